@@ -1,0 +1,45 @@
+package diag
+
+// Suggest returns "; did you mean 'x'?" for the candidate nearest to name, or ""
+// if none is near. Of equally near ones the first in sort order wins.
+func Suggest(name string, candidates []string) string {
+	best, bestDistance := "", max(len(name)/3, 2)+1
+	for _, candidate := range candidates {
+		if candidate == name || abs(len(candidate)-len(name)) > bestDistance {
+			continue
+		}
+		distance := editDistance(name, candidate)
+		if distance < len(name) && (distance < bestDistance || distance == bestDistance && candidate < best) {
+			best, bestDistance = candidate, distance
+		}
+	}
+	if best == "" {
+		return ""
+	}
+	return "; did you mean '" + best + "'?"
+}
+
+func abs(n int) int { return max(n, -n) }
+
+// editDistance counts insertions, deletions, substitutions and swaps of neighbours.
+func editDistance(a, b string) int {
+	older, previous, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
+	for j := range previous {
+		previous[j] = j
+	}
+	for i := 1; i <= len(a); i++ {
+		row[0] = i
+		for j := 1; j <= len(b); j++ {
+			substitution := previous[j-1]
+			if a[i-1] != b[j-1] {
+				substitution++
+			}
+			row[j] = min(substitution, previous[j]+1, row[j-1]+1)
+			if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
+				row[j] = min(row[j], older[j-2]+1)
+			}
+		}
+		older, previous, row = previous, row, older
+	}
+	return previous[len(b)]
+}

@@ -1,0 +1,176 @@
+package catalog
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// format is the newest catalog_format that this package knows.
+const format = 2
+
+// MarshalJSON writes the catalog in Puppet's JSON form. Secrets are written in
+// the clear, and marked, since the agent needs them.
+//
+// Calling it directly is several times faster than json.Marshal, which scans the result again.
+func (c *Catalog) MarshalJSON() ([]byte, error) {
+	out := make([]byte, 0, 512*len(c.Resources))
+	out = appendStrings(append(out, `{"tags":`...), c.Tags)
+	out = appendString(append(out, `,"name":`...), c.Name)
+	var version value.Value = value.String(c.Version)
+	if n, err := strconv.ParseInt(c.Version, 10, 64); err == nil && value.Integer(n).String() == c.Version {
+		version = value.Integer(n)
+	}
+	out = value.AppendJSON(append(out, `,"version":`...), version)
+	out = appendString(append(out, `,"code_id":null,"catalog_uuid":`...), c.UUID)
+	out = strconv.AppendInt(append(out, `,"catalog_format":`...), format, 10)
+	out = appendString(append(out, `,"environment":`...), c.Environment)
+	out = appendList(append(out, `,"resources":`...), c.Resources, appendResource)
+	out = appendList(append(out, `,"edges":`...), c.Edges, appendEdge)
+	out = appendStrings(append(out, `,"classes":`...), c.Classes)
+	return append(out, '}'), nil
+}
+
+func appendResource(out []byte, r *Resource) []byte {
+	out = appendString(append(out, `{"type":`...), r.Type)
+	out = appendString(append(out, `,"title":`...), r.Title)
+	out = appendStrings(append(out, `,"tags":`...), r.Tags)
+	if r.File != "" {
+		out = appendString(append(out, `,"file":`...), r.File)
+	}
+	if r.Line > 0 {
+		out = strconv.AppendInt(append(out, `,"line":`...), int64(r.Line), 10)
+	}
+	out = strconv.AppendBool(append(out, `,"exported":`...), r.Exported)
+	out = appendString(append(out, `,"kind":`...), string(cmp.Or(r.Kind, KindUnknown)))
+	if r.Parameters.Len() > 0 {
+		out = appendParameters(out, r.Parameters)
+	}
+	return append(out, '}')
+}
+
+func appendParameters(out []byte, parameters *value.Hash) []byte {
+	var sensitive []string
+	out = append(out, `,"parameters":{`...)
+	for i := range parameters.Len() {
+		name, v := parameters.At(i)
+		if secret, ok := v.(value.Sensitive); ok {
+			sensitive, v = append(sensitive, name.String()), secret.Unwrap()
+		}
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = value.AppendJSON(append(value.AppendJSON(out, name), ':'), toRichData(v))
+	}
+	out = append(out, '}')
+	if sensitive != nil {
+		out = appendStrings(append(out, `,"sensitive_parameters":`...), sensitive)
+	}
+	return out
+}
+
+func appendEdge(out []byte, edge Edge) []byte {
+	out = appendString(append(out, `{"source":`...), edge.Source.String())
+	return append(appendString(append(out, `,"target":`...), edge.Target.String()), '}')
+}
+
+func appendString(out []byte, text string) []byte { return value.AppendJSON(out, value.String(text)) }
+
+func appendStrings(out []byte, texts []string) []byte { return appendList(out, texts, appendString) }
+
+func appendList[T any](out []byte, items []T, appendItem func([]byte, T) []byte) []byte {
+	out = append(out, '[')
+	for i, item := range items {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = appendItem(out, item)
+	}
+	return append(out, ']')
+}
+
+type catalogJSON struct {
+	Name        string          `json:"name"`
+	Environment string          `json:"environment"`
+	Version     json.RawMessage `json:"version"`
+	UUID        string          `json:"catalog_uuid"`
+	Format      int             `json:"catalog_format"`
+	Tags        []string        `json:"tags"`
+	Classes     []string        `json:"classes"`
+	Resources   []resourceJSON  `json:"resources"`
+	Edges       []struct {
+		Source string `json:"source"`
+		Target string `json:"target"`
+	} `json:"edges"`
+}
+
+type resourceJSON struct {
+	Type       string      `json:"type"`
+	Title      string      `json:"title"`
+	Kind       Kind        `json:"kind"`
+	Tags       []string    `json:"tags"`
+	Exported   bool        `json:"exported"`
+	File       string      `json:"file"`
+	Line       int         `json:"line"`
+	Parameters *value.Hash `json:"parameters"`
+	Sensitive  []string    `json:"sensitive_parameters"`
+}
+
+// UnmarshalJSON reads a catalog in Puppet's JSON form, and refuses a newer format.
+func (c *Catalog) UnmarshalJSON(data []byte) error {
+	var wire catalogJSON
+	if err := json.Unmarshal(data, &wire); err != nil {
+		return err
+	}
+	if wire.Format > format {
+		return fmt.Errorf("the catalog has format %d, and this release reads up to format %d", wire.Format, format)
+	}
+	*c = Catalog{Name: wire.Name, Environment: wire.Environment, UUID: wire.UUID, Tags: wire.Tags, Classes: wire.Classes}
+	if version, err := value.ParseJSON(wire.Version); err == nil {
+		c.Version = version.String()
+	}
+	for _, r := range wire.Resources {
+		resource, err := r.decode()
+		if err != nil {
+			return fmt.Errorf("resource %s[%s]: %w", r.Type, r.Title, err)
+		}
+		c.Resources = append(c.Resources, resource)
+	}
+	for _, edge := range wire.Edges {
+		source, sourceOK := ParseRef(edge.Source)
+		target, targetOK := ParseRef(edge.Target)
+		if !sourceOK || !targetOK {
+			return fmt.Errorf("the edge from %q to %q does not join two resources", edge.Source, edge.Target)
+		}
+		c.Edges = append(c.Edges, Edge{source, target})
+	}
+	return nil
+}
+
+func (r resourceJSON) decode() (*Resource, error) {
+	if r.Type == "" {
+		return nil, errors.New("it has no type")
+	}
+	parameters := value.NewHash(r.Parameters.Len())
+	for name, data := range r.Parameters.All() {
+		v, err := fromRichData(data)
+		if err != nil {
+			return nil, fmt.Errorf("parameter %s: %w", name, err)
+		}
+		if slices.Contains(r.Sensitive, name.String()) {
+			v = value.NewSensitive(v)
+		}
+		if !value.IsUndef(v) {
+			parameters.Set(name, v)
+		}
+	}
+	return &Resource{
+		Ref: NewRef(r.Type, r.Title), Kind: cmp.Or(r.Kind, KindUnknown), Tags: r.Tags,
+		Exported: r.Exported, File: r.File, Line: r.Line, Parameters: parameters,
+	}, nil
+}

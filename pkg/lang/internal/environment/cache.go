@@ -1,0 +1,53 @@
+package environment
+
+import (
+	"os"
+	"reflect"
+	"sync"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+)
+
+// ByteOrderMark is what some editors put at the start of a UTF-8 file.
+const ByteOrderMark = "\uFEFF"
+
+type cacheKey struct {
+	result reflect.Type
+	name   string
+}
+
+type cache struct {
+	mutex   sync.RWMutex
+	entries map[cacheKey]any
+}
+
+// Cached returns what load gave the first time that it was called for this name
+// and result type, error included. The result is shared and must not be
+// changed, and load must not ask for its own entry.
+func Cached[T any](e *Environment, name string, load func() (T, error)) (T, error) {
+	key, c := cacheKey{reflect.TypeFor[T](), name}, &e.cache
+	c.mutex.RLock()
+	entry, found := c.entries[key]
+	c.mutex.RUnlock()
+	if !found {
+		c.mutex.Lock()
+		if entry, found = c.entries[key]; !found {
+			if c.entries == nil {
+				c.entries = map[cacheKey]any{}
+			}
+			entry = sync.OnceValues(load)
+			c.entries[key] = entry
+		}
+		c.mutex.Unlock()
+	}
+	return entry.(func() (T, error))()
+}
+
+// ReadSource reads a file, exactly as it is.
+func ReadSource(path string) (*diag.Source, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return &diag.Source{Name: path, Text: string(text)}, nil
+}

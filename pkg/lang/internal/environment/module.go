@@ -1,0 +1,103 @@
+package environment
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// Module is a folder on the module path.
+type Module struct {
+	Name string
+	Dir  string
+}
+
+// Metadata is what Bunraku uses of a module's metadata.json.
+type Metadata struct {
+	// Name has the form "author-module", in lower case.
+	Name    string `json:"name"`
+	Version string `json:"version"`
+}
+
+func (e *Environment) listModules() error {
+	e.modules = map[string]*Module{}
+	for _, folder := range e.ModulePath {
+		folder, err := filepath.Abs(folder)
+		if err != nil {
+			return err
+		}
+		entries, err := os.ReadDir(folder)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+			return fmt.Errorf("cannot list the module path: %w", err)
+		}
+		for _, entry := range entries {
+			name, dir := entry.Name(), filepath.Join(folder, entry.Name())
+			isFolder := entry.IsDir() || entry.Type() == fs.ModeSymlink && Exists(dir)
+			if isFolder && e.modules[name] == nil && e.isModuleName(name) {
+				e.modules[name] = &Module{Name: name, Dir: dir}
+			}
+		}
+	}
+	return nil
+}
+
+func (e *Environment) isModuleName(name string) bool {
+	allowed := "abcdefghijklmnopqrstuvwxyz0123456789_"
+	if e.LegacySyntax {
+		allowed += "-"
+	}
+	return 'a' <= name[0] && name[0] <= 'z' && strings.Trim(name, allowed) == ""
+}
+
+// Module returns the first module of that name on the module path, or nil.
+func (e *Environment) Module(name string) *Module { return e.modules[name] }
+
+// Modules returns all modules, by name.
+func (e *Environment) Modules() []*Module {
+	return slices.SortedFunc(maps.Values(e.modules), func(a, b *Module) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// Metadata reads a module's metadata.json. It is empty if there is no such file.
+func (e *Environment) Metadata(module *Module) (Metadata, error) {
+	path := filepath.Join(module.Dir, "metadata.json")
+	return Cached(e, path, func() (Metadata, error) {
+		var metadata Metadata
+		source, err := ReadSource(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			return metadata, nil
+		}
+		if err == nil {
+			err = json.Unmarshal([]byte(strings.TrimPrefix(source.Text, ByteOrderMark)), &metadata)
+		}
+		if err != nil {
+			return metadata, fmt.Errorf("cannot read %s: %w", path, err)
+		}
+		metadata.Name = strings.ToLower(strings.Replace(metadata.Name, "/", "-", 1))
+		return metadata, nil
+	})
+}
+
+// FindFile resolves "module/path" below that module's folder of the given name
+// ("files" or "templates"), or takes an absolute path as it is. It reports
+// whether the file exists.
+func (e *Environment) FindFile(folder, name string) (string, bool) {
+	if filepath.IsAbs(name) {
+		return name, Exists(name)
+	}
+	moduleName, relative, _ := strings.Cut(name, "/")
+	module := e.Module(moduleName)
+	if module == nil || relative == "" {
+		return "", false
+	}
+	path := filepath.Join(module.Dir, folder, relative)
+	type presence bool
+	found, _ := Cached(e, path, func() (presence, error) { return presence(Exists(path)), nil })
+	return path, bool(found)
+}

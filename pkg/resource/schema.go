@@ -1,0 +1,113 @@
+// Package resource says what a resource type declares and what its provider implements.
+//
+// A [Schema] is all that the compiler needs: attribute names, and how a
+// resource gets its identity. A [Provider] is the other half, on the node. It
+// only observes and changes; comparing, noop, redaction and events belong to
+// the one harness in package apply, so no provider can get them wrong.
+package resource
+
+import (
+	"slices"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// Schema describes a resource type. It is immutable and shared.
+type Schema struct {
+	// Name is in lower case, as in a declaration.
+	Name string
+	Doc  string
+	// Module names the module that brings the type in Puppet, as "puppetlabs-stdlib".
+	// It is empty for a type that is always there.
+	Module string
+	// Attributes leaves out the metaparameters. The first namevar is the main
+	// one, for which "name" also stands.
+	Attributes []Attribute
+	// ParseTitle returns the attributes that a title implies, or nil if the
+	// title is not valid. Without it, the title is the main namevar.
+	ParseTitle func(title string) *value.Hash
+	// SharedIdentity lets several resources have the same namevars, as execs may.
+	SharedIdentity bool
+}
+
+// Attribute describes one attribute of a type.
+type Attribute struct {
+	Name string
+	Doc  string
+	// Property is set if the attribute is state that is read and changed, and
+	// not a parameter that says how.
+	Property bool
+	// Namevar is set if the attribute is part of the resource's identity.
+	Namevar bool
+}
+
+// Attribute returns the named attribute.
+func (s *Schema) Attribute(name string) (Attribute, bool) {
+	for i := range s.Attributes {
+		if s.Attributes[i].Name == name {
+			return s.Attributes[i], true
+		}
+	}
+	return Attribute{}, false
+}
+
+// Namevar returns the name of the main namevar.
+func (s *Schema) Namevar() string {
+	for i := range s.Attributes {
+		if s.Attributes[i].Namevar {
+			return s.Attributes[i].Name
+		}
+	}
+	return "name"
+}
+
+// TitleAttributes returns the attributes that title implies, or nil if it is not valid.
+func (s *Schema) TitleAttributes(title string) *value.Hash {
+	if s.ParseTitle != nil {
+		return s.ParseTitle(title)
+	}
+	return value.NewHash(1).Put(s.Namevar(), value.String(title))
+}
+
+// Identity returns a text that two resources of this type share if they manage the same thing.
+func (s *Schema) Identity(title string, parameters *value.Hash) string {
+	var implied *value.Hash
+	if s.ParseTitle != nil {
+		implied = s.ParseTitle(title)
+	}
+	identity, main := "", true
+	for i := range s.Attributes {
+		attribute := &s.Attributes[i]
+		if !attribute.Namevar {
+			continue
+		}
+		part, found := parameters.Lookup(attribute.Name)
+		if !found {
+			part, found = implied.Lookup(attribute.Name)
+		}
+		if secret, ok := part.(value.Sensitive); ok {
+			part = secret.Unwrap()
+		}
+		switch {
+		case main && !found:
+			identity = title
+		case main:
+			identity = part.String()
+		case found:
+			identity += "\x00" + attribute.Name + "=" + part.String()
+		}
+		main = false
+	}
+	if main {
+		return title
+	}
+	return identity
+}
+
+// Metaparameters returns the names of the attributes that every resource takes.
+func Metaparameters() []string {
+	return []string{"alias", "audit", "before", "loglevel", "noop", "notify", "require", "schedule", "stage", "subscribe", "tag"}
+}
+
+// IsMetaparameter reports whether every resource takes the named attribute.
+func IsMetaparameter(name string) bool { return slices.Contains(Metaparameters(), name) }

@@ -1,0 +1,74 @@
+package value
+
+import "strings"
+
+// Type is a data type, such as Integer[1, 9]. Types are values too; the
+// TypeName of each is "Type", and its text is the expression that makes it.
+type Type interface {
+	Value
+	// IsInstance reports whether v is of this type.
+	IsInstance(v Value) bool
+}
+
+// Reference is a resource or class reference, which in Puppet is a type.
+//
+//	Resource     Reference{}
+//	File         Reference{Type: "File"}
+//	File['/a']   Reference{Type: "File", Title: "/a"}
+//	Class['a']   Reference{Type: "Class", Title: "a"}
+//
+// Each segment of Type is capitalised. The title of a class is in lower case.
+type Reference struct {
+	Type  string
+	Title string
+}
+
+// NewReference returns the reference to a resource, however its type, or its
+// name if it is a class, is spelled. The title may be empty.
+func NewReference(typeName, title string) Reference {
+	typeName = Capitalize(typeName)
+	if typeName == "Class" {
+		title = strings.ToLower(strings.TrimPrefix(title, "::"))
+	}
+	return Reference{Type: typeName, Title: title}
+}
+
+// Capitalize spells a name as references do: "::apache::vhost" becomes "Apache::Vhost".
+func Capitalize(name string) string {
+	name = strings.TrimPrefix(name, "::")
+	var changed []byte
+	for i := range len(name) {
+		c := lowerASCII(name[i])
+		if (i == 0 || i > 1 && name[i-2:i] == "::") && 'a' <= c && c <= 'z' {
+			c -= 'a' - 'A'
+		}
+		if c != name[i] {
+			if changed == nil {
+				changed = []byte(name)
+			}
+			changed[i] = c
+		}
+	}
+	if changed == nil {
+		return name
+	}
+	return string(changed)
+}
+
+// TypeName implements [Value].
+func (Reference) TypeName() string { return "Type" }
+
+// IsInstance implements [Type]. Resources live in the catalog, so no value is one.
+func (Reference) IsInstance(Value) bool { return false }
+
+func (r Reference) String() string {
+	switch {
+	case r.Type == "":
+		return "Resource"
+	case r.Title == "":
+		return r.Type
+	case r.Type == "Class":
+		return "Class[" + r.Title + "]"
+	}
+	return r.Type + "[" + quote(r.Title) + "]"
+}
