@@ -1,0 +1,12 @@
+// Package events is Bunraku's contract on the bus: its subjects, its event
+// types and their payloads, and a small client.
+//
+// Every message is a CloudEvent 1.0 in structured JSON, so a program in any
+// language can do with a stock NATS client what [Client] does: watch runs as
+// they happen ([Client.Subscribe]), ask for one ([Client.RequestRun]), and
+// process every report ([Client.ConsumeReports]).
+//
+// Within a version of an event type, fields are only added. A reader must
+// ignore fields and event types that it does not know. Text in an event may
+// come from a managed node: escape it before showing it anywhere.
+package events

@@ -1,0 +1,180 @@
+package events
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	cloudevent "github.com/cloudevents/sdk-go/v2/event"
+	"github.com/cloudevents/sdk-go/v2/types"
+	"github.com/google/uuid"
+	"github.com/nats-io/nats.go"
+)
+
+// ContentType is the Content-Type header of a message that holds an event.
+const ContentType = cloudevent.ApplicationCloudEventsJSON
+
+// Event is a CloudEvent with Bunraku's extensions. Its JSON form is the
+// structured mode of CloudEvents 1.0.
+type Event struct {
+	// ID is unique for its Source. An event that is sent both live and for the
+	// record, or sent again, keeps its ID.
+	ID string
+	// Source is who made the event: see [NodeSource] and [ServiceSource].
+	Source string
+	Type   Type
+	// Subject names the resource, such as File[/etc/motd], if there is one.
+	Subject string
+	Time    time.Time
+
+	// Node is the node that the event is about, if any (extension "node").
+	Node string
+	// RunID is the run that the event belongs to, if any (extension "runid").
+	RunID string
+	// JobID is the request that led to the run, if any (extension "jobid").
+	JobID string
+	// Sequence numbers an agent's events within a run, from 1; other events have
+	// 0. The extension "sequence" is a string, padded so that it sorts as text.
+	Sequence uint64
+
+	// Data is the payload as JSON: see [Event.Payload].
+	Data json.RawMessage
+}
+
+// NodeSource is the source of the events that a node's agent makes.
+func NodeSource(node string) string { return "/bunraku/node/" + node }
+
+// ServiceSource is the source of the events that a service makes.
+func ServiceSource(service string) string { return "/bunraku/service/" + service }
+
+// New returns an event with a fresh ID, the present time, and payload as data.
+func New(t Type, source string, payload any) (Event, error) {
+	data, err := marshal(payload)
+	if err != nil {
+		return Event{}, fmt.Errorf("encoding %s: %w", t, err)
+	}
+	return Event{ID: uuid.NewString(), Source: source, Type: t, Time: time.Now().UTC(), Data: data}, nil
+}
+
+// Decode parses and validates a CloudEvent in structured JSON.
+func Decode(body []byte) (Event, error) {
+	var e Event
+	if err := json.Unmarshal(body, &e); err != nil {
+		return Event{}, fmt.Errorf("not a CloudEvent: %w", err)
+	}
+	return e, nil
+}
+
+// DataAs decodes the event's data into the value that target points to.
+func (e Event) DataAs(target any) error {
+	if len(e.Data) == 0 {
+		return fmt.Errorf("the %s event has no data", e.Type.Name())
+	}
+	if err := json.Unmarshal(e.Data, target); err != nil {
+		return fmt.Errorf("the data of the %s event: %w", e.Type.Name(), err)
+	}
+	return nil
+}
+
+// Message returns the event as a NATS message for a subject.
+func (e Event) Message(subject string) (*nats.Msg, error) {
+	body, err := e.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	return &nats.Msg{Subject: subject, Header: nats.Header{"Content-Type": {ContentType}}, Data: body}, nil
+}
+
+// MarshalJSON returns the event in structured JSON, on one line.
+func (e Event) MarshalJSON() ([]byte, error) {
+	var sequence string
+	if e.Sequence > 0 {
+		sequence = fmt.Sprintf("%010d", e.Sequence)
+	}
+	// Twice as fast as the SDK's encoder, which also writes extensions in map order.
+	return marshal(struct {
+		SpecVersion string          `json:"specversion"`
+		ID          string          `json:"id"`
+		Source      string          `json:"source"`
+		Type        Type            `json:"type"`
+		Subject     string          `json:"subject,omitempty"`
+		Time        time.Time       `json:"time,omitzero"`
+		Node        string          `json:"node,omitempty"`
+		RunID       string          `json:"runid,omitempty"`
+		JobID       string          `json:"jobid,omitempty"`
+		Sequence    string          `json:"sequence,omitempty"`
+		ContentType string          `json:"datacontenttype"`
+		Data        json.RawMessage `json:"data,omitempty"`
+	}{
+		cloudevent.CloudEventsVersionV1, e.ID, e.Source, e.Type, e.Subject, e.Time,
+		e.Node, e.RunID, e.JobID, sequence, cloudevent.ApplicationJSON, e.Data,
+	})
+}
+
+// UnmarshalJSON accepts a valid CloudEvent 1.0 whose data, if any, is JSON.
+func (e *Event) UnmarshalJSON(body []byte) error {
+	var ce cloudevent.Event
+	if err := ce.UnmarshalJSON(body); err != nil {
+		return oneLine(err)
+	}
+	if err := ce.Validate(); err != nil {
+		return oneLine(err)
+	}
+	if version := ce.SpecVersion(); version != cloudevent.CloudEventsVersionV1 {
+		return fmt.Errorf("specversion is %s, not 1.0", version)
+	}
+	if len(ce.Data()) > 0 && !json.Valid(ce.Data()) {
+		return errors.New("data is not JSON")
+	}
+	*e = Event{
+		ID: ce.ID(), Source: ce.Source(), Type: Type(ce.Type()), Subject: ce.Subject(), Time: ce.Time(),
+		Node: extension(ce, "node"), RunID: extension(ce, "runid"), JobID: extension(ce, "jobid"),
+		Data: bytes.TrimSpace(ce.Data()),
+	}
+	if text := extension(ce, "sequence"); text != "" {
+		var err error
+		if e.Sequence, err = strconv.ParseUint(text, 10, 64); err != nil {
+			return fmt.Errorf("sequence %.40q is not a number", text)
+		}
+	}
+	return nil
+}
+
+func extension(ce cloudevent.Event, name string) string {
+	value, ok := ce.Extensions()[name]
+	if !ok {
+		return ""
+	}
+	text, _ := types.Format(value) // the SDK has validated the value
+	return text
+}
+
+// oneLine rewords the SDK's validation errors, which are lines in map order.
+func oneLine(err error) error {
+	var invalid cloudevent.ValidationError
+	if !errors.As(err, &invalid) {
+		return err
+	}
+	var parts []string
+	for _, attribute := range slices.Sorted(maps.Keys(invalid)) {
+		parts = append(parts, attribute+": "+invalid[attribute].Error())
+	}
+	return errors.New(strings.Join(parts, "; "))
+}
+
+// marshal is json.Marshal without the escapes that make `=>` unreadable.
+func marshal(v any) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(v); err != nil {
+		return nil, err
+	}
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), nil
+}

@@ -1,0 +1,49 @@
+package events
+
+import "time"
+
+// Report is the full account of one run. A node and a run ID identify it.
+type Report struct {
+	Node        string    `json:"node"`
+	RunID       string    `json:"run_id"`
+	JobID       string    `json:"job_id,omitempty"`
+	Environment string    `json:"environment"`
+	Started     time.Time `json:"started"`
+	RunFinished
+
+	// Resources are in the order in which they were applied.
+	Resources []Resource `json:"resources,omitempty"`
+	// Overflow is set, in place of Resources, in the event of a report that is
+	// too large for one message. [Client.Report] and [Client.ConsumeReports]
+	// fetch the whole.
+	Overflow *Content `json:"overflow,omitempty"`
+}
+
+// Content identifies stored bytes.
+type Content struct {
+	// SHA256 is the digest in lower-case hexadecimal.
+	SHA256 string `json:"sha256"`
+	Size   int64  `json:"size"`
+}
+
+// FileStored says that the bucket holds what a file held before a run replaced
+// or removed it.
+type FileStored struct {
+	Path string `json:"path"`
+	Content
+}
+
+// The rules that raise alerts.
+const (
+	// RuleRunFailed is broken by a run in which anything failed.
+	RuleRunFailed = "run-failed"
+	// RuleTooManyChanges is broken by a run that changed more resources than allowed.
+	RuleTooManyChanges = "too-many-changes"
+)
+
+// Alert says that something needs a person's attention. Its event names the
+// node and the run.
+type Alert struct {
+	Rule    string `json:"rule"`
+	Message string `json:"message"`
+}

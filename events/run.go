@@ -1,0 +1,109 @@
+package events
+
+import "time"
+
+// RunRequest asks for one run on each of some nodes. A request with a field that
+// the dispatcher does not know is refused, since running without it could do
+// what the sender meant to prevent.
+type RunRequest struct {
+	// Nodes are the names of the nodes. There must be at least one.
+	Nodes []string `json:"nodes"`
+	// Noop has the runs change nothing, even resources that say noop => false.
+	Noop bool `json:"noop,omitempty"`
+}
+
+// JobAccepted is the answer to a [RunRequest] that has been stored.
+type JobAccepted struct {
+	// JobID is the [Event.JobID] of everything that follows from the request.
+	JobID string   `json:"job_id"`
+	Nodes []string `json:"nodes"`
+	// Expires is when a node that has not yet begun its run no longer will.
+	Expires time.Time `json:"expires"`
+}
+
+// JobRefused is the answer to a [RunRequest] that was not accepted.
+type JobRefused struct {
+	Reason string `json:"reason"`
+}
+
+// CatalogCompiled describes a catalog. The catalog itself may hold secrets, and
+// goes only to its node.
+type CatalogCompiled struct {
+	Environment string  `json:"environment"`
+	Resources   int     `json:"resources"`
+	Seconds     float64 `json:"seconds"`
+}
+
+// CatalogFailed says why a node has no catalog.
+type CatalogFailed struct {
+	Environment string  `json:"environment"`
+	Error       Problem `json:"error"`
+}
+
+// Problem is an error that stopped a whole compile or run.
+type Problem struct {
+	// Message is the whole error as a person should see it, perhaps in several lines.
+	Message string `json:"message"`
+	// File, Line and Column place the error in Puppet code, where it has a place.
+	File   string `json:"file,omitempty"`
+	Line   int    `json:"line,omitempty"`
+	Column int    `json:"column,omitempty"`
+}
+
+// RunStarted is the plan of a run.
+type RunStarted struct {
+	Environment string `json:"environment"`
+	Noop        bool   `json:"noop"`
+	// Total is the number of resources planned. A run may find more as it goes,
+	// such as the files in a folder that it manages recursively.
+	Total int `json:"total"`
+	// Types is the number of resources of each type, such as "File".
+	Types map[string]int `json:"types"`
+}
+
+// Status sums up a run.
+type Status string
+
+// The statuses of a run. In a noop run, StatusChanged means "would have changed".
+const (
+	StatusUnchanged Status = "unchanged"
+	StatusChanged   Status = "changed"
+	StatusFailed    Status = "failed"
+)
+
+// RunFinished is the result of a run.
+type RunFinished struct {
+	Status  Status  `json:"status"`
+	Noop    bool    `json:"noop"`
+	Counts  Counts  `json:"counts"`
+	Seconds float64 `json:"seconds"`
+	// Error is set if the run as a whole could not start or go on.
+	Error *Problem `json:"error,omitempty"`
+}
+
+// Counts holds the number of resources with each [Outcome]. They add up to Total.
+type Counts struct {
+	Total     int `json:"total"`
+	Unchanged int `json:"unchanged"`
+	Changed   int `json:"changed"`
+	Refreshed int `json:"refreshed"`
+	Failed    int `json:"failed"`
+	Skipped   int `json:"skipped"`
+}
+
+// Add counts one more resource.
+func (c *Counts) Add(outcome Outcome) {
+	c.Total++
+	switch outcome {
+	case OutcomeUnchanged:
+		c.Unchanged++
+	case OutcomeChanged:
+		c.Changed++
+	case OutcomeRefreshed:
+		c.Refreshed++
+	case OutcomeFailed:
+		c.Failed++
+	case OutcomeSkipped:
+		c.Skipped++
+	}
+}

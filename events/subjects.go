@@ -1,0 +1,89 @@
+package events
+
+import (
+	"fmt"
+	"strings"
+)
+
+const (
+	// SubjectRequestRun takes a [RunRequest] from any operator or program,
+	// either bare or as the data of a [TypeRunRequested] event. The reply, if
+	// one is asked for, is a [TypeJobAccepted] or [TypeJobRefused] event. A
+	// request repeated with the same event source and id is the same job.
+	SubjectRequestRun = "bunraku.request.run"
+
+	// SubjectAllProgress matches [ProgressSubject] for every node.
+	SubjectAllProgress = progressPrefix + ">"
+
+	// SubjectAllRecords matches [RecordSubject] for every type and node.
+	SubjectAllRecords = recordPrefix + ">"
+
+	// Fleet takes the place of the node in the subject of an event that is
+	// about no one node. No node has this name, since names are lower case.
+	Fleet = "FLEET"
+
+	progressPrefix = "bunraku.progress."
+	recordPrefix   = "bunraku.event."
+)
+
+// The names of what JetStream keeps.
+const (
+	// StreamProgress holds the last minutes of progress, in memory.
+	StreamProgress = "BUNRAKU_PROGRESS"
+	// StreamRecord holds the record, on disk, for the retention period.
+	StreamRecord = "BUNRAKU_EVENTS"
+	// BucketReports holds the reports that are too large for one message.
+	BucketReports = "BUNRAKU_REPORTS"
+)
+
+// ProgressSubject is where a node's agent sends every event of a run, in order
+// and numbered. Delivery is best effort: a gap in the numbers is a lost event.
+func ProgressSubject(node string) string { return progressPrefix + node }
+
+// RecordSubject is where services record events of one type about one node.
+// Delivery is at least once. The node may be [Fleet], or ">" to match all.
+func RecordSubject(t Type, node string) string {
+	return recordPrefix + t.Name() + "." + node
+}
+
+// maxNodeName is the length of the longest DNS name.
+const maxNodeName = 253
+
+// CheckNode returns an error unless name can be a node's: parts made of
+// lower-case letters, digits, "_" and "-", joined by dots. Anything else could
+// act as a wildcard in a subject.
+func CheckNode(name string) error {
+	valid := len(name) <= maxNodeName
+	for part := range strings.SplitSeq(name, ".") {
+		valid = valid && part != "" && strings.Trim(part, "abcdefghijklmnopqrstuvwxyz0123456789_-") == ""
+	}
+	if !valid {
+		return fmt.Errorf("%.300q is not a node name: use lower-case letters, digits, '_' and '-', in parts joined by dots", name)
+	}
+	return nil
+}
+
+// DecodeMessage decodes a message of a progress or record subject. It takes the
+// event's node from the subject, which a sender cannot choose freely, and
+// refuses an event that does not belong on that subject.
+func DecodeMessage(subject string, body []byte) (Event, error) {
+	e, err := Decode(body)
+	if err != nil {
+		return Event{}, err
+	}
+	if node, ok := strings.CutPrefix(subject, progressPrefix); ok && e.Type.FromAgent() {
+		e.Node, e.Source = node, NodeSource(node)
+		return e, CheckNode(node)
+	}
+	// The node is what follows a fixed number of tokens, never a suffix.
+	tokens := strings.SplitN(subject, ".", 5)
+	if len(tokens) < 5 || subject != RecordSubject(e.Type, tokens[4]) {
+		return Event{}, fmt.Errorf("an event of type %.100q does not belong on this subject", e.Type)
+	}
+	if tokens[4] == Fleet {
+		e.Node = ""
+		return e, nil
+	}
+	e.Node = tokens[4]
+	return e, CheckNode(e.Node)
+}

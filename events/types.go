@@ -1,0 +1,131 @@
+package events
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// Type is the type of an event: bunraku.<noun>.<verb>.v1.
+type Type string
+
+// The event types. Each comment names the payload.
+const (
+	// TypeRunRequested asks for runs, and records that one is pending: [RunRequest].
+	TypeRunRequested Type = "bunraku.run.requested.v1"
+	// TypeRunStarted opens a run that has a catalog to apply: [RunStarted].
+	TypeRunStarted Type = "bunraku.run.started.v1"
+	// TypeRunFinished closes every run, even one that could not start: [RunFinished].
+	TypeRunFinished Type = "bunraku.run.finished.v1"
+
+	// TypeJobAccepted answers a run request that is now stored: [JobAccepted].
+	TypeJobAccepted Type = "bunraku.job.accepted.v1"
+	// TypeJobRefused answers a run request that will not be run: [JobRefused].
+	TypeJobRefused Type = "bunraku.job.refused.v1"
+
+	// TypeCatalogCompiled says that a node has been given a catalog: [CatalogCompiled].
+	TypeCatalogCompiled Type = "bunraku.catalog.compiled.v1"
+	// TypeCatalogFailed says that a node's code did not compile: [CatalogFailed].
+	TypeCatalogFailed Type = "bunraku.catalog.failed.v1"
+
+	// TypeResourceStarted says that a slow resource is under way: [ResourceStarted].
+	TypeResourceStarted Type = "bunraku.resource.started.v1"
+	// TypeResourceOutput carries what a resource has printed or logged: [ResourceOutput].
+	TypeResourceOutput Type = "bunraku.resource.output.v1"
+
+	// TypeResourceUnchanged says that a resource was as it should be: [Resource].
+	TypeResourceUnchanged Type = "bunraku.resource.unchanged.v1"
+	// TypeResourceChanged says that a resource changed, or under noop would have: [Resource].
+	TypeResourceChanged Type = "bunraku.resource.changed.v1"
+	// TypeResourceRefreshed says that a resource acted on another's change: [Resource].
+	TypeResourceRefreshed Type = "bunraku.resource.refreshed.v1"
+	// TypeResourceFailed says that a resource could not be read or changed: [Resource].
+	TypeResourceFailed Type = "bunraku.resource.failed.v1"
+	// TypeResourceSkipped says that a resource was not looked at: [Resource].
+	TypeResourceSkipped Type = "bunraku.resource.skipped.v1"
+
+	// TypeFileStored says that the bucket holds a file's former content: [FileStored].
+	TypeFileStored Type = "bunraku.file.stored.v1"
+	// TypeReportStored is the lasting account of a run: [Report].
+	TypeReportStored Type = "bunraku.report.stored.v1"
+	// TypeAlertRaised says that a run broke a rule: [Alert].
+	TypeAlertRaised Type = "bunraku.alert.raised.v1"
+)
+
+// ErrUnknownType means that this version of the package has no payload for an
+// event's type.
+var ErrUnknownType = errors.New("unknown event type")
+
+// kind is what the contract says about one type.
+type kind struct {
+	fromAgent, recorded bool
+	decode              func(Event) (any, error)
+}
+
+func (t Type) kind() kind {
+	switch t {
+	case TypeRunRequested:
+		return kind{recorded: true, decode: payload[RunRequest]}
+	case TypeRunStarted:
+		return kind{fromAgent: true, recorded: true, decode: payload[RunStarted]}
+	case TypeRunFinished:
+		return kind{fromAgent: true, recorded: true, decode: payload[RunFinished]}
+	case TypeJobAccepted:
+		return kind{decode: payload[JobAccepted]}
+	case TypeJobRefused:
+		return kind{decode: payload[JobRefused]}
+	case TypeCatalogCompiled:
+		return kind{recorded: true, decode: payload[CatalogCompiled]}
+	case TypeCatalogFailed:
+		return kind{recorded: true, decode: payload[CatalogFailed]}
+	case TypeResourceStarted:
+		return kind{fromAgent: true, decode: payload[ResourceStarted]}
+	case TypeResourceOutput:
+		return kind{fromAgent: true, decode: payload[ResourceOutput]}
+	case TypeResourceUnchanged:
+		return kind{fromAgent: true, decode: payload[Resource]}
+	case TypeResourceChanged, TypeResourceRefreshed, TypeResourceFailed, TypeResourceSkipped:
+		return kind{fromAgent: true, recorded: true, decode: payload[Resource]}
+	case TypeFileStored:
+		return kind{recorded: true, decode: payload[FileStored]}
+	case TypeReportStored:
+		return kind{recorded: true, decode: payload[Report]}
+	case TypeAlertRaised:
+		return kind{recorded: true, decode: payload[Alert]}
+	default:
+		return kind{}
+	}
+}
+
+// Name returns the type's noun and verb, such as "run.started".
+func (t Type) Name() string {
+	name := strings.TrimPrefix(string(t), "bunraku.")
+	if version := strings.LastIndexByte(name, '.'); version >= 0 {
+		return name[:version]
+	}
+	return name
+}
+
+// FromAgent reports whether agents send events of this type, as progress.
+func (t Type) FromAgent() bool { return t.kind().fromAgent }
+
+// Recorded reports whether events of this type are kept in the record.
+func (t Type) Recorded() bool { return t.kind().recorded }
+
+// Payload returns the event's data as a value of the struct that its type
+// names, ready for a type switch.
+func (e Event) Payload() (any, error) {
+	decode := e.Type.kind().decode
+	if decode == nil {
+		return nil, fmt.Errorf("%w %.100q", ErrUnknownType, e.Type)
+	}
+	return decode(e)
+}
+
+func payload[T any](e Event) (any, error) {
+	var data T
+	if err := e.DataAs(&data); err != nil {
+		return nil, err
+	}
+	return data, nil
+}

@@ -1,0 +1,109 @@
+// Package ack is the one loop that reads a durable JetStream consumer. It
+// acknowledges a message after its handler has succeeded, keeps the server
+// waiting during long work, delays retries, and ends a poison message with a
+// reason.
+package ack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// ErrPoison marks a handler's error as one that no retry can cure.
+var ErrPoison = errors.New("cannot be processed")
+
+const (
+	firstRetry = 250 * time.Millisecond
+	lastRetry  = time.Minute
+)
+
+// Loop hands each message of a consumer to a handler, one at a time.
+type Loop struct {
+	Consumer jetstream.Consumer
+	// Handle processes a message. An error that wraps ErrPoison, or a panic,
+	// drops the message; any other error has it delivered again later.
+	Handle func(ctx context.Context, subject string, body []byte) error
+	// OnError hears of each message that is dropped or put back.
+	OnError func(error)
+}
+
+// Run reads until ctx ends, when it returns nil, or until the consumer or the
+// connection is gone for good.
+func (l Loop) Run(ctx context.Context) error {
+	// A message fetched ahead would time out behind a slow handler.
+	messages, err := l.Consumer.Messages(jetstream.PullMaxMessages(1))
+	if err != nil {
+		return err
+	}
+	defer messages.Stop()
+	for {
+		msg, err := messages.Next(jetstream.NextContext(ctx))
+		switch {
+		case err == nil:
+			l.settle(ctx, msg)
+		case ctx.Err() != nil:
+			return nil
+		case errors.Is(err, jetstream.ErrNoHeartbeat):
+			l.OnError(err)
+		default:
+			return err
+		}
+	}
+}
+
+func (l Loop) settle(ctx context.Context, msg jetstream.Msg) {
+	err := l.handle(ctx, msg)
+	switch {
+	case err == nil:
+		// Wait for the server, so that a program that exits next is not sent the message again.
+		confirm, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+		defer cancel()
+		err = msg.DoubleAck(confirm)
+	case errors.Is(err, ErrPoison):
+		l.OnError(fmt.Errorf("dropped a message on %s: %w", msg.Subject(), err))
+		err = msg.TermWithReason(ErrPoison.Error())
+	default:
+		l.OnError(fmt.Errorf("will retry a message on %s: %w", msg.Subject(), err))
+		err = msg.NakWithDelay(retryDelay(msg))
+	}
+	if err != nil {
+		l.OnError(fmt.Errorf("acknowledging a message on %s: %w", msg.Subject(), err))
+	}
+}
+
+func (l Loop) handle(ctx context.Context, msg jetstream.Msg) (err error) {
+	done := make(chan struct{})
+	defer close(done)
+	go keepAlive(msg, l.Consumer.CachedInfo().Config.AckWait/3, done)
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w: the handler panicked: %v", ErrPoison, cause)
+		}
+	}()
+	return l.Handle(ctx, msg.Subject(), msg.Data())
+}
+
+func keepAlive(msg jetstream.Msg, every time.Duration, done <-chan struct{}) {
+	tick := time.NewTicker(max(every, time.Millisecond))
+	defer tick.Stop()
+	for {
+		select {
+		case <-done:
+			return
+		case <-tick.C:
+			_ = msg.InProgress() // at worst the message is delivered twice
+		}
+	}
+}
+
+func retryDelay(msg jetstream.Msg) time.Duration {
+	meta, err := msg.Metadata()
+	if err != nil {
+		return lastRetry
+	}
+	return min(firstRetry<<min(meta.NumDelivered-1, 10), lastRetry)
+}

@@ -1,0 +1,173 @@
+// Package blob keeps content of any length in a JetStream key-value bucket,
+// under its SHA-256 digest.
+//
+// Content is cut into chunks, each stored under its own digest, and becomes
+// visible when the list of its chunks is written last. The store computes every
+// key itself, so concurrent or abandoned writes cannot damage what is there.
+// NATS's object store offers neither that nor ranged reads.
+package blob
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// ChunkSize is the length of every chunk but the last. It leaves room for
+// headers under NATS's default limit of 1 MiB a message.
+const ChunkSize = 512 << 10
+
+const formatVersion = 1
+
+var (
+	// ErrNotFound means that the store holds no such content.
+	ErrNotFound = errors.New("no such content")
+	// ErrCorrupt means that content does not match its digest.
+	ErrCorrupt = errors.New("content does not match its digest")
+)
+
+// Ref identifies content.
+type Ref struct {
+	SHA256 string `json:"sha256"`
+	Size   int64  `json:"size"`
+}
+
+// Digest returns the SHA-256 of data in lower-case hexadecimal.
+func Digest(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}
+
+// ValidDigest reports whether text has the form that Digest returns.
+func ValidDigest(text string) bool {
+	return len(text) == 2*sha256.Size && strings.Trim(text, "0123456789abcdef") == ""
+}
+
+type manifest struct {
+	Version int      `json:"version"`
+	Size    int64    `json:"size"`
+	Chunks  []string `json:"chunks"`
+}
+
+// Store is content in one bucket. It is safe for concurrent use.
+type Store struct{ kv jetstream.KeyValue }
+
+// NewStore returns the store that lives in kv.
+func NewStore(kv jetstream.KeyValue) *Store { return &Store{kv} }
+
+// Put stores everything that r yields. If r fails, nothing becomes visible.
+func (s *Store) Put(ctx context.Context, r io.Reader) (Ref, error) {
+	m := manifest{Version: formatVersion}
+	ref, err := Split(r, func(_ int, chunk []byte) error {
+		digest := Digest(chunk)
+		m.Chunks = append(m.Chunks, digest)
+		_, err := s.kv.Put(ctx, "chunk."+digest, chunk)
+		return err
+	})
+	if err != nil {
+		return Ref{}, err
+	}
+	m.Size = ref.Size
+	encoded, err := json.Marshal(m)
+	if err != nil {
+		return Ref{}, err
+	}
+	_, err = s.kv.Put(ctx, "content."+ref.SHA256, encoded)
+	return ref, err
+}
+
+// Has reports whether the content with this digest is stored.
+func (s *Store) Has(ctx context.Context, digest string) (bool, error) {
+	_, err := s.manifest(ctx, digest)
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Chunk returns one chunk of the content, counting from 0.
+func (s *Store) Chunk(ctx context.Context, digest string, index int) ([]byte, error) {
+	m, err := s.manifest(ctx, digest)
+	if err != nil {
+		return nil, err
+	}
+	return s.chunk(ctx, m, index)
+}
+
+// Get returns the whole content, verified.
+func (s *Store) Get(ctx context.Context, digest string) ([]byte, error) {
+	m, err := s.manifest(ctx, digest)
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(Join(Ref{digest, m.Size}, func(index int) ([]byte, error) {
+		return s.chunk(ctx, m, index)
+	}))
+}
+
+func (s *Store) chunk(ctx context.Context, m manifest, index int) ([]byte, error) {
+	if index < 0 || index >= len(m.Chunks) {
+		return nil, fmt.Errorf("%w: chunk %d of %d", ErrNotFound, index, len(m.Chunks))
+	}
+	return s.value(ctx, "chunk.", m.Chunks[index])
+}
+
+func (s *Store) manifest(ctx context.Context, digest string) (manifest, error) {
+	var m manifest
+	encoded, err := s.value(ctx, "content.", digest)
+	if err != nil {
+		return m, err
+	}
+	if err := json.Unmarshal(encoded, &m); err != nil {
+		return m, fmt.Errorf("%w: the chunk list of %s: %w", ErrCorrupt, digest, err)
+	}
+	if m.Version > formatVersion {
+		return m, fmt.Errorf("content %s is in format %d, and this version of Bunraku reads up to %d", digest, m.Version, formatVersion)
+	}
+	return m, nil
+}
+
+func (s *Store) value(ctx context.Context, prefix, digest string) ([]byte, error) {
+	if !ValidDigest(digest) {
+		return nil, fmt.Errorf("%w: %.80q is not a SHA-256 digest", ErrNotFound, digest)
+	}
+	entry, err := s.kv.Get(ctx, prefix+digest)
+	if errors.Is(err, jetstream.ErrKeyNotFound) {
+		return nil, fmt.Errorf("%w: %s", ErrNotFound, digest)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return entry.Value(), nil
+}
+
+// Split hands each chunk of r to put, which must not keep it, and returns the
+// identity of the whole.
+func Split(r io.Reader, put func(index int, chunk []byte) error) (Ref, error) {
+	whole := sha256.New()
+	var chunk bytes.Buffer
+	var size int64
+	for index := 0; ; index++ {
+		chunk.Reset()
+		n, err := chunk.ReadFrom(io.LimitReader(r, ChunkSize))
+		if err != nil {
+			return Ref{}, err
+		}
+		if n == 0 {
+			return Ref{hex.EncodeToString(whole.Sum(nil)), size}, nil
+		}
+		if err := put(index, chunk.Bytes()); err != nil {
+			return Ref{}, err
+		}
+		whole.Write(chunk.Bytes())
+		size += n
+	}
+}

@@ -1,0 +1,227 @@
+package bus
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/nats-io/nats.go"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus/blob"
+)
+
+const (
+	typeReplied events.Type = "bunraku.call.replied.v1"
+	typeFailed  events.Type = "bunraku.call.failed.v1"
+	// typeStaged stands in for a request or reply that is too large: its data is a Staged.
+	typeStaged events.Type = "bunraku.call.staged.v1"
+
+	// The verbs with which every noun moves the chunks of staged bodies.
+	verbPut = "put"
+	verbGet = "get"
+
+	headerContentType = "Content-Type"
+	headerTransfer    = "Bunraku-Transfer"
+	headerChunk       = "Bunraku-Chunk"
+	contentTypeChunk  = "application/octet-stream"
+
+	// MaxTransfer is the size of the largest request, reply or upload.
+	MaxTransfer = 256 << 20
+)
+
+// Refusal is the error of a call that would be refused again if repeated.
+type Refusal struct{ Reason string }
+
+func (r *Refusal) Error() string { return r.Reason }
+
+// Refuse returns a [Refusal]. A handler's other errors invite a retry.
+func Refuse(format string, args ...any) error {
+	return &Refusal{fmt.Sprintf(format, args...)}
+}
+
+// IsRefusal reports whether err is or wraps a [Refusal].
+func IsRefusal(err error) bool {
+	var refusal *Refusal
+	return errors.As(err, &refusal)
+}
+
+type failure struct {
+	Message string `json:"message"`
+	Refused bool   `json:"refused"`
+}
+
+// Staged names a body that waits in the staging bucket, for its caller alone.
+type Staged struct {
+	Transfer uuid.UUID `json:"transfer"`
+	blob.Ref
+}
+
+type chunkRequest struct {
+	Transfer uuid.UUID `json:"transfer"`
+	Index    int       `json:"index"`
+}
+
+// route is the part of a subject that leads to one service.
+type route struct{ root, noun string }
+
+func (r route) subject(verb, caller string) string {
+	return r.root + "." + r.noun + "." + verb + "." + caller
+}
+
+func (r route) getChunk() Method[chunkRequest, Chunk] {
+	return Method[chunkRequest, Chunk]{r, verbGet, quickCall}
+}
+
+// Method is one kind of call, with the types of its request and reply.
+type Method[Request, Reply any] struct {
+	route
+	verb    string
+	timeout time.Duration
+}
+
+func (m Method[Request, Reply]) eventType() events.Type {
+	return events.Type("bunraku." + m.noun + "." + m.verb + ".v1")
+}
+
+// Caller makes calls under one name.
+type Caller struct {
+	conn         *nats.Conn
+	name, source string
+}
+
+// NodeCaller returns the caller for a node's agent.
+func NodeCaller(conn *nats.Conn, node string) Caller {
+	return Caller{conn, node, events.NodeSource(node)}
+}
+
+// Call makes one attempt at the call, and gives up when ctx ends or the method's
+// own time is over.
+func (m Method[Request, Reply]) Call(ctx context.Context, c Caller, request Request) (Reply, error) {
+	var reply Reply
+	if err := m.call(ctx, c, request, &reply); err != nil {
+		return reply, fmt.Errorf("%s.%s: %w", m.noun, m.verb, err)
+	}
+	return reply, nil
+}
+
+func (m Method[Request, Reply]) call(ctx context.Context, c Caller, request Request, reply *Reply) error {
+	ctx, cancel := context.WithTimeout(ctx, m.timeout)
+	defer cancel()
+	msg, err := pack(m.eventType(), c.source, request, func(body io.Reader) (Staged, error) {
+		return m.Upload(ctx, c, body)
+	})
+	if err != nil {
+		return err
+	}
+	msg.Subject = m.subject(m.verb, c.name)
+	answer, err := c.exchange(ctx, msg)
+	if err != nil {
+		return err
+	}
+	if chunk, ok := any(reply).(*Chunk); ok {
+		*chunk = Chunk(answer.Data)
+		return nil
+	}
+	return unpack(answer, typeReplied, reply, func(staged Staged) io.Reader {
+		return blob.Join(staged.Ref, func(index int) ([]byte, error) {
+			return m.getChunk().Call(ctx, c, chunkRequest{staged.Transfer, index})
+		})
+	})
+}
+
+// Upload stages content, a chunk at a time, for a request of this method to name.
+func (m Method[Request, Reply]) Upload(ctx context.Context, c Caller, content io.Reader) (Staged, error) {
+	transfer := uuid.New()
+	ref, err := blob.Split(content, func(index int, chunk []byte) error {
+		ctx, cancel := context.WithTimeout(ctx, quickCall)
+		defer cancel()
+		_, err := c.exchange(ctx, &nats.Msg{Subject: m.subject(verbPut, c.name), Data: chunk, Header: nats.Header{
+			headerContentType: {contentTypeChunk},
+			headerTransfer:    {transfer.String()},
+			headerChunk:       {strconv.Itoa(index)},
+		}})
+		return err
+	})
+	return Staged{transfer, ref}, err
+}
+
+// exchange sends a request and returns its reply, unless that is a failure. A
+// bare chunk comes back as an event with only data.
+func (c Caller) exchange(ctx context.Context, request *nats.Msg) (events.Event, error) {
+	if !c.conn.IsConnected() {
+		// The client would buffer the request, and keep the caller waiting for nothing.
+		return events.Event{}, nats.ErrDisconnected
+	}
+	msg, err := c.conn.RequestMsgWithContext(ctx, request)
+	if err != nil {
+		return events.Event{}, err
+	}
+	if msg.Header.Get(headerContentType) == contentTypeChunk {
+		return events.Event{Data: msg.Data}, nil
+	}
+	reply, err := events.Decode(msg.Data)
+	if err != nil || reply.Type != typeFailed {
+		return reply, err
+	}
+	var f failure
+	if err := reply.DataAs(&f); err != nil {
+		return reply, err
+	}
+	if f.Refused {
+		return reply, &Refusal{f.Message}
+	}
+	return reply, errors.New(f.Message)
+}
+
+// pack wraps a payload in a message with no subject, staging it if it is large.
+func pack(t events.Type, source string, payload any, stage func(io.Reader) (Staged, error)) (*nats.Msg, error) {
+	e, err := events.New(t, source, payload)
+	if err != nil {
+		return nil, err
+	}
+	if len(e.Data) > MaxTransfer {
+		return nil, errTooLarge()
+	}
+	if len(e.Data) > blob.ChunkSize {
+		staged, err := stage(bytes.NewReader(e.Data))
+		if err != nil {
+			return nil, err
+		}
+		if e, err = events.New(typeStaged, source, staged); err != nil {
+			return nil, err
+		}
+	}
+	return e.Message("")
+}
+
+// unpack undoes pack.
+func unpack(e events.Event, want events.Type, target any, open func(Staged) io.Reader) error {
+	body := []byte(e.Data)
+	if e.Type == typeStaged {
+		var staged Staged
+		err := e.DataAs(&staged)
+		if err != nil {
+			return Refuse("%v", err)
+		}
+		if body, err = io.ReadAll(open(staged)); err != nil {
+			return err
+		}
+	} else if e.Type != want {
+		return Refuse("the event is of type %.100q, not %s", e.Type, want)
+	}
+	if err := json.Unmarshal(body, target); err != nil {
+		return Refuse("malformed data: %v", err)
+	}
+	return nil
+}
+
+func errTooLarge() error {
+	return Refuse("the content is over the limit of %d MiB", MaxTransfer>>20)
+}

@@ -1,0 +1,32 @@
+package bus
+
+import (
+	"strings"
+
+	"github.com/bunraku-project/bunraku/events"
+)
+
+// maxText is the longest text in an event. JSON can make it six times as long,
+// and two such texts must still fit in [MaxEventSize].
+const maxText = 4 << 10
+
+// Clip cuts a text to what one field of an event may hold.
+func Clip(text string) string { return ClipTo(text, maxText) }
+
+// ClipTo cuts a text that is longer than limit bytes, and marks the cut.
+func ClipTo(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "…"
+}
+
+// ClipProblem returns a copy of a problem that fits in an event, or nil for nil.
+func ClipProblem(p *events.Problem) *events.Problem {
+	if p == nil {
+		return nil
+	}
+	clipped := *p
+	clipped.Message, clipped.File = Clip(p.Message), Clip(p.File)
+	return &clipped
+}

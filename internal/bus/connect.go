@@ -1,0 +1,86 @@
+package bus
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/rs/zerolog"
+
+	"github.com/bunraku-project/bunraku/internal/bus/blob"
+)
+
+// MinServerVersion is the oldest nats-server that refuses the JetStream API as a
+// reply subject.
+const MinServerVersion = "2.15.3"
+
+// Connect opens a connection that reconnects for ever, and logs its troubles.
+// The name is the service's or the node's.
+func Connect(url, name string, log zerolog.Logger, options ...nats.Option) (*nats.Conn, error) {
+	conn, err := nats.Connect(url, append([]nats.Option{
+		nats.Name(name),
+		// A name with dots would make one node's inbox part of another's.
+		nats.CustomInboxPrefix("_INBOX." + Token(name)),
+		nats.Timeout(30 * time.Second),
+		nats.MaxReconnects(-1),
+		nats.IgnoreAuthErrorAbort(),
+		nats.CustomReconnectDelay(Backoff),
+		nats.NoCallbacksAfterClientClose(),
+		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { log.Warn().Err(err).Msg("lost the bus") }),
+		nats.ReconnectHandler(func(*nats.Conn) { log.Info().Msg("reached the bus again") }),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn().Err(err).Msg("bus error") }),
+	}, options...)...)
+	if err != nil {
+		return nil, fmt.Errorf("connecting to the bus: %w", err)
+	}
+	if err := checkServerVersion(conn.ConnectedServerVersion()); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}
+
+// Backoff is how long to wait after a number of failures in a row: up to ten
+// seconds, and random so that a fleet does not return all at once.
+func Backoff(failures int) time.Duration {
+	limit := min(100*time.Millisecond<<min(failures, 10), 10*time.Second)
+	return limit/4 + rand.N(limit*3/4)
+}
+
+// Token turns any text into one token of a subject or key.
+func Token(text string) string { return blob.Digest([]byte(text))[:32] }
+
+func checkServerVersion(version string) error {
+	if slices.Compare(versionNumbers(version), versionNumbers(MinServerVersion)) < 0 {
+		return fmt.Errorf("the bus runs nats-server %q, and Bunraku needs %s or later", version, MinServerVersion)
+	}
+	return nil
+}
+
+func versionNumbers(version string) []int {
+	release, _, _ := strings.Cut(version, "-")
+	var numbers []int
+	for part := range strings.SplitSeq(release, ".") {
+		n, _ := strconv.Atoi(part) // what is not a number counts as 0, and so as old
+		numbers = append(numbers, n)
+	}
+	return numbers
+}
+
+// Pause waits out the [Backoff] after some failures, and reports whether ctx
+// still allows another try.
+func Pause(ctx context.Context, failures int) bool {
+	timer := time.NewTimer(Backoff(failures))
+	defer timer.Stop()
+	select {
+	case <-ctx.Done():
+		return false
+	case <-timer.C:
+		return true
+	}
+}

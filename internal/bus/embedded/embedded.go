@@ -1,0 +1,118 @@
+// Package embedded runs a NATS server with JetStream inside the process. It is
+// apart from package bus so that only programs that want the server link it.
+package embedded
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/rs/zerolog"
+)
+
+const (
+	loopback     = "127.0.0.1"
+	startTimeout = 30 * time.Second
+)
+
+// Config describes a server.
+type Config struct {
+	// StoreDir is where JetStream keeps its files. It is made if missing.
+	StoreDir string
+	// Port is the loopback port; by default, a free one.
+	Port int
+	// Token is what a client must present; by default, a random one.
+	Token string
+	Log   zerolog.Logger
+}
+
+// Server is a running server, which listens on loopback only.
+type Server struct {
+	nats  *server.Server
+	port  int
+	token string
+}
+
+// Start returns a server that is ready for clients.
+func Start(cfg Config) (*Server, error) {
+	if cfg.Port == 0 {
+		cfg.Port = server.RANDOM_PORT
+	}
+	if cfg.Token == "" {
+		cfg.Token = rand.Text()
+	}
+	if err := os.MkdirAll(cfg.StoreDir, 0o700); err != nil {
+		return nil, fmt.Errorf("starting the bus: %w", err)
+	}
+	ns, err := server.NewServer(&server.Options{
+		ServerName:    "bunraku",
+		Host:          loopback,
+		Port:          cfg.Port,
+		Authorization: cfg.Token,
+		AuthTimeout:   15,
+		JetStream:     true,
+		StoreDir:      cfg.StoreDir,
+		SyncAlways:    true, // otherwise a write is acknowledged minutes before it is on disk
+		NoSigs:        true,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("starting the bus: %w", err)
+	}
+	log := &logger{log: cfg.Log, fatal: make(chan error, 1)}
+	ns.SetLogger(log, false, false)
+	ns.Start()
+	select {
+	case err = <-log.fatal:
+	default:
+		if !ns.ReadyForConnections(startTimeout) {
+			err = errors.New("the server did not become ready")
+		}
+	}
+	if err != nil {
+		ns.Shutdown()
+		return nil, fmt.Errorf("starting the bus: %w", err)
+	}
+	return &Server{nats: ns, port: ns.Addr().(*net.TCPAddr).Port, token: cfg.Token}, nil
+}
+
+// URL returns the server's address with the token in it, so it is a secret.
+func (s *Server) URL() string {
+	u := url.URL{Scheme: "nats", User: url.User(s.token), Host: net.JoinHostPort(loopback, strconv.Itoa(s.port))}
+	return u.String()
+}
+
+// Port returns the port that the server listens on.
+func (s *Server) Port() int { return s.port }
+
+// Stop closes every connection and waits until the store is closed.
+func (s *Server) Stop() {
+	s.nats.Shutdown()
+	s.nats.WaitForShutdown()
+}
+
+// logger passes the server's log to zerolog. The server reports a failure to
+// start only by logging it as fatal.
+type logger struct {
+	log   zerolog.Logger
+	fatal chan error
+}
+
+func (l *logger) Tracef(format string, v ...any)  { l.log.Trace().Msgf(format, v...) }
+func (l *logger) Debugf(format string, v ...any)  { l.log.Trace().Msgf(format, v...) }
+func (l *logger) Noticef(format string, v ...any) { l.log.Debug().Msgf(format, v...) }
+func (l *logger) Warnf(format string, v ...any)   { l.log.Warn().Msgf(format, v...) }
+func (l *logger) Errorf(format string, v ...any)  { l.log.Error().Msgf(format, v...) }
+
+func (l *logger) Fatalf(format string, v ...any) {
+	l.Errorf(format, v...)
+	select {
+	case l.fatal <- fmt.Errorf(format, v...):
+	default:
+	}
+}

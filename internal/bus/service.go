@@ -1,0 +1,194 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/rs/zerolog"
+
+	"github.com/bunraku-project/bunraku/events"
+)
+
+// stopGrace is how long a stopping service lets its handlers finish.
+const stopGrace = 5 * time.Second
+
+// Service is one instance of a service on the bus. Instances of the same name
+// share the messages between them.
+type Service struct {
+	// JetStream is the service's way to its stores.
+	JetStream jetstream.JetStream
+	Log       zerolog.Logger
+
+	name    string
+	conn    *nats.Conn
+	staging jetstream.KeyValue
+	routes  map[route]bool
+	subs    []*nats.Subscription
+	err     error // the first failure to subscribe
+
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	mu       sync.Mutex
+	stopping bool
+	handlers sync.WaitGroup
+}
+
+// NewService opens the stores that every service needs. Add handlers, then call
+// [Service.Ready]. The context covers only the opening.
+func NewService(ctx context.Context, conn *nats.Conn, name string, log zerolog.Logger) (*Service, error) {
+	if conn == nil {
+		return nil, fmt.Errorf("the %s needs a connection to the bus", name)
+	}
+	if err := checkServerVersion(conn.ConnectedServerVersion()); err != nil {
+		return nil, err
+	}
+	js, err := jetstream.New(conn)
+	if err != nil {
+		return nil, err
+	}
+	if err := openRecord(ctx, js); err != nil {
+		return nil, err
+	}
+	s := &Service{JetStream: js, Log: log, name: name, conn: conn, routes: map[route]bool{}}
+	if s.staging, err = staging.Open(ctx, js); err != nil {
+		return nil, err
+	}
+	s.ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	return s, nil
+}
+
+// Ready returns once the server knows of every handler. If one could not be
+// added, it stops the service.
+func (s *Service) Ready() error {
+	if err := errors.Join(s.err, s.conn.Flush()); err != nil {
+		s.Stop()
+		return fmt.Errorf("starting the %s: %w", s.name, err)
+	}
+	return nil
+}
+
+// Stop takes no more messages, and waits for the handlers that are at work. It
+// cancels those that take more than a few seconds.
+func (s *Service) Stop() {
+	for _, sub := range s.subs {
+		_ = sub.Unsubscribe() // fails only if it has ended already
+	}
+	s.mu.Lock()
+	s.stopping = true
+	s.mu.Unlock()
+	impatience := time.AfterFunc(stopGrace, s.cancel)
+	defer impatience.Stop()
+	s.handlers.Wait()
+	s.cancel()
+}
+
+// Caller returns the caller with which this service calls others.
+func (s *Service) Caller() Caller { return Caller{s.conn, s.name, s.Source()} }
+
+// Source is the source of the service's events.
+func (s *Service) Source() string { return events.ServiceSource(s.name) }
+
+// Subscribe has handle answer the messages on a subject, up to workers of them at
+// once. A message that it returns is the reply. A panic is logged and survived.
+func (s *Service) Subscribe(subject string, workers int, handle func(context.Context, *nats.Msg) *nats.Msg) {
+	slots := make(chan struct{}, workers)
+	sub, err := s.conn.QueueSubscribe(subject, s.name, func(msg *nats.Msg) {
+		slots <- struct{}{} // meanwhile, messages wait in the subscription's bounded buffer
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.stopping {
+			<-slots
+			return
+		}
+		s.handlers.Go(func() {
+			defer func() { <-slots }()
+			s.answer(msg, handle)
+		})
+	})
+	if err != nil {
+		s.err = errors.Join(s.err, err)
+		return
+	}
+	s.subs = append(s.subs, sub)
+}
+
+func (s *Service) answer(msg *nats.Msg, handle func(context.Context, *nats.Msg) *nats.Msg) {
+	// The server lets a sender name any reply subject, even one it may not publish to.
+	if strings.HasPrefix(msg.Reply, "bunraku.") || strings.HasPrefix(msg.Reply, "$") {
+		s.Log.Warn().Str("subject", msg.Subject).Str("reply", msg.Reply).Msg("dropped a message whose reply subject is not an inbox")
+		return
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.Log.Error().Str("subject", msg.Subject).Bytes("stack", debug.Stack()).Msgf("a handler panicked: %v", cause)
+			s.respond(msg, s.failed(Refuse("the %s met an internal error; see its log", s.name)))
+		}
+	}()
+	s.respond(msg, handle(s.ctx, msg))
+}
+
+func (s *Service) respond(request, reply *nats.Msg) {
+	if request.Reply == "" || reply == nil {
+		return
+	}
+	if err := request.RespondMsg(reply); err != nil {
+		s.Log.Warn().Err(err).Str("subject", request.Subject).Msg("could not reply")
+	}
+}
+
+// Record puts an event on the record, under its node, and returns once it is
+// stored. A repeat within two minutes is not stored again.
+func (s *Service) Record(ctx context.Context, e events.Event) error {
+	node := e.Node
+	if node == "" {
+		node = events.Fleet
+	}
+	msg, err := e.Message(events.RecordSubject(e.Type, node))
+	if err != nil {
+		return err
+	}
+	// Message IDs are stream-wide: the source keeps a node from using up another's.
+	if _, err := s.JetStream.PublishMsg(ctx, msg, jetstream.WithMsgID(Token(e.Source+" "+e.ID))); err != nil {
+		return fmt.Errorf("recording %s: %w", e.Type.Name(), err)
+	}
+	return nil
+}
+
+// Announce records an event of the service's own about a node. The event's ID
+// follows from the other arguments, so that a repeated call repeats the event;
+// key tells apart several events of one type in one run.
+func (s *Service) Announce(ctx context.Context, t events.Type, node string, run Run, key string, payload any) error {
+	e, err := events.New(t, s.Source(), payload)
+	if err != nil {
+		return err
+	}
+	e.ID = StableID(string(t), node, run.JobID, run.RunID, key)
+	e.Node, e.RunID, e.JobID = node, run.RunID, run.JobID
+	return s.Record(ctx, e)
+}
+
+// StableID returns a UUID that depends only on its arguments.
+func StableID(parts ...string) string {
+	return uuid.NewSHA1(uuid.NameSpaceURL, fmt.Appendf(nil, "bunraku:%q", parts)).String()
+}
+
+// Check refuses IDs that are not UUIDs. They come from a node, and end up in
+// events and keys.
+func (r Run) Check() error {
+	if uuid.Validate(r.RunID) != nil {
+		return Refuse("the run ID %.80q is not a UUID", r.RunID)
+	}
+	if r.JobID != "" && uuid.Validate(r.JobID) != nil {
+		return Refuse("the job ID %.80q is not a UUID", r.JobID)
+	}
+	return nil
+}
