@@ -1,0 +1,45 @@
+package bucket
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+// ticketKey signs the statement that a node may read some content. Signing, where
+// a list of grants would do, spares every compile a write for each module file.
+type ticketKey string
+
+// loadTicketKey returns the key that all instances share. The first makes it.
+func loadTicketKey(ctx context.Context, js jetstream.JetStream) (ticketKey, error) {
+	const name = "current"
+	keys, err := bus.OpenTable[ticketKey](ctx, js, bus.TicketKeys)
+	if err != nil {
+		return "", err
+	}
+	if err := keys.Create(ctx, name, ticketKey(rand.Text())); err != nil {
+		return "", err
+	}
+	key, _, err := keys.Get(ctx, name)
+	if err == nil && key == "" {
+		err = errors.New("the bucket's ticket key is missing")
+	}
+	return key, err
+}
+
+func (k ticketKey) sign(node, digest string) string {
+	mac := hmac.New(sha256.New, []byte(k))
+	mac.Write([]byte(node + " " + digest))
+	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
+}
+
+func (k ticketKey) admits(node, digest, ticket string) bool {
+	return hmac.Equal([]byte(ticket), []byte(k.sign(node, digest)))
+}

@@ -1,0 +1,151 @@
+// Package reporter is the service that puts what nodes send on the record: the
+// events of their runs, and their reports. It raises an alert for a run that
+// failed or that changed too much.
+//
+// Nodes never write to the record themselves. The reporter checks each event,
+// and states which node it came from whatever the event itself claims.
+package reporter
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/nats-io/nats.go"
+	"github.com/rs/zerolog"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/blob"
+)
+
+// DefaultMaxChanges is the default of [Config.MaxChanges].
+const DefaultMaxChanges = 100
+
+// maxInlineReport is the size of the largest report that its event holds whole.
+const maxInlineReport = 256 << 10
+
+// Config describes an instance of the service.
+type Config struct {
+	// Conn is the service's own connection. It remains the caller's to close.
+	Conn *nats.Conn
+	Log  zerolog.Logger
+	// MaxChanges is how many resources a run may change or refresh without an
+	// alert. Zero means [DefaultMaxChanges], and a negative number no limit.
+	MaxChanges int
+}
+
+// Service is a running instance.
+type Service struct {
+	bus        *bus.Service
+	large      *blob.Store
+	reported   bus.Table[bus.Empty]
+	maxChanges int
+}
+
+// Start returns once the service is answering. The context covers only the start.
+func Start(ctx context.Context, cfg Config) (*Service, error) {
+	base, err := bus.NewService(ctx, cfg.Conn, "reporter", cfg.Log)
+	if err != nil {
+		return nil, err
+	}
+	if err := bus.OpenProgress(ctx, base.JetStream); err != nil {
+		return nil, err
+	}
+	large, err := bus.Reports.Open(ctx, base.JetStream)
+	if err != nil {
+		return nil, err
+	}
+	s := &Service{bus: base, large: blob.NewStore(large), maxChanges: cmp.Or(cfg.MaxChanges, DefaultMaxChanges)}
+	if s.reported, err = bus.OpenTable[bus.Empty](ctx, base.JetStream, bus.RecentRuns); err != nil {
+		return nil, err
+	}
+	bus.IngestEvents.Handle(base, bus.DefaultWorkers, s.ingestEvents)
+	bus.IngestReport.Handle(base, bus.DefaultWorkers, s.ingestReport)
+	if err := base.Ready(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Stop finishes the calls in hand and takes no more.
+func (s *Service) Stop() { s.bus.Stop() }
+
+// ingestEvents records the sound events of a batch, and refuses it if any is not.
+func (s *Service) ingestEvents(ctx context.Context, node string, batch []events.Event) (bus.Empty, error) {
+	var refusal error
+	for i, e := range batch {
+		if err := checkEvent(e); err != nil {
+			refusal = bus.Refuse("event %d of %d: %v", i+1, len(batch), err)
+			continue
+		}
+		e.Node, e.Source = node, events.NodeSource(node)
+		if err := s.bus.Record(ctx, e); err != nil {
+			return bus.Empty{}, err
+		}
+	}
+	return bus.Empty{}, refusal
+}
+
+func checkEvent(e events.Event) error {
+	if !e.Type.FromAgent() || !e.Type.Recorded() {
+		return fmt.Errorf("a node may not put %.100q on the record", e.Type)
+	}
+	if len(e.ID)+len(e.Subject)+len(e.Data) > bus.MaxEventSize {
+		return fmt.Errorf("it is over the limit of %d KiB", bus.MaxEventSize>>10)
+	}
+	if _, err := e.Payload(); err != nil {
+		return err
+	}
+	return bus.Run{RunID: e.RunID, JobID: e.JobID}.Check()
+}
+
+// ingestReport replies only when the report and its alerts are all stored, so the
+// agent's retries carry them over a crash.
+func (s *Service) ingestReport(ctx context.Context, node string, report events.Report) (bus.Empty, error) {
+	report.Node, report.Overflow = node, nil
+	run := bus.Run{RunID: report.RunID, JobID: report.JobID}
+	if err := run.Check(); err != nil {
+		return bus.Empty{}, err
+	}
+	switch report.Status {
+	case events.StatusUnchanged, events.StatusChanged, events.StatusFailed:
+	default:
+		return bus.Empty{}, bus.Refuse("%.40q is not the status of a run", report.Status)
+	}
+	// The stream forgets a message's ID after two minutes, and a retry can be later.
+	key := bus.Token(node + " " + run.RunID)
+	if _, revision, err := s.reported.Get(ctx, key); err != nil || revision > 0 {
+		return bus.Empty{}, err
+	}
+	message, err := s.fit(ctx, report)
+	if err != nil {
+		return bus.Empty{}, err
+	}
+	if err := s.bus.Announce(ctx, events.TypeReportStored, node, run, "", message); err != nil {
+		return bus.Empty{}, err
+	}
+	s.bus.Log.Info().Str("node", node).Str("run", run.RunID).Str("status", string(report.Status)).Msg("stored a report")
+	for _, alert := range s.alerts(report) {
+		if err := s.bus.Announce(ctx, events.TypeAlertRaised, node, run, alert.Rule, alert); err != nil {
+			return bus.Empty{}, err
+		}
+	}
+	return bus.Empty{}, s.reported.Create(ctx, key, bus.Empty{})
+}
+
+// fit returns the report as its event should hold it: whole, or if it is large,
+// as a summary that points to the whole.
+func (s *Service) fit(ctx context.Context, report events.Report) (events.Report, error) {
+	whole, err := json.Marshal(report)
+	if err != nil || len(whole) <= maxInlineReport {
+		return report, err
+	}
+	ref, err := s.large.Put(ctx, bytes.NewReader(whole))
+	report.Resources, report.Overflow = nil, (*events.Content)(&ref)
+	report.Environment = bus.Clip(report.Environment)
+	report.Error = bus.ClipProblem(report.Error)
+	return report, err
+}
