@@ -1,0 +1,130 @@
+package terminal
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/events"
+)
+
+// phase is where a node's run stands. With too little room, earlier phases are shown first.
+type phase int
+
+const (
+	running phase = iota
+	failed
+	waiting
+	done
+)
+
+// bar is the state of one node's latest run.
+type bar struct {
+	node, runID string
+	phase       phase
+	noop        bool
+	// planned is 0 for a run that began before the view did.
+	planned int
+	counts  events.Counts
+	// current is the slow resource that the node is at, if any.
+	current string
+}
+
+// advance applies an event to its node's bar.
+func (v *View) advance(e events.Event, payload any) {
+	b := v.bars[e.Node]
+	if e.Type.FromAgent() && (b == nil || b.runID != e.RunID) {
+		b = &bar{node: e.Node, runID: e.RunID}
+		v.bars[e.Node] = b
+	}
+	switch p := payload.(type) {
+	case events.RunRequest:
+		if b == nil || b.phase != running {
+			v.bars[e.Node] = &bar{node: e.Node, phase: waiting}
+		}
+	case events.RunStarted:
+		b.planned, b.noop = p.Total, p.Noop
+	case events.ResourceStarted:
+		b.current = p.Type + "[" + p.Title + "]"
+	case events.Resource:
+		b.counts.Add(p.Outcome)
+		b.current = ""
+	case events.RunFinished:
+		b.phase, b.noop, b.counts, b.planned, b.current = done, p.Noop, p.Counts, p.Counts.Total, ""
+		if p.Status == events.StatusFailed {
+			b.phase = failed
+		}
+	}
+}
+
+// drawBars returns at most height lines of at most width characters.
+func (v *View) drawBars(width, height int) []string {
+	bars := slices.Collect(maps.Values(v.bars))
+	byName := func(a, b *bar) int { // node2 before node10
+		return cmp.Or(cmp.Compare(len(a.node), len(b.node)), cmp.Compare(a.node, b.node))
+	}
+	var more []string
+	if len(bars) > height {
+		slices.SortFunc(bars, func(a, b *bar) int { return cmp.Or(cmp.Compare(a.phase, b.phase), byName(a, b)) })
+		more = []string{v.fit(width, span{Faint, "and " + count(len(bars)-height+1, "more node")})}
+		bars = bars[:height-1]
+	}
+	slices.SortFunc(bars, byName)
+	var lines []string
+	for _, b := range bars {
+		lines = append(lines, v.drawBar(b, width))
+	}
+	return append(lines, more...)
+}
+
+func (v *View) drawBar(b *bar, width int) string {
+	cells := min(max(width/4, 5), 30)
+	filled, progress := 0, fmt.Sprintf("%d/?", b.counts.Total)
+	if total := max(b.planned, b.counts.Total); b.planned > 0 {
+		filled = max(0, int(float64(cells)*float64(b.counts.Total)/float64(total)))
+		progress = fmt.Sprintf("%d/%d", b.counts.Total, total)
+	}
+	style, mark, status := Cyan, "▸", tally(b.counts, b.noop)
+	switch b.phase {
+	case waiting:
+		style, mark, progress, status = Faint, "·", "", "waiting"
+	case done:
+		style, mark, filled, progress = Green, "✓", cells, fmt.Sprintf("%d/%[1]d", b.counts.Total)
+	case failed:
+		style, mark = Red, "✗"
+		if b.counts.Total == 0 {
+			progress, status = "", "failed"
+		}
+	case running:
+		if b.counts.Failed > 0 {
+			style = Red
+		}
+	}
+	return v.fit(width,
+		span{style, mark + " "}, span{Bold, pad(Escape(b.node), v.nameWidth) + " "},
+		span{style, strings.Repeat("█", filled)}, span{Faint, strings.Repeat("░", cells-filled)},
+		span{Plain, fmt.Sprintf(" %7s  %s", progress, status)},
+		span{Faint, either(b.current == "", "", "  "+strings.ReplaceAll(Escape(b.current), "\t", " "))})
+}
+
+type span struct {
+	style Style
+	text  string
+}
+
+// fit paints spans in a row, and cuts the row at a width.
+func (v *View) fit(width int, spans ...span) string {
+	var out strings.Builder
+	for _, s := range spans {
+		runes := []rune(s.text)
+		if len(runes) >= width {
+			out.WriteString(v.screen.Paint(s.style, string(runes[:max(width-1, 0)])+"…"))
+			break
+		}
+		out.WriteString(v.screen.Paint(s.style, s.text))
+		width -= len(runes)
+	}
+	return out.String()
+}

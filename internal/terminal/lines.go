@@ -1,0 +1,142 @@
+package terminal
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/events"
+)
+
+// entry is what one event adds to the lines that scroll by. Its texts are not yet escaped.
+type entry struct {
+	style    Style
+	label    string
+	headline string
+	// details go on indented lines, and may each hold several.
+	details []string
+}
+
+// describe returns the entry for a payload, if it deserves one. An unchanged
+// resource only moves the bar, and a failed compile shows when its run finishes.
+func describe(payload any) (entry, bool) {
+	switch p := payload.(type) {
+	case events.RunRequest:
+		return entry{style: Faint, label: "requested", headline: either(p.Noop, "a noop run", "a run")}, true
+	case events.RunStarted:
+		plan := count(p.Total, "resource") + " from " + p.Environment + either(p.Noop, " (noop)", "")
+		return entry{style: Bold, label: "started", headline: plan}, true
+	case events.ResourceStarted:
+		return entry{style: Faint, label: "applying", headline: p.Type + "[" + p.Title + "]"}, true
+	case events.ResourceOutput:
+		return describeOutput(p), true
+	case events.Resource:
+		return describeResource(p), p.Outcome != events.OutcomeUnchanged
+	case events.FileStored:
+		return entry{style: Faint, label: "backed up", headline: fmt.Sprintf("%s as %.12s", p.Path, p.SHA256)}, true
+	case events.RunFinished:
+		return describeResult(p), true
+	case events.Alert:
+		return entry{style: Red, label: "alert", headline: p.Rule + ": " + p.Message}, true
+	default:
+		return entry{}, false
+	}
+}
+
+func describeOutput(p events.ResourceOutput) entry {
+	e := entry{style: Faint, label: p.Level, headline: p.Type + "[" + p.Title + "]", details: []string{p.Text}}
+	switch p.Level {
+	case "warning":
+		e.style = Yellow
+	case "err", "alert", "emerg", "crit":
+		e.style = Red
+	}
+	return e
+}
+
+func describeResource(r events.Resource) entry {
+	e := entry{style: Green, label: string(r.Outcome), headline: r.Ref()}
+	switch {
+	case r.Outcome == events.OutcomeFailed:
+		e.style = Red
+		if r.File != "" {
+			e.headline += fmt.Sprintf(" (%s:%d)", r.File, r.Line)
+		}
+	case r.Outcome == events.OutcomeSkipped:
+		e.style = Yellow
+	case r.Noop:
+		e.style, e.label = Cyan, either(r.Outcome == events.OutcomeRefreshed, "would refresh", "would change")
+	}
+	told := r.Message == ""
+	for _, change := range r.Changes {
+		e.details = append(e.details, change.Property+": "+change.Message)
+		if change.Diff != "" {
+			e.details = append(e.details, change.Diff)
+		}
+		told = told || strings.Contains(change.Message, r.Message)
+	}
+	if !told {
+		e.details = append(e.details, r.Message)
+	}
+	return e
+}
+
+func describeResult(p events.RunFinished) entry {
+	took := time.Duration(p.Seconds * float64(time.Second)).Round(time.Millisecond)
+	e := entry{style: Bold, label: "finished"}
+	e.headline = fmt.Sprintf("%s in %s: %s", count(p.Counts.Total, "resource"), took, tally(p.Counts, p.Noop))
+	if p.Status == events.StatusFailed {
+		e.style, e.label = Red, "run failed"
+	}
+	if p.Error != nil {
+		e.details = []string{p.Error.Message}
+		if p.Counts.Total == 0 {
+			e.headline = "nothing was applied"
+		}
+	}
+	return e
+}
+
+// tally lists the counts that are worth a look.
+func tally(c events.Counts, noop bool) string {
+	var parts []string
+	add := func(n int, what string) {
+		if n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, what))
+		}
+	}
+	add(c.Changed, either(noop, "would change", "changed"))
+	add(c.Refreshed, either(noop, "would refresh", "refreshed"))
+	add(c.Failed, "failed")
+	add(c.Skipped, "skipped")
+	return either(len(parts) == 0, "no changes", strings.Join(parts, ", "))
+}
+
+// render returns the lines of an entry. Each names its node, so that no text
+// from one node can pass for a line about another.
+func (v *View) render(e events.Event, what entry) string {
+	const labelWidth = len("would refresh")
+	node := Escape(either(e.Node == "", events.Fleet, e.Node))
+	prefix := v.screen.Paint(Faint, e.Time.In(v.zone).Format(time.TimeOnly)) + " " + pad(node, v.nameWidth) + "  "
+	var out strings.Builder
+	out.WriteString(prefix + v.screen.Paint(what.style, pad(Escape(what.label), labelWidth)) + " " + Escape(what.headline) + "\n")
+	for _, detail := range what.details {
+		for _, line := range EscapeLines(detail) {
+			out.WriteString(prefix + pad("", labelWidth) + "   " + line + "\n")
+		}
+	}
+	return out.String()
+}
+
+func pad(text string, width int) string { return fmt.Sprintf("%-*s", width, text) }
+
+func count(n int, noun string) string {
+	return fmt.Sprintf("%d %s%s", n, noun, either(n == 1, "", "s"))
+}
+
+func either(condition bool, yes, no string) string {
+	if condition {
+		return yes
+	}
+	return no
+}

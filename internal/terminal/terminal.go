@@ -1,0 +1,87 @@
+// Package terminal shows runs to people: as a live view on a terminal, and as
+// plain lines anywhere else. Text from a node stays text: see [Escape].
+package terminal
+
+import (
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/term"
+)
+
+// Screen is somewhere to write, and what it can do.
+type Screen struct {
+	Out io.Writer
+	// Colour allows colours.
+	Colour bool
+	// Size returns the columns and rows of a terminal, and is nil for anything else.
+	Size func() (width, height int)
+}
+
+// Detect finds out what a writer can do. It honours NO_COLOR and TERM=dumb.
+func Detect(out io.Writer) Screen {
+	file, ok := out.(*os.File)
+	if !ok || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" || !enableEscapes(file) {
+		return Screen{Out: out}
+	}
+	return Screen{Out: out, Colour: os.Getenv("NO_COLOR") == "", Size: func() (int, int) {
+		width, height, err := term.GetSize(int(file.Fd()))
+		if err != nil || width == 0 || height == 0 {
+			return 80, 24
+		}
+		return width, height
+	}}
+}
+
+// Style is a way to paint text.
+type Style string
+
+// The styles, as ANSI parameters.
+const (
+	Plain  Style = ""
+	Bold   Style = "1"
+	Faint  Style = "2"
+	Red    Style = "31"
+	Green  Style = "32"
+	Yellow Style = "33"
+	Cyan   Style = "36"
+)
+
+// Paint returns text in a style, if the screen has colour.
+func (s Screen) Paint(style Style, text string) string {
+	if !s.Colour || style == Plain || text == "" {
+		return text
+	}
+	return "\x1b[" + string(style) + "m" + text + "\x1b[0m"
+}
+
+// Escape makes text safe to print within a line. Whatever could move the cursor,
+// command the terminal or reorder the text is written as in a Go string.
+func Escape(text string) string {
+	var out strings.Builder
+	for len(text) > 0 {
+		r, size := utf8.DecodeRuneInString(text)
+		invalid := r == utf8.RuneError && size == 1
+		if invalid || (r != '\t' && !unicode.IsGraphic(r)) {
+			quoted := strconv.Quote(text[:size])
+			out.WriteString(quoted[1 : len(quoted)-1])
+		} else {
+			out.WriteString(text[:size])
+		}
+		text = text[size:]
+	}
+	return out.String()
+}
+
+// EscapeLines splits text into lines, and escapes each.
+func EscapeLines(text string) []string {
+	var lines []string
+	for line := range strings.Lines(text) {
+		lines = append(lines, Escape(strings.TrimRight(line, "\r\n")))
+	}
+	return lines
+}

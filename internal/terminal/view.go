@@ -1,0 +1,133 @@
+package terminal
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/bunraku-project/bunraku/events"
+)
+
+const (
+	frameInterval = 40 * time.Millisecond
+	// maxNameWidth keeps one long name from pushing every line to the right.
+	maxNameWidth = 32
+	// maxUnpainted is how much text may wait for the next frame.
+	maxUnpainted = 64 << 10
+
+	eraseBelow = "\x1b[J"
+	// With wrapping off, a bar takes one row however wide its characters are.
+	wrapOff, wrapOn = "\x1b[?7l", "\x1b[?7h"
+)
+
+// View shows events as lines. On a terminal it also keeps a progress bar for each
+// node below them. It is safe for concurrent use.
+type View struct {
+	screen Screen
+	zone   *time.Location
+
+	mu        sync.Mutex
+	nameWidth int
+	bars      map[string]*bar
+	unpainted strings.Builder
+	rows      int         // how many rows the bars take on the screen now
+	frame     *time.Timer // set while a frame is due
+	closed    bool
+	err       error
+}
+
+// NewView returns a view that draws on a screen until it is closed.
+func NewView(screen Screen) *View {
+	return &View{screen: screen, zone: time.Local, bars: map[string]*bar{}}
+}
+
+// Show adds an event to the view. An error means that the screen cannot be written to.
+func (v *View) Show(e events.Event) error {
+	payload, err := e.Payload()
+	what, worthALine := describe(payload)
+	if err != nil && !errors.Is(err, events.ErrUnknownType) {
+		what, worthALine = entry{style: Yellow, label: "malformed", headline: err.Error()}, true
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.nameWidth = min(max(v.nameWidth, len(e.Node)), maxNameWidth)
+	if v.live() && err == nil {
+		v.advance(e, payload)
+	}
+	var lines string
+	if worthALine {
+		lines = v.render(e, what)
+	}
+	v.print(lines)
+	return v.err
+}
+
+// Write prints whole lines above the bars, as they are. It lets a log share the screen.
+func (v *View) Write(lines []byte) (int, error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.print(string(lines))
+	return len(lines), v.err
+}
+
+// Close draws the last frame, and leaves it on the screen.
+func (v *View) Close() error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.paint()
+	v.closed = true
+	return v.err
+}
+
+func (v *View) live() bool { return v.screen.Size != nil && !v.closed }
+
+func (v *View) print(lines string) {
+	if !v.live() {
+		v.write(lines)
+		return
+	}
+	v.unpainted.WriteString(lines)
+	if v.unpainted.Len() > maxUnpainted {
+		v.paint()
+	} else if v.frame == nil {
+		v.frame = time.AfterFunc(frameInterval, func() {
+			v.mu.Lock()
+			defer v.mu.Unlock()
+			v.paint()
+		})
+	}
+}
+
+// paint replaces the bars with the lines that have gathered and new bars, in one
+// write so that nothing flickers.
+func (v *View) paint() {
+	if v.frame != nil {
+		v.frame.Stop()
+		v.frame = nil
+	}
+	if !v.live() {
+		return
+	}
+	var out strings.Builder
+	if v.rows > 0 {
+		fmt.Fprintf(&out, "\r\x1b[%dA%s", v.rows, eraseBelow)
+	}
+	out.WriteString(v.unpainted.String())
+	v.unpainted.Reset()
+	width, height := v.screen.Size()
+	v.rows = 0
+	if bars := v.drawBars(width, max(height/2, 1)); len(bars) > 0 {
+		out.WriteString(wrapOff + "\n" + strings.Join(bars, "\n") + "\n" + wrapOn)
+		v.rows = 1 + len(bars)
+	}
+	v.write(out.String())
+}
+
+func (v *View) write(text string) {
+	if text != "" && v.err == nil {
+		_, v.err = io.WriteString(v.screen.Out, text)
+	}
+}
