@@ -10,44 +10,145 @@ import (
 // Type joins a schema to the code that applies it.
 type Type struct {
 	Schema *Schema
-	// NewProvider is called once a run, if the catalog has a resource of the
-	// type. It is nil for a type that compiles but cannot be applied yet.
+	// NewProvider is called at most once a run, when the type is first needed.
+	// It is nil for a type that compiles but cannot be applied yet.
 	NewProvider func(host *Host) Provider
-}
-
-// Host is what a run lends its providers.
-type Host struct {
-	Facts *value.Hash
 }
 
 // Provider manages the resources of one type for one run, and so may keep what
 // one read told it about many. A run calls it from one goroutine at a time.
+//
+// It may also be a [Prefetcher], a [Lister], or an io.Closer, which is closed when the run ends.
 type Provider interface {
 	// Declare checks the attributes of a resource, and touches nothing. Every
-	// resource is declared before any is changed.
-	Declare(r *catalog.Resource) (Instance, error)
+	// resource of the catalog is declared before any is changed, and an error
+	// stops the run. One whose Deferred values wait for its turn is declared
+	// without them first, and again then.
+	Declare(ctx context.Context, r *catalog.Resource) (Instance, error)
+}
+
+// Prefetcher is a Provider that reads the state of many resources at once.
+type Prefetcher interface {
+	// Prefetch is called before the first Read. An error fails every resource of the type.
+	Prefetch(ctx context.Context) error
+}
+
+// Lister is a Provider that can find its resources on the machine, declared or not.
+type Lister interface {
+	// List returns them in a fixed order, with their current properties as parameters.
+	List(ctx context.Context) ([]*catalog.Resource, error)
 }
 
 // Instance is one declared resource. Its methods return soon after their context ends.
+//
+// It may also be any of [Identified], [Related], [Generator], [Conditional],
+// [Expander], [Flusher] and [Refresher].
 type Instance interface {
 	// Read observes the machine and changes nothing. It returns the managed
-	// properties in the order in which they are to be changed.
+	// properties, and those named by the audit metaparameter, in the order in
+	// which they are to be changed.
 	Read(ctx context.Context) ([]Property, error)
 	// Change brings one property from Read to its desired value. If that is
 	// ensure, it settles all the others too.
 	Change(ctx context.Context, property Property) error
 }
 
-// Property is one managed piece of state, as found and as wanted.
+// Absent is the value of a property, above all ensure, when there is no such thing.
+// While ensure is absent, no other property is changed.
+const Absent = value.String("absent")
+
+// Property is one piece of state, as found and as wanted.
 type Property struct {
 	Name    string
 	Current value.Value
+	// Desired is left unset if the property is only observed.
 	Desired value.Value
 	// InSync replaces the usual comparison, by [value.Identical].
 	InSync func(current, desired value.Value) bool
+	// Message replaces the usual words for a change that was made.
+	Message string
+	// Diff shows the coming change in detail. It is called only if the run shows diffs.
+	Diff func(ctx context.Context) (string, error)
+	// Sensitive hides both values, the message and the diff. They are hidden
+	// anyway if a value, or the parameter of the same name, is sensitive.
+	Sensitive bool
+	// Action says that the change is due on every run, and so corrects no drift.
+	Action bool
+	// AbsorbsRefresh says that the change makes a refresh needless, as starting a service does.
+	AbsorbsRefresh bool
+	// NeedsRefresh says that the change takes effect when the resource refreshes itself, as a mount's options do.
+	NeedsRefresh bool
+}
+
+// Identified is an Instance whose identity has several spellings, as a path does.
+type Identified interface {
+	// Identity returns the one spelling that stands for them all.
+	Identity() string
+}
+
+// Related is an Instance that implies relationships, as a file does with its parent.
+type Related interface {
+	// Relationships is called once every resource is declared. One is dropped
+	// if its target is not in the catalog, or the two are already related.
+	Relationships() []Relationship
+}
+
+// Relationship ties a resource to a target.
+type Relationship struct {
+	// Kind is the metaparameter that would say the same.
+	Kind   RelationshipKind
+	Target catalog.Ref
+}
+
+// RelationshipKind is the name of a metaparameter that relates resources.
+type RelationshipKind string
+
+// The kinds of relationship.
+const (
+	Require   RelationshipKind = "require"
+	Subscribe RelationshipKind = "subscribe"
+	Before    RelationshipKind = "before"
+	Notify    RelationshipKind = "notify"
+)
+
+// Generated is a resource that another adds to the run. It takes the other's
+// tags, place in the code, and noop, schedule and loglevel. If the catalog
+// already has the resource, it is dropped.
+type Generated struct {
+	Resource *catalog.Resource
+	// Instance applies it. If it is nil, the provider of its type declares it.
+	Instance Instance
+}
+
+// Generator is an Instance that adds resources before any is applied, as tidy does.
+type Generator interface {
+	// Generate changes nothing. The new resources stand in the generator's
+	// container, share its explicit relationships, and come after it unless they say otherwise.
+	Generate(ctx context.Context) ([]Generated, error)
+}
+
+// Expander is an Instance that adds resources when its turn comes, as a recursive file does.
+type Expander interface {
+	// Expand is called before Read, and changes nothing. The new resources are
+	// applied in order straight after this one, unless it fails. To others, their
+	// changes and failures count as this one's. Their own relationships are not read.
+	Expand(ctx context.Context) ([]Generated, error)
+}
+
+// Conditional is an Instance that needs something, such as a program, that the run may yet install.
+type Conditional interface {
+	// Suitable says what is missing. The resource then waits while others can be applied, and fails after that.
+	Suitable(ctx context.Context) error
+}
+
+// Flusher is an Instance that gathers its changes and makes them together.
+type Flusher interface {
+	// Flush is called after the last Change, if any succeeded.
+	Flush(ctx context.Context) error
 }
 
 // Refresher is an Instance that acts when a resource that it subscribes to has changed.
 type Refresher interface {
+	// Refresh is called at most once a run, after Read and any changes, even if they failed.
 	Refresh(ctx context.Context) error
 }

@@ -1,0 +1,58 @@
+// Package atomicfile replaces the program's own files, so that a reader, or
+// the next start after a crash, finds either the old content or the new.
+//
+// It trusts every directory on the path. Files that a manifest names go through package safefs.
+package atomicfile
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+)
+
+// Write replaces the file at path, and returns once the content would survive a loss of power.
+func Write(path string, data []byte, mode fs.FileMode) error {
+	if err := replace(path, data, mode, true); err != nil {
+		return err
+	}
+	return SyncDir(filepath.Dir(path))
+}
+
+// WriteCache is Write without the wait for the disk, for a file that can be made again.
+func WriteCache(path string, data []byte, mode fs.FileMode) error {
+	return replace(path, data, mode, false)
+}
+
+func replace(path string, data []byte, mode fs.FileMode, durable bool) error {
+	temporary, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	if err != nil {
+		return err
+	}
+	if _, err = temporary.Write(data); err == nil {
+		err = temporary.Chmod(mode)
+	}
+	if err == nil && durable {
+		err = temporary.Sync()
+	}
+	if err = errors.Join(err, temporary.Close()); err == nil {
+		err = os.Rename(temporary.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(temporary.Name())
+	}
+	return err
+}
+
+// SyncDir makes the names in a directory durable.
+func SyncDir(path string) error {
+	if runtime.GOOS == "windows" {
+		return nil // It has no such call.
+	}
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}

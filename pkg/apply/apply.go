@@ -1,0 +1,85 @@
+// Package apply makes a machine match a catalog.
+//
+// [Run] checks every resource, orders them, and takes each through the one
+// harness: read, compare, change what differs, and record an event. It knows no
+// resource type, language or bus. It is handed the types, a source of content,
+// a sink for backups, a resolver of Deferred values and an [Observer].
+package apply
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// ErrLocked says that another run is using the same VarDir.
+var ErrLocked = errors.New("another run is in progress")
+
+// Options says how to apply a catalog. Only Types is required.
+type Options struct {
+	Types []resource.Type
+	Facts *value.Hash
+	// Content serves puppet:/// addresses.
+	Content resource.ContentSource
+	// Backups keeps replaced files. It defaults to the [LocalBucket] of VarDir.
+	Backups resource.BackupSink
+	// Resolve calls the function of a Deferred value, whose arguments are already resolved.
+	Resolve func(ctx context.Context, call value.Deferred) (value.Value, error)
+	// LazyDeferred resolves each value at its resource's turn, as Puppet 8 does, and not before the run.
+	LazyDeferred bool
+	Observer     Observer
+
+	// Noop changes nothing, except resources that say noop => false.
+	Noop bool
+	// ForceNoop changes nothing, whatever the resources say.
+	ForceNoop bool
+	// Tags, if there are any, skips the resources that have none of them.
+	Tags []string
+	// SkipTags skips the resources that have any of them.
+	SkipTags        []string
+	IgnoreSchedules bool
+	// ShowDiff adds to events the changes to files that are not secret.
+	ShowDiff bool
+
+	// VarDir holds what lasts between runs: the lock, the refreshes still owed,
+	// known values, the last report and local backups. Without it nothing lasts.
+	VarDir string
+	// GraphDir, if set, receives the graphs in Graphviz's format.
+	GraphDir string
+	// SlowAfter is how long a resource takes before it counts as slow. The default is 250 ms.
+	SlowAfter time.Duration
+}
+
+// Observer follows a run as it happens. Any field may be nil. Calls come one at
+// a time and in order, though not all from one goroutine, and the run waits for
+// each, so none may block. All text is already redacted.
+type Observer struct {
+	// Planned is called once, before the first resource, unless the catalog is refused.
+	Planned func(plan Plan)
+	// Started is called when a resource turns out to be slow.
+	Started func(ref catalog.Ref)
+	// Output gives each line that a slow resource's command prints, from the first, after Started.
+	Output func(ref catalog.Ref, line string)
+	// Logged gives each message that goes into the report, and those of level debug.
+	Logged func(entry LogEntry)
+	// Finished is called once for every resource but containers. The status must not be modified.
+	Finished func(status *Status)
+}
+
+// Plan is what a run is about to apply. Resources that are found on the way,
+// which are marked [Status.Unplanned], come on top.
+type Plan struct {
+	Total int `json:"total"`
+	// Types is sorted by name.
+	Types []TypeCount `json:"types"`
+}
+
+// TypeCount is the number of resources of one type, named as in a reference: "File".
+type TypeCount struct {
+	Type  string `json:"type"`
+	Count int    `json:"count"`
+}

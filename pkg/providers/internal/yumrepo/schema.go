@@ -1,0 +1,61 @@
+// Package yumrepo is the yumrepo resource type.
+package yumrepo
+
+import (
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
+
+// Schema describes the type.
+var Schema = &resource.Schema{
+	Name: "yumrepo",
+	Doc:  "A repository for yum or dnf; any setting can be removed with the value absent.",
+	Attributes: []resource.Attribute{
+		{Name: "name", Namevar: true, Doc: "The repository's id, which names its section."},
+		{Name: "ensure", Property: true, Doc: "Whether the repository is present or absent."},
+		{Name: "target", Doc: "The file that holds it."},
+		{Name: "descr", Property: true, Doc: "The name that people see."},
+		{Name: "baseurl", Property: true, Doc: "The address of the repository."},
+		{Name: "mirrorlist", Property: true, Doc: "The address of a list of mirrors."},
+		{Name: "mirrorlist_expire", Property: true, Doc: "The seconds for which the list of mirrors is kept."},
+		{Name: "metalink", Property: true, Doc: "The address of a metalink file."},
+		{Name: "enabled", Property: true, Doc: "Whether the repository is used."},
+		{Name: "gpgcheck", Property: true, Doc: "Whether the signatures of packages are checked."},
+		{Name: "payload_gpgcheck", Property: true, Doc: "Whether the signatures of packages' contents are checked."},
+		{Name: "repo_gpgcheck", Property: true, Doc: "Whether the signature of the metadata is checked."},
+		{Name: "gpgkey", Property: true, Doc: "The addresses of the signing keys."},
+		{Name: "gpgcakey", Property: true, Doc: "The address of the key that signs those keys."},
+		{Name: "include", Property: true, Doc: "The address of a file with further settings."},
+		{Name: "exclude", Property: true, Doc: "Patterns for packages to leave out."},
+		{Name: "includepkgs", Property: true, Doc: "Patterns for the only packages to use."},
+		{Name: "enablegroups", Property: true, Doc: "Whether package groups are used."},
+		{Name: "module_hotfixes", Property: true, Doc: "Whether its packages stay visible beside a module of the same name."},
+		{Name: "failovermethod", Property: true, Doc: "How the next mirror is chosen: roundrobin or priority."},
+		{Name: "keepalive", Property: true, Doc: "Whether HTTP connections are kept open."},
+		{Name: "retries", Property: true, Doc: "How many times a download is tried."},
+		{Name: "timeout", Property: true, Doc: "The seconds to wait for a connection."},
+		{Name: "minrate", Property: true, Doc: "The bytes a second below which a download counts as stalled."},
+		{Name: "throttle", Property: true, Doc: "The greatest rate of download, or a percentage of bandwidth."},
+		{Name: "bandwidth", Property: true, Doc: "The bytes a second that the network can carry."},
+		{Name: "http_caching", Property: true, Doc: "What proxies may cache: packages, all or none."},
+		{Name: "metadata_expire", Property: true, Doc: "How long metadata is kept."},
+		{Name: "protect", Property: true, Doc: "Whether other repositories are kept from replacing its packages."},
+		{Name: "priority", Property: true, Doc: "Its rank against other repositories; the lowest wins."},
+		{Name: "cost", Property: true, Doc: "What using it costs, against other repositories."},
+		{Name: "proxy", Property: true, Doc: "The address of a proxy, or _none_."},
+		{Name: "proxy_username", Property: true, Doc: "The user name for the proxy."},
+		{Name: "proxy_password", Property: true, Doc: "The password for the proxy."},
+		{Name: "username", Property: true, Doc: "The user name for the repository."},
+		{Name: "password", Property: true, Doc: "The password for the repository."},
+		{Name: "s3_enabled", Property: true, Doc: "Whether it is reached through Amazon S3."},
+		{Name: "sslcacert", Property: true, Doc: "The file of trusted certificate authorities."},
+		{Name: "sslverify", Property: true, Doc: "Whether the server's certificate is checked."},
+		{Name: "sslclientcert", Property: true, Doc: "The file of the client's certificate."},
+		{Name: "sslclientkey", Property: true, Doc: "The file of the client's key."},
+		{Name: "skip_if_unavailable", Property: true, Doc: "Whether work goes on when it cannot be reached."},
+		{Name: "assumeyes", Property: true, Doc: "Whether questions are answered with yes."},
+		{Name: "countme", Property: true, Doc: "Whether the machine takes part in the repository's count of users."},
+		{Name: "deltarpm_percentage", Property: true, Doc: "The largest size of a delta, as a percentage of its package."},
+		{Name: "deltarpm_metadata_percentage", Property: true, Doc: "The largest size of the deltas' metadata, as a percentage of the packages."},
+		{Name: "provider", Doc: "The implementation: inifile."},
+	},
+}

@@ -1,0 +1,76 @@
+// Package providers lists the resource types that are built in.
+//
+// Each type is a folder under internal, with its schema and its provider, and one line in [Types].
+package providers
+
+import (
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/anchor"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/augeas"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/concatfile"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/concatfragment"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/cron"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/exec"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/file"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/filebucket"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/fileline"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/group"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/host"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/inisetting"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/inisubsetting"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/mailalias"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/mount"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/notify"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/packages"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/resources"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/schedule"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/service"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/sshauthorizedkey"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/sshkey"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/stage"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/tidy"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/user"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/yumrepo"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
+
+// Types returns every built-in type.
+func Types() []resource.Type {
+	return []resource.Type{
+		{Schema: anchor.Schema},
+		{Schema: augeas.Schema},
+		{Schema: concatfile.Schema},
+		{Schema: concatfragment.Schema},
+		{Schema: cron.Schema},
+		{Schema: exec.Schema},
+		{Schema: file.Schema},
+		{Schema: filebucket.Schema},
+		{Schema: fileline.Schema},
+		{Schema: group.Schema},
+		{Schema: host.Schema},
+		{Schema: inisetting.Schema},
+		{Schema: inisubsetting.Schema},
+		{Schema: mailalias.Schema},
+		{Schema: mount.Schema},
+		{Schema: notify.Schema},
+		{Schema: packages.Schema},
+		{Schema: resources.Schema},
+		{Schema: schedule.Schema},
+		{Schema: service.Schema},
+		{Schema: sshauthorizedkey.Schema},
+		{Schema: sshkey.Schema},
+		{Schema: stage.Schema},
+		{Schema: tidy.Schema},
+		{Schema: user.Schema},
+		{Schema: yumrepo.Schema},
+	}
+}
+
+// Schemas returns the schemas of [Types], which are all that a compiler needs.
+func Schemas() []*resource.Schema {
+	types := Types()
+	schemas := make([]*resource.Schema, len(types))
+	for i := range types {
+		schemas[i] = types[i].Schema
+	}
+	return schemas
+}

@@ -1,0 +1,96 @@
+package resource
+
+import (
+	"context"
+	"io"
+	"io/fs"
+	"time"
+
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// Host is what a run lends its providers.
+type Host struct {
+	Facts   *value.Hash
+	Catalog Catalog
+	Log     Logger
+	// Content serves puppet:/// addresses. It is nil if the run has no such source.
+	Content ContentSource
+	// Backups keeps what files held before. It is nil if the run has nowhere to keep it.
+	Backups BackupSink
+}
+
+// Catalog is a provider's view of the run, generated resources included. What it returns must not be modified.
+type Catalog interface {
+	// Find returns the resource that has ref's title as its title, an alias or its identity.
+	Find(ref catalog.Ref) (*catalog.Resource, bool)
+	// OfType returns the resources of a type, in the order of declaration.
+	OfType(typeName string) []*catalog.Resource
+	// Provider returns the schema of a type and this run's provider for it, or says why there is none.
+	Provider(typeName string) (*Schema, Provider, error)
+}
+
+// Logger takes what a provider has to say about the resource in hand. It is safe for concurrent use.
+type Logger interface {
+	// Log adds a message to the report. The resource's loglevel, if it has one, replaces Notice.
+	Log(level Level, message string)
+	// Output passes on a line that a command printed, for those who watch a slow resource. It is not kept.
+	Output(line string)
+}
+
+// Level is how much a message matters, under Puppet's names.
+type Level string
+
+// The levels. The loglevel metaparameter can also give "alert", "emerg" and "crit", which rank as Err.
+const (
+	Debug   Level = "debug"
+	Info    Level = "info"
+	Notice  Level = "notice"
+	Warning Level = "warning"
+	Err     Level = "err"
+)
+
+// ContentSource serves the files behind puppet:/// addresses. A path is what
+// follows the server's name, cleaned and with no leading slash, as
+// "modules/ntp/ntp.conf". A path that names nothing gives [fs.ErrNotExist].
+type ContentSource interface {
+	// Stat describes a path, or with follow, what a link there leads to.
+	Stat(ctx context.Context, path string, follow bool) (ContentInfo, error)
+	// List returns the names in a directory, sorted.
+	List(ctx context.Context, path string) ([]string, error)
+	// Open reads a file, following links.
+	Open(ctx context.Context, path string) (io.ReadCloser, error)
+}
+
+// ContentInfo describes a file, directory or link of a [ContentSource].
+type ContentInfo struct {
+	// Mode gives the kind and the permissions.
+	Mode fs.FileMode `json:"mode"`
+	// SHA256 is a file's digest in hexadecimal. If it is empty, the file is read to compare it.
+	SHA256 string `json:"sha256,omitempty"`
+	// Target is where a link points.
+	Target   string    `json:"target,omitempty"`
+	Modified time.Time `json:"modified,omitzero"`
+	UID      int       `json:"uid,omitempty"`
+	GID      int       `json:"gid,omitempty"`
+}
+
+// BackupSink keeps what a file held before it is replaced or removed.
+type BackupSink interface {
+	// Store returns once the content is safe, with its SHA-256 in hexadecimal.
+	Store(ctx context.Context, backup Backup) (digest string, err error)
+}
+
+// Backup is the old content of one file.
+type Backup struct {
+	Path    string
+	Size    int64
+	Content io.ReadSeeker
+	// Requested is set if the manifest asked for the backup. An error then keeps
+	// the file from being replaced; otherwise it is a warning.
+	Requested bool
+	// Shareable is set if the content may leave the node: the manifest named a
+	// remote bucket, or anyone could read the file and it is not sensitive.
+	Shareable bool
+}
