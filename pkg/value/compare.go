@@ -112,6 +112,9 @@ func lowerASCII(c byte) byte {
 	return c
 }
 
+// Key returns text that two values share if they are identical. It holds their secrets.
+func Key(v Value) string { return string(appendKey(nil, v)) }
+
 // appendKey encodes v so that two values get the same bytes if they are identical.
 func appendKey(key []byte, v Value) []byte {
 	switch v := v.(type) {

@@ -7,7 +7,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/rubyregexp"
 )
 
-func richScalar(v Value, text string) *Hash {
+// RichScalar returns the rich data form of a value that one string stands for.
+func RichScalar(v Value, text string) *Hash {
 	return NewHash(2).Put("__ptype", String(v.TypeName())).Put("__pvalue", String(text))
 }
 
@@ -20,7 +21,7 @@ func (Binary) TypeName() string { return "Binary" }
 func (b Binary) String() string { return base64.StdEncoding.EncodeToString([]byte(b)) }
 
 // RichData implements [Rich].
-func (b Binary) RichData() *Hash { return richScalar(b, b.String()) }
+func (b Binary) RichData() *Hash { return RichScalar(b, b.String()) }
 
 // Regexp is a regular expression, in Ruby's dialect.
 type Regexp struct {
@@ -53,7 +54,7 @@ func (r Regexp) String() string {
 }
 
 // RichData implements [Rich].
-func (r Regexp) RichData() *Hash { return richScalar(r, r.Source()) }
+func (r Regexp) RichData() *Hash { return RichScalar(r, r.Source()) }
 
 // Deferred is a function call that the agent makes, when it applies the catalog.
 type Deferred struct {

@@ -29,7 +29,7 @@ func (t Timestamp) CompareTo(other Value) (int, bool) {
 }
 
 // RichData implements [Rich].
-func (t Timestamp) RichData() *Hash { return richScalar(t, t.String()) }
+func (t Timestamp) RichData() *Hash { return RichScalar(t, t.String()) }
 
 // Timespan is a length of time.
 type Timespan time.Duration
@@ -58,4 +58,4 @@ func (t Timespan) CompareTo(other Value) (int, bool) {
 }
 
 // RichData implements [Rich].
-func (t Timespan) RichData() *Hash { return richScalar(t, t.String()) }
+func (t Timespan) RichData() *Hash { return RichScalar(t, t.String()) }

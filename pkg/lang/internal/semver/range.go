@@ -1,0 +1,182 @@
+package semver
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// Range is a set of versions, written as npm writes them.
+type Range struct {
+	text      string
+	intervals []interval
+}
+
+type interval struct{ low, high bound }
+
+type bound struct {
+	version  *Version // nil for no bound
+	excluded bool
+}
+
+// Between returns the versions from low to high, either of which may be nil.
+func Between(low, high *Version, excludeHigh bool) *Range {
+	r := &Range{intervals: []interval{{bound{low, false}, bound{high, excludeHigh}}}}
+	r.text = r.Key()
+	return r
+}
+
+// ParseRange reads a range such as ">=1.2.0 <2.0.0 || 3.x".
+func ParseRange(text string) (*Range, error) {
+	r := &Range{}
+	var choices []string
+	for choice := range strings.SplitSeq(text, "||") {
+		terms := splitTerms(choice)
+		choices = append(choices, strings.Join(terms, " "))
+		if len(terms) == 3 && terms[1] == "-" {
+			low, _, lowOK := parsePartial(terms[0])
+			high, _, highOK := parsePartial(terms[2])
+			if lowOK && highOK {
+				r.intervals = append(r.intervals, interval{bound{version: &low}, bound{version: &high}})
+				continue
+			}
+		}
+		var whole interval
+		for _, term := range terms {
+			part, ok := parseTerm(term)
+			if !ok {
+				return nil, fmt.Errorf("'%s' is not a range of semantic versions", text)
+			}
+			if !within(whole.low, part.low, 1) {
+				whole.low = part.low
+			}
+			if !within(whole.high, part.high, -1) {
+				whole.high = part.high
+			}
+		}
+		r.intervals = append(r.intervals, whole)
+	}
+	r.text = strings.Join(choices, " || ")
+	return r, nil
+}
+
+const operators = "<>=~^"
+
+// splitTerms cuts at spaces, except those after an operator, and drops a "v" that follows one.
+func splitTerms(text string) []string {
+	var terms []string
+	for field := range strings.FieldsSeq(text) {
+		if last := len(terms) - 1; last >= 0 && strings.Trim(terms[last], operators) == "" {
+			terms, field = terms[:last], terms[last]+field
+		}
+		if operand := strings.TrimLeft(field, operators); operand != field {
+			field = strings.TrimSuffix(field, operand) + strings.TrimPrefix(operand, "v")
+		}
+		terms = append(terms, field)
+	}
+	return terms
+}
+
+func parseTerm(term string) (interval, bool) {
+	operand := strings.TrimLeft(term, operators)
+	v, count, ok := parsePartial(operand)
+	if count == 0 {
+		return interval{}, ok
+	}
+	at, before := bound{version: &v}, bound{&v, true}
+	upTo := func(position int) bound { return bound{new(v.next(min(position, count-1))), true} }
+	last := at // the end of what the operand itself stands for
+	if count < len(v.numbers) {
+		last = upTo(count)
+	}
+	switch strings.TrimSuffix(term, operand) {
+	case "":
+		return interval{at, last}, ok
+	case "=":
+		return interval{at, at}, ok
+	case ">=":
+		return interval{low: at}, ok
+	case ">":
+		return interval{low: bound{last.version, !last.excluded}}, ok
+	case "<":
+		return interval{high: before}, ok
+	case "<=":
+		return interval{high: last}, ok
+	case "~", "~>", "~=":
+		return interval{at, upTo(1)}, ok
+	case "^":
+		if v.numbers[0] == 0 {
+			return interval{at, upTo(1)}, ok
+		}
+		return interval{at, upTo(0)}, ok
+	}
+	return interval{}, false
+}
+
+// within reports whether inner lets no more through than outer. Side is 1 for lower bounds and -1 for upper ones.
+func within(inner, outer bound, side int) bool {
+	if outer.version == nil || inner.version == nil {
+		return outer.version == nil
+	}
+	order := side * inner.version.compare(*outer.version)
+	return order > 0 || order == 0 && (inner.excluded || !outer.excluded)
+}
+
+func (i interval) covers(inner interval) bool {
+	return within(inner.low, i.low, 1) && within(inner.high, i.high, -1)
+}
+
+// Matches reports whether v is a version in the range, or a string that spells one. A
+// prerelease is in it only if a bound is a prerelease of the same version, or there is no bound.
+func (r *Range) Matches(v value.Value) bool {
+	version, ok := v.(Version)
+	if text, isString := v.(value.String); isString {
+		var err error
+		version, err = Parse(string(text))
+		ok = err == nil
+	}
+	invites := func(b bound) bool {
+		return b.version != nil && b.version.prerelease != "" && b.version.numbers == version.numbers
+	}
+	return ok && slices.ContainsFunc(r.intervals, func(i interval) bool {
+		return i.covers(interval{bound{version: &version}, bound{version: &version}}) &&
+			(version.prerelease == "" || i == interval{} || invites(i.low) || invites(i.high))
+	})
+}
+
+// Covers reports whether each stretch of inner lies within one of r.
+func (r *Range) Covers(inner *Range) bool {
+	return !slices.ContainsFunc(inner.intervals, func(part interval) bool {
+		return !slices.ContainsFunc(r.intervals, func(i interval) bool { return i.covers(part) })
+	})
+}
+
+// TypeName implements [value.Value].
+func (*Range) TypeName() string { return "SemVerRange" }
+
+func (r *Range) String() string { return cmp.Or(r.text, "*") }
+
+// Key implements [value.Keyed]. It spells the range with comparisons only.
+func (r *Range) Key() string {
+	choices := make([]string, len(r.intervals))
+	for n, i := range r.intervals {
+		choices[n] = cmp.Or(strings.TrimSpace(i.low.spell(">")+" "+i.high.spell("<")), "*")
+	}
+	return strings.Join(choices, " || ")
+}
+
+func (b bound) spell(operator string) string {
+	switch {
+	case b.version == nil:
+		return ""
+	case b.excluded:
+		return operator + b.version.String()
+	}
+	return operator + "=" + b.version.String()
+}
+
+// RichData implements [value.Rich].
+func (r *Range) RichData() *value.Hash { return value.RichScalar(r, r.String()) }

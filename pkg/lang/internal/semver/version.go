@@ -1,0 +1,118 @@
+// Package semver holds the values SemVer and SemVerRange.
+package semver
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// Version is a semantic version.
+type Version struct {
+	numbers           [3]int64
+	prerelease, build string
+}
+
+// Parse reads a version such as 1.2.3-rc.1+b5.
+func Parse(text string) (Version, error) {
+	v, count, ok := parsePartial(strings.TrimSuffix(text, "\n"))
+	if !ok || count != len(v.numbers) {
+		return v, fmt.Errorf("'%s' is not a semantic version, such as 1.2.3", text)
+	}
+	return v, nil
+}
+
+// parsePartial reads a version whose later numbers may be missing or wild, and counts the others.
+func parsePartial(text string) (v Version, count int, ok bool) {
+	text, build, hasBuild := strings.Cut(text, "+")
+	text, prerelease, hasPrerelease := strings.Cut(text, "-")
+	fields := strings.Split(text, ".")
+	if len(fields) > len(v.numbers) || (hasBuild || hasPrerelease) && len(fields) < len(v.numbers) ||
+		hasBuild && !validLabel(build, true) || hasPrerelease && !validLabel(prerelease, false) {
+		return v, 0, false
+	}
+	for i, field := range fields {
+		if field == "x" || field == "X" || field == "*" {
+			continue
+		}
+		n, err := strconv.ParseInt(field, 10, 64)
+		if err != nil || strconv.FormatInt(n, 10) != field {
+			return v, 0, false
+		}
+		if i == count {
+			v.numbers[i] = n
+			count++
+		}
+	}
+	if count == len(v.numbers) {
+		v.prerelease, v.build = prerelease, build
+	}
+	return v, count, true
+}
+
+func validLabel(label string, leadingZeros bool) bool {
+	const allowed = "0123456789-ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+	for part := range strings.SplitSeq(label, ".") {
+		if part == "" || strings.Trim(part, allowed) != "" || !leadingZeros && len(part) > 1 && part[0] == '0' && numeric(part) {
+			return false
+		}
+	}
+	return true
+}
+
+func numeric(part string) bool { return strings.Trim(part, "0123456789") == "" }
+
+// TypeName implements [value.Value].
+func (Version) TypeName() string { return "SemVer" }
+
+func (v Version) String() string {
+	text := fmt.Sprintf("%d.%d.%d", v.numbers[0], v.numbers[1], v.numbers[2])
+	if v.prerelease != "" {
+		text += "-" + v.prerelease
+	}
+	if v.build != "" {
+		text += "+" + v.build
+	}
+	return text
+}
+
+// CompareTo implements [value.Ordered]. The build does not count.
+func (v Version) CompareTo(other value.Value) (int, bool) {
+	w, ok := other.(Version)
+	return v.compare(w), ok
+}
+
+func (v Version) compare(w Version) int {
+	if order := slices.Compare(v.numbers[:], w.numbers[:]); order != 0 {
+		return order
+	}
+	if v.prerelease == "" || w.prerelease == "" {
+		return cmp.Compare(w.prerelease, v.prerelease)
+	}
+	return slices.CompareFunc(strings.Split(v.prerelease, "."), strings.Split(w.prerelease, "."), func(a, b string) int {
+		switch {
+		case numeric(a) && numeric(b):
+			return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
+		case numeric(a):
+			return -1
+		case numeric(b):
+			return 1
+		}
+		return cmp.Compare(a, b)
+	})
+}
+
+// next returns the first version in which the number at that position is higher.
+func (v Version) next(position int) Version {
+	var higher Version
+	copy(higher.numbers[:position+1], v.numbers[:])
+	higher.numbers[position]++
+	return higher
+}
+
+// RichData implements [value.Rich].
+func (v Version) RichData() *value.Hash { return value.RichScalar(v, v.String()) }

@@ -1,0 +1,210 @@
+package timedata
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+const maxWidth = 1000
+
+var (
+	timespanFormats = value.Strings("%D-%H:%M:%S.%-N", "%H:%M:%S.%-N", "%M:%S.%-N", "%S.%-N", "%D-%H:%M:%S", "%H:%M:%S", "%D-%H:%M", "%S")
+
+	// units are the fields of a Timespan, largest first.
+	units = [...]unit{
+		{"days", 'D', 24 * time.Hour, 1, math.MaxInt64},
+		{"hours", 'H', time.Hour, 2, 24},
+		{"minutes", 'M', time.Minute, 2, 60},
+		{"seconds", 'S', time.Second, 2, 60},
+		{"milliseconds", 'L', time.Millisecond, 3, 1000},
+		{name: "microseconds", length: time.Microsecond},
+		{"nanoseconds", 'N', time.Nanosecond, 9, 1e9},
+	}
+)
+
+type unit struct {
+	name      string
+	directive byte
+	length    time.Duration
+	width     int
+	wrapsAt   int64
+}
+
+// NewTimespan is Timespan(args...), for arguments that fit one of its signatures.
+func NewTimespan(args value.Array) (value.Value, error) {
+	switch first := args[0].(type) {
+	case value.Integer, value.Float:
+		if len(args) == 1 {
+			return asSpan(first)
+		}
+		return fromFields(args, false)
+	case *value.Hash:
+		if _, ok := first.Lookup("string"); !ok {
+			fields := make(value.Array, len(units))
+			for i, u := range units {
+				fields[i], _ = first.Lookup(u.name)
+			}
+			negative, _ := first.Lookup("negative")
+			return fromFields(fields, value.Truthy(negative))
+		}
+	}
+	text, formats, _ := textArguments(args, timespanFormats)
+	for _, format := range formats {
+		if span, ok, err := parseTimespan(text, format.String()); ok || err != nil {
+			return span, err
+		}
+	}
+	return nil, unreadable("Timespan", text, formats)
+}
+
+func fromFields(fields value.Array, negative bool) (span value.Timespan, err error) {
+	for i, field := range fields {
+		count, _ := field.(value.Integer)
+		if span, err = addProduct(span, int64(count), units[i].length); err != nil {
+			return 0, err
+		}
+	}
+	if negative {
+		span = -span
+	}
+	return span, nil
+}
+
+// segment is one directive of a format, with the text before it.
+type segment struct {
+	unit
+	prefix     string
+	padding    byte // '0', '_' or '-'
+	fixedWidth bool
+	total      bool // the largest unit of the format, which does not wrap
+}
+
+func (s segment) fraction() bool { return s.length < time.Second }
+
+func parseFormat(format string) (segments []segment, suffix string, err error) {
+	largest := 0
+	for rest := format; ; {
+		text, spec, found := strings.Cut(rest, "%")
+		if suffix += text; !found {
+			break
+		}
+		if rest, found = strings.CutPrefix(spec, "%"); found {
+			suffix += "%"
+			continue
+		}
+		s := segment{prefix: suffix, padding: '0'}
+		if spec != "" && strings.IndexByte("0_-", spec[0]) >= 0 {
+			s.padding, spec = spec[0], spec[1:]
+		}
+		rest = strings.TrimLeft(spec, "0123456789")
+		for _, u := range units {
+			if rest != "" && rest[0] == u.directive {
+				s.unit = u
+			}
+		}
+		if s.fixedWidth = len(rest) < len(spec); s.fixedWidth {
+			s.width, _ = strconv.Atoi(spec[:len(spec)-len(rest)])
+		}
+		if s.directive == 0 || s.width < 1 || s.width > maxWidth {
+			return nil, "", fmt.Errorf("'%s' is not a format for a Timespan, whose directives are %%D, %%H, %%M, %%S, %%L and %%N", format)
+		}
+		if segments = append(segments, s); s.length > segments[largest].length {
+			largest = len(segments) - 1
+		}
+		suffix, rest = "", rest[1:]
+	}
+	if len(segments) > 0 {
+		segments[largest].total = true
+	}
+	return segments, suffix, nil
+}
+
+// FormatTimespan writes a span with the directives %D, %H, %M, %S, %L and %N.
+func FormatTimespan(span value.Timespan, format string) (string, error) {
+	segments, suffix, err := parseFormat(format)
+	var text []byte
+	if span < 0 {
+		text = append(text, '-')
+	}
+	for _, s := range segments {
+		n := int64(time.Duration(span).Abs() / s.length)
+		if !s.total {
+			n %= s.wrapsAt
+		}
+		if s.directive == 'N' && s.width < 9 {
+			n /= int64(math.Pow10(9 - s.width))
+		}
+		// Puppet drops the leading zeros of a fraction, so that 1.05 seconds reads as 1.5. Keep them.
+		digits := fmt.Sprintf("%0*d", s.width, n)
+		switch {
+		case s.padding == '0':
+		case s.fraction() && !s.total:
+			if digits = cmp.Or(strings.TrimRight(digits, "0"), "0"); s.padding == '_' {
+				digits = fmt.Sprintf("%-*s", s.width, digits)
+			}
+		case s.padding == '_':
+			digits = fmt.Sprintf("%*d", s.width, n)
+		default:
+			digits = strconv.FormatInt(n, 10)
+		}
+		text = append(append(text, s.prefix...), digits...)
+	}
+	return string(text) + suffix, err
+}
+
+func (s segment) pattern() string {
+	digit := `\d`
+	if s.padding == '_' {
+		digit = `[\d ]`
+	}
+	switch {
+	case s.fixedWidth && s.padding != '-':
+		return fmt.Sprintf("(%s{%d})", digit, s.width)
+	case s.total && !s.fixedWidth:
+		return "(" + digit + "+)"
+	}
+	return fmt.Sprintf("(%s{1,%d})", digit, s.width)
+}
+
+func parseTimespan(text, format string) (span value.Timespan, ok bool, err error) {
+	segments, suffix, err := parseFormat(format)
+	if err != nil {
+		return 0, false, err
+	}
+	pattern := `\A-?`
+	for _, s := range segments {
+		pattern += regexp.QuoteMeta(s.prefix) + s.pattern()
+	}
+	re, err := regexp.Compile(pattern + regexp.QuoteMeta(suffix) + `\z`)
+	if err != nil {
+		return 0, false, fmt.Errorf("'%s' is not a format for a Timespan: %w", format, err)
+	}
+	groups := re.FindStringSubmatch(text)
+	if groups == nil {
+		return 0, false, nil
+	}
+	for i, s := range segments {
+		digits := strings.TrimLeft(groups[i+1], " ")
+		if s.fraction() {
+			if s.total {
+				return 0, false, fmt.Errorf("the format '%s' has a fraction of a second but no larger unit", format)
+			}
+			digits, s.length = (digits + "000000000")[:9], time.Nanosecond
+		}
+		count, notNumber := strconv.ParseInt(digits, 10, 64)
+		if span, err = addProduct(span, count, s.length); err != nil || notNumber != nil {
+			return 0, false, err
+		}
+	}
+	if strings.HasPrefix(text, "-") {
+		span = -span
+	}
+	return span, true, nil
+}

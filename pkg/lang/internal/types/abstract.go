@@ -1,0 +1,204 @@
+package types
+
+import (
+	"slices"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+type variantType struct {
+	choices []value.Type
+}
+
+// variantOf joins choices, flattened and each once. A single choice stands for itself.
+func variantOf(choices ...value.Type) value.Type {
+	var flat []value.Type
+	seen := value.NewHash(len(choices))
+	for _, choice := range flattenVariants(choices) {
+		if seen.Set(choice, choice); seen.Len() > len(flat) {
+			flat = append(flat, choice)
+		}
+	}
+	if len(flat) == 1 {
+		return flat[0]
+	}
+	return &variantType{flat}
+}
+
+func flattenVariants(choices []value.Type) []value.Type {
+	flat := make([]value.Type, 0, len(choices))
+	for _, choice := range choices {
+		if nested, ok := choice.(*variantType); ok {
+			flat = append(flat, nested.choices...)
+		} else {
+			flat = append(flat, choice)
+		}
+	}
+	return flat
+}
+
+func (t *variantType) expression() (string, value.Array) { return "Variant", asValues(t.choices) }
+
+func (t *variantType) IsInstance(v value.Value) bool {
+	for _, choice := range t.choices {
+		if choice.IsInstance(v) {
+			return true
+		}
+	}
+	return false
+}
+
+func (t *variantType) accepts(from value.Type, c *comparison) bool {
+	return slices.ContainsFunc(t.choices, func(choice value.Type) bool { return c.assignable(choice, from) })
+}
+
+// The kinds of wrapperType.
+const (
+	optional  = "Optional"
+	notUndef  = "NotUndef"
+	typeOf    = "Type"
+	sensitive = "Sensitive"
+	iterable  = "Iterable"
+	iterator  = "Iterator"
+)
+
+// wrapperType is a type whose one parameter is a type.
+type wrapperType struct {
+	kind  string
+	inner value.Type // nil if not given
+}
+
+func wrap(kind string, inner value.Type) *wrapperType {
+	if kind == sensitive && inner != nil {
+		inner = Generalize(inner)
+	}
+	if inner == Any && (kind == sensitive || kind == notUndef) {
+		inner = nil
+	}
+	return &wrapperType{kind, inner}
+}
+
+func unwrap(t value.Type, kind string) (inner value.Type, ok bool) {
+	if w, ok := t.(*wrapperType); ok && w.kind == kind {
+		return w.inner, true
+	}
+	return nil, false
+}
+
+func orAny(t value.Type) value.Type {
+	if t == nil {
+		return Any
+	}
+	return t
+}
+
+func (t *wrapperType) expression() (string, value.Array) {
+	if text, ok := t.inner.(*stringType); ok && text.only != nil && (t.kind == optional || t.kind == notUndef) {
+		return t.kind, given(text.only)
+	}
+	return t.kind, given(t.inner)
+}
+
+func (t *wrapperType) IsInstance(v value.Value) bool {
+	switch t.kind {
+	case optional:
+		return value.IsUndef(v) || t.inner != nil && t.inner.IsInstance(v)
+	case notUndef:
+		return !value.IsUndef(v) && (t.inner == nil || t.inner.IsInstance(v))
+	case typeOf:
+		other, ok := v.(value.Type)
+		return ok && (t.inner == nil || Assignable(t.inner, other))
+	case sensitive:
+		secret, ok := v.(value.Sensitive)
+		return ok && (t.inner == nil || t.inner.IsInstance(secret.Unwrap()))
+	case iterable:
+		if t.inner == nil || t.inner == Any {
+			return isIterable(v)
+		}
+	case iterator:
+		if t.inner == nil || !is[*Iterator](v) {
+			return is[*Iterator](v)
+		}
+	}
+	return Assignable(t, InferReduced(v))
+}
+
+func (t *wrapperType) accepts(from value.Type, c *comparison) bool {
+	switch t.kind {
+	case optional:
+		return from == Undef || c.assignable(orAny(t.inner), from)
+	case notUndef:
+		if inner, ok := unwrap(from, notUndef); ok {
+			return c.assignable(orAny(t.inner), orAny(inner))
+		}
+		return !c.assignable(from, Undef) && c.assignable(orAny(t.inner), from)
+	case iterable:
+		element, ok := elementOf(from)
+		return ok && c.assignable(orAny(t.inner), element)
+	}
+	inner, ok := unwrap(from, t.kind)
+	return ok && c.assignable(orAny(t.inner), orAny(inner))
+}
+
+// elementOf returns the type of what iterating over an instance of t yields.
+func elementOf(t value.Type) (value.Type, bool) {
+	switch t := t.(type) {
+	case *integerType:
+		return Integer, true
+	case *stringType, *enumType:
+		return &stringType{size: exactly(1)}, true
+	case *collectionType:
+		return Any, true
+	case *arrayType:
+		return t.element, true
+	case *tupleType:
+		return variantOf(t.elements...), true
+	case *hashType:
+		return &tupleType{[]value.Type{t.key, t.element}, exactly(2)}, true
+	case *structType:
+		var keys, elements []value.Type
+		for _, m := range t.members {
+			keys, elements = append(keys, literalString(value.String(m.name))), append(elements, m.element)
+		}
+		return &tupleType{[]value.Type{variantOf(keys...), variantOf(elements...)}, exactly(2)}, true
+	case *wrapperType:
+		return orAny(t.inner), t.kind == iterable || t.kind == iterator || t.kind == typeOf && t.inner != nil && isIterable(t.inner)
+	}
+	return nil, false
+}
+
+// callableType describes a lambda or a function. Neither is a value, so it has no instances.
+type callableType struct {
+	parameters *tupleType // nil if not given, as are the others
+	block      value.Type
+	result     value.Type
+}
+
+func (t *callableType) expression() (string, value.Array) {
+	if t.parameters == nil {
+		return "Callable", nil
+	}
+	parameters := slices.DeleteFunc(asValues(t.parameters.elements), func(v value.Value) bool { return v == unit })
+	parameters = slices.Concat(parameters, t.parameters.size.parameters(), given(t.block))
+	if t.result != nil {
+		return "Callable", value.Array{parameters, t.result}
+	}
+	return "Callable", parameters
+}
+
+func (*callableType) IsInstance(value.Value) bool { return false }
+
+func (t *callableType) accepts(from value.Type, c *comparison) bool {
+	other, ok := from.(*callableType)
+	if !ok || t.parameters == nil {
+		return ok
+	}
+	block := func(t *callableType) value.Type {
+		if t.block == nil {
+			return Undef
+		}
+		return t.block
+	}
+	return other.parameters != nil && c.assignable(other.parameters, t.parameters) &&
+		c.assignable(block(other), block(t)) && c.assignable(orAny(t.result), orAny(other.result))
+}

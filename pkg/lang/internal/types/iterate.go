@@ -1,0 +1,128 @@
+package types
+
+import (
+	"fmt"
+	"iter"
+	"math"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// MaxElements is the most elements that may be collected from something iterable.
+const MaxElements = 10_000_000
+
+// Iterator is a lazy view of a sequence, as reverse_each and step return. It can be walked any number of times.
+type Iterator struct {
+	length  int64
+	at      func(i int64) value.Value
+	element value.Type // nil if not known
+}
+
+func isIterable(v value.Value) bool {
+	switch v.(type) {
+	case value.Array, *value.Hash, value.String:
+		return true
+	}
+	_, ok := NewIterator(v)
+	return ok
+}
+
+// NewIterator returns a view of v, or false if v is not Iterable. A hash gives
+// [key, value] pairs, a string its characters, and an integer n gives 0 to n-1.
+func NewIterator(v value.Value) (*Iterator, bool) {
+	switch v := v.(type) {
+	case *Iterator:
+		return v, true
+	case value.Array:
+		return &Iterator{length: int64(len(v)), at: func(i int64) value.Value { return v[i] }}, true
+	case *value.Hash:
+		return &Iterator{length: int64(v.Len()), at: func(i int64) value.Value {
+			key, element := v.At(int(i))
+			return value.Array{key, element}
+		}}, true
+	case value.String:
+		return stringIterator(strings.Split(string(v), ""), &stringType{size: exactly(1)}), true
+	case value.Integer:
+		if v >= 0 {
+			return integerIterator(bounds{0, int64(v) - 1}), true
+		}
+	case value.Type:
+		switch t := Unalias(v).(type) {
+		case *enumType:
+			return stringIterator(t.texts, t), true
+		case *integerType:
+			if t.finite() {
+				return integerIterator(t.bounds), true
+			}
+		}
+	}
+	return nil, false
+}
+
+func stringIterator(texts []string, element value.Type) *Iterator {
+	return &Iterator{int64(len(texts)), func(i int64) value.Value { return value.String(texts[i]) }, element}
+}
+
+func integerIterator(b bounds) *Iterator {
+	length := b.max - b.min + 1
+	if length < 0 {
+		length = math.MaxInt64
+	}
+	return &Iterator{length, func(i int64) value.Value { return value.Integer(b.min + i) }, &integerType{b}}
+}
+
+// Iterate yields the elements of v, as [NewIterator] sees them.
+func Iterate(v value.Value) (iter.Seq[value.Value], bool) {
+	it, ok := NewIterator(v)
+	if !ok {
+		return nil, false
+	}
+	return it.All(), true
+}
+
+// All yields the elements.
+func (it *Iterator) All() iter.Seq[value.Value] {
+	return func(yield func(value.Value) bool) {
+		for i := range it.length {
+			if !yield(it.at(i)) {
+				return
+			}
+		}
+	}
+}
+
+// Collect returns the elements in a new array, unless there are more than [MaxElements].
+func (it *Iterator) Collect() (value.Array, error) {
+	if it.length > MaxElements {
+		return nil, fmt.Errorf("an array of %d elements is larger than the limit of %d", it.length, MaxElements)
+	}
+	elements := make(value.Array, it.length)
+	for i := range elements {
+		elements[i] = it.at(int64(i))
+	}
+	return elements, nil
+}
+
+// Reverse returns the same elements, last first.
+func (it *Iterator) Reverse() *Iterator {
+	return &Iterator{it.length, func(i int64) value.Value { return it.at(it.length - 1 - i) }, it.element}
+}
+
+// Step returns the first element and then every nth, for an n of at least 1.
+func (it *Iterator) Step(n int64) *Iterator {
+	if it.length == 0 {
+		return it
+	}
+	return &Iterator{(it.length-1)/n + 1, func(i int64) value.Value { return it.at(i * n) }, it.element}
+}
+
+// TypeName implements [value.Value].
+func (*Iterator) TypeName() string { return iterator }
+
+func (it *Iterator) String() string {
+	return Generalize(wrap(iterator, it.element)).String() + "-Value"
+}
+
+// Key implements [value.Keyed]: an iterator equals only itself.
+func (it *Iterator) Key() string { return fmt.Sprintf("%p", it) }

@@ -1,0 +1,287 @@
+package types
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// objectType is Object, or a type defined as Object[{...}].
+type objectType struct {
+	name       string
+	spec       *value.Hash // the definition; nil if built in
+	parent     *objectType
+	attributes []attribute // inherited ones first
+	equality   []string    // the attributes that == compares
+	parameters []string    // the attributes that type parameters constrain
+}
+
+type attribute struct {
+	name     string
+	of       value.Type
+	fallback value.Value // nil if a value must be given
+	fixed    bool        // constant or derived, so never given
+	final    bool
+}
+
+var (
+	nonEmptyString = &stringType{size: bounds{1, unbounded.max}}
+
+	annotationType = &objectType{name: "Annotation"}
+	deferredType   = &objectType{name: "Deferred", attributes: []attribute{
+		{name: "name", of: nonEmptyString},
+		{name: "arguments", of: Array, fallback: value.Array{}},
+	}}
+	errorType = &objectType{
+		name: "Error",
+		attributes: []attribute{
+			{name: "msg", of: nonEmptyString},
+			{name: "kind", of: &wrapperType{optional, nonEmptyString}, fallback: value.Undef{}},
+			{name: "details", of: &wrapperType{optional, &hashType{nonEmptyString, Data, unbounded}}, fallback: value.Undef{}},
+			{name: "issue_code", of: &wrapperType{optional, nonEmptyString}, fallback: value.Undef{}},
+		},
+		equality:   []string{"msg", "kind", "details", "issue_code"},
+		parameters: []string{"kind", "issue_code"},
+	}
+)
+
+const objectSpec = `Struct[{
+	Optional[name] => String[1], Optional[parent] => Type, Optional[constants] => Hash[String[1], Any],
+	Optional[attributes] => Hash[String[1], Variant[Type, Struct[{
+		type => Type, value => Any, Optional[final] => Boolean, Optional[override] => Boolean,
+		Optional[kind] => Enum[constant, derived, given_or_derived, reference], Optional[annotations] => Hash,
+	}]]],
+	Optional[functions] => Hash, Optional[type_parameters] => Hash, Optional[annotations] => Hash, checks => Any,
+	Optional[equality] => Variant[String, Array[String]], Optional[equality_include_type] => Boolean,
+}]`
+
+// NewObject defines an Object type. Functions and derived attributes need an
+// implementation, which the language cannot give them, so they cannot be read.
+func NewObject(name string, spec *value.Hash) (value.Type, error) {
+	if valid := MustParse(objectSpec); !valid.IsInstance(spec) {
+		return nil, errors.New("the definition of an object type " + DescribeMismatch(valid, spec))
+	}
+	t := &objectType{name: name, spec: spec}
+	if own, _ := spec.Lookup("name"); name == "" {
+		t.name = own.String()
+	}
+	if parent, ok := field[value.Type](spec, "parent"); ok {
+		if t.parent, ok = Unalias(parent).(*objectType); !ok {
+			return nil, expected("an Object type as the parent", parent)
+		}
+		t.attributes, t.equality, t.parameters = slices.Clone(t.parent.attributes), t.parent.equality, t.parent.parameters
+	}
+	inherited := len(t.attributes)
+	if err := t.defineAttributes(); err != nil {
+		return nil, err
+	}
+	parameters, _ := field[*value.Hash](spec, "type_parameters")
+	for parameter := range parameters.All() {
+		t.parameters = append(slices.Clip(t.parameters), parameter.String())
+	}
+	return t, t.defineEquality(t.attributes[inherited:])
+}
+
+func field[T value.Value](hash *value.Hash, key string) (T, bool) {
+	v, _ := hash.Lookup(key)
+	typed, ok := v.(T)
+	return typed, ok
+}
+
+func (t *objectType) defineAttributes() error {
+	attributes, _ := field[*value.Hash](t.spec, "attributes")
+	for name, v := range attributes.All() {
+		spec, detailed := v.(*value.Hash)
+		if !detailed {
+			spec = value.NewHash(2).Put("type", v)
+			if w, ok := v.(*wrapperType); ok && w.kind == optional {
+				spec.Put("value", value.Undef{})
+			}
+		}
+		if err := t.defineAttribute(name.String(), spec); err != nil {
+			return fmt.Errorf("the attribute '%s' %w", name, err)
+		}
+	}
+	constants, _ := field[*value.Hash](t.spec, "constants")
+	for name, v := range constants.All() {
+		if _, twice := attributes.Get(name); twice {
+			return fmt.Errorf("'%s' is both a constant and an attribute", name)
+		}
+		constant := attribute{name: name.String(), of: Generalize(InferReduced(v)), fallback: v, fixed: true, final: true}
+		if i := t.position(constant.name); i >= 0 {
+			t.attributes[i] = constant
+		} else {
+			t.attributes = append(t.attributes, constant)
+		}
+	}
+	return nil
+}
+
+func (t *objectType) defineAttribute(name string, spec *value.Hash) error {
+	of, _ := field[value.Type](spec, "type")
+	kind, _ := field[value.String](spec, "kind")
+	final, _ := field[value.Boolean](spec, "final")
+	override, _ := field[value.Boolean](spec, "override")
+	a := attribute{name: name, of: of, fixed: kind == "constant" || kind == "derived", final: bool(final)}
+	if fallback, ok := spec.Lookup("value"); ok {
+		if !of.IsInstance(fallback) && !is[value.Default](fallback) {
+			return errors.New(DescribeMismatch(of, fallback))
+		}
+		a.fallback = fallback
+	}
+	switch i := t.position(name); {
+	case kind == "constant" && a.fallback == nil:
+		return errors.New("is a constant without a value")
+	case i < 0 && bool(override):
+		return errors.New("overrides nothing")
+	case i < 0:
+		t.attributes = append(t.attributes, a)
+	case !bool(override):
+		return errors.New("is inherited, so it needs override => true")
+	case t.attributes[i].final || !Assignable(t.attributes[i].of, of):
+		return errors.New("overrides one that is final or has a narrower type")
+	default:
+		t.attributes[i] = a
+	}
+	return nil
+}
+
+func (t *objectType) defineEquality(own []attribute) error {
+	t.equality = slices.Clone(t.equality)
+	names, listed := t.spec.Lookup("equality")
+	if !listed {
+		for _, a := range own {
+			t.equality = append(t.equality, a.name)
+		}
+		return nil
+	}
+	for _, name := range value.Flatten(names) {
+		if t.position(name.String()) < 0 {
+			return fmt.Errorf("equality names '%s', which is not an attribute", name)
+		}
+		t.equality = append(t.equality, name.String())
+	}
+	return nil
+}
+
+func (t *objectType) position(name string) int {
+	return slices.IndexFunc(t.attributes, func(a attribute) bool { return a.name == name })
+}
+
+// arguments returns the attributes that new() takes, in order: the required ones first.
+func (t *objectType) arguments() (members []member, required int) {
+	for _, a := range t.attributes {
+		switch m := (member{a.name, a.fallback != nil, a.of}); {
+		case a.fixed:
+		case m.optional:
+			members = append(members, m)
+		default:
+			members = slices.Insert(members, required, m)
+			required++
+		}
+	}
+	return members, required
+}
+
+func (t *objectType) constructors() []*tupleType {
+	if t == Object {
+		return nil
+	}
+	members, required := t.arguments()
+	positional := &tupleType{size: bounds{int64(required), int64(len(members))}}
+	for _, m := range members {
+		positional.elements = append(positional.elements, m.element)
+	}
+	return []*tupleType{{[]value.Type{&structType{members}}, unbounded}, positional}
+}
+
+func (t *objectType) expression() (string, value.Array) {
+	if t.name == "" {
+		return "Object", nil
+	}
+	return t.name, nil
+}
+
+func (t *objectType) IsInstance(v value.Value) bool {
+	switch v := v.(type) {
+	case *Instance:
+		return t.accepts(v.of, nil)
+	case value.Deferred:
+		return t.accepts(deferredType, nil)
+	}
+	return false
+}
+
+func (t *objectType) accepts(from value.Type, _ *comparison) bool {
+	if extension, ok := from.(*extensionType); ok {
+		from = extension.base
+	}
+	for other, _ := from.(*objectType); other != nil; other = other.parent {
+		if t == other || t.name == "" && t.spec == nil || t.spec != nil && t.name == other.name && value.Identical(t.spec, other.spec) {
+			return true
+		}
+	}
+	return false
+}
+
+func (t *objectType) parameterize(args value.Array) (value.Type, error) {
+	if t.name == "" {
+		spec, err := single[*value.Hash](args, "a hash")
+		if err != nil {
+			return nil, err
+		}
+		return NewObject("", spec)
+	}
+	matchers, named := args[0].(*value.Hash)
+	if len(args) > len(t.parameters) {
+		return nil, fmt.Errorf("it takes at most %d", len(t.parameters))
+	}
+	if !named {
+		matchers = value.NewHash(len(args))
+		for i, arg := range args {
+			if !is[value.Default](arg) {
+				matchers.Put(t.parameters[i], arg)
+			}
+		}
+	}
+	for name := range matchers.All() {
+		if !slices.Contains(t.parameters, name.String()) {
+			return nil, expected("the name of one of its parameters", name)
+		}
+	}
+	return &extensionType{t, matchers}, nil
+}
+
+// extensionType is an Object type with parameters, such as Error['kind'].
+type extensionType struct {
+	base     *objectType
+	matchers *value.Hash
+}
+
+func (t *extensionType) expression() (string, value.Array) {
+	if len(t.base.parameters) > 2 {
+		return t.base.name, value.Array{t.matchers}
+	}
+	var parameters value.Array
+	for i, name := range t.base.parameters {
+		if matcher, ok := t.matchers.Lookup(name); ok {
+			for len(parameters) < i {
+				parameters = append(parameters, value.Default{})
+			}
+			parameters = append(parameters, matcher)
+		}
+	}
+	return t.base.name, parameters
+}
+
+func (t *extensionType) IsInstance(v value.Value) bool {
+	instance, ok := v.(*Instance)
+	return ok && t.base.IsInstance(v) && attributesMatch(t.matchers, instance)
+}
+
+func (t *extensionType) accepts(from value.Type, c *comparison) bool {
+	other, ok := from.(*extensionType)
+	return ok && t.base.accepts(other.base, c) && matchersAccept(t.matchers, other.matchers, c)
+}

@@ -1,0 +1,118 @@
+package types
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/semver"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/uri"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+type spelling int
+
+const (
+	plain    spelling = iota
+	expanded          // aliases show their definitions
+	exact             // equal types, and only those, are spelled alike
+)
+
+type speller struct {
+	mode spelling
+	open []*Alias
+}
+
+func spell(v value.Value, mode spelling) string { return (&speller{mode: mode}).value(v) }
+
+// Literal writes v as it would stand in code. An alias is written as its name.
+func Literal(v value.Value) string { return spell(v, plain) }
+
+func (s *speller) value(v value.Value) string {
+	switch v := v.(type) {
+	case value.Undef:
+		return "undef"
+	case value.String, value.Timestamp, value.Timespan, semver.Version, *semver.Range:
+		return Quote(v.String())
+	case value.Array:
+		return "[" + strings.Join(s.values(v), ", ") + "]"
+	case *value.Hash:
+		entries := s.values(v.Keys())
+		for i, element := range s.values(v.Values()) {
+			entries[i] += " => " + element
+		}
+		return "{" + strings.Join(entries, ", ") + "}"
+	case *uri.URI:
+		return "URI(" + Quote(v.String()) + ")"
+	case *Alias:
+		return s.alias(v)
+	case dataType:
+		return s.dataType(v)
+	}
+	return v.String()
+}
+
+func (s *speller) values(values value.Array) []string {
+	texts := make([]string, len(values))
+	for i, v := range values {
+		texts[i] = s.value(v)
+	}
+	return texts
+}
+
+func (s *speller) alias(a *Alias) string {
+	if s.mode != expanded || a.builtin || a.target == nil || Name(a.target) == a.name || slices.Contains(s.open, a) {
+		return a.name
+	}
+	s.open = append(s.open, a)
+	defer func() { s.open = s.open[:len(s.open)-1] }()
+	return a.name + " = " + s.value(a.target)
+}
+
+func (s *speller) dataType(t dataType) string {
+	name, parameters := t.expression()
+	if text, ok := t.(*stringType); ok && s.mode == exact {
+		parameters = append(parameters, given(text.only)...)
+	}
+	if len(parameters) == 0 {
+		return name
+	}
+	texts := s.values(parameters)
+	if s.mode == exact && (is[*variantType](t) || is[*patternType](t)) {
+		slices.Sort(texts)
+	}
+	return name + "[" + strings.Join(texts, ", ") + "]"
+}
+
+// Quote writes text in single quotes, or in double ones if it holds a control character.
+func Quote(text string) string {
+	if strings.ContainsFunc(text, func(r rune) bool { return r < ' ' }) {
+		return DoubleQuote(text)
+	}
+	quoted := append(make([]byte, 0, len(text)+2), '\'')
+	escaped := false
+	for _, c := range []byte(text) {
+		if c == '\'' && !escaped {
+			quoted = append(quoted, '\\')
+		}
+		escaped = c == '\\' && !escaped
+		quoted = append(quoted, c)
+	}
+	return string(append(quoted, '\''))
+}
+
+// DoubleQuote writes text in double quotes.
+func DoubleQuote(text string) string {
+	quoted := []byte{'"'}
+	for _, c := range []byte(text) {
+		switch short := strings.IndexByte("\t\n\r\"$\\", c); {
+		case short >= 0:
+			quoted = append(quoted, '\\', `tnr"$\`[short])
+		case c < ' ':
+			quoted = fmt.Appendf(quoted, `\u{%X}`, c)
+		default:
+			quoted = append(quoted, c)
+		}
+	}
+	return string(append(quoted, '"'))
+}

@@ -1,0 +1,253 @@
+// Package uri holds the value URI. It follows RFC 3986 and, unlike net/url, keeps every part as it was written.
+package uri
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// URI is a URI or a relative reference.
+type URI struct {
+	scheme, userinfo, host, port, path, opaque, query, fragment part
+}
+
+// part tells a missing part from an empty one.
+type part struct {
+	text    string
+	present bool
+}
+
+func some(text string) part { return part{text, true} }
+
+const (
+	letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	digits  = "0123456789"
+	plain   = letters + digits + "-._~!$&'()*+,;=%"
+)
+
+// Parse reads a URI. Its error leaves the text out, since a URI can hold a password.
+func Parse(text string) (*URI, error) {
+	u := &URI{}
+	if strings.ContainsFunc(text, func(r rune) bool { return r > '~' }) {
+		return nil, errors.New("a URI must be written in ASCII")
+	}
+	text, u.fragment.text, u.fragment.present = strings.Cut(text, "#")
+	if scheme, rest, ok := strings.Cut(text, ":"); ok && !strings.ContainsAny(scheme, "/?") {
+		u.scheme, text = some(strings.ToLower(scheme)), rest
+		if rest != "" && rest[0] != '/' && rest[0] != '?' {
+			u.opaque = some(rest)
+			return u, u.check()
+		}
+	}
+	text, u.query.text, u.query.present = strings.Cut(text, "?")
+	if rest, ok := strings.CutPrefix(text, "//"); ok {
+		end := strings.IndexByte(rest+"/", '/')
+		u.setAuthority(rest[:end])
+		text = rest[end:]
+	}
+	u.path = some(text)
+	u.query.text = escapeQuery(u.query.text)
+	return u, u.check()
+}
+
+func (u *URI) setAuthority(text string) {
+	if userinfo, rest, ok := strings.Cut(text, "@"); ok {
+		u.userinfo, text = some(userinfo), rest
+	}
+	if colon := strings.LastIndexByte(text, ':'); colon > strings.LastIndexByte(text, ']') {
+		u.port, text = part{text[colon+1:], colon+1 < len(text)}, text[:colon]
+	}
+	u.host = some(text)
+}
+
+func escapeQuery(query string) string {
+	var escaped []byte
+	for _, c := range []byte(query) {
+		switch {
+		case c == '\t' || c == '\r' || c == '\n':
+		case c <= ' ' || strings.IndexByte("\"'<>`", c) >= 0:
+			escaped = fmt.Appendf(escaped, "%%%02X", c)
+		default:
+			escaped = append(escaped, c)
+		}
+	}
+	return string(escaped)
+}
+
+func (u *URI) check() error {
+	host, hostCharacters := u.host.text, plain
+	if strings.HasPrefix(host, "[") && strings.HasSuffix(host, "]") {
+		host, hostCharacters = host[1:len(host)-1], digits+"abcdefABCDEF:."
+	}
+	opaque, _, _ := strings.Cut(u.opaque.text, "?")
+	for _, rule := range [...]struct{ name, text, allowed string }{
+		{"scheme", u.scheme.text, letters + digits + "+-."},
+		{"userinfo", u.userinfo.text, plain + ":"},
+		{"host", host, hostCharacters},
+		{"port", u.port.text, digits},
+		{"path", u.path.text + opaque, plain + ":@/"},
+		{"fragment", u.fragment.text, plain + ":@/?"},
+	} {
+		if strings.Trim(rule.text, rule.allowed) != "" || !validEscapes(rule.text) {
+			return fmt.Errorf("the %s of the URI holds a character that is not allowed there", rule.name)
+		}
+	}
+	if u.scheme.present && strings.IndexAny(u.scheme.text, letters) != 0 {
+		return errors.New("the scheme of a URI must start with a letter")
+	}
+	return nil
+}
+
+func validEscapes(text string) bool {
+	for _, escape := range strings.Split(text, "%")[1:] {
+		if len(escape) < 2 || strings.Trim(escape[:2], digits+"abcdefABCDEF") != "" {
+			return false
+		}
+	}
+	return true
+}
+
+// FromParts builds a URI from a hash of its parts.
+func FromParts(parts *value.Hash) (*URI, error) {
+	u := &URI{}
+	for name, v := range parts.All() {
+		if p := u.part(name.String()); p != nil {
+			*p = some(v.String())
+		}
+	}
+	if u.path.text != "" && u.path.text[0] != '/' && (u.scheme.present || u.host.present) {
+		return nil, errors.New("the path of a URI with a scheme or a host must start with '/'")
+	}
+	if err := u.check(); err != nil {
+		return nil, err
+	}
+	u.query.text = strings.ReplaceAll(u.query.text, "#", "%23")
+	return Parse(u.String())
+}
+
+func (u *URI) part(name string) *part {
+	return map[string]*part{
+		"scheme": &u.scheme, "userinfo": &u.userinfo, "host": &u.host, "port": &u.port,
+		"path": &u.path, "query": &u.query, "fragment": &u.fragment, "opaque": &u.opaque,
+	}[name]
+}
+
+func (u *URI) defaultPort() string {
+	return map[string]string{"http": "80", "https": "443", "ws": "80", "wss": "443", "ftp": "21", "ldap": "389", "ldaps": "636"}[u.scheme.text]
+}
+
+// Attribute implements [value.Attributed].
+func (u *URI) Attribute(name string) (value.Value, bool) {
+	p := u.part(name)
+	if name == "port" {
+		if !p.present {
+			p = &part{text: u.defaultPort()}
+		}
+		if port, err := strconv.ParseInt(p.text, 10, 64); err == nil {
+			return value.Integer(port), true
+		}
+	}
+	if p == nil || !p.present {
+		return value.Undef{}, p != nil
+	}
+	return value.String(p.text), true
+}
+
+// Parts returns the parts that are not empty or implied, as the type of the URI shows them.
+func (u *URI) Parts() *value.Hash {
+	parts := value.NewHash(0)
+	for name := range strings.FieldsSeq("scheme userinfo host port path query fragment opaque") {
+		if text := u.part(name).text; text != "" && (name != "port" || text != u.defaultPort()) {
+			v, _ := u.Attribute(name)
+			parts.Put(name, v)
+		}
+	}
+	return parts
+}
+
+// TypeName implements [value.Value].
+func (*URI) TypeName() string { return "URI" }
+
+func (u *URI) String() string {
+	var text strings.Builder
+	write := func(before string, p part, after string) {
+		if p.present {
+			text.WriteString(before + p.text + after)
+		}
+	}
+	write("", u.scheme, ":")
+	write("", u.opaque, "")
+	if u.host.present || u.scheme.text == "file" && !u.opaque.present {
+		text.WriteString("//")
+	}
+	write("", u.userinfo, "@")
+	write("", u.host, "")
+	if u.port.text != u.defaultPort() {
+		write(":", u.port, "")
+	}
+	write("", u.path, "")
+	write("?", u.query, "")
+	write("#", u.fragment, "")
+	return text.String()
+}
+
+// Key implements [value.Keyed]. The case of the host does not count, nor does a lone slash.
+func (u *URI) Key() string {
+	normal := *u
+	normal.host.text = strings.ToLower(u.host.text)
+	if u.path == some("") {
+		normal.path.text = "/"
+	}
+	return normal.String()
+}
+
+// RichData implements [value.Rich].
+func (u *URI) RichData() *value.Hash { return value.RichScalar(u, u.String()) }
+
+// Resolve returns what a reference means in a document at u.
+func (u *URI) Resolve(reference string) (*URI, error) {
+	ref, err := Parse(reference)
+	switch {
+	case err != nil || ref.scheme.present:
+		return ref, err
+	case !u.scheme.present:
+		return nil, errors.New("at least one of two URIs that are added must have a scheme")
+	}
+	target := *u
+	if ref.host.present {
+		target.userinfo, target.host, target.port = ref.userinfo, ref.host, ref.port
+	}
+	switch {
+	case ref.host.present || strings.HasPrefix(ref.path.text, "/"):
+		target.path, target.query = some(withoutDots(ref.path.text)), ref.query
+	case ref.path.text != "":
+		folder := u.path.text[:max(strings.LastIndexByte(u.path.text, '/'), 0)]
+		target.path, target.query = some(withoutDots(folder+"/"+ref.path.text)), ref.query
+	case ref.query.present:
+		target.query = ref.query
+	}
+	if ref.fragment.present {
+		target.fragment = ref.fragment
+	}
+	return &target, nil
+}
+
+func withoutDots(path string) string {
+	var kept []string
+	segments := strings.Split(path, "/")
+	for i, segment := range segments {
+		if segment == ".." && len(kept) > 1 {
+			kept = kept[:len(kept)-1]
+		}
+		if segment != "." && segment != ".." {
+			kept = append(kept, segment)
+		} else if i == len(segments)-1 {
+			kept = append(kept, "")
+		}
+	}
+	return strings.Join(kept, "/")
+}
