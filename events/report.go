@@ -13,9 +13,11 @@ type Report struct {
 
 	// Resources are in the order in which they were applied.
 	Resources []Resource `json:"resources,omitempty"`
-	// Overflow is set, in place of Resources, in the event of a report that is
-	// too large for one message. [Client.Report] and [Client.ConsumeReports]
-	// fetch the whole.
+	// Logs are the messages of the run, without the lines of [LevelOutput].
+	Logs []ResourceOutput `json:"logs,omitempty"`
+	// Overflow is set, in place of Resources and Logs, in the event of a report
+	// that is too large for one message. [Client.Report] and
+	// [Client.ConsumeReports] fetch the whole.
 	Overflow *Content `json:"overflow,omitempty"`
 }
 

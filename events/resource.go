@@ -2,7 +2,7 @@ package events
 
 // Outcome is what became of a resource. Each resource of a run has exactly one,
 // and one event that says so. Where several would fit, failed comes before
-// refreshed, and refreshed before changed.
+// changed, and changed before refreshed.
 type Outcome string
 
 // The outcomes of a resource.
@@ -23,12 +23,17 @@ type Resource struct {
 	Type  string `json:"type"`
 	Title string `json:"title"`
 	// File and Line are where the resource was declared.
-	File    string  `json:"file,omitempty"`
-	Line    int     `json:"line,omitempty"`
-	Outcome Outcome `json:"outcome"`
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
+	// Containers are the stage, classes and defined resources around it, outermost first.
+	Containers []string `json:"containers,omitempty"`
+	Outcome    Outcome  `json:"outcome"`
 	// Noop says that the changes or the refresh were due, and were not made.
 	Noop bool `json:"noop,omitempty"`
-	// Message says why the resource failed, was skipped or was refreshed.
+	// Refreshed says that it acted on another resource's change, or under noop would have.
+	Refreshed bool `json:"refreshed,omitempty"`
+	// Message tells of what is not one property's change: a skip, a refresh, or
+	// a failure of the whole resource.
 	Message string   `json:"message,omitempty"`
 	Changes []Change `json:"changes,omitempty"`
 	Seconds float64  `json:"seconds"`
@@ -47,6 +52,8 @@ const (
 	ChangeSuccess ChangeStatus = "success"
 	ChangeFailure ChangeStatus = "failure"
 	ChangeNoop    ChangeStatus = "noop"
+	// ChangeAudit is a change that something else made to an audited property.
+	ChangeAudit ChangeStatus = "audit"
 )
 
 // Change is one property that differed from the catalog.
@@ -59,6 +66,8 @@ type Change struct {
 	Message string `json:"message"`
 	// Diff is a unified diff of content, if the run was asked for diffs.
 	Diff string `json:"diff,omitempty"`
+	// Corrective says that the node had drifted from what an earlier run left.
+	Corrective bool `json:"corrective,omitempty"`
 }
 
 // ResourceStarted names a resource that is taking a while.
@@ -67,11 +76,15 @@ type ResourceStarted struct {
 	Title string `json:"title"`
 }
 
+// LevelOutput is the level of a line that a slow resource's command has printed.
+const LevelOutput = "output"
+
 // ResourceOutput is text from a resource that is being applied.
 type ResourceOutput struct {
-	Type  string `json:"type"`
-	Title string `json:"title"`
-	// Level is one of Puppet's log levels, such as "notice" or "warning".
+	// Type and Title are empty for a message about the run as a whole.
+	Type  string `json:"type,omitempty"`
+	Title string `json:"title,omitempty"`
+	// Level is [LevelOutput], or one of Puppet's log levels, such as "warning".
 	Level string `json:"level"`
 	Text  string `json:"text"`
 }

@@ -1,9 +1,11 @@
 package bus
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/diag"
 )
 
 // maxText is the longest text in an event. JSON can make it six times as long,
@@ -29,4 +31,25 @@ func ClipProblem(p *events.Problem) *events.Problem {
 	clipped := *p
 	clipped.Message, clipped.File = Clip(p.Message), Clip(p.File)
 	return &clipped
+}
+
+// Problem describes an error for an event, placed where its first located part
+// is. A line of code may hold a secret, so it is quoted only if asked for.
+func Problem(err error, quoteCode bool) *events.Problem {
+	var p events.Problem
+	for _, part := range diag.Split(err) {
+		if located, ok := errors.AsType[*diag.Error](part); ok {
+			if p.File == "" {
+				p.File, p.Line, p.Column = located.File, located.Line, located.Column
+			}
+			if !quoteCode {
+				bare := *located
+				bare.Text = ""
+				part = &bare
+			}
+		}
+		p.Message += diag.Render(part)
+	}
+	p.Message = strings.TrimSuffix(p.Message, "\n")
+	return ClipProblem(&p)
 }

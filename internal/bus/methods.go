@@ -2,6 +2,7 @@ package bus
 
 import (
 	"encoding/json"
+	"io/fs"
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
@@ -85,23 +86,27 @@ type CatalogReply struct {
 	Environment string `json:"environment"`
 	// Catalog is in Puppet's JSON.
 	Catalog json.RawMessage `json:"catalog,omitempty"`
-	// Sources holds what each puppet:/// URL in the catalog stood for at compile
-	// time. A URL that is absent names nothing.
+	// Sources holds what each puppet:/// address in the catalog stood for at
+	// compile time, by paths such as "modules/ntp/ntp.conf". One that is absent
+	// names nothing.
 	Sources map[string]Source `json:"sources,omitempty"`
 	Error   *events.Problem   `json:"error,omitempty"`
 }
 
 // Source is a module file, or a folder of them.
 type Source struct {
-	// Kind is "file", "directory" or "link".
-	Kind string `json:"kind"`
-	// Mode holds the permission bits.
-	Mode uint32 `json:"mode"`
+	// Link is where the path points, if it is a symbolic link. The other fields
+	// then describe what it leads to.
+	Link string `json:"link,omitempty"`
+	// Error says why the path cannot be served. Mode is then 0.
+	Error    string      `json:"error,omitempty"`
+	Mode     fs.FileMode `json:"mode"`
+	Modified time.Time   `json:"modified,omitzero"`
+	UID      int         `json:"uid,omitempty"`
+	GID      int         `json:"gid,omitempty"`
 	// Content and Ticket are what [ReadContent] needs for a file.
 	Content blob.Ref `json:"content,omitzero"`
 	Ticket  string   `json:"ticket,omitempty"`
-	// Target is where a link points.
-	Target string `json:"target,omitempty"`
 	// Entries are the names in a folder, sorted. Each has a Source of its own.
 	Entries []string `json:"entries,omitempty"`
 }

@@ -13,7 +13,7 @@ type entry struct {
 	style    Style
 	label    string
 	headline string
-	// details go on indented lines, and may each hold several.
+	// details go on indented lines, and may each hold several or none.
 	details []string
 }
 
@@ -44,7 +44,9 @@ func describe(payload any) (entry, bool) {
 }
 
 func describeOutput(p events.ResourceOutput) entry {
-	e := entry{style: Faint, label: p.Level, headline: p.Type + "[" + p.Title + "]", details: []string{p.Text}}
+	first, rest, _ := strings.Cut(p.Text, "\n")
+	about := either(p.Type == "", "", p.Type+"["+p.Title+"]: ")
+	e := entry{style: Faint, label: p.Level, headline: about + first, details: []string{rest}}
 	switch p.Level {
 	case "warning":
 		e.style = Yellow
@@ -67,17 +69,10 @@ func describeResource(r events.Resource) entry {
 	case r.Noop:
 		e.style, e.label = Cyan, either(r.Outcome == events.OutcomeRefreshed, "would refresh", "would change")
 	}
-	told := r.Message == ""
 	for _, change := range r.Changes {
-		e.details = append(e.details, change.Property+": "+change.Message)
-		if change.Diff != "" {
-			e.details = append(e.details, change.Diff)
-		}
-		told = told || strings.Contains(change.Message, r.Message)
+		e.details = append(e.details, change.Property+": "+change.Message, change.Diff)
 	}
-	if !told {
-		e.details = append(e.details, r.Message)
-	}
+	e.details = append(e.details, r.Message)
 	return e
 }
 

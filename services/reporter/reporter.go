@@ -144,7 +144,7 @@ func (s *Service) fit(ctx context.Context, report events.Report) (events.Report,
 		return report, err
 	}
 	ref, err := s.large.Put(ctx, bytes.NewReader(whole))
-	report.Resources, report.Overflow = nil, (*events.Content)(&ref)
+	report.Resources, report.Logs, report.Overflow = nil, nil, (*events.Content)(&ref)
 	report.Environment = bus.Clip(report.Environment)
 	report.Error = bus.ClipProblem(report.Error)
 	return report, err

@@ -1,0 +1,118 @@
+// Package runevents is the one translation of a run, as package apply reports it,
+// into numbered CloudEvents and a report. The agent sends them to the bus, and
+// `bunraku apply --events` writes the same ones to a file.
+package runevents
+
+import (
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/pkg/apply"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
+
+// Run makes the events of one run. It is not safe for concurrent use.
+type Run struct {
+	report   events.Report
+	sequence uint64
+	emit     func(events.Event)
+}
+
+// Begin starts the clock of a new run, whose events go to emit. The job may be empty.
+func Begin(node, jobID string, noop bool, emit func(events.Event)) *Run {
+	r := &Run{emit: emit, report: events.Report{Node: node, RunID: uuid.NewString(), JobID: jobID, Started: time.Now()}}
+	r.report.Noop = noop
+	return r
+}
+
+// ID returns the run's ID.
+func (r *Run) ID() string { return r.report.RunID }
+
+// SetEnvironment names the environment that the run's catalog comes from.
+func (r *Run) SetEnvironment(name string) { r.report.Environment = name }
+
+// Observer returns the observer to apply the run's catalog with.
+func (r *Run) Observer() apply.Observer {
+	return apply.Observer{Planned: r.planned, Started: r.started, Output: r.output, Logged: r.logged, Finished: r.finished}
+}
+
+// Finish sends the last event and returns the report. The problem, if not nil,
+// is what kept the run from starting or from going on.
+func (r *Run) Finish(problem *events.Problem) events.Report {
+	result := &r.report.RunFinished
+	result.Error, result.Seconds = problem, time.Since(r.report.Started).Seconds()
+	switch counts := result.Counts; {
+	case problem != nil || counts.Failed > 0:
+		result.Status = events.StatusFailed
+	case counts.Changed+counts.Refreshed > 0:
+		result.Status = events.StatusChanged
+	default:
+		result.Status = events.StatusUnchanged
+	}
+	r.send(r.event(events.TypeRunFinished, catalog.Ref{}, *result))
+	r.report.Started = r.report.Started.UTC()
+	return r.report
+}
+
+func (r *Run) planned(plan apply.Plan) {
+	started := events.RunStarted{Environment: r.report.Environment, Noop: r.report.Noop, Total: plan.Total, Types: map[string]int{}}
+	for _, t := range plan.Types {
+		started.Types[t.Type] = t.Count
+	}
+	r.send(r.event(events.TypeRunStarted, catalog.Ref{}, started))
+}
+
+func (r *Run) started(ref catalog.Ref) {
+	ref = clipRef(ref)
+	r.send(r.event(events.TypeResourceStarted, ref, events.ResourceStarted{Type: ref.Type, Title: ref.Title}))
+}
+
+func (r *Run) output(ref catalog.Ref, line string) { r.say(ref, events.LevelOutput, line) }
+
+func (r *Run) logged(entry apply.LogEntry) {
+	if entry.Level == resource.Debug {
+		return
+	}
+	ref, _ := catalog.ParseRef(entry.Resource)
+	r.report.Logs = append(r.report.Logs, events.ResourceOutput{Type: ref.Type, Title: ref.Title, Level: string(entry.Level), Text: entry.Message})
+	if entry.Level != resource.Info {
+		r.say(ref, string(entry.Level), entry.Message)
+	}
+}
+
+func (r *Run) say(ref catalog.Ref, level, text string) {
+	ref = clipRef(ref)
+	r.send(r.event(events.TypeResourceOutput, ref, events.ResourceOutput{Type: ref.Type, Title: ref.Title, Level: level, Text: bus.Clip(text)}))
+}
+
+func (r *Run) finished(status *apply.Status) {
+	result := translate(status)
+	r.report.Resources = append(r.report.Resources, result)
+	r.report.Counts.Add(result.Outcome)
+	ref := clipRef(status.Ref())
+	e := r.event(result.Outcome.EventType(), ref, result)
+	for limit := maxData / 4; len(e.Data) > maxData; limit /= 2 {
+		e = r.event(e.Type, ref, truncate(result, limit))
+	}
+	r.send(e)
+}
+
+func (r *Run) event(t events.Type, ref catalog.Ref, payload any) events.Event {
+	// The payloads hold only text, finite numbers and flags, which always encode.
+	e, _ := events.New(t, events.NodeSource(r.report.Node), payload)
+	e.Node, e.RunID, e.JobID = r.report.Node, r.report.RunID, r.report.JobID
+	if ref.Type != "" {
+		e.Subject = ref.String()
+	}
+	return e
+}
+
+func (r *Run) send(e events.Event) {
+	r.sequence++
+	e.Sequence = r.sequence
+	r.emit(e)
+}
