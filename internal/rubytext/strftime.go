@@ -114,6 +114,9 @@ func (d timeDirective) format(t time.Time) (string, bool) {
 	case swap || strings.Contains(d.flags, "^"):
 		text = strings.ToUpper(text)
 	}
+	if text == "" {
+		return "", ok
+	}
 	return padLeft(text, d.width, d.padding(" ")), ok
 }
 

@@ -202,3 +202,12 @@ func (t *callableType) accepts(from value.Type, c *comparison) bool {
 	return other.parameters != nil && c.assignable(other.parameters, t.parameters) &&
 		c.assignable(block(other), block(t)) && c.assignable(orAny(t.result), orAny(other.result))
 }
+
+// Alternatives returns the choices of a Variant, or the regular expressions of a Pattern or Regexp type.
+func Alternatives(t value.Type) (value.Array, bool) {
+	if variant, ok := Unalias(t).(*variantType); ok {
+		return asValues(variant.choices), true
+	}
+	patterns, ok := Patterns(t)
+	return asValues(patterns), ok
+}

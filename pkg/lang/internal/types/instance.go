@@ -103,3 +103,9 @@ func (o *Instance) infer() value.Type {
 	}
 	return &extensionType{o.of, matchers}
 }
+
+// NewError returns an Error.
+func NewError(message, kind, issueCode string, details *value.Hash) *Instance {
+	given := value.NewHash(4).Put("msg", value.String(message)).Put("kind", value.String(kind))
+	return &Instance{errorType, given.Put("details", details).Put("issue_code", value.String(issueCode))}
+}

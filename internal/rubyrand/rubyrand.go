@@ -1,0 +1,105 @@
+// Package rubyrand gives the numbers that Ruby's Random gives for a seed, bit for
+// bit. It is the Mersenne Twister MT19937, and of no use for secrets.
+package rubyrand
+
+import (
+	"math"
+	"math/big"
+	"math/bits"
+)
+
+const (
+	stateWords = 624
+	twistShift = 397
+)
+
+// Random is one sequence of numbers. It is not safe for concurrent use.
+type Random struct {
+	state [stateWords]uint32
+	next  int
+}
+
+// New is Random.new(seed). The sign of the seed does not count.
+func New(seed *big.Int) *Random {
+	var key []uint32
+	for i, b := range seed.Bytes() {
+		fromEnd := (seed.BitLen()+7)/8 - 1 - i
+		if key == nil {
+			key = make([]uint32, fromEnd/4+1)
+		}
+		key[fromEnd/4] |= uint32(b) << (8 * (fromEnd % 4))
+	}
+	if last := len(key) - 1; last > 0 && key[last] == 1 {
+		key = key[:last] // Ruby takes a top word of 1 for a guard of leading zeros.
+	}
+	r := &Random{}
+	if len(key) <= 1 {
+		r.fill(append(key, 0)[0])
+	} else {
+		r.fill(19650218)
+		r.mix(key)
+	}
+	return r
+}
+
+func (r *Random) fill(seed uint32) {
+	r.state[0] = seed
+	for i := uint32(1); i < stateWords; i++ {
+		r.state[i] = 1812433253*r.spread(i-1) + i
+	}
+}
+
+func (r *Random) spread(i uint32) uint32 { return r.state[i] ^ r.state[i]>>30 }
+
+func (r *Random) mix(key []uint32) {
+	i := uint32(1)
+	stir := func(multiplier, offset uint32) {
+		r.state[i] = (r.state[i] ^ r.spread(i-1)*multiplier) + offset
+		if i++; i == stateWords {
+			r.state[0], i = r.state[stateWords-1], 1
+		}
+	}
+	for n := range max(stateWords, len(key)) {
+		stir(1664525, key[n%len(key)]+uint32(n%len(key)))
+	}
+	for range stateWords - 1 {
+		stir(1566083941, -i)
+	}
+	r.state[0] = 1 << 31
+}
+
+func (r *Random) word() uint32 {
+	i := r.next
+	r.next = (i + 1) % stateWords
+	joined := r.state[i]&(1<<31) | r.state[r.next]&^(1<<31)
+	y := r.state[(i+twistShift)%stateWords] ^ joined>>1 ^ (joined&1)*0x9908b0df
+	r.state[i] = y
+	y ^= y >> 11
+	y ^= y << 7 & 0x9d2c5680
+	y ^= y << 15 & 0xefc60000
+	return y ^ y>>18
+}
+
+// Below is rand(n): an integer from 0 to n-1, for an n of at least 1.
+func (r *Random) Below(n int64) int64 {
+	limit := uint64(n - 1)
+	mask := uint64(1)<<bits.Len64(limit) - 1
+	for limit > 0 {
+		var candidate uint64
+		if mask > math.MaxUint32 {
+			if candidate = uint64(r.word()) << 32 & mask; candidate > limit {
+				continue
+			}
+		}
+		if candidate = (candidate | uint64(r.word())) & mask; candidate <= limit {
+			return int64(candidate)
+		}
+	}
+	return 0
+}
+
+// Float is rand: a number from 0 up to, but not including, 1.
+func (r *Random) Float() float64 {
+	high, low := r.word()>>5, r.word()>>6
+	return (float64(high)*(1<<26) + float64(low)) / (1 << 53)
+}

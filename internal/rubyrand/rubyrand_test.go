@@ -1,0 +1,31 @@
+package rubyrand
+
+import (
+	"fmt"
+	"math/big"
+	"testing"
+)
+
+// The answers are Ruby 3.1's for rand(60), rand(1), rand(10**12), rand, and rand(1000) after 700 more draws.
+func TestAgreesWithRuby(t *testing.T) {
+	for seed, want := range map[string]string{
+		"0":                    "44 0 204935177845 0.8442657485810173 516",
+		"42":                   "38 0 772882432860 0.1834347898661638 612",
+		"-7":                   "47 0 845163315737 0.31897222577340323 340",
+		"4294967296":           "44 0 204935177845 0.8442657485810173 516",
+		"4294967301":           "35 0 888503029743 0.8313278347754415 831",
+		"18446744073709551616": "41 0 571763632154 0.16532538485071524 186",
+		"170141183460469231731687303715884118073": "55 0 804155884549 0.8036432659415351 120",
+		"340282366920938463463374607431768211455": "8 0 553379026591 0.4949210501191381 983",
+	} {
+		number, _ := new(big.Int).SetString(seed, 10)
+		r := New(number)
+		got := fmt.Sprint(r.Below(60), r.Below(1), r.Below(1e12), r.Float())
+		for range 700 {
+			r.Below(1000)
+		}
+		if got += fmt.Sprint(" ", r.Below(1000)); got != want {
+			t.Errorf("seed %s: got %s, want %s", seed, got, want)
+		}
+	}
+}

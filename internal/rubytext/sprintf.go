@@ -1,0 +1,337 @@
+package rubytext
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/big"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// field is one %... of a format.
+type field struct {
+	flags     string
+	width     int
+	precision int // negative if not given
+	verb      byte
+	arg       value.Value
+}
+
+func (f *field) has(flag byte) bool { return strings.IndexByte(f.flags, flag) >= 0 }
+
+type formatter struct {
+	rest       string
+	args       value.Array
+	next       int
+	positional bool // an argument was chosen by number or by name
+}
+
+// Sprintf is Kernel#sprintf. %<name>d and %{name} read a hash with string keys. Errors never repeat an argument.
+func Sprintf(format string, args ...value.Value) (string, error) {
+	p := formatter{rest: format, args: args}
+	var out strings.Builder
+	for {
+		text, spec, found := strings.Cut(p.rest, "%")
+		if out.WriteString(text); !found {
+			return out.String(), nil
+		}
+		p.rest = spec
+		f, err := p.field()
+		if err == nil {
+			text, err = f.format()
+		}
+		if err == nil && out.Len()+len(text) > maxResult {
+			err = errTooWide
+		}
+		if err != nil {
+			return "", fmt.Errorf("cannot fill in '%%%s' of the format: %w", strings.TrimSuffix(spec, p.rest), err)
+		}
+		out.WriteString(text)
+	}
+}
+
+func (p *formatter) field() (*field, error) {
+	f := &field{precision: -1}
+	for start := p.rest; p.rest != ""; {
+		var err error
+		c, whole := p.rest[0], p.rest
+		p.rest = p.rest[1:]
+		switch {
+		case strings.IndexByte(" #+-0", c) >= 0:
+			f.flags += string(c)
+		case isDigit(c), c == '*':
+			p.rest = whole
+			err = p.widthOrPosition(f)
+		case c == '.':
+			f.precision, err = p.count()
+		case c == '<':
+			f.arg, err = p.named(">")
+		case c == '{':
+			f.verb = 's'
+			f.arg, err = p.named("}")
+			return f, err
+		case c == '%' && whole == start:
+			return &field{precision: -1, verb: 's', arg: value.String("%")}, nil
+		case c == '\n' && whole == start:
+			return &field{precision: -1, verb: 's', arg: value.String("%\n")}, nil
+		default:
+			if f.verb = c; f.arg == nil {
+				f.arg, err = p.argument(0)
+			}
+			return f, err
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return nil, errors.New("it is not complete; write %% for a percent sign")
+}
+
+func (p *formatter) widthOrPosition(f *field) (err error) {
+	if position, ok := p.position(); ok {
+		f.arg, err = p.argument(position)
+		return err
+	}
+	if f.width, err = p.count(); f.width < 0 {
+		f.flags, f.width = f.flags+"-", -f.width
+	}
+	return err
+}
+
+// position reads "2$".
+func (p *formatter) position() (int, bool) {
+	n, rest, _ := leadingNumber(p.rest)
+	if n == 0 || !strings.HasPrefix(rest, "$") {
+		return 0, false
+	}
+	p.rest = rest[1:]
+	return n, true
+}
+
+// count reads a width or a precision: digits, or a star for an argument.
+func (p *formatter) count() (n int, err error) {
+	starred := false
+	if p.rest, starred = strings.CutPrefix(p.rest, "*"); starred {
+		position, _ := p.position()
+		arg, err := p.argument(position)
+		if err != nil {
+			return 0, err
+		}
+		count, ok := arg.(value.Integer)
+		if !ok {
+			return 0, errors.New("the argument for * must be an integer")
+		}
+		n = int(max(min(count, math.MaxInt32), -math.MaxInt32))
+	} else {
+		n, p.rest, _ = leadingNumber(p.rest)
+	}
+	if max(n, -n) > maxWidth {
+		return 0, errTooWide
+	}
+	return n, nil
+}
+
+// argument returns the one at a position from 1, or for 0 the next.
+func (p *formatter) argument(position int) (value.Value, error) {
+	if position == 0 {
+		p.next++
+		position = p.next
+	} else {
+		p.positional = true
+	}
+	switch {
+	case p.positional && p.next > 0:
+		return nil, errors.New("arguments are taken both in order and by number or name")
+	case position > len(p.args):
+		return nil, errors.New("there are too few arguments")
+	}
+	return p.args[position-1], nil
+}
+
+func (p *formatter) named(closing string) (value.Value, error) {
+	name, rest, closed := strings.Cut(p.rest, closing)
+	p.rest = rest
+	arg, err := p.argument(1)
+	hash, ok := arg.(*value.Hash)
+	if err != nil || !closed || !ok || len(p.args) != 1 {
+		return nil, errors.New("a name must be closed, and needs one hash as the only argument")
+	}
+	if v, ok := hash.Lookup(name); ok {
+		return v, nil
+	}
+	return nil, errors.New("the hash has no such key")
+}
+
+func (f *field) format() (string, error) {
+	switch f.verb {
+	case 's':
+		return f.text(ToS(f.arg)), nil
+	case 'p':
+		return f.text(Inspect(f.arg)), nil
+	case 'c':
+		f.precision = -1
+		if code, err := toFloat(f.arg); err == nil && f.arg.TypeName() != "String" && code >= 0 && code <= utf8.MaxRune {
+			return f.text(string(rune(code))), nil
+		}
+		if text, ok := f.arg.(value.String); ok && utf8.RuneCountInString(string(text)) == 1 {
+			return f.text(string(text)), nil
+		}
+		return "", errors.New("the argument is not a character or the code of one")
+	case 'd', 'i', 'u', 'x', 'X', 'o', 'b', 'B':
+		n, err := toInteger(f.arg)
+		if err != nil {
+			return "", fmt.Errorf("the argument is of type %s, and %w", f.arg.TypeName(), err)
+		}
+		return f.integer(n), nil
+	case 'f', 'e', 'E', 'g', 'G', 'a', 'A':
+		x, err := toFloat(f.arg)
+		if err != nil {
+			return "", fmt.Errorf("the argument is of type %s, and %w", f.arg.TypeName(), err)
+		}
+		return f.float(x), nil
+	}
+	return "", errors.New("there is no such conversion")
+}
+
+func (f *field) text(text string) string {
+	count := 0
+	for i := range text {
+		if count == f.precision {
+			return f.pad(text[:i])
+		}
+		count++
+	}
+	return f.pad(text)
+}
+
+func (f *field) pad(text string) string {
+	if f.has('-') {
+		return text + strings.Repeat(" ", max(f.width-utf8.RuneCountInString(text), 0))
+	}
+	return padLeft(text, f.width, " ")
+}
+
+func toInteger(v value.Value) (*big.Int, error) {
+	switch v := v.(type) {
+	case value.Integer:
+		return big.NewInt(int64(v)), nil
+	case value.String:
+		n, err := ParseInteger(string(v), 0)
+		return big.NewInt(n), err
+	case value.Float:
+		if x := float64(v); !math.IsInf(x, 0) && !math.IsNaN(x) {
+			n, _ := big.NewFloat(x).Int(nil)
+			return n, nil
+		}
+	}
+	return nil, errNotInteger
+}
+
+func toFloat(v value.Value) (float64, error) {
+	switch v := v.(type) {
+	case value.Integer:
+		return float64(v), nil
+	case value.Float:
+		return float64(v), nil
+	case value.String:
+		return ParseFloat(string(v))
+	}
+	return 0, errNotNumber
+}
+
+func (f *field) sign(negative bool) string {
+	switch {
+	case negative:
+		return "-"
+	case f.has('+'):
+		return "+"
+	case f.has(' '):
+		return " "
+	}
+	return ""
+}
+
+// number lays out digits behind a prefix, filling the width with filler if the 0 flag asks.
+func (f *field) number(prefix, digits, filler string) string {
+	if f.has('0') && !f.has('-') {
+		digits = padLeft(digits, f.width-len(prefix), filler)
+	}
+	if f.verb < 'a' {
+		prefix, digits = strings.ToUpper(prefix), strings.ToUpper(digits)
+	}
+	return f.pad(prefix + digits)
+}
+
+func (f *field) integer(n *big.Int) string {
+	base, marker := 10, ""
+	switch f.verb | 0x20 {
+	case 'x':
+		base, marker = 16, "0x"
+	case 'o':
+		base, marker = 8, "0"
+	case 'b':
+		base, marker = 2, "0b"
+	}
+	sign, dots, filler, digits := f.sign(n.Sign() < 0), "", "0", new(big.Int).Abs(n).Text(base)
+	if n.Sign() < 0 && base != 10 && f.sign(false) == "" {
+		// Two's complement, in which dots stand for the endless leading digits.
+		sign, dots, filler = "", "..", strconv.FormatInt(int64(base-1), base)
+		wrap := new(big.Int).Exp(big.NewInt(int64(base)), big.NewInt(int64(len(digits)+1)), nil)
+		digits = filler + strings.TrimLeft(wrap.Add(wrap, n).Text(base), filler)
+	}
+	if f.precision >= 0 {
+		f.flags = strings.ReplaceAll(f.flags, "0", "")
+		digits = padLeft(strings.TrimPrefix(digits, "0"), f.precision-len(dots), filler)
+	}
+	if !f.has('#') || n.Sign() == 0 || base == 8 && (dots != "" || digits[0] == '0') {
+		marker = ""
+	}
+	return f.number(sign+marker+dots, digits, filler)
+}
+
+func (f *field) float(x float64) string {
+	sign, size, verb := f.sign(math.Signbit(x) && !math.IsNaN(x)), math.Abs(x), f.verb|0x20
+	switch {
+	case math.IsNaN(x):
+		return f.pad(sign + "NaN")
+	case math.IsInf(x, 0):
+		return f.pad(sign + "Inf")
+	case verb == 'a':
+		digits, exponent, _ := strings.Cut(strconv.FormatFloat(size, 'x', max(f.precision, -1), 64), "p")
+		if f.has('#') && !strings.Contains(digits, ".") {
+			digits += "."
+		}
+		return f.number(sign+"0x", digits[2:]+"p"+exponent[:1]+strings.TrimPrefix(exponent[1:], "0"), "0")
+	case f.precision < 0:
+		f.precision = 6
+	}
+	if n, ok := f.arg.(value.Integer); ok && verb == 'f' {
+		digits := new(big.Float).SetInt64(int64(n)).Text('f', f.precision)
+		return f.number(sign, strings.TrimPrefix(digits, "-"), "0")
+	}
+	format := "%"
+	if f.has('#') {
+		format += "#"
+	}
+	return f.number(sign, fmt.Sprintf(format+".*"+string(verb), f.precision, f.breakTie(size)), "0")
+}
+
+// breakTie rounds to the even digit a number that is written as a tie, such as 2.675 to
+// two places. Ruby does so although the nearest double lies a little to one side.
+func (f *field) breakTie(x float64) float64 {
+	mantissa, power, _ := strings.Cut(strconv.FormatFloat(x, 'e', -1, 64), "e")
+	digits := strings.Replace(mantissa, ".", "", 1)
+	exponent, _ := strconv.Atoi(power)
+	kept := map[byte]int{'f': exponent + 1 + f.precision, 'e': 1 + f.precision, 'g': max(f.precision, 1)}[f.verb|0x20]
+	const mostDigits = 14
+	if kept < 1 || kept > mostDigits || len(digits) != kept+1 || digits[kept] != '5' {
+		return x
+	}
+	n, _ := strconv.ParseInt(digits[:kept], 10, 64)
+	rounded, _ := strconv.ParseFloat(fmt.Sprintf("%de%d", n+n%2, exponent+1-kept), 64)
+	return rounded
+}
