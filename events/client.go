@@ -16,8 +16,8 @@ import (
 var (
 	// ErrRefused is wrapped by the error for a run request that was not accepted.
 	ErrRefused = errors.New("the run request was refused")
-	// ErrPermanent, wrapped in a [ReportHandler]'s error, has the report dropped
-	// rather than tried again.
+	// ErrPermanent is what a [ReportHandler]'s error wraps to have the report
+	// dropped rather than tried again.
 	ErrPermanent = ack.ErrPoison
 )
 

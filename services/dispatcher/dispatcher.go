@@ -8,6 +8,7 @@ package dispatcher
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -102,8 +103,11 @@ func (s *Service) readReports(ctx context.Context) {
 }
 
 func (s *Service) clearReported(ctx context.Context, report events.Report) error {
-	if report.JobID == "" || events.CheckNode(report.Node) != nil {
+	if report.JobID == "" {
 		return nil
+	}
+	if err := events.CheckNode(report.Node); err != nil {
+		return fmt.Errorf("%w: %w", events.ErrPermanent, err)
 	}
 	_, err := s.pending.remove(ctx, report.Node, report.JobID)
 	return err
