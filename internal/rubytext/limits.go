@@ -18,6 +18,8 @@ const (
 
 var errTooWide = fmt.Errorf("the format goes past the limit of %d characters a field, or %d MiB in all", maxWidth, maxResult>>20)
 
+func oneOf(c byte, set string) bool { return strings.IndexByte(set, c) >= 0 }
+
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
 // leadingNumber reads the digits that start text. A huge number comes back as the largest int32.

@@ -114,7 +114,7 @@ func (p *formatter) position() (int, bool) {
 
 // count reads a width or a precision: digits, or a star for an argument.
 func (p *formatter) count() (n int, err error) {
-	starred := false
+	var starred bool
 	if p.rest, starred = strings.CutPrefix(p.rest, "*"); starred {
 		position, _ := p.position()
 		arg, err := p.argument(position)

@@ -44,7 +44,7 @@ func readTimeDirective(format string) (d timeDirective, rest string) {
 	d.width, rest, _ = leadingNumber(rest)
 	format, rest = rest, strings.TrimLeft(rest, ":")
 	d.colons = len(format) - len(rest)
-	if len(rest) > 1 && (rest[0] == 'E' && strings.Contains("cCxXyY", rest[1:2]) || rest[0] == 'O' && strings.Contains("deHkIlmMSuUVwWy", rest[1:2])) {
+	if len(rest) > 1 && (rest[0] == 'E' && oneOf(rest[1], "cCxXyY") || rest[0] == 'O' && oneOf(rest[1], "deHkIlmMSuUVwWy")) {
 		rest = rest[1:]
 	}
 	if rest == "" {

@@ -57,7 +57,7 @@ func (s *timeScanner) scan(format string) bool {
 		case c == '%' && format != "":
 			var d timeDirective
 			d, format = readTimeDirective(format)
-			crowded := format != "" && (isDigit(format[0]) || len(format) > 1 && format[0] == '%' && strings.Contains("CDdeFHIjkLlMmNRSsTYy", format[1:2]))
+			crowded := format != "" && (isDigit(format[0]) || len(format) > 1 && format[0] == '%' && oneOf(format[1], "CDdeFHIjkLlMmNRSsTYy"))
 			if !s.directive(d.letter, crowded) {
 				return false
 			}

@@ -131,13 +131,13 @@ func parseSpec(spec value.Value) (format, error) {
 }
 
 // overriddenBy lays given formats over the usual ones, and puts narrower types first.
-func (usual formats) overriddenBy(given formats) formats {
-	if usual == nil {
+func (fs formats) overriddenBy(given formats) formats {
+	if fs == nil {
 		return given
 	}
 	given = slices.Clone(given)
 	var kept formats
-	for _, lower := range usual {
+	for _, lower := range fs {
 		if i := slices.IndexFunc(given, func(f typedFormat) bool { return value.Identical(f.of, lower.of) }); i >= 0 {
 			given[i].elements = lower.elements.overriddenBy(given[i].elements)
 		} else if !slices.ContainsFunc(given, func(f typedFormat) bool { return types.Assignable(f.of, lower.of) }) {

@@ -31,11 +31,9 @@ func Between(low, high *Version, excludeHigh bool) *Range {
 
 // ParseRange reads a range such as ">=1.2.0 <2.0.0 || 3.x".
 func ParseRange(text string) (*Range, error) {
-	r := &Range{}
-	var choices []string
+	r := &Range{text: text}
 	for choice := range strings.SplitSeq(text, "||") {
 		terms := splitTerms(choice)
-		choices = append(choices, strings.Join(terms, " "))
 		if len(terms) == 3 && terms[1] == "-" {
 			low, _, lowOK := parsePartial(terms[0])
 			high, _, highOK := parsePartial(terms[2])
@@ -59,7 +57,6 @@ func ParseRange(text string) (*Range, error) {
 		}
 		r.intervals = append(r.intervals, whole)
 	}
-	r.text = strings.Join(choices, " || ")
 	return r, nil
 }
 
@@ -157,7 +154,7 @@ func (r *Range) Covers(inner *Range) bool {
 // TypeName implements [value.Value].
 func (*Range) TypeName() string { return "SemVerRange" }
 
-func (r *Range) String() string { return cmp.Or(r.text, "*") }
+func (r *Range) String() string { return r.text }
 
 // Key implements [value.Keyed]. It spells the range with comparisons only.
 func (r *Range) Key() string {

@@ -178,11 +178,11 @@ func parseTimespan(text, format string) (span value.Timespan, ok bool, err error
 	if err != nil {
 		return 0, false, err
 	}
-	pattern := `\A-?`
+	pattern := []string{`\A-?`}
 	for _, s := range segments {
-		pattern += regexp.QuoteMeta(s.prefix) + s.pattern()
+		pattern = append(pattern, regexp.QuoteMeta(s.prefix), s.pattern())
 	}
-	re, err := regexp.Compile(pattern + regexp.QuoteMeta(suffix) + `\z`)
+	re, err := regexp.Compile(strings.Join(pattern, "") + regexp.QuoteMeta(suffix) + `\z`)
 	if err != nil {
 		return 0, false, fmt.Errorf("'%s' is not a format for a Timespan: %w", format, err)
 	}

@@ -87,7 +87,7 @@ func normalizeVariant(choices []value.Type) value.Type {
 	choices = mergeEnums(mergeEnums(choices, false), true)
 	if patterns, others := partition(choices, func(*patternType) bool { return true }); len(patterns) > 1 {
 		merged, _ := newPattern(asValues(patterns)) // Pattern types are always valid parameters.
-		choices = append(others, merged)
+		choices = slices.Concat(others, []value.Type{merged})
 	}
 	if integers, others := partition(choices, func(*integerType) bool { return true }); len(integers) > 1 {
 		choices = append(mergeIntegers(integers), others...)
