@@ -22,6 +22,8 @@ func Equal(a, b Value) bool {
 		return ok && slices.EqualFunc(a, b, Equal)
 	case *Hash:
 		return sameEntries(a, b, Equal)
+	case Keyed:
+		return Identical(a, b)
 	case Ordered:
 		order, ok := a.CompareTo(b)
 		return ok && order == 0

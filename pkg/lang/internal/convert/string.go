@@ -66,6 +66,9 @@ func (fs formats) write(v value.Value, in indentation) (string, error) {
 	case *value.Hash:
 		return fs.hash(v, f, in)
 	}
+	if in.active && f.is("p") && types.Object.IsInstance(v) {
+		return asCode(v, in), nil
+	}
 	return f.scalar(v)
 }
 

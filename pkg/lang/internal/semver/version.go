@@ -80,6 +80,9 @@ func (v Version) String() string {
 	return text
 }
 
+// Key implements [value.Keyed]. Unlike order, equality takes the build into account.
+func (v Version) Key() string { return v.String() }
+
 // CompareTo implements [value.Ordered]. The build does not count.
 func (v Version) CompareTo(other value.Value) (int, bool) {
 	w, ok := other.(Version)
