@@ -34,7 +34,7 @@ func Equal(a, b Value) bool {
 // Identical is the stricter match of hash keys: case counts, and 1 is not 1.0.
 func Identical(a, b Value) bool {
 	switch a := a.(type) {
-	case String, Integer, Float, Boolean, Undef, Default, Binary, Timespan, Reference:
+	case String, Integer, Float, Boolean, Undef, Default, Binary, Timespan:
 		return a == b
 	case Array:
 		b, ok := b.(Array)

@@ -21,6 +21,9 @@ type Type interface {
 type Reference struct {
 	Type  string
 	Title string
+	// Passed marks a reference that has been a resource's parameter. It changes
+	// only its text, which is then the catalog's: File[/a], without quotes.
+	Passed bool
 }
 
 // NewReference returns the reference to a resource, however its type, or its
@@ -61,10 +64,17 @@ func (Reference) TypeName() string { return "Type" }
 // IsInstance implements [Type]. Resources live in the catalog, so no value is one.
 func (Reference) IsInstance(Value) bool { return false }
 
+// Key implements [Keyed].
+func (r Reference) Key() string { return r.Type + "[" + r.Title }
+
 func (r Reference) String() string {
 	switch {
 	case r.Type == "":
 		return "Resource"
+	case r.Passed && r.Type == "Class":
+		return "Class[" + Capitalize(r.Title) + "]"
+	case r.Passed:
+		return r.Type + "[" + r.Title + "]"
 	case r.Title == "":
 		return r.Type
 	case r.Type == "Class":

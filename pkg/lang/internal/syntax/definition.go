@@ -1,0 +1,191 @@
+package syntax
+
+import (
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// passing says how the arguments for a parameter list are given.
+type passing uint8
+
+const (
+	byPosition passing = iota
+	byName
+)
+
+func (p *parser) parameters(opening, closing string, how passing) []*Parameter {
+	if !p.accept(opening) {
+		return nil
+	}
+	var parameters []*Parameter
+	inPipes := p.inParameterPipes
+	p.inParameterPipes = closing == "|"
+	p.list(closing, "a parameter", func() { parameters = append(parameters, p.parameter()) })
+	p.inParameterPipes = inPipes
+	p.checkParameters(parameters, how)
+	return parameters
+}
+
+func (p *parser) parameter() *Parameter {
+	parameter := &Parameter{}
+	if p.token.kind == typeName {
+		parameter.Type = p.dataType()
+	}
+	parameter.CapturesRest = p.accept("*")
+	variable, ok := p.token.node.(*Variable)
+	if !ok {
+		p.unexpected("a parameter, such as $name")
+	}
+	p.advance()
+	parameter.At, parameter.Name = variable.At, variable.Name
+	if p.accept("=") {
+		parameter.Default = p.expression()
+	}
+	return parameter
+}
+
+func (p *parser) dataType() Node {
+	if p.token.kind != typeName {
+		p.unexpected("a data type")
+	}
+	dataType := p.primary()
+	if p.token.is("[") && !p.token.spaced {
+		return p.access(dataType)
+	}
+	return dataType
+}
+
+// legacy reports syntax that Puppet dropped in version 4.
+func (p *parser) legacy(offset int, what string) {
+	if p.options.Legacy {
+		p.program.Warnings = append(p.program.Warnings, diag.Errorf(p.source.At(offset), "%s is legacy syntax", what))
+	} else {
+		p.report(offset, "%s is legacy syntax, which only --legacy-syntax accepts", what)
+	}
+}
+
+func (p *parser) className(what string) string {
+	if p.token.kind != name && p.token.kind != word {
+		p.unexpected("the name of " + what + ", in lower case")
+	}
+	t := p.advance()
+	if !isLower(strings.TrimPrefix(t.text, "::")[0]) || strings.Contains(t.text, "::_") {
+		p.report(t.offset, "'%s' cannot be the name of %s: each part must start with a lower-case letter", t.text, what)
+	} else if strings.Contains(t.text, "-") {
+		p.legacy(t.offset, "a hyphen in the name '"+t.text+"'")
+	}
+	return strings.ToLower(strings.TrimPrefix(t.text, "::"))
+}
+
+func (p *parser) definition() Node {
+	keyword := p.advance()
+	node := &Definition{At: p.at(keyword.offset), IsClass: keyword.is("class")}
+	what := "a defined type"
+	if node.IsClass {
+		what = "a class"
+	}
+	p.checkPlace(keyword, what, true)
+	node.Name = p.className(what)
+	if len(p.classes) > 0 {
+		node.Name = p.classes[len(p.classes)-1] + "::" + node.Name
+	}
+	p.program.Definitions = append(p.program.Definitions, node)
+	node.Parameters = p.parameters("(", ")", byName)
+	p.checkDefinition(node)
+	known := len(p.errors)
+	if node.IsClass {
+		if p.accept("inherits") {
+			node.Parent = p.className("the parent class")
+		}
+		p.classes = append(p.classes, node.Name)
+		node.Body = p.body("the body of the class")
+		p.classes = p.classes[:len(p.classes)-1]
+	} else {
+		node.Body = p.block("the body of the defined type")
+	}
+	p.checkEndHasEffect(node.Body, known)
+	return node
+}
+
+func (p *parser) nodeDefinition() Node {
+	keyword := p.advance()
+	p.checkPlace(keyword, "a node", true)
+	node := &NodeDefinition{At: p.at(keyword.offset), Matches: []*Literal{p.hostName()}}
+	for p.accept(",") && !p.token.is("{") && !p.token.is("inherits") {
+		node.Matches = append(node.Matches, p.hostName())
+	}
+	if p.token.is("inherits") {
+		p.legacy(p.advance().offset, "node inheritance")
+		node.Parent = p.hostName().Value.String()
+	}
+	p.program.Definitions = append(p.program.Definitions, node)
+	known := len(p.errors)
+	node.Body = p.block("the body of the node")
+	p.checkEndHasEffect(node.Body, known)
+	return node
+}
+
+func (p *parser) hostName() *Literal {
+	start, host := p.token.offset, ""
+	literal, _ := p.token.node.(*Literal)
+	switch {
+	case p.token.kind == name || p.token.kind == word || p.token.is("default") || literal != nil && isDigit(p.token.text[0]):
+		for host = p.advance().text; p.accept("."); host += "." + p.advance().text {
+			if p.token.kind == endOfFile || !isWordByte(p.token.text[0]) {
+				p.unexpected("the rest of the node's name")
+			}
+		}
+	case literal != nil:
+		p.advance()
+		if _, isRegexp := literal.Value.(value.Regexp); isRegexp {
+			return literal
+		}
+		host = literal.Value.String()
+	default:
+		p.unexpected("a node's name: a word, a string without interpolation, a regular expression or default")
+	}
+	if strings.ContainsFunc(host, func(c rune) bool { return c > 'z' || !isWordByte(byte(c)) && c != '-' && c != '.' }) {
+		p.report(start, "a node's name holds only letters, digits, '_', '-' and '.'")
+	}
+	return &Literal{p.at(start), value.String(strings.ToLower(host))}
+}
+
+// functionOrType parses a definition, or else takes the keyword as a word, as in type(1) and {type => a}.
+func (p *parser) functionOrType() Node {
+	keyword := p.advance()
+	switch {
+	case keyword.is("function") && (p.token.kind == name || p.token.kind == word):
+		p.checkPlace(keyword, "a function", false)
+		node := &FunctionDefinition{Lambda: Lambda{At: p.at(keyword.offset)}, Name: p.className("a function")}
+		node.Parameters = p.parameters("(", ")", byPosition)
+		p.finishLambda(&node.Lambda, "the body of the function")
+		p.program.Definitions = append(p.program.Definitions, node)
+		return node
+	case keyword.is("type") && p.token.kind == typeName:
+		p.checkPlace(keyword, "a type alias", false)
+		return p.typeAlias(keyword)
+	}
+	return p.word(keyword)
+}
+
+func (p *parser) typeAlias(keyword token) Node {
+	node := &TypeAlias{At: p.at(keyword.offset), Name: strings.TrimPrefix(p.advance().text, "::")}
+	p.expect("=", "after the name of the type alias")
+	var parent Node
+	if !p.token.is("{") {
+		parent = p.dataType()
+	}
+	node.Type = parent
+	// "type A = Parent { ... }" and "type A = { ... }" are short for an Object type.
+	if p.token.is("{") {
+		object := p.hash()
+		if named, ok := parent.(*TypeName); ok && named.Name != "Object" {
+			object.Entries = append(object.Entries, Pair{p.word(token{text: "parent", offset: named.Offset}), parent})
+		}
+		node.Type = &Access{At: object.At, Target: &TypeName{At: object.At, Name: "Object"}, Keys: []Node{object}}
+	}
+	p.program.Definitions = append(p.program.Definitions, node)
+	return node
+}

@@ -1,0 +1,119 @@
+package syntax
+
+import (
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+)
+
+// ParseTemplate parses EPP. The error joins every mistake that was found.
+func ParseTemplate(source *diag.Source, options Options) (*Template, error) {
+	p := newParser(source, options)
+	p.inText, p.nesting = true, 1
+	template := &Template{At: p.at(0)}
+	return template, p.run(func() {
+		if p.token.is("|") {
+			template.HasParameters = true
+			template.Parameters = p.parameters("|", "|", byName)
+		}
+		template.Body = p.statements("")
+	})
+}
+
+// scanText reads a template's text up to and including the next opening tag. It
+// finds no token if there is no text before a plain tag.
+func (p *parser) scanText() (token, bool) {
+	t := token{kind: templateText, offset: p.offset, startsLine: true}
+	if p.lookingAt("<%=") {
+		p.offset += 3
+		p.inText, p.inTemplate, p.rendering = false, true, true
+		t.kind, t.text = symbol, "<%="
+		return t, true
+	}
+	for p.inText && p.offset < len(p.text) && !p.lookingAt("<%=") {
+		text, _, tagged := strings.Cut(p.text[p.offset:], "<%")
+		p.offset += len(text)
+		t.text += strings.ReplaceAll(text, "%%>", "%>")
+		if tagged {
+			t.text = p.scanOpeningTag(t.text)
+		}
+	}
+	if t.text == "" && p.lookingAt("<%=") && p.inText {
+		return p.scanText()
+	}
+	return t, t.text != ""
+}
+
+// scanOpeningTag reads what starts with "<%", and returns the text as that leaves it.
+func (p *parser) scanOpeningTag(text string) string {
+	start := p.offset
+	switch p.byteAt(start + 2) {
+	case '=':
+		return text
+	case '%':
+		p.offset += 3
+		return text + "<%"
+	case '#':
+		if p.byteAt(start+3) == '-' {
+			text = strings.TrimRight(text, " \t")
+		}
+		p.skipTemplateComment()
+		return text
+	case '-':
+		p.offset++
+		text = strings.TrimRight(text, " \t")
+	}
+	p.offset += 2
+	p.inText, p.inTemplate = false, true
+	return text
+}
+
+func (p *parser) skipTemplateComment() {
+	for i := p.offset + 3; i+1 < len(p.text); i++ {
+		if p.text[i] == '%' && p.text[i+1] == '>' && p.text[i-1] != '%' {
+			p.offset = i + 2
+			if p.text[i-1] == '-' {
+				p.skipRestOfBlankLine()
+			}
+			return
+		}
+	}
+	p.fail(p.offset, "this comment is not closed with %%>")
+}
+
+// closesTag reads "%>" or "-%>", if it is next.
+func (p *parser) closesTag() bool {
+	switch {
+	case p.lookingAt("%>"):
+		p.offset += 2
+	case p.lookingAt("-%>"):
+		p.offset += 3
+		p.skipRestOfBlankLine()
+	default:
+		return false
+	}
+	p.inText, p.inTemplate = true, false
+	return true
+}
+
+func (p *parser) skipRestOfBlankLine() {
+	rest := strings.TrimLeft(p.text[p.offset:], " \t")
+	p.offset = len(p.text) - len(strings.TrimPrefix(strings.TrimPrefix(rest, "\r"), "\n"))
+}
+
+func (p *parser) render() Node {
+	render := &Render{At: p.at(p.advance().offset)}
+	start, known := *p, len(p.errors)
+	abandoned := p.attempt(func() { render.Value = Block{p.expression()} })
+	if abandoned != nil && (abandoned.fatal || !start.token.is("{")) {
+		panic(*abandoned)
+	}
+	if abandoned != nil {
+		// What is not a hash is a block of statements.
+		*p = start
+		p.errors = p.errors[:known]
+		render.Value = p.block("a block")
+	}
+	p.expect("%>", "after the value to render")
+	return render
+}
