@@ -211,3 +211,11 @@ func Alternatives(t value.Type) (value.Array, bool) {
 	patterns, ok := Patterns(t)
 	return asValues(patterns), ok
 }
+
+// Inner returns the T of Type[T], or nil.
+func Inner(t value.Type) value.Type {
+	if wrapper, ok := Unalias(t).(*wrapperType); ok && wrapper.kind == "Type" {
+		return wrapper.inner
+	}
+	return nil
+}

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bunraku-project/bunraku/pkg/lang"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+func newCompileCommand() *cobra.Command {
+	var environment environmentFlags
+	var factsFile, manifest, code string
+	var pretty bool
+	command := &cobra.Command{
+		Use:   "compile NODE --facts FILE",
+		Short: "Print a node's catalog in Puppet's JSON",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			facts, err := readFacts(factsFile)
+			if err != nil {
+				return err
+			}
+			options, err := environment.options()
+			if err != nil {
+				return err
+			}
+			if options.Manifest, options.Code = manifest, code; options.Dir+manifest+code == "" {
+				return errors.New("there is no code to compile; give --environmentpath, --manifest or --execute")
+			}
+			env, err := lang.OpenEnvironment(options)
+			if err != nil {
+				return err
+			}
+			catalog, err := env.Compile(cmd.Context(), lang.Node{Name: args[0], Facts: facts, Log: environment.logTo(cmd.ErrOrStderr())})
+			if err != nil {
+				return err
+			}
+			return printJSON(cmd.OutOrStdout(), catalog, pretty)
+		},
+	}
+	flags := command.Flags()
+	environment.register(flags)
+	flags.StringVar(&factsFile, "facts", "", "the node's facts, in a JSON or YAML `file`")
+	flags.StringVar(&manifest, "manifest", "", "a file or folder (`path`) in place of the environment's main manifest")
+	flags.StringVarP(&code, "execute", "e", "", "`code` in place of the main manifest")
+	flags.BoolVar(&pretty, "pretty", false, "indent the JSON")
+	command.MarkFlagsMutuallyExclusive("manifest", "execute")
+	return command
+}
+
+func printJSON(out io.Writer, document json.Marshaler, pretty bool) error {
+	data, err := document.MarshalJSON()
+	if err == nil && pretty {
+		var indented bytes.Buffer
+		err = json.Indent(&indented, data, "", "  ")
+		data = indented.Bytes()
+	}
+	if err == nil {
+		_, err = out.Write(append(data, '\n'))
+	}
+	return err
+}
+
+func readFacts(path string) (*value.Hash, error) {
+	if path == "" {
+		return nil, errors.New("give the node's facts with --facts FILE")
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	facts := value.NewHash(0)
+	if err := facts.UnmarshalJSON(data); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return facts, nil
+}

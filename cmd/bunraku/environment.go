@@ -1,0 +1,90 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/pflag"
+
+	"github.com/bunraku-project/bunraku/pkg/lang"
+	"github.com/bunraku-project/bunraku/pkg/providers"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+const (
+	defaultEnvironment = "production"
+	defaultCodeDir     = "/etc/puppetlabs/code"
+	defaultConfDir     = "/etc/puppetlabs/puppet"
+)
+
+// environmentFlags are Puppet's settings for where code is and how it is read.
+type environmentFlags struct {
+	name, codeDir, confDir                      string
+	environmentPath, modulePath, baseModulePath string
+	hieraConfig, strict                         string
+	strictVariables, legacySyntax               bool
+	verbose, debug                              bool
+}
+
+func (f *environmentFlags) register(flags *pflag.FlagSet) {
+	flags.StringVar(&f.name, "environment", defaultEnvironment, "the environment's `name`")
+	flags.StringVar(&f.codeDir, "codedir", defaultCodeDir, "`folder` that holds environments and modules")
+	flags.StringVar(&f.confDir, "confdir", defaultConfDir, "`folder` that holds the global hiera.yaml")
+	flags.StringVar(&f.environmentPath, "environmentpath", "", "`folders` that hold environments (default CODEDIR/environments)")
+	flags.StringVar(&f.modulePath, "modulepath", "", "`folders` that hold modules, in place of the environment's")
+	flags.StringVar(&f.baseModulePath, "basemodulepath", "", "`folders` of modules that all environments share (default CODEDIR/modules)")
+	flags.StringVar(&f.hieraConfig, "hiera-config", "", "the global layer's hiera.yaml `file` (default CONFDIR/hiera.yaml)")
+	flags.BoolVarP(&f.verbose, "verbose", "v", false, "also show messages of level info")
+	flags.BoolVarP(&f.debug, "debug", "d", false, "show messages of every level")
+	f.registerDialect(flags)
+}
+
+func (f *environmentFlags) registerDialect(flags *pflag.FlagSet) {
+	flags.StringVar(&f.strict, "strict", "warning", "what doubtful code gives: off, warning or error (`level`)")
+	flags.BoolVar(&f.strictVariables, "strict-variables", false, "make an unknown variable an error")
+	flags.BoolVar(&f.legacySyntax, "legacy-syntax", false, "accept node inheritance and hyphens in class names")
+}
+
+// options finds the environment. The default one need not exist, so that code can stand alone.
+func (f *environmentFlags) options() (lang.Options, error) {
+	options := lang.Options{
+		Name:           f.name,
+		BaseModulePath: filepath.SplitList(cmp.Or(f.baseModulePath, filepath.Join(f.codeDir, "modules"))),
+		HieraConfig:    cmp.Or(f.hieraConfig, filepath.Join(f.confDir, "hiera.yaml")),
+		Schemas:        providers.Schemas(),
+		Settings:       value.NewHash(2).Put("confdir", value.String(f.confDir)),
+		Strict:         f.strict, StrictVariables: f.strictVariables, LegacySyntax: f.legacySyntax,
+	}
+	if f.modulePath != "" {
+		options.ModulePath = filepath.SplitList(f.modulePath)
+	}
+	if f.hieraConfig != "" {
+		if _, err := os.Stat(f.hieraConfig); err != nil {
+			return options, fmt.Errorf("--hiera-config: %w", err)
+		}
+	}
+	environmentPath := cmp.Or(f.environmentPath, filepath.Join(f.codeDir, "environments"))
+	for _, folder := range filepath.SplitList(environmentPath) {
+		dir := filepath.Join(folder, f.name)
+		if info, err := os.Stat(dir); err == nil && info.IsDir() {
+			options.Dir = dir
+			return options, nil
+		}
+	}
+	if f.name != defaultEnvironment || f.environmentPath != "" {
+		return options, fmt.Errorf("there is no environment '%s' in %s", f.name, environmentPath)
+	}
+	return options, nil
+}
+
+// logTo returns a sink for what a compile logs.
+func (f *environmentFlags) logTo(out io.Writer) func(lang.Message) {
+	return func(message lang.Message) {
+		if f.debug || message.Level != "debug" && (f.verbose || message.Level != "info") {
+			fmt.Fprintln(out, message)
+		}
+	}
+}

@@ -1,0 +1,37 @@
+package environment
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const versionTimeLimit = time.Minute
+
+// CatalogVersion returns what the config_version command prints, or else the time in seconds.
+func (e *Environment) CatalogVersion(ctx context.Context) (string, error) {
+	if e.ConfigVersion == "" {
+		return strconv.FormatInt(time.Now().Unix(), 10), nil
+	}
+	// The command describes the code, so it runs once, and no single compile's end may cut it short.
+	type version string
+	text, err := Cached(e, "", func() (version, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), versionTimeLimit)
+		defer cancel()
+		line := e.ConfigVersion
+		if program, _, _ := strings.Cut(line, " "); program != e.absolute(program) && Exists(e.absolute(program)) {
+			line = "./" + line
+		}
+		command := exec.CommandContext(ctx, "/bin/sh", "-c", line)
+		command.Dir, command.WaitDelay = e.Dir, time.Second
+		output, err := command.Output()
+		if err != nil {
+			return "", fmt.Errorf("config_version in environment.conf (%s) failed: %w", e.ConfigVersion, err)
+		}
+		return version(strings.TrimSpace(string(output))), nil
+	})
+	return string(text), err
+}

@@ -1,0 +1,175 @@
+package eval
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+func (s *scope) call(node *syntax.Call) (value.Value, error) {
+	name, arguments := node.Name, node.Arguments
+	if node.Type != nil {
+		name, arguments = "new", append([]syntax.Node{node.Type}, arguments...)
+	}
+	args, err := s.list(arguments)
+	if err != nil {
+		return nil, err
+	}
+	if node.IsMethod && len(args) == 1 && node.Lambda == nil {
+		if object, ok := args[0].(value.Attributed); ok {
+			if v, found := object.Attribute(name); found {
+				return v, nil
+			}
+		}
+	}
+	var block function.Block
+	if node.Lambda != nil {
+		block = &closure{node.Lambda, s, s.transient}
+	}
+	return s.Call(node.Position(), name, args, block)
+}
+
+// Call implements [function.Scope].
+func (s *scope) Call(pos diag.Pos, name string, args value.Array, block function.Block) (value.Value, error) {
+	name = strings.TrimPrefix(name, "::")
+	f, known := s.functions[name]
+	if !known {
+		var err error
+		if f, err = s.function(name); err != nil {
+			return nil, locate(pos, err)
+		}
+		s.functions[name] = f
+	}
+	// Native functions and templates can call each other with no Puppet code between them.
+	if s.depth += callDepth; s.depth > maxDepth {
+		s.depth -= callDepth
+		return nil, locate(pos, errTooDeep())
+	}
+	s.lastPos = pos
+	v, err := s.invoke(f, &function.Call{Name: name, Args: args, Block: block, Scope: s, Pos: pos})
+	s.depth -= callDepth
+	return v, locate(pos, err)
+}
+
+func (s *scope) invoke(f callable, call *function.Call) (value.Value, error) {
+	switch {
+	case f.native != nil:
+		v, err := f.native.Call(call)
+		if err != nil {
+			return nil, err
+		}
+		return s.admit(v)
+	case f.puppet == nil:
+		return nil, s.unknownFunction(call.Name)
+	case call.Block != nil:
+		return nil, fmt.Errorf("%s() takes no lambda", call.Name)
+	}
+	// A function runs in the top scope, and sees nothing of its caller.
+	body := closure{&f.puppet.Lambda, s.top, transient{}}
+	v, err := body.run(call.Name+"()", call.Args, "next", "return")
+	if _, located := errors.AsType[*diag.Error](err); located {
+		return nil, within(err, call.Name+"()", call.Pos)
+	}
+	return v, err
+}
+
+// closure is a lambda with the variables that it sees. It does not outlive the call that it is given to.
+type closure struct {
+	*syntax.Lambda
+	scope    *scope
+	captured transient
+}
+
+// Arity implements [function.Block].
+func (c *closure) Arity() (least, most int) {
+	for i, parameter := range c.Parameters {
+		if parameter.CapturesRest {
+			return least, math.MaxInt
+		}
+		if parameter.Default == nil {
+			least = i + 1
+		}
+	}
+	return least, len(c.Parameters)
+}
+
+// Call implements [function.Block].
+func (c *closure) Call(args ...value.Value) (value.Value, error) {
+	return c.run("the lambda", args, "next")
+}
+
+// run binds the arguments and evaluates the body, which the given jumps end.
+func (c *closure) run(what string, args value.Array, jumps ...string) (value.Value, error) {
+	s := c.scope
+	if least, most := c.Arity(); len(args) < least || len(args) > most {
+		return nil, fmt.Errorf("%s takes %s argument(s), and was given %d", what, function.Count(least, most), len(args))
+	}
+	outer := s.transient
+	defer func() { s.transient = outer }()
+	s.transient = transient{locals: &frame{outer: c.captured.locals}, match: c.captured.match}
+	s.locals.variables.reserve(len(c.Parameters) + 2)
+	if err := s.Spend(1); err != nil {
+		return nil, err
+	}
+	if err := c.bind(what, args); err != nil {
+		return nil, err
+	}
+	v, err := s.block(c.Body)
+	if v, err = land(v, err, jumps...); err != nil {
+		return nil, err
+	}
+	fault, err := s.mismatch(c.ReturnType, v)
+	if fault != "" {
+		return nil, diag.Errorf(c.ReturnType.Position(), "the result of %s %s", what, fault)
+	}
+	return v, err
+}
+
+func (c *closure) bind(what string, args value.Array) error {
+	s := c.scope
+	for i, parameter := range c.Parameters {
+		var v value.Value
+		var err error
+		switch {
+		case i >= len(args) && parameter.Default != nil:
+			if v, err = s.evaluate(parameter.Default); err != nil {
+				return err
+			}
+			if _, isArray := v.(value.Array); parameter.CapturesRest && !isArray {
+				v = value.Array{v}
+			}
+		case parameter.CapturesRest:
+			v = append(value.Array{}, args[min(i, len(args)):]...)
+		default:
+			v = args[i]
+		}
+		if err := s.checkArgument(what, parameter, v); err != nil {
+			return err
+		}
+		if err := s.SetVariable(parameter.Name, v); err != nil {
+			return locate(parameter.Position(), err)
+		}
+	}
+	return nil
+}
+
+// checkArgument checks each of the remaining arguments on its own, unless their declared type is that of the whole array.
+func (s *scope) checkArgument(what string, parameter *syntax.Parameter, v value.Value) error {
+	fault, err := s.mismatch(parameter.Type, v)
+	if rest, ok := v.(value.Array); ok && parameter.CapturesRest && fault != "" {
+		fault = ""
+		for i := 0; i < len(rest) && fault == "" && err == nil; i++ {
+			fault, err = s.mismatch(parameter.Type, rest[i])
+		}
+	}
+	if fault != "" {
+		return fmt.Errorf("parameter $%s of %s %s", parameter.Name, what, fault)
+	}
+	return err
+}

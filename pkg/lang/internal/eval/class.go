@@ -1,0 +1,236 @@
+package eval
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/loader"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+func (c *compiler) classDefinition(name string) (*loader.Definition, error) {
+	name = strings.ToLower(strings.TrimPrefix(name, "::"))
+	definition, err := c.loader.Definition(name)
+	switch {
+	case err != nil:
+		return nil, err
+	case definition == nil:
+		return nil, fmt.Errorf("there is no class '%s'%s", name, diag.Suggest(name, c.loader.NamesNear(name)))
+	case !definition.IsClass:
+		return nil, fmt.Errorf("'%s' is a defined type, not a class", name)
+	}
+	return definition, nil
+}
+
+// parentOf returns the class or node that a definition inherits, or nil.
+func (c *compiler) parentOf(definition *loader.Definition) (*loader.Definition, error) {
+	if definition.Parent == "" {
+		return nil, nil
+	}
+	if !definition.IsNode {
+		parent, err := c.classDefinition(definition.Parent)
+		return parent, locate(definition.Position(), err)
+	}
+	parent := definition.Manifest.Node(definition.Parent)
+	if parent == nil {
+		return nil, diag.Errorf(definition.Position(), "there is no node '%s' to inherit", definition.Parent)
+	}
+	return parent, nil
+}
+
+func kindOf(definition *loader.Definition) *resourceType {
+	if definition.IsNode {
+		return &resourceType{name: "Node", definition: definition}
+	}
+	return &resourceType{name: "Class", definition: definition}
+}
+
+func (s *scope) declareClass(pos diag.Pos, name string, attributes []attribute) (*declared, error) {
+	definition, err := s.classDefinition(name)
+	if err != nil {
+		return nil, blameLoad(err, name, pos)
+	}
+	return s.instantiate(pos, definition, attributes, nil)
+}
+
+// blameLoad says which declaration made a broken file load.
+func blameLoad(err error, name string, pos diag.Pos) error {
+	if _, located := errors.AsType[*diag.Error](err); located {
+		return within(err, catalog.NewRef("Class", name).String(), pos)
+	}
+	return locate(pos, err)
+}
+
+// instantiate puts a class or node in the catalog, after those that it inherits, and evaluates none of them.
+func (s *scope) instantiate(pos diag.Pos, definition *loader.Definition, attributes []attribute, heirs []*loader.Definition) (*declared, error) {
+	if slices.Contains(heirs, definition) {
+		return nil, diag.Errorf(definition.Position(), "'%s' inherits itself", definition.Name)
+	}
+	r, err := s.newResource(pos, kindOf(definition), definition.Name, attributes)
+	if err != nil {
+		return nil, err
+	}
+	parent, err := s.parentOf(definition)
+	if err == nil && parent != nil {
+		_, err = s.instance(pos, parent, append(heirs, definition))
+	}
+	if err != nil {
+		return nil, within(err, r.ref.String(), pos)
+	}
+	s.compiler.tags.addAll(&r.tags)
+	return r, s.add(r)
+}
+
+// instance returns the one resource of a class or node, and adds it if it is not there.
+func (s *scope) instance(pos diag.Pos, definition *loader.Definition, heirs []*loader.Definition) (*declared, error) {
+	if r := s.byRef[catalog.NewRef(kindOf(definition).name, definition.Name)]; r != nil {
+		return r, nil
+	}
+	r, err := s.instantiate(pos, definition, nil, heirs)
+	if err == nil {
+		r.included = true
+	}
+	return r, err
+}
+
+// addClasses puts all the classes in the catalog, before any is evaluated.
+func (s *scope) addClasses(pos diag.Pos, names []string) ([]*declared, error) {
+	classes := make([]*declared, len(names))
+	for i, name := range names {
+		if classes[i] = s.byRef[catalog.NewRef("Class", name)]; classes[i] != nil {
+			continue
+		}
+		definition, err := s.classDefinition(name)
+		if err != nil {
+			return nil, blameLoad(err, name, pos)
+		}
+		if classes[i], err = s.instance(pos, definition, nil); err != nil {
+			return nil, err
+		}
+	}
+	return classes, nil
+}
+
+func (c *compiler) evaluateClasses(classes []*declared) error {
+	for _, class := range classes {
+		if err := c.evaluateDefinition(class); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// evaluateDefinition evaluates the body of a class, node or defined resource, once.
+func (c *compiler) evaluateDefinition(r *declared) error {
+	if r.evaluated {
+		return nil
+	}
+	r.evaluated = true
+	r.tags.addAll(&r.scope.container.tags)
+	s, err := c.newScope(r)
+	if err == nil {
+		err = s.bindParameters()
+	}
+	if err == nil && r.isClass() {
+		err = c.putInStage(r)
+	}
+	if err == nil {
+		err = s.evaluateBodyOf(r.kind.definition)
+	}
+	if err != nil {
+		return within(err, r.ref.String(), r.pos)
+	}
+	return nil
+}
+
+func (s *scope) evaluateBodyOf(definition *loader.Definition) error {
+	s.logWarnings(definition.Manifest)
+	if definition.Pattern != nil {
+		if _, err := s.search(value.String(strings.ToLower(s.node.Name)), *definition.Pattern); err != nil {
+			return locate(definition.Position(), err)
+		}
+	}
+	_, err := s.block(definition.Body)
+	_, err = land(nil, err, "next", "return")
+	s.match = nil
+	return strayJump(err)
+}
+
+// newScope makes the scope of r's body, first evaluating what it inherits.
+func (c *compiler) newScope(r *declared) (*scope, error) {
+	definition := r.kind.definition
+	s := &scope{compiler: c, container: r, parent: r.scope, outer: r.scope.global()}
+	parent, err := c.parentOf(definition)
+	if err != nil {
+		return nil, err
+	}
+	if parent != nil {
+		inherited := c.byRef[catalog.NewRef(r.ref.Type, parent.Name)]
+		if err := c.evaluateDefinition(inherited); err != nil {
+			return nil, err
+		}
+		if inherited.body == nil {
+			return nil, diag.Errorf(definition.Position(), "'%s' inherits '%s', which is itself still waiting for its own parent", definition.Name, parent.Name)
+		}
+		s.parent, s.inherited, s.outer = inherited.body, inherited.body, inherited.body
+	}
+	r.body = s
+	switch {
+	case r.isClass():
+		c.classScopes[definition.Name] = s
+		c.classes = append(c.classes, definition.Name)
+	case r.isNode():
+		c.nodeScope = s
+		c.classes = append(c.classes, definition.Name)
+	}
+	return s, nil
+}
+
+// putInStage puts a class in the stage that it names, or else in that of whatever declared it.
+func (c *compiler) putInStage(class *declared) error {
+	name := class.get("stage")
+	if value.IsUndef(name) {
+		name = class.scope.container.get("stage")
+	}
+	title := cmp.Or(name.String(), "main")
+	stage := c.find(catalog.Ref{Type: "Stage", Title: title})
+	if stage == nil {
+		return diag.Errorf(class.pos, "%s is put in the stage '%s', which has not been declared", class.ref, title)
+	}
+	if title != "main" && value.IsUndef(class.get("stage")) {
+		class.parameters.set("stage", attribute{name: "stage", value: name})
+	}
+	c.addEdge(stage, class)
+	return nil
+}
+
+func (c *compiler) evaluateNode() error {
+	site, err := c.loader.Site()
+	if err != nil || len(site.Nodes) == 0 {
+		return err
+	}
+	name := strings.ToLower(c.node.Name)
+	definition := site.Node(name)
+	for i := 0; definition == nil && i < len(site.Nodes); i++ {
+		if pattern := site.Nodes[i].Pattern; pattern != nil {
+			if matches, err := pattern.MatchString(name); err != nil {
+				return locate(site.Nodes[i].Position(), err)
+			} else if matches {
+				definition = site.Nodes[i]
+			}
+		}
+	}
+	if definition = cmp.Or(definition, site.Node("default")); definition == nil {
+		return diag.Errorf(site.Nodes[0].Position(), "no node definition matches '%s', and there is no node default", c.node.Name)
+	}
+	node, err := c.top.instance(definition.Position(), definition, nil)
+	if err != nil {
+		return err
+	}
+	return c.evaluateDefinition(node)
+}

@@ -1,0 +1,149 @@
+package eval
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// collector realizes, and may override, the resources that match its query, whenever they are declared.
+// It is a value only so that it can stand beside an arrow.
+type collector struct {
+	typeName string
+	query    query
+	override override
+
+	collected []*declared
+	seen      map[*declared]bool
+	// fallback stands in for it before an arrow if it collects nothing, so that a chain stays whole.
+	fallback value.Array
+}
+
+type query func(*declared) bool
+
+// realization is a call of realize() whose resource has not been declared yet.
+type realization struct {
+	target catalog.Ref
+	pos    diag.Pos
+	scope  *scope
+}
+
+// TypeName implements [value.Value].
+func (*collector) TypeName() string { return "Collector" }
+
+func (c *collector) String() string { return c.typeName + " <| |>" }
+
+func (s *scope) collectorExpression(node *syntax.Collector) (value.Value, error) {
+	kind, err := s.resourceTypeOf(value.String(node.Type))
+	if err != nil {
+		return nil, err
+	}
+	if kind.name == "Class" {
+		return nil, errors.New("classes cannot be collected")
+	}
+	c := &collector{typeName: kind.name, seen: map[*declared]bool{}, override: override{pos: node.Position(), scope: s, collects: true}}
+	if c.query, err = s.compileQuery(node.Query); err != nil {
+		return nil, err
+	}
+	if c.override.attributes, err = s.attributes(node.Attributes); err != nil {
+		return nil, err
+	}
+	if node.Exported {
+		s.warnOnceAt(node.Position(), "there is no store of exports here, so <<| |>> collects nothing")
+	} else {
+		s.collectors = append(s.collectors, c)
+	}
+	return c, nil
+}
+
+// compileQuery evaluates the values in a query now; resources are tested later.
+func (s *scope) compileQuery(node syntax.Node) (query, error) {
+	if inner, ok := node.(*syntax.Parenthesized); ok {
+		return s.compileQuery(inner.Inner)
+	}
+	test, ok := node.(*syntax.Binary)
+	if !ok {
+		return func(*declared) bool { return true }, nil
+	}
+	if test.Operator == "==" || test.Operator == "!=" {
+		wanted, err := s.evaluate(test.Right)
+		return comparison(test.Left.(*syntax.Word).Text, test.Operator, wanted), err
+	}
+	left, err := s.compileQuery(test.Left)
+	if err != nil {
+		return nil, err
+	}
+	right, err := s.compileQuery(test.Right)
+	if test.Operator == "and" {
+		return func(r *declared) bool { return left(r) && right(r) }, err
+	}
+	return func(r *declared) bool { return left(r) || right(r) }, err
+}
+
+// comparison looks into arrays and inherited tags for ==, and for != does neither.
+func comparison(name string, operator syntax.Operator, wanted value.Value) query {
+	get := func(r *declared) value.Value {
+		if name == "title" {
+			return value.String(r.ref.Title)
+		}
+		return r.get(name)
+	}
+	isWanted := func(v value.Value) bool { return value.Equal(v, wanted) }
+	switch {
+	case operator == "!=":
+		return func(r *declared) bool { return !isWanted(get(r)) }
+	case name == "tag" && wanted != nil:
+		var tags []string
+		for _, tag := range value.Flatten(wanted) {
+			tags = append(tags, strings.ToLower(tag.String()))
+		}
+		return func(r *declared) bool { return slices.ContainsFunc(tags, r.tagged) }
+	}
+	return func(r *declared) bool {
+		if elements, ok := get(r).(value.Array); ok {
+			return slices.ContainsFunc(elements, isWanted)
+		}
+		return isWanted(get(r))
+	}
+}
+
+// collect gives every collector a turn, and reports whether any found something new.
+func (c *compiler) collect() (bool, error) {
+	waiting := len(c.realizations)
+	c.realizations = slices.DeleteFunc(c.realizations, func(wish realization) bool {
+		r := c.find(wish.target)
+		if r != nil {
+			r.virtual = false
+		}
+		return r != nil
+	})
+	progress := len(c.realizations) < waiting
+	for _, collector := range c.collectors {
+		known, candidates := len(collector.collected), c.byType[collector.typeName]
+		err := locate(collector.override.pos, c.Spend(len(candidates)/elementsPerStep))
+		for i := 0; i < len(candidates) && err == nil; i++ {
+			err = collector.offer(candidates[i])
+		}
+		if err != nil {
+			return false, withContainers(err, collector.override.scope.container)
+		}
+		progress = progress || len(collector.collected) > known
+	}
+	return progress, nil
+}
+
+func (c *collector) offer(r *declared) error {
+	if !c.query(r) || c.seen[r] {
+		return nil
+	}
+	r.virtual, c.seen[r], c.collected = false, true, append(c.collected, r)
+	if len(c.override.attributes) == 0 {
+		return nil
+	}
+	return c.override.apply(r)
+}

@@ -1,0 +1,187 @@
+package eval
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/rubyregexp"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/loader"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// Node is what one compile is for. Any of its hashes may be nil.
+type Node struct {
+	Name                        string
+	Facts, Trusted, ServerFacts *value.Hash
+	// Parameters become top-scope variables. Classes maps class names to their parameters, or to undef.
+	Parameters, Classes *value.Hash
+	// Settings are the variables of the class settings.
+	Settings *value.Hash
+	// Log gets what the code logs, and warnings about it.
+	Log func(level string, where diag.Location, message string)
+}
+
+// compiler is the state of one compile.
+type compiler struct {
+	*Program
+	ctx  context.Context
+	node Node
+	budget
+
+	top, nodeScope *scope
+	classScopes    map[string]*scope
+	classes        []string
+	tags           tagSet
+
+	resources []*declared
+	byRef     map[catalog.Ref]*declared
+	byType    map[string][]*declared
+	edges     []edge
+	// queue holds the defined resources whose bodies have not been evaluated.
+	queue         []*declared
+	collectors    []*collector
+	realizations  []realization
+	relationships []relationship
+	overrides     []*override
+
+	functions       map[string]callable
+	patterns        map[string]value.Regexp
+	inlineTemplates map[string]*syntax.Template
+	pendingAliases  map[string]value.Type
+	warned          map[string]bool
+	shared          map[reflect.Type]any
+	// output is where the template that is being rendered writes.
+	output *rendering
+	// lastPos is where evaluation last made a call or checked a type, for errors that arrive as panics.
+	lastPos diag.Pos
+}
+
+func (p *Program) newCompiler(ctx context.Context, node Node) *compiler {
+	return &compiler{
+		Program: p, ctx: ctx, node: node,
+		classScopes: map[string]*scope{}, byRef: map[catalog.Ref]*declared{}, byType: map[string][]*declared{},
+		functions: map[string]callable{}, patterns: map[string]value.Regexp{}, inlineTemplates: map[string]*syntax.Template{},
+		warned: map[string]bool{}, shared: map[reflect.Type]any{},
+	}
+}
+
+// Compile evaluates the program for a node.
+func (p *Program) Compile(ctx context.Context, node Node) (result *catalog.Catalog, err error) {
+	c := p.newCompiler(ctx, node)
+	defer c.recoverInto(&err)
+	c.start()
+	for _, phase := range []func() error{c.evaluateMain, c.evaluateNode, c.evaluateClassified, c.evaluateQueued, c.finish} {
+		if err := phase(); err != nil {
+			return nil, err
+		}
+	}
+	return c.catalog(), nil
+}
+
+// InTopScope calls use with the node's variables set and no manifest evaluated.
+func (p *Program) InTopScope(ctx context.Context, node Node, use func(function.Scope) error) (err error) {
+	c := p.newCompiler(ctx, node)
+	defer c.recoverInto(&err)
+	c.start()
+	return use(c.top)
+}
+
+// recoverInto keeps a process that compiles for a fleet alive, whatever one compile runs into.
+func (c *compiler) recoverInto(err *error) {
+	switch caught := recover().(type) {
+	case nil:
+	case *rubyregexp.TimeoutError:
+		*err = diag.Errorf(c.lastPos, "%w", caught)
+	default:
+		*err = diag.Errorf(c.lastPos, "the compiler failed near here, which is a fault in Bunraku: %v", caught)
+	}
+}
+
+func (c *compiler) evaluateMain() error {
+	site, err := c.loader.Site()
+	if err != nil {
+		return err
+	}
+	c.logWarnings(site)
+	_, err = c.top.block(site.Body)
+	return strayJump(err)
+}
+
+func (c *compiler) logWarnings(manifest *loader.Manifest) {
+	for _, warning := range manifest.Warnings {
+		c.warnOnce(warning.Location, warning.Message)
+	}
+}
+
+func (c *compiler) evaluateQueued() error {
+	for range maxRounds {
+		collected, err := c.collect()
+		if err != nil {
+			return err
+		}
+		var ready []*declared
+		waiting := c.queue
+		c.queue = nil
+		for _, r := range waiting {
+			if r.virtual {
+				c.queue = append(c.queue, r)
+			} else {
+				ready = append(ready, r)
+			}
+		}
+		if !collected && len(ready) == 0 {
+			return nil
+		}
+		for _, r := range ready {
+			if err := c.evaluateDefinition(r); err != nil {
+				return withContainers(err, r.scope.container)
+			}
+		}
+	}
+	last := c.resources[len(c.resources)-1]
+	return diag.Errorf(last.pos, "defined types are still declaring each other after %d rounds, at %s", maxRounds, last.ref)
+}
+
+// evaluateClassified declares the classes that a node classifier gave with parameters, then includes the rest.
+func (c *compiler) evaluateClassified() error {
+	s := c.top
+	if c.nodeScope != nil {
+		s = c.nodeScope
+	}
+	var classes []*declared
+	var plain []string
+	for name, given := range c.node.Classes.All() {
+		parameters, _ := given.(*value.Hash)
+		if parameters.Len() == 0 {
+			plain = append(plain, name.String())
+			continue
+		}
+		attributes, err := s.splatAttributes(diag.Pos{}, parameters, nil)
+		if err != nil {
+			return err
+		}
+		class, err := s.declareClass(diag.Pos{}, name.String(), attributes)
+		if err != nil {
+			return classifierError(err)
+		}
+		classes = append(classes, class)
+	}
+	included, err := s.addClasses(diag.Pos{}, plain)
+	if err != nil {
+		return classifierError(err)
+	}
+	return c.evaluateClasses(append(classes, included...))
+}
+
+func classifierError(err error) error {
+	if located, ok := errors.AsType[*diag.Error](err); ok && located.File != "" {
+		return err
+	}
+	return fmt.Errorf("from the node classifier: %w", err)
+}

@@ -1,0 +1,243 @@
+package eval
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// body is a resource body with its titles and attributes evaluated.
+type body struct {
+	pos        diag.Pos
+	titles     []string
+	attributes []attribute
+}
+
+func (s *scope) resourceExpression(node *syntax.Resource) (value.Value, error) {
+	typeName, err := s.evaluate(node.Type)
+	if err != nil {
+		return nil, err
+	}
+	kind, err := s.resourceTypeOf(typeName)
+	if err != nil {
+		return nil, err
+	}
+	bodies := make([]body, len(node.Bodies))
+	var shared *body
+	for i, source := range node.Bodies {
+		isDefault, err := s.evaluateBody(source, &bodies[i])
+		if err != nil {
+			return nil, err
+		}
+		if isDefault && shared != nil {
+			return nil, diag.Errorf(bodies[i].pos, "this declaration already has a default body, on line %d", shared.pos.Line())
+		}
+		if isDefault {
+			shared = &bodies[i]
+		}
+	}
+	if len(bodies) == 1 {
+		bodies[0].pos = node.Position()
+	}
+	references := value.Array{}
+	for _, b := range bodies {
+		if shared != nil {
+			b.attributes = overlay(shared.attributes, b.attributes)
+		}
+		for _, title := range b.titles {
+			r, err := s.declare(b.pos, kind, title, b.attributes, node.Form)
+			if err != nil {
+				return nil, err
+			}
+			references = append(references, r.reference())
+		}
+	}
+	return references, nil
+}
+
+func (s *scope) evaluateBody(source syntax.ResourceBody, b *body) (isDefault bool, err error) {
+	b.pos = source.Title.Position()
+	titles, err := s.evaluate(source.Title)
+	if err != nil {
+		return false, err
+	}
+	for _, title := range value.Flatten(titles) {
+		if _, ok := title.(value.Default); ok {
+			isDefault = true
+		} else if err := checkTitle(title); err != nil {
+			return false, locate(b.pos, err)
+		} else {
+			b.titles = append(b.titles, title.String())
+		}
+	}
+	b.attributes, err = s.attributes(source.Attributes)
+	return isDefault, err
+}
+
+func checkTitle(title value.Value) error {
+	text, ok := title.(value.String)
+	switch {
+	case !ok:
+		return fmt.Errorf("a resource's title is a String, not %s", describe(title))
+	case text == "":
+		return errors.New("a resource's title cannot be empty")
+	}
+	return nil
+}
+
+// overlay returns the attributes of both, in which those of over win.
+func overlay(under, over []attribute) []attribute {
+	merged := slices.Clone(under)
+	for _, a := range over {
+		if i := indexOfAttribute(merged, a.name); i >= 0 {
+			merged[i] = a
+		} else {
+			merged = append(merged, a)
+		}
+	}
+	return merged
+}
+
+func indexOfAttribute(attributes []attribute, name string) int {
+	return slices.IndexFunc(attributes, func(a attribute) bool { return a.name == name })
+}
+
+// resourceTypeOf resolves a type's name, or a reference without a title.
+func (s *scope) resourceTypeOf(v value.Value) (*resourceType, error) {
+	var name string
+	switch v := v.(type) {
+	case value.String:
+		name = string(v)
+	case value.Reference:
+		if v.Title == "" {
+			name = v.Type
+		}
+	}
+	if name == "" {
+		return nil, fmt.Errorf("a resource type is needed here, and this is %s '%.80s'", describe(v), v.String())
+	}
+	if name = strings.ToLower(strings.TrimPrefix(name, "::")); name == "class" {
+		return &resourceType{name: "Class"}, nil
+	}
+	kind, err := s.resourceType(name)
+	if kind == nil && err == nil {
+		err = fmt.Errorf("there is no resource type '%s'%s", name, s.resourceTypeHint(name))
+	}
+	return kind, err
+}
+
+func (s *scope) attributes(nodes []syntax.Attribute) ([]attribute, error) {
+	attributes := make([]attribute, 0, len(nodes))
+	splatted := false
+	for _, node := range nodes {
+		v, err := s.evaluate(node.Value)
+		switch {
+		case err != nil:
+		case node.Name == "*":
+			splatted = true
+			attributes, err = s.splatAttributes(node.Position(), v, attributes)
+		case splatted && indexOfAttribute(attributes, node.Name) >= 0:
+			err = repeatedAttribute(node.Position(), node.Name)
+		default:
+			attributes = append(attributes, attribute{
+				name: node.Name, value: passed(v), pos: node.Position(), setBy: s.container.kind.definition, appends: node.Append,
+			})
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return attributes, nil
+}
+
+func (s *scope) splatAttributes(pos diag.Pos, v value.Value, attributes []attribute) ([]attribute, error) {
+	hash, ok := v.(*value.Hash)
+	if !ok {
+		return nil, diag.Errorf(pos, "attributes come in a Hash, and this is %s", describe(v))
+	}
+	earlier := attributes
+	for key, v := range hash.All() {
+		name, ok := key.(value.String)
+		if !ok {
+			return nil, diag.Errorf(pos, "an attribute's name is a String, not %s", describe(key))
+		}
+		if indexOfAttribute(earlier, string(name)) >= 0 {
+			return nil, repeatedAttribute(pos, string(name))
+		}
+		attributes = append(attributes, attribute{name: string(name), value: passed(v), pos: pos, setBy: s.container.kind.definition})
+	}
+	return attributes, nil
+}
+
+func repeatedAttribute(pos diag.Pos, name string) error {
+	return diag.Errorf(pos, "the attribute '%s' is set twice: by name, and in the hash after *", name)
+}
+
+// passed marks the references in a parameter's value.
+func passed(v value.Value) value.Value {
+	return mapReferences(v, func(reference value.Reference) value.Value {
+		reference.Passed = true
+		return reference
+	})
+}
+
+func (s *scope) declare(pos diag.Pos, kind *resourceType, title string, attributes []attribute, form syntax.Form) (*declared, error) {
+	if kind.name == "Class" {
+		if form != syntax.Regular {
+			return nil, diag.Errorf(pos, "a class cannot be virtual or exported")
+		}
+		class, err := s.declareClass(pos, title, attributes)
+		if err != nil {
+			return nil, err
+		}
+		return class, s.evaluateDefinition(class)
+	}
+	r, err := s.newResource(pos, kind, title, attributes)
+	if err != nil {
+		return nil, err
+	}
+	r.virtual, r.exported = form != syntax.Regular, form == syntax.Exported
+	if r.exported {
+		s.warnOnceAt(pos, "there is no store of exports here, so exported resources are dropped")
+	}
+	return r, s.add(r)
+}
+
+func (s *scope) newResource(pos diag.Pos, kind *resourceType, title string, attributes []attribute) (*declared, error) {
+	r := &declared{ref: catalog.NewRef(kind.name, title), kind: kind, pos: pos, scope: s}
+	if kind.schema != nil && kind.schema.ParseTitle != nil && kind.schema.ParseTitle(title) == nil {
+		return nil, diag.Errorf(pos, "the title of %s fits none of the patterns of its type", r.ref)
+	}
+	r.tags.addName(kind.name)
+	if title = strings.TrimPrefix(title, "::"); isValidTag(title) && (r.isClass() || title == r.ref.Title) {
+		r.tags.addName(title)
+	}
+	size := len(attributes)
+	if kind.definition != nil {
+		size += len(kind.definition.Parameters)
+	}
+	r.parameters.reserve(size)
+	for _, a := range attributes {
+		if err := r.set(a); err != nil {
+			return nil, alsoAt(err, r, a)
+		}
+	}
+	if err := s.applyDefaults(r); err != nil {
+		return nil, err
+	}
+	return r, s.Spend(resourceSteps)
+}
+
+// alsoAt names the declaration too, if the error points at one of its later lines.
+func alsoAt(err error, r *declared, a attribute) error {
+	if a.pos.Source == r.pos.Source && a.pos.Line() == r.pos.Line() {
+		return err
+	}
+	return within(err, r.ref.String(), r.pos)
+}

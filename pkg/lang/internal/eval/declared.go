@@ -1,0 +1,226 @@
+package eval
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/loader"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// declared is a resource, class or node while the compile can still change it.
+type declared struct {
+	ref  catalog.Ref
+	kind *resourceType
+	pos  diag.Pos
+	// scope is where it was declared. It is nil for what is there from the start.
+	scope *scope
+	// body is the scope of its own code, once that is being evaluated.
+	body       *scope
+	parameters table[attribute]
+	tags       tagSet
+	contents   []*declared
+
+	virtual, exported bool
+	// evaluated is set once the evaluation of its body has begun.
+	evaluated bool
+	// included is set for a class that was not declared like a resource.
+	included bool
+}
+
+// attribute is a parameter's value, and who set it. The value may be undef, which keeps a default out.
+type attribute struct {
+	name  string
+	value value.Value
+	pos   diag.Pos
+	// setBy is the definition in whose body it was set, or nil at the top.
+	setBy   *loader.Definition
+	appends bool
+	// owned is set if the value is an array that nothing else shares.
+	owned bool
+}
+
+type edge struct{ source, target *declared }
+
+func refOf(reference value.Reference) catalog.Ref {
+	return catalog.NewRef(reference.Type, reference.Title)
+}
+
+func (r *declared) reference() value.Reference { return value.NewReference(r.ref.Type, r.ref.Title) }
+func (r *declared) isClass() bool              { return r.ref.Type == "Class" }
+func (r *declared) isNode() bool               { return r.ref.Type == "Node" }
+
+// get returns a parameter's value, or undef.
+func (r *declared) get(name string) value.Value {
+	if a := r.parameters.find(name); a != nil {
+		return a.value
+	}
+	return value.Undef{}
+}
+
+func (r *declared) set(a attribute) error {
+	if !r.kind.accepts(a.name) {
+		return diag.Errorf(a.pos, "%w", r.unknownParameter(a.name))
+	}
+	r.parameters.set(a.name, a)
+	if a.name == "tag" {
+		return locate(r.pos, r.tags.addValue(a.value))
+	}
+	return nil
+}
+
+// parameterHash returns the parameters that are not undef.
+func (r *declared) parameterHash() *value.Hash {
+	hash := value.NewHash(len(r.parameters.entries))
+	for _, entry := range r.parameters.entries {
+		if !value.IsUndef(entry.value.value) {
+			hash.Put(r.kind.realName(entry.name), entry.value.value)
+		}
+	}
+	return hash
+}
+
+// tagged also asks the containers, whose tags reach r only when the compile ends.
+func (r *declared) tagged(tag string) bool {
+	return r.tags.has(tag) || r.scope != nil && r.scope.container.tagged(tag)
+}
+
+func (t *resourceType) accepts(name string) bool {
+	if t.definition != nil && t.definition.HasParameter(name) {
+		return true
+	}
+	if t.schema != nil {
+		if _, found := t.schema.Attribute(name); found {
+			return true
+		}
+	}
+	return name == "name" || resource.IsMetaparameter(name)
+}
+
+// realName resolves "name", which may stand for a native type's only namevar.
+func (t *resourceType) realName(name string) string {
+	if name != "name" || t.schema == nil || t.hasCompositeKey() {
+		return name
+	}
+	return t.schema.Namevar()
+}
+
+func (t *resourceType) hasCompositeKey() bool {
+	namevars := 0
+	for i := range t.schema.Attributes {
+		if t.schema.Attributes[i].Namevar {
+			namevars++
+		}
+	}
+	return namevars > 1
+}
+
+func (r *declared) unknownParameter(name string) error {
+	names := resource.Metaparameters()
+	if r.kind.definition != nil {
+		names = append(names, parameterNames(r.kind.definition.Parameters)...)
+	}
+	if r.kind.schema != nil {
+		for _, attribute := range r.kind.schema.Attributes {
+			names = append(names, attribute.Name)
+		}
+	}
+	return fmt.Errorf("%s has no parameter '%s'%s", r.ref, name, diag.Suggest(name, names))
+}
+
+// identity is the further name under which a resource is known, and by which two declarations of one thing clash.
+func (t *resourceType) identity(title string, parameters *value.Hash) catalog.Ref {
+	identity := catalog.Ref{Type: t.name, Title: t.schema.Identity(title, parameters)}
+	if t.hasCompositeKey() {
+		// A key of several parts is never the same as a title.
+		identity.Title += "\x00"
+	}
+	return identity
+}
+
+// otherNames lists the aliases of r, and its identity.
+func (r *declared) otherNames() []catalog.Ref {
+	var names []catalog.Ref
+	if alias := r.get("alias"); !value.IsUndef(alias) {
+		for _, name := range value.Flatten(alias) {
+			names = append(names, catalog.Ref{Type: r.ref.Type, Title: name.String()})
+		}
+	}
+	if r.kind.schema != nil && !r.kind.schema.SharedIdentity {
+		return append(names, r.kind.identity(r.ref.Title, r.parameterHash()))
+	}
+	if name, ok := r.get("name").(value.String); ok && r.kind.schema == nil && !r.isClass() {
+		return append(names, catalog.Ref{Type: r.ref.Type, Title: string(name)})
+	}
+	return names
+}
+
+// find returns the resource that ref names by its title, an alias or its identity, or nil.
+func (c *compiler) find(ref catalog.Ref) *declared {
+	if r := c.byRef[ref]; r != nil {
+		return r
+	}
+	if others := c.byType[ref.Type]; len(others) > 0 && others[0].kind.schema != nil {
+		return c.byRef[others[0].kind.identity(ref.Title, nil)]
+	}
+	return nil
+}
+
+func (c *compiler) add(r *declared) error {
+	if earlier := c.byRef[r.ref]; earlier != nil {
+		return duplicate(r, earlier)
+	}
+	if len(c.resources) == maxResources {
+		return diag.Errorf(r.pos, "the catalog has more than %d resources, which is the limit", maxResources)
+	}
+	c.byRef[r.ref] = r
+	for _, name := range r.otherNames() {
+		if earlier := c.byRef[name]; earlier != nil && earlier != r {
+			return duplicate(r, earlier)
+		}
+		c.byRef[name] = r
+	}
+	c.resources = append(c.resources, r)
+	c.byType[r.ref.Type] = append(c.byType[r.ref.Type], r)
+	if r.isClass() {
+		return nil
+	}
+	if !value.IsUndef(r.get("stage")) {
+		return diag.Errorf(r.pos, "only a class can be put in a stage, and %s is not one", r.ref)
+	}
+	if r.ref.Type != "Stage" {
+		c.addEdge(r.scope.container, r)
+	}
+	if r.kind.definition != nil && !r.isNode() {
+		c.queue = append(c.queue, r)
+	}
+	return nil
+}
+
+func (c *compiler) addEdge(container, r *declared) {
+	container.contents = append(container.contents, r)
+	c.edges = append(c.edges, edge{container, r})
+}
+
+func (c *compiler) contain(container, class *declared) {
+	if !slices.Contains(container.contents, class) {
+		c.addEdge(container, class)
+	}
+}
+
+func duplicate(r, earlier *declared) error {
+	where := ""
+	if earlier.pos.Source != nil {
+		where = " at " + earlier.pos.String()
+	}
+	switch {
+	case earlier.included:
+		return diag.Errorf(r.pos, "%s is already included%s; a declaration with parameters must come before any include", r.ref, where)
+	case earlier.ref != r.ref:
+		return diag.Errorf(r.pos, "%s is the same resource as %s, which is already declared%s", r.ref, earlier.ref, where)
+	}
+	return diag.Errorf(r.pos, "%s is already declared%s", r.ref, where)
+}

@@ -1,0 +1,127 @@
+package eval
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// rendering is the output of a template so far. One secret in it makes all of it a secret.
+type rendering struct {
+	text      strings.Builder
+	sensitive bool
+}
+
+func (r *rendering) write(text string) error {
+	if r.text.Len()+len(text) > function.MaxStringBytes {
+		return errTooMuchText()
+	}
+	r.text.WriteString(text)
+	return nil
+}
+
+func (s *scope) render(node *syntax.Render) error {
+	v, err := s.block(node.Value)
+	if err != nil {
+		return err
+	}
+	if secret, ok := v.(value.Sensitive); ok {
+		v, s.output.sensitive = secret.Unwrap(), true
+	}
+	return s.output.write(v.String())
+}
+
+func epp(c *function.Call) (value.Value, error) {
+	s, name := c.Scope.(*scope), c.Text(0)
+	path, found := s.env.FindFile("templates", name)
+	if !found && !strings.HasSuffix(name, ".epp") {
+		path, found = s.env.FindFile("templates", name+".epp")
+	}
+	if !found {
+		return nil, fmt.Errorf("there is no template '%s'", name)
+	}
+	template, err := s.loader.Template(path)
+	if err != nil {
+		return nil, within(err, "the template "+name, c.Pos)
+	}
+	return s.global().renderTemplate(c, "the template "+name, template, transient{})
+}
+
+func inlineEPP(c *function.Call) (value.Value, error) {
+	s, text := c.Scope.(*scope), c.Text(0)
+	template, known := s.inlineTemplates[text]
+	if !known {
+		var err error
+		if template, err = syntax.ParseTemplate(&diag.Source{Name: "inline_epp", Text: text}, s.loader.Options()); err != nil {
+			return nil, within(err, "an inline template", c.Pos)
+		}
+		s.inlineTemplates[text] = template
+	}
+	return s.renderTemplate(c, "an inline template", template, s.transient)
+}
+
+func (s *scope) renderTemplate(c *function.Call, what string, template *syntax.Template, visible transient) (value.Value, error) {
+	outer, outerOutput, output := s.transient, s.output, &rendering{}
+	defer func() { s.transient, s.output = outer, outerOutput }()
+	s.transient, s.output = transient{locals: &frame{outer: visible.locals}, match: visible.match}, output
+
+	arguments, _ := c.Arg(1).(*value.Hash)
+	err := s.bindTemplateArguments(what, template, arguments)
+	if err == nil {
+		_, err = s.block(template.Body)
+		_, err = land(nil, err, "next", "return")
+	}
+	if _, located := errors.AsType[*diag.Error](err); located {
+		return nil, within(err, what, c.Pos)
+	}
+	if output.sensitive {
+		return value.NewSensitive(value.String(output.text.String())), err
+	}
+	return value.String(output.text.String()), err
+}
+
+func (s *scope) bindTemplateArguments(what string, template *syntax.Template, arguments *value.Hash) error {
+	for key, v := range arguments.All() {
+		name := key.String()
+		i := slices.IndexFunc(template.Parameters, func(p *syntax.Parameter) bool { return p.Name == name })
+		if i < 0 && template.HasParameters {
+			return fmt.Errorf("%s has no parameter '%s'%s", what, name, diag.Suggest(name, parameterNames(template.Parameters)))
+		}
+		if i >= 0 && template.Parameters[i].Default != nil && value.IsUndef(v) {
+			continue
+		}
+		if err := s.SetVariable(name, v); err != nil {
+			return err
+		}
+	}
+	for _, parameter := range template.Parameters {
+		if s.locals.variables.find(parameter.Name) == nil {
+			if parameter.Default == nil {
+				return fmt.Errorf("%s needs a value for its parameter $%s", what, parameter.Name)
+			}
+			v, err := s.evaluate(parameter.Default)
+			if err != nil {
+				return err
+			}
+			s.locals.variables.set(parameter.Name, v)
+		}
+		if err := s.checkArgument(what, parameter, *s.locals.variables.find(parameter.Name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func parameterNames(parameters []*syntax.Parameter) []string {
+	names := make([]string, len(parameters))
+	for i, parameter := range parameters {
+		names[i] = parameter.Name
+	}
+	return names
+}

@@ -1,0 +1,184 @@
+package eval
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+func (s *scope) block(statements syntax.Block) (last value.Value, err error) {
+	last = value.Undef{}
+	for _, statement := range statements {
+		if last, err = s.evaluate(statement); err != nil {
+			return nil, err
+		}
+	}
+	return last, nil
+}
+
+// evaluate returns the value of a node. Its error is located, or is a jump.
+func (s *scope) evaluate(node syntax.Node) (value.Value, error) {
+	switch node := node.(type) {
+	case *syntax.Literal:
+		return node.Value, nil
+	case *syntax.Word:
+		return node.Value, nil
+	case *syntax.Variable:
+		return s.variable(node)
+	}
+	if err := s.Spend(1); err != nil {
+		return nil, locate(node.Position(), err)
+	}
+	if s.depth >= maxDepth {
+		return nil, locate(node.Position(), errTooDeep())
+	}
+	s.depth++
+	v, err := s.compound(node)
+	s.depth--
+	if err != nil {
+		return nil, locate(node.Position(), err)
+	}
+	return v, nil
+}
+
+func (s *scope) compound(node syntax.Node) (value.Value, error) {
+	switch node := node.(type) {
+	case *syntax.Parenthesized:
+		return s.evaluate(node.Inner)
+	case *syntax.MatchVariable:
+		return s.matchGroup(node.Group), nil
+	case *syntax.TypeName:
+		return s.memoized(&node.Memo, func() (value.Value, error) { return s.namedType(node.Name) })
+	case *syntax.Interpolation:
+		return s.interpolate(node)
+	case *syntax.CheckedText:
+		return s.checkedText(node)
+	case *syntax.ArrayLiteral:
+		elements, err := s.list(node.Elements)
+		if err != nil {
+			return nil, err
+		}
+		return s.admit(elements)
+	case *syntax.HashLiteral:
+		return s.hash(node)
+	case *syntax.Unary:
+		return s.unary(node)
+	case *syntax.Binary:
+		return s.binary(node)
+	case *syntax.Assignment:
+		v, err := s.evaluate(node.Value)
+		if err != nil {
+			return nil, err
+		}
+		return v, s.assign(node.Position(), node.Target, v)
+	case *syntax.Access:
+		if node.Constant {
+			return s.memoized(&node.Memo, func() (value.Value, error) { return s.access(node) })
+		}
+		return s.access(node)
+	case *syntax.Call:
+		return s.call(node)
+	case *syntax.If, *syntax.Case, *syntax.Selector:
+		return s.conditional(node)
+	case *syntax.Text:
+		return value.Undef{}, s.output.write(node.Text)
+	case *syntax.Render:
+		return value.Undef{}, s.render(node)
+	}
+	return s.catalogExpression(node)
+}
+
+func (s *scope) catalogExpression(node syntax.Node) (value.Value, error) {
+	switch node := node.(type) {
+	case *syntax.Resource:
+		return s.resourceExpression(node)
+	case *syntax.Defaults:
+		return s.setDefaults(node)
+	case *syntax.Override:
+		return s.overrideExpression(node)
+	case *syntax.Collector:
+		return s.collectorExpression(node)
+	case *syntax.Relationship:
+		return s.relationshipExpression(node)
+	case *syntax.Definition, *syntax.NodeDefinition, *syntax.FunctionDefinition, *syntax.TypeAlias:
+		// The loader has taken these already.
+		return value.Undef{}, nil
+	}
+	return nil, fmt.Errorf("evaluating %T is not implemented", node)
+}
+
+func isSplat(node syntax.Node) bool {
+	if inner, ok := node.(*syntax.Parenthesized); ok {
+		return isSplat(inner.Inner)
+	}
+	unary, ok := node.(*syntax.Unary)
+	return ok && unary.Operator == "*"
+}
+
+// list evaluates elements or arguments, unfolding those marked with a splat.
+func (s *scope) list(nodes []syntax.Node) (value.Array, error) {
+	values := make(value.Array, 0, len(nodes))
+	for _, node := range nodes {
+		v, err := s.evaluate(node)
+		if err != nil {
+			return nil, err
+		}
+		if isSplat(node) {
+			values = append(values, v.(value.Array)...)
+		} else {
+			values = append(values, v)
+		}
+	}
+	return values, nil
+}
+
+func (s *scope) hash(node *syntax.HashLiteral) (value.Value, error) {
+	hash := value.NewHash(len(node.Entries))
+	for _, entry := range node.Entries {
+		key, err := s.evaluate(entry.Key)
+		if err != nil {
+			return nil, err
+		}
+		v, err := s.evaluate(entry.Value)
+		if err != nil {
+			return nil, err
+		}
+		size := hash.Len()
+		if hash.Set(key, v); hash.Len() == size && isLiteral(entry.Key) {
+			if err := s.doubt(entry.Key.Position(), fmt.Sprintf("the key '%s' stands twice in this hash", key)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return s.admit(hash)
+}
+
+func isLiteral(node syntax.Node) bool {
+	switch node.(type) {
+	case *syntax.Literal, *syntax.Word:
+		return true
+	}
+	return false
+}
+
+func (s *scope) interpolate(node *syntax.Interpolation) (value.Value, error) {
+	var text strings.Builder
+	for _, part := range node.Parts {
+		v, err := s.evaluate(part)
+		if err != nil {
+			return nil, err
+		}
+		if value.HasSensitive(v) {
+			s.warnOnceAt(part.Position(), "a Sensitive value is interpolated at "+part.Position().String()+", and gives the words of its redaction; unwrap it, or use an EPP template")
+		}
+		piece := v.String()
+		if text.Len()+len(piece) > function.MaxStringBytes {
+			return nil, errTooMuchText()
+		}
+		text.WriteString(piece)
+	}
+	return s.admit(value.String(text.String()))
+}

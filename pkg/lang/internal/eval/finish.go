@@ -1,0 +1,149 @@
+package eval
+
+import (
+	"slices"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+func (c *compiler) finish() error {
+	if len(c.realizations) > 0 {
+		wish := c.realizations[0]
+		return withContainers(diag.Errorf(wish.pos, "%w", c.missingTarget("realize() names", wish.target)), wish.scope.container)
+	}
+	if err := c.resolveArrows(); err != nil {
+		return err
+	}
+	if err := c.applyEarlyOverrides(); err != nil {
+		return err
+	}
+	for _, r := range c.resources {
+		if r.scope != nil {
+			r.tags.addAll(&r.scope.container.tags)
+		}
+	}
+	if err := c.passMetaparametersDown(); err != nil {
+		return err
+	}
+	for _, r := range c.resources {
+		if r.virtual {
+			continue
+		}
+		if err := c.checkRelationships(r); err != nil {
+			if r.scope != nil {
+				err = withContainers(err, r.scope.container)
+			}
+			return err
+		}
+	}
+	return nil
+}
+
+// passMetaparametersDown gives resources the tags and metaparameters of their
+// containers. As in Puppet, it reaches only what the class main contains, at any depth.
+func (c *compiler) passMetaparametersDown() error {
+	names := slices.DeleteFunc(resource.Metaparameters(), isRelationship)
+	queue := []*declared{c.top.container}
+	queued := map[*declared]bool{c.top.container: true}
+	for ; len(queue) > 0; queue = queue[1:] {
+		container := queue[0]
+		var given []attribute
+		for _, name := range names {
+			if a := container.parameters.find(name); a != nil && value.Truthy(a.value) {
+				given = append(given, *a)
+			}
+		}
+		for _, r := range container.contents {
+			for _, a := range given {
+				if !value.IsUndef(r.get(a.name)) {
+					continue
+				}
+				if err := r.set(a); err != nil {
+					return err
+				}
+			}
+			r.tags.addAll(&container.tags)
+			if len(r.contents) > 0 && !queued[r] {
+				queue, queued[r] = append(queue, r), true
+			}
+		}
+	}
+	return nil
+}
+
+func (c *compiler) catalog() *catalog.Catalog {
+	result := &catalog.Catalog{
+		Name: c.node.Name, Environment: c.env.Name, Tags: c.tags.list(), Classes: c.classes,
+		Resources: make([]*catalog.Resource, 0, len(c.resources)), Edges: make([]catalog.Edge, 0, len(c.edges)),
+	}
+	for _, r := range c.resources {
+		if !r.virtual {
+			result.Resources = append(result.Resources, r.final())
+		}
+	}
+	for _, e := range c.edges {
+		if !e.source.virtual && !e.target.virtual {
+			result.Edges = append(result.Edges, catalog.Edge{Source: e.source.ref, Target: e.target.ref})
+		}
+	}
+	return result
+}
+
+func (r *declared) final() *catalog.Resource {
+	final := &catalog.Resource{Ref: r.ref, Tags: r.tags.list(), Exported: r.exported, Parameters: r.finalParameters()}
+	switch {
+	case r.kind.schema != nil:
+		final.Kind = catalog.KindNative
+	case r.isClass() && !r.included && r.scope != nil:
+		final.Kind = catalog.KindClass
+	case r.isClass() || r.isNode():
+		final.Kind = catalog.KindUnknown
+	default:
+		final.Kind = catalog.KindDefined
+	}
+	if !r.included {
+		final.File, final.Line = r.pos.File(), r.pos.Line()
+	}
+	return final
+}
+
+// finalParameters adds what the title implies, and leaves out undef and a namevar that only repeats the title.
+func (r *declared) finalParameters() *value.Hash {
+	parameters := value.NewHash(len(r.parameters.entries))
+	if schema := r.kind.schema; schema != nil && schema.ParseTitle != nil {
+		parameters = parameters.Merge(schema.ParseTitle(r.ref.Title))
+	}
+	for _, entry := range r.parameters.entries {
+		if v := entry.value.value; !value.IsUndef(v) {
+			parameters.Put(r.kind.realName(entry.name), finalValue(entry.name, v))
+		}
+	}
+	namevar := r.kind.realName("name")
+	if name, _ := parameters.Lookup(namevar); r.scope != nil && value.Identical(value.String(r.ref.Title), name) {
+		parameters.Delete(value.String(namevar))
+	}
+	return parameters
+}
+
+func finalValue(name string, v value.Value) value.Value {
+	if array, ok := v.(value.Array); ok && (isRelationship(name) || hasReference(array)) {
+		flat := value.Flatten(array...)
+		if isRelationship(name) {
+			v = withoutUndef(flat)
+		} else if slices.ContainsFunc(flat, isPassedReference) {
+			v = flat
+		}
+	}
+	return mapReferences(v, func(reference value.Reference) value.Value {
+		reference.Passed = true
+		return value.String(reference.String())
+	})
+}
+
+func isPassedReference(v value.Value) bool {
+	reference, ok := v.(value.Reference)
+	return ok && reference.Passed
+}

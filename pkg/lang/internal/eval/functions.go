@@ -1,0 +1,191 @@
+package eval
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/types"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// Functions returns the functions that are part of the evaluator: those that
+// build the catalog, leave a block, or render EPP.
+func Functions() []function.Function {
+	const templateSignature = "String $template, Optional[Hash[String, Any]] $parameters?"
+	return []function.Function{
+		function.Define("include", "Any *$classes", "Declares classes, unless they are declared already.",
+			declaresClasses(func(*function.Call, *scope, *declared) {})),
+		function.Define("contain", "Any *$classes", "Includes classes, and makes the calling class contain them.",
+			declaresClasses(func(_ *function.Call, s *scope, class *declared) { s.contain(s.container, class) })),
+		function.Define("require", "Any *$classes", "Includes classes, and orders them before the calling class.",
+			declaresClasses(func(c *function.Call, s *scope, class *declared) {
+				s.container.addRelationship("require", passed(class.reference()), c.Pos)
+			})),
+		function.Define("realize", "Any +$references", "Makes virtual resources real, whenever they are declared.", realize),
+		function.Define("create_resources", "String $type, Hash $resources, Hash $defaults?",
+			"Declares a resource for each entry of a hash of titles and attributes.", createResources),
+		function.Define("defined", "Variant[String, Type] +$things",
+			"Tells whether any of the named classes, types, resources or variables is there.", defined),
+		function.Define("tag", "Any *$tags", "Tags the calling class or defined resource, and so all that it declares.", tag),
+		function.Define("tagged", "Any *$tags", "Tells whether the calling container, or the catalog, has all the tags.", tagged),
+		function.Define("break", "", "Ends the innermost iteration.", leave),
+		function.Define("next", "Any $value?", "Ends the current lambda, with a value.", leave),
+		function.Define("return", "Any $value?", "Ends the current function, class or defined resource.", leave),
+		function.Define("epp", templateSignature, "Renders an EPP template of a module.", epp),
+		function.Define("inline_epp", templateSignature, "Renders a string as an EPP template, which sees the caller's variables.", inlineEPP),
+	}
+}
+
+func leave(c *function.Call) (value.Value, error) { return nil, &jump{c.Name, c.Pos, c.Arg(0)} }
+
+func declaresClasses(then func(*function.Call, *scope, *declared)) func(*function.Call) (value.Value, error) {
+	return func(c *function.Call) (value.Value, error) {
+		s := c.Scope.(*scope)
+		var names []string
+		for _, arg := range value.Flatten(c.Args...) {
+			name, err := className(arg)
+			if err != nil {
+				return nil, fmt.Errorf("%s() %w", c.Name, err)
+			}
+			names = append(names, name)
+		}
+		classes, err := s.addClasses(c.Pos, names)
+		if err == nil {
+			err = s.evaluateClasses(classes)
+		}
+		if err != nil {
+			return nil, err
+		}
+		references := make(value.Array, len(classes))
+		for i, class := range classes {
+			then(c, s, class)
+			references[i] = class.reference()
+		}
+		return references, nil
+	}
+}
+
+func className(v value.Value) (string, error) {
+	switch v := v.(type) {
+	case value.String:
+		if v == "" {
+			return "", errors.New("needs the name of a class, and was given an empty string")
+		}
+		return string(v), nil
+	case value.Reference:
+		if v.Type == "Class" && v.Title != "" {
+			return v.Title, nil
+		}
+	}
+	return "", fmt.Errorf("needs the name of a class, and was given %s", describe(v))
+}
+
+func realize(c *function.Call) (value.Value, error) {
+	s := c.Scope.(*scope)
+	for _, arg := range value.Flatten(c.Args...) {
+		target, err := targetOf(arg)
+		if err != nil {
+			return nil, err
+		}
+		s.realizations = append(s.realizations, realization{target, c.Pos, s})
+	}
+	return value.Undef{}, nil
+}
+
+func createResources(c *function.Call) (value.Value, error) {
+	s := c.Scope.(*scope)
+	typeName, form := c.Text(0), syntax.Regular
+	if name, exported := strings.CutPrefix(typeName, "@@"); exported {
+		typeName, form = name, syntax.Exported
+	} else if name, virtual := strings.CutPrefix(typeName, "@"); virtual {
+		typeName, form = name, syntax.Virtual
+	}
+	resources := c.Arg(1).(*value.Hash)
+	defaults, _ := c.Arg(2).(*value.Hash)
+	kind, err := s.resourceTypeOf(value.String(typeName))
+	if err != nil {
+		return nil, err
+	}
+	for titles, given := range resources.All() {
+		hash, ok := given.(*value.Hash)
+		if !ok {
+			return nil, fmt.Errorf("create_resources() needs a Hash of attributes for '%s', and was given %s", titles, describe(given))
+		}
+		attributes, err := s.splatAttributes(c.Pos, defaults.Merge(hash), nil)
+		if err != nil {
+			return nil, err
+		}
+		attributes = slices.DeleteFunc(attributes, func(a attribute) bool { return value.IsUndef(a.value) })
+		for _, title := range value.Flatten(titles) {
+			if err := checkTitle(title); err != nil {
+				return nil, err
+			}
+			if _, err := s.declare(c.Pos, kind, title.String(), attributes, form); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return value.Undef{}, nil
+}
+
+func defined(c *function.Call) (value.Value, error) {
+	found, err := some(c.Args, c.Scope.(*scope).isDefined)
+	return value.Boolean(found), err
+}
+
+func (s *scope) isDefined(thing value.Value) (bool, error) {
+	switch thing := thing.(type) {
+	case value.String:
+		if name, isVariable := strings.CutPrefix(string(thing), "$"); isVariable {
+			if group, err := strconv.Atoi(name); err == nil && group >= 0 {
+				return !value.IsUndef(s.matchGroup(group)), nil
+			}
+			_, found := s.Variable(name)
+			return found, nil
+		}
+		return s.hasDefinition(string(thing))
+	case value.Reference:
+		if thing.Title != "" {
+			return s.find(refOf(thing)) != nil, nil
+		}
+		if thing.Type != "" && thing.Type != "Class" {
+			return true, nil
+		}
+	case value.Type:
+		if inner, ok := types.Inner(thing).(value.Reference); ok && inner.Type == "Class" {
+			return s.hasDefinition(inner.Title)
+		} else if ok {
+			return s.hasDefinition(inner.Type)
+		}
+	}
+	return false, fmt.Errorf("defined() cannot look for %s", thing)
+}
+
+func (s *scope) hasDefinition(name string) (bool, error) {
+	name = strings.ToLower(strings.TrimPrefix(name, "::"))
+	if _, inRuby := s.rubyType(name); inRuby || name == "main" || name == "settings" {
+		return true, nil
+	}
+	if kind, err := s.resourceType(name); kind != nil || err != nil {
+		return true, err
+	}
+	definition, err := s.loader.Definition(name)
+	return definition != nil, err
+}
+
+func tag(c *function.Call) (value.Value, error) {
+	return value.Undef{}, c.Scope.(*scope).container.tags.addValue(c.Args)
+}
+
+func tagged(c *function.Call) (value.Value, error) {
+	s := c.Scope.(*scope)
+	return value.Boolean(!slices.ContainsFunc(c.Args, func(arg value.Value) bool {
+		tag := strings.ToLower(arg.String())
+		return !s.container.tags.has(tag) && !s.compiler.tags.has(tag)
+	})), nil
+}

@@ -1,0 +1,146 @@
+package eval
+
+import (
+	"fmt"
+	"unsafe"
+
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// Limits on one compile; docs/language.md states them. Those on one value are in package function.
+const (
+	maxSteps = 50_000_000
+	// An expression within another counts 1 towards maxDepth, and a call counts callDepth.
+	maxDepth     = 100_000
+	callDepth    = 100
+	maxResources = 500_000
+	maxRounds    = 1000
+
+	// Cancellation is looked at once in this many steps.
+	stepsPerCheck = 4096
+	// Copying this many elements, or this many bytes of text, costs about one step.
+	elementsPerStep = 16
+	bytesPerStep    = 256
+	// resourceSteps is what declaring a resource costs.
+	resourceSteps = 20
+	// A collection smaller than this is measured again, not remembered.
+	smallCollection = 256
+)
+
+// budget is what a compile has used.
+type budget struct {
+	steps, nextCheck int
+	depth            int
+	sizes            map[collectionID]size
+}
+
+// Spend implements [function.Scope].
+func (c *compiler) Spend(steps int) error {
+	if c.steps += steps; c.steps < c.nextCheck {
+		return nil
+	}
+	if c.steps > maxSteps {
+		return fmt.Errorf("the compile has taken more than %d steps, which is the limit", maxSteps)
+	}
+	c.nextCheck = c.steps + stepsPerCheck
+	if err := c.ctx.Err(); err != nil {
+		return fmt.Errorf("the compile was stopped: %w", err)
+	}
+	return nil
+}
+
+// size is what a value comes to when written out. Collections share their
+// parts, so that can be exponentially more than the memory that it takes.
+type size struct{ elements, bytes, depth int }
+
+type collectionID struct {
+	first  unsafe.Pointer
+	length int
+}
+
+// admit checks a value that has just been made against the limits, and charges for making it.
+func (c *compiler) admit(v value.Value) (value.Value, error) {
+	var total size
+	copied := 0
+	switch v := v.(type) {
+	case value.String:
+		total.bytes, copied = len(v), len(v)/bytesPerStep
+	case value.Array:
+		total, copied = c.measureArray(v), len(v)/elementsPerStep
+	case *value.Hash:
+		total, copied = c.measureHash(v), v.Len()/elementsPerStep
+	case value.Sensitive, value.Deferred:
+		total = c.measure(v)
+	default:
+		return v, nil
+	}
+	switch {
+	case total.elements > function.MaxElements:
+		return nil, fmt.Errorf("this value has more than %d elements, which is the limit", function.MaxElements)
+	case total.bytes > function.MaxStringBytes:
+		return nil, errTooMuchText()
+	case total.depth > function.MaxNesting:
+		return nil, fmt.Errorf("this value nests more than %d deep, which is the limit", function.MaxNesting)
+	}
+	return v, c.Spend(copied)
+}
+
+func errTooDeep() error {
+	return fmt.Errorf("calls nest more than %d deep, which is the limit; does something call itself without end?", maxDepth/callDepth)
+}
+
+func errTooMuchText() error {
+	return fmt.Errorf("this value holds more than %d MiB of text, which is the limit", function.MaxStringBytes>>20)
+}
+
+func (c *compiler) measure(v value.Value) size {
+	switch v := v.(type) {
+	case value.String:
+		return size{bytes: len(v)}
+	case value.Sensitive:
+		return c.measure(v.Unwrap())
+	case value.Deferred:
+		return c.measure(v.Arguments)
+	case value.Array:
+		return c.remembered(collectionID{unsafe.Pointer(unsafe.SliceData(v)), len(v)}, func() size { return c.measureArray(v) })
+	case *value.Hash:
+		return c.remembered(collectionID{unsafe.Pointer(v), v.Len()}, func() size { return c.measureHash(v) })
+	}
+	return size{}
+}
+
+func (c *compiler) remembered(id collectionID, measure func() size) size {
+	total, known := c.sizes[id]
+	if known {
+		return total
+	}
+	if total = measure(); total.elements >= smallCollection {
+		if c.sizes == nil {
+			c.sizes = map[collectionID]size{}
+		}
+		c.sizes[id] = total
+	}
+	return total
+}
+
+func (c *compiler) measureArray(array value.Array) size {
+	var total size
+	for _, element := range array {
+		total.include(c.measure(element))
+	}
+	return total
+}
+
+func (c *compiler) measureHash(hash *value.Hash) size {
+	var total size
+	for key, element := range hash.All() {
+		total.include(c.measure(key))
+		total.include(c.measure(element))
+	}
+	return total
+}
+
+func (s *size) include(part size) {
+	*s = size{s.elements + part.elements + 1, s.bytes + part.bytes, max(s.depth, part.depth+1)}
+}

@@ -1,0 +1,216 @@
+package eval
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/types"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+func (s *scope) unary(node *syntax.Unary) (value.Value, error) {
+	operand, err := s.evaluate(node.Operand)
+	if err != nil {
+		return nil, err
+	}
+	switch node.Operator {
+	case "!":
+		return value.Boolean(!value.Truthy(operand)), nil
+	case "*":
+		return s.unfold(operand)
+	}
+	if span, ok := operand.(value.Timespan); ok {
+		return -span, nil
+	}
+	number, err := s.number(node.Position(), "-", operand)
+	if err != nil {
+		return nil, err
+	}
+	if float, ok := number.(value.Float); ok {
+		return -float, nil
+	}
+	return integerArithmetic("-", 0, number.(value.Integer))
+}
+
+func (s *scope) unfold(v value.Value) (value.Value, error) {
+	switch v := v.(type) {
+	case value.Undef:
+		return value.Array{}, nil
+	case value.Array:
+		return v, nil
+	case *value.Hash:
+		return v.Pairs(), nil
+	case *types.Iterator:
+		elements := value.Array{}
+		sequence, _ := types.Iterate(v)
+		for element := range sequence {
+			// Collecting costs enough that the step limit comes before the one on elements.
+			if err := s.Spend(maxSteps / function.MaxElements); err != nil {
+				return nil, err
+			}
+			elements = append(elements, element)
+		}
+		return elements, nil
+	}
+	return value.Array{v}, nil
+}
+
+func (s *scope) binary(node *syntax.Binary) (value.Value, error) {
+	left, err := s.evaluate(node.Left)
+	if err != nil {
+		return nil, err
+	}
+	if node.Operator == "and" && !value.Truthy(left) || node.Operator == "or" && value.Truthy(left) {
+		return value.Boolean(value.Truthy(left)), nil
+	}
+	right, err := s.evaluate(node.Right)
+	if err != nil {
+		return nil, err
+	}
+	s.lastPos = node.Position()
+	var holds bool
+	switch node.Operator {
+	case "and", "or":
+		holds = value.Truthy(right)
+	case "==", "!=":
+		holds = value.Equal(left, right) == (node.Operator == "==")
+	case "=~", "!~":
+		holds, err = s.matches(left, right)
+		holds = holds == (node.Operator == "=~")
+	case "in":
+		holds, err = s.contains(right, left)
+	case "<", "<=", ">", ">=":
+		holds, err = ordered(node.Operator, left, right)
+	default:
+		return s.calculate(node, left, right)
+	}
+	return value.Boolean(holds), err
+}
+
+func ordered(operator syntax.Operator, left, right value.Value) (bool, error) {
+	if operator[0] == '>' {
+		left, right = right, left
+	}
+	orEqual := len(operator) == 2
+	narrow, leftIsType := left.(value.Type)
+	wide, rightIsType := right.(value.Type)
+	if leftIsType && rightIsType {
+		return types.Assignable(wide, narrow) && (orEqual || !value.Equal(narrow, wide)), nil
+	}
+	order, ok := value.Compare(left, right)
+	if !ok {
+		if operator[0] == '>' {
+			left, right = right, left
+		}
+		return false, fmt.Errorf("%s cannot compare %s with %s", operator, describe(left), describe(right))
+	}
+	return order < 0 || orEqual && order == 0, nil
+}
+
+func (s *scope) calculate(node *syntax.Binary, left, right value.Value) (value.Value, error) {
+	var result value.Value
+	var err error
+	switch left := left.(type) {
+	case value.Array:
+		result, err = arrayOperation(node.Operator, left, right)
+	case *value.Hash:
+		result, err = hashOperation(node.Operator, left, right)
+	default:
+		return s.arithmetic(node, left, right)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.admit(result)
+}
+
+// asElements is how + and - read the right side of an array.
+func asElements(v value.Value) value.Array {
+	switch v := v.(type) {
+	case value.Array:
+		return v
+	case *value.Hash:
+		return v.Pairs()
+	}
+	return value.Array{v}
+}
+
+func arrayOperation(operator syntax.Operator, left value.Array, right value.Value) (value.Value, error) {
+	switch operator {
+	case "+":
+		return append(append(value.Array{}, left...), asElements(right)...), nil
+	case "<<":
+		return slices.Concat(left, value.Array{right}), nil
+	case "-":
+		unwanted := value.NewHash(0)
+		for _, element := range asElements(right) {
+			unwanted.Set(wholeIfPossible(element), element)
+		}
+		return slices.DeleteFunc(append(value.Array{}, left...), func(element value.Value) bool {
+			_, found := unwanted.Get(wholeIfPossible(element))
+			return found
+		}), nil
+	}
+	return nil, fmt.Errorf("%s does not apply to an Array", operator)
+}
+
+// wholeIfPossible makes 1.0 and 1 the same key.
+func wholeIfPossible(v value.Value) value.Value {
+	if float, ok := v.(value.Float); ok && value.Float(int64(float)) == float {
+		return value.Integer(float)
+	}
+	return v
+}
+
+func hashOperation(operator syntax.Operator, left *value.Hash, right value.Value) (value.Value, error) {
+	switch operator {
+	case "+":
+		other, err := asHash(right)
+		return left.Merge(other), err
+	case "-":
+		unwanted, ok := right.(*value.Hash)
+		if !ok {
+			unwanted = value.NewHash(0)
+			for _, key := range asElements(right) {
+				unwanted.Set(key, key)
+			}
+		}
+		kept := value.NewHash(left.Len())
+		for key, v := range left.All() {
+			if _, found := unwanted.Get(key); !found {
+				kept.Set(key, v)
+			}
+		}
+		return kept, nil
+	}
+	return nil, fmt.Errorf("%s does not apply to a Hash", operator)
+}
+
+// asHash takes a hash, an array of pairs, or an array of keys and values in turn.
+func asHash(v value.Value) (*value.Hash, error) {
+	if hash, ok := v.(*value.Hash); ok {
+		return hash, nil
+	}
+	flat, ok := v.(value.Array)
+	if !ok {
+		return nil, fmt.Errorf("only a Hash or an Array can be added to a Hash, not %s", describe(v))
+	}
+	if !slices.ContainsFunc(flat, func(element value.Value) bool { pair, ok := element.(value.Array); return !ok || len(pair) != 2 }) {
+		pairs := flat
+		flat = nil
+		for _, pair := range pairs {
+			flat = append(flat, pair.(value.Array)...)
+		}
+	}
+	if len(flat)%2 != 0 {
+		return nil, errors.New("an Array that is added to a Hash needs a value for each key")
+	}
+	hash := value.NewHash(len(flat) / 2)
+	for pair := range slices.Chunk(flat, 2) {
+		hash.Set(pair[0], pair[1])
+	}
+	return hash, nil
+}

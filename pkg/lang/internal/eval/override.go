@@ -1,0 +1,94 @@
+package eval
+
+import (
+	"fmt"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/loader"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// override changes the attributes of a resource that is declared elsewhere.
+type override struct {
+	target     catalog.Ref
+	pos        diag.Pos
+	scope      *scope
+	attributes []attribute
+	// collects is set for a collector's, which may change anything.
+	collects bool
+}
+
+func (s *scope) overrideExpression(node *syntax.Override) (value.Value, error) {
+	targets, err := s.evaluate(node.Targets)
+	if err != nil {
+		return nil, err
+	}
+	attributes, err := s.attributes(node.Attributes)
+	if err != nil {
+		return nil, err
+	}
+	for _, target := range value.Flatten(targets) {
+		reference, ok := target.(value.Reference)
+		if !ok || reference.Title == "" || reference.Type == "Class" {
+			return nil, fmt.Errorf("only a resource can be overridden, and '%.80s' is not a reference to one", target.String())
+		}
+		o := &override{target: refOf(reference), pos: node.Position(), scope: s, attributes: attributes}
+		if r := s.find(o.target); r == nil {
+			s.overrides = append(s.overrides, o)
+		} else if err := o.apply(r); err != nil {
+			return nil, err
+		}
+	}
+	return targets, nil
+}
+
+func (o *override) apply(r *declared) error {
+	c := o.scope.compiler
+	if r.evaluated && r.kind.definition != nil {
+		message := fmt.Sprintf("%s has already been evaluated, so its body does not see this override", r.ref)
+		if err := c.doubt(o.pos, message); err != nil {
+			return err
+		}
+	}
+	for _, a := range o.attributes {
+		if current := r.parameters.find(a.name); current != nil {
+			if !o.collects && !c.inherits(a.setBy, current.setBy) && (a.setBy != current.setBy || !r.isDefault(*current)) {
+				return diag.Errorf(o.pos, "'%s' of %s is already set at %s, and only a subclass or a collector can change it", a.name, r.ref, current.pos)
+			}
+			if a.appends {
+				a.value = value.Flatten(current.value, a.value)
+			}
+		}
+		if err := r.set(a); err != nil {
+			return within(err, "the override of "+r.ref.String(), o.pos)
+		}
+	}
+	return nil
+}
+
+// inherits reports whether heir inherits ancestor, directly or not. Either may be nil, for the top.
+func (c *compiler) inherits(heir, ancestor *loader.Definition) bool {
+	for heir != nil {
+		// The heir has been evaluated, so its parents are known to be there.
+		if heir, _ = c.parentOf(heir); heir != nil && heir == ancestor {
+			return true
+		}
+	}
+	return false
+}
+
+// applyEarlyOverrides applies the overrides that came before their resources.
+func (c *compiler) applyEarlyOverrides() error {
+	for _, o := range c.overrides {
+		r := c.find(o.target)
+		if r == nil {
+			return withContainers(diag.Errorf(o.pos, "%s is overridden here, but is never declared", o.target), o.scope.container)
+		}
+		if err := o.apply(r); err != nil {
+			return withContainers(err, o.scope.container)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,113 @@
+package eval
+
+import (
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// bindParameters makes variables of the container's parameters. One that was
+// not given, or was given as undef, comes from Hiera, for a class, or else from its default.
+func (s *scope) bindParameters() error {
+	r := s.container
+	definition := r.kind.definition
+	s.variables.reserve(len(definition.Parameters) + 16)
+	s.bindNames()
+	if r.isClass() {
+		if err := s.lookUpParameters(); err != nil {
+			return err
+		}
+	}
+	for _, entry := range r.parameters.entries {
+		if entry.name != "name" && !value.IsUndef(entry.value.value) {
+			s.variables.set(entry.name, entry.value.value)
+		}
+	}
+	for i, parameter := range definition.Parameters {
+		if isReserved(parameter.Name) {
+			return diag.Errorf(parameter.Position(), "$%s is reserved, and cannot be a parameter", parameter.Name)
+		}
+		if s.variables.find(parameter.Name) == nil {
+			s.unbound = definition.Parameters[i:]
+			if err := s.bindDefault(parameter); err != nil {
+				return err
+			}
+		}
+	}
+	s.transient = transient{}
+	return s.checkParameters()
+}
+
+func (s *scope) bindNames() {
+	r := s.container
+	title := value.Value(value.String(r.reference().Title))
+	name := r.get("name")
+	if value.IsUndef(name) {
+		name = title
+	}
+	s.variables.set("title", title)
+	s.variables.set("name", name)
+	s.variables.set("module_name", value.String(r.kind.definition.Module))
+	var caller value.String
+	if definition := s.parent.container.kind.definition; definition != nil {
+		caller = value.String(definition.Module)
+	}
+	s.variables.set("caller_module_name", caller)
+}
+
+func (s *scope) lookUpParameters() error {
+	r := s.container
+	if s.library.LookupParameter == nil {
+		return nil
+	}
+	for _, parameter := range r.kind.definition.Parameters {
+		if !value.IsUndef(r.get(parameter.Name)) {
+			continue
+		}
+		v, found, err := s.library.LookupParameter(s, r.kind.definition.Name+"::"+parameter.Name)
+		if err == nil && found && (parameter.Default == nil || !value.IsUndef(v)) {
+			err = r.set(attribute{name: parameter.Name, value: v, pos: parameter.Position(), setBy: r.kind.definition})
+		}
+		if err != nil {
+			return locate(parameter.Position(), err)
+		}
+	}
+	return nil
+}
+
+func (s *scope) bindDefault(parameter *syntax.Parameter) error {
+	r := s.container
+	if parameter.Default == nil {
+		if r.parameters.find(parameter.Name) == nil {
+			return diag.Errorf(r.pos, "%s needs a value for its parameter $%s", r.ref, parameter.Name)
+		}
+		s.variables.set(parameter.Name, value.Undef{})
+		return nil
+	}
+	s.match = nil
+	v, err := s.evaluate(parameter.Default)
+	if err != nil {
+		return strayJump(err)
+	}
+	s.variables.set(parameter.Name, v)
+	return r.set(attribute{name: parameter.Name, value: v, pos: parameter.Position(), setBy: r.scope.container.kind.definition})
+}
+
+func (s *scope) checkParameters() error {
+	r := s.container
+	for _, parameter := range r.kind.definition.Parameters {
+		v := *s.variables.find(parameter.Name)
+		if _, deferred := v.(value.Deferred); deferred {
+			// What it gives is known only on the node.
+			continue
+		}
+		fault, err := s.mismatch(parameter.Type, v)
+		if err != nil {
+			return err
+		}
+		if fault != "" {
+			return diag.Errorf(r.pos, "parameter $%s of %s %s", parameter.Name, r.ref, fault)
+		}
+	}
+	return nil
+}

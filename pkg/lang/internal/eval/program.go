@@ -1,0 +1,192 @@
+// Package eval evaluates Puppet code into a catalog.
+//
+// A [Program] holds what all compiles of an environment share. A compile has
+// its own scopes, resources and step budget, and runs on one goroutine:
+//
+//  1. The main manifest is evaluated, then the node's definition, then the
+//     classes of its classifier. A class is evaluated as soon as it is declared.
+//  2. Collectors and the queue of defined resources take turns, breadth first,
+//     until neither has anything new.
+//  3. Arrows are resolved, overrides that came too early are applied, and tags
+//     and metaparameters flow from containers to what they contain.
+//
+// There are two chains of scopes. A variable is looked for locally, then in
+// the inherited class, the node and the top. Resource defaults come from
+// whichever scope first declared the class.
+package eval
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/loader"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// Library is what the evaluator is handed, beside the code.
+type Library struct {
+	Schemas []*resource.Schema
+	// Functions are Puppet's own, less those of [Functions]. No module can replace them.
+	Functions []function.Function
+	// ModuleFunctions returns the native stand-ins for the Ruby functions of the environment's modules.
+	ModuleFunctions func(*environment.Environment) ([]function.Function, error)
+	// LookupParameter looks up "class::parameter" in Hiera.
+	LookupParameter func(scope function.Scope, key string) (value.Value, bool, error)
+}
+
+// Program is an environment's code, ready to compile. It is safe for concurrent use.
+type Program struct {
+	env     *environment.Environment
+	loader  *loader.Loader
+	library Library
+
+	functions       map[string]function.Function
+	moduleFunctions func() (map[string]function.Function, error)
+
+	// aliasMutex is held while a type alias, and all that it names, is resolved.
+	aliasMutex sync.Mutex
+	aliases    sync.Map
+}
+
+// NewProgram returns the program of an environment. Code, if not nil, replaces the main manifest.
+func NewProgram(env *environment.Environment, code *diag.Source, library Library) *Program {
+	p := &Program{env: env, loader: loader.New(env, code), library: library}
+	p.functions = byName(slices.Concat(Functions(), library.Functions))
+	p.moduleFunctions = sync.OnceValues(func() (map[string]function.Function, error) {
+		if library.ModuleFunctions == nil {
+			return nil, nil
+		}
+		functions, err := library.ModuleFunctions(env)
+		return byName(functions), err
+	})
+	return p
+}
+
+func byName(functions []function.Function) map[string]function.Function {
+	table := make(map[string]function.Function, len(functions))
+	for _, f := range functions {
+		table[f.Name] = f
+	}
+	return table
+}
+
+// callable is a function: native, or written in Puppet. The zero callable is none.
+type callable struct {
+	native *function.Dispatcher
+	puppet *syntax.FunctionDefinition
+}
+
+func (p *Program) function(name string) (callable, error) {
+	return environment.Cached(p.env, name, func() (callable, error) {
+		if f, found := p.functions[name]; found {
+			return callable{native: function.NewDispatcher(f)}, nil
+		}
+		standIns, err := p.moduleFunctions()
+		if err != nil {
+			return callable{}, err
+		}
+		if f, found := standIns[name]; found {
+			return callable{native: function.NewDispatcher(f)}, nil
+		}
+		if plugin, found := p.loader.RubyFunction(name); found {
+			return callable{}, fmt.Errorf("the function %s() is written in Ruby (%s), and running a module's Ruby is not implemented", name, plugin.Path)
+		}
+		definition, err := p.loader.Function(name)
+		return callable{puppet: definition}, err
+	})
+}
+
+func (p *Program) unknownFunction(name string) error {
+	standIns, _ := p.moduleFunctions()
+	names := slices.AppendSeq(slices.Collect(maps.Keys(p.functions)), maps.Keys(standIns))
+	return fmt.Errorf("there is no function %s()%s", name, diag.Suggest(name, names))
+}
+
+// resourceType is a native type, which has a schema, or else a definition.
+type resourceType struct {
+	// name is capitalised, as in a reference.
+	name       string
+	schema     *resource.Schema
+	definition *loader.Definition
+}
+
+// resourceType finds a type by its name in lower case, or returns nil.
+func (p *Program) resourceType(name string) (*resourceType, error) {
+	return environment.Cached(p.env, name, func() (*resourceType, error) {
+		t := &resourceType{name: value.Capitalize(name)}
+		schema := p.schema(name)
+		if schema != nil && schema.Module == "" {
+			t.schema = schema
+			return t, nil
+		}
+		if plugin, found := p.rubyType(name); found {
+			t.schema = schema
+			return t, p.checkStandIn(name, schema, plugin)
+		}
+		definition, err := p.loader.Definition(name)
+		switch {
+		case err != nil:
+			return nil, err
+		case definition != nil && !definition.IsClass:
+			t.definition = definition
+		case schema != nil && isBundled(schema):
+			t.schema = schema
+		default:
+			return nil, nil
+		}
+		return t, nil
+	})
+}
+
+func (p *Program) rubyType(name string) (loader.Plugin, bool) {
+	if strings.Contains(name, "::") {
+		return loader.Plugin{}, false
+	}
+	return p.loader.RubyType(name)
+}
+
+// isBundled reports whether Puppet's own packages bring the type's module.
+func isBundled(schema *resource.Schema) bool { return strings.HasSuffix(schema.Module, "_core") }
+
+func (p *Program) schema(name string) *resource.Schema {
+	for _, schema := range p.library.Schemas {
+		if schema.Name == name {
+			return schema
+		}
+	}
+	return nil
+}
+
+// checkStandIn lets a native type stand in only for the module that it was written after.
+func (p *Program) checkStandIn(name string, schema *resource.Schema, plugin loader.Plugin) error {
+	if schema != nil && plugin.Module != nil {
+		metadata, err := p.env.Metadata(plugin.Module)
+		if err != nil || metadata.Name == schema.Module {
+			return err
+		}
+	}
+	return fmt.Errorf("the resource type %s is written in Ruby (%s), and running a module's Ruby is not implemented", name, plugin.Path)
+}
+
+// resourceTypeHint goes on from an error that says that there is no such type.
+func (p *Program) resourceTypeHint(name string) string {
+	if schema := p.schema(name); schema != nil {
+		return "; it comes with the module " + schema.Module + ", which is not on the module path"
+	}
+	if definition, _ := p.loader.Definition(name); definition != nil {
+		return "; there is a class of that name"
+	}
+	names := p.loader.NamesNear(name)
+	for _, schema := range p.library.Schemas {
+		names = append(names, schema.Name)
+	}
+	return diag.Suggest(name, names)
+}

@@ -1,0 +1,186 @@
+package eval
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// relationship is an arrow. Each side holds references and collectors.
+type relationship struct {
+	sources, targets value.Array
+	// parameter is "before" or "notify".
+	parameter string
+	pos       diag.Pos
+	scope     *scope
+}
+
+func isRelationship(parameter string) bool {
+	return parameter == "before" || parameter == "require" || parameter == "notify" || parameter == "subscribe"
+}
+
+func (s *scope) relationshipExpression(node *syntax.Relationship) (value.Value, error) {
+	left, err := s.arrowOperand(node.Left)
+	if err != nil {
+		return nil, err
+	}
+	right, err := s.arrowOperand(node.Right)
+	if err != nil {
+		return nil, err
+	}
+	arrow := relationship{left, right, "before", node.Position(), s}
+	if node.Operator[0] == '<' {
+		arrow.sources, arrow.targets = right, left
+	}
+	if strings.Contains(string(node.Operator), "~") {
+		arrow.parameter = "notify"
+	}
+	s.relationships = append(s.relationships, arrow)
+	if len(right) == 0 {
+		return left, nil
+	}
+	if c, ok := right[0].(*collector); ok {
+		c.fallback = left
+	}
+	return right, nil
+}
+
+func (s *scope) arrowOperand(node syntax.Node) (value.Array, error) {
+	v, err := s.evaluate(node)
+	if err != nil {
+		return nil, err
+	}
+	var operands value.Array
+	seen := map[value.Value]bool{}
+	for _, operand := range value.Flatten(v) {
+		if _, ok := operand.(*collector); !ok {
+			if name, ok := operand.(value.String); ok && !strings.Contains(string(name), "[") {
+				operand = value.NewReference("Class", string(name))
+			}
+			ref, err := targetOf(operand)
+			if err != nil {
+				return nil, locate(node.Position(), err)
+			}
+			operand = value.NewReference(ref.Type, ref.Title)
+		}
+		if !seen[operand] {
+			seen[operand], operands = true, append(operands, operand)
+		}
+	}
+	return operands, nil
+}
+
+// targetOf reads a reference to one resource, which may be written as a string.
+func targetOf(v value.Value) (catalog.Ref, error) {
+	switch v := v.(type) {
+	case value.Reference:
+		if v.Title != "" {
+			return refOf(v), nil
+		}
+	case value.String:
+		if ref, ok := catalog.ParseRef(string(v)); ok {
+			if quoted := len(ref.Title) > 2 && strings.Trim(ref.Title[:1]+ref.Title[len(ref.Title)-1:], `'"`) == ""; quoted {
+				ref = catalog.NewRef(ref.Type, ref.Title[1:len(ref.Title)-1])
+			}
+			return ref, nil
+		}
+	}
+	return catalog.Ref{}, fmt.Errorf("a reference such as Package['nginx'] is needed here, and this is %s '%.80s'", describe(v), v.String())
+}
+
+// resolveArrows turns each arrow into a metaparameter of its source.
+func (c *compiler) resolveArrows() error {
+	for _, arrow := range c.relationships {
+		if err := c.resolveArrow(arrow); err != nil {
+			return withContainers(locate(arrow.pos, err), arrow.scope.container)
+		}
+	}
+	return nil
+}
+
+func (c *compiler) resolveArrow(arrow relationship) error {
+	for _, from := range expand(arrow.sources, true) {
+		for _, to := range expand(arrow.targets, false) {
+			source, target := c.find(from), c.find(to)
+			switch {
+			case source == nil:
+				return c.missingTarget("this arrow starts at", from)
+			case target == nil:
+				return c.missingTarget("this arrow points to", to)
+			}
+			if err := c.Spend(1); err != nil {
+				return err
+			}
+			source.addRelationship(arrow.parameter, value.String(target.ref.String()), arrow.pos)
+		}
+	}
+	return nil
+}
+
+func expand(operands value.Array, bridge bool) []catalog.Ref {
+	var refs []catalog.Ref
+	for _, operand := range operands {
+		c, isCollector := operand.(*collector)
+		switch {
+		case !isCollector:
+			refs = append(refs, refOf(operand.(value.Reference)))
+		case len(c.collected) == 0 && bridge:
+			// Taking the fallback away meanwhile ends a chain that leads back to this collector.
+			fallback := c.fallback
+			c.fallback = nil
+			refs = append(refs, expand(fallback, bridge)...)
+			c.fallback = fallback
+		default:
+			for _, r := range c.collected {
+				refs = append(refs, r.ref)
+			}
+		}
+	}
+	return refs
+}
+
+func (r *declared) addRelationship(parameter string, target value.Value, pos diag.Pos) {
+	a := r.parameters.find(parameter)
+	if a == nil {
+		r.parameters.set(parameter, attribute{name: parameter, value: value.Undef{}, pos: pos})
+		a = r.parameters.find(parameter)
+	}
+	// The value as given may be shared, so it is copied once; after that it is ours to extend.
+	if !a.owned {
+		a.value, a.owned = withoutUndef(value.Flatten(a.value)), true
+	}
+	a.value = append(a.value.(value.Array), target)
+}
+
+func withoutUndef(values value.Array) value.Array { return slices.DeleteFunc(values, value.IsUndef) }
+
+func (c *compiler) missingTarget(what string, ref catalog.Ref) error {
+	var titles []string
+	for _, r := range c.byType[ref.Type] {
+		titles = append(titles, r.ref.Title)
+	}
+	return fmt.Errorf("%s %s, which is not in the catalog%s", what, ref, diag.Suggest(ref.Title, titles))
+}
+
+func (c *compiler) checkRelationships(r *declared) error {
+	for _, entry := range r.parameters.entries {
+		if !isRelationship(entry.name) {
+			continue
+		}
+		for _, target := range withoutUndef(value.Flatten(entry.value.value)) {
+			ref, err := targetOf(target)
+			if err == nil && c.find(ref) == nil {
+				err = c.missingTarget(fmt.Sprintf("'%s' of %s names", entry.name, r.ref), ref)
+			}
+			if err != nil {
+				return alsoAt(locate(entry.value.pos, err), r, entry.value)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,202 @@
+package eval
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/rubyregexp"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// scope belongs to the top, the node, a class or a defined resource.
+type scope struct {
+	*compiler
+	container *declared
+	// parent is where resource defaults come from: the inherited class, or else the declaring scope.
+	parent *scope
+	// inherited is the scope of the parent class or node, if there is one.
+	inherited *scope
+	// outer is where variables are looked for next: the inherited, node or top scope.
+	outer *scope
+
+	variables table[value.Value]
+	defaults  map[string]*table[attribute]
+	transient
+}
+
+// transient is what a lambda, function or template sets up in a scope, and puts back when it ends.
+type transient struct {
+	locals *frame
+	match  *rubyregexp.Match
+	// unbound lists the parameters whose defaults are still to be evaluated.
+	unbound []*syntax.Parameter
+}
+
+// frame holds the variables of one call.
+type frame struct {
+	variables table[value.Value]
+	outer     *frame
+}
+
+// global returns the nearest scope that is the node's or the top.
+func (s *scope) global() *scope {
+	for s.parent != nil && !s.container.isNode() {
+		s = s.parent
+	}
+	return s
+}
+
+// local looks in s alone.
+func (s *scope) local(name string) *value.Value {
+	for f := s.locals; f != nil; f = f.outer {
+		if v := f.variables.find(name); v != nil {
+			return v
+		}
+	}
+	return s.variables.find(name)
+}
+
+// Variable implements [function.Scope].
+func (s *scope) Variable(name string) (value.Value, bool) {
+	if separator := strings.LastIndex(name, "::"); separator >= 0 {
+		class := s.classScopes[strings.TrimPrefix(name[:separator], "::")]
+		for ; class != nil; class = class.inherited {
+			if v := class.variables.find(name[separator+2:]); v != nil {
+				return *v, true
+			}
+		}
+		return value.Undef{}, false
+	}
+	for ; s != nil; s = s.outer {
+		if v := s.local(name); v != nil {
+			return *v, true
+		}
+	}
+	return value.Undef{}, false
+}
+
+// VisibleVariables implements [function.Scope].
+func (s *scope) VisibleVariables() *value.Hash {
+	var tables []*table[value.Value]
+	size := 0
+	for ; s != nil; s = s.outer {
+		for f := s.locals; f != nil; f = f.outer {
+			tables = append(tables, &f.variables)
+		}
+		tables, size = append(tables, &s.variables), size+len(s.variables.entries)
+	}
+	visible := value.NewHash(size)
+	for _, variables := range slices.Backward(tables) {
+		for _, entry := range variables.entries {
+			visible.Put(entry.name, entry.value)
+		}
+	}
+	return visible
+}
+
+func isReserved(name string) bool {
+	return name == "facts" || name == "trusted" || name == "server_facts"
+}
+
+// SetVariable implements [function.Scope].
+func (s *scope) SetVariable(name string, v value.Value) error {
+	variables := &s.variables
+	if s.locals != nil {
+		variables = &s.locals.variables
+	}
+	switch {
+	case isReserved(name):
+		return fmt.Errorf("$%s is reserved, and cannot be assigned", name)
+	case variables.find(name) != nil:
+		return fmt.Errorf("$%s already has a value in this scope, and a variable cannot change", name)
+	}
+	variables.set(name, v)
+	return nil
+}
+
+func (s *scope) variable(node *syntax.Variable) (value.Value, error) {
+	for _, parameter := range s.unbound {
+		if parameter.Name == node.Name && s.local(node.Name) == nil {
+			return nil, diag.Errorf(node.Position(), "this default reads $%s, a parameter that has no value yet", node.Name)
+		}
+	}
+	v, found := s.Variable(node.Name)
+	if found || node.Name == "caller_module_name" {
+		return v, nil
+	}
+	message := "there is no variable $" + node.Name
+	if separator := strings.LastIndex(node.Name, "::"); separator > 0 {
+		if class := strings.TrimPrefix(node.Name[:separator], "::"); s.classScopes[class] == nil {
+			message += ": the class " + class + " has not been evaluated"
+		}
+	}
+	if s.env.StrictVariables || s.env.Strict == environment.StrictError {
+		var names []string
+		for name := range s.VisibleVariables().All() {
+			names = append(names, name.String())
+		}
+		return nil, diag.Errorf(node.Position(), "%s%s", message, diag.Suggest(node.Name, names))
+	}
+	return v, s.doubt(node.Position(), message)
+}
+
+func (s *scope) matchGroup(group int) value.Value {
+	for ; s != nil; s = s.outer {
+		if s.match == nil {
+			continue
+		}
+		if group < s.match.Len() {
+			if text, matched := s.match.Group(group); matched {
+				return value.String(text)
+			}
+		}
+		break
+	}
+	return value.Undef{}
+}
+
+func (s *scope) assign(pos diag.Pos, target syntax.Node, v value.Value) error {
+	targets, several := target.(*syntax.ArrayLiteral)
+	if !several {
+		return locate(pos, s.SetVariable(target.(*syntax.Variable).Name, v))
+	}
+	if array, ok := v.(value.Array); ok && len(array) != len(targets.Elements) {
+		return diag.Errorf(pos, "%d variables cannot be assigned from an array of %d", len(targets.Elements), len(array))
+	}
+	for i, element := range targets.Elements {
+		part, err := s.partFor(v, i, element)
+		if err == nil {
+			err = s.assign(pos, element, part)
+		}
+		if err != nil {
+			return locate(pos, err)
+		}
+	}
+	return nil
+}
+
+// partFor picks what one variable of an array gets: by position from an array, by name from a hash or a class.
+func (s *scope) partFor(v value.Value, position int, target syntax.Node) (value.Value, error) {
+	if array, ok := v.(value.Array); ok {
+		return array[position], nil
+	}
+	var lookup func(string) (value.Value, bool)
+	if hash, ok := v.(*value.Hash); ok {
+		lookup = hash.Lookup
+	} else if class, ok := v.(value.Reference); ok && class.Type == "Class" && class.Title != "" {
+		lookup = func(name string) (value.Value, bool) { return s.Variable(class.Title + "::" + name) }
+	}
+	variable, ok := target.(*syntax.Variable)
+	if !ok || lookup == nil {
+		return nil, fmt.Errorf("an array of variables cannot be assigned from %s", describe(v))
+	}
+	part, found := lookup(variable.Name)
+	if !found {
+		return nil, fmt.Errorf("the value has nothing named '%s' to assign to $%[1]s", variable.Name)
+	}
+	return part, nil
+}

@@ -1,0 +1,57 @@
+package eval
+
+import (
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// start makes what is there before any code runs: the main stage, the classes
+// settings and main, and the variables of the top scope.
+func (c *compiler) start() {
+	stage := c.implicit("Stage", "main")
+	stage.kind = &resourceType{name: "Stage", schema: c.schema("stage")}
+	settings := c.implicit("Class", "Settings", "settings")
+	main := c.implicit("Class", "main")
+	c.edges = append(c.edges, edge{stage, settings}, edge{stage, main})
+	c.classes = append(c.classes, "settings")
+	c.tags.addName("settings")
+
+	c.top = &scope{compiler: c, container: main}
+	settingsScope := &scope{compiler: c, container: settings, parent: c.top}
+	c.classScopes[""], c.classScopes["settings"] = c.top, settingsScope
+	settingsScope.bindAll(c.node.Settings)
+	settingsScope.variables.set("all_local", c.node.Settings.Clone())
+
+	for _, variables := range []*value.Hash{c.node.Facts, c.node.ServerFacts, c.node.Parameters} {
+		c.top.bindAll(variables)
+	}
+	// These come last, so that no fact can pose as one of them.
+	c.top.bindAll(value.NewHash(7).
+		Put("environment", value.String(c.env.Name)).
+		Put("facts", c.node.Facts.Clone()).
+		Put("trusted", c.node.Trusted.Clone()).
+		Put("server_facts", c.node.ServerFacts.Clone()).
+		Put("title", value.String("main")).
+		Put("name", value.String("main")).
+		Put("module_name", value.String("")))
+}
+
+func (c *compiler) implicit(typeName, title string, tags ...string) *declared {
+	r := &declared{ref: catalog.Ref{Type: typeName, Title: title}, kind: &resourceType{name: typeName}, evaluated: true}
+	for _, tag := range append([]string{typeName}, tags...) {
+		r.tags.addName(tag)
+	}
+	if title == "main" {
+		r.parameters.set("name", attribute{name: "name", value: value.String(title)})
+	}
+	c.resources = append(c.resources, r)
+	c.byRef[r.ref] = r
+	c.byType[typeName] = append(c.byType[typeName], r)
+	return r
+}
+
+func (s *scope) bindAll(variables *value.Hash) {
+	for name, v := range variables.All() {
+		s.variables.set(name.String(), v)
+	}
+}

@@ -1,0 +1,83 @@
+// Package function is how a native function is declared and what it may ask of
+// the compile that calls it. One dispatcher checks arguments against the
+// declared signatures and words every mismatch, so no function does.
+package function
+
+import (
+	"errors"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// Function is a function written in Go.
+type Function struct {
+	Name string
+	// Doc is a sentence for the reference.
+	Doc string
+	// Overloads are tried in order.
+	Overloads []Overload
+}
+
+// Overload is one way to call a function.
+type Overload struct {
+	// Signature lists the parameters as Puppet code would, with "?" after an
+	// optional one, and last the block, if any, with how many arguments it is given:
+	//
+	//	String $text, Integer[0] $width?, Any *$rest, &block(1, 2)?
+	//
+	// A repeated parameter takes any number of arguments; written +$rest, at least one.
+	Signature string
+	// Run may assume that the arguments fit the signature. It must not change
+	// them. An error that is not located yet is put at the call.
+	Run func(c *Call) (value.Value, error)
+}
+
+// Define returns a function with a single signature.
+func Define(name, signature, doc string, run func(c *Call) (value.Value, error)) Function {
+	return Function{Name: name, Doc: doc, Overloads: []Overload{{signature, run}}}
+}
+
+// Call is one call of a function.
+type Call struct {
+	Name string
+	Args value.Array
+	// Block is nil if the call has no lambda.
+	Block Block
+	Scope Scope
+	Pos   diag.Pos
+}
+
+// Arg returns argument i, or undef if it was left out.
+func (c *Call) Arg(i int) value.Value {
+	if i >= len(c.Args) {
+		return value.Undef{}
+	}
+	return c.Args[i]
+}
+
+// Text returns the text of argument i, which for a String is the string, and for undef is empty.
+func (c *Call) Text(i int) string { return c.Arg(i).String() }
+
+// Block is the lambda of a call.
+type Block interface {
+	// Call runs the lambda. next() ends it with a value; break() gives [ErrBreak].
+	// Any other error must be returned as it is, since return() travels as one.
+	Call(args ...value.Value) (value.Value, error)
+	// Arity returns the least and the most arguments that it takes.
+	Arity() (least, most int)
+}
+
+// ErrBreak is what a block gives, for errors.Is, when it calls break(). A
+// function that iterates stops and returns what it has.
+var ErrBreak = errors.New("break() was called where nothing is iterating")
+
+// Limits on one value, which a function that builds a large one checks first.
+const (
+	// MaxElements bounds the elements of a collection, those of nested ones included.
+	MaxElements = 10_000_000
+	// MaxStringBytes bounds the text in a value.
+	MaxStringBytes = 256 << 20
+	// MaxNesting bounds how deep collections nest.
+	MaxNesting = 1000
+)

@@ -1,0 +1,174 @@
+// Package loader finds what Puppet code defines, by name: in the main manifest,
+// or in the file of a module where the name says that it should be. Only files
+// that are asked for are parsed, each once.
+package loader
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
+)
+
+// Loader is safe for concurrent use. A lookup returns nil if nothing has the name.
+type Loader struct {
+	env *environment.Environment
+	// Site returns the main manifest.
+	Site func() (*Manifest, error)
+}
+
+// New returns the loader of an environment. Code, if not nil, replaces the main manifest.
+func New(env *environment.Environment, code *diag.Source) *Loader {
+	l := &Loader{env: env}
+	l.Site = sync.OnceValues(func() (*Manifest, error) { return l.loadSite(code) })
+	return l
+}
+
+// Options are the dialect in which the environment's code is parsed.
+func (l *Loader) Options() syntax.Options { return syntax.Options{Legacy: l.env.LegacySyntax} }
+
+func (l *Loader) loadSite(code *diag.Source) (*Manifest, error) {
+	site := newManifest("")
+	if code != nil {
+		return site, site.add(code, l.Options())
+	}
+	paths, err := l.env.ManifestFiles()
+	if err != nil {
+		return nil, err
+	}
+	for _, path := range paths {
+		source, err := environment.ReadSource(path)
+		if err == nil {
+			err = site.add(source, l.Options())
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return site, nil
+}
+
+// Definition finds a class or a defined type; the two share their names.
+func (l *Loader) Definition(name string) (*Definition, error) {
+	return environment.Cached(l.env, name, func() (*Definition, error) {
+		return find(l, name, "", func(m *Manifest) *Definition { return m.definitions[name] })
+	})
+}
+
+// Function finds a function written in Puppet.
+func (l *Loader) Function(name string) (*syntax.FunctionDefinition, error) {
+	return find(l, name, "functions", func(m *Manifest) *syntax.FunctionDefinition { return m.functions[name] })
+}
+
+// TypeAlias finds a type alias, by its name in lower case.
+func (l *Loader) TypeAlias(name string) (*syntax.TypeAlias, error) {
+	return find(l, name, "types", func(m *Manifest) *syntax.TypeAlias { return m.aliases[name] })
+}
+
+// place is a file that may define a name, and the name that its path stands for.
+type place struct{ path, module, namespace string }
+
+func find[T any](l *Loader, name, folder string, pick func(*Manifest) *T) (*T, error) {
+	site, err := l.Site()
+	if err != nil {
+		return nil, err
+	}
+	if found := pick(site); found != nil {
+		return found, nil
+	}
+	for _, place := range l.places(name, folder) {
+		manifest, err := l.load(place)
+		if err != nil {
+			return nil, err
+		}
+		if found := pick(manifest); found != nil {
+			return found, nil
+		}
+	}
+	return nil, nil
+}
+
+// places lists the files to try, from the most specific to a module's init.pp.
+func (l *Loader) places(name, folder string) []place {
+	segments := strings.Split(name, "::")
+	if strings.ContainsAny(name, `/\.`) || slices.Contains(segments, "") {
+		return nil
+	}
+	file := func(dir, folder string, segments []string) string {
+		return filepath.Join(dir, folder, filepath.Join(segments...)+".pp")
+	}
+	var places []place
+	if folder != "" && l.env.Dir != "" && (len(segments) == 1 || segments[0] == "environment") {
+		places = append(places, place{file(l.env.Dir, folder, segments), "", name})
+	}
+	module := l.env.Module(segments[0])
+	if module == nil || folder != "" && len(segments) == 1 {
+		return places
+	}
+	if folder != "" {
+		places = append(places, place{file(module.Dir, folder, segments[1:]), module.Name, name})
+	}
+	for n := len(segments); n > 1; n-- {
+		places = append(places, place{file(module.Dir, "manifests", segments[1:n]), module.Name, strings.Join(segments[:n], "::")})
+	}
+	return append(places, place{file(module.Dir, "manifests", []string{"init"}), module.Name, module.Name})
+}
+
+func (l *Loader) load(p place) (*Manifest, error) {
+	return environment.Cached(l.env, p.path, func() (*Manifest, error) {
+		manifest := newManifest(p.module)
+		source, err := environment.ReadSource(p.path)
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+			return manifest, nil
+		}
+		if err == nil {
+			err = manifest.add(source, l.Options())
+		}
+		if err == nil {
+			err = manifest.checkAutoloaded(p.namespace)
+		}
+		return manifest, err
+	})
+}
+
+// Template parses an EPP file.
+func (l *Loader) Template(path string) (*syntax.Template, error) {
+	return environment.Cached(l.env, path, func() (*syntax.Template, error) {
+		source, err := environment.ReadSource(path)
+		if err != nil {
+			return nil, err
+		}
+		return syntax.ParseTemplate(source, l.Options())
+	})
+}
+
+// NamesNear lists names that a mistyped class or defined type may have been meant for.
+func (l *Loader) NamesNear(name string) []string {
+	var names []string
+	if site, err := l.Site(); err == nil {
+		names = slices.Collect(maps.Keys(site.definitions))
+	}
+	moduleName, rest, qualified := strings.Cut(name, "::")
+	for _, module := range l.env.Modules() {
+		if !qualified {
+			names = append(names, module.Name)
+		} else if places := l.places(module.Name+"::"+rest, ""); len(places) > 0 && environment.Exists(places[0].path) {
+			names = append(names, module.Name+"::"+rest)
+		}
+	}
+	if places := l.places(name, ""); qualified && l.env.Module(moduleName) != nil && len(places) > 0 {
+		siblings, _ := filepath.Glob(filepath.Join(filepath.Dir(places[0].path), "*.pp"))
+		for _, path := range siblings {
+			names = append(names, name[:strings.LastIndex(name, "::")+2]+strings.TrimSuffix(filepath.Base(path), ".pp"))
+		}
+	}
+	return names
+}

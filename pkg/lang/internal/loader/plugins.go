@@ -1,0 +1,65 @@
+package loader
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
+)
+
+// Plugin is a Ruby file of a module, or of the environment if Module is nil.
+type Plugin struct {
+	Path   string
+	Module *environment.Module
+}
+
+// RubyType finds the Ruby file of a resource type.
+func (l *Loader) RubyType(name string) (Plugin, bool) {
+	plugin, found := l.plugins("lib/puppet/type")[name]
+	return plugin, found
+}
+
+// RubyFunction finds the Ruby file of a function, in either of Puppet's two APIs.
+func (l *Loader) RubyFunction(name string) (Plugin, bool) {
+	const modern, legacy = "lib/puppet/functions", "lib/puppet/parser/functions"
+	namespace, _, qualified := strings.Cut(name, "::")
+	if !qualified {
+		plugin, found := l.plugins(modern)[name]
+		if !found {
+			plugin, found = l.plugins(legacy)[name]
+		}
+		return plugin, found
+	}
+	plugin, dir := Plugin{Module: l.env.Module(namespace)}, l.env.Dir
+	if plugin.Module != nil {
+		dir = plugin.Module.Dir
+	}
+	plugin.Path = filepath.Join(dir, modern, strings.ReplaceAll(name, "::", "/")+".rb")
+	return plugin, dir != "" && !strings.ContainsAny(name, `/\.`) && environment.Exists(plugin.Path)
+}
+
+// plugins indexes, by name, the Ruby files that stand directly in the given folder of any module.
+func (l *Loader) plugins(folder string) map[string]Plugin {
+	index, _ := environment.Cached(l.env, folder, func() (map[string]Plugin, error) {
+		index := map[string]Plugin{}
+		add := func(dir string, module *environment.Module) {
+			// Most modules have no such folder.
+			entries, _ := os.ReadDir(filepath.Join(dir, folder))
+			for _, entry := range entries {
+				name, isRuby := strings.CutSuffix(entry.Name(), ".rb")
+				if _, taken := index[name]; isRuby && !taken {
+					index[name] = Plugin{filepath.Join(dir, folder, entry.Name()), module}
+				}
+			}
+		}
+		if l.env.Dir != "" {
+			add(l.env.Dir, nil)
+		}
+		for _, module := range l.env.Modules() {
+			add(module.Dir, module)
+		}
+		return index, nil
+	})
+	return index
+}

@@ -1,0 +1,114 @@
+// Package lang compiles Puppet code into catalogs.
+//
+// Open an [Environment] once and compile any number of nodes with it, at the
+// same time if you like: it parses each file once and shares the result. It
+// knows no resource type of its own, and is handed their schemas.
+//
+// An error in code reads "file:line:column: what is wrong".
+package lang
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/google/uuid"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/eval"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/functions/scoped"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// Options say where an environment is, and which dialect it is written in.
+type Options struct {
+	// Name is the environment's name. The default is "production".
+	Name string
+	// Dir is the environment's folder. It may be empty, for code that stands alone.
+	Dir string
+	// ModulePath, if not nil, replaces the environment's own.
+	ModulePath []string
+	// BaseModulePath holds the modules that all environments share.
+	BaseModulePath []string
+	// Manifest, a file or a folder, replaces the environment's main manifest. So does Code.
+	Manifest string
+	Code     string
+	// HieraConfig is the hiera.yaml of the global layer, if there is one.
+	HieraConfig string
+	// Schemas are the native resource types.
+	Schemas []*resource.Schema
+	// Settings adds to, or replaces, what code reads as $settings::name.
+	Settings *value.Hash
+
+	// Strict says what becomes of doubtful code, such as an unknown variable:
+	// "off", "warning" (the default) or "error".
+	Strict string
+	// StrictVariables makes an unknown variable an error in any case.
+	StrictVariables bool
+	// LegacySyntax accepts node inheritance and hyphens in class names, with a warning.
+	LegacySyntax bool
+}
+
+// Environment is Puppet code, ready to compile. It is safe for concurrent use.
+// It reads each file once, so open it again to see changes.
+type Environment struct {
+	files    *environment.Environment
+	program  *eval.Program
+	settings *value.Hash
+}
+
+// OpenEnvironment reads environment.conf and lists the modules. Code is parsed when it is first needed.
+func OpenEnvironment(options Options) (*Environment, error) {
+	strict := environment.Strictness(cmp.Or(options.Strict, string(environment.StrictWarning)))
+	if strict != environment.StrictOff && strict != environment.StrictWarning && strict != environment.StrictError {
+		return nil, fmt.Errorf("strict is off, warning or error, not '%s'", strict)
+	}
+	files, err := environment.Open(environment.Settings{
+		Name: cmp.Or(options.Name, "production"), Dir: options.Dir, Manifest: options.Manifest,
+		ModulePath: options.ModulePath, BaseModulePath: options.BaseModulePath, HieraConfig: options.HieraConfig,
+		Strict: strict, StrictVariables: options.StrictVariables, LegacySyntax: options.LegacySyntax,
+	})
+	if err != nil {
+		return nil, err
+	}
+	var code *diag.Source
+	if options.Code != "" {
+		code = &diag.Source{Name: "-e", Text: options.Code}
+	}
+	return &Environment{files, eval.NewProgram(files, code, library(options.Schemas)), settingsOf(files).Merge(options.Settings)}, nil
+}
+
+// Compile returns the catalog of a node. With any error there is no catalog.
+func (e *Environment) Compile(ctx context.Context, node Node) (*catalog.Catalog, error) {
+	result, err := e.program.Compile(ctx, e.evalNode(node))
+	if err != nil {
+		return nil, err
+	}
+	result.UUID = uuid.NewString()
+	if result.Version, err = e.files.CatalogVersion(ctx); err != nil {
+		return nil, err
+	}
+	return result, nil
+}
+
+// Resolve makes the call that a Deferred value stands for, with the node's facts as variables.
+func (e *Environment) Resolve(ctx context.Context, node Node, call value.Deferred) (result value.Value, err error) {
+	err = e.program.InTopScope(ctx, e.evalNode(node), func(scope function.Scope) error {
+		result, err = scoped.Resolve(&function.Call{Scope: scope}, call)
+		return err
+	})
+	return result, err
+}
+
+// ModuleDirs returns the folder of each module, by the module's name.
+func (e *Environment) ModuleDirs() map[string]string {
+	dirs := map[string]string{}
+	for _, module := range e.files.Modules() {
+		dirs[module.Name] = module.Dir
+	}
+	return dirs
+}

@@ -1,0 +1,19 @@
+package lang
+
+import (
+	"slices"
+
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/eval"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/functions/scoped"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
+
+// library is where each family of functions is registered.
+func library(schemas []*resource.Schema) eval.Library {
+	return eval.Library{
+		Schemas: schemas,
+		Functions: slices.Concat(
+			scoped.Functions(),
+		),
+	}
+}

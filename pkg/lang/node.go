@@ -1,0 +1,102 @@
+package lang
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/eval"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// Node is what a catalog is compiled for. Only Name is needed.
+type Node struct {
+	// Name chooses the node definition, and is $trusted['certname'].
+	Name  string
+	Facts *value.Hash
+	// Trusted adds to, or replaces, the entries of $trusted.
+	Trusted *value.Hash
+	// ServerFacts adds to $server_facts.
+	ServerFacts *value.Hash
+	// Classes and Parameters come from a node classifier. Classes maps each
+	// name to a hash of parameters, or to undef.
+	Classes    *value.Hash
+	Parameters *value.Hash
+	// Log gets what the code logs, and warnings about the code.
+	Log func(Message)
+}
+
+// Message is something that a compile logs.
+type Message struct {
+	// Level is one of Puppet's: debug, info, notice, warning, err, alert, emerg or crit.
+	Level string
+	Text  string
+	// File and Line are zero if the place is unknown.
+	File string
+	Line int
+}
+
+// String gives "file:line: level: text".
+func (m Message) String() string {
+	return (&diag.Error{Location: diag.Location{File: m.File, Line: m.Line}, Message: m.Level + ": " + m.Text}).Error()
+}
+
+func (e *Environment) evalNode(node Node) eval.Node {
+	hostname, domain, qualified := strings.Cut(node.Name, ".")
+	trusted := value.NewHash(6).
+		Put("authenticated", value.String("local")).
+		Put("certname", value.String(node.Name)).
+		Put("extensions", value.NewHash(0)).
+		Put("hostname", value.String(hostname)).
+		Put("domain", value.Undef{}).
+		Put("external", value.NewHash(0))
+	if qualified {
+		trusted.Put("domain", value.String(domain))
+	}
+	result := eval.Node{
+		Name: node.Name, Facts: node.Facts, Trusted: trusted.Merge(node.Trusted), Settings: e.settings,
+		ServerFacts: node.ServerFacts.Clone().Put("environment", value.String(e.files.Name)),
+		Classes:     node.Classes, Parameters: node.Parameters,
+	}
+	if node.Log != nil {
+		result.Log = func(level string, where diag.Location, text string) {
+			node.Log(Message{Level: level, Text: text, File: where.File, Line: where.Line})
+		}
+	}
+	return result
+}
+
+// settingsOf returns the $settings that follow from the environment, and Puppet's defaults for those that code commonly reads.
+func settingsOf(files *environment.Environment) *value.Hash {
+	const confdir, vardir = "/etc/puppetlabs/puppet", "/opt/puppetlabs/puppet/cache"
+	separator := string(filepath.ListSeparator)
+	environmentPath := "/etc/puppetlabs/code/environments"
+	if files.Dir != "" {
+		environmentPath = filepath.Dir(files.Dir)
+	}
+	return value.NewHash(24).
+		Put("environment", value.String(files.Name)).
+		Put("environmentpath", value.String(environmentPath)).
+		Put("codedir", value.String(filepath.Dir(environmentPath))).
+		Put("modulepath", value.String(strings.Join(files.ModulePath, separator))).
+		Put("basemodulepath", value.String(strings.Join(files.BaseModulePath, separator))).
+		Put("manifest", value.String(files.Manifest)).
+		Put("hiera_config", value.String(files.HieraConfig)).
+		Put("strict", value.String(files.Strict)).
+		Put("strict_variables", value.Boolean(files.StrictVariables)).
+		Put("storeconfigs", value.Boolean(false)).
+		Put("noop", value.Boolean(false)).
+		Put("confdir", value.String(confdir)).
+		Put("config", value.String(confdir+"/puppet.conf")).
+		Put("ssldir", value.String(confdir+"/ssl")).
+		Put("vardir", value.String(vardir)).
+		Put("libdir", value.String(vardir+"/lib")).
+		Put("logdir", value.String("/var/log/puppetlabs/puppet")).
+		Put("rundir", value.String("/var/run/puppetlabs")).
+		Put("server", value.String("puppet")).
+		Put("ca_server", value.String("puppet")).
+		Put("serverport", value.Integer(8140)).
+		Put("user", value.String("puppet")).
+		Put("group", value.String("puppet"))
+}
