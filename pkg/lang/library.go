@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/eval"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/functions/core"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/functions/scoped"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
@@ -13,6 +14,7 @@ func library(schemas []*resource.Schema) eval.Library {
 	return eval.Library{
 		Schemas: schemas,
 		Functions: slices.Concat(
+			core.Functions(),
 			scoped.Functions(),
 		),
 	}

@@ -1,0 +1,214 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/types"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+func iterationFunctions() []function.Function {
+	const overIterable, overCollection = "Iterable $values, &block(1, 2)", "Collection $values, &block(1, 2)"
+	return []function.Function{
+		function.Define("each", overIterable, "Calls a lambda with each element, and returns its argument.",
+			func(c *function.Call) (value.Value, error) {
+				return c.Args[0], untilBreak(visit(c, func(_, _ value.Value) bool { return true }))
+			}),
+		function.Define("map", overIterable, "Returns an array of what a lambda gives for each element.", mapElements),
+		function.Define("filter", overIterable, "Returns the elements for which a lambda is true.", filter),
+		function.Define("any", overIterable, "Tells whether a lambda is true for some element.", quantifier(true)),
+		function.Define("all", overIterable, "Tells whether a lambda is true for every element.", quantifier(false)),
+		function.Define("group_by", overCollection, "Returns a hash of arrays that groups the elements by what a lambda gives for each.", groupBy),
+		function.Define("partition", overCollection, "Returns the elements for which a lambda is true, and then the others, as two arrays.", partition),
+		function.Define("reduce", "Iterable $values, Any $start?, &block(2)", "Folds the elements into one value with a lambda.", reduce),
+		overloaded("index", "Returns the position or key of the first element that equals a value or satisfies a lambda, or undef.",
+			overload(overIterable, index),
+			overload("String $text, Variant[String, Regexp] $wanted", indexInString),
+			overload("Iterable $values, Any $wanted", index)),
+		function.Define("with", "Any *$values, &block", "Calls a lambda with its arguments.",
+			func(c *function.Call) (value.Value, error) { return c.Block.Call(c.Args...) }),
+		function.Define("then", "Any $value, &block(1)", "Calls a lambda with a value, unless that is undef.",
+			func(c *function.Call) (value.Value, error) {
+				if value.IsUndef(c.Args[0]) {
+					return c.Args[0], nil
+				}
+				return c.Block.Call(c.Args[0])
+			}),
+		function.Define("lest", "Any $value, &block(0)", "Returns a value, or if that is undef, what a lambda gives.",
+			func(c *function.Call) (value.Value, error) {
+				if value.IsUndef(c.Args[0]) {
+					return c.Block.Call()
+				}
+				return c.Args[0], nil
+			}),
+	}
+}
+
+// iteratorOf returns the elements of the first argument, which the signature has found Iterable.
+func iteratorOf(c *function.Call) *types.Iterator {
+	it, _ := types.NewIterator(c.Args[0])
+	return it
+}
+
+func takes(block function.Block, count int) bool {
+	least, most := block.Arity()
+	return least <= count && count <= most
+}
+
+func untilBreak(err error) error {
+	if errors.Is(err, function.ErrBreak) {
+		return nil
+	}
+	return err
+}
+
+// entries calls f with each key of a hash, or index of anything else, and what is there, until f returns false.
+func entries(c *function.Call, f func(key, element value.Value) bool) {
+	if hash, ok := c.Args[0].(*value.Hash); ok {
+		hash.All()(f)
+		return
+	}
+	i := value.Integer(0)
+	for element := range iteratorOf(c).All() {
+		if !f(i, element) {
+			return
+		}
+		i++
+	}
+}
+
+// visit calls the lambda for each element and hands both to use, until that returns false. The elements
+// of a hash are [key, value] pairs. A lambda that can take two arguments gets the key or index first.
+func visit(c *function.Call, use func(element, result value.Value) bool) (err error) {
+	_, isHash := c.Args[0].(*value.Hash)
+	keyed := takes(c.Block, 2)
+	entries(c, func(key, held value.Value) bool {
+		element, result := held, value.Value(nil)
+		if isHash {
+			element = value.Array{key, held}
+		}
+		if keyed {
+			result, err = c.Block.Call(key, held)
+		} else {
+			result, err = c.Block.Call(element)
+		}
+		return err == nil && use(element, result)
+	})
+	return err
+}
+
+func mapElements(c *function.Call) (value.Value, error) {
+	results := make(value.Array, 0, len(arg[value.Array](c, 0)))
+	err := visit(c, func(_, result value.Value) bool {
+		results = append(results, result)
+		return len(results) <= function.MaxElements
+	})
+	if len(results) > function.MaxElements {
+		return nil, fmt.Errorf("the result of map() is larger than the limit of %d elements", function.MaxElements)
+	}
+	return results, untilBreak(err)
+}
+
+// divide sorts the elements into those for which the lambda is true and, if wanted, the others.
+func divide(c *function.Call, keepOthers bool) (chosen, others value.Array, err error) {
+	err = visit(c, func(element, result value.Value) bool {
+		if value.Truthy(result) {
+			chosen = append(chosen, element)
+		} else if keepOthers {
+			others = append(others, element)
+		}
+		return true
+	})
+	return chosen, others, err
+}
+
+func filter(c *function.Call) (value.Value, error) {
+	chosen, _, err := divide(c, false)
+	if _, ok := c.Args[0].(*value.Hash); ok {
+		return hashOfPairs(chosen), untilBreak(err)
+	}
+	return chosen, untilBreak(err)
+}
+
+func partition(c *function.Call) (value.Value, error) {
+	chosen, others, err := divide(c, true)
+	return value.Array{chosen, others}, err
+}
+
+// quantifier looks for an element for which the truth of the lambda is the decisive one.
+func quantifier(decisive bool) run {
+	return func(c *function.Call) (value.Value, error) {
+		found := false
+		err := visit(c, func(_, result value.Value) bool {
+			found = value.Truthy(result) == decisive
+			return !found
+		})
+		return value.Boolean(found == decisive), err
+	}
+}
+
+func groupBy(c *function.Call) (value.Value, error) {
+	groups := value.NewHash(0)
+	return groups, visit(c, func(element, result value.Value) bool {
+		addTo(groups, result, element)
+		return true
+	})
+}
+
+func reduce(c *function.Call) (value.Value, error) {
+	memo, started := c.Arg(1), len(c.Args) > 1
+	for element := range iteratorOf(c).All() {
+		if !started {
+			memo, started = element, true
+			continue
+		}
+		next, err := c.Block.Call(memo, element)
+		if err != nil {
+			return memo, untilBreak(err)
+		}
+		memo = next
+	}
+	return memo, nil
+}
+
+func index(c *function.Call) (found value.Value, err error) {
+	found = value.Undef{}
+	entries(c, func(key, element value.Value) bool {
+		var result value.Value
+		switch {
+		case c.Block == nil:
+			order, unequal := naturalOrder(element, c.Args[1])
+			result, err = value.Boolean(order == 0 && unequal == nil), c.Scope.Spend(1)
+		case takes(c.Block, 2):
+			result, err = c.Block.Call(key, element)
+		default:
+			result, err = c.Block.Call(element)
+		}
+		if err == nil && value.Truthy(result) {
+			found = key
+			return false
+		}
+		return err == nil
+	})
+	return found, err
+}
+
+func indexInString(c *function.Call) (value.Value, error) {
+	text := c.Text(0)
+	before, _, found := strings.Cut(text, c.Text(1))
+	if re, ok := c.Args[1].(value.Regexp); ok {
+		m, err := re.Find(text, 0)
+		if m == nil {
+			return value.Undef{}, err
+		}
+		before, found = m.Before(), true
+	}
+	if !found {
+		return value.Undef{}, nil
+	}
+	return value.Integer(utf8.RuneCountInString(before)), nil
+}

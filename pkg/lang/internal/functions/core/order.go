@@ -1,0 +1,205 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/rubytext"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/types"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+func orderFunctions() []function.Function {
+	const ordered = "Variant[Numeric, SemVer, Timespan, Timestamp]"
+	return []function.Function{
+		overloaded("compare", "Returns -1, 0 or 1 as the first value is below, equal to or above the second.",
+			overload("String $a, String $b, Boolean $ignore_case?", compare),
+			overload(ordered+" $a, "+ordered+" $b", compare)),
+		function.Define("min", "Any *$values, &block(2)?", "Returns the least of its arguments, or of one array.", extreme(-1)),
+		function.Define("max", "Any *$values, &block(2)?", "Returns the greatest of its arguments, or of one array.", extreme(1)),
+		function.Define("sort", "Variant[Array, String] $values, &block(2)?", "Sorts an array, or the characters of a string; case counts.", sort),
+		function.Define("versioncmp", "String $a, String $b, Boolean $ignore_trailing_zeroes?",
+			"Compares two version strings part by part, and returns -1, 0 or 1.", versioncmp),
+	}
+}
+
+func unordered(a, b value.Value) error {
+	return fmt.Errorf("cannot compare %s with %s", types.Describe(a), types.Describe(b))
+}
+
+func compare(c *function.Call) (value.Value, error) {
+	a, b := c.Args[0], c.Args[1]
+	if c.Arg(2) == value.Boolean(false) {
+		return value.Integer(cmp.Compare(a.String(), b.String())), nil
+	}
+	order, ok := value.Compare(a, b)
+	if !ok {
+		return nil, unordered(a, b)
+	}
+	return value.Integer(order), nil
+}
+
+// naturalOrder is Ruby's <=>: strings go by their bytes, and arrays element by element.
+func naturalOrder(a, b value.Value) (int, error) {
+	switch a := a.(type) {
+	case value.String:
+		if b, ok := b.(value.String); ok {
+			return cmp.Compare(a, b), nil
+		}
+	case value.Array:
+		if b, ok := b.(value.Array); ok {
+			for i := range min(len(a), len(b)) {
+				if order, err := naturalOrder(a[i], b[i]); order != 0 || err != nil {
+					return order, err
+				}
+			}
+			return cmp.Compare(len(a), len(b)), nil
+		}
+	}
+	order, ok := value.Compare(a, b)
+	if !ok && !value.Identical(a, b) {
+		return 0, unordered(a, b)
+	}
+	return order, nil
+}
+
+// orderOf returns the order that the lambda of the call defines, or else the usual one.
+func orderOf(c *function.Call, usual func(a, b value.Value) (int, error)) func(a, b value.Value) (int, error) {
+	if c.Block == nil {
+		return usual
+	}
+	return func(a, b value.Value) (int, error) {
+		answer, err := c.Block.Call(a, b)
+		if err != nil {
+			return 0, err
+		}
+		order, ok := value.Compare(answer, value.Integer(0))
+		if !ok {
+			return 0, fmt.Errorf("the lambda of %s() must return a number, not %s", c.Name, types.Describe(answer))
+		}
+		return order, nil
+	}
+}
+
+func sort(c *function.Call) (value.Value, error) {
+	elements, err := iteratorOf(c).Collect()
+	order := orderOf(c, naturalOrder)
+	slices.SortStableFunc(elements, func(a, b value.Value) (result int) {
+		if err == nil {
+			// The sort passes the later element first, and a lambda expects the earlier one.
+			result, err = order(b, a)
+		}
+		return -result
+	})
+	return likeFirstArgument(c, elements), err
+}
+
+// likeFirstArgument joins characters into a string if they were taken from one.
+func likeFirstArgument(c *function.Call, elements value.Array) value.Value {
+	if _, ok := c.Args[0].(value.String); ok {
+		return value.String(rubytext.Join(elements, ""))
+	}
+	return elements
+}
+
+func extreme(direction int) run {
+	return func(c *function.Call) (value.Value, error) {
+		values := c.Args
+		if array, ok := c.Arg(0).(value.Array); ok && len(values) == 1 {
+			values = array
+		}
+		if len(values) == 0 {
+			if c.Block != nil {
+				return value.Undef{}, nil
+			}
+			return nil, fmt.Errorf("%s() needs at least one value", c.Name)
+		}
+		usual := naturalOrder
+		if _, ok := values[0].(value.Ordered); !ok && slices.ContainsFunc(values, func(v value.Value) bool { return !types.Numeric.IsInstance(v) }) {
+			usual = looseOrder
+		}
+		best, order := values[0], orderOf(c, usual)
+		for _, v := range values[1:] {
+			result, err := order(v, best)
+			if err != nil {
+				return nil, err
+			}
+			if result == direction {
+				best = v
+			}
+		}
+		return best, nil
+	}
+}
+
+// looseOrder compares the text of two values: as numbers if both look like one.
+func looseOrder(a, b value.Value) (int, error) {
+	first, second := rubytext.ToS(a), rubytext.ToS(b)
+	if !looksNumeric(first) || !looksNumeric(second) {
+		return cmp.Compare(first, second), nil
+	}
+	x, _, _ := rubytext.ScanFloat(first)
+	y, _, _ := rubytext.ScanFloat(second)
+	return cmp.Compare(x, y), nil
+}
+
+func looksNumeric(text string) bool {
+	text = strings.TrimPrefix(text, "-")
+	if at := strings.IndexAny(text, "._eE"); at >= 0 {
+		return allDigits(text[:at]) && allDigits(text[at+1:])
+	}
+	return allDigits(text)
+}
+
+const digits = "0123456789"
+
+func allDigits(text string) bool { return text != "" && strings.Trim(text, digits) == "" }
+
+func versioncmp(c *function.Call) (value.Value, error) {
+	a, b := c.Text(0), c.Text(1)
+	if arg[value.Boolean](c, 2) {
+		a, b = withoutTrailingZeroes(a), withoutTrailingZeroes(b)
+	}
+	for restA, restB := a, b; restA != "" && restB != ""; {
+		var partA, partB string
+		partA, restA = cutVersionPart(restA)
+		partB, restB = cutVersionPart(restB)
+		if partA != partB {
+			return value.Integer(compareVersionParts(partA, partB)), nil
+		}
+	}
+	return value.Integer(cmp.Compare(a, b)), nil
+}
+
+func withoutTrailingZeroes(version string) string {
+	version = strings.TrimRight(version, "-")
+	end := strings.IndexByte(version+"-", '-')
+	return strings.TrimRight(version[:end], ".0") + version[end:]
+}
+
+// cutVersionPart splits off a separator, a run of digits or a run of anything else.
+func cutVersionPart(version string) (part, rest string) {
+	length := len(version) - len(strings.TrimLeft(version, digits))
+	if length == 0 {
+		length = max(strings.IndexAny(version+".", "-."+digits), 1)
+	}
+	return version[:length], version[length:]
+}
+
+func compareVersionParts(a, b string) int {
+	for _, separator := range []string{"-", "."} {
+		switch separator {
+		case a:
+			return -1
+		case b:
+			return 1
+		}
+	}
+	if allDigits(a) && allDigits(b) && a[0] != '0' && b[0] != '0' {
+		return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
+	}
+	return cmp.Compare(rubytext.Upcase(a), rubytext.Upcase(b))
+}

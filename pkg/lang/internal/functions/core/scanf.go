@@ -1,0 +1,110 @@
+package core
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/rubyregexp"
+	"github.com/bunraku-project/bunraku/internal/rubytext"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// conversion is one %... of a scanf format.
+type conversion struct {
+	discarded bool
+	width     int // 0 for any
+	verb      byte
+	class     string // for the verb '[', with its brackets
+}
+
+func scanf(c *function.Call) (value.Value, error) {
+	input, format, found := c.Text(0), c.Text(1), value.Array{}
+	for format != "" {
+		trimmed := strings.TrimLeft(format, rubytext.Space)
+		conv, rest, isConversion := readConversion(trimmed)
+		// Only %c and %[...] read white space, and only if the format has none before them.
+		if trimmed != format || conv.verb != 'c' && conv.verb != '[' {
+			input = strings.TrimLeft(input, rubytext.Space)
+		}
+		if format = rest; !isConversion {
+			literal := strings.Replace(strings.TrimSuffix(trimmed, rest), "%%", "%", 1)
+			if !strings.HasPrefix(input, literal) {
+				break
+			}
+			input = input[len(literal):]
+			continue
+		}
+		v, length, err := conv.read(c, input)
+		if err != nil {
+			return nil, err
+		}
+		if length == 0 {
+			break
+		}
+		if input = input[length:]; !conv.discarded {
+			found = append(found, v)
+		}
+	}
+	return through(c, found)
+}
+
+// readConversion reads the conversion that starts format, or else its next literal text.
+func readConversion(format string) (conv conversion, rest string, ok bool) {
+	if rest, ok = strings.CutPrefix(format, "%%"); ok || format == "" {
+		return conv, rest, false
+	}
+	spec, ok := strings.CutPrefix(format, "%")
+	spec, conv.discarded = strings.CutPrefix(spec, "*")
+	rest = strings.TrimLeft(spec, "0123456789")
+	if !ok || rest == "" {
+		return conv, format[1+strings.IndexAny(format[1:]+" ", "%"+rubytext.Space):], false
+	}
+	conv.width, _ = strconv.Atoi(spec[:len(spec)-len(rest)])
+	length := 1
+	if conv.verb = rest[0]; conv.verb == '[' {
+		if length = strings.IndexByte(rest, ']') + 1; strings.HasPrefix(rest, "[[:") && length < len(rest) {
+			length++
+		}
+		conv.class = rest[:length]
+	}
+	return conv, rest[max(length, 1):], true
+}
+
+// read returns the value that starts input and its length in bytes, which is 0 if there is none.
+func (conv conversion) read(c *function.Call, input string) (v value.Value, length int, err error) {
+	if conv.verb == 'c' {
+		conv.width = max(conv.width, 1)
+	}
+	if runes := []rune(input); conv.width > 0 && conv.width < len(runes) {
+		input = input[:len(string(runes[:conv.width]))]
+	}
+	switch conv.verb {
+	case 'd', 'u', 'i', 'o', 'x', 'X':
+		input, _, _ = strings.Cut(input, "_")
+		n, rest, err := rubytext.ScanInteger(input, map[byte]int{'d': 10, 'u': 10, 'o': 8, 'x': 16, 'X': 16}[conv.verb])
+		if rest != input && err != nil {
+			return nil, 0, fmt.Errorf("scanf() cannot read a number: %w", err)
+		}
+		return value.Integer(n), len(input) - len(rest), nil
+	case 'f', 'e', 'g', 'a', 'F', 'E', 'G', 'A':
+		input, _, _ = strings.Cut(input, "_")
+		f, rest, _ := rubytext.ScanFloat(input)
+		return value.Float(f), len(input) - len(rest), nil
+	case 's':
+		length = strings.IndexAny(input+" ", rubytext.Space)
+	case 'c':
+		length = len(input)
+	case '[':
+		var re *rubyregexp.Regexp
+		if re, err = regexpOf(c, value.String(`\A`+conv.class+"+"), 0); err != nil {
+			return nil, 0, err
+		}
+		var m *rubyregexp.Match
+		if m, err = re.Find(input, 0); m != nil {
+			_, length = m.Span(0)
+		}
+	}
+	return value.String(input[:length]), length, err
+}

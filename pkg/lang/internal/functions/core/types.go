@@ -1,0 +1,94 @@
+package core
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/convert"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/types"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+func typeFunctions() []function.Function {
+	return []function.Function{
+		function.Define("type", "Any $value, Enum[detailed, reduced, generalized] $detail?", "Returns the data type of a value.", typeOf),
+		function.Define("assert_type", "Variant[Type, String] $type, Any $value, &block(2)?",
+			"Returns a value if it is of a type, and otherwise fails or calls a lambda with both types.", assertType),
+		function.Define("new", "Type $type, Any *$arguments, &block(1)?", "Creates a value of a type, or converts a value to it.",
+			func(c *function.Call) (value.Value, error) { return create(c, arg[value.Type](c, 0), c.Args[1:]) }),
+		function.Define("convert_to", "Any $value, Type $type, Any *$arguments, &block(1)?", "Is new with the value first, for chains of calls.",
+			func(c *function.Call) (value.Value, error) {
+				return create(c, arg[value.Type](c, 1), slices.Concat(c.Args[:1], c.Args[2:]))
+			}),
+		function.Define("unwrap", "Any $value, &block(1)?", "Returns what a Sensitive value holds; any other value passes unchanged.",
+			func(c *function.Call) (value.Value, error) { return through(c, unwrapped(c.Args[0])) }),
+		overloaded("annotate", "Reads, attaches or clears an annotation of a value, for the length of the compile.",
+			overload("Type[Annotation] $type, Any $value, &block(0)?", annotate),
+			overload("Type[Annotation] $type, Any $value, Variant[Enum[clear], Hash[String, Any]] $attributes", annotate)),
+	}
+}
+
+func unwrapped(v value.Value) value.Value {
+	if secret, ok := v.(value.Sensitive); ok {
+		return secret.Unwrap()
+	}
+	return v
+}
+
+func typeOf(c *function.Call) (value.Value, error) {
+	switch c.Text(1) {
+	case "reduced":
+		return types.InferReduced(c.Args[0]), nil
+	case "generalized":
+		return types.Generalize(types.InferReduced(c.Args[0])), nil
+	}
+	return types.Infer(c.Args[0]), nil
+}
+
+func assertType(c *function.Call) (_ value.Value, err error) {
+	t, v := arg[value.Type](c, 0), c.Args[1]
+	if t == nil {
+		if t, err = types.Parse(c.Text(0), c.Scope.ResolveType); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case t.IsInstance(v):
+		return v, nil
+	case c.Block != nil:
+		return c.Block.Call(t, types.Infer(v))
+	}
+	return nil, errors.New("assert_type() " + types.DescribeMismatch(t, v))
+}
+
+func create(c *function.Call, t value.Type, args value.Array) (value.Value, error) {
+	v, err := convert.New(t, args, c.Scope.ResolveType)
+	if err != nil {
+		return nil, err
+	}
+	return through(c, v)
+}
+
+// annotations holds those of one compile, by annotation type and annotated value.
+type annotations struct{ value.Hash }
+
+func annotate(c *function.Call) (_ value.Value, err error) {
+	known, key := function.State[annotations](c.Scope), value.Array{c.Args[0], c.Args[1]}
+	current, exists := known.Get(key)
+	attributes := c.Arg(2)
+	if !exists && c.Block != nil {
+		if attributes, err = c.Block.Call(); err != nil {
+			return nil, err
+		}
+	}
+	if attributes == value.String("clear") {
+		known.Delete(key)
+	} else if !value.IsUndef(attributes) {
+		if current, err = types.NewInstance(arg[value.Type](c, 0), value.Array{attributes}); err != nil {
+			return nil, err
+		}
+		known.Set(key, current)
+	}
+	return current, nil
+}
