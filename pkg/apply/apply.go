@@ -9,8 +9,11 @@ package apply
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"time"
 
+	"github.com/bunraku-project/bunraku/internal/filebucket"
+	"github.com/bunraku-project/bunraku/internal/localcontent"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -48,6 +51,10 @@ type Options struct {
 	// VarDir holds what lasts between runs: the lock, the refreshes still owed,
 	// known values, the last report and local backups. Without it nothing lasts.
 	VarDir string
+	// ReportFile and SummaryFile receive [Report.PuppetReport] and [Report.PuppetSummary].
+	// They default to last_run_report.yaml and last_run_summary.yaml in VarDir's
+	// folder "state", or for a noop run to last_noop_report.yaml and so on.
+	ReportFile, SummaryFile string
 	// GraphDir, if set, receives the graphs in Graphviz's format.
 	GraphDir string
 	// SlowAfter is how long a resource takes before it counts as slow. The default is 250 ms.
@@ -82,4 +89,16 @@ type Plan struct {
 type TypeCount struct {
 	Type  string `json:"type"`
 	Count int    `json:"count"`
+}
+
+// LocalBucket returns the node's own bucket, which has the layout of Puppet's
+// and stands in the folder "clientbucket" of varDir.
+func LocalBucket(varDir string) resource.BackupSink {
+	return filebucket.Bucket(filepath.Join(varDir, "clientbucket"))
+}
+
+// ModuleFiles serves puppet:///modules/NAME/PATH from the folder "files" of
+// modules on this machine. moduleDir returns the folder of a module.
+func ModuleFiles(moduleDir func(name string) (string, bool)) resource.ContentSource {
+	return localcontent.Modules(moduleDir)
 }

@@ -3,16 +3,158 @@ package apply
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
 
+	"github.com/bunraku-project/bunraku/internal/atomicfile"
+	"github.com/bunraku-project/bunraku/pkg/apply/internal/state"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/resource"
 )
+
+// run is one application of a catalog.
+type run struct {
+	Options
+	report   *Report
+	recorder *recorder
+	*inventory
+	order *order
+	known *state.Known
+	owed  *state.Owed
+	// journalFailed keeps a full disk to one warning.
+	journalFailed bool
+}
 
 // Run applies a catalog, which it does not modify, and always returns a report.
 //
 // A resource that fails is an outcome in the report, not an error. An error
 // means that the catalog was refused and nothing was changed, or that ctx
 // ended: running commands were then stopped, and the rest was skipped.
-func Run(_ context.Context, c *catalog.Catalog, _ Options) (*Report, error) {
-	err := errors.New("applying a catalog is not implemented yet")
-	return &Report{Node: c.Name, Error: err.Error()}, err
+func Run(ctx context.Context, c *catalog.Catalog, options Options) (*Report, error) {
+	options.Noop = options.Noop || options.ForceNoop
+	report := &Report{
+		Node: c.Name, Environment: c.Environment, CatalogVersion: c.Version, CatalogUUID: c.UUID,
+		Noop: options.Noop, Started: time.Now(), Resources: make([]*Status, 0, len(c.Resources)),
+	}
+	r := &run{Options: options, report: report, recorder: newRecorder(report, options)}
+	unlock, err := r.lock()
+	if err == nil {
+		defer unlock()
+		err = r.apply(ctx, c)
+	}
+	report.Duration = time.Since(report.Started)
+	if err != nil {
+		report.Error = err.Error()
+	}
+	if unlock != nil {
+		r.saveReport()
+	}
+	return report, err
+}
+
+// statePath returns where a file of state is kept, or "" if nothing is.
+func (r *run) statePath(name string) string {
+	if r.VarDir == "" {
+		return ""
+	}
+	return filepath.Join(r.VarDir, "state", name)
+}
+
+func (r *run) lock() (unlock func(), err error) {
+	path := r.statePath("run.lock")
+	if path == "" {
+		return func() {}, nil
+	}
+	if err = os.MkdirAll(filepath.Dir(path), 0o755); err == nil {
+		unlock, err = state.Lock(path)
+	}
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("cannot take the run lock: %w", err)
+	case unlock == nil:
+		return nil, fmt.Errorf("%w: it holds %s", ErrLocked, path)
+	}
+	return unlock, nil
+}
+
+func (r *run) apply(ctx context.Context, c *catalog.Catalog) (err error) {
+	if r.known, err = state.LoadKnown(r.statePath("known_values"), r.report.Started); err != nil {
+		return err
+	}
+	if r.owed, err = state.LoadOwed(r.statePath("owed_refreshes"), r.report.Started); err != nil {
+		return err
+	}
+	host := &resource.Host{Facts: r.Facts, Log: r.recorder, Content: r.Content, Backups: r.Backups}
+	if host.Backups == nil && r.VarDir != "" {
+		host.Backups = LocalBucket(r.VarDir)
+	}
+	r.inventory = newInventory(r.Types, host, len(c.Resources))
+	defer r.closeProviders()
+	if err := r.prepare(ctx, c); err != nil {
+		return err
+	}
+	if r.order, err = r.relate(); err != nil {
+		return err
+	}
+	if r.GraphDir != "" {
+		r.warnIf(r.order.draw(r.GraphDir), "the graphs were not written")
+	}
+	if err := r.refuseCycles(); err != nil {
+		return err
+	}
+	r.recorder.planned(r.nodes)
+	r.walk(ctx)
+	r.warnIf(r.owed.Close(), "the refreshes that are still owed were not saved")
+	if !r.Noop {
+		r.warnIf(r.known.Save(), "the values that this run left were not saved")
+	}
+	if ctx.Err() != nil {
+		return fmt.Errorf("the run was interrupted: %w", context.Cause(ctx))
+	}
+	return nil
+}
+
+func (r *run) closeProviders() {
+	for _, t := range r.started {
+		if closer, ok := t.provider.(io.Closer); ok {
+			r.warnIf(closer.Close(), "the provider of "+t.Schema.Name+" did not end cleanly")
+		}
+	}
+}
+
+func (r *run) warnIf(err error, consequence string) {
+	if err != nil {
+		r.recorder.Log(resource.Warning, consequence+": "+err.Error())
+	}
+}
+
+// saveReport keeps a noop run apart from the record of the last real one, unless told where to write.
+func (r *run) saveReport() {
+	prefix := "last_run"
+	if r.Noop {
+		prefix = "last_noop"
+	}
+	save := func(path, standard string, mode os.FileMode, render func() []byte) (err error) {
+		if path == "" {
+			path = r.statePath(prefix + standard)
+		}
+		if path == "" {
+			return nil
+		}
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return err
+		}
+		// Renaming would put a file in place of a link or a device, such as /dev/stdout.
+		if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+			return os.WriteFile(path, render(), mode)
+		}
+		return atomicfile.WriteCache(path, render(), mode)
+	}
+	r.warnIf(errors.Join(
+		save(r.ReportFile, "_report.yaml", 0o640, r.report.PuppetReport),
+		save(r.SummaryFile, "_summary.yaml", 0o644, r.report.PuppetSummary),
+	), "the report was not saved")
 }

@@ -1,0 +1,135 @@
+// Package command runs programs for providers. It takes arguments and never
+// shell text, ends a command together with its children, keeps a bounded amount
+// of output, and is not held up by a daemon that the command leaves running.
+package command
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	// mostOutput is how much of the end of the output is kept.
+	mostOutput = 256 << 10
+	// A longer line is passed on in pieces.
+	longestLine = 8 << 10
+)
+
+// ErrTimeout says that a command was stopped for taking too long.
+var ErrTimeout = errors.New("the command timed out")
+
+// Command is a program to run.
+type Command struct {
+	// Args starts with the program, which is looked for in the PATH of Env unless it has a slash.
+	Args []string
+	// Env is the whole environment, in which the last of a name wins. It defaults to [Environment] in the C locale.
+	Env []string
+	Dir string
+	// As is nil to run as this process does.
+	As *Identity
+	// Umask is in octal, or empty for this process's.
+	Umask string
+	// Timeout is 0 for no limit.
+	Timeout time.Duration
+	Stdin   io.Reader
+	// Stdout, if set, takes all of standard output, which leaves standard error for Output and OnLine.
+	Stdout io.Writer
+	// OnLine, if set, is given the output as it comes, on another goroutine.
+	OnLine func(line string)
+}
+
+// Identity is who a command runs as.
+type Identity struct {
+	UID, GID int
+	// Groups are the further groups. If it is nil, they stay those of this process.
+	Groups []int
+}
+
+// Result is how a command ended.
+type Result struct {
+	Status int
+	// Output is standard output and error together, as valid UTF-8, and only the end if there was much.
+	Output string
+}
+
+// Environment returns this process's environment, less the variables that say who started it.
+func Environment() []string {
+	return slices.DeleteFunc(os.Environ(), func(setting string) bool {
+		name, _, _ := strings.Cut(setting, "=")
+		return name == "HOME" || name == "USER" || name == "LOGNAME"
+	})
+}
+
+// Shell returns the arguments that give a line to the shell.
+func Shell(line string) []string { return []string{"/bin/sh", "-c", line} }
+
+// Find returns the path of a program. It looks in dirs unless the name is absolute.
+func Find(program string, dirs []string) (string, error) {
+	if filepath.IsAbs(program) {
+		return program, checkExecutable(program)
+	}
+	for _, dir := range dirs {
+		if path := filepath.Join(dir, program); filepath.IsAbs(path) && checkExecutable(path) == nil {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("there is no program '%s' in %s", program, strings.Join(dirs, string(filepath.ListSeparator)))
+}
+
+func checkExecutable(path string) error {
+	switch info, err := os.Stat(path); {
+	case errors.Is(err, os.ErrNotExist):
+		return fmt.Errorf("there is no program %s", path)
+	case err != nil:
+		return err
+	case !info.Mode().IsRegular() || info.Mode()&0o111 == 0:
+		return fmt.Errorf("%s is not an executable file", path)
+	}
+	return nil
+}
+
+// collector keeps the end of what it is given, and passes it on by the line.
+type collector struct {
+	onLine  func(string)
+	kept    []byte
+	dropped bool
+	partial []byte
+}
+
+func (c *collector) add(data []byte) {
+	if c.kept = append(c.kept, data...); len(c.kept) > 2*mostOutput {
+		c.kept, c.dropped = append(c.kept[:0], c.kept[len(c.kept)-mostOutput:]...), true
+	}
+	if c.onLine == nil {
+		return
+	}
+	for line := range bytes.Lines(data) {
+		if c.partial = append(c.partial, line...); line[len(line)-1] == '\n' || len(c.partial) >= longestLine {
+			c.passLine()
+		}
+	}
+}
+
+func (c *collector) passLine() {
+	c.onLine(readable(bytes.TrimRight(c.partial, "\r\n")))
+	c.partial = c.partial[:0]
+}
+
+func (c *collector) finish() string {
+	if len(c.partial) > 0 {
+		c.passLine()
+	}
+	if c.dropped || len(c.kept) > mostOutput {
+		return "[earlier output is left out]\n" + readable(c.kept[len(c.kept)-mostOutput:])
+	}
+	return readable(c.kept)
+}
+
+func readable(data []byte) string { return strings.ToValidUTF8(string(data), "\uFFFD") }

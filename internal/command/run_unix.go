@@ -1,0 +1,173 @@
+//go:build unix
+
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// grace is how long a command has to end after it is asked to.
+const grace = 3 * time.Second
+
+// Run runs the command to its end. Any exit status is a result. An error means
+// that it could not start, timed out, died of a signal, or was stopped because ctx ended.
+func (c Command) Run(ctx context.Context) (Result, error) {
+	if c.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, c.Timeout, fmt.Errorf("%w after %v", ErrTimeout, c.Timeout))
+		defer cancel()
+	}
+	if ctx.Err() != nil {
+		return Result{}, stopped(ctx)
+	}
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		return Result{}, err
+	}
+	process, err := c.start(writer)
+	_ = writer.Close()
+	if err != nil {
+		return Result{}, errors.Join(err, reader.Close())
+	}
+	output := make(chan string)
+	go collect(reader, c.OnLine, output)
+	ended := make(chan struct{})
+	spare := context.AfterFunc(ctx, func() {
+		defer close(ended)
+		endGroup(process.Process.Pid)
+	})
+	err = process.Wait()
+	cut := !spare()
+	if cut {
+		<-ended
+	}
+	_ = reader.SetReadDeadline(time.Now())
+	result := Result{Status: process.ProcessState.ExitCode(), Output: <-output}
+	switch {
+	case cut:
+		return result, stopped(ctx)
+	case result.Status < 0:
+		return result, fmt.Errorf("the command died (%w)", err)
+	case result.Status == 0 && !errors.Is(err, exec.ErrWaitDelay):
+		return result, err
+	}
+	return result, nil
+}
+
+func stopped(ctx context.Context) error {
+	if cause := context.Cause(ctx); errors.Is(cause, ErrTimeout) {
+		return cause
+	}
+	return fmt.Errorf("the command was stopped: %w", context.Cause(ctx))
+}
+
+func (c Command) start(output *os.File) (*exec.Cmd, error) {
+	if c.Env == nil {
+		c.Env = append(Environment(), "LANG=C", "LC_ALL=C")
+	}
+	if c.Dir != "" {
+		if info, err := os.Stat(c.Dir); err != nil || !info.IsDir() {
+			return nil, fmt.Errorf("there is no directory %s to run in", c.Dir)
+		}
+	}
+	program, err := c.program()
+	if err != nil {
+		return nil, err
+	}
+	if c.Umask == "" {
+		process := c.describe(program, c.Args, output)
+		if err = process.Start(); !errors.Is(err, syscall.ENOEXEC) {
+			return process, err
+		}
+	}
+	// A shell sets the umask, which here would reach every thread, and runs a script that has no #! line.
+	args := append(Shell(`{ [ -z "$1" ] || umask "$1"; } && shift && exec "$@"`), "sh", c.Umask, program)
+	process := c.describe(args[0], append(args, c.Args[1:]...), output)
+	return process, process.Start()
+}
+
+func (c Command) program() (string, error) {
+	if len(c.Args) == 0 {
+		return "", errors.New("the command is empty")
+	}
+	if name := c.Args[0]; !filepath.IsAbs(name) && strings.Contains(name, "/") {
+		return name, nil
+	}
+	path := "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+	for _, setting := range c.Env {
+		if given, ok := strings.CutPrefix(setting, "PATH="); ok {
+			path = given
+		}
+	}
+	return Find(c.Args[0], filepath.SplitList(path))
+}
+
+func (c Command) describe(program string, args []string, output *os.File) *exec.Cmd {
+	process := &exec.Cmd{
+		Path: program, Args: args, Env: c.Env, Dir: c.Dir, Stdin: c.Stdin, Stdout: c.Stdout, Stderr: output, WaitDelay: grace,
+		// A session of its own keeps it from the terminal, and makes it and its children one group.
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	if c.Stdout == nil {
+		process.Stdout = output
+	}
+	if c.As != nil {
+		credential := &syscall.Credential{Uid: uint32(c.As.UID), Gid: uint32(c.As.GID), NoSetGroups: c.As.Groups == nil}
+		for _, gid := range c.As.Groups {
+			credential.Groups = append(credential.Groups, uint32(gid))
+		}
+		process.SysProcAttr.Credential = credential
+	}
+	return process
+}
+
+// endGroup asks a process group to end, and kills what is left of it after the grace.
+func endGroup(leader int) {
+	err := syscall.Kill(-leader, syscall.SIGTERM)
+	for deadline := time.Now().Add(grace); err == nil; err = syscall.Kill(-leader, 0) {
+		if time.Now().After(deadline) {
+			_ = syscall.Kill(-leader, syscall.SIGKILL)
+			return
+		}
+		time.Sleep(5 * time.Millisecond) // Nothing announces that a group is empty.
+	}
+}
+
+// collect reads until the pipe ends, or its deadline says that the command has.
+func collect(pipe *os.File, onLine func(string), output chan<- string) {
+	defer func() { _ = pipe.Close() }()
+	c, buffer := &collector{onLine: onLine}, make([]byte, 32<<10)
+	var err error
+	for err == nil {
+		var length int
+		length, err = pipe.Read(buffer)
+		c.add(buffer[:length])
+	}
+	_ = pipe.SetReadDeadline(time.Time{})
+	if raw, err := pipe.SyscallConn(); err == nil {
+		// Take what the command left in the pipe, without waiting for more. No pipe holds over a megabyte.
+		_ = raw.Read(func(fd uintptr) bool {
+			for total := 0; total <= 1<<20; {
+				length, _ := syscall.Read(int(fd), buffer)
+				if length <= 0 {
+					break
+				}
+				c.add(buffer[:length])
+				total += length
+			}
+			return true
+		})
+	}
+	output <- c.finish()
+	// A daemon that still holds the pipe would die of SIGPIPE if it were closed.
+	_, _ = io.Copy(io.Discard, pipe)
+}

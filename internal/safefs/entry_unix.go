@@ -1,0 +1,176 @@
+//go:build unix
+
+package safefs
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// call makes a system call about the entry, again if a signal interrupts it.
+func (e *Entry) call(operation string, syscall func() error) error {
+	err := syscall()
+	for errors.Is(err, unix.EINTR) {
+		err = syscall()
+	}
+	if err != nil {
+		return &fs.PathError{Op: operation, Path: e.path, Err: err}
+	}
+	return nil
+}
+
+func (e *Entry) open(flags int) (fd int, err error) {
+	err = e.call("open", func() error {
+		fd, err = unix.Openat(e.dir, e.name, flags|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0o600)
+		return err
+	})
+	return fd, err
+}
+
+func (e *Entry) openFile(flags int) (*os.File, error) {
+	fd, err := e.open(flags)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), e.path), nil
+}
+
+// Stat describes the entry itself, even if it is a link.
+func (e *Entry) Stat() (Info, error) {
+	var stat unix.Stat_t
+	if err := e.call("stat", func() error { return unix.Fstatat(e.dir, e.name, &stat, unix.AT_SYMLINK_NOFOLLOW) }); err != nil {
+		return Info{}, err
+	}
+	info := Info{
+		Access: Access{int(stat.Uid), int(stat.Gid), int(stat.Mode & 0o7777)}, Size: stat.Size,
+		Accessed: time.Unix(stat.Atim.Unix()), Modified: time.Unix(stat.Mtim.Unix()), Changed: time.Unix(stat.Ctim.Unix()),
+	}
+	switch stat.Mode & unix.S_IFMT {
+	case unix.S_IFREG:
+		info.Kind = File
+	case unix.S_IFDIR:
+		info.Kind = Directory
+	case unix.S_IFLNK:
+		info.Kind = Link
+	case unix.S_IFIFO:
+		info.Kind = FIFO
+	case unix.S_IFSOCK:
+		info.Kind = Socket
+	case unix.S_IFCHR:
+		info.Kind = CharacterDevice
+	default:
+		info.Kind = BlockDevice
+	}
+	return info, nil
+}
+
+// Open opens a regular file for reading. It does not hang on a FIFO.
+func (e *Entry) Open() (*os.File, error) {
+	file, err := e.openFile(unix.O_RDONLY | unix.O_NONBLOCK | unix.O_NOCTTY)
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = fmt.Errorf("%s is not a regular file", e.path)
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+// Readlink returns where a link points.
+func (e *Entry) Readlink() (string, error) {
+	target, length := make([]byte, unix.PathMax), 0
+	if err := e.call("readlink", func() (err error) {
+		length, err = unix.Readlinkat(e.dir, e.name, target)
+		return err
+	}); err != nil {
+		return "", err
+	}
+	return string(target[:length]), nil
+}
+
+// List returns the sorted names in a directory.
+func (e *Entry) List() ([]string, error) {
+	dir, err := e.openFile(unix.O_RDONLY | unix.O_DIRECTORY)
+	if err != nil {
+		return nil, err
+	}
+	names, err := dir.Readdirnames(0)
+	slices.Sort(names)
+	return names, errors.Join(err, dir.Close())
+}
+
+// Remove removes anything but a directory that is not empty.
+func (e *Entry) Remove() error {
+	flags := 0
+	if info, err := e.Stat(); err == nil && info.Kind == Directory {
+		flags = unix.AT_REMOVEDIR
+	}
+	return e.call("remove", func() error { return unix.Unlinkat(e.dir, e.name, flags) })
+}
+
+// SetAccess changes the owner, group and mode of the entry itself. At no moment
+// does it allow anyone what neither the old access nor the new allows. A link has no mode.
+func (e *Entry) SetAccess(access Access) error {
+	info, err := e.Stat()
+	if err != nil {
+		return err
+	}
+	setMode := func(mode int) error {
+		if access.Mode == Keep || info.Kind == Link {
+			return nil
+		}
+		return e.call("chmod", func() error { return chmodNoFollow(e.dir, e.name, uint32(mode)) })
+	}
+	if access.reassigns(info.Access) {
+		if err := setMode(info.Mode & access.Mode); err != nil {
+			return err
+		}
+		if err := e.call("chown", func() error {
+			return unix.Fchownat(e.dir, e.name, access.UID, access.GID, unix.AT_SYMLINK_NOFOLLOW)
+		}); err != nil {
+			return errors.Join(err, setMode(info.Mode))
+		}
+	} else if access.Mode == info.Mode {
+		return nil
+	}
+	return setMode(access.Mode) // It comes last because chown clears the set-id bits.
+}
+
+func (a Access) reassigns(old Access) bool {
+	return a.UID != Keep && a.UID != old.UID || a.GID != Keep && a.GID != old.GID
+}
+
+// Mkdir makes a directory. Without a mode it has 0755, whatever the umask, and any set-gid bit that it inherits.
+func (e *Entry) Mkdir(access Access) error {
+	initial := uint32(0o700)
+	if access.Mode == Keep {
+		initial = 0o755
+	}
+	if err := e.call("mkdir", func() error { return unix.Mkdirat(e.dir, e.name, initial) }); err != nil {
+		return err
+	}
+	info, err := e.Stat()
+	if err != nil {
+		return err
+	}
+	if info.Kind != Directory {
+		return fmt.Errorf("%s was replaced as soon as it was made", e.path)
+	}
+	if access.Mode == Keep {
+		access.Mode = info.Mode | 0o755
+	}
+	if err := e.SetAccess(access); err != nil {
+		return errors.Join(err, e.Remove())
+	}
+	return nil
+}

@@ -1,0 +1,146 @@
+//go:build unix
+
+package safefs
+
+import (
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// temporary returns a fresh name beside e. It is hidden, and ends in no suffix that a conf.d would load.
+func (e *Entry) temporary() *Entry {
+	const longestStem = 200
+	stem := strings.ToValidUTF8(e.name[:min(len(e.name), longestStem)], "")
+	return e.sibling("." + stem + "." + rand.Text()[:12] + "~")
+}
+
+// commit gives the name of e to a finished temporary, or removes the temporary.
+func (e *Entry) commit(temporary *Entry, err error) error {
+	if err == nil {
+		err = e.call("replace", func() error { return unix.Renameat(e.dir, temporary.name, e.dir, e.name) })
+	}
+	if err != nil {
+		_ = temporary.Remove()
+	}
+	return err
+}
+
+// Symlink puts a link in place of anything but a directory, in one step.
+func (e *Entry) Symlink(target string, access Access) error {
+	temporary := e.temporary()
+	if err := e.call("symlink", func() error { return unix.Symlinkat(target, e.dir, temporary.name) }); err != nil {
+		return err
+	}
+	access.Mode = Keep
+	return e.commit(temporary, temporary.SetAccess(access))
+}
+
+// Replace puts a regular file in place of anything but a directory, in one step.
+func (e *Entry) Replace(r Replacement) error {
+	temporary := e.temporary()
+	// A file without a name is safe from readers, and leaves nothing behind if the process is killed.
+	fd, unnamed := createUnnamed(e.dir)
+	if !unnamed {
+		var err error
+		if fd, err = temporary.open(unix.O_WRONLY | unix.O_CREAT | unix.O_EXCL); err != nil {
+			return &fs.PathError{Op: "create", Path: e.path, Err: errors.Unwrap(err)}
+		}
+	}
+	file := os.NewFile(uintptr(fd), e.path)
+	err := r.Write(file)
+	if err == nil {
+		err = e.dress(fd, r.Access)
+	}
+	if err == nil && !r.Modified.IsZero() {
+		instant := unix.NsecToTimeval(r.Modified.UnixNano())
+		err = e.call("set the time of", func() error { return unix.Futimes(fd, []unix.Timeval{instant, instant}) })
+	}
+	if err == nil {
+		err = file.Sync()
+	}
+	if err == nil && unnamed {
+		err = e.call("create", func() error { return nameUnnamed(fd, e.dir, temporary.name) })
+	}
+	if err = errors.Join(err, file.Close()); err == nil && r.Approve != nil {
+		err = r.Approve(temporary.path)
+	}
+	return e.commit(temporary, err)
+}
+
+// dress gives the new file at fd the wanted access, and otherwise what the file that it replaces has.
+func (e *Entry) dress(fd int, wanted Access) error {
+	old, err := e.Stat()
+	if err = ignoreMissing(err); err != nil {
+		return err
+	}
+	mode := 0o644
+	if old.Kind == File {
+		// Only root can keep another's ownership. Anyone else takes the file over, as an editor would.
+		err := e.call("keep the owner of", func() error { return unix.Fchown(fd, old.UID, old.GID) })
+		if err != nil && os.Geteuid() == 0 {
+			return err
+		}
+		if mode = old.Mode; err != nil || wanted.reassigns(old.Access) {
+			mode &^= unix.S_ISUID | unix.S_ISGID
+		}
+	}
+	if wanted.Mode != Keep {
+		mode = wanted.Mode
+	}
+	if wanted.UID != Keep || wanted.GID != Keep {
+		if err := e.call("chown", func() error { return unix.Fchown(fd, wanted.UID, wanted.GID) }); err != nil {
+			return err
+		}
+	}
+	if old.Kind == File {
+		if err := e.copyAttributes(fd); err != nil {
+			return err
+		}
+	}
+	return e.call("chmod", func() error { return unix.Fchmod(fd, uint32(mode)) })
+}
+
+// copyAttributes copies the extended attributes of e, which hold its ACL and its SELinux label.
+func (e *Entry) copyAttributes(to int) error {
+	const (
+		accessACL = "system.posix_acl_access"
+		largest   = 64 << 10
+	)
+	// What the system has no support for, or keeps from anyone but root, cannot be kept.
+	unlessDenied := func(err error) error {
+		if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, fs.ErrPermission) && os.Geteuid() != 0 {
+			return nil
+		}
+		return err
+	}
+	from, err := e.open(unix.O_RDONLY | unix.O_NONBLOCK | unix.O_NOCTTY)
+	if err != nil {
+		return unlessDenied(err)
+	}
+	defer func() { _ = unix.Close(from) }()
+	_ = unix.Fremovexattr(to, accessACL) // It may have inherited one that the old file does not have.
+	return e.call("keep the extended attributes of", func() error {
+		buffer := make([]byte, largest)
+		length, err := unix.Flistxattr(from, buffer)
+		if err != nil {
+			return unlessDenied(err)
+		}
+		for name := range strings.SplitSeq(string(buffer[:length]), "\x00") {
+			if name == "" || name == "security.ima" || name == "security.evm" { // These two vouch for the old content.
+				continue
+			}
+			if length, err = unix.Fgetxattr(from, name, buffer); err == nil {
+				err = unix.Fsetxattr(to, name, buffer[:length], 0)
+			}
+			if err = unlessDenied(err); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}

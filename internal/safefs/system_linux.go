@@ -1,0 +1,54 @@
+package safefs
+
+import (
+	"errors"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+const searchOnly = unix.O_PATH
+
+// openWithoutLinks holds a directory in one call, if there is no link on the way to it.
+func openWithoutLinks(path string) (int, error) {
+	return unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: holdFlags, Resolve: unix.RESOLVE_NO_SYMLINKS})
+}
+
+func procPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
+
+func createUnnamed(dir int) (fd int, created bool) {
+	if unix.Access(procPath(dir), unix.F_OK) != nil {
+		return 0, false // There would be no way to name it.
+	}
+	fd, err := unix.Openat(dir, ".", unix.O_TMPFILE|unix.O_WRONLY|unix.O_CLOEXEC, 0o600)
+	return fd, err == nil
+}
+
+func nameUnnamed(fd, dir int, name string) error {
+	return unix.Linkat(unix.AT_FDCWD, procPath(fd), dir, name, unix.AT_SYMLINK_FOLLOW)
+}
+
+// chmodNoFollow pins the file with a descriptor, since Linux before 6.6 has no chmod that leaves links alone.
+func chmodNoFollow(dir int, name string, mode uint32) error {
+	fd, err := unix.Openat(dir, name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = unix.Close(fd) }()
+	var stat unix.Stat_t
+	if err := unix.Fstat(fd, &stat); err != nil {
+		return err
+	}
+	if stat.Mode&unix.S_IFMT == unix.S_IFLNK {
+		return unix.ELOOP
+	}
+	if err := unix.Chmod(procPath(fd), mode); !errors.Is(err, unix.ENOENT) {
+		return err
+	}
+	// Without /proc, it has to be opened in earnest.
+	opened, err := unix.Openat(dir, name, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(unix.Fchmod(opened, mode), unix.Close(opened))
+}

@@ -1,0 +1,116 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// resolveDeferred replaces the Deferred values of n. If lazily, it leaves those
+// that the run can be planned without, and marks n.
+func (r *run) resolveDeferred(ctx context.Context, n *node, lazily bool) error {
+	n.lazy = false
+	for key, given := range n.Parameters.All() {
+		if !hasDeferred(given) || n.isContainer() && !resource.IsMetaparameter(key.String()) {
+			continue
+		}
+		if lazily && !n.neededToPlan(key.String()) {
+			n.lazy = true
+			continue
+		}
+		resolved, err := r.resolve(ctx, given)
+		if err != nil {
+			return fmt.Errorf("%s: %w", key, err)
+		}
+		changed := *n.Resource
+		changed.Parameters = n.Parameters.Clone()
+		if secret, ok := resolved.(value.Sensitive); value.IsUndef(resolved) || ok && value.IsUndef(secret.Unwrap()) {
+			changed.Parameters.Delete(key)
+		} else {
+			changed.Parameters.Set(key, resolved)
+		}
+		n.Resource = &changed
+	}
+	return nil
+}
+
+func (n *node) neededToPlan(parameter string) bool {
+	if resource.IsMetaparameter(parameter) || n.Type == "Schedule" {
+		return true
+	}
+	schema := n.resourceType.Schema
+	attribute, _ := schema.Attribute(parameter)
+	return attribute.Namevar && !schema.SharedIdentity
+}
+
+// resolve makes the result of a call sensitive if any argument is.
+func (r *run) resolve(ctx context.Context, v value.Value) (_ value.Value, err error) {
+	switch v := v.(type) {
+	case value.Sensitive:
+		secret, err := r.resolve(ctx, v.Unwrap())
+		return value.NewSensitive(secret), err
+	case value.Array:
+		resolved := make(value.Array, len(v))
+		for i := 0; i < len(v) && err == nil; i++ {
+			resolved[i], err = r.resolve(ctx, v[i])
+		}
+		return resolved, err
+	case *value.Hash:
+		resolved := value.NewHash(v.Len())
+		for key, element := range v.All() {
+			pair, err := r.resolve(ctx, value.Array{key, element})
+			if err != nil {
+				return nil, err
+			}
+			resolved.Set(pair.(value.Array)[0], pair.(value.Array)[1])
+		}
+		return resolved, nil
+	case value.Deferred:
+		if r.Resolve == nil {
+			return nil, errors.New("this run cannot call Deferred functions")
+		}
+		arguments, err := r.resolve(ctx, v.Arguments)
+		if err != nil {
+			return nil, err
+		}
+		result, err := r.Resolve(ctx, value.Deferred{Function: v.Function, Arguments: arguments.(value.Array)})
+		if err != nil {
+			return nil, fmt.Errorf("the Deferred call of %s failed: %s", v.Function, redact(err.Error(), arguments))
+		}
+		if value.HasSensitive(arguments) {
+			result = value.NewSensitive(result)
+		}
+		return result, nil
+	}
+	return v, nil
+}
+
+func hasDeferred(v value.Value) bool {
+	switch v := v.(type) {
+	case value.Deferred:
+		return true
+	case value.Sensitive:
+		return hasDeferred(v.Unwrap())
+	case value.Array:
+		return slices.ContainsFunc(v, hasDeferred)
+	case *value.Hash:
+		return hasDeferred(v.Keys()) || hasDeferred(v.Values())
+	}
+	return false
+}
+
+func withoutDeferred(r *catalog.Resource) *catalog.Resource {
+	known := *r
+	known.Parameters = value.NewHash(r.Parameters.Len())
+	for name, given := range r.Parameters.All() {
+		if !hasDeferred(given) {
+			known.Parameters.Set(name, given)
+		}
+	}
+	return &known
+}

@@ -1,0 +1,157 @@
+// Package graph orders the vertices of a directed graph, and finds its cycles.
+// Vertices are numbered from 0, and of those that are ready the lowest goes first.
+package graph
+
+import (
+	"container/heap"
+	"slices"
+)
+
+// Graph is a directed graph. Two vertices may be joined more than once.
+type Graph struct {
+	out [][]Edge
+}
+
+// Edge leads to a vertex that must come later.
+type Edge struct {
+	To int
+	// Refresh is set if changes travel along the edge.
+	Refresh bool
+}
+
+// New returns a graph of size vertices and no edges.
+func New(size int) *Graph { return &Graph{out: make([][]Edge, size)} }
+
+// Add puts from before to.
+func (g *Graph) Add(from, to int, refresh bool) { g.out[from] = append(g.out[from], Edge{to, refresh}) }
+
+// Out returns the edges that leave a vertex.
+func (g *Graph) Out(vertex int) []Edge { return g.out[vertex] }
+
+// Walk hands out each vertex once all before it are done.
+type Walk struct {
+	graph   *Graph
+	waiting []int
+	ready   lowestFirst
+}
+
+// Walk starts a walk. It never reaches the vertices in or after a cycle.
+func (g *Graph) Walk() *Walk {
+	w := &Walk{graph: g, waiting: make([]int, len(g.out))}
+	for _, edges := range g.out {
+		for _, edge := range edges {
+			w.waiting[edge.To]++
+		}
+	}
+	for vertex, count := range w.waiting {
+		if count == 0 {
+			w.ready = append(w.ready, vertex) // Ascending order is already a heap.
+		}
+	}
+	return w
+}
+
+// Next takes the lowest vertex that is ready.
+func (w *Walk) Next() (vertex int, found bool) {
+	if len(w.ready) == 0 {
+		return 0, false
+	}
+	return heap.Pop(&w.ready).(int), true
+}
+
+// Retry puts back a vertex that was taken and is not done.
+func (w *Walk) Retry(vertex int) { heap.Push(&w.ready, vertex) }
+
+// Done releases what was waiting for a vertex.
+func (w *Walk) Done(vertex int) {
+	for _, edge := range w.graph.out[vertex] {
+		if w.waiting[edge.To]--; w.waiting[edge.To] == 0 {
+			heap.Push(&w.ready, edge.To)
+		}
+	}
+}
+
+type lowestFirst []int
+
+func (h lowestFirst) Len() int           { return len(h) }
+func (h lowestFirst) Less(i, j int) bool { return h[i] < h[j] }
+func (h lowestFirst) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *lowestFirst) Push(vertex any)   { *h = append(*h, vertex.(int)) }
+
+func (h *lowestFirst) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}
+
+// Cycle is a set of vertices that all lead to one another.
+type Cycle struct {
+	// Members is sorted.
+	Members []int
+	// Path is a shortest way round from the first member, which it does not repeat.
+	Path []int
+}
+
+// Cycles returns the cycles, by their first member. It is Tarjan's algorithm.
+func (g *Graph) Cycles() []Cycle {
+	var (
+		cycles  []Cycle
+		stack   []int
+		visited int
+		order   = make([]int, len(g.out))
+		closed  = make([]bool, len(g.out))
+		visit   func(vertex int) int
+	)
+	visit = func(vertex int) (lowest int) {
+		visited++
+		order[vertex], lowest = visited, visited
+		base, loops := len(stack), false
+		stack = append(stack, vertex)
+		for _, edge := range g.out[vertex] {
+			if order[edge.To] == 0 {
+				lowest = min(lowest, visit(edge.To))
+			} else if !closed[edge.To] {
+				lowest, loops = min(lowest, order[edge.To]), loops || edge.To == vertex
+			}
+		}
+		if lowest == order[vertex] {
+			for _, member := range stack[base:] {
+				closed[member] = true
+			}
+			if loops || len(stack)-base > 1 {
+				members := slices.Sorted(slices.Values(stack[base:]))
+				cycles = append(cycles, Cycle{members, g.wayRound(members)})
+			}
+			stack = stack[:base]
+		}
+		return lowest
+	}
+	for vertex := range g.out {
+		if order[vertex] == 0 {
+			visit(vertex)
+		}
+	}
+	slices.SortFunc(cycles, func(a, b Cycle) int { return a.Members[0] - b.Members[0] })
+	return cycles
+}
+
+func (g *Graph) wayRound(members []int) []int {
+	start, cameFrom := members[0], map[int]int{}
+	for queue := []int{start}; ; queue = queue[1:] {
+		for _, edge := range g.out[queue[0]] {
+			if edge.To == start {
+				path := []int{queue[0]}
+				for vertex := queue[0]; vertex != start; path = append(path, vertex) {
+					vertex = cameFrom[vertex]
+				}
+				slices.Reverse(path)
+				return path
+			}
+			_, member := slices.BinarySearch(members, edge.To)
+			if _, seen := cameFrom[edge.To]; member && !seen {
+				cameFrom[edge.To] = queue[0]
+				queue = append(queue, edge.To)
+			}
+		}
+	}
+}

@@ -1,0 +1,123 @@
+// Package state keeps what one run must tell the next, in a directory of its own.
+//
+// Its files are text: a line that names the format and its version, then a
+// record on each line, with tabs between fields and Go's quotes around text.
+package state
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/atomicfile"
+)
+
+const (
+	version = 1
+	// A record outlives its resource, which a run of some other manifest does not mention, by this many days.
+	keptDays = 32
+)
+
+func header(format string) []byte { return fmt.Appendf(nil, "bunraku %s %d\n", format, version) }
+
+func dayOf(instant time.Time) int { return int(instant.Unix() / (24 * 60 * 60)) }
+
+// readRecords returns the lines after the header. A file that is missing, or
+// that a crash left without its header, has none.
+func readRecords(path, format string) (string, error) {
+	data, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	first, records, _ := strings.Cut(string(data), "\n")
+	number, _ := strings.CutPrefix(first, "bunraku "+format+" ")
+	switch found, _ := strconv.Atoi(number); {
+	case found > version:
+		return "", fmt.Errorf("%s has version %d, and this release reads up to version %d", path, found, version)
+	case found == version:
+		return records, nil
+	}
+	return "", nil
+}
+
+// Known remembers values about resources.
+type Known struct {
+	path    string
+	today   int
+	records map[Key]record
+	changed bool
+}
+
+// Key names one value.
+type Key struct {
+	// Resource is a reference. Name holds no tab or newline.
+	Resource, Name string
+}
+
+type record struct {
+	value string
+	day   int
+}
+
+// LoadKnown reads the values at path. With no path they last only as long as the result.
+func LoadKnown(path string, now time.Time) (*Known, error) {
+	records, err := readRecords(path, "known")
+	k := &Known{path: path, today: dayOf(now), records: make(map[Key]record, strings.Count(records, "\n"))}
+	for line := range strings.Lines(records) {
+		resource, line, _ := strings.Cut(line, "\t")
+		name, line, _ := strings.Cut(line, "\t")
+		value, line, _ := strings.Cut(line, "\t")
+		resource, resourceErr := strconv.Unquote(resource)
+		value, valueErr := strconv.Unquote(value)
+		day, _ := strconv.Atoi(strings.TrimSuffix(line, "\n"))
+		if resourceErr == nil && valueErr == nil && k.today-day <= keptDays {
+			k.records[Key{resource, name}] = record{value, day}
+		}
+	}
+	return k, err
+}
+
+// Get returns a value, and renews it.
+func (k *Known) Get(key Key) (string, bool) {
+	old, found := k.records[key]
+	if found {
+		k.Set(key, old.value)
+	}
+	return old.value, found
+}
+
+// Set remembers a value.
+func (k *Known) Set(key Key, value string) {
+	if latest := (record{value, k.today}); k.records[key] != latest {
+		k.records[key], k.changed = latest, true
+	}
+}
+
+// Save writes the values, unless the file already has them.
+func (k *Known) Save() error {
+	if k.path == "" || !k.changed {
+		return nil
+	}
+	out := header("known")
+	for _, key := range slices.SortedFunc(maps.Keys(k.records), func(a, b Key) int {
+		return cmp.Or(strings.Compare(a.Resource, b.Resource), strings.Compare(a.Name, b.Name))
+	}) {
+		out = fmt.Appendf(out, "%q\t%s\t%q\t%d\n", key.Resource, key.Name, k.records[key].value, k.records[key].day)
+	}
+	return atomicfile.Write(k.path, out, 0o600)
+}
+
+// Forget drops a value.
+func (k *Known) Forget(key Key) {
+	if _, found := k.records[key]; found {
+		delete(k.records, key)
+		k.changed = true
+	}
+}

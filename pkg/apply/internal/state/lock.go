@@ -1,0 +1,22 @@
+package state
+
+import (
+	"errors"
+	"os"
+)
+
+// Lock takes the lock at path without waiting, and returns nil if another holds
+// it. The system lets go of it when the process dies, so it is never stale.
+func Lock(path string) (unlock func(), err error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if taken, err := tryLock(file); !taken {
+		return nil, errors.Join(err, file.Close())
+	}
+	return func() {
+		release(file)
+		_ = file.Close()
+	}, nil
+}

@@ -1,0 +1,227 @@
+package apply
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
+
+// node is a resource of the run.
+type node struct {
+	*catalog.Resource
+	// name is the reference, as text.
+	name string
+	// resourceType is nil for a container.
+	resourceType *resourceType
+	// instance is nil if problem is set, and may be while lazy is.
+	instance resource.Instance
+	meta     metaparameters
+	// problem fails the resource when its turn comes.
+	problem error
+	// lazy is set while its Deferred values wait for its turn.
+	lazy bool
+
+	// containers are those that hold it directly.
+	containers []*node
+	// path names the containers down to this one. It is kept only for containers.
+	path      []string
+	generator *node
+	// A container has two vertices, with its contents between them. Any other resource has one.
+	entry, exit int
+}
+
+func (n *node) isContainer() bool { return n.resourceType == nil }
+
+func (n *node) location() diag.Location { return diag.Location{File: n.File, Line: n.Line} }
+
+// refusal returns a located error that refuses the catalog. It keeps no cause, which might hold a secret.
+func (n *node) refusal(err error) error {
+	return diag.ErrorAt(n.location(), "%s: %s", n.name, n.redact(err.Error()))
+}
+
+// describe names the resource and says where it is declared.
+func (n *node) describe() string {
+	if n.File == "" {
+		return n.name
+	}
+	return fmt.Sprintf("%s (%s)", n.name, n.location())
+}
+
+// containerPath names the containers around n, by the first way in.
+func (n *node) containerPath() []string {
+	if len(n.containers) == 0 {
+		return nil
+	}
+	container := n.containers[0]
+	if container.path == nil {
+		container.path = []string{} // Ends the descent if containers hold each other.
+		container.path = append(slices.Clip(container.containerPath()), container.name)
+	}
+	return container.path
+}
+
+// resourceType is a type, and how far this run has got with its provider.
+type resourceType struct {
+	resource.Type
+	provider    resource.Provider
+	prefetched  bool
+	prefetchErr error
+}
+
+// inventory holds the resources of a run, and is the providers' view of them.
+type inventory struct {
+	host  *resource.Host
+	types map[string]*resourceType
+	// started lists the types that have a provider, oldest first.
+	started []*resourceType
+	nodes   []*node
+	// byName finds a resource by its title, an alias or its identity.
+	byName map[catalog.Ref]*node
+	byType map[string][]*node
+}
+
+func newInventory(types []resource.Type, host *resource.Host, size int) *inventory {
+	in := &inventory{
+		host: host, types: make(map[string]*resourceType, len(types)),
+		byName: make(map[catalog.Ref]*node, size), byType: map[string][]*node{},
+	}
+	host.Catalog = in
+	for _, t := range types {
+		in.types[t.Schema.Name] = &resourceType{Type: t}
+	}
+	return in
+}
+
+func (in *inventory) lookUpType(name string) (*resourceType, error) {
+	name = strings.ToLower(name)
+	if t, found := in.types[name]; found {
+		return t, nil
+	}
+	return nil, fmt.Errorf("there is no resource type '%s'%s", name, diag.Suggest(name, slices.Collect(maps.Keys(in.types))))
+}
+
+func (in *inventory) providerOf(t *resourceType) (resource.Provider, error) {
+	if t.NewProvider == nil {
+		return nil, fmt.Errorf("applying the type %s is not implemented", t.Schema.Name)
+	}
+	if t.provider == nil {
+		t.provider = t.NewProvider(in.host)
+		in.started = append(in.started, t)
+	}
+	return t.provider, nil
+}
+
+// newNode returns a node for r, with its type found and the names of its attributes checked.
+func (in *inventory) newNode(r *catalog.Resource) (n *node, err error) {
+	n = &node{Resource: r, name: r.Ref.String()}
+	if r.Kind == catalog.KindDefined || r.Type == "Class" || r.Type == "Stage" || r.Type == "Node" {
+		return n, nil
+	}
+	if n.resourceType, err = in.lookUpType(r.Type); err != nil {
+		return n, err
+	}
+	schema := n.resourceType.Schema
+	for key, given := range r.Parameters.All() {
+		name := key.String()
+		if _, found := schema.Attribute(name); found || resource.IsMetaparameter(name) {
+			continue
+		}
+		if name != "name" {
+			names := resource.Metaparameters()
+			for _, attribute := range schema.Attributes {
+				names = append(names, attribute.Name)
+			}
+			return n, fmt.Errorf("%s has no attribute '%s'%s", schema.Name, name, diag.Suggest(name, names))
+		}
+		renamed := *r
+		renamed.Parameters = r.Parameters.Clone().Put(schema.Namevar(), given)
+		renamed.Parameters.Delete(key)
+		n.Resource = &renamed
+	}
+	return n, nil
+}
+
+// claim makes name stand for n.
+func (in *inventory) claim(n *node, name string) error {
+	ref := catalog.Ref{Type: n.Type, Title: name}
+	if other, taken := in.byName[ref]; taken && other != n {
+		return fmt.Errorf("it is the same resource as %s", other.describe())
+	}
+	in.byName[ref] = n
+	return nil
+}
+
+// identity returns what two resources of a type may not share, if there is such a thing.
+func (n *node) identity() (string, bool) {
+	if n.isContainer() || n.resourceType.Schema.SharedIdentity {
+		return "", false
+	}
+	if identified, ok := n.instance.(resource.Identified); ok {
+		return identified.Identity(), true
+	}
+	return n.resourceType.Schema.Identity(n.Title, n.Parameters), true
+}
+
+// claimOtherNames makes the aliases and the identity of n stand for it.
+func (in *inventory) claimOtherNames(n *node) error {
+	for _, alias := range n.meta.aliases {
+		if err := in.claim(n, alias); err != nil {
+			return err
+		}
+	}
+	if identity, unique := n.identity(); unique && identity != n.Title {
+		return in.claim(n, identity)
+	}
+	return nil
+}
+
+func (in *inventory) add(n *node) {
+	in.nodes = append(in.nodes, n)
+	if !n.isContainer() {
+		name := n.resourceType.Schema.Name
+		in.byType[name] = append(in.byType[name], n)
+	}
+}
+
+func (in *inventory) find(ref catalog.Ref) *node {
+	if n, found := in.byName[ref]; found {
+		return n
+	}
+	if t := in.types[strings.ToLower(ref.Type)]; t != nil && t.Schema.ParseTitle != nil {
+		return in.byName[catalog.Ref{Type: ref.Type, Title: t.Schema.Identity(ref.Title, nil)}]
+	}
+	return nil
+}
+
+// Find implements [resource.Catalog].
+func (in *inventory) Find(ref catalog.Ref) (*catalog.Resource, bool) {
+	if n := in.find(ref); n != nil {
+		return n.Resource, true
+	}
+	return nil, false
+}
+
+// OfType implements [resource.Catalog].
+func (in *inventory) OfType(typeName string) []*catalog.Resource {
+	nodes := in.byType[strings.ToLower(typeName)]
+	resources := make([]*catalog.Resource, len(nodes))
+	for i, n := range nodes {
+		resources[i] = n.Resource
+	}
+	return resources
+}
+
+// Provider implements [resource.Catalog].
+func (in *inventory) Provider(typeName string) (*resource.Schema, resource.Provider, error) {
+	t, err := in.lookUpType(typeName)
+	if err != nil {
+		return nil, nil, err
+	}
+	provider, err := in.providerOf(t)
+	return t.Schema, provider, err
+}

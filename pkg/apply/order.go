@@ -1,0 +1,170 @@
+package apply
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/atomicfile"
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/apply/internal/graph"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
+
+// order is the graph of a run. Its vertices are numbered in the order of declaration, which so breaks ties.
+type order struct {
+	*graph.Graph
+	nodes    []*node
+	byVertex []*node
+	// links are the relationships, before containers are expanded.
+	links  []link
+	linked map[[2]*node]bool
+}
+
+type link struct {
+	earlier, later *node
+	refresh        bool
+}
+
+// relate builds the graph from containment, and from explicit and then implied relationships.
+func (r *run) relate() (*order, error) {
+	o := &order{nodes: r.nodes, linked: map[[2]*node]bool{}}
+	for _, n := range r.nodes {
+		n.entry = len(o.byVertex)
+		o.byVertex = append(o.byVertex, n)
+		if n.isContainer() {
+			o.byVertex = append(o.byVertex, n)
+		}
+		n.exit = len(o.byVertex) - 1
+	}
+	o.Graph = graph.New(len(o.byVertex))
+	err := r.forEach(func(n *node) error {
+		if n.isContainer() {
+			o.Add(n.entry, n.exit, false) // An empty container keeps order, but passes on no refresh.
+		}
+		for _, container := range n.containers {
+			o.Add(container.entry, n.entry, true)
+			o.Add(n.exit, container.exit, true)
+		}
+		for _, relationship := range n.meta.relationships {
+			target := r.find(relationship.Target)
+			if target == nil {
+				return fmt.Errorf("%s names %s, which is not declared", relationship.Kind, relationship.Target)
+			}
+			o.link(n, relationship.Kind, target)
+		}
+		return nil
+	})
+	for _, n := range r.nodes {
+		if n.generator != nil {
+			o.imply(n, resource.Require, n.generator)
+		}
+		if related, ok := n.instance.(resource.Related); ok {
+			for _, relationship := range related.Relationships() {
+				o.imply(n, relationship.Kind, r.find(relationship.Target))
+			}
+		}
+	}
+	return o, err
+}
+
+func (o *order) link(n *node, kind resource.RelationshipKind, target *node) {
+	l := link{n, target, kind == resource.Notify || kind == resource.Subscribe}
+	if kind == resource.Require || kind == resource.Subscribe {
+		l.earlier, l.later = target, n
+	}
+	o.Add(l.earlier.exit, l.later.entry, l.refresh)
+	o.links = append(o.links, l)
+	o.linked[[2]*node{l.earlier, l.later}] = true
+}
+
+func (o *order) imply(n *node, kind resource.RelationshipKind, target *node) {
+	if target != nil && target != n && !o.linked[[2]*node{n, target}] && !o.linked[[2]*node{target, n}] {
+		o.link(n, kind, target)
+	}
+}
+
+// refuseCycles prints a way round each cycle, and fails its resources in the report.
+func (r *run) refuseCycles() error {
+	var refusals []error
+	for _, cycle := range r.order.Cycles() {
+		var steps []*node
+		for _, vertex := range cycle.Path {
+			steps = append(steps, r.order.byVertex[vertex])
+		}
+		steps = slices.Compact(steps)
+		var text strings.Builder
+		var where diag.Location
+		for _, n := range steps {
+			fmt.Fprintf(&text, "\n  %s comes before", n.describe())
+			if where.File == "" {
+				where = n.location()
+			}
+		}
+		refusals = append(refusals, diag.ErrorAt(where, "dependency cycle:%s\n  %s", text.String(), steps[0].name))
+		for _, vertex := range cycle.Members {
+			if n := r.order.byVertex[vertex]; !n.isContainer() {
+				status := n.newStatus()
+				status.Events = []Event{{Status: EventFailure, Message: "it is part of a dependency cycle"}}
+				r.report.Resources = append(r.report.Resources, status)
+			}
+		}
+	}
+	return errors.Join(refusals...)
+}
+
+// draw writes Puppet's three graphs: containment, relationships, and the two together as they are walked.
+func (o *order) draw(dir string) error {
+	var resources, relationships, expanded drawing
+	for _, n := range o.nodes {
+		resources.vertex(n.name)
+		relationships.vertex(n.name)
+		for _, container := range n.containers {
+			resources.edge(container.name, n.name, false)
+		}
+	}
+	for _, l := range o.links {
+		relationships.edge(l.earlier.name, l.later.name, l.refresh)
+	}
+	for vertex := range o.byVertex {
+		expanded.vertex(o.label(vertex))
+		for _, edge := range o.Out(vertex) {
+			expanded.edge(o.label(vertex), o.label(edge.To), edge.Refresh)
+		}
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	return errors.Join(resources.save(dir, "resources"), relationships.save(dir, "relationships"), expanded.save(dir, "expanded_relationships"))
+}
+
+func (o *order) label(vertex int) string {
+	switch n := o.byVertex[vertex]; {
+	case !n.isContainer():
+		return n.name
+	case vertex == n.entry:
+		return "start of " + n.name
+	default:
+		return "end of " + n.name
+	}
+}
+
+// drawing is a graph in Graphviz's language.
+type drawing struct{ strings.Builder }
+
+func (d *drawing) vertex(name string) { fmt.Fprintf(d, "  %q\n", name) }
+
+func (d *drawing) edge(from, to string, refresh bool) {
+	style := ""
+	if refresh {
+		style = " [style=dashed]"
+	}
+	fmt.Fprintf(d, "  %q -> %q%s\n", from, to, style)
+}
+
+func (d *drawing) save(dir, name string) error {
+	return atomicfile.WriteCache(filepath.Join(dir, name+".dot"), fmt.Appendf(nil, "digraph %s {\n%s}\n", name, d.String()), 0o640)
+}

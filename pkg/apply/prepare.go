@@ -1,0 +1,198 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/pkg/apply/internal/schedule"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
+
+// Generated resources may generate others, to this depth.
+const deepestGeneration = 16
+
+// prepare checks and declares every resource, and adds the generated ones. It changes nothing.
+func (r *run) prepare(ctx context.Context, c *catalog.Catalog) error {
+	var refusals []error
+	for _, declared := range c.Resources {
+		n, err := r.newNode(declared)
+		if err == nil {
+			err = r.claim(n, n.Title)
+		}
+		if err != nil {
+			refusals = append(refusals, n.refusal(err))
+			continue
+		}
+		r.add(n)
+	}
+	if refusals != nil {
+		return errors.Join(refusals...)
+	}
+	for _, edge := range c.Edges {
+		container, content := r.byName[edge.Source], r.byName[edge.Target]
+		if container == nil || content == nil || !container.isContainer() {
+			return fmt.Errorf("the catalog puts %s inside %s, but does not have both, or the second is no container", edge.Target, edge.Source)
+		}
+		content.containers = append(content.containers, container)
+	}
+	if err := r.forEach(func(n *node) error { return r.admit(ctx, n) }); err != nil {
+		return err
+	}
+	declared := r.nodes
+	r.nodes = make([]*node, 0, len(declared))
+	for _, n := range declared {
+		r.nodes = append(r.nodes, n)
+		r.generate(ctx, n, 0)
+	}
+	return r.findSchedules()
+}
+
+// forEach checks every resource, and joins the refusals.
+func (r *run) forEach(check func(n *node) error) error {
+	var refusals []error
+	for _, n := range r.nodes {
+		r.recorder.attend(n)
+		if err := check(n); err != nil {
+			refusals = append(refusals, n.refusal(err))
+		}
+	}
+	r.recorder.attend(nil)
+	return errors.Join(refusals...)
+}
+
+func (r *run) admit(ctx context.Context, n *node) error {
+	if err := r.resolveDeferred(ctx, n, r.LazyDeferred); err != nil {
+		return err
+	}
+	if err := n.readMetaparameters(); err != nil {
+		return err
+	}
+	if err := r.declare(ctx, n); err != nil {
+		return err
+	}
+	return r.claimOtherNames(n)
+}
+
+// declare gives n its instance.
+func (r *run) declare(ctx context.Context, n *node) error {
+	if n.isContainer() || n.instance != nil {
+		return nil
+	}
+	provider, err := r.providerOf(n.resourceType)
+	if n.problem = err; n.problem != nil {
+		return nil
+	}
+	if n.lazy {
+		// What is known so far is enough to find most relationships, but not to generate resources.
+		early, err := provider.Declare(ctx, withoutDeferred(n.Resource))
+		if _, generates := early.(resource.Generator); err != nil || !generates {
+			if err == nil {
+				n.instance = early
+			}
+			return nil
+		}
+		if err := r.resolveDeferred(ctx, n, false); err != nil {
+			return err
+		}
+	}
+	instance, err := provider.Declare(ctx, n.Resource)
+	if err == nil {
+		n.instance = instance
+	}
+	return err
+}
+
+// generate adds what n generates straight after it. If that fails, so will n, and nothing is added.
+func (r *run) generate(ctx context.Context, n *node, depth int) {
+	generator, ok := n.instance.(resource.Generator)
+	if !ok {
+		return
+	}
+	if depth == deepestGeneration {
+		n.problem = errors.New("resources keep on generating others")
+		return
+	}
+	r.recorder.attend(n)
+	defer r.recorder.attend(nil)
+	generated, err := generator.Generate(ctx)
+	var children []*node
+	if err == nil {
+		children, err = r.adopt(ctx, n, generated)
+	}
+	n.problem = err
+	for _, child := range children {
+		if errors.Join(r.claim(child, child.Title), r.claimOtherNames(child)) != nil {
+			continue // An earlier sibling is the same resource.
+		}
+		child.meta.relationships = append(child.meta.relationships, n.meta.relationships...)
+		r.add(child)
+		r.generate(ctx, child, depth+1)
+	}
+}
+
+// adopt makes nodes of those generated resources that the catalog does not have.
+func (r *run) adopt(ctx context.Context, parent *node, generated []resource.Generated) ([]*node, error) {
+	children := make([]*node, 0, len(generated))
+	for _, g := range generated {
+		if r.find(g.Resource.Ref) != nil {
+			continue
+		}
+		adopted := *g.Resource
+		adopted.File, adopted.Line, adopted.Tags = parent.File, parent.Line, parent.Tags
+		for _, tag := range append(slices.Clip(g.Resource.Tags), strings.ToLower(adopted.Type)) {
+			if !slices.Contains(adopted.Tags, tag) {
+				adopted.Tags = append(slices.Clip(adopted.Tags), tag)
+			}
+		}
+		child, err := r.newNode(&adopted)
+		child.instance, child.generator, child.containers = g.Instance, parent, parent.containers
+		child.meta = parent.meta
+		child.meta.relationships = nil
+		if err == nil && child.isContainer() {
+			err = errors.New("a container cannot be generated")
+		}
+		if err == nil {
+			err = child.readMetaparameters()
+		}
+		if err == nil {
+			err = r.declare(ctx, child)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %s", child.name, child.redact(err.Error()))
+		}
+		if identity, unique := child.identity(); !unique || r.byName[catalog.Ref{Type: child.Type, Title: identity}] == nil {
+			children = append(children, child)
+		}
+	}
+	return children, nil
+}
+
+func (r *run) findSchedules() error {
+	declared := map[*node]*schedule.Schedule{}
+	if err := r.forEach(func(n *node) (err error) {
+		if n.Type == "Schedule" {
+			declared[n], err = schedule.Parse(n.Parameters)
+		}
+		return err
+	}); err != nil {
+		return err
+	}
+	return r.forEach(func(n *node) error {
+		name := n.meta.scheduleName
+		if name == "" {
+			return nil
+		}
+		if n.meta.schedule = declared[r.find(catalog.Ref{Type: "Schedule", Title: name})]; n.meta.schedule != nil {
+			return nil
+		}
+		var builtin bool
+		if n.meta.schedule, builtin = schedule.Builtin(name); !builtin {
+			return fmt.Errorf("its schedule '%s' is not declared", name)
+		}
+		return nil
+	})
+}

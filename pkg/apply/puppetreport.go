@@ -1,0 +1,207 @@
+package apply
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
+
+const (
+	puppetReportFormat = 12
+	// puppetVersion is the release whose behaviour and formats these are.
+	puppetVersion = "7.23.0"
+)
+
+// PuppetReport returns the report in YAML, as Puppet's last_run_report.yaml has it.
+func (r *Report) PuppetReport() []byte {
+	counts := r.Counts()
+	y := &yamlWriter{out: make([]byte, 0, 4096+640*len(r.Resources))}
+	y.raw("--- !ruby/object:Puppet::Transaction::Report\n")
+	y.text("host", r.Node)
+	y.time("time", r.Started)
+	y.version("configuration_version", r.CatalogVersion)
+	y.text("transaction_uuid", "")
+	y.text("catalog_uuid", r.CatalogUUID)
+	y.number("report_format", puppetReportFormat)
+	y.text("puppet_version", puppetVersion)
+	y.text("status", string(r.Outcome()))
+	y.flag("transaction_completed", r.Error == "")
+	y.flag("noop", r.Noop)
+	y.flag("noop_pending", counts.Pending > 0)
+	y.text("environment", r.Environment)
+	y.flag("corrective_change", counts.Corrective > 0)
+	r.writeLogs(y)
+	y.raw("metrics:\n")
+	for _, group := range r.metrics() {
+		y.raw("  " + group.name + ":\n")
+		y.text("    name", group.name)
+		y.text("    label", label(group.name))
+		y.raw("    values:\n")
+		for _, m := range group.values {
+			y.raw("    - [" + strconv.Quote(m.name) + ", " + strconv.Quote(label(m.name)) + ", " + m.value + "]\n")
+		}
+	}
+	y.open("resource_statuses", len(r.Resources), "{}")
+	for _, status := range r.Resources {
+		status.writePuppet(y)
+	}
+	return y.out
+}
+
+// PuppetSummary returns the counts and times in YAML, as Puppet's last_run_summary.yaml has them.
+func (r *Report) PuppetSummary() []byte {
+	y := &yamlWriter{}
+	y.raw("---\nversion:\n")
+	y.version("  config", r.CatalogVersion)
+	y.text("  puppet", puppetVersion)
+	y.raw("application:\n")
+	y.text("  initial_environment", r.Environment)
+	y.text("  converged_environment", r.Environment)
+	for _, group := range r.metrics() {
+		y.raw(group.name + ":\n")
+		for _, m := range group.values {
+			y.raw("  " + m.name + ": " + m.value + "\n")
+		}
+		if group.name == "time" {
+			y.number("  last_run", int(r.Started.Add(r.Duration).Unix()))
+		}
+	}
+	return y.out
+}
+
+// writeLogs lists events among the messages, since tools that read Puppet's reports show only those.
+func (r *Report) writeLogs(y *yamlWriter) {
+	entries := slices.Clone(r.Logs)
+	for _, status := range r.Resources {
+		for _, event := range status.Events {
+			entry := LogEntry{status.Started.Add(status.Duration), cmp.Or(status.LogLevel, resource.Notice), status.Ref().String(), event.Message}
+			if event.Status == EventFailure {
+				entry.Level = resource.Err
+			}
+			if event.Property != "" {
+				entry.Resource += "/" + event.Property
+			}
+			entries = append(entries, entry)
+		}
+	}
+	if r.Error != "" {
+		entries = append(entries, LogEntry{Time: r.Started.Add(r.Duration), Level: resource.Err, Message: r.Error})
+	}
+	slices.SortStableFunc(entries, func(a, b LogEntry) int { return a.Time.Compare(b.Time) })
+	y.open("logs", len(entries), "[]")
+	for _, entry := range entries {
+		y.text("- level", string(entry.Level))
+		y.text("  message", entry.Message)
+		y.text("  source", cmp.Or(entry.Resource, "Bunraku"))
+		y.list("  tags", []string{string(entry.Level)})
+		y.time("  time", entry.Time)
+	}
+}
+
+func (s *Status) writePuppet(y *yamlWriter) {
+	ref, counts := s.Ref().String(), s.counts()
+	y.key(ref)
+	y.text("    title", s.Title)
+	y.text("    file", s.File)
+	y.number("    line", s.Line)
+	y.text("    resource", ref)
+	y.text("    resource_type", s.Type)
+	path := make([]string, 0, len(s.Containers)+1)
+	for _, container := range s.Containers {
+		if class, isClass := strings.CutPrefix(container, "Class["); isClass && len(class) > 1 {
+			container = strings.ToUpper(class[:1]) + class[1:len(class)-1]
+		}
+		path = append(path, container)
+	}
+	y.list("    containment_path", append(path, ref))
+	y.seconds("    evaluation_time", s.Duration)
+	y.list("    tags", s.Tags)
+	y.time("    time", s.Started)
+	y.flag("    failed", counts.Failed > 0)
+	y.flag("    failed_to_restart", counts.FailedToRefresh > 0)
+	y.flag("    changed", counts.Changed > 0)
+	y.flag("    out_of_sync", counts.OutOfSync > 0)
+	y.flag("    skipped", counts.Skipped > 0)
+	y.flag("    corrective_change", counts.Corrective > 0)
+	y.number("    change_count", counts.Changes)
+	outOfSync := 0
+	y.open("    events", len(s.Events), "[]")
+	for _, event := range s.Events {
+		if event.Status != EventAudit {
+			outOfSync++
+		}
+		y.text("    - property", event.Property)
+		y.text("      name", event.puppetName())
+		y.text("      status", string(event.Status))
+		y.text("      message", event.Message)
+		if event.Status == EventAudit {
+			y.text("      historical_value", event.Previous)
+			y.text("      previous_value", event.Desired)
+		} else {
+			y.text("      previous_value", event.Previous)
+			y.text("      desired_value", event.Desired)
+		}
+		y.flag("      audited", event.Status == EventAudit)
+		y.flag("      redacted", event.Redacted)
+		y.flag("      corrective_change", event.Corrective)
+		y.time("      time", s.Started.Add(s.Duration))
+	}
+	y.number("    out_of_sync_count", outOfSync)
+}
+
+func (e *Event) puppetName() string {
+	switch {
+	case e.Property != "":
+		return e.Property + "_changed"
+	case e.Refresh && e.Status == EventSuccess:
+		return "refresh"
+	}
+	return "resource_error"
+}
+
+type metricGroup struct {
+	name   string
+	values []metric
+}
+
+type metric struct{ name, value string }
+
+func (r *Report) metrics() []metricGroup {
+	count := func(name string, n int) metric { return metric{name, strconv.Itoa(n)} }
+	spent := map[string]time.Duration{}
+	events, allEvents := map[EventStatus]int{}, 0
+	for _, status := range r.Resources {
+		spent[status.Type] += status.Duration
+		allEvents += len(status.Events)
+		for _, event := range status.Events {
+			events[event.Status]++
+		}
+	}
+	var times []metric
+	for _, name := range slices.Sorted(maps.Keys(spent)) {
+		times = append(times, metric{strings.ToLower(name), formatSeconds(spent[name])})
+	}
+	c := r.Counts()
+	return []metricGroup{
+		{"resources", []metric{
+			count("changed", c.Changed), count("corrective_change", c.Corrective), count("failed", c.Failed),
+			count("failed_to_restart", c.FailedToRefresh), count("out_of_sync", c.OutOfSync), count("restarted", c.Refreshed),
+			count("scheduled", c.Total-c.Skipped), count("skipped", c.Skipped), count("total", c.Total),
+		}},
+		{"time", append(times, metric{"catalog_application", formatSeconds(r.Duration)}, metric{"total", formatSeconds(r.Duration)})},
+		{"changes", []metric{count("total", c.Changes)}},
+		{"events", []metric{
+			count("audit", events[EventAudit]), count("failure", events[EventFailure]), count("noop", events[EventNoop]),
+			count("success", events[EventSuccess]), count("total", allEvents),
+		}},
+	}
+}
+
+func label(name string) string {
+	return strings.ToUpper(name[:1]) + strings.ReplaceAll(name[1:], "_", " ")
+}

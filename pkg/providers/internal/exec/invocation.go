@@ -1,0 +1,64 @@
+package exec
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/command"
+)
+
+// invocation is a command as a manifest gives it: a line, or else a program and its arguments.
+type invocation struct {
+	line string
+	args []string
+}
+
+// program returns the first word, which may be quoted.
+func (i invocation) program() string {
+	if i.args != nil {
+		return i.args[0]
+	}
+	line := strings.TrimSpace(i.line)
+	for _, quote := range []string{`"`, `'`} {
+		if rest, quoted := strings.CutPrefix(line, quote); quoted {
+			if word, _, closed := strings.Cut(rest, quote); closed {
+				return word
+			}
+		}
+	}
+	for word := range strings.FieldsSeq(line) {
+		return word
+	}
+	return ""
+}
+
+// programs returns the first word of each line.
+func (i invocation) programs() []string {
+	if i.args != nil {
+		return i.args[:1]
+	}
+	var programs []string
+	for line := range strings.Lines(i.line) {
+		programs = append(programs, invocation{line: line}.program())
+	}
+	return programs
+}
+
+// arguments runs a line of plain words without a shell, as Ruby does. It matters:
+// the shell's own echo, test and kill are not the programs of those names.
+func (i invocation) arguments(alwaysShell bool) []string {
+	if i.args != nil {
+		return i.args
+	}
+	words := strings.FieldsFunc(i.line, func(c rune) bool { return c == ' ' || c == '\t' })
+	if alwaysShell || len(words) == 0 || strings.ContainsAny(i.line, "*?{}[]<>()~&|\\$;'`\"\n#") || isShellWord(words[0]) {
+		return command.Shell(i.line)
+	}
+	return words
+}
+
+// isShellWord reports whether word is an assignment, or one that the shell must see even if a program has its name.
+func isShellWord(word string) bool {
+	return strings.Contains(word, "=") && !strings.Contains(word, "/") ||
+		slices.Contains([]string{"alias", "bg", "cd", "command", "fc", "fg", "getopts", "hash", "jobs", "read", "type", "ulimit", "umask", "unalias", "wait"}, word)
+}

@@ -1,0 +1,185 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"path/filepath"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/attributes"
+	bucket "github.com/bunraku-project/bunraku/internal/filebucket"
+	"github.com/bunraku-project/bunraku/internal/safefs"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/filebucket"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
+
+// A backup that nobody asked for stops at these limits, for each resource.
+const (
+	mostUnaskedBytes = 16 << 20
+	mostUnaskedFiles = 1000
+)
+
+// backupPolicy says where old content goes: beside the file if suffix is set, or else to sink, if there is one.
+type backupPolicy struct {
+	suffix            string
+	sink              resource.BackupSink
+	requested, remote bool
+}
+
+func (p *provider) readBackup(a *attributes.Reader) backupPolicy {
+	given := a.Texts("backup")
+	if len(given) == 0 {
+		return backupPolicy{sink: p.Backups}
+	}
+	name := given[0]
+	switch {
+	case name == "false":
+		return backupPolicy{}
+	case name == "true":
+		return backupPolicy{suffix: ".puppet-bak", requested: true}
+	case strings.HasPrefix(name, "."):
+		return backupPolicy{suffix: name, requested: true}
+	}
+	policy := backupPolicy{sink: p.Backups, requested: true}
+	declared, found := p.Catalog.Find(catalog.Ref{Type: "Filebucket", Title: name})
+	if !found {
+		if name != "puppet" {
+			a.Fail("backup names the filebucket '%s', which is not declared", name)
+		}
+		return policy
+	}
+	place, _ := filebucket.PlaceOf(declared) // A bad one is refused in its own right.
+	if policy.remote = place.Remote; place.Dir != "" {
+		policy.sink = bucket.Bucket(place.Dir)
+	}
+	return policy
+}
+
+// backUp keeps what was found at entry, which is about to go.
+func (f *instance) backUp(ctx context.Context, entry *safefs.Entry, found safefs.Info) (err error) {
+	switch {
+	case found.Kind == absent:
+	case f.backup.suffix != "":
+		err = f.backUpBeside(ctx, entry)
+	case f.backup.sink != nil:
+		room := allowance{mostUnaskedBytes, mostUnaskedFiles}
+		if f.backup.requested {
+			room = allowance{math.MaxInt64, math.MaxInt}
+		}
+		err = f.store(ctx, entry, &room)
+	case f.backup.requested:
+		err = errors.New("this run has no bucket")
+	}
+	switch {
+	case err == nil:
+		return nil
+	case f.backup.requested || ctx.Err() != nil:
+		return fmt.Errorf("it cannot be backed up, and so is left as it is: %w", err)
+	}
+	f.Log.Log(resource.Warning, "it was not backed up: "+err.Error())
+	return nil
+}
+
+type allowance struct {
+	bytes int64
+	files int
+}
+
+// store puts a file, or every file below a directory, in the bucket.
+func (f *instance) store(ctx context.Context, entry *safefs.Entry, room *allowance) error {
+	info, err := entry.Stat()
+	switch {
+	case err != nil:
+		return err
+	case info.Kind == safefs.Directory:
+		return entry.Each(func(child *safefs.Entry, _ string) error { return f.store(ctx, child, room) })
+	case info.Kind != safefs.File:
+		return ctx.Err()
+	}
+	if room.bytes, room.files = room.bytes-info.Size, room.files-1; room.bytes < 0 || room.files < 0 {
+		return fmt.Errorf("over %d MiB or %d files are kept only if backup names a filebucket", mostUnaskedBytes>>20, mostUnaskedFiles)
+	}
+	content, err := entry.Open()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = content.Close() }()
+	digest, err := f.backup.sink.Store(ctx, resource.Backup{
+		Path: entry.Path(), Size: info.Size, Content: content, Requested: f.backup.requested,
+		Shareable: f.backup.remote || !f.secret && f.showDiff && isPublic(entry.Path(), info),
+	})
+	if err == nil && !f.secret {
+		f.Log.Log(resource.Info, "backed up "+entry.Path()+" as {sha256}"+digest)
+	}
+	return err
+}
+
+// isPublic reports whether anyone can read a file, and reach it.
+func isPublic(path string, info safefs.Info) bool {
+	public := info.Mode&0o004 != 0
+	for dir := filepath.Dir(path); public && dir != path; path, dir = dir, filepath.Dir(dir) {
+		above, err := safefs.Stat(dir, true)
+		public = err == nil && above.Mode&0o001 != 0
+	}
+	return public
+}
+
+func (f *instance) backUpBeside(ctx context.Context, entry *safefs.Entry) error {
+	beside, err := safefs.Locate(entry.Path()+f.backup.suffix, false)
+	if err != nil {
+		return err
+	}
+	defer beside.Close()
+	old, err := statOrAbsent(beside)
+	switch {
+	case err != nil:
+		return err
+	case old.Kind == safefs.Directory:
+		return fmt.Errorf("the older backup %s is a directory", beside.Path())
+	case old.Kind != absent:
+		// It must not pass its ACL on to the new one.
+		if err := beside.Remove(); err != nil {
+			return err
+		}
+	}
+	return f.duplicate(ctx, entry, beside)
+}
+
+// duplicate copies a file, a link or a tree, with owners, modes and the times of files.
+func (f *instance) duplicate(ctx context.Context, from, to *safefs.Entry) error {
+	info, err := from.Stat()
+	if err != nil {
+		return err
+	}
+	if !f.isRoot {
+		info.UID, info.GID = safefs.Keep, safefs.Keep
+	}
+	switch info.Kind {
+	case safefs.File:
+		write := func(w io.Writer) error { return f.copy(ctx, w, entryOpener(from), math.MaxInt64) }
+		return to.Replace(safefs.Replacement{Access: info.Access, Modified: info.Modified, Write: write})
+	case safefs.Link:
+		target, err := from.Readlink()
+		if err != nil {
+			return err
+		}
+		return to.Symlink(target, info.Access)
+	case safefs.Directory:
+		if err := to.Mkdir(info.Access); err != nil {
+			return err
+		}
+		return from.Each(func(child *safefs.Entry, name string) error {
+			twin, err := to.Child(name)
+			if err != nil {
+				return err
+			}
+			defer twin.Close()
+			return f.duplicate(ctx, child, twin)
+		})
+	}
+	return nil // A FIFO or a socket holds nothing.
+}

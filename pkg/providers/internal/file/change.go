@@ -1,0 +1,207 @@
+package file
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"path/filepath"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/command"
+	"github.com/bunraku-project/bunraku/internal/safefs"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
+
+// Change implements [resource.Instance].
+func (f *instance) Change(ctx context.Context, property resource.Property) error {
+	entry, err := safefs.Locate(f.path, f.plan.following)
+	if safefs.IsMissing(err) {
+		return fmt.Errorf("there is no directory %s to hold it", filepath.Dir(f.path))
+	}
+	if err != nil {
+		return err
+	}
+	defer entry.Close()
+	found, err := statOrAbsent(entry)
+	if err != nil {
+		return err
+	}
+	access := safefs.KeepAccess()
+	switch property.Name {
+	case "ensure":
+		return f.put(ctx, entry, found, f.plan.ensure)
+	case "content", "checksum_value":
+		return f.put(ctx, entry, found, safefs.File)
+	case "target":
+		return f.put(ctx, entry, found, safefs.Link)
+	case "owner":
+		access.UID, err = firstID(ctx, f.users, f.plan.owners)
+		// The old group, and its rights, must not outlast the change to the mode that comes with this one.
+		access.GID = f.groupIfKnown(ctx)
+	case "group":
+		access.GID, err = firstID(ctx, f.groups, f.plan.groups)
+	}
+	if err != nil {
+		return err
+	}
+	// A new owner comes with the mode, which chown would otherwise strip of its set-id bits. A
+	// symbolic mode does not bring back those bits: the old owner could have set them.
+	if property.Name != "mode" && found.Kind == safefs.File {
+		found.Mode &^= 0o6000
+	}
+	access.Mode = f.modeFor(found.Kind, found)
+	return entry.SetAccess(access)
+}
+
+// groupIfKnown leaves a group that does not exist to fail in its own turn.
+func (f *instance) groupIfKnown(ctx context.Context) int {
+	if gid, err := firstID(ctx, f.groups, f.plan.groups); err == nil {
+		return gid
+	}
+	return safefs.Keep
+}
+
+// put makes a thing of some kind, or nothing, take the place of what was found.
+func (f *instance) put(ctx context.Context, entry *safefs.Entry, found safefs.Info, kind safefs.Kind) error {
+	if kind == present {
+		if kind = safefs.File; f.plan.target != "" {
+			kind = safefs.Link
+		}
+	}
+	switch {
+	case found.Kind == safefs.Directory && !f.force:
+		return errors.New("it is a directory, which only force => true replaces")
+	case found.Kind == safefs.CharacterDevice || found.Kind == safefs.BlockDevice:
+		return errors.New("it is a device, which is never replaced")
+	case kind == safefs.Link && f.plan.target == "":
+		return errors.New("a link needs a target")
+	}
+	access, err := f.access(ctx, kind, found)
+	if err != nil {
+		return err
+	}
+	// A file or a link takes the place of anything but a directory in one step.
+	makeRoom := func() error {
+		if err := f.backUp(ctx, entry, found); err != nil {
+			return err
+		}
+		if found.Kind == safefs.Directory || kind == safefs.Directory || kind == absent {
+			return entry.RemoveAll()
+		}
+		return nil
+	}
+	if kind == safefs.File {
+		return f.write(ctx, entry, access, makeRoom)
+	}
+	if err := makeRoom(); err != nil || kind == absent {
+		return err
+	}
+	if kind == safefs.Link {
+		return entry.Symlink(f.plan.target, access)
+	}
+	return entry.Mkdir(access)
+}
+
+// write leaves the old file alone until the new one is complete and valid.
+func (f *instance) write(ctx context.Context, entry *safefs.Entry, access safefs.Access, makeRoom func() error) error {
+	content, validate := opener(f.openWanted), f.validateCommand != "" && f.hasContent()
+	if validate && f.stagingDir != "" {
+		staged, err := safefs.Locate(filepath.Join(f.stagingDir, "."+rand.Text()), false)
+		if err != nil {
+			return err
+		}
+		defer staged.Close()
+		defer func() { _ = staged.Remove() }()
+		private := access
+		if private.Mode == safefs.Keep {
+			private.Mode = 0o600
+		}
+		approve := func(path string) error { return f.validate(ctx, path) }
+		if err := staged.Replace(safefs.Replacement{Access: private, Write: f.writer(ctx, content), Approve: approve}); err != nil {
+			return err
+		}
+		content, validate = entryOpener(staged), false
+	}
+	return entry.Replace(safefs.Replacement{Access: access, Write: f.writer(ctx, content), Approve: func(path string) error {
+		if validate {
+			if err := f.validate(ctx, path); err != nil {
+				return err
+			}
+		}
+		return makeRoom()
+	}})
+}
+
+// writer copies content, and checks it against the digest that was planned.
+func (f *instance) writer(ctx context.Context, content opener) func(io.Writer) error {
+	return func(w io.Writer) error {
+		d, isDigest := newDigester(f.plan.checksum)
+		if !isDigest || f.plan.digest == "" {
+			return f.copy(ctx, w, content, math.MaxInt64)
+		}
+		err := f.copy(ctx, io.MultiWriter(w, d), content, math.MaxInt64)
+		switch {
+		case err != nil || d.sum() == f.plan.digest:
+			return err
+		case f.secret:
+			return errors.New("the new content does not have the expected checksum")
+		}
+		return fmt.Errorf("the new content has the checksum %s, not %s", f.checksumText(d.sum()), f.plan.digest)
+	}
+}
+
+// validate hands the path to the shell in a variable. The shell so never reads
+// it as code, whatever a file below a recursive resource is called.
+func (f *instance) validate(ctx context.Context, path string) error {
+	const variable = "BUNRAKU_CANDIDATE"
+	result, err := command.Command{
+		Args: command.Shell(substitute(f.validateCommand, f.validateToken, variable)),
+		Env:  append(command.Environment(), "LANG=C", "LC_ALL=C", variable+"="+path),
+	}.Run(ctx)
+	if err != nil {
+		return fmt.Errorf("validate_cmd: %w", err)
+	}
+	if result.Status == 0 {
+		return nil
+	}
+	refusal := fmt.Sprintf("validate_cmd refused the new content with status %d", result.Status)
+	// Validators quote the lines that they object to.
+	if output := strings.TrimSpace(result.Output); output != "" && f.showDiff && !f.secret {
+		refusal += ": " + output
+	}
+	return errors.New(refusal)
+}
+
+// substitute replaces each token in a line of shell with a variable, quoted to suit the quotes around it.
+func substitute(line, token, variable string) string {
+	var out strings.Builder
+	var quote byte
+	for i := 0; i < len(line); i++ {
+		if strings.HasPrefix(line[i:], token) {
+			switch reference := "${" + variable + "}"; quote {
+			case '"':
+				out.WriteString(reference)
+			case '\'':
+				out.WriteString(`'"` + reference + `"'`)
+			default:
+				out.WriteString(`"` + reference + `"`)
+			}
+			i += len(token) - 1
+			continue
+		}
+		switch c := line[i]; {
+		case c == '\\' && quote != '\'' && i+1 < len(line):
+			out.WriteByte(c)
+			i++
+		case c == quote:
+			quote = 0
+		case quote == 0 && (c == '"' || c == '\''):
+			quote = c
+		}
+		out.WriteByte(line[i])
+	}
+	return out.String()
+}

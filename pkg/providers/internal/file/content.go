@@ -1,0 +1,149 @@
+package file
+
+import (
+	"context"
+	"io"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/bunraku-project/bunraku/internal/safefs"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// largestDiff is the size of the largest file whose changes are shown.
+const largestDiff = 1 << 20
+
+func entryOpener(entry *safefs.Entry) opener {
+	return func(context.Context) (io.ReadCloser, error) { return entry.Open() }
+}
+
+func (f *instance) hasContent() bool { return f.content != nil || f.sources != nil }
+
+// openWanted opens what the file should hold, which is nothing if neither content nor source says.
+func (f *instance) openWanted(ctx context.Context) (io.ReadCloser, error) {
+	switch {
+	case f.content != nil:
+		return io.NopCloser(strings.NewReader(*f.content)), nil
+	case f.sources == nil:
+		return io.NopCloser(strings.NewReader("")), nil
+	}
+	if err := f.findOrigin(ctx); err != nil {
+		return nil, err
+	}
+	return f.opener(f.plan.origin.source)(ctx)
+}
+
+// planChecksum chooses how to compare the content, and notes the digest if that is known without reading anything.
+func (f *instance) planChecksum() {
+	p := &f.plan
+	p.checksum, p.digest = f.checksum, f.checksumValue
+	if p.digest != "" || p.origin == nil {
+		return
+	}
+	if p.digest = p.origin.digests[p.checksum]; p.digest != "" {
+		return
+	}
+	byTime := p.checksum == "mtime" || p.checksum == "ctime"
+	for _, checksum := range announcedChecksums {
+		if digest := p.origin.digests[checksum]; digest != "" && (!byTime || p.origin.Modified.IsZero()) {
+			p.checksum, p.digest = checksum, digest
+			return
+		}
+	}
+	switch {
+	case byTime && p.origin.Modified.IsZero():
+		p.checksum = "sha256"
+	case !byTime && p.origin.web != nil && !p.origin.Modified.IsZero():
+		p.checksum = "mtime" // It saves a download on every run.
+	}
+}
+
+func (f *instance) appendContent(ctx context.Context, properties []resource.Property, entry *safefs.Entry, found safefs.Info) ([]resource.Property, error) {
+	ensure := f.plan.ensure
+	managed := f.hasContent() && (ensure == safefs.File || ensure == present) && (f.replace || found.Kind == absent)
+	if managed && ensure == present && found.Kind != safefs.File && found.Kind != absent {
+		f.Log.Log(resource.Warning, "it is a "+string(found.Kind)+", so ensure => present leaves its content unmanaged")
+		managed = false
+	}
+	if !managed && !f.audits("content") {
+		return properties, nil
+	}
+	f.planChecksum()
+	p := resource.Property{Name: "content", Current: resource.Absent, Sensitive: f.secret}
+	if f.checksumValue != "" && f.sources != nil {
+		p.Name = "checksum_value"
+	}
+	if f.showDiff {
+		p.Diff = f.diff
+	}
+	var err error
+	if _, isDigest := newDigester(f.plan.checksum); isDigest {
+		err = f.compareDigests(ctx, &p, entry, found, managed)
+	} else {
+		f.compareTimes(&p, found, managed)
+	}
+	return append(properties, p), err
+}
+
+func (f *instance) checksumText(sum string) value.Value {
+	return value.String("{" + f.plan.checksum + "}" + sum)
+}
+
+func (f *instance) compareDigests(ctx context.Context, p *resource.Property, entry *safefs.Entry, found safefs.Info, managed bool) (err error) {
+	if found.Kind == safefs.File {
+		current, err := f.digest(ctx, f.plan.checksum, entryOpener(entry))
+		if err != nil {
+			return err
+		}
+		p.Current = f.checksumText(current)
+	}
+	// A download is not made twice for a file that has to be created anyway.
+	if !managed || f.plan.digest == "" && found.Kind != safefs.File && f.plan.origin != nil && f.plan.origin.web != nil {
+		return nil
+	}
+	if f.plan.digest == "" {
+		f.plan.digest, err = f.digest(ctx, f.plan.checksum, f.openWanted)
+	}
+	p.Desired = f.checksumText(f.plan.digest)
+	return err
+}
+
+// compareTimes takes a file to be right unless its source is newer.
+func (f *instance) compareTimes(p *resource.Property, found safefs.Info, managed bool) {
+	text := func(instant time.Time) value.Value { return f.checksumText(instant.UTC().Format(time.RFC3339Nano)) }
+	current := found.Modified
+	if f.plan.checksum == "ctime" {
+		current = found.Changed
+	}
+	if found.Kind == safefs.File && f.plan.checksum != "none" {
+		p.Current = text(current)
+	}
+	if managed {
+		p.Desired = text(f.plan.origin.Modified)
+		p.InSync = func(_, _ value.Value) bool { return !current.Before(f.plan.origin.Modified) }
+	}
+}
+
+func (f *instance) diff(ctx context.Context) (string, error) {
+	entry, err := safefs.Locate(f.path, f.plan.following)
+	if err != nil {
+		return "", err
+	}
+	defer entry.Close()
+	var sides [2]strings.Builder
+	for i, open := range []opener{entryOpener(entry), f.openWanted} {
+		if err := f.copy(ctx, &sides[i], open, largestDiff+1); err != nil {
+			return "", err
+		}
+		if text := sides[i].String(); len(text) > largestDiff {
+			return "The content is too large to show.\n", nil
+		} else if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+			return "The content is not text.\n", nil
+		}
+	}
+	return udiff.Unified(f.path, f.path+" (wanted)", sides[0].String(), sides[1].String()), nil
+}

@@ -1,0 +1,104 @@
+package file
+
+import (
+	"fmt"
+	"io/fs"
+	"strconv"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/attributes"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// mode is a mode as a manifest gives it: in octal, or in chmod's symbols.
+type mode string
+
+func readModes(a *attributes.Reader) []mode {
+	if !a.Has("mode") {
+		return nil
+	}
+	var modes []mode
+	for _, given := range value.Flatten(a.Value("mode")) {
+		text, isText := given.(value.String)
+		if _, valid := mode(text).apply(0, false); !isText || !valid {
+			a.Refuse("mode", "a string such as '0644' or 'u=rw,go=r'")
+		}
+		modes = append(modes, mode(text))
+	}
+	return modes
+}
+
+func octal(bits int) mode { return mode(fmt.Sprintf("%04o", bits)) }
+
+func modeOf(m fs.FileMode) mode {
+	bits := int(m.Perm())
+	for i, flag := range []fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid} {
+		if m&flag != 0 {
+			bits |= 0o1000 << i
+		}
+	}
+	return octal(bits)
+}
+
+// apply returns what the mode makes of the current bits.
+func (m mode) apply(current int, directory bool) (bits int, valid bool) {
+	if number, err := strconv.ParseUint(string(m), 8, 12); err == nil {
+		if bits = int(number); directory {
+			bits |= bits & 0o444 >> 2
+		}
+		return bits, len(m) <= 5
+	}
+	bits, searchable := current, directory || current&0o111 != 0
+	for clause := range strings.SplitSeq(string(m), ",") {
+		actions := strings.TrimLeft(clause, "ugoa")
+		who := strings.TrimSuffix(clause, actions)
+		if actions == "" || !strings.Contains("+-=", actions[:1]) {
+			return 0, false
+		}
+		before := bits
+		for _, class := range "ugo" {
+			if who == "" || strings.ContainsRune(who, 'a') || strings.ContainsRune(who, class) {
+				if bits, valid = applyActions(bits, before, class, actions, searchable); !valid {
+					return 0, false
+				}
+			}
+		}
+	}
+	return bits, true
+}
+
+// applyActions changes the bits of one class. It follows Puppet where chmod
+// differs: = leaves the set-id and sticky bits, and s for others is the sticky bit.
+func applyActions(bits, before int, class rune, actions string, searchable bool) (int, bool) {
+	position := func(class rune) int { return strings.IndexRune("ogu", class) }
+	shift, operator := 3*position(class), '+'
+	for _, symbol := range actions {
+		var named int
+		switch symbol {
+		case '+', '-', '=':
+			if operator = symbol; operator == '=' {
+				bits &^= 0o7 << shift
+			}
+		case 'r', 'w', 'x':
+			named = 1 << strings.IndexRune("xwr", symbol) << shift
+		case 'X':
+			if searchable {
+				named = 1 << shift
+			}
+		case 'u', 'g', 'o':
+			named = before >> (3 * position(symbol)) & 0o7 << shift
+		case 's':
+			named = 0o1000 << position(class)
+		case 't':
+			named = 0o1000
+		default:
+			return 0, false
+		}
+		if operator == '-' {
+			bits &^= named
+		} else {
+			bits |= named
+		}
+	}
+	return bits, true
+}

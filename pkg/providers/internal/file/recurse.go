@@ -1,0 +1,166 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/bunraku-project/bunraku/internal/localcontent"
+	"github.com/bunraku-project/bunraku/internal/safefs"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/filetree"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
+
+// recursion is how a resource manages what is below it.
+type recursion struct {
+	// local is set if what is there counts too, and not only what the source has.
+	local             bool
+	purge, allSources bool
+	depth, maxFiles   int
+	ignore            filetree.Patterns
+}
+
+// survey finds the files below one recursive resource.
+type survey struct {
+	*policy
+	*recursion
+	// linking is set if the tree is one of links to a target, and not a copy of a source.
+	linking     bool
+	here, there filetree.Counter
+}
+
+// Expand surveys the whole tree at its top, so that nothing changes if any of it cannot be read.
+func (f *instance) Expand(ctx context.Context) (_ []resource.Generated, err error) {
+	if f.recursion == nil {
+		return f.below, nil
+	}
+	if f.managed == nil {
+		f.managed = filetree.FindManaged(f.Catalog)
+	}
+	counter := filetree.Counter{Limit: f.recursion.maxFiles, Log: f.Log}
+	s := &survey{policy: f.policy, recursion: f.recursion, linking: f.target != "", here: counter, there: counter}
+	var origins []*origin
+	switch {
+	case f.ensure == absent:
+	case f.sources != nil:
+		if origins, err = f.findOrigins(ctx, f.sources, s.allSources); err != nil {
+			return nil, err
+		}
+		if f.plan.origin = origins[0]; origins[0].kind() != safefs.Directory {
+			return nil, nil
+		}
+	case s.linking:
+		target := source{address: f.target, files: localcontent.Files(), path: f.target}
+		if !filepath.IsAbs(target.path) {
+			target.path = filepath.Join(filepath.Dir(f.path), f.target)
+		}
+		found, err := f.inspect(ctx, target)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("target: %w", err)
+		}
+		if err != nil || found.kind() != safefs.Directory {
+			return nil, nil
+		}
+		f.ensure, f.target, origins = safefs.Directory, "", []*origin{found}
+	}
+	return s.visit(ctx, f.path, origins, s.depth)
+}
+
+// visit returns the files in dir, and through them those further down. The origins are what dir is a copy of, best first.
+func (s *survey) visit(ctx context.Context, dir string, origins []*origin, depth int) ([]resource.Generated, error) {
+	if depth == 0 || ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	names, err := s.list(ctx, dir, origins)
+	if err != nil {
+		return nil, err
+	}
+	var files []resource.Generated
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		path := filepath.Join(dir, name)
+		if s.managed.Has(path) {
+			continue // That resource alone says what happens there, and below.
+		}
+		child := s.child(path, names[name])
+		// What a link leads to is never purged: only the link is.
+		descend := child.ensure == safefs.Directory || child.ensure == "" || child.ensure == absent
+		if descend && child.purged && s.follow {
+			info, err := safefs.Stat(path, false)
+			descend = err == nil && info.Kind == safefs.Directory
+		}
+		if descend {
+			if child.below, err = s.visit(ctx, path, names[name], depth-1); err != nil {
+				return nil, err
+			}
+		}
+		declared := &catalog.Resource{Ref: catalog.Ref{Type: "File", Title: path}, Kind: catalog.KindNative}
+		files = append(files, resource.Generated{Resource: declared, Instance: child})
+	}
+	return files, nil
+}
+
+// list returns the names that belong in dir or are there, each with its origins.
+func (s *survey) list(ctx context.Context, dir string, origins []*origin) (map[string][]*origin, error) {
+	ignored := func(name string) bool { return s.ignore.Match(name, false) }
+	found := map[string][]*origin{}
+	for _, parent := range origins {
+		if parent.kind() != safefs.Directory {
+			continue
+		}
+		names, err := parent.files.List(ctx, parent.path)
+		if err != nil {
+			return nil, s.sourceError(parent.source, err)
+		}
+		for _, name := range names {
+			if !filepath.IsLocal(name) || filepath.Base(name) != name || name == "." {
+				return nil, s.sourceError(parent.source, fmt.Errorf("it lists %q, which is not a plain name", name))
+			}
+			if ignored(name) {
+				continue
+			}
+			// Even a link that leads nowhere is an error: to pass over it would purge its copy.
+			child, err := s.inspect(ctx, parent.child(name))
+			if err != nil {
+				return nil, s.sourceError(parent.child(name), err)
+			}
+			found[name] = append(found[name], child)
+		}
+	}
+	if err := s.there.Add(len(found)); err != nil || !s.local {
+		return found, err
+	}
+	names, err := safefs.List(dir, s.follow)
+	if err != nil {
+		return nil, err
+	}
+	names = slices.DeleteFunc(names, ignored)
+	for _, name := range names {
+		if found[name] == nil {
+			found[name] = nil
+		}
+	}
+	return found, s.here.Add(len(names))
+}
+
+func (s *survey) child(path string, origins []*origin) *instance {
+	child := &instance{policy: s.policy, path: path}
+	switch {
+	case origins == nil:
+		// A directory stays for the sake of anything managed in it.
+		if s.purge && !s.managed.HasBelow(path) {
+			child.ensure, child.purged = absent, true
+		}
+	case !s.linking:
+		child.ensure, child.sources, child.plan.origin = origins[0].kind(), []source{origins[0].source}, origins[0]
+	case origins[0].kind() == safefs.Directory:
+		child.ensure = safefs.Directory
+	default:
+		child.ensure, child.target = safefs.Link, origins[0].path
+	}
+	return child
+}

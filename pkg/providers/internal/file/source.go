@@ -1,0 +1,141 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/localcontent"
+	"github.com/bunraku-project/bunraku/internal/safefs"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
+
+// source is a place to copy from.
+type source struct {
+	// address is for messages, and has no password.
+	address string
+	// Either web is set, or path names something in files. That is nil if the run serves no modules.
+	web   *url.URL
+	files resource.ContentSource
+	path  string
+}
+
+// origin is a source that exists.
+type origin struct {
+	source
+	resource.ContentInfo
+	// digests holds those that are known without reading it, by the name of their checksum.
+	digests map[string]string
+}
+
+func (p *provider) parseSource(address string) (source, bool) {
+	if filepath.IsAbs(address) {
+		return source{address: address, files: localcontent.Files(), path: filepath.Clean(address)}, true
+	}
+	scheme, rest, _ := strings.Cut(address, ":")
+	if server, hasServer := strings.CutPrefix(rest, "//"); hasServer {
+		_, rest, _ = strings.Cut(server, "/")
+		rest = "/" + rest
+	}
+	switch strings.ToLower(scheme) {
+	case "file":
+		return source{address: address, files: localcontent.Files(), path: filepath.Clean(rest)}, path.IsAbs(rest)
+	case "puppet":
+		return source{address: address, files: p.Content, path: strings.TrimPrefix(path.Clean(rest), "/")}, path.IsAbs(rest)
+	case "http", "https":
+		if web, err := url.Parse(address); err == nil && web.Host != "" {
+			shown := url.URL{Scheme: web.Scheme, Host: web.Host, Path: web.Path}
+			return source{address: shown.String(), web: web}, true
+		}
+	}
+	return source{}, false
+}
+
+func (s source) child(name string) source {
+	return source{address: strings.TrimRight(s.address, "/") + "/" + name, files: s.files, path: path.Join(s.path, name)}
+}
+
+func (o *origin) kind() safefs.Kind {
+	switch o.Mode.Type() {
+	case fs.ModeDir:
+		return safefs.Directory
+	case fs.ModeSymlink:
+		return safefs.Link
+	}
+	return safefs.File
+}
+
+// inspect gives [fs.ErrNotExist] if there is nothing at the source.
+func (p *policy) inspect(ctx context.Context, s source) (*origin, error) {
+	if s.web != nil {
+		return p.inspectWeb(ctx, s)
+	}
+	if s.files == nil {
+		return nil, errors.New("this run has no modules to copy from")
+	}
+	info, err := s.files.Stat(ctx, s.path, p.follow)
+	if err != nil {
+		return nil, err
+	}
+	if info.Mode.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 && s.path != "/dev/null" {
+		return nil, errors.New("it is not a file, a directory or a link")
+	}
+	found := &origin{source: s, ContentInfo: info}
+	if info.SHA256 != "" {
+		found.digests = map[string]string{"sha256": info.SHA256}
+	}
+	return found, nil
+}
+
+// findOrigins returns the first of the sources that exists, or all that do.
+func (p *policy) findOrigins(ctx context.Context, sources []source, all bool) ([]*origin, error) {
+	var origins []*origin
+	var missing []string
+	for _, s := range sources {
+		found, err := p.inspect(ctx, s)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			missing = append(missing, s.address)
+		case err != nil:
+			return nil, p.sourceError(s, err)
+		case !all:
+			return []*origin{found}, nil
+		default:
+			origins = append(origins, found)
+		}
+	}
+	switch {
+	case origins != nil:
+		return origins, nil
+	case p.secret:
+		return nil, errors.New("there is nothing at the source")
+	}
+	return nil, fmt.Errorf("there is nothing at the source %s", strings.Join(missing, ", or at "))
+}
+
+func (p *policy) sourceError(s source, err error) error {
+	if !p.secret {
+		return fmt.Errorf("source %s: %w", s.address, err)
+	}
+	return errors.New("the source, which is sensitive, cannot be read")
+}
+
+func (p *policy) opener(s source) opener {
+	return func(ctx context.Context) (content io.ReadCloser, err error) {
+		if s.web != nil {
+			content, err = p.download(ctx, s)
+		} else {
+			content, err = s.files.Open(ctx, s.path)
+		}
+		if err != nil {
+			return nil, p.sourceError(s, err)
+		}
+		return content, nil
+	}
+}

@@ -1,0 +1,106 @@
+// Package filetree holds what the types that sweep directories share: which
+// paths the catalog manages, patterns for names, and a limit on their number.
+package filetree
+
+import (
+	"fmt"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/attributes"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
+
+// Managed is the set of paths that file resources name.
+type Managed struct {
+	paths, ancestors map[string]bool
+}
+
+// FindManaged reads the file resources of a catalog.
+func FindManaged(catalog resource.Catalog) *Managed {
+	m := &Managed{paths: map[string]bool{}, ancestors: map[string]bool{}}
+	for _, file := range catalog.OfType("file") {
+		name := filepath.Clean(attributes.Read(file.Parameters).Text("path", file.Title))
+		m.paths[name] = true
+		for dir := filepath.Dir(name); !m.ancestors[dir]; dir = filepath.Dir(dir) {
+			m.ancestors[dir] = true
+		}
+	}
+	return m
+}
+
+// Has reports whether a clean path is managed.
+func (m *Managed) Has(name string) bool { return m.paths[name] }
+
+// HasBelow reports whether anything below a clean path is managed.
+func (m *Managed) HasBelow(dir string) bool { return m.ancestors[dir] }
+
+// Patterns are shell patterns for a name within a directory.
+type Patterns []string
+
+// Match reports whether any pattern matches name. Unless hidden is set, only a dot matches a leading dot.
+func (p Patterns) Match(name string, hidden bool) bool {
+	for _, pattern := range p {
+		if !hidden && strings.HasPrefix(name, ".") && !strings.HasPrefix(strings.TrimPrefix(pattern, `\`), ".") {
+			continue
+		}
+		if matched, _ := path.Match(inGoSyntax(pattern), name); matched {
+			return true
+		}
+	}
+	return false
+}
+
+// inGoSyntax respells character classes: Go negates only with ^, and refuses a bare - at either end.
+func inGoSyntax(pattern string) string {
+	if !strings.Contains(pattern, "[") {
+		return pattern
+	}
+	var out []byte
+	first := -1 // Where the members of the open class start.
+	for i := 0; i < len(pattern); i++ {
+		c := pattern[i]
+		switch {
+		case c == '\\' && i+1 < len(pattern):
+			i++
+			out, c = append(out, c), pattern[i]
+		case first < 0:
+			if c == '[' {
+				first = i + 1
+			}
+		case i == first && pattern[i-1] == '[' && (c == '!' || c == '^'):
+			c, first = '^', i+1
+		case c == '-' && (i == first || strings.HasPrefix(pattern[i+1:], "]")):
+			out = append(out, '\\')
+		case c == ']':
+			first = -1
+		}
+		out = append(out, c)
+	}
+	return string(out)
+}
+
+// warnAbove is where a sweep without a limit starts to warn.
+const warnAbove = 1000
+
+// Counter counts the entries of a sweep against max_files.
+type Counter struct {
+	// Limit is max_files: 0 only warns, and -1 does not even that.
+	Limit int
+	Log   resource.Logger
+	count int
+}
+
+// Add counts more entries, and fails once they are too many.
+func (c *Counter) Add(entries int) error {
+	before := c.count
+	c.count += entries
+	if c.Limit > 0 && c.count > c.Limit {
+		return fmt.Errorf("recursion finds more than the %d entries that max_files allows", c.Limit)
+	}
+	if c.Limit == 0 && before <= warnAbove && c.count > warnAbove {
+		c.Log.Log(resource.Warning, fmt.Sprintf("recursion finds over %d entries; set max_files if that is meant", warnAbove))
+	}
+	return nil
+}

@@ -1,0 +1,107 @@
+package resources
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/attributes"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/inert"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
+
+// NewProvider returns the provider of rules about other types.
+func NewProvider(host *resource.Host) resource.Provider {
+	return inert.Provider(func(r *catalog.Resource) (resource.Instance, error) {
+		a := attributes.Read(r.Parameters)
+		rule := &rule{catalog: host.Catalog, typeName: a.Text("name", r.Title), purge: a.Bool("purge", false)}
+		// A type without a provider has a schema, and fails only the rule that would purge it.
+		schema, _, err := host.Catalog.Provider(rule.typeName)
+		if schema == nil {
+			return nil, err
+		}
+		if _, ensurable := schema.Attribute("ensure"); rule.purge && !ensurable {
+			a.Fail("%s cannot be purged, since it has no ensure", schema.Name)
+		}
+		rule.readSparedUsers(a)
+		return rule, a.Err()
+	})
+}
+
+type rule struct {
+	inert.Instance
+	catalog  resource.Catalog
+	typeName string
+	purge    bool
+	// Users up to lastSystemUID are spared. It is -1 if system users are not.
+	lastSystemUID int
+	sparedUIDs    []int
+}
+
+func (r *rule) readSparedUsers(a *attributes.Reader) {
+	switch a.Text("unless_system_user", "true") {
+	case "true":
+		r.lastSystemUID = lastSystemUID()
+	case "false":
+		r.lastSystemUID = -1
+	default:
+		r.lastSystemUID = a.Int("unless_system_user", 0, 0)
+	}
+	for _, text := range a.Texts("unless_uid") {
+		uid, err := strconv.Atoi(text)
+		if err != nil {
+			a.Refuse("unless_uid", "numbers")
+		}
+		r.sparedUIDs = append(r.sparedUIDs, uid)
+	}
+}
+
+func lastSystemUID() int {
+	settings, _ := os.ReadFile("/etc/login.defs")
+	for line := range strings.Lines(string(settings)) {
+		if fields := strings.Fields(line); len(fields) >= 2 && fields[0] == "UID_MIN" {
+			if first, err := strconv.Atoi(fields[1]); err == nil {
+				return first - 1
+			}
+		}
+	}
+	return 499
+}
+
+// Generate declares absent all that the machine has. The run drops those that the catalog has too.
+func (r *rule) Generate(ctx context.Context) ([]resource.Generated, error) {
+	if !r.purge {
+		return nil, nil
+	}
+	schema, provider, err := r.catalog.Provider(r.typeName)
+	if err != nil {
+		return nil, err
+	}
+	lister, ok := provider.(resource.Lister)
+	if !ok {
+		return nil, fmt.Errorf("%s cannot be purged, since its resources cannot be listed", schema.Name)
+	}
+	found, err := lister.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var doomed []resource.Generated
+	for _, existing := range found {
+		if schema.Name != "user" || !r.sparesUser(existing) {
+			absent := *existing
+			absent.Parameters = existing.Parameters.Clone().Put("ensure", resource.Absent)
+			doomed = append(doomed, resource.Generated{Resource: &absent})
+		}
+	}
+	return doomed, nil
+}
+
+func (r *rule) sparesUser(user *catalog.Resource) bool {
+	uid := attributes.Read(user.Parameters).Int("uid", 0, 0)
+	wellKnown := slices.Contains([]string{"root", "nobody", "bin", "noaccess", "daemon", "sys"}, user.Title)
+	return slices.Contains(r.sparedUIDs, uid) || r.lastSystemUID >= 0 && (wellKnown || uid <= r.lastSystemUID)
+}
