@@ -24,6 +24,9 @@ import (
 // Bucket is the path of a bucket. It is created when first needed, and only its owner can read it.
 type Bucket string
 
+// InVarDir returns the bucket in which a node keeps its own backups.
+func InVarDir(varDir string) Bucket { return Bucket(filepath.Join(varDir, "clientbucket")) }
+
 // ContentPath returns the file that holds the content with a digest.
 func (b Bucket) ContentPath(digest string) (string, error) {
 	if decoded, err := hex.DecodeString(digest); err != nil || len(decoded) != sha256.Size {

@@ -57,7 +57,7 @@ func (s Source) Stat(_ context.Context, path string, follow bool) (resource.Cont
 		return resource.ContentInfo{}, err
 	}
 	info := resource.ContentInfo{Mode: found.Mode(), Modified: found.ModTime()}
-	info.UID, info.GID = owner(found)
+	info.UID, info.GID = Owner(found)
 	if info.Mode.Type() == fs.ModeSymlink {
 		info.Target, err = os.Readlink(file)
 	}

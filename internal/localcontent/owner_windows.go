@@ -2,5 +2,5 @@ package localcontent
 
 import "io/fs"
 
-// Windows does not number the owners of files.
-func owner(fs.FileInfo) (uid, gid int) { return 0, 0 }
+// Owner returns zeros: Windows does not number the owners of files.
+func Owner(fs.FileInfo) (uid, gid int) { return 0, 0 }

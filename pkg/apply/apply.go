@@ -9,7 +9,6 @@ package apply
 import (
 	"context"
 	"errors"
-	"path/filepath"
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/filebucket"
@@ -94,7 +93,7 @@ type TypeCount struct {
 // LocalBucket returns the node's own bucket, which has the layout of Puppet's
 // and stands in the folder "clientbucket" of varDir.
 func LocalBucket(varDir string) resource.BackupSink {
-	return filebucket.Bucket(filepath.Join(varDir, "clientbucket"))
+	return filebucket.InVarDir(varDir)
 }
 
 // ModuleFiles serves puppet:///modules/NAME/PATH from the folder "files" of

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/atomicfile"
+	"github.com/bunraku-project/bunraku/internal/filelock"
 	"github.com/bunraku-project/bunraku/pkg/apply/internal/state"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/resource"
@@ -69,7 +70,7 @@ func (r *run) lock() (unlock func(), err error) {
 		return func() {}, nil
 	}
 	if err = os.MkdirAll(filepath.Dir(path), 0o755); err == nil {
-		unlock, err = state.Lock(path)
+		unlock, err = filelock.Try(path)
 	}
 	switch {
 	case err != nil:

@@ -12,6 +12,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/bus/blob"
+	"github.com/bunraku-project/bunraku/internal/localcontent"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -120,7 +121,7 @@ func (s *sources) walk(root *os.Root, name, file string, ancestors []fs.FileInfo
 		return
 	}
 	source.Mode, source.Modified = info.Mode(), info.ModTime()
-	source.UID, source.GID = owner(info)
+	source.UID, source.GID = localcontent.Owner(info)
 	s.found[name] = source
 }
 

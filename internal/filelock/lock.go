@@ -1,13 +1,14 @@
-package state
+// Package filelock lets one process at a time hold something.
+package filelock
 
 import (
 	"errors"
 	"os"
 )
 
-// Lock takes the lock at path without waiting, and returns nil if another holds
+// Try takes the lock at path without waiting, and returns nil if another holds
 // it. The system lets go of it when the process dies, so it is never stale.
-func Lock(path string) (unlock func(), err error) {
+func Try(path string) (unlock func(), err error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
