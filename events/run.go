@@ -29,9 +29,9 @@ type JobRefused struct {
 // CatalogCompiled describes a catalog. The catalog itself may hold secrets, and
 // goes only to its node.
 type CatalogCompiled struct {
-	Environment string  `json:"environment"`
-	Resources   int     `json:"resources"`
-	Seconds     float64 `json:"seconds"`
+	Environment   string  `json:"environment"`
+	ResourceCount int     `json:"resource_count"`
+	Seconds       float64 `json:"seconds"`
 }
 
 // CatalogFailed says why a node has no catalog.

@@ -123,6 +123,17 @@ func TestHandlersWorkSideBySide(t *testing.T) {
 	calls.Wait()
 }
 
+func TestACallEndsWhenTheBusIsLost(t *testing.T) {
+	b := bustest.Start(t)
+	echo(t, b, func(bus.CatalogRequest) error {
+		b.Stop()
+		return nil
+	})
+	if _, err := bus.CompileCatalog.Call(b.Ctx, b.Node("web"), bus.CatalogRequest{}); !errors.Is(err, nats.ErrDisconnected) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAReplyGoesOnlyToAnInbox(t *testing.T) {
 	b := bustest.Start(t)
 	s := b.Service("one-at-a-time")

@@ -155,11 +155,7 @@ func (m Method[Request, Reply]) Upload(ctx context.Context, c Caller, content io
 // exchange sends a request and returns its reply, unless that is a failure. A
 // bare chunk comes back as an event with only data.
 func (c Caller) exchange(ctx context.Context, request *nats.Msg) (events.Event, error) {
-	if !c.conn.IsConnected() {
-		// The client would buffer the request, and keep the caller waiting for nothing.
-		return events.Event{}, nats.ErrDisconnected
-	}
-	msg, err := c.conn.RequestMsgWithContext(ctx, request)
+	msg, err := c.request(ctx, request)
 	if err != nil {
 		return events.Event{}, err
 	}
@@ -178,6 +174,30 @@ func (c Caller) exchange(ctx context.Context, request *nats.Msg) (events.Event, 
 		return reply, &Refusal{f.Message}
 	}
 	return reply, errors.New(f.Message)
+}
+
+// request fails as soon as the connection is down. The NATS client alone would
+// wait out the whole time-out for a reply that is lost.
+func (c Caller) request(ctx context.Context, request *nats.Msg) (*nats.Msg, error) {
+	lost := c.conn.StatusChanged(nats.RECONNECTING, nats.DISCONNECTED)
+	defer c.conn.RemoveStatusListener(lost)
+	if !c.conn.IsConnected() {
+		return nil, nats.ErrDisconnected
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() {
+		select {
+		case <-lost:
+			cancel(nats.ErrDisconnected)
+		case <-ctx.Done():
+		}
+	}()
+	reply, err := c.conn.RequestMsgWithContext(ctx, request)
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return reply, err
 }
 
 // pack wraps a payload in a message with no subject, staging it if it is large.

@@ -72,7 +72,9 @@ func describeResource(r events.Resource) entry {
 	for _, change := range r.Changes {
 		e.details = append(e.details, change.Property+": "+change.Message, change.Diff)
 	}
-	e.details = append(e.details, r.Message)
+	if r.Message != e.label {
+		e.details = append(e.details, r.Message)
+	}
 	return e
 }
 

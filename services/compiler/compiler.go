@@ -90,7 +90,7 @@ func (s *Service) answer(ctx context.Context, node string, request bus.CatalogRe
 	if reply.Sources, err = files.publish(ctx, s.bus.Caller(), node); err != nil {
 		return reply, fmt.Errorf("putting module files in the bucket: %w", err)
 	}
-	compiled := events.CatalogCompiled{Environment: reply.Environment, Resources: len(c.Resources), Seconds: time.Since(began).Seconds()}
+	compiled := events.CatalogCompiled{Environment: reply.Environment, ResourceCount: len(c.Resources), Seconds: time.Since(began).Seconds()}
 	s.announce(ctx, events.TypeCatalogCompiled, node, request.Run, compiled)
 	return reply, nil
 }

@@ -1,0 +1,61 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/blob"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
+
+// moduleFiles serves puppet:/// addresses as they stood when the catalog was
+// compiled. Only reading a file uses the bus, so a file that is right costs nothing.
+type moduleFiles struct {
+	caller  bus.Caller
+	sources map[string]bus.Source
+}
+
+// follow returns what a path leads to.
+func (m moduleFiles) follow(path string) (bus.Source, error) {
+	source, ok := m.sources[path]
+	switch {
+	case !ok:
+		return source, fmt.Errorf("puppet:///%s: %w", path, fs.ErrNotExist)
+	case source.Error != "":
+		return source, errors.New("puppet:///" + path + ": " + source.Error)
+	}
+	return source, nil
+}
+
+func (m moduleFiles) Stat(_ context.Context, path string, follow bool) (resource.ContentInfo, error) {
+	source, err := m.follow(path)
+	if source.Link != "" && !follow {
+		return resource.ContentInfo{Mode: fs.ModeSymlink | fs.ModePerm, Target: source.Link}, nil
+	}
+	return resource.ContentInfo{Mode: source.Mode, SHA256: source.Content.SHA256, Modified: source.Modified, UID: source.UID, GID: source.GID}, err
+}
+
+func (m moduleFiles) List(_ context.Context, path string) ([]string, error) {
+	source, err := m.follow(path)
+	if err == nil && !source.Mode.IsDir() {
+		err = fmt.Errorf("puppet:///%s is not a folder", path)
+	}
+	return source.Entries, err
+}
+
+func (m moduleFiles) Open(ctx context.Context, path string) (io.ReadCloser, error) {
+	source, err := m.follow(path)
+	if err != nil {
+		return nil, err
+	}
+	if source.Mode.IsDir() {
+		return nil, fmt.Errorf("puppet:///%s is a folder", path)
+	}
+	return io.NopCloser(blob.Join(source.Content, func(index int) ([]byte, error) {
+		return bus.ReadContent.Call(ctx, m.caller, bus.ReadRequest{SHA256: source.Content.SHA256, Ticket: source.Ticket, Index: index})
+	})), nil
+}
