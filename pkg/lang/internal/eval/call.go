@@ -101,7 +101,9 @@ func (c *closure) Arity() (least, most int) {
 
 // Call implements [function.Block].
 func (c *closure) Call(args ...value.Value) (value.Value, error) {
-	return c.run("the lambda", args, "next")
+	// A lambda need not take all that it is given.
+	_, most := c.Arity()
+	return c.run("the lambda", args[:min(len(args), most)], "next")
 }
 
 // run binds the arguments and evaluates the body, which the given jumps end.

@@ -46,7 +46,7 @@ func (s *scope) collectorExpression(node *syntax.Collector) (value.Value, error)
 	if kind.name == "Class" {
 		return nil, errors.New("classes cannot be collected")
 	}
-	c := &collector{typeName: kind.name, seen: map[*declared]bool{}, override: override{pos: node.Position(), scope: s, collects: true}}
+	c := &collector{typeName: kind.name, seen: map[*declared]bool{}, override: override{pos: node.Position(), scope: s}}
 	if c.query, err = s.compileQuery(node.Query); err != nil {
 		return nil, err
 	}
@@ -145,5 +145,6 @@ func (c *collector) offer(r *declared) error {
 	if len(c.override.attributes) == 0 {
 		return nil
 	}
+	c.override.scope.collecting[c.override.scope.container.kind.definition] = true
 	return c.override.apply(r)
 }

@@ -49,6 +49,8 @@ type compiler struct {
 	realizations  []realization
 	relationships []relationship
 	overrides     []*override
+	// collecting holds the definitions in which a collector has overridden something.
+	collecting map[*loader.Definition]bool
 
 	functions       map[string]callable
 	patterns        map[string]value.Regexp
@@ -67,7 +69,7 @@ func (p *Program) newCompiler(ctx context.Context, node Node) *compiler {
 		Program: p, ctx: ctx, node: node,
 		classScopes: map[string]*scope{}, byRef: map[catalog.Ref]*declared{}, byType: map[string][]*declared{},
 		functions: map[string]callable{}, patterns: map[string]value.Regexp{}, inlineTemplates: map[string]*syntax.Template{},
-		warned: map[string]bool{}, shared: map[reflect.Type]any{},
+		collecting: map[*loader.Definition]bool{}, warned: map[string]bool{}, shared: map[reflect.Type]any{},
 	}
 }
 

@@ -31,11 +31,21 @@ func (s *scope) ResolveType(name string) (value.Type, bool) {
 
 func (s *scope) namedType(name string) (value.Value, error) {
 	t, err := s.findType(name)
+	if err == nil && t == nil && s.pendingAliases != nil {
+		return unknownType(name), nil
+	}
 	if err == nil && t == nil {
 		err = fmt.Errorf("there is no data type or resource type %s%s", name, s.resourceTypeHint(strings.ToLower(name)))
 	}
 	return t, err
 }
+
+// unknownType stands in an alias for a type that is not installed. The alias's other alternatives still work.
+type unknownType string
+
+func (unknownType) TypeName() string            { return "Type" }
+func (unknownType) IsInstance(value.Value) bool { return false }
+func (t unknownType) String() string            { return "TypeReference['" + string(t) + "']" }
 
 // findType returns nil if no type has the name.
 func (s *scope) findType(name string) (value.Type, error) {

@@ -42,16 +42,13 @@ func (s *scope) resourceExpression(node *syntax.Resource) (value.Value, error) {
 			shared = &bodies[i]
 		}
 	}
-	if len(bodies) == 1 {
-		bodies[0].pos = node.Position()
-	}
 	references := value.Array{}
 	for _, b := range bodies {
 		if shared != nil {
 			b.attributes = overlay(shared.attributes, b.attributes)
 		}
 		for _, title := range b.titles {
-			r, err := s.declare(b.pos, kind, title, b.attributes, node.Form)
+			r, err := s.declare(node.Position(), kind, title, b.attributes, node.Form)
 			if err != nil {
 				return nil, err
 			}

@@ -77,7 +77,7 @@ func (r *declared) parameterHash() *value.Hash {
 	hash := value.NewHash(len(r.parameters.entries))
 	for _, entry := range r.parameters.entries {
 		if !value.IsUndef(entry.value.value) {
-			hash.Put(r.kind.realName(entry.name), entry.value.value)
+			hash.Put(entry.name, entry.value.value)
 		}
 	}
 	return hash

@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"errors"
+
 	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -14,6 +16,9 @@ func (s *scope) setDefaults(node *syntax.Defaults) (value.Value, error) {
 	kind, err := s.resourceTypeOf(reference)
 	if err != nil {
 		return nil, err
+	}
+	if kind.name == "Class" {
+		return nil, errors.New("classes take no resource defaults")
 	}
 	attributes, err := s.attributes(node.Attributes)
 	if err != nil {

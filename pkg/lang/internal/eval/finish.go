@@ -52,7 +52,7 @@ func (c *compiler) passMetaparametersDown() error {
 		container := queue[0]
 		var given []attribute
 		for _, name := range names {
-			if a := container.parameters.find(name); a != nil && value.Truthy(a.value) {
+			if a := container.parameters.find(name); a != nil && !value.IsUndef(a.value) {
 				given = append(given, *a)
 			}
 		}
@@ -133,7 +133,7 @@ func finalValue(name string, v value.Value) value.Value {
 		flat := value.Flatten(array...)
 		if isRelationship(name) {
 			v = withoutUndef(flat)
-		} else if slices.ContainsFunc(flat, isPassedReference) {
+		} else if slices.ContainsFunc(flat, isReference) {
 			v = flat
 		}
 	}
@@ -143,7 +143,7 @@ func finalValue(name string, v value.Value) value.Value {
 	})
 }
 
-func isPassedReference(v value.Value) bool {
-	reference, ok := v.(value.Reference)
-	return ok && reference.Passed
+func isReference(v value.Value) bool {
+	_, ok := v.(value.Reference)
+	return ok
 }

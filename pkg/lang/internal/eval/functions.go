@@ -120,9 +120,8 @@ func createResources(c *function.Call) (value.Value, error) {
 		if err != nil {
 			return nil, err
 		}
-		attributes = slices.DeleteFunc(attributes, func(a attribute) bool { return value.IsUndef(a.value) })
 		for _, title := range value.Flatten(titles) {
-			if err := checkTitle(title); err != nil {
+			if err := checkTitle(title); err != nil && !value.Identical(title, value.Default{}) {
 				return nil, err
 			}
 			if _, err := s.declare(c.Pos, kind, title.String(), attributes, form); err != nil {
@@ -143,7 +142,7 @@ func (s *scope) isDefined(thing value.Value) (bool, error) {
 	case value.String:
 		if name, isVariable := strings.CutPrefix(string(thing), "$"); isVariable {
 			if group, err := strconv.Atoi(name); err == nil && group >= 0 {
-				return !value.IsUndef(s.matchGroup(group)), nil
+				return !value.IsUndef(s.matchGroup(0)), nil
 			}
 			_, found := s.Variable(name)
 			return found, nil

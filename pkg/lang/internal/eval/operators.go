@@ -159,8 +159,17 @@ func arrayOperation(operator syntax.Operator, left value.Array, right value.Valu
 
 // wholeIfPossible makes 1.0 and 1 the same key.
 func wholeIfPossible(v value.Value) value.Value {
-	if float, ok := v.(value.Float); ok && value.Float(int64(float)) == float {
-		return value.Integer(float)
+	switch v := v.(type) {
+	case value.Float:
+		if value.Float(int64(v)) == v {
+			return value.Integer(v)
+		}
+	case value.Array:
+		whole := make(value.Array, len(v))
+		for i, element := range v {
+			whole[i] = wholeIfPossible(element)
+		}
+		return whole
 	}
 	return v
 }

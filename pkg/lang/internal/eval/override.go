@@ -16,8 +16,6 @@ type override struct {
 	pos        diag.Pos
 	scope      *scope
 	attributes []attribute
-	// collects is set for a collector's, which may change anything.
-	collects bool
 }
 
 func (s *scope) overrideExpression(node *syntax.Override) (value.Value, error) {
@@ -52,9 +50,17 @@ func (o *override) apply(r *declared) error {
 			return err
 		}
 	}
+	overrider, declarer := o.scope.container.kind.definition, r.declaredBy()
+	if overrider != declarer && !c.mayOverride(overrider, declarer) {
+		return diag.Errorf(o.pos, "%s is declared at %s, and only that class, a subclass or a collector can override it", r.ref, r.pos)
+	}
 	for _, a := range o.attributes {
 		if current := r.parameters.find(a.name); current != nil {
-			if !o.collects && !c.inherits(a.setBy, current.setBy) && (a.setBy != current.setBy || !r.isDefault(*current)) {
+			// Puppet takes a value that equals a resource default for that default, which replaces nothing.
+			if r.isDefault(a) {
+				continue
+			}
+			if !c.mayOverride(overrider, current.setBy) && (overrider != current.setBy || !r.isDefault(*current)) {
 				return diag.Errorf(o.pos, "'%s' of %s is already set at %s, and only a subclass or a collector can change it", a.name, r.ref, current.pos)
 			}
 			if a.appends {
@@ -68,8 +74,19 @@ func (o *override) apply(r *declared) error {
 	return nil
 }
 
-// inherits reports whether heir inherits ancestor, directly or not. Either may be nil, for the top.
-func (c *compiler) inherits(heir, ancestor *loader.Definition) bool {
+func (r *declared) declaredBy() *loader.Definition {
+	if r.scope == nil {
+		return nil
+	}
+	return r.scope.container.kind.definition
+}
+
+// mayOverride reports whether heir inherits ancestor, directly or not. Either may be nil, for the top.
+// As in Puppet, a class whose collector has overridden something may from then on override anything.
+func (c *compiler) mayOverride(heir, ancestor *loader.Definition) bool {
+	if c.collecting[heir] {
+		return true
+	}
 	for heir != nil {
 		// The heir has been evaluated, so its parents are known to be there.
 		if heir, _ = c.parentOf(heir); heir != nil && heir == ancestor {

@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"strings"
+
 	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -44,6 +46,8 @@ func (s *scope) bindNames() {
 	name := r.get("name")
 	if value.IsUndef(name) {
 		name = title
+	} else if r.isClass() {
+		name = value.String(strings.ToLower(name.String()))
 	}
 	s.variables.set("title", title)
 	s.variables.set("name", name)
@@ -89,6 +93,7 @@ func (s *scope) bindDefault(parameter *syntax.Parameter) error {
 	if err != nil {
 		return strayJump(err)
 	}
+	v = passed(v)
 	s.variables.set(parameter.Name, v)
 	return r.set(attribute{name: parameter.Name, value: v, pos: parameter.Position(), setBy: r.scope.container.kind.definition})
 }

@@ -59,9 +59,6 @@ func (s *scope) arrowOperand(node syntax.Node) (value.Array, error) {
 	seen := map[value.Value]bool{}
 	for _, operand := range value.Flatten(v) {
 		if _, ok := operand.(*collector); !ok {
-			if name, ok := operand.(value.String); ok && !strings.Contains(string(name), "[") {
-				operand = value.NewReference("Class", string(name))
-			}
 			ref, err := targetOf(operand)
 			if err != nil {
 				return nil, locate(node.Position(), err)
@@ -84,9 +81,6 @@ func targetOf(v value.Value) (catalog.Ref, error) {
 		}
 	case value.String:
 		if ref, ok := catalog.ParseRef(string(v)); ok {
-			if quoted := len(ref.Title) > 2 && strings.Trim(ref.Title[:1]+ref.Title[len(ref.Title)-1:], `'"`) == ""; quoted {
-				ref = catalog.NewRef(ref.Type, ref.Title[1:len(ref.Title)-1])
-			}
 			return ref, nil
 		}
 	}

@@ -95,11 +95,10 @@ func (m *Manifest) addNode(node *syntax.NodeDefinition) error {
 	for _, match := range node.Matches {
 		d := m.newDefinition(&syntax.Definition{At: node.At, Name: match.Value.String(), Parent: node.Parent, Body: node.Body})
 		d.IsNode = true
-		key := d.Name
 		if pattern, ok := match.Value.(value.Regexp); ok {
 			d.Name, d.Pattern = patternNodeName(pattern.Source()), &pattern
 		}
-		if err := define(m.nodes, key, d); err != nil {
+		if err := define(m.nodes, d.Name, d); err != nil {
 			return err
 		}
 		m.Nodes = append(m.Nodes, d)
