@@ -1,0 +1,34 @@
+version: "3"
+
+env:
+  CGO_ENABLED: "0"
+
+tasks:
+  default:
+    desc: List the tasks
+    cmd: task --list
+    silent: true
+
+  build:
+    desc: Build the static binary, bin/bunraku
+    cmd: go build -trimpath -o bin/bunraku ./cmd/bunraku
+
+  test:
+    desc: Run the tests
+    cmd: go test ./...
+
+  race:
+    desc: Run the tests under the race detector, which needs a C compiler
+    cmd: CGO_ENABLED=1 go test -race ./...
+
+  lint:
+    desc: Check formatting, types for every platform, and the linter's rules
+    cmd: .ci/lint
+
+  bench:
+    desc: Run the benchmarks
+    cmd: go test -run '^$' -bench . -benchmem ./...
+
+  ci:
+    desc: Run all that CI runs; it needs root on Debian, and installs packages
+    cmd: .ci/run
