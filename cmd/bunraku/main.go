@@ -53,7 +53,7 @@ func newRootCommand() *cobra.Command {
 	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(strings.ReplaceAll(name, "_", "-"))
 	})
-	root.AddCommand(newCompileCommand(), newValidateCommand())
+	root.AddCommand(newApplyCommand(), newCompileCommand(), newValidateCommand())
 	root.AddCommand(newWatchCommand())
 	return root
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/bunraku-project/bunraku/pkg/apply/internal/state"
@@ -33,6 +34,7 @@ type turn struct {
 func (t *turn) take(ctx context.Context, skipped string) {
 	t.status = t.newStatus()
 	t.status.Skipped, t.status.Unplanned = skipped, t.unplanned
+	t.status.Blocked = strings.HasPrefix(skipped, dependsOn)
 	t.recorder.begin(t.node)
 	var children []*node
 	// What lies below a resource that failed was already found, and is reported as skipped.

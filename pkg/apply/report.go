@@ -39,6 +39,8 @@ type Status struct {
 	LogLevel resource.Level `json:"log_level,omitempty"`
 	// Skipped says why the resource was not applied, if it was not.
 	Skipped string `json:"skipped,omitempty"`
+	// Blocked is set if it was skipped because something that it depends on failed.
+	Blocked bool `json:"blocked,omitempty"`
 	// RefreshPending is set if it would have been refreshed but for noop.
 	RefreshPending bool `json:"refresh_pending,omitempty"`
 	// Unplanned is set if it was found during the run, as the files of a recursive copy are.

@@ -94,7 +94,10 @@ func (w *walker) visit(ctx context.Context, vertex int, mayPostpone bool) (depar
 	return departure, true
 }
 
-const interrupted = "the run was interrupted"
+const (
+	interrupted = "the run was interrupted"
+	dependsOn   = "it depends on "
+)
 
 func (r *run) whySkip(ctx context.Context, n, failed *node) string {
 	if ctx.Err() != nil {
@@ -112,7 +115,7 @@ func (r *run) whySkip(ctx context.Context, n, failed *node) string {
 	return ""
 }
 
-func dependencyFailed(failed *node) string { return "it depends on " + failed.name + ", which failed" }
+func dependencyFailed(failed *node) string { return dependsOn + failed.name + ", which failed" }
 
 func (n *node) checkedKey() state.Key { return state.Key{Resource: n.name, Name: "checked"} }
 

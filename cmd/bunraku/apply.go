@@ -1,0 +1,218 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/bunraku-project/bunraku/internal/runprinter"
+	"github.com/bunraku-project/bunraku/internal/terminal"
+	"github.com/bunraku-project/bunraku/pkg/apply"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/facts"
+	"github.com/bunraku-project/bunraku/pkg/lang"
+	"github.com/bunraku-project/bunraku/pkg/providers"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// applyFlags are the settings of one local run.
+type applyFlags struct {
+	environment environmentFlags
+	// run takes the flags that are options of the run as they stand.
+	run                             apply.Options
+	code, catalogFile, certname     string
+	detailedExitCodes, test, graph  bool
+	preprocessDeferred, legacyFacts bool
+}
+
+func newApplyCommand() *cobra.Command {
+	var f applyFlags
+	command := &cobra.Command{
+		Use:   "apply MANIFEST | -e CODE",
+		Short: "Compile a manifest and apply it to this machine, with no server",
+		Long: "Compile a manifest, or a folder of them, and apply it to this machine, with no server.\n" +
+			"A MANIFEST of - is standard input.",
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return f.apply(cmd, args) },
+	}
+	f.register(command.Flags())
+	return command
+}
+
+func (f *applyFlags) register(flags *pflag.FlagSet) {
+	f.environment.register(flags)
+	flags.StringVarP(&f.code, "execute", "e", "", "`code` in place of a manifest")
+	flags.StringVar(&f.catalogFile, "catalog", "", "a compiled catalog, in a JSON `file`, in place of a manifest")
+	flags.StringVar(&f.certname, "certname", "", "the node's `name` (default its full host name)")
+	flags.BoolVar(&f.run.Noop, "noop", false, "show what would change, and change only what says noop => false")
+	flags.StringSliceVar(&f.run.Tags, "tags", nil, "apply only the resources with one of these `tags`")
+	flags.StringSliceVar(&f.run.SkipTags, "skip-tags", nil, "skip the resources with one of these `tags`")
+	flags.BoolVar(&f.run.IgnoreSchedules, "ignoreschedules", false, "apply resources whether or not they are due")
+	flags.BoolVar(&f.run.ShowDiff, "show-diff", false, "show the changes to files that are not secret")
+	flags.BoolVar(&f.detailedExitCodes, "detailed-exitcodes", false, "exit with 2 for changes, 4 for failures and 6 for both")
+	flags.BoolVarP(&f.test, "test", "t", false, "short for --verbose --detailed-exitcodes --show-diff")
+	flags.BoolVar(&f.graph, "graph", false, "write the graphs in Graphviz's format")
+	flags.StringVar(&f.run.GraphDir, "graphdir", "", "`folder` for the graphs (default VARDIR/state/graphs)")
+	flags.StringVar(&f.run.VarDir, "vardir", "", "`folder` for what lasts between runs (default /var/lib/bunraku, or ~/.local/state/bunraku)")
+	flags.StringVar(&f.run.ReportFile, "lastrunreport", "", "`file` for the report (default VARDIR/state/last_run_report.yaml)")
+	flags.StringVar(&f.run.SummaryFile, "lastrunfile", "", "`file` for the summary (default VARDIR/state/last_run_summary.yaml)")
+	flags.BoolVar(&f.preprocessDeferred, "preprocess-deferred", true, "resolve Deferred values before the run, and not at their resource's turn")
+	flags.BoolVar(&f.legacyFacts, "include-legacy-facts", true, "give facts their flat names too, such as osfamily")
+}
+
+func (f *applyFlags) apply(cmd *cobra.Command, args []string) error {
+	ctx := cmd.Context()
+	if f.test {
+		f.environment.verbose, f.detailedExitCodes, f.run.ShowDiff = true, true, true
+	}
+	env, err := f.openEnvironment(cmd, args)
+	if err != nil {
+		return err
+	}
+	modules := env.ModuleDirs()
+	node, err := f.describeNode(ctx, modules, cmd.ErrOrStderr())
+	if err != nil {
+		return err
+	}
+	options, err := f.runOptions(env, node, modules)
+	if err != nil {
+		return err
+	}
+	compiled, err := f.catalog(ctx, env, node)
+	if err != nil {
+		return err
+	}
+	printer := runprinter.Printer{
+		Out: terminal.Detect(cmd.OutOrStdout()), Err: terminal.Detect(cmd.ErrOrStderr()),
+		Verbose: f.environment.verbose, Debug: f.environment.debug,
+	}
+	options.Observer = printer.Observer()
+	report, err := apply.Run(ctx, compiled, options)
+	if err == nil || ctx.Err() != nil {
+		printer.Summarise(report)
+	}
+	switch status := report.DetailedExitCode(); {
+	case err != nil:
+		return err
+	case f.detailedExitCodes && status != 0:
+		return exitStatus(status)
+	}
+	return nil
+}
+
+func (f *applyFlags) openEnvironment(cmd *cobra.Command, args []string) (*lang.Environment, error) {
+	options, err := f.environment.options()
+	if err != nil {
+		return nil, err
+	}
+	given := len(args)
+	for _, name := range []string{"execute", "catalog"} {
+		if cmd.Flags().Changed(name) {
+			given++
+		}
+	}
+	if given != 1 {
+		return nil, errors.New("give one of a manifest, --execute CODE or --catalog FILE")
+	}
+	switch {
+	case len(args) == 0:
+		// With no code at all, the environment's own manifest would be applied.
+		options.Code = cmp.Or(f.code, "\n")
+	case args[0] == "-":
+		code, err := io.ReadAll(cmd.InOrStdin())
+		if err != nil {
+			return nil, err
+		}
+		options.Code = string(code) + "\n"
+	default:
+		if _, err := os.Stat(args[0]); err != nil {
+			return nil, err
+		}
+		options.Manifest = args[0]
+	}
+	options.Settings.Put("noop", value.Boolean(f.run.Noop))
+	return lang.OpenEnvironment(options)
+}
+
+func (f *applyFlags) describeNode(ctx context.Context, modules map[string]string, log io.Writer) (lang.Node, error) {
+	var dirs []string
+	for _, name := range slices.Sorted(maps.Keys(modules)) {
+		dirs = append(dirs, filepath.Join(modules[name], "facts.d"))
+	}
+	found, err := facts.Gather(ctx, facts.Options{
+		ExternalDirs: append(dirs, facts.SystemDirs()...), NoLegacy: !f.legacyFacts,
+		Warn: func(message string) { fmt.Fprintln(log, "warning:", terminal.Escape(message)) },
+	})
+	if err != nil {
+		return lang.Node{}, err
+	}
+	name := cmp.Or(f.certname, facts.NodeName(found))
+	version, _ := found.Lookup("puppetversion")
+	found.Put("clientcert", value.String(name)).Put("clientversion", version).Put("clientnoop", value.Boolean(f.run.Noop))
+	return lang.Node{Name: name, Facts: found, Log: f.environment.logTo(log)}, nil
+}
+
+func (f *applyFlags) catalog(ctx context.Context, env *lang.Environment, node lang.Node) (*catalog.Catalog, error) {
+	if f.catalogFile == "" {
+		return env.Compile(ctx, node)
+	}
+	data, err := os.ReadFile(f.catalogFile)
+	if err != nil {
+		return nil, err
+	}
+	var compiled catalog.Catalog
+	if err := compiled.UnmarshalJSON(data); err != nil {
+		return nil, fmt.Errorf("%s: %w", f.catalogFile, err)
+	}
+	return &compiled, nil
+}
+
+func (f *applyFlags) runOptions(env *lang.Environment, node lang.Node, modules map[string]string) (_ apply.Options, err error) {
+	options := f.run
+	options.Types, options.Facts, options.LazyDeferred = providers.Types(), node.Facts, !f.preprocessDeferred
+	options.Content = apply.ModuleFiles(func(name string) (string, bool) {
+		dir, found := modules[name]
+		return dir, found
+	})
+	options.Resolve = func(ctx context.Context, call value.Deferred) (value.Value, error) {
+		return env.Resolve(ctx, node, call)
+	}
+	for _, tags := range [][]string{options.Tags, options.SkipTags} {
+		for i := range tags {
+			tags[i] = strings.TrimSpace(tags[i])
+		}
+	}
+	if options.VarDir == "" {
+		options.VarDir, err = defaultVarDir()
+	}
+	if f.graph {
+		options.GraphDir = cmp.Or(options.GraphDir, filepath.Join(options.VarDir, "state", "graphs"))
+	} else {
+		options.GraphDir = ""
+	}
+	return options, err
+}
+
+func defaultVarDir() (string, error) {
+	if os.Geteuid() == 0 {
+		return "/var/lib/bunraku", nil
+	}
+	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
+		return filepath.Join(dir, "bunraku"), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("give --vardir: %w", err)
+	}
+	return filepath.Join(home, ".local", "state", "bunraku"), nil
+}

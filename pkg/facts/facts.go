@@ -1,0 +1,61 @@
+// Package facts describes the machine that it runs on, under Facter's names and
+// in its shapes. It makes no network request.
+package facts
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/pkg/facts/internal/core"
+	"github.com/bunraku-project/bunraku/pkg/facts/internal/external"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// Options say which facts to gather. The zero value gives the core facts, their legacy names, and FACTER_* variables.
+type Options struct {
+	// ExternalDirs are folders of external facts, such as [SystemDirs] and the facts.d of modules. A later one wins.
+	ExternalDirs []string
+	// NoLegacy leaves out the flat names, such as osfamily, as Puppet 8 does.
+	NoLegacy bool
+	// Warn is told of each external fact that cannot be read. The others are still gathered.
+	Warn func(message string)
+}
+
+// SystemDirs returns the folders in which a machine keeps its own external facts.
+func SystemDirs() []string {
+	return []string{"/opt/puppetlabs/facter/facts.d", "/etc/facter/facts.d", "/etc/puppetlabs/facter/facts.d"}
+}
+
+// Gather returns the facts, sorted by name. External facts override core ones, and FACTER_* variables override both.
+func Gather(ctx context.Context, options Options) (*value.Hash, error) {
+	found, err := core.Gather(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !options.NoLegacy {
+		core.AddLegacy(found)
+	}
+	for _, dir := range options.ExternalDirs {
+		for _, problem := range external.ReadDir(ctx, dir, found) {
+			if options.Warn != nil {
+				options.Warn(problem.Error())
+			}
+		}
+	}
+	external.ReadEnvironment(found)
+
+	names := found.Keys()
+	slices.SortFunc(names, func(a, b value.Value) int { return strings.Compare(a.String(), b.String()) })
+	sorted := value.NewHash(len(names))
+	for _, name := range names {
+		fact, _ := found.Get(name)
+		sorted.Set(name, fact)
+	}
+	return sorted, context.Cause(ctx)
+}
+
+// NodeName returns the name that Puppet would give a node with these facts: its full name in lower case.
+func NodeName(facts *value.Hash) string {
+	return strings.ToLower(core.Dig(facts, "networking.fqdn").String())
+}

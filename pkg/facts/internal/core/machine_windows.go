@@ -1,0 +1,7 @@
+package core
+
+import "errors"
+
+func thisMachine() (*machine, error) {
+	return nil, errors.New("gathering facts is not implemented on Windows")
+}

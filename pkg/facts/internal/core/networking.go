@@ -1,0 +1,50 @@
+package core
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// resolveNetworking finds the domain in local files, and never asks DNS.
+func resolveNetworking(_ context.Context, m *machine, facts *value.Hash) {
+	hostname, domain, _ := strings.Cut(m.hostname, ".")
+	if domain == "" {
+		domain = cmp.Or(domainFromHosts(m, hostname), domainFromResolver(m))
+	}
+	fqdn := hostname
+	if domain != "" {
+		fqdn += "." + domain
+	}
+	facts.Put("networking", texts("domain", domain, "fqdn", fqdn, "hostname", hostname))
+}
+
+func wordsOf(line string) []string {
+	line, _, _ = strings.Cut(line, "#")
+	return strings.Fields(line)
+}
+
+func domainFromHosts(m *machine, hostname string) string {
+	for line := range strings.Lines(m.read("/etc/hosts")) {
+		if words := wordsOf(line); len(words) > 1 && slices.Contains(words[1:], hostname) {
+			if domain, qualified := strings.CutPrefix(words[1], hostname+"."); qualified {
+				return domain
+			}
+			break
+		}
+	}
+	return ""
+}
+
+func domainFromResolver(m *machine) string {
+	settings := map[string]string{}
+	for line := range strings.Lines(m.read("/etc/resolv.conf")) {
+		if words := wordsOf(line); len(words) > 1 && settings[words[0]] == "" {
+			settings[words[0]] = strings.TrimSuffix(words[1], ".")
+		}
+	}
+	return cmp.Or(settings["domain"], settings["search"])
+}

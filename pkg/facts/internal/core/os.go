@@ -1,0 +1,122 @@
+package core
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// distribution is how Facter names one, and where it reads its release.
+type distribution struct{ id, name, family, releaseFile string }
+
+// distributions is keyed by the ID of os-release.
+var distributions = [...]distribution{
+	{"debian", "Debian", "Debian", "/etc/debian_version"},
+	{"raspbian", "Raspbian", "Debian", "/etc/debian_version"},
+	{"ubuntu", "Ubuntu", "Debian", ""},
+	{"rhel", "RedHat", "RedHat", "/etc/redhat-release"},
+	{"centos", "CentOS", "RedHat", "/etc/redhat-release"},
+	{"rocky", "Rocky", "RedHat", "/etc/redhat-release"},
+	{"almalinux", "AlmaLinux", "RedHat", "/etc/redhat-release"},
+	{"ol", "OracleLinux", "RedHat", "/etc/oracle-release"},
+	{"fedora", "Fedora", "RedHat", ""},
+	{"amzn", "Amazon", "RedHat", ""},
+	{"sles", "SLES", "Suse", ""},
+	{"opensuse-leap", "openSUSE", "Suse", ""},
+	{"suse", "SuSE", "Suse", ""},
+	{"arch", "Archlinux", "Archlinux", ""},
+	{"gentoo", "Gentoo", "Gentoo", "/etc/gentoo-release"},
+	{"alpine", "Alpine", "Alpine", "/etc/alpine-release"},
+}
+
+func resolveOS(_ context.Context, m *machine, facts *value.Hash) {
+	about := readOSRelease(m)
+	d := identify(about["ID"], about["ID_LIKE"], m.kernel)
+	full, description, codename := cmp.Or(about["VERSION_ID"], m.release), about["PRETTY_NAME"], about["VERSION_CODENAME"]
+	if d.releaseFile != "" {
+		text := m.read(d.releaseFile)
+		if _, rest, isSentence := strings.Cut(text, " release "); isSentence {
+			description = text
+			text, rest, _ = strings.Cut(rest, " ")
+			codename = cmp.Or(codename, strings.Trim(rest, "()"))
+		}
+		full = cmp.Or(text, full)
+	}
+	major, minor, _ := strings.Cut(full, ".")
+	minor, _, _ = strings.Cut(minor, ".")
+	switch {
+	case d.name == "Ubuntu":
+		major, minor = full, ""
+	case len(minor) > 1 && d.family == "Debian":
+		minor = strings.TrimPrefix(minor, "0")
+	}
+	release := texts("full", full, "major", major, "minor", minor)
+
+	system := texts("architecture", architecture(m.hardware, d.family))
+	if len(about) > 0 {
+		system.Put("distro", texts("codename", codename, "description", description, "id", d.name).Put("release", release))
+	}
+	putTexts(system, "family", d.family, "hardware", m.hardware, "name", d.name)
+	facts.Put("os", system.Put("release", release).Put("selinux", selinux(m)))
+}
+
+func readOSRelease(m *machine) map[string]string {
+	about := map[string]string{}
+	for line := range strings.Lines(cmp.Or(m.read("/etc/os-release"), m.read("/usr/lib/os-release"))) {
+		if name, text, found := strings.Cut(strings.TrimSpace(line), "="); found {
+			about[name] = strings.Trim(text, `"'`)
+		}
+	}
+	return about
+}
+
+// identify gives a distribution that is not listed its own name, and the family of one that it is like.
+func identify(id, like, kernel string) distribution {
+	name := kernel
+	if id != "" {
+		name = strings.ToUpper(id[:1]) + id[1:]
+	}
+	for _, candidate := range strings.Fields(id + " " + like) {
+		for _, d := range distributions {
+			if d.id == id {
+				return d
+			}
+			if d.id == candidate {
+				return distribution{name: name, family: d.family}
+			}
+		}
+	}
+	return distribution{name: name, family: name}
+}
+
+func architecture(hardware, family string) string {
+	switch {
+	case hardware == "x86_64" && (family == "Debian" || family == "Gentoo"):
+		return "amd64"
+	case len(hardware) == 4 && hardware[0] == 'i' && strings.HasSuffix(hardware, "86"):
+		return "i386"
+	}
+	return hardware
+}
+
+func selinux(m *machine) *value.Hash {
+	enforce := m.read("/sys/fs/selinux/enforce")
+	if enforce == "" {
+		return value.NewHash(1).Put("enabled", value.Boolean(false))
+	}
+	config := map[string]string{}
+	for line := range strings.Lines(m.read("/etc/selinux/config")) {
+		name, text, _ := strings.Cut(strings.TrimSpace(line), "=")
+		config[name] = text
+	}
+	mode := "permissive"
+	if enforce == "1" {
+		mode = "enforcing"
+	}
+	state := texts("config_mode", config["SELINUX"], "config_policy", config["SELINUXTYPE"], "current_mode", mode).
+		Put("enabled", value.Boolean(true)).Put("enforced", value.Boolean(enforce == "1"))
+	putTexts(state, "policy_version", m.read("/sys/fs/selinux/policyvers"))
+	return state
+}

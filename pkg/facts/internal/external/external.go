@@ -1,0 +1,125 @@
+// Package external reads the facts that people add: files and programs in a
+// facts.d folder, and FACTER_* variables.
+package external
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/command"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+const (
+	programTimeout = 5 * time.Minute
+	byteOrderMark  = "\uFEFF"
+)
+
+// ReadEnvironment adds a fact for each FACTER_* variable.
+func ReadEnvironment(facts *value.Hash) {
+	for _, setting := range os.Environ() {
+		name, text, _ := strings.Cut(setting, "=")
+		if name, isFact := strings.CutPrefix(strings.ToLower(name), "facter_"); isFact && name != "" {
+			facts.Put(name, value.String(text))
+		}
+	}
+}
+
+// ReadDir adds the facts of each file in dir, by the order of their names, and returns what went wrong.
+func ReadDir(ctx context.Context, dir string, facts *value.Hash) (problems []error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		problems = append(problems, fmt.Errorf("external facts: %w", err))
+	}
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		found, err := readFile(ctx, path)
+		if err != nil {
+			problems = append(problems, fmt.Errorf("external facts: %s: %w", path, err))
+			continue
+		}
+		for name, fact := range found.All() {
+			facts.Put(strings.ToLower(name.String()), fact)
+		}
+	}
+	return problems
+}
+
+func readFile(ctx context.Context, path string) (*value.Hash, error) {
+	extension := strings.ToLower(filepath.Ext(path))
+	if strings.HasPrefix(filepath.Base(path), ".") || extension == ".bak" || extension == ".orig" {
+		return nil, nil
+	}
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return nil, err
+	}
+	if extension != ".txt" && extension != ".json" && extension != ".yaml" {
+		if info.Mode()&0o111 == 0 {
+			return nil, nil
+		}
+		return runProgram(ctx, path)
+	}
+	data, err := os.ReadFile(path)
+	if data = bytes.TrimPrefix(data, []byte(byteOrderMark)); err != nil || len(bytes.TrimSpace(data)) == 0 {
+		return nil, err
+	}
+	switch extension {
+	case ".txt":
+		return parseLines(string(data)), nil
+	case ".json":
+		return asFacts(value.ParseJSON(data))
+	}
+	return asFacts(parseYAML(data))
+}
+
+// runProgram takes a hash in JSON or YAML, or else lines.
+func runProgram(ctx context.Context, path string) (*value.Hash, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	var out bytes.Buffer
+	result, err := command.Command{
+		Args: []string{path}, Env: append(os.Environ(), "LANG=C", "LC_ALL=C"), Stdout: &out, Timeout: programTimeout,
+	}.Run(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if result.Status != 0 && out.Len() == 0 {
+		return nil, fmt.Errorf("it ended with status %d: %s", result.Status, strings.TrimSpace(result.Output))
+	}
+	first, _, _ := strings.Cut(out.String(), "\n")
+	if name, _, isSetting := strings.Cut(first, "="); !isSetting || strings.Contains(name, ":") {
+		if facts, err := asFacts(parseYAML(out.Bytes())); err == nil {
+			return facts, nil
+		}
+	}
+	return parseLines(out.String()), nil
+}
+
+func parseLines(text string) *value.Hash {
+	facts := value.NewHash(0)
+	for line := range strings.Lines(text) {
+		name, fact, found := strings.Cut(strings.TrimRight(line, "\r\n"), "=")
+		if found && name != "" && fact != "" && name[0] != '#' {
+			facts.Put(name, value.String(fact))
+		}
+	}
+	return facts
+}
+
+func asFacts(document value.Value, err error) (*value.Hash, error) {
+	facts, isHash := document.(*value.Hash)
+	if err == nil && !isHash && !value.IsUndef(document) {
+		err = fmt.Errorf("it holds %s, not a hash of facts", document.TypeName())
+	}
+	return facts, err
+}
