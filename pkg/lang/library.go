@@ -6,16 +6,20 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/eval"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/functions/core"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/functions/scoped"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/hiera"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
 // library is where each family of functions is registered.
 func library(schemas []*resource.Schema) eval.Library {
 	return eval.Library{
-		Schemas: schemas,
+		Schemas:         schemas,
+		Type:            hiera.Type,
+		LookupParameter: hiera.LookupParameter,
 		Functions: slices.Concat(
 			core.Functions(),
 			scoped.Functions(),
+			hiera.Functions(),
 		),
 	}
 }

@@ -32,6 +32,14 @@ func (s *scope) call(node *syntax.Call) (value.Value, error) {
 	if node.Lambda != nil {
 		block = &closure{node.Lambda, s, s.transient}
 	}
+	if node.IsMethod && len(args) > 0 {
+		if receiver, ok := args[0].(function.Receiver); ok {
+			if method, found := receiver.Method(name); found {
+				call := &function.Call{Name: name, Args: args[1:], Block: block, Scope: s, Pos: node.Position()}
+				return s.invoke(callable{native: function.NewDispatcher(method)}, call)
+			}
+		}
+	}
 	return s.Call(node.Position(), name, args, block)
 }
 

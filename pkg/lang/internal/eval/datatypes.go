@@ -59,6 +59,9 @@ func (s *scope) findType(name string) (value.Type, error) {
 	if t, found := types.Builtin(name); found {
 		return t, nil
 	}
+	if t, found := s.library.Type(key); found {
+		return t, nil
+	}
 	if t, found := s.aliases.Load(key); found {
 		return t.(value.Type), nil
 	}

@@ -61,9 +61,6 @@ func (s *scope) bindNames() {
 
 func (s *scope) lookUpParameters() error {
 	r := s.container
-	if s.library.LookupParameter == nil {
-		return nil
-	}
 	for _, parameter := range r.kind.definition.Parameters {
 		if !value.IsUndef(r.get(parameter.Name)) {
 			continue

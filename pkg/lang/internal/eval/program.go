@@ -38,6 +38,8 @@ type Library struct {
 	Functions []function.Function
 	// ModuleFunctions returns the native stand-ins for the Ruby functions of the environment's modules.
 	ModuleFunctions func(*environment.Environment) ([]function.Function, error)
+	// Type finds the data types that the functions bring, by name in lower case.
+	Type func(name string) (value.Type, bool)
 	// LookupParameter looks up "class::parameter" in Hiera.
 	LookupParameter func(scope function.Scope, key string) (value.Value, bool, error)
 }

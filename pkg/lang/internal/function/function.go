@@ -68,6 +68,13 @@ type Block interface {
 	Arity() (least, most int)
 }
 
+// Receiver is an object with methods of its own, which come before functions of the same name.
+type Receiver interface {
+	value.Value
+	// Method returns a function whose arguments leave out the object.
+	Method(name string) (Function, bool)
+}
+
 // ErrBreak is what a block gives, for errors.Is, when it calls break(). A
 // function that iterates stops and returns what it has.
 var ErrBreak = errors.New("break() was called where nothing is iterating")

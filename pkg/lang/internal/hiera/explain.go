@@ -1,0 +1,59 @@
+package hiera
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/types"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// Explanation collects the steps of a lookup, as indented lines. A nil one collects nothing.
+type Explanation struct {
+	// Options asks for the search for lookup_options too.
+	Options bool
+
+	text  strings.Builder
+	depth int
+}
+
+func (e *Explanation) String() string { return e.text.String() }
+
+func (e *Explanation) coversOptions() bool { return e != nil && e.Options }
+
+func (e *Explanation) note(format string, args ...any) {
+	if e != nil {
+		e.text.WriteString(strings.Repeat("  ", e.depth) + fmt.Sprintf(format, args...) + "\n")
+	}
+}
+
+// enter notes a heading, and indents what follows until leave is called.
+func (e *Explanation) enter(format string, names ...string) (leave func()) {
+	if e == nil {
+		return func() {}
+	}
+	args := make([]any, len(names))
+	for i, name := range names {
+		args[i] = name
+	}
+	e.note(format, args...)
+	e.depth++
+	return func() { e.depth-- }
+}
+
+func (e *Explanation) place(s *source, outcome string) {
+	if e != nil {
+		e.note("%s: %s", cmp.Or(s.place, s.level.function+"()"), outcome)
+	}
+}
+
+func (e *Explanation) result(v value.Value) {
+	switch {
+	case e == nil:
+	case v == nil:
+		e.note("Not found")
+	default:
+		e.note("Result: %s", types.Literal(v))
+	}
+}

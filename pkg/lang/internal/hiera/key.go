@@ -1,0 +1,94 @@
+package hiera
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// key is a name to look up, or a variable to interpolate, with a path into its value: users.0."a.b".
+type key struct {
+	text   string
+	root   string
+	module string
+	path   value.Array
+}
+
+func parseKey(text string) (key, error) {
+	k := key{text: text, root: text}
+	if strings.ContainsAny(text, `."'`) {
+		segments, ok := splitKey(text)
+		if !ok {
+			return k, fmt.Errorf("the key '%s' is malformed: its parts stand between dots, each bare or wholly in quotes", text)
+		}
+		k.root, k.path = segments[0].String(), segments[1:]
+	}
+	if module, _, qualified := strings.Cut(k.root, "::"); qualified {
+		k.module = module
+	}
+	return k, nil
+}
+
+func splitKey(text string) (segments value.Array, ok bool) {
+	for more := true; more; {
+		var part string
+		if text = strings.TrimSpace(text); text != "" && (text[0] == '"' || text[0] == '\'') {
+			var closed bool
+			part, text, closed = strings.Cut(text[1:], text[:1])
+			if text, more = strings.CutPrefix(strings.TrimSpace(text), "."); !closed || part == "" || !more && text != "" {
+				return nil, false
+			}
+			segments = append(segments, value.String(part))
+			continue
+		}
+		part, text, more = strings.Cut(text, ".")
+		if part = strings.TrimSpace(part); part == "" || strings.ContainsAny(part, `"'`) {
+			return nil, false
+		}
+		if index, err := strconv.ParseInt(part, 10, 64); err == nil {
+			segments = append(segments, value.Integer(index))
+		} else {
+			segments = append(segments, value.String(part))
+		}
+	}
+	return segments, true
+}
+
+// dig follows the key's path, and returns nil where it leads nowhere.
+func dig(v value.Value, k key) (value.Value, error) {
+	for _, segment := range k.path {
+		index, isIndex := segment.(value.Integer)
+		switch collection := v.(type) {
+		case value.Undef:
+			return nil, nil
+		case *value.Hash:
+			var found bool
+			if v, found = collection.Get(segment); !found {
+				return nil, nil
+			}
+			continue
+		case value.Array:
+			if isIndex && (index < 0 || int(index) >= len(collection)) {
+				return nil, nil
+			}
+			if isIndex {
+				v = collection[index]
+				continue
+			}
+		}
+		return nil, fmt.Errorf("the key '%s' looks for '%s' in a value of type %s", k.text, segment, v.TypeName())
+	}
+	return v, nil
+}
+
+// undig wraps v so that dig finds it again.
+func undig(v value.Value, k key) value.Value {
+	for i := len(k.path) - 1; i >= 0; i-- {
+		hash := value.NewHash(1)
+		hash.Set(k.path[i], v)
+		v = hash
+	}
+	return v
+}

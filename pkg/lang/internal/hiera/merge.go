@@ -1,0 +1,223 @@
+package hiera
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// strategy says how the values of one key from several places are put together.
+type strategy struct {
+	// name is first, unique, hash or deep; or reverse_deep, in which the lower level wins.
+	name string
+	// These are the options of a deep merge.
+	knockoutPrefix              string
+	sortArrays, mergeHashArrays bool
+}
+
+// parseStrategy reads a name, or a hash with the key "strategy". Undef gives nil.
+func parseStrategy(v value.Value) (*strategy, error) {
+	if value.IsUndef(v) {
+		return nil, nil
+	}
+	s := &strategy{name: v.String()}
+	options, isHash := v.(*value.Hash)
+	if isHash {
+		name, found := options.Lookup("strategy")
+		if s.name = name.String(); !found {
+			return nil, errors.New("a merge given as a hash needs the key 'strategy'")
+		}
+	}
+	switch s.name {
+	case "default":
+		s.name = "first"
+	case "unconstrained_deep":
+		s.name = "deep"
+	case "first", "unique", "hash", "deep", "reverse_deep":
+	default:
+		return nil, fmt.Errorf("there is no merge '%s'; there are first, unique, hash and deep", s.name)
+	}
+	for name, option := range options.All() {
+		switch deep := strings.HasSuffix(s.name, "deep"); {
+		case name.String() == "strategy", deep && name.String() == "merge_debug":
+		case deep && name.String() == "knockout_prefix":
+			s.knockoutPrefix = option.String()
+		case deep && name.String() == "sort_merged_arrays":
+			s.sortArrays = value.Truthy(option)
+		case deep && name.String() == "merge_hash_arrays":
+			s.mergeHashArrays = value.Truthy(option)
+		default:
+			return nil, fmt.Errorf("the merge '%s' has no option '%s'", s.name, name)
+		}
+	}
+	return s, nil
+}
+
+// over merges what a number of places give, the most important first. Paths
+// merge within their level, levels within their layer, and then the layers.
+func (s *strategy) over(k key, places int, read func(int) (value.Value, error)) (value.Value, error) {
+	var result value.Value
+	for i := range places {
+		v, err := read(i)
+		switch {
+		case err != nil:
+			return nil, err
+		case v == nil:
+		case s.name == "first":
+			return v, nil
+		case result == nil:
+			result = s.start(v, places == 1)
+		default:
+			if result, err = s.merge(result, v); err != nil {
+				return nil, fmt.Errorf("the data for '%s' cannot be merged: %w", k.root, err)
+			}
+		}
+	}
+	return result, nil
+}
+
+func (s *strategy) start(v value.Value, alone bool) value.Value {
+	array, isArray := v.(value.Array)
+	switch {
+	case s.name != "unique":
+	case !alone:
+		return value.Flatten(v)
+	case isArray:
+		return union(array)
+	}
+	return v
+}
+
+func (s *strategy) merge(high, low value.Value) (value.Value, error) {
+	switch s.name {
+	case "unique":
+		if _, isHash := low.(*value.Hash); isHash || value.IsUndef(low) {
+			return nil, fmt.Errorf("a unique merge takes arrays and scalars, and one value is of type %s", low.TypeName())
+		}
+		return union(value.Flatten(high), value.Flatten(low)), nil
+	case "hash":
+		upper, upperOK := high.(*value.Hash)
+		lower, lowerOK := low.(*value.Hash)
+		if !upperOK || !lowerOK {
+			return nil, fmt.Errorf("a hash merge takes only hashes, and the values are of types %s and %s", high.TypeName(), low.TypeName())
+		}
+		return lower.Merge(upper), nil
+	case "reverse_deep":
+		return s.deep(low, high)
+	}
+	return s.deep(high, low)
+}
+
+func union(arrays ...value.Array) value.Array {
+	seen := value.NewHash(0)
+	for _, element := range slices.Concat(arrays...) {
+		seen.Set(element, element)
+	}
+	return seen.Keys()
+}
+
+func (s *strategy) deep(high, low value.Value) (value.Value, error) {
+	if value.IsUndef(high) {
+		return low, nil
+	}
+	if !value.Truthy(low) {
+		return high, nil
+	}
+	switch high := high.(type) {
+	case *value.Hash:
+		if lower, ok := low.(*value.Hash); ok {
+			return s.deepHashes(high, lower)
+		}
+		if high.Len() == 0 {
+			return low, nil
+		}
+	case value.Array:
+		return s.deepArrays(high, low)
+	case value.String:
+		if _, knocksOut := s.knockedOut(high); knocksOut {
+			return value.String(""), nil
+		}
+	}
+	return high, nil
+}
+
+func (s *strategy) deepHashes(high, low *value.Hash) (value.Value, error) {
+	merged := low.Clone()
+	for key, upper := range high.All() {
+		lower, _ := low.Get(key)
+		if !value.Truthy(lower) {
+			// Merged with itself, a new value too loses its duplicates and its knockouts.
+			lower = upper
+		}
+		v, err := s.deep(upper, lower)
+		if err != nil {
+			return nil, err
+		}
+		merged.Set(key, v)
+	}
+	return merged, nil
+}
+
+// knockedOut returns what an element removes from the levels below it.
+func (s *strategy) knockedOut(element value.Value) (string, bool) {
+	text, ok := element.(value.String)
+	if !ok || s.knockoutPrefix == "" {
+		return "", false
+	}
+	return strings.CutPrefix(string(text), s.knockoutPrefix)
+}
+
+func (s *strategy) deepArrays(high value.Array, low value.Value) (value.Value, error) {
+	lower, isArray := low.(value.Array)
+	lower, kept := slices.Clone(lower), make(value.Array, 0, len(high))
+	for _, element := range high {
+		switch target, knocksOut := s.knockedOut(element); {
+		case !knocksOut:
+			kept = append(kept, element)
+		case target == "":
+			lower = nil
+		default:
+			lower = slices.DeleteFunc(lower, func(v value.Value) bool {
+				return value.Identical(v, value.String(target)) || value.Identical(v, element)
+			})
+		}
+	}
+	if !isArray {
+		return kept, nil
+	}
+	merged := union(lower, kept)
+	if s.mergeHashArrays && allHashes(kept) && allHashes(lower) {
+		merged = append(lower, kept[min(len(lower), len(kept)):]...) //nolint:gocritic // lower is a copy
+		for i := range min(len(lower), len(kept)) {
+			var err error
+			if merged[i], err = s.deep(kept[i], merged[i]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if s.sortArrays {
+		return merged, sortElements(merged)
+	}
+	return merged, nil
+}
+
+func allHashes(array value.Array) bool {
+	return !slices.ContainsFunc(array, func(v value.Value) bool { _, ok := v.(*value.Hash); return !ok })
+}
+
+func sortElements(array value.Array) (err error) {
+	slices.SortStableFunc(array, func(a, b value.Value) int {
+		order, ordered := value.Compare(a, b)
+		if _, isText := a.(value.String); isText && ordered {
+			return strings.Compare(a.String(), b.String())
+		}
+		if !ordered {
+			err = fmt.Errorf("sort_merged_arrays cannot order values of types %s and %s", a.TypeName(), b.TypeName())
+		}
+		return order
+	})
+	return err
+}

@@ -1,0 +1,153 @@
+package hiera
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/rubyyaml"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/types"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+type sourceID struct {
+	level   *level
+	place   string
+	options string
+}
+
+// source is one place of one level, with what its back end has given during this compile.
+type source struct {
+	sourceID
+	module    string
+	arguments *value.Hash
+	missing   bool
+
+	data *value.Hash
+	// answers holds what a lookup_key or data_dig function gave for each key, nil if nothing.
+	answers map[string]value.Value
+	// cache is the back end's own.
+	cache *value.Hash
+}
+
+func newSource(env *environment.Environment, id sourceID, module string, options *value.Hash) *source {
+	s := &source{sourceID: id, module: module, arguments: options.Clone(), answers: map[string]value.Value{}, cache: value.NewHash(0)}
+	switch id.level.locator {
+	case "":
+	case "uris":
+		s.arguments.Put("uri", value.String(id.place))
+	default:
+		s.arguments.Put("path", value.String(id.place))
+		type absence bool
+		missing, _ := environment.Cached(env, id.place, func() (absence, error) {
+			info, err := os.Stat(id.place)
+			// A file that is there and cannot be read is an error for the back end to report.
+			return absence(err == nil && info.IsDir() || err != nil && !os.IsPermission(err)), nil
+		})
+		s.missing = bool(missing)
+	}
+	return s
+}
+
+func (inv *invocation) read(s *source, k key) (v value.Value, err error) {
+	if s.missing {
+		inv.explanation.place(s, "no such file")
+		return nil, nil
+	}
+	if s.level.kind == "data_hash" {
+		v, err = inv.readDataHash(s, k)
+	} else {
+		v, err = inv.ask(s, k)
+	}
+	if v == nil {
+		inv.explanation.place(s, "no such key")
+	} else if inv.explanation != nil {
+		inv.explanation.place(s, "found "+types.Literal(v))
+	}
+	if located, ok := errors.AsType[*diag.Error](err); err != nil && (!ok || located.File == "") {
+		err = fmt.Errorf("the data for '%s' in %s: %w", k.root, cmp.Or(s.place, "the level '"+s.level.name+"'"), err)
+	}
+	return v, err
+}
+
+func (inv *invocation) callBackend(s *source, leading ...value.Value) (value.Value, error) {
+	args := append(value.Array(leading), s.arguments, &lookupContext{inv, s})
+	v, err := inv.scope.Call(inv.pos, s.level.function, args, nil)
+	if errors.Is(err, errNotFound) {
+		return nil, nil
+	}
+	return v, err
+}
+
+func (inv *invocation) readDataHash(s *source, k key) (value.Value, error) {
+	if s.data == nil {
+		v, err := inv.callBackend(s)
+		if err != nil {
+			return nil, err
+		}
+		data, ok := v.(*value.Hash)
+		if !ok && v != nil {
+			return nil, fmt.Errorf("%s() must give a Hash, not a value of type %s", s.level.function, v.TypeName())
+		}
+		s.data = cmp.Or(data, value.NewHash(0))
+	}
+	v, found := s.data.Lookup(k.root)
+	if !found {
+		return nil, nil
+	}
+	if err := checkData(v); err != nil {
+		return nil, err
+	}
+	return (&interpolator{invocation: inv}).value(v)
+}
+
+func (inv *invocation) ask(s *source, k key) (value.Value, error) {
+	name, argument := k.root, value.Value(value.String(k.root))
+	if s.level.kind == "data_dig" {
+		name, argument = k.text, append(value.Array{argument}, k.path...)
+	}
+	if v, known := s.answers[name]; known {
+		return v, nil
+	}
+	v, err := inv.callBackend(s, argument)
+	if err == nil && v != nil {
+		err = checkData(v)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if v != nil && s.level.kind == "data_dig" {
+		v = undig(v, k)
+	}
+	s.answers[name] = v
+	return v, nil
+}
+
+// checkData refuses what YAML made of text that was meant as a string.
+func checkData(v value.Value) error {
+	switch v := v.(type) {
+	case rubyyaml.Symbol:
+		return fmt.Errorf("YAML reads :%s as a Ruby symbol; put it in quotes", v)
+	case value.Array:
+		for _, element := range v {
+			if err := checkData(element); err != nil {
+				return err
+			}
+		}
+	case *value.Hash:
+		for key, element := range v.All() {
+			switch key.(type) {
+			case value.String, value.Integer, value.Float:
+			default:
+				return fmt.Errorf("a hash has a key of type %s; put keys such as on, off, yes and no in quotes", key.TypeName())
+			}
+			if err := checkData(element); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

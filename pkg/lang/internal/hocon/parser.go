@@ -1,0 +1,251 @@
+package hocon
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// reserved lists what unquoted text cannot hold.
+const reserved = "$\"{}[]:=,+#`^?!@*&\\"
+
+type parser struct {
+	source *diag.Source
+	text   string
+	offset int
+	// path leads to the field whose value is being read.
+	path  []string
+	depth int
+}
+
+func (p *parser) rest() string { return p.text[p.offset:] }
+
+func (p *parser) accept(prefix string) bool {
+	found := strings.HasPrefix(p.rest(), prefix)
+	if found {
+		p.offset += len(prefix)
+	}
+	return found
+}
+
+func (p *parser) expected(what string) { fail(p.source, p.offset, "expected %s", what) }
+
+func isBlank(c rune) bool { return c != '\n' && (unicode.IsSpace(c) || c == '\uFEFF') }
+
+func (p *parser) blanks() string {
+	start := p.offset
+	p.offset = len(p.text) - len(strings.TrimLeftFunc(p.rest(), isBlank))
+	return p.text[start:p.offset]
+}
+
+// skipSpace skips white space and comments, and reports whether a line ended.
+func (p *parser) skipSpace() (newLine bool) {
+	for {
+		p.blanks()
+		if p.accept("#") || p.accept("//") {
+			comment, _, _ := strings.Cut(p.rest(), "\n")
+			p.offset += len(comment)
+		}
+		if !p.accept("\n") {
+			return newLine
+		}
+		newLine = true
+	}
+}
+
+func (p *parser) document() node {
+	p.skipSpace()
+	if !strings.HasPrefix(p.rest(), "{") && !strings.HasPrefix(p.rest(), "[") {
+		return p.object("")
+	}
+	root := p.part()
+	if p.skipSpace(); p.rest() != "" {
+		p.expected("the end of the file")
+	}
+	return root
+}
+
+// items reads up to the closing bracket, or the end of the file if there is none.
+func (p *parser) items(closing string, item func()) {
+	if p.depth++; p.depth+len(p.path) > maxNesting {
+		fail(p.source, p.offset, "values nest more than %d deep", maxNesting)
+	}
+	for separated := true; ; {
+		p.skipSpace()
+		if closing == "" && p.rest() == "" || closing != "" && p.accept(closing) {
+			p.depth--
+			return
+		}
+		if !separated || p.rest() == "" {
+			p.expected("a comma, a new line or a closing bracket")
+		}
+		item()
+		separated = p.skipSpace()
+		separated = p.accept(",") || separated
+	}
+}
+
+func (p *parser) object(closing string) *object {
+	o := &object{}
+	p.items(closing, func() { p.field(o) })
+	return o
+}
+
+func (p *parser) field(o *object) {
+	start := p.offset
+	if after, found := strings.CutPrefix(p.rest(), "include "); found && strings.IndexAny(strings.TrimSpace(after), "=:{+") != 0 {
+		fail(p.source, start, "include is not implemented")
+	}
+	key, outer := p.key(), p.path
+	p.path = slices.Concat(outer, key)
+	p.skipSpace()
+	appends := p.accept("+=")
+	if !appends && !p.accept("=") && !p.accept(":") && !strings.HasPrefix(p.rest(), "{") || len(p.path) > maxNesting {
+		p.expected("'=', ':' or '{' after the key")
+	}
+	p.skipSpace()
+	v := p.value()
+	if appends {
+		v = concatenation{start, []node{substitution{start, p.path, true}, list{v}}}
+	}
+	for _, name := range slices.Backward(key[1:]) {
+		inner := &object{}
+		inner.add(name, v)
+		v = inner
+	}
+	o.add(key[0], v)
+	p.path = outer
+}
+
+// key reads a path, whose unquoted dots separate names.
+func (p *parser) key() []string {
+	path, named := []string{""}, false
+	for blanks := ""; ; blanks = p.blanks() {
+		if strings.HasPrefix(p.rest(), `"`) {
+			path[len(path)-1] += blanks + p.quoted()
+			named = true
+			continue
+		}
+		word := p.unquoted()
+		if word == "" && !named {
+			p.expected("a key")
+		}
+		if word == "" {
+			return path
+		}
+		for i, name := range strings.Split(blanks+word, ".") {
+			if i > 0 && !named {
+				p.expected("a name between the dots of a key")
+			}
+			if i > 0 {
+				path, named = append(path, ""), false
+			}
+			path[len(path)-1] += name
+			named = named || name != ""
+		}
+	}
+}
+
+func (p *parser) value() node {
+	start := p.offset
+	var parts []node
+	for blanks := ""; ; blanks = p.blanks() {
+		part := p.part()
+		if part == nil {
+			break
+		}
+		if blanks != "" {
+			parts = append(parts, scalar{value.String(blanks), blanks, true})
+		}
+		parts = append(parts, part)
+	}
+	switch len(parts) {
+	case 0:
+		p.expected("a value")
+	case 1:
+		return parts[0]
+	}
+	return concatenation{start, parts}
+}
+
+// part reads one of the values that may stand side by side, or returns nil.
+func (p *parser) part() node {
+	start := p.offset
+	switch {
+	case p.accept("{"):
+		return p.object("}")
+	case p.accept("["):
+		elements := list{}
+		p.items("]", func() { elements = append(elements, p.value()) })
+		return elements
+	case p.accept("${"):
+		optional := p.accept("?")
+		p.blanks()
+		s := substitution{start, p.key(), optional}
+		if !p.accept("}") {
+			p.expected("'}' to end the substitution")
+		}
+		return s
+	case strings.HasPrefix(p.rest(), `"`):
+		text := p.quoted()
+		return scalar{value: value.String(text), text: text}
+	}
+	word := p.unquoted()
+	if word == "" {
+		return nil
+	}
+	return scalar{value: wordValue(word), text: word}
+}
+
+func wordValue(word string) value.Value {
+	digits := word
+	// Unlike JSON, HOCON takes 0644 for the number 644.
+	for len(digits) > 1 && digits[0] == '0' && unicode.IsDigit(rune(digits[1])) {
+		digits = digits[1:]
+	}
+	if v, err := value.ParseJSON([]byte(digits)); err == nil {
+		return v
+	}
+	return value.String(word)
+}
+
+func (p *parser) unquoted() string {
+	start, rest := p.offset, p.rest()
+	p.offset = len(p.text)
+	for i, c := range rest {
+		exponent := c == '+' && i > 1 && (rest[i-1] == 'e' || rest[i-1] == 'E') && unicode.IsDigit(rune(rest[i-2]))
+		if c == '\n' || isBlank(c) || strings.ContainsRune(reserved, c) && !exponent || strings.HasPrefix(rest[i:], "//") {
+			p.offset = start + i
+			break
+		}
+	}
+	return p.text[start:p.offset]
+}
+
+func (p *parser) quoted() string {
+	start := p.offset
+	if p.accept(`"""`) {
+		text, _, closed := strings.Cut(p.rest(), `"""`)
+		if !closed {
+			fail(p.source, start, "this string is not closed")
+		}
+		for p.offset += len(text) + 3; p.accept(`"`); {
+			text += `"`
+		}
+		return text
+	}
+	for p.offset++; p.offset < len(p.text) && p.text[p.offset] != '"' && p.text[p.offset] != '\n'; p.offset++ {
+		if p.text[p.offset] == '\\' && p.offset+1 < len(p.text) {
+			p.offset++
+		}
+	}
+	var text string
+	if !p.accept(`"`) || json.Unmarshal([]byte(p.text[start:p.offset]), &text) != nil {
+		fail(p.source, start, "this string is not closed on its line, or has an unknown escape")
+	}
+	return text
+}
