@@ -9,6 +9,9 @@ import (
 
 const codeWidth = 100
 
+// isObject leaves out types, which are instances of Object too.
+func isObject(v value.Value) bool { return types.Object.IsInstance(v) && v.TypeName() != "Type" }
+
 // asCode writes v as the code that makes it, over several lines, as '%#p' writes an object.
 func asCode(v value.Value, in indentation) string {
 	inner := indentation{level: in.level + 1}
@@ -31,7 +34,7 @@ func asCode(v value.Value, in indentation) string {
 		}
 		return enclose("{", "}")
 	case value.Rich:
-		if types.Object.IsInstance(v) {
+		if isObject(v) {
 			attributes := v.RichData()
 			attributes.Delete(value.String("__ptype"))
 			return v.TypeName() + "(" + asCode(attributes, in) + ")"

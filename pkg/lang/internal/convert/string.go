@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"fmt"
 	"strings"
 	"unicode/utf8"
 
@@ -8,6 +9,10 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/types"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
+
+const maxTextBytes = 256 << 20
+
+var errTooLong = fmt.Errorf("the string would be larger than the limit of %d MiB", maxTextBytes>>20)
 
 // String is String.new(v, spec). Spec is one format, a hash of formats by type, or else undef or default.
 func String(v, spec value.Value) (string, error) {
@@ -66,7 +71,7 @@ func (fs formats) write(v value.Value, in indentation) (string, error) {
 	case *value.Hash:
 		return fs.hash(v, f, in)
 	}
-	if in.active && f.is("p") && types.Object.IsInstance(v) {
+	if in.active && f.is("p") && isObject(v) {
 		return asCode(v, in), nil
 	}
 	return f.scalar(v)
@@ -75,7 +80,7 @@ func (fs formats) write(v value.Value, in indentation) (string, error) {
 // element writes what is inside a collection whose format is f.
 func (fs formats) element(v value.Value, f format, in indentation) (string, error) {
 	switch {
-	case isCollection(v) || types.Object.IsInstance(v):
+	case isCollection(v) || isObject(v):
 		return fs.write(v, in)
 	case f.elements == nil:
 		return elementFormats.write(v, in)
@@ -98,11 +103,14 @@ func (fs formats) array(array value.Array, f format, in indentation) (string, er
 	}
 	inner := indentation{level: in.level + 1, active: f.has("#"), breaks: true}
 	texts := make([]string, len(array))
-	tooWide, run := false, 0
+	tooWide, run, size := false, 0, 0
 	for i, element := range array {
 		var err error
 		if texts[i], err = fs.element(element, f, inner); err != nil {
 			return "", err
+		}
+		if size += len(texts[i]) + len(textOr(f.separator, "")); size > maxTextBytes {
+			return "", errTooLong
 		}
 		if run += utf8.RuneCountInString(texts[i]); isCollection(element) {
 			run = 0
@@ -151,7 +159,7 @@ func (fs formats) hash(hash *value.Hash, f format, in indentation) (string, erro
 		separator, margin = withoutTrailingSpace(separator)+"\n", inner.margin()
 		opening, closing = opening+"\n", "\n"+in.margin()+closing
 	}
-	entries := make([]string, 0, hash.Len())
+	entries, size := make([]string, 0, hash.Len()), 0
 	for key, element := range hash.All() {
 		keyText, err := fs.element(key, f, inner)
 		if err != nil {
@@ -161,7 +169,11 @@ func (fs formats) hash(hash *value.Hash, f format, in indentation) (string, erro
 		if err != nil {
 			return "", err
 		}
-		entries = append(entries, margin+keyText+textOr(f.keySeparator, " => ")+text)
+		entry := margin + keyText + textOr(f.keySeparator, " => ") + text
+		if size += len(entry) + len(separator); size > maxTextBytes {
+			return "", errTooLong
+		}
+		entries = append(entries, entry)
 	}
 	return in.start() + opening + strings.Join(entries, separator) + closing, nil
 }

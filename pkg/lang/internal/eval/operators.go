@@ -76,7 +76,7 @@ func (s *scope) binary(node *syntax.Binary) (value.Value, error) {
 	case "and", "or":
 		holds = value.Truthy(right)
 	case "==", "!=":
-		holds = value.Equal(left, right) == (node.Operator == "==")
+		holds = types.Equal(left, right) == (node.Operator == "==")
 	case "=~", "!~":
 		holds, err = s.matches(left, right)
 		holds = holds == (node.Operator == "=~")
@@ -98,7 +98,7 @@ func ordered(operator syntax.Operator, left, right value.Value) (bool, error) {
 	narrow, leftIsType := left.(value.Type)
 	wide, rightIsType := right.(value.Type)
 	if leftIsType && rightIsType {
-		return types.Assignable(wide, narrow) && (orEqual || !value.Equal(narrow, wide)), nil
+		return types.Assignable(wide, narrow) && (orEqual || !types.Equal(narrow, wide)), nil
 	}
 	order, ok := value.Compare(left, right)
 	if !ok {

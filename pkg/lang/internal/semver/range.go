@@ -90,10 +90,8 @@ func parseTerm(term string) (interval, bool) {
 		last = upTo(count)
 	}
 	switch strings.TrimSuffix(term, operand) {
-	case "":
+	case "", "=":
 		return interval{at, last}, ok
-	case "=":
-		return interval{at, at}, ok
 	case ">=":
 		return interval{low: at}, ok
 	case ">":

@@ -11,6 +11,15 @@ func Assignable(to, from value.Type) bool {
 	return new(comparison).assignable(to, from)
 }
 
+// Equal is Puppet's ==, under which two types are equal if each is assignable to the other.
+func Equal(a, b value.Value) bool {
+	if a, ok := a.(value.Type); ok && !is[value.Reference](a) {
+		b, ok := b.(value.Type)
+		return ok && Assignable(a, b) && Assignable(b, a)
+	}
+	return value.Equal(a, b)
+}
+
 // comparison remembers the questions about aliases that are being answered.
 // Meeting one again means that a recursive type has held up so far.
 type comparison struct {

@@ -188,8 +188,11 @@ func InitArguments(t value.Type, v value.Value) (target value.Type, args value.A
 		return nil, nil, false
 	}
 	args = append(value.Array{v}, init.extra...)
-	if list, ok := v.(value.Array); ok && len(init.extra) == 0 && CheckNew(Constructed(init.target), list) == nil {
-		args = list
+	if list, ok := v.(value.Array); ok && len(init.extra) == 0 {
+		spreads := func(tuple *tupleType) bool { return tuple.sizes() != exactly(1) && tuple.IsInstance(list) }
+		if slices.ContainsFunc(constructors(Constructed(init.target)), spreads) {
+			args = list
+		}
 	}
 	return init.target, args, true
 }

@@ -72,7 +72,7 @@ func InferReduced(v value.Value) value.Type {
 	case *uri.URI:
 		return &uriType{v.Parts()}
 	case *Iterator:
-		return wrap(iterator, v.element)
+		return wrap(iterator, v.element())
 	case *Instance:
 		return v.infer()
 	}

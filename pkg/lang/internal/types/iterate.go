@@ -16,7 +16,7 @@ const MaxElements = 10_000_000
 type Iterator struct {
 	length  int64
 	at      func(i int64) value.Value
-	element value.Type // nil if not known
+	element func() value.Type
 }
 
 func isIterable(v value.Value) bool {
@@ -35,12 +35,12 @@ func NewIterator(v value.Value) (*Iterator, bool) {
 	case *Iterator:
 		return v, true
 	case value.Array:
-		return &Iterator{length: int64(len(v)), at: func(i int64) value.Value { return v[i] }}, true
+		return &Iterator{int64(len(v)), func(i int64) value.Value { return v[i] }, inferredElement(v)}, true
 	case *value.Hash:
-		return &Iterator{length: int64(v.Len()), at: func(i int64) value.Value {
+		return &Iterator{int64(v.Len()), func(i int64) value.Value {
 			key, element := v.At(int(i))
 			return value.Array{key, element}
-		}}, true
+		}, inferredElement(v)}, true
 	case value.String:
 		return stringIterator(strings.Split(string(v), ""), &stringType{size: exactly(1)}), true
 	case value.Integer:
@@ -60,8 +60,16 @@ func NewIterator(v value.Value) (*Iterator, bool) {
 	return nil, false
 }
 
+// inferredElement puts off the inference, which few uses of an iterator need.
+func inferredElement(collection value.Value) func() value.Type {
+	return func() value.Type {
+		element, _ := elementOf(Infer(collection))
+		return element
+	}
+}
+
 func stringIterator(texts []string, element value.Type) *Iterator {
-	return &Iterator{int64(len(texts)), func(i int64) value.Value { return value.String(texts[i]) }, element}
+	return &Iterator{int64(len(texts)), func(i int64) value.Value { return value.String(texts[i]) }, func() value.Type { return element }}
 }
 
 func integerIterator(b bounds) *Iterator {
@@ -69,7 +77,7 @@ func integerIterator(b bounds) *Iterator {
 	if length < 0 {
 		length = math.MaxInt64
 	}
-	return &Iterator{length, func(i int64) value.Value { return value.Integer(b.min + i) }, &integerType{b}}
+	return &Iterator{length, func(i int64) value.Value { return value.Integer(b.min + i) }, func() value.Type { return &integerType{b} }}
 }
 
 // Iterate yields the elements of v, as [NewIterator] sees them.
@@ -121,7 +129,7 @@ func (it *Iterator) Step(n int64) *Iterator {
 func (*Iterator) TypeName() string { return iterator }
 
 func (it *Iterator) String() string {
-	return Generalize(wrap(iterator, it.element)).String() + "-Value"
+	return Generalize(wrap(iterator, it.element())).String() + "-Value"
 }
 
 // Key implements [value.Keyed]: an iterator equals only itself.

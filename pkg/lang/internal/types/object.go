@@ -32,7 +32,7 @@ var (
 	annotationType = &objectType{name: "Annotation"}
 	deferredType   = &objectType{name: "Deferred", attributes: []attribute{
 		{name: "name", of: nonEmptyString},
-		{name: "arguments", of: Array, fallback: value.Array{}},
+		{name: "arguments", of: &wrapperType{optional, Array}, fallback: value.Undef{}},
 	}}
 	errorType = &objectType{
 		name: "Error",
@@ -210,6 +210,8 @@ func (t *objectType) IsInstance(v value.Value) bool {
 		return t.accepts(v.of, nil)
 	case value.Deferred:
 		return t.accepts(deferredType, nil)
+	case value.Type:
+		return t == Object
 	}
 	return false
 }

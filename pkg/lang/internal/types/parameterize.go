@@ -13,6 +13,9 @@ import (
 // Parameterize returns t[args...]. Parameters that t already has are replaced.
 func Parameterize(t value.Type, args []value.Value) (value.Type, error) {
 	result, err := parameterize(t, args)
+	if err == nil {
+		err = CheckSize(result)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("invalid parameters for the type %s: %w", Name(t), err)
 	}

@@ -9,8 +9,6 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-const maxNesting = 200
-
 // Parse reads a type expression, such as "Array[Enum[a, b], 1]". It asks resolve,
 // which may be nil, for each name that is not built in.
 func Parse(text string, resolve func(name string) (value.Type, bool)) (value.Type, error) {

@@ -73,6 +73,18 @@ func TestBadExpressionsSayWhy(t *testing.T) {
 	}
 }
 
+func TestATypeCannotGrowWithoutEnd(t *testing.T) {
+	for _, copies := range []int{1, 2} {
+		grown, err := String, error(nil)
+		for turn := 0; turn <= maxNesting && err == nil; turn++ {
+			grown, err = Parameterize(builtins["tuple"], value.Array{grown, grown}[:copies])
+		}
+		if err == nil || !strings.Contains(err.Error(), "limit") {
+			t.Errorf("with %d copies a turn: got %v", copies, err)
+		}
+	}
+}
+
 func TestEverySignatureParses(t *testing.T) {
 	for _, builtin := range builtins {
 		if got, want := len(parseSignatures(Name(builtin))), len(signatures(Name(builtin))); got != want {

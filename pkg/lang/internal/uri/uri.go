@@ -50,6 +50,7 @@ func Parse(text string) (*URI, error) {
 		text = rest[end:]
 	}
 	u.path = some(text)
+	u.host.present = u.host.present || u.scheme.text == "file"
 	u.query.text = escapeQuery(u.query.text)
 	return u, u.check()
 }
@@ -61,7 +62,7 @@ func (u *URI) setAuthority(text string) {
 	if colon := strings.LastIndexByte(text, ':'); colon > strings.LastIndexByte(text, ']') {
 		u.port, text = part{text[colon+1:], colon+1 < len(text)}, text[:colon]
 	}
-	u.host = some(text)
+	u.host = part{text, text != "" || u.port.present || u.userinfo.present}
 }
 
 func escapeQuery(query string) string {
@@ -181,7 +182,7 @@ func (u *URI) String() string {
 	}
 	write("", u.scheme, ":")
 	write("", u.opaque, "")
-	if u.host.present || u.scheme.text == "file" && !u.opaque.present {
+	if u.host.present {
 		text.WriteString("//")
 	}
 	write("", u.userinfo, "@")

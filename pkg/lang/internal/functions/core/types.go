@@ -37,6 +37,11 @@ func unwrapped(v value.Value) value.Value {
 }
 
 func typeOf(c *function.Call) (value.Value, error) {
+	if t, ok := c.Args[0].(value.Type); ok {
+		if err := types.CheckSize(t); err != nil {
+			return nil, err
+		}
+	}
 	switch c.Text(1) {
 	case "reduced":
 		return types.InferReduced(c.Args[0]), nil
