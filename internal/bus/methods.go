@@ -57,8 +57,7 @@ type Run struct {
 
 // NextRunRequest is the request of [NextRun].
 type NextRunRequest struct {
-	// Finished is the job that the node has just reported, of which the
-	// dispatcher may not have heard yet.
+	// Finished is the job that the node has just run, even if its report was refused.
 	Finished string `json:"finished,omitempty"`
 }
 

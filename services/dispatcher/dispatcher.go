@@ -8,10 +8,11 @@ package dispatcher
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
 
 	"github.com/bunraku-project/bunraku/events"
@@ -37,9 +38,7 @@ type Service struct {
 	expiry  time.Duration
 	jobs    bus.Table[job]
 	pending queues
-
-	stopReading context.CancelFunc
-	readerDone  chan struct{}
+	record  jetstream.Stream
 }
 
 // Start returns once the service is answering. The context covers only the start.
@@ -48,11 +47,14 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{bus: base, conn: cfg.Conn, expiry: cmp.Or(cfg.Expiry, DefaultExpiry), readerDone: make(chan struct{})}
+	s := &Service{bus: base, conn: cfg.Conn, expiry: cmp.Or(cfg.Expiry, DefaultExpiry)}
 	if s.jobs, err = bus.OpenTable[job](ctx, base.JetStream, bus.Jobs); err != nil {
 		return nil, err
 	}
 	if s.pending.table, err = bus.OpenTable[[]bus.PendingRun](ctx, base.JetStream, bus.PendingRuns); err != nil {
+		return nil, err
+	}
+	if s.record, err = base.JetStream.Stream(ctx, events.StreamRecord); err != nil {
 		return nil, err
 	}
 	// One worker, so that requests are queued in the order in which they were sent.
@@ -61,54 +63,41 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	if err := base.Ready(); err != nil {
 		return nil, err
 	}
-	ctx, s.stopReading = context.WithCancel(context.WithoutCancel(ctx))
-	go s.readReports(ctx)
 	return s, nil
 }
 
 // Stop finishes the messages in hand and takes no more.
-func (s *Service) Stop() {
-	s.stopReading()
-	<-s.readerDone
-	s.bus.Stop()
-}
+func (s *Service) Stop() { s.bus.Stop() }
 
 func (s *Service) nextRun(ctx context.Context, node string, request bus.NextRunRequest) (bus.NextRunReply, error) {
+	var reply bus.NextRunReply
 	queue, err := s.pending.remove(ctx, node, request.Finished)
 	if err != nil || len(queue) == 0 {
-		return bus.NextRunReply{}, err
+		return reply, err
 	}
-	return bus.NextRunReply{Pending: &queue[0]}, nil
+	// An agent that stopped just after a report never said that it had finished.
+	reported, err := s.lastReportedJob(ctx, node)
+	if err == nil && reported == queue[0].JobID {
+		queue, err = s.pending.remove(ctx, node, reported)
+	}
+	if err == nil && len(queue) > 0 {
+		reply.Pending = &queue[0]
+	}
+	return reply, err
 }
 
-// readReports clears each pending run when its report is stored. The agent says
-// so too when it next asks for work, but it may not live to.
-func (s *Service) readReports(ctx context.Context) {
-	defer close(s.readerDone)
-	client := events.NewClient(s.conn)
-	client.OnError = func(err error) {
-		if ctx.Err() == nil {
-			s.bus.Log.Warn().Err(err).Msg("reading reports")
-		}
+// lastReportedJob returns the job of a node's latest report, or "" if there is none.
+func (s *Service) lastReportedJob(ctx context.Context, node string) (string, error) {
+	msg, err := s.record.GetLastMsgForSubject(ctx, events.RecordSubject(events.TypeReportStored, node))
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return "", nil
 	}
-	consumer := events.ReportConsumer{Name: "bunraku-dispatcher", Handler: events.ReportHandlerFunc(s.clearReported)}
-	for failures := 0; ; failures++ {
-		if err := client.ConsumeReports(ctx, consumer); err != nil {
-			client.OnError(err)
-		}
-		if !bus.Pause(ctx, failures) {
-			return
-		}
+	if err != nil {
+		return "", err
 	}
-}
-
-func (s *Service) clearReported(ctx context.Context, report events.Report) error {
-	if report.JobID == "" {
-		return nil
+	report, err := events.Decode(msg.Data)
+	if err != nil {
+		s.bus.Log.Warn().Err(err).Str("subject", msg.Subject).Msg("passed over a malformed report")
 	}
-	if err := events.CheckNode(report.Node); err != nil {
-		return fmt.Errorf("%w: %w", events.ErrPermanent, err)
-	}
-	_, err := s.pending.remove(ctx, report.Node, report.JobID)
-	return err
+	return report.JobID, nil
 }

@@ -62,20 +62,13 @@ func TestRunsWaitInOrderAcrossARestart(t *testing.T) {
 
 func TestAReportClearsItsRun(t *testing.T) {
 	b := bustest.Start(t)
-	s := start(t, b, 0)
-	run := bus.Run{RunID: uuid.NewString(), JobID: request(t, b, events.RunRequest{Nodes: []string{"web"}})}
-	kv, err := bus.PendingRuns.Open(b.Ctx, s.bus.JetStream)
-	bustest.Check(t, err)
-	watch, err := kv.Watch(b.Ctx, "web")
-	bustest.Check(t, err)
-	report := events.Report{Node: "web", RunID: run.RunID, JobID: run.JobID}
-	bustest.Check(t, b.Service("reporter").Announce(b.Ctx, events.TypeReportStored, "web", run, "", report))
-	for entry := range watch.Updates() {
-		if entry != nil && !strings.Contains(string(entry.Value()), run.JobID) {
-			return
-		}
+	start(t, b, 0)
+	first, second := request(t, b, events.RunRequest{Nodes: []string{"web"}}), request(t, b, events.RunRequest{Nodes: []string{"web"}})
+	run := bus.Run{RunID: uuid.NewString(), JobID: first}
+	bustest.Check(t, b.Service("reporter").Announce(b.Ctx, events.TypeReportStored, "web", run, "", events.Report{}))
+	if got := next(t, b, "web", ""); got.JobID != second {
+		t.Errorf("got %+v, want job %s", got, second)
 	}
-	t.Error("the run is still pending")
 }
 
 func TestAnExpiredRunIsNotHandedOut(t *testing.T) {
