@@ -30,6 +30,7 @@ type applyFlags struct {
 	environment environmentFlags
 	// run takes the flags that are options of the run as they stand.
 	run                             apply.Options
+	eventsFile                      string
 	code, catalogFile, certname     string
 	detailedExitCodes, test, graph  bool
 	preprocessDeferred, legacyFacts bool
@@ -61,6 +62,7 @@ func (f *applyFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.run.ShowDiff, "show-diff", false, "show the changes to files that are not secret")
 	flags.BoolVar(&f.detailedExitCodes, "detailed-exitcodes", false, "exit with 2 for changes, 4 for failures and 6 for both")
 	flags.BoolVarP(&f.test, "test", "t", false, "short for --verbose --detailed-exitcodes --show-diff")
+	flags.StringVar(&f.eventsFile, "events", "", "write the run's CloudEvents to a `file`, one on each line")
 	flags.BoolVar(&f.graph, "graph", false, "write the graphs in Graphviz's format")
 	flags.StringVar(&f.run.GraphDir, "graphdir", "", "`folder` for the graphs (default VARDIR/state/graphs)")
 	flags.StringVar(&f.run.VarDir, "vardir", "", "`folder` for what lasts between runs (default /var/lib/bunraku, or ~/.local/state/bunraku)")
@@ -88,19 +90,24 @@ func (f *applyFlags) apply(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	compiled, err := f.catalog(ctx, env, node)
+	eventLog, err := createEventFile(f.eventsFile, node.Name, f.environment.name, options.Noop)
 	if err != nil {
 		return err
+	}
+	compiled, err := f.catalog(ctx, env, node)
+	if err != nil {
+		return eventLog.finish(err)
 	}
 	printer := runprinter.Printer{
 		Out: terminal.Detect(cmd.OutOrStdout()), Err: terminal.Detect(cmd.ErrOrStderr()),
 		Verbose: f.environment.verbose, Debug: f.environment.debug,
 	}
-	options.Observer = printer.Observer()
+	options.Observer = eventLog.join(printer.Observer())
 	report, err := apply.Run(ctx, compiled, options)
 	if err == nil || ctx.Err() != nil {
 		printer.Summarise(report)
 	}
+	err = eventLog.finish(err)
 	switch status := report.DetailedExitCode(); {
 	case err != nil:
 		return err

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/runevents"
+	"github.com/bunraku-project/bunraku/pkg/apply"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+)
+
+// eventFile writes the events of a local run as an agent would send them, each
+// on a line and at once. A nil one writes nothing.
+type eventFile struct {
+	file *os.File
+	run  *runevents.Run
+	// err is the first failure to write. The run goes on regardless.
+	err error
+}
+
+// createEventFile returns nil for an empty path.
+func createEventFile(path, node, environment string, noop bool) (*eventFile, error) {
+	if path == "" {
+		return nil, nil
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o640)
+	if err != nil {
+		return nil, fmt.Errorf("--events: %w", err)
+	}
+	f := &eventFile{file: file}
+	f.run = runevents.Begin(node, "", noop, func(e events.Event) {
+		if f.err == nil {
+			f.err = writeEventLine(file, e)
+		}
+	})
+	f.run.SetEnvironment(environment)
+	return f, nil
+}
+
+// join returns an observer that tells both the file and another observer.
+func (f *eventFile) join(other apply.Observer) apply.Observer {
+	if f == nil {
+		return other
+	}
+	own := f.run.Observer()
+	return apply.Observer{
+		Planned:  callBoth(own.Planned, other.Planned),
+		Started:  callBoth(own.Started, other.Started),
+		Logged:   callBoth(own.Logged, other.Logged),
+		Finished: callBoth(own.Finished, other.Finished),
+		Output: func(ref catalog.Ref, line string) {
+			own.Output(ref, line)
+			if other.Output != nil {
+				other.Output(ref, line)
+			}
+		},
+	}
+}
+
+func callBoth[T any](first, second func(T)) func(T) {
+	return func(v T) {
+		first(v)
+		if second != nil {
+			second(v)
+		}
+	}
+}
+
+// finish writes the last event. It returns the error, if any, that ended the run,
+// together with any failure to write.
+func (f *eventFile) finish(cause error) error {
+	if f == nil {
+		return cause
+	}
+	var problem *events.Problem
+	if cause != nil {
+		problem = bus.Problem(cause, false)
+	}
+	f.run.Finish(problem)
+	if err := errors.Join(f.err, f.file.Close()); err != nil {
+		return errors.Join(cause, fmt.Errorf("--events: %w", err))
+	}
+	return cause
+}
