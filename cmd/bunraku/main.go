@@ -54,6 +54,6 @@ func newRootCommand() *cobra.Command {
 		return pflag.NormalizedName(strings.ReplaceAll(name, "_", "-"))
 	})
 	root.AddCommand(newApplyCommand(), newCompileCommand(), newValidateCommand())
-	root.AddCommand(newWatchCommand())
+	root.AddCommand(newDevCommand(), newWatchCommand())
 	return root
 }

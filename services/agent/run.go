@@ -44,6 +44,10 @@ func (a *Agent) converge(ctx context.Context, run *runevents.Run, ids bus.Run, n
 	if err != nil {
 		return bus.Problem(fmt.Errorf("cannot gather facts: %w", err), false)
 	}
+	facts = facts.Clone().Put("clientcert", value.String(a.cfg.Node)).Put("clientnoop", value.Boolean(noop))
+	if version, known := facts.Lookup("puppetversion"); known {
+		facts.Put("clientversion", version)
+	}
 	reply, err := a.fetchCatalog(ctx, bus.CatalogRequest{Run: ids, Facts: value.AppendJSON(nil, facts)})
 	if err != nil {
 		return bus.Problem(fmt.Errorf("cannot get a catalog: %w", err), false)

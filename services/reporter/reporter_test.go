@@ -15,7 +15,7 @@ import (
 	"github.com/bunraku-project/bunraku/services/reporter"
 )
 
-func start(t *testing.T, maxChanges int) *bustest.Bus {
+func start(t testing.TB, maxChanges int) *bustest.Bus {
 	b := bustest.Start(t)
 	s, err := reporter.Start(b.Ctx, reporter.Config{Conn: b.Connect("reporter"), Log: b.Log, MaxChanges: maxChanges})
 	bustest.Check(t, err)
@@ -113,5 +113,22 @@ func TestANodeRecordsOnlyItsOwnRunEvents(t *testing.T) {
 	seen := rest(t, b, sub)
 	if len(seen) != 1 || seen[0].ID != batch[2].ID || seen[0].Node != "web" || seen[0].Source != events.NodeSource("web") {
 		t.Errorf("recorded %+v", seen)
+	}
+}
+
+// BenchmarkIngestEvents times one event's way to the record, without fsync, in batches as an agent sends them.
+func BenchmarkIngestEvents(b *testing.B) {
+	system := start(b, 0)
+	node, run := system.Node("web"), uuid.NewString()
+	var batch []events.Event
+	for b.Loop() {
+		e, err := events.New(events.TypeResourceChanged, "/test", events.Resource{Type: "File", Title: "/etc/motd"})
+		bustest.Check(b, err)
+		e.RunID = run
+		if batch = append(batch, e); len(batch) == 64 {
+			_, err := bus.IngestEvents.Call(system.Ctx, node, batch)
+			bustest.Check(b, err)
+			batch = batch[:0]
+		}
 	}
 }

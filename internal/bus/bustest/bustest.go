@@ -33,7 +33,7 @@ type Bus struct {
 func Start(t testing.TB) *Bus {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
-	b := &Bus{Ctx: ctx, t: t, cfg: embedded.Config{StoreDir: t.TempDir(), Token: "test", Log: zerolog.Nop()}}
+	b := &Bus{Ctx: ctx, t: t, cfg: embedded.Config{StoreDir: t.TempDir(), Scratch: true, Token: "test", Log: zerolog.Nop()}}
 	b.Log = zerolog.New(&b.logged)
 	b.Resume()
 	t.Cleanup(func() {

@@ -25,6 +25,9 @@ const (
 type Config struct {
 	// StoreDir is where JetStream keeps its files. It is made if missing.
 	StoreDir string
+	// Scratch says that the store need not survive a power cut, which spares
+	// every write a wait for the disk.
+	Scratch bool
 	// Port is the loopback port; by default, a free one.
 	Port int
 	// Token is what a client must present; by default, a random one.
@@ -58,7 +61,7 @@ func Start(cfg Config) (*Server, error) {
 		AuthTimeout:   15,
 		JetStream:     true,
 		StoreDir:      cfg.StoreDir,
-		SyncAlways:    true, // otherwise a write is acknowledged minutes before it is on disk
+		SyncAlways:    !cfg.Scratch, // otherwise a write is acknowledged minutes before it is on disk
 		NoSigs:        true,
 	})
 	if err != nil {

@@ -1,0 +1,202 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
+
+	"github.com/bunraku-project/bunraku/cmd/bunraku/internal/dev"
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/pkg/lang"
+	"github.com/bunraku-project/bunraku/pkg/providers"
+	"github.com/bunraku-project/bunraku/services/reporter"
+)
+
+const maxDevNodes = 1000
+
+type devFlags struct {
+	dev.Config
+	code                  environmentFlags
+	count                 int
+	once, asJSON, verbose bool
+}
+
+func newDevCommand() *cobra.Command {
+	var f devFlags
+	cmd := &cobra.Command{
+		Use:   "dev DIR",
+		Short: "Run the whole system in one process, on the environment in DIR",
+		Long: `Start a bus on a free loopback port, every service, and an agent for each node;
+then run each node once, and again whenever a run is requested on the bus.
+
+The agents act on this host, so runs change nothing without --apply. Each node
+has a scratch folder of its own, named by the fact dev_root. The code is read
+afresh for every run. With --once, the exit status is 1 if any run failed.`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := f.complete(args[0]); err != nil {
+				return err
+			}
+			level := zerolog.WarnLevel
+			if f.verbose {
+				level = zerolog.InfoLevel
+			}
+			out := newEventOutput(cmd, f.asJSON, level)
+			err := f.run(cmd.Context(), out)
+			if closeErr := out.close(); err == nil {
+				err = closeErr
+			}
+			return err
+		},
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&f.Apply, "apply", false, "let runs change this host")
+	flags.IntVar(&f.count, "nodes", 1, "run `N` agents, named node1, node2 and so on")
+	flags.StringArrayVar(&f.Nodes, "certname", nil, "run an agent with this `NAME`, in place of --nodes; may be repeated")
+	flags.BoolVar(&f.once, "once", false, "exit when no run is pending")
+	flags.BoolVar(&f.asJSON, "json", false, "print every event as a CloudEvent on one line")
+	flags.StringVar(&f.StateDir, "state-dir", "", "keep state in `DIR`, and not in a scratch folder that is removed on exit")
+	flags.BoolVar(&f.ShowDiff, "show-diff", false, "show how files change")
+	flags.IntVar(&f.MaxChanges, "max-changes", reporter.DefaultMaxChanges, "raise an alert when a run changes more than `N` resources; -1 for never")
+	flags.BoolVarP(&f.verbose, "verbose", "v", false, "log what the services do")
+	flags.StringVar(&f.code.baseModulePath, "basemodulepath", "", "`folders` of modules besides the environment's own")
+	f.code.registerDialect(flags)
+	cmd.MarkFlagsMutuallyExclusive("nodes", "certname")
+	return cmd
+}
+
+// complete checks the flags, and fills in what follows from them.
+func (f *devFlags) complete(dir string) (err error) {
+	if f.count < 1 || f.count > maxDevNodes {
+		return fmt.Errorf("--nodes must be from 1 to %d", maxDevNodes)
+	}
+	if f.MaxChanges == 0 {
+		return errors.New("--max-changes must be at least 1, or -1 for no limit")
+	}
+	if len(f.Nodes) == 0 {
+		for i := range f.count {
+			f.Nodes = append(f.Nodes, fmt.Sprintf("node%d", i+1))
+		}
+	}
+	for i, node := range f.Nodes {
+		if err := events.CheckNode(node); err != nil {
+			return err
+		}
+		if slices.Contains(f.Nodes[:i], node) {
+			return fmt.Errorf("the node %s is named twice", node)
+		}
+	}
+	// An empty catalog from a mistyped path would look like success.
+	if !slices.ContainsFunc([]string{"manifests", "environment.conf"}, func(name string) bool {
+		_, err := os.Stat(filepath.Join(dir, name))
+		return err == nil
+	}) {
+		return fmt.Errorf("%s is not a Puppet environment: it has no manifests folder and no environment.conf", dir)
+	}
+	if dir, err = filepath.Abs(dir); err != nil {
+		return err
+	}
+	f.Environment = lang.Options{
+		Dir: dir, BaseModulePath: filepath.SplitList(f.code.baseModulePath), Schemas: providers.Schemas(),
+		Strict: f.code.strict, StrictVariables: f.code.strictVariables, LegacySyntax: f.code.legacySyntax,
+	}
+	// As in Puppet, an environment is named after its folder, if that can be such a name.
+	if name := filepath.Base(dir); strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789_") == "" {
+		f.Environment.Name = name
+	}
+	return nil
+}
+
+func (f *devFlags) run(ctx context.Context, out *eventOutput) (err error) {
+	// A closed pipe must end the command by an error, so that it stops its runs and cleans up.
+	brokenPipe := make(chan os.Signal, 1)
+	signal.Notify(brokenPipe, syscall.SIGPIPE)
+	defer signal.Stop(brokenPipe)
+
+	cfg := f.Config
+	cfg.Log = out.log
+	if cfg.Scratch = cfg.StateDir == ""; cfg.Scratch {
+		if cfg.StateDir, err = os.MkdirTemp("", "bunraku-dev-"); err != nil {
+			return err
+		}
+		defer func() {
+			if err := os.RemoveAll(cfg.StateDir); err != nil {
+				out.log.Warn().Err(err).Msg("could not remove the scratch folder")
+			}
+		}()
+		// Files that nobody else could reach would count as private, and their backups stay off the bus.
+		if err := os.Chmod(cfg.StateDir, 0o711); err != nil {
+			return err
+		}
+	}
+	if cfg.StateDir, err = filepath.Abs(cfg.StateDir); err != nil {
+		return err
+	}
+	system, err := dev.Open(cfg)
+	if err != nil {
+		return err
+	}
+	defer system.Close()
+	conn, err := system.Connect("dev")
+	if err != nil {
+		return err
+	}
+	client, sub, err := out.subscribe(conn, events.Filter{})
+	if err != nil {
+		return err
+	}
+	if err := system.Start(ctx); err != nil {
+		return err
+	}
+	job, err := client.RequestRun(ctx, events.RunRequest{Nodes: cfg.Nodes, Noop: !cfg.Apply})
+	if err != nil {
+		return err
+	}
+	f.greet(out, system.URL(), cfg.StateDir)
+
+	runs := dev.NewTracker(cfg.Nodes)
+	for _, node := range job.Nodes {
+		runs.Expect(job.JobID, node)
+	}
+	var enough func(events.Event) bool
+	if f.once {
+		enough = func(e events.Event) bool {
+			runs.Observe(e)
+			return runs.Idle()
+		}
+	}
+	if err := out.follow(ctx, sub, enough); err != nil {
+		return err
+	}
+	// Show what comes last: alerts, and the end of any run that was interrupted.
+	system.Stop()
+	if err := errors.Join(sub.Close(), out.follow(context.WithoutCancel(ctx), sub, nil)); err != nil {
+		return err
+	}
+	if f.once && (runs.Failed() || !runs.Idle()) {
+		return exitStatus(1)
+	}
+	return nil
+}
+
+// greet says where things are. The line with NATS_URL is for programs too.
+func (f *devFlags) greet(out *eventOutput, url, stateDir string) {
+	fate := "is removed on exit"
+	if f.StateDir != "" {
+		fate = "is kept"
+	}
+	fmt.Fprintf(out.stderr, "State is in %s, and %s.\n", stateDir, fate)
+	if !f.Apply {
+		fmt.Fprintln(out.stderr, "Runs change nothing: add --apply to let them.")
+	}
+	fmt.Fprintf(out.stderr, "To reach the bus with `bunraku watch` or any NATS client:\n  export NATS_URL=%s\n\n", url)
+}

@@ -1,0 +1,138 @@
+// Package dev wires the whole of Bunraku into one process: a bus on loopback,
+// each service on a connection of its own, and agents that act on this host.
+package dev
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+
+	"github.com/nats-io/nats.go"
+	"github.com/rs/zerolog"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/embedded"
+	"github.com/bunraku-project/bunraku/pkg/lang"
+	"github.com/bunraku-project/bunraku/services/bucket"
+	"github.com/bunraku-project/bunraku/services/compiler"
+	"github.com/bunraku-project/bunraku/services/dispatcher"
+	"github.com/bunraku-project/bunraku/services/reporter"
+)
+
+// Config describes a system.
+type Config struct {
+	Environment lang.Options
+	// StateDir holds the bus's store, and each node's state and dev_root.
+	StateDir string
+	// Scratch says that StateDir will be thrown away.
+	Scratch bool
+	Nodes   []string
+	// Apply lets runs change things. Without it every run is noop.
+	Apply      bool
+	ShowDiff   bool
+	MaxChanges int
+	Log        zerolog.Logger
+}
+
+// System is a bus, with the services and agents that have been started on it.
+type System struct {
+	cfg    Config
+	server *embedded.Server
+	unlock func()
+	conns  []*nats.Conn
+	stops  []func()
+}
+
+// Open starts the bus alone, so that a watcher can subscribe before anything happens.
+func Open(cfg Config) (*System, error) {
+	unlock, err := lockState(cfg.StateDir)
+	if err != nil {
+		return nil, err
+	}
+	server, err := embedded.Start(embedded.Config{StoreDir: filepath.Join(cfg.StateDir, "bus"), Scratch: cfg.Scratch, Log: named(cfg.Log, "bus")})
+	if err != nil {
+		unlock()
+		return nil, err
+	}
+	return &System{cfg: cfg, server: server, unlock: unlock}, nil
+}
+
+// URL returns the bus's address, with its token.
+func (s *System) URL() string { return s.server.URL() }
+
+// Connect opens a connection that lasts until [System.Close].
+func (s *System) Connect(name string) (*nats.Conn, error) {
+	conn, err := bus.Connect(s.URL(), name, named(s.cfg.Log, name))
+	if err == nil {
+		s.conns = append(s.conns, conn)
+	}
+	return conn, err
+}
+
+type stopper interface{ Stop() }
+
+// starter starts one service or agent.
+type starter struct {
+	name  string
+	start func(*nats.Conn, zerolog.Logger) (stopper, error)
+}
+
+// Start starts the services, and then the agents.
+func (s *System) Start(ctx context.Context) error {
+	starters := []starter{
+		{"reporter", func(conn *nats.Conn, log zerolog.Logger) (stopper, error) {
+			return reporter.Start(ctx, reporter.Config{Conn: conn, Log: log, MaxChanges: s.cfg.MaxChanges})
+		}},
+		{"bucket", func(conn *nats.Conn, log zerolog.Logger) (stopper, error) {
+			return bucket.Start(ctx, bucket.Config{Conn: conn, Log: log})
+		}},
+		{"compiler", func(conn *nats.Conn, log zerolog.Logger) (stopper, error) {
+			// Whoever is writing the code wants to see its notices, and the lines of its errors.
+			log = log.Level(min(log.GetLevel(), zerolog.InfoLevel))
+			return compiler.Start(ctx, compiler.Config{Conn: conn, Log: log, Environment: s.cfg.Environment, QuoteCode: true})
+		}},
+		{"dispatcher", func(conn *nats.Conn, log zerolog.Logger) (stopper, error) {
+			return dispatcher.Start(ctx, dispatcher.Config{Conn: conn, Log: log})
+		}},
+	}
+	for _, node := range s.cfg.Nodes {
+		starters = append(starters, starter{node, func(conn *nats.Conn, log zerolog.Logger) (stopper, error) {
+			return s.startAgent(ctx, node, conn, log)
+		}})
+	}
+	for _, part := range starters {
+		conn, err := s.Connect(part.name)
+		if err != nil {
+			return err
+		}
+		running, err := part.start(conn, named(s.cfg.Log, part.name))
+		if err != nil {
+			return err
+		}
+		s.stops = append(s.stops, running.Stop)
+	}
+	return nil
+}
+
+// Stop stops the agents, and then the services. The bus stays up, and has by
+// then sent out every event.
+func (s *System) Stop() {
+	for _, stop := range slices.Backward(s.stops) {
+		stop()
+	}
+	s.stops = nil
+}
+
+// Close stops everything.
+func (s *System) Close() {
+	s.Stop()
+	for _, conn := range s.conns {
+		conn.Close()
+	}
+	s.server.Stop()
+	s.unlock()
+}
+
+func named(log zerolog.Logger, name string) zerolog.Logger {
+	return log.With().Str("service", name).Logger()
+}

@@ -1,0 +1,50 @@
+package dev
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/nats-io/nats.go"
+	"github.com/rs/zerolog"
+
+	"github.com/bunraku-project/bunraku/internal/filelock"
+	"github.com/bunraku-project/bunraku/pkg/facts"
+	"github.com/bunraku-project/bunraku/pkg/providers"
+	"github.com/bunraku-project/bunraku/pkg/value"
+	"github.com/bunraku-project/bunraku/services/agent"
+)
+
+// lockState keeps a second system out of a folder: two servers would ruin one store.
+func lockState(dir string) (unlock func(), err error) {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return nil, err
+	}
+	if unlock, err = filelock.Try(filepath.Join(dir, "dev.lock")); err == nil && unlock == nil {
+		err = fmt.Errorf("%s is in use by another `bunraku dev`", dir)
+	}
+	return unlock, err
+}
+
+func (s *System) startAgent(ctx context.Context, node string, conn *nats.Conn, log zerolog.Logger) (*agent.Agent, error) {
+	home := filepath.Join(s.cfg.StateDir, "nodes", node)
+	root := filepath.Join(home, "root")
+	if err := os.MkdirAll(root, 0o755); err != nil {
+		return nil, err
+	}
+	gather := func(ctx context.Context) (*value.Hash, error) {
+		found, err := facts.Gather(ctx, facts.Options{
+			ExternalDirs: facts.SystemDirs(),
+			Warn:         func(message string) { log.Warn().Str("text", message).Msg("while gathering facts") },
+		})
+		if err != nil {
+			return nil, err
+		}
+		return found.Put("dev_root", value.String(root)), nil
+	}
+	return agent.Start(ctx, agent.Config{
+		Conn: conn, Log: log, Node: node, VarDir: filepath.Join(home, "var"),
+		Types: providers.Types(), Facts: gather, ForceNoop: !s.cfg.Apply, ShowDiff: s.cfg.ShowDiff,
+	})
+}

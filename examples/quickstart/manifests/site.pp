@@ -1,0 +1,10 @@
+# `bunraku dev` gives each node a scratch folder, and everything here stays inside it.
+unless $facts['dev_root'] {
+  fail('This example needs the fact dev_root. Run it with: bunraku dev examples/quickstart')
+}
+
+Exec { path => ['/usr/bin', '/bin'] }
+
+node default {
+  include role::status_server
+}

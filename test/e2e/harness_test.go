@@ -1,0 +1,217 @@
+//go:build unix
+
+// Package e2e tests the bunraku binary from outside, as a stranger's program
+// would meet it: with the stock NATS client, and none of this module's packages.
+package e2e
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+const moduleRoot = "../.."
+
+// binary builds bunraku, once, and returns its path.
+var binary func() (string, error)
+
+func TestMain(m *testing.M) {
+	dir, err := os.MkdirTemp("", "bunraku-e2e-")
+	if err != nil {
+		panic(err)
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	binary = sync.OnceValues(func() (string, error) { return build(filepath.Join(dir, "bunraku")) })
+	m.Run()
+}
+
+func build(path string) (string, error) {
+	// Go caches a test's result until a file that it looked at changes, so look at all the code.
+	for _, dir := range []string{"cmd", "events", "examples", "internal", "pkg", "services"} {
+		if err := filepath.WalkDir(filepath.Join(moduleRoot, dir), func(_ string, _ fs.DirEntry, err error) error { return err }); err != nil {
+			return "", err
+		}
+	}
+	args := []string{"build", "-buildvcs=false", "-o", path}
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		args = append(args, "-race")
+	}
+	if output, err := exec.Command("go", append(args, moduleRoot+"/cmd/bunraku")...).CombinedOutput(); err != nil {
+		return "", fmt.Errorf("%w\n%s", err, output)
+	}
+	return path, nil
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// deadline returns a context that ends with the test, or after a generous time.
+func deadline(t *testing.T) context.Context {
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	t.Cleanup(cancel)
+	return ctx
+}
+
+// environment writes files, by their paths, into a new folder.
+func environment(t *testing.T, files map[string]string) string {
+	dir := t.TempDir()
+	for name, text := range files {
+		path := filepath.Join(dir, name)
+		check(t, os.MkdirAll(filepath.Dir(path), 0o755))
+		check(t, os.WriteFile(path, []byte(text), 0o644))
+	}
+	return dir
+}
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	check(t, err)
+	return string(content)
+}
+
+func command(t *testing.T, args ...string) *exec.Cmd {
+	t.Helper()
+	path, err := binary()
+	check(t, err)
+	cmd := exec.CommandContext(deadline(t), path, args...)
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	cmd.WaitDelay = 30 * time.Second
+	return cmd
+}
+
+// run runs bunraku to its end, and returns its output if it exits as it should.
+func run(t *testing.T, wantStatus int, args ...string) (stdout, stderr string) {
+	t.Helper()
+	var out, errs bytes.Buffer
+	cmd := command(t, args...)
+	cmd.Stdout, cmd.Stderr = &out, &errs
+	if err := cmd.Run(); cmd.ProcessState.ExitCode() != wantStatus {
+		t.Fatalf("bunraku %q: %v, want status %d\n%.5000s\n%s", args, err, wantStatus, &out, &errs)
+	}
+	return out.String(), errs.String()
+}
+
+// process is a bunraku that runs in the background.
+type process struct {
+	t              *testing.T
+	cmd            *exec.Cmd
+	stdout, stderr chan string
+}
+
+func start(t *testing.T, args ...string) *process {
+	t.Helper()
+	p := &process{t: t, cmd: command(t, args...)}
+	lines := func() (*os.File, chan string) {
+		r, w, err := os.Pipe()
+		check(t, err)
+		out := make(chan string, 10_000)
+		go func() {
+			defer close(out)
+			defer func() { _ = r.Close() }()
+			scanner := bufio.NewScanner(r)
+			for scanner.Buffer(nil, 2<<20); scanner.Scan(); {
+				out <- scanner.Text()
+			}
+		}()
+		return w, out
+	}
+	var stdout, stderr *os.File
+	stdout, p.stdout = lines()
+	stderr, p.stderr = lines()
+	p.cmd.Stdout, p.cmd.Stderr = stdout, stderr
+	check(t, errors.Join(p.cmd.Start(), stdout.Close(), stderr.Close()))
+	t.Cleanup(func() { _ = p.cmd.Wait() }) // the test's context has ended, and so interrupted it
+	return p
+}
+
+// await returns the rest of the next line that holds some text.
+func (p *process) await(lines <-chan string, text string) string {
+	p.t.Helper()
+	var passed []string
+	for line := range lines {
+		if _, rest, found := strings.Cut(line, text); found {
+			return rest
+		}
+		passed = append(passed, line)
+	}
+	p.t.Fatalf("the process ended without printing %q, after:\n%s", text, strings.Join(passed, "\n"))
+	return ""
+}
+
+// interrupt presses Ctrl-C, and returns the exit status.
+func (p *process) interrupt() int {
+	p.t.Helper()
+	check(p.t, p.cmd.Process.Signal(os.Interrupt))
+	_ = p.cmd.Wait()
+	return p.cmd.ProcessState.ExitCode()
+}
+
+// event is a CloudEvent, with the fields of every payload that these tests read.
+type event struct {
+	SpecVersion, ID, Source, Type, Subject string
+	Node, RunID, JobID, Sequence           string
+	Data                                   struct {
+		Status, Rule, Path, SHA256, Reason string
+		JobID                              string `json:"job_id"`
+		Noop                               bool
+		Counts                             struct{ Total, Changed, Refreshed, Failed, Skipped int }
+		Resources                          []struct{ Title, Outcome string }
+		Error                              struct {
+			File string
+			Line int
+		}
+	}
+}
+
+func (e event) name() string {
+	return strings.TrimSuffix(strings.TrimPrefix(e.Type, "bunraku."), ".v1")
+}
+
+func decode(t *testing.T, body []byte) (e event) {
+	t.Helper()
+	if err := json.Unmarshal(body, &e); err != nil || e.SpecVersion != "1.0" || e.ID == "" || e.Source == "" || e.Type == "" {
+		t.Fatalf("not a CloudEvent (%v): %s", err, body)
+	}
+	return e
+}
+
+// decodeLines returns the events of some JSON lines, by name. None may be there twice.
+func decodeLines(t *testing.T, lines string) map[string][]event {
+	t.Helper()
+	byName, seen := map[string][]event{}, map[string]bool{}
+	for line := range strings.Lines(lines) {
+		e := decode(t, []byte(line))
+		if seen[e.ID] {
+			t.Errorf("printed twice: %s", line)
+		}
+		seen[e.ID] = true
+		byName[e.name()] = append(byName[e.name()], e)
+	}
+	return byName
+}
+
+func one(t *testing.T, byName map[string][]event, name string) event {
+	t.Helper()
+	if len(byName[name]) != 1 {
+		t.Fatalf("want one %s event, got %+v", name, byName[name])
+	}
+	return byName[name][0]
+}
