@@ -87,7 +87,8 @@ func visit(c *function.Call, use func(element, result value.Value) bool) (err er
 	_, isHash := c.Args[0].(*value.Hash)
 	keyed := takes(c.Block, 2)
 	entries(c, func(key, held value.Value) bool {
-		element, result := held, value.Value(nil)
+		var result value.Value
+		element := held
 		if isHash {
 			element = value.Array{key, held}
 		}
