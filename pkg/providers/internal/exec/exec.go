@@ -19,11 +19,16 @@ import (
 // notFound is the status with which a shell says that it found no such program.
 const notFound = 127
 
+// Suitable fails the providers of other systems by name.
+func (e *instance) Suitable(context.Context) error {
+	if e.implementation != "posix" && e.implementation != "shell" {
+		return fmt.Errorf("the exec provider %s is not implemented", e.implementation)
+	}
+	return nil
+}
+
 // Read runs the guards, which are trusted to change nothing.
 func (e *instance) Read(ctx context.Context) ([]resource.Property, error) {
-	if e.implementation != "posix" && e.implementation != "shell" {
-		return nil, fmt.Errorf("the exec provider %s is not implemented", e.implementation)
-	}
 	if e.refreshOnly {
 		return nil, nil
 	}

@@ -39,13 +39,16 @@ func (f *instance) Change(ctx context.Context, property resource.Property) error
 		return f.put(ctx, entry, found, safefs.Link)
 	case "owner":
 		access.UID, err = firstID(ctx, f.users, f.plan.owners)
-		// The old group, and its rights, must not outlast the change to the mode that comes with this one.
+		// The mode is about to be set too, and its rights are not meant for the old group.
 		access.GID = f.groupIfKnown(ctx)
 	case "group":
 		access.GID, err = firstID(ctx, f.groups, f.plan.groups)
 	}
 	if err != nil {
 		return err
+	}
+	if property.Name == "owner" && access.UID == found.UID || property.Name == "group" && access.GID == found.GID {
+		return nil // It came with new content, or with the owner.
 	}
 	// A new owner comes with the mode, which chown would otherwise strip of its set-id bits. A
 	// symbolic mode does not bring back those bits: the old owner could have set them.
