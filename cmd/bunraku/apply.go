@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -152,14 +150,7 @@ func (f *applyFlags) openEnvironment(cmd *cobra.Command, args []string) (*lang.E
 }
 
 func (f *applyFlags) describeNode(ctx context.Context, modules map[string]string, log io.Writer) (lang.Node, error) {
-	var dirs []string
-	for _, name := range slices.Sorted(maps.Keys(modules)) {
-		dirs = append(dirs, filepath.Join(modules[name], "facts.d"))
-	}
-	found, err := facts.Gather(ctx, facts.Options{
-		ExternalDirs: append(dirs, facts.SystemDirs()...), NoLegacy: !f.legacyFacts,
-		Warn: func(message string) { fmt.Fprintln(log, "warning:", terminal.Escape(message)) },
-	})
+	found, err := gatherFacts(ctx, modules, f.legacyFacts, log)
 	if err != nil {
 		return lang.Node{}, err
 	}

@@ -4,26 +4,24 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/bunraku-project/bunraku/pkg/lang"
-	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
 func newCompileCommand() *cobra.Command {
 	var environment environmentFlags
-	var factsFile, manifest, code string
+	var factFile factFileFlags
+	var manifest, code string
 	var pretty bool
 	command := &cobra.Command{
 		Use:   "compile NODE --facts FILE",
 		Short: "Print a node's catalog in Puppet's JSON",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			facts, err := readFacts(factsFile)
+			facts, err := factFile.read()
 			if err != nil {
 				return err
 			}
@@ -47,11 +45,12 @@ func newCompileCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	environment.register(flags)
-	flags.StringVar(&factsFile, "facts", "", "the node's facts, in a JSON or YAML `file`")
+	factFile.register(flags)
 	flags.StringVar(&manifest, "manifest", "", "a file or folder (`path`) in place of the environment's main manifest")
 	flags.StringVarP(&code, "execute", "e", "", "`code` in place of the main manifest")
 	flags.BoolVar(&pretty, "pretty", false, "indent the JSON")
 	command.MarkFlagsMutuallyExclusive("manifest", "execute")
+	cobra.CheckErr(command.MarkFlagRequired("facts"))
 	return command
 }
 
@@ -66,19 +65,4 @@ func printJSON(out io.Writer, document json.Marshaler, pretty bool) error {
 		_, err = out.Write(append(data, '\n'))
 	}
 	return err
-}
-
-func readFacts(path string) (*value.Hash, error) {
-	if path == "" {
-		return nil, errors.New("give the node's facts with --facts FILE")
-	}
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	facts := value.NewHash(0)
-	if err := facts.UnmarshalJSON(data); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return facts, nil
 }

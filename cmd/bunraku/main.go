@@ -53,7 +53,13 @@ func newRootCommand() *cobra.Command {
 	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(strings.ReplaceAll(name, "_", "-"))
 	})
-	root.AddCommand(newApplyCommand(), newCompileCommand(), newValidateCommand())
-	root.AddCommand(newDevCommand(), newWatchCommand())
+	root.AddCommand(
+		newApplyCommand(),
+		newCompileCommand(),
+		newDevCommand(),
+		newLookupCommand(),
+		newValidateCommand(),
+		newWatchCommand(),
+	)
 	return root
 }

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -65,10 +65,11 @@ func Load(source *diag.Source, options Options) (value.Value, error) {
 }
 
 func syntaxError(source *diag.Source, err error) error {
-	message, where := strings.TrimPrefix(err.Error(), "yaml: "), diag.Location{File: source.Name, Line: 1}
-	if number, rest, found := strings.Cut(strings.TrimPrefix(message, "line "), ": "); found {
-		if line, err := strconv.Atoi(number); err == nil {
-			where.Line, message = line, rest
+	message, where := err.Error(), diag.Location{File: source.Name}
+	if marked, ok := errors.AsType[*yaml.LoadError](err); ok {
+		message, where.Line, where.Column = marked.Message, marked.Mark.Line, marked.Mark.Column
+		if marked.ContextMsg != "" && marked.ContextMark.Line != where.Line {
+			message += fmt.Sprintf(", %s on line %d", marked.ContextMsg, marked.ContextMark.Line)
 		}
 	}
 	return diag.ErrorAt(where, "this is not valid YAML: %s", message)

@@ -97,7 +97,7 @@ func (e *Environment) Compile(ctx context.Context, node Node) (*catalog.Catalog,
 
 // Resolve makes the call that a Deferred value stands for, with the node's facts as variables.
 func (e *Environment) Resolve(ctx context.Context, node Node, call value.Deferred) (result value.Value, err error) {
-	err = e.program.InTopScope(ctx, e.evalNode(node), func(scope function.Scope) error {
+	err = e.program.InTopScope(ctx, e.evalNode(node), false, func(scope function.Scope) error {
 		result, err = scoped.Resolve(&function.Call{Scope: scope}, call)
 		return err
 	})

@@ -62,6 +62,10 @@ func (s *scope) Call(pos diag.Pos, name string, args value.Array, block function
 	s.lastPos = pos
 	v, err := s.invoke(f, &function.Call{Name: name, Args: args, Block: block, Scope: s, Pos: pos})
 	s.depth -= callDepth
+	if located, ok := errors.AsType[*diag.Error](err); ok && len(located.Chain) == 0 && block == nil && located.File != pos.File() && located.File != "" {
+		// The mistake is in a file that the function read.
+		return nil, within(err, name+"()", pos)
+	}
 	return v, locate(pos, err)
 }
 

@@ -78,19 +78,31 @@ func (p *Program) Compile(ctx context.Context, node Node) (result *catalog.Catal
 	c := p.newCompiler(ctx, node)
 	defer c.recoverInto(&err)
 	c.start()
-	for _, phase := range []func() error{c.evaluateMain, c.evaluateNode, c.evaluateClassified, c.evaluateQueued, c.finish} {
-		if err := phase(); err != nil {
-			return nil, err
-		}
+	if err := c.evaluateAll(); err != nil {
+		return nil, err
 	}
 	return c.catalog(), nil
 }
 
-// InTopScope calls use with the node's variables set and no manifest evaluated.
-func (p *Program) InTopScope(ctx context.Context, node Node, use func(function.Scope) error) (err error) {
+func (c *compiler) evaluateAll() error {
+	for _, phase := range []func() error{c.evaluateMain, c.evaluateNode, c.evaluateClassified, c.evaluateQueued, c.finish} {
+		if err := phase(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// InTopScope calls use with the node's variables set, and with or without the code evaluated first.
+func (p *Program) InTopScope(ctx context.Context, node Node, compile bool, use func(function.Scope) error) (err error) {
 	c := p.newCompiler(ctx, node)
 	defer c.recoverInto(&err)
 	c.start()
+	if compile {
+		if err := c.evaluateAll(); err != nil {
+			return err
+		}
+	}
 	return use(c.top)
 }
 

@@ -43,6 +43,8 @@ type invocation struct {
 	overrides, defaults *value.Hash
 	// legacy is set for hiera() and its like.
 	legacy, globalOnly bool
+	// inVersion3 is set while a layer of that version is searched.
+	inVersion3 bool
 	explanation        *Explanation
 }
 
@@ -153,6 +155,9 @@ func (inv *invocation) searchDefaultHierarchy(k key) (value.Value, error) {
 }
 
 func (inv *invocation) searchHierarchy(h *hierarchy, k key, merge *strategy) (value.Value, error) {
+	outer := inv.inVersion3
+	inv.inVersion3 = h.config.version == 3
+	defer func() { inv.inVersion3 = outer }()
 	levels, err := inv.resolve(h)
 	if err != nil {
 		return nil, err

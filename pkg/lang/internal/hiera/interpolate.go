@@ -184,7 +184,7 @@ func (inv *invocation) variable(k key) (v value.Value, exists bool, err error) {
 	if !exists {
 		v, exists = inv.defaults.Lookup(k.root)
 	}
-	if !exists && inv.legacy {
+	if !exists && inv.inVersion3 {
 		v, exists = inv.callerVariable(k.root)
 	}
 	v, err = orUndef(dig(v, k))

@@ -2,9 +2,9 @@ package hiera
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/dotted"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -19,9 +19,9 @@ type key struct {
 func parseKey(text string) (key, error) {
 	k := key{text: text, root: text}
 	if strings.ContainsAny(text, `."'`) {
-		segments, ok := splitKey(text)
-		if !ok {
-			return k, fmt.Errorf("the key '%s' is malformed: its parts stand between dots, each bare or wholly in quotes", text)
+		segments, err := dotted.Split(text)
+		if err != nil {
+			return k, err
 		}
 		k.root, k.path = segments[0].String(), segments[1:]
 	}
@@ -29,31 +29,6 @@ func parseKey(text string) (key, error) {
 		k.module = module
 	}
 	return k, nil
-}
-
-func splitKey(text string) (segments value.Array, ok bool) {
-	for more := true; more; {
-		var part string
-		if text = strings.TrimSpace(text); text != "" && (text[0] == '"' || text[0] == '\'') {
-			var closed bool
-			part, text, closed = strings.Cut(text[1:], text[:1])
-			if text, more = strings.CutPrefix(strings.TrimSpace(text), "."); !closed || part == "" || !more && text != "" {
-				return nil, false
-			}
-			segments = append(segments, value.String(part))
-			continue
-		}
-		part, text, more = strings.Cut(text, ".")
-		if part = strings.TrimSpace(part); part == "" || strings.ContainsAny(part, `"'`) {
-			return nil, false
-		}
-		if index, err := strconv.ParseInt(part, 10, 64); err == nil {
-			segments = append(segments, value.Integer(index))
-		} else {
-			segments = append(segments, value.String(part))
-		}
-	}
-	return segments, true
 }
 
 // dig follows the key's path, and returns nil where it leads nowhere.

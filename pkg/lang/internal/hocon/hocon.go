@@ -70,6 +70,8 @@ func (o *object) add(name string, values ...node) {
 				for _, inner := range addition.names {
 					last.add(inner, addition.fields[inner]...)
 				}
+				older := slices.DeleteFunc(last.names, func(inner string) bool { return addition.fields[inner] != nil })
+				last.names = slices.Concat(addition.names, older)
 				continue
 			}
 		}
@@ -186,16 +188,17 @@ func (r *resolver) field(f field) (result value.Value) {
 	return result
 }
 
+// merge puts the later keys first, as Ruby's HOCON library does.
 func merge(earlier, later *value.Hash) *value.Hash {
-	merged := earlier.Clone()
-	for key, v := range later.All() {
-		old, _ := merged.Get(key)
-		if upper, ok := v.(*value.Hash); ok {
-			if lower, ok := old.(*value.Hash); ok {
-				v = merge(lower, upper)
-			}
+	merged := later.Clone()
+	for key, old := range earlier.All() {
+		v, replaced := later.Get(key)
+		upper, upperIsHash := v.(*value.Hash)
+		if lower, ok := old.(*value.Hash); ok && upperIsHash {
+			merged.Set(key, merge(lower, upper))
+		} else if !replaced {
+			merged.Set(key, old)
 		}
-		merged.Set(key, v)
 	}
 	return merged
 }

@@ -3,6 +3,7 @@ package hocon
 import (
 	"encoding/json"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -201,16 +202,21 @@ func (p *parser) part() node {
 	return scalar{value: wordValue(word), text: word}
 }
 
+// wordValue follows Ruby's HOCON library, in which 0644 is octal and 1.0 is an integer.
 func wordValue(word string) value.Value {
-	digits := word
-	// Unlike JSON, HOCON takes 0644 for the number 644.
-	for len(digits) > 1 && digits[0] == '0' && unicode.IsDigit(rune(digits[1])) {
-		digits = digits[1:]
+	if strings.Trim(word, "-0123456789") == "" {
+		if number, err := strconv.ParseInt(word, 0, 64); err == nil {
+			return value.Integer(number)
+		}
 	}
-	if v, err := value.ParseJSON([]byte(digits)); err == nil {
-		return v
+	v, err := value.ParseJSON([]byte(word))
+	if err != nil {
+		return value.String(word)
 	}
-	return value.String(word)
+	if number, ok := v.(value.Float); ok && value.Float(int64(number)) == number {
+		return value.Integer(number)
+	}
+	return v
 }
 
 func (p *parser) unquoted() string {

@@ -1,0 +1,134 @@
+package rubyyaml
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// DumpOptions are those of Ruby's to_yaml. The zero value gives its defaults.
+type DumpOptions struct {
+	// Indentation is from 2 to 9.
+	Indentation int
+	// LineWidth is where long text is folded; below zero, nowhere.
+	LineWidth int
+}
+
+// Dump writes v as Ruby's to_yaml does. A collection that stands in it twice gets an anchor.
+func Dump(v value.Value) (string, error) { return DumpOptions{}.Dump(v) }
+
+// Dump is the function of that name, with options.
+func (o DumpOptions) Dump(v value.Value) (string, error) {
+	d := dumper{options: o, seen: map[identity]*yaml.Node{}}
+	root, err := d.node(v)
+	if err != nil {
+		return "", err
+	}
+	e := emitter{step: 2, width: cmp.Or(o.LineWidth, 80)}
+	if 1 < o.Indentation && o.Indentation < 10 {
+		e.step = o.Indentation
+	}
+	if e.width < 0 {
+		e.width = math.MaxInt
+	} else if e.width <= 2*e.step {
+		e.width = 80
+	}
+	return e.document(root), nil
+}
+
+type identity struct {
+	hash   *value.Hash
+	first  *value.Value
+	length int
+}
+
+type dumper struct {
+	options DumpOptions
+	seen    map[identity]*yaml.Node
+	anchors int
+}
+
+func plain(text string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: text} }
+
+func (d *dumper) node(v value.Value) (*yaml.Node, error) {
+	switch v := v.(type) {
+	case value.Undef, value.Boolean, value.Integer:
+		return plain(v.String()), nil
+	case value.Float:
+		if math.IsNaN(float64(v)) || math.IsInf(float64(v), 0) {
+			return plain(strings.NewReplacer("NaN", ".nan", "Infinity", ".inf").Replace(v.String())), nil
+		}
+		return plain(v.String()), nil
+	case Symbol, value.Default:
+		return plain(":" + v.String()), nil
+	case value.String:
+		return d.text(string(v)), nil
+	case value.Array:
+		if len(v) == 0 {
+			return &yaml.Node{Kind: yaml.SequenceNode}, nil
+		}
+		return d.collection(yaml.SequenceNode, identity{first: &v[0], length: len(v)}, v)
+	case *value.Hash:
+		entries := make(value.Array, 0, 2*v.Len())
+		for key, element := range v.All() {
+			entries = append(entries, key, element)
+		}
+		return d.collection(yaml.MappingNode, identity{hash: v}, entries)
+	}
+	return nil, fmt.Errorf("writing a value of type %s as YAML is not implemented", v.TypeName())
+}
+
+func (d *dumper) collection(kind yaml.Kind, id identity, elements value.Array) (*yaml.Node, error) {
+	if earlier := d.seen[id]; earlier != nil {
+		if earlier.Anchor == "" {
+			d.anchors++
+			earlier.Anchor = strconv.Itoa(d.anchors)
+		}
+		return &yaml.Node{Kind: yaml.AliasNode, Value: earlier.Anchor, Alias: earlier}, nil
+	}
+	node := &yaml.Node{Kind: kind, Content: make([]*yaml.Node, len(elements))}
+	d.seen[id] = node
+	for i, element := range elements {
+		var err error
+		if node.Content[i], err = d.node(element); err != nil {
+			return nil, err
+		}
+	}
+	return node, nil
+}
+
+// text asks for the style that Psych asks for. The emitter may still choose a safer one.
+func (d *dumper) text(text string) *yaml.Node {
+	node := plain(text)
+	first, size := utf8.DecodeRuneInString(text)
+	startsWord := unicode.In(first, unicode.L, unicode.M, unicode.Nd, unicode.Pc)
+	resolved, _ := Resolve(text)
+	_, staysText := resolved.(value.String)
+	afterOctal := strings.TrimLeft(text, "01234567")
+	switch {
+	case !utf8.ValidString(text):
+		node.Tag, node.Style, node.Value = "!binary", yaml.TaggedStyle|yaml.LiteralStyle, base64.StdEncoding.EncodeToString([]byte(text))
+	case strings.Contains(strings.TrimSuffix(strings.TrimSuffix(text, "\n"), "\n"), "\n"):
+		node.Style = yaml.LiteralStyle
+	case text == "<<":
+		node.Tag, node.Style = "!!str", yaml.TaggedStyle|yaml.SingleQuotedStyle
+	case text == "y" || text == "n":
+		node.Style = yaml.DoubleQuotedStyle
+	case d.options.LineWidth > 0 && utf8.RuneCountInString(text) > d.options.LineWidth:
+		node.Style = yaml.FoldedStyle
+	case text != "" && !startsWord && !strings.Contains(text[size:], `"`), strings.HasSuffix(text, "\n\n"):
+		node.Style = yaml.DoubleQuotedStyle
+	case !staysText, first == '0' && afterOctal != "" && (afterOctal[0] == '8' || afterOctal[0] == '9'):
+		node.Style = yaml.SingleQuotedStyle
+	}
+	return node
+}

@@ -1,0 +1,120 @@
+package rubyyaml
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// A longer key is written after "?", on a line of its own.
+const longestSimpleKey = 128
+
+// emitter lays a document out byte for byte as Ruby does. The YAML library's
+// own differs in small ways, each of which would rewrite a file on every node.
+type emitter struct {
+	step, width int
+
+	out    strings.Builder
+	column int
+	// afterSpace is set if the next token needs no space before it.
+	afterSpace bool
+	// leading is set while the line holds only indentation and the marks of enclosing collections.
+	leading bool
+	// openEnded is set if the last block of text kept its final blank lines.
+	openEnded bool
+}
+
+func (e *emitter) document(root *yaml.Node) string {
+	e.write("---")
+	e.node(root, -1, false)
+	e.indent(0)
+	if e.openEnded {
+		e.out.WriteString("...\n")
+	}
+	return e.out.String()
+}
+
+func (e *emitter) write(text string) {
+	e.out.WriteString(text)
+	e.column += utf8.RuneCountInString(text)
+	e.afterSpace, e.leading = false, false
+}
+
+func (e *emitter) token(text string) {
+	if !e.afterSpace {
+		e.write(" ")
+	}
+	e.write(text)
+}
+
+func (e *emitter) newLine() {
+	e.out.WriteByte('\n')
+	e.column, e.afterSpace, e.leading = 0, true, true
+}
+
+// indent moves to a column: on this line if only marks precede it, or else on the next.
+func (e *emitter) indent(column int) {
+	if !e.leading || e.column > column || e.column == column && !e.afterSpace {
+		e.newLine()
+	}
+	e.out.WriteString(strings.Repeat(" ", column-e.column))
+	e.column, e.afterSpace = column, true
+}
+
+// mark starts an entry with "-", "?" or ":", after which a collection can go on in the same line.
+func (e *emitter) mark(column int, text string) {
+	e.indent(column)
+	e.write(text)
+	e.leading = true
+}
+
+// node writes a value whose parent stands at the column outer, which for the root is -1.
+func (e *emitter) node(node *yaml.Node, outer int, afterKey bool) {
+	if node.Anchor != "" {
+		e.token("&" + node.Anchor)
+	}
+	column := outer + e.step
+	if outer < 0 {
+		column = 0
+	}
+	switch {
+	case node.Kind == yaml.AliasNode:
+		e.token("*" + node.Value)
+	case node.Kind == yaml.ScalarNode:
+		e.scalar(node, max(column, e.step), false)
+	case len(node.Content) == 0 && node.Kind == yaml.SequenceNode:
+		e.token("[]")
+	case len(node.Content) == 0:
+		e.token("{}")
+	case node.Kind == yaml.SequenceNode:
+		if afterKey {
+			column = outer
+		}
+		for _, element := range node.Content {
+			e.mark(column, "-")
+			e.node(element, column, false)
+		}
+	default:
+		for i := 0; i < len(node.Content); i += 2 {
+			e.entry(node.Content[i], node.Content[i+1], column)
+		}
+	}
+}
+
+func (e *emitter) entry(key, value *yaml.Node, column int) {
+	if len(key.Content) > 0 || len(key.Value) > longestSimpleKey || strings.Contains(key.Value, "\n") {
+		e.mark(column, "?")
+		e.node(key, column, false)
+		e.mark(column, ":")
+		e.node(value, column, false)
+		return
+	}
+	if e.indent(column); key.Kind == yaml.ScalarNode {
+		e.scalar(key, column, true)
+	} else {
+		e.node(key, column, false)
+	}
+	e.write(":")
+	e.node(value, column, true)
+}

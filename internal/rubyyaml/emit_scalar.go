@@ -1,0 +1,136 @@
+package rubyyaml
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// isPrintable is narrower than the standard's set: Ruby escapes tabs and emoji too.
+func isPrintable(c rune) bool {
+	return c == '\n' || ' ' <= c && c <= '~' || 0xA0 <= c && c <= 0xFFFD && c != 0xFEFF && c != 0x2028 && c != 0x2029
+}
+
+func looksLikeSyntax(text string) bool {
+	spaced := text + " "
+	return strings.HasPrefix(text, "---") || strings.HasPrefix(text, "...") ||
+		strings.IndexByte("#,[]{}&*!|>'\"%@` ", spaced[0]) >= 0 || strings.HasPrefix(spaced, "- ") || strings.HasPrefix(spaced, "? ") ||
+		strings.Contains(spaced, ": ") || strings.Contains(text, " #")
+}
+
+// safeStyle falls back from the style that was asked for until one can hold the text.
+func safeStyle(text string, style yaml.Style, isKey bool) yaml.Style {
+	endsInSpace := strings.HasSuffix(text, " ")
+	if style == 0 && (text == "" && isKey || text != "" && (looksLikeSyntax(text) || endsInSpace || strings.Contains(text, "\n"))) {
+		style = yaml.SingleQuotedStyle
+	}
+	switch {
+	case strings.Contains(text, " \n") || strings.ContainsFunc(text, func(c rune) bool { return !isPrintable(c) }),
+		style == yaml.SingleQuotedStyle && strings.Contains(text, "\n "),
+		(style == yaml.LiteralStyle || style == yaml.FoldedStyle) && (isKey || endsInSpace):
+		return yaml.DoubleQuotedStyle
+	}
+	return style
+}
+
+func (e *emitter) scalar(node *yaml.Node, column int, isKey bool) {
+	text := node.Value
+	if node.Tag != "" {
+		e.token(node.Tag)
+	} else if text == "" && node.Style == 0 && isKey {
+		e.token("!")
+	}
+	switch style := safeStyle(text, node.Style&^yaml.TaggedStyle, isKey); style {
+	case yaml.LiteralStyle, yaml.FoldedStyle:
+		e.block(text, column, style == yaml.FoldedStyle)
+	case yaml.DoubleQuotedStyle:
+		e.token(`"`)
+		e.flow(text, column, !isKey, '"')
+		e.write(`"`)
+	case yaml.SingleQuotedStyle:
+		e.token("'")
+		e.flow(text, column, !isKey, '\'')
+		e.write("'")
+	default:
+		if text != "" {
+			e.token("")
+			e.flow(text, column, !isKey, 0)
+		}
+	}
+}
+
+// flow writes plain or quoted text, going on in the next line at a space past the width.
+func (e *emitter) flow(text string, column int, folds bool, quote rune) {
+	for i, c := range text {
+		inner := i > 0 && i < len(text)-1
+		switch {
+		case c == ' ' && folds && inner && e.column > e.width && text[i-1] != ' ' && (quote == '"' || text[i+1] != ' '):
+			if e.indent(column); text[i+1] == ' ' {
+				e.write(`\`)
+			}
+		case quote == '"':
+			e.write(escaped(c))
+		case c == '\n':
+			// One line break would be read as a space.
+			if i == 0 || text[i-1] != '\n' {
+				e.newLine()
+			}
+			if e.newLine(); !strings.HasPrefix(text[i+1:], "\n") {
+				e.indent(column)
+			}
+		case c == '\'' && quote == '\'':
+			e.write("''")
+		default:
+			e.write(string(c))
+		}
+	}
+}
+
+func escaped(c rune) string {
+	const special, letters = "\x00\a\b\t\n\v\f\r\x1b\"\\\u0085\u2028\u2029", `0abtnvfre"\NLP`
+	for i, known := range []rune(special) {
+		if c == known {
+			return `\` + letters[i:i+1]
+		}
+	}
+	switch {
+	case isPrintable(c):
+		return string(c)
+	case c <= 0xFF:
+		return fmt.Sprintf(`\x%02X`, c)
+	case c <= 0xFFFF:
+		return fmt.Sprintf(`\u%04X`, c)
+	}
+	return fmt.Sprintf(`\U%08X`, c)
+}
+
+func (e *emitter) block(text string, column int, folded bool) {
+	header := "|"
+	if folded {
+		header = ">"
+	}
+	if text[0] == ' ' || text[0] == '\n' {
+		header += strconv.Itoa(e.step)
+	}
+	keeps := text == "\n" || strings.HasSuffix(text, "\n\n")
+	if keeps {
+		header += "+"
+	} else if !strings.HasSuffix(text, "\n") {
+		header += "-"
+	}
+	e.token(header)
+	e.newLine()
+	for line := range strings.Lines(text) {
+		line, ended := strings.CutSuffix(line, "\n")
+		if line != "" {
+			e.indent(column)
+			e.flow(line, column, folded, 0)
+		}
+		if ended {
+			e.newLine()
+		}
+	}
+	e.openEnded = keeps
+}
