@@ -5,6 +5,7 @@ package safefs
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"slices"
@@ -31,14 +32,6 @@ func (e *Entry) open(flags int) (fd int, err error) {
 		return err
 	})
 	return fd, err
-}
-
-func (e *Entry) openFile(flags int) (*os.File, error) {
-	fd, err := e.open(flags)
-	if err != nil {
-		return nil, err
-	}
-	return os.NewFile(uintptr(fd), e.path), nil
 }
 
 // Stat describes the entry itself, even if it is a link.
@@ -71,19 +64,45 @@ func (e *Entry) Stat() (Info, error) {
 }
 
 // Open opens a regular file for reading. It does not hang on a FIFO.
-func (e *Entry) Open() (*os.File, error) {
-	file, err := e.openFile(unix.O_RDONLY | unix.O_NONBLOCK | unix.O_NOCTTY)
+func (e *Entry) Open() (io.ReadSeekCloser, error) {
+	fd, err := e.open(unix.O_RDONLY | unix.O_NONBLOCK | unix.O_NOCTTY)
 	if err != nil {
 		return nil, err
 	}
-	info, err := file.Stat()
-	if err == nil && !info.Mode().IsRegular() {
+	var stat unix.Stat_t
+	if err = e.call("stat", func() error { return unix.Fstat(fd, &stat) }); err == nil && stat.Mode&unix.S_IFMT != unix.S_IFREG {
 		err = fmt.Errorf("%s is not a regular file", e.path)
 	}
 	if err != nil {
-		return nil, errors.Join(err, file.Close())
+		return nil, errors.Join(err, unix.Close(fd))
 	}
-	return file, nil
+	return &reader{e, fd}, nil
+}
+
+// reader is an open file. Setting up an os.File costs as much as reading a small one.
+type reader struct {
+	entry *Entry
+	fd    int
+}
+
+func (r *reader) Read(data []byte) (length int, err error) {
+	if err = r.entry.call("read", func() error {
+		length, err = unix.Read(r.fd, data)
+		return err
+	}); err == nil && length == 0 && len(data) > 0 {
+		err = io.EOF
+	}
+	return max(length, 0), err
+}
+
+func (r *reader) Seek(offset int64, whence int) (int64, error) {
+	return unix.Seek(r.fd, offset, whence)
+}
+
+func (r *reader) Close() error {
+	fd := r.fd
+	r.fd = -1 // A second call must not close what has since been given the number.
+	return unix.Close(fd)
 }
 
 // Readlink returns where a link points.
@@ -100,10 +119,11 @@ func (e *Entry) Readlink() (string, error) {
 
 // List returns the sorted names in a directory.
 func (e *Entry) List() ([]string, error) {
-	dir, err := e.openFile(unix.O_RDONLY | unix.O_DIRECTORY)
+	fd, err := e.open(unix.O_RDONLY | unix.O_DIRECTORY)
 	if err != nil {
 		return nil, err
 	}
+	dir := os.NewFile(uintptr(fd), e.path)
 	names, err := dir.Readdirnames(0)
 	slices.Sort(names)
 	return names, errors.Join(err, dir.Close())

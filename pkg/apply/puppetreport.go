@@ -20,7 +20,7 @@ const (
 // PuppetReport returns the report in YAML, as Puppet's last_run_report.yaml has it.
 func (r *Report) PuppetReport() []byte {
 	counts := r.Counts()
-	y := &yamlWriter{out: make([]byte, 0, 4096+640*len(r.Resources))}
+	y := &yamlWriter{out: make([]byte, 0, 4096+1024*len(r.Resources))}
 	y.raw("--- !ruby/object:Puppet::Transaction::Report\n")
 	y.text("host", r.Node)
 	y.time("time", r.Started)

@@ -29,6 +29,8 @@ type provider struct {
 	isRoot        bool
 	// buffer serves every copy and digest of the run.
 	buffer []byte
+	// nearest remembers the answers of nearestManaged.
+	nearest map[string]string
 	// These two are made when first needed.
 	managed *filetree.Managed
 	web     *http.Client
@@ -36,7 +38,10 @@ type provider struct {
 
 // NewProvider returns the provider of files.
 func NewProvider(host *resource.Host) resource.Provider {
-	return &provider{Host: host, users: account.Users(), groups: account.Groups(), isRoot: os.Geteuid() == 0, buffer: make([]byte, 64<<10)}
+	return &provider{
+		Host: host, users: account.Users(), groups: account.Groups(), isRoot: os.Geteuid() == 0,
+		buffer: make([]byte, 64<<10), nearest: map[string]string{},
+	}
 }
 
 // Close ends the connections that sources left open.
@@ -231,25 +236,29 @@ func (f *instance) Identity() string { return f.path }
 // Relationships requires the nearest managed directory above, the target, the owner and the group.
 func (f *instance) Relationships() []resource.Relationship {
 	var required []resource.Relationship
-	require := func(typeName, title string) bool {
-		ref := catalog.Ref{Type: typeName, Title: title}
-		_, found := f.Catalog.Find(ref)
-		if found {
-			required = append(required, resource.Relationship{Kind: resource.Require, Target: ref})
+	require := func(typeName string, titles ...string) {
+		if len(titles) > 0 && titles[0] != "" {
+			required = append(required, resource.Relationship{Kind: resource.Require, Target: catalog.Ref{Type: typeName, Title: titles[0]}})
 		}
-		return found
 	}
-	for below, dir := f.path, filepath.Dir(f.path); dir != below && !require("File", dir); {
-		below, dir = dir, filepath.Dir(dir)
-	}
-	if f.target != "" {
-		require("File", f.target)
-	}
-	if len(f.owners) > 0 {
-		require("User", f.owners[0])
-	}
-	if len(f.groupNames) > 0 {
-		require("Group", f.groupNames[0])
-	}
+	require("File", f.nearestManaged(filepath.Dir(f.path)))
+	require("File", f.target)
+	require("User", f.owners...)
+	require("Group", f.groupNames...)
 	return required
+}
+
+// nearestManaged returns dir or the first directory above it that the catalog has, or "".
+func (p *provider) nearestManaged(dir string) string {
+	nearest, known := p.nearest[dir]
+	if known {
+		return nearest
+	}
+	if _, found := p.Catalog.Find(catalog.Ref{Type: "File", Title: dir}); found {
+		nearest = dir
+	} else if above := filepath.Dir(dir); above != dir {
+		nearest = p.nearestManaged(above)
+	}
+	p.nearest[dir] = nearest
+	return nearest
 }
