@@ -151,7 +151,7 @@ func (e *Entry) SetAccess(access Access) error {
 		}
 		return e.call("chmod", func() error { return chmodNoFollow(e.dir, e.name, uint32(mode)) })
 	}
-	if access.reassigns(info.Access) {
+	if access.Reassigns(info.Access) {
 		if err := setMode(info.Mode & access.Mode); err != nil {
 			return err
 		}
@@ -164,10 +164,6 @@ func (e *Entry) SetAccess(access Access) error {
 		return nil
 	}
 	return setMode(access.Mode) // It comes last because chown clears the set-id bits.
-}
-
-func (a Access) reassigns(old Access) bool {
-	return a.UID != Keep && a.UID != old.UID || a.GID != Keep && a.GID != old.GID
 }
 
 // Mkdir makes a directory. Without a mode it has 0755, whatever the umask, and any set-gid bit that it inherits.

@@ -55,6 +55,11 @@ type Access struct {
 // KeepAccess returns an Access that changes nothing.
 func KeepAccess() Access { return Access{Keep, Keep, Keep} }
 
+// Reassigns reports whether a gives a file another owner or group than it has.
+func (a Access) Reassigns(old Access) bool {
+	return a.UID != Keep && a.UID != old.UID || a.GID != Keep && a.GID != old.GID
+}
+
 // Info describes a file.
 type Info struct {
 	Kind Kind

@@ -118,7 +118,7 @@ func (in *inventory) providerOf(t *resourceType) (resource.Provider, error) {
 
 // newNode returns a node for r, with its type found and the names of its attributes checked.
 func (in *inventory) newNode(r *catalog.Resource) (n *node, err error) {
-	n = &node{Resource: r, name: r.Ref.String()}
+	n = &node{Resource: r, name: r.String()}
 	if r.Kind == catalog.KindDefined || r.Type == "Class" || r.Type == "Stage" || r.Type == "Node" {
 		return n, nil
 	}

@@ -88,11 +88,10 @@ func (r *run) declare(ctx context.Context, n *node) error {
 	}
 	if n.lazy {
 		// What is known so far is enough to find most relationships, but not to generate resources.
-		early, err := provider.Declare(ctx, withoutDeferred(n.Resource))
-		if _, generates := early.(resource.Generator); err != nil || !generates {
-			if err == nil {
-				n.instance = early
-			}
+		if early, err := provider.Declare(ctx, withoutDeferred(n.Resource)); err == nil {
+			n.instance = early
+		}
+		if _, generates := n.instance.(resource.Generator); !generates {
 			return nil
 		}
 		if err := r.resolveDeferred(ctx, n, false); err != nil {

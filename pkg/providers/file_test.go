@@ -200,11 +200,14 @@ func TestOwnerChangeKeepsAManagedSetuid(t *testing.T) {
 		t.Skip("only root can change an owner")
 	}
 	site := applytest.New(t)
-	site.Put("managed", "unmanaged")
-	site.Must(errors.Join(os.Chmod(site.Path("managed"), 0o755|os.ModeSetuid), os.Chmod(site.Path("unmanaged"), 0o755|os.ModeSetuid)))
-	site.Converge(`file { default: owner => 4321; '~/managed': mode => '4755'; '~/unmanaged': content => 'x' }`,
-		"File[~/managed] owner\nFile[~/unmanaged] content owner")
-	for name, want := range map[string]string{"managed": "urwxr-xr-x", "unmanaged": "-rwxr-xr-x"} {
+	modes := map[string]string{"managed": "urwxr-xr-x", "unmanaged": "-rwxr-xr-x", "symbolic": "-rwxr-xr-x"}
+	for name := range modes {
+		site.Put(name)
+		site.Must(os.Chmod(site.Path(name), 0o755|os.ModeSetuid))
+	}
+	site.Converge(`file { default: owner => 4321; '~/managed': mode => '4755'; '~/unmanaged': content => 'x'; '~/symbolic': content => 'x', mode => 'u+x' }`,
+		"File[~/managed] owner\nFile[~/unmanaged] content owner\nFile[~/symbolic] content owner")
+	for name, want := range modes {
 		info, err := os.Stat(site.Path(name))
 		site.Must(err)
 		site.Expect(name, info.Mode().String(), want)

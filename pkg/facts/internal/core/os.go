@@ -78,7 +78,7 @@ func identify(id, like, kernel string) distribution {
 	if id != "" {
 		name = strings.ToUpper(id[:1]) + id[1:]
 	}
-	for _, candidate := range strings.Fields(id + " " + like) {
+	for candidate := range strings.FieldsSeq(id + " " + like) {
 		for _, d := range distributions {
 			if d.id == id {
 				return d

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/command"
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/rubyyaml"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -77,7 +79,7 @@ func readFile(ctx context.Context, path string) (*value.Hash, error) {
 	case ".json":
 		return asFacts(value.ParseJSON(data))
 	}
-	return asFacts(parseYAML(data))
+	return asFacts(parseYAML(path, data))
 }
 
 // runProgram takes a hash in JSON or YAML, or else lines.
@@ -98,11 +100,15 @@ func runProgram(ctx context.Context, path string) (*value.Hash, error) {
 	}
 	first, _, _ := strings.Cut(out.String(), "\n")
 	if name, _, isSetting := strings.Cut(first, "="); !isSetting || strings.Contains(name, ":") {
-		if facts, err := asFacts(parseYAML(out.Bytes())); err == nil {
+		if facts, err := asFacts(parseYAML(path, out.Bytes())); err == nil {
 			return facts, nil
 		}
 	}
 	return parseLines(out.String()), nil
+}
+
+func parseYAML(path string, data []byte) (value.Value, error) {
+	return rubyyaml.Load(&diag.Source{Name: path, Text: string(data)}, rubyyaml.Options{Lenient: true})
 }
 
 func parseLines(text string) *value.Hash {

@@ -47,16 +47,8 @@ func (f *instance) Change(ctx context.Context, property resource.Property) error
 	if err != nil {
 		return err
 	}
-	if property.Name == "owner" && access.UID == found.UID || property.Name == "group" && access.GID == found.GID {
-		return nil // It came with new content, or with the owner.
-	}
-	// A new owner comes with the mode, which chown would otherwise strip of its set-id bits. A
-	// symbolic mode does not bring back those bits: the old owner could have set them.
-	if property.Name != "mode" && found.Kind == safefs.File {
-		found.Mode &^= 0o6000
-	}
-	access.Mode = f.modeFor(found.Kind, found)
-	return entry.SetAccess(access)
+	// A new owner comes with the mode, which chown would otherwise strip of its set-id bits.
+	return entry.SetAccess(f.withMode(access, found.Kind, found))
 }
 
 // groupIfKnown leaves a group that does not exist to fail in its own turn.

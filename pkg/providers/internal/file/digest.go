@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"crypto/sha512"
 	"encoding/hex"
+	"errors"
 	"hash"
 	"io"
 	"math"
@@ -88,7 +89,7 @@ func (p *provider) copy(ctx context.Context, to io.Writer, open opener, limit in
 			return context.Cause(ctx)
 		}
 	}
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		return nil
 	}
 	return err

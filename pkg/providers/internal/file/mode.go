@@ -52,7 +52,7 @@ func (m mode) apply(current int, directory bool) (bits int, valid bool) {
 	for clause := range strings.SplitSeq(string(m), ",") {
 		actions := strings.TrimLeft(clause, "ugoa")
 		who := strings.TrimSuffix(clause, actions)
-		if actions == "" || !strings.Contains("+-=", actions[:1]) {
+		if strings.IndexAny(actions, "+-=") != 0 {
 			return 0, false
 		}
 		before := bits

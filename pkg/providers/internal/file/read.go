@@ -280,7 +280,17 @@ func (f *instance) modeFor(kind safefs.Kind, found safefs.Info) int {
 func (f *instance) access(ctx context.Context, kind safefs.Kind, found safefs.Info) (safefs.Access, error) {
 	uid, ownerErr := firstID(ctx, f.users, f.plan.owners)
 	gid, groupErr := firstID(ctx, f.groups, f.plan.groups)
-	return safefs.Access{UID: uid, GID: gid, Mode: f.modeFor(kind, found)}, errors.Join(ownerErr, groupErr)
+	return f.withMode(safefs.Access{UID: uid, GID: gid}, kind, found), errors.Join(ownerErr, groupErr)
+}
+
+// withMode completes an owner and a group. A symbolic mode does not carry
+// set-id bits over to a new owner, since the old one could have set them.
+func (f *instance) withMode(access safefs.Access, kind safefs.Kind, found safefs.Info) safefs.Access {
+	if found.Kind == safefs.File && access.Reassigns(found.Access) {
+		found.Mode &^= 0o6000
+	}
+	access.Mode = f.modeFor(kind, found)
+	return access
 }
 
 func firstID(ctx context.Context, table *account.Table, names []string) (int, error) {

@@ -60,11 +60,11 @@ func (f *instance) Expand(ctx context.Context) (_ []resource.Generated, err erro
 			target.path = filepath.Join(filepath.Dir(f.path), f.target)
 		}
 		found, err := f.inspect(ctx, target)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("target: %w", err)
-		}
-		if err != nil || found.kind() != safefs.Directory {
+		if errors.Is(err, fs.ErrNotExist) || found != nil && found.kind() != safefs.Directory {
 			return nil, nil
+		}
+		if err != nil {
+			return nil, fmt.Errorf("target: %w", err)
 		}
 		f.ensure, f.target, origins = safefs.Directory, "", []*origin{found}
 	}
