@@ -1,7 +1,6 @@
 package file
 
 import (
-	"fmt"
 	"io/fs"
 	"strconv"
 	"strings"
@@ -28,7 +27,8 @@ func readModes(a *attributes.Reader) []mode {
 	return modes
 }
 
-func octal(bits int) mode { return mode(fmt.Sprintf("%04o", bits)) }
+// octal gives four digits.
+func octal(bits int) mode { return mode(strconv.FormatInt(int64(0o10000|bits), 8)[1:]) }
 
 func modeOf(m fs.FileMode) mode {
 	bits := int(m.Perm())
