@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -28,8 +29,9 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 func run() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	// The first signal asks for a clean end; a second one is not caught.
-	context.AfterFunc(ctx, stop)
+	// The first signal asks for a clean end; a later one is not caught. One that
+	// comes at once is an echo: timeout(1) signals both its child and the child's group.
+	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
 
 	err := newRootCommand().ExecuteContext(ctx)
 	if err == nil {
