@@ -128,7 +128,7 @@ func (c *closure) run(what string, args value.Array, jumps ...string) (value.Val
 	defer func() { s.transient = outer }()
 	s.transient = transient{locals: &frame{outer: c.captured.locals}, match: c.captured.match}
 	s.locals.variables.reserve(len(c.Parameters) + 2)
-	if err := s.Spend(1); err != nil {
+	if err := s.Spend(lambdaSteps); err != nil {
 		return nil, err
 	}
 	if err := c.bind(what, args); err != nil {

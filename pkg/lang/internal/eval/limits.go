@@ -10,11 +10,11 @@ import (
 
 // Limits on one compile; docs/language.md states them. Those on one value are in package function.
 const (
-	maxSteps = 50_000_000
+	maxSteps = 30_000_000
 	// An expression within another counts 1 towards maxDepth, and a call counts callDepth.
 	maxDepth     = 100_000
 	callDepth    = 100
-	maxResources = 500_000
+	maxResources = 250_000
 	maxRounds    = 1000
 
 	// Cancellation is looked at once in this many steps.
@@ -22,8 +22,9 @@ const (
 	// Copying this many elements, or this many bytes of text, costs about one step.
 	elementsPerStep = 16
 	bytesPerStep    = 256
-	// resourceSteps is what declaring a resource costs.
-	resourceSteps = 20
+	// A step is one expression; these cost about as much time as this many.
+	resourceSteps = 50
+	lambdaSteps   = 5
 	// A collection smaller than this is measured again, not remembered.
 	smallCollection = 256
 )

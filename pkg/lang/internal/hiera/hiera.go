@@ -22,6 +22,9 @@ const (
 	optionsKey = "lookup_options"
 	// maxIndirection bounds how many lookups may wait on each other through interpolation.
 	maxIndirection = 200
+	// lookupSteps is what one lookup counts towards the limit of a compile.
+	lookupSteps  = 30
+	bytesPerStep = 64
 )
 
 // state lasts for one compile.
@@ -44,8 +47,8 @@ type invocation struct {
 	// legacy is set for hiera() and its like.
 	legacy, globalOnly bool
 	// inVersion3 is set while a layer of that version is searched.
-	inVersion3 bool
-	explanation        *Explanation
+	inVersion3  bool
+	explanation *Explanation
 }
 
 func newInvocation(scope function.Scope, pos diag.Pos) *invocation {
@@ -105,7 +108,7 @@ func (inv *invocation) guard(name string, search func() error) error {
 	if len(inv.pending) == maxIndirection {
 		return fmt.Errorf("the data for '%s' goes through more than %d lookups, which is the limit", inv.pending[0], maxIndirection)
 	}
-	if err := inv.scope.Spend(1); err != nil {
+	if err := inv.scope.Spend(lookupSteps); err != nil {
 		return err
 	}
 	inv.pending = append(inv.pending, name)

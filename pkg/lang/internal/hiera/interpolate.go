@@ -103,6 +103,9 @@ func (in *interpolator) string(template string) (value.Value, error) {
 		if result.Len()+len(piece) > function.MaxStringBytes {
 			return nil, fmt.Errorf("interpolation makes more than %d MiB of text, which is the limit", function.MaxStringBytes>>20)
 		}
+		if err := in.scope.Spend(len(piece) / bytesPerStep); err != nil {
+			return nil, err
+		}
 		result.WriteString(before)
 		result.WriteString(piece)
 		rest = after

@@ -17,7 +17,7 @@ import (
 const (
 	maxNesting = 1000
 	// maxWork bounds the values and bytes that substitutions may expand to.
-	maxWork = 20_000_000
+	maxWork = 5_000_000
 )
 
 // node is a scalar, an object, a list, a substitution or a concatenation.
@@ -101,7 +101,7 @@ func Parse(source *diag.Source) (v value.Value, err error) {
 		}
 	}()
 	root := (&parser{source: source, text: source.Text}).document()
-	r := resolver{source: source, root: root, visible: map[field]int{}}
+	r := resolver{source: source, root: root, visible: map[field]int{}, open: map[*object]bool{}}
 	return r.resolve(root), nil
 }
 
@@ -115,7 +115,9 @@ type resolver struct {
 	source *diag.Source
 	root   node
 	// visible hides a field's later values while one of them is resolved, so that a = ${a} sees the one before.
-	visible     map[field]int
+	visible map[field]int
+	// open holds the objects that are being resolved, which cannot be part of themselves.
+	open        map[*object]bool
 	depth, work int
 }
 
@@ -141,6 +143,11 @@ func (r *resolver) resolve(n node) value.Value {
 		}
 		return array
 	case *object:
+		if r.open[n] {
+			return nil
+		}
+		r.open[n] = true
+		defer delete(r.open, n)
 		hash := value.NewHash(len(n.names))
 		for _, name := range n.names {
 			if v := r.field(field{n, name}); v != nil {

@@ -54,6 +54,7 @@ func (p *parser) skipStatement(start, openBraces int, closing string) {
 			_, isVariable := p.token.node.(*Variable)
 			canStart := isVariable || p.token.kind == name || p.token.kind == typeName || p.token.kind == templateText ||
 				p.token.isKeyword() && !p.token.is("else") && !p.token.is("elsif")
+			canStart = canStart || p.token.is("@") || p.token.is("@@")
 			if p.token.is(closing) || canStart && p.token.startsLine && p.source.At(p.token.offset).Location().Column <= column {
 				return
 			}

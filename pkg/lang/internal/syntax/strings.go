@@ -145,6 +145,8 @@ func (p *parser) scanInterpolated(end int) Node {
 		return p.scanVariable()
 	}
 	outer, start := p.lexer, p.offset
+	depth := p.depth
+	p.descend()
 	p.lexer = lexer{text: p.text[:end], offset: start + 2}
 	p.advance()
 	// Alone, or before "[" or ".", a bare word is a variable: ${name}, ${list[0]}.
@@ -158,6 +160,6 @@ func (p *parser) scanInterpolated(end int) Node {
 		p.unexpected("'}' to end the interpolation")
 	}
 	outer.offset = p.offset
-	p.lexer = outer
+	p.lexer, p.depth = outer, depth
 	return code
 }
