@@ -54,6 +54,14 @@ type Environment struct {
 // Open reads environment.conf and lists the modules.
 func Open(settings Settings) (*Environment, error) {
 	e := &Environment{Settings: settings}
+	// These are relative to the working folder, and the paths in environment.conf to the environment's.
+	e.BaseModulePath = slices.Clone(e.BaseModulePath)
+	for i, folder := range e.BaseModulePath {
+		var err error
+		if e.BaseModulePath[i], err = filepath.Abs(folder); err != nil {
+			return nil, err
+		}
+	}
 	if e.Dir != "" {
 		if err := e.applyConf(); err != nil {
 			return nil, err
