@@ -46,7 +46,7 @@ func newApplyCommand() *cobra.Command {
 		Long: "Compile a manifest, or a folder of them, and apply it to this machine, with no server.\n" +
 			"A MANIFEST of - is standard input.",
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return f.apply(cmd, args) },
+		RunE: f.apply,
 	}
 	f.register(command.Flags())
 	return command

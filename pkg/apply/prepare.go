@@ -82,9 +82,9 @@ func (r *run) declare(ctx context.Context, n *node) error {
 	if n.isContainer() || n.instance != nil {
 		return nil
 	}
-	provider, err := r.providerOf(n.resourceType)
-	if n.problem = err; n.problem != nil {
-		return nil
+	var provider resource.Provider
+	if provider, n.problem = r.providerOf(n.resourceType); provider == nil {
+		return nil // It fails alone, at its turn.
 	}
 	if n.lazy {
 		// What is known so far is enough to find most relationships, but not to generate resources.
