@@ -44,7 +44,7 @@ func ErrorAt(where Location, format string, args ...any) *Error {
 
 // Error gives one line: file:line:column: what is wrong.
 func (e *Error) Error() string {
-	if where := e.Location.String(); where != "" {
+	if where := e.String(); where != "" {
 		return where + ": " + e.Message
 	}
 	return e.Message

@@ -10,7 +10,7 @@ import (
 // The answers are Ruby's.
 func TestGlob(t *testing.T) {
 	tree := fstest.MapFS{}
-	for _, name := range strings.Fields("a.yaml b.json z.yaml .h.yaml m/n.yaml m/o/p.yaml .git/q.yaml") {
+	for name := range strings.FieldsSeq("a.yaml b.json z.yaml .h.yaml m/n.yaml m/o/p.yaml .git/q.yaml") {
 		tree[name] = &fstest.MapFile{}
 	}
 	t.Chdir(t.TempDir())

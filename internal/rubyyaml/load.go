@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -156,8 +157,8 @@ func mergedHashes(v value.Value) *value.Hash {
 		list = value.Array{v}
 	}
 	merged := value.NewHash(0)
-	for i := len(list) - 1; i >= 0; i-- {
-		hash, ok := list[i].(*value.Hash)
+	for _, element := range slices.Backward(list) {
+		hash, ok := element.(*value.Hash)
 		if !ok {
 			return nil
 		}
@@ -186,7 +187,7 @@ func (l *loader) scalar(node *yaml.Node) (value.Value, error) {
 	v, err := Resolve(text)
 	_, isSymbol := v.(Symbol)
 	switch {
-	case l.options.Lenient && (err != nil || isSymbol):
+	case l.options.Lenient && (v == nil || isSymbol):
 		return value.String(text), nil
 	case errors.Is(err, ErrDate):
 		return nil, fmt.Errorf("%s %w", text, err)

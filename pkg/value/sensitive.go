@@ -3,6 +3,7 @@ package value
 import (
 	"fmt"
 	"io"
+	"slices"
 )
 
 const redacted = "Sensitive [value redacted]"
@@ -49,11 +50,7 @@ func HasSensitive(v Value) bool {
 	case Deferred:
 		return HasSensitive(v.Arguments)
 	case Array:
-		for _, element := range v {
-			if HasSensitive(element) {
-				return true
-			}
-		}
+		return slices.ContainsFunc(v, HasSensitive)
 	case *Hash:
 		for key, element := range v.All() {
 			if HasSensitive(key) || HasSensitive(element) {

@@ -58,7 +58,7 @@ func asFloat(number value.Value) value.Float {
 // integerArithmetic rounds quotients down, and gives a remainder the sign of the divisor.
 func integerArithmetic(operator syntax.Operator, a, b value.Integer) (value.Value, error) {
 	var result value.Integer
-	fits := true
+	var fits bool
 	switch operator {
 	case "+":
 		result = a + b

@@ -82,7 +82,7 @@ func (s *scope) instantiate(pos diag.Pos, definition *loader.Definition, attribu
 	if err != nil {
 		return nil, within(err, r.ref.String(), pos)
 	}
-	s.compiler.tags.addAll(&r.tags)
+	s.catalogTags.addAll(&r.tags)
 	return r, s.add(r)
 }
 

@@ -37,7 +37,7 @@ type compiler struct {
 	top, nodeScope *scope
 	classScopes    map[string]*scope
 	classes        []string
-	tags           tagSet
+	catalogTags    tagSet
 
 	resources []*declared
 	byRef     map[catalog.Ref]*declared

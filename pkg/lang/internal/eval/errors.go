@@ -105,7 +105,7 @@ func describe(v value.Value) string {
 	switch {
 	case value.IsUndef(v):
 		return "undef"
-	case strings.Contains("AEIO", name[:1]):
+	case strings.IndexAny(name, "AEIO") == 0:
 		return "an " + name
 	}
 	return "a " + name

@@ -76,7 +76,7 @@ func (c *compiler) passMetaparametersDown() error {
 
 func (c *compiler) catalog() *catalog.Catalog {
 	result := &catalog.Catalog{
-		Name: c.node.Name, Environment: c.env.Name, Tags: c.tags.list(), Classes: c.classes,
+		Name: c.node.Name, Environment: c.env.Name, Tags: c.catalogTags.list(), Classes: c.classes,
 		Resources: make([]*catalog.Resource, 0, len(c.resources)), Edges: make([]catalog.Edge, 0, len(c.edges)),
 	}
 	for _, r := range c.resources {

@@ -185,6 +185,6 @@ func tagged(c *function.Call) (value.Value, error) {
 	s := c.Scope.(*scope)
 	return value.Boolean(!slices.ContainsFunc(c.Args, func(arg value.Value) bool {
 		tag := strings.ToLower(arg.String())
-		return !s.container.tags.has(tag) && !s.compiler.tags.has(tag)
+		return !s.container.tags.has(tag) && !s.catalogTags.has(tag)
 	})), nil
 }

@@ -1,6 +1,10 @@
 package eval
 
-import "github.com/bunraku-project/bunraku/pkg/value"
+import (
+	"slices"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
 
 // mapReferences replaces the references in v, at any depth. It copies only the collections that hold one.
 func mapReferences(v value.Value, replace func(value.Reference) value.Value) value.Value {
@@ -31,11 +35,7 @@ func hasReference(v value.Value) bool {
 	case value.Reference:
 		return true
 	case value.Array:
-		for _, element := range v {
-			if hasReference(element) {
-				return true
-			}
-		}
+		return slices.ContainsFunc(v, hasReference)
 	case *value.Hash:
 		for key, element := range v.All() {
 			if hasReference(key) || hasReference(element) {

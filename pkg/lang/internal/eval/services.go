@@ -47,5 +47,5 @@ func (c *compiler) Classes() []string { return slices.Clone(c.classes) }
 
 // Tags implements [function.Scope].
 func (s *scope) Tags() (container, all []string) {
-	return s.container.tags.list(), s.compiler.tags.list()
+	return s.container.tags.list(), s.catalogTags.list()
 }

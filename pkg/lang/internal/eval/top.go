@@ -14,7 +14,7 @@ func (c *compiler) start() {
 	main := c.implicit("Class", "main")
 	c.edges = append(c.edges, edge{stage, settings}, edge{stage, main})
 	c.classes = append(c.classes, "settings")
-	c.tags.addName("settings")
+	c.catalogTags.addName("settings")
 
 	c.top = &scope{compiler: c, container: main}
 	settingsScope := &scope{compiler: c, container: settings, parent: c.top}

@@ -2,6 +2,7 @@ package hiera
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/dotted"
@@ -60,9 +61,9 @@ func dig(v value.Value, k key) (value.Value, error) {
 
 // undig wraps v so that dig finds it again.
 func undig(v value.Value, k key) value.Value {
-	for i := len(k.path) - 1; i >= 0; i-- {
+	for _, segment := range slices.Backward(k.path) {
 		hash := value.NewHash(1)
-		hash.Set(k.path[i], v)
+		hash.Set(segment, v)
 		v = hash
 	}
 	return v

@@ -267,11 +267,12 @@ func (r *resolver) concatenate(c concatenation) (result value.Value) {
 		if v == nil || written.blank {
 			continue
 		}
-		if result == nil {
+		switch {
+		case result == nil:
 			result = v
-		} else if isCollection(result) || isCollection(v) {
+		case isCollection(result) || isCollection(v):
 			result = r.join(c.offset, result, v)
-		} else {
+		default:
 			result = value.String("")
 		}
 	}
