@@ -45,7 +45,7 @@ func Types() []resource.Type {
 		{Schema: file.Schema, NewProvider: file.NewProvider},
 		{Schema: filebucket.Schema, NewProvider: filebucket.NewProvider},
 		{Schema: fileline.Schema},
-		{Schema: group.Schema},
+		{Schema: group.Schema, NewProvider: group.NewProvider},
 		{Schema: host.Schema},
 		{Schema: inisetting.Schema},
 		{Schema: inisubsetting.Schema},
@@ -60,7 +60,7 @@ func Types() []resource.Type {
 		{Schema: sshkey.Schema},
 		{Schema: stage.Schema},
 		{Schema: tidy.Schema, NewProvider: tidy.NewProvider},
-		{Schema: user.Schema},
+		{Schema: user.Schema, NewProvider: user.NewProvider},
 		{Schema: yumrepo.Schema},
 	}
 }

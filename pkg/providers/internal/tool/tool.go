@@ -1,0 +1,152 @@
+// Package tool runs the programs that manage a system's packages, services and accounts.
+package tool
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/command"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
+
+// An error quotes no more than this many lines, from the end of the output.
+const quotedLines = 20
+
+// searchPath adds the administrator's directories, which cron leaves out of PATH.
+func searchPath() []string {
+	dirs := filepath.SplitList(os.Getenv("PATH"))
+	for _, dir := range []string{"/usr/sbin", "/sbin"} {
+		if !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+// Require says which of the programs, if any, is missing.
+func Require(programs ...string) error {
+	for _, program := range programs {
+		if _, err := command.Find(program, searchPath()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Has reports whether a program is there.
+func Has(program string) bool { return Require(program) == nil }
+
+// Runner runs programs in the C locale.
+type Runner struct {
+	Log resource.Logger
+	// Env adds to the environment.
+	Env   []string
+	Stdin io.Reader
+	// Secret keeps the arguments and the output out of logs and errors.
+	Secret bool
+}
+
+// With returns a runner with more in its environment.
+func (r Runner) With(settings ...string) Runner {
+	r.Env = slices.Concat(r.Env, settings)
+	return r
+}
+
+// Result is what a program that was asked something answered.
+type Result struct {
+	Status         int
+	Stdout, Stderr string
+	what           string
+}
+
+// Err returns an error, with the end of the output, unless the status is 0.
+func (r Result) Err() error {
+	if r.Status == 0 {
+		return nil
+	}
+	lines := strings.Split(strings.TrimSpace(r.Stdout+r.Stderr), "\n")
+	if said := strings.Join(lines[max(len(lines)-quotedLines, 0):], "\n"); said != "" {
+		return fmt.Errorf("%s ended with status %d: %s", r.what, r.Status, said)
+	}
+	return fmt.Errorf("%s ended with status %d", r.what, r.Status)
+}
+
+// Run runs a program that changes something, and streams its output. Any status but 0 is an error.
+func (r Runner) Run(ctx context.Context, args ...string) error {
+	result, err := r.Try(ctx, args...)
+	if err != nil {
+		return err
+	}
+	return result.Err()
+}
+
+// Try is like Run, but leaves the status to the caller. All of the output is in Stderr.
+func (r Runner) Try(ctx context.Context, args ...string) (Result, error) {
+	c := command.Command{Args: args}
+	if !r.Secret {
+		c.OnLine = r.Log.Output
+	}
+	return r.run(ctx, c)
+}
+
+// Ask runs a program that changes nothing. Any status is a result.
+func (r Runner) Ask(ctx context.Context, args ...string) (Result, error) {
+	var stdout strings.Builder
+	result, err := r.run(ctx, command.Command{Args: args, Stdout: &stdout})
+	result.Stdout = stdout.String()
+	return result, err
+}
+
+// Read returns the standard output of a program that changes nothing. Any status but 0 is an error.
+func (r Runner) Read(ctx context.Context, args ...string) (string, error) {
+	result, err := r.Ask(ctx, args...)
+	if err != nil || result.Status == 0 {
+		return result.Stdout, err
+	}
+	if result.Stderr != "" || r.Secret {
+		result.Stdout = ""
+	}
+	return "", result.Err()
+}
+
+// Succeeds reports whether a program that changes nothing ends with status 0.
+func (r Runner) Succeeds(ctx context.Context, args ...string) (bool, error) {
+	result, err := r.Ask(ctx, args...)
+	return err == nil && result.Status == 0, err
+}
+
+func (r Runner) run(ctx context.Context, c command.Command) (Result, error) {
+	what := filepath.Base(c.Args[0])
+	if !r.Secret {
+		what = "'" + hideCredentials(strings.Join(c.Args, " ")) + "'"
+	}
+	r.Log.Log(resource.Debug, "running "+what)
+	path := "PATH=" + strings.Join(searchPath(), string(filepath.ListSeparator))
+	c.Env = slices.Concat(command.Environment(), []string{path, "LANG=C", "LC_ALL=C", "LANGUAGE="}, r.Env)
+	c.Stdin = r.Stdin
+	ended, err := c.Run(ctx)
+	if err != nil {
+		return Result{}, fmt.Errorf("%s: %w", what, err)
+	}
+	if r.Secret {
+		ended.Output = ""
+	}
+	return Result{Status: ended.Status, Stderr: ended.Output, what: what}, nil
+}
+
+// hideCredentials masks the user and password of every address in a command line.
+func hideCredentials(line string) string {
+	parts := strings.Split(line, "://")
+	for i := 1; i < len(parts); i++ {
+		end := strings.IndexAny(parts[i]+" ", "/ ")
+		if at := strings.LastIndex(parts[i][:end], "@"); at >= 0 {
+			parts[i] = "***" + parts[i][at:]
+		}
+	}
+	return strings.Join(parts, "://")
+}

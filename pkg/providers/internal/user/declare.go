@@ -1,0 +1,167 @@
+package user
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/attributes"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/shadow"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/tool"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+type provider struct {
+	catalog                resource.Catalog
+	run                    tool.Runner
+	users, groups, shadows *shadow.Table
+	// groupsByGID has the titles of the catalog's groups. It is made when first needed.
+	groupsByGID map[string]string
+}
+
+// NewProvider returns the provider of users, which uses useradd and its kin.
+func NewProvider(host *resource.Host) resource.Provider {
+	// Some versions of the tools read a date as local time, and store it as days in UTC.
+	run := tool.Runner{Log: host.Log, Env: []string{"TZ=UTC"}}
+	return &provider{
+		catalog: host.Catalog, run: run,
+		users: shadow.NewTable("passwd", run), groups: shadow.NewTable("group", run), shadows: shadow.NewTable("shadow", run),
+	}
+}
+
+// field is a property that is one field of an account's entry.
+type field struct {
+	name string
+	// program sets it with option.
+	program, option string
+	index           int
+	inShadow        bool
+	numeric         bool
+}
+
+// fields are in the order in which Puppet changes them. It matters: a new uid takes over the files in the new home.
+var fields = []field{
+	{name: "home", program: "usermod", option: "-d", index: 5},
+	{name: "uid", program: "usermod", option: "-u", index: 2, numeric: true},
+	{name: "gid", program: "usermod", option: "-g", index: 3, numeric: true},
+	{name: "comment", program: "usermod", option: "-c", index: 4},
+	{name: "shell", program: "usermod", option: "-s", index: 6},
+	{name: "password", program: "chpasswd", index: 1, inShadow: true},
+	{name: "password_min_age", program: "chage", option: "-m", index: 3, inShadow: true, numeric: true},
+	{name: "password_max_age", program: "chage", option: "-M", index: 4, inShadow: true, numeric: true},
+	{name: "password_warn_days", program: "chage", option: "-W", index: 5, inShadow: true, numeric: true},
+	{name: "expiry", program: "usermod", option: "-e", index: 7, inShadow: true},
+}
+
+// instance is one user resource.
+type instance struct {
+	*provider
+	name, ensure, backEnd string
+	// wanted has, for each managed field, the values that will do. The first is set if it has none of them.
+	wanted                                    map[string][]string
+	memberOf                                  []string
+	managesGroups, exactGroups                bool
+	system, allowDupe, manageHome, forceLocal bool
+	// secret hides the arguments of commands.
+	secret bool
+}
+
+// Declare implements [resource.Provider].
+func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Instance, error) {
+	a := attributes.Read(r.Parameters)
+	u := &instance{
+		provider:      p,
+		name:          a.Text("name", r.Title),
+		ensure:        a.Choice("ensure", "", "present", "absent"),
+		backEnd:       a.Text("provider", "useradd"),
+		wanted:        map[string][]string{},
+		memberOf:      a.Texts("groups"),
+		managesGroups: a.Has("groups"),
+		exactGroups:   a.Choice("membership", "minimum", "inclusive") == "inclusive",
+		system:        a.Bool("system", false),
+		allowDupe:     a.Bool("allowdupe", false),
+		manageHome:    a.Bool("managehome", false),
+		forceLocal:    a.Bool("forcelocal", false),
+	}
+	for _, name := range []string{"role_membership", "auth_membership", "profile_membership", "key_membership", "attribute_membership"} {
+		a.Choice(name, "minimum", "inclusive")
+	}
+	for _, f := range fields {
+		u.readField(a, f)
+	}
+	for _, group := range u.memberOf {
+		if _, numeric := shadow.Number(group).(value.Integer); numeric || group == "" || strings.Contains(group, ",") {
+			a.Refuse("groups", "the name of a group, or an array of names")
+		}
+	}
+	if u.ensure == "" && (len(u.wanted) > 0 || u.managesGroups) {
+		u.ensure = "present"
+	}
+	if files := readKeyFiles(a); len(files) > 0 {
+		return &keyPurger{instance: u, files: files}, a.Err()
+	}
+	return u, a.Err()
+}
+
+func (u *instance) readField(a *attributes.Reader, f field) {
+	if f.name == "password" {
+		// The hash is a secret even if it is not marked as one, so no complaint may quote it.
+		hidden := attributes.Read(value.NewHash(1).Put(f.name, value.NewSensitive(a.Value(f.name))))
+		if hashes := hidden.Texts(f.name); hidden.Err() != nil || strings.Contains(strings.Join(hashes, ""), ":") {
+			a.Fail("password must be a string with no colon")
+		} else if len(hashes) > 0 {
+			u.wanted[f.name] = hashes
+		}
+		return
+	}
+	u.secret = u.secret || a.Sensitive(f.name)
+	for _, text := range a.Texts(f.name) {
+		number, numeric := shadow.Number(text).(value.Integer)
+		switch {
+		case f.numeric && numeric:
+			text = number.String()
+		case f.program == "chage":
+			a.Refuse(f.name, "a number of days")
+		case f.name == "expiry" && text != "absent":
+			if _, err := time.Parse(time.DateOnly, text); err != nil {
+				a.Refuse(f.name, "a date as YYYY-MM-DD, or absent")
+			}
+		}
+		u.wanted[f.name] = append(u.wanted[f.name], text)
+	}
+}
+
+// Suitable implements [resource.Conditional].
+func (u *instance) Suitable(context.Context) error {
+	if u.backEnd != "useradd" {
+		return fmt.Errorf("the user provider '%s' is not implemented", u.backEnd)
+	}
+	return tool.Require("useradd", "usermod", "userdel", "chage", "chpasswd")
+}
+
+// Relationships requires the user's groups.
+func (u *instance) Relationships() []resource.Relationship {
+	var required []resource.Relationship
+	for _, group := range slices.Concat(u.wanted["gid"], u.memberOf) {
+		if _, numeric := shadow.Number(group).(value.Integer); numeric {
+			group = u.declaredGroup(group)
+		}
+		required = append(required, resource.Relationship{Kind: resource.Require, Target: catalog.Ref{Type: "Group", Title: group}})
+	}
+	return required
+}
+
+// declaredGroup returns the title of the first group that is declared with a number, or "".
+func (p *provider) declaredGroup(gid string) string {
+	if p.groupsByGID == nil {
+		p.groupsByGID = map[string]string{}
+		for _, group := range slices.Backward(p.catalog.OfType("group")) {
+			p.groupsByGID[attributes.Read(group.Parameters).Text("gid", "")] = group.Title
+		}
+	}
+	return p.groupsByGID[gid]
+}
