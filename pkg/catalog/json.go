@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/bunraku-project/bunraku/internal/richdata"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -65,7 +66,7 @@ func appendParameters(out []byte, parameters *value.Hash) []byte {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		out = value.AppendJSON(append(value.AppendJSON(out, name), ':'), toRichData(v))
+		out = value.AppendJSON(append(value.AppendJSON(out, name), ':'), richdata.Encode(v))
 	}
 	out = append(out, '}')
 	if sensitive != nil {

@@ -5,99 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"time"
-	"unicode/utf8"
 
+	"github.com/bunraku-project/bunraku/internal/richdata"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-const (
-	typeKey  = "__ptype"
-	valueKey = "__pvalue"
-)
-
-func tagged(typeName string, data value.Value) *value.Hash {
-	return value.NewHash(2).Put(typeKey, value.String(typeName)).Put(valueKey, data)
-}
-
-// isPlain reports whether JSON holds v as it is. A hash that has the type key
-// is not plain: read back, data from a fact could turn into a Deferred call.
-func isPlain(v value.Value) bool {
-	switch v := v.(type) {
-	case value.Undef, value.Boolean, value.Integer, value.Float:
-		return true
-	case value.String:
-		return utf8.ValidString(string(v))
-	case value.Array:
-		for _, element := range v {
-			if !isPlain(element) {
-				return false
-			}
-		}
-		return true
-	case *value.Hash:
-		for key, element := range v.All() {
-			if !isPlainKey(key) || !isPlain(element) {
-				return false
-			}
-		}
-		return true
-	}
-	return false
-}
-
-func isPlainKey(key value.Value) bool {
-	text, ok := key.(value.String)
-	return ok && text != typeKey && isPlain(key)
-}
-
-// toRichData returns v in a form that JSON can hold.
-func toRichData(v value.Value) value.Value {
-	if isPlain(v) {
-		return v
-	}
-	switch v := v.(type) {
-	case value.String:
-		return value.Binary(v).RichData()
-	case value.Default:
-		return value.NewHash(1).Put(typeKey, value.String("Default"))
-	case value.Sensitive:
-		return tagged("Sensitive", toRichData(v.Unwrap()))
-	case value.Array:
-		data := make(value.Array, len(v))
-		for i, element := range v {
-			data[i] = toRichData(element)
-		}
-		return data
-	case *value.Hash:
-		return hashToRichData(v)
-	case value.Rich:
-		return valuesToRichData(v.RichData())
-	}
-	return value.String(v.String())
-}
-
-func hashToRichData(hash *value.Hash) value.Value {
-	for key := range hash.All() {
-		if !isPlainKey(key) {
-			flat := make(value.Array, 0, 2*hash.Len())
-			for key, element := range hash.All() {
-				flat = append(flat, key, element)
-			}
-			return tagged("Hash", toRichData(flat))
-		}
-	}
-	return valuesToRichData(hash)
-}
-
-func valuesToRichData(hash *value.Hash) *value.Hash {
-	data := value.NewHash(hash.Len())
-	for key, element := range hash.All() {
-		data.Set(key, toRichData(element))
-	}
-	return data
-}
-
-// fromRichData undoes toRichData. It reuses the collections of data.
+// fromRichData undoes richdata.Encode. It reuses the collections of data.
 func fromRichData(data value.Value) (value.Value, error) {
 	var err error
 	switch data := data.(type) {
@@ -114,7 +27,7 @@ func fromRichData(data value.Value) (value.Value, error) {
 			}
 			data.Set(key, element)
 		}
-		if typeName, rich := data.Lookup(typeKey); rich {
+		if typeName, rich := data.Lookup(richdata.TypeKey); rich {
 			return decodeTagged(typeName.String(), data)
 		}
 	}
@@ -122,7 +35,7 @@ func fromRichData(data value.Value) (value.Value, error) {
 }
 
 func decodeTagged(typeName string, data *value.Hash) (value.Value, error) {
-	payload, _ := data.Lookup(valueKey)
+	payload, _ := data.Lookup(richdata.ValueKey)
 	switch typeName {
 	case "Default":
 		return value.Default{}, nil
@@ -173,7 +86,7 @@ func (o opaque) TypeName() string      { return o.typeName }
 func (o opaque) RichData() *value.Hash { return o.data }
 
 func (o opaque) String() string {
-	if payload, ok := o.data.Lookup(valueKey); ok {
+	if payload, ok := o.data.Lookup(richdata.ValueKey); ok {
 		return payload.String()
 	}
 	return o.data.String()

@@ -6,6 +6,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/eval"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/functions/core"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/functions/scoped"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/functions/stdlib"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/hiera"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
@@ -16,6 +17,7 @@ func library(schemas []*resource.Schema) eval.Library {
 		Schemas:         schemas,
 		Type:            hiera.Type,
 		LookupParameter: hiera.LookupParameter,
+		ModuleFunctions: stdlib.Functions,
 		Functions: slices.Concat(
 			core.Functions(),
 			scoped.Functions(),

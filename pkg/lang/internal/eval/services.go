@@ -42,6 +42,21 @@ func (c *compiler) Parameters(ref value.Reference) (*value.Hash, bool) {
 	return r.parameterHash(), true
 }
 
+// Declared implements [function.Scope].
+func (c *compiler) Declared(typeName string) []value.Reference {
+	references := make([]value.Reference, len(c.byType[typeName]))
+	for i, r := range c.byType[typeName] {
+		references[i] = r.reference()
+	}
+	return references
+}
+
+// HasFunction implements [function.Scope]. One that cannot be loaded still exists.
+func (c *compiler) HasFunction(name string) bool {
+	f, err := c.function(name)
+	return err != nil || f != callable{}
+}
+
 // Classes implements [function.Scope].
 func (c *compiler) Classes() []string { return slices.Clone(c.classes) }
 

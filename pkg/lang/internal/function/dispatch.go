@@ -44,6 +44,9 @@ func (d *Dispatcher) Call(c *Call) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+	if d.function.Legacy {
+		c.Args = LegacyArguments(c.Args)
+	}
 	for i := range signatures {
 		if signatures[i].fitsShape(c) && signatures[i].firstMisfit(c.Args) < 0 {
 			return d.function.Overloads[i].Run(c)

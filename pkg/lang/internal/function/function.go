@@ -17,6 +17,9 @@ type Function struct {
 	Doc string
 	// Overloads are tried in order.
 	Overloads []Overload
+	// Legacy marks a function of Puppet's oldest API, whose arguments pass
+	// through [LegacyArguments] before they meet a signature.
+	Legacy bool
 }
 
 // Overload is one way to call a function.

@@ -21,6 +21,8 @@ type Scope interface {
 	Environment() *environment.Environment
 	// Call calls any function by name, native or not.
 	Call(pos diag.Pos, name string, args value.Array, block Block) (value.Value, error)
+	// HasFunction reports whether a function of that name exists, in any language.
+	HasFunction(name string) bool
 	// ResolveType finds a data type, alias or resource type by name.
 	ResolveType(name string) (value.Type, bool)
 	// Log records a message at one of Puppet's levels, from "debug" to "crit".
@@ -48,6 +50,8 @@ type Declarations interface {
 	Container() value.Reference
 	// Parameters returns those of a declared resource or class, defaults included.
 	Parameters(ref value.Reference) (*value.Hash, bool)
+	// Declared lists the resources of a type, whose name is capitalised.
+	Declared(typeName string) []value.Reference
 	// Classes lists the classes evaluated so far.
 	Classes() []string
 	// Tags returns the tags of the container, and of the whole catalog.

@@ -51,6 +51,6 @@ func fqdnRand(c *function.Call) (value.Value, error) {
 	if len(c.Args) > 2 && c.Args[2] != value.Boolean(false) {
 		name = rubytext.Downcase(name)
 	}
-	seed := md5.Sum([]byte(rubytext.Join(value.Array{value.String(name), value.Integer(limit), legacyValue(c.Arg(1))}, ":")))
+	seed := md5.Sum([]byte(rubytext.Join(value.Array{value.String(name), value.Integer(limit), function.LegacyArguments(value.Array{c.Arg(1)})}, ":")))
 	return value.Integer(rubyrand.New(new(big.Int).SetBytes(seed[:])).Below(limit)), nil
 }

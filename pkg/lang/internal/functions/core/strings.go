@@ -83,7 +83,7 @@ func join(c *function.Call) (value.Value, error) {
 
 func shellquote(c *function.Call) (value.Value, error) {
 	var words []string
-	for _, v := range value.Flatten(legacyArguments(c.Args)...) {
+	for _, v := range value.Flatten(function.LegacyArguments(c.Args)...) {
 		word, ok := v.(value.String)
 		if !ok {
 			return nil, fmt.Errorf("shellquote() takes strings, but found %s", types.Describe(v))

@@ -1,0 +1,97 @@
+// Package richdata writes values in Puppet's rich data form, in which what JSON
+// cannot hold becomes a hash that names its type.
+package richdata
+
+import (
+	"unicode/utf8"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// The keys of a hash that stands for another value.
+const (
+	TypeKey  = "__ptype"
+	ValueKey = "__pvalue"
+)
+
+func tagged(typeName string, data value.Value) *value.Hash {
+	return value.NewHash(2).Put(TypeKey, value.String(typeName)).Put(ValueKey, data)
+}
+
+// isPlain reports whether JSON holds v as it is. A hash that has the type key
+// is not plain: read back, data from a fact could turn into a Deferred call.
+func isPlain(v value.Value) bool {
+	switch v := v.(type) {
+	case value.Undef, value.Boolean, value.Integer, value.Float:
+		return true
+	case value.String:
+		return utf8.ValidString(string(v))
+	case value.Array:
+		for _, element := range v {
+			if !isPlain(element) {
+				return false
+			}
+		}
+		return true
+	case *value.Hash:
+		for key, element := range v.All() {
+			if !isPlainKey(key) || !isPlain(element) {
+				return false
+			}
+		}
+		return true
+	}
+	return false
+}
+
+func isPlainKey(key value.Value) bool {
+	text, ok := key.(value.String)
+	return ok && text != TypeKey && isPlain(key)
+}
+
+// Encode returns v in a form that JSON can hold.
+func Encode(v value.Value) value.Value {
+	if isPlain(v) {
+		return v
+	}
+	switch v := v.(type) {
+	case value.String:
+		return value.Binary(v).RichData()
+	case value.Default:
+		return value.NewHash(1).Put(TypeKey, value.String("Default"))
+	case value.Sensitive:
+		return tagged("Sensitive", Encode(v.Unwrap()))
+	case value.Array:
+		data := make(value.Array, len(v))
+		for i, element := range v {
+			data[i] = Encode(element)
+		}
+		return data
+	case *value.Hash:
+		return encodeHash(v)
+	case value.Rich:
+		return encodeValues(v.RichData())
+	}
+	return value.String(v.String())
+}
+
+func encodeHash(hash *value.Hash) value.Value {
+	for key := range hash.All() {
+		if !isPlainKey(key) {
+			flat := make(value.Array, 0, 2*hash.Len())
+			for key, element := range hash.All() {
+				flat = append(flat, key, element)
+			}
+			return tagged("Hash", Encode(flat))
+		}
+	}
+	return encodeValues(hash)
+}
+
+func encodeValues(hash *value.Hash) *value.Hash {
+	data := value.NewHash(hash.Len())
+	for key, element := range hash.All() {
+		data.Set(key, Encode(element))
+	}
+	return data
+}

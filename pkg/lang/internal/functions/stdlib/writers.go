@@ -1,0 +1,155 @@
+package stdlib
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/bunraku-project/bunraku/internal/richdata"
+	"github.com/bunraku-project/bunraku/internal/rubytext"
+	"github.com/bunraku-project/bunraku/internal/rubyyaml"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+func writerFunctions(r release) []function.Function {
+	// keepsSecrets makes a writer see through Sensitive values, from the version that began to.
+	keepsSecrets := func(major, minor int, write run) run {
+		if !r.atLeast(major, minor) {
+			return write
+		}
+		return func(c *function.Call) (value.Value, error) { return rewrapping(c, write) }
+	}
+	return slices.Concat(
+		r.namespaced(slices.Concat([]function.Function{
+			function.Define("to_json", "Any $data", "Writes a value as JSON, on one line.", keepsSecrets(10, 0, toJSON)),
+			function.Define("to_json_pretty", "Variant[Hash, Array] $data, Optional[Boolean] $skip_undef?, "+jsonOptions+" $options?",
+				"Writes a hash or array as indented JSON.", keepsSecrets(9, 7, toPrettyJSON)),
+			function.Define("to_yaml", "Any $data, Hash[String, Any] $options?", "Writes a value as YAML.",
+				keepsSecrets(10, 0, func(c *function.Call) (value.Value, error) { return toYAML(c, r) })),
+		},
+			r.since(8, 1, function.Define("to_toml", "Hash $data", "Writes a hash as TOML, with its keys sorted.", keepsSecrets(10, 0, toTOML))),
+			r.since(8, 2,
+				function.Define("to_ruby", "Any $data", "Writes a value as a Ruby literal.", literals{" => ", "true", "false", "nil"}.run),
+				function.Define("to_python", "Any $data", "Writes a value as a Python literal.", literals{": ", "True", "False", "None"}.run)),
+		)...),
+		r.since(9, 7, function.Define("stdlib::rewrap_sensitive_data", "Any $data, &block(1)?",
+			"Unwraps the Sensitive values in some data, passes it through a lambda, and makes the result Sensitive if there were any.",
+			keepsSecrets(9, 7, func(c *function.Call) (value.Value, error) {
+				if c.Block == nil {
+					return c.Args[0], nil
+				}
+				return c.Block.Call(c.Args[0])
+			}))),
+	)
+}
+
+// rewrapping runs a function on its first argument with all secrets unwrapped, and keeps the result secret if there were any.
+func rewrapping(c *function.Call, run run) (value.Value, error) {
+	inner := *c
+	inner.Args = slices.Concat(value.Array{rebuilt(c.Args[0], reveal)}, c.Args[1:])
+	result, err := run(&inner)
+	if err == nil && value.HasSensitive(c.Args[0]) {
+		result = value.NewSensitive(result)
+	}
+	return result, err
+}
+
+// rebuilt copies v, passing it and then everything within it through change.
+func rebuilt(v value.Value, change func(value.Value) value.Value) value.Value {
+	switch v := change(v).(type) {
+	case value.Array:
+		array := make(value.Array, len(v))
+		for i, element := range v {
+			array[i] = rebuilt(element, change)
+		}
+		return array
+	case *value.Hash:
+		hash := value.NewHash(v.Len())
+		for key, element := range v.All() {
+			hash.Set(rebuilt(key, change), rebuilt(element, change))
+		}
+		return hash
+	default:
+		return v
+	}
+}
+
+func sortedKeys(hash *value.Hash) value.Array {
+	return slices.SortedFunc(slices.Values(hash.Keys()), func(a, b value.Value) int {
+		return cmp.Or(cmp.Compare(rubytext.ToS(a), rubytext.ToS(b)), cmp.Compare(a.TypeName(), b.TypeName()))
+	})
+}
+
+func withSortedKeys(v value.Value) value.Value {
+	hash, ok := v.(*value.Hash)
+	if !ok {
+		return v
+	}
+	sorted := value.NewHash(hash.Len())
+	for _, key := range sortedKeys(hash) {
+		element, _ := hash.Get(key)
+		sorted.Set(key, element)
+	}
+	return sorted
+}
+
+func toYAML(c *function.Call, r release) (value.Value, error) {
+	data, given := c.Args[0], arg[*value.Hash](c, 1)
+	if !r.atLeast(8, 2) {
+		// The options did not reach the YAML library yet.
+		given = nil
+	}
+	var options rubyyaml.DumpOptions
+	for name, setting := range given.All() {
+		n, isInteger := setting.(value.Integer)
+		switch name := name.String(); {
+		case name == "indentation" && isInteger:
+			options.Indentation = int(n)
+		case name == "line_width" && isInteger:
+			options.LineWidth = int(n)
+		case !value.Truthy(setting):
+		case name == "indentation", name == "line_width":
+			return nil, needs(c, "an Integer as its "+name, setting)
+		case name == "sort_keys" && r.atLeast(10, 0):
+			data = rebuilt(data, withSortedKeys)
+		case name == "canonical", name == "version":
+			return nil, failf(c, "with the option '%s' is not implemented", name)
+		}
+	}
+	text, err := options.Dump(data)
+	return value.String(text), err
+}
+
+// literals are the words in which Ruby's and Python's notations for data differ.
+type literals struct{ arrow, yes, no, nothing string }
+
+func (l literals) run(c *function.Call) (value.Value, error) {
+	return value.String(l.append(nil, richdata.Encode(c.Args[0]))), nil
+}
+
+func (l literals) append(out []byte, v value.Value) []byte {
+	separator := ""
+	switch v := v.(type) {
+	case value.Undef:
+		return append(out, l.nothing...)
+	case value.Boolean:
+		if v {
+			return append(out, l.yes...)
+		}
+		return append(out, l.no...)
+	case value.Array:
+		out = append(out, '[')
+		for _, element := range v {
+			out, separator = l.append(append(out, separator...), element), ", "
+		}
+		return append(out, ']')
+	case *value.Hash:
+		out = append(out, '{')
+		for key, element := range v.All() {
+			out = append(l.append(append(out, separator...), key), l.arrow...)
+			out, separator = l.append(out, element), ", "
+		}
+		return append(out, '}')
+	}
+	return append(out, rubytext.Inspect(v)...)
+}
