@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -116,7 +117,7 @@ func (t *turn) converge(ctx context.Context) {
 		t.known.Set(t.checkedKey(), strconv.FormatInt(t.status.Started.Unix(), 10))
 	}
 	properties, err := t.read(ctx)
-	if err != nil {
+	if err != nil && (!errors.Is(err, resource.ErrNotThere) || !t.isNoop(t.node)) {
 		t.record(Event{Status: EventFailure, Message: err.Error()})
 		return
 	}

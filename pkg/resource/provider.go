@@ -2,6 +2,7 @@ package resource
 
 import (
 	"context"
+	"errors"
 
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -52,6 +53,12 @@ type Instance interface {
 	// ensure, it settles all the others too.
 	Change(ctx context.Context, property Property) error
 }
+
+// ErrNotThere, wrapped in an error from Read, says that something which the
+// resource builds on is missing. It fails the resource, except in a noop run,
+// where an earlier resource may be the one that would have made it. That run
+// goes on with the properties that Read returned beside the error.
+var ErrNotThere = errors.New("is not there")
 
 // Absent is the value of a property, above all ensure, when there is no such thing.
 // While ensure is absent, no other property is changed.

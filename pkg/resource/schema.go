@@ -18,7 +18,7 @@ type Schema struct {
 	Name string
 	Doc  string
 	// Module names the module that brings the type in Puppet, as "puppetlabs-stdlib".
-	// It is empty for a type that is always there.
+	// It is empty for a built-in type. One that ends in "_core" need not be installed.
 	Module string
 	// Attributes leaves out the metaparameters. The first namevar is the main
 	// one, for which "name" also stands.

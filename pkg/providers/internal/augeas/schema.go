@@ -7,8 +7,9 @@ import (
 
 // Schema describes the type.
 var Schema = &resource.Schema{
-	Name: "augeas",
-	Doc:  "Changes to configuration files, made through Augeas.",
+	Name:   "augeas",
+	Doc:    "Changes to configuration files, made through Augeas.",
+	Module: "puppetlabs-augeas_core",
 	Attributes: []resource.Attribute{
 		{Name: "name", Namevar: true, Doc: "A name for the changes."},
 		{Name: "returns", Property: true, Doc: "The status that means success, which is not meant to be set."},

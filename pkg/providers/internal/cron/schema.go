@@ -7,8 +7,9 @@ import (
 
 // Schema describes the type.
 var Schema = &resource.Schema{
-	Name: "cron",
-	Doc:  "A job in a crontab.",
+	Name:   "cron",
+	Doc:    "A job in a crontab.",
+	Module: "puppetlabs-cron_core",
 	Attributes: []resource.Attribute{
 		{Name: "name", Namevar: true, Doc: "A name for the job, kept in a comment above it."},
 		{Name: "ensure", Property: true, Doc: "Whether the job is present or absent."},

@@ -6,14 +6,17 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"net/url"
 	"path"
 	"path/filepath"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/attributes"
 	"github.com/bunraku-project/bunraku/internal/localcontent"
 	"github.com/bunraku-project/bunraku/internal/safefs"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
 // source is a place to copy from.
@@ -138,4 +141,25 @@ func (p *policy) opener(s source) opener {
 		}
 		return content, nil
 	}
+}
+
+// ReadSource returns what the first of the sources that exists holds, for a type that builds on the given provider of files.
+func ReadSource(ctx context.Context, files resource.Provider, addresses value.Value) (string, error) {
+	a := attributes.Read(value.NewHash(2).Put("source", addresses).Put("links", value.String("follow")))
+	p := files.(*provider).readPolicy(a)
+	var sources []source
+	for _, address := range a.Texts("source") {
+		s, valid := p.parseSource(address)
+		if !valid {
+			return "", errors.New("a source is an absolute path, or a puppet:, file:, http: or https: address")
+		}
+		sources = append(sources, s)
+	}
+	origins, err := p.findOrigins(ctx, sources, false)
+	if err != nil {
+		return "", err
+	}
+	var content strings.Builder
+	err = p.copy(ctx, &content, p.opener(origins[0].source), math.MaxInt64)
+	return content.String(), err
 }

@@ -7,8 +7,9 @@ import (
 
 // Schema describes the type.
 var Schema = &resource.Schema{
-	Name: "host",
-	Doc:  "An entry in the hosts file.",
+	Name:   "host",
+	Doc:    "An entry in the hosts file.",
+	Module: "puppetlabs-host_core",
 	Attributes: []resource.Attribute{
 		{Name: "name", Namevar: true, Doc: "The host's name."},
 		{Name: "ensure", Property: true, Doc: "Whether the entry is present or absent."},

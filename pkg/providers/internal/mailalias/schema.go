@@ -7,8 +7,9 @@ import (
 
 // Schema describes the type.
 var Schema = &resource.Schema{
-	Name: "mailalias",
-	Doc:  "An entry in the mail aliases file.",
+	Name:   "mailalias",
+	Doc:    "An entry in the mail aliases file.",
+	Module: "puppetlabs-mailalias_core",
 	Attributes: []resource.Attribute{
 		{Name: "name", Namevar: true, Doc: "The alias."},
 		{Name: "ensure", Property: true, Doc: "Whether the alias is present or absent."},

@@ -7,8 +7,9 @@ import (
 
 // Schema describes the type.
 var Schema = &resource.Schema{
-	Name: "mount",
-	Doc:  "A file system: its entry in fstab, and whether it is mounted.",
+	Name:   "mount",
+	Doc:    "A file system: its entry in fstab, and whether it is mounted.",
+	Module: "puppetlabs-mount_core",
 	Attributes: []resource.Attribute{
 		{Name: "name", Namevar: true, Doc: "The mount point."},
 		{Name: "ensure", Property: true, Doc: "What should hold: mounted, unmounted, absent, or defined (also present) for the entry alone."},

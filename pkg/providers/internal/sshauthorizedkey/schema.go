@@ -7,8 +7,9 @@ import (
 
 // Schema describes the type.
 var Schema = &resource.Schema{
-	Name: "ssh_authorized_key",
-	Doc:  "A public key that may log in as a user.",
+	Name:   "ssh_authorized_key",
+	Doc:    "A public key that may log in as a user.",
+	Module: "puppetlabs-sshkeys_core",
 	Attributes: []resource.Attribute{
 		{Name: "name", Namevar: true, Doc: "The comment that ends the key's line, and tells it from others."},
 		{Name: "ensure", Property: true, Doc: "Whether the key is present or absent."},

@@ -13,6 +13,7 @@ var Schema = &resource.Schema{
 	Name:       "sshkey",
 	Doc:        "The public key of a host, in a file of known hosts.",
 	ParseTitle: parseTitle,
+	Module:     "puppetlabs-sshkeys_core",
 	Attributes: []resource.Attribute{
 		{Name: "name", Namevar: true, Doc: "The host's name."},
 		{Name: "type", Namevar: true, Doc: "The key's algorithm, which a title can give after an @."},

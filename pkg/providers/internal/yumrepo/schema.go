@@ -7,8 +7,9 @@ import (
 
 // Schema describes the type.
 var Schema = &resource.Schema{
-	Name: "yumrepo",
-	Doc:  "A repository for yum or dnf; any setting can be removed with the value absent.",
+	Name:   "yumrepo",
+	Doc:    "A repository for yum or dnf; any setting can be removed with the value absent.",
+	Module: "puppetlabs-yumrepo_core",
 	Attributes: []resource.Attribute{
 		{Name: "name", Namevar: true, Doc: "The repository's id, which names its section."},
 		{Name: "ensure", Property: true, Doc: "Whether the repository is present or absent."},

@@ -1,0 +1,181 @@
+package augeas
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/bunraku-project/bunraku/internal/attributes"
+	"github.com/bunraku-project/bunraku/internal/command"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/inert"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/textfile"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// NewProvider returns the provider that works through the program augtool.
+func NewProvider(host *resource.Host) resource.Provider {
+	files := textfile.New(host)
+	return inert.Provider(func(r *catalog.Resource) (resource.Instance, error) {
+		a := attributes.Read(r.Parameters)
+		a.Choice("provider", "augeas")
+		e := &edit{
+			files: files, root: a.Text("root", "/"), lens: a.Text("lens", ""), incl: a.Text("incl", ""), loadPath: a.Texts("load_path"),
+			force: a.Bool("force", false), typeCheck: a.Bool("type_check", false), secret: a.Sensitive("changes", "onlyif") || !a.Bool("show_diff", true),
+		}
+		if (e.lens == "") != (e.incl == "") {
+			a.Fail("lens and incl go together")
+		}
+		if e.context = a.Text("context", ""); e.context == "" && e.incl != "" {
+			e.context = "/files" + e.incl
+		}
+		e.readCommands(a)
+		return e, a.Err()
+	})
+}
+
+type edit struct {
+	files *textfile.Files
+
+	root, context, lens, incl string
+	loadPath, changes         []string
+	onlyIf                    *condition
+	force, typeCheck, secret  bool
+	// affected lists the files that the changes would alter, by their paths below the root.
+	affected []string
+}
+
+func (e *edit) readCommands(a *attributes.Reader) {
+	context := e.context
+	if context != "" {
+		context = strings.TrimSuffix(context, "/") + "/"
+	}
+	changes := a.Texts("changes")
+	if _, isText := a.Value("changes").(value.String); isText {
+		changes = strings.Split(changes[0], "\n")
+	}
+	for i, change := range changes {
+		if strings.TrimSpace(change) == "" {
+			continue
+		}
+		line, err := translate(change, context)
+		if e.changes = append(e.changes, line); err != nil {
+			a.Fail("change %d: %v", i+1, err)
+		}
+	}
+	if text := a.Text("onlyif", ""); text != "" {
+		var err error
+		if e.onlyIf, err = parseCondition(text, context); err != nil {
+			a.Fail("onlyif: %v", err)
+		}
+	}
+}
+
+// Suitable implements [resource.Conditional].
+func (*edit) Suitable(context.Context) error {
+	_, err := command.Find("augtool", filepath.SplitList(os.Getenv("PATH")))
+	return err
+}
+
+// loading returns augtool's options and first commands. Loading every file is slow, so it loads just the one that the context is in.
+func (e *edit) loading() (args, commands []string) {
+	args = []string{"augtool", "--root=" + e.root}
+	for _, dirs := range e.loadPath {
+		for _, dir := range filepath.SplitList(dirs) {
+			args = append(args, "--include="+dir)
+		}
+	}
+	if e.typeCheck {
+		args = append(args, "--typecheck")
+	}
+	if e.incl != "" {
+		return append(args, "--noautoload"), []string{"set /augeas/load/Xfm/lens " + quote(e.lens), "set /augeas/load/Xfm/incl " + quote(e.incl), "load"}
+	}
+	for path, inFiles := strings.CutPrefix(e.context, "/files/"); inFiles && path != "." && path != "/"; path = filepath.Dir(path) {
+		if info, err := os.Stat(filepath.Join(e.root, path)); err == nil && info.Mode().IsRegular() {
+			return append(args, "--noload"), []string{"load-file " + quote("/"+path)}
+		}
+	}
+	return args, nil
+}
+
+func (e *edit) run(ctx context.Context, commands ...string) (string, error) {
+	args, loading := e.loading()
+	var output strings.Builder
+	script := strings.Join(slices.Concat(loading, commands), "\n") + "\n"
+	result, err := command.Command{Args: args, Stdin: strings.NewReader(script), Stdout: &output}.Run(ctx)
+	// augtool goes on after an error, and its status speaks only for the last command.
+	if err == nil && (result.Status != 0 || strings.Contains(result.Output, "error: ")) {
+		if e.secret {
+			return "", errors.New("augtool failed; what it printed is hidden, since the changes are secret")
+		}
+		_, details, _ := strings.Cut(output.String(), "Error in ")
+		err = fmt.Errorf("augtool failed: %s", strings.TrimSpace(result.Output+details))
+	}
+	return output.String(), err
+}
+
+func (e *edit) Read(ctx context.Context) ([]resource.Property, error) {
+	due, err := e.isDue(ctx)
+	p := resource.Property{Name: "returns", Current: value.String("0"), Desired: value.String("0"), Message: "applied the changes", Action: e.force}
+	if due {
+		p.Current = value.String("need_to_run")
+	}
+	if !e.secret {
+		p.Diff = e.diff
+	}
+	return []resource.Property{p}, err
+}
+
+// isDue tries the changes without saving, which also finds a mistake in them before any is made.
+func (e *edit) isDue(ctx context.Context) (bool, error) {
+	if e.onlyIf != nil {
+		output, err := e.run(ctx, "match "+quote(e.onlyIf.path))
+		if err != nil {
+			return false, err
+		}
+		if holds, err := e.onlyIf.holds(parseMatches(output)); !holds || err != nil {
+			return false, err
+		}
+	}
+	output, err := e.run(ctx, slices.Concat(e.changes, []string{"set /augeas/save noop", "save", "match /augeas/events/saved", "errors"})...)
+	e.affected = nil
+	for line := range strings.Lines(output) {
+		if event, path, _ := strings.Cut(strings.TrimSpace(line), " = /files"); strings.HasPrefix(event, "/augeas/events/saved") {
+			e.affected = append(e.affected, path)
+		}
+	}
+	return e.force || e.affected != nil, err
+}
+
+func (e *edit) diff(ctx context.Context) (string, error) {
+	var diffs strings.Builder
+	for _, path := range e.affected {
+		output, err := e.run(ctx, slices.Concat(e.changes, []string{"print /augeas/version/pathx/functions/count", "preview " + quote("/files"+path)})...)
+		path = filepath.Join(e.root, path)
+		old, readErr := e.files.ReadOrEmpty(path)
+		if err := cmp.Or(err, readErr); err != nil {
+			return "", err
+		}
+		// What the changes themselves print comes before the line that is printed as a mark.
+		_, wanted, _ := strings.Cut(output, "/augeas/version/pathx/functions/count\n")
+		diffs.WriteString(udiff.Unified(path, path+" (wanted)", old, wanted))
+	}
+	return diffs.String(), nil
+}
+
+func (e *edit) Change(ctx context.Context, _ resource.Property) error {
+	for _, path := range e.affected {
+		e.files.BackUp(ctx, filepath.Join(e.root, path))
+	}
+	_, err := e.run(ctx, slices.Concat(e.changes, []string{"save", "errors"})...)
+	return err
+}

@@ -1,0 +1,141 @@
+package concatfile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/bunraku-project/bunraku/internal/attributes"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/concatfragment"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/inert"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// NewProvider returns the provider of files made from fragments. Each generates
+// a File, which does the writing, so that others can subscribe to it by its path.
+func NewProvider(host *resource.Host) resource.Provider {
+	return inert.Provider(func(r *catalog.Resource) (resource.Instance, error) {
+		a := attributes.Read(r.Parameters)
+		c := &instance{
+			host: host, declared: r, path: a.Text("path", r.Title), absent: a.Choice("ensure", "present", "absent") == "absent",
+			numeric: a.Choice("order", "alpha", "numeric") == "numeric", force: a.Bool("force", false),
+			format:        a.Choice("format", "plain", "yaml", "json", "json-array", "json-pretty", "json-array-pretty"),
+			ensureNewline: a.Bool("ensure_newline", false), createsEmpty: a.Bool("create_empty_file", true),
+		}
+		if !filepath.IsAbs(c.path) {
+			a.Refuse("path", "an absolute path")
+		}
+		return c, a.Err()
+	})
+}
+
+type instance struct {
+	host     *resource.Host
+	declared *catalog.Resource
+
+	path, format                                        string
+	absent, numeric, force, ensureNewline, createsEmpty bool
+
+	files     resource.Provider
+	fragments *concatfragment.Provider
+	claimed   []catalog.Ref
+	// own is set if the catalog declares the File itself. This resource then writes the content, after that one.
+	own *assembly
+}
+
+// Generate implements [resource.Generator].
+func (c *instance) Generate(ctx context.Context) ([]resource.Generated, error) {
+	_, files, filesErr := c.host.Catalog.Provider("file")
+	_, fragments, fragmentsErr := c.host.Catalog.Provider("concat_fragment")
+	if err := errors.Join(filesErr, fragmentsErr); err != nil {
+		return nil, err
+	}
+	c.files, c.fragments = files, fragments.(*concatfragment.Provider)
+	c.claimed = c.fragments.Claim(c.declared, c.path)
+
+	file := &catalog.Resource{Ref: catalog.NewRef("file", c.path), Kind: catalog.KindNative, Parameters: value.NewHash(8)}
+	file.Parameters.Put("ensure", value.String("file"))
+	if c.absent {
+		file.Parameters.Put("ensure", resource.Absent)
+	}
+	for name, v := range c.declared.Parameters.All() {
+		switch name.String() {
+		case "owner", "group", "mode", "replace", "backup", "validate_cmd", "show_diff",
+			"selinux_ignore_defaults", "selrange", "selrole", "seltype", "seluser":
+			file.Parameters.Set(name, v)
+		}
+	}
+	outline, err := files.Declare(ctx, file)
+	if err != nil {
+		return nil, err
+	}
+	generated := &assembly{Instance: outline, concat: c, file: file}
+	if _, declared := c.host.Catalog.Find(file.Ref); declared {
+		c.own = generated
+		return nil, nil
+	}
+	return []resource.Generated{{Resource: file, Instance: generated}}, nil
+}
+
+// Relationships implements [resource.Related].
+func (c *instance) Relationships() []resource.Relationship {
+	var all []resource.Relationship
+	if c.own != nil {
+		all = append(all, resource.Relationship{Kind: resource.Require, Target: c.own.file.Ref})
+	}
+	for _, ref := range c.claimed {
+		if c.fragments.Fragment(ref) == nil {
+			all = append(all, resource.Relationship{Kind: resource.Require, Target: ref})
+		}
+	}
+	return all
+}
+
+func (c *instance) Read(ctx context.Context) ([]resource.Property, error) {
+	if c.own == nil {
+		return nil, nil
+	}
+	return c.own.Read(ctx)
+}
+
+func (c *instance) Change(ctx context.Context, property resource.Property) error {
+	return c.own.Change(ctx, property)
+}
+
+// assembly is the generated File. Its content is put together at its turn, when the sources are there.
+type assembly struct {
+	resource.Instance
+	concat *instance
+	file   *catalog.Resource
+}
+
+// Relationships implements [resource.Related].
+func (a *assembly) Relationships() []resource.Relationship {
+	return a.Instance.(resource.Related).Relationships()
+}
+
+// Identity implements [resource.Identified].
+func (a *assembly) Identity() string { return filepath.Clean(a.concat.path) }
+
+func (a *assembly) Read(ctx context.Context) ([]resource.Property, error) {
+	if !a.concat.absent {
+		content, err := a.concat.content(ctx)
+		if err != nil {
+			return nil, err
+		}
+		whole := *a.file
+		whole.Parameters = a.file.Parameters.Clone()
+		if content.String() == "" && !a.concat.createsEmpty {
+			whole.Parameters.Put("ensure", resource.Absent)
+		} else {
+			whole.Parameters.Put("content", content)
+		}
+		if a.Instance, err = a.concat.files.Declare(ctx, &whole); err != nil {
+			return nil, fmt.Errorf("%s: %w", a.concat.declared.Ref, err)
+		}
+	}
+	return a.Instance.Read(ctx)
+}

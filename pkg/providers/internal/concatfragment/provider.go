@@ -1,0 +1,101 @@
+package concatfragment
+
+import (
+	"context"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/attributes"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/inert"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// Fragment is a declared fragment. Applying it does nothing: its file asks for it.
+type Fragment struct {
+	inert.Instance
+	Ref         catalog.Ref
+	Name, Order string
+	// Content is nil if the text comes from Sources.
+	Content *string
+	Sources value.Value
+	Secret  bool
+
+	provider *Provider
+}
+
+// Provider keeps the fragments, by the ways in which they name their file.
+type Provider struct {
+	host    *resource.Host
+	byTitle map[string]*Fragment
+	byKey   map[string][]*catalog.Resource
+	claimed map[string]bool
+}
+
+// NewProvider returns the provider of fragments.
+func NewProvider(host *resource.Host) resource.Provider {
+	return &Provider{host: host, byTitle: map[string]*Fragment{}, claimed: map[string]bool{}}
+}
+
+func keys(a *attributes.Reader, targets ...string) []string {
+	if tags := a.Texts("tag"); len(tags) > 0 {
+		return append(targets, "\x00"+strings.Join(tags, " "))
+	}
+	return targets
+}
+
+// Declare implements [resource.Provider].
+func (p *Provider) Declare(_ context.Context, r *catalog.Resource) (resource.Instance, error) {
+	a := attributes.Read(r.Parameters)
+	f := &Fragment{Ref: r.Ref, Name: a.Text("name", r.Title), Order: a.Text("order", "10"), Secret: a.Sensitive("content", "source"), provider: p}
+	if f.Sources, _ = r.Parameters.Lookup("source"); a.Has("content") {
+		content := a.Text("content", "")
+		f.Content = &content
+	}
+	switch {
+	case a.Has("content") == a.Has("source"):
+		a.Fail("give either content or source")
+	case !a.Has("target") && !a.Has("tag"):
+		a.Fail("give the target, or the tag, of a concat_file")
+	case strings.ContainsAny(f.Order, "/:\n"):
+		a.Refuse("order", "a number, or text without '/', ':' or a line break")
+	}
+	if a.Err() == nil {
+		p.byTitle[r.Title] = f
+	}
+	return f, a.Err()
+}
+
+// Read warns of a fragment that no file has claimed.
+func (f *Fragment) Read(context.Context) ([]resource.Property, error) {
+	if !f.provider.claimed[f.Ref.Title] {
+		f.provider.host.Log.Log(resource.Warning, "its target is not a concat_file in the catalog, so it is not used")
+	}
+	return nil, nil
+}
+
+// Claim returns the fragments that name a file by its title, its path or its tag.
+func (p *Provider) Claim(file *catalog.Resource, path string) []catalog.Ref {
+	if p.byKey == nil {
+		p.byKey = map[string][]*catalog.Resource{}
+		for _, r := range p.host.Catalog.OfType("Concat_fragment") {
+			a := attributes.Read(r.Parameters)
+			for _, key := range keys(a, a.Text("target", "")) {
+				p.byKey[key] = append(p.byKey[key], r)
+			}
+		}
+	}
+	var refs []catalog.Ref
+	seen := map[string]bool{}
+	for _, key := range keys(attributes.Read(file.Parameters), file.Title, path) {
+		for _, r := range p.byKey[key] {
+			if !seen[r.Title] {
+				seen[r.Title], p.claimed[r.Title], refs = true, true, append(refs, r.Ref)
+			}
+		}
+	}
+	return refs
+}
+
+// Fragment returns a fragment, or nil while its content is still Deferred.
+func (p *Provider) Fragment(ref catalog.Ref) *Fragment { return p.byTitle[ref.Title] }

@@ -1,0 +1,193 @@
+package cron
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/account"
+	"github.com/bunraku-project/bunraku/internal/attributes"
+	"github.com/bunraku-project/bunraku/internal/command"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/records"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/textfile"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+type provider struct {
+	table *records.Table
+	files *textfile.Files
+	users *account.Table
+	// crontabs holds what each user's was when last read.
+	crontabs map[string]string
+	declared []*job
+	// nameless holds the line of each job that List made a name up for.
+	nameless map[string]string
+}
+
+// NewProvider returns the provider of jobs, which works through the program crontab.
+func NewProvider(host *resource.Host) resource.Provider {
+	p := &provider{files: textfile.New(host), users: account.Users(), crontabs: map[string]string{}, nameless: map[string]string{}}
+	p.table = &records.Table{Parse: parse, Render: render, Load: p.load, Save: p.save}
+	return p
+}
+
+type job struct {
+	*records.Entry
+	user string
+}
+
+func (p *provider) Declare(ctx context.Context, r *catalog.Resource) (resource.Instance, error) {
+	a := attributes.Read(r.Parameters)
+	user := a.Text("user", "")
+	target := a.Text("target", cmp.Or(user, p.currentUser(ctx)))
+	if target == "" || target[0] == '-' {
+		a.Refuse("user", "a user's name")
+	}
+	j := &job{records.Declare(p.table, a, "crontab", strings.TrimSpace(a.Text("name", r.Title)), target), user}
+	if line, listed := p.nameless[j.Key]; listed {
+		j.Claims = func(r records.Record) bool { return r.Text == line }
+		return j, nil
+	}
+	declaration := a.Err()
+	if a.Has("command") {
+		text := strings.TrimSpace(a.Text("command", ""))
+		if j.Wanted.Put("command", value.String(text)); strings.ContainsAny(text, "\r\n") {
+			a.Refuse("command", "one line")
+		}
+	}
+	readSchedule(a, j.Wanted)
+	j.WantAll(a, "environment", "")
+	for _, line := range (records.Record{Fields: j.Wanted}).Words("environment") {
+		if !isVariable(line) {
+			a.Refuse("environment", "lines of the form NAME=value")
+		}
+	}
+	j.Same, j.Claims = sameField, j.isSameLine
+	p.declared = append(p.declared, j)
+	if j.Absent {
+		// A job that is listed in order to be purged may have any schedule.
+		return j, declaration
+	}
+	return j, a.Err()
+}
+
+func sameField(name string, current, desired value.Value) bool {
+	if name != "environment" {
+		return value.Identical(current, desired)
+	}
+	sorted := func(v value.Value) []string {
+		return slices.Sorted(slices.Values(records.Record{Fields: value.NewHash(1).Put(name, v)}.Words(name)))
+	}
+	return slices.Equal(sorted(current), sorted(desired))
+}
+
+// isSameLine adopts a job without a name that has this command, at these times.
+func (j *job) isSameLine(r records.Record) bool {
+	for name, desired := range j.Wanted.All() {
+		if name.String() != "environment" && !value.Identical(r.Field(name.String()), desired) {
+			return false
+		}
+	}
+	_, hasCommand := j.Wanted.Lookup("command")
+	return hasCommand
+}
+
+// Relationships implements [resource.Related].
+func (j *job) Relationships() []resource.Relationship {
+	return []resource.Relationship{{Kind: resource.Require, Target: catalog.Ref{Type: "User", Title: j.user}}}
+}
+
+// Suitable implements [resource.Conditional].
+func (*job) Suitable(context.Context) error {
+	_, err := command.Find("crontab", filepath.SplitList(os.Getenv("PATH")))
+	return err
+}
+
+func (p *provider) currentUser(ctx context.Context) string { return p.users.Name(ctx, os.Geteuid()) }
+
+func (p *provider) crontab(ctx context.Context, user string, c command.Command, argument string) (command.Result, error) {
+	// Only root may name a user, even itself.
+	if c.Args = []string{"crontab", "-u", user, argument}; os.Geteuid() != 0 && user == p.currentUser(ctx) {
+		c.Args = []string{"crontab", argument}
+	}
+	return c.Run(ctx)
+}
+
+func (p *provider) load(ctx context.Context, user string, fresh bool) (string, error) {
+	if text, known := p.crontabs[user]; known && !fresh {
+		return text, nil
+	}
+	if _, err := p.users.Find(ctx, user); err != nil {
+		// A user whom this run has yet to add has no jobs.
+		return "", ctx.Err()
+	}
+	var text strings.Builder
+	result, err := p.crontab(ctx, user, command.Command{Stdout: &text}, "-l")
+	if err != nil {
+		return "", err
+	}
+	// Any other failure must not pass for an empty crontab, which would then replace the real one.
+	if result.Status != 0 && !strings.Contains(result.Output, "no crontab") && !strings.Contains(result.Output, "No such file") {
+		return "", fmt.Errorf("the crontab of %s cannot be read: %s", user, strings.TrimSpace(result.Output))
+	}
+	p.crontabs[user] = text.String()
+	return text.String(), nil
+}
+
+func (p *provider) save(ctx context.Context, user, text string) error {
+	p.files.Keep(ctx, filepath.Join(spoolDir(), user), p.crontabs[user])
+	delete(p.crontabs, user)
+	result, err := p.crontab(ctx, user, command.Command{Stdin: strings.NewReader(text)}, "-")
+	if err == nil && result.Status != 0 {
+		err = fmt.Errorf("the crontab of %s cannot be written: %s", user, strings.TrimSpace(result.Output))
+	}
+	return err
+}
+
+func spoolDir() string {
+	for _, dir := range []string{"/var/spool/cron/crontabs", "/var/spool/cron/tabs"} {
+		if _, err := os.Stat(dir); err == nil {
+			return dir
+		}
+	}
+	return "/var/spool/cron"
+}
+
+// List implements [resource.Lister]. It leaves out a job without a name that a declared one adopts.
+func (p *provider) List(ctx context.Context) ([]*catalog.Resource, error) {
+	users := []string{p.currentUser(ctx)}
+	// Only root can list the others.
+	spooled, _ := os.ReadDir(spoolDir())
+	for _, entry := range spooled {
+		if entry.Type().IsRegular() && entry.Name() != users[0] {
+			users = append(users, entry.Name())
+		}
+	}
+	var jobs []*catalog.Resource
+	for _, user := range users {
+		entries, err := p.table.Entries(ctx, user)
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range entries {
+			if r.Key == "" {
+				if slices.ContainsFunc(p.declared, func(j *job) bool { return j.Target == user && j.isSameLine(r) }) {
+					continue
+				}
+				r.Key = "unmanaged:" + strings.Join(strings.Fields(r.Join("command", "")), "_") + "-" + strconv.Itoa(len(p.nameless)+1)
+				p.nameless[r.Key] = r.Text
+			}
+			listed := r.Resource("cron", r.Key, user)
+			listed.Parameters.Put("user", value.String(user))
+			jobs = append(jobs, listed)
+		}
+	}
+	return jobs, nil
+}

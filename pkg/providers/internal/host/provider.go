@@ -1,0 +1,59 @@
+package host
+
+import (
+	"errors"
+	"net/netip"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/attributes"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/records"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/textfile"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+const hostsFile = "/etc/hosts"
+
+// NewProvider returns the provider of entries in the hosts file.
+func NewProvider(host *resource.Host) resource.Provider {
+	table := records.InFiles(textfile.New(host), records.ByLine(parse), render)
+	return &records.Provider{TypeName: "host", DefaultTarget: hostsFile, Table: table, Read: func(a *attributes.Reader, title string) resource.Instance {
+		e := records.Declare(table, a, "parsed", a.Text("name", title), hostsFile)
+		if strings.ContainsAny(e.Key, " \t#") {
+			a.Refuse("name", "a host name")
+		}
+		if _, err := netip.ParseAddr(a.Text("ip", "::")); err != nil && !e.Absent {
+			a.Refuse("ip", "an IPv4 or IPv6 address")
+		}
+		e.Want(a, "ip", "")
+		e.WantAll(a, "host_aliases", " \t#")
+		e.Want(a, "comment", "")
+		return e
+	}}
+}
+
+func parse(line string) (string, *value.Hash) {
+	line, comment, _ := strings.Cut(line, "#")
+	words := strings.Fields(line)
+	if len(words) < 2 {
+		return "", nil
+	}
+	return words[1], value.NewHash(3).
+		Put("ip", value.String(words[0])).
+		Put("host_aliases", value.Strings(words[2:]...)).
+		Put("comment", value.String(strings.TrimSpace(comment)))
+}
+
+func render(r records.Record) (string, error) {
+	if r.Words("ip") == nil {
+		return "", errors.New("a new host needs an ip")
+	}
+	line := r.Join("ip", "") + "\t" + r.Key
+	if aliases := r.Join("host_aliases", " "); aliases != "" {
+		line += "\t" + aliases
+	}
+	if comment := r.Join("comment", ""); comment != "" {
+		line += "\t# " + comment
+	}
+	return line + "\n", nil
+}

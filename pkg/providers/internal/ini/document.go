@@ -1,0 +1,178 @@
+// Package ini edits one setting of an INI file, and leaves the layout of the rest as it is.
+package ini
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/textfile"
+)
+
+// Dialect says how a file spells sections and settings.
+type Dialect struct {
+	// Separator is written between a new key and its value. When reading, the spaces around it do not count.
+	Separator                    string
+	SectionPrefix, SectionSuffix string
+	IndentChar                   string
+	// IndentWidth is negative to follow the section's least indented setting.
+	IndentWidth int
+}
+
+// Document is the lines of a file. The part before any header is the section "".
+type Document struct {
+	Dialect
+	lines []string
+}
+
+// Parse reads a file's text.
+func Parse(text string, dialect Dialect) *Document { return &Document{dialect, textfile.Lines(text)} }
+
+func (d *Document) String() string { return strings.Join(d.lines, "") }
+
+func (d *Document) header(line string) (name string, ok bool) {
+	name, opens := strings.CutPrefix(strings.TrimSpace(line), d.SectionPrefix)
+	name, closes := strings.CutSuffix(name, d.SectionSuffix)
+	return name, opens && closes
+}
+
+// span is the lines of a section after its header.
+type span struct{ from, to int }
+
+// section finds the last section of a name.
+func (d *Document) section(name string) (s span, found bool) {
+	inside := name == ""
+	s, found = span{0, len(d.lines)}, inside
+	for i, line := range d.lines {
+		header, isHeader := d.header(line)
+		if isHeader && inside {
+			s.to, inside = i, false
+		}
+		if isHeader && header == name {
+			s, found, inside = span{i + 1, len(d.lines)}, true, true
+		}
+	}
+	return s, found
+}
+
+// HasSection reports whether the section is there.
+func (d *Document) HasSection(name string) bool {
+	_, found := d.section(name)
+	return found
+}
+
+// split reads "key = value", and says where the value starts.
+func (d *Document) split(line string) (key string, valueAt int, ok bool) {
+	text := strings.TrimLeft(line, " \t")
+	separator := strings.TrimSpace(d.Separator)
+	if separator == "" {
+		separator = " "
+	}
+	if text == "" || text[0] == '#' || text[0] == ';' {
+		return "", 0, false
+	}
+	length := strings.Index(text[1:], separator) + 1
+	if length == 0 {
+		return "", 0, false
+	}
+	return strings.TrimSpace(text[:length]), len(line) - len(strings.TrimLeft(text[length+len(separator):], " \t")), true
+}
+
+// find returns the positions of the lines that set a key.
+func (d *Document) find(section, key string) (positions []int) {
+	s, found := d.section(section)
+	for i := s.from; i < s.to && found; i++ {
+		if name, _, ok := d.split(d.lines[i]); ok && name == key {
+			positions = append(positions, i)
+		}
+	}
+	return positions
+}
+
+// Get returns the last value of a key.
+func (d *Document) Get(section, key string) (string, bool) {
+	positions := d.find(section, key)
+	if positions == nil {
+		return "", false
+	}
+	line := d.lines[positions[len(positions)-1]]
+	_, valueAt, _ := d.split(line)
+	return strings.TrimRight(line[valueAt:], "\r\n"), true
+}
+
+// AddSection adds a section at the end, unless it is there.
+func (d *Document) AddSection(name string) {
+	if d.HasSection(name) {
+		return
+	}
+	if len(d.lines) > 0 {
+		d.lines = append(d.lines, d.ending())
+	}
+	d.lines = append(d.lines, d.SectionPrefix+name+d.SectionSuffix+d.ending())
+}
+
+// ending is the line break that the file uses.
+func (d *Document) ending() string {
+	if len(d.lines) > 0 && strings.HasSuffix(d.lines[0], "\r\n") {
+		return "\r\n"
+	}
+	return "\n"
+}
+
+// Set changes a key where it stands. A new one follows a comment that shows it, or else the section's last line.
+func (d *Document) Set(section, key, value string) {
+	positions := d.find(section, key)
+	for _, i := range positions {
+		_, valueAt, _ := d.split(d.lines[i])
+		d.lines[i] = d.lines[i][:valueAt] + value + d.ending()
+	}
+	if positions != nil {
+		return
+	}
+	d.AddSection(section)
+	s, _ := d.section(section)
+	lines := []string{strings.Repeat(d.IndentChar, d.indent(s)) + key + d.Separator + value + d.ending()}
+	if s.to == 0 && len(d.lines) > 0 {
+		lines = append(lines, d.ending())
+	}
+	d.lines = slices.Insert(d.lines, d.placeFor(s, key), lines...)
+}
+
+func (d *Document) placeFor(s span, key string) int {
+	place := s.from
+	for i := s.from; i < s.to; i++ {
+		line := strings.TrimLeft(d.lines[i], " \t")
+		if comment := strings.TrimLeft(line, "#;"); comment != line {
+			if name, _, ok := d.split(comment); ok && name == key {
+				return i + 1
+			}
+		}
+		if strings.TrimSpace(line) != "" {
+			place = i + 1
+		}
+	}
+	return place
+}
+
+func (d *Document) indent(s span) int {
+	var widths []int
+	for _, line := range d.lines[s.from:s.to] {
+		if _, _, ok := d.split(line); ok {
+			widths = append(widths, len(line)-len(strings.TrimLeft(line, " \t")))
+		}
+	}
+	if d.IndentWidth >= 0 || widths == nil {
+		return max(d.IndentWidth, 0)
+	}
+	return slices.Min(widths)
+}
+
+// Remove removes a key, and the header too if nothing is left below it.
+func (d *Document) Remove(section, key string) {
+	positions := d.find(section, key)
+	for _, i := range slices.Backward(positions) {
+		d.lines = slices.Delete(d.lines, i, i+1)
+	}
+	if s, _ := d.section(section); positions != nil && section != "" && s.from == s.to {
+		d.lines = slices.Delete(d.lines, s.from-1, s.from)
+	}
+}

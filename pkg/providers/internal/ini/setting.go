@@ -1,0 +1,80 @@
+package ini
+
+import (
+	"context"
+	"crypto/md5"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/attributes"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/textfile"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// Setting is the place in a file that a resource is about.
+type Setting struct {
+	Dialect
+	Path, Section, Key string
+
+	files    *textfile.Files
+	showDiff string
+}
+
+// Declare reads the attributes that ini_setting and ini_subsetting share.
+func Declare(files *textfile.Files, a *attributes.Reader) Setting {
+	a.Choice("provider", "ruby")
+	s := Setting{
+		Dialect: Dialect{
+			Separator: a.Text("key_val_separator", " = "), SectionPrefix: a.Text("section_prefix", "["), SectionSuffix: a.Text("section_suffix", "]"),
+			IndentChar: a.Text("indent_char", " "), IndentWidth: a.Int("indent_width", -1, -1),
+		},
+		Path: a.Text("path", ""), Section: a.Text("section", ""), Key: strings.TrimSpace(a.Text("setting", "")),
+		files: files, showDiff: a.Choice("show_diff", "true", "false", "md5", "yes", "no"),
+	}
+	if !filepath.IsAbs(s.Path) {
+		a.Refuse("path", "an absolute path")
+	}
+	if strings.ContainsAny(s.Section+s.Key, "\r\n") {
+		a.Fail("section and setting cannot hold a line break")
+	}
+	return s
+}
+
+// Load reads the file. One that is not there is empty.
+func (s Setting) Load() (*Document, error) {
+	text, err := s.files.ReadOrEmpty(s.Path)
+	return Parse(text, s.Dialect), err
+}
+
+// Edit loads the file, and writes it if edit changes it.
+func (s Setting) Edit(ctx context.Context, edit func(*Document)) error {
+	document, err := s.Load()
+	if err != nil {
+		return err
+	}
+	before := document.String()
+	if edit(document); document.String() == before {
+		return nil
+	}
+	return s.files.Write(ctx, s.Path, document.String())
+}
+
+// Value returns the property of a value. Such values are often passwords, so
+// as in Puppet they show only in a diff, and only if the run asks for diffs.
+func (s Setting) Value(current, desired string) resource.Property {
+	p := resource.Property{
+		Name: "value", Current: value.String("[old value]"), Desired: value.String("[new value]"), Action: true,
+		InSync: func(_, _ value.Value) bool { return current == desired }, Message: "changed",
+	}
+	switch s.showDiff {
+	case "true", "yes":
+		p.Diff = func(context.Context) (string, error) { return "-" + current + "\n+" + desired + "\n", nil }
+	case "md5":
+		p.Diff = func(context.Context) (string, error) {
+			return fmt.Sprintf("-{md5}%x\n+{md5}%x\n", md5.Sum([]byte(current)), md5.Sum([]byte(desired))), nil
+		}
+	}
+	return p
+}

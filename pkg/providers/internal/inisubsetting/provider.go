@@ -1,0 +1,120 @@
+package inisubsetting
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/attributes"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/inert"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/ini"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/records"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/textfile"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
+
+// NewProvider returns the provider of the parts of settings.
+func NewProvider(host *resource.Host) resource.Provider {
+	files := textfile.New(host)
+	return inert.Provider(func(r *catalog.Resource) (resource.Instance, error) {
+		a := attributes.Read(r.Parameters)
+		s := &instance{
+			Setting: ini.Declare(files, a), name: a.Text("subsetting", ""), value: a.Text("value", ""), hasValue: a.Has("value"),
+			between: a.Text("subsetting_separator", " "), beforeValue: a.Text("subsetting_key_val_separator", ""), quote: a.Text("quote_char", ""),
+			absent: a.Choice("ensure", "present", "absent") == "absent", exact: a.Bool("use_exact_match", false),
+			deletesEmpty: a.Bool("delete_if_empty", false), place: a.Choice("insert_type", "end", "start", "before", "after", "index"),
+		}
+		if s.place == "index" {
+			s.index = a.Int("insert_value", 0, 0)
+		}
+		s.neighbour = a.Text("insert_value", "")
+		switch {
+		case s.Key == "" || !a.Has("subsetting") || s.between == "":
+			a.Fail("setting, subsetting and subsetting_separator cannot be empty")
+		case s.quote != "" && s.quote != `"` && s.quote != "'":
+			a.Refuse("quote_char", "a single or a double quote")
+		}
+		return s, a.Err()
+	})
+}
+
+type instance struct {
+	ini.Setting
+	name, value                           string
+	between, beforeValue, quote           string
+	hasValue, absent, exact, deletesEmpty bool
+	place, neighbour                      string
+	index                                 int
+}
+
+// parts splits the setting's value, and returns the quote that is to stand around it.
+func (s *instance) parts(document *ini.Document) (parts []string, quote string) {
+	text, _ := document.Get(s.Section, s.Key)
+	quote = s.quote
+	if last := len(text) - 1; last > 0 && text[0] == text[last] && (text[0] == '"' || text[0] == '\'') {
+		text, quote = text[1:last], text[:1]
+	}
+	for part := range strings.FieldsFuncSeq(text, func(c rune) bool { return strings.ContainsRune(s.between, c) }) {
+		parts = append(parts, strings.TrimSpace(part))
+	}
+	return parts, quote
+}
+
+func (s *instance) named(name string) func(part string) bool {
+	if s.exact {
+		return func(part string) bool { return part == name }
+	}
+	return func(part string) bool { return strings.HasPrefix(part, name+s.beforeValue) }
+}
+
+// isOurs also knows the part that an exact match with a value has written.
+func (s *instance) isOurs(part string) bool { return s.named(s.name)(part) || part == s.text() }
+
+func (s *instance) text() string { return s.name + s.beforeValue + s.value }
+
+func (s *instance) Read(context.Context) ([]resource.Property, error) {
+	document, err := s.Load()
+	parts, _ := s.parts(document)
+	i := slices.IndexFunc(parts, s.isOurs)
+	properties := []resource.Property{records.Ensure(i >= 0, !s.absent)}
+	if i >= 0 && s.hasValue {
+		properties = append(properties, s.Value(strings.TrimPrefix(parts[i][len(s.name):], s.beforeValue), s.value))
+	}
+	return properties, err
+}
+
+func (s *instance) Change(ctx context.Context, _ resource.Property) error {
+	return s.Edit(ctx, func(document *ini.Document) {
+		parts, quote := s.parts(document)
+		switch {
+		case s.absent:
+			parts = slices.DeleteFunc(parts, s.isOurs)
+		case !slices.ContainsFunc(parts, s.isOurs):
+			parts = slices.Insert(parts, s.position(parts), s.text())
+		default:
+			for i, part := range parts {
+				if s.isOurs(part) {
+					parts[i] = s.text()
+				}
+			}
+		}
+		if len(parts) == 0 && s.deletesEmpty {
+			document.Remove(s.Section, s.Key)
+		} else {
+			document.Set(s.Section, s.Key, quote+strings.Join(parts, s.between)+quote)
+		}
+	})
+}
+
+func (s *instance) position(parts []string) int {
+	switch neighbour := slices.IndexFunc(parts, s.named(s.neighbour)); {
+	case s.place == "start" || s.place == "index":
+		return min(s.index, len(parts))
+	case s.place == "before" && neighbour >= 0:
+		return neighbour
+	case s.place == "after" && neighbour >= 0:
+		return neighbour + 1
+	}
+	return len(parts)
+}

@@ -1,0 +1,196 @@
+package records
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/attributes"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// Present is the value of ensure when the entry is there.
+const Present = value.String("present")
+
+// Entry is a declared entry. It implements [resource.Instance] and [resource.Flusher].
+type Entry struct {
+	Table       *Table
+	Key, Target string
+	Absent      bool
+	// Wanted holds the fields that are managed. The value absent removes one.
+	Wanted *value.Hash
+	// Elsewhere lists the targets from which the entry is moved, if it is not in its own.
+	Elsewhere []string
+	// Claims picks, if no entry has the key, those without a name that stand for it.
+	Claims func(Record) bool
+	// Same replaces the usual comparison of a field.
+	Same func(name string, current, desired value.Value) bool
+	// Save replaces that of the table.
+	Save func(ctx context.Context, target, text string) error
+
+	// found is what Read found, in the target foundIn. It has no fields if there was nothing.
+	found   Record
+	foundIn string
+}
+
+// Declare reads what all these types share: ensure, provider, and a target that is a path.
+func Declare(table *Table, a *attributes.Reader, provider, key, defaultTarget string) *Entry {
+	a.Choice("provider", provider)
+	e := &Entry{
+		Table: table, Key: key, Target: a.Text("target", defaultTarget), Wanted: value.NewHash(4),
+		Absent: a.Choice("ensure", "present", "absent") == "absent",
+	}
+	if e.Target != defaultTarget {
+		if e.Target = filepath.Clean(e.Target); !filepath.IsAbs(e.Target) {
+			a.Refuse("target", "an absolute path")
+		}
+		e.Elsewhere = []string{defaultTarget}
+	}
+	if key == "" || strings.ContainsAny(key, "\r\n") {
+		a.Refuse("name", "one line of text")
+	}
+	return e
+}
+
+// Want manages a field, if its attribute is given. Its text cannot hold a line break, or any of the forbidden characters.
+func (e *Entry) Want(a *attributes.Reader, name, forbidden string) {
+	if a.Has(name) {
+		e.Wanted.Put(name, value.String(checked(a, name, a.Text(name, ""), forbidden)))
+	}
+}
+
+// WantAll is Want for a list.
+func (e *Entry) WantAll(a *attributes.Reader, name, forbidden string) {
+	if !a.Has(name) {
+		return
+	}
+	words := slices.DeleteFunc(a.Texts(name), func(word string) bool { return checked(a, name, word, forbidden) == "" })
+	if slices.Equal(words, []string{"absent"}) {
+		words = nil
+	}
+	e.Wanted.Put(name, value.Strings(words...))
+}
+
+// checked keeps a value from starting a field or an entry of its own.
+func checked(a *attributes.Reader, name, text, forbidden string) string {
+	if i := strings.IndexAny(text, forbidden+"\r\n\x00"); i >= 0 {
+		a.Fail("%s cannot hold the character %q", name, text[i])
+	}
+	return text
+}
+
+func (e *Entry) same(name string, current, desired value.Value) bool {
+	if e.Same != nil {
+		return e.Same(name, current, desired)
+	}
+	return value.Identical(current, desired)
+}
+
+// matching returns the positions of the entry in a target. Of several, one that is already right goes last.
+func (e *Entry) matching(p *parsed) []int {
+	positions := slices.Clone(p.byKey[e.Key])
+	if positions == nil && e.Claims != nil {
+		positions = slices.DeleteFunc(slices.Clone(p.byKey[""]), func(i int) bool { return !e.Claims(p.records[i]) })
+	}
+	if right := slices.IndexFunc(positions, func(i int) bool { return e.IsRight(p.records[i]) }); right >= 0 {
+		last := len(positions) - 1
+		positions[right], positions[last] = positions[last], positions[right]
+	}
+	return positions
+}
+
+// IsRight reports whether a record has every wanted field.
+func (e *Entry) IsRight(r Record) bool {
+	for name, desired := range e.Wanted.All() {
+		if !e.same(name.String(), r.Field(name.String()), desired) {
+			return false
+		}
+	}
+	return true
+}
+
+// Found returns what Read found.
+func (e *Entry) Found() Record { return e.found }
+
+// Read gives ensure first.
+func (e *Entry) Read(ctx context.Context) ([]resource.Property, error) {
+	e.found, e.foundIn = Record{}, e.Target
+	for _, target := range append([]string{e.Target}, e.Elsewhere...) {
+		p, err := e.Table.load(ctx, target, false)
+		if err != nil {
+			return nil, err
+		}
+		if positions := e.matching(p); len(positions) > 0 {
+			e.found, e.foundIn = p.records[positions[len(positions)-1]], target
+			break
+		}
+	}
+	properties := []resource.Property{Ensure(e.found.Fields != nil, !e.Absent)}
+	for _, name := range e.found.Fields.Merge(e.Wanted).Keys() {
+		desired, _ := e.Wanted.Get(name)
+		properties = append(properties, resource.Property{
+			Name: name.String(), Current: e.found.Field(name.String()), Desired: desired,
+			InSync: func(current, desired value.Value) bool { return e.same(name.String(), current, desired) },
+		})
+	}
+	return append(properties, resource.Property{Name: "target", Current: value.String(e.foundIn), Desired: value.String(e.Target)}), nil
+}
+
+// Ensure returns the property of something that is either there or not.
+func Ensure(exists, wanted bool) resource.Property {
+	p := resource.Property{Name: "ensure", Current: resource.Absent, Desired: resource.Absent, Message: "removed"}
+	if exists {
+		p.Current = Present
+	}
+	if wanted {
+		p.Desired, p.Message = Present, "created"
+	}
+	return p
+}
+
+// Change has nothing to do: Flush writes the whole entry.
+func (*Entry) Change(context.Context, resource.Property) error { return nil }
+
+// Flush writes the entry to its target before it takes it out of another, so that a failure loses nothing.
+func (e *Entry) Flush(ctx context.Context) error {
+	if e.Absent {
+		return e.rewrite(ctx, e.foundIn, "")
+	}
+	text, err := e.Table.Render(Record{Key: e.Key, Fields: e.found.Fields.Merge(e.Wanted), Text: e.found.Text})
+	if err == nil {
+		err = e.rewrite(ctx, e.Target, text)
+	}
+	if err == nil && e.foundIn != e.Target {
+		err = e.rewrite(ctx, e.foundIn, "")
+	}
+	return err
+}
+
+// rewrite puts text in the entry's place, or else at the end. No text removes the entry wherever it stands.
+func (e *Entry) rewrite(ctx context.Context, target, text string) error {
+	p, err := e.Table.load(ctx, target, true)
+	if err != nil {
+		return err
+	}
+	positions := e.matching(p)
+	if text != "" && len(positions) > 1 {
+		positions = positions[len(positions)-1:]
+	}
+	var whole strings.Builder
+	whole.Grow(len(p.text) + len(text) + 1)
+	for i, r := range p.records {
+		if slices.Contains(positions, i) {
+			r.Text, text = text, ""
+		}
+		whole.WriteString(r.Text)
+	}
+	switch whole.WriteString(text); {
+	case whole.String() == p.text:
+		return nil
+	case e.Save != nil:
+		return e.Save(ctx, target, whole.String())
+	}
+	return e.Table.Save(ctx, target, whole.String())
+}

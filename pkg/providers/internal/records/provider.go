@@ -1,0 +1,27 @@
+package records
+
+import (
+	"context"
+
+	"github.com/bunraku-project/bunraku/internal/attributes"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
+
+// Provider is that of a type which needs no more than a table and a way to read its attributes.
+type Provider struct {
+	TypeName, DefaultTarget string
+	Table                   *Table
+	Read                    func(a *attributes.Reader, title string) resource.Instance
+}
+
+// Declare implements [resource.Provider].
+func (p *Provider) Declare(_ context.Context, r *catalog.Resource) (resource.Instance, error) {
+	a := attributes.Read(r.Parameters)
+	return p.Read(a, r.Title), a.Err()
+}
+
+// List implements [resource.Lister]. As in Puppet, only the default target is listed, and so purged.
+func (p *Provider) List(ctx context.Context) ([]*catalog.Resource, error) {
+	return p.Table.List(ctx, p.TypeName, p.DefaultTarget)
+}

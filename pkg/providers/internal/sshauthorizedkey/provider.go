@@ -1,0 +1,186 @@
+package sshauthorizedkey
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/account"
+	"github.com/bunraku-project/bunraku/internal/attributes"
+	"github.com/bunraku-project/bunraku/internal/safefs"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/records"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/sshkey"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/textfile"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+const (
+	typeName = "ssh_authorized_key"
+	// A key without a comment is known as PATH:unnamed-N.
+	unnamedMark = ":unnamed-"
+)
+
+type provider struct {
+	files *textfile.Files
+	table *records.Table
+	users *account.Table
+}
+
+// NewProvider returns the provider of authorized keys.
+func NewProvider(host *resource.Host) resource.Provider { return newProvider(host) }
+
+func newProvider(host *resource.Host) *provider {
+	files := textfile.New(host)
+	return &provider{files, records.InFiles(files, records.ByLine(parse), render), account.Users()}
+}
+
+type instance struct {
+	*records.Entry
+	*provider
+	user            string
+	dropsPrivileges bool
+}
+
+func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Instance, error) {
+	a := attributes.Read(r.Parameters)
+	k := &instance{provider: p, user: a.Text("user", ""), dropsPrivileges: a.Bool("drop_privileges", true)}
+	// "absent" is Puppet's word for the file in the user's home.
+	k.Entry = records.Declare(p.table, a, "parsed", a.Text("name", r.Title), "absent")
+	if k.Elsewhere, k.Save = nil, k.save; k.Target == "absent" && k.user == "" {
+		a.Fail("give a user or a target")
+	}
+	if a.Has("type") {
+		algorithm := sshkey.Algorithm(a.Text("type", ""))
+		if k.Wanted.Put("type", value.String(algorithm)); !sshkey.IsAlgorithm(algorithm) {
+			a.Refuse("type", "an algorithm such as ssh-ed25519")
+		}
+	}
+	k.Want(a, "key", " \t")
+	// Options that are not declared are taken away.
+	k.Wanted.Put("options", value.Array{})
+	k.WantAll(a, "options", "")
+	for _, option := range a.Texts("options") {
+		if !isOption(option) && !k.Absent {
+			a.Refuse("options", `an array, each element either option or option="value"`)
+		}
+	}
+	if key := a.Text("key", ""); strings.Contains(k.Key, unnamedMark) {
+		k.Claims = func(r records.Record) bool { return r.Join("key", "") == key }
+	}
+	return k, a.Err()
+}
+
+func isOption(option string) bool {
+	name, argument, hasArgument := strings.Cut(option, "=")
+	if name == "" || strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789_-") != "" {
+		return false
+	}
+	inner := strings.ReplaceAll(argument, `\"`, "")
+	return !hasArgument || strings.Count(inner, `"`) == 2 && inner[0] == '"' && inner[len(inner)-1] == '"'
+}
+
+// Relationships implements [resource.Related].
+func (k *instance) Relationships() []resource.Relationship {
+	return []resource.Relationship{{Kind: resource.Require, Target: catalog.Ref{Type: "User", Title: k.user}}}
+}
+
+// Read takes the key of a user who is not there for absent; only writing it fails.
+func (k *instance) Read(ctx context.Context) ([]resource.Property, error) {
+	if k.Target == "absent" {
+		user, err := k.users.Find(ctx, k.user)
+		if err != nil {
+			return []resource.Property{records.Ensure(false, !k.Absent)}, ctx.Err()
+		}
+		k.Target = filepath.Join(user.Home, ".ssh", "authorized_keys")
+	}
+	return k.Entry.Read(ctx)
+}
+
+// Flush implements [resource.Flusher].
+func (k *instance) Flush(ctx context.Context) error {
+	if k.user == "" {
+		return errors.New("the file of keys cannot be written without a user to own it")
+	}
+	if _, err := k.users.Find(ctx, k.user); err != nil {
+		return err
+	}
+	return k.Entry.Flush(ctx)
+}
+
+// save leaves the file, and its directory if that is new, to the user alone.
+func (k *instance) save(ctx context.Context, path, text string) error {
+	user, err := k.users.Find(ctx, k.user)
+	if err != nil {
+		return err
+	}
+	access := safefs.Access{UID: user.ID, GID: user.GID, Mode: 0o700}
+	if os.Geteuid() != 0 {
+		access.GID = safefs.Keep
+	}
+	if info, err := safefs.Stat(path, true); err == nil && info.UID != user.ID && k.dropsPrivileges {
+		// Otherwise a user could move someone else's file here, and be handed its content.
+		return fmt.Errorf("%s does not belong to %s, and so is written only with drop_privileges => false", path, k.user)
+	}
+	if _, err := safefs.Stat(filepath.Dir(path), true); safefs.IsMissing(err) && k.dropsPrivileges {
+		dir, err := safefs.Locate(filepath.Dir(path), false)
+		if err != nil {
+			return err
+		}
+		defer dir.Close()
+		if err := dir.Mkdir(access); err != nil {
+			return err
+		}
+	}
+	access.Mode = 0o600
+	return k.files.WriteAs(ctx, path, text, access)
+}
+
+// Unmanaged lists the keys in a user's file as resources that are to be absent. The run drops those that are declared.
+func Unmanaged(path, user string) ([]*catalog.Resource, error) {
+	entries, err := newProvider(&resource.Host{}).table.Entries(context.Background(), path)
+	var keys []*catalog.Resource
+	unnamed := 0
+	for _, r := range entries {
+		title := r.Key
+		if title == "" {
+			unnamed++
+			title = fmt.Sprint(path, unnamedMark, unnamed)
+		}
+		key := r.Resource(typeName, title, path)
+		key.Parameters.Put("ensure", resource.Absent).Put("user", value.String(user))
+		keys = append(keys, key)
+	}
+	return keys, err
+}
+
+func parse(line string) (string, *value.Hash) {
+	words := records.SplitOutsideQuotes(line, " \t")
+	at := slices.IndexFunc(words, sshkey.IsAlgorithm)
+	if at < 0 || at == len(words)-1 {
+		return "", nil
+	}
+	options := strings.Join(words[:at], " ")
+	// The comment may hold anything, so it is cut from the line as it stands.
+	rest := line
+	for _, word := range words[:at+1] {
+		rest = strings.TrimSpace(rest[len(word):])
+	}
+	key := strings.Fields(rest)[0]
+	return strings.TrimSpace(rest[len(key):]), value.NewHash(3).
+		Put("type", value.String(words[at])).
+		Put("key", value.String(key)).
+		Put("options", value.Strings(records.SplitOutsideQuotes(options, ",")...))
+}
+
+func render(r records.Record) (string, error) {
+	if r.Words("type") == nil || r.Words("key") == nil {
+		return "", errors.New("a new key needs a type and a key")
+	}
+	return strings.TrimSpace(strings.Join([]string{r.Join("options", ","), r.Join("type", ""), r.Join("key", ""), r.Key}, " ")) + "\n", nil
+}

@@ -1,0 +1,160 @@
+// Package textfile reads and rewrites the text files of which a resource owns only a part.
+package textfile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/safefs"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
+
+const (
+	largest = 64 << 20
+	// A file that changed this shortly before it was read may change again within the same tick of its clock.
+	clockTick = 20 * time.Millisecond
+)
+
+// Files serves one provider for one run. It reads a file again only if that has changed.
+type Files struct {
+	host     *resource.Host
+	known    map[string]snapshot
+	backedUp map[string]bool
+}
+
+type snapshot struct {
+	info safefs.Info
+	text string
+}
+
+// New returns the files of a provider.
+func New(host *resource.Host) *Files {
+	return &Files{host: host, known: map[string]snapshot{}, backedUp: map[string]bool{}}
+}
+
+// Read follows a link, if that is safe. For a file that is not there, safefs.IsMissing holds of the error.
+func (f *Files) Read(path string) (string, error) {
+	entry, err := safefs.Locate(path, true)
+	if err != nil {
+		return "", err
+	}
+	defer entry.Close()
+	info, err := entry.Stat()
+	if err != nil {
+		return "", err
+	}
+	if old, ok := f.known[path]; ok && old.info.Size == info.Size && old.info.Changed.Equal(info.Changed) {
+		return old.text, nil
+	}
+	settled := time.Since(info.Changed) > clockTick
+	text, err := readAll(entry)
+	if delete(f.known, path); err == nil && settled {
+		f.known[path] = snapshot{info, text}
+	}
+	return text, err
+}
+
+// ReadOrEmpty takes a file that is not there for an empty one.
+func (f *Files) ReadOrEmpty(path string) (string, error) {
+	text, err := f.Read(path)
+	if safefs.IsMissing(err) {
+		return "", nil
+	}
+	return text, err
+}
+
+func readAll(entry *safefs.Entry) (string, error) {
+	content, err := entry.Open()
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = content.Close() }()
+	var text strings.Builder
+	if size, err := io.Copy(&text, io.LimitReader(content, largest+1)); err != nil || size <= largest {
+		return text.String(), err
+	}
+	return "", fmt.Errorf("%s is larger than %d MiB, the most that is edited in part", entry.Path(), largest>>20)
+}
+
+// Write replaces a file in one step, and keeps its owner and mode.
+func (f *Files) Write(ctx context.Context, path, text string) error {
+	return f.WriteAs(ctx, path, text, safefs.KeepAccess())
+}
+
+// WriteAs is Write with an owner and a mode.
+func (f *Files) WriteAs(ctx context.Context, path, text string, access safefs.Access) error {
+	entry, err := safefs.Locate(path, true)
+	if err != nil {
+		return err
+	}
+	defer entry.Close()
+	if info, err := entry.Stat(); err == nil && info.Kind != safefs.File {
+		return fmt.Errorf("%s is a %s, not a file", path, info.Kind)
+	}
+	f.BackUp(ctx, path)
+	delete(f.known, path)
+	err = entry.Replace(safefs.Replacement{Access: access, Write: func(w io.Writer) error {
+		_, err := io.WriteString(w, text)
+		return err
+	}})
+	if errors.Is(err, syscall.EBUSY) {
+		// The file is a mount point, as /etc/hosts is in a container, and so cannot be replaced.
+		return os.WriteFile(entry.Path(), []byte(text), 0o600)
+	}
+	return err
+}
+
+// Remove deletes a file.
+func (f *Files) Remove(ctx context.Context, path string) error {
+	entry, err := safefs.Locate(path, false)
+	if err != nil {
+		return err
+	}
+	defer entry.Close()
+	f.BackUp(ctx, path)
+	return entry.Remove()
+}
+
+// BackUp keeps what a file held before this run first changed it.
+func (f *Files) BackUp(ctx context.Context, path string) {
+	if text, err := f.Read(path); err == nil {
+		f.Keep(ctx, path, text)
+	}
+	f.backedUp[path] = true
+}
+
+// Keep is BackUp for text that is at hand. Other resources may have put secrets
+// in it, so it stays on the node. Nobody asked for it, so a failure is a warning.
+func (f *Files) Keep(ctx context.Context, path, text string) {
+	if f.host.Backups == nil || f.backedUp[path] || text == "" {
+		return
+	}
+	f.backedUp[path] = true
+	backup := resource.Backup{Path: path, Size: int64(len(text)), Content: strings.NewReader(text)}
+	if _, err := f.host.Backups.Store(ctx, backup); err != nil {
+		f.host.Log.Log(resource.Warning, path+" was not backed up: "+err.Error())
+	}
+}
+
+// Lines splits text after each line break, and gives the last line one if it has none.
+func Lines(text string) []string {
+	var lines []string
+	for line := range strings.Lines(text) {
+		lines = append(lines, Terminated(line))
+	}
+	return lines
+}
+
+// Terminated returns a line that ends with a line break.
+func Terminated(line string) string {
+	if strings.HasSuffix(line, "\n") {
+		return line
+	}
+	return line + "\n"
+}

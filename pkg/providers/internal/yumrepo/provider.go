@@ -1,0 +1,168 @@
+package yumrepo
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/attributes"
+	"github.com/bunraku-project/bunraku/internal/rubytext"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/records"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/textfile"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+type provider struct {
+	host  *resource.Host
+	files *textfile.Files
+	table *records.Table
+	etc   string
+}
+
+// NewProvider returns the provider of repositories.
+func NewProvider(host *resource.Host) resource.Provider { return newProvider(host, "/etc") }
+
+func newProvider(host *resource.Host, etc string) *provider {
+	p := &provider{host: host, files: textfile.New(host), etc: etc}
+	p.table = records.InFiles(p.files, parse, render)
+	p.table.Save = func(ctx context.Context, path, text string) error {
+		if text == "" {
+			return p.files.Remove(ctx, path)
+		}
+		return p.files.Write(ctx, path, text)
+	}
+	return p
+}
+
+type instance struct {
+	*records.Entry
+	*provider
+	// file is the declared target, if there is one.
+	file string
+}
+
+func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Instance, error) {
+	a := attributes.Read(r.Parameters)
+	file := a.Text("target", "absent")
+	repo := &instance{records.Declare(p.table, a, "inifile", a.Text("name", r.Title), file), p, file}
+	if strings.ContainsAny(repo.Key, "[]/") || repo.Key == "main" {
+		a.Refuse("name", "a repository's id")
+	}
+	for _, attribute := range Schema.Attributes {
+		if name := attribute.Name; attribute.Property && name != "ensure" && a.Has(name) && !repo.Absent {
+			repo.Wanted.Put(name, value.String(p.readSetting(a, name)))
+		}
+	}
+	return repo, a.Err()
+}
+
+func (p *provider) readSetting(a *attributes.Reader, name string) string {
+	const switches = "enabled gpgcheck payload_gpgcheck repo_gpgcheck enablegroups module_hotfixes keepalive protect s3_enabled " +
+		"sslverify skip_if_unavailable assumeyes countme"
+	text := strings.TrimSpace(a.Text(name, ""))
+	switch {
+	case text == "absent":
+	case slices.Contains(strings.Fields(switches), name):
+		if !slices.Contains([]string{"true", "false", "yes", "no", "0", "1"}, strings.ToLower(text)) {
+			a.Refuse(name, "true, false, yes, no, 0, 1 or absent")
+		}
+		return rubytext.Capitalize(text)
+	case name == "proxy" && text == "_none_" && p.usesDNF():
+		return ""
+	}
+	for _, line := range strings.Split(text, "\n")[1:] {
+		if strings.TrimSpace(line) == "" || line[0] != ' ' && line[0] != '\t' {
+			a.Refuse(name, "one line, or lines of which all but the first are indented")
+		}
+	}
+	return text
+}
+
+// usesDNF is asked since dnf spells "no proxy" as an empty value.
+func (p *provider) usesDNF() bool {
+	_, err := os.Stat(filepath.Join(p.etc, "dnf", "dnf.conf"))
+	return err == nil
+}
+
+// dirs returns the folders of repositories that exist. New files go in the last.
+func (p *provider) dirs() ([]string, error) {
+	conf, err := p.files.ReadOrEmpty(filepath.Join(p.etc, "yum.conf"))
+	dirs := []string{filepath.Join(p.etc, "yum.repos.d"), filepath.Join(p.etc, "yum", "repos.d")}
+	for _, s := range settings(conf) {
+		if s.key == "reposdir" {
+			dirs = strings.Fields(strings.ReplaceAll(s.value, ",", " "))
+		}
+	}
+	return slices.DeleteFunc(dirs, func(dir string) bool { _, err := os.Stat(dir); return err != nil }), err
+}
+
+// repoFiles leaves out those that the catalog manages whole.
+func (p *provider) repoFiles(dirs []string) []string {
+	files := []string{filepath.Join(p.etc, "yum.conf")}
+	for _, dir := range dirs {
+		// The pattern is well formed, and a folder's name that is not matches nothing.
+		found, _ := filepath.Glob(filepath.Join(dir, "*.repo"))
+		files = append(files, found...)
+	}
+	return slices.DeleteFunc(files, func(path string) bool {
+		file, managed := p.host.Catalog.Find(catalog.Ref{Type: "File", Title: path})
+		return managed && slices.ContainsFunc([]string{"content", "source"}, attributes.Read(file.Parameters).Has)
+	})
+}
+
+// place returns the file for a new repository.
+func (r *instance) place(dirs []string) string {
+	if len(dirs) == 0 {
+		return filepath.Join(r.etc, "yum.conf")
+	}
+	name, dir := r.Key, dirs[len(dirs)-1]
+	if r.file != "absent" {
+		if name = filepath.Base(r.file); slices.Contains(dirs, filepath.Dir(r.file)) {
+			dir = filepath.Dir(r.file)
+		}
+	}
+	return filepath.Join(dir, strings.TrimSuffix(name, ".repo")+".repo")
+}
+
+func (r *instance) Read(ctx context.Context) ([]resource.Property, error) {
+	dirs, err := r.dirs()
+	if err != nil {
+		return nil, err
+	}
+	r.Target, r.Elsewhere = r.place(dirs), r.repoFiles(dirs)
+	properties, err := r.Entry.Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if last := len(properties) - 1; r.file == "absent" {
+		// Without a target, a repository stays where it is.
+		r.Target, properties = properties[last].Current.String(), properties[:last]
+	}
+	for i := range properties {
+		properties[i].Sensitive = isSecret(properties[i].Name)
+	}
+	return properties, nil
+}
+
+func isSecret(property string) bool { return strings.HasSuffix(property, "password") }
+
+// List implements [resource.Lister].
+func (p *provider) List(ctx context.Context) ([]*catalog.Resource, error) {
+	dirs, err := p.dirs()
+	if err != nil {
+		return nil, err
+	}
+	repos, err := p.table.List(ctx, "yumrepo", p.repoFiles(dirs)...)
+	for _, repo := range repos {
+		for name, v := range repo.Parameters.All() {
+			if isSecret(name.String()) {
+				repo.Parameters.Set(name, value.NewSensitive(v))
+			}
+		}
+	}
+	return repos, err
+}
