@@ -87,29 +87,45 @@ func concat(c *function.Call) (value.Value, error) {
 	return joined, nil
 }
 
-func setOf(arrays ...value.Value) *value.Hash {
+func setOf(elements value.Value) *value.Hash {
 	set := value.NewHash(0)
-	for _, array := range arrays {
-		for _, element := range listOf(array) {
-			set.Set(element, value.Undef{})
-		}
+	for _, element := range listOf(elements) {
+		set.Set(element, value.Undef{})
 	}
 	return set
 }
 
-func union(c *function.Call) (value.Value, error) { return setOf(c.Args...).Keys(), nil }
+// inSet never finds a reference: Ruby's sets tell those apart by identity, and each is a new object.
+func inSet(set *value.Hash, v value.Value) bool {
+	_, found := set.Get(v)
+	return found && !is[value.Reference](v)
+}
+
+func distinct(array value.Array) value.Value {
+	seen := value.NewHash(len(array))
+	return without(array, func(element, _ value.Value) bool {
+		repeated := inSet(seen, element)
+		seen.Set(element, value.Undef{})
+		return repeated
+	})
+}
+
+func union(c *function.Call) (value.Value, error) {
+	all, err := concat(c)
+	if err != nil {
+		return nil, err
+	}
+	return distinct(listOf(all)), nil
+}
 
 func intersection(c *function.Call) (value.Value, error) {
-	distinct := setOf(c.Args[0]).Keys()
-	return difference(distinct, difference(distinct, arg[value.Array](c, 1))), nil
+	wanted := setOf(c.Args[1])
+	return without(distinct(listOf(c.Args[0])), func(element, _ value.Value) bool { return !inSet(wanted, element) }), nil
 }
 
 func difference(array, other value.Array) value.Array {
 	unwanted := setOf(other)
-	return listOf(without(array, func(element, _ value.Value) bool {
-		_, found := unwanted.Get(element)
-		return found
-	}))
+	return listOf(without(array, func(element, _ value.Value) bool { return inSet(unwanted, element) }))
 }
 
 // elementsOf is Ruby's Array(): a hash gives its pairs.

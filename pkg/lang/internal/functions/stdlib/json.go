@@ -76,15 +76,15 @@ func (w *jsonWriter) collection(brackets, lineBreak string, keys, elements value
 	if 0 < w.maxNesting && w.maxNesting <= depth {
 		return failf(w.call, "was given data that nests more than %d deep", w.maxNesting)
 	}
-	if len(elements) == 0 && brackets == "[]" {
-		w.out = append(w.out, brackets...)
-		return nil
-	}
 	if err := checkSize(w.call, depth+1, len(w.indent)); err != nil {
 		return err
 	}
 	margin := lineBreak + strings.Repeat(w.indent, depth)
 	w.out = append(w.out, brackets[0])
+	if len(elements) == 0 && brackets == "[]" {
+		// An empty array holds a blank line.
+		w.out = append(w.out, lineBreak...)
+	}
 	for i, element := range elements {
 		if i > 0 {
 			w.out = append(w.out, ',')

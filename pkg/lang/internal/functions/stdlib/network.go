@@ -91,5 +91,5 @@ func encloseIPv6(c *function.Call) (value.Value, error) {
 			return nil, needs(c, "an IP address or '*'", v)
 		}
 	}
-	return setOf(addresses).Keys(), nil
+	return distinct(addresses), nil
 }

@@ -1,7 +1,6 @@
 package stdlib
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/bunraku-project/bunraku/internal/richdata"
@@ -46,7 +45,7 @@ func writerFunctions(r release) []function.Function {
 // rewrapping runs a function on its first argument with all secrets unwrapped, and keeps the result secret if there were any.
 func rewrapping(c *function.Call, run run) (value.Value, error) {
 	inner := *c
-	inner.Args = slices.Concat(value.Array{rebuilt(c.Args[0], reveal)}, c.Args[1:])
+	inner.Args = slices.Concat(value.Array{revealAll(c.Args[0])}, c.Args[1:])
 	result, err := run(&inner)
 	if err == nil && value.HasSensitive(c.Args[0]) {
 		result = value.NewSensitive(result)
@@ -54,43 +53,24 @@ func rewrapping(c *function.Call, run run) (value.Value, error) {
 	return result, err
 }
 
-// rebuilt copies v, passing it and then everything within it through change.
-func rebuilt(v value.Value, change func(value.Value) value.Value) value.Value {
-	switch v := change(v).(type) {
+// revealAll copies v with every secret unwrapped, at any depth.
+func revealAll(v value.Value) value.Value {
+	switch v := reveal(v).(type) {
 	case value.Array:
 		array := make(value.Array, len(v))
 		for i, element := range v {
-			array[i] = rebuilt(element, change)
+			array[i] = revealAll(element)
 		}
 		return array
 	case *value.Hash:
 		hash := value.NewHash(v.Len())
 		for key, element := range v.All() {
-			hash.Set(rebuilt(key, change), rebuilt(element, change))
+			hash.Set(reveal(key), revealAll(element))
 		}
 		return hash
 	default:
 		return v
 	}
-}
-
-func sortedKeys(hash *value.Hash) value.Array {
-	return slices.SortedFunc(slices.Values(hash.Keys()), func(a, b value.Value) int {
-		return cmp.Or(cmp.Compare(rubytext.ToS(a), rubytext.ToS(b)), cmp.Compare(a.TypeName(), b.TypeName()))
-	})
-}
-
-func withSortedKeys(v value.Value) value.Value {
-	hash, ok := v.(*value.Hash)
-	if !ok {
-		return v
-	}
-	sorted := value.NewHash(hash.Len())
-	for _, key := range sortedKeys(hash) {
-		element, _ := hash.Get(key)
-		sorted.Set(key, element)
-	}
-	return sorted
 }
 
 func toYAML(c *function.Call, r release) (value.Value, error) {
@@ -100,6 +80,7 @@ func toYAML(c *function.Call, r release) (value.Value, error) {
 		given = nil
 	}
 	var options rubyyaml.DumpOptions
+	var header string
 	for name, setting := range given.All() {
 		n, isInteger := setting.(value.Integer)
 		switch name := name.String(); {
@@ -110,14 +91,14 @@ func toYAML(c *function.Call, r release) (value.Value, error) {
 		case !value.Truthy(setting):
 		case name == "indentation", name == "line_width":
 			return nil, needs(c, "an Integer as its "+name, setting)
-		case name == "sort_keys" && r.atLeast(10, 0):
-			data = rebuilt(data, withSortedKeys)
-		case name == "canonical", name == "version":
+		case name == "header":
+			header = "%YAML 1.1\n"
+		case name == "canonical", name == "version", name == "sort_keys" && r.atLeast(10, 0):
 			return nil, failf(c, "with the option '%s' is not implemented", name)
 		}
 	}
 	text, err := options.Dump(data)
-	return value.String(text), err
+	return value.String(header + text), err
 }
 
 // literals are the words in which Ruby's and Python's notations for data differ.
