@@ -138,11 +138,18 @@ func (t *turn) converge(ctx context.Context) {
 		}
 	}
 	if flusher, ok := t.instance.(resource.Flusher); ok && t.sent&changed != 0 {
-		if err := flusher.Flush(ctx); err != nil {
+		if err := t.act(func() error { return flusher.Flush(ctx) }); err != nil {
 			t.retract(err)
 		}
 	}
 	t.audit(properties)
+}
+
+// act lets a provider change the machine, which outdates what any provider has read before or meanwhile.
+func (t *turn) act(change func() error) error {
+	t.host.Changes++
+	defer func() { t.host.Changes++ }()
+	return change()
 }
 
 // retract turns the changes that were waiting for a flush into failures.
@@ -212,7 +219,7 @@ func (t *turn) change(ctx context.Context, p *resource.Property, secret bool) Ev
 	if p.NeedsRefresh {
 		t.checkJournal(t.owed.Promise(t.name))
 	}
-	if err := t.instance.Change(ctx, *p); err != nil {
+	if err := t.act(func() error { return t.instance.Change(ctx, *p) }); err != nil {
 		event.Status, event.Message = EventFailure, err.Error()
 		return event
 	}

@@ -19,6 +19,9 @@ type Host struct {
 	Content ContentSource
 	// Backups keeps what files held before. It is nil if the run has nowhere to keep it.
 	Backups BackupSink
+	// Changes goes up before and after every change and refresh, of any type. What
+	// a provider has read holds, as far as the run knows, while it stays the same.
+	Changes int
 }
 
 // Catalog is a provider's view of the run, generated resources included. What it returns must not be modified.

@@ -49,6 +49,8 @@ type Runner struct {
 	Stdin io.Reader
 	// Secret keeps the arguments and the output out of logs and errors.
 	Secret bool
+	// KeepLocale is for programs whose output is not parsed, and which may pass their locale to a daemon.
+	KeepLocale bool
 }
 
 // With returns a runner with more in its environment.
@@ -62,6 +64,7 @@ type Result struct {
 	Status         int
 	Stdout, Stderr string
 	what           string
+	secret         bool
 }
 
 // Err returns an error, with the end of the output, unless the status is 0.
@@ -70,8 +73,8 @@ func (r Result) Err() error {
 		return nil
 	}
 	lines := strings.Split(strings.TrimSpace(r.Stdout+r.Stderr), "\n")
-	if said := strings.Join(lines[max(len(lines)-quotedLines, 0):], "\n"); said != "" {
-		return fmt.Errorf("%s ended with status %d: %s", r.what, r.Status, said)
+	if said := strings.Join(lines[max(len(lines)-quotedLines, 0):], "\n"); said != "" && !r.secret {
+		return fmt.Errorf("%s ended with status %d: %s", r.what, r.Status, hideCredentials(said))
 	}
 	return fmt.Errorf("%s ended with status %d", r.what, r.Status)
 }
@@ -83,6 +86,16 @@ func (r Runner) Run(ctx context.Context, args ...string) error {
 		return err
 	}
 	return result.Err()
+}
+
+// RunEach runs commands in turn, until one fails.
+func (r Runner) RunEach(ctx context.Context, commands ...[]string) error {
+	for _, args := range commands {
+		if err := r.Run(ctx, args...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Try is like Run, but leaves the status to the caller. All of the output is in Stderr.
@@ -108,7 +121,7 @@ func (r Runner) Read(ctx context.Context, args ...string) (string, error) {
 	if err != nil || result.Status == 0 {
 		return result.Stdout, err
 	}
-	if result.Stderr != "" || r.Secret {
+	if result.Stderr != "" {
 		result.Stdout = ""
 	}
 	return "", result.Err()
@@ -127,23 +140,23 @@ func (r Runner) run(ctx context.Context, c command.Command) (Result, error) {
 	}
 	r.Log.Log(resource.Debug, "running "+what)
 	path := "PATH=" + strings.Join(searchPath(), string(filepath.ListSeparator))
-	c.Env = slices.Concat(command.Environment(), []string{path, "LANG=C", "LC_ALL=C", "LANGUAGE="}, r.Env)
-	c.Stdin = r.Stdin
+	c.Env = append(command.Environment(), path)
+	if !r.KeepLocale {
+		c.Env = append(c.Env, "LANG=C", "LC_ALL=C", "LANGUAGE=")
+	}
+	c.Env, c.Stdin = append(c.Env, r.Env...), r.Stdin
 	ended, err := c.Run(ctx)
 	if err != nil {
 		return Result{}, fmt.Errorf("%s: %w", what, err)
 	}
-	if r.Secret {
-		ended.Output = ""
-	}
-	return Result{Status: ended.Status, Stderr: ended.Output, what: what}, nil
+	return Result{Status: ended.Status, Stderr: ended.Output, what: what, secret: r.Secret}, nil
 }
 
-// hideCredentials masks the user and password of every address in a command line.
+// hideCredentials masks the user and password of every address in a text.
 func hideCredentials(line string) string {
 	parts := strings.Split(line, "://")
 	for i := 1; i < len(parts); i++ {
-		end := strings.IndexAny(parts[i]+" ", "/ ")
+		end := strings.IndexAny(parts[i]+" ", "/ \n")
 		if at := strings.LastIndex(parts[i][:end], "@"); at >= 0 {
 			parts[i] = "***" + parts[i][at:]
 		}

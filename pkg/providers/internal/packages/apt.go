@@ -1,0 +1,161 @@
+package packages
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/packages/version"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/tool"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
+
+type apt struct {
+	*dpkg
+	// tracked are the names that are to be the latest, whose candidates are read together.
+	tracked    []string
+	candidates *tool.Memo[map[string]string]
+}
+
+func newApt(host *resource.Host, debs *dpkg) *apt {
+	return &apt{dpkg: debs, candidates: tool.NewMemo[map[string]string](host)}
+}
+
+func (*apt) features() features { return features{purges: true, versions: true} }
+
+func (*apt) suitable(*instance) error {
+	return tool.Require("apt-get", "apt-cache", "apt-mark", "dpkg", "dpkg-query")
+}
+
+// parsePolicy maps the packages in the output of apt-cache policy to their candidates, or to "" if they have none.
+func parsePolicy(output string) map[string]string {
+	candidates, name := map[string]string{}, ""
+	for line := range strings.Lines(output) {
+		if heading, found := strings.CutSuffix(line, ":\n"); found && line[0] != ' ' {
+			name = heading
+		} else if candidate, found := strings.CutPrefix(strings.TrimSpace(line), "Candidate: "); found {
+			candidates[name] = strings.TrimPrefix(candidate, "(none)")
+		}
+	}
+	return candidates
+}
+
+// parseMadison returns the versions of binary packages in the output of apt-cache madison.
+func parseMadison(output string) (versions []string) {
+	for line := range strings.Lines(output) {
+		if columns := strings.Split(line, "|"); len(columns) >= 3 && !strings.HasSuffix(strings.TrimSpace(line), " Sources") {
+			versions = append(versions, strings.TrimSpace(columns[1]))
+		}
+	}
+	return versions
+}
+
+func (a *apt) latest(ctx context.Context, p *instance) (string, error) {
+	if p.source != "" {
+		return a.dpkg.latest(ctx, p)
+	}
+	policy := func(names ...string) (map[string]string, error) {
+		output, err := p.run.Read(ctx, append([]string{"apt-cache", "policy", "--"}, names...)...)
+		return parsePolicy(output), err
+	}
+	candidates, err := a.candidates.Get("", func() (map[string]string, error) { return policy(a.tracked...) })
+	if candidate, found := candidates[p.found.name]; found && err == nil {
+		return candidate, nil
+	}
+	// It is virtual, or apt spells its architecture otherwise.
+	if candidates, err = policy(p.found.name); err != nil {
+		return "", err
+	}
+	if len(candidates) == 1 {
+		for _, candidate := range candidates {
+			return candidate, nil
+		}
+	}
+	return "", fmt.Errorf("apt knows %d packages by the name %s", len(candidates), p.found.name)
+}
+
+func (a *apt) install(ctx context.Context, p *instance, wanted string) error {
+	if sources, _ := os.ReadFile("/etc/apt/sources.list"); !p.allowCDROM && usesCDROM(string(sources)) {
+		return errors.New("/etc/apt/sources.list names a CD-ROM, which apt might wait for: set allowcdrom to go ahead")
+	}
+	args := []string{"apt-get", "-q", "-y", "-o", "DPkg::Options::=" + configOption(p)}
+	target := p.found.name
+	if isVersion(wanted) || wanted == latest {
+		// The latest is older than what is installed if a pin says so.
+		args = append(args, "--allow-downgrades", "--allow-change-held-packages")
+	}
+	if p.source != "" {
+		target = p.source
+	} else if isVersion(wanted) {
+		chosen, err := choose(wanted, version.Debian, func() ([]string, error) {
+			output, err := p.run.Read(ctx, "apt-cache", "madison", "--", target)
+			return parseMadison(output), err
+		})
+		if err != nil {
+			return err
+		}
+		if target += "=" + chosen; strings.HasSuffix(chosen, "-") {
+			return fmt.Errorf("'%s' cannot be the version of a Debian package", chosen)
+		}
+	}
+	if err := preseed(ctx, p); err != nil {
+		return err
+	}
+	if err := quietly(p).Run(ctx, slices.Concat(args, p.installOptions, []string{"install", "--", target})...); err != nil || p.source == "" || wanted == present {
+		return err
+	}
+	a.database.Forget()
+	return p.confirm(ctx, wanted)
+}
+
+func usesCDROM(sources string) bool {
+	for line := range strings.Lines(sources) {
+		if active, _, _ := strings.Cut(line, "#"); strings.Contains(active, "cdrom:") {
+			return true
+		}
+	}
+	return false
+}
+
+func preseed(ctx context.Context, p *instance) error {
+	if p.responseFile == "" {
+		return nil
+	}
+	answers, err := os.Open(p.responseFile)
+	if errors.Is(err, os.ErrNotExist) {
+		p.run.Log.Log(resource.Warning, "there is no responsefile "+p.responseFile+", so the package gets its default answers")
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer func() { _ = answers.Close() }()
+	// Its complaints quote the answers, among which are passwords.
+	run := quietly(p)
+	run.Stdin, run.Secret = answers, true
+	return run.Run(ctx, "debconf-set-selections")
+}
+
+func (*apt) remove(ctx context.Context, p *instance, purge bool) error {
+	if err := preseed(ctx, p); err != nil {
+		return err
+	}
+	args := []string{"apt-get", "-q", "-y"}
+	if p.found.held {
+		args = append(args, "--allow-change-held-packages")
+	}
+	if purge {
+		args = append(args, "--purge")
+	}
+	return quietly(p).Run(ctx, append(args, "remove", "--", p.found.name)...)
+}
+
+// hold also keeps autoremove away from a package that came as a dependency.
+func (a *apt) hold(ctx context.Context, p *instance, held bool) error {
+	if err := a.dpkg.hold(ctx, p, held); err != nil || len(p.found.versions) == 0 {
+		return err
+	}
+	return p.run.Run(ctx, "apt-mark", "manual", "--", p.found.name)
+}

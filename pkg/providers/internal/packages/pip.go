@@ -1,0 +1,140 @@
+package packages
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/packages/version"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/tool"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
+
+type pip struct {
+	// programs are the names that it may have, the likeliest first.
+	programs  []string
+	installed *tool.Memo[map[string][]string]
+}
+
+func newPip(host *resource.Host, programs ...string) *pip {
+	return &pip{programs: programs, installed: tool.NewMemo[map[string][]string](host)}
+}
+
+func (*pip) features() features { return features{versions: true, targeted: true} }
+
+func (m *pip) program(p *instance) string {
+	if p.command != "" {
+		return p.command
+	}
+	return m.programs[max(slices.IndexFunc(m.programs, tool.Has), 0)]
+}
+
+func (m *pip) suitable(p *instance) error { return tool.Require(m.program(p)) }
+
+func pipRunner(p *instance) tool.Runner {
+	return p.run.With("PIP_DISABLE_PIP_VERSION_CHECK=1", "PIP_NO_INPUT=1")
+}
+
+// projectName returns the one spelling of a name, without extras such as "[security]".
+func projectName(name string) string {
+	name, _, _ = strings.Cut(strings.ToLower(name), "[")
+	return strings.Join(strings.FieldsFunc(name, func(r rune) bool { return strings.ContainsRune("-_. ", r) }), "-")
+}
+
+func parsePipList(output string) map[string][]string {
+	installed := map[string][]string{}
+	for line := range strings.Lines(output) {
+		if name, number, found := strings.Cut(strings.TrimSpace(line), "=="); found {
+			installed[projectName(name)] = []string{strings.TrimPrefix(number, "=")}
+		}
+	}
+	return installed
+}
+
+// parsePipVersions reads the versions that pip lists when it cannot find the one that was asked for.
+func parsePipVersions(output string) (versions []string, found bool) {
+	_, rest, found := strings.Cut(output, "(from versions: ")
+	if list, _, _ := strings.Cut(rest, ")"); list != "none" && list != "" {
+		versions = strings.Split(list, ", ")
+	}
+	return versions, found
+}
+
+// list does not use pip freeze, which gives no version for what was installed from a file or an address.
+func (m *pip) list(ctx context.Context, p *instance) (map[string][]string, error) {
+	program := m.program(p)
+	return m.installed.Get(program, func() (map[string][]string, error) {
+		output, err := pipRunner(p).Read(ctx, program, "list", "--format=freeze")
+		return parsePipList(output), err
+	})
+}
+
+func (m *pip) query(ctx context.Context, p *instance) (state, error) {
+	installed, err := m.list(ctx, p)
+	return state{name: p.name, versions: installed[projectName(p.name)]}, err
+}
+
+func (*pip) matches(installed, wanted string) bool {
+	if !strings.Contains(wanted, "+") { // As for pip, 1.0+cpu is then 1.0.
+		installed, _, _ = strings.Cut(installed, "+")
+	}
+	return within(version.Python, installed, wanted)
+}
+
+// latest asks for a version that cannot exist. Unlike pip index, that works in every pip, and with any install_options.
+func (m *pip) latest(ctx context.Context, p *instance) (string, error) {
+	answer, err := pipRunner(p).Ask(ctx, slices.Concat([]string{m.program(p), "install"}, p.installOptions, []string{"--", p.name + "==99999!0"})...)
+	versions, listed := parsePipVersions(answer.Stderr + answer.Stdout)
+	if err != nil || !listed {
+		return "", cmp.Or(err, answer.Err())
+	}
+	if len(versions) == 0 {
+		p.run.Log.Log(resource.Warning, "pip finds no version to upgrade to")
+	}
+	if !slices.Contains(p.installOptions, "--pre") {
+		versions = slices.DeleteFunc(versions, version.IsPythonPreview)
+	}
+	return version.Range{{Operator: ">", Version: p.found.versions[0]}}.Newest(version.Python, versions), nil
+}
+
+// requirement says in pip's words what is wanted.
+func requirement(name, source, wanted string) string {
+	bounds := version.ParseRange(wanted)
+	scheme, _, isAddress := strings.Cut(source, "://")
+	switch {
+	case isAddress && strings.Contains(scheme, "+") && isVersion(wanted): // A revision in version control.
+		return source + "@" + wanted + "#egg=" + name
+	case isAddress && !strings.Contains(source, "#"):
+		return source + "#egg=" + name
+	case source != "":
+		return source
+	case bounds != nil:
+		for i := range bounds {
+			if bounds[i].Operator == "=" {
+				bounds[i].Operator = "=="
+			}
+		}
+		return name + bounds.Join()
+	case isVersion(wanted):
+		return name + "==" + wanted
+	}
+	return name
+}
+
+func (m *pip) install(ctx context.Context, p *instance, wanted string) error {
+	args := append([]string{m.program(p), "install"}, p.installOptions...)
+	if wanted == latest {
+		args = append(args, "--upgrade")
+	}
+	return pipRunner(p).Run(ctx, append(args, "--", requirement(p.name, p.source, wanted))...)
+}
+
+// remove checks its work, since pip succeeds when it leaves alone a package that the system installed.
+func (m *pip) remove(ctx context.Context, p *instance, _ bool) error {
+	if err := pipRunner(p).Run(ctx, slices.Concat([]string{m.program(p), "uninstall", "--yes"}, p.uninstallOptions, []string{"--", p.name})...); err != nil {
+		return err
+	}
+	m.installed.Forget()
+	return p.confirm(ctx, absent)
+}

@@ -1,0 +1,172 @@
+package packages
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/packages/version"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/tool"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
+
+// rpm installs files, and reads the database for dnf, yum and zypper too.
+type rpm struct{ database *tool.Memo[[]rpmPackage] }
+
+func newRPM(host *resource.Host) *rpm { return &rpm{database: tool.NewMemo[[]rpmPackage](host)} }
+
+const rpmFormat = `%{NAME}\t%|EPOCH?{%{EPOCH}}:{0}|\t%{VERSION}\t%{RELEASE}\t%{ARCH}\n`
+
+// rpmPackage is a line of rpmFormat.
+type rpmPackage struct{ name, epoch, version, release, architecture string }
+
+// parseRPMs returns the newest first.
+func parseRPMs(listing string) (packages []rpmPackage) {
+	for line := range strings.Lines(listing) {
+		if f := strings.Split(strings.TrimSpace(line), "\t"); len(f) == 5 {
+			packages = append(packages, rpmPackage{f[0], f[1], f[2], f[3], f[4]})
+		}
+	}
+	slices.SortStableFunc(packages, func(a, b rpmPackage) int { return version.RPM(b.fullVersion(), a.fullVersion()) })
+	return packages
+}
+
+func (r *rpmPackage) fullVersion() string {
+	return strings.TrimPrefix(r.epoch+":"+r.version+"-"+r.release, "0:")
+}
+
+// isNamed takes what rpm -q does: a name, perhaps with a version, a release and an architecture.
+func (r *rpmPackage) isNamed(label string) bool {
+	rest, found := strings.CutPrefix(label, r.name)
+	if !found {
+		return false
+	}
+	rest = strings.Replace(strings.TrimSuffix(rest, "."+r.architecture), "-"+r.epoch+":", "-", 1)
+	return rest == "" || rest == "-"+r.version || rest == "-"+r.version+"-"+r.release
+}
+
+// cutArchitecture splits off a suffix such as ".x86_64".
+func cutArchitecture(text string) (rest, suffix string) {
+	for _, architecture := range []string{".noarch", ".x86_64", ".i386", ".i586", ".i686", ".aarch64", ".armv7hl", ".ppc64", ".ppc64le", ".s390x", ".riscv64"} {
+		if rest, found := strings.CutSuffix(text, architecture); found {
+			return rest, architecture
+		}
+	}
+	return text, ""
+}
+
+func (*rpm) features() features { return features{versions: true, virtual: true} }
+
+func (*rpm) suitable(*instance) error { return tool.Require("rpm") }
+
+func (*rpm) matches(installed, wanted string) bool {
+	if bounds := version.ParseRange(wanted); bounds != nil {
+		return bounds.Includes(version.RPM, installed)
+	}
+	wanted, _ = cutArchitecture(wanted)
+	return version.RPMWanted(installed, wanted) == 0
+}
+
+func rpmQuery(args ...string) []string {
+	return append([]string{"rpm", "--query", "--nosignature", "--nodigest", "--queryformat", rpmFormat}, args...)
+}
+
+func (r *rpm) read(ctx context.Context, p *instance) ([]rpmPackage, error) {
+	return r.database.Get("", func() ([]rpmPackage, error) {
+		listing, err := p.run.Read(ctx, rpmQuery("--all")...)
+		return parseRPMs(listing), err
+	})
+}
+
+func (r *rpm) list(ctx context.Context, p *instance) (map[string][]string, error) {
+	packages, err := r.read(ctx, p)
+	installed := map[string][]string{}
+	for i := range packages {
+		name := packages[i].name
+		installed[name] = slices.Compact(append(installed[name], packages[i].fullVersion()))
+	}
+	return installed, err
+}
+
+// find returns the installed packages that a resource stands for.
+func (r *rpm) find(ctx context.Context, p *instance) (found []rpmPackage, err error) {
+	// rpm expands macros in its arguments, and a macro can run a command.
+	if strings.Contains(p.name, "%") || strings.Contains(p.source, "%(") || strings.Contains(p.source, "%{") || strings.Contains(p.source, "%[") {
+		return nil, fmt.Errorf("the name or source of %s holds what rpm would take for a macro", p.name)
+	}
+	packages, err := r.read(ctx, p)
+	for i := range packages {
+		if packages[i].isNamed(p.name) {
+			found = append(found, packages[i])
+		}
+	}
+	if err != nil || found != nil || !p.allowVirtual {
+		return found, err
+	}
+	answer, err := p.run.Ask(ctx, rpmQuery("--whatprovides", "--", p.name)...)
+	found = parseRPMs(answer.Stdout)
+	if len(found) > 1 { // Of several that provide it, one stands for the resource.
+		first := found[0].name
+		found = slices.DeleteFunc(found, func(other rpmPackage) bool { return other.name != first })
+	}
+	return found, err
+}
+
+func (r *rpm) query(ctx context.Context, p *instance) (state, error) {
+	packages, err := r.find(ctx, p)
+	found := state{name: p.name}
+	for i := range packages {
+		found.versions = slices.Compact(append(found.versions, packages[i].fullVersion()))
+		if !packages[i].isNamed(p.name) {
+			found.name = packages[i].name
+		}
+	}
+	return found, err
+}
+
+func (*rpm) latest(ctx context.Context, p *instance) (string, error) {
+	if err := p.requireSource(); err != nil {
+		return "", err
+	}
+	listing, err := p.run.Read(ctx, rpmQuery("--package", "--", p.source)...)
+	if packages := parseRPMs(listing); len(packages) > 0 {
+		return packages[0].fullVersion(), err
+	}
+	return "", err
+}
+
+func (r *rpm) install(ctx context.Context, p *instance, wanted string) error {
+	if err := p.requireSource(); err != nil {
+		return err
+	}
+	args := []string{"rpm", "--install"}
+	switch {
+	case p.installOnly:
+		args = append(args, "--oldpackage")
+	case len(p.found.versions) > 0:
+		args = []string{"rpm", "--upgrade", "--oldpackage"}
+	}
+	if err := p.run.Run(ctx, slices.Concat(args, p.installOptions, []string{"--", p.source})...); err != nil {
+		return err
+	}
+	return r.confirmVersion(ctx, p, wanted)
+}
+
+// confirmVersion checks a version only: a name may be that of a group, which the database never has.
+func (r *rpm) confirmVersion(ctx context.Context, p *instance, wanted string) error {
+	if !isVersion(wanted) {
+		return nil
+	}
+	r.database.Forget()
+	return p.confirm(ctx, wanted)
+}
+
+// remove fails if another package needs this one. Several versions go only with install_only.
+func (*rpm) remove(ctx context.Context, p *instance, _ bool) error {
+	args := []string{"rpm", "--erase"}
+	if p.installOnly || len(p.found.versions) == 1 {
+		args = append(args, "--allmatches")
+	}
+	return p.run.Run(ctx, slices.Concat(args, p.uninstallOptions, []string{"--", p.found.name})...)
+}

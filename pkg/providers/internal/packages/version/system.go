@@ -1,0 +1,109 @@
+package version
+
+import (
+	"cmp"
+	"strings"
+)
+
+// split takes apart "epoch:version-release", in which the first and the last are optional.
+func split(text string) (epoch, version, release string) {
+	if digits, rest := span(text, isDigit); strings.HasPrefix(rest, ":") {
+		epoch, text = digits, rest[1:]
+	}
+	if i := strings.LastIndexByte(text, '-'); i >= 0 {
+		return epoch, text[:i], text[i+1:]
+	}
+	return epoch, text, ""
+}
+
+func compareParts(a, b string, order Order) int {
+	epochA, versionA, releaseA := split(a)
+	epochB, versionB, releaseB := split(b)
+	return cmp.Or(compareNumbers(epochA, epochB), order(versionA, versionB), order(releaseA, releaseB))
+}
+
+// Debian is the order of deb-version(7).
+func Debian(a, b string) int { return compareParts(a, b, debianPart) }
+
+func debianPart(a, b string) int {
+	for a != "" || b != "" {
+		if sign := cmp.Compare(debianWeight(a), debianWeight(b)); sign != 0 {
+			return sign
+		}
+		if debianWeight(a) != 0 {
+			a, b = a[1:], b[1:]
+			continue
+		}
+		numberA, restA := span(a, isDigit)
+		numberB, restB := span(b, isDigit)
+		if sign := compareNumbers(numberA, numberB); sign != 0 {
+			return sign
+		}
+		a, b = restA, restB
+	}
+	return 0
+}
+
+// debianWeight ranks what a text starts with: a tilde, then a digit or nothing, then letters, then the rest.
+func debianWeight(text string) int {
+	switch {
+	case text == "" || isDigit(text[0]):
+		return 0
+	case text[0] == '~':
+		return -1
+	case isLetter(text[0]):
+		return int(text[0])
+	}
+	return int(text[0]) + 256
+}
+
+// RPM is the order of rpm-version(7).
+func RPM(a, b string) int { return compareParts(a, b, rpmPart) }
+
+// RPMWanted compares an installed version with a wanted one, of which a missing epoch or release matches any.
+func RPMWanted(installed, wanted string) int {
+	epoch, version, release := split(installed)
+	wantedEpoch, wantedVersion, wantedRelease := split(wanted)
+	return cmp.Or(compareNumbers(epoch, cmp.Or(wantedEpoch, epoch)), rpmPart(version, wantedVersion), rpmPart(release, cmp.Or(wantedRelease, release)))
+}
+
+// The kinds of segment in an RPM version, oldest first.
+const (
+	rpmTilde = iota
+	rpmEnd
+	rpmCaret
+	rpmLetters
+	rpmDigits
+)
+
+func rpmPart(a, b string) int {
+	for {
+		kindA, segmentA, restA := rpmSegment(a)
+		kindB, segmentB, restB := rpmSegment(b)
+		sign := strings.Compare(segmentA, segmentB)
+		if kindA == rpmDigits {
+			sign = compareNumbers(segmentA, segmentB)
+		}
+		if sign = cmp.Or(cmp.Compare(kindA, kindB), sign); sign != 0 || kindA == rpmEnd {
+			return sign
+		}
+		a, b = restA, restB
+	}
+}
+
+func rpmSegment(text string) (kind int, segment, rest string) {
+	_, text = span(text, func(c byte) bool { return !isDigit(c) && !isLetter(c) && c != '~' && c != '^' })
+	switch {
+	case text == "":
+		return rpmEnd, "", ""
+	case text[0] == '~':
+		return rpmTilde, "", text[1:]
+	case text[0] == '^':
+		return rpmCaret, "", text[1:]
+	case isDigit(text[0]):
+		segment, rest = span(text, isDigit)
+		return rpmDigits, segment, rest
+	}
+	segment, rest = span(text, isLetter)
+	return rpmLetters, segment, rest
+}

@@ -1,0 +1,137 @@
+package service
+
+import (
+	"context"
+	"slices"
+
+	"github.com/bunraku-project/bunraku/internal/command"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/tool"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+const (
+	running = value.String("running")
+	stopped = value.String("stopped")
+)
+
+// instance is one service resource.
+type instance struct {
+	provider      *provider
+	manager       manager
+	run           tool.Runner
+	name, backEnd string
+	// ensure and enable are unset if they are not managed.
+	ensure  value.Value
+	enable  enablement
+	audited []string
+	// commands has the shell lines that the manifest gives, by verb.
+	commands              map[string]string
+	binary, pattern       string
+	path                  []string
+	hasStatus, hasRestart bool
+}
+
+// Suitable implements [resource.Conditional].
+func (s *instance) Suitable(context.Context) error { return s.provider.suitable(s.backEnd) }
+
+func (s *instance) audits(property string) bool {
+	return slices.Contains(s.audited, property) || slices.Contains(s.audited, "all")
+}
+
+// Read asks only about what is managed or audited, since asking may run the manifest's own command.
+func (s *instance) Read(ctx context.Context) (properties []resource.Property, err error) {
+	if s.ensure != nil || s.audits("ensure") {
+		p := resource.Property{Name: "ensure", Current: stopped, Desired: s.ensure, Message: "started", AbsorbsRefresh: true}
+		if up, err := s.isRunning(ctx); err != nil {
+			return nil, err
+		} else if up {
+			p.Current, p.Message, p.AbsorbsRefresh = running, "stopped", false
+		}
+		properties = append(properties, p)
+	}
+	if boot, enables := s.manager.(enabler); enables && (s.enable != "" || s.audits("enable")) {
+		found, err := boot.enablement(ctx, s)
+		if err != nil {
+			return nil, err
+		}
+		p := resource.Property{Name: "enable", Current: found.shown(s.enable)}
+		if s.enable != "" {
+			p.Desired, p.InSync = value.String(s.enable), func(_, _ value.Value) bool { return found.satisfies(s.enable) }
+		}
+		properties = append(properties, p)
+	}
+	return properties, nil
+}
+
+// shown returns the value that the property has.
+func (e enablement) shown(wanted enablement) value.Value {
+	switch {
+	case e == static:
+		e = enabled
+	case e == indirect, e == masked && wanted == disabled:
+		e = disabled
+	}
+	return value.String(e)
+}
+
+func (e enablement) satisfies(wanted enablement) bool {
+	if wanted == masked {
+		return e == masked
+	}
+	return e == wanted || e == static || e == indirect || e == masked && wanted == disabled
+}
+
+func (s *instance) isRunning(ctx context.Context) (bool, error) {
+	if line, given := s.commands["status"]; given {
+		return s.run.Succeeds(ctx, command.Shell(line)...)
+	}
+	return s.manager.running(ctx, s)
+}
+
+// Change implements [resource.Instance].
+func (s *instance) Change(ctx context.Context, property resource.Property) error {
+	if property.Name == "ensure" {
+		verb := "stop"
+		if s.ensure == running {
+			verb = "start"
+		}
+		if err := s.manager.control(ctx, s, verb); err != nil || s.enable == "" {
+			return err
+		}
+	}
+	// Starting may have unmasked it, or a script may have enabled it.
+	boot := s.manager.(enabler)
+	if found, err := boot.enablement(ctx, s); err != nil || found.satisfies(s.enable) {
+		return err
+	}
+	return boot.enable(ctx, s, s.enable)
+}
+
+// Refresh restarts the service if it is running.
+func (s *instance) Refresh(ctx context.Context) error {
+	if up, err := s.isRunning(ctx); err != nil || !up {
+		return err
+	}
+	return s.manager.control(ctx, s, "restart")
+}
+
+// perform runs the manifest's command for a verb or else, if it is not nil, the back end's.
+// With neither, it does what can be done without a service manager.
+func (s *instance) perform(ctx context.Context, verb string, usual []string) error {
+	if line, given := s.commands[verb]; given {
+		return s.run.Run(ctx, command.Shell(line)...)
+	}
+	switch {
+	case usual != nil:
+		return s.run.Run(ctx, usual...)
+	case verb == "start":
+		return s.launch(ctx)
+	case verb == "stop":
+		return s.terminate(ctx)
+	}
+	if err := s.manager.control(ctx, s, "stop"); err != nil {
+		return err
+	}
+	return s.manager.control(ctx, s, "start")
+}

@@ -1,0 +1,182 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/attributes"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/tool"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// manager is a back end. The manifest's own commands come before any of its.
+type manager interface {
+	// suitable says what the machine lacks for it.
+	suitable() error
+	names(ctx context.Context) ([]string, error)
+	running(ctx context.Context, s *instance) (bool, error)
+	// control starts, stops or restarts a service. It calls [instance.perform] with its own command, if it has one.
+	control(ctx context.Context, s *instance, verb string) error
+}
+
+// enabler is a manager that decides what starts at boot.
+type enabler interface {
+	enablement(ctx context.Context, s *instance) (enablement, error)
+	// enable makes it true, false or mask.
+	enable(ctx context.Context, s *instance, wanted enablement) error
+}
+
+// enablement is a value of the enable property, or one of the two states that no command changes.
+type enablement string
+
+const (
+	enabled  enablement = "true"
+	disabled enablement = "false"
+	masked   enablement = "mask"
+	static   enablement = "static"
+	indirect enablement = "indirect"
+)
+
+type provider struct {
+	host      *resource.Host
+	systemd   *systemd
+	processes *tool.Memo[[]process]
+	// usual is the back end of a service that names none.
+	usual string
+}
+
+// NewProvider returns the provider of services.
+func NewProvider(host *resource.Host) resource.Provider {
+	return &provider{host: host, systemd: newSystemd(host), processes: tool.NewMemo[[]process](host), usual: usualBackEnd(host.Facts)}
+}
+
+// usualBackEnd names the one that Puppet would use, implemented or not.
+func usualBackEnd(facts *value.Hash) string {
+	switch family := tool.Fact(facts, "os.family"); {
+	case runtime.GOOS == "darwin":
+		return "launchd"
+	case runtime.GOOS != "linux":
+		return runtime.GOOS
+	case systemdIsRunning():
+		return "systemd"
+	case tool.Has("openrc-run") && family != "debian":
+		return "openrc"
+	case (debian{}).suitable() == nil:
+		return "debian"
+	case (redhat{}).suitable() == nil:
+		return "redhat"
+	case family == "debian" || family == "redhat":
+		return "base"
+	}
+	return "init"
+}
+
+func systemdIsRunning() bool {
+	first, _ := os.ReadFile("/proc/1/comm")
+	_, err := os.Stat("/run/systemd/system")
+	return strings.Contains(string(first), "systemd") || err == nil
+}
+
+// manager returns nil for a back end that is not implemented.
+func (p *provider) manager(backEnd string) manager {
+	switch backEnd {
+	case "systemd":
+		return p.systemd
+	case "debian":
+		return debian{}
+	case "redhat":
+		return redhat{}
+	case "init":
+		return initScripts{}
+	case "base":
+		return base{}
+	}
+	return nil
+}
+
+// Declare implements [resource.Provider].
+func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Instance, error) {
+	a := attributes.Read(r.Parameters)
+	s := &instance{
+		provider:   p,
+		run:        tool.Runner{Log: p.host.Log, KeepLocale: true, Secret: value.HasSensitive(r.Parameters)},
+		name:       a.Text("name", r.Title),
+		backEnd:    a.Text("provider", p.usual),
+		binary:     a.Text("binary", ""),
+		hasStatus:  a.Choice("hasstatus", "true", "false") == "true",
+		hasRestart: a.Choice("hasrestart", "false", "true") == "true",
+		audited:    a.Texts("audit"),
+		commands:   map[string]string{},
+	}
+	s.manager, s.pattern = p.manager(s.backEnd), a.Text("pattern", a.Text("binary", s.name))
+	switch a.Choice("ensure", "", "running", "stopped", "true", "false") {
+	case "running", "true":
+		s.ensure = running
+	case "stopped", "false":
+		s.ensure = stopped
+	}
+	// As in Puppet, enable means nothing to a back end that knows nothing of booting.
+	if _, enables := s.manager.(enabler); enables {
+		choices := []string{"", "true", "false"}
+		if s.backEnd == "systemd" {
+			choices = append(choices, "mask")
+		}
+		s.enable = enablement(a.Choice("enable", choices...))
+	}
+	for _, verb := range []string{"start", "stop", "restart", "status"} {
+		if a.Has(verb) && !value.Identical(a.Value(verb), value.Boolean(false)) {
+			s.commands[verb] = a.Text(verb, "")
+		}
+	}
+	for _, dirs := range a.Texts("path") {
+		s.path = append(s.path, filepath.SplitList(dirs)...)
+	}
+	if s.backEnd == "systemd" {
+		p.systemd.expect(s.name)
+	}
+	return s, a.Err()
+}
+
+// List implements [resource.Lister].
+func (p *provider) List(ctx context.Context) ([]*catalog.Resource, error) {
+	if err := p.suitable(p.usual); err != nil {
+		return nil, err
+	}
+	names, err := p.manager(p.usual).names(ctx)
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(names)
+	found, instances := make([]*catalog.Resource, len(names)), make([]resource.Instance, len(names))
+	for i, name := range names {
+		found[i] = &catalog.Resource{Ref: catalog.Ref{Type: "Service", Title: name}, Parameters: value.NewHash(1).Put("audit", value.String("all"))}
+		if instances[i], err = p.Declare(ctx, found[i]); err != nil {
+			return nil, err
+		}
+	}
+	for i, s := range instances {
+		properties, err := s.Read(ctx)
+		if err != nil {
+			return nil, err
+		}
+		found[i].Parameters = value.NewHash(len(properties))
+		for _, property := range properties {
+			found[i].Parameters.Put(property.Name, property.Current)
+		}
+	}
+	return found, nil
+}
+
+func (p *provider) suitable(backEnd string) error {
+	if m := p.manager(backEnd); m != nil {
+		return m.suitable()
+	}
+	return fmt.Errorf("the service provider '%s' is not implemented", backEnd)
+}
