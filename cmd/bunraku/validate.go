@@ -99,7 +99,7 @@ func codeFiles(paths []string) ([]string, error) {
 				return err
 			case entry.IsDir() && path != root && strings.HasPrefix(entry.Name(), "."):
 				return fs.SkipDir
-			case !entry.IsDir() && (extension == ".pp" || extension == ".epp"):
+			case !entry.IsDir() && (extension == ".pp" || extension == ".epp" || extension == ".erb"):
 				files = append(files, path)
 			}
 			return nil

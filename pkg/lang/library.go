@@ -3,6 +3,7 @@ package lang
 import (
 	"slices"
 
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/erb"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/eval"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/functions/core"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/functions/scoped"
@@ -22,6 +23,7 @@ func library(schemas []*resource.Schema) eval.Library {
 			core.Functions(),
 			scoped.Functions(),
 			hiera.Functions(),
+			erb.Functions(),
 		),
 	}
 }

@@ -5,10 +5,11 @@ import (
 	"path/filepath"
 
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/erb"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
 )
 
-// Validate checks the syntax of a .pp or .epp file, and evaluates nothing. Of the
+// Validate checks the syntax of a .pp, .epp or .erb file, and evaluates nothing. Of the
 // options only the dialect counts. The error joins all the mistakes that it found.
 func Validate(path string, options Options) (warnings []Message, err error) {
 	source, err := environment.ReadSource(path)
@@ -23,9 +24,15 @@ func Validate(path string, options Options) (warnings []Message, err error) {
 			warnings = append(warnings, Message{Level: "warning", Text: warning.Message, File: warning.File, Line: warning.Line})
 		}
 		return warnings, err
+	case ".erb":
+		beyond, err := erb.Validate(source)
+		for _, warning := range beyond {
+			warnings = append(warnings, Message{Level: "warning", Text: warning.Message, File: warning.File, Line: warning.Line})
+		}
+		return warnings, err
 	case ".epp":
 		_, err := syntax.ParseTemplate(source, dialect)
 		return nil, err
 	}
-	return nil, fmt.Errorf("%s: only .pp and .epp files can be validated", path)
+	return nil, fmt.Errorf("%s: only .pp, .epp and .erb files can be validated", path)
 }

@@ -1,0 +1,204 @@
+package ruby
+
+import (
+	"math/big"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/rubyregexp"
+	"github.com/bunraku-project/bunraku/internal/rubyyaml"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// origin is the Puppet variable that an object was copied from.
+type origin struct {
+	name           string
+	frozen, warned bool
+}
+
+// collectionID tells one Puppet collection from another that is equal to it.
+type collectionID struct {
+	hash   *value.Hash
+	first  *value.Value
+	length int
+}
+
+func identify(v value.Value) (collectionID, bool) {
+	switch v := v.(type) {
+	case *value.Hash:
+		return collectionID{hash: v}, v != nil
+	case value.Array:
+		if cap(v) > 0 {
+			return collectionID{first: &v[:1][0], length: len(v)}, true
+		}
+	}
+	return collectionID{}, false
+}
+
+// copyKey finds the copy of a variable's collection. The templates of a compile
+// share it, so that, as under Puppet, each sees what earlier ones changed.
+type copyKey struct {
+	name string
+	id   collectionID
+}
+
+func (in *interp) fromVariable(name string, v value.Value) object {
+	name = name[strings.LastIndex(name, ":")+1:]
+	id, identified := identify(v)
+	if copied, found := in.copies[copyKey{name, id}]; identified && found {
+		return copied
+	}
+	copied := in.fromPuppet(v, &origin{name: name, frozen: name == "facts" || name == "trusted" || name == "server_facts"})
+	if identified {
+		put(&in.copies, copyKey{name, id}, copied)
+	}
+	return copied
+}
+
+// noteChange warns of the one thing that a copy cannot do.
+func (in *interp) noteChange(from *origin) {
+	in.effects++
+	if !from.warned {
+		from.warned = true
+		in.log("warning", "this template changes the value of $"+from.name+" in place; unlike in Puppet, manifests will not see the change")
+	}
+}
+
+// fromPuppet copies a value. The origin may be nil.
+func (in *interp) fromPuppet(v value.Value, from *origin) object {
+	marks := state{frozen: from != nil && from.frozen, origin: from}
+	// A collection that stands in v twice stays one, which to_yaml shows.
+	var seen map[collectionID]object
+	var convert func(v value.Value) object
+	convert = func(v value.Value) object {
+		in.spend(1)
+		id, identified := identify(v)
+		if copied, found := seen[id]; identified && found {
+			return copied
+		}
+		var copied object
+		switch v := v.(type) {
+		case value.String:
+			return &str{state: marks, text: string(v)}
+		case value.Array:
+			copied = &array{marks, mapped(v, convert)}
+		case *value.Hash:
+			h := &hash{state: marks, entries: make([]entry, 0, v.Len())}
+			for key, element := range v.All() {
+				k := convert(key)
+				h.entries = append(h.entries, entry{in.identity(k, 0), k, convert(element)})
+			}
+			copied = h
+		default:
+			return in.fromScalar(v)
+		}
+		if identified {
+			put(&seen, id, copied)
+		}
+		return copied
+	}
+	return convert(v)
+}
+
+func (in *interp) fromScalar(v value.Value) object {
+	switch v := v.(type) {
+	case value.Undef:
+		return nil
+	case value.Boolean:
+		return bool(v)
+	case value.Integer:
+		return in.integer(big.NewInt(int64(v)))
+	case value.Float:
+		return float64(v)
+	case value.Default:
+		return symbol("default")
+	case rubyyaml.Symbol:
+		return symbol(v)
+	case value.Regexp:
+		return v.Regexp
+	}
+	return opaque{v}
+}
+
+// toPuppet copies an object for a function or a variable, or as plain data for YAML.
+func (in *interp) toPuppet(v object, asData bool) value.Value {
+	var seen map[object]value.Value
+	var convert func(v object, depth int) value.Value
+	convert = func(v object, depth int) value.Value {
+		depth = in.descend(depth)
+		if !is[*array](v) && !is[*hash](v) {
+			return in.toScalar(v, asData)
+		}
+		copied, found := seen[v]
+		if found && asData {
+			return copied
+		}
+		if a, ok := v.(*array); ok {
+			// The spare element gives even an empty array an identity.
+			list := make(value.Array, 0, len(a.items)+1)
+			for _, item := range a.items {
+				list = append(list, convert(item, depth))
+			}
+			copied = list
+		} else {
+			entries := v.(*hash).entries
+			h := value.NewHash(len(entries))
+			for _, e := range entries {
+				h.Set(convert(e.key, depth), convert(e.value, depth))
+			}
+			copied = h
+		}
+		put(&seen, v, copied)
+		return copied
+	}
+	return convert(v, 0)
+}
+
+func (in *interp) toScalar(v object, asData bool) value.Value {
+	switch v := v.(type) {
+	case nil:
+		return value.Undef{}
+	case bool:
+		return value.Boolean(v)
+	case int:
+		return value.Integer(v)
+	case float64:
+		return value.Float(v)
+	case *str:
+		in.spend(len(v.text) / scannedPerStep)
+		if !asData || !v.binary || isASCII(v.text) {
+			return value.String(v.text)
+		}
+	case symbol:
+		switch {
+		case v == "undef" && !asData:
+			return value.Undef{}
+		case v == "default" && !asData:
+			return value.Default{}
+		}
+		return rubyyaml.Symbol(v)
+	case *rubyregexp.Regexp:
+		if !asData {
+			return value.Regexp{Regexp: v}
+		}
+	case opaque:
+		if !asData {
+			return v.Value
+		}
+	}
+	in.refuse("passing %s to Puppet or YAML", describe(v))
+	return nil
+}
+
+func (c *call) opaqueMethod(o opaque) object {
+	switch v := o.Value.(type) {
+	case value.Sensitive:
+		if c.name == "unwrap" {
+			return c.fromPuppet(v.Unwrap(), nil)
+		}
+	case value.Reference:
+		if c.name == "title" && v.Title != "" && v.Type != "Class" {
+			return c.str(v.Title)
+		}
+	}
+	return missing
+}
