@@ -31,6 +31,8 @@ type node struct {
 	// path names the containers down to this one. It is kept only for containers.
 	path      []string
 	generator *node
+	// parts are the generated resources that do its work.
+	parts []*node
 	// A container has two vertices, with its contents between them. Any other resource has one.
 	entry, exit int
 }

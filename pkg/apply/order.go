@@ -55,6 +55,9 @@ func (r *run) relate() (*order, error) {
 				return fmt.Errorf("%s names %s, which is not declared", relationship.Kind, relationship.Target)
 			}
 			o.link(n, relationship.Kind, target)
+			for _, part := range target.parts {
+				o.link(n, relationship.Kind, part)
+			}
 		}
 		return nil
 	})

@@ -165,6 +165,9 @@ func (r *run) adopt(ctx context.Context, parent *node, generated []resource.Gene
 		}
 		if identity, unique := child.identity(); !unique || r.byName[catalog.Ref{Type: child.Type, Title: identity}] == nil {
 			children = append(children, child)
+			if g.Part {
+				parent.parts = append(parent.parts, child)
+			}
 		}
 	}
 	return children, nil

@@ -125,6 +125,9 @@ type Generated struct {
 	Resource *catalog.Resource
 	// Instance applies it. If it is nil, the provider of its type declares it.
 	Instance Instance
+	// Part says that it does the work of its [Generator], so that whatever
+	// requires or subscribes to that one does so to it too.
+	Part bool
 }
 
 // Generator is an Instance that adds resources before any is applied, as tidy does.

@@ -77,7 +77,7 @@ func (c *instance) Generate(ctx context.Context) ([]resource.Generated, error) {
 		c.own = generated
 		return nil, nil
 	}
-	return []resource.Generated{{Resource: file, Instance: generated}}, nil
+	return []resource.Generated{{Resource: file, Instance: generated, Part: true}}, nil
 }
 
 // Relationships implements [resource.Related].

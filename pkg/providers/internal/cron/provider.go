@@ -171,6 +171,7 @@ func (p *provider) List(ctx context.Context) ([]*catalog.Resource, error) {
 		}
 	}
 	var jobs []*catalog.Resource
+	number := 0
 	for _, user := range users {
 		entries, err := p.table.Entries(ctx, user)
 		if err != nil {
@@ -178,10 +179,10 @@ func (p *provider) List(ctx context.Context) ([]*catalog.Resource, error) {
 		}
 		for _, r := range entries {
 			if r.Key == "" {
-				if slices.ContainsFunc(p.declared, func(j *job) bool { return j.Target == user && j.isSameLine(r) }) {
+				if number++; slices.ContainsFunc(p.declared, func(j *job) bool { return j.Target == user && j.isSameLine(r) }) {
 					continue
 				}
-				r.Key = "unmanaged:" + strings.Join(strings.Fields(r.Join("command", "")), "_") + "-" + strconv.Itoa(len(p.nameless)+1)
+				r.Key = "unmanaged:" + strings.Join(strings.Fields(r.Join("command", "")), "_") + "-" + strconv.Itoa(number)
 				p.nameless[r.Key] = r.Text
 			}
 			listed := r.Resource("cron", r.Key, user)

@@ -44,6 +44,8 @@ type instance struct {
 	// ensure is empty if it is not managed.
 	ensure   value.String
 	remounts bool
+	// fresh is set once this run has mounted it.
+	fresh bool
 }
 
 func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Instance, error) {
@@ -132,7 +134,7 @@ func (m *instance) Read(ctx context.Context) ([]resource.Property, error) {
 		return properties[:1], err
 	}
 	for i := range properties {
-		properties[i].NeedsRefresh = active && m.ensure != unmounted && !m.Absent
+		properties[i].NeedsRefresh = !m.Absent
 	}
 	return properties, err
 }
@@ -147,7 +149,7 @@ func (m *instance) Flush(ctx context.Context) error {
 		err = m.Entry.Flush(ctx)
 	}
 	if err == nil && !active && m.ensure == mounted {
-		err = m.mount(ctx)
+		m.fresh, err = true, m.mount(ctx)
 	}
 	return err
 }
@@ -156,7 +158,7 @@ func (m *instance) Flush(ctx context.Context) error {
 func (m *instance) Refresh(ctx context.Context) error {
 	active, err := isMounted(m.Key)
 	switch {
-	case err != nil || !active:
+	case err != nil || !active || m.fresh:
 		return err
 	case m.remounts:
 		return m.mount(ctx, "-o", "remount")

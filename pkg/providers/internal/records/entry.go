@@ -30,6 +30,7 @@ type Entry struct {
 	// Save replaces that of the table.
 	Save func(ctx context.Context, target, text string) error
 
+	ensured bool
 	// found is what Read found, in the target foundIn. It has no fields if there was nothing.
 	found   Record
 	foundIn string
@@ -40,7 +41,7 @@ func Declare(table *Table, a *attributes.Reader, provider, key, defaultTarget st
 	a.Choice("provider", provider)
 	e := &Entry{
 		Table: table, Key: key, Target: a.Text("target", defaultTarget), Wanted: value.NewHash(4),
-		Absent: a.Choice("ensure", "present", "absent") == "absent",
+		Absent: a.Choice("ensure", "present", "absent") == "absent", ensured: a.Has("ensure"),
 	}
 	if e.Target != defaultTarget {
 		if e.Target = filepath.Clean(e.Target); !filepath.IsAbs(e.Target) {
@@ -128,6 +129,10 @@ func (e *Entry) Read(ctx context.Context) ([]resource.Property, error) {
 		}
 	}
 	properties := []resource.Property{Ensure(e.found.Fields != nil, !e.Absent)}
+	if !e.ensured && e.Wanted.Len() == 0 {
+		// A resource that declares nothing is only observed.
+		properties[0].Desired = nil
+	}
 	for _, name := range e.found.Fields.Merge(e.Wanted).Keys() {
 		desired, _ := e.Wanted.Get(name)
 		properties = append(properties, resource.Property{

@@ -1,0 +1,4 @@
+package yumrepo
+
+// NewProviderIn takes a folder that stands for /etc.
+var NewProviderIn = newProvider
