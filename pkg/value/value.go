@@ -109,7 +109,7 @@ func (f Float) String() string {
 		return "Infinity"
 	case math.IsInf(x, -1):
 		return "-Infinity"
-	case x != 0 && (size < 1e-4 || size >= 1e16):
+	case x != 0 && (size < 1e-4 || size >= 1e15 && x == math.Trunc(x)):
 		digits, exponent, _ := strings.Cut(strconv.FormatFloat(x, 'e', -1, 64), "e")
 		return withFraction(digits) + "e" + exponent
 	}

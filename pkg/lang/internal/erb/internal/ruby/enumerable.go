@@ -14,7 +14,12 @@ func (c *call) enumerableMethod(list func() []object) object {
 		if result := c.iteration(list); result != missing {
 			return result
 		}
-		return c.transformation(list())
+		items := list()
+		result := c.transformation(items)
+		if a, ok := c.self.(*array); ok && len(a.items) != len(items) {
+			c.refuse("%s with a block that changes the array's length", c.title())
+		}
+		return result
 	case "to_a", "entries":
 		return c.copyOf(list())
 	case "to_set":

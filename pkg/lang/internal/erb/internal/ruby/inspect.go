@@ -64,6 +64,10 @@ func (in *interp) inspectAt(v object, depth int) string {
 		if v.binary {
 			return escapeBytes(v.text, false)
 		}
+		if strings.Contains(v.text, "\x7f") {
+			// Ruby 3.1 spells this character otherwise than later versions.
+			return strings.NewReplacer(`\\`, `\\`, `\x7F`, `\u007F`).Replace(rubytext.Quote(v.text))
+		}
 		return rubytext.Quote(v.text)
 	case symbol:
 		return inspectSymbol(string(v))

@@ -25,7 +25,9 @@ const (
 type session struct {
 	depth int
 	// effects counts the things done that outlast a render.
-	effects   int
+	effects int
+	// aborts counts the renders that were stopped, which an outer template must not rescue.
+	aborts    int
 	methods   map[string]*proc
 	constants map[string]object
 	globals   map[string]object
@@ -83,6 +85,7 @@ func Render(template *parse.Template, scope function.Scope) (text string, sideEf
 		switch r := recover().(type) {
 		case nil:
 		case abort:
+			s.aborts++
 			err = r.err
 		case *exception:
 			err = r.located()

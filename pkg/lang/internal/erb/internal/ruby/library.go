@@ -45,7 +45,7 @@ func (c *call) libraryMethod() object {
 	case "ERB::Util.url_encode", "ERB::Util.u":
 		return c.str(percentEncode(c.toS(c.arg(0)), "_-.~", "%20"))
 	case "CGI.escape":
-		return c.str(percentEncode(c.text(0), "_-.~*", "+"))
+		return c.str(percentEncode(c.text(0), "_-.~", "+"))
 	case "URI.encode_www_form_component":
 		return c.str(percentEncode(c.toS(c.arg(0)), "_-.*", "+"))
 	case "ERB::Util.html_escape", "ERB::Util.h", "CGI.escapeHTML":

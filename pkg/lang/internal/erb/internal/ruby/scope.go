@@ -73,7 +73,7 @@ func (c *call) wrapperMethod() object {
 		_, all := c.scope.Tags()
 		return c.strings(all)
 	case "tags":
-		return c.raise("NotImplementedError", "Puppet has withdrawn tags; use all_tags or scope.tags")
+		return c.raise("NotImplementedError", "Puppet has withdrawn tags; use all_tags")
 	case "file", "__FILE__":
 		if c.frame.source.Name != InlineName {
 			return c.str(c.frame.source.Name)
@@ -123,9 +123,6 @@ func (c *call) scopeMethod() object {
 			}
 		}
 		return all
-	case "tags":
-		own, _ := c.scope.Tags()
-		return c.strings(own)
 	case "call_function":
 		if h, ok := c.arg(1).(*hash); ok {
 			return c.refuse("scope.call_function with %s for its arguments", describe(h))
@@ -186,12 +183,13 @@ func (in *interp) callFunction(name string, args []object, block *proc) object {
 	if name != "template" && name != "inline_template" && name != "versioncmp" {
 		in.effects++
 	}
+	aborts := in.aborts
 	result, err := in.scope.Call(in.position(), name, arguments, lambda)
 	if err == nil {
 		return in.fromPuppet(result, nil)
 	}
 	x := &exception{class: "StandardError", pos: in.position(), cause: err}
-	if _, beyond := errors.AsType[*parse.UnsupportedError](err); beyond {
+	if _, beyond := errors.AsType[*parse.UnsupportedError](err); beyond || in.aborts != aborts {
 		in.unwinding = nil
 		panic(abort{err})
 	}
