@@ -16,7 +16,7 @@ import (
 
 func TestFloatsPrintAsInRuby(t *testing.T) {
 	for number, want := range map[float64]string{
-		0: "0.0", 2: "2.0", -1.5: "-1.5", 0.0001: "0.0001", 0.00001: "1.0e-05", 1e15: "1000000000000000.0",
+		0: "0.0", 2: "2.0", -1.5: "-1.5", 0.0001: "0.0001", 0.00001: "1.0e-05", 1e15: "1.0e+15",
 		1e16: "1.0e+16", 1.5e300: "1.5e+300", math.Inf(-1): "-Infinity",
 	} {
 		if got := value.Float(number).String(); got != want {

@@ -99,7 +99,7 @@ func (p *Program) function(name string) (callable, error) {
 			return callable{native: function.NewDispatcher(f)}, nil
 		}
 		if plugin, found := p.loader.RubyFunction(name); found {
-			return callable{}, fmt.Errorf("the function %s() is written in Ruby (%s), and running a module's Ruby is not implemented", name, plugin.Path)
+			return callable{}, fmt.Errorf("the function %s() is written in Ruby (%s), and %w", name, plugin.Path, function.ErrNeedsRuby)
 		}
 		definition, err := p.loader.Function(name)
 		return callable{puppet: definition}, err

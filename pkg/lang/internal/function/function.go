@@ -82,6 +82,9 @@ type Receiver interface {
 // function that iterates stops and returns what it has.
 var ErrBreak = errors.New("break() was called where nothing is iterating")
 
+// ErrNeedsRuby is the cause of an error about a function that only Ruby can run. A template cannot rescue it.
+var ErrNeedsRuby = errors.New("running a module's Ruby is not implemented")
+
 // Limits on one value, which a function that builds a large one checks first.
 const (
 	// MaxElements bounds the elements of a collection, those of nested ones included.

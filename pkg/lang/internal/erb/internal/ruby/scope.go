@@ -189,7 +189,7 @@ func (in *interp) callFunction(name string, args []object, block *proc) object {
 		return in.fromPuppet(result, nil)
 	}
 	x := &exception{class: "StandardError", pos: in.position(), cause: err}
-	if _, beyond := errors.AsType[*parse.UnsupportedError](err); beyond || in.aborts != aborts {
+	if _, beyond := errors.AsType[*parse.UnsupportedError](err); beyond || in.aborts != aborts || errors.Is(err, function.ErrNeedsRuby) {
 		in.unwinding = nil
 		panic(abort{err})
 	}
