@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/rubytext"
+	"github.com/bunraku-project/bunraku/internal/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -61,30 +62,22 @@ func (r *Reader) Sensitive(names ...string) bool {
 	return false
 }
 
-// Value returns a parameter with its secrets unwrapped, or undef.
+// Value returns a parameter with its secrets unwrapped and Binary values as strings of their bytes, or undef.
 func (r *Reader) Value(name string) value.Value {
 	given, _ := r.parameters.Lookup(name)
 	return unwrap(given)
 }
 
 func unwrap(v value.Value) value.Value {
-	switch v := v.(type) {
-	case value.Sensitive:
-		return unwrap(v.Unwrap())
-	case value.Array:
-		plain := make(value.Array, len(v))
-		for i, element := range v {
-			plain[i] = unwrap(element)
+	return valuetree.Map(v, func(v value.Value) value.Value {
+		switch v := v.(type) {
+		case value.Sensitive:
+			return unwrap(v.Unwrap())
+		case value.Binary:
+			return value.String(v)
 		}
-		return plain
-	case *value.Hash:
-		plain := value.NewHash(v.Len())
-		for key, element := range v.All() {
-			plain.Set(unwrap(key), unwrap(element))
-		}
-		return plain
-	}
-	return v
+		return v
+	})
 }
 
 func (r *Reader) text(name string, v value.Value) string {

@@ -52,6 +52,8 @@ func appendSecrets(secrets []string, v value.Value, secret bool) []string {
 	switch v := v.(type) {
 	case value.Sensitive:
 		return appendSecrets(secrets, v.Unwrap(), true)
+	case value.Binary:
+		return appendSecrets(secrets, value.Strings(string(v), v.String()), secret)
 	case value.Deferred:
 		return appendSecrets(secrets, v.Arguments, secret)
 	case *value.Hash:

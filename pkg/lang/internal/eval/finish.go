@@ -5,6 +5,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -79,9 +80,12 @@ func (c *compiler) catalog() *catalog.Catalog {
 		Name: c.node.Name, Environment: c.env.Name, Tags: c.catalogTags.list(), Classes: c.classes,
 		Resources: make([]*catalog.Resource, 0, len(c.resources)), Edges: make([]catalog.Edge, 0, len(c.edges)),
 	}
+	byteStrings := function.State[function.ByteStrings](c.top)
 	for _, r := range c.resources {
 		if !r.virtual {
-			result.Resources = append(result.Resources, r.final())
+			final := r.final()
+			final.Parameters = byteStrings.InCatalog(final.Parameters).(*value.Hash)
+			result.Resources = append(result.Resources, final)
 		}
 	}
 	for _, e := range c.edges {

@@ -144,8 +144,6 @@ func (p *provider) readPolicy(a *attributes.Reader) *policy {
 func (f *instance) readContent(a *attributes.Reader) {
 	switch content := a.Value("content").(type) {
 	case value.Undef:
-	case value.Binary:
-		f.content = new(string(content))
 	case value.String:
 		f.content = new(string(content))
 		if strings.Contains(*f.content, value.Sensitive{}.String()) {

@@ -38,7 +38,14 @@ func digestFunctions(r release) []function.Function {
 		digested = "Variant[ScalarData, Binary, Sensitive[Variant[ScalarData, Binary]]] $data"
 	)
 	return slices.Concat([]function.Function{
-		legacy("pw_hash", "Variant[String, Sensitive[Optional[String]]] $password, "+secret+" $algorithm, "+secret+" $salt", "Hashes a password as crypt does, with MD5, SHA-256, SHA-512 or bcrypt.", hashPassword),
+		legacy("pw_hash", "Variant[String, Sensitive[Optional[String]]] $password, "+secret+" $algorithm, "+secret+" $salt", "Hashes a password as crypt does, with MD5, SHA-256, SHA-512 or bcrypt.",
+			func(c *function.Call) (value.Value, error) {
+				hashed, err := hashPassword(c)
+				if text, ok := hashed.(value.String); ok {
+					function.State[function.ByteStrings](c.Scope).Add(text)
+				}
+				return hashed, err
+			}),
 		legacy("str2saltedsha512", "String $password", "Hashes a password with a random salt, as OS X 10.7 did.",
 			func(c *function.Call) (value.Value, error) {
 				salt := binary.LittleEndian.AppendUint32(nil, rand.Uint32N(math.MaxInt32))

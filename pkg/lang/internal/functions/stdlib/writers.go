@@ -6,6 +6,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/richdata"
 	"github.com/bunraku-project/bunraku/internal/rubytext"
 	"github.com/bunraku-project/bunraku/internal/rubyyaml"
+	"github.com/bunraku-project/bunraku/internal/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -45,7 +46,7 @@ func writerFunctions(r release) []function.Function {
 // rewrapping runs a function on its first argument with all secrets unwrapped, and keeps the result secret if there were any.
 func rewrapping(c *function.Call, run run) (value.Value, error) {
 	inner := *c
-	inner.Args = slices.Concat(value.Array{revealAll(c.Args[0])}, c.Args[1:])
+	inner.Args = slices.Concat(value.Array{valuetree.Map(c.Args[0], revealAll)}, c.Args[1:])
 	result, err := run(&inner)
 	if err == nil && value.HasSensitive(c.Args[0]) {
 		result = value.NewSensitive(result)
@@ -53,24 +54,12 @@ func rewrapping(c *function.Call, run run) (value.Value, error) {
 	return result, err
 }
 
-// revealAll copies v with every secret unwrapped, at any depth.
+// revealAll unwraps a secret, and the secrets within it.
 func revealAll(v value.Value) value.Value {
-	switch v := reveal(v).(type) {
-	case value.Array:
-		array := make(value.Array, len(v))
-		for i, element := range v {
-			array[i] = revealAll(element)
-		}
-		return array
-	case *value.Hash:
-		hash := value.NewHash(v.Len())
-		for key, element := range v.All() {
-			hash.Set(reveal(key), revealAll(element))
-		}
-		return hash
-	default:
-		return v
+	if secret, ok := v.(value.Sensitive); ok {
+		return valuetree.Map(secret.Unwrap(), revealAll)
 	}
+	return v
 }
 
 func toYAML(c *function.Call, r release) (value.Value, error) {

@@ -1,0 +1,24 @@
+// Package valuetree copies nested values while changing what they hold.
+package valuetree
+
+import "github.com/bunraku-project/bunraku/pkg/value"
+
+// Map returns a deep copy of v in which all that is no array or hash, keys
+// included, has been replaced by what change gives for it.
+func Map(v value.Value, change func(value.Value) value.Value) value.Value {
+	switch v := v.(type) {
+	case value.Array:
+		array := make(value.Array, len(v))
+		for i, element := range v {
+			array[i] = Map(element, change)
+		}
+		return array
+	case *value.Hash:
+		hash := value.NewHash(v.Len())
+		for key, element := range v.All() {
+			hash.Set(Map(key, change), Map(element, change))
+		}
+		return hash
+	}
+	return change(v)
+}
