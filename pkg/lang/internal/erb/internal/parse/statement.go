@@ -68,7 +68,7 @@ func (p *parser) simpleStatement() Node {
 // atTargets looks ahead for "a, (b, c), *d =".
 func (p *parser) atTargets() bool {
 	several, nesting, inName := p.peek(0) == '*', 0, false
-	for i := 0; i < 500; i++ {
+	for i := range 500 {
 		switch c := p.peek(i); {
 		case c == '[' || c == '(' && !inName:
 			nesting++

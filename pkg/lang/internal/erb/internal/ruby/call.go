@@ -162,7 +162,7 @@ func describe(v object) string {
 		return "nil"
 	case is[wrapper](v):
 		return "a template"
-	case strings.Contains("AEIO", name[:1]):
+	case strings.ContainsAny(name[:1], "AEIO"):
 		return "an " + name
 	}
 	return "a " + name

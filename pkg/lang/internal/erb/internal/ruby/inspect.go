@@ -137,13 +137,14 @@ func inspectSymbol(name string) string {
 	if word == name {
 		word = strings.TrimPrefix(name, "$")
 	}
-	if word == name && name != "" && strings.Contains("?!=", name[len(name)-1:]) {
+	if word == name && name != "" && strings.ContainsAny(name[len(name)-1:], "?!=") {
 		word = name[:len(name)-1]
 	}
 	plain := word != "" && !unicode.IsDigit(rune(word[0])) && !strings.ContainsFunc(word, func(r rune) bool {
 		return r != '_' && r < utf8.RuneSelf && !unicode.IsLetter(r) && !unicode.IsDigit(r)
 	})
-	if plain || !strings.Contains(name, " ") && strings.Contains(" + - * / % ** == === != =~ !~ ! < <= > >= <=> << >> [] []= & | ^ ~ +@ -@ ` ", " "+name+" ") {
+	const operators = " + - * / % ** == === != =~ !~ ! < <= > >= <=> << >> [] []= & | ^ ~ +@ -@ ` "
+	if plain || !strings.Contains(name, " ") && strings.Contains(operators, " "+name+" ") {
 		return ":" + name
 	}
 	return ":" + rubytext.Quote(name)

@@ -217,7 +217,7 @@ func (c *call) roundFloat(f float64, how string, digits int) float64 {
 
 // sum adds floats with compensation for rounding, as Ruby does.
 func (c *call) sum(items []object) object {
-	var total object = 0
+	total := object(0)
 	if c.has(0) {
 		total = c.arg(0)
 	}
