@@ -25,6 +25,10 @@ tasks:
     desc: Check formatting, types for every platform, and the linter's rules
     cmd: .ci/lint
 
+  docs:
+    desc: Generate the references of types and functions
+    cmd: UPDATE_DOCS=1 go test -count=1 -run TestTheReferenceIsUpToDate ./pkg/lang ./pkg/providers
+
   bench:
     desc: Run the benchmarks
     cmd: go test -run '^$' -bench . -benchmem ./...

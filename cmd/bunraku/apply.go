@@ -30,12 +30,13 @@ const gcPercent = 600
 // applyFlags are the settings of one local run.
 type applyFlags struct {
 	environment environmentFlags
+	gathering   gatherFlags
 	// run takes the flags that are options of the run as they stand.
-	run                             apply.Options
-	eventsFile                      string
-	code, catalogFile, certname     string
-	detailedExitCodes, test, graph  bool
-	preprocessDeferred, legacyFacts bool
+	run                            apply.Options
+	eventsFile                     string
+	code, catalogFile, certname    string
+	detailedExitCodes, test, graph bool
+	preprocessDeferred             bool
 }
 
 func newApplyCommand() *cobra.Command {
@@ -54,6 +55,7 @@ func newApplyCommand() *cobra.Command {
 
 func (f *applyFlags) register(flags *pflag.FlagSet) {
 	f.environment.register(flags)
+	f.gathering.register(flags)
 	flags.StringVarP(&f.code, "execute", "e", "", "`code` in place of a manifest")
 	flags.StringVar(&f.catalogFile, "catalog", "", "a compiled catalog, in a JSON `file`, in place of a manifest")
 	flags.StringVar(&f.certname, "certname", "", "the node's `name` (default its full host name)")
@@ -71,7 +73,7 @@ func (f *applyFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.run.ReportFile, "lastrunreport", "", "`file` for the report (default VARDIR/state/last_run_report.yaml)")
 	flags.StringVar(&f.run.SummaryFile, "lastrunfile", "", "`file` for the summary (default VARDIR/state/last_run_summary.yaml)")
 	flags.BoolVar(&f.preprocessDeferred, "preprocess-deferred", true, "resolve Deferred values before the run, and not at their resource's turn")
-	flags.BoolVar(&f.legacyFacts, "include-legacy-facts", true, "give facts their flat names too, such as osfamily")
+	flags.BoolVar(&f.gathering.legacy, "include-legacy-facts", true, "give facts their flat names too, such as osfamily")
 }
 
 func (f *applyFlags) apply(cmd *cobra.Command, args []string) error {
@@ -86,15 +88,17 @@ func (f *applyFlags) apply(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	if f.run.VarDir == "" {
+		if f.run.VarDir, err = defaultVarDir(); err != nil {
+			return err
+		}
+	}
 	modules := env.ModuleDirs()
 	node, err := f.describeNode(ctx, modules, cmd.ErrOrStderr())
 	if err != nil {
 		return err
 	}
-	options, err := f.runOptions(env, node, modules)
-	if err != nil {
-		return err
-	}
+	options := f.runOptions(env, node, modules)
 	eventLog, err := createEventFile(f.eventsFile, node.Name, f.environment.name, options.Noop)
 	if err != nil {
 		return err
@@ -157,7 +161,7 @@ func (f *applyFlags) openEnvironment(cmd *cobra.Command, args []string) (*lang.E
 }
 
 func (f *applyFlags) describeNode(ctx context.Context, modules map[string]string, log io.Writer) (lang.Node, error) {
-	found, err := gatherFacts(ctx, modules, f.legacyFacts, log)
+	found, err := f.gathering.gather(ctx, modules, f.run.VarDir, log)
 	if err != nil {
 		return lang.Node{}, err
 	}
@@ -182,7 +186,7 @@ func (f *applyFlags) catalog(ctx context.Context, env *lang.Environment, node la
 	return &compiled, nil
 }
 
-func (f *applyFlags) runOptions(env *lang.Environment, node lang.Node, modules map[string]string) (_ apply.Options, err error) {
+func (f *applyFlags) runOptions(env *lang.Environment, node lang.Node, modules map[string]string) apply.Options {
 	options := f.run
 	options.Types, options.Facts, options.LazyDeferred = providers.Types(), node.Facts, !f.preprocessDeferred
 	options.Content = apply.ModuleFiles(func(name string) (string, bool) {
@@ -197,15 +201,12 @@ func (f *applyFlags) runOptions(env *lang.Environment, node lang.Node, modules m
 			tags[i] = strings.TrimSpace(tags[i])
 		}
 	}
-	if options.VarDir == "" {
-		options.VarDir, err = defaultVarDir()
-	}
 	if f.graph {
 		options.GraphDir = cmp.Or(options.GraphDir, filepath.Join(options.VarDir, "state", "graphs"))
 	} else {
 		options.GraphDir = ""
 	}
-	return options, err
+	return options
 }
 
 func defaultVarDir() (string, error) {

@@ -59,7 +59,9 @@ func newRootCommand() *cobra.Command {
 		newApplyCommand(),
 		newCompileCommand(),
 		newDevCommand(),
+		newFactsCommand(),
 		newLookupCommand(),
+		newResourceCommand(),
 		newValidateCommand(),
 		newWatchCommand(),
 	)

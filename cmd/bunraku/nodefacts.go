@@ -35,14 +35,28 @@ func (f *factFileFlags) read() (*value.Hash, error) {
 	return factfile.WithoutLegacy(saved), nil
 }
 
-// gatherFacts describes this machine, with the external facts of the given modules.
-func gatherFacts(ctx context.Context, modules map[string]string, legacy bool, log io.Writer) (*value.Hash, error) {
+// gatherFlags say how to describe this machine.
+type gatherFlags struct {
+	externalDirs  []string
+	legacy, cloud bool
+}
+
+func (f *gatherFlags) register(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&f.externalDirs, "external-dir", nil, "a `folder` of external facts, in place of the machine's own")
+	flags.BoolVar(&f.cloud, "cloud-facts", false, "ask the metadata service of EC2, GCE or Azure")
+}
+
+// gather includes the external facts of the given modules.
+func (f *gatherFlags) gather(ctx context.Context, modules map[string]string, varDir string, log io.Writer) (*value.Hash, error) {
 	var dirs []string
 	for _, name := range slices.Sorted(maps.Keys(modules)) {
 		dirs = append(dirs, filepath.Join(modules[name], "facts.d"))
 	}
+	if dirs = append(dirs, f.externalDirs...); f.externalDirs == nil {
+		dirs = append(dirs, facts.SystemDirs()...)
+	}
 	return facts.Gather(ctx, facts.Options{
-		ExternalDirs: append(dirs, facts.SystemDirs()...), NoLegacy: !legacy,
+		ExternalDirs: dirs, NoLegacy: !f.legacy, Cloud: f.cloud, VarDir: varDir,
 		Warn: func(message string) { fmt.Fprintln(log, "warning:", terminal.Escape(message)) },
 	})
 }

@@ -1,12 +1,12 @@
 // Package facts describes the machine that it runs on, under Facter's names and
-// in its shapes. It makes no network request.
+// in its shapes. It makes no network request unless cloud facts are asked for.
 package facts
 
 import (
 	"context"
-	"slices"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/pkg/facts/internal/cloud"
 	"github.com/bunraku-project/bunraku/pkg/facts/internal/core"
 	"github.com/bunraku-project/bunraku/pkg/facts/internal/external"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -18,7 +18,11 @@ type Options struct {
 	ExternalDirs []string
 	// NoLegacy leaves out the flat names, such as osfamily, as Puppet 8 does.
 	NoLegacy bool
-	// Warn is told of each external fact that cannot be read. The others are still gathered.
+	// Cloud asks the metadata service of EC2, GCE or Azure, if the machine runs on such a hypervisor.
+	Cloud bool
+	// VarDir is where runs keep their state, for the fact puppet_vardir.
+	VarDir string
+	// Warn is told of each external or cloud fact that cannot be read. The others are still gathered.
 	Warn func(message string)
 }
 
@@ -29,9 +33,14 @@ func SystemDirs() []string {
 
 // Gather returns the facts, sorted by name. External facts override core ones, and FACTER_* variables override both.
 func Gather(ctx context.Context, options Options) (*value.Hash, error) {
-	found, err := core.Gather(ctx)
+	found, err := core.Gather(ctx, options.VarDir)
 	if err != nil {
 		return nil, err
+	}
+	if options.Cloud {
+		if err := cloud.Read(ctx, cloud.Service, found); err != nil && options.Warn != nil {
+			options.Warn("cloud facts: " + err.Error())
+		}
 	}
 	if !options.NoLegacy {
 		core.AddLegacy(found)
@@ -45,14 +54,7 @@ func Gather(ctx context.Context, options Options) (*value.Hash, error) {
 	}
 	external.ReadEnvironment(found)
 
-	names := found.Keys()
-	slices.SortFunc(names, func(a, b value.Value) int { return strings.Compare(a.String(), b.String()) })
-	sorted := value.NewHash(len(names))
-	for _, name := range names {
-		fact, _ := found.Get(name)
-		sorted.Set(name, fact)
-	}
-	return sorted, context.Cause(ctx)
+	return core.Sorted(found), context.Cause(ctx)
 }
 
 // NodeName returns the name that Puppet would give a node with these facts: its full name in lower case.

@@ -5,7 +5,9 @@ package core
 import (
 	"context"
 	"os"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -16,37 +18,53 @@ const (
 	facterVersion = "4.3.0"
 )
 
-// machine is what resolvers read.
-type machine struct {
-	// root stands before every path. Tests point it at recorded files.
-	root string
-	// These are as uname gives them.
-	kernel, release, hardware, hostname string
-}
-
-// read returns a file's text without the space around it, or "" if it cannot be read.
-func (m *machine) read(path string) string {
-	data, _ := os.ReadFile(m.root + path)
-	return strings.TrimSpace(string(data))
-}
-
-// Gather returns the structured facts.
-func Gather(ctx context.Context) (*value.Hash, error) {
+// Gather returns the structured facts. varDir is where runs keep their state, if that is known.
+func Gather(ctx context.Context, varDir string) (*value.Hash, error) {
 	m, err := thisMachine()
 	if err != nil {
 		return nil, err
 	}
-	facts := value.NewHash(64)
-	for _, resolve := range []func(context.Context, *machine, *value.Hash){
-		resolveKernel,
-		resolveOS,
-		resolveIdentity,
-		resolveNetworking,
-		resolveRuntime,
-	} {
-		resolve(ctx, m, facts)
+	m.varDir, m.network = varDir, readNetwork()
+	return m.gather(ctx), nil
+}
+
+// gather runs the resolvers side by side, since some wait for a program.
+func (m *machine) gather(ctx context.Context) *value.Hash {
+	resolvers := []func(context.Context, *machine, *value.Hash){
+		resolveAugeas, resolveProcessors, resolveVirtual, resolveDisks, resolveDMI, resolveIdentity, resolveKernel, resolveMemory,
+		resolveMountpoints, resolveNetworking, resolveOS, resolveRuntime, resolveSSH, resolveStdlib, resolveUptime,
 	}
-	return facts, nil
+	parts := make([]value.Hash, len(resolvers))
+	var group sync.WaitGroup
+	for i, resolve := range resolvers {
+		group.Go(func() { resolve(ctx, m, &parts[i]) })
+	}
+	group.Wait()
+	facts := value.NewHash(160)
+	for i := range parts {
+		for name, fact := range parts[i].All() {
+			facts.Set(name, fact)
+		}
+	}
+	return facts
+}
+
+// Sorted returns the facts in the order of their names.
+func Sorted(facts *value.Hash) *value.Hash {
+	names := facts.Keys()
+	slices.SortFunc(names, func(a, b value.Value) int { return strings.Compare(a.String(), b.String()) })
+	sorted := value.NewHash(len(names))
+	for _, name := range names {
+		fact, _ := facts.Get(name)
+		sorted.Set(name, fact)
+	}
+	return sorted
+}
+
+func putHash(facts *value.Hash, name string, hash *value.Hash) {
+	if hash.Len() > 0 {
+		facts.Put(name, hash)
+	}
 }
 
 // texts makes a hash of names and texts in turn. As in Facter, what is unknown is left out.

@@ -1,14 +1,30 @@
 package core
 
-import "github.com/bunraku-project/bunraku/pkg/value"
+import (
+	"strconv"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
 
 // AddLegacy adds the flat names that facts had before they were structured.
 func AddLegacy(facts *value.Hash) {
 	for _, fact := range [...]struct{ name, path string }{
 		{"architecture", "os.architecture"},
+		{"augeasversion", "augeas.version"},
+		{"bios_release_date", "dmi.bios.release_date"},
+		{"bios_vendor", "dmi.bios.vendor"},
+		{"bios_version", "dmi.bios.version"},
+		{"boardassettag", "dmi.board.asset_tag"},
+		{"boardmanufacturer", "dmi.board.manufacturer"},
+		{"boardproductname", "dmi.board.product"},
+		{"boardserialnumber", "dmi.board.serial_number"},
+		{"chassisassettag", "dmi.chassis.asset_tag"},
+		{"chassistype", "dmi.chassis.type"},
 		{"domain", "networking.domain"},
 		{"fqdn", "networking.fqdn"},
 		{"gid", "identity.group"},
+		{"hardwareisa", "processors.isa"},
 		{"hardwaremodel", "os.hardware"},
 		{"hostname", "networking.hostname"},
 		{"id", "identity.user"},
@@ -18,19 +34,83 @@ func AddLegacy(facts *value.Hash) {
 		{"lsbdistrelease", "os.distro.release.full"},
 		{"lsbmajdistrelease", "os.distro.release.major"},
 		{"lsbminordistrelease", "os.distro.release.minor"},
+		{"manufacturer", "dmi.manufacturer"},
+		{"memoryfree", "memory.system.available"},
+		{"memorysize", "memory.system.total"},
 		{"operatingsystem", "os.name"},
 		{"operatingsystemmajrelease", "os.release.major"},
 		{"operatingsystemrelease", "os.release.full"},
 		{"osfamily", "os.family"},
+		{"physicalprocessorcount", "processors.physicalcount"},
+		{"processorcount", "processors.count"},
+		{"productname", "dmi.product.name"},
 		{"selinux", "os.selinux.enabled"},
 		{"selinux_config_mode", "os.selinux.config_mode"},
 		{"selinux_config_policy", "os.selinux.config_policy"},
 		{"selinux_current_mode", "os.selinux.current_mode"},
 		{"selinux_enforced", "os.selinux.enforced"},
 		{"selinux_policyversion", "os.selinux.policy_version"},
+		{"serialnumber", "dmi.product.serial_number"},
+		{"swapfree", "memory.swap.available"},
+		{"swapsize", "memory.swap.total"},
+		{"uptime", "system_uptime.uptime"},
+		{"uptime_days", "system_uptime.days"},
+		{"uptime_hours", "system_uptime.hours"},
+		{"uptime_seconds", "system_uptime.seconds"},
+		{"uuid", "dmi.product.uuid"},
 	} {
-		if found := Dig(facts, fact.path); !value.IsUndef(found) {
-			facts.Put(fact.name, found)
+		copyFact(facts, fact.name, Dig(facts, fact.path))
+		// Sizes have a second form, in megabytes.
+		if bytes, isSize := Dig(facts, fact.path+"_bytes").(value.Integer); isSize {
+			facts.Put(fact.name+"_mb", value.Float(bytes)/(1<<20))
 		}
 	}
+	addInterfaces(facts)
+	putTexts(facts, "blockdevices", forEach(facts, "disks", func(name string, disk *value.Hash) {
+		copyFact(facts, "blockdevice_"+name+"_model", Dig(disk, "model"))
+		copyFact(facts, "blockdevice_"+name+"_size", Dig(disk, "size_bytes"))
+		copyFact(facts, "blockdevice_"+name+"_vendor", Dig(disk, "vendor"))
+	}))
+	forEach(facts, "ssh", func(name string, key *value.Hash) {
+		putTexts(facts, "ssh"+name+"key", Dig(key, "key").String(),
+			"sshfp_"+name, Dig(key, "fingerprints.sha1").String()+"\n"+Dig(key, "fingerprints.sha256").String())
+	})
+	models, _ := Dig(facts, "processors.models").(value.Array)
+	for i, model := range models {
+		facts.Put("processor"+strconv.Itoa(i), model)
+	}
+}
+
+func copyFact(facts *value.Hash, name string, fact value.Value) {
+	if !value.IsUndef(fact) {
+		facts.Put(name, fact)
+	}
+}
+
+// forEach visits the hashes within a fact, and returns their names, joined.
+func forEach(facts *value.Hash, path string, visit func(name string, part *value.Hash)) string {
+	var names []string
+	parts, _ := Dig(facts, path).(*value.Hash)
+	for name, part := range parts.All() {
+		visit(name.String(), part.(*value.Hash))
+		names = append(names, name.String())
+	}
+	return strings.Join(names, ",")
+}
+
+func addInterfaces(facts *value.Hash) {
+	flatten := func(suffix string, from *value.Hash) {
+		for name := range strings.FieldsSeq("ipaddress ipaddress6 macaddress netmask netmask6 network network6 scope6") {
+			copyFact(facts, name+suffix, Dig(from, strings.Replace(name, "address", "", 1)))
+		}
+	}
+	networking, _ := Dig(facts, "networking").(*value.Hash)
+	flatten("", networking)
+	servers := value.NewHash(2)
+	putTexts(facts, "interfaces", forEach(facts, "networking.interfaces", func(name string, link *value.Hash) {
+		flatten("_"+name, link)
+		copyFact(facts, "mtu_"+name, Dig(link, "mtu"))
+		copyFact(servers, name, Dig(link, "dhcp"))
+	}))
+	facts.Put("dhcp_servers", servers.Put("system", Dig(networking, "dhcp")))
 }

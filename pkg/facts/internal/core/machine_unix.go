@@ -18,3 +18,13 @@ func thisMachine() (*machine, error) {
 		hardware: unix.ByteSliceToString(names.Machine[:]), hostname: unix.ByteSliceToString(names.Nodename[:]),
 	}, nil
 }
+
+// spaceOf gives zeros for a file system that cannot be asked.
+func spaceOf(path string) space {
+	var s unix.Statfs_t
+	if unix.Statfs(path, &s) != nil {
+		return space{}
+	}
+	block := uint64(s.Bsize)
+	return space{size: int64(s.Blocks * block), used: int64((s.Blocks - s.Bfree) * block), available: int64(s.Bavail * block)}
+}

@@ -19,7 +19,9 @@ func resolveNetworking(_ context.Context, m *machine, facts *value.Hash) {
 	if domain != "" {
 		fqdn += "." + domain
 	}
-	facts.Put("networking", texts("domain", domain, "fqdn", fqdn, "hostname", hostname))
+	networking := texts("domain", domain, "fqdn", fqdn, "hostname", hostname)
+	m.network.describe(m, networking)
+	facts.Put("networking", Sorted(networking))
 }
 
 func wordsOf(line string) []string {

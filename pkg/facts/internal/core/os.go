@@ -63,13 +63,7 @@ func resolveOS(_ context.Context, m *machine, facts *value.Hash) {
 }
 
 func readOSRelease(m *machine) map[string]string {
-	about := map[string]string{}
-	for line := range strings.Lines(cmp.Or(m.read("/etc/os-release"), m.read("/usr/lib/os-release"))) {
-		if name, text, found := strings.Cut(strings.TrimSpace(line), "="); found {
-			about[name] = strings.Trim(text, `"'`)
-		}
-	}
-	return about
+	return settings(cmp.Or(m.read("/etc/os-release"), m.read("/usr/lib/os-release")))
 }
 
 // identify gives a distribution that is not listed its own name, and the family of one that it is like.
@@ -106,11 +100,7 @@ func selinux(m *machine) *value.Hash {
 	if enforce == "" {
 		return value.NewHash(1).Put("enabled", value.Boolean(false))
 	}
-	config := map[string]string{}
-	for line := range strings.Lines(m.read("/etc/selinux/config")) {
-		name, text, _ := strings.Cut(strings.TrimSpace(line), "=")
-		config[name] = text
-	}
+	config := settings(m.read("/etc/selinux/config"))
 	mode := "permissive"
 	if enforce == "1" {
 		mode = "enforcing"

@@ -1,0 +1,76 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// Inspect describes a resource as the machine has it, or with no title all those of a type. It changes
+// nothing. Of the options it uses the types and the facts. Secret properties come wrapped as sensitive.
+func Inspect(ctx context.Context, typeName, title string, options Options) ([]*catalog.Resource, error) {
+	in := newInventory(options.Types, &resource.Host{Facts: options.Facts, Log: silence{}}, 0)
+	schema, provider, err := in.Provider(typeName)
+	if err != nil {
+		return nil, err
+	}
+	if closer, ok := provider.(io.Closer); ok {
+		defer func() { _ = closer.Close() }()
+	}
+	lister, lists := provider.(resource.Lister)
+	if !lists && title == "" {
+		return nil, fmt.Errorf("the resources of the type %s cannot be listed; give a title", schema.Name)
+	}
+	if lists {
+		all, err := lister.List(ctx)
+		if title == "" {
+			return all, err
+		}
+		if i := slices.IndexFunc(all, func(r *catalog.Resource) bool { return r.Title == title }); i >= 0 {
+			return all[i : i+1], nil
+		}
+	}
+	found, err := observe(ctx, provider, schema, catalog.NewRef(schema.Name, title))
+	return []*catalog.Resource{found}, err
+}
+
+func observe(ctx context.Context, provider resource.Provider, schema *resource.Schema, ref catalog.Ref) (*catalog.Resource, error) {
+	var names value.Array
+	for _, attribute := range schema.Attributes {
+		if attribute.Property {
+			names = append(names, value.String(attribute.Name))
+		}
+	}
+	instance, err := provider.Declare(ctx, &catalog.Resource{Ref: ref, Parameters: value.NewHash(1).Put("audit", names)})
+	if prefetcher, ok := provider.(resource.Prefetcher); ok && err == nil {
+		err = prefetcher.Prefetch(ctx)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", ref, err)
+	}
+	properties, err := instance.Read(ctx)
+	found := &catalog.Resource{Ref: ref, Kind: catalog.KindNative, Parameters: value.NewHash(len(properties))}
+	for _, p := range properties {
+		switch absent := value.Identical(p.Current, resource.Absent); {
+		case absent && p.Name == "ensure":
+			found.Parameters = value.NewHash(1).Put(p.Name, p.Current)
+			return found, err
+		case absent || p.Action || p.Current == nil:
+		case p.Sensitive:
+			found.Parameters.Put(p.Name, value.NewSensitive(p.Current))
+		default:
+			found.Parameters.Put(p.Name, p.Current)
+		}
+	}
+	return found, err
+}
+
+type silence struct{}
+
+func (silence) Log(resource.Level, string) {}
+func (silence) Output(string)              {}

@@ -1,0 +1,74 @@
+package core
+
+import (
+	"context"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/command"
+)
+
+// programLimit is how long a program may take to answer.
+const programLimit = 10 * time.Second
+
+// machine is what resolvers read. What cannot be read is empty, and its facts are left out.
+type machine struct {
+	// root stands before every path. Tests point it at recorded files, with what programs printed in /output.
+	root string
+	// These are as uname gives them.
+	kernel, release, hardware, hostname string
+
+	network network
+	varDir  string
+}
+
+// read returns a file's text without the space around it.
+func (m *machine) read(path string) string {
+	data, _ := os.ReadFile(m.root + path)
+	return strings.TrimSpace(string(data))
+}
+
+func (m *machine) has(path string) bool {
+	_, err := os.Stat(m.root + path)
+	return err == nil
+}
+
+// list returns the sorted names in a directory.
+func (m *machine) list(dir string) []string {
+	entries, _ := os.ReadDir(m.root + dir)
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name()
+	}
+	return names
+}
+
+// run returns what a program prints.
+func (m *machine) run(ctx context.Context, args ...string) string {
+	if m.root != "" {
+		return m.read("/output/" + args[0])
+	}
+	result, err := command.Command{Args: args, Timeout: programLimit}.Run(ctx)
+	if err != nil || result.Status != 0 {
+		return ""
+	}
+	return strings.TrimSpace(result.Output)
+}
+
+// settings reads lines of NAME=value.
+func settings(text string) map[string]string {
+	all := map[string]string{}
+	for line := range strings.Lines(text) {
+		if name, setting, found := strings.Cut(strings.TrimSpace(line), "="); found {
+			all[name] = strings.Trim(setting, `"'`)
+		}
+	}
+	return all
+}
+
+func number(text string) int64 {
+	n, _ := strconv.ParseInt(text, 10, 64)
+	return n
+}

@@ -1,0 +1,30 @@
+package core
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/bunraku-project/bunraku/internal/account"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// resolveStdlib adds the facts that the module stdlib brings, which many other modules read.
+func resolveStdlib(ctx context.Context, m *machine, facts *value.Hash) {
+	root, _ := account.Users().Find(ctx, "root")
+	first := func(pairs ...string) string {
+		for i := 0; i < len(pairs); i += 2 {
+			if m.has(pairs[i]) {
+				return pairs[i+1]
+			}
+		}
+		return ""
+	}
+	service := first("/run/systemd/system", "systemd", "/usr/sbin/update-rc.d", "debian", "/sbin/chkconfig", "redhat",
+		"/sbin/openrc", "openrc", "/etc/init.d", "init")
+	putTexts(facts, "root_home", cmp.Or(root.Home, "/root"), "service_provider", cmp.Or(service, "base"),
+		"package_provider", first("/etc/debian_version", "apt", "/usr/bin/zypper", "zypper", "/usr/bin/dnf", "dnf", "/usr/bin/yum", "yum", "/usr/bin/rpm", "rpm"),
+		// Modules keep their own working files below this.
+		"puppet_vardir", cmp.Or(m.varDir, "/var/lib/bunraku"),
+		"puppet_environmentpath", "/etc/puppetlabs/code/environments", "puppet_server", "puppet")
+	facts.Put("is_pe", value.Boolean(false))
+}

@@ -1,0 +1,132 @@
+package core
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+const (
+	sectorSize = 512
+	// A dead network file system must not hold the facts up for longer than this.
+	statLimit = 2 * time.Second
+)
+
+func resolveDisks(ctx context.Context, m *machine, facts *value.Hash) {
+	disks, partitions := value.NewHash(2), value.NewHash(4)
+	partition := func(device, dir string) *value.Hash {
+		details := putSize(value.NewHash(8), "size", number(m.read(dir+"/size"))*sectorSize)
+		partitions.Put(device, details)
+		return details
+	}
+	devices := m.list("/sys/block")
+	for _, name := range devices {
+		switch dir := "/sys/block/" + name; {
+		case m.has(dir + "/device"):
+			disks.Put(name, describeDisk(m, dir))
+			for _, child := range m.list(dir) {
+				if strings.HasPrefix(child, name) {
+					partition("/dev/"+child, dir+"/"+child)
+				}
+			}
+		case m.has(dir + "/dm"):
+			partition("/dev/mapper/"+cmp.Or(m.read(dir+"/dm/name"), name), dir)
+		case m.has(dir + "/loop"):
+			putTexts(partition("/dev/"+name, dir), "backing_file", m.read(dir+"/loop/backing_file"))
+		}
+	}
+	if putHash(facts, "disks", disks); len(devices) > 0 {
+		describePartitions(ctx, m, partitions)
+		facts.Put("partitions", partitions)
+	}
+}
+
+func describeDisk(m *machine, dir string) *value.Hash {
+	// udev knows the identifiers of more kinds of disk than the kernel shows.
+	udev := settings(strings.ReplaceAll(m.read("/run/udev/data/b"+m.read(dir+"/dev")), "E:", ""))
+	disk := texts("model", m.read(dir+"/device/model"), "serial", cmp.Or(udev["ID_SERIAL_SHORT"], m.read(dir+"/device/serial")))
+	putTexts(putSize(disk, "size", number(m.read(dir+"/size"))*sectorSize),
+		"type", map[string]string{"0": "ssd", "1": "hdd"}[m.read(dir+"/queue/rotational")],
+		"vendor", m.read(dir+"/device/vendor"), "wwn", cmp.Or(udev["ID_WWN_WITH_EXTENSION"], udev["ID_WWN"]))
+	return disk
+}
+
+func describePartitions(ctx context.Context, m *machine, partitions *value.Hash) {
+	if partitions.Len() == 0 {
+		return
+	}
+	for block := range strings.SplitSeq(m.run(ctx, "blkid", "-o", "export"), "\n\n") {
+		about := settings(strings.ReplaceAll(block, `\ `, " "))
+		if details, known := partitions.Lookup(about["DEVNAME"]); known {
+			putTexts(details.(*value.Hash), "filesystem", about["TYPE"], "label", about["LABEL"],
+				"partlabel", about["PARTLABEL"], "partuuid", about["PARTUUID"], "uuid", about["UUID"])
+		}
+	}
+	for _, mount := range mounts(m) {
+		if details, known := partitions.Lookup(mount.device); known && value.IsUndef(Dig(details.(*value.Hash), "mount")) {
+			putTexts(details.(*value.Hash), "mount", mount.path)
+		}
+	}
+}
+
+type mount struct{ device, path, filesystem, options string }
+
+// mounts leaves out the kernel's own file systems, and those that looking at would mount.
+func mounts(m *machine) []mount {
+	var all []mount
+	for line := range strings.Lines(m.read("/proc/self/mounts")) {
+		words := strings.Fields(line)
+		if len(words) < 4 || words[2] == "autofs" || words[2] != "tmpfs" && (strings.HasPrefix(words[1], "/proc") || strings.HasPrefix(words[1], "/sys")) {
+			continue
+		}
+		if words[0] == "/dev/root" {
+			if named := settings(strings.ReplaceAll(m.read("/proc/cmdline"), " ", "\n"))["root"]; strings.HasPrefix(named, "/") {
+				words[0] = named
+			}
+		}
+		all = append(all, mount{words[0], strings.ReplaceAll(words[1], `\040`, " "), words[2], words[3]})
+	}
+	return all
+}
+
+type space struct{ size, used, available int64 }
+
+func resolveMountpoints(ctx context.Context, m *machine, facts *value.Hash) {
+	ctx, cancel := context.WithTimeout(ctx, statLimit)
+	defer cancel()
+	all := mounts(m)
+	answers := make([]chan space, len(all))
+	for i, mount := range all {
+		answers[i] = make(chan space, 1)
+		go func() { answers[i] <- spaceOf(m.root + mount.path) }()
+	}
+	points := value.NewHash(len(all))
+	for i, mount := range all {
+		var s space
+		select {
+		case s = <-answers[i]:
+		case <-ctx.Done():
+			if len(answers[i]) > 0 {
+				s = <-answers[i]
+			}
+		}
+		point := putSize(value.NewHash(10), "available", s.available).Put("capacity", capacity(s.used, s.used+s.available))
+		putTexts(point, "device", mount.device, "filesystem", mount.filesystem)
+		point.Put("options", value.Strings(strings.Split(mount.options, ",")...))
+		points.Put(mount.path, putSize(putSize(point, "size", s.size), "used", s.used))
+	}
+	putHash(facts, "mountpoints", points)
+
+	var filesystems []string
+	for line := range strings.Lines(m.read("/proc/filesystems")) {
+		if words := strings.Fields(line); len(words) == 1 && words[0] != "fuseblk" {
+			filesystems = append(filesystems, words[0])
+		}
+	}
+	slices.Sort(filesystems)
+	putTexts(facts, "filesystems", strings.Join(filesystems, ","))
+}

@@ -1,0 +1,102 @@
+package core
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+func resolveMemory(_ context.Context, m *machine, facts *value.Hash) {
+	sizes := map[string]int64{}
+	for line := range strings.Lines(m.read("/proc/meminfo")) {
+		if words := strings.Fields(line); len(words) > 1 {
+			sizes[strings.TrimSuffix(words[0], ":")] = number(words[1]) << 10
+		}
+	}
+	available, reported := sizes["MemAvailable"]
+	if !reported {
+		available = sizes["MemFree"] + sizes["Buffers"] + sizes["Cached"]
+	}
+	memory := value.NewHash(2)
+	for _, part := range []struct {
+		name             string
+		total, available int64
+	}{{"swap", sizes["SwapTotal"], sizes["SwapFree"]}, {"system", sizes["MemTotal"], available}} {
+		if used := part.total - part.available; part.total > 0 {
+			usage := putSize(value.NewHash(7), "available", part.available).Put("capacity", capacity(used, part.total))
+			memory.Put(part.name, putSize(putSize(usage, "total", part.total), "used", used))
+		}
+	}
+	putHash(facts, "memory", memory)
+}
+
+func resolveProcessors(ctx context.Context, m *machine, facts *value.Hash) {
+	count, megahertz, models, sockets := 0, 0.0, value.Array{}, map[string]bool{}
+	for line := range strings.Lines(m.read("/proc/cpuinfo")) {
+		name, text, _ := strings.Cut(line, ":")
+		switch text = strings.TrimSpace(text); strings.TrimSpace(name) {
+		case "processor":
+			count++
+			sockets[m.read("/sys/devices/system/cpu/cpu"+text+"/topology/physical_package_id")] = true
+		case "model name", "cpu":
+			models = append(models, value.String(text))
+		case "cpu MHz", "clock":
+			megahertz, _ = strconv.ParseFloat(strings.TrimSuffix(text, "MHz"), 64)
+		}
+	}
+	if count == 0 {
+		return
+	}
+	threads := max(1, listLength(m.read("/sys/devices/system/cpu/cpu0/topology/thread_siblings_list")))
+	processors := value.NewHash(7).Put("cores", value.Integer(count/len(sockets)/threads)).Put("count", value.Integer(count))
+	putTexts(processors, "isa", m.run(ctx, "uname", "-p"))
+	processors.Put("models", models).Put("physicalcount", value.Integer(len(sockets)))
+	if whole := float64(int(megahertz)); whole >= 1000 {
+		putTexts(processors, "speed", fmt.Sprintf("%.2f GHz", whole/1000))
+	} else if whole > 0 {
+		putTexts(processors, "speed", fmt.Sprintf("%.2f MHz", whole))
+	}
+	facts.Put("processors", processors.Put("threads", value.Integer(threads)))
+}
+
+// listLength counts the numbers in one of the kernel's lists, such as 0-3,8.
+func listLength(list string) (length int) {
+	for part := range strings.FieldsFuncSeq(list, func(c rune) bool { return c == ',' }) {
+		length++
+		if first, last, isRange := strings.Cut(part, "-"); isRange {
+			length += int(number(last) - number(first))
+		}
+	}
+	return length
+}
+
+func resolveUptime(_ context.Context, m *machine, facts *value.Hash) {
+	if whole, _, found := strings.Cut(m.read("/proc/uptime"), "."); found {
+		seconds := number(whole)
+		days, text := seconds/86400, fmt.Sprintf("%d:%02d hours", seconds/3600, seconds/60%60)
+		if days == 1 {
+			text = "1 day"
+		} else if days > 1 {
+			text = fmt.Sprint(days, " days")
+		}
+		facts.Put("system_uptime", value.NewHash(4).Put("days", value.Integer(days)).Put("hours", value.Integer(seconds/3600)).
+			Put("seconds", value.Integer(seconds)).Put("uptime", value.String(text)))
+	}
+	var one, five, fifteen float64
+	if _, err := fmt.Sscan(m.read("/proc/loadavg"), &one, &five, &fifteen); err == nil {
+		facts.Put("load_averages", value.NewHash(3).Put("15m", value.Float(fifteen)).Put("1m", value.Float(one)).Put("5m", value.Float(five)))
+	}
+	zone, _ := time.Now().Zone()
+	putTexts(facts, "timezone", zone)
+	facts.Put("fips_enabled", value.Boolean(m.read("/proc/sys/crypto/fips_enabled") == "1"))
+}
+
+func resolveAugeas(ctx context.Context, m *machine, facts *value.Hash) {
+	if words := strings.Fields(m.run(ctx, "augparse", "--version")); len(words) > 1 && words[0] == "augparse" {
+		facts.Put("augeas", texts("version", words[1]))
+	}
+}

@@ -1,0 +1,105 @@
+package core
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+func resolveDMI(_ context.Context, m *machine, facts *value.Hash) {
+	dmi := value.NewHash(5)
+	putHash(dmi, "bios", texts("release_date", m.dmi("bios_date"), "vendor", m.dmi("bios_vendor"), "version", m.dmi("bios_version")))
+	putHash(dmi, "board", texts("asset_tag", m.dmi("board_asset_tag"), "manufacturer", m.dmi("board_vendor"),
+		"product", m.dmi("board_name"), "serial_number", m.dmi("board_serial")))
+	putHash(dmi, "chassis", texts("asset_tag", m.dmi("chassis_asset_tag"), "type", chassisType(number(m.dmi("chassis_type")))))
+	putTexts(dmi, "manufacturer", m.dmi("sys_vendor"))
+	putHash(dmi, "product", texts("name", m.dmi("product_name"), "serial_number", m.dmi("product_serial"), "uuid", m.dmi("product_uuid")))
+	putHash(facts, "dmi", dmi)
+}
+
+func (m *machine) dmi(name string) string {
+	return strings.ToValidUTF8(m.read("/sys/class/dmi/id/"+name), "\uFFFD")
+}
+
+// chassisType names one of the numbers of SMBIOS.
+func chassisType(code int64) string {
+	names := strings.Split(",Other,,Desktop,Low Profile Desktop,Pizza Box,Mini Tower,Tower,Portable,Laptop,Notebook,Hand Held,"+
+		"Docking Station,All in One,Sub Notebook,Space-Saving,Lunch Box,Main System Chassis,Expansion Chassis,SubChassis,"+
+		"Bus Expansion Chassis,Peripheral Chassis,Storage Chassis,Rack Mount Chassis,Sealed-Case PC,Multi-system,CompactPCI,"+
+		"AdvancedTCA,Blade,Blade Enclosure,Tablet,Convertible,Detachable", ",")
+	if code < 0 || code >= int64(len(names)) {
+		return ""
+	}
+	return names[code]
+}
+
+// recognise takes signs and names in turn, and returns the name of the first sign that text holds.
+func recognise(text string, pairs ...string) string {
+	for pair := range slices.Chunk(pairs, 2) {
+		if strings.Contains(text, pair[0]) {
+			return pair[1]
+		}
+	}
+	return ""
+}
+
+func resolveVirtual(ctx context.Context, m *machine, facts *value.Hash) {
+	hypervisors := value.NewHash(2)
+	container, about := findContainer(m)
+	if container != "" {
+		hypervisors.Put(container, about)
+	}
+	hypervisor := findHypervisor(ctx, m)
+	switch hypervisor {
+	case "kvm", "gce":
+		about := value.NewHash(1)
+		if cloud := recognise(m.dmi("sys_vendor"), "Google", "google", "OpenStack", "openstack", "Amazon", "amazon"); cloud != "" {
+			about.Put(cloud, value.Boolean(true))
+		}
+		hypervisors.Put("kvm", about)
+	case "xen0", "xenu", "xenhvm":
+		hypervisors.Put("xen", texts("context", cmp.Or(recognise(hypervisor, "hvm", "hvm"), "pv")).Put("privileged", value.Boolean(hypervisor == "xen0")))
+	case "vmware", "virtualbox", "hyperv":
+		hypervisors.Put(hypervisor, value.NewHash(0))
+	}
+	putHash(facts, "hypervisors", hypervisors)
+	name := cmp.Or(container, hypervisor, "physical")
+	facts.Put("virtual", value.String(name)).Put("is_virtual", value.Boolean(name != "physical" && name != "xen0" && name != "openvzhn"))
+}
+
+func findContainer(m *machine) (string, *value.Hash) {
+	environment := m.read("/proc/1/environ")
+	_, dockerID, inDocker := strings.Cut(m.read("/proc/1/cgroup"), "docker/")
+	dockerID, _, _ = strings.Cut(dockerID, "\n")
+	switch name := recognise(environment, "container=lxc", "lxc", "container=systemd-nspawn", "systemd_nspawn", "container=podman", "podman"); {
+	case name == "systemd_nspawn":
+		return name, texts("id", m.read("/etc/machine-id"))
+	case name == "" && inDocker:
+		return "docker", texts("id", dockerID)
+	default:
+		return name, value.NewHash(0)
+	}
+}
+
+// findHypervisor asks programs, which is slow, only if the firmware does not say.
+func findHypervisor(ctx context.Context, m *machine) string {
+	name := cmp.Or(
+		recognise(m.dmi("bios_vendor"), "Google", "gce", "Amazon EC2", "kvm"),
+		recognise(m.dmi("product_name"), "VMware", "vmware", "VirtualBox", "virtualbox", "Parallels", "parallels", "KVM", "kvm", "OpenStack", "kvm",
+			"Virtual Machine", "hyperv", "RHEV Hypervisor", "rhev", "oVirt Node", "ovirt", "HVM domU", "xenhvm", "Bochs", "bochs", "BHYVE", "bhyve"),
+		recognise(m.dmi("sys_vendor"), "QEMU", "kvm"),
+		recognise(m.read("/proc/xen/capabilities"), "control_d", "xen0"),
+		recognise(m.read("/sys/hypervisor/type"), "xen", "xenu"),
+	)
+	if name == "" && m.has("/proc/vz") && !m.has("/proc/lve/list") {
+		return cmp.Or(recognise(m.read("/proc/self/status"), "envID:\t0\n", "openvzhn"), "openvzve")
+	}
+	if name == "" && strings.Contains(m.read("/proc/cpuinfo"), " hypervisor") {
+		name = recognise(m.run(ctx, "virt-what")+m.run(ctx, "lspci"), "kvm", "kvm", "Virtio", "kvm", "vmware", "vmware", "VMware", "vmware",
+			"hyperv", "hyperv", "Hyper-V", "hyperv", "virtualbox", "virtualbox", "VirtualBox", "virtualbox")
+	}
+	return name
+}
