@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -23,9 +22,6 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/providers"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
-
-// gcPercent is high because the process is brief, and nearly all that it allocates lives to the end.
-const gcPercent = 600
 
 // applyFlags are the settings of one local run.
 type applyFlags struct {
@@ -78,9 +74,7 @@ func (f *applyFlags) register(flags *pflag.FlagSet) {
 
 func (f *applyFlags) apply(cmd *cobra.Command, args []string) error {
 	ctx := cmd.Context()
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
+	collectRarely()
 	if f.test {
 		f.environment.verbose, f.detailedExitCodes, f.run.ShowDiff = true, true, true
 	}

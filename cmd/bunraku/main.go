@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -66,4 +67,11 @@ func newRootCommand() *cobra.Command {
 		newWatchCommand(),
 	)
 	return root
+}
+
+// collectRarely suits a brief process, in which nearly all that is allocated lives to the end.
+func collectRarely() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(600)
+	}
 }

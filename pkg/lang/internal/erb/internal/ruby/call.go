@@ -38,6 +38,11 @@ func endsInKeywords(args []parse.Node) bool {
 
 func (in *interp) evalCall(node *parse.Call, e *env) object {
 	c := &call{interp: in, self: wrapper{}, name: node.Name, keywords: endsInKeywords(node.Args)}
+	if in.readsOneVariable(node, e) {
+		c.args = in.list(node.Args, e)
+		c.self, in.at = c.variableAlone(c.args), node.Offset()
+		return c.dispatch()
+	}
 	if node.Receiver != nil {
 		if c.self = in.eval(node.Receiver, e); c.self == nil && node.Safe {
 			return nil

@@ -2,6 +2,7 @@ package ruby
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
@@ -118,9 +119,7 @@ func (c *call) scopeMethod() object {
 	case "to_hash":
 		all := &hash{}
 		for name, v := range c.scope.VisibleVariables().All() {
-			if !value.IsUndef(v) {
-				c.store(all, c.str(name.String()), c.fromVariable(name.String(), v))
-			}
+			c.storeVariable(all, name.String(), v)
 		}
 		return all
 	case "call_function":
@@ -226,4 +225,32 @@ func (b blockForPuppet) Arity() (least, most int) {
 		return 1, 1
 	}
 	return b.block.code.Required, len(b.block.code.Positional)
+}
+
+func (in *interp) storeVariable(h *hash, name string, v value.Value) {
+	if !value.IsUndef(v) {
+		in.store(h, in.str(name), in.fromVariable(name, v))
+	}
+}
+
+// readsOneVariable recognises scope.to_hash[name] and its like, which templates
+// do in loops, and for which copying every variable would be a waste.
+func (in *interp) readsOneVariable(node *parse.Call, e *env) bool {
+	toHash, ok := node.Receiver.(*parse.Call)
+	if !ok || toHash.Name != "to_hash" || len(toHash.Args) > 0 || len(node.Args) != 1 || node.Block != nil || node.BlockArg != nil {
+		return false
+	}
+	owner, ok := toHash.Receiver.(*parse.Call)
+	return ok && owner.Bare && owner.Name == "scope" && slices.Contains([]string{"[]", "has_key?", "key?", "include?"}, node.Name) &&
+		is[scopeObject](in.eval(owner, e))
+}
+
+// variableAlone is the part of scope.to_hash whose key is the first argument.
+func (in *interp) variableAlone(args []object) *hash {
+	part := &hash{}
+	if name, ok := append(slices.Clip(args), nil)[0].(*str); ok && !strings.Contains(name.text, "::") {
+		v, _ := in.scope.Variable(name.text)
+		in.storeVariable(part, name.text, v)
+	}
+	return part
 }
