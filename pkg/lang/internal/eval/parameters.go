@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
@@ -105,11 +106,32 @@ func (s *scope) checkParameters() error {
 		}
 		fault, err := s.mismatch(parameter.Type, v)
 		if err != nil {
-			return err
+			return s.alsoInMainClass(err)
 		}
 		if fault != "" {
 			return diag.Errorf(r.pos, "parameter $%s of %s %s", parameter.Name, r.ref, fault)
 		}
 	}
 	return nil
+}
+
+// alsoInMainClass adds, to an error in a parameter's type, the first such error of the module's main class.
+// Puppet stops there, since it reads init.pp with any file of a module and resolves types as it reads.
+// Doing so only after a failure names the same place, and costs a good compile nothing.
+func (s *scope) alsoInMainClass(err error) error {
+	definition := s.container.kind.definition
+	main, _ := s.loader.Definition(definition.Module)
+	located, ok := errors.AsType[*diag.Error](err)
+	if !ok || main == nil || main == definition {
+		return err
+	}
+	for _, parameter := range main.Parameters {
+		_, other := s.mismatch(parameter.Type, value.Undef{})
+		if other, ok := errors.AsType[*diag.Error](other); ok {
+			both := *located
+			both.Message += " (and " + other.Location.String() + ": " + other.Message + ")"
+			return &both
+		}
+	}
+	return err
 }
