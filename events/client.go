@@ -165,7 +165,7 @@ func (c *Client) overflow(ctx context.Context, digest string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	kv, err := js.KeyValue(ctx, BucketReports)
+	kv, err := js.KeyValue(ctx, blob.ReportsBucket)
 	if err != nil {
 		return nil, err
 	}

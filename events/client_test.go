@@ -20,7 +20,7 @@ func TestSubscriptionGivesEachEventOnceAndInOrder(t *testing.T) {
 	client := events.NewClient(conn)
 	var dropped []error
 	client.OnError = func(err error) { dropped = append(dropped, err) }
-	sub, err := client.Subscribe(events.Filter{Nodes: []string{"example.com"}})
+	sub, err := client.Subscribe(b.Ctx, events.Filter{Nodes: []string{"example.com"}})
 	bustest.Check(t, err)
 
 	send := func(id string, typ events.Type, subject string) {

@@ -7,6 +7,7 @@
 // process every report ([Client.ConsumeReports]).
 //
 // Within a version of an event type, fields are only added. A reader must
-// ignore fields and event types that it does not know. Text in an event may
-// come from a managed node: escape it before showing it anywhere.
+// ignore fields and event types that it does not know, and expect new values of
+// a [Status], an [Outcome], a [ChangeStatus], a level or a rule. Text in an event
+// may come from a managed node: escape it before showing it anywhere.
 package events

@@ -1,6 +1,7 @@
 package events_test
 
 import (
+	"errors"
 	"reflect"
 	"strings"
 	"testing"
@@ -72,6 +73,17 @@ func TestTheSubjectNamesTheNode(t *testing.T) {
 		if _, err := events.DecodeMessage(subject, []byte(body)); err == nil {
 			t.Errorf("%s was accepted", subject)
 		}
+	}
+}
+
+func TestANewerAgentsEventPassesUnderItsNode(t *testing.T) {
+	body := strings.Replace(wire, "resource.changed", "resource.invented", 1)
+	e, err := events.DecodeMessage("bunraku.progress.db", []byte(body))
+	if err != nil || e.Node != "db" || e.Source != events.NodeSource("db") || e.Sequence != 12 {
+		t.Fatalf("got %+v, %v", e, err)
+	}
+	if _, err := e.Payload(); !errors.Is(err, events.ErrUnknownType) {
+		t.Errorf("its payload gave %v", err)
 	}
 }
 

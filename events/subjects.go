@@ -32,8 +32,6 @@ const (
 	StreamProgress = "BUNRAKU_PROGRESS"
 	// StreamRecord holds the record, on disk, for the retention period.
 	StreamRecord = "BUNRAKU_EVENTS"
-	// BucketReports holds the reports that are too large for one message.
-	BucketReports = "BUNRAKU_REPORTS"
 )
 
 // ProgressSubject is where a node's agent sends every event of a run, in order
@@ -65,13 +63,14 @@ func CheckNode(name string) error {
 
 // DecodeMessage decodes a message of a progress or record subject. It takes the
 // event's node from the subject, which a sender cannot choose freely, and
-// refuses an event that does not belong on that subject.
+// refuses an event that does not belong on that subject. A type that this version
+// does not know passes, since a newer agent may send it.
 func DecodeMessage(subject string, body []byte) (Event, error) {
 	e, err := Decode(body)
 	if err != nil {
 		return Event{}, err
 	}
-	if node, ok := strings.CutPrefix(subject, progressPrefix); ok && e.Type.FromAgent() {
+	if node, ok := strings.CutPrefix(subject, progressPrefix); ok && (e.Type.FromAgent() || !e.Type.known()) {
 		e.Node, e.Source = node, NodeSource(node)
 		return e, CheckNode(node)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/nats-io/nats.go"
 )
@@ -15,6 +16,8 @@ const (
 	subscriptionBacklog = 1 << 18
 	// rememberedEvents is how many of the latest events a second copy is known by.
 	rememberedEvents = 1 << 16
+	// subscribeTimeout is how long the server may take to confirm a subscription.
+	subscribeTimeout = 30 * time.Second
 )
 
 // Filter selects events. The zero value selects all.
@@ -57,7 +60,8 @@ type Subscription struct {
 type eventKey struct{ source, id string }
 
 // Subscribe starts a subscription. Every event sent after it returns is seen.
-func (c *Client) Subscribe(filter Filter) (*Subscription, error) {
+// The context covers only the start.
+func (c *Client) Subscribe(ctx context.Context, filter Filter) (*Subscription, error) {
 	subjects, err := filter.subjects()
 	if err != nil {
 		return nil, err
@@ -76,7 +80,9 @@ func (c *Client) Subscribe(filter Filter) (*Subscription, error) {
 		}
 		s.subs = append(s.subs, sub)
 	}
-	if err := c.conn.Flush(); err != nil {
+	ctx, cancel := context.WithTimeout(ctx, subscribeTimeout)
+	defer cancel()
+	if err := c.conn.FlushWithContext(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil

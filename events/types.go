@@ -106,6 +106,8 @@ func (t Type) Name() string {
 	return name
 }
 
+func (t Type) known() bool { return t.kind().decode != nil }
+
 // FromAgent reports whether agents send events of this type, as progress.
 func (t Type) FromAgent() bool { return t.kind().fromAgent }
 

@@ -150,7 +150,7 @@ func (f *devFlags) run(ctx context.Context, out *eventOutput) (err error) {
 	if err != nil {
 		return err
 	}
-	client, sub, err := out.subscribe(conn, events.Filter{})
+	client, sub, err := out.subscribe(ctx, conn, events.Filter{})
 	if err != nil {
 		return err
 	}

@@ -47,7 +47,7 @@ func watch(ctx context.Context, url string, filter events.Filter, out *eventOutp
 		return err
 	}
 	defer conn.Close()
-	_, sub, err := out.subscribe(conn, filter)
+	_, sub, err := out.subscribe(ctx, conn, filter)
 	if err != nil {
 		return err
 	}
@@ -84,10 +84,10 @@ func newEventOutput(cmd *cobra.Command, asJSON bool, level zerolog.Level) *event
 	return out
 }
 
-func (o *eventOutput) subscribe(conn *nats.Conn, filter events.Filter) (*events.Client, *events.Subscription, error) {
+func (o *eventOutput) subscribe(ctx context.Context, conn *nats.Conn, filter events.Filter) (*events.Client, *events.Subscription, error) {
 	client := events.NewClient(conn)
 	client.OnError = func(err error) { o.log.Warn().Err(err).Msg("watching the bus") }
-	sub, err := client.Subscribe(filter)
+	sub, err := client.Subscribe(ctx, filter)
 	return client, sub, err
 }
 

@@ -153,7 +153,7 @@ func TestAReplyGoesOnlyToAnInbox(t *testing.T) {
 func TestNewerFormatsAreRefused(t *testing.T) {
 	b := bustest.Start(t)
 	js := b.Service("test").JetStream
-	_, err := js.CreateKeyValue(b.Ctx, jetstream.KeyValueConfig{Bucket: events.BucketReports, Metadata: map[string]string{"bunraku.format": "2"}})
+	_, err := js.CreateKeyValue(b.Ctx, jetstream.KeyValueConfig{Bucket: blob.ReportsBucket, Metadata: map[string]string{"bunraku.format": "2"}})
 	bustest.Check(t, err)
 	if _, err := bus.Reports.Open(b.Ctx, js); err == nil || !strings.Contains(err.Error(), "is in format 2") {
 		t.Errorf("a newer bucket: %v", err)

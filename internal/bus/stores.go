@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus/blob"
 )
 
 const (
@@ -39,7 +40,7 @@ var (
 	Backups     = Bucket{"BUNRAKU_BACKUPS", "bucket: the index of backups", 0}
 	TicketKeys  = Bucket{"BUNRAKU_TICKET_KEYS", "bucket: the key that signs tickets for content", 0}
 	// A large report is written before its event, and must outlive it.
-	Reports    = Bucket{events.BucketReports, "reporter: reports too large for one message", Retention + 24*time.Hour}
+	Reports    = Bucket{blob.ReportsBucket, "reporter: reports too large for one message", Retention + 24*time.Hour}
 	RecentRuns = Bucket{"BUNRAKU_REPORTED", "reporter: the runs whose report is stored", 24 * time.Hour}
 
 	staging = Bucket{"BUNRAKU_STAGING", "any service: large bodies on their way to or from a caller", 15 * time.Minute}

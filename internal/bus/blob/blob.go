@@ -25,6 +25,10 @@ import (
 // headers under NATS's default limit of 1 MiB a message.
 const ChunkSize = 512 << 10
 
+// ReportsBucket holds the reports that are too large for one message. The
+// reporter writes it, and the client in package events reads it.
+const ReportsBucket = "BUNRAKU_REPORTS"
+
 const formatVersion = 1
 
 var (

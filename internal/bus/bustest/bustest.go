@@ -84,7 +84,7 @@ func (b *Bus) Service(name string) *bus.Service {
 // Subscribe starts watching every event.
 func (b *Bus) Subscribe() *events.Subscription {
 	b.t.Helper()
-	sub, err := events.NewClient(b.Connect("watcher")).Subscribe(events.Filter{})
+	sub, err := events.NewClient(b.Connect("watcher")).Subscribe(b.Ctx, events.Filter{})
 	Check(b.t, err)
 	return sub
 }
