@@ -65,7 +65,12 @@ func New(t Type, source string, payload any) (Event, error) {
 // Decode parses and validates a CloudEvent in structured JSON.
 func Decode(body []byte) (Event, error) {
 	var e Event
-	if err := json.Unmarshal(body, &e); err != nil {
+	// json.Unmarshal would scan the body once more to find where it ends.
+	decode := e.UnmarshalJSON
+	if !json.Valid(body) {
+		decode = func(body []byte) error { return json.Unmarshal(body, &e) } // says what is wrong
+	}
+	if err := decode(body); err != nil {
 		return Event{}, fmt.Errorf("not a CloudEvent: %w", err)
 	}
 	return e, nil
@@ -129,7 +134,9 @@ func (e *Event) UnmarshalJSON(body []byte) error {
 	if version := ce.SpecVersion(); version != cloudevent.CloudEventsVersionV1 {
 		return fmt.Errorf("specversion is %s, not 1.0", version)
 	}
-	if len(ce.Data()) > 0 && !json.Valid(ce.Data()) {
+	// Data that is inline JSON was checked with the rest of the body.
+	inline := !ce.DataBase64 && ce.DataContentType() == cloudevent.ApplicationJSON
+	if len(ce.Data()) > 0 && !inline && !json.Valid(ce.Data()) {
 		return errors.New("data is not JSON")
 	}
 	*e = Event{

@@ -43,9 +43,11 @@ func TestDecodeRefuses(t *testing.T) {
 		`{"nodes":["a"]}`:       "specversion",
 		`{"specversion":"1.0"}`: "id: MUST be a non-empty string; source: REQUIRED; type:",
 		`{"specversion":"0.3","id":"1","source":"/s","type":"t"}`: "not 1.0",
-		head + `} trailing`:                                      "not a CloudEvent",
-		head + `,"sequence":"first"}`:                            "not a number",
-		head + `,"datacontenttype":"text/plain","data":"words"}`: "data is not JSON",
+		head + `} trailing`: "not a CloudEvent",
+		head + `,"datacontenttype":"application/json","data_base64":"ew=="}`: "data is not JSON",
+		head + `,"datacontenttype":"application/json","data":{"a":}}`:        "not a CloudEvent",
+		head + `,"sequence":"first"}`:                                        "not a number",
+		head + `,"datacontenttype":"text/plain","data":"words"}`:             "data is not JSON",
 	} {
 		if _, err := events.Decode([]byte(body)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", body, err, want)
@@ -95,6 +97,14 @@ func TestCheckNode(t *testing.T) {
 	} {
 		if err := events.CheckNode(name); (err == nil) != valid {
 			t.Errorf("%q: %v", name, err)
+		}
+	}
+}
+
+func BenchmarkDecode(b *testing.B) {
+	for b.Loop() {
+		if _, err := events.Decode([]byte(wire)); err != nil {
+			b.Fatal(err)
 		}
 	}
 }
