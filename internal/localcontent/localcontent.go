@@ -8,12 +8,28 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 	"syscall"
 
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
+
+// ParseAddress splits an address such as puppet://server/modules/ntp/ntp.conf into
+// its scheme, in lower case, and its cleaned path, which is empty unless it is
+// absolute. As in Puppet, "%" is no escape.
+func ParseAddress(address string) (scheme, cleaned string) {
+	scheme, rest, _ := strings.Cut(address, ":")
+	if server, hasServer := strings.CutPrefix(rest, "//"); hasServer {
+		_, rest, _ = strings.Cut(server, "/")
+		rest = "/" + rest
+	}
+	if path.IsAbs(rest) {
+		cleaned = path.Clean(rest)
+	}
+	return strings.ToLower(scheme), cleaned
+}
 
 // Source is a [resource.ContentSource]. It gives the file behind a path.
 type Source func(path string) (string, error)

@@ -58,8 +58,8 @@ func (s *sources) addValue(v value.Value) {
 	case value.Sensitive:
 		s.addValue(v.Unwrap())
 	case value.String:
-		if name, ok := sourcePath(string(v)); ok {
-			s.add(name)
+		if scheme, name := localcontent.ParseAddress(string(v)); scheme == "puppet" && name != "" {
+			s.add(name[1:])
 		}
 	}
 }
@@ -149,14 +149,4 @@ func reason(err error) string {
 		err = inPath.Err
 	}
 	return err.Error()
-}
-
-// sourcePath returns the path under which an agent will look for a puppet:
-// address. As in Puppet, "%" is no escape.
-func sourcePath(address string) (string, bool) {
-	scheme, rest, _ := strings.Cut(address, ":")
-	if server, hasServer := strings.CutPrefix(rest, "//"); hasServer {
-		_, rest, _ = strings.Cut(server, "/")
-	}
-	return path.Clean("/" + rest)[1:], strings.EqualFold(scheme, "puppet")
 }

@@ -41,16 +41,11 @@ func (p *provider) parseSource(address string) (source, bool) {
 	if filepath.IsAbs(address) {
 		return source{address: address, files: localcontent.Files(), path: filepath.Clean(address)}, true
 	}
-	scheme, rest, _ := strings.Cut(address, ":")
-	if server, hasServer := strings.CutPrefix(rest, "//"); hasServer {
-		_, rest, _ = strings.Cut(server, "/")
-		rest = "/" + rest
-	}
-	switch strings.ToLower(scheme) {
+	switch scheme, name := localcontent.ParseAddress(address); scheme {
 	case "file":
-		return source{address: address, files: localcontent.Files(), path: filepath.Clean(rest)}, path.IsAbs(rest)
+		return source{address: address, files: localcontent.Files(), path: filepath.FromSlash(name)}, name != ""
 	case "puppet":
-		return source{address: address, files: p.Content, path: strings.TrimPrefix(path.Clean(rest), "/")}, path.IsAbs(rest)
+		return source{address: address, files: p.Content, path: strings.TrimPrefix(name, "/")}, name != ""
 	case "http", "https":
 		if web, err := url.Parse(address); err == nil && web.Host != "" {
 			shown := url.URL{Scheme: web.Scheme, Host: web.Host, Path: web.Path}
