@@ -18,6 +18,7 @@ import (
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/providers"
+	"github.com/bunraku-project/bunraku/pkg/value"
 	"github.com/bunraku-project/bunraku/services/reporter"
 )
 
@@ -124,6 +125,14 @@ func (f *devFlags) run(ctx context.Context, out *eventOutput) (err error) {
 
 	cfg := f.Config
 	cfg.Log = out.log
+	cfg.Facts = func(ctx context.Context, varDir string) (*value.Hash, error) {
+		// The compiler is the one to report an environment that does not open.
+		var modules map[string]string
+		if env, err := lang.OpenEnvironment(f.Environment); err == nil {
+			modules = env.ModuleDirs()
+		}
+		return (&gatherFlags{legacy: true}).gather(ctx, modules, varDir, out.stderr)
+	}
 	if cfg.Scratch = cfg.StateDir == ""; cfg.Scratch {
 		if cfg.StateDir, err = os.MkdirTemp("", "bunraku-dev-"); err != nil {
 			return err

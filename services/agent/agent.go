@@ -17,6 +17,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -41,6 +42,9 @@ type Config struct {
 	Types []resource.Type
 	// Facts gathers the node's facts, once for each run.
 	Facts func(context.Context) (*value.Hash, error)
+	// Functions is the code in which the functions of Deferred values are looked
+	// for, afresh for each run. By default only the built-in ones are known.
+	Functions lang.Options
 	// ForceNoop has every run change nothing, whatever its request and its resources say.
 	ForceNoop bool
 	// ShowDiff puts the changes to files that are not secret in events.

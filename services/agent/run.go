@@ -77,10 +77,9 @@ func (a *Agent) converge(ctx context.Context, run *runevents.Run, ids bus.Run, n
 	return nil
 }
 
-// resolver calls the functions of Deferred values. A node has no modules, so it
-// knows only those that are built in.
+// resolver calls the functions of Deferred values.
 func (a *Agent) resolver(facts *value.Hash) func(context.Context, value.Deferred) (value.Value, error) {
-	open := sync.OnceValues(func() (*lang.Environment, error) { return lang.OpenEnvironment(lang.Options{}) })
+	open := sync.OnceValues(func() (*lang.Environment, error) { return lang.OpenEnvironment(a.cfg.Functions) })
 	return func(ctx context.Context, call value.Deferred) (value.Value, error) {
 		environment, err := open()
 		if err != nil {

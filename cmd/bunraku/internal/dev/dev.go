@@ -6,6 +6,7 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
@@ -13,6 +14,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/bus/embedded"
 	"github.com/bunraku-project/bunraku/pkg/lang"
+	"github.com/bunraku-project/bunraku/pkg/value"
 	"github.com/bunraku-project/bunraku/services/bucket"
 	"github.com/bunraku-project/bunraku/services/compiler"
 	"github.com/bunraku-project/bunraku/services/dispatcher"
@@ -27,6 +29,8 @@ type Config struct {
 	// Scratch says that StateDir will be thrown away.
 	Scratch bool
 	Nodes   []string
+	// Facts describes this host, once for each run.
+	Facts func(ctx context.Context, varDir string) (*value.Hash, error)
 	// Apply lets runs change things. Without it every run is noop.
 	Apply      bool
 	ShowDiff   bool
@@ -40,7 +44,8 @@ type System struct {
 	server *embedded.Server
 	unlock func()
 	conns  []*nats.Conn
-	stops  []func()
+	// The services and the agents that are running.
+	services, agents []stopper
 }
 
 // Open starts the bus alone, so that a watcher can subscribe before anything happens.
@@ -95,21 +100,30 @@ func (s *System) Start(ctx context.Context) error {
 			return dispatcher.Start(ctx, dispatcher.Config{Conn: conn, Log: log})
 		}},
 	}
+	if err := s.start(starters, &s.services); err != nil {
+		return err
+	}
+	starters = nil
 	for _, node := range s.cfg.Nodes {
 		starters = append(starters, starter{node, func(conn *nats.Conn, log zerolog.Logger) (stopper, error) {
 			return s.startAgent(ctx, node, conn, log)
 		}})
 	}
-	for _, part := range starters {
+	return s.start(starters, &s.agents)
+}
+
+// start gives each part a connection, and adds it to those that are running.
+func (s *System) start(parts []starter, running *[]stopper) error {
+	for _, part := range parts {
 		conn, err := s.Connect(part.name)
 		if err != nil {
 			return err
 		}
-		running, err := part.start(conn, named(s.cfg.Log, part.name))
+		started, err := part.start(conn, named(s.cfg.Log, part.name))
 		if err != nil {
 			return err
 		}
-		s.stops = append(s.stops, running.Stop)
+		*running = append(*running, started)
 	}
 	return nil
 }
@@ -117,10 +131,16 @@ func (s *System) Start(ctx context.Context) error {
 // Stop stops the agents, and then the services. The bus stays up, and has by
 // then sent out every event.
 func (s *System) Stop() {
-	for _, stop := range slices.Backward(s.stops) {
-		stop()
+	// All at once: an agent that waited for its turn would go on changing this host.
+	var agents sync.WaitGroup
+	for _, agent := range s.agents {
+		agents.Go(agent.Stop)
 	}
-	s.stops = nil
+	agents.Wait()
+	for _, service := range slices.Backward(s.services) {
+		service.Stop()
+	}
+	s.services, s.agents = nil, nil
 }
 
 // Close stops everything.

@@ -10,7 +10,6 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/bunraku-project/bunraku/internal/filelock"
-	"github.com/bunraku-project/bunraku/pkg/facts"
 	"github.com/bunraku-project/bunraku/pkg/providers"
 	"github.com/bunraku-project/bunraku/pkg/value"
 	"github.com/bunraku-project/bunraku/services/agent"
@@ -29,22 +28,20 @@ func lockState(dir string) (unlock func(), err error) {
 
 func (s *System) startAgent(ctx context.Context, node string, conn *nats.Conn, log zerolog.Logger) (*agent.Agent, error) {
 	home := filepath.Join(s.cfg.StateDir, "nodes", node)
-	root := filepath.Join(home, "root")
+	root, varDir := filepath.Join(home, "root"), filepath.Join(home, "var")
 	if err := os.MkdirAll(root, 0o755); err != nil {
 		return nil, err
 	}
 	gather := func(ctx context.Context) (*value.Hash, error) {
-		found, err := facts.Gather(ctx, facts.Options{
-			ExternalDirs: facts.SystemDirs(),
-			Warn:         func(message string) { log.Warn().Str("text", message).Msg("while gathering facts") },
-		})
+		found, err := s.cfg.Facts(ctx, varDir)
 		if err != nil {
 			return nil, err
 		}
 		return found.Put("dev_root", value.String(root)), nil
 	}
 	return agent.Start(ctx, agent.Config{
-		Conn: conn, Log: log, Node: node, VarDir: filepath.Join(home, "var"),
-		Types: providers.Types(), Facts: gather, ForceNoop: !s.cfg.Apply, ShowDiff: s.cfg.ShowDiff,
+		Conn: conn, Log: log, Node: node, VarDir: varDir,
+		Types: providers.Types(), Facts: gather, Functions: s.cfg.Environment,
+		ForceNoop: !s.cfg.Apply, ShowDiff: s.cfg.ShowDiff,
 	})
 }
