@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -33,12 +34,20 @@ func TestQuickstart(t *testing.T) {
 	stdout, _ = run(t, 0, append(args, "--json")...)
 	again := decodeLines(t, stdout)
 	for name, want := range map[string]int{
-		"run.requested": 2, "catalog.compiled": 2, "run.started": 2, "resource.unchanged": 18, "run.finished": 2, "report.stored": 2,
+		"run.requested": 2, "catalog.compiled": 2, "run.started": 2, "resource.unchanged": 20, "run.finished": 2, "report.stored": 2,
 		"resource.changed": 0, "resource.refreshed": 0, "alert.raised": 0,
 	} {
 		if len(again[name]) != want {
 			t.Errorf("the second time there were %d %s events, want %d", len(again[name]), name, want)
 		}
+	}
+
+	// A hand edit reaches the bucket, although no other user could have read it.
+	motd := filepath.Join(state, "nodes/node2/root/etc/motd")
+	check(t, errors.Join(os.Chmod(state, 0o700), os.WriteFile(motd, []byte("I was here\n"), 0o644)))
+	stdout, _ = run(t, 0, append(args, "--json")...)
+	if backup := one(t, decodeLines(t, stdout), "file.stored"); backup.Node != "node2" || backup.Data.Path != motd {
+		t.Errorf("the backup is %+v", backup)
 	}
 }
 
