@@ -43,7 +43,9 @@ func (t *turn) take(ctx context.Context, skipped string) {
 		children = t.expand(ctx)
 	}
 	if skipped == "" {
-		t.converge(ctx)
+		if err := t.guard(func() error { t.converge(ctx); return nil }); err != nil {
+			t.abandon(err)
+		}
 	}
 	t.refresh(ctx)
 	t.recorder.finish(t.status)
@@ -70,10 +72,13 @@ func (n *node) newStatus() *Status {
 
 func (t *turn) expand(ctx context.Context) (children []*node) {
 	if expander, ok := t.instance.(resource.Expander); ok && t.problem == nil {
-		var found []resource.Generated
-		if found, t.problem = expander.Expand(ctx); t.problem == nil {
-			children, t.problem = t.adopt(ctx, t.node, found)
-		}
+		t.problem = t.guard(func() error {
+			found, err := expander.Expand(ctx)
+			if err == nil {
+				children, err = t.adopt(ctx, t.node, found)
+			}
+			return err
+		})
 	}
 	return children
 }
@@ -149,7 +154,16 @@ func (t *turn) converge(ctx context.Context) {
 func (t *turn) act(change func() error) error {
 	t.host.Changes++
 	defer func() { t.host.Changes++ }()
-	return change()
+	return t.guard(change)
+}
+
+// abandon fails a resource whose provider crashed while reading or comparing.
+func (t *turn) abandon(err error) {
+	if _, unflushed := t.instance.(resource.Flusher); unflushed {
+		t.retract(err)
+	}
+	t.problem = err
+	t.record(Event{Status: EventFailure, Message: err.Error()})
 }
 
 // retract turns the changes that were waiting for a flush into failures.

@@ -66,7 +66,11 @@ func (r *run) relate() (*order, error) {
 			o.imply(n, resource.Require, n.generator)
 		}
 		if related, ok := n.instance.(resource.Related); ok {
-			for _, relationship := range related.Relationships() {
+			var implied []resource.Relationship
+			if crash := r.guard(func() error { implied = related.Relationships(); return nil }); crash != nil {
+				n.problem = crash
+			}
+			for _, relationship := range implied {
 				o.imply(n, relationship.Kind, r.find(relationship.Target))
 			}
 		}

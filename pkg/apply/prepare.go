@@ -71,10 +71,17 @@ func (r *run) admit(ctx context.Context, n *node) error {
 	if err := n.readMetaparameters(); err != nil {
 		return err
 	}
-	if err := r.declare(ctx, n); err != nil {
-		return err
+	err := r.guard(func() error {
+		if err := r.declare(ctx, n); err != nil {
+			return err
+		}
+		return r.claimOtherNames(n)
+	})
+	if errors.Is(err, errCrashed) {
+		// The catalog is not at fault, so the resource fails alone, at its turn.
+		n.instance, n.problem, err = nil, err, nil
 	}
-	return r.claimOtherNames(n)
+	return err
 }
 
 // declare gives n its instance.
@@ -117,12 +124,14 @@ func (r *run) generate(ctx context.Context, n *node, depth int) {
 	}
 	r.recorder.attend(n)
 	defer r.recorder.attend(nil)
-	generated, err := generator.Generate(ctx)
 	var children []*node
-	if err == nil {
-		children, err = r.adopt(ctx, n, generated)
-	}
-	n.problem = err
+	n.problem = r.guard(func() error {
+		generated, err := generator.Generate(ctx)
+		if err == nil {
+			children, err = r.adopt(ctx, n, generated)
+		}
+		return err
+	})
 	for _, child := range children {
 		if errors.Join(r.claim(child, child.Title), r.claimOtherNames(child)) != nil {
 			continue // An earlier sibling is the same resource.

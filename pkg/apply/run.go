@@ -121,7 +121,7 @@ func (r *run) apply(ctx context.Context, c *catalog.Catalog) (err error) {
 func (r *run) closeProviders() {
 	for _, t := range r.started {
 		if closer, ok := t.provider.(io.Closer); ok {
-			r.warnIf(closer.Close(), "the provider of "+t.Schema.Name+" did not end cleanly")
+			r.warnIf(r.guard(closer.Close), "the provider of "+t.Schema.Name+" did not end cleanly")
 		}
 	}
 }

@@ -75,10 +75,10 @@ func (w *walker) visit(ctx context.Context, vertex int, mayPostpone bool) (depar
 	skipped := w.whySkip(ctx, n, arrived.failed)
 	if skipped == "" {
 		if n.lazy {
-			n.problem = w.declareLate(ctx, n)
+			n.problem = w.guard(func() error { return w.declareLate(ctx, n) })
 		}
 		if conditional, ok := n.instance.(resource.Conditional); ok && n.problem == nil {
-			missing := conditional.Suitable(ctx)
+			missing := w.guard(func() error { return conditional.Suitable(ctx) })
 			if missing != nil && mayPostpone {
 				return arrival{}, false
 			}
