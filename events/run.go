@@ -65,6 +65,7 @@ type RunStarted struct {
 type Status string
 
 // The statuses of a run. In a noop run, StatusChanged means "would have changed".
+// In any other it means that something really did.
 const (
 	StatusUnchanged Status = "unchanged"
 	StatusChanged   Status = "changed"
@@ -81,7 +82,7 @@ type RunFinished struct {
 	Error *Problem `json:"error,omitempty"`
 }
 
-// Counts holds the number of resources with each [Outcome]. They add up to Total.
+// Counts holds the number of resources with each [Outcome]. Those add up to Total.
 type Counts struct {
 	Total     int `json:"total"`
 	Unchanged int `json:"unchanged"`
@@ -89,12 +90,17 @@ type Counts struct {
 	Refreshed int `json:"refreshed"`
 	Failed    int `json:"failed"`
 	Skipped   int `json:"skipped"`
+	// Noop is how many of Changed and Refreshed were only due: see [Resource.Noop].
+	Noop int `json:"noop"`
 }
 
 // Add counts one more resource.
-func (c *Counts) Add(outcome Outcome) {
+func (c *Counts) Add(r Resource) {
 	c.Total++
-	switch outcome {
+	if r.Noop {
+		c.Noop++
+	}
+	switch r.Outcome {
 	case OutcomeUnchanged:
 		c.Unchanged++
 	case OutcomeChanged:

@@ -48,7 +48,7 @@ func (r *Run) Finish(problem *events.Problem) events.Report {
 	switch counts := result.Counts; {
 	case problem != nil || counts.Failed > 0:
 		result.Status = events.StatusFailed
-	case counts.Changed+counts.Refreshed > 0:
+	case counts.Changed+counts.Refreshed > counts.Noop, result.Noop && counts.Noop > 0:
 		result.Status = events.StatusChanged
 	default:
 		result.Status = events.StatusUnchanged
@@ -92,7 +92,7 @@ func (r *Run) say(ref catalog.Ref, level, text string) {
 func (r *Run) finished(status *apply.Status) {
 	result := translate(status)
 	r.report.Resources = append(r.report.Resources, result)
-	r.report.Counts.Add(result.Outcome)
+	r.report.Counts.Add(result)
 	ref := clipRef(status.Ref())
 	e := r.event(result.Outcome.EventType(), ref, result)
 	for limit := maxData / 4; len(e.Data) > maxData; limit /= 2 {

@@ -19,8 +19,8 @@ func TestOutcomes(t *testing.T) {
 	}{
 		{apply.Status{}, "unchanged noop=false refreshed=false run=unchanged"},
 		{apply.Status{Skipped: "why"}, "skipped noop=false refreshed=false run=unchanged"},
-		{apply.Status{RefreshPending: true}, "refreshed noop=true refreshed=true run=changed"},
-		{apply.Status{Events: []apply.Event{change(apply.EventNoop)}}, "changed noop=true refreshed=false run=changed"},
+		{apply.Status{RefreshPending: true}, "refreshed noop=true refreshed=true run=unchanged"},
+		{apply.Status{Events: []apply.Event{change(apply.EventNoop)}}, "changed noop=true refreshed=false run=unchanged"},
 		{apply.Status{Events: []apply.Event{refresh(apply.EventSuccess)}}, "refreshed noop=false refreshed=true run=changed"},
 		{apply.Status{Events: []apply.Event{change(apply.EventSuccess), refresh(apply.EventSuccess)}}, "changed noop=false refreshed=true run=changed"},
 		{apply.Status{Events: []apply.Event{change(apply.EventSuccess), refresh(apply.EventFailure)}}, "failed noop=false refreshed=false run=failed"},

@@ -49,7 +49,7 @@ func (v *View) advance(e events.Event, payload any) {
 	case events.ResourceStarted:
 		b.current = p.Type + "[" + p.Title + "]"
 	case events.Resource:
-		b.counts.Add(p.Outcome)
+		b.counts.Add(p)
 		b.current = ""
 	case events.RunFinished:
 		b.phase, b.noop, b.counts, b.planned, b.current = done, p.Noop, p.Counts, p.Counts.Total, ""

@@ -102,8 +102,12 @@ func tally(c events.Counts, noop bool) string {
 			parts = append(parts, fmt.Sprintf("%d %s", n, what))
 		}
 	}
+	noop = noop || c.Noop == c.Changed+c.Refreshed
 	add(c.Changed, either(noop, "would change", "changed"))
 	add(c.Refreshed, either(noop, "would refresh", "refreshed"))
+	if !noop {
+		add(c.Noop, "of them held back by noop")
+	}
 	add(c.Failed, "failed")
 	add(c.Skipped, "skipped")
 	return either(len(parts) == 0, "no changes", strings.Join(parts, ", "))

@@ -28,7 +28,7 @@ func report(status events.Status, n int, each events.Resource) events.Report {
 	for i := range n {
 		each.Type, each.Title = "File", strconv.Itoa(i)
 		r.Resources = append(r.Resources, each)
-		r.Counts.Add(each.Outcome)
+		r.Counts.Add(each)
 	}
 	return r
 }

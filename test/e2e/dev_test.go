@@ -75,6 +75,19 @@ func TestWithoutApplyNothingChanges(t *testing.T) {
 	}
 }
 
+func TestWhatNoopHoldsBackIsNoChange(t *testing.T) {
+	const held = "notify { 'held': noop => true }\n"
+	code := environment(t, map[string]string{"manifests/site.pp": held})
+	stdout, _ := run(t, 0, "dev", code, "--apply", "--once", "--json")
+	if result := one(t, decodeLines(t, stdout), "run.finished").Data; result.Status != "unchanged" || result.Counts.Noop != 1 {
+		t.Errorf("got %+v", result)
+	}
+	code = environment(t, map[string]string{"manifests/site.pp": held + "notify { 'real': }"})
+	if stdout, _ = run(t, 0, "dev", code, "--apply", "--once"); !strings.Contains(stdout, "2 changed, 1 of them held back by noop") {
+		t.Errorf("got:\n%s", stdout)
+	}
+}
+
 func TestBadCodeIsAFailedRunThatChangesNothing(t *testing.T) {
 	for name, c := range map[string]struct{ code, want string }{
 		"syntax":    {"notify { 'a' message => 1 }", "site.pp:2:"},

@@ -172,7 +172,7 @@ type event struct {
 		Status, Rule, Path, SHA256, Reason string
 		JobID                              string `json:"job_id"`
 		Noop                               bool
-		Counts                             struct{ Total, Changed, Refreshed, Failed, Skipped int }
+		Counts                             struct{ Total, Changed, Refreshed, Failed, Skipped, Noop int }
 		Resources                          []struct{ Title, Outcome string }
 		Error                              struct {
 			File string
