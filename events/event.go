@@ -78,7 +78,7 @@ func Decode(body []byte) (Event, error) {
 
 // DataAs decodes the event's data into the value that target points to.
 func (e Event) DataAs(target any) error {
-	if len(e.Data) == 0 {
+	if len(e.Data) == 0 || string(e.Data) == "null" {
 		return fmt.Errorf("the %s event has no data", e.Type.Name())
 	}
 	if err := json.Unmarshal(e.Data, target); err != nil {

@@ -55,6 +55,13 @@ func TestDecodeRefuses(t *testing.T) {
 	}
 }
 
+func TestNullIsNoPayload(t *testing.T) {
+	e := events.Event{Type: events.TypeReportStored, Data: []byte("null")}
+	if payload, err := e.Payload(); err == nil {
+		t.Errorf("got %+v", payload)
+	}
+}
+
 func TestTheSubjectNamesTheNode(t *testing.T) {
 	for subject, want := range map[string]string{
 		"bunraku.progress.db.example.com":               "db.example.com",

@@ -42,8 +42,10 @@ then run each node once, and again whenever a run is requested on the bus.
 The agents act on this host, so runs change nothing without --apply. Each node
 has a scratch folder of its own, named by the fact dev_root. The code is read
 afresh for every run. With --once, the exit status is 1 if any run failed.`,
-		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("give the folder of one environment, as in: bunraku dev examples/quickstart")
+			}
 			if err := f.complete(args[0]); err != nil {
 				return err
 			}

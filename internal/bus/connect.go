@@ -2,8 +2,10 @@ package bus
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	neturl "net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,6 +37,10 @@ func Connect(url, name string, log zerolog.Logger, options ...nats.Option) (*nat
 		nats.ReconnectHandler(func(*nats.Conn) { log.Info().Msg("reached the bus again") }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn().Err(err).Msg("bus error") }),
 	}, options...)...)
+	if _, malformed := errors.AsType[*neturl.Error](err); malformed {
+		// The error would quote the address, and with it the token.
+		err = errors.New("its address is not of the form nats://TOKEN@HOST:PORT")
+	}
 	if err != nil {
 		return nil, fmt.Errorf("connecting to the bus: %w", err)
 	}

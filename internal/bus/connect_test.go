@@ -1,6 +1,17 @@
 package bus
 
-import "testing"
+import (
+	"strings"
+	"testing"
+
+	"github.com/rs/zerolog"
+)
+
+func TestAMalformedAddressIsNotQuoted(t *testing.T) {
+	if _, err := Connect("nats://secret@127.0.0.1:port", "test", zerolog.Nop()); err == nil || strings.Contains(err.Error(), "secret") {
+		t.Errorf("got %v", err)
+	}
+}
 
 func TestCheckServerVersion(t *testing.T) {
 	for version, ok := range map[string]bool{

@@ -178,11 +178,12 @@ func TestBadInvocations(t *testing.T) {
 	first.await(first.stderr, "NATS_URL=")
 	t.Setenv("NATS_URL", "")
 	for want, args := range map[string][]string{
-		"is not a Puppet environment": {"dev", t.TempDir(), "--once"},
-		"--nodes must be":             {"dev", code, "--once", "--nodes", "0"},
-		"is not a node name":          {"dev", code, "--once", "--certname", "../up"},
-		"is in use":                   {"dev", code, "--once", "--state-dir", state},
-		"no bus to watch":             {"watch"},
+		"is not a Puppet environment":   {"dev", t.TempDir(), "--once"},
+		"the folder of one environment": {"dev"},
+		"--nodes must be":               {"dev", code, "--once", "--nodes", "0"},
+		"is not a node name":            {"dev", code, "--once", "--certname", "../up"},
+		"is in use":                     {"dev", code, "--once", "--state-dir", state},
+		"no bus to watch":               {"watch"},
 	} {
 		if _, stderr := run(t, 1, args...); !strings.Contains(stderr, want) {
 			t.Errorf("%q printed %q, want %q", args, stderr, want)
