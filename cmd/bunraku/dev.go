@@ -54,6 +54,9 @@ afresh for every run. With --once, the exit status is 1 if any run failed.`,
 				level = zerolog.InfoLevel
 			}
 			out := newEventOutput(cmd, f.asJSON, level)
+			if out.view != nil {
+				out.view.MakeRoom(f.Nodes)
+			}
 			err := f.run(cmd.Context(), out)
 			if closeErr := out.close(); err == nil {
 				err = closeErr
@@ -165,6 +168,12 @@ func (f *devFlags) run(ctx context.Context, out *eventOutput) (err error) {
 	if err != nil {
 		return err
 	}
+	var runs *dev.Tracker
+	if f.once {
+		if runs, err = dev.Track(conn, cfg.Nodes); err != nil {
+			return err
+		}
+	}
 	if err := system.Start(ctx); err != nil {
 		return err
 	}
@@ -174,26 +183,24 @@ func (f *devFlags) run(ctx context.Context, out *eventOutput) (err error) {
 	}
 	f.greet(out, system.URL(), cfg.StateDir)
 
-	runs := dev.NewTracker(cfg.Nodes)
-	for _, node := range job.Nodes {
-		runs.Expect(job.JobID, node)
-	}
-	var enough func(events.Event) bool
+	following, enough := context.WithCancel(ctx)
+	defer enough()
+	succeeded := make(chan bool, 1)
 	if f.once {
-		enough = func(e events.Event) bool {
-			runs.Observe(e)
-			return runs.Idle()
-		}
+		go func() {
+			succeeded <- runs.Wait(following, job)
+			enough()
+		}()
 	}
-	if err := out.follow(ctx, sub, enough); err != nil {
+	if err := out.follow(following, sub); err != nil {
 		return err
 	}
 	// Show what comes last: alerts, and the end of any run that was interrupted.
 	system.Stop()
-	if err := errors.Join(sub.Close(), out.follow(context.WithoutCancel(ctx), sub, nil)); err != nil {
+	if err := errors.Join(sub.Close(), out.follow(context.WithoutCancel(ctx), sub)); err != nil {
 		return err
 	}
-	if f.once && (runs.Failed() || !runs.Idle()) {
+	if f.once && !<-succeeded {
 		return exitStatus(1)
 	}
 	return nil

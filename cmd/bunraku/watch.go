@@ -52,7 +52,7 @@ func watch(ctx context.Context, url string, filter events.Filter, out *eventOutp
 		return err
 	}
 	fmt.Fprintf(out.stderr, "Watching the bus at %s\n", conn.ConnectedAddr())
-	if err := out.follow(ctx, sub, nil); err != nil {
+	if err := out.follow(ctx, sub); err != nil {
 		return err
 	}
 	return sub.Close()
@@ -91,9 +91,8 @@ func (o *eventOutput) subscribe(ctx context.Context, conn *nats.Conn, filter eve
 	return client, sub, err
 }
 
-// follow shows events until ctx or the subscription ends, or until enough, if
-// not nil, says so of the event just shown.
-func (o *eventOutput) follow(ctx context.Context, sub *events.Subscription, enough func(events.Event) bool) error {
+// follow shows events until ctx or the subscription ends.
+func (o *eventOutput) follow(ctx context.Context, sub *events.Subscription) error {
 	for {
 		e, err := sub.Next(ctx)
 		if errors.Is(err, io.EOF) || errors.Is(err, context.Canceled) {
@@ -102,7 +101,7 @@ func (o *eventOutput) follow(ctx context.Context, sub *events.Subscription, enou
 		if err == nil {
 			err = o.show(e)
 		}
-		if err != nil || enough != nil && enough(e) {
+		if err != nil {
 			return err
 		}
 	}

@@ -44,6 +44,18 @@ func NewView(screen Screen) *View {
 	return &View{screen: screen, zone: time.Local, bars: map[string]*bar{}}
 }
 
+// MakeRoom widens the column of names for nodes whose events are yet to come, so
+// that the first lines align with the rest.
+func (v *View) MakeRoom(nodes []string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, node := range nodes {
+		v.widen(node)
+	}
+}
+
+func (v *View) widen(node string) { v.nameWidth = min(max(v.nameWidth, len(node)), maxNameWidth) }
+
 // Show adds an event to the view. An error means that the screen cannot be written to.
 func (v *View) Show(e events.Event) error {
 	payload, err := e.Payload()
@@ -53,7 +65,7 @@ func (v *View) Show(e events.Event) error {
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.nameWidth = min(max(v.nameWidth, len(e.Node)), maxNameWidth)
+	v.widen(e.Node)
 	if v.live() && err == nil {
 		v.advance(e, payload)
 	}

@@ -40,6 +40,16 @@ func showResource(t *testing.T, v *View, node string, r events.Resource) {
 	show(t, v, node, r.Outcome.EventType(), r)
 }
 
+func TestRoomForLongerNames(t *testing.T) {
+	var out strings.Builder
+	v := NewView(Detect(&out))
+	v.MakeRoom([]string{"node1", "node10"})
+	show(t, v, "node1", events.TypeRunRequested, events.RunRequest{})
+	if want := "03:04:05 node1   requested     a run\n"; out.String() != want {
+		t.Errorf("got %q, want %q", &out, want)
+	}
+}
+
 func TestPlainLines(t *testing.T) {
 	var out strings.Builder
 	v := NewView(Detect(&out))

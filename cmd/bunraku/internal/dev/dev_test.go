@@ -4,6 +4,10 @@ import (
 	"context"
 	"testing"
 	"time"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/bustest"
 )
 
 type stopFunc func()
@@ -24,4 +28,25 @@ func TestAnAgentThatIsSlowToStopDelaysNoOther(t *testing.T) {
 		}
 	})
 	(&System{agents: []stopper{agent, agent}}).Stop()
+}
+
+func TestTheTrackerWaitsForEveryJobOfItsNodes(t *testing.T) {
+	b := bustest.Start(t)
+	service := b.Service("test")
+	for _, last := range []events.Status{events.StatusChanged, events.StatusFailed} {
+		tracker, err := Track(b.Connect("dev"), []string{"web"})
+		bustest.Check(t, err)
+		announce := func(kind events.Type, node, job string, payload any) {
+			bustest.Check(t, service.Announce(b.Ctx, kind, node, bus.Run{JobID: job}, string(last), payload))
+		}
+		announce(events.TypeRunRequested, "stranger", "never", events.RunRequest{})
+		announce(events.TypeRunRequested, "web", "malformed", 7)
+		announce(events.TypeRunRequested, "web", "second", events.RunRequest{})
+		announce(events.TypeReportStored, "web", "first", events.RunFinished{Status: events.StatusUnchanged})
+		announce(events.TypeReportStored, "web", "second", events.RunFinished{Status: last})
+		succeeded := tracker.Wait(b.Ctx, events.JobAccepted{JobID: "first", Nodes: []string{"web"}})
+		if succeeded != (last != events.StatusFailed) || b.Ctx.Err() != nil {
+			t.Errorf("after a run that %s: succeeded is %t, %v", last, succeeded, b.Ctx.Err())
+		}
+	}
 }
