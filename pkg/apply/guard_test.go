@@ -48,7 +48,7 @@ func (b bomb) Flush(context.Context) error                            { return b
 func (b bomb) Refresh(context.Context) error                          { return b.step("Refresh") }
 
 func TestAProvidersPanicFailsOnlyItsResource(t *testing.T) {
-	for _, step := range strings.Fields("Declare Generate Relationships Suitable Expand Prefetch Read InSync Change Flush Refresh") {
+	for step := range strings.FieldsSeq("Declare Generate Relationships Suitable Expand Prefetch Read InSync Change Flush Refresh") {
 		t.Run(step, func(t *testing.T) {
 			declare := func(typeName, title string) *catalog.Resource {
 				return &catalog.Resource{Ref: catalog.NewRef(typeName, title), Kind: catalog.KindNative, Parameters: value.NewHash(1)}
