@@ -43,9 +43,11 @@ type field struct {
 	numeric         bool
 }
 
+const homeField = 5
+
 // fields are in the order in which Puppet changes them. It matters: a new uid takes over the files in the new home.
 var fields = []field{
-	{name: "home", program: "usermod", option: "-d", index: 5},
+	{name: "home", program: "usermod", option: "-d", index: homeField},
 	{name: "uid", program: "usermod", option: "-u", index: 2, numeric: true},
 	{name: "gid", program: "usermod", option: "-g", index: 3, numeric: true},
 	{name: "comment", program: "usermod", option: "-c", index: 4},
@@ -102,7 +104,7 @@ func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Ins
 		u.ensure = "present"
 	}
 	if files := readKeyFiles(a); len(files) > 0 {
-		return &keyPurger{instance: u, files: files}, a.Err()
+		return &keyPurger{instance: u, ref: r.Ref, files: files}, a.Err()
 	}
 	return u, a.Err()
 }

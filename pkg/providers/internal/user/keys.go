@@ -2,17 +2,20 @@ package user
 
 import (
 	"context"
-	"errors"
 	"path"
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/attributes"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/sshauthorizedkey"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
 // keyPurger is a user whose undeclared SSH keys are removed.
 type keyPurger struct {
 	*instance
+	ref catalog.Ref
 	// files are absolute, or start with "~/".
 	files []string
 }
@@ -36,6 +39,32 @@ func readKeyFiles(a *attributes.Reader) []string {
 }
 
 // Generate implements [resource.Generator].
-func (k *keyPurger) Generate(context.Context) ([]resource.Generated, error) {
-	return nil, errors.New("purge_ssh_keys is not implemented")
+func (k *keyPurger) Generate(ctx context.Context) (doomed []resource.Generated, err error) {
+	entry, err := k.users.Find(ctx, k.name, k.forceLocal)
+	if err != nil {
+		return nil, err
+	}
+	home := entry.Field(homeField)
+	if homes := k.wanted["home"]; homes != nil {
+		home = homes[0]
+	}
+	for _, file := range k.files {
+		if rest, inHome := strings.CutPrefix(file, "~/"); inHome {
+			if !path.IsAbs(home) {
+				continue // There is no such user yet.
+			}
+			file = path.Join(home, rest)
+		}
+		keys, err := sshauthorizedkey.Unmanaged(file, k.name)
+		if err != nil {
+			return nil, err
+		}
+		for _, key := range keys {
+			if k.ensure == "absent" { // The file is written as the user, who must still be there.
+				key.Parameters.Put("before", value.String(k.ref.String()))
+			}
+			doomed = append(doomed, resource.Generated{Resource: key})
+		}
+	}
+	return doomed, nil
 }
