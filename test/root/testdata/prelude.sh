@@ -1,0 +1,54 @@
+# Runs in the throwaway root before each scenario, which starts in the empty directory /srv/t.
+set -e
+TOOL=/run/test/bunraku LOG=/run/test/console REPORT=/run/test/report.yaml
+
+# The same six accounts on every machine.
+rm -rf /etc/{passwd,shadow,group,gshadow,resolv.conf,facter,puppetlabs,skel}
+while read -r name id home; do
+  echo "$name:x:$id:$id::$home:/bin/sh" >>/etc/passwd
+  echo "$name:*:19000:0:99999:7:::" >>/etc/shadow
+  echo "$name:x:$id:" >>/etc/group
+  echo "$name:*::" >>/etc/gshadow
+done <<'END'
+root 0 /root
+daemon 1 /nonexistent
+bin 2 /nonexistent
+www-data 33 /nonexistent
+_apt 42 /nonexistent
+nobody 65534 /nonexistent
+END
+printf '%s: files\n' passwd group shadow gshadow hosts >/etc/nsswitch.conf
+rm -f /etc/hosts
+printf '127.0.0.1 localhost\n127.0.1.1 node1.example.test node1\n' >/etc/hosts
+mkdir /etc/skel /srv/t /srv/modules
+cd /srv/t
+set +e
+
+# apply [FLAG...] <MANIFEST prints the exit status and a digest of the report. What the run printed is left in $LOG.
+apply() {
+  cat >/srv/site.pp
+  again "$@"
+}
+
+# again [FLAG...] applies the same manifest again.
+again() {
+  rm -f $REPORT
+  $TOOL apply --detailed-exitcodes --lastrunreport $REPORT --modulepath /srv/modules "$@" /srv/site.pp </dev/null >$LOG 2>&1
+  echo "exit $?"
+  cat $LOG >&2
+  if [ -f $REPORT ]; then echo "@report $(base64 -w0 $REPORT)"; fi
+}
+
+# twice [FLAG...] <MANIFEST shows whether a run converges.
+twice() {
+  apply "$@"
+  again "$@"
+}
+
+# put PATH [LINE...] writes a file from the lines, or else from standard input.
+put() {
+  local path=$1
+  shift
+  mkdir -p "${path%/*}"
+  if (($#)); then printf '%s\n' "$@"; else cat; fi >"$path"
+}
