@@ -63,7 +63,10 @@ func appendParameters(out []byte, parameters *value.Hash) []byte {
 		if secret, ok := v.(value.Sensitive); ok {
 			sensitive, v = append(sensitive, name.String()), secret.Unwrap()
 		}
-		if i > 0 {
+		if value.IsUndef(v) {
+			continue
+		}
+		if out[len(out)-1] != '{' {
 			out = append(out, ',')
 		}
 		out = value.AppendJSON(append(value.AppendJSON(out, name), ':'), richdata.Encode(v))

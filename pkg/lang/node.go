@@ -75,7 +75,7 @@ func settingsOf(files *environment.Environment) *value.Hash {
 	if files.Dir != "" {
 		environmentPath = filepath.Dir(files.Dir)
 	}
-	return value.NewHash(24).
+	return value.NewHash(48).
 		Put("environment", value.String(files.Name)).
 		Put("environmentpath", value.String(environmentPath)).
 		Put("codedir", value.String(filepath.Dir(environmentPath))).
@@ -97,6 +97,24 @@ func settingsOf(files *environment.Environment) *value.Hash {
 		Put("server", value.String("puppet")).
 		Put("ca_server", value.String("puppet")).
 		Put("serverport", value.Integer(8140)).
+		Put("masterport", value.Integer(8140)).
+		Put("ca_port", value.Integer(8140)).
+		Put("runinterval", value.Integer(1800)).
+		Put("report", value.Boolean(true)).
+		Put("reports", value.String("store")).
+		Put("node_terminus", value.String("plain")).
+		Put("storeconfigs_backend", value.String("puppetdb")).
+		Put("digest_algorithm", value.String("sha256")).
+		Put("default_manifest", value.String("./manifests")).
+		Put("rich_data", value.Boolean(true)).
+		Put("tasks", value.Boolean(false)).
+		Put("autosign", value.String(confdir+"/autosign.conf")).
+		Put("statedir", value.String(vardir+"/state")).
+		Put("reportdir", value.String(vardir+"/reports")).
+		Put("certdir", value.String(confdir+"/ssl/certs")).
+		Put("privatekeydir", value.String(confdir+"/ssl/private_keys")).
+		Put("localcacert", value.String(confdir+"/ssl/certs/ca.pem")).
+		Put("hostcrl", value.String(confdir+"/ssl/crl.pem")).
 		Put("user", value.String("puppet")).
 		Put("group", value.String("puppet"))
 }

@@ -35,6 +35,8 @@ func (s *scope) Shared() map[reflect.Type]any             { return s.shared }
 func (s *scope) Environment() *environment.Environment    { return &s.env }
 func (s *scope) Log(_ diag.Pos, _, message string)        { s.logged = append(s.logged, message) }
 
+func (s *scope) ReplaceVariable(name string, v value.Value) { s.variables.Put(name, v) }
+
 func (s *scope) Spend(steps int) error {
 	if s.steps -= steps; s.steps < 0 {
 		return errors.New("the steps are past the limit")
@@ -85,13 +87,22 @@ func TestLimitsCannotBeRescued(t *testing.T) {
 	}
 }
 
-func TestAChangeReachesLaterTemplatesButNotPuppetsValue(t *testing.T) {
+func TestAChangeReachesTheVariableButNotTheSharedValue(t *testing.T) {
 	s := newScope()
+	original, _ := s.Variable("list")
 	first, _ := erb.RenderText(s, "<% @list.sort! %>")
 	second, _ := erb.RenderText(s, "<%= @list.join %> <%= (@facts[1] = 2) rescue $!.class %>")
-	original, _ := s.Variable("list")
-	if !first.SideEffects || second != (erb.Result{Text: "ab FrozenError"}) || original.String() != "[b, a]" || len(s.logged) != 1 {
+	if now, _ := s.Variable("list"); now.String() != "[a, b]" || !first.SideEffects || second != (erb.Result{Text: "ab FrozenError"}) || original.String() != "[b, a]" || len(s.logged) != 1 {
 		t.Errorf("got %v, then %v, with %s and the warnings %q", first, second, original, s.logged)
+	}
+}
+
+func TestAnUnknownVariableIsWarnedOfOnce(t *testing.T) {
+	s := newScope()
+	s.env.Strict = environment.StrictWarning
+	got, err := erb.RenderText(s, "<%= scope['gone'] %><%= scope.lookupvar('gone') %><%= @other %>")
+	if err != nil || got.Text != "" || len(s.logged) != 1 || !strings.Contains(s.logged[0], "$gone") {
+		t.Errorf("got %v (%v), with the warnings %q", got, err, s.logged)
 	}
 }
 

@@ -111,7 +111,7 @@ func (s *scope) accessReference(target value.Reference, keys value.Array) (value
 			return target, nil
 		}
 	}
-	titles := value.Flatten(keys...)
+	titles := withoutUndef(value.Flatten(keys...))
 	references := make(value.Array, len(titles))
 	for i, title := range titles {
 		switch title := title.(type) {
@@ -130,6 +130,10 @@ func (s *scope) accessReference(target value.Reference, keys value.Array) (value
 		}
 	}
 	if len(keys) == 1 {
+		if value.IsUndef(keys[0]) {
+			// Service[undef] is undef, which lets code name a resource that may be absent.
+			return value.Undef{}, nil
+		}
 		if _, several := keys[0].(value.Array); !several {
 			return references[0], nil
 		}

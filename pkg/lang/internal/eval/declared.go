@@ -16,6 +16,8 @@ type declared struct {
 	ref  catalog.Ref
 	kind *resourceType
 	pos  diag.Pos
+	// typedTitle is the title as given, if that was not a String.
+	typedTitle value.Value
 	// scope is where it was declared. It is nil for what is there from the start.
 	scope *scope
 	// body is the scope of its own code, once that is being evaluated.

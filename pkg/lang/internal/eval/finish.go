@@ -126,7 +126,10 @@ func (r *declared) finalParameters() *value.Hash {
 		}
 	}
 	namevar := r.kind.realName("name")
-	if name, _ := parameters.Lookup(namevar); r.scope != nil && value.Identical(value.String(r.ref.Title), name) {
+	switch name, named := parameters.Lookup(namevar); {
+	case r.typedTitle != nil && !named:
+		parameters.Put(namevar, value.String(r.ref.Title))
+	case r.typedTitle == nil && r.scope != nil && value.Identical(value.String(r.ref.Title), name):
 		parameters.Delete(value.String(namevar))
 	}
 	return parameters

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/types"
@@ -121,15 +122,34 @@ func createResources(c *function.Call) (value.Value, error) {
 			return nil, err
 		}
 		for _, title := range value.Flatten(titles) {
-			if err := checkTitle(title); err != nil && !value.Identical(title, value.Default{}) {
-				return nil, err
-			}
-			if _, err := s.declare(c.Pos, kind, title.String(), attributes, form); err != nil {
+			if err := s.createResource(c.Pos, kind, title, attributes, form); err != nil {
 				return nil, err
 			}
 		}
 	}
 	return value.Undef{}, nil
+}
+
+// createResource also takes a number or a Boolean for a title, as the keys of YAML often are.
+func (s *scope) createResource(pos diag.Pos, kind *resourceType, title value.Value, attributes []attribute, form syntax.Form) error {
+	var typed value.Value
+	switch title.(type) {
+	case value.Integer, value.Float, value.Boolean:
+		typed = title
+	case value.Default:
+	default:
+		if err := checkTitle(title); err != nil {
+			return err
+		}
+	}
+	r, err := s.declare(pos, kind, title.String(), attributes, form)
+	if err != nil || typed == nil {
+		return err
+	}
+	// Such a title is not a tag.
+	r.typedTitle, r.tags = typed, tagSet{}
+	r.tags.addName(kind.name)
+	return r.tags.addValue(r.get("tag"))
 }
 
 func defined(c *function.Call) (value.Value, error) {

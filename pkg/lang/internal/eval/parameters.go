@@ -44,6 +44,9 @@ func (s *scope) bindParameters() error {
 func (s *scope) bindNames() {
 	r := s.container
 	title := value.Value(value.String(r.reference().Title))
+	if r.typedTitle != nil {
+		title = r.typedTitle
+	}
 	name := r.get("name")
 	if value.IsUndef(name) {
 		name = title

@@ -62,21 +62,47 @@ func (s *scope) local(name string) *value.Value {
 
 // Variable implements [function.Scope].
 func (s *scope) Variable(name string) (value.Value, bool) {
+	if _, v := s.binding(name); v != nil {
+		return *v, true
+	}
+	return value.Undef{}, false
+}
+
+// binding finds where a variable's value is kept, and in which scope. Both are nil if there is no such variable.
+func (s *scope) binding(name string) (*scope, *value.Value) {
 	if separator := strings.LastIndex(name, "::"); separator >= 0 {
-		class := s.classScopes[strings.TrimPrefix(name[:separator], "::")]
+		class, leaf := s.classScopes[strings.TrimPrefix(name[:separator], "::")], name[separator+2:]
 		for ; class != nil; class = class.inherited {
-			if v := class.variables.find(name[separator+2:]); v != nil {
-				return *v, true
+			v := class.variables.find(leaf)
+			if v == nil && class != s.top {
+				// While a lambda of the class runs, its variables count as the class's.
+				v = class.local(leaf)
+			}
+			if v != nil {
+				return class, v
 			}
 		}
-		return value.Undef{}, false
+		return nil, nil
 	}
 	for ; s != nil; s = s.outer {
 		if v := s.local(name); v != nil {
-			return *v, true
+			return s, v
 		}
 	}
-	return value.Undef{}, false
+	return nil, nil
+}
+
+// ReplaceVariable implements [function.Scope].
+func (s *scope) ReplaceVariable(name string, v value.Value) {
+	owner, held := s.binding(name)
+	if held == nil {
+		return
+	}
+	*held = v
+	leaf := name[strings.LastIndex(name, ":")+1:]
+	if a := owner.container.parameters.find(leaf); a != nil && held == owner.variables.find(leaf) {
+		a.value, a.owned = v, false
+	}
 }
 
 // VisibleVariables implements [function.Scope].

@@ -20,6 +20,7 @@ func (c *compiler) start() {
 	settingsScope := &scope{compiler: c, container: settings, parent: c.top}
 	c.classScopes[""], c.classScopes["settings"] = c.top, settingsScope
 	settingsScope.bindAll(c.node.Settings)
+	settingsScope.variables.set("name", value.String("settings"))
 	settingsScope.variables.set("all_local", c.node.Settings.Clone())
 
 	for _, variables := range []*value.Hash{c.node.Facts, c.node.ServerFacts, c.node.Parameters} {

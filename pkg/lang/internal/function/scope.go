@@ -42,6 +42,8 @@ type Variables interface {
 	VisibleVariables() *value.Hash
 	// SetVariable assigns in the innermost scope, and fails if the name is taken there.
 	SetVariable(name string, v value.Value) error
+	// ReplaceVariable gives a variable, and the parameter behind it, the value that Ruby code has changed in place.
+	ReplaceVariable(name string, v value.Value)
 }
 
 // Declarations is the catalog as far as it has been built.

@@ -59,8 +59,26 @@ func (l *Loader) loadSite(code *diag.Source) (*Manifest, error) {
 // Definition finds a class or a defined type; the two share their names.
 func (l *Loader) Definition(name string) (*Definition, error) {
 	return environment.Cached(l.env, name, func() (*Definition, error) {
-		return find(l, name, "", func(m *Manifest) *Definition { return m.definitions[name] })
+		found, err := find(l, name, "", func(m *Manifest) *Definition { return m.definitions[name] })
+		if found == nil && err == nil {
+			found = l.lodger(name)
+		}
+		return found, err
 	})
+}
+
+// lodger finds a definition in a file whose name only begins like its own, as web::site_alias in web/manifests/site.pp.
+// Puppet allows that, and knows the definition once something else has made it read the file.
+func (l *Loader) lodger(name string) *Definition {
+	for length := len(name) - 1; length > 0; length-- {
+		if places := l.places(name[:length], ""); len(places) > 0 {
+			// A file that is broken is no concern of this name.
+			if manifest, err := l.load(places[0]); err == nil && manifest.definitions[name] != nil {
+				return manifest.definitions[name]
+			}
+		}
+	}
+	return nil
 }
 
 // Function finds a function written in Puppet.

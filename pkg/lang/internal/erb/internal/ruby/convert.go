@@ -11,8 +11,8 @@ import (
 
 // origin is the Puppet variable that an object was copied from.
 type origin struct {
-	name           string
-	frozen, warned bool
+	name            string
+	frozen, changed bool
 }
 
 // collectionID tells one Puppet collection from another that is equal to it.
@@ -41,15 +41,27 @@ type copyKey struct {
 	id   collectionID
 }
 
+func leafOf(name string) string { return name[strings.LastIndex(name, ":")+1:] }
+
+// borrowing is a variable that a render has read, and its copy.
+type borrowing struct {
+	name     string
+	original value.Value
+	copied   object
+}
+
 func (in *interp) fromVariable(name string, v value.Value) object {
-	name = name[strings.LastIndex(name, ":")+1:]
+	leaf := leafOf(name)
 	id, identified := identify(v)
-	if copied, found := in.copies[copyKey{name, id}]; identified && found {
-		return copied
+	copied, found := in.copies[copyKey{leaf, id}]
+	if !identified || !found {
+		copied = in.fromPuppet(v, &origin{name: leaf, frozen: leaf == "facts" || leaf == "trusted" || leaf == "server_facts"})
 	}
-	copied := in.fromPuppet(v, &origin{name: name, frozen: name == "facts" || name == "trusted" || name == "server_facts"})
 	if identified {
-		put(&in.copies, copyKey{name, id}, copied)
+		put(&in.copies, copyKey{leaf, id}, copied)
+	}
+	if marks := stateOf(copied); marks != nil && marks.origin != nil {
+		in.borrowed = append(in.borrowed, borrowing{name, v, copied})
 	}
 	return copied
 }
@@ -57,9 +69,24 @@ func (in *interp) fromVariable(name string, v value.Value) object {
 // noteChange warns of the one thing that a copy cannot do.
 func (in *interp) noteChange(from *origin) {
 	in.effects++
-	if !from.warned {
-		from.warned = true
-		in.log("warning", "this template changes the value of $"+from.name+" in place; unlike in Puppet, manifests will not see the change")
+	if !from.changed {
+		from.changed = true
+		in.log("warning", "this template changes the value of $"+from.name+" in place; unlike in Puppet, the change does not reach other variables or resources that hold the same value")
+	}
+}
+
+// handBack gives the variables that a template has changed in place their new values.
+func (in *interp) handBack() {
+	for _, b := range in.borrowed {
+		if !stateOf(b.copied).origin.changed {
+			continue
+		}
+		if v := in.toPuppet(b.copied, false); !value.Identical(v, b.original) || v.String() != b.original.String() {
+			in.scope.ReplaceVariable(b.name, v)
+			if id, identified := identify(v); identified {
+				put(&in.copies, copyKey{leafOf(b.name), id}, b.copied)
+			}
+		}
 	}
 }
 

@@ -33,6 +33,8 @@ type session struct {
 	globals   map[string]object
 	copies    map[copyKey]object
 	patterns  map[patternKey]*rubyregexp.Regexp
+	// unknown holds the variables that were asked for and warned of.
+	unknown map[string]bool
 	// oddFacts maps instance names to the facts that are spelled otherwise.
 	oddFacts map[string]string
 }
@@ -45,6 +47,7 @@ type interp struct {
 	at        int
 	steps     int
 	instances map[string]object
+	borrowed  []borrowing
 	// unwinding is the jump or exception that a panic carries, if it can be caught.
 	unwinding any
 	// handling is $!.
@@ -97,6 +100,7 @@ func Render(template *parse.Template, scope function.Scope) (text string, sideEf
 	e.slots[parse.BufferSlot] = &str{}
 	in.eval(template.Main.Body, e)
 	text = in.toS(e.slots[parse.BufferSlot])
+	in.handBack()
 	in.charge()
 	return text, false, nil
 }

@@ -153,8 +153,14 @@ func (c *call) lookup() object {
 	if name.text != "" && strings.Trim(name.text, "0123456789") == "" {
 		c.refuse("reading the manifest's match variable $%s", name.text)
 	}
-	if env := c.scope.Environment(); env.Strict == environment.StrictError && !strings.HasSuffix(name.text, "module_name") {
+	// As in Puppet, strict_variables has no say here.
+	switch strict := c.scope.Environment().Strict; {
+	case strings.HasSuffix(name.text, "module_name"):
+	case strict == environment.StrictError:
 		c.raise("ArgumentError", "there is no variable $%s", name.text)
+	case strict == environment.StrictWarning && !c.unknown[name.text]:
+		put(&c.unknown, name.text, true)
+		c.log("warning", "there is no variable $"+name.text)
 	}
 	return nil
 }
