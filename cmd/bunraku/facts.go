@@ -85,7 +85,9 @@ func factLines(shown *value.Hash, named bool) string {
 	for name, fact := range shown.All() {
 		text := fact.String()
 		if kind := fact.TypeName(); (kind == "Hash" || kind == "Array") && len(text) > len("[]") {
-			text = rubytext.PrettyJSON(fact)
+			if pretty, err := rubytext.PrettyJSON().Generate(fact); err == nil {
+				text = pretty
+			}
 		}
 		if named {
 			text = name.String() + " => " + text

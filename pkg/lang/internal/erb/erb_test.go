@@ -65,7 +65,7 @@ func TestExpressionsGiveRubysAnswers(t *testing.T) {
 func TestWhatTheEngineLacksIsLocatedAndCannotBeRescued(t *testing.T) {
 	for _, code := range []string{
 		"'a'.crypt('bb')", "[1].shuffle", "File.read('a')", "ENV", "defined?(Facter)", "require 'openssl'", "1.5.round(half: :even)",
-		"'a'.upcase(:ascii)", "'a'.chars {}", "2 ** -1", "a = [1]; a.map { a.pop }", "$stdout", "scope.catalog", "class A; end", "(1 / 0 rescue $!.message)",
+		"'a'.upcase(:ascii)", "'a'.chars {}", "2 ** -1", "a = [1]; a.map { a.pop }", "$stdout", "scope.catalog.resources", "class A; end", "(1 / 0 rescue $!.message)",
 	} {
 		_, err := erb.RenderText(newScope(), "text\n<% begin; "+code+"; rescue Exception; end %>")
 		if _, beyond := errors.AsType[*erb.UnsupportedError](err); !beyond || !strings.HasPrefix(err.Error(), "inline_template:2:") {

@@ -119,7 +119,7 @@ func (c *instance) serialize(documents value.Array) (string, error) {
 	case c.format == "yaml":
 		return rubyyaml.Dump(whole)
 	case strings.HasSuffix(c.format, "pretty"):
-		return rubytext.PrettyJSON(whole), nil
+		return rubytext.PrettyJSON().Generate(whole)
 	}
 	return string(value.AppendJSON(nil, whole)), nil
 }

@@ -3,10 +3,8 @@ package stdlib
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/bunraku-project/bunraku/internal/rubytext"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
@@ -67,7 +65,7 @@ func makeRange(c *function.Call) (value.Value, error) {
 
 // stringRange counts as Ruby's String#upto does.
 func stringRange(c *function.Call, start, stop string, step int64, exclusive bool) (value.Value, error) {
-	texts, next, size := value.Array{}, successor, 0
+	texts, next, size := value.Array{}, rubytext.Successor, 0
 	if start > stop {
 		return texts, nil
 	}
@@ -92,34 +90,6 @@ func stringRange(c *function.Call, start, stop string, step int64, exclusive boo
 func isLetter(b byte) bool       { return 'a' <= b|0x20 && b|0x20 <= 'z' }
 func isDigit(b byte) bool        { return '0' <= b && b <= '9' }
 func isAlphanumeric(b byte) bool { return isLetter(b) || isDigit(b) }
-
-// successor is Ruby's String#succ: the last letter or digit goes up, and carries to the left.
-func successor(text string) string {
-	out, carried := []byte(text), -1
-	for i := len(out) - 1; i >= 0; i-- {
-		if !isAlphanumeric(out[i]) {
-			continue
-		}
-		// A carry crosses punctuation only from digit to digit, or from letter to letter.
-		if carried > i+1 && isDigit(out[carried]) != isDigit(out[i]) {
-			break
-		}
-		wrapped := strings.IndexByte("9zZ", out[i])
-		if wrapped < 0 {
-			out[i]++
-			return string(out)
-		}
-		out[i], carried = "0aA"[wrapped], i
-	}
-	if carried >= 0 {
-		return string(slices.Insert(out, carried, max(out[carried], '1')))
-	}
-	last, size := utf8.DecodeLastRuneInString(text)
-	if size == 0 {
-		return ""
-	}
-	return text[:len(text)-size] + string(last+1)
-}
 
 func valuesAt(c *function.Call) (value.Value, error) {
 	array, indexes, picked := arg[value.Array](c, 0), value.Flatten(c.Args[1]), value.Array{}

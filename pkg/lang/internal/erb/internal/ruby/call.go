@@ -141,6 +141,8 @@ func (c *call) ownMethod() object {
 		return c.kernelMethod()
 	case scopeObject:
 		return c.scopeMethod()
+	case part:
+		return c.partMethod(self)
 	case opaque:
 		return c.opaqueMethod(self)
 	}
@@ -198,7 +200,7 @@ func recorded(section, name string) bool {
 }
 
 func hasRecord(v object) bool {
-	return !is[class](v) && !is[scopeObject](v) && (!is[opaque](v) || classOf(v) == sensitiveClass)
+	return !is[class](v) && !is[scopeObject](v) && !is[part](v) && (!is[opaque](v) || classOf(v) == sensitiveClass)
 }
 
 // respondsTo answers for real Ruby, whether or not the engine has the method.

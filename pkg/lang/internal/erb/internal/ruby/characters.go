@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/bunraku-project/bunraku/internal/rubytext"
 )
 
 // characters spells out a set such as "a-z_", and says if it started with ^.
@@ -111,23 +113,7 @@ func (in *interp) successor(text string) string {
 	if !isASCII(text) || !strings.ContainsFunc(text, isAlphanumeric) {
 		in.refuse("String#succ on text with no letter or digit, or beyond ASCII")
 	}
-	next, carried := []byte(text), -1
-	for i := len(next) - 1; i >= 0; i-- {
-		if !isAlphanumeric(rune(next[i])) {
-			continue
-		}
-		// A carry crosses punctuation only between two letters or two digits.
-		if carried > i+1 && (next[i] <= '9') != (next[carried] <= '9') {
-			break
-		}
-		wrap := strings.IndexByte("9zZ", next[i])
-		if wrap < 0 {
-			next[i]++
-			return string(next)
-		}
-		next[i], carried = "0aA"[wrap], i
-	}
-	return string(slices.Insert(next, carried, max(next[carried], '1')))
+	return rubytext.Successor(text)
 }
 
 func shellEscape(text string) string {

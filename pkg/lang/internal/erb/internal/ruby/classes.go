@@ -13,7 +13,7 @@ const (
 	// puppetPrefix starts the stand-in name of the class of any other opaque value.
 	puppetPrefix = "Puppet's "
 	// libraries are those that require accepts. What the engine lacks of one is refused where it is used.
-	libraries = " base64 cgi date digest digest/md5 digest/sha1 digest/sha2 erb ipaddr json pp puppet rubygems set shellwords socket time uri yaml "
+	libraries = " base64 cgi date digest digest/md5 digest/sha1 digest/sha2 erb ipaddr json pp puppet rubygems set shellwords socket time uri yaml zlib "
 )
 
 // parents lists what a class inherits from and includes, and says whether the engine knows it.
@@ -52,7 +52,7 @@ func parents(of class) ([]class, bool) {
 		return []class{"IPAddr::InvalidAddressError"}, true
 	case "Object", "Kernel", "Comparable", "Enumerable", "NilClass", "TrueClass", "FalseClass", "Regexp", "MatchData", "Proc", "Exception",
 		"File", "JSON", "YAML", "Math", "Base64", "Shellwords", "CGI", "URI", "ERB::Util", "Puppet", "Puppet::Util::Package", sensitiveClass,
-		"Digest::MD5", "Digest::SHA1", "Digest::SHA256", "Digest::SHA384", "Digest::SHA512":
+		"Puppet::Parser::Functions", "Zlib", "Digest::MD5", "Digest::SHA1", "Digest::SHA256", "Digest::SHA384", "Digest::SHA512":
 		return nil, true
 	}
 	return nil, false

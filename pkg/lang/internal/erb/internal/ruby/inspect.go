@@ -31,7 +31,11 @@ func (in *interp) toS(v object) string {
 	case *instant:
 		return v.text(false)
 	case address:
-		return v.text()
+		return rubytext.AddressText(v.ip)
+	case part:
+		if v == environmentPart {
+			return in.scope.Environment().Name
+		}
 	case *exception:
 		if !v.own {
 			in.refuse("the text of an error that Ruby words (%v)", v.located())

@@ -5,8 +5,9 @@ import (
 	"math/big"
 	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/rubytext"
 )
 
 // The address families, as Linux numbers them.
@@ -33,14 +34,6 @@ func (a address) family() int {
 		return familyIPv4
 	}
 	return familyIPv6
-}
-
-// text differs from Go's for an address that starts with 96 zero bits, which Ruby writes with dots.
-func (a address) text() string {
-	if b := a.ip.As16(); a.ip.Is6() && [12]byte(b[:12]) == [12]byte{} && (b[12] != 0 || b[13] != 0) {
-		return "::" + netip.AddrFrom4([4]byte(b[12:])).String()
-	}
-	return a.ip.String()
 }
 
 func (in *interp) withNumber(a address, n *big.Int) address {
@@ -74,12 +67,8 @@ func (in *interp) parseAddress(text string) address {
 	if strings.ContainsAny(text, "%\n") {
 		in.refuse("an IP address with a zone or a line break")
 	}
-	host, mask, masked := strings.Cut(text, "/")
-	if strings.HasPrefix(host, "[") && strings.HasSuffix(host, "]") && strings.Contains(host, ":") {
-		host = host[1 : len(host)-1]
-	}
-	ip, err := netip.ParseAddr(host)
-	if err != nil {
+	ip, mask, masked, ok := rubytext.SplitAddress(text)
+	if !ok {
 		in.raise("IPAddr::InvalidAddressError", "%q is no IP address", text)
 	}
 	if masked {
@@ -90,16 +79,11 @@ func (in *interp) parseAddress(text string) address {
 
 // mask takes a length or a netmask.
 func (in *interp) mask(a address, mask string) address {
-	bits, err := strconv.Atoi(mask)
-	if err != nil {
-		netmask := in.parseAddress(mask)
-		digits := netmask.number().Text(2)
-		if bits = strings.Count(digits, "1"); netmask.family() != a.family() || bits > 0 && (len(digits) != a.ip.BitLen() || strings.Contains(digits, "01")) {
-			bits = -1
-		}
-	} else if mask != strconv.Itoa(bits) {
-		bits = -1
+	if strings.Trim(mask, "0123456789") != "" {
+		// What is no length must be an address, or the error is of another class.
+		in.parseAddress(mask)
 	}
+	bits := rubytext.MaskLength(mask, a.ip.BitLen())
 	prefix, err := a.ip.Prefix(bits)
 	if err != nil {
 		in.raise("IPAddr::InvalidPrefixError", "%q is no mask for this address", mask)

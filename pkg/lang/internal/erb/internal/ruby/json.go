@@ -2,22 +2,21 @@ package ruby
 
 import (
 	"encoding/json"
-	"fmt"
 	"math"
 	"math/big"
 	"strconv"
 	"strings"
-	"unicode/utf8"
-)
 
-const maxJSONNesting = 100
+	"github.com/bunraku-project/bunraku/internal/rubytext"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
 
 func (c *call) jsonMethod() object {
 	switch c.name {
 	case "generate", "dump":
-		return c.str(c.generateJSON(c.arg(0), ""))
+		return c.generateJSON(c.arg(0), rubytext.JSONLayout{})
 	case "pretty_generate":
-		return c.str(c.generateJSON(c.arg(0), "  "))
+		return c.generateJSON(c.arg(0), rubytext.PrettyJSON())
 	case "parse":
 		symbols := truthy(c.option("symbolize_names"))
 		text := c.text(0)
@@ -47,8 +46,8 @@ func (in *interp) decodeJSON(decoder *json.Decoder, symbols bool, depth int) obj
 		f, _ := strconv.ParseFloat(string(token), 64)
 		return f
 	case json.Delim:
-		if depth >= maxJSONNesting {
-			in.raise("JSON::ParserError", "this JSON nests more than %d deep", maxJSONNesting)
+		if depth >= rubytext.JSONNesting {
+			in.raise("JSON::ParserError", "this JSON nests more than %d deep", rubytext.JSONNesting)
 		}
 		items := in.array()
 		for decoder.More() {
@@ -71,57 +70,51 @@ func (in *interp) decodeJSON(decoder *json.Decoder, symbols bool, depth int) obj
 	return token
 }
 
-// generateJSON writes compact JSON, or with an indent what pretty_generate writes.
-func (in *interp) generateJSON(v object, indent string) string {
-	var generate func(v object, depth int) string
-	generate = func(v object, depth int) string {
-		outer, inner, colon := "", "", ":"
-		if indent != "" {
-			outer = "\n" + strings.Repeat(indent, depth)
-			inner, colon = outer+indent, ": "
-		}
-		if depth >= maxJSONNesting && (is[*array](v) || is[*hash](v)) {
-			in.raise("JSON::ParserError", "this value nests more than %d deep, which JSON does not allow", maxJSONNesting)
-		}
-		switch v := v.(type) {
-		case nil:
-			return "null"
-		case bool, int, *big.Int:
-			return in.toS(v)
-		case float64:
-			if math.IsNaN(v) || math.IsInf(v, 0) {
-				in.raise("JSON::GeneratorError", "JSON cannot hold %s", floatText(v))
+// generateJSON writes v in a layout, which the call's keywords may change.
+func (c *call) generateJSON(v object, layout rubytext.JSONLayout) object {
+	// In JSON.generate(space: 1), the keywords are the data.
+	if len(c.args) > c.argsRead {
+		for name, text := range layout.Texts() {
+			if given := c.option(symbol(name)); given != nil {
+				*text = need[*str](c.interp, given).text
 			}
-			return floatText(v)
-		case *array:
-			if len(v.items) == 0 {
-				return "[" + outer[:min(len(outer), 1)] + outer + "]"
-			}
-			return "[" + joinWith(in, v.items, ",", func(item object) string { return inner + generate(item, depth+1) }) + outer + "]"
-		case *hash:
-			return "{" + joinWith(in, v.entries, ",", func(e entry) string {
-				return inner + in.quoteJSON(in.toS(e.key)) + colon + generate(e.value, depth+1)
-			}) + outer + "}"
 		}
-		return in.quoteJSON(in.toS(v))
 	}
-	return generate(v, 0)
+	text, err := layout.Generate(c.jsonData(v, 0))
+	c.check(err)
+	return c.str(text)
 }
 
-func (in *interp) quoteJSON(text string) string {
-	if !utf8.ValidString(text) {
-		in.refuse("JSON of text that is not UTF-8")
+func (in *interp) jsonData(v object, depth int) value.Value {
+	if in.spend(1); depth >= rubytext.JSONNesting && (is[*array](v) || is[*hash](v)) {
+		in.raise("JSON::ParserError", "this value nests more than %d deep, which JSON does not allow", rubytext.JSONNesting)
 	}
-	var out strings.Builder
-	for _, b := range []byte(text) {
-		switch named := strings.IndexByte("\"\\\b\f\n\r\t", b); {
-		case named >= 0:
-			out.WriteString(`\` + `"\bfnrt`[named:named+1])
-		case b < ' ':
-			fmt.Fprintf(&out, `\u%04x`, b)
-		default:
-			out.WriteByte(b)
+	switch v := v.(type) {
+	case nil, bool, int:
+		return in.toScalar(v, true)
+	case *big.Int:
+		return rubytext.JSONNumber(in.toS(v))
+	case float64:
+		if math.IsNaN(v) || math.IsInf(v, 0) {
+			in.raise("JSON::GeneratorError", "JSON cannot hold %s", floatText(v))
 		}
+		return rubytext.JSONNumber(floatText(v))
+	case *array:
+		list := make(value.Array, len(v.items))
+		for i, item := range v.items {
+			list[i] = in.jsonData(item, depth+1)
+		}
+		return list
+	case *hash:
+		data := value.NewHash(len(v.entries))
+		for i, e := range v.entries {
+			if data.Put(in.toS(e.key), in.jsonData(e.value, depth+1)).Len() == i {
+				in.refuse("JSON of a hash in which two keys read the same")
+			}
+		}
+		return data
 	}
-	return `"` + out.String() + `"`
+	text := in.toS(v)
+	in.spend(len(text) / bytesPerStep)
+	return value.String(text)
 }

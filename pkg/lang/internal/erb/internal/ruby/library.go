@@ -8,7 +8,9 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"
+	"hash/crc32"
 	"math"
+	"math/big"
 	"path"
 	"strings"
 
@@ -52,6 +54,15 @@ func (c *call) libraryMethod() object {
 		return c.str(strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `"`, "&quot;", "'", "&#39;").Replace(c.toS(c.arg(0))))
 	case "Puppet::Util::Package.versioncmp":
 		return c.callFunction("versioncmp", c.rest(0), nil)
+	case "Puppet::Parser::Functions.function":
+		// Old templates load a function this way before they call it.
+		if name := c.word(0); c.scope.HasFunction(name) {
+			return c.str("function_" + name)
+		}
+		return false
+	case "Zlib.crc32":
+		c.spend(len(c.text(0)) / bytesPerStep)
+		return c.integer(big.NewInt(int64(crc32.ChecksumIEEE([]byte(c.text(0))))))
 	case "Puppet.debug", "Puppet.info", "Puppet.notice", "Puppet.warning", "Puppet.err":
 		c.log(c.name, c.toS(c.arg(0)))
 		return nil

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/rubyregexp"
+	"github.com/bunraku-project/bunraku/internal/rubytext"
 	"github.com/bunraku-project/bunraku/internal/rubyyaml"
 )
 
@@ -78,7 +79,7 @@ func (c *call) objectMethod() object {
 		name := c.word(0)
 		return native(func(args ...object) object { return c.send(c.self, name, args, nil) })
 	case "to_json", "to_pson":
-		return c.str(c.generateJSON(c.self, ""))
+		return c.generateJSON(c.self, rubytext.JSONLayout{})
 	case "to_yaml":
 		return c.toYAML(c.self)
 	case "to_enum", "enum_for":
@@ -200,12 +201,20 @@ func (in *interp) toArray(v object) *array {
 	return in.array(v)
 }
 
-func (in *interp) toYAML(v object) object {
-	text, err := rubyyaml.Dump(in.toPuppet(v, true))
-	if err != nil {
-		in.refuse("this value as YAML: %v", err)
+func (c *call) toYAML(v object) object {
+	var options rubyyaml.DumpOptions
+	for name, setting := range map[symbol]*int{"indentation": &options.Indentation, "line_width": &options.LineWidth} {
+		if len(c.args) > c.argsRead {
+			if given := c.option(name); given != nil {
+				*setting = c.toInt(given)
+			}
+		}
 	}
-	return in.str(text)
+	text, err := options.Dump(c.toPuppet(v, true))
+	if err != nil {
+		c.refuse("this value as YAML: %v", err)
+	}
+	return c.str(text)
 }
 
 // kernelMethod holds what is called with no receiver.

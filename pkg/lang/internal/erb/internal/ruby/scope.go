@@ -109,6 +109,14 @@ func (c *call) scopeMethod() object {
 	switch c.name {
 	case "[]", "lookupvar":
 		return c.lookup()
+	case "compiler":
+		return compilerPart
+	case "environment":
+		return environmentPart
+	case "catalog":
+		return catalogPart
+	case "source":
+		return sourcePart
 	case "include?":
 		return c.as(wrapper{}, "has_variable?")
 	case "exist?":

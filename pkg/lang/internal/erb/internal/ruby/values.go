@@ -224,6 +224,8 @@ func classOf(v object) class {
 		return "Class"
 	case wrapper:
 		return "Puppet::Parser::TemplateWrapper"
+	case part:
+		return class(v)
 	case scopeObject:
 		return "Puppet::Parser::Scope"
 	case opaque:

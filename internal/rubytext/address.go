@@ -1,0 +1,43 @@
+package rubytext
+
+import (
+	"fmt"
+	"math/big"
+	"net/netip"
+	"strconv"
+	"strings"
+)
+
+// SplitAddress reads the address in what IPAddr.new takes, and returns what follows a "/" unread.
+func SplitAddress(text string) (address netip.Addr, mask string, masked, ok bool) {
+	host, mask, masked := strings.Cut(text, "/")
+	if strings.HasPrefix(host, "[") && strings.HasSuffix(host, "]") && strings.Contains(host, ":") {
+		host = host[1 : len(host)-1]
+	}
+	address, err := netip.ParseAddr(host)
+	return address, mask, masked, err == nil
+}
+
+// MaskLength reads "24" or "255.255.255.0" for an address of that many bits. It is negative for anything else.
+func MaskLength(mask string, bits int) int {
+	if length, err := strconv.Atoi(mask); err == nil && mask == strconv.Itoa(length) {
+		return length
+	}
+	address, err := netip.ParseAddr(mask)
+	if err != nil || address.BitLen() != bits {
+		return -1
+	}
+	hostBits := strings.TrimLeft(fmt.Sprintf("%0*b", bits, new(big.Int).SetBytes(address.AsSlice())), "1")
+	if strings.Contains(hostBits, "1") {
+		return -1
+	}
+	return bits - len(hostBits)
+}
+
+// AddressText is IPAddr#to_s. Unlike Go, it dots the last 32 bits of an IPv6 address if nothing precedes them.
+func AddressText(address netip.Addr) string {
+	if raw := address.As16(); address.Is6() && [12]byte(raw[:12]) == [12]byte{} && raw[12]|raw[13] != 0 && address.Zone() == "" {
+		return "::" + netip.AddrFrom4([4]byte(raw[12:])).String()
+	}
+	return address.String()
+}
