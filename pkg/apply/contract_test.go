@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/bunraku-project/bunraku/internal/applytest"
@@ -121,4 +122,18 @@ func TestWhatCannotBeAppliedFailsAlone(t *testing.T) {
 	site.Expect("the failure", report.Resources[0].Events[0].Message, "applying the type unwritten is not implemented")
 	site.Put("tool")
 	site.Apply(`entry { 'c': ensure => present, value => 'unwritable' }`, "Entry[c] ensure=failure")
+}
+
+func TestUnsuitableProviderFailsWithNoEventInPuppetsReport(t *testing.T) {
+	site, _ := withRegistry(t, map[string]string{})
+	report := site.Apply(`entry { 'b': ensure => present }`, "Entry[b] resource=failure")
+	text := string(report.PuppetReport())
+	for _, want := range []string{"    failed: true\n", "    out_of_sync: false\n", "    events: []\n", "no such file"} {
+		if !strings.Contains(text, want) {
+			t.Errorf("the report lacks %q:\n%s", want, text)
+		}
+	}
+	if code := report.DetailedExitCode(); code != 4 {
+		t.Errorf("the exit code is %d", code)
+	}
 }

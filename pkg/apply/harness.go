@@ -23,7 +23,9 @@ type turn struct {
 	// vertex is the resource's own or, if it was found on the way, that of the one it stems from.
 	vertex    int
 	unplanned bool
-	status    *Status
+	// unsuitable is set if its provider cannot work on this machine.
+	unsuitable bool
+	status     *Status
 
 	received, sent signals
 	failed         bool
@@ -34,7 +36,7 @@ type turn struct {
 // take applies the resource, unless there is a reason to skip it, and then those that it expands to.
 func (t *turn) take(ctx context.Context, skipped string) {
 	t.status = t.newStatus()
-	t.status.Skipped, t.status.Unplanned = skipped, t.unplanned
+	t.status.Skipped, t.status.Unplanned, t.status.Unsuitable = skipped, t.unplanned, t.unsuitable
 	t.status.Blocked = strings.HasPrefix(skipped, dependsOn)
 	t.recorder.begin(t.node)
 	var children []*node

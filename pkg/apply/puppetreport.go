@@ -130,8 +130,9 @@ func (s *Status) writePuppet(y *yamlWriter) {
 	y.flag("    corrective_change", counts.Corrective > 0)
 	y.number("    change_count", counts.Changes)
 	outOfSync := 0
-	y.open("    events", len(s.Events), "[]")
-	for _, event := range s.Events {
+	events := s.puppetEvents()
+	y.open("    events", len(events), "[]")
+	for _, event := range events {
 		if event.Status != EventAudit {
 			outOfSync++
 		}
@@ -152,6 +153,14 @@ func (s *Status) writePuppet(y *yamlWriter) {
 		y.time("      time", s.Started.Add(s.Duration))
 	}
 	y.number("    out_of_sync_count", outOfSync)
+}
+
+// puppetEvents leaves out the failure of an unsuitable provider, which Puppet's report has only among its logs.
+func (s *Status) puppetEvents() []Event {
+	if s.Unsuitable {
+		return nil
+	}
+	return s.Events
 }
 
 func (e *Event) puppetName() string {
@@ -177,8 +186,8 @@ func (r *Report) metrics() []metricGroup {
 	events, allEvents := map[EventStatus]int{}, 0
 	for _, status := range r.Resources {
 		spent[status.Type] += status.Duration
-		allEvents += len(status.Events)
-		for _, event := range status.Events {
+		for _, event := range status.puppetEvents() {
+			allEvents++
 			events[event.Status]++
 		}
 	}

@@ -41,6 +41,8 @@ type Status struct {
 	Skipped string `json:"skipped,omitempty"`
 	// Blocked is set if it was skipped because something that it depends on failed.
 	Blocked bool `json:"blocked,omitempty"`
+	// Unsuitable is set if it failed because its provider cannot work on this machine. Its event says why.
+	Unsuitable bool `json:"unsuitable,omitempty"`
 	// RefreshPending is set if it would have been refreshed but for noop.
 	RefreshPending bool `json:"refresh_pending,omitempty"`
 	// Unplanned is set if it was found during the run, as the files of a recursive copy are.
@@ -167,6 +169,9 @@ func (s *Status) counts() Counts {
 		if event.Corrective {
 			c.Corrective = 1
 		}
+	}
+	if s.Unsuitable {
+		c.OutOfSync = 0 // Nothing was compared.
 	}
 	return c
 }

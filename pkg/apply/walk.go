@@ -73,6 +73,7 @@ func (w *walker) visit(ctx context.Context, vertex int, mayPostpone bool) (depar
 	w.recorder.attend(n)
 	defer w.recorder.attend(nil)
 	skipped := w.whySkip(ctx, n, arrived.failed)
+	t := &turn{walker: w, node: n, vertex: vertex, received: arrived.signals}
 	if skipped == "" {
 		if n.lazy {
 			n.problem = w.guard(func() error { return w.declareLate(ctx, n) })
@@ -82,10 +83,9 @@ func (w *walker) visit(ctx context.Context, vertex int, mayPostpone bool) (depar
 			if missing != nil && mayPostpone {
 				return arrival{}, false
 			}
-			n.problem = missing
+			n.problem, t.unsuitable = missing, missing != nil
 		}
 	}
-	t := &turn{walker: w, node: n, vertex: vertex, received: arrived.signals}
 	t.take(ctx, skipped)
 	departure = arrival{failed: arrived.failed, signals: t.sent}
 	if t.failed {

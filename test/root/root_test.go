@@ -132,8 +132,8 @@ func transcript(t *testing.T, output string) string {
 func digest(t *testing.T, text []byte) (lines []string) {
 	var report struct {
 		Resources map[string]struct {
-			Skipped bool
-			Events  []struct{ Name, Property, Status string }
+			Skipped, Failed bool
+			Events          []struct{ Name, Property, Status string }
 		} `yaml:"resource_statuses"`
 	}
 	check(t, yaml.Unmarshal(text, &report))
@@ -141,6 +141,9 @@ func digest(t *testing.T, text []byte) (lines []string) {
 		var words []string
 		if status.Skipped {
 			words = append(words, "skipped")
+		}
+		if status.Failed && len(status.Events) == 0 {
+			words = append(words, "failed")
 		}
 		for _, event := range status.Events {
 			if event.Property == "" {
