@@ -28,7 +28,7 @@ type exitStatus int
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 func run() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), endingSignals()...)
 	defer stop()
 	// The first signal asks for a clean end; a later one is not caught. One that
 	// comes at once is an echo: timeout(1) signals both its child and the child's group.
@@ -43,6 +43,15 @@ func run() int {
 	}
 	fmt.Fprint(os.Stderr, diag.Render(err))
 	return 1
+}
+
+// endingSignals has the hang-up of a terminal too, which does not reach the
+// commands of a run by itself. Under nohup it stays ignored.
+func endingSignals() []os.Signal {
+	if signal.Ignored(syscall.SIGHUP) {
+		return []os.Signal{os.Interrupt, syscall.SIGTERM}
+	}
+	return []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
 }
 
 func newRootCommand() *cobra.Command {
