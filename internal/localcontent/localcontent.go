@@ -1,4 +1,4 @@
-// Package localcontent serves this machine's files as sources to copy from.
+// Package localcontent serves the files of this machine's modules as sources to copy from.
 package localcontent
 
 import (
@@ -33,11 +33,6 @@ func ParseAddress(address string) (scheme, cleaned string) {
 
 // Source is a [resource.ContentSource]. It gives the file behind a path.
 type Source func(path string) (string, error)
-
-// Files serves any absolute path.
-func Files() Source {
-	return func(path string) (string, error) { return path, nil }
-}
 
 // Modules serves modules/NAME/PATH from the folder "files" of each module.
 func Modules(moduleDir func(name string) (string, bool)) Source {

@@ -214,6 +214,28 @@ func TestOwnerChangeKeepsAManagedSetuid(t *testing.T) {
 	}
 }
 
+func TestPlantedLinkCannotRedirectASource(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can give a link to another user")
+	}
+	site := applytest.New(t)
+	site.Put("private/key=secret", "home/own=theirs", "t/kept=old")
+	for link, target := range map[string]string{"home/file": "../private/key", "home/dir": "../private", "home/fair": "own"} {
+		site.Must(errors.Join(os.Symlink(target, site.Path(link)), os.Lchown(site.Path(link), 4321, 4321)))
+	}
+	site.Must(errors.Join(os.Chown(site.Path("home"), 4321, 4321), os.Chown(site.Path("home/own"), 4321, 4321)))
+	site.Apply(`
+		file { '~/t/kept': source => '~/home/dir/key'; '~/t/empty': source => '/dev/null' }
+		file { default: links => follow; '~/t/a': source => '~/home/file'; '~/t/fair': source => '~/home/fair';
+		  '~/t/tree': source => '~/home', recurse => true }`, `
+		File[~/t/kept] resource=failure
+		File[~/t/empty] ensure
+		File[~/t/a] resource=failure
+		File[~/t/fair] ensure
+		File[~/t/tree] resource=failure`)
+	site.Expect("the copies", site.Tree("t"), "empty 644\nfair 644 theirs\nkept 644 old")
+}
+
 func BenchmarkCorrectFiles(b *testing.B) {
 	for _, count := range []int{1000, 10000} {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {

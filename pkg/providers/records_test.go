@@ -115,7 +115,7 @@ func TestFileLine(t *testing.T) {
 		File_line[all] ensure
 		File_line[below] ensure
 		File_line[latin] ensure`)
-	if got := s.Read("conf") + s.Read("latin"); got != "a=1\r\nb=3\nb=3\n[x]\ny\nlastth\xe9\n" {
+	if got := s.Read("conf") + s.Read("latin"); got != "a=1\r\nb=3\nb=3\n[x]\ny\nlast\nth\xe9\n" {
 		t.Errorf("got %q", got)
 	}
 	s.Apply(`file_line { two: path => '~/conf', line => 'b=4', match => '^b=' }`, "File_line[two] ensure=failure")
@@ -158,6 +158,26 @@ func TestConcat(t *testing.T) {
 
 	s.Apply(file+`concat_fragment { a: target => nick, source => '~/absent' }`, "File[~/whole] resource=failure\nExec[/bin/true] skipped")
 	s.Expect("the file, after a source was missing", s.Read("whole"), "from a file\nhunter2\nLATE\n")
+}
+
+func TestErrorsAndDiffsQuoteNoHiddenContent(t *testing.T) {
+	s := applytest.New(t)
+	s.Options.ShowDiff = true
+	s.Put("interpolated=hunter1\n")
+	report := s.Apply(`
+		file { '~/interpolated': content => "${Sensitive(hunter2)}" }
+		concat_file { default: format => yaml; '~/secret':; ['~/clash', '~/broken']: show_diff => false }
+		concat_fragment {
+			a: target => '~/secret', content => Sensitive('hunter2: 1'); b: target => '~/secret', content => Sensitive('hunter2: 2');
+			c: target => '~/clash', content => 'hunter2: 1'; d: target => '~/clash', content => 'hunter2: 2';
+			e: target => '~/broken', content => 'password: *hunter2' }`, `
+		File[~/interpolated] content
+		File[~/secret] resource=failure
+		File[~/clash] resource=failure
+		File[~/broken] resource=failure`)
+	if text := jsonOf(t, report); strings.Contains(text, "hunter") {
+		t.Errorf("the report shows a secret: %s", text)
+	}
 }
 
 func jsonOf(t *testing.T, report *apply.Report) string {

@@ -24,13 +24,14 @@ func (c *instance) content(ctx context.Context) (value.Value, error) {
 		return nil, err
 	}
 	secret := slices.ContainsFunc(fragments, func(f *concatfragment.Fragment) bool { return f.Secret })
+	c.hidden = c.hidden || secret
 	var text strings.Builder
 	var documents value.Array
 	for _, f := range fragments {
 		part, err := c.textOf(ctx, f)
 		if err == nil && c.format != "plain" {
 			var document value.Value
-			document, err = c.parse(f, part)
+			document, err = c.parse(part)
 			documents = append(documents, document)
 		}
 		if err != nil {
@@ -92,14 +93,14 @@ func (c *instance) textOf(ctx context.Context, f *concatfragment.Fragment) (text
 	return text, err
 }
 
-func (c *instance) parse(f *concatfragment.Fragment, text string) (document value.Value, err error) {
+func (c *instance) parse(text string) (document value.Value, err error) {
 	if c.format == "yaml" {
 		document, err = rubyyaml.Load(&diag.Source{Name: "its content", Text: text}, rubyyaml.Options{})
 	} else {
 		document, err = value.ParseJSON([]byte(text))
 	}
-	if err != nil && f.Secret {
-		return nil, fmt.Errorf("its content, which is sensitive, is not valid %s", c.format)
+	if err != nil && c.hidden {
+		return nil, fmt.Errorf("its content, which is not to be shown, is not valid %s", c.format)
 	}
 	return document, err
 }
@@ -141,7 +142,7 @@ func (c *instance) merge(earlier, later value.Value, where string) (value.Value,
 		for key, v := range second.All() {
 			if old, found := first.Get(key); found {
 				var err error
-				if v, err = c.merge(old, v, "the key '"+key.String()+"'"); err != nil {
+				if v, err = c.merge(old, v, c.describe(key)); err != nil {
 					return nil, err
 				}
 			}
@@ -152,6 +153,13 @@ func (c *instance) merge(earlier, later value.Value, where string) (value.Value,
 		return earlier, nil
 	}
 	return nil, fmt.Errorf("two fragments have different values at %s; force => true keeps the first", where)
+}
+
+func (c *instance) describe(key value.Value) string {
+	if c.hidden {
+		return "some key"
+	}
+	return "the key '" + key.String() + "'"
 }
 
 func unite(first, second value.Array) value.Array {

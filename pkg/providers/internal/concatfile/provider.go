@@ -24,6 +24,7 @@ func NewProvider(host *resource.Host) resource.Provider {
 			numeric: a.Choice("order", "alpha", "numeric") == "numeric", force: a.Bool("force", false),
 			format:        a.Choice("format", "plain", "yaml", "json", "json-array", "json-pretty", "json-array-pretty"),
 			ensureNewline: a.Bool("ensure_newline", false), createsEmpty: a.Bool("create_empty_file", true),
+			hidden: !a.Bool("show_diff", true),
 		}
 		if !filepath.IsAbs(c.path) {
 			a.Refuse("path", "an absolute path")
@@ -38,6 +39,8 @@ type instance struct {
 
 	path, format                                        string
 	absent, numeric, force, ensureNewline, createsEmpty bool
+	// hidden is set if errors must not quote the content.
+	hidden bool
 
 	files     resource.Provider
 	fragments *concatfragment.Provider

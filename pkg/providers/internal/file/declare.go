@@ -147,6 +147,7 @@ func (f *instance) readContent(a *attributes.Reader) {
 	case value.String:
 		f.content = new(string(content))
 		if strings.Contains(*f.content, value.Sensitive{}.String()) {
+			f.showDiff = false // The old content may have the secret itself.
 			f.Log.Log(resource.Warning, "a Sensitive value was interpolated into the content, which so has a placeholder where the secret belongs; unwrap it, and wrap the whole content")
 		}
 	case value.Array:

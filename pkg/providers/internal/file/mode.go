@@ -32,12 +32,26 @@ func octal(bits int) mode { return mode(strconv.FormatInt(int64(0o10000|bits), 8
 
 func modeOf(m fs.FileMode) mode {
 	bits := int(m.Perm())
-	for i, flag := range []fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid} {
+	for i, flag := range specialFlags {
 		if m&flag != 0 {
 			bits |= 0o1000 << i
 		}
 	}
 	return octal(bits)
+}
+
+// specialFlags stand for the three bits above the permissions, lowest first.
+var specialFlags = [...]fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid}
+
+// fileMode is the reverse of [modeOf].
+func fileMode(bits int) fs.FileMode {
+	m := fs.FileMode(bits).Perm()
+	for i, flag := range specialFlags {
+		if bits&(0o1000<<i) != 0 {
+			m |= flag
+		}
+	}
+	return m
 }
 
 // apply returns what the mode makes of the current bits.

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/bunraku-project/bunraku/internal/localcontent"
 	"github.com/bunraku-project/bunraku/internal/safefs"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/filetree"
@@ -55,7 +54,7 @@ func (f *instance) Expand(ctx context.Context) (_ []resource.Generated, err erro
 			return nil, nil
 		}
 	case s.linking:
-		target := source{address: f.target, files: localcontent.Files(), path: f.target}
+		target := source{address: f.target, files: machineFiles{}, path: f.target}
 		if !filepath.IsAbs(target.path) {
 			target.path = filepath.Join(filepath.Dir(f.path), f.target)
 		}

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"math"
 	"net/url"
+	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -39,11 +40,11 @@ type origin struct {
 
 func (p *provider) parseSource(address string) (source, bool) {
 	if filepath.IsAbs(address) {
-		return source{address: address, files: localcontent.Files(), path: filepath.Clean(address)}, true
+		return source{address: address, files: machineFiles{}, path: filepath.Clean(address)}, true
 	}
 	switch scheme, name := localcontent.ParseAddress(address); scheme {
 	case "file":
-		return source{address: address, files: localcontent.Files(), path: filepath.FromSlash(name)}, name != ""
+		return source{address: address, files: machineFiles{}, path: filepath.FromSlash(name)}, name != ""
 	case "puppet":
 		return source{address: address, files: p.Content, path: strings.TrimPrefix(name, "/")}, name != ""
 	case "http", "https":
@@ -81,7 +82,7 @@ func (p *policy) inspect(ctx context.Context, s source) (*origin, error) {
 	if err != nil {
 		return nil, err
 	}
-	if info.Mode.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 && s.path != "/dev/null" {
+	if info.Mode.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 && s.path != os.DevNull {
 		return nil, errors.New("it is not a file, a directory or a link")
 	}
 	found := &origin{source: s, ContentInfo: info}

@@ -158,6 +158,9 @@ func (l *instance) Change(ctx context.Context, _ resource.Property) error {
 		err = l.insert(&s)
 	}
 	text := strings.Join(s.lines, "")
+	if !l.absent {
+		text = textfile.Terminated(text) // As in Puppet, even if the last line is another one.
+	}
 	if err == nil && l.encoding != nil {
 		text, err = l.encoding.NewEncoder().String(text)
 	}
