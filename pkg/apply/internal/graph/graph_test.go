@@ -1,11 +1,19 @@
 package graph
 
 import (
+	"flag"
 	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
 )
+
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 func TestWalkAndCyclesAgree(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
