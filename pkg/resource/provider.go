@@ -54,7 +54,7 @@ type Instance interface {
 	Change(ctx context.Context, property Property) error
 }
 
-// ErrNotThere, wrapped in an error from Read, says that something which the
+// ErrNotThere is wrapped in an error from Read to say that something which the
 // resource builds on is missing. It fails the resource, except in a noop run,
 // where an earlier resource may be the one that would have made it. That run
 // goes on with the properties that Read returned beside the error.

@@ -131,8 +131,8 @@ func (s *scope) alsoInMainClass(err error) error {
 	for _, parameter := range main.Parameters {
 		_, other := s.mismatch(parameter.Type, value.Undef{})
 		if other, ok := errors.AsType[*diag.Error](other); ok {
-			both := *located
-			both.Message += " (and " + other.Location.String() + ": " + other.Message + ")"
+			both, where := *located, other.Location
+			both.Message += " (and " + where.String() + ": " + other.Message + ")"
 			return &both
 		}
 	}

@@ -110,9 +110,9 @@ func translate(change, context string) (string, error) {
 	default:
 		return "", errors.New("it does not start with set, setm, rm, clear, clearm, touch, ins, mv, rename, defvar or defnode")
 	}
-	line := strings.Replace(name, "remove", "rm", 1)
+	line := []string{strings.Replace(name, "remove", "rm", 1)}
 	for _, argument := range arguments {
-		line += " " + quote(argument)
+		line = append(line, quote(argument))
 	}
-	return line, w.err
+	return strings.Join(line, " "), w.err
 }
