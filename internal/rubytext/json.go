@@ -94,3 +94,37 @@ func (l JSONLayout) appendCollection(out []byte, brackets, lineBreak string, key
 	}
 	return append(append(out, margin...), brackets[1]), nil
 }
+
+// ParseJSON is JSON.parse, which takes more than the standard does.
+func ParseJSON(text string) (value.Value, error) { return value.ParseJSON(standardJSON(text)) }
+
+// standardJSON drops what Ruby's parser takes beyond the standard: comments, and backslashes that escape nothing.
+func standardJSON(text string) []byte {
+	out, inString := make([]byte, 0, len(text)), false
+	for i := 0; i < len(text); i++ {
+		rest := text[i:]
+		switch {
+		case inString && rest[0] == '\\' && len(rest) > 1:
+			if i++; strings.IndexByte(`"\bfnrtu`, text[i]) >= 0 {
+				out = append(out, '\\')
+			}
+		case rest[0] == '"':
+			inString = !inString
+		case !inString && (strings.HasPrefix(rest, "//") || strings.HasPrefix(rest, "/*")):
+			ending := "\n"
+			if rest[1] == '*' {
+				ending = "*/"
+			}
+			length := strings.Index(rest[2:], ending)
+			if length < 0 {
+				return append(out, rest...)
+			}
+			comment := rest[:2+length+len(ending)]
+			out = append(out, " "+strings.Repeat("\n", strings.Count(comment, "\n"))...)
+			i += len(comment) - 1
+			continue
+		}
+		out = append(out, text[i])
+	}
+	return out
+}

@@ -71,6 +71,7 @@ func RenderFile(scope function.Scope, name string) (Result, error) {
 		if err != nil {
 			return nil, err
 		}
+		source.Text = strings.TrimPrefix(source.Text, environment.ByteOrderMark)
 		return parse.Parse(source)
 	})
 	if err != nil {

@@ -150,7 +150,7 @@ func (s *scope) readParameters(target value.Reference, keys value.Array) (value.
 	values := value.Flatten(keys...)
 	for i, key := range values {
 		if name := key.String(); name == "title" {
-			values[i] = value.String(r.ref.Title)
+			values[i] = r.title()
 		} else if !r.kind.accepts(name) {
 			return nil, r.unknownParameter(name)
 		} else {

@@ -89,7 +89,7 @@ func (s *scope) compileQuery(node syntax.Node) (query, error) {
 func comparison(name string, operator syntax.Operator, wanted value.Value) query {
 	get := func(r *declared) value.Value {
 		if name == "title" {
-			return value.String(r.ref.Title)
+			return r.title()
 		}
 		return r.get(name)
 	}

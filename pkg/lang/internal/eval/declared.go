@@ -55,6 +55,13 @@ func (r *declared) reference() value.Reference { return value.NewReference(r.ref
 func (r *declared) isClass() bool              { return r.ref.Type == "Class" }
 func (r *declared) isNode() bool               { return r.ref.Type == "Node" }
 
+func (r *declared) title() value.Value {
+	if r.typedTitle != nil {
+		return r.typedTitle
+	}
+	return value.String(r.ref.Title)
+}
+
 // get returns a parameter's value, or undef.
 func (r *declared) get(name string) value.Value {
 	if a := r.parameters.find(name); a != nil {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/rubytext"
 	"github.com/bunraku-project/bunraku/internal/rubyyaml"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
@@ -69,7 +70,7 @@ func parseData(source *diag.Source, format string) (value.Value, error) {
 		}
 		return withoutSymbols(v, false), nil
 	}
-	v, err := value.ParseJSON([]byte(source.Text))
+	v, err := rubytext.ParseJSON(source.Text)
 	if err != nil {
 		return nil, diag.ErrorAt(diag.Location{File: source.Name}, "this is not valid JSON: %w", err)
 	}

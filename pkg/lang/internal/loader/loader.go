@@ -164,6 +164,7 @@ func (l *Loader) Template(path string) (*syntax.Template, error) {
 		if err != nil {
 			return nil, err
 		}
+		source.Text = strings.TrimPrefix(source.Text, environment.ByteOrderMark)
 		return syntax.ParseTemplate(source, l.Options())
 	})
 }

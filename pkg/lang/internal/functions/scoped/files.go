@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -22,7 +23,7 @@ func fileFunctions() []function.Function {
 		function.Define("file", "String +$names", "Returns the content of the first file that exists, each named as module/path or by an absolute path.",
 			func(c *function.Call) (value.Value, error) {
 				content, err := readFirst(c)
-				return value.String(content), err
+				return value.String(strings.TrimPrefix(content, environment.ByteOrderMark)), err
 			}),
 		function.Define("binary_file", "String $name", "Returns the content of a file as a Binary.",
 			func(c *function.Call) (value.Value, error) {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/rubytext"
 	"github.com/bunraku-project/bunraku/internal/rubyyaml"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
@@ -49,7 +50,7 @@ func parseYAML(source *diag.Source) (value.Value, error) {
 }
 
 func parseJSON(source *diag.Source) (value.Value, error) {
-	v, err := value.ParseJSON(standardJSON(strings.TrimPrefix(source.Text, environment.ByteOrderMark)))
+	v, err := rubytext.ParseJSON(strings.TrimPrefix(source.Text, environment.ByteOrderMark))
 	if err != nil {
 		return nil, fmt.Errorf("%s is not JSON: %w", source.Name, err)
 	}
@@ -62,37 +63,6 @@ func parsePSON(source *diag.Source) (value.Value, error) {
 		return nil, fmt.Errorf("%s is neither an object nor an array", source.Name)
 	}
 	return v, err
-}
-
-// standardJSON drops what Ruby's parser takes beyond the standard: comments, and backslashes that escape nothing.
-func standardJSON(text string) []byte {
-	out, inString := make([]byte, 0, len(text)), false
-	for i := 0; i < len(text); i++ {
-		rest := text[i:]
-		switch {
-		case inString && rest[0] == '\\' && len(rest) > 1:
-			if i++; strings.IndexByte(`"\bfnrtu`, text[i]) >= 0 {
-				out = append(out, '\\')
-			}
-		case rest[0] == '"':
-			inString = !inString
-		case !inString && (strings.HasPrefix(rest, "//") || strings.HasPrefix(rest, "/*")):
-			ending := "\n"
-			if rest[1] == '*' {
-				ending = "*/"
-			}
-			length := strings.Index(rest[2:], ending)
-			if length < 0 {
-				return append(out, rest...)
-			}
-			comment := rest[:2+length+len(ending)]
-			out = append(out, " "+strings.Repeat("\n", strings.Count(comment, "\n"))...)
-			i += len(comment) - 1
-			continue
-		}
-		out = append(out, text[i])
-	}
-	return out
 }
 
 func parseArgument(c *function.Call, parse parser) (value.Value, error) {
