@@ -183,3 +183,11 @@ func outcomeOf(compiled *catalog.Catalog, root string) outcome {
 	slices.Sort(result.Edges)
 	return result
 }
+
+// Puppet refuses such a template, so there is no recorded case.
+func TestAByteOrderMarkDoesNotReachTheOutputOfEPP(t *testing.T) {
+	const code = "if epp('web/t.epp') != 'a' { fail('the mark was rendered') }\n-- modules/web/templates/t.epp --\n\uFEFF<%- | $text = a | -%>\n<%= $text -%>\n"
+	if _, err := open(t, code).Compile(t.Context(), lang.Node{Name: "n"}); err != nil {
+		t.Error(err)
+	}
+}
