@@ -104,6 +104,16 @@ linters:
             - github.com/bunraku-project/bunraku/pkg/facts
           deny:
             - { pkg: github.com/bunraku-project/bunraku/pkg, desc: its siblings are handed in }
+        ruby:
+          files: ["**/pkg/ruby/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/bunraku-project/bunraku/pkg/value
+            - github.com/bunraku-project/bunraku/pkg/catalog
+            - github.com/bunraku-project/bunraku/pkg/resource
+            - github.com/bunraku-project/bunraku/pkg/ruby
+          deny:
+            - { pkg: github.com/bunraku-project/bunraku/pkg, desc: its siblings are handed in }
         agent:
           files: ["**/services/agent/**", "!$test"]
           list-mode: lax

@@ -20,6 +20,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/facts"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/providers"
+	"github.com/bunraku-project/bunraku/pkg/ruby"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -75,6 +76,8 @@ func (f *applyFlags) register(flags *pflag.FlagSet) {
 func (f *applyFlags) apply(cmd *cobra.Command, args []string) error {
 	ctx := cmd.Context()
 	collectRarely()
+	// A closed pipe must not kill a run half-way, with no report.
+	defer surviveBrokenPipes()()
 	if f.test {
 		f.environment.verbose, f.detailedExitCodes, f.run.ShowDiff = true, true, true
 	}
@@ -82,17 +85,12 @@ func (f *applyFlags) apply(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if f.run.VarDir == "" {
-		if f.run.VarDir, err = defaultVarDir(); err != nil {
-			return err
-		}
-	}
-	modules := env.ModuleDirs()
-	node, err := f.describeNode(ctx, modules, cmd.ErrOrStderr())
+	defer env.Close()
+	node, err := f.describeNode(ctx, env, cmd.ErrOrStderr())
 	if err != nil {
 		return err
 	}
-	options := f.runOptions(env, node, modules)
+	options := f.runOptions(env, node)
 	eventLog, err := createEventFile(f.eventsFile, node.Name, f.environment.name, options.Noop)
 	if err != nil {
 		return err
@@ -101,6 +99,12 @@ func (f *applyFlags) apply(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return eventLog.finish(err)
 	}
+	moduleTypes := ruby.NewTypes(ruby.Options{
+		LibDirs: env.LibDirs(), Catalog: compiled, Facts: node.Facts, VarDir: options.VarDir,
+		Explain: func(message string) { f.environment.logPlainTo(cmd.ErrOrStderr())("ruby", message) },
+	})
+	defer moduleTypes.Close()
+	options.Types, options.FindType = env.NativeTypes(providers.Types()), moduleTypes.Find
 	printer := runprinter.Printer{
 		Out: terminal.Detect(cmd.OutOrStdout()), Err: terminal.Detect(cmd.ErrOrStderr()),
 		Verbose: f.environment.verbose, Debug: f.environment.debug,
@@ -150,12 +154,18 @@ func (f *applyFlags) openEnvironment(cmd *cobra.Command, args []string) (*lang.E
 		}
 		options.Manifest = args[0]
 	}
+	if f.run.VarDir == "" {
+		if f.run.VarDir, err = defaultVarDir(); err != nil {
+			return nil, err
+		}
+	}
+	options.CacheDir = filepath.Join(f.run.VarDir, "cache")
 	options.Settings.Put("noop", value.Boolean(f.run.Noop))
 	return lang.OpenEnvironment(options)
 }
 
-func (f *applyFlags) describeNode(ctx context.Context, modules map[string]string, log io.Writer) (lang.Node, error) {
-	found, err := f.gathering.gather(ctx, modules, f.run.VarDir, log)
+func (f *applyFlags) describeNode(ctx context.Context, env *lang.Environment, log io.Writer) (lang.Node, error) {
+	found, err := f.gathering.gather(ctx, env, f.run.VarDir, f.environment.logPlainTo(log))
 	if err != nil {
 		return lang.Node{}, err
 	}
@@ -180,9 +190,9 @@ func (f *applyFlags) catalog(ctx context.Context, env *lang.Environment, node la
 	return &compiled, nil
 }
 
-func (f *applyFlags) runOptions(env *lang.Environment, node lang.Node, modules map[string]string) apply.Options {
-	options := f.run
-	options.Types, options.Facts, options.LazyDeferred = providers.Types(), node.Facts, !f.preprocessDeferred
+func (f *applyFlags) runOptions(env *lang.Environment, node lang.Node) apply.Options {
+	options, modules := f.run, env.ModuleDirs()
+	options.Facts, options.LazyDeferred = node.Facts, !f.preprocessDeferred
 	options.Content = apply.ModuleFiles(func(name string) (string, bool) {
 		dir, found := modules[name]
 		return dir, found

@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
@@ -124,19 +122,12 @@ func (f *devFlags) complete(dir string) (err error) {
 
 func (f *devFlags) run(ctx context.Context, out *eventOutput) (err error) {
 	// A closed pipe must end the command by an error, so that it stops its runs and cleans up.
-	brokenPipe := make(chan os.Signal, 1)
-	signal.Notify(brokenPipe, syscall.SIGPIPE)
-	defer signal.Stop(brokenPipe)
+	defer surviveBrokenPipes()()
 
 	cfg := f.Config
 	cfg.Log = out.log
-	cfg.Facts = func(ctx context.Context, varDir string) (*value.Hash, error) {
-		// The compiler is the one to report an environment that does not open.
-		var modules map[string]string
-		if env, err := lang.OpenEnvironment(f.Environment); err == nil {
-			modules = env.ModuleDirs()
-		}
-		return (&gatherFlags{legacy: true}).gather(ctx, modules, varDir, out.stderr)
+	cfg.Facts = func(ctx context.Context, plugins *lang.Environment, varDir string) (*value.Hash, error) {
+		return (&gatherFlags{legacy: true}).gather(ctx, plugins, varDir, f.code.logPlainTo(out.stderr))
 	}
 	if cfg.Scratch = cfg.StateDir == ""; cfg.Scratch {
 		if cfg.StateDir, err = os.MkdirTemp("", "bunraku-dev-"); err != nil {

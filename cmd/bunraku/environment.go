@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/bunraku-project/bunraku/internal/terminal"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/providers"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -26,7 +27,7 @@ type environmentFlags struct {
 	environmentPath, modulePath, baseModulePath string
 	hieraConfig, strict                         string
 	strictVariables, legacySyntax               bool
-	verbose, debug                              bool
+	verbose, debug, explainRuby                 bool
 }
 
 func (f *environmentFlags) register(flags *pflag.FlagSet) {
@@ -39,6 +40,7 @@ func (f *environmentFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.hieraConfig, "hiera-config", "", "the global layer's hiera.yaml `file` (default CONFDIR/hiera.yaml)")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "also show messages of level info")
 	flags.BoolVarP(&f.debug, "debug", "d", false, "show messages of every level")
+	flags.BoolVar(&f.explainRuby, "explain-ruby", false, "list what goes to Ruby, and why")
 	f.registerDialect(flags)
 }
 
@@ -80,10 +82,24 @@ func (f *environmentFlags) options() (lang.Options, error) {
 	return options, nil
 }
 
+func (f *environmentFlags) shows(level string) bool {
+	wanted, isOptional := map[string]bool{"debug": false, "info": f.verbose, "ruby": f.explainRuby}[level]
+	return wanted || !isOptional || f.debug
+}
+
+// logPlainTo returns a sink for messages that have no place in the code.
+func (f *environmentFlags) logPlainTo(out io.Writer) func(level, message string) {
+	return func(level, message string) {
+		if f.shows(level) {
+			fmt.Fprintf(out, "%s: %s\n", level, terminal.Escape(message))
+		}
+	}
+}
+
 // logTo returns a sink for what a compile logs.
 func (f *environmentFlags) logTo(out io.Writer) func(lang.Message) {
 	return func(message lang.Message) {
-		if f.debug || message.Level != "debug" && (f.verbose || message.Level != "info") {
+		if f.shows(message.Level) {
 			fmt.Fprintln(out, message)
 		}
 	}

@@ -29,7 +29,7 @@ func newFactsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			shown, err := gathering.gather(cmd.Context(), env.ModuleDirs(), "", cmd.ErrOrStderr())
+			shown, err := gathering.gather(cmd.Context(), env, "", environment.logPlainTo(cmd.ErrOrStderr()))
 			if err != nil {
 				return err
 			}

@@ -69,7 +69,7 @@ func (f *lookupFlags) lookup(cmd *cobra.Command, keys []string) error {
 	if f.factFile.path != "" {
 		node.Facts, err = f.factFile.read()
 	} else {
-		node.Facts, err = (&gatherFlags{legacy: f.factFile.legacy}).gather(cmd.Context(), env.ModuleDirs(), "", cmd.ErrOrStderr())
+		node.Facts, err = (&gatherFlags{legacy: f.factFile.legacy}).gather(cmd.Context(), env, "", f.environment.logPlainTo(cmd.ErrOrStderr()))
 	}
 	if err != nil {
 		return err

@@ -84,3 +84,11 @@ func collectRarely() {
 		debug.SetGCPercent(600)
 	}
 }
+
+// surviveBrokenPipes makes a write to a closed pipe an error, and not the end of the process.
+// Unlike ignoring the signal, catching it is not inherited by the commands of a run.
+func surviveBrokenPipes() (restore func()) {
+	caught := make(chan os.Signal, 1)
+	signal.Notify(caught, syscall.SIGPIPE)
+	return func() { signal.Stop(caught) }
+}

@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"io"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -11,8 +9,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/bunraku-project/bunraku/internal/factfile"
-	"github.com/bunraku-project/bunraku/internal/terminal"
 	"github.com/bunraku-project/bunraku/pkg/facts"
+	"github.com/bunraku-project/bunraku/pkg/lang"
+	"github.com/bunraku-project/bunraku/pkg/ruby"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -46,9 +45,14 @@ func (f *gatherFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.cloud, "cloud-facts", false, "ask the metadata service of EC2, GCE or Azure")
 }
 
-// gather includes the external facts of the given modules.
-func (f *gatherFlags) gather(ctx context.Context, modules map[string]string, varDir string, log io.Writer) (*value.Hash, error) {
+// gather includes the custom and external facts of an environment, if there is one.
+func (f *gatherFlags) gather(ctx context.Context, env *lang.Environment, varDir string, log func(level, message string)) (*value.Hash, error) {
 	var dirs []string
+	var modules map[string]string
+	custom := ruby.Facts{Log: log}
+	if env != nil {
+		modules, custom.LibDirs = env.ModuleDirs(), env.LibDirs()
+	}
 	for _, name := range slices.Sorted(maps.Keys(modules)) {
 		dirs = append(dirs, filepath.Join(modules[name], "facts.d"))
 	}
@@ -57,6 +61,6 @@ func (f *gatherFlags) gather(ctx context.Context, modules map[string]string, var
 	}
 	return facts.Gather(ctx, facts.Options{
 		ExternalDirs: dirs, NoLegacy: !f.legacy, Cloud: f.cloud, VarDir: varDir,
-		Warn: func(message string) { fmt.Fprintln(log, "warning:", terminal.Escape(message)) },
+		Custom: custom.Gather, Warn: func(message string) { log("warning", message) },
 	})
 }

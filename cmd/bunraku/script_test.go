@@ -1,6 +1,7 @@
 package main
 
 import (
+	"path/filepath"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -10,5 +11,9 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"bunraku": ma
 
 // TestCommands runs the scripts in testdata, each in a folder of its own.
 func TestCommands(t *testing.T) {
-	testscript.Run(t, testscript.Params{Dir: "testdata", RequireExplicitExec: true})
+	testscript.Run(t, testscript.Params{Dir: "testdata", RequireExplicitExec: true, Setup: func(env *testscript.Env) error {
+		// The first folder holds only bunraku, so it makes a PATH with no Ruby.
+		env.Setenv("COMMANDS", filepath.SplitList(env.Getenv("PATH"))[0])
+		return nil
+	}})
 }

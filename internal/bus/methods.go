@@ -29,6 +29,8 @@ var (
 	NextRun = Method[NextRunRequest, NextRunReply]{route{nodeRoot, "run"}, "next", quickCall}
 	// CompileCatalog gives the compiler facts in return for a catalog.
 	CompileCatalog = Method[CatalogRequest, CatalogReply]{route{nodeRoot, "catalog"}, "compile", slowCall}
+	// ListPlugins asks the compiler for the files that a node needs before it gathers its facts.
+	ListPlugins = Method[Empty, PluginsReply]{route{nodeRoot, "catalog"}, "plugins", slowCall}
 	// IngestEvents has the reporter put a run's events on the record.
 	IngestEvents = Method[[]events.Event, Empty]{route{nodeRoot, "event"}, "ingest", quickCall}
 	// IngestReport has the reporter store a report and raise its alerts.
@@ -90,6 +92,13 @@ type CatalogReply struct {
 	// names nothing.
 	Sources map[string]Source `json:"sources,omitempty"`
 	Error   *events.Problem   `json:"error,omitempty"`
+}
+
+// PluginsReply is the reply of [ListPlugins].
+type PluginsReply struct {
+	Environment string `json:"environment"`
+	// Files are laid out as an environment, by paths such as "modules/ntp/lib/facter/ntp.rb".
+	Files map[string]Source `json:"files,omitempty"`
 }
 
 // Source is a module file, or a folder of them.

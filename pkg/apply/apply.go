@@ -24,7 +24,9 @@ var ErrLocked = errors.New("another run is in progress")
 // Options says how to apply a catalog. Only Types is required.
 type Options struct {
 	Types []resource.Type
-	Facts *value.Hash
+	// FindType, if set, is asked for a type that is not among Types. It returns nil if it has none either.
+	FindType func(ctx context.Context, name string) (*resource.Type, error)
+	Facts    *value.Hash
 	// Content serves puppet:/// addresses.
 	Content resource.ContentSource
 	// Backups keeps replaced files. It defaults to the [LocalBucket] of VarDir.

@@ -85,6 +85,8 @@ type inventory struct {
 	// byName finds a resource by its title, an alias or its identity.
 	byName map[catalog.Ref]*node
 	byType map[string][]*node
+	// findType is asked for the types that are not known yet. It may be nil.
+	findType func(name string) (*resource.Type, error)
 }
 
 func newInventory(types []resource.Type, host *resource.Host, size int) *inventory {
@@ -103,6 +105,16 @@ func (in *inventory) lookUpType(name string) (*resourceType, error) {
 	name = strings.ToLower(name)
 	if t, found := in.types[name]; found {
 		return t, nil
+	}
+	if in.findType != nil {
+		t, err := in.findType(name)
+		if err != nil {
+			return nil, err
+		}
+		if t != nil {
+			in.types[name] = &resourceType{Type: *t}
+			return in.types[name], nil
+		}
 	}
 	return nil, fmt.Errorf("there is no resource type '%s'%s", name, diag.Suggest(name, slices.Collect(maps.Keys(in.types))))
 }

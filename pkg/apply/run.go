@@ -93,6 +93,9 @@ func (r *run) apply(ctx context.Context, c *catalog.Catalog) (err error) {
 		host.Backups = LocalBucket(r.VarDir)
 	}
 	r.inventory = newInventory(r.Types, host, len(c.Resources))
+	if r.FindType != nil {
+		r.findType = func(name string) (*resource.Type, error) { return r.FindType(ctx, name) }
+	}
 	defer r.closeProviders()
 	if err := r.prepare(ctx, c); err != nil {
 		return err

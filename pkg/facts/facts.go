@@ -16,6 +16,8 @@ import (
 type Options struct {
 	// ExternalDirs are folders of external facts, such as [SystemDirs] and the facts.d of modules. A later one wins.
 	ExternalDirs []string
+	// Custom, if set, returns more facts, given the others. They override core facts, and yield to external ones.
+	Custom func(ctx context.Context, core, external *value.Hash) *value.Hash
 	// NoLegacy leaves out the flat names, such as osfamily, as Puppet 8 does.
 	NoLegacy bool
 	// Cloud asks the metadata service of EC2, GCE or Azure, if the machine runs on such a hypervisor.
@@ -45,15 +47,24 @@ func Gather(ctx context.Context, options Options) (*value.Hash, error) {
 	if !options.NoLegacy {
 		core.AddLegacy(found)
 	}
+	overrides := value.NewHash(0)
 	for _, dir := range options.ExternalDirs {
-		for _, problem := range external.ReadDir(ctx, dir, found) {
+		for _, problem := range external.ReadDir(ctx, dir, overrides) {
 			if options.Warn != nil {
 				options.Warn(problem.Error())
 			}
 		}
 	}
-	external.ReadEnvironment(found)
-
+	external.ReadEnvironment(overrides)
+	var custom *value.Hash
+	if options.Custom != nil {
+		custom = options.Custom(ctx, found, overrides)
+	}
+	for _, layer := range []*value.Hash{custom, overrides} {
+		for name, fact := range layer.All() {
+			found.Put(name.String(), fact)
+		}
+	}
 	return core.Sorted(found), context.Cause(ctx)
 }
 

@@ -11,6 +11,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -20,6 +21,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/eval"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/functions/scoped"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/plugins"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -41,6 +43,8 @@ type Options struct {
 	HieraConfig string
 	// Schemas are the native resource types.
 	Schemas []*resource.Schema
+	// CacheDir, if set, keeps what Ruby said of the types of modules, so that later processes need not ask.
+	CacheDir string
 	// Settings adds to, or replaces, what code reads as $settings::name.
 	Settings *value.Hash
 
@@ -58,6 +62,7 @@ type Options struct {
 type Environment struct {
 	files    *environment.Environment
 	program  *eval.Program
+	ruby     *plugins.Bridge
 	settings *value.Hash
 }
 
@@ -79,7 +84,8 @@ func OpenEnvironment(options Options) (*Environment, error) {
 	if options.Code != "" {
 		code = &diag.Source{Name: "-e", Text: options.Code}
 	}
-	return &Environment{files, eval.NewProgram(files, code, library(options.Schemas)), settingsOf(files).Merge(options.Settings)}, nil
+	ruby := plugins.New(files, options.CacheDir)
+	return &Environment{files, eval.NewProgram(files, code, library(options.Schemas, ruby)), ruby, settingsOf(files).Merge(options.Settings)}, nil
 }
 
 // Compile returns the catalog of a node. With any error there is no catalog.
@@ -111,4 +117,15 @@ func (e *Environment) ModuleDirs() map[string]string {
 		dirs[module.Name] = module.Dir
 	}
 	return dirs
+}
+
+// LibDirs returns the folders that hold the Ruby of the environment and of its modules.
+func (e *Environment) LibDirs() []string { return plugins.LibDirs(e.files) }
+
+// Close stops the Ruby workers that compiles have started. They also end when this process does.
+func (e *Environment) Close() { e.ruby.Close() }
+
+// NativeTypes leaves out those types that a module of the environment defines in Ruby in their place.
+func (e *Environment) NativeTypes(types []resource.Type) []resource.Type {
+	return slices.DeleteFunc(slices.Clone(types), func(t resource.Type) bool { return e.program.IsRubyType(t.Schema.Name) })
 }

@@ -9,12 +9,14 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/functions/scoped"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/functions/stdlib"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/hiera"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/plugins"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
 // library is where each family of functions is registered.
-func library(schemas []*resource.Schema) eval.Library {
+func library(schemas []*resource.Schema, ruby *plugins.Bridge) eval.Library {
 	return eval.Library{
+		Ruby:            ruby,
 		Schemas:         schemas,
 		Type:            hiera.Type,
 		LookupParameter: hiera.LookupParameter,
@@ -23,7 +25,7 @@ func library(schemas []*resource.Schema) eval.Library {
 			core.Functions(),
 			scoped.Functions(),
 			hiera.Functions(),
-			erb.Functions(),
+			erb.Functions(ruby.Render),
 		),
 	}
 }

@@ -30,6 +30,7 @@ type Node struct {
 // Message is something that a compile logs.
 type Message struct {
 	// Level is one of Puppet's: debug, info, notice, warning, err, alert, emerg or crit.
+	// The level "ruby" says what went to Ruby, and why.
 	Level string
 	Text  string
 	// File and Line are zero if the place is unknown.

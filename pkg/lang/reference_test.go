@@ -25,7 +25,7 @@ func standIns(t *testing.T, module, version string) []function.Function {
 	if err != nil {
 		t.Fatal(err)
 	}
-	functions, err := library(nil).ModuleFunctions(env)
+	functions, err := library(nil, nil).ModuleFunctions(env)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -55,7 +55,7 @@ func TestTheReferenceIsUpToDate(t *testing.T) {
 			listed[f.Name] = true
 		}
 	}
-	section("Built in", append(eval.Functions(), library(nil).Functions...))
+	section("Built in", append(eval.Functions(), library(nil, nil).Functions...))
 	section("stdlib 9 and later", standIns(t, "stdlib", "9.7.0"))
 	section("Only in stdlib 8 and earlier", standIns(t, "stdlib", "8.6.0"))
 	section("inifile", standIns(t, "inifile", "5.4.0"))

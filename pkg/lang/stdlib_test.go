@@ -17,6 +17,8 @@ const stdlibFacts = `{"fqdn": "old.example.com", "os": {"name": "Debian", "relea
 
 // withStdlib compiles code beside a stdlib of some version. It returns a line for each message logged, and for the error.
 func withStdlib(t *testing.T, name, version, strict, code string) string {
+	// The module's Ruby files are empty, and only show where a call would go.
+	t.Setenv("PATH", "")
 	t.Helper()
 	options := layOut(t, t.TempDir(), fmt.Sprintf(`%s
 -- modules/stdlib/metadata.json --

@@ -40,11 +40,8 @@ type Config struct {
 	VarDir string
 	// Types are the resource types that the agent can apply.
 	Types []resource.Type
-	// Facts gathers the node's facts, once for each run.
-	Facts func(context.Context) (*value.Hash, error)
-	// Functions is the code in which the functions of Deferred values are looked
-	// for, afresh for each run. By default only the built-in ones are known.
-	Functions lang.Options
+	// Facts gathers the node's facts, once for each run. It is given the node's copy of its environment's plugins.
+	Facts func(ctx context.Context, plugins *lang.Environment) (*value.Hash, error)
 	// ForceNoop has every run change nothing, whatever its request and its resources say.
 	ForceNoop bool
 	// ShowDiff puts the changes to files that are not secret in events.

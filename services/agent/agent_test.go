@@ -16,6 +16,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus/blob"
 	"github.com/bunraku-project/bunraku/internal/bus/bustest"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/providers"
 	"github.com/bunraku-project/bunraku/pkg/value"
 	"github.com/bunraku-project/bunraku/services/agent"
@@ -35,7 +36,7 @@ func fleet(t *testing.T, b *bustest.Bus) {
 	keep(dispatcher.Start(b.Ctx, dispatcher.Config{Conn: b.Connect("dispatcher"), Log: b.Log}))
 	keep(agent.Start(b.Ctx, agent.Config{
 		Conn: b.Connect("web"), Log: b.Log, Node: "web", VarDir: t.TempDir(), Types: providers.Types(),
-		Facts: func(context.Context) (*value.Hash, error) { return value.NewHash(0), nil },
+		Facts: func(context.Context, *lang.Environment) (*value.Hash, error) { return value.NewHash(0), nil },
 	}))
 }
 
@@ -51,6 +52,9 @@ func serveCatalog(t *testing.T, b *bustest.Bus, resources ...*catalog.Resource) 
 	encoded, err := (&catalog.Catalog{Name: "web", Resources: resources}).MarshalJSON()
 	bustest.Check(t, err)
 	compiler := b.Service("compiler")
+	bus.ListPlugins.Handle(compiler, 1, func(context.Context, string, bus.Empty) (bus.PluginsReply, error) {
+		return bus.PluginsReply{}, nil
+	})
 	bus.CompileCatalog.Handle(compiler, 1, func(context.Context, string, bus.CatalogRequest) (bus.CatalogReply, error) {
 		return bus.CatalogReply{Environment: "test", Catalog: encoded}, nil
 	})

@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
@@ -13,6 +12,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/apply"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/lang"
+	"github.com/bunraku-project/bunraku/pkg/ruby"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -40,7 +40,12 @@ func (a *Agent) run(ctx context.Context, pending bus.PendingRun) {
 
 // converge fetches and applies a catalog. It returns what stopped it, if anything did.
 func (a *Agent) converge(ctx context.Context, run *runevents.Run, ids bus.Run, noop bool, out *outbox) *events.Problem {
-	facts, err := a.cfg.Facts(ctx)
+	plugins, err := a.syncPlugins(ctx)
+	if err != nil {
+		return bus.Problem(fmt.Errorf("cannot get a catalog, for want of its plugins: %w", err), false)
+	}
+	defer plugins.Close()
+	facts, err := a.cfg.Facts(ctx, plugins)
 	if err != nil {
 		return bus.Problem(fmt.Errorf("cannot gather facts: %w", err), false)
 	}
@@ -48,7 +53,8 @@ func (a *Agent) converge(ctx context.Context, run *runevents.Run, ids bus.Run, n
 	if version, known := facts.Lookup("puppetversion"); known {
 		facts.Put("clientversion", version)
 	}
-	reply, err := a.fetchCatalog(ctx, bus.CatalogRequest{Run: ids, Facts: value.AppendJSON(nil, facts)})
+	request := bus.CatalogRequest{Run: ids, Facts: value.AppendJSON(nil, facts)}
+	reply, err := askCompiler(ctx, func() (bus.CatalogReply, error) { return bus.CompileCatalog.Call(ctx, a.caller, request) })
 	if err != nil {
 		return bus.Problem(fmt.Errorf("cannot get a catalog: %w", err), false)
 	}
@@ -60,12 +66,18 @@ func (a *Agent) converge(ctx context.Context, run *runevents.Run, ids bus.Run, n
 	if err := c.UnmarshalJSON(reply.Catalog); err != nil {
 		return bus.Problem(fmt.Errorf("cannot read the catalog: %w", err), false)
 	}
+	moduleTypes := ruby.NewTypes(ruby.Options{LibDirs: plugins.LibDirs(), Catalog: &c, Facts: facts, VarDir: a.cfg.VarDir})
+	defer moduleTypes.Close()
+	resolve := func(ctx context.Context, call value.Deferred) (value.Value, error) {
+		return plugins.Resolve(ctx, lang.Node{Name: a.cfg.Node, Facts: facts}, call)
+	}
 	_, err = apply.Run(ctx, &c, apply.Options{
-		Types:     a.cfg.Types,
+		Types:     plugins.NativeTypes(a.cfg.Types),
+		FindType:  moduleTypes.Find,
 		Facts:     facts,
 		Content:   moduleFiles{a.caller, reply.Sources},
 		Backups:   backups{filebucket.InVarDir(a.cfg.VarDir), ids, out},
-		Resolve:   a.resolver(facts),
+		Resolve:   resolve,
 		Observer:  run.Observer(),
 		ForceNoop: noop,
 		ShowDiff:  a.cfg.ShowDiff,
@@ -77,21 +89,10 @@ func (a *Agent) converge(ctx context.Context, run *runevents.Run, ids bus.Run, n
 	return nil
 }
 
-// resolver calls the functions of Deferred values.
-func (a *Agent) resolver(facts *value.Hash) func(context.Context, value.Deferred) (value.Value, error) {
-	open := sync.OnceValues(func() (*lang.Environment, error) { return lang.OpenEnvironment(a.cfg.Functions) })
-	return func(ctx context.Context, call value.Deferred) (value.Value, error) {
-		environment, err := open()
-		if err != nil {
-			return nil, err
-		}
-		return environment.Resolve(ctx, lang.Node{Name: a.cfg.Node, Facts: facts}, call)
-	}
-}
-
-func (a *Agent) fetchCatalog(ctx context.Context, request bus.CatalogRequest) (bus.CatalogReply, error) {
+// askCompiler repeats a call a few times, unless it is refused.
+func askCompiler[Reply any](ctx context.Context, call func() (Reply, error)) (Reply, error) {
 	for attempt := 1; ; attempt++ {
-		reply, err := bus.CompileCatalog.Call(ctx, a.caller, request)
+		reply, err := call()
 		if err == nil || bus.IsRefusal(err) || attempt == catalogAttempts || !bus.Pause(ctx, attempt) {
 			return reply, err
 		}

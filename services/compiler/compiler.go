@@ -55,6 +55,8 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	}
 	s := &Service{cfg: cfg, bus: base}
 	bus.CompileCatalog.Handle(base, cfg.Workers, s.answer)
+	// One at a time, so that nodes which start together do not each have the same files uploaded.
+	bus.ListPlugins.Handle(base, 1, s.listPlugins)
 	if err := base.Ready(); err != nil {
 		return nil, err
 	}
@@ -100,6 +102,7 @@ func (s *Service) compile(ctx context.Context, node string, facts *value.Hash) (
 	if err != nil {
 		return nil, nil, err
 	}
+	defer environment.Close()
 	c, err := environment.Compile(ctx, lang.Node{Name: node, Facts: facts, Log: func(m lang.Message) {
 		// The text may come from a fact, so it goes in a field, which is quoted.
 		s.cfg.Log.WithLevel(logLevel(m.Level)).Str("node", node).Str("text", m.String()).Msg("while compiling")

@@ -33,8 +33,12 @@ type sources struct {
 // moduleFile is a file by its path within a module's folder.
 type moduleFile struct{ moduleDir, name string }
 
+func newSources(moduleDirs map[string]string) *sources {
+	return &sources{moduleDirs: moduleDirs, found: map[string]bus.Source{}, origins: map[string]moduleFile{}}
+}
+
 func findSources(c *catalog.Catalog, moduleDirs map[string]string) (*sources, error) {
-	s := &sources{moduleDirs: moduleDirs, found: map[string]bus.Source{}, origins: map[string]moduleFile{}}
+	s := newSources(moduleDirs)
 	for _, r := range c.Resources {
 		if r.Kind == catalog.KindClass || r.Kind == catalog.KindDefined {
 			continue

@@ -161,7 +161,7 @@ func TestMalformedMessagesAreLoggedAndDropped(t *testing.T) {
 	client := join(t, dev)
 	for _, subject := range []string{
 		"bunraku.request.run", "bunraku.progress.other", "bunraku.event.report.stored.other",
-		"bunraku.rpc.catalog.compile.node1", "bunraku.rpc.run.next.node1", "bunraku.rpc.event.ingest.node1",
+		"bunraku.rpc.catalog.plugins.node1", "bunraku.rpc.catalog.compile.node1", "bunraku.rpc.run.next.node1", "bunraku.rpc.event.ingest.node1",
 		"bunraku.rpc.report.ingest.node1", "bunraku.rpc.content.read.node1", "bunraku.rpc.backup.store.node1",
 		"bunraku.rpc.backup.put.node1", "bunraku.admin.content.grant.someone",
 	} {

@@ -153,7 +153,6 @@ file { "${facts['dev_root']}/private": content => 'new' }`, large)})
 func TestAgentsHaveWhatModulesHold(t *testing.T) {
 	code := environment(t, map[string]string{
 		"modules/site/facts.d/rack.txt":                     "rack=r7\n",
-		"modules/site/functions/shout.pp":                   "function site::shout(String $text) { \"${text}!\" }",
 		"modules/site/files/head":                           "head ",
 		"modules/concat/metadata.json":                      `{"name":"puppetlabs-concat","version":"7.3.1"}`,
 		"modules/concat/lib/puppet/type/concat_file.rb":     "",
@@ -163,7 +162,7 @@ concat_file { 'whole': path => "${facts['dev_root']}/whole", tag => 'whole' }
 concat_fragment {
   default: target => 'whole', tag => 'whole';
   '1': source => ['puppet:///modules/site/missing', 'puppet:///modules/site/head'];
-  '2': content => Deferred('site::shout', [$facts['rack']]);
+  '2': content => Deferred('sprintf', ['%s!', $facts['rack']]);
 }`})
 	state := t.TempDir()
 	run(t, 0, "dev", code, "--apply", "--once", "--state-dir", state)

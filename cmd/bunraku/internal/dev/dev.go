@@ -30,7 +30,7 @@ type Config struct {
 	Scratch bool
 	Nodes   []string
 	// Facts describes this host, once for each run.
-	Facts func(ctx context.Context, varDir string) (*value.Hash, error)
+	Facts func(ctx context.Context, plugins *lang.Environment, varDir string) (*value.Hash, error)
 	// Apply lets runs change things. Without it every run is noop.
 	Apply      bool
 	ShowDiff   bool

@@ -10,6 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/bunraku-project/bunraku/internal/filelock"
+	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/providers"
 	"github.com/bunraku-project/bunraku/pkg/value"
 	"github.com/bunraku-project/bunraku/services/agent"
@@ -32,8 +33,8 @@ func (s *System) startAgent(ctx context.Context, node string, conn *nats.Conn, l
 	if err := os.MkdirAll(root, 0o755); err != nil {
 		return nil, err
 	}
-	gather := func(ctx context.Context) (*value.Hash, error) {
-		found, err := s.cfg.Facts(ctx, varDir)
+	gather := func(ctx context.Context, plugins *lang.Environment) (*value.Hash, error) {
+		found, err := s.cfg.Facts(ctx, plugins, varDir)
 		if err != nil {
 			return nil, err
 		}
@@ -41,7 +42,7 @@ func (s *System) startAgent(ctx context.Context, node string, conn *nats.Conn, l
 	}
 	return agent.Start(ctx, agent.Config{
 		Conn: conn, Log: log, Node: node, VarDir: varDir,
-		Types: providers.Types(), Facts: gather, Functions: s.cfg.Environment,
+		Types: providers.Types(), Facts: gather,
 		ForceNoop: !s.cfg.Apply, ShowDiff: s.cfg.ShowDiff,
 	})
 }

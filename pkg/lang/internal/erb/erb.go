@@ -1,6 +1,6 @@
 // Package erb renders ERB templates with no Ruby: it holds the functions template
 // and inline_template. Package parse reads a template, and package ruby runs it.
-// Ruby that the engine lacks is never guessed at; it ends in an [UnsupportedError].
+// Ruby that the engine lacks is never guessed at; the template goes to a [Fallback].
 package erb
 
 import (
@@ -22,12 +22,12 @@ import (
 type UnsupportedError = parse.UnsupportedError
 
 // Functions returns template and inline_template.
-func Functions() []function.Function {
+func Functions(fallback Fallback) []function.Function {
 	return []function.Function{
 		function.Define("template", "String +$names", "Renders ERB templates, each named as module/path or by an absolute path, and joins the results.",
-			func(c *function.Call) (value.Value, error) { return renderEach(c, RenderFile) }),
+			func(c *function.Call) (value.Value, error) { return renderEach(c, RenderFile, fallback) }),
 		function.Define("inline_template", "String +$texts", "Renders each string as an ERB template, and joins the results.",
-			func(c *function.Call) (value.Value, error) { return renderEach(c, RenderText) }),
+			func(c *function.Call) (value.Value, error) { return renderEach(c, RenderText, fallback) }),
 	}
 }
 
@@ -39,10 +39,14 @@ type Result struct {
 	SideEffects bool
 }
 
-func renderEach(c *function.Call, render func(function.Scope, string) (Result, error)) (value.Value, error) {
+func renderEach(c *function.Call, render func(function.Scope, string) (Result, error), fallback Fallback) (value.Value, error) {
 	texts := make([]string, len(c.Args))
 	for i := range c.Args {
-		result, err := render(c.Scope, c.Text(i))
+		scope := &journal{Scope: c.Scope}
+		result, err := render(scope, c.Text(i))
+		if err != nil {
+			result.Text, err = scope.finishInRuby(fallback, c.Pos, func() (*diag.Source, error) { return sourceOf(c, i) }, err)
+		}
 		if located, ok := errors.AsType[*diag.Error](err); ok {
 			// The error is copied, since the cache may share it.
 			longer, name := *located, "an inline template"
@@ -57,6 +61,14 @@ func renderEach(c *function.Call, render func(function.Scope, string) (Result, e
 		texts[i] = result.Text
 	}
 	return value.String(strings.Join(texts, "")), nil
+}
+
+func sourceOf(c *function.Call, argument int) (*diag.Source, error) {
+	if c.Name != "template" {
+		return &diag.Source{Name: ruby.InlineName, Text: c.Text(argument)}, nil
+	}
+	path, _ := c.Scope.Environment().FindFile("templates", c.Text(argument))
+	return environment.ReadSource(path)
 }
 
 // RenderFile renders the template of a name such as "apache/vhost.erb".

@@ -77,6 +77,12 @@ func (s *scope) invoke(f callable, call *function.Call) (value.Value, error) {
 			return nil, err
 		}
 		return s.admit(v)
+	case f.ruby != "":
+		v, err := s.library.Ruby.Call(call, f.ruby)
+		if err != nil {
+			return nil, err
+		}
+		return s.admit(v)
 	case f.puppet == nil:
 		return nil, s.unknownFunction(call.Name)
 	case call.Block != nil:

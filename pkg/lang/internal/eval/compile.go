@@ -78,6 +78,7 @@ func (p *Program) Compile(ctx context.Context, node Node) (result *catalog.Catal
 	c := p.newCompiler(ctx, node)
 	defer c.recoverInto(&err)
 	c.start()
+	defer c.library.Ruby.Release(c.top)
 	if err := c.evaluateAll(); err != nil {
 		return nil, err
 	}
@@ -98,6 +99,7 @@ func (p *Program) InTopScope(ctx context.Context, node Node, compile bool, use f
 	c := p.newCompiler(ctx, node)
 	defer c.recoverInto(&err)
 	c.start()
+	defer c.library.Ruby.Release(c.top)
 	if compile {
 		if err := c.evaluateAll(); err != nil {
 			return err

@@ -72,7 +72,7 @@ func (s *scope) findType(name string) (value.Type, error) {
 	if definition != nil {
 		return s.resolveAlias(key, definition)
 	}
-	kind, err := s.resourceType(key)
+	kind, err := s.findResourceType(key)
 	if kind == nil || err != nil {
 		return nil, err
 	}

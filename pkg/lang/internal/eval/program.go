@@ -42,6 +42,15 @@ type Library struct {
 	Type func(name string) (value.Type, bool)
 	// LookupParameter looks up "class::parameter" in Hiera.
 	LookupParameter func(scope function.Scope, key string) (value.Value, bool, error)
+	Ruby            Ruby
+}
+
+// Ruby runs the files of modules.
+type Ruby interface {
+	Call(c *function.Call, path string) (value.Value, error)
+	Schema(scope function.Scope, name, path string) (*resource.Schema, error)
+	// Release is called when a compile ends.
+	Release(scope function.Scope)
 }
 
 // Program is an environment's code, ready to compile. It is safe for concurrent use.
@@ -56,6 +65,7 @@ type Program struct {
 	// aliasMutex is held while a type alias, and all that it names, is resolved.
 	aliasMutex sync.Mutex
 	aliases    sync.Map
+	rubyTypes  sync.Map
 }
 
 // NewProgram returns the program of an environment. Code, if not nil, replaces the main manifest.
@@ -80,10 +90,12 @@ func byName(functions []function.Function) map[string]function.Function {
 	return table
 }
 
-// callable is a function: native, or written in Puppet. The zero callable is none.
+// callable is a function: native, or written in Puppet or in Ruby. The zero callable is none.
 type callable struct {
 	native *function.Dispatcher
 	puppet *syntax.FunctionDefinition
+	// ruby is the path of the file.
+	ruby string
 }
 
 func (p *Program) function(name string) (callable, error) {
@@ -99,7 +111,7 @@ func (p *Program) function(name string) (callable, error) {
 			return callable{native: function.NewDispatcher(f)}, nil
 		}
 		if plugin, found := p.loader.RubyFunction(name); found {
-			return callable{}, fmt.Errorf("the function %s() is written in Ruby (%s), and %w", name, plugin.Path, function.ErrNeedsRuby)
+			return callable{ruby: plugin.Path}, nil
 		}
 		definition, err := p.loader.Function(name)
 		return callable{puppet: definition}, err
@@ -118,10 +130,29 @@ type resourceType struct {
 	name       string
 	schema     *resource.Schema
 	definition *loader.Definition
+	// ruby is the path of the file that defines it, while that has still to be read.
+	ruby string
 }
 
 // resourceType finds a type by its name in lower case, or returns nil.
-func (p *Program) resourceType(name string) (*resourceType, error) {
+func (c *compiler) resourceType(name string) (*resourceType, error) {
+	t, err := c.findResourceType(name)
+	if t == nil || t.ruby == "" || err != nil {
+		return t, err
+	}
+	if known, found := c.rubyTypes.Load(name); found {
+		return known.(*resourceType), nil
+	}
+	// Only success is kept: a failure may be this compile's alone, such as its being cancelled.
+	schema, err := c.library.Ruby.Schema(c.top, name, t.ruby)
+	if err != nil {
+		return nil, err
+	}
+	known, _ := c.rubyTypes.LoadOrStore(name, &resourceType{name: t.name, schema: schema})
+	return known.(*resourceType), nil
+}
+
+func (p *Program) findResourceType(name string) (*resourceType, error) {
 	return environment.Cached(p.env, name, func() (*resourceType, error) {
 		t := &resourceType{name: value.Capitalize(name)}
 		schema := p.schema(name)
@@ -130,8 +161,11 @@ func (p *Program) resourceType(name string) (*resourceType, error) {
 			return t, nil
 		}
 		if plugin, found := p.rubyType(name); found {
-			t.schema = schema
-			return t, p.checkStandIn(name, schema, plugin)
+			native, err := p.standsIn(schema, plugin)
+			if t.schema = schema; !native {
+				t.schema, t.ruby = nil, plugin.Path
+			}
+			return t, err
 		}
 		definition, err := p.loader.Definition(name)
 		switch {
@@ -167,15 +201,13 @@ func (p *Program) schema(name string) *resource.Schema {
 	return nil
 }
 
-// checkStandIn lets a native type stand in only for the module that it was written after.
-func (p *Program) checkStandIn(name string, schema *resource.Schema, plugin loader.Plugin) error {
-	if schema != nil && plugin.Module != nil {
-		metadata, err := p.env.Metadata(plugin.Module)
-		if err != nil || metadata.Name == schema.Module {
-			return err
-		}
+// standsIn lets a native type stand in only for the module that it was written after.
+func (p *Program) standsIn(schema *resource.Schema, plugin loader.Plugin) (bool, error) {
+	if schema == nil || plugin.Module == nil {
+		return false, nil
 	}
-	return fmt.Errorf("the resource type %s is written in Ruby (%s), and running a module's Ruby is not implemented", name, plugin.Path)
+	metadata, err := p.env.Metadata(plugin.Module)
+	return metadata.Name == schema.Module, err
 }
 
 // resourceTypeHint goes on from an error that says that there is no such type.
@@ -191,4 +223,10 @@ func (p *Program) resourceTypeHint(name string) string {
 		names = append(names, schema.Name)
 	}
 	return diag.Suggest(name, names)
+}
+
+// IsRubyType reports whether a module's Ruby defines the type, with no native one to stand in.
+func (p *Program) IsRubyType(name string) bool {
+	t, err := p.findResourceType(name)
+	return err == nil && t != nil && t.ruby != ""
 }

@@ -20,6 +20,9 @@ func (c *compiler) Context() context.Context { return c.ctx }
 // Environment implements [function.Scope].
 func (c *compiler) Environment() *environment.Environment { return c.env }
 
+// Top implements [function.Scope].
+func (c *compiler) Top() function.Scope { return c.top }
+
 // Shared implements [function.Scope].
 func (c *compiler) Shared() map[reflect.Type]any { return c.shared }
 

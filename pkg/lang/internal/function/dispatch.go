@@ -24,7 +24,7 @@ func NewDispatcher(f Function) *Dispatcher {
 		signatures := make([]signature, len(f.Overloads))
 		for i, overload := range f.Overloads {
 			var err error
-			if signatures[i], err = parseSignature(overload.Signature); err != nil {
+			if signatures[i], err = parseSignature(overload.Signature, f.Resolve); err != nil {
 				return nil, fmt.Errorf("the signature (%s) of %s() is malformed: %w", overload.Signature, f.Name, err)
 			}
 		}

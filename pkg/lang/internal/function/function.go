@@ -7,6 +7,7 @@ import (
 	"errors"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/rubyworker"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -20,6 +21,8 @@ type Function struct {
 	// Legacy marks a function of Puppet's oldest API, whose arguments pass
 	// through [LegacyArguments] before they meet a signature.
 	Legacy bool
+	// Resolve finds the types that the signatures name. Without it they are the built-in ones.
+	Resolve func(name string) (value.Type, bool)
 }
 
 // Overload is one way to call a function.
@@ -82,8 +85,8 @@ type Receiver interface {
 // function that iterates stops and returns what it has.
 var ErrBreak = errors.New("break() was called where nothing is iterating")
 
-// ErrNeedsRuby is the cause of an error about a function that only Ruby can run. A template cannot rescue it.
-var ErrNeedsRuby = errors.New("running a module's Ruby is not implemented")
+// ErrNeedsRuby is the cause of an error about what only Ruby can run, where there is none. A template cannot rescue it.
+var ErrNeedsRuby = rubyworker.ErrNoRuby
 
 // Limits on one value, which a function that builds a large one checks first.
 const (

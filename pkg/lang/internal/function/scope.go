@@ -21,6 +21,8 @@ type Scope interface {
 	Environment() *environment.Environment
 	// Call calls any function by name, native or not.
 	Call(pos diag.Pos, name string, args value.Array, block Block) (value.Value, error)
+	// Top is the top scope of the same compile.
+	Top() Scope
 	// HasFunction reports whether a function of that name exists, in any language.
 	HasFunction(name string) bool
 	// ResolveType finds a data type, alias or resource type by name.

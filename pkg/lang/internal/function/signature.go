@@ -27,7 +27,10 @@ type blockParameter struct {
 	least, most        int
 }
 
-func parseSignature(text string) (signature, error) {
+func parseSignature(text string, resolve func(string) (value.Type, bool)) (signature, error) {
+	if resolve == nil {
+		resolve = types.Builtin
+	}
 	var s signature
 	if at := strings.LastIndex(text, "&block"); at >= 0 {
 		var err error
@@ -44,7 +47,7 @@ func parseSignature(text string) (signature, error) {
 		typeText, marker := strings.TrimRight(text[:dollar], " *+"), text[dollar-1]
 		name, rest, _ := strings.Cut(text[dollar+1:], ",")
 		name, optional := strings.CutSuffix(name, "?")
-		dataType, err := types.Parse(typeText, types.Builtin)
+		dataType, err := types.Parse(typeText, resolve)
 		if err != nil {
 			return s, err
 		}

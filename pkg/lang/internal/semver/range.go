@@ -29,6 +29,13 @@ func Between(low, high *Version, excludeHigh bool) *Range {
 	return r
 }
 
+// Only returns the range of one version, written as Puppet writes an inferred one.
+func Only(v Version) *Range {
+	r := Between(&v, &v, false)
+	r.text = v.String() + " - " + v.String()
+	return r
+}
+
 // ParseRange reads a range such as ">=1.2.0 <2.0.0 || 3.x".
 func ParseRange(text string) (*Range, error) {
 	r := &Range{text: text}

@@ -21,7 +21,7 @@ func Infer(v value.Value) value.Type {
 			return inferHash(v)
 		}
 	case semver.Version:
-		return &semVerType{[]*semver.Range{semver.Between(&v, &v, false)}}
+		return &semVerType{[]*semver.Range{semver.Only(v)}}
 	}
 	return InferReduced(v)
 }

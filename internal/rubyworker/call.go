@@ -1,0 +1,80 @@
+package rubyworker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// Handler answers the calls that Ruby makes while it answers one of ours.
+type Handler func(operation string, args value.Array) (value.Value, error)
+
+// Unwind marks an error from a [Handler] that Ruby code must not rescue, such as a break().
+// If it comes back from Ruby, [Worker.Call] returns the error inside.
+type Unwind struct{ Err error }
+
+func (u Unwind) Error() string { return u.Err.Error() }
+
+// Call runs an operation. An exception becomes an error that names the plugin's file and line.
+// An error from the handler that Ruby does not rescue is returned as it was.
+func (w *Worker) Call(ctx context.Context, handler Handler, operation string, args ...value.Value) (value.Value, error) {
+	if w.broken != nil {
+		return nil, w.broken
+	}
+	w.write(value.Array{value.String("call"), value.String(operation), w.encode(append(value.Array{}, args...))})
+	for w.broken == nil {
+		message, err := w.read(ctx)
+		if err != nil {
+			w.broken = err
+			break
+		}
+		switch message[0].String() {
+		case "return":
+			return w.decode(message[1])
+		case "raise":
+			details, _ := message[1].(*value.Hash)
+			return nil, w.raised(details)
+		}
+		w.write(w.answer(handler, message))
+	}
+	return nil, w.broken
+}
+
+func (w *Worker) answer(handler Handler, call value.Array) value.Array {
+	result, err := w.decode(call[len(call)-1])
+	if args, ok := result.(value.Array); ok && err == nil {
+		result, err = handler(call[1].String(), args)
+	}
+	if err == nil {
+		return value.Array{value.String("return"), w.encode(result)}
+	}
+	unwind, unwinds := errors.AsType[Unwind](err)
+	if unwinds {
+		err = unwind.Err
+	}
+	w.relayed = append(w.relayed, err)
+	return value.Array{value.String("raise"), value.NewHash(3).Put("id", value.Integer(len(w.relayed)-1)).
+		Put("message", value.String(err.Error())).Put("unwinds", value.Boolean(unwinds))}
+}
+
+func (w *Worker) raised(details *value.Hash) error {
+	field := func(name string) value.Value { v, _ := details.Lookup(name); return v }
+	if id, ok := field("id").(value.Integer); ok && int(id) < len(w.relayed) {
+		return w.relayed[id]
+	}
+	err := errors.New(field("message").String())
+	if place := field("place").String(); place != "" {
+		err = fmt.Errorf("%w (%s)", err, place)
+	}
+	if value.Truthy(field("broken")) {
+		// It was interrupted at an arbitrary point, so its state cannot be trusted.
+		w.broken = err
+		kill(w.process.Process)
+	}
+	return err
+}
+
+// Forget drops the values and errors that Ruby was given handles to.
+func (w *Worker) Forget() { w.handles, w.relayed = nil, nil }

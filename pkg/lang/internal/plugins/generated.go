@@ -1,0 +1,77 @@
+package plugins
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// generatedOutline reads what `puppet generate types` wrote, or returns nil if there is no such file. It holds one call:
+//
+//	ResourceType3.new(name, [properties], [parameters], {pattern => [names]}, isomorphic)
+func (b *Bridge) generatedOutline(name string) (*outline, error) {
+	source, err := environment.ReadSource(filepath.Join(b.env.Dir, ".resource_types", name+".pp"))
+	if b.env.Dir == "" || errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	program, err := syntax.Parse(source, syntax.Options{})
+	if err != nil {
+		return nil, err
+	}
+	var arguments value.Array
+	if len(program.Body) == 1 {
+		arguments, _ = constant(program.Body[0]).(value.Array)
+	}
+	if len(arguments) < 6 {
+		return nil, diag.Errorf(source.At(0), "this is not the description of a type; run `puppet generate types` again")
+	}
+	o := &outline{SharedIdentity: !value.Truthy(arguments[5])}
+	for _, list := range arguments[2:4] {
+		attributes, _ := list.(value.Array)
+		for _, attribute := range attributes {
+			// Param(type, name, is_namevar)
+			if given := value.Flatten(attribute); len(given) > 1 {
+				o.addAttribute(given[1].String(), len(given) > 2 && value.Truthy(given[2]))
+			}
+		}
+	}
+	patterns, _ := arguments[4].(*value.Hash)
+	for regexp, groups := range patterns.All() {
+		o.addPattern(regexp, value.Flatten(groups))
+	}
+	return o, nil
+}
+
+// constant reads literals, takes a call for the array of its arguments, and anything else for undef.
+func constant(node syntax.Node) value.Value {
+	var elements []syntax.Node
+	switch node := node.(type) {
+	case *syntax.Literal:
+		return node.Value
+	case *syntax.HashLiteral:
+		hash := value.NewHash(len(node.Entries))
+		for _, entry := range node.Entries {
+			hash.Set(constant(entry.Key), constant(entry.Value))
+		}
+		return hash
+	case *syntax.ArrayLiteral:
+		elements = node.Elements
+	case *syntax.Call:
+		elements = node.Arguments
+	default:
+		return value.Undef{}
+	}
+	array := make(value.Array, len(elements))
+	for i, element := range elements {
+		array[i] = constant(element)
+	}
+	return array
+}

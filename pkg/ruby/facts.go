@@ -1,0 +1,86 @@
+package ruby
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/rubyworker"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// factLimit is how long custom facts may take before the one in hand is given up.
+const factLimit = 2 * time.Minute
+
+// Facts gathers the custom facts of modules.
+type Facts struct {
+	// LibDirs are the lib folders of one environment and its modules.
+	LibDirs []string
+	// Log takes messages at Puppet's levels, and at the level "ruby" the name of each file that is run.
+	Log func(level, message string)
+}
+
+// Gather returns the custom facts, which can read the others. One that fails is
+// left out with a warning, and so are all of them if there is no Ruby.
+func (f Facts) Gather(ctx context.Context, builtIn, external *value.Hash) *value.Hash {
+	paths := f.files()
+	if len(paths) == 0 {
+		return nil
+	}
+	found, err := f.run(ctx, paths, builtIn, external)
+	if err != nil {
+		names := make([]string, len(paths))
+		for i, path := range paths {
+			names[i] = strings.TrimSuffix(filepath.Base(path), ".rb")
+		}
+		f.Log("warning", fmt.Sprintf("these custom facts were skipped: %s: %v", strings.Join(names, ", "), err))
+	}
+	hash, _ := found.(*value.Hash)
+	return hash
+}
+
+func (f Facts) run(ctx context.Context, paths []string, builtIn, external *value.Hash) (value.Value, error) {
+	worker, err := rubyworker.Start(rubyworker.Options{LibDirs: f.LibDirs, Limit: factLimit})
+	if err != nil {
+		return nil, err
+	}
+	defer worker.Stop()
+	for _, path := range paths {
+		f.Log("ruby", "a custom fact is written in Ruby ("+path+")")
+	}
+	return worker.Call(ctx, func(operation string, args value.Array) (value.Value, error) {
+		if operation != "log" {
+			return nil, fmt.Errorf("'%s' needs a compile, and a fact has none", operation)
+		}
+		f.Log(args[0].String(), args[1].String())
+		return value.Undef{}, nil
+	}, "gather_facts", value.Strings(paths...), builtIn, external)
+}
+
+func (f Facts) files() []string {
+	var paths []string
+	for _, lib := range f.LibDirs {
+		// Most modules have no such folder.
+		entries, _ := os.ReadDir(filepath.Join(lib, "facter"))
+		if len(entries) == 0 || isStdlib(filepath.Dir(lib)) {
+			continue
+		}
+		for _, entry := range entries {
+			if filepath.Ext(entry.Name()) == ".rb" {
+				paths = append(paths, filepath.Join(lib, "facter", entry.Name()))
+			}
+		}
+	}
+	return paths
+}
+
+// isStdlib recognises the one module whose facts are built in.
+func isStdlib(moduleDir string) bool {
+	var metadata struct{ Name string }
+	data, err := os.ReadFile(filepath.Join(moduleDir, "metadata.json"))
+	return err == nil && json.Unmarshal(data, &metadata) == nil && strings.ReplaceAll(metadata.Name, "/", "-") == "puppetlabs-stdlib"
+}

@@ -1,0 +1,154 @@
+package ruby
+
+import (
+	"context"
+	"errors"
+
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// provider passes each step of the harness on to a module's type.
+type provider struct {
+	types    *Types
+	typeName value.String
+}
+
+func (p *provider) Declare(ctx context.Context, r *catalog.Resource) (resource.Instance, error) {
+	answer, err := p.types.call(ctx, "declare", declaration(r)...)
+	if err != nil {
+		return nil, err
+	}
+	p.types.declared = append(p.types.declared, declaration(r))
+	traits, _ := answer.(*value.Hash)
+	trait := func(name string) value.Value { v, _ := traits.Lookup(name); return v }
+	i := &instance{provider: p, title: value.String(r.Title), identity: trait("identity").String()}
+	// The harness tells from an instance's methods what it can do.
+	switch refreshes, generates := value.Truthy(trait("refreshes")), value.Truthy(trait("generates")); {
+	case refreshes && generates:
+		return struct {
+			*instance
+			refresher
+			generator
+		}{i, refresher{i}, generator{i}}, nil
+	case refreshes:
+		return struct {
+			*instance
+			refresher
+		}{i, refresher{i}}, nil
+	case generates:
+		return struct {
+			*instance
+			generator
+		}{i, generator{i}}, nil
+	}
+	return i, nil
+}
+
+func (p *provider) List(ctx context.Context) ([]*catalog.Resource, error) {
+	rows, err := p.types.rows(ctx, "list", p.typeName)
+	found := make([]*catalog.Resource, len(rows))
+	for i, row := range rows {
+		found[i] = &catalog.Resource{Ref: catalog.NewRef(row[0].String(), row[1].String()), Parameters: value.NewHash(0)}
+	}
+	return found, err
+}
+
+// Close lets the type's providers tidy up, unless their worker is gone.
+func (p *provider) Close() error {
+	if p.types.worker.Broken() {
+		return nil
+	}
+	_, err := p.types.call(context.Background(), "finish", p.typeName)
+	return err
+}
+
+type instance struct {
+	provider *provider
+	title    value.String
+	identity string
+	// unrelated is why the implied relationships are not known. The resource then fails.
+	unrelated error
+}
+
+func (i *instance) call(ctx context.Context, operation string, args ...value.Value) (value.Value, error) {
+	return i.provider.types.call(ctx, operation, append(value.Array{i.provider.typeName, i.title}, args...)...)
+}
+
+func (i *instance) rows(ctx context.Context, operation string, args ...value.Value) ([]value.Array, error) {
+	return i.provider.types.rows(ctx, operation, append(value.Array{i.provider.typeName, i.title}, args...)...)
+}
+
+func (i *instance) Identity() string { return i.identity }
+
+func (i *instance) Relationships() []resource.Relationship {
+	var rows []value.Array
+	rows, i.unrelated = i.rows(context.Background(), "relationships")
+	implied := make([]resource.Relationship, len(rows))
+	for n, row := range rows {
+		implied[n] = resource.Relationship{Kind: resource.RelationshipKind(row[0].String()), Target: catalog.NewRef(row[1].String(), row[2].String())}
+	}
+	return implied
+}
+
+func (i *instance) Suitable(ctx context.Context) error {
+	answer, err := i.call(ctx, "unsuitable")
+	if reason, unsuitable := answer.(value.String); unsuitable {
+		return errors.New(string(reason))
+	}
+	return err
+}
+
+func (i *instance) Read(ctx context.Context) ([]resource.Property, error) {
+	if i.unrelated != nil {
+		return nil, i.unrelated
+	}
+	rows, err := i.rows(ctx, "read")
+	properties := make([]resource.Property, len(rows))
+	for n, row := range rows {
+		properties[n] = resource.Property{
+			Name: row[0].String(), Current: row[1], Desired: row[2], Message: row[3].String(),
+			InSync:    func(_, _ value.Value) bool { return value.Truthy(row[4]) },
+			Sensitive: value.Truthy(row[5]), NeedsRefresh: value.Truthy(row[6]),
+		}
+	}
+	return properties, err
+}
+
+func (i *instance) Change(ctx context.Context, property resource.Property) error {
+	_, err := i.call(ctx, "change", value.String(property.Name))
+	return err
+}
+
+func (i *instance) Flush(ctx context.Context) error {
+	_, err := i.call(ctx, "flush")
+	return err
+}
+
+func (i *instance) Expand(ctx context.Context) ([]resource.Generated, error) {
+	return i.generate(ctx, "eval_generate")
+}
+
+func (i *instance) generate(ctx context.Context, method value.String) ([]resource.Generated, error) {
+	rows, err := i.rows(ctx, "generate", method)
+	made := make([]resource.Generated, len(rows))
+	for n, row := range rows {
+		parameters, _ := row[2].(*value.Hash)
+		made[n].Resource = &catalog.Resource{Ref: catalog.NewRef(row[0].String(), row[1].String()), Parameters: parameters}
+	}
+	return made, err
+}
+
+type refresher struct{ of *instance }
+
+func (r refresher) Refresh(ctx context.Context) error {
+	_, err := r.of.call(ctx, "refresh")
+	return err
+}
+
+type generator struct{ of *instance }
+
+func (g generator) Generate(ctx context.Context) ([]resource.Generated, error) {
+	return g.of.generate(ctx, "generate")
+}
