@@ -10,8 +10,13 @@ end
 module Bunraku
   # Applies module types one step at a time, on Puppet's library. The Go side decides every step.
   class Applying
+    WORKER_PID = Process.pid
+
     Puppet::Util::Log.newdesttype(:bunraku) do
       def handle(message)
+        # Puppet also logs in the child that it forks for a command, which has no part in the conversation.
+        return $stderr.puts(message.message) if Process.pid != WORKER_PID
+
         Bunraku.call('log', message.level, message.message) if Thread.current == Thread.main
       end
     end
