@@ -65,7 +65,7 @@ func removeStale(root *os.Root, wanted map[string]bus.Source) error {
 		}
 	}
 	return fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
-		if dir, known := isDir[name]; err != nil || known && dir == entry.IsDir() {
+		if dir, known := isDir[name]; err != nil || known && (dir && entry.IsDir() || !dir && entry.Type().IsRegular()) {
 			return err
 		}
 		if err := root.RemoveAll(name); err != nil || !entry.IsDir() {
@@ -89,7 +89,8 @@ func (m moduleFiles) copyTo(ctx context.Context, root *os.Root, name string) err
 		if err = errors.Join(err, root.MkdirAll(path.Dir(name), 0o700)); err != nil {
 			return err
 		}
-		if err := root.WriteFile(name, data, mode); err != nil {
+		// The old copy may be read-only, or share its content with another name.
+		if err := errors.Join(root.RemoveAll(name), root.WriteFile(name, data, mode)); err != nil {
 			return err
 		}
 	}
