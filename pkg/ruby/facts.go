@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/rubyworker"
+	"github.com/bunraku-project/bunraku/internal/versioncmp"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -53,12 +54,27 @@ func (f Facts) run(ctx context.Context, paths []string, builtIn, external *value
 		f.Log("ruby", "a custom fact is written in Ruby ("+path+")")
 	}
 	return worker.Call(ctx, func(operation string, args value.Array) (value.Value, error) {
-		if operation != "log" {
-			return nil, fmt.Errorf("'%s' needs a compile, and a fact has none", operation)
-		}
+		return f.answer(builtIn, operation, args)
+	}, "gather_facts", value.Strings(paths...), builtIn, external)
+}
+
+// answer gives a fact the little of Puppet that makes sense before a compile.
+func (f Facts) answer(builtIn *value.Hash, operation string, args value.Array) (value.Value, error) {
+	switch operation {
+	case "log":
 		f.Log(args[0].String(), args[1].String())
 		return value.Undef{}, nil
-	}, "gather_facts", value.Strings(paths...), builtIn, external)
+	case "versioncmp":
+		return value.Integer(versioncmp.Compare(args[0].String(), args[1].String(), len(args) > 2 && value.Truthy(args[2]))), nil
+	case "variable":
+		// The settings that a node knows are those that it has facts for, such as puppet_vardir.
+		name := strings.TrimPrefix(args[0].String(), "settings::")
+		if setting, known := builtIn.Lookup("puppet_" + name); known {
+			return value.Array{setting, value.Boolean(true)}, nil
+		}
+		return nil, fmt.Errorf("the setting %s is not known to a fact", name)
+	}
+	return nil, fmt.Errorf("'%s' needs a compile, and a fact has none", operation)
 }
 
 func (f Facts) files() []string {

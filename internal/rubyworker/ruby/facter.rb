@@ -48,13 +48,21 @@ module Facter
     def on_flush; end
 
     def value
-      return unless @confines.all?(&:call)
+      return unless suitable?
       return Timeout.timeout(@timeout) { compute } if @timeout&.positive?
 
       compute
     end
 
     private
+
+    # A confine that raises is one that does not hold.
+    def suitable?
+      @confines.all?(&:call)
+    rescue StandardError => e
+      Facter.debug("a confine of the fact #{name} raised: #{e.message}")
+      false
+    end
 
     def compute
       return @code&.call if @chunks.empty?
@@ -141,7 +149,7 @@ module Facter
     end
 
     def fact(name)
-      Struct.new(:name, :value).new(name, value(name)) unless value(name).nil?
+      Struct.new(:name, :value).new(name, value(name)) if custom.key?(name.to_s.downcase) || !value(name).nil?
     end
     alias [] fact
 
@@ -199,9 +207,18 @@ module Facter
         return failure(options, "there is no program #{program}") unless path || options[:expand] == false
 
         line = path && options[:expand] != false ? command.sub(/\A\s*#{Regexp.escape(program)}/) { path } : command
-        Timeout.timeout(options[:timeout]) { IO.popen({ 'LANG' => 'C', 'LC_ALL' => 'C' }, line, err: File::NULL, &:read).strip }
+        output_of(line, options.values_at(:timeout, :time_limit, :limit).compact.first&.to_f).strip
       rescue SystemCallError, Timeout::Error => e
         failure(options, e.message)
+      end
+
+      # Closing the pipe waits for the program, so one that is given up has to be killed first.
+      def output_of(line, seconds)
+        IO.popen({ 'LANG' => 'C', 'LC_ALL' => 'C' }, line, err: File::NULL) do |pipe|
+          output = Timeout.timeout(seconds) { pipe.read }
+        ensure
+          Process.kill('KILL', pipe.pid) unless output
+        end
       end
 
       def exec(command)
@@ -210,7 +227,7 @@ module Facter
 
       def with_env(settings)
         before = ENV.to_h
-        ENV.update(settings)
+        ENV.update(settings.transform_keys(&:to_s))
         yield
       ensure
         ENV.replace(before)
@@ -231,6 +248,10 @@ module Facter
 
       def self.which(program)
         Core::Execution.which(program)
+      end
+
+      def self.with_env(settings, &block)
+        Core::Execution.with_env(settings, &block)
       end
     end
   end

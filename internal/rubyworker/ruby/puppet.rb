@@ -239,12 +239,23 @@ class Object
 end
 
 # Puppet has loaded these, so plugins use them without asking.
+require 'English'
 {
   YAML: 'yaml', Psych: 'yaml', Digest: 'digest', Base64: 'base64', ERB: 'erb', IPAddr: 'ipaddr', URI: 'uri', Pathname: 'pathname',
   Set: 'set', FileUtils: 'fileutils', Tempfile: 'tempfile', OpenSSL: 'openssl', SecureRandom: 'securerandom', Etc: 'etc', Date: 'date',
   Shellwords: 'shellwords', StringIO: 'stringio', Timeout: 'timeout', Socket: 'socket', CGI: 'cgi', OpenStruct: 'ostruct',
   Forwardable: 'forwardable', Gem: 'rubygems', RbConfig: 'rbconfig'
 }.each { |constant, library| autoload(constant, library) unless Object.const_defined?(constant) }
+
+# The library `time` adds to a class that is always there, so it cannot be autoloaded.
+class Time
+  %i[parse strptime iso8601 rfc2822 httpdate].each do |name|
+    define_singleton_method(name) { |*arguments, &block| require('time') && send(name, *arguments, &block) } unless respond_to?(name)
+  end
+  %i[iso8601 rfc2822 httpdate].each do |name|
+    define_method(name) { |*arguments| require('time') && send(name, *arguments) } unless method_defined?(name)
+  end
+end
 
 class Object
   def to_yaml(*options)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/rubytext"
+	"github.com/bunraku-project/bunraku/internal/versioncmp"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/types"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -22,7 +23,7 @@ func orderFunctions() []function.Function {
 		function.Define("max", "Any *$values, &block(2)?", "Returns the greatest of its arguments, or of one array.", extreme(1)),
 		function.Define("sort", "Variant[Array, String] $values, &block(2)?", "Sorts an array, or the characters of a string; case counts.", sort),
 		function.Define("versioncmp", "String $a, String $b, Boolean $ignore_trailing_zeroes?",
-			"Compares two version strings part by part, and returns -1, 0 or 1.", versioncmp),
+			"Compares two version strings part by part, and returns -1, 0 or 1.", compareVersions),
 	}
 }
 
@@ -154,52 +155,8 @@ func looksNumeric(text string) bool {
 	return allDigits(text)
 }
 
-const digits = "0123456789"
+func allDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
 
-func allDigits(text string) bool { return text != "" && strings.Trim(text, digits) == "" }
-
-func versioncmp(c *function.Call) (value.Value, error) {
-	a, b := c.Text(0), c.Text(1)
-	if arg[value.Boolean](c, 2) {
-		a, b = withoutTrailingZeroes(a), withoutTrailingZeroes(b)
-	}
-	for restA, restB := a, b; restA != "" && restB != ""; {
-		var partA, partB string
-		partA, restA = cutVersionPart(restA)
-		partB, restB = cutVersionPart(restB)
-		if partA != partB {
-			return value.Integer(compareVersionParts(partA, partB)), nil
-		}
-	}
-	return value.Integer(cmp.Compare(a, b)), nil
-}
-
-func withoutTrailingZeroes(version string) string {
-	version = strings.TrimRight(version, "-")
-	end := strings.IndexByte(version+"-", '-')
-	return strings.TrimRight(version[:end], ".0") + version[end:]
-}
-
-// cutVersionPart splits off a separator, a run of digits or a run of anything else.
-func cutVersionPart(version string) (part, rest string) {
-	length := len(version) - len(strings.TrimLeft(version, digits))
-	if length == 0 {
-		length = max(strings.IndexAny(version+".", "-."+digits), 1)
-	}
-	return version[:length], version[length:]
-}
-
-func compareVersionParts(a, b string) int {
-	for _, separator := range []string{"-", "."} {
-		switch separator {
-		case a:
-			return -1
-		case b:
-			return 1
-		}
-	}
-	if allDigits(a) && allDigits(b) && a[0] != '0' && b[0] != '0' {
-		return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
-	}
-	return cmp.Compare(rubytext.Upcase(a), rubytext.Upcase(b))
+func compareVersions(c *function.Call) (value.Value, error) {
+	return value.Integer(versioncmp.Compare(c.Text(0), c.Text(1), bool(arg[value.Boolean](c, 2)))), nil
 }
