@@ -77,4 +77,7 @@ func (w *Worker) raised(details *value.Hash) error {
 }
 
 // Forget drops the values and errors that Ruby was given handles to.
-func (w *Worker) Forget() { w.handles, w.relayed = nil, nil }
+func (w *Worker) Forget() {
+	w.forgotten += len(w.handles)
+	w.handles, w.relayed = nil, nil
+}

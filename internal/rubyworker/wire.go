@@ -62,7 +62,7 @@ func (w *Worker) encode(v value.Value) value.Value {
 		return w.encodeHash(v)
 	}
 	w.handles = append(w.handles, v)
-	handle := tagged("Handle", value.Integer(len(w.handles)-1)).Put("type", value.String(v.TypeName())).Put("text", value.String(v.String()))
+	handle := tagged("Handle", value.Integer(w.forgotten+len(w.handles)-1)).Put("type", value.String(v.TypeName())).Put("text", value.String(v.String()))
 	switch v := v.(type) {
 	case value.Reference:
 		handle.Put("resource_type", value.String(v.Type)).Put("title", value.String(v.Title))
@@ -131,8 +131,9 @@ func (w *Worker) decodeTagged(kind string, data *value.Hash) (value.Value, error
 		text, _ := data.Lookup("text")
 		return Object{id, text.String()}, nil
 	}
-	if int(id) >= len(w.handles) {
+	index := int(id) - w.forgotten
+	if index < 0 || index >= len(w.handles) {
 		return nil, fmt.Errorf("a plugin kept a value of an earlier compile (%s %d)", kind, id)
 	}
-	return w.handles[id], nil
+	return w.handles[index], nil
 }

@@ -66,7 +66,9 @@ type Worker struct {
 	broken error
 
 	handles []value.Value
-	relayed []error
+	// forgotten counts the handles of earlier compiles, whose numbers are never used again.
+	forgotten int
+	relayed   []error
 }
 
 // Start starts a worker. It ends by itself when this process does.

@@ -48,7 +48,7 @@ module Bunraku
     end
 
     def encode_hash(hash)
-      return hash.transform_values { |element| encode(element) } if hash.each_key.all? { |key| key.is_a?(String) && key != TAG }
+      return hash.transform_values { |element| encode(element) } if hash.each_key.all? { |key| key.is_a?(String) && key != TAG && encode_text(key).equal?(key) }
 
       tagged('Hash', encode(hash.to_a))
     end
