@@ -3,6 +3,7 @@ package rubyworker
 import (
 	"encoding/base64"
 	"fmt"
+	"math"
 	"strconv"
 	"unicode/utf8"
 
@@ -37,7 +38,12 @@ func tagged(kind string, payload value.Value) *value.Hash {
 
 func (w *Worker) encode(v value.Value) value.Value {
 	switch v := v.(type) {
-	case value.Undef, value.Boolean, value.Integer, value.Float:
+	case value.Undef, value.Boolean, value.Integer:
+		return v
+	case value.Float:
+		if math.IsInf(float64(v), 0) || math.IsNaN(float64(v)) {
+			return tagged("Float", value.String(v.String()))
+		}
 		return v
 	case value.String:
 		if utf8.ValidString(string(v)) {
@@ -110,6 +116,9 @@ func (w *Worker) decodeTagged(kind string, data *value.Hash) (value.Value, error
 	switch kind {
 	case "Default":
 		return value.Default{}, nil
+	case "Float":
+		number, err := strconv.ParseFloat(payload.String(), 64)
+		return value.Float(number), err
 	case "Regexp":
 		return value.NewRegexp(payload.String())
 	case "Sensitive":

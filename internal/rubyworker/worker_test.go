@@ -3,6 +3,7 @@ package rubyworker
 import (
 	"context"
 	"errors"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -79,7 +80,7 @@ func TestValuesComeBackAsTheyWent(t *testing.T) {
 	sent := value.Array{
 		value.Undef{}, value.Default{}, value.Float(1), value.Integer(-1 << 63), value.String("é\n\xff"), value.Binary("\x00\xff"),
 		value.NewHash(2).Put(tag, value.String("Sensitive")), value.NewHash(1).Put("\xff", value.Boolean(true)),
-		value.NewSensitive(value.String("secret")), value.NewReference("File", "/a"),
+		value.NewSensitive(value.String("secret")), value.NewReference("File", "/a"), value.Float(math.Inf(-1)), value.Float(math.NaN()),
 	}
 	_, got, err := run(t.Context(), t, time.Minute, "args", nil, sent...)
 	if err != nil {

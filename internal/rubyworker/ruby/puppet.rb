@@ -111,6 +111,22 @@ module Puppet
       end
     end
 
+    module Json
+      def self.load(text, options = {})
+        JSON.parse(text, options)
+      end
+
+      def self.dump(value, options = {})
+        options[:pretty] ? JSON.pretty_generate(value) : value.to_json
+      end
+    end
+
+    module Yaml
+      def self.safe_load(text, classes = [], path = nil)
+        YAML.safe_load(text, permitted_classes: classes, aliases: true, filename: path) || false
+      end
+    end
+
     module Platform
       def self.windows?
         Puppet.features.microsoft_windows?

@@ -130,6 +130,11 @@ module Puppet
 
       def call_function(name, arguments, &block)
         Bunraku.call('function', name, arguments, Bunraku.lend(block), @top)
+      rescue ParseError => e
+        raise unless name.to_s == 'lookup'
+
+        # Plugins tell a missing key by this class.
+        raise(DataBinding::LookupError.new(e.message).extend(Bunraku::Relayed).tap { |error| error.error_id = e.error_id })
       end
 
       def resource

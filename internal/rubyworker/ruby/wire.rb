@@ -17,7 +17,8 @@ module Bunraku
     def encode(value)
       case value
       when nil, :undef then nil
-      when true, false, Integer, Float then value
+      when true, false, Integer then value
+      when Float then value.finite? ? value : tagged('Float', value.to_s)
       when :default then { TAG => 'Default' }
       when Symbol then value.to_s
       when String then encode_text(value)
@@ -66,6 +67,7 @@ module Bunraku
       payload = data['value']
       case data[TAG]
       when 'Default' then :default
+      when 'Float' then JSON.parse(payload, allow_nan: true)
       when 'Regexp' then Regexp.new(payload)
       when 'Bytes' then payload.unpack1('m0')
       when 'Binary' then Puppet::Pops::Types::PBinaryType::Binary.from_binary_string(payload.unpack1('m0'))

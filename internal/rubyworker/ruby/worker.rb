@@ -69,7 +69,7 @@ module Bunraku
     end
 
     def relayed(details)
-      error = (details['unwinds'] ? Unwind : Puppet::Error).new(details['message']).extend(Relayed)
+      error = (details['unwinds'] ? Unwind : Puppet::ParseError).new(details['message']).extend(Relayed)
       error.error_id = details['id']
       error
     end
