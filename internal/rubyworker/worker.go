@@ -6,6 +6,7 @@ package rubyworker
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"embed"
 	"errors"
@@ -141,7 +142,7 @@ func (w *Worker) read(ctx context.Context) (value.Array, error) {
 		if cause != nil {
 			return nil, fmt.Errorf("the Ruby worker was stopped: %w", cause)
 		}
-		return nil, fmt.Errorf("the Ruby worker ended (%s): %s", w.process.ProcessState, w.printed.String())
+		return nil, fmt.Errorf("the Ruby worker ended (%s): %s", w.process.ProcessState, cmp.Or(w.printed.String(), "it printed nothing"))
 	}
 	parsed, err := value.ParseJSON(line)
 	message, ok := parsed.(value.Array)

@@ -15,11 +15,13 @@ module Bunraku
       const_set(name, Class.new.extend(Lenient))
     end
 
-    # The stand-ins for constants are classes, which cannot be included.
-    def include(*)
-      self
+    # A module's own mixins may declare attributes. The stand-ins for constants are classes, which cannot be mixed in.
+    %i[include extend].each do |mix_in|
+      define_method(mix_in) do |*mixins|
+        mixins.grep_v(Class).each { |mixin| super(mixin) }
+        self
+      end
     end
-    alias extend include
   end
 
   # An attribute, whose block says whether it is a namevar.
