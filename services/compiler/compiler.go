@@ -123,7 +123,7 @@ func (s *Service) announce(ctx context.Context, t events.Type, node string, run 
 
 func logLevel(puppetLevel string) zerolog.Level {
 	switch puppetLevel {
-	case "debug", "info":
+	case "debug", "info", "ruby":
 		return zerolog.DebugLevel
 	case "notice":
 		return zerolog.InfoLevel
