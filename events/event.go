@@ -53,6 +53,9 @@ func NodeSource(node string) string { return "/bunraku/node/" + node }
 // ServiceSource is the source of the events that a service makes.
 func ServiceSource(service string) string { return "/bunraku/service/" + service }
 
+// OperatorSource is the source of the events that a person or program makes.
+func OperatorSource(name string) string { return "/bunraku/operator/" + name }
+
 // New returns an event with a fresh ID, the present time, and payload as data.
 func New(t Type, source string, payload any) (Event, error) {
 	data, err := marshal(payload)

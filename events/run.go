@@ -1,31 +1,5 @@
 package events
 
-import "time"
-
-// RunRequest asks for one run on each of some nodes. A request with a field that
-// the dispatcher does not know is refused, since running without it could do
-// what the sender meant to prevent.
-type RunRequest struct {
-	// Nodes are the names of the nodes. There must be at least one.
-	Nodes []string `json:"nodes"`
-	// Noop has the runs change nothing, even resources that say noop => false.
-	Noop bool `json:"noop,omitempty"`
-}
-
-// JobAccepted is the answer to a [RunRequest] that has been stored.
-type JobAccepted struct {
-	// JobID is the [Event.JobID] of everything that follows from the request.
-	JobID string   `json:"job_id"`
-	Nodes []string `json:"nodes"`
-	// Expires is when a node that has not yet begun its run no longer will.
-	Expires time.Time `json:"expires"`
-}
-
-// JobRefused is the answer to a [RunRequest] that was not accepted.
-type JobRefused struct {
-	Reason string `json:"reason"`
-}
-
 // CatalogCompiled describes a catalog. The catalog itself may hold secrets, and
 // goes only to its node.
 type CatalogCompiled struct {

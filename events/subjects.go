@@ -44,6 +44,32 @@ func RecordSubject(t Type, node string) string {
 	return recordPrefix + t.Name() + "." + node
 }
 
+// RequestRunSubject is like [SubjectRequestRun], and has the job recorded under an
+// operator's name. The bus lets only that operator's credentials publish on it.
+func RequestRunSubject(operator string) string { return "bunraku.admin.job.request." + operator }
+
+// ShowJobSubject takes a [JobRef]. The reply is a [TypeJobShown] or [TypeJobRefused] event.
+func ShowJobSubject(operator string) string { return "bunraku.admin.job.show." + operator }
+
+// CancelJobSubject is like [ShowJobSubject], and first keeps any more of the job's nodes from starting.
+func CancelJobSubject(operator string) string { return "bunraku.admin.job.cancel." + operator }
+
+// JetStreamPrefix is the API prefix under which an operator reads the streams of a
+// fleet's bus with pull consumers. The rest of JetStream's API is closed to operators.
+func JetStreamPrefix(operator string) string { return "bunraku.jetstream." + operator }
+
+// maxOperatorName leaves room for a consumer's name, which starts with it.
+const maxOperatorName = 64
+
+// CheckOperator returns an error unless name can be that of a person's or a
+// program's credentials: up to 64 lower-case letters, digits, "_" and "-".
+func CheckOperator(name string) error {
+	if len(name) > maxOperatorName || strings.Contains(name, ".") || CheckNode(name) != nil {
+		return fmt.Errorf("%.100q is not a name for credentials: use up to %d lower-case letters, digits, '_' and '-'", name, maxOperatorName)
+	}
+	return nil
+}
+
 // maxNodeName is the length of the longest DNS name.
 const maxNodeName = 253
 

@@ -18,10 +18,14 @@ const (
 	// TypeRunFinished closes every run, even one that could not start: [RunFinished].
 	TypeRunFinished Type = "bunraku.run.finished.v1"
 
-	// TypeJobAccepted answers a run request that is now stored: [JobAccepted].
+	// TypeJobAccepted answers and records a run request that is now stored: [JobAccepted].
 	TypeJobAccepted Type = "bunraku.job.accepted.v1"
 	// TypeJobRefused answers a run request that will not be run: [JobRefused].
 	TypeJobRefused Type = "bunraku.job.refused.v1"
+	// TypeJobShown answers a request to show or cancel a job: [Job].
+	TypeJobShown Type = "bunraku.job.shown.v1"
+	// TypeJobFinished says that nothing more will come of a job: [Job].
+	TypeJobFinished Type = "bunraku.job.finished.v1"
 
 	// TypeCatalogCompiled says that a node has been given a catalog: [CatalogCompiled].
 	TypeCatalogCompiled Type = "bunraku.catalog.compiled.v1"
@@ -71,7 +75,11 @@ func (t Type) kind() kind {
 	case TypeRunFinished:
 		return kind{fromAgent: true, recorded: true, decode: payload[RunFinished]}
 	case TypeJobAccepted:
-		return kind{decode: payload[JobAccepted]}
+		return kind{recorded: true, decode: payload[JobAccepted]}
+	case TypeJobShown:
+		return kind{decode: payload[Job]}
+	case TypeJobFinished:
+		return kind{recorded: true, decode: payload[Job]}
 	case TypeJobRefused:
 		return kind{decode: payload[JobRefused]}
 	case TypeCatalogCompiled:

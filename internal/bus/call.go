@@ -24,8 +24,11 @@ const (
 	typeStaged events.Type = "bunraku.call.staged.v1"
 
 	// The verbs with which every noun moves the chunks of staged bodies.
-	verbPut = "put"
-	verbGet = "get"
+	verbPut  = "put"
+	verbGet  = "get"
+	verbDrop = "drop"
+	// verbProbe asks whether any instance still has a call in hand.
+	verbProbe = "probe"
 
 	headerContentType = "Content-Type"
 	headerTransfer    = "Bunraku-Transfer"
@@ -99,6 +102,11 @@ type Caller struct {
 // NodeCaller returns the caller for a node's agent.
 func NodeCaller(conn *nats.Conn, node string) Caller {
 	return Caller{conn, node, events.NodeSource(node)}
+}
+
+// OperatorCaller returns the caller for a person or program, by the name in its credentials.
+func OperatorCaller(conn *nats.Conn, name string) Caller {
+	return Caller{conn, name, events.OperatorSource(name)}
 }
 
 // Call makes one attempt at the call, and gives up when ctx ends or the method's

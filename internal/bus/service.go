@@ -36,6 +36,9 @@ type Service struct {
 
 	ctx    context.Context
 	cancel context.CancelFunc
+	// chores is the context of background work, which ends first.
+	chores    context.Context
+	endChores context.CancelFunc
 
 	mu       sync.Mutex
 	stopping bool
@@ -63,7 +66,18 @@ func NewService(ctx context.Context, conn *nats.Conn, name string, log zerolog.L
 		return nil, err
 	}
 	s.ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	s.chores, s.endChores = context.WithCancel(s.ctx)
 	return s, nil
+}
+
+// Go runs background work. Its context ends as soon as the service is told to stop,
+// and [Service.Stop] waits for it.
+func (s *Service) Go(work func(context.Context)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.stopping {
+		s.handlers.Go(func() { work(s.chores) })
+	}
 }
 
 // Ready returns once the server knows of every handler. If one could not be
@@ -85,6 +99,7 @@ func (s *Service) Stop() {
 	s.mu.Lock()
 	s.stopping = true
 	s.mu.Unlock()
+	s.endChores()
 	impatience := time.AfterFunc(stopGrace, s.cancel)
 	defer impatience.Stop()
 	s.handlers.Wait()

@@ -2,7 +2,6 @@ package bus
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
@@ -24,6 +23,11 @@ const (
 	Retention = 30 * 24 * time.Hour
 	// MaxEventSize is the largest message that an agent may send as one event.
 	MaxEventSize = 64 << 10
+
+	clusterReplicas = 3
+	// storeTimeout is how long a store may take to answer. A request that reaches a
+	// cluster while it elects a leader is never answered.
+	storeTimeout = 5 * time.Second
 )
 
 // Bucket is a key-value bucket. Only the service named in its description writes to it.
@@ -46,29 +50,41 @@ var (
 	staging = Bucket{"BUNRAKU_STAGING", "any service: large bodies on their way to or from a caller", 15 * time.Minute}
 )
 
+// NewBucket declares a bucket. The description starts with the one service that
+// writes to it. Values older than ttl are dropped, unless it is zero.
+func NewBucket(name, description string, ttl time.Duration) Bucket {
+	return Bucket{name, description, ttl}
+}
+
 // Open returns the bucket, which it creates if need be. It leaves the settings
 // of an existing one as they are.
 func (b Bucket) Open(ctx context.Context, js jetstream.JetStream) (jetstream.KeyValue, error) {
+	// The client's own way to make a bucket lets replicas answer reads, and they may be behind.
+	err := OpenStream(ctx, js, jetstream.StreamConfig{
+		Name:              "KV_" + b.name,
+		Description:       b.description,
+		Subjects:          []string{"$KV." + b.name + ".>"},
+		MaxMsgsPerSubject: 1,
+		MaxAge:            b.ttl,
+		Discard:           jetstream.DiscardNew,
+		AllowRollup:       true,
+		DenyDelete:        true,
+		RePublish:         &jetstream.RePublish{Source: "$KV." + b.name + ".>", Destination: changeSubjects(b.name), HeadersOnly: true},
+	})
+	if err != nil {
+		return nil, err
+	}
 	kv, err := js.KeyValue(ctx, b.name)
-	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		kv, err = js.CreateKeyValue(ctx, jetstream.KeyValueConfig{
-			Bucket: b.name, Description: b.description, TTL: b.ttl, Metadata: formatMetadata(),
-		})
-	}
 	if err != nil {
 		return nil, fmt.Errorf("opening the bucket %s: %w", b.name, err)
 	}
-	status, err := kv.Status(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("opening the bucket %s: %w", b.name, err)
-	}
-	return kv, checkFormat(b.name, status.Metadata())
+	return kv, nil
 }
 
 // OpenProgress makes sure that progress is kept. Nodes publish straight into
 // this stream, so it answers nothing and one node can fill only its own share.
 func OpenProgress(ctx context.Context, js jetstream.JetStream) error {
-	return openStream(ctx, js, jetstream.StreamConfig{
+	return OpenStream(ctx, js, jetstream.StreamConfig{
 		Name:              events.StreamProgress,
 		Description:       "every event of recent runs",
 		Subjects:          []string{events.SubjectAllProgress},
@@ -82,7 +98,7 @@ func OpenProgress(ctx context.Context, js jetstream.JetStream) error {
 }
 
 func openRecord(ctx context.Context, js jetstream.JetStream) error {
-	return openStream(ctx, js, jetstream.StreamConfig{
+	return OpenStream(ctx, js, jetstream.StreamConfig{
 		Name:        events.StreamRecord,
 		Description: "the record: runs, changes, failures, reports and alerts",
 		Subjects:    []string{events.SubjectAllRecords},
@@ -92,10 +108,14 @@ func openRecord(ctx context.Context, js jetstream.JetStream) error {
 	})
 }
 
-func openStream(ctx context.Context, js jetstream.JetStream, cfg jetstream.StreamConfig) error {
+// OpenStream creates a stream if need be, with three replicas on a cluster, and checks its format.
+func OpenStream(ctx context.Context, js jetstream.JetStream, cfg jetstream.StreamConfig) error {
 	stream, err := js.Stream(ctx, cfg.Name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		cfg.Metadata = formatMetadata()
+		if js.Conn().ConnectedClusterName() != "" {
+			cfg.Replicas = clusterReplicas
+		}
 		stream, err = js.CreateStream(ctx, cfg)
 	}
 	if err != nil {
@@ -121,65 +141,4 @@ func checkVersion(what string, version int) error {
 		return fmt.Errorf("%s is in format %d, and this version of Bunraku reads up to %d: upgrade it", what, version, FormatVersion)
 	}
 	return nil
-}
-
-type versioned[T any] struct {
-	Version int `json:"version"`
-	Value   T   `json:"value"`
-}
-
-// Table is a bucket of JSON values of one type, each stored with its format version.
-type Table[T any] struct{ kv jetstream.KeyValue }
-
-// OpenTable opens a bucket as a table.
-func OpenTable[T any](ctx context.Context, js jetstream.JetStream, b Bucket) (Table[T], error) {
-	kv, err := b.Open(ctx, js)
-	return Table[T]{kv}, err
-}
-
-// Get returns a key's value and revision. A missing key has revision 0.
-func (t Table[T]) Get(ctx context.Context, key string) (value T, revision uint64, err error) {
-	entry, err := t.kv.Get(ctx, key)
-	if errors.Is(err, jetstream.ErrKeyNotFound) {
-		return value, 0, nil
-	}
-	if err != nil {
-		return value, 0, err
-	}
-	where := key + " in " + t.kv.Bucket()
-	var stored versioned[json.RawMessage]
-	if err := json.Unmarshal(entry.Value(), &stored); err != nil {
-		return value, 0, fmt.Errorf("%s: %w", where, err)
-	}
-	if err := checkVersion(where, stored.Version); err != nil {
-		return value, 0, err
-	}
-	if err := json.Unmarshal(stored.Value, &value); err != nil {
-		return value, 0, fmt.Errorf("%s: %w", where, err)
-	}
-	return value, entry.Revision(), nil
-}
-
-// Swap stores a value if the key is still at the revision that Get returned,
-// and reports whether it was.
-func (t Table[T]) Swap(ctx context.Context, key string, value T, revision uint64) (bool, error) {
-	encoded, err := json.Marshal(versioned[T]{FormatVersion, value})
-	if err != nil {
-		return false, err
-	}
-	if revision == 0 {
-		_, err = t.kv.Create(ctx, key, encoded)
-	} else {
-		_, err = t.kv.Update(ctx, key, encoded, revision)
-	}
-	if errors.Is(err, jetstream.ErrKeyExists) || errors.Is(err, jetstream.ErrKeyRevisionMismatch) {
-		return false, nil
-	}
-	return err == nil, err
-}
-
-// Create stores a value unless the key has one.
-func (t Table[T]) Create(ctx context.Context, key string, value T) error {
-	_, err := t.Swap(ctx, key, value, 0)
-	return err
 }

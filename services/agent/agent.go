@@ -108,10 +108,10 @@ func (a *Agent) serve(ctx context.Context, wake <-chan struct{}) {
 			wait = bus.Backoff(failures)
 		case reply.Pending != nil:
 			a.run(ctx, *reply.Pending)
-			failures, request.Finished = 0, reply.Pending.JobID
+			failures, request.Finished = 0, &bus.FinishedRun{JobID: reply.Pending.JobID}
 			continue
 		default:
-			failures, request.Finished = 0, ""
+			failures, request.Finished = 0, nil
 		}
 		select {
 		case <-ctx.Done():

@@ -52,7 +52,7 @@ func serveCatalog(t *testing.T, b *bustest.Bus, resources ...*catalog.Resource) 
 	encoded, err := (&catalog.Catalog{Name: "web", Resources: resources}).MarshalJSON()
 	bustest.Check(t, err)
 	compiler := b.Service("compiler")
-	bus.ListPlugins.Handle(compiler, 1, func(context.Context, string, bus.Empty) (bus.PluginsReply, error) {
+	bus.ListPlugins.Handle(compiler, 1, func(context.Context, string, bus.PluginsRequest) (bus.PluginsReply, error) {
 		return bus.PluginsReply{}, nil
 	})
 	bus.CompileCatalog.Handle(compiler, 1, func(context.Context, string, bus.CatalogRequest) (bus.CatalogReply, error) {

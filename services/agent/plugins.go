@@ -21,7 +21,7 @@ import (
 // syncPlugins makes the node's copy of its environment's plugins exact, and opens it.
 // The copy is checked by digest on every run, so an interrupted sync does no harm.
 func (a *Agent) syncPlugins(ctx context.Context) (*lang.Environment, error) {
-	reply, err := askCompiler(ctx, func() (bus.PluginsReply, error) { return bus.ListPlugins.Call(ctx, a.caller, bus.Empty{}) })
+	reply, err := askCompiler(ctx, func() (bus.PluginsReply, error) { return bus.ListPlugins.Call(ctx, a.caller, bus.PluginsRequest{}) })
 	if err != nil {
 		return nil, err
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // listPlugins answers with what a node needs of the environment before it gathers its facts.
-func (s *Service) listPlugins(ctx context.Context, node string, _ bus.Empty) (bus.PluginsReply, error) {
+func (s *Service) listPlugins(ctx context.Context, node string, _ bus.PluginsRequest) (bus.PluginsReply, error) {
 	reply := bus.PluginsReply{Environment: s.cfg.Environment.Name}
 	environment, err := lang.OpenEnvironment(s.cfg.Environment)
 	if err != nil {

@@ -71,7 +71,11 @@ func (s *Service) Stop() { s.bus.Stop() }
 
 func (s *Service) nextRun(ctx context.Context, node string, request bus.NextRunRequest) (bus.NextRunReply, error) {
 	var reply bus.NextRunReply
-	queue, err := s.pending.remove(ctx, node, request.Finished)
+	var finished string
+	if request.Finished != nil {
+		finished = request.Finished.JobID
+	}
+	queue, err := s.pending.remove(ctx, node, finished)
 	if err != nil || len(queue) == 0 {
 		return reply, err
 	}

@@ -27,7 +27,7 @@ func request(t *testing.T, b *bustest.Bus, r events.RunRequest) string {
 }
 
 func next(t *testing.T, b *bustest.Bus, node, finished string) bus.PendingRun {
-	reply, err := bus.NextRun.Call(b.Ctx, b.Node(node), bus.NextRunRequest{Finished: finished})
+	reply, err := bus.NextRun.Call(b.Ctx, b.Node(node), bus.NextRunRequest{Finished: &bus.FinishedRun{JobID: finished}})
 	bustest.Check(t, err)
 	if reply.Pending == nil {
 		return bus.PendingRun{}

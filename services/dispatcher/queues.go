@@ -47,7 +47,7 @@ func (q queues) update(ctx context.Context, node string, edit func([]bus.Pending
 		now := time.Now()
 		live := slices.DeleteFunc(slices.Clone(before), func(run bus.PendingRun) bool { return !now.Before(run.Expires) })
 		after, err := edit(live)
-		if err != nil || slices.Equal(before, after) {
+		if err != nil || slices.EqualFunc(before, after, func(a, b bus.PendingRun) bool { return a.JobID == b.JobID }) {
 			return after, err
 		}
 		if swapped, err := q.table.Swap(ctx, node, after, revision); swapped || err != nil {

@@ -35,14 +35,15 @@ type Config struct {
 	Log   zerolog.Logger
 }
 
-// Server is a running server, which listens on loopback only.
+// Server is a running server.
 type Server struct {
 	nats  *server.Server
+	host  string
 	port  int
 	token string
 }
 
-// Start returns a server that is ready for clients.
+// Start returns a server on loopback that is ready for clients, and lets them do anything.
 func Start(cfg Config) (*Server, error) {
 	if cfg.Port == 0 {
 		cfg.Port = server.RANDOM_PORT
@@ -50,24 +51,25 @@ func Start(cfg Config) (*Server, error) {
 	if cfg.Token == "" {
 		cfg.Token = rand.Text()
 	}
-	if err := os.MkdirAll(cfg.StoreDir, 0o700); err != nil {
+	s, err := start(&server.Options{Host: loopback, Port: cfg.Port, Authorization: cfg.Token, AuthTimeout: 15}, cfg.StoreDir, cfg.Scratch, cfg.Log)
+	if err == nil {
+		s.token = cfg.Token
+	}
+	return s, err
+}
+
+func start(options *server.Options, storeDir string, scratch bool, to zerolog.Logger) (*Server, error) {
+	if err := os.MkdirAll(storeDir, 0o700); err != nil {
 		return nil, fmt.Errorf("starting the bus: %w", err)
 	}
-	ns, err := server.NewServer(&server.Options{
-		ServerName:    "bunraku",
-		Host:          loopback,
-		Port:          cfg.Port,
-		Authorization: cfg.Token,
-		AuthTimeout:   15,
-		JetStream:     true,
-		StoreDir:      cfg.StoreDir,
-		SyncAlways:    !cfg.Scratch, // otherwise a write is acknowledged minutes before it is on disk
-		NoSigs:        true,
-	})
+	options.ServerName, options.NoSigs = "bunraku", true
+	options.JetStream, options.StoreDir = true, storeDir
+	options.SyncAlways = !scratch // otherwise a write is acknowledged minutes before it is on disk
+	ns, err := server.NewServer(options)
 	if err != nil {
 		return nil, fmt.Errorf("starting the bus: %w", err)
 	}
-	log := &logger{log: cfg.Log, fatal: make(chan error, 1)}
+	log := &logger{log: to, fatal: make(chan error, 1)}
 	ns.SetLogger(log, false, false)
 	ns.Start()
 	select {
@@ -81,12 +83,20 @@ func Start(cfg Config) (*Server, error) {
 		ns.Shutdown()
 		return nil, fmt.Errorf("starting the bus: %w", err)
 	}
-	return &Server{nats: ns, port: ns.Addr().(*net.TCPAddr).Port, token: cfg.Token}, nil
+	address := ns.Addr().(*net.TCPAddr)
+	s := &Server{nats: ns, host: address.IP.String(), port: address.Port}
+	if address.IP.IsUnspecified() {
+		s.host = loopback
+	}
+	return s, nil
 }
 
-// URL returns the server's address with the token in it, so it is a secret.
+// URL returns the server's address for clients on this machine. If it has a token in it, it is a secret.
 func (s *Server) URL() string {
-	u := url.URL{Scheme: "nats", User: url.User(s.token), Host: net.JoinHostPort(loopback, strconv.Itoa(s.port))}
+	u := url.URL{Scheme: "tls", Host: net.JoinHostPort(s.host, strconv.Itoa(s.port))}
+	if s.token != "" {
+		u.Scheme, u.User = "nats", url.User(s.token)
+	}
 	return u.String()
 }
 

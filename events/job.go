@@ -1,0 +1,118 @@
+package events
+
+import "time"
+
+// RunRequest asks for one run on each of some nodes. A request with a field that
+// the dispatcher does not know is refused, since running without it could do
+// what the sender meant to prevent.
+//
+// Nodes, Facts, Classes and Environment are the target. At least one must be given,
+// and a node must fit all that are. The nodes are fixed when the request is accepted.
+type RunRequest struct {
+	// Nodes are names, or patterns with *, ? and [...]. A node must fit any one.
+	Nodes []string `json:"nodes,omitempty"`
+	// Facts holds the value that each fact, such as "os.family", must have had at the
+	// node's last run. A value may be a pattern.
+	Facts map[string]string `json:"facts,omitempty"`
+	// Classes must all be in the node's last catalog.
+	Classes []string `json:"classes,omitempty"`
+	// Environment is where the node's last catalog must have come from.
+	Environment string `json:"environment,omitempty"`
+
+	// Noop has the runs change nothing, even resources that say noop => false.
+	Noop bool `json:"noop,omitempty"`
+	// Tags has the runs skip the resources that have none of them.
+	Tags []string `json:"tags,omitempty"`
+
+	// Canary is how many nodes run first. Unless all of them succeed, no other starts.
+	Canary int `json:"canary,omitempty"`
+	// Batch has the other nodes run so many at a time, each batch after the last has ended.
+	Batch int `json:"batch,omitempty"`
+	// Concurrency is how many nodes may be running at once.
+	Concurrency int `json:"concurrency,omitempty"`
+	// MaxFailures is the number of failed nodes at which no other starts.
+	MaxFailures int `json:"max_failures,omitempty"`
+	// ExpiresIn is how many seconds a node has to begin. The default is an hour.
+	ExpiresIn int `json:"expires_in,omitempty"`
+}
+
+// Unattributed stands for whoever published on [SubjectRequestRun], which does not
+// name its sender. No credentials have this name.
+const Unattributed = "(unattributed)"
+
+// JobAccepted is the answer to a [RunRequest] that has been stored.
+type JobAccepted struct {
+	// JobID is the [Event.JobID] of everything that follows from the request.
+	JobID string `json:"job_id"`
+	// Nodes are those that the target selected, sorted.
+	Nodes    []string `json:"nodes"`
+	Canaries []string `json:"canaries,omitempty"`
+	// RequestedBy is the name in the sender's credentials, or [Unattributed].
+	RequestedBy string `json:"requested_by"`
+	// Expires is when a node that has not yet begun its run no longer will.
+	Expires time.Time `json:"expires"`
+}
+
+// JobRefused is the answer to a request about a job that was not accepted.
+type JobRefused struct {
+	Reason string `json:"reason"`
+	// Retry says that the trouble was with the bus, and not with the request.
+	Retry bool `json:"retry,omitempty"`
+}
+
+// JobRef names the job to show or cancel.
+type JobRef struct {
+	JobID string `json:"job_id"`
+}
+
+// JobState sums up a job.
+type JobState string
+
+// The states of a job. Every one but JobRunning is final.
+const (
+	JobRunning JobState = "running"
+	// JobSucceeded is a job in which every node ran, and none failed.
+	JobSucceeded JobState = "succeeded"
+	// JobFailed is a job that ran its course, and in which a node failed.
+	JobFailed JobState = "failed"
+	// JobIncomplete is a job in which no node failed, but some did not run.
+	JobIncomplete JobState = "incomplete"
+	// JobStopped is a job that a canary or too many failures cut short.
+	JobStopped   JobState = "stopped"
+	JobCancelled JobState = "cancelled"
+)
+
+// NodeState is where one node stands in a job.
+type NodeState string
+
+// The states of a node in a job. Every one but the first two is final.
+const (
+	NodeWaiting   NodeState = "waiting"
+	NodeRunning   NodeState = "running"
+	NodeUnchanged NodeState = "unchanged"
+	NodeChanged   NodeState = "changed"
+	NodeFailed    NodeState = "failed"
+	// NodeDisabled is a node whose agent is disabled, and so did not run.
+	NodeDisabled NodeState = "disabled"
+	// NodeSkipped is a node whose turn had not come when the job ended.
+	NodeSkipped NodeState = "skipped"
+	// NodeUnanswered is a node that was free to begin, and had not when the job expired.
+	NodeUnanswered NodeState = "unanswered"
+	// NodeLost is a node that began its run, and never said how it ended.
+	NodeLost NodeState = "lost"
+)
+
+// Job is how a run request stands.
+type Job struct {
+	JobID string   `json:"job_id"`
+	State JobState `json:"state"`
+	// Reason says why no more nodes start, if the job was stopped or cancelled. Its
+	// state stays [JobRunning] until the runs in hand have ended.
+	Reason      string    `json:"reason,omitempty"`
+	RequestedBy string    `json:"requested_by"`
+	Noop        bool      `json:"noop,omitempty"`
+	Accepted    time.Time `json:"accepted"`
+	Expires     time.Time `json:"expires"`
+	// Nodes holds the sorted names of the nodes in each state.
+	Nodes map[NodeState][]string `json:"nodes"`
+}

@@ -1,0 +1,105 @@
+package bus
+
+import "github.com/bunraku-project/bunraku/events"
+
+// Role is what a client of a fleet's bus is. Each role has a NATS account of its own,
+// since within one account a forged reply subject can reach any subject.
+type Role string
+
+// The roles. Watch, run and admin are for people and programs, and each includes the one before.
+const (
+	// RoleEnrol is a client with no certificate. Its name is the token that it connected with.
+	RoleEnrol   Role = "enrol"
+	RoleNode    Role = "node"
+	RoleWatch   Role = "watch"
+	RoleRun     Role = "run"
+	RoleAdmin   Role = "admin"
+	RoleService Role = "service"
+	// RoleSystem is the certificate authority, when it disconnects a revoked client.
+	RoleSystem Role = "system"
+)
+
+// EnrolPrefix, with the [Token] of a client's name, is the one subject of [RoleEnrol].
+const EnrolPrefix = "bunraku.enrol."
+
+// Grant is what the bus lets one client do.
+type Grant struct {
+	Account string
+	// Publish and Subscribe are never empty, since NATS reads that as "everything".
+	Publish, Subscribe []string
+}
+
+// operatorCalls lists the private calls that a role adds to those of the one before.
+func operatorCalls(role Role) []endpoint {
+	switch role {
+	case RoleWatch:
+		return []endpoint{ListNodes.endpoint()}
+	case RoleAdmin:
+		return []endpoint{
+			ForgetPresence.endpoint(), ForgetNode.endpoint(),
+			PurgeCertificate.endpoint(),
+		}
+	default:
+		return nil
+	}
+}
+
+// endpoint is a method without its types.
+type endpoint struct {
+	route
+	verb string
+}
+
+func (m Method[Request, Reply]) endpoint() endpoint { return endpoint{m.route, m.verb} }
+
+// Grant returns what a client of this role and name may do. It fails for a name that
+// could act as a wildcard, and for a role that it does not know.
+func (r Role) Grant(name string) (Grant, error) {
+	inbox := "_INBOX." + Token(name) + ".>"
+	switch r {
+	case RoleEnrol:
+		return Grant{"ENROL", []string{EnrolPrefix + Token(name)}, []string{inbox}}, nil
+	case RoleNode:
+		publish := []string{nodeRoot + ".*.*." + name, events.ProgressSubject(name)}
+		return checked(Grant{"NODES", publish, []string{WakeSubject(name), inbox}}, events.CheckNode(name))
+	case RoleWatch:
+		return operatorGrant("WATCH", name, RoleWatch)
+	case RoleRun:
+		return operatorGrant("RUN", name, RoleWatch, RoleRun)
+	case RoleAdmin:
+		return operatorGrant("ADMIN", name, RoleWatch, RoleRun, RoleAdmin)
+	case RoleService:
+		return Grant{"CORE", []string{">"}, []string{">"}}, nil
+	case RoleSystem:
+		return Grant{"SYS", []string{"$SYS.REQ.SERVER.PING.CONNZ", "$SYS.REQ.SERVER.*.KICK"}, []string{"_INBOX.>"}}, nil
+	default:
+		return Grant{}, Refuse("%.40q is not a role", string(r))
+	}
+}
+
+func operatorGrant(account, name string, roles ...Role) (Grant, error) {
+	// Everyone in the account has the same rights, so inboxes need not be private,
+	// and stock clients need no inbox prefix.
+	g := Grant{Account: account, Subscribe: []string{events.SubjectAllProgress, events.SubjectAllRecords, "_INBOX.>"}}
+	for _, role := range roles {
+		switch role {
+		case RoleWatch:
+			g.Publish = append(g.Publish, events.ShowJobSubject(name), events.JetStreamPrefix(name)+".>", "$JS.ACK.>")
+		case RoleRun:
+			g.Publish = append(g.Publish, events.SubjectRequestRun, events.RequestRunSubject(name), events.CancelJobSubject(name))
+		}
+		for _, call := range operatorCalls(role) {
+			for _, verb := range []string{call.verb, verbGet, verbDrop, verbProbe} {
+				g.Publish = append(g.Publish, call.subject(verb, name))
+			}
+		}
+	}
+	return checked(g, events.CheckOperator(name))
+}
+
+func checked(g Grant, err error) (Grant, error) {
+	if err != nil {
+		return Grant{}, err
+	}
+	return g, nil
+}

@@ -1,0 +1,65 @@
+package embedded
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	_ "embed"
+	"fmt"
+	"net"
+	"strconv"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/rs/zerolog"
+)
+
+// accounts is a copy of the file in deploy/nats, which a test keeps exact.
+//
+//go:embed accounts.conf
+var accounts string
+
+// FleetConfig describes a server that is safe to put on a network.
+type FleetConfig struct {
+	// Listen is a host and port. Port 0 is a free one.
+	Listen string
+	// StoreDir, Scratch and Log are as in [Config].
+	StoreDir string
+	Scratch  bool
+	Log      zerolog.Logger
+	// Certificate is the server's own, followed by its authority's, which a new node checks against its pin.
+	Certificate tls.Certificate
+	// ClientCAs are the authorities of nodes, and of services and operators.
+	ClientCAs *x509.CertPool
+	// CalloutIssuer and CalloutUser are the public nkeys with which the certificate
+	// authority signs its verdicts on clients, and connects to give them.
+	CalloutIssuer, CalloutUser string
+}
+
+// StartFleet returns a server with the settings of deploy/nats/single.conf. It admits
+// nobody until a certificate authority has connected to it.
+func StartFleet(cfg FleetConfig) (*Server, error) {
+	options := &server.Options{
+		TLSConfig: &tls.Config{
+			Certificates: []tls.Certificate{cfg.Certificate},
+			ClientCAs:    cfg.ClientCAs,
+			ClientAuth:   tls.VerifyClientCertIfGiven,
+			MinVersion:   tls.VersionTLS13,
+		},
+		TLSHandshakeFirst: true,
+		TLSTimeout:        10,
+	}
+	keys := fmt.Sprintf("CALLOUT_ISSUER: %q\nCALLOUT_USER: %q\n", cfg.CalloutIssuer, cfg.CalloutUser)
+	if err := options.ProcessConfigString(keys + accounts); err != nil {
+		return nil, fmt.Errorf("starting the bus: %w", err)
+	}
+	host, port, err := net.SplitHostPort(cfg.Listen)
+	if err == nil {
+		options.Port, err = strconv.Atoi(port)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%q is not an address to listen on, such as 0.0.0.0:4222", cfg.Listen)
+	}
+	if options.Host = host; options.Port == 0 {
+		options.Port = server.RANDOM_PORT
+	}
+	return start(options, cfg.StoreDir, cfg.Scratch, cfg.Log)
+}

@@ -1,0 +1,41 @@
+package bus
+
+// The bucket's calls.
+var (
+	// ReadContent asks for one chunk of a module file.
+	ReadContent = nodeCall[ReadRequest, Chunk]("content", "read", quickCall)
+	// StoreBackup keeps an upload as a file's former content.
+	StoreBackup = nodeCall[BackupRequest, Empty]("backup", "store", slowCall)
+	// GrantContent lets a node read some content.
+	GrantContent = adminCall[GrantRequest, GrantReply]("content", "grant", quickCall)
+	// StoreContent keeps an upload as a module file.
+	StoreContent = adminCall[Staged, Empty]("content", "store", slowCall)
+)
+
+// ReadRequest is the request of [ReadContent].
+type ReadRequest struct {
+	SHA256 string `json:"sha256"`
+	Ticket string `json:"ticket"`
+	Index  int    `json:"index"`
+}
+
+// BackupRequest is the request of [StoreBackup].
+type BackupRequest struct {
+	Run
+	Path   string `json:"path"`
+	Upload Staged `json:"upload"`
+}
+
+// GrantRequest is the request of [GrantContent].
+type GrantRequest struct {
+	Node    string   `json:"node"`
+	Digests []string `json:"digests"`
+}
+
+// GrantReply is the reply of [GrantContent].
+type GrantReply struct {
+	// Tickets holds, by digest, the proof that the node may read the content.
+	Tickets map[string]string `json:"tickets"`
+	// Missing are the digests that the bucket has yet to be given.
+	Missing []string `json:"missing,omitempty"`
+}

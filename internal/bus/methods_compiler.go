@@ -1,0 +1,78 @@
+package bus
+
+import (
+	"encoding/json"
+	"io/fs"
+	"time"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus/blob"
+)
+
+// The compiler's calls.
+var (
+	// ListPlugins asks for the files that a node needs before it gathers its facts.
+	ListPlugins = nodeCall[PluginsRequest, PluginsReply]("catalog", "plugins", slowCall)
+	// CompileCatalog gives facts in return for a catalog.
+	CompileCatalog = nodeCall[CatalogRequest, CatalogReply]("catalog", "compile", slowCall)
+	// ForgetNode drops what the compiler has stored of a node.
+	ForgetNode = adminCall[NodeName, Empty]("inventory", "forget", quickCall)
+)
+
+// PluginsRequest is the request of [ListPlugins].
+type PluginsRequest struct {
+	// Environment is the one that the agent asks for, if any. A classifier's choice beats it.
+	Environment string `json:"environment,omitempty"`
+}
+
+// CatalogRequest is the request of [CompileCatalog].
+type CatalogRequest struct {
+	Run
+	// Environment is as in [PluginsRequest].
+	Environment string `json:"environment,omitempty"`
+	// Noop says that the catalog will not really be applied.
+	Noop  bool            `json:"noop,omitempty"`
+	Facts json.RawMessage `json:"facts"`
+}
+
+// CatalogReply holds either a catalog or the reason that there is none.
+type CatalogReply struct {
+	Environment string `json:"environment"`
+	// Plugins is the [PluginsReply.Digest] of the code that was compiled. If the node
+	// synced others, it syncs and asks again. With an Error it may be empty.
+	Plugins string `json:"plugins,omitempty"`
+	// Catalog is in Puppet's JSON.
+	Catalog json.RawMessage `json:"catalog,omitempty"`
+	// Sources holds what each puppet:/// address in the catalog stood for at
+	// compile time, by paths such as "modules/ntp/ntp.conf". One that is absent
+	// names nothing.
+	Sources map[string]Source `json:"sources,omitempty"`
+	Error   *events.Problem   `json:"error,omitempty"`
+}
+
+// PluginsReply is the reply of [ListPlugins].
+type PluginsReply struct {
+	Environment string `json:"environment"`
+	// Digest changes when the environment's name or any of the files does.
+	Digest string `json:"digest,omitempty"`
+	// Files are laid out as an environment, by paths such as "modules/ntp/lib/facter/ntp.rb".
+	Files map[string]Source `json:"files,omitempty"`
+}
+
+// Source is a module file, or a folder of them.
+type Source struct {
+	// Link is where the path points, if it is a symbolic link. The other fields
+	// then describe what it leads to.
+	Link string `json:"link,omitempty"`
+	// Error says why the path cannot be served. Mode is then 0.
+	Error    string      `json:"error,omitempty"`
+	Mode     fs.FileMode `json:"mode"`
+	Modified time.Time   `json:"modified,omitzero"`
+	UID      int         `json:"uid,omitempty"`
+	GID      int         `json:"gid,omitempty"`
+	// Content and Ticket are what [ReadContent] needs for a file.
+	Content blob.Ref `json:"content,omitzero"`
+	Ticket  string   `json:"ticket,omitempty"`
+	// Entries are the names in a folder, sorted. Each has a Source of its own.
+	Entries []string `json:"entries,omitempty"`
+}

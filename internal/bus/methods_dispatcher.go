@@ -1,0 +1,92 @@
+package bus
+
+import (
+	"time"
+
+	"github.com/bunraku-project/bunraku/events"
+)
+
+// HeartbeatInterval is the longest that a connected agent lets pass between two calls of [Heartbeat].
+const HeartbeatInterval = time.Minute
+
+// WakeSubject is where the dispatcher tells an agent to call [NextRun]. The
+// message is empty, so a forged one costs only that call.
+func WakeSubject(node string) string { return "bunraku.wake." + node }
+
+// The dispatcher's calls.
+var (
+	// NextRun asks for a run that the node may start now. Getting one takes a place
+	// under its job's limits, so the node must start at once. It is given the same run
+	// again until it says that it has finished.
+	NextRun = nodeCall[NextRunRequest, NextRunReply]("run", "next", quickCall)
+	// Heartbeat says how an agent is: on connecting, on any change, and at intervals.
+	Heartbeat = nodeCall[Presence, Empty]("presence", "tell", quickCall)
+	// ListNodes describes the nodes that a target selects, or with an empty one, all.
+	ListNodes = adminCall[events.RunRequest, []NodeSummary]("node", "list", slowCall)
+	// ForgetPresence drops what the dispatcher has stored of a node.
+	ForgetPresence = adminCall[NodeName, Empty]("node", "forget", quickCall)
+)
+
+// NextRunRequest is the request of [NextRun].
+type NextRunRequest struct {
+	// Finished is the requested run that the node did last, until a call has succeeded.
+	Finished *FinishedRun `json:"finished,omitempty"`
+}
+
+// FinishedRun is what became of a node's share of a job.
+type FinishedRun struct {
+	JobID string `json:"job_id"`
+	// State is one of unchanged, changed, failed and disabled.
+	State events.NodeState `json:"state"`
+}
+
+// NextRunReply is the reply of [NextRun].
+type NextRunReply struct {
+	// Pending is nil if there is nothing to do.
+	Pending *PendingRun `json:"pending,omitempty"`
+}
+
+// PendingRun is one node's share of a run request.
+type PendingRun struct {
+	JobID string `json:"job_id"`
+	// Noop beats noop => false.
+	Noop    bool      `json:"noop,omitempty"`
+	Tags    []string  `json:"tags,omitempty"`
+	Expires time.Time `json:"expires"`
+}
+
+// Presence is what an agent says of itself.
+type Presence struct {
+	// Daemon is true while the agent takes run requests. A daemon that stops says false.
+	Daemon bool `json:"daemon"`
+	// Once marks the word of a single run, which says nothing of a daemon beside it.
+	Once    bool `json:"once,omitempty"`
+	Running bool `json:"running,omitempty"`
+	// Disabled is the reason why the agent does no runs, if it does none.
+	Disabled string  `json:"disabled,omitempty"`
+	Version  string  `json:"version,omitempty"`
+	LastRun  LastRun `json:"last_run,omitzero"`
+	// LastNoopRun is kept apart, so that it hides no failure.
+	LastNoopRun LastRun `json:"last_noop_run,omitzero"`
+}
+
+// LastRun sums up a node's latest run.
+type LastRun struct {
+	RunID    string        `json:"run_id"`
+	Finished time.Time     `json:"finished"`
+	Status   events.Status `json:"status"`
+}
+
+// NodeSummary is a line of `bunraku nodes`.
+type NodeSummary struct {
+	Name string `json:"name"`
+	// Online says that the node's daemon has been heard lately.
+	Online      bool      `json:"online"`
+	LastSeen    time.Time `json:"last_seen,omitzero"`
+	Running     bool      `json:"running"`
+	Disabled    string    `json:"disabled,omitempty"`
+	Environment string    `json:"environment,omitempty"`
+	Version     string    `json:"version,omitempty"`
+	LastRun     LastRun   `json:"last_run,omitzero"`
+	LastNoopRun LastRun   `json:"last_noop_run,omitzero"`
+}
