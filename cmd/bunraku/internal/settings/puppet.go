@@ -1,0 +1,135 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Layout is where one packaging of Puppet keeps things.
+type Layout struct {
+	ConfDir string
+	// Defaults are its values for the settings that puppet.conf does not give.
+	Defaults map[string]string
+}
+
+// SystemLayouts returns that of Puppet's own packages, and then Debian's.
+func SystemLayouts() []Layout {
+	return []Layout{
+		{"/etc/puppetlabs/puppet", map[string]string{"vardir": "/opt/puppetlabs/puppet/cache"}},
+		{"/etc/puppet", map[string]string{
+			"vardir": "/var/cache/puppet", "ssldir": "/var/lib/puppet/ssl",
+			"codedir": "/etc/puppet/code", "basemodulepath": "$codedir/modules:/usr/share/puppet/modules",
+		}},
+	}
+}
+
+// chooseLayout returns the layout of a confdir, or with none given, the first that is installed.
+func chooseLayout(layouts []Layout, confDir string) Layout {
+	for _, layout := range layouts {
+		if confDir == "" {
+			if _, err := os.Stat(layout.ConfDir); err == nil {
+				return layout
+			}
+		} else if filepath.Clean(confDir) == layout.ConfDir {
+			return layout
+		}
+	}
+	if confDir == "" && len(layouts) > 0 {
+		return layouts[0]
+	}
+	return Layout{ConfDir: confDir}
+}
+
+// sameMeaning lists the settings of puppet.conf that mean to a command what they mean to Puppet.
+func sameMeaning(section string) []string {
+	if section == "agent" {
+		return []string{
+			"certname", "csr_attributes", "environment", "ignoreschedules", "include_legacy_facts", "noop", "preprocess_deferred",
+			"runinterval", "show_diff", "skip_tags", "splaylimit", "ssldir", "tags", "usecacheonfailure", "waitforcert",
+		}
+	}
+	return []string{
+		"autosign", "basemodulepath", "codedir", "dns_alt_names", "environment", "environmentpath",
+		"external_nodes", "hiera_config", "strict", "strict_variables",
+	}
+}
+
+// puppetConf is puppet.conf as one of Puppet's commands would see it.
+type puppetConf struct {
+	file     file
+	layout   Layout
+	sections []string
+	// given returns a setting that beats the file's.
+	given func(name string) (string, bool)
+}
+
+func readPuppetConf(layout Layout, section string, given func(string) (string, bool)) (puppetConf, error) {
+	conf := puppetConf{layout: layout, sections: []string{section, mainSection}, given: given}
+	if section == "server" {
+		conf.sections = []string{section, "master", mainSection}
+	}
+	var err error
+	if conf.file, err = readFile(filepath.Join(layout.ConfDir, "puppet.conf")); errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return conf, err
+}
+
+// lookup returns a setting as the file has it, or else as the layout does. As in Puppet, the first of two counts.
+func (c puppetConf) lookup(name string) (entry, bool) {
+	if found := c.file.find(name, c.sections...); found != nil {
+		e := found[0]
+		e.value = withoutOwnership(strings.Trim(e.value, `"'`))
+		return e, true
+	}
+	value, found := c.layout.Defaults[name]
+	if name == "ssldir" && !found {
+		value, found = "$confdir/ssl", true
+	}
+	return entry{key: name, value: value}, found
+}
+
+// withoutOwnership drops the {owner = ..., mode = ...} that may follow a path.
+func withoutOwnership(value string) string {
+	if start := strings.LastIndexByte(value, '{'); start >= 0 && strings.HasSuffix(value, "}") && strings.Contains(value[start:], "=") {
+		return strings.TrimSpace(value[:start])
+	}
+	return value
+}
+
+// expand interpolates a value. The chain holds the settings that led to it.
+func (c puppetConf) expand(value string, chain ...string) (string, error) {
+	return interpolate(value, func(name string) (string, error) {
+		if slices.Contains(chain, name) {
+			return "", fmt.Errorf("$%s is defined by itself", name)
+		}
+		if name == "confdir" {
+			return c.layout.ConfDir, nil
+		}
+		// Puppet's $vardir and $ssldir are not the flags of those names.
+		if value, given := c.given(name); given && name != "vardir" && name != "ssldir" {
+			return value, nil
+		}
+		if e, found := c.lookup(name); found {
+			return c.expand(e.value, append(chain, name)...)
+		}
+		if name == "codedir" {
+			return "/etc/puppetlabs/code", nil
+		}
+		return "", fmt.Errorf("$%s has no value", name)
+	})
+}
+
+// inForce reports whether Puppet would act on a setting. It runs a classifier only if told to.
+func (c puppetConf) inForce(e entry) bool {
+	if e.key != "external_nodes" {
+		return true
+	}
+	terminus, _ := c.lookup("node_terminus")
+	return terminus.value == "exec" && e.value != "none"
+}

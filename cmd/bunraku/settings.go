@@ -1,0 +1,36 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/bunraku-project/bunraku/cmd/bunraku/internal/settings"
+)
+
+const defaultConfigFile = "/etc/bunraku/bunraku.conf"
+
+// addConfigFlag adds --config, and --confdir unless the command has it. Call it after adding the other flags.
+func addConfigFlag(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.String("config", defaultConfigFile, "the `file` of settings, whose keys are these flags")
+	settings.CommandLineOnly(flags, "config")
+	if flags.Lookup("confdir") == nil {
+		flags.String("confdir", defaultConfDir, "`folder` that holds puppet.conf")
+	}
+}
+
+// applySettings fills in the flags that the command line left out, from a section
+// ("server" or "agent") of bunraku.conf and of puppet.conf. A flag that a file sets counts as changed.
+func applySettings(cmd *cobra.Command, section string) error {
+	config := cmd.Flags().Lookup("config")
+	sources := settings.Sources{
+		File: config.Value.String(), Optional: !config.Changed, Layouts: settings.SystemLayouts(),
+		Commands: map[string]*pflag.FlagSet{section: cmd.Flags()},
+	}
+	for _, other := range cmd.Root().Commands() {
+		if name := other.Name(); name != section && (name == "server" || name == "agent") {
+			sources.Commands[name] = other.Flags()
+		}
+	}
+	return sources.Apply(section)
+}
