@@ -32,16 +32,20 @@ type environmentFlags struct {
 
 func (f *environmentFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.name, "environment", defaultEnvironment, "the environment's `name`")
-	flags.StringVar(&f.codeDir, "codedir", defaultCodeDir, "`folder` that holds environments and modules")
-	flags.StringVar(&f.confDir, "confdir", defaultConfDir, "`folder` that holds the global hiera.yaml")
-	flags.StringVar(&f.environmentPath, "environmentpath", "", "`folders` that hold environments (default CODEDIR/environments)")
 	flags.StringVar(&f.modulePath, "modulepath", "", "`folders` that hold modules, in place of the environment's")
-	flags.StringVar(&f.baseModulePath, "basemodulepath", "", "`folders` of modules that all environments share (default CODEDIR/modules)")
-	flags.StringVar(&f.hieraConfig, "hiera-config", "", "the global layer's hiera.yaml `file` (default CONFDIR/hiera.yaml)")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "also show messages of level info")
 	flags.BoolVarP(&f.debug, "debug", "d", false, "show messages of every level")
 	flags.BoolVar(&f.explainRuby, "explain-ruby", false, "list what goes to Ruby, and why")
+	f.registerFolders(flags)
 	f.registerDialect(flags)
+}
+
+func (f *environmentFlags) registerFolders(flags *pflag.FlagSet) {
+	flags.StringVar(&f.codeDir, "codedir", defaultCodeDir, "`folder` that holds environments and modules")
+	flags.StringVar(&f.confDir, "confdir", defaultConfDir, "`folder` that holds the global hiera.yaml")
+	flags.StringVar(&f.environmentPath, "environmentpath", "", "`folders` that hold environments (default CODEDIR/environments)")
+	flags.StringVar(&f.baseModulePath, "basemodulepath", "", "`folders` of modules that all environments share (default CODEDIR/modules)")
+	flags.StringVar(&f.hieraConfig, "hiera-config", "", "the global layer's hiera.yaml `file` (default CONFDIR/hiera.yaml)")
 }
 
 func (f *environmentFlags) registerDialect(flags *pflag.FlagSet) {
@@ -50,8 +54,8 @@ func (f *environmentFlags) registerDialect(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.legacySyntax, "legacy-syntax", false, "accept node inheritance and hyphens in class names")
 }
 
-// options finds the environment. The default one need not exist, so that code can stand alone.
-func (f *environmentFlags) options() (lang.Options, error) {
+// sharedOptions returns what holds for any environment.
+func (f *environmentFlags) sharedOptions() (lang.Options, error) {
 	options := lang.Options{
 		Name:           f.name,
 		BaseModulePath: filepath.SplitList(cmp.Or(f.baseModulePath, filepath.Join(f.codeDir, "modules"))),
@@ -67,6 +71,15 @@ func (f *environmentFlags) options() (lang.Options, error) {
 		if _, err := os.Stat(f.hieraConfig); err != nil {
 			return options, fmt.Errorf("--hiera-config: %w", err)
 		}
+	}
+	return options, nil
+}
+
+// options finds the environment. The default one need not exist, so that code can stand alone.
+func (f *environmentFlags) options() (lang.Options, error) {
+	options, err := f.sharedOptions()
+	if err != nil {
+		return options, err
 	}
 	environmentPath := cmp.Or(f.environmentPath, filepath.Join(f.codeDir, "environments"))
 	for _, folder := range filepath.SplitList(environmentPath) {

@@ -26,6 +26,9 @@ type Config struct {
 	// Conn is the service's own connection. It remains the caller's to close.
 	Conn *nats.Conn
 	Log  zerolog.Logger
+	// Dir is a folder that all instances share, for content too large for JetStream.
+	// Without it, such content is refused.
+	Dir string
 }
 
 // Service is a running instance.

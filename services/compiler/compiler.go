@@ -6,13 +6,10 @@
 package compiler
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"runtime"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 
 	"github.com/bunraku-project/bunraku/events"
@@ -21,21 +18,6 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
-
-// Config describes an instance of the service.
-type Config struct {
-	// Conn is the service's own connection. It remains the caller's to close.
-	Conn *nats.Conn
-	// Log also gets what the code itself logs.
-	Log zerolog.Logger
-	// Environment is the code to compile. It is read afresh for each catalog.
-	Environment lang.Options
-	// Workers is how many catalogs are compiled at once. Zero means one for each CPU.
-	Workers int
-	// QuoteCode adds the offending line to a compile error. The line may hold a
-	// secret, and the error goes to the node and on the record.
-	QuoteCode bool
-}
 
 // Service is a running instance.
 type Service struct {
@@ -49,9 +31,8 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	cfg.Environment.Name = cmp.Or(cfg.Environment.Name, "production")
-	if cfg.Workers <= 0 {
-		cfg.Workers = runtime.GOMAXPROCS(0)
+	if err := cfg.complete(); err != nil {
+		return nil, err
 	}
 	s := &Service{cfg: cfg, bus: base}
 	bus.CompileCatalog.Handle(base, cfg.Workers, s.answer)

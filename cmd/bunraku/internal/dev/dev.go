@@ -89,12 +89,12 @@ func (s *System) Start(ctx context.Context) error {
 			return reporter.Start(ctx, reporter.Config{Conn: conn, Log: log, MaxChanges: s.cfg.MaxChanges})
 		}},
 		{"bucket", func(conn *nats.Conn, log zerolog.Logger) (stopper, error) {
-			return bucket.Start(ctx, bucket.Config{Conn: conn, Log: log})
+			return bucket.Start(ctx, bucket.Config{Conn: conn, Log: log, Dir: filepath.Join(s.cfg.StateDir, "bucket")})
 		}},
 		{"compiler", func(conn *nats.Conn, log zerolog.Logger) (stopper, error) {
 			// Whoever is writing the code wants to see its notices, and the lines of its errors.
 			log = log.Level(min(log.GetLevel(), zerolog.InfoLevel))
-			return compiler.Start(ctx, compiler.Config{Conn: conn, Log: log, Environment: s.cfg.Environment, QuoteCode: true})
+			return compiler.Start(ctx, compiler.Config{Conn: conn, Log: log, Environment: s.cfg.Environment, QuoteCode: true, NoCertificates: true})
 		}},
 		{"dispatcher", func(conn *nats.Conn, log zerolog.Logger) (stopper, error) {
 			return dispatcher.Start(ctx, dispatcher.Config{Conn: conn, Log: log})

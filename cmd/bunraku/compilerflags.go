@@ -1,0 +1,63 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/bunraku-project/bunraku/services/compiler"
+)
+
+// compilerFlags are the server's settings for the compiler.
+type compilerFlags struct {
+	code                        environmentFlags
+	nodeTerminus, externalNodes string
+	agentEnvironment            bool
+	cfg                         compiler.Config
+}
+
+func (f *compilerFlags) register(flags *pflag.FlagSet) {
+	f.code.registerFolders(flags)
+	f.code.registerDialect(flags)
+	flags.StringVar(&f.code.name, "environment", defaultEnvironment, "`name` of the environment for nodes that are given none")
+	flags.BoolVar(&f.agentEnvironment, "allow-agent-environment", true, "let an agent choose its environment, unless the classifier does")
+	flags.StringVar(&f.nodeTerminus, "node-terminus", "plain", "what classifies nodes: plain for the code alone, or exec for --external-nodes (`kind`)")
+	flags.StringVar(&f.externalNodes, "external-nodes", "none", "the node classifier's `command`, which is given the node's name")
+	flags.StringVar(&f.cfg.TrustedExternal, "trusted-external-command", "", "`program`, or folder of programs, that gives $trusted['external']")
+	flags.DurationVar(&f.cfg.CommandTimeout, "classifier-timeout", compiler.DefaultCommandTimeout, "how long the classifier or a trusted external command may take")
+	flags.DurationVar(&f.cfg.CompileTimeout, "compile-timeout", compiler.DefaultCompileTimeout, "how long one compile may take")
+	flags.IntVar(&f.cfg.Workers, "compile-workers", 0, "`number` of catalogs compiled at once (default one for each CPU)")
+	flags.IntVar(&f.cfg.MaxEnvironments, "max-environments", compiler.DefaultMaxEnvironments, "`number` of environments kept parsed in memory")
+	flags.DurationVar(&f.cfg.Settle, "deploy-settle", time.Second, "how long changed code must be still before it is compiled")
+	flags.DurationVar(&f.cfg.DeployPause, "deploy-pause", 30*time.Second, "the same for code that has changed since r10k last finished with it")
+}
+
+// config leaves Conn, Log and Environment.CacheDir to the caller.
+func (f *compilerFlags) config() (compiler.Config, error) {
+	cfg := f.cfg
+	var err error
+	if cfg.Environment, err = f.code.sharedOptions(); err != nil {
+		return cfg, err
+	}
+	cfg.EnvironmentPath = filepath.SplitList(cmp.Or(f.code.environmentPath, filepath.Join(f.code.codeDir, "environments")))
+	cfg.IgnoreAgentEnvironment = !f.agentEnvironment
+	command := strings.Fields(f.externalNodes)
+	hasCommand := len(command) > 0 && f.externalNodes != "none"
+	switch {
+	case f.nodeTerminus == "exec" && hasCommand:
+		cfg.Classifier = command
+	case f.nodeTerminus == "exec":
+		return cfg, errors.New("--node-terminus exec needs --external-nodes")
+	case f.nodeTerminus != "plain":
+		return cfg, fmt.Errorf("--node-terminus is plain or exec, not '%s'", f.nodeTerminus)
+	case hasCommand:
+		// To ignore it would give every node an unclassified catalog.
+		return cfg, errors.New("--external-nodes needs --node-terminus exec")
+	}
+	return cfg, nil
+}

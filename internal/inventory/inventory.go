@@ -1,0 +1,203 @@
+// Package inventory keeps each node's last facts, classes, environment and catalog
+// in JetStream. The compiler writes it, and any service may read it.
+//
+// A stored catalog holds no secret, so it is for looking at and cannot be applied.
+package inventory
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// The limits on what is kept of one node, as JSON.
+const (
+	MaxFacts   = 8 << 20
+	MaxCatalog = 128 << 20
+)
+
+const (
+	nodesBucket     = "BUNRAKU_NODES"
+	documentsBucket = "BUNRAKU_INVENTORY"
+
+	factsPrefix   = "facts."
+	catalogPrefix = "catalog."
+)
+
+// ErrNotFound means that a node has no stored facts, or no stored catalog.
+var ErrNotFound = errors.New("not in the inventory")
+
+// Node sums up a node's last good catalog. Until it has had one, only Name and
+// Environment are set.
+type Node struct {
+	Name        string    `json:"name"`
+	Environment string    `json:"environment"`
+	Classes     []string  `json:"classes,omitempty"`
+	Compiled    time.Time `json:"compiled,omitzero"`
+	// CatalogVersion and CatalogUUID differ with each compile. They are kept apart
+	// from the catalog, which then need not be written again.
+	CatalogVersion string `json:"catalog_version,omitempty"`
+	CatalogUUID    string `json:"catalog_uuid,omitempty"`
+}
+
+// Inventory is safe for concurrent use, also by several processes.
+type Inventory struct {
+	js        jetstream.JetStream
+	nodes     bus.Table[Node]
+	documents bus.Table[document]
+	parts     jetstream.KeyValue
+}
+
+// Open returns the inventory, which it creates if need be.
+func Open(ctx context.Context, js jetstream.JetStream) (*Inventory, error) {
+	nodes := bus.NewBucket(nodesBucket, "compiler: each node's environment and classes", 0)
+	documents := bus.NewBucket(documentsBucket, "compiler: each node's last facts and catalog", 0)
+	inv := &Inventory{js: js}
+	var err error
+	if inv.nodes, err = bus.OpenTable[Node](ctx, js, nodes); err != nil {
+		return nil, err
+	}
+	if inv.documents, err = bus.OpenTable[document](ctx, js, documents); err != nil {
+		return nil, err
+	}
+	if inv.parts, err = documents.Open(ctx, js); err != nil {
+		return nil, err
+	}
+	return inv, nil
+}
+
+// Nodes lists the nodes that have asked for a catalog, by name.
+func (inv *Inventory) Nodes(ctx context.Context) ([]Node, error) {
+	var nodes []Node
+	err := inv.nodes.Each(ctx, ">", func(row bus.Row[Node]) error {
+		nodes = append(nodes, row.Value)
+		return nil
+	})
+	// A node that is written during the listing comes twice, the newer last.
+	slices.Reverse(nodes)
+	slices.SortStableFunc(nodes, func(a, b Node) int { return strings.Compare(a.Name, b.Name) })
+	return slices.CompactFunc(nodes, func(a, b Node) bool { return a.Name == b.Name }), err
+}
+
+// Node returns one node, or [ErrNotFound].
+func (inv *Inventory) Node(ctx context.Context, name string) (Node, error) {
+	node, revision, err := inv.nodes.Get(ctx, name)
+	if err == nil && revision == 0 {
+		err = fmt.Errorf("%s: %w", name, ErrNotFound)
+	}
+	return node, err
+}
+
+// EachFacts visits each node's facts once, in no fixed order, and holds one node's at a time.
+func (inv *Inventory) EachFacts(ctx context.Context, visit func(node string, facts *value.Hash) error) error {
+	seen := map[string]bool{}
+	return inv.documents.Each(ctx, factsPrefix+">", func(row bus.Row[document]) error {
+		if seen[row.Key] {
+			return nil
+		}
+		seen[row.Key] = true
+		facts, err := parseFacts(inv.expand(ctx, row.Key, row.Value))
+		if errors.Is(err, ErrNotFound) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		return visit(strings.TrimPrefix(row.Key, factsPrefix), facts)
+	})
+}
+
+// Facts returns the facts that a node last sent, or [ErrNotFound].
+func (inv *Inventory) Facts(ctx context.Context, node string) (*value.Hash, error) {
+	return parseFacts(inv.read(ctx, factsPrefix+node))
+}
+
+func parseFacts(text []byte, err error) (*value.Hash, error) {
+	if err != nil {
+		return nil, err
+	}
+	facts := value.NewHash(0)
+	return facts, facts.UnmarshalJSON(text)
+}
+
+// Catalog returns a node's last good catalog, less its secrets, or [ErrNotFound].
+func (inv *Inventory) Catalog(ctx context.Context, node string) (*catalog.Catalog, error) {
+	summary, err := inv.Node(ctx, node)
+	if err != nil {
+		return nil, err
+	}
+	text, err := inv.read(ctx, catalogPrefix+node)
+	if err != nil {
+		return nil, err
+	}
+	var c catalog.Catalog
+	if err := c.UnmarshalJSON(text); err != nil {
+		return nil, fmt.Errorf("the stored catalog of %s: %w", node, err)
+	}
+	c.Version, c.UUID = summary.CatalogVersion, summary.CatalogUUID
+	return &c, nil
+}
+
+// PutFacts replaces a node's facts, which are a JSON object.
+func (inv *Inventory) PutFacts(ctx context.Context, node string, facts []byte) error {
+	if err := CheckFacts(len(facts)); err != nil {
+		return err
+	}
+	return inv.write(ctx, factsPrefix+node, facts)
+}
+
+// CheckFacts refuses facts of too many bytes.
+func CheckFacts(size int) error { return checkSize("the facts come", size, MaxFacts) }
+
+// CheckCatalog refuses a catalog of too many bytes.
+func CheckCatalog(size int) error { return checkSize("the catalog comes", size, MaxCatalog) }
+
+func checkSize(what string, size, limit int) error {
+	if size > limit {
+		return bus.Refuse("%s to %d bytes of JSON, which is over the limit of %d MiB", what, size, limit>>20)
+	}
+	return nil
+}
+
+// AddNode lists a node that has no catalog yet. It leaves a known node as it is.
+func (inv *Inventory) AddNode(ctx context.Context, node, environment string) error {
+	return inv.nodes.Create(ctx, node, Node{Name: node, Environment: environment})
+}
+
+// PutCatalog replaces the catalog, classes and environment of the node that c names.
+// It leaves out every Sensitive value, and the parameters for which isSecret holds.
+func (inv *Inventory) PutCatalog(ctx context.Context, c *catalog.Catalog, isSecret func(typeName, parameter string) bool) error {
+	redacted := redact(c, isSecret)
+	redacted.Version, redacted.UUID = "", ""
+	text, err := redacted.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	if err := CheckCatalog(len(text)); err != nil {
+		return err
+	}
+	if err := inv.write(ctx, catalogPrefix+c.Name, text); err != nil {
+		return err
+	}
+	_, err = inv.nodes.Put(ctx, c.Name, Node{c.Name, c.Environment, c.Classes, time.Now().UTC(), c.Version, c.UUID})
+	return err
+}
+
+// Forget drops all that is kept of a node, if anything is.
+func (inv *Inventory) Forget(ctx context.Context, node string) error {
+	for _, key := range []string{factsPrefix + node, catalogPrefix + node} {
+		if err := errors.Join(inv.purge(ctx, documentsBucket, key, 0), inv.purge(ctx, documentsBucket, partsPrefix(key)+">", 0)); err != nil {
+			return err
+		}
+	}
+	return inv.purge(ctx, nodesBucket, node, 0)
+}

@@ -1,0 +1,86 @@
+package compiler
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/rs/zerolog"
+
+	"github.com/bunraku-project/bunraku/pkg/lang"
+)
+
+// The defaults of [Config].
+const (
+	DefaultCompileTimeout  = 2 * time.Minute
+	DefaultCommandTimeout  = 30 * time.Second
+	DefaultMaxEnvironments = 16
+)
+
+// maxTimeout leaves time to answer before the node gives up on its call.
+const maxTimeout = 4 * time.Minute
+
+// Config describes an instance of the service.
+type Config struct {
+	// Conn is the service's own connection. It remains the caller's to close.
+	Conn *nats.Conn
+	// Log also gets what the code itself logs.
+	Log zerolog.Logger
+
+	// Environment holds what all environments share, and names the default one.
+	// Without an EnvironmentPath, it is the only one.
+	Environment lang.Options
+	// EnvironmentPath lists folders of environments. The first that has a name wins.
+	EnvironmentPath []string
+	// IgnoreAgentEnvironment leaves the choice to the classifier and the default.
+	IgnoreAgentEnvironment bool
+	// MaxEnvironments is how many are kept parsed while no compile uses them.
+	MaxEnvironments int
+	// Settle is how long changed code must be still before it is compiled.
+	// DeployPause takes its place for code that has changed since r10k last finished.
+	Settle, DeployPause time.Duration
+
+	// Classifier is an external node classifier's program and first arguments, if there is one.
+	Classifier []string
+	// TrustedExternal is the program, or folder of programs, behind $trusted['external'].
+	TrustedExternal string
+	// CommandTimeout bounds each run of either.
+	CommandTimeout time.Duration
+	// NoCertificates says that the bus has no certificate authority, so that nodes have
+	// no extensions. Otherwise a node gets no catalog unless the authority vouches for it.
+	NoCertificates bool
+
+	// Workers is how many catalogs are compiled at once. Zero means one for each CPU.
+	Workers int
+	// CompileTimeout bounds one compile.
+	CompileTimeout time.Duration
+	// QuoteCode adds the offending line to a compile error. The line may hold a
+	// secret, and the error goes to the node and on the record.
+	QuoteCode bool
+}
+
+// complete fills in the defaults, and refuses what could never work.
+func (c *Config) complete() error {
+	c.Environment.Name = cmp.Or(c.Environment.Name, "production")
+	c.Workers = cmp.Or(max(c.Workers, 0), runtime.GOMAXPROCS(0))
+	c.MaxEnvironments = cmp.Or(max(c.MaxEnvironments, 0), DefaultMaxEnvironments)
+	c.CompileTimeout = cmp.Or(c.CompileTimeout, DefaultCompileTimeout)
+	c.CommandTimeout = cmp.Or(c.CommandTimeout, DefaultCommandTimeout)
+	for _, timeout := range []time.Duration{c.CompileTimeout, c.CommandTimeout} {
+		if timeout < 0 || timeout > maxTimeout {
+			return fmt.Errorf("a time-out of the compiler is between 0 and %s, not %s", maxTimeout, timeout)
+		}
+	}
+	if len(c.Classifier) > 0 && !filepath.IsAbs(c.Classifier[0]) {
+		return fmt.Errorf("the node classifier needs an absolute path, not '%s'", c.Classifier[0])
+	}
+	if c.TrustedExternal != "" && !filepath.IsAbs(c.TrustedExternal) {
+		return fmt.Errorf("the trusted external command needs an absolute path, not '%s'", c.TrustedExternal)
+	}
+	c.EnvironmentPath = slices.DeleteFunc(slices.Clone(c.EnvironmentPath), func(folder string) bool { return folder == "" })
+	return nil
+}
