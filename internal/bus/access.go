@@ -1,6 +1,10 @@
 package bus
 
-import "github.com/bunraku-project/bunraku/events"
+import (
+	"slices"
+
+	"github.com/bunraku-project/bunraku/events"
+)
 
 // Role is what a client of a fleet's bus is. Each role has a NATS account of its own,
 // since within one account a forged reply subject can reach any subject.
@@ -44,7 +48,15 @@ func operatorCalls(role Role) []endpoint {
 	}
 }
 
-// endpoint is a method without its types.
+// servicesOnly reports whether no node or operator may make a call.
+func (e endpoint) servicesOnly() bool {
+	listed := slices.Concat(operatorCalls(RoleWatch), operatorCalls(RoleRun), operatorCalls(RoleAdmin))
+	return e.root == adminRoot && !slices.ContainsFunc(listed, func(call endpoint) bool {
+		return call == e || call.route == e.route && (e.verb == verbGet || e.verb == verbDrop)
+	})
+}
+
+// endpoint is a method// endpoint is a method without its types.
 type endpoint struct {
 	route
 	verb string

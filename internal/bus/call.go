@@ -32,6 +32,7 @@ const (
 
 	headerContentType = "Content-Type"
 	headerTransfer    = "Bunraku-Transfer"
+	headerCall        = "Bunraku-Call"
 	headerChunk       = "Bunraku-Chunk"
 	contentTypeChunk  = "application/octet-stream"
 
@@ -58,6 +59,7 @@ func IsRefusal(err error) bool {
 type failure struct {
 	Message string `json:"message"`
 	Refused bool   `json:"refused"`
+	Busy    bool   `json:"busy,omitempty"`
 }
 
 // Staged names a body that waits in the staging bucket, for its caller alone.
@@ -80,6 +82,18 @@ func (r route) subject(verb, caller string) string {
 
 func (r route) getChunk() Method[chunkRequest, Chunk] {
 	return Method[chunkRequest, Chunk]{r, verbGet, quickCall}
+}
+
+func (r route) dropTransfer() Method[chunkRequest, Empty] {
+	return Method[chunkRequest, Empty]{r, verbDrop, quickCall}
+}
+
+// drop frees a transfer, with no wait for a reply: it also expires.
+func (c Caller) drop(r route, transfer uuid.UUID) {
+	if msg, err := pack(r.dropTransfer().eventType(), c.source, chunkRequest{Transfer: transfer}, nil); err == nil {
+		msg.Subject = r.subject(verbDrop, c.name)
+		_ = c.conn.PublishMsg(msg)
+	}
 }
 
 // Method is one kind of call, with the types of its request and reply.
@@ -109,8 +123,8 @@ func OperatorCaller(conn *nats.Conn, name string) Caller {
 	return Caller{conn, name, events.OperatorSource(name)}
 }
 
-// Call makes one attempt at the call, and gives up when ctx ends or the method's
-// own time is over.
+// Call makes one attempt at the call, and waits for as long as the service is busy
+// or at work on it. The method's time-out is the handler's, from when its turn comes.
 func (m Method[Request, Reply]) Call(ctx context.Context, c Caller, request Request) (Reply, error) {
 	var reply Reply
 	if err := m.call(ctx, c, request, &reply); err != nil {
@@ -120,16 +134,20 @@ func (m Method[Request, Reply]) Call(ctx context.Context, c Caller, request Requ
 }
 
 func (m Method[Request, Reply]) call(ctx context.Context, c Caller, request Request, reply *Reply) error {
-	ctx, cancel := context.WithTimeout(ctx, m.timeout)
-	defer cancel()
+	var sent uuid.UUID
 	msg, err := pack(m.eventType(), c.source, request, func(body io.Reader) (Staged, error) {
-		return m.Upload(ctx, c, body)
+		staged, err := m.Upload(ctx, c, body)
+		sent = staged.Transfer
+		return staged, err
 	})
 	if err != nil {
 		return err
 	}
 	msg.Subject = m.subject(m.verb, c.name)
-	answer, err := c.exchange(ctx, msg)
+	answer, err := c.exchange(ctx, m.route, msg)
+	if sent != uuid.Nil {
+		c.drop(m.route, sent)
+	}
 	if err != nil {
 		return err
 	}
@@ -137,76 +155,39 @@ func (m Method[Request, Reply]) call(ctx context.Context, c Caller, request Requ
 		*chunk = Chunk(answer.Data)
 		return nil
 	}
-	return unpack(answer, typeReplied, reply, func(staged Staged) io.Reader {
+	var received uuid.UUID
+	err = unpack(answer, typeReplied, reply, func(staged Staged) (io.Reader, error) {
+		received = staged.Transfer
 		return blob.Join(staged.Ref, func(index int) ([]byte, error) {
 			return m.getChunk().Call(ctx, c, chunkRequest{staged.Transfer, index})
-		})
+		}), nil
 	})
+	if received != uuid.Nil {
+		c.drop(m.route, received)
+	}
+	return err
 }
 
 // Upload stages content, a chunk at a time, for a request of this method to name.
 func (m Method[Request, Reply]) Upload(ctx context.Context, c Caller, content io.Reader) (Staged, error) {
 	transfer := uuid.New()
 	ref, err := blob.Split(content, func(index int, chunk []byte) error {
-		ctx, cancel := context.WithTimeout(ctx, quickCall)
-		defer cancel()
-		_, err := c.exchange(ctx, &nats.Msg{Subject: m.subject(verbPut, c.name), Data: chunk, Header: nats.Header{
+		_, err := c.exchange(ctx, m.route, &nats.Msg{Subject: m.subject(verbPut, c.name), Data: chunk, Header: nats.Header{
 			headerContentType: {contentTypeChunk},
 			headerTransfer:    {transfer.String()},
 			headerChunk:       {strconv.Itoa(index)},
 		}})
 		return err
 	})
+	if err != nil {
+		c.drop(m.route, transfer)
+	}
 	return Staged{transfer, ref}, err
 }
 
-// exchange sends a request and returns its reply, unless that is a failure. A
-// bare chunk comes back as an event with only data.
-func (c Caller) exchange(ctx context.Context, request *nats.Msg) (events.Event, error) {
-	msg, err := c.request(ctx, request)
-	if err != nil {
-		return events.Event{}, err
-	}
-	if msg.Header.Get(headerContentType) == contentTypeChunk {
-		return events.Event{Data: msg.Data}, nil
-	}
-	reply, err := events.Decode(msg.Data)
-	if err != nil || reply.Type != typeFailed {
-		return reply, err
-	}
-	var f failure
-	if err := reply.DataAs(&f); err != nil {
-		return reply, err
-	}
-	if f.Refused {
-		return reply, &Refusal{f.Message}
-	}
-	return reply, errors.New(f.Message)
-}
-
-// request fails as soon as the connection is down. The NATS client alone would
-// wait out the whole time-out for a reply that is lost.
-func (c Caller) request(ctx context.Context, request *nats.Msg) (*nats.Msg, error) {
-	lost := c.conn.StatusChanged(nats.RECONNECTING, nats.DISCONNECTED)
-	defer c.conn.RemoveStatusListener(lost)
-	if !c.conn.IsConnected() {
-		return nil, nats.ErrDisconnected
-	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	go func() {
-		select {
-		case <-lost:
-			cancel(nats.ErrDisconnected)
-		case <-ctx.Done():
-		}
-	}()
-	reply, err := c.conn.RequestMsgWithContext(ctx, request)
-	if err != nil && ctx.Err() != nil {
-		err = context.Cause(ctx)
-	}
-	return reply, err
-}
+// Drop frees an upload that no call will name again. Until then, or until it expires,
+// it counts against the caller's quota.
+func (m Method[Request, Reply]) Drop(c Caller, upload Staged) { c.drop(m.route, upload.Transfer) }
 
 // pack wraps a payload in a message with no subject, staging it if it is large.
 func pack(t events.Type, source string, payload any, stage func(io.Reader) (Staged, error)) (*nats.Msg, error) {
@@ -230,7 +211,7 @@ func pack(t events.Type, source string, payload any, stage func(io.Reader) (Stag
 }
 
 // unpack undoes pack.
-func unpack(e events.Event, want events.Type, target any, open func(Staged) io.Reader) error {
+func unpack(e events.Event, want events.Type, target any, open func(Staged) (io.Reader, error)) error {
 	body := []byte(e.Data)
 	if e.Type == typeStaged {
 		var staged Staged
@@ -238,9 +219,15 @@ func unpack(e events.Event, want events.Type, target any, open func(Staged) io.R
 		if err != nil {
 			return Refuse("%v", err)
 		}
-		if body, err = io.ReadAll(open(staged)); err != nil {
+		content, err := open(staged)
+		if err != nil {
 			return err
 		}
+		whole := bytes.NewBuffer(make([]byte, 0, min(max(staged.Size, 0), MaxTransfer)+bytes.MinRead))
+		if _, err := whole.ReadFrom(content); err != nil {
+			return err
+		}
+		body = whole.Bytes()
 	} else if e.Type != want {
 		return Refuse("the event is of type %.100q, not %s", e.Type, want)
 	}

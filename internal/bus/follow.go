@@ -132,9 +132,11 @@ func (t Table[T]) read(ctx context.Context, stream jetstream.Stream, pattern str
 		if end > 0 && after >= end {
 			return nil
 		}
-		attempt, cancel := context.WithTimeout(ctx, storeTimeout)
-		msg, err := stream.GetMsg(attempt, after+1, jetstream.WithGetMsgSubject(prefix+pattern))
-		cancel()
+		var msg *jetstream.RawStreamMsg
+		err := persist(ctx, func(ctx context.Context) (err error) {
+			msg, err = stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(prefix+pattern))
+			return err
+		})
 		if errors.Is(err, jetstream.ErrMsgNotFound) {
 			return nil
 		}

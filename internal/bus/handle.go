@@ -5,34 +5,43 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
+	"sync"
+	"time"
 
-	"github.com/google/uuid"
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus/blob"
 )
 
-// DefaultWorkers suits a handler that mostly waits for JetStream.
-const DefaultWorkers = 32
+const (
+	// DefaultWorkers suits a handler that mostly waits for JetStream.
+	DefaultWorkers = 32
+	// callsPerSecond is how often one node or operator may call one instance of a service.
+	callsPerSecond = 2000
+	// maxCallsInHand is how many calls of one kind a node or operator may have at an
+	// instance, so that no one caller can fill its queue.
+	maxCallsInHand = 16
+)
+
+// callHandler answers a call, given the caller's name as the subject states it.
+type callHandler func(ctx context.Context, caller string, msg *nats.Msg) (*nats.Msg, error)
 
 // Handle has a service answer the method's calls, up to workers of them at once.
 // The handler is given the caller's name, as the subject states it.
 func (m Method[Request, Reply]) Handle(s *Service, workers int, handle func(ctx context.Context, caller string, request Request) (Reply, error)) {
-	s.serveTransfers(m.route)
-	s.serve(m.subject(m.verb, ""), workers, func(ctx context.Context, caller string, msg *nats.Msg) (*nats.Msg, error) {
-		ctx, cancel := context.WithTimeout(ctx, m.timeout)
-		defer cancel()
+	s.serveRoute(m.route)
+	s.serve(m.endpoint(), workers, m.timeout, func(ctx context.Context, caller string, msg *nats.Msg) (*nats.Msg, error) {
+		// A chunk holds whatever its uploader chose, and can be sent on with a forged reply subject.
+		if msg.Header.Get(headerContentType) == contentTypeChunk {
+			return nil, Refuse("a chunk is not a call")
+		}
 		e, err := events.Decode(msg.Data)
 		if err != nil {
 			return nil, Refuse("%v", err)
 		}
 		var request Request
-		err = unpack(e, m.eventType(), &request, func(staged Staged) io.Reader { return s.OpenUpload(ctx, caller, staged) })
-		if err != nil {
+		if err := unpack(e, m.eventType(), &request, func(staged Staged) (io.Reader, error) { return s.openBody(ctx, caller, staged) }); err != nil {
 			return nil, err
 		}
 		reply, err := handle(ctx, caller, request)
@@ -46,103 +55,118 @@ func (m Method[Request, Reply]) Handle(s *Service, workers int, handle func(ctx 
 	})
 }
 
-// serve answers the subjects made of prefix and a caller's name.
-func (s *Service) serve(prefix string, workers int, handle func(ctx context.Context, caller string, msg *nats.Msg) (*nats.Msg, error)) {
-	s.Subscribe(prefix+">", workers, func(ctx context.Context, msg *nats.Msg) *nats.Msg {
-		caller := strings.TrimPrefix(msg.Subject, prefix)
-		var reply *nats.Msg
-		err := events.CheckNode(caller)
-		if err != nil {
-			err = Refuse("%v", err)
-		} else if reply, err = handle(ctx, caller, msg); err == nil {
-			return reply
-		}
-		if IsRefusal(err) {
-			s.Log.Warn().Err(err).Str("subject", msg.Subject).Msg("refused a message")
-		} else {
-			s.Log.Error().Err(err).Str("subject", msg.Subject).Msg("could not answer a call")
-		}
-		return s.failed(err)
-	})
-}
-
-func (s *Service) failed(cause error) *nats.Msg {
-	// A short struct of plain values always encodes, and is never staged.
-	msg, _ := pack(typeFailed, s.Source(), failure{fmt.Sprintf("%.4000s", cause), IsRefusal(cause)}, nil)
-	return msg
-}
-
-// serveTransfers answers the put and get verbs of a route, if nothing does yet.
-func (s *Service) serveTransfers(r route) {
+// serveRoute answers the verbs that every noun has, if nothing does yet.
+func (s *Service) serveRoute(r route) {
 	if s.routes[r] {
 		return
 	}
 	s.routes[r] = true
-	s.serve(r.subject(verbPut, ""), DefaultWorkers, s.putChunk)
-	r.getChunk().Handle(s, DefaultWorkers, func(ctx context.Context, caller string, request chunkRequest) (Chunk, error) {
-		return s.stagedChunk(ctx, caller, request.Transfer, request.Index)
+	s.serveTransfers(r)
+	probe := r.subject(verbProbe, "")
+	s.listen(probe+">", "", func(msg *nats.Msg) {
+		if s.calls.holds(callID{strings.TrimPrefix(msg.Subject, probe), msg.Header.Get(headerCall)}) {
+			s.respond(msg, s.done())
+		}
 	})
 }
 
-func (s *Service) putChunk(ctx context.Context, caller string, msg *nats.Msg) (*nats.Msg, error) {
-	transfer, err := uuid.Parse(msg.Header.Get(headerTransfer))
-	if err != nil {
-		return nil, Refuse("the header %s must be a UUID", headerTransfer)
-	}
-	index, err := strconv.Atoi(msg.Header.Get(headerChunk))
-	if err != nil || index < 0 {
-		return nil, Refuse("the header %s must be a number from 0", headerChunk)
-	}
-	if index >= MaxTransfer/blob.ChunkSize {
-		return nil, errTooLarge()
-	}
-	if len(msg.Data) > blob.ChunkSize {
-		return nil, Refuse("a chunk holds at most %d bytes", blob.ChunkSize)
-	}
-	if _, err := s.staging.Put(ctx, stagingKey(caller, transfer, index), msg.Data); err != nil {
-		return nil, err
-	}
-	return pack(typeReplied, s.Source(), Empty{}, nil)
-}
-
-// OpenUpload reads what a caller has staged. The reader fails, short of the end,
-// if the content is incomplete or is not what the caller said it was.
-func (s *Service) OpenUpload(ctx context.Context, caller string, staged Staged) io.Reader {
-	return refuseCorrupt{blob.Join(staged.Ref, func(index int) ([]byte, error) {
-		return s.stagedChunk(ctx, caller, staged.Transfer, index)
-	})}
-}
-
-type refuseCorrupt struct{ io.Reader }
-
-func (r refuseCorrupt) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	if errors.Is(err, blob.ErrCorrupt) {
-		err = Refuse("%v", err)
-	}
-	return n, err
-}
-
-func (s *Service) stage(ctx context.Context, caller string, body io.Reader) (Staged, error) {
-	transfer := uuid.New()
-	ref, err := blob.Split(body, func(index int, chunk []byte) error {
-		_, err := s.staging.Put(ctx, stagingKey(caller, transfer, index), chunk)
-		return err
+// serve answers one kind of call. The time-out starts when a call's turn comes.
+func (s *Service) serve(e endpoint, workers int, timeout time.Duration, handle callHandler) {
+	prefix := e.subject(e.verb, "")
+	limited := !e.servicesOnly() // a service calls for many nodes at once
+	p := &pool{service: s, workers: workers}
+	s.listen(prefix+">", s.name, func(msg *nats.Msg) {
+		id := callID{strings.TrimPrefix(msg.Subject, prefix), msg.Header.Get(headerCall)}
+		if err := events.CheckNode(id.caller); err != nil {
+			s.respond(msg, s.report(msg, Refuse("%v", err)))
+			return
+		}
+		if limited && !s.rates.Allow(id.caller, 1) {
+			s.respond(msg, s.failed(fmt.Errorf("%w: %s is over its limit of %d calls a second", errBusy, id.caller, callsPerSecond)))
+			return
+		}
+		release, ok := s.calls.admit(prefix, id, limited)
+		if !ok {
+			s.respond(msg, s.failed(fmt.Errorf("%w: %s is over its limit of %d such calls at once", errBusy, id.caller, maxCallsInHand)))
+			return
+		}
+		run := func() {
+			defer release()
+			// A handler that outstays its time is no longer vouched for.
+			defer time.AfterFunc(timeout+stopGrace, release).Stop()
+			s.answer(msg, func(ctx context.Context, msg *nats.Msg) *nats.Msg {
+				ctx, cancel := context.WithTimeout(ctx, timeout)
+				defer cancel()
+				reply, err := handle(ctx, id.caller, msg)
+				if err != nil {
+					return s.report(msg, err)
+				}
+				return reply
+			})
+		}
+		if !p.offer(task{len(msg.Data), run}) {
+			release()
+			s.respond(msg, s.failed(errBusy))
+		}
 	})
-	return Staged{transfer, ref}, err
 }
 
-func (s *Service) stagedChunk(ctx context.Context, caller string, transfer uuid.UUID, index int) ([]byte, error) {
-	entry, err := s.staging.Get(ctx, stagingKey(caller, transfer, index))
-	if errors.Is(err, jetstream.ErrKeyNotFound) {
-		return nil, Refuse("transfer %s has no chunk %d", transfer, index)
+// report logs why a call failed, and returns the reply that says so.
+func (s *Service) report(call *nats.Msg, err error) *nats.Msg {
+	if IsRefusal(err) {
+		s.Log.Warn().Err(err).Str("subject", call.Subject).Msg("refused a message")
+	} else if !errors.Is(err, errBusy) {
+		s.Log.Error().Err(err).Str("subject", call.Subject).Msg("could not answer a call")
 	}
-	if err != nil {
-		return nil, err
-	}
-	return entry.Value(), nil
+	return s.failed(err)
 }
 
-func stagingKey(caller string, transfer uuid.UUID, index int) string {
-	return fmt.Sprintf("%s.%s.%d", Token(caller), transfer, index)
+func (s *Service) failed(cause error) *nats.Msg {
+	// A short struct of plain values always encodes, and is never staged.
+	msg, _ := pack(typeFailed, s.Source(), failure{fmt.Sprintf("%.4000s", cause), IsRefusal(cause), errors.Is(cause, errBusy)}, nil)
+	return msg
+}
+
+func (s *Service) done() *nats.Msg {
+	msg, _ := pack(typeReplied, s.Source(), Empty{}, nil) // as in failed
+	return msg
+}
+
+// callID is a caller's name, and the ID that it gave its call.
+type callID struct{ caller, id string }
+
+// callsInHand are the calls that an instance has queued or is working on.
+type callsInHand struct {
+	mu sync.Mutex
+	// byKind has a subject's prefix in place of the ID.
+	byID, byKind map[callID]int
+}
+
+func (c *callsInHand) admit(kind string, id callID, limited bool) (release func(), ok bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	ofKind := callID{id.caller, kind}
+	if limited && c.byKind[ofKind] >= maxCallsInHand {
+		return nil, false
+	}
+	c.byID[id]++
+	c.byKind[ofKind]++
+	return sync.OnceFunc(func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		countDown(c.byID, id)
+		countDown(c.byKind, ofKind)
+	}), true
+}
+
+func (c *callsInHand) holds(id callID) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.byID[id] > 0
+}
+
+func countDown(counts map[callID]int, key callID) {
+	if counts[key]--; counts[key] == 0 {
+		delete(counts, key)
+	}
 }

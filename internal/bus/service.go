@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
-	"strings"
 	"sync"
 	"time"
 
@@ -13,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/bunraku-project/bunraku/events"
 )
@@ -27,12 +26,18 @@ type Service struct {
 	JetStream jetstream.JetStream
 	Log       zerolog.Logger
 
-	name    string
-	conn    *nats.Conn
-	staging jetstream.KeyValue
-	routes  map[route]bool
-	subs    []*nats.Subscription
-	err     error // the first failure to subscribe
+	name   string
+	conn   *nats.Conn
+	routes map[route]bool
+	subs   []*nats.Subscription
+	err    error // the first failure to subscribe
+
+	staging       jetstream.KeyValue
+	stagingStream jetstream.Stream
+	// bodies bounds the bytes of the staged requests that are in memory.
+	bodies *semaphore.Weighted
+	calls  callsInHand
+	rates  *Limiter
 
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -61,8 +66,16 @@ func NewService(ctx context.Context, conn *nats.Conn, name string, log zerolog.L
 	if err := openRecord(ctx, js); err != nil {
 		return nil, err
 	}
-	s := &Service{JetStream: js, Log: log, name: name, conn: conn, routes: map[route]bool{}}
+	s := &Service{
+		JetStream: js, Log: log, name: name, conn: conn, routes: map[route]bool{},
+		bodies: semaphore.NewWeighted(MaxTransfer),
+		calls:  callsInHand{byID: map[callID]int{}, byKind: map[callID]int{}},
+		rates:  NewLimiter(callsPerSecond, callsPerSecond, time.Second),
+	}
 	if s.staging, err = staging.Open(ctx, js); err != nil {
+		return nil, err
+	}
+	if s.stagingStream, err = js.Stream(ctx, "KV_"+staging.name); err != nil {
 		return nil, err
 	}
 	s.ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
@@ -112,54 +125,6 @@ func (s *Service) Caller() Caller { return Caller{s.conn, s.name, s.Source()} }
 // Source is the source of the service's events.
 func (s *Service) Source() string { return events.ServiceSource(s.name) }
 
-// Subscribe has handle answer the messages on a subject, up to workers of them at
-// once. A message that it returns is the reply. A panic is logged and survived.
-func (s *Service) Subscribe(subject string, workers int, handle func(context.Context, *nats.Msg) *nats.Msg) {
-	slots := make(chan struct{}, workers)
-	sub, err := s.conn.QueueSubscribe(subject, s.name, func(msg *nats.Msg) {
-		slots <- struct{}{} // meanwhile, messages wait in the subscription's bounded buffer
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if s.stopping {
-			<-slots
-			return
-		}
-		s.handlers.Go(func() {
-			defer func() { <-slots }()
-			s.answer(msg, handle)
-		})
-	})
-	if err != nil {
-		s.err = errors.Join(s.err, err)
-		return
-	}
-	s.subs = append(s.subs, sub)
-}
-
-func (s *Service) answer(msg *nats.Msg, handle func(context.Context, *nats.Msg) *nats.Msg) {
-	// The server lets a sender name any reply subject, even one it may not publish to.
-	if strings.HasPrefix(msg.Reply, "bunraku.") || strings.HasPrefix(msg.Reply, "$") {
-		s.Log.Warn().Str("subject", msg.Subject).Str("reply", msg.Reply).Msg("dropped a message whose reply subject is not an inbox")
-		return
-	}
-	defer func() {
-		if cause := recover(); cause != nil {
-			s.Log.Error().Str("subject", msg.Subject).Bytes("stack", debug.Stack()).Msgf("a handler panicked: %v", cause)
-			s.respond(msg, s.failed(Refuse("the %s met an internal error; see its log", s.name)))
-		}
-	}()
-	s.respond(msg, handle(s.ctx, msg))
-}
-
-func (s *Service) respond(request, reply *nats.Msg) {
-	if request.Reply == "" || reply == nil {
-		return
-	}
-	if err := request.RespondMsg(reply); err != nil {
-		s.Log.Warn().Err(err).Str("subject", request.Subject).Msg("could not reply")
-	}
-}
-
 // Record puts an event on the record, under its node, and returns once it is
 // stored. A repeat within two minutes is not stored again.
 func (s *Service) Record(ctx context.Context, e events.Event) error {
@@ -172,7 +137,12 @@ func (s *Service) Record(ctx context.Context, e events.Event) error {
 		return err
 	}
 	// Message IDs are stream-wide: the source keeps a node from using up another's.
-	if _, err := s.JetStream.PublishMsg(ctx, msg, jetstream.WithMsgID(Token(e.Source+" "+e.ID))); err != nil {
+	id := jetstream.WithMsgID(Token(e.Source + " " + e.ID))
+	err = persist(ctx, func(ctx context.Context) error {
+		_, err := s.JetStream.PublishMsg(ctx, msg, id)
+		return err
+	})
+	if err != nil {
 		return fmt.Errorf("recording %s: %w", e.Type.Name(), err)
 	}
 	return nil

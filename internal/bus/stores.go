@@ -25,9 +25,6 @@ const (
 	MaxEventSize = 64 << 10
 
 	clusterReplicas = 3
-	// storeTimeout is how long a store may take to answer. A request that reaches a
-	// cluster while it elects a leader is never answered.
-	storeTimeout = 5 * time.Second
 )
 
 // Bucket is a key-value bucket. Only the service named in its description writes to it.
@@ -78,7 +75,7 @@ func (b Bucket) Open(ctx context.Context, js jetstream.JetStream) (jetstream.Key
 	if err != nil {
 		return nil, fmt.Errorf("opening the bucket %s: %w", b.name, err)
 	}
-	return kv, nil
+	return persistentKV{kv}, nil
 }
 
 // OpenProgress makes sure that progress is kept. Nodes publish straight into
@@ -110,14 +107,17 @@ func openRecord(ctx context.Context, js jetstream.JetStream) error {
 
 // OpenStream creates a stream if need be, with three replicas on a cluster, and checks its format.
 func OpenStream(ctx context.Context, js jetstream.JetStream, cfg jetstream.StreamConfig) error {
-	stream, err := js.Stream(ctx, cfg.Name)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		cfg.Metadata = formatMetadata()
-		if js.Conn().ConnectedClusterName() != "" {
-			cfg.Replicas = clusterReplicas
-		}
-		stream, err = js.CreateStream(ctx, cfg)
+	cfg.Metadata = formatMetadata()
+	if js.Conn().ConnectedClusterName() != "" {
+		cfg.Replicas = clusterReplicas
 	}
+	var stream jetstream.Stream
+	err := persist(ctx, func(ctx context.Context) (err error) {
+		if stream, err = js.Stream(ctx, cfg.Name); errors.Is(err, jetstream.ErrStreamNotFound) {
+			stream, err = js.CreateStream(ctx, cfg)
+		}
+		return err
+	})
 	if err != nil {
 		return fmt.Errorf("opening the stream %s: %w", cfg.Name, err)
 	}

@@ -1,0 +1,120 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"runtime/debug"
+	"strings"
+	"sync"
+
+	"github.com/nats-io/nats.go"
+)
+
+const (
+	// maxWaiting and maxWaitingBytes bound the messages that wait for the workers of one subject.
+	maxWaiting      = 1024
+	maxWaitingBytes = 32 << 20
+)
+
+// pool runs tasks in the order of their arrival, a few at a time.
+type pool struct {
+	service *Service
+	workers int
+
+	mu      sync.Mutex
+	waiting []task
+	bytes   int
+	active  int
+}
+
+type task struct {
+	size int
+	run  func()
+}
+
+// offer queues a task, unless the queue is full. It never blocks.
+func (p *pool) offer(t task) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.waiting) >= maxWaiting || p.bytes+t.size > maxWaitingBytes {
+		return false
+	}
+	p.waiting, p.bytes = append(p.waiting, t), p.bytes+t.size
+	if p.active < p.workers {
+		p.active++
+		p.service.Go(p.work)
+	}
+	return true
+}
+
+// work leaves what is waiting when the service stops: its callers try another instance.
+func (p *pool) work(ctx context.Context) {
+	for ctx.Err() == nil {
+		t, ok := p.next()
+		if !ok {
+			return
+		}
+		t.run()
+	}
+}
+
+func (p *pool) next() (task, bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.waiting) == 0 {
+		p.active--
+		return task{}, false
+	}
+	t := p.waiting[0]
+	p.waiting[0] = task{}
+	p.waiting, p.bytes = p.waiting[1:], p.bytes-t.size
+	return t, true
+}
+
+// Subscribe has handle answer the messages on a subject, up to workers of them at
+// once. A message that it returns is the reply. A panic is logged and survived.
+// When too many are waiting, the sender is told that the service is busy.
+func (s *Service) Subscribe(subject string, workers int, handle func(context.Context, *nats.Msg) *nats.Msg) {
+	p := &pool{service: s, workers: workers}
+	s.listen(subject, s.name, func(msg *nats.Msg) {
+		if !p.offer(task{len(msg.Data), func() { s.answer(msg, handle) }}) {
+			s.respond(msg, s.failed(errBusy))
+		}
+	})
+}
+
+// listen subscribes in a queue group, or with none, beside every other instance.
+func (s *Service) listen(subject, group string, receive nats.MsgHandler) {
+	sub, err := s.conn.QueueSubscribe(subject, group, func(msg *nats.Msg) {
+		// The server lets a sender name any reply subject, even one it may not publish to.
+		if strings.HasPrefix(msg.Reply, "bunraku.") || strings.HasPrefix(msg.Reply, "$") {
+			s.Log.Warn().Str("subject", msg.Subject).Str("reply", msg.Reply).Msg("dropped a message whose reply subject is not an inbox")
+			return
+		}
+		receive(msg)
+	})
+	if err != nil {
+		s.err = errors.Join(s.err, err)
+		return
+	}
+	s.subs = append(s.subs, sub)
+}
+
+func (s *Service) answer(msg *nats.Msg, handle func(context.Context, *nats.Msg) *nats.Msg) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.Log.Error().Str("subject", msg.Subject).Bytes("stack", debug.Stack()).Msgf("a handler panicked: %v", cause)
+			s.respond(msg, s.failed(Refuse("the %s met an internal error; see its log", s.name)))
+		}
+	}()
+	s.respond(msg, handle(s.ctx, msg))
+}
+
+func (s *Service) respond(request, reply *nats.Msg) {
+	if request.Reply == "" || reply == nil {
+		return
+	}
+	if err := request.RespondMsg(reply); err != nil {
+		s.Log.Warn().Err(err).Str("subject", request.Subject).Msg("could not reply")
+	}
+}

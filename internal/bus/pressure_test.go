@@ -1,0 +1,147 @@
+package bus_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/blob"
+	"github.com/bunraku-project/bunraku/internal/bus/bustest"
+)
+
+func TestCallersWaitOutABusyService(t *testing.T) {
+	t.Parallel()
+	b := bustest.Start(t)
+	open := make(chan struct{})
+	var answered atomic.Int64
+	s := b.Service("slow")
+	bus.NextRun.Handle(s, 1, func(context.Context, string, bus.NextRunRequest) (bus.NextRunReply, error) {
+		<-open
+		answered.Add(1)
+		return bus.NextRunReply{}, nil
+	})
+	bustest.Check(t, s.Ready())
+	conn := b.Connect("nodes")
+	replies, err := conn.SubscribeSync("_INBOX.>")
+	bustest.Check(t, err)
+
+	const nodes = 1200 // more than may wait
+	var calls sync.WaitGroup
+	for i := range nodes {
+		calls.Go(func() {
+			if _, err := bus.NextRun.Call(b.Ctx, bus.NodeCaller(conn, fmt.Sprint("n", i)), bus.NextRunRequest{}); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	for {
+		reply, err := replies.NextMsgWithContext(b.Ctx)
+		bustest.Check(t, err)
+		if strings.Contains(string(reply.Data), `"busy":true`) {
+			break
+		}
+	}
+	close(open)
+	calls.Wait()
+	if answered.Load() != nodes {
+		t.Errorf("%d calls were answered, of %d", answered.Load(), nodes)
+	}
+}
+
+func TestOneNodeCannotFillAQueue(t *testing.T) {
+	t.Parallel()
+	b := bustest.Start(t)
+	open := make(chan struct{})
+	defer close(open)
+	echo(t, b, func(bus.CatalogRequest) error { <-open; return nil })
+	conn := b.Connect("web")
+	call, err := events.New("bunraku.catalog.compile.v1", "/web", bus.CatalogRequest{})
+	bustest.Check(t, err)
+	msg, err := call.Message("bunraku.rpc.catalog.compile.web")
+	bustest.Check(t, err)
+	for range 16 {
+		bustest.Check(t, conn.PublishMsg(msg))
+	}
+	reply, err := conn.RequestMsgWithContext(b.Ctx, msg)
+	if bustest.Check(t, err); !strings.Contains(string(reply.Data), "limit of 16 such calls at once") {
+		t.Errorf("got %s", reply.Data)
+	}
+}
+
+func TestACallLastsAsLongAsItsInstance(t *testing.T) {
+	t.Parallel()
+	b := bustest.Start(t)
+	conn := b.Connect("doomed")
+	s, err := bus.NewService(b.Ctx, conn, "doomed", b.Log)
+	bustest.Check(t, err)
+	t.Cleanup(s.Stop)
+	open := make(chan struct{})
+	defer close(open)
+	bus.CompileCatalog.Handle(s, 1, func(context.Context, string, bus.CatalogRequest) (bus.CatalogReply, error) {
+		<-open
+		return bus.CatalogReply{}, nil
+	})
+	bustest.Check(t, s.Ready())
+	probes, err := b.Connect("watcher").SubscribeSync("bunraku.rpc.catalog.probe.web")
+	bustest.Check(t, err)
+
+	node, ended := b.Node("web"), make(chan error, 1)
+	go func() {
+		_, err := bus.CompileCatalog.Call(b.Ctx, node, bus.CatalogRequest{})
+		ended <- err
+	}()
+	// A caller gives up after two probes that nobody answers, and so never sends a third.
+	for range 3 {
+		_, err := probes.NextMsgWithContext(b.Ctx)
+		bustest.Check(t, err)
+	}
+	bustest.Check(t, probes.Unsubscribe())
+	conn.Close()
+	if err := <-ended; err == nil || bus.IsRefusal(err) || !strings.Contains(err.Error(), "no service answered") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestANodeHasAQuotaOfUnfinishedTransfers(t *testing.T) {
+	t.Parallel()
+	b := bustest.Start(t)
+	echo(t, b, accept)
+	greedy := b.Node("greedy")
+	var last bus.Staged
+	for range 2 * bus.MaxTransfer / blob.ChunkSize {
+		var err error
+		last, err = bus.CompileCatalog.Upload(b.Ctx, greedy, strings.NewReader("x"))
+		bustest.Check(t, err)
+	}
+	if _, err := bus.CompileCatalog.Upload(b.Ctx, greedy, strings.NewReader("x")); err == nil || !strings.Contains(err.Error(), "512 MiB") {
+		t.Errorf("past the quota: %v", err)
+	}
+	_, err := bus.CompileCatalog.Upload(b.Ctx, b.Node("modest"), strings.NewReader("x"))
+	bustest.Check(t, err)
+	bus.CompileCatalog.Drop(greedy, last)
+	for err = context.Canceled; err != nil && b.Ctx.Err() == nil; {
+		_, err = bus.CompileCatalog.Upload(b.Ctx, greedy, strings.NewReader("x"))
+	}
+	bustest.Check(t, err)
+}
+
+func TestAnAllowanceIsEachCallersOwn(t *testing.T) {
+	limiter := bus.NewLimiter(10, 1, time.Hour)
+	if !limiter.Allow("a", 7) || limiter.Allow("a", 4) || !limiter.Allow("a", 3) {
+		t.Error("a was not allowed exactly 10")
+	}
+	for i := range 1000 {
+		if !limiter.Allow(fmt.Sprint(i), 10) {
+			t.Fatalf("caller %d was refused", i)
+		}
+	}
+	if limiter.Allow("a", 1) {
+		t.Error("the crowd made it forget a")
+	}
+}
