@@ -37,7 +37,7 @@ linters:
             - { pkg: github.com/bunraku-project/bunraku/internal/bus, desc: nothing under pkg/ knows the bus }
             - { pkg: github.com/bunraku-project/bunraku/internal/runevents, desc: nothing under pkg/ knows the bus }
         services-meet-on-the-bus:
-          files: ["**/pkg/**", "**/events/**", "${base-path}/internal/**", "!$test"]
+          files: ["**/pkg/**", "**/events/**", "${base-path}/internal/**", "!**/fleettest/**", "!$test"]
           deny:
             - { pkg: github.com/bunraku-project/bunraku/services, desc: only cmd/ wires services }
         value:

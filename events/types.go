@@ -48,6 +48,17 @@ const (
 	// TypeResourceSkipped says that a resource was not looked at: [Resource].
 	TypeResourceSkipped Type = "bunraku.resource.skipped.v1"
 
+	// TypeNodeEnrolled says that a node has been given its first certificate: [Certificate].
+	TypeNodeEnrolled Type = "bunraku.node.enrolled.v1"
+	// TypeNodeRenewed says that a node has been given a later certificate: [Certificate].
+	TypeNodeRenewed Type = "bunraku.node.renewed.v1"
+	// TypeNodeRevoked says that none of a node's certificates so far is accepted: [Certificate].
+	TypeNodeRevoked Type = "bunraku.node.revoked.v1"
+	// TypeCredentialsIssued says that an operator or service has new credentials: [Certificate].
+	TypeCredentialsIssued Type = "bunraku.credentials.issued.v1"
+	// TypeCredentialsRevoked says that no credentials of a name so far are accepted: [Certificate].
+	TypeCredentialsRevoked Type = "bunraku.credentials.revoked.v1"
+
 	// TypeFileStored says that the bucket holds a file's former content: [FileStored].
 	TypeFileStored Type = "bunraku.file.stored.v1"
 	// TypeReportStored is the lasting account of a run: [Report].
@@ -94,6 +105,8 @@ func (t Type) kind() kind {
 		return kind{fromAgent: true, decode: payload[Resource]}
 	case TypeResourceChanged, TypeResourceRefreshed, TypeResourceFailed, TypeResourceSkipped:
 		return kind{fromAgent: true, recorded: true, decode: payload[Resource]}
+	case TypeNodeEnrolled, TypeNodeRenewed, TypeNodeRevoked, TypeCredentialsIssued, TypeCredentialsRevoked:
+		return kind{recorded: true, decode: payload[Certificate]}
 	case TypeFileStored:
 		return kind{recorded: true, decode: payload[FileStored]}
 	case TypeReportStored:

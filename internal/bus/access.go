@@ -41,7 +41,9 @@ func operatorCalls(role Role) []endpoint {
 	case RoleAdmin:
 		return []endpoint{
 			ForgetPresence.endpoint(), ForgetNode.endpoint(),
-			PurgeCertificate.endpoint(),
+			PurgeCertificate.endpoint(), ListCertificates.endpoint(), SignRequest.endpoint(), RejectRequest.endpoint(),
+			RevokeCertificates.endpoint(), IssueCredentials.endpoint(),
+			CreateToken.endpoint(), ListTokens.endpoint(), DeleteToken.endpoint(),
 		}
 	default:
 		return nil

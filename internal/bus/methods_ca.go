@@ -1,5 +1,11 @@
 package bus
 
+import (
+	"time"
+
+	"github.com/bunraku-project/bunraku/events"
+)
+
 // The certificate authority's calls.
 var (
 	// DescribeCertificate asks what a node's certificate says. It is refused for a node that has none.
@@ -7,7 +13,139 @@ var (
 	// PurgeCertificate revokes a node's certificates, disconnects it, and frees its name.
 	// It succeeds for a node that has none.
 	PurgeCertificate = adminCall[NodeName, Empty]("certificate", "purge", quickCall)
+	// ListCertificates returns waiting requests, nodes' certificates and credentials.
+	ListCertificates = adminCall[Empty, []CertificateSummary]("certificate", "list", quickCall)
+	// SignRequest signs a waiting request.
+	SignRequest = adminCall[Signing, CertificateSummary]("certificate", "sign", quickCall)
+	// RejectRequest drops a waiting request.
+	RejectRequest = adminCall[NodeName, Empty]("certificate", "reject", quickCall)
+	// RevokeCertificates revokes all that a name holds, and disconnects it. A node's name stays taken.
+	RevokeCertificates = adminCall[Revocation, Empty]("certificate", "revoke", quickCall)
+	// IssueCredentials certifies an operator's or a service's key.
+	IssueCredentials = adminCall[CredentialsRequest, IssuedCredentials]("certificate", "issue", quickCall)
+
+	// CreateToken makes a token with which one node can enrol.
+	CreateToken = adminCall[TokenRequest, CreatedToken]("token", "create", quickCall)
+	// ListTokens returns the tokens that have not expired.
+	ListTokens = adminCall[Empty, []TokenSummary]("token", "list", quickCall)
+	// DeleteToken withdraws a token.
+	DeleteToken = adminCall[TokenID, Empty]("token", "delete", quickCall)
+
+	// RenewCertificate gives a node a later certificate with the same key and extensions.
+	RenewCertificate = nodeCall[NodeCertificate, NodeCertificate]("identity", "renew", quickCall)
 )
+
+// The types of the two events of an enrolment, which is no [Method] since its caller has no name yet.
+const (
+	TypeEnrolRequest events.Type = "bunraku.enrolment.requested.v1"
+	TypeEnrolReply   events.Type = "bunraku.enrolment.answered.v1"
+)
+
+// EnrolRequest is what a client with no certificate sends, on its subject under [EnrolPrefix].
+type EnrolRequest struct {
+	// Request is a certificate request in DER.
+	Request []byte `json:"request"`
+	Token   string `json:"token,omitempty"`
+}
+
+// EnrolReply has one field set, or none if the request waits to be signed.
+type EnrolReply struct {
+	// Certificate is in DER.
+	Certificate []byte `json:"certificate,omitempty"`
+	Refused     string `json:"refused,omitempty"`
+	// Later is why the request must be sent again.
+	Later string `json:"later,omitempty"`
+}
+
+// NodeCertificate is a certificate in DER.
+type NodeCertificate struct {
+	Certificate []byte `json:"certificate"`
+}
+
+// The states of a [CertificateSummary].
+const (
+	CertificateWaiting = "waiting"
+	CertificateValid   = "valid"
+	CertificateExpired = "expired"
+	CertificateRevoked = "revoked"
+)
+
+// CertificateSummary is a line of `bunraku ca list`.
+type CertificateSummary struct {
+	Name  string `json:"name"`
+	Role  Role   `json:"role"`
+	State string `json:"state"`
+	// Fingerprint is that of the public key, which a request and its certificates share.
+	Fingerprint string      `json:"fingerprint"`
+	Serial      string      `json:"serial,omitempty"`
+	Expires     time.Time   `json:"expires"`
+	Extensions  []Extension `json:"extensions,omitempty"`
+}
+
+// Signing is the request of [SignRequest].
+type Signing struct {
+	Node string `json:"node"`
+	// Fingerprint, if given, must be the waiting key's.
+	Fingerprint                  string `json:"fingerprint,omitempty"`
+	AllowAuthorizationExtensions bool   `json:"allow_authorization_extensions,omitempty"`
+}
+
+// Revocation is the request of [RevokeCertificates].
+type Revocation struct {
+	Name string `json:"name"`
+	// Credentials says that the name is an operator's or a service's, and not a node's.
+	Credentials bool `json:"credentials,omitempty"`
+}
+
+// CredentialsRequest is the request of [IssueCredentials].
+type CredentialsRequest struct {
+	// Request is a certificate request in DER, which has the name.
+	Request []byte `json:"request"`
+	Role    Role   `json:"role"`
+	// Lifetime is zero for the role's default.
+	Lifetime time.Duration `json:"lifetime,omitempty"`
+}
+
+// IssuedCredentials is the reply of [IssueCredentials]. The certificates are in DER.
+type IssuedCredentials struct {
+	Certificate []byte   `json:"certificate"`
+	BusCA       []byte   `json:"bus_ca"`
+	Servers     []string `json:"servers"`
+}
+
+// TokenRequest is the request of [CreateToken].
+type TokenRequest struct {
+	// Certname, if given, is the only name that the token enrols.
+	Certname string `json:"certname,omitempty"`
+	// Extensions go into the certificate, in place of any such that the node asks for.
+	Extensions []Extension `json:"extensions,omitempty"`
+	// Lifetime is zero for a day.
+	Lifetime time.Duration `json:"lifetime,omitempty"`
+}
+
+// TokenID names a token without giving it away.
+type TokenID struct {
+	ID string `json:"id"`
+}
+
+// TokenSummary is a line of `bunraku ca token list`.
+type TokenSummary struct {
+	ID         string      `json:"id"`
+	Certname   string      `json:"certname,omitempty"`
+	Extensions []Extension `json:"extensions,omitempty"`
+	Expires    time.Time   `json:"expires"`
+	CreatedBy  string      `json:"created_by"`
+	// UsedBy is the node that has enrolled with it.
+	UsedBy string `json:"used_by,omitempty"`
+}
+
+// CreatedToken is the reply of [CreateToken].
+type CreatedToken struct {
+	TokenSummary
+	Token string `json:"token"`
+	// Servers are the addresses at which nodes reach the bus.
+	Servers []string `json:"servers"`
+}
 
 // Certified is the reply of [DescribeCertificate].
 type Certified struct {

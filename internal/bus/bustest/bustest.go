@@ -129,3 +129,16 @@ func (l *logBuffer) Write(p []byte) (int, error) {
 	defer l.mu.Unlock()
 	return l.text.Write(p)
 }
+
+// Logger returns a log that is shown if the test fails, and may be written to after it ends.
+func Logger(t testing.TB) zerolog.Logger {
+	logged := &logBuffer{}
+	t.Cleanup(func() {
+		logged.mu.Lock()
+		defer logged.mu.Unlock()
+		if t.Failed() {
+			t.Log(logged.text.String())
+		}
+	})
+	return zerolog.New(logged)
+}

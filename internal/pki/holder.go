@@ -1,0 +1,183 @@
+package pki
+
+import (
+	"bytes"
+	"cmp"
+	"crypto"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"math/big"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+// Kind keeps apart holders that have the same name.
+type Kind string
+
+// The kinds of holder.
+const (
+	KindNode Kind = "node"
+	// KindCredentials is an operator or a service.
+	KindCredentials Kind = "credentials"
+	// KindInternal holds what [Authority.Internal] returns, and has no record.
+	KindInternal Kind = "internal"
+)
+
+// ID names a holder of certificates.
+type ID struct {
+	Kind Kind   `json:"kind"`
+	Name string `json:"name"`
+}
+
+// String is also the holder's key in a bucket, and its user name on the bus.
+func (id ID) String() string { return string(id.Kind) + "." + id.Name }
+
+// Holder is the record of one name. Copies of it can be merged in any order with the
+// same result, and no merge undoes a revocation.
+type Holder struct {
+	ID
+	// Certificates has the oldest first. A node has only its newest.
+	Certificates []Certificate `json:"certificates,omitempty"`
+	// RevokedThrough covers every certificate with this stamp or an earlier one.
+	RevokedThrough Stamp `json:"revoked_through,omitempty"`
+	// FreedThrough covers those that no longer keep the name taken.
+	FreedThrough Stamp `json:"freed_through,omitempty"`
+}
+
+// Certificate is a certificate that JSON holds as DER.
+type Certificate struct{ *x509.Certificate }
+
+// MarshalJSON implements [json.Marshaler].
+func (c Certificate) MarshalJSON() ([]byte, error) { return json.Marshal(c.Raw) }
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (c *Certificate) UnmarshalJSON(text []byte) (err error) {
+	var der []byte
+	if err = json.Unmarshal(text, &der); err == nil {
+		c.Certificate, err = x509.ParseCertificate(der)
+	}
+	return err
+}
+
+// Newest returns the latest certificate, or nil if the name is free.
+func (h *Holder) Newest() *x509.Certificate {
+	if len(h.Certificates) == 0 {
+		return nil
+	}
+	return h.Certificates[len(h.Certificates)-1].Certificate
+}
+
+// Merge adds what another copy knows, and reports whether any of it was news.
+func (h *Holder) Merge(other Holder) bool {
+	before := *h
+	h.ID = other.ID
+	h.RevokedThrough, h.FreedThrough = max(h.RevokedThrough, other.RevokedThrough), max(h.FreedThrough, other.FreedThrough)
+	all := slices.DeleteFunc(slices.Concat(h.Certificates, other.Certificates), func(c Certificate) bool {
+		return StampOf(c.SerialNumber) <= h.FreedThrough
+	})
+	slices.SortFunc(all, func(a, b Certificate) int {
+		return cmp.Or(cmp.Compare(StampOf(a.SerialNumber), StampOf(b.SerialNumber)),
+			a.NotBefore.Compare(b.NotBefore), a.SerialNumber.Cmp(b.SerialNumber), bytes.Compare(a.Raw, b.Raw))
+	})
+	same := func(a, b Certificate) bool { return a.Equal(b.Certificate) }
+	if h.Certificates = slices.CompactFunc(all, same); h.Kind == KindNode && len(h.Certificates) > 1 {
+		h.Certificates = h.Certificates[len(h.Certificates)-1:]
+	}
+	return h.RevokedThrough != before.RevokedThrough || h.FreedThrough != before.FreedThrough ||
+		!slices.EqualFunc(h.Certificates, before.Certificates, same)
+}
+
+// Add merges one certificate, and reports whether it was news.
+func (h *Holder) Add(c *x509.Certificate) bool {
+	return h.Merge(Holder{ID: h.ID, Certificates: []Certificate{{c}}})
+}
+
+// Revoke covers every certificate so far, and may free the name.
+func (h *Holder) Revoke(free bool) {
+	change := Holder{ID: h.ID, RevokedThrough: h.nextStamp()}
+	if free {
+		change.FreedThrough = change.RevokedThrough
+	}
+	h.Merge(change)
+}
+
+// nextStamp is later than all on the record, even if this machine's clock is behind another's.
+func (h *Holder) nextStamp() Stamp {
+	stamp := max(Stamp(time.Now().UnixNano()), h.RevokedThrough+1)
+	if newest := h.Newest(); newest != nil {
+		stamp = max(stamp, StampOf(newest.SerialNumber)+1)
+	}
+	return stamp
+}
+
+func (h *Holder) issue(signer issuer, template *x509.Certificate, key crypto.PublicKey, lifetime time.Duration) (*x509.Certificate, error) {
+	template.Subject.CommonName, template.SerialNumber = h.Name, h.nextStamp().serial()
+	certificate, err := signer.issue(template, key, lifetime, x509.ExtKeyUsageClientAuth)
+	if err == nil {
+		h.Add(certificate)
+	}
+	return certificate, err
+}
+
+// Revoked reports whether a holder's certificate has been revoked, here or by an adopted CA.
+func (a *Authority) Revoked(h Holder, serial *big.Int) bool {
+	return StampOf(serial) <= h.RevokedThrough || h.Kind == KindNode && a.adoptedRevoked[serial.Text(16)]
+}
+
+// Holders reads the folder's records of one kind.
+func (a *Authority) Holders(kind Kind) ([]Holder, error) {
+	dir := filepath.Join(a.dir, string(kind))
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var holders []Holder
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) == ".json" {
+			h, err := readStored[Holder](filepath.Join(dir, entry.Name()))
+			if err != nil {
+				return nil, err
+			}
+			holders = append(holders, h)
+		}
+	}
+	return holders, nil
+}
+
+// Keep merges a record into the folder's copy.
+func (a *Authority) Keep(news Holder) error {
+	return a.editHolder(news.ID, func(h *Holder) (bool, error) { return h.Merge(news), nil })
+}
+
+// holderPath is not made of the name, which may be too long for a file's.
+func (a *Authority) holderPath(id ID) string {
+	return filepath.Join(a.dir, string(id.Kind), bus.Token(id.Name)+".json")
+}
+
+func (a *Authority) holder(id ID) (Holder, error) {
+	h, err := readStored[Holder](a.holderPath(id))
+	if errors.Is(err, fs.ErrNotExist) {
+		return Holder{ID: id}, nil
+	}
+	return h, err
+}
+
+func (a *Authority) editHolder(id ID, edit func(*Holder) (changed bool, err error)) error {
+	path := a.holderPath(id)
+	return Locked(filepath.Dir(path), func() error {
+		h, err := a.holder(id)
+		if err != nil {
+			return err
+		}
+		if changed, err := edit(&h); err != nil || !changed {
+			return err
+		}
+		return writeStored(path, h)
+	})
+}

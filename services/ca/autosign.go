@@ -1,0 +1,81 @@
+package ca
+
+import (
+	"bytes"
+	"context"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+func checkAutosign(setting string) error {
+	if setting == "" || setting == "true" || setting == "false" {
+		return nil
+	}
+	if _, err := os.Stat(setting); err != nil {
+		return fmt.Errorf("autosign must be true, false or a file: %w", err)
+	}
+	return nil
+}
+
+// autosigns reports whether a request needs no admin. A policy that fails says no.
+func (s *Service) autosigns(ctx context.Context, request *x509.CertificateRequest) bool {
+	switch s.cfg.Autosign {
+	case "", "false":
+		return false
+	case "true":
+		return true
+	}
+	approved, err := s.askPolicy(ctx, request)
+	if err != nil {
+		s.cfg.Log.Error().Err(err).Str("node", request.Subject.CommonName).Msg("autosign failed, so the request waits")
+	}
+	return approved
+}
+
+// askPolicy reads the file each time, so that a change needs no restart.
+func (s *Service) askPolicy(ctx context.Context, request *x509.CertificateRequest) (bool, error) {
+	name := request.Subject.CommonName
+	path, err := filepath.Abs(s.cfg.Autosign)
+	if err != nil {
+		return false, err
+	}
+	if _, notExecutable := exec.LookPath(path); notExecutable != nil {
+		list, err := os.ReadFile(path)
+		return listed(string(list), name), err
+	}
+	if strings.HasPrefix(name, "-") {
+		return false, errors.New("the policy could take the name for an option")
+	}
+	ctx, cancel := context.WithTimeout(ctx, s.cfg.AutosignTimeout)
+	defer cancel()
+	policy := exec.CommandContext(ctx, path, name)
+	policy.Stdin = bytes.NewReader(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: request.Raw}))
+	policy.WaitDelay = time.Second // a child of the policy may hold its output open
+	output, err := policy.CombinedOutput()
+	s.cfg.Log.Debug().Str("node", name).Bytes("output", output).Msg("ran the autosign policy")
+	if ctx.Err() != nil {
+		return false, fmt.Errorf("%s took more than %s", path, s.cfg.AutosignTimeout)
+	}
+	if policy.ProcessState == nil {
+		return false, err
+	}
+	return policy.ProcessState.Success(), nil
+}
+
+// listed reads autosign.conf: a name on each line, or "*", or "*." before a domain.
+func listed(list, name string) bool {
+	for line := range strings.Lines(list) {
+		entry := strings.ToLower(strings.TrimSpace(line))
+		if entry == name || entry == "*" || strings.HasPrefix(entry, "*.") && strings.HasSuffix(name, entry[1:]) {
+			return true
+		}
+	}
+	return false
+}

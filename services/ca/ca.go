@@ -1,0 +1,200 @@
+// Package ca is the service that says who is who. It decides each client's account and
+// permissions when the bus asks, enrols nodes, and issues, renews and revokes certificates.
+//
+// Instances share their records through JetStream, and each keeps a copy in its own
+// folder: a store that is lost frees no name and undoes no revocation.
+package ca
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/rs/zerolog"
+	"golang.org/x/time/rate"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/pki"
+)
+
+// The defaults of [Config].
+const (
+	DefaultNodeLifetime    = pki.Year
+	DefaultEnrolRate       = 20
+	DefaultMaxWaiting      = 1000
+	DefaultAutosignTimeout = 10 * time.Second
+)
+
+const serviceName = "ca"
+
+// Config describes an instance of the service.
+type Config struct {
+	// Dir is a folder that [Init] has prepared, or a copy of one.
+	Dir string
+	// Servers are the addresses at which this instance reaches the bus.
+	Servers []string
+	// Advertise are those for new nodes and credentials; by default, Servers.
+	Advertise []string
+	Log       zerolog.Logger
+	// Autosign is "true", "false" or empty, or else the path of a list of names or of a policy executable.
+	Autosign string
+	// AutosignTimeout is how long a policy executable may take.
+	AutosignTimeout time.Duration
+	// AllowAuthorizationExtensions lets any node ask for extensions such as pp_auth_role.
+	AllowAuthorizationExtensions bool
+	// NodeLifetime is how long a node's certificate lasts.
+	NodeLifetime time.Duration
+	// EnrolRate is how many requests a second this instance takes from clients with
+	// neither certificate nor token. Five seconds' worth may come at once.
+	EnrolRate float64
+	// MaxWaiting is how many requests may wait to be signed.
+	MaxWaiting int
+}
+
+// Service is a running instance.
+type Service struct {
+	cfg       Config
+	authority *pki.Authority
+	registry  *registry
+	tokens    tokens
+	waiting   waitingList
+	enrolRate *rate.Limiter
+	// loaded is set once the registry knows every revocation.
+	loaded atomic.Bool
+
+	conns        []*nats.Conn
+	conn, system *nats.Conn
+	bus          *bus.Service
+}
+
+// Init makes the fleet's authorities in a folder, unless it has them. It is safe to interrupt.
+func Init(dir string) error { return pki.Init(dir) }
+
+// Start returns once the service is answering. It waits for JetStream for as long as
+// ctx allows, and meanwhile admits services to the bus. The context covers only the start.
+func Start(ctx context.Context, cfg Config) (*Service, error) {
+	cfg.NodeLifetime, cfg.AutosignTimeout = cmp.Or(cfg.NodeLifetime, DefaultNodeLifetime), cmp.Or(cfg.AutosignTimeout, DefaultAutosignTimeout)
+	cfg.EnrolRate, cfg.MaxWaiting = cmp.Or(cfg.EnrolRate, DefaultEnrolRate), cmp.Or(cfg.MaxWaiting, DefaultMaxWaiting)
+	if len(cfg.Advertise) == 0 {
+		cfg.Advertise = cfg.Servers
+	}
+	if len(cfg.Servers) == 0 {
+		return nil, errors.New("the ca needs the address of the bus")
+	}
+	if err := checkAutosign(cfg.Autosign); err != nil {
+		return nil, err
+	}
+	authority, err := pki.Open(cfg.Dir)
+	if err != nil {
+		return nil, err
+	}
+	s := &Service{cfg: cfg, authority: authority, enrolRate: rate.NewLimiter(rate.Limit(cfg.EnrolRate), max(1, int(5*cfg.EnrolRate)))}
+	if s.registry, err = loadRegistry(authority, cfg.Log); err != nil {
+		return nil, err
+	}
+	if err = s.answerCallouts(); err == nil {
+		err = s.join(ctx)
+	}
+	if err != nil {
+		s.Stop()
+		return nil, fmt.Errorf("starting the ca: %w", err)
+	}
+	return s, nil
+}
+
+// Stop finishes the calls in hand and closes the service's connections.
+func (s *Service) Stop() {
+	if s.bus != nil {
+		s.bus.Stop()
+	}
+	for _, conn := range s.conns {
+		conn.Close()
+	}
+}
+
+func (s *Service) connect(options ...nats.Option) (*nats.Conn, error) {
+	conn, err := bus.Connect(strings.Join(s.cfg.Servers, ","), serviceName, s.cfg.Log, options...)
+	if err == nil {
+		s.conns = append(s.conns, conn)
+	}
+	return conn, err
+}
+
+// connectAs opens a connection unless it is open.
+func (s *Service) connectAs(role bus.Role, conn **nats.Conn) error {
+	if *conn != nil {
+		return nil
+	}
+	own, err := s.authority.Internal(role, serviceName)
+	if err == nil {
+		*conn, err = s.connect(own.Options()...)
+	}
+	return err
+}
+
+// join keeps trying, since a cluster that is starting has no routes and no leader yet.
+func (s *Service) join(ctx context.Context) error {
+	for failures := 1; ; failures++ {
+		err := s.openStores(ctx)
+		if err == nil {
+			break
+		}
+		if s.bus != nil {
+			s.bus.Stop()
+			s.bus = nil
+		}
+		s.cfg.Log.Warn().Err(err).Msg("the ca is waiting for its stores, and admits only services")
+		if !bus.Pause(ctx, min(failures, 4)) {
+			return err
+		}
+	}
+	bus.DescribeCertificate.Handle(s.bus, bus.DefaultWorkers, s.describe)
+	bus.PurgeCertificate.Handle(s.bus, bus.DefaultWorkers, s.purge)
+	bus.ListCertificates.Handle(s.bus, 2, s.list)
+	bus.SignRequest.Handle(s.bus, bus.DefaultWorkers, s.signWaiting)
+	bus.RejectRequest.Handle(s.bus, bus.DefaultWorkers, s.rejectWaiting)
+	bus.RevokeCertificates.Handle(s.bus, bus.DefaultWorkers, s.revoke)
+	bus.IssueCredentials.Handle(s.bus, bus.DefaultWorkers, s.issueCredentials)
+	bus.CreateToken.Handle(s.bus, bus.DefaultWorkers, s.createToken)
+	bus.ListTokens.Handle(s.bus, 2, s.listTokens)
+	bus.DeleteToken.Handle(s.bus, bus.DefaultWorkers, s.deleteToken)
+	bus.RenewCertificate.Handle(s.bus, bus.DefaultWorkers, s.renew)
+	s.bus.Subscribe(bus.EnrolPrefix+"*", bus.DefaultWorkers, s.answerEnrolment)
+	if err := s.bus.Ready(); err != nil {
+		return err
+	}
+	s.loaded.Store(true)
+	s.bus.Go(s.keepSweeping)
+	s.bus.Go(s.keepHouse)
+	return nil
+}
+
+func (s *Service) openStores(ctx context.Context) (err error) {
+	if err := s.connectAs(bus.RoleService, &s.conn); err != nil {
+		return err
+	}
+	if err := s.connectAs(bus.RoleSystem, &s.system); err != nil {
+		return err
+	}
+	// With no deadline of their own, requests to a cluster without a leader would wait for ever.
+	opening, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	if s.bus, err = bus.NewService(opening, s.conn, serviceName, s.cfg.Log); err != nil {
+		return err
+	}
+	if err := s.tokens.open(opening, s.bus, "BUNRAKU_TOKENS", "ca: digests of enrolment tokens", maxTokenLifetime); err != nil {
+		return err
+	}
+	if err := s.waiting.open(opening, s.bus, "BUNRAKU_REQUESTS", "ca: certificate requests that wait to be signed", waitingLifetime); err != nil {
+		return err
+	}
+	if err := s.registry.open(opening, s.bus); err != nil {
+		return err
+	}
+	return s.registry.restore(ctx)
+}

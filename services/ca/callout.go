@@ -1,0 +1,189 @@
+package ca
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/jwt/v2"
+	"github.com/nats-io/nats.go"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/credentials"
+	"github.com/bunraku-project/bunraku/internal/pki"
+)
+
+const (
+	calloutSubject = "$SYS.REQ.USER.AUTH"
+	// enrolTime is how long a client with no certificate stays connected.
+	enrolTime = time.Minute
+	// serialTag puts a connection's certificate where a sweep can see it.
+	serialTag = "serial:"
+	// maxLookups bounds the callouts that wait for the store.
+	maxLookups = 256
+)
+
+var (
+	errRevoked   = errors.New("the certificate is revoked")
+	errNotLoaded = errors.New("the ca has yet to load its revocations")
+	// errUnrecorded means that memory alone cannot decide.
+	errUnrecorded = errors.New("the name is on record with another certificate, whose extensions differ or which is revoked")
+)
+
+// client is one that asks to be admitted. With no certificate, it has only a name.
+type client struct {
+	pki.ID
+	role        bus.Role
+	certificate *x509.Certificate
+}
+
+func (s *Service) answerCallouts() error {
+	_, user := s.authority.CalloutPairs()
+	_, public := s.authority.CalloutKeys()
+	conn, err := s.connect(append(credentials.Secure(credentials.Trusting(s.authority.BusCA())),
+		nats.Nkey(public, user.Sign),
+		// Whoever returns to a restarted bus before this connection waits out the whole auth time-out.
+		nats.CustomReconnectDelay(func(int) time.Duration { return 25 * time.Millisecond }),
+	)...)
+	if err != nil {
+		return err
+	}
+	lookups := make(chan struct{}, maxLookups)
+	_, err = conn.QueueSubscribe(calloutSubject, serviceName, func(msg *nats.Msg) {
+		request, err := jwt.DecodeAuthorizationRequestClaims(string(msg.Data))
+		if err != nil {
+			s.cfg.Log.Error().Err(err).Msg("could not read the bus's question about a client")
+			return
+		}
+		c, err := s.identify(request)
+		if err == nil {
+			err = s.admit(c)
+		}
+		if !errors.Is(err, errUnrecorded) {
+			s.respond(msg, request, c, err)
+			return
+		}
+		select {
+		case lookups <- struct{}{}:
+			go func() {
+				defer func() { <-lookups }()
+				s.respond(msg, request, c, s.record(c))
+			}()
+		default:
+			s.respond(msg, request, c, errors.New("too many unrecorded certificates at once"))
+		}
+	})
+	return errors.Join(err, conn.Flush())
+}
+
+func (s *Service) identify(request *jwt.AuthorizationRequestClaims) (c client, err error) {
+	switch {
+	case request.TLS == nil:
+		return c, errors.New("the connection has no TLS")
+	case len(request.TLS.VerifiedChains) > 0:
+	case len(request.TLS.Certs) > 0:
+		return c, errors.New("the bus has not verified the certificate")
+	case request.ConnectOptions.Token == "":
+		return c, errors.New("the client has no certificate")
+	default:
+		return client{ID: pki.ID{Name: request.ConnectOptions.Token}, role: bus.RoleEnrol}, nil
+	}
+	for _, texts := range request.TLS.VerifiedChains {
+		var chain []*x509.Certificate
+		if chain, err = credentials.ParseCertificates([]byte(strings.Join(texts, ""))); err != nil {
+			return c, err
+		}
+		c.certificate = chain[0]
+		if c.ID, c.role, err = s.authority.Identify(chain); err == nil {
+			break
+		}
+	}
+	return c, err
+}
+
+// admit decides from memory. Services pass before the store is read, since they may be what it waits for.
+func (s *Service) admit(c client) error {
+	h := s.registry.known(c.ID)
+	switch {
+	case c.Kind == pki.KindInternal:
+		return nil
+	case c.certificate != nil && s.authority.Revoked(h, c.certificate.SerialNumber):
+		return errRevoked
+	case c.role != bus.RoleService && !s.loaded.Load():
+		return errNotLoaded
+	case c.role == bus.RoleNode && !s.describes(h, c.certificate):
+		return errUnrecorded
+	}
+	return nil
+}
+
+// describes reports whether a node's record says what its certificate does. No other
+// certificate is admitted, so the record is the truth for $trusted.
+func (s *Service) describes(h pki.Holder, c *x509.Certificate) bool {
+	current := s.current(h)
+	return current != nil && slices.Equal(pki.Describe(current.Extensions), pki.Describe(c.Extensions))
+}
+
+// current returns a node's certificate, or nil if it has none or it is revoked.
+func (s *Service) current(h pki.Holder) *x509.Certificate {
+	if newest := h.Newest(); newest != nil && !s.authority.Revoked(h, newest.SerialNumber) {
+		return newest
+	}
+	return nil
+}
+
+// record decides on a node that memory does not know: one that another instance has just
+// enrolled, or whose certificate an adopted CA signed and did not keep.
+func (s *Service) record(c client) error {
+	_, err := s.registry.update(context.Background(), c.ID, func(h *pki.Holder) (bool, error) {
+		return s.current(*h) == nil && !s.authority.Revoked(*h, c.certificate.SerialNumber) && h.Add(c.certificate), nil
+	})
+	if err != nil {
+		return err
+	}
+	return s.admit(c)
+}
+
+func (s *Service) respond(msg *nats.Msg, request *jwt.AuthorizationRequestClaims, c client, refusal error) {
+	response := jwt.NewAuthorizationResponseClaims(request.UserNkey)
+	response.Audience = request.Server.ID
+	if refusal == nil {
+		response.Jwt, refusal = s.userJWT(request.UserNkey, c)
+	}
+	if refusal != nil {
+		if c.certificate != nil {
+			refusal = fmt.Errorf("%q: %w", c.certificate.Subject.CommonName, refusal)
+		}
+		response.Error = refusal.Error()
+		s.cfg.Log.Warn().Err(refusal).Str("address", request.ClientInformation.Host).Msg("refused a connection")
+	}
+	issuer, _ := s.authority.CalloutPairs()
+	encoded, err := response.Encode(issuer)
+	if err == nil {
+		err = msg.Respond([]byte(encoded))
+	}
+	if err != nil {
+		s.cfg.Log.Error().Err(err).Msg("could not answer the bus's question about a client")
+	}
+}
+
+func (s *Service) userJWT(nkey string, c client) (string, error) {
+	grant, err := c.role.Grant(c.Name)
+	if err != nil {
+		return "", err
+	}
+	claims := jwt.NewUserClaims(nkey)
+	claims.Audience, claims.Name, claims.Expires = grant.Account, string(bus.RoleEnrol), time.Now().Add(enrolTime).Unix()
+	claims.Pub.Allow, claims.Sub.Allow = grant.Publish, grant.Subscribe
+	claims.AllowedConnectionTypes.Add(jwt.ConnectionTypeStandard, jwt.ConnectionTypeInProcess)
+	if c.certificate != nil {
+		claims.Name, claims.Expires = c.String(), c.certificate.NotAfter.Unix()
+		claims.Tags.Add(serialTag + c.certificate.SerialNumber.Text(16))
+	}
+	issuer, _ := s.authority.CalloutPairs()
+	return claims.Encode(issuer)
+}

@@ -1,0 +1,138 @@
+package ca
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/pki"
+)
+
+// registry has each holder's record in three places: in JetStream, where instances
+// agree on changes; in memory, for the callout; and in the folder, for good.
+type registry struct {
+	authority *pki.Authority
+	log       zerolog.Logger
+	table     bus.Table[pki.Holder]
+	follower  *bus.Follower[pki.Holder]
+	// revoked is signalled when a revocation becomes known.
+	revoked chan struct{}
+
+	mu      sync.RWMutex
+	holders map[pki.ID]pki.Holder
+}
+
+func loadRegistry(authority *pki.Authority, log zerolog.Logger) (*registry, error) {
+	r := &registry{authority: authority, log: log, revoked: make(chan struct{}, 1), holders: map[pki.ID]pki.Holder{}}
+	if err := r.readFolder(pki.KindNode); err != nil {
+		return nil, err
+	}
+	return r, r.readFolder(pki.KindCredentials)
+}
+
+func (r *registry) readFolder(kind pki.Kind) error {
+	holders, err := r.authority.Holders(kind)
+	for _, h := range holders {
+		r.remember(h)
+	}
+	return err
+}
+
+func (r *registry) open(ctx context.Context, s *bus.Service) (err error) {
+	bucket := bus.NewBucket("BUNRAKU_CERTIFICATES", "ca: each name's certificates and revocations", 0)
+	if r.table, err = bus.OpenTable[pki.Holder](ctx, s.JetStream, bucket); err != nil {
+		return err
+	}
+	r.follower, err = r.table.Follow(ctx, s, func(row bus.Row[pki.Holder]) {
+		if row.Deleted || !r.remember(row.Value) {
+			return
+		}
+		if err := r.authority.Keep(row.Value); err != nil {
+			r.log.Error().Err(err).Stringer("holder", row.Value.ID).Msg("could not copy a record to the ca's folder")
+		}
+	})
+	return err
+}
+
+// restore gives the store what only this instance knows: an adopted CA's
+// certificates, credentials made offline, or everything if the store was lost.
+func (r *registry) restore(ctx context.Context) error {
+	stored := map[pki.ID]pki.Holder{}
+	err := r.table.Each(ctx, ">", func(row bus.Row[pki.Holder]) error {
+		stored[row.Value.ID] = row.Value
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, h := range r.all() {
+		if theirs := stored[h.ID]; theirs.Merge(h) {
+			if _, err := r.update(ctx, h.ID, func(*pki.Holder) (bool, error) { return false, nil }); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// remember reports whether a record held news.
+func (r *registry) remember(news pki.Holder) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	h := r.holders[news.ID]
+	if news.RevokedThrough > h.RevokedThrough {
+		select {
+		case r.revoked <- struct{}{}:
+		default:
+		}
+	}
+	changed := h.Merge(news)
+	if changed {
+		r.holders[h.ID] = h
+	}
+	return changed
+}
+
+// known answers from memory, which may be a moment behind.
+func (r *registry) known(id pki.ID) pki.Holder {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	h := r.holders[id]
+	h.ID = id
+	return h
+}
+
+func (r *registry) all() []pki.Holder {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return slices.SortedFunc(maps.Values(r.holders), func(a, b pki.Holder) int { return strings.Compare(a.String(), b.String()) })
+}
+
+// get returns a record as it stands.
+func (r *registry) get(ctx context.Context, id pki.ID) (pki.Holder, error) {
+	h, _, err := r.table.Get(ctx, id.String())
+	h.Merge(r.known(id))
+	return h, err
+}
+
+// update returns once an edit is in all three places. It may call edit more than once.
+func (r *registry) update(ctx context.Context, id pki.ID, edit func(*pki.Holder) (changed bool, err error)) (pki.Holder, error) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	h, err := r.table.Update(ctx, id.String(), func(h *pki.Holder, _ bool) (bool, error) {
+		behind := h.Merge(r.known(id))
+		changed, err := edit(h)
+		return changed || behind, err
+	})
+	if err != nil {
+		return h, err
+	}
+	r.remember(h)
+	return h, r.authority.Keep(h)
+}

@@ -1,0 +1,101 @@
+package ca
+
+import (
+	"context"
+	"crypto/x509"
+	"sync"
+	"time"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/pki"
+)
+
+const waitingLifetime = 7 * 24 * time.Hour
+
+// waitingList holds requests by certname.
+type waitingList struct {
+	mirror[waitingRequest]
+	// adding keeps this instance's handlers from passing the limit together.
+	adding sync.Mutex
+}
+
+type waitingRequest struct {
+	Summary bus.CertificateSummary `json:"summary"`
+	Request []byte                 `json:"request"`
+}
+
+func (w waitingRequest) expiry() time.Time { return w.Summary.Expires }
+
+// wait puts a request on the list. The first for a name stays as it is, so what an
+// admin has looked at is what gets signed.
+func (s *Service) wait(ctx context.Context, request *x509.CertificateRequest) error {
+	name, fingerprint := request.Subject.CommonName, pki.Fingerprint(request.RawSubjectPublicKeyInfo)
+	s.waiting.adding.Lock()
+	defer s.waiting.adding.Unlock()
+	_, err := s.waiting.Update(ctx, name, func(w *waitingRequest, _ bool) (bool, error) {
+		if live(w) {
+			if w.Summary.Fingerprint != fingerprint {
+				return false, bus.Refuse("a request for %s with another key is waiting; `bunraku ca reject %[1]s` drops it", name)
+			}
+			return false, nil
+		}
+		all, err := s.waiting.all(ctx)
+		if err == nil && len(all) >= s.cfg.MaxWaiting {
+			err = bus.Refuse("%d requests are waiting to be signed, which is the limit; sign or reject some, or use a token", len(all))
+		}
+		*w = waitingRequest{Request: request.Raw, Summary: bus.CertificateSummary{
+			Name: name, Role: bus.RoleNode, State: bus.CertificateWaiting, Fingerprint: fingerprint,
+			Expires: time.Now().Add(waitingLifetime).UTC(), Extensions: pki.Describe(request.Extensions),
+		}}
+		return true, err
+	})
+	return err
+}
+
+func (s *Service) findWaiting(ctx context.Context, name string) (waitingRequest, error) {
+	if err := events.CheckNode(name); err != nil {
+		return waitingRequest{}, bus.Refuse("%v", err)
+	}
+	w, _, err := s.waiting.Get(ctx, name)
+	if err == nil && !live(w) {
+		err = bus.Refuse("no request for %s is waiting", name)
+	}
+	return w, err
+}
+
+func (s *Service) dropWaiting(ctx context.Context, name string) error {
+	if _, revision, err := s.waiting.Get(ctx, name); err != nil || revision == 0 {
+		return err
+	}
+	return s.waiting.Delete(ctx, name)
+}
+
+func (s *Service) signWaiting(ctx context.Context, operator string, signing bus.Signing) (none bus.CertificateSummary, err error) {
+	w, err := s.findWaiting(ctx, signing.Node)
+	if err != nil {
+		return none, err
+	}
+	if signing.Fingerprint != "" && signing.Fingerprint != w.Summary.Fingerprint {
+		return none, bus.Refuse("the request for %s has another fingerprint: %s", signing.Node, w.Summary.Fingerprint)
+	}
+	request, err := pki.ParseRequest(w.Request)
+	if err != nil {
+		return none, bus.Refuse("%v", err)
+	}
+	if err := s.checkAuthorization(request, signing.AllowAuthorizationExtensions); err != nil {
+		return none, err
+	}
+	certificate, err := s.sign(ctx, request, approval{via: "sign", by: operator, extensions: request.Extensions})
+	if err != nil {
+		return none, err
+	}
+	return s.summary(s.registry.known(nodeID(signing.Node)), certificate), nil
+}
+
+func (s *Service) rejectWaiting(ctx context.Context, _ string, request bus.NodeName) (bus.Empty, error) {
+	if _, err := s.findWaiting(ctx, request.Node); err != nil {
+		return bus.Empty{}, err
+	}
+	return bus.Empty{}, s.waiting.Delete(ctx, request.Node)
+}
