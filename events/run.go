@@ -28,6 +28,8 @@ type Problem struct {
 type RunStarted struct {
 	Environment string `json:"environment"`
 	Noop        bool   `json:"noop"`
+	// Cached says that the node could not get a new catalog, and applies the last one that it kept.
+	Cached bool `json:"cached,omitempty"`
 	// Total is the number of resources planned. A run may find more as it goes,
 	// such as the files in a folder that it manages recursively.
 	Total int `json:"total"`
@@ -52,6 +54,8 @@ type RunFinished struct {
 	Noop    bool    `json:"noop"`
 	Counts  Counts  `json:"counts"`
 	Seconds float64 `json:"seconds"`
+	// Cached is as in [RunStarted].
+	Cached bool `json:"cached,omitempty"`
 	// Error is set if the run as a whole could not start or go on.
 	Error *Problem `json:"error,omitempty"`
 }

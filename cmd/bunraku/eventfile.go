@@ -9,7 +9,6 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/runevents"
 	"github.com/bunraku-project/bunraku/pkg/apply"
-	"github.com/bunraku-project/bunraku/pkg/catalog"
 )
 
 // eventFile writes the events of a local run as an agent would send them, each
@@ -45,28 +44,7 @@ func (f *eventFile) join(other apply.Observer) apply.Observer {
 	if f == nil {
 		return other
 	}
-	own := f.run.Observer()
-	return apply.Observer{
-		Planned:  callBoth(own.Planned, other.Planned),
-		Started:  callBoth(own.Started, other.Started),
-		Logged:   callBoth(own.Logged, other.Logged),
-		Finished: callBoth(own.Finished, other.Finished),
-		Output: func(ref catalog.Ref, line string) {
-			own.Output(ref, line)
-			if other.Output != nil {
-				other.Output(ref, line)
-			}
-		},
-	}
-}
-
-func callBoth[T any](first, second func(T)) func(T) {
-	return func(v T) {
-		first(v)
-		if second != nil {
-			second(v)
-		}
-	}
+	return f.run.Observer(other)
 }
 
 // finish writes the last event. It returns the error, if any, that ended the run,

@@ -22,7 +22,8 @@ import (
 const MinServerVersion = "2.15.3"
 
 // Connect opens a connection that reconnects for ever, and logs its troubles.
-// The name is the service's or the node's.
+// The name is the service's or the node's. With [nats.RetryOnFailedConnect] it may
+// return before the bus is reached, and closes if the server then proves too old.
 func Connect(url, name string, log zerolog.Logger, options ...nats.Option) (*nats.Conn, error) {
 	conn, err := nats.Connect(url, append([]nats.Option{
 		nats.Name(name),
@@ -33,6 +34,12 @@ func Connect(url, name string, log zerolog.Logger, options ...nats.Option) (*nat
 		nats.IgnoreAuthErrorAbort(),
 		nats.CustomReconnectDelay(Backoff),
 		nats.NoCallbacksAfterClientClose(),
+		nats.ConnectHandler(func(conn *nats.Conn) {
+			if err := checkConnectedServer(conn); err != nil && conn.Opts.RetryOnFailedConnect {
+				log.Error().Err(err).Msg("left the bus")
+				conn.Close()
+			}
+		}),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { log.Warn().Err(err).Msg("lost the bus") }),
 		nats.ReconnectHandler(func(*nats.Conn) { log.Info().Msg("reached the bus again") }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn().Err(err).Msg("bus error") }),
@@ -44,7 +51,7 @@ func Connect(url, name string, log zerolog.Logger, options ...nats.Option) (*nat
 	if err != nil {
 		return nil, fmt.Errorf("connecting to the bus: %w", err)
 	}
-	if err := checkServerVersion(conn.ConnectedServerVersion()); err != nil {
+	if err := checkConnectedServer(conn); err != nil {
 		conn.Close()
 		return nil, err
 	}
@@ -60,6 +67,14 @@ func Backoff(failures int) time.Duration {
 
 // Token turns any text into one token of a subject or key.
 func Token(text string) string { return blob.Digest([]byte(text))[:32] }
+
+func checkConnectedServer(conn *nats.Conn) error {
+	version := conn.ConnectedServerVersion()
+	if version == "" && conn.Opts.RetryOnFailedConnect {
+		return nil // not connected yet
+	}
+	return checkServerVersion(version)
+}
 
 func checkServerVersion(version string) error {
 	if slices.Compare(versionNumbers(version), versionNumbers(MinServerVersion)) < 0 {

@@ -35,9 +35,39 @@ func (r *Run) ID() string { return r.report.RunID }
 // SetEnvironment names the environment that the run's catalog comes from.
 func (r *Run) SetEnvironment(name string) { r.report.Environment = name }
 
-// Observer returns the observer to apply the run's catalog with.
-func (r *Run) Observer() apply.Observer {
-	return apply.Observer{Planned: r.planned, Started: r.started, Output: r.output, Logged: r.logged, Finished: r.finished}
+// SetCached says that the run's catalog is one that the node kept from an earlier run.
+func (r *Run) SetCached() { r.report.Cached = true }
+
+// Observer returns the observer to apply the run's catalog with. It passes everything on to another.
+func (r *Run) Observer(other apply.Observer) apply.Observer {
+	return apply.Observer{
+		Planned:  callBoth(r.planned, other.Planned),
+		Started:  callBoth(r.started, other.Started),
+		Logged:   callBoth(r.logged, other.Logged),
+		Finished: callBoth(r.finished, other.Finished),
+		Output: func(ref catalog.Ref, line string) {
+			r.output(ref, line)
+			if other.Output != nil {
+				other.Output(ref, line)
+			}
+		},
+	}
+}
+
+func callBoth[T any](first, second func(T)) func(T) {
+	return func(v T) {
+		first(v)
+		if second != nil {
+			second(v)
+		}
+	}
+}
+
+// Abandoned returns the last event and the report of a run whose process died. How many events
+// the run had sent is not known, so this one has no number.
+func Abandoned(report events.Report, reason string) (events.Event, events.Report) {
+	report.Status, report.Error = events.StatusFailed, &events.Problem{Message: reason}
+	return (&Run{report: report}).event(events.TypeRunFinished, catalog.Ref{}, report.RunFinished), report
 }
 
 // Finish sends the last event and returns the report. The problem, if not nil,
@@ -59,7 +89,7 @@ func (r *Run) Finish(problem *events.Problem) events.Report {
 }
 
 func (r *Run) planned(plan apply.Plan) {
-	started := events.RunStarted{Environment: r.report.Environment, Noop: r.report.Noop, Total: plan.Total, Types: map[string]int{}}
+	started := events.RunStarted{Environment: r.report.Environment, Noop: r.report.Noop, Cached: r.report.Cached, Total: plan.Total, Types: map[string]int{}}
 	for _, t := range plan.Types {
 		started.Types[t.Type] = t.Count
 	}

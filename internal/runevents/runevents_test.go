@@ -27,7 +27,7 @@ func TestOutcomes(t *testing.T) {
 	} {
 		var sent []events.Event
 		run := Begin("web", "", false, func(e events.Event) { sent = append(sent, e) })
-		run.Observer().Finished(&c.status)
+		run.Observer(apply.Observer{}).Finished(&c.status)
 		report := run.Finish(nil)
 		r := report.Resources[0]
 		if got := fmt.Sprintf("%s noop=%t refreshed=%t run=%s", r.Outcome, r.Noop, r.Refreshed, report.Status); got != c.want {
@@ -52,7 +52,7 @@ func TestEventsFitAndTheReportKeepsEverything(t *testing.T) {
 		}
 		last = e
 	})
-	observer := run.Observer()
+	observer := run.Observer(apply.Observer{})
 	observer.Started(status.Ref())
 	observer.Output(status.Ref(), huge)
 	observer.Finished(&status)

@@ -1,6 +1,9 @@
-// Package agent is the service that runs on a managed node. When a run is
-// pending it sends the node's facts to the compiler, applies the catalog that
-// comes back, streams an event for each resource, and delivers a report.
+// Package agent is the service that runs on a managed node. On a schedule, and when
+// a run is requested, it sends the node's facts to the compiler, applies the catalog
+// that comes back, streams an event for each resource, and delivers a report.
+//
+// A run never waits for the bus to take what it sends: all that must arrive goes
+// through a spool on disk. With the server away, a scheduled run applies the last catalog.
 //
 // An agent uses only core NATS, under subjects that end in its node's name. It
 // believes nothing but the replies to its own calls.
@@ -9,7 +12,8 @@ package agent
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
+	"fmt"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -17,107 +21,158 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/pkg/apply"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-const (
-	// pollInterval is about how long a lost wake can delay a run.
-	pollInterval = time.Minute
-	// stopGrace is how long a stopping agent tries to deliver its last report.
-	stopGrace = 5 * time.Second
-)
+// stopGrace is how long a stopping agent tries to deliver its last report.
+const stopGrace = 5 * time.Second
 
 // Config describes an agent.
 type Config struct {
-	// Conn is the agent's own connection. It remains the caller's to close.
+	// Conn is the agent's own connection, which need not be up. It remains the caller's to close.
 	Conn *nats.Conn
-	Log  zerolog.Logger
+	// WhyAway, if set, says why Conn is not up: see [Connection.WhyAway].
+	WhyAway func() error
+	Log     zerolog.Logger
 	// Node is the node's name.
 	Node string
+	// Version is the program's, for the list of nodes.
+	Version string
 	// VarDir holds what lasts between runs, local backups included.
 	VarDir string
 	// Types are the resource types that the agent can apply.
 	Types []resource.Type
-	// Facts gathers the node's facts, once for each run. It is given the node's copy of its environment's plugins.
+	// Facts gathers the node's facts, at least once for each run. It is given the node's copy of its environment's plugins.
 	Facts func(ctx context.Context, plugins *lang.Environment) (*value.Hash, error)
+
+	// RunInterval is the time between scheduled runs. With zero there are none.
+	RunInterval time.Duration
+	// SplayLimit is the first part of each interval, over which the fleet's runs are spread.
+	SplayLimit time.Duration
+	// Environment is the one to ask for. Without it the server chooses.
+	Environment string
+	// UseCache has a run that nobody requested apply the cached catalog if it gets no new one.
+	UseCache bool
+	// KeepCache leaves the cached catalog as it is, as a noop run always does.
+	KeepCache bool
+	// Patience, if set, is how long a run retries a failing call, in place of a time that suits the kind of run.
+	Patience time.Duration
+
+	// Noop has every run change nothing, except resources that say noop => false.
+	Noop bool
 	// ForceNoop has every run change nothing, whatever its request and its resources say.
 	ForceNoop bool
+	// Tags, SkipTags, IgnoreSchedules and LazyDeferred are as in [apply.Options]. A request's tags replace Tags.
+	Tags, SkipTags                []string
+	IgnoreSchedules, LazyDeferred bool
 	// ShowDiff puts the changes to files that are not secret in events.
 	ShowDiff bool
+	// Observer follows each run on this machine.
+	Observer apply.Observer
+	// AfterRun, if set, is called when a daemon's run is over and holds no more memory.
+	AfterRun func()
 }
 
-// Agent is a running agent.
-type Agent struct {
-	cfg    Config
-	caller bus.Caller
-	stop   context.CancelFunc
-	done   chan struct{}
+// node is what a daemon and a single run have in common.
+type node struct {
+	cfg     Config
+	caller  bus.Caller
+	home    home
+	courier *courier
+	// changed asks for a heartbeat.
+	changed signal
+	// abandoned is the last dead run that was reported, lest a full disk have it reported again and again.
+	abandoned string
+	// helpers are the courier and the heartbeat, which outlast an interrupted run.
+	helpers     sync.WaitGroup
+	stopHelpers context.CancelFunc
 }
 
-// Start returns once the agent is listening for runs. The context covers only the start.
-func Start(ctx context.Context, cfg Config) (*Agent, error) {
+func newNode(cfg Config) (*node, error) {
 	if err := events.CheckNode(cfg.Node); err != nil {
 		return nil, err
 	}
 	if cfg.Conn == nil || cfg.Facts == nil || cfg.VarDir == "" {
 		return nil, errors.New("an agent needs a connection, a source of facts and a folder for its state")
 	}
-	wake := make(chan struct{}, 1)
-	sub, err := cfg.Conn.Subscribe(bus.WakeSubject(cfg.Node), func(*nats.Msg) {
-		select {
-		case wake <- struct{}{}:
-		default: // one waiting wake stands for any number
-		}
-	})
+	home, err := openHome(cfg.VarDir)
 	if err != nil {
 		return nil, err
 	}
-	a := &Agent{cfg: cfg, caller: bus.NodeCaller(cfg.Conn, cfg.Node), done: make(chan struct{})}
-	ctx, a.stop = context.WithCancel(context.WithoutCancel(ctx))
-	go func() {
-		defer close(a.done)
-		a.serve(ctx, wake)
-		_ = sub.Unsubscribe() // fails only if it has ended already
-	}()
-	return a, nil
+	if _, err := home.readState(); err != nil {
+		return nil, err
+	}
+	n := &node{cfg: cfg, caller: bus.NodeCaller(cfg.Conn, cfg.Node), home: home, changed: newSignal()}
+	n.courier = newCourier(n)
+	return n, nil
 }
 
-// Stop interrupts the run in hand, if any, and waits a few seconds at most for
-// its report to be delivered.
-func (a *Agent) Stop() {
-	a.stop()
-	<-a.done
+// startHelpers starts the courier and the heartbeat. They go on until [node.leave].
+func (n *node) startHelpers(ctx context.Context, daemon bool) {
+	ctx, n.stopHelpers = context.WithCancel(context.WithoutCancel(ctx))
+	n.helpers.Go(func() { n.courier.serve(ctx) })
+	n.helpers.Go(func() { n.beat(ctx, daemon) })
 }
 
-// serve does the pending runs, and asks again on a wake, on reconnecting, and now and then.
-func (a *Agent) serve(ctx context.Context, wake <-chan struct{}) {
-	reconnected := a.cfg.Conn.StatusChanged(nats.CONNECTED)
-	defer a.cfg.Conn.RemoveStatusListener(reconnected)
-	var request bus.NextRunRequest
-	for failures := 0; ctx.Err() == nil; {
-		wait := pollInterval/2 + rand.N(pollInterval)
-		switch reply, err := bus.NextRun.Call(ctx, a.caller, request); {
-		case ctx.Err() != nil:
-			return
-		case err != nil:
-			if failures++; failures == 1 {
-				a.cfg.Log.Warn().Err(err).Msg("cannot ask for work; will keep trying")
-			}
-			wait = bus.Backoff(failures)
-		case reply.Pending != nil:
-			a.run(ctx, *reply.Pending)
-			failures, request.Finished = 0, &bus.FinishedRun{JobID: reply.Pending.JobID}
-			continue
-		default:
-			failures, request.Finished = 0, nil
-		}
-		select {
-		case <-ctx.Done():
-		case <-wake:
-		case <-reconnected:
-		case <-time.After(wait):
-		}
+// leave stops the helpers, and tells the dispatcher.
+func (n *node) leave(daemon bool) {
+	n.stopHelpers()
+	n.helpers.Wait()
+	ctx, cancel := context.WithTimeout(context.Background(), stopGrace)
+	defer cancel()
+	last := n.presence(daemon)
+	last.Daemon = false
+	n.tell(ctx, last)
+}
+
+// Result is what became of a single run.
+type Result struct {
+	events.RunFinished
+	// Applied is nil if the run had no catalog to apply.
+	Applied *apply.Report
+	// Spooled says that the report, or something else, is left for a later run or the daemon to deliver.
+	Spooled bool
+}
+
+// RunOnce does one run, after any that is in progress, and delivers what is spooled.
+// It works beside a daemon. An error means that there was no run.
+func RunOnce(ctx context.Context, cfg Config) (Result, error) {
+	n, err := newNode(cfg)
+	if err != nil {
+		return Result{}, err
+	}
+	unlock, err := n.takeTurn(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	n.startHelpers(ctx, false)
+	defer n.leave(false)
+	if reason := n.home.disabled(); reason != "" {
+		unlock()
+		n.courier.flush(ctx)
+		return Result{}, fmt.Errorf("the agent is disabled (%s); `bunraku agent --enable` lets it run again", reason)
+	}
+	patience := oncePatience
+	if !cfg.Conn.IsConnected() {
+		patience = time.Second // every server has just been tried
+	}
+	result := n.run(ctx, order{patience: patience})
+	unlock()
+	result.Spooled = !n.courier.flush(ctx)
+	return result, nil
+}
+
+// signal is a wake-up call, of which one that is waiting stands for any number.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) raise() {
+	select {
+	case s <- struct{}{}:
+	default:
 	}
 }

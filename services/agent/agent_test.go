@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
@@ -35,7 +36,7 @@ func fleet(t *testing.T, b *bustest.Bus) {
 	keep(bucket.Start(b.Ctx, bucket.Config{Conn: b.Connect("bucket"), Log: b.Log}))
 	keep(dispatcher.Start(b.Ctx, dispatcher.Config{Conn: b.Connect("dispatcher"), Log: b.Log}))
 	keep(agent.Start(b.Ctx, agent.Config{
-		Conn: b.Connect("web"), Log: b.Log, Node: "web", VarDir: t.TempDir(), Types: providers.Types(),
+		Conn: b.Connect("web"), Log: b.Log, Node: "web", VarDir: t.TempDir(), Types: providers.Types(), Patience: time.Second,
 		Facts: func(context.Context, *lang.Environment) (*value.Hash, error) { return value.NewHash(0), nil },
 	}))
 }
@@ -53,7 +54,7 @@ func serveCatalog(t *testing.T, b *bustest.Bus, resources ...*catalog.Resource) 
 	bustest.Check(t, err)
 	compiler := b.Service("compiler")
 	bus.ListPlugins.Handle(compiler, 1, func(context.Context, string, bus.PluginsRequest) (bus.PluginsReply, error) {
-		return bus.PluginsReply{}, nil
+		return bus.PluginsReply{Environment: "test"}, nil
 	})
 	bus.CompileCatalog.Handle(compiler, 1, func(context.Context, string, bus.CatalogRequest) (bus.CatalogReply, error) {
 		return bus.CatalogReply{Environment: "test", Catalog: encoded}, nil

@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 
@@ -19,19 +20,35 @@ type backups struct {
 	out   *outbox
 }
 
+// keptBackup names a backup in the local bucket that the bucket service has yet to be given.
+type keptBackup struct {
+	bus.Run
+	Path   string `json:"path"`
+	SHA256 string `json:"sha256"`
+}
+
 func (b backups) Store(ctx context.Context, backup resource.Backup) (string, error) {
 	digest, err := b.local.Store(ctx, backup)
 	if err == nil && backup.Shareable {
-		path := backup.Path
-		offer(b.out, b.out.uploads, func(ctx context.Context) {
-			b.out.agent.deliver(ctx, "the backup of "+path, func() error { return b.forward(ctx, path, digest) })
-		})
+		offer(b.out, b.out.backups, &keptBackup{b.run, backup.Path, digest})
 	}
 	return digest, err
 }
 
-func (b backups) forward(ctx context.Context, path, digest string) error {
-	kept, err := b.local.ContentPath(digest)
+// forwardAll goes on after a refusal, which it returns at the end, and stops at any other error.
+func (n *node) forwardAll(ctx context.Context, kept []keptBackup) (refusals error) {
+	for _, backup := range kept {
+		if err := n.forward(ctx, backup); bus.IsRefusal(err) {
+			refusals = errors.Join(refusals, fmt.Errorf("the backup of %s: %w", backup.Path, err))
+		} else if err != nil {
+			return err
+		}
+	}
+	return refusals
+}
+
+func (n *node) forward(ctx context.Context, backup keptBackup) error {
+	kept, err := filebucket.InVarDir(n.cfg.VarDir).ContentPath(backup.SHA256)
 	if err != nil {
 		return bus.Refuse("%v", err)
 	}
@@ -40,17 +57,16 @@ func (b backups) forward(ctx context.Context, path, digest string) error {
 		return bus.Refuse("%v", err)
 	}
 	defer func() { _ = file.Close() }()
-	caller := b.out.agent.caller
-	upload, err := bus.StoreBackup.Upload(ctx, caller, localReader{file})
+	upload, err := bus.StoreBackup.Upload(ctx, n.caller, localReader{file})
 	if err != nil {
 		return err
 	}
-	upload.SHA256 = digest // so that a copy that has been damaged here is refused
-	_, err = bus.StoreBackup.Call(ctx, caller, bus.BackupRequest{Run: b.run, Path: path, Upload: upload})
+	upload.SHA256 = backup.SHA256 // so that a copy that has been damaged here is refused
+	_, err = bus.StoreBackup.Call(ctx, n.caller, bus.BackupRequest{Run: backup.Run, Path: backup.Path, Upload: upload})
 	return err
 }
 
-// localReader makes a disk's errors final, lest they hold up the report for ever.
+// localReader makes a disk's errors final, lest they hold up later backups for ever.
 type localReader struct{ file *os.File }
 
 func (r localReader) Read(p []byte) (int, error) {

@@ -6,21 +6,30 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"time"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/bus/blob"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
+// retryAway is how long reads fail at once after one has been given up.
+const retryAway = time.Minute
+
 // moduleFiles serves puppet:/// addresses as they stood when the catalog was
 // compiled. Only reading a file uses the bus, so a file that is right costs nothing.
 type moduleFiles struct {
-	caller  bus.Caller
+	node    *node
 	sources map[string]bus.Source
+	// patience is how long a failing read is retried.
+	patience time.Duration
+	// away is why the last read was given up, at gaveUp, unless one has succeeded since.
+	away   error
+	gaveUp time.Time
 }
 
 // follow returns what a path leads to.
-func (m moduleFiles) follow(path string) (bus.Source, error) {
+func (m *moduleFiles) follow(path string) (bus.Source, error) {
 	source, ok := m.sources[path]
 	switch {
 	case !ok:
@@ -31,7 +40,7 @@ func (m moduleFiles) follow(path string) (bus.Source, error) {
 	return source, nil
 }
 
-func (m moduleFiles) Stat(_ context.Context, path string, follow bool) (resource.ContentInfo, error) {
+func (m *moduleFiles) Stat(_ context.Context, path string, follow bool) (resource.ContentInfo, error) {
 	source, err := m.follow(path)
 	if source.Link != "" && !follow {
 		return resource.ContentInfo{Mode: fs.ModeSymlink | fs.ModePerm, Target: source.Link}, nil
@@ -39,7 +48,7 @@ func (m moduleFiles) Stat(_ context.Context, path string, follow bool) (resource
 	return resource.ContentInfo{Mode: source.Mode, SHA256: source.Content.SHA256, Modified: source.Modified, UID: source.UID, GID: source.GID}, err
 }
 
-func (m moduleFiles) List(_ context.Context, path string) ([]string, error) {
+func (m *moduleFiles) List(_ context.Context, path string) ([]string, error) {
 	source, err := m.follow(path)
 	if err == nil && !source.Mode.IsDir() {
 		err = fmt.Errorf("puppet:///%s is not a folder", path)
@@ -47,7 +56,7 @@ func (m moduleFiles) List(_ context.Context, path string) ([]string, error) {
 	return source.Entries, err
 }
 
-func (m moduleFiles) Open(ctx context.Context, path string) (io.ReadCloser, error) {
+func (m *moduleFiles) Open(ctx context.Context, path string) (io.ReadCloser, error) {
 	source, err := m.follow(path)
 	if err != nil {
 		return nil, err
@@ -55,7 +64,29 @@ func (m moduleFiles) Open(ctx context.Context, path string) (io.ReadCloser, erro
 	if source.Mode.IsDir() {
 		return nil, fmt.Errorf("puppet:///%s is a folder", path)
 	}
-	return io.NopCloser(blob.Join(source.Content, func(index int) ([]byte, error) {
-		return bus.ReadContent.Call(ctx, m.caller, bus.ReadRequest{SHA256: source.Content.SHA256, Ticket: source.Ticket, Index: index})
-	})), nil
+	return io.NopCloser(m.read(ctx, source)), nil
+}
+
+func (m *moduleFiles) read(ctx context.Context, source bus.Source) io.Reader {
+	return blob.Join(source.Content, func(index int) ([]byte, error) {
+		return m.chunk(ctx, bus.ReadRequest{SHA256: source.Content.SHA256, Ticket: source.Ticket, Index: index})
+	})
+}
+
+// chunk waits out a failover, but an outage only once, however many files the run needs.
+func (m *moduleFiles) chunk(ctx context.Context, request bus.ReadRequest) (chunk []byte, err error) {
+	patience := m.patience
+	if m.away != nil {
+		if patience = 0; time.Since(m.gaveUp) < retryAway {
+			return nil, m.away
+		}
+	}
+	err = m.node.persist(ctx, patience, func() (err error) {
+		chunk, err = bus.ReadContent.Call(ctx, m.node.caller, request)
+		return err
+	})
+	if m.away = nil; isAway(err) {
+		m.away, m.gaveUp = err, time.Now()
+	}
+	return chunk, err
 }

@@ -6,43 +6,35 @@ import (
 	"sync/atomic"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/services/agent/internal/spool"
 )
 
 const (
 	// queueLength bounds each queue of an outbox.
 	queueLength = 1 << 16
-	// maxBatch is how many events go on the record in one call.
+	// maxBatch is how many events, or backups, make one item of the spool.
 	maxBatch = 64
 )
 
-// outbox carries what one run sends, so that the run never waits for the bus.
-// What does not fit in its queues is dropped: the report still tells of every
-// resource, and the local bucket still holds every backup.
+// outbox carries what one run sends, so that the run waits for neither the bus nor
+// the spool. What does not fit in its queues is dropped: the report still tells of
+// every resource, and the local bucket still holds every backup.
 type outbox struct {
-	agent    *Agent
 	progress chan *events.Event
 	record   chan *events.Event
-	uploads  chan func(context.Context)
+	backups  chan *keptBackup
 	senders  sync.WaitGroup
 	dropped  atomic.Int64
 }
 
-// openOutbox starts the senders, which give up when ctx ends.
-func (a *Agent) openOutbox(ctx context.Context) *outbox {
+func (n *node) openOutbox(ctx context.Context) *outbox {
 	o := &outbox{
-		agent:    a,
 		progress: make(chan *events.Event, queueLength),
 		record:   make(chan *events.Event, queueLength),
-		uploads:  make(chan func(context.Context), queueLength),
+		backups:  make(chan *keptBackup, queueLength),
 	}
-	o.senders.Go(o.sendProgress)
-	o.senders.Go(func() { o.sendRecord(ctx) })
-	o.senders.Go(func() {
-		for upload := range o.uploads {
-			upload(ctx)
-		}
-	})
+	o.senders.Go(func() { o.publish(n) })
+	o.senders.Go(func() { o.spool(ctx, n.courier) })
 	return o
 }
 
@@ -64,25 +56,26 @@ func offer[T any](o *outbox, queue chan<- T, item T) {
 	}
 }
 
-// drain waits until everything queued has been delivered or given up.
-func (o *outbox) drain() {
+// drain waits until everything queued is in the spool, and returns how much never was.
+func (o *outbox) drain() (dropped int64) {
 	close(o.progress)
-	close(o.uploads)
+	close(o.backups)
 	o.senders.Wait()
-	if dropped := o.dropped.Load(); dropped > 0 {
-		o.agent.cfg.Log.Warn().Int64("dropped", dropped).Msg("the bus was too slow for some of the run's events or backups")
-	}
+	return o.dropped.Load()
 }
 
-// sendProgress publishes each event, and only then passes it on to the record,
-// so that watchers see the numbers in order.
-func (o *outbox) sendProgress() {
+// publish sends each event to the watchers, and only then passes it on to the record,
+// so that they see the numbers in order.
+func (o *outbox) publish(n *node) {
 	defer close(o.record)
-	subject := events.ProgressSubject(o.agent.cfg.Node)
+	conn, subject := n.cfg.Conn, events.ProgressSubject(n.cfg.Node)
+	// The client holds messages over a failover. Those of a run that never had the bus would be stale.
+	live := false
 	for e := range o.progress {
-		msg, err := e.Message(subject)
-		if err != nil || o.agent.cfg.Conn.PublishMsg(msg) != nil {
-			o.dropped.Add(1)
+		if live = live || conn.IsConnected(); live {
+			if msg, err := e.Message(subject); err == nil {
+				_ = conn.PublishMsg(msg) // progress is best effort
+			}
 		}
 		if e.Type == events.TypeRunFinished {
 			o.record <- e
@@ -92,19 +85,30 @@ func (o *outbox) sendProgress() {
 	}
 }
 
-func (o *outbox) sendRecord(ctx context.Context) {
-	for first := range o.record {
-		batch := []events.Event{*first}
-		for len(batch) < maxBatch && len(o.record) > 0 {
-			batch = append(batch, *<-o.record)
+func (o *outbox) spool(ctx context.Context, c *courier) {
+	for record, backups := o.record, o.backups; record != nil || backups != nil; {
+		select {
+		case first, open := <-record:
+			if !open {
+				record = nil
+				continue
+			}
+			c.post(ctx, spool.Events, batch(first, record))
+		case first, open := <-backups:
+			if !open {
+				backups = nil
+				continue
+			}
+			c.post(ctx, spool.Backups, batch(first, backups))
 		}
-		if ctx.Err() != nil {
-			o.dropped.Add(int64(len(batch)))
-			continue
-		}
-		o.agent.deliver(ctx, "events", func() error {
-			_, err := bus.IngestEvents.Call(ctx, o.agent.caller, batch)
-			return err
-		})
 	}
+}
+
+// batch returns an item with those that are already queued behind it.
+func batch[T any](first *T, queue chan *T) []T {
+	items := []T{*first}
+	for len(items) < maxBatch && len(queue) > 0 {
+		items = append(items, *<-queue)
+	}
+	return items
 }

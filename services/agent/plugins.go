@@ -1,12 +1,8 @@
 package agent
 
 import (
-	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -15,17 +11,20 @@ import (
 	"slices"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/blob"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 )
 
-// syncPlugins makes the node's copy of its environment's plugins exact, and opens it.
+func (n *node) pluginDir() string { return filepath.Join(n.cfg.VarDir, "plugins") }
+
+func isPluginFile(name string, source bus.Source) bool {
+	return source.Error == "" && source.Mode.IsRegular() && fs.ValidPath(name)
+}
+
+// syncPlugins makes the node's copy of an environment's plugins exact, and opens it.
 // The copy is checked by digest on every run, so an interrupted sync does no harm.
-func (a *Agent) syncPlugins(ctx context.Context) (*lang.Environment, error) {
-	reply, err := askCompiler(ctx, func() (bus.PluginsReply, error) { return bus.ListPlugins.Call(ctx, a.caller, bus.PluginsRequest{}) })
-	if err != nil {
-		return nil, err
-	}
-	dir := filepath.Join(a.cfg.VarDir, "plugins")
+func (n *node) syncPlugins(reply bus.PluginsReply, read func(bus.Source) ([]byte, error)) (*lang.Environment, error) {
+	dir := n.pluginDir()
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -39,15 +38,15 @@ func (a *Agent) syncPlugins(ctx context.Context) (*lang.Environment, error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(reply.Files)) {
 		if source := reply.Files[name]; source.Error != "" {
-			a.cfg.Log.Warn().Str("plugin", name).Str("reason", source.Error).Msg("a plugin is not served")
+			n.cfg.Log.Warn().Str("plugin", name).Str("reason", source.Error).Msg("a plugin is not served")
 		} else if source.Mode.IsRegular() {
-			if err := (moduleFiles{a.caller, reply.Files}).copyTo(ctx, root, name); err != nil {
+			if err := copyPlugin(root, name, source, read); err != nil {
 				return nil, fmt.Errorf("%s: %w", name, err)
 			}
 		}
 	}
 	options := lang.Options{Name: reply.Environment, Dir: dir}
-	for _, t := range a.cfg.Types {
+	for _, t := range n.cfg.Types {
 		options.Schemas = append(options.Schemas, t.Schema)
 	}
 	return lang.OpenEnvironment(options)
@@ -57,7 +56,7 @@ func (a *Agent) syncPlugins(ctx context.Context) (*lang.Environment, error) {
 func removeStale(root *os.Root, wanted map[string]bus.Source) error {
 	isDir := map[string]bool{".": true}
 	for name, source := range wanted {
-		if source.Error == "" && source.Mode.IsRegular() && fs.ValidPath(name) {
+		if isPluginFile(name, source) {
 			isDir[name] = false
 			for dir := path.Dir(name); !isDir[dir]; dir = path.Dir(dir) {
 				isDir[dir] = true
@@ -75,17 +74,12 @@ func removeStale(root *os.Root, wanted map[string]bus.Source) error {
 	})
 }
 
-// copyTo fetches a file unless root already has it.
-func (m moduleFiles) copyTo(ctx context.Context, root *os.Root, name string) error {
-	source := m.sources[name]
+// copyPlugin reads a file unless root already has it.
+func copyPlugin(root *os.Root, name string, source bus.Source, read func(bus.Source) ([]byte, error)) error {
 	mode := 0o600 | source.Mode&0o100
 	held, err := root.ReadFile(name)
-	if sum := sha256.Sum256(held); err != nil || hex.EncodeToString(sum[:]) != source.Content.SHA256 {
-		content, err := m.Open(ctx, name)
-		if err != nil {
-			return err
-		}
-		data, err := io.ReadAll(content)
+	if err != nil || blob.Digest(held) != source.Content.SHA256 {
+		data, err := read(source)
 		if err = errors.Join(err, root.MkdirAll(path.Dir(name), 0o700)); err != nil {
 			return err
 		}

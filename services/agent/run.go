@@ -1,7 +1,9 @@
 package agent
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -10,108 +12,136 @@ import (
 	"github.com/bunraku-project/bunraku/internal/filebucket"
 	"github.com/bunraku-project/bunraku/internal/runevents"
 	"github.com/bunraku-project/bunraku/pkg/apply"
-	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/lang"
+	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/ruby"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// catalogAttempts is how often a run asks for its catalog before it fails.
-const catalogAttempts = 5
+// order is what sets one run apart. Its PendingRun is empty unless the run was requested.
+type order struct {
+	bus.PendingRun
+	patience time.Duration
+}
 
-// run does one run, and returns once its report is delivered or the agent stops.
-func (a *Agent) run(ctx context.Context, pending bus.PendingRun) {
-	// What an interrupted run did must still be told.
-	delivery, giveUp := context.WithCancel(context.WithoutCancel(ctx))
-	defer giveUp()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, giveUp) })()
+// run is a run in progress.
+type run struct {
+	*node
+	order
+	ids bus.Run
+	// noop is set by the node or by the request.
+	noop     bool
+	events   *runevents.Run
+	observer apply.Observer
+	out      *outbox
+	applied  *apply.Report
+}
 
-	noop := a.cfg.ForceNoop || pending.Noop
-	out := a.openOutbox(delivery)
-	run := runevents.Begin(a.cfg.Node, pending.JobID, noop, out.send)
-	report := run.Finish(a.converge(ctx, run, bus.Run{RunID: run.ID(), JobID: pending.JobID}, noop, out))
-	out.drain()
-	a.deliver(delivery, "the report", func() error {
-		_, err := bus.IngestReport.Call(delivery, a.caller, report)
+// run does one run, and spools its report. The caller must hold the run lock.
+func (n *node) run(ctx context.Context, o order) Result {
+	o.patience = cmp.Or(n.cfg.Patience, o.patience)
+	r := &run{node: n, order: o, noop: n.cfg.Noop || n.cfg.ForceNoop || o.Noop, out: n.openOutbox(ctx)}
+	r.events = runevents.Begin(n.cfg.Node, o.JobID, r.noop, r.out.send)
+	r.ids, r.observer = bus.Run{RunID: r.events.ID(), JobID: o.JobID}, r.events.Observer(n.cfg.Observer)
+	// With no job, since a run that dies says nothing of its job: that is simply given again.
+	begun := events.Report{Node: n.cfg.Node, RunID: r.ids.RunID, Started: time.Now().UTC(), RunFinished: events.RunFinished{Noop: r.noop}}
+	n.update(func(s *state) { s.Running = &begun })
+
+	err := r.converge(ctx)
+	if err != nil && ctx.Err() != nil && r.applied == nil {
+		err = errors.New("the agent was stopped before it had a catalog")
+	}
+	if dropped := n.courier.spool.Dropped(); len(dropped) > 0 && n.courier.spool.ForgetDropped() == nil {
+		r.warn("the spool was full, and dropped %v", dropped)
+	}
+	report := r.events.Finish(problem(err))
+	if dropped := r.out.drain(); dropped > 0 {
+		note := fmt.Sprintf("%d of this run's events or backups came too fast to be sent", dropped)
+		n.cfg.Log.Warn().Msg(note)
+		report.Logs = append(report.Logs, events.ResourceOutput{Level: string(resource.Warning), Text: note})
+	}
+	n.conclude(ctx, report)
+
+	entry := n.cfg.Log.Info().Str("run", report.RunID).Str("status", string(report.Status))
+	if report.Error != nil {
+		entry = entry.Str("error", report.Error.Message)
+	}
+	entry.Msg("finished a run")
+	return Result{RunFinished: report.RunFinished, Applied: r.applied}
+}
+
+// warn tells the watchers, the report and whoever is at this machine.
+func (r *run) warn(format string, args ...any) {
+	r.observer.Logged(apply.LogEntry{Time: time.Now(), Level: resource.Warning, Message: fmt.Sprintf(format, args...)})
+}
+
+// converge gets a catalog and applies it. It returns what makes the run as a whole a failure.
+func (r *run) converge(ctx context.Context) error {
+	defer r.home.cache().discard()
+	patience := min(contentPatience, cmp.Or(r.cfg.Patience, contentPatience))
+	fresh, err := r.fetch(ctx)
+	if err == nil {
+		return r.apply(ctx, fresh, patience)
+	}
+	// A canary must not pass on old code.
+	if !r.cfg.UseCache || r.JobID != "" || ctx.Err() != nil {
 		return err
-	})
-	a.cfg.Log.Info().Str("run", report.RunID).Str("status", string(report.Status)).Msg("finished a run")
+	}
+	cached, cacheErr := r.fetchCached(ctx)
+	if cacheErr != nil {
+		r.warn("cannot use the cached catalog: %v", cacheErr)
+		return err
+	}
+	r.events.SetCached()
+	received := cached.Received.Format(time.RFC3339)
+	if isAway(err) {
+		r.warn("applying the cached catalog of %s: %v", received, err)
+		return r.apply(ctx, cached, 0)
+	}
+	r.warn("applying the cached catalog of %s, since there is no new one", received)
+	if applyErr := r.apply(ctx, cached, patience); applyErr != nil {
+		r.warn("cannot apply the cached catalog: %v", applyErr)
+	}
+	return err
 }
 
-// converge fetches and applies a catalog. It returns what stopped it, if anything did.
-func (a *Agent) converge(ctx context.Context, run *runevents.Run, ids bus.Run, noop bool, out *outbox) *events.Problem {
-	plugins, err := a.syncPlugins(ctx)
-	if err != nil {
-		return bus.Problem(fmt.Errorf("cannot get a catalog, for want of its plugins: %w", err), false)
-	}
-	defer plugins.Close()
-	facts, err := a.cfg.Facts(ctx, plugins)
-	if err != nil {
-		return bus.Problem(fmt.Errorf("cannot gather facts: %w", err), false)
-	}
-	facts = facts.Clone().Put("clientcert", value.String(a.cfg.Node)).Put("clientnoop", value.Boolean(noop))
-	if version, known := facts.Lookup("puppetversion"); known {
-		facts.Put("clientversion", version)
-	}
-	request := bus.CatalogRequest{Run: ids, Facts: value.AppendJSON(nil, facts)}
-	reply, err := askCompiler(ctx, func() (bus.CatalogReply, error) { return bus.CompileCatalog.Call(ctx, a.caller, request) })
-	if err != nil {
-		return bus.Problem(fmt.Errorf("cannot get a catalog: %w", err), false)
-	}
-	run.SetEnvironment(reply.Environment)
-	if reply.Error != nil {
-		return reply.Error
-	}
-	var c catalog.Catalog
-	if err := c.UnmarshalJSON(reply.Catalog); err != nil {
-		return bus.Problem(fmt.Errorf("cannot read the catalog: %w", err), false)
-	}
-	moduleTypes := ruby.NewTypes(ruby.Options{LibDirs: plugins.LibDirs(), Catalog: &c, Facts: facts, VarDir: a.cfg.VarDir})
+func (r *run) apply(ctx context.Context, got *ready, contentPatience time.Duration) (err error) {
+	defer got.plugins.Close()
+	moduleTypes := ruby.NewTypes(ruby.Options{LibDirs: got.plugins.LibDirs(), Catalog: &got.catalog, Facts: got.facts, VarDir: r.cfg.VarDir})
 	defer moduleTypes.Close()
-	resolve := func(ctx context.Context, call value.Deferred) (value.Value, error) {
-		return plugins.Resolve(ctx, lang.Node{Name: a.cfg.Node, Facts: facts}, call)
+	options := apply.Options{
+		Types:    got.plugins.NativeTypes(r.cfg.Types),
+		FindType: moduleTypes.Find,
+		Facts:    got.facts,
+		Content:  &moduleFiles{node: r.node, sources: got.Sources, patience: contentPatience},
+		Backups:  backups{filebucket.InVarDir(r.cfg.VarDir), r.ids, r.out},
+		Resolve: func(ctx context.Context, call value.Deferred) (value.Value, error) {
+			return got.plugins.Resolve(ctx, lang.Node{Name: r.cfg.Node, Facts: got.facts}, call)
+		},
+		Observer: r.observer, VarDir: r.cfg.VarDir,
+		Noop: r.cfg.Noop, ForceNoop: r.cfg.ForceNoop || r.Noop,
+		Tags: r.cfg.Tags, SkipTags: r.cfg.SkipTags,
+		IgnoreSchedules: r.cfg.IgnoreSchedules, LazyDeferred: r.cfg.LazyDeferred, ShowDiff: r.cfg.ShowDiff,
 	}
-	_, err = apply.Run(ctx, &c, apply.Options{
-		Types:     plugins.NativeTypes(a.cfg.Types),
-		FindType:  moduleTypes.Find,
-		Facts:     facts,
-		Content:   moduleFiles{a.caller, reply.Sources},
-		Backups:   backups{filebucket.InVarDir(a.cfg.VarDir), ids, out},
-		Resolve:   resolve,
-		Observer:  run.Observer(),
-		ForceNoop: noop,
-		ShowDiff:  a.cfg.ShowDiff,
-		VarDir:    a.cfg.VarDir,
-	})
-	if err != nil {
-		return bus.Problem(err, false)
+	if len(r.Tags) > 0 {
+		options.Tags = r.Tags
 	}
-	return nil
-}
-
-// askCompiler repeats a call a few times, unless it is refused.
-func askCompiler[Reply any](ctx context.Context, call func() (Reply, error)) (Reply, error) {
-	for attempt := 1; ; attempt++ {
-		reply, err := call()
-		if err == nil || bus.IsRefusal(err) || attempt == catalogAttempts || !bus.Pause(ctx, attempt) {
-			return reply, err
+	// A catalog that is refused, as for a cycle, is never planned, and so never cached.
+	options.Observer.Planned = func(plan apply.Plan) {
+		if r.observer.Planned(plan); got.staged {
+			if err := r.home.cache().commit(got.provenance); err != nil {
+				r.warn("cannot cache the catalog: %v", err)
+			}
 		}
 	}
-}
-
-// deliver repeats a call until it succeeds or is refused, or ctx ends.
-func (a *Agent) deliver(ctx context.Context, what string, call func() error) {
-	for failures := 0; ; failures++ {
-		err := call()
-		if err == nil {
-			return
+	// `bunraku apply` on the same vardir holds the engine's lock, and not the agent's.
+	for waits := 0; ; waits++ {
+		r.applied, err = apply.Run(ctx, &got.catalog, options)
+		if !errors.Is(err, apply.ErrLocked) || !bus.Pause(ctx, min(waits, 3)) {
+			return err
 		}
-		if bus.IsRefusal(err) || !bus.Pause(ctx, failures) {
-			a.cfg.Log.Error().Err(err).Msgf("gave up delivering %s", what)
-			return
-		}
-		if failures == 0 {
-			a.cfg.Log.Warn().Err(err).Msgf("cannot deliver %s; will keep trying", what)
+		if waits == 0 {
+			r.sayWaiting()
 		}
 	}
 }

@@ -1,0 +1,73 @@
+package runevents
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
+
+// Shrink returns a report that takes at most limit bytes as JSON, as far as its summary allows.
+// Unchanged resources go first, then the ends of long texts, and failures last.
+// The counts stay whole, and the log says what is missing.
+func Shrink(report events.Report, limit int) events.Report {
+	if fits(report, limit) {
+		return report
+	}
+	report.Error = bus.ClipProblem(report.Error)
+	resources := slices.DeleteFunc(slices.Clone(report.Resources), func(r events.Resource) bool { return r.Outcome == events.OutcomeUnchanged })
+	logs := slices.Clone(report.Logs)
+	for clipped := false; ; clipped = true {
+		note := fmt.Sprintf("this report was too large, and is cut down to %d of its %d resources", len(resources), report.Counts.Total)
+		report.Resources = resources
+		report.Logs = append(slices.Clip(logs), events.ResourceOutput{Level: string(resource.Warning), Text: note})
+		switch {
+		case fits(report, limit) || len(resources)+len(logs) == 0:
+			return report
+		case clipped:
+			resources, logs = gravestHalf(resources), logs[:len(logs)/2]
+		default:
+			clipTexts(resources, logs)
+		}
+	}
+}
+
+func fits(report events.Report, limit int) bool {
+	data, err := json.Marshal(report)
+	return err == nil && len(data) <= limit
+}
+
+func clipTexts(resources []events.Resource, logs []events.ResourceOutput) {
+	for i, r := range resources {
+		resources[i] = truncate(r, maxName)
+	}
+	for i := range logs {
+		logs[i].Title, logs[i].Text = bus.ClipTo(logs[i].Title, maxName), bus.ClipTo(logs[i].Text, maxName)
+	}
+}
+
+// gravestHalf keeps half of the resources, in their order, and prefers those that failed.
+func gravestHalf(resources []events.Resource) []events.Resource {
+	room := len(resources) / 2
+	roomForOthers := room
+	for _, r := range resources {
+		if r.Outcome == events.OutcomeFailed {
+			roomForOthers--
+		}
+	}
+	var kept []events.Resource
+	for _, r := range resources {
+		if r.Outcome != events.OutcomeFailed {
+			if roomForOthers--; roomForOthers < 0 {
+				continue
+			}
+		}
+		if len(kept) < room {
+			kept = append(kept, r)
+		}
+	}
+	return kept
+}

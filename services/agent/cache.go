@@ -1,0 +1,127 @@
+package agent
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/atomicfile"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/blob"
+	"github.com/bunraku-project/bunraku/services/agent/internal/stored"
+)
+
+// cache is the folder of the last catalog that was really applied. The file "catalog" holds
+// its [provenance] on one line and then its JSON, so that the two are replaced together.
+// The folder "plugins" holds its plugins by digest, since later runs sync others.
+type cache string
+
+func (h home) cache() cache { return cache(h.path("cache")) }
+
+func (c cache) catalogPath() string { return filepath.Join(string(c), "catalog") }
+func (c cache) stagedPath() string  { return filepath.Join(string(c), "catalog.new") }
+func (c cache) pluginDir() string   { return filepath.Join(string(c), "plugins") }
+
+// provenance is what goes with a catalog.
+type provenance struct {
+	Node string `json:"node"`
+	// Asked is the environment that the agent asked for, if any.
+	Asked    string                `json:"asked,omitempty"`
+	Received time.Time             `json:"received"`
+	Plugins  bus.PluginsReply      `json:"plugins"`
+	Sources  map[string]bus.Source `json:"sources,omitempty"`
+}
+
+// stage writes a catalog, and the plugins that are in synced, without yet replacing the last.
+func (c cache) stage(from provenance, catalog []byte, synced string) error {
+	if err := os.MkdirAll(c.pluginDir(), 0o700); err != nil {
+		return err
+	}
+	for name, source := range from.Plugins.Files {
+		if isPluginFile(name, source) {
+			if err := c.keepPlugin(source, filepath.Join(synced, name)); err != nil {
+				return err
+			}
+		}
+	}
+	header, err := stored.Encode(from)
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(c.stagedPath(), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	if _, err = file.Write(append(header, '\n')); err == nil {
+		_, err = file.Write(catalog)
+	}
+	return errors.Join(err, file.Sync(), file.Close())
+}
+
+func (c cache) keepPlugin(source bus.Source, path string) error {
+	if _, err := c.plugin(source); err == nil {
+		return nil
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(filepath.Join(c.pluginDir(), blob.Digest(data)), data, 0o600)
+}
+
+// commit makes the staged catalog the cached one, and removes the plugins that it does not need.
+func (c cache) commit(from provenance) error {
+	if err := errors.Join(os.Rename(c.stagedPath(), c.catalogPath()), atomicfile.SyncDir(string(c))); err != nil {
+		return err
+	}
+	needed := map[string]bool{}
+	for _, source := range from.Plugins.Files {
+		needed[source.Content.SHA256] = true
+	}
+	held, err := os.ReadDir(c.pluginDir())
+	for _, entry := range held {
+		if !needed[entry.Name()] {
+			err = errors.Join(err, os.Remove(filepath.Join(c.pluginDir(), entry.Name())))
+		}
+	}
+	return err
+}
+
+// discard removes a staged catalog, if there is one.
+func (c cache) discard() { _ = os.Remove(c.stagedPath()) }
+
+// load returns the cached catalog, if it is for this node and for the environment that it now asks for.
+func (c cache) load(node, environment string) (from provenance, catalog []byte, err error) {
+	data, err := os.ReadFile(c.catalogPath())
+	if errors.Is(err, fs.ErrNotExist) {
+		return from, nil, errors.New("there is none")
+	} else if err != nil {
+		return from, nil, err
+	}
+	header, catalog, _ := bytes.Cut(data, []byte("\n"))
+	switch err := stored.Decode(header, &from); {
+	case err != nil:
+		return from, nil, fmt.Errorf("%s: %w", c.catalogPath(), err)
+	case from.Node != node:
+		return from, nil, fmt.Errorf("it is for the node %s", from.Node)
+	case from.Asked != environment && from.Plugins.Environment != environment:
+		return from, nil, fmt.Errorf("it is from the environment %s, which the agent no longer asks for", from.Plugins.Environment)
+	}
+	return from, catalog, nil
+}
+
+// plugin returns the content of one of the cached catalog's plugins.
+func (c cache) plugin(source bus.Source) ([]byte, error) {
+	if !blob.ValidDigest(source.Content.SHA256) {
+		return nil, blob.ErrNotFound
+	}
+	data, err := os.ReadFile(filepath.Join(c.pluginDir(), source.Content.SHA256))
+	if err == nil && blob.Digest(data) != source.Content.SHA256 {
+		err = blob.ErrCorrupt
+	}
+	return data, err
+}

@@ -1,0 +1,217 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/runevents"
+	"github.com/bunraku-project/bunraku/services/agent/internal/spool"
+)
+
+const (
+	maxSpoolItems = 4096
+	maxSpoolBytes = 128 << 20
+	// maxReport is the size to which a report is cut before it is spooled.
+	maxReport = 32 << 20
+	// smallReport is the size to which one is cut if the server will not take it. It fits in one message.
+	smallReport = 200 << 10
+	// largeAttempts is how often a large report may fail, with the reporter there, before it is cut down.
+	largeAttempts = 10
+	// flushTimeout is how long the end of a run waits for delivery.
+	flushTimeout = time.Minute
+)
+
+// courier delivers what is in the spool, in order.
+type courier struct {
+	node   *node
+	spool  spool.Spool
+	posted signal
+	// flushes are requests for a round, each to be told whether all was delivered.
+	flushes chan chan bool
+	// failures counts the failed attempts at each item that is still there.
+	failures map[spool.Item]int
+}
+
+func newCourier(n *node) *courier {
+	return &courier{
+		node: n, posted: newSignal(), flushes: make(chan chan bool), failures: map[spool.Item]int{},
+		spool: spool.Spool{Dir: n.home.path("spool"), MaxItems: maxSpoolItems, MaxBytes: maxSpoolBytes},
+	}
+}
+
+// post spools something, or if the disk will not have it, tries to send it at once.
+// The caller must hold the run lock.
+func (c *courier) post(ctx context.Context, kind spool.Kind, content any) {
+	log := c.node.cfg.Log
+	dropped, err := c.spool.Add(kind, content)
+	if len(dropped) > 0 {
+		log.Warn().Msgf("the spool is full: dropped %v", dropped)
+	}
+	if err == nil {
+		c.posted.raise()
+		return
+	}
+	ctx, cancel := withGrace(ctx, flushTimeout)
+	defer cancel()
+	if sendErr := c.send(ctx, content); sendErr != nil {
+		log.Error().Err(errors.Join(err, sendErr)).Str("kind", string(kind)).Msg("lost what could neither be spooled nor delivered")
+	}
+}
+
+// flush waits for one round of delivery, and reports whether it emptied the spool.
+func (c *courier) flush(ctx context.Context) bool {
+	ctx, cancel := withGrace(ctx, flushTimeout)
+	defer cancel()
+	done := make(chan bool, 1)
+	for requests := c.flushes; ; requests = nil {
+		select {
+		case requests <- done:
+		case emptied := <-done:
+			return emptied
+		case <-ctx.Done():
+			return false
+		}
+	}
+}
+
+// withGrace returns a context that ends after a time-out, or a few seconds after
+// its parent: what an interrupted run did must still be told.
+func withGrace(parent context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(parent), timeout)
+	stop := context.AfterFunc(parent, func() { time.AfterFunc(stopGrace, cancel) })
+	return ctx, func() {
+		stop()
+		cancel()
+	}
+}
+
+func (c *courier) serve(ctx context.Context) {
+	conn := c.node.cfg.Conn
+	connected := conn.StatusChanged(nats.CONNECTED)
+	defer conn.RemoveStatusListener(connected)
+	var flush chan bool
+	for failures := 0; ctx.Err() == nil; {
+		wait := pollInterval // a single run beside the daemon may have left something
+		err := c.round(ctx)
+		if flush != nil {
+			flush <- err == nil
+		}
+		if flush = nil; err == nil {
+			failures = 0
+		} else if conn.IsConnected() && ctx.Err() == nil {
+			if failures++; failures == 1 {
+				c.node.cfg.Log.Warn().Err(err).Msg("cannot deliver all that is spooled; it is kept for later")
+			}
+			wait = bus.Backoff(failures)
+		}
+		select {
+		case <-ctx.Done():
+		case flush = <-c.flushes:
+		case <-c.posted:
+		case <-connected:
+		case <-time.After(wait):
+		}
+	}
+}
+
+// round tries each item once. After a failure it leaves the rest of those for the same service, to keep their order.
+func (c *courier) round(ctx context.Context) error {
+	if !c.node.cfg.Conn.IsConnected() {
+		return nats.ErrDisconnected
+	}
+	unlock, err := waitForLock(ctx, c.node.home.path("spool.lock"), func() {})
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	items, err := c.spool.List()
+	var bucketErr, reporterErr error
+	for _, item := range items {
+		failure := &reporterErr
+		if item.Kind == spool.Backups {
+			failure = &bucketErr
+		}
+		if *failure == nil {
+			*failure = c.deliver(ctx, item)
+		}
+	}
+	return errors.Join(err, reporterErr, bucketErr)
+}
+
+// deliver sends an item or sets it aside. An error means that it is still there.
+func (c *courier) deliver(ctx context.Context, item spool.Item) error {
+	content, err := c.read(item)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // dropped meanwhile
+	} else if err != nil {
+		return c.setAside(item, err)
+	}
+	err = c.send(ctx, content)
+	if report, ok := content.(events.Report); ok && item.Size > smallReport && c.hopeless(item, err) {
+		c.node.cfg.Log.Warn().Err(err).Str("run", report.RunID).Msg("the server will not take a large report; sending it cut down")
+		err = c.send(ctx, runevents.Shrink(report, smallReport))
+	}
+	switch {
+	case err == nil:
+		delete(c.failures, item)
+		return c.spool.Remove(item)
+	case bus.IsRefusal(err):
+		return c.setAside(item, err)
+	}
+	return err
+}
+
+// hopeless reports whether an error, with those before it, shows that an item will never be taken as it is.
+func (c *courier) hopeless(item spool.Item, err error) bool {
+	if err == nil || errors.Is(err, nats.ErrNoResponders) || errors.Is(err, nats.ErrDisconnected) {
+		return false
+	}
+	c.failures[item]++
+	return bus.IsRefusal(err) || c.failures[item] >= largeAttempts
+}
+
+func (c *courier) setAside(item spool.Item, reason error) error {
+	delete(c.failures, item)
+	path, err := c.spool.SetAside(item)
+	if err == nil {
+		c.node.cfg.Log.Error().Err(reason).Str("file", path).Msg("set aside what cannot be delivered")
+	}
+	return err
+}
+
+func (c *courier) read(item spool.Item) (any, error) {
+	switch item.Kind {
+	case spool.Events:
+		return readAs[[]events.Event](c.spool, item)
+	case spool.Backups:
+		return readAs[[]keptBackup](c.spool, item)
+	case spool.Report:
+		return readAs[events.Report](c.spool, item)
+	}
+	return nil, fmt.Errorf("this release knows no item of the kind %q", item.Kind)
+}
+
+func readAs[T any](s spool.Spool, item spool.Item) (any, error) {
+	var content T
+	err := s.Read(item, &content)
+	return content, err
+}
+
+func (c *courier) send(ctx context.Context, content any) (err error) {
+	switch content := content.(type) {
+	case []events.Event:
+		_, err = bus.IngestEvents.Call(ctx, c.node.caller, content)
+	case []keptBackup:
+		err = c.node.forwardAll(ctx, content)
+	case events.Report:
+		_, err = bus.IngestReport.Call(ctx, c.node.caller, content)
+	}
+	return err
+}

@@ -1,0 +1,178 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/filelock"
+	"github.com/bunraku-project/bunraku/services/agent/internal/schedule"
+)
+
+const (
+	// pollInterval is about how long a lost wake can delay a run.
+	pollInterval = time.Minute
+	// askTimeout keeps a dispatcher that is for ever busy from holding up the schedule.
+	askTimeout = time.Minute
+)
+
+// Agent is a running daemon.
+type Agent struct {
+	node *node
+	stop context.CancelFunc
+	done chan struct{}
+	// finished and scheduled are also on disk, but a full disk must not make runs repeat.
+	finished       *bus.FinishedRun
+	scheduled, due time.Time
+}
+
+// Start returns once the agent is listening for runs, or will be when the bus is
+// reached. The context covers only the start.
+func Start(ctx context.Context, cfg Config) (*Agent, error) {
+	n, err := newNode(cfg)
+	if err != nil {
+		return nil, err
+	}
+	unlock, err := filelock.Try(n.home.path("daemon.lock"))
+	if err == nil && unlock == nil {
+		err = fmt.Errorf("another agent is already running on %s", cfg.VarDir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	wake := newSignal()
+	sub, err := cfg.Conn.Subscribe(bus.WakeSubject(cfg.Node), func(*nats.Msg) { wake.raise() })
+	if err != nil {
+		unlock()
+		return nil, err
+	}
+	saved, _ := n.home.readState() // newNode has checked it
+	a := &Agent{node: n, done: make(chan struct{}), finished: saved.Finished, scheduled: saved.Scheduled}
+	ctx, a.stop = context.WithCancel(context.WithoutCancel(ctx))
+	n.startHelpers(ctx, true)
+	go func() {
+		defer close(a.done)
+		defer unlock()
+		a.serve(ctx, wake)
+		_ = sub.Unsubscribe() // fails only if it has ended already
+		n.leave(true)
+	}()
+	return a, nil
+}
+
+// Stop interrupts the run in hand, if any, and waits a few seconds at most for
+// its report to be delivered.
+func (a *Agent) Stop() {
+	a.stop()
+	<-a.done
+}
+
+// serve looks for work on a wake, on connecting, when the schedule says, and now and then.
+func (a *Agent) serve(ctx context.Context, wake signal) {
+	conn, log := a.node.cfg.Conn, a.node.cfg.Log
+	connected := conn.StatusChanged(nats.CONNECTED)
+	defer conn.RemoveStatusListener(connected)
+	for failures := 0; ctx.Err() == nil; {
+		wait := pollInterval/2 + rand.N(pollInterval)
+		switch ran, err := a.work(ctx); {
+		case ran:
+			a.node.courier.flush(ctx)
+			if a.node.cfg.AfterRun != nil {
+				a.node.cfg.AfterRun()
+			}
+			continue
+		case err == nil || ctx.Err() != nil:
+			failures = 0
+		default:
+			// The connection tells of its own troubles.
+			if failures++; failures == 1 && conn.IsConnected() {
+				log.Warn().Err(err).Msg("cannot ask for work; will keep trying")
+			}
+			wait = bus.Backoff(failures)
+		}
+		if a.node.cfg.RunInterval > 0 && time.Until(a.nextScheduled()) > 0 {
+			wait = min(wait, time.Until(a.due))
+		} else if a.node.cfg.RunInterval > 0 {
+			wait = min(wait, time.Second)
+		}
+		select {
+		case <-ctx.Done():
+		case <-wake:
+		case <-connected:
+		case <-time.After(wait):
+		}
+	}
+}
+
+// work does one run, if one is requested or due. It asks only once it holds the
+// run lock, since an answer takes a place under the job's limits.
+func (a *Agent) work(ctx context.Context) (ran bool, err error) {
+	unlock, err := a.node.takeTurn(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer unlock()
+	pending, err := a.ask(ctx)
+	switch {
+	case ctx.Err() != nil:
+		return false, ctx.Err()
+	case pending != nil:
+		a.runRequested(ctx, *pending)
+		return true, nil
+	case a.node.cfg.RunInterval > 0 && !time.Now().Before(a.nextScheduled()):
+		a.runScheduled(ctx)
+		return true, nil
+	}
+	return false, err
+}
+
+// ask says what became of the last requested run, and returns the next.
+func (a *Agent) ask(ctx context.Context) (*bus.PendingRun, error) {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	reply, err := bus.NextRun.Call(ctx, a.node.caller, bus.NextRunRequest{Finished: a.finished})
+	// What is refused once would be refused for ever, and no other request would be heard.
+	if a.finished != nil && (err == nil || bus.IsRefusal(err)) {
+		a.finished = nil
+		a.node.update(func(s *state) { s.Finished = nil })
+	}
+	return reply.Pending, err
+}
+
+func (a *Agent) runRequested(ctx context.Context, pending bus.PendingRun) {
+	a.finished = &bus.FinishedRun{JobID: pending.JobID, State: events.NodeDisabled}
+	if reason := a.node.home.disabled(); reason != "" {
+		a.node.cfg.Log.Info().Str("job", pending.JobID).Str("reason", reason).Msg("declined a requested run: the agent is disabled")
+		a.node.update(func(s *state) { s.Finished = a.finished })
+		return
+	}
+	a.finished.State = events.NodeState(a.node.run(ctx, order{PendingRun: pending, patience: requestedPatience}).Status)
+}
+
+func (a *Agent) runScheduled(ctx context.Context) {
+	a.scheduled, a.due = time.Now().Round(0), time.Time{}
+	if reason := a.node.home.disabled(); reason != "" {
+		a.node.cfg.Log.Info().Str("reason", reason).Msg("skipped a scheduled run: the agent is disabled")
+		return
+	}
+	// Noted first, so that a run that kills the agent is not begun again by each restart.
+	a.node.update(func(s *state) { s.Scheduled = a.scheduled })
+	a.node.run(ctx, order{patience: scheduledPatience})
+}
+
+// nextScheduled returns when the next scheduled run is due, by the wall clock.
+func (a *Agent) nextScheduled() time.Time {
+	cfg, now := &a.node.cfg, time.Now().Round(0)
+	if clockSetBack := a.due.Sub(now)/2 > cfg.RunInterval; a.due.IsZero() || clockSetBack {
+		a.due = schedule.Schedule{Node: cfg.Node, Interval: cfg.RunInterval, Splay: cfg.SplayLimit}.Next(a.scheduled, now)
+		if a.due.After(now) {
+			cfg.Log.Info().Time("at", a.due).Msg("scheduled the next run")
+		}
+	}
+	return a.due
+}

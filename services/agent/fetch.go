@@ -1,0 +1,157 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/lang"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// maxCompiles is how often a run asks for a catalog, if each is compiled from other code than it synced.
+const maxCompiles = 4
+
+// ready is a catalog with all that applying it takes. Its plugins must be closed.
+type ready struct {
+	provenance
+	catalog catalog.Catalog
+	plugins *lang.Environment
+	facts   *value.Hash
+	// staged says that the catalog waits to become the cached one.
+	staged bool
+}
+
+// compileError is the compiler's word that the node's code has no catalog.
+type compileError struct{ *events.Problem }
+
+func (e compileError) Error() string { return e.Message }
+
+// fetch gets a new catalog. Facts depend on plugins, and the environment may depend
+// on facts, so it goes round until the catalog comes from the code that was synced.
+func (r *run) fetch(ctx context.Context) (*ready, error) {
+	environment := r.cfg.Environment
+	var failed error
+	for range maxCompiles {
+		got, err := r.prepare(ctx, environment)
+		if err != nil && failed != nil {
+			return nil, failed
+		} else if err != nil {
+			return nil, err
+		}
+		reply, err := r.compile(ctx, got.facts)
+		if failed = nil; reply.Error != nil {
+			failed = compileError{reply.Error}
+		}
+		agreed := reply.Environment == got.Plugins.Environment && (reply.Plugins == "" || reply.Plugins == got.Plugins.Digest)
+		if err == nil && agreed && failed == nil {
+			if err = r.receive(got, reply); err == nil {
+				return got, nil
+			}
+		}
+		if got.plugins.Close(); err != nil {
+			return nil, err
+		}
+		if failed != nil && (agreed || reply.Environment == "") {
+			break
+		}
+		environment = reply.Environment
+	}
+	if failed != nil {
+		return nil, failed
+	}
+	return nil, fmt.Errorf("cannot get a catalog: %d times in a row, the environment or its plugins changed between syncing and compiling", maxCompiles)
+}
+
+// prepare syncs an environment's plugins, and gathers facts with them.
+func (r *run) prepare(ctx context.Context, environment string) (*ready, error) {
+	got := &ready{provenance: provenance{Node: r.cfg.Node, Asked: r.cfg.Environment}}
+	err := r.persist(ctx, r.patience, func() (err error) {
+		got.Plugins, err = bus.ListPlugins.Call(ctx, r.caller, bus.PluginsRequest{Environment: environment})
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("cannot get a catalog: %w", err)
+	}
+	files := &moduleFiles{node: r.node, patience: r.patience}
+	return got, r.equip(ctx, got, func(source bus.Source) ([]byte, error) { return io.ReadAll(files.read(ctx, source)) })
+}
+
+// equip gives a catalog its plugins, reading those that the node lacks, and its facts.
+func (r *run) equip(ctx context.Context, got *ready, read func(bus.Source) ([]byte, error)) (err error) {
+	r.events.SetEnvironment(got.Plugins.Environment)
+	if got.plugins, err = r.syncPlugins(got.Plugins, read); err != nil {
+		return fmt.Errorf("cannot sync plugins: %w", err)
+	}
+	facts, err := r.cfg.Facts(ctx, got.plugins)
+	if err != nil {
+		got.plugins.Close()
+		return fmt.Errorf("cannot gather facts: %w", err)
+	}
+	got.facts = facts.Clone().Put("clientcert", value.String(r.cfg.Node)).Put("clientnoop", value.Boolean(r.noop))
+	if version, known := facts.Lookup("puppetversion"); known {
+		got.facts.Put("clientversion", version)
+	}
+	if r.cfg.Environment != "" {
+		got.facts.Put("agent_specified_environment", value.String(r.cfg.Environment))
+	}
+	return nil
+}
+
+func (r *run) compile(ctx context.Context, facts *value.Hash) (reply bus.CatalogReply, err error) {
+	request := bus.CatalogRequest{Run: r.ids, Environment: r.cfg.Environment, Noop: r.noop, Facts: value.AppendJSON(nil, facts)}
+	err = r.persist(ctx, r.patience, func() (err error) {
+		reply, err = bus.CompileCatalog.Call(ctx, r.caller, request)
+		return err
+	})
+	if err != nil {
+		return reply, fmt.Errorf("cannot get a catalog: %w", err)
+	}
+	if reply.Environment != "" {
+		r.events.SetEnvironment(reply.Environment)
+	}
+	return reply, nil
+}
+
+// receive reads a new catalog, and stages it for the cache if the run may replace that.
+func (r *run) receive(got *ready, reply bus.CatalogReply) error {
+	if err := got.catalog.UnmarshalJSON(reply.Catalog); err != nil {
+		return fmt.Errorf("cannot read the catalog: %w", err)
+	}
+	got.Sources, got.Received = reply.Sources, time.Now().UTC()
+	if !r.noop && !r.cfg.KeepCache {
+		err := r.home.cache().stage(got.provenance, reply.Catalog, r.pluginDir())
+		if got.staged = err == nil; err != nil {
+			r.warn("cannot cache the catalog: %v", err)
+		}
+	}
+	return nil
+}
+
+// fetchCached gets the cached catalog, with the plugins that came with it.
+func (r *run) fetchCached(ctx context.Context) (*ready, error) {
+	from, data, err := r.home.cache().load(r.cfg.Node, r.cfg.Environment)
+	if err != nil {
+		return nil, err
+	}
+	got := &ready{provenance: from}
+	if err := got.catalog.UnmarshalJSON(data); err != nil {
+		return nil, err
+	}
+	return got, r.equip(ctx, got, r.home.cache().plugin)
+}
+
+// problem describes what stopped a run, or is nil for nil.
+func problem(err error) *events.Problem {
+	if failed, ok := errors.AsType[compileError](err); ok {
+		return failed.Problem
+	} else if err == nil {
+		return nil
+	}
+	return bus.Problem(err, false)
+}

@@ -1,0 +1,49 @@
+// Package schedule says when a node runs by itself.
+//
+// Time is cut into intervals from the Unix epoch, and a node runs at the same
+// point of each, which a hash of its name picks. So a fleet is spread evenly, and
+// stays so however its agents are restarted.
+package schedule
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"math/bits"
+	"time"
+)
+
+// catchUp is the span over which nodes that are all overdue, as after a power cut, are spread.
+const catchUp = time.Minute
+
+// Schedule is one node's.
+type Schedule struct {
+	Node     string
+	Interval time.Duration
+	// Splay is the first part of each interval, in which the fleet's runs fall.
+	Splay time.Duration
+}
+
+// Next returns when the next run is due, given when the last began, if one has.
+func (s Schedule) Next(last, now time.Time) time.Time {
+	if last.IsZero() {
+		return now
+	}
+	// A turn that comes hard on the heels of a run is passed over.
+	turn := s.turnAfter(last.Add(s.Interval / 10))
+	if turn.Before(now) || last.After(now) { // missed, or the clock has been set back
+		return now.Add(s.share(min(s.Splay, s.Interval, catchUp)))
+	}
+	return turn
+}
+
+func (s Schedule) turnAfter(t time.Time) time.Time {
+	since := (time.Duration(t.UnixNano()) - s.share(min(s.Splay, s.Interval))) % s.Interval
+	return t.Round(0).Add(s.Interval - (since+s.Interval)%s.Interval)
+}
+
+// share returns the node's own point in a span.
+func (s Schedule) share(span time.Duration) time.Duration {
+	sum := sha256.Sum256([]byte(s.Node))
+	point, _ := bits.Mul64(binary.BigEndian.Uint64(sum[:]), uint64(span))
+	return time.Duration(point)
+}

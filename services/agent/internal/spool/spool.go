@@ -1,0 +1,188 @@
+// Package spool keeps what an agent has yet to deliver, in order, in a folder of bounded size.
+//
+// Each item is a file that appears whole or not at all. One process at a time
+// may add items, while one at a time, perhaps another, takes them away.
+package spool
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/atomicfile"
+	"github.com/bunraku-project/bunraku/services/agent/internal/stored"
+)
+
+// Kind is what an item holds.
+type Kind string
+
+// The kinds, in the order in which a full spool drops them.
+const (
+	Events  Kind = "events"
+	Backups Kind = "backups"
+	Report  Kind = "report"
+)
+
+const (
+	// maxRefused is how many refused items are kept for a person to look at.
+	maxRefused  = 8
+	refusedDir  = "refused"
+	droppedFile = "dropped.json"
+)
+
+// Spool is a folder, which must exist, and its limits.
+type Spool struct {
+	Dir      string
+	MaxItems int
+	MaxBytes int64
+}
+
+// Item is one entry. Its file's name holds all of this, so that a listing needs no more.
+type Item struct {
+	Kind   Kind
+	Size   int64
+	number int64
+}
+
+func (i Item) name() string { return fmt.Sprintf("%020d.%d.%s", i.number, i.Size, i.Kind) }
+
+// Dropped counts the items of each kind that there was no room for.
+type Dropped map[Kind]int
+
+func (d Dropped) String() string {
+	return fmt.Sprintf("%d batches of events, %d batches of backups to forward and %d reports", d[Events], d[Backups], d[Report])
+}
+
+// List returns the items, oldest first.
+func (s Spool) List() ([]Item, error) { return list(s.Dir) }
+
+func list(dir string) ([]Item, error) {
+	entries, err := os.ReadDir(dir)
+	var items []Item
+	for _, entry := range entries {
+		parts := strings.Split(entry.Name(), ".")
+		if len(parts) != 3 {
+			continue
+		}
+		item := Item{Kind: Kind(parts[2])}
+		item.number, _ = strconv.ParseInt(parts[0], 10, 64)
+		if item.Size, _ = strconv.ParseInt(parts[1], 10, 64); item.name() == entry.Name() {
+			items = append(items, item)
+		}
+	}
+	return items, err
+}
+
+// Add stores a value durably, and returns what it dropped to stay within the limits.
+func (s Spool) Add(kind Kind, value any) (Dropped, error) {
+	data, err := stored.Encode(value)
+	if err != nil {
+		return nil, err
+	}
+	items, err := s.List()
+	if err != nil {
+		return nil, err
+	}
+	item := Item{Kind: kind, Size: int64(len(data)), number: time.Now().UnixNano()}
+	if len(items) > 0 {
+		item.number = max(item.number, items[len(items)-1].number+1) // the clock may have been set back
+	}
+	if err := atomicfile.Write(s.path(item), data, 0o600); err != nil {
+		return nil, err
+	}
+	return s.trim(append(items, item)), nil
+}
+
+// trim drops items until the rest fit. What it cannot do now, the next call does.
+func (s Spool) trim(items []Item) Dropped {
+	count, size := len(items), int64(0)
+	for _, item := range items {
+		size += item.Size
+	}
+	dropped := Dropped{}
+	for _, kind := range []Kind{Events, Backups, Report} {
+		for _, item := range items {
+			if item.Kind != kind || count <= s.MaxItems && size <= s.MaxBytes {
+				continue
+			}
+			// It may have been delivered meanwhile.
+			if count, size = count-1, size-item.Size; os.Remove(s.path(item)) == nil {
+				dropped[kind]++
+			}
+		}
+	}
+	if len(dropped) > 0 {
+		total := s.Dropped()
+		for kind, n := range dropped {
+			total[kind] += n
+		}
+		_ = stored.Write(filepath.Join(s.Dir, droppedFile), total) // the caller's log still tells
+	}
+	return dropped
+}
+
+// Dropped returns what has been dropped since [Spool.ForgetDropped].
+func (s Spool) Dropped() Dropped {
+	var dropped Dropped
+	if stored.Read(filepath.Join(s.Dir, droppedFile), &dropped) != nil || dropped == nil {
+		return Dropped{}
+	}
+	return dropped
+}
+
+// ForgetDropped starts the count afresh.
+func (s Spool) ForgetDropped() error {
+	return ignoreAbsence(os.Remove(filepath.Join(s.Dir, droppedFile)))
+}
+
+// Read decodes an item into what target points to.
+func (s Spool) Read(item Item, target any) error { return stored.Read(s.path(item), target) }
+
+// Remove takes away an item that has been delivered.
+func (s Spool) Remove(item Item) error { return ignoreAbsence(os.Remove(s.path(item))) }
+
+// SetAside moves an item that cannot be delivered out of the way, and returns where to.
+func (s Spool) SetAside(item Item) (string, error) {
+	dir := filepath.Join(s.Dir, refusedDir)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", err
+	}
+	older, err := list(dir)
+	if err != nil {
+		return "", err
+	}
+	size := item.Size
+	for i, old := range slices.Backward(older) {
+		if size += old.Size; len(older)-i >= maxRefused || size > s.MaxBytes/4 {
+			err = errors.Join(err, os.Remove(filepath.Join(dir, old.name())))
+		}
+	}
+	path := filepath.Join(dir, item.name())
+	return path, errors.Join(err, ignoreAbsence(os.Rename(s.path(item), path)))
+}
+
+// Tidy removes what a crash left half written. Only the process that may add items may call it.
+func (s Spool) Tidy() error {
+	entries, err := os.ReadDir(s.Dir)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), ".") {
+			err = errors.Join(err, os.Remove(filepath.Join(s.Dir, entry.Name())))
+		}
+	}
+	return err
+}
+
+func (s Spool) path(item Item) string { return filepath.Join(s.Dir, item.name()) }
+
+func ignoreAbsence(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}

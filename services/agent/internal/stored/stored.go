@@ -1,0 +1,59 @@
+// Package stored is the form of the agent's own files: JSON with a version,
+// which only their owner can read.
+package stored
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/bunraku-project/bunraku/internal/atomicfile"
+)
+
+const version = 1
+
+// ErrNewer says that a later release wrote a file.
+var ErrNewer = errors.New("it was written by a newer release of Bunraku")
+
+type envelope struct {
+	Version int `json:"version"`
+	Data    any `json:"data"`
+}
+
+// Encode returns a value as one line, without its end.
+func Encode(value any) ([]byte, error) { return json.Marshal(envelope{version, value}) }
+
+// Decode undoes [Encode], into what target points to.
+func Decode(data []byte, target any) error {
+	e := envelope{Data: target}
+	switch err := json.Unmarshal(data, &e); {
+	case e.Version > version:
+		return fmt.Errorf("%w (format %d; this one reads %d)", ErrNewer, e.Version, version)
+	case err == nil && e.Version != version:
+		return errors.New("it states no version")
+	default:
+		return err
+	}
+}
+
+// Write replaces a file, durably.
+func Write(path string, value any) error {
+	data, err := Encode(value)
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(path, data, 0o600)
+}
+
+// Read undoes [Write].
+func Read(path string, target any) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if err := Decode(data, target); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}

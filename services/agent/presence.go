@@ -1,0 +1,54 @@
+package agent
+
+import (
+	"context"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+// lookInterval is how often the agent looks for what another process has changed, as --disable does.
+const lookInterval = 3 * time.Second
+
+func (n *node) presence(daemon bool) bus.Presence {
+	s, _ := n.home.readState()
+	return bus.Presence{
+		Daemon: daemon, Once: !daemon, Running: s.Running != nil, Disabled: n.home.disabled(),
+		Version: n.cfg.Version, LastRun: s.LastRun, LastNoopRun: s.LastNoopRun,
+	}
+}
+
+// beat tells the dispatcher how the agent is: on connecting, on any change, and at intervals.
+func (n *node) beat(ctx context.Context, daemon bool) {
+	connected := n.cfg.Conn.StatusChanged(nats.CONNECTED)
+	defer n.cfg.Conn.RemoveStatusListener(connected)
+	look := time.NewTicker(lookInterval)
+	defer look.Stop()
+	var told bus.Presence
+	var due time.Time
+	for {
+		if now, p := time.Now(), n.presence(daemon); p != told || now.After(due) {
+			if told, due = p, (time.Time{}); n.tell(ctx, p) {
+				due = now.Add(bus.HeartbeatInterval - 2*lookInterval)
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-connected:
+			due = time.Time{}
+		case <-n.changed:
+		case <-look.C:
+		}
+	}
+}
+
+func (n *node) tell(ctx context.Context, p bus.Presence) (heard bool) {
+	_, err := bus.Heartbeat.Call(ctx, n.caller, p)
+	if err != nil {
+		n.cfg.Log.Debug().Err(err).Msg("cannot send a heartbeat")
+	}
+	return err == nil
+}

@@ -1,0 +1,59 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+// How long a run retries a call that fails.
+const (
+	// requestedPatience covers the restart of a compiler or of a NATS server: a requested run has no cache to turn to.
+	requestedPatience = 5 * time.Minute
+	scheduledPatience = 30 * time.Second
+	oncePatience      = 15 * time.Second
+	// contentPatience covers a failover. It is spent once in a run, and not for each file.
+	contentPatience = 30 * time.Second
+)
+
+// awayError is the error of a call that got no answer but "try again".
+type awayError struct{ error }
+
+func (e awayError) Unwrap() error { return e.error }
+
+func isAway(err error) bool {
+	_, away := errors.AsType[awayError](err)
+	return away
+}
+
+// persist repeats a call until it succeeds, is refused, or has been failing for longer than patience.
+func (n *node) persist(ctx context.Context, patience time.Duration, call func() error) error {
+	err := call()
+	waiting, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for failures := 1; err != nil && !bus.IsRefusal(err) && ctx.Err() == nil; failures++ {
+		if waiting.Err() != nil {
+			return awayError{n.explain(err)}
+		}
+		bus.Pause(waiting, min(failures, 5))
+		err = call()
+	}
+	return err
+}
+
+// explain words the failure of a call for whoever runs the node.
+func (n *node) explain(err error) error {
+	if errors.Is(err, nats.ErrNoResponders) {
+		return errors.New("no service on the bus answers (" + err.Error() + ")")
+	}
+	if n.cfg.WhyAway != nil && !n.cfg.Conn.IsConnected() {
+		if why := n.cfg.WhyAway(); why != nil {
+			return why
+		}
+	}
+	return err
+}
