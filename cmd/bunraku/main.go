@@ -67,6 +67,7 @@ func newRootCommand() *cobra.Command {
 	})
 	root.AddCommand(
 		newApplyCommand(),
+		newCACommand(),
 		newCompileCommand(),
 		newDevCommand(),
 		newFactsCommand(),

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+func newCATokenCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "token", Short: "Manage the one-time tokens with which nodes enrol", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	remove := &cobra.Command{Use: "delete ID...", Short: "Withdraw tokens", Args: cobra.MinimumNArgs(1)}
+	cmd.AddCommand(newCATokenCreateCommand(), newCATokenListCommand(),
+		asAdmin(remove, forEachName("Deleted the token", func(ctx context.Context, caller bus.Caller, id string) error {
+			_, err := bus.DeleteToken.Call(ctx, caller, bus.TokenID{ID: id})
+			return err
+		})))
+	return cmd
+}
+
+func newCATokenCreateCommand() *cobra.Command {
+	var request bus.TokenRequest
+	var extensions []string
+	var asJSON bool
+	cmd := &cobra.Command{Use: "create", Short: "Make a token, and print the command that joins one node with it", Args: cobra.NoArgs}
+	cmd.Flags().StringVar(&request.Certname, "certname", "", "the only `NAME` that the token enrols")
+	cmd.Flags().StringArrayVar(&extensions, "extension", nil, "put `NAME=VALUE` in the node's $trusted['extensions'], such as pp_role=web")
+	cmd.Flags().Var((*lifetime)(&request.Lifetime), "ttl", "how long the token lasts, up to 30d (default 1d)")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return asAdmin(cmd, func(ctx context.Context, caller bus.Caller, out io.Writer, _ []string) error {
+		for _, text := range extensions {
+			name, value, ok := strings.Cut(text, "=")
+			if !ok {
+				return fmt.Errorf("--extension takes NAME=VALUE, not %q", text)
+			}
+			request.Extensions = append(request.Extensions, bus.Extension{Name: name, Value: value})
+		}
+		created, err := bus.CreateToken.Call(ctx, caller, request)
+		if err != nil {
+			return err
+		}
+		if asJSON {
+			return printIndented(out, created)
+		}
+		_, err = fmt.Fprintln(out, agentCommand(created))
+		return err
+	})
+}
+
+func newCATokenListCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{Use: "list", Short: "List the tokens that have not expired", Args: cobra.NoArgs}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return asAdmin(cmd, func(ctx context.Context, caller bus.Caller, out io.Writer, _ []string) error {
+		list, err := bus.ListTokens.Call(ctx, caller, bus.Empty{})
+		if err != nil {
+			return err
+		}
+		return printListing(out, asJSON, list, "ID\tFOR\tUSED BY\tEXPIRES\tMADE BY\tEXTENSIONS", func(t bus.TokenSummary) []string {
+			return []string{t.ID, cmp.Or(t.Certname, "*"), cmp.Or(t.UsedBy, "-"), t.Expires.Format(time.RFC3339), t.CreatedBy, extensionsText(t.Extensions)}
+		})
+	})
+}
