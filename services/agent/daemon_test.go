@@ -1,0 +1,253 @@
+//go:build unix
+
+package agent_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/bustest"
+	"github.com/bunraku-project/bunraku/pkg/value"
+	"github.com/bunraku-project/bunraku/services/agent"
+)
+
+func TestANewNodeRunsAtOnceAndARestartDoesNot(t *testing.T) {
+	s := startServer(t)
+	s.serve()
+	s.cfg.RunInterval, s.cfg.SplayLimit = time.Hour, time.Hour
+	stop := s.daemon()
+	next(s, s.reports)
+	stop()
+	s.daemon()
+	// A run that was due would come between these two.
+	for range 2 {
+		job := s.request(bus.PendingRun{})
+		if next(s, s.finished); next(s, s.reports).JobID != job {
+			t.Fatal("the restart caused a run")
+		}
+	}
+}
+
+func TestTheScheduleIsKeptWithTheBusDownFromTheStart(t *testing.T) {
+	s := startServer(t)
+	s.serve(s.file("a", "content", "kept"))
+	s.once()
+	next(s, s.reports)
+	url := s.conn.Opts.Servers
+	s.Stop()
+	conn, err := agent.Connect(url, "web", s.Log)
+	bustest.Check(t, err)
+	t.Cleanup(conn.Close)
+	ran := make(chan bool, 1000)
+	s.cfg.Conn, s.cfg.WhyAway, s.cfg.RunInterval, s.cfg.AfterRun = conn.Conn, conn.WhyAway, 200*time.Millisecond, func() { ran <- true }
+	s.daemon()
+	next(s, ran)
+	next(s, ran)
+	s.Resume()
+	for range 2 {
+		if report := next(s, s.reports); !report.Cached || !logged(report, "the server cannot be reached") {
+			t.Errorf("got %+v", report)
+		}
+	}
+	s.request(bus.PendingRun{})
+	next(s, s.finished)
+}
+
+func TestARequestedRunRetriesTheCompilerAndNeverUsesTheCache(t *testing.T) {
+	s := startServer(t)
+	s.serve(s.file("a", "content", "kept"))
+	s.once()
+	bustest.Check(t, os.Remove(s.path("a")))
+	failing := 1000
+	intercept(s, func(bus.CatalogRequest) error {
+		if failing--; failing >= 0 {
+			return errors.New("restarting")
+		}
+		return nil
+	})
+	stop := s.daemon()
+	s.request(bus.PendingRun{})
+	if got := next(s, s.finished); got.State != events.NodeFailed || s.holds("a") != "" {
+		t.Errorf("got %+v, and %q", got, s.holds("a"))
+	}
+	stop()
+	s.change(func() { failing = 2 })
+	s.cfg.Patience = 0
+	s.daemon()
+	s.request(bus.PendingRun{})
+	if got := next(s, s.finished); got.State != events.NodeChanged {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestNoopAndTags(t *testing.T) {
+	s := startServer(t)
+	always, other := s.file("always", "content", "x"), s.file("other", "content", "x")
+	always.Parameters.Put("noop", value.Boolean(false))
+	other.Tags = []string{"other"}
+	s.serve(always, other)
+	s.cfg.Noop = true
+	s.daemon()
+	for _, step := range []struct {
+		run  bus.PendingRun
+		want string
+	}{{bus.PendingRun{Noop: true}, ""}, {bus.PendingRun{Tags: []string{"other"}}, ""}, {bus.PendingRun{}, "x"}} {
+		s.request(step.run)
+		if next(s, s.finished); s.holds("always") != step.want || s.holds("other") != "" || !next(s, s.reports).Noop {
+			t.Errorf("after %+v the files hold %q and %q", step.run, s.holds("always"), s.holds("other"))
+		}
+	}
+}
+
+func TestAFinishedJobIsNotRunAgainAfterARestart(t *testing.T) {
+	s := startServer(t)
+	s.serve()
+	intercept(s, func(request bus.NextRunRequest) error {
+		if request.Finished != nil {
+			return errors.New("no leader")
+		}
+		return nil
+	})
+	stop := s.daemon()
+	job := s.request(bus.PendingRun{})
+	first := next(s, s.reports)
+	stop()
+	s.change(func() { s.before = nil })
+	s.daemon()
+	if got := next(s, s.finished); got != (bus.FinishedRun{JobID: job, State: events.NodeUnchanged}) {
+		t.Errorf("got %+v", got)
+	}
+	for len(s.reports) > 0 {
+		if report := <-s.reports; report.RunID != first.RunID { // the same one may be delivered twice
+			t.Errorf("it ran again: %+v", report)
+		}
+	}
+}
+
+func TestARunWhoseProcessDiedIsReportedAndItsJobDoneAgain(t *testing.T) {
+	s := startServer(t)
+	gate, reached := s.gate()
+	s.serve(gate)
+	stop := s.daemon()
+	job := s.request(bus.PendingRun{})
+	release := reached()
+	// What is on disk now is what kill -9 would leave.
+	state, err := os.ReadFile(filepath.Join(s.cfg.VarDir, "agent", "state.json"))
+	bustest.Check(t, err)
+	stop()
+	release()
+	stopped := next(s, s.reports)
+	if stopped.Status != events.StatusFailed || stopped.JobID != job {
+		t.Errorf("a clean stop gave %+v", stopped)
+	}
+	bustest.Check(t, os.WriteFile(filepath.Join(s.cfg.VarDir, "agent", "state.json"), state, 0o600))
+
+	s.serve()
+	s.daemon()
+	if dead := next(s, s.reports); dead.RunID != stopped.RunID || dead.JobID != "" || !strings.Contains(dead.Error.Message, "ended during") {
+		t.Errorf("got %+v", dead)
+	}
+	if again := next(s, s.reports); again.JobID != job || next(s, s.finished).State != events.NodeUnchanged {
+		t.Errorf("got %+v", again)
+	}
+}
+
+func TestADisabledAgentSaysSoAndDoesNotRun(t *testing.T) {
+	s := startServer(t)
+	s.serve(s.file("a", "content", "x"))
+	bustest.Check(t, agent.Disable(s.cfg.VarDir, "moving racks"))
+	s.cfg.RunInterval = time.Hour
+	stop := s.daemon()
+	if beat := next(s, s.beats); !beat.Daemon || beat.Disabled != "moving racks" {
+		t.Errorf("got %+v", beat)
+	}
+	for range 2 {
+		if s.request(bus.PendingRun{}); next(s, s.finished).State != events.NodeDisabled {
+			t.Error("the request was not declined")
+		}
+	}
+	if _, err := agent.RunOnce(s.Ctx, s.cfg); err == nil || !strings.Contains(err.Error(), "moving racks") || s.holds("a") != "" {
+		t.Errorf("got %v, and %q", err, s.holds("a"))
+	}
+	bustest.Check(t, agent.Enable(s.cfg.VarDir))
+	s.request(bus.PendingRun{})
+	next(s, s.finished)
+	stop()
+	var last bus.Presence
+	for len(s.beats) > 0 {
+		last = <-s.beats
+	}
+	if last.Daemon || last.Once || last.Running || last.Disabled != "" || last.LastRun.Status != events.StatusChanged {
+		t.Errorf("its last word was %+v", last)
+	}
+}
+
+func TestASingleRunWaitsForTheDaemonsAndASecondDaemonIsRefused(t *testing.T) {
+	s := startServer(t)
+	gate, reached := s.gate()
+	s.serve(gate)
+	s.daemon()
+	if _, err := agent.Start(s.Ctx, s.cfg); err == nil || !strings.Contains(err.Error(), "already running") {
+		t.Errorf("got %v", err)
+	}
+	job := s.request(bus.PendingRun{})
+	release := reached()
+	s.serve()
+	s.cfg.Log = s.Log.Hook(zerolog.HookFunc(func(_ *zerolog.Event, _ zerolog.Level, message string) {
+		if strings.Contains(message, "another run is in progress") {
+			release()
+		}
+	}))
+	if result := s.once(); result.Error != nil || result.Spooled || next(s, s.reports).JobID != job || next(s, s.reports).JobID != "" {
+		t.Errorf("got %+v", result)
+	}
+}
+
+func TestARefusedReportIsCutDownOrSetAside(t *testing.T) {
+	s := startServer(t)
+	s.serve(declare("notify", "long", "message", strings.Repeat("x", 300<<10)))
+	intercept(s, func(report events.Report) error {
+		if report.Noop || !logged(report, "cut down") {
+			return bus.Refuse("no")
+		}
+		return nil
+	})
+	s.cfg.Noop = true
+	s.once()
+	s.cfg.Noop = false
+	result := s.once()
+	refused, _ := filepath.Glob(filepath.Join(s.cfg.VarDir, "agent", "spool", "refused", "*.report"))
+	if report := next(s, s.reports); result.Spooled || report.Noop || report.Counts.Changed != 1 || len(refused) != 1 {
+		t.Errorf("got %+v, with %v set aside", report, refused)
+	}
+}
+
+func TestWhatTheSpoolDroppedIsToldOnce(t *testing.T) {
+	s := startServer(t)
+	s.serve()
+	s.once()
+	next(s, s.reports)
+	bustest.Check(t, os.WriteFile(filepath.Join(s.cfg.VarDir, "agent", "spool", "dropped.json"), []byte(`{"version":1,"data":{"report":2}}`), 0o600))
+	for _, want := range []bool{true, false} {
+		if s.once(); logged(next(s, s.reports), "and 2 reports") != want {
+			t.Errorf("told: %v", !want)
+		}
+	}
+}
+
+func TestANewerStateIsRefused(t *testing.T) {
+	s := startServer(t)
+	bustest.Check(t, agent.Enable(s.cfg.VarDir))
+	bustest.Check(t, os.WriteFile(filepath.Join(s.cfg.VarDir, "agent", "state.json"), []byte(`{"version":2}`), 0o600))
+	if _, err := agent.Start(s.Ctx, s.cfg); err == nil || !strings.Contains(err.Error(), "newer release") {
+		t.Errorf("got %v", err)
+	}
+}
