@@ -66,6 +66,7 @@ func newRootCommand() *cobra.Command {
 		return pflag.NormalizedName(strings.ReplaceAll(name, "_", "-"))
 	})
 	root.AddCommand(
+		newAgentCommand(),
 		newApplyCommand(),
 		newCACommand(),
 		newCompileCommand(),

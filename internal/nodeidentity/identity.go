@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync/atomic"
@@ -77,6 +78,12 @@ func Ensure(ctx context.Context, cfg Config) (*Identity, error) {
 	}
 	id.current.Store(held)
 	return id, nil
+}
+
+// Enrolled reports whether a folder holds an identity, so that [Config.Certname] may be empty.
+func Enrolled(sslDir string) bool {
+	_, err := os.Stat(filepath.Join(sslDir, identityFile))
+	return !errors.Is(err, fs.ErrNotExist)
 }
 
 // Name is the node's certname.
