@@ -12,6 +12,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -47,6 +48,10 @@ type Options struct {
 	CacheDir string
 	// Settings adds to, or replaces, what code reads as $settings::name.
 	Settings *value.Hash
+	// OnRead, if set, is told before the environment reads and keeps a file, or the matches
+	// of a pattern, that may lie outside its folder and its [Environment.CodePaths].
+	// Compiles call it concurrently.
+	OnRead func(path string, isGlob bool)
 
 	// Strict says what becomes of doubtful code, such as an unknown variable:
 	// "off", "warning" (the default) or "error".
@@ -75,7 +80,7 @@ func OpenEnvironment(options Options) (*Environment, error) {
 	files, err := environment.Open(environment.Settings{
 		Name: cmp.Or(options.Name, "production"), Dir: options.Dir, Manifest: options.Manifest,
 		ModulePath: options.ModulePath, BaseModulePath: options.BaseModulePath, HieraConfig: options.HieraConfig,
-		Strict: strict, StrictVariables: options.StrictVariables, LegacySyntax: options.LegacySyntax,
+		Strict: strict, StrictVariables: options.StrictVariables, LegacySyntax: options.LegacySyntax, OnRead: options.OnRead,
 	})
 	if err != nil {
 		return nil, err
@@ -117,6 +122,20 @@ func (e *Environment) ModuleDirs() map[string]string {
 		dirs[module.Name] = module.Dir
 	}
 	return dirs
+}
+
+// CodePaths returns the folders of the module path, and the main manifest. They need not exist.
+func (e *Environment) CodePaths() []string {
+	paths := slices.Clone(e.files.ModulePath)
+	if e.files.Manifest != "" {
+		paths = append(paths, e.files.Manifest)
+	}
+	return paths
+}
+
+// Schema returns the schema of a type that a compile has used, or nil for a class or a defined type.
+func (e *Environment) Schema(typeName string) *resource.Schema {
+	return e.program.UsedSchema(strings.ToLower(typeName))
 }
 
 // LibDirs returns the folders that hold the Ruby of the environment and of its modules.

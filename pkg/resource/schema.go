@@ -39,6 +39,8 @@ type Attribute struct {
 	Property bool
 	// Namevar is set if the attribute is part of the resource's identity.
 	Namevar bool
+	// Secret is set if the value is a secret even where code does not mark it as Sensitive.
+	Secret bool
 }
 
 // Attribute returns the named attribute.

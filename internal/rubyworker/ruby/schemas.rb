@@ -29,7 +29,12 @@ module Bunraku
     extend Lenient
 
     class << self
-      attr_accessor :name, :namevar
+      attr_accessor :name, :namevar, :secret
+
+      # A block decides for each resource, so the value may be a secret.
+      def sensitive(flag = nil, &block)
+        self.secret = flag || block
+      end
 
       def isnamevar
         self.namevar = true
@@ -41,7 +46,7 @@ module Bunraku
   class Schemas
     def describe_type(name, path)
       type = Puppet::Type.load_type(name, path) or raise Puppet::Error, "#{path} does not define the type #{name}"
-      attributes = type.attributes.values.map { |attribute| [attribute.name, attribute.namevar ? true : false] }
+      attributes = type.attributes.values.map { |attribute| [attribute.name, attribute.namevar ? true : false, attribute.secret ? true : false] }
       { 'attributes' => attributes, 'shared_identity' => !type.isomorphic?, 'title_patterns' => type.title_patterns&.map { |entry| pattern(*entry) } }
     end
 
@@ -130,7 +135,9 @@ module Puppet
   module ResourceApi
     def self.register_type(definition)
       Type.newtype(definition[:name]) do
-        definition[:attributes].each { |name, about| newparam(name, namevar: (about[:behaviour] || about[:behavior]) == :namevar) }
+        definition[:attributes].each do |name, about|
+          newparam(name, namevar: (about[:behaviour] || about[:behavior]) == :namevar).secret = about[:sensitive] || about[:type].to_s.include?('Sensitive')
+        end
         @title_patterns = definition[:title_patterns]&.map { |entry| [entry[:pattern], entry[:pattern].names.map { |name| [name] }] }
       end
     end

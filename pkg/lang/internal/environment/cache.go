@@ -1,9 +1,12 @@
 package environment
 
 import (
+	"errors"
 	"os"
+	"os/exec"
 	"reflect"
 	"sync"
+	"syscall"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
 )
@@ -22,8 +25,8 @@ type cache struct {
 }
 
 // Cached returns what load gave the first time that it was called for this name
-// and result type, error included. The result is shared and must not be
-// changed, and load must not ask for its own entry.
+// and result type. An error is kept too, unless the system gave it and so it may pass.
+// The result is shared and must not be changed, and load must not ask for its own entry.
 func Cached[T any](e *Environment, name string, load func() (T, error)) (T, error) {
 	key, c := cacheKey{reflect.TypeFor[T](), name}, &e.cache
 	c.mutex.RLock()
@@ -40,7 +43,19 @@ func Cached[T any](e *Environment, name string, load func() (T, error)) (T, erro
 		}
 		c.mutex.Unlock()
 	}
-	return entry.(func() (T, error))()
+	result, err := entry.(func() (T, error))()
+	if err != nil && mayPass(err) {
+		c.mutex.Lock()
+		delete(c.entries, key)
+		c.mutex.Unlock()
+	}
+	return result, err
+}
+
+func mayPass(err error) bool {
+	_, fromSystem := errors.AsType[syscall.Errno](err)
+	_, fromCommand := errors.AsType[*exec.ExitError](err)
+	return fromSystem || fromCommand
 }
 
 // ReadSource reads a file, exactly as it is.
@@ -50,4 +65,19 @@ func ReadSource(path string) (*diag.Source, error) {
 		return nil, err
 	}
 	return &diag.Source{Name: path, Text: string(text)}, nil
+}
+
+// WillRead announces that what is about to be found at a path will be kept. Only a path
+// that code or configuration chooses needs it, since it may lie outside the environment.
+func (e *Environment) WillRead(path string) {
+	if e.OnRead != nil {
+		e.OnRead(path, false)
+	}
+}
+
+// WillGlob is WillRead for the matches of a pattern.
+func (e *Environment) WillGlob(pattern string) {
+	if e.OnRead != nil {
+		e.OnRead(pattern, true)
+	}
 }

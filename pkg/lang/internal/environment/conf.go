@@ -53,6 +53,7 @@ func (e *Environment) expandModulePath(entries []string) []string {
 		switch {
 		case entry == "":
 		case strings.ContainsAny(entry, "*?["):
+			e.WillGlob(e.absolute(entry))
 			// A malformed pattern matches nothing, like a folder that is not there.
 			matches, _ := filepath.Glob(e.absolute(entry))
 			folders = append(folders, matches...)

@@ -35,6 +35,8 @@ type Settings struct {
 	Manifest string
 	// HieraConfig is the hiera.yaml of the global layer. It need not exist.
 	HieraConfig string
+	// OnRead, if set, is what [Environment.WillRead] and [Environment.WillGlob] call.
+	OnRead func(path string, isGlob bool)
 
 	Strict          Strictness
 	StrictVariables bool

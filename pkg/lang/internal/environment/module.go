@@ -98,6 +98,9 @@ func (e *Environment) FindFile(folder, name string) (string, bool) {
 	}
 	path := filepath.Join(module.Dir, folder, relative)
 	type presence bool
-	found, _ := Cached(e, path, func() (presence, error) { return presence(Exists(path)), nil })
+	found, _ := Cached(e, path, func() (presence, error) {
+		e.WillRead(path)
+		return presence(Exists(path)), nil
+	})
 	return path, bool(found)
 }

@@ -79,6 +79,7 @@ func RenderFile(scope function.Scope, name string) (Result, error) {
 		return Result{}, fmt.Errorf("there is no template '%s'", name)
 	}
 	template, err := environment.Cached(env, path, func() (*parse.Template, error) {
+		env.WillRead(path)
 		source, err := environment.ReadSource(path)
 		if err != nil {
 			return nil, err

@@ -230,3 +230,14 @@ func (p *Program) IsRubyType(name string) bool {
 	t, err := p.findResourceType(name)
 	return err == nil && t != nil && t.ruby != ""
 }
+
+// UsedSchema returns a type's schema, if it has one that is known without asking Ruby.
+func (p *Program) UsedSchema(name string) *resource.Schema {
+	if known, found := p.rubyTypes.Load(name); found {
+		return known.(*resourceType).schema
+	}
+	if t, err := p.findResourceType(name); err == nil && t != nil {
+		return t.schema
+	}
+	return nil
+}

@@ -33,6 +33,7 @@ func dataFile(c *function.Call, options *value.Hash, format string) (*value.Hash
 	}
 	type data struct{ value.Value }
 	document, err := environment.Cached(c.Scope.Environment(), format+" "+path, func() (data, error) {
+		c.Scope.Environment().WillRead(path)
 		source, err := environment.ReadSource(path)
 		if err != nil {
 			return data{}, err

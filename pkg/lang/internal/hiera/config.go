@@ -38,6 +38,7 @@ type level struct {
 // loadConfig returns nil if there is no such file.
 func loadConfig(env *environment.Environment, path string) (*config, error) {
 	return environment.Cached(env, path, func() (*config, error) {
+		env.WillRead(path)
 		source, err := environment.ReadSource(path)
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil, nil

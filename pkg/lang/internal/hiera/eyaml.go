@@ -103,8 +103,8 @@ func loadKeys(env *environment.Environment, options *value.Hash) (keyPair, error
 		names[i] = text(options, name)
 	}
 	return environment.Cached(env, strings.Join(names, "\n"), func() (keyPair, error) {
-		public, publicErr := readKey(options, "public")
-		private, privateErr := readKey(options, "private")
+		public, publicErr := readKey(env, options, "public")
+		private, privateErr := readKey(env, options, "private")
 		if err := cmp.Or(privateErr, publicErr); err != nil {
 			return keyPair{}, err
 		}
@@ -116,12 +116,14 @@ func loadKeys(env *environment.Environment, options *value.Hash) (keyPair, error
 	})
 }
 
-func readKey(options *value.Hash, half string) ([]byte, error) {
+func readKey(env *environment.Environment, options *value.Hash, half string) ([]byte, error) {
 	option := "pkcs7_" + half + "_key"
 	if key := os.Getenv(text(options, option+"_env_var")); key != "" {
 		return []byte(key), nil
 	}
-	key, err := os.ReadFile(cmp.Or(text(options, option), "keys/"+half+"_key.pkcs7.pem"))
+	path := cmp.Or(text(options, option), "keys/"+half+"_key.pkcs7.pem")
+	env.WillRead(path)
+	key, err := os.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", option, err)
 	}

@@ -139,7 +139,10 @@ func (in *interpolator) places(root string, l *level) ([]string, error) {
 			continue
 		}
 		type matches []string
-		found, _ := environment.Cached(in.scope.Environment(), path, func() (matches, error) { return rubyglob.Glob(path), nil })
+		found, _ := environment.Cached(in.scope.Environment(), path, func() (matches, error) {
+			in.scope.Environment().WillGlob(path)
+			return rubyglob.Glob(path), nil
+		})
 		paths = append(paths, found...)
 	}
 	return paths, nil

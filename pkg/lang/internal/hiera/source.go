@@ -43,6 +43,7 @@ func newSource(env *environment.Environment, id sourceID, module string, options
 		s.arguments.Put("path", value.String(id.place))
 		type absence bool
 		missing, _ := environment.Cached(env, id.place, func() (absence, error) {
+			env.WillRead(id.place)
 			info, err := os.Stat(id.place)
 			// A file that is there and cannot be read is an error for the back end to report.
 			return absence(err == nil && info.IsDir() || err != nil && !os.IsPermission(err)), nil

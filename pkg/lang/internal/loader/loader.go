@@ -160,6 +160,7 @@ func (l *Loader) load(p place) (*Manifest, error) {
 // Template parses an EPP file.
 func (l *Loader) Template(path string) (*syntax.Template, error) {
 	return environment.Cached(l.env, path, func() (*syntax.Template, error) {
+		l.env.WillRead(path)
 		source, err := environment.ReadSource(path)
 		if err != nil {
 			return nil, err

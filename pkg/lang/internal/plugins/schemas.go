@@ -18,12 +18,13 @@ import (
 )
 
 // cacheFormat is part of each cached file's name, so a release never reads another format's.
-const cacheFormat = 1
+const cacheFormat = 2
 
 // outline is what a compile needs to know of a type.
 type outline struct {
 	Attributes     []string       `json:"attributes"`
 	Namevars       []string       `json:"namevars"`
+	Secrets        []string       `json:"secrets"`
 	Patterns       []titlePattern `json:"patterns"`
 	SharedIdentity bool           `json:"shared_identity"`
 }
@@ -92,7 +93,11 @@ func (b *Bridge) askOutline(scope function.Scope, name, path string) (*outline, 
 	field := func(name string) value.Value { v, _ := answer.(*value.Hash).Lookup(name); return v }
 	o := &outline{SharedIdentity: value.Truthy(field("shared_identity"))}
 	for _, attribute := range field("attributes").(value.Array) {
-		o.addAttribute(attribute.(value.Array)[0].String(), value.Truthy(attribute.(value.Array)[1]))
+		about := attribute.(value.Array)
+		o.addAttribute(about[0].String(), value.Truthy(about[1]))
+		if value.Truthy(about[2]) {
+			o.Secrets = append(o.Secrets, about[0].String())
+		}
 	}
 	patterns, _ := field("title_patterns").(value.Array)
 	for _, pattern := range patterns {
@@ -126,7 +131,9 @@ func (o *outline) schema(name string) (*resource.Schema, error) {
 	}
 	for _, attribute := range o.Attributes {
 		if _, listed := schema.Attribute(attribute); !listed {
-			schema.Attributes = append(schema.Attributes, resource.Attribute{Name: attribute, Namevar: slices.Contains(o.Namevars, attribute)})
+			schema.Attributes = append(schema.Attributes, resource.Attribute{
+				Name: attribute, Namevar: slices.Contains(o.Namevars, attribute), Secret: slices.Contains(o.Secrets, attribute),
+			})
 		}
 	}
 	regexps := make([]value.Regexp, len(o.Patterns))

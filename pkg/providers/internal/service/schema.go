@@ -15,7 +15,7 @@ var Schema = &resource.Schema{
 		{Name: "enable", Property: true, Doc: "Whether it starts at boot: true, false, mask, or on Windows manual or delayed."},
 		{Name: "flags", Property: true, Doc: "Arguments that the service manager passes to it."},
 		{Name: "logonaccount", Property: true, Doc: "The Windows account that it runs as."},
-		{Name: "logonpassword", Doc: "The password of logonaccount."},
+		{Name: "logonpassword", Secret: true, Doc: "The password of logonaccount."},
 		{Name: "binary", Doc: "The daemon's program, for a service that no manager starts."},
 		{Name: "start", Doc: "A command that starts it."},
 		{Name: "stop", Doc: "A command that stops it."},

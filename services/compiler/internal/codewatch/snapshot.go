@@ -1,0 +1,217 @@
+// Package codewatch tells whether any file below some folders has changed.
+//
+// It decides by comparing stamps, which takes a walk over every file. Where the
+// kernel reports changes, it walks only after a report. The reports are read when
+// the question is asked and not in the background, so the answer never lags.
+package codewatch
+
+import (
+	"crypto/sha256"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/rubyglob"
+)
+
+// distrustAfter forces a walk now and then, for what the kernel does not report:
+// a write through a hard link elsewhere or through a memory map, or a new mount.
+const distrustAfter = time.Minute
+
+// Snapshot is the state of some trees at one time. It is safe for concurrent use.
+type Snapshot struct {
+	// Newest is the file that changed last.
+	Newest Change
+	// Modified is the latest time of modification below the first root.
+	Modified time.Time
+
+	roots []string
+	sum   [sha256.Size]byte
+
+	mu sync.Mutex
+	// notifier is nil if each question takes a walk, and blind then says why.
+	notifier *notifier
+	blind    error
+	// anchors are the paths that can come to lead elsewhere with no report.
+	anchors map[string]anchor
+	// files and globs have been added by Include and IncludeGlob.
+	files           map[string]Stamp
+	globs           map[string][]string
+	changed         bool
+	checked, walked time.Time
+}
+
+// Change says when a file changed.
+type Change struct {
+	Path string
+	Time time.Time
+}
+
+// Take notes the state of files or folders, given by absolute paths. They need not exist.
+func Take(roots []string) (*Snapshot, error) {
+	s := &Snapshot{roots: roots, anchors: map[string]anchor{}, files: map[string]Stamp{}, globs: map[string][]string{}}
+	s.notifier, s.blind = newNotifier()
+	w, err := s.walk()
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	s.sum, s.Newest, s.Modified = w.sum(), w.newest, w.modified
+	return s, nil
+}
+
+// Close frees the kernel's watches.
+func (s *Snapshot) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stopWatching(os.ErrClosed)
+}
+
+// Blind says why each call of Changed must walk every file, or returns nil.
+func (s *Snapshot) Blind() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.blind
+}
+
+// Changed reports whether anything has changed between Take and this call. Calls
+// that wait together share one check.
+func (s *Snapshot) Changed() bool {
+	asked := time.Now()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.changed && !s.checked.After(asked) {
+		s.checked = time.Now()
+		s.changed = s.check()
+	}
+	return s.changed
+}
+
+func (s *Snapshot) check() bool {
+	for path, was := range s.anchors {
+		if anchorOf(path) != was {
+			return true
+		}
+	}
+	for pattern, was := range s.globs {
+		if !slices.Equal(rubyglob.Glob(pattern), was) {
+			return true
+		}
+	}
+	if s.notifier != nil && !s.notifier.drain() && time.Since(s.walked) < distrustAfter {
+		return false
+	}
+	for path, was := range s.files {
+		if s.watchFile(path) != was {
+			return true
+		}
+	}
+	w, err := s.walk()
+	return err != nil || w.sum() != s.sum
+}
+
+// Include adds a file, which need not exist, as it is now. It returns the file's
+// stamp, or a zero one if the snapshot covered it already.
+func (s *Snapshot) Include(path string) Stamp {
+	path, err := filepath.Abs(path)
+	if err != nil || s.covers(path) {
+		return Stamp{}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, known := s.files[path]; !known {
+		s.files[path] = s.watchFile(path)
+	}
+	return s.files[path]
+}
+
+// IncludeGlob adds the list of paths that match a pattern.
+func (s *Snapshot) IncludeGlob(pattern string) {
+	if s.covers(filepath.Clean(pattern)) && !strings.Contains(pattern, "..") {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, known := s.globs[pattern]; !known {
+		s.globs[pattern] = rubyglob.Glob(pattern)
+	}
+}
+
+// covers reports whether the walk is sure to come by a path.
+func (s *Snapshot) covers(path string) bool {
+	return slices.ContainsFunc(s.roots, func(root string) bool {
+		rest, below := strings.CutPrefix(path, root+string(filepath.Separator))
+		return below && !slices.ContainsFunc(strings.Split(rest, string(filepath.Separator)), func(name string) bool {
+			return name == gitFolder || holdsNoCode(name)
+		})
+	})
+}
+
+// watchFile has changes to a single file reported, through the nearest folder that exists.
+func (s *Snapshot) watchFile(path string) Stamp {
+	for below := path; ; below = filepath.Dir(below) {
+		if isLink(below) {
+			s.anchor(below)
+		}
+		folder := filepath.Dir(below)
+		if info, err := os.Stat(folder); err == nil && info.IsDir() || folder == below {
+			s.anchor(folder)
+			s.watch(folder)
+			break
+		}
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return Stamp{}
+	}
+	return StampOf(info)
+}
+
+func (s *Snapshot) watch(folder string) {
+	if s.notifier == nil {
+		return
+	}
+	if err := s.notifier.add(folder); err != nil {
+		s.stopWatching(err)
+	}
+}
+
+func (s *Snapshot) stopWatching(why error) {
+	if s.notifier != nil {
+		s.notifier.close()
+		s.notifier, s.blind = nil, why
+	}
+}
+
+// anchor is a link, if the path is one, and what the path leads to.
+type anchor struct{ link, target Stamp }
+
+func (s *Snapshot) anchor(path string) {
+	if _, known := s.anchors[path]; !known {
+		s.anchors[path] = anchorOf(path)
+	}
+}
+
+func anchorOf(path string) (a anchor) {
+	info, err := os.Lstat(path)
+	if err == nil && info.Mode()&os.ModeSymlink != 0 {
+		a.link = StampOf(info)
+		info, err = os.Stat(path)
+	}
+	if err != nil {
+		return a
+	}
+	if a.target = StampOf(info); info.IsDir() {
+		// What happens within a folder is for its watch to report.
+		a.target = Stamp{device: a.target.device, inode: a.target.inode, mode: a.target.mode}
+	}
+	return a
+}
+
+func isLink(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode()&os.ModeSymlink != 0
+}

@@ -1,0 +1,114 @@
+package codewatch
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"hash"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+)
+
+const (
+	maxFiles  = 1_000_000
+	gitFolder = ".git"
+)
+
+// holdsNoCode names the folders of a module whose links are not followed. They may
+// lead anywhere, and one that leaves its module is not served.
+func holdsNoCode(name string) bool { return name == "files" || name == "spec" }
+
+// walker sums up the stamps of all the files of a snapshot.
+type walker struct {
+	*Snapshot
+	hash  hash.Hash
+	count int
+	// entered holds the real paths of the roots and linked folders that have been walked.
+	entered     map[string]bool
+	newest      Change
+	modified    time.Time
+	inFirstRoot bool
+}
+
+func (s *Snapshot) walk() (*walker, error) {
+	s.walked = time.Now()
+	w := &walker{Snapshot: s, hash: sha256.New(), entered: map[string]bool{}}
+	for i, root := range s.roots {
+		if s.covers(root) {
+			continue
+		}
+		// A link above the root may be swapped, and even swapped back.
+		for above := root; above != filepath.Dir(above); above = filepath.Dir(above) {
+			if info, err := os.Lstat(above); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+				s.anchor(above)
+				w.note(above, info, false)
+			}
+		}
+		w.inFirstRoot = i == 0
+		w.follow(root)
+		if w.count > maxFiles {
+			return nil, fmt.Errorf("with %s the environment has more than %d files, which is the limit", root, maxFiles)
+		}
+	}
+	return w, nil
+}
+
+func (w *walker) sum() [sha256.Size]byte { return [sha256.Size]byte(w.hash.Sum(nil)) }
+
+// follow walks what a root or a link leads to.
+func (w *walker) follow(path string) {
+	w.anchor(path)
+	info, err := os.Stat(path)
+	if err != nil {
+		return
+	}
+	w.note(path, info, false)
+	if !info.IsDir() {
+		return
+	}
+	if resolved, _ := filepath.EvalSymlinks(path); !w.entered[resolved] {
+		w.entered[resolved] = true
+		w.folder(path, true)
+	}
+}
+
+func (w *walker) folder(path string, isCode bool) {
+	w.watch(path) // first, so that nothing can change unseen after it is listed
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		fmt.Fprintln(w.hash, err)
+	}
+	isModule := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == "manifests" || e.Name() == "metadata.json" })
+	for _, entry := range entries {
+		if w.count > maxFiles {
+			return
+		}
+		info, err := entry.Info()
+		if err != nil || isCode && entry.Name() == gitFolder {
+			continue
+		}
+		below := filepath.Join(path, entry.Name())
+		w.note(below, info, w.inFirstRoot)
+		switch {
+		case info.IsDir():
+			w.folder(below, isCode && (!isModule || !holdsNoCode(entry.Name())))
+		case info.Mode()&fs.ModeSymlink != 0 && isCode:
+			w.follow(below)
+		}
+	}
+}
+
+func (w *walker) note(path string, info fs.FileInfo, countsAsModified bool) {
+	w.count++
+	stamp := StampOf(info)
+	_, _ = w.hash.Write(stamp.appendTo([]byte(path)))
+	if changed := time.Unix(0, stamp.changed); changed.After(w.newest.Time) {
+		w.newest = Change{path, changed}
+	}
+	// An archive can claim any time of modification, even one to come.
+	if modified := time.Unix(0, min(stamp.modified, stamp.changed)); countsAsModified && modified.After(w.modified) {
+		w.modified = modified
+	}
+}
