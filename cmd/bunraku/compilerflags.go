@@ -26,7 +26,7 @@ func (f *compilerFlags) register(flags *pflag.FlagSet) {
 	f.code.registerDialect(flags)
 	flags.StringVar(&f.code.name, "environment", defaultEnvironment, "`name` of the environment for nodes that are given none")
 	flags.BoolVar(&f.agentEnvironment, "allow-agent-environment", true, "let an agent choose its environment, unless the classifier does")
-	flags.StringVar(&f.nodeTerminus, "node-terminus", "plain", "what classifies nodes: plain for the code alone, or exec for --external-nodes (`kind`)")
+	flags.StringVar(&f.nodeTerminus, "node-terminus", "", "what classifies nodes (`kind`): plain or exec (default exec if there is --external-nodes)")
 	flags.StringVar(&f.externalNodes, "external-nodes", "none", "the node classifier's `command`, which is given the node's name")
 	flags.StringVar(&f.cfg.TrustedExternal, "trusted-external-command", "", "`program`, or folder of programs, that gives $trusted['external']")
 	flags.DurationVar(&f.cfg.CommandTimeout, "classifier-timeout", compiler.DefaultCommandTimeout, "how long the classifier or a trusted external command may take")
@@ -48,16 +48,16 @@ func (f *compilerFlags) config() (compiler.Config, error) {
 	cfg.IgnoreAgentEnvironment = !f.agentEnvironment
 	command := strings.Fields(f.externalNodes)
 	hasCommand := len(command) > 0 && f.externalNodes != "none"
+	// To pass over any of these would give every node an unclassified catalog.
 	switch {
-	case f.nodeTerminus == "exec" && hasCommand:
-		cfg.Classifier = command
-	case f.nodeTerminus == "exec":
-		return cfg, errors.New("--node-terminus exec needs --external-nodes")
-	case f.nodeTerminus != "plain":
+	case f.nodeTerminus != "" && f.nodeTerminus != "plain" && f.nodeTerminus != "exec":
 		return cfg, fmt.Errorf("--node-terminus is plain or exec, not '%s'", f.nodeTerminus)
+	case f.nodeTerminus == "exec" && !hasCommand:
+		return cfg, errors.New("--node-terminus exec needs --external-nodes")
+	case f.nodeTerminus == "plain" && hasCommand:
+		return cfg, errors.New("--external-nodes contradicts --node-terminus plain")
 	case hasCommand:
-		// To ignore it would give every node an unclassified catalog.
-		return cfg, errors.New("--external-nodes needs --node-terminus exec")
+		cfg.Classifier = command
 	}
 	return cfg, nil
 }

@@ -170,9 +170,13 @@ func (m Method[Request, Reply]) call(ctx context.Context, c Caller, request Requ
 
 // Upload stages content, a chunk at a time, for a request of this method to name.
 func (m Method[Request, Reply]) Upload(ctx context.Context, c Caller, content io.Reader) (Staged, error) {
+	return c.sendChunks(ctx, endpoint{m.route, verbPut}, content)
+}
+
+func (c Caller) sendChunks(ctx context.Context, to endpoint, content io.Reader) (Staged, error) {
 	transfer := uuid.New()
 	ref, err := blob.Split(content, func(index int, chunk []byte) error {
-		_, err := c.exchange(ctx, m.route, &nats.Msg{Subject: m.subject(verbPut, c.name), Data: chunk, Header: nats.Header{
+		_, err := c.exchange(ctx, to.route, &nats.Msg{Subject: to.subject(to.verb, c.name), Data: chunk, Header: nats.Header{
 			headerContentType: {contentTypeChunk},
 			headerTransfer:    {transfer.String()},
 			headerChunk:       {strconv.Itoa(index)},
@@ -180,7 +184,7 @@ func (m Method[Request, Reply]) Upload(ctx context.Context, c Caller, content io
 		return err
 	})
 	if err != nil {
-		c.drop(m.route, transfer)
+		c.drop(to.route, transfer)
 	}
 	return Staged{transfer, ref}, err
 }

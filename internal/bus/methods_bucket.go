@@ -10,6 +10,8 @@ var (
 	GrantContent = adminCall[GrantRequest, GrantReply]("content", "grant", quickCall)
 	// StoreContent keeps an upload as a module file.
 	StoreContent = adminCall[Staged, Empty]("content", "store", slowCall)
+	// StoreLargeContent does so for what [UploadLarge] has sent.
+	StoreLargeContent = adminCall[Staged, Empty]("content", "commit", slowCall)
 )
 
 // ReadRequest is the request of [ReadContent].
@@ -37,5 +39,22 @@ type GrantReply struct {
 	// Tickets holds, by digest, the proof that the node may read the content.
 	Tickets map[string]string `json:"tickets"`
 	// Missing are the digests that the bucket has yet to be given.
-	Missing []string `json:"missing,omitempty"`
+	Missing []string      `json:"missing,omitempty"`
+	Limits  ContentLimits `json:"limits"`
+}
+
+// ContentLimits say where the bucket keeps content of each size.
+type ContentLimits struct {
+	// MaxReplicated is the largest size for JetStream.
+	MaxReplicated int64 `json:"max_replicated"`
+	// HasFolder says that there is a place for larger content.
+	HasFolder bool `json:"has_folder"`
+}
+
+// Check refuses a size for which the bucket has no place.
+func (l ContentLimits) Check(size int64) error {
+	if size > l.MaxReplicated && !l.HasFolder {
+		return Refuse("it has %d bytes, and content over %d bytes needs a folder that the bucket's instances share (--bucket-dir)", size, l.MaxReplicated)
+	}
+	return nil
 }

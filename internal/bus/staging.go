@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
 
 	"github.com/google/uuid"
 	"github.com/nats-io/nats.go"
@@ -31,19 +30,9 @@ func (s *Service) serveTransfers(r route) {
 }
 
 func (s *Service) putChunk(ctx context.Context, caller string, msg *nats.Msg, limited bool) error {
-	transfer, err := uuid.Parse(msg.Header.Get(headerTransfer))
+	transfer, index, err := chunkOf(msg, MaxTransfer)
 	if err != nil {
-		return Refuse("the header %s must be a UUID", headerTransfer)
-	}
-	index, err := strconv.Atoi(msg.Header.Get(headerChunk))
-	if err != nil || index < 0 {
-		return Refuse("the header %s must be a number from 0", headerChunk)
-	}
-	if index >= MaxTransfer/blob.ChunkSize {
-		return errTooLarge()
-	}
-	if len(msg.Data) > blob.ChunkSize {
-		return Refuse("a chunk holds at most %d bytes", blob.ChunkSize)
+		return err
 	}
 	if limited {
 		if err := s.checkQuota(ctx, caller); err != nil {

@@ -1,43 +1,64 @@
 // Package compiler is the service that answers a node's facts with its catalog.
 //
-// Before it replies it fixes what each puppet:/// address in the catalog stands
-// for, and puts that content in the bucket, so that a run sees its code and its
-// files as they were at one time.
+// It keeps each environment parsed until its files change, and compiles again if
+// they change during a compile. Before it replies it fixes what each puppet:///
+// address in the catalog stands for, and puts that content in the bucket, so that
+// a run sees its code and its files as they were at one time.
 package compiler
 
 import (
 	"context"
-	"fmt"
-	"time"
-
-	"github.com/rs/zerolog"
+	"sync"
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/pkg/catalog"
-	"github.com/bunraku-project/bunraku/pkg/lang"
+	"github.com/bunraku-project/bunraku/internal/inventory"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
+// callsPerWorker lets calls wait for a classifier, a deploy or the bus while others compile.
+const callsPerWorker = 4
+
 // Service is a running instance.
 type Service struct {
-	cfg Config
-	bus *bus.Service
+	cfg          Config
+	bus          *bus.Service
+	inventory    *inventory.Inventory
+	environments *environments
+	digests      *digests
+	publisher    *publisher
+	serverFacts  *value.Hash
+	// workers holds a token for each compile at work.
+	workers chan struct{}
 }
 
 // Start returns once the service is answering. The context covers only the start.
 func Start(ctx context.Context, cfg Config) (*Service, error) {
+	if err := cfg.complete(); err != nil {
+		return nil, err
+	}
+	serverFacts, err := gatherServerFacts(ctx)
+	if err != nil {
+		return nil, err
+	}
 	base, err := bus.NewService(ctx, cfg.Conn, "compiler", cfg.Log)
 	if err != nil {
 		return nil, err
 	}
-	if err := cfg.complete(); err != nil {
+	s := &Service{
+		cfg: cfg, bus: base, serverFacts: serverFacts, workers: make(chan struct{}, cfg.Workers),
+		environments: &environments{cfg: &cfg, current: map[string]*deployment{}},
+		digests:      newDigests(), publisher: newPublisher(base.Caller()),
+	}
+	if s.inventory, err = inventory.Open(ctx, base.JetStream); err != nil {
+		base.Stop()
 		return nil, err
 	}
-	s := &Service{cfg: cfg, bus: base}
-	bus.CompileCatalog.Handle(base, cfg.Workers, s.answer)
-	// One at a time, so that nodes which start together do not each have the same files uploaded.
-	bus.ListPlugins.Handle(base, 1, s.listPlugins)
+	calls := max(bus.DefaultWorkers, callsPerWorker*cfg.Workers)
+	bus.CompileCatalog.Handle(base, calls, s.answer)
+	bus.ListPlugins.Handle(base, calls, s.listPlugins)
+	bus.ForgetNode.Handle(base, bus.DefaultWorkers, s.forget)
+	base.Go(s.environments.sweep)
 	if err := base.Ready(); err != nil {
 		return nil, err
 	}
@@ -45,13 +66,18 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 }
 
 // Stop finishes the compiles in hand and takes no more.
-func (s *Service) Stop() { s.bus.Stop() }
+func (s *Service) Stop() {
+	s.bus.Stop()
+	s.environments.stop()
+}
 
 // answer gives a mistake in the code as a reply. Its error is for a call that is
 // malformed or worth repeating.
-func (s *Service) answer(ctx context.Context, node string, request bus.CatalogRequest) (bus.CatalogReply, error) {
-	reply := bus.CatalogReply{Environment: s.cfg.Environment.Name}
+func (s *Service) answer(ctx context.Context, node string, request bus.CatalogRequest) (reply bus.CatalogReply, err error) {
 	if err := request.Check(); err != nil {
+		return reply, err
+	}
+	if err := inventory.CheckFacts(len(request.Facts)); err != nil {
 		return reply, err
 	}
 	parsed, err := value.ParseJSON(request.Facts)
@@ -59,58 +85,52 @@ func (s *Service) answer(ctx context.Context, node string, request bus.CatalogRe
 	if err != nil || !isHash {
 		return reply, bus.Refuse("the facts are not a JSON object")
 	}
-
-	began := time.Now()
-	c, files, err := s.compile(ctx, node, facts)
-	if err == nil {
-		reply.Catalog, err = c.MarshalJSON()
-	}
+	extensions, err := s.extensions(ctx, node)
 	if err != nil {
+		return reply, err
+	}
+	var writes sync.WaitGroup
+	defer writes.Wait()
+	writes.Go(func() { s.noteStored(node, s.inventory.PutFacts(ctx, node, request.Facts)) })
+
+	c := &compilation{Service: s, node: node, facts: facts, extensions: extensions}
+	// The call's context ends once the reply has been sent on its way.
+	defer func() { context.AfterFunc(ctx, c.freeWorker) }()
+	err = c.run(ctx, request.Environment)
+	reply = bus.CatalogReply{Environment: c.environment, Plugins: c.plugins}
+	switch {
+	case isPassing(ctx, err):
+		return reply, err
+	case err != nil:
 		reply.Error = bus.Problem(err, s.cfg.QuoteCode)
-		s.announce(ctx, events.TypeCatalogFailed, node, request.Run, events.CatalogFailed{Environment: reply.Environment, Error: *reply.Error})
-		return reply, nil
+		s.noteStored(node, s.inventory.AddNode(ctx, node, c.environment))
+		s.announce(ctx, events.TypeCatalogFailed, node, request.Run, events.CatalogFailed{Environment: c.environment, Error: *reply.Error})
+	default:
+		reply.Catalog, reply.Sources = c.encoded, c.sources
+		writes.Go(func() { s.noteStored(node, c.store(ctx, request.Noop)) })
+		compiled := events.CatalogCompiled{Environment: c.environment, ResourceCount: len(c.catalog.Resources), Seconds: c.took.Seconds()}
+		s.announce(ctx, events.TypeCatalogCompiled, node, request.Run, compiled)
 	}
-	if reply.Sources, err = files.publish(ctx, s.bus.Caller(), node); err != nil {
-		return reply, fmt.Errorf("putting module files in the bucket: %w", err)
-	}
-	compiled := events.CatalogCompiled{Environment: reply.Environment, ResourceCount: len(c.Resources), Seconds: time.Since(began).Seconds()}
-	s.announce(ctx, events.TypeCatalogCompiled, node, request.Run, compiled)
 	return reply, nil
 }
 
-func (s *Service) compile(ctx context.Context, node string, facts *value.Hash) (*catalog.Catalog, *sources, error) {
-	environment, err := lang.OpenEnvironment(s.cfg.Environment)
-	if err != nil {
-		return nil, nil, err
+func (s *Service) forget(ctx context.Context, _ string, request bus.NodeName) (bus.Empty, error) {
+	if err := events.CheckNode(request.Node); err != nil {
+		return bus.Empty{}, bus.Refuse("%v", err)
 	}
-	defer environment.Close()
-	c, err := environment.Compile(ctx, lang.Node{Name: node, Facts: facts, Log: func(m lang.Message) {
-		// The text may come from a fact, so it goes in a field, which is quoted.
-		s.cfg.Log.WithLevel(logLevel(m.Level)).Str("node", node).Str("text", m.String()).Msg("while compiling")
-	}})
+	return bus.Empty{}, s.inventory.Forget(ctx, request.Node)
+}
+
+// noteStored logs a failure to update the inventory. The node has its answer either way.
+func (s *Service) noteStored(node string, err error) {
 	if err != nil {
-		return nil, nil, err
+		s.cfg.Log.Error().Err(err).Str("node", node).Msg("could not update the inventory")
 	}
-	files, err := findSources(c, environment.ModuleDirs())
-	return c, files, err
 }
 
 // announce records an event if it can. The node has its answer either way.
 func (s *Service) announce(ctx context.Context, t events.Type, node string, run bus.Run, payload any) {
 	if err := s.bus.Announce(ctx, t, node, run, "", payload); err != nil {
 		s.cfg.Log.Warn().Err(err).Str("node", node).Msg("could not record a compile")
-	}
-}
-
-func logLevel(puppetLevel string) zerolog.Level {
-	switch puppetLevel {
-	case "debug", "info", "ruby":
-		return zerolog.DebugLevel
-	case "notice":
-		return zerolog.InfoLevel
-	case "warning":
-		return zerolog.WarnLevel
-	default:
-		return zerolog.ErrorLevel
 	}
 }

@@ -21,7 +21,7 @@ import (
 // serve starts a compiler on some files, and returns their folder and a way to ask for web's catalog.
 func serve(t *testing.T, b *bustest.Bus, files map[string]string) (string, func(facts string) (bus.CatalogReply, error)) {
 	dir := writeTree(t, files)
-	s, err := Start(b.Ctx, Config{Conn: b.Connect("compiler"), Log: b.Log, Environment: lang.Options{Dir: dir, Schemas: providers.Schemas()}})
+	s, err := Start(b.Ctx, Config{Conn: b.Connect("compiler"), Log: b.Log, NoCertificates: true, Environment: lang.Options{Dir: dir, Schemas: providers.Schemas()}})
 	bustest.Check(t, err)
 	t.Cleanup(s.Stop)
 	node := b.Node("web")

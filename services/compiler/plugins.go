@@ -2,48 +2,61 @@ package compiler
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
 	"fmt"
-	"os"
+	"maps"
 	"path"
+	"slices"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/pkg/lang"
 )
 
+// pluginsKey is no puppet:/// path, since those are cleaned.
+const pluginsKey = "/plugins/"
+
 // listPlugins answers with what a node needs of the environment before it gathers its facts.
-func (s *Service) listPlugins(ctx context.Context, node string, _ bus.PluginsRequest) (bus.PluginsReply, error) {
-	reply := bus.PluginsReply{Environment: s.cfg.Environment.Name}
-	environment, err := lang.OpenEnvironment(s.cfg.Environment)
-	if err != nil {
-		// The compile that follows reports it, with its place.
-		return reply, nil //nolint:nilerr // See above.
+func (s *Service) listPlugins(ctx context.Context, node string, request bus.PluginsRequest) (bus.PluginsReply, error) {
+	c, err := s.classify(ctx, node, request.Environment)
+	reply := bus.PluginsReply{Environment: c.environment}
+	if err == nil {
+		err = s.environments.use(ctx, c.environment, func(d *deployment) error {
+			plugins, err := d.plugins(ctx, s.digests)
+			if err == nil {
+				reply.Digest = plugins.digest
+				reply.Files, err = s.publisher.publish(ctx, node, plugins)
+			}
+			return err
+		})
 	}
-	files := newSources(nil)
-	if dir := s.cfg.Environment.Dir; dir != "" {
-		files.addPlugins("", dir, "lib")
+	if ctx.Err() != nil || err == nil || errors.Is(err, errBucket) {
+		return reply, err
 	}
-	for name, dir := range environment.ModuleDirs() {
-		// The metadata says whether a native version stands in for the module's Ruby.
-		files.addPlugins(path.Join("modules", name), dir, "lib", "facts.d", "metadata.json")
-	}
-	if len(files.found) > maxSources {
-		return reply, bus.Refuse("the environment's plugins are more than %d files", maxSources)
-	}
-	if reply.Files, err = files.publish(ctx, s.bus.Caller(), node); err != nil {
-		return reply, fmt.Errorf("putting plugins in the bucket: %w", err)
-	}
-	return reply, nil
+	// The compile that follows meets the same error, and puts it on the record. If it does
+	// not, its digest differs from this empty one, and the node syncs again.
+	return bus.PluginsReply{Environment: c.environment}, nil
 }
 
-// addPlugins describes some parts of a folder, under a prefix.
-func (s *sources) addPlugins(prefix, dir string, parts ...string) {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		s.found[path.Join(prefix, parts[0])] = bus.Source{Error: reason(err)}
-		return
-	}
-	defer func() { _ = root.Close() }()
-	for _, part := range parts {
-		s.walk(root, path.Join(prefix, part), part, nil)
-	}
+// plugins lists the Ruby and the external facts of an environment and its modules.
+func (d *deployment) plugins(ctx context.Context, digests *digests) (*listing, error) {
+	return d.list(ctx, digests, pluginsKey, func(l *lister) {
+		if d.dir != "" {
+			l.add(d.dir, "lib", "lib")
+		}
+		for name, dir := range d.modules {
+			// The metadata says whether a native version stands in for the module's Ruby.
+			for _, part := range []string{"lib", "facts.d", "metadata.json"} {
+				l.add(dir, path.Join("modules", name, part), part)
+			}
+		}
+		// Times and owners are left out, so that compilers with a copy each agree.
+		sum := sha256.New()
+		fmt.Fprintf(sum, "%q\n", d.name)
+		for _, name := range slices.Sorted(maps.Keys(l.found)) {
+			source := l.found[name]
+			fmt.Fprintf(sum, "%q %t %s %q\n", name, source.Mode&0o100 != 0, source.Content.SHA256, source.Error)
+		}
+		l.digest = hex.EncodeToString(sum.Sum(nil))
+	})
 }

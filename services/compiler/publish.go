@@ -1,50 +1,110 @@
 package compiler
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/blob"
+	"github.com/bunraku-project/bunraku/internal/memo"
 )
 
-// publish puts in the bucket the module files that it lacks, and returns the
-// sources with the node's ticket for each.
-func (s *sources) publish(ctx context.Context, caller bus.Caller, node string) (map[string]bus.Source, error) {
-	if len(s.origins) == 0 {
-		return s.found, nil
-	}
-	grant, err := bus.GrantContent.Call(ctx, caller, bus.GrantRequest{Node: node, Digests: slices.Sorted(maps.Keys(s.origins))})
-	if err != nil {
-		return nil, err
-	}
-	for _, digest := range grant.Missing {
-		if err := s.origins[digest].upload(ctx, caller, digest); err != nil {
-			return nil, err
-		}
-	}
-	for name, source := range s.found {
-		source.Ticket = grant.Tickets[source.Content.SHA256]
-		s.found[name] = source
-	}
-	return s.found, nil
+const uploadsPerCall = 4
+
+var errBucket = errors.New("putting module files in the bucket")
+
+// publisher puts module files in the bucket, each once however many nodes wait for it.
+type publisher struct {
+	caller    bus.Caller
+	uploading memo.Locks[string]
+	// uploaded holds when each digest's upload ended.
+	uploaded *memo.Map[string, time.Time]
 }
 
-func (f moduleFile) upload(ctx context.Context, caller bus.Caller, digest string) error {
+func newPublisher(caller bus.Caller) *publisher {
+	return &publisher{caller: caller, uploaded: memo.NewMap[string, time.Time](maxSources)}
+}
+
+// publish puts in the bucket the files that it lacks, and returns the sources with the node's ticket for each.
+func (p *publisher) publish(ctx context.Context, node string, files *listing) (map[string]bus.Source, error) {
+	if len(files.origins) == 0 {
+		return files.found, nil
+	}
+	asked := time.Now()
+	grant, err := bus.GrantContent.Call(ctx, p.caller, bus.GrantRequest{Node: node, Digests: slices.Sorted(maps.Keys(files.origins))})
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", errBucket, err)
+	}
+	refused := map[string]error{}
+	queue := make(chan origin, len(grant.Missing))
+	for _, digest := range grant.Missing {
+		if refused[digest] = grant.Limits.Check(files.origins[digest].Size); refused[digest] == nil {
+			queue <- files.origins[digest]
+		}
+	}
+	close(queue)
+	var uploads sync.WaitGroup
+	failures := make([]error, min(len(queue), uploadsPerCall))
+	for i := range failures {
+		uploads.Go(func() {
+			for file := range queue {
+				if failures[i] = p.upload(ctx, file, grant.Limits, asked); failures[i] != nil {
+					return
+				}
+			}
+		})
+	}
+	uploads.Wait()
+	if err := cmp.Or(failures...); err != nil {
+		return nil, fmt.Errorf("%w: %w", errBucket, err)
+	}
+	sources := make(map[string]bus.Source, len(files.found))
+	for name, source := range files.found {
+		source.Ticket = grant.Tickets[source.Content.SHA256]
+		if err := refused[source.Content.SHA256]; err != nil {
+			source = bus.Source{Link: source.Link, Error: err.Error()}
+		}
+		sources[name] = source
+	}
+	return sources, nil
+}
+
+// upload sends a file that the bucket lacked at some time, unless another call has sent it since.
+func (p *publisher) upload(ctx context.Context, f origin, limits bus.ContentLimits, lacked time.Time) error {
+	unlock, err := p.uploading.Lock(ctx, f.SHA256)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if at, _ := p.uploaded.Get(f.SHA256); at.After(lacked) {
+		return nil
+	}
 	file, err := os.OpenInRoot(f.moduleDir, f.name)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	upload, err := bus.StoreContent.Upload(ctx, caller, file)
+	send, store := bus.StoreContent.Upload, bus.StoreContent
+	if f.Size > limits.MaxReplicated {
+		send, store = bus.UploadLarge, bus.StoreLargeContent
+	}
+	upload, err := send(ctx, p.caller, file)
 	if err != nil {
 		return err
 	}
-	if upload.SHA256 != digest {
-		return fmt.Errorf("%s changed during the compile", file.Name())
+	defer store.Drop(p.caller, upload)
+	if upload.Ref != f.Ref {
+		return fmt.Errorf("%s: %w", f.name, blob.ErrCorrupt)
 	}
-	_, err = bus.StoreContent.Call(ctx, caller, upload)
+	if _, err = store.Call(ctx, p.caller, upload); err == nil {
+		p.uploaded.Put(f.SHA256, time.Now())
+	}
 	return err
 }

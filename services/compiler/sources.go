@@ -1,9 +1,11 @@
 package compiler
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"slices"
@@ -20,82 +22,140 @@ import (
 // maxSources bounds the files of one catalog, which links between folders could multiply.
 const maxSources = 200_000
 
-// sources finds what the puppet:/// addresses of one catalog stand for. It opens
-// everything through an [os.Root], so no path or link can leave its module.
-type sources struct {
-	// moduleDirs holds each module's folder, by the module's name.
-	moduleDirs map[string]string
-	found      map[string]bus.Source
+// listing describes some module files. Once made, it is shared and never changed.
+type listing struct {
+	found map[string]bus.Source
 	// origins holds a file that has each digest.
-	origins map[string]moduleFile
+	origins map[string]origin
+	// digest covers the whole, if it lists plugins.
+	digest string
 }
 
 // moduleFile is a file by its path within a module's folder.
 type moduleFile struct{ moduleDir, name string }
 
-func newSources(moduleDirs map[string]string) *sources {
-	return &sources{moduleDirs: moduleDirs, found: map[string]bus.Source{}, origins: map[string]moduleFile{}}
+type origin struct {
+	moduleFile
+	blob.Ref
 }
 
-func findSources(c *catalog.Catalog, moduleDirs map[string]string) (*sources, error) {
-	s := newSources(moduleDirs)
+func newListing() *listing {
+	return &listing{found: map[string]bus.Source{}, origins: map[string]origin{}}
+}
+
+func (l *listing) checkSize() error {
+	if len(l.found) > maxSources {
+		return fmt.Errorf("the node would need more than %d module files, which is the limit", maxSources)
+	}
+	return nil
+}
+
+// sources finds what the puppet:/// addresses of a catalog stand for.
+func (d *deployment) sources(ctx context.Context, digests *digests, c *catalog.Catalog) (*listing, error) {
+	var names []string
 	for _, r := range c.Resources {
-		if r.Kind == catalog.KindClass || r.Kind == catalog.KindDefined {
+		if source, ok := r.Parameters.Lookup("source"); ok && r.Kind != catalog.KindClass && r.Kind != catalog.KindDefined {
+			names = appendAddresses(names, source)
+		}
+	}
+	all := newListing()
+	for _, name := range names {
+		if _, done := all.found[name]; done {
 			continue
 		}
-		if source, ok := r.Parameters.Lookup("source"); ok {
-			s.addValue(source)
+		one, err := d.list(ctx, digests, name, func(l *lister) { l.addSource(d.modules, name) })
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(all.found, one.found)
+		maps.Copy(all.origins, one.origins)
+		if err := all.checkSize(); err != nil {
+			return nil, err
 		}
 	}
-	if len(s.found) > maxSources {
-		return nil, fmt.Errorf("the catalog's puppet:/// sources hold more than %d files", maxSources)
-	}
-	return s, nil
+	return all, nil
 }
 
-func (s *sources) addValue(v value.Value) {
+// appendAddresses adds cleaned paths such as modules/ntp/ntp.conf.
+func appendAddresses(names []string, v value.Value) []string {
 	switch v := v.(type) {
 	case value.Array:
 		for _, alternative := range v {
-			s.addValue(alternative)
+			names = appendAddresses(names, alternative)
 		}
 	case value.Sensitive:
-		s.addValue(v.Unwrap())
+		return appendAddresses(names, v.Unwrap())
 	case value.String:
 		if scheme, name := localcontent.ParseAddress(string(v)); scheme == "puppet" && name != "" {
-			s.add(name[1:])
+			return append(names, name[1:])
 		}
+	}
+	return names
+}
+
+// list returns the listing that fill makes, which it keeps under a key.
+func (d *deployment) list(ctx context.Context, digests *digests, key string, fill func(*lister)) (*listing, error) {
+	unlock, err := d.listing.Lock(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if kept, ok := d.listings.Load(key); ok {
+		return kept.(*listing), nil
+	}
+	l := &lister{listing: newListing(), ctx: ctx, digests: digests}
+	fill(l)
+	if err := errors.Join(ctx.Err(), l.checkSize()); err != nil {
+		return nil, err
+	}
+	if !l.unsure {
+		d.listings.Store(key, l.listing)
+		d.wear.Add(int64(wearPerLookup + len(key)))
+	}
+	return l.listing, nil
+}
+
+// lister makes a listing. It opens everything through an [os.Root], so no path or link can leave its module.
+type lister struct {
+	*listing
+	ctx     context.Context
+	digests *digests
+	// unsure is set after an error that may pass, such as too many open files.
+	unsure bool
+}
+
+func (l *lister) addSource(moduleDirs map[string]string, name string) {
+	mount, rest, _ := strings.Cut(name, "/")
+	module, rest, _ := strings.Cut(rest, "/")
+	if mount != "modules" {
+		l.fail(name, "", errors.New("only puppet:///modules is served"))
+	} else if dir, ok := moduleDirs[module]; ok {
+		l.add(dir, name, path.Join("files", rest))
 	}
 }
 
-// add finds a cleaned path such as modules/ntp/ntp.conf, and all below it.
-func (s *sources) add(name string) {
-	if _, done := s.found[name]; done {
-		return
-	}
-	mount, rest, _ := strings.Cut(name, "/")
-	if mount != "modules" {
-		s.found[name] = bus.Source{Error: "only puppet:///modules is served"}
-		return
-	}
-	module, rest, _ := strings.Cut(rest, "/")
-	dir, ok := s.moduleDirs[module]
-	if !ok {
-		return
-	}
-	root, err := os.OpenRoot(dir)
+// add describes a file of a module, and all below it, under a name.
+func (l *lister) add(moduleDir, name, file string) {
+	root, err := os.OpenRoot(moduleDir)
 	if err != nil {
-		s.found[name] = bus.Source{Error: reason(err)}
+		l.fail(name, "", err)
 		return
 	}
 	defer func() { _ = root.Close() }()
-	s.walk(root, name, path.Join("files", rest), nil)
+	l.walk(root, name, file, nil)
+}
+
+func (l *lister) fail(name, link string, err error) {
+	l.found[name] = bus.Source{Link: link, Error: reason(err)}
+	if _, fromSystem := errors.AsType[syscall.Errno](err); fromSystem && !errors.Is(err, fs.ErrNotExist) {
+		l.unsure = true
+	}
 }
 
 // walk describes a file of a module under a name. The ancestors are the folders that led to it.
-func (s *sources) walk(root *os.Root, name, file string, ancestors []fs.FileInfo) {
+func (l *lister) walk(root *os.Root, name, file string, ancestors []fs.FileInfo) {
 	info, err := root.Lstat(file)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || len(s.found) > maxSources {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || len(l.found) > maxSources || l.ctx.Err() != nil {
 		return
 	}
 	var source bus.Source
@@ -107,7 +167,9 @@ func (s *sources) walk(root *os.Root, name, file string, ancestors []fs.FileInfo
 	switch {
 	case err != nil:
 	case info.Mode().IsRegular():
-		source.Content, err = s.digest(root, file)
+		if source.Content, err = l.digests.of(l.ctx, root, file); err == nil {
+			l.origins[source.Content.SHA256] = origin{moduleFile{root.Name(), file}, source.Content}
+		}
 	case !info.IsDir():
 		err = errors.New("it is not a file, a folder or a link")
 	case slices.ContainsFunc(ancestors, func(a fs.FileInfo) bool { return os.SameFile(a, info) }):
@@ -117,34 +179,16 @@ func (s *sources) walk(root *os.Root, name, file string, ancestors []fs.FileInfo
 		entries, err = fs.ReadDir(root.FS(), file)
 		for _, entry := range entries {
 			source.Entries = append(source.Entries, entry.Name())
-			s.walk(root, name+"/"+entry.Name(), file+"/"+entry.Name(), append(ancestors, info))
+			l.walk(root, name+"/"+entry.Name(), file+"/"+entry.Name(), append(ancestors, info))
 		}
 	}
 	if err != nil {
-		s.found[name] = bus.Source{Link: source.Link, Error: reason(err)}
+		l.fail(name, source.Link, err)
 		return
 	}
 	source.Mode, source.Modified = info.Mode(), info.ModTime()
 	source.UID, source.GID = localcontent.Owner(info)
-	s.found[name] = source
-}
-
-func (s *sources) digest(root *os.Root, name string) (blob.Ref, error) {
-	file, err := root.Open(name)
-	if err != nil {
-		return blob.Ref{}, err
-	}
-	defer func() { _ = file.Close() }()
-	ref, err := blob.Split(file, func(index int, _ []byte) error {
-		if index >= bus.MaxTransfer/blob.ChunkSize {
-			return fmt.Errorf("it is over the limit of %d MiB", bus.MaxTransfer>>20)
-		}
-		return nil
-	})
-	if err == nil {
-		s.origins[ref.SHA256] = moduleFile{root.Name(), name}
-	}
-	return ref, err
+	l.found[name] = source
 }
 
 // reason leaves out the server's own path, which is no business of a node's.

@@ -17,7 +17,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-func writeTree(t *testing.T, files map[string]string) string {
+func writeTree(t testing.TB, files map[string]string) string {
 	dir := t.TempDir()
 	for name, text := range files {
 		path := filepath.Join(dir, name)
@@ -53,7 +53,8 @@ func TestSourcesStayInTheirModule(t *testing.T) {
 		addresses = append(addresses, value.String(address))
 	}
 	c := &catalog.Catalog{Resources: []*catalog.Resource{{Kind: catalog.KindNative, Parameters: value.NewHash(1).Put("source", addresses)}}}
-	s, err := findSources(c, map[string]string{"m": filepath.Join(dir, "m")})
+	d := &deployment{modules: map[string]string{"m": filepath.Join(dir, "m")}}
+	s, err := d.sources(t.Context(), newDigests(), c)
 	bustest.Check(t, err)
 
 	var got strings.Builder

@@ -55,7 +55,7 @@ func sameMeaning(section string) []string {
 	}
 	return []string{
 		"autosign", "basemodulepath", "codedir", "dns_alt_names", "environment", "environmentpath",
-		"external_nodes", "hiera_config", "strict", "strict_variables",
+		"external_nodes", "hiera_config", "node_terminus", "strict", "strict_variables", "trusted_external_command",
 	}
 }
 

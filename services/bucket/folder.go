@@ -1,0 +1,145 @@
+package bucket
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/bunraku-project/bunraku/internal/atomicfile"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/blob"
+)
+
+const (
+	folderFormat = "1"
+	// abandonedAfter is much longer than any call, so an upload this old will never be finished.
+	abandonedAfter = time.Hour
+)
+
+// folder keeps content as files named by their digests. An upload grows in "incoming",
+// and is renamed into "sha256" once it is verified, so instances need no lock.
+type folder string
+
+func openFolder(dir string) (folder, error) {
+	f, formatFile := folder(dir), filepath.Join(dir, "format")
+	format, err := os.ReadFile(formatFile)
+	isNew := errors.Is(err, fs.ErrNotExist)
+	if err != nil && !isNew {
+		return f, err
+	}
+	if found := strings.TrimSpace(string(format)); !isNew && found != folderFormat {
+		return f, fmt.Errorf("%s is in format %.20q, and this version of Bunraku reads format %s: upgrade it", dir, found, folderFormat)
+	}
+	if err := errors.Join(os.MkdirAll(f.incoming(""), 0o700), os.MkdirAll(f.kept(""), 0o700)); err != nil || !isNew {
+		return f, err
+	}
+	return f, atomicfile.Write(formatFile, []byte(folderFormat+"\n"), 0o600)
+}
+
+func (f folder) incoming(name string) string { return filepath.Join(string(f), "incoming", name) }
+func (f folder) kept(digest string) string   { return filepath.Join(string(f), "sha256", digest) }
+
+func (f folder) has(digest string) bool {
+	if f == "" || !blob.ValidDigest(digest) {
+		return false
+	}
+	_, err := os.Stat(f.kept(digest))
+	return err == nil
+}
+
+func (f folder) write(transfer uuid.UUID, offset int64, chunk []byte) error {
+	file, err := os.OpenFile(f.incoming(transfer.String()), os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteAt(chunk, offset)
+	if err = errors.Join(err, file.Close()); err != nil {
+		// The disk may be full, and the sender will start again.
+		_ = os.Remove(file.Name())
+	}
+	return err
+}
+
+// commit keeps an upload if it is what it was said to be.
+func (f folder) commit(upload bus.Staged) error {
+	path := f.incoming(upload.Transfer.String())
+	defer func() { _ = os.Remove(path) }()
+	if f.has(upload.SHA256) {
+		return nil
+	}
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return bus.Refuse("transfer %s is not in the bucket's folder; do all its instances share one?", upload.Transfer)
+	}
+	if err != nil {
+		return err
+	}
+	ref, err := blob.Split(file, func(int, []byte) error { return nil })
+	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	if ref != upload.Ref {
+		return bus.Refuse("%v; do all of the bucket's instances share one folder?", blob.ErrCorrupt)
+	}
+	if err := os.Rename(path, f.kept(ref.SHA256)); err != nil {
+		return err
+	}
+	return atomicfile.SyncDir(f.kept(""))
+}
+
+// put keeps all that a reader yields, unless it fails.
+func (f folder) put(content io.Reader) error {
+	transfer := uuid.New()
+	ref, err := blob.Split(content, func(index int, chunk []byte) error {
+		return f.write(transfer, int64(index)*blob.ChunkSize, chunk)
+	})
+	if err != nil {
+		_ = os.Remove(f.incoming(transfer.String()))
+		return err
+	}
+	return f.commit(bus.Staged{Transfer: transfer, Ref: ref})
+}
+
+func (f folder) chunk(digest string, index int) ([]byte, error) {
+	file, err := os.Open(f.kept(digest))
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	if index >= 0 && index < bus.MaxContent/blob.ChunkSize {
+		chunk := make([]byte, blob.ChunkSize)
+		n, err := file.ReadAt(chunk, int64(index)*blob.ChunkSize)
+		if !errors.Is(err, io.EOF) {
+			return chunk[:n], err
+		}
+		if n > 0 {
+			return chunk[:n], nil
+		}
+	}
+	return nil, fmt.Errorf("%w: chunk %d", blob.ErrNotFound, index)
+}
+
+// sweep removes abandoned uploads until ctx ends.
+func (f folder) sweep(ctx context.Context) {
+	for {
+		entries, _ := os.ReadDir(f.incoming("")) // What is missed now is swept next time.
+		for _, entry := range entries {
+			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > abandonedAfter {
+				_ = os.Remove(f.incoming(entry.Name()))
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(abandonedAfter):
+		}
+	}
+}

@@ -1,0 +1,207 @@
+package compiler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/inventory"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/lang"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+const (
+	// A catalog over this size keeps its worker until it is sent, so that few are in memory at once.
+	largeCatalog = 4 << 20
+	// stopGrace is how long a compile that has been told to stop may take to say where it was.
+	stopGrace = time.Second
+)
+
+var errRunaway = errors.New("the compile took too long")
+
+// compilation is the making of one node's catalog.
+type compilation struct {
+	*Service
+	node              string
+	facts, extensions *value.Hash
+	hasWorker         bool
+
+	classification
+	plugins  string
+	catalog  *catalog.Catalog
+	encoded  []byte
+	sources  map[string]bus.Source
+	isSecret func(typeName, parameter string) bool
+	took     time.Duration
+}
+
+// isPassing reports whether an error is no fault of the code, so that the node should ask again.
+func isPassing(ctx context.Context, err error) bool {
+	return err != nil && (ctx.Err() != nil || errors.Is(err, errBucket) && !bus.IsRefusal(err))
+}
+
+func (c *compilation) run(ctx context.Context, agentEnvironment string) (err error) {
+	began := time.Now()
+	if c.classification, err = c.classify(ctx, c.node, agentEnvironment); err != nil {
+		return err
+	}
+	external, err := c.external(ctx, c.node)
+	if err != nil {
+		return err
+	}
+	node := lang.Node{
+		Name: c.node, Facts: c.facts, ServerFacts: c.serverFacts, Classes: c.classes, Parameters: c.parameters, Log: c.log,
+		Trusted: value.NewHash(3).Put("authenticated", value.String("remote")).Put("extensions", c.extensions).Put("external", external),
+	}
+	err = c.environments.use(ctx, c.environment, func(d *deployment) error { return c.attempt(ctx, d, node) })
+	c.took = time.Since(began)
+	return err
+}
+
+func (c *compilation) attempt(ctx context.Context, d *deployment, node lang.Node) error {
+	c.freeWorker()
+	plugins, err := d.plugins(ctx, c.digests)
+	if err != nil {
+		return err
+	}
+	c.plugins, c.isSecret = plugins.digest, d.secrets()
+	select {
+	case c.workers <- struct{}{}:
+		c.hasWorker = true
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	c.encoded = nil
+	if c.catalog, err = compileWithin(ctx, c.cfg.CompileTimeout, d.code, node); err == nil {
+		c.encoded, err = encode(c.catalog)
+	}
+	if len(c.encoded) <= largeCatalog {
+		c.freeWorker()
+	}
+	if err != nil {
+		return err
+	}
+	files, err := d.sources(ctx, c.digests, c.catalog)
+	if err == nil {
+		c.sources, err = c.publisher.publish(ctx, c.node, files)
+	}
+	return err
+}
+
+func (c *compilation) freeWorker() {
+	if c.hasWorker {
+		c.hasWorker = false
+		<-c.workers
+	}
+}
+
+func encode(c *catalog.Catalog) ([]byte, error) {
+	// Resources can share a text, so a catalog that is small in memory may be huge written out.
+	size := 0
+	for _, r := range c.Resources {
+		size += textSize(r.Parameters)
+	}
+	if err := inventory.CheckCatalog(size); err != nil {
+		return nil, err
+	}
+	encoded, err := c.MarshalJSON()
+	if err == nil {
+		err = inventory.CheckCatalog(len(encoded))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return encoded, nil
+}
+
+// textSize is at most the length of a value's JSON.
+func textSize(v value.Value) (size int) {
+	switch v := v.(type) {
+	case value.String:
+		return len(v)
+	case value.Binary:
+		return len(v)
+	case value.Sensitive:
+		return textSize(v.Unwrap())
+	case value.Deferred:
+		return textSize(v.Arguments)
+	case value.Array:
+		for _, element := range v {
+			size += textSize(element)
+		}
+	case *value.Hash:
+		for i := range v.Len() {
+			key, element := v.At(i)
+			size += textSize(key) + textSize(element)
+		}
+	}
+	return size + 1
+}
+
+// compileWithin gives up on a compile that takes too long, even one that is stuck in the system.
+func compileWithin(ctx context.Context, limit time.Duration, code *lang.Environment, node lang.Node) (*catalog.Catalog, error) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	type outcome struct {
+		catalog *catalog.Catalog
+		err     error
+	}
+	done := make(chan outcome, 1)
+	go func() {
+		c, err := code.Compile(ctx, node)
+		done <- outcome{c, err}
+	}()
+	var o outcome
+	select {
+	case o = <-done:
+	case <-ctx.Done():
+		select {
+		case o = <-done:
+		case <-time.After(stopGrace):
+		}
+	}
+	// Code may have swallowed the error of a call that was cut short, so a late catalog is none.
+	if ctx.Err() != nil {
+		return nil, errors.Join(fmt.Errorf("%w: the limit is %s", errRunaway, limit), o.err)
+	}
+	return o.catalog, o.err
+}
+
+// store puts the catalog in the inventory, unless it is a noop run's trial of another environment.
+func (c *compilation) store(ctx context.Context, noop bool) error {
+	if noop {
+		known, err := c.inventory.Node(ctx, c.node)
+		if err != nil && !errors.Is(err, inventory.ErrNotFound) {
+			return err
+		}
+		if !known.Compiled.IsZero() && known.Environment != c.environment {
+			return nil
+		}
+	}
+	return c.inventory.PutCatalog(ctx, c.catalog, c.isSecret)
+}
+
+func (c *compilation) log(m lang.Message) {
+	// The text may come from a fact, so it goes in a field, which is quoted.
+	if entry := c.cfg.Log.WithLevel(logLevel(m.Level)); entry.Enabled() {
+		entry.Str("node", c.node).Str("text", m.String()).Msg("while compiling")
+	}
+}
+
+func logLevel(puppetLevel string) zerolog.Level {
+	switch puppetLevel {
+	case "debug", "info", "ruby":
+		return zerolog.DebugLevel
+	case "notice":
+		return zerolog.InfoLevel
+	case "warning":
+		return zerolog.WarnLevel
+	default:
+		return zerolog.ErrorLevel
+	}
+}

@@ -1,0 +1,66 @@
+package compiler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/blob"
+	"github.com/bunraku-project/bunraku/internal/memo"
+	"github.com/bunraku-project/bunraku/services/compiler/internal/codewatch"
+)
+
+// digests remembers the digests of module files, so that a deploy costs only the files that it changed.
+type digests struct {
+	known   *memo.Map[moduleFile, stampedDigest]
+	hashing memo.Locks[moduleFile]
+}
+
+type stampedDigest struct {
+	stamp codewatch.Stamp
+	ref   blob.Ref
+}
+
+func newDigests() *digests {
+	return &digests{known: memo.NewMap[moduleFile, stampedDigest](maxSources)}
+}
+
+func (d *digests) of(ctx context.Context, root *os.Root, name string) (blob.Ref, error) {
+	key := moduleFile{root.Name(), name}
+	unlock, err := d.hashing.Lock(ctx, key)
+	if err != nil {
+		return blob.Ref{}, err
+	}
+	defer unlock()
+	file, err := root.Open(name)
+	if err != nil {
+		return blob.Ref{}, err
+	}
+	defer func() { _ = file.Close() }()
+	info, err := file.Stat()
+	if err != nil {
+		return blob.Ref{}, err
+	}
+	if info.Size() > bus.MaxContent {
+		return blob.Ref{}, fmt.Errorf("it is over the limit of %d GiB", bus.MaxContent>>30)
+	}
+	stamp := codewatch.StampOf(info)
+	if known, ok := d.known.Get(key); ok && known.stamp == stamp {
+		return known.ref, nil
+	}
+	// From now on, any write to a settled file changes its stamp.
+	settled := stamp.Unsettled(0) == 0
+	ref, err := blob.Split(file, func(int, []byte) error { return ctx.Err() })
+	if err == nil && ref.Size != info.Size() {
+		err = errors.New("it changed while it was read")
+	}
+	if err != nil {
+		return blob.Ref{}, err
+	}
+	if settled {
+		d.known.Put(key, stampedDigest{stamp, ref})
+	}
+	return ref, nil
+}

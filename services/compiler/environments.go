@@ -1,0 +1,210 @@
+package compiler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/memo"
+)
+
+const maxEnvironmentName = 255
+
+// environments keeps the current deployment of the environments that were used last.
+type environments struct {
+	cfg     *Config
+	opening memo.Locks[string]
+
+	mu      sync.Mutex
+	current map[string]*deployment
+	stopped bool
+}
+
+// checkEnvironmentName admits what Puppet does, none of which means anything in a path.
+func checkEnvironmentName(name string) error {
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+	if name == "" || len(name) > maxEnvironmentName || strings.Trim(name, allowed) != "" {
+		return fmt.Errorf("%.80q cannot name an environment: use letters, digits and underscores", name)
+	}
+	return nil
+}
+
+// locate returns an environment's folder, which is empty for code that stands alone.
+func (e *environments) locate(name string) (string, error) {
+	if only := e.cfg.Environment; len(e.cfg.EnvironmentPath) == 0 {
+		if name != only.Name {
+			return "", fmt.Errorf("there is no environment %.80q: only '%s' is served", name, only.Name)
+		}
+		if only.Dir == "" {
+			return "", nil
+		}
+		return filepath.Abs(only.Dir)
+	}
+	if err := checkEnvironmentName(name); err != nil {
+		return "", err
+	}
+	for _, folder := range e.cfg.EnvironmentPath {
+		dir := filepath.Join(folder, name)
+		info, err := os.Stat(dir)
+		if err == nil && info.IsDir() {
+			return filepath.Abs(dir)
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+			return "", fmt.Errorf("the environment '%s' cannot be read: %w", name, err)
+		}
+	}
+	return "", fmt.Errorf("there is no environment '%s' in %s", name, strings.Join(e.cfg.EnvironmentPath, string(filepath.ListSeparator)))
+}
+
+// use calls work with an environment as it is now, and again for as long as the
+// environment changes under it. What the last call made is of one state of the files.
+func (e *environments) use(ctx context.Context, name string, work func(*deployment) error) error {
+	patience, cancel := context.WithTimeout(ctx, maxDeployWait)
+	defer cancel()
+	for range maxAttempts {
+		d, err := e.acquire(patience, name)
+		if err != nil {
+			return err
+		}
+		changed := false
+		func() {
+			defer e.release(d)
+			err = work(d)
+			// An error too may come of a half-deployed tree.
+			if changed = d.snapshot.Changed(); changed || errors.Is(err, errRunaway) {
+				e.retire(d)
+			}
+		}()
+		if !changed || ctx.Err() != nil {
+			return errors.Join(err, ctx.Err())
+		}
+	}
+	return fmt.Errorf("the environment '%s' changed during each of %d attempts to use it; does its code write into it?", name, maxAttempts)
+}
+
+func (e *environments) acquire(ctx context.Context, name string) (*deployment, error) {
+	dir, err := e.locate(name)
+	if err != nil {
+		return nil, err
+	}
+	if d := e.reuse(name, dir); d != nil {
+		return d, nil
+	}
+	unlock, err := e.opening.Lock(ctx, name)
+	if err != nil {
+		return nil, fmt.Errorf("the environment '%s' is still being deployed", name)
+	}
+	defer unlock()
+	if d := e.reuse(name, dir); d != nil {
+		return d, nil
+	}
+	d, err := openDeployment(ctx, e.cfg, name, dir)
+	if err != nil {
+		return nil, err
+	}
+	e.keep(d)
+	return d, nil
+}
+
+// reuse returns the deployment that is kept, if it is still what is on disk.
+func (e *environments) reuse(name, dir string) *deployment {
+	e.mu.Lock()
+	d := e.current[name]
+	if d != nil {
+		d.users, d.used = d.users+1, time.Now()
+	}
+	e.mu.Unlock()
+	if d != nil && (d.dir != dir || d.isWorn() || d.snapshot.Changed()) {
+		e.retire(d)
+		e.release(d)
+		return nil
+	}
+	return d
+}
+
+// keep makes a deployment current, in place of the one that has gone unused longest if need be.
+func (e *environments) keep(d *deployment) {
+	e.mu.Lock()
+	d.users, d.used = 1, time.Now()
+	var oldest *deployment
+	if !e.stopped {
+		for _, other := range e.current {
+			if len(e.current) >= e.cfg.MaxEnvironments && (oldest == nil || other.used.Before(oldest.used)) {
+				oldest = other
+			}
+		}
+		e.current[d.name] = d
+		d.users++
+	}
+	if oldest != nil {
+		delete(e.current, oldest.name)
+	}
+	e.mu.Unlock()
+	if oldest != nil {
+		e.release(oldest)
+	}
+}
+
+// retire gives a deployment to no more compiles.
+func (e *environments) retire(d *deployment) {
+	e.mu.Lock()
+	isCurrent := e.current[d.name] == d
+	if isCurrent {
+		delete(e.current, d.name)
+	}
+	e.mu.Unlock()
+	if isCurrent {
+		e.release(d)
+	}
+}
+
+// release closes a deployment after its last use. Being current counts as a use.
+func (e *environments) release(d *deployment) {
+	e.mu.Lock()
+	d.users--
+	unused := d.users == 0
+	e.mu.Unlock()
+	if unused {
+		d.close()
+	}
+}
+
+func (e *environments) retireIf(should func(*deployment) bool) {
+	var chosen []*deployment
+	e.mu.Lock()
+	for _, d := range e.current {
+		if should(d) {
+			chosen = append(chosen, d)
+		}
+	}
+	e.mu.Unlock()
+	for _, d := range chosen {
+		e.retire(d)
+	}
+}
+
+// sweep frees environments that nobody asks for any more, until ctx ends.
+func (e *environments) sweep(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Minute):
+			e.retireIf((*deployment).isWorn)
+		}
+	}
+}
+
+func (e *environments) stop() {
+	e.mu.Lock()
+	e.stopped = true
+	e.mu.Unlock()
+	e.retireIf(func(*deployment) bool { return true })
+}

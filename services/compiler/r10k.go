@@ -1,0 +1,49 @@
+package compiler
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// r10kRecord is the last thing that r10k writes when it deploys an environment. Nothing marks the start.
+const r10kRecord = ".r10k-deploy.json"
+
+// r10kState is what an environment's folder shows of r10k's work on it.
+type r10kState struct {
+	// manages is set if there is a record, or if the folder looks like a first deploy under way.
+	manages bool
+	// finished is when the record was written.
+	finished time.Time
+	// unfinished is set if another commit is checked out than the one on record.
+	unfinished bool
+	failed     bool
+}
+
+func readR10K(dir string) (state r10kState) {
+	// r10k checks out a commit and not a branch, before it turns to the modules.
+	head, _ := os.ReadFile(filepath.Join(dir, ".git", "HEAD"))
+	commit := strings.TrimSpace(string(head))
+	path := filepath.Join(dir, r10kRecord)
+	info, err := os.Stat(path)
+	if err != nil {
+		_, err := os.Stat(filepath.Join(dir, "Puppetfile"))
+		return r10kState{manages: err == nil && isCommit(commit)}
+	}
+	state = r10kState{manages: true, finished: info.ModTime()}
+	var record struct {
+		Signature string `json:"signature"`
+		Success   *bool  `json:"deploy_success"`
+	}
+	if text, err := os.ReadFile(path); err == nil && json.Unmarshal(text, &record) == nil {
+		state.unfinished = isCommit(commit) && isCommit(record.Signature) && commit != record.Signature
+		state.failed = record.Success != nil && !*record.Success
+	}
+	return state
+}
+
+func isCommit(text string) bool {
+	return (len(text) == 40 || len(text) == 64) && strings.Trim(text, "0123456789abcdef") == ""
+}

@@ -1,0 +1,86 @@
+package compiler
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/pkg/facts"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// gatherServerFacts returns $server_facts, less the environment.
+func gatherServerFacts(ctx context.Context) (*value.Hash, error) {
+	own, err := facts.Gather(ctx, facts.Options{})
+	if err != nil {
+		return nil, fmt.Errorf("gathering the server's facts: %w", err)
+	}
+	server := value.NewHash(4)
+	for _, names := range [][2]string{{"serverversion", "puppetversion"}, {"servername", "fqdn"}, {"serverip", "ipaddress"}, {"serverip6", "ipaddress6"}} {
+		if fact, known := own.Lookup(names[1]); known {
+			server.Put(names[0], fact)
+		}
+	}
+	return server, nil
+}
+
+// extensions asks the certificate authority for $trusted['extensions'].
+func (s *Service) extensions(ctx context.Context, node string) (*value.Hash, error) {
+	extensions := value.NewHash(0)
+	if s.cfg.NoCertificates {
+		return extensions, nil
+	}
+	certified, err := bus.DescribeCertificate.Call(ctx, s.bus.Caller(), bus.NodeName{Node: node})
+	if err != nil {
+		return nil, fmt.Errorf("asking the certificate authority about %s: %w", node, err)
+	}
+	for _, extension := range certified.Extensions {
+		extensions.Put(extension.Name, value.String(extension.Value))
+	}
+	return extensions, nil
+}
+
+// external returns $trusted['external']: what the program prints, or what each program of the folder does.
+func (s *Service) external(ctx context.Context, node string) (value.Value, error) {
+	path, byProgram := s.cfg.TrustedExternal, value.NewHash(0)
+	if path == "" {
+		return byProgram, nil
+	}
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return s.askForJSON(ctx, path, node)
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		program := filepath.Join(path, entry.Name())
+		if info, err := os.Stat(program); err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
+			continue
+		}
+		name := strings.TrimSuffix(entry.Name(), filepath.Ext(program))
+		if _, taken := byProgram.Lookup(name); taken {
+			return nil, fmt.Errorf("two trusted external commands in %s are named %s", path, name)
+		}
+		data, err := s.askForJSON(ctx, program, node)
+		if err != nil {
+			return nil, err
+		}
+		byProgram.Put(name, data)
+	}
+	return byProgram, nil
+}
+
+func (s *Service) askForJSON(ctx context.Context, program, node string) (data value.Value, err error) {
+	output, err := s.ask(ctx, []string{program}, node)
+	if err == nil {
+		data, err = value.ParseJSON(output)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the trusted external command %s failed for %s: %w", filepath.Base(program), node, err)
+	}
+	return data, nil
+}
