@@ -15,13 +15,6 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus/bustest"
 )
 
-func start(t *testing.T, b *bustest.Bus) *Service {
-	s, err := Start(b.Ctx, Config{Conn: b.Connect("bucket"), Log: b.Log})
-	bustest.Check(t, err)
-	t.Cleanup(s.Stop)
-	return s
-}
-
 func noise(size int) []byte {
 	content := make([]byte, size)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
@@ -30,7 +23,7 @@ func noise(size int) []byte {
 
 func TestBackupsAreKeptOnceAndAnnounced(t *testing.T) {
 	b := bustest.Start(t)
-	s, node, sub := start(t, b), b.Node("web"), b.Subscribe()
+	s, node, sub := startWith(t, b, Config{}), b.Node("web"), b.Subscribe()
 	for _, content := range [][]byte{{}, noise(blob.ChunkSize), noise(2<<20 + 1)} {
 		upload, err := bus.StoreBackup.Upload(b.Ctx, node, bytes.NewReader(content))
 		bustest.Check(t, err)
@@ -55,7 +48,7 @@ func TestBackupsAreKeptOnceAndAnnounced(t *testing.T) {
 
 func TestContentUnderAFalseDigestIsRefused(t *testing.T) {
 	b := bustest.Start(t)
-	s, node := start(t, b), b.Node("web")
+	s, node := startWith(t, b, Config{}), b.Node("web")
 	upload, err := bus.StoreBackup.Upload(b.Ctx, node, bytes.NewReader([]byte("one")))
 	bustest.Check(t, err)
 	upload.SHA256 = blob.Digest([]byte("two"))
@@ -67,8 +60,8 @@ func TestContentUnderAFalseDigestIsRefused(t *testing.T) {
 
 func TestReadingTakesATicketOfOnesOwn(t *testing.T) {
 	b := bustest.Start(t)
-	start(t, b)
-	start(t, b) // either instance honours the other's tickets
+	startWith(t, b, Config{})
+	startWith(t, b, Config{}) // either instance honours the other's tickets
 	compiler, content := b.Service("compiler").Caller(), noise(3<<20)
 	request := bus.GrantRequest{Node: "web", Digests: []string{blob.Digest(content)}}
 	grant, err := bus.GrantContent.Call(b.Ctx, compiler, request)

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/uuid"
-
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/bus/bustest"
@@ -26,7 +24,7 @@ func serve(t *testing.T, b *bustest.Bus, files map[string]string) (string, func(
 	t.Cleanup(s.Stop)
 	node := b.Node("web")
 	return dir, func(facts string) (bus.CatalogReply, error) {
-		return bus.CompileCatalog.Call(b.Ctx, node, bus.CatalogRequest{Run: bus.Run{RunID: uuid.NewString()}, Facts: []byte(facts)})
+		return bus.CompileCatalog.Call(b.Ctx, node, request("", facts))
 	}
 }
 

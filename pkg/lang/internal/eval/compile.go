@@ -3,7 +3,6 @@ package eval
 import (
 	"context"
 	"errors"
-	"fmt"
 	"reflect"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
@@ -199,5 +198,6 @@ func classifierError(err error) error {
 	if located, ok := errors.AsType[*diag.Error](err); ok && located.File != "" {
 		return err
 	}
-	return fmt.Errorf("from the node classifier: %w", err)
+	// Not wrapped, since only the message of a located error is shown.
+	return errors.New("from the node classifier: " + err.Error())
 }

@@ -1,0 +1,82 @@
+//go:build linux
+
+package compiler
+
+import (
+	"crypto/rand"
+	"fmt"
+	"io"
+	"os"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/bustest"
+)
+
+// reportMemory gives the peak of the whole process: bus, compiler, bucket and node. Run one benchmark at a time.
+func reportMemory(b *testing.B) {
+	var usage syscall.Rusage
+	bustest.Check(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	b.ReportMetric(float64(usage.Maxrss>>10), "peak-MiB")
+}
+
+func BenchmarkFileOf2GiB(b *testing.B) {
+	s := startSite(b, map[string]string{"envs/production/manifests/site.pp": `file { '/a': source => 'puppet:///modules/m/a' }`, "base/m/files/a": ""}, nil)
+	for b.Loop() {
+		b.StopTimer()
+		file, err := os.Create(s.path("base/m/files/a"))
+		bustest.Check(b, err)
+		_, err = io.CopyN(file, rand.Reader, 2<<30)
+		bustest.Check(b, err)
+		bustest.Check(b, file.Close())
+		b.StartTimer()
+		began := time.Now()
+		s.compile("")
+		b.ReportMetric(time.Since(began).Seconds(), "first-s")
+		began = time.Now()
+		source := s.compile("").Sources["modules/m/a"]
+		b.ReportMetric(time.Since(began).Seconds(), "next-s")
+		began = time.Now()
+		if n, err := io.Copy(io.Discard, s.open(source)); err != nil || n != 2<<30 {
+			b.Fatalf("read %d bytes, %v", n, err)
+		}
+		b.ReportMetric(time.Since(began).Seconds(), "read-s")
+	}
+	reportMemory(b)
+}
+
+func BenchmarkCatalogOf50MB(b *testing.B) {
+	s := startSite(b, map[string]string{"envs/production/manifests/site.pp": `
+		Integer[1, 10000].each |$n| { file { "/srv/${n}": content => Integer[1, 80].map |$i| { sha256("${n} ${i}") }.join("\n") } }`}, nil)
+	for b.Loop() {
+		if reply := s.compile(""); len(reply.Catalog) < 50e6 {
+			b.Fatalf("%d bytes, %+v", len(reply.Catalog), reply.Error)
+		}
+	}
+	reportMemory(b)
+}
+
+// BenchmarkWarm shows what the service adds to a trivial compile, with 20,000 files on the module path.
+func BenchmarkWarm(b *testing.B) {
+	files := map[string]string{"envs/production/manifests/site.pp": `file { '/a': source => 'puppet:///modules/m0', recurse => true }`}
+	for i := range 20_000 {
+		files[fmt.Sprintf("base/m%d/%s/%d", i/100, []string{"manifests", "files", "templates", "spec"}[i%4], i)] = fmt.Sprint(i)
+	}
+	s := startSite(b, files, nil)
+	s.compile("")
+	var nodes atomic.Int32
+	b.SetParallelism(4)
+	b.ResetTimer()
+	b.RunParallel(func(pb *testing.PB) {
+		node := s.Node(fmt.Sprint("web", nodes.Add(1)))
+		for pb.Next() {
+			if reply, err := bus.CompileCatalog.Call(s.Ctx, node, request("", fmt.Sprintf(`{"time":%d}`, time.Now().UnixNano()))); err != nil || reply.Error != nil {
+				b.Error(err, reply.Error)
+			}
+		}
+	})
+	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "catalogs/s")
+}
