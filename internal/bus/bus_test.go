@@ -24,7 +24,7 @@ import (
 func echo(t *testing.T, b *bustest.Bus, before func(bus.CatalogRequest) error) *bus.Service {
 	s := b.Service("echo")
 	bus.CompileCatalog.Handle(s, 4, func(_ context.Context, node string, request bus.CatalogRequest) (bus.CatalogReply, error) {
-		return bus.CatalogReply{Environment: node, Catalog: request.Facts}, before(request)
+		return bus.CatalogReply{Environment: node, Catalog: bus.Compressed(request.Facts)}, before(request)
 	})
 	bustest.Check(t, s.Ready())
 	return s

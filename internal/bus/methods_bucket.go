@@ -54,7 +54,7 @@ type ContentLimits struct {
 // Check refuses a size for which the bucket has no place.
 func (l ContentLimits) Check(size int64) error {
 	if size > l.MaxReplicated && !l.HasFolder {
-		return Refuse("it has %d bytes, and content over %d bytes needs a folder that the bucket's instances share (--bucket-dir)", size, l.MaxReplicated)
+		return Refuse("it has %d bytes, and content over %d bytes needs a folder that the bucket's instances share (--content-dir)", size, l.MaxReplicated)
 	}
 	return nil
 }

@@ -1,9 +1,12 @@
 package bus
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"io/fs"
 	"time"
+
+	"github.com/klauspost/compress/s2"
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus/blob"
@@ -42,12 +45,34 @@ type CatalogReply struct {
 	// synced others, it syncs and asks again. With an Error it may be empty.
 	Plugins string `json:"plugins,omitempty"`
 	// Catalog is in Puppet's JSON.
-	Catalog json.RawMessage `json:"catalog,omitempty"`
+	Catalog Compressed `json:"catalog,omitempty"`
 	// Sources holds what each puppet:/// address in the catalog stood for at
 	// compile time, by paths such as "modules/ntp/ntp.conf". One that is absent
 	// names nothing.
 	Sources map[string]Source `json:"sources,omitempty"`
 	Error   *events.Problem   `json:"error,omitempty"`
+}
+
+// Compressed is text that travels compressed with S2. That keeps most catalogs, and so
+// their secrets, out of the staging bucket, and spares each layer of JSON a scan of them.
+type Compressed []byte
+
+// MarshalText implements [encoding.TextMarshaler].
+func (c Compressed) MarshalText() ([]byte, error) {
+	return base64.StdEncoding.AppendEncode(nil, s2.Encode(nil, c)), nil
+}
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (c *Compressed) UnmarshalText(text []byte) error {
+	packed, err := base64.StdEncoding.AppendDecode(nil, text)
+	if err != nil {
+		return err
+	}
+	if size, _ := s2.DecodedLen(packed); size > MaxTransfer {
+		return errTooLarge()
+	}
+	*c, err = s2.Decode(nil, packed)
+	return err
 }
 
 // PluginsReply is the reply of [ListPlugins].

@@ -61,6 +61,7 @@ func (n *node) forward(ctx context.Context, backup keptBackup) error {
 	if err != nil {
 		return err
 	}
+	defer bus.StoreBackup.Drop(n.caller, upload)
 	upload.SHA256 = backup.SHA256 // so that a copy that has been damaged here is refused
 	_, err = bus.StoreBackup.Call(ctx, n.caller, bus.BackupRequest{Run: backup.Run, Path: backup.Path, Upload: upload})
 	return err

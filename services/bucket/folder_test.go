@@ -89,7 +89,7 @@ func TestBackupsHaveLimits(t *testing.T) {
 	b := bustest.Start(t)
 	startWith(t, b, Config{MaxReplicated: 10, BackupQuota: 2 * leastCharge})
 	web, repeated := b.Node("web"), uuid.NewString()
-	if err := backUp(t, b, web, repeated, noise(11)); !bus.IsRefusal(err) || !strings.Contains(err.Error(), "--bucket-dir") {
+	if err := backUp(t, b, web, repeated, noise(11)); !bus.IsRefusal(err) || !strings.Contains(err.Error(), "--content-dir") {
 		t.Errorf("with no folder: %v", err)
 	}
 	for _, run := range []string{repeated, repeated, uuid.NewString(), repeated} {

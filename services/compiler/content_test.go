@@ -58,7 +58,7 @@ func TestNodesThatStartTogetherUploadEachFileOnce(t *testing.T) {
 func TestLargeContentNeedsTheFolder(t *testing.T) {
 	s := startSite(t, largeAndSmall(), func(_ string, _ *Config, b *bucket.Config) { b.MaxReplicated, b.Dir = 1000, "" })
 	sources := s.compile("").Sources
-	if large := sources["modules/m/large"]; !strings.Contains(large.Error, "--bucket-dir") || large.Ticket != "" || sources["modules/m/small"].Ticket == "" {
+	if large := sources["modules/m/large"]; !strings.Contains(large.Error, "--content-dir") || large.Ticket != "" || sources["modules/m/small"].Ticket == "" {
 		t.Errorf("got %+v", sources)
 	}
 }
