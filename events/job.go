@@ -7,15 +7,16 @@ import "time"
 // what the sender meant to prevent.
 //
 // Nodes, Facts, Classes and Environment are the target. At least one must be given,
-// and a node must fit all that are. The nodes are fixed when the request is accepted.
+// and a node must fit all that are. One that is empty but not nil is refused. The nodes
+// are fixed when the request is accepted.
 type RunRequest struct {
 	// Nodes are names, or patterns with *, ? and [...]. A node must fit any one.
-	Nodes []string `json:"nodes,omitempty"`
+	Nodes []string `json:"nodes,omitzero"`
 	// Facts holds the value that each fact, such as "os.family", must have had at the
 	// node's last run. A value may be a pattern.
-	Facts map[string]string `json:"facts,omitempty"`
+	Facts map[string]string `json:"facts,omitzero"`
 	// Classes must all be in the node's last catalog.
-	Classes []string `json:"classes,omitempty"`
+	Classes []string `json:"classes,omitzero"`
 	// Environment is where the node's last catalog must have come from.
 	Environment string `json:"environment,omitempty"`
 

@@ -20,8 +20,13 @@ const (
 
 	// TypeJobAccepted answers and records a run request that is now stored: [JobAccepted].
 	TypeJobAccepted Type = "bunraku.job.accepted.v1"
-	// TypeJobRefused answers a run request that will not be run: [JobRefused].
+	// TypeJobRefused answers a request that will not be carried out, and records one that
+	// came on [SubjectRequestRun]: [JobRefused].
 	TypeJobRefused Type = "bunraku.job.refused.v1"
+	// TypeJobShow asks how a job stands: [JobRef].
+	TypeJobShow Type = "bunraku.job.show.v1"
+	// TypeJobCancel asks that no more of a job's nodes start: [JobRef].
+	TypeJobCancel Type = "bunraku.job.cancel.v1"
 	// TypeJobShown answers a request to show or cancel a job: [Job].
 	TypeJobShown Type = "bunraku.job.shown.v1"
 	// TypeJobFinished says that nothing more will come of a job: [Job].
@@ -87,12 +92,14 @@ func (t Type) kind() kind {
 		return kind{fromAgent: true, recorded: true, decode: payload[RunFinished]}
 	case TypeJobAccepted:
 		return kind{recorded: true, decode: payload[JobAccepted]}
+	case TypeJobShow, TypeJobCancel:
+		return kind{decode: payload[JobRef]}
 	case TypeJobShown:
 		return kind{decode: payload[Job]}
 	case TypeJobFinished:
 		return kind{recorded: true, decode: payload[Job]}
 	case TypeJobRefused:
-		return kind{decode: payload[JobRefused]}
+		return kind{recorded: true, decode: payload[JobRefused]}
 	case TypeCatalogCompiled:
 		return kind{recorded: true, decode: payload[CatalogCompiled]}
 	case TypeCatalogFailed:

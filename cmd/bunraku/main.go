@@ -73,7 +73,10 @@ func newRootCommand() *cobra.Command {
 		newDevCommand(),
 		newFactsCommand(),
 		newLookupCommand(),
+		newNodesCommand(),
 		newResourceCommand(),
+		newRunCommand(),
+		newServerCommand(),
 		newValidateCommand(),
 		newWatchCommand(),
 	)

@@ -98,7 +98,10 @@ func operatorGrant(account, name string, roles ...Role) (Grant, error) {
 	for _, role := range roles {
 		switch role {
 		case RoleWatch:
-			g.Publish = append(g.Publish, events.ShowJobSubject(name), events.JetStreamPrefix(name)+".>", "$JS.ACK.>")
+			g.Publish = append(g.Publish, events.ShowJobSubject(name), events.JetStreamPrefix(name)+".>")
+			for _, stream := range []string{events.StreamRecord, events.StreamProgress} {
+				g.Publish = append(g.Publish, "$JS.API.CONSUMER.MSG.NEXT."+stream+".*", "$JS.ACK."+stream+".>")
+			}
 		case RoleRun:
 			g.Publish = append(g.Publish, events.SubjectRequestRun, events.RequestRunSubject(name), events.CancelJobSubject(name))
 		}

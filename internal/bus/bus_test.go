@@ -159,11 +159,11 @@ func TestNewerFormatsAreRefused(t *testing.T) {
 		t.Errorf("a newer bucket: %v", err)
 	}
 
-	kv, err := bus.Jobs.Open(b.Ctx, js)
+	kv, err := bus.RecentRuns.Open(b.Ctx, js)
 	bustest.Check(t, err)
 	_, err = kv.PutString(b.Ctx, "key", `{"version":2,"value":[]}`)
 	bustest.Check(t, err)
-	table, err := bus.OpenTable[string](b.Ctx, js, bus.Jobs)
+	table, err := bus.OpenTable[string](b.Ctx, js, bus.RecentRuns)
 	bustest.Check(t, err)
 	if _, _, err := table.Get(b.Ctx, "key"); err == nil || !strings.Contains(err.Error(), "is in format 2") {
 		t.Errorf("a newer value: %v", err)

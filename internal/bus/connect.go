@@ -30,6 +30,7 @@ func Connect(url, name string, log zerolog.Logger, options ...nats.Option) (*nat
 		// A name with dots would make one node's inbox part of another's.
 		nats.CustomInboxPrefix("_INBOX." + Token(name)),
 		nats.Timeout(30 * time.Second),
+		nats.PingInterval(20 * time.Second), // so that a server that has gone silent is left within a minute
 		nats.MaxReconnects(-1),
 		nats.IgnoreAuthErrorAbort(),
 		nats.CustomReconnectDelay(Backoff),

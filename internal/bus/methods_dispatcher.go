@@ -50,9 +50,8 @@ type NextRunReply struct {
 type PendingRun struct {
 	JobID string `json:"job_id"`
 	// Noop beats noop => false.
-	Noop    bool      `json:"noop,omitempty"`
-	Tags    []string  `json:"tags,omitempty"`
-	Expires time.Time `json:"expires"`
+	Noop bool     `json:"noop,omitempty"`
+	Tags []string `json:"tags,omitempty"`
 }
 
 // Presence is what an agent says of itself.

@@ -3,6 +3,9 @@ package bus
 import (
 	"context"
 	"errors"
+	"io"
+	"net"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -28,6 +31,19 @@ func persist(ctx context.Context, request func(context.Context) error) error {
 			return err
 		}
 	}
+}
+
+// IsUnavailable reports whether an error says only that the bus, or its stores, cannot be reached just now.
+func IsUnavailable(err error) bool {
+	const noPeers = 10005
+	if api, ok := errors.AsType[*jetstream.APIError](err); ok && api.ErrorCode == noPeers {
+		return true
+	}
+	_, network := errors.AsType[*net.OpError](err)
+	// A server refuses everyone until the ca has connected to it.
+	return network || leaderless(err) || slices.ContainsFunc([]error{
+		nats.ErrNoServers, nats.ErrAuthorization, nats.ErrTimeout, nats.ErrDisconnected, io.EOF,
+	}, func(target error) bool { return errors.Is(err, target) })
 }
 
 func leaderless(err error) bool {

@@ -35,11 +35,9 @@ type Bucket struct {
 
 // The buckets.
 var (
-	PendingRuns = Bucket{"BUNRAKU_PENDING", "dispatcher: the runs that each node has yet to report", 0}
-	Jobs        = Bucket{"BUNRAKU_JOBS", "dispatcher: accepted run requests", Retention}
-	Content     = Bucket{"BUNRAKU_CONTENT", "bucket: backups and module files, by digest", 0}
-	Backups     = Bucket{"BUNRAKU_BACKUPS", "bucket: the index of backups", 0}
-	TicketKeys  = Bucket{"BUNRAKU_TICKET_KEYS", "bucket: the key that signs tickets for content", 0}
+	Content    = Bucket{"BUNRAKU_CONTENT", "bucket: backups and module files, by digest", 0}
+	Backups    = Bucket{"BUNRAKU_BACKUPS", "bucket: the index of backups", 0}
+	TicketKeys = Bucket{"BUNRAKU_TICKET_KEYS", "bucket: the key that signs tickets for content", 0}
 	// A large report is written before its event, and must outlive it.
 	Reports    = Bucket{blob.ReportsBucket, "reporter: reports too large for one message", Retention + 24*time.Hour}
 	RecentRuns = Bucket{"BUNRAKU_REPORTED", "reporter: the runs whose report is stored", 24 * time.Hour}
@@ -96,12 +94,13 @@ func OpenProgress(ctx context.Context, js jetstream.JetStream) error {
 
 func openRecord(ctx context.Context, js jetstream.JetStream) error {
 	return OpenStream(ctx, js, jetstream.StreamConfig{
-		Name:        events.StreamRecord,
-		Description: "the record: runs, changes, failures, reports and alerts",
-		Subjects:    []string{events.SubjectAllRecords},
-		Storage:     jetstream.FileStorage,
-		Compression: jetstream.S2Compression,
-		MaxAge:      Retention,
+		Name:         events.StreamRecord,
+		Description:  "the record: runs, changes, failures, reports and alerts",
+		Subjects:     []string{events.SubjectAllRecords},
+		Storage:      jetstream.FileStorage,
+		Compression:  jetstream.S2Compression,
+		MaxAge:       Retention,
+		MaxConsumers: 10_000,
 	})
 }
 

@@ -23,6 +23,16 @@ func describe(payload any) (entry, bool) {
 	switch p := payload.(type) {
 	case events.RunRequest:
 		return entry{style: Faint, label: "requested", headline: either(p.Noop, "a noop run", "a run")}, true
+	case events.JobAccepted:
+		e := entry{style: Bold, label: "job", headline: fmt.Sprintf("%s on %s, by %s", p.JobID, count(len(p.Nodes), "node"), p.RequestedBy)}
+		if len(p.Canaries) > 0 {
+			e.details = []string{"first: " + strings.Join(p.Canaries, ", ")}
+		}
+		return e, true
+	case events.JobRefused:
+		return entry{style: Yellow, label: "refused", headline: "a run request: " + p.Reason}, true
+	case events.Job:
+		return entry{style: Bold, label: "job", headline: p.JobID + " " + string(p.State), details: []string{p.Reason}}, true
 	case events.RunStarted:
 		plan := count(p.Total, "resource") + " from " + p.Environment + either(p.Noop, " (noop)", "")
 		return entry{style: Bold, label: "started", headline: plan}, true

@@ -1,22 +1,23 @@
-// Package dispatcher is the service that turns run requests into runs.
+// Package dispatcher is the service that turns run requests into runs, and that
+// knows which agents are there to do them.
 //
-// It stores each request as a pending run for each of its nodes, and wakes their
-// agents, which then ask what to do. A pending run stays until the node reports
-// it or it expires, so it outlives an offline node and a restart of the bus.
+// A request becomes a job, whose nodes are fixed, and a rollout: one small record of
+// where each of those nodes stands. An agent that is woken asks for work, and is given
+// it only by a compare-and-swap on that record. So any number of instances keep to a
+// job's limits with no leader, and a job outlives an offline node and any restart.
 package dispatcher
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/inventory"
 )
 
 // DefaultExpiry is the default of [Config.Expiry].
@@ -27,18 +28,20 @@ type Config struct {
 	// Conn is the service's own connection. It remains the caller's to close.
 	Conn *nats.Conn
 	Log  zerolog.Logger
-	// Expiry is how long a request waits for a node. Zero means [DefaultExpiry].
+	// Expiry is how long a request that sets no limit waits for a node. Zero means [DefaultExpiry].
 	Expiry time.Duration
 }
 
 // Service is a running instance.
 type Service struct {
-	bus     *bus.Service
-	conn    *nats.Conn
-	expiry  time.Duration
-	jobs    bus.Table[job]
-	pending queues
-	record  jetstream.Stream
+	bus       *bus.Service
+	conn      *nats.Conn
+	expiry    time.Duration
+	started   time.Time
+	jobs      *jobs
+	presence  bus.Table[presence]
+	sightings bus.Table[[]sighting]
+	inventory *inventory.Inventory
 }
 
 // Start returns once the service is answering. The context covers only the start.
@@ -47,61 +50,43 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{bus: base, conn: cfg.Conn, expiry: cmp.Or(cfg.Expiry, DefaultExpiry)}
-	if s.jobs, err = bus.OpenTable[job](ctx, base.JetStream, bus.Jobs); err != nil {
+	s := &Service{bus: base, conn: cfg.Conn, expiry: cmp.Or(cfg.Expiry, DefaultExpiry), started: time.Now()}
+	if err := s.open(ctx); err != nil {
+		base.Stop()
 		return nil, err
 	}
-	if s.pending.table, err = bus.OpenTable[[]bus.PendingRun](ctx, base.JetStream, bus.PendingRuns); err != nil {
-		return nil, err
-	}
-	if s.record, err = base.JetStream.Stream(ctx, events.StreamRecord); err != nil {
-		return nil, err
-	}
-	// One worker, so that requests are queued in the order in which they were sent.
-	base.Subscribe(events.SubjectRequestRun, 1, s.answerRequest)
-	bus.NextRun.Handle(base, bus.DefaultWorkers, s.nextRun)
+	// One worker each, so that jobs are in the order in which they were sent.
+	base.Subscribe(events.SubjectRequestRun, 1, s.answerUnattributed)
+	s.serveOperators(events.RequestRunSubject, 1, s.answerRequest)
+	s.serveOperators(events.ShowJobSubject, bus.DefaultWorkers, s.answerShow)
+	s.serveOperators(events.CancelJobSubject, bus.DefaultWorkers, s.answerCancel)
+	// Many workers, since those that wait on one job share a write.
+	bus.NextRun.Handle(base, 8*bus.DefaultWorkers, s.nextRun)
+	bus.Heartbeat.Handle(base, bus.DefaultWorkers, s.heartbeat)
+	bus.ListNodes.Handle(base, 2, s.listNodes)
+	bus.ForgetPresence.Handle(base, bus.DefaultWorkers, s.forgetPresence)
 	if err := base.Ready(); err != nil {
 		return nil, err
 	}
+	base.Go(s.tend)
+	base.Go(s.readStoredRequests)
 	return s, nil
+}
+
+func (s *Service) open(ctx context.Context) (err error) {
+	js := s.bus.JetStream
+	if s.inventory, err = inventory.Open(ctx, js); err != nil {
+		return err
+	}
+	if s.presence, err = bus.OpenTable[presence](ctx, js, bus.NewBucket("BUNRAKU_PRESENCE", "dispatcher: what each agent last said of itself", 0)); err != nil {
+		return err
+	}
+	if err := s.openStoredRequests(ctx); err != nil {
+		return err
+	}
+	s.jobs, err = openJobs(ctx, s.bus)
+	return err
 }
 
 // Stop finishes the messages in hand and takes no more.
 func (s *Service) Stop() { s.bus.Stop() }
-
-func (s *Service) nextRun(ctx context.Context, node string, request bus.NextRunRequest) (bus.NextRunReply, error) {
-	var reply bus.NextRunReply
-	var finished string
-	if request.Finished != nil {
-		finished = request.Finished.JobID
-	}
-	queue, err := s.pending.remove(ctx, node, finished)
-	if err != nil || len(queue) == 0 {
-		return reply, err
-	}
-	// An agent that stopped just after a report never said that it had finished.
-	reported, err := s.lastReportedJob(ctx, node)
-	if err == nil && reported == queue[0].JobID {
-		queue, err = s.pending.remove(ctx, node, reported)
-	}
-	if err == nil && len(queue) > 0 {
-		reply.Pending = &queue[0]
-	}
-	return reply, err
-}
-
-// lastReportedJob returns the job of a node's latest report, or "" if there is none.
-func (s *Service) lastReportedJob(ctx context.Context, node string) (string, error) {
-	msg, err := s.record.GetLastMsgForSubject(ctx, events.RecordSubject(events.TypeReportStored, node))
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return "", nil
-	}
-	if err != nil {
-		return "", err
-	}
-	report, err := events.Decode(msg.Data)
-	if err != nil {
-		s.bus.Log.Warn().Err(err).Str("subject", msg.Subject).Msg("passed over a malformed report")
-	}
-	return report.JobID, nil
-}

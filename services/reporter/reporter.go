@@ -3,7 +3,8 @@
 // failed or that changed too much.
 //
 // Nodes never write to the record themselves. The reporter checks each event,
-// and states which node it came from whatever the event itself claims.
+// and states which node it came from whatever the event itself claims. Operators
+// read the record through it too.
 package reporter
 
 import (
@@ -12,6 +13,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
@@ -24,8 +26,14 @@ import (
 // DefaultMaxChanges is the default of [Config.MaxChanges].
 const DefaultMaxChanges = 100
 
-// maxInlineReport is the size of the largest report that its event holds whole.
-const maxInlineReport = 256 << 10
+const (
+	// maxInlineReport is the size of the largest report that its event holds whole.
+	maxInlineReport = 256 << 10
+	// recordPerHour is how many bytes one node may add to the record, through one instance.
+	// It may save up twice as many, and each event or report counts as at least leastCharge.
+	recordPerHour = bus.MaxTransfer
+	leastCharge   = 1 << 10
+)
 
 // Config describes an instance of the service.
 type Config struct {
@@ -43,6 +51,7 @@ type Service struct {
 	large      *blob.Store
 	reported   bus.Table[bus.Empty]
 	maxChanges int
+	allowances *bus.Limiter
 }
 
 // Start returns once the service is answering. The context covers only the start.
@@ -62,6 +71,8 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	if s.reported, err = bus.OpenTable[bus.Empty](ctx, base.JetStream, bus.RecentRuns); err != nil {
 		return nil, err
 	}
+	s.allowances = bus.NewLimiter(2*recordPerHour, recordPerHour, time.Hour)
+	base.Subscribe(events.JetStreamPrefix(">"), bus.DefaultWorkers, newStreamGate(base.JetStream).answer)
 	bus.IngestEvents.Handle(base, bus.DefaultWorkers, s.ingestEvents)
 	bus.IngestReport.Handle(base, bus.DefaultWorkers, s.ingestReport)
 	if err := base.Ready(); err != nil {
@@ -75,6 +86,13 @@ func (s *Service) Stop() { s.bus.Stop() }
 
 // ingestEvents records the sound events of a batch, and refuses it if any is not.
 func (s *Service) ingestEvents(ctx context.Context, node string, batch []events.Event) (bus.Empty, error) {
+	size := 0
+	for _, e := range batch {
+		size += max(len(e.ID)+len(e.Subject)+len(e.Data), leastCharge)
+	}
+	if err := s.charge(node, size); err != nil {
+		return bus.Empty{}, err
+	}
 	var refusal error
 	for i, e := range batch {
 		if err := checkEvent(e); err != nil {
@@ -87,6 +105,14 @@ func (s *Service) ingestEvents(ctx context.Context, node string, batch []events.
 		}
 	}
 	return bus.Empty{}, refusal
+}
+
+// charge fails, though not for good, once a node has used up its share of the record.
+func (s *Service) charge(node string, size int) error {
+	if !s.allowances.Allow(node, size) {
+		return fmt.Errorf("%s is over its limit of %d MiB an hour on the record", node, recordPerHour>>20)
+	}
+	return nil
 }
 
 func checkEvent(e events.Event) error {
@@ -140,6 +166,9 @@ func (s *Service) ingestReport(ctx context.Context, node string, report events.R
 // as a summary that points to the whole.
 func (s *Service) fit(ctx context.Context, report events.Report) (events.Report, error) {
 	whole, err := json.Marshal(report)
+	if err == nil {
+		err = s.charge(report.Node, max(len(whole), leastCharge))
+	}
 	if err != nil || len(whole) <= maxInlineReport {
 		return report, err
 	}

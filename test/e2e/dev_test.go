@@ -182,7 +182,7 @@ func TestBadInvocations(t *testing.T) {
 		"--nodes must be":               {"dev", code, "--once", "--nodes", "0"},
 		"is not a node name":            {"dev", code, "--once", "--certname", "../up"},
 		"is in use":                     {"dev", code, "--once", "--state-dir", state},
-		"no bus to watch":               {"watch"},
+		"no bus to reach":               {"watch"},
 	} {
 		if _, stderr := run(t, 1, args...); !strings.Contains(stderr, want) {
 			t.Errorf("%q printed %q, want %q", args, stderr, want)

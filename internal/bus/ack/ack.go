@@ -19,6 +19,8 @@ var ErrPoison = errors.New("cannot be processed")
 const (
 	firstRetry = 250 * time.Millisecond
 	lastRetry  = time.Minute
+	// pullExpiry is about how long it takes to notice that the server which had a pull is gone.
+	pullExpiry = 10 * time.Second
 )
 
 // Loop hands each message of a consumer to a handler, one at a time.
@@ -26,7 +28,7 @@ type Loop struct {
 	Consumer jetstream.Consumer
 	// Handle processes a message. An error that wraps ErrPoison, or a panic,
 	// drops the message; any other error has it delivered again later.
-	Handle func(ctx context.Context, subject string, body []byte) error
+	Handle func(ctx context.Context, msg jetstream.Msg) error
 	// OnError hears of each message that is dropped or put back.
 	OnError func(error)
 }
@@ -35,7 +37,7 @@ type Loop struct {
 // connection is gone for good.
 func (l Loop) Run(ctx context.Context) error {
 	// A message fetched ahead would time out behind a slow handler.
-	messages, err := l.Consumer.Messages(jetstream.PullMaxMessages(1))
+	messages, err := l.Consumer.Messages(jetstream.PullMaxMessages(1), jetstream.PullExpiry(pullExpiry))
 	if err != nil {
 		return err
 	}
@@ -84,7 +86,7 @@ func (l Loop) handle(ctx context.Context, msg jetstream.Msg) (err error) {
 			err = fmt.Errorf("%w: the handler panicked: %v", ErrPoison, cause)
 		}
 	}()
-	return l.Handle(ctx, msg.Subject(), msg.Data())
+	return l.Handle(ctx, msg)
 }
 
 func keepAlive(msg jetstream.Msg, every time.Duration, done <-chan struct{}) {

@@ -1,0 +1,76 @@
+package jobwatch
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/terminal"
+)
+
+// maxNames is how many nodes are named in a state that needs nobody's attention.
+const maxNames = 8
+
+// ExitStatus is 0 if every node ran and none failed, 4 if any failed, and otherwise 3.
+func ExitStatus(job events.Job) int {
+	switch {
+	case len(job.Nodes[events.NodeFailed]) > 0:
+		return 4
+	case job.State == events.JobSucceeded:
+		return 0
+	default:
+		return 3
+	}
+}
+
+// Summarise prints how a job stands, and which nodes are in each state.
+func Summarise(screen terminal.Screen, job events.Job) {
+	headline, style := "Job "+job.JobID+": "+string(job.State), terminal.Yellow
+	if job.State == events.JobRunning {
+		headline = "Job " + job.JobID + ": still open"
+	}
+	if job.Reason != "" {
+		headline += " (" + job.Reason + ")"
+	}
+	if status := ExitStatus(job); status == 0 {
+		style = terminal.Green
+	} else if status == 4 {
+		style = terminal.Red
+	}
+	fmt.Fprintf(screen.Out, "\n%s\n", screen.Paint(style, terminal.Escape(headline)))
+	changed := "changed"
+	if job.Noop {
+		changed = "would change"
+	}
+	for _, row := range []struct {
+		state   events.NodeState
+		label   string
+		nameAll bool
+	}{
+		{events.NodeUnchanged, "unchanged", false},
+		{events.NodeChanged, changed, false},
+		{events.NodeFailed, "failed", true},
+		{events.NodeDisabled, "disabled", true},
+		{events.NodeLost, "never finished", true},
+		{events.NodeUnanswered, "never answered", true},
+		{events.NodeSkipped, "skipped", false},
+		{events.NodeRunning, "running", true},
+		{events.NodeWaiting, "not begun", true},
+	} {
+		nodes := job.Nodes[row.state]
+		names := strings.Join(nodes, ", ")
+		if !row.nameAll && len(nodes) > maxNames {
+			names = fmt.Sprintf("%s and %d more", strings.Join(nodes[:maxNames], ", "), len(nodes)-maxNames)
+		}
+		if len(nodes) > 0 {
+			fmt.Fprintf(screen.Out, "%7d %-14s  %s\n", len(nodes), row.label, terminal.Escape(names))
+		}
+	}
+	if job.State == events.JobRunning {
+		if len(job.Nodes[events.NodeWaiting]) > 0 {
+			fmt.Fprintf(screen.Out, "Nodes that have not answered yet may begin until %s.\n", job.Expires.Local().Format(time.DateTime))
+		}
+		fmt.Fprintf(screen.Out, "  bunraku run --follow %s\n  bunraku run --cancel %[1]s\n", job.JobID)
+	}
+}

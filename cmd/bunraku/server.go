@@ -1,0 +1,152 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
+
+	"github.com/bunraku-project/bunraku/cmd/bunraku/internal/server"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/pkg/facts"
+	"github.com/bunraku-project/bunraku/services/reporter"
+)
+
+type serverFlags struct {
+	server.Config
+	ca       caFlags
+	compiler compilerFlags
+	logLevel string
+}
+
+func newServerCommand() *cobra.Command {
+	var f serverFlags
+	cmd := &cobra.Command{
+		Use:   "server",
+		Short: "Run the services of a fleet",
+		Long: `Run the certificate authority, compiler, dispatcher, reporter and bucket until
+interrupted. On an empty data folder it makes a CA and a bus, and prints the command
+with which the first node joins.
+
+With --nats it uses that bus in place of its own. Any service can then run alone,
+and any number of times.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := applySettings(cmd, "server"); err != nil {
+				return err
+			}
+			if err := f.complete(cmd); err != nil {
+				return err
+			}
+			return f.run(cmd.Context(), cmd.OutOrStdout())
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.DataDir, "datadir", defaultDataDir, "`folder` for the CA, the bus's store and large files")
+	flags.StringVar(&f.Listen, "listen", "0.0.0.0:4222", "`address` of the server's own bus")
+	flags.StringSliceVar(&f.Advertise, "advertise", nil, "`addresses` at which nodes reach the bus (default this host's name, or those of --nats)")
+	flags.StringSliceVar(&f.Servers, "nats", nil, "`addresses` of a bus to use, in place of the server's own")
+	flags.StringSliceVar(&f.Only, "only", nil, "run only these `services`: "+strings.Join(server.Names(), ", "))
+	flags.StringVar(&f.Credentials, "credentials", "", "`file` with the role service, for a server with --nats that does not hold the CA")
+	flags.StringVar(&f.Bucket.Dir, "content-dir", "", "`folder` for large files, which all buckets must share (default DATADIR/content, or with --nats none)")
+	flags.IntVar(&f.Reporter.MaxChanges, "max-changes", reporter.DefaultMaxChanges, "raise an alert when a run changes more than `N` resources; -1 for never")
+	flags.StringVar(&f.logLevel, "log-level", "info", "the least `level` that is logged: debug, info, warn or error")
+	f.ca.register(flags)
+	f.compiler.register(flags)
+	addConfigFlag(cmd)
+	return cmd
+}
+
+func (f *serverFlags) complete(cmd *cobra.Command) (err error) {
+	level, known := map[string]zerolog.Level{
+		"debug": zerolog.DebugLevel, "info": zerolog.InfoLevel, "warn": zerolog.WarnLevel, "error": zerolog.ErrorLevel,
+	}[f.logLevel]
+	switch {
+	case !known:
+		return fmt.Errorf("--log-level is debug, info, warn or error, not %q", f.logLevel)
+	case f.Reporter.MaxChanges == 0:
+		return errors.New("--max-changes must be at least 1, or -1 for no limit")
+	case f.Credentials != "" && len(f.Servers) == 0:
+		return errors.New("--credentials needs --nats")
+	case cmd.Flags().Changed("listen") && len(f.Servers) > 0:
+		return errors.New("--listen is for the server's own bus, and with --nats it has none")
+	}
+	f.Log = newLog(cmd.ErrOrStderr(), level)
+	if f.DataDir, err = filepath.Abs(f.DataDir); err != nil {
+		return err
+	}
+	if f.Compiler, err = f.compiler.config(); err != nil {
+		return err
+	}
+	f.Compiler.Environment.CacheDir = filepath.Join(f.DataDir, "cache")
+	f.CA = f.ca.config(f.DataDir, nil, nil, f.Log)
+	if len(f.Servers) > 0 {
+		return nil
+	}
+	f.Bucket.Dir = cmp.Or(f.Bucket.Dir, filepath.Join(f.DataDir, "content"))
+	host, err := facts.Gather(cmd.Context(), facts.Options{})
+	if err == nil {
+		f.HostName = facts.NodeName(host)
+	}
+	return err
+}
+
+func (f *serverFlags) run(ctx context.Context, out io.Writer) error {
+	defer surviveBrokenPipes()()
+	s, err := server.Start(ctx, f.Config)
+	if err != nil {
+		return err
+	}
+	defer s.Stop()
+	adminFile := filepath.Join(f.DataDir, adminCredentialsFile)
+	if s.Runs("ca") {
+		if err := f.welcome(ctx, s, adminFile, out); err != nil {
+			return err
+		}
+	}
+	f.Log.Info().Strs("bus", s.Advertised()).Msg("ready")
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(24 * time.Hour):
+		}
+		if s.Runs("ca") {
+			if err := s.KeepAdminCredentials(adminFile); err != nil {
+				f.Log.Warn().Err(err).Msg("could not renew " + adminFile)
+			}
+		}
+	}
+}
+
+// welcome prints a token only on the first start, so that restarts leave none in a log.
+func (f *serverFlags) welcome(ctx context.Context, s *server.Server, adminFile string, out io.Writer) error {
+	_, err := os.Stat(adminFile)
+	if first := errors.Is(err, fs.ErrNotExist); !first {
+		return s.KeepAdminCredentials(adminFile)
+	}
+	const operator = "server"
+	conn, err := s.Connect(bus.RoleAdmin, operator)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	join, err := joinCommand(ctx, bus.OperatorCaller(conn, operator))
+	if err = errors.Join(err, s.KeepAdminCredentials(adminFile)); err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "To join a node, run this on it as root. It works once; `bunraku ca token create` gives another.\n\n  %s\n\n", join)
+	if f.DataDir != defaultDataDir {
+		fmt.Fprintf(out, "For `bunraku run`, `nodes`, `watch` and `ca` on this machine:\n\n  export BUNRAKU_CREDENTIALS=%s\n\n", adminFile)
+	}
+	return nil
+}

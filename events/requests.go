@@ -1,0 +1,126 @@
+package events
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+// ErrRefused is wrapped by the error for a request that will not be carried out.
+var ErrRefused = errors.New("the request was refused")
+
+const (
+	// replyTimeout is how long the client waits before it sends a request again.
+	replyTimeout = 10 * time.Second
+	// requestPatience is how long it keeps trying, which is enough for a server's failover.
+	requestPatience = 45 * time.Second
+	retryDelay      = 500 * time.Millisecond
+	// anonymous is the name of a client on a bus with no certificates.
+	anonymous = "client"
+)
+
+// RequestRun asks for runs, and returns once the request is stored. It does not
+// wait for them: their events carry the job's ID, and [TypeJobFinished] ends them.
+// It tries again through a short outage, and that makes only one job. After an error
+// that does not wrap [ErrRefused], the request may have been stored all the same.
+func (c *Client) RequestRun(ctx context.Context, request RunRequest) (JobAccepted, error) {
+	subject := SubjectRequestRun
+	if c.operator != "" {
+		subject = RequestRunSubject(c.operator)
+	}
+	return ask[JobAccepted](ctx, c, subject, TypeRunRequested, request)
+}
+
+// Job says how a job stands.
+func (c *Client) Job(ctx context.Context, jobID string) (Job, error) {
+	return ask[Job](ctx, c, ShowJobSubject(cmp.Or(c.operator, anonymous)), TypeJobShow, JobRef{jobID})
+}
+
+// CancelJob keeps any more of a job's nodes from starting. Runs that have begun go on to their end.
+func (c *Client) CancelJob(ctx context.Context, jobID string) (Job, error) {
+	return ask[Job](ctx, c, CancelJobSubject(cmp.Or(c.operator, anonymous)), TypeJobCancel, JobRef{jobID})
+}
+
+func ask[Reply any](ctx context.Context, c *Client, subject string, t Type, request any) (answer Reply, err error) {
+	e, err := New(t, c.Source, request)
+	if err != nil {
+		return answer, err
+	}
+	msg, err := e.Message(subject)
+	if err != nil {
+		return answer, err
+	}
+	for began := time.Now(); ; {
+		reply, err := c.exchange(ctx, msg)
+		if err == nil {
+			err = reply.DataAs(&answer)
+			return answer, err
+		}
+		if errors.Is(err, ErrRefused) {
+			return answer, err
+		}
+		err = fmt.Errorf("asking the dispatcher: %w", err)
+		if ctx.Err() != nil || c.conn.IsClosed() || time.Since(began) > requestPatience {
+			return answer, err
+		}
+		c.warn(err)
+		select {
+		case <-ctx.Done():
+		case <-time.After(retryDelay):
+		}
+	}
+}
+
+// exchange makes one attempt, and gives a refusal as an error.
+func (c *Client) exchange(ctx context.Context, request *nats.Msg) (Event, error) {
+	msg, err := c.request(ctx, request)
+	if errors.Is(err, nats.ErrMaxPayload) {
+		err = fmt.Errorf("%w: it is too large for one message", ErrRefused)
+	}
+	if err != nil {
+		return Event{}, err
+	}
+	reply, err := Decode(msg.Data)
+	if err != nil || reply.Type != TypeJobRefused {
+		return reply, err
+	}
+	var refusal JobRefused
+	if err := reply.DataAs(&refusal); err != nil {
+		return reply, err
+	}
+	if refusal.Retry {
+		return reply, errors.New(refusal.Reason)
+	}
+	return reply, fmt.Errorf("%w: %s", ErrRefused, refusal.Reason)
+}
+
+// request notices when the server denies a subject, which it tells only out of band.
+func (c *Client) request(ctx context.Context, request *nats.Msg) (*nats.Msg, error) {
+	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
+	defer cancel()
+	// Otherwise the request would wait in a buffer, and might be sent long after it was given up.
+	if !c.conn.IsConnected() {
+		return nil, nats.ErrDisconnected
+	}
+	replies, err := c.conn.SubscribeSync(c.conn.NewInbox())
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = replies.Unsubscribe() }()
+	request.Reply = replies.Subject
+	if err := c.conn.PublishMsg(request); err != nil {
+		return nil, err
+	}
+	if err := c.conn.FlushWithContext(ctx); err != nil {
+		return nil, err
+	}
+	if last := c.conn.LastError(); errors.Is(last, nats.ErrPermissionViolation) && strings.Contains(last.Error(), `"`+request.Subject+`"`) {
+		return nil, fmt.Errorf("%w: the role of these credentials does not allow it", ErrRefused)
+	}
+	return replies.NextMsgWithContext(ctx)
+}

@@ -1,0 +1,114 @@
+package dispatcher
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+const (
+	maxOpenJobs = 1000
+	// maxCanaries keeps job.accepted, which lists them again, within one message.
+	maxCanaries = 500
+)
+
+// accept makes a job of a request that was sent at some time, unless one has its ID.
+// The verdict is stored first and the rollout last, so that a repeat after a crash
+// completes the same job, and no node runs before the job is on the record.
+func (s *Service) accept(ctx context.Context, id string, request events.RunRequest, by string, sent time.Time) (*job, error) {
+	var first bool
+	j, err := s.jobs.specs.Update(ctx, id, func(j *job, exists bool) (bool, error) {
+		if first = !exists; exists {
+			return false, nil
+		}
+		expiry := s.expiry
+		if request.ExpiresIn > 0 {
+			expiry = time.Duration(request.ExpiresIn) * time.Second
+		}
+		*j = job{ID: id, RequestedBy: by, Accepted: time.Now().UTC(), Expires: sent.Add(expiry).UTC()}
+		planned, err := s.plan(ctx, request)
+		if j.Request = planned; bus.IsRefusal(err) {
+			j.Refused, j.Request, err = err.Error(), events.RunRequest{}, nil
+		}
+		return true, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if j.Refused != "" {
+		return nil, bus.Refuse("%s", j.Refused)
+	}
+	if !first {
+		if begun, err := s.awaitRollout(ctx, id); begun || err != nil {
+			return &j, err
+		}
+	}
+	if err := s.announce(ctx, &j); err != nil {
+		return nil, err
+	}
+	if err := s.jobs.rollouts.Create(ctx, id, newRollout(&j)); err != nil {
+		return nil, err
+	}
+	s.bus.Log.Info().Str("job", id).Str("by", by).Int("nodes", len(j.Request.Nodes)).Msg("accepted a run request")
+	return &j, s.jobs.follower.CatchUp(ctx)
+}
+
+// awaitRollout gives whoever stored a job a moment to complete it, so that its events are as a rule sent once.
+func (s *Service) awaitRollout(ctx context.Context, id string) (begun bool, err error) {
+	for wait := time.Millisecond; wait < 2*answerTime; wait *= 2 {
+		if _, revision, err := s.jobs.rollouts.Get(ctx, id); err != nil || revision > 0 {
+			return revision > 0, err
+		}
+		select {
+		case <-ctx.Done():
+			return false, ctx.Err()
+		case <-time.After(wait):
+		}
+	}
+	return false, nil
+}
+
+// plan puts the nodes that a request selects in place of its own, in the order in which they are to run.
+func (s *Service) plan(ctx context.Context, r events.RunRequest) (_ events.RunRequest, err error) {
+	if s.jobs.countOpen() >= maxOpenJobs {
+		return r, bus.Refuse("%d jobs are open, which is the limit: cancel some, or let them expire", maxOpenJobs)
+	}
+	if r.Nodes, err = s.selectNodes(ctx, r); err != nil {
+		return r, err
+	}
+	size := 0
+	for _, node := range r.Nodes {
+		size += len(node) + len(`"",`)
+	}
+	switch {
+	case len(r.Nodes) == 0:
+		return r, bus.Refuse("no known node fits the target")
+	case size > maxRequest:
+		return r, bus.Refuse("the names of the %d nodes are over the limit of %d KiB for one job: split the target", len(r.Nodes), maxRequest>>10)
+	case r.Canary > maxCanaries:
+		return r, bus.Refuse("a job has at most %d canaries", maxCanaries)
+	}
+	r.Canary = min(r.Canary, len(r.Nodes))
+	if r.Canary > 0 || r.Batch > 0 || r.Concurrency > 0 {
+		err = s.readyFirst(ctx, r.Nodes)
+	}
+	return r, err
+}
+
+func (s *Service) announce(ctx context.Context, j *job) error {
+	run := bus.Run{JobID: j.ID}
+	if err := s.bus.Announce(ctx, events.TypeJobAccepted, "", run, "", j.accepted()); err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(bus.DefaultWorkers)
+	for _, node := range j.Request.Nodes {
+		share := events.RunRequest{Nodes: []string{node}, Noop: j.Request.Noop, Tags: j.Request.Tags}
+		group.Go(func() error { return s.bus.Announce(ctx, events.TypeRunRequested, node, run, "", share) })
+	}
+	return group.Wait()
+}

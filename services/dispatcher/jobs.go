@@ -1,0 +1,226 @@
+package dispatcher
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/google/uuid"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+// jobs are the stored jobs and rollouts, with a copy in memory of those that are open.
+// The copy may be behind, so it only ever suggests a change; the store decides.
+type jobs struct {
+	specs    bus.Table[job]
+	rollouts bus.Table[rollout]
+	follower *bus.Follower[rollout]
+	// changed has a token whenever an open rollout may have changed.
+	changed chan struct{}
+
+	mu   sync.Mutex
+	open map[string]*openJob
+}
+
+// openJob is one instance's hold on a job.
+type openJob struct {
+	id string
+	// These are guarded by jobs.mu. The first two are set once.
+	spec      *job
+	places    map[string]int
+	latest    rollout
+	revision  uint64
+	edits     []*edit
+	endedHere bool
+
+	// writing is held by whoever is storing edits.
+	writing chan struct{}
+}
+
+// edit is a change that waits to be stored along with others.
+type edit struct {
+	apply func(*rollout)
+	done  chan struct{}
+	after rollout
+	err   error
+}
+
+// snapshot is a job as this instance last saw it.
+type snapshot struct {
+	*job
+	rollout
+	places map[string]int
+	// endedHere says that it was this instance's write that ended the job.
+	endedHere bool
+}
+
+func openJobs(ctx context.Context, s *bus.Service) (js *jobs, err error) {
+	js = &jobs{changed: make(chan struct{}, 1), open: map[string]*openJob{}}
+	// A job must outlive its rollout, which is written later.
+	specs := bus.NewBucket("BUNRAKU_JOBS", "dispatcher: run requests", bus.Retention+2*maxExpiry)
+	if js.specs, err = bus.OpenTable[job](ctx, s.JetStream, specs); err != nil {
+		return nil, err
+	}
+	rollouts := bus.NewBucket("BUNRAKU_ROLLOUTS", "dispatcher: where the nodes of each job stand", bus.Retention)
+	if js.rollouts, err = bus.OpenTable[rollout](ctx, s.JetStream, rollouts); err != nil {
+		return nil, err
+	}
+	js.follower, err = js.rollouts.Follow(ctx, s, js.follow)
+	return js, err
+}
+
+func (js *jobs) follow(row bus.Row[rollout]) {
+	js.mu.Lock()
+	defer js.mu.Unlock()
+	if row.Deleted || row.Value.Closed {
+		delete(js.open, row.Key)
+		return
+	}
+	o := js.open[row.Key]
+	if o == nil {
+		o = newOpenJob(row.Key)
+		js.open[row.Key] = o
+	}
+	js.note(o, row.Value, row.Revision)
+}
+
+func newOpenJob(id string) *openJob { return &openJob{id: id, writing: make(chan struct{}, 1)} }
+
+// note needs js.mu.
+func (js *jobs) note(o *openJob, r rollout, revision uint64) {
+	if revision > o.revision {
+		o.latest, o.revision = r, revision
+		js.signal()
+	}
+}
+
+func (js *jobs) signal() {
+	select {
+	case js.changed <- struct{}{}:
+	default:
+	}
+}
+
+func (js *jobs) countOpen() int {
+	js.mu.Lock()
+	defer js.mu.Unlock()
+	return len(js.open)
+}
+
+// snapshots returns the open jobs, oldest first.
+func (js *jobs) snapshots(ctx context.Context) ([]snapshot, error) {
+	js.mu.Lock()
+	open := slices.Collect(maps.Values(js.open))
+	js.mu.Unlock()
+	all := make([]snapshot, len(open))
+	for i, o := range open {
+		var err error
+		if all[i], err = js.load(ctx, o); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortFunc(all, func(a, b snapshot) int { return cmp.Or(a.Accepted.Compare(b.Accepted), cmp.Compare(a.ID, b.ID)) })
+	return all, nil
+}
+
+// load reads a job's own record when it is first needed.
+func (js *jobs) load(ctx context.Context, o *openJob) (snapshot, error) {
+	js.mu.Lock()
+	found := snapshot{o.spec, o.latest, o.places, o.endedHere}
+	js.mu.Unlock()
+	if found.job != nil {
+		return found, nil
+	}
+	spec, revision, err := js.specs.Get(ctx, o.id)
+	if err != nil {
+		return found, err
+	}
+	if revision == 0 || spec.Refused != "" {
+		return found, errNoJob(o.id)
+	}
+	found.job, found.places = &spec, make(map[string]int, len(spec.Request.Nodes))
+	for i, node := range spec.Request.Nodes {
+		found.places[node] = i
+	}
+	js.mu.Lock()
+	defer js.mu.Unlock()
+	o.spec, o.places = found.job, found.places
+	return found, nil
+}
+
+func errNoJob(id string) error { return bus.Refuse("there is no job %.80q", id) }
+
+// update changes a job's rollout, and returns the job as it then stands. The change may
+// be made more than once, and is stored in one write with those that arrive meanwhile.
+func (js *jobs) update(ctx context.Context, id string, change func(snapshot, *rollout)) (snapshot, error) {
+	if parsed, err := uuid.Parse(id); err != nil || parsed.String() != id {
+		return snapshot{}, errNoJob(id)
+	}
+	js.mu.Lock()
+	o := cmp.Or(js.open[id], newOpenJob(id))
+	js.mu.Unlock()
+	found, err := js.load(ctx, o)
+	if err != nil {
+		return found, err
+	}
+	mine := &edit{apply: func(r *rollout) { change(found, r) }, done: make(chan struct{})}
+	js.mu.Lock()
+	o.edits = append(o.edits, mine)
+	js.mu.Unlock()
+	select {
+	case <-mine.done:
+	case o.writing <- struct{}{}:
+		js.mu.Lock()
+		batch := o.edits
+		o.edits = nil
+		js.mu.Unlock()
+		if len(batch) > 0 {
+			after, err := js.write(ctx, o, found.job, batch)
+			for _, e := range batch {
+				e.after, e.err = after, err
+				close(e.done)
+			}
+		}
+		<-o.writing
+	}
+	return snapshot{job: found.job, rollout: mine.after, places: found.places}, mine.err
+}
+
+func (js *jobs) write(ctx context.Context, o *openJob, spec *job, batch []*edit) (rollout, error) {
+	for {
+		before, revision, err := js.rollouts.Get(ctx, o.id)
+		if err != nil {
+			return before, err
+		}
+		if revision == 0 {
+			return before, errNoJob(o.id)
+		}
+		if len(before.States) != len(spec.Request.Nodes) {
+			return before, fmt.Errorf("the rollout of job %s does not fit its nodes", o.id)
+		}
+		after := before
+		for _, e := range batch {
+			e.apply(&after)
+		}
+		if after == before {
+			js.mu.Lock()
+			js.note(o, before, revision)
+			js.mu.Unlock()
+			return before, nil
+		}
+		swapped, err := js.rollouts.Swap(ctx, o.id, after, revision)
+		if swapped && after.ended() && !before.ended() {
+			js.mu.Lock()
+			o.endedHere = true
+			js.mu.Unlock()
+			js.signal()
+		}
+		if swapped || err != nil {
+			return after, err
+		}
+	}
+}

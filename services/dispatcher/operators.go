@@ -1,0 +1,92 @@
+package dispatcher
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/nats-io/nats.go"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+// answerTimeout bounds the work on one request.
+const answerTimeout = 2 * time.Minute
+
+// serveOperators answers a subject that ends in the sender's name.
+func (s *Service) serveOperators(subject func(operator string) string, workers int, answer func(ctx context.Context, operator string, body []byte) (events.Event, error)) {
+	s.bus.Subscribe(subject("*"), workers, func(ctx context.Context, msg *nats.Msg) *nats.Msg {
+		return s.reply(ctx, msg, func(ctx context.Context) (events.Event, error) {
+			operator := strings.TrimPrefix(msg.Subject, subject(""))
+			if err := events.CheckOperator(operator); err != nil {
+				return events.Event{}, bus.Refuse("%v", err)
+			}
+			return answer(ctx, operator, msg.Data)
+		})
+	})
+}
+
+// reply gives what answer returns, or its error as a refusal.
+func (s *Service) reply(ctx context.Context, request *nats.Msg, answer func(context.Context) (events.Event, error)) *nats.Msg {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	e, err := answer(ctx)
+	if err != nil {
+		s.bus.Log.Warn().Err(err).Str("subject", request.Subject).Msg("refused a request")
+		e, err = events.New(events.TypeJobRefused, s.bus.Source(), events.JobRefused{Reason: bus.Clip(err.Error()), Retry: !bus.IsRefusal(err)})
+	}
+	var msg *nats.Msg
+	if err == nil {
+		msg, err = e.Message(request.Reply)
+	}
+	if err != nil {
+		s.bus.Log.Error().Err(err).Str("subject", request.Subject).Msg("could not answer a request")
+	}
+	return msg
+}
+
+func (s *Service) answerRequest(ctx context.Context, operator string, body []byte) (events.Event, error) {
+	request, identity, err := parseRequest(body)
+	if err != nil {
+		return events.Event{}, err
+	}
+	id := uuid.NewString()
+	if identity != "" {
+		id = bus.StableID(operator, identity)
+	}
+	return s.acceptance(s.accept(ctx, id, request, operator, time.Now()))
+}
+
+func (s *Service) acceptance(j *job, err error) (events.Event, error) {
+	if err != nil {
+		return events.Event{}, err
+	}
+	e, err := events.New(events.TypeJobAccepted, s.bus.Source(), j.accepted())
+	e.JobID = j.ID
+	return e, err
+}
+
+func (s *Service) answerShow(ctx context.Context, _ string, body []byte) (events.Event, error) {
+	return s.show(ctx, body, events.TypeJobShow, func(*rollout) {})
+}
+
+func (s *Service) answerCancel(ctx context.Context, operator string, body []byte) (events.Event, error) {
+	return s.show(ctx, body, events.TypeJobCancel, func(r *rollout) { r.halt(events.JobCancelled, "cancelled by "+operator) })
+}
+
+// show describes the job that a request names, after a change.
+func (s *Service) show(ctx context.Context, body []byte, t events.Type, change func(*rollout)) (events.Event, error) {
+	ref, _, err := unwrap[events.JobRef](body, t, `{"job_id":"…"}`)
+	if err != nil {
+		return events.Event{}, err
+	}
+	j, err := s.jobs.update(ctx, ref.JobID, func(_ snapshot, r *rollout) { change(r) })
+	if err != nil {
+		return events.Event{}, err
+	}
+	e, err := events.New(events.TypeJobShown, s.bus.Source(), j.describe(j.job))
+	e.JobID = j.ID
+	return e, err
+}

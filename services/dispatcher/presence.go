@@ -1,0 +1,109 @@
+package dispatcher
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+// silence is how long a daemon may go unheard before it counts as offline.
+const silence = 5 * bus.HeartbeatInterval / 2
+
+// presence is what a node's agent last said, and when by the dispatcher's clock.
+type presence struct {
+	bus.Presence
+	Seen       time.Time `json:"seen"`
+	DaemonSeen time.Time `json:"daemon_seen,omitzero"`
+}
+
+func (p presence) online(now time.Time) bool { return p.Daemon && now.Sub(p.DaemonSeen) < silence }
+
+func (s *Service) heartbeat(ctx context.Context, node string, said bus.Presence) (bus.Empty, error) {
+	const maxReason, maxWord = 1024, 64
+	said.Disabled, said.Version = bus.ClipTo(said.Disabled, maxReason), bus.ClipTo(said.Version, maxWord)
+	for _, run := range []*bus.LastRun{&said.LastRun, &said.LastNoopRun} {
+		run.RunID, run.Status = bus.ClipTo(run.RunID, maxWord), events.Status(bus.ClipTo(string(run.Status), maxWord))
+	}
+	_, err := s.presence.Update(ctx, node, func(p *presence, _ bool) (bool, error) {
+		before := p.Presence
+		p.Presence, p.Seen = said, time.Now().UTC()
+		if said.Once {
+			p.Daemon = before.Daemon
+		} else {
+			p.DaemonSeen = p.Seen
+		}
+		return true, nil
+	})
+	return bus.Empty{}, err
+}
+
+func (s *Service) forgetPresence(ctx context.Context, _ string, request bus.NodeName) (bus.Empty, error) {
+	if err := events.CheckNode(request.Node); err != nil {
+		return bus.Empty{}, bus.Refuse("%v", err)
+	}
+	return bus.Empty{}, s.presence.Delete(ctx, request.Node)
+}
+
+// knownNode joins what a node has said of itself to what the compiler knows of it.
+type knownNode struct {
+	presence
+	environment string
+	classes     []string
+}
+
+func (s *Service) knownNodes(ctx context.Context) (map[string]knownNode, error) {
+	known := map[string]knownNode{}
+	err := s.presence.Each(ctx, ">", func(row bus.Row[presence]) error {
+		known[row.Key] = knownNode{presence: row.Value}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	compiled, err := s.inventory.Nodes(ctx)
+	for _, node := range compiled {
+		known[node.Name] = knownNode{known[node.Name].presence, node.Environment, node.Classes}
+	}
+	return known, err
+}
+
+func (s *Service) listNodes(ctx context.Context, _ string, target events.RunRequest) ([]bus.NodeSummary, error) {
+	if err := checkTarget(target); err != nil {
+		return nil, err
+	}
+	selected, err := s.selectNodes(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	known, err := s.knownNodes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(selected)
+	summaries, now := []bus.NodeSummary{}, time.Now()
+	for _, name := range selected {
+		if n, ok := known[name]; ok {
+			summaries = append(summaries, bus.NodeSummary{
+				Name: name, Online: n.online(now), LastSeen: n.Seen, Running: n.Running && now.Sub(n.Seen) < silence,
+				Disabled: n.Disabled, Environment: n.environment, Version: n.Version, LastRun: n.LastRun, LastNoopRun: n.LastNoopRun,
+			})
+		}
+	}
+	return summaries, nil
+}
+
+// readyFirst moves to the front the nodes that can be expected to run, and keeps the order otherwise.
+func (s *Service) readyFirst(ctx context.Context, nodes []string) error {
+	rank, now := map[string]int{}, time.Now()
+	err := s.presence.Each(ctx, ">", func(row bus.Row[presence]) error {
+		if row.Value.online(now) && row.Value.Disabled == "" {
+			rank[row.Key] = -1
+		}
+		return nil
+	})
+	slices.SortStableFunc(nodes, func(a, b string) int { return rank[a] - rank[b] })
+	return err
+}

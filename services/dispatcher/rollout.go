@@ -1,0 +1,192 @@
+package dispatcher
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/events"
+)
+
+// job is a request that has been judged. It never changes.
+type job struct {
+	ID string `json:"id"`
+	// Refused is why the request was not accepted, if it was not.
+	Refused string `json:"refused,omitempty"`
+	// Request has the nodes that the target selected, in the order in which they are to run.
+	Request     events.RunRequest `json:"request"`
+	RequestedBy string            `json:"requested_by"`
+	Accepted    time.Time         `json:"accepted"`
+	Expires     time.Time         `json:"expires"`
+}
+
+// rollout is how far a job has come. Its methods hold all the rules of who may run when.
+type rollout struct {
+	// States has a letter for each of the job's nodes.
+	States string `json:"states"`
+	// Halted is stopped or cancelled, once no more nodes may start for that reason.
+	Halted events.JobState `json:"halted,omitempty"`
+	Reason string          `json:"reason,omitempty"`
+	// Closed says that the end of the job is on the record.
+	Closed bool `json:"closed,omitempty"`
+}
+
+// The letters of a rollout.
+const (
+	waiting    = 'w'
+	running    = 'r'
+	unchanged  = 'u'
+	changed    = 'c'
+	failed     = 'f'
+	disabled   = 'd'
+	skipped    = 's'
+	unanswered = 'n'
+	lost       = 'l'
+)
+
+var nodeStates = map[byte]events.NodeState{
+	waiting: events.NodeWaiting, running: events.NodeRunning,
+	unchanged: events.NodeUnchanged, changed: events.NodeChanged, failed: events.NodeFailed, disabled: events.NodeDisabled,
+	skipped: events.NodeSkipped, unanswered: events.NodeUnanswered, lost: events.NodeLost,
+}
+
+// results are the states that a node may claim for itself.
+var results = map[events.NodeState]byte{
+	events.NodeUnchanged: unchanged, events.NodeChanged: changed, events.NodeFailed: failed, events.NodeDisabled: disabled,
+}
+
+func newRollout(j *job) rollout {
+	return rollout{States: strings.Repeat(string(waiting), len(j.Request.Nodes))}
+}
+
+func count(states string, letters ...byte) (n int) {
+	for _, letter := range letters {
+		n += strings.Count(states, string(letter))
+	}
+	return n
+}
+
+func (r *rollout) set(node int, letter byte) {
+	r.States = r.States[:node] + string(letter) + r.States[node+1:]
+}
+
+// openings says that so many more of the first nodes, up to limit, may start now.
+// They go to whoever asks first, so that an offline node holds up no other.
+func (r rollout) openings(j *job) (free, limit int) {
+	request := j.Request
+	canaries, rest := r.States[:request.Canary], r.States[request.Canary:]
+	if count(canaries, waiting, running) > 0 {
+		free, limit = count(canaries, waiting), len(canaries)
+	} else {
+		free, limit = count(rest, waiting), len(r.States)
+		if request.Batch > 0 {
+			ended, active := len(rest)-count(rest, waiting, running), count(rest, running)
+			free = min(free, request.Batch-ended%request.Batch-active)
+		}
+	}
+	if request.Concurrency > 0 {
+		free = min(free, request.Concurrency-count(r.States, running))
+	}
+	return max(free, 0), limit
+}
+
+// mayStart reports whether a node that is waiting may begin.
+func (r rollout) mayStart(j *job, node int) bool {
+	free, limit := r.openings(j)
+	return r.States[node] == waiting && free > 0 && node < limit
+}
+
+// claim is a node's word that it is free. If its state is then running, it is to run.
+func (r *rollout) claim(j *job, node int, now time.Time) {
+	r.expire(j, now)
+	switch {
+	case r.States[node] == running && r.overdue(j, now):
+		// Its agent ended during the run, and it is too late to begin again.
+		r.set(node, lost)
+	case r.mayStart(j, node):
+		r.set(node, running)
+	}
+}
+
+// overdue reports whether no run may begin any more.
+func (r rollout) overdue(j *job, now time.Time) bool { return r.Halted != "" || !now.Before(j.Expires) }
+
+// finish notes how a node's run ended, and halts the job if that is one failure too many.
+func (r *rollout) finish(j *job, node int, result byte) {
+	if r.Closed || r.States[node] != running && r.States[node] != lost {
+		return
+	}
+	r.set(node, result)
+	switch failures := count(r.States, failed); {
+	case node < j.Request.Canary && result == failed:
+		r.halt(events.JobStopped, fmt.Sprintf("the canary %s failed", j.Request.Nodes[node]))
+	case node < j.Request.Canary && result == disabled:
+		r.halt(events.JobStopped, fmt.Sprintf("the canary %s is disabled", j.Request.Nodes[node]))
+	case j.Request.MaxFailures > 0 && failures >= j.Request.MaxFailures:
+		r.halt(events.JobStopped, fmt.Sprintf("the limit of failed nodes, %d, was reached", j.Request.MaxFailures))
+	}
+}
+
+// halt skips the nodes that have not begun. With none left, only a cancellation still
+// means something: that a run whose agent ended is not begun again.
+func (r *rollout) halt(state events.JobState, reason string) {
+	if r.Halted != "" || r.ended() || state == events.JobStopped && count(r.States, waiting) == 0 {
+		return
+	}
+	r.Halted, r.Reason = state, reason
+	r.States = strings.ReplaceAll(r.States, string(waiting), string(skipped))
+}
+
+// expire settles the nodes that have not begun in time.
+func (r *rollout) expire(j *job, now time.Time) {
+	if now.Before(j.Expires) || count(r.States, waiting) == 0 {
+		return
+	}
+	free, limit := r.openings(j)
+	if free == 0 {
+		limit = 0
+	}
+	r.States = strings.ReplaceAll(r.States[:limit], string(waiting), string(unanswered)) +
+		strings.ReplaceAll(r.States[limit:], string(waiting), string(skipped))
+}
+
+func (r rollout) ended() bool { return count(r.States, waiting, running) == 0 }
+
+func (r rollout) state() events.JobState {
+	switch {
+	case !r.ended():
+		return events.JobRunning
+	case r.Halted != "":
+		return r.Halted
+	case count(r.States, failed) > 0:
+		return events.JobFailed
+	case count(r.States, unchanged, changed) < len(r.States):
+		return events.JobIncomplete
+	default:
+		return events.JobSucceeded
+	}
+}
+
+func (r rollout) describe(j *job) events.Job {
+	described := events.Job{
+		JobID: j.ID, State: r.state(), Reason: r.Reason, RequestedBy: j.RequestedBy, Noop: j.Request.Noop,
+		Accepted: j.Accepted, Expires: j.Expires, Nodes: map[events.NodeState][]string{},
+	}
+	for i, node := range j.Request.Nodes {
+		state := nodeStates[r.States[i]]
+		described.Nodes[state] = append(described.Nodes[state], node)
+	}
+	for _, nodes := range described.Nodes {
+		slices.Sort(nodes)
+	}
+	return described
+}
+
+func (j *job) accepted() events.JobAccepted {
+	nodes := j.Request.Nodes
+	return events.JobAccepted{
+		JobID: j.ID, Nodes: slices.Sorted(slices.Values(nodes)), Canaries: nodes[:j.Request.Canary],
+		RequestedBy: j.RequestedBy, Expires: j.Expires,
+	}
+}

@@ -1,0 +1,55 @@
+package dispatcher
+
+import (
+	"context"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+// nextRun notes the run that a node has finished, and gives it the next that it may start.
+func (s *Service) nextRun(ctx context.Context, node string, request bus.NextRunRequest) (bus.NextRunReply, error) {
+	if request.Finished != nil {
+		if err := s.noteFinished(ctx, node, *request.Finished); err != nil {
+			return bus.NextRunReply{}, err
+		}
+	}
+	open, err := s.jobs.snapshots(ctx)
+	if err != nil {
+		return bus.NextRunReply{}, err
+	}
+	// A run that was given and never finished comes first: it holds a place in its job.
+	for _, state := range []byte{running, waiting} {
+		for _, j := range open {
+			place, targeted := j.places[node]
+			if !targeted || j.States[place] != state || state == waiting && !j.mayStart(j.job, place) {
+				continue
+			}
+			after, err := s.jobs.update(ctx, j.ID, func(j snapshot, r *rollout) { r.claim(j.job, place, time.Now()) })
+			if err != nil {
+				return bus.NextRunReply{}, err
+			}
+			if after.States[place] == running {
+				return bus.NextRunReply{Pending: &bus.PendingRun{JobID: j.ID, Noop: j.Request.Noop, Tags: j.Request.Tags}}, nil
+			}
+		}
+	}
+	return bus.NextRunReply{}, nil
+}
+
+func (s *Service) noteFinished(ctx context.Context, node string, run bus.FinishedRun) error {
+	result, known := results[run.State]
+	if !known {
+		// A newer agent may know more states, and must not be left repeating this one.
+		result = failed
+	}
+	_, err := s.jobs.update(ctx, run.JobID, func(j snapshot, r *rollout) {
+		if place, targeted := j.places[node]; targeted {
+			r.finish(j.job, place, result)
+		}
+	})
+	if bus.IsRefusal(err) {
+		return nil // the job is long gone
+	}
+	return err
+}

@@ -1,0 +1,166 @@
+package dispatcher
+
+import (
+	"context"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+func isPattern(text string) bool { return strings.ContainsAny(text, "*?[") }
+
+// matches is path.Match with no special place for the slash.
+func matches(pattern, text string) (bool, error) {
+	return path.Match(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(text, "/", "\x00"))
+}
+
+func checkTarget(r events.RunRequest) error {
+	// A list that a script left empty must not widen the target.
+	for _, list := range []struct {
+		field   string
+		isEmpty bool
+	}{
+		{"nodes", r.Nodes != nil && len(r.Nodes) == 0},
+		{"facts", r.Facts != nil && len(r.Facts) == 0},
+		{"classes", r.Classes != nil && len(r.Classes) == 0},
+	} {
+		if list.isEmpty {
+			return bus.Refuse("%q is empty, and so selects no node", list.field)
+		}
+	}
+	patterns := 0
+	for _, node := range r.Nodes {
+		if !isPattern(node) {
+			if err := events.CheckNode(node); err != nil {
+				return bus.Refuse("%v", err)
+			}
+		} else if _, err := matches(node, ""); err != nil || !isName(node, "_.-*?[]^") || node != strings.ToLower(node) {
+			return bus.Refuse("%.80q is not a pattern of node names, such as web*.example.com", node)
+		} else {
+			patterns++
+		}
+	}
+	if max(patterns, len(r.Facts), len(r.Classes)) > maxTerms {
+		return bus.Refuse("a target has at most %d each of patterns, facts and classes", maxTerms)
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Facts)) {
+		if name == "" || max(len(name), len(r.Facts[name])) > maxTerm {
+			return bus.Refuse("a fact needs a name, and it and its value have at most %d bytes each", maxTerm)
+		}
+		if _, err := matches(r.Facts[name], ""); err != nil && isPattern(r.Facts[name]) {
+			return bus.Refuse("the value of the fact %q is a malformed pattern", name)
+		}
+	}
+	for _, class := range r.Classes {
+		if !isName(class, "_:-") {
+			return bus.Refuse("%.80q is not the name of a class", class)
+		}
+	}
+	if r.Environment != "" && !isName(r.Environment, "_") {
+		return bus.Refuse("%.80q is not the name of an environment", r.Environment)
+	}
+	return nil
+}
+
+// selectNodes returns the nodes that a target fits: first those that it names, in its
+// order, and then the rest by name. A node that it names need not be known.
+func (s *Service) selectNodes(ctx context.Context, r events.RunRequest) ([]string, error) {
+	var selected, patterns []string
+	listed := map[string]bool{}
+	for _, node := range r.Nodes {
+		if isPattern(node) {
+			patterns = append(patterns, node)
+		} else if !listed[node] {
+			selected, listed[node] = append(selected, node), true
+		}
+	}
+	if len(r.Nodes) == 0 {
+		patterns = []string{"*"}
+	}
+	if len(patterns) == 0 && len(r.Facts) == 0 && len(r.Classes) == 0 && r.Environment == "" {
+		return selected, nil
+	}
+	known, err := s.knownNodes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, node := range slices.Sorted(maps.Keys(known)) {
+		if !listed[node] && slices.ContainsFunc(patterns, func(pattern string) bool { return fits(pattern, node) }) {
+			selected = append(selected, node)
+		}
+	}
+	selected = slices.DeleteFunc(selected, func(node string) bool { return !known[node].compiledWith(r.Environment, r.Classes) })
+	if len(r.Facts) == 0 || len(selected) == 0 {
+		return selected, nil
+	}
+	fitting := map[string]bool{}
+	err = s.inventory.EachFacts(ctx, func(node string, facts *value.Hash) error {
+		fitting[node] = true
+		for name, pattern := range r.Facts {
+			fitting[node] = fitting[node] && factFits(strings.ToLower(pattern), dig(facts, name))
+		}
+		return nil
+	})
+	return slices.DeleteFunc(selected, func(node string) bool { return !fitting[node] }), err
+}
+
+func fits(pattern, text string) bool {
+	if pattern == text || !isPattern(pattern) {
+		return pattern == text
+	}
+	matched, _ := matches(pattern, text) // the pattern has been checked
+	return matched
+}
+
+func (n knownNode) compiledWith(environment string, classes []string) bool {
+	for _, class := range classes {
+		if !slices.Contains(n.classes, strings.ToLower(strings.TrimPrefix(class, "::"))) {
+			return false
+		}
+	}
+	return environment == "" || environment == n.environment
+}
+
+// dig follows a dotted path, in which a key may itself hold dots. It returns nil if nothing is there.
+func dig(v value.Value, dotted string) value.Value {
+	for end := len(dotted); end > 0; end = strings.LastIndexByte(dotted[:end], '.') {
+		var child value.Value
+		switch v := v.(type) {
+		case *value.Hash:
+			if found, ok := v.Lookup(dotted[:end]); ok {
+				child = found
+			}
+		case value.Array:
+			if i, err := strconv.Atoi(dotted[:end]); err == nil && i >= 0 && i < len(v) {
+				child = v[i]
+			}
+		}
+		if child != nil && end == len(dotted) {
+			return child
+		}
+		if child != nil {
+			return dig(child, dotted[end+1:])
+		}
+	}
+	return nil
+}
+
+// factFits ignores case, as Puppet's == does. A list fits if any of its items does.
+func factFits(pattern string, fact value.Value) bool {
+	switch fact := fact.(type) {
+	case value.String:
+		return fits(pattern, strings.ToLower(string(fact)))
+	case value.Integer, value.Float, value.Boolean:
+		return fits(pattern, string(value.AppendJSON(nil, fact)))
+	case value.Array:
+		return slices.ContainsFunc(fact, func(item value.Value) bool { return factFits(pattern, item) })
+	default:
+		return false
+	}
+}

@@ -1,0 +1,132 @@
+package dispatcher
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/ack"
+)
+
+// A request on events.SubjectRequestRun reaches the dispatcher twice: live, which alone
+// allows a reply, and from a stream, which alone outlasts the dispatcher's absence.
+// Either makes the job. A bare request has no ID to tell that the two are one, so they
+// are paired by their body and their time.
+
+const (
+	requestStream = "BUNRAKU_RUN_REQUESTS"
+	// pairingWindow is how far apart the two sightings of a request may be, clocks included.
+	pairingWindow = time.Minute
+)
+
+// sighting is a bare request that has been seen one way or both.
+type sighting struct {
+	JobID string    `json:"job_id"`
+	Time  time.Time `json:"time"`
+	// Live says that it has been seen live, or never will be.
+	Live bool `json:"live,omitempty"`
+	// Sequence is its place in the stream, once it has been seen there.
+	Sequence uint64 `json:"sequence,omitempty"`
+}
+
+func (s *Service) openStoredRequests(ctx context.Context) (err error) {
+	bucket := bus.NewBucket("BUNRAKU_SIGHTINGS", "dispatcher: bare run requests, by their body", maxExpiry)
+	if s.sightings, err = bus.OpenTable[[]sighting](ctx, s.bus.JetStream, bucket); err != nil {
+		return err
+	}
+	return bus.OpenStream(ctx, s.bus.JetStream, jetstream.StreamConfig{
+		Name:        requestStream,
+		Description: "run requests that no dispatcher has read yet",
+		Subjects:    []string{events.SubjectRequestRun},
+		Retention:   jetstream.WorkQueuePolicy,
+		NoAck:       true, // the reply is the dispatcher's to give
+		MaxAge:      maxExpiry,
+		MaxBytes:    64 << 20,
+		Discard:     jetstream.DiscardNew,
+	})
+}
+
+func (s *Service) answerUnattributed(ctx context.Context, msg *nats.Msg) *nats.Msg {
+	return s.reply(ctx, msg, func(ctx context.Context) (events.Event, error) {
+		return s.acceptance(s.acceptUnattributed(ctx, msg.Data, sighting{Time: time.Now(), Live: true}))
+	})
+}
+
+// readStoredRequests accepts what the stream holds, until the service stops.
+func (s *Service) readStoredRequests(ctx context.Context) {
+	warn := func(err error) { s.bus.Log.Warn().Err(err).Msg("reading the stored run requests") }
+	for failures := 0; ctx.Err() == nil; failures++ {
+		consumer, err := s.bus.JetStream.CreateOrUpdateConsumer(ctx, requestStream, jetstream.ConsumerConfig{
+			Durable: "dispatcher", AckPolicy: jetstream.AckExplicitPolicy, AckWait: 15 * time.Second,
+		})
+		if err == nil {
+			err = ack.Loop{Consumer: consumer, Handle: s.acceptStored, OnError: warn}.Run(ctx)
+		}
+		if bus.Pause(ctx, failures) && err != nil {
+			warn(err)
+		}
+	}
+}
+
+// acceptStored puts a refusal on the record, since the sender may not have asked for a reply.
+func (s *Service) acceptStored(ctx context.Context, msg jetstream.Msg) error {
+	meta, err := msg.Metadata()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	seen := sighting{Time: meta.Timestamp, Sequence: meta.Sequence.Stream, Live: meta.Timestamp.Before(s.started)}
+	if _, err = s.acceptUnattributed(ctx, msg.Data(), seen); !bus.IsRefusal(err) {
+		return err
+	}
+	key := strconv.FormatUint(seen.Sequence, 10) + seen.Time.UTC().String()
+	return s.bus.Announce(ctx, events.TypeJobRefused, "", bus.Run{}, key, events.JobRefused{Reason: bus.Clip(err.Error())})
+}
+
+func (s *Service) acceptUnattributed(ctx context.Context, body []byte, seen sighting) (*job, error) {
+	request, identity, err := parseRequest(body)
+	if err != nil {
+		return nil, err
+	}
+	id := bus.StableID(events.Unattributed, identity)
+	if identity == "" {
+		seen.JobID = uuid.NewString()
+		_, err = s.sightings.Update(ctx, bus.Token(string(body)), func(earlier *[]sighting, _ bool) (bool, error) {
+			*earlier, id = pair(*earlier, seen)
+			return true, nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return s.accept(ctx, id, request, events.Unattributed, seen.Time)
+}
+
+// pair adds a sighting to the earlier ones of the same body, and returns the job that it
+// belongs to. Where it cannot tell, it makes a second job rather than lose a request.
+func pair(earlier []sighting, seen sighting) ([]sighting, string) {
+	stored := seen.Sequence > 0
+	if i := slices.IndexFunc(earlier, func(e sighting) bool { return stored && e.Sequence == seen.Sequence }); i >= 0 {
+		return earlier, earlier[i].JobID // delivered again
+	}
+	if stored {
+		// The stream is read in order, so only its progress says that an old sighting is of no more use.
+		earlier = slices.DeleteFunc(earlier, func(e sighting) bool { return seen.Time.Sub(e.Time) > 2*pairingWindow })
+	}
+	for i, e := range earlier {
+		lacksIt := stored && e.Sequence == 0 || !stored && !e.Live
+		if lacksIt && e.Time.Sub(seen.Time).Abs() < pairingWindow {
+			earlier[i].Live, earlier[i].Sequence = true, max(e.Sequence, seen.Sequence)
+			return earlier, e.JobID
+		}
+	}
+	return append(earlier, seen), seen.JobID
+}

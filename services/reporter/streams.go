@@ -1,0 +1,182 @@
+package reporter
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/blob"
+)
+
+const (
+	// maxConsumers is how many consumers one operator may have on a stream.
+	maxConsumers    = 32
+	maxConsumerName = 100
+	// requestsPerSecond is how often one operator may ask one instance.
+	requestsPerSecond = 2000
+	apiTimeout        = 10 * time.Second
+	// ownerKey names, in a consumer's metadata, the operator that made it.
+	ownerKey = "bunraku.owner"
+)
+
+// streamGate passes on to JetStream the requests with which operators read events.
+// Permissions cannot do this, since they do not look inside a request: a push consumer
+// could be made to deliver on any subject of the services.
+//
+// Pulls and acknowledgements go straight to JetStream, from any operator who knows a
+// consumer's name. So no service may depend on a consumer of these streams whose name can be guessed.
+type streamGate struct {
+	js    jetstream.JetStream
+	rates *bus.Limiter
+	// creating keeps requests that come together from all passing the count of consumers.
+	creating sync.Mutex
+}
+
+func newStreamGate(js jetstream.JetStream) *streamGate {
+	return &streamGate{js: js, rates: bus.NewLimiter(requestsPerSecond, requestsPerSecond, time.Second)}
+}
+
+// answer gives JetStream's own reply, or a refusal in its form.
+func (g *streamGate) answer(ctx context.Context, msg *nats.Msg) *nats.Msg {
+	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
+	defer cancel()
+	reply, err := g.pass(ctx, msg)
+	if err == nil {
+		return reply
+	}
+	refusal := jetstream.APIError{Code: http.StatusServiceUnavailable, Description: bus.Clip(err.Error())}
+	if bus.IsRefusal(err) {
+		refusal.Code = http.StatusForbidden
+	}
+	body, _ := json.Marshal(map[string]jetstream.APIError{"error": refusal}) // plain values always encode
+	return &nats.Msg{Data: body}
+}
+
+func (g *streamGate) pass(ctx context.Context, msg *nats.Msg) (*nats.Msg, error) {
+	operator, api, _ := strings.Cut(strings.TrimPrefix(msg.Subject, events.JetStreamPrefix("")), ".")
+	if err := events.CheckOperator(operator); err != nil {
+		return nil, bus.Refuse("%v", err)
+	}
+	if !g.rates.Allow(operator, 1) {
+		return nil, fmt.Errorf("%s is over its limit of %d requests a second", operator, requestsPerSecond)
+	}
+	verb, stream, name := parseAPI(api)
+	consumable := stream == events.StreamRecord || stream == events.StreamProgress
+	switch {
+	case verb == "INFO":
+		return g.request(ctx, verb, nil)
+	case (verb == "STREAM.INFO" || verb == "STREAM.MSG.GET") && (consumable || stream == "KV_"+blob.ReportsBucket):
+		return g.request(ctx, verb+"."+stream, msg.Data)
+	case (verb == "CONSUMER.CREATE" || verb == "CONSUMER.DURABLE.CREATE") && consumable:
+		return g.create(ctx, operator, stream, msg.Data)
+	case (verb == "CONSUMER.INFO" || verb == "CONSUMER.DELETE") && consumable:
+		if _, err := g.checkOwner(ctx, operator, stream, name); err != nil {
+			return nil, err
+		}
+		return g.request(ctx, verb+"."+stream+"."+name, nil)
+	default:
+		return nil, bus.Refuse("operators may only read the streams %s and %s, with pull consumers", events.StreamRecord, events.StreamProgress)
+	}
+}
+
+func parseAPI(api string) (verb, stream, name string) {
+	if api == "INFO" {
+		return api, "", ""
+	}
+	for _, verb := range []string{"STREAM.INFO", "STREAM.MSG.GET", "CONSUMER.CREATE", "CONSUMER.DURABLE.CREATE", "CONSUMER.INFO", "CONSUMER.DELETE"} {
+		if rest, ok := strings.CutPrefix(api, verb+"."); ok {
+			stream, name, _ = strings.Cut(rest, ".")
+			return verb, stream, name
+		}
+	}
+	return "", "", ""
+}
+
+// request sends on none of the operator's headers.
+func (g *streamGate) request(ctx context.Context, api string, body []byte) (*nats.Msg, error) {
+	reply, err := g.js.Conn().RequestWithContext(ctx, jetstream.DefaultAPIPrefix+api, body)
+	if err != nil {
+		return nil, err
+	}
+	return &nats.Msg{Data: reply.Data}, nil
+}
+
+// checkOwner refuses a consumer that is another's.
+func (g *streamGate) checkOwner(ctx context.Context, operator, stream, name string) (exists bool, err error) {
+	if name == "" || len(name) > maxConsumerName || strings.ContainsFunc(name, func(c rune) bool {
+		return c <= ' ' || c > '~' || strings.ContainsRune(`.*>/\`, c)
+	}) {
+		return false, bus.Refuse("%.120q is not a consumer's name: use up to %d letters, digits, '_' and '-'", name, maxConsumerName)
+	}
+	consumer, err := g.js.Consumer(ctx, stream, name)
+	if errors.Is(err, jetstream.ErrConsumerNotFound) {
+		return false, nil
+	}
+	if err == nil && consumer.CachedInfo().Config.Metadata[ownerKey] != operator {
+		err = bus.Refuse("the consumer %s was made with other credentials", name)
+	}
+	return true, err
+}
+
+type createConsumer struct {
+	Stream string                   `json:"stream_name"`
+	Config jetstream.ConsumerConfig `json:"config"`
+	Action string                   `json:"action,omitempty"`
+}
+
+// create sends on only the fields that this version knows to be harmless.
+func (g *streamGate) create(ctx context.Context, operator, stream string, body []byte) (*nats.Msg, error) {
+	var request createConsumer
+	if err := json.Unmarshal(body, &request); err != nil {
+		return nil, bus.Refuse("malformed request: %v", err)
+	}
+	request.Stream = stream
+	config := &request.Config
+	if config.DeliverSubject != "" {
+		return nil, bus.Refuse("operators may not make push consumers: use a pull consumer")
+	}
+	config.Name = cmp.Or(config.Durable, config.Name, rand.Text())
+	config.Metadata = map[string]string{ownerKey: operator}
+	g.creating.Lock()
+	defer g.creating.Unlock()
+	exists, err := g.checkOwner(ctx, operator, stream, config.Name)
+	if err == nil && !exists {
+		err = g.checkCount(ctx, operator, stream)
+	}
+	if err == nil {
+		body, err = json.Marshal(request)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return g.request(ctx, "CONSUMER.CREATE."+stream+"."+config.Name, body)
+}
+
+func (g *streamGate) checkCount(ctx context.Context, operator, name string) error {
+	stream, err := g.js.Stream(ctx, name)
+	if err != nil {
+		return err
+	}
+	owned, listing := 0, stream.ListConsumers(ctx)
+	for consumer := range listing.Info() {
+		if consumer.Config.Metadata[ownerKey] == operator {
+			owned++
+		}
+	}
+	if owned >= maxConsumers {
+		return bus.Refuse("%s is at its limit of %d consumers on %s", operator, maxConsumers, name)
+	}
+	return listing.Err()
+}

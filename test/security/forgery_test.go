@@ -1,0 +1,154 @@
+package security
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/uuid"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+// targets are subjects of the services' account on which a message would do harm.
+var targets = []string{
+	"$KV.BUNRAKU_ROLLOUTS.forged",
+	"bunraku.event.alert.raised.web.web",
+	"bunraku.progress.web.web",
+	"bunraku.rpc.report.ingest.web.web",
+	"bunraku.request.run",
+	"bunraku.admin.job.request.admin",
+	"bunraku.admin.certificate.purge.admin",
+	"bunraku.jetstream.admin.INFO",
+	"bunraku.enrol.forged",
+	"bunraku.wake.web.web",
+}
+
+// The boundary between accounts holds by a side effect of how nats-server chains imports,
+// so this test must pass before any upgrade of the server.
+func TestAForgedReplySubjectReachesNoService(t *testing.T) {
+	f := start(t)
+	node, watcher := f.Connect(bus.RoleNode, rogue), f.Connect(bus.RoleWatch, "watcher")
+	runner, stranger := f.Connect(bus.RoleRun, "runner"), f.Connect(bus.RoleEnrol, "stranger")
+	bystander := f.Connect(bus.RoleNode, victim)
+	wakes := f.listen(bystander, bus.WakeSubject(victim))
+
+	// Two ways to choose the body of a reply: to fetch an upload, and to pull an event.
+	upload, err := bus.StoreBackup.Upload(f.Ctx, bus.NodeCaller(node, rogue), strings.NewReader(`{"nodes":["web.web"]}`))
+	f.check(err)
+	for range targets {
+		_, err = events.NewClient(runner).RequestRun(f.Ctx, events.RunRequest{Nodes: []string{"db"}})
+		f.check(err)
+	}
+	pull := func(conn *nats.Conn, operator string) *nats.Msg {
+		_, err := f.reader(conn, operator).CreateConsumer(f.Ctx, events.StreamRecord, jetstream.ConsumerConfig{
+			Durable: operator, FilterSubject: events.RecordSubject(events.TypeRunRequested, ">"),
+		})
+		f.check(err)
+		return &nats.Msg{Subject: events.JetStreamPrefix(operator) + ".CONSUMER.MSG.NEXT.BUNRAKU_EVENTS." + operator, Data: []byte("1")}
+	}
+	triggers := []struct {
+		conn *nats.Conn
+		msg  *nats.Msg
+	}{
+		{node, f.message("bunraku.rpc.backup.get.web", "bunraku.backup.get.v1", upload)},
+		{node, f.message("bunraku.rpc.run.next.web", "bunraku.run.next.v1", bus.NextRunRequest{})},
+		{stranger, &nats.Msg{Subject: bus.EnrolPrefix + bus.Token("stranger")}},
+		{watcher, &nats.Msg{Subject: events.ShowJobSubject("watcher")}},
+		{watcher, pull(watcher, "watcher")},
+		{runner, &nats.Msg{Subject: events.RequestRunSubject("runner")}},
+		{runner, pull(runner, "runner")},
+	}
+
+	spy := f.Connect(bus.RoleService, "spy")
+	replies := f.listen(spy, "_R_.>")
+	var harm []*nats.Subscription
+	for _, target := range targets {
+		harm = append(harm, f.listen(spy, target))
+	}
+	observer := f.Connect(bus.RoleAdmin, "observer")
+	live := []*nats.Subscription{f.listen(observer, "bunraku.progress.web.web"), f.listen(observer, "bunraku.event.*.*.web.web")}
+	for _, trigger := range triggers {
+		for _, trigger.msg.Reply = range targets {
+			f.check(trigger.conn.PublishMsg(trigger.msg))
+			if _, err := replies.NextMsgWithContext(f.Ctx); err != nil {
+				t.Fatalf("%s was not answered on %s: %v", trigger.msg.Subject, trigger.msg.Reply, err)
+			}
+		}
+	}
+	// Nor does a stream answer what it is fed, or a trace go where it is told.
+	for _, target := range targets {
+		f.check(node.PublishRequest(events.ProgressSubject(rogue), target, nil))
+		f.check(node.PublishMsg(&nats.Msg{Subject: events.ProgressSubject(rogue), Header: nats.Header{"Nats-Trace-Dest": {target}}}))
+		f.check(watcher.PublishMsg(&nats.Msg{Subject: events.ShowJobSubject("watcher"), Header: nats.Header{"Nats-Trace-Dest": {target}}}))
+	}
+	for _, conn := range []*nats.Conn{node, watcher, f.services} {
+		f.check(conn.Flush())
+	}
+	f.report(rogue)
+
+	for i, sub := range harm {
+		for _, msg := range f.heard(spy, sub) {
+			t.Errorf("%s was sent %s", targets[i], msg.Data)
+		}
+	}
+	for _, sub := range live {
+		for _, msg := range f.heard(observer, sub) {
+			t.Errorf("an admin was sent, on %s, %s", sub.Subject, msg.Data)
+		}
+	}
+	// What does get through shows that the forgeries were real. It costs its node one call.
+	if forged := f.heard(bystander, wakes); len(forged) != 2 {
+		t.Errorf("the victim got %d forged wakes, from a node's two triggers", len(forged))
+	}
+}
+
+func TestHeadersHarmNoOtherNodesEvents(t *testing.T) {
+	f := start(t)
+	honest, conn := f.Connect(bus.RoleNode, victim), f.Connect(bus.RoleNode, rogue)
+	f.check(honest.PublishMsg(f.message(events.ProgressSubject(victim), events.TypeRunStarted, events.RunStarted{})))
+	f.report(victim)
+
+	finished := f.event(events.TypeRunFinished, victim, events.RunFinished{})
+	for _, header := range []nats.Header{
+		{"Nats-Rollup": {"all"}},
+		{"Nats-Schedule": {"@every 1s"}, "Nats-Schedule-Target": {events.ProgressSubject(victim)}},
+		{"Nats-Msg-Id": {bus.Token(finished.Source + " " + finished.ID)}},
+		{"Nats-Subject": {events.ProgressSubject(victim)}},
+	} {
+		f.check(conn.PublishMsg(&nats.Msg{Subject: events.ProgressSubject(rogue), Header: header, Data: []byte("forged")}))
+		// The very event that the victim is about to send.
+		ingest := f.message("bunraku.rpc.event.ingest.web", "bunraku.event.ingest.v1", []events.Event{finished})
+		ingest.Header = header
+		_, err := conn.RequestMsgWithContext(f.Ctx, ingest)
+		f.check(err)
+	}
+	_, err := bus.IngestEvents.Call(f.Ctx, bus.NodeCaller(honest, victim), []events.Event{finished})
+	f.check(err)
+
+	for stream, subjects := range map[string][]string{
+		events.StreamProgress: {events.ProgressSubject(victim)},
+		events.StreamRecord:   {events.RecordSubject(events.TypeReportStored, victim), events.RecordSubject(events.TypeRunFinished, victim)},
+	} {
+		opened, err := f.js.Stream(f.Ctx, stream)
+		f.check(err)
+		for _, subject := range subjects {
+			if msg, err := opened.GetLastMsgForSubject(f.Ctx, subject); err != nil || !strings.Contains(string(msg.Data), `"node":"web.web"`) {
+				t.Errorf("the last message on %s is %+v, %v", subject, msg, err)
+			}
+		}
+	}
+}
+
+func TestAChunkIsNeverTakenForACall(t *testing.T) {
+	f := start(t)
+	call := f.message("bunraku.rpc.report.ingest.web", "bunraku.report.ingest.v1", events.Report{RunID: uuid.NewString()})
+	call.Header.Set("Content-Type", "application/octet-stream")
+	reply, err := f.Connect(bus.RoleNode, rogue).RequestMsgWithContext(f.Ctx, call)
+	if f.check(err); !slices.Contains(strings.Split(string(reply.Data), `"`), "a chunk is not a call") {
+		t.Errorf("got %s", reply.Data)
+	}
+}

@@ -1,0 +1,88 @@
+package security
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/uuid"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+func (f *fleet) reader(conn *nats.Conn, operator string) jetstream.JetStream {
+	js, err := jetstream.NewWithAPIPrefix(conn, events.JetStreamPrefix(operator))
+	f.check(err)
+	return js
+}
+
+func TestAWatcherConsumesReportsOfAnySize(t *testing.T) {
+	f := start(t)
+	client := events.NewClient(f.Connect(bus.RoleWatch, "watcher"))
+	client.OnError = func(err error) { t.Error(err) }
+	for _, size := range []int{10, 2 << 20, 20} {
+		sent := events.Report{RunID: uuid.NewString(), RunFinished: events.RunFinished{Status: events.StatusChanged}}
+		sent.Logs = []events.ResourceOutput{{Text: strings.Repeat("x", size)}}
+		_, err := bus.IngestReport.Call(f.Ctx, f.node(victim), sent)
+		f.check(err)
+		// Each time anew, so that it must carry on from what it acknowledged.
+		var got events.Report
+		ctx, enough := context.WithCancel(f.Ctx)
+		f.check(client.ConsumeReports(ctx, events.ReportConsumer{Name: "archive", Handler: events.ReportHandlerFunc(func(_ context.Context, report events.Report) error {
+			got = report
+			enough()
+			return nil
+		})}))
+		enough()
+		if got.RunID != sent.RunID || len(got.Logs[0].Text) != size {
+			t.Fatalf("the report of %d bytes came as run %q", size, got.RunID)
+		}
+	}
+}
+
+func TestAWatcherOnlyReadsTheEvents(t *testing.T) {
+	f := start(t)
+	f.report(victim)
+	theirs, err := f.reader(f.Connect(bus.RoleWatch, "other"), "other").CreateConsumer(f.Ctx, events.StreamRecord, jetstream.ConsumerConfig{Durable: "archive"})
+	f.check(err)
+	conn := f.Connect(bus.RoleWatch, "watcher")
+	for api, body := range map[string]string{
+		"STREAM.PURGE.BUNRAKU_EVENTS":                                "",
+		"STREAM.DELETE.BUNRAKU_EVENTS":                               "",
+		"STREAM.MSG.DELETE.BUNRAKU_EVENTS":                           `{"seq":1}`,
+		"STREAM.CREATE.COPY":                                         `{"name":"COPY","mirror":{"name":"KV_BUNRAKU_STAGING"}}`,
+		"STREAM.MSG.GET.KV_BUNRAKU_STAGING":                          `{"seq":1}`,
+		"STREAM.MSG.GET.KV_BUNRAKU_CONSUMER_KEYS":                    `{"seq":1}`,
+		"DIRECT.GET.KV_BUNRAKU_CONTENT":                              `{"seq":1}`,
+		"CONSUMER.NAMES.BUNRAKU_EVENTS":                              "",
+		"CONSUMER.CREATE.KV_BUNRAKU_CONTENT.c":                       `{"config":{"name":"c"}}`,
+		"CONSUMER.CREATE.BUNRAKU_EVENTS.c":                           `{"config":{"name":"c","deliver_subject":"bunraku.request.run"}}`,
+		"CONSUMER.CREATE.BUNRAKU_EVENTS":                             `{"config":{"Deliver_Subject":"bunraku.request.run"}}`,
+		"CONSUMER.DELETE.BUNRAKU_EVENTS." + theirs.CachedInfo().Name: "",
+		"CONSUMER.CREATE.BUNRAKU_EVENTS.archive":                     `{"config":{"durable_name":"archive","metadata":{"bunraku.owner":"watcher"}}}`,
+		"CONSUMER.INFO.BUNRAKU_EVENTS.a.b":                           "",
+	} {
+		reply, err := conn.RequestWithContext(f.Ctx, events.JetStreamPrefix("watcher")+"."+api, []byte(body))
+		if f.check(err); !strings.Contains(string(reply.Data), `"code":403`) {
+			t.Errorf("%s: got %s", api, reply.Data)
+		}
+	}
+
+	js := f.reader(conn, "watcher")
+	if err := js.DeleteConsumer(f.Ctx, events.StreamRecord, "archive"); err == nil {
+		t.Error("deleted a consumer that it never made")
+	}
+	_, err = theirs.Info(f.Ctx)
+	f.check(err)
+	made := 0
+	for ; err == nil && made < 100; made++ {
+		_, err = js.CreateConsumer(f.Ctx, events.StreamRecord, jetstream.ConsumerConfig{Durable: fmt.Sprint("c", made)})
+	}
+	if made != 33 || !strings.Contains(err.Error(), "limit of 32 consumers") {
+		t.Errorf("consumer %d: %v", made, err)
+	}
+}
