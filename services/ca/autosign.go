@@ -11,7 +11,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"time"
+
+	"github.com/bunraku-project/bunraku/internal/command"
 )
 
 func checkAutosign(setting string) error {
@@ -53,20 +54,15 @@ func (s *Service) askPolicy(ctx context.Context, request *x509.CertificateReques
 	if strings.HasPrefix(name, "-") {
 		return false, errors.New("the policy could take the name for an option")
 	}
-	ctx, cancel := context.WithTimeout(ctx, s.cfg.AutosignTimeout)
-	defer cancel()
-	policy := exec.CommandContext(ctx, path, name)
-	policy.Stdin = bytes.NewReader(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: request.Raw}))
-	policy.WaitDelay = time.Second // a child of the policy may hold its output open
-	output, err := policy.CombinedOutput()
-	s.cfg.Log.Debug().Str("node", name).Bytes("output", output).Msg("ran the autosign policy")
-	if ctx.Err() != nil {
-		return false, fmt.Errorf("%s took more than %s", path, s.cfg.AutosignTimeout)
+	result, err := command.Command{
+		Args: []string{path, name}, Env: os.Environ(), Timeout: s.cfg.AutosignTimeout,
+		Stdin: bytes.NewReader(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: request.Raw})),
+	}.Run(ctx)
+	if err != nil {
+		return false, fmt.Errorf("%s: %w", path, err)
 	}
-	if policy.ProcessState == nil {
-		return false, err
-	}
-	return policy.ProcessState.Success(), nil
+	s.cfg.Log.Debug().Str("node", name).Int("status", result.Status).Str("output", result.Output).Msg("ran the autosign policy")
+	return result.Status == 0, nil
 }
 
 // listed reads autosign.conf: a name on each line, or "*", or "*." before a domain.

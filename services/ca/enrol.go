@@ -76,7 +76,12 @@ func (s *Service) enrol(ctx context.Context, sent bus.EnrolRequest) (*x509.Certi
 		return nil, err
 	}
 	if h.Newest() != nil {
-		return s.heldBy(h, request)
+		certificate, err := s.heldBy(h, request)
+		if err != nil {
+			return nil, err
+		}
+		// The node may have put its request back while an admin was signing it.
+		return certificate, s.dropWaiting(ctx, h.Name)
 	}
 	forbidden := s.checkAuthorization(request, false)
 	if sent.Token != "" {

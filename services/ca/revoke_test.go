@@ -1,0 +1,132 @@
+package ca_test
+
+import (
+	"crypto/x509"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/bustest"
+	"github.com/bunraku-project/bunraku/internal/credentials"
+	"github.com/bunraku-project/bunraku/internal/pki"
+	"github.com/bunraku-project/bunraku/services/ca"
+)
+
+func TestRevocationTellsNodesFromOperators(t *testing.T) {
+	f := start(t)
+	record := must(f.Connect(bus.RoleWatch, "auditor").SubscribeSync(events.SubjectAllRecords))
+	connect := func(role bus.Role, name string) client { return f.admitted(name, f.Options(role, name)) }
+	nodeA, operatorA, nodeB := connect(bus.RoleNode, "a"), connect(bus.RoleWatch, "a"), connect(bus.RoleNode, "b")
+	serviceOptions := f.Options(bus.RoleService, "b")
+	serviceB := f.admitted("b", serviceOptions)
+
+	must(bus.RevokeCertificates.Call(f.Ctx, f.admin, bus.Revocation{Name: "a"}))
+	must(bus.RevokeCertificates.Call(f.Ctx, f.admin, bus.Revocation{Name: "b", Credentials: true}))
+	f.disconnected(nodeA)
+	f.disconnected(serviceB)
+	f.turnedAway("a", f.Options(bus.RoleNode, "a"))
+	f.turnedAway("b", serviceOptions)
+	bustest.Check(t, operatorA.Flush())
+	bustest.Check(t, nodeB.Flush())
+	if got := f.extensions("a"); got != "refused" {
+		t.Errorf("a revoked node is described as %s", got)
+	}
+	connect(bus.RoleService, "b") // new credentials under the old name
+
+	var seen []string
+	for range 4 {
+		e := must(events.Decode(must(record.NextMsgWithContext(f.Ctx)).Data))
+		c := must(e.Payload()).(events.Certificate)
+		seen = append(seen, fmt.Sprintln(e.Type.Name(), c.Name, c.Role, c.By))
+	}
+	want := "node.enrolled a node fleettest\nnode.enrolled b node fleettest\nnode.revoked a node root\ncredentials.revoked b service root\n"
+	if got := strings.Join(seen, ""); got != want {
+		t.Errorf("the record has:\n%s", got)
+	}
+}
+
+func TestTheCACannotBeRevoked(t *testing.T) {
+	f := start(t)
+	namesake := f.admitted("ca", f.Options(bus.RoleService, "ca"))
+	must(bus.RevokeCertificates.Call(f.Ctx, f.admin, bus.Revocation{Name: "ca", Credentials: true}))
+	f.disconnected(namesake)
+	f.admitted("ca", must(f.Authority.Internal(bus.RoleService, "ca")).Options())
+	_, err := bus.IssueCredentials.Call(f.Ctx, f.admin, bus.CredentialsRequest{Request: csr("spy", newKey()), Role: bus.RoleSystem})
+	refused(t, err, "not a role")
+}
+
+func TestALostStoreForgetsNothing(t *testing.T) {
+	f := start(t, autosign("true"))
+	kept, revoked, cleaned := f.Enrol("kept", role("web")), f.Enrol("revoked"), f.Enrol("cleaned")
+	operator := f.Options(bus.RoleAdmin, "former")
+	must(bus.RevokeCertificates.Call(f.Ctx, f.admin, bus.Revocation{Name: "revoked"}))
+	must(bus.RevokeCertificates.Call(f.Ctx, f.admin, bus.Revocation{Name: "former", Credentials: true}))
+	must(bus.PurgeCertificate.Call(f.Ctx, f.admin, bus.NodeName{Node: "cleaned"}))
+	f.Stop()
+	bustest.Check(t, os.RemoveAll(filepath.Join(f.Dir, "bus")))
+	f.Resume()
+
+	f.expect("is taken", csr("kept", newKey()), "")
+	f.expect("is taken", csr("revoked", newKey()), "")
+	f.expect("signed", csr("cleaned", newKey()), "")
+	f.admitted("kept", kept.Options())
+	f.turnedAway("revoked", revoked.Options())
+	f.turnedAway("cleaned", cleaned.Options())
+	f.turnedAway("former", operator)
+	if got := f.extensions("kept"); got != "[{pp_role web}]" {
+		t.Error(got)
+	}
+}
+
+func TestRenewal(t *testing.T) {
+	// A certificate this short is due at once, since it is valid from yesterday.
+	f := start(t, autosign("true"), func(cfg *ca.Config) { cfg.NodeLifetime = time.Hour })
+	key := newKey()
+	old, other := f.expect("signed", csr("web", key, role("web")), ""), f.expect("signed", csr("db", newKey(), role("web")), "")
+	// A service can speak in a node's name, as a revoked node might just before its kick.
+	web := bus.NodeCaller(f.Connect(bus.RoleService, "web"), "web")
+	renew := func(c *x509.Certificate) (bus.NodeCertificate, error) {
+		return bus.RenewCertificate.Call(f.Ctx, web, bus.NodeCertificate{Certificate: c.Raw})
+	}
+	must(renew(old)) // and the reply is lost
+	f.admitted("web", f.holding(old, key))
+	renewed := must(x509.ParseCertificate(must(renew(old)).Certificate))
+	if renewed.Equal(old) || fmt.Sprint(renewed.Subject, pki.Describe(renewed.Extensions)) != "CN=web [{pp_role web}]" {
+		t.Errorf("renewed as %s %v", renewed.Subject, pki.Describe(renewed.Extensions))
+	}
+	f.admitted("web", f.holding(renewed, key))
+	_, err := renew(other)
+	refused(t, err, "not a valid certificate of web")
+	_, err = renew(must(f.Authority.Credentials(bus.RoleWatch, "web", 0, nil)).Certificate())
+	refused(t, err, "not a valid certificate of web")
+
+	must(bus.PurgeCertificate.Call(f.Ctx, f.admin, bus.NodeName{Node: "web"}))
+	f.expect("signed", csr("web", newKey(), role("web")), "")
+	for _, c := range []*x509.Certificate{old, renewed} {
+		_, err = renew(c)
+		refused(t, err, "revoked")
+		f.turnedAway("web", f.holding(c, key))
+	}
+}
+
+func TestAConnectionEndsWithItsCertificate(t *testing.T) {
+	f := start(t)
+	f.disconnected(f.admitted("brief", must(f.Authority.Credentials(bus.RoleWatch, "brief", 5*time.Second, nil)).Options()))
+}
+
+func TestStrangersAreTurnedAway(t *testing.T) {
+	f := start(t)
+	f.turnedAway("nameless", credentials.Secure(credentials.Trusting(f.Authority.BusCA())))
+	dir, key := t.TempDir(), newKey()
+	bustest.Check(t, pki.Init(dir))
+	h := &pki.Holder{ID: pki.ID{Kind: pki.KindCredentials, Name: "root"}}
+	foreign := must(must(pki.Open(dir)).IssueCredentials(h, bus.RoleAdmin, key.Public(), 0))
+	if _, err := dial(t, f.URL(), "root", f.holding(foreign, key)); err == nil {
+		t.Error("another fleet's admin was admitted")
+	}
+}
