@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"math/big"
 	"os"
@@ -157,8 +158,10 @@ func TestAnAdoptedCertificateIsOnlyANodes(t *testing.T) {
 	p := newPuppetCA(t, "Puppet CA", root, 15*pki.Year)
 	c := p.sign("ca", "ca")
 	f := start(t, p.adopted)
-	conn := f.admitted("ca", append(f.holding(c, p.agentKey), nats.PermissionErrOnSubscribe(true)))
-	if _, err := must(conn.SubscribeSync(events.SubjectAllRecords)).NextMsgWithContext(f.Ctx); err == nil || !strings.Contains(err.Error(), "Permissions Violation") {
+	conn := f.admitted("ca", f.holding(c, p.agentKey))
+	must(conn.SubscribeSync(events.SubjectAllRecords))
+	bustest.Check(t, conn.Flush())
+	if err := conn.LastError(); !errors.Is(err, nats.ErrPermissionViolation) {
 		t.Errorf("it could watch the fleet: %v", err)
 	}
 	if _, err := dial(t, f.URL(), "web", f.holding(root.sign("", "web"), root.agentKey)); err == nil {
