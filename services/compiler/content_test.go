@@ -30,7 +30,7 @@ func TestNodesThatStartTogetherUploadEachFileOnce(t *testing.T) {
 	bustest.Check(t, err)
 	bustest.Check(t, watcher.Flush())
 	var nodes sync.WaitGroup
-	for _, name := range strings.Fields("a b c d e f g h") {
+	for name := range strings.FieldsSeq("a b c d e f g h") {
 		node := s.Node(name)
 		nodes.Go(func() {
 			if reply, err := bus.CompileCatalog.Call(s.Ctx, node, request("", "{}")); err != nil || reply.Error != nil {
