@@ -119,7 +119,10 @@ func (f *agentFlags) ensureIdentity(ctx context.Context, log zerolog.Logger) (*n
 func runDaemon(ctx context.Context, cfg agent.Config, identity *nodeidentity.Identity) error {
 	closed := cfg.Conn.StatusChanged(nats.CLOSED)
 	// A run's catalog can be large, and the next is long in coming.
-	cfg.AfterRun = debug.FreeOSMemory
+	cfg.AfterRun = func() {
+		debug.FreeOSMemory()
+		releaseCode()
+	}
 	daemon, err := agent.Start(ctx, cfg)
 	if err != nil {
 		return err
@@ -127,12 +130,14 @@ func runDaemon(ctx context.Context, cfg agent.Config, identity *nodeidentity.Ide
 	defer daemon.Stop()
 	cfg.Log.Info().Str("certname", cfg.Node).Msg("the agent is running")
 	go identity.KeepRenewed(ctx, cfg.Conn)
-	select {
-	case <-ctx.Done():
-		return nil
-	case <-closed:
-		return errors.Join(errors.New("the connection to the bus has been closed for good"), cfg.Conn.LastError())
+	if !cfg.Conn.IsClosed() {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-closed:
+		}
 	}
+	return errors.Join(errors.New("the connection to the bus has been closed for good"), cfg.Conn.LastError())
 }
 
 func (f *agentFlags) runOnce(ctx context.Context, cfg agent.Config, identity *nodeidentity.Identity, printer runprinter.Printer) error {

@@ -54,8 +54,9 @@ func sameMeaning(section string) []string {
 		}
 	}
 	return []string{
-		"autosign", "basemodulepath", "codedir", "dns_alt_names", "environment", "environmentpath",
-		"external_nodes", "hiera_config", "node_terminus", "strict", "strict_variables", "trusted_external_command",
+		"autosign", "basemodulepath", "ca_ttl", "codedir", "environment", "environmentpath", "hiera_config",
+		"node_terminus", "external_nodes", // in this order, for inForce
+		"strict", "strict_variables", "trusted_external_command",
 	}
 }
 
@@ -125,11 +126,16 @@ func (c puppetConf) expand(value string, chain ...string) (string, error) {
 	})
 }
 
-// inForce reports whether Puppet would act on a setting. It runs a classifier only if told to.
+// inForce reports whether a setting has a say. Puppet runs a classifier only if
+// node_terminus tells it to, and one that Bunraku is given needs no such word.
 func (c puppetConf) inForce(e entry) bool {
-	if e.key != "external_nodes" {
-		return true
+	switch e.key {
+	case "node_terminus":
+		_, classified := c.given("external_nodes")
+		return !classified
+	case "external_nodes":
+		terminus, _ := c.given("node_terminus")
+		return terminus == "exec"
 	}
-	terminus, _ := c.lookup("node_terminus")
-	return terminus.value == "exec" && e.value != "none"
+	return true
 }

@@ -25,7 +25,7 @@ func commands() map[string]*pflag.FlagSet {
 	agent.StringSlice("tags", nil, "")
 	agent.Duration("runinterval", 0, "")
 	settings.CommandLineOnly(agent, "test")
-	for _, name := range []string{"environmentpath", "codedir", "confdir", "autosign", "external-nodes"} {
+	for _, name := range []string{"environmentpath", "codedir", "confdir", "autosign", "external-nodes", "node-terminus"} {
 		server.String(name, "", "")
 	}
 	server.Int("workers", 0, "")
@@ -78,7 +78,8 @@ func TestFiles(t *testing.T) {
 		{"the layout's variables", "agent", "", "ssldir = $vardir/ssl", "puppet-ssldir=/cache/ssl"},
 		{"master", "server", "", "autosign = m\ncodedir = /m\n[master]\nautosign = old\ncodedir = /old\n[server]\ncodedir = '/new'\ncodedir = /second", "autosign=old codedir=/new"},
 		{"our codedir in its paths", "server", "codedir = /ours", "codedir = /p\nenvironmentpath = $codedir/e", "codedir=/ours environmentpath=/ours/e"},
-		{"a classifier in use", "server", "", "node_terminus = exec\nexternal_nodes = /enc", "external-nodes=/enc"},
+		{"a classifier in use", "server", "", "node_terminus = exec\nexternal_nodes = /enc", "external-nodes=/enc node-terminus=exec"},
+		{"our classifier", "server", "external_nodes = /ours", "node_terminus = plain", "external-nodes=/ours"},
 		{"a classifier not in use", "server", "", "external_nodes = /enc", ""},
 
 		{"a typo", "agent", "\nrun_interval = 5", "", "bunraku.conf:2: [main] has no setting 'run_interval'; did you mean 'runinterval'?"},
