@@ -68,7 +68,7 @@ func (c *Connection) failed(err error) {
 			c.complained = time.Time{}
 		}
 	case !wasRefused:
-		c.failure = fmt.Errorf("the server cannot be reached (%w)", err)
+		c.failure = unreachable(err)
 	}
 	if time.Since(c.complained) > complaintInterval {
 		c.complained = time.Now()

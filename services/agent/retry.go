@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -48,12 +49,17 @@ func (n *node) persist(ctx context.Context, patience time.Duration, call func() 
 // explain words the failure of a call for whoever runs the node.
 func (n *node) explain(err error) error {
 	if errors.Is(err, nats.ErrNoResponders) {
-		return errors.New("no service on the bus answers (" + err.Error() + ")")
+		return fmt.Errorf("no service on the bus answers (%w)", err)
 	}
-	if n.cfg.WhyAway != nil && !n.cfg.Conn.IsConnected() {
+	if n.cfg.Conn.IsConnected() {
+		return err
+	}
+	if n.cfg.WhyAway != nil {
 		if why := n.cfg.WhyAway(); why != nil {
 			return why
 		}
 	}
-	return err
+	return unreachable(err)
 }
+
+func unreachable(cause error) error { return fmt.Errorf("the server cannot be reached (%w)", cause) }
