@@ -87,7 +87,7 @@ func TestRacesHaveOneWinner(t *testing.T) {
 	token := f.Token(bus.TokenRequest{})
 	var forToken, forName atomic.Int32
 	var racers sync.WaitGroup
-	for _, name := range strings.Fields("a b c d e f g h") {
+	for name := range strings.FieldsSeq("a b c d e f g h") {
 		racers.Go(func() {
 			if f.ask(csr(name, newKey()), token).Certificate != nil {
 				forToken.Add(1)
