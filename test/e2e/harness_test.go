@@ -25,8 +25,8 @@ import (
 
 const moduleRoot = "../.."
 
-// binary builds bunraku, once, and returns its path.
-var binary func() (string, error)
+// These build a program, once, and return its path: bunraku, and the stock nats-server.
+var binary, natsServer func() (string, error)
 
 func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "bunraku-e2e-")
@@ -35,6 +35,10 @@ func TestMain(m *testing.M) {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	binary = sync.OnceValues(func() (string, error) { return build(filepath.Join(dir, "bunraku")) })
+	natsServer = sync.OnceValues(func() (string, error) {
+		path := filepath.Join(dir, "nats-server")
+		return path, goTool("build", "-buildvcs=false", "-o", path, "github.com/nats-io/nats-server/v2")
+	})
 	m.Run()
 }
 
@@ -49,10 +53,14 @@ func build(path string) (string, error) {
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")
 	}
-	if output, err := exec.Command("go", append(args, moduleRoot+"/cmd/bunraku")...).CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%w\n%s", err, output)
+	return path, goTool(append(args, moduleRoot+"/cmd/bunraku")...)
+}
+
+func goTool(args ...string) error {
+	if output, err := exec.Command("go", args...).CombinedOutput(); err != nil {
+		return fmt.Errorf("%w\n%s", err, output)
 	}
-	return path, nil
+	return nil
 }
 
 func check(t *testing.T, err error) {
@@ -64,7 +72,7 @@ func check(t *testing.T, err error) {
 
 // deadline returns a context that ends with the test, or after a generous time.
 func deadline(t *testing.T) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	t.Cleanup(cancel)
 	return ctx
 }
@@ -118,7 +126,12 @@ type process struct {
 
 func start(t *testing.T, args ...string) *process {
 	t.Helper()
-	p := &process{t: t, cmd: command(t, args...)}
+	return launch(t, command(t, args...))
+}
+
+func launch(t *testing.T, cmd *exec.Cmd) *process {
+	t.Helper()
+	p := &process{t: t, cmd: cmd}
 	lines := func() (*os.File, chan string) {
 		r, w, err := os.Pipe()
 		check(t, err)
@@ -138,7 +151,12 @@ func start(t *testing.T, args ...string) *process {
 	stderr, p.stderr = lines()
 	p.cmd.Stdout, p.cmd.Stderr = stdout, stderr
 	check(t, errors.Join(p.cmd.Start(), stdout.Close(), stderr.Close()))
-	t.Cleanup(func() { _ = p.cmd.Wait() }) // the test's context has ended, and so interrupted it
+	t.Cleanup(func() {
+		_ = p.cmd.Wait() // the test's context has ended, and so interrupted it
+		for t.Failed() && len(p.stderr) > 0 {
+			t.Logf("%s %d: %s", cmd.Args[1], cmd.Process.Pid, <-p.stderr)
+		}
+	})
 	return p
 }
 
@@ -162,6 +180,13 @@ func (p *process) interrupt() int {
 	check(p.t, p.cmd.Process.Signal(os.Interrupt))
 	_ = p.cmd.Wait()
 	return p.cmd.ProcessState.ExitCode()
+}
+
+// kill ends the process as a crash would.
+func (p *process) kill() {
+	p.t.Helper()
+	check(p.t, p.cmd.Process.Kill())
+	_ = p.cmd.Wait()
 }
 
 // event is a CloudEvent, with the fields of every payload that these tests read.

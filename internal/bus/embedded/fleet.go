@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"strconv"
+	"strings"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/rs/zerolog"
@@ -48,7 +49,7 @@ func StartFleet(cfg FleetConfig) (*Server, error) {
 		TLSTimeout:        10,
 	}
 	keys := fmt.Sprintf("CALLOUT_ISSUER: %q\nCALLOUT_USER: %q\n", cfg.CalloutIssuer, cfg.CalloutUser)
-	if err := options.ProcessConfigString(keys + accounts); err != nil {
+	if err := options.ProcessConfigString(strings.Replace(accounts, `include "keys.conf"`, keys, 1)); err != nil {
 		return nil, fmt.Errorf("starting the bus: %w", err)
 	}
 	host, port, err := net.SplitHostPort(cfg.Listen)

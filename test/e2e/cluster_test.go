@@ -1,0 +1,247 @@
+//go:build unix
+
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// The nodes' files go in folders named after them. A run waits at its gate, if there is one, and a compile at its own.
+const (
+	clusterSite = `
+$home = "%s/${trusted['certname']}"
+file { "${home}/version": content => "%s for ${role} ${trusted['extensions']['pp_role']}\n" }
+-> exec { 'gate': command => "/bin/cat ${home}/gate", onlyif => "/bin/test -p ${home}/gate" }
+-> file { "${home}/payload": source => 'puppet:///modules/app/payload' }
+-> exec { 'health': command => '/bin/false', onlyif => "/bin/test -e ${home}/sick" }
+`
+	clusterClassifier = `#!/bin/sh
+gate=%s/$1/compile-gate
+if [ -p "$gate" ]; then echo $PPID >"$gate.pid"; cat "$gate"; fi
+echo 'parameters: {role: classified}'
+`
+)
+
+// cluster is a fleet of separate processes on the three-server configuration of deploy/nats.
+type cluster struct {
+	t              *testing.T
+	top            string
+	clients, peers []string
+	buses          map[string]*process
+	compilers      map[int]*process
+	agents         map[string]*process
+	js             jetstream.JetStream
+}
+
+func (c *cluster) path(parts ...string) string { return filepath.Join(c.top, filepath.Join(parts...)) }
+
+func (c *cluster) write(name, text string) {
+	c.t.Helper()
+	check(c.t, os.MkdirAll(filepath.Dir(c.path(name)), 0o755))
+	check(c.t, os.WriteFile(c.path(name), []byte(text), 0o755))
+}
+
+func (c *cluster) deploy(version string) {
+	c.write("code/environments/production/manifests/site.pp", fmt.Sprintf(clusterSite, c.top, version))
+	c.write("code/environments/production/modules/app/files/payload", strings.Repeat(version, 400_000))
+}
+
+func freeAddresses(t *testing.T, n int) (addresses []string) {
+	for range n {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		check(t, err)
+		defer func() { _ = listener.Close() }()
+		addresses = append(addresses, listener.Addr().String())
+	}
+	return addresses
+}
+
+func startCluster(t *testing.T, nodes []string) *cluster {
+	addresses := freeAddresses(t, 6)
+	c := &cluster{
+		t: t, top: t.TempDir(), clients: addresses[:3], peers: addresses[3:],
+		buses: map[string]*process{}, compilers: map[int]*process{}, agents: map[string]*process{},
+	}
+	servers := strings.Join(c.clients, ",")
+	c.deploy("v1")
+	c.write("classifier", fmt.Sprintf(clusterClassifier, c.top))
+	c.write("bunraku.conf", fmt.Sprintf(`[main]
+confdir = %[1]s/conf
+[server]
+nats = %[2]s
+codedir = %[1]s/code
+external_nodes = %[1]s/classifier
+deploy_settle = 10ms
+[agent]
+runinterval = never
+external_dir = %[1]s/conf
+`, c.top, servers))
+
+	run(t, 0, "ca", "init", "--datadir", c.path("a"))
+	check(t, os.CopyFS(c.path("b", "ca"), os.DirFS(c.path("a", "ca"))))
+	check(t, os.Chmod(c.path("b", "ca"), 0o700))
+	for i := range 3 {
+		dir := c.path(fmt.Sprint("n", i))
+		check(t, os.CopyFS(dir, os.DirFS(moduleRoot+"/deploy/nats")))
+		run(t, 0, "ca", "bus-files", "--datadir", c.path("a"), "--host", "127.0.0.1", "--out", dir)
+		c.startBus(fmt.Sprint("n", i))
+	}
+	// Two of every service. The compilers have no CA, only credentials.
+	for _, name := range []string{"a", "b"} {
+		server := start(t, "server", "--config", c.path("bunraku.conf"), "--datadir", c.path(name), "--only", "ca,reporter,bucket,dispatcher")
+		server.await(server.stderr, "INF ready")
+	}
+	c.operate(0, "ca", "credentials", "compilers", "--role", "service", "--out", c.path("compilers.pem"))
+	c.startCompiler()
+	c.startCompiler()
+	for _, node := range nodes {
+		check(t, os.Mkdir(c.path(node), 0o755))
+		join, _ := c.operate(0, "ca", "token", "create", "--certname", node, "--extension", "pp_role=web")
+		_, arguments, _ := strings.Cut(join, "bunraku agent ")
+		c.startAgent(node, strings.Fields(arguments)...)
+	}
+
+	c.operate(0, "ca", "credentials", "auditor", "--role", "watch", "--out", c.path("auditor.pem"))
+	pem := c.path("auditor.pem")
+	conn, err := nats.Connect(servers, nats.ClientCert(pem, pem), nats.RootCAs(pem), nats.TLSHandshakeFirst(), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort())
+	check(t, err)
+	t.Cleanup(conn.Close)
+	c.js, err = jetstream.NewWithAPIPrefix(conn, "bunraku.jetstream.auditor")
+	check(t, err)
+	return c
+}
+
+func (c *cluster) startBus(name string) {
+	path, err := natsServer()
+	check(c.t, err)
+	i := int(name[1] - '0')
+	cmd := exec.CommandContext(deadline(c.t), path, "-c", "cluster.conf")
+	cmd.Dir, cmd.Env = c.path(name), []string{
+		"BUS_NAME=" + name, "BUS_LISTEN=" + c.clients[i], "ROUTE_LISTEN=" + c.peers[i],
+		`ROUTES=["tls://` + strings.Join(c.peers, `", "tls://`) + `"]`,
+	}
+	bus := launch(c.t, cmd)
+	bus.await(bus.stderr, "Server is ready")
+	c.buses[name] = bus
+}
+
+func (c *cluster) startCompiler() {
+	compiler := start(c.t, "server", "--config", c.path("bunraku.conf"), "--datadir", c.t.TempDir(), "--only", "compiler", "--credentials", c.path("compilers.pem"))
+	compiler.await(compiler.stderr, "INF ready")
+	c.compilers[compiler.cmd.Process.Pid] = compiler
+}
+
+func (c *cluster) startAgent(node string, arguments ...string) {
+	c.agents[node] = start(c.t, append([]string{"agent", "--config", c.path("bunraku.conf"), "--vardir", c.path(node, "var")}, arguments...)...)
+}
+
+func (c *cluster) operate(wantStatus int, args ...string) (stdout, stderr string) {
+	c.t.Helper()
+	return run(c.t, wantStatus, append(args, "--credentials", c.path("a", "admin.pem"))...)
+}
+
+// job is the last line of `run --json`.
+type job struct {
+	ID          string `json:"job_id"`
+	State       string
+	RequestedBy string `json:"requested_by"`
+	Nodes       map[string][]string
+}
+
+func (c *cluster) follow(wantStatus int, args ...string) job {
+	c.t.Helper()
+	out, _ := c.operate(wantStatus, append([]string{"run", "--json", "--wait", "0"}, args...)...)
+	var last struct{ Data job }
+	lines := slices.Collect(strings.Lines(out))
+	check(c.t, json.Unmarshal([]byte(lines[len(lines)-1]), &last))
+	return last.Data
+}
+
+func (c *cluster) request(args ...string) (id string) {
+	c.t.Helper()
+	out, _ := c.operate(0, append([]string{"run", "--detach"}, args...)...)
+	return strings.TrimSpace(out)
+}
+
+func (c *cluster) show(id string) job {
+	c.t.Helper()
+	reply, err := c.js.Conn().RequestWithContext(deadline(c.t), "bunraku.admin.job.show.auditor", fmt.Appendf(nil, `{"job_id":%q}`, id))
+	check(c.t, err)
+	var shown struct{ Data job }
+	check(c.t, json.Unmarshal(reply.Data, &shown))
+	return shown.Data
+}
+
+// hold makes a gate. The function that it returns waits until something has come to the
+// gate, and returns the way to let that go on.
+func (c *cluster) hold(node, gate string) func() io.Closer {
+	path := c.path(node, gate)
+	check(c.t, syscall.Mkfifo(path, 0o600))
+	return func() io.Closer {
+		opened := make(chan *os.File, 1)
+		go func() {
+			writer, _ := os.OpenFile(path, os.O_WRONLY, 0)
+			opened <- writer
+		}()
+		select {
+		case writer := <-opened:
+			check(c.t, os.Remove(path))
+			c.t.Cleanup(func() { _ = writer.Close() })
+			return writer
+		case <-deadline(c.t).Done():
+			c.t.Fatalf("nothing came to %s", path)
+			return nil
+		}
+	}
+}
+
+// record reads the record from its start, until it has so many reports that belong to jobs.
+func (c *cluster) record(reports int) (all []event) {
+	c.t.Helper()
+	ctx := deadline(c.t)
+	consumer, err := c.js.OrderedConsumer(ctx, "BUNRAKU_EVENTS", jetstream.OrderedConsumerConfig{})
+	check(c.t, err)
+	messages, err := consumer.Messages()
+	check(c.t, err)
+	defer messages.Stop()
+	for pending := uint64(1); reports > 0 || pending > 0; {
+		msg, err := messages.Next(jetstream.NextContext(ctx))
+		if err != nil {
+			c.t.Fatalf("with %d reports missing: %v", reports, err)
+		}
+		meta, err := msg.Metadata()
+		check(c.t, err)
+		e := decode(c.t, msg.Data())
+		if all, pending = append(all, e), meta.NumPending; e.name() == "report.stored" && e.JobID != "" {
+			reports--
+		}
+	}
+	return all
+}
+
+func (c *cluster) wantVersions(nodes []string, want string) {
+	c.t.Helper()
+	var got []string
+	for _, node := range nodes {
+		version, ok := strings.CutSuffix(read(c.t, c.path(node, "version")), " for classified web\n")
+		if got = append(got, version); !ok || read(c.t, c.path(node, "payload")) != strings.Repeat(version, 400_000) {
+			c.t.Errorf("%s has the version %q, or another's payload", node, version)
+		}
+	}
+	if strings.Join(got, " ") != want {
+		c.t.Errorf("the nodes are at %v, want %s", got, want)
+	}
+}

@@ -1,0 +1,128 @@
+//go:build unix
+
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+func TestAFleetOnThreeServers(t *testing.T) {
+	t.Parallel()
+	nodes := []string{"web1.test", "web2.test", "web3.test", "web4.test", "web5.test"}
+	c := startCluster(t, nodes)
+	// ran holds the nodes that must have a report, by job.
+	ran := map[string][]string{}
+	succeeded := func(j job, want ...string) {
+		t.Helper()
+		ran[j.ID] = slices.Sorted(slices.Values(slices.Concat(j.Nodes["changed"], j.Nodes["unchanged"])))
+		if j.State != "succeeded" || !slices.Equal(ran[j.ID], want) || j.RequestedBy != "admin" {
+			t.Fatalf("got %+v, want runs on %v", j, want)
+		}
+	}
+
+	t.Log("the first runs are asked for while the nodes are still enrolling")
+	succeeded(c.follow(0, nodes...), nodes...)
+	c.wantVersions(nodes, "v1 v1 v1 v1 v1")
+
+	t.Log("a change goes to a canary, and then to batches of two")
+	c.deploy("v2")
+	slow := c.hold("web2.test", "gate")
+	batches := c.request("web*", "--canary", "1", "--batch", "2")
+	gate := slow()
+	// With one node of a batch held, the job comes to rest short of the next, even for a node that asks.
+	var resting job
+	for len(resting.Nodes["changed"]) < 2 {
+		resting = c.show(batches)
+	}
+	succeeded(c.follow(0, "web5.test", "--noop"), "web5.test")
+	if got := fmt.Sprint(c.show(batches).Nodes); got != "map[changed:[web1.test web3.test] running:[web2.test] waiting:[web4.test web5.test]]" {
+		t.Fatalf("the job stands at %s", got)
+	}
+	if version := read(t, c.path("web5.test", "version")); !strings.HasPrefix(version, "v1") {
+		t.Errorf("a noop run left %q", version)
+	}
+	check(t, gate.Close())
+	succeeded(c.follow(0, "--follow", batches), nodes...)
+	c.wantVersions(nodes, "v2 v2 v2 v2 v2")
+
+	t.Log("a canary that fails keeps a change from the rest")
+	c.deploy("v3")
+	c.write("web3.test/sick", "")
+	stopped := c.follow(4, "web3.test", "web*", "--canary", "1")
+	if ran[stopped.ID] = stopped.Nodes["failed"]; stopped.State != "stopped" || len(stopped.Nodes["skipped"]) != 4 {
+		t.Fatalf("got %+v", stopped)
+	}
+	c.wantVersions(nodes, "v2 v2 v3 v2 v2")
+	check(t, os.Remove(c.path("web3.test/sick")))
+
+	t.Log("a compiler is killed in the middle of a compile")
+	compiling := c.hold("web1.test", "compile-gate")
+	id := c.request("web1.test")
+	gate = compiling()
+	pid, err := strconv.Atoi(strings.TrimSpace(read(t, c.path("web1.test", "compile-gate.pid"))))
+	check(t, err)
+	c.compilers[pid].kill()
+	check(t, gate.Close())
+	succeeded(c.follow(0, "--follow", id), "web1.test")
+
+	t.Log("an agent is killed in the middle of a run, and asked for another while it is away")
+	applying := c.hold("web2.test", "gate")
+	id = c.request("web2.test")
+	gate = applying()
+	c.agents["web2.test"].kill()
+	check(t, gate.Close())
+	away := c.request("web2.test")
+	c.startAgent("web2.test")
+	succeeded(c.follow(0, "--follow", id), "web2.test")
+	succeeded(c.follow(0, "--follow", away), "web2.test")
+
+	t.Log("the server that leads the record is killed while every node is in a run")
+	c.deploy("v4")
+	var arrivals []func() io.Closer
+	for _, node := range nodes {
+		arrivals = append(arrivals, c.hold(node, "gate"))
+	}
+	id = c.request("--environment", "production")
+	var gates []io.Closer
+	for _, arrived := range arrivals {
+		gates = append(gates, arrived())
+	}
+	queued := c.request("web4.test")
+	stream, err := c.js.Stream(deadline(t), "BUNRAKU_EVENTS")
+	check(t, err)
+	if info := stream.CachedInfo(); info.Config.Replicas != 3 {
+		t.Fatalf("the record has %d replicas", info.Config.Replicas)
+	}
+	c.buses[stream.CachedInfo().Cluster.Leader].kill()
+	for _, gate := range gates {
+		check(t, gate.Close())
+	}
+	during := c.request("web5.test")
+	succeeded(c.follow(0, "--follow", id), nodes...)
+	succeeded(c.follow(0, "--follow", queued), "web4.test")
+	succeeded(c.follow(0, "--follow", during), "web5.test")
+	c.wantVersions(nodes, "v4 v4 v4 v4 v4")
+
+	t.Log("every run has one report, and so has the one that was cut short")
+	total := 0
+	for _, nodes := range ran {
+		total += len(nodes)
+	}
+	reported, cutShort := map[string][]string{}, 0
+	for _, e := range c.record(total) {
+		if e.name() == "report.stored" && e.JobID != "" {
+			reported[e.JobID] = slices.Sorted(slices.Values(append(reported[e.JobID], e.Node)))
+		} else if e.name() == "report.stored" && e.Node == "web2.test" && e.Data.Status == "failed" {
+			cutShort++
+		}
+	}
+	if fmt.Sprint(reported) != fmt.Sprint(ran) || cutShort != 1 {
+		t.Errorf("the record has the reports\n%v, and %d of the killed run; want\n%v", reported, cutShort, ran)
+	}
+}
