@@ -93,6 +93,8 @@ const (
 	NodeUnchanged NodeState = "unchanged"
 	NodeChanged   NodeState = "changed"
 	NodeFailed    NodeState = "failed"
+	// NodeNoop is a node whose agent is set to noop, and so made none of the changes that were due.
+	NodeNoop NodeState = "noop"
 	// NodeDisabled is a node whose agent is disabled, and so did not run.
 	NodeDisabled NodeState = "disabled"
 	// NodeSkipped is a node whose turn had not come when the job ended.

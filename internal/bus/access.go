@@ -23,7 +23,7 @@ const (
 	RoleSystem Role = "system"
 )
 
-// EnrolPrefix, with the [Token] of a client's name, is the one subject of [RoleEnrol].
+// EnrolPrefix and the [Token] of a client's name make the one subject of [RoleEnrol].
 const EnrolPrefix = "bunraku.enrol."
 
 // Grant is what the bus lets one client do.

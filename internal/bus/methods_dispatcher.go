@@ -36,7 +36,7 @@ type NextRunRequest struct {
 // FinishedRun is what became of a node's share of a job.
 type FinishedRun struct {
 	JobID string `json:"job_id"`
-	// State is one of unchanged, changed, failed and disabled.
+	// State is one of unchanged, changed, failed, noop and disabled.
 	State events.NodeState `json:"state"`
 }
 

@@ -151,7 +151,8 @@ func (a *Agent) runRequested(ctx context.Context, pending bus.PendingRun) {
 		a.node.update(func(s *state) { s.Finished = a.finished })
 		return
 	}
-	a.finished.State = events.NodeState(a.node.run(ctx, order{PendingRun: pending, patience: requestedPatience}).Status)
+	o := order{PendingRun: pending, patience: requestedPatience}
+	a.finished.State = o.outcome(a.node.run(ctx, o).RunFinished)
 }
 
 func (a *Agent) runScheduled(ctx context.Context) {

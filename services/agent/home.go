@@ -83,7 +83,7 @@ func (n *node) update(change func(*state)) {
 }
 
 // conclude spools a run's report, and only then notes that the run is over.
-func (n *node) conclude(ctx context.Context, report events.Report) {
+func (n *node) conclude(ctx context.Context, report events.Report, outcome events.NodeState) {
 	n.courier.post(ctx, spool.Report, runevents.Shrink(report, maxReport))
 	n.update(func(s *state) {
 		last := bus.LastRun{RunID: report.RunID, Finished: time.Now().UTC(), Status: report.Status}
@@ -93,7 +93,7 @@ func (n *node) conclude(ctx context.Context, report events.Report) {
 			s.LastRun = last
 		}
 		if report.JobID != "" {
-			s.Finished = &bus.FinishedRun{JobID: report.JobID, State: events.NodeState(report.Status)}
+			s.Finished = &bus.FinishedRun{JobID: report.JobID, State: outcome}
 		}
 	})
 }
@@ -112,7 +112,7 @@ func (n *node) takeTurn(ctx context.Context) (unlock func(), err error) {
 		}
 		finished, report := runevents.Abandoned(*s.Running, "the agent ended during this run, so what it changed is not known")
 		n.courier.post(ctx, spool.Events, []events.Event{finished})
-		n.conclude(ctx, report)
+		n.conclude(ctx, report, events.NodeFailed)
 	}
 	return unlock, nil
 }

@@ -24,6 +24,14 @@ type order struct {
 	patience time.Duration
 }
 
+// outcome is what a run means for its job. A node that held its changes back has proved nothing about them.
+func (o order) outcome(result events.RunFinished) events.NodeState {
+	if result.Noop && !o.Noop && result.Status != events.StatusFailed && result.Counts.Noop > 0 {
+		return events.NodeNoop
+	}
+	return events.NodeState(result.Status)
+}
+
 // run is a run in progress.
 type run struct {
 	*node
@@ -60,7 +68,7 @@ func (n *node) run(ctx context.Context, o order) Result {
 		n.cfg.Log.Warn().Msg(note)
 		report.Logs = append(report.Logs, events.ResourceOutput{Level: string(resource.Warning), Text: note})
 	}
-	n.conclude(ctx, report)
+	n.conclude(ctx, report, o.outcome(report.RunFinished))
 
 	entry := n.cfg.Log.Info().Str("run", report.RunID).Str("status", string(report.Status))
 	if report.Error != nil {

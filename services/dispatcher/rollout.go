@@ -39,6 +39,7 @@ const (
 	unchanged  = 'u'
 	changed    = 'c'
 	failed     = 'f'
+	heldBack   = 'h'
 	disabled   = 'd'
 	skipped    = 's'
 	unanswered = 'n'
@@ -48,12 +49,13 @@ const (
 var nodeStates = map[byte]events.NodeState{
 	waiting: events.NodeWaiting, running: events.NodeRunning,
 	unchanged: events.NodeUnchanged, changed: events.NodeChanged, failed: events.NodeFailed, disabled: events.NodeDisabled,
-	skipped: events.NodeSkipped, unanswered: events.NodeUnanswered, lost: events.NodeLost,
+	heldBack: events.NodeNoop, skipped: events.NodeSkipped, unanswered: events.NodeUnanswered, lost: events.NodeLost,
 }
 
 // results are the states that a node may claim for itself.
 var results = map[events.NodeState]byte{
 	events.NodeUnchanged: unchanged, events.NodeChanged: changed, events.NodeFailed: failed, events.NodeDisabled: disabled,
+	events.NodeNoop: heldBack,
 }
 
 func newRollout(j *job) rollout {
@@ -123,6 +125,8 @@ func (r *rollout) finish(j *job, node int, result byte) {
 		r.halt(events.JobStopped, fmt.Sprintf("the canary %s failed", j.Request.Nodes[node]))
 	case node < j.Request.Canary && result == disabled:
 		r.halt(events.JobStopped, fmt.Sprintf("the canary %s is disabled", j.Request.Nodes[node]))
+	case node < j.Request.Canary && result == heldBack:
+		r.halt(events.JobStopped, fmt.Sprintf("the canary %s is set to noop", j.Request.Nodes[node]))
 	case j.Request.MaxFailures > 0 && failures >= j.Request.MaxFailures:
 		r.halt(events.JobStopped, fmt.Sprintf("the limit of failed nodes, %d, was reached", j.Request.MaxFailures))
 	}

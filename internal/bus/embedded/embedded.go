@@ -10,10 +10,13 @@ import (
 	"net/url"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/rs/zerolog"
+
+	"github.com/bunraku-project/bunraku/internal/terminal"
 )
 
 const (
@@ -119,8 +122,20 @@ type logger struct {
 func (l *logger) Tracef(format string, v ...any)  { l.log.Trace().Msgf(format, v...) }
 func (l *logger) Debugf(format string, v ...any)  { l.log.Trace().Msgf(format, v...) }
 func (l *logger) Noticef(format string, v ...any) { l.log.Debug().Msgf(format, v...) }
-func (l *logger) Warnf(format string, v ...any)   { l.log.Warn().Msgf(format, v...) }
-func (l *logger) Errorf(format string, v ...any)  { l.log.Error().Msgf(format, v...) }
+func (l *logger) Warnf(format string, v ...any)   { l.complain(zerolog.WarnLevel, format, v) }
+func (l *logger) Errorf(format string, v ...any)  { l.complain(zerolog.ErrorLevel, format, v) }
+
+// complain plays down what is by design, and refusals that the ca logs with their reason.
+func (l *logger) complain(level zerolog.Level, format string, v []any) {
+	message := fmt.Sprintf(format, v...)
+	for _, known := range []string{"TLS Handshake First", "Auth callout service returned an error", "authentication error"} {
+		if strings.Contains(message, known) {
+			level = zerolog.DebugLevel
+		}
+	}
+	// The text may quote a client.
+	l.log.WithLevel(level).Msg(terminal.Escape(message))
+}
 
 func (l *logger) Fatalf(format string, v ...any) {
 	l.Errorf(format, v...)

@@ -51,6 +51,7 @@ func Summarise(screen terminal.Screen, job events.Job) {
 		{events.NodeUnchanged, "unchanged", false},
 		{events.NodeChanged, changed, false},
 		{events.NodeFailed, "failed", true},
+		{events.NodeNoop, "set to noop", true},
 		{events.NodeDisabled, "disabled", true},
 		{events.NodeLost, "never finished", true},
 		{events.NodeUnanswered, "never answered", true},
