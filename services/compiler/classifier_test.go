@@ -58,6 +58,17 @@ func TestTheClassifier(t *testing.T) {
 	}
 }
 
+// The order is that of Puppet 7.23.
+func TestClassifiedClassesFollowTheManifestsDefinedResources(t *testing.T) {
+	s := startSite(t, map[string]string{
+		"envs/production/manifests/site.pp": `define d { notify { $title: } } d { 'top': } node default { d { 'node': } }
+			class a { d { 'inner': } notify { "a ${defined(Notify[top])}": } } class b($p) { notify { 'b': } }`,
+	}, func(_ string, c *Config, _ *bucket.Config) {
+		c.Classifier = []string{"/bin/sh", "-c", "echo 'classes: {a: , b: {p: 1}}'"}
+	})
+	s.expect("", "top; node; b; a true; inner")
+}
+
 func TestTrustedComesFromTheCertificate(t *testing.T) {
 	const node, code = "web.example.com", `notify { "${trusted} ${server_facts['serverversion']} ${serverversion} ${server_facts['environment']}": }`
 	f := fleettest.Start(t)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"slices"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/internal/rubyregexp"
@@ -163,7 +164,8 @@ func (c *compiler) evaluateQueued() error {
 	return diag.Errorf(last.pos, "defined types are still declaring each other after %d rounds, at %s", maxRounds, last.ref)
 }
 
-// evaluateClassified declares the classes that a node classifier gave with parameters, then includes the rest.
+// evaluateClassified declares the classes that a node classifier gave with parameters, then the rest.
+// Their bodies wait their turn, behind the defined resources of the main manifest and the node.
 func (c *compiler) evaluateClassified() error {
 	s := c.top
 	if c.nodeScope != nil {
@@ -191,7 +193,8 @@ func (c *compiler) evaluateClassified() error {
 	if err != nil {
 		return classifierError(err)
 	}
-	return c.evaluateClasses(append(classes, included...))
+	c.queue = slices.Concat(c.queue, classes, included)
+	return nil
 }
 
 func classifierError(err error) error {
