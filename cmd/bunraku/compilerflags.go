@@ -37,7 +37,7 @@ func (f *compilerFlags) register(flags *pflag.FlagSet) {
 	flags.DurationVar(&f.cfg.DeployPause, "deploy-pause", 30*time.Second, "the same for code that has changed since r10k last finished with it")
 }
 
-// config leaves Conn, Log and Environment.CacheDir to the caller.
+// config leaves Conn and Log to the caller.
 func (f *compilerFlags) config() (compiler.Config, error) {
 	cfg := f.cfg
 	var err error

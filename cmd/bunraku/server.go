@@ -87,7 +87,6 @@ func (f *serverFlags) complete(cmd *cobra.Command) (err error) {
 	if f.Compiler, err = f.compiler.config(); err != nil {
 		return err
 	}
-	f.Compiler.Environment.CacheDir = filepath.Join(f.DataDir, "cache")
 	f.CA = f.ca.config(f.DataDir, nil, nil, f.Log)
 	if len(f.Servers) > 0 {
 		return nil

@@ -32,7 +32,7 @@ type Config struct {
 	Log zerolog.Logger
 
 	// Environment holds what all environments share, and names the default one.
-	// Without an EnvironmentPath, it is the only one.
+	// Without an EnvironmentPath, it is the only one. Its CacheDir is not used.
 	Environment lang.Options
 	// EnvironmentPath lists folders of environments. The first that has a name wins.
 	EnvironmentPath []string
@@ -66,6 +66,8 @@ type Config struct {
 // complete fills in the defaults, and refuses what could never work.
 func (c *Config) complete() error {
 	c.Environment.Name = cmp.Or(c.Environment.Name, "production")
+	// That cache outlives a deploy, and misses what a type takes from another module.
+	c.Environment.CacheDir = ""
 	c.Workers = cmp.Or(max(c.Workers, 0), runtime.GOMAXPROCS(0))
 	c.MaxEnvironments = cmp.Or(max(c.MaxEnvironments, 0), DefaultMaxEnvironments)
 	c.CompileTimeout = cmp.Or(c.CompileTimeout, DefaultCompileTimeout)
