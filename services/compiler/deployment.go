@@ -132,11 +132,16 @@ func rootsOf(cfg *Config, dir string, code *lang.Environment) []string {
 func (d *deployment) settle(ctx context.Context, cfg *Config) (still bool, err error) {
 	period := cfg.Settle
 	var r10k r10kState
+	var unfinished error
 	if len(cfg.EnvironmentPath) > 0 {
-		r10k = readR10K(d.dir)
+		if r10k = readR10K(d.dir); r10k.unfinished {
+			unfinished = fmt.Errorf("r10k has not finished deploying the environment '%s': %s is not for the commit that is checked out; deploy it again", d.name, r10kRecord)
+		} else if isBeingCloned(d.dir) {
+			unfinished = fmt.Errorf("the environment '%s' is a clone with nothing checked out; deploy it again", d.name)
+		}
 	}
 	switch {
-	case r10k.unfinished:
+	case unfinished != nil:
 		period = maxDeployWait
 	case r10k.manages && d.snapshot.Modified.After(r10k.finished):
 		period = max(period, cfg.DeployPause)
@@ -151,10 +156,7 @@ func (d *deployment) settle(ctx context.Context, cfg *Config) (still bool, err e
 			return false, nil
 		}
 	}
-	if r10k.unfinished {
-		return false, fmt.Errorf("r10k has not finished deploying the environment '%s': %s is not for the commit that is checked out; deploy it again", d.name, r10kRecord)
-	}
-	return true, nil
+	return unfinished == nil, unfinished
 }
 
 // willRead watches a file that a compile is about to read, and lets it settle first.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"strings"
 	"sync"
 	"testing"
@@ -112,21 +113,13 @@ func TestAPausedDeployOfR10KIsWaitedFor(t *testing.T) {
 	s := startSite(t, map[string]string{
 		"envs/production/manifests/site.pp": notifyEnvironment, "envs/production/Puppetfile": "", "envs/production/.git/HEAD": "",
 	}, func(_ string, c *Config, _ *bucket.Config) { c.DeployPause = time.Hour })
-	isHeld := func(cfg Config) {
-		t.Helper()
-		ctx, cancel := context.WithTimeout(s.Ctx, 150*time.Millisecond)
-		defer cancel()
-		if _, err := openDeployment(ctx, &cfg, "production", s.path("envs/production")); err == nil || !strings.Contains(err.Error(), "still being deployed") {
-			t.Errorf("opening gave %v", err)
-		}
-	}
 	s.shell(checkOut(1))
-	isHeld(s.compiler.cfg) // a first deploy
+	s.expectHeld(s.compiler.cfg) // a first deploy
 	s.shell(record)
 	s.expect("", "production")
 
 	s.shell(`echo "notify { 'two': }" > envs/production/manifests/site.pp`)
-	isHeld(s.compiler.cfg) // files that are newer than the record
+	s.expectHeld(s.compiler.cfg) // files that are newer than the record
 	var waiting sync.WaitGroup
 	waiting.Go(func() { s.expect("", "three") })
 	s.shell(`echo "notify { 'three': }" > envs/production/manifests/site.pp; ` + record)
@@ -135,7 +128,42 @@ func TestAPausedDeployOfR10KIsWaitedFor(t *testing.T) {
 	s.shell(checkOut(2))
 	impatient := s.compiler.cfg
 	impatient.DeployPause = 0
-	isHeld(impatient) // another commit than the record's
+	s.expectHeld(impatient) // another commit than the record's
+}
+
+// r10k clones from the remote, which checks out its default branch, and only then turns to the environment's.
+func TestANewEnvironmentIsNotCompiledWhileItIsCloned(t *testing.T) {
+	s := startSite(t, map[string]string{"envs/production/.git/HEAD": "ref: refs/heads/main\n"},
+		func(_ string, c *Config, _ *bucket.Config) { c.DeployPause = time.Hour })
+	s.expectHeld(s.compiler.cfg)
+	s.shell(`cd envs/production; mkdir -p manifests .git/objects/info; echo /cache > .git/objects/info/alternates; echo "notify { 'main': }" > manifests/site.pp`)
+	s.expectHeld(s.compiler.cfg)
+	s.shell(`cd envs/production; echo "notify { 'own': }" > manifests/site.pp; echo {} > .r10k-deploy.json`)
+	s.expect("", "own")
+}
+
+// expectHeld checks that production would not be compiled yet.
+func (s *site) expectHeld(cfg Config) {
+	s.t.Helper()
+	ctx, cancel := context.WithTimeout(s.Ctx, 150*time.Millisecond)
+	defer cancel()
+	if _, err := openDeployment(ctx, &cfg, "production", s.path("envs/production")); err == nil || !strings.Contains(err.Error(), "still being deployed") {
+		s.t.Errorf("opening gave %v", err)
+	}
+}
+
+func TestATypeFollowsADeployOfAnotherModule(t *testing.T) {
+	if _, err := exec.LookPath("ruby"); err != nil {
+		t.Skip("it needs Ruby")
+	}
+	s := startSite(t, map[string]string{
+		"envs/production/manifests/site.pp": `vault { 'v': url => 1 }`,
+		"base/m/lib/puppet/type/vault.rb":   `require 'shared'; Puppet::Type.newtype(:vault) { newparam(:name); SHARED.each { |p| newparam(p) } }`,
+		"base/common/lib/shared.rb":         `SHARED = [:url]`,
+	}, func(dir string, c *Config, _ *bucket.Config) { c.Environment.CacheDir = dir + "/cache" })
+	s.expect("", "")
+	s.shell(`echo 'SHARED = [:url, :port]' > base/common/lib/shared.rb; echo "vault { 'v': port => 1 }" > envs/production/manifests/site.pp`)
+	s.expect("", "")
 }
 
 func TestEnvironmentsAreBoundedAndOutliveTheirUsers(t *testing.T) {

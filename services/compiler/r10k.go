@@ -29,8 +29,9 @@ func readR10K(dir string) (state r10kState) {
 	path := filepath.Join(dir, r10kRecord)
 	info, err := os.Stat(path)
 	if err != nil {
-		_, err := os.Stat(filepath.Join(dir, "Puppetfile"))
-		return r10kState{manages: err == nil && isCommit(commit)}
+		// r10k's clone borrows from its cache, and is at first of the remote's default branch.
+		borrows := exists(filepath.Join(dir, ".git", "objects", "info", "alternates"))
+		return r10kState{manages: borrows || isCommit(commit) && exists(filepath.Join(dir, "Puppetfile"))}
 	}
 	state = r10kState{manages: true, finished: info.ModTime()}
 	var record struct {
@@ -42,6 +43,17 @@ func readR10K(dir string) (state r10kState) {
 		state.failed = record.Success != nil && !*record.Success
 	}
 	return state
+}
+
+// isBeingCloned reports whether a folder holds only .git, as it does for as long as a clone fetches.
+func isBeingCloned(dir string) bool {
+	entries, _ := os.ReadDir(dir)
+	return len(entries) == 1 && entries[0].Name() == ".git"
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 func isCommit(text string) bool {
