@@ -58,7 +58,7 @@ func (e endpoint) servicesOnly() bool {
 	})
 }
 
-// endpoint is a method// endpoint is a method without its types.
+// endpoint is a method without its types.
 type endpoint struct {
 	route
 	verb string

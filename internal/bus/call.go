@@ -156,7 +156,7 @@ func (m Method[Request, Reply]) call(ctx context.Context, c Caller, request Requ
 		return nil
 	}
 	var received uuid.UUID
-	err = unpack(answer, typeReplied, reply, func(staged Staged) (io.Reader, error) {
+	body, err := unpack(answer, typeReplied, func(staged Staged) (io.Reader, error) {
 		received = staged.Transfer
 		return blob.Join(staged.Ref, func(index int) ([]byte, error) {
 			return m.getChunk().Call(ctx, c, chunkRequest{staged.Transfer, index})
@@ -165,7 +165,10 @@ func (m Method[Request, Reply]) call(ctx context.Context, c Caller, request Requ
 	if received != uuid.Nil {
 		c.drop(m.route, received)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return decodeBody(body, reply)
 }
 
 // Upload stages content, a chunk at a time, for a request of this method to name.
@@ -214,27 +217,28 @@ func pack(t events.Type, source string, payload any, stage func(io.Reader) (Stag
 	return e.Message("")
 }
 
-// unpack undoes pack.
-func unpack(e events.Event, want events.Type, target any, open func(Staged) (io.Reader, error)) error {
-	body := []byte(e.Data)
-	if e.Type == typeStaged {
-		var staged Staged
-		err := e.DataAs(&staged)
-		if err != nil {
-			return Refuse("%v", err)
-		}
-		content, err := open(staged)
-		if err != nil {
-			return err
-		}
-		whole := bytes.NewBuffer(make([]byte, 0, min(max(staged.Size, 0), MaxTransfer)+bytes.MinRead))
-		if _, err := whole.ReadFrom(content); err != nil {
-			return err
-		}
-		body = whole.Bytes()
-	} else if e.Type != want {
-		return Refuse("the event is of type %.100q, not %s", e.Type, want)
+// unpack undoes pack, and returns the payload as JSON.
+func unpack(e events.Event, want events.Type, open func(Staged) (io.Reader, error)) ([]byte, error) {
+	if e.Type == want {
+		return e.Data, nil
 	}
+	if e.Type != typeStaged {
+		return nil, Refuse("the event is of type %.100q, not %s", e.Type, want)
+	}
+	var staged Staged
+	if err := e.DataAs(&staged); err != nil {
+		return nil, Refuse("%v", err)
+	}
+	content, err := open(staged)
+	if err != nil {
+		return nil, err
+	}
+	whole := bytes.NewBuffer(make([]byte, 0, min(max(staged.Size, 0), MaxTransfer)+bytes.MinRead))
+	_, err = whole.ReadFrom(content)
+	return whole.Bytes(), err
+}
+
+func decodeBody(body []byte, target any) error {
 	if err := json.Unmarshal(body, target); err != nil {
 		return Refuse("malformed data: %v", err)
 	}

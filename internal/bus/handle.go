@@ -40,8 +40,15 @@ func (m Method[Request, Reply]) Handle(s *Service, workers int, handle func(ctx 
 		if err != nil {
 			return nil, Refuse("%v", err)
 		}
+		body, err := unpack(e, m.eventType(), func(staged Staged) (io.Reader, error) { return s.openBody(ctx, caller, staged) })
+		if err != nil {
+			return nil, err
+		}
+		if err := s.makeRoom(ctx, body); err != nil {
+			return nil, err
+		}
 		var request Request
-		if err := unpack(e, m.eventType(), &request, func(staged Staged) (io.Reader, error) { return s.openBody(ctx, caller, staged) }); err != nil {
+		if err := decodeBody(body, &request); err != nil {
 			return nil, err
 		}
 		reply, err := handle(ctx, caller, request)
@@ -104,7 +111,7 @@ func (s *Service) serve(e endpoint, workers int, timeout time.Duration, handle c
 				return reply
 			})
 		}
-		if !p.offer(task{len(msg.Data), run}) {
+		if !p.offer(task{msg.Size(), run}) {
 			release()
 			s.respond(msg, s.failed(errBusy))
 		}

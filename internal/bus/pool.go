@@ -77,7 +77,7 @@ func (p *pool) next() (task, bool) {
 func (s *Service) Subscribe(subject string, workers int, handle func(context.Context, *nats.Msg) *nats.Msg) {
 	p := &pool{service: s, workers: workers}
 	s.listen(subject, s.name, func(msg *nats.Msg) {
-		if !p.offer(task{len(msg.Data), func() { s.answer(msg, handle) }}) {
+		if !p.offer(task{msg.Size(), func() { s.answer(msg, handle) }}) {
 			s.respond(msg, s.failed(errBusy))
 		}
 	})

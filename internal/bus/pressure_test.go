@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/bus/blob"
@@ -143,5 +145,44 @@ func TestAnAllowanceIsEachCallersOwn(t *testing.T) {
 	}
 	if limiter.Allow("a", 1) {
 		t.Error("the crowd made it forget a")
+	}
+}
+
+func TestARequestsListsHaveALimit(t *testing.T) {
+	t.Parallel()
+	b := bustest.Start(t)
+	echo(t, b, accept)
+	node := b.Node("web")
+	call := func(items int) error {
+		facts := "[" + strings.Repeat("0,", items-1) + "0]"
+		_, err := bus.CompileCatalog.Call(b.Ctx, node, bus.CatalogRequest{Facts: []byte(facts)})
+		return err
+	}
+	if err := call(2_000_001); !bus.IsRefusal(err) || !strings.Contains(err.Error(), "limit of 2000000") {
+		t.Errorf("past the limit: %v", err)
+	}
+	// The second needs the room that the first had.
+	bustest.Check(t, call(2_000_000))
+	bustest.Check(t, call(20_000))
+}
+
+func TestHeadersCountTowardsAFullQueue(t *testing.T) {
+	t.Parallel()
+	b := bustest.Start(t)
+	open := make(chan struct{})
+	defer close(open)
+	s := b.Service("slow")
+	s.Subscribe("slow", 1, func(context.Context, *nats.Msg) *nats.Msg { <-open; return nil })
+	bustest.Check(t, s.Ready())
+	conn := b.Connect("watcher")
+	replies, err := conn.SubscribeSync(conn.NewInbox())
+	bustest.Check(t, err)
+	msg := &nats.Msg{Subject: "slow", Reply: replies.Subject, Header: nats.Header{"Padding": {strings.Repeat("x", 1_000_000)}}}
+	for range 36 {
+		bustest.Check(t, conn.PublishMsg(msg))
+	}
+	reply, err := replies.NextMsgWithContext(b.Ctx)
+	if bustest.Check(t, err); !strings.Contains(string(reply.Data), `"busy":true`) {
+		t.Errorf("got %s", reply.Data)
 	}
 }

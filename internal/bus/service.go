@@ -34,10 +34,10 @@ type Service struct {
 
 	staging       jetstream.KeyValue
 	stagingStream jetstream.Stream
-	// bodies bounds the bytes of the staged requests that are in memory.
-	bodies *semaphore.Weighted
-	calls  callsInHand
-	rates  *Limiter
+	// bodies bounds the bytes of the staged requests that are in memory, and items their lists.
+	bodies, items *semaphore.Weighted
+	calls         callsInHand
+	rates         *Limiter
 
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -68,9 +68,9 @@ func NewService(ctx context.Context, conn *nats.Conn, name string, log zerolog.L
 	}
 	s := &Service{
 		JetStream: js, Log: log, name: name, conn: conn, routes: map[route]bool{},
-		bodies: semaphore.NewWeighted(MaxTransfer),
-		calls:  callsInHand{byID: map[callID]int{}, byKind: map[callID]int{}},
-		rates:  NewLimiter(callsPerSecond, callsPerSecond, time.Second),
+		bodies: semaphore.NewWeighted(MaxTransfer), items: semaphore.NewWeighted(maxItems),
+		calls: callsInHand{byID: map[callID]int{}, byKind: map[callID]int{}},
+		rates: NewLimiter(callsPerSecond, callsPerSecond, time.Second),
 	}
 	if s.staging, err = staging.Open(ctx, js); err != nil {
 		return nil, err
