@@ -24,6 +24,11 @@ const (
 	// maxConsumers is how many consumers one operator may have on a stream.
 	maxConsumers    = 32
 	maxConsumerName = 100
+	// These bound what a consumer keeps in the bus's memory: its settings, the pulls
+	// that wait on it, and the events that it has yet to have acknowledged.
+	maxRequest    = 64 << 10
+	maxWaiting    = 512
+	maxAckPending = 10_000
 	// requestsPerSecond is how often one operator may ask one instance.
 	requestsPerSecond = 2000
 	apiTimeout        = 10 * time.Second
@@ -71,6 +76,9 @@ func (g *streamGate) pass(ctx context.Context, msg *nats.Msg) (*nats.Msg, error)
 	}
 	if !g.rates.Allow(operator, 1) {
 		return nil, fmt.Errorf("%s is over its limit of %d requests a second", operator, requestsPerSecond)
+	}
+	if len(msg.Data) > maxRequest {
+		return nil, bus.Refuse("the request is over the limit of %d KiB", maxRequest>>10)
 	}
 	verb, stream, name := parseAPI(api)
 	consumable := stream == events.StreamRecord || stream == events.StreamProgress
@@ -146,6 +154,9 @@ func (g *streamGate) create(ctx context.Context, operator, stream string, body [
 	config := &request.Config
 	if config.DeliverSubject != "" {
 		return nil, bus.Refuse("operators may not make push consumers: use a pull consumer")
+	}
+	if config.MaxWaiting > maxWaiting || config.MaxAckPending < 0 || config.MaxAckPending > maxAckPending {
+		return nil, bus.Refuse("a consumer's max_waiting is at most %d, and its max_ack_pending from 1 to %d", maxWaiting, maxAckPending)
 	}
 	config.Name = cmp.Or(config.Durable, config.Name, rand.Text())
 	config.Metadata = map[string]string{ownerKey: operator}

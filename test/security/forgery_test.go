@@ -50,6 +50,12 @@ func TestAForgedReplySubjectReachesNoService(t *testing.T) {
 		f.check(err)
 		return &nats.Msg{Subject: events.JetStreamPrefix(operator) + ".CONSUMER.MSG.NEXT.BUNRAKU_EVENTS." + operator, Data: []byte("1")}
 	}
+	// An acknowledgement can ask for the next event too.
+	ackAndPull := func(conn *nats.Conn, operator string) *nats.Msg {
+		_, err := f.reader(conn, operator).CreateConsumer(f.Ctx, events.StreamRecord, jetstream.ConsumerConfig{Durable: operator + "-acks"})
+		f.check(err)
+		return &nats.Msg{Subject: "$JS.ACK.BUNRAKU_EVENTS." + operator + "-acks.1.1.1.1.0", Data: []byte("+NXT")}
+	}
 	triggers := []struct {
 		conn *nats.Conn
 		msg  *nats.Msg
@@ -61,6 +67,9 @@ func TestAForgedReplySubjectReachesNoService(t *testing.T) {
 		{watcher, pull(watcher, "watcher")},
 		{runner, &nats.Msg{Subject: events.RequestRunSubject("runner")}},
 		{runner, pull(runner, "runner")},
+		{watcher, ackAndPull(watcher, "watcher")},
+		{runner, ackAndPull(runner, "runner")},
+		{watcher, &nats.Msg{Subject: events.JetStreamPrefix("watcher") + ".STREAM.MSG.GET.BUNRAKU_EVENTS", Data: []byte(`{"seq":1}`)}},
 	}
 
 	spy := f.Connect(bus.RoleService, "spy")
@@ -103,6 +112,27 @@ func TestAForgedReplySubjectReachesNoService(t *testing.T) {
 	// What does get through shows that the forgeries were real. It costs its node one call.
 	if forged := f.heard(bystander, wakes); len(forged) != 2 {
 		t.Errorf("the victim got %d forged wakes, from a node's two triggers", len(forged))
+	}
+}
+
+// A recorded event reaches live watchers with the reply subject on which its service awaits JetStream's word.
+func TestAWatcherCannotAnswerForTheRecord(t *testing.T) {
+	f := start(t)
+	watcher, spy := f.Connect(bus.RoleWatch, "watcher"), f.Connect(bus.RoleService, "spy")
+	record := f.listen(watcher, events.RecordSubject(events.TypeReportStored, victim))
+	f.report(victim)
+	seen, err := record.NextMsgWithContext(f.Ctx)
+	f.check(err)
+	inCore, atHome := f.listen(spy, seen.Reply), f.listen(watcher, seen.Reply)
+
+	if f.check(seen.Respond([]byte(`{"error":{"code":500}}`))); !f.denied(watcher, "Publish", seen.Reply) {
+		t.Error("a watcher may answer")
+	}
+	f.check(watcher.PublishRequest(events.ShowJobSubject("watcher"), seen.Reply, nil))
+	_, err = atHome.NextMsgWithContext(f.Ctx)
+	f.check(err)
+	for _, msg := range f.heard(spy, inCore) {
+		t.Errorf("the service was sent %s", msg.Data)
 	}
 }
 

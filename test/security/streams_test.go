@@ -2,6 +2,7 @@ package security
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -84,5 +85,43 @@ func TestAWatcherOnlyReadsTheEvents(t *testing.T) {
 	}
 	if made != 33 || !strings.Contains(err.Error(), "limit of 32 consumers") {
 		t.Errorf("consumer %d: %v", made, err)
+	}
+}
+
+func TestAConsumerHoldsLittleMemory(t *testing.T) {
+	f := start(t)
+	js := f.reader(f.Connect(bus.RoleWatch, "watcher"), "watcher")
+	for want, config := range map[string]jetstream.ConsumerConfig{
+		"max_waiting":     {MaxWaiting: 1 << 30},
+		"max_ack_pending": {MaxAckPending: -1},
+		"64 KiB":          {FilterSubject: "bunraku.event." + strings.Repeat("x", 100<<10)},
+	} {
+		body, err := json.Marshal(map[string]any{"config": config})
+		f.check(err)
+		reply, err := js.Conn().RequestWithContext(f.Ctx, events.JetStreamPrefix("watcher")+".CONSUMER.CREATE.BUNRAKU_EVENTS", body)
+		if f.check(err); !strings.Contains(string(reply.Data), `"code":403`) || !strings.Contains(string(reply.Data), want) {
+			t.Errorf("%s: got %.300s", want, reply.Data)
+		}
+	}
+	_, err := js.CreateConsumer(f.Ctx, events.StreamRecord, jetstream.ConsumerConfig{MaxWaiting: 512, MaxAckPending: 10_000})
+	f.check(err)
+}
+
+// The accounts map an operator's pulls to JetStream's own subject, whatever stream they name.
+func TestAnOperatorPullsFromNoOtherStream(t *testing.T) {
+	f := start(t)
+	spy := f.Connect(bus.RoleService, "spy")
+	pulls := f.listen(spy, "$JS.API.CONSUMER.MSG.NEXT.*.probe")
+	conn := f.Connect(bus.RoleRun, "runner")
+	for _, stream := range []string{"BUNRAKU_RUN_REQUESTS", "KV_BUNRAKU_STAGING", "*", events.StreamRecord} {
+		f.check(conn.PublishRequest(events.JetStreamPrefix("runner")+".CONSUMER.MSG.NEXT."+stream+".probe", conn.NewInbox(), nil))
+	}
+	f.check(conn.Flush())
+	var got []string
+	for _, pull := range f.heard(spy, pulls) {
+		got = append(got, pull.Subject)
+	}
+	if want := "$JS.API.CONSUMER.MSG.NEXT.BUNRAKU_EVENTS.probe"; strings.Join(got, " ") != want {
+		t.Errorf("JetStream was sent %q, and not only %s", got, want)
 	}
 }
