@@ -47,7 +47,11 @@ and any number of times.`,
 			if err := f.complete(cmd); err != nil {
 				return err
 			}
-			return f.run(cmd.Context(), cmd.OutOrStdout())
+			err := f.run(cmd.Context(), cmd.OutOrStdout())
+			if cmd.Context().Err() != nil {
+				return nil // told to stop, if only while starting
+			}
+			return err
 		},
 	}
 	flags := cmd.Flags()
@@ -75,6 +79,8 @@ func (f *serverFlags) complete(cmd *cobra.Command) (err error) {
 		return fmt.Errorf("--log-level is debug, info, warn or error, not %q", f.logLevel)
 	case f.Reporter.MaxChanges == 0:
 		return errors.New("--max-changes must be at least 1, or -1 for no limit")
+	case !(f.ca.cfg.EnrolRate > 0):
+		return errors.New("--enrol-rate must be more than 0")
 	case f.Credentials != "" && len(f.Servers) == 0:
 		return errors.New("--credentials needs --nats")
 	case cmd.Flags().Changed("listen") && len(f.Servers) > 0:
@@ -134,7 +140,7 @@ func (f *serverFlags) welcome(ctx context.Context, s *server.Server, adminFile s
 		return s.KeepAdminCredentials(adminFile)
 	}
 	const operator = "server"
-	conn, err := s.Connect(bus.RoleAdmin, operator)
+	conn, err := s.Connect(ctx, bus.RoleAdmin, operator)
 	if err != nil {
 		return err
 	}

@@ -59,6 +59,29 @@ func Connect(url, name string, log zerolog.Logger, options ...nats.Option) (*nat
 	return conn, nil
 }
 
+// ConnectContext is [Connect] that gives up when ctx ends, which then does not affect the connection.
+func ConnectContext(ctx context.Context, url, name string, log zerolog.Logger, options ...nats.Option) (*nats.Conn, error) {
+	type outcome struct {
+		conn *nats.Conn
+		err  error
+	}
+	done := make(chan outcome)
+	go func() {
+		conn, err := Connect(url, name, log, options...)
+		select {
+		case done <- outcome{conn, err}:
+		case <-ctx.Done():
+			conn.Close()
+		}
+	}()
+	select {
+	case o := <-done:
+		return o.conn, o.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
 // Backoff is how long to wait after a number of failures in a row: up to ten
 // seconds, and random so that a fleet does not return all at once.
 func Backoff(failures int) time.Duration {

@@ -1,6 +1,9 @@
 package bus
 
 import (
+	"context"
+	"errors"
+	"net"
 	"strings"
 	"testing"
 
@@ -21,5 +24,23 @@ func TestCheckServerVersion(t *testing.T) {
 		if err := checkServerVersion(version); (err == nil) != ok {
 			t.Errorf("%q: %v", version, err)
 		}
+	}
+}
+
+func TestConnectingToASilentBusEndsWithItsContext(t *testing.T) {
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = silent.Close() }()
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		defer cancel()
+		if conn, err := silent.Accept(); err == nil {
+			context.AfterFunc(t.Context(), func() { _ = conn.Close() })
+		}
+	}()
+	if _, err := ConnectContext(ctx, silent.Addr().String(), "test", zerolog.Nop()); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }

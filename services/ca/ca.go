@@ -97,7 +97,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	if s.registry, err = loadRegistry(authority, cfg.Log); err != nil {
 		return nil, err
 	}
-	if err = s.answerCallouts(); err == nil {
+	if err = s.answerCallouts(ctx); err == nil {
 		err = s.join(ctx)
 	}
 	if err != nil {
@@ -117,8 +117,8 @@ func (s *Service) Stop() {
 	}
 }
 
-func (s *Service) connect(options ...nats.Option) (*nats.Conn, error) {
-	conn, err := bus.Connect(strings.Join(s.cfg.Servers, ","), serviceName, s.cfg.Log, options...)
+func (s *Service) connect(ctx context.Context, options ...nats.Option) (*nats.Conn, error) {
+	conn, err := bus.ConnectContext(ctx, strings.Join(s.cfg.Servers, ","), serviceName, s.cfg.Log, options...)
 	if err == nil {
 		s.conns = append(s.conns, conn)
 	}
@@ -126,13 +126,13 @@ func (s *Service) connect(options ...nats.Option) (*nats.Conn, error) {
 }
 
 // connectAs opens a connection unless it is open.
-func (s *Service) connectAs(role bus.Role, conn **nats.Conn) error {
+func (s *Service) connectAs(ctx context.Context, role bus.Role, conn **nats.Conn) error {
 	if *conn != nil {
 		return nil
 	}
 	own, err := s.authority.Internal(role, serviceName)
 	if err == nil {
-		*conn, err = s.connect(own.Options()...)
+		*conn, err = s.connect(ctx, own.Options()...)
 	}
 	return err
 }
@@ -147,6 +147,9 @@ func (s *Service) join(ctx context.Context) error {
 		if s.bus != nil {
 			s.bus.Stop()
 			s.bus = nil
+		}
+		if ctx.Err() != nil {
+			return err
 		}
 		s.cfg.Log.Warn().Err(err).Msg("the ca is waiting for its stores, and admits only services")
 		if !bus.Pause(ctx, min(failures, 4)) {
@@ -175,10 +178,10 @@ func (s *Service) join(ctx context.Context) error {
 }
 
 func (s *Service) openStores(ctx context.Context) (err error) {
-	if err := s.connectAs(bus.RoleService, &s.conn); err != nil {
+	if err := s.connectAs(ctx, bus.RoleService, &s.conn); err != nil {
 		return err
 	}
-	if err := s.connectAs(bus.RoleSystem, &s.system); err != nil {
+	if err := s.connectAs(ctx, bus.RoleSystem, &s.system); err != nil {
 		return err
 	}
 	// With no deadline of their own, requests to a cluster without a leader would wait for ever.

@@ -41,10 +41,10 @@ type client struct {
 	certificate *x509.Certificate
 }
 
-func (s *Service) answerCallouts() error {
+func (s *Service) answerCallouts(ctx context.Context) error {
 	_, user := s.authority.CalloutPairs()
 	_, public := s.authority.CalloutKeys()
-	conn, err := s.connect(append(credentials.Secure(credentials.Trusting(s.authority.BusCA())),
+	conn, err := s.connect(ctx, append(credentials.Secure(credentials.Trusting(s.authority.BusCA())),
 		nats.Nkey(public, user.Sign),
 		// Whoever returns to a restarted bus before this connection waits out the whole auth time-out.
 		nats.CustomReconnectDelay(func(int) time.Duration { return 25 * time.Millisecond }),

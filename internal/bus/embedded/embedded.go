@@ -11,6 +11,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -86,6 +87,7 @@ func start(options *server.Options, storeDir string, scratch bool, to zerolog.Lo
 		ns.Shutdown()
 		return nil, fmt.Errorf("starting the bus: %w", err)
 	}
+	log.started.Store(true)
 	address := ns.Addr().(*net.TCPAddr)
 	s := &Server{nats: ns, host: address.IP.String(), port: address.Port}
 	if address.IP.IsUnspecified() {
@@ -117,6 +119,8 @@ func (s *Server) Stop() {
 type logger struct {
 	log   zerolog.Logger
 	fatal chan error
+	// started is set once a failure is no longer returned as an error.
+	started atomic.Bool
 }
 
 func (l *logger) Tracef(format string, v ...any)  { l.log.Trace().Msgf(format, v...) }
@@ -138,7 +142,9 @@ func (l *logger) complain(level zerolog.Level, format string, v []any) {
 }
 
 func (l *logger) Fatalf(format string, v ...any) {
-	l.Errorf(format, v...)
+	if l.started.Load() {
+		l.Errorf(format, v...)
+	}
 	select {
 	case l.fatal <- fmt.Errorf(format, v...):
 	default:

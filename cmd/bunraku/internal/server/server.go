@@ -128,7 +128,10 @@ func (s *Server) openOwnBus() error {
 	if !s.Runs("ca") {
 		return errors.New("a bus admits nobody without the ca: add it to --only, or give --nats to join a bus that has one")
 	}
-	host, _, err := net.SplitHostPort(s.cfg.Listen)
+	host, port, err := net.SplitHostPort(s.cfg.Listen)
+	if err == nil {
+		_, err = strconv.ParseUint(port, 10, 16)
+	}
 	if err != nil {
 		return fmt.Errorf("%q is not an address to listen on, such as 0.0.0.0:4222", s.cfg.Listen)
 	}
@@ -224,7 +227,7 @@ func (s *Server) tryService(ctx context.Context, name string) (err error) {
 	log := s.log(name)
 	var conn *nats.Conn
 	if name != "ca" {
-		if conn, err = s.Connect(bus.RoleService, name); err != nil {
+		if conn, err = s.Connect(ctx, bus.RoleService, name); err != nil {
 			return err
 		}
 	}
@@ -260,12 +263,12 @@ func (s *Server) tryService(ctx context.Context, name string) (err error) {
 }
 
 // Connect opens a connection, which is the caller's to close. Only a server that holds the CA has other roles than service.
-func (s *Server) Connect(role bus.Role, name string) (conn *nats.Conn, err error) {
+func (s *Server) Connect(ctx context.Context, role bus.Role, name string) (conn *nats.Conn, err error) {
 	held := s.held
 	if held == nil || role != bus.RoleService {
 		if held, err = s.authority.Internal(role, name); err != nil {
 			return nil, err
 		}
 	}
-	return bus.Connect(strings.Join(s.cfg.Servers, ","), name, s.log(name), held.Options()...)
+	return bus.ConnectContext(ctx, strings.Join(s.cfg.Servers, ","), name, s.log(name), held.Options()...)
 }
