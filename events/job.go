@@ -22,8 +22,8 @@ type RunRequest struct {
 
 	// Noop has the runs change nothing, even resources that say noop => false.
 	Noop bool `json:"noop,omitempty"`
-	// Tags has the runs skip the resources that have none of them.
-	Tags []string `json:"tags,omitempty"`
+	// Tags has the runs skip the resources that have none of them. If it is empty but not nil, it is refused.
+	Tags []string `json:"tags,omitzero"`
 
 	// Canary is how many nodes run first. Unless all of them succeed, no other starts.
 	Canary int `json:"canary,omitempty"`

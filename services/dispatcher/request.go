@@ -46,7 +46,39 @@ func unwrap[T any](body []byte, want events.Type, example string) (target T, ide
 	if err := decoder.Decode(&target); err != nil {
 		return target, "", reword(err)
 	}
-	return target, identity, nil
+	return target, identity, checkFields(body, strings.ToUpper)
+}
+
+// checkFields refuses what package json would pass over in an object: a null, an empty
+// environment, and a second field of one name. A script that lost a value must not ask for more than it meant.
+func checkFields(object []byte, fold func(string) string) error {
+	decoder := json.NewDecoder(bytes.NewReader(object))
+	if opening, err := decoder.Token(); err != nil || opening != json.Delim('{') {
+		return err
+	}
+	for seen := map[string]bool{}; decoder.More(); {
+		key, err := decoder.Token()
+		var field json.RawMessage
+		if err = errors.Join(err, decoder.Decode(&field)); err != nil {
+			return err
+		}
+		name, _ := key.(string)
+		switch {
+		case seen[fold(name)]:
+			return bus.Refuse("the request has %.80q twice", name)
+		case string(field) == "null":
+			return bus.Refuse("%.80q is null: give it a value, or leave it out", name)
+		case string(field) == `""` && strings.EqualFold(name, "environment"):
+			return bus.Refuse("%q is empty, and so selects no node", name)
+		case field[0] == '{':
+			// Unlike those of fields, the names of facts keep their case.
+			if err := checkFields(field, strings.Clone); err != nil {
+				return err
+			}
+		}
+		seen[fold(name)] = true
+	}
+	return nil
 }
 
 // reword keeps Go's names out of an error that is read by the author of some JSON.
@@ -72,6 +104,9 @@ func parseRequest(body []byte) (r events.RunRequest, identity string, err error)
 	}
 	if err := checkTarget(r); err != nil {
 		return r, "", err
+	}
+	if r.Tags != nil && len(r.Tags) == 0 {
+		return r, "", bus.Refuse(`"tags" is empty: leave it out to apply every resource`)
 	}
 	if len(r.Tags) > maxTerms {
 		return r, "", bus.Refuse("the request has more than %d tags", maxTerms)

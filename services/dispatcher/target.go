@@ -53,6 +53,10 @@ func checkTarget(r events.RunRequest) error {
 		if name == "" || max(len(name), len(r.Facts[name])) > maxTerm {
 			return bus.Refuse("a fact needs a name, and it and its value have at most %d bytes each", maxTerm)
 		}
+		// A shell takes this for "none of", and path.Match for "any of".
+		if strings.Contains(r.Facts[name], "[!") {
+			return bus.Refuse(`the value of the fact %q has "[!": write "[^" for any character but some`, name)
+		}
 		if _, err := matches(r.Facts[name], ""); err != nil && isPattern(r.Facts[name]) {
 			return bus.Refuse("the value of the fact %q is a malformed pattern", name)
 		}
