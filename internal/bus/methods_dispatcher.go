@@ -23,7 +23,7 @@ var (
 	Heartbeat = nodeCall[Presence, Empty]("presence", "tell", quickCall)
 	// ListNodes describes the nodes that a target selects, or with an empty one, all.
 	ListNodes = adminCall[events.RunRequest, []NodeSummary]("node", "list", slowCall)
-	// ForgetPresence drops what the dispatcher has stored of a node.
+	// ForgetPresence drops what the dispatcher has stored of a node, and takes it out of the open jobs.
 	ForgetPresence = adminCall[NodeName, Empty]("node", "forget", quickCall)
 )
 
@@ -31,6 +31,8 @@ var (
 type NextRunRequest struct {
 	// Finished is the requested run that the node did last, until a call has succeeded.
 	Finished *FinishedRun `json:"finished,omitempty"`
+	// Leaving says that the agent is stopping, and must be given no run.
+	Leaving bool `json:"leaving,omitempty"`
 }
 
 // FinishedRun is what became of a node's share of a job.

@@ -60,6 +60,7 @@ func Start(ctx context.Context, cfg Config) (*Agent, error) {
 		defer unlock()
 		a.serve(ctx, wake)
 		_ = sub.Unsubscribe() // fails only if it has ended already
+		a.signOff(ctx)
 		n.leave(true)
 	}()
 	return a, nil
@@ -142,6 +143,19 @@ func (a *Agent) ask(ctx context.Context) (*bus.PendingRun, error) {
 		a.node.update(func(s *state) { s.Finished = nil })
 	}
 	return reply.Pending, err
+}
+
+// signOff says what became of the last requested run, so that its job need not wait for the
+// agent's return. The outcome stays on disk, since the run lock is not held, and to say it twice is harmless.
+func (a *Agent) signOff(ctx context.Context) {
+	if a.finished == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopGrace)
+	defer cancel()
+	if _, err := bus.NextRun.Call(ctx, a.node.caller, bus.NextRunRequest{Finished: a.finished, Leaving: true}); err != nil {
+		a.node.cfg.Log.Warn().Err(err).Str("job", a.finished.JobID).Msg("the dispatcher will hear how the last run ended at the next start")
+	}
 }
 
 func (a *Agent) runRequested(ctx context.Context, pending bus.PendingRun) {

@@ -142,6 +142,12 @@ func TestARunWhoseProcessDiedIsReportedAndItsJobDoneAgain(t *testing.T) {
 	// What is on disk now is what kill -9 would leave.
 	state, err := os.ReadFile(filepath.Join(s.cfg.VarDir, "agent", "state.json"))
 	bustest.Check(t, err)
+	intercept(s, func(request bus.NextRunRequest) error {
+		if request.Leaving {
+			return errors.New("a process that is killed has no last word")
+		}
+		return nil
+	})
 	stop()
 	release()
 	stopped := next(s, s.reports)

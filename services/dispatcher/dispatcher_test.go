@@ -191,6 +191,30 @@ func TestCancellingLetsRunsInHandEnd(t *testing.T) {
 	}
 }
 
+func TestAPurgedNodeLeavesItsJobs(t *testing.T) {
+	f := setUp(t, 0)
+	purge := func(node string) {
+		_, err := bus.ForgetPresence.Call(f.Ctx, bus.OperatorCaller(f.service.conn, "admin"), bus.NodeName{Node: node})
+		bustest.Check(t, err)
+	}
+	id := f.request(events.RunRequest{Nodes: []string{"a", "b", "c", "d"}, Batch: 2}).JobID
+	f.next("a", "", "")
+	f.next("b", "", "")
+	purge("c")
+	if f.next("a", id, events.NodeChanged); f.next("d", "", "").JobID != "" {
+		t.Fatal("a batch began before the last had ended")
+	}
+	if purge("b"); f.next("b", "", "").JobID != "" || f.next("d", "", "").JobID != id {
+		t.Fatal("the purged node kept its place")
+	}
+	f.next("d", id, events.NodeChanged)
+	f.wantEnd("incomplete map[changed:[a d] lost:[b] skipped:[c]]")
+
+	f.request(events.RunRequest{Nodes: []string{"a", "d"}, Canary: 1})
+	purge("a")
+	f.wantEnd("stopped map[skipped:[a d]] the canary a was purged")
+}
+
 func TestAnExpiredRunIsNotHandedOut(t *testing.T) {
 	f := setUp(t, -time.Second)
 	f.request(events.RunRequest{Nodes: []string{"web"}})
@@ -322,6 +346,13 @@ func TestRefusals(t *testing.T) {
 		`{"nodes":[]}`:                             "no target",
 		`{"nodes":[],"environment":"test"}`:        `"nodes" is empty`,
 		`{"nodes":["web"],"facts":{}}`:             `"facts" is empty`,
+		`{"nodes":null,"environment":"test"}`:      `"nodes" is null`,
+		`{"nodes":["web"],"noop":null}`:            `"noop" is null`,
+		`{"nodes":["*"],"environment":""}`:         `"environment" is empty`,
+		`{"nodes":["web"],"tags":[]}`:              `"tags" is empty`,
+		`{"nodes":["web"],"Nodes":["*"]}`:          `"Nodes" twice`,
+		`{"facts":{"a":"x","a":"*"}}`:              `"a" twice`,
+		`{"facts":{"role":"[!d]*"}}`:               "[^",
 		`{"nodes":["web"],"dry_run":true}`:         `unknown field "dry_run"`,
 		`{"nodes":["web"],"noop":"yes"}`:           `wrong kind of value (string) in "noop"`,
 		`{"nodes":["web",">"]}`:                    "not a node name",

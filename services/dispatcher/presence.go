@@ -44,6 +44,9 @@ func (s *Service) forgetPresence(ctx context.Context, _ string, request bus.Node
 	if err := events.CheckNode(request.Node); err != nil {
 		return bus.Empty{}, bus.Refuse("%v", err)
 	}
+	if err := s.withdraw(ctx, request.Node); err != nil {
+		return bus.Empty{}, err
+	}
 	return bus.Empty{}, s.presence.Delete(ctx, request.Node)
 }
 

@@ -83,7 +83,7 @@ func (r rollout) openings(j *job) (free, limit int) {
 	} else {
 		free, limit = count(rest, waiting), len(r.States)
 		if request.Batch > 0 {
-			ended, active := len(rest)-count(rest, waiting, running), count(rest, running)
+			ended, active := len(rest)-count(rest, waiting, running, skipped), count(rest, running)
 			free = min(free, request.Batch-ended%request.Batch-active)
 		}
 	}
@@ -130,6 +130,18 @@ func (r *rollout) finish(j *job, node int, result byte) {
 	case j.Request.MaxFailures > 0 && failures >= j.Request.MaxFailures:
 		r.halt(events.JobStopped, fmt.Sprintf("the limit of failed nodes, %d, was reached", j.Request.MaxFailures))
 	}
+}
+
+// withdraw settles a node that has been purged, and so will neither begin nor finish.
+func (r *rollout) withdraw(j *job, node int) {
+	result, unsettled := map[byte]byte{waiting: skipped, running: lost}[r.States[node]]
+	if !unsettled {
+		return
+	}
+	if node < j.Request.Canary {
+		r.halt(events.JobStopped, fmt.Sprintf("the canary %s was purged", j.Request.Nodes[node]))
+	}
+	r.set(node, result)
 }
 
 // halt skips the nodes that have not begun. With none left, only a cancellation still

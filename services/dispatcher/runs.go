@@ -14,6 +14,9 @@ func (s *Service) nextRun(ctx context.Context, node string, request bus.NextRunR
 			return bus.NextRunReply{}, err
 		}
 	}
+	if request.Leaving {
+		return bus.NextRunReply{}, nil
+	}
 	open, err := s.jobs.snapshots(ctx)
 	if err != nil {
 		return bus.NextRunReply{}, err
@@ -52,4 +55,24 @@ func (s *Service) noteFinished(ctx context.Context, node string, run bus.Finishe
 		return nil // the job is long gone
 	}
 	return err
+}
+
+// withdraw takes a purged node out of the open jobs, which would otherwise wait for it,
+// and be run by the next machine to take its name.
+func (s *Service) withdraw(ctx context.Context, node string) error {
+	if err := s.jobs.follower.CatchUp(ctx); err != nil {
+		return err
+	}
+	open, err := s.jobs.snapshots(ctx)
+	if err != nil {
+		return err
+	}
+	for _, j := range open {
+		if place, targeted := j.places[node]; targeted {
+			if _, err := s.jobs.update(ctx, j.ID, func(j snapshot, r *rollout) { r.withdraw(j.job, place) }); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
