@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -125,7 +126,7 @@ func (f *runFlags) run(ctx context.Context, request events.RunRequest, out *even
 		_, err := fmt.Fprintln(out.stdout, id)
 		return events.Job{}, err
 	}
-	job, err := jobwatch.Watch{Client: client, Events: sub, Show: out.show, Patience: f.wait, Busy: anyRunning(conn, name)}.Follow(ctx, id)
+	job, err := jobwatch.Watch{Client: client, Events: sub, Show: out.show, Patience: f.wait, Busy: anyAtWork(conn, name)}.Follow(ctx, id)
 	if err != nil || !f.asJSON {
 		return job, err
 	}
@@ -150,15 +151,22 @@ func (f *runFlags) start(ctx context.Context, client *events.Client, request eve
 	return accepted.JobID, err
 }
 
-// anyRunning asks whether any of some nodes is in a run, of whatever job.
-func anyRunning(conn *nats.Conn, operator string) func(context.Context, []string) bool {
-	return func(ctx context.Context, nodes []string) bool {
-		found, _ := bus.ListNodes.Call(ctx, bus.OperatorCaller(conn, operator), events.RunRequest{Nodes: nodes}) // unknown counts as idle
+// anyAtWork asks whether a job has a run whose agent is still there, or waits for a node that is in some other run.
+func anyAtWork(conn *nats.Conn, operator string) func(context.Context, events.Job) bool {
+	return func(ctx context.Context, job events.Job) bool {
+		begun := job.Nodes[events.NodeRunning]
+		target := events.RunRequest{Nodes: slices.Concat(begun, job.Nodes[events.NodeWaiting])}
+		found, err := bus.ListNodes.Call(ctx, bus.OperatorCaller(conn, operator), target)
+		if err != nil {
+			return len(begun) > 0
+		}
+		listed := make(map[string]bus.NodeSummary, len(found))
 		for _, node := range found {
-			if node.Running {
+			if listed[node.Name] = node; node.Running {
 				return true
 			}
 		}
-		return false
+		// A new node may begin before its first heartbeat is stored.
+		return slices.ContainsFunc(begun, func(name string) bool { return listed[name].Online || listed[name].LastSeen.IsZero() })
 	}
 }

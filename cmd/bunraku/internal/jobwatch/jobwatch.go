@@ -27,8 +27,8 @@ type Watch struct {
 	Show func(events.Event) error
 	// Patience is how long no node may be at work before the watch gives up. Zero means for ever.
 	Patience time.Duration
-	// Busy reports whether any of some nodes is in another run, and so worth waiting for.
-	Busy func(ctx context.Context, nodes []string) bool
+	// Busy reports whether any of a job's unsettled nodes is at work, and so worth waiting for.
+	Busy func(context.Context, events.Job) bool
 }
 
 // Follow shows a job's events until it ends, or patience or ctx does, and returns how it then stands.
@@ -81,14 +81,14 @@ func (w Watch) await(ctx context.Context, id string, finished <-chan struct{}) (
 		if err != nil {
 			return job, err
 		}
-		if len(latest.Nodes[events.NodeRunning]) > 0 || !maps.EqualFunc(job.Nodes, latest.Nodes, slices.Equal) {
+		if !maps.EqualFunc(job.Nodes, latest.Nodes, slices.Equal) {
 			moved = time.Now()
 		}
 		if job = latest; job.State != events.JobRunning {
 			return job, nil
 		}
-		if w.Patience > 0 && time.Since(moved) >= w.Patience && len(job.Nodes[events.NodeRunning]) == 0 {
-			if !w.Busy(ctx, job.Nodes[events.NodeWaiting]) {
+		if w.Patience > 0 && time.Since(moved) >= w.Patience {
+			if !w.Busy(ctx, job) {
 				return job, nil
 			}
 			moved = time.Now()
