@@ -1,0 +1,209 @@
+package pql
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+var errTooDeep = fmt.Errorf("the query nests more than %d deep", maxDepth)
+
+// reader reads the array form, and keeps its first error.
+type reader struct {
+	depth int
+	err   error
+}
+
+func parseArray(written value.Array) (*query, error) {
+	r := &reader{}
+	if operator, _ := r.clause(written); operator != "from" {
+		return nil, fmt.Errorf("a query as an array starts with 'from' and an entity, not with %.40q", operator)
+	}
+	q := r.from(written[1:])
+	return q, r.err
+}
+
+func (r *reader) fail(err error) {
+	if r.err == nil {
+		r.err = err
+	}
+}
+
+func (r *reader) malformed(v value.Value, want string) {
+	r.fail(fmt.Errorf("the query has %.80s where it needs %s", value.AppendJSON(nil, v), want))
+}
+
+func (r *reader) text(v value.Value) string {
+	text, ok := v.(value.String)
+	if !ok {
+		r.malformed(v, "a string")
+	}
+	return string(text)
+}
+
+// oneOrMany reads what may be a list, or its only item.
+func oneOrMany(v value.Value) value.Array {
+	if list, ok := v.(value.Array); ok {
+		return list
+	}
+	return value.Array{v}
+}
+
+func (r *reader) texts(list value.Array) (texts []string) {
+	for _, item := range list {
+		texts = append(texts, r.text(item))
+	}
+	return texts
+}
+
+func (r *reader) clause(v value.Value) (operator string, arguments value.Array) {
+	clause, ok := v.(value.Array)
+	if !ok || len(clause) == 0 {
+		r.malformed(v, "an array that starts with an operator")
+		return "", nil
+	}
+	return r.text(clause[0]), clause[1:]
+}
+
+// has checks the number of an operator's arguments.
+func (r *reader) has(operator string, arguments value.Array, least, most int) bool {
+	if len(arguments) < least || most >= 0 && len(arguments) > most {
+		r.fail(fmt.Errorf("the query gives '%s' the wrong number of arguments: %d", operator, len(arguments)))
+	}
+	return r.err == nil
+}
+
+func (r *reader) from(arguments value.Array) *query {
+	q := &query{limit: -1}
+	if r.has("from", arguments, 1, -1) {
+		q.entity = r.text(arguments[0])
+		r.clauses(q, arguments[1:])
+	}
+	return q
+}
+
+func (r *reader) clauses(q *query, clauses value.Array) {
+	for _, clause := range clauses {
+		switch operator, arguments := r.clause(clause); {
+		case operator == "extract" && q.columns == nil && r.has(operator, arguments, 1, -1):
+			q.columns = r.columns(arguments[0])
+			r.clauses(q, arguments[1:])
+		case operator == "group_by":
+			q.groupBy = r.texts(arguments)
+		case operator == "order_by" && r.has(operator, arguments, 1, 1):
+			for _, by := range oneOrMany(arguments[0]) {
+				words := r.texts(oneOrMany(by))
+				if len(words) == 0 || len(words) > 2 || len(words) == 2 && words[1] != "asc" && words[1] != "desc" {
+					r.malformed(by, "a field, or a field and asc or desc")
+					return
+				}
+				q.orderBy = append(q.orderBy, ordering{words[0], slices.Contains(words[1:], "desc")})
+			}
+		case operator == "limit" && r.has(operator, arguments, 1, 1):
+			q.limit = r.count(arguments[0])
+		case operator == "offset" && r.has(operator, arguments, 1, 1):
+			q.offset = r.count(arguments[0])
+		case q.filter != nil:
+			r.malformed(clause, "no second filter; join them with 'and'")
+		default:
+			q.filter = r.filter(clause)
+		}
+	}
+}
+
+func (r *reader) count(v value.Value) int {
+	n, ok := v.(value.Integer)
+	if !ok || n < 0 {
+		r.malformed(v, "a whole number")
+	}
+	return int(n)
+}
+
+func (r *reader) columns(v value.Value) []column {
+	columns := []column{}
+	for _, item := range oneOrMany(v) {
+		if name, ok := item.(value.String); ok {
+			columns = append(columns, column{field: string(name)})
+			continue
+		}
+		switch words := r.texts(oneOrMany(item)); {
+		case len(words) < 2 || words[0] != "function":
+			r.malformed(item, "a field or a function")
+		case words[1] != "count" || len(words) > 3:
+			r.fail(unsupported("the function %s()", words[1]))
+		default:
+			columns = append(columns, column{field: strings.Join(words[2:], ""), count: true})
+		}
+	}
+	return columns
+}
+
+func (r *reader) filter(v value.Value) *filter {
+	defer func() { r.depth-- }()
+	if r.depth++; r.depth > maxDepth {
+		r.fail(errTooDeep)
+	}
+	operator, arguments := r.clause(v)
+	f := &filter{operator: operator}
+	switch operator {
+	case "and", "or", "not":
+		if r.has(operator, arguments, 1, -1) && (operator != "not" || r.has(operator, arguments, 1, 1)) {
+			for _, operand := range arguments {
+				f.operands = append(f.operands, r.filter(operand))
+			}
+		}
+	case "=", "~", "<", "<=", ">", ">=", "null?":
+		if r.has(operator, arguments, 2, 2) {
+			f.value = arguments[1]
+			return r.compared(f, arguments[0])
+		}
+	case "in":
+		if r.has(operator, arguments, 2, 2) {
+			f.fields = r.texts(oneOrMany(arguments[0]))
+			r.set(f, arguments[1])
+		}
+	case "subquery":
+		return sameNode(r.from(arguments))
+	default:
+		r.fail(unsupported("the operator %.40q", operator))
+	}
+	return f
+}
+
+// compared gives a comparison its field, which has some older spellings.
+func (r *reader) compared(f *filter, field value.Value) *filter {
+	switch words := r.texts(oneOrMany(field)); {
+	case len(words) == 1:
+		f.fields = words
+	case len(words) == 2 && words[0] == "parameter":
+		f.fields = []string{"parameters." + strconv.Quote(words[1])}
+	case len(words) == 2 && words[0] == "fact":
+		f.fields = []string{"value"}
+		named := &filter{operator: "=", fields: []string{"name"}, value: value.String(words[1])}
+		return sameNode(&query{entity: "facts", limit: -1, filter: &filter{operator: "and", operands: []*filter{named, f}}})
+	case slices.Equal(words, []string{"node", "active"}) && f.operator == "=":
+		f.fields, f.value = []string{"node_state"}, map[bool]value.String{true: "active", false: "inactive"}[value.Truthy(f.value)]
+	default:
+		r.malformed(field, "a field")
+	}
+	return f
+}
+
+// set reads what "in" looks in.
+func (r *reader) set(f *filter, v value.Value) {
+	switch operator, arguments := r.clause(v); {
+	case operator == "array" && r.has(operator, arguments, 1, 1):
+		f.value = oneOrMany(arguments[0])
+	case operator == "from":
+		f.subquery = r.from(arguments)
+	case operator == "extract" && r.has(operator, arguments, 2, 2):
+		selection, clauses := r.clause(arguments[1])
+		f.subquery = &query{entity: strings.TrimPrefix(selection, "select_"), columns: r.columns(arguments[0]), limit: -1}
+		r.clauses(f.subquery, clauses)
+	default:
+		r.malformed(v, "'array', 'from' or 'extract'")
+	}
+}

@@ -1,0 +1,183 @@
+package pql
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// kind is how a field compares.
+type kind string
+
+const (
+	text    kind = "a string"
+	number  kind = "a number"
+	flag    kind = "true or false"
+	instant kind = "a time such as 2030-01-31T12:00:00Z"
+	// tagList passes a test if any of its items does.
+	tagList kind = "a tag"
+	// data is any JSON. A tree also has parts, which dots reach.
+	data kind = "data"
+	tree kind = "a hash"
+)
+
+// timeLayout sorts as text.
+const timeLayout = "2006-01-02T15:04:05.000Z"
+
+func fieldsOf(entity string) (map[string]kind, error) {
+	switch entity {
+	case "nodes":
+		return map[string]kind{
+			"certname": text, "deactivated": instant, "expired": instant,
+			"catalog_environment": text, "catalog_timestamp": instant, "facts_environment": text, "facts_timestamp": instant,
+		}, nil
+	case "inventory":
+		return map[string]kind{"certname": text, "timestamp": instant, "environment": text, "facts": tree, "trusted": tree}, nil
+	case "facts":
+		return map[string]kind{"certname": text, "environment": text, "name": text, "value": data}, nil
+	case "resources":
+		return map[string]kind{
+			"certname": text, "environment": text, "type": text, "title": text, "exported": flag,
+			"tags": tagList, "file": text, "line": number, "parameters": tree,
+		}, nil
+	default:
+		return nil, fmt.Errorf("%w; the entities are nodes, inventory, facts and resources", unsupported("the entity %.40q", entity))
+	}
+}
+
+// field is a way into the rows of one entity.
+type field struct {
+	kind kind
+	// path starts with a key of the row. It is empty for node_state, which is always "active".
+	path []string
+}
+
+func resolve(entity, name string) (field, error) {
+	fields, err := fieldsOf(entity)
+	if err != nil {
+		return field{}, err
+	}
+	path := splitField(name)
+	if path[0] == "tag" && entity == "resources" {
+		path[0] = "tags"
+	}
+	switch k, known := fields[path[0]]; {
+	case name == "node_state":
+		return field{kind: text}, nil
+	case known && len(path) == 1:
+		return field{k, path}, nil
+	case k == tree:
+		return field{data, path}, nil
+	}
+	return field{}, fmt.Errorf("%w; the fields of %s are %s", unsupported("the field %.80q", name), entity, strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
+}
+
+// splitField makes a, b.c and 0 of a."b.c"[0].
+func splitField(name string) (path []string) {
+	for rest := name; ; rest = rest[1:] {
+		end := strings.IndexAny(rest+".", ".[")
+		part := strings.TrimSuffix(rest[:end], "]")
+		if length := quotedLength(rest); strings.HasPrefix(rest, `"`) && length > 0 {
+			end, part = length, strings.ReplaceAll(rest[1:length-1], `\"`, `"`)
+		}
+		if path, rest = append(path, part), rest[end:]; rest == "" {
+			return path
+		}
+	}
+}
+
+// of returns nil for what SQL would call NULL. A JSON null within data is undef.
+func (f field) of(row *value.Hash) value.Value {
+	if len(f.path) == 0 {
+		return value.String("active")
+	}
+	var v value.Value = row
+	for _, key := range f.path {
+		var found bool
+		switch parent := v.(type) {
+		case *value.Hash:
+			v, found = parent.Lookup(key)
+		case value.Array:
+			i, err := strconv.Atoi(key)
+			if found = err == nil && i >= 0 && i < len(parent); found {
+				v = parent[i]
+			}
+		}
+		if !found {
+			return nil
+		}
+	}
+	if f.kind != data && value.IsUndef(v) {
+		return nil
+	}
+	return v
+}
+
+// orUndef stands undef in for a zero value.
+func orUndef[T interface {
+	comparable
+	value.Value
+}](v T) value.Value {
+	var zero T
+	if v == zero {
+		return value.Undef{}
+	}
+	return v
+}
+
+func timeValue(t time.Time) value.Value {
+	if t.IsZero() {
+		return value.Undef{}
+	}
+	return value.String(t.UTC().Format(timeLayout))
+}
+
+// eachRow visits the rows of an entity, for some nodes.
+func (s *search) eachRow(ctx context.Context, entity string, nodes []Node, visit func(*value.Hash)) error {
+	start := func(n Node) *value.Hash { return value.NewHash(9).Put("certname", value.String(n.Name)) }
+	if entity == "inventory" || entity == "facts" {
+		byName := map[string]Node{}
+		for _, n := range nodes {
+			byName[n.Name] = n
+		}
+		return s.source.EachFacts(ctx, func(name string, facts *value.Hash) error {
+			n, wanted := byName[name]
+			if wanted && entity == "inventory" {
+				trusted, ok := facts.Lookup("trusted")
+				if !ok {
+					trusted = value.Undef{}
+				}
+				visit(start(n).Put("timestamp", timeValue(n.Compiled)).Put("environment", value.String(n.Environment)).Put("facts", facts).Put("trusted", trusted))
+			} else if wanted {
+				for fact, v := range facts.All() {
+					visit(start(n).Put("environment", value.String(n.Environment)).Put("name", fact).Put("value", v))
+				}
+			}
+			return ctx.Err()
+		})
+	}
+	for _, n := range nodes {
+		environment, compiled := value.String(n.Environment), timeValue(n.Compiled)
+		if entity == "nodes" {
+			visit(start(n).Put("deactivated", value.Undef{}).Put("expired", value.Undef{}).
+				Put("catalog_environment", environment).Put("catalog_timestamp", compiled).Put("facts_environment", environment).Put("facts_timestamp", compiled))
+			continue
+		}
+		resources, err := s.source.Resources(ctx, n.Name)
+		if err != nil {
+			return err
+		}
+		for _, r := range resources {
+			visit(start(n).Put("environment", environment).Put("type", value.String(r.Type)).Put("title", value.String(r.Title)).
+				Put("exported", value.Boolean(r.Exported)).Put("tags", value.Strings(r.Tags...)).
+				Put("file", orUndef(value.String(r.File))).Put("line", orUndef(value.Integer(r.Line))).Put("parameters", r.Parameters))
+		}
+	}
+	return nil
+}

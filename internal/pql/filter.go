@@ -1,0 +1,228 @@
+package pql
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// truth is ordered so that "and" is the least of its operands, and "or" the greatest.
+type truth int
+
+const (
+	no truth = iota
+	unknown
+	yes
+)
+
+func truthOf(b bool) truth {
+	if b {
+		return yes
+	}
+	return no
+}
+
+type test func(row *value.Hash) truth
+
+// compile checks a filter, and runs its subqueries.
+func (s *search) compile(ctx context.Context, entity string, f *filter) (test, error) {
+	if f == nil {
+		return func(*value.Hash) truth { return yes }, nil
+	}
+	operands := make([]test, len(f.operands))
+	fields := make([]field, len(f.fields))
+	var err error
+	for i := 0; i < len(operands) && err == nil; i++ {
+		operands[i], err = s.compile(ctx, entity, f.operands[i])
+	}
+	for i := 0; i < len(fields) && err == nil; i++ {
+		fields[i], err = resolve(entity, f.fields[i])
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case f.operator == "not":
+		return func(row *value.Hash) truth { return yes - operands[0](row) }, nil
+	case f.operator == "and":
+		return joined(operands, no), nil
+	case f.operator == "or":
+		return joined(operands, yes), nil
+	case f.subquery != nil:
+		return s.among(ctx, fields, f.subquery)
+	case len(fields) != 1:
+		return nil, errors.New("'in' with a list of values takes one field")
+	case len(fields[0].path) == 0 && value.Identical(f.value, value.String("any")):
+		return s.compile(ctx, entity, nil)
+	case f.operator != "in":
+		return comparison(f.fields[0], fields[0], f.operator, f.value)
+	}
+	for _, item := range f.value.(value.Array) {
+		equal, err := comparison(f.fields[0], fields[0], "=", item)
+		if err != nil {
+			return nil, err
+		}
+		operands = append(operands, equal)
+	}
+	return joined(operands, yes), nil
+}
+
+// joined is "and" or "or", by the result that settles it.
+func joined(operands []test, settling truth) test {
+	return func(row *value.Hash) truth {
+		result := yes - settling
+		for _, operand := range operands {
+			if t := operand(row); t == settling {
+				return t
+			} else if t == unknown {
+				result = unknown
+			}
+		}
+		return result
+	}
+}
+
+func (s *search) among(ctx context.Context, fields []field, q *query) (test, error) {
+	if len(q.columns) != len(fields) {
+		return nil, fmt.Errorf("the subquery of %s must select as many fields as stand before 'in': %d", q.entity, len(fields))
+	}
+	rows, err := s.run(ctx, q)
+	found := map[string]bool{}
+	for _, row := range rows {
+		found[value.Key(row.Values())] = true
+	}
+	return func(row *value.Hash) truth {
+		values := make(value.Array, len(fields))
+		for i, f := range fields {
+			if values[i] = f.of(row); values[i] == nil {
+				return unknown
+			}
+		}
+		return truthOf(found[value.Key(values)])
+	}, err
+}
+
+func comparison(name string, f field, operator string, wanted value.Value) (test, error) {
+	// What a missing value gives differs by operator in PuppetDB, with the SQL that it writes.
+	isPart, ifMissing := len(f.path) > 1, unknown
+	var holds func(value.Value) bool
+	var err error
+	switch operator {
+	case "null?":
+		if holds = func(v value.Value) bool { return value.IsUndef(v) == value.Truthy(wanted) }; !isPart {
+			ifMissing = truthOf(value.Truthy(wanted))
+		}
+	case "~":
+		if holds, err = matcher(f.kind, wanted); !isPart {
+			ifMissing = no
+		}
+	default:
+		if holds, err = orderTest(f.kind, operator, wanted); isPart && operator == "=" {
+			ifMissing = no
+		}
+	}
+	if ordered := holds; f.kind == data && !isPart && strings.ContainsAny(operator, "<>") {
+		// A fact's value is ordered only among its kind, and a part of a hash among all.
+		holds = func(v value.Value) bool { return rank(v) == rank(wanted) && ordered(v) }
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the field %s %w", name, err)
+	}
+	return func(row *value.Hash) truth {
+		v := f.of(row)
+		if tags, ok := v.(value.Array); ok && f.kind == tagList {
+			return truthOf(slices.ContainsFunc(tags, holds))
+		}
+		if v == nil {
+			return ifMissing
+		}
+		return truthOf(holds(v))
+	}, nil
+}
+
+func matcher(k kind, wanted value.Value) (func(value.Value) bool, error) {
+	pattern, ok := wanted.(value.String)
+	if !ok || k != text && k != tagList && k != data {
+		return nil, errors.New("takes ~ only if it holds text, and with a string")
+	}
+	re, err := regexp.Compile("(?s)" + string(pattern))
+	if err != nil {
+		return nil, fmt.Errorf("is matched with a pattern that cannot be used: %w", err)
+	}
+	return func(v value.Value) bool {
+		if s, ok := v.(value.String); ok {
+			return re.MatchString(string(s))
+		}
+		return !value.IsUndef(v) && re.Match(value.AppendJSON(nil, v))
+	}, nil
+}
+
+func orderTest(k kind, operator string, wanted value.Value) (func(value.Value) bool, error) {
+	if operator != "=" && k != number && k != instant && k != data {
+		return nil, fmt.Errorf("has no order, and so takes no %s", operator)
+	}
+	written, isText := wanted.(value.String)
+	t, err := time.Parse(time.RFC3339, string(written))
+	fits := map[kind]bool{
+		text: isText, tagList: isText, instant: err == nil, data: true,
+		number: rank(wanted) == rank(value.Integer(0)), flag: rank(wanted) == rank(value.Boolean(true)),
+	}
+	switch {
+	case k == tree:
+		return nil, errors.New("is a hash: name a part of it, after a dot")
+	case !fits[k]:
+		return nil, fmt.Errorf("is compared with %.80s, and needs %s", value.AppendJSON(nil, wanted), k)
+	case k == instant:
+		wanted = timeValue(t)
+	case k == tagList:
+		wanted = value.String(strings.ToLower(string(written)))
+	}
+	return func(v value.Value) bool {
+		order := compare(v, wanted)
+		return order == 0 && strings.Contains(operator, "=") || order < 0 && operator[0] == '<' || order > 0 && operator[0] == '>'
+	}, nil
+}
+
+// rank orders the kinds of JSON as PostgreSQL does, with a missing value last.
+func rank(v value.Value) int {
+	switch v.(type) {
+	case value.Undef:
+		return 0
+	case value.String:
+		return 1
+	case value.Integer, value.Float:
+		return 2
+	case value.Boolean:
+		return 3
+	case value.Array:
+		return 4
+	case nil:
+		return math.MaxInt
+	default:
+		return 5
+	}
+}
+
+func compare(a, b value.Value) int {
+	if order := cmp.Compare(rank(a), rank(b)); order != 0 || a == nil {
+		return order
+	}
+	switch a := a.(type) {
+	case value.String:
+		return cmp.Compare(a, b.(value.String))
+	case value.Integer, value.Float:
+		order, _ := value.Compare(a, b)
+		return order
+	}
+	if value.Identical(a, b) {
+		return 0
+	}
+	return slices.Compare(value.AppendJSON(nil, a), value.AppendJSON(nil, b))
+}
