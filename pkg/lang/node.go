@@ -1,6 +1,7 @@
 package lang
 
 import (
+	"context"
 	"path/filepath"
 	"strings"
 
@@ -23,6 +24,8 @@ type Node struct {
 	// name to a hash of parameters, or to undef.
 	Classes    *value.Hash
 	Parameters *value.Hash
+	// Query answers puppetdb_query. Without it, the function is an error.
+	Query func(ctx context.Context, query value.Value) (value.Array, error)
 	// Log gets what the code logs, and warnings about the code.
 	Log func(Message)
 }
@@ -58,7 +61,7 @@ func (e *Environment) evalNode(node Node) eval.Node {
 	result := eval.Node{
 		Name: node.Name, Facts: node.Facts, Trusted: trusted.Merge(node.Trusted), Settings: e.settings,
 		ServerFacts: node.ServerFacts.Clone().Put("environment", value.String(e.files.Name)),
-		Classes:     node.Classes, Parameters: node.Parameters,
+		Classes:     node.Classes, Parameters: node.Parameters, Query: node.Query,
 	}
 	if node.Log != nil {
 		result.Log = func(level string, where diag.Location, text string) {

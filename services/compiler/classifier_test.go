@@ -117,7 +117,7 @@ func TestTheInventoryKeepsTheLastGoodCatalog(t *testing.T) {
 	node, err := inv.Node(s.Ctx, "web")
 	bustest.Check(t, err)
 	text, _ := stored.MarshalJSON()
-	if strings.Contains(string(text), "hunter2") || !strings.Contains(string(text), "kept") || facts.String() != "{fail => true}" ||
+	if strings.Contains(string(text), "hunter2") || !strings.Contains(string(text), "kept") || !strings.HasPrefix(facts.String(), "{fail => true, trusted => {") ||
 		node.Environment != "production" || strings.Join(node.Classes, " ") != "settings c" {
 		t.Errorf("stored %+v, %s and %s", node, facts, text)
 	}

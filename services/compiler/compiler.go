@@ -89,9 +89,14 @@ func (s *Service) answer(ctx context.Context, node string, request bus.CatalogRe
 	if err != nil {
 		return reply, err
 	}
+	stored := value.AppendJSON(nil, withTrusted(node, facts, extensions))
+	// Facts that could not be stored would leave older ones to answer queries.
+	if err := inventory.CheckFacts(len(stored)); err != nil {
+		return reply, err
+	}
 	var writes sync.WaitGroup
 	defer writes.Wait()
-	writes.Go(func() { s.noteStored(node, s.inventory.PutFacts(ctx, node, request.Facts)) })
+	writes.Go(func() { s.noteStored(node, s.inventory.PutFacts(ctx, node, stored)) })
 
 	c := &compilation{Service: s, node: node, facts: facts, extensions: extensions}
 	// The call's context ends once the reply has been sent on its way.

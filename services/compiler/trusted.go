@@ -43,6 +43,17 @@ func (s *Service) extensions(ctx context.Context, node string) (*value.Hash, err
 	return extensions, nil
 }
 
+// withTrusted returns facts as they are stored: with the fact "trusted", which is not the node's to choose.
+func withTrusted(node string, facts, extensions *value.Hash) *value.Hash {
+	hostname, domain, qualified := strings.Cut(node, ".")
+	trusted := value.NewHash(5).Put("authenticated", value.String("remote")).Put("certname", value.String(node)).
+		Put("extensions", extensions).Put("hostname", value.String(hostname)).Put("domain", value.Undef{})
+	if qualified {
+		trusted.Put("domain", value.String(domain))
+	}
+	return facts.Clone().Put("trusted", trusted)
+}
+
 // external returns $trusted['external']: what the program prints, or what each program of the folder does.
 func (s *Service) external(ctx context.Context, node string) (value.Value, error) {
 	path, byProgram := s.cfg.TrustedExternal, value.NewHash(0)

@@ -23,6 +23,8 @@ type Node struct {
 	Parameters, Classes *value.Hash
 	// Settings are the variables of the class settings.
 	Settings *value.Hash
+	// Query answers puppetdb_query, if anything can.
+	Query func(context.Context, value.Value) (value.Array, error)
 	// Log gets what the code logs, and warnings about it.
 	Log func(level string, where diag.Location, message string)
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // Functions returns the functions that are part of the evaluator: those that
-// build the catalog, leave a block, or render EPP.
+// build the catalog, ask about other nodes, leave a block, or render EPP.
 func Functions() []function.Function {
 	const templateSignature = "String $template, Optional[Hash[String, Any]] $parameters?"
 	return []function.Function{
@@ -34,6 +34,7 @@ func Functions() []function.Function {
 			"Tells whether any of the named classes, types, resources or variables is there.", defined),
 		function.Define("tag", "Any *$tags", "Tags the calling class or defined resource, and so all that it declares.", tag),
 		function.Define("tagged", "Any *$tags", "Tells whether the calling container, or the catalog, has all the tags.", tagged),
+		function.Define("puppetdb_query", "Variant[String, Array] $query", "Answers a PuppetDB query from what the server has stored of each node.", puppetDBQuery),
 		function.Define("break", "", "Ends the innermost iteration.", leave),
 		function.Define("next", "Any $value?", "Ends the current lambda, with a value.", leave),
 		function.Define("return", "Any $value?", "Ends the current function, class or defined resource.", leave),
@@ -43,6 +44,14 @@ func Functions() []function.Function {
 }
 
 func leave(c *function.Call) (value.Value, error) { return nil, &jump{c.Name, c.Pos, c.Arg(0)} }
+
+func puppetDBQuery(c *function.Call) (value.Value, error) {
+	s := c.Scope.(*scope)
+	if s.node.Query == nil {
+		return nil, errors.New("puppetdb_query needs a fleet's stored facts and catalogs, which only `bunraku server` and `bunraku dev` have")
+	}
+	return s.node.Query(s.ctx, c.Arg(0))
+}
 
 func declaresClasses(then func(*function.Call, *scope, *declared)) func(*function.Call) (value.Value, error) {
 	return func(c *function.Call) (value.Value, error) {

@@ -1,0 +1,82 @@
+package compiler
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/bunraku-project/bunraku/internal/inventory"
+	"github.com/bunraku-project/bunraku/internal/pql"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// puppetDB answers the queries of one compile from the inventory.
+type puppetDB struct {
+	*compilation
+	// answers lets code ask the same thing twice, and get the same.
+	answers map[string]value.Array
+}
+
+func (db *puppetDB) query(ctx context.Context, written value.Value) (answer value.Array, err error) {
+	key := value.Key(written)
+	answer, known := db.answers[key]
+	if !known {
+		if answer, err = pql.Run(ctx, db, written); err == nil {
+			db.answers[key] = answer
+		}
+	}
+	return answer, err
+}
+
+// Nodes has the node that is being compiled too, even the first time.
+func (db *puppetDB) Nodes(ctx context.Context) ([]pql.Node, error) {
+	stored, err := db.inventory.Nodes(ctx)
+	if !slices.ContainsFunc(stored, func(n inventory.Node) bool { return n.Name == db.node }) {
+		stored = append(stored, inventory.Node{Name: db.node, Environment: db.environment})
+	}
+	nodes := make([]pql.Node, len(stored))
+	for i, n := range stored {
+		nodes[i] = pql.Node{Name: n.Name, Environment: n.Environment, Classes: n.Classes, Compiled: n.Compiled}
+	}
+	return nodes, err
+}
+
+// EachFacts gives the node's own as it has just sent them, since they may not be stored yet.
+func (db *puppetDB) EachFacts(ctx context.Context, visit func(string, *value.Hash) error) error {
+	if err := visit(db.node, withTrusted(db.node, db.facts, db.extensions)); err != nil {
+		return err
+	}
+	return db.inventory.EachFacts(ctx, func(node string, facts *value.Hash) error {
+		if node == db.node {
+			return nil
+		}
+		return visit(node, facts)
+	})
+}
+
+func (db *puppetDB) Resources(ctx context.Context, node string) ([]pql.Resource, error) {
+	c, err := db.inventory.Catalog(ctx, node)
+	if errors.Is(err, inventory.ErrNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	resources := make([]pql.Resource, len(c.Resources))
+	for i, r := range c.Resources {
+		resources[i] = queried(r)
+	}
+	return resources, nil
+}
+
+// queried leaves out a parameter that held a secret, lest its placeholder be used as the value.
+func queried(r *catalog.Resource) pql.Resource {
+	parameters := value.NewHash(r.Parameters.Len())
+	for name, v := range r.Parameters.All() {
+		if !value.HasSensitive(v) {
+			parameters.Set(name, v)
+		}
+	}
+	return pql.Resource{Type: r.Type, Title: r.Title, File: r.File, Line: r.Line, Exported: r.Exported, Tags: r.Tags, Parameters: parameters}
+}

@@ -1,0 +1,51 @@
+//go:build unix
+
+package compiler
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/bustest"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+)
+
+func TestCodeQueriesWhatIsStoredOfOtherNodes(t *testing.T) {
+	b := bustest.Start(t)
+	_, compile := serve(t, b, map[string]string{"manifests/site.pp": `
+class database(Integer $port, $password) { @@host { $trusted['certname']: ip => '10.0.0.1' } }
+node /^db/ { class { 'database': port => $facts['port'], password => Sensitive('hunter2') } }
+node 'web' { notify { 'answer': message => to_text(puppetdb_query($facts['query'])) } }
+function to_text($rows) { String($rows, '%p') }
+`})
+	for node, facts := range map[string]string{"db2": `{"port":2}`, "db1": `{"port":1,"trusted":{"certname":"web"}}`} {
+		reply, err := bus.CompileCatalog.Call(b.Ctx, b.Node(node), request("", facts))
+		if err != nil || reply.Error != nil {
+			t.Fatal(err, reply.Error)
+		}
+	}
+	for query, want := range map[string]string{
+		`"nodes[certname] {}"`:                                                 `[{'certname' => 'db1'}, {'certname' => 'db2'}, {'certname' => 'web'}]`,
+		`"inventory[certname] { trusted.certname = 'web' }"`:                   `[{'certname' => 'web'}]`,
+		`["from", "facts", ["extract", "value", ["=", "name", "port"]]]`:       `[{'value' => 1}, {'value' => 2}]`,
+		`"resources[parameters] { type = 'Class' and title = 'Database' }"`:    `[{'parameters' => {'port' => 1}}, {'parameters' => {'port' => 2}}]`,
+		`"resources[certname] { parameters.password ~ '.' }"`:                  `[]`,
+		`"resources[title] { type = 'Class' and title = 'Settings' limit 1 }"`: `[{'title' => 'Settings'}]`,
+		`"reports {}"`: `site.pp:4:`,
+	} {
+		reply, err := compile(`{"query":` + query + `}`)
+		bustest.Check(t, err)
+		if reply.Error != nil {
+			if !strings.Contains(reply.Error.Message, want) || !strings.Contains(reply.Error.Message, `"reports" is not supported`) {
+				t.Errorf("%s: %s", query, reply.Error.Message)
+			}
+			continue
+		}
+		var c catalog.Catalog
+		bustest.Check(t, c.UnmarshalJSON(reply.Catalog))
+		if got, _ := c.Resources[len(c.Resources)-1].Parameters.Lookup("message"); got.String() != want {
+			t.Errorf("%s\n got %s\nwant %s", query, got, want)
+		}
+	}
+}
