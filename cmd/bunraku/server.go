@@ -47,11 +47,11 @@ and any number of times.`,
 			if err := f.complete(cmd); err != nil {
 				return err
 			}
-			err := f.run(cmd.Context(), cmd.OutOrStdout())
-			if cmd.Context().Err() != nil {
-				return nil // told to stop, if only while starting
+			// A start that a signal cuts short is no failure.
+			if err := f.run(cmd.Context(), cmd.OutOrStdout()); err != nil && cmd.Context().Err() == nil {
+				return err
 			}
-			return err
+			return nil
 		},
 	}
 	flags := cmd.Flags()
