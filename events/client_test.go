@@ -80,7 +80,7 @@ func TestConsumerRetriesDropsPoisonAndResumes(t *testing.T) {
 			}
 			return nil
 		}
-		bustest.Check(t, client.ConsumeReports(ctx, events.ReportConsumer{Name: "test", Handler: events.ReportHandlerFunc(handle)}))
+		bustest.Check(t, client.ConsumeReports(ctx, events.Consumer{Name: "test"}, handle))
 		return seen
 	}
 

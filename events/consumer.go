@@ -2,113 +2,112 @@ package events
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bunraku-project/bunraku/internal/bus/ack"
-	"github.com/bunraku-project/bunraku/internal/bus/blob"
 )
 
-// ErrPermanent is what a [ReportHandler]'s error wraps to have the report
+// ErrPermanent is what a handler's error wraps to have the event or report
 // dropped rather than tried again.
 var ErrPermanent = ack.ErrPoison
 
-// ReportHandler processes reports.
-type ReportHandler interface {
-	// HandleReport is called at least once for each report, so it must be
-	// idempotent. After an error the report comes again, with a growing delay and
-	// perhaps after later ones, unless the error wraps [ErrPermanent]. A panic
-	// counts as permanent.
-	HandleReport(ctx context.Context, report Report) error
+// Consumer describes a durable reader of the record.
+type Consumer struct {
+	// Name is what the server remembers the reader's place under. Programs that use the
+	// same name share the work, and must have the same filter and credentials of the same name.
+	Name string
+	// Filter may differ from one start to the next, and then holds from the reader's place on.
+	Filter Filter
+	// Since is where a new name starts: by default, at the oldest event that is kept.
+	// To replay, use another name, or [Client.DeleteConsumer] first.
+	Since time.Time
 }
 
-// ReportHandlerFunc makes a function a [ReportHandler].
-type ReportHandlerFunc func(ctx context.Context, report Report) error
-
-// HandleReport calls f.
-func (f ReportHandlerFunc) HandleReport(ctx context.Context, report Report) error {
-	return f(ctx, report)
-}
-
-// ReportConsumer describes a durable reader of reports.
-type ReportConsumer struct {
-	// Name is what the server remembers the reader's position under. A new name
-	// starts at the oldest report that is kept. Programs that use the same name
-	// share the work, and must have credentials of the same name.
-	Name    string
-	Handler ReportHandler
-}
-
-// ConsumeReports hands reports to the consumer's handler, one at a time, until
-// ctx ends; it then returns nil.
-func (c *Client) ConsumeReports(ctx context.Context, consumer ReportConsumer) error {
-	if consumer.Name == "" || consumer.Handler == nil {
-		return errors.New("a report consumer needs a name and a handler")
-	}
-	js, err := c.jetStream()
+// Consume hands recorded events to handle, one at a time, until ctx ends; it then returns nil.
+//
+// Each event comes at least once, so handle must be idempotent. After an error the event
+// comes again, with a growing delay and perhaps after later ones, unless the error wraps
+// [ErrPermanent]. A panic counts as permanent.
+func (c *Client) Consume(ctx context.Context, consumer Consumer, handle func(context.Context, Event) error) error {
+	durable, err := c.openConsumer(ctx, consumer)
 	if err != nil {
-		return err
+		return fmt.Errorf("opening the consumer %q: %w", consumer.Name, err)
 	}
-	durable, err := js.CreateOrUpdateConsumer(ctx, StreamRecord, jetstream.ConsumerConfig{
-		Durable:       consumer.Name,
-		FilterSubject: RecordSubject(TypeReportStored, ">"),
-		AckPolicy:     jetstream.AckExplicitPolicy,
-	})
-	if err != nil {
-		return fmt.Errorf("creating the report consumer %q: %w", consumer.Name, err)
-	}
-	handle := func(ctx context.Context, msg jetstream.Msg) error {
+	return ack.Loop{Consumer: durable, OnError: c.warn, Handle: func(ctx context.Context, msg jetstream.Msg) error {
 		e, err := DecodeMessage(msg.Subject(), msg.Data())
 		if err != nil {
 			return fmt.Errorf("%w: %w", ErrPermanent, err)
 		}
+		if !consumer.Filter.Match(e) {
+			return nil
+		}
+		return handle(ctx, e)
+	}}.Run(ctx)
+}
+
+// ConsumeReports is like [Client.Consume], for whole reports of any size. The filter's
+// Types and ResourceTypes must be empty.
+func (c *Client) ConsumeReports(ctx context.Context, consumer Consumer, handle func(context.Context, Report) error) error {
+	if len(consumer.Filter.Types)+len(consumer.Filter.ResourceTypes) > 0 {
+		return errors.New("reports are not filtered by type")
+	}
+	consumer.Filter.Types = []Type{TypeReportStored}
+	return c.Consume(ctx, consumer, func(ctx context.Context, e Event) error {
 		report, err := c.Report(ctx, e)
 		if err != nil {
 			return err
 		}
-		return consumer.Handler.HandleReport(ctx, report)
-	}
-	return ack.Loop{Consumer: durable, Handle: handle, OnError: c.warn}.Run(ctx)
+		return handle(ctx, report)
+	})
 }
 
-// Report returns the whole report that a [TypeReportStored] event holds or
-// points to. The error wraps [ErrPermanent] if it is malformed or has expired.
-func (c *Client) Report(ctx context.Context, e Event) (Report, error) {
-	var report Report
-	if e.Type != TypeReportStored {
-		return report, fmt.Errorf("%w: a %.100q event holds no report", ErrPermanent, e.Type)
+func (c *Client) openConsumer(ctx context.Context, consumer Consumer) (jetstream.Consumer, error) {
+	if consumer.Name == "" {
+		return nil, errors.New("it needs a name")
 	}
-	if err := e.DataAs(&report); err != nil {
-		return Report{}, fmt.Errorf("%w: %w", ErrPermanent, err)
+	if err := consumer.Filter.check(); err != nil {
+		return nil, err
 	}
-	if report.Overflow == nil {
-		return report, nil
+	for _, t := range consumer.Filter.Types {
+		if t.known() && !t.Recorded() {
+			return nil, fmt.Errorf("%s is not kept on the record", t.Name())
+		}
 	}
-	whole, err := c.overflow(ctx, report.Overflow.SHA256)
-	if errors.Is(err, blob.ErrNotFound) || errors.Is(err, blob.ErrCorrupt) {
-		err = fmt.Errorf("%w: %w", ErrPermanent, err)
-	}
-	if err != nil {
-		return Report{}, fmt.Errorf("fetching the report of run %s: %w", report.RunID, err)
-	}
-	report = Report{}
-	if err := json.Unmarshal(whole, &report); err != nil {
-		return Report{}, fmt.Errorf("%w: %w", ErrPermanent, err)
-	}
-	return report, nil
-}
-
-func (c *Client) overflow(ctx context.Context, digest string) ([]byte, error) {
 	js, err := c.jetStream()
 	if err != nil {
 		return nil, err
 	}
-	kv, err := js.KeyValue(ctx, blob.ReportsBucket)
-	if err != nil {
-		return nil, err
+	config := startingAt(consumer.Since, consumer.Filter.recordSubjects())
+	config.Durable, config.AckPolicy = consumer.Name, jetstream.AckExplicitPolicy
+	// Twice, since another instance may create it in between, with another start.
+	for tries := 1; ; tries++ {
+		existing, err := js.Consumer(ctx, StreamRecord, consumer.Name)
+		if err == nil {
+			kept := existing.CachedInfo().Config
+			kept.FilterSubject, kept.FilterSubjects = "", config.FilterSubjects
+			return js.UpdateConsumer(ctx, StreamRecord, kept)
+		}
+		if !errors.Is(err, jetstream.ErrConsumerNotFound) {
+			return nil, err
+		}
+		if created, err := js.CreateConsumer(ctx, StreamRecord, config); !errors.Is(err, jetstream.ErrConsumerExists) || tries == 2 {
+			return created, err
+		}
 	}
-	return blob.NewStore(kv).Get(ctx, digest)
+}
+
+// DeleteConsumer has the server forget a consumer's place, if it knows the name.
+func (c *Client) DeleteConsumer(ctx context.Context, name string) error {
+	js, err := c.jetStream()
+	if err == nil {
+		err = js.DeleteConsumer(ctx, StreamRecord, name)
+	}
+	if errors.Is(err, jetstream.ErrConsumerNotFound) {
+		return nil
+	}
+	return err
 }

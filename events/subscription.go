@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"time"
 
@@ -20,34 +21,27 @@ const (
 	subscribeTimeout = 30 * time.Second
 )
 
-// Filter selects events. The zero value selects all.
-type Filter struct {
-	// Nodes, if not empty, keeps only the events about these nodes.
-	Nodes []string
-}
-
-func (f Filter) subjects() ([]string, error) {
-	if len(f.Nodes) == 0 {
-		return []string{SubjectAllProgress, SubjectAllRecords}, nil
-	}
-	var subjects []string
-	listed := map[string]bool{}
-	for _, node := range f.Nodes {
-		if err := CheckNode(node); err != nil {
-			return nil, err
-		}
-		if !listed[node] {
-			listed[node] = true
-			subjects = append(subjects, ProgressSubject(node), recordPrefix+"*.*."+node)
-		}
-	}
-	return subjects, nil
+// Gap is a stretch of a run's events that never reached a subscription live. Those
+// of them that are kept on the record may still come, later.
+type Gap struct {
+	Node, RunID string
+	// First and Last are the [Event.Sequence] of the events that are missing.
+	First, Last uint64
 }
 
 // Subscription is a live feed of progress and the record together, in the order
-// of arrival, with each event once. It sees nothing from before it began or from
-// while its connection is down; [Client.ConsumeReports] misses nothing.
+// of arrival, with each event once. It sees nothing from while its connection is
+// down; [Client.Consume] misses nothing.
 type Subscription struct {
+	// OnGap, if set, is called by [Subscription.Next] for each gap, whatever the filter's types and outcomes.
+	OnGap func(Gap)
+
+	filter Filter
+	// backlog is what came before the subscription, if it caught up.
+	backlog  []Event
+	caughtUp bool
+	// reached is how far each node's latest run has come.
+	reached  map[string]place
 	client   *Client
 	subs     []*nats.Subscription
 	messages chan *nats.Msg
@@ -59,20 +53,26 @@ type Subscription struct {
 
 type eventKey struct{ source, id string }
 
+type place struct {
+	runID    string
+	sequence uint64
+}
+
 // Subscribe starts a subscription. Every event sent after it returns is seen.
 // The context covers only the start.
 func (c *Client) Subscribe(ctx context.Context, filter Filter) (*Subscription, error) {
-	subjects, err := filter.subjects()
-	if err != nil {
+	if err := filter.check(); err != nil {
 		return nil, err
 	}
 	s := &Subscription{
 		client:   c,
+		filter:   filter,
+		reached:  map[string]place{},
 		messages: make(chan *nats.Msg, subscriptionBacklog),
 		closed:   make(chan struct{}),
 		recent:   map[eventKey]bool{},
 	}
-	for _, subject := range subjects {
+	for _, subject := range append(filter.progressSubjects(), filter.recordSubjects()...) {
 		// One channel for all subjects keeps the order in which the server sent them.
 		sub, err := c.conn.ChanSubscribe(subject, s.messages)
 		if err != nil {
@@ -88,21 +88,70 @@ func (c *Client) Subscribe(ctx context.Context, filter Filter) (*Subscription, e
 	return s, nil
 }
 
+// Join is like [Client.Subscribe], and first gives the events so far of the runs that are under way.
+func (c *Client) Join(ctx context.Context, filter Filter) (*Subscription, error) {
+	s, err := c.Subscribe(ctx, filter)
+	if err != nil {
+		return nil, err
+	}
+	if s.backlog, err = c.runsInProgress(ctx, filter); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	s.caughtUp = true
+	return s, nil
+}
+
 // Next waits for an event. After [Subscription.Close] it returns those that had
 // arrived, and then [io.EOF]. Only one goroutine may call it at a time.
 func (s *Subscription) Next(ctx context.Context) (Event, error) {
 	for {
-		msg, err := s.receive(ctx)
+		e, live, err := s.take(ctx)
 		if err != nil {
 			return Event{}, err
 		}
-		e, err := DecodeMessage(msg.Subject, msg.Data)
-		if err != nil {
-			s.client.warn(fmt.Errorf("dropped a message on %s: %w", msg.Subject, err))
-		} else if s.firstSight(e) {
+		if (!live || s.advance(e)) && s.filter.Match(e) && s.firstSight(e) {
 			return e, nil
 		}
 	}
+}
+
+// take returns the next sound event, and whether it is progress.
+func (s *Subscription) take(ctx context.Context) (e Event, live bool, err error) {
+	if len(s.backlog) > 0 {
+		e, s.backlog[0], s.backlog = s.backlog[0], Event{}, s.backlog[1:]
+		return e, true, nil
+	}
+	for {
+		msg, err := s.receive(ctx)
+		if err != nil {
+			return Event{}, false, err
+		}
+		if e, err = DecodeMessage(msg.Subject, msg.Data); err == nil {
+			return e, strings.HasPrefix(msg.Subject, progressPrefix), nil
+		}
+		s.client.warn(fmt.Errorf("dropped a message on %s: %w", msg.Subject, err))
+	}
+}
+
+// advance tells of any gap before an event of progress, and reports whether the event is new.
+func (s *Subscription) advance(e Event) bool {
+	if e.Sequence == 0 {
+		return true
+	}
+	at, known := s.reached[e.Node]
+	if at.runID != e.RunID {
+		at = place{e.RunID, 0}
+	}
+	if e.Sequence <= at.sequence {
+		return false // it was in the backlog too
+	}
+	// To miss the start of the first run that is seen is only to have come late.
+	wanted := Filter{Nodes: s.filter.Nodes, RunID: s.filter.RunID, JobID: s.filter.JobID}.Match(e)
+	if e.Sequence > at.sequence+1 && (known || s.caughtUp) && wanted && s.OnGap != nil {
+		s.OnGap(Gap{e.Node, e.RunID, at.sequence + 1, e.Sequence - 1})
+	}
+	s.reached[e.Node] = place{e.RunID, e.Sequence}
+	return true
 }
 
 func (s *Subscription) receive(ctx context.Context) (*nats.Msg, error) {

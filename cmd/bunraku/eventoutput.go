@@ -49,11 +49,25 @@ func newLogOn(screen terminal.Screen, level zerolog.Level) zerolog.Logger {
 	return zerolog.New(console).Level(level).With().Timestamp().Logger()
 }
 
-func (o *eventOutput) subscribe(ctx context.Context, conn *nats.Conn, filter events.Filter) (*events.Client, *events.Subscription, error) {
+func (o *eventOutput) client(conn *nats.Conn) *events.Client {
 	client := events.NewClient(conn)
 	client.OnError = func(err error) { o.log.Warn().Err(err).Msg("trouble on the bus") }
+	return client
+}
+
+func (o *eventOutput) subscribe(ctx context.Context, conn *nats.Conn, filter events.Filter) (*events.Client, *events.Subscription, error) {
+	client := o.client(conn)
 	sub, err := client.Subscribe(ctx, filter)
 	return client, sub, err
+}
+
+// showGap keeps JSON lines to events alone.
+func (o *eventOutput) showGap(gap events.Gap) {
+	if o.view != nil {
+		o.view.ShowGap(gap)
+	} else {
+		o.log.Warn().Str("node", gap.Node).Str("run", gap.RunID).Msgf("a gap: events %d to %d were lost", gap.First, gap.Last)
+	}
 }
 
 // follow shows events until ctx or the subscription ends.

@@ -9,11 +9,11 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/bunraku-project/bunraku/internal/bus/scan"
 )
 
 const (
-	// readBatch bounds the rows in flight, which may be as large as a message each.
-	readBatch = 64
 	// catchUpInterval is how long a follower can be behind if it has missed a change.
 	catchUpInterval = 5 * time.Second
 	// maxSingleReads is how many changes are fetched one by one, before a consumer is quicker.
@@ -125,7 +125,11 @@ func (t Table[T]) read(ctx context.Context, stream jetstream.Stream, pattern str
 				return err
 			}
 			end = info.State.LastSeq
-			if err := readInBulk(ctx, stream, prefix+pattern, after, end, take); err != nil {
+			rest := jetstream.ConsumerConfig{FilterSubject: prefix + pattern, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1}
+			err = scan.Stream(ctx, stream, rest, end, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
+				return take(msg.Subject(), msg.Headers(), msg.Data(), meta.Sequence.Stream)
+			})
+			if err != nil {
 				return err
 			}
 		}
@@ -147,41 +151,4 @@ func (t Table[T]) read(ctx context.Context, stream jetstream.Stream, pattern str
 			return err
 		}
 	}
-}
-
-func readInBulk(ctx context.Context, stream jetstream.Stream, subject string, after, end uint64, take func(string, nats.Header, []byte, uint64) error) error {
-	consumer, err := stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
-		FilterSubject: subject, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
-		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: time.Minute,
-	})
-	if err != nil {
-		return err
-	}
-	defer func() { _ = stream.DeleteConsumer(ctx, consumer.CachedInfo().Name) }() // it also ends by itself
-	for delivered := uint64(0); ctx.Err() == nil; {
-		batch, err := consumer.FetchNoWait(readBatch)
-		if err != nil {
-			return err
-		}
-		before := delivered
-		for msg := range batch.Messages() {
-			meta, err := msg.Metadata()
-			if err != nil {
-				return err
-			}
-			if delivered++; meta.Sequence.Consumer != delivered {
-				return errors.New("a message was lost on its way from the store")
-			}
-			if err := take(msg.Subject(), msg.Headers(), msg.Data(), meta.Sequence.Stream); err != nil {
-				return err
-			}
-			if meta.NumPending == 0 || meta.Sequence.Stream >= end {
-				return nil
-			}
-		}
-		if batch.Error() != nil || delivered == before {
-			return batch.Error()
-		}
-	}
-	return ctx.Err()
 }

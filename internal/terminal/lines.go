@@ -76,6 +76,8 @@ func describeResource(r events.Resource) entry {
 		}
 	case r.Outcome == events.OutcomeSkipped:
 		e.style = Yellow
+	case r.Outcome == events.OutcomeUnchanged:
+		e.style = Faint
 	case r.Noop:
 		e.style, e.label = Cyan, either(r.Outcome == events.OutcomeRefreshed, "would refresh", "would change")
 	}

@@ -36,6 +36,7 @@ type View struct {
 	rows      int         // how many rows the bars take on the screen now
 	frame     *time.Timer // set while a frame is due
 	closed    bool
+	unchanged bool // whether unchanged resources get a line
 	err       error
 }
 
@@ -65,6 +66,7 @@ func (v *View) Show(e events.Event) error {
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	worthALine = worthALine || v.unchanged && e.Type == events.TypeResourceUnchanged
 	v.widen(e.Node)
 	if v.live() && err == nil {
 		v.advance(e, payload)
@@ -75,6 +77,25 @@ func (v *View) Show(e events.Event) error {
 	}
 	v.print(lines)
 	return v.err
+}
+
+// ShowUnchanged gives unchanged resources a line from now on.
+func (v *View) ShowUnchanged() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.unchanged = true
+}
+
+// ShowGap says that some of a run's events were lost.
+func (v *View) ShowGap(gap events.Gap) {
+	lost := fmt.Sprintf("events %d to %d of this run were lost", gap.First, gap.Last)
+	if gap.First == gap.Last {
+		lost = fmt.Sprintf("event %d of this run was lost", gap.First)
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.widen(gap.Node)
+	v.print(v.render(events.Event{Node: gap.Node, Time: time.Now()}, entry{style: Yellow, label: "gap", headline: lost}))
 }
 
 // Write prints whole lines above the bars, as they are. It lets a log share the screen.

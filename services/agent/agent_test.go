@@ -70,13 +70,10 @@ func request(t *testing.T, b *bustest.Bus, noop bool) {
 func firstReport(t *testing.T, b *bustest.Bus) (first events.Report) {
 	ctx, stop := context.WithCancel(b.Ctx)
 	defer stop()
-	bustest.Check(t, events.NewClient(b.Connect("consumer")).ConsumeReports(ctx, events.ReportConsumer{
-		Name: "test",
-		Handler: events.ReportHandlerFunc(func(_ context.Context, report events.Report) error {
-			first = report
-			stop()
-			return nil
-		}),
+	bustest.Check(t, events.NewClient(b.Connect("consumer")).ConsumeReports(ctx, events.Consumer{Name: "test"}, func(_ context.Context, report events.Report) error {
+		first = report
+		stop()
+		return nil
 	}))
 	return first
 }

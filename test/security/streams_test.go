@@ -33,11 +33,11 @@ func TestAWatcherConsumesReportsOfAnySize(t *testing.T) {
 		// Each time anew, so that it must carry on from what it acknowledged.
 		var got events.Report
 		ctx, enough := context.WithCancel(f.Ctx)
-		f.check(client.ConsumeReports(ctx, events.ReportConsumer{Name: "archive", Handler: events.ReportHandlerFunc(func(_ context.Context, report events.Report) error {
+		f.check(client.ConsumeReports(ctx, events.Consumer{Name: "archive"}, func(_ context.Context, report events.Report) error {
 			got = report
 			enough()
 			return nil
-		})}))
+		}))
 		enough()
 		if got.RunID != sent.RunID || len(got.Logs[0].Text) != size {
 			t.Fatalf("the report of %d bytes came as run %q", size, got.RunID)

@@ -42,7 +42,8 @@ func (l Loop) Run(ctx context.Context) error {
 		return err
 	}
 	defer messages.Stop()
-	for {
+	// One more pull would leave a message waiting out its time with nobody to take it.
+	for ctx.Err() == nil {
 		msg, err := messages.Next(jetstream.NextContext(ctx))
 		switch {
 		case err == nil:
@@ -55,6 +56,7 @@ func (l Loop) Run(ctx context.Context) error {
 			return err
 		}
 	}
+	return nil
 }
 
 func (l Loop) settle(ctx context.Context, msg jetstream.Msg) {

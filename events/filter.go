@@ -1,0 +1,106 @@
+package events
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Filter selects events. An event must fit every field that is set, and so the zero value selects all.
+type Filter struct {
+	// Nodes keeps only the events about these nodes.
+	Nodes []string
+	// RunID and JobID keep only the events of one run, or of one job.
+	RunID, JobID string
+	// Types keeps only the events of these types.
+	Types []Type
+	// ResourceTypes keeps only the events about resources of these types, such as "File", in any case.
+	ResourceTypes []string
+	// Outcomes keeps only the results of resources with these outcomes, and the ends
+	// and reports of runs whose [Status] has the same name.
+	Outcomes []Outcome
+}
+
+// Match reports whether the filter selects an event.
+func (f Filter) Match(e Event) bool {
+	resourceType, _, _ := strings.Cut(e.Subject, "[")
+	isOfType := func(name string) bool { return strings.EqualFold(name, resourceType) }
+	return anyOrNone(f.Nodes, e.Node) && anyOrNone(f.Types, e.Type) &&
+		(f.RunID == "" || f.RunID == e.RunID) && (f.JobID == "" || f.JobID == e.JobID) &&
+		(len(f.ResourceTypes) == 0 || slices.ContainsFunc(f.ResourceTypes, isOfType)) &&
+		(len(f.Outcomes) == 0 || slices.Contains(f.Outcomes, outcomeOf(e)))
+}
+
+func anyOrNone[T comparable](wanted []T, got T) bool {
+	return len(wanted) == 0 || slices.Contains(wanted, got)
+}
+
+func outcomeOf(e Event) Outcome {
+	var result struct {
+		Status Outcome `json:"status"`
+	}
+	if e.Type == TypeRunFinished || e.Type == TypeReportStored {
+		_ = e.DataAs(&result) // what is malformed has no outcome
+		return result.Status
+	}
+	return Outcome(strings.TrimPrefix(e.Type.Name(), "resource."))
+}
+
+// check refuses what could never match, or would act as a wildcard.
+func (f Filter) check() error {
+	for _, node := range f.Nodes {
+		if err := CheckNode(node); err != nil {
+			return err
+		}
+	}
+	for _, t := range f.Types {
+		if name := t.Name(); CheckNode(string(t)) != nil || !strings.HasPrefix(string(t), "bunraku.") || strings.Count(name, ".") != 1 {
+			return fmt.Errorf("%.100q is not an event type, such as %s", t, TypeRunFinished)
+		}
+	}
+	for _, outcome := range f.Outcomes {
+		if !slices.Contains([]Outcome{OutcomeUnchanged, OutcomeChanged, OutcomeRefreshed, OutcomeFailed, OutcomeSkipped}, outcome) {
+			return fmt.Errorf("%.40q is not an outcome: they are unchanged, changed, refreshed, failed and skipped", outcome)
+		}
+	}
+	return nil
+}
+
+// maxSubjects is how many subjects a server is given, beyond which the client does the choosing.
+const maxSubjects = 128
+
+// recordSubjects and progressSubjects cover at least the events that the filter selects. No two overlap.
+func (f Filter) recordSubjects() (subjects []string) {
+	names := []string{"*.*"}
+	if len(f.Types) > 0 {
+		names = nil
+		for _, t := range f.Types {
+			names = append(names, t.Name())
+		}
+	}
+	if len(f.Types)+len(f.Nodes) == 0 {
+		return []string{SubjectAllRecords}
+	}
+	for _, name := range distinct(names) {
+		for _, node := range f.nodeTokens(maxSubjects / len(names)) {
+			subjects = append(subjects, recordPrefix+name+"."+node)
+		}
+	}
+	return subjects
+}
+
+func (f Filter) progressSubjects() (subjects []string) {
+	for _, node := range f.nodeTokens(maxSubjects) {
+		subjects = append(subjects, ProgressSubject(node))
+	}
+	return subjects
+}
+
+func (f Filter) nodeTokens(most int) []string {
+	if len(f.Nodes) == 0 || len(f.Nodes) > most {
+		return []string{">"}
+	}
+	return distinct(f.Nodes)
+}
+
+func distinct(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }

@@ -1,0 +1,58 @@
+// Package scan reads through what a JetStream stream holds, once and in order.
+package scan
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// batch bounds the messages in flight, which may be a megabyte each.
+const batch = 64
+
+// Stream visits the messages that a consumer of these filters and this start would get,
+// until there are no more or it has visited the sequence end. The consumer may sit on a
+// replica that is behind. A message that goes missing on the way is an error.
+func Stream(ctx context.Context, stream jetstream.Stream, config jetstream.ConsumerConfig, end uint64, visit func(jetstream.Msg, *jetstream.MsgMetadata) error) error {
+	config.AckPolicy, config.MemoryStorage, config.Replicas, config.InactiveThreshold = jetstream.AckNonePolicy, true, 1, 5*time.Minute
+	consumer, err := stream.CreateConsumer(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = stream.DeleteConsumer(context.WithoutCancel(ctx), consumer.CachedInfo().Name) }() // it also ends by itself
+	for delivered := uint64(0); ctx.Err() == nil; {
+		fetched, err := consumer.FetchNoWait(batch)
+		if err != nil {
+			return err
+		}
+		before := delivered
+		for msg := range fetched.Messages() {
+			meta, err := msg.Metadata()
+			if err != nil {
+				return err
+			}
+			if delivered++; meta.Sequence.Consumer != delivered {
+				return errLost
+			}
+			if err := visit(msg, meta); err != nil || meta.NumPending == 0 || meta.Sequence.Stream >= end {
+				return err
+			}
+		}
+		if fetched.Error() != nil {
+			return fetched.Error()
+		}
+		if delivered == before {
+			// A fetch that was never answered looks like one that found nothing.
+			if info, err := consumer.Info(ctx); err != nil || info.Delivered.Consumer == delivered && info.NumPending == 0 {
+				return err
+			} else if info.Delivered.Consumer != delivered {
+				return errLost
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+var errLost = errors.New("a message was lost on its way from the store")
