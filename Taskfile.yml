@@ -26,8 +26,8 @@ tasks:
     cmd: .ci/lint
 
   docs:
-    desc: Generate the references of types and functions
-    cmd: UPDATE_DOCS=1 go test -count=1 -run TestTheReferenceIsUpToDate ./pkg/lang ./pkg/providers
+    desc: Generate the references of types and functions, and the schemas of events
+    cmd: UPDATE_DOCS=1 go test -count=1 -run 'TestThe.*UpToDate' ./pkg/lang ./pkg/providers ./events
 
   bench:
     desc: Run the benchmarks

@@ -50,6 +50,12 @@ func (f *agentFlags) register(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&f.run.Tags, "tags", nil, "apply only the resources with one of these `tags`")
 	flags.StringSliceVar(&f.run.SkipTags, "skip-tags", nil, "skip the resources with one of these `tags`")
 	flags.BoolVar(&f.run.IgnoreSchedules, "ignoreschedules", false, "apply resources whether or not they are due")
+	flags.Func("progress", "which `resources` watchers are told of: all (the default), or changes", func(text string) error {
+		if f.run.ChangesOnly = text == "changes"; text != "all" && text != "changes" {
+			return errors.New("give all or changes")
+		}
+		return nil
+	})
 	flags.BoolVar(&f.run.ShowDiff, "show-diff", false, "show and report the changes to files that are not secret")
 	flags.BoolVar(&f.preprocessDeferred, "preprocess-deferred", true, "resolve Deferred values before the run, and not at their resource's turn")
 	flags.BoolVar(&f.gathering.legacy, "include-legacy-facts", true, "give facts their flat names too, such as osfamily")

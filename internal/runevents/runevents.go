@@ -17,6 +17,9 @@ import (
 
 // Run makes the events of one run. It is not safe for concurrent use.
 type Run struct {
+	// ChangesOnly sends no event for an unchanged resource. The numbers stay in a row, and the report whole.
+	ChangesOnly bool
+
 	report   events.Report
 	sequence uint64
 	emit     func(events.Event)
@@ -123,6 +126,9 @@ func (r *Run) finished(status *apply.Status) {
 	result := translate(status)
 	r.report.Resources = append(r.report.Resources, result)
 	r.report.Counts.Add(result)
+	if r.ChangesOnly && result.Outcome == events.OutcomeUnchanged {
+		return
+	}
 	ref := clipRef(status.Ref())
 	e := r.event(result.Outcome.EventType(), ref, result)
 	for limit := maxData / 4; len(e.Data) > maxData; limit /= 2 {

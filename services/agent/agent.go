@@ -70,6 +70,8 @@ type Config struct {
 	IgnoreSchedules, LazyDeferred bool
 	// ShowDiff puts the changes to files that are not secret in events.
 	ShowDiff bool
+	// ChangesOnly leaves unchanged resources out of the live progress.
+	ChangesOnly bool
 	// Observer follows each run on this machine.
 	Observer apply.Observer
 	// AfterRun, if set, is called when a daemon's run is over and holds no more memory.

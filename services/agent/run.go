@@ -50,6 +50,7 @@ func (n *node) run(ctx context.Context, o order) Result {
 	o.patience = cmp.Or(n.cfg.Patience, o.patience)
 	r := &run{node: n, order: o, noop: n.cfg.Noop || n.cfg.ForceNoop || o.Noop, out: n.openOutbox(ctx)}
 	r.events = runevents.Begin(n.cfg.Node, o.JobID, r.noop, r.out.send)
+	r.events.ChangesOnly = n.cfg.ChangesOnly
 	r.ids, r.observer = bus.Run{RunID: r.events.ID(), JobID: o.JobID}, r.events.Observer(n.cfg.Observer)
 	// With no job, since a run that dies says nothing of its job: that is simply given again.
 	begun := events.Report{Node: n.cfg.Node, RunID: r.ids.RunID, Started: time.Now().UTC(), RunFinished: events.RunFinished{Noop: r.noop}}

@@ -114,14 +114,19 @@ external_dir = %[1]s/conf
 		c.startAgent(node, strings.Fields(arguments)...)
 	}
 
-	c.operate(0, "ca", "credentials", "auditor", "--role", "watch", "--out", c.path("auditor.pem"))
-	pem := c.path("auditor.pem")
-	conn, err := nats.Connect(servers, nats.ClientCert(pem, pem), nats.RootCAs(pem), nats.TLSHandshakeFirst(), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort())
-	check(t, err)
-	t.Cleanup(conn.Close)
-	c.js, err = jetstream.NewWithAPIPrefix(conn, "bunraku.jetstream.auditor")
-	check(t, err)
+	c.connect("auditor", servers)
 	return c
+}
+
+// connect makes credentials with the role watch, and reaches JetStream with them and the stock client.
+func (c *cluster) connect(name, servers string) {
+	pem := c.path(name + ".pem")
+	c.operate(0, "ca", "credentials", name, "--role", "watch", "--out", pem)
+	conn, err := nats.Connect(servers, nats.ClientCert(pem, pem), nats.RootCAs(pem), nats.TLSHandshakeFirst(), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort())
+	check(c.t, err)
+	c.t.Cleanup(conn.Close)
+	c.js, err = jetstream.NewWithAPIPrefix(conn, "bunraku.jetstream."+name)
+	check(c.t, err)
 }
 
 func (c *cluster) startBus(name string) {

@@ -15,7 +15,7 @@ func TestTheExampleConsumersMissNothingWhileStopped(t *testing.T) {
 	t.Parallel()
 	const examples, away = moduleRoot + "/examples/consumers/", 100
 	s := startSingle(t, "web")
-	s.operate(0, "ca", "credentials", "example", "--role", "watch", "--out", s.path("example.pem"))
+	s.connect("example", s.clients[0])
 	check(t, goTool("build", "-buildvcs=false", "-o", s.path("consumer"), examples+"go"))
 
 	consumers := []struct {

@@ -215,6 +215,9 @@ func decode(t *testing.T, body []byte) (e event) {
 	if err := json.Unmarshal(body, &e); err != nil || e.SpecVersion != "1.0" || e.ID == "" || e.Source == "" || e.Type == "" {
 		t.Fatalf("not a CloudEvent (%v): %s", err, body)
 	}
+	if err := validate(e.Type, body); err != nil {
+		t.Errorf("an event does not fit its schema (%v): %s", err, body)
+	}
 	return e
 }
 

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"bytes"
+	"errors"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -32,7 +33,7 @@ func validate(eventType string, body []byte) error {
 	if schema := schemas()[eventType]; schema != nil {
 		return schema.Validate(document)
 	}
-	return &jsonschema.LoadURLError{URL: eventType}
+	return errors.New("its type has none")
 }
 
 // Every event that these tests decode is checked against its schema, so the check must be able to fail.

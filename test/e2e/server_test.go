@@ -26,7 +26,7 @@ type single struct {
 
 // startSingle joins the first node with the command that the server prints, and the rest with new tokens.
 func startSingle(t *testing.T, nodes ...string) *single {
-	s := &single{cluster: &cluster{t: t, top: t.TempDir(), agents: map[string]*process{}}}
+	s := &single{cluster: &cluster{t: t, top: t.TempDir(), clients: freeAddresses(t, 1), agents: map[string]*process{}}}
 	s.deploy("v1")
 	s.write("bunraku.conf", fmt.Sprintf(`confdir = %[1]s/conf
 [server]
@@ -38,7 +38,7 @@ deploy_settle = 10ms
 [agent]
 runinterval = never
 external_dir = $confdir
-`, s.top, freeAddresses(t, 1)[0]))
+`, s.top, s.clients[0]))
 	s.startServer()
 	join := s.server.await(s.server.stdout, "bunraku agent ")
 	for i, node := range nodes {
