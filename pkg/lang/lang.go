@@ -14,8 +14,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/uuid"
-
 	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
@@ -94,16 +92,10 @@ func OpenEnvironment(options Options) (*Environment, error) {
 }
 
 // Compile returns the catalog of a node. With any error there is no catalog.
+// It has no store of exports, and warns of code that needs one.
 func (e *Environment) Compile(ctx context.Context, node Node) (*catalog.Catalog, error) {
-	result, err := e.program.Compile(ctx, e.evalNode(node))
-	if err != nil {
-		return nil, err
-	}
-	result.UUID = uuid.NewString()
-	if result.Version, err = e.files.CatalogVersion(ctx); err != nil {
-		return nil, err
-	}
-	return result, nil
+	result, _, err := e.CompileWithExports(ctx, node, nil)
+	return result, err
 }
 
 // Resolve makes the call that a Deferred value stands for, with the node's facts as variables.

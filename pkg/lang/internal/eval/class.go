@@ -143,7 +143,7 @@ func (c *compiler) evaluateDefinition(r *declared) error {
 		err = s.evaluateBodyOf(r.kind.definition)
 	}
 	if err != nil {
-		return within(err, r.ref.String(), r.pos)
+		return within(err, r.label(), r.pos)
 	}
 	return nil
 }

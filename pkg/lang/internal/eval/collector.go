@@ -7,6 +7,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/exported"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -14,9 +15,12 @@ import (
 // collector realizes, and may override, the resources that match its query, whenever they are declared.
 // It is a value only so that it can stand beside an arrow.
 type collector struct {
-	typeName string
+	kind     *resourceType
 	query    query
 	override override
+	// remote is the query for other nodes' exports, if it is a <<| |>> collector. It is asked once.
+	remote   *exported.Query
+	hasAsked bool
 
 	collected []*declared
 	seen      map[*declared]bool
@@ -36,7 +40,7 @@ type realization struct {
 // TypeName implements [value.Value].
 func (*collector) TypeName() string { return "Collector" }
 
-func (c *collector) String() string { return c.typeName + " <| |>" }
+func (c *collector) String() string { return c.kind.name + " <| |>" }
 
 func (s *scope) collectorExpression(node *syntax.Collector) (value.Value, error) {
 	kind, err := s.resourceTypeOf(value.String(node.Type))
@@ -46,43 +50,54 @@ func (s *scope) collectorExpression(node *syntax.Collector) (value.Value, error)
 	if kind.name == "Class" {
 		return nil, errors.New("classes cannot be collected")
 	}
-	c := &collector{typeName: kind.name, seen: map[*declared]bool{}, override: override{pos: node.Position(), scope: s}}
-	if c.query, err = s.compileQuery(node.Query); err != nil {
+	c := &collector{kind: kind, seen: map[*declared]bool{}, override: override{pos: node.Position(), scope: s}}
+	var condition *exported.Condition
+	if c.query, condition, err = s.compileQuery(node.Query); err != nil {
 		return nil, err
 	}
 	if c.override.attributes, err = s.attributes(node.Attributes); err != nil {
 		return nil, err
 	}
 	if node.Exported {
-		s.warnOnceAt(node.Position(), "there is no store of exports here, so <<| |>> collects nothing")
-	} else {
-		s.collectors = append(s.collectors, c)
+		if s.node.Exports == nil {
+			s.warnOnceAt(node.Position(), "there is no store of exports here, so <<| |>> collects nothing")
+			return c, nil
+		}
+		c.remote = new(exported.NewQuery(kind.name, condition))
+		s.queries = append(s.queries, *c.remote)
 	}
+	s.collectors = append(s.collectors, c)
 	return c, nil
 }
 
 // compileQuery evaluates the values in a query now; resources are tested later.
-func (s *scope) compileQuery(node syntax.Node) (query, error) {
+// It gives the test for this node's resources, and the condition for those of others.
+func (s *scope) compileQuery(node syntax.Node) (query, *exported.Condition, error) {
 	if inner, ok := node.(*syntax.Parenthesized); ok {
 		return s.compileQuery(inner.Inner)
 	}
 	test, ok := node.(*syntax.Binary)
 	if !ok {
-		return func(*declared) bool { return true }, nil
+		return func(*declared) bool { return true }, nil, nil
 	}
 	if test.Operator == "==" || test.Operator == "!=" {
 		wanted, err := s.evaluate(test.Right)
-		return comparison(test.Left.(*syntax.Word).Text, test.Operator, wanted), err
+		if err != nil {
+			return nil, nil, err
+		}
+		name := test.Left.(*syntax.Word).Text
+		return comparison(name, test.Operator, wanted), exported.Compare(name, string(test.Operator), portable(finalValue(name, wanted))), nil
 	}
-	left, err := s.compileQuery(test.Left)
+	left, first, err := s.compileQuery(test.Left)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	right, err := s.compileQuery(test.Right)
+	right, second, err := s.compileQuery(test.Right)
+	joined := &exported.Condition{Operator: string(test.Operator), Left: first, Right: second}
 	if test.Operator == "and" {
-		return func(r *declared) bool { return left(r) && right(r) }, err
+		return func(r *declared) bool { return left(r) && right(r) }, joined, err
 	}
-	return func(r *declared) bool { return left(r) || right(r) }, err
+	return func(r *declared) bool { return left(r) || right(r) }, joined, err
 }
 
 // comparison looks into arrays and inherited tags for ==, and for != does neither.
@@ -97,7 +112,7 @@ func comparison(name string, operator syntax.Operator, wanted value.Value) query
 	switch {
 	case operator == "!=":
 		return func(r *declared) bool { return !isWanted(get(r)) }
-	case name == "tag" && wanted != nil:
+	case name == "tag":
 		var tags []string
 		for _, tag := range value.Flatten(wanted) {
 			tags = append(tags, strings.ToLower(tag.String()))
@@ -124,10 +139,14 @@ func (c *compiler) collect() (bool, error) {
 	})
 	progress := len(c.realizations) < waiting
 	for _, collector := range c.collectors {
-		known, candidates := len(collector.collected), c.byType[collector.typeName]
+		known, candidates := len(collector.collected), c.byType[collector.kind.name]
 		err := locate(collector.override.pos, c.Spend(len(candidates)/elementsPerStep))
 		for i := 0; i < len(candidates) && err == nil; i++ {
 			err = collector.offer(candidates[i])
+		}
+		if err == nil && collector.remote != nil && !collector.hasAsked {
+			collector.hasAsked = true
+			err = locate(collector.override.pos, c.importFor(collector))
 		}
 		if err != nil {
 			return false, withContainers(err, collector.override.scope.container)
@@ -138,9 +157,13 @@ func (c *compiler) collect() (bool, error) {
 }
 
 func (c *collector) offer(r *declared) error {
-	if !c.query(r) || c.seen[r] {
+	if c.remote != nil && !r.exported || !c.query(r) || c.seen[r] {
 		return nil
 	}
+	return c.take(r)
+}
+
+func (c *collector) take(r *declared) error {
 	r.virtual, c.seen[r], c.collected = false, true, append(c.collected, r)
 	if len(c.override.attributes) == 0 {
 		return nil

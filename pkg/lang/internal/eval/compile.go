@@ -9,6 +9,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/internal/rubyregexp"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/exported"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/loader"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
@@ -25,8 +26,17 @@ type Node struct {
 	Settings *value.Hash
 	// Query answers puppetdb_query, if anything can.
 	Query func(context.Context, value.Value) (value.Array, error)
+	// Exports is nil if there is no store of exports.
+	Exports exported.Source
 	// Log gets what the code logs, and warnings about it.
 	Log func(level string, where diag.Location, message string)
+}
+
+// Result is what a compile produces.
+type Result struct {
+	Catalog *catalog.Catalog
+	Exports []*catalog.Resource
+	Queries []exported.Query
 }
 
 // compiler is the state of one compile.
@@ -48,6 +58,7 @@ type compiler struct {
 	// queue holds the defined resources whose bodies have not been evaluated.
 	queue         []*declared
 	collectors    []*collector
+	queries       []exported.Query
 	realizations  []realization
 	relationships []relationship
 	overrides     []*override
@@ -76,15 +87,15 @@ func (p *Program) newCompiler(ctx context.Context, node Node) *compiler {
 }
 
 // Compile evaluates the program for a node.
-func (p *Program) Compile(ctx context.Context, node Node) (result *catalog.Catalog, err error) {
+func (p *Program) Compile(ctx context.Context, node Node) (result Result, err error) {
 	c := p.newCompiler(ctx, node)
 	defer c.recoverInto(&err)
 	c.start()
 	defer c.library.Ruby.Release(c.top)
 	if err := c.evaluateAll(); err != nil {
-		return nil, err
+		return result, err
 	}
-	return c.catalog(), nil
+	return Result{c.catalog(), c.exports(), c.queries}, nil
 }
 
 func (c *compiler) evaluateAll() error {

@@ -200,7 +200,7 @@ func (s *scope) declare(pos diag.Pos, kind *resourceType, title string, attribut
 		return nil, err
 	}
 	r.virtual, r.exported = form != syntax.Regular, form == syntax.Exported
-	if r.exported {
+	if r.exported && s.node.Exports == nil {
 		s.warnOnceAt(pos, "there is no store of exports here, so exported resources are dropped")
 	}
 	return r, s.add(r)

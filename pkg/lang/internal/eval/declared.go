@@ -6,6 +6,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/exported"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/loader"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -25,6 +26,8 @@ type declared struct {
 	parameters table[attribute]
 	tags       tagSet
 	contents   []*declared
+	// origin is set if it was collected from another node.
+	origin exported.Resource
 
 	virtual, exported bool
 	// evaluated is set once the evaluation of its body has begun.
@@ -180,7 +183,7 @@ func (c *compiler) find(ref catalog.Ref) *declared {
 
 func (c *compiler) add(r *declared) error {
 	if earlier := c.byRef[r.ref]; earlier != nil {
-		return duplicate(r, earlier)
+		return c.duplicate(r, earlier)
 	}
 	if len(c.resources) == maxResources {
 		return diag.Errorf(r.pos, "the catalog has more than %d resources, which is the limit", maxResources)
@@ -188,7 +191,7 @@ func (c *compiler) add(r *declared) error {
 	c.byRef[r.ref] = r
 	for _, name := range r.otherNames() {
 		if earlier := c.byRef[name]; earlier != nil && earlier != r {
-			return duplicate(r, earlier)
+			return c.duplicate(r, earlier)
 		}
 		c.byRef[name] = r
 	}
@@ -220,7 +223,10 @@ func (c *compiler) contain(container, class *declared) {
 	}
 }
 
-func duplicate(r, earlier *declared) error {
+func (c *compiler) duplicate(r, earlier *declared) error {
+	if r.isImported() || earlier.isImported() {
+		return c.duplicateImport(r, earlier)
+	}
 	where := ""
 	if earlier.pos.Source != nil {
 		where = " at " + earlier.pos.String()

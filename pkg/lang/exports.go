@@ -1,0 +1,49 @@
+package lang
+
+import (
+	"context"
+
+	"github.com/google/uuid"
+
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/exported"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// Export is a *[catalog.Resource], embedded, with the name of the Node that exports it.
+// Compiles share it, and never change it.
+type Export = exported.Resource
+
+// ExportSource returns all exports of one type, such as "Ssh_authorized_key", in the order in
+// which they are to be collected. Throughout one compile it must return the same resources.
+// Those of the node that is being compiled are passed over. An error fails the compile.
+type ExportSource = exported.Source
+
+// ExportQuery is what a <<| |>> collector asks for. It can be stored as JSON. Its method Type names
+// the type that it collects, Matches tests another node's export, and String hides parameters' values.
+type ExportQuery = exported.Query
+
+// Exchange is what one compile gives to other nodes, and what it asks of them.
+type Exchange struct {
+	// Exports are in the order of declaration, with their secrets.
+	Exports []*catalog.Resource
+	Queries []ExportQuery
+}
+
+// CompileWithExports is [Environment.Compile] with a store of exports, as Puppet's storeconfigs
+// gives it one. Storing what the node exports is up to the caller.
+func (e *Environment) CompileWithExports(ctx context.Context, node Node, source ExportSource) (*catalog.Catalog, Exchange, error) {
+	subject := e.evalNode(node)
+	if subject.Exports = source; source != nil {
+		subject.Settings = subject.Settings.Clone().Put("storeconfigs", value.Boolean(true))
+	}
+	result, err := e.program.Compile(ctx, subject)
+	if err != nil {
+		return nil, Exchange{}, err
+	}
+	result.Catalog.UUID = uuid.NewString()
+	if result.Catalog.Version, err = e.files.CatalogVersion(ctx); err != nil {
+		return nil, Exchange{}, err
+	}
+	return result.Catalog, Exchange{result.Exports, result.Queries}, nil
+}

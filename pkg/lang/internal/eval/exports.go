@@ -1,0 +1,119 @@
+package eval
+
+import (
+	"fmt"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/valuetree"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/exported"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// importFor declares the exports of other nodes that a collector matches. As in Puppet, each
+// belongs to the first collector that finds it: the overrides and arrows of later ones pass it by.
+func (c *compiler) importFor(collector *collector) error {
+	candidates, err := c.node.Exports(c.ctx, collector.kind.name)
+	if err != nil {
+		return fmt.Errorf("cannot collect exported resources: %w", err)
+	}
+	if err := c.Spend(len(candidates) / elementsPerStep); err != nil {
+		return err
+	}
+	for _, export := range candidates {
+		if export.Node == c.node.Name || !collector.remote.Matches(export.Resource) {
+			continue
+		}
+		if earlier := c.byRef[export.Ref]; earlier != nil && earlier.origin == export {
+			continue
+		}
+		r, err := collector.override.scope.declareImport(collector.override.pos, collector.kind, export)
+		if err == nil {
+			err = collector.take(r)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// declareImport declares an export where its collector stands, so that it takes the defaults
+// and tags of that place. Of its exporter's tags it keeps only those in its tag parameter.
+func (s *scope) declareImport(pos diag.Pos, kind *resourceType, export exported.Resource) (*declared, error) {
+	attributes, err := s.splatAttributes(pos, export.Parameters, make([]attribute, 0, export.Parameters.Len()))
+	var r *declared
+	if err == nil {
+		r, err = s.newResource(pos, kind, export.Title, attributes)
+	}
+	if err != nil {
+		return nil, within(err, fmt.Sprintf("%s (%s)", export.Ref, provenance(export)), pos)
+	}
+	r.origin = export
+	return r, s.add(r)
+}
+
+func provenance(export exported.Resource) string {
+	if export.File == "" {
+		return "exported by " + export.Node
+	}
+	return fmt.Sprintf("exported by %s at %s:%d", export.Node, export.File, export.Line)
+}
+
+func (r *declared) isImported() bool { return r.origin.Resource != nil }
+
+// label names r in an error, with its exporter if it has one.
+func (r *declared) label() string {
+	if r.isImported() {
+		return fmt.Sprintf("%s (%s)", r.ref, provenance(r.origin))
+	}
+	return r.ref.String()
+}
+
+// duplicateImport is the error for two resources that clash, of which at least one is another node's.
+func (c *compiler) duplicateImport(r, earlier *declared) error {
+	source := func(r *declared) string {
+		switch {
+		case r.isImported():
+			return provenance(r.origin)
+		case r.exported:
+			return provenance(exported.Resource{Node: c.node.Name, Resource: r.final()})
+		}
+		return fmt.Sprintf("declared by %s at %s", c.node.Name, r.pos)
+	}
+	if earlier.ref != r.ref {
+		return diag.Errorf(r.pos, "%s, %s, is a duplicate of %s, %s", r.ref, source(r), earlier.ref, source(earlier))
+	}
+	return diag.Errorf(r.pos, "%s is a duplicate: it is %s, and also %s", r.ref, source(earlier), source(r))
+}
+
+// exports returns what the node exports, whether or not it has also collected it.
+func (c *compiler) exports() []*catalog.Resource {
+	var exports []*catalog.Resource
+	for _, r := range c.resources {
+		if !r.exported {
+			continue
+		}
+		final := r.final()
+		// A container hands its stage down, but no resource can be declared with one.
+		final.Parameters.Delete(value.String("stage"))
+		final.Parameters = portable(function.State[function.ByteStrings](c.top).InCatalog(final.Parameters)).(*value.Hash)
+		exports = append(exports, final)
+	}
+	return exports
+}
+
+// portable turns into text, as PuppetDB does, the rich values that a catalog cannot give back to the language.
+func portable(v value.Value) value.Value {
+	return valuetree.Map(v, func(v value.Value) value.Value {
+		switch v := v.(type) {
+		case value.Sensitive:
+			return value.NewSensitive(portable(v.Unwrap()))
+		case value.Deferred, value.Binary, value.Regexp, value.Timestamp:
+		case value.Rich:
+			return value.String(v.String())
+		}
+		return v
+	})
+}
