@@ -118,6 +118,8 @@ func (t Type) kind() kind {
 		return kind{recorded: true, decode: payload[FileStored]}
 	case TypeReportStored:
 		return kind{recorded: true, decode: payload[Report]}
+	case TypeExportsChanged:
+		return kind{recorded: true, decode: payload[ExportsChanged]}
 	case TypeAlertRaised:
 		return kind{recorded: true, decode: payload[Alert]}
 	default:

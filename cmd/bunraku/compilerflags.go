@@ -15,10 +15,10 @@ import (
 
 // compilerFlags are the server's settings for the compiler.
 type compilerFlags struct {
-	code                        environmentFlags
-	nodeTerminus, externalNodes string
-	agentEnvironment            bool
-	cfg                         compiler.Config
+	code                         environmentFlags
+	nodeTerminus, externalNodes  string
+	agentEnvironment, exportRuns bool
+	cfg                          compiler.Config
 }
 
 func (f *compilerFlags) register(flags *pflag.FlagSet) {
@@ -33,6 +33,10 @@ func (f *compilerFlags) register(flags *pflag.FlagSet) {
 	flags.DurationVar(&f.cfg.CompileTimeout, "compile-timeout", compiler.DefaultCompileTimeout, "how long one compile may take")
 	flags.IntVar(&f.cfg.Workers, "compile-workers", 0, "`number` of catalogs compiled at once (default one for each CPU)")
 	flags.IntVar(&f.cfg.MaxEnvironments, "max-environments", compiler.DefaultMaxEnvironments, "`number` of environments kept parsed in memory")
+	flags.BoolVar(&f.exportRuns, "export-runs", true, "run the nodes that collect exported resources when those change")
+	flags.DurationVar(&f.cfg.ExportDebounce, "export-debounce", compiler.DefaultExportDebounce, "how long exports must be still before their collectors run")
+	flags.IntVar(&f.cfg.ExportConcurrency, "export-concurrency", compiler.DefaultExportConcurrency, "`number` of nodes that may be running for changed exports at once")
+	flags.DurationVar(&f.cfg.ExportExpiry, "export-expiry", compiler.DefaultExportExpiry, "how long a node may be silent and keep its exports; 0 for ever")
 	flags.DurationVar(&f.cfg.Settle, "deploy-settle", time.Second, "how long changed code must be still before it is compiled")
 	flags.DurationVar(&f.cfg.DeployPause, "deploy-pause", 30*time.Second, "the same for code that has changed since r10k last finished with it")
 }
@@ -46,6 +50,9 @@ func (f *compilerFlags) config() (compiler.Config, error) {
 	}
 	cfg.EnvironmentPath = filepath.SplitList(cmp.Or(f.code.environmentPath, filepath.Join(f.code.codeDir, "environments")))
 	cfg.IgnoreAgentEnvironment = !f.agentEnvironment
+	if cfg.NoExportRuns = !f.exportRuns; cfg.ExportExpiry == 0 {
+		cfg.ExportExpiry = -1
+	}
 	command := strings.Fields(f.externalNodes)
 	hasCommand := len(command) > 0 && f.externalNodes != "none"
 	// To pass over any of these would give every node an unclassified catalog.

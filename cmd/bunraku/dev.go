@@ -67,6 +67,7 @@ afresh for every run. With --once, the exit status is 1 if any run failed.`,
 	flags.IntVar(&f.count, "nodes", 1, "run `N` agents, named node1, node2 and so on")
 	flags.StringArrayVar(&f.Nodes, "certname", nil, "run an agent with this `NAME`, in place of --nodes; may be repeated")
 	flags.BoolVar(&f.once, "once", false, "exit when no run is pending")
+	flags.BoolVar(&f.ExportRuns, "export-runs", true, "run the nodes that collect exported resources when those change")
 	flags.BoolVar(&f.asJSON, "json", false, "print every event as a CloudEvent on one line")
 	flags.StringVar(&f.StateDir, "state-dir", "", "keep state in `DIR`, and not in a scratch folder that is removed on exit")
 	flags.BoolVar(&f.ShowDiff, "show-diff", false, "show how files change")
@@ -176,10 +177,14 @@ func (f *devFlags) run(ctx context.Context, out *eventOutput) (err error) {
 
 	following, enough := context.WithCancel(ctx)
 	defer enough()
-	succeeded := make(chan bool, 1)
+	outcome := make(chan error, 1)
 	if f.once {
 		go func() {
-			succeeded <- runs.Wait(following, job)
+			succeeded, err := runs.Wait(following, job, system.ExportRuns)
+			if err == nil && !succeeded {
+				err = exitStatus(1)
+			}
+			outcome <- err
 			enough()
 		}()
 	}
@@ -191,8 +196,8 @@ func (f *devFlags) run(ctx context.Context, out *eventOutput) (err error) {
 	if err := errors.Join(sub.Close(), out.follow(context.WithoutCancel(ctx), sub)); err != nil {
 		return err
 	}
-	if f.once && !<-succeeded {
-		return exitStatus(1)
+	if f.once {
+		return <-outcome
 	}
 	return nil
 }

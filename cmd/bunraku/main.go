@@ -74,6 +74,7 @@ func newRootCommand() *cobra.Command {
 		newFactsCommand(),
 		newLookupCommand(),
 		newNodesCommand(),
+		newExportsCommand(),
 		newResourceCommand(),
 		newRunCommand(),
 		newServerCommand(),

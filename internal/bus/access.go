@@ -37,7 +37,7 @@ type Grant struct {
 func operatorCalls(role Role) []endpoint {
 	switch role {
 	case RoleWatch:
-		return []endpoint{ListNodes.endpoint()}
+		return []endpoint{ListNodes.endpoint(), ListExports.endpoint()}
 	case RoleAdmin:
 		return []endpoint{
 			ForgetPresence.endpoint(), ForgetNode.endpoint(),

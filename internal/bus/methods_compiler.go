@@ -34,8 +34,12 @@ type CatalogRequest struct {
 	// Environment is as in [PluginsRequest].
 	Environment string `json:"environment,omitempty"`
 	// Noop says that the catalog will not really be applied.
-	Noop  bool            `json:"noop,omitempty"`
-	Facts json.RawMessage `json:"facts"`
+	Noop bool `json:"noop,omitempty"`
+	// Partial says that tags will keep some of it from being applied.
+	Partial bool `json:"partial,omitempty"`
+	// Plugins is the [PluginsReply.Digest] with which the facts were gathered.
+	Plugins string          `json:"plugins,omitempty"`
+	Facts   json.RawMessage `json:"facts"`
 }
 
 // CatalogReply holds either a catalog or the reason that there is none.

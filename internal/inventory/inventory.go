@@ -176,7 +176,7 @@ func (inv *Inventory) AddNode(ctx context.Context, node, environment string) err
 // PutCatalog replaces the catalog, classes and environment of the node that c names.
 // It leaves out every Sensitive value, and the parameters for which isSecret holds.
 func (inv *Inventory) PutCatalog(ctx context.Context, c *catalog.Catalog, isSecret func(typeName, parameter string) bool) error {
-	redacted := redact(c, isSecret)
+	redacted := Redact(c, isSecret)
 	redacted.Version, redacted.UUID = "", ""
 	text, err := redacted.MarshalJSON()
 	if err != nil {

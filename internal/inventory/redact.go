@@ -8,8 +8,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// redact returns a catalog without the secrets of c, with which it shares the rest.
-func redact(c *catalog.Catalog, isSecret func(typeName, parameter string) bool) *catalog.Catalog {
+// Redact returns a catalog without the secrets of c, with which it shares the rest.
+func Redact(c *catalog.Catalog, isSecret func(typeName, parameter string) bool) *catalog.Catalog {
 	result := *c
 	result.Resources = slices.Clone(c.Resources)
 	for i, r := range c.Resources {

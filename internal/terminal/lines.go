@@ -46,6 +46,8 @@ func describe(payload any) (entry, bool) {
 		return entry{style: Faint, label: "backed up", headline: fmt.Sprintf("%s as %.12s", p.Path, p.SHA256)}, true
 	case events.RunFinished:
 		return describeResult(p), true
+	case events.ExportsChanged:
+		return entry{style: Faint, label: "exports", headline: fmt.Sprintf("%s: %d exported, %d before", p.Reason, p.Count, p.PreviousCount)}, true
 	case events.Alert:
 		return entry{style: Red, label: "alert", headline: p.Rule + ": " + p.Message}, true
 	default:

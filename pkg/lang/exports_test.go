@@ -155,10 +155,10 @@ func TestErrorsNameTheExporter(t *testing.T) {
 		`File <<| |>>`:                      "File[second], exported by b at -e:1, is a duplicate of File[first], exported by a at -e:2",
 		`@@exec { '/own': } Exec <<| |>>`:   "it is exported by c at -e:1, and also exported by a at -e:2",
 		`exec { '/own': } Exec <<| |>>`:     "it is declared by c at -e:1:1, and also exported by a at -e:2",
-		`Exec <<| |>>`:                      "'require' of Exec[/own] (exported by a at -e:2) names Notify[absent]",
+		`Exec <<| |>>`:                      "Notify[absent], which is not in the catalog; Exec[/own] is exported by a at -e:2",
 		`D <<| |>>`:                         "there is no resource type 'd'",
-		`define d() {} D <<| |>>`:           "D[x] (exported by a at -e:2)",
-		`define d(Integer $p) {} D <<| |>>`: "D[x] (exported by a at -e:2)",
+		`define d() {} D <<| |>>`:           "no parameter 'p'; D[x] is exported by a at -e:2",
+		`define d(Integer $p) {} D <<| |>>`: "Sensitive; D[x] is exported by a at -e:2",
 	} {
 		e := &estate{t: t}
 		_, err := e.compile("a", "define d($p) {}\n"+

@@ -44,7 +44,7 @@ func (r *run) fetch(ctx context.Context) (*ready, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		reply, err := r.compile(ctx, got.facts)
+		reply, err := r.compile(ctx, got)
 		if failed = nil; reply.Error != nil {
 			failed = compileError{reply.Error}
 		}
@@ -103,8 +103,9 @@ func (r *run) equip(ctx context.Context, got *ready, read func(bus.Source) ([]by
 	return nil
 }
 
-func (r *run) compile(ctx context.Context, facts *value.Hash) (reply bus.CatalogReply, err error) {
-	request := bus.CatalogRequest{Run: r.ids, Environment: r.cfg.Environment, Noop: r.noop, Facts: value.AppendJSON(nil, facts)}
+func (r *run) compile(ctx context.Context, got *ready) (reply bus.CatalogReply, err error) {
+	request := bus.CatalogRequest{Run: r.ids, Environment: r.cfg.Environment, Noop: r.noop, Facts: value.AppendJSON(nil, got.facts)}
+	request.Plugins, request.Partial = got.Plugins.Digest, len(r.Tags)+len(r.cfg.Tags)+len(r.cfg.SkipTags) > 0
 	err = r.persist(ctx, r.patience, func() (err error) {
 		reply, err = bus.CompileCatalog.Call(ctx, r.caller, request)
 		return err

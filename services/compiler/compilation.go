@@ -13,6 +13,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/value"
+	"github.com/bunraku-project/bunraku/services/compiler/internal/exports"
 )
 
 const (
@@ -34,6 +35,7 @@ type compilation struct {
 	classification
 	plugins  string
 	catalog  *catalog.Catalog
+	exchange *exports.Compile
 	encoded  []byte
 	sources  map[string]bus.Source
 	isSecret func(typeName, parameter string) bool
@@ -42,7 +44,7 @@ type compilation struct {
 
 // isPassing reports whether an error is no fault of the code, so that the node should ask again.
 func isPassing(ctx context.Context, err error) bool {
-	return err != nil && (ctx.Err() != nil || errors.Is(err, errBucket) && !bus.IsRefusal(err))
+	return err != nil && (ctx.Err() != nil || errors.Is(err, exports.ErrUnavailable) || errors.Is(err, errBucket) && !bus.IsRefusal(err))
 }
 
 func (c *compilation) run(ctx context.Context, agentEnvironment string) (err error) {
@@ -77,8 +79,12 @@ func (c *compilation) attempt(ctx context.Context, d *deployment, node lang.Node
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	c.encoded = nil
-	if c.catalog, err = compileWithin(ctx, c.cfg.CompileTimeout, d.code, node); err == nil {
+	c.encoded, c.exchange = nil, c.exports.Begin(c.node)
+	var exchange lang.Exchange
+	if c.catalog, exchange, err = compileWithin(ctx, c.cfg.CompileTimeout, d.code, node, c.exchange.Source); err == nil {
+		err = c.prepareExports(exchange)
+	}
+	if err == nil {
 		c.encoded, err = encode(c.catalog)
 	}
 	if len(c.encoded) <= largeCatalog {
@@ -102,12 +108,7 @@ func (c *compilation) freeWorker() {
 }
 
 func encode(c *catalog.Catalog) ([]byte, error) {
-	// Resources can share a text, so a catalog that is small in memory may be huge written out.
-	size := 0
-	for _, r := range c.Resources {
-		size += textSize(r.Parameters)
-	}
-	if err := inventory.CheckCatalog(size); err != nil {
+	if err := inventory.CheckCatalog(parametersSize(c.Resources)); err != nil {
 		return nil, err
 	}
 	encoded, err := c.MarshalJSON()
@@ -118,6 +119,15 @@ func encode(c *catalog.Catalog) ([]byte, error) {
 		return nil, err
 	}
 	return encoded, nil
+}
+
+// parametersSize is at most the length of some resources' JSON. They can share a text, and
+// so be small in memory but huge written out.
+func parametersSize(resources []*catalog.Resource) (size int) {
+	for _, r := range resources {
+		size += textSize(r.Parameters)
+	}
+	return size
 }
 
 // textSize is at most the length of a value's JSON.
@@ -145,17 +155,18 @@ func textSize(v value.Value) (size int) {
 }
 
 // compileWithin gives up on a compile that takes too long, even one that is stuck in the system.
-func compileWithin(ctx context.Context, limit time.Duration, code *lang.Environment, node lang.Node) (*catalog.Catalog, error) {
+func compileWithin(ctx context.Context, limit time.Duration, code *lang.Environment, node lang.Node, source lang.ExportSource) (*catalog.Catalog, lang.Exchange, error) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	type outcome struct {
-		catalog *catalog.Catalog
-		err     error
+		catalog  *catalog.Catalog
+		exchange lang.Exchange
+		err      error
 	}
 	done := make(chan outcome, 1)
 	go func() {
-		c, err := code.Compile(ctx, node)
-		done <- outcome{c, err}
+		c, exchange, err := code.CompileWithExports(ctx, node, source)
+		done <- outcome{c, exchange, err}
 	}()
 	var o outcome
 	select {
@@ -168,9 +179,9 @@ func compileWithin(ctx context.Context, limit time.Duration, code *lang.Environm
 	}
 	// Code may have swallowed the error of a call that was cut short, so a late catalog is none.
 	if ctx.Err() != nil {
-		return nil, errors.Join(fmt.Errorf("%w: the limit is %s", errRunaway, limit), o.err)
+		return nil, lang.Exchange{}, errors.Join(fmt.Errorf("%w: the limit is %s", errRunaway, limit), o.err)
 	}
-	return o.catalog, o.err
+	return o.catalog, o.exchange, o.err
 }
 
 // store puts the catalog in the inventory, unless it is a noop run's trial of another environment.

@@ -14,6 +14,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/inventory"
 	"github.com/bunraku-project/bunraku/pkg/value"
+	"github.com/bunraku-project/bunraku/services/compiler/internal/exports"
 )
 
 // callsPerWorker lets calls wait for a classifier, a deploy or the bus while others compile.
@@ -24,6 +25,7 @@ type Service struct {
 	cfg          Config
 	bus          *bus.Service
 	inventory    *inventory.Inventory
+	exports      *exports.Store
 	environments *environments
 	digests      *digests
 	publisher    *publisher
@@ -54,10 +56,16 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 		base.Stop()
 		return nil, err
 	}
+	settings := exports.Config{NoRuns: cfg.NoExportRuns, Debounce: cfg.ExportDebounce, Concurrency: cfg.ExportConcurrency, Expiry: cfg.ExportExpiry}
+	if s.exports, err = exports.Open(ctx, base, cfg.Conn, settings); err != nil {
+		base.Stop()
+		return nil, err
+	}
 	calls := max(bus.DefaultWorkers, callsPerWorker*cfg.Workers)
 	bus.CompileCatalog.Handle(base, calls, s.answer)
 	bus.ListPlugins.Handle(base, calls, s.listPlugins)
 	bus.ForgetNode.Handle(base, bus.DefaultWorkers, s.forget)
+	bus.ListExports.Handle(base, bus.DefaultWorkers, s.exports.List)
 	base.Go(s.environments.sweep)
 	if err := base.Ready(); err != nil {
 		return nil, err
@@ -101,7 +109,12 @@ func (s *Service) answer(ctx context.Context, node string, request bus.CatalogRe
 	c := &compilation{Service: s, node: node, facts: facts, extensions: extensions}
 	// The call's context ends once the reply has been sent on its way.
 	defer func() { context.AfterFunc(ctx, c.freeWorker) }()
-	err = c.run(ctx, request.Environment)
+	if err = c.run(ctx, request.Environment); err == nil {
+		err = c.publishExports(ctx, request)
+	}
+	if err != nil || request.Noop {
+		writes.Go(func() { s.noteStored(node, s.exports.Heard(ctx, node)) })
+	}
 	reply = bus.CatalogReply{Environment: c.environment, Plugins: c.plugins}
 	switch {
 	case isPassing(ctx, err):
@@ -122,6 +135,9 @@ func (s *Service) answer(ctx context.Context, node string, request bus.CatalogRe
 func (s *Service) forget(ctx context.Context, _ string, request bus.NodeName) (bus.Empty, error) {
 	if err := events.CheckNode(request.Node); err != nil {
 		return bus.Empty{}, bus.Refuse("%v", err)
+	}
+	if err := s.exports.Forget(ctx, request.Node); err != nil {
+		return bus.Empty{}, err
 	}
 	return bus.Empty{}, s.inventory.Forget(ctx, request.Node)
 }

@@ -54,6 +54,14 @@ type Config struct {
 	// no extensions. Otherwise a node gets no catalog unless the authority vouches for it.
 	NoCertificates bool
 
+	// NoExportRuns keeps this instance from requesting runs for the collectors of exports that change.
+	NoExportRuns bool
+	// ExportDebounce is how long exports must be still before that, and ExportConcurrency how many
+	// such runs may be under way. ExportExpiry is how long a node may be silent and keep its exports;
+	// if negative, it is for ever. For each, zero means the default.
+	ExportDebounce, ExportExpiry time.Duration
+	ExportConcurrency            int
+
 	// Workers is how many catalogs are compiled at once. Zero means one for each CPU.
 	Workers int
 	// CompileTimeout bounds one compile.

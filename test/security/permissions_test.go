@@ -29,6 +29,7 @@ func TestEachRoleReachesOnlyItsOwnSubjects(t *testing.T) {
 		"bunraku.enrol." + bus.Token(rogue):                         {enrol},
 		"bunraku.rpc.catalog.compile.web":                           {node},
 		"bunraku.progress.web":                                      {node},
+		"bunraku.admin.exports.list.web":                            operators,
 		"bunraku.admin.node.list.web":                               operators,
 		"bunraku.admin.job.show.web":                                operators,
 		"bunraku.jetstream.web.INFO":                                operators,

@@ -35,15 +35,18 @@ type Config struct {
 	Apply      bool
 	ShowDiff   bool
 	MaxChanges int
+	// ExportRuns has nodes run when what they collect changes.
+	ExportRuns bool
 	Log        zerolog.Logger
 }
 
 // System is a bus, with the services and agents that have been started on it.
 type System struct {
-	cfg    Config
-	server *embedded.Server
-	unlock func()
-	conns  []*nats.Conn
+	cfg      Config
+	server   *embedded.Server
+	unlock   func()
+	conns    []*nats.Conn
+	compiler *compiler.Service
 	// The services and the agents that are running.
 	services, agents []stopper
 }
@@ -94,7 +97,11 @@ func (s *System) Start(ctx context.Context) error {
 		{"compiler", func(conn *nats.Conn, log zerolog.Logger) (stopper, error) {
 			// Whoever is writing the code wants to see its notices, and the lines of its errors.
 			log = log.Level(min(log.GetLevel(), zerolog.InfoLevel))
-			return compiler.Start(ctx, compiler.Config{Conn: conn, Log: log, Environment: s.cfg.Environment, QuoteCode: true, NoCertificates: true})
+			var err error
+			s.compiler, err = compiler.Start(ctx, compiler.Config{
+				Conn: conn, Log: log, Environment: s.cfg.Environment, QuoteCode: true, NoCertificates: true, NoExportRuns: !s.cfg.ExportRuns,
+			})
+			return s.compiler, err
 		}},
 		{"dispatcher", func(conn *nats.Conn, log zerolog.Logger) (stopper, error) {
 			return dispatcher.Start(ctx, dispatcher.Config{Conn: conn, Log: log})
@@ -126,6 +133,11 @@ func (s *System) start(parts []starter, running *[]stopper) error {
 		*running = append(*running, started)
 	}
 	return nil
+}
+
+// ExportRuns requests the runs that changed exports have made due, and returns the nodes that each such job waits for.
+func (s *System) ExportRuns(ctx context.Context) (map[string][]string, error) {
+	return s.compiler.RequestExportRuns(ctx)
 }
 
 // Stop stops the agents, and then the services. The bus stays up, and has by

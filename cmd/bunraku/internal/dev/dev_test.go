@@ -44,7 +44,18 @@ func TestTheTrackerWaitsForEveryJobOfItsNodes(t *testing.T) {
 		announce(events.TypeRunRequested, "web", "second", events.RunRequest{})
 		announce(events.TypeReportStored, "web", "first", events.RunFinished{Status: events.StatusUnchanged})
 		announce(events.TypeReportStored, "web", "second", events.RunFinished{Status: last})
-		succeeded := tracker.Wait(b.Ctx, events.JobAccepted{JobID: "first", Nodes: []string{"web"}})
+		// Jobs for exports are waited for too, but not one that a stranger would keep open.
+		due := []map[string][]string{{"third": {"web"}}, {"never": {"stranger"}}}
+		succeeded, err := tracker.Wait(b.Ctx, events.JobAccepted{JobID: "first", Nodes: []string{"web"}}, func(context.Context) (map[string][]string, error) {
+			jobs := due[0]
+			if due = due[1:]; len(due) > 0 {
+				announce(events.TypeJobFinished, "", "third", events.Job{})
+			}
+			return jobs, nil
+		})
+		if err != nil || len(due) > 0 {
+			t.Errorf("%d jobs were not waited for, %v", len(due), err)
+		}
 		if succeeded != (last != events.StatusFailed) || b.Ctx.Err() != nil {
 			t.Errorf("after a run that %s: succeeded is %t, %v", last, succeeded, b.Ctx.Err())
 		}

@@ -2,6 +2,7 @@ package dev
 
 import (
 	"context"
+	"slices"
 
 	"github.com/nats-io/nats.go"
 
@@ -29,7 +30,7 @@ func Track(conn *nats.Conn, nodes []string) (*Tracker, error) {
 	for _, node := range nodes {
 		t.nodes[node] = true
 	}
-	for _, kind := range []events.Type{events.TypeRunRequested, events.TypeReportStored} {
+	for _, kind := range []events.Type{events.TypeRunRequested, events.TypeReportStored, events.TypeJobFinished} {
 		if _, err := conn.ChanSubscribe(events.RecordSubject(kind, ">"), t.messages); err != nil {
 			return nil, err
 		}
@@ -37,22 +38,51 @@ func Track(conn *nats.Conn, nodes []string) (*Tracker, error) {
 	return t, conn.Flush()
 }
 
-// Wait returns when a job, and every other that is known of by then, has been
-// reported, or when ctx ends. It reports whether all were, and none failed.
-func (t *Tracker) Wait(ctx context.Context, job events.JobAccepted) (succeeded bool) {
+// Wait returns when a job, and every other that is known of by then, has been reported and
+// leaves no run due, or when ctx ends. It reports whether all were, and none failed.
+// further requests the runs that are due, and gives the nodes that each of their jobs waits for.
+func (t *Tracker) Wait(ctx context.Context, job events.JobAccepted, further func(context.Context) (map[string][]string, error)) (succeeded bool, err error) {
 	for _, node := range job.Nodes {
 		t.expect(jobOnNode{job.JobID, node})
 	}
 	succeeded = true
-	for t.pending > 0 {
+	for {
+		if t.pending == 0 {
+			jobs, err := further(ctx)
+			if ctx.Err() != nil {
+				return false, nil
+			}
+			if err != nil {
+				return false, err
+			}
+			// A job ends a moment after its last report, and only then can its nodes be due again.
+			if !t.expectJobs(jobs) && t.pending == 0 && len(t.messages) == 0 {
+				return succeeded, nil
+			}
+		}
 		select {
 		case <-ctx.Done():
-			return false
+			return false, nil
 		case msg := <-t.messages:
 			succeeded = t.observe(msg) != events.StatusFailed && succeeded
 		}
 	}
-	return succeeded
+}
+
+// expectJobs reports whether any of some jobs waits only for nodes of this system, and so is sure to end.
+func (t *Tracker) expectJobs(jobs map[string][]string) (willEnd bool) {
+	for job, nodes := range jobs {
+		if !slices.ContainsFunc(nodes, func(node string) bool { return !t.nodes[node] }) {
+			willEnd = true
+			continue
+		}
+		for _, node := range nodes {
+			if t.nodes[node] {
+				t.expect(jobOnNode{job, node})
+			}
+		}
+	}
+	return willEnd
 }
 
 func (t *Tracker) expect(run jobOnNode) {

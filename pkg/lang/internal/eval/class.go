@@ -143,7 +143,7 @@ func (c *compiler) evaluateDefinition(r *declared) error {
 		err = s.evaluateBodyOf(r.kind.definition)
 	}
 	if err != nil {
-		return within(err, r.label(), r.pos)
+		return withExporter(within(err, r.ref.String(), r.pos), r.origin)
 	}
 	return nil
 }

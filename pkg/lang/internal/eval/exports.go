@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
@@ -48,10 +49,21 @@ func (s *scope) declareImport(pos diag.Pos, kind *resourceType, export exported.
 		r, err = s.newResource(pos, kind, export.Title, attributes)
 	}
 	if err != nil {
-		return nil, within(err, fmt.Sprintf("%s (%s)", export.Ref, provenance(export)), pos)
+		return nil, withExporter(locate(pos, err), export)
 	}
 	r.origin = export
 	return r, s.add(r)
+}
+
+// withExporter says in an error that an export led to it. It copies the error, which a cache may share.
+func withExporter(err error, export exported.Resource) error {
+	located, ok := errors.AsType[*diag.Error](err)
+	if !ok || export.Resource == nil {
+		return err
+	}
+	longer := *located
+	longer.Message += fmt.Sprintf("; %s is %s", export.Ref, provenance(export))
+	return &longer
 }
 
 func provenance(export exported.Resource) string {
@@ -62,14 +74,6 @@ func provenance(export exported.Resource) string {
 }
 
 func (r *declared) isImported() bool { return r.origin.Resource != nil }
-
-// label names r in an error, with its exporter if it has one.
-func (r *declared) label() string {
-	if r.isImported() {
-		return fmt.Sprintf("%s (%s)", r.ref, provenance(r.origin))
-	}
-	return r.ref.String()
-}
 
 // duplicateImport is the error for two resources that clash, of which at least one is another node's.
 func (c *compiler) duplicateImport(r, earlier *declared) error {

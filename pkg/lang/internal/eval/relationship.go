@@ -169,10 +169,10 @@ func (c *compiler) checkRelationships(r *declared) error {
 		for _, target := range withoutUndef(value.Flatten(entry.value.value)) {
 			ref, err := targetOf(target)
 			if err == nil && c.find(ref) == nil {
-				err = c.missingTarget(fmt.Sprintf("'%s' of %s names", entry.name, r.label()), ref)
+				err = c.missingTarget(fmt.Sprintf("'%s' of %s names", entry.name, r.ref), ref)
 			}
 			if err != nil {
-				return alsoAt(locate(entry.value.pos, err), r, entry.value)
+				return withExporter(alsoAt(locate(entry.value.pos, err), r, entry.value), r.origin)
 			}
 		}
 	}

@@ -1,0 +1,24 @@
+package events
+
+// TypeExportsChanged says that what a node exports is no longer the same: [ExportsChanged].
+const TypeExportsChanged Type = "bunraku.exports.changed.v1"
+
+// ExportsReason says what changed a node's exports.
+type ExportsReason string
+
+// The reasons. A node that is purged or has expired also stops being run for what it collects.
+const (
+	ExportsCompiled ExportsReason = "compiled"
+	ExportsPurged   ExportsReason = "purged"
+	ExportsExpired  ExportsReason = "expired"
+)
+
+// ExportsChanged sums up a change to one node's exports. It holds no title and no value.
+type ExportsChanged struct {
+	Reason ExportsReason `json:"reason"`
+	// Count is how many resources the node exports now, and PreviousCount how many it did.
+	Count         int `json:"count"`
+	PreviousCount int `json:"previous_count"`
+	// Types are those that it exports now or did before, sorted.
+	Types []string `json:"types,omitempty"`
+}

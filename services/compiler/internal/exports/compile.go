@@ -1,0 +1,232 @@
+package exports
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/blob"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/lang"
+)
+
+// Compile is one compile's dealings with the store.
+type Compile struct {
+	store *Store
+	node  string
+
+	// The view is taken when the first collector asks, and serves them all.
+	mu   sync.Mutex
+	view view
+	err  error
+
+	packet  packet
+	text    []byte
+	exports []*catalog.Resource
+	queries []byte
+}
+
+// Begin starts a compile for a node.
+func (s *Store) Begin(node string) *Compile { return &Compile{store: s, node: node} }
+
+// Source is the compile's [lang.ExportSource].
+func (c *Compile) Source(ctx context.Context, typeName string) ([]lang.Export, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.view.index == nil && c.err == nil {
+		c.view, c.err = c.store.mirror.current(ctx)
+	}
+	if c.err != nil {
+		return nil, c.err
+	}
+	return c.view.exportsOf(typeName, c.node)
+}
+
+// Prepare takes what the compile gave, and refuses what could not be stored. It stores nothing.
+func (c *Compile) Prepare(exchange lang.Exchange, isSecret func(typeName, parameter string) bool) error {
+	var texts []json.RawMessage
+	seen := map[string]bool{}
+	for _, q := range exchange.Queries {
+		text, err := json.Marshal(q)
+		if err != nil {
+			return fmt.Errorf("a collector of %s is nested too deeply to be stored", q.Type())
+		}
+		if !seen[string(text)] {
+			seen[string(text)], texts = true, append(texts, text)
+		}
+	}
+	if len(texts) > 0 {
+		var err error
+		if c.queries, err = json.Marshal(texts); err != nil || len(c.queries) > maxQueries {
+			return fmt.Errorf("the queries of the node's collectors are over the limit of %d KiB of JSON", maxQueries>>10)
+		}
+		// The record wraps them further, and every compiler must be able to read that.
+		if !json.Valid(fmt.Appendf(nil, "[[%s]]", c.queries)) {
+			return errors.New("the queries of the node's collectors are nested too deeply to be stored")
+		}
+	}
+	if c.exports = exchange.Exports; len(c.exports) == 0 {
+		return nil
+	}
+	c.text = encode(c.exports)
+	if err := CheckSize(len(c.text)); err != nil {
+		return err
+	}
+	c.packet = packet{SHA256: blob.Digest(c.text), Count: len(c.exports)}
+	for _, r := range c.exports {
+		c.packet.Types = withName(c.packet.Types, r.Type)
+		for name := range r.Parameters.All() {
+			if isSecret(r.Type, name.String()) {
+				c.packet.Secrets = withName(c.packet.Secrets, r.Type+"."+name.String())
+			}
+		}
+	}
+	if c.packet.SHA256 != c.store.mirror.record(c.node).Exports.SHA256 && new(catalog.Catalog).UnmarshalJSON(c.text) != nil {
+		return errors.New("the node's exports cannot be stored: a value in them cannot be read back from JSON")
+	}
+	return nil
+}
+
+// CheckSize refuses exports of too many bytes.
+func CheckSize(size int) error {
+	if size > maxExports {
+		return fmt.Errorf("the node's exports come to %d bytes of JSON, which is over the limit of %d MiB", size, maxExports>>20)
+	}
+	return nil
+}
+
+func encode(resources []*catalog.Resource) []byte {
+	text, _ := (&catalog.Catalog{Resources: resources}).MarshalJSON() // it cannot fail
+	return text
+}
+
+// withName adds a name to a sorted set.
+func withName(names []string, name string) []string {
+	if at, found := slices.BinarySearch(names, name); !found {
+		return slices.Insert(names, at, name)
+	}
+	return names
+}
+
+// Publish replaces the node's record with what was prepared, unless that is the same.
+// A partial run applies only some of its catalog, and so does not count as having collected.
+func (c *Compile) Publish(ctx context.Context, run bus.Run, partial bool) error {
+	s := c.store
+	fresh := record{Exports: c.packet, Queries: c.queries, Seen: s.now()}
+	queries, err := parseQueries(c.queries)
+	if err != nil {
+		return err
+	}
+	var asked request
+	if len(queries) > 0 {
+		fresh.Collected = c.view.collected(c.node, queries)
+		if asked, err = s.requestFor(ctx, c.node, run); err != nil {
+			return unavailable(err)
+		}
+	}
+	for {
+		old, revision, err := s.records.Get(ctx, c.node)
+		if err != nil {
+			return unavailable(err)
+		}
+		next := fresh
+		if partial && len(queries) > 0 {
+			next.Collected, next.IsPartial = cmp.Or(old.Collected, digest{}.String()), true
+			// A node whose every run is partial is asked once for each change.
+			next.Tried = old.Tried
+		}
+		next.Ran, next.ChangedIn, next.Depth = max(old.Ran, asked.round), old.ChangedIn, old.Depth
+		isKept, err := c.isStored(ctx, old.Exports)
+		if err != nil {
+			return unavailable(err)
+		}
+		if isKept && (next.isEmpty() && old.isEmpty() || s.saysTheSame(old, next)) {
+			return nil
+		}
+		if isKept {
+			next.Exports = old.Exports
+		} else if err := c.pack(ctx, &next.Exports, old.Exports); err != nil {
+			return unavailable(err)
+		}
+		isChange := next.Exports.Content != old.Exports.Content
+		if isChange {
+			next.ChangedIn, next.Depth = asked.round, asked.Depth
+		}
+		swapped, err := s.records.Swap(ctx, c.node, next, revision)
+		if err != nil {
+			// It may have been stored all the same, so its parts stay.
+			return unavailable(err)
+		}
+		obsolete := next.Exports
+		if swapped {
+			obsolete = old.Exports
+		}
+		if !isKept {
+			s.dropParts(ctx, c.node, obsolete.Upload)
+		}
+		if swapped && isChange {
+			s.announce(ctx, c.node, run, events.ExportsCompiled, old.Exports, next.Exports, revision)
+		}
+		if swapped {
+			return nil
+		}
+	}
+}
+
+// saysTheSame reports whether a record need not be written, given that its exports are as they were.
+func (s *Store) saysTheSame(old, next record) bool {
+	return string(old.Queries) == string(next.Queries) && old.Collected == next.Collected && old.Ran == next.Ran &&
+		old.Tried == next.Tried && old.IsPartial == next.IsPartial && !old.Looping && old.NotBefore.IsZero() && !s.isStale(old)
+}
+
+// isStored reports whether a packet holds the prepared exports, undamaged.
+func (c *Compile) isStored(ctx context.Context, p packet) (bool, error) {
+	if p.SHA256 != c.packet.SHA256 || !slices.Equal(p.Secrets, c.packet.Secrets) {
+		return false, nil
+	}
+	if p.Count == 0 {
+		return true, nil
+	}
+	_, err := c.store.packets.read(ctx, c.node, p)
+	if errors.Is(err, blob.ErrCorrupt) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func (c *Compile) pack(ctx context.Context, p *packet, old packet) error {
+	if p.Count == 0 {
+		return nil
+	}
+	placeless := make([]*catalog.Resource, len(c.exports))
+	for i, r := range c.exports {
+		placeless[i] = &catalog.Resource{Ref: r.Ref, Tags: r.Tags, Parameters: r.Parameters}
+	}
+	if p.Content, p.Changed = blob.Digest(encode(placeless)), old.Changed; p.Content != old.Content {
+		p.Changed = time.Now().UTC()
+	}
+	return c.store.packets.write(ctx, c.node, p, c.text)
+}
+
+func (s *Store) dropParts(ctx context.Context, node, upload string) {
+	if err := s.packets.drop(ctx, node, upload); err != nil {
+		s.bus.Log.Warn().Err(err).Str("node", node).Msg("could not drop a node's former exports")
+	}
+}
+
+// announce records the change to the record that had a revision. The change stands either way.
+func (s *Store) announce(ctx context.Context, node string, run bus.Run, reason events.ExportsReason, old, next packet, revision uint64) {
+	types := slices.Compact(slices.Sorted(slices.Values(slices.Concat(old.Types, next.Types))))
+	change := events.ExportsChanged{Reason: reason, Count: next.Count, PreviousCount: old.Count, Types: types}
+	if err := s.bus.Announce(ctx, events.TypeExportsChanged, node, run, strconv.FormatUint(revision, 10), change); err != nil {
+		s.bus.Log.Warn().Err(err).Str("node", node).Msg("could not record a change of exports")
+	}
+}

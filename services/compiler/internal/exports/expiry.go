@@ -1,0 +1,174 @@
+package exports
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+const (
+	clockKey = "clock"
+	// maxTick is how often, at least, the clock is moved on and silent nodes are looked for.
+	maxTick = 10 * time.Minute
+	// maxNames is how many nodes the dispatcher is asked about by name.
+	maxNames = 2000
+)
+
+// clock measures how long any compiler has been at work. Silence is timed by it, so
+// that neither an outage nor a jump of a server's own clock makes exports expire.
+type clock struct {
+	Uptime time.Duration `json:"uptime"`
+	Ticked time.Time     `json:"ticked"`
+}
+
+func (s *Store) now() time.Duration { return time.Duration(s.uptime.Load()) }
+
+func (s *Store) tickInterval() time.Duration {
+	if s.cfg.Expiry < 0 {
+		return maxTick
+	}
+	return max(min(s.cfg.Expiry/20, maxTick), time.Millisecond)
+}
+
+// seenWithin is how far a record's Seen may lag before it is written for that alone.
+func (s *Store) seenWithin() time.Duration {
+	if s.cfg.Expiry < 0 {
+		return DefaultExpiry / 10
+	}
+	return s.cfg.Expiry / 10
+}
+
+func (s *Store) isStale(r record) bool { return s.now()-r.Seen > s.seenWithin() }
+
+func (s *Store) tick(ctx context.Context) error {
+	c, err := s.clocks.Update(ctx, clockKey, func(c *clock, exists bool) (bool, error) {
+		now := time.Now().UTC()
+		passed := now.Sub(c.Ticked)
+		if exists && passed < 0 && -passed < s.tickInterval() {
+			return false, nil // another server's clock is a little ahead
+		}
+		if exists && passed > 0 {
+			c.Uptime += min(passed, s.tickInterval())
+		}
+		c.Ticked = now
+		return true, nil
+	})
+	if err == nil {
+		s.uptime.Store(int64(c.Uptime))
+	}
+	return err
+}
+
+// Heard notes that a node is alive, though it has published nothing.
+func (s *Store) Heard(ctx context.Context, node string) error {
+	if known := s.mirror.record(node); known.isEmpty() || !s.isStale(known) {
+		return nil
+	}
+	return s.amend(ctx, node, func(r *record) bool {
+		r.Seen = s.now()
+		return true
+	})
+}
+
+// amend changes a node's record, if it has one and edit says so.
+func (s *Store) amend(ctx context.Context, node string, edit func(*record) bool) error {
+	_, err := s.records.Update(ctx, node, func(r *record, _ bool) (bool, error) { return !r.isEmpty() && edit(r), nil })
+	return err
+}
+
+func (s *Store) keepExpiring(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(s.tickInterval()):
+		}
+		err := s.tick(ctx)
+		if err == nil && s.cfg.Expiry > 0 {
+			err = s.expire(ctx)
+		}
+		if err != nil && ctx.Err() == nil {
+			s.bus.Log.Warn().Err(err).Msg("could not look for exports that have expired")
+		}
+	}
+}
+
+// isSilent allows for the lag of a record's Seen, so that nothing expires early.
+func (s *Store) isSilent(r record) bool {
+	return !r.isEmpty() && s.now()-r.Seen > s.cfg.Expiry+s.seenWithin()+s.tickInterval()
+}
+
+// expire drops the records of the nodes that neither a compiler nor the dispatcher has heard.
+func (s *Store) expire(ctx context.Context) error {
+	s.mirror.mu.Lock()
+	records := maps.Clone(s.mirror.records)
+	s.mirror.mu.Unlock()
+	maps.DeleteFunc(records, func(_ string, r record) bool { return !s.isSilent(r) })
+	silent := slices.Sorted(maps.Keys(records))
+	agents, err := s.agents(ctx, silent)
+	if err != nil {
+		return err
+	}
+	for _, node := range silent {
+		// An agent that is disabled asks for no catalog, but is not gone.
+		if age := time.Since(agents[node].LastSeen); agents[node].Online || age < s.cfg.Expiry {
+			err = s.amend(ctx, node, func(r *record) bool {
+				r.Seen = max(r.Seen, s.now()-min(max(age, 0), s.cfg.Expiry/2))
+				return true
+			})
+		} else {
+			err = s.clear(ctx, node, events.ExportsExpired, s.isSilent)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// agents returns what the dispatcher knows of some nodes.
+func (s *Store) agents(ctx context.Context, nodes []string) (map[string]bus.NodeSummary, error) {
+	if len(nodes) == 0 {
+		return nil, nil
+	}
+	if len(nodes) > maxNames {
+		nodes = nil // all
+	}
+	summaries, err := bus.ListNodes.Call(ctx, s.bus.Caller(), events.RunRequest{Nodes: nodes})
+	agents := make(map[string]bus.NodeSummary, len(summaries))
+	for _, summary := range summaries {
+		agents[summary.Name] = summary
+	}
+	return agents, err
+}
+
+// clear empties a node's record if it meets a condition, which a compile may undo at any time.
+func (s *Store) clear(ctx context.Context, node string, reason events.ExportsReason, condition func(record) bool) error {
+	for {
+		old, revision, err := s.records.Get(ctx, node)
+		if err != nil || !condition(old) {
+			return err
+		}
+		swapped, err := s.records.Swap(ctx, node, record{}, revision)
+		if err != nil {
+			return err
+		}
+		if swapped {
+			s.announce(ctx, node, bus.Run{}, reason, old.Exports, packet{}, revision)
+			s.dropParts(ctx, node, old.Exports.Upload)
+			return nil
+		}
+	}
+}
+
+// Forget drops a node's exports and collectors, with any parts that a crash left behind.
+func (s *Store) Forget(ctx context.Context, node string) error {
+	if err := s.clear(ctx, node, events.ExportsPurged, func(r record) bool { return !r.isEmpty() }); err != nil {
+		return err
+	}
+	return s.packets.drop(ctx, node, "*")
+}

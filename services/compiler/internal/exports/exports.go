@@ -1,0 +1,106 @@
+// Package exports keeps exported resources in JetStream, and has their collectors run.
+//
+// Each node has one record, which is replaced by compare-and-swap: its exports, its
+// collectors' queries, and a digest of what those last collected. Every compiler mirrors
+// all records. A node is due to run while that digest differs from the one that its
+// queries would give now, so no crash or race can lose a run: the difference remains.
+package exports
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+// The defaults of [Config].
+const (
+	DefaultDebounce    = time.Second
+	DefaultConcurrency = 20
+	DefaultExpiry      = 14 * 24 * time.Hour
+
+	maxConcurrency = 1000
+)
+
+// ErrUnavailable means that the store could not be read or written, which is no fault of the code.
+var ErrUnavailable = errors.New("the store of exports is unavailable")
+
+// Config holds the settings. Zero stands for the default.
+type Config struct {
+	// NoRuns keeps this instance from requesting runs.
+	NoRuns bool
+	// Debounce is how long exports must be still before collectors run.
+	Debounce time.Duration
+	// Concurrency is how many such runs may be under way in the whole fleet.
+	Concurrency int
+	// Expiry is how long a node may be silent and keep its exports. If negative, it is for ever.
+	Expiry time.Duration
+}
+
+// Store is one compiler's share in the fleet's exports. It is safe for concurrent use.
+type Store struct {
+	cfg     Config
+	bus     *bus.Service
+	conn    *nats.Conn
+	records bus.Table[record]
+	packets packets
+	mirror  *mirror
+	ledgers bus.Table[ledger]
+	clocks  bus.Table[clock]
+	// uptime is the fleet's clock, as last read.
+	uptime atomic.Int64
+}
+
+// Open returns once every record has been read. Its background work ends with the service.
+func Open(ctx context.Context, service *bus.Service, conn *nats.Conn, cfg Config) (*Store, error) {
+	cfg.Debounce = cmp.Or(cfg.Debounce, DefaultDebounce)
+	cfg.Concurrency = cmp.Or(cfg.Concurrency, DefaultConcurrency)
+	cfg.Expiry = cmp.Or(cfg.Expiry, DefaultExpiry)
+	if cfg.Debounce < 0 || cfg.Concurrency < 0 || cfg.Concurrency > maxConcurrency {
+		return nil, fmt.Errorf("runs for exports need a debounce that is not negative, and a concurrency from 1 to %d", maxConcurrency)
+	}
+	s := &Store{cfg: cfg, bus: service, conn: conn}
+	js := service.JetStream
+	records := bus.NewBucket("BUNRAKU_EXPORTS", "compiler: each node's exports and collectors", 0)
+	parts := bus.NewBucket(partsBucket, "compiler: exports too large for their record", 0)
+	state := bus.NewBucket("BUNRAKU_EXPORT_STATE", "compiler: runs requested for exports, and the clock of their expiry", 0)
+	var err error
+	if s.records, err = bus.OpenTable[record](ctx, js, records); err != nil {
+		return nil, err
+	}
+	if s.ledgers, err = bus.OpenTable[ledger](ctx, js, state); err != nil {
+		return nil, err
+	}
+	if s.clocks, err = bus.OpenTable[clock](ctx, js, state); err != nil {
+		return nil, err
+	}
+	kv, err := parts.Open(ctx, js)
+	if err != nil {
+		return nil, err
+	}
+	s.packets = packets{js, kv}
+	if err := s.tick(ctx); err != nil {
+		return nil, err
+	}
+	if s.mirror, err = follow(ctx, service, s.records, s.packets); err != nil {
+		return nil, err
+	}
+	service.Go(s.keepExpiring)
+	if !cfg.NoRuns {
+		service.Go(s.keepRequesting)
+	}
+	return s, nil
+}
+
+func unavailable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", ErrUnavailable, err)
+}

@@ -1,0 +1,192 @@
+package exports
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/bunraku-project/bunraku/internal/memo"
+	"github.com/bunraku-project/bunraku/internal/richdata"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/lang"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// maxCachedQueries bounds the queries whose matches are kept until exports change.
+const maxCachedQueries = 1 << 15
+
+// errMalformed takes the place of a parser's error, which may quote a secret.
+var errMalformed = errors.New("they are malformed")
+
+type digest [sha256.Size]byte
+
+// add sums digests so that the order does not count, and so that adding one again takes it out.
+func (d *digest) add(other digest) { subtle.XORBytes(d[:], d[:], other[:]) }
+
+func (d digest) String() string { return hex.EncodeToString(d[:16]) }
+
+// exporter is one node's exports, ready for use.
+type exporter struct {
+	node      string
+	packet    packet
+	resources []*catalog.Resource
+	// digests covers what a collector gets of each resource.
+	digests []digest
+	damage  error
+}
+
+func (e *exporter) parse(text []byte) error {
+	var c catalog.Catalog
+	if c.UnmarshalJSON(text) != nil {
+		return errMalformed
+	}
+	e.resources, e.digests = c.Resources, make([]digest, len(c.Resources))
+	var buffer []byte
+	for i, r := range c.Resources {
+		buffer = value.AppendJSON(buffer[:0], value.Array{value.String(r.Title), richdata.Encode(r.Parameters)})
+		e.digests[i] = sha256.Sum256(buffer)
+	}
+	return nil
+}
+
+// index is everyone's exports at one time, in the order in which they are collected.
+type index struct {
+	version   uint64
+	exporters map[string]*exporter
+	ordered   []*exporter
+	byType    map[string]*ofType
+	matches   *memo.Map[string, *matches]
+}
+
+// ofType is the exports of one type, and the digest of each.
+type ofType struct {
+	exports []lang.Export
+	digests []digest
+	damage  []damaged
+}
+
+func newIndex(version uint64, exporters map[string]*exporter) *index {
+	x := &index{version: version, exporters: exporters, byType: map[string]*ofType{}, matches: memo.NewMap[string, *matches](maxCachedQueries)}
+	group := func(typeName string) *ofType {
+		if x.byType[typeName] == nil {
+			x.byType[typeName] = &ofType{}
+		}
+		return x.byType[typeName]
+	}
+	for _, node := range slices.Sorted(maps.Keys(exporters)) {
+		e := exporters[node]
+		x.ordered = append(x.ordered, e)
+		for i, r := range e.resources {
+			g := group(r.Type)
+			g.exports, g.digests = append(g.exports, lang.Export{Node: node, Resource: r}), append(g.digests, e.digests[i])
+		}
+		if e.damage != nil {
+			for _, typeName := range e.packet.Types {
+				group(typeName).damage = append(group(typeName).damage, damaged{node, e.damage})
+			}
+		}
+	}
+	return x
+}
+
+// damaged is the error for a node whose stored exports cannot be read.
+type damaged struct {
+	node  string
+	cause error
+}
+
+func (d damaged) Error() string {
+	return fmt.Sprintf("the stored exports of %s cannot be read (%v): run that node, or purge it", d.node, d.cause)
+}
+
+// exportsOf fails sooner than leave out exports that are damaged, unless they are the collector's own.
+func (x *index) exportsOf(typeName, collector string) ([]lang.Export, error) {
+	g := x.byType[typeName]
+	if g == nil {
+		return nil, nil
+	}
+	for _, d := range g.damage {
+		if d.node != collector {
+			return nil, d
+		}
+	}
+	return g.exports, nil
+}
+
+// query is a collector's query, with its JSON as its identity.
+type query struct {
+	lang.ExportQuery
+	key string
+}
+
+func parseQueries(text json.RawMessage) ([]query, error) {
+	var texts []json.RawMessage
+	if len(text) > 0 && json.Unmarshal(text, &texts) != nil {
+		return nil, errMalformed
+	}
+	queries := make([]query, len(texts))
+	for i, text := range texts {
+		if queries[i].key = string(text); json.Unmarshal(text, &queries[i].ExportQuery) != nil {
+			return nil, errMalformed
+		}
+	}
+	return queries, nil
+}
+
+// share is what a query collects from one node, or from several.
+type share struct {
+	digest digest
+	count  int
+}
+
+// matches is what a query collects. It is worked out once for all the nodes that have the query.
+type matches struct {
+	once   sync.Once
+	byNode map[string]share
+	total  share
+}
+
+func (x *index) match(q query) *matches {
+	m, known := x.matches.Get(q.key)
+	if !known {
+		m = &matches{}
+		x.matches.Put(q.key, m)
+	}
+	m.once.Do(func() {
+		g := x.byType[q.Type()]
+		if g == nil {
+			return
+		}
+		m.byNode = map[string]share{}
+		var text []byte
+		for i, export := range g.exports {
+			if q.Matches(export.Resource) {
+				text = append(text, g.digests[i][:]...)
+			}
+			if isLast := i+1 == len(g.exports) || g.exports[i+1].Node != export.Node; isLast && len(text) > 0 {
+				count := len(text) / sha256.Size
+				own := share{sha256.Sum256(append(append(text, export.Node...), q.key...)), count}
+				m.total.digest.add(own.digest)
+				m.byNode[export.Node], m.total.count, text = own, m.total.count+count, text[:0]
+			}
+		}
+	})
+	return m
+}
+
+// collected returns the digest of what a node's queries, no two alike, collect from others.
+func (x *index) collected(node string, queries []query) string {
+	var sum digest
+	for _, q := range queries {
+		m := x.match(q)
+		sum.add(m.total.digest)
+		sum.add(m.byNode[node].digest)
+	}
+	return sum.String()
+}

@@ -1,0 +1,170 @@
+package exports
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+const (
+	ledgerKey = "ledger"
+	// requester is the name under which runs are requested.
+	requester = "exports"
+	// askTimeout is how long the dispatcher has to answer.
+	askTimeout = 30 * time.Second
+	// absentPause is how long a node that did not take up a request is left alone.
+	absentPause = time.Minute
+)
+
+// ledger lists the runs that have been requested and have not ended. There is one for the fleet.
+// A round is written to it before its job is requested, so that any compiler can request the same job.
+type ledger struct {
+	Last   uint64  `json:"last"`
+	Rounds []round `json:"rounds,omitempty"`
+}
+
+// round is one job.
+type round struct {
+	Number      uint64    `json:"number"`
+	EventID     string    `json:"event_id"`
+	JobID       string    `json:"job_id,omitempty"`
+	Concurrency int       `json:"concurrency"`
+	Requests    []request `json:"requests"`
+}
+
+// request is one node's part in a round.
+type request struct {
+	Node string `json:"node"`
+	// Had is what the node had collected, and Wanted what it is run for.
+	Had    string `json:"had"`
+	Wanted string `json:"wanted"`
+	Depth  int    `json:"depth"`
+
+	round uint64
+}
+
+func (r round) nodes() []string {
+	nodes := make([]string, len(r.Requests))
+	for i, asked := range r.Requests {
+		nodes[i] = asked.Node
+	}
+	return nodes
+}
+
+// requestFor returns the request that led to a run, or the zero request if it had another cause.
+func (s *Store) requestFor(ctx context.Context, node string, run bus.Run) (request, error) {
+	if run.JobID == "" {
+		return request{}, nil
+	}
+	l, _, err := s.ledgers.Get(ctx, ledgerKey)
+	for _, r := range l.Rounds {
+		// A run can begin before its job's ID is in the ledger.
+		if at := slices.Index(r.nodes(), node); at >= 0 && (r.JobID == run.JobID || r.JobID == "") {
+			r.Requests[at].round = r.Number
+			return r.Requests[at], nil
+		}
+	}
+	return request{}, err
+}
+
+// advance makes sure that each round has its job, and takes out the runs that have ended.
+func (s *Store) advance(ctx context.Context, l *ledger) (changed bool, err error) {
+	for i := range l.Rounds {
+		r := &l.Rounds[i]
+		jobID, requests := r.JobID, len(r.Requests)
+		err := s.advanceRound(ctx, r)
+		if errors.Is(err, events.ErrRefused) {
+			s.bus.Log.Warn().Err(err).Msg("could not have the collectors of changed exports run; will try again")
+			err = s.settle(ctx, r, events.Job{})
+		}
+		if err != nil {
+			return false, err
+		}
+		changed = changed || r.JobID != jobID || len(r.Requests) != requests
+	}
+	l.Rounds = slices.DeleteFunc(l.Rounds, func(r round) bool { return len(r.Requests) == 0 })
+	return changed, nil
+}
+
+func (s *Store) advanceRound(ctx context.Context, r *round) error {
+	var job events.Job
+	if r.JobID == "" {
+		var accepted events.JobAccepted
+		runs := events.RunRequest{Nodes: r.nodes(), Concurrency: r.Concurrency}
+		if err := s.ask(ctx, events.RequestRunSubject(requester), events.TypeRunRequested, r.EventID, runs, &accepted); err != nil {
+			return err
+		}
+		r.JobID = accepted.JobID
+	}
+	if err := s.ask(ctx, events.ShowJobSubject(requester), events.TypeJobShow, r.EventID, events.JobRef{JobID: r.JobID}, &job); err != nil {
+		return err
+	}
+	return s.settle(ctx, r, job)
+}
+
+// settle takes the runs that have ended out of a round. It first marks each node whose run
+// collected nothing new, as when it is set to noop or fails to compile, so that it is not asked in circles.
+func (s *Store) settle(ctx context.Context, r *round, job events.Job) error {
+	states := map[string]events.NodeState{}
+	for state, nodes := range job.Nodes {
+		for _, node := range nodes {
+			states[node] = state
+		}
+	}
+	var open []request
+	for _, asked := range r.Requests {
+		state := states[asked.Node]
+		if state == events.NodeWaiting || state == events.NodeRunning {
+			open = append(open, asked)
+			continue
+		}
+		hasRun := slices.Contains([]events.NodeState{events.NodeUnchanged, events.NodeChanged, events.NodeFailed, events.NodeNoop}, state)
+		err := s.amend(ctx, asked.Node, func(now *record) bool {
+			if isCancelled := job.Reason != ""; hasRun || isCancelled {
+				now.Tried = asked.Wanted
+			} else {
+				now.NotBefore = time.Now().Add(absentPause).UTC()
+			}
+			return now.Collected == asked.Had && (now.Ran < r.Number || now.IsPartial)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	r.Requests = open
+	return nil
+}
+
+// ask puts a request to the dispatcher. One with the same ID, from any compiler, is the same request.
+func (s *Store) ask(ctx context.Context, subject string, t events.Type, id string, payload, answer any) error {
+	e, err := events.New(t, s.bus.Source(), payload)
+	if err != nil {
+		return err
+	}
+	e.ID = id
+	msg, err := e.Message(subject)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	if msg, err = s.conn.RequestMsgWithContext(ctx, msg); err != nil {
+		return fmt.Errorf("asking the dispatcher: %w", err)
+	}
+	if e, err = events.Decode(msg.Data); err != nil {
+		return err
+	}
+	if e.Type != events.TypeJobRefused {
+		return e.DataAs(answer)
+	}
+	var refusal events.JobRefused
+	if err := e.DataAs(&refusal); err != nil || refusal.Retry {
+		return errors.Join(err, errors.New(refusal.Reason))
+	}
+	return fmt.Errorf("%w: %s", events.ErrRefused, refusal.Reason)
+}

@@ -1,0 +1,244 @@
+package exports
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+const (
+	// maxDebounces bounds the wait for exports that keep changing.
+	maxDebounces = 5
+	// maxDepth is how many runs may each be caused by the one before.
+	maxDepth = 8
+	// A round has at most so many nodes for each that may run at once, and the ledger so many in all.
+	nodesPerPlace = 50
+	maxRequests   = 2000
+	// While a run is due or pending, the next look comes after a time that grows from one of these to the other.
+	minRecheck = 250 * time.Millisecond
+	maxRecheck = 30 * time.Second
+
+	loopRule = "exports-loop"
+)
+
+func (s *Store) keepRequesting(ctx context.Context) {
+	// The first look finds what became due while no compiler ran.
+	recheck, hasFailed := minRecheck, false
+	for timer := time.After(s.cfg.Debounce); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-s.mirror.changed:
+			s.debounce(ctx)
+			recheck = minRecheck
+		case <-timer:
+		}
+		pending, isDue, err := s.reconcile(ctx)
+		if err != nil && !hasFailed && ctx.Err() == nil {
+			s.bus.Log.Warn().Err(err).Msg("cannot have the collectors of changed exports run; will keep trying")
+		}
+		hasFailed = err != nil
+		switch {
+		case len(pending) > 0:
+			recheck = min(2*recheck, 8*minRecheck)
+		case isDue || hasFailed:
+			recheck = min(2*recheck, maxRecheck)
+		default:
+			// Another compiler may yet stop between two steps.
+			recheck = maxRecheck
+		}
+		timer = time.After(recheck)
+	}
+}
+
+func (s *Store) debounce(ctx context.Context) {
+	for limit := time.After(maxDebounces * s.cfg.Debounce); ; {
+		select {
+		case <-s.mirror.changed:
+			continue
+		case <-time.After(s.cfg.Debounce):
+		case <-limit:
+		case <-ctx.Done():
+		}
+		return
+	}
+}
+
+// RequestRuns requests the runs that are due, with no debounce, and returns the nodes of each job that have not ended theirs.
+func (s *Store) RequestRuns(ctx context.Context) (map[string][]string, error) {
+	if s.cfg.NoRuns {
+		return nil, nil
+	}
+	pending, _, err := s.reconcile(ctx)
+	return pending, err
+}
+
+// reconcile brings the ledger up to date, and adds a round if one can start. It reports whether
+// a node is due that could not be asked. Any number of compilers may call it at any time.
+func (s *Store) reconcile(ctx context.Context) (pending map[string][]string, isDue bool, err error) {
+	for {
+		l, revision, err := s.ledgers.Get(ctx, ledgerKey)
+		if err != nil {
+			return nil, false, err
+		}
+		changed, err := s.advance(ctx, &l)
+		if err != nil {
+			return nil, false, err
+		}
+		// The view is taken after the jobs are seen, so that it has what their runs collected.
+		due, err := s.due(ctx, l)
+		if err != nil {
+			return nil, false, err
+		}
+		next, err := s.plan(ctx, l, due)
+		if err != nil {
+			return nil, false, err
+		}
+		isNew, swapped := len(next.Requests) > 0, true
+		if isNew {
+			l.Last, l.Rounds = next.Number, append(l.Rounds, next)
+		}
+		if changed || isNew {
+			if swapped, err = s.ledgers.Swap(ctx, ledgerKey, l, revision); err != nil {
+				return nil, false, err
+			}
+		}
+		if isNew || !swapped {
+			continue
+		}
+		pending = map[string][]string{}
+		for _, r := range l.Rounds {
+			pending[r.JobID] = r.nodes()
+		}
+		return pending, len(due) > 0, nil
+	}
+}
+
+// candidate is a node that is due.
+type candidate struct {
+	request
+	record
+}
+
+// due returns the nodes that would now collect something else, and are in no round, those that have waited longest first.
+func (s *Store) due(ctx context.Context, l ledger) ([]candidate, error) {
+	v, err := s.mirror.current(ctx)
+	if err != nil {
+		return nil, err
+	}
+	isAsked := map[string]bool{}
+	for _, r := range l.Rounds {
+		for _, asked := range r.Requests {
+			isAsked[asked.Node] = true
+		}
+	}
+	var due []candidate
+	for node, r := range v.records {
+		queries, err := parseQueries(r.Queries)
+		if err != nil || len(queries) == 0 || isAsked[node] {
+			continue
+		}
+		wanted := v.collected(node, queries)
+		if wanted == r.Collected || wanted == r.Tried {
+			continue
+		}
+		causes := v.causes(node, queries)
+		// Only a node that passed the last change on can be part of a loop.
+		if causes.depth >= maxDepth && r.Ran > 0 && r.ChangedIn == r.Ran {
+			if wanted = "outside " + causes.outside.String(); wanted == r.Tried {
+				continue
+			}
+			if !r.Looping {
+				if err := s.holdBack(ctx, node, r, wanted, causes); err != nil {
+					return nil, err
+				}
+				continue
+			}
+		}
+		due = append(due, candidate{request{Node: node, Had: r.Collected, Wanted: wanted, Depth: causes.depth + 1}, r})
+	}
+	slices.SortFunc(due, func(a, b candidate) int { return cmp.Or(cmp.Compare(a.Ran, b.Ran), strings.Compare(a.Node, b.Node)) })
+	return due, nil
+}
+
+// causes says how a node came to be due.
+type causes struct {
+	// depth is that of the deepest change since the node's last requested run, and nodes made such changes.
+	depth int
+	nodes map[string]bool
+	// outside is the digest of what it collects that no requested run has changed.
+	outside digest
+}
+
+func (v view) causes(node string, queries []query) causes {
+	c, ran := causes{nodes: map[string]bool{}}, v.records[node].Ran
+	for _, q := range queries {
+		for name, share := range v.match(q).byNode {
+			switch exporter := v.records[name]; {
+			case name == node:
+			case exporter.Depth == 0:
+				c.outside.add(share.digest)
+			case exporter.ChangedIn >= ran:
+				c.depth, c.nodes[name] = max(c.depth, exporter.Depth), true
+			}
+		}
+	}
+	return c
+}
+
+// holdBack stops requesting runs for a node, until it runs for another reason or a change comes from outside the loop.
+func (s *Store) holdBack(ctx context.Context, node string, r record, wanted string, c causes) error {
+	others := bus.ClipTo(strings.Join(slices.Sorted(maps.Keys(c.nodes)), ", "), 500)
+	alert := events.Alert{Rule: loopRule, Message: fmt.Sprintf(
+		"exports are still changing after %d runs that each caused the next, so %s is not run again for those of %s; "+
+			"look for an exported value that differs at every compile", c.depth, node, others)}
+	if err := s.bus.Announce(ctx, events.TypeAlertRaised, node, bus.Run{}, loopRule+strconv.FormatUint(r.Ran, 10), alert); err != nil {
+		return err
+	}
+	return s.amend(ctx, node, func(now *record) bool {
+		now.Tried, now.Looping = wanted, true
+		return now.Ran == r.Ran && now.ChangedIn == r.ChangedIn
+	})
+}
+
+// plan makes a round of the due nodes that can run now, within the places that other rounds leave.
+func (s *Store) plan(ctx context.Context, l ledger, due []candidate) (round, error) {
+	due = slices.DeleteFunc(slices.Clone(due), func(c candidate) bool { return time.Now().Before(c.NotBefore) })
+	if len(due) == 0 {
+		return round{}, nil
+	}
+	var names []string
+	for _, r := range l.Rounds {
+		names = append(names, r.nodes()...)
+	}
+	room := maxRequests - len(names)
+	for _, c := range due {
+		names = append(names, c.Node)
+	}
+	agents, err := s.agents(ctx, names)
+	if err != nil {
+		return round{}, err
+	}
+	next := round{Number: l.Last + 1, EventID: uuid.NewString(), Concurrency: s.cfg.Concurrency}
+	for _, r := range l.Rounds {
+		// A node that has gone away since it was asked keeps no other waiting.
+		online := slices.DeleteFunc(r.nodes(), func(node string) bool { return !agents[node].Online })
+		next.Concurrency -= min(r.Concurrency, len(online))
+	}
+	for _, c := range due {
+		if agent := agents[c.Node]; agent.Online && agent.Disabled == "" && len(next.Requests) < min(room, next.Concurrency*nodesPerPlace) {
+			next.Requests = append(next.Requests, c.request)
+		}
+	}
+	return next, nil
+}
