@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/bunraku-project/bunraku/cmd/bunraku/internal/settings"
+	"github.com/bunraku-project/bunraku/internal/backup"
 	"github.com/bunraku-project/bunraku/internal/nodeidentity"
 	"github.com/bunraku-project/bunraku/services/agent"
 )
@@ -60,6 +61,8 @@ func (f *agentFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.preprocessDeferred, "preprocess-deferred", true, "resolve Deferred values before the run, and not at their resource's turn")
 	flags.BoolVar(&f.gathering.legacy, "include-legacy-facts", true, "give facts their flat names too, such as osfamily")
 	f.gathering.register(flags)
+	f.run.Retention = backup.NodeRetention()
+	registerRetention(flags, &f.run.Retention)
 	flags.BoolVarP(&f.logging.verbose, "verbose", "v", false, "also show messages of level info")
 	flags.BoolVarP(&f.logging.debug, "debug", "d", false, "show messages of every level")
 	flags.BoolVar(&f.detailedExitCodes, "detailed-exitcodes", false, "end a single run with 2 for changes, 4 for failures and 6 for both")

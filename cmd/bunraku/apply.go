@@ -13,6 +13,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/bunraku-project/bunraku/internal/backup"
+	"github.com/bunraku-project/bunraku/internal/filebucket"
 	"github.com/bunraku-project/bunraku/internal/runprinter"
 	"github.com/bunraku-project/bunraku/internal/terminal"
 	"github.com/bunraku-project/bunraku/pkg/apply"
@@ -30,6 +32,7 @@ type applyFlags struct {
 	gathering   gatherFlags
 	// run takes the flags that are options of the run as they stand.
 	run                            apply.Options
+	retention                      backup.Retention
 	eventsFile                     string
 	code, catalogFile, certname    string
 	detailedExitCodes, test, graph bool
@@ -53,6 +56,8 @@ func newApplyCommand() *cobra.Command {
 func (f *applyFlags) register(flags *pflag.FlagSet) {
 	f.environment.register(flags)
 	f.gathering.register(flags)
+	f.retention = backup.NodeRetention()
+	registerRetention(flags, &f.retention)
 	flags.StringVarP(&f.code, "execute", "e", "", "`code` in place of a manifest")
 	flags.StringVar(&f.catalogFile, "catalog", "", "a compiled catalog, in a JSON `file`, in place of a manifest")
 	flags.StringVar(&f.certname, "certname", "", "the node's `name` (default its full host name)")
@@ -110,7 +115,10 @@ func (f *applyFlags) apply(cmd *cobra.Command, args []string) error {
 		Verbose: f.environment.verbose, Debug: f.environment.debug,
 	}
 	options.Observer = eventLog.join(printer.Observer())
+	kept := filebucket.InVarDir(options.VarDir).Begin(node.Name, eventLog.runID())
+	options.Backups = kept
 	report, err := apply.Run(ctx, compiled, options)
+	pruneAfterApply(ctx, kept, options.VarDir, f.retention, cmd.ErrOrStderr())
 	if err == nil || ctx.Err() != nil {
 		printer.Summarise(report)
 	}

@@ -39,6 +39,14 @@ func createEventFile(path, node, environment string, noop bool) (*eventFile, err
 	return f, nil
 }
 
+// runID returns the ID that the events carry, or "" if there are none.
+func (f *eventFile) runID() string {
+	if f == nil {
+		return ""
+	}
+	return f.run.ID()
+}
+
 // join returns an observer that tells both the file and another observer.
 func (f *eventFile) join(other apply.Observer) apply.Observer {
 	if f == nil {

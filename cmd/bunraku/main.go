@@ -68,6 +68,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newAgentCommand(),
 		newApplyCommand(),
+		newBucketCommand(),
 		newCACommand(),
 		newCompileCommand(),
 		newDevCommand(),

@@ -93,9 +93,9 @@ type TypeCount struct {
 }
 
 // LocalBucket returns the node's own bucket, which has the layout of Puppet's
-// and stands in the folder "clientbucket" of varDir.
+// and stands in the folder "clientbucket" of varDir. What it is given is indexed as one run.
 func LocalBucket(varDir string) resource.BackupSink {
-	return filebucket.InVarDir(varDir)
+	return filebucket.InVarDir(varDir).Begin("", "")
 }
 
 // ModuleFiles serves puppet:///modules/NAME/PATH from the folder "files" of

@@ -85,11 +85,42 @@ type BackupSink interface {
 	Store(ctx context.Context, backup Backup) (digest string, err error)
 }
 
+// BackupLedger is a [BackupSink] that also notes what a run changes with no backup,
+// so that a restore of the run can account for it.
+type BackupLedger interface {
+	BackupSink
+	Omit(ctx context.Context, omission Omission)
+}
+
+// Omission is a path that is about to change with no backup. One field beside Path says why.
+type Omission struct {
+	Path string
+	// Absent says that nothing is there yet.
+	Absent bool
+	// Directory is set for a directory, whose files are backed up one by one.
+	Directory *FileAccess
+	Reason    string
+}
+
+// FileAccess is a file's owner, its group, and the twelve bits that chmod takes.
+type FileAccess struct{ UID, GID, Mode int }
+
+// Omit tells the run's backups of an omission, if they keep a ledger.
+func (h *Host) Omit(ctx context.Context, omission Omission) {
+	if ledger, ok := h.Backups.(BackupLedger); ok {
+		ledger.Omit(ctx, omission)
+	}
+}
+
 // Backup is the old content of one file.
 type Backup struct {
 	Path    string
 	Size    int64
 	Content io.ReadSeeker
+	// Access is nil if it is not known.
+	Access *FileAccess
+	// Dir is set if the manifest names a bucket in another directory of the node.
+	Dir string
 	// Requested is set if the manifest asked for the backup. An error then keeps
 	// the file from being replaced; otherwise it is a warning.
 	Requested bool

@@ -20,6 +20,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/backup"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/pkg/apply"
 	"github.com/bunraku-project/bunraku/pkg/lang"
@@ -43,6 +44,8 @@ type Config struct {
 	Version string
 	// VarDir holds what lasts between runs, local backups included.
 	VarDir string
+	// Retention limits the local backups.
+	Retention backup.Retention
 	// Types are the resource types that the agent can apply.
 	Types []resource.Type
 	// Facts gathers the node's facts, at least once for each run. It is given the node's copy of its environment's plugins.

@@ -5,41 +5,94 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"io/fs"
+	"path/filepath"
 
+	"github.com/bunraku-project/bunraku/internal/backup"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/filebucket"
+	"github.com/bunraku-project/bunraku/internal/filelock"
+	"github.com/bunraku-project/bunraku/pkg/apply"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/services/agent/internal/spool"
 )
 
 // backups keeps each backup on the node, which is all that its resource waits
 // for. It then forwards those that may leave the node to the bucket service.
 type backups struct {
-	local filebucket.Bucket
-	run   bus.Run
+	*filebucket.Run
+	jobID string
 	out   *outbox
 }
 
 // keptBackup names a backup in the local bucket that the bucket service has yet to be given.
 type keptBackup struct {
-	bus.Run
-	Path   string `json:"path"`
-	SHA256 string `json:"sha256"`
+	backup.Entry
+	JobID string `json:"job_id,omitempty"`
 }
 
-func (b backups) Store(ctx context.Context, backup resource.Backup) (string, error) {
-	digest, err := b.local.Store(ctx, backup)
-	if err == nil && backup.Shareable {
-		offer(b.out, b.out.backups, &keptBackup{b.run, backup.Path, digest})
+func (b backups) Store(ctx context.Context, old resource.Backup) (string, error) {
+	entry, err := b.Keep(ctx, old)
+	if err == nil && old.Shareable {
+		offer(b.out, b.out.backups, &keptBackup{entry, b.jobID})
 	}
-	return digest, err
+	return entry.SHA256, err
+}
+
+// HoldOffRuns keeps the agent of a vardir, if it has one, from starting a run. During one it fails with [apply.ErrLocked].
+func HoldOffRuns(varDir string) (unlock func(), err error) {
+	path := filepath.Join(varDir, "agent", "run.lock")
+	switch unlock, err = filelock.Try(path); {
+	case errors.Is(err, fs.ErrNotExist):
+		return func() {}, nil
+	case err == nil && unlock == nil:
+		return nil, fmt.Errorf("%w: it holds %s", apply.ErrLocked, path)
+	}
+	return unlock, err
+}
+
+// WaitingBackups returns a test of whether a local backup has yet to be forwarded. It holds until the agent's next run.
+func WaitingBackups(varDir string) (func(backup.Entry) bool, error) {
+	s := spool.Spool{Dir: filepath.Join(varDir, "agent", "spool")}
+	items, err := s.List()
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	waiting := map[string]bool{}
+	for _, item := range items {
+		if item.Kind != spool.Backups {
+			continue
+		}
+		var batch []keptBackup
+		// It may have been delivered meanwhile.
+		if err := s.Read(item, &batch); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		for _, kept := range batch {
+			waiting[kept.ID()] = true
+		}
+	}
+	return func(e backup.Entry) bool { return waiting[e.ID()] }, nil
+}
+
+// PruneBackups applies limits after a run that added to a bucket, and keeps what has yet to be forwarded.
+// The caller must hold the agent's run lock.
+func PruneBackups(ctx context.Context, run *filebucket.Run, varDir string, limits backup.Retention) error {
+	if !run.Wrote() {
+		return nil
+	}
+	waiting, err := WaitingBackups(varDir)
+	if err != nil {
+		return err
+	}
+	return run.Prune(ctx, limits, waiting)
 }
 
 // forwardAll goes on after a refusal, which it returns at the end, and stops at any other error.
 func (n *node) forwardAll(ctx context.Context, kept []keptBackup) (refusals error) {
-	for _, backup := range kept {
-		if err := n.forward(ctx, backup); bus.IsRefusal(err) {
-			refusals = errors.Join(refusals, fmt.Errorf("the backup of %s: %w", backup.Path, err))
+	for _, one := range kept {
+		if err := n.forward(ctx, one); bus.IsRefusal(err) {
+			refusals = errors.Join(refusals, fmt.Errorf("the backup of %s: %w", one.Path, err))
 		} else if err != nil {
 			return err
 		}
@@ -47,12 +100,8 @@ func (n *node) forwardAll(ctx context.Context, kept []keptBackup) (refusals erro
 	return refusals
 }
 
-func (n *node) forward(ctx context.Context, backup keptBackup) error {
-	kept, err := filebucket.InVarDir(n.cfg.VarDir).ContentPath(backup.SHA256)
-	if err != nil {
-		return bus.Refuse("%v", err)
-	}
-	file, err := os.Open(kept)
+func (n *node) forward(ctx context.Context, kept keptBackup) error {
+	file, err := filebucket.InVarDir(n.cfg.VarDir).Open(kept.SHA256)
 	if err != nil {
 		return bus.Refuse("%v", err)
 	}
@@ -62,13 +111,13 @@ func (n *node) forward(ctx context.Context, backup keptBackup) error {
 		return err
 	}
 	defer bus.StoreBackup.Drop(n.caller, upload)
-	upload.SHA256 = backup.SHA256 // so that a copy that has been damaged here is refused
-	_, err = bus.StoreBackup.Call(ctx, n.caller, bus.BackupRequest{Run: backup.Run, Path: backup.Path, Upload: upload})
+	run := bus.Run{RunID: kept.RunID, JobID: kept.JobID}
+	_, err = bus.StoreBackup.Call(ctx, n.caller, bus.BackupRequest{Run: run, Path: kept.Path, Upload: upload, Details: kept.Entry})
 	return err
 }
 
 // localReader makes a disk's errors final, lest they hold up later backups for ever.
-type localReader struct{ file *os.File }
+type localReader struct{ file io.Reader }
 
 func (r localReader) Read(p []byte) (int, error) {
 	n, err := r.file.Read(p)

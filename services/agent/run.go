@@ -42,6 +42,7 @@ type run struct {
 	events   *runevents.Run
 	observer apply.Observer
 	out      *outbox
+	kept     *filebucket.Run
 	applied  *apply.Report
 }
 
@@ -52,6 +53,7 @@ func (n *node) run(ctx context.Context, o order) Result {
 	r.events = runevents.Begin(n.cfg.Node, o.JobID, r.noop, r.out.send)
 	r.events.ChangesOnly = n.cfg.ChangesOnly
 	r.ids, r.observer = bus.Run{RunID: r.events.ID(), JobID: o.JobID}, r.events.Observer(n.cfg.Observer)
+	r.kept = filebucket.InVarDir(n.cfg.VarDir).Begin(n.cfg.Node, r.ids.RunID)
 	// With no job, since a run that dies says nothing of its job: that is simply given again.
 	begun := events.Report{Node: n.cfg.Node, RunID: r.ids.RunID, Started: time.Now().UTC(), RunFinished: events.RunFinished{Noop: r.noop}}
 	n.update(func(s *state) { s.Running = &begun })
@@ -70,6 +72,9 @@ func (n *node) run(ctx context.Context, o order) Result {
 		report.Logs = append(report.Logs, events.ResourceOutput{Level: string(resource.Warning), Text: note})
 	}
 	n.conclude(ctx, report, o.outcome(report.RunFinished))
+	if err := PruneBackups(ctx, r.kept, n.cfg.VarDir, n.cfg.Retention); err != nil {
+		n.cfg.Log.Warn().Err(err).Msg("old backups were not pruned")
+	}
 
 	entry := n.cfg.Log.Info().Str("run", report.RunID).Str("status", string(report.Status))
 	if report.Error != nil {
@@ -123,7 +128,7 @@ func (r *run) apply(ctx context.Context, got *ready, contentPatience time.Durati
 		FindType: moduleTypes.Find,
 		Facts:    got.facts,
 		Content:  &moduleFiles{node: r.node, sources: got.Sources, patience: contentPatience},
-		Backups:  backups{filebucket.InVarDir(r.cfg.VarDir), r.ids, r.out},
+		Backups:  backups{r.kept, r.JobID, r.out},
 		Resolve: func(ctx context.Context, call value.Deferred) (value.Value, error) {
 			return got.plugins.Resolve(ctx, lang.Node{Name: r.cfg.Node, Facts: got.facts}, call)
 		},

@@ -25,7 +25,7 @@ const (
 
 // backupPolicy says where old content goes: beside the file if suffix is set, or else to sink, if there is one.
 type backupPolicy struct {
-	suffix            string
+	suffix, dir       string
 	sink              resource.BackupSink
 	requested, remote bool
 }
@@ -53,7 +53,7 @@ func (p *provider) readBackup(a *attributes.Reader) backupPolicy {
 		return policy
 	}
 	place, _ := filebucket.PlaceOf(declared) // A bad one is refused in its own right.
-	if policy.remote = place.Remote; place.Dir != "" {
+	if policy.remote, policy.dir = place.Remote, place.Dir; place.Dir != "" && policy.sink == nil {
 		policy.sink = bucket.Bucket(place.Dir)
 	}
 	return policy
@@ -63,8 +63,11 @@ func (p *provider) readBackup(a *attributes.Reader) backupPolicy {
 func (f *instance) backUp(ctx context.Context, entry *safefs.Entry, found safefs.Info) (err error) {
 	switch {
 	case found.Kind == absent:
+		f.Omit(ctx, resource.Omission{Path: entry.Path(), Absent: true})
 	case f.backup.suffix != "":
-		err = f.backUpBeside(ctx, entry)
+		if err = f.backUpBeside(ctx, entry); err == nil {
+			f.Omit(ctx, resource.Omission{Path: entry.Path(), Reason: "its backup is " + entry.Path() + f.backup.suffix})
+		}
 	case f.backup.sink != nil:
 		room := allowance{mostUnaskedBytes, mostUnaskedFiles}
 		if f.backup.requested {
@@ -73,12 +76,20 @@ func (f *instance) backUp(ctx context.Context, entry *safefs.Entry, found safefs
 		err = f.store(ctx, entry, &room)
 	case f.backup.requested:
 		err = errors.New("this run has no bucket")
+	default:
+		f.Omit(ctx, resource.Omission{Path: entry.Path(), Reason: "it has backup => false"})
 	}
 	switch {
 	case err == nil:
 		return nil
 	case f.backup.requested || ctx.Err() != nil:
 		return fmt.Errorf("it cannot be backed up, and so is left as it is: %w", err)
+	}
+	if found.Kind == safefs.Directory {
+		// The directory has its own entry by now.
+		f.Omit(ctx, resource.Omission{Path: entry.Path() + "/...", Reason: "not all below it was backed up: " + err.Error()})
+	} else {
+		f.Omit(ctx, resource.Omission{Path: entry.Path(), Reason: "it was not backed up: " + err.Error()})
 	}
 	f.Log.Log(resource.Warning, "it was not backed up: "+err.Error())
 	return nil
@@ -96,8 +107,10 @@ func (f *instance) store(ctx context.Context, entry *safefs.Entry, room *allowan
 	case err != nil:
 		return err
 	case info.Kind == safefs.Directory:
+		f.Omit(ctx, bucket.OmissionOf(entry, info))
 		return entry.Each(func(child *safefs.Entry, _ string) error { return f.store(ctx, child, room) })
 	case info.Kind != safefs.File:
+		f.Omit(ctx, bucket.OmissionOf(entry, info))
 		return ctx.Err()
 	}
 	if room.bytes, room.files = room.bytes-info.Size, room.files-1; room.bytes < 0 || room.files < 0 {
@@ -109,8 +122,9 @@ func (f *instance) store(ctx context.Context, entry *safefs.Entry, room *allowan
 	}
 	defer func() { _ = content.Close() }()
 	digest, err := f.backup.sink.Store(ctx, resource.Backup{
-		Path: entry.Path(), Size: info.Size, Content: content, Requested: f.backup.requested,
-		Shareable: f.backup.remote || !f.secret && f.showDiff && isPublic(entry.Path(), info),
+		Path: entry.Path(), Size: info.Size, Content: content, Access: bucket.AccessOf(info),
+		Dir: f.backup.dir, Requested: f.backup.requested,
+		Shareable: f.backup.remote || f.backup.dir == "" && !f.secret && f.showDiff && isPublic(entry.Path(), info),
 	})
 	if err == nil && !f.secret {
 		f.Log.Log(resource.Info, "backed up "+entry.Path()+" as {sha256}"+digest)

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/bunraku-project/bunraku/internal/filebucket"
 	"github.com/bunraku-project/bunraku/internal/safefs"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
@@ -124,7 +125,9 @@ func (f *Files) Remove(ctx context.Context, path string) error {
 // BackUp keeps what a file held before this run first changed it.
 func (f *Files) BackUp(ctx context.Context, path string) {
 	if text, err := f.Read(path); err == nil {
-		f.Keep(ctx, path, text)
+		f.keep(ctx, path, text)
+	} else if safefs.IsMissing(err) {
+		f.host.Omit(ctx, resource.Omission{Path: path, Absent: true})
 	}
 	f.backedUp[path] = true
 }
@@ -132,12 +135,26 @@ func (f *Files) BackUp(ctx context.Context, path string) {
 // Keep is BackUp for text that is at hand. Other resources may have put secrets
 // in it, so it stays on the node. Nobody asked for it, so a failure is a warning.
 func (f *Files) Keep(ctx context.Context, path, text string) {
-	if f.host.Backups == nil || f.backedUp[path] || text == "" {
+	if text != "" {
+		f.keep(ctx, path, text)
+	}
+}
+
+func (f *Files) keep(ctx context.Context, path, text string) {
+	if f.host.Backups == nil || f.backedUp[path] {
 		return
 	}
 	f.backedUp[path] = true
 	backup := resource.Backup{Path: path, Size: int64(len(text)), Content: strings.NewReader(text)}
+	// It is the file behind any link that changes, and that a restore must put back.
+	if entry, err := safefs.Locate(path, true); err == nil {
+		defer entry.Close()
+		if info, err := entry.Stat(); err == nil {
+			backup.Path, backup.Access = entry.Path(), filebucket.AccessOf(info)
+		}
+	}
 	if _, err := f.host.Backups.Store(ctx, backup); err != nil {
+		f.host.Omit(ctx, resource.Omission{Path: backup.Path, Reason: "it was not backed up: " + err.Error()})
 		f.host.Log.Log(resource.Warning, path+" was not backed up: "+err.Error())
 	}
 }

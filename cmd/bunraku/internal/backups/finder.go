@@ -1,0 +1,207 @@
+// Package backups finds backups, in a node's bucket and on the server, and restores them.
+package backups
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/backup"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/blob"
+	"github.com/bunraku-project/bunraku/internal/filebucket"
+)
+
+const shortestDigest = 4
+
+// Server is the way to the server's bucket, as a node or as an operator.
+type Server struct {
+	Caller bus.Caller
+	List   bus.Method[backup.Query, []backup.Entry]
+	Read   bus.Method[bus.BackupReadRequest, bus.Chunk]
+}
+
+// Finder looks in a local bucket, on the server, or first in one and then on the other.
+type Finder struct {
+	// Local is empty for an operator.
+	Local filebucket.Bucket
+	// Connect is nil if there is no server. It may be called many times.
+	Connect func() (Server, error)
+	// Node, if set, is the only node whose backups are found.
+	Node string
+	// Warn is told what went wrong with one bucket, when the other could still be used.
+	Warn func(error)
+
+	// fetched holds what has been read from the server.
+	fetched filebucket.Bucket
+}
+
+// Close removes what was fetched from the server.
+func (f *Finder) Close() {
+	if f.fetched != "" {
+		_ = os.RemoveAll(string(f.fetched))
+	}
+}
+
+func (f *Finder) local(q backup.Query) ([]backup.Entry, error) {
+	if f.Local == "" {
+		return nil, nil
+	}
+	entries, err := f.Local.Entries()
+	return slices.DeleteFunc(entries, func(e backup.Entry) bool { return !q.Matches(e) }), err
+}
+
+func (f *Finder) remote(ctx context.Context, q backup.Query) ([]backup.Entry, error) {
+	server, err := f.Connect()
+	if err != nil {
+		return nil, err
+	}
+	q.Node = f.Node
+	return server.List.Call(ctx, server.Caller, q)
+}
+
+// List returns the entries of both buckets that match, oldest first.
+func (f *Finder) List(ctx context.Context, q backup.Query) ([]backup.Entry, error) {
+	entries, err := f.local(q)
+	if err != nil || f.Connect == nil {
+		return entries, err
+	}
+	remote, err := f.remote(ctx, q)
+	if err != nil && f.Local != "" {
+		f.Warn(fmt.Errorf("the server's backups are left out: %w", err))
+		return entries, nil
+	}
+	// The server's entry has the node's time, and stands in for the note of one that the node has pruned.
+	moment := func(e backup.Entry) string { return e.RunID + e.Time.Format(time.RFC3339Nano) + e.File() }
+	held, served := map[string]bool{}, map[string]bool{}
+	for _, e := range entries {
+		held[e.ID()] = true
+	}
+	for _, e := range remote {
+		if served[moment(e)] = true; !held[e.ID()] {
+			entries = append(entries, e)
+		}
+	}
+	entries = slices.DeleteFunc(entries, func(e backup.Entry) bool { return e.Omitted == backup.Pruned && served[moment(e)] })
+	backup.Sort(entries)
+	return entries, err
+}
+
+// Version names one backup.
+type Version struct {
+	backup.Query
+	// At, if set, asks for what the path held then, which is what its next backup holds.
+	At time.Time
+}
+
+// Add narrows a version down by a digest or a prefix of one, or else by a path.
+func (v *Version) Add(name string) (err error) {
+	digest := strings.ToLower(strings.TrimPrefix(name, "{sha256}"))
+	if len(digest) >= shortestDigest && len(digest) <= 64 && strings.Trim(digest, "0123456789abcdef") == "" {
+		v.SHA256 = digest
+		return nil
+	}
+	v.Path, err = filepath.Abs(name)
+	return err
+}
+
+// Find returns the one backup that a version names: with no run or time, the latest that matches.
+func (f *Finder) Find(ctx context.Context, v Version) (backup.Entry, error) {
+	entries, err := f.Candidates(ctx, v)
+	if err != nil {
+		return backup.Entry{}, err
+	}
+	found := entries[len(entries)-1]
+	if v.RunID != "" || !v.At.IsZero() {
+		found = entries[0]
+	}
+	if found.SHA256 == "" {
+		return found, fmt.Errorf("what %s held until %s was not kept: %s", found.Path, found.Time.Format(time.RFC3339), found.Omitted)
+	}
+	return found, nil
+}
+
+// Candidates returns the entries among which [Finder.Find] chooses, of which there is at least one.
+func (f *Finder) Candidates(ctx context.Context, v Version) ([]backup.Entry, error) {
+	latest := v.RunID == "" && v.At.IsZero()
+	unfit := func(e backup.Entry) bool {
+		return v.Path != "" && e.File() != v.Path || e.Directory || e.Time.Before(v.At) || latest && e.SHA256 == ""
+	}
+	entries, err := f.local(v.Query)
+	// The node has the latest backup if it has any. An earlier one may be left only on the server.
+	if entries = slices.DeleteFunc(entries, unfit); err == nil && (len(entries) == 0 || !latest) {
+		entries, err = f.List(ctx, v.Query)
+		entries = slices.DeleteFunc(entries, unfit)
+	}
+	switch name := strings.TrimSpace(v.Path + " " + v.SHA256); {
+	case err != nil:
+		return nil, err
+	case len(entries) == 0 && !v.At.IsZero():
+		return nil, fmt.Errorf("%s has no backup from %s or later, which would hold what it was then", name, v.At.Format(time.RFC3339))
+	case len(entries) == 0:
+		return nil, fmt.Errorf("there is no such backup of %s", name)
+	case v.SHA256 != "":
+		err = Unique(entries, "digest", func(e backup.Entry) string { return e.SHA256 })
+	}
+	if err == nil && v.RunID != "" {
+		err = Unique(entries, "run", func(e backup.Entry) string { return e.RunID })
+	}
+	return entries, err
+}
+
+// Unique fails if entries differ in some respect.
+func Unique(entries []backup.Entry, respect string, of func(backup.Entry) string) error {
+	for _, e := range entries {
+		if of(e) != of(entries[0]) {
+			return fmt.Errorf("more than one %s matches, such as %q and %q", respect, of(entries[0]), of(e))
+		}
+	}
+	return nil
+}
+
+// Holder returns a bucket on this machine that has an entry's content, verified.
+func (f *Finder) Holder(ctx context.Context, e backup.Entry) (filebucket.Bucket, error) {
+	var localErr error
+	if f.Local != "" {
+		if localErr = f.Local.Verify(e.SHA256); localErr == nil || f.Connect == nil {
+			return f.Local, localErr
+		}
+	}
+	if err := f.fetch(ctx, e); err != nil {
+		return "", errors.Join(localErr, fmt.Errorf("from the server: %w", err))
+	}
+	if errors.Is(localErr, filebucket.ErrDamaged) {
+		f.Warn(fmt.Errorf("%w; the server's copy is used", localErr))
+	}
+	return f.fetched, nil
+}
+
+func (f *Finder) fetch(ctx context.Context, e backup.Entry) error {
+	server, err := f.Connect()
+	if err != nil {
+		return err
+	}
+	// Any backup of the same content will do: this one may never have left the node.
+	copies, err := f.remote(ctx, backup.Query{SHA256: e.SHA256})
+	if err != nil {
+		return err
+	} else if len(copies) == 0 {
+		return fmt.Errorf("it has no backup with the digest %s", e.SHA256)
+	}
+	if f.fetched == "" {
+		dir, err := os.MkdirTemp("", "bunraku-bucket-")
+		if err != nil {
+			return err
+		}
+		f.fetched = filebucket.Bucket(dir)
+	}
+	_, err = f.fetched.Add(ctx, e, blob.Join(blob.Ref{SHA256: e.SHA256, Size: e.Size}, func(index int) ([]byte, error) {
+		return server.Read.Call(ctx, server.Caller, bus.BackupReadRequest{Backup: copies[len(copies)-1], Index: index})
+	}))
+	return err
+}

@@ -1,0 +1,70 @@
+// Package backup describes the index of backups, which has the same entries on
+// a node and on the server: how they are found, and which of them are kept.
+package backup
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Pruned is the [Entry.Omitted] of a backup that retention has taken, while others of its run remain.
+const Pruned = "its backup has been pruned"
+
+// Access is a file's owner, its group, and the twelve bits that chmod takes.
+type Access struct {
+	UID  int `json:"uid"`
+	GID  int `json:"gid"`
+	Mode int `json:"mode"`
+}
+
+// Entry says what a path held until a run replaced or removed it.
+type Entry struct {
+	Node string `json:"node,omitempty"`
+	Path string `json:"path"`
+	// RawPath is set if the path is not UTF-8, which JSON cannot hold.
+	RawPath []byte    `json:"raw_path,omitempty"`
+	Time    time.Time `json:"time"`
+	RunID   string    `json:"run_id"`
+	// SHA256 is empty for a directory, and for what was omitted.
+	SHA256 string `json:"sha256,omitempty"`
+	Size   int64  `json:"size"`
+	// Access is nil if it is not known.
+	Access    *Access `json:"access,omitempty"`
+	Directory bool    `json:"directory,omitempty"`
+	// Omitted says why the content is not in the bucket.
+	Omitted string `json:"omitted,omitempty"`
+	// Interim says that the run had already changed the path, so this is not what it held before the run.
+	Interim bool `json:"interim,omitempty"`
+	// Created says that the path did not exist before the run.
+	Created bool `json:"created,omitempty"`
+}
+
+// File returns the path as the operating system spells it.
+func (e Entry) File() string { return cmp.Or(string(e.RawPath), e.Path) }
+
+// ID is the same for a backup on its node and on the server, and differs between a node's backups.
+func (e Entry) ID() string { return e.RunID + " " + e.SHA256 + " " + e.File() }
+
+// Sort puts entries in order of time, and leaves those of one instant as they are.
+func Sort(entries []Entry) {
+	slices.SortStableFunc(entries, func(a, b Entry) int { return a.Time.Compare(b.Time) })
+}
+
+// Query selects entries. An empty field selects all.
+type Query struct {
+	Node string `json:"node,omitempty"`
+	// Path is a file, or a directory that stands for all below it.
+	Path string `json:"path,omitempty"`
+	// RunID and SHA256 are prefixes.
+	RunID  string `json:"run_id,omitempty"`
+	SHA256 string `json:"sha256,omitempty"`
+}
+
+// Matches reports whether the query selects an entry.
+func (q Query) Matches(e Entry) bool {
+	return (q.Node == "" || q.Node == e.Node) &&
+		(q.Path == "" || q.Path == e.File() || strings.HasPrefix(e.File(), strings.TrimSuffix(q.Path, "/")+"/")) &&
+		strings.HasPrefix(e.RunID, q.RunID) && strings.HasPrefix(e.SHA256, q.SHA256)
+}

@@ -1,0 +1,127 @@
+package filebucket
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/atomicfile"
+	"github.com/bunraku-project/bunraku/internal/backup"
+)
+
+// abandonedAfter is how long an incoming copy must lie untouched to count as left by a crash.
+const abandonedAfter = time.Hour
+
+// Prune removes the backups that are over the limits, but for those for which pinned holds. With noop it only says which.
+func (b Bucket) Prune(ctx context.Context, limits backup.Retention, pinned func(backup.Entry) bool, noop bool) (pruning backup.Pruning, err error) {
+	prune := func() error {
+		entries, err := b.Entries()
+		if err != nil {
+			return err
+		}
+		expired := limits.Expired(entries, time.Now(), pinned)
+		var unused []string
+		if pruning, unused = backup.Tally(entries, expired); noop || !slices.Contains(expired, true) {
+			return nil
+		}
+		index, err := encodeEntries(survivors(entries, expired)...)
+		if err != nil {
+			return err
+		}
+		if err := atomicfile.Write(b.path(indexFile), index, 0o600); err != nil {
+			return err
+		}
+		for _, digest := range unused {
+			err = errors.Join(err, b.removeContent(digest))
+		}
+		return err
+	}
+	if _, missing := os.Stat(string(b)); noop || missing != nil {
+		err = prune()
+	} else {
+		err = b.locked(ctx, prune)
+	}
+	return pruning, err
+}
+
+// survivors keeps a note of each expired entry for as long as its run has a backup
+// left, so that a restore of the run can tell that it is incomplete.
+func survivors(entries []backup.Entry, expired []bool) (kept []backup.Entry) {
+	restorable := map[string]bool{}
+	for i, e := range entries {
+		restorable[e.RunID] = restorable[e.RunID] || !expired[i] && e.SHA256 != ""
+	}
+	for i, e := range entries {
+		if expired[i] && e.SHA256 != "" {
+			e.SHA256, e.Size, e.Access, e.Omitted = "", 0, nil, backup.Pruned
+		}
+		if restorable[e.RunID] || !expired[i] && e.Omitted != backup.Pruned {
+			kept = append(kept, e)
+		}
+	}
+	return kept
+}
+
+func (b Bucket) removeContent(digest string) error {
+	contents, err := b.ContentPath(digest)
+	if err != nil {
+		return err
+	}
+	dir := filepath.Dir(contents)
+	if err := os.RemoveAll(dir); err != nil {
+		return err
+	}
+	for range 8 {
+		if dir = filepath.Dir(dir); os.Remove(dir) != nil {
+			break // It holds other content.
+		}
+	}
+	return nil
+}
+
+// Sweep removes what crashes have left: unfinished copies, and content that has no entry.
+// Such content may be Puppet's, so it stays until it is maxAge old, and for ever if that is zero.
+func (b Bucket) Sweep(ctx context.Context, maxAge time.Duration) error {
+	if _, err := os.Stat(string(b)); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return b.locked(ctx, func() error {
+		entries, err := b.Entries()
+		if err != nil {
+			return err
+		}
+		indexed := map[string]bool{}
+		for _, e := range entries {
+			indexed[e.SHA256] = true
+		}
+		for _, name := range b.olderThan(abandonedAfter, incomingPattern, "."+indexFile+".*") {
+			err = errors.Join(err, os.Remove(name))
+		}
+		if maxAge == 0 {
+			return err
+		}
+		for _, name := range b.olderThan(maxAge, "?/?/?/?/?/?/?/?/*/contents") {
+			digest := filepath.Base(filepath.Dir(name))
+			if ours, _ := b.ContentPath(digest); ours == name && !indexed[digest] {
+				err = errors.Join(err, b.removeContent(digest))
+			}
+		}
+		return err
+	})
+}
+
+func (b Bucket) olderThan(age time.Duration, patterns ...string) (paths []string) {
+	for _, pattern := range patterns {
+		names, _ := fs.Glob(os.DirFS(string(b)), pattern) // It fails only for a malformed pattern.
+		for _, name := range names {
+			if info, err := os.Stat(b.path(name)); err == nil && time.Since(info.ModTime()) > age {
+				paths = append(paths, b.path(name))
+			}
+		}
+	}
+	return paths
+}
