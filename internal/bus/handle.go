@@ -82,19 +82,26 @@ func (s *Service) serve(e endpoint, workers int, timeout time.Duration, handle c
 	prefix := e.subject(e.verb, "")
 	limited := !e.servicesOnly() // a service calls for many nodes at once
 	p := &pool{service: s, workers: workers}
+	call := e.noun + "." + e.verb
+	inHand, seconds := s.meters.inHand.WithLabelValues(call), s.meters.seconds.WithLabelValues(call)
+	turnAway := func(msg *nats.Msg, err error) {
+		s.meters.count(call, err)
+		s.respond(msg, s.report(msg, err))
+	}
 	s.listen(prefix+">", s.name, func(msg *nats.Msg) {
+		arrived := time.Now()
 		id := callID{strings.TrimPrefix(msg.Subject, prefix), msg.Header.Get(headerCall)}
 		if err := events.CheckNode(id.caller); err != nil {
-			s.respond(msg, s.report(msg, Refuse("%v", err)))
+			turnAway(msg, Refuse("%v", err))
 			return
 		}
 		if limited && !s.rates.Allow(id.caller, 1) {
-			s.respond(msg, s.failed(fmt.Errorf("%w: %s is over its limit of %d calls a second", errBusy, id.caller, callsPerSecond)))
+			turnAway(msg, fmt.Errorf("%w: %s is over its limit of %d calls a second", errBusy, id.caller, callsPerSecond))
 			return
 		}
 		release, ok := s.calls.admit(prefix, id, limited)
 		if !ok {
-			s.respond(msg, s.failed(fmt.Errorf("%w: %s is over its limit of %d such calls at once", errBusy, id.caller, maxCallsInHand)))
+			turnAway(msg, fmt.Errorf("%w: %s is over its limit of %d such calls at once", errBusy, id.caller, maxCallsInHand))
 			return
 		}
 		run := func() {
@@ -104,16 +111,20 @@ func (s *Service) serve(e endpoint, workers int, timeout time.Duration, handle c
 			s.answer(msg, func(ctx context.Context, msg *nats.Msg) *nats.Msg {
 				ctx, cancel := context.WithTimeout(ctx, timeout)
 				defer cancel()
+				defer inHand.Dec()
 				reply, err := handle(ctx, id.caller, msg)
+				s.meters.count(call, err)
+				seconds.Observe(time.Since(arrived).Seconds())
 				if err != nil {
 					return s.report(msg, err)
 				}
 				return reply
 			})
 		}
-		if !p.offer(task{msg.Size(), run}) {
+		if inHand.Inc(); !p.offer(task{msg.Size(), run}) {
+			inHand.Dec()
 			release()
-			s.respond(msg, s.failed(errBusy))
+			turnAway(msg, errBusy)
 		}
 	})
 }

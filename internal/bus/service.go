@@ -26,6 +26,7 @@ type Service struct {
 	JetStream jetstream.JetStream
 	Log       zerolog.Logger
 
+	meters meters
 	name   string
 	conn   *nats.Conn
 	routes map[route]bool
@@ -67,7 +68,7 @@ func NewService(ctx context.Context, conn *nats.Conn, name string, log zerolog.L
 		return nil, err
 	}
 	s := &Service{
-		JetStream: js, Log: log, name: name, conn: conn, routes: map[route]bool{},
+		JetStream: js, Log: log, name: name, conn: conn, routes: map[route]bool{}, meters: newMeters(name),
 		bodies: semaphore.NewWeighted(MaxTransfer), items: semaphore.NewWeighted(maxItems),
 		calls: callsInHand{byID: map[callID]int{}, byKind: map[callID]int{}},
 		rates: NewLimiter(callsPerSecond, callsPerSecond, time.Second),
@@ -145,6 +146,7 @@ func (s *Service) Record(ctx context.Context, e events.Event) error {
 	if err != nil {
 		return fmt.Errorf("recording %s: %w", e.Type.Name(), err)
 	}
+	s.meters.recorded.WithLabelValues(e.Type.Name()).Inc()
 	return nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/rs/zerolog"
 
 	"github.com/bunraku-project/bunraku/events"
@@ -55,6 +56,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 		base.Stop()
 		return nil, err
 	}
+	base.NewMetric().NewGaugeFunc(prometheus.GaugeOpts{Name: "open_jobs", Help: "Jobs that have not ended."}, func() float64 { return float64(s.jobs.countOpen()) })
 	// One worker each, so that jobs are in the order in which they were sent.
 	base.Subscribe(events.SubjectRequestRun, 1, s.answerUnattributed)
 	s.serveOperators(events.RequestRunSubject, 1, s.answerRequest)

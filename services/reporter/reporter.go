@@ -13,9 +13,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/rs/zerolog"
 
 	"github.com/bunraku-project/bunraku/events"
@@ -52,6 +54,7 @@ type Service struct {
 	reported   bus.Table[bus.Empty]
 	maxChanges int
 	allowances *bus.Limiter
+	reports    *prometheus.CounterVec
 }
 
 // Start returns once the service is answering. The context covers only the start.
@@ -71,6 +74,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	if s.reported, err = bus.OpenTable[bus.Empty](ctx, base.JetStream, bus.RecentRuns); err != nil {
 		return nil, err
 	}
+	s.reports = base.NewMetric().NewCounterVec(prometheus.CounterOpts{Name: "reports_total", Help: "Reports stored."}, []string{"status", "noop"})
 	s.allowances = bus.NewLimiter(2*recordPerHour, recordPerHour, time.Hour)
 	base.Subscribe(events.JetStreamPrefix(">"), bus.DefaultWorkers, newStreamGate(base.JetStream).answer)
 	bus.IngestEvents.Handle(base, bus.DefaultWorkers, s.ingestEvents)
@@ -153,6 +157,7 @@ func (s *Service) ingestReport(ctx context.Context, node string, report events.R
 	if err := s.bus.Announce(ctx, events.TypeReportStored, node, run, "", message); err != nil {
 		return bus.Empty{}, err
 	}
+	s.reports.WithLabelValues(string(report.Status), strconv.FormatBool(report.Noop)).Inc()
 	s.bus.Log.Info().Str("node", node).Str("run", run.RunID).Str("status", string(report.Status)).Msg("stored a report")
 	for _, alert := range s.alerts(report) {
 		if err := s.bus.Announce(ctx, events.TypeAlertRaised, node, run, alert.Rule, alert); err != nil {

@@ -43,7 +43,9 @@ type Config struct {
 	HostName  string
 	// Credentials is a file with the role service, for a server that does not hold the CA's folder.
 	Credentials string
-	Log         zerolog.Logger
+	// MetricsListen is the address for metrics and health, if there is to be one.
+	MetricsListen string
+	Log           zerolog.Logger
 
 	CA         ca.Config
 	Bucket     bucket.Config
@@ -61,15 +63,14 @@ type Server struct {
 	// authority is nil on a server that has only credentials.
 	authority *pki.Authority
 	held      *credentials.Credentials
+	monitor   *monitor
 	// stops undo what has been started, last first.
 	stops []func()
 }
 
-type stopper interface{ Stop() }
-
 // Start returns once every service is answering. It waits for a bus that is not ready, until ctx ends.
 func Start(ctx context.Context, cfg Config) (*Server, error) {
-	s := &Server{cfg: cfg}
+	s := &Server{cfg: cfg, monitor: newMonitor()}
 	if err := s.start(ctx); err != nil {
 		s.Stop()
 		return nil, err
@@ -104,6 +105,9 @@ func (s *Server) start(ctx context.Context) error {
 			return fmt.Errorf("there is no service %q: they are %s", name, strings.Join(Names(), ", "))
 		}
 	}
+	if err := s.openMonitor(); err != nil {
+		return err
+	}
 	open := s.openOwnBus
 	if len(s.cfg.Servers) > 0 {
 		open = s.openIdentity
@@ -122,6 +126,23 @@ func (s *Server) start(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (s *Server) openMonitor() error {
+	for _, name := range Names() {
+		if s.Runs(name) {
+			s.monitor.set(name, nil)
+		}
+	}
+	if s.cfg.MetricsListen == "" {
+		return nil
+	}
+	address, stop, err := s.monitor.listen(s.cfg.MetricsListen)
+	if err == nil {
+		s.stops = append(s.stops, stop)
+		s.cfg.Log.Info().Stringer("address", address).Msg("serving /metrics and /healthz")
+	}
+	return err
 }
 
 func (s *Server) openOwnBus() error {
@@ -231,7 +252,7 @@ func (s *Server) tryService(ctx context.Context, name string) (err error) {
 			return err
 		}
 	}
-	var started stopper
+	var started service
 	switch name {
 	case "ca":
 		cfg := s.cfg.CA
@@ -259,6 +280,7 @@ func (s *Server) tryService(ctx context.Context, name string) (err error) {
 		return err
 	}
 	s.stops = append(s.stops, conn.Close, started.Stop)
+	s.monitor.set(name, started)
 	return nil
 }
 

@@ -1,0 +1,96 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+// healthTimeout is shorter than most checkers' own.
+const healthTimeout = 3 * time.Second
+
+// service is what the server asks of each.
+type service interface {
+	Stop()
+	Metrics() prometheus.Gatherer
+	Healthy(context.Context) error
+}
+
+// monitor serves the metrics and the health of a server's services, from before they start.
+type monitor struct {
+	process *prometheus.Registry
+
+	mu sync.Mutex
+	// services holds nil for one that has yet to start.
+	services map[string]service
+}
+
+func newMonitor() *monitor {
+	m := &monitor{process: prometheus.NewRegistry(), services: map[string]service{}}
+	m.process.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return m
+}
+
+func (m *monitor) set(name string, s service) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.services[name] = s
+}
+
+func (m *monitor) snapshot() map[string]service {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return maps.Clone(m.services)
+}
+
+func (m *monitor) listen(address string) (at net.Addr, stop func(), err error) {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, nil, fmt.Errorf("listening for metrics: %w", err)
+	}
+	routes := http.NewServeMux()
+	routes.HandleFunc("GET /metrics", m.serveMetrics)
+	routes.HandleFunc("GET /healthz", m.serveHealth)
+	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 5 * time.Minute}
+	go func() { _ = server.Serve(listener) }() // it ends only by Close
+	return listener.Addr(), func() { _ = server.Close() }, nil
+}
+
+func (m *monitor) serveMetrics(w http.ResponseWriter, r *http.Request) {
+	all, services := prometheus.Gatherers{m.process}, m.snapshot()
+	for _, name := range slices.Sorted(maps.Keys(services)) {
+		if s := services[name]; s != nil {
+			all = append(all, s.Metrics())
+		}
+	}
+	promhttp.HandlerFor(all, promhttp.HandlerOpts{}).ServeHTTP(w, r)
+}
+
+func (m *monitor) serveHealth(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), healthTimeout)
+	defer cancel()
+	states, status := map[string]string{}, http.StatusOK
+	for name, s := range m.snapshot() {
+		err := errors.New("starting")
+		if s != nil {
+			err = s.Healthy(ctx)
+		}
+		if states[name] = "ok"; err != nil {
+			states[name], status = err.Error(), http.StatusServiceUnavailable
+		}
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(states) // the checker has gone
+}
