@@ -39,6 +39,8 @@ type FileStored struct {
 const (
 	// RuleRunFailed is broken by a run in which anything failed.
 	RuleRunFailed = "run-failed"
+	// RuleDriftHalted is broken, in place of RuleRunFailed, by a run that hand edits halted.
+	RuleDriftHalted = "drift-halted"
 	// RuleTooManyChanges is broken by a run that changed more resources than allowed.
 	RuleTooManyChanges = "too-many-changes"
 )

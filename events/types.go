@@ -17,6 +17,10 @@ const (
 	TypeRunStarted Type = "bunraku.run.started.v1"
 	// TypeRunFinished closes every run, even one that could not start: [RunFinished].
 	TypeRunFinished Type = "bunraku.run.finished.v1"
+	// TypeRunHalted says that hand edits keep a run from starting: [RunHalted].
+	TypeRunHalted Type = "bunraku.run.halted.v1"
+	// TypeDriftDetected says that managed files were edited by hand: [DriftDetected].
+	TypeDriftDetected Type = "bunraku.drift.detected.v1"
 
 	// TypeJobAccepted answers and records a run request that is now stored: [JobAccepted].
 	TypeJobAccepted Type = "bunraku.job.accepted.v1"
@@ -90,6 +94,10 @@ func (t Type) kind() kind {
 		return kind{fromAgent: true, recorded: true, decode: payload[RunStarted]}
 	case TypeRunFinished:
 		return kind{fromAgent: true, recorded: true, decode: payload[RunFinished]}
+	case TypeRunHalted:
+		return kind{fromAgent: true, recorded: true, decode: payload[RunHalted]}
+	case TypeDriftDetected:
+		return kind{fromAgent: true, recorded: true, decode: payload[DriftDetected]}
 	case TypeJobAccepted:
 		return kind{recorded: true, decode: payload[JobAccepted]}
 	case TypeJobShow, TypeJobCancel:

@@ -58,6 +58,7 @@ func (f *agentFlags) register(flags *pflag.FlagSet) {
 		return nil
 	})
 	flags.BoolVar(&f.run.ShowDiff, "show-diff", false, "show and report the changes to files that are not secret")
+	flags.Var(&f.run.OnDrift, "on-drift", onDriftUsage)
 	flags.BoolVar(&f.preprocessDeferred, "preprocess-deferred", true, "resolve Deferred values before the run, and not at their resource's turn")
 	flags.BoolVar(&f.gathering.legacy, "include-legacy-facts", true, "give facts their flat names too, such as osfamily")
 	f.gathering.register(flags)

@@ -66,6 +66,7 @@ func (f *applyFlags) register(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&f.run.SkipTags, "skip-tags", nil, "skip the resources with one of these `tags`")
 	flags.BoolVar(&f.run.IgnoreSchedules, "ignoreschedules", false, "apply resources whether or not they are due")
 	flags.BoolVar(&f.run.ShowDiff, "show-diff", false, "show the changes to files that are not secret")
+	flags.Var(&f.run.OnDrift, "on-drift", onDriftUsage)
 	flags.BoolVar(&f.detailedExitCodes, "detailed-exitcodes", false, "exit with 2 for changes, 4 for failures and 6 for both")
 	flags.BoolVarP(&f.test, "test", "t", false, "short for --verbose --detailed-exitcodes --show-diff")
 	flags.StringVar(&f.eventsFile, "events", "", "write the run's CloudEvents to a `file`, one on each line")
@@ -177,6 +178,10 @@ func (f *applyFlags) describeNode(ctx context.Context, env *lang.Environment, lo
 	if err != nil {
 		return lang.Node{}, err
 	}
+	if f.run.Survey, err = apply.SurveyDrift(ctx, f.run.VarDir); err != nil {
+		return lang.Node{}, err
+	}
+	f.run.Survey.AddFact(found)
 	name := cmp.Or(f.certname, facts.NodeName(found))
 	version, _ := found.Lookup("puppetversion")
 	found.Put("clientcert", value.String(name)).Put("clientversion", version).Put("clientnoop", value.Boolean(f.run.Noop))
@@ -200,7 +205,7 @@ func (f *applyFlags) catalog(ctx context.Context, env *lang.Environment, node la
 
 func (f *applyFlags) runOptions(env *lang.Environment, node lang.Node) apply.Options {
 	options, modules := f.run, env.ModuleDirs()
-	options.Facts, options.LazyDeferred = node.Facts, !f.preprocessDeferred
+	options.Facts, options.LazyDeferred, options.Manager = node.Facts, !f.preprocessDeferred, "apply"
 	options.Content = apply.ModuleFiles(func(name string) (string, bool) {
 		dir, found := modules[name]
 		return dir, found

@@ -71,6 +71,7 @@ afresh for every run. With --once, the exit status is 1 if any run failed.`,
 	flags.BoolVar(&f.asJSON, "json", false, "print every event as a CloudEvent on one line")
 	flags.StringVar(&f.StateDir, "state-dir", "", "keep state in `DIR`, and not in a scratch folder that is removed on exit")
 	flags.BoolVar(&f.ShowDiff, "show-diff", false, "show how files change")
+	flags.Var(&f.OnDrift, "on-drift", onDriftUsage)
 	flags.IntVar(&f.MaxChanges, "max-changes", reporter.DefaultMaxChanges, "raise an alert when a run changes more than `N` resources; -1 for never")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "log what the services do")
 	flags.StringVar(&f.code.baseModulePath, "basemodulepath", "", "`folders` of modules besides the environment's own")

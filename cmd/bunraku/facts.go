@@ -17,6 +17,7 @@ func newFactsCommand() *cobra.Command {
 	var environment environmentFlags
 	var gathering gatherFlags
 	var asJSON, asYAML bool
+	var varDir string
 	command := &cobra.Command{
 		Use:   "facts [QUERY...]",
 		Short: "Print this machine's facts, or those at dotted paths such as os.release.major",
@@ -33,6 +34,7 @@ func newFactsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			addDriftFact(cmd, varDir, shown)
 			if all := shown; len(queries) > 0 {
 				shown = value.NewHash(len(queries))
 				for _, query := range queries {
@@ -54,6 +56,7 @@ func newFactsCommand() *cobra.Command {
 	gathering.register(flags)
 	flags.BoolVar(&gathering.legacy, "include-legacy-facts", true, "give facts their flat names too, such as osfamily")
 	flags.BoolVar(&gathering.legacy, "show-legacy", true, "Facter's name for --include-legacy-facts")
+	flags.StringVar(&varDir, "vardir", "", driftVarDirUsage)
 	flags.BoolVarP(&asJSON, "json", "j", false, "print JSON")
 	flags.BoolVarP(&asYAML, "yaml", "y", false, "print YAML")
 	command.MarkFlagsMutuallyExclusive("json", "yaml")

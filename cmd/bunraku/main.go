@@ -72,6 +72,7 @@ func newRootCommand() *cobra.Command {
 		newCACommand(),
 		newCompileCommand(),
 		newDevCommand(),
+		newDriftCommand(),
 		newFactsCommand(),
 		newLookupCommand(),
 		newNodesCommand(),

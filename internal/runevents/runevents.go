@@ -45,6 +45,7 @@ func (r *Run) SetCached() { r.report.Cached = true }
 func (r *Run) Observer(other apply.Observer) apply.Observer {
 	return apply.Observer{
 		Planned:  callBoth(r.planned, other.Planned),
+		Drifted:  callBoth(r.drifted, other.Drifted),
 		Started:  callBoth(r.started, other.Started),
 		Logged:   callBoth(r.logged, other.Logged),
 		Finished: callBoth(r.finished, other.Finished),

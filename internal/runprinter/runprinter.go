@@ -26,6 +26,7 @@ func (p Printer) Observer() apply.Observer {
 	observer := apply.Observer{
 		Logged:   func(entry apply.LogEntry) { p.print(entry.Level, string(entry.Level), entry.Resource, entry.Message) },
 		Finished: p.finished,
+		Drifted:  p.drifted,
 	}
 	if p.shows(resource.Info) || p.Out.Size != nil {
 		observer.Started = func(ref catalog.Ref) { p.print(resource.Notice, "running", ref.String(), "") }
@@ -38,6 +39,22 @@ func (p Printer) Observer() apply.Observer {
 
 func (p Printer) shows(level resource.Level) bool {
 	return p.Debug || level != resource.Debug && (p.Verbose || level != resource.Info)
+}
+
+func (p Printer) drifted(drift apply.Drift) {
+	level := resource.Warning
+	if drift.Policy == apply.DriftCorrect {
+		level = resource.Info // The change that corrects it has a line of its own.
+	}
+	for _, file := range drift.Files {
+		message := "edited by hand"
+		if file.Deleted {
+			message = "deleted by hand"
+		} else if file.BackedUp {
+			message += "; the edit is in the bucket"
+		}
+		p.print(level, "drift", file.Path, message)
+	}
 }
 
 func (p Printer) finished(status *apply.Status) {
@@ -69,7 +86,7 @@ func (p Printer) finished(status *apply.Status) {
 	switch {
 	case status.RefreshPending:
 		p.print(level, "noop", name, "would be refreshed")
-	case status.Blocked:
+	case status.Blocked || status.Held:
 		p.print(resource.Warning, "skipped", name, status.Skipped)
 	case status.Skipped != "":
 		p.print(resource.Info, "skipped", name, status.Skipped)

@@ -41,7 +41,7 @@ func (e *Entry) Stat() (Info, error) {
 		return Info{}, err
 	}
 	info := Info{
-		Access: Access{int(stat.Uid), int(stat.Gid), int(stat.Mode & 0o7777)}, Size: stat.Size,
+		Access: Access{int(stat.Uid), int(stat.Gid), int(stat.Mode & 0o7777)}, Size: stat.Size, Inode: stat.Ino,
 		Accessed: time.Unix(stat.Atim.Unix()), Modified: time.Unix(stat.Mtim.Unix()), Changed: time.Unix(stat.Ctim.Unix()),
 	}
 	switch stat.Mode & unix.S_IFMT {
@@ -62,6 +62,10 @@ func (e *Entry) Stat() (Info, error) {
 	}
 	return info, nil
 }
+
+// Peek is Stat in one system call. It follows any link on the way, and so serves
+// only to tell whether something has changed, never to decide what to read or write.
+func Peek(path string) (Info, error) { return (&Entry{unix.AT_FDCWD, path, path}).Stat() }
 
 // Open opens a regular file for reading. It does not hang on a FIFO.
 func (e *Entry) Open() (io.ReadSeekCloser, error) {

@@ -14,6 +14,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"path/filepath"
 	"syscall"
 	"time"
 )
@@ -65,6 +66,7 @@ type Info struct {
 	Kind Kind
 	Access
 	Size                        int64
+	Inode                       uint64
 	Accessed, Modified, Changed time.Time
 }
 
@@ -138,4 +140,27 @@ func (e *Entry) RemoveAll() error {
 		return nil
 	}
 	return err
+}
+
+// Resolve returns path with its links resolved as by [Locate], as far as its directories exist.
+func Resolve(path string, follow bool) string {
+	entry, err := Locate(path, follow)
+	if err == nil {
+		defer entry.Close()
+		return entry.Path()
+	}
+	if path = filepath.Clean(path); IsMissing(err) && filepath.Dir(path) != path {
+		return filepath.Join(Resolve(filepath.Dir(path), true), filepath.Base(path))
+	}
+	return path
+}
+
+// IsPublic reports whether anyone can read a file, and reach it.
+func IsPublic(path string, info Info) bool {
+	public := info.Mode&0o004 != 0
+	for dir := filepath.Dir(path); public && dir != path; path, dir = dir, filepath.Dir(dir) {
+		above, err := Stat(dir, true)
+		public = err == nil && above.Mode&0o001 != 0
+	}
+	return public
 }

@@ -10,6 +10,9 @@ var errWindows = errors.New("managing files is not implemented on Windows")
 // Locate fails on Windows, and so none of the methods below is reached.
 func Locate(string, bool) (*Entry, error) { return nil, errWindows }
 
+// Peek fails on Windows.
+func Peek(string) (Info, error) { return Info{}, errWindows }
+
 func (*Entry) Close()                           {}
 func (*Entry) Child(string) (*Entry, error)     { return nil, errWindows }
 func (*Entry) Stat() (Info, error)              { return Info{}, errWindows }

@@ -44,6 +44,14 @@ func describe(payload any) (entry, bool) {
 		return describeResource(p), p.Outcome != events.OutcomeUnchanged
 	case events.FileStored:
 		return entry{style: Faint, label: "backed up", headline: fmt.Sprintf("%s as %.12s", p.Path, p.SHA256)}, true
+	case events.DriftDetected:
+		e := entry{style: Yellow, label: "drift", headline: count(p.Total, "file") + " changed by hand; the policy is " + p.Policy}
+		for _, file := range p.Files {
+			e.details = append(e.details, file.Path+either(file.Deleted, " (deleted)", ""))
+		}
+		return e, true
+	case events.RunHalted:
+		return entry{style: Red, label: "halted", headline: "by " + count(p.Total, "hand edit")}, true
 	case events.RunFinished:
 		return describeResult(p), true
 	case events.ExportsChanged:

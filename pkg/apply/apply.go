@@ -49,8 +49,16 @@ type Options struct {
 	// ShowDiff adds to events the changes to files that are not secret.
 	ShowDiff bool
 
+	// OnDrift is what to do about managed files that were edited by hand. It needs a VarDir.
+	OnDrift DriftPolicy
+	// Survey, if it was taken for this run's facts, saves reading the managed files again.
+	Survey DriftSurvey
+	// Manager is a word that tells apart the catalogs that share a VarDir. A run
+	// ends the record of a file that it does not manage only if the file was its own manager's.
+	Manager string
+
 	// VarDir holds what lasts between runs: the lock, the refreshes still owed,
-	// known values, the last report and local backups. Without it nothing lasts.
+	// known values, checksums, the last report and local backups. Without it nothing lasts.
 	VarDir string
 	// ReportFile and SummaryFile receive [Report.PuppetReport] and [Report.PuppetSummary].
 	// They default to last_run_report.yaml and last_run_summary.yaml in VarDir's
@@ -68,6 +76,9 @@ type Options struct {
 type Observer struct {
 	// Planned is called once, before the first resource, unless the catalog is refused.
 	Planned func(plan Plan)
+	// Drifted is called before Planned if files were edited by hand, and after
+	// the last resource if more were meanwhile. A run that halts is never planned.
+	Drifted func(drift Drift)
 	// Started is called when a resource turns out to be slow.
 	Started func(ref catalog.Ref)
 	// Output gives each line that a slow resource's command prints, from the first, after Started.

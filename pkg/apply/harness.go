@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -39,6 +40,7 @@ func (t *turn) take(ctx context.Context, skipped string) {
 	t.status.Skipped, t.status.Unplanned, t.status.Unsuitable = skipped, t.unplanned, t.unsuitable
 	t.status.Blocked = strings.HasPrefix(skipped, dependsOn)
 	t.recorder.begin(t.node)
+	t.files.begin(t.node)
 	var children []*node
 	// What lies below a resource that failed was already found, and is reported as skipped.
 	if skipped == "" || t.unplanned && ctx.Err() == nil {
@@ -50,6 +52,7 @@ func (t *turn) take(ctx context.Context, skipped string) {
 		}
 	}
 	t.refresh(ctx)
+	t.files.finish(ctx, t)
 	t.recorder.finish(t.status)
 
 	if t.failed {
@@ -124,6 +127,9 @@ func (t *turn) converge(ctx context.Context) {
 		t.known.Set(t.checkedKey(), strconv.FormatInt(t.status.Started.Unix(), 10))
 	}
 	properties, err := t.read(ctx)
+	if t.holdBack(properties, err) {
+		return
+	}
 	if err != nil && (!errors.Is(err, resource.ErrNotThere) || !t.isNoop(t.node)) {
 		t.record(Event{Status: EventFailure, Message: err.Error()})
 		return
@@ -145,18 +151,35 @@ func (t *turn) converge(ctx context.Context) {
 		}
 	}
 	if flusher, ok := t.instance.(resource.Flusher); ok && t.sent&changed != 0 {
-		if err := t.act(func() error { return flusher.Flush(ctx) }); err != nil {
+		if err := t.act(func() error { return flusher.Flush(ctx) }, false); err != nil {
 			t.retract(err)
 		}
+	}
+	if t.managesPart() && !t.failed && t.sent&wouldChange == 0 {
+		t.known.Set(t.declarationKey(), t.declaration())
 	}
 	t.audit(properties)
 }
 
+// holdBack skips a resource that would write over a hand edit which the run leaves alone.
+// That is no failure, so what depends on the resource is still applied.
+func (t *turn) holdBack(properties []resource.Property, readErr error) bool {
+	if t.files == nil {
+		return false
+	}
+	reason := t.files.held()
+	if reason == "" || readErr == nil && !slices.ContainsFunc(properties, func(p resource.Property) bool { return isManaged(&p) && !isInSync(&p) }) {
+		return false
+	}
+	t.status.Skipped, t.status.Held = reason, true
+	return true
+}
+
 // act lets a provider change the machine, which outdates what any provider has read before or meanwhile.
-func (t *turn) act(change func() error) error {
+func (t *turn) act(change func() error, refresh bool) error {
 	t.host.Changes++
 	defer func() { t.host.Changes++ }()
-	return t.guard(change)
+	return t.guard(func() error { return t.files.act(change, refresh) })
 }
 
 // abandon fails a resource whose provider crashed while reading or comparing.
@@ -180,17 +203,19 @@ func (t *turn) retract(err error) {
 
 func isManaged(p *resource.Property) bool { return p.Desired != nil && !value.IsUndef(p.Desired) }
 
+func isInSync(p *resource.Property) bool {
+	if p.InSync != nil {
+		return p.InSync(p.Current, p.Desired)
+	}
+	return value.Identical(reveal(p.Current), reveal(p.Desired))
+}
+
 // sync brings a property to its desired value, and reports whether it already had it.
 func (t *turn) sync(ctx context.Context, p *resource.Property) (inSync bool) {
 	if !isManaged(p) {
 		return true
 	}
-	if p.InSync != nil {
-		inSync = p.InSync(p.Current, p.Desired)
-	} else {
-		inSync = value.Identical(reveal(p.Current), reveal(p.Desired))
-	}
-	if !inSync {
+	if inSync = isInSync(p); !inSync {
 		event := t.change(ctx, p, t.isSecret(p))
 		t.record(event)
 		if event.Status != EventFailure {
@@ -215,12 +240,9 @@ func (t *turn) remember(p *resource.Property) {
 }
 
 func (t *turn) change(ctx context.Context, p *resource.Property, secret bool) Event {
-	event := Event{Property: p.Name, Previous: redacted, Desired: redacted, Redacted: secret}
+	event := Event{Property: p.Name, Previous: redacted, Desired: redacted, Redacted: secret, Corrective: t.isCorrective(p, secret)}
 	if !secret {
 		event.Previous, event.Desired = t.redact(p.Current.String()), t.redact(p.Desired.String())
-		// It has drifted if it is no longer what an earlier run left.
-		left, known := t.known.Get(state.Key{Resource: t.name, Name: p.Name})
-		event.Corrective = known && (left == p.Desired.String() || p.InSync == nil && left != p.Current.String())
 	}
 	if t.ShowDiff && p.Diff != nil && !secret {
 		diff, err := p.Diff(ctx)
@@ -235,7 +257,7 @@ func (t *turn) change(ctx context.Context, p *resource.Property, secret bool) Ev
 	if p.NeedsRefresh {
 		t.checkJournal(t.owed.Promise(t.name))
 	}
-	if err := t.act(func() error { return t.instance.Change(ctx, *p) }); err != nil {
+	if err := t.act(func() error { return t.instance.Change(ctx, *p) }, false); err != nil {
 		event.Status, event.Message = EventFailure, err.Error()
 		return event
 	}

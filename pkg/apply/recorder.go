@@ -53,6 +53,19 @@ func (r *recorder) planned(nodes []*node) {
 	r.observer.Planned(plan)
 }
 
+func (r *recorder) drifted(drift *Drift) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.observer.Drifted != nil {
+		r.observer.Drifted(*drift)
+	}
+	if earlier := r.report.Drift; earlier != nil {
+		drift.Files = slices.Concat(earlier.Files, drift.Files)
+		slices.SortFunc(drift.Files, func(a, b EditedFile) int { return cmp.Compare(a.Path, b.Path) })
+	}
+	r.report.Drift = drift
+}
+
 // attend says which resource, if any, the coming messages are about.
 func (r *recorder) attend(n *node) {
 	r.mutex.Lock()

@@ -90,7 +90,7 @@ func (t *turn) deliver(ctx context.Context, refresher resource.Refresher, late b
 	if late {
 		event.Message = "refreshed, as an earlier run owed it"
 	}
-	if err := t.act(func() error { return refresher.Refresh(ctx) }); err != nil {
+	if err := t.act(func() error { return refresher.Refresh(ctx) }, true); err != nil {
 		event.Status, event.Message = EventFailure, "could not refresh: "+err.Error()
 	}
 	t.record(event)

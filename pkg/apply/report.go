@@ -18,6 +18,8 @@ type Report struct {
 	Duration       time.Duration `json:"duration"`
 	// Error says why the run was refused or cut short. It is empty if every resource had its turn.
 	Error string `json:"error,omitempty"`
+	// Drift is set if managed files had been edited by hand.
+	Drift *Drift `json:"drift,omitempty"`
 	// Resources are in the order in which they were applied. Containers are left out.
 	Resources []*Status  `json:"resources"`
 	Logs      []LogEntry `json:"logs,omitempty"`
@@ -41,6 +43,8 @@ type Status struct {
 	Skipped string `json:"skipped,omitempty"`
 	// Blocked is set if it was skipped because something that it depends on failed.
 	Blocked bool `json:"blocked,omitempty"`
+	// Held is set if it was skipped so as to leave a hand edit alone.
+	Held bool `json:"held,omitempty"`
 	// Unsuitable is set if it failed because its provider cannot work on this machine. Its event says why.
 	Unsuitable bool `json:"unsuitable,omitempty"`
 	// RefreshPending is set if it would have been refreshed but for noop.

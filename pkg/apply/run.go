@@ -11,6 +11,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/atomicfile"
 	"github.com/bunraku-project/bunraku/internal/filelock"
+	"github.com/bunraku-project/bunraku/internal/ledger"
 	"github.com/bunraku-project/bunraku/pkg/apply/internal/state"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/resource"
@@ -25,6 +26,8 @@ type run struct {
 	order *order
 	known *state.Known
 	owed  *state.Owed
+	// files is nil without a VarDir.
+	files *files
 	// journalFailed keeps a full disk to one warning.
 	journalFailed bool
 }
@@ -32,8 +35,8 @@ type run struct {
 // Run applies a catalog, which it does not modify, and always returns a report.
 //
 // A resource that fails is an outcome in the report, not an error. An error
-// means that the catalog was refused and nothing was changed, or that ctx
-// ended: running commands were then stopped, and the rest was skipped.
+// means that the catalog was refused or the run halted, and nothing was changed, or
+// that ctx ended: running commands were then stopped, and the rest was skipped.
 func Run(ctx context.Context, c *catalog.Catalog, options Options) (*Report, error) {
 	options.Noop = options.Noop || options.ForceNoop
 	report := &Report{
@@ -65,10 +68,10 @@ func (r *run) statePath(name string) string {
 }
 
 func (r *run) lock() (unlock func(), err error) {
-	path := r.statePath("run.lock")
-	if path == "" {
+	if r.VarDir == "" {
 		return func() {}, nil
 	}
+	path := ledger.LockPath(r.VarDir)
 	if err = os.MkdirAll(filepath.Dir(path), 0o755); err == nil {
 		unlock, err = filelock.Try(path)
 	}
@@ -92,6 +95,12 @@ func (r *run) apply(ctx context.Context, c *catalog.Catalog) (err error) {
 	if host.Backups == nil && r.VarDir != "" {
 		host.Backups = LocalBucket(r.VarDir)
 	}
+	if r.VarDir != "" {
+		if err := r.openFiles(); err != nil {
+			return err
+		}
+		host.Ledger = r.files
+	}
 	r.inventory = newInventory(r.Types, host, len(c.Resources))
 	if r.FindType != nil {
 		r.findType = func(name string) (*resource.Type, error) { return r.FindType(ctx, name) }
@@ -109,8 +118,16 @@ func (r *run) apply(ctx context.Context, c *catalog.Catalog) (err error) {
 	if err := r.refuseCycles(); err != nil {
 		return err
 	}
+	if r.files != nil {
+		defer r.files.close(ctx)
+		if err := r.faceDrift(ctx, c); err != nil {
+			return err
+		}
+	}
 	r.recorder.planned(r.nodes)
-	r.walk(ctx)
+	if r.walk(ctx); r.files != nil {
+		r.files.release()
+	}
 	r.warnIf(r.owed.Close(), "the refreshes that are still owed were not saved")
 	if !r.Noop {
 		r.warnIf(r.known.Save(), "the values that this run left were not saved")

@@ -19,6 +19,8 @@ type Host struct {
 	Content ContentSource
 	// Backups keeps what files held before. It is nil if the run has nowhere to keep it.
 	Backups BackupSink
+	// Ledger takes note of managed files. It is nil if the run keeps no record of them.
+	Ledger Ledger
 	// Changes goes up before and after every change and refresh, of any type. What
 	// a provider has read holds, as far as the run knows, while it stays the same.
 	Changes int

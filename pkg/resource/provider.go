@@ -14,6 +14,9 @@ type Type struct {
 	// NewProvider is called at most once a run, when the type is first needed.
 	// It is nil for a type that compiles but cannot be applied yet.
 	NewProvider func(host *Host) Provider
+	// ClaimsFiles is set if its resources make claims in the [Ledger]. When a file has been
+	// edited, a second provider reads them before the run, to learn whether the edit matters.
+	ClaimsFiles bool
 }
 
 // Provider manages the resources of one type for one run, and so may keep what

@@ -75,6 +75,8 @@ type Config struct {
 	ShowDiff bool
 	// ChangesOnly leaves unchanged resources out of the live progress.
 	ChangesOnly bool
+	// OnDrift is what to do about managed files that were edited by hand.
+	OnDrift apply.DriftPolicy
 	// Observer follows each run on this machine.
 	Observer apply.Observer
 	// AfterRun, if set, is called when a daemon's run is over and holds no more memory.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/pkg/apply"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -94,6 +95,10 @@ func (r *run) equip(ctx context.Context, got *ready, read func(bus.Source) ([]by
 		return fmt.Errorf("cannot gather facts: %w", err)
 	}
 	got.facts = facts.Clone().Put("clientcert", value.String(r.cfg.Node)).Put("clientnoop", value.Boolean(r.noop))
+	if r.survey, err = apply.SurveyDrift(ctx, r.cfg.VarDir); err != nil {
+		return err
+	}
+	r.survey.AddFact(got.facts)
 	if version, known := facts.Lookup("puppetversion"); known {
 		got.facts.Put("clientversion", version)
 	}

@@ -44,12 +44,15 @@ type run struct {
 	out      *outbox
 	kept     *filebucket.Run
 	applied  *apply.Report
+	// survey is the look at the managed files that went into the facts.
+	survey  apply.DriftSurvey
+	onDrift apply.DriftPolicy
 }
 
 // run does one run, and spools its report. The caller must hold the run lock.
 func (n *node) run(ctx context.Context, o order) Result {
 	o.patience = cmp.Or(n.cfg.Patience, o.patience)
-	r := &run{node: n, order: o, noop: n.cfg.Noop || n.cfg.ForceNoop || o.Noop, out: n.openOutbox(ctx)}
+	r := &run{node: n, order: o, onDrift: n.cfg.OnDrift, noop: n.cfg.Noop || n.cfg.ForceNoop || o.Noop, out: n.openOutbox(ctx)}
 	r.events = runevents.Begin(n.cfg.Node, o.JobID, r.noop, r.out.send)
 	r.events.ChangesOnly = n.cfg.ChangesOnly
 	r.ids, r.observer = bus.Run{RunID: r.events.ID(), JobID: o.JobID}, r.events.Observer(n.cfg.Observer)
@@ -113,7 +116,13 @@ func (r *run) converge(ctx context.Context) error {
 		return r.apply(ctx, cached, 0)
 	}
 	r.warn("applying the cached catalog of %s, since there is no new one", received)
-	if applyErr := r.apply(ctx, cached, patience); applyErr != nil {
+	// The code may have failed on purpose, over the fact that lists the edits.
+	if r.onDrift != apply.DriftHalt {
+		r.onDrift = apply.DriftReport
+	}
+	if applyErr := r.apply(ctx, cached, patience); errors.Is(applyErr, apply.ErrHalted) {
+		return errors.Join(applyErr, err)
+	} else if applyErr != nil {
 		r.warn("cannot apply the cached catalog: %v", applyErr)
 	}
 	return err
@@ -134,6 +143,7 @@ func (r *run) apply(ctx context.Context, got *ready, contentPatience time.Durati
 		},
 		Observer: r.observer, VarDir: r.cfg.VarDir,
 		Noop: r.cfg.Noop, ForceNoop: r.cfg.ForceNoop || r.Noop,
+		OnDrift: r.onDrift, Survey: r.survey, Manager: "agent",
 		Tags: r.cfg.Tags, SkipTags: r.cfg.SkipTags,
 		IgnoreSchedules: r.cfg.IgnoreSchedules, LazyDeferred: r.cfg.LazyDeferred, ShowDiff: r.cfg.ShowDiff,
 	}

@@ -12,7 +12,11 @@ import (
 func (s *Service) alerts(report events.Report) []events.Alert {
 	var alerts []events.Alert
 	if report.Status == events.StatusFailed {
-		alerts = append(alerts, events.Alert{Rule: events.RuleRunFailed, Message: bus.Clip(describeFailure(report))})
+		rule := events.RuleRunFailed
+		if report.Halted {
+			rule = events.RuleDriftHalted
+		}
+		alerts = append(alerts, events.Alert{Rule: rule, Message: bus.Clip(describeFailure(report))})
 	}
 	if changes := countChanges(report); s.maxChanges > 0 && changes > s.maxChanges {
 		message := fmt.Sprintf("%d resources changed, and the limit is %d", changes, s.maxChanges)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/bus/embedded"
+	"github.com/bunraku-project/bunraku/pkg/apply"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/value"
 	"github.com/bunraku-project/bunraku/services/bucket"
@@ -34,6 +35,7 @@ type Config struct {
 	// Apply lets runs change things. Without it every run is noop.
 	Apply      bool
 	ShowDiff   bool
+	OnDrift    apply.DriftPolicy
 	MaxChanges int
 	// ExportRuns has nodes run when what they collect changes.
 	ExportRuns bool

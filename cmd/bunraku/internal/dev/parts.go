@@ -43,6 +43,6 @@ func (s *System) startAgent(ctx context.Context, node string, conn *nats.Conn, l
 	return agent.Start(ctx, agent.Config{
 		Conn: conn, Log: log, Node: node, VarDir: varDir,
 		Types: providers.Types(), Facts: gather,
-		ForceNoop: !s.cfg.Apply, ShowDiff: s.cfg.ShowDiff,
+		ForceNoop: !s.cfg.Apply, ShowDiff: s.cfg.ShowDiff, OnDrift: s.cfg.OnDrift,
 	})
 }

@@ -99,12 +99,20 @@ func (e *edit) loading() (args, commands []string) {
 	if e.incl != "" {
 		return append(args, "--noautoload"), []string{"set /augeas/load/Xfm/lens " + quote(e.lens), "set /augeas/load/Xfm/incl " + quote(e.incl), "load"}
 	}
-	for path, inFiles := strings.CutPrefix(e.context, "/files/"); inFiles && path != "." && path != "/"; path = filepath.Dir(path) {
-		if info, err := os.Stat(filepath.Join(e.root, path)); err == nil && info.Mode().IsRegular() {
-			return append(args, "--noload"), []string{"load-file " + quote("/"+path)}
-		}
+	if path := e.contextFile(); path != "" {
+		return append(args, "--noload"), []string{"load-file " + quote(path)}
 	}
 	return args, nil
+}
+
+// contextFile returns the file that the context is in, by its path below the root, if there is one.
+func (e *edit) contextFile() string {
+	for path, inFiles := strings.CutPrefix(e.context, "/files/"); inFiles && path != "." && path != "/"; path = filepath.Dir(path) {
+		if info, err := os.Stat(filepath.Join(e.root, path)); err == nil && info.Mode().IsRegular() {
+			return "/" + path
+		}
+	}
+	return ""
 }
 
 func (e *edit) run(ctx context.Context, commands ...string) (string, error) {
@@ -125,6 +133,11 @@ func (e *edit) run(ctx context.Context, commands ...string) (string, error) {
 
 func (e *edit) Read(ctx context.Context) ([]resource.Property, error) {
 	due, err := e.isDue(ctx)
+	for _, path := range append([]string{cmp.Or(e.incl, e.contextFile())}, e.affected...) {
+		if path != "" && !strings.ContainsAny(path, "*?[") {
+			e.files.Claim(ctx, filepath.Join(e.root, path), e.secret)
+		}
+	}
 	p := resource.Property{Name: "returns", Current: value.String("0"), Desired: value.String("0"), Message: "applied the changes", Action: e.force}
 	if due {
 		p.Current = value.String("need_to_run")
@@ -176,6 +189,8 @@ func (e *edit) Change(ctx context.Context, _ resource.Property) error {
 	for _, path := range e.affected {
 		e.files.BackUp(ctx, filepath.Join(e.root, path))
 	}
-	_, err := e.run(ctx, slices.Concat(e.changes, []string{"save", "errors"})...)
-	return err
+	return e.files.Delegate(func() error {
+		_, err := e.run(ctx, slices.Concat(e.changes, []string{"save", "errors"})...)
+		return err
+	})
 }

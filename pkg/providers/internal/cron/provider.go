@@ -35,6 +35,11 @@ type provider struct {
 func NewProvider(host *resource.Host) resource.Provider {
 	p := &provider{files: textfile.New(host), users: account.Users(), crontabs: map[string]string{}, nameless: map[string]string{}}
 	p.table = &records.Table{Parse: parse, Render: render, Load: p.load, Save: p.save}
+	p.table.Claim = func(ctx context.Context, user string) {
+		if os.Geteuid() == 0 { // Nobody else can read the spool.
+			p.files.Claim(ctx, filepath.Join(spoolDir(), user), false)
+		}
+	}
 	return p
 }
 
@@ -144,11 +149,13 @@ func (p *provider) load(ctx context.Context, user string, fresh bool) (string, e
 func (p *provider) save(ctx context.Context, user, text string) error {
 	p.files.Keep(ctx, filepath.Join(spoolDir(), user), p.crontabs[user])
 	delete(p.crontabs, user)
-	result, err := p.crontab(ctx, user, command.Command{Stdin: strings.NewReader(text)}, "-")
-	if err == nil && result.Status != 0 {
-		err = fmt.Errorf("the crontab of %s cannot be written: %s", user, strings.TrimSpace(result.Output))
-	}
-	return err
+	return p.files.Delegate(func() error {
+		result, err := p.crontab(ctx, user, command.Command{Stdin: strings.NewReader(text)}, "-")
+		if err == nil && result.Status != 0 {
+			err = fmt.Errorf("the crontab of %s cannot be written: %s", user, strings.TrimSpace(result.Output))
+		}
+		return err
+	})
 }
 
 func spoolDir() string {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"path/filepath"
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/attributes"
@@ -124,22 +123,12 @@ func (f *instance) store(ctx context.Context, entry *safefs.Entry, room *allowan
 	digest, err := f.backup.sink.Store(ctx, resource.Backup{
 		Path: entry.Path(), Size: info.Size, Content: content, Access: bucket.AccessOf(info),
 		Dir: f.backup.dir, Requested: f.backup.requested,
-		Shareable: f.backup.remote || f.backup.dir == "" && !f.secret && f.showDiff && isPublic(entry.Path(), info),
+		Shareable: f.backup.remote || f.backup.dir == "" && !f.secret && f.showDiff && safefs.IsPublic(entry.Path(), info),
 	})
 	if err == nil && !f.secret {
 		f.Log.Log(resource.Info, "backed up "+entry.Path()+" as {sha256}"+digest)
 	}
 	return err
-}
-
-// isPublic reports whether anyone can read a file, and reach it.
-func isPublic(path string, info safefs.Info) bool {
-	public := info.Mode&0o004 != 0
-	for dir := filepath.Dir(path); public && dir != path; path, dir = dir, filepath.Dir(dir) {
-		above, err := safefs.Stat(dir, true)
-		public = err == nil && above.Mode&0o001 != 0
-	}
-	return public
 }
 
 func (f *instance) backUpBeside(ctx context.Context, entry *safefs.Entry) error {

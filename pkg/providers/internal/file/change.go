@@ -12,6 +12,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/command"
 	"github.com/bunraku-project/bunraku/internal/safefs"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/recorded"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
@@ -83,6 +84,11 @@ func (f *instance) put(ctx context.Context, entry *safefs.Entry, found safefs.In
 		if err := f.backUp(ctx, entry, found); err != nil {
 			return err
 		}
+		if kind != safefs.File || found.Kind == safefs.Directory {
+			if err := recorded.Removing(f.Ledger, entry); err != nil {
+				return err
+			}
+		}
 		if found.Kind == safefs.Directory || kind == safefs.Directory || kind == absent {
 			return entry.RemoveAll()
 		}
@@ -120,14 +126,18 @@ func (f *instance) write(ctx context.Context, entry *safefs.Entry, access safefs
 		}
 		content, validate = entryOpener(staged), false
 	}
-	return entry.Replace(safefs.Replacement{Access: access, Write: f.writer(ctx, content), Approve: func(path string) error {
+	var sum string
+	if f.plan.checksum == "sha256" {
+		sum = f.plan.digest
+	}
+	return recorded.Replace(f.Ledger, entry, safefs.Replacement{Access: access, Write: f.writer(ctx, content), Approve: func(path string) error {
 		if validate {
 			if err := f.validate(ctx, path); err != nil {
 				return err
 			}
 		}
 		return makeRoom()
-	}})
+	}}, sum)
 }
 
 // writer copies content, and checks it against the digest that was planned.

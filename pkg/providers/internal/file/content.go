@@ -3,6 +3,7 @@ package file
 import (
 	"context"
 	"io"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -95,7 +96,7 @@ func (f *instance) checksumText(sum string) value.Value {
 
 func (f *instance) compareDigests(ctx context.Context, p *resource.Property, entry *safefs.Entry, found safefs.Info, managed bool) (err error) {
 	if found.Kind == safefs.File {
-		current, err := f.digest(ctx, f.plan.checksum, entryOpener(entry))
+		current, err := f.currentDigest(ctx, entry)
 		if err != nil {
 			return err
 		}
@@ -110,6 +111,38 @@ func (f *instance) compareDigests(ctx context.Context, p *resource.Property, ent
 	}
 	p.Desired = f.checksumText(f.plan.digest)
 	return err
+}
+
+// currentDigest asks the ledger first, which has mostly read the file already.
+func (f *instance) currentDigest(ctx context.Context, entry *safefs.Entry) (string, error) {
+	if f.Ledger != nil && f.plan.checksum == "sha256" {
+		return f.Ledger.SHA256(ctx, entry.Path())
+	}
+	return f.digest(ctx, f.plan.checksum, entryOpener(entry))
+}
+
+// claim tells the ledger if the resource decides what the file at its path holds, or that there is to be none.
+func (f *instance) claim(ctx context.Context, entry *safefs.Entry, found safefs.Info, properties []resource.Property) {
+	if f.Ledger == nil || !f.replace {
+		return
+	}
+	claim := resource.Claim{Secret: f.secret || !f.showDiff}
+	switch wanted := f.plan.ensure; {
+	case wanted == absent || wanted == safefs.Link || wanted == safefs.Directory:
+		claim.Extent, claim.Right = resource.NoFile, wanted == found.Kind
+	case !f.hasContent() || wanted == "" || wanted == present && found.Kind != safefs.File && found.Kind != absent:
+		return
+	case !strings.HasSuffix(f.plan.checksum, "lite"):
+		claim.Right = slices.ContainsFunc(properties, func(p resource.Property) bool {
+			return p.Name != "ensure" && p.InSync == nil && p.Current == p.Desired
+		})
+	}
+	if entry != nil {
+		claim.Path = entry.Path()
+	} else {
+		claim.Path = safefs.Resolve(f.path, false)
+	}
+	f.Ledger.Claim(ctx, claim)
 }
 
 // compareTimes takes a file to be right unless its source is newer.

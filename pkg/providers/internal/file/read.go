@@ -56,6 +56,7 @@ func (f *instance) Read(ctx context.Context) ([]resource.Property, error) {
 	if properties, err = f.appendContent(ctx, properties, entry, existing); err != nil {
 		return nil, err
 	}
+	f.claim(ctx, entry, found, properties)
 	if properties, err = f.appendTarget(properties, entry, found); err != nil {
 		return nil, err
 	}

@@ -125,7 +125,8 @@ func positions(lines []string, pattern *rubyregexp.Regexp) (found []int, err err
 	return found, err
 }
 
-func (l *instance) Read(context.Context) ([]resource.Property, error) {
+func (l *instance) Read(ctx context.Context) ([]resource.Property, error) {
+	l.files.Claim(ctx, l.path, false)
 	s, err := l.survey()
 	exists := len(s.equal) > 0
 	switch {

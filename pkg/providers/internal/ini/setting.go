@@ -42,15 +42,16 @@ func Declare(files *textfile.Files, a *attributes.Reader) Setting {
 	return s
 }
 
-// Load reads the file. One that is not there is empty.
-func (s Setting) Load() (*Document, error) {
+// Load claims and reads the file. One that is not there is empty.
+func (s Setting) Load(ctx context.Context) (*Document, error) {
+	s.files.Claim(ctx, s.Path, s.showDiff != "true" && s.showDiff != "yes")
 	text, err := s.files.ReadOrEmpty(s.Path)
 	return Parse(text, s.Dialect), err
 }
 
 // Edit loads the file, and writes it if edit changes it.
 func (s Setting) Edit(ctx context.Context, edit func(*Document)) error {
-	document, err := s.Load()
+	document, err := s.Load(ctx)
 	if err != nil {
 		return err
 	}

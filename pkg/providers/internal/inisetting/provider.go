@@ -43,8 +43,8 @@ func (s *instance) Relationships() []resource.Relationship {
 	return []resource.Relationship{{Kind: resource.Require, Target: catalog.Ref{Type: "File", Title: filepath.Dir(s.Path)}}}
 }
 
-func (s *instance) Read(context.Context) ([]resource.Property, error) {
-	document, err := s.Load()
+func (s *instance) Read(ctx context.Context) ([]resource.Property, error) {
+	document, err := s.Load(ctx)
 	hasSection := document.HasSection(s.Section)
 	switch {
 	case err != nil || s.refreshOnly || !hasSection && !s.addsSection || s.Key == "" && s.absent:

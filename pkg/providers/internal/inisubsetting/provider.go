@@ -73,8 +73,8 @@ func (s *instance) isOurs(part string) bool { return s.named(s.name)(part) || pa
 
 func (s *instance) text() string { return s.name + s.beforeValue + s.value }
 
-func (s *instance) Read(context.Context) ([]resource.Property, error) {
-	document, err := s.Load()
+func (s *instance) Read(ctx context.Context) ([]resource.Property, error) {
+	document, err := s.Load(ctx)
 	parts, _ := s.parts(document)
 	i := slices.IndexFunc(parts, s.isOurs)
 	properties := []resource.Property{records.Ensure(i >= 0, !s.absent)}

@@ -118,6 +118,7 @@ func (e *Entry) Found() Record { return e.found }
 // Read gives ensure first.
 func (e *Entry) Read(ctx context.Context) ([]resource.Property, error) {
 	e.found, e.foundIn = Record{}, e.Target
+	e.Table.Claim(ctx, e.Target)
 	for _, target := range append([]string{e.Target}, e.Elsewhere...) {
 		p, err := e.Table.load(ctx, target, false)
 		if err != nil {
@@ -127,6 +128,9 @@ func (e *Entry) Read(ctx context.Context) ([]resource.Property, error) {
 			e.found, e.foundIn = p.records[positions[len(positions)-1]], target
 			break
 		}
+	}
+	if e.foundIn != e.Target {
+		e.Table.Claim(ctx, e.foundIn)
 	}
 	properties := []resource.Property{Ensure(e.found.Fields != nil, !e.Absent)}
 	if !e.ensured && e.Wanted.Len() == 0 {

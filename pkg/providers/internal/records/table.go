@@ -54,6 +54,8 @@ type Table struct {
 	// Load gives "" for a target that is not there. Unless fresh, it may give what it gave before.
 	Load func(ctx context.Context, target string, fresh bool) (string, error)
 	Save func(ctx context.Context, target, text string) error
+	// Claim says that the resource in hand manages an entry of a target.
+	Claim func(ctx context.Context, target string)
 
 	parsed map[string]*parsed
 }
@@ -68,7 +70,8 @@ type parsed struct {
 func InFiles(files *textfile.Files, parse func(string) []Record, render func(Record) (string, error)) *Table {
 	return &Table{
 		Parse: parse, Render: render, Save: files.Write,
-		Load: func(_ context.Context, path string, _ bool) (string, error) { return files.ReadOrEmpty(path) },
+		Claim: func(ctx context.Context, path string) { files.Claim(ctx, path, false) },
+		Load:  func(_ context.Context, path string, _ bool) (string, error) { return files.ReadOrEmpty(path) },
 	}
 }
 

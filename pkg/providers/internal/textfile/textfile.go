@@ -13,6 +13,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/filebucket"
 	"github.com/bunraku-project/bunraku/internal/safefs"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/recorded"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
@@ -37,6 +38,21 @@ type snapshot struct {
 // New returns the files of a provider.
 func New(host *resource.Host) *Files {
 	return &Files{host: host, known: map[string]snapshot{}, backedUp: map[string]bool{}}
+}
+
+// Claim says that the resource in hand manages a part of a file. It is called when the resource is read.
+func (f *Files) Claim(ctx context.Context, path string, secret bool) {
+	if f.host.Ledger != nil {
+		f.host.Ledger.Claim(ctx, resource.Claim{Path: safefs.Resolve(path, true), Extent: resource.PartOfFile, Secret: secret})
+	}
+}
+
+// Delegate calls write, which changes claimed files by some other means than [Files.Write].
+func (f *Files) Delegate(write func() error) error {
+	if f.host.Ledger == nil {
+		return write()
+	}
+	return f.host.Ledger.Delegate(write)
 }
 
 // Read follows a link, if that is safe. For a file that is not there, safefs.IsMissing holds of the error.
@@ -100,13 +116,13 @@ func (f *Files) WriteAs(ctx context.Context, path, text string, access safefs.Ac
 	}
 	f.BackUp(ctx, path)
 	delete(f.known, path)
-	err = entry.Replace(safefs.Replacement{Access: access, Write: func(w io.Writer) error {
+	err = recorded.Replace(f.host.Ledger, entry, safefs.Replacement{Access: access, Write: func(w io.Writer) error {
 		_, err := io.WriteString(w, text)
 		return err
-	}})
+	}}, "")
 	if errors.Is(err, syscall.EBUSY) {
 		// The file is a mount point, as /etc/hosts is in a container, and so cannot be replaced.
-		return os.WriteFile(entry.Path(), []byte(text), 0o600)
+		return f.Delegate(func() error { return os.WriteFile(entry.Path(), []byte(text), 0o600) })
 	}
 	return err
 }
@@ -119,6 +135,9 @@ func (f *Files) Remove(ctx context.Context, path string) error {
 	}
 	defer entry.Close()
 	f.BackUp(ctx, path)
+	if err := recorded.Removing(f.host.Ledger, entry); err != nil {
+		return err
+	}
 	return entry.Remove()
 }
 

@@ -29,6 +29,10 @@ func NewProvider(host *resource.Host) resource.Provider { return newProvider(hos
 func newProvider(host *resource.Host, etc string) *provider {
 	p := &provider{host: host, files: textfile.New(host), etc: etc}
 	p.table = records.InFiles(p.files, parse, render)
+	p.table.Claim = func(ctx context.Context, path string) {
+		text, _ := p.files.ReadOrEmpty(path) // Reading the entry tells of a failure.
+		p.files.Claim(ctx, path, strings.Contains(text, "password"))
+	}
 	p.table.Save = func(ctx context.Context, path, text string) error {
 		if text == "" {
 			return p.files.Remove(ctx, path)

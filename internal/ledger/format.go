@@ -1,0 +1,169 @@
+package ledger
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// After the header, each line is a word and its fields, with tabs between them and Go's quotes around text.
+// A later line about a path replaces an earlier one, but adds to its owners.
+const (
+	header  = "bunraku ledger "
+	version = 1
+
+	wordFile   = "file"   // a record
+	wordIntent = "intent" // a temporary file, and the record that holds once that has taken the name
+	wordUndone = "undone" // a path whose intent came to nothing
+	wordGone   = "gone"   // a path that has no record any more
+	wordBegin  = "begin"  // the start of a spell, in nanoseconds
+	wordEnd    = "end"    // its end
+)
+
+type intent struct {
+	Record
+	temporary string
+}
+
+func (r *Record) flags() [3]*bool { return [...]*bool{&r.Secret, &r.Part, &r.edited} }
+
+const flagLetters = "spe"
+
+func appendRecord(out []byte, word string, r Record) []byte {
+	out = fmt.Appendf(out, "%s\t%q\t%s\t%d\t%d\t%o\t", word, r.Path, r.SHA256, r.Access.UID, r.Access.GID, r.Access.Mode)
+	for i, set := range r.flags() {
+		if *set {
+			out = append(out, flagLetters[i])
+		}
+	}
+	out = append(append(out, '\t'), r.backedUp...)
+	for _, owner := range r.Owners {
+		out = strconv.AppendQuote(append(out, '\t'), owner)
+	}
+	return append(out, '\n')
+}
+
+// fields reads a line from left to right, and remembers the first thing that is wrong.
+type fields struct {
+	rest string
+	err  error
+}
+
+func (f *fields) word() (word string) {
+	word, f.rest, _ = strings.Cut(f.rest, "\t")
+	return word
+}
+
+func (f *fields) check(err error) {
+	if f.err == nil {
+		f.err = err
+	}
+}
+
+func (f *fields) text() string {
+	text, err := strconv.Unquote(f.word())
+	f.check(err)
+	return text
+}
+
+func (f *fields) number(base int) int64 {
+	number, err := strconv.ParseInt(f.word(), base, 64)
+	f.check(err)
+	return number
+}
+
+func (f *fields) record() Record {
+	r := Record{Path: f.text(), SHA256: f.word()}
+	if len(r.SHA256) != 64 || strings.ContainsAny(r.SHA256, "/.") {
+		f.check(strconv.ErrSyntax)
+	}
+	r.Access.UID, r.Access.GID, r.Access.Mode = int(f.number(10)), int(f.number(10)), int(f.number(8))
+	letters := f.word()
+	for i, set := range r.flags() {
+		*set = strings.IndexByte(letters, flagLetters[i]) >= 0
+	}
+	for r.backedUp = f.word(); f.rest != ""; {
+		r.Owners = append(r.Owners, f.text())
+	}
+	return r
+}
+
+// parse refuses a damaged ledger, since to pass over a line would hide an edit.
+func (l *Ledger) parse(data string) error {
+	first, lines, _ := strings.Cut(data, "\n")
+	damaged := func(line int) error {
+		return fmt.Errorf("%s:%d is damaged; remove the file, and the next run starts it afresh", l.path, line)
+	}
+	if found, _ := strconv.Atoi(strings.TrimPrefix(first, header)); found > version {
+		return fmt.Errorf("%s has version %d, and this release reads up to version %d", l.path, found, version)
+	} else if found != version {
+		return damaged(1)
+	}
+	l.loaded, l.records = len(data), make(map[string]*Record, strings.Count(lines, "\n"))
+	number := 1
+	for line := range strings.Lines(lines) {
+		line, whole := strings.CutSuffix(line, "\n")
+		if number++; !whole { // A crash cut it short, before the change was made.
+			l.dirty = true
+		} else if !l.parseLine(&fields{rest: line}) {
+			return damaged(number)
+		}
+	}
+	if last := len(l.spells) - 1; last >= 0 && l.spells[last].end.IsZero() {
+		info, err := os.Stat(l.path)
+		if err != nil {
+			return err
+		}
+		l.spells[last].end = info.ModTime().Add(pulseInterval + clockTick)
+	}
+	return nil
+}
+
+func (l *Ledger) parseLine(f *fields) bool {
+	word := f.word()
+	switch word {
+	case wordFile:
+		record := f.record()
+		delete(l.intents, record.Path)
+		l.put(record)
+	case wordIntent:
+		temporary, record := f.text(), f.record()
+		l.intents[record.Path] = intent{record, temporary}
+	case wordUndone:
+		delete(l.intents, f.text())
+	case wordGone:
+		delete(l.records, f.text())
+	case wordBegin:
+		l.spells = append(l.spells, spell{begin: time.Unix(0, f.number(10))})
+	case wordEnd:
+		if len(l.spells) == 0 {
+			return false
+		}
+		l.spells[len(l.spells)-1].end = time.Unix(0, f.number(10))
+	default:
+		return false
+	}
+	l.dirty = l.dirty || word != wordFile
+	return f.err == nil
+}
+
+// render gives the records in short, and with them the spells if they still matter.
+func (l *Ledger) render() []byte {
+	out := fmt.Appendf(nil, "%s%d\n", header, version)
+	for _, path := range l.Paths() {
+		out = appendRecord(out, wordFile, *l.records[path])
+	}
+	for _, s := range l.spells {
+		out = appendInstant(appendInstant(out, wordBegin, s.begin), wordEnd, s.end)
+	}
+	return out
+}
+
+func appendInstant(out []byte, word string, instant time.Time) []byte {
+	if instant.IsZero() {
+		return out
+	}
+	return fmt.Appendf(out, "%s\t%d\n", word, instant.UnixNano())
+}

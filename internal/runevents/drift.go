@@ -1,0 +1,41 @@
+package runevents
+
+import (
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/pkg/apply"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+)
+
+// Drift returns the event for edits that were noticed outside any run. It has a run ID of its own.
+func Drift(node string, drift apply.Drift) events.Event {
+	e, _ := Begin(node, "", false, nil).driftEvent(drift)
+	return e
+}
+
+func (r *Run) drifted(drift apply.Drift) {
+	detected, told := r.driftEvent(drift)
+	if r.send(detected); !drift.Halted {
+		return
+	}
+	halted := events.RunHalted{Total: len(drift.Files)}
+	for _, file := range told {
+		halted.Paths = append(halted.Paths, file.Path)
+	}
+	r.report.Halted = true
+	r.send(r.event(events.TypeRunHalted, catalog.Ref{}, halted))
+}
+
+// driftEvent tells of as many files as fit, and returns those.
+func (r *Run) driftEvent(drift apply.Drift) (events.Event, []events.DriftedFile) {
+	detected := events.DriftDetected{Policy: drift.Policy.String(), Total: len(drift.Files)}
+	for _, file := range drift.Files {
+		file.Path = bus.ClipTo(file.Path, maxName)
+		detected.Files = append(detected.Files, events.DriftedFile(file))
+	}
+	for ; ; detected.Files = detected.Files[:len(detected.Files)/2] {
+		if e := r.event(events.TypeDriftDetected, catalog.Ref{}, detected); len(e.Data) <= maxData {
+			return e, detected.Files
+		}
+	}
+}

@@ -1,0 +1,160 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/ledger"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// ErrHalted says that a run changed nothing, because of [DriftHalt].
+var ErrHalted = errors.New("the run was halted")
+
+// DriftPolicy is what a run does about managed files that were edited by hand. A pointer to one is the value of a flag.
+type DriftPolicy string
+
+// The policies. The empty one is DriftCorrect.
+const (
+	// DriftCorrect applies the catalog over the edits.
+	DriftCorrect DriftPolicy = "correct"
+	// DriftReport skips the resources that would write an edited file, and applies the rest.
+	DriftReport DriftPolicy = "report"
+	// DriftHalt backs the edits up, and applies nothing.
+	DriftHalt DriftPolicy = "halt"
+)
+
+// Set takes the name of a policy.
+func (p *DriftPolicy) Set(name string) error {
+	if !slices.Contains([]DriftPolicy{DriftCorrect, DriftReport, DriftHalt}, DriftPolicy(name)) {
+		return errors.New("give correct, report or halt")
+	}
+	*p = DriftPolicy(name)
+	return nil
+}
+
+func (p DriftPolicy) String() string {
+	if p == "" {
+		return string(DriftCorrect)
+	}
+	return string(p)
+}
+
+// Type names the value in a command's help.
+func (DriftPolicy) Type() string { return "policy" }
+
+// Drift is the hand edits that a run found.
+type Drift struct {
+	Policy DriftPolicy `json:"policy"`
+	// Halted is set if they kept the run from starting.
+	Halted bool `json:"halted,omitempty"`
+	// Files is sorted by path.
+	Files []EditedFile `json:"files"`
+}
+
+// EditedFile is a managed file that is not as a run left it.
+type EditedFile struct {
+	Path    string `json:"path"`
+	Deleted bool   `json:"deleted,omitempty"`
+	// Expected and Found are SHA-256 checksums. A secret file has neither, and what is no regular file has no Found.
+	Expected string `json:"expected,omitempty"`
+	Found    string `json:"found,omitempty"`
+	// BackedUp is set if the bucket has been given the edit.
+	BackedUp bool `json:"backed_up,omitempty"`
+}
+
+func describeEdit(edit ledger.Edit) EditedFile {
+	file := EditedFile{Path: edit.Path, Deleted: edit.Found.Missing()}
+	if !edit.Secret {
+		file.Expected, file.Found = edit.SHA256, edit.Found.SHA256
+	}
+	return file
+}
+
+// DriftSurvey is a look at the managed files ahead of a run.
+type DriftSurvey struct {
+	// Files is sorted by path.
+	Files []EditedFile
+	seen  *ledger.Sightings
+}
+
+// SurveyDrift finds the hand edits among the files that runs with varDir have managed. It writes nothing and takes no lock.
+func SurveyDrift(ctx context.Context, varDir string) (DriftSurvey, error) {
+	survey := DriftSurvey{seen: ledger.NewSightings()}
+	edits, err := ledger.Survey(ctx, varDir, survey.seen)
+	for _, edit := range edits {
+		survey.Files = append(survey.Files, describeEdit(edit))
+	}
+	return survey, err
+}
+
+// AddFact sets the fact drifted_files to the paths.
+func (s DriftSurvey) AddFact(facts *value.Hash) {
+	paths := make(value.Array, len(s.Files))
+	for i, file := range s.Files {
+		paths[i] = value.String(strings.ToValidUTF8(file.Path, "\uFFFD"))
+	}
+	facts.Put(ledger.Fact, paths)
+}
+
+// faceDrift acts on the edits that matter to this catalog, before anything is changed.
+func (r *run) faceDrift(ctx context.Context, c *catalog.Catalog) error {
+	edits, err := r.files.book.Begin(ctx)
+	if err != nil || edits == nil {
+		return err
+	}
+	if edits = r.relevantEdits(ctx, c, edits); ctx.Err() != nil || len(edits) == 0 {
+		return context.Cause(ctx)
+	}
+	drift := &Drift{Policy: DriftPolicy(r.OnDrift.String()), Halted: r.OnDrift == DriftHalt && !r.Noop}
+	for _, edit := range edits {
+		r.files.edited[edit.Path] = true
+		edit.Record, _ = r.files.book.Record(edit.Path) // The catalog may have made it secret.
+		file := describeEdit(edit)
+		if drift.Halted {
+			sum, err := r.files.book.BackUp(ctx, edit, r.host.Backups, true)
+			r.warnIf(err, "the edit of "+edit.Path+" was not backed up")
+			file.BackedUp = sum != "" && err == nil
+		}
+		drift.Files = append(drift.Files, file)
+	}
+	r.recorder.drifted(drift)
+	if drift.Halted {
+		return fmt.Errorf("%w, and changed nothing: %s\n`bunraku drift` shows the edits; `bunraku drift accept` or `revert` settles them", ErrHalted, drift.summary())
+	}
+	if r.OnDrift == DriftHalt {
+		r.ForceNoop = true
+		r.recorder.Log(resource.Warning, "a run without noop would halt: "+drift.summary())
+	}
+	return nil
+}
+
+func (d *Drift) summary() string {
+	if others := len(d.Files) - 1; others > 0 {
+		return fmt.Sprintf("%s and %d more were changed by hand", d.Files[0].Path, others)
+	}
+	return d.Files[0].Path + " was changed by hand"
+}
+
+// relevantEdits leaves out the files that the catalog does not manage, or wants just as they now are.
+func (r *run) relevantEdits(ctx context.Context, c *catalog.Catalog, edits []ledger.Edit) []ledger.Edit {
+	p := r.probe(ctx, c)
+	return slices.DeleteFunc(edits, func(edit ledger.Edit) bool {
+		claims := p.claims[edit.Path]
+		if slices.ContainsFunc(claims, func(c resource.Claim) bool { return c.Secret }) {
+			r.files.book.Conceal(edit.Path)
+		}
+		if slices.ContainsFunc(claims, func(c resource.Claim) bool { return c.Right }) {
+			if r.files.wanted[edit.Path] = true; !r.Noop {
+				r.files.check(r.files.book.Accept(edit))
+			}
+			return true
+		}
+		return claims == nil && !p.removesFolderOf(edit) && !slices.ContainsFunc(edit.Owners, func(owner string) bool { return p.unread[owner] })
+	})
+}

@@ -1,0 +1,95 @@
+package apply
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+
+	"github.com/bunraku-project/bunraku/internal/ledger"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
+
+// probe learns which files a catalog manages, by reading the resources of the types that claim files.
+// It has providers of its own, so that the run's remember nothing from before their turn.
+type probe struct {
+	*run
+	resource.Ledger
+	claims map[string][]resource.Claim
+	// unread holds the owners that could not be read, and so may manage whatever they did.
+	unread  map[string]bool
+	current *node
+}
+
+func (r *run) probe(ctx context.Context, c *catalog.Catalog) *probe {
+	p := &probe{Ledger: r.files, claims: map[string][]resource.Claim{}, unread: map[string]bool{}}
+	p.run = &run{Options: r.Options, recorder: newRecorder(&Report{}, Options{})}
+	host := &resource.Host{Facts: r.Facts, Log: silence{}, Content: r.Content, Ledger: p}
+	p.inventory = newInventory(r.Types, host, len(c.Resources))
+	defer p.closeProviders()
+	for _, declared := range c.Resources {
+		// The run's own node has its Deferred values resolved.
+		if n, err := p.newNode(r.byName[declared.Ref].Resource); err == nil && p.claim(n, n.Title) == nil {
+			p.add(n)
+		}
+	}
+	declared := p.nodes
+	for _, n := range declared {
+		if err := p.admit(ctx, n); err != nil {
+			n.instance, n.problem = nil, err
+		}
+	}
+	for _, n := range declared {
+		p.generate(ctx, n, 0)
+	}
+	for _, n := range p.nodes {
+		p.read(ctx, n)
+	}
+	return p
+}
+
+func (p *probe) read(ctx context.Context, n *node) {
+	if n.isContainer() {
+		return
+	}
+	var children []*node
+	err := n.problem
+	if err == nil && n.resourceType.ClaimsFiles && !n.lazy && ctx.Err() == nil {
+		err = p.guard(func() error {
+			if expander, ok := n.instance.(resource.Expander); ok {
+				found, err := expander.Expand(ctx)
+				if err == nil {
+					children, err = p.adopt(ctx, n, found)
+				}
+				if err != nil {
+					return err
+				}
+			}
+			p.current = n
+			_, err := n.instance.Read(ctx)
+			return err
+		})
+	}
+	if err != nil || n.lazy {
+		p.unread[p.ownerOf(n)] = true
+	}
+	for _, child := range children {
+		p.read(ctx, child)
+	}
+}
+
+// Claim implements [resource.Ledger].
+func (p *probe) Claim(_ context.Context, claim resource.Claim) {
+	claim.Secret = p.isSecretClaim(p.current, claim)
+	p.claims[claim.Path] = append(p.claims[claim.Path], claim)
+}
+
+// removesFolderOf reports whether an edit would go with a directory above it.
+func (p *probe) removesFolderOf(edit ledger.Edit) bool {
+	for path := edit.Path; !edit.Found.Missing() && path != filepath.Dir(path); path = filepath.Dir(path) {
+		if slices.ContainsFunc(p.claims[filepath.Dir(path)], func(c resource.Claim) bool { return !c.Right }) {
+			return true
+		}
+	}
+	return false
+}
