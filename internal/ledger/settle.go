@@ -13,6 +13,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/bunraku-project/bunraku/internal/filebucket"
 	"github.com/bunraku-project/bunraku/internal/safefs"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
@@ -80,7 +81,7 @@ func (l *Ledger) BackUp(ctx context.Context, edit Edit, sink resource.BackupSink
 	}
 	defer func() { _ = content.Close() }()
 	sum, err := sink.Store(ctx, resource.Backup{
-		Path: edit.Path, Size: edit.Found.Size, Content: content, Requested: true,
+		Path: edit.Path, Size: edit.Found.Size, Content: content, Access: filebucket.AccessOf(edit.Found.Info), Requested: true,
 		Shareable: !record.Secret && !record.Part && safefs.IsPublic(edit.Path, edit.Found.Info),
 	})
 	if err == nil {
