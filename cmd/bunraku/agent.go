@@ -42,6 +42,7 @@ The first time, give --server and --token as the server prints them.`,
 	cmd.MarkFlagsMutuallyExclusive("noop", "no-noop")
 	for _, once := range []string{"test", "onetime"} {
 		cmd.MarkFlagsMutuallyExclusive("disable", "enable", once)
+		cmd.MarkFlagsMutuallyExclusive("watch", once)
 	}
 	return cmd
 }

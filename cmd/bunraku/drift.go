@@ -122,12 +122,10 @@ type shownEdit struct {
 func (f *driftFlags) list(cmd *cobra.Command, book *ledger.Ledger, edits []ledger.Edit) error {
 	out, all := cmd.OutOrStdout(), make([]shownEdit, len(edits))
 	for i, edit := range edits {
-		shown := shownEdit{Path: edit.Path, State: "edited"}
-		if edit.Found.Missing() {
+		summary := edit.Summary()
+		shown := shownEdit{Path: edit.Path, State: "edited", Expected: summary.Expected, Found: summary.Found}
+		if summary.Deleted {
 			shown.State = "deleted"
-		}
-		if !edit.Secret {
-			shown.Expected, shown.Found = edit.SHA256, edit.Found.SHA256
 		}
 		shown.Diff, shown.NoDiff = book.Diff(edit)
 		if all[i] = shown; f.asJSON {

@@ -49,6 +49,24 @@ type Edit struct {
 	Found State
 }
 
+// Summary is what may be told of an edit.
+type Summary struct {
+	Path    string
+	Deleted bool
+	// Expected and Found are empty for a secret file, whose checksum would let its content be guessed.
+	Expected, Found string
+	BackedUp        bool
+}
+
+// Summary leaves BackedUp for whoever backs the edit up to set.
+func (e Edit) Summary() Summary {
+	summary := Summary{Path: e.Path, Deleted: e.Found.Missing()}
+	if !e.Secret {
+		summary.Expected, summary.Found = e.SHA256, e.Found.SHA256
+	}
+	return summary
+}
+
 // Ledger is the records of one vardir. It is not safe for concurrent use.
 type Ledger struct {
 	path    string

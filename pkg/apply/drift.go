@@ -68,14 +68,6 @@ type EditedFile struct {
 	BackedUp bool `json:"backed_up,omitempty"`
 }
 
-func describeEdit(edit ledger.Edit) EditedFile {
-	file := EditedFile{Path: edit.Path, Deleted: edit.Found.Missing()}
-	if !edit.Secret {
-		file.Expected, file.Found = edit.SHA256, edit.Found.SHA256
-	}
-	return file
-}
-
 // DriftSurvey is a look at the managed files ahead of a run.
 type DriftSurvey struct {
 	// Files is sorted by path.
@@ -88,7 +80,7 @@ func SurveyDrift(ctx context.Context, varDir string) (DriftSurvey, error) {
 	survey := DriftSurvey{seen: ledger.NewSightings()}
 	edits, err := ledger.Survey(ctx, varDir, survey.seen)
 	for _, edit := range edits {
-		survey.Files = append(survey.Files, describeEdit(edit))
+		survey.Files = append(survey.Files, EditedFile(edit.Summary()))
 	}
 	return survey, err
 }
@@ -115,7 +107,7 @@ func (r *run) faceDrift(ctx context.Context, c *catalog.Catalog) error {
 	for _, edit := range edits {
 		r.files.edited[edit.Path] = true
 		edit.Record, _ = r.files.book.Record(edit.Path) // The catalog may have made it secret.
-		file := describeEdit(edit)
+		file := EditedFile(edit.Summary())
 		if drift.Halted {
 			sum, err := r.files.book.BackUp(ctx, edit, r.host.Backups, true)
 			r.warnIf(err, "the edit of "+edit.Path+" was not backed up")

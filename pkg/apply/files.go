@@ -96,7 +96,7 @@ func (f *files) Claim(ctx context.Context, c resource.Claim) {
 	if record, known := f.book.Record(c.Path); known && record.SHA256 != found.SHA256 && !c.Right && !f.edited[c.Path] && !f.wanted[c.Path] {
 		if edit, edited := f.book.Check(ctx, c.Path); edited {
 			f.book.Notice(c.Path)
-			f.edited[c.Path], f.late = true, append(f.late, describeEdit(edit))
+			f.edited[c.Path], f.late = true, append(f.late, EditedFile(edit.Summary()))
 		}
 	}
 	f.claims = append(f.claims, claim{Claim: c, found: found})

@@ -77,6 +77,8 @@ type Config struct {
 	ChangesOnly bool
 	// OnDrift is what to do about managed files that were edited by hand.
 	OnDrift apply.DriftPolicy
+	// Watch has a daemon act on such an edit as it happens.
+	Watch bool
 	// Observer follows each run on this machine.
 	Observer apply.Observer
 	// AfterRun, if set, is called when a daemon's run is over and holds no more memory.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -29,6 +31,8 @@ type Agent struct {
 	// finished and scheduled are also on disk, but a full disk must not make runs repeat.
 	finished       *bus.FinishedRun
 	scheduled, due time.Time
+	// drifted is set when a hand edit calls for a run.
+	drifted atomic.Bool
 }
 
 // Start returns once the agent is listening for runs, or will be when the bus is
@@ -55,10 +59,15 @@ func Start(ctx context.Context, cfg Config) (*Agent, error) {
 	a := &Agent{node: n, done: make(chan struct{}), finished: saved.Finished, scheduled: saved.Scheduled}
 	ctx, a.stop = context.WithCancel(context.WithoutCancel(ctx))
 	n.startHelpers(ctx, true)
+	var watching sync.WaitGroup
+	if cfg.Watch {
+		watching.Go(func() { n.watchFiles(ctx, func() { a.drifted.Store(true); wake.raise() }) })
+	}
 	go func() {
 		defer close(a.done)
 		defer unlock()
 		a.serve(ctx, wake)
+		watching.Wait()
 		_ = sub.Unsubscribe() // fails only if it has ended already
 		a.signOff(ctx)
 		n.leave(true)
@@ -110,7 +119,7 @@ func (a *Agent) serve(ctx context.Context, wake signal) {
 	}
 }
 
-// work does one run, if one is requested or due. It asks only once it holds the
+// work does one run, if one is requested, due or called for by an edit. It asks only once it holds the
 // run lock, since an answer takes a place under the job's limits.
 func (a *Agent) work(ctx context.Context) (ran bool, err error) {
 	unlock, err := a.node.takeTurn(ctx)
@@ -118,6 +127,10 @@ func (a *Agent) work(ctx context.Context) (ran bool, err error) {
 		return false, err
 	}
 	defer unlock()
+	if a.drifted.Swap(false) && a.node.home.disabled() == "" {
+		a.node.run(ctx, order{patience: watchPatience})
+		return true, nil
+	}
 	pending, err := a.ask(ctx)
 	switch {
 	case ctx.Err() != nil:

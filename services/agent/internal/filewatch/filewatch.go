@@ -1,0 +1,128 @@
+// Package filewatch says when files may have changed, from the kernel's events.
+//
+// It watches folders, not files, since editors replace a file by renaming another
+// over it. It watches every folder on the way too, since any may be moved, or removed and made again.
+package filewatch
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+
+	"github.com/bunraku-project/bunraku/internal/safefs"
+)
+
+const (
+	// gather is how long events are collected after the first, so that one save counts once.
+	gather = 100 * time.Millisecond
+	// poll is how often files are looked at while some folder cannot be watched.
+	poll = time.Second
+)
+
+// Watcher watches a set of files. It is not safe for concurrent use.
+type Watcher struct {
+	// kernel is nil while the system has no watcher to give.
+	kernel *fsnotify.Watcher
+	files  map[string]bool
+	// dirs holds the folders to watch, and whether each is watched.
+	dirs    map[string]bool
+	polling bool
+}
+
+// Set replaces the files to watch, and takes up folders that have come to be. It reports whether
+// anything is newly watched, which may have changed unseen until now. After an
+// error the watcher still works, by waking every second.
+func (w *Watcher) Set(files []string) (grown bool, err error) {
+	old, dirs := w.files, map[string]bool{}
+	w.files = make(map[string]bool, len(files))
+	for _, path := range files {
+		w.files[path], grown = true, grown || !old[path]
+		for dir := filepath.Dir(path); ; dir = filepath.Dir(dir) {
+			if _, listed := dirs[dir]; listed {
+				break
+			}
+			dirs[dir] = w.dirs[dir]
+		}
+	}
+	w.unwatch(func(dir string) bool { _, wanted := dirs[dir]; return !wanted })
+	if w.dirs = dirs; w.kernel == nil {
+		if w.kernel, err = fsnotify.NewWatcher(); err != nil {
+			w.kernel, w.polling = nil, true
+			return false, err
+		}
+	}
+	// Parents come first, so that a folder which is made meanwhile is heard of.
+	for _, dir := range slices.Sorted(maps.Keys(dirs)) {
+		if dirs[dir] {
+			continue
+		}
+		if failure := w.kernel.Add(dir); failure == nil {
+			dirs[dir], grown = true, true
+		} else if !safefs.IsMissing(failure) && err == nil {
+			err = fmt.Errorf("%s: %w", dir, failure)
+		}
+	}
+	w.polling = err != nil
+	return grown, err
+}
+
+func (w *Watcher) unwatch(chosen func(dir string) bool) {
+	for dir, watched := range w.dirs {
+		if watched && chosen(dir) {
+			_ = w.kernel.Remove(dir) // The kernel may have ended it already.
+			w.dirs[dir] = false
+		}
+	}
+}
+
+// Wait returns when any file may have changed, or ctx ends. It lists those that are known
+// to have been touched; others may have been too. Call [Watcher.Set] before the next.
+func (w *Watcher) Wait(ctx context.Context) (touched map[string]bool) {
+	var heard <-chan fsnotify.Event
+	var failures <-chan error
+	if w.kernel != nil {
+		heard, failures = w.kernel.Events, w.kernel.Errors
+	}
+	timer, gathering := time.NewTimer(poll), false
+	if !w.polling {
+		timer.Stop()
+	}
+	defer timer.Stop()
+	touched = map[string]bool{}
+	for {
+		select {
+		case <-ctx.Done():
+			return touched
+		case <-timer.C:
+			return touched
+		case <-failures: // The queue overflowed, so anything may have happened.
+			w.unwatch(func(string) bool { return true })
+		case event := <-heard:
+			path := filepath.Clean(event.Name)
+			if _, isDir := w.dirs[path]; isDir && event.Has(fsnotify.Create|fsnotify.Remove|fsnotify.Rename) {
+				w.unwatch(func(dir string) bool { return dir == path || strings.HasPrefix(dir, path+"/") })
+			} else if w.files[path] {
+				touched[path] = true
+			} else {
+				continue
+			}
+		}
+		if !gathering {
+			gathering = true
+			timer.Reset(gather)
+		}
+	}
+}
+
+// Close ends every watch.
+func (w *Watcher) Close() {
+	if w.kernel != nil {
+		_ = w.kernel.Close() // Nothing is lost if it fails.
+	}
+}
