@@ -3,6 +3,7 @@
 package compiler
 
 import (
+	"bytes"
 	"crypto/rand"
 	"fmt"
 	"io"
@@ -79,4 +80,42 @@ func BenchmarkWarm(b *testing.B) {
 		}
 	})
 	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "catalogs/s")
+}
+
+// BenchmarkCollector has one node collect the keys of 100 others. Each of them has a new key
+// before each compile, so the compiler reads all exports afresh. The CPU time is that of the
+// whole process during the call: bus, compiler and node.
+func BenchmarkCollector(b *testing.B) {
+	const code = `
+		if $facts['keys'] {
+			$facts['keys'].each |$n| {
+				$name = "${trusted['certname']} ${n}"
+				@@ssh_authorized_key { $name: user => foo, type => 'ssh-ed25519', key => sha256("${name} ${facts['time']}") }
+			}
+		} else { Ssh_authorized_key <<| user == 'foo' |>> }`
+	cpu := func() time.Duration {
+		var usage syscall.Rusage
+		bustest.Check(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	for _, exports := range []int{1000, 10_000} {
+		b.Run(fmt.Sprint(exports), func(b *testing.B) {
+			f := startFleet(b, code, nil)
+			var used time.Duration
+			for b.Loop() {
+				b.StopTimer()
+				for node := range 100 {
+					f.run(fmt.Sprint("web", node), fmt.Sprintf(`{"keys":%d,"time":%d}`, exports/100, time.Now().UnixNano()))
+				}
+				b.StartTimer()
+				before := cpu()
+				reply := f.compile("")
+				used += cpu() - before
+				if got := bytes.Count(reply.Catalog, []byte(`"ssh-ed25519"`)); got != exports {
+					b.Fatalf("%d keys, %+v", got, reply.Error)
+				}
+			}
+			b.ReportMetric(used.Seconds()*1000/float64(b.N), "cpu-ms/op")
+		})
+	}
 }

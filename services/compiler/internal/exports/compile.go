@@ -127,13 +127,16 @@ func (c *Compile) Publish(ctx context.Context, run bus.Run, partial bool) error 
 	}
 	var asked request
 	if len(queries) > 0 {
-		fresh.Collected = c.view.collected(c.node, queries)
+		fresh.Collected, fresh.Outside = c.view.collected(c.node, queries), c.view.causes(c.node, queries).outside.String()
 		if asked, err = s.requestFor(ctx, c.node, run); err != nil {
 			return unavailable(err)
 		}
 	}
 	for {
 		old, revision, err := s.records.Get(ctx, c.node)
+		if err != nil && fresh.isEmpty() && s.mirror.record(c.node).isEmpty() {
+			return nil // a node that has nothing to do with exports does not depend on their store
+		}
 		if err != nil {
 			return unavailable(err)
 		}

@@ -34,6 +34,8 @@ type record struct {
 	Queries json.RawMessage `json:"queries,omitempty"`
 	// Collected is the digest of what the queries gave the node's last real catalog.
 	Collected string `json:"collected,omitempty"`
+	// Outside is the digest of the part of that which no requested run had changed.
+	Outside string `json:"outside,omitempty"`
 	// IsPartial says that the last real catalog was applied only in part, and Collected is that of an earlier one.
 	IsPartial bool `json:"partial,omitempty"`
 	// Seen is about when the node was last heard, by the fleet's clock.

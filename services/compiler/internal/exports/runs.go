@@ -153,17 +153,12 @@ func (s *Store) due(ctx context.Context, l ledger) ([]candidate, error) {
 			continue
 		}
 		causes := v.causes(node, queries)
-		// Only a node that passed the last change on can be part of a loop.
-		if causes.depth >= maxDepth && r.Ran > 0 && r.ChangedIn == r.Ran {
-			if wanted = "outside " + causes.outside.String(); wanted == r.Tried {
-				continue
+		// Only a node that passed the last change on can be part of a loop, and a change from outside still reaches it.
+		if causes.depth >= maxDepth && r.Ran > 0 && r.ChangedIn == r.Ran && causes.outside.String() == r.Outside {
+			if err := s.holdBack(ctx, node, r, causes); err != nil {
+				return nil, err
 			}
-			if !r.Looping {
-				if err := s.holdBack(ctx, node, r, wanted, causes); err != nil {
-					return nil, err
-				}
-				continue
-			}
+			continue
 		}
 		due = append(due, candidate{request{Node: node, Had: r.Collected, Wanted: wanted, Depth: causes.depth + 1}, r})
 	}
@@ -196,8 +191,11 @@ func (v view) causes(node string, queries []query) causes {
 	return c
 }
 
-// holdBack stops requesting runs for a node, until it runs for another reason or a change comes from outside the loop.
-func (s *Store) holdBack(ctx context.Context, node string, r record, wanted string, c causes) error {
+// holdBack says, once, why a node that is due is not asked to run.
+func (s *Store) holdBack(ctx context.Context, node string, r record, c causes) error {
+	if r.Looping {
+		return nil
+	}
 	others := bus.ClipTo(strings.Join(slices.Sorted(maps.Keys(c.nodes)), ", "), 500)
 	alert := events.Alert{Rule: loopRule, Message: fmt.Sprintf(
 		"exports are still changing after %d runs that each caused the next, so %s is not run again for those of %s; "+
@@ -206,7 +204,7 @@ func (s *Store) holdBack(ctx context.Context, node string, r record, wanted stri
 		return err
 	}
 	return s.amend(ctx, node, func(now *record) bool {
-		now.Tried, now.Looping = wanted, true
+		now.Looping = true
 		return now.Ran == r.Ran && now.ChangedIn == r.ChangedIn
 	})
 }
