@@ -20,8 +20,7 @@ func TestDevOnceFollowsAChainOfExports(t *testing.T) {
 	}
 
 	dev := start(t, "dev", dir, "--nodes", "3", "--state-dir", state)
-	_, url, _ := strings.Cut(dev.await(dev.stderr, "NATS_URL="), "NATS_URL=")
-	t.Setenv("NATS_URL", url)
+	t.Setenv("NATS_URL", dev.await(dev.stderr, "NATS_URL="))
 	stdout, _ = run(t, 0, "exports", "--type", "relay")
 	table := strings.Join(strings.Fields(stdout), " ")
 	for _, want := range []string{"node3 Relay[word]", "ago node2", "node2 Relay <<| |>> 1 current"} {

@@ -49,14 +49,11 @@ func (t *Tracker) Wait(ctx context.Context, job events.JobAccepted, further func
 	for {
 		if t.pending == 0 {
 			jobs, err := further(ctx)
-			if ctx.Err() != nil {
-				return false, nil
-			}
-			if err != nil {
+			if err != nil && ctx.Err() == nil {
 				return false, err
 			}
 			// A job ends a moment after its last report, and only then can its nodes be due again.
-			if !t.expectJobs(jobs) && t.pending == 0 && len(t.messages) == 0 {
+			if err == nil && !t.expectJobs(jobs) && t.pending == 0 && len(t.messages) == 0 {
 				return succeeded, nil
 			}
 		}

@@ -127,7 +127,7 @@ func (s *Store) reconcile(ctx context.Context) (pending map[string][]string, isD
 // candidate is a node that is due.
 type candidate struct {
 	request
-	record
+	record record
 }
 
 // due returns the nodes that would now collect something else, and are in no round, those that have waited longest first.
@@ -162,7 +162,7 @@ func (s *Store) due(ctx context.Context, l ledger) ([]candidate, error) {
 		}
 		due = append(due, candidate{request{Node: node, Had: r.Collected, Wanted: wanted, Depth: causes.depth + 1}, r})
 	}
-	slices.SortFunc(due, func(a, b candidate) int { return cmp.Or(cmp.Compare(a.Ran, b.Ran), strings.Compare(a.Node, b.Node)) })
+	slices.SortFunc(due, func(a, b candidate) int { return cmp.Or(cmp.Compare(a.record.Ran, b.record.Ran), strings.Compare(a.Node, b.Node)) })
 	return due, nil
 }
 
@@ -211,7 +211,7 @@ func (s *Store) holdBack(ctx context.Context, node string, r record, c causes) e
 
 // plan makes a round of the due nodes that can run now, within the places that other rounds leave.
 func (s *Store) plan(ctx context.Context, l ledger, due []candidate) (round, error) {
-	due = slices.DeleteFunc(slices.Clone(due), func(c candidate) bool { return time.Now().Before(c.NotBefore) })
+	due = slices.DeleteFunc(slices.Clone(due), func(c candidate) bool { return time.Now().Before(c.record.NotBefore) })
 	if len(due) == 0 {
 		return round{}, nil
 	}
