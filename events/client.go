@@ -2,6 +2,8 @@ package events
 
 import (
 	"crypto/x509"
+	"crypto/x509/pkix"
+	"slices"
 	"strings"
 
 	"github.com/nats-io/nats.go"
@@ -23,6 +25,8 @@ type Client struct {
 	conn *nats.Conn
 	// operator is the name in the connection's certificate, if it has one.
 	operator string
+	// direct says that the connection may use JetStream's own API: it is a service's, or has no certificate.
+	direct bool
 }
 
 // Connect reaches a fleet's bus with a file that `bunraku ca credentials` wrote. The
@@ -40,14 +44,16 @@ func Connect(credentialsFile string, options ...nats.Option) (*nats.Conn, error)
 // NewClient returns a client on a connection, which remains the caller's to close. If
 // the connection has a certificate, the client acts under the name in it.
 func NewClient(conn *nats.Conn) *Client {
-	c := &Client{Source: "/bunraku/client", conn: conn, operator: certifiedName(conn.Opts)}
+	holder := certified(conn.Opts)
+	c := &Client{Source: "/bunraku/client", conn: conn, operator: holder.CommonName}
+	c.direct = c.operator == "" || slices.Contains(holder.OrganizationalUnit, "service")
 	if c.operator != "" {
 		c.Source = OperatorSource(c.operator)
 	}
 	return c
 }
 
-func certifiedName(options nats.Options) string {
+func certified(options nats.Options) pkix.Name {
 	var chain [][]byte
 	if options.TLSCertCB != nil {
 		if certificate, err := options.TLSCertCB(); err == nil {
@@ -57,17 +63,17 @@ func certifiedName(options nats.Options) string {
 		chain = options.TLSConfig.Certificates[0].Certificate
 	}
 	if len(chain) == 0 {
-		return ""
+		return pkix.Name{}
 	}
 	leaf, err := x509.ParseCertificate(chain[0])
 	if err != nil {
-		return ""
+		return pkix.Name{}
 	}
-	return leaf.Subject.CommonName
+	return leaf.Subject
 }
 
 func (c *Client) jetStream() (jetstream.JetStream, error) {
-	if c.operator == "" {
+	if c.direct {
 		return jetstream.New(c.conn)
 	}
 	return jetstream.NewWithAPIPrefix(c.conn, JetStreamPrefix(c.operator))

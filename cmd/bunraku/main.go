@@ -77,6 +77,7 @@ func newRootCommand() *cobra.Command {
 		newLookupCommand(),
 		newNodesCommand(),
 		newExportsCommand(),
+		newReportsCommand(),
 		newResourceCommand(),
 		newRunCommand(),
 		newServerCommand(),

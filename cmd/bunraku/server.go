@@ -63,6 +63,8 @@ and any number of times.`,
 	flags.StringVar(&f.Credentials, "credentials", "", "`file` with the role service, for a server with --nats that does not hold the CA")
 	flags.StringVar(&f.Bucket.Dir, "content-dir", "", "`folder` for large files, which all buckets must share (default DATADIR/content, or with --nats none)")
 	flags.IntVar(&f.Reporter.MaxChanges, "max-changes", reporter.DefaultMaxChanges, "raise an alert when a run changes more than `N` resources; -1 for never")
+	f.Reporter.HistoryRetention = bus.Retention
+	flags.Var((*lifetime)(&f.Reporter.HistoryRetention), "history-retention", "how long the history keeps a run")
 	flags.StringVar(&f.MetricsListen, "metrics-listen", "", "`address` at which to serve /metrics and /healthz")
 	flags.StringVar(&f.logLevel, "log-level", "info", "the least `level` that is logged: debug, info, warn or error")
 	f.ca.register(flags)
@@ -94,6 +96,7 @@ func (f *serverFlags) complete(cmd *cobra.Command) (err error) {
 	if f.Compiler, err = f.compiler.config(); err != nil {
 		return err
 	}
+	f.Reporter.HistoryFile = filepath.Join(f.DataDir, "history.db")
 	f.CA = f.ca.config(f.DataDir, nil, nil, f.Log)
 	if len(f.Servers) > 0 {
 		return nil

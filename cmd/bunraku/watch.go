@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
 )
 
 type watchFlags struct {
@@ -85,7 +87,7 @@ func (f *watchFlags) complete(nodes []string) error {
 }
 
 func (f *watchFlags) watch(ctx context.Context, out *eventOutput) error {
-	conn, _, err := f.operator.connect(out.log)
+	conn, name, err := f.operator.connect(out.log)
 	if err != nil {
 		return err
 	}
@@ -95,7 +97,7 @@ func (f *watchFlags) watch(ctx context.Context, out *eventOutput) error {
 		return client.Read(ctx, f.filter, time.Now().Add(-f.since), out.show)
 	}
 	if f.filter.RunID != "" {
-		return f.watchRun(ctx, client, out)
+		return f.watchRun(ctx, client, bus.OperatorCaller(conn, name), out)
 	}
 	sub, err := client.Join(ctx, f.filter)
 	if err != nil {
@@ -110,8 +112,8 @@ func (f *watchFlags) watch(ctx context.Context, out *eventOutput) error {
 }
 
 // watchRun shows what is kept of a run, and then follows it if it has not ended.
-func (f *watchFlags) watchRun(ctx context.Context, client *events.Client, out *eventOutput) error {
-	node, err := f.nodeOfRun(ctx, client)
+func (f *watchFlags) watchRun(ctx context.Context, client *events.Client, caller bus.Caller, out *eventOutput) error {
+	node, err := f.nodeOfRun(ctx, client, caller)
 	if err != nil {
 		return err
 	}
@@ -155,20 +157,22 @@ func (f *watchFlags) watchRun(ctx context.Context, client *events.Client, out *e
 	}
 }
 
-func (f *watchFlags) nodeOfRun(ctx context.Context, client *events.Client) (node string, err error) {
+func (f *watchFlags) nodeOfRun(ctx context.Context, client *events.Client, caller bus.Caller) (node string, err error) {
 	if len(f.filter.Nodes) == 1 {
 		return f.filter.Nodes[0], nil
 	}
-	ends := events.Filter{Nodes: f.filter.Nodes, RunID: f.filter.RunID, Types: []events.Type{events.TypeRunStarted, events.TypeRunFinished}}
-	// The run is most often a recent one, and a fleet's whole record is long.
-	for _, age := range []time.Duration{time.Hour, 24 * time.Hour, 100 * 365 * 24 * time.Hour} {
-		err = client.Read(ctx, ends, time.Now().Add(-age), func(e events.Event) error {
-			node = e.Node
-			return nil
-		})
-		if node != "" || err != nil {
-			return node, err
-		}
+	reported, err := bus.ListRuns.Call(ctx, caller, bus.HistoryQuery{RunID: f.filter.RunID, Nodes: f.filter.Nodes, Limit: 1})
+	if err == nil && len(reported) > 0 {
+		return reported[0].Node, nil
 	}
-	return "", fmt.Errorf("the record has no run %s", f.filter.RunID)
+	// A run with no report yet is a recent one.
+	starts := events.Filter{Nodes: f.filter.Nodes, RunID: f.filter.RunID, Types: []events.Type{events.TypeRunStarted}}
+	readErr := client.Read(ctx, starts, time.Now().Add(-24*time.Hour), func(e events.Event) error {
+		node = e.Node
+		return nil
+	})
+	if node != "" {
+		return node, nil
+	}
+	return "", cmp.Or(err, readErr, fmt.Errorf("the record has no run %s", f.filter.RunID))
 }

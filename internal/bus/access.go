@@ -37,7 +37,10 @@ type Grant struct {
 func operatorCalls(role Role) []endpoint {
 	switch role {
 	case RoleWatch:
-		return []endpoint{ListNodes.endpoint(), ListExports.endpoint()}
+		return []endpoint{
+			ListNodes.endpoint(), ListExports.endpoint(),
+			ListRuns.endpoint(), ListChanges.endpoint(), GetReport.endpoint(), ListQuiet.endpoint(), CountRuns.endpoint(),
+		}
 	case RoleAdmin:
 		return []endpoint{
 			ForgetPresence.endpoint(), ForgetNode.endpoint(),

@@ -45,6 +45,10 @@ type Config struct {
 	// MaxChanges is how many resources a run may change or refresh without an
 	// alert. Zero means [DefaultMaxChanges], and a negative number no limit.
 	MaxChanges int
+	// HistoryFile is this instance's database of past runs. With none, it answers no query about them.
+	HistoryFile string
+	// HistoryRetention is how long that keeps a run. Zero means as long as the record does, which is 30 days.
+	HistoryRetention time.Duration
 }
 
 // Service is a running instance.
@@ -54,7 +58,9 @@ type Service struct {
 	reported   bus.Table[bus.Empty]
 	maxChanges int
 	allowances *bus.Limiter
-	reports    *prometheus.CounterVec
+	// past is nil if the instance keeps no history.
+	past    *past
+	reports *prometheus.CounterVec
 }
 
 // Start returns once the service is answering. The context covers only the start.
@@ -79,14 +85,26 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	base.Subscribe(events.JetStreamPrefix(">"), bus.DefaultWorkers, newStreamGate(base.JetStream).answer)
 	bus.IngestEvents.Handle(base, bus.DefaultWorkers, s.ingestEvents)
 	bus.IngestReport.Handle(base, bus.DefaultWorkers, s.ingestReport)
-	if err := base.Ready(); err != nil {
+	if cfg.HistoryFile != "" {
+		s.past, err = openPast(ctx, base, cfg.HistoryFile, cmp.Or(cfg.HistoryRetention, bus.Retention))
+	}
+	if err == nil {
+		err = base.Ready()
+	}
+	if err != nil {
+		s.Stop()
 		return nil, err
 	}
 	return s, nil
 }
 
 // Stop finishes the calls in hand and takes no more.
-func (s *Service) Stop() { s.bus.Stop() }
+func (s *Service) Stop() {
+	s.bus.Stop()
+	if s.past != nil {
+		_ = s.past.Close() // all that it holds is on the record
+	}
+}
 
 // ingestEvents records the sound events of a batch, and refuses it if any is not.
 func (s *Service) ingestEvents(ctx context.Context, node string, batch []events.Event) (bus.Empty, error) {

@@ -31,6 +31,7 @@ func TestEachRoleReachesOnlyItsOwnSubjects(t *testing.T) {
 		"bunraku.progress.web":                                      {node},
 		"bunraku.admin.exports.list.web":                            operators,
 		"bunraku.admin.node.list.web":                               operators,
+		"bunraku.admin.history.runs.web":                            operators,
 		"bunraku.admin.job.show.web":                                operators,
 		"bunraku.jetstream.web.INFO":                                operators,
 		"bunraku.request.run":                                       {run, admin},

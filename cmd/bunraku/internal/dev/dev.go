@@ -91,7 +91,7 @@ type starter struct {
 func (s *System) Start(ctx context.Context) error {
 	starters := []starter{
 		{"reporter", func(conn *nats.Conn, log zerolog.Logger) (stopper, error) {
-			return reporter.Start(ctx, reporter.Config{Conn: conn, Log: log, MaxChanges: s.cfg.MaxChanges})
+			return reporter.Start(ctx, reporter.Config{Conn: conn, Log: log, MaxChanges: s.cfg.MaxChanges, HistoryFile: filepath.Join(s.cfg.StateDir, "history.db")})
 		}},
 		{"bucket", func(conn *nats.Conn, log zerolog.Logger) (stopper, error) {
 			return bucket.Start(ctx, bucket.Config{Conn: conn, Log: log, Dir: filepath.Join(s.cfg.StateDir, "bucket")})

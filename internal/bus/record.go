@@ -1,0 +1,79 @@
+package bus
+
+import (
+	"context"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/bunraku-project/bunraku/events"
+)
+
+// recordBatch is the most events that a follower of the record is handed at once.
+const recordBatch = 128
+
+// Recorded is an event, with its place on the record and the time at which it was stored.
+type Recorded struct {
+	events.Event
+	Place  uint64
+	Stored time.Time
+}
+
+// FollowRecord hands handle the events of some types that come after a place on the record, in
+// order and as many at once as are waiting, until ctx ends. After an error it hands them again.
+//
+// It keeps no consumer that an operator could name, so the caller must remember its own place.
+func (s *Service) FollowRecord(ctx context.Context, after uint64, types []events.Type, handle func(context.Context, []Recorded) error) {
+	var subjects []string
+	for _, t := range types {
+		subjects = append(subjects, events.RecordSubject(t, ">"))
+	}
+	for failures := 0; ctx.Err() == nil; failures++ {
+		err := s.readRecord(ctx, after, subjects, func(batch []Recorded) error {
+			if err := handle(ctx, batch); err != nil {
+				return err
+			}
+			after, failures = batch[len(batch)-1].Place, 0
+			return nil
+		})
+		if Pause(ctx, failures) && failures == 0 {
+			s.Log.Warn().Err(err).Msg("cannot follow the record; will keep trying")
+		}
+	}
+}
+
+func (s *Service) readRecord(ctx context.Context, after uint64, subjects []string, handle func([]Recorded) error) error {
+	consumer, err := s.JetStream.OrderedConsumer(ctx, events.StreamRecord, jetstream.OrderedConsumerConfig{
+		FilterSubjects: subjects, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
+		InactiveThreshold: time.Minute, MaxResetAttempts: 1,
+	})
+	if err != nil {
+		return err
+	}
+	messages, err := consumer.Messages(jetstream.PullMaxMessages(recordBatch), jetstream.PullExpiry(10*time.Second))
+	if err != nil {
+		return err
+	}
+	defer messages.Stop()
+	for batch := []Recorded{}; ; {
+		msg, err := messages.Next(jetstream.NextContext(ctx))
+		if err != nil {
+			return err
+		}
+		meta, err := msg.Metadata()
+		if err != nil {
+			return err
+		}
+		if e, err := events.DecodeMessage(msg.Subject(), msg.Data()); err != nil {
+			s.Log.Warn().Err(err).Str("subject", msg.Subject()).Msg("passed over a malformed event on the record")
+		} else {
+			batch = append(batch, Recorded{e, meta.Sequence.Stream, meta.Timestamp})
+		}
+		if len(batch) == recordBatch || len(batch) > 0 && meta.NumPending == 0 {
+			if err := handle(batch); err != nil {
+				return err
+			}
+			batch = nil
+		}
+	}
+}

@@ -1,0 +1,121 @@
+package history
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+// Entry is one event of the record.
+type Entry struct {
+	bus.Recorded
+	// Report is the whole report, for an event that stores one.
+	Report *events.Report
+}
+
+// Types are those of the events that the history is made from.
+func Types() []events.Type {
+	return []events.Type{events.TypeReportStored, events.TypeNodeEnrolled, events.TypeNodeRevoked}
+}
+
+// Add takes in some events of a record, and with them how far that has been read.
+func (h *History) Add(ctx context.Context, record string, entries []Entry) error {
+	return h.write(ctx, func(tx *sql.Tx) (err error) {
+		for _, e := range entries {
+			switch {
+			case e.Report != nil:
+				err = addRun(ctx, tx, e)
+			case e.Type == events.TypeNodeEnrolled:
+				_, err = tx.ExecContext(ctx, "INSERT OR IGNORE INTO nodes (node, heard) VALUES (?, ?)", e.Node, e.Stored.UnixMilli())
+			case e.Type == events.TypeNodeRevoked:
+				_, err = tx.ExecContext(ctx, "DELETE FROM nodes WHERE node = ? AND heard <= ?", e.Node, e.Stored.UnixMilli())
+			}
+			if err != nil {
+				return err
+			}
+		}
+		_, err = tx.ExecContext(ctx, "INSERT INTO progress VALUES (?, ?) ON CONFLICT DO UPDATE SET place = max(place, excluded.place)", record, entries[len(entries)-1].Place)
+		return err
+	})
+}
+
+func addRun(ctx context.Context, tx *sql.Tx, e Entry) error {
+	report, stored := e.Report, e.Stored.UnixMilli()
+	run := bus.PastRun{Node: e.Node, RunID: e.RunID, JobID: e.JobID, Environment: bus.Clip(report.Environment), RunFinished: report.RunFinished}
+	run.Error = bus.ClipProblem(run.Error)
+	// A report may have waited in a spool, so the node knows best, unless it is plainly wrong.
+	if run.Finished = report.Started.Add(time.Duration(report.Seconds * float64(time.Second))); run.Finished.After(e.Stored) || run.Finished.Unix() <= 0 {
+		run.Finished = e.Stored
+	}
+	run.Finished = run.Finished.UTC()
+	summary, err := json.Marshal(run)
+	if err != nil {
+		return err
+	}
+	var id int64
+	err = tx.QueryRowContext(ctx, "INSERT OR IGNORE INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+		run.RunID, run.Node, run.JobID, run.Noop, string(run.Status), run.Finished.UnixMilli(), stored, e.Place, string(summary)).Scan(&id)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil // it is here already
+	}
+	if err != nil {
+		return err
+	}
+	if err := addChanges(ctx, tx, id, report.Resources); err != nil {
+		return err
+	}
+	_, err = tx.ExecContext(ctx, "INSERT INTO counts VALUES (?, ?, ?, 1) ON CONFLICT DO UPDATE SET runs = runs + 1",
+		run.Noop, run.Finished.Truncate(bus.CountStep).UnixMilli(), string(run.Status))
+	if err != nil {
+		return err
+	}
+	lastRun, lastNoopRun := stored, int64(0)
+	if run.Noop {
+		lastRun, lastNoopRun = 0, stored
+	}
+	_, err = tx.ExecContext(ctx, `INSERT INTO nodes VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET heard = max(heard, excluded.heard),
+		last_run = max(last_run, excluded.last_run), last_noop_run = max(last_noop_run, excluded.last_noop_run)`, run.Node, stored, lastRun, lastNoopRun)
+	return err
+}
+
+func addChanges(ctx context.Context, tx *sql.Tx, run int64, resources []events.Resource) error {
+	for _, r := range resources {
+		if r.Outcome == events.OutcomeUnchanged {
+			continue
+		}
+		encoded, err := json.Marshal(clip(r))
+		if err == nil {
+			_, err = tx.ExecContext(ctx, "INSERT INTO changes VALUES (?, ?, ?, ?, ?)", run, bus.Clip(r.Type), bus.Clip(r.Title), string(r.Outcome), string(encoded))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// clip keeps a row small. The record has the whole.
+func clip(r events.Resource) events.Resource {
+	const maxItems = 32
+	r.Truncated = r.Truncated || len(r.Changes) > maxItems
+	r.Changes, r.Containers = slices.Clone(r.Changes[:min(len(r.Changes), maxItems)]), slices.Clone(r.Containers[:min(len(r.Containers), maxItems)])
+	texts := []*string{&r.Type, &r.Title, &r.File, &r.Message}
+	for i := range r.Containers {
+		texts = append(texts, &r.Containers[i])
+	}
+	for i := range r.Changes {
+		c := &r.Changes[i]
+		texts = append(texts, &c.Property, &c.From, &c.To, &c.Message, &c.Diff)
+	}
+	for _, text := range texts {
+		clipped := bus.Clip(*text)
+		r.Truncated, *text = r.Truncated || clipped != *text, clipped
+	}
+	return r
+}

@@ -1,0 +1,134 @@
+// Package history keeps past runs, and what they did to each resource, in SQLite.
+//
+// It is a projection of the record: a file that is lost is made again from there, as far
+// back as the record goes. Adding the same report twice changes nothing.
+package history
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	_ "modernc.org/sqlite" // the driver
+)
+
+const formatVersion = 1
+
+// Times are in milliseconds since 1970. A run's summary and a change's resource are JSON.
+const schema = `
+CREATE TABLE IF NOT EXISTS progress (record TEXT PRIMARY KEY, place INTEGER NOT NULL);
+CREATE TABLE IF NOT EXISTS runs (
+	id INTEGER PRIMARY KEY, run_id TEXT NOT NULL, node TEXT NOT NULL, job_id TEXT NOT NULL,
+	noop INTEGER NOT NULL, outcome TEXT NOT NULL, finished INTEGER NOT NULL, stored INTEGER NOT NULL,
+	place INTEGER NOT NULL, summary TEXT NOT NULL, UNIQUE (run_id, node));
+CREATE INDEX IF NOT EXISTS runs_by_time ON runs (noop, finished);
+CREATE INDEX IF NOT EXISTS runs_by_node ON runs (node, noop, finished);
+CREATE INDEX IF NOT EXISTS runs_by_outcome ON runs (outcome, noop, finished);
+CREATE INDEX IF NOT EXISTS runs_by_job ON runs (job_id) WHERE job_id != '';
+CREATE TABLE IF NOT EXISTS changes (
+	run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+	type TEXT NOT NULL COLLATE NOCASE, title TEXT NOT NULL, outcome TEXT NOT NULL, resource TEXT NOT NULL);
+CREATE INDEX IF NOT EXISTS changes_by_run ON changes (run);
+CREATE INDEX IF NOT EXISTS changes_by_resource ON changes (type, title, outcome);
+CREATE TABLE IF NOT EXISTS nodes (
+	node TEXT PRIMARY KEY, heard INTEGER NOT NULL, last_run INTEGER NOT NULL DEFAULT 0, last_noop_run INTEGER NOT NULL DEFAULT 0);
+CREATE TABLE IF NOT EXISTS counts (
+	noop INTEGER, start INTEGER, outcome TEXT, runs INTEGER NOT NULL, PRIMARY KEY (noop, start, outcome)) WITHOUT ROWID;
+`
+
+// History is one file. It is safe for concurrent use, also by several processes.
+type History struct{ db *sql.DB }
+
+// Open opens the file, which it creates if need be, for its owner alone.
+func Open(ctx context.Context, path string) (*History, error) {
+	path, err := filepath.Abs(path)
+	if err == nil {
+		err = create(path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// The record can give back what a power cut takes, so a commit need not wait for the disk.
+	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: url.Values{
+		"_pragma": {"busy_timeout(30000)", "journal_mode(wal)", "synchronous(normal)", "foreign_keys(on)"}, "_txlock": {"immediate"},
+	}.Encode()}
+	db, err := sql.Open("sqlite", address.String())
+	if err != nil {
+		return nil, err
+	}
+	h := &History{db}
+	if err := h.prepare(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), db.Close())
+	}
+	return h, nil
+}
+
+func create(path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if errors.Is(err, os.ErrExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+func (h *History) prepare(ctx context.Context) error {
+	var version int
+	if err := h.db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
+		return fmt.Errorf("%w; remove the file to have it made again from the record", err)
+	}
+	if version > formatVersion {
+		return fmt.Errorf("it is in format %d, and this version of Bunraku reads up to %d: upgrade it", version, formatVersion)
+	}
+	return h.write(ctx, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, fmt.Sprintf("%s PRAGMA user_version = %d", schema, formatVersion))
+		return err
+	})
+}
+
+// Close closes the file.
+func (h *History) Close() error { return h.db.Close() }
+
+func (h *History) write(ctx context.Context, work func(*sql.Tx) error) error {
+	tx, err := h.db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }() // fails after a commit
+	if err := work(tx); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+// Place returns how far a record has been read. Another name is another record, read from its start.
+func (h *History) Place(ctx context.Context, record string) (place uint64, err error) {
+	err = h.db.QueryRowContext(ctx, "SELECT coalesce(max(place), 0) FROM progress WHERE record = ?", record).Scan(&place)
+	return place, err
+}
+
+// Prune drops the runs that were stored before a time, a few at once so that writers never wait long.
+func (h *History) Prune(ctx context.Context, before time.Time) error {
+	for {
+		// IDs are in the order of storing, so the old ones are found with no index of their own.
+		result, err := h.db.ExecContext(ctx, "DELETE FROM runs WHERE id IN (SELECT id FROM runs ORDER BY id LIMIT 1000) AND stored < ?", before.UnixMilli())
+		if err != nil {
+			return err
+		}
+		if dropped, _ := result.RowsAffected(); dropped == 0 { // this driver always knows
+			_, err := h.db.ExecContext(ctx, "DELETE FROM counts WHERE start < ?", before.UnixMilli())
+			return err
+		}
+	}
+}

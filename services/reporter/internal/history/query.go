@@ -1,0 +1,165 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+// maxTerms bounds each list in a query.
+const maxTerms = 256
+
+// conditions is a WHERE clause. Values reach SQLite only as arguments.
+type conditions struct {
+	clauses   []string
+	arguments []any
+}
+
+func (c *conditions) add(clause string, arguments ...any) {
+	c.clauses, c.arguments = append(c.clauses, clause), append(c.arguments, arguments...)
+}
+
+// anyOf requires a column to equal one of some texts, or to fit it as a pattern.
+func (c *conditions) anyOf(column string, texts ...string) {
+	var alternatives []string
+	for _, text := range texts {
+		alternatives, c.arguments = append(alternatives, column+" = ?"), append(c.arguments, text)
+		if strings.ContainsAny(text, "*?[") {
+			alternatives, c.arguments = append(alternatives, column+" GLOB ?"), append(c.arguments, text)
+		}
+	}
+	if len(texts) > 0 {
+		c.clauses = append(c.clauses, "("+strings.Join(alternatives, " OR ")+")")
+	}
+}
+
+func (c *conditions) String() string { return " WHERE " + strings.Join(c.clauses, " AND ") }
+
+// ofRuns leaves out outcomes, which mean one thing for runs and another for resources.
+func ofRuns(q bus.HistoryQuery) *conditions {
+	c := &conditions{}
+	if q.RunID != "" {
+		// A range, for the index's sake: no ID has a character after "~".
+		c.add("run_id >= ? AND run_id < ?", q.RunID, q.RunID+"~")
+	}
+	if q.JobID != "" {
+		c.add("job_id != '' AND job_id = ?", q.JobID)
+	}
+	// What is asked for by ID is wanted whichever kind it is.
+	if len(c.clauses) == 0 {
+		c.add("noop = ?", q.Noop)
+	}
+	c.anyOf("node", q.Nodes...)
+	if !q.Since.IsZero() {
+		c.add("finished >= ?", q.Since.UnixMilli())
+	}
+	if !q.Before.IsZero() {
+		c.add("finished < ?", q.Before.UnixMilli())
+	}
+	return c
+}
+
+func list[Row any](ctx context.Context, h *History, q bus.HistoryQuery, query string, c *conditions, scan func(*sql.Rows, *Row) error) ([]Row, error) {
+	if q.Limit < 0 || q.Limit > bus.MaxHistoryRows || max(len(q.Nodes), len(q.Outcomes)) > maxTerms {
+		return nil, bus.Refuse("a query has a limit of 1 to %d rows, and at most %d nodes or patterns", bus.MaxHistoryRows, maxTerms)
+	}
+	rows, err := h.db.QueryContext(ctx, query, c.arguments...)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = rows.Close() }()
+	found := []Row{}
+	for rows.Next() {
+		var row Row
+		if err := scan(rows, &row); err != nil {
+			return nil, err
+		}
+		found = append(found, row)
+	}
+	return found, rows.Err()
+}
+
+// Run is a past run, and where on the record its report is.
+type Run struct {
+	bus.PastRun
+	Place uint64
+}
+
+// Runs answers [bus.ListRuns].
+func (h *History) Runs(ctx context.Context, q bus.HistoryQuery) ([]Run, error) {
+	c := ofRuns(q)
+	c.anyOf("outcome", q.Outcomes...)
+	c.arguments = append(c.arguments, cmp.Or(q.Limit, bus.MaxHistoryRows))
+	return list(ctx, h, q, "SELECT summary, place FROM runs"+c.String()+" ORDER BY finished DESC, id DESC LIMIT ?", c, func(rows *sql.Rows, run *Run) error {
+		var summary []byte
+		if err := rows.Scan(&summary, &run.Place); err != nil {
+			return err
+		}
+		return json.Unmarshal(summary, &run.PastRun)
+	})
+}
+
+// Changes answers [bus.ListChanges]. Those of one run are in the order in which they were made.
+func (h *History) Changes(ctx context.Context, q bus.HistoryQuery) ([]bus.PastChange, error) {
+	c := ofRuns(q)
+	c.anyOf("changes.outcome", q.Outcomes...)
+	if q.Type != "" {
+		c.add("type = ?", q.Type)
+	}
+	if q.Title != "" {
+		c.anyOf("title", q.Title)
+	}
+	c.arguments = append(c.arguments, cmp.Or(q.Limit, bus.MaxHistoryRows))
+	// With no statistics, SQLite would walk all runs in order even for one resource. CROSS fixes where it starts.
+	tables := "runs CROSS JOIN changes"
+	if q.Type != "" && q.Title != "" && len(q.Nodes)+len(q.RunID)+len(q.JobID) == 0 {
+		tables = "changes CROSS JOIN runs"
+	}
+	query := "SELECT node, run_id, finished, resource FROM " + tables + " ON run = id" + c.String() + " ORDER BY finished DESC, id DESC, changes.rowid LIMIT ?"
+	return list(ctx, h, q, query, c, func(rows *sql.Rows, change *bus.PastChange) error {
+		var resource []byte
+		if err := rows.Scan(&change.Node, &change.RunID, (*instant)(&change.Finished), &resource); err != nil {
+			return err
+		}
+		return json.Unmarshal(resource, &change.Resource)
+	})
+}
+
+// Quiet answers [bus.ListQuiet].
+func (h *History) Quiet(ctx context.Context, q bus.HistoryQuery) ([]bus.QuietNode, error) {
+	c := &conditions{}
+	c.add("heard < ?", q.Since.UnixMilli())
+	c.anyOf("node", q.Nodes...)
+	return list(ctx, h, q, "SELECT node, last_run, last_noop_run FROM nodes"+c.String()+" ORDER BY node", c, func(rows *sql.Rows, n *bus.QuietNode) error {
+		return rows.Scan(&n.Node, (*instant)(&n.LastRun), (*instant)(&n.LastNoopRun))
+	})
+}
+
+// Counts answers [bus.CountRuns].
+func (h *History) Counts(ctx context.Context, q bus.HistoryQuery) ([]bus.RunCount, error) {
+	c := &conditions{}
+	c.add("noop = ? AND start >= ?", q.Noop, q.Since.Truncate(bus.CountStep).UnixMilli())
+	query := `SELECT start, sum(runs * (outcome = 'unchanged')), sum(runs * (outcome = 'changed')), sum(runs * (outcome = 'failed'))
+		FROM counts` + c.String() + " GROUP BY start ORDER BY start"
+	return list(ctx, h, q, query, c, func(rows *sql.Rows, n *bus.RunCount) error {
+		return rows.Scan((*instant)(&n.Start), &n.Unchanged, &n.Changed, &n.Failed)
+	})
+}
+
+// instant reads a stored time, of which 0 means none.
+type instant time.Time
+
+// Scan implements [sql.Scanner].
+func (t *instant) Scan(stored any) error {
+	var milliseconds sql.NullInt64
+	err := milliseconds.Scan(stored)
+	if milliseconds.Int64 != 0 {
+		*t = instant(time.UnixMilli(milliseconds.Int64).UTC())
+	}
+	return err
+}

@@ -1,0 +1,170 @@
+package reporter
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/services/reporter/internal/history"
+)
+
+const (
+	// catchUpTime is how long a query waits for this instance's history to reach the end of the record.
+	catchUpTime   = 20 * time.Second
+	pruneInterval = time.Hour
+	queryWorkers  = 4
+)
+
+// past keeps this instance's history up with the record, and answers from it.
+type past struct {
+	*history.History
+	bus     *bus.Service
+	reports *events.Client
+	record  jetstream.Stream
+	// recordID tells this record from one that was lost before it, whose places mean nothing now.
+	recordID  string
+	retention time.Duration
+
+	mu    sync.Mutex
+	place uint64
+	// moved is closed and replaced whenever place changes.
+	moved chan struct{}
+}
+
+func openPast(ctx context.Context, s *bus.Service, path string, retention time.Duration) (p *past, err error) {
+	p = &past{bus: s, reports: events.NewClient(s.JetStream.Conn()), retention: retention, moved: make(chan struct{})}
+	if p.record, err = s.JetStream.Stream(ctx, events.StreamRecord); err != nil {
+		return nil, err
+	}
+	p.recordID = p.record.CachedInfo().Created.UTC().Format(time.RFC3339Nano)
+	if p.History, err = history.Open(ctx, path); err != nil {
+		return nil, err
+	}
+	if p.place, err = p.Place(ctx, p.recordID); err != nil {
+		return nil, errors.Join(err, p.Close())
+	}
+	after := p.place
+	s.Go(func(ctx context.Context) { s.FollowRecord(ctx, after, history.Types(), p.add) })
+	s.Go(p.keepPruned)
+	bus.ListRuns.Handle(s, queryWorkers, current(p, p.runs))
+	bus.GetReport.Handle(s, queryWorkers, current(p, p.report))
+	bus.ListChanges.Handle(s, queryWorkers, current(p, p.Changes))
+	bus.ListQuiet.Handle(s, queryWorkers, current(p, p.Quiet))
+	bus.CountRuns.Handle(s, queryWorkers, current(p, p.Counts))
+	return p, nil
+}
+
+func (p *past) add(ctx context.Context, batch []bus.Recorded) error {
+	var entries []history.Entry
+	for i, e := range batch {
+		entry := history.Entry{Recorded: e}
+		if e.Type == events.TypeReportStored && time.Since(e.Stored) < p.retention {
+			report, err := p.reports.Report(ctx, e.Event)
+			if errors.Is(err, events.ErrPermanent) {
+				p.bus.Log.Warn().Err(err).Str("node", e.Node).Msg("left a report out of the history")
+			} else if entry.Report = &report; err != nil {
+				return err
+			}
+		}
+		// A report that had to be fetched may be huge, so no two are held at once.
+		small := !bytes.Contains(e.Data, []byte(`"overflow":`))
+		if entries = append(entries, entry); small && i < len(batch)-1 {
+			continue
+		}
+		if err := p.Add(ctx, p.recordID, entries); err != nil {
+			return err
+		}
+		entries = nil
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	close(p.moved)
+	p.place, p.moved = batch[len(batch)-1].Place, make(chan struct{})
+	return nil
+}
+
+func (p *past) keepPruned(ctx context.Context) {
+	for ctx.Err() == nil {
+		if err := p.Prune(ctx, time.Now().Add(-p.retention)); err != nil && ctx.Err() == nil {
+			p.bus.Log.Warn().Err(err).Msg("could not prune the history")
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(pruneInterval):
+		}
+	}
+}
+
+// current has a query wait for all that was recorded before it, so that every instance gives the same answer.
+func current[Reply any](p *past, answer func(context.Context, bus.HistoryQuery) (Reply, error)) func(context.Context, string, bus.HistoryQuery) (Reply, error) {
+	return func(ctx context.Context, _ string, q bus.HistoryQuery) (none Reply, err error) {
+		var end uint64
+		for _, t := range history.Types() {
+			last, err := p.record.GetLastMsgForSubject(ctx, events.RecordSubject(t, ">"))
+			if err == nil {
+				end = max(end, last.Sequence)
+			} else if !errors.Is(err, jetstream.ErrMsgNotFound) {
+				return none, err
+			}
+		}
+		for impatience := time.After(catchUpTime); ; {
+			p.mu.Lock()
+			place, moved := p.place, p.moved
+			p.mu.Unlock()
+			if place >= end {
+				return answer(ctx, q)
+			}
+			select {
+			case <-moved:
+			case <-impatience:
+				return none, fmt.Errorf("the history is still being made from the record, and is at event %d of %d", place, end)
+			}
+		}
+	}
+}
+
+func (p *past) runs(ctx context.Context, q bus.HistoryQuery) ([]bus.PastRun, error) {
+	found, err := p.Runs(ctx, q)
+	runs := make([]bus.PastRun, len(found))
+	for i, run := range found {
+		runs[i] = run.PastRun
+	}
+	return runs, err
+}
+
+func (p *past) report(ctx context.Context, asked bus.HistoryQuery) (events.Report, error) {
+	found, err := p.Runs(ctx, bus.HistoryQuery{RunID: asked.RunID, Nodes: asked.Nodes, Limit: 2})
+	switch {
+	case err != nil:
+		return events.Report{}, err
+	case len(found) == 0 || asked.RunID == "":
+		return events.Report{}, bus.Refuse("the history has no run %.80q", asked.RunID)
+	case len(found) > 1:
+		return events.Report{}, bus.Refuse("more than one run fits %.80q: give more of its ID, or its node", asked.RunID)
+	}
+	run := found[0]
+	msg, err := p.record.GetMsg(ctx, run.Place)
+	if err == nil {
+		if e, err := events.DecodeMessage(msg.Subject, msg.Data); err == nil && e.Type == events.TypeReportStored && e.RunID == run.RunID && e.Node == run.Node {
+			return p.reports.Report(ctx, e)
+		}
+	} else if !errors.Is(err, jetstream.ErrMsgNotFound) {
+		return events.Report{}, err
+	}
+	report := events.Report{
+		Node: run.Node, RunID: run.RunID, JobID: run.JobID, Environment: run.Environment, RunFinished: run.RunFinished,
+		Started: run.Finished.Add(-time.Duration(run.Seconds * float64(time.Second))),
+	}
+	changes, err := p.Changes(ctx, bus.HistoryQuery{RunID: run.RunID, Nodes: []string{run.Node}})
+	for _, change := range changes {
+		report.Resources = append(report.Resources, change.Resource)
+	}
+	return report, err
+}

@@ -1,0 +1,139 @@
+package reporter
+
+import (
+	"database/sql"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/bustest"
+)
+
+type archive struct {
+	*bustest.Bus
+	t        testing.TB
+	service  *Service
+	operator bus.Caller
+}
+
+func openArchive(t testing.TB) *archive {
+	a := &archive{Bus: bustest.Start(t), t: t}
+	a.operator = bus.OperatorCaller(a.Connect("operator"), "operator")
+	a.restart(filepath.Join(t.TempDir(), "a b?#.db"))
+	return a
+}
+
+func (a *archive) restart(file string) {
+	if a.service != nil {
+		a.service.Stop()
+	}
+	s, err := Start(a.Ctx, Config{Conn: a.Connect("reporter"), Log: a.Log, HistoryFile: file})
+	bustest.Check(a.t, err)
+	a.t.Cleanup(s.Stop)
+	a.service = s
+}
+
+// ran stores a run that ended some hours ago, with resources written as "outcome Type title".
+func (a *archive) ran(node string, hoursAgo int, noop bool, status events.Status, resources ...string) string {
+	report := events.Report{RunID: uuid.NewString(), Started: time.Now().Add(-time.Duration(hoursAgo) * time.Hour), RunFinished: events.RunFinished{Status: status, Noop: noop}}
+	for _, r := range resources {
+		words := strings.SplitN(r, " ", 3)
+		report.Resources = append(report.Resources, events.Resource{Outcome: events.Outcome(words[0]), Type: words[1], Title: words[2]})
+	}
+	_, err := a.service.ingestReport(a.Ctx, node, report)
+	bustest.Check(a.t, err)
+	return report.RunID
+}
+
+func ask[Row any](a *archive, method bus.Method[bus.HistoryQuery, []Row], q bus.HistoryQuery, describe func(Row) string) string {
+	rows, err := method.Call(a.Ctx, a.operator, q)
+	bustest.Check(a.t, err)
+	var lines []string
+	for _, row := range rows {
+		lines = append(lines, describe(row))
+	}
+	return strings.Join(lines, ", ")
+}
+
+func (a *archive) changes(q bus.HistoryQuery) string {
+	return ask(a, bus.ListChanges, q, func(c bus.PastChange) string { return c.Node + " " + c.Resource.Ref() })
+}
+
+func TestTheHistoryAnswersAndIsRebuiltFromTheRecord(t *testing.T) {
+	a := openArchive(t)
+	const hostile = `'); DROP TABLE runs; --`
+	a.ran("web1", 200, false, events.StatusFailed, "failed Service nginx")
+	a.ran("web2", 3, false, events.StatusFailed, "changed File /a[0]", "failed Service nginx", "unchanged File /b")
+	a.ran("web1", 1, true, events.StatusChanged, "changed File /noop")
+	a.ran("db", 2, false, events.StatusChanged, "changed File "+hostile, "refreshed Service pg")
+	between := time.Now().Add(time.Millisecond)
+	for time.Now().Before(between.Add(time.Millisecond)) {
+		a.changes(bus.HistoryQuery{}) // times are kept to the millisecond
+	}
+	a.ran("web1", -5, false, events.StatusUnchanged, "unchanged File /b")
+
+	for range 2 {
+		for want, q := range map[string]bus.HistoryQuery{
+			"web2 Service[nginx], web1 Service[nginx]": {Type: "service", Title: "nginx", Outcomes: []string{"failed"}},
+			"web2 Service[nginx]":                      {Type: "Service", Title: "ng*", Since: time.Now().Add(-7 * 24 * time.Hour)},
+			"db File[" + hostile + "], db Service[pg]": {Nodes: []string{"db"}},
+			"db File[" + hostile + "]":                 {Title: hostile},
+			"web2 File[/a[0]]":                         {Nodes: []string{"web*"}, Type: "File", Title: "/a[0]"},
+			"web1 File[/noop]":                         {Noop: true},
+			"":                                         {Nodes: []string{"none"}},
+		} {
+			if got := a.changes(q); got != want {
+				t.Errorf("%+v gave %q, want %q", q, got, want)
+			}
+		}
+		// A clock that is ahead puts no run in the future.
+		runs := ask(a, bus.ListRuns, bus.HistoryQuery{Limit: 3, Before: time.Now().Add(time.Second)}, func(r bus.PastRun) string { return r.Node + " " + string(r.Status) })
+		quiet := ask(a, bus.ListQuiet, bus.HistoryQuery{Since: between}, func(n bus.QuietNode) string { return n.Node })
+		counts := ask(a, bus.CountRuns, bus.HistoryQuery{Since: time.Now().Add(-24 * time.Hour)}, func(n bus.RunCount) string { return fmt.Sprint(n.Unchanged, n.Changed, n.Failed) })
+		if got := runs + "; " + quiet + "; " + counts; got != "web1 unchanged, db changed, web2 failed; db, web2; 0 0 1, 0 1 0, 1 0 0" {
+			t.Errorf("got %s", got)
+		}
+		a.restart(filepath.Join(t.TempDir(), "new.db"))
+	}
+}
+
+func TestAReportOutlastsTheRecordAndNotItsRetention(t *testing.T) {
+	a := openArchive(t)
+	large := "changed File /" + strings.Repeat("x", maxInlineReport)
+	id := a.ran("web", 0, false, events.StatusChanged, "unchanged File /a", large)
+	get := func() (events.Report, error) {
+		return bus.GetReport.Call(a.Ctx, a.operator, bus.HistoryQuery{RunID: id[:8]})
+	}
+	if report, err := get(); err != nil || len(report.Resources) != 2 || len(report.Resources[1].Title) <= maxInlineReport {
+		t.Fatalf("got %d resources, %v", len(report.Resources), err)
+	}
+	bustest.Check(t, a.service.past.record.Purge(a.Ctx))
+	if report, err := get(); err != nil || report.RunID != id || len(report.Resources) != 1 || !report.Resources[0].Truncated {
+		t.Errorf("past the record: %d resources, %v", len(report.Resources), err)
+	}
+	bustest.Check(t, a.service.past.Prune(a.Ctx, time.Now().Add(-time.Minute)))
+	_, err := get()
+	bustest.Check(t, err)
+	bustest.Check(t, a.service.past.Prune(a.Ctx, time.Now().Add(time.Minute)))
+	if _, err := get(); !bus.IsRefusal(err) || a.changes(bus.HistoryQuery{}) != "" {
+		t.Errorf("past the retention: %v", err)
+	}
+}
+
+func TestANewerHistoryIsRefused(t *testing.T) {
+	b, file := bustest.Start(t), filepath.Join(t.TempDir(), "history.db")
+	db, err := sql.Open("sqlite", file)
+	bustest.Check(t, err)
+	_, err = db.Exec("PRAGMA user_version = 2")
+	bustest.Check(t, err)
+	bustest.Check(t, db.Close())
+	if _, err := Start(b.Ctx, Config{Conn: b.Connect("reporter"), Log: b.Log, HistoryFile: file}); err == nil || !strings.Contains(err.Error(), "is in format 2") {
+		t.Errorf("got %v", err)
+	}
+}
