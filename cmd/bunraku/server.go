@@ -16,8 +16,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bunraku-project/bunraku/cmd/bunraku/internal/server"
+	"github.com/bunraku-project/bunraku/cmd/bunraku/internal/settings"
+	"github.com/bunraku-project/bunraku/internal/backup"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/pkg/facts"
+	"github.com/bunraku-project/bunraku/services/bucket"
 	"github.com/bunraku-project/bunraku/services/reporter"
 )
 
@@ -67,6 +70,9 @@ and any number of times.`,
 	flags.Var((*lifetime)(&f.Reporter.HistoryRetention), "history-retention", "how long the history keeps a run")
 	flags.StringVar(&f.MetricsListen, "metrics-listen", "", "`address` at which to serve /metrics and /healthz")
 	flags.StringVar(&f.logLevel, "log-level", "info", "the least `level` that is logged: debug, info, warn or error")
+	f.Bucket.Retention, f.Bucket.ModuleFileAge = new(backup.ServerRetention()), bucket.DefaultModuleFileAge
+	registerRetention(flags, f.Bucket.Retention)
+	flags.Var((*settings.Duration)(&f.Bucket.ModuleFileAge), "module-file-max-age", "how long the bucket keeps a module file that no catalog names and no node reads")
 	f.ca.register(flags)
 	f.compiler.register(flags)
 	addConfigFlag(cmd)
@@ -82,6 +88,8 @@ func (f *serverFlags) complete(cmd *cobra.Command) (err error) {
 		return fmt.Errorf("--log-level is debug, info, warn or error, not %q", f.logLevel)
 	case f.Reporter.MaxChanges == 0:
 		return errors.New("--max-changes must be at least 1, or -1 for no limit")
+	case f.Bucket.ModuleFileAge < 24*time.Hour:
+		return errors.New("--module-file-max-age must be 1d or more")
 	case !(f.ca.cfg.EnrolRate > 0):
 		return errors.New("--enrol-rate must be more than 0")
 	case f.Credentials != "" && len(f.Servers) == 0:

@@ -38,7 +38,7 @@ func operatorCalls(role Role) []endpoint {
 	switch role {
 	case RoleWatch:
 		return []endpoint{
-			ListNodes.endpoint(), ListExports.endpoint(),
+			ListNodes.endpoint(), ListExports.endpoint(), ListBackups.endpoint(),
 			ListRuns.endpoint(), ListChanges.endpoint(), GetReport.endpoint(), ListQuiet.endpoint(), CountRuns.endpoint(),
 		}
 	case RoleAdmin:
@@ -47,6 +47,7 @@ func operatorCalls(role Role) []endpoint {
 			PurgeCertificate.endpoint(), ListCertificates.endpoint(), SignRequest.endpoint(), RejectRequest.endpoint(),
 			RevokeCertificates.endpoint(), IssueCredentials.endpoint(),
 			CreateToken.endpoint(), ListTokens.endpoint(), DeleteToken.endpoint(),
+			ReadBackup.endpoint(), PruneBackups.endpoint(),
 		}
 	default:
 		return nil

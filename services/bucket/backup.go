@@ -2,29 +2,41 @@ package bucket
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/backup"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/bus/blob"
 )
 
 const (
 	// maxPath is longer than any path that an operating system accepts.
 	maxPath = 32 << 10
 
+	clockSkew = time.Hour
+
 	quotaPeriod = 24 * time.Hour
 	// leastCharge makes the quota bound the number of backups too.
 	leastCharge = 64 << 10
 )
 
-// backup is an entry in the index of backups.
-type backup struct {
-	Node string    `json:"node"`
-	Path string    `json:"path"`
-	Time time.Time `json:"time"`
-	bus.Run
-	blob.Ref
+// indexed is a row in the index of backups.
+type indexed struct {
+	backup.Entry
+	claim
+}
+
+// keyOf goes by node and then by path, so that either can be listed with a wildcard.
+func keyOf(e backup.Entry) string {
+	return bus.Token(e.Node) + "." + bus.Token(e.File()) + "." + bus.Token(e.RunID+e.SHA256)
+}
+
+// settled returns the rows whose content is stored, oldest first.
+func settled(rows []bus.Row[indexed]) []bus.Row[indexed] {
+	rows = slices.DeleteFunc(rows, func(r bus.Row[indexed]) bool { return r.Value.pending() })
+	slices.SortStableFunc(rows, func(a, b bus.Row[indexed]) int { return a.Value.Time.Compare(b.Value.Time) })
+	return rows
 }
 
 // usage is what a node has backed up in its current period.
@@ -37,43 +49,95 @@ func (s *Service) storeBackup(ctx context.Context, node string, request bus.Back
 	if err := request.Check(); err != nil {
 		return bus.Empty{}, err
 	}
-	if request.Path == "" || len(request.Path) > maxPath {
+	if request.Path == "" || max(len(request.Path), len(request.Details.RawPath)) > maxPath {
 		return bus.Empty{}, bus.Refuse("a backup needs a path of 1 to %d bytes", maxPath)
 	}
 	ref := request.Upload.Ref
 	if ref.Size < 0 || ref.Size > bus.MaxTransfer {
 		return bus.Empty{}, bus.Refuse("a backup holds at most %d MiB", bus.MaxTransfer>>20)
 	}
-	// By node and then by path, so that either can be listed with a wildcard.
-	key := bus.Token(node) + "." + bus.Token(request.Path) + "." + bus.Token(request.RunID+ref.SHA256)
-	entry, revision, err := s.backups.Get(ctx, key)
-	if err == nil && revision == 0 {
-		entry = backup{node, request.Path, time.Now().UTC(), request.Run, ref}
-		err = s.addBackup(ctx, key, entry, request.Upload)
+	told := request.Details
+	entry := backup.Entry{
+		Node: node, Path: request.Path, RawPath: told.RawPath, Time: told.Time, RunID: request.RunID,
+		SHA256: ref.SHA256, Size: ref.Size, Access: told.Access, Interim: told.Interim, Created: told.Created,
 	}
-	if err != nil {
+	// A backup may be forwarded long after it was made, but one from the future would never grow old.
+	if now := time.Now().UTC(); entry.Time.IsZero() || entry.Time.After(now.Add(clockSkew)) {
+		entry.Time = now
+	}
+	if err := s.addBackup(ctx, entry, request.Upload); err != nil {
 		return bus.Empty{}, err
 	}
-	stored := events.FileStored{Path: entry.Path, Content: events.Content(entry.Ref)}
-	return bus.Empty{}, s.bus.Announce(ctx, events.TypeFileStored, node, entry.Run, key, stored)
+	stored := events.FileStored{Path: entry.Path, Content: events.Content(ref)}
+	return bus.Empty{}, s.bus.Announce(ctx, events.TypeFileStored, node, request.Run, keyOf(entry), stored)
 }
 
-func (s *Service) addBackup(ctx context.Context, key string, entry backup, upload bus.Staged) error {
-	if err := s.limits().Check(upload.Size); err != nil {
+func (s *Service) addBackup(ctx context.Context, entry backup.Entry, upload bus.Staged) error {
+	chunks, err := s.inspect(ctx, entry.Node, upload)
+	if err != nil {
 		return err
 	}
-	// An attempt that fails is charged too, since it may leave chunks behind.
-	if err := s.charge(ctx, entry.Node, max(upload.Size, leastCharge)); err != nil {
+	charged := false
+	begun, err := s.backups.Update(ctx, keyOf(entry), func(row *indexed, exists bool) (bool, error) {
+		if exists && !row.pending() {
+			return false, nil
+		}
+		*row = indexed{entry, row.join(chunks)}
+		if exists || charged {
+			return true, nil
+		}
+		charged = true
+		return true, s.charge(ctx, entry.Node, max(upload.Size, leastCharge))
+	})
+	if err == nil {
+		err = s.write(ctx, entry.Node, upload)
+	}
+	if err != nil || !begun.pending() {
 		return err
 	}
-	if _, err := s.storeContent(ctx, entry.Node, upload); err != nil {
-		return err
+	_, err = s.backups.Update(ctx, keyOf(entry), func(row *indexed, exists bool) (bool, error) {
+		return true, row.settle(begun.claim, exists)
+	})
+	if err == nil {
+		s.bus.Log.Info().Str("node", entry.Node).Str("path", entry.Path).Str("sha256", entry.SHA256).Msg("stored a backup")
 	}
-	if err := s.backups.Create(ctx, key, entry); err != nil {
-		return err
+	return err
+}
+
+func (s *Service) listOwnBackups(ctx context.Context, node string, query backup.Query) ([]backup.Entry, error) {
+	query.Node = node
+	return s.listBackups(ctx, node, query)
+}
+
+func (s *Service) listBackups(ctx context.Context, _ string, query backup.Query) ([]backup.Entry, error) {
+	pattern := ">"
+	if query.Node != "" {
+		pattern = bus.Token(query.Node) + ".>"
 	}
-	s.bus.Log.Info().Str("node", entry.Node).Str("path", entry.Path).Str("sha256", entry.SHA256).Msg("stored a backup")
-	return nil
+	rows, err := s.backups.Snapshot(ctx, pattern)
+	entries := []backup.Entry{}
+	for _, row := range settled(rows) {
+		if query.Matches(row.Value.Entry) {
+			entries = append(entries, row.Value.Entry)
+		}
+	}
+	return entries, err
+}
+
+func (s *Service) readOwnBackup(ctx context.Context, node string, request bus.BackupReadRequest) (bus.Chunk, error) {
+	request.Backup.Node = node
+	return s.readBackup(ctx, node, request)
+}
+
+func (s *Service) readBackup(ctx context.Context, _ string, request bus.BackupReadRequest) (bus.Chunk, error) {
+	row, revision, err := s.backups.Get(ctx, keyOf(request.Backup))
+	if err != nil {
+		return nil, err
+	}
+	if revision == 0 || row.pending() {
+		return nil, bus.Refuse("%.255q has no such backup", request.Backup.Node)
+	}
+	return s.chunk(ctx, row.SHA256, request.Index)
 }
 
 func (s *Service) charge(ctx context.Context, node string, size int64) error {

@@ -3,7 +3,8 @@
 // Small content lives in JetStream, and the rest in a folder.
 //
 // Knowing a digest grants nothing. A node reads content only with a ticket for
-// it, which the compiler obtains and sends along with the node's catalog.
+// it, which the compiler obtains and sends along with the node's catalog. It
+// reads a backup only if the index has it under the node's own name.
 package bucket
 
 import (
@@ -16,7 +17,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 
-	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/backup"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/bus/blob"
 	"github.com/bunraku-project/bunraku/internal/memo"
@@ -26,9 +27,12 @@ import (
 const (
 	DefaultMaxReplicated = 16 << 20
 	DefaultBackupQuota   = 1 << 30
+	DefaultModuleFileAge = 90 * 24 * time.Hour
 )
 
 const (
+	// listWorkers is low because a listing is held in memory.
+	listWorkers   = 4
 	maxRemembered = 100_000
 	// rememberFor bounds how long content that an operator has removed passes for stored.
 	rememberFor = 10 * time.Minute
@@ -46,6 +50,10 @@ type Config struct {
 	MaxReplicated int64
 	// BackupQuota is how many bytes one node may back up in a day.
 	BackupQuota int64
+	// Retention limits the backups. If it is nil, [backup.ServerRetention] does.
+	Retention *backup.Retention
+	// ModuleFileAge is how long a module file is kept after it was last granted or read.
+	ModuleFileAge time.Duration
 }
 
 // Service is a running instance.
@@ -56,7 +64,8 @@ type Service struct {
 	large   folder
 	// seen holds when each digest was last found, which spares a compile a read for each file.
 	seen    *memo.Map[string, time.Time]
-	backups bus.Table[backup]
+	backups bus.Table[indexed]
+	leases  bus.Table[lease]
 	usage   bus.Table[usage]
 	tickets ticketKey
 }
@@ -65,6 +74,8 @@ type Service struct {
 func Start(ctx context.Context, cfg Config) (*Service, error) {
 	cfg.MaxReplicated = cmp.Or(cfg.MaxReplicated, DefaultMaxReplicated)
 	cfg.BackupQuota = cmp.Or(cfg.BackupQuota, DefaultBackupQuota)
+	cfg.ModuleFileAge = cmp.Or(cfg.ModuleFileAge, DefaultModuleFileAge)
+	cfg.Retention = cmp.Or(cfg.Retention, new(backup.ServerRetention()))
 	if cfg.MaxReplicated < 0 || cfg.MaxReplicated > bus.MaxTransfer {
 		return nil, fmt.Errorf("JetStream takes content of up to %d MiB, not %d bytes", bus.MaxTransfer>>20, cfg.MaxReplicated)
 	}
@@ -81,11 +92,15 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	bus.StoreContent.Handle(base, bus.DefaultWorkers, s.storeContent)
 	bus.GrantContent.Handle(base, bus.DefaultWorkers, s.grant)
 	bus.ReadContent.Handle(base, bus.DefaultWorkers, s.read)
+	bus.ListOwnBackups.Handle(base, listWorkers, s.listOwnBackups)
+	bus.ListBackups.Handle(base, listWorkers, s.listBackups)
+	bus.ReadOwnBackup.Handle(base, bus.DefaultWorkers, s.readOwnBackup)
+	bus.ReadBackup.Handle(base, bus.DefaultWorkers, s.readBackup)
+	bus.PruneBackups.Handle(base, 1, s.prune)
+	base.Go(s.keepPruned)
 	if s.large != "" {
 		bus.HandleLargeUploads(base, s.large.write)
-		bus.StoreLargeContent.Handle(base, bus.DefaultWorkers, func(_ context.Context, _ string, upload bus.Staged) (bus.Empty, error) {
-			return bus.Empty{}, s.large.commit(upload)
-		})
+		bus.StoreLargeContent.Handle(base, bus.DefaultWorkers, s.storeLargeContent)
 		base.Go(s.large.sweep)
 	}
 	if err := base.Ready(); err != nil {
@@ -101,7 +116,11 @@ func (s *Service) openStores(ctx context.Context) error {
 		return err
 	}
 	s.content = blob.NewStore(content)
-	if s.backups, err = bus.OpenTable[backup](ctx, js, bus.Backups); err != nil {
+	if s.backups, err = bus.OpenTable[indexed](ctx, js, bus.Backups); err != nil {
+		return err
+	}
+	leases := bus.NewBucket("BUNRAKU_MODULE_FILES", "bucket: when each module file was last used", 0)
+	if s.leases, err = bus.OpenTable[lease](ctx, js, leases); err != nil {
 		return err
 	}
 	quotas := bus.NewBucket("BUNRAKU_BACKUP_USAGE", "bucket: what each node has backed up today", quotaPeriod)
@@ -122,66 +141,45 @@ func (s *Service) limits() bus.ContentLimits {
 	return bus.ContentLimits{MaxReplicated: s.cfg.MaxReplicated, HasFolder: s.large != ""}
 }
 
-func (s *Service) has(ctx context.Context, digest string) (has bool, err error) {
-	if at, _ := s.seen.Get(digest); time.Since(at) < rememberFor || s.large.has(digest) {
-		return true, nil
-	}
-	if has, err = s.content.Has(ctx, digest); has {
-		s.seen.Put(digest, time.Now())
-	}
-	return has, err
-}
-
-func (s *Service) storeContent(ctx context.Context, caller string, upload bus.Staged) (bus.Empty, error) {
+// inspect reads an upload through, which verifies it, and returns the digests of the chunks that JetStream would hold.
+func (s *Service) inspect(ctx context.Context, caller string, upload bus.Staged) (chunks []string, err error) {
 	if err := s.limits().Check(upload.Size); err != nil {
-		return bus.Empty{}, err
+		return nil, err
 	}
+	_, err = blob.Split(s.bus.OpenUpload(ctx, caller, upload), func(_ int, chunk []byte) error {
+		if upload.Size <= s.cfg.MaxReplicated {
+			chunks = append(chunks, blob.Digest(chunk))
+		}
+		return nil
+	})
+	return chunks, err
+}
+
+// write stores an upload even if its content is there already. That mends a damaged
+// copy, keeps it from a collection, and tells the caller nothing of what others have stored.
+func (s *Service) write(ctx context.Context, caller string, upload bus.Staged) error {
 	content := s.bus.OpenUpload(ctx, caller, upload)
-	has, err := s.has(ctx, upload.SHA256)
-	switch {
-	case err != nil:
-	case has:
-		// It is read through all the same: a caller must not learn from the answer what others have stored.
-		_, err = blob.Split(content, func(int, []byte) error { return nil })
-	case upload.Size > s.cfg.MaxReplicated:
-		err = s.large.put(content)
-	default:
-		_, err = s.content.Put(ctx, content)
+	// A copy in the folder is the one that is read, whatever the limit was when it was made.
+	if upload.Size > s.cfg.MaxReplicated || s.large.has(upload.SHA256) {
+		return s.large.put(content)
 	}
-	return bus.Empty{}, err
+	_, err := s.content.Put(ctx, content)
+	return err
 }
 
-func (s *Service) grant(ctx context.Context, _ string, request bus.GrantRequest) (bus.GrantReply, error) {
-	if err := events.CheckNode(request.Node); err != nil {
-		return bus.GrantReply{}, bus.Refuse("%v", err)
-	}
-	reply := bus.GrantReply{Tickets: make(map[string]string, len(request.Digests)), Limits: s.limits()}
-	for _, digest := range request.Digests {
-		if !blob.ValidDigest(digest) {
-			return bus.GrantReply{}, bus.Refuse("%.80q is not a SHA-256 digest", digest)
+func (s *Service) chunk(ctx context.Context, digest string, index int) (chunk bus.Chunk, err error) {
+	if s.large.has(digest) {
+		if chunk, err = s.large.chunk(digest, index); err == nil && index == 0 {
+			err = s.large.verify(digest)
 		}
-		has, err := s.has(ctx, digest)
-		if err != nil {
-			return bus.GrantReply{}, err
-		}
-		if !has {
-			reply.Missing = append(reply.Missing, digest)
-		}
-		reply.Tickets[digest] = s.tickets.sign(request.Node, digest)
-	}
-	return reply, nil
-}
-
-func (s *Service) read(ctx context.Context, node string, request bus.ReadRequest) (chunk bus.Chunk, err error) {
-	if !s.tickets.admits(node, request.SHA256, request.Ticket) {
-		return nil, bus.Refuse("%s has no ticket for this content", node)
-	}
-	if s.large.has(request.SHA256) {
-		chunk, err = s.large.chunk(request.SHA256, request.Index)
 	} else {
-		chunk, err = s.content.Chunk(ctx, request.SHA256, request.Index)
+		chunk, err = s.content.Chunk(ctx, digest, index)
 	}
-	if errors.Is(err, blob.ErrNotFound) {
+	switch {
+	case errors.Is(err, blob.ErrCorrupt):
+		s.noteDamage(ctx, digest)
+		return nil, bus.Refuse("the server's copy of %s is damaged: %v", digest, err)
+	case errors.Is(err, blob.ErrNotFound):
 		return nil, bus.Refuse("%v", err)
 	}
 	return chunk, err

@@ -20,12 +20,13 @@ import (
 
 const (
 	folderFormat = "1"
-	// abandonedAfter is much longer than any call, so an upload this old will never be finished.
-	abandonedAfter = time.Hour
+	// attempts bounds the repeats of a step that another instance can come between.
+	attempts = 10
 )
 
-// folder keeps content as files named by their digests. An upload grows in "incoming",
-// and is renamed into "sha256" once it is verified, so instances need no lock.
+// folder keeps content as files. An upload grows in "incoming", and once it is verified is
+// renamed to "sha256/DIGEST/COPY". No two copies ever have one name, so whoever removes
+// a copy cannot hit a later one, and instances need no lock.
 type folder string
 
 func openFolder(dir string) (folder, error) {
@@ -47,12 +48,71 @@ func openFolder(dir string) (folder, error) {
 func (f folder) incoming(name string) string { return filepath.Join(string(f), "incoming", name) }
 func (f folder) kept(digest string) string   { return filepath.Join(string(f), "sha256", digest) }
 
-func (f folder) has(digest string) bool {
+func (f folder) has(digest string) bool { return len(f.copies(digest)) > 0 }
+
+// copies returns the files that hold some content. There is one, unless it is just being stored again.
+func (f folder) copies(digest string) (paths []string) {
 	if f == "" || !blob.ValidDigest(digest) {
-		return false
+		return nil
 	}
-	_, err := os.Stat(f.kept(digest))
-	return err == nil
+	entries, _ := os.ReadDir(f.kept(digest))
+	for _, entry := range entries {
+		paths = append(paths, filepath.Join(f.kept(digest), entry.Name()))
+	}
+	return paths
+}
+
+func (f folder) allCopies() map[string][]string {
+	if f == "" {
+		return nil
+	}
+	all := map[string][]string{}
+	entries, _ := os.ReadDir(f.kept("")) // What is missed now is collected next time.
+	for _, entry := range entries {
+		if blob.ValidDigest(entry.Name()) {
+			all[entry.Name()] = f.copies(entry.Name())
+		}
+	}
+	return all
+}
+
+func (f folder) remove(digest string, copies []string) error {
+	for _, path := range copies {
+		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	_ = os.Remove(f.kept(digest)) // It stays if it has a later copy.
+	return nil
+}
+
+// open tries again if a copy gives way to a later one.
+func (f folder) open(digest string) (*os.File, error) {
+	for range attempts {
+		for _, path := range f.copies(digest) {
+			if file, err := os.Open(path); !errors.Is(err, fs.ErrNotExist) {
+				return file, err
+			}
+		}
+	}
+	return nil, fmt.Errorf("%w: %s", blob.ErrNotFound, digest)
+}
+
+// verify hashes content, unless that would outlast a call. Its reader verifies it in any case.
+func (f folder) verify(digest string) error {
+	file, err := f.open(digest)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	if info, err := file.Stat(); err != nil || info.Size() > bus.MaxTransfer {
+		return err
+	}
+	ref, err := blob.Split(file, func(int, []byte) error { return nil })
+	if err == nil && ref.SHA256 != digest {
+		err = fmt.Errorf("%w: %s", blob.ErrCorrupt, file.Name())
+	}
+	return err
 }
 
 func (f folder) write(transfer uuid.UUID, offset int64, chunk []byte) error {
@@ -72,9 +132,6 @@ func (f folder) write(transfer uuid.UUID, offset int64, chunk []byte) error {
 func (f folder) commit(upload bus.Staged) error {
 	path := f.incoming(upload.Transfer.String())
 	defer func() { _ = os.Remove(path) }()
-	if f.has(upload.SHA256) {
-		return nil
-	}
 	file, err := os.OpenFile(path, os.O_RDWR, 0)
 	if errors.Is(err, fs.ErrNotExist) {
 		return bus.Refuse("transfer %s is not in the bucket's folder; do all its instances share one?", upload.Transfer)
@@ -89,10 +146,23 @@ func (f folder) commit(upload bus.Staged) error {
 	if ref != upload.Ref {
 		return bus.Refuse("%v; do all of the bucket's instances share one folder?", blob.ErrCorrupt)
 	}
-	if err := os.Rename(path, f.kept(ref.SHA256)); err != nil {
+	dir, earlier := f.kept(ref.SHA256), f.copies(ref.SHA256)
+	// A collection may take the directory while it is empty.
+	for range attempts {
+		if err = os.Mkdir(dir, 0o700); err == nil || errors.Is(err, fs.ErrExist) {
+			err = os.Rename(path, filepath.Join(dir, uuid.NewString()))
+		}
+		if !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+	}
+	if err != nil {
 		return err
 	}
-	return atomicfile.SyncDir(f.kept(""))
+	if err := errors.Join(atomicfile.SyncDir(dir), atomicfile.SyncDir(f.kept(""))); err != nil {
+		return err
+	}
+	return f.remove(ref.SHA256, earlier)
 }
 
 // put keeps all that a reader yields, unless it fails.
@@ -109,7 +179,7 @@ func (f folder) put(content io.Reader) error {
 }
 
 func (f folder) chunk(digest string, index int) ([]byte, error) {
-	file, err := os.Open(f.kept(digest))
+	file, err := f.open(digest)
 	if err != nil {
 		return nil, err
 	}

@@ -97,7 +97,7 @@ func (s *Store) Has(ctx context.Context, digest string) (bool, error) {
 	return err == nil, err
 }
 
-// Chunk returns one chunk of the content, counting from 0.
+// Chunk returns one chunk of the content, counting from 0, verified.
 func (s *Store) Chunk(ctx context.Context, digest string, index int) ([]byte, error) {
 	m, err := s.manifest(ctx, digest)
 	if err != nil {
@@ -121,7 +121,11 @@ func (s *Store) chunk(ctx context.Context, m manifest, index int) ([]byte, error
 	if index < 0 || index >= len(m.Chunks) {
 		return nil, fmt.Errorf("%w: chunk %d of %d", ErrNotFound, index, len(m.Chunks))
 	}
-	return s.value(ctx, "chunk.", m.Chunks[index])
+	chunk, err := s.value(ctx, "chunk.", m.Chunks[index])
+	if errors.Is(err, ErrNotFound) || err == nil && Digest(chunk) != m.Chunks[index] {
+		return nil, fmt.Errorf("%w: chunk %d", ErrCorrupt, index)
+	}
+	return chunk, err
 }
 
 func (s *Store) manifest(ctx context.Context, digest string) (manifest, error) {

@@ -1,0 +1,128 @@
+package bucket
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/blob"
+)
+
+// lease keeps a module file, under its digest, for as long as catalogs name it.
+type lease struct {
+	claim
+	// Used is when a catalog was last granted the file, or a node read it, give or take [Service.renewAfter].
+	Used time.Time `json:"used"`
+	// Damaged has the next compile upload the file again.
+	Damaged bool `json:"damaged,omitempty"`
+}
+
+// renewAfter is how stale a lease may get, which spares a compile a write for each file.
+func (s *Service) renewAfter() time.Duration { return min(24*time.Hour, s.cfg.ModuleFileAge/4) }
+
+// renew reports whether a module file is stored, and if so makes sure that it stays.
+func (s *Service) renew(ctx context.Context, digest string) (stored bool, err error) {
+	if at, _ := s.seen.Get(digest); time.Since(at) < min(rememberFor, s.renewAfter()) {
+		return true, nil
+	}
+	held, err := s.leases.Update(ctx, digest, func(l *lease, exists bool) (bool, error) {
+		if !exists || time.Since(l.Used) < s.renewAfter() {
+			return false, nil
+		}
+		l.Used = time.Now().UTC()
+		return true, nil
+	})
+	if err != nil || held.Used.IsZero() || held.pending() || held.Damaged {
+		return false, err
+	}
+	if stored = s.large.has(digest); !stored {
+		stored, err = s.content.Has(ctx, digest)
+	}
+	if stored {
+		s.seen.Put(digest, time.Now())
+	}
+	if errors.Is(err, blob.ErrCorrupt) {
+		return false, nil
+	}
+	return stored, err
+}
+
+// storeLeased takes a lease on a module file, and has write store it.
+func (s *Service) storeLeased(ctx context.Context, digest string, chunks []string, write func() error) error {
+	if !blob.ValidDigest(digest) {
+		return bus.Refuse("%.80q is not a SHA-256 digest", digest)
+	}
+	begun, err := s.leases.Update(ctx, digest, func(l *lease, exists bool) (bool, error) {
+		if l.Used = time.Now().UTC(); !exists || l.pending() {
+			l.claim = l.join(chunks)
+		}
+		return true, nil
+	})
+	if err == nil {
+		err = write()
+	}
+	if err != nil {
+		return err
+	}
+	_, err = s.leases.Update(ctx, digest, func(l *lease, exists bool) (bool, error) {
+		l.Damaged = false
+		return true, l.settle(begun.claim, exists)
+	})
+	return err
+}
+
+func (s *Service) storeContent(ctx context.Context, caller string, upload bus.Staged) (bus.Empty, error) {
+	chunks, err := s.inspect(ctx, caller, upload)
+	if err != nil {
+		return bus.Empty{}, err
+	}
+	return bus.Empty{}, s.storeLeased(ctx, upload.SHA256, chunks, func() error { return s.write(ctx, caller, upload) })
+}
+
+func (s *Service) storeLargeContent(ctx context.Context, _ string, upload bus.Staged) (bus.Empty, error) {
+	return bus.Empty{}, s.storeLeased(ctx, upload.SHA256, nil, func() error { return s.large.commit(upload) })
+}
+
+func (s *Service) grant(ctx context.Context, _ string, request bus.GrantRequest) (bus.GrantReply, error) {
+	if err := events.CheckNode(request.Node); err != nil {
+		return bus.GrantReply{}, bus.Refuse("%v", err)
+	}
+	reply := bus.GrantReply{Tickets: make(map[string]string, len(request.Digests)), Limits: s.limits()}
+	for _, digest := range request.Digests {
+		if !blob.ValidDigest(digest) {
+			return bus.GrantReply{}, bus.Refuse("%.80q is not a SHA-256 digest", digest)
+		}
+		stored, err := s.renew(ctx, digest)
+		if err != nil {
+			return bus.GrantReply{}, err
+		}
+		if !stored {
+			reply.Missing = append(reply.Missing, digest)
+		}
+		reply.Tickets[digest] = s.tickets.sign(request.Node, digest)
+	}
+	return reply, nil
+}
+
+func (s *Service) read(ctx context.Context, node string, request bus.ReadRequest) (bus.Chunk, error) {
+	if !s.tickets.admits(node, request.SHA256, request.Ticket) {
+		return nil, bus.Refuse("%s has no ticket for this content", node)
+	}
+	if request.Index == 0 && blob.ValidDigest(request.SHA256) {
+		// A cached catalog keeps what it uses. The read does not depend on that.
+		_, _ = s.renew(ctx, request.SHA256)
+	}
+	return s.chunk(ctx, request.SHA256, request.Index)
+}
+
+// noteDamage has a module file uploaded again. If it fails, the next read tries again.
+func (s *Service) noteDamage(ctx context.Context, digest string) {
+	_, _ = s.leases.Update(ctx, digest, func(l *lease, exists bool) (bool, error) {
+		known := l.Damaged
+		l.Damaged = true
+		return exists && !known, nil
+	})
+	s.seen.Put(digest, time.Time{})
+}

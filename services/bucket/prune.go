@@ -1,0 +1,164 @@
+package bucket
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/bunraku-project/bunraku/internal/backup"
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+// Why a backup or a lease never lacks its content, with no lock and no trust in a clock.
+//
+// A store goes: (1) write the row, as a claim that names the content and its chunks;
+// (2) write all of the content, even if it is there already; (3) settle the claim, by
+// compare-and-swap, if it is still there. Only settled rows are shown to anyone.
+//
+// A collection goes: (A) note what content exists; (B) read all rows, claims included;
+// (C) remove what no row names, but only the very copies that it noted: in JetStream
+// up to a revision, and in the folder by a name that no later copy has.
+//
+// Take a row that is settled, and any collection. If (1) came before (B) began, then
+// (B) sees the row, since it has been there ever since, and (C) spares what it names.
+// Otherwise (2) came after (A), and (C) cannot touch what (2) wrote.
+//
+// A store that dies leaves a claim, which is removed after an hour. If it was only
+// slow, its (3) fails and its caller tries again. A collection that dies leaves
+// content for the next. Rows are removed before (A), each only at the revision read.
+
+const (
+	pruneInterval = time.Hour
+	// abandonedAfter is much longer than any call, so an upload this old will never be finished.
+	abandonedAfter = time.Hour
+)
+
+var errClaimLost = errors.New("the content took so long to store that it was given up")
+
+// claim marks a row whose content is still being written. A settled row has the zero claim.
+type claim struct {
+	ID     string    `json:"claim,omitempty"`
+	Since  time.Time `json:"claimed,omitzero"`
+	Chunks []string  `json:"chunks,omitempty"`
+}
+
+func (c claim) pending() bool   { return c.ID != "" }
+func (c claim) abandoned() bool { return c.pending() && time.Since(c.Since) > abandonedAfter }
+
+// join returns a fresh claim, under the ID of any that stands, so that stores of the same content do not fail each other.
+func (c claim) join(chunks []string) claim {
+	if !c.pending() {
+		c.ID = uuid.NewString()
+	}
+	return claim{c.ID, time.Now().UTC(), chunks}
+}
+
+// settle ends the claim that a store began with, unless its row has been removed since.
+func (c *claim) settle(begun claim, exists bool) error {
+	if !exists || c.pending() && c.ID != begun.ID {
+		return errClaimLost
+	}
+	*c = claim{}
+	return nil
+}
+
+// keepPruned prunes until ctx ends. Instances need not agree on who does; chance keeps them apart.
+func (s *Service) keepPruned(ctx context.Context) {
+	for wait := time.Minute; ; wait = pruneInterval {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait + rand.N(wait/2)):
+		}
+		if _, err := s.prune(ctx, "", bus.PruneRequest{}); err != nil && ctx.Err() == nil {
+			s.bus.Log.Warn().Err(err).Msg("could not prune the bucket; it is tried again later")
+		}
+	}
+}
+
+func (s *Service) prune(ctx context.Context, _ string, request bus.PruneRequest) (backup.Pruning, error) {
+	rows, err := s.backups.Snapshot(ctx, ">")
+	if err != nil {
+		return backup.Pruning{}, err
+	}
+	doomed := slices.DeleteFunc(slices.Clone(rows), func(r bus.Row[indexed]) bool { return !r.Value.abandoned() })
+	rows = settled(rows)
+	entries := make([]backup.Entry, len(rows))
+	for i, row := range rows {
+		entries[i] = row.Value.Entry
+	}
+	expired := s.cfg.Retention.Expired(entries, time.Now(), nil)
+	pruning, _ := backup.Tally(entries, expired)
+	if request.Noop {
+		return pruning, nil
+	}
+	for i, row := range rows {
+		if expired[i] {
+			doomed = append(doomed, row)
+		}
+	}
+	if err := errors.Join(s.backups.Purge(ctx, doomed), s.expireLeases(ctx)); err != nil {
+		return pruning, err
+	}
+	if len(pruning.Removed) > 0 {
+		s.bus.Log.Info().Int("backups", len(pruning.Removed)).Int64("bytes", pruning.Bytes).Msg("pruned the bucket")
+	}
+	finish, err := s.beginCollection(ctx)
+	if err != nil {
+		return pruning, err
+	}
+	return pruning, finish()
+}
+
+func (s *Service) expireLeases(ctx context.Context) error {
+	rows, err := s.leases.Snapshot(ctx, ">")
+	if err != nil {
+		return err
+	}
+	return s.leases.Purge(ctx, slices.DeleteFunc(rows, func(r bus.Row[lease]) bool {
+		return !r.Value.abandoned() && (r.Value.pending() || time.Since(r.Value.Used) <= s.cfg.ModuleFileAge)
+	}))
+}
+
+// beginCollection does (A) and (B), and returns (C).
+func (s *Service) beginCollection(ctx context.Context) (finish func() error, err error) {
+	collection, err := s.content.BeginCollection(ctx, s.bus.JetStream)
+	if err != nil {
+		return nil, err
+	}
+	copies := s.large.allCopies()
+	backups, err := s.backups.Snapshot(ctx, ">")
+	if err != nil {
+		return nil, err
+	}
+	leases, err := s.leases.Snapshot(ctx, ">")
+	if err != nil {
+		return nil, err
+	}
+	contents, chunks := map[string]bool{}, map[string]bool{}
+	want := func(digest string, c claim) {
+		contents[digest] = true
+		for _, chunk := range c.Chunks {
+			chunks[chunk] = true
+		}
+	}
+	for _, row := range backups {
+		want(row.Value.SHA256, row.Value.claim)
+	}
+	for _, row := range leases {
+		want(row.Key, row.Value.claim)
+	}
+	return func() error {
+		err := collection.Finish(ctx, contents, chunks)
+		for digest, paths := range copies {
+			if !contents[digest] {
+				err = errors.Join(err, s.large.remove(digest, paths))
+			}
+		}
+		return err
+	}, nil
+}

@@ -1,0 +1,44 @@
+package security
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/uuid"
+
+	"github.com/bunraku-project/bunraku/internal/backup"
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+func TestWhoListsAndReadsBackups(t *testing.T) {
+	f := start(t)
+	owner, other := f.node(victim), f.node(rogue)
+	upload, err := bus.StoreBackup.Upload(f.Ctx, owner, strings.NewReader("the password"))
+	f.check(err)
+	request := bus.BackupRequest{Run: bus.Run{RunID: uuid.NewString()}, Path: "/etc/shadow", Upload: upload, Details: backup.Entry{Node: rogue}}
+	_, err = bus.StoreBackup.Call(f.Ctx, owner, request)
+	f.check(err)
+
+	watcher := bus.OperatorCaller(f.Connect(bus.RoleWatch, "watcher"), "watcher")
+	listed, err := bus.ListBackups.Call(f.Ctx, watcher, backup.Query{})
+	if err != nil || len(listed) != 1 || listed[0].Node != victim {
+		t.Fatalf("a watcher lists %+v, %v", listed, err)
+	}
+	read := bus.BackupReadRequest{Backup: listed[0]}
+	if got, err := bus.ReadOwnBackup.Call(f.Ctx, owner, read); err != nil || string(got) != "the password" {
+		t.Errorf("its node reads %q, %v", got, err)
+	}
+	admin := bus.OperatorCaller(f.Connect(bus.RoleAdmin, "admin"), "admin")
+	if got, err := bus.ReadBackup.Call(f.Ctx, admin, read); err != nil || string(got) != "the password" {
+		t.Errorf("an admin reads %q, %v", got, err)
+	}
+	if got, err := bus.ReadBackup.Call(f.Ctx, watcher, read); err == nil {
+		t.Errorf("a watcher reads %q", got)
+	}
+	if got, err := bus.ListOwnBackups.Call(f.Ctx, other, backup.Query{Node: victim}); err != nil || len(got) > 0 {
+		t.Errorf("another node lists %+v, %v", got, err)
+	}
+	if got, err := bus.ReadOwnBackup.Call(f.Ctx, other, read); !bus.IsRefusal(err) {
+		t.Errorf("another node reads %q, %v", got, err)
+	}
+}
