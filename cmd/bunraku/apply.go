@@ -174,11 +174,15 @@ func (f *applyFlags) openEnvironment(cmd *cobra.Command, args []string) (*lang.E
 }
 
 func (f *applyFlags) describeNode(ctx context.Context, env *lang.Environment, log io.Writer) (lang.Node, error) {
+	// Gathering mostly waits for programs, so the managed files are read meanwhile.
+	surveyed := make(chan error)
+	go func() {
+		var err error
+		f.run.Survey, err = apply.SurveyDrift(ctx, f.run.VarDir)
+		surveyed <- err
+	}()
 	found, err := f.gathering.gather(ctx, env, f.run.VarDir, f.environment.logPlainTo(log))
-	if err != nil {
-		return lang.Node{}, err
-	}
-	if f.run.Survey, err = apply.SurveyDrift(ctx, f.run.VarDir); err != nil {
+	if err = errors.Join(err, <-surveyed); err != nil {
 		return lang.Node{}, err
 	}
 	f.run.Survey.AddFact(found)

@@ -74,17 +74,20 @@ func (l *Ledger) commit(record Record) error {
 	return err
 }
 
-// Intend returns once the disk says that a finished temporary file is to take the place of
+// Intend returns once the ledger says that a finished temporary file is to take the place of
 // record.Path. Call done with whether it did. Both work even after an error, which means only
 // that a crash would leave the record behind the file.
 func (l *Ledger) Intend(record Record, temporary string) (done func(replaced bool) error, err error) {
-	if old := l.records[record.Path]; old != nil && record.Part {
-		record.Secret = record.Secret || old.Secret // The rest of the file is as secret as it was.
+	// To lose a first record to a power cut makes no false edit, and is not worth a wait for the disk.
+	write := l.append
+	if old := l.records[record.Path]; old != nil {
+		write = l.appendDurably
+		record.Secret = record.Secret || record.Part && old.Secret // The rest of the file is as secret as it was.
 	}
 	info, err := safefs.Peek(temporary)
 	record.Access, record.edited, record.backedUp = info.Access, false, ""
 	err = errors.Join(err, l.copies.keep(temporary, record.SHA256),
-		l.appendDurably(appendRecord(nil, fmt.Sprintf("%s\t%q", wordIntent, temporary), record)))
+		write(appendRecord(nil, fmt.Sprintf("%s\t%q", wordIntent, temporary), record)))
 	return func(replaced bool) error {
 		if !replaced {
 			return l.append(fmt.Appendf(nil, "%s\t%q\n", wordUndone, record.Path))

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/ledger"
+	"github.com/bunraku-project/bunraku/internal/safefs"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -138,6 +139,13 @@ func (r *run) relevantEdits(ctx context.Context, c *catalog.Catalog, edits []led
 	p := r.probe(ctx, c)
 	return slices.DeleteFunc(edits, func(edit ledger.Edit) bool {
 		claims := p.claims[edit.Path]
+		// A resource that follows links now claims what a link in the file's place leads to.
+		if target := safefs.Resolve(edit.Path, true); claims == nil && p.claims[target] != nil {
+			if r.files.edited[target] = true; r.files.protects(target) {
+				r.files.owners[edit.Path] = slices.Clone(edit.Owners)
+			}
+			return false
+		}
 		if slices.ContainsFunc(claims, func(c resource.Claim) bool { return c.Secret }) {
 			r.files.book.Conceal(edit.Path)
 		}

@@ -249,3 +249,18 @@ func TestANewWishForAPartOfAFileIsNotCorrective(t *testing.T) {
 		t.Fatalf("after edits the run counted %+v", counts)
 	}
 }
+
+func TestALinkInAFilesPlaceIsAnEdit(t *testing.T) {
+	s := applytest.New(t)
+	s.Put("f", "other")
+	const code = `file_line { a: path => '~/f', line => 'one' }`
+	mustRun(s, code)
+	s.Must(errors.Join(os.Remove(s.Path("f")), os.Symlink("other", s.Path("f"))))
+	s.Options.OnDrift = apply.DriftReport
+	s.Apply(code, "File_line[a] skipped")
+	s.Options.OnDrift = apply.DriftHalt
+	mustHalt(s, code)
+	s.Options.OnDrift = apply.DriftCorrect
+	s.Apply(code, "File_line[a] ensure")
+	expectLedger(s, "other")
+}

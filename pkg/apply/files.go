@@ -33,6 +33,9 @@ type files struct {
 	// current is the resource in hand, and claims are its own.
 	current *node
 	claims  []claim
+	// hashed is the path whose checksum it last asked for, and state what was there.
+	hashed string
+	state  ledger.State
 }
 
 type claim struct {
@@ -90,7 +93,9 @@ func (f *files) Claim(ctx context.Context, c resource.Claim) {
 		f.book.Conceal(c.Path)
 	}
 	var found ledger.State
-	if c.Extent != resource.NoFile {
+	if c.Path == f.hashed {
+		found = f.state
+	} else if c.Extent != resource.NoFile {
 		found = f.book.Look(ctx, c.Path)
 	}
 	if record, known := f.book.Record(c.Path); known && record.SHA256 != found.SHA256 && !c.Right && !f.edited[c.Path] && !f.wanted[c.Path] {
@@ -112,8 +117,8 @@ func (f *files) claimOf(path string) *claim {
 
 // SHA256 implements [resource.Ledger].
 func (f *files) SHA256(ctx context.Context, path string) (string, error) {
-	found := f.book.Look(ctx, path)
-	return found.SHA256, found.Err
+	f.hashed, f.state = path, f.book.Look(ctx, path)
+	return f.state.SHA256, f.state.Err
 }
 
 // protects reports whether a path has an edit that this run must leave alone.
@@ -194,7 +199,7 @@ func (f *files) act(change func() error, refresh bool) error {
 
 func (f *files) begin(n *node) {
 	if f != nil {
-		f.current, f.claims = n, f.claims[:0]
+		f.current, f.claims, f.hashed = n, f.claims[:0], ""
 	}
 }
 

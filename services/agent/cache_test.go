@@ -17,6 +17,7 @@ import (
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/bus/bustest"
+	"github.com/bunraku-project/bunraku/internal/ledger"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -90,10 +91,10 @@ func TestWithTheServerAwayTheLastRealCatalogIsApplied(t *testing.T) {
 
 func TestACompileErrorFailsTheRunWhateverIsApplied(t *testing.T) {
 	s := startServer(t)
-	s.serve(s.file("a", "content", "kept"))
+	s.serve(declare("exec", "/bin/echo kept >"+s.path("a"), "provider", "shell"))
 	s.once()
 	s.change(func() { s.reply = bus.CatalogReply{Error: &events.Problem{Message: "oops", Line: 3}} })
-	for useCache, want := range map[bool]string{true: "kept", false: "drifted"} {
+	for useCache, want := range map[bool]string{true: "kept\n", false: "drifted"} {
 		bustest.Check(t, os.WriteFile(s.path("a"), []byte("drifted"), 0o644))
 		s.cfg.UseCache = useCache
 		if result := s.once(); result.Status != events.StatusFailed || result.Error.Line != 3 || result.Cached != useCache || s.holds("a") != want {
@@ -124,12 +125,12 @@ func TestOnlyTheOwnerCanReadASecret(t *testing.T) {
 			holders = append(holders, name)
 		}
 		info, err := entry.Info()
-		if (strings.HasPrefix(name, "/agent") || bytes.Contains(data, []byte("swordfish"))) && info.Mode().Perm()&0o077 != 0 {
+		if (strings.HasPrefix(name, "/agent") || strings.HasPrefix(name, "/drift") || bytes.Contains(data, []byte("swordfish"))) && info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s has the mode %v", name, info.Mode())
 		}
 		return err
 	}))
-	if fmt.Sprint(holders) != "[/agent/cache/catalog]" {
+	if fmt.Sprint(holders) != "[/agent/cache/catalog /drift/content/"+ledger.Sum([]byte("hunter2"))+"]" {
 		t.Errorf("the secret is in %v", holders)
 	}
 }
