@@ -196,6 +196,8 @@ type event struct {
 	Data                                   struct {
 		Status, Rule, Path, SHA256, Reason string
 		JobID                              string `json:"job_id"`
+		RequestedBy                        string `json:"requested_by"`
+		State                              string
 		Noop                               bool
 		Counts                             struct{ Total, Changed, Refreshed, Failed, Skipped, Noop int }
 		Resources                          []struct{ Title, Outcome string }
