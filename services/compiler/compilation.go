@@ -58,7 +58,7 @@ func (c *compilation) run(ctx context.Context, agentEnvironment string) (err err
 	}
 	node := lang.Node{
 		Name: c.node, Facts: c.facts, ServerFacts: c.serverFacts, Classes: c.classes, Parameters: c.parameters, Log: c.log,
-		Query:   (&puppetDB{c, map[string]value.Array{}}).query,
+		Query:   (&puppetDB{compilation: c, answers: map[string]value.Array{}}).query,
 		Trusted: value.NewHash(3).Put("authenticated", value.String("remote")).Put("extensions", c.extensions).Put("external", external),
 	}
 	err = c.environments.use(ctx, c.environment, func(d *deployment) error { return c.attempt(ctx, d, node) })

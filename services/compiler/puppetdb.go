@@ -16,6 +16,8 @@ type puppetDB struct {
 	*compilation
 	// answers lets code ask the same thing twice, and get the same.
 	answers map[string]value.Array
+	// exported is set by the first query of resources.
+	exported func(node string) ([]*catalog.Resource, error)
 }
 
 func (db *puppetDB) query(ctx context.Context, written value.Value) (answer value.Array, err error) {
@@ -55,28 +57,43 @@ func (db *puppetDB) EachFacts(ctx context.Context, visit func(string, *value.Has
 	})
 }
 
-func (db *puppetDB) Resources(ctx context.Context, node string) ([]pql.Resource, error) {
+// Resources lists once what a node both exports and collects.
+func (db *puppetDB) Resources(ctx context.Context, node string) (resources []pql.Resource, err error) {
+	if db.exported == nil {
+		if db.exported, err = db.exports.Redacted(ctx); err != nil {
+			return nil, err
+		}
+	}
+	exported, err := db.exported(node)
+	if err != nil {
+		return nil, err
+	}
+	listed := map[catalog.Ref]bool{}
+	for _, r := range exported {
+		listed[r.Ref], resources = true, append(resources, queried(r, true))
+	}
 	c, err := db.inventory.Catalog(ctx, node)
 	if errors.Is(err, inventory.ErrNotFound) {
-		return nil, nil
+		return resources, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	resources := make([]pql.Resource, len(c.Resources))
-	for i, r := range c.Resources {
-		resources[i] = queried(r)
+	for _, r := range c.Resources {
+		if !listed[r.Ref] {
+			resources = append(resources, queried(r, false))
+		}
 	}
 	return resources, nil
 }
 
 // queried leaves out a parameter that held a secret, lest its placeholder be used as the value.
-func queried(r *catalog.Resource) pql.Resource {
+func queried(r *catalog.Resource, exported bool) pql.Resource {
 	parameters := value.NewHash(r.Parameters.Len())
 	for name, v := range r.Parameters.All() {
 		if !value.HasSensitive(v) {
 			parameters.Set(name, v)
 		}
 	}
-	return pql.Resource{Type: r.Type, Title: r.Title, File: r.File, Line: r.Line, Exported: r.Exported, Tags: r.Tags, Parameters: parameters}
+	return pql.Resource{Type: r.Type, Title: r.Title, File: r.File, Line: r.Line, Exported: exported, Tags: r.Tags, Parameters: parameters}
 }

@@ -32,6 +32,7 @@ function to_text($rows) { String($rows, '%p') }
 		`"resources[parameters] { type = 'Class' and title = 'Database' }"`:    `[{'parameters' => {'port' => 1}}, {'parameters' => {'port' => 2}}]`,
 		`"resources[certname] { parameters.password ~ '.' }"`:                  `[]`,
 		`"resources[title] { type = 'Class' and title = 'Settings' limit 1 }"`: `[{'title' => 'Settings'}]`,
+		`"resources[title, parameters.ip] { exported = true limit 1 }"`:        `[{'title' => 'db1', 'parameters.ip' => '10.0.0.1'}]`,
 		`"reports {}"`: `site.pp:4:`,
 	} {
 		reply, err := compile(`{"query":` + query + `}`)

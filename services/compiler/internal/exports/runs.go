@@ -162,7 +162,9 @@ func (s *Store) due(ctx context.Context, l ledger) ([]candidate, error) {
 		}
 		due = append(due, candidate{request{Node: node, Had: r.Collected, Wanted: wanted, Depth: causes.depth + 1}, r})
 	}
-	slices.SortFunc(due, func(a, b candidate) int { return cmp.Or(cmp.Compare(a.record.Ran, b.record.Ran), strings.Compare(a.Node, b.Node)) })
+	slices.SortFunc(due, func(a, b candidate) int {
+		return cmp.Or(cmp.Compare(a.record.Ran, b.record.Ran), strings.Compare(a.Node, b.Node))
+	})
 	return due, nil
 }
 
