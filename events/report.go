@@ -34,20 +34,3 @@ type FileStored struct {
 	Path string `json:"path"`
 	Content
 }
-
-// The rules that raise alerts.
-const (
-	// RuleRunFailed is broken by a run in which anything failed.
-	RuleRunFailed = "run-failed"
-	// RuleDriftHalted is broken, in place of RuleRunFailed, by a run that hand edits halted.
-	RuleDriftHalted = "drift-halted"
-	// RuleTooManyChanges is broken by a run that changed more resources than allowed.
-	RuleTooManyChanges = "too-many-changes"
-)
-
-// Alert says that something needs a person's attention. Its event names the
-// node and the run.
-type Alert struct {
-	Rule    string `json:"rule"`
-	Message string `json:"message"`
-}

@@ -72,8 +72,10 @@ const (
 	TypeFileStored Type = "bunraku.file.stored.v1"
 	// TypeReportStored is the lasting account of a run: [Report].
 	TypeReportStored Type = "bunraku.report.stored.v1"
-	// TypeAlertRaised says that a run broke a rule: [Alert].
+	// TypeAlertRaised says that a rule has come to be broken: [Alert].
 	TypeAlertRaised Type = "bunraku.alert.raised.v1"
+	// TypeAlertCleared says that an alert is over: [AlertCleared].
+	TypeAlertCleared Type = "bunraku.alert.cleared.v1"
 )
 
 // ErrUnknownType means that this version of the package has no payload for an
@@ -130,6 +132,8 @@ func (t Type) kind() kind {
 		return kind{recorded: true, decode: payload[ExportsChanged]}
 	case TypeAlertRaised:
 		return kind{recorded: true, decode: payload[Alert]}
+	case TypeAlertCleared:
+		return kind{recorded: true, decode: payload[AlertCleared]}
 	default:
 		return kind{}
 	}

@@ -38,7 +38,7 @@ func operatorCalls(role Role) []endpoint {
 	switch role {
 	case RoleWatch:
 		return []endpoint{
-			ListNodes.endpoint(), ListExports.endpoint(), ListBackups.endpoint(),
+			ListNodes.endpoint(), ListExports.endpoint(), ListBackups.endpoint(), ListAlerts.endpoint(),
 			ListRuns.endpoint(), ListChanges.endpoint(), GetReport.endpoint(), ListQuiet.endpoint(), CountRuns.endpoint(),
 		}
 	case RoleAdmin:

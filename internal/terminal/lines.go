@@ -58,6 +58,8 @@ func describe(payload any) (entry, bool) {
 		return entry{style: Faint, label: "exports", headline: fmt.Sprintf("%s: %d exported, %d before", p.Reason, p.Count, p.PreviousCount)}, true
 	case events.Alert:
 		return entry{style: Red, label: "alert", headline: p.Rule + ": " + p.Message}, true
+	case events.AlertCleared:
+		return entry{style: Green, label: "cleared", headline: p.Rule + ": " + p.Reason}, true
 	default:
 		return entry{}, false
 	}

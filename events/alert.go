@@ -1,0 +1,34 @@
+package events
+
+import "time"
+
+// The rules that need no rules file.
+const (
+	// RuleRunFailed is broken by a run in which anything failed.
+	RuleRunFailed = "run-failed"
+	// RuleDriftHalted is broken, in place of RuleRunFailed, by a run that hand edits halted.
+	RuleDriftHalted = "drift-halted"
+	// RuleTooManyChanges is broken by a run that changed more resources than allowed.
+	RuleTooManyChanges = "too-many-changes"
+	// RuleExportsLoop is broken by a node whose runs for changed exports are held back.
+	RuleExportsLoop = "exports-loop"
+)
+
+// Alert says that something needs a person's attention. Its event names the node,
+// unless the rule is about many, and the run that raised it, if one did.
+type Alert struct {
+	// ID is the same when the alert is cleared. If the rule is broken again after that, the alert has a new one.
+	ID      string `json:"alert_id"`
+	Rule    string `json:"rule"`
+	Message string `json:"message"`
+	// Nodes are up to 100 of the nodes that together broke a rule about many.
+	Nodes []string `json:"nodes,omitempty"`
+}
+
+// AlertCleared repeats an alert that is over. Its event names the run that cleared it, if one did.
+type AlertCleared struct {
+	Alert
+	Raised time.Time `json:"raised"`
+	// Reason says for people why it is over.
+	Reason string `json:"reason"`
+}
