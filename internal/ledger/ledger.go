@@ -153,7 +153,7 @@ func Survey(ctx context.Context, varDir string, seen *Sightings) ([]Edit, error)
 			return edits, err
 		}
 		// A run in progress may have replaced a file since the ledger was read.
-		if info, err := os.Stat(l.path); err != nil || info.Size() == int64(l.loaded) {
+		if info, err := os.Stat(l.path); err == nil && info.Size() == int64(l.loaded) {
 			return edits, nil
 		}
 	}

@@ -101,8 +101,8 @@ func (w *Watcher) Wait(ctx context.Context) (touched map[string]bool) {
 			return touched
 		case <-timer.C:
 			return touched
-		case <-failures: // The queue overflowed, so anything may have happened.
-			w.unwatch(func(string) bool { return true })
+		case err := <-failures: // Events were lost, as when the queue overflows, so every watch starts afresh.
+			w.unwatch(func(string) bool { return err != nil })
 		case event := <-heard:
 			path := filepath.Clean(event.Name)
 			if _, isDir := w.dirs[path]; isDir && event.Has(fsnotify.Create|fsnotify.Remove|fsnotify.Rename) {
