@@ -76,9 +76,8 @@ func (b Bucket) removeContent(digest string) error {
 		return err
 	}
 	for range 8 {
-		if dir = filepath.Dir(dir); os.Remove(dir) != nil {
-			break // It holds other content.
-		}
+		dir = filepath.Dir(dir)
+		_ = os.Remove(dir) // It stays if it holds other content.
 	}
 	return nil
 }
