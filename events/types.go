@@ -74,6 +74,12 @@ const (
 	TypeReportStored Type = "bunraku.report.stored.v1"
 	// TypeAlertRaised says that a rule has come to be broken: [Alert].
 	TypeAlertRaised Type = "bunraku.alert.raised.v1"
+	// TypeActionFailed says that a delivery to a rule's action was given up: [DeadLetter].
+	TypeActionFailed Type = "bunraku.action.failed.v1"
+	// TypeFleetPaused says that no runs start for now: [Pause].
+	TypeFleetPaused Type = "bunraku.fleet.paused.v1"
+	// TypeFleetResumed says that runs start again: [Pause].
+	TypeFleetResumed Type = "bunraku.fleet.resumed.v1"
 	// TypeAlertCleared says that an alert is over: [AlertCleared].
 	TypeAlertCleared Type = "bunraku.alert.cleared.v1"
 )
@@ -126,6 +132,10 @@ func (t Type) kind() kind {
 		return kind{recorded: true, decode: payload[Certificate]}
 	case TypeFileStored:
 		return kind{recorded: true, decode: payload[FileStored]}
+	case TypeActionFailed:
+		return kind{recorded: true, decode: payload[DeadLetter]}
+	case TypeFleetPaused, TypeFleetResumed:
+		return kind{recorded: true, decode: payload[Pause]}
 	case TypeReportStored:
 		return kind{recorded: true, decode: payload[Report]}
 	case TypeExportsChanged:

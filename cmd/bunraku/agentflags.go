@@ -100,7 +100,7 @@ func (f *agentFlags) complete(cmd *cobra.Command) (err error) {
 		f.identity.WaitForCert = 0
 	}
 	if f.test {
-		f.logging.verbose, f.detailedExitCodes, f.run.ShowDiff, f.noCache = true, true, true, true
+		f.logging.verbose, f.detailedExitCodes, f.run.ShowDiff, f.noCache, f.run.IgnorePause = true, true, true, true, true
 	}
 	f.run.Noop, f.run.UseCache, f.run.LazyDeferred = f.run.Noop && !f.noNoop, f.run.UseCache && !f.noCache, !f.preprocessDeferred
 	if f.noSplay {

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -41,10 +40,9 @@ func newNodesCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			mentionPause(cmd.Context(), cmd.ErrOrStderr(), bus.OperatorCaller(conn, name))
 			if asJSON {
-				encoder := json.NewEncoder(cmd.OutOrStdout())
-				encoder.SetIndent("", "  ")
-				return encoder.Encode(nodes)
+				return printIndented(cmd.OutOrStdout(), nodes)
 			}
 			return printNodes(cmd.OutOrStdout(), nodes, time.Now())
 		},

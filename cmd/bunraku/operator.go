@@ -12,6 +12,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
@@ -87,4 +88,14 @@ func (f *operatorFlags) load() (*credentials.Credentials, error) {
 		return nil, errors.New("there is no bus to reach: give --credentials, run this as the server's user, or set NATS_URL to the address that `bunraku dev` prints")
 	}
 	return held, err
+}
+
+// callOnce connects, makes one call as the operator, and disconnects.
+func callOnce[Request, Reply any](cmd *cobra.Command, f *operatorFlags, method bus.Method[Request, Reply], request Request) (reply Reply, err error) {
+	conn, name, err := f.connect(newLog(cmd.ErrOrStderr(), zerolog.WarnLevel))
+	if err != nil {
+		return reply, err
+	}
+	defer conn.Close()
+	return method.Call(cmd.Context(), bus.OperatorCaller(conn, name), request)
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -9,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
 	"github.com/bunraku-project/bunraku/cmd/bunraku/internal/pastruns"
@@ -60,12 +58,7 @@ func reportsCommand[Reply any](use, short string, since time.Duration, ask bus.M
 		if err := f.complete(args, since); err != nil {
 			return err
 		}
-		conn, name, err := f.operator.connect(newLog(cmd.ErrOrStderr(), zerolog.WarnLevel))
-		if err != nil {
-			return err
-		}
-		defer conn.Close()
-		reply, err := ask.Call(cmd.Context(), bus.OperatorCaller(conn, name), f.query)
+		reply, err := callOnce(cmd, &f.operator, ask, f.query)
 		if err != nil {
 			return err
 		}
@@ -75,9 +68,7 @@ func reportsCommand[Reply any](use, short string, since time.Duration, ask bus.M
 		if !f.asJSON {
 			return show(cmd.OutOrStdout(), reply)
 		}
-		encoder := json.NewEncoder(cmd.OutOrStdout())
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(reply)
+		return printIndented(cmd.OutOrStdout(), reply)
 	}
 	f.operator.register(cmd.Flags())
 	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print JSON")

@@ -122,6 +122,9 @@ func (f *runFlags) run(ctx context.Context, request events.RunRequest, out *even
 	if err != nil {
 		return events.Job{}, err
 	}
+	if !request.Noop && f.cancel == "" {
+		mentionPause(ctx, out.stderr, bus.OperatorCaller(conn, name))
+	}
 	if f.detach {
 		_, err := fmt.Fprintln(out.stdout, id)
 		return events.Job{}, err

@@ -40,9 +40,13 @@ func operatorCalls(role Role) []endpoint {
 		return []endpoint{
 			ListNodes.endpoint(), ListExports.endpoint(), ListBackups.endpoint(), ListAlerts.endpoint(),
 			ListRuns.endpoint(), ListChanges.endpoint(), GetReport.endpoint(), ListQuiet.endpoint(), CountRuns.endpoint(),
+			ShowPause.endpoint(), ListActions.endpoint(),
 		}
+	case RoleRun:
+		return []endpoint{PauseFleet.endpoint(), ResumeFleet.endpoint()}
 	case RoleAdmin:
 		return []endpoint{
+			SettleDeadLetters.endpoint(),
 			ForgetPresence.endpoint(), ForgetNode.endpoint(),
 			PurgeCertificate.endpoint(), ListCertificates.endpoint(), SignRequest.endpoint(), RejectRequest.endpoint(),
 			RevokeCertificates.endpoint(), IssueCredentials.endpoint(),

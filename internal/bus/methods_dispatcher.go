@@ -23,6 +23,12 @@ var (
 	Heartbeat = nodeCall[Presence, Empty]("presence", "tell", quickCall)
 	// ListNodes describes the nodes that a target selects, or with an empty one, all.
 	ListNodes = adminCall[events.RunRequest, []NodeSummary]("node", "list", slowCall)
+	// ShowPause says whether the fleet is paused.
+	ShowPause = adminCall[Empty, PauseState]("fleet", "show", quickCall)
+	// PauseFleet keeps runs from starting, and returns the pause that is then in force.
+	PauseFleet = adminCall[PauseRequest, PauseState]("fleet", "pause", quickCall)
+	// ResumeFleet lets them start again, and returns the state before.
+	ResumeFleet = adminCall[Empty, PauseState]("fleet", "resume", quickCall)
 	// ForgetPresence drops what the dispatcher has stored of a node, and takes it out of the open jobs.
 	ForgetPresence = adminCall[NodeName, Empty]("node", "forget", quickCall)
 )
@@ -46,6 +52,19 @@ type FinishedRun struct {
 type NextRunReply struct {
 	// Pending is nil if there is nothing to do.
 	Pending *PendingRun `json:"pending,omitempty"`
+	// Paused is the reason why the fleet is paused, if it is. The node then starts no run of its own.
+	Paused string `json:"paused,omitempty"`
+}
+
+// PauseRequest is the request of [PauseFleet].
+type PauseRequest struct {
+	Reason string `json:"reason,omitempty"`
+}
+
+// PauseState is the fleet's pause switch.
+type PauseState struct {
+	Paused bool `json:"paused"`
+	events.Pause
 }
 
 // PendingRun is one node's share of a run request.

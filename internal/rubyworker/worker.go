@@ -50,7 +50,7 @@ var ErrNoRuby = errors.New("no ruby is on the PATH; install Ruby 2.7 or later")
 type Options struct {
 	// LibDirs are the lib folders of one environment.
 	LibDirs []string
-	// Providers starts it on Puppet's own library, to apply resources. Otherwise it needs only Ruby.
+	// Providers starts it on Puppet's own library, to apply resources or process reports. Otherwise it needs only Ruby.
 	Providers bool
 	// Limit is how long Ruby may run without a word.
 	Limit time.Duration
@@ -114,7 +114,7 @@ func findRuby(providers bool) (string, error) {
 func settings(options Options) *value.Hash {
 	names, services := "wire worker puppet scope functions schemas facter", value.Strings("Compiling", "Schemas", "Gathering")
 	if options.Providers {
-		names, services = "wire worker providers", value.Strings("Applying")
+		names, services = "wire worker providers reports", value.Strings("Applying", "Reporting")
 	}
 	files := value.NewHash(8)
 	for name := range strings.FieldsSeq(names) {

@@ -29,6 +29,10 @@ func describe(payload any) (entry, bool) {
 			e.details = []string{"first: " + strings.Join(p.Canaries, ", ")}
 		}
 		return e, true
+	case events.Pause:
+		return entry{style: Yellow, headline: "by " + p.By + ": " + p.Reason}, true
+	case events.DeadLetter:
+		return entry{style: Red, label: "dead letter", headline: p.ID + " for the action " + p.Action + ": " + p.Error}, true
 	case events.JobRefused:
 		return entry{style: Yellow, label: "refused", headline: "a run request: " + p.Reason}, true
 	case events.Job:

@@ -61,6 +61,9 @@ func (v *View) widen(node string) { v.nameWidth = min(max(v.nameWidth, len(node)
 func (v *View) Show(e events.Event) error {
 	payload, err := e.Payload()
 	what, worthALine := describe(payload)
+	if e.Type == events.TypeFleetPaused || e.Type == events.TypeFleetResumed {
+		what.label = strings.TrimPrefix(e.Type.Name(), "fleet.")
+	}
 	if err != nil && !errors.Is(err, events.ErrUnknownType) {
 		what, worthALine = entry{style: Yellow, label: "malformed", headline: err.Error()}, true
 	}

@@ -25,7 +25,7 @@ func (r *Report) PuppetReport() []byte {
 	y.text("host", r.Node)
 	y.time("time", r.Started)
 	y.version("configuration_version", r.CatalogVersion)
-	y.text("transaction_uuid", "")
+	y.text("transaction_uuid", r.TransactionUUID)
 	y.text("catalog_uuid", r.CatalogUUID)
 	y.number("report_format", puppetReportFormat)
 	y.text("puppet_version", puppetVersion)

@@ -9,13 +9,15 @@ import (
 
 // Report is the record of one run. It holds no secret.
 type Report struct {
-	Node           string        `json:"node"`
-	Environment    string        `json:"environment"`
-	CatalogVersion string        `json:"catalog_version"`
-	CatalogUUID    string        `json:"catalog_uuid,omitempty"`
-	Noop           bool          `json:"noop"`
-	Started        time.Time     `json:"started"`
-	Duration       time.Duration `json:"duration"`
+	Node           string `json:"node"`
+	Environment    string `json:"environment"`
+	CatalogVersion string `json:"catalog_version"`
+	// TransactionUUID is the ID of the run, if whoever holds the report has set it.
+	TransactionUUID string        `json:"transaction_uuid,omitempty"`
+	CatalogUUID     string        `json:"catalog_uuid,omitempty"`
+	Noop            bool          `json:"noop"`
+	Started         time.Time     `json:"started"`
+	Duration        time.Duration `json:"duration"`
 	// Error says why the run was refused or cut short. It is empty if every resource had its turn.
 	Error string `json:"error,omitempty"`
 	// Drift is set if managed files had been edited by hand.

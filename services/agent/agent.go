@@ -61,6 +61,8 @@ type Config struct {
 	UseCache bool
 	// KeepCache leaves the cached catalog as it is, as a noop run always does.
 	KeepCache bool
+	// IgnorePause lets a single run go ahead while the fleet is paused.
+	IgnorePause bool
 	// Patience, if set, is how long a run retries a failing call, in place of a time that suits the kind of run.
 	Patience time.Duration
 
@@ -160,9 +162,14 @@ func RunOnce(ctx context.Context, cfg Config) (Result, error) {
 	n.startHelpers(ctx, false)
 	defer n.leave(false)
 	if reason := n.home.disabled(); reason != "" {
+		err = fmt.Errorf("the agent is disabled (%s); `bunraku agent --enable` lets it run again", reason)
+	} else {
+		err = n.checkPause(ctx)
+	}
+	if err != nil {
 		unlock()
 		n.courier.flush(ctx)
-		return Result{}, fmt.Errorf("the agent is disabled (%s); `bunraku agent --enable` lets it run again", reason)
+		return Result{}, err
 	}
 	patience := oncePatience
 	if !cfg.Conn.IsConnected() {

@@ -127,16 +127,15 @@ func (a *Agent) work(ctx context.Context) (ran bool, err error) {
 		return false, err
 	}
 	defer unlock()
-	if a.drifted.Swap(false) && a.node.home.disabled() == "" {
-		a.node.run(ctx, order{patience: watchPatience})
-		return true, nil
-	}
 	pending, err := a.ask(ctx)
 	switch {
 	case ctx.Err() != nil:
 		return false, ctx.Err()
 	case pending != nil:
 		a.runRequested(ctx, *pending)
+		return true, nil
+	case a.node.paused() == "" && a.drifted.Swap(false) && a.node.home.disabled() == "":
+		a.node.run(ctx, order{patience: watchPatience})
 		return true, nil
 	case a.node.cfg.RunInterval > 0 && !time.Now().Before(a.nextScheduled()):
 		a.runScheduled(ctx)
@@ -150,6 +149,9 @@ func (a *Agent) ask(ctx context.Context) (*bus.PendingRun, error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	reply, err := bus.NextRun.Call(ctx, a.node.caller, bus.NextRunRequest{Finished: a.finished})
+	if err == nil {
+		a.node.notePause(reply.Paused)
+	}
 	// What is refused once would be refused for ever, and no other request would be heard.
 	if a.finished != nil && (err == nil || bus.IsRefusal(err)) {
 		a.finished = nil
@@ -186,6 +188,10 @@ func (a *Agent) runScheduled(ctx context.Context) {
 	a.scheduled, a.due = time.Now().Round(0), time.Time{}
 	if reason := a.node.home.disabled(); reason != "" {
 		a.node.cfg.Log.Info().Str("reason", reason).Msg("skipped a scheduled run: the agent is disabled")
+		return
+	}
+	if reason := a.node.paused(); reason != "" {
+		a.node.cfg.Log.Info().Str("reason", reason).Msg("skipped a scheduled run: the fleet is paused")
 		return
 	}
 	// Noted first, so that a run that kills the agent is not begun again by each restart.

@@ -49,6 +49,8 @@ func (h home) path(names ...string) string { return filepath.Join(string(h), fil
 type state struct {
 	// Scheduled is when the last scheduled run began.
 	Scheduled time.Time `json:"scheduled,omitzero"`
+	// Paused is why the fleet was paused when the node last heard. It holds while the server is away.
+	Paused string `json:"paused,omitempty"`
 	// Running is the start of the report of the run in hand.
 	Running *events.Report `json:"running,omitempty"`
 	// Finished is what the dispatcher has yet to hear.

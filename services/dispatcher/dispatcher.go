@@ -41,6 +41,7 @@ type Service struct {
 	started   time.Time
 	jobs      *jobs
 	presence  bus.Table[presence]
+	pause     bus.Table[bus.PauseState]
 	sightings bus.Table[[]sighting]
 	inventory *inventory.Inventory
 }
@@ -65,6 +66,9 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	// Many workers, since those that wait on one job share a write.
 	bus.NextRun.Handle(base, 8*bus.DefaultWorkers, s.nextRun)
 	bus.Heartbeat.Handle(base, bus.DefaultWorkers, s.heartbeat)
+	bus.ShowPause.Handle(base, bus.DefaultWorkers, s.paused)
+	bus.PauseFleet.Handle(base, 1, s.pauseFleet)
+	bus.ResumeFleet.Handle(base, 1, s.resumeFleet)
 	bus.ListNodes.Handle(base, 2, s.listNodes)
 	bus.ForgetPresence.Handle(base, bus.DefaultWorkers, s.forgetPresence)
 	if err := base.Ready(); err != nil {
@@ -81,6 +85,9 @@ func (s *Service) open(ctx context.Context) (err error) {
 		return err
 	}
 	if s.presence, err = bus.OpenTable[presence](ctx, js, bus.NewBucket("BUNRAKU_PRESENCE", "dispatcher: what each agent last said of itself", 0)); err != nil {
+		return err
+	}
+	if s.pause, err = bus.OpenTable[bus.PauseState](ctx, js, bus.NewBucket("BUNRAKU_PAUSE", "dispatcher: whether the fleet is paused", 0)); err != nil {
 		return err
 	}
 	if err := s.openStoredRequests(ctx); err != nil {

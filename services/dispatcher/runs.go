@@ -14,8 +14,10 @@ func (s *Service) nextRun(ctx context.Context, node string, request bus.NextRunR
 			return bus.NextRunReply{}, err
 		}
 	}
-	if request.Leaving {
-		return bus.NextRunReply{}, nil
+	pause, err := s.paused(ctx, node, bus.Empty{})
+	reply := bus.NextRunReply{Paused: pause.Reason}
+	if err != nil || request.Leaving {
+		return reply, err
 	}
 	open, err := s.jobs.snapshots(ctx)
 	if err != nil {
@@ -25,7 +27,7 @@ func (s *Service) nextRun(ctx context.Context, node string, request bus.NextRunR
 	for _, state := range []byte{running, waiting} {
 		for _, j := range open {
 			place, targeted := j.places[node]
-			if !targeted || j.States[place] != state || state == waiting && !j.mayStart(j.job, place) {
+			if !targeted || pause.Paused && !j.Request.Noop || j.States[place] != state || state == waiting && !j.mayStart(j.job, place) {
 				continue
 			}
 			after, err := s.jobs.update(ctx, j.ID, func(j snapshot, r *rollout) { r.claim(j.job, place, time.Now()) })
@@ -33,11 +35,12 @@ func (s *Service) nextRun(ctx context.Context, node string, request bus.NextRunR
 				return bus.NextRunReply{}, err
 			}
 			if after.States[place] == running {
-				return bus.NextRunReply{Pending: &bus.PendingRun{JobID: j.ID, Noop: j.Request.Noop, Tags: j.Request.Tags}}, nil
+				reply.Pending = &bus.PendingRun{JobID: j.ID, Noop: j.Request.Noop, Tags: j.Request.Tags}
+				return reply, nil
 			}
 		}
 	}
-	return bus.NextRunReply{}, nil
+	return reply, nil
 }
 
 func (s *Service) noteFinished(ctx context.Context, node string, run bus.FinishedRun) error {

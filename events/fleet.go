@@ -1,0 +1,25 @@
+package events
+
+import "time"
+
+// Pause says that the fleet's runs were paused or resumed.
+type Pause struct {
+	// By is the name in the operator's credentials, or "rules".
+	By string `json:"by"`
+	// Reason and Since are those of the pause, also when it ends.
+	Reason string    `json:"reason"`
+	Since  time.Time `json:"since"`
+}
+
+// DeadLetter is a delivery to an action that was given up.
+type DeadLetter struct {
+	// ID is what `bunraku actions replay` takes.
+	ID     string `json:"id"`
+	Action string `json:"action"`
+	// EventID and EventType are those of what was to be delivered.
+	EventID   string `json:"event_id"`
+	EventType Type   `json:"event_type"`
+	Attempts  int    `json:"attempts"`
+	// Error is that of the last attempt.
+	Error string `json:"error"`
+}

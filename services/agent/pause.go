@@ -1,0 +1,38 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+// paused returns the reason why the fleet is paused, if the node has heard that it is.
+func (n *node) paused() string {
+	s, _ := n.home.readState() // an unreadable state has been refused at the start
+	return s.Paused
+}
+
+// notePause needs the run lock.
+func (n *node) notePause(reason string) {
+	if reason != n.paused() {
+		n.update(func(s *state) { s.Paused = reason })
+	}
+}
+
+// checkPause asks before a single run, and refuses it unless it is one that a pause allows.
+func (n *node) checkPause(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	if reply, err := bus.NextRun.Call(ctx, n.caller, bus.NextRunRequest{Leaving: true}); err == nil {
+		n.notePause(reply.Paused)
+	}
+	reason := n.paused()
+	if reason != "" && !n.cfg.IgnorePause {
+		return fmt.Errorf("the fleet is paused (%s); `bunraku agent --test` runs all the same", reason)
+	}
+	if reason != "" {
+		n.cfg.Log.Warn().Str("reason", reason).Msg("running though the fleet is paused")
+	}
+	return nil
+}

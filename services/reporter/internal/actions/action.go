@@ -1,0 +1,121 @@
+// Package actions carries out what the rules file asks for: webhooks, mail, programs,
+// report processors, run requests and pausing the fleet.
+//
+// Each delivery is stored first. Each action has a queue of its own, which it works
+// through in order, so one that fails delays no other. A delivery that keeps failing
+// becomes a dead letter, which can be replayed.
+package actions
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/ack"
+	"github.com/bunraku-project/bunraku/internal/diag"
+)
+
+// maxBackoff is the longest pause between two attempts.
+const maxBackoff = 5 * time.Minute
+
+// Action is one entry under "actions" in the rules file.
+type Action struct {
+	name, kind string
+	// on are the types of event that it acts on. It passes over others.
+	on               []events.Type
+	attempts         int
+	backoff, timeout time.Duration
+	deliver          deliverer
+}
+
+// deliverer makes one attempt. An error that wraps [ack.ErrPoison] is not tried again.
+type deliverer func(context.Context, *delivery) error
+
+// delivery is an event on its way to one action.
+type delivery struct {
+	events.Event
+	bus         *bus.Service
+	aboutReport bool
+	// report gives nil if the event is about none, or the record has dropped it.
+	report func(context.Context) (*events.Report, error)
+}
+
+// kind is a type of action.
+type kind struct {
+	on    []events.Type
+	parse func(*settings) deliverer
+}
+
+// kinds is where each type of action is registered.
+func kinds() map[string]kind {
+	raised := []events.Type{events.TypeAlertRaised}
+	all := []events.Type{events.TypeAlertRaised, events.TypeAlertCleared, events.TypeReportStored}
+	return map[string]kind{
+		"webhook": {all, parseWebhook}, "slack": {all, parseSlack}, "mail": {all, parseMail}, "exec": {all, parseExec},
+		"puppet_http": {all, parsePuppetHTTP}, "ruby": {all, parseRuby},
+		"run": {raised, parseRun}, "pause": {raised, parsePause},
+	}
+}
+
+// Parse reads an action's settings. Its error is a [*SettingError].
+func Parse(name string, node *yaml.Node) (Action, error) {
+	s := newSettings(node)
+	if events.CheckOperator(name) != nil {
+		s.failAt(node, "%.80q is not a name for an action: use lower-case letters, digits, '_' and '-'", name)
+	}
+	a := Action{name: name, kind: s.required("type")}
+	k, known := kinds()[a.kind]
+	if !known {
+		names := slices.Sorted(maps.Keys(kinds()))
+		s.fail("type", "is one of %s, not %.40q%s", strings.Join(names, ", "), a.kind, diag.Suggest(a.kind, names))
+		return a, s.err
+	}
+	a.attempts, a.backoff, a.timeout = s.count("attempts", 8), s.duration("backoff", time.Second), s.duration("timeout", 30*time.Second)
+	if a.on = k.on; len(a.on) > 1 && !s.flag("cleared", true) {
+		a.on = []events.Type{events.TypeAlertRaised, events.TypeReportStored}
+	}
+	a.deliver = k.parse(s)
+	return a, s.finish()
+}
+
+// TakesReports reports whether the action can be given every report, and not only alerts.
+func (a Action) TakesReports() bool { return slices.Contains(a.on, events.TypeReportStored) }
+
+// delay is the pause after so many attempts.
+func (a Action) delay(attempts uint64) time.Duration {
+	return min(min(a.backoff, maxBackoff)<<(2*min(attempts-1, 10)), maxBackoff)
+}
+
+// hopeless marks an error as one that no retry can cure.
+func hopeless(err error) error { return permanent{err} }
+
+type permanent struct{ error }
+
+func (permanent) Is(target error) bool { return target == ack.ErrPoison }
+
+// summary words a delivery for people, in text that may come from a node.
+func (d *delivery) summary() (headline, detail string) {
+	about := ""
+	if d.Node != "" {
+		about = " on " + d.Node
+	}
+	var alert events.Alert
+	var run events.RunFinished
+	switch {
+	case d.Type == events.TypeReportStored && d.DataAs(&run) == nil:
+		c := run.Counts
+		return fmt.Sprintf("Run %s%s", run.Status, about), fmt.Sprintf("%d changed, %d failed and %d skipped, of %d", c.Changed+c.Refreshed, c.Failed, c.Skipped, c.Total)
+	case d.Type == events.TypeAlertCleared && d.DataAs(&alert) == nil:
+		return "Cleared: " + alert.Rule + about, alert.Message
+	case d.DataAs(&alert) == nil:
+		return "Alert: " + alert.Rule + about, alert.Message
+	}
+	return d.Type.Name() + about, ""
+}

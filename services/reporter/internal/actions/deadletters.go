@@ -1,0 +1,99 @@
+package actions
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+const (
+	// idLength is long enough to tell dead letters apart, and short enough to type.
+	idLength = 12
+	// maxListed is how many of the latest dead letters a listing has.
+	maxListed = 1000
+)
+
+// deadLetter is a delivery that was given up.
+type deadLetter struct {
+	events.DeadLetter
+	Time   time.Time `json:"time"`
+	Parcel parcel    `json:"parcel"`
+}
+
+func (q *Queue) bury(ctx context.Context, action string, p parcel, meta *jetstream.MsgMetadata, cause error) error {
+	letter := deadLetter{Time: time.Now().UTC(), Parcel: p, DeadLetter: events.DeadLetter{
+		// By its place in the queue, so that one that is replayed and fails again is another.
+		ID:     bus.Token(action + p.Event.ID + meta.Timestamp.UTC().String())[:idLength],
+		Action: action, EventID: p.Event.ID, EventType: p.Event.Type, Attempts: int(meta.NumDelivered), Error: bus.Clip(cause.Error()),
+	}}
+	if err := q.dead.Create(ctx, letter.ID, letter); err != nil {
+		return err
+	}
+	q.bus.Log.Error().Err(cause).Str("action", action).Str("id", letter.ID).Msg("gave up a delivery; `bunraku actions` lists it")
+	return q.bus.Announce(ctx, events.TypeActionFailed, p.Event.Node, bus.Run{}, letter.ID, letter.DeadLetter)
+}
+
+func (q *Queue) list(ctx context.Context, _ string, _ bus.Empty) (bus.ActionsListing, error) {
+	listing, states := bus.ActionsListing{DeadLetters: []bus.ListedDeadLetter{}}, map[string]bus.ActionState{}
+	change := func(name string, edit func(*bus.ActionState)) {
+		state := states[name]
+		state.Name = name
+		edit(&state)
+		states[name] = state
+	}
+	q.mu.Lock()
+	for name, a := range q.actions {
+		change(name, func(s *bus.ActionState) { s.Type = a.kind })
+	}
+	q.mu.Unlock()
+	stream, err := q.bus.JetStream.Stream(ctx, streamName)
+	if err != nil {
+		return listing, err
+	}
+	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(subjectPrefix+"*"))
+	if err != nil {
+		return listing, err
+	}
+	for subject, waiting := range info.State.Subjects {
+		change(strings.TrimPrefix(subject, subjectPrefix), func(s *bus.ActionState) { s.Waiting = int(waiting) })
+	}
+	err = q.dead.Each(ctx, ">", func(row bus.Row[deadLetter]) error {
+		letter := row.Value
+		change(letter.Action, func(s *bus.ActionState) { s.Dead++ })
+		kept := listing.DeadLetters[max(0, len(listing.DeadLetters)-maxListed+1):]
+		listing.DeadLetters = append(kept, bus.ListedDeadLetter{DeadLetter: letter.DeadLetter, Node: letter.Parcel.Event.Node, Time: letter.Time})
+		return nil
+	})
+	listing.Actions = slices.AppendSeq([]bus.ActionState{}, maps.Values(states))
+	slices.SortFunc(listing.Actions, func(a, b bus.ActionState) int { return cmp.Compare(a.Name, b.Name) })
+	return listing, err
+}
+
+// settle queues dead letters again, in the order in which they died, or drops them.
+func (q *Queue) settle(ctx context.Context, _ string, request bus.DeadLettersRequest) (settled []string, err error) {
+	var letters []deadLetter
+	err = q.dead.Each(ctx, ">", func(row bus.Row[deadLetter]) error {
+		if request.All || slices.Contains(request.Names, row.Key) || slices.Contains(request.Names, row.Value.Action) {
+			letters = append(letters, row.Value)
+		}
+		return nil
+	})
+	for i := 0; i < len(letters) && err == nil; i++ {
+		letter := letters[i]
+		if !request.Drop {
+			err = q.put(ctx, letter.Action, letter.Parcel, letter.ID)
+		}
+		if err == nil {
+			settled, err = append(settled, letter.ID), q.dead.Delete(ctx, letter.ID)
+		}
+	}
+	return settled, err
+}

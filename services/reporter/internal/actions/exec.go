@@ -1,0 +1,49 @@
+package actions
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/command"
+)
+
+// maxOutput is how much of a failed program's output goes into the error.
+const maxOutput = 500
+
+// parseExec runs a program with no shell. What comes from a node reaches it only on its
+// standard input and in variables, and never among its arguments.
+func parseExec(s *settings) deliverer {
+	args := s.texts("command")
+	if len(args) == 0 {
+		s.fail("command", "is missing")
+		return nil
+	}
+	s.path("command", args[0])
+	return func(ctx context.Context, d *delivery) error {
+		report, err := d.report(ctx)
+		if err != nil {
+			return err
+		}
+		input, err := json.Marshal(report)
+		if err != nil {
+			return err
+		}
+		var alert events.Alert
+		_ = d.DataAs(&alert) // a report has neither of its fields
+		env := command.Environment()
+		for _, variable := range [][2]string{
+			{"EVENT", d.Type.Name()}, {"EVENT_ID", d.ID}, {"NODE", d.Node}, {"RUN", d.RunID}, {"RULE", alert.Rule}, {"MESSAGE", alert.Message},
+		} {
+			env = append(env, "BUNRAKU_"+variable[0]+"="+strings.ReplaceAll(variable[1], "\x00", ""))
+		}
+		result, err := command.Command{Args: args, Env: env, Dir: "/", Stdin: bytes.NewReader(append(input, '\n'))}.Run(ctx)
+		if output := strings.TrimSpace(result.Output); err == nil && result.Status != 0 {
+			err = fmt.Errorf("%s ended with status %d: %s", args[0], result.Status, output[max(0, len(output)-maxOutput):])
+		}
+		return err
+	}
+}

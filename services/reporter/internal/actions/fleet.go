@@ -1,0 +1,59 @@
+package actions
+
+import (
+	"context"
+	"errors"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+// requester is the name under which jobs are asked for.
+const requester = "rules"
+
+// parseRun asks for runs: on the alert's own node, unless it has a target.
+func parseRun(s *settings) deliverer {
+	request := events.RunRequest{
+		Nodes: s.texts("nodes"), Classes: s.texts("classes"), Environment: s.text("environment"), Noop: s.flag("noop", false), Tags: s.texts("tags"),
+		Canary: s.count("canary", 0), Batch: s.count("batch", 0), Concurrency: s.count("concurrency", 0), MaxFailures: s.count("max_failures", 0),
+	}
+	return func(ctx context.Context, d *delivery) error {
+		request := request
+		if len(request.Nodes)+len(request.Classes)+len(request.Environment) == 0 {
+			if d.Node == "" {
+				return hopeless(errors.New("the alert is about no one node, and the action has no target"))
+			}
+			request.Nodes = []string{d.Node}
+		}
+		e, err := events.New(events.TypeRunRequested, d.bus.Source(), request)
+		if err != nil {
+			return err
+		}
+		e.ID = bus.StableID(d.ID, string(e.Data)) // so that a second attempt is the same job
+		msg, err := e.Message(events.RequestRunSubject(requester))
+		if err != nil {
+			return err
+		}
+		if msg, err = d.bus.JetStream.Conn().RequestMsgWithContext(ctx, msg); err != nil {
+			return err
+		}
+		reply, err := events.Decode(msg.Data)
+		if err != nil || reply.Type != events.TypeJobRefused {
+			return err
+		}
+		var refusal events.JobRefused
+		if err := reply.DataAs(&refusal); err != nil || refusal.Retry {
+			return errors.Join(err, errors.New(refusal.Reason))
+		}
+		return hopeless(errors.New(refusal.Reason))
+	}
+}
+
+// parsePause stops the fleet's runs until someone resumes them.
+func parsePause(*settings) deliverer {
+	return func(ctx context.Context, d *delivery) error {
+		headline, detail := d.summary()
+		_, err := bus.PauseFleet.Call(ctx, bus.OperatorCaller(d.bus.JetStream.Conn(), requester), bus.PauseRequest{Reason: headline + ": " + detail})
+		return err
+	}
+}

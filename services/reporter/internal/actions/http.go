@@ -1,0 +1,155 @@
+package actions
+
+import (
+	"bytes"
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+// endpoint is where an action posts. Its address may be a secret, and so appears in no error.
+type endpoint struct{ url, urlFile, caFile string }
+
+func parseEndpoint(s *settings) endpoint {
+	e := endpoint{s.text("url"), s.path("url_file", s.text("url_file")), s.path("ca_file", s.text("ca_file"))}
+	if (e.url == "") == (e.urlFile == "") {
+		s.fail("url", "or 'url_file' is needed, and not both")
+	} else if e.url != "" && !isHTTP(e.url) {
+		s.fail("url", "must start with https:// or http://")
+	}
+	return e
+}
+
+func isHTTP(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && (u.Scheme == "https" || u.Scheme == "http") && u.Host != ""
+}
+
+// trusting verifies servers by a file of authorities, or with none, by the system's.
+func trusting(caFile string) (*tls.Config, error) {
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	if caFile == "" {
+		return config, nil
+	}
+	authorities, err := os.ReadFile(caFile)
+	if config.RootCAs = x509.NewCertPool(); err == nil && !config.RootCAs.AppendCertsFromPEM(authorities) {
+		err = fmt.Errorf("%s holds no certificate", caFile)
+	}
+	return config, err
+}
+
+func (e endpoint) post(ctx context.Context, header http.Header, body []byte) (err error) {
+	if e.urlFile != "" {
+		if e.url, err = readSecret(e.urlFile); err != nil {
+			return err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, e.url, bytes.NewReader(body))
+	if err != nil || !isHTTP(e.url) {
+		return fmt.Errorf("%s holds no address that starts with https:// or http://", e.urlFile)
+	}
+	request.Header = header
+	request.Header.Set("User-Agent", "bunraku")
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}
+	if transport.TLSClientConfig, err = trusting(e.caFile); err != nil {
+		return err
+	}
+	// A redirect would turn the post into a get, or carry the report elsewhere.
+	client := http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	response, err := client.Do(request)
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return failed.Err
+	} else if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	err = fmt.Errorf("%s answered %d %s", request.URL.Host, response.StatusCode, http.StatusText(response.StatusCode))
+	switch code := response.StatusCode; {
+	case code/100 == 2:
+		return nil
+	case code/100 == 5, code == http.StatusRequestTimeout, code == http.StatusTooManyRequests:
+		return err
+	default:
+		return hopeless(err)
+	}
+}
+
+func ofType(contentType string) http.Header { return http.Header{"Content-Type": {contentType}} }
+
+// parseWebhook posts the CloudEvent, signed as the Standard Webhooks specification has it.
+func parseWebhook(s *settings) deliverer {
+	to, secretFile := parseEndpoint(s), s.path("secret_file", s.required("secret_file"))
+	return func(ctx context.Context, d *delivery) error {
+		secret, err := readSecret(secretFile)
+		if err != nil {
+			return err
+		}
+		key := []byte(secret)
+		if encoded, ok := strings.CutPrefix(secret, "whsec_"); ok {
+			if key, err = base64.StdEncoding.DecodeString(encoded); err != nil {
+				return fmt.Errorf("%s has no Base64 after whsec_", secretFile)
+			}
+		}
+		e := d.Event
+		if e.Type == events.TypeReportStored {
+			report, err := d.requireReport(ctx)
+			if err != nil {
+				return err
+			}
+			if e.Data, err = json.Marshal(report); err != nil {
+				return err
+			}
+		}
+		body, err := e.MarshalJSON()
+		if err != nil {
+			return err
+		}
+		now := strconv.FormatInt(time.Now().Unix(), 10)
+		mac := hmac.New(sha256.New, key)
+		mac.Write([]byte(e.ID + "." + now + "."))
+		mac.Write(body)
+		header := ofType(events.ContentType)
+		header.Set("Webhook-Id", e.ID)
+		header.Set("Webhook-Timestamp", now)
+		header.Set("Webhook-Signature", "v1,"+base64.StdEncoding.EncodeToString(mac.Sum(nil)))
+		return to.post(ctx, header, body)
+	}
+}
+
+// parseSlack posts a line of text, in the form that Slack and its likes take.
+func parseSlack(s *settings) deliverer {
+	to := parseEndpoint(s)
+	return func(ctx context.Context, d *delivery) error {
+		headline, detail := d.summary()
+		// In a block of code a node's text is no link or mention, also where Markdown is read.
+		quote := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "`", "'")
+		body, err := json.Marshal(map[string]string{"text": quote.Replace(headline) + "\n```\n" + quote.Replace(bus.ClipTo(detail, 2000)) + "\n```"})
+		if err != nil {
+			return err
+		}
+		return to.post(ctx, ofType("application/json"), body)
+	}
+}
+
+// parsePuppetHTTP posts the report as Puppet's processor "http" does.
+func parsePuppetHTTP(s *settings) deliverer {
+	to := parseEndpoint(s)
+	return withPuppetReport(func(ctx context.Context, report []byte) error {
+		return to.post(ctx, ofType("application/x-yaml"), report)
+	})
+}

@@ -1,0 +1,137 @@
+package actions
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"mime"
+	"mime/quotedprintable"
+	"net"
+	"net/mail"
+	"net/smtp"
+	"net/textproto"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/terminal"
+)
+
+type mailer struct {
+	server, host, security         string
+	username, passwordFile, caFile string
+	from                           *mail.Address
+	to                             []*mail.Address
+}
+
+func parseMail(s *settings) deliverer {
+	m := mailer{
+		server: s.required("server"), security: s.choice("tls", "starttls", "implicit", "none"), username: s.text("username"),
+		passwordFile: s.path("password_file", s.text("password_file")), caFile: s.path("ca_file", s.text("ca_file")),
+	}
+	var err error
+	if m.host, _, err = net.SplitHostPort(m.server); err != nil {
+		s.fail("server", "is a host and a port, such as mail.example.com:587")
+	}
+	if m.from, err = mail.ParseAddress(s.required("from")); err != nil {
+		s.fail("from", "is not a mail address")
+	}
+	if m.to, err = mail.ParseAddressList(strings.Join(s.texts("to"), ", ")); err != nil {
+		s.fail("to", "needs one or more mail addresses")
+	}
+	if (m.username == "") != (m.passwordFile == "") {
+		s.fail("username", "and 'password_file' go together")
+	}
+	return func(ctx context.Context, d *delivery) error {
+		err := m.send(ctx, m.compose(d))
+		if reply, ok := errors.AsType[*textproto.Error](err); ok && reply.Code/100 == 5 {
+			return hopeless(err)
+		}
+		return err
+	}
+}
+
+func (m mailer) compose(d *delivery) []byte {
+	headline, detail := d.summary()
+	var recipients []string
+	for _, address := range m.to {
+		recipients = append(recipients, address.String())
+	}
+	var message bytes.Buffer
+	for _, header := range [][2]string{
+		{"From", m.from.String()}, {"To", strings.Join(recipients, ",\r\n ")},
+		{"Subject", mime.QEncoding.Encode("utf-8", "[Bunraku] "+bus.ClipTo(terminal.Escape(headline), 200))},
+		{"Date", d.Time.Format(time.RFC1123Z)},
+		// The same for each attempt, so that a mailbox can drop a second copy.
+		{"Message-ID", "<" + bus.Token(d.ID+strings.Join(recipients, "")) + m.from.Address[strings.LastIndexByte(m.from.Address, '@'):] + ">"},
+		{"Auto-Submitted", "auto-generated"}, {"MIME-Version", "1.0"},
+		{"Content-Type", "text/plain; charset=utf-8"}, {"Content-Transfer-Encoding", "quoted-printable"},
+	} {
+		fmt.Fprintf(&message, "%s: %s\r\n", header[0], header[1])
+	}
+	message.WriteString("\r\n")
+	body := quotedprintable.NewWriter(&message)
+	fmt.Fprintln(body, strings.Join(terminal.EscapeLines(headline+"\n\n"+detail), "\n"))
+	if d.RunID != "" {
+		fmt.Fprintf(body, "\nbunraku reports show %s\n", terminal.Escape(d.RunID))
+	}
+	_ = body.Close() // it writes to memory
+	return message.Bytes()
+}
+
+func (m mailer) send(ctx context.Context, message []byte) error {
+	secure, err := trusting(m.caFile)
+	if err != nil {
+		return err
+	}
+	secure.ServerName = m.host
+	plain, err := new(net.Dialer).DialContext(ctx, "tcp", m.server)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = plain.Close() }()
+	defer context.AfterFunc(ctx, func() { _ = plain.Close() })()
+	conn := plain
+	if m.security == "implicit" {
+		conn = tls.Client(plain, secure)
+	}
+	client, err := smtp.NewClient(conn, m.host)
+	if err == nil && m.security == "starttls" {
+		err = client.StartTLS(secure)
+	}
+	if err == nil && m.username != "" {
+		var password string
+		if password, err = readSecret(m.passwordFile); err == nil {
+			err = client.Auth(smtp.PlainAuth("", m.username, password, m.host))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return m.submit(client, message)
+}
+
+func (m mailer) submit(client *smtp.Client, message []byte) error {
+	if err := client.Mail(m.from.Address); err != nil {
+		return err
+	}
+	for _, address := range m.to {
+		if err := client.Rcpt(address.Address); err != nil {
+			return fmt.Errorf("%s: %w", address.Address, err)
+		}
+	}
+	data, err := client.Data()
+	if err != nil {
+		return err
+	}
+	if _, err := data.Write(message); err != nil {
+		return err
+	}
+	if err := data.Close(); err != nil {
+		return err
+	}
+	_ = client.Quit() // the mail has been taken
+	return nil
+}

@@ -1,0 +1,61 @@
+package actions
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/rubyworker"
+	"github.com/bunraku-project/bunraku/internal/runevents"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+func (d *delivery) requireReport(ctx context.Context) (*events.Report, error) {
+	report, err := d.report(ctx)
+	if err == nil && report == nil {
+		err = hopeless(errors.New("the record no longer has the report"))
+	}
+	return report, err
+}
+
+// withPuppetReport makes an action of something that takes a report in Puppet's YAML.
+// An alert that is about no report gives it nothing to do.
+func withPuppetReport(process func(ctx context.Context, report []byte) error) deliverer {
+	return func(ctx context.Context, d *delivery) error {
+		if !d.aboutReport {
+			return nil
+		}
+		report, err := d.requireReport(ctx)
+		if err != nil {
+			return err
+		}
+		return process(ctx, runevents.Applied(*report).PuppetReport())
+	}
+}
+
+// parseRuby runs a module's report processor, on Puppet's own library. Each report gets
+// a new worker, so that a deploy needs no restart and a processor's crash costs one attempt.
+func parseRuby(s *settings) deliverer {
+	name, module, confDir := s.required("processor"), s.path("module", s.required("module")), s.path("confdir", s.text("confdir"))
+	if strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_") != "" {
+		s.fail("processor", "is the name of a file in lib/puppet/reports, without .rb")
+	}
+	return withPuppetReport(func(ctx context.Context, report []byte) error {
+		lib := filepath.Join(module, "lib")
+		worker, err := rubyworker.Start(rubyworker.Options{LibDirs: []string{lib}, Providers: true, Limit: time.Hour})
+		if err != nil {
+			return err
+		}
+		defer worker.Stop()
+		// Processors often rescue their own failure, and only log it.
+		var logged error
+		_, err = worker.Call(ctx, func(_ string, args value.Array) (value.Value, error) {
+			logged = errors.Join(logged, errors.New(args[0].String()))
+			return value.Undef{}, nil
+		}, "process_report", value.String(filepath.Join(lib, "puppet", "reports", name+".rb")), value.String(confDir), value.String(report))
+		return errors.Join(err, logged)
+	})
+}

@@ -1,0 +1,212 @@
+package actions
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/ack"
+)
+
+const (
+	streamName    = "BUNRAKU_DELIVERIES"
+	subjectPrefix = "bunraku.delivery."
+	storeTimeout  = 10 * time.Second
+)
+
+// Config describes a queue. It has no settings yet.
+type Config struct{}
+
+// Queue holds the deliveries of all actions, and works on those of the actions in use.
+type Queue struct {
+	bus      *bus.Service
+	record   jetstream.Stream
+	dead     bus.Table[deadLetter]
+	attempts *prometheus.CounterVec
+
+	mu      sync.Mutex
+	actions map[string]Action
+	// stops ends the work on each action in use.
+	stops map[string]context.CancelFunc
+}
+
+// parcel is a delivery as it is stored. The event of a report has only its summary.
+type parcel struct {
+	Version int          `json:"version"`
+	Event   events.Event `json:"event"`
+	Report  uint64       `json:"report,omitempty"`
+}
+
+// Open also has the service answer the calls about actions, so it comes before [bus.Service.Ready].
+func Open(ctx context.Context, s *bus.Service, _ Config) (q *Queue, err error) {
+	q = &Queue{bus: s, stops: map[string]context.CancelFunc{}}
+	err = bus.OpenStream(ctx, s.JetStream, jetstream.StreamConfig{
+		Name: streamName, Description: "reporter: what each action has yet to be given", Subjects: []string{subjectPrefix + "*"},
+		Retention: jetstream.WorkQueuePolicy, MaxAge: bus.Retention, Duplicates: time.Hour,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if q.record, err = s.JetStream.Stream(ctx, events.StreamRecord); err != nil {
+		return nil, err
+	}
+	if q.dead, err = bus.OpenTable[deadLetter](ctx, s.JetStream, bus.NewBucket("BUNRAKU_DEAD_LETTERS", "reporter: deliveries that were given up", bus.Retention)); err != nil {
+		return nil, err
+	}
+	q.attempts = s.NewMetric().NewCounterVec(prometheus.CounterOpts{
+		Name: "action_attempts_total", Help: "Attempts at a delivery, by result: delivered, retried or dead.",
+	}, []string{"action", "result"})
+	bus.ListActions.Handle(s, 2, q.list)
+	bus.SettleDeadLetters.Handle(s, 2, q.settle)
+	return q, nil
+}
+
+// Use replaces the actions. What is queued for one that has gone waits for its return.
+func (q *Queue) Use(actions map[string]Action) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.actions = actions
+	for name, stop := range q.stops {
+		if _, kept := actions[name]; !kept {
+			stop()
+			delete(q.stops, name)
+		}
+	}
+	for name := range actions {
+		if q.stops[name] == nil {
+			inUse, stop := context.WithCancel(context.Background())
+			q.stops[name] = stop
+			q.bus.Go(func(ctx context.Context) {
+				defer context.AfterFunc(ctx, stop)()
+				q.work(inUse, name)
+			})
+		}
+	}
+}
+
+func (q *Queue) action(name string) (Action, bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	a, known := q.actions[name]
+	return a, known
+}
+
+// Enqueue stores a delivery of an alert's event or a report's, given the report's place on the
+// record or 0. To repeat it within an hour adds nothing.
+func (q *Queue) Enqueue(ctx context.Context, action string, e events.Event, report uint64) error {
+	if a, known := q.action(action); known && !slices.Contains(a.on, e.Type) {
+		return nil
+	}
+	var summary events.RunFinished
+	if e.Type == events.TypeReportStored && e.DataAs(&summary) == nil {
+		summary.Error = nil
+		e.Data, _ = json.Marshal(summary) // it was JSON a moment ago
+	}
+	return q.put(ctx, action, parcel{bus.FormatVersion, e, report}, bus.StableID(action, e.Source, e.ID))
+}
+
+func (q *Queue) put(ctx context.Context, action string, p parcel, id string) error {
+	body, err := json.Marshal(p)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	_, err = q.bus.JetStream.Publish(ctx, subjectPrefix+action, body, jetstream.WithMsgID(id))
+	return err
+}
+
+func (q *Queue) work(ctx context.Context, name string) {
+	warn := func(err error) { q.bus.Log.Warn().Err(err).Str("action", name).Msg("trouble with an action") }
+	for failures := 0; ctx.Err() == nil; failures++ {
+		// One at a time, over all instances, so that no alert is cleared before it is raised.
+		consumer, err := q.bus.JetStream.CreateOrUpdateConsumer(ctx, streamName, jetstream.ConsumerConfig{
+			Durable: name, FilterSubject: subjectPrefix + name, AckPolicy: jetstream.AckExplicitPolicy, AckWait: 15 * time.Second, MaxAckPending: 1,
+		})
+		if err == nil {
+			err = ack.Loop{
+				Consumer: consumer, OnError: warn,
+				Handle: func(ctx context.Context, msg jetstream.Msg) error { return q.attempt(ctx, name, msg) },
+				Delay: func(attempts uint64) time.Duration {
+					a, _ := q.action(name)
+					return a.delay(attempts)
+				},
+			}.Run(ctx)
+		}
+		if bus.Pause(ctx, failures) && err != nil {
+			warn(err)
+		}
+	}
+}
+
+// attempt returns nil once a delivery has been made, or is a dead letter.
+func (q *Queue) attempt(ctx context.Context, name string, msg jetstream.Msg) error {
+	meta, err := msg.Metadata()
+	if err != nil {
+		return err
+	}
+	var p parcel
+	if err := json.Unmarshal(msg.Data(), &p); err != nil {
+		return hopeless(err)
+	}
+	a, known := q.action(name)
+	if !known || p.Version > bus.FormatVersion {
+		return fmt.Errorf("this reporter no longer has the action, or is too old for a delivery in format %d", p.Version)
+	}
+	switch err = q.deliver(ctx, a, p); {
+	case err == nil:
+		q.attempts.WithLabelValues(name, "delivered").Inc()
+		return nil
+	case ctx.Err() != nil || !errors.Is(err, ack.ErrPoison) && meta.NumDelivered < uint64(a.attempts):
+		q.attempts.WithLabelValues(name, "retried").Inc()
+		return errors.New(err.Error())
+	}
+	q.attempts.WithLabelValues(name, "dead").Inc()
+	return q.bury(ctx, name, p, meta, err)
+}
+
+func (q *Queue) deliver(ctx context.Context, a Action, p parcel) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = hopeless(fmt.Errorf("internal error: %v", cause))
+		}
+	}()
+	if !slices.Contains(a.on, p.Event.Type) {
+		return nil
+	}
+	limited, cancel := context.WithTimeout(ctx, a.timeout)
+	defer cancel()
+	err = a.deliver(limited, &delivery{p.Event, q.bus, p.Report > 0, func(ctx context.Context) (*events.Report, error) { return q.report(ctx, p.Report) }})
+	if err != nil && errors.Is(limited.Err(), context.DeadlineExceeded) {
+		err = fmt.Errorf("it took more than %v", a.timeout)
+	}
+	return err
+}
+
+func (q *Queue) report(ctx context.Context, place uint64) (*events.Report, error) {
+	if place == 0 {
+		return nil, nil
+	}
+	msg, err := q.record.GetMsg(ctx, place)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	e, err := events.DecodeMessage(msg.Subject, msg.Data)
+	if err != nil {
+		return nil, hopeless(err)
+	}
+	report, err := events.NewClient(q.bus.JetStream.Conn()).Report(ctx, e)
+	return &report, err
+}

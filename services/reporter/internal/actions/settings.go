@@ -1,0 +1,174 @@
+package actions
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+)
+
+// SettingError is a mistake in an action, and where it is in the rules file.
+type SettingError struct {
+	Line, Column int
+	Message      string
+}
+
+func (e *SettingError) Error() string { return fmt.Sprintf("%d:%d: %s", e.Line, e.Column, e.Message) }
+
+// settings reads one action's. It keeps the first mistake, and the keys that were asked for.
+type settings struct {
+	node  *yaml.Node
+	asked []string
+	err   error
+}
+
+func resolve(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		return node.Alias
+	}
+	return node
+}
+
+func newSettings(node *yaml.Node) *settings {
+	s := &settings{node: resolve(node)}
+	if s.node.Kind != yaml.MappingNode {
+		s.failAt(node, "an action is a set of keys and values, such as {type: pause}")
+		s.node = &yaml.Node{}
+	}
+	return s
+}
+
+func (s *settings) failAt(node *yaml.Node, format string, args ...any) {
+	if s.err == nil {
+		s.err = &SettingError{node.Line, node.Column, fmt.Sprintf(format, args...)}
+	}
+}
+
+// fail says what is wrong with a key, at its value if it has one.
+func (s *settings) fail(key, format string, args ...any) {
+	at := s.find(key)
+	if at == nil {
+		at = s.node
+	}
+	s.failAt(at, "'"+key+"' "+format, args...)
+}
+
+func (s *settings) find(key string) *yaml.Node {
+	s.asked = append(s.asked, key)
+	for pair := range slices.Chunk(s.node.Content, 2) {
+		if pair[0].Value == key {
+			return resolve(pair[1])
+		}
+	}
+	return nil
+}
+
+// finish puts an unknown key before other mistakes, of which it is often the cause.
+func (s *settings) finish() error {
+	var seen []string
+	for pair := range slices.Chunk(s.node.Content, 2) {
+		key := pair[0]
+		if !slices.Contains(s.asked, key.Value) {
+			return &SettingError{key.Line, key.Column, fmt.Sprintf("this type of action has no setting '%.80s'%s", key.Value, diag.Suggest(key.Value, s.asked))}
+		}
+		if slices.Contains(seen, key.Value) {
+			s.failAt(key, "'%s' is set twice", key.Value)
+		}
+		seen = append(seen, key.Value)
+	}
+	return s.err
+}
+
+// texts takes a list, or its only item.
+func (s *settings) texts(key string) (texts []string) {
+	node := s.find(key)
+	if node == nil {
+		return nil
+	}
+	items := []*yaml.Node{node}
+	if node.Kind == yaml.SequenceNode && len(node.Content) > 0 {
+		items = node.Content
+	}
+	for _, item := range items {
+		if item = resolve(item); item.Kind != yaml.ScalarNode || item.Tag == "!!null" || item.Value == "" {
+			s.failAt(item, "'%s' needs a value", key)
+		}
+		texts = append(texts, item.Value)
+	}
+	return texts
+}
+
+func (s *settings) text(key string) string {
+	texts := s.texts(key)
+	if len(texts) > 1 {
+		s.fail(key, "takes one value, and not a list")
+	}
+	return append(texts, "")[0]
+}
+
+func (s *settings) required(key string) string {
+	text := s.text(key)
+	if text == "" {
+		s.fail(key, "is missing")
+	}
+	return text
+}
+
+// path refuses one that would depend on where the server was started.
+func (s *settings) path(key, path string) string {
+	if path != "" && !filepath.IsAbs(path) {
+		s.fail(key, "needs an absolute path")
+	}
+	return path
+}
+
+func parsed[T any](s *settings, key string, fallback T, want string, parse func(string) (T, bool)) T {
+	text := s.text(key)
+	if text == "" {
+		return fallback
+	}
+	value, ok := parse(text)
+	if !ok {
+		s.fail(key, "is %s, not %.40q", want, text)
+	}
+	return value
+}
+
+func (s *settings) count(key string, fallback int) int {
+	return parsed(s, key, fallback, "a whole number from 1", func(text string) (int, bool) {
+		n, err := strconv.Atoi(text)
+		return n, err == nil && n > 0
+	})
+}
+
+func (s *settings) duration(key string, fallback time.Duration) time.Duration {
+	return parsed(s, key, fallback, "a length of time such as 30s", func(text string) (time.Duration, bool) {
+		d, err := time.ParseDuration(text)
+		return d, err == nil && d > 0
+	})
+}
+
+func (s *settings) flag(key string, fallback bool) bool {
+	return parsed(s, key, fallback, "true or false", func(text string) (bool, bool) { return text == "true", text == "true" || text == "false" })
+}
+
+// choice returns the first if the key is not set.
+func (s *settings) choice(key string, choices ...string) string {
+	return parsed(s, key, choices[0], fmt.Sprint("one of ", choices), func(text string) (string, bool) { return text, slices.Contains(choices, text) })
+}
+
+// readSecret reads at each delivery, so that a secret can be changed with no reload.
+func readSecret(path string) (string, error) {
+	content, err := os.ReadFile(path)
+	if content = bytes.TrimSpace(content); err == nil && len(content) == 0 {
+		err = fmt.Errorf("%s is empty", path)
+	}
+	return string(content), err
+}
