@@ -215,8 +215,10 @@ func (l *Ledger) Check(ctx context.Context, path string) (Edit, bool) {
 // decideIntents tells by the temporary file whether a replacement took place.
 func (l *Ledger) decideIntents(ctx context.Context) {
 	for path, intent := range l.intents {
-		_, err := safefs.Peek(intent.temporary)
-		if old := l.records[path]; safefs.IsMissing(err) && (old == nil || l.Look(ctx, path).SHA256 != old.SHA256) {
+		// With other content, the temporary is that of a later run, which was killed before it could say so.
+		left := l.Look(ctx, intent.temporary)
+		gone := left.Missing() || left.SHA256 != "" && left.SHA256 != intent.SHA256
+		if old := l.records[path]; gone && (old == nil || l.Look(ctx, path).SHA256 != old.SHA256) {
 			l.put(intent.Record)
 		}
 	}

@@ -70,6 +70,20 @@ func TestARunThatStopsAtAnyStepLeavesNoFalseEditAndHidesNone(t *testing.T) {
 	}
 }
 
+func TestALaterRunsTemporaryDoesNotUndoAnIntent(t *testing.T) {
+	varDir, path := t.TempDir(), filepath.Join(folder(t), "file")
+	l, _ := begin(t, varDir)
+	must(t, l.Confirm(Record{Path: path, SHA256: Sum([]byte("old"))}))
+	must(t, os.WriteFile(path+"~", []byte("new"), 0o600))
+	_, err := l.Intend(Record{Path: path, SHA256: Sum([]byte("new"))}, path+"~")
+	must(t, err)
+	must(t, os.Rename(path+"~", path))
+	must(t, os.WriteFile(path+"~", []byte("newer"), 0o600))
+	if _, edits := begin(t, varDir); edits != 0 {
+		t.Error("a false edit")
+	}
+}
+
 func TestALineCutShortIsDroppedAndOtherDamageIsRefused(t *testing.T) {
 	for content, want := range map[string]string{
 		"bunraku ledger 1\nintent\t\"/a": "",

@@ -12,11 +12,46 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// temporary returns a fresh name beside e. It is hidden, and ends in no suffix that a conf.d would load.
-func (e *Entry) temporary() *Entry {
+// temporary returns a fresh name beside e.
+func (e *Entry) temporary() *Entry { return e.hidden(rand.Text()[:12]) }
+
+// hidden returns a name beside e that ends in no suffix that a conf.d would load.
+func (e *Entry) hidden(mark string) *Entry {
 	const longestStem = 200
 	stem := strings.ToValidUTF8(e.name[:min(len(e.name), longestStem)], "")
-	return e.sibling("." + stem + "." + rand.Text()[:12] + "~")
+	return e.sibling("." + stem + "." + mark + "~")
+}
+
+// hold locks the unnamed file at fd, to tell it from one that a killed process left. The lock is
+// on a descriptor of its own, since a file that is open for writing cannot be run by its validator.
+func hold(fd int) (release func(), held bool) {
+	reading, err := reopenUnnamed(fd)
+	if err != nil {
+		return func() {}, false
+	}
+	return func() { _ = unix.Close(reading) }, unix.Flock(reading, unix.LOCK_SH|unix.LOCK_NB) == nil
+}
+
+// takeOver gives the name of e to the unnamed file at fd, unless something has it that is still held.
+func (e *Entry) takeOver(fd int) bool {
+	if nameUnnamed(fd, e.dir, e.name) == nil {
+		return true
+	}
+	if info, err := e.Stat(); err != nil || info.Kind != File {
+		return false
+	}
+	left, err := e.open(unix.O_RDONLY | unix.O_NONBLOCK | unix.O_NOCTTY)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = unix.Close(left) }()
+	var locked unix.Stat_t
+	if unix.Flock(left, unix.LOCK_EX|unix.LOCK_NB) != nil || unix.Fstat(left, &locked) != nil {
+		return false
+	}
+	// Its writer may have finished meanwhile, and another begun.
+	info, err := e.Stat()
+	return err == nil && info.Inode == locked.Ino && e.Remove() == nil && nameUnnamed(fd, e.dir, e.name) == nil
 }
 
 // commit gives the name of e to a finished temporary, or removes the temporary.
@@ -45,7 +80,12 @@ func (e *Entry) Replace(r Replacement) error {
 	temporary := e.temporary()
 	// A file without a name is safe from readers, and leaves nothing behind if the process is killed.
 	fd, unnamed := createUnnamed(e.dir)
-	if !unnamed {
+	held := false
+	if unnamed {
+		var release func()
+		release, held = hold(fd)
+		defer release()
+	} else {
 		var err error
 		if fd, err = temporary.open(unix.O_WRONLY | unix.O_CREAT | unix.O_EXCL); err != nil {
 			return &fs.PathError{Op: "create", Path: e.path, Err: errors.Unwrap(err)}
@@ -63,7 +103,10 @@ func (e *Entry) Replace(r Replacement) error {
 	if err == nil {
 		err = file.Sync()
 	}
-	if err == nil && unnamed {
+	// It needs a name to be approved and renamed. By always taking the same, it removes what a kill has left.
+	if usual := e.hidden("bunraku"); err == nil && held && usual.takeOver(fd) {
+		temporary = usual
+	} else if err == nil && unnamed {
 		err = e.call("create", func() error { return nameUnnamed(fd, e.dir, temporary.name) })
 	}
 	if err = errors.Join(err, file.Close()); err == nil && r.Approve != nil {

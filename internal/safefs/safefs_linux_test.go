@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -57,6 +58,50 @@ func TestFailedWriteLeavesOnlyTheOldFile(t *testing.T) {
 	content, _ := os.ReadFile(path)
 	if names, _ := List(dir, false); !errors.Is(err, unix.ENOSPC) || string(content) != "old" || len(names) != 1 {
 		t.Errorf("after %v the file holds %q, in %v", err, content, names)
+	}
+}
+
+func replaceApproved(path string, approve func(string) error) error {
+	entry, err := Locate(path, false)
+	if err != nil {
+		return err
+	}
+	defer entry.Close()
+	return entry.Replace(Replacement{Access: KeepAccess(), Write: writeNew, Approve: approve})
+}
+
+func TestTheNextWriteRemovesWhatAKillLeft(t *testing.T) {
+	const victim = "SAFEFS_TEST_DIE_WRITING"
+	if path := os.Getenv(victim); path != "" {
+		t.Fatal(replaceApproved(path, func(string) error { return unix.Kill(os.Getpid(), unix.SIGKILL) }))
+	}
+	dir := t.TempDir()
+	fd, err := unix.Open(dir, unix.O_TMPFILE|unix.O_WRONLY, 0o600)
+	if err != nil {
+		t.Skipf("the temporary folder has no unnamed files: %v", err)
+	}
+	must(t, unix.Close(fd))
+	for range 2 {
+		child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+		child.Env = append(os.Environ(), victim+"="+dir+"/f")
+		err := child.Run()
+		if names, _ := List(dir, false); len(names) != 1 || names[0] == "f" {
+			t.Fatalf("after %v there is %v", err, names)
+		}
+	}
+	must(t, replace(dir+"/f", false, writeNew))
+	if names, _ := List(dir, false); len(names) != 1 || names[0] != "f" {
+		t.Errorf("there is %v", names)
+	}
+}
+
+func TestTwoWritersKeepTheirOwnTemporaryFiles(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "f")
+	must(t, replaceApproved(path, func(string) error {
+		return replace(path, false, func(io.Writer) error { return nil })
+	}))
+	if content, err := os.ReadFile(path); string(content) != "new" {
+		t.Errorf("the file holds %q, %v", content, err)
 	}
 }
 

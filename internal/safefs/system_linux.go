@@ -24,6 +24,10 @@ func createUnnamed(dir int) (fd int, created bool) {
 	return fd, err == nil
 }
 
+func reopenUnnamed(fd int) (int, error) {
+	return unix.Open(procPath(fd), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+}
+
 func nameUnnamed(fd, dir int, name string) error {
 	return unix.Linkat(unix.AT_FDCWD, procPath(fd), dir, name, unix.AT_SYMLINK_FOLLOW)
 }

@@ -12,6 +12,7 @@ const searchOnly = unix.O_RDONLY
 
 func openWithoutLinks(string) (int, error)     { return 0, errors.ErrUnsupported }
 func createUnnamed(int) (fd int, created bool) { return 0, false }
+func reopenUnnamed(int) (int, error)           { return 0, errors.ErrUnsupported }
 func nameUnnamed(int, int, string) error       { return errors.ErrUnsupported }
 
 func chmodNoFollow(dir int, name string, mode uint32) error {
