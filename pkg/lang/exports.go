@@ -31,7 +31,8 @@ type Exchange struct {
 }
 
 // CompileWithExports is [Environment.Compile] with a store of exports, as Puppet's storeconfigs
-// gives it one. Storing what the node exports is up to the caller.
+// gives it one. Storing what the node exports is up to the caller. A compile that fails
+// still gives the queries that it had come to.
 func (e *Environment) CompileWithExports(ctx context.Context, node Node, source ExportSource) (*catalog.Catalog, Exchange, error) {
 	subject := e.evalNode(node)
 	if subject.Exports = source; source != nil {
@@ -39,7 +40,7 @@ func (e *Environment) CompileWithExports(ctx context.Context, node Node, source 
 	}
 	result, err := e.program.Compile(ctx, subject)
 	if err != nil {
-		return nil, Exchange{}, err
+		return nil, Exchange{Queries: result.Queries}, err
 	}
 	result.Catalog.UUID = uuid.NewString()
 	if result.Catalog.Version, err = e.files.CatalogVersion(ctx); err != nil {

@@ -36,6 +36,7 @@ type compilation struct {
 	plugins  string
 	catalog  *catalog.Catalog
 	exchange *exports.Compile
+	queries  []lang.ExportQuery
 	encoded  []byte
 	sources  map[string]bus.Source
 	isSecret func(typeName, parameter string) bool
@@ -84,6 +85,7 @@ func (c *compilation) attempt(ctx context.Context, d *deployment, node lang.Node
 	if c.catalog, exchange, err = compileWithin(ctx, c.cfg.CompileTimeout, d.code, node, c.exchange.Source); err == nil {
 		err = c.prepareExports(exchange)
 	}
+	c.queries = exchange.Queries
 	if err == nil {
 		c.encoded, err = encode(c.catalog)
 	}

@@ -111,6 +111,8 @@ func (s *Service) answer(ctx context.Context, node string, request bus.CatalogRe
 	defer func() { context.AfterFunc(ctx, c.freeWorker) }()
 	if err = c.run(ctx, request.Environment); err == nil {
 		err = c.publishExports(ctx, request)
+	} else if len(c.queries) > 0 && !request.Noop && !isPassing(ctx, err) {
+		s.noteStored(node, c.exchange.Failed(ctx, request.Run, c.queries))
 	}
 	if err != nil || request.Noop {
 		writes.Go(func() { s.noteStored(node, s.exports.Heard(ctx, node)) })

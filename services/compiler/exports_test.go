@@ -161,6 +161,23 @@ func TestNodesThatCannotCollectGetNoPileOfJobs(t *testing.T) {
 	f.want(f.asked(), "disabled,offline")
 }
 
+func TestACollectorThatFailedOnADuplicateRunsOnceItIsMended(t *testing.T) {
+	f := startFleet(t, exportingSite, nil)
+	f.run("a", `{"exports":["k1"]}`)
+	f.run("b", `{"exports":["k1"]}`)
+	f.run("changed", `{"collects":"x"}`)
+	f.online("changed", "new")
+	f.wantError(f.run("new", `{"collects":"k","exports":["x1"]}`), "exported by a")
+	f.wantError(f.run("changed", `{"collects":"k"}`), "exported by a")
+	f.want(f.run("other", `{"collects":"x"}`), "")
+	f.want(f.asked(), "")
+	f.run("b", `{}`)
+	f.want(f.asked(), "changed,new")
+	f.want(f.obey("changed"), "k1")
+	f.want(f.obey("new"), "k1")
+	f.want(f.asked(), "")
+}
+
 func TestTheCapHoldsAcrossJobs(t *testing.T) {
 	f := startFleet(t, exportingSite, func(c *Config) { c.ExportConcurrency = 2 })
 	for _, node := range []string{"j1", "k1", "k2"} {

@@ -93,7 +93,7 @@ func (p *Program) Compile(ctx context.Context, node Node) (result Result, err er
 	c.start()
 	defer c.library.Ruby.Release(c.top)
 	if err := c.evaluateAll(); err != nil {
-		return result, err
+		return Result{Queries: c.queries}, err
 	}
 	return Result{c.catalog(), c.exports(), c.queries}, nil
 }

@@ -50,28 +50,69 @@ func (c *Compile) Source(ctx context.Context, typeName string) ([]lang.Export, e
 	return c.view.exportsOf(typeName, c.node)
 }
 
-// Prepare takes what the compile gave, and refuses what could not be stored. It stores nothing.
-func (c *Compile) Prepare(exchange lang.Exchange, isSecret func(typeName, parameter string) bool) error {
+// encodeQueries gives queries as a record holds them, each once.
+func encodeQueries(queries []lang.ExportQuery) ([]byte, error) {
 	var texts []json.RawMessage
 	seen := map[string]bool{}
-	for _, q := range exchange.Queries {
+	for _, q := range queries {
 		text, err := json.Marshal(q)
 		if err != nil {
-			return fmt.Errorf("a collector of %s is nested too deeply to be stored", q.Type())
+			return nil, fmt.Errorf("a collector of %s is nested too deeply to be stored", q.Type())
 		}
 		if !seen[string(text)] {
 			seen[string(text)], texts = true, append(texts, text)
 		}
 	}
-	if len(texts) > 0 {
-		var err error
-		if c.queries, err = json.Marshal(texts); err != nil || len(c.queries) > maxQueries {
-			return fmt.Errorf("the queries of the node's collectors are over the limit of %d KiB of JSON", maxQueries>>10)
+	if len(texts) == 0 {
+		return nil, nil
+	}
+	all, err := json.Marshal(texts)
+	if err != nil || len(all) > maxQueries {
+		return nil, fmt.Errorf("the queries of the node's collectors are over the limit of %d KiB of JSON", maxQueries>>10)
+	}
+	// The record wraps them further, and every compiler must be able to read that.
+	if !json.Valid(fmt.Appendf(nil, "[[%s]]", all)) {
+		return nil, errors.New("the queries of the node's collectors are nested too deeply to be stored")
+	}
+	return all, nil
+}
+
+// Failed adds the queries of a compile that failed to the node's record. What they collected may
+// be the cause, as a duplicate is, and so the node is due once that changes. Its exports stay as they are.
+func (c *Compile) Failed(ctx context.Context, run bus.Run, asked []lang.ExportQuery) error {
+	c.mu.Lock()
+	v := c.view
+	c.mu.Unlock()
+	if v.index == nil {
+		return nil // it failed before it collected anything
+	}
+	// A query that differs at every compile would have a requested run request the next.
+	if requested, err := c.store.requestFor(ctx, c.node, run); err != nil || requested.round != 0 {
+		return err
+	}
+	_, err := c.store.records.Update(ctx, c.node, func(r *record, _ bool) (bool, error) {
+		known, err := parseQueries(r.Queries)
+		if err != nil {
+			return false, err
 		}
-		// The record wraps them further, and every compiler must be able to read that.
-		if !json.Valid(fmt.Appendf(nil, "[[%s]]", c.queries)) {
-			return errors.New("the queries of the node's collectors are nested too deeply to be stored")
+		var all []lang.ExportQuery
+		for _, q := range known {
+			all = append(all, q.ExportQuery)
 		}
+		if r.Queries, err = encodeQueries(append(all, asked...)); err != nil {
+			return false, err
+		}
+		queries, err := parseQueries(r.Queries)
+		r.Collected, r.Tried, r.Seen = "", v.collected(c.node, queries), c.store.now()
+		return len(queries) > len(known), err
+	})
+	return err
+}
+
+// Prepare takes what the compile gave, and refuses what could not be stored. It stores nothing.
+func (c *Compile) Prepare(exchange lang.Exchange, isSecret func(typeName, parameter string) bool) (err error) {
+	if c.queries, err = encodeQueries(exchange.Queries); err != nil {
+		return err
 	}
 	if c.exports = exchange.Exports; len(c.exports) == 0 {
 		return nil
