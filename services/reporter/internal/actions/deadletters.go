@@ -29,6 +29,9 @@ type deadLetter struct {
 }
 
 func (q *Queue) bury(ctx context.Context, action string, p parcel, meta *jetstream.MsgMetadata, cause error) error {
+	// Stopping half-way would leave it both dead and queued.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
+	defer cancel()
 	letter := deadLetter{Time: time.Now().UTC(), Parcel: p, DeadLetter: events.DeadLetter{
 		// By its place in the queue, so that one that is replayed and fails again is another.
 		ID:     bus.Token(action + p.Event.ID + meta.Timestamp.UTC().String())[:idLength],
