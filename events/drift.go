@@ -4,6 +4,8 @@ package events
 type DriftDetected struct {
 	// Policy is what the node does about it: "correct", "report" or "halt".
 	Policy string `json:"policy"`
+	// Noop says that a noop run found them.
+	Noop bool `json:"noop,omitempty"`
 	// Total is the number of files. Files, which is sorted by path, has fewer if they would not fit in an event.
 	Total int           `json:"total"`
 	Files []DriftedFile `json:"files"`

@@ -73,6 +73,7 @@ afresh for every run. With --once, the exit status is 1 if any run failed.`,
 	flags.BoolVar(&f.ShowDiff, "show-diff", false, "show how files change")
 	flags.Var(&f.OnDrift, "on-drift", onDriftUsage)
 	flags.IntVar(&f.MaxChanges, "max-changes", reporter.DefaultMaxChanges, "raise an alert when a run changes more than `N` resources; -1 for never")
+	flags.StringVar(&f.RulesFile, "rules", "", rulesUsage)
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "log what the services do")
 	flags.StringVar(&f.code.baseModulePath, "basemodulepath", "", "`folders` of modules besides the environment's own")
 	f.code.registerDialect(flags)

@@ -67,6 +67,7 @@ func newRootCommand() *cobra.Command {
 	})
 	root.AddCommand(
 		newAgentCommand(),
+		newAlertsCommand(),
 		newApplyCommand(),
 		newBucketCommand(),
 		newCACommand(),

@@ -13,6 +13,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/pkg/lang"
+	"github.com/bunraku-project/bunraku/services/reporter"
 )
 
 // finding is one line of validate --json.
@@ -27,7 +28,8 @@ func newValidateCommand() *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
 		Use:   "validate PATH...",
-		Short: "Check the syntax of manifests and templates, or of folders of them",
+		Short: "Check the syntax of manifests and templates, or of folders of them, and rules files",
+		Long:  "Check .pp, .epp and .erb files, and those in folders. A .yaml or .yml file that is given by name is checked as a rules file.",
 		Args:  cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			files, err := codeFiles(args)
@@ -36,7 +38,7 @@ func newValidateCommand() *cobra.Command {
 			}
 			findings, broken := []finding{}, 0
 			for _, file := range files {
-				warnings, err := lang.Validate(file, options)
+				warnings, err := validateFile(file, options)
 				for _, warning := range warnings {
 					findings = append(findings, finding{"warning", diag.Location{File: warning.File, Line: warning.Line}, warning.Text})
 					if !asJSON {
@@ -65,6 +67,13 @@ func newValidateCommand() *cobra.Command {
 	command.Flags().BoolVar(&options.LegacySyntax, "legacy-syntax", false, "accept node inheritance and hyphens in class names")
 	command.Flags().BoolVar(&asJSON, "json", false, "list the errors and warnings as JSON")
 	return command
+}
+
+func validateFile(file string, options lang.Options) ([]lang.Message, error) {
+	if extension := strings.ToLower(filepath.Ext(file)); extension == ".yaml" || extension == ".yml" {
+		return nil, reporter.CheckRules(file)
+	}
+	return lang.Validate(file, options)
 }
 
 func findingsOf(file string, err error) []finding {

@@ -1,7 +1,10 @@
 package bus
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -74,6 +77,70 @@ func (s *Service) readRecord(ctx context.Context, after uint64, subjects []strin
 				return err
 			}
 			batch = nil
+		}
+	}
+}
+
+// LastPlace returns the place of the last event on the record that has one of some types, or 0.
+func LastPlace(ctx context.Context, record jetstream.Stream, types []events.Type) (end uint64, err error) {
+	for _, t := range types {
+		last, err := lastOn(ctx, record, events.RecordSubject(t, ">"))
+		if err != nil {
+			return 0, err
+		}
+		end = max(end, last)
+	}
+	return end, nil
+}
+
+func lastOn(ctx context.Context, record jetstream.Stream, subject string) (place uint64, err error) {
+	err = persist(ctx, func(ctx context.Context) error {
+		last, err := record.GetLastMsgForSubject(ctx, subject)
+		if err == nil {
+			place = last.Sequence
+		}
+		return err
+	})
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return 0, nil
+	}
+	return place, err
+}
+
+// RecordOnce puts an event on the record unless it is there, after a place. Unlike [Service.Record], it stores
+// no repeat however late that comes: it looks, and then writes on condition that the subject has had nothing since.
+func (s *Service) RecordOnce(ctx context.Context, record jetstream.Stream, e events.Event, after uint64) error {
+	msg, err := e.Message(events.RecordSubject(e.Type, cmp.Or(e.Node, events.Fleet)))
+	if err != nil {
+		return err
+	}
+	for {
+		last, err := lastOn(ctx, record, msg.Subject)
+		if err != nil {
+			return err
+		}
+		for after < last {
+			next, err := record.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(msg.Subject))
+			if err != nil {
+				return err
+			}
+			if found, err := events.Decode(next.Data); err == nil && found.ID == e.ID {
+				return nil
+			}
+			after = next.Sequence
+		}
+		err = persist(ctx, func(ctx context.Context) error {
+			_, err := s.JetStream.PublishMsg(ctx, msg, jetstream.WithExpectLastSequencePerSubject(last))
+			return err
+		})
+		if err == nil {
+			s.meters.recorded.WithLabelValues(e.Type.Name()).Inc()
+			return nil
+		}
+		api, ok := errors.AsType[*jetstream.APIError](err)
+		hasRival := ok && (api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant)
+		if !hasRival {
+			return fmt.Errorf("recording %s: %w", e.Type.Name(), err)
 		}
 	}
 }

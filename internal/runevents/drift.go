@@ -28,7 +28,7 @@ func (r *Run) drifted(drift apply.Drift) {
 
 // driftEvent tells of as many files as fit, and returns those.
 func (r *Run) driftEvent(drift apply.Drift) (events.Event, []events.DriftedFile) {
-	detected := events.DriftDetected{Policy: drift.Policy.String(), Total: len(drift.Files)}
+	detected := events.DriftDetected{Policy: drift.Policy.String(), Noop: r.report.Noop, Total: len(drift.Files)}
 	for _, file := range drift.Files {
 		file.Path = bus.ClipTo(file.Path, maxName)
 		detected.Files = append(detected.Files, events.DriftedFile(file))

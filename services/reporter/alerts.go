@@ -1,54 +1,151 @@
 package reporter
 
 import (
+	"bytes"
+	"cmp"
+	"context"
 	"fmt"
-	"strings"
+	"os"
+	"time"
 
-	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/services/reporter/internal/actions"
+	"github.com/bunraku-project/bunraku/services/reporter/internal/rules"
 )
 
-// alerts returns an alert for each rule that a run has broken.
-func (s *Service) alerts(report events.Report) []events.Alert {
-	var alerts []events.Alert
-	if report.Status == events.StatusFailed {
-		rule := events.RuleRunFailed
-		if report.Halted {
-			rule = events.RuleDriftHalted
-		}
-		alerts = append(alerts, events.Alert{Rule: rule, Message: bus.Clip(describeFailure(report))})
-	}
-	if changes := countChanges(report); s.maxChanges > 0 && changes > s.maxChanges {
-		message := fmt.Sprintf("%d resources changed, and the limit is %d", changes, s.maxChanges)
-		alerts = append(alerts, events.Alert{Rule: events.RuleTooManyChanges, Message: message})
-	}
-	return alerts
+const (
+	// The rules file is read at intervals, which works for any way of replacing it and on any
+	// file system. It counts once it has been the same for some readings, so not while it is being written.
+	readInterval   = 250 * time.Millisecond
+	steadyReadings = 4
+	// maxMistakes is how many of a refused file's mistakes are logged and listed.
+	maxMistakes = 20
+	// settleTime is how long a stopping instance goes on raising the alerts of the reports that it has stored.
+	settleTime = 10 * time.Second
+)
+
+// CheckRules returns the mistakes in a rules file, each with its line.
+func CheckRules(path string) error {
+	_, err := readRules(path).parse(DefaultMaxChanges)
+	return err
 }
 
-// countChanges counts what really changed, and so nothing under noop.
-func countChanges(report events.Report) int {
-	changes := 0
-	for _, r := range report.Resources {
-		if !r.Noop && (r.Outcome == events.OutcomeChanged || r.Outcome == events.OutcomeRefreshed) {
-			changes++
-		}
-	}
-	return changes
+// reading is what the rules file held at one time.
+type reading struct {
+	path string
+	text []byte
+	err  error
 }
 
-func describeFailure(report events.Report) string {
-	if report.Error != nil {
-		headline, _, _ := strings.Cut(report.Error.Message, "\n")
-		return headline
+func readRules(path string) reading {
+	r := reading{path: path}
+	if path != "" {
+		r.text, r.err = os.ReadFile(path)
 	}
-	for _, r := range report.Resources {
-		if r.Outcome != events.OutcomeFailed {
+	return r
+}
+
+func (r reading) equal(other reading) bool {
+	return bytes.Equal(r.text, other.text) && (r.err == nil) == (other.err == nil)
+}
+
+func (r reading) parse(maxChanges int) (rules.File, error) {
+	switch {
+	case r.path == "":
+		return rules.Default(maxChanges), nil
+	case r.err != nil:
+		return rules.File{}, fmt.Errorf("reading the rules: %w", r.err)
+	default:
+		return rules.Parse(r.path, r.text, maxChanges)
+	}
+}
+
+// alerts joins the rules file, the engine that applies it, and the queue of its actions.
+type alerts struct {
+	bus        *bus.Service
+	engine     *rules.Engine
+	queue      *actions.Queue
+	maxChanges int
+}
+
+func openAlerts(ctx context.Context, s *bus.Service, cfg Config) (*alerts, error) {
+	a := &alerts{bus: s, maxChanges: cmp.Or(cfg.MaxChanges, DefaultMaxChanges)}
+	first := readRules(cfg.RulesFile)
+	file, err := first.parse(a.maxChanges)
+	if err != nil {
+		return nil, err
+	}
+	if a.queue, err = actions.Open(ctx, s, actions.Config{}); err != nil {
+		return nil, err
+	}
+	a.queue.Use(file.Actions)
+	if a.engine, err = rules.Start(ctx, s, rules.Config{File: file, Enqueue: a.queue.Enqueue}); err != nil {
+		return nil, err
+	}
+	bus.ListAlerts.Handle(s, queryWorkers, a.engine.List)
+	if cfg.RulesFile != "" {
+		s.Go(func(ctx context.Context) { a.keepLoading(ctx, first) })
+	}
+	return a, nil
+}
+
+func (a *alerts) keepLoading(ctx context.Context, loaded reading) {
+	for last, steady := loaded, 0; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(readInterval):
+		}
+		now := readRules(loaded.path)
+		if steady++; !now.equal(last) {
+			last, steady = now, 0
+		}
+		if steady < steadyReadings || now.equal(loaded) {
 			continue
 		}
-		if others := report.Counts.Failed - 1; others > 0 {
-			return fmt.Sprintf("%s and %d more failed", r.Ref(), others)
+		if err := a.load(ctx, now); err == nil {
+			loaded = now
+		} else if steady == steadyReadings && ctx.Err() == nil {
+			a.bus.Log.Warn().Err(err).Msg("cannot store the rules; will keep trying")
 		}
-		return r.Ref() + " failed"
 	}
-	return "the run failed"
+}
+
+// load puts a file in force or refuses it. It fails only if the bus does.
+func (a *alerts) load(ctx context.Context, r reading) error {
+	file, wrong := r.parse(a.maxChanges)
+	if wrong == nil {
+		a.queue.Use(file.Actions)
+		if err := a.engine.Use(ctx, file); err != nil {
+			return err
+		}
+		a.bus.Log.Info().Str("file", r.path).Msg("loaded the rules")
+		return nil
+	}
+	var mistakes []string
+	for _, mistake := range diag.Split(wrong) {
+		if len(mistakes) < maxMistakes {
+			mistakes = append(mistakes, bus.Clip(mistake.Error()))
+		}
+	}
+	if err := a.engine.Refuse(ctx, mistakes); err != nil {
+		return err
+	}
+	for _, mistake := range mistakes {
+		a.bus.Log.Error().Msg("refused the rules file, and kept the rules from before: " + mistake)
+	}
+	return nil
+}
+
+// settle raises the alerts that are due. Whatever it leaves, the next reporter finds.
+func (a *alerts) settle() {
+	if !a.bus.JetStream.Conn().IsConnected() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), settleTime)
+	defer cancel()
+	if err := a.engine.Settle(ctx); err != nil {
+		a.bus.Log.Warn().Err(err).Msg("stopped before the rules had caught up")
+	}
 }

@@ -105,14 +105,9 @@ func (p *past) keepPruned(ctx context.Context) {
 // current has a query wait for all that was recorded before it, so that every instance gives the same answer.
 func current[Reply any](p *past, answer func(context.Context, bus.HistoryQuery) (Reply, error)) func(context.Context, string, bus.HistoryQuery) (Reply, error) {
 	return func(ctx context.Context, _ string, q bus.HistoryQuery) (none Reply, err error) {
-		var end uint64
-		for _, t := range history.Types() {
-			last, err := p.record.GetLastMsgForSubject(ctx, events.RecordSubject(t, ">"))
-			if err == nil {
-				end = max(end, last.Sequence)
-			} else if !errors.Is(err, jetstream.ErrMsgNotFound) {
-				return none, err
-			}
+		end, err := bus.LastPlace(ctx, p.record, history.Types())
+		if err != nil {
+			return none, err
 		}
 		for impatience := time.After(catchUpTime); ; {
 			p.mu.Lock()

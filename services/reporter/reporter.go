@@ -1,6 +1,6 @@
 // Package reporter is the service that puts what nodes send on the record: the
-// events of their runs, and their reports. It raises an alert for a run that
-// failed or that changed too much.
+// events of their runs, and their reports. It raises and clears alerts by its
+// rules, and acts on them.
 //
 // Nodes never write to the record themselves. The reporter checks each event,
 // and states which node it came from whatever the event itself claims. Operators
@@ -14,6 +14,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -45,6 +46,8 @@ type Config struct {
 	// MaxChanges is how many resources a run may change or refresh without an
 	// alert. Zero means [DefaultMaxChanges], and a negative number no limit.
 	MaxChanges int
+	// RulesFile has more rules, and their actions. It is read again when it changes.
+	RulesFile string
 	// HistoryFile is this instance's database of past runs. With none, it answers no query about them.
 	HistoryFile string
 	// HistoryRetention is how long that keeps a run. Zero means as long as the record does, which is 30 days.
@@ -56,11 +59,12 @@ type Service struct {
 	bus        *bus.Service
 	large      *blob.Store
 	reported   bus.Table[bus.Empty]
-	maxChanges int
+	alerts     *alerts
 	allowances *bus.Limiter
 	// past is nil if the instance keeps no history.
-	past    *past
-	reports *prometheus.CounterVec
+	past     *past
+	reports  *prometheus.CounterVec
+	stopOnce sync.Once
 }
 
 // Start returns once the service is answering. The context covers only the start.
@@ -76,8 +80,13 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{bus: base, large: blob.NewStore(large), maxChanges: cmp.Or(cfg.MaxChanges, DefaultMaxChanges)}
+	s := &Service{bus: base, large: blob.NewStore(large)}
 	if s.reported, err = bus.OpenTable[bus.Empty](ctx, base.JetStream, bus.RecentRuns); err != nil {
+		return nil, err
+	}
+	// The rules come first, since on a new installation they judge only what is recorded after them.
+	if s.alerts, err = openAlerts(ctx, base, cfg); err != nil {
+		base.Stop()
 		return nil, err
 	}
 	s.reports = base.NewMetric().NewCounterVec(prometheus.CounterOpts{Name: "reports_total", Help: "Reports stored."}, []string{"status", "noop"})
@@ -98,8 +107,9 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	return s, nil
 }
 
-// Stop finishes the calls in hand and takes no more.
+// Stop finishes the calls in hand and takes no more. It first raises the alerts of the reports so far.
 func (s *Service) Stop() {
+	s.stopOnce.Do(s.alerts.settle)
 	s.bus.Stop()
 	if s.past != nil {
 		_ = s.past.Close() // all that it holds is on the record
@@ -150,8 +160,7 @@ func checkEvent(e events.Event) error {
 	return bus.Run{RunID: e.RunID, JobID: e.JobID}.Check()
 }
 
-// ingestReport replies only when the report and its alerts are all stored, so the
-// agent's retries carry them over a crash.
+// ingestReport replies only when the report is stored, so the agent's retries carry it over a crash.
 func (s *Service) ingestReport(ctx context.Context, node string, report events.Report) (bus.Empty, error) {
 	report.Node, report.Overflow = node, nil
 	run := bus.Run{RunID: report.RunID, JobID: report.JobID}
@@ -177,11 +186,6 @@ func (s *Service) ingestReport(ctx context.Context, node string, report events.R
 	}
 	s.reports.WithLabelValues(string(report.Status), strconv.FormatBool(report.Noop)).Inc()
 	s.bus.Log.Info().Str("node", node).Str("run", run.RunID).Str("status", string(report.Status)).Msg("stored a report")
-	for _, alert := range s.alerts(report) {
-		if err := s.bus.Announce(ctx, events.TypeAlertRaised, node, run, alert.Rule, alert); err != nil {
-			return bus.Empty{}, err
-		}
-	}
 	return bus.Empty{}, s.reported.Create(ctx, key, bus.Empty{})
 }
 

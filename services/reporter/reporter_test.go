@@ -68,6 +68,8 @@ func TestAlerts(t *testing.T) {
 			sub := b.Subscribe()
 			_, err := bus.IngestReport.Call(b.Ctx, b.Node("web"), c.report)
 			bustest.Check(t, err)
+			_, err = bus.ListAlerts.Call(b.Ctx, bus.OperatorCaller(b.Connect("ann"), "ann"), bus.AlertsQuery{})
+			bustest.Check(t, err)
 			var got []string
 			for _, e := range rest(t, b, sub)[1:] {
 				var alert events.Alert

@@ -30,6 +30,7 @@ func TestEachRoleReachesOnlyItsOwnSubjects(t *testing.T) {
 		"bunraku.rpc.catalog.compile.web":                           {node},
 		"bunraku.progress.web":                                      {node},
 		"bunraku.admin.exports.list.web":                            operators,
+		"bunraku.admin.alert.list.web":                              operators,
 		"bunraku.admin.node.list.web":                               operators,
 		"bunraku.admin.history.runs.web":                            operators,
 		"bunraku.admin.backupindex.list.web":                        operators,

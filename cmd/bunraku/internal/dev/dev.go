@@ -37,6 +37,7 @@ type Config struct {
 	ShowDiff   bool
 	OnDrift    apply.DriftPolicy
 	MaxChanges int
+	RulesFile  string
 	// ExportRuns has nodes run when what they collect changes.
 	ExportRuns bool
 	Log        zerolog.Logger
@@ -91,7 +92,7 @@ type starter struct {
 func (s *System) Start(ctx context.Context) error {
 	starters := []starter{
 		{"reporter", func(conn *nats.Conn, log zerolog.Logger) (stopper, error) {
-			return reporter.Start(ctx, reporter.Config{Conn: conn, Log: log, MaxChanges: s.cfg.MaxChanges, HistoryFile: filepath.Join(s.cfg.StateDir, "history.db")})
+			return reporter.Start(ctx, reporter.Config{Conn: conn, Log: log, MaxChanges: s.cfg.MaxChanges, RulesFile: s.cfg.RulesFile, HistoryFile: filepath.Join(s.cfg.StateDir, "history.db")})
 		}},
 		{"bucket", func(conn *nats.Conn, log zerolog.Logger) (stopper, error) {
 			return bucket.Start(ctx, bucket.Config{Conn: conn, Log: log, Dir: filepath.Join(s.cfg.StateDir, "bucket")})

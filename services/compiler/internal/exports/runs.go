@@ -27,8 +27,6 @@ const (
 	// While a run is due or pending, the next look comes after a time that grows from one of these to the other.
 	minRecheck = 250 * time.Millisecond
 	maxRecheck = 30 * time.Second
-
-	loopRule = "exports-loop"
 )
 
 func (s *Store) keepRequesting(ctx context.Context) {
@@ -199,10 +197,11 @@ func (s *Store) holdBack(ctx context.Context, node string, r record, c causes) e
 		return nil
 	}
 	others := bus.ClipTo(strings.Join(slices.Sorted(maps.Keys(c.nodes)), ", "), 500)
-	alert := events.Alert{Rule: loopRule, Message: fmt.Sprintf(
+	key := events.RuleExportsLoop + strconv.FormatUint(r.Ran, 10)
+	alert := events.Alert{ID: bus.StableID(node, key), Rule: events.RuleExportsLoop, Message: fmt.Sprintf(
 		"exports are still changing after %d runs that each caused the next, so %s is not run again for those of %s; "+
 			"look for an exported value that differs at every compile", c.depth, node, others)}
-	if err := s.bus.Announce(ctx, events.TypeAlertRaised, node, bus.Run{}, loopRule+strconv.FormatUint(r.Ran, 10), alert); err != nil {
+	if err := s.bus.Announce(ctx, events.TypeAlertRaised, node, bus.Run{}, key, alert); err != nil {
 		return err
 	}
 	return s.amend(ctx, node, func(now *record) bool {

@@ -1,0 +1,199 @@
+package rules
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+const (
+	lowerCase = "abcdefghijklmnopqrstuvwxyz0123456789_"
+	maxName   = 64
+)
+
+func kindNames() []string {
+	return []string{
+		string(runFailed), string(runHalted), string(tooManyChanges), string(resourceFailed), string(resourceChanged),
+		string(nodesFailing), string(nodesChanging), string(drift), string(correctedRepeatedly), string(silent),
+	}
+}
+
+// keys returns the keys that a rule of the kind must have, and all that it may.
+func (k kind) keys() (needed, allowed []string) {
+	selectors := []string{"type", "title", "class", "container"}
+	switch k {
+	case exportsLoop:
+		return nil, []string{"name", "actions"}
+	case resourceFailed, resourceChanged:
+	case tooManyChanges:
+		needed = []string{"more_than"}
+	case nodesFailing, nodesChanging:
+		needed = []string{"at_least", "within"}
+	case correctedRepeatedly:
+		needed = []string{"runs"}
+	case silent:
+		needed, selectors = []string{"for"}, nil
+	default:
+		selectors = nil
+	}
+	return needed, slices.Concat([]string{"name", "when"}, needed, selectors, []string{"nodes", "environments", "noop", "actions", "enabled"})
+}
+
+// rules adds a list of rules to the built-in ones. One with the name of a built-in rule amends it.
+func (p *parser) rules(list *yaml.Node, rules []rule) []rule {
+	lines := map[string]int{}
+	for _, item := range list.Content {
+		r, ok := p.rule(resolve(item), rules)
+		if !ok {
+			continue
+		}
+		if line, isTaken := lines[r.Name]; isTaken {
+			p.fail(item, "there is already a rule named %s, on line %d", r.Name, line)
+		}
+		lines[r.Name] = item.Line
+		if i := slices.IndexFunc(rules, func(other rule) bool { return other.Name == r.Name }); i >= 0 {
+			rules[i] = r
+		} else {
+			rules = append(rules, r)
+		}
+	}
+	return rules
+}
+
+func (p *parser) rule(n *yaml.Node, earlier []rule) (r rule, ok bool) {
+	// The kind decides which keys there may be, so the first look is a quiet one.
+	given := new(parser).fields(n, "", nil)
+	name, when := given["name"], given["when"]
+	isBuiltIn := name != nil && slices.ContainsFunc(builtIn(0), func(b rule) bool { return b.Name == name.Value })
+	switch before := len(p.mistakes); {
+	case isBuiltIn:
+		r = earlier[slices.IndexFunc(earlier, func(b rule) bool { return b.Name == name.Value })]
+		if when != nil && kind(when.Value) != r.When {
+			p.fail(when, "%s is a built-in rule of the kind %s; give this one another name", r.Name, r.When)
+			return r, false
+		}
+	case name == nil || when == nil:
+		var known []string
+		for _, k := range kindNames() {
+			_, allowed := kind(k).keys()
+			known = append(known, allowed...)
+		}
+		if p.fields(n, "a rule", slices.Compact(slices.Sorted(slices.Values(known)))); len(p.mistakes) == before {
+			p.fail(n, "a rule needs a 'name' and a 'when', which is one of %s", strings.Join(kindNames(), ", "))
+		}
+		return r, false
+	case !slices.Contains(kindNames(), when.Value):
+		p.fail(when, "%.60q is not a kind of rule%s", when.Value, hint(when.Value, kindNames()))
+		return r, false
+	case name.Value == "" || len(name.Value) > maxName || !madeOf(strings.ToLower(name.Value), "-."):
+		p.fail(name, "a rule's name is up to %d letters, digits, '-', '_' and '.'", maxName)
+		return r, false
+	default:
+		r = rule{Name: name.Value, When: kind(when.Value)}
+	}
+	before := len(p.mistakes)
+	needed, allowed := r.When.keys()
+	values := p.fields(n, "a "+string(r.When)+" rule", allowed)
+	// A key that is missing may only be misspelt, which has been said.
+	if !isBuiltIn && len(p.mistakes) == before {
+		for _, key := range needed {
+			if values[key] == nil {
+				p.fail(n, "a %s rule needs '%s'", r.When, key)
+			}
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		p.set(&r, key, values[key])
+	}
+	return r, true
+}
+
+func madeOf(text, extra string) bool { return strings.Trim(text, lowerCase+extra) == "" }
+
+// unless makes an objection to each text that is not sound.
+func unless(isSound func(string) bool, objection string) func(string) string {
+	return func(text string) string {
+		if isSound(text) {
+			return ""
+		}
+		return objection
+	}
+}
+
+func (p *parser) set(r *rule, key string, n *yaml.Node) {
+	named := func(extra string) func(string) bool {
+		return func(text string) bool { return madeOf(strings.ToLower(text), extra) }
+	}
+	switch key {
+	case "nodes":
+		r.Nodes = p.texts(n, unless(func(pattern string) bool {
+			_, err := path.Match(pattern, "")
+			return err == nil && madeOf(pattern, "-.*?[]^")
+		}, "fits no node: give a name in lower case, or a pattern with *, ? and [...]"))
+	case "environments":
+		r.Environments = p.texts(n, unless(named("-"), "is not the name of an environment"))
+	case "type":
+		r.Resources.Types = p.texts(n, unless(named(":"), "is not the name of a type, such as service"))
+	case "title":
+		r.Resources.Titles = p.texts(n, func(string) string { return "" })
+	case "class":
+		r.Resources.Classes = p.texts(n, unless(named(":*-"), "is not the name of a class, such as profile::web"))
+	case "container":
+		r.Resources.Containers = p.texts(n, unless(func(ref string) bool {
+			return strings.Index(ref, "[") > 0 && strings.HasSuffix(ref, "]")
+		}, "is not a reference, such as Apache::Vhost[shop]"))
+	case "actions":
+		r.Actions = p.actionList(n)
+	case "noop":
+		r.Noop = p.boolean(key, n)
+	case "enabled":
+		r.isOff = !p.boolean(key, n)
+	case "more_than":
+		r.Count = p.number(key, n, 0)
+	case "runs":
+		r.Count = p.number(key, n, 2)
+	case "at_least":
+		if digits, isShare := strings.CutSuffix(n.Value, "%"); !isShare {
+			r.Count = p.number(key, n, 1)
+		} else if r.Percent, _ = strconv.ParseFloat(strings.TrimSpace(digits), 64); !(r.Percent > 0 && r.Percent <= 100) {
+			p.fail(n, "a percentage is more than 0%% and at most 100%%")
+		}
+	case "within", "for":
+		r.Period = p.period(key, n)
+	}
+}
+
+func (p *parser) boolean(key string, n *yaml.Node) (value bool) {
+	if n.Tag == "!!null" || n.Decode(&value) != nil {
+		p.fail(n, "%s must be true or false", key)
+	}
+	return value
+}
+
+func (p *parser) number(key string, n *yaml.Node, least int) int {
+	value, err := strconv.Atoi(n.Value)
+	if err != nil || value < least {
+		p.fail(n, "%s must be a whole number, %d or more", key, least)
+	}
+	return value
+}
+
+func (p *parser) period(key string, n *yaml.Node) time.Duration {
+	period, err := time.ParseDuration(n.Value)
+	if digits, inDays := strings.CutSuffix(n.Value, "d"); inDays {
+		var days uint64
+		days, err = strconv.ParseUint(digits, 10, 8)
+		period = time.Duration(days) * 24 * time.Hour
+	}
+	if err != nil || period < time.Second || period > bus.Retention {
+		p.fail(n, "%s must be a length of time from 1s to 30d, such as 15m or 2h", key)
+	}
+	return period
+}

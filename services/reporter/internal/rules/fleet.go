@@ -1,0 +1,169 @@
+package rules
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/scan"
+)
+
+// maxNamed is how many nodes an alert about many names.
+const maxNamed = 100
+
+// heard is when a node's last events were stored. It is kept in memory alone, or every report would cost a write.
+type heard struct{ enrolled, revoked, anyRun, realRun time.Time }
+
+func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
+
+func (h *heard) hear(t events.Type, at time.Time, isRealRun bool) {
+	switch t {
+	case events.TypeNodeEnrolled:
+		h.enrolled = latest(h.enrolled, at)
+	case events.TypeNodeRevoked:
+		h.revoked = latest(h.revoked, at)
+	case events.TypeReportStored:
+		h.anyRun = latest(h.anyRun, at)
+	}
+	if isRealRun {
+		h.realRun = latest(h.realRun, at)
+	}
+}
+
+// isInFleet reports whether it is a node that has enrolled or reported, and has not been revoked since.
+func (s *subject) isInFleet() bool {
+	if s.revision > 0 {
+		return s.state.Node != "" && s.state.Revoked.IsZero()
+	}
+	return s.enrolled.After(s.revoked) || s.anyRun.After(s.revoked.Add(lastWords))
+}
+
+func (s *subject) isCounted() bool {
+	for _, m := range s.state.Marks {
+		if !m.Counted.IsZero() {
+			return true
+		}
+	}
+	return false
+}
+
+// survey learns, once a rule needs it, what was last heard of each node before the engine started. It reads no event's body.
+func (e *Engine) survey(ctx context.Context) error {
+	if e.isSurveyed || !slices.ContainsFunc(e.common.Rules, func(r rule) bool { return r.When == silent || r.Percent > 0 }) {
+		return nil
+	}
+	for _, t := range []events.Type{events.TypeNodeRevoked, events.TypeNodeEnrolled, events.TypeReportStored} {
+		all := events.RecordSubject(t, ">")
+		config := jetstream.ConsumerConfig{FilterSubject: all, DeliverPolicy: jetstream.DeliverLastPerSubjectPolicy, HeadersOnly: true}
+		err := scan.Stream(ctx, e.record, config, math.MaxUint64, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
+			s := e.subject(strings.TrimPrefix(msg.Subject(), strings.TrimSuffix(all, ">")))
+			s.hear(t, meta.Timestamp, false)
+			// Its last real run was no later than this. To take it for so late can only put an alert off.
+			if t == events.TypeReportStored && s.realRun.IsZero() {
+				s.realRun = slices.MinFunc([]time.Time{meta.Timestamp, e.started}, time.Time.Compare)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	e.isSurveyed = true
+	return nil
+}
+
+// judgeSilence raises the alerts of a node that has not run for too long. Its next run clears them.
+func (e *Engine) judgeSilence(d *draft, s *subject, now time.Time) {
+	for _, r := range e.common.Rules {
+		if r.When != silent || !e.isSurveyed || !s.isInFleet() || !r.covers(d.Node, d.Environment) {
+			continue
+		}
+		last, what := s.realRun, "no run"
+		if r.Noop {
+			last = s.anyRun
+		} else if s.anyRun.After(last) {
+			what = "no run but noop ones"
+		}
+		if now.Sub(latest(last, s.enrolled, r.Since, e.common.Resumed)) <= r.Period {
+			continue
+		}
+		message := fmt.Sprintf("%s for more than %s", what, spell(r.Period))
+		if s.enrolled.After(s.anyRun) {
+			message = fmt.Sprintf("no run since it enrolled, more than %s ago", spell(r.Period))
+		}
+		d.raise(r, message)
+	}
+}
+
+func (e *Engine) countIfDue(ctx context.Context) error {
+	if !e.isCountDue {
+		return nil
+	}
+	if err := e.survey(ctx); err != nil {
+		return err
+	}
+	return e.count(ctx)
+}
+
+// count judges the rules about many nodes, by the nodes' states. Those are at least as new
+// as the fleet's own, so no reporter undoes another's verdict with older knowledge.
+func (e *Engine) count(ctx context.Context) error {
+	if !slices.ContainsFunc(e.common.Rules, rule.isAboutMany) {
+		return nil
+	}
+	if err := e.refresh(ctx); err != nil {
+		return err
+	}
+	err := e.change(ctx, e.subject(""), bus.Recorded{Place: e.place}, func(d *draft) {
+		// Nor does one whose clock is behind.
+		d.now = latest(d.now, d.Changed)
+		for _, r := range e.common.Rules {
+			if r.isAboutMany() && (r.Percent == 0 || e.isSurveyed) {
+				e.judgeMany(d, r)
+			}
+		}
+	})
+	e.isCountDue = e.isCountDue && err != nil
+	return err
+}
+
+func (e *Engine) judgeMany(d *draft, r rule) {
+	var counted []string
+	covered, key, start := 0, r.key(), d.now.Add(-r.Period)
+	for node, s := range e.subjects {
+		if m := s.state.Marks[key]; m.Counted.After(start) && r.covers(node, m.environmentOr(s.state.Environment)) {
+			counted, covered = append(counted, node), covered+1
+		} else if r.Percent > 0 && s.isInFleet() && r.covers(node, s.state.Environment) {
+			covered++
+		}
+	}
+	if len(counted) < max(r.Count, 1) || float64(100*len(counted)) < r.Percent*float64(covered) {
+		d.clear(key, "fewer nodes count than the limit")
+		return
+	}
+	number, verb := fmt.Sprint(len(counted)), "failed"
+	if r.Percent > 0 {
+		number += fmt.Sprintf(" of %d", covered)
+	}
+	if r.When == nodesChanging {
+		verb = "changed"
+	}
+	slices.Sort(counted)
+	d.raise(r, fmt.Sprintf("%s nodes %s within %s: %s", number, verb, spell(r.Period), some(counted, len(counted))), counted[:min(len(counted), maxNamed)]...)
+}
+
+// spell writes a length of time as a rules file would.
+func spell(period time.Duration) string {
+	const day = 24 * time.Hour
+	if period%day == 0 {
+		return fmt.Sprintf("%dd", period/day)
+	}
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(period.String())
+}

@@ -1,0 +1,138 @@
+// Package rules raises and clears alerts, by the rules of a YAML file.
+//
+// Every reporter reads the record in order, and judges it by the same stored rules. What the
+// rules remember of a node is one row, which changes by compare-and-swap together with the place
+// that it covers and the events that it owes. So a change is made once, whoever makes it and
+// however often the record is read, and a report that changes nothing writes nothing.
+package rules
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/events"
+)
+
+// kind is the value of a rule's "when".
+type kind string
+
+const (
+	runFailed           kind = "run-failed"
+	runHalted           kind = "run-halted"
+	tooManyChanges      kind = "too-many-changes"
+	resourceFailed      kind = "resource-failed"
+	resourceChanged     kind = "resource-changed"
+	nodesFailing        kind = "nodes-failing"
+	nodesChanging       kind = "nodes-changing"
+	drift               kind = "drift"
+	correctedRepeatedly kind = "corrected-repeatedly"
+	silent              kind = "silent"
+	// exportsLoop is raised by the compiler, and only kept and cleared here.
+	exportsLoop kind = "exports-loop"
+)
+
+// rule is one rule, as it is stored.
+type rule struct {
+	Name         string    `json:"name"`
+	When         kind      `json:"when"`
+	Nodes        []string  `json:"nodes,omitempty"`
+	Environments []string  `json:"environments,omitempty"`
+	Noop         bool      `json:"noop,omitempty"`
+	Resources    selection `json:"resources,omitzero"`
+	// Count is more_than, at_least or runs, and Period is within or for.
+	Count   int           `json:"count,omitempty"`
+	Percent float64       `json:"percent,omitempty"`
+	Period  time.Duration `json:"period,omitempty"`
+	Actions []string      `json:"actions,omitempty"`
+	// After and Since are the place on the record, and the time, at which it came into force.
+	After uint64    `json:"after"`
+	Since time.Time `json:"since"`
+
+	isOff bool
+}
+
+// builtIn returns the rules that hold unless a file says otherwise. A negative maxChanges is no limit.
+func builtIn(maxChanges int) []rule {
+	return []rule{
+		{Name: events.RuleRunFailed, When: runFailed},
+		{Name: events.RuleDriftHalted, When: runHalted},
+		{Name: events.RuleTooManyChanges, When: tooManyChanges, Count: maxChanges},
+		{Name: events.RuleExportsLoop, When: exportsLoop},
+	}
+}
+
+// key names what a rule remembers. A rule that is given another kind starts afresh.
+func (r rule) key() string { return r.Name + " " + string(r.When) }
+
+func (r rule) isAboutMany() bool { return r.When == nodesFailing || r.When == nodesChanging }
+
+func (r rule) covers(node, environment string) bool {
+	return fitsNode(r.Nodes, node) && (len(r.Environments) == 0 || slices.Contains(r.Environments, environment))
+}
+
+// fitsNode reports whether a node fits one of some patterns, or there are none.
+func fitsNode(patterns []string, node string) bool {
+	return anyOrNone(patterns, func(pattern string) bool {
+		fits, _ := path.Match(pattern, node) // a malformed one is refused when it is given
+		return fits
+	})
+}
+
+func anyOrNone(wanted []string, fits func(string) bool) bool {
+	return len(wanted) == 0 || slices.ContainsFunc(wanted, fits)
+}
+
+// selection picks the resources that fit one entry of each list that has any.
+type selection struct {
+	Types      []string `json:"types,omitempty"`
+	Titles     []string `json:"titles,omitempty"`
+	Classes    []string `json:"classes,omitempty"`
+	Containers []string `json:"containers,omitempty"`
+}
+
+func (s selection) isEmpty() bool {
+	return len(s.Types)+len(s.Titles)+len(s.Classes)+len(s.Containers) == 0
+}
+
+func (s selection) picks(r events.Resource) bool {
+	isWithin := func(container string) bool {
+		wantedType, wantedTitle := splitRef(container)
+		return slices.ContainsFunc(r.Containers, func(ref string) bool {
+			typ, title := splitRef(ref)
+			return typ == wantedType && fitsText(wantedTitle, title)
+		})
+	}
+	return anyOrNone(s.Types, func(typ string) bool { return strings.EqualFold(typ, r.Type) }) &&
+		anyOrNone(s.Titles, func(title string) bool { return fitsText(title, r.Title) }) &&
+		anyOrNone(s.Classes, func(class string) bool { return isWithin("Class[" + class + "]") }) &&
+		anyOrNone(s.Containers, isWithin)
+}
+
+// splitRef puts in lower case the parts of a reference whose case means nothing.
+func splitRef(ref string) (typ, title string) {
+	typ, title, _ = strings.Cut(ref, "[")
+	typ, title = strings.ToLower(typ), strings.TrimSuffix(title, "]")
+	if typ == "class" {
+		title = strings.TrimPrefix(strings.ToLower(title), "::")
+	}
+	return typ, title
+}
+
+// fitsText matches a pattern in which * is any text, slashes included, and all else is itself.
+func fitsText(pattern, text string) bool {
+	first, pattern, hasStar := strings.Cut(pattern, "*")
+	text, fits := strings.CutPrefix(text, first)
+	if !hasStar {
+		return fits && text == ""
+	}
+	for fits {
+		var part string
+		if part, pattern, hasStar = strings.Cut(pattern, "*"); !hasStar {
+			return strings.HasSuffix(text, part)
+		}
+		_, text, fits = strings.Cut(text, part)
+	}
+	return false
+}
