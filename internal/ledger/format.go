@@ -101,7 +101,7 @@ func (l *Ledger) parse(data string) error {
 	} else if found != version {
 		return damaged(1)
 	}
-	l.loaded, l.records = len(data), make(map[string]*Record, strings.Count(lines, "\n"))
+	l.loaded, l.records = data, make(map[string]*Record, strings.Count(lines, "\n"))
 	number := 1
 	for line := range strings.Lines(lines) {
 		line, whole := strings.CutSuffix(line, "\n")

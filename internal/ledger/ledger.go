@@ -79,8 +79,10 @@ type Ledger struct {
 	spells []spell
 	// opened is when the run of this process began, if there is one.
 	opened time.Time
-	// loaded is the size of the file as it was read.
-	loaded int
+	// loaded is the file as it was read.
+	loaded string
+	// folder is set while all the files are being looked at.
+	folder *safefs.Folder
 	// dirty is set while the file is not the records in short.
 	dirty   bool
 	journal *os.File
@@ -103,6 +105,10 @@ func Open(varDir string, seen *Sightings) (*Ledger, error) {
 	data, err := os.ReadFile(l.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return l, nil
+	}
+	if same := seen.surveyed; err == nil && same != nil && same.path == l.path && same.loaded == string(data) {
+		seen.surveyed = nil
+		return same, nil
 	}
 	if err == nil {
 		err = l.parse(string(data))
@@ -149,11 +155,14 @@ func Survey(ctx context.Context, varDir string, seen *Sightings) ([]Edit, error)
 			return nil, err
 		}
 		edits, err := l.Edits(ctx)
+		if err == nil && edits == nil && !l.dirty {
+			l.seen.surveyed = l
+		}
 		if err != nil || edits == nil || tries == 5 {
 			return edits, err
 		}
 		// A run in progress may have replaced a file since the ledger was read.
-		if info, err := os.Stat(l.path); err == nil && info.Size() == int64(l.loaded) {
+		if info, err := os.Stat(l.path); err == nil && info.Size() == int64(len(l.loaded)) {
 			return edits, nil
 		}
 	}
@@ -171,11 +180,15 @@ func (l *Ledger) Record(path string) (Record, bool) {
 }
 
 // Look returns what is at a path now.
-func (l *Ledger) Look(ctx context.Context, path string) State { return l.seen.look(ctx, path) }
+func (l *Ledger) Look(ctx context.Context, path string) State {
+	return l.seen.look(ctx, path, l.folder)
+}
 
 // Edits returns the edited files, by path. It first works out what a run that was killed left undecided.
 func (l *Ledger) Edits(ctx context.Context) ([]Edit, error) {
 	l.decideIntents(ctx)
+	l.folder = &safefs.Folder{}
+	defer func() { l.folder.Close(); l.folder = nil }()
 	var edits []Edit
 	for _, path := range l.Paths() {
 		if edit, edited := l.Check(ctx, path); edited {

@@ -84,6 +84,36 @@ func TestALaterRunsTemporaryDoesNotUndoAnIntent(t *testing.T) {
 	}
 }
 
+func TestASurveyHidesNothingThatHappensAfterIt(t *testing.T) {
+	varDir, dir := t.TempDir(), folder(t)
+	record := func(names ...string) {
+		l, _ := begin(t, varDir)
+		for _, name := range names {
+			path := filepath.Join(dir, name)
+			must(t, os.MkdirAll(filepath.Dir(path), 0o700))
+			must(t, os.WriteFile(path, []byte(path), 0o600))
+			must(t, l.Confirm(Record{Path: path, SHA256: Sum([]byte(path))}))
+		}
+		must(t, l.Close(t.Context()))
+	}
+	record("a", "b", "c/a", "d")
+	seen := NewSightings()
+	for i, change := range []func(){
+		func() { record("e") },
+		func() { must(t, os.Remove(filepath.Join(dir, "b"))) },
+	} {
+		if edits, err := Survey(t.Context(), varDir, seen); err != nil || edits != nil {
+			t.Fatalf("the survey gave %v, %v", edits, err)
+		}
+		change()
+		l, err := Open(varDir, seen)
+		must(t, err)
+		if edits, err := l.Begin(t.Context()); err != nil || len(edits) != i || len(l.Paths()) != 5 {
+			t.Errorf("after change %d: %v, %v, of %v", i, edits, err, l.Paths())
+		}
+	}
+}
+
 func TestALineCutShortIsDroppedAndOtherDamageIsRefused(t *testing.T) {
 	for content, want := range map[string]string{
 		"bunraku ledger 1\nintent\t\"/a": "",

@@ -35,23 +35,28 @@ func (s State) Missing() bool { return safefs.IsMissing(s.Err) }
 type Sightings struct {
 	states map[string]State
 	buffer []byte
+	// surveyed is the ledger as a survey found it and left it, for the run that follows to take over.
+	surveyed *Ledger
 }
 
 // NewSightings returns none.
 func NewSightings() *Sightings { return &Sightings{states: map[string]State{}} }
 
-func (s *Sightings) look(ctx context.Context, path string) State {
+func (s *Sightings) look(ctx context.Context, path string, folder *safefs.Folder) State {
 	if old, found := s.states[path]; found {
 		if now, err := safefs.Peek(path); err == nil && now.Inode == old.Inode && now.Size == old.Size && now.Changed.Equal(old.Changed) {
 			return old
 		}
 		delete(s.states, path)
 	}
-	entry, err := safefs.Locate(path, false)
+	if folder == nil {
+		folder = &safefs.Folder{}
+		defer folder.Close()
+	}
+	entry, err := folder.Locate(path)
 	if err != nil {
 		return State{Err: err}
 	}
-	defer entry.Close()
 	var state State
 	if state.Info, state.Err = entry.Stat(); state.Err != nil {
 		return state
@@ -63,7 +68,7 @@ func (s *Sightings) look(ctx context.Context, path string) State {
 	settled := settle(state.Info)
 	var size int64
 	// The files of /proc and /sys change with no sign of it, and their sizes are untrue.
-	if state.SHA256, size, state.Err = s.hash(ctx, entry); state.Err == nil && settled && size == state.Size {
+	if state.SHA256, size, state.Err = s.hash(ctx, entry, state.Size); state.Err == nil && settled && size == state.Size {
 		s.states[path] = state
 	}
 	return state
@@ -90,7 +95,7 @@ func (s *Sightings) wrote(path, sum string) {
 	}
 }
 
-func (s *Sightings) hash(ctx context.Context, entry *safefs.Entry) (sum string, size int64, err error) {
+func (s *Sightings) hash(ctx context.Context, entry *safefs.Entry, expected int64) (sum string, size int64, err error) {
 	content, err := entry.Open()
 	if err != nil {
 		return "", 0, err
@@ -106,6 +111,8 @@ func (s *Sightings) hash(ctx context.Context, entry *safefs.Entry) (sum string, 
 		digest.Write(s.buffer[:length])
 		if size += int64(length); ctx.Err() != nil {
 			err = context.Cause(ctx)
+		} else if err == nil && size == expected && length < len(s.buffer) {
+			err = io.EOF // It came short just where the file ends, which saves asking again.
 		}
 	}
 	if !errors.Is(err, io.EOF) {

@@ -155,6 +155,34 @@ func Resolve(path string, follow bool) string {
 	return path
 }
 
+// Folder locates paths one after another, and opens a directory once for those that follow each other in it.
+type Folder struct {
+	// last is the latest entry, and dir the directory as its path gave it.
+	last *Entry
+	dir  string
+}
+
+// Locate is [Locate] without following. The entry lasts until the next call, and is not to be closed.
+func (f *Folder) Locate(path string) (*Entry, error) {
+	dir, name := filepath.Split(filepath.Clean(path))
+	if f.last != nil && dir == f.dir && name != "" && f.last.path == dir+f.last.name {
+		f.last.name, f.last.path = name, dir+name
+		return f.last, nil
+	}
+	f.Close()
+	entry, err := Locate(path, false)
+	f.last, f.dir = entry, dir
+	return entry, err
+}
+
+// Close releases the directory.
+func (f *Folder) Close() {
+	if f.last != nil {
+		f.last.Close()
+		f.last = nil
+	}
+}
+
 // IsPublic reports whether anyone can read a file, and reach it.
 func IsPublic(path string, info Info) bool {
 	public := info.Mode&0o004 != 0
