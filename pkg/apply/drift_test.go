@@ -233,6 +233,16 @@ func TestReportAppliesWhatDependsOnAnEditedFileAndRefreshesNothing(t *testing.T)
 	s.Expect("the edits", s.Read("a")+s.Read("d/b"), "minemine")
 }
 
+func TestReportMakesADeletedDirectoryAgainWithoutItsDeletedFile(t *testing.T) {
+	const code = `file { '~/d': ensure => directory } file { '~/d/f': content => 'one' } `
+	s := applytest.New(t)
+	s.Options.OnDrift = apply.DriftReport
+	mustRun(s, code)
+	s.Must(os.RemoveAll(s.Dir + "/d"))
+	mustRun(s, code+`file { '~/d/new': content => 'two' }`)
+	expectLedger(s, "d/f! d/new")
+}
+
 func TestANewWishForAPartOfAFileIsNotCorrective(t *testing.T) {
 	s := applytest.New(t)
 	s.Put("f")

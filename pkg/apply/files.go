@@ -10,6 +10,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/attributes"
 	"github.com/bunraku-project/bunraku/internal/ledger"
+	"github.com/bunraku-project/bunraku/internal/safefs"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -167,8 +168,16 @@ func (f *files) Replacing(path, temporary, sum string) (func(bool), error) {
 
 // Removing implements [resource.Ledger].
 func (f *files) Removing(path string) error {
+	// A directory that has been deleted holds no edit, and may be made again.
+	holds := func(edited string) bool {
+		if !strings.HasPrefix(edited, path+"/") {
+			return false
+		}
+		_, err := safefs.Peek(path)
+		return !safefs.IsMissing(err)
+	}
 	for _, edited := range slices.Sorted(maps.Keys(f.edited)) {
-		if f.protects(edited) && (edited == path || strings.HasPrefix(edited, path+"/")) {
+		if f.protects(edited) && (edited == path || holds(edited)) {
 			return errors.New(f.whyHeld(edited))
 		}
 	}
