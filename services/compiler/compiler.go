@@ -57,7 +57,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 		return nil, err
 	}
 	settings := exports.Config{NoRuns: cfg.NoExportRuns, Debounce: cfg.ExportDebounce, Concurrency: cfg.ExportConcurrency, Expiry: cfg.ExportExpiry}
-	if s.exports, err = exports.Open(ctx, base, cfg.Conn, settings); err != nil {
+	if s.exports, err = exports.Open(ctx, base, settings); err != nil {
 		base.Stop()
 		return nil, err
 	}

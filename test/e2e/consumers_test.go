@@ -66,7 +66,7 @@ func TestTheExampleConsumersMissNothingWhileStopped(t *testing.T) {
 			if c.missing != nil {
 				t.Skipf("this example needs %s: %v", c.needs, c.missing)
 			}
-			if got := append(first[c.name], read(t, c.name, c.command, away)...); !slices.Equal(got, want) {
+			if got := slices.Concat(first[c.name], read(t, c.name, c.command, away)); !slices.Equal(got, want) {
 				t.Errorf("got the runs %v, want %v", got, want)
 			}
 		})

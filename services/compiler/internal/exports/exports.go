@@ -14,8 +14,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/nats-io/nats.go"
-
 	"github.com/bunraku-project/bunraku/internal/bus"
 )
 
@@ -47,7 +45,6 @@ type Config struct {
 type Store struct {
 	cfg     Config
 	bus     *bus.Service
-	conn    *nats.Conn
 	records bus.Table[record]
 	packets packets
 	mirror  *mirror
@@ -58,14 +55,14 @@ type Store struct {
 }
 
 // Open returns once every record has been read. Its background work ends with the service.
-func Open(ctx context.Context, service *bus.Service, conn *nats.Conn, cfg Config) (*Store, error) {
+func Open(ctx context.Context, service *bus.Service, cfg Config) (*Store, error) {
 	cfg.Debounce = cmp.Or(cfg.Debounce, DefaultDebounce)
 	cfg.Concurrency = cmp.Or(cfg.Concurrency, DefaultConcurrency)
 	cfg.Expiry = cmp.Or(cfg.Expiry, DefaultExpiry)
 	if cfg.Debounce < 0 || cfg.Concurrency < 0 || cfg.Concurrency > maxConcurrency {
 		return nil, fmt.Errorf("runs for exports need a debounce that is not negative, and a concurrency from 1 to %d", maxConcurrency)
 	}
-	s := &Store{cfg: cfg, bus: service, conn: conn}
+	s := &Store{cfg: cfg, bus: service}
 	js := service.JetStream
 	records := bus.NewBucket("BUNRAKU_EXPORTS", "compiler: each node's exports and collectors", 0)
 	parts := bus.NewBucket(partsBucket, "compiler: exports too large for their record", 0)

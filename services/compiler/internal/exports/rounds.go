@@ -3,7 +3,6 @@ package exports
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -15,8 +14,6 @@ const (
 	ledgerKey = "ledger"
 	// requester is the name under which runs are requested.
 	requester = "exports"
-	// askTimeout is how long the dispatcher has to answer.
-	askTimeout = 30 * time.Second
 	// absentPause is how long a node that did not take up a request is left alone.
 	absentPause = time.Minute
 )
@@ -92,16 +89,16 @@ func (s *Store) advance(ctx context.Context, l *ledger) (changed bool, err error
 }
 
 func (s *Store) advanceRound(ctx context.Context, r *round) error {
-	var job events.Job
 	if r.JobID == "" {
-		var accepted events.JobAccepted
 		runs := events.RunRequest{Nodes: r.nodes(), Concurrency: r.Concurrency}
-		if err := s.ask(ctx, events.RequestRunSubject(requester), events.TypeRunRequested, r.EventID, runs, &accepted); err != nil {
+		accepted, err := bus.AskDispatcher[events.JobAccepted](ctx, s.bus, events.RequestRunSubject(requester), events.TypeRunRequested, r.EventID, runs)
+		if err != nil {
 			return err
 		}
 		r.JobID = accepted.JobID
 	}
-	if err := s.ask(ctx, events.ShowJobSubject(requester), events.TypeJobShow, r.EventID, events.JobRef{JobID: r.JobID}, &job); err != nil {
+	job, err := bus.AskDispatcher[events.Job](ctx, s.bus, events.ShowJobSubject(requester), events.TypeJobShow, r.EventID, events.JobRef{JobID: r.JobID})
+	if err != nil {
 		return err
 	}
 	return s.settle(ctx, r, job)
@@ -138,33 +135,4 @@ func (s *Store) settle(ctx context.Context, r *round, job events.Job) error {
 	}
 	r.Requests = open
 	return nil
-}
-
-// ask puts a request to the dispatcher. One with the same ID, from any compiler, is the same request.
-func (s *Store) ask(ctx context.Context, subject string, t events.Type, id string, payload, answer any) error {
-	e, err := events.New(t, s.bus.Source(), payload)
-	if err != nil {
-		return err
-	}
-	e.ID = id
-	msg, err := e.Message(subject)
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
-	defer cancel()
-	if msg, err = s.conn.RequestMsgWithContext(ctx, msg); err != nil {
-		return fmt.Errorf("asking the dispatcher: %w", err)
-	}
-	if e, err = events.Decode(msg.Data); err != nil {
-		return err
-	}
-	if e.Type != events.TypeJobRefused {
-		return e.DataAs(answer)
-	}
-	var refusal events.JobRefused
-	if err := e.DataAs(&refusal); err != nil || refusal.Retry {
-		return errors.Join(err, errors.New(refusal.Reason))
-	}
-	return fmt.Errorf("%w: %s", events.ErrRefused, refusal.Reason)
 }

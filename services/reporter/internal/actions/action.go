@@ -41,6 +41,7 @@ type deliverer func(context.Context, *delivery) error
 // delivery is an event on its way to one action.
 type delivery struct {
 	events.Event
+	action      string
 	bus         *bus.Service
 	aboutReport bool
 	// report gives nil if the event is about none, or the record has dropped it.

@@ -71,8 +71,7 @@ func (q *Queue) list(ctx context.Context, _ string, _ bus.Empty) (bus.ActionsLis
 	err = q.dead.Each(ctx, ">", func(row bus.Row[deadLetter]) error {
 		letter := row.Value
 		change(letter.Action, func(s *bus.ActionState) { s.Dead++ })
-		kept := listing.DeadLetters[max(0, len(listing.DeadLetters)-maxListed+1):]
-		listing.DeadLetters = append(kept, bus.ListedDeadLetter{DeadLetter: letter.DeadLetter, Node: letter.Parcel.Event.Node, Time: letter.Time})
+		listing.DeadLetters = append(listing.DeadLetters[max(0, len(listing.DeadLetters)-maxListed+1):], bus.ListedDeadLetter{DeadLetter: letter.DeadLetter, Node: letter.Parcel.Event.Node, Time: letter.Time})
 		return nil
 	})
 	listing.Actions = slices.AppendSeq([]bus.ActionState{}, maps.Values(states))

@@ -25,27 +25,12 @@ func parseRun(s *settings) deliverer {
 			}
 			request.Nodes = []string{d.Node}
 		}
-		e, err := events.New(events.TypeRunRequested, d.bus.Source(), request)
-		if err != nil {
-			return err
+		id := bus.StableID(d.ID, d.action) // so that a second attempt is the same job
+		_, err := bus.AskDispatcher[events.JobAccepted](ctx, d.bus, events.RequestRunSubject(requester), events.TypeRunRequested, id, request)
+		if errors.Is(err, events.ErrRefused) {
+			return hopeless(err)
 		}
-		e.ID = bus.StableID(d.ID, string(e.Data)) // so that a second attempt is the same job
-		msg, err := e.Message(events.RequestRunSubject(requester))
-		if err != nil {
-			return err
-		}
-		if msg, err = d.bus.JetStream.Conn().RequestMsgWithContext(ctx, msg); err != nil {
-			return err
-		}
-		reply, err := events.Decode(msg.Data)
-		if err != nil || reply.Type != events.TypeJobRefused {
-			return err
-		}
-		var refusal events.JobRefused
-		if err := reply.DataAs(&refusal); err != nil || refusal.Retry {
-			return errors.Join(err, errors.New(refusal.Reason))
-		}
-		return hopeless(errors.New(refusal.Reason))
+		return err
 	}
 }
 

@@ -206,7 +206,7 @@ func TestAnAlertRequestsARunOrPausesTheFleet(t *testing.T) {
 		t.Errorf("once resumed: %+v", reply)
 	}
 	f.alert("nobody", events.TypeAlertRaised)
-	if letter := f.deadLetter(); letter.Error != "no known node fits the target" {
+	if letter := f.deadLetter(); !strings.HasSuffix(letter.Error, "no known node fits the target") {
 		t.Errorf("got %+v", letter)
 	}
 }

@@ -185,7 +185,7 @@ func (q *Queue) deliver(ctx context.Context, a Action, p parcel) (err error) {
 	}
 	limited, cancel := context.WithTimeout(ctx, a.timeout)
 	defer cancel()
-	err = a.deliver(limited, &delivery{p.Event, q.bus, p.Report > 0, func(ctx context.Context) (*events.Report, error) { return q.report(ctx, p.Report) }})
+	err = a.deliver(limited, &delivery{p.Event, a.name, q.bus, p.Report > 0, func(ctx context.Context) (*events.Report, error) { return q.report(ctx, p.Report) }})
 	if err != nil && errors.Is(limited.Err(), context.DeadlineExceeded) {
 		err = fmt.Errorf("it took more than %v", a.timeout)
 	}
