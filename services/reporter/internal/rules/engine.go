@@ -193,8 +193,8 @@ func (e *Engine) takeOne(ctx context.Context, event bus.Recorded) error {
 	if event.Place <= e.common.Place {
 		return nil // another reporter has dealt with it
 	}
-	if s.isCounted() {
-		// It may now cease to count, and a limit that was reached must not go unseen.
+	if e.countsTowardsRaising(s) {
+		// It may now recover, and a limit that was reached must not go unseen.
 		if err := e.countIfDue(ctx); err != nil {
 			return err
 		}
@@ -206,7 +206,7 @@ func (e *Engine) takeOne(ctx context.Context, event bus.Recorded) error {
 			d.Causes = append(d.Causes[max(len(d.Causes)+1-maxCauses, 0):], id)
 		}
 	})
-	e.isCountDue = e.isCountDue || s.isCounted()
+	e.isCountDue = e.isCountDue || s.isCountedSince(event.Stored)
 	for i := 0; isReport && err == nil && i < len(e.common.Reports); i++ {
 		err = e.cfg.Enqueue(ctx, e.common.Reports[i], event.Event, event.Place)
 	}

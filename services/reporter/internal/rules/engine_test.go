@@ -171,6 +171,15 @@ func TestALaterFailureIsANewAlertAndALateCopyIsNot(t *testing.T) {
 	}
 }
 
+func TestALimitThatIsReachedOnlyBrieflyIsSeen(t *testing.T) {
+	w := newWorld(t, "rules: [{name: it, when: nodes-failing, at_least: 2, within: 1h}]")
+	w.start()
+	w.stop()
+	w.play("a failed:A[a]; b failed:A[a]; a ok")
+	w.start()
+	w.want("it", "+: 2 nodes failed within 1h: a and 1 more", "-: fewer nodes count than the limit")
+}
+
 func TestRulesJudgeOnlyTheirOwnTime(t *testing.T) {
 	w := newWorld(t, "rules: []")
 	w.play("old failed:A[a]")
@@ -182,7 +191,9 @@ func TestRulesJudgeOnlyTheirOwnTime(t *testing.T) {
 	w.want("run-failed", "+web: A[a] failed")
 	w.want("it")
 
-	w.play("db failed:A[a]; web failed:B[b]")
+	w.play("db failed:A[a]")
+	w.settle()
+	w.play("web failed:B[b]")
 	w.want("it", "+db: A[a] failed", "+web: B[b] failed")
 	bustest.Check(t, first.Use(w.Ctx, w.parse("rules: [{name: it, when: resource-failed, nodes: web}]")))
 	w.want("it", "+db: A[a] failed", "+web: B[b] failed", "-db: "+notCovered)
@@ -222,7 +233,8 @@ const commonRules = `rules:
 - {name: a, when: silent, for: 2h}
 - {name: b, when: nodes-changing, at_least: 10%, within: 1h}
 - {name: c, when: corrected-repeatedly, runs: 2, type: exec}
-- {name: d, when: resource-failed}`
+- {name: d, when: resource-failed}
+- {name: e, when: nodes-failing, at_least: 5, within: 1h, type: service}`
 
 func TestAReportThatChangesNothingWritesNothing(t *testing.T) {
 	w := newWorld(t, commonRules)

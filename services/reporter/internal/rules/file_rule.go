@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/diag"
 )
 
 const (
@@ -71,7 +73,11 @@ func (p *parser) rule(n *yaml.Node, earlier []rule) (r rule, ok bool) {
 	// The kind decides which keys there may be, so the first look is a quiet one.
 	given := new(parser).fields(n, "", nil)
 	name, when := given["name"], given["when"]
-	isBuiltIn := name != nil && slices.ContainsFunc(builtIn(0), func(b rule) bool { return b.Name == name.Value })
+	var builtInNames []string
+	for _, b := range builtIn(0) {
+		builtInNames = append(builtInNames, b.Name)
+	}
+	isBuiltIn := name != nil && slices.Contains(builtInNames, name.Value)
 	switch before := len(p.mistakes); {
 	case isBuiltIn:
 		r = earlier[slices.IndexFunc(earlier, func(b rule) bool { return b.Name == name.Value })]
@@ -85,8 +91,13 @@ func (p *parser) rule(n *yaml.Node, earlier []rule) (r rule, ok bool) {
 			_, allowed := kind(k).keys()
 			known = append(known, allowed...)
 		}
-		if p.fields(n, "a rule", slices.Compact(slices.Sorted(slices.Values(known)))); len(p.mistakes) == before {
-			p.fail(n, "a rule needs a 'name' and a 'when', which is one of %s", strings.Join(kindNames(), ", "))
+		if p.fields(n, "a rule", slices.Compact(slices.Sorted(slices.Values(known)))); len(p.mistakes) > before {
+			return r, false
+		}
+		if name == nil {
+			p.fail(n, "a rule needs a 'name'")
+		} else {
+			p.fail(n, "%.60q is no built-in rule, so it needs a 'when'%s", name.Value, cmp.Or(diag.Suggest(name.Value, builtInNames), hint("", kindNames())))
 		}
 		return r, false
 	case !slices.Contains(kindNames(), when.Value):

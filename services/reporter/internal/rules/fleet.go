@@ -45,13 +45,20 @@ func (s *subject) isInFleet() bool {
 	return s.enrolled.After(s.revoked) || s.anyRun.After(s.revoked.Add(lastWords))
 }
 
-func (s *subject) isCounted() bool {
+func (s *subject) isCountedSince(t time.Time) bool {
 	for _, m := range s.state.Marks {
-		if !m.Counted.IsZero() {
+		if !m.Counted.Before(t) {
 			return true
 		}
 	}
 	return false
+}
+
+// countsTowardsRaising reports whether a node counts as failing for a rule whose alert is not open.
+func (e *Engine) countsTowardsRaising(s *subject) bool {
+	return slices.ContainsFunc(e.common.Rules, func(r rule) bool {
+		return r.When == nodesFailing && !s.state.Marks[r.key()].Counted.IsZero() && e.subject("").state.Marks[r.key()].Alert == nil
+	})
 }
 
 // survey learns, once a rule needs it, what was last heard of each node before the engine started. It reads no event's body.
