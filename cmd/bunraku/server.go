@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -130,6 +131,9 @@ func (f *serverFlags) run(ctx context.Context, out io.Writer) error {
 		if err := f.welcome(ctx, s, adminFile, out); err != nil {
 			return err
 		}
+	}
+	if s.Runs("compiler") && !slices.ContainsFunc(f.Compiler.EnvironmentPath, func(dir string) bool { _, err := os.Stat(dir); return err == nil }) {
+		f.Log.Warn().Strs("environmentpath", f.Compiler.EnvironmentPath).Msg("there is no code yet, so every compile will fail")
 	}
 	f.Log.Info().Strs("bus", s.Advertised()).Msg("ready")
 	for {

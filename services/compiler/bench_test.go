@@ -17,11 +17,18 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus/bustest"
 )
 
-// reportMemory gives the peak of the whole process: bus, compiler, bucket and node. Run one benchmark at a time.
-func reportMemory(b *testing.B) {
-	var usage syscall.Rusage
-	bustest.Check(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-	b.ReportMetric(float64(usage.Maxrss>>10), "peak-MiB")
+// checkMemory gives the peak of the whole process, which holds bus, compiler, bucket and node, and
+// fails if that is over a bound. Run one benchmark at a time.
+func checkMemory(b *testing.B, boundMiB int) {
+	status, err := os.ReadFile("/proc/self/status")
+	bustest.Check(b, err)
+	_, line, _ := bytes.Cut(status, []byte("VmHWM:"))
+	var peakKiB int
+	_, err = fmt.Sscan(string(line), &peakKiB)
+	bustest.Check(b, err)
+	if b.ReportMetric(float64(peakKiB>>10), "peak-MiB"); peakKiB>>10 > boundMiB {
+		b.Errorf("the peak was %d MiB, and the bound is %d", peakKiB>>10, boundMiB)
+	}
 }
 
 func BenchmarkFileOf2GiB(b *testing.B) {
@@ -46,7 +53,7 @@ func BenchmarkFileOf2GiB(b *testing.B) {
 		}
 		b.ReportMetric(time.Since(began).Seconds(), "read-s")
 	}
-	reportMemory(b)
+	checkMemory(b, 256)
 }
 
 func BenchmarkCatalogOf50MB(b *testing.B) {
@@ -57,7 +64,7 @@ func BenchmarkCatalogOf50MB(b *testing.B) {
 			b.Fatalf("%d bytes, %+v", len(reply.Catalog), reply.Error)
 		}
 	}
-	reportMemory(b)
+	checkMemory(b, 1024)
 }
 
 // BenchmarkWarm shows what the service adds to a trivial compile, with 20,000 files on the module path.
