@@ -256,15 +256,18 @@ func BenchmarkAFleet(b *testing.B) {
 		b.Run(what, func(b *testing.B) {
 			w := newWorld(b, commonRules)
 			w.start()
-			for i := range nodes {
-				w.play(fmt.Sprintf("n%d ok", i))
+			play := func(reports int, what string) {
+				for i := range reports {
+					// Settling waits only so long for a backlog.
+					if w.play(fmt.Sprintf("n%d %s", i%nodes, what)); i%500 == 499 {
+						w.settle()
+					}
+				}
+				w.settle()
 			}
-			w.settle()
+			play(nodes, "ok")
 			b.ResetTimer()
-			for i := range b.N {
-				w.play(fmt.Sprintf("n%d %s", i%nodes, what))
-			}
-			w.settle()
+			play(b.N, what)
 		})
 	}
 }

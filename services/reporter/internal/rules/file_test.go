@@ -21,7 +21,7 @@ func TestMistakesAreLocated(t *testing.T) {
 		"rules: []\n\nx: y: z":                                 "f:3: not valid YAML",
 		"reports: [a]":                                         `f:1:11: "a" is not among the file's actions`,
 		"actions:\n  a: {type: no}":                            "f:2:",
-		"rules: [{nmae: a}]":                                   `f:1:10: a rule has no key "nmae"; did you mean 'name'?`,
+		"rules: [{naame: a}]":                                  `f:1:10: a rule has no key "naame"; did you mean 'name'?`,
 		"rules: [{name: a}]":                                   `f:1:9: "a" is no built-in rule, so it needs a 'when'; use one of run-failed,`,
 		"rules: [{name: run-faild}]":                           `f:1:9: "run-faild" is no built-in rule, so it needs a 'when'; did you mean 'run-failed'?`,
 		"rules: [{name: run-failed, when: drift}]":             "f:1:34: run-failed is a built-in rule",
