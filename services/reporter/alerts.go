@@ -76,7 +76,7 @@ func openAlerts(ctx context.Context, s *bus.Service, cfg Config) (*alerts, error
 	if err != nil {
 		return nil, err
 	}
-	if a.queue, err = actions.Open(ctx, s, actions.Config{}); err != nil {
+	if a.queue, err = actions.Open(ctx, s); err != nil {
 		return nil, err
 	}
 	a.queue.Use(file.Actions)

@@ -44,7 +44,7 @@ func (f *fixture) restart() {
 		f.service.Stop()
 	}
 	f.service = f.Service("reporter")
-	f.queue, err = Open(f.Ctx, f.service, Config{})
+	f.queue, err = Open(f.Ctx, f.service)
 	bustest.Check(f.t, err)
 	bustest.Check(f.t, f.service.Ready())
 }

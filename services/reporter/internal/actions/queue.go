@@ -23,9 +23,6 @@ const (
 	storeTimeout  = 10 * time.Second
 )
 
-// Config describes a queue. It has no settings yet.
-type Config struct{}
-
 // Queue holds the deliveries of all actions, and works on those of the actions in use.
 type Queue struct {
 	bus      *bus.Service
@@ -47,7 +44,7 @@ type parcel struct {
 }
 
 // Open also has the service answer the calls about actions, so it comes before [bus.Service.Ready].
-func Open(ctx context.Context, s *bus.Service, _ Config) (q *Queue, err error) {
+func Open(ctx context.Context, s *bus.Service) (q *Queue, err error) {
 	q = &Queue{bus: s, stops: map[string]context.CancelFunc{}}
 	err = bus.OpenStream(ctx, s.JetStream, jetstream.StreamConfig{
 		Name: streamName, Description: "reporter: what each action has yet to be given", Subjects: []string{subjectPrefix + "*"},
