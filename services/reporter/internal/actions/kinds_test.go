@@ -76,9 +76,10 @@ func (m *mailbox) Mail(string, *smtp.MailOptions) error { return nil }
 func (m *mailbox) Reset()                               {}
 func (m *mailbox) Logout() error                        { return nil }
 func (m *mailbox) Rcpt(to string, _ *smtp.RcptOptions) error {
-	if m.to = append(m.to, to); m.user != "bot:pw" || to == "gone@example.com" {
+	if m.user != "bot:pw" || to == "gone@example.com" {
 		return &smtp.SMTPError{Code: 550, Message: "no such user"}
 	}
+	m.to = append(m.to, to)
 	return nil
 }
 
@@ -104,6 +105,7 @@ func TestMailGoesOverTLSAndKeepsItsHeaders(t *testing.T) {
 	f.use(map[string]string{
 		"ops":       common + trusted + ", to: [a@example.com, 'On Call <b@example.com>']}",
 		"gone":      common + trusted + ", to: gone@example.com}",
+		"partly":    common + trusted + ", to: [gone@example.com, a@example.com]}",
 		"untrusted": common + "to: a@example.com, attempts: 1}",
 	})
 
@@ -117,11 +119,14 @@ func TestMailGoesOverTLSAndKeepsItsHeaders(t *testing.T) {
 	if text := string(body); !strings.Contains(text, `\x1b[2J`) || !strings.Contains(text, "bunraku reports show") {
 		t.Errorf("the body is %q", text)
 	}
-	for action, want := range map[string]string{"gone": "no such user", "untrusted": "certificate"} {
+	for action, want := range map[string]string{"gone": "no such user", "partly": "sent to all but gone@example.com", "untrusted": "certificate"} {
 		f.alert(action, events.TypeAlertRaised)
 		if letter := f.deadLetter(); letter.Attempts != 1 || !strings.Contains(letter.Error, want) {
 			t.Errorf("%s: got %+v", action, letter)
 		}
+	}
+	if len(received) != 1 || !strings.HasPrefix(<-received, "Envelope: [a@example.com]") {
+		t.Error("one wrong address kept the mail from the other")
 	}
 }
 

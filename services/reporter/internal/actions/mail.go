@@ -12,6 +12,7 @@ import (
 	"net/mail"
 	"net/smtp"
 	"net/textproto"
+	"os"
 	"strings"
 	"time"
 
@@ -46,11 +47,16 @@ func parseMail(s *settings) deliverer {
 	}
 	return func(ctx context.Context, d *delivery) error {
 		err := m.send(ctx, m.compose(d))
-		if reply, ok := errors.AsType[*textproto.Error](err); ok && reply.Code/100 == 5 {
+		if refusedForGood(err) {
 			return hopeless(err)
 		}
 		return err
 	}
+}
+
+func refusedForGood(err error) bool {
+	reply, ok := errors.AsType[*textproto.Error](err)
+	return ok && reply.Code/100 == 5
 }
 
 func (m mailer) compose(d *delivery) []byte {
@@ -98,6 +104,10 @@ func (m mailer) send(ctx context.Context, message []byte) error {
 		conn = tls.Client(plain, secure)
 	}
 	client, err := smtp.NewClient(conn, m.host)
+	// The library would say "localhost", which some relays refuse.
+	if name, _ := os.Hostname(); err == nil && name != "" {
+		err = client.Hello(name)
+	}
 	if err == nil && m.security == "starttls" {
 		err = client.StartTLS(secure)
 	}
@@ -117,10 +127,17 @@ func (m mailer) submit(client *smtp.Client, message []byte) error {
 	if err := client.Mail(m.from.Address); err != nil {
 		return err
 	}
+	// An address that has gone must not keep the alert from the others.
+	var refused []error
 	for _, address := range m.to {
-		if err := client.Rcpt(address.Address); err != nil {
+		if err := client.Rcpt(address.Address); refusedForGood(err) {
+			refused = append(refused, fmt.Errorf("%s: %w", address.Address, err))
+		} else if err != nil {
 			return fmt.Errorf("%s: %w", address.Address, err)
 		}
+	}
+	if len(refused) == len(m.to) {
+		return errors.Join(refused...)
 	}
 	data, err := client.Data()
 	if err != nil {
@@ -133,5 +150,8 @@ func (m mailer) submit(client *smtp.Client, message []byte) error {
 		return err
 	}
 	_ = client.Quit() // the mail has been taken
+	if len(refused) > 0 {
+		return fmt.Errorf("sent to all but %w", errors.Join(refused...))
+	}
 	return nil
 }
