@@ -47,7 +47,7 @@ func openPast(ctx context.Context, s *bus.Service, path string, retention time.D
 	if p.History, err = history.Open(ctx, path); err != nil {
 		return nil, err
 	}
-	if p.place, err = p.Place(ctx, p.recordID); err != nil {
+	if p.place, err = p.Place(ctx, p.recordID, p.record.CachedInfo().State.LastSeq); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
 	after := p.place

@@ -13,6 +13,7 @@ import (
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/bus/bustest"
+	"github.com/bunraku-project/bunraku/services/reporter/internal/history"
 )
 
 type archive struct {
@@ -123,6 +124,46 @@ func TestAReportOutlastsTheRecordAndNotItsRetention(t *testing.T) {
 	bustest.Check(t, a.service.past.Prune(a.Ctx, time.Now().Add(time.Minute)))
 	if _, err := get(); !bus.IsRefusal(err) || a.changes(bus.HistoryQuery{}) != "" {
 		t.Errorf("past the retention: %v", err)
+	}
+}
+
+func TestTheHistoryFollowsARecordThatWasRestoredFromABackup(t *testing.T) {
+	a, file := openArchive(t), filepath.Join(t.TempDir(), "history.db")
+	a.restart(file)
+	// The file has read further than the record now goes.
+	bustest.Check(t, a.service.past.Add(a.Ctx, a.service.past.recordID, []history.Entry{{Recorded: bus.Recorded{Place: 1000}}}))
+	a.restart(file)
+	a.ran("web", 0, false, events.StatusChanged, "changed File /a")
+	if got := a.changes(bus.HistoryQuery{}); got != "web File[/a]" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestOddReportsStopNobodysHistory(t *testing.T) {
+	a := openArchive(t)
+	odd := []events.Resource{{Type: "\x00", Title: "\xff\x00[", Outcome: "\x1b[2J", Line: -1, Seconds: -1e308}}
+	for _, report := range []events.Report{
+		{RunID: "{" + uuid.NewString() + "}", Started: time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC), RunFinished: events.RunFinished{Seconds: 1e308}},
+		{RunID: "urn:uuid:" + uuid.NewString(), RunFinished: events.RunFinished{Seconds: -1e308, Counts: events.Counts{Total: -1}}},
+		{RunID: uuid.NewString(), Environment: strings.Repeat("\xff<", maxInlineReport)},
+	} {
+		report.Status, report.Resources = events.StatusFailed, odd
+		_, err := a.service.ingestReport(a.Ctx, "odd", report)
+		bustest.Check(t, err)
+		_, err = bus.GetReport.Call(a.Ctx, a.operator, bus.HistoryQuery{RunID: report.RunID})
+		bustest.Check(t, err)
+	}
+	// It also outlasts an outage of the bus.
+	a.Stop()
+	a.Resume()
+	for !a.service.bus.JetStream.Conn().IsConnected() || a.service.bus.Healthy(a.Ctx) != nil {
+		bustest.Check(t, a.Ctx.Err())
+		bus.Pause(a.Ctx, 0)
+	}
+	a.operator = bus.OperatorCaller(a.Connect("operator"), "operator")
+	a.ran("web", 0, false, events.StatusChanged, "changed File /a")
+	if got := a.changes(bus.HistoryQuery{Nodes: []string{"web"}}); got != "web File[/a]" {
+		t.Errorf("got %q", got)
 	}
 }
 

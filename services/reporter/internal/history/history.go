@@ -113,7 +113,11 @@ func (h *History) write(ctx context.Context, work func(*sql.Tx) error) error {
 }
 
 // Place returns how far a record has been read. Another name is another record, read from its start.
-func (h *History) Place(ctx context.Context, record string) (place uint64, err error) {
+// So is one that now ends before that place: it was restored from a backup, and will use those places again.
+func (h *History) Place(ctx context.Context, record string, end uint64) (place uint64, err error) {
+	if _, err := h.db.ExecContext(ctx, "DELETE FROM progress WHERE record = ? AND place > ?", record, end); err != nil {
+		return 0, err
+	}
 	err = h.db.QueryRowContext(ctx, "SELECT coalesce(max(place), 0) FROM progress WHERE record = ?", record).Scan(&place)
 	return place, err
 }
