@@ -168,7 +168,9 @@ func printListing[T any](out io.Writer, asJSON bool, items []T, heading string, 
 }
 
 func printIndented[T any](out io.Writer, document T) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(document)
+	encoded, err := json.MarshalIndent(document, "", "  ")
+	if err == nil {
+		_, err = out.Write(append(terminal.EscapeJSON(encoded), '\n'))
+	}
+	return err
 }

@@ -103,7 +103,7 @@ func (o *eventOutput) close() error {
 func writeEventLine(w io.Writer, e events.Event) error {
 	line, err := e.MarshalJSON()
 	if err == nil {
-		_, err = w.Write(append(line, '\n'))
+		_, err = w.Write(append(terminal.EscapeJSON(line), '\n'))
 	}
 	return err
 }

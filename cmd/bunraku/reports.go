@@ -103,6 +103,9 @@ func (f *reportsFlags) complete(args []string, since time.Duration) error {
 	if f.query.Title, closed = strings.CutSuffix(f.query.Title, "]"); titled != closed {
 		return errors.New("--resource is a type, or a reference such as 'File[/etc/motd]'")
 	}
-	f.query.Title = strings.Trim(f.query.Title, `'"`)
+	// Only a pair: a command that is a title often ends in a quote.
+	if title := f.query.Title; len(title) > 1 && strings.ContainsAny(title[:1], `'"`) && strings.IndexByte(title[1:], title[0]) == len(title)-2 {
+		f.query.Title = title[1 : len(title)-1]
+	}
 	return nil
 }

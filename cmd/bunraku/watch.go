@@ -56,7 +56,7 @@ Anywhere else they are plain lines. Events that were lost are shown as a gap.`,
 	flags.StringSliceVar(&f.filter.ResourceTypes, "type", nil, "only resources of these `types`, such as file")
 	flags.StringSliceVar(&f.names, "event", nil, "only events of these `types`, such as run.finished")
 	flags.StringSliceVar(&f.outcomes, "outcome", nil, "only resources and runs with these `outcomes`: unchanged, changed, refreshed, failed, skipped")
-	flags.DurationVar(&f.since, "since", 0, "show what was recorded in so long up to now, and exit")
+	flags.Var((*lifetime)(&f.since), "since", "show what was recorded in so long up to now, such as 2h or 7d, and exit")
 	flags.BoolVar(&f.showsAll, "unchanged", false, "give unchanged resources a line too")
 	flags.BoolVar(&f.asJSON, "json", false, "print every event as a CloudEvent on one line")
 	cmd.MarkFlagsMutuallyExclusive("run", "since")
@@ -79,9 +79,6 @@ func (f *watchFlags) complete(nodes []string) error {
 	}
 	for _, outcome := range f.outcomes {
 		f.filter.Outcomes = append(f.filter.Outcomes, events.Outcome(outcome))
-	}
-	if f.since < 0 {
-		return errors.New("--since cannot be negative")
 	}
 	return nil
 }
