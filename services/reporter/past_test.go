@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -164,6 +165,21 @@ func TestOddReportsStopNobodysHistory(t *testing.T) {
 	a.ran("web", 0, false, events.StatusChanged, "changed File /a")
 	if got := a.changes(bus.HistoryQuery{Nodes: []string{"web"}}); got != "web File[/a]" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestAHugeRunKeepsItsFailuresAndBoundedRows(t *testing.T) {
+	a := openArchive(t)
+	resources := append(slices.Repeat([]string{"changed File /a"}, bus.MaxHistoryRows-1), "changed File /over", "failed Exec last")
+	a.ran("web", 0, false, events.StatusFailed, resources...)
+	for want, q := range map[string]bus.HistoryQuery{
+		"":               {Type: "File", Title: "/over"},
+		"web Exec[last]": {Outcomes: []string{"failed"}},
+		"web File[/a]":   {Type: "File", Title: "/a", Limit: 1},
+	} {
+		if got := a.changes(q); got != want {
+			t.Errorf("%+v gave %q, want %q", q, got, want)
+		}
 	}
 }
 

@@ -85,10 +85,7 @@ func addRun(ctx context.Context, tx *sql.Tx, e Entry) error {
 }
 
 func addChanges(ctx context.Context, tx *sql.Tx, run int64, resources []events.Resource) error {
-	for _, r := range resources {
-		if r.Outcome == events.OutcomeUnchanged {
-			continue
-		}
+	for _, r := range worthRows(resources) {
 		encoded, err := json.Marshal(clip(r))
 		if err == nil {
 			_, err = tx.ExecContext(ctx, "INSERT INTO changes VALUES (?, ?, ?, ?, ?)", run, bus.Clip(r.Type), bus.Clip(r.Title), string(r.Outcome), string(encoded))
@@ -98,6 +95,27 @@ func addChanges(ctx context.Context, tx *sql.Tx, run int64, resources []events.R
 		}
 	}
 	return nil
+}
+
+// worthRows returns the resources that were not unchanged, in order. Every query waits while they
+// are added, so one run has no more than a query can list, and its failures have the first claim.
+func worthRows(resources []events.Resource) (kept []events.Resource) {
+	failures := 0
+	for _, r := range resources {
+		if r.Outcome == events.OutcomeFailed {
+			failures++
+		}
+	}
+	others := bus.MaxHistoryRows - failures
+	for _, r := range resources {
+		switch {
+		case r.Outcome == events.OutcomeFailed && len(kept) < bus.MaxHistoryRows:
+			kept = append(kept, r)
+		case r.Outcome != events.OutcomeUnchanged && others > 0:
+			kept, others = append(kept, r), others-1
+		}
+	}
+	return kept
 }
 
 // clip keeps a row small. The record has the whole.

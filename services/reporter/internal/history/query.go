@@ -64,6 +64,33 @@ func ofRuns(q bus.HistoryQuery) *conditions {
 	return c
 }
 
+func (c *conditions) ofResources(q bus.HistoryQuery) *conditions {
+	c.anyOf("changes.outcome", q.Outcomes...)
+	if q.Type != "" {
+		c.add("type = ?", q.Type)
+	}
+	if q.Title != "" {
+		c.anyOf("title", q.Title)
+	}
+	return c
+}
+
+// joinFor chooses where a search for changes starts, which SQLite does badly with no statistics.
+// The changes of a rare resource are soon sorted. A common one is soon found among the latest runs.
+func (h *History) joinFor(ctx context.Context, q bus.HistoryQuery) (string, error) {
+	const common, fromRuns = 5000, "runs CROSS JOIN changes INDEXED BY changes_by_run"
+	if q.Type == "" || len(q.Outcomes) > maxTerms {
+		return fromRuns, nil
+	}
+	var found int
+	c := new(conditions).ofResources(q)
+	err := h.db.QueryRowContext(ctx, "SELECT count(*) FROM (SELECT 1 FROM changes"+c.String()+" LIMIT ?)", append(c.arguments, common)...).Scan(&found)
+	if found == common {
+		return fromRuns, err
+	}
+	return "changes CROSS JOIN runs NOT INDEXED", err
+}
+
 func list[Row any](ctx context.Context, h *History, q bus.HistoryQuery, query string, c *conditions, scan func(*sql.Rows, *Row) error) ([]Row, error) {
 	if q.Limit < 0 || q.Limit > bus.MaxHistoryRows || max(len(q.Nodes), len(q.Outcomes)) > maxTerms {
 		return nil, bus.Refuse("a query has a limit of 1 to %d rows, and at most %d nodes or patterns", bus.MaxHistoryRows, maxTerms)
@@ -106,20 +133,12 @@ func (h *History) Runs(ctx context.Context, q bus.HistoryQuery) ([]Run, error) {
 
 // Changes answers [bus.ListChanges]. Those of one run are in the order in which they were made.
 func (h *History) Changes(ctx context.Context, q bus.HistoryQuery) ([]bus.PastChange, error) {
-	c := ofRuns(q)
-	c.anyOf("changes.outcome", q.Outcomes...)
-	if q.Type != "" {
-		c.add("type = ?", q.Type)
+	tables, err := h.joinFor(ctx, q)
+	if err != nil {
+		return nil, err
 	}
-	if q.Title != "" {
-		c.anyOf("title", q.Title)
-	}
+	c := ofRuns(q).ofResources(q)
 	c.arguments = append(c.arguments, cmp.Or(q.Limit, bus.MaxHistoryRows))
-	// With no statistics, SQLite would walk all runs in order even for one resource. CROSS fixes where it starts.
-	tables := "runs CROSS JOIN changes"
-	if q.Type != "" && q.Title != "" && len(q.Nodes)+len(q.RunID)+len(q.JobID) == 0 {
-		tables = "changes CROSS JOIN runs"
-	}
 	query := "SELECT node, run_id, finished, resource FROM " + tables + " ON run = id" + c.String() + " ORDER BY finished DESC, id DESC, changes.rowid LIMIT ?"
 	return list(ctx, h, q, query, c, func(rows *sql.Rows, change *bus.PastChange) error {
 		var resource []byte
