@@ -9,6 +9,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/command"
+	"github.com/bunraku-project/bunraku/internal/terminal"
 )
 
 // maxOutput is how much of a failed program's output goes into the error.
@@ -38,7 +39,8 @@ func parseExec(s *settings) deliverer {
 		for _, variable := range [][2]string{
 			{"EVENT", d.Type.Name()}, {"EVENT_ID", d.ID}, {"NODE", d.Node}, {"RUN", d.RunID}, {"RULE", alert.Rule}, {"MESSAGE", alert.Message},
 		} {
-			env = append(env, "BUNRAKU_"+variable[0]+"="+strings.ReplaceAll(variable[1], "\x00", ""))
+			// On one line and with no controls, since a program may put it in a header or on a terminal.
+			env = append(env, "BUNRAKU_"+variable[0]+"="+terminal.Escape(variable[1]))
 		}
 		result, err := command.Command{Args: args, Env: env, Dir: "/", Stdin: bytes.NewReader(append(input, '\n'))}.Run(ctx)
 		if output := strings.TrimSpace(result.Output); err == nil && result.Status != 0 {

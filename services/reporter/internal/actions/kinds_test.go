@@ -142,7 +142,7 @@ func TestAProgramGetsTheReportAsData(t *testing.T) {
 	input, err := os.ReadFile(f.dir + "/report")
 	bustest.Check(t, errors.Join(err, json.Unmarshal(input, &report)))
 	said, _ := os.ReadFile(f.dir + "/said")
-	if report.RunID != sent.RunID || report.Resources[0].Title != hostile || string(said) != "1|alert.raised|web|"+strings.ReplaceAll(hostile, "\x00", "") {
+	if report.RunID != sent.RunID || report.Resources[0].Title != hostile || string(said) != "1|alert.raised|web|"+strings.NewReplacer("\r", `\r`, "\n", `\n`, "\x1b", `\x1b`, "\x00", `\x00`).Replace(hostile) {
 		t.Errorf("it was given %s and %q", input, said)
 	}
 }

@@ -74,6 +74,28 @@ func TestAnActionThatHangsDelaysNoOther(t *testing.T) {
 	held.answer <- 200
 }
 
+func TestASecondReporterTakesOverADeliveryAndKeepsTheOrder(t *testing.T) {
+	f := setUp(t)
+	r := f.receiver()
+	settings := map[string]string{"hook": fmt.Sprintf("{type: webhook, url: '%s', secret_file: %s, backoff: 1ms}", r.url, f.write("secret", "s"))}
+	f.use(settings)
+	var sent []events.Event
+	for range 5 {
+		sent = append(sent, f.alert("hook", events.TypeAlertRaised))
+	}
+	await(f, r.posts) // the first reporter is in the middle of this one
+	first := f.service
+	f.service = nil
+	f.restart()
+	f.use(settings)
+	first.Stop()
+	for i, e := range append(sent, f.alert("hook", events.TypeAlertCleared)) {
+		if got := r.answer(200).header.Get("Webhook-Id"); got != e.ID {
+			t.Fatalf("delivery %d was %s, not %s", i, got, e.ID)
+		}
+	}
+}
+
 func TestPausesGrow(t *testing.T) {
 	a, err := parse("a", "type: pause")
 	bustest.Check(t, err)
