@@ -16,6 +16,8 @@ const commonKey = "rules"
 type common struct {
 	Rules   []rule   `json:"rules"`
 	Reports []string `json:"reports,omitempty"`
+	// IsCustom says that a file made them other than the built-in ones.
+	IsCustom bool `json:"custom,omitempty"`
 	// Refusal has the mistakes of a file that was offered after these rules.
 	Refusal []string `json:"refusal,omitempty"`
 	// Every event up to Place has been judged. Epoch counts the times that the record was lost, and its places with it.
@@ -33,6 +35,8 @@ func (e *Engine) Use(ctx context.Context, file File) error {
 	return err
 }
 
+// load leaves a file's rules in force if it is offered only the default, since a
+// reporter that was not given the file must not switch off everyone's alerts.
 func (e *Engine) load(ctx context.Context, file File) (common, error) {
 	stored, err := e.shared.Update(ctx, commonKey, func(c *common, exists bool) (bool, error) {
 		// A handle of its own, since asking one for its state writes to it.
@@ -41,12 +45,18 @@ func (e *Engine) load(ctx context.Context, file File) (common, error) {
 			return false, err
 		}
 		end := record.CachedInfo().State.LastSeq
+		offered := file
+		if file.isDefault && c.IsCustom {
+			offered = File{rules: c.Rules, reports: c.Reports, isCustom: true}
+		} else {
+			c.Refusal = nil
+		}
 		if !exists {
 			c.Place = end
 		} else if c.Place > end {
 			*c = common{Place: end, Epoch: c.Epoch + 1}
 		}
-		rules := slices.Clone(file.rules)
+		rules := slices.Clone(offered.rules)
 		for i, r := range rules {
 			rules[i].After, rules[i].Since = end, e.cfg.now().UTC()
 			for _, old := range c.Rules {
@@ -55,9 +65,13 @@ func (e *Engine) load(ctx context.Context, file File) (common, error) {
 				}
 			}
 		}
-		c.Rules, c.Reports, c.Refusal = rules, file.reports, nil
+		c.Rules, c.Reports, c.IsCustom = rules, offered.reports, offered.isCustom
 		return true, nil
 	})
+	if err == nil && file.isDefault && stored.IsCustom {
+		e.bus.Log.Warn().Msg("this reporter has no --rules, so it keeps the rules that were last loaded from a file, and their actions " +
+			"wait for a reporter that has that file; to go back to the built-in rules, give it a file that says 'rules: []'")
+	}
 	select {
 	case e.loaded <- struct{}{}:
 	default:

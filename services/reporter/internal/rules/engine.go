@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bunraku-project/bunraku/events"
@@ -24,7 +25,7 @@ const (
 
 // Config describes an engine.
 type Config struct {
-	// File has the rules to start with. They take the place of those that are stored.
+	// File has the rules to start with. They take the place of those that are stored, but [Default] never that of a file's.
 	File File
 	// Enqueue stores the delivery of an event to an action, once however often it is called.
 	Enqueue func(ctx context.Context, action string, e events.Event, report uint64) error
@@ -190,8 +191,10 @@ func (e *Engine) takeOne(ctx context.Context, event bus.Recorded) error {
 	s := e.subject(event.Node)
 	report, isReport := payload.(events.Report)
 	s.hear(event.Type, event.Stored, isReport && !report.Noop)
-	if event.Place <= e.common.Place {
-		return nil // another reporter has dealt with it
+	// Another reporter has dealt with it, unless that was just before this one took the node for silent.
+	isNew := event.Place > e.common.Place
+	if !isNew && !e.isSilent(s) {
+		return nil
 	}
 	if e.countsTowardsRaising(s) {
 		// It may now recover, and a limit that was reached must not go unseen.
@@ -207,7 +210,7 @@ func (e *Engine) takeOne(ctx context.Context, event bus.Recorded) error {
 		}
 	})
 	e.isCountDue = e.isCountDue || s.isCountedSince(event.Stored)
-	for i := 0; isReport && err == nil && i < len(e.common.Reports); i++ {
+	for i := 0; isReport && isNew && err == nil && i < len(e.common.Reports); i++ {
 		err = e.cfg.Enqueue(ctx, e.common.Reports[i], event.Event, event.Place)
 	}
 	return err
@@ -244,6 +247,11 @@ func (e *Engine) change(ctx context.Context, s *subject, cause bus.Recorded, edi
 		}
 		d.Changed = d.now
 		swapped, err := e.swap(ctx, s, d.state)
+		if errors.Is(err, nats.ErrMaxPayload) {
+			// No retry would help, and every other node is waiting.
+			e.bus.Log.Error().Str("node", d.Node).Msg("the rules passed over a node, whose alerts are too many to store")
+			return nil
+		}
 		if err != nil {
 			return err
 		}

@@ -217,6 +217,44 @@ func TestTimeWithNoReporterIsNotSilence(t *testing.T) {
 	w.want("it", "+before: no run for more than 10m", "+new: no run since it enrolled, more than 10m ago")
 }
 
+func TestARunThatCrossesItsSilentAlertClearsIt(t *testing.T) {
+	w := newWorld(t, "rules: [{name: it, when: silent, for: 10m}]")
+	slow, quick := w.start(), w.start()
+	w.play("web ok; 9m")
+	// One reporter is in the middle of a round as the other judges the run, and finds nothing to clear.
+	bustest.Check(t, slow.inTurn(w.Ctx, func() error {
+		w.play("web ok")
+		if err := quick.Settle(w.Ctx); err != nil {
+			return err
+		}
+		s := slow.subject("web")
+		return slow.change(w.Ctx, s, bus.Recorded{Place: slow.place}, func(d *draft) { slow.judgeSilence(d, s, time.Now().Add(11*time.Minute)) })
+	}))
+	w.want("it", "+web: no run for more than 10m", "-web: the node ran")
+}
+
+func TestAReporterWithNoFileLeavesAFilesRulesInForce(t *testing.T) {
+	w := newWorld(t, "rules: [{name: it, when: resource-failed, actions: tell}]")
+	w.start()
+	w.play("web failed:A[a]")
+	w.settle()
+	w.stop()
+	w.file = Default(100)
+	bare := w.start()
+	w.play("db failed:A[a]")
+	w.want("it", "+web: A[a] failed", "+db: A[a] failed")
+	if len(w.told) != 2 {
+		t.Errorf("the action was given %v", w.told)
+	}
+
+	// A file that adds nothing lets go of them, and then the limit of a reporter with no file counts again.
+	bustest.Check(t, bare.Use(w.Ctx, w.parse("rules: []")))
+	w.file = Default(1)
+	w.start()
+	w.play("web changed:A[a] changed:B[b]")
+	w.want("too-many-changes", "+web: 2 resources changed, and the limit is 1")
+}
+
 func TestTheCompilersAlertIsKeptAndCleared(t *testing.T) {
 	w := newWorld(t, "rules: [{name: exports-loop, actions: tell}]\nreports: [tell]")
 	w.start()

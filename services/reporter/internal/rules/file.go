@@ -22,10 +22,14 @@ type File struct {
 	rules   []rule
 	// reports are the actions that are given every report.
 	reports []string
+	// isDefault says that there is no file, and isCustom that there is one which adds to the built-in rules or amends them.
+	isDefault, isCustom bool
 }
 
 // Default returns what holds with no file. A negative maxChanges is no limit.
-func Default(maxChanges int) File { return File{rules: inForce(builtIn(maxChanges))} }
+func Default(maxChanges int) File {
+	return File{rules: inForce(builtIn(maxChanges)), isDefault: true}
+}
 
 func inForce(rules []rule) []rule {
 	return slices.DeleteFunc(rules, func(r rule) bool { return r.isOff || r.Count < 0 })
@@ -64,8 +68,9 @@ func Parse(path string, text []byte, maxChanges int) (File, error) {
 	if list := parts["rules"]; list != nil && list.Kind != yaml.SequenceNode {
 		p.fail(list, "rules must be a list, in which each rule starts with '- name:'; for none, write []")
 	} else if list != nil {
-		file.rules = p.rules(list, file.rules)
+		file.rules, file.isCustom = p.rules(list, file.rules), len(list.Content) > 0
 	}
+	file.isCustom = file.isCustom || len(file.reports) > 0
 	file.rules = inForce(file.rules)
 	return file, p.err()
 }

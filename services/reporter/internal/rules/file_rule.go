@@ -123,6 +123,10 @@ func (p *parser) rule(n *yaml.Node, earlier []rule) (r rule, ok bool) {
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		p.set(&r, key, values[key])
 	}
+	isPattern := func(node string) bool { return strings.ContainsAny(node, "*?[") }
+	if n := len(r.Nodes); len(p.mistakes) == before && r.isAboutMany() && 0 < n && n < r.Count && !slices.ContainsFunc(r.Nodes, isPattern) {
+		p.fail(values["at_least"], "at_least is %d, and the rule covers only %d", r.Count, n)
+	}
 	return r, true
 }
 
@@ -151,14 +155,23 @@ func (p *parser) set(r *rule, key string, n *yaml.Node) {
 	case "environments":
 		r.Environments = p.texts(n, unless(named("-"), "is not the name of an environment"))
 	case "type":
-		r.Resources.Types = p.texts(n, unless(named(":"), "is not the name of a type, such as service"))
+		r.Resources.Types = p.texts(n, func(typ string) string {
+			// Reports have no entry for a stage, a class or a defined resource.
+			if strings.Contains(typ, "::") || strings.EqualFold(typ, "class") || strings.EqualFold(typ, "stage") {
+				return "only contains resources, and never fails or changes itself: use 'class' or 'container'"
+			}
+			return unless(named(""), "is not the name of a type, such as service")(typ)
+		})
 	case "title":
 		r.Resources.Titles = p.texts(n, func(string) string { return "" })
 	case "class":
-		r.Resources.Classes = p.texts(n, unless(named(":*-"), "is not the name of a class, such as profile::web"))
+		r.Resources.Classes = p.texts(n, unless(func(class string) bool {
+			return named("*-")(strings.ReplaceAll(class, "::", ""))
+		}, "is not the name of a class, such as profile::web"))
 	case "container":
 		r.Resources.Containers = p.texts(n, unless(func(ref string) bool {
-			return strings.Index(ref, "[") > 0 && strings.HasSuffix(ref, "]")
+			typ, _, _ := strings.Cut(ref, "[")
+			return typ != "" && named(":*-")(typ) && strings.HasSuffix(ref, "]") && !strings.Contains(ref, "], ")
 		}, "is not a reference, such as Apache::Vhost[shop]"))
 	case "actions":
 		r.Actions = p.actionList(n)

@@ -61,6 +61,10 @@ func (e *Engine) countsTowardsRaising(s *subject) bool {
 	})
 }
 
+func (e *Engine) isSilent(s *subject) bool {
+	return slices.ContainsFunc(e.common.Rules, func(r rule) bool { return r.When == silent && s.state.Marks[r.key()].Alert != nil })
+}
+
 // survey learns, once a rule needs it, what was last heard of each node before the engine started. It reads no event's body.
 func (e *Engine) survey(ctx context.Context) error {
 	if e.isSurveyed || !slices.ContainsFunc(e.common.Rules, func(r rule) bool { return r.When == silent || r.Percent > 0 }) {

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// A rule follows so many resources of one node, by so much of their references.
+	// A rule follows so many resources of one node, and an alert quotes so much of a reference.
 	maxResources = 100
 	maxRef       = 300
 	// lastWords is how long after its revocation a report of a node is taken to have been on its way.
@@ -138,23 +138,24 @@ func (d *draft) follow(r rule, report events.Report, isWhole bool, atFault []str
 			now = maps.Clone(before)
 		}
 		for _, ref := range r.pick(report, func(res events.Resource) bool { return res.Outcome == events.OutcomeSkipped }) {
-			if runs := before[ref]; runs > 0 {
-				now[ref] = runs
+			if key := bus.Token(ref); before[key] > 0 {
+				now[key] = before[key]
 			}
 		}
 	}
 	// Those that are being followed come first, so that no crowd of others pushes them out.
 	for _, ref := range atFault {
-		if runs := before[ref]; runs > 0 {
-			now[ref] = min(runs+1, limit)
+		if key := bus.Token(ref); before[key] > 0 {
+			now[key] = min(before[key]+1, limit)
 		}
 	}
 	var guilty []string
 	for _, ref := range atFault {
-		if now[ref] == 0 && len(now) < maxResources {
-			now[ref] = 1
+		key := bus.Token(ref)
+		if now[key] == 0 && len(now) < maxResources {
+			now[key] = 1
 		}
-		if max(now[ref], 1) >= limit {
+		if max(now[key], 1) >= limit {
 			guilty = append(guilty, ref)
 		}
 	}
@@ -172,7 +173,7 @@ func (d *draft) follow(r rule, report events.Report, isWhole bool, atFault []str
 func (r rule) pick(report events.Report, test func(events.Resource) bool) (refs []string) {
 	for _, res := range report.Resources {
 		if test(res) && r.Resources.picks(res) {
-			refs = append(refs, bus.ClipTo(res.Ref(), maxRef))
+			refs = append(refs, res.Ref())
 		}
 	}
 	return refs
@@ -190,10 +191,11 @@ func (r rule) wasCorrected(res events.Resource) bool {
 
 // some names the first of a number of things.
 func some(names []string, total int) string {
+	first := bus.ClipTo(names[0], maxRef)
 	if total > 1 {
-		return fmt.Sprintf("%s and %d more", names[0], total-1)
+		return fmt.Sprintf("%s and %d more", first, total-1)
 	}
-	return names[0]
+	return first
 }
 
 func describeFailure(report events.Report) string {

@@ -101,7 +101,7 @@ func (s selection) picks(r events.Resource) bool {
 		wantedType, wantedTitle := splitRef(container)
 		return slices.ContainsFunc(r.Containers, func(ref string) bool {
 			typ, title := splitRef(ref)
-			return typ == wantedType && fitsText(wantedTitle, title)
+			return fitsText(wantedType, typ) && fitsText(wantedTitle, title)
 		})
 	}
 	return anyOrNone(s.Types, func(typ string) bool { return strings.EqualFold(typ, r.Type) }) &&
@@ -110,10 +110,13 @@ func (s selection) picks(r events.Resource) bool {
 		anyOrNone(s.Containers, isWithin)
 }
 
-// splitRef puts in lower case the parts of a reference whose case means nothing.
+// splitRef puts in lower case the parts of a reference whose case means nothing, and drops the quotes that a manifest would have.
 func splitRef(ref string) (typ, title string) {
 	typ, title, _ = strings.Cut(ref, "[")
-	typ, title = strings.ToLower(typ), strings.TrimSuffix(title, "]")
+	typ, title = strings.TrimPrefix(strings.ToLower(typ), "::"), strings.TrimSuffix(title, "]")
+	if last := len(title) - 1; last > 0 && title[0] == title[last] && (title[0] == '\'' || title[0] == '"') {
+		title = title[1:last]
+	}
 	if typ == "class" {
 		title = strings.TrimPrefix(strings.ToLower(title), "::")
 	}

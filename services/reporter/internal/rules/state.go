@@ -12,6 +12,9 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus"
 )
 
+// maxMessage keeps a row small, though it holds each new alert twice.
+const maxMessage = 1000
+
 // state is what the rules remember of one node, or of the fleet as a whole.
 type state struct {
 	// Node is empty for the fleet.
@@ -40,7 +43,7 @@ type mark struct {
 	Environment string `json:"environment,omitempty"`
 	// Counted is when the node last counted for a rule about many.
 	Counted time.Time `json:"counted,omitzero"`
-	// Resources are those at fault, each with the number of runs in a row.
+	// Resources are those at fault, by the digest of their references, each with the number of runs in a row.
 	Resources map[string]int `json:"resources,omitempty"`
 	// DriftRun is the last run that found hand edits.
 	DriftRun string `json:"drift_run,omitempty"`
@@ -93,7 +96,7 @@ func (d *draft) raise(r rule, message string, nodes ...string) {
 	if d.Marks[r.key()].Alert != nil {
 		return
 	}
-	alert := events.Alert{ID: uuid.NewString(), Rule: r.Name, Message: bus.Clip(message), Nodes: nodes}
+	alert := events.Alert{ID: uuid.NewString(), Rule: r.Name, Message: bus.ClipTo(message, maxMessage), Nodes: nodes}
 	d.edit(r, func(m *mark) { m.Alert = &openAlert{alert, d.cause.RunID, d.now, r.Actions} })
 	d.owe(events.TypeAlertRaised, alert, r.Actions)
 }
