@@ -18,7 +18,7 @@ func stories() map[string]story {
 	return map[string]story{
 		"run-failed": {
 			"nodes: 'web*', environments: production", "web ok; db failed:A[a]; web2 failed:A[a] in:test; web failed:A[a] noop; web halted",
-			"web failed:A[a] failed:B[b]", "+web: A[a] and 1 more failed", "web uncompiled; web ok noop; web halted", "web ok", "-web: a run succeeded",
+			"web failed:A[a] failed:B[b]", "+web: A[a] and 1 more failed", "web uncompiled; web ok noop; web halted; web skipped:A[a]", "web ok", "-web: a run succeeded",
 		},
 		"run-halted": {"noop: false", "web failed:A[a]", "web halted", "+web: halted", "web halted; web uncompiled", "web failed:A[a]", "-web: a run was not halted"},
 		"too-many-changes": {
@@ -36,7 +36,7 @@ func stories() map[string]story {
 		},
 		"nodes-failing": {
 			"at_least: 50%, within: 10m", "a ok; b ok; c ok; d enrolled; e ok; e revoked; a failed:A[a]; a failed:A[a]",
-			"b uncompiled", "+: 2 of 4 nodes failed within 10m: a and 1 more", "c failed:A[a]; a ok", "b ok", "-: fewer nodes count than the limit",
+			"b uncompiled", "+: 2 of 4 nodes failed within 10m: a and 1 more", "c failed:A[a]; a ok; c skipped:A[a]", "b ok", "-: fewer nodes count than the limit",
 		},
 		"nodes-changing": {
 			"at_least: 2, within: 3m", "a changed:A[a]; a changed:A[a]; b changed:A[a] noop",

@@ -95,7 +95,8 @@ func (d *draft) judgeRun(r rule, report events.Report) {
 	hasFailed := report.Status == events.StatusFailed
 	switch r.When {
 	case runFailed:
-		conclude(hasFailed && !report.Halted, failure, !hasFailed, "a run succeeded")
+		isInDoubt := d.mayStillFail(r, report, isWhole)
+		conclude(hasFailed && !report.Halted, failure, !hasFailed && !isInDoubt, "a run succeeded")
 	case runHalted:
 		conclude(report.Halted, failure, isWhole, "a run was not halted")
 	case tooManyChanges:
@@ -115,9 +116,10 @@ func (d *draft) judgeRun(r rule, report events.Report) {
 		d.follow(r, report, isWhole, r.pick(report, r.wasCorrected), r.Count,
 			fmt.Sprintf("had to be corrected in %d runs in a row", r.Count), "no resource keeps being corrected")
 	case nodesFailing:
+		isInDoubt := d.mayStillFail(r, report, isWhole)
 		if r.Resources.isEmpty() && hasFailed || len(r.pick(report, isFailed)) > 0 {
 			d.edit(r, func(m *mark) { m.Counted = d.cause.Stored })
-		} else if isWhole {
+		} else if isWhole && !isInDoubt {
 			delete(d.Marks, r.key())
 		}
 	case nodesChanging:
@@ -129,9 +131,33 @@ func (d *draft) judgeRun(r rule, report events.Report) {
 	}
 }
 
-// follow counts the runs in a row in which each resource is at fault, and has the alert open
-// while one has reached the limit. A run that did not get to a resource leaves its count alone.
+// follow has the alert open while a resource has been at fault in so many runs in a row.
 func (d *draft) follow(r rule, report events.Report, isWhole bool, atFault []string, limit int, fault, reason string) {
+	runs := d.tally(r, report, isWhole, atFault, limit)
+	guilty := slices.DeleteFunc(atFault, func(ref string) bool { return max(runs[bus.Token(ref)], 1) < limit })
+	if len(guilty) > 0 {
+		d.raise(r, some(guilty, len(guilty))+" "+fault)
+	} else if !slices.ContainsFunc(slices.Collect(maps.Values(runs)), func(n int) bool { return n >= limit }) {
+		d.clear(r.key(), reason)
+	}
+	if len(runs) > 0 {
+		d.edit(r, func(m *mark) { m.Resources = runs })
+	}
+}
+
+// mayStillFail follows the resources that fail, and reports whether any has yet to be seen well.
+// A run that skips one, as a run with tags may, succeeds and proves nothing.
+func (d *draft) mayStillFail(r rule, report events.Report, isWhole bool) bool {
+	failing := d.tally(r, report, isWhole, r.pick(report, isFailed), 1)
+	if len(failing) > 0 {
+		d.edit(r, func(m *mark) { m.Resources = failing })
+	}
+	return len(failing) > 0
+}
+
+// tally counts, up to a limit, the runs in a row in which each resource is at fault.
+// A run that did not get to a resource leaves its count alone.
+func (d *draft) tally(r rule, report events.Report, isWhole bool, atFault []string, limit int) map[string]int {
 	before, now := d.Marks[r.key()].Resources, map[string]int{}
 	if len(before) > 0 {
 		if !isWhole {
@@ -149,24 +175,12 @@ func (d *draft) follow(r rule, report events.Report, isWhole bool, atFault []str
 			now[key] = min(before[key]+1, limit)
 		}
 	}
-	var guilty []string
 	for _, ref := range atFault {
-		key := bus.Token(ref)
-		if now[key] == 0 && len(now) < maxResources {
+		if key := bus.Token(ref); now[key] == 0 && len(now) < maxResources {
 			now[key] = 1
 		}
-		if max(now[key], 1) >= limit {
-			guilty = append(guilty, ref)
-		}
 	}
-	if len(guilty) > 0 {
-		d.raise(r, some(guilty, len(guilty))+" "+fault)
-	} else if !slices.ContainsFunc(slices.Collect(maps.Values(now)), func(runs int) bool { return runs >= limit }) {
-		d.clear(r.key(), reason)
-	}
-	if len(now) > 0 {
-		d.edit(r, func(m *mark) { m.Resources = now })
-	}
+	return now
 }
 
 // pick returns the references of the rule's resources that pass a test.
