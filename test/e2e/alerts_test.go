@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
@@ -29,13 +28,8 @@ func startWithRules(t *testing.T, rules string, nodes ...string) *single {
 // wantAlerts compares the open alerts, and each event on the record that cleared one.
 func (s *single) wantAlerts(want ...string) {
 	s.t.Helper()
-	out, _ := s.operate(0, "alerts", "--json", "--cleared", "1h")
-	var listing struct {
-		Alerts []struct{ Rule, Node, Reason string }
-	}
-	check(s.t, json.Unmarshal([]byte(out), &listing))
 	var got []string
-	for _, a := range listing.Alerts {
+	for _, a := range s.alerts("--cleared", "1h") {
 		got = append(got, oneLine(fmt.Sprint(a.Rule, " ", a.Node, " ", a.Reason)))
 	}
 	if slices.Sort(got); !slices.Equal(got, want) {

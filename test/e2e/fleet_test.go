@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -59,6 +60,9 @@ func TestAFleetOnThreeServers(t *testing.T) {
 		t.Fatalf("got %+v", stopped)
 	}
 	c.wantVersions(nodes, "v2 v2 v3 v2 v2")
+	if open := c.alerts(); fmt.Sprint(open) != "[{run-failed web3.test }]" {
+		t.Errorf("the alerts are %v", open)
+	}
 	check(t, os.Remove(c.path("web3.test/sick")))
 
 	t.Log("a compiler is killed in the middle of a compile")
@@ -114,8 +118,10 @@ func TestAFleetOnThreeServers(t *testing.T) {
 	for _, nodes := range ran {
 		total += len(nodes)
 	}
+	c.awaitCleared(2)
+	record := c.record(total)
 	reported, cutShort := map[string][]string{}, 0
-	for _, e := range c.record(total) {
+	for _, e := range record {
 		if e.name() == "report.stored" && e.JobID != "" {
 			reported[e.JobID] = slices.Sorted(slices.Values(append(reported[e.JobID], e.Node)))
 		} else if e.name() == "report.stored" && e.Node == "web2.test" && e.Data.Status == "failed" {
@@ -125,4 +131,68 @@ func TestAFleetOnThreeServers(t *testing.T) {
 	if fmt.Sprint(reported) != fmt.Sprint(ran) || cutShort != 1 {
 		t.Errorf("the record has the reports\n%v, and %d of the killed run; want\n%v", reported, cutShort, ran)
 	}
+
+	t.Log("the two reporters raised and cleared one alert for the canary, and one for the run that was cut short")
+	var alerts, runs []string
+	for _, e := range record {
+		if strings.HasPrefix(e.name(), "alert.") {
+			alerts = append(alerts, e.Node+" "+e.Data.Rule+" "+e.name())
+		} else if e.name() == "report.stored" && !e.Data.Noop {
+			runs = append(runs, e.Node+" "+e.RunID+" "+e.Data.Status)
+		}
+	}
+	// Alerts are in order only for each node.
+	slices.SortStableFunc(alerts, func(a, b string) int { return strings.Compare(strings.Fields(a)[0], strings.Fields(b)[0]) })
+	if want := []string{
+		"web2.test run-failed alert.raised", "web2.test run-failed alert.cleared",
+		"web3.test run-failed alert.raised", "web3.test run-failed alert.cleared",
+	}; !slices.Equal(alerts, want) {
+		t.Errorf("the record has the alerts\n%q, want\n%q", alerts, want)
+	}
+
+	t.Log("the history agrees with the record")
+	slices.Sort(runs)
+	for range 6 { // either reporter may answer, from a database of its own
+		if listed := c.history(); !slices.Equal(listed, runs) {
+			t.Fatalf("reports lists\n%q, and the record has\n%q", listed, runs)
+		}
+	}
+}
+
+type listedAlert struct{ Rule, Node, Reason string }
+
+func (c *cluster) alerts(args ...string) []listedAlert {
+	c.t.Helper()
+	out, _ := c.operate(0, append([]string{"alerts", "--json"}, args...)...)
+	var listing struct{ Alerts []listedAlert }
+	check(c.t, json.Unmarshal([]byte(out), &listing))
+	return listing.Alerts
+}
+
+// awaitCleared wants no alert open, and waits until the record has so many cleared: the
+// reporter that answers may know of one that the other has yet to write.
+func (c *cluster) awaitCleared(want int) {
+	c.t.Helper()
+	if open := c.alerts(); len(open) > 0 {
+		c.t.Fatalf("these alerts are still open: %v", open)
+	}
+	for ctx := deadline(c.t); len(c.alerts("--cleared", "1h")) < want; {
+		check(c.t, ctx.Err())
+	}
+}
+
+// history returns the node, ID and status of each real run that `reports` lists, sorted.
+func (c *cluster) history() (runs []string) {
+	c.t.Helper()
+	out, _ := c.operate(0, "reports", "--json", "--limit", "1000")
+	var listing []struct {
+		Node, Status string
+		RunID        string `json:"run_id"`
+	}
+	check(c.t, json.Unmarshal([]byte(out), &listing))
+	for _, r := range listing {
+		runs = append(runs, r.Node+" "+r.RunID+" "+r.Status)
+	}
+	slices.Sort(runs)
+	return runs
 }
