@@ -135,6 +135,13 @@ linters:
             - github.com/bunraku-project/bunraku/services/compiler
           deny:
             - { pkg: github.com/bunraku-project/bunraku/services, desc: services meet on the bus }
+        console:
+          files: ["**/services/console/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/bunraku-project/bunraku/services/console
+          deny:
+            - { pkg: github.com/bunraku-project/bunraku/services, desc: services meet on the bus }
         dispatcher:
           files: ["**/services/dispatcher/**", "!$test"]
           list-mode: lax

@@ -171,6 +171,13 @@ func (f *devFlags) run(ctx context.Context, out *eventOutput) (err error) {
 	if err := system.Start(ctx); err != nil {
 		return err
 	}
+	if !f.once {
+		link, err := system.StartConsole(ctx, devOperator)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(out.stderr, "The console is at this link, which logs in once; `bunraku console login` gives another:\n  %s\n", link)
+	}
 	job, err := client.RequestRun(ctx, events.RunRequest{Nodes: cfg.Nodes, Noop: !cfg.Apply})
 	if err != nil {
 		return err

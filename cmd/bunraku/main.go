@@ -72,6 +72,7 @@ func newRootCommand() *cobra.Command {
 		newBucketCommand(),
 		newCACommand(),
 		newCompileCommand(),
+		newConsoleCommand(),
 		newDevCommand(),
 		newDriftCommand(),
 		newFactsCommand(),

@@ -37,9 +37,9 @@ func newServerCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "server",
 		Short: "Run the services of a fleet",
-		Long: `Run the certificate authority, compiler, dispatcher, reporter and bucket until
-interrupted. On an empty data folder it makes a CA and a bus, and prints the command
-with which the first node joins.
+		Long: `Run the certificate authority, compiler, dispatcher, reporter, bucket and console
+until interrupted. On an empty data folder it makes a CA and a bus, and prints the
+command with which the first node joins.
 
 With --nats it uses that bus in place of its own. Any service can then run alone,
 and any number of times.`,
@@ -75,6 +75,7 @@ and any number of times.`,
 	f.Bucket.Retention, f.Bucket.ModuleFileAge = new(backup.ServerRetention()), bucket.DefaultModuleFileAge
 	registerRetention(flags, f.Bucket.Retention)
 	flags.Var((*settings.Duration)(&f.Bucket.ModuleFileAge), "module-file-max-age", "how long the bucket keeps a module file that no catalog names and no node reads")
+	registerConsole(flags, &f.Console)
 	f.ca.register(flags)
 	f.compiler.register(flags)
 	addConfigFlag(cmd)
@@ -98,6 +99,9 @@ func (f *serverFlags) complete(cmd *cobra.Command) (err error) {
 		return errors.New("--credentials needs --nats")
 	case cmd.Flags().Changed("listen") && len(f.Servers) > 0:
 		return errors.New("--listen is for the server's own bus, and with --nats it has none")
+	}
+	if err := f.Console.Check(); err != nil {
+		return err
 	}
 	f.Log = newLog(cmd.ErrOrStderr(), level)
 	if f.DataDir, err = filepath.Abs(f.DataDir); err != nil {

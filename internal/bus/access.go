@@ -40,10 +40,10 @@ func operatorCalls(role Role) []endpoint {
 		return []endpoint{
 			ListNodes.endpoint(), ListExports.endpoint(), ListBackups.endpoint(), ListAlerts.endpoint(),
 			ListRuns.endpoint(), ListChanges.endpoint(), GetReport.endpoint(), ListQuiet.endpoint(), CountRuns.endpoint(),
-			ShowPause.endpoint(), ListActions.endpoint(),
+			ShowPause.endpoint(), ListActions.endpoint(), ConsoleLogin(RoleWatch).endpoint(),
 		}
 	case RoleRun:
-		return []endpoint{PauseFleet.endpoint(), ResumeFleet.endpoint()}
+		return []endpoint{PauseFleet.endpoint(), ResumeFleet.endpoint(), ConsoleLogin(RoleRun).endpoint()}
 	case RoleAdmin:
 		return []endpoint{
 			SettleDeadLetters.endpoint(),
@@ -51,7 +51,7 @@ func operatorCalls(role Role) []endpoint {
 			PurgeCertificate.endpoint(), ListCertificates.endpoint(), SignRequest.endpoint(), RejectRequest.endpoint(),
 			RevokeCertificates.endpoint(), IssueCredentials.endpoint(),
 			CreateToken.endpoint(), ListTokens.endpoint(), DeleteToken.endpoint(),
-			ReadBackup.endpoint(), PruneBackups.endpoint(),
+			ReadBackup.endpoint(), PruneBackups.endpoint(), ConsoleLogin(RoleAdmin).endpoint(),
 		}
 	default:
 		return nil

@@ -10,6 +10,8 @@ import (
 var (
 	// DescribeCertificate asks what a node's certificate says. It is refused for a node that has none.
 	DescribeCertificate = adminCall[NodeName, Certified]("certificate", "describe", quickCall)
+	// DescribeCredentials returns the certificates of an operator or a service, oldest first.
+	DescribeCredentials = adminCall[CredentialsName, []CertificateSummary]("certificate", "credentials", quickCall)
 	// PurgeCertificate revokes a node's certificates, disconnects it, and frees its name.
 	// It succeeds for a node that has none.
 	PurgeCertificate = adminCall[NodeName, Empty]("certificate", "purge", quickCall)
@@ -80,6 +82,11 @@ type CertificateSummary struct {
 	Serial      string      `json:"serial,omitempty"`
 	Expires     time.Time   `json:"expires"`
 	Extensions  []Extension `json:"extensions,omitempty"`
+}
+
+// CredentialsName is the request of [DescribeCredentials].
+type CredentialsName struct {
+	Name string `json:"name"`
 }
 
 // Signing is the request of [SignRequest].

@@ -26,6 +26,21 @@ func (s *Service) describe(ctx context.Context, _ string, request bus.NodeName) 
 	return bus.Certified{Extensions: pki.Describe(certificate.Extensions)}, nil
 }
 
+func (s *Service) describeCredentials(ctx context.Context, _ string, request bus.CredentialsName) ([]bus.CertificateSummary, error) {
+	if err := events.CheckOperator(request.Name); err != nil {
+		return nil, bus.Refuse("%v", err)
+	}
+	if err := s.registry.readFolder(pki.KindCredentials); err != nil {
+		return nil, err
+	}
+	h, err := s.registry.get(ctx, pki.ID{Kind: pki.KindCredentials, Name: request.Name})
+	summaries := []bus.CertificateSummary{}
+	for _, c := range h.Certificates {
+		summaries = append(summaries, s.summary(h, c.Certificate))
+	}
+	return summaries, err
+}
+
 func (s *Service) list(ctx context.Context, _ string, _ bus.Empty) ([]bus.CertificateSummary, error) {
 	waiting, err := s.waiting.all(ctx)
 	if err != nil {

@@ -157,6 +157,7 @@ func (s *Service) join(ctx context.Context) error {
 		}
 	}
 	bus.DescribeCertificate.Handle(s.bus, bus.DefaultWorkers, s.describe)
+	bus.DescribeCredentials.Handle(s.bus, bus.DefaultWorkers, s.describeCredentials)
 	bus.PurgeCertificate.Handle(s.bus, bus.DefaultWorkers, s.purge)
 	bus.ListCertificates.Handle(s.bus, 2, s.list)
 	bus.SignRequest.Handle(s.bus, bus.DefaultWorkers, s.signWaiting)

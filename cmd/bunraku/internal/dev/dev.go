@@ -18,6 +18,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 	"github.com/bunraku-project/bunraku/services/bucket"
 	"github.com/bunraku-project/bunraku/services/compiler"
+	"github.com/bunraku-project/bunraku/services/console"
 	"github.com/bunraku-project/bunraku/services/dispatcher"
 	"github.com/bunraku-project/bunraku/services/reporter"
 )
@@ -136,6 +137,18 @@ func (s *System) start(parts []starter, running *[]stopper) error {
 		*running = append(*running, started)
 	}
 	return nil
+}
+
+// StartConsole serves the console on a free port, and returns a link that logs in to it as an admin.
+func (s *System) StartConsole(ctx context.Context, operator string) (link string, err error) {
+	err = s.start([]starter{{"console", func(conn *nats.Conn, log zerolog.Logger) (stopper, error) {
+		return console.Start(ctx, console.Config{Conn: conn, Log: log, Listen: "127.0.0.1:0", NoCertificates: true})
+	}}}, &s.services)
+	if err != nil {
+		return "", err
+	}
+	login, err := bus.NewLogin(ctx, bus.OperatorCaller(s.conns[len(s.conns)-1], operator), bus.RoleAdmin)
+	return login.Link(), err
 }
 
 // ExportRuns requests the runs that changed exports have made due, and returns the nodes that each such job waits for.

@@ -25,6 +25,7 @@ import (
 	"github.com/bunraku-project/bunraku/services/bucket"
 	"github.com/bunraku-project/bunraku/services/ca"
 	"github.com/bunraku-project/bunraku/services/compiler"
+	"github.com/bunraku-project/bunraku/services/console"
 	"github.com/bunraku-project/bunraku/services/dispatcher"
 	"github.com/bunraku-project/bunraku/services/reporter"
 )
@@ -50,12 +51,15 @@ type Config struct {
 	CA         ca.Config
 	Bucket     bucket.Config
 	Compiler   compiler.Config
+	Console    console.Config
 	Dispatcher dispatcher.Config
 	Reporter   reporter.Config
 }
 
 // Names lists the services in the order in which they start: each after those that it calls.
-func Names() []string { return []string{"ca", "reporter", "bucket", "compiler", "dispatcher"} }
+func Names() []string {
+	return []string{"ca", "reporter", "bucket", "compiler", "dispatcher", "console"}
+}
 
 // Server is the running services.
 type Server struct {
@@ -274,6 +278,10 @@ func (s *Server) tryService(ctx context.Context, name string) (err error) {
 		cfg := s.cfg.Dispatcher
 		cfg.Conn, cfg.Log = conn, log
 		started, err = dispatcher.Start(ctx, cfg)
+	case "console":
+		cfg := s.cfg.Console
+		cfg.Conn, cfg.Log = conn, log
+		started, err = console.Start(ctx, cfg)
 	}
 	if err != nil {
 		conn.Close()

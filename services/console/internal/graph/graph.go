@@ -1,0 +1,122 @@
+// Package graph reduces a catalog to what contains what and what comes before what. It holds no parameter's value.
+package graph
+
+import (
+	"strings"
+
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// Top is the [Vertex.Parent] of what nothing contains.
+const Top = -1
+
+// Graph names each vertex by its index, which is that of its resource in the catalog.
+type Graph struct {
+	Vertices []Vertex `json:"vertices"`
+	Edges    []Edge   `json:"edges"`
+}
+
+// Vertex is a resource. Following parents always ends at [Top].
+type Vertex struct {
+	Type   string `json:"type"`
+	Title  string `json:"title"`
+	Parent int    `json:"parent"`
+	File   string `json:"file,omitempty"`
+	Line   int    `json:"line,omitempty"`
+}
+
+// Edge says that From is applied before To.
+type Edge struct {
+	From    int  `json:"from"`
+	To      int  `json:"to"`
+	Refresh bool `json:"refresh,omitempty"`
+}
+
+// Of returns a catalog's graph, without the relationships that an agent adds by itself.
+func Of(c *catalog.Catalog) Graph {
+	g := Graph{Vertices: make([]Vertex, len(c.Resources)), Edges: []Edge{}}
+	index := make(map[catalog.Ref]int, len(c.Resources))
+	for i, r := range c.Resources {
+		g.Vertices[i], index[r.Ref] = Vertex{r.Type, r.Title, Top, r.File, r.Line}, i
+	}
+	for _, e := range c.Edges {
+		container, known := index[e.Source]
+		if content, alsoKnown := index[e.Target]; known && alsoKnown {
+			g.contain(container, content)
+		}
+	}
+	for i, r := range c.Resources {
+		for _, name := range otherNames(r) {
+			ref := catalog.Ref{Type: r.Type, Title: name}
+			if _, taken := index[ref]; !taken {
+				index[ref] = i
+			}
+		}
+	}
+	for i, r := range c.Resources {
+		g.relate(i, r, index)
+	}
+	return g
+}
+
+// contain picks one parent. A contained class is in its stage too, and the class that contains it says more.
+func (g *Graph) contain(container, content int) {
+	if present := g.Vertices[content].Parent; present != Top && g.Vertices[present].Type != "Stage" {
+		return
+	}
+	for above := container; above != Top; above = g.Vertices[above].Parent {
+		if above == content {
+			return
+		}
+	}
+	g.Vertices[content].Parent = container
+}
+
+func (g *Graph) relate(self int, r *catalog.Resource, index map[catalog.Ref]int) {
+	for _, parameter := range []string{"before", "notify", "require", "subscribe"} {
+		for _, text := range texts(r, parameter) {
+			ref, _ := catalog.ParseRef(text)
+			other, known := index[ref]
+			if !known && ref.Type == "File" {
+				other, known = index[catalog.Ref{Type: "File", Title: strings.TrimRight(ref.Title, "/")}]
+			}
+			if !known {
+				continue
+			}
+			e := Edge{self, other, parameter == "notify" || parameter == "subscribe"}
+			if parameter == "require" || parameter == "subscribe" {
+				e.From, e.To = other, self
+			}
+			g.Edges = append(g.Edges, e)
+		}
+	}
+}
+
+// otherNames returns what a reference may say in place of a resource's title.
+func otherNames(r *catalog.Resource) []string {
+	names := append(texts(r, "alias"), texts(r, "name")...)
+	if r.Type == "File" {
+		for _, path := range append(texts(r, "path"), r.Title) {
+			names = append(names, strings.TrimRight(path, "/"))
+		}
+	}
+	return names
+}
+
+func texts(r *catalog.Resource, parameter string) []string {
+	v, _ := r.Parameters.Lookup(parameter)
+	return flatten(nil, v)
+}
+
+func flatten(into []string, v value.Value) []string {
+	switch v := v.(type) {
+	case value.String:
+		return append(into, string(v))
+	case value.Array:
+		for _, item := range v {
+			into = flatten(into, item)
+		}
+	}
+	return into
+}

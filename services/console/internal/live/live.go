@@ -1,0 +1,64 @@
+// Package live folds the events of runs into a board of which browsers are sent small
+// pictures. All browsers share one subscription, and with none there is no subscription.
+package live
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/bunraku-project/bunraku/events"
+)
+
+// Feed keeps a board up to date for as long as anyone looks at it. It is safe for concurrent use.
+type Feed struct {
+	client *events.Client
+
+	mu      sync.Mutex
+	viewers int
+	board   *Board
+	stop    context.CancelFunc
+}
+
+// NewFeed returns a feed that has yet to subscribe.
+func NewFeed(client *events.Client) *Feed { return &Feed{client: client} }
+
+// Watch returns the board, which takes in the runs that are already under way. Call leave once.
+func (f *Feed) Watch(ctx context.Context) (board *Board, leave func(), err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.viewers == 0 {
+		sub, err := f.client.Join(ctx, events.Filter{Types: []events.Type{
+			events.TypeRunStarted, events.TypeRunFinished, events.TypeResourceStarted, events.TypeResourceOutput,
+			events.TypeResourceUnchanged, events.TypeResourceChanged, events.TypeResourceRefreshed, events.TypeResourceFailed, events.TypeResourceSkipped,
+		}})
+		if err != nil {
+			return nil, nil, err
+		}
+		f.board = &Board{runs: map[string]*Run{}}
+		ctx, f.stop = context.WithCancel(context.WithoutCancel(ctx))
+		go follow(ctx, sub, f.board)
+	}
+	f.viewers++
+	return f.board, f.leave, nil
+}
+
+func (f *Feed) leave() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.viewers--; f.viewers == 0 {
+		f.stop()
+		f.board = nil
+	}
+}
+
+func follow(ctx context.Context, sub *events.Subscription, board *Board) {
+	defer func() { _ = sub.Close() }() // nobody is left to miss what was lost
+	for ctx.Err() == nil {
+		e, err := sub.Next(ctx)
+		if err != nil {
+			return
+		}
+		board.note(e, time.Now())
+	}
+}

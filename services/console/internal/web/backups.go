@@ -1,0 +1,49 @@
+package web
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/backup"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/blob"
+)
+
+func (s *site) listBackups(ctx context.Context, r request) (page[backup.Entry], error) {
+	entries, err := bus.ListBackups.Call(ctx, s.caller, backup.Query{Node: strings.TrimSpace(r.FormValue("node")), RunID: r.FormValue("run")})
+	search := r.FormValue("q")
+	entries = slices.DeleteFunc(entries, func(e backup.Entry) bool { return !mentions(search, e.Path) })
+	slices.Reverse(entries)
+	return pageOf(r, "offset", entries), err
+}
+
+// sendBackup sends content as a download, so that no browser takes it for a page.
+func (s *site) sendBackup(w http.ResponseWriter, r request) error {
+	node, digest := r.PathValue("node"), r.PathValue("digest")
+	entries, err := bus.ListBackups.Call(r.Context(), s.caller, backup.Query{Node: node, SHA256: digest})
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(entries, func(e backup.Entry) bool { return e.SHA256 == digest && e.Omitted == "" })
+	if i < 0 {
+		return failf(http.StatusNotFound, "the server has no backup of %s with the digest %.80s", node, digest)
+	}
+	entry := entries[i]
+	s.Service.Log.Info().Str("name", r.person.Name).Str("node", node).Str("sha256", digest).Msg("read a backup in the console")
+	content := blob.Join(blob.Ref{SHA256: entry.SHA256, Size: entry.Size}, func(index int) ([]byte, error) {
+		allowWrite(w)
+		return bus.ReadBackup.Call(r.Context(), s.caller, bus.BackupReadRequest{Backup: entry, Index: index})
+	})
+	w.Header().Set("Content-Type", "application/octet-stream")
+	w.Header().Set("Content-Disposition", "attachment")
+	if sent, err := io.Copy(w, content); err != nil && sent == 0 {
+		return err
+	} else if err != nil {
+		// Only a broken connection tells the browser that the download is not whole.
+		panic(http.ErrAbortHandler)
+	}
+	return nil
+}

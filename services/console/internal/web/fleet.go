@@ -1,0 +1,167 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+// node is a line of the fleet's list.
+type node struct {
+	bus.NodeSummary
+	// States are the filters that select it. The first is its last real run's status, or "unreported".
+	States []string `json:"states"`
+}
+
+func describe(n bus.NodeSummary) node {
+	states := []string{cmp.Or(string(n.LastRun.Status), "unreported")}
+	if n.Running {
+		states = append(states, "running")
+	}
+	if !n.Online {
+		states = append(states, "offline")
+	}
+	if n.Disabled != "" {
+		states = append(states, "disabled")
+	}
+	return node{n, states}
+}
+
+// fleet returns every node, with those that need attention first, and otherwise by name.
+func (s *site) fleet(ctx context.Context) ([]node, error) {
+	return s.nodes.get(ctx, struct{}{}, func(ctx context.Context) ([]node, error) {
+		listed, err := bus.ListNodes.Call(ctx, s.caller, events.RunRequest{})
+		nodes := make([]node, len(listed))
+		for i, n := range listed {
+			nodes[i] = describe(n)
+		}
+		urgency := map[events.Status]int{events.StatusFailed: 2, events.StatusChanged: 1}
+		slices.SortStableFunc(nodes, func(a, b node) int { return urgency[b.LastRun.Status] - urgency[a.LastRun.Status] })
+		return nodes, err
+	})
+}
+
+type nodeList struct {
+	page[*node]
+	// Totals and Environments are those of the whole fleet.
+	Totals       map[string]int `json:"totals"`
+	Environments []string       `json:"environments"`
+}
+
+func (s *site) listNodes(ctx context.Context, r request) (nodeList, error) {
+	all, err := s.fleet(ctx)
+	if err != nil {
+		return nodeList{}, err
+	}
+	search, state, environment := strings.ToLower(strings.TrimSpace(r.FormValue("q"))), r.FormValue("state"), r.FormValue("environment")
+	totals, environments := map[string]int{"all": len(all)}, map[string]bool{}
+	var found []*node
+	for i := range all {
+		n := &all[i]
+		for _, state := range n.States {
+			totals[state]++
+		}
+		environments[n.Environment] = true
+		if (state == "" || slices.Contains(n.States, state)) && (environment == "" || environment == n.Environment) && nameFits(search, n.Name) {
+			found = append(found, n)
+		}
+	}
+	switch r.FormValue("sort") {
+	case "name":
+		slices.SortFunc(found, func(a, b *node) int { return strings.Compare(a.Name, b.Name) })
+	case "oldest":
+		slices.SortStableFunc(found, func(a, b *node) int { return a.LastRun.Finished.Compare(b.LastRun.Finished) })
+	case "newest":
+		slices.SortStableFunc(found, func(a, b *node) int { return b.LastRun.Finished.Compare(a.LastRun.Finished) })
+	}
+	delete(environments, "")
+	return nodeList{pageOf(r, "offset", found), totals, slices.Sorted(maps.Keys(environments))}, nil
+}
+
+// nameFits takes a search for a part of the name, or else for a pattern.
+func nameFits(search, name string) bool {
+	if !strings.ContainsAny(search, "*?[") {
+		return strings.Contains(name, search)
+	}
+	matched, _ := path.Match(search, name) // a pattern that is half typed fits nothing
+	return matched
+}
+
+type chartQuery struct {
+	span, step time.Duration
+	noop       bool
+}
+
+type chart struct {
+	StepSeconds float64        `json:"step_seconds"`
+	Steps       []bus.RunCount `json:"steps"`
+}
+
+func (s *site) showChart(ctx context.Context, r request) (chart, error) {
+	q, known := map[string]chartQuery{
+		"6h":  {span: 6 * time.Hour, step: bus.CountStep},
+		"24h": {span: 24 * time.Hour, step: 30 * time.Minute},
+		"7d":  {span: 7 * 24 * time.Hour, step: 2 * time.Hour},
+	}[r.FormValue("span")]
+	if !known {
+		return chart{}, bus.Refuse("the span is 6h, 24h or 7d")
+	}
+	q.noop = r.FormValue("noop") != ""
+	return s.charts.get(ctx, q, func(ctx context.Context) (chart, error) {
+		start := time.Now().Truncate(q.step).Add(q.step - q.span)
+		counts, err := bus.CountRuns.Call(ctx, s.caller, bus.HistoryQuery{Since: start, Noop: q.noop})
+		steps := make([]bus.RunCount, q.span/q.step)
+		for i := range steps {
+			steps[i].Start = start.Add(time.Duration(i) * q.step)
+		}
+		for _, c := range counts {
+			if i := int(c.Start.Sub(start) / q.step); i >= 0 && i < len(steps) {
+				steps[i].Unchanged += c.Unchanged
+				steps[i].Changed += c.Changed
+				steps[i].Failed += c.Failed
+			}
+		}
+		return chart{q.step.Seconds(), steps}, err
+	})
+}
+
+// notices is what every page shows.
+type notices struct {
+	Alerts int            `json:"alerts"`
+	Pause  bus.PauseState `json:"pause"`
+}
+
+func (s *site) showNotices(ctx context.Context, _ request) (notices, error) {
+	return s.notices.get(ctx, struct{}{}, func(ctx context.Context) (notices, error) {
+		// The page about alerts says if they cannot be had, and that must not hide a pause.
+		open, _ := bus.ListAlerts.Call(ctx, s.caller, bus.AlertsQuery{})
+		pause, err := bus.ShowPause.Call(ctx, s.caller, bus.Empty{})
+		return notices{len(open.Alerts), pause}, err
+	})
+}
+
+type alertList struct {
+	page[bus.ListedAlert]
+	RulesErrors []string `json:"rules_errors"`
+}
+
+func (s *site) listAlerts(ctx context.Context, r request) (alertList, error) {
+	var query bus.AlertsQuery
+	if node := r.FormValue("node"); node != "" {
+		query.Nodes = []string{node}
+	}
+	cleared := r.FormValue("cleared") != ""
+	if cleared {
+		query.ClearedSince = time.Now().Add(-24 * time.Hour)
+	}
+	listing, err := bus.ListAlerts.Call(ctx, s.caller, query)
+	alerts := slices.DeleteFunc(listing.Alerts, func(a bus.ListedAlert) bool { return a.Cleared.IsZero() == cleared })
+	return alertList{pageOf(r, "offset", alerts), listing.RulesErrors}, err
+}

@@ -1,0 +1,149 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+const (
+	// maxNames is how many nodes a browser is told the names of, in a plan and in each state of a job.
+	maxNames = 100
+	// maxListed is how many bytes of names a request can take with room to spare.
+	maxListed = 512 << 10
+)
+
+// names is the start of a list of nodes.
+type names struct {
+	Count int      `json:"count"`
+	First []string `json:"first"`
+}
+
+func namesOf(all []string) names {
+	return names{len(all), append([]string{}, all[:min(len(all), maxNames)]...)}
+}
+
+// confirmation ties a job to the plan that a person was shown.
+type confirmation struct {
+	// ID makes one job of a request that is sent twice.
+	ID string `json:"id"`
+	// Nodes is a digest of the names.
+	Nodes string `json:"nodes"`
+}
+
+type plan struct {
+	names
+	Offline      int          `json:"offline"`
+	Disabled     int          `json:"disabled"`
+	Confirmation confirmation `json:"confirmation"`
+
+	all []string
+}
+
+func (s *site) planJob(ctx context.Context, r request) (plan, error) {
+	wanted, err := decode[events.RunRequest](r.Request)
+	if err != nil {
+		return plan{}, err
+	}
+	return s.plan(ctx, wanted)
+}
+
+func (s *site) plan(ctx context.Context, wanted events.RunRequest) (p plan, err error) {
+	if wanted.Nodes == nil && wanted.Facts == nil && wanted.Classes == nil && wanted.Environment == "" {
+		return p, bus.Refuse("say which nodes to run: * is all of them")
+	}
+	nodes, err := bus.ListNodes.Call(ctx, s.caller, wanted)
+	for _, n := range nodes {
+		p.all = append(p.all, n.Name)
+		if n.Disabled != "" {
+			p.Disabled++
+		} else if !n.Online {
+			p.Offline++
+		}
+	}
+	p.names, p.Confirmation = namesOf(p.all), confirmation{uuid.NewString(), bus.StableID(p.all...)}
+	return p, err
+}
+
+type order struct {
+	Request      events.RunRequest `json:"request"`
+	Confirmation confirmation      `json:"confirmation"`
+}
+
+func (s *site) startJob(ctx context.Context, r request) (none events.JobRef, err error) {
+	o, err := decode[order](r.Request)
+	if err != nil {
+		return none, err
+	}
+	p, err := s.plan(ctx, o.Request)
+	switch {
+	case err != nil:
+		return none, err
+	case p.Count == 0:
+		return none, bus.Refuse("no node fits")
+	case p.Confirmation.Nodes != o.Confirmation.Nodes || uuid.Validate(o.Confirmation.ID) != nil:
+		return none, failf(http.StatusConflict, "the nodes that fit are not those that you confirmed: review the run again")
+	}
+	// By name, so that the job has those nodes and no other, even if the target names one that is unknown.
+	if len(strings.Join(p.all, `","`)) < maxListed {
+		o.Request.Nodes, o.Request.Facts, o.Request.Classes, o.Request.Environment = p.all, nil, nil, ""
+	}
+	e, err := events.New(events.TypeRunRequested, events.OperatorSource(r.person.Name), o.Request)
+	if err != nil {
+		return none, err
+	}
+	e.ID = o.Confirmation.ID
+	return s.tellDispatcher(ctx, events.RequestRunSubject(r.person.Name), e)
+}
+
+func (s *site) cancelJob(ctx context.Context, r request) (events.JobRef, error) {
+	e, err := events.New(events.TypeJobCancel, events.OperatorSource(r.person.Name), events.JobRef{JobID: r.PathValue("job")})
+	if err != nil {
+		return events.JobRef{}, err
+	}
+	return s.tellDispatcher(ctx, events.CancelJobSubject(r.person.Name), e)
+}
+
+// tellDispatcher speaks on a person's subject, which an [events.Client] does only for the name in its own certificate.
+func (s *site) tellDispatcher(ctx context.Context, subject string, e events.Event) (none events.JobRef, err error) {
+	msg, err := e.Message(subject)
+	if err != nil {
+		return none, err
+	}
+	if msg, err = s.Conn.RequestMsgWithContext(ctx, msg); err != nil {
+		return none, fmt.Errorf("the dispatcher did not answer: %w", err)
+	}
+	reply, err := events.Decode(msg.Data)
+	if err != nil || reply.Type != events.TypeJobRefused {
+		return events.JobRef{JobID: reply.JobID}, err
+	}
+	var refused events.JobRefused
+	if err := reply.DataAs(&refused); err != nil {
+		return none, err
+	}
+	if refused.Retry {
+		return none, errors.New(refused.Reason)
+	}
+	return none, bus.Refuse("%s", refused.Reason)
+}
+
+type job struct {
+	events.Job
+	Nodes map[events.NodeState]names `json:"nodes"`
+}
+
+func (s *site) showJob(ctx context.Context, r request) (job, error) {
+	whole, err := s.client.Job(ctx, r.PathValue("job"))
+	j := job{whole, map[events.NodeState]names{}}
+	for state, nodes := range whole.Nodes {
+		j.Nodes[state] = namesOf(nodes)
+	}
+	return j, err
+}

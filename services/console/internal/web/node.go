@@ -1,0 +1,111 @@
+package web
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/value"
+	"github.com/bunraku-project/bunraku/services/console/internal/graph"
+)
+
+func (s *site) showNode(ctx context.Context, r request) (node, error) {
+	name := r.PathValue("node")
+	all, err := s.fleet(ctx)
+	if err != nil {
+		return node{}, err
+	}
+	if i := slices.IndexFunc(all, func(n node) bool { return n.Name == name }); i >= 0 {
+		return all[i], nil
+	}
+	// It may be newer than the list.
+	found, err := bus.ListNodes.Call(ctx, s.caller, events.RunRequest{Nodes: []string{name}})
+	if err != nil {
+		return node{}, err
+	}
+	if len(found) == 0 {
+		return node{}, failf(http.StatusNotFound, "there is no node %s", name)
+	}
+	return describe(found[0]), nil
+}
+
+func (s *site) showGraph(ctx context.Context, r request) (graph.Graph, error) {
+	c, err := s.inventory.Catalog(ctx, r.PathValue("node"))
+	if err != nil {
+		return graph.Graph{}, err
+	}
+	return graph.Of(c), nil
+}
+
+// setting is a fact or a parameter. Its value is text, since a browser would round a large number.
+type setting struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// maxValue is how much of one value a browser is sent.
+const maxValue = 16 << 10
+
+func settingOf(name string, v value.Value) setting {
+	switch v := v.(type) {
+	case value.String:
+		return setting{name, bus.ClipTo(string(v), maxValue)}
+	case value.Sensitive:
+		return setting{name, "[redacted]"}
+	default:
+		return setting{name, bus.ClipTo(string(value.AppendJSON(nil, v)), maxValue)}
+	}
+}
+
+func (s *site) showFacts(ctx context.Context, r request) (page[setting], error) {
+	facts, err := s.inventory.Facts(ctx, r.PathValue("node"))
+	if err != nil {
+		return page[setting]{}, err
+	}
+	var leaves []setting
+	for name, v := range facts.All() {
+		leaves = appendLeaves(leaves, name.String(), v)
+	}
+	search := r.FormValue("q")
+	leaves = slices.DeleteFunc(leaves, func(f setting) bool { return !mentions(search, f.Name, f.Value) })
+	return pageOf(r, "offset", leaves), nil
+}
+
+// appendLeaves names the parts of a structured fact as a run's target does, such as os.release.major.
+func appendLeaves(leaves []setting, name string, v value.Value) []setting {
+	const maxName = 256
+	isHash := func(v value.Value) bool { _, is := v.(*value.Hash); return is }
+	if hash, ok := v.(*value.Hash); ok && hash.Len() > 0 && len(name) < maxName {
+		for key, part := range hash.All() {
+			leaves = appendLeaves(leaves, name+"."+key.String(), part)
+		}
+	} else if list, ok := v.(value.Array); ok && slices.ContainsFunc(list, isHash) && len(name) < maxName {
+		for i, part := range list {
+			leaves = appendLeaves(leaves, name+"."+strconv.Itoa(i), part)
+		}
+	} else {
+		leaves = append(leaves, settingOf(bus.ClipTo(name, 2*maxName), v))
+	}
+	return leaves
+}
+
+func (s *site) showParameters(ctx context.Context, r request) ([]setting, error) {
+	c, err := s.inventory.Catalog(ctx, r.PathValue("node"))
+	if err != nil {
+		return nil, err
+	}
+	ref := catalog.Ref{Type: r.FormValue("type"), Title: r.FormValue("title")}
+	i := slices.IndexFunc(c.Resources, func(r *catalog.Resource) bool { return r.Ref == ref })
+	if i < 0 {
+		return nil, failf(http.StatusNotFound, "the node's last catalog has no %s", ref)
+	}
+	parameters := []setting{}
+	for name, v := range c.Resources[i].Parameters.All() {
+		parameters = append(parameters, settingOf(name.String(), v))
+	}
+	return parameters, nil
+}

@@ -1,0 +1,56 @@
+// @ts-check
+// The shapes of what the server sends, for a type checker. Nothing loads this file.
+
+/** @typedef {{name?: string, role?: 'watch' | 'run' | 'admin'}} Session */
+/**
+ * What a page is given. The signal fires when the page is left.
+ * @typedef {{args: string[], query: URLSearchParams, signal: AbortSignal, session: Session}} Visit
+ */
+/**
+ * @template T
+ * @typedef {{total: number, offset: number, size: number, rows: T[]}} Page
+ */
+/** @typedef {{alerts: number, pause: {paused: boolean, reason?: string, by?: string}}} Notices */
+/** @typedef {{run_id: string, finished: string, status: string}} LastRun */
+/**
+ * @typedef {{name: string, states: string[], online: boolean, running: boolean, last_seen?: string, disabled?: string,
+ *   environment?: string, version?: string, last_run?: LastRun, last_noop_run?: LastRun}} FleetNode
+ */
+/** @typedef {Page<FleetNode> & {totals: Record<string, number>, environments: string[] | null}} NodeList */
+/** @typedef {{start: string, unchanged: number, changed: number, failed: number}} Step */
+/** @typedef {{step_seconds: number, steps: Step[]}} Chart */
+/** @typedef {{total: number, unchanged: number, changed: number, refreshed: number, failed: number, skipped: number}} Counts */
+/** @typedef {{node: string, run_id: string, status: string, noop: boolean, counts: Counts, seconds: number}} Run */
+/** @typedef {Run & {finished: string, environment?: string}} PastRun */
+/** @typedef {{rows: PastRun[], older?: string}} RunList */
+/** @typedef {Run & {started: string, planned: number, doing?: string, output?: string}} LiveRun */
+/** @typedef {{node: string, time: string, ref: string, outcome: string, noop: boolean, message: string}} LiveChange */
+/** @typedef {{count: number, running: LiveRun[], finished: PastRun[], changes: LiveChange[]}} Picture */
+/** @typedef {{property: string, status: string, from?: string, to?: string, message: string, diff?: string, corrective?: boolean}} Change */
+/**
+ * @typedef {{type: string, title: string, file?: string, line?: number, containers?: string[], outcome: string,
+ *   noop?: boolean, message?: string, changes?: Change[], seconds: number}} Resource
+ */
+/** @typedef {{type?: string, title?: string, level: string, text: string}} LogLine */
+/**
+ * @typedef {Run & {job_id?: string, environment: string, started: string, cached?: boolean, halted?: boolean, error?: {message: string},
+ *   resources: Page<Resource>, logs: Page<LogLine>, outcomes?: Record<string, string>}} Report
+ */
+/** @typedef {{name: string, value: string}} Setting */
+/** @typedef {{type: string, title: string, parent: number, file?: string, line?: number}} Vertex */
+/** @typedef {{from: number, to: number, refresh?: boolean}} Edge */
+/** @typedef {{vertices: Vertex[], edges: Edge[]}} Graph */
+/**
+ * @typedef {{alert_id: string, rule: string, message: string, node?: string, nodes?: string[], run_id?: string,
+ *   raised: string, cleared?: string, reason?: string}} Alert
+ */
+/** @typedef {Page<Alert> & {rules_errors: string[] | null}} AlertList */
+/**
+ * @typedef {{node: string, path: string, time: string, run_id: string, sha256?: string, size: number,
+ *   directory?: boolean, created?: boolean, omitted?: string}} Backup
+ */
+/** @typedef {{count: number, first: string[]}} Names */
+/** @typedef {Names & {offline: number, disabled: number, confirmation: object}} Plan */
+/** @typedef {{job_id: string, state: string, reason?: string, requested_by: string, noop?: boolean, accepted: string, nodes: Record<string, Names>}} Job */
+
+export {};

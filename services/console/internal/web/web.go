@@ -1,0 +1,242 @@
+// Package web is the console's HTTP side: its pages, and the routes from which they get their data.
+// The table in [New] is the one place that says which role a route needs.
+package web
+
+import (
+	"context"
+	"embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"path"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/inventory"
+	"github.com/bunraku-project/bunraku/services/console/internal/live"
+	"github.com/bunraku-project/bunraku/services/console/internal/login"
+)
+
+//go:embed static
+var static embed.FS
+
+const (
+	// policy allows no inline code and nothing from elsewhere, and has the browser refuse to parse any text as HTML.
+	policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+	// patience bounds the reading of a request, the work on it, and each write of its answer.
+	patience = time.Minute
+	maxBody  = 64 << 10
+	pageSize = 50
+)
+
+// Config is what the routes need.
+type Config struct {
+	Service *bus.Service
+	Conn    *nats.Conn
+	Logins  *login.Store
+	// Serves reports whether a host name, without its port, is the console's.
+	Serves func(host string) bool
+}
+
+type site struct {
+	Config
+	caller    bus.Caller
+	client    *events.Client
+	inventory *inventory.Inventory
+	feed      *live.Feed
+	viewers   prometheus.Gauge
+	nodes     recent[struct{}, []node]
+	charts    recent[chartQuery, chart]
+	notices   recent[struct{}, notices]
+}
+
+// request is one from a person who has the role that its route needs.
+type request struct {
+	*http.Request
+	person login.Person
+}
+
+// handler returns an error only if it has written nothing.
+type handler func(http.ResponseWriter, request) error
+
+// New returns the handler of every route. The context covers only the opening of stores.
+func New(ctx context.Context, cfg Config) (http.Handler, error) {
+	inv, err := inventory.Open(ctx, cfg.Service.JetStream)
+	if err != nil {
+		return nil, err
+	}
+	metric := cfg.Service.NewMetric()
+	s := &site{Config: cfg, caller: cfg.Service.Caller(), client: events.NewClient(cfg.Conn), inventory: inv}
+	s.feed = live.NewFeed(s.client)
+	s.viewers = metric.NewGauge(prometheus.GaugeOpts{Name: "console_viewers", Help: "Browsers that are following runs live."})
+	requests := metric.NewCounterVec(prometheus.CounterOpts{Name: "console_requests_total", Help: "HTTP requests answered, by status."}, []string{"code"})
+
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /{$}", serveAsset)
+	mux.HandleFunc("GET /static/{name}", serveAsset)
+	mux.HandleFunc("GET /api/session", s.showSession)
+	mux.HandleFunc("POST /api/session", s.logIn)
+	for _, route := range []struct {
+		pattern string
+		role    bus.Role
+		serve   handler
+	}{
+		{"DELETE /api/session", bus.RoleWatch, s.logOut},
+		{"GET /api/notices", bus.RoleWatch, answer(s.showNotices)},
+		{"GET /api/chart", bus.RoleWatch, answer(s.showChart)},
+		{"GET /api/nodes", bus.RoleWatch, answer(s.listNodes)},
+		{"GET /api/nodes/{node}", bus.RoleWatch, answer(s.showNode)},
+		{"GET /api/nodes/{node}/graph", bus.RoleWatch, answer(s.showGraph)},
+		{"GET /api/nodes/{node}/reports/{run}", bus.RoleWatch, answer(s.showReport)},
+		{"GET /api/runs", bus.RoleWatch, answer(s.listRuns)},
+		{"GET /api/live", bus.RoleWatch, s.streamRuns},
+		{"GET /api/alerts", bus.RoleWatch, answer(s.listAlerts)},
+		{"GET /api/backups", bus.RoleWatch, answer(s.listBackups)},
+		{"GET /api/jobs/{job}", bus.RoleWatch, answer(s.showJob)},
+		{"POST /api/plans", bus.RoleRun, answer(s.planJob)},
+		{"POST /api/jobs", bus.RoleRun, answer(s.startJob)},
+		{"POST /api/jobs/{job}/cancel", bus.RoleRun, answer(s.cancelJob)},
+		{"GET /api/nodes/{node}/facts", bus.RoleAdmin, answer(s.showFacts)},
+		{"GET /api/nodes/{node}/parameters", bus.RoleAdmin, answer(s.showParameters)},
+		{"GET /api/nodes/{node}/backups/{digest}", bus.RoleAdmin, s.sendBackup},
+	} {
+		mux.Handle(route.pattern, s.require(route.role, route.serve))
+	}
+	return s.guard(promhttp.InstrumentHandlerCounter(requests, http.NewCrossOriginProtection().Handler(mux))), nil
+}
+
+// guard sets the headers that every answer has, and turns away what another site may have had a browser send.
+func (s *site) guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		h := w.Header()
+		h.Set("Content-Security-Policy", policy)
+		h.Set("X-Content-Type-Options", "nosniff")
+		h.Set("Referrer-Policy", "no-referrer")
+		h.Set("Cross-Origin-Resource-Policy", "same-origin")
+		h.Set("Cross-Origin-Opener-Policy", "same-origin")
+		h.Set("Cache-Control", "no-store")
+		allowWrite(w)
+		if r.ContentLength != 0 {
+			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(patience)) // as in allowWrite
+		}
+		r.Body = http.MaxBytesReader(w, r.Body, maxBody)
+		switch {
+		case !s.Serves(hostOf(r).Hostname()):
+			s.fail(w, r, failf(http.StatusMisdirectedRequest, "the console does not answer to this host name"))
+		case r.Method != http.MethodGet && r.Method != http.MethodHead && r.Header.Get("Content-Type") != "application/json":
+			// No form can send this type, and no other site's script may.
+			s.fail(w, r, failf(http.StatusUnsupportedMediaType, "the request must be application/json"))
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+func hostOf(r *http.Request) *url.URL { return &url.URL{Host: r.Host} }
+
+// allowWrite gives the browser time to take what comes next, and no more.
+func allowWrite(w http.ResponseWriter) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(2 * patience)) // fails only on a connection that has closed
+}
+
+// serveAsset names types itself, since the system's table of them may be wrong.
+func serveAsset(w http.ResponseWriter, r *http.Request) {
+	name := r.PathValue("name")
+	if name == "" {
+		name = "index.html"
+	}
+	content, err := fs.ReadFile(static, "static/"+name)
+	if err != nil {
+		http.NotFound(w, r)
+		return
+	}
+	types := map[string]string{".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+	w.Header().Set("Content-Type", types[path.Ext(name)]+"; charset=utf-8")
+	_, _ = w.Write(content) // the browser has gone
+}
+
+// answer makes a handler of a function whose result is sent as JSON.
+func answer[T any](get func(context.Context, request) (T, error)) handler {
+	return func(w http.ResponseWriter, r request) error {
+		ctx, cancel := context.WithTimeout(r.Context(), patience)
+		defer cancel()
+		result, err := get(ctx, r)
+		if err != nil {
+			return err
+		}
+		return send(w, http.StatusOK, result)
+	}
+}
+
+func send[T any](w http.ResponseWriter, status int, result T) error {
+	body, err := json.Marshal(result)
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // the browser has gone
+	return nil
+}
+
+func decode[T any](r *http.Request) (body T, err error) {
+	decoder := json.NewDecoder(r.Body)
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&body); err != nil {
+		return body, failf(http.StatusBadRequest, "the request is malformed: %v", err)
+	}
+	return body, nil
+}
+
+// failure is an error with the status that it is answered with.
+type failure struct {
+	status  int
+	Message string `json:"error"`
+}
+
+func (f *failure) Error() string { return f.Message }
+
+func failf(status int, format string, args ...any) error {
+	return &failure{status, fmt.Sprintf(format, args...)}
+}
+
+func (s *site) fail(w http.ResponseWriter, r *http.Request, err error) {
+	f := &failure{http.StatusServiceUnavailable, err.Error()}
+	switch {
+	case errors.As(err, &f):
+	case errors.Is(err, login.ErrDenied):
+		f.status = http.StatusUnauthorized
+	case errors.Is(err, inventory.ErrNotFound):
+		f.status = http.StatusNotFound
+	case bus.IsRefusal(err), errors.Is(err, events.ErrRefused):
+		f.status = http.StatusBadRequest
+	case r.Context().Err() == nil:
+		s.Service.Log.Warn().Err(err).Str("route", r.Pattern).Msg("could not answer a browser")
+	}
+	_ = send(w, f.status, f) // a string always encodes
+}
+
+// page is a window on a list.
+type page[T any] struct {
+	Total  int `json:"total"`
+	Offset int `json:"offset"`
+	Size   int `json:"size"`
+	Rows   []T `json:"rows"`
+}
+
+// pageOf returns the page that a parameter asks for, or the last one if the list has shrunk.
+func pageOf[T any](r request, parameter string, all []T) page[T] {
+	offset, _ := strconv.Atoi(r.FormValue(parameter)) // anything else is the first page
+	offset = max(0, min(offset, len(all)-1)) / pageSize * pageSize
+	return page[T]{len(all), offset, pageSize, append([]T{}, all[offset:min(offset+pageSize, len(all))]...)}
+}
