@@ -7,7 +7,7 @@
  * @typedef {{box: number, x: number, y: number, height: number, before: Slot[]}} Slot
  */
 
-export const boxWidth = 196;
+export const boxWidth = 188;
 export const boxHeight = 46;
 const [gapX, gapY] = [44, 10];
 

@@ -53,7 +53,7 @@ function resourceEntry(resource) {
       h('header', {}, h('h3', { class: 'mono' }, ref), h('span', { class: 'muted clip', title: place }, place), muted(duration(resource.seconds))),
       resource.message && h('p', {}, resource.message),
       (resource.changes ?? []).flatMap((change) => [
-        h('p', {}, h('span', { class: 'mono muted' }, change.property), ' ', change.message, change.corrective && tag('corrective')),
+        h('p', {}, !change.message.startsWith(change.property) && muted(change.property, ': '), change.message, change.corrective && tag('corrective')),
         change.diff && diff(change.diff),
       ])));
 }
