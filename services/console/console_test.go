@@ -46,7 +46,7 @@ func TestATokenLogsInOnceAndAtAnyInstance(t *testing.T) {
 
 	f.Stop()
 	var stored []byte
-	f.check(filepath.WalkDir(f.Dir, func(path string, entry fs.DirEntry, err error) error {
+	f.check(filepath.WalkDir(f.Dir, func(path string, _ fs.DirEntry, err error) error {
 		content, _ := os.ReadFile(path) // a folder has none
 		stored = append(stored, content...)
 		return err
