@@ -113,7 +113,7 @@ func TestAPlainClientWatchesAHandEditBeingReverted(t *testing.T) {
 			return strings.HasPrefix(line, "resource.started") || strings.HasPrefix(line, "resource.output")
 		})
 	}
-	if got, want := outcomes(live[:early]), []string{"run.started", "resource.unchanged Filebucket[main]", "resource.changed File[/motd]", "resource.unchanged File[/banner]"}; !slices.Equal(got, want) {
+	if got, want := outcomes(live[:early]), []string{"drift.detected", "run.started", "resource.unchanged Filebucket[main]", "resource.changed File[/motd]", "resource.unchanged File[/banner]"}; !slices.Equal(got, want) {
 		t.Errorf("while the exec ran: %q, want %q", got, want)
 	}
 	if got, want := outcomes(live[early:]), []string{"resource.changed Exec[slow]", "resource.unchanged File[/last]", "run.finished"}; !slices.Equal(got, want) {
