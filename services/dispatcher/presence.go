@@ -77,11 +77,11 @@ func (s *Service) listNodes(ctx context.Context, _ string, target events.RunRequ
 	if err := checkTarget(target); err != nil {
 		return nil, err
 	}
-	selected, err := s.selectNodes(ctx, target)
+	known, err := s.knownNodes(ctx)
 	if err != nil {
 		return nil, err
 	}
-	known, err := s.knownNodes(ctx)
+	selected, err := s.selectNodes(ctx, target, func(context.Context) (map[string]knownNode, error) { return known, nil })
 	if err != nil {
 		return nil, err
 	}

@@ -74,7 +74,7 @@ func checkTarget(r events.RunRequest) error {
 
 // selectNodes returns the nodes that a target fits: first those that it names, in its
 // order, and then the rest by name. A node that it names need not be known.
-func (s *Service) selectNodes(ctx context.Context, r events.RunRequest) ([]string, error) {
+func (s *Service) selectNodes(ctx context.Context, r events.RunRequest, readKnown func(context.Context) (map[string]knownNode, error)) ([]string, error) {
 	var selected, patterns []string
 	listed := map[string]bool{}
 	for _, node := range r.Nodes {
@@ -90,7 +90,7 @@ func (s *Service) selectNodes(ctx context.Context, r events.RunRequest) ([]strin
 	if len(patterns) == 0 && len(r.Facts) == 0 && len(r.Classes) == 0 && r.Environment == "" {
 		return selected, nil
 	}
-	known, err := s.knownNodes(ctx)
+	known, err := readKnown(ctx)
 	if err != nil {
 		return nil, err
 	}
