@@ -73,7 +73,7 @@ type Board struct {
 
 func (b *Board) note(e events.Event, now time.Time) {
 	payload, err := e.Payload()
-	if err != nil || e.RunID == "" {
+	if err != nil || !isSound(e) {
 		return
 	}
 	b.mu.Lock()
@@ -95,9 +95,16 @@ func (b *Board) note(e events.Event, now time.Time) {
 		b.noteChange(e, p, now)
 	case events.RunFinished:
 		r := b.run(e, now)
-		r.Status, r.Noop, r.Counts, r.Seconds, r.Finished = cmp.Or(p.Status, events.StatusFailed), p.Noop, p.Counts, p.Seconds, now
+		r.Status, r.Noop, r.Counts, r.Seconds, r.Finished = cmp.Or(clip(p.Status), events.StatusFailed), p.Noop, p.Counts, p.Seconds, now
 		r.Doing, r.Output = "", ""
 	}
+}
+
+// isSound checks what no service has checked, since progress comes straight from a node.
+// One time that cannot be encoded would keep every picture from every browser.
+func isSound(e events.Event) bool {
+	_, err := e.Time.MarshalText()
+	return err == nil && bus.Run{RunID: e.RunID, JobID: e.JobID}.Check() == nil
 }
 
 // run returns the run that an event belongs to. What comes late, of a run
@@ -129,10 +136,10 @@ func (b *Board) noteChange(e events.Event, r events.Resource, now time.Time) {
 	if len(b.changes) == 2*maxKept {
 		b.changes = slices.Delete(b.changes, 0, maxKept)
 	}
-	b.changes = append(b.changes, Change{e.Node, now, clip(r.Ref()), r.Outcome, r.Noop, clip(message), e.JobID})
+	b.changes = append(b.changes, Change{e.Node, now, clip(r.Ref()), clip(r.Outcome), r.Noop, clip(message), e.JobID})
 }
 
-func clip(text string) string { return strings.Clone(bus.ClipTo(text, maxText)) }
+func clip[T ~string](text T) T { return T(strings.Clone(bus.ClipTo(string(text), maxText))) }
 
 // Picture describes all runs, or those of one job.
 func (b *Board) Picture(jobID string, now time.Time) Picture {
