@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -72,6 +73,19 @@ func (s *site) plan(ctx context.Context, wanted events.RunRequest) (p plan, err 
 	return p, err
 }
 
+// narrow makes a request's target the plan's nodes, by name. If they are too many to list, it keeps
+// the patterns and drops the names of unknown nodes, which a job would wait for though no plan counts them.
+func (p plan) narrow(r events.RunRequest) events.RunRequest {
+	if len(strings.Join(p.all, `","`)) < maxListed {
+		r.Nodes, r.Facts, r.Classes, r.Environment = p.all, nil, nil, ""
+		return r
+	}
+	r.Nodes = slices.DeleteFunc(slices.Clone(r.Nodes), func(name string) bool {
+		return events.CheckNode(name) == nil && !slices.Contains(p.all, name)
+	})
+	return r
+}
+
 type order struct {
 	Request      events.RunRequest `json:"request"`
 	Confirmation confirmation      `json:"confirmation"`
@@ -91,11 +105,7 @@ func (s *site) startJob(ctx context.Context, r request) (none events.JobRef, err
 	case p.Confirmation.Nodes != o.Confirmation.Nodes || uuid.Validate(o.Confirmation.ID) != nil:
 		return none, failf(http.StatusConflict, "the nodes that fit are not those that you confirmed: review the run again")
 	}
-	// By name, so that the job has those nodes and no other, even if the target names one that is unknown.
-	if len(strings.Join(p.all, `","`)) < maxListed {
-		o.Request.Nodes, o.Request.Facts, o.Request.Classes, o.Request.Environment = p.all, nil, nil, ""
-	}
-	e, err := events.New(events.TypeRunRequested, events.OperatorSource(r.person.Name), o.Request)
+	e, err := events.New(events.TypeRunRequested, events.OperatorSource(r.person.Name), p.narrow(o.Request))
 	if err != nil {
 		return none, err
 	}
