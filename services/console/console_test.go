@@ -267,3 +267,24 @@ func TestItListensOnLoopbackUnlessItHasTLS(t *testing.T) {
 	v.want(http.StatusOK, "GET /api/nodes", "")
 	v.want(http.StatusMisdirectedRequest, "GET /", "", "Host", "rebound.example")
 }
+
+func TestOnePersonHoldsOnlySoManyStreams(t *testing.T) {
+	f := start(t)
+	v := f.visit(bus.RoleWatch, "wall")
+	follow := func(v *visitor) *http.Response {
+		stream := v.open(f.Ctx, "GET /api/live", "")
+		t.Cleanup(func() { _ = stream.Body.Close() })
+		return stream
+	}
+	first := follow(v)
+	for range 31 {
+		follow(v)
+	}
+	if mine, another := follow(v).StatusCode, follow(f.visit(bus.RoleWatch, "other")).StatusCode; mine != http.StatusTooManyRequests || another != http.StatusOK {
+		t.Fatalf("one stream too many has status %d, and another person's %d", mine, another)
+	}
+	f.check(first.Body.Close())
+	for follow(v).StatusCode != http.StatusOK {
+		bus.Pause(f.Ctx, 1)
+	}
+}

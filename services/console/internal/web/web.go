@@ -55,6 +55,7 @@ type site struct {
 	inventory *inventory.Inventory
 	feed      *live.Feed
 	viewers   prometheus.Gauge
+	streams   streamCounts
 	nodes     recent[struct{}, []node]
 	charts    recent[chartQuery, chart]
 	notices   recent[struct{}, notices]
