@@ -32,7 +32,7 @@ func startSingle(t *testing.T, nodes ...string) *single {
 [server]
 datadir = %[1]s/a
 listen = %[2]s
-advertise = $listen
+advertise = 127.0.0.1
 codedir = %[1]s/code
 deploy_settle = 10ms
 [agent]

@@ -193,8 +193,13 @@ func (s *Server) openOwnBus() error {
 		return err
 	}
 	s.stops, s.cfg.Servers = append(s.stops, own.Stop), []string{own.URL()}
-	if len(s.cfg.Advertise) == 0 {
-		s.cfg.Advertise = []string{net.JoinHostPort(host, strconv.Itoa(own.Port()))}
+	if s.cfg.Advertise = slices.Clone(s.cfg.Advertise); len(s.cfg.Advertise) == 0 {
+		s.cfg.Advertise = []string{host}
+	}
+	for i, address := range s.cfg.Advertise {
+		if _, _, err := net.SplitHostPort(strings.TrimPrefix(address, "tls://")); err != nil {
+			s.cfg.Advertise[i] = net.JoinHostPort(strings.Trim(strings.TrimPrefix(address, "tls://"), "[]"), strconv.Itoa(own.Port()))
+		}
 	}
 	return nil
 }
