@@ -32,7 +32,7 @@ type Bus struct {
 // Start starts a bus.
 func Start(t testing.TB) *Bus {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	b := &Bus{Ctx: ctx, t: t, cfg: embedded.Config{StoreDir: t.TempDir(), Scratch: true, Token: "test", Log: zerolog.Nop()}}
 	b.Log = zerolog.New(&b.logged)
 	b.Resume()

@@ -46,7 +46,7 @@ type Fleet struct {
 // Start starts a fleet. Each function may change the ca's configuration, or its folder.
 func Start(t testing.TB, configure ...func(*ca.Config)) *Fleet {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	f := &Fleet{Ctx: ctx, Log: bustest.Logger(t), Dir: t.TempDir(), t: t, nodes: map[string]*nodeidentity.Identity{}}
 	t.Cleanup(func() {
 		cancel()

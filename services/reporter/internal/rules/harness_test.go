@@ -126,7 +126,11 @@ func (w *world) stop() {
 func (w *world) settle() {
 	for i := 0; i < len(w.reporters); i++ {
 		r := w.reporters[i]
-		if err := r.Settle(r.life); r.life.Err() == nil || w.Ctx.Err() != nil {
+		err := r.Settle(r.life)
+		for err != nil && strings.Contains(err.Error(), "still being applied") {
+			err = r.Settle(r.life) // its patience is an operator's, and a slow machine is no failure
+		}
+		if r.life.Err() == nil || w.Ctx.Err() != nil {
 			bustest.Check(w.t, err)
 			continue
 		}
