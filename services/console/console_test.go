@@ -271,20 +271,20 @@ func TestItListensOnLoopbackUnlessItHasTLS(t *testing.T) {
 func TestOnePersonHoldsOnlySoManyStreams(t *testing.T) {
 	f := start(t)
 	v := f.visit(bus.RoleWatch, "wall")
-	follow := func(v *visitor) *http.Response {
+	follow := func(v *visitor) (status int) {
 		stream := v.open(f.Ctx, "GET /api/live", "")
 		t.Cleanup(func() { _ = stream.Body.Close() })
-		return stream
+		return stream.StatusCode
 	}
-	first := follow(v)
+	first := v.open(f.Ctx, "GET /api/live", "")
 	for range 31 {
 		follow(v)
 	}
-	if mine, another := follow(v).StatusCode, follow(f.visit(bus.RoleWatch, "other")).StatusCode; mine != http.StatusTooManyRequests || another != http.StatusOK {
+	if mine, another := follow(v), follow(f.visit(bus.RoleWatch, "other")); mine != http.StatusTooManyRequests || another != http.StatusOK {
 		t.Fatalf("one stream too many has status %d, and another person's %d", mine, another)
 	}
 	f.check(first.Body.Close())
-	for follow(v).StatusCode != http.StatusOK {
+	for follow(v) != http.StatusOK {
 		bus.Pause(f.Ctx, 1)
 	}
 }
