@@ -7,7 +7,6 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
@@ -26,16 +25,11 @@ func newAlertsCommand() *cobra.Command {
 		Long:  "List the open alerts of all nodes, or of those named, newest first. If the server has refused its rules file, say why, and exit with 1.",
 		Args:  cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, nodes []string) error {
-			conn, name, err := operator.connect(newLog(cmd.ErrOrStderr(), zerolog.WarnLevel))
-			if err != nil {
-				return err
-			}
-			defer conn.Close()
 			query := bus.AlertsQuery{Nodes: nodes}
 			if cleared > 0 {
 				query.ClearedSince = time.Now().Add(-cleared)
 			}
-			listing, err := bus.ListAlerts.Call(cmd.Context(), bus.OperatorCaller(conn, name), query)
+			listing, err := callOnce(cmd, &operator, bus.ListAlerts, query)
 			if err != nil {
 				return err
 			}

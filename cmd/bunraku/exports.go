@@ -1,14 +1,12 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
 	"text/tabwriter"
 	"time"
 
-	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
@@ -28,21 +26,13 @@ func newExportsCommand() *cobra.Command {
 		Long:  "List the exports of all nodes, or of those named, and the collectors that match them. No parameter's value is shown.",
 		Args:  cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, names []string) error {
-			conn, name, err := operator.connect(newLog(cmd.ErrOrStderr(), zerolog.WarnLevel))
-			if err != nil {
-				return err
-			}
-			defer conn.Close()
 			filter.Exporters = names
-			listing, err := bus.ListExports.Call(cmd.Context(), bus.OperatorCaller(conn, name), filter)
+			listing, err := callOnce(cmd, &operator, bus.ListExports, filter)
 			if err != nil {
 				return err
 			}
 			if asJSON {
-				encoder := json.NewEncoder(cmd.OutOrStdout())
-				encoder.SetIndent("", "  ")
-				encoder.SetEscapeHTML(false)
-				return encoder.Encode(listing)
+				return printIndented(cmd.OutOrStdout(), listing)
 			}
 			return printExports(cmd.OutOrStdout(), listing, time.Now())
 		},
