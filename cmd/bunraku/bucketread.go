@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -48,9 +47,7 @@ func (f *bucketFlags) newListCommand() *cobra.Command {
 			return later || e.SHA256 == "" && v.RunID == "" && v.At.IsZero()
 		})
 		if asJSON {
-			encoder := json.NewEncoder(cmd.OutOrStdout())
-			encoder.SetIndent("", "  ")
-			return encoder.Encode(append([]backup.Entry{}, entries...))
+			return printIndented(cmd.OutOrStdout(), append([]backup.Entry{}, entries...))
 		}
 		return printBackups(cmd.OutOrStdout(), entries)
 	})
