@@ -1,6 +1,7 @@
 package compiler
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,6 +32,9 @@ type compilation struct {
 	node              string
 	facts, extensions *value.Hash
 	hasWorker         bool
+	// isDry says that no node waits for the catalog. Such a compile may be forced into an environment.
+	isDry  bool
+	forced string
 
 	classification
 	plugins  string
@@ -38,6 +42,7 @@ type compilation struct {
 	exchange *exports.Compile
 	queries  []lang.ExportQuery
 	encoded  []byte
+	files    *listing
 	sources  map[string]bus.Source
 	isSecret func(typeName, parameter string) bool
 	took     time.Duration
@@ -50,7 +55,8 @@ func isPassing(ctx context.Context, err error) bool {
 
 func (c *compilation) run(ctx context.Context, agentEnvironment string) (err error) {
 	began := time.Now()
-	if c.classification, err = c.classify(ctx, c.node, agentEnvironment); err != nil {
+	c.classification, err = c.classify(ctx, c.node, cmp.Or(c.forced, agentEnvironment))
+	if c.environment = cmp.Or(c.forced, c.environment); err != nil {
 		return err
 	}
 	external, err := c.external(ctx, c.node)
@@ -87,6 +93,12 @@ func (c *compilation) attempt(ctx context.Context, d *deployment, node lang.Node
 	}
 	c.queries = exchange.Queries
 	if err == nil {
+		err = inventory.CheckCatalog(parametersSize(c.catalog.Resources))
+	}
+	if err == nil && c.isDry {
+		return c.finishDry(ctx, d)
+	}
+	if err == nil {
 		c.encoded, err = encode(c.catalog)
 	}
 	if len(c.encoded) <= largeCatalog {
@@ -95,9 +107,8 @@ func (c *compilation) attempt(ctx context.Context, d *deployment, node lang.Node
 	if err != nil {
 		return err
 	}
-	files, err := d.sources(ctx, c.digests, c.catalog)
-	if err == nil {
-		c.sources, err = c.publisher.publish(ctx, c.node, files)
+	if c.files, err = d.sources(ctx, c.digests, c.catalog); err == nil {
+		c.sources, err = c.publisher.publish(ctx, c.node, c.files)
 	}
 	return err
 }
@@ -110,9 +121,6 @@ func (c *compilation) freeWorker() {
 }
 
 func encode(c *catalog.Catalog) ([]byte, error) {
-	if err := inventory.CheckCatalog(parametersSize(c.Resources)); err != nil {
-		return nil, err
-	}
 	encoded, err := c.MarshalJSON()
 	if err == nil {
 		err = inventory.CheckCatalog(len(encoded))
@@ -201,6 +209,9 @@ func (c *compilation) store(ctx context.Context, noop bool) error {
 }
 
 func (c *compilation) log(m lang.Message) {
+	if c.isDry {
+		return
+	}
 	// The text may come from a fact, so it goes in a field, which is quoted.
 	if entry := c.cfg.Log.WithLevel(logLevel(m.Level)); entry.Enabled() {
 		entry.Str("node", c.node).Str("text", m.String()).Msg("while compiling")

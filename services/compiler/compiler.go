@@ -32,6 +32,8 @@ type Service struct {
 	serverFacts  *value.Hash
 	// workers holds a token for each compile at work.
 	workers chan struct{}
+	// dryCompiles holds one for each dry compile that has a worker or waits for one.
+	dryCompiles chan struct{}
 }
 
 // Start returns once the service is answering. The context covers only the start.
@@ -50,7 +52,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	s := &Service{
 		cfg: cfg, bus: base, serverFacts: serverFacts, workers: make(chan struct{}, cfg.Workers),
 		environments: &environments{cfg: &cfg, current: map[string]*deployment{}},
-		digests:      newDigests(), publisher: newPublisher(base.Caller()),
+		digests:      newDigests(), publisher: newPublisher(base.Caller()), dryCompiles: make(chan struct{}, cfg.Workers),
 	}
 	if s.inventory, err = inventory.Open(ctx, base.JetStream); err != nil {
 		base.Stop()

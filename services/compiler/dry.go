@@ -1,0 +1,82 @@
+package compiler
+
+import (
+	"context"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// storedNode is a node as it was when it last asked for a catalog.
+type storedNode struct {
+	name string
+	// facts are as the node sent them, and extensions as its certificate had them.
+	facts, extensions *value.Hash
+	// asked is the environment that its agent asked for, if any.
+	asked string
+}
+
+// newStoredNode undoes [withTrusted].
+func newStoredNode(name string, stored *value.Hash) storedNode {
+	n := storedNode{name: name, facts: value.NewHash(stored.Len()), extensions: value.NewHash(0)}
+	for key, fact := range stored.All() {
+		if key.String() != "trusted" {
+			n.facts.Set(key, fact)
+		} else if trusted, isHash := fact.(*value.Hash); isHash {
+			found, _ := trusted.Lookup("extensions")
+			if extensions, isHash := found.(*value.Hash); isHash {
+				n.extensions = extensions
+			}
+		}
+	}
+	if asked, isSet := stored.Lookup("agent_specified_environment"); isSet {
+		n.asked = asked.String()
+	}
+	return n
+}
+
+// dryResult is what a node would be given.
+type dryResult struct {
+	// environment is set even if the compile failed.
+	environment string
+	catalog     *catalog.Catalog
+	// sources has the module files with their digests, and no tickets. They may not be in the bucket.
+	sources map[string]bus.Source
+	// plugins is the digest of the environment's plugins.
+	plugins string
+	// isSecret is for one goroutine, and knows the types of this catalog.
+	isSecret func(typeName, parameter string) bool
+	took     time.Duration
+}
+
+// compileDry compiles a node in an environment, which beats the classifier's, or with none in the one
+// that it would get. It stores, exports, uploads, logs and announces nothing. However many call it
+// at once, no more wait for a worker than there are workers, so that agents keep their turn.
+// An error is the code's, unless [isPassing] holds for it.
+func (s *Service) compileDry(ctx context.Context, node storedNode, environment string) (dryResult, error) {
+	select {
+	case s.dryCompiles <- struct{}{}:
+		defer func() { <-s.dryCompiles }()
+	case <-ctx.Done():
+		return dryResult{environment: environment}, ctx.Err()
+	}
+	c := &compilation{Service: s, node: node.name, facts: node.facts, extensions: node.extensions, isDry: true, forced: environment}
+	defer c.freeWorker()
+	if err := c.run(ctx, node.asked); err != nil {
+		return dryResult{environment: c.environment}, err
+	}
+	return dryResult{c.environment, c.catalog, c.files.found, c.plugins, c.isSecret, c.took}, nil
+}
+
+// finishDry stands in for the encoding and publishing of a catalog.
+func (c *compilation) finishDry(ctx context.Context, d *deployment) (err error) {
+	// The deployment may be closed by the time that isSecret is asked, so it learns the types now.
+	for _, r := range c.catalog.Resources {
+		c.isSecret(r.Type, "")
+	}
+	c.freeWorker()
+	c.files, err = d.sources(ctx, c.digests, c.catalog)
+	return err
+}
