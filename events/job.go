@@ -6,7 +6,7 @@ import "time"
 // the dispatcher does not know is refused, since running without it could do
 // what the sender meant to prevent.
 //
-// Nodes, Facts, Classes and Environment are the target. At least one must be given,
+// Nodes, Facts, Classes, Environment and Changed are the target. At least one must be given,
 // and a node must fit all that are. One that is empty but not nil is refused. The nodes
 // are fixed when the request is accepted.
 type RunRequest struct {
@@ -19,6 +19,9 @@ type RunRequest struct {
 	Classes []string `json:"classes,omitzero"`
 	// Environment is where the node's last catalog must have come from.
 	Environment string `json:"environment,omitempty"`
+	// Changed leaves out the nodes whose catalog is still the one that they last applied. Finding
+	// them takes time, so the reply comes first: see [JobAccepted.Comparison].
+	Changed bool `json:"changed,omitempty"`
 
 	// Noop has the runs change nothing, even resources that say noop => false.
 	Noop bool `json:"noop,omitempty"`
@@ -52,6 +55,27 @@ type JobAccepted struct {
 	RequestedBy string `json:"requested_by"`
 	// Expires is when a node that has not yet begun its run no longer will.
 	Expires time.Time `json:"expires"`
+	// Comparison is set for a request with [RunRequest.Changed]. Until it is done there are no
+	// Nodes, and the job's events have not begun.
+	Comparison *Comparison `json:"comparison,omitempty"`
+}
+
+// Comparison says which nodes of a target would now get another catalog than they last applied.
+// The job is for all but those that are the same.
+type Comparison struct {
+	// Done says that the job's nodes are fixed. If it was cancelled or expired first, the counts fall short of Nodes.
+	Done bool `json:"done"`
+	// Nodes is how many the rest of the target selected.
+	Nodes  int `json:"nodes"`
+	Same   int `json:"same"`
+	Differ int `json:"differ"`
+	// Failing counts the nodes whose catalog does not compile.
+	Failing int `json:"failing"`
+	// Unknown counts those that are not known to have applied the whole of their last catalog, or have had none.
+	Unknown int `json:"unknown"`
+	// FailingNodes and UnknownNodes name up to 20 of each.
+	FailingNodes []string `json:"failing_nodes,omitempty"`
+	UnknownNodes []string `json:"unknown_nodes,omitempty"`
 }
 
 // JobRefused is the answer to a request about a job that was not accepted.
@@ -118,4 +142,6 @@ type Job struct {
 	Expires     time.Time `json:"expires"`
 	// Nodes holds the sorted names of the nodes in each state.
 	Nodes map[NodeState][]string `json:"nodes"`
+	// Comparison is as in [JobAccepted].
+	Comparison *Comparison `json:"comparison,omitempty"`
 }

@@ -37,6 +37,8 @@ func (f *compilerFlags) register(flags *pflag.FlagSet) {
 	flags.DurationVar(&f.cfg.ExportDebounce, "export-debounce", compiler.DefaultExportDebounce, "how long exports must be still before their collectors run")
 	flags.IntVar(&f.cfg.ExportConcurrency, "export-concurrency", compiler.DefaultExportConcurrency, "`number` of nodes that may be running for changed exports at once")
 	flags.DurationVar(&f.cfg.ExportExpiry, "export-expiry", compiler.DefaultExportExpiry, "how long a node may be silent and keep its exports; 0 for ever")
+	flags.BoolVar(&f.cfg.DeployRuns, "deploy-runs", false, "after each deploy, run the nodes whose catalogs it changes")
+	flags.IntVar(&f.cfg.DeployConcurrency, "deploy-concurrency", compiler.DefaultDeployConcurrency, "`number` of an environment's nodes that may be running for a deploy at once")
 	flags.DurationVar(&f.cfg.Settle, "deploy-settle", time.Second, "how long changed code must be still before it is compiled")
 	flags.DurationVar(&f.cfg.DeployPause, "deploy-pause", 30*time.Second, "the same for code that has changed since r10k last finished with it")
 }

@@ -70,6 +70,15 @@ func (o *eventOutput) showGap(gap events.Gap) {
 	}
 }
 
+// say keeps JSON lines to events alone.
+func (o *eventOutput) say(text string) {
+	if o.view != nil {
+		fmt.Fprintln(o.view, text)
+	} else {
+		fmt.Fprintln(o.stderr, text)
+	}
+}
+
 // follow shows events until ctx or the subscription ends.
 func (o *eventOutput) follow(ctx context.Context, sub *events.Subscription) error {
 	for {

@@ -34,11 +34,13 @@ func newRunCommand() *cobra.Command {
 		Long: `Ask for a run on each node of a target, show the runs as they happen, and sum them up.
 A node must fit one of the names or patterns, if there are any, and every --fact,
 --class and --environment. The request is stored, and goes on if this command ends.
+With --changed, nodes whose catalog is still the one that they last applied are left out.
 
 The exit status is 0 if every node ran and none failed, 4 if any failed, 3 if none
 failed but some have not run, and 1 if the request could not be made.`,
 		Example: `  bunraku run web01.example.com
   bunraku run 'web*' --noop
+  bunraku run --changed --canary 1
   bunraku run --class nginx --canary 1 --batch 20 --max-failures 3`,
 		RunE: func(cmd *cobra.Command, nodes []string) error {
 			request, err := f.request(cmd, nodes)
@@ -62,6 +64,7 @@ failed but some have not run, and 1 if the request could not be made.`,
 	flags := cmd.Flags()
 	f.operator.register(flags)
 	f.target.register(flags)
+	flags.BoolVar(&f.options.Changed, "changed", false, "run only the nodes whose catalog now differs; with no other target, look at all")
 	flags.BoolVar(&f.options.Noop, "noop", false, "change nothing, even resources that say noop => false")
 	flags.StringSliceVar(&f.options.Tags, "tags", nil, "apply only resources with one of these `tags`")
 	flags.IntVar(&f.options.Canary, "canary", 0, "run `N` nodes first, and the rest only if they all succeed")
@@ -81,7 +84,7 @@ failed but some have not run, and 1 if the request could not be made.`,
 func (f *runFlags) request(cmd *cobra.Command, nodes []string) (events.RunRequest, error) {
 	flags := cmd.Flags()
 	if flags.Changed("follow") || flags.Changed("cancel") {
-		for _, name := range []string{"fact", "class", "environment", "noop", "tags", "canary", "batch", "concurrency", "max-failures", "expires"} {
+		for _, name := range []string{"fact", "class", "environment", "changed", "noop", "tags", "canary", "batch", "concurrency", "max-failures", "expires"} {
 			if flags.Changed(name) || len(nodes) > 0 || f.follow+f.cancel == "" {
 				return events.RunRequest{}, errors.New("--follow and --cancel take a job's ID, and no target or other part of a request")
 			}
@@ -92,8 +95,8 @@ func (f *runFlags) request(cmd *cobra.Command, nodes []string) (events.RunReques
 	switch {
 	case err != nil:
 		return target, err
-	case len(nodes)+len(target.Facts)+len(target.Classes)+len(target.Environment) == 0:
-		return target, errors.New("there is no target: name nodes, or give --fact, --class or --environment; '*' is every node")
+	case len(nodes)+len(target.Facts)+len(target.Classes)+len(target.Environment) == 0 && !f.options.Changed:
+		return target, errors.New("there is no target: name nodes, or give --fact, --class, --environment or --changed; '*' is every node")
 	case flags.Changed("tags") && len(f.options.Tags) == 0:
 		return target, errors.New("--tags is empty")
 	case f.expires < time.Second:
@@ -129,7 +132,7 @@ func (f *runFlags) run(ctx context.Context, request events.RunRequest, out *even
 		_, err := fmt.Fprintln(out.stdout, id)
 		return events.Job{}, err
 	}
-	job, err := jobwatch.Watch{Client: client, Events: sub, Show: out.show, Patience: f.wait, Busy: anyAtWork(conn, name)}.Follow(ctx, id)
+	job, err := jobwatch.Watch{Client: client, Events: sub, Show: out.show, Say: out.say, Patience: f.wait, Busy: anyAtWork(conn, name)}.Follow(ctx, id)
 	if err != nil || !f.asJSON {
 		return job, err
 	}

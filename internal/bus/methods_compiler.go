@@ -18,6 +18,10 @@ var (
 	ListPlugins = nodeCall[PluginsRequest, PluginsReply]("catalog", "plugins", slowCall)
 	// CompileCatalog gives facts in return for a catalog.
 	CompileCatalog = nodeCall[CatalogRequest, CatalogReply]("catalog", "compile", slowCall)
+	// ConfirmCatalog says that a run has applied its catalog, whatever became of the resources.
+	ConfirmCatalog = nodeCall[Run, Empty]("catalog", "confirm", quickCall)
+	// CompareCatalogs says, for each of some nodes, whether its catalog is still the one that it last applied.
+	CompareCatalogs = adminCall[[]string, []Verdict]("delivery", "compare", slowCall)
 	// ForgetNode drops what the compiler has stored of a node.
 	ForgetNode = adminCall[NodeName, Empty]("inventory", "forget", quickCall)
 )
@@ -38,8 +42,12 @@ type CatalogRequest struct {
 	// Partial says that tags will keep some of it from being applied.
 	Partial bool `json:"partial,omitempty"`
 	// Plugins is the [PluginsReply.Digest] with which the facts were gathered.
-	Plugins string          `json:"plugins,omitempty"`
-	Facts   json.RawMessage `json:"facts"`
+	Plugins string `json:"plugins,omitempty"`
+	// Cached is the [CatalogReply.Digest] of a catalog that the node has, with its sources.
+	Cached string `json:"cached,omitempty"`
+	// CanConfirm says that the node heeds [CatalogReply.Confirm]. Otherwise a catalog that is sent counts as applied.
+	CanConfirm bool            `json:"can_confirm,omitempty"`
+	Facts      json.RawMessage `json:"facts"`
 }
 
 // CatalogReply holds either a catalog or the reason that there is none.
@@ -54,8 +62,33 @@ type CatalogReply struct {
 	// compile time, by paths such as "modules/ntp/ntp.conf". One that is absent
 	// names nothing.
 	Sources map[string]Source `json:"sources,omitempty"`
-	Error   *events.Problem   `json:"error,omitempty"`
+	// Digest stands for the Catalog less its [CatalogStamp], the Sources and the Plugins.
+	Digest string `json:"digest,omitempty"`
+	// Unchanged takes the place of Catalog and Sources if Digest is the one that the node has cached.
+	Unchanged *CatalogStamp `json:"unchanged,omitempty"`
+	// Confirm asks the node to call [ConfirmCatalog] once it has applied the catalog.
+	Confirm bool            `json:"confirm,omitempty"`
+	Error   *events.Problem `json:"error,omitempty"`
 }
+
+// CatalogStamp is what tells apart two compiles that gave the same catalog.
+type CatalogStamp struct {
+	Version string `json:"version"`
+	UUID    string `json:"uuid"`
+}
+
+// Verdict is what [CompareCatalogs] found of one node.
+type Verdict string
+
+// The verdicts.
+const (
+	VerdictSame    Verdict = "same"
+	VerdictDiffers Verdict = "differs"
+	// VerdictFails is for a node whose catalog does not compile.
+	VerdictFails Verdict = "fails"
+	// VerdictUnknown is for a node that is not known to have applied the whole of any catalog.
+	VerdictUnknown Verdict = "unknown"
+)
 
 // Compressed is text that travels compressed with S2. That keeps most catalogs, and so
 // their secrets, out of the staging bucket, and spares each layer of JSON a scan of them.

@@ -51,10 +51,11 @@ type Node struct {
 
 // Inventory is safe for concurrent use, also by several processes.
 type Inventory struct {
-	js        jetstream.JetStream
-	nodes     bus.Table[Node]
-	documents bus.Table[document]
-	parts     jetstream.KeyValue
+	js         jetstream.JetStream
+	nodes      bus.Table[Node]
+	documents  bus.Table[document]
+	parts      jetstream.KeyValue
+	deliveries bus.Table[Delivery]
 }
 
 // Open returns the inventory, which it creates if need be.
@@ -67,6 +68,10 @@ func Open(ctx context.Context, js jetstream.JetStream) (*Inventory, error) {
 		return nil, err
 	}
 	if inv.documents, err = bus.OpenTable[document](ctx, js, documents); err != nil {
+		return nil, err
+	}
+	deliveries := bus.NewBucket(deliveriesBucket, "compiler: the digest of the catalog that each node last applied", 0)
+	if inv.deliveries, err = bus.OpenTable[Delivery](ctx, js, deliveries); err != nil {
 		return nil, err
 	}
 	if inv.parts, err = documents.Open(ctx, js); err != nil {
@@ -147,8 +152,13 @@ func (inv *Inventory) Catalog(ctx context.Context, node string) (*catalog.Catalo
 	return &c, nil
 }
 
-// PutFacts replaces a node's facts, which are a JSON object.
+// PutFacts replaces a node's facts, which are a JSON object. Those of its last [Delivery] are kept apart.
 func (inv *Inventory) PutFacts(ctx context.Context, node string, facts []byte) error {
+	kept := inv.keepDeliveredFacts(ctx, node)
+	return errors.Join(kept, inv.putFacts(ctx, node, facts))
+}
+
+func (inv *Inventory) putFacts(ctx context.Context, node string, facts []byte) error {
 	if err := CheckFacts(len(facts)); err != nil {
 		return err
 	}
@@ -194,7 +204,10 @@ func (inv *Inventory) PutCatalog(ctx context.Context, c *catalog.Catalog, isSecr
 
 // Forget drops all that is kept of a node, if anything is.
 func (inv *Inventory) Forget(ctx context.Context, node string) error {
-	for _, key := range []string{factsPrefix + node, catalogPrefix + node} {
+	if err := inv.purge(ctx, deliveriesBucket, node, 0); err != nil {
+		return err
+	}
+	for _, key := range []string{factsPrefix + node, keptFactsPrefix + node, catalogPrefix + node} {
 		if err := errors.Join(inv.purge(ctx, documentsBucket, key, 0), inv.purge(ctx, documentsBucket, partsPrefix(key)+">", 0)); err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -34,6 +35,19 @@ type provenance struct {
 	Received time.Time             `json:"received"`
 	Plugins  bus.PluginsReply      `json:"plugins"`
 	Sources  map[string]bus.Source `json:"sources,omitempty"`
+	// Digest is the compiler's, of the catalog and its sources. Checksum is the agent's own, of its copy of them.
+	Digest   string `json:"digest,omitempty"`
+	Checksum string `json:"checksum,omitempty"`
+	// Stamp is that of a later compile which gave the same catalog, if there was one.
+	Stamp *bus.CatalogStamp `json:"stamp,omitempty"`
+}
+
+func (p provenance) checksum(catalog []byte) string {
+	sources := []byte("{}")
+	if len(p.Sources) > 0 {
+		sources, _ = json.Marshal(p.Sources) // they were read from JSON
+	}
+	return blob.Digest([]byte(blob.Digest(catalog) + blob.Digest(sources)))
 }
 
 // stage writes a catalog, and the plugins that are in synced, without yet replacing the last.
@@ -48,6 +62,7 @@ func (c cache) stage(from provenance, catalog []byte, synced string) error {
 			}
 		}
 	}
+	from.Checksum = from.checksum(catalog)
 	header, err := stored.Encode(from)
 	if err != nil {
 		return err
@@ -106,6 +121,8 @@ func (c cache) load(node, environment string) (from provenance, catalog []byte, 
 	switch err := stored.Decode(header, &from); {
 	case err != nil:
 		return from, nil, fmt.Errorf("%s: %w", c.catalogPath(), err)
+	case from.Checksum != "" && from.Checksum != from.checksum(catalog):
+		return from, nil, fmt.Errorf("%s is damaged", c.catalogPath())
 	case from.Node != node:
 		return from, nil, fmt.Errorf("it is for the node %s", from.Node)
 	case from.Asked != environment && from.Plugins.Environment != environment:

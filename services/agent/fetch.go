@@ -18,6 +18,9 @@ import (
 // maxCompiles is how often a run asks for a catalog, if each is compiled from other code than it synced.
 const maxCompiles = 4
 
+// confirmPatience is how long a run that has done its work waits for a compiler to hear of it.
+const confirmPatience = 5 * time.Second
+
 // ready is a catalog with all that applying it takes. Its plugins must be closed.
 type ready struct {
 	provenance
@@ -26,6 +29,16 @@ type ready struct {
 	facts   *value.Hash
 	// staged says that the catalog waits to become the cached one.
 	staged bool
+	// toConfirm says that the compiler waits to hear that it has been applied.
+	toConfirm bool
+}
+
+func (got *ready) read(data []byte) error {
+	err := got.catalog.UnmarshalJSON(data)
+	if got.Stamp != nil {
+		got.catalog.Version, got.catalog.UUID = got.Stamp.Version, got.Stamp.UUID
+	}
+	return err
 }
 
 // compileError is the compiler's word that the node's code has no catalog.
@@ -111,12 +124,22 @@ func (r *run) equip(ctx context.Context, got *ready, read func(bus.Source) ([]by
 func (r *run) compile(ctx context.Context, got *ready) (reply bus.CatalogReply, err error) {
 	request := bus.CatalogRequest{Run: r.ids, Environment: r.cfg.Environment, Noop: r.noop, Facts: value.AppendJSON(nil, got.facts)}
 	request.Plugins, request.Partial = got.Plugins.Digest, len(r.Tags)+len(r.cfg.Tags)+len(r.cfg.SkipTags) > 0
+	request.CanConfirm = true
+	// The copy is held from here on, so that nothing can come between offering and using it.
+	cached, data, err := r.home.cache().load(r.cfg.Node, r.cfg.Environment)
+	if err == nil && cached.Checksum != "" {
+		request.Cached = cached.Digest
+	}
 	err = r.persist(ctx, r.patience, func() (err error) {
 		reply, err = bus.CompileCatalog.Call(ctx, r.caller, request)
 		return err
 	})
 	if err != nil {
 		return reply, fmt.Errorf("cannot get a catalog: %w", err)
+	}
+	if reply.Unchanged != nil && request.Cached != "" && reply.Digest == request.Cached {
+		r.cfg.Log.Debug().Msg("the catalog is the one in the cache")
+		reply.Catalog, reply.Sources = data, cached.Sources
 	}
 	if reply.Environment != "" {
 		r.events.SetEnvironment(reply.Environment)
@@ -126,7 +149,8 @@ func (r *run) compile(ctx context.Context, got *ready) (reply bus.CatalogReply, 
 
 // receive reads a new catalog, and stages it for the cache if the run may replace that.
 func (r *run) receive(got *ready, reply bus.CatalogReply) error {
-	if err := got.catalog.UnmarshalJSON(reply.Catalog); err != nil {
+	got.Digest, got.Stamp, got.toConfirm = reply.Digest, reply.Unchanged, reply.Confirm
+	if err := got.read(reply.Catalog); err != nil {
 		return fmt.Errorf("cannot read the catalog: %w", err)
 	}
 	got.Sources, got.Received = reply.Sources, time.Now().UTC()
@@ -139,6 +163,15 @@ func (r *run) receive(got *ready, reply bus.CatalogReply) error {
 	return nil
 }
 
+// confirm makes one attempt. If that fails, the worst is that the node is asked for one run too many.
+func (r *run) confirm(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, confirmPatience)
+	defer cancel()
+	if _, err := bus.ConfirmCatalog.Call(ctx, r.caller, r.ids); err != nil {
+		r.cfg.Log.Debug().Err(err).Msg("could not confirm the catalog")
+	}
+}
+
 // fetchCached gets the cached catalog, with the plugins that came with it.
 func (r *run) fetchCached(ctx context.Context) (*ready, error) {
 	from, data, err := r.home.cache().load(r.cfg.Node, r.cfg.Environment)
@@ -146,7 +179,7 @@ func (r *run) fetchCached(ctx context.Context) (*ready, error) {
 		return nil, err
 	}
 	got := &ready{provenance: from}
-	if err := got.catalog.UnmarshalJSON(data); err != nil {
+	if err := got.read(data); err != nil {
 		return nil, err
 	}
 	return got, r.equip(ctx, got, r.home.cache().plugin)

@@ -98,7 +98,10 @@ func (r *run) converge(ctx context.Context) error {
 	patience := min(contentPatience, cmp.Or(r.cfg.Patience, contentPatience))
 	fresh, err := r.fetch(ctx)
 	if err == nil {
-		return r.apply(ctx, fresh, patience)
+		if err = r.apply(ctx, fresh, patience); err == nil && fresh.toConfirm && ctx.Err() == nil {
+			r.confirm(ctx)
+		}
+		return err
 	}
 	// A canary must not pass on old code.
 	if !r.cfg.UseCache || r.JobID != "" || ctx.Err() != nil {

@@ -29,6 +29,7 @@ type Service struct {
 	environments *environments
 	digests      *digests
 	publisher    *publisher
+	key          digestKey
 	serverFacts  *value.Hash
 	// workers holds a token for each compile at work.
 	workers chan struct{}
@@ -58,14 +59,26 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 		base.Stop()
 		return nil, err
 	}
+	if s.key, err = loadDigestKey(ctx, base.JetStream); err != nil {
+		base.Stop()
+		return nil, err
+	}
 	settings := exports.Config{NoRuns: cfg.NoExportRuns, Debounce: cfg.ExportDebounce, Concurrency: cfg.ExportConcurrency, Expiry: cfg.ExportExpiry}
 	if s.exports, err = exports.Open(ctx, base, settings); err != nil {
 		base.Stop()
 		return nil, err
 	}
+	if cfg.DeployRuns {
+		if err := s.startDeployWatches(ctx); err != nil {
+			base.Stop()
+			return nil, err
+		}
+	}
 	calls := max(bus.DefaultWorkers, callsPerWorker*cfg.Workers)
 	bus.CompileCatalog.Handle(base, calls, s.answer)
 	bus.ListPlugins.Handle(base, calls, s.listPlugins)
+	bus.ConfirmCatalog.Handle(base, bus.DefaultWorkers, s.confirm)
+	bus.CompareCatalogs.Handle(base, 1, s.compare)
 	bus.ForgetNode.Handle(base, bus.DefaultWorkers, s.forget)
 	bus.ListExports.Handle(base, bus.DefaultWorkers, s.exports.List)
 	base.Go(s.environments.sweep)
@@ -106,7 +119,6 @@ func (s *Service) answer(ctx context.Context, node string, request bus.CatalogRe
 	}
 	var writes sync.WaitGroup
 	defer writes.Wait()
-	writes.Go(func() { s.noteStored(node, s.inventory.PutFacts(ctx, node, stored)) })
 
 	c := &compilation{Service: s, node: node, facts: facts, extensions: extensions}
 	// The call's context ends once the reply has been sent on its way.
@@ -115,6 +127,9 @@ func (s *Service) answer(ctx context.Context, node string, request bus.CatalogRe
 		err = c.publishExports(ctx, request)
 	} else if len(c.queries) > 0 && !request.Noop && !isPassing(ctx, err) {
 		s.noteStored(node, c.exchange.Failed(ctx, request.Run, c.queries))
+	}
+	if err != nil {
+		writes.Go(func() { s.noteStored(node, s.inventory.PutFacts(ctx, node, stored)) })
 	}
 	if err != nil || request.Noop {
 		writes.Go(func() { s.noteStored(node, s.exports.Heard(ctx, node)) })
@@ -128,10 +143,10 @@ func (s *Service) answer(ctx context.Context, node string, request bus.CatalogRe
 		s.noteStored(node, s.inventory.AddNode(ctx, node, c.environment))
 		s.announce(ctx, events.TypeCatalogFailed, node, request.Run, events.CatalogFailed{Environment: c.environment, Error: *reply.Error})
 	default:
-		reply.Catalog, reply.Sources = c.encoded, c.sources
 		writes.Go(func() { s.noteStored(node, c.store(ctx, request.Noop)) })
 		compiled := events.CatalogCompiled{Environment: c.environment, ResourceCount: len(c.catalog.Resources), Seconds: c.took.Seconds()}
-		s.announce(ctx, events.TypeCatalogCompiled, node, request.Run, compiled)
+		writes.Go(func() { s.announce(ctx, events.TypeCatalogCompiled, node, request.Run, compiled) })
+		s.noteStored(node, c.deliver(ctx, request, stored, &reply))
 	}
 	return reply, nil
 }

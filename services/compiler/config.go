@@ -16,9 +16,10 @@ import (
 
 // The defaults of [Config].
 const (
-	DefaultCompileTimeout  = 2 * time.Minute
-	DefaultCommandTimeout  = 30 * time.Second
-	DefaultMaxEnvironments = 16
+	DefaultCompileTimeout    = 2 * time.Minute
+	DefaultCommandTimeout    = 30 * time.Second
+	DefaultMaxEnvironments   = 16
+	DefaultDeployConcurrency = 20
 )
 
 // maxTimeout leaves time to answer before the node gives up on its call.
@@ -43,6 +44,11 @@ type Config struct {
 	// Settle is how long changed code must be still before it is compiled.
 	// DeployPause takes its place for code that has changed since r10k last finished.
 	Settle, DeployPause time.Duration
+
+	// DeployRuns has the nodes whose catalogs a deploy changes run once it has settled,
+	// at most DeployConcurrency of an environment at once. Zero means the default.
+	DeployRuns        bool
+	DeployConcurrency int
 
 	// Classifier is an external node classifier's program and first arguments, if there is one.
 	Classifier []string
@@ -80,6 +86,9 @@ func (c *Config) complete() error {
 	c.MaxEnvironments = cmp.Or(max(c.MaxEnvironments, 0), DefaultMaxEnvironments)
 	c.CompileTimeout = cmp.Or(c.CompileTimeout, DefaultCompileTimeout)
 	c.CommandTimeout = cmp.Or(c.CommandTimeout, DefaultCommandTimeout)
+	if c.DeployConcurrency = cmp.Or(c.DeployConcurrency, DefaultDeployConcurrency); c.DeployConcurrency < 0 {
+		return fmt.Errorf("the concurrency of runs for deploys cannot be %d", c.DeployConcurrency)
+	}
 	for _, timeout := range []time.Duration{c.CompileTimeout, c.CommandTimeout} {
 		if timeout < 0 || timeout > maxTimeout {
 			return fmt.Errorf("a time-out of the compiler is between 0 and %s, not %s", maxTimeout, timeout)

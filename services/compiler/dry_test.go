@@ -37,16 +37,10 @@ func TestADryCompileLeavesNoTrace(t *testing.T) {
 		t.Errorf("%d messages were stored", after-before)
 	}
 	encoded, _ := next.catalog.MarshalJSON()
-	if got, want := outcome(t, bus.CatalogReply{Catalog: encoded}), outcomeOf(s, "next", `{"role":"web"}`); got != want {
+	if got, want := outcome(t, bus.CatalogReply{Catalog: encoded}), outcome(t, s.ask(request("next", `{"role":"web"}`))); got != want {
 		t.Errorf("got %s, and a real compile %s", got, want)
 	}
 	if own.environment != "production" || next.sources["modules/m/a"].Content.SHA256 != blob.Digest([]byte("text")) || !next.isSecret("User", "password") {
 		t.Errorf("got %+v and %+v", own, next)
 	}
-}
-
-func outcomeOf(s *site, environment, facts string) string {
-	reply, err := bus.CompileCatalog.Call(s.Ctx, s.web, request(environment, facts))
-	bustest.Check(s.t, err)
-	return outcome(s.t, reply)
 }

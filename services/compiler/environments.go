@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -150,6 +152,13 @@ func (e *environments) keep(d *deployment) {
 	if oldest != nil {
 		e.release(oldest)
 	}
+}
+
+// names lists the environments that are kept.
+func (e *environments) names() []string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.Collect(maps.Keys(e.current))
 }
 
 // retire gives a deployment to no more compiles.

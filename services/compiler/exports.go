@@ -30,8 +30,7 @@ func (c *compilation) prepareExports(exchange lang.Exchange) error {
 
 // publishExports stores the exports of a compile that has succeeded, if its catalog will be applied.
 func (c *compilation) publishExports(ctx context.Context, request bus.CatalogRequest) error {
-	// A node that has synced other plugins throws this catalog away, and asks again with other facts.
-	if request.Noop || request.Plugins != "" && request.Plugins != c.plugins {
+	if !c.willApply(request) {
 		return nil
 	}
 	return c.exchange.Publish(ctx, request.Run, request.Partial)

@@ -34,6 +34,7 @@ func (s *Service) accept(ctx context.Context, id string, request events.RunReque
 		if j.Request = planned; bus.IsRefusal(err) {
 			j.Refused, j.Request, err = err.Error(), events.RunRequest{}, nil
 		}
+		j.Comparing = j.Request.Changed
 		return true, err
 	})
 	if err != nil {
@@ -42,19 +43,26 @@ func (s *Service) accept(ctx context.Context, id string, request events.RunReque
 	if j.Refused != "" {
 		return nil, bus.Refuse("%s", j.Refused)
 	}
+	if j.Comparing {
+		return &j, s.comparisons.Create(ctx, id, comparison{Holder: s.comparisons.instance, Moved: time.Now().UTC()})
+	}
 	if !first {
 		if begun, err := s.awaitRollout(ctx, id); begun || err != nil {
 			return &j, err
 		}
 	}
-	if err := s.announce(ctx, &j); err != nil {
-		return nil, err
+	return &j, s.begin(ctx, &j)
+}
+
+func (s *Service) begin(ctx context.Context, j *job) error {
+	if err := s.announce(ctx, j); err != nil {
+		return err
 	}
-	if err := s.jobs.rollouts.Create(ctx, id, newRollout(&j)); err != nil {
-		return nil, err
+	if err := s.jobs.rollouts.Create(ctx, j.ID, newRollout(j)); err != nil {
+		return err
 	}
-	s.bus.Log.Info().Str("job", id).Str("by", by).Int("nodes", len(j.Request.Nodes)).Msg("accepted a run request")
-	return &j, s.jobs.follower.CatchUp(ctx)
+	s.bus.Log.Info().Str("job", j.ID).Str("by", j.RequestedBy).Int("nodes", len(j.Request.Nodes)).Msg("accepted a run request")
+	return s.jobs.follower.CatchUp(ctx)
 }
 
 // awaitRollout gives whoever stored a job a moment to complete it, so that its events are as a rule sent once.
@@ -74,7 +82,7 @@ func (s *Service) awaitRollout(ctx context.Context, id string) (begun bool, err 
 
 // plan puts the nodes that a request selects in place of its own, in the order in which they are to run.
 func (s *Service) plan(ctx context.Context, r events.RunRequest) (_ events.RunRequest, err error) {
-	if s.jobs.countOpen() >= maxOpenJobs {
+	if s.jobs.countOpen()+s.comparisons.countOpen() >= maxOpenJobs {
 		return r, bus.Refuse("%d jobs are open, which is the limit: cancel some, or let them expire", maxOpenJobs)
 	}
 	if r.Nodes, err = s.selectNodes(ctx, r, s.knownNodes); err != nil {
@@ -92,11 +100,18 @@ func (s *Service) plan(ctx context.Context, r events.RunRequest) (_ events.RunRe
 	case r.Canary > maxCanaries:
 		return r, bus.Refuse("a job has at most %d canaries", maxCanaries)
 	}
-	r.Canary = min(r.Canary, len(r.Nodes))
-	if r.Canary > 0 || r.Batch > 0 || r.Concurrency > 0 {
-		err = s.readyFirst(ctx, r.Nodes)
+	if !r.Changed {
+		err = s.arrange(ctx, &r)
 	}
 	return r, err
+}
+
+// arrange puts a request's nodes in the order in which they are to run.
+func (s *Service) arrange(ctx context.Context, r *events.RunRequest) error {
+	if r.Canary = min(r.Canary, len(r.Nodes)); r.Canary > 0 || r.Batch > 0 || r.Concurrency > 0 {
+		return s.readyFirst(ctx, r.Nodes)
+	}
+	return nil
 }
 
 func (s *Service) announce(ctx context.Context, j *job) error {

@@ -35,15 +35,16 @@ type Config struct {
 
 // Service is a running instance.
 type Service struct {
-	bus       *bus.Service
-	conn      *nats.Conn
-	expiry    time.Duration
-	started   time.Time
-	jobs      *jobs
-	presence  bus.Table[presence]
-	pause     bus.Table[bus.PauseState]
-	sightings bus.Table[[]sighting]
-	inventory *inventory.Inventory
+	bus         *bus.Service
+	conn        *nats.Conn
+	expiry      time.Duration
+	started     time.Time
+	jobs        *jobs
+	comparisons *comparisons
+	presence    bus.Table[presence]
+	pause       bus.Table[bus.PauseState]
+	sightings   bus.Table[[]sighting]
+	inventory   *inventory.Inventory
 }
 
 // Start returns once the service is answering. The context covers only the start.
@@ -75,6 +76,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 		return nil, err
 	}
 	base.Go(s.tend)
+	base.Go(s.keepComparing)
 	base.Go(s.readStoredRequests)
 	return s, nil
 }
@@ -91,6 +93,9 @@ func (s *Service) open(ctx context.Context) (err error) {
 		return err
 	}
 	if err := s.openStoredRequests(ctx); err != nil {
+		return err
+	}
+	if s.comparisons, err = openComparisons(ctx, s.bus); err != nil {
 		return err
 	}
 	s.jobs, err = openJobs(ctx, s.bus)

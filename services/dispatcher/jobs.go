@@ -152,12 +152,17 @@ func (js *jobs) load(ctx context.Context, o *openJob) (snapshot, error) {
 	return found, nil
 }
 
+func isJobID(id string) bool {
+	parsed, err := uuid.Parse(id)
+	return err == nil && parsed.String() == id
+}
+
 func errNoJob(id string) error { return bus.Refuse("there is no job %.80q", id) }
 
 // update changes a job's rollout, and returns the job as it then stands. The change may
 // be made more than once, and is stored in one write with those that arrive meanwhile.
 func (js *jobs) update(ctx context.Context, id string, change func(snapshot, *rollout)) (snapshot, error) {
-	if parsed, err := uuid.Parse(id); err != nil || parsed.String() != id {
+	if !isJobID(id) {
 		return snapshot{}, errNoJob(id)
 	}
 	js.mu.Lock()

@@ -69,24 +69,35 @@ func (s *Service) acceptance(j *job, err error) (events.Event, error) {
 }
 
 func (s *Service) answerShow(ctx context.Context, _ string, body []byte) (events.Event, error) {
-	return s.show(ctx, body, events.TypeJobShow, func(*rollout) {})
+	return s.show(ctx, body, events.TypeJobShow, "")
 }
 
 func (s *Service) answerCancel(ctx context.Context, operator string, body []byte) (events.Event, error) {
-	return s.show(ctx, body, events.TypeJobCancel, func(r *rollout) { r.halt(events.JobCancelled, "cancelled by "+operator) })
+	return s.show(ctx, body, events.TypeJobCancel, "cancelled by "+operator)
 }
 
-// show describes the job that a request names, after a change.
-func (s *Service) show(ctx context.Context, body []byte, t events.Type, change func(*rollout)) (events.Event, error) {
+// show describes the job that a request names, having cancelled it if there is a reason to.
+func (s *Service) show(ctx context.Context, body []byte, t events.Type, cancel string) (events.Event, error) {
 	ref, _, err := unwrap[events.JobRef](body, t, `{"job_id":"…"}`)
 	if err != nil {
 		return events.Event{}, err
 	}
-	j, err := s.jobs.update(ctx, ref.JobID, func(_ snapshot, r *rollout) { change(r) })
+	described, err := s.showComparing(ctx, ref.JobID, cancel)
 	if err != nil {
 		return events.Event{}, err
 	}
-	e, err := events.New(events.TypeJobShown, s.bus.Source(), j.describe(j.job))
-	e.JobID = j.ID
+	if described == nil {
+		j, err := s.jobs.update(ctx, ref.JobID, func(_ snapshot, r *rollout) {
+			if cancel != "" {
+				r.halt(events.JobCancelled, cancel)
+			}
+		})
+		if err != nil {
+			return events.Event{}, err
+		}
+		described = new(j.describe(j.job))
+	}
+	e, err := events.New(events.TypeJobShown, s.bus.Source(), described)
+	e.JobID = described.JobID
 	return e, err
 }

@@ -99,8 +99,8 @@ func parseRequest(body []byte) (r events.RunRequest, identity string, err error)
 	if r, identity, err = unwrap[events.RunRequest](body, events.TypeRunRequested, `{"nodes":["web01.example.com"]}`); err != nil {
 		return r, "", err
 	}
-	if len(r.Nodes)+len(r.Facts)+len(r.Classes)+len(r.Environment) == 0 {
-		return r, "", bus.Refuse(`the request has no target: give "nodes", "facts", "classes" or "environment"`)
+	if len(r.Nodes)+len(r.Facts)+len(r.Classes)+len(r.Environment) == 0 && !r.Changed {
+		return r, "", bus.Refuse(`the request has no target: give "nodes", "facts", "classes", "environment" or "changed"`)
 	}
 	if err := checkTarget(r); err != nil {
 		return r, "", err

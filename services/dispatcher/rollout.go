@@ -9,7 +9,7 @@ import (
 	"github.com/bunraku-project/bunraku/events"
 )
 
-// job is a request that has been judged. It never changes.
+// job is a request that has been judged. It never changes once it has a rollout.
 type job struct {
 	ID string `json:"id"`
 	// Refused is why the request was not accepted, if it was not.
@@ -19,6 +19,11 @@ type job struct {
 	RequestedBy string            `json:"requested_by"`
 	Accepted    time.Time         `json:"accepted"`
 	Expires     time.Time         `json:"expires"`
+	// Comparing says that the nodes have yet to be narrowed to those that have changed.
+	Comparing bool `json:"comparing,omitempty"`
+	// Found is what the comparison came to, and Cancelled the reason if an operator cut it short.
+	Found     *events.Comparison `json:"found,omitempty"`
+	Cancelled string             `json:"cancelled,omitempty"`
 }
 
 // rollout is how far a job has come. Its methods hold all the rules of who may run when.
@@ -59,7 +64,11 @@ var results = map[events.NodeState]byte{
 }
 
 func newRollout(j *job) rollout {
-	return rollout{States: strings.Repeat(string(waiting), len(j.Request.Nodes))}
+	r := rollout{States: strings.Repeat(string(waiting), len(j.Request.Nodes))}
+	if j.Cancelled != "" {
+		r.halt(events.JobCancelled, j.Cancelled)
+	}
+	return r
 }
 
 func count(states string, letters ...byte) (n int) {
@@ -187,7 +196,7 @@ func (r rollout) state() events.JobState {
 func (r rollout) describe(j *job) events.Job {
 	described := events.Job{
 		JobID: j.ID, State: r.state(), Reason: r.Reason, RequestedBy: j.RequestedBy, Noop: j.Request.Noop,
-		Accepted: j.Accepted, Expires: j.Expires, Nodes: map[events.NodeState][]string{},
+		Accepted: j.Accepted, Expires: j.Expires, Nodes: map[events.NodeState][]string{}, Comparison: j.Found,
 	}
 	for i, node := range j.Request.Nodes {
 		state := nodeStates[r.States[i]]
@@ -201,8 +210,12 @@ func (r rollout) describe(j *job) events.Job {
 
 func (j *job) accepted() events.JobAccepted {
 	nodes := j.Request.Nodes
-	return events.JobAccepted{
-		JobID: j.ID, Nodes: slices.Sorted(slices.Values(nodes)), Canaries: nodes[:j.Request.Canary],
-		RequestedBy: j.RequestedBy, Expires: j.Expires,
+	accepted := events.JobAccepted{JobID: j.ID, Nodes: []string{}, RequestedBy: j.RequestedBy, Expires: j.Expires, Comparison: j.Found}
+	if j.Comparing {
+		accepted.Comparison = &events.Comparison{Nodes: len(nodes)}
+		return accepted
 	}
+	accepted.Nodes, accepted.Canaries = append(accepted.Nodes, nodes...), nodes[:j.Request.Canary]
+	slices.Sort(accepted.Nodes)
+	return accepted
 }

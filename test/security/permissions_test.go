@@ -57,6 +57,7 @@ func TestEachRoleReachesOnlyItsOwnSubjects(t *testing.T) {
 		"bunraku.admin.certificate.purge.web":                       {admin},
 		"bunraku.admin.inventory.forget.web":                        {admin},
 		"bunraku.enrol." + bus.Token(victim):                        nil,
+		"bunraku.admin.delivery.compare.web":                        nil,
 		"bunraku.rpc.catalog.compile.web.web":                       nil,
 		"bunraku.rpc.content.read.web.web":                          nil,
 		"bunraku.progress.web.web":                                  nil,

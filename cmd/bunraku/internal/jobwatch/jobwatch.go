@@ -25,6 +25,8 @@ type Watch struct {
 	Events *events.Subscription
 	// Show is given each event of the job.
 	Show func(events.Event) error
+	// Say is given what the comparison of a job for changed nodes has found.
+	Say func(text string)
 	// Patience is how long no node may be at work before the watch gives up. Zero means for ever.
 	Patience time.Duration
 	// Busy reports whether any of a job's unsettled nodes is at work, and so worth waiting for.
@@ -76,6 +78,9 @@ func (w Watch) show(ctx context.Context, id string, finished chan<- struct{}) er
 }
 
 func (w Watch) await(ctx context.Context, id string, finished <-chan struct{}) (job events.Job, err error) {
+	if job, err = w.awaitComparison(ctx, id); err != nil {
+		return job, err
+	}
 	for moved := time.Now(); ; {
 		latest, err := w.Client.Job(ctx, id)
 		if err != nil {

@@ -51,10 +51,12 @@ type Change struct {
 }
 
 // Take notes the state of files or folders, given by absolute paths. They need not exist.
-func Take(roots []string) (*Snapshot, error) {
+func Take(roots []string) (*Snapshot, error) { return take(roots, nil) }
+
+func take(roots []string, visit visitor) (*Snapshot, error) {
 	s := &Snapshot{roots: roots, anchors: map[string]anchor{}, files: map[string]Stamp{}, globs: map[string][]string{}}
 	s.notifier, s.blind = newNotifier()
-	w, err := s.walk()
+	w, err := s.walk(visit)
 	if err != nil {
 		s.Close()
 		return nil, err
@@ -109,7 +111,7 @@ func (s *Snapshot) check() bool {
 			return true
 		}
 	}
-	w, err := s.walk()
+	w, err := s.walk(nil)
 	return err != nil || w.sum() != s.sum
 }
 

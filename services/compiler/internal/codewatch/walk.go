@@ -20,25 +20,30 @@ const (
 // lead anywhere, and one that leaves its module is not served.
 func holdsNoCode(name string) bool { return name == "files" || name == "spec" }
 
+// visitor is told of each file, and by its index of the root that led to it.
+type visitor func(root int, path string, info fs.FileInfo)
+
 // walker sums up the stamps of all the files of a snapshot.
 type walker struct {
 	*Snapshot
 	hash  hash.Hash
 	count int
 	// entered holds the real paths of the roots and linked folders that have been walked.
-	entered     map[string]bool
-	newest      Change
-	modified    time.Time
-	inFirstRoot bool
+	entered  map[string]bool
+	newest   Change
+	modified time.Time
+	root     int
+	visit    visitor
 }
 
-func (s *Snapshot) walk() (*walker, error) {
+func (s *Snapshot) walk(visit visitor) (*walker, error) {
 	s.walked = time.Now()
-	w := &walker{Snapshot: s, hash: sha256.New(), entered: map[string]bool{}}
+	w := &walker{Snapshot: s, visit: visit, hash: sha256.New(), entered: map[string]bool{}}
 	for i, root := range s.roots {
 		if s.covers(root) {
 			continue
 		}
+		w.root = i
 		// A link above the root may be swapped, and even swapped back.
 		for above := root; above != filepath.Dir(above); above = filepath.Dir(above) {
 			if info, err := os.Lstat(above); err == nil && info.Mode()&fs.ModeSymlink != 0 {
@@ -46,7 +51,6 @@ func (s *Snapshot) walk() (*walker, error) {
 				w.note(above, info, false)
 			}
 		}
-		w.inFirstRoot = i == 0
 		w.follow(root)
 		if w.count > maxFiles {
 			return nil, fmt.Errorf("with %s the environment has more than %d files, which is the limit", root, maxFiles)
@@ -90,7 +94,7 @@ func (w *walker) folder(path string, isCode bool) {
 			continue
 		}
 		below := filepath.Join(path, entry.Name())
-		w.note(below, info, w.inFirstRoot)
+		w.note(below, info, w.root == 0)
 		switch {
 		case info.IsDir():
 			w.folder(below, isCode && (!isModule || !holdsNoCode(entry.Name())))
@@ -101,7 +105,9 @@ func (w *walker) folder(path string, isCode bool) {
 }
 
 func (w *walker) note(path string, info fs.FileInfo, countsAsModified bool) {
-	w.count++
+	if w.count++; w.visit != nil {
+		w.visit(w.root, path, info)
+	}
 	stamp := StampOf(info)
 	_, _ = w.hash.Write(stamp.appendTo([]byte(path)))
 	if changed := time.Unix(0, stamp.changed); changed.After(w.newest.Time) {

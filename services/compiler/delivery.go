@@ -1,0 +1,86 @@
+package compiler
+
+import (
+	"context"
+	"errors"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/blob"
+	"github.com/bunraku-project/bunraku/internal/inventory"
+)
+
+// willApply reports whether the node means to apply the catalog. One that has synced other
+// plugins throws it away, and asks again with other facts.
+func (c *compilation) willApply(request bus.CatalogRequest) bool {
+	return !request.Noop && (request.Plugins == "" || request.Plugins == c.plugins)
+}
+
+// deliver completes the reply of a compile that has succeeded, and stores the facts and what the node is given.
+func (c *compilation) deliver(ctx context.Context, request bus.CatalogRequest, facts []byte, reply *bus.CatalogReply) (err error) {
+	substance := c.key.substance(c.catalog, c.files.found, c.plugins)
+	if reply.Digest = c.key.exact(substance, c.catalog, c.sources); reply.Digest == request.Cached {
+		reply.Unchanged = &bus.CatalogStamp{Version: c.catalog.Version, UUID: c.catalog.UUID}
+	} else {
+		reply.Catalog, reply.Sources = c.encoded, c.sources
+	}
+	switch {
+	case !c.willApply(request):
+		return c.inventory.PutFacts(ctx, c.node, facts)
+	case request.Partial:
+		return errors.Join(c.inventory.PutFacts(ctx, c.node, facts), c.inventory.DeliverPart(ctx, c.node, substance))
+	}
+	sent := inventory.Delivery{Digest: substance, Asked: request.Environment, InDoubt: request.CanConfirm, RunID: request.RunID}
+	reply.Confirm, err = c.inventory.Deliver(ctx, c.node, sent, facts)
+	return err
+}
+
+func (s *Service) confirm(ctx context.Context, node string, run bus.Run) (bus.Empty, error) {
+	if err := run.Check(); err != nil {
+		return bus.Empty{}, err
+	}
+	return bus.Empty{}, s.inventory.Confirm(ctx, node, run.RunID)
+}
+
+// compare uses half of the workers, and leaves the others to agents.
+func (s *Service) compare(ctx context.Context, _ string, nodes []string) ([]bus.Verdict, error) {
+	verdicts := make([]bus.Verdict, len(nodes))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(max(1, s.cfg.Workers/2))
+	for i, node := range nodes {
+		group.Go(func() (err error) {
+			verdicts[i], err = s.judge(ctx, node)
+			return err
+		})
+	}
+	return verdicts, group.Wait()
+}
+
+// judge compiles a node as it was at its last delivery, so that only a change on the server's side shows.
+func (s *Service) judge(ctx context.Context, node string) (bus.Verdict, error) {
+	if err := events.CheckNode(node); err != nil {
+		return "", bus.Refuse("%v", err)
+	}
+	last, facts, err := s.inventory.Delivered(ctx, node)
+	if errors.Is(err, inventory.ErrNotFound) || errors.Is(err, blob.ErrCorrupt) {
+		return bus.VerdictUnknown, nil
+	} else if err != nil {
+		return "", err
+	}
+	stored := newStoredNode(node, facts)
+	stored.asked = last.Asked
+	now, err := s.compileDry(ctx, stored, "")
+	switch {
+	case isPassing(ctx, err):
+		return "", err
+	case err != nil:
+		return bus.VerdictFails, nil //nolint:nilerr // The node's own run will report the error.
+	case s.key.substance(now.catalog, now.sources, now.plugins) != last.Digest:
+		return bus.VerdictDiffers, nil
+	case last.InDoubt:
+		return bus.VerdictUnknown, nil
+	}
+	return bus.VerdictSame, nil
+}

@@ -1,0 +1,237 @@
+package compiler
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/services/compiler/internal/codewatch"
+)
+
+const (
+	// deployRequester is who the jobs that follow deploys are recorded as asked by.
+	deployRequester = "deploys"
+	deployPoll      = 500 * time.Millisecond
+	// slowDeployPoll is for code whose every look is a walk over its files, and for code that cannot be read.
+	slowDeployPoll = 15 * time.Second
+	// agreementWait is how long a deploy has to reach every compiler's copy.
+	agreementWait = 2 * time.Minute
+)
+
+// deployRecord is what the compilers know together of one environment's code.
+type deployRecord struct {
+	// Copies holds the digest of each compiler's copy. Newest is the one that changed last, at Moved.
+	Copies map[string]string `json:"copies"`
+	Newest string            `json:"newest"`
+	Moved  time.Time         `json:"moved"`
+	// Due says that the code has changed since runs were last decided on.
+	Due bool `json:"due,omitempty"`
+	// Request is the ID of a request that is decided on, until it has been answered. Any compiler may repeat it.
+	Request string `json:"request,omitempty"`
+	// JobID is the last job, which the next supersedes.
+	JobID string `json:"job_id,omitempty"`
+}
+
+// note takes in one compiler's copy. The first that is ever seen is no deploy.
+func (r *deployRecord) note(instance, digest string, hasChanged bool, now time.Time) {
+	if r.Copies == nil {
+		r.Copies = map[string]string{}
+	}
+	if hasChanged || r.Newest != "" && r.Newest != digest {
+		r.Due, r.Moved = true, now
+	}
+	r.Copies[instance], r.Newest = digest, digest
+}
+
+// decide turns a deploy into a request once every copy has it. A compiler that is too long about it is forgotten.
+func (r *deployRecord) decide(now time.Time) bool {
+	lags := func(_, digest string) bool { return digest != r.Newest }
+	for instance, digest := range r.Copies {
+		if lags(instance, digest) && now.Sub(r.Moved) < agreementWait {
+			return false
+		}
+	}
+	if !r.Due || r.Request != "" {
+		return false
+	}
+	maps.DeleteFunc(r.Copies, lags)
+	r.Due, r.Request = false, uuid.NewString()
+	return true
+}
+
+// deployWatch has the nodes of one environment run, if a deploy changes their catalogs.
+type deployWatch struct {
+	*Service
+	records               bus.Table[deployRecord]
+	instance, environment string
+
+	content  codewatch.Content
+	snapshot *codewatch.Snapshot
+	// digest is of this compiler's copy, and told what the record was last told of it.
+	digest, told string
+}
+
+func (s *Service) startDeployWatches(ctx context.Context) error {
+	records, err := bus.OpenTable[deployRecord](ctx, s.bus.JetStream, bus.NewBucket("BUNRAKU_DEPLOYS", "compiler: each environment's code, and the runs for its last deploy", 0))
+	if err == nil {
+		s.bus.Go(func(ctx context.Context) { s.watchDeploys(ctx, records) })
+	}
+	return err
+}
+
+// watchDeploys keeps a watch on each environment that nodes are in, or that is in use.
+func (s *Service) watchDeploys(ctx context.Context, records bus.Table[deployRecord]) {
+	var watches sync.WaitGroup
+	defer watches.Wait()
+	instance, stops := uuid.NewString(), map[string]context.CancelFunc{}
+	var inhabited []string
+	var listed time.Time
+	for {
+		if time.Since(listed) > time.Minute {
+			if nodes, err := s.inventory.Nodes(ctx); err == nil {
+				names := map[string]bool{s.cfg.Environment.Name: true}
+				for _, node := range nodes {
+					names[node.Environment] = true
+				}
+				inhabited, listed = slices.Collect(maps.Keys(names)), time.Now()
+			}
+		}
+		wanted := append(s.environments.names(), inhabited...)
+		for _, name := range wanted {
+			if stops[name] == nil {
+				w := &deployWatch{Service: s, records: records, instance: instance, environment: name}
+				watching, stop := context.WithCancel(ctx)
+				stops[name] = stop
+				watches.Go(func() { w.run(watching) })
+			}
+		}
+		for name, stop := range stops {
+			// Only a fresh list is sure to have the nodes of an environment that has just been closed.
+			if !slices.Contains(wanted, name) && time.Since(listed) < deployPoll {
+				stop()
+				delete(stops, name)
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(deployPoll):
+		}
+	}
+}
+
+func (w *deployWatch) run(ctx context.Context) {
+	defer w.leave(ctx)
+	for failing := false; ; {
+		wait := deployPoll
+		// Code that cannot be read fails each compile, which says so.
+		if err := w.look(ctx); err != nil || w.snapshot.Blind() != nil {
+			wait = slowDeployPoll
+		}
+		err := w.act(ctx)
+		if err != nil && !failing && ctx.Err() == nil {
+			w.cfg.Log.Warn().Err(err).Str("environment", w.environment).Msg("cannot request the runs for a deploy; will keep trying")
+		}
+		failing = err != nil
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait):
+		}
+	}
+}
+
+// look brings the digest up to date, once the code has settled.
+func (w *deployWatch) look(ctx context.Context) error {
+	if w.snapshot != nil && !w.snapshot.Changed() {
+		return nil
+	}
+	var digest string
+	err := w.environments.use(ctx, w.environment, func(d *deployment) (err error) {
+		w.dropSnapshot()
+		isRecord := func(path string) bool { return path == filepath.Join(d.dir, r10kRecord) }
+		w.snapshot, digest, err = w.content.Take(rootsOf(&w.cfg, d.dir, d.code), isRecord)
+		return err
+	})
+	if err != nil {
+		w.dropSnapshot()
+		return err
+	}
+	w.digest = digest
+	return nil
+}
+
+func (w *deployWatch) dropSnapshot() {
+	if w.snapshot != nil {
+		w.snapshot.Close()
+		w.snapshot = nil
+	}
+}
+
+func (w *deployWatch) act(ctx context.Context) error {
+	r, err := w.records.Update(ctx, w.environment, func(r *deployRecord, _ bool) (bool, error) {
+		isNews := w.digest != w.told
+		if isNews {
+			r.note(w.instance, w.digest, w.told != "", time.Now().UTC())
+		}
+		if !r.Due {
+			return isNews, nil
+		}
+		// A job would wait for the pause too, but could expire, and its comparison would grow old.
+		pause, err := bus.ShowPause.Call(ctx, w.bus.Caller(), bus.Empty{})
+		return !pause.Paused && r.decide(time.Now()) || isNews, err
+	})
+	if err != nil {
+		return err
+	}
+	if w.told = w.digest; r.Request == "" {
+		return nil
+	}
+	jobID, err := w.request(ctx, r)
+	if err != nil {
+		return err
+	}
+	_, err = w.records.Update(ctx, w.environment, func(now *deployRecord, _ bool) (bool, error) {
+		isSame := now.Request == r.Request
+		now.Request, now.JobID = "", jobID
+		return isSame, nil
+	})
+	return err
+}
+
+// request ends the job of the deploy before, whose nodes that have yet to run the new one will find again.
+func (w *deployWatch) request(ctx context.Context, r deployRecord) (jobID string, err error) {
+	if r.JobID != "" {
+		_, err := bus.AskDispatcher[events.Job](ctx, w.bus, events.CancelJobSubject(deployRequester), events.TypeJobCancel, r.Request, events.JobRef{JobID: r.JobID})
+		if err != nil && !errors.Is(err, events.ErrRefused) {
+			return "", err
+		}
+	}
+	runs := events.RunRequest{Environment: w.environment, Changed: true, Concurrency: w.cfg.DeployConcurrency}
+	accepted, err := bus.AskDispatcher[events.JobAccepted](ctx, w.bus, events.RequestRunSubject(deployRequester), events.TypeRunRequested, r.Request, runs)
+	if errors.Is(err, events.ErrRefused) {
+		w.cfg.Log.Info().AnErr("reason", err).Str("environment", w.environment).Msg("no runs follow a deploy")
+		return "", nil
+	}
+	return accepted.JobID, err
+}
+
+// leave spares the other compilers the wait for this one's copy.
+func (w *deployWatch) leave(ctx context.Context) {
+	w.dropSnapshot()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	_, _ = w.records.Update(ctx, w.environment, func(r *deployRecord, _ bool) (bool, error) {
+		_, isListed := r.Copies[w.instance]
+		delete(r.Copies, w.instance)
+		return isListed, nil
+	})
+}

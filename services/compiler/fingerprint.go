@@ -1,0 +1,156 @@
+package compiler
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"hash"
+	"maps"
+	"slices"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/richdata"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// digestKey keys the digests of catalogs. A stored catalog lacks only its secrets, so with a plain
+// digest beside it a reader could try out guesses at them.
+type digestKey []byte
+
+// loadDigestKey returns the key that all instances share. The first makes it.
+func loadDigestKey(ctx context.Context, js jetstream.JetStream) (digestKey, error) {
+	const name = "current"
+	keys, err := bus.OpenTable[string](ctx, js, bus.NewBucket("BUNRAKU_DIGEST_KEYS", "compiler: the key of the digests of catalogs", 0))
+	if err != nil {
+		return nil, err
+	}
+	if err := keys.Create(ctx, name, rand.Text()); err != nil {
+		return nil, err
+	}
+	key, _, err := keys.Get(ctx, name)
+	if err == nil && key == "" {
+		err = errors.New("the key of the digests of catalogs is missing")
+	}
+	return digestKey(key), err
+}
+
+// substance is the digest of all that decides what a run does to a node: its catalog, module files and plugins.
+// It leaves out the catalog's version and UUID, and where resources were declared.
+func (k digestKey) substance(c *catalog.Catalog, sources map[string]bus.Source, plugins string) string {
+	w := k.begin()
+	w.text(c.Name, c.Environment, plugins)
+	w.list(c.Tags)
+	w.list(c.Classes)
+	w.number(len(c.Resources))
+	var usesTimes, usesOwners bool
+	for _, r := range c.Resources {
+		w.resource(r)
+		if source, ok := r.Parameters.Lookup("source"); ok && len(appendAddresses(nil, source)) > 0 {
+			usesTimes = usesTimes || mayBe(r, "checksum", "mtime", "ctime")
+			usesOwners = usesOwners || mayBe(r, "source_permissions", "use", "use_when_creating")
+		}
+	}
+	w.number(len(c.Edges))
+	for _, e := range c.Edges {
+		w.text(e.Source.Type, e.Source.Title, e.Target.Type, e.Target.Title)
+	}
+	for _, name := range slices.Sorted(maps.Keys(sources)) {
+		source := sources[name]
+		w.text(name, source.Link, source.Error, source.Content.SHA256)
+		w.number(int(source.Mode))
+		// A fresh checkout has other times, and another compiler's copy may have other owners.
+		if usesTimes {
+			w.text(source.Modified.UTC().String())
+		}
+		if usesOwners {
+			w.number(source.UID, source.GID)
+		}
+	}
+	return w.end()
+}
+
+// mayBe reports whether a parameter is one of some words, or is not known until the catalog is applied.
+func mayBe(r *catalog.Resource, parameter string, words ...string) bool {
+	v, isSet := r.Parameters.Lookup(parameter)
+	word, isString := v.(value.String)
+	return isSet && (!isString || slices.Contains(words, string(word)))
+}
+
+// exact adds to a substance what else an agent's copy must have right: the places that
+// its errors name, and what it reads module files with.
+func (k digestKey) exact(substance string, c *catalog.Catalog, sources map[string]bus.Source) string {
+	w := k.begin()
+	w.text(substance)
+	for _, r := range c.Resources {
+		w.text(r.File)
+		w.number(r.Line)
+	}
+	for _, name := range slices.Sorted(maps.Keys(sources)) {
+		w.text(sources[name].Ticket, sources[name].Error)
+	}
+	return w.end()
+}
+
+// digestWriter gives each text and list its length, so that no two inputs run together into the same bytes.
+type digestWriter struct {
+	mac              hash.Hash
+	pending, scratch []byte
+}
+
+const digestBatch = 4 << 10
+
+func (k digestKey) begin() *digestWriter {
+	return &digestWriter{mac: hmac.New(sha256.New, k), pending: make([]byte, 0, 2*digestBatch)}
+}
+
+func (w *digestWriter) number(numbers ...int) {
+	for _, n := range numbers {
+		w.pending = binary.AppendVarint(w.pending, int64(n))
+	}
+}
+
+func (w *digestWriter) text(texts ...string) {
+	for _, text := range texts {
+		w.number(len(text))
+		if w.pending = append(w.pending, text...); len(w.pending) >= digestBatch {
+			w.flush()
+		}
+	}
+}
+
+func (w *digestWriter) list(texts []string) {
+	w.number(len(texts))
+	w.text(texts...)
+}
+
+func (w *digestWriter) resource(r *catalog.Resource) {
+	w.text(r.Type, r.Title, string(r.Kind), value.Boolean(r.Exported).String())
+	w.list(r.Tags)
+	w.number(r.Parameters.Len())
+	for i := range r.Parameters.Len() {
+		name, v := r.Parameters.At(i)
+		if text, isString := v.(value.String); isString {
+			w.text(name.String(), "text", string(text))
+		} else {
+			w.scratch = value.AppendJSON(w.scratch[:0], richdata.Encode(v))
+			w.text(name.String(), "json", string(w.scratch))
+		}
+	}
+}
+
+func (w *digestWriter) flush() {
+	w.mac.Write(w.pending)
+	w.pending = w.pending[:0]
+}
+
+func (w *digestWriter) end() string {
+	w.flush()
+	return hex.EncodeToString(w.mac.Sum(nil))
+}

@@ -1,0 +1,262 @@
+package dispatcher
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+// A job for changed nodes has no rollout at first. The compilers go through its target a step at a
+// time, which for a fleet takes longer than anyone would wait for a reply. Then the job is narrowed
+// to the nodes that were not found the same, and begins like any other.
+
+const (
+	// A step is so many calls at once, which the compilers share, of so many nodes each.
+	callsPerStep = 4
+	nodesPerCall = 16
+	// leaseTime is how long a comparison must stand still before another instance takes it over.
+	leaseTime = 30 * time.Second
+	// maxNamed bounds the names in a summary, which shares a message with those of all the job's nodes.
+	maxNamed = 20
+)
+
+// comparison is how far the comparing of a job's target has come.
+type comparison struct {
+	// Verdicts has a letter for each node that has been compared, in the job's order.
+	Verdicts string `json:"verdicts"`
+	// Holder is the instance that is at work on it, and Moved when it last stored a step.
+	Holder string    `json:"holder"`
+	Moved  time.Time `json:"moved"`
+	// Ended says that no more nodes will be compared, and Cancelled why, if an operator is the cause.
+	Ended     bool   `json:"ended,omitempty"`
+	Cancelled string `json:"cancelled,omitempty"`
+}
+
+// The letters of a comparison.
+const (
+	isSame    = 's'
+	differs   = 'd'
+	fails     = 'f'
+	isUnknown = 'u'
+)
+
+var verdictLetters = map[bus.Verdict]byte{bus.VerdictSame: isSame, bus.VerdictDiffers: differs, bus.VerdictFails: fails}
+
+// comparisons are the stored ones, with a copy in memory that only suggests what to work on.
+type comparisons struct {
+	bus.Table[comparison]
+	instance string
+	changed  chan struct{}
+
+	mu   sync.Mutex
+	open map[string]comparison
+}
+
+func openComparisons(ctx context.Context, s *bus.Service) (cs *comparisons, err error) {
+	cs = &comparisons{instance: uuid.NewString(), changed: make(chan struct{}, 1), open: map[string]comparison{}}
+	bucket := bus.NewBucket("BUNRAKU_COMPARISONS", "dispatcher: jobs whose changed nodes are being found", 2*maxExpiry)
+	if cs.Table, err = bus.OpenTable[comparison](ctx, s.JetStream, bucket); err != nil {
+		return nil, err
+	}
+	_, err = cs.Follow(ctx, s, func(row bus.Row[comparison]) {
+		cs.mu.Lock()
+		defer cs.mu.Unlock()
+		if cs.open[row.Key] = row.Value; row.Deleted {
+			delete(cs.open, row.Key)
+		}
+		select {
+		case cs.changed <- struct{}{}:
+		default:
+		}
+	})
+	return cs, err
+}
+
+func (cs *comparisons) countOpen() int {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	return len(cs.open)
+}
+
+// next returns the comparison that has waited longest for a step, of those that this instance may work on.
+func (cs *comparisons) next(notBefore map[string]time.Time) (id string) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	for key, c := range cs.open {
+		isFree := c.Holder == cs.instance || time.Since(c.Moved) > leaseTime
+		if _, isResting := notBefore[key]; isFree && !isResting && (id == "" || c.Moved.Before(cs.open[id].Moved)) {
+			id = key
+		}
+	}
+	return id
+}
+
+// keepComparing does one step at a time, so that many jobs cost the compilers no more than one.
+func (s *Service) keepComparing(ctx context.Context) {
+	notBefore := map[string]time.Time{}
+	for failing := false; ; {
+		maps.DeleteFunc(notBefore, func(_ string, when time.Time) bool { return time.Now().After(when) })
+		if id := s.comparisons.next(notBefore); id != "" {
+			err := s.compareStep(ctx, id)
+			if err != nil && !failing && ctx.Err() == nil {
+				s.bus.Log.Warn().Err(err).Str("job", id).Msg("cannot find the nodes that have changed; will keep trying")
+			}
+			if failing = err != nil; failing {
+				notBefore[id] = time.Now().Add(answerTime)
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-s.comparisons.changed:
+		case <-time.After(tendInterval):
+		}
+	}
+}
+
+func (s *Service) compareStep(ctx context.Context, id string) error {
+	c, revision, err := s.comparisons.Get(ctx, id)
+	if err != nil || revision == 0 {
+		return err
+	}
+	j, _, err := s.jobs.specs.Get(ctx, id)
+	if err != nil {
+		return err
+	}
+	if j.Comparing && !c.Ended {
+		rest := j.Request.Nodes[len(c.Verdicts):]
+		inTime, cancel := context.WithDeadline(ctx, j.Expires)
+		defer cancel()
+		letters, err := s.askCompilers(inTime, rest[:min(len(rest), callsPerStep*nodesPerCall)])
+		isLate := !time.Now().Before(j.Expires)
+		if err != nil && !isLate {
+			return err
+		}
+		c = comparison{Verdicts: c.Verdicts + letters, Holder: s.comparisons.instance, Moved: time.Now().UTC(), Ended: isLate || len(letters) == len(rest)}
+		if swapped, err := s.comparisons.Swap(ctx, id, c, revision); !swapped || !c.Ended {
+			return err
+		}
+	}
+	return s.conclude(ctx, id, c)
+}
+
+func (s *Service) askCompilers(ctx context.Context, nodes []string) (string, error) {
+	letters := make([]byte, len(nodes))
+	group, ctx := errgroup.WithContext(ctx)
+	for first := 0; first < len(nodes); first += nodesPerCall {
+		some := nodes[first:min(first+nodesPerCall, len(nodes))]
+		group.Go(func() error {
+			verdicts, err := bus.CompareCatalogs.Call(ctx, s.bus.Caller(), some)
+			if err != nil || len(verdicts) != len(some) {
+				return errors.Join(err, fmt.Errorf("the compiler judged %d of %d nodes", len(verdicts), len(some)))
+			}
+			for i, verdict := range verdicts {
+				if letters[first+i] = verdictLetters[verdict]; letters[first+i] == 0 {
+					letters[first+i] = isUnknown
+				}
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return "", err
+	}
+	return string(letters), nil
+}
+
+// conclude narrows a job by a comparison that has ended, and begins it. The comparison goes last,
+// so that after a crash another instance does the rest.
+func (s *Service) conclude(ctx context.Context, id string, c comparison) error {
+	j, err := s.jobs.specs.Update(ctx, id, func(j *job, _ bool) (bool, error) {
+		if !j.Comparing {
+			return false, nil
+		}
+		found, due := c.sumUp(j.Request.Nodes)
+		j.Comparing, j.Found, j.Cancelled, j.Request.Nodes = false, &found, c.Cancelled, due
+		return true, s.arrange(ctx, &j.Request)
+	})
+	if err != nil {
+		return err
+	}
+	if _, begun, err := s.jobs.rollouts.Get(ctx, id); err != nil {
+		return err
+	} else if begun == 0 && j.ID != "" {
+		if err := s.begin(ctx, &j); err != nil {
+			return err
+		}
+	}
+	return s.comparisons.Delete(ctx, id)
+}
+
+// sumUp also returns the nodes that are due: all but those that were found the same.
+func (c comparison) sumUp(nodes []string) (found events.Comparison, due []string) {
+	verdicts := c.Verdicts[:min(len(c.Verdicts), len(nodes))]
+	found = events.Comparison{
+		Done: c.Ended, Nodes: len(nodes), Same: count(verdicts, isSame), Differ: count(verdicts, differs),
+		Failing: count(verdicts, fails), Unknown: count(verdicts, isUnknown),
+	}
+	due = []string{}
+	for i, letter := range verdicts + strings.Repeat("?", len(nodes)-len(verdicts)) {
+		if letter != isSame {
+			due = append(due, nodes[i])
+		}
+		if letter == fails && len(found.FailingNodes) < maxNamed {
+			found.FailingNodes = append(found.FailingNodes, nodes[i])
+		}
+		if letter == isUnknown && len(found.UnknownNodes) < maxNamed {
+			found.UnknownNodes = append(found.UnknownNodes, nodes[i])
+		}
+	}
+	slices.Sort(found.FailingNodes)
+	slices.Sort(found.UnknownNodes)
+	return found, due
+}
+
+// showComparing describes a job whose nodes are being compared, or returns nil for any other.
+// With a reason to cancel, it ends the comparison instead.
+func (s *Service) showComparing(ctx context.Context, id, cancel string) (*events.Job, error) {
+	if !isJobID(id) {
+		return nil, errNoJob(id)
+	}
+	var isOpen bool
+	c, err := s.comparisons.Update(ctx, id, func(c *comparison, exists bool) (bool, error) {
+		if isOpen = exists; !exists || c.Ended || cancel == "" {
+			return false, nil
+		}
+		c.Ended, c.Cancelled = true, cancel
+		return true, nil
+	})
+	if err != nil || !isOpen {
+		return nil, err
+	}
+	if c.Ended && cancel != "" {
+		return nil, s.conclude(ctx, id, c)
+	}
+	j, _, err := s.jobs.specs.Get(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	// Once the rollout is stored it says more, and runs may have begun.
+	if _, begun, err := s.jobs.rollouts.Get(ctx, id); err != nil || begun > 0 {
+		return nil, err
+	}
+	found, _ := c.sumUp(j.Request.Nodes)
+	if !j.Comparing && j.Found != nil {
+		found = *j.Found
+	}
+	found.Done, j.Request.Nodes, j.Found = false, nil, &found
+	described := rollout{}.describe(&j)
+	described.State = events.JobRunning
+	return &described, nil
+}
