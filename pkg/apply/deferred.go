@@ -11,6 +11,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
+var errNoResolver = errors.New("this run cannot call Deferred functions")
+
 // resolveDeferred replaces the Deferred values of n. If lazily, it leaves those
 // that the run can be planned without, and marks n.
 func (r *run) resolveDeferred(ctx context.Context, n *node, lazily bool) error {
@@ -72,7 +74,7 @@ func (r *run) resolve(ctx context.Context, v value.Value) (_ value.Value, err er
 		return resolved, nil
 	case value.Deferred:
 		if r.Resolve == nil {
-			return nil, errors.New("this run cannot call Deferred functions")
+			return nil, errNoResolver
 		}
 		arguments, err := r.resolve(ctx, v.Arguments)
 		if err != nil {

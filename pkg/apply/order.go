@@ -94,15 +94,20 @@ func (o *order) imply(n *node, kind resource.RelationshipKind, target *node) {
 	}
 }
 
+// steps lists the resources on the way round a cycle.
+func (o *order) steps(cycle graph.Cycle) []*node {
+	var steps []*node
+	for _, vertex := range cycle.Path {
+		steps = append(steps, o.byVertex[vertex])
+	}
+	return slices.Compact(steps)
+}
+
 // refuseCycles prints a way round each cycle, and fails its resources in the report.
 func (r *run) refuseCycles() error {
 	var refusals []error
 	for _, cycle := range r.order.Cycles() {
-		var steps []*node
-		for _, vertex := range cycle.Path {
-			steps = append(steps, r.order.byVertex[vertex])
-		}
-		steps = slices.Compact(steps)
+		steps := r.order.steps(cycle)
 		var text strings.Builder
 		var where diag.Location
 		for _, n := range steps {

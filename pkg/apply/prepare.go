@@ -56,7 +56,9 @@ func (r *run) forEach(check func(n *node) error) error {
 	var refusals []error
 	for _, n := range r.nodes {
 		r.recorder.attend(n)
-		if err := check(n); err != nil {
+		if err := check(n); err != nil && r.rehearsal != nil {
+			r.rehearsal.note(n, err)
+		} else if err != nil {
 			refusals = append(refusals, n.refusal(err))
 		}
 	}
@@ -115,7 +117,7 @@ func (r *run) declare(ctx context.Context, n *node) error {
 // generate adds what n generates straight after it. If that fails, so will n, and nothing is added.
 func (r *run) generate(ctx context.Context, n *node, depth int) {
 	generator, ok := n.instance.(resource.Generator)
-	if !ok {
+	if _, assembles := generator.(assembler); !ok || r.rehearsal != nil && !assembles {
 		return
 	}
 	if depth == deepestGeneration {

@@ -30,6 +30,8 @@ type run struct {
 	files *files
 	// journalFailed keeps a full disk to one warning.
 	journalFailed bool
+	// rehearsal is set if the catalog is only being ordered, away from its node.
+	rehearsal *Rehearsal
 }
 
 // Run applies a catalog, which it does not modify, and always returns a report.
@@ -101,10 +103,7 @@ func (r *run) apply(ctx context.Context, c *catalog.Catalog) (err error) {
 		}
 		host.Ledger = r.files
 	}
-	r.inventory = newInventory(r.Types, host, len(c.Resources))
-	if r.FindType != nil {
-		r.findType = func(name string) (*resource.Type, error) { return r.FindType(ctx, name) }
-	}
+	r.takeInventory(ctx, host, c)
 	defer r.closeProviders()
 	if err := r.prepare(ctx, c); err != nil {
 		return err
@@ -136,6 +135,13 @@ func (r *run) apply(ctx context.Context, c *catalog.Catalog) (err error) {
 		return fmt.Errorf("the run was interrupted: %w", context.Cause(ctx))
 	}
 	return nil
+}
+
+func (r *run) takeInventory(ctx context.Context, host *resource.Host, c *catalog.Catalog) {
+	r.inventory = newInventory(r.Types, host, len(c.Resources))
+	if r.FindType != nil {
+		r.findType = func(name string) (*resource.Type, error) { return r.FindType(ctx, name) }
+	}
 }
 
 func (r *run) closeProviders() {

@@ -83,6 +83,19 @@ func (c *instance) Generate(ctx context.Context) ([]resource.Generated, error) {
 	return []resource.Generated{{Resource: file, Instance: generated, Part: true}}, nil
 }
 
+// Pieces lists the fragments for a rehearsal: in their order, unless the content of one is Deferred.
+func (c *instance) Pieces() []catalog.Ref {
+	fragments, err := c.sortedFragments()
+	if err != nil {
+		return c.claimed
+	}
+	refs := make([]catalog.Ref, len(fragments))
+	for i, f := range fragments {
+		refs[i] = f.Ref
+	}
+	return refs
+}
+
 // Relationships implements [resource.Related].
 func (c *instance) Relationships() []resource.Relationship {
 	var all []resource.Relationship
