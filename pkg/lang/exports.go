@@ -7,6 +7,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/exported"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/hiera"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -34,6 +35,9 @@ type Exchange struct {
 // gives it one. Storing what the node exports is up to the caller. A compile that fails
 // still gives the queries that it had come to.
 func (e *Environment) CompileWithExports(ctx context.Context, node Node, source ExportSource) (*catalog.Catalog, Exchange, error) {
+	if node.Decrypted != nil {
+		ctx = hiera.OnDecrypt(ctx, node.Decrypted)
+	}
 	subject := e.evalNode(node)
 	if subject.Exports = source; source != nil {
 		subject.Settings = subject.Settings.Clone().Put("storeconfigs", value.Boolean(true))

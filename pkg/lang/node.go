@@ -28,6 +28,8 @@ type Node struct {
 	Query func(ctx context.Context, query value.Value) (value.Array, error)
 	// Log gets what the code logs, and warnings about the code.
 	Log func(Message)
+	// Decrypted, if set, is told each plaintext that a compile takes from eyaml.
+	Decrypted func(plaintext string)
 }
 
 // Message is something that a compile logs.

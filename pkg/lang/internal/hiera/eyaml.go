@@ -2,6 +2,7 @@ package hiera
 
 import (
 	"cmp"
+	"context"
 	"crypto"
 	"crypto/tls"
 	"crypto/x509"
@@ -17,6 +18,13 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
+
+type decryptedKey struct{}
+
+// OnDecrypt returns a context for a compile, which then tells each plaintext that it takes from eyaml.
+func OnDecrypt(ctx context.Context, tell func(plaintext string)) context.Context {
+	return context.WithValue(ctx, decryptedKey{}, tell)
+}
 
 func eyamlLookupKey(c *function.Call) (value.Value, error) {
 	options := c.Arg(1).(*value.Hash)
@@ -34,7 +42,7 @@ func eyamlLookupKey(c *function.Call) (value.Value, error) {
 	}
 	in := context.interpolator()
 	return mapStrings(v, in.string, func(text string) (value.Value, error) {
-		plain, err := decryptAll(c.Scope.Environment(), options, text)
+		plain, err := decryptAll(c.Scope.Context(), c.Scope.Environment(), options, text)
 		if err != nil {
 			return nil, fmt.Errorf("the data for '%s' in %s cannot be decrypted: %w", c.Arg(0), context.source.place, err)
 		}
@@ -43,7 +51,7 @@ func eyamlLookupKey(c *function.Call) (value.Value, error) {
 }
 
 // decryptAll replaces each ENC[...] in text. If there is one, a final line break goes too.
-func decryptAll(env *environment.Environment, options *value.Hash, text string) (string, error) {
+func decryptAll(ctx context.Context, env *environment.Environment, options *value.Hash, text string) (string, error) {
 	var result strings.Builder
 	for rest := text; ; {
 		before, after, opened := strings.Cut(rest, "ENC[")
@@ -57,6 +65,9 @@ func decryptAll(env *environment.Environment, options *value.Hash, text string) 
 		plain, err := decrypt(env, options, token)
 		if err != nil {
 			return "", err
+		}
+		if tell, wanted := ctx.Value(decryptedKey{}).(func(string)); wanted {
+			tell(plain)
 		}
 		result.WriteString(before + plain)
 		rest = after
