@@ -3,22 +3,14 @@ package dispatcher
 import (
 	"context"
 	"maps"
-	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/selector"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
-
-func isPattern(text string) bool { return strings.ContainsAny(text, "*?[") }
-
-// matches is path.Match with no special place for the slash.
-func matches(pattern, text string) (bool, error) {
-	return path.Match(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(text, "/", "\x00"))
-}
 
 func checkTarget(r events.RunRequest) error {
 	// A list that a script left empty must not widen the target.
@@ -36,11 +28,11 @@ func checkTarget(r events.RunRequest) error {
 	}
 	patterns := 0
 	for _, node := range r.Nodes {
-		if !isPattern(node) {
+		if !selector.IsPattern(node) {
 			if err := events.CheckNode(node); err != nil {
 				return bus.Refuse("%v", err)
 			}
-		} else if _, err := matches(node, ""); err != nil || !isName(node, "_.-*?[]^") || node != strings.ToLower(node) {
+		} else if _, err := selector.Matches(node, ""); err != nil || !isName(node, "_.-*?[]^") || node != strings.ToLower(node) {
 			return bus.Refuse("%.80q is not a pattern of node names, such as web*.example.com", node)
 		} else {
 			patterns++
@@ -57,7 +49,7 @@ func checkTarget(r events.RunRequest) error {
 		if strings.Contains(r.Facts[name], "[!") {
 			return bus.Refuse(`the value of the fact %q has "[!": write "[^" for any character but some`, name)
 		}
-		if _, err := matches(r.Facts[name], ""); err != nil && isPattern(r.Facts[name]) {
+		if _, err := selector.Matches(r.Facts[name], ""); err != nil && selector.IsPattern(r.Facts[name]) {
 			return bus.Refuse("the value of the fact %q is a malformed pattern", name)
 		}
 	}
@@ -78,7 +70,7 @@ func (s *Service) selectNodes(ctx context.Context, r events.RunRequest, readKnow
 	var selected, patterns []string
 	listed := map[string]bool{}
 	for _, node := range r.Nodes {
-		if isPattern(node) {
+		if selector.IsPattern(node) {
 			patterns = append(patterns, node)
 		} else if !listed[node] {
 			selected, listed[node] = append(selected, node), true
@@ -95,7 +87,7 @@ func (s *Service) selectNodes(ctx context.Context, r events.RunRequest, readKnow
 		return nil, err
 	}
 	for _, node := range slices.Sorted(maps.Keys(known)) {
-		if !listed[node] && slices.ContainsFunc(patterns, func(pattern string) bool { return fits(pattern, node) }) {
+		if !listed[node] && slices.ContainsFunc(patterns, func(pattern string) bool { return selector.Fits(pattern, node) }) {
 			selected = append(selected, node)
 		}
 	}
@@ -105,21 +97,10 @@ func (s *Service) selectNodes(ctx context.Context, r events.RunRequest, readKnow
 	}
 	fitting := map[string]bool{}
 	err = s.inventory.EachFacts(ctx, func(node string, facts *value.Hash) error {
-		fitting[node] = true
-		for name, pattern := range r.Facts {
-			fitting[node] = fitting[node] && factFits(strings.ToLower(pattern), dig(facts, name))
-		}
+		fitting[node] = selector.FactsFit(r.Facts, facts)
 		return nil
 	})
 	return slices.DeleteFunc(selected, func(node string) bool { return !fitting[node] }), err
-}
-
-func fits(pattern, text string) bool {
-	if pattern == text || !isPattern(pattern) {
-		return pattern == text
-	}
-	matched, _ := matches(pattern, text) // the pattern has been checked
-	return matched
 }
 
 func (n knownNode) compiledWith(environment string, classes []string) bool {
@@ -129,42 +110,4 @@ func (n knownNode) compiledWith(environment string, classes []string) bool {
 		}
 	}
 	return environment == "" || environment == n.environment
-}
-
-// dig follows a dotted path, in which a key may itself hold dots. It returns nil if nothing is there.
-func dig(v value.Value, dotted string) value.Value {
-	for end := len(dotted); end > 0; end = strings.LastIndexByte(dotted[:end], '.') {
-		var child value.Value
-		switch v := v.(type) {
-		case *value.Hash:
-			if found, ok := v.Lookup(dotted[:end]); ok {
-				child = found
-			}
-		case value.Array:
-			if i, err := strconv.Atoi(dotted[:end]); err == nil && i >= 0 && i < len(v) {
-				child = v[i]
-			}
-		}
-		if child != nil && end == len(dotted) {
-			return child
-		}
-		if child != nil {
-			return dig(child, dotted[end+1:])
-		}
-	}
-	return nil
-}
-
-// factFits ignores case, as Puppet's == does. A list fits if any of its items does.
-func factFits(pattern string, fact value.Value) bool {
-	switch fact := fact.(type) {
-	case value.String:
-		return fits(pattern, strings.ToLower(string(fact)))
-	case value.Integer, value.Float, value.Boolean:
-		return fits(pattern, string(value.AppendJSON(nil, fact)))
-	case value.Array:
-		return slices.ContainsFunc(fact, func(item value.Value) bool { return factFits(pattern, item) })
-	default:
-		return false
-	}
 }

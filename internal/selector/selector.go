@@ -1,0 +1,76 @@
+// Package selector matches nodes' names and facts against the terms of a target.
+package selector
+
+import (
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// FactsFit reports whether each fact that is wanted, by its dotted path, fits its pattern.
+func FactsFit(wanted map[string]string, facts *value.Hash) bool {
+	for name, pattern := range wanted {
+		if !factFits(strings.ToLower(pattern), dig(facts, name)) {
+			return false
+		}
+	}
+	return true
+}
+
+// IsPattern tells a pattern from a plain name or value.
+func IsPattern(text string) bool { return strings.ContainsAny(text, "*?[") }
+
+// Matches is path.Match with no special place for the slash.
+func Matches(pattern, text string) (bool, error) {
+	return path.Match(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(text, "/", "\x00"))
+}
+
+// Fits reports whether text is, or matches, a pattern. A malformed one matches nothing.
+func Fits(pattern, text string) bool {
+	if pattern == text || !IsPattern(pattern) {
+		return pattern == text
+	}
+	matched, _ := Matches(pattern, text)
+	return matched
+}
+
+// dig follows a dotted path, in which a key may itself hold dots. It returns nil if nothing is there.
+func dig(v value.Value, dotted string) value.Value {
+	for end := len(dotted); end > 0; end = strings.LastIndexByte(dotted[:end], '.') {
+		var child value.Value
+		switch v := v.(type) {
+		case *value.Hash:
+			if found, ok := v.Lookup(dotted[:end]); ok {
+				child = found
+			}
+		case value.Array:
+			if i, err := strconv.Atoi(dotted[:end]); err == nil && i >= 0 && i < len(v) {
+				child = v[i]
+			}
+		}
+		if child != nil && end == len(dotted) {
+			return child
+		}
+		if child != nil {
+			return dig(child, dotted[end+1:])
+		}
+	}
+	return nil
+}
+
+// factFits ignores case, as Puppet's == does. A list fits if any of its items does.
+func factFits(pattern string, fact value.Value) bool {
+	switch fact := fact.(type) {
+	case value.String:
+		return Fits(pattern, strings.ToLower(string(fact)))
+	case value.Integer, value.Float, value.Boolean:
+		return Fits(pattern, string(value.AppendJSON(nil, fact)))
+	case value.Array:
+		return slices.ContainsFunc(fact, func(item value.Value) bool { return factFits(pattern, item) })
+	default:
+		return false
+	}
+}
