@@ -5,16 +5,21 @@ package compiler
 import (
 	"bytes"
 	"crypto/rand"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/bus/bustest"
+	"github.com/bunraku-project/bunraku/services/bucket"
 )
 
 // checkMemory gives the peak of the whole process, which holds bus, compiler, bucket and node, and
@@ -89,6 +94,43 @@ func BenchmarkWarm(b *testing.B) {
 	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "catalogs/s")
 }
 
+// BenchmarkSite compiles real code for one node, many times at once, with a fact that differs each time. $BUNRAKU_BENCH_SITE
+// names a folder with environments, modules and facts.json. The CPU time is that of bus, compiler, bucket and node.
+func BenchmarkSite(b *testing.B) {
+	const name = "web01.example.com"
+	dir := os.Getenv("BUNRAKU_BENCH_SITE")
+	if dir == "" {
+		b.Skip("BUNRAKU_BENCH_SITE names no code")
+	}
+	text, err := os.ReadFile(filepath.Join(dir, "facts.json"))
+	bustest.Check(b, err)
+	var facts bytes.Buffer
+	bustest.Check(b, json.Compact(&facts, text))
+	s := startSite(b, nil, func(_ string, c *Config, _ *bucket.Config) {
+		c.EnvironmentPath, c.Environment.BaseModulePath = []string{filepath.Join(dir, "environments")}, []string{filepath.Join(dir, "modules")}
+		c.Log = zerolog.Nop()
+	})
+	compile := func(node bus.Caller) {
+		r := request("", fmt.Sprintf(`{"time":%d,%s`, time.Now().UnixNano(), facts.Bytes()[1:]))
+		if reply, err := bus.CompileCatalog.Call(s.Ctx, node, r); err != nil || reply.Error != nil {
+			b.Error(err, reply.Error)
+		}
+	}
+	compile(s.Node(name))
+	b.SetParallelism(2)
+	b.ReportAllocs()
+	b.ResetTimer()
+	before := cpuTime(b)
+	b.RunParallel(func(pb *testing.PB) {
+		for node := s.Node(name); pb.Next(); {
+			compile(node)
+		}
+	})
+	b.ReportMetric((cpuTime(b)-before).Seconds()*1000/float64(b.N), "cpu-ms/catalog")
+	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "catalogs/s")
+	checkMemory(b, 230)
+}
+
 // BenchmarkCollector has one node collect the keys of 100 others. Each of them has a new key
 // before each compile, so the compiler reads all exports afresh. The CPU time is that of the
 // whole process during the call: bus, compiler and node.
@@ -100,11 +142,6 @@ func BenchmarkCollector(b *testing.B) {
 				@@ssh_authorized_key { $name: user => foo, type => 'ssh-ed25519', key => sha256("${name} ${facts['time']}") }
 			}
 		} else { Ssh_authorized_key <<| user == 'foo' |>> }`
-	cpu := func() time.Duration {
-		var usage syscall.Rusage
-		bustest.Check(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-	}
 	for _, exports := range []int{1000, 10_000} {
 		b.Run(fmt.Sprint(exports), func(b *testing.B) {
 			f := startFleet(b, code, nil)
@@ -115,9 +152,9 @@ func BenchmarkCollector(b *testing.B) {
 					f.run(fmt.Sprint("web", node), fmt.Sprintf(`{"keys":%d,"time":%d}`, exports/100, time.Now().UnixNano()))
 				}
 				b.StartTimer()
-				before := cpu()
+				before := cpuTime(b)
 				reply := f.compile("")
-				used += cpu() - before
+				used += cpuTime(b) - before
 				if got := bytes.Count(reply.Catalog, []byte(`"ssh-ed25519"`)); got != exports {
 					b.Fatalf("%d keys, %+v", got, reply.Error)
 				}
@@ -125,4 +162,10 @@ func BenchmarkCollector(b *testing.B) {
 			b.ReportMetric(used.Seconds()*1000/float64(b.N), "cpu-ms/op")
 		})
 	}
+}
+
+func cpuTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	bustest.Check(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
