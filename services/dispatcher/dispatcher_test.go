@@ -278,7 +278,7 @@ func TestTargets(t *testing.T) {
 	} {
 		bustest.Check(t, f.service.inventory.PutFacts(f.Ctx, n.name, []byte(n.facts)))
 		c := &catalog.Catalog{Name: n.name, Environment: n.environment, Classes: []string{"settings", n.class}}
-		bustest.Check(t, f.service.inventory.PutCatalog(f.Ctx, c, func(string, string) bool { return false }))
+		bustest.Check(t, f.service.inventory.PutCatalog(f.Ctx, c, "", func(string, string) bool { return false }))
 	}
 	_, err := bus.Heartbeat.Call(f.Ctx, f.Node("new"), bus.Presence{Daemon: true})
 	bustest.Check(t, err)
