@@ -20,6 +20,7 @@ import (
 	"github.com/bunraku-project/bunraku/cmd/bunraku/internal/settings"
 	"github.com/bunraku-project/bunraku/internal/backup"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/headroom"
 	"github.com/bunraku-project/bunraku/pkg/facts"
 	"github.com/bunraku-project/bunraku/services/bucket"
 	"github.com/bunraku-project/bunraku/services/reporter"
@@ -50,6 +51,9 @@ and any number of times.`,
 			}
 			if err := f.complete(cmd); err != nil {
 				return err
+			}
+			if len(f.Only) == 0 || slices.Contains(f.Only, "compiler") {
+				defer headroom.Reserve()()
 			}
 			// A start that a signal cuts short is no failure.
 			if err := f.run(cmd.Context(), cmd.OutOrStdout()); err != nil && cmd.Context().Err() == nil {

@@ -49,10 +49,17 @@ type Node struct {
 	CatalogUUID    string `json:"catalog_uuid,omitempty"`
 }
 
+// nodeRecord is a [Node] as it is stored.
+type nodeRecord struct {
+	Node
+	// Digest is what the stored catalog was put with, if that is sure.
+	Digest string `json:"digest,omitempty"`
+}
+
 // Inventory is safe for concurrent use, also by several processes.
 type Inventory struct {
 	js         jetstream.JetStream
-	nodes      bus.Table[Node]
+	nodes      bus.Table[nodeRecord]
 	documents  bus.Table[document]
 	parts      jetstream.KeyValue
 	deliveries bus.Table[Delivery]
@@ -64,7 +71,7 @@ func Open(ctx context.Context, js jetstream.JetStream) (*Inventory, error) {
 	documents := bus.NewBucket(documentsBucket, "compiler: each node's last facts and catalog", 0)
 	inv := &Inventory{js: js}
 	var err error
-	if inv.nodes, err = bus.OpenTable[Node](ctx, js, nodes); err != nil {
+	if inv.nodes, err = bus.OpenTable[nodeRecord](ctx, js, nodes); err != nil {
 		return nil, err
 	}
 	if inv.documents, err = bus.OpenTable[document](ctx, js, documents); err != nil {
@@ -83,8 +90,8 @@ func Open(ctx context.Context, js jetstream.JetStream) (*Inventory, error) {
 // Nodes lists the nodes that have asked for a catalog, by name.
 func (inv *Inventory) Nodes(ctx context.Context) ([]Node, error) {
 	var nodes []Node
-	err := inv.nodes.Each(ctx, ">", func(row bus.Row[Node]) error {
-		nodes = append(nodes, row.Value)
+	err := inv.nodes.Each(ctx, ">", func(row bus.Row[nodeRecord]) error {
+		nodes = append(nodes, row.Value.Node)
 		return nil
 	})
 	// A node that is written during the listing comes twice, the newer last.
@@ -99,7 +106,7 @@ func (inv *Inventory) Node(ctx context.Context, name string) (Node, error) {
 	if err == nil && revision == 0 {
 		err = fmt.Errorf("%s: %w", name, ErrNotFound)
 	}
-	return node, err
+	return node.Node, err
 }
 
 // EachFacts visits each node's facts once, in no fixed order, and holds one node's at a time.
@@ -180,12 +187,40 @@ func checkSize(what string, size, limit int) error {
 
 // AddNode lists a node that has no catalog yet. It leaves a known node as it is.
 func (inv *Inventory) AddNode(ctx context.Context, node, environment string) error {
-	return inv.nodes.Create(ctx, node, Node{Name: node, Environment: environment})
+	return inv.nodes.Create(ctx, node, nodeRecord{Node: Node{Name: node, Environment: environment}})
 }
 
 // PutCatalog replaces the catalog, classes and environment of the node that c names.
 // It leaves out every Sensitive value, and the parameters for which isSecret holds.
-func (inv *Inventory) PutCatalog(ctx context.Context, c *catalog.Catalog, isSecret func(typeName, parameter string) bool) error {
+// A digest, which may be empty, must change whenever the result would. While it does not, the catalog is not even encoded.
+func (inv *Inventory) PutCatalog(ctx context.Context, c *catalog.Catalog, digest string, isSecret func(typeName, parameter string) bool) error {
+	old, revision, err := inv.nodes.Get(ctx, c.Name)
+	if err != nil {
+		return err
+	}
+	next := nodeRecord{Node{c.Name, c.Environment, c.Classes, time.Now().UTC(), c.Version, c.UUID}, digest}
+	if digest != "" && digest == old.Digest {
+		// Of two writers at once, the first to finish wins.
+		_, err := inv.nodes.Swap(ctx, c.Name, next, revision)
+		return err
+	}
+	// No digest may stand beside another catalog, even after a crash.
+	if old.Digest != "" {
+		if revision, err = inv.nodes.Put(ctx, c.Name, nodeRecord{Node: old.Node}); err != nil {
+			return err
+		}
+	}
+	if err := inv.writeCatalog(ctx, c, isSecret); err != nil {
+		return err
+	}
+	if swapped, err := inv.nodes.Swap(ctx, c.Name, next, revision); swapped || err != nil {
+		return err
+	}
+	_, err = inv.nodes.Put(ctx, c.Name, nodeRecord{Node: next.Node})
+	return err
+}
+
+func (inv *Inventory) writeCatalog(ctx context.Context, c *catalog.Catalog, isSecret func(typeName, parameter string) bool) error {
 	redacted := Redact(c, isSecret)
 	redacted.Version, redacted.UUID = "", ""
 	text, err := redacted.MarshalJSON()
@@ -195,11 +230,7 @@ func (inv *Inventory) PutCatalog(ctx context.Context, c *catalog.Catalog, isSecr
 	if err := CheckCatalog(len(text)); err != nil {
 		return err
 	}
-	if err := inv.write(ctx, catalogPrefix+c.Name, text); err != nil {
-		return err
-	}
-	_, err = inv.nodes.Put(ctx, c.Name, Node{c.Name, c.Environment, c.Classes, time.Now().UTC(), c.Version, c.UUID})
-	return err
+	return inv.write(ctx, catalogPrefix+c.Name, text)
 }
 
 // Forget drops all that is kept of a node, if anything is.

@@ -52,7 +52,7 @@ func TestSecretsAreLeftOut(t *testing.T) {
 	c := catalogOf("web", value.NewHash(5).Put("top", secret).Put("password", value.String("hunter2")).Put("keyed", keyed).
 		Put("nested", value.Array{value.NewHash(1).Put("in", secret), value.String("kept")}).
 		Put("later", value.Deferred{Function: "kept", Arguments: value.Array{secret}}))
-	bustest.Check(t, inv.PutCatalog(b.Ctx, c, isPassword))
+	bustest.Check(t, inv.PutCatalog(b.Ctx, c, "", isPassword))
 	stored, err := inv.read(b.Ctx, catalogPrefix+"web")
 	if text := string(stored); err != nil || strings.Contains(text, "hunter2") || strings.Count(text, "[redacted]") != 5 || strings.Count(text, "kept") != 3 {
 		t.Errorf("stored %s, %v", stored, err)
@@ -62,13 +62,29 @@ func TestSecretsAreLeftOut(t *testing.T) {
 	}
 }
 
+func TestADigestSparesOnlyTheCatalogThatItCameWith(t *testing.T) {
+	b, inv, _ := open(t)
+	for i, step := range []struct{ digest, put, want string }{
+		{"a", "one", "one"}, {"a", "unread", "one"}, {"b", "two", "two"}, {"", "three", "three"}, {"", "four", "four"}, {"b", "two", "two"},
+	} {
+		c := catalogOf("web", value.NewHash(1).Put("comment", value.String(step.put)))
+		c.Version = step.put
+		bustest.Check(t, inv.PutCatalog(b.Ctx, c, step.digest, isPassword))
+		got, err := inv.Catalog(b.Ctx, "web")
+		bustest.Check(t, err)
+		if comment, _ := got.Resources[0].Parameters.Lookup("comment"); comment.String() != step.want || got.Version != step.put {
+			t.Errorf("step %d: got %s at the version %s", i, comment, got.Version)
+		}
+	}
+}
+
 func TestCatalogsAreReplacedWithoutGrowth(t *testing.T) {
 	b, inv, state := open(t)
-	bustest.Check(t, inv.PutCatalog(b.Ctx, large(0), isPassword))
+	bustest.Check(t, inv.PutCatalog(b.Ctx, large(0), "", isPassword))
 	first := state()
 	again := large(0)
 	again.Version, again.UUID = "2", "second"
-	bustest.Check(t, inv.PutCatalog(b.Ctx, again, isPassword))
+	bustest.Check(t, inv.PutCatalog(b.Ctx, again, "", isPassword))
 	if got, err := inv.Catalog(b.Ctx, "web"); err != nil || got.UUID != "second" || state().LastSeq != first.LastSeq || first.Msgs < 3 {
 		t.Fatalf("an equal catalog took the stream from %+v to %+v, %v", first, state(), err)
 	}
@@ -76,7 +92,7 @@ func TestCatalogsAreReplacedWithoutGrowth(t *testing.T) {
 	for writer := range byte(3) {
 		writers.Go(func() {
 			for round := range byte(3) {
-				err := inv.PutCatalog(b.Ctx, large(1+3*writer+round), isPassword)
+				err := inv.PutCatalog(b.Ctx, large(1+3*writer+round), "", isPassword)
 				if _, readErr := inv.Catalog(b.Ctx, "web"); err != nil || readErr != nil {
 					t.Error(err, readErr)
 				}
@@ -87,7 +103,7 @@ func TestCatalogsAreReplacedWithoutGrowth(t *testing.T) {
 	if now := state(); now.Msgs != first.Msgs {
 		t.Errorf("%d messages became %d", first.Msgs, now.Msgs)
 	}
-	bustest.Check(t, inv.PutCatalog(b.Ctx, catalogOf("web", nil), isPassword))
+	bustest.Check(t, inv.PutCatalog(b.Ctx, catalogOf("web", nil), "", isPassword))
 	if now := state(); now.Msgs != 1 {
 		t.Errorf("a small catalog left %d messages", now.Msgs)
 	}
@@ -99,7 +115,7 @@ func TestForgettingANodeLeavesTheOthers(t *testing.T) {
 		bustest.Check(t, inv.PutFacts(b.Ctx, node, fmt.Appendf(nil, `{"name":%q}`, node)))
 		bustest.Check(t, inv.AddNode(b.Ctx, node, "test"))
 	}
-	bustest.Check(t, inv.PutCatalog(b.Ctx, large(0), isPassword))
+	bustest.Check(t, inv.PutCatalog(b.Ctx, large(0), "", isPassword))
 	list := func() (text string) {
 		nodes, err := inv.Nodes(b.Ctx)
 		bustest.Check(t, err)

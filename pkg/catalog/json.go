@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/bunraku-project/bunraku/internal/jsontext"
 	"github.com/bunraku-project/bunraku/internal/richdata"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -20,7 +21,7 @@ const format = 2
 //
 // Calling it directly is several times faster than json.Marshal, which scans the result again.
 func (c *Catalog) MarshalJSON() ([]byte, error) {
-	out := make([]byte, 0, 512*len(c.Resources))
+	out := make([]byte, 0, c.roughSize())
 	out = appendStrings(append(out, `{"tags":`...), c.Tags)
 	out = appendString(append(out, `,"name":`...), c.Name)
 	var version value.Value = value.String(c.Version)
@@ -35,6 +36,20 @@ func (c *Catalog) MarshalJSON() ([]byte, error) {
 	out = appendList(append(out, `,"edges":`...), c.Edges, appendEdge)
 	out = appendStrings(append(out, `,"classes":`...), c.Classes)
 	return append(out, '}'), nil
+}
+
+// roughSize guesses the length of the JSON, since a buffer that has to grow costs more than writing to it.
+func (c *Catalog) roughSize() int {
+	size := 512 + 32*(len(c.Tags)+len(c.Classes)) + 160*len(c.Edges)
+	for _, r := range c.Resources {
+		size += 128 + len(r.Title) + len(r.File) + 20*len(r.Tags) + 32*r.Parameters.Len()
+		for _, v := range r.Parameters.All() {
+			if text, isString := v.(value.String); isString {
+				size += len(text)
+			}
+		}
+	}
+	return size
 }
 
 func appendResource(out []byte, r *Resource) []byte {
@@ -79,11 +94,11 @@ func appendParameters(out []byte, parameters *value.Hash) []byte {
 }
 
 func appendEdge(out []byte, edge Edge) []byte {
-	out = appendString(append(out, `{"source":`...), edge.Source.String())
-	return append(appendString(append(out, `,"target":`...), edge.Target.String()), '}')
+	out = jsontext.AppendString(append(out, `{"source":`...), edge.Source.Type, "[", edge.Source.Title, "]")
+	return append(jsontext.AppendString(append(out, `,"target":`...), edge.Target.Type, "[", edge.Target.Title, "]"), '}')
 }
 
-func appendString(out []byte, text string) []byte { return value.AppendJSON(out, value.String(text)) }
+func appendString(out []byte, text string) []byte { return jsontext.AppendString(out, text) }
 
 func appendStrings(out []byte, texts []string) []byte { return appendList(out, texts, appendString) }
 

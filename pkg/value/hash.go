@@ -8,7 +8,7 @@ import (
 )
 
 // Up to this size, scanning the entries beats keeping an index.
-const unindexedEntries = 8
+const unindexedEntries = 16
 
 // Hash maps keys of any type to values, and keeps the order of insertion. Keys
 // match by [Identical]. A nil *Hash reads as empty.

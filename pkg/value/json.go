@@ -9,7 +9,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/bunraku-project/bunraku/internal/jsontext"
 )
 
 const maxJSONNesting = 1000
@@ -42,33 +43,11 @@ func AppendJSON(out []byte, v Value) []byte {
 				out = append(out, ',')
 			}
 			key, element := v.At(i)
-			out = AppendJSON(append(appendJSONString(out, key.String()), ':'), element)
+			out = AppendJSON(append(jsontext.AppendString(out, key.String()), ':'), element)
 		}
 		return append(out, '}')
 	}
-	return appendJSONString(out, v.String())
-}
-
-func appendJSONString(out []byte, text string) []byte {
-	if !utf8.ValidString(text) {
-		text = strings.ToValidUTF8(text, "\uFFFD")
-	}
-	out = append(out, '"')
-	written := 0
-	for i := range len(text) {
-		c := text[i]
-		if c >= ' ' && c != '"' && c != '\\' {
-			continue
-		}
-		out = append(out, text[written:i]...)
-		written = i + 1
-		if short := strings.IndexByte("\"\\\b\f\n\r\t", c); short >= 0 {
-			out = append(out, '\\', `"\bfnrt`[short])
-		} else {
-			out = fmt.Appendf(out, `\u%04x`, c)
-		}
-	}
-	return append(append(out, text[written:]...), '"')
+	return jsontext.AppendString(out, v.String())
 }
 
 // ParseJSON reads one JSON value, keeping the order of objects. An error names

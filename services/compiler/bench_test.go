@@ -19,6 +19,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/bus/bustest"
+	"github.com/bunraku-project/bunraku/internal/headroom"
 	"github.com/bunraku-project/bunraku/services/bucket"
 )
 
@@ -102,6 +103,7 @@ func BenchmarkSite(b *testing.B) {
 	if dir == "" {
 		b.Skip("BUNRAKU_BENCH_SITE names no code")
 	}
+	defer headroom.Reserve()() // as the server does
 	text, err := os.ReadFile(filepath.Join(dir, "facts.json"))
 	bustest.Check(b, err)
 	var facts bytes.Buffer
@@ -110,25 +112,31 @@ func BenchmarkSite(b *testing.B) {
 		c.EnvironmentPath, c.Environment.BaseModulePath = []string{filepath.Join(dir, "environments")}, []string{filepath.Join(dir, "modules")}
 		c.Log = zerolog.Nop()
 	})
-	compile := func(node bus.Caller) {
+	compile := func(node bus.Caller, cached string) (digest string) {
 		r := request("", fmt.Sprintf(`{"time":%d,%s`, time.Now().UnixNano(), facts.Bytes()[1:]))
-		if reply, err := bus.CompileCatalog.Call(s.Ctx, node, r); err != nil || reply.Error != nil {
-			b.Error(err, reply.Error)
+		r.Cached = cached
+		reply, err := bus.CompileCatalog.Call(s.Ctx, node, r)
+		if err != nil || reply.Error != nil || (reply.Unchanged != nil) != (cached != "") {
+			b.Error(err, reply.Error, reply.Unchanged)
 		}
+		return reply.Digest
 	}
-	compile(s.Node(name))
-	b.SetParallelism(2)
-	b.ReportAllocs()
-	b.ResetTimer()
-	before := cpuTime(b)
-	b.RunParallel(func(pb *testing.PB) {
-		for node := s.Node(name); pb.Next(); {
-			compile(node)
-		}
-	})
-	b.ReportMetric((cpuTime(b)-before).Seconds()*1000/float64(b.N), "cpu-ms/catalog")
-	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "catalogs/s")
-	checkMemory(b, 230)
+	digest := compile(s.Node(name), "")
+	for _, sent := range [][2]string{{"whole", ""}, {"digest", digest}} {
+		b.Run(sent[0], func(b *testing.B) {
+			b.SetParallelism(2)
+			b.ReportAllocs()
+			before := cpuTime(b)
+			b.RunParallel(func(pb *testing.PB) {
+				for node := s.Node(name); pb.Next(); {
+					compile(node, sent[1])
+				}
+			})
+			b.ReportMetric((cpuTime(b)-before).Seconds()*1000/float64(b.N), "cpu-ms/catalog")
+			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "catalogs/s")
+			checkMemory(b, 230)
+		})
+	}
 }
 
 // BenchmarkCollector has one node collect the keys of 100 others. Each of them has a new key

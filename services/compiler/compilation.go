@@ -32,6 +32,8 @@ type compilation struct {
 	node              string
 	facts, extensions *value.Hash
 	hasWorker         bool
+	// cached is the digest of the catalog that the node has, if any.
+	cached string
 	// isDry says that no node waits for the catalog. Such a compile may be forced into an environment.
 	isDry  bool
 	forced string
@@ -41,11 +43,13 @@ type compilation struct {
 	catalog  *catalog.Catalog
 	exchange *exports.Compile
 	queries  []lang.ExportQuery
-	encoded  []byte
-	files    *listing
-	sources  map[string]bus.Source
-	isSecret func(typeName, parameter string) bool
-	took     time.Duration
+	// encoded is nil if the node has the catalog already.
+	encoded           []byte
+	substance, digest string
+	files             *listing
+	sources           map[string]bus.Source
+	isSecret          func(typeName, parameter string) bool
+	took              time.Duration
 }
 
 // isPassing reports whether an error is no fault of the code, so that the node should ask again.
@@ -92,13 +96,16 @@ func (c *compilation) attempt(ctx context.Context, d *deployment, node lang.Node
 		err = c.prepareExports(exchange)
 	}
 	c.queries = exchange.Queries
+	var size int
 	if err == nil {
-		err = inventory.CheckCatalog(parametersSize(c.catalog.Resources))
+		size = parametersSize(c.catalog.Resources)
+		err = inventory.CheckCatalog(size)
 	}
 	if err == nil && c.isDry {
 		return c.finishDry(ctx, d)
 	}
-	if err == nil {
+	// A small catalog needs no worker to encode it, so that can wait until it is known to be needed.
+	if err == nil && (c.cached == "" || size > largeCatalog/4) {
 		c.encoded, err = encode(c.catalog)
 	}
 	if len(c.encoded) <= largeCatalog {
@@ -107,8 +114,17 @@ func (c *compilation) attempt(ctx context.Context, d *deployment, node lang.Node
 	if err != nil {
 		return err
 	}
-	if c.files, err = d.sources(ctx, c.digests, c.catalog); err == nil {
-		c.sources, err = c.publisher.publish(ctx, c.node, c.files)
+	if c.files, err = d.sources(ctx, c.digests, c.catalog); err != nil {
+		return err
+	}
+	if c.sources, err = c.publisher.publish(ctx, c.node, c.files); err != nil {
+		return err
+	}
+	c.substance = c.key.substance(c.catalog, c.files.found, c.plugins)
+	if c.digest = c.key.exact(c.substance, c.catalog, c.sources, c.isSecret); c.digest == c.cached {
+		c.encoded = nil
+	} else if c.encoded == nil {
+		c.encoded, err = encode(c.catalog)
 	}
 	return err
 }
@@ -205,7 +221,7 @@ func (c *compilation) store(ctx context.Context, noop bool) error {
 			return nil
 		}
 	}
-	return c.inventory.PutCatalog(ctx, c.catalog, c.isSecret)
+	return c.inventory.PutCatalog(ctx, c.catalog, c.digest, c.isSecret)
 }
 
 func (c *compilation) log(m lang.Message) {

@@ -120,7 +120,7 @@ func (s *Service) answer(ctx context.Context, node string, request bus.CatalogRe
 	var writes sync.WaitGroup
 	defer writes.Wait()
 
-	c := &compilation{Service: s, node: node, facts: facts, extensions: extensions}
+	c := &compilation{Service: s, node: node, facts: facts, extensions: extensions, cached: request.Cached}
 	// The call's context ends once the reply has been sent on its way.
 	defer func() { context.AfterFunc(ctx, c.freeWorker) }()
 	if err = c.run(ctx, request.Environment); err == nil {

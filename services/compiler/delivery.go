@@ -20,8 +20,7 @@ func (c *compilation) willApply(request bus.CatalogRequest) bool {
 
 // deliver completes the reply of a compile that has succeeded, and stores the facts and what the node is given.
 func (c *compilation) deliver(ctx context.Context, request bus.CatalogRequest, facts []byte, reply *bus.CatalogReply) (err error) {
-	substance := c.key.substance(c.catalog, c.files.found, c.plugins)
-	if reply.Digest = c.key.exact(substance, c.catalog, c.sources); reply.Digest == request.Cached {
+	if reply.Digest = c.digest; c.encoded == nil {
 		reply.Unchanged = &bus.CatalogStamp{Version: c.catalog.Version, UUID: c.catalog.UUID}
 	} else {
 		reply.Catalog, reply.Sources = c.encoded, c.sources
@@ -30,9 +29,9 @@ func (c *compilation) deliver(ctx context.Context, request bus.CatalogRequest, f
 	case !c.willApply(request):
 		return c.inventory.PutFacts(ctx, c.node, facts)
 	case request.Partial:
-		return errors.Join(c.inventory.PutFacts(ctx, c.node, facts), c.inventory.DeliverPart(ctx, c.node, substance))
+		return errors.Join(c.inventory.PutFacts(ctx, c.node, facts), c.inventory.DeliverPart(ctx, c.node, c.substance))
 	}
-	sent := inventory.Delivery{Digest: substance, Asked: request.Environment, InDoubt: request.CanConfirm, RunID: request.RunID}
+	sent := inventory.Delivery{Digest: c.substance, Asked: request.Environment, InDoubt: request.CanConfirm, RunID: request.RunID}
 	reply.Confirm, err = c.inventory.Deliver(ctx, c.node, sent, facts)
 	return err
 }

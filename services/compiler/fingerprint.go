@@ -83,14 +83,20 @@ func mayBe(r *catalog.Resource, parameter string, words ...string) bool {
 	return isSet && (!isString || slices.Contains(words, string(word)))
 }
 
-// exact adds to a substance what else an agent's copy must have right: the places that
-// its errors name, and what it reads module files with.
-func (k digestKey) exact(substance string, c *catalog.Catalog, sources map[string]bus.Source) string {
+// exact adds to a substance what else a copy must have right: the places that errors name,
+// what an agent reads module files with, and what the inventory leaves out.
+func (k digestKey) exact(substance string, c *catalog.Catalog, sources map[string]bus.Source, isSecret func(typeName, parameter string) bool) string {
 	w := k.begin()
 	w.text(substance)
 	for _, r := range c.Resources {
 		w.text(r.File)
 		w.number(r.Line)
+		for name := range r.Parameters.All() {
+			if isSecret(r.Type, name.String()) {
+				w.text(name.String())
+			}
+		}
+		w.text("")
 	}
 	for _, name := range slices.Sorted(maps.Keys(sources)) {
 		w.text(sources[name].Ticket, sources[name].Error)
@@ -117,11 +123,12 @@ func (w *digestWriter) number(numbers ...int) {
 }
 
 func (w *digestWriter) text(texts ...string) {
+	pending := w.pending
 	for _, text := range texts {
-		w.number(len(text))
-		if w.pending = append(w.pending, text...); len(w.pending) >= digestBatch {
-			w.flush()
-		}
+		pending = append(binary.AppendVarint(pending, int64(len(text))), text...)
+	}
+	if w.pending = pending; len(pending) >= digestBatch {
+		w.flush()
 	}
 }
 

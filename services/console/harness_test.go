@@ -148,7 +148,7 @@ func (m *manifest) add(container, ref string, parameters ...string) {
 
 func (f *fleet) compile(node string, m *manifest) {
 	m.Name, m.Environment = node, "production"
-	f.check(f.inventory.PutCatalog(f.Ctx, &m.Catalog, func(_, parameter string) bool { return parameter == "password" }))
+	f.check(f.inventory.PutCatalog(f.Ctx, &m.Catalog, "", func(_, parameter string) bool { return parameter == "password" }))
 }
 
 // seed makes web1, which has hostile text wherever a node can put any, and the quiet web2 and db1.

@@ -1,7 +1,7 @@
 package eval
 
 // Up to this size, scanning the names beats keeping an index.
-const unindexedNames = 12
+const unindexedNames = 32
 
 // table maps names to values, in the order of insertion.
 type table[T any] struct {

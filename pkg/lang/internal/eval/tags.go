@@ -10,7 +10,13 @@ import (
 )
 
 // tagSet keeps tags in lower case, in the order in which they were added.
-type tagSet struct{ table[struct{}] }
+type tagSet struct {
+	names []string
+	// index is made once there are more than unindexedTags.
+	index map[string]bool
+}
+
+const unindexedTags = 96
 
 func isValidTag(tag string) bool {
 	for i, c := range tag {
@@ -21,15 +27,37 @@ func isValidTag(tag string) bool {
 	return tag != ""
 }
 
-func (t *tagSet) has(tag string) bool { return t.find(tag) != nil }
+func (t *tagSet) has(tag string) bool {
+	if t.index != nil {
+		return t.index[tag]
+	}
+	return slices.Contains(t.names, tag)
+}
+
+func (t *tagSet) add(tag string) {
+	if t.has(tag) {
+		return
+	}
+	if t.names == nil {
+		t.names = make([]string, 0, 4)
+	}
+	if t.names = append(t.names, tag); t.index != nil {
+		t.index[tag] = true
+	} else if len(t.names) > unindexedTags {
+		t.index = make(map[string]bool, len(t.names))
+		for _, name := range t.names {
+			t.index[name] = true
+		}
+	}
+}
 
 // addName adds a valid tag and, if it is qualified, each of its segments.
 func (t *tagSet) addName(tag string) {
 	tag = strings.ToLower(tag)
-	t.set(tag, struct{}{})
+	t.add(tag)
 	if strings.Contains(tag, "::") {
 		for segment := range strings.SplitSeq(strings.TrimRight(tag, ":"), "::") {
-			t.set(segment, struct{}{})
+			t.add(segment)
 		}
 	}
 }
@@ -48,17 +76,21 @@ func (t *tagSet) addValue(v value.Value) error {
 	return nil
 }
 
+// addAll is done for every resource, with the many tags of its container.
 func (t *tagSet) addAll(other *tagSet) {
-	t.entries = slices.Grow(t.entries, len(other.entries))
-	for _, entry := range other.entries {
-		t.set(entry.name, struct{}{})
+	own := t.names
+	t.names = slices.Grow(t.names, len(other.names))
+	if len(own)+len(other.names) > unindexedTags {
+		for _, tag := range other.names {
+			t.add(tag)
+		}
+		return
+	}
+	for _, tag := range other.names {
+		if !slices.Contains(own, tag) {
+			t.names = append(t.names, tag)
+		}
 	}
 }
 
-func (t *tagSet) list() []string {
-	tags := make([]string, len(t.entries))
-	for i, entry := range t.entries {
-		tags[i] = entry.name
-	}
-	return tags
-}
+func (t *tagSet) list() []string { return append([]string{}, t.names...) }
