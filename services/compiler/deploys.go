@@ -192,6 +192,9 @@ func (w *deployWatch) act(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if w.told == "" && w.digest != "" {
+		w.cfg.Log.Info().Str("environment", w.environment).Msg("watching for deploys")
+	}
 	if w.told = w.digest; r.Request == "" {
 		return nil
 	}

@@ -55,3 +55,18 @@ func TestOnlyChangedNodesRun(t *testing.T) {
 	want(4, "0 of 3 nodes differ. | Also run, since they failed to compile: mail", "failed | 1 failed mail")
 	want(3, "0 of 1 nodes differ. | Also run, since they cannot be shown to have their catalog: new", "1 never answered new", "new", "--expires", "1s")
 }
+
+func TestTheServerRunsWhatADeployChangedWhileItWasDown(t *testing.T) {
+	s := startSingle(t, "web")
+	s.write("bunraku.conf", strings.Replace(read(t, s.path("bunraku.conf")), "[server]", "[server]\ndeploy_runs = true", 1))
+	s.server.interrupt()
+	s.server = start(t, "server", "--config", s.path("bunraku.conf"))
+	s.server.await(s.server.stderr, "watching for deploys")
+	s.server.interrupt()
+	s.deploy("v2")
+	s.startServer()
+	s.server.await(s.server.stderr, "finished a job")
+	if got := read(t, s.path("web/version")); got != "v2" {
+		t.Errorf("the node has %s", got)
+	}
+}
