@@ -25,7 +25,7 @@ func (r *run) resolveDeferred(ctx context.Context, n *node, lazily bool) error {
 			n.lazy = true
 			continue
 		}
-		resolved, err := r.resolve(ctx, given)
+		resolved, err := r.resolve(ctx, given, nil)
 		if err != nil {
 			return fmt.Errorf("%s: %w", key, err)
 		}
@@ -50,22 +50,23 @@ func (n *node) neededToPlan(parameter string) bool {
 	return attribute.Namevar && !schema.SharedIdentity
 }
 
-// resolve makes the result of a call sensitive if any argument is.
-func (r *run) resolve(ctx context.Context, v value.Value) (_ value.Value, err error) {
+// resolve makes the result of a call sensitive if any argument is. Among the arguments of another
+// call it stays as the function gave it, and is added to secrets, which is otherwise nil.
+func (r *run) resolve(ctx context.Context, v value.Value, secrets *value.Array) (_ value.Value, err error) {
 	switch v := v.(type) {
 	case value.Sensitive:
-		secret, err := r.resolve(ctx, v.Unwrap())
+		secret, err := r.resolve(ctx, v.Unwrap(), secrets)
 		return value.NewSensitive(secret), err
 	case value.Array:
 		resolved := make(value.Array, len(v))
 		for i := 0; i < len(v) && err == nil; i++ {
-			resolved[i], err = r.resolve(ctx, v[i])
+			resolved[i], err = r.resolve(ctx, v[i], secrets)
 		}
 		return resolved, err
 	case *value.Hash:
 		resolved := value.NewHash(v.Len())
 		for key, element := range v.All() {
-			pair, err := r.resolve(ctx, value.Array{key, element})
+			pair, err := r.resolve(ctx, value.Array{key, element}, secrets)
 			if err != nil {
 				return nil, err
 			}
@@ -76,16 +77,21 @@ func (r *run) resolve(ctx context.Context, v value.Value) (_ value.Value, err er
 		if r.Resolve == nil {
 			return nil, errNoResolver
 		}
-		arguments, err := r.resolve(ctx, v.Arguments)
+		var inner value.Array
+		arguments, err := r.resolve(ctx, v.Arguments, &inner)
 		if err != nil {
 			return nil, err
 		}
 		result, err := r.Resolve(ctx, value.Deferred{Function: v.Function, Arguments: arguments.(value.Array)})
+		given := value.Array{inner, arguments}
 		if err != nil {
-			return nil, fmt.Errorf("the Deferred call of %s failed: %s", v.Function, redact(err.Error(), arguments))
+			return nil, fmt.Errorf("the Deferred call of %s failed: %s", v.Function, redact(err.Error(), given))
 		}
-		if value.HasSensitive(arguments) {
-			result = value.NewSensitive(result)
+		if value.HasSensitive(given) {
+			if secrets == nil {
+				return value.NewSensitive(result), nil
+			}
+			*secrets = append(*secrets, value.NewSensitive(result))
 		}
 		return result, nil
 	}
