@@ -3,6 +3,7 @@ package pki
 import (
 	"bytes"
 	"crypto/x509"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,6 +22,13 @@ type storedAdoption struct {
 	Issuer string `json:"issuer"`
 	// Revoked has serial numbers in hexadecimal.
 	Revoked []string `json:"revoked"`
+	Above   above    `json:"above,omitzero"`
+}
+
+// above is the rest of an adopted CA's chain, in PEM. It is only handed on to Puppet's agents.
+type above struct {
+	Authorities     string `json:"authorities"`
+	RevocationLists string `json:"revocation_lists"`
 }
 
 // Adoption is what [Authority.Adopt] did.
@@ -42,7 +50,7 @@ type Unusable struct {
 // Adopt takes over the CA in a Puppet cadir, which it only reads. Adopting the same CA
 // again adds what it has signed and revoked since. Open the folder anew to use the result.
 func (a *Authority) Adopt(cadir string) (Adoption, error) {
-	signer, revoked, err := readPuppetCA(cadir)
+	signer, revoked, rest, err := readPuppetCA(cadir)
 	if err != nil {
 		return Adoption{}, err
 	}
@@ -83,7 +91,7 @@ func (a *Authority) Adopt(cadir string) (Adoption, error) {
 	if err != nil {
 		return Adoption{}, err
 	}
-	return result, writeStored(filepath.Join(a.dir, adoptedFile), storedAdoption{encoded, revoked})
+	return result, writeStored(filepath.Join(a.dir, adoptedFile), storedAdoption{encoded, revoked, rest})
 }
 
 // readSigned returns a certificate if its name can be a node's, and what keeps it from working.
@@ -101,25 +109,31 @@ func readSigned(path string, authority *x509.Certificate) (*x509.Certificate, er
 
 // readPuppetCA returns the authority that signs agents' certificates, and what it has
 // revoked. A root above it is not trusted, since it may have signed other authorities.
-func readPuppetCA(cadir string) (signer issuer, revoked []string, err error) {
+func readPuppetCA(cadir string) (signer issuer, revoked []string, rest above, err error) {
 	chain, err := ReadPEM(filepath.Join(cadir, "ca_crt.pem"), credentials.ParseCertificates)
 	if err != nil {
-		return signer, nil, err
+		return signer, nil, rest, err
 	}
 	if signer.key, err = ReadPEM(filepath.Join(cadir, "ca_key.pem"), credentials.ParseKey); err != nil {
-		return signer, nil, err
+		return signer, nil, rest, err
 	}
 	i := slices.IndexFunc(chain, func(c *x509.Certificate) bool { return c.IsCA && credentials.SameKey(signer.key.Public(), c.PublicKey) })
 	if i < 0 {
-		return signer, nil, fmt.Errorf("%s: ca_key.pem is not the key of an authority in ca_crt.pem", cadir)
+		return signer, nil, rest, fmt.Errorf("%s: ca_key.pem is not the key of an authority in ca_crt.pem", cadir)
 	}
 	if signer.certificate = chain[i]; time.Now().After(chain[i].NotAfter) {
-		return signer, nil, fmt.Errorf("%s: the authority expired on %s", cadir, chain[i].NotAfter.Format(time.DateOnly))
+		return signer, nil, rest, fmt.Errorf("%s: the authority expired on %s", cadir, chain[i].NotAfter.Format(time.DateOnly))
 	}
 	revoked, err = ReadPEM(filepath.Join(cadir, "ca_crl.pem"), func(text []byte) ([]string, error) {
+		for block := range credentials.Blocks(text) {
+			if list, err := x509.ParseRevocationList(block.Bytes); err == nil && list.CheckSignatureFrom(signer.certificate) != nil {
+				rest.RevocationLists += string(pem.EncodeToMemory(block))
+			}
+		}
 		return revokedBy(signer.certificate, chain, text)
 	})
-	return signer, revoked, err
+	rest.Authorities = string(credentials.EncodeCertificates(slices.Concat(chain[:i], chain[i+1:])...))
+	return signer, revoked, rest, err
 }
 
 // revokedBy checks each revocation list against the chain, and returns the entries of the signer's.
@@ -177,7 +191,7 @@ func (a *Authority) loadAdopted() error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	a.adopted, a.adoptedRevoked = &signer, map[string]bool{}
+	a.adopted, a.adoptedRevoked, a.adoptedAbove = &signer, map[string]bool{}, adoption.Above
 	for _, serial := range adoption.Revoked {
 		a.adoptedRevoked[serial] = true
 	}

@@ -34,6 +34,7 @@ type Authority struct {
 	// adopted is nil unless a Puppet CA has been adopted.
 	adopted                    *issuer
 	adoptedRevoked             map[string]bool
+	adoptedAbove               above
 	calloutIssuer, calloutUser nkeys.KeyPair
 }
 

@@ -42,21 +42,25 @@ func NewRequest(name string, key crypto.Signer, attributes Attributes) ([]byte, 
 	return addAttributes(der, key, attributes.Custom)
 }
 
+type attribute struct {
+	Type   asn1.ObjectIdentifier
+	Values []asn1.RawValue `asn1:"set"`
+}
+
+// signedRequest is a certificate request with all of its attributes.
+type signedRequest struct {
+	Info struct {
+		Version      int
+		Subject, Key asn1.RawValue
+		Attributes   []attribute `asn1:"tag:0,set"`
+	}
+	Algorithm asn1.RawValue
+	Signature asn1.BitString
+}
+
 // addAttributes signs a request anew, since crypto/x509 cannot write attributes that are plain strings.
 func addAttributes(der []byte, key crypto.Signer, custom []bus.Extension) ([]byte, error) {
-	type attribute struct {
-		Type   asn1.ObjectIdentifier
-		Values []asn1.RawValue `asn1:"set"`
-	}
-	var request struct {
-		Info struct {
-			Version      int
-			Subject, Key asn1.RawValue
-			Attributes   []attribute `asn1:"tag:0,set"`
-		}
-		Algorithm asn1.RawValue
-		Signature asn1.BitString
-	}
+	var request signedRequest
 	if _, err := asn1.Unmarshal(der, &request); err != nil {
 		return nil, err
 	}

@@ -54,19 +54,27 @@ func (a *Authority) WriteBusFiles(dir string, hosts []string) error {
 	)
 }
 
-func (i issuer) serverFiles(hosts []string, lifetime time.Duration, usages ...x509.ExtKeyUsage) (chainPEM, keyPEM []byte, err error) {
+func serverTemplate(commonName string, hosts []string) (*x509.Certificate, error) {
 	if len(hosts) == 0 {
-		return nil, nil, errors.New("a server's certificate needs at least one host name or address")
+		return nil, errors.New("a server's certificate needs at least one host name or address")
 	}
-	template := &x509.Certificate{Subject: pkix.Name{CommonName: "Bunraku bus"}}
+	template := &x509.Certificate{Subject: pkix.Name{CommonName: commonName}}
 	for _, host := range hosts {
 		if address := net.ParseIP(host); address != nil {
 			template.IPAddresses = append(template.IPAddresses, address)
 		} else if name := strings.ToLower(host); events.CheckNode(name) == nil {
 			template.DNSNames = append(template.DNSNames, name)
 		} else {
-			return nil, nil, fmt.Errorf("%q is neither a host name nor an IP address", host)
+			return nil, fmt.Errorf("%q is neither a host name nor an IP address", host)
 		}
+	}
+	return template, nil
+}
+
+func (i issuer) serverFiles(hosts []string, lifetime time.Duration, usages ...x509.ExtKeyUsage) (chainPEM, keyPEM []byte, err error) {
+	template, err := serverTemplate("Bunraku bus", hosts)
+	if err != nil {
+		return nil, nil, err
 	}
 	key, err := credentials.NewKey()
 	if err != nil {

@@ -222,3 +222,34 @@ func TestAdoptionRefuses(t *testing.T) {
 	p.write("ca_key.pem", pkcs1(p.agentKey))
 	expect("not the key of an authority")
 }
+
+func TestPuppetsAgentsTrustTheGateway(t *testing.T) {
+	root := newPuppetCA(t, "Puppet Root CA", nil, 10*pki.Year)
+	// It is too near its end to sign nodes, and is still all that the old agents trust.
+	puppet, dir := newPuppetCA(t, "Puppet CA", root, pki.Year/2), t.TempDir()
+	gone := puppet.sign("gone", "gone")
+	puppet.revoke(gone)
+	must(puppet.adopt(dir))
+	authority := must(pki.Open(dir))
+	server := must(authority.IssueGateway(puppet.agentKey.Public(), []string{"puppet"}))
+	bustest.Check(t, credentials.Verify(server, x509.ExtKeyUsageServerAuth, puppet.certificate))
+
+	trust := must(authority.Trust(nil))
+	authorities, revoked := must(credentials.ParseCertificates(trust.Authorities)), []int{}
+	for block := range credentials.Blocks(trust.RevocationLists) {
+		list := must(x509.ParseRevocationList(block.Bytes))
+		bustest.Check(t, list.CheckSignatureFrom(authorities[len(revoked)]))
+		revoked = append(revoked, len(list.RevokedCertificateEntries))
+	}
+	if !slices.Equal(revoked, []int{1, 0, 0}) || !authorities[1].Equal(root.certificate) {
+		t.Errorf("the lists have %v entries, and the second authority is %s", revoked, authorities[1].Subject)
+	}
+
+	puppet.write("ca_crt.pem", credentials.EncodeCertificates(puppet.certificate))
+	puppet.root = nil
+	puppet.revoke()
+	must(puppet.adopt(dir))
+	if _, err := must(pki.Open(dir)).Trust(nil); !bus.IsRefusal(err) {
+		t.Errorf("a chain with no root was handed out: %v", err)
+	}
+}

@@ -168,6 +168,7 @@ func (s *Service) join(ctx context.Context) error {
 	bus.ListTokens.Handle(s.bus, 2, s.listTokens)
 	bus.DeleteToken.Handle(s.bus, bus.DefaultWorkers, s.deleteToken)
 	bus.RenewCertificate.Handle(s.bus, bus.DefaultWorkers, s.renew)
+	s.serveGateways()
 	s.bus.Subscribe(bus.EnrolPrefix+"*", bus.DefaultWorkers, s.answerEnrolment)
 	if err := s.bus.Ready(); err != nil {
 		return err

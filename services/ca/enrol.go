@@ -43,12 +43,16 @@ func (s *Service) enrolmentReply(ctx context.Context, body []byte) bus.EnrolRepl
 	if err == nil {
 		err = e.DataAs(&request)
 	}
+	return s.decideEnrolment(ctx, request, err == nil && e.Type == bus.TypeEnrolRequest)
+}
+
+func (s *Service) decideEnrolment(ctx context.Context, request bus.EnrolRequest, wellFormed bool) bus.EnrolReply {
 	// A node with an unused token need not queue behind strangers.
 	t := s.tokens.known(pki.TokenDigest(request.Token))
 	if invited := live(t) && t.UsedBy == ""; !invited && !s.enrolRate.Allow() {
 		return bus.EnrolReply{Later: fmt.Sprintf("the ca takes at most %g requests to enrol a second", s.cfg.EnrolRate)}
 	}
-	if err != nil || e.Type != bus.TypeEnrolRequest {
+	if !wellFormed {
 		return bus.EnrolReply{Refused: "the message is not an event of type " + string(bus.TypeEnrolRequest) + " with a request"}
 	}
 	certificate, err := s.enrol(ctx, request)

@@ -1,0 +1,75 @@
+package ca
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/credentials"
+)
+
+// serveGateways answers for the nodes that come by HTTPS, and so never meet the callout.
+func (s *Service) serveGateways() {
+	bus.AdmitNode.Handle(s.bus, bus.DefaultWorkers, s.admitNode)
+	bus.FindCertificate.Handle(s.bus, bus.DefaultWorkers, s.findCertificate)
+	bus.CertifyGateway.Handle(s.bus, 2, s.certifyGateway)
+	bus.RelayEnrolment.Handle(s.bus, bus.DefaultWorkers, func(ctx context.Context, _ string, request bus.EnrolRequest) (bus.EnrolReply, error) {
+		return s.decideEnrolment(ctx, request, true), nil
+	})
+	bus.DescribeTrust.Handle(s.bus, 2, func(ctx context.Context, _ string, _ bus.Empty) (bus.Trust, error) {
+		if err := s.registry.follower.CatchUp(ctx); err != nil {
+			return bus.Trust{}, err
+		}
+		return s.authority.Trust(s.registry.all())
+	})
+}
+
+func (s *Service) admitNode(ctx context.Context, _ string, held bus.NodeCertificate) (none bus.NodeName, err error) {
+	certificate, err := x509.ParseCertificate(held.Certificate)
+	if err == nil {
+		err = errors.Join(credentials.Verify(certificate, x509.ExtKeyUsageClientAuth, s.authority.NodeCAs()...), events.CheckNode(certificate.Subject.CommonName))
+	}
+	if err != nil {
+		return none, bus.Refuse("the certificate is not a node's: %v", err)
+	}
+	c := client{ID: nodeID(certificate.Subject.CommonName), role: bus.RoleNode, certificate: certificate}
+	// No sweep follows this decision, so it must not come from a memory that is behind.
+	h, err := s.registry.get(ctx, c.ID)
+	if err != nil {
+		return none, err
+	}
+	if s.authority.Revoked(h, certificate.SerialNumber) {
+		err = errRevoked
+	} else if !s.describes(h, certificate) {
+		err = s.record(c)
+	}
+	if errors.Is(err, errRevoked) || errors.Is(err, errUnrecorded) {
+		return none, bus.Refuse("%s: %v", c.Name, err)
+	}
+	return bus.NodeName{Node: c.Name}, err
+}
+
+func (s *Service) findCertificate(ctx context.Context, _ string, request bus.NodeName) (found bus.NodeCertificate, err error) {
+	if err := events.CheckNode(request.Node); err != nil {
+		return found, bus.Refuse("%v", err)
+	}
+	h, err := s.registry.get(ctx, nodeID(request.Node))
+	if certificate := s.current(h); certificate != nil {
+		found.Certificate = certificate.Raw
+	}
+	return found, err
+}
+
+func (s *Service) certifyGateway(_ context.Context, _ string, request bus.GatewayKey) (none bus.GatewayCertificate, err error) {
+	key, err := x509.ParsePKIXPublicKey(request.PublicKey)
+	if err != nil {
+		return none, bus.Refuse("%v", err)
+	}
+	certificate, err := s.authority.IssueGateway(key, request.Hosts)
+	if err != nil {
+		return none, err
+	}
+	return bus.GatewayCertificate{Certificate: certificate.Raw, NodeCAs: credentials.EncodeCertificates(s.authority.NodeCAs()...)}, nil
+}
