@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -63,6 +64,8 @@ func printNodes(out io.Writer, nodes []bus.NodeSummary, now time.Time) error {
 			state = "running"
 		} else if node.Online {
 			state = "online"
+		} else if strings.HasPrefix(node.Version, bus.PuppetAgent) {
+			state = node.Version
 		}
 		if node.Disabled != "" {
 			state += ", disabled: " + node.Disabled

@@ -43,7 +43,7 @@ until interrupted. On an empty data folder it makes a CA and a bus, and prints t
 command with which the first node joins.
 
 With --nats it uses that bus in place of its own. Any service can then run alone,
-and any number of times.`,
+and any number of times. With --gateway it also serves stock Puppet agents.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := applySettings(cmd, "server"); err != nil {
@@ -80,6 +80,8 @@ and any number of times.`,
 	registerRetention(flags, f.Bucket.Retention)
 	flags.Var((*settings.Duration)(&f.Bucket.ModuleFileAge), "module-file-max-age", "how long the bucket keeps a module file that no catalog names and no node reads")
 	registerConsole(flags, &f.Console)
+	flags.StringVar(&f.Gateway.Listen, "gateway", "", "`address` at which to serve stock Puppet agents, such as :8140 (default none)")
+	flags.StringSliceVar(&f.Gateway.Names, "gateway-names", nil, "host `names` and addresses that those agents have as their server (default this host's name, puppet and localhost)")
 	f.ca.register(flags)
 	f.compiler.register(flags)
 	addConfigFlag(cmd)
@@ -116,10 +118,11 @@ func (f *serverFlags) complete(cmd *cobra.Command) (err error) {
 	}
 	f.Reporter.HistoryFile = filepath.Join(f.DataDir, "history.db")
 	f.CA = f.ca.config(f.DataDir, nil, nil, f.Log)
-	if len(f.Servers) > 0 {
+	if len(f.Servers) == 0 {
+		f.Bucket.Dir = cmp.Or(f.Bucket.Dir, filepath.Join(f.DataDir, "content"))
+	} else if f.Gateway.Listen == "" {
 		return nil
 	}
-	f.Bucket.Dir = cmp.Or(f.Bucket.Dir, filepath.Join(f.DataDir, "content"))
 	host, err := facts.Gather(cmd.Context(), facts.Options{})
 	if err == nil {
 		f.HostName = facts.NodeName(host)

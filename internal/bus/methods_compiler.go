@@ -30,6 +30,8 @@ var (
 type PluginsRequest struct {
 	// Environment is the one that the agent asks for, if any. A classifier's choice beats it.
 	Environment string `json:"environment,omitempty"`
+	// Locales asks for the modules' translations in place of the plugins. Only Puppet's agent uses them.
+	Locales bool `json:"locales,omitempty"`
 }
 
 // CatalogRequest is the request of [CompileCatalog].

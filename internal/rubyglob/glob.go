@@ -56,6 +56,12 @@ func join(dir, name string) string {
 	return dir + "/" + name
 }
 
+// MatchName reports whether a pattern fits one name of a folder. No wildcard stands for a leading dot.
+func MatchName(pattern, name string) bool {
+	matches, _ := path.Match(strings.ReplaceAll(pattern, "[!", "[^"), name)
+	return matches && (!strings.HasPrefix(name, ".") || strings.HasPrefix(pattern, "."))
+}
+
 func walk(paths []string, dir string, segments []string) []string {
 	if len(segments) == 0 {
 		if _, err := os.Lstat(dir); err == nil {
@@ -75,8 +81,7 @@ func walk(paths []string, dir string, segments []string) []string {
 	entries, _ := os.ReadDir(filepath.Join(dir, "."))
 	for _, entry := range entries {
 		name := entry.Name()
-		matches, _ := path.Match(strings.ReplaceAll(here[0], "[!", "[^"), name)
-		if matches && (name[0] != '.' || here[0][0] == '.') {
+		if MatchName(here[0], name) {
 			paths = walk(paths, join(dir, name), here[1:])
 		}
 		if recursive && entry.IsDir() && name[0] != '.' {

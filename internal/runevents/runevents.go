@@ -77,8 +77,12 @@ func Abandoned(report events.Report, reason string) (events.Event, events.Report
 // Finish sends the last event and returns the report. The problem, if not nil,
 // is what kept the run from starting or from going on.
 func (r *Run) Finish(problem *events.Problem) events.Report {
+	return r.finishAfter(time.Since(r.report.Started), problem)
+}
+
+func (r *Run) finishAfter(took time.Duration, problem *events.Problem) events.Report {
 	result := &r.report.RunFinished
-	result.Error, result.Seconds = problem, time.Since(r.report.Started).Seconds()
+	result.Error, result.Seconds = problem, took.Seconds()
 	switch counts := result.Counts; {
 	case problem != nil || counts.Failed > 0:
 		result.Status = events.StatusFailed

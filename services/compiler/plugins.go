@@ -13,8 +13,11 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus"
 )
 
-// pluginsKey is no puppet:/// path, since those are cleaned.
-const pluginsKey = "/plugins/"
+// These keys are no puppet:/// paths, since those are cleaned.
+const (
+	pluginsKey = "/plugins/"
+	localesKey = "/locales/"
+)
 
 // listPlugins answers with what a node needs of the environment before it gathers its facts.
 func (s *Service) listPlugins(ctx context.Context, node string, request bus.PluginsRequest) (bus.PluginsReply, error) {
@@ -22,7 +25,11 @@ func (s *Service) listPlugins(ctx context.Context, node string, request bus.Plug
 	reply := bus.PluginsReply{Environment: c.environment}
 	if err == nil {
 		err = s.environments.use(ctx, c.environment, func(d *deployment) error {
-			plugins, err := d.plugins(ctx, s.digests)
+			list := d.plugins
+			if request.Locales {
+				list = d.locales
+			}
+			plugins, err := list(ctx, s.digests)
 			if err == nil {
 				reply.Digest = plugins.digest
 				reply.Files, err = s.publisher.publish(ctx, node, plugins)
@@ -50,13 +57,28 @@ func (d *deployment) plugins(ctx context.Context, digests *digests) (*listing, e
 				l.add(dir, path.Join("modules", name, part), part)
 			}
 		}
-		// Times and owners are left out, so that compilers with a copy each agree.
-		sum := sha256.New()
-		fmt.Fprintf(sum, "%q\n", d.name)
-		for _, name := range slices.Sorted(maps.Keys(l.found)) {
-			source := l.found[name]
-			fmt.Fprintf(sum, "%q %t %s %q\n", name, source.Mode&0o100 != 0, source.Content.SHA256, source.Error)
-		}
-		l.digest = hex.EncodeToString(sum.Sum(nil))
+		l.seal(d.name)
 	})
+}
+
+// locales lists the translations of an environment's modules.
+func (d *deployment) locales(ctx context.Context, digests *digests) (*listing, error) {
+	return d.list(ctx, digests, localesKey, func(l *lister) {
+		for name, dir := range d.modules {
+			l.add(dir, path.Join("modules", name, "locales"), "locales")
+		}
+		l.seal(d.name)
+	})
+}
+
+// seal gives a listing its digest.
+func (l *lister) seal(environment string) {
+	// Times and owners are left out, so that compilers with a copy each agree.
+	sum := sha256.New()
+	fmt.Fprintf(sum, "%q\n", environment)
+	for _, name := range slices.Sorted(maps.Keys(l.found)) {
+		source := l.found[name]
+		fmt.Fprintf(sum, "%q %t %s %q\n", name, source.Mode&0o100 != 0, source.Content.SHA256, source.Error)
+	}
+	l.digest = hex.EncodeToString(sum.Sum(nil))
 }

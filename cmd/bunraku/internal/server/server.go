@@ -27,6 +27,7 @@ import (
 	"github.com/bunraku-project/bunraku/services/compiler"
 	"github.com/bunraku-project/bunraku/services/console"
 	"github.com/bunraku-project/bunraku/services/dispatcher"
+	"github.com/bunraku-project/bunraku/services/gateway"
 	"github.com/bunraku-project/bunraku/services/reporter"
 )
 
@@ -53,12 +54,14 @@ type Config struct {
 	Compiler   compiler.Config
 	Console    console.Config
 	Dispatcher dispatcher.Config
-	Reporter   reporter.Config
+	// Gateway runs only if it has an address.
+	Gateway  gateway.Config
+	Reporter reporter.Config
 }
 
 // Names lists the services in the order in which they start: each after those that it calls.
 func Names() []string {
-	return []string{"ca", "reporter", "bucket", "compiler", "dispatcher", "console"}
+	return []string{"ca", "reporter", "bucket", "compiler", "dispatcher", "console", "gateway"}
 }
 
 // Server is the running services.
@@ -92,6 +95,9 @@ func (s *Server) Stop() {
 
 // Runs reports whether the server runs a service.
 func (s *Server) Runs(service string) bool {
+	if service == "gateway" && s.cfg.Gateway.Listen == "" {
+		return false
+	}
 	return len(s.cfg.Only) == 0 || slices.Contains(s.cfg.Only, service)
 }
 
@@ -108,6 +114,9 @@ func (s *Server) start(ctx context.Context) error {
 		if !slices.Contains(Names(), name) {
 			return fmt.Errorf("there is no service %q: they are %s", name, strings.Join(Names(), ", "))
 		}
+	}
+	if slices.Contains(s.cfg.Only, "gateway") && !s.Runs("gateway") {
+		return errors.New("the gateway needs an address, such as --gateway :8140")
 	}
 	if err := s.openMonitor(); err != nil {
 		return err
@@ -287,6 +296,13 @@ func (s *Server) tryService(ctx context.Context, name string) (err error) {
 		cfg := s.cfg.Console
 		cfg.Conn, cfg.Log = conn, log
 		started, err = console.Start(ctx, cfg)
+	case "gateway":
+		cfg := s.cfg.Gateway
+		cfg.Conn, cfg.Log = conn, log
+		if len(cfg.Names) == 0 {
+			cfg.Names = []string{s.cfg.HostName, "puppet", "localhost"}
+		}
+		started, err = gateway.Start(ctx, cfg)
 	}
 	if err != nil {
 		conn.Close()

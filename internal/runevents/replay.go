@@ -1,0 +1,54 @@
+package runevents
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/pkg/apply"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+)
+
+// Replay makes the events and the report of a run that is already over, under its TransactionUUID.
+// The events have the times at which things happened, and the same IDs at every call.
+func Replay(applied *apply.Report, cached bool, emit func(events.Event)) events.Report {
+	at := applied.Started
+	r := Begin(applied.Node, "", applied.Noop, func(e events.Event) {
+		e.ID, e.Time = bus.StableID(e.Node, e.RunID, strconv.FormatUint(e.Sequence, 10)), at.UTC()
+		emit(e)
+	})
+	r.report.RunID, r.report.Started, r.report.Environment, r.report.Cached = applied.TransactionUUID, applied.Started, applied.Environment, cached
+	end := applied.Started.Add(applied.Duration)
+	advance := func(to time.Time) {
+		if to.After(at) && !to.After(end) {
+			at = to
+		}
+	}
+	if applied.Error == "" || len(applied.Resources) > 0 {
+		started := events.RunStarted{Environment: applied.Environment, Noop: applied.Noop, Cached: cached, Total: len(applied.Resources), Types: map[string]int{}}
+		for _, status := range applied.Resources {
+			started.Types[clipRef(status.Ref()).Type]++
+		}
+		r.send(r.event(events.TypeRunStarted, catalog.Ref{}, started))
+	}
+	logs := applied.Logs
+	for _, status := range applied.Resources {
+		done := status.Started.Add(status.Duration)
+		for ; len(logs) > 0 && !logs[0].Time.After(done); logs = logs[1:] {
+			advance(logs[0].Time)
+			r.logged(logs[0])
+		}
+		advance(done)
+		r.finished(status)
+	}
+	advance(end)
+	for _, entry := range logs {
+		r.logged(entry)
+	}
+	var problem *events.Problem
+	if applied.Error != "" {
+		problem = &events.Problem{Message: applied.Error}
+	}
+	return r.finishAfter(applied.Duration, problem)
+}

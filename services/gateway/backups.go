@@ -1,0 +1,114 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"encoding/hex"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/bunraku-project/bunraku/internal/backup"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/blob"
+)
+
+// backupKey is what the path of a request says of a backup. Its file may be empty.
+type backupKey struct{ algorithm, digest, file string }
+
+func (r *request) backupKey() (k backupKey, err error) {
+	var rest string
+	k.algorithm, rest, _ = strings.Cut(r.key, "/")
+	k.digest, k.file, _ = strings.Cut(rest, "/")
+	sum := newHash(k.algorithm)
+	if raw, err := hex.DecodeString(k.digest); err != nil || sum == nil || len(raw) != sum.Size() {
+		return k, fail(http.StatusBadRequest, "%.200q does not start with an algorithm and a digest", r.key)
+	}
+	// A path that starts with a drive letter is absolute as it is.
+	if k.digest = strings.ToLower(k.digest); k.file != "" && k.file[0] != '/' && !strings.HasPrefix(k.file[1:], ":/") {
+		k.file = "/" + k.file
+	}
+	return k, nil
+}
+
+// findBackup looks among the node's own. Given a file, it takes only the latest backup of that,
+// so that the agent sends again what a file has gone back to.
+func (s *Service) findBackup(r *request) (none backup.Entry, err error) {
+	k, err := r.backupKey()
+	if err != nil {
+		return none, err
+	}
+	if k.algorithm != "sha256" {
+		return none, fail(http.StatusNotFound, "backups are found by sha256, not %s", k.algorithm)
+	}
+	query := backup.Query{Path: k.file}
+	if k.file == "" {
+		query.SHA256 = k.digest
+	}
+	entries, err := bus.ListOwnBackups.Call(r.ctx, r.caller, query)
+	if err != nil {
+		return none, err
+	}
+	if len(entries) == 0 || entries[len(entries)-1].SHA256 != k.digest || k.file != "" && entries[len(entries)-1].File() != k.file {
+		return none, fail(http.StatusNotFound, "%s has no such backup", r.node)
+	}
+	return entries[len(entries)-1], nil
+}
+
+func (s *Service) headBackup(r *request) error {
+	entry, err := s.findBackup(r)
+	if err == nil {
+		r.begin(http.StatusOK, typeBinary, entry.Size)
+	}
+	return err
+}
+
+func (s *Service) getBackup(r *request) error {
+	if r.query.Get("diff_with") != "" || r.query.Get("list_all") != "" {
+		return fail(http.StatusBadRequest, "the gateway neither compares nor lists backups: use `bunraku bucket`")
+	}
+	entry, err := s.findBackup(r)
+	if err != nil {
+		return err
+	}
+	return s.send(r, blob.Ref{SHA256: entry.SHA256, Size: entry.Size}, func(ctx context.Context, index int) ([]byte, error) {
+		return bus.ReadOwnBackup.Call(ctx, r.caller, bus.BackupReadRequest{Backup: entry, Index: index})
+	})
+}
+
+func (s *Service) putBackup(r *request) error {
+	k, err := r.backupKey()
+	if err != nil {
+		return err
+	}
+	body, err := s.openBody(r, bus.MaxTransfer)
+	if err != nil {
+		return err
+	}
+	sum := newHash(k.algorithm)
+	upload, err := bus.StoreBackup.Upload(r.ctx, r.caller, io.TeeReader(body, sum))
+	if err != nil {
+		return err
+	}
+	defer bus.StoreBackup.Drop(r.caller, upload)
+	if hex.EncodeToString(sum.Sum(nil)) != k.digest {
+		return fail(http.StatusBadRequest, "the content does not have the digest that the path gives")
+	}
+	if err := s.admit(r.ctx, r); err != nil {
+		return err
+	}
+	latest, _, err := s.runs.Get(r.ctx, r.holder())
+	if err != nil {
+		return err
+	}
+	stored := bus.BackupRequest{Run: bus.Run{RunID: cmp.Or(latest.Open, uuid.NewString())}, Path: strings.ToValidUTF8(k.file, "\uFFFD"), Upload: upload}
+	if stored.Path != k.file {
+		stored.Details.RawPath = []byte(k.file)
+	}
+	if _, err = bus.StoreBackup.Call(r.ctx, r.caller, stored); err == nil {
+		r.reply(http.StatusOK, typeBinary, nil)
+	}
+	return err
+}

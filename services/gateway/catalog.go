@@ -1,0 +1,102 @@
+package gateway
+
+import (
+	"bytes"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/services/gateway/internal/mounts"
+)
+
+// maxCatalogRequest has room for the largest facts, which an agent escapes twice.
+const maxCatalogRequest = 40 << 20
+
+// getNode gives the environment, which is all that an agent reads of its node.
+func (s *Service) getNode(r *request) error {
+	plugins, err := bus.ListPlugins.Call(r.ctx, r.caller, bus.PluginsRequest{Environment: r.query.Get("environment")})
+	if err != nil {
+		return err
+	}
+	if plugins.Environment == "" {
+		return fail(http.StatusInternalServerError, "%s could not be classified; the request for its catalog will say why", r.node)
+	}
+	return r.replyJSON(map[string]string{"name": r.node, "environment": plugins.Environment})
+}
+
+func (s *Service) postCatalog(r *request) error {
+	body, err := s.readBody(r, maxCatalogRequest)
+	if err != nil {
+		return err
+	}
+	asked, err := r.parseCatalogRequest(body)
+	if err != nil {
+		return err
+	}
+	// As for Bunraku's agent, a dispatcher that is away pauses nothing.
+	if next, err := bus.NextRun.Call(r.ctx, r.caller, bus.NextRunRequest{Leaving: true}); err == nil && next.Paused != "" && !asked.Noop {
+		return fail(http.StatusServiceUnavailable, "the fleet is paused (%s), so only a noop run gets a catalog", next.Paused)
+	}
+	reply, err := bus.CompileCatalog.Call(r.ctx, r.caller, asked)
+	if err != nil {
+		return err
+	}
+	if reply.Error != nil {
+		return fail(http.StatusInternalServerError, "%s", reply.Error.Message)
+	}
+	contentType := typeRichJSON
+	if !strings.Contains(r.Header.Get("Accept"), typeRichJSON) {
+		if contentType = typeJSON; bytes.Contains(reply.Catalog, []byte(`{"__ptype":`)) {
+			return fail(http.StatusNotAcceptable, "the catalog has values, such as Deferred, that need rich_data = true on the agent")
+		}
+	}
+	if err := s.listings.Put(r.ctx, r.modulesKey(reply.Environment), mounts.Modules(reply.Sources)); err != nil {
+		return err
+	}
+	s.noteRun(r, "", func(latest *runs) { latest.Open = asked.RunID })
+	if err := s.admit(r.ctx, r); err != nil {
+		return err
+	}
+	r.reply(http.StatusOK, contentType, reply.Catalog)
+	return nil
+}
+
+func (r *request) parseCatalogRequest(body []byte) (asked bus.CatalogRequest, err error) {
+	form, err := url.ParseQuery(string(body))
+	if err != nil {
+		return asked, fail(http.StatusBadRequest, "the body is not a form: %v", err)
+	}
+	if format := form.Get("facts_format"); format != typeJSON {
+		return asked, fail(http.StatusUnsupportedMediaType, "facts are read only as JSON, not %.40q: leave preferred_serialization_format at json", format)
+	}
+	var facts struct {
+		Name   string          `json:"name"`
+		Values json.RawMessage `json:"values"`
+	}
+	var known struct {
+		Noop json.RawMessage `json:"clientnoop"`
+	}
+	text, err := url.QueryUnescape(form.Get("facts"))
+	if err == nil {
+		err = json.Unmarshal([]byte(text), &facts)
+	}
+	if err == nil {
+		err = json.Unmarshal(facts.Values, &known)
+	}
+	if err != nil {
+		return asked, fail(http.StatusBadRequest, "the facts are malformed: %v", err)
+	}
+	id, err := uuid.Parse(form.Get("transaction_uuid"))
+	if err != nil {
+		id = uuid.New() // only `puppet agent` gives one
+	}
+	asked = bus.CatalogRequest{Run: bus.Run{RunID: id.String()}, Environment: r.query.Get("environment"), Noop: string(known.Noop) == "true", Facts: facts.Values}
+	if form.Has("environment") {
+		asked.Environment = form.Get("environment")
+	}
+	return asked, r.checkName("set of facts", facts.Name)
+}

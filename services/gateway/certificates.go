@@ -1,0 +1,92 @@
+package gateway
+
+import (
+	"encoding/pem"
+	"io"
+	"net/http"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/pki"
+)
+
+// authorityName stands for the CA where a path has a node's name.
+const authorityName = "ca"
+
+func (r *request) replyCertificate(der []byte) {
+	r.reply(http.StatusOK, typeText, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
+}
+
+func (s *Service) getCertificate(r *request) error {
+	if r.key == authorityName {
+		trust, err := s.currentTrust(r.ctx)
+		if err == nil {
+			r.reply(http.StatusOK, typeText, trust.Authorities)
+		}
+		return err
+	}
+	found, err := bus.FindCertificate.Call(r.ctx, s.bus.Caller(), bus.NodeName{Node: r.key})
+	if err != nil {
+		return err
+	}
+	if found.Certificate == nil {
+		return fail(http.StatusNotFound, "%s has no certificate", r.key)
+	}
+	r.replyCertificate(found.Certificate)
+	return nil
+}
+
+func (s *Service) getRevocations(r *request) error {
+	if r.key != authorityName {
+		return fail(http.StatusNotFound, "the only revocation list is %q", authorityName)
+	}
+	trust, err := s.currentTrust(r.ctx)
+	if err == nil {
+		r.reply(http.StatusOK, typeText, trust.RevocationLists)
+	}
+	return err
+}
+
+// putRequest refuses with 403, since after a 400 an agent says only that it waits to be signed.
+func (s *Service) putRequest(r *request) error {
+	body, err := r.limitedBody(2 * pki.MaxRequest)
+	if err != nil {
+		return err
+	}
+	text, err := io.ReadAll(body)
+	if err != nil {
+		return err
+	}
+	block, _ := pem.Decode(text)
+	if block == nil {
+		return fail(http.StatusBadRequest, "the body is not a certificate request in PEM")
+	}
+	request, err := pki.ParseRequest(block.Bytes)
+	switch {
+	case err != nil:
+		return fail(http.StatusForbidden, "%v", err)
+	case request.Subject.CommonName != r.key:
+		return fail(http.StatusForbidden, "the request is for %s, and the path names %.255q", request.Subject.CommonName, r.key)
+	case r.key == authorityName:
+		return fail(http.StatusForbidden, "Puppet's API keeps the name %q for the authority", authorityName)
+	}
+	reply, err := bus.RelayEnrolment.Call(r.ctx, s.bus.Caller(), bus.EnrolRequest{Request: block.Bytes, Token: pki.RequestToken(block.Bytes)})
+	switch {
+	case err != nil:
+		return err
+	case reply.Refused != "":
+		return fail(http.StatusForbidden, "%s", reply.Refused)
+	case reply.Later != "":
+		return fail(http.StatusTooManyRequests, "%s", reply.Later)
+	}
+	r.reply(http.StatusOK, typeText, nil)
+	return nil
+}
+
+// renew serves Puppet 8, which asks when its certificate is near its end.
+func (s *Service) renew(r *request) error {
+	renewed, err := bus.RenewCertificate.Call(r.ctx, r.caller, bus.NodeCertificate{Certificate: r.certificate.Raw})
+	if err == nil {
+		r.replyCertificate(renewed.Certificate)
+	}
+	return err
+}

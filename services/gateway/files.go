@@ -1,0 +1,142 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"net/http"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/blob"
+	"github.com/bunraku-project/bunraku/services/gateway/internal/mounts"
+)
+
+// holder stands for a node and its key, so that a machine which takes over a name inherits nothing.
+func (r *request) holder() string {
+	return bus.Token(r.node + " " + string(r.certificate.RawSubjectPublicKeyInfo))
+}
+
+// modulesKey has the environment, so that a trial of another leaves the files of a cached catalog alone.
+func (r *request) modulesKey(environment string) string {
+	return r.holder() + ".modules." + bus.Token(environment)
+}
+
+// listing returns all that the node may read of the mount that a request names, and the cleaned path.
+func (s *Service) listing(r *request, searching bool) (*mounts.Listing, string, error) {
+	name, environment := path.Clean("/" + r.key)[1:], r.query.Get("environment")
+	mount, below, _ := strings.Cut(name, "/")
+	if mount == "modules" {
+		listing, err := s.listings.Get(r.ctx, r.modulesKey(environment))
+		if err == nil && listing == nil {
+			err = fail(http.StatusNotFound, "%s has had no catalog from the environment %.100q lately", r.node, environment)
+		}
+		return listing, name, err
+	}
+	if !mounts.Synced(mount) {
+		return nil, name, fail(http.StatusBadRequest, "the mount point %.100q is not served: only modules, plugins, pluginfacts and locales are", mount)
+	}
+	// A sync starts with a search, and then reads the files as they were at that time.
+	key := r.holder() + "." + mount
+	if !searching || below != "" {
+		if listing, err := s.listings.Get(r.ctx, key); err != nil || listing != nil {
+			return listing, name, err
+		}
+	}
+	plugins, err := bus.ListPlugins.Call(r.ctx, r.caller, bus.PluginsRequest{Environment: environment, Locales: mount == "locales"})
+	if err != nil {
+		return nil, name, err
+	}
+	if plugins.Digest == "" {
+		// Told that a whole tree is not found, an agent would purge its plugins. Told so of the top, it skips the sync.
+		status := http.StatusNotFound
+		if r.query.Get("recurse") == "true" {
+			status = http.StatusInternalServerError
+		}
+		return nil, name, fail(status, "the plugins of the environment %.100q cannot be listed; the request for a catalog will say why", environment)
+	}
+	listing := mounts.Merged(mount, plugins.Files)
+	return listing, name, s.listings.Put(r.ctx, key, listing)
+}
+
+// fileFailure gives a status to an error of a listing.
+func fileFailure(name string, err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return fail(http.StatusNotFound, "puppet:///%.500s does not exist, or the node's catalog does not name it", name)
+	}
+	return fail(http.StatusBadRequest, "%v", err)
+}
+
+func (s *Service) getMetadata(r *request) error {
+	listing, name, err := s.listing(r, false)
+	if err != nil {
+		return err
+	}
+	source, err := listing.Find(name, r.query.Get("links") == "follow")
+	if err != nil {
+		return fileFailure(name, err)
+	}
+	described, err := s.describe(r, name, source)
+	if err != nil {
+		return err
+	}
+	return r.replyJSON(described)
+}
+
+func (s *Service) searchMetadata(r *request) error {
+	listing, name, err := s.listing(r, true)
+	if err != nil {
+		return err
+	}
+	search := mounts.Search{Follow: r.query.Get("links") == "follow", Ignore: r.query["ignore"]}
+	if recurse := r.query.Get("recurse"); recurse == "true" || recurse == "remote" {
+		if search.Depth, err = strconv.Atoi(r.query.Get("recurselimit")); err != nil {
+			search.Depth = -1
+		}
+	}
+	found, err := listing.Search(name, search)
+	if err != nil {
+		return fileFailure(name, err)
+	}
+	if limit, _ := strconv.Atoi(r.query.Get("max_files")); limit > 0 && len(found)-1 > limit {
+		return fail(http.StatusBadRequest, "puppet:///%s holds %d files, and max_files is %d", name, len(found)-1, limit)
+	}
+	all := make([]metadata, len(found))
+	for i, file := range found {
+		if all[i], err = s.describe(r, name, file.Source); err != nil {
+			return err
+		}
+		all[i].RelativePath = &file.Path
+	}
+	return r.replyJSON(all)
+}
+
+func (s *Service) getContent(r *request) error {
+	listing, name, err := s.listing(r, false)
+	if err != nil {
+		return err
+	}
+	source, err := listing.Find(name, true)
+	if err != nil {
+		return fileFailure(name, err)
+	}
+	if source.Mode.IsDir() {
+		return fail(http.StatusBadRequest, "puppet:///%s is a folder", name)
+	}
+	read, err := s.contentReader(r, source.Content)
+	if err != nil {
+		return err
+	}
+	return s.send(r, source.Content, read)
+}
+
+// contentReader gets the node a ticket for content that is in one of its listings. Those
+// hold no tickets, so that nodes can share them.
+func (s *Service) contentReader(r *request, content blob.Ref) (func(context.Context, int) ([]byte, error), error) {
+	grant, err := bus.GrantContent.Call(r.ctx, s.bus.Caller(), bus.GrantRequest{Node: r.node, Digests: []string{content.SHA256}})
+	return func(ctx context.Context, index int) ([]byte, error) {
+		return bus.ReadContent.Call(ctx, r.caller, bus.ReadRequest{SHA256: content.SHA256, Ticket: grant.Tickets[content.SHA256], Index: index})
+	}, err
+}

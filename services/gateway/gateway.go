@@ -1,0 +1,167 @@
+// Package gateway is the service that lets stock Puppet agents use the fleet. It answers
+// Puppet's HTTPS API by making the calls that Bunraku's agent would, under the node's name.
+//
+// The certificate authority judges the client's certificate at every request. What must
+// outlast a request is in JetStream, so any instance can answer any of them.
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/rs/zerolog"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/memo"
+	"github.com/bunraku-project/bunraku/services/gateway/internal/mounts"
+)
+
+const (
+	// headerTime is for the handshake and the headers, and all that a stranger has for a body.
+	headerTime = 10 * time.Second
+	// requestTime outlasts the longest compile. Each chunk of a download has as long again.
+	requestTime = 6 * time.Minute
+	idleTime    = time.Minute
+	stopGrace   = 5 * time.Second
+
+	maxHeaders = 64 << 10
+	// bodiesInMemory bounds the bytes of all the catalog requests and reports in hand.
+	bodiesInMemory = 512 << 20
+	// strangersPerSecond is how often one address may ask without a certificate. Five seconds' worth may come at once.
+	strangersPerSecond = 50
+	// requestsPerSecond is how often one node may ask.
+	requestsPerSecond = 1000
+)
+
+// Config describes an instance of the service.
+type Config struct {
+	// Conn is the service's own connection. It remains the caller's to close.
+	Conn *nats.Conn
+	Log  zerolog.Logger
+	// Listen is the address for HTTPS.
+	Listen string
+	// Names are the host names and addresses that agents have as their server.
+	Names []string
+}
+
+// Service is a running instance.
+type Service struct {
+	cfg      Config
+	bus      *bus.Service
+	server   *http.Server
+	address  net.Addr
+	identity identity
+	trust    trust
+
+	listings  *mounts.Store
+	checksums *memo.Map[string, string]
+	runs      bus.Table[runs]
+	reported  bus.Table[bus.Empty]
+
+	strangers, nodes *bus.Limiter
+	// sending lets a node send one body at a time, so that no one node can take up bodies.
+	sending  memo.Locks[string]
+	bodies   *semaphore.Weighted
+	requests *prometheus.CounterVec
+}
+
+// Start returns once the service is answering. The context covers only the start.
+func Start(ctx context.Context, cfg Config) (*Service, error) {
+	base, err := bus.NewService(ctx, cfg.Conn, "gateway", cfg.Log)
+	if err != nil {
+		return nil, err
+	}
+	s := &Service{
+		cfg: cfg, bus: base, bodies: semaphore.NewWeighted(bodiesInMemory), checksums: memo.NewMap[string, string](100_000),
+		strangers: bus.NewLimiter(5*strangersPerSecond, strangersPerSecond, time.Second),
+		nodes:     bus.NewLimiter(5*requestsPerSecond, requestsPerSecond, time.Second),
+		requests: base.NewMetric().NewCounterVec(
+			prometheus.CounterOpts{Name: "gateway_requests_total", Help: "Requests of Puppet's agents."}, []string{"endpoint", "code"}),
+	}
+	if err = s.openStores(ctx); err == nil {
+		err = s.certify(ctx)
+	}
+	if err == nil {
+		err = s.listen()
+	}
+	if err != nil {
+		base.Stop()
+		return nil, fmt.Errorf("starting the gateway: %w", err)
+	}
+	base.Go(s.keepCertified)
+	s.announce(ctx)
+	return s, nil
+}
+
+func (s *Service) openStores(ctx context.Context) (err error) {
+	js := s.bus.JetStream
+	if s.listings, err = mounts.Open(ctx, js); err != nil {
+		return err
+	}
+	if s.runs, err = bus.OpenTable[runs](ctx, js, bus.NewBucket("BUNRAKU_GATEWAY_RUNS", "gateway: each node's latest runs", bus.Retention)); err != nil {
+		return err
+	}
+	s.reported, err = bus.OpenTable[bus.Empty](ctx, js, bus.NewBucket("BUNRAKU_GATEWAY_REPORTED", "gateway: the runs whose report was passed on", 24*time.Hour))
+	return err
+}
+
+func (s *Service) listen() error {
+	listener, err := net.Listen("tcp", s.cfg.Listen)
+	if err != nil {
+		return err
+	}
+	s.address = listener.Addr()
+	s.server = &http.Server{
+		Handler: http.HandlerFunc(s.serve), MaxHeaderBytes: maxHeaders, ErrorLog: log.New(handshakeLog{s.cfg.Log}, "", 0),
+		ReadHeaderTimeout: headerTime, ReadTimeout: headerTime, WriteTimeout: requestTime + headerTime, IdleTimeout: idleTime,
+	}
+	secure := tls.NewListener(listener, &tls.Config{
+		MinVersion:         tls.VersionTLS13,
+		GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return s.identity.Load().config, nil },
+	})
+	go func() { _ = s.server.Serve(secure) }() // it ends only by Stop
+	return nil
+}
+
+// handshakeLog takes what net/http has to say, which is mostly of clients that failed to connect.
+type handshakeLog struct{ zerolog.Logger }
+
+func (l handshakeLog) Write(line []byte) (int, error) {
+	l.Info().Str("text", bus.Clip(string(line))).Msg("a connection failed")
+	return len(line), nil
+}
+
+// Address is the one that the service listens on.
+func (s *Service) Address() net.Addr { return s.address }
+
+// Stop gives the requests in hand a few seconds, and takes no more.
+func (s *Service) Stop() {
+	ctx, cancel := context.WithTimeout(context.Background(), stopGrace)
+	defer cancel()
+	if s.server.Shutdown(ctx) != nil {
+		_ = s.server.Close()
+	}
+	s.bus.Stop()
+}
+
+// Metrics returns the instance's.
+func (s *Service) Metrics() prometheus.Gatherer { return s.bus.Metrics() }
+
+// Healthy returns an error unless the instance reaches the bus, and its certificate is good.
+func (s *Service) Healthy(ctx context.Context) error {
+	var expired error
+	if time.Now().After(s.identity.Load().certificate.NotAfter) {
+		expired = errors.New("its certificate has expired")
+	}
+	return cmp.Or(s.bus.Healthy(ctx), expired)
+}

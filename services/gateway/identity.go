@@ -1,0 +1,101 @@
+package gateway
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/credentials"
+	"github.com/bunraku-project/bunraku/internal/pki"
+)
+
+const (
+	// certifyEvery is also how soon a gateway that runs apart learns of an adopted CA.
+	certifyEvery = time.Hour
+	// trustFor keeps strangers from having the ca sign a list for each request.
+	trustFor = 10 * time.Second
+)
+
+// identity is the instance's certificate. Its key never leaves memory.
+type identity = atomic.Pointer[certified]
+
+type certified struct {
+	certificate *x509.Certificate
+	config      *tls.Config
+}
+
+func (s *Service) certify(ctx context.Context) error {
+	key, err := credentials.NewKey()
+	if err != nil {
+		return err
+	}
+	public, err := x509.MarshalPKIXPublicKey(key.Public())
+	if err != nil {
+		return err
+	}
+	reply, err := bus.CertifyGateway.Call(ctx, s.bus.Caller(), bus.GatewayKey{PublicKey: public, Hosts: s.cfg.Names})
+	if err != nil {
+		return err
+	}
+	certificate, err := x509.ParseCertificate(reply.Certificate)
+	if err != nil {
+		return err
+	}
+	authorities, err := credentials.ParseCertificates(reply.NodeCAs)
+	if err != nil {
+		return err
+	}
+	s.identity.Store(&certified{certificate, &tls.Config{
+		MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{{Certificate: [][]byte{certificate.Raw}, PrivateKey: key}},
+		ClientAuth: tls.VerifyClientCertIfGiven, ClientCAs: credentials.Pool(authorities...),
+	}})
+	return nil
+}
+
+func (s *Service) keepCertified(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(certifyEvery):
+		}
+		if err := s.certify(ctx); err != nil && ctx.Err() == nil {
+			s.cfg.Log.Warn().Err(err).Time("expires", s.identity.Load().certificate.NotAfter).Msg("could not renew the gateway's certificate")
+		}
+	}
+}
+
+// trust is the ca's last word on its authorities.
+type trust struct {
+	mu    sync.Mutex
+	held  bus.Trust
+	asked time.Time
+}
+
+func (s *Service) currentTrust(ctx context.Context) (bus.Trust, error) {
+	s.trust.mu.Lock()
+	defer s.trust.mu.Unlock()
+	if time.Since(s.trust.asked) > trustFor {
+		fresh, err := bus.DescribeTrust.Call(ctx, s.bus.Caller(), bus.Empty{})
+		if err != nil {
+			return fresh, err
+		}
+		s.trust.held, s.trust.asked = fresh, time.Now()
+	}
+	return s.trust.held, nil
+}
+
+// announce logs what an agent's settings need.
+func (s *Service) announce(ctx context.Context) {
+	entry := s.cfg.Log.Info().Stringer("address", s.address).Strs("names", s.cfg.Names)
+	if trust, err := s.currentTrust(ctx); err != nil {
+		s.cfg.Log.Warn().Err(err).Msg("no new Puppet agent can enrol")
+	} else {
+		entry = entry.Str("ca_fingerprint", pki.Fingerprint(trust.Authorities))
+	}
+	entry.Msg("serving Puppet's agents")
+}

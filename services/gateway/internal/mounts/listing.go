@@ -1,0 +1,114 @@
+// Package mounts lays the compiler's listings of files out as Puppet's mount points, and
+// keeps each node's, since a Puppet agent asks for files apart from its catalog.
+package mounts
+
+import (
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/rubyglob"
+)
+
+// folders has the folder of each module that a mount point merges.
+var folders = map[string]string{"plugins": "lib", "pluginfacts": "facts.d", "locales": "locales"}
+
+// Synced reports whether a mount point is one that an agent copies before its run.
+func Synced(mount string) bool { return folders[mount] != "" }
+
+// Listing is the files of a mount point, by paths that start with its name. It is never changed.
+type Listing struct{ files map[string]bus.Source }
+
+// Modules returns the listing of a catalog's sources.
+func Modules(sources map[string]bus.Source) *Listing {
+	l := &Listing{make(map[string]bus.Source, len(sources))}
+	for name, source := range sources {
+		source.Ticket = ""
+		l.files[name] = source
+	}
+	return l
+}
+
+// Merged returns one folder of every module as a single tree. Of two modules with the same
+// file, the first by name wins. What cannot be served is left out, lest it fail the whole sync.
+func Merged(mount string, plugins map[string]bus.Source) *Listing {
+	l := &Listing{map[string]bus.Source{mount: {Mode: fs.ModeDir | 0o755}}}
+	for _, name := range slices.Sorted(maps.Keys(plugins)) {
+		parts, source := strings.SplitN(name, "/", 4), plugins[name]
+		if len(parts) < 4 || parts[0] != "modules" || parts[2] != folders[mount] || source.Error != "" {
+			continue
+		}
+		merged := mount + "/" + parts[3]
+		parent := l.files[path.Dir(merged)]
+		if _, taken := l.files[merged]; taken || !parent.Mode.IsDir() {
+			continue
+		}
+		parent.Entries = append(parent.Entries, path.Base(merged))
+		source.Ticket, source.Entries = "", nil
+		l.files[path.Dir(merged)], l.files[merged] = parent, source
+	}
+	return l
+}
+
+// Find describes a path. The result has a Link only if it is one, and is not followed.
+func (l *Listing) Find(name string, follow bool) (bus.Source, error) {
+	source, found := l.files[name]
+	switch {
+	case !found:
+		return source, fs.ErrNotExist
+	case source.Link != "" && !follow:
+		return bus.Source{Link: source.Link, Mode: fs.ModeSymlink | fs.ModePerm, UID: source.UID, GID: source.GID}, nil
+	case source.Error != "":
+		return source, fmt.Errorf("puppet:///%s: %s", name, source.Error)
+	}
+	source.Link = ""
+	return source, nil
+}
+
+// Search says how to go through a folder.
+type Search struct {
+	// Depth is how many levels to go down. A negative one has no end.
+	Depth  int
+	Follow bool
+	// Ignore has patterns for names.
+	Ignore []string
+}
+
+// File is a result of a search. The top has the path ".".
+type File struct {
+	Path string
+	bus.Source
+}
+
+// Search returns a path and what is below it, each folder before its content.
+func (l *Listing) Search(top string, search Search) (found []File, err error) {
+	var walk func(relative string, depth int) error
+	walk = func(relative string, depth int) error {
+		name := path.Join(top, relative)
+		if _, listed := l.files[name]; !listed && relative != "." {
+			return nil
+		}
+		source, err := l.Find(name, search.Follow)
+		if err != nil {
+			return err
+		}
+		if found = append(found, File{relative, source}); depth == 0 {
+			return nil
+		}
+		for _, entry := range source.Entries {
+			if slices.ContainsFunc(search.Ignore, func(pattern string) bool { return rubyglob.MatchName(pattern, entry) }) {
+				continue
+			}
+			if err := walk(path.Join(relative, entry), depth-1); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	err = walk(".", search.Depth)
+	return found, err
+}

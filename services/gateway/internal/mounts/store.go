@@ -1,0 +1,100 @@
+package mounts
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/klauspost/compress/s2"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/blob"
+	"github.com/bunraku-project/bunraku/internal/memo"
+)
+
+const (
+	// lifetime is how long a listing that nobody uses is kept.
+	lifetime = 7 * 24 * time.Hour
+	// renewAfter spares most runs a write.
+	renewAfter = 24 * time.Hour
+	// maxDecoded is how many listings an instance keeps in memory.
+	maxDecoded = 128
+)
+
+// Store keeps listings under keys, and those that are alike only once. It is safe for concurrent use.
+type Store struct {
+	keys    bus.Table[pointer]
+	content *blob.Store
+	decoded *memo.Map[string, *Listing]
+}
+
+// pointer names a listing. Its version stands for the listing's too.
+type pointer struct {
+	SHA256  string    `json:"sha256"`
+	Written time.Time `json:"written"`
+}
+
+// Open opens the store that all instances share.
+func Open(ctx context.Context, js jetstream.JetStream) (*Store, error) {
+	// A listing is written before its pointer, and must outlive it.
+	content, err := bus.NewBucket("BUNRAKU_GATEWAY_LISTINGS", "gateway: listings of module files, by digest", lifetime+time.Hour).Open(ctx, js)
+	if err != nil {
+		return nil, err
+	}
+	keys, err := bus.OpenTable[pointer](ctx, js, bus.NewBucket("BUNRAKU_GATEWAY_FILES", "gateway: the listings that each node may read", lifetime))
+	return &Store{keys, blob.NewStore(content), memo.NewMap[string, *Listing](maxDecoded)}, err
+}
+
+// Put replaces a key's listing.
+func (s *Store) Put(ctx context.Context, key string, l *Listing) error {
+	packed, err := l.pack()
+	if err != nil {
+		return err
+	}
+	if held, _, err := s.keys.Get(ctx, key); err != nil || held.SHA256 == blob.Digest(packed) && time.Since(held.Written) < renewAfter {
+		return err
+	}
+	ref, err := s.content.Put(ctx, bytes.NewReader(packed))
+	if err == nil {
+		_, err = s.keys.Put(ctx, key, pointer{ref.SHA256, time.Now().UTC()})
+	}
+	return err
+}
+
+func (l *Listing) pack() ([]byte, error) {
+	encoded, err := json.Marshal(l.files)
+	return s2.Encode(nil, encoded), err
+}
+
+// Get returns a key's listing, or nil if it has none. One that is read does not expire.
+func (s *Store) Get(ctx context.Context, key string) (*Listing, error) {
+	held, revision, err := s.keys.Get(ctx, key)
+	if err != nil || revision == 0 {
+		return nil, err
+	}
+	due := time.Since(held.Written) > renewAfter
+	if l, ok := s.decoded.Get(held.SHA256); ok && !due {
+		return l, nil
+	}
+	packed, err := s.content.Get(ctx, held.SHA256)
+	if err == nil && due {
+		if _, err = s.content.Put(ctx, bytes.NewReader(packed)); err == nil {
+			_, err = s.keys.Swap(ctx, key, pointer{held.SHA256, time.Now().UTC()}, revision)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := s2.Decode(nil, packed)
+	if err != nil {
+		return nil, err
+	}
+	l := &Listing{}
+	if err := json.Unmarshal(encoded, &l.files); err != nil {
+		return nil, err
+	}
+	s.decoded.Put(held.SHA256, l)
+	return l, nil
+}

@@ -1,0 +1,152 @@
+// Package puppetreport reads the report of a Puppet agent. It takes JSON into fixed
+// structs, so nothing in a report can choose what is built.
+package puppetreport
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/pkg/apply"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
+
+const (
+	// newestFormat is the report_format of Puppet 7 and 8.
+	newestFormat = 12
+	// maxCommas bounds the items of a report, each of which is far larger decoded than sent.
+	maxCommas = 3_000_000
+	// longestRun keeps a time in seconds within a [time.Duration].
+	longestRun = 365 * 24 * 60 * 60
+)
+
+// Report is a run as package apply would have reported it. Its TransactionUUID is always a UUID.
+type Report struct {
+	apply.Report
+	Cached        bool
+	PuppetVersion string
+}
+
+type reportJSON struct {
+	Host        string    `json:"host"`
+	Time        time.Time `json:"time"`
+	Transaction string    `json:"transaction_uuid"`
+	Format      int       `json:"report_format"`
+	Version     string    `json:"puppet_version"`
+	Status      string    `json:"status"`
+	Completed   bool      `json:"transaction_completed"`
+	Noop        bool      `json:"noop"`
+	Environment string    `json:"environment"`
+	Cached      string    `json:"cached_catalog_status"`
+	Logs        []logJSON `json:"logs"`
+	Statuses    statuses  `json:"resource_statuses"`
+	Metrics     struct {
+		Time struct {
+			// Values each hold a name, a label and a number.
+			Values [][3]json.RawMessage `json:"values"`
+		} `json:"time"`
+	} `json:"metrics"`
+}
+
+type logJSON struct {
+	Level   string    `json:"level"`
+	Message string    `json:"message"`
+	Source  string    `json:"source"`
+	Time    time.Time `json:"time"`
+}
+
+// Parse reads a report.
+func Parse(body []byte) (*Report, error) {
+	if bytes.Count(body, []byte(",")) > maxCommas {
+		return nil, fmt.Errorf("it has more than %d items", maxCommas)
+	}
+	var sent reportJSON
+	if err := json.Unmarshal(body, &sent); err != nil {
+		return nil, err
+	}
+	switch {
+	case sent.Format > newestFormat:
+		return nil, fmt.Errorf("it has format %d, and this release reads up to format %d", sent.Format, newestFormat)
+	case sent.Time.IsZero():
+		return nil, errors.New("it has no time")
+	case !slices.Contains([]string{"unchanged", "changed", "failed"}, sent.Status):
+		return nil, fmt.Errorf("%.40q is not the status of a run", sent.Status)
+	}
+	r := &Report{PuppetVersion: sent.Version, Cached: sent.Cached != "" && sent.Cached != "not_used", Report: apply.Report{
+		Node: sent.Host, Environment: bus.ClipTo(sent.Environment, 255), Noop: sent.Noop, Started: sent.Time,
+		TransactionUUID: bus.StableID(sent.Host, sent.Time.Format(time.RFC3339Nano)),
+	}}
+	if id, err := uuid.Parse(sent.Transaction); err == nil {
+		r.TransactionUUID = id.String()
+	}
+	for _, metric := range sent.Metrics.Time.Values {
+		var seconds float64
+		if string(metric[0]) == `"total"` && json.Unmarshal(metric[2], &seconds) == nil {
+			r.Duration = duration(seconds)
+		}
+	}
+	bySource := map[string]*apply.Status{}
+	for _, one := range sent.Statuses {
+		if !one.builtIn() {
+			status := one.translate()
+			r.Resources, bySource["/"+strings.Join(one.Path, "/")] = append(r.Resources, status), status
+		}
+	}
+	for _, line := range sent.Logs {
+		r.addLog(line, bySource)
+	}
+	r.Error = r.problem(sent)
+	return r, nil
+}
+
+func duration(seconds float64) time.Duration {
+	return time.Duration(min(max(seconds, 0), longestRun) * float64(time.Second))
+}
+
+// addLog keeps a line, unless it repeats a change or is its diff.
+func (r *Report) addLog(line logJSON, bySource map[string]*apply.Status) {
+	entry := apply.LogEntry{Time: line.Time, Level: resource.Level(line.Level), Message: line.Message}
+	if !slices.Contains([]resource.Level{resource.Debug, resource.Info, resource.Notice, resource.Warning}, entry.Level) {
+		entry.Level = resource.Err
+	}
+	status, property := bySource[line.Source], ""
+	if last := strings.LastIndexByte(line.Source, '/'); status == nil && last > 0 {
+		status, property = bySource[line.Source[:last]], line.Source[last+1:]
+	}
+	if status != nil {
+		entry.Resource = status.Ref().String()
+		// No resource has many properties, and a report that claims so must not cost their square.
+		for i := range min(len(status.Events), 64) {
+			e := &status.Events[i]
+			if e.Message != "" && strings.HasPrefix(line.Message, e.Message) {
+				return
+			}
+			if e.Property == property && strings.HasPrefix(line.Message, "\n--- ") {
+				e.Diff = line.Message[1:]
+				return
+			}
+		}
+	}
+	r.Logs = append(r.Logs, entry)
+}
+
+// problem says what failed the run as a whole, if anything did. Falling back on the cached catalog does.
+func (r *Report) problem(sent reportJSON) string {
+	blamed := slices.ContainsFunc(r.Resources, func(s *apply.Status) bool { return s.Outcome() == apply.Failed })
+	if sent.Cached != "on_failure" && (sent.Status != "failed" || blamed && sent.Completed) {
+		return ""
+	}
+	var first string
+	if i := slices.IndexFunc(r.Logs, func(l apply.LogEntry) bool { return l.Level == resource.Err }); i >= 0 {
+		first = bus.Clip(r.Logs[i].Message)
+	}
+	return cmp.Or(first, "the Puppet agent's run failed, and its log does not say why")
+}

@@ -1,0 +1,118 @@
+package gateway
+
+import (
+	"cmp"
+	"crypto/md5"
+	"crypto/sha1"
+	"crypto/sha256"
+	"crypto/sha512"
+	"encoding/hex"
+	"hash"
+	"io"
+	"io/fs"
+	"net/http"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/blob"
+)
+
+// liteSize is how much of a file the checksums that end in "lite" cover.
+const liteSize = 512
+
+// metadata describes a file to an agent.
+type metadata struct {
+	// Path must be absolute, and is otherwise unused. It is not the server's own.
+	Path         string  `json:"path"`
+	RelativePath *string `json:"relative_path"`
+	Links        string  `json:"links"`
+	Owner        int     `json:"owner"`
+	Group        int     `json:"group"`
+	Mode         int     `json:"mode"`
+	Type         string  `json:"type"`
+	Destination  *string `json:"destination"`
+	Checksum     struct {
+		Type  string `json:"type"`
+		Value string `json:"value"`
+	} `json:"checksum"`
+}
+
+func (s *Service) describe(r *request, name string, source bus.Source) (m metadata, err error) {
+	m = metadata{Path: "/" + name, Links: "manage", Mode: 0o644, Type: "file"}
+	if r.query.Get("links") == "follow" {
+		m.Links = "follow"
+	}
+	if strings.HasPrefix(r.query.Get("source_permissions"), "use") {
+		m.Owner, m.Group, m.Mode = source.UID, source.GID, int(source.Mode.Perm())
+		for i, flag := range []fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid} {
+			if source.Mode&flag != 0 {
+				m.Mode |= 0o1000 << i
+			}
+		}
+	}
+	var sum string
+	switch m.Checksum.Type = cmp.Or(r.query.Get("checksum_type"), "sha256"); {
+	case source.Link != "":
+		m.Type, m.Destination = "link", &source.Link
+	case source.Mode.IsDir():
+		m.Type, m.Checksum.Type = "directory", "ctime"
+		fallthrough
+	default:
+		sum, err = s.checksum(r, m.Checksum.Type, source)
+	}
+	m.Checksum.Value = "{" + m.Checksum.Type + "}" + sum
+	return m, err
+}
+
+func (s *Service) checksum(r *request, kind string, source bus.Source) (string, error) {
+	switch kind {
+	case "sha256":
+		return source.Content.SHA256, nil
+	case "none":
+		return "", nil
+	case "mtime", "ctime":
+		return source.Modified.UTC().Format("2006-01-02 15:04:05 -0700"), nil
+	}
+	algorithm, lite := strings.CutSuffix(kind, "lite")
+	sum := newHash(algorithm)
+	if sum == nil {
+		return "", fail(http.StatusBadRequest, "%.40q is not a type of checksum", kind)
+	}
+	key := kind + " " + source.Content.SHA256
+	if known, ok := s.checksums.Get(key); ok {
+		return known, nil
+	}
+	read, err := s.contentReader(r, source.Content)
+	if err != nil {
+		return "", err
+	}
+	content := blob.Join(source.Content, func(index int) ([]byte, error) { return read(r.ctx, index) })
+	if lite {
+		content = io.LimitReader(content, liteSize)
+	}
+	if _, err := io.Copy(sum, content); err != nil {
+		return "", err
+	}
+	text := hex.EncodeToString(sum.Sum(nil))
+	s.checksums.Put(key, text)
+	return text, nil
+}
+
+// newHash returns nil for an algorithm that Puppet does not have.
+func newHash(algorithm string) hash.Hash {
+	switch algorithm {
+	case "md5":
+		return md5.New()
+	case "sha1":
+		return sha1.New()
+	case "sha224":
+		return sha256.New224()
+	case "sha256":
+		return sha256.New()
+	case "sha384":
+		return sha512.New384()
+	case "sha512":
+		return sha512.New()
+	}
+	return nil
+}

@@ -1,0 +1,103 @@
+package gateway
+
+import (
+	"cmp"
+	"mime"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/runevents"
+	"github.com/bunraku-project/bunraku/services/gateway/internal/puppetreport"
+)
+
+const (
+	maxReport     = 64 << 20
+	eventsPerCall = 64
+)
+
+// runs is what Bunraku's agent would remember of itself.
+type runs struct {
+	// Open is the run that has had a catalog, and has yet to report.
+	Open     string      `json:"open,omitempty"`
+	Version  string      `json:"version,omitempty"`
+	Last     bus.LastRun `json:"last,omitzero"`
+	LastNoop bus.LastRun `json:"last_noop,omitzero"`
+}
+
+// noteRun tells the dispatcher how a node is. The request does not depend on that.
+func (s *Service) noteRun(r *request, version string, edit func(*runs)) {
+	latest, err := s.runs.Update(r.ctx, r.holder(), func(latest *runs, _ bool) (bool, error) {
+		latest.Version = bus.ClipTo(cmp.Or(version, latest.Version), 32)
+		edit(latest)
+		return true, nil
+	})
+	if err == nil {
+		_, err = bus.Heartbeat.Call(r.ctx, r.caller, bus.Presence{
+			Once: true, Running: latest.Open != "", Version: bus.PuppetAgent + cmp.Or(latest.Version, "agent"), LastRun: latest.Last, LastNoopRun: latest.LastNoop,
+		})
+	}
+	if err != nil {
+		s.cfg.Log.Warn().Err(err).Str("node", r.node).Msg("could not tell the dispatcher of a run")
+	}
+}
+
+func (s *Service) putReport(r *request) error {
+	if format, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); format != typeJSON {
+		return fail(http.StatusUnsupportedMediaType, "reports are read only as JSON, not %.40q: leave preferred_serialization_format at json", format)
+	}
+	body, err := s.readBody(r, maxReport)
+	if err != nil {
+		return err
+	}
+	sent, err := puppetreport.Parse(body)
+	if err != nil {
+		return fail(http.StatusBadRequest, "the report cannot be read: %v", err)
+	}
+	if err := r.checkName("report", sent.Node); err != nil {
+		return err
+	}
+	// The reporter knows a repeated report, but repeated events only for two minutes.
+	key := bus.Token(r.node + " " + sent.TransactionUUID)
+	_, revision, err := s.reported.Get(r.ctx, key)
+	if err == nil && revision == 0 {
+		if err = s.ingest(r, sent); err == nil {
+			err = s.reported.Create(r.ctx, key, bus.Empty{})
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return r.replyJSON([]string{"bunraku"})
+}
+
+func (s *Service) ingest(r *request, sent *puppetreport.Report) error {
+	var recorded []events.Event
+	report := runevents.Replay(&sent.Report, sent.Cached, func(e events.Event) {
+		if msg, err := e.Message(events.ProgressSubject(r.node)); err == nil {
+			_ = s.cfg.Conn.PublishMsg(msg) // progress is best effort
+		}
+		if e.Type.Recorded() {
+			recorded = append(recorded, e)
+		}
+	})
+	for batch := range slices.Chunk(recorded, eventsPerCall) {
+		// An event that is refused must not cost the report, which tells of every resource.
+		if _, err := bus.IngestEvents.Call(r.ctx, r.caller, batch); err != nil && !bus.IsRefusal(err) {
+			return err
+		}
+	}
+	if _, err := bus.IngestReport.Call(r.ctx, r.caller, report); err != nil {
+		return err
+	}
+	s.noteRun(r, sent.PuppetVersion, func(latest *runs) {
+		last := &latest.Last
+		if report.Noop {
+			last = &latest.LastNoop
+		}
+		latest.Open, *last = "", bus.LastRun{RunID: report.RunID, Finished: time.Now().UTC(), Status: report.Status}
+	})
+	return nil
+}

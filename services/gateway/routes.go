@@ -1,0 +1,171 @@
+package gateway
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+// puppetVersion tells an agent that it may send JSON, and ask for locales.
+const puppetVersion = "7.23.0"
+
+// access is who may use an endpoint.
+type access int
+
+const (
+	anyone access = iota
+	anyNode
+	// namedNode is the node that the path names.
+	namedNode
+)
+
+// route is an endpoint. The rest of a path, after the prefix, is the request's key.
+type route struct {
+	method, prefix, name string
+	access               access
+	handle               func(*Service, *request) error
+}
+
+// routes are not in a ServeMux, which would redirect the double slash in the path of a backup.
+var routes = []route{
+	{"GET", "/puppet/v3/file_metadata/", "file_metadata", anyNode, (*Service).getMetadata},
+	{"GET", "/puppet/v3/file_metadatas/", "file_metadatas", anyNode, (*Service).searchMetadata},
+	{"GET", "/puppet/v3/file_content/", "file_content", anyNode, (*Service).getContent},
+	{"GET", "/puppet/v3/node/", "node", namedNode, (*Service).getNode},
+	{"POST", "/puppet/v3/catalog/", "catalog", namedNode, (*Service).postCatalog},
+	{"PUT", "/puppet/v3/report/", "report", namedNode, (*Service).putReport},
+	{"HEAD", "/puppet/v3/file_bucket_file/", "file_bucket_file", anyNode, (*Service).headBackup},
+	{"GET", "/puppet/v3/file_bucket_file/", "file_bucket_file", anyNode, (*Service).getBackup},
+	{"PUT", "/puppet/v3/file_bucket_file/", "file_bucket_file", anyNode, (*Service).putBackup},
+	{"GET", "/puppet-ca/v1/certificate/", "certificate", anyone, (*Service).getCertificate},
+	{"GET", "/puppet-ca/v1/certificate_revocation_list/", "certificate_revocation_list", anyone, (*Service).getRevocations},
+	{"PUT", "/puppet-ca/v1/certificate_request/", "certificate_request", anyone, (*Service).putRequest},
+	{"POST", "/puppet-ca/v1/certificate_renewal", "certificate_renewal", anyNode, (*Service).renew},
+	{"GET", "/status/v1/simple", "status", anyone, (*Service).getStatus},
+}
+
+func findRoute(r *http.Request) route {
+	for _, candidate := range routes {
+		if candidate.method == r.Method && strings.HasPrefix(r.URL.Path, candidate.prefix) {
+			return candidate
+		}
+	}
+	return route{name: "other", handle: func(*Service, *request) error {
+		return fail(http.StatusNotFound, "Bunraku's gateway does not serve %.20s %.200q", r.Method, r.URL.Path)
+	}}
+}
+
+// failure is an error with its HTTP status.
+type failure struct {
+	status  int
+	message string
+}
+
+func (f failure) Error() string { return f.message }
+
+func fail(status int, format string, args ...any) error {
+	return failure{status, fmt.Sprintf(format, args...)}
+}
+
+func (s *Service) serve(w http.ResponseWriter, r *http.Request) {
+	found := findRoute(r)
+	ctx, cancel := context.WithTimeout(r.Context(), requestTime)
+	defer cancel()
+	req := &request{Request: r, ctx: ctx, w: w, key: strings.TrimPrefix(r.URL.Path, found.prefix), query: r.URL.Query()}
+	defer func() { s.requests.WithLabelValues(found.name, strconv.Itoa(req.status)).Inc() }()
+	w.Header().Set("X-Puppet-Version", puppetVersion)
+	err := s.authorize(req, found.access)
+	if err == nil {
+		err = found.handle(s, req)
+	}
+	if err != nil {
+		s.explain(req, found.name, err)
+	}
+}
+
+func (s *Service) authorize(r *request, needs access) error {
+	if needs == anyone || len(r.TLS.VerifiedChains) == 0 {
+		if host, _, _ := net.SplitHostPort(r.RemoteAddr); !s.strangers.Allow(host, 1) {
+			return fail(http.StatusTooManyRequests, "one address may make %d such requests a second", strangersPerSecond)
+		}
+		if needs == anyone {
+			return nil
+		}
+		return fail(http.StatusForbidden, "this needs the certificate of a node")
+	}
+	r.certificate = r.TLS.VerifiedChains[0][0]
+	if !s.nodes.Allow(r.certificate.Subject.CommonName, 1) {
+		return fail(http.StatusTooManyRequests, "a node may make %d requests a second", requestsPerSecond)
+	}
+	if err := s.admit(r.ctx, r); err != nil {
+		return err
+	}
+	if needs == namedNode {
+		return r.checkName("path", r.key)
+	}
+	return nil
+}
+
+// admit asks the ca who the client is. A request that takes long asks again, so that a revocation ends it too.
+func (s *Service) admit(ctx context.Context, r *request) error {
+	admitted, err := bus.AdmitNode.Call(ctx, s.bus.Caller(), bus.NodeCertificate{Certificate: r.certificate.Raw})
+	if refusal, refused := errors.AsType[*bus.Refusal](err); refused {
+		return fail(http.StatusForbidden, "%v", refusal)
+	} else if err != nil {
+		return err
+	}
+	r.node, r.caller = admitted.Node, bus.NodeCaller(s.cfg.Conn, admitted.Node)
+	return nil
+}
+
+// explain answers with an error, in the form that an agent prints.
+func (s *Service) explain(r *request, endpoint string, err error) {
+	f, known := errors.AsType[failure](err)
+	entry := s.cfg.Log.Warn()
+	switch tooLarge, over := errors.AsType[*http.MaxBytesError](err); {
+	case known:
+	case over:
+		f = failure{http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over the limit of %d KiB", tooLarge.Limit>>10)}
+	case bus.IsRefusal(err):
+		f = failure{http.StatusBadRequest, err.Error()}
+	default:
+		f, entry = failure{http.StatusServiceUnavailable, "the server could not finish; see its log"}, s.cfg.Log.Error()
+	}
+	if f.status != http.StatusNotFound && f.status != http.StatusTooManyRequests {
+		entry.Err(err).Str("endpoint", endpoint).Str("node", r.node).Str("address", r.RemoteAddr).Msg("could not serve a request")
+	}
+	if r.status != 0 {
+		// Only a broken connection can now tell the client that the content is not whole.
+		panic(http.ErrAbortHandler)
+	}
+	kind := "RUNTIME_ERROR"
+	switch f.status {
+	case http.StatusNotFound:
+		kind = "RESOURCE_NOT_FOUND"
+	case http.StatusTooManyRequests:
+		r.w.Header().Set("Retry-After", "2")
+	case http.StatusForbidden:
+		r.w.Header().Set("Connection", "close")
+	}
+	// What is left of a body is not worth waiting for.
+	_ = http.NewResponseController(r.w).SetReadDeadline(time.Now().Add(headerTime))
+	body, _ := json.Marshal(map[string]string{"message": f.message, "issue_kind": kind}) // strings always encode
+	r.reply(f.status, typeJSON, body)
+}
+
+// getStatus is how an agent chooses from its server_list.
+func (s *Service) getStatus(r *request) error {
+	if err := s.Healthy(r.ctx); err != nil {
+		return err
+	}
+	r.reply(http.StatusOK, typeText, []byte("running"))
+	return nil
+}
