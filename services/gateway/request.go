@@ -143,7 +143,7 @@ func (s *Service) send(r *request, content blob.Ref, read func(ctx context.Conte
 		if r.status == 0 {
 			r.begin(http.StatusOK, typeBinary, content.Size)
 		}
-		if err != nil {
+		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		if err := http.NewResponseController(r.w).SetWriteDeadline(time.Now().Add(requestTime)); err != nil {
