@@ -20,15 +20,22 @@ func Read(path string) (*value.Hash, error) {
 	if err != nil {
 		return nil, err
 	}
+	_, facts, err := Parse(path, data)
+	return facts, err
+}
+
+// Parse is [Read] on a file's content. The node's name is empty unless a wrapper gives it.
+func Parse(path string, data []byte) (node string, facts *value.Hash, err error) {
 	document, err := parse(&diag.Source{Name: path, Text: decodeText(data)})
 	if err != nil {
-		return nil, err
+		return "", nil, err
 	}
 	facts, ok := document.(*value.Hash)
 	if !ok && !value.IsUndef(document) {
-		return nil, diag.ErrorAt(diag.Location{File: path}, "facts come in a hash, and this file holds a value of type %s", document.TypeName())
+		return "", nil, diag.ErrorAt(diag.Location{File: path}, "facts come in a hash, and this file holds a value of type %s", document.TypeName())
 	}
-	return unwrap(facts.Clone()), nil
+	node, facts = unwrap(facts.Clone())
+	return node, facts, nil
 }
 
 // decodeText drops a byte order mark, and decodes the UTF-16 that a redirection in PowerShell writes.
@@ -58,18 +65,24 @@ func parse(source *diag.Source) (value.Value, error) {
 	return rubyyaml.Load(source, rubyyaml.Options{Lenient: true})
 }
 
-func unwrap(document *value.Hash) *value.Hash {
+// unwrap takes off the wrapper of Puppet, or that of PuppetDB.
+func unwrap(document *value.Hash) (node string, facts *value.Hash) {
 	wrapped, _ := document.Lookup("values")
 	facts, ok := wrapped.(*value.Hash)
-	if _, named := document.Lookup("name"); !ok || !named {
-		return document
+	name, named := document.Lookup("name")
+	if !named {
+		name, named = document.Lookup("certname")
+	}
+	if !ok || !named {
+		return "", document
 	}
 	for key := range document.All() {
 		switch key.String() {
 		case "name", "values", "timestamp", "expiration":
+		case "certname", "environment", "producer", "producer_timestamp", "package_inventory":
 		default:
-			return document
+			return "", document
 		}
 	}
-	return facts
+	return name.String(), facts
 }

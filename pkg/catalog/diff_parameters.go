@@ -1,0 +1,155 @@
+package catalog
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/bunraku-project/bunraku/internal/richdata"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// ParameterChange is how one parameter differs.
+type ParameterChange struct {
+	Name string
+	// From and To are nil where the parameter is not set.
+	From, To value.Value
+	// Redacted says that From and To only stand for the values. That is so if either is or holds a
+	// secret, if either quotes a secret from elsewhere in the catalogs, or if show_diff hides it.
+	Redacted bool
+}
+
+type parameterChangeJSON struct {
+	Name     string          `json:"name"`
+	From     json.RawMessage `json:"from,omitempty"`
+	To       json.RawMessage `json:"to,omitempty"`
+	Redacted bool            `json:"redacted,omitempty"`
+}
+
+// MarshalJSON writes the values as a catalog would.
+func (c ParameterChange) MarshalJSON() ([]byte, error) {
+	encode := func(v value.Value) []byte {
+		if v == nil {
+			return nil
+		}
+		return value.AppendJSON(nil, richdata.Encode(v))
+	}
+	return json.Marshal(parameterChangeJSON{c.Name, encode(c.From), encode(c.To), c.Redacted})
+}
+
+// UnmarshalJSON undoes [ParameterChange.MarshalJSON].
+func (c *ParameterChange) UnmarshalJSON(data []byte) (err error) {
+	var wire parameterChangeJSON
+	if err := json.Unmarshal(data, &wire); err != nil {
+		return err
+	}
+	decode := func(data []byte) (value.Value, error) {
+		if data == nil {
+			return nil, nil
+		}
+		parsed, err := value.ParseJSON(data)
+		if err != nil {
+			return nil, err
+		}
+		return fromRichData(parsed)
+	}
+	*c = ParameterChange{Name: wire.Name, Redacted: wire.Redacted}
+	if c.From, err = decode(wire.From); err == nil {
+		c.To, err = decode(wire.To)
+	}
+	return err
+}
+
+func diffParameters(from, to *Resource, secrets *secrets) []ParameterChange {
+	var changes []ParameterChange
+	for name, old := range from.Parameters.All() {
+		if now, kept := to.Parameters.Get(name); !kept {
+			changes = append(changes, ParameterChange{Name: name.String(), From: old})
+		} else if !same(old, now) {
+			changes = append(changes, ParameterChange{Name: name.String(), From: old, To: now})
+		}
+	}
+	for name, now := range to.Parameters.All() {
+		if _, existed := from.Parameters.Get(name); !existed {
+			changes = append(changes, ParameterChange{Name: name.String(), To: now})
+		}
+	}
+	for i := range changes {
+		c := &changes[i]
+		if c.Redacted = secrets.hides(from, c.Name, c.From) || secrets.hides(to, c.Name, c.To); c.Redacted {
+			c.From, c.To = standIn(c.From), standIn(c.To)
+		}
+	}
+	slices.SortFunc(changes, func(a, b ParameterChange) int { return strings.Compare(a.Name, b.Name) })
+	return changes
+}
+
+func standIn(v value.Value) value.Value {
+	if v == nil {
+		return nil
+	}
+	return value.String("[redacted]")
+}
+
+// shortestQuotedSecret keeps a password such as "*" from hiding every value with that character.
+const shortestQuotedSecret = 6
+
+// secrets knows what a difference must not show.
+type secrets struct {
+	isSecret func(typeName, parameter string) bool
+	// texts are the catalogs' secrets. A class is often given in the clear what it then wraps.
+	texts func() []string
+}
+
+func newSecrets(from, to *Catalog, isSecret func(typeName, parameter string) bool) *secrets {
+	if isSecret == nil {
+		isSecret = func(string, string) bool { return false }
+	}
+	return &secrets{isSecret, sync.OnceValue(func() []string {
+		var texts []string
+		for _, r := range slices.Concat(from.Resources, to.Resources) {
+			for name, v := range r.Parameters.All() {
+				anyLeaf(v, isSecret(r.Type, name.String()), func(leaf value.Value, secret bool) bool {
+					if text, isText := leaf.(value.String); secret && isText && len(text) >= shortestQuotedSecret {
+						texts = append(texts, string(text))
+					}
+					return false
+				})
+			}
+		}
+		slices.Sort(texts)
+		return slices.Compact(texts)
+	})}
+}
+
+func (s *secrets) hides(r *Resource, parameter string, v value.Value) bool {
+	if v == nil {
+		return false
+	}
+	if shown, _ := r.Parameters.Lookup("show_diff"); parameter == "content" || parameter == "value" {
+		if slices.Contains([]string{"false", "no", "md5"}, shown.String()) {
+			return true
+		}
+	}
+	return s.isSecret(r.Type, parameter) || anyLeaf(v, false, func(leaf value.Value, secret bool) bool {
+		text, _ := leaf.(value.String)
+		return secret || slices.ContainsFunc(s.texts(), func(known string) bool { return strings.Contains(string(text), known) })
+	})
+}
+
+// anyLeaf reports whether the test holds for a scalar in v, which it is told is secret or not.
+func anyLeaf(v value.Value, secret bool, test func(leaf value.Value, secret bool) bool) bool {
+	switch v := v.(type) {
+	case value.Sensitive:
+		return test(v, true) || anyLeaf(v.Unwrap(), true, test)
+	case value.Array:
+		return slices.ContainsFunc(v, func(element value.Value) bool { return anyLeaf(element, secret, test) })
+	case *value.Hash:
+		// The keys of a secret hash are mostly plain words, which other values may well hold.
+		return anyLeaf(v.Keys(), false, test) || anyLeaf(v.Values(), secret, test)
+	case value.Rich:
+		return anyLeaf(v.RichData(), secret, test)
+	}
+	return test(v, secret)
+}
