@@ -76,6 +76,7 @@ func newRootCommand() *cobra.Command {
 		newDevCommand(),
 		newDriftCommand(),
 		newFactsCommand(),
+		newImpactCommand(),
 		newLookupCommand(),
 		newNodesCommand(),
 		newExportsCommand(),

@@ -47,6 +47,7 @@ func operatorCalls(role Role) []endpoint {
 	case RoleAdmin:
 		return []endpoint{
 			SettleDeadLetters.endpoint(),
+			PreviewNode.endpoint(), PreviewInputs.endpoint(), PreviewExports.endpoint(), PreviewQuery.endpoint(),
 			ForgetPresence.endpoint(), ForgetNode.endpoint(),
 			PurgeCertificate.endpoint(), ListCertificates.endpoint(), SignRequest.endpoint(), RejectRequest.endpoint(),
 			RevokeCertificates.endpoint(), IssueCredentials.endpoint(),

@@ -59,22 +59,30 @@ func isPassing(ctx context.Context, err error) bool {
 
 func (c *compilation) run(ctx context.Context, agentEnvironment string) (err error) {
 	began := time.Now()
-	c.classification, err = c.classify(ctx, c.node, cmp.Or(c.forced, agentEnvironment))
-	if c.environment = cmp.Or(c.forced, c.environment); err != nil {
-		return err
-	}
-	external, err := c.external(ctx, c.node)
+	node, err := c.subject(ctx, agentEnvironment)
 	if err != nil {
 		return err
-	}
-	node := lang.Node{
-		Name: c.node, Facts: c.facts, ServerFacts: c.serverFacts, Classes: c.classes, Parameters: c.parameters, Log: c.log,
-		Query:   (&puppetDB{compilation: c, answers: map[string]value.Array{}}).query,
-		Trusted: value.NewHash(3).Put("authenticated", value.String("remote")).Put("extensions", c.extensions).Put("external", external),
 	}
 	err = c.environments.use(ctx, c.environment, func(d *deployment) error { return c.attempt(ctx, d, node) })
 	c.took = time.Since(began)
 	return err
+}
+
+// subject classifies the node, and gathers all that it is compiled from.
+func (c *compilation) subject(ctx context.Context, agentEnvironment string) (node lang.Node, err error) {
+	c.classification, err = c.classify(ctx, c.node, cmp.Or(c.forced, agentEnvironment))
+	if c.environment = cmp.Or(c.forced, c.environment); err != nil {
+		return node, err
+	}
+	external, err := c.external(ctx, c.node)
+	if err != nil {
+		return node, err
+	}
+	return lang.Node{
+		Name: c.node, Facts: c.facts, ServerFacts: c.serverFacts, Classes: c.classes, Parameters: c.parameters, Log: c.log,
+		Query:   (&puppetDB{compilation: c, answers: map[string]value.Array{}}).query,
+		Trusted: value.NewHash(3).Put("authenticated", value.String("remote")).Put("extensions", c.extensions).Put("external", external),
+	}, nil
 }
 
 func (c *compilation) attempt(ctx context.Context, d *deployment, node lang.Node) error {

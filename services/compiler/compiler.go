@@ -81,6 +81,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	bus.CompareCatalogs.Handle(base, 1, s.compare)
 	bus.ForgetNode.Handle(base, bus.DefaultWorkers, s.forget)
 	bus.ListExports.Handle(base, bus.DefaultWorkers, s.exports.List)
+	s.servePreviews()
 	base.Go(s.environments.sweep)
 	if err := base.Ready(); err != nil {
 		return nil, err

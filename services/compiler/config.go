@@ -75,6 +75,9 @@ type Config struct {
 	// QuoteCode adds the offending line to a compile error. The line may hold a
 	// secret, and the error goes to the node and on the record.
 	QuoteCode bool
+
+	// alias, if set, is the name under which a preview compiles any environment. OtherDir is the folder that it is compared with.
+	alias, otherDir string
 }
 
 // complete fills in the defaults, and refuses what could never work.

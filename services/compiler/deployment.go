@@ -1,6 +1,7 @@
 package compiler
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -37,6 +38,8 @@ type deployment struct {
 	snapshot *codewatch.Snapshot
 	opened   time.Time
 	wear     atomic.Int64
+	// borrowed is for previews: see [deployment.noteBorrowed].
+	borrowed atomic.Pointer[string]
 
 	// listings holds a *listing for each puppet:/// path, and one for the plugins.
 	listings sync.Map
@@ -50,7 +53,7 @@ type deployment struct {
 // openDeployment waits until an environment's files are still, and opens it.
 func openDeployment(ctx context.Context, cfg *Config, name, dir string) (*deployment, error) {
 	options := cfg.Environment
-	options.Name, options.Dir = name, dir
+	options.Name, options.Dir = cmp.Or(cfg.alias, name), dir
 	for {
 		d := &deployment{name: name, dir: dir, opened: time.Now()}
 		roots := findRoots(cfg, options)
@@ -62,11 +65,17 @@ func openDeployment(ctx context.Context, cfg *Config, name, dir string) (*deploy
 		if still {
 			// Only what is read after the snapshot counts, so the environment is opened once more.
 			watched := options
-			watched.OnRead = func(path string, isGlob bool) { d.willRead(path, isGlob, cfg.Settle) }
+			watched.OnRead = func(path string, isGlob bool) {
+				d.noteBorrowed(cfg, path)
+				d.willRead(path, isGlob, cfg.Settle)
+			}
 			d.code, err = lang.OpenEnvironment(watched)
 			still = slices.Equal(roots, rootsOf(cfg, dir, d.code)) && !d.snapshot.Changed()
 			if still && err == nil {
 				d.modules = d.code.ModuleDirs()
+				for _, path := range d.code.CodePaths() {
+					d.noteBorrowed(cfg, path)
+				}
 				d.logOpened(cfg)
 				return d, nil
 			}

@@ -1,0 +1,149 @@
+// Package impact works out what a change of code would do to nodes. [Compare] takes
+// two outcomes of one node's compile, and a [Report] groups the nodes that change alike.
+//
+// Outcomes hold secrets. A [Result] holds none, and may leave the process.
+package impact
+
+import (
+	"context"
+	"regexp"
+	"slices"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// Outcome is what one side's code gives a node.
+type Outcome struct {
+	// Dir is the environment's folder.
+	Dir string
+	// Error is set in place of a Catalog.
+	Error   string
+	Catalog *catalog.Catalog
+	Exports []*catalog.Resource
+	// Decrypted are the plaintexts that the compile took from eyaml.
+	Decrypted []string
+	// Types are those with a provider in Go. Schema knows the others too, and gives nil for a class or defined type.
+	Types  []resource.Type
+	Schema func(typeName string) *resource.Schema
+	// Sources are the catalog's module files, by paths such as "modules/ntp/ntp.conf". Read gives the content of one.
+	Sources map[string]bus.Source
+	Read    func(sha256 string) (string, error)
+}
+
+// Verdict sums up a node's result.
+type Verdict string
+
+// The verdicts.
+const (
+	// Broken is a node that gains a compile error, a cycle or another reason to refuse its catalog.
+	Broken Verdict = "broken"
+	// Unknown is a node that could not be compiled at all, as when the classifier fails.
+	Unknown Verdict = "unknown"
+	Changed Verdict = "changed"
+	// Fixed is a node that compiles only with the new code.
+	Fixed Verdict = "fixed"
+	// Failing is a node that has the same compile error both ways.
+	Failing Verdict = "failing"
+	// Skipped is a node that has never sent facts.
+	Skipped   Verdict = "skipped"
+	Unchanged Verdict = "unchanged"
+)
+
+// Verdicts lists them, gravest first.
+func Verdicts() []Verdict {
+	return []Verdict{Broken, Unknown, Changed, Fixed, Failing, Skipped, Unchanged}
+}
+
+// Result is what the change would do to one node.
+type Result struct {
+	Verdict Verdict `json:"verdict"`
+	// Error is why there is no new catalog, and OldError why there is no old one.
+	Error    string `json:"error,omitempty"`
+	OldError string `json:"old_error,omitempty"`
+	// In a cycle each resource comes before the next, and the last before the first.
+	NewCycles   [][]string `json:"new_cycles,omitempty"`
+	FixedCycles [][]string `json:"fixed_cycles,omitempty"`
+	// NewFailures are what compiles, but the agent would refuse or fail.
+	NewFailures []string           `json:"new_failures,omitempty"`
+	Catalog     catalog.Difference `json:"catalog,omitzero"`
+	Exports     catalog.Difference `json:"exports,omitzero"`
+	Files       []FileChange       `json:"files,omitempty"`
+	Refreshes   []Refresh          `json:"refreshes,omitempty"`
+	// Limits say what the comparison could not see.
+	Limits []string `json:"limits,omitempty"`
+}
+
+// Compare returns what sets a node's new outcome apart from its old one.
+func Compare(ctx context.Context, facts *value.Hash, from, to Outcome) Result {
+	folders := newFolders(from.Dir, to.Dir)
+	old, now := newSide(from, folders), newSide(to, folders)
+	if from.Catalog == nil || to.Catalog == nil {
+		return compareErrors(old, now)
+	}
+	c := comparison{from: old, to: now}
+	c.Catalog = catalog.Diff(old.Catalog, now.Catalog, c.isSecret)
+	c.Exports = catalog.Diff(&catalog.Catalog{Resources: old.Exports}, &catalog.Catalog{Resources: now.Exports}, c.isSecret)
+	if c.Catalog.IsEmpty() && c.Exports.IsEmpty() && sameSources(from.Sources, to.Sources) {
+		return Result{Verdict: Unchanged}
+	}
+	old.rehearse(ctx, facts)
+	now.rehearse(ctx, facts)
+	c.secrets, c.room = findSecrets(old, now), mostShown
+	c.compareFiles()
+	c.compareGraphs(facts)
+	if !c.Exports.IsEmpty() {
+		c.Limits = append(c.Limits, "Exports change. What that does to the nodes that collect them is not shown.")
+	}
+	c.conceal()
+	switch {
+	case len(c.NewCycles)+len(c.NewFailures) > 0:
+		c.Verdict = Broken
+	case c.Catalog.IsEmpty() && c.Exports.IsEmpty() && len(c.Files) == 0:
+		return Result{Verdict: Unchanged}
+	default:
+		c.Verdict = Changed
+	}
+	return c.Result
+}
+
+// comparison is the making of a result from two catalogs.
+type comparison struct {
+	Result
+	from, to *side
+	secrets  *secrets
+	// room is how many more bytes of content the result may show.
+	room int
+	// rewritten holds the resources whose content would change on the machine.
+	rewritten map[catalog.Ref]bool
+	// identities holds the old resources by what they manage.
+	identities map[catalog.Ref]*catalog.Resource
+}
+
+func (c *comparison) isSecret(typeName, parameter string) bool {
+	return c.from.isSecret(typeName, parameter) || c.to.isSecret(typeName, parameter)
+}
+
+func compareErrors(from, to *side) Result {
+	secrets := findSecrets(from, to)
+	r := Result{Verdict: Broken, OldError: secrets.blank(from.Error), Error: secrets.blank(to.Error)}
+	places := regexp.MustCompile(`:\d+`)
+	switch {
+	case to.Error == "":
+		r.Verdict = Fixed
+	case places.ReplaceAllString(from.Error, "") == places.ReplaceAllString(to.Error, ""):
+		r.Verdict, r.OldError = Failing, ""
+	}
+	return r
+}
+
+// missing returns those of the candidates for which the list has nothing with the same key.
+func missing[T any](list, candidates []T, key func(T) string) []T {
+	known := make(map[string]bool, len(list))
+	for _, item := range list {
+		known[key(item)] = true
+	}
+	return slices.DeleteFunc(slices.Clone(candidates), func(item T) bool { return known[key(item)] })
+}

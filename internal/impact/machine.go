@@ -1,0 +1,126 @@
+package impact
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// predecessor finds the old resource that managed the same thing, under whatever title.
+func (c *comparison) predecessor(r *catalog.Resource) *catalog.Resource {
+	old, schema := c.from.byRef[r.Ref], c.to.schema(r.Type)
+	if schema == nil || schema.SharedIdentity {
+		return old
+	}
+	if c.identities == nil {
+		c.identities = map[catalog.Ref]*catalog.Resource{}
+		for _, old := range c.from.Catalog.Resources {
+			if schema := c.from.schema(old.Type); schema != nil && !schema.SharedIdentity {
+				c.identities[identity(schema, old)] = old
+			}
+		}
+	}
+	// An old resource of the same title that managed something else is no predecessor.
+	return c.identities[identity(schema, r)]
+}
+
+func identity(schema *resource.Schema, r *catalog.Resource) catalog.Ref {
+	if r.Type == "File" {
+		return catalog.Ref{Type: r.Type, Title: pathOf(r)}
+	}
+	return catalog.Ref{Type: r.Type, Title: schema.Identity(r.Title, reveal(r.Parameters).(*value.Hash))}
+}
+
+// changesMachine reports whether a resource would change a machine that matches the old catalog.
+func (c *comparison) changesMachine(r *catalog.Resource) bool {
+	schema := c.to.schema(r.Type)
+	idle := []string{"Anchor", "Concat_fragment", "Filebucket", "Schedule", "Stage"}
+	if schema == nil || slices.Contains(idle, r.Type) || says(r, "refreshonly", "true", "yes") {
+		return false
+	}
+	old := c.predecessor(r)
+	switch {
+	case old == nil || says(old, "noop", "true") || says(old, "refreshonly", "true", "yes"):
+		return true
+	case says(r, "ensure", "absent") && says(old, "ensure", "absent", "purged"):
+		return false
+	case c.rewritten[r.Ref]:
+		return true
+	case r.Type == "Concat_file" && !says(r, "replace", "false", "no") && c.from.assembled(old) != c.to.assembled(r):
+		return true
+	}
+	// What is no longer given is no longer managed, and so only the new parameters count.
+	for key := range r.Parameters.All() {
+		if name := key.String(); setsState(schema, r, name) && !satisfies(r.Type, name, parameter(old, name), parameter(r, name)) {
+			return true
+		}
+	}
+	// Without its guard, an exec runs.
+	return r.Type == "Exec" && slices.ContainsFunc(execGuards(), func(name string) bool {
+		return parameter(old, name) != nil && parameter(r, name) == nil
+	})
+}
+
+func execGuards() []string { return []string{"creates", "onlyif", "unless"} }
+
+// setsState tells the attributes that say what should be from those that say how to get there.
+func setsState(schema *resource.Schema, r *catalog.Resource, name string) bool {
+	among := func(names ...string) bool { return slices.Contains(names, name) }
+	attribute, _ := schema.Attribute(name)
+	switch r.Type {
+	case "File":
+		return attribute.Property && !among("content", "checksum_value") || among("purge", "recurse") && purges(r)
+	case "Concat_file":
+		return among("ensure", "owner", "group", "mode", "format", "seluser", "selrole", "seltype", "selrange")
+	case "Exec":
+		// Guards that held still hold, whatever the command.
+		guarded := slices.ContainsFunc(execGuards(), func(guard string) bool { return parameter(r, guard) != nil })
+		return among(execGuards()...) || !guarded && among("command")
+	case "Augeas":
+		return among("changes", "context", "incl", "onlyif")
+	case "File_line", "Ini_setting", "Ini_subsetting":
+		return attribute.Property || among("path", "section", "setting", "subsetting")
+	case "Tidy", "Resources":
+		return !resource.IsMetaparameter(name)
+	}
+	return attribute.Property
+}
+
+// satisfies reports whether a machine that has the old value needs no change for the new one.
+func satisfies(typeName, name string, old, now value.Value) bool {
+	if old == nil {
+		// Whatever had properties before was there.
+		return name == "ensure" && slices.Contains([]string{"present", "installed", "file"}, now.String())
+	}
+	was, wanted := spelling(typeName, name, old), spelling(typeName, name, now)
+	if name == "ensure" && wanted == "present" {
+		return was != "absent" && was != "purged"
+	}
+	return was == wanted || name == "ensure" && typeName == "File" && was == "present" && wanted == "file"
+}
+
+// spelling is the same for the ways in which one value can be written.
+func spelling(typeName, name string, v value.Value) string {
+	var words []string
+	for _, element := range value.Flatten(v) {
+		words = append(words, element.String())
+	}
+	if name == "groups" || name == "members" {
+		slices.Sort(words)
+	}
+	switch text := strings.Join(words, "\x00"); {
+	case name == "mode":
+		return strings.TrimLeft(text, "0")
+	case name == "ensure" && text == "installed":
+		return "present"
+	case name == "ensure" && typeName == "Service" && text == "true":
+		return "running"
+	case name == "ensure" && typeName == "Service" && text == "false":
+		return "stopped"
+	default:
+		return text
+	}
+}

@@ -1,0 +1,186 @@
+package compiler
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/blob"
+	"github.com/bunraku-project/bunraku/internal/impact"
+	"github.com/bunraku-project/bunraku/internal/inventory"
+	"github.com/bunraku-project/bunraku/pkg/lang"
+	"github.com/bunraku-project/bunraku/pkg/providers"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// Preview compiles nodes with two bodies of code and compares the outcomes. It needs
+// no bus, stores nothing, and is safe for concurrent use.
+type Preview struct {
+	from, to previewSide
+	digests  *digests
+	// workers, if set, holds a token for each compile at work in the service.
+	workers chan struct{}
+}
+
+// Code is one side of a [Preview]: an environment by its name, or else a folder.
+type Code struct{ Name, Dir string }
+
+// previewSide keeps its code apart from what agents get, so that it takes none of their room or Ruby workers.
+type previewSide struct {
+	*environments
+	name string
+}
+
+// NewPreview finds the code of both sides. They are compiled under the name as or, if that is empty, each
+// under its own. Of the configuration it uses what says where code is and how it is compiled.
+func NewPreview(cfg Config, from, to Code, as string) (p *Preview, err error) {
+	if err := cfg.complete(); err != nil {
+		return nil, err
+	}
+	if as != "" {
+		if err := checkEnvironmentName(as); err != nil {
+			return nil, err
+		}
+	}
+	p = &Preview{digests: newDigests()}
+	if p.from, err = newPreviewSide(cfg, from, as); err != nil {
+		return nil, err
+	}
+	if p.to, err = newPreviewSide(cfg, to, as); err != nil {
+		return nil, err
+	}
+	if dir, _ := p.from.locate(p.from.name); as != "" && dir != "" {
+		// Left alone, these would follow each side's folder.
+		places := value.NewHash(2).Put("environmentpath", value.String(filepath.Dir(dir))).Put("codedir", value.String(filepath.Dir(filepath.Dir(dir))))
+		settings := places.Merge(cfg.Environment.Settings)
+		p.from.cfg.Environment.Settings, p.to.cfg.Environment.Settings = settings, settings
+		p.to.cfg.otherDir = dir
+	}
+	return p, nil
+}
+
+func newPreviewSide(cfg Config, code Code, as string) (previewSide, error) {
+	if cfg.alias = as; code.Dir != "" {
+		dir, err := filepath.Abs(code.Dir)
+		if info, statErr := os.Stat(dir); err != nil || statErr != nil || !info.IsDir() {
+			return previewSide{}, fmt.Errorf("%s is not a folder that can be read", code.Dir)
+		}
+		code.Name = filepath.Base(dir)
+		cfg.EnvironmentPath, cfg.Environment.Name, cfg.Environment.Dir = nil, code.Name, dir
+	}
+	side := previewSide{&environments{cfg: &cfg, current: map[string]*deployment{}}, code.Name}
+	_, err := side.locate(code.Name)
+	return side, err
+}
+
+// Close frees the code once the comparisons under way have ended.
+func (p *Preview) Close() {
+	p.from.stop()
+	p.to.stop()
+}
+
+// Compare returns what the change would do to a node. A mistake in the code is part of
+// the result. An error means that the code could not be read, or that ctx ended.
+func (p *Preview) Compare(ctx context.Context, node lang.Node, exports lang.ExportSource) (result impact.Result, err error) {
+	err = p.from.use(ctx, p.from.name, func(from *deployment) error {
+		return p.to.use(ctx, p.to.name, func(to *deployment) error {
+			old, err := p.compile(ctx, from, node, exports)
+			if err != nil {
+				return err
+			}
+			now, err := p.compile(ctx, to, node, exports)
+			if err != nil {
+				return err
+			}
+			result = impact.Compare(ctx, node.Facts, old, now)
+			for _, d := range []*deployment{from, to} {
+				if folder := d.borrowed.Load(); folder != nil {
+					result.Limits = append(result.Limits, fmt.Sprintf("Compiled under a shared name, %s reads from %s, which may hide changes to its own data. See --own-names.", d.name, *folder))
+				}
+			}
+			return nil
+		})
+	})
+	return result, err
+}
+
+func (p *Preview) compile(ctx context.Context, d *deployment, node lang.Node, exports lang.ExportSource) (impact.Outcome, error) {
+	if p.workers != nil {
+		select {
+		case p.workers <- struct{}{}:
+			defer func() { <-p.workers }()
+		case <-ctx.Done():
+			return impact.Outcome{}, ctx.Err()
+		}
+	}
+	// A compile that is given up on may go on decrypting.
+	var mu sync.Mutex
+	decrypted := map[string]bool{}
+	node.Decrypted = func(plaintext string) {
+		mu.Lock()
+		defer mu.Unlock()
+		decrypted[plaintext] = true
+	}
+	c, exchange, err := compileWithin(ctx, p.from.cfg.CompileTimeout, d.code, node, exports)
+	o := impact.Outcome{Dir: d.dir, Schema: d.code.Schema}
+	mu.Lock()
+	for plaintext := range decrypted {
+		o.Decrypted = append(o.Decrypted, plaintext)
+	}
+	mu.Unlock()
+	var files *listing
+	if err == nil {
+		err = inventory.CheckCatalog(parametersSize(c.Resources))
+	}
+	if err == nil {
+		files, err = d.sources(ctx, p.digests, c)
+	}
+	switch {
+	case isPassing(ctx, err):
+		return o, err
+	case err != nil:
+		o.Error = bus.Problem(err, false).Message
+	default:
+		o.Catalog, o.Exports, o.Sources, o.Read = c, exchange.Exports, files.found, files.read
+		o.Types = d.code.NativeTypes(providers.Types())
+	}
+	return o, nil
+}
+
+// read returns the content of a listed file.
+func (l *listing) read(sha256 string) (string, error) {
+	from := l.origins[sha256]
+	file, err := os.OpenInRoot(from.moduleDir, from.name)
+	if err != nil {
+		return "", errors.New(reason(err))
+	}
+	defer func() { _ = file.Close() }()
+	content, err := io.ReadAll(io.LimitReader(file, from.Size+1))
+	if err != nil || blob.Digest(content) != sha256 {
+		return "", errors.New(reason(cmp.Or(err, errors.New("it changed while it was read"))))
+	}
+	return string(content), nil
+}
+
+// noteBorrowed remembers a path that leads into the other side's folder, or through a folder of the name
+// which the code is compiled under in place of its own, as a datadir with %{environment} does.
+func (d *deployment) noteBorrowed(cfg *Config, path string) {
+	const separator = string(filepath.Separator)
+	if cfg.alias == "" || strings.HasPrefix(path, d.dir+separator) {
+		return
+	}
+	steps := strings.Split(path, separator)
+	if cfg.otherDir != "" && strings.HasPrefix(path, cfg.otherDir+separator) {
+		d.borrowed.CompareAndSwap(nil, &cfg.otherDir)
+	} else if at := slices.Index(steps, cfg.alias); at >= 0 && cfg.alias != d.name {
+		d.borrowed.CompareAndSwap(nil, new(strings.Join(steps[:at+1], separator)))
+	}
+}

@@ -1,0 +1,197 @@
+package compiler
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/impact"
+	"github.com/bunraku-project/bunraku/internal/inventory"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/lang"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+const (
+	// maxPreviews is how many pairs of environments are kept parsed, and previewIdle for how long.
+	maxPreviews = 3
+	previewIdle = time.Minute
+)
+
+// previews answers the calls of `bunraku impact`.
+type previews struct {
+	*Service
+	mu sync.Mutex
+	// open holds a preview by the request less its node.
+	open map[bus.PreviewRequest]*openPreview
+}
+
+type openPreview struct {
+	*Preview
+	used time.Time
+}
+
+// servePreviews lets previews have half of the workers at most, and wait for each like any node.
+func (s *Service) servePreviews() {
+	p := &previews{Service: s, open: map[bus.PreviewRequest]*openPreview{}}
+	share := max(1, s.cfg.Workers/2)
+	bus.PreviewNode.Handle(s.bus, share, p.compare)
+	bus.PreviewInputs.Handle(s.bus, callsPerWorker*share, p.inputs)
+	bus.PreviewExports.Handle(s.bus, share, p.listExports)
+	bus.PreviewQuery.Handle(s.bus, share, p.query)
+	s.bus.Go(func(ctx context.Context) {
+		for ctx.Err() == nil {
+			select {
+			case <-ctx.Done():
+			case <-time.After(previewIdle):
+			}
+			p.closeIf(func(o *openPreview) bool { return ctx.Err() != nil || time.Since(o.used) > previewIdle })
+		}
+	})
+}
+
+func (p *previews) closeIf(should func(*openPreview) bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for key, o := range p.open {
+		if should(o) {
+			delete(p.open, key)
+			o.Close()
+		}
+	}
+}
+
+func (p *previews) find(key bus.PreviewRequest) (*Preview, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	key.Node = ""
+	if p.open[key] == nil {
+		preview, err := NewPreview(p.cfg, Code{Name: key.From}, Code{Name: key.To}, key.As)
+		if err != nil {
+			return nil, err
+		}
+		var oldest bus.PreviewRequest
+		for other, o := range p.open {
+			if p.open[oldest] == nil || o.used.Before(p.open[oldest].used) {
+				oldest = other
+			}
+		}
+		if len(p.open) >= maxPreviews {
+			p.open[oldest].Close()
+			delete(p.open, oldest)
+		}
+		preview.digests, preview.workers = p.digests, p.workers
+		p.open[key] = &openPreview{Preview: preview}
+	}
+	p.open[key].used = time.Now()
+	return p.open[key].Preview, nil
+}
+
+// recall begins a compilation from a node's stored facts. It gives nil for a node that has none.
+func (p *previews) recall(ctx context.Context, name string) (c *compilation, asked string, err error) {
+	if err := events.CheckNode(name); err != nil {
+		return nil, "", bus.Refuse("%v", err)
+	}
+	facts, err := p.inventory.Facts(ctx, name)
+	if errors.Is(err, inventory.ErrNotFound) {
+		return nil, "", nil
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	stored := newStoredNode(name, facts)
+	return &compilation{Service: p.Service, node: name, facts: stored.facts, extensions: stored.extensions, isDry: true}, stored.asked, nil
+}
+
+func (p *previews) compare(ctx context.Context, _ string, request bus.PreviewRequest) (reply bus.PreviewReply, err error) {
+	preview, err := p.find(request)
+	if err != nil {
+		return reply, bus.Refuse("%v", err)
+	}
+	c, asked, err := p.recall(ctx, request.Node)
+	if err != nil {
+		return reply, err
+	}
+	result := impact.Result{Verdict: impact.Skipped}
+	if c != nil {
+		var node lang.Node
+		if node, err = c.subject(ctx, asked); err != nil {
+			result = impact.Result{Verdict: impact.Unknown, Error: bus.Problem(err, false).Message}
+		} else if result, err = preview.Compare(ctx, node, p.exports.Begin(c.node).Source); err != nil {
+			return reply, err
+		}
+	}
+	reply.Result, err = json.Marshal(result)
+	return reply, err
+}
+
+func (p *previews) inputs(ctx context.Context, _ string, request bus.NodeName) (reply bus.NodeInputs, err error) {
+	c, asked, err := p.recall(ctx, request.Node)
+	if c == nil {
+		return reply, err
+	}
+	if node, problem := c.subject(ctx, asked); problem != nil {
+		reply.Error = bus.Problem(problem, false).Message
+	} else {
+		reply.Values, err = impact.EncodeNode(node)
+	}
+	return reply, err
+}
+
+func (p *previews) listExports(ctx context.Context, _ string, request bus.PreviewExportsRequest) ([]bus.NodeExports, error) {
+	exports, err := p.exports.Begin("").Source(ctx, request.Type)
+	if err != nil {
+		return nil, err
+	}
+	redacted, err := p.exports.Redacted(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var listed []bus.NodeExports
+	done := map[string]bool{}
+	for _, export := range exports {
+		if done[export.Node] {
+			continue
+		}
+		done[export.Node] = true
+		all, err := redacted(export.Node)
+		if err != nil {
+			return nil, err
+		}
+		var wanted catalog.Catalog
+		for _, r := range all {
+			if r.Type == request.Type {
+				wanted.Resources = append(wanted.Resources, r)
+			}
+		}
+		encoded, err := wanted.MarshalJSON()
+		if err != nil {
+			return nil, err
+		}
+		listed = append(listed, bus.NodeExports{Node: export.Node, Resources: encoded})
+	}
+	return listed, nil
+}
+
+func (p *previews) query(ctx context.Context, _ string, request bus.PreviewQueryRequest) (json.RawMessage, error) {
+	written, err := value.ParseJSON(request.Query)
+	if err != nil {
+		return nil, bus.Refuse("the query is not JSON")
+	}
+	c, _, err := p.recall(ctx, request.Node)
+	if err != nil {
+		return nil, err
+	}
+	if c == nil {
+		return nil, bus.Refuse("%s has no stored facts", request.Node)
+	}
+	rows, err := (&puppetDB{compilation: c, answers: map[string]value.Array{}}).query(ctx, written)
+	if err != nil && !isPassing(ctx, err) {
+		err = bus.Refuse("%v", err)
+	}
+	return value.AppendJSON(nil, rows), err
+}
