@@ -5,6 +5,7 @@ package command
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +21,8 @@ const (
 	mostOutput = 256 << 10
 	// A longer line is passed on in pieces.
 	longestLine = 8 << 10
+	// grace is how long a command has to end after it is asked to.
+	grace = 3 * time.Second
 )
 
 // ErrTimeout says that a command was stopped for taking too long.
@@ -29,6 +32,9 @@ var ErrTimeout = errors.New("the command timed out")
 type Command struct {
 	// Args starts with the program, which is looked for in the PATH of Env unless it has a slash.
 	Args []string
+	// Line, on Windows, is the whole command line, program and all, in place of the one that
+	// quoting Args would give. It suits programs with rules of their own, as cmd.exe and msiexec.exe have.
+	Line string
 	// Env is the whole environment, in which the last of a name wins. It defaults to [Environment] in the C locale.
 	Env []string
 	Dir string
@@ -59,6 +65,32 @@ type Result struct {
 	Output string
 }
 
+// Run runs the command to its end. Any exit status is a result. An error means
+// that it could not start, timed out, died of a signal, or was stopped because ctx ended.
+func (c Command) Run(ctx context.Context) (Result, error) {
+	if c.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, c.Timeout, fmt.Errorf("%w after %v", ErrTimeout, c.Timeout))
+		defer cancel()
+	}
+	if ctx.Err() != nil {
+		return Result{}, stopped(ctx)
+	}
+	if c.Dir != "" {
+		if info, err := os.Stat(c.Dir); err != nil || !info.IsDir() {
+			return Result{}, fmt.Errorf("there is no directory %s to run in", c.Dir)
+		}
+	}
+	return c.run(ctx)
+}
+
+func stopped(ctx context.Context) error {
+	if cause := context.Cause(ctx); errors.Is(cause, ErrTimeout) {
+		return cause
+	}
+	return fmt.Errorf("the command was stopped: %w", context.Cause(ctx))
+}
+
 // Environment returns this process's environment, less the variables that say who started it.
 func Environment() []string {
 	return slices.DeleteFunc(os.Environ(), func(setting string) bool {
@@ -71,16 +103,29 @@ func Environment() []string {
 func Shell(line string) []string { return []string{"/bin/sh", "-c", line} }
 
 // Find returns the path of a program. It looks in dirs unless the name is absolute.
+// On Windows the name may lack an extension that PATHEXT lists.
 func Find(program string, dirs []string) (string, error) {
 	if filepath.IsAbs(program) {
-		return program, checkExecutable(program)
+		return findSpelling(program)
 	}
 	for _, dir := range dirs {
-		if path := filepath.Join(dir, program); filepath.IsAbs(path) && checkExecutable(path) == nil {
+		if !filepath.IsAbs(dir) {
+			continue
+		}
+		if path, err := findSpelling(filepath.Join(dir, program)); err == nil {
 			return path, nil
 		}
 	}
 	return "", fmt.Errorf("there is no program '%s' in %s", program, strings.Join(dirs, string(filepath.ListSeparator)))
+}
+
+func findSpelling(path string) (_ string, err error) {
+	for _, spelling := range spellings(path) {
+		if err = checkExecutable(spelling); err == nil {
+			return spelling, nil
+		}
+	}
+	return path, err
 }
 
 func checkExecutable(path string) error {
@@ -89,7 +134,7 @@ func checkExecutable(path string) error {
 		return fmt.Errorf("there is no program %s", path)
 	case err != nil:
 		return err
-	case !info.Mode().IsRegular() || info.Mode()&0o111 == 0:
+	case !info.Mode().IsRegular() || !mayExecute(info.Mode()):
 		return fmt.Errorf("%s is not an executable file", path)
 	}
 	return nil

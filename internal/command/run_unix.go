@@ -15,19 +15,10 @@ import (
 	"time"
 )
 
-// grace is how long a command has to end after it is asked to.
-const grace = 3 * time.Second
-
-// Run runs the command to its end. Any exit status is a result. An error means
-// that it could not start, timed out, died of a signal, or was stopped because ctx ended.
-func (c Command) Run(ctx context.Context) (Result, error) {
-	if c.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, c.Timeout, fmt.Errorf("%w after %v", ErrTimeout, c.Timeout))
-		defer cancel()
-	}
-	if ctx.Err() != nil {
-		return Result{}, stopped(ctx)
+// run runs the command until it or ctx ends.
+func (c Command) run(ctx context.Context) (Result, error) {
+	if c.Line != "" {
+		return Result{}, errors.New("only Windows takes a command line as it stands")
 	}
 	reader, writer, err := os.Pipe()
 	if err != nil {
@@ -63,21 +54,14 @@ func (c Command) Run(ctx context.Context) (Result, error) {
 	return result, nil
 }
 
-func stopped(ctx context.Context) error {
-	if cause := context.Cause(ctx); errors.Is(cause, ErrTimeout) {
-		return cause
-	}
-	return fmt.Errorf("the command was stopped: %w", context.Cause(ctx))
-}
+// spellings returns the files that a program's path may stand for.
+func spellings(path string) []string { return []string{path} }
+
+func mayExecute(mode os.FileMode) bool { return mode&0o111 != 0 }
 
 func (c Command) start(output *os.File) (*exec.Cmd, error) {
 	if c.Env == nil {
 		c.Env = append(Environment(), "LANG=C", "LC_ALL=C")
-	}
-	if c.Dir != "" {
-		if info, err := os.Stat(c.Dir); err != nil || !info.IsDir() {
-			return nil, fmt.Errorf("there is no directory %s to run in", c.Dir)
-		}
 	}
 	program, err := c.program()
 	if err != nil {

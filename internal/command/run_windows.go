@@ -1,11 +1,184 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
 )
 
-// Run fails on Windows.
-func (Command) Run(context.Context) (Result, error) {
-	return Result{}, errors.New("running commands is not implemented on Windows")
+// run runs the command until it or ctx ends. A job holds it and its children, so that they can be ended together.
+func (c Command) run(ctx context.Context) (Result, error) {
+	process, err := c.describe()
+	if err != nil {
+		return Result{}, err
+	}
+	job, err := newJob()
+	if err != nil {
+		return Result{}, err
+	}
+	defer func() { _ = windows.CloseHandle(job) }()
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		return Result{}, err
+	}
+	if process.Stderr = writer; c.Stdout == nil {
+		process.Stdout = writer
+	}
+	err = startIn(job, process)
+	_ = writer.Close()
+	if err != nil {
+		return Result{}, errors.Join(err, reader.Close())
+	}
+	output, exited, ended := make(chan string), make(chan struct{}), make(chan struct{})
+	go collect(reader, c.OnLine, exited, output)
+	spare := context.AfterFunc(ctx, func() {
+		defer close(ended)
+		_ = windows.TerminateJobObject(job, 1)
+	})
+	err = process.Wait()
+	cut := !spare()
+	if cut {
+		<-ended
+	}
+	close(exited)
+	result := Result{Status: process.ProcessState.ExitCode(), Output: <-output}
+	switch {
+	case cut:
+		return result, stopped(ctx)
+	case result.Status == 0 && !errors.Is(err, exec.ErrWaitDelay):
+		return result, err
+	}
+	return result, nil
 }
+
+func (c Command) describe() (*exec.Cmd, error) {
+	switch {
+	case len(c.Args) == 0:
+		return nil, errors.New("the command is empty")
+	case c.As != nil:
+		return nil, errors.New("running a command as another user is not implemented on Windows")
+	case c.Umask != "":
+		return nil, errors.New("there is no umask on Windows")
+	case c.Env == nil:
+		c.Env = Environment()
+	}
+	name, path := c.Args[0], os.Getenv("PATH")
+	for _, setting := range c.Env {
+		if variable, given, _ := strings.Cut(setting, "="); strings.EqualFold(variable, "PATH") {
+			path = given
+		}
+	}
+	if !filepath.IsAbs(name) && strings.ContainsAny(name, `/\`) {
+		name, _ = filepath.Abs(filepath.Join(c.Dir, name))
+	}
+	program, err := Find(name, filepath.SplitList(path))
+	if err != nil {
+		return nil, err
+	}
+	// Programs such as cmd.exe take a forward slash in their own name for an option.
+	args := append([]string{filepath.Clean(program)}, c.Args[1:]...)
+	if extension := strings.ToLower(filepath.Ext(program)); c.Line == "" && (extension == ".bat" || extension == ".cmd") {
+		if strings.ContainsAny(strings.Join(args[1:], ""), "\"%&|<>^\r\n") {
+			return nil, fmt.Errorf(`%s is a batch file, and cannot safely be given arguments with a line break or any of "%%&|<>^`, program)
+		}
+	}
+	return &exec.Cmd{
+		Path: args[0], Args: args, Env: c.Env, Dir: c.Dir, Stdin: c.Stdin, Stdout: c.Stdout, WaitDelay: grace,
+		// A hidden console of its own keeps Ctrl-C from it.
+		SysProcAttr: &syscall.SysProcAttr{CmdLine: c.Line, CreationFlags: windows.CREATE_SUSPENDED | windows.CREATE_NO_WINDOW},
+	}, nil
+}
+
+// newJob returns a job that an installer may leave, and whose processes outlive it.
+func newJob() (windows.Handle, error) {
+	job, err := windows.CreateJobObject(nil, nil)
+	if err != nil {
+		return 0, os.NewSyscallError("CreateJobObject", err)
+	}
+	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
+	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_BREAKAWAY_OK
+	_, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
+	if err != nil {
+		return 0, errors.Join(os.NewSyscallError("SetInformationJobObject", err), windows.CloseHandle(job))
+	}
+	return job, nil
+}
+
+// startIn lets the process run only once it is in the job, so that no child of it is missed.
+func startIn(job windows.Handle, process *exec.Cmd) error {
+	if err := process.Start(); err != nil {
+		return err
+	}
+	handle, err := windows.OpenProcess(windows.PROCESS_SET_QUOTA|windows.PROCESS_TERMINATE|windows.PROCESS_SUSPEND_RESUME, false, uint32(process.Process.Pid))
+	if err == nil {
+		defer func() { _ = windows.CloseHandle(handle) }()
+		err = windows.AssignProcessToJobObject(job, handle)
+	}
+	if err == nil {
+		if status, _, _ := windows.NewLazySystemDLL("ntdll.dll").NewProc("NtResumeProcess").Call(uintptr(handle)); status != 0 {
+			err = windows.NTStatus(status)
+		}
+	}
+	if err != nil {
+		_ = process.Process.Kill()
+		_ = process.Wait()
+		return fmt.Errorf("starting %s: %w", process.Path, err)
+	}
+	return nil
+}
+
+// collect reads until the pipe ends, or the command has exited and left nothing in it.
+// A read of such a pipe cannot be interrupted, so it reads only what is known to be there.
+func collect(pipe *os.File, onLine func(string), exited <-chan struct{}, output chan<- string) {
+	defer func() { _ = pipe.Close() }()
+	c, buffer := &collector{onLine: onLine}, make([]byte, 64<<10)
+	peek := windows.NewLazySystemDLL("kernel32.dll").NewProc("PeekNamedPipe")
+	for pause, last := time.Duration(0), false; !last; {
+		select {
+		case <-exited:
+			last = true
+		case <-time.After(pause):
+		}
+		var waiting uint32
+		if open, _, _ := peek.Call(pipe.Fd(), 0, 0, 0, uintptr(unsafe.Pointer(&waiting)), 0); open == 0 {
+			break
+		}
+		if pause = min(2*pause+50*time.Microsecond, 50*time.Millisecond); waiting > 0 {
+			pause = 0
+		}
+		for left := int(waiting); left > 0; {
+			length, err := pipe.Read(buffer[:min(left, len(buffer))])
+			if c.add(buffer[:length]); err != nil {
+				break
+			}
+			left -= length
+		}
+	}
+	output <- c.finish()
+	_, _ = io.Copy(io.Discard, pipe) // A daemon may still be writing.
+}
+
+// spellings returns the files that a program's path may stand for.
+func spellings(path string) (paths []string) {
+	given := filepath.Ext(path)
+	for _, extension := range filepath.SplitList(cmp.Or(os.Getenv("PATHEXT"), ".COM;.EXE;.BAT;.CMD")) {
+		if strings.EqualFold(extension, given) {
+			return []string{path}
+		}
+		paths = append(paths, path+strings.ToLower(extension))
+	}
+	return append(paths, path)
+}
+
+func mayExecute(os.FileMode) bool { return true }

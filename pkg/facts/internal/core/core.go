@@ -18,16 +18,6 @@ const (
 	facterVersion = "4.3.0"
 )
 
-// Gather returns the structured facts. varDir is where runs keep their state, if that is known.
-func Gather(ctx context.Context, varDir string) (*value.Hash, error) {
-	m, err := thisMachine()
-	if err != nil {
-		return nil, err
-	}
-	m.varDir, m.network = varDir, readNetwork()
-	return m.gather(ctx), nil
-}
-
 // gather runs the resolvers side by side, since some wait for a program.
 func (m *machine) gather(ctx context.Context) *value.Hash {
 	resolvers := []func(context.Context, *machine, *value.Hash){

@@ -18,7 +18,9 @@ import (
 type link struct {
 	index, mtu int
 	mac        string
-	addresses  []address
+	// dhcp is the server, if the system says which.
+	dhcp      string
+	addresses []address
 }
 
 type address struct {
@@ -67,8 +69,8 @@ func (a address) describe() *value.Hash {
 	return binding.Put("scope6", value.String(scope)).Put("flags", flags)
 }
 
-func (l *link) describe(dhcp string) *value.Hash {
-	facts := texts("dhcp", dhcp, "mac", l.mac)
+func (l *link) describe() *value.Hash {
+	facts := texts("dhcp", l.dhcp, "mac", l.mac)
 	if l.mtu > 0 {
 		facts.Put("mtu", value.Integer(l.mtu))
 	}
@@ -93,7 +95,10 @@ func (n network) describe(m *machine, networking *value.Hash) {
 	interfaces := value.NewHash(len(n.links))
 	for _, name := range slices.Sorted(maps.Keys(n.links)) {
 		l := n.links[name]
-		interfaces.Put(name, l.describe(dhcpServer(m, name, l.index)))
+		if m.kernel != windowsKernel {
+			l.dhcp = dhcpServer(m, name, l.index)
+		}
+		interfaces.Put(name, l.describe())
 		if slices.ContainsFunc(l.addresses, func(a address) bool { return !isLocalOnly(a.ip) }) {
 			n.primary = cmp.Or(n.primary, name)
 		}

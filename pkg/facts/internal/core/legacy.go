@@ -53,11 +53,17 @@ func AddLegacy(facts *value.Hash) {
 		{"serialnumber", "dmi.product.serial_number"},
 		{"swapfree", "memory.swap.available"},
 		{"swapsize", "memory.swap.total"},
+		{"system32", "os.windows.system32"},
 		{"uptime", "system_uptime.uptime"},
 		{"uptime_days", "system_uptime.days"},
 		{"uptime_hours", "system_uptime.hours"},
 		{"uptime_seconds", "system_uptime.seconds"},
 		{"uuid", "dmi.product.uuid"},
+		{"windows_display_version", "os.windows.display_version"},
+		{"windows_edition_id", "os.windows.edition_id"},
+		{"windows_installation_type", "os.windows.installation_type"},
+		{"windows_product_name", "os.windows.product_name"},
+		{"windows_release_id", "os.windows.release_id"},
 	} {
 		copyFact(facts, fact.name, Dig(facts, fact.path))
 		// Sizes have a second form, in megabytes.

@@ -3,10 +3,23 @@
 package core
 
 import (
+	"context"
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
 )
+
+// Gather returns the structured facts. varDir is where runs keep their state, if that is known.
+func Gather(ctx context.Context, varDir string) (*value.Hash, error) {
+	m, err := thisMachine()
+	if err != nil {
+		return nil, err
+	}
+	m.varDir, m.network = varDir, readNetwork()
+	return m.gather(ctx), nil
+}
 
 func thisMachine() (*machine, error) {
 	var names unix.Utsname

@@ -1,9 +1,134 @@
 package core
 
-import "errors"
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"errors"
+	"net"
+	"net/netip"
+	"os"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"unsafe"
 
-func thisMachine() (*machine, error) {
-	return nil, errors.New("gathering facts is not implemented on Windows")
+	"golang.org/x/sys/windows"
+	"golang.org/x/sys/windows/registry"
+
+	"github.com/bunraku-project/bunraku/internal/winacl"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// Gather returns the structured facts. varDir is where runs keep their state, if that is known.
+func Gather(ctx context.Context, varDir string) (*value.Hash, error) {
+	const workstation = 1
+	version := windows.RtlGetVersion()
+	w := &windowsMachine{
+		major: version.MajorVersion, minor: version.MinorVersion, build: version.BuildNumber, server: version.ProductType != workstation,
+		version: registryValues(`SOFTWARE\Microsoft\Windows NT\CurrentVersion`), firmware: registryValues(`HARDWARE\DESCRIPTION\System\BIOS`),
+		architecture: cmp.Or(registryValues(`SYSTEM\CurrentControlSet\Control\Session Manager\Environment`)["PROCESSOR_ARCHITECTURE"], runtime.GOARCH),
+		fips:         registryValues(`SYSTEM\CurrentControlSet\Control\Lsa\FipsAlgorithmPolicy`)["Enabled"] == "1",
+		uptime:       int64(windows.DurationSinceBoot().Seconds()), programData: winacl.ProgramData(), privileged: winacl.Elevated(),
+	}
+	hostname, err := os.Hostname()
+	if err != nil {
+		return nil, err
+	}
+	w.hostname, w.varDir = hostname, varDir
+	w.system32, _ = windows.GetSystemDirectory()
+	w.readNetwork()
+	w.readHardware()
+	if user, err := windows.GetCurrentProcessToken().GetTokenUser(); err == nil {
+		w.user = winacl.SID(user.User.Sid.String()).Name()
+	}
+	var zone windows.Timezoneinformation
+	const daylight = 2
+	if season, _ := windows.GetTimeZoneInformation(&zone); season == daylight {
+		zone.StandardName = zone.DaylightName
+	}
+	w.timezone = windows.UTF16ToString(zone.StandardName[:])
+	return w.describe(ctx), nil
+}
+
+// registryValues returns the texts and numbers in a key of HKEY_LOCAL_MACHINE, or nil if it has none.
+func registryValues(path string) map[string]string {
+	key, err := registry.OpenKey(registry.LOCAL_MACHINE, path, registry.QUERY_VALUE|registry.WOW64_64KEY)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = key.Close() }()
+	names, _ := key.ReadValueNames(0)
+	values := map[string]string{}
+	for _, name := range names {
+		if text, _, err := key.GetStringValue(name); err == nil {
+			values[name] = strings.TrimSpace(text)
+		} else if n, _, err := key.GetIntegerValue(name); err == nil {
+			values[name] = strconv.FormatUint(n, 10)
+		}
+	}
+	return values
+}
+
+func (w *windowsMachine) readHardware() {
+	kernel := windows.NewLazySystemDLL("kernel32.dll")
+	var memory struct {
+		length, _        uint32
+		total, available int64
+		_                [5]uint64
+	}
+	memory.length = uint32(unsafe.Sizeof(memory))
+	_, _, _ = kernel.NewProc("GlobalMemoryStatusEx").Call(uintptr(unsafe.Pointer(&memory)))
+	w.memory, w.availableMemory = memory.total, memory.available
+	for {
+		processor := registryValues(`HARDWARE\DESCRIPTION\System\CentralProcessor\` + strconv.Itoa(len(w.models)))
+		if processor == nil {
+			break
+		}
+		w.models = append(w.models, processor["ProcessorNameString"])
+	}
+	count := func(relation uintptr) (records int) {
+		buffer := make([]byte, 64<<10)
+		length := uint32(len(buffer))
+		ok, _, _ := kernel.NewProc("GetLogicalProcessorInformationEx").Call(relation, uintptr(unsafe.Pointer(&buffer[0])), uintptr(unsafe.Pointer(&length)))
+		for at := uint32(0); ok != 0 && at < length; at += max(binary.LittleEndian.Uint32(buffer[at+4:]), 8) {
+			records++
+		}
+		return records
+	}
+	const core, socket = 0, 3
+	w.cores, w.sockets = count(core), count(socket)
+}
+
+func (w *windowsMachine) readNetwork() {
+	var first *windows.IpAdapterAddresses
+	var err error = windows.ERROR_BUFFER_OVERFLOW
+	for size := uint32(16 << 10); errors.Is(err, windows.ERROR_BUFFER_OVERFLOW); {
+		first = (*windows.IpAdapterAddresses)(unsafe.Pointer(&make([]byte, size)[0]))
+		err = windows.GetAdaptersAddresses(windows.AF_UNSPEC, windows.GAA_FLAG_INCLUDE_GATEWAYS, 0, first, &size)
+	}
+	w.network.links = map[string]*link{}
+	w.domain = registryValues(`SYSTEM\CurrentControlSet\Services\Tcpip\Parameters`)["Domain"]
+	for adapter := first; err == nil && adapter != nil; adapter = adapter.Next {
+		if adapter.OperStatus != windows.IfOperStatusUp || !slices.Contains([]uint32{windows.IF_TYPE_ETHERNET_CSMACD, windows.IF_TYPE_IEEE80211}, adapter.IfType) {
+			continue
+		}
+		name := windows.UTF16PtrToString(adapter.FriendlyName)
+		l := &link{mtu: int(adapter.Mtu), mac: strings.ToUpper(net.HardwareAddr(adapter.PhysicalAddress[:adapter.PhysicalAddressLength]).String())}
+		if adapter.Dhcpv4Server.SockaddrLength > 0 {
+			l.dhcp = adapter.Dhcpv4Server.IP().String()
+		}
+		for unicast := adapter.FirstUnicastAddress; unicast != nil; unicast = unicast.Next {
+			if ip, valid := netip.AddrFromSlice(unicast.Address.IP()); valid {
+				l.addresses = append(l.addresses, address{ip: ip, bits: min(int(unicast.OnLinkPrefixLength), ip.BitLen())})
+			}
+		}
+		if w.network.links[name] = l; adapter.FirstGatewayAddress != nil {
+			w.network.primary = cmp.Or(w.network.primary, name)
+		}
+		w.domain = cmp.Or(w.domain, windows.UTF16PtrToString(adapter.DnsSuffix))
+	}
 }
 
 func spaceOf(string) space { return space{} }

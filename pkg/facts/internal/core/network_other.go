@@ -1,6 +1,6 @@
-//go:build !linux
+//go:build !linux && !windows
 
 package core
 
-// readNetwork knows the interfaces only on Linux.
+// readNetwork knows the interfaces only on Linux and Windows.
 func readNetwork() network { return network{} }

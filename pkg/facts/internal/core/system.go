@@ -22,16 +22,16 @@ func resolveMemory(_ context.Context, m *machine, facts *value.Hash) {
 		available = sizes["MemFree"] + sizes["Buffers"] + sizes["Cached"]
 	}
 	memory := value.NewHash(2)
-	for _, part := range []struct {
-		name             string
-		total, available int64
-	}{{"swap", sizes["SwapTotal"], sizes["SwapFree"]}, {"system", sizes["MemTotal"], available}} {
-		if used := part.total - part.available; part.total > 0 {
-			usage := putSize(value.NewHash(7), "available", part.available).Put("capacity", capacity(used, part.total))
-			memory.Put(part.name, putSize(putSize(usage, "total", part.total), "used", used))
-		}
-	}
+	putUsage(memory, "swap", sizes["SwapTotal"], sizes["SwapFree"])
+	putUsage(memory, "system", sizes["MemTotal"], available)
 	putHash(facts, "memory", memory)
+}
+
+func putUsage(memory *value.Hash, name string, total, available int64) {
+	if used := total - available; total > 0 {
+		usage := putSize(value.NewHash(7), "available", available).Put("capacity", capacity(used, total))
+		memory.Put(name, putSize(putSize(usage, "total", total), "used", used))
+	}
 }
 
 func resolveProcessors(ctx context.Context, m *machine, facts *value.Hash) {
@@ -74,17 +74,20 @@ func listLength(list string) (length int) {
 	return length
 }
 
+func putUptime(facts *value.Hash, seconds int64) {
+	days, text := seconds/86400, fmt.Sprintf("%d:%02d hours", seconds/3600, seconds/60%60)
+	if days == 1 {
+		text = "1 day"
+	} else if days > 1 {
+		text = fmt.Sprint(days, " days")
+	}
+	facts.Put("system_uptime", value.NewHash(4).Put("days", value.Integer(days)).Put("hours", value.Integer(seconds/3600)).
+		Put("seconds", value.Integer(seconds)).Put("uptime", value.String(text)))
+}
+
 func resolveUptime(_ context.Context, m *machine, facts *value.Hash) {
 	if whole, _, found := strings.Cut(m.read("/proc/uptime"), "."); found {
-		seconds := number(whole)
-		days, text := seconds/86400, fmt.Sprintf("%d:%02d hours", seconds/3600, seconds/60%60)
-		if days == 1 {
-			text = "1 day"
-		} else if days > 1 {
-			text = fmt.Sprint(days, " days")
-		}
-		facts.Put("system_uptime", value.NewHash(4).Put("days", value.Integer(days)).Put("hours", value.Integer(seconds/3600)).
-			Put("seconds", value.Integer(seconds)).Put("uptime", value.String(text)))
+		putUptime(facts, number(whole))
 	}
 	var one, five, fifteen float64
 	if _, err := fmt.Sscan(m.read("/proc/loadavg"), &one, &five, &fifteen); err == nil {

@@ -1,0 +1,25 @@
+//go:build !windows
+
+package winacl
+
+import "errors"
+
+var errNotWindows = errors.New("only Windows has SIDs and access lists of this kind")
+
+// Lookup fails anywhere but on Windows.
+func Lookup(string) (SID, error) { return "", errNotWindows }
+
+// Name returns the SID itself anywhere but on Windows.
+func (s SID) Name() string { return string(s) }
+
+// Read fails anywhere but on Windows.
+func Read(string) (Descriptor, error) { return Descriptor{}, errNotWindows }
+
+// Write fails anywhere but on Windows.
+func Write(string, Descriptor) error { return errNotWindows }
+
+// Elevated is false anywhere but on Windows.
+func Elevated() bool { return false }
+
+// ProgramData is empty anywhere but on Windows.
+func ProgramData() string { return "" }
