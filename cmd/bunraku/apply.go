@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/bunraku-project/bunraku/cmd/bunraku/internal/migrate"
 	"github.com/bunraku-project/bunraku/internal/backup"
 	"github.com/bunraku-project/bunraku/internal/filebucket"
 	"github.com/bunraku-project/bunraku/internal/runprinter"
@@ -196,15 +197,7 @@ func (f *applyFlags) catalog(ctx context.Context, env *lang.Environment, node la
 	if f.catalogFile == "" {
 		return env.Compile(ctx, node)
 	}
-	data, err := os.ReadFile(f.catalogFile)
-	if err != nil {
-		return nil, err
-	}
-	var compiled catalog.Catalog
-	if err := compiled.UnmarshalJSON(data); err != nil {
-		return nil, fmt.Errorf("%s: %w", f.catalogFile, err)
-	}
-	return &compiled, nil
+	return migrate.ReadCatalog(f.catalogFile)
 }
 
 func (f *applyFlags) runOptions(env *lang.Environment, node lang.Node) apply.Options {

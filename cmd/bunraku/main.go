@@ -78,6 +78,7 @@ func newRootCommand() *cobra.Command {
 		newFactsCommand(),
 		newImpactCommand(),
 		newLookupCommand(),
+		newMigrateCommand(),
 		newNodesCommand(),
 		newExportsCommand(),
 		newActionsCommand(),

@@ -28,6 +28,9 @@ type Schema struct {
 	ParseTitle func(title string) *value.Hash
 	// SharedIdentity lets several resources have the same namevars, as execs may.
 	SharedIdentity bool
+	// Providers lists the values of the attribute "provider" that are implemented, on any system.
+	// It is nil if the type has no choice of back ends, or does not say.
+	Providers []string
 }
 
 // Attribute describes one attribute of a type.

@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/bunraku-project/bunraku/internal/classifier"
 	"github.com/bunraku-project/bunraku/internal/command"
-	"github.com/bunraku-project/bunraku/internal/diag"
-	"github.com/bunraku-project/bunraku/internal/rubyyaml"
-	"github.com/bunraku-project/bunraku/internal/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -86,96 +84,12 @@ func (b *boundedBuffer) Write(p []byte) (int, error) {
 }
 
 func (c *classification) parse(output []byte) error {
-	if len(bytes.TrimSpace(output)) == 0 {
-		return errors.New("it printed nothing, which means that it does not know the node")
-	}
-	loaded, err := rubyyaml.Load(&diag.Source{Name: "its output", Text: string(output)}, rubyyaml.Options{})
-	if err != nil {
-		// Not wrapped: the place is in no file of the code.
-		return errors.New(err.Error())
-	}
-	document, isHash := valuetree.Map(loaded, symbolToString).(*value.Hash)
-	if !isHash {
-		return errors.New("its output is not a YAML hash")
-	}
-	understood := document.Len() == 0
-	for key, v := range document.All() {
-		switch key.String() {
-		case "classes":
-			c.classes, err = parseClasses(v)
-		case "parameters":
-			if c.parameters, isHash = v.(*value.Hash); !isHash && value.Truthy(v) {
-				err = errors.New("its parameters are not a hash")
-			}
-		case "environment":
-			err = c.parseEnvironment(v)
-		case "name":
-		default:
-			continue
-		}
-		if understood = true; err != nil {
-			return err
+	said, err := classifier.Parse(output)
+	if err == nil && said.Environment != "" {
+		if err = checkEnvironmentName(said.Environment); err == nil {
+			c.environment = said.Environment
 		}
 	}
-	if !understood {
-		// A complaint such as "error: no database" is a hash too.
-		return errors.New("its output has none of classes, parameters and environment")
-	}
-	return nil
-}
-
-func (c *classification) parseEnvironment(v value.Value) error {
-	if !value.Truthy(v) {
-		return nil
-	}
-	name, isString := v.(value.String)
-	if !isString {
-		return errors.New("its environment is not a string")
-	}
-	err := checkEnvironmentName(string(name))
-	if err == nil {
-		c.environment = string(name)
-	}
+	c.classes, c.parameters = said.Classes, said.Parameters
 	return err
-}
-
-func parseClasses(v value.Value) (*value.Hash, error) {
-	classes, isHash := v.(*value.Hash)
-	if list, isList := v.(value.Array); isList {
-		classes = value.NewHash(len(list))
-		for _, name := range list {
-			classes.Set(name, value.Undef{})
-		}
-	} else if !isHash && value.Truthy(v) {
-		return nil, errors.New("its classes are neither a list nor a hash")
-	}
-	for name, parameters := range classes.All() {
-		if text, _ := name.(value.String); text == "" {
-			return nil, errors.New("one of its classes is not a name")
-		}
-		if !isParameters(parameters) {
-			return nil, fmt.Errorf("the parameters of its class %s are not a hash", name)
-		}
-	}
-	return classes, nil
-}
-
-// isParameters admits a hash, and whatever Puppet takes for no parameters.
-func isParameters(v value.Value) bool {
-	switch v := v.(type) {
-	case *value.Hash:
-		return true
-	case value.Array:
-		return len(v) == 0
-	case value.String:
-		return v == ""
-	}
-	return !value.Truthy(v)
-}
-
-func symbolToString(v value.Value) value.Value {
-	if symbol, ok := v.(rubyyaml.Symbol); ok {
-		return value.String(symbol)
-	}
-	return v
 }

@@ -10,6 +10,7 @@ var Schema = &resource.Schema{
 	Name:           "exec",
 	Doc:            "A command, run whenever its conditions allow or it is refreshed.",
 	SharedIdentity: true,
+	Providers:      []string{"posix", "powershell", "pwsh", "shell", "windows"},
 	Attributes: []resource.Attribute{
 		{Name: "command", Namevar: true, Doc: "A line for the shell, or an array of a program and its arguments."},
 		{Name: "returns", Property: true, Doc: "The exit statuses that mean success; 0 by default."},

@@ -7,8 +7,9 @@ import (
 
 // Schema describes the type.
 var Schema = &resource.Schema{
-	Name: "group",
-	Doc:  "A local group.",
+	Name:      "group",
+	Doc:       "A local group.",
+	Providers: []string{"groupadd", "windows_adsi"},
 	Attributes: []resource.Attribute{
 		{Name: "name", Namevar: true, Doc: "The group's name."},
 		{Name: "ensure", Property: true, Doc: "Whether the group is present or absent."},

@@ -7,8 +7,9 @@ import (
 
 // Schema describes the type.
 var Schema = &resource.Schema{
-	Name: "package",
-	Doc:  "A software package, as a package manager knows it.",
+	Name:      "package",
+	Doc:       "A software package, as a package manager knows it.",
+	Providers: []string{"apt", "dnf", "dpkg", "gem", "pip", "pip2", "pip3", "rpm", "windows", "yum", "zypper"},
 	Attributes: []resource.Attribute{
 		{Name: "name", Namevar: true, Doc: "The name that the package manager uses."},
 		{Name: "provider", Namevar: true, Doc: "The package manager; one name may be declared once for each."},

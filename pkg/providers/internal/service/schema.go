@@ -7,8 +7,9 @@ import (
 
 // Schema describes the type.
 var Schema = &resource.Schema{
-	Name: "service",
-	Doc:  "A service that should be running or stopped, now and at boot.",
+	Name:      "service",
+	Doc:       "A service that should be running or stopped, now and at boot.",
+	Providers: []string{"base", "debian", "init", "redhat", "systemd", "windows"},
 	Attributes: []resource.Attribute{
 		{Name: "name", Namevar: true, Doc: "The name that the service manager uses."},
 		{Name: "ensure", Property: true, Doc: "Whether it should be running or stopped."},

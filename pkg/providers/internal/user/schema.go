@@ -7,8 +7,9 @@ import (
 
 // Schema describes the type.
 var Schema = &resource.Schema{
-	Name: "user",
-	Doc:  "A local user account.",
+	Name:      "user",
+	Doc:       "A local user account.",
+	Providers: []string{"useradd", "windows_adsi"},
 	Attributes: []resource.Attribute{
 		{Name: "name", Namevar: true, Doc: "The login name."},
 		{Name: "ensure", Property: true, Doc: "Whether the account is present or absent, or on Solaris a role."},

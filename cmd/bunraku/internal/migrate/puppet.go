@@ -1,0 +1,144 @@
+package migrate
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/lang"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+//go:embed compile.rb
+var compileScript string
+
+// puppetTimeout bounds Puppet's start, and each of its compiles.
+const puppetTimeout = 10 * time.Minute
+
+// Puppet is the installed Puppet, compiling in a scratch folder that takes the place of its own.
+type Puppet struct {
+	Version string
+
+	process  *exec.Cmd
+	requests io.Writer
+	answers  *bufio.Reader
+	scratch  string
+	// link is the environment as Puppet finds it, under its name, and dir is where that leads.
+	link, dir string
+}
+
+// StartPuppet loads Puppet into a Ruby, which is looked for if none is named.
+func StartPuppet(ctx context.Context, ruby string, code lang.Options) (_ *Puppet, err error) {
+	if ruby == "" {
+		if ruby, err = exec.LookPath("/opt/puppetlabs/puppet/bin/ruby"); err != nil {
+			ruby = "ruby"
+		}
+	}
+	p := &Puppet{dir: code.Dir}
+	if p.scratch, err = os.MkdirTemp("", "bunraku-migrate"); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			p.Close()
+			err = fmt.Errorf("cannot start Puppet in %s: %w\nInstall it, name its Ruby with --puppet-ruby, or give its saved catalogs with --catalogs", ruby, err)
+		}
+	}()
+	arguments, err := p.prepare(code)
+	if err != nil {
+		return nil, err
+	}
+	p.process = exec.CommandContext(ctx, ruby, append([]string{"-W0", "-Eutf-8", "-e", compileScript, "--"}, arguments...)...)
+	log, err := os.Create(filepath.Join(p.scratch, "log"))
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = log.Close() }()
+	p.process.Stderr = log
+	if p.requests, err = p.process.StdinPipe(); err != nil {
+		return nil, err
+	}
+	answers, err := p.process.StdoutPipe()
+	if err == nil {
+		err = p.process.Start()
+	}
+	if err != nil {
+		return nil, err
+	}
+	p.answers = bufio.NewReader(answers)
+	greeting, err := p.receive()
+	p.Version = greeting.Version
+	return p, err
+}
+
+// prepare returns the settings under which Puppet sees the code as Bunraku does.
+func (p *Puppet) prepare(code lang.Options) ([]string, error) {
+	environments := filepath.Join(p.scratch, "environments")
+	p.link = filepath.Join(environments, code.Name)
+	arguments := []string{
+		"--environmentpath", environments, "--environment", code.Name, "--certname", "migrate",
+		"--basemodulepath", strings.Join(code.BaseModulePath, string(filepath.ListSeparator)),
+		"--hiera_config", code.HieraConfig, "--strict", code.Strict, "--strict_variables", strconv.FormatBool(code.StrictVariables),
+	}
+	for _, name := range []string{"confdir", "codedir", "vardir", "logdir", "rundir", "ssldir"} {
+		arguments = append(arguments, "--"+name, filepath.Join(p.scratch, name))
+	}
+	return arguments, errors.Join(os.Mkdir(environments, 0o700), os.Symlink(p.dir, p.link))
+}
+
+type answer struct {
+	Version string           `json:"version"`
+	Catalog *catalog.Catalog `json:"catalog"`
+	Error   string           `json:"error"`
+}
+
+func (p *Puppet) receive() (a answer, err error) {
+	defer time.AfterFunc(puppetTimeout, func() { _ = p.process.Process.Kill() }).Stop()
+	line, err := p.answers.ReadBytes('\n')
+	if err != nil {
+		log, _ := os.ReadFile(filepath.Join(p.scratch, "log"))
+		return a, fmt.Errorf("its Ruby ended: %s", bytes.TrimSpace(log[max(0, len(log)-2000):]))
+	}
+	inJSON := func(text string) []byte { return bytes.Trim(value.AppendJSON(nil, value.String(text)), `"`) }
+	return a, json.Unmarshal(bytes.ReplaceAll(line, inJSON(p.link), inJSON(p.dir)), &a)
+}
+
+// Catalog implements [Reference].
+func (p *Puppet) Catalog(node lang.Node) (*catalog.Catalog, string, error) {
+	extensions, _ := node.Trusted.Lookup("extensions")
+	classes := value.NewHash(node.Classes.Len())
+	for name, parameters := range node.Classes.All() {
+		given, _ := parameters.(*value.Hash)
+		classes.Set(name, given.Clone())
+	}
+	request := value.NewHash(6).Put("name", value.String(node.Name)).Put("facts", node.Facts).Put("extensions", extensions).
+		Put("classes", classes).Put("parameters", node.Parameters.Clone()).Put("server_facts", node.ServerFacts.Clone())
+	// If Ruby has ended, receive says why.
+	_, _ = p.requests.Write(append(value.AppendJSON(nil, request), '\n'))
+	a, err := p.receive()
+	if err != nil {
+		return nil, "", fmt.Errorf("compiling %s with Puppet: %w", node.Name, err)
+	}
+	return a.Catalog, a.Error, nil
+}
+
+// Close ends Puppet and removes its scratch folder.
+func (p *Puppet) Close() {
+	if p.process != nil && p.process.Process != nil {
+		_ = p.process.Process.Kill()
+		_ = p.process.Wait()
+	}
+	_ = os.RemoveAll(p.scratch)
+}

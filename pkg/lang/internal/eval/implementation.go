@@ -1,0 +1,28 @@
+package eval
+
+import "github.com/bunraku-project/bunraku/pkg/resource"
+
+// Implementation says what stands behind the name of a function or a resource type.
+type Implementation struct {
+	// Ruby is the file that defines it, if it runs in Ruby.
+	Ruby string
+	// Schema is set for a native type.
+	Schema *resource.Schema
+	// Missing is set if nothing has the name.
+	Missing bool
+}
+
+// FindFunction looks a function up as a call would. An error is one in the file that should define it.
+func (p *Program) FindFunction(name string) (Implementation, error) {
+	found, err := p.function(name)
+	return Implementation{Ruby: found.ruby, Missing: found == callable{}}, err
+}
+
+// FindType is [Program.FindFunction] for a resource type. It does not ask Ruby.
+func (p *Program) FindType(name string) (Implementation, error) {
+	found, err := p.findResourceType(name)
+	if found == nil {
+		return Implementation{Missing: true}, err
+	}
+	return Implementation{Ruby: found.ruby, Schema: found.schema}, err
+}

@@ -1,0 +1,115 @@
+package survey
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/erb"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/eval"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+func (s *surveyor) code(path string) {
+	extension := filepath.Ext(path)
+	if extension != ".pp" && extension != ".epp" && extension != ".erb" {
+		return
+	}
+	s.part.Files++
+	source, err := environment.ReadSource(path)
+	dialect := syntax.Options{Legacy: s.env.LegacySyntax}
+	switch {
+	case err != nil:
+	case extension == ".pp":
+		var program *syntax.Program
+		if program, err = syntax.Parse(source, dialect); err == nil {
+			syntax.Walk(program.Body, s.node)
+		}
+	case extension == ".epp":
+		var template *syntax.Template
+		if template, err = syntax.ParseTemplate(source, dialect); err == nil {
+			syntax.Walk(syntax.Block{template}, s.node)
+		}
+	default:
+		var beyond []*diag.Error
+		beyond, err = erb.Validate(source)
+		for _, construct := range beyond {
+			s.needsRuby(construct.Location, "ERB beyond the built-in engine")
+		}
+	}
+	s.mistakes(path, err)
+}
+
+func (s *surveyor) node(n syntax.Node) {
+	switch n := n.(type) {
+	case *syntax.Call:
+		name := strings.TrimPrefix(n.Name, "::")
+		if name != "" {
+			s.function(n.Position().Location(), "the function "+name, name)
+		}
+		if name == "create_resources" && len(n.Arguments) > 0 {
+			s.resourceType(n, strings.TrimLeft(constant(n.Arguments[0]), "@"), nil)
+		}
+	case *syntax.Resource:
+		var attributes []syntax.Attribute
+		for _, body := range n.Bodies {
+			attributes = append(attributes, body.Attributes...)
+		}
+		s.resourceType(n, constant(n.Type), attributes)
+	case *syntax.Defaults:
+		s.resourceType(n, constant(n.Type), n.Attributes)
+	case *syntax.TypeName:
+		if n.Name == "TypeSet" {
+			s.unsupported(n.Position().Location(), "the data type TypeSet")
+		}
+	}
+}
+
+// constant returns the text of a name or a string, or "" if only evaluation could tell.
+func constant(n syntax.Node) string {
+	switch n := n.(type) {
+	case *syntax.Word:
+		return n.Text
+	case *syntax.TypeName:
+		return n.Name
+	case *syntax.Literal:
+		text, _ := n.Value.(value.String)
+		return string(text)
+	}
+	return ""
+}
+
+func (s *surveyor) function(at diag.Location, what, name string) {
+	found, err := s.program.FindFunction(name)
+	s.judge(at, what, found, err)
+}
+
+func (s *surveyor) resourceType(n syntax.Node, name string, attributes []syntax.Attribute) {
+	if name = strings.ToLower(strings.TrimPrefix(name, "::")); name == "" || name == "class" {
+		return
+	}
+	found, err := s.program.FindType(name)
+	s.judge(n.Position().Location(), "the resource type "+name, found, err)
+	if found.Schema == nil || found.Schema.Providers == nil {
+		return
+	}
+	for _, attribute := range attributes {
+		if provider := constant(attribute.Value); attribute.Name == "provider" && provider != "" && !slices.Contains(found.Schema.Providers, provider) {
+			s.unsupported(attribute.Position().Location(), "the "+name+" provider "+provider)
+		}
+	}
+}
+
+func (s *surveyor) judge(at diag.Location, what string, found eval.Implementation, err error) {
+	switch {
+	case err != nil:
+		s.unsupported(at, what+", which cannot be loaded")
+	case found.Missing:
+		s.unsupported(at, what+", which is neither built in nor in a module here")
+	case found.Ruby != "":
+		s.needsRuby(at, what)
+	}
+}

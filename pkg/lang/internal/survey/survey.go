@@ -1,0 +1,190 @@
+// Package survey finds, without evaluating anything, what in an environment needs Ruby or is not supported.
+package survey
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/eval"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/hiera"
+)
+
+// Survey covers an environment.
+type Survey struct {
+	// Parts has the environment's own code first, and then the modules by name.
+	Parts []*Part `json:"parts"`
+}
+
+// Part is a module, or the environment's own code.
+type Part struct {
+	// Name is empty for the environment's own.
+	Name string `json:"module"`
+	// Files counts the manifests and templates that were read.
+	Files    int       `json:"files"`
+	Findings []Finding `json:"findings"`
+}
+
+// Finding is one place that is not native.
+type Finding struct {
+	// Unsupported is false for what works with Ruby.
+	Unsupported bool `json:"unsupported"`
+	// What is the same wherever one thing is used.
+	What string `json:"what"`
+	File string `json:"file"`
+	Line int    `json:"line,omitempty"`
+}
+
+type surveyor struct {
+	env     *environment.Environment
+	program *eval.Program
+	part    *Part
+}
+
+// Take surveys an environment. An error means that its files cannot be listed.
+func Take(env *environment.Environment, program *eval.Program) (Survey, error) {
+	s := &surveyor{env: env, program: program, part: &Part{}}
+	manifests, err := env.ManifestFiles()
+	if err != nil {
+		return Survey{}, err
+	}
+	for _, path := range manifests {
+		s.code(path)
+	}
+	s.hiera(env.HieraConfig)
+	if env.Dir != "" {
+		s.puppetfile(filepath.Join(env.Dir, "Puppetfile"))
+		err = s.folder(env.Dir, "functions", "types")
+	}
+	survey := Survey{Parts: []*Part{s.part}}
+	for _, module := range env.Modules() {
+		s.part = &Part{Name: module.Name}
+		survey.Parts = append(survey.Parts, s.part)
+		err = errors.Join(err, s.folder(module.Dir, "manifests", "functions", "types", "templates"))
+	}
+	for _, part := range survey.Parts {
+		slices.SortFunc(part.Findings, func(a, b Finding) int {
+			return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line, strings.Compare(a.What, b.What))
+		})
+		part.Findings = append([]Finding{}, slices.Compact(part.Findings)...)
+	}
+	return survey, err
+}
+
+func (s *surveyor) folder(dir string, codeFolders ...string) error {
+	s.hiera(filepath.Join(dir, "hiera.yaml"))
+	err := eachFile(filepath.Join(dir, "lib"), s.plugin)
+	for _, name := range codeFolders {
+		err = errors.Join(err, eachFile(filepath.Join(dir, name), func(path, _ string) {
+			// A template that happens to be a manifest is only text.
+			if (name == "templates") != (filepath.Ext(path) == ".pp") {
+				s.code(path)
+			}
+		}))
+	}
+	return err
+}
+
+func eachFile(dir string, visit func(path, relative string)) error {
+	// The separator makes the walk enter a folder that is a link.
+	root := dir + string(filepath.Separator)
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if path == root && !environment.Exists(root) {
+			return nil
+		}
+		if err == nil && !entry.IsDir() {
+			visit(path, filepath.ToSlash(strings.TrimPrefix(path, root)))
+		}
+		return err
+	})
+}
+
+func (s *surveyor) needsRuby(at diag.Location, what string) {
+	s.part.Findings = append(s.part.Findings, Finding{What: what, File: at.File, Line: at.Line})
+}
+
+func (s *surveyor) unsupported(at diag.Location, what string) {
+	s.part.Findings = append(s.part.Findings, Finding{Unsupported: true, What: what, File: at.File, Line: at.Line})
+}
+
+func (s *surveyor) mistakes(path string, err error) {
+	for _, part := range diag.Split(err) {
+		if located, ok := errors.AsType[*diag.Error](part); ok {
+			s.unsupported(located.Location, located.Message)
+		} else if part != nil {
+			s.unsupported(diag.Location{File: path}, part.Error())
+		}
+	}
+}
+
+func (s *surveyor) hiera(path string) {
+	if path == "" {
+		return
+	}
+	functions, gpg, err := hiera.Backends(s.env, path)
+	s.mistakes(path, err)
+	for _, name := range functions {
+		s.function(diag.Location{File: path}, "the Hiera back end "+name, name)
+	}
+	if gpg {
+		s.unsupported(diag.Location{File: path}, "eyaml with GPG")
+	}
+}
+
+// plugin notes the Ruby that no manifest names. Functions and types count where they are used.
+func (s *surveyor) plugin(path, relative string) {
+	name, isRuby := strings.CutSuffix(filepath.Base(path), ".rb")
+	at := diag.Location{File: path}
+	switch {
+	case !isRuby:
+	case relative == "facter/"+name+".rb" && !s.isStdlib():
+		s.needsRuby(at, "custom facts")
+	case strings.HasPrefix(relative, "puppet/reports/"):
+		s.needsRuby(at, "the report processor "+name+", as an action")
+	case strings.HasPrefix(relative, "puppet/indirector/"):
+		s.unsupported(at, "a terminus of Puppet's indirector")
+	case strings.HasPrefix(relative, "puppet/face/"):
+		s.unsupported(at, "a subcommand of puppet")
+	}
+}
+
+// isStdlib reports whether the part is the module whose facts are built in.
+func (s *surveyor) isStdlib() bool {
+	module := s.env.Module(s.part.Name)
+	if module == nil {
+		return false
+	}
+	metadata, _ := s.env.Metadata(module)
+	return metadata.Name == "puppetlabs-stdlib"
+}
+
+// puppetfile notes the modules that were not installed, since nothing can be said of them.
+func (s *surveyor) puppetfile(path string) {
+	source, err := environment.ReadSource(path)
+	if err != nil {
+		if !errors.Is(err, fs.ErrNotExist) {
+			s.mistakes(path, err)
+		}
+		return
+	}
+	// A declaration goes on while its lines end in a comma.
+	var declaration string
+	for i, line := range strings.Split(source.Text, "\n") {
+		line, _, _ = strings.Cut(line, "#")
+		if declaration += strings.TrimSpace(line); strings.HasSuffix(declaration, ",") {
+			continue
+		}
+		words := strings.FieldsFunc(declaration, func(r rune) bool { return strings.ContainsRune(` ('",)`+"\t", r) })
+		if len(words) > 1 && words[0] == "mod" && !strings.Contains(declaration, "install_path") {
+			if name := words[1][strings.LastIndexAny(words[1], "/-")+1:]; s.env.Module(name) == nil {
+				s.unsupported(diag.Location{File: path, Line: i + 1}, "the module "+name+" is not installed; run `r10k puppetfile install`")
+			}
+		}
+		declaration = ""
+	}
+}
