@@ -1,5 +1,10 @@
 package diag
 
+import (
+	"math"
+	"strings"
+)
+
 // Suggest returns "; did you mean 'x'?" for the candidate nearest to name, or ""
 // if none is near. Of equally near ones the first in sort order wins.
 func Suggest(name string, candidates []string) string {
@@ -17,6 +22,24 @@ func Suggest(name string, candidates []string) string {
 		return ""
 	}
 	return "; did you mean '" + best + "'?"
+}
+
+// Nearest returns the candidate that is most like name, however unlike, or "" if there is none.
+// Case is ignored, and one that holds name, or is held by it, comes before any other.
+func Nearest(name string, candidates []string) string {
+	name = strings.ToLower(name)
+	best, bestScore := "", math.Inf(1)
+	for _, candidate := range candidates {
+		folded := strings.ToLower(candidate)
+		score := float64(editDistance(name, folded)) / float64(max(len(name), len(folded), 1))
+		if !strings.Contains(folded, name) && !strings.Contains(name, folded) {
+			score++
+		}
+		if score < bestScore || score == bestScore && candidate < best {
+			best, bestScore = candidate, score
+		}
+	}
+	return best
 }
 
 func abs(n int) int { return max(n, -n) }

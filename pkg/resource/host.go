@@ -21,6 +21,8 @@ type Host struct {
 	Backups BackupSink
 	// Ledger takes note of managed files. It is nil if the run keeps no record of them.
 	Ledger Ledger
+	// StateDir is where a provider may keep a file from run to run. It is empty if the run keeps nothing.
+	StateDir string
 	// Changes goes up before and after every change and refresh, of any type. What
 	// a provider has read holds, as far as the run knows, while it stays the same.
 	Changes int

@@ -44,6 +44,8 @@ type features struct {
 	virtual bool
 	// targeted is set if command chooses among several installations.
 	targeted bool
+	// sourceOnly is set if there is no repository, and so no latest version.
+	sourceOnly bool
 }
 
 // state is what a manager knows of one package.
@@ -67,16 +69,17 @@ type provider struct {
 func NewProvider(host *resource.Host) resource.Provider {
 	debs, rpms := newDpkg(host), newRPM(host)
 	return &provider{host: host, usual: usualBackEnd(host.Facts), managers: map[string]manager{
-		"dpkg":   debs,
-		"apt":    newApt(host, debs),
-		"rpm":    rpms,
-		"dnf":    newYum(host, rpms, "dnf", "upgrade"),
-		"yum":    newYum(host, rpms, "yum", "update"),
-		"zypper": newZypper(host, rpms),
-		"pip":    newPip(host, "pip", "pip-python", "pip2", "pip-2"),
-		"pip2":   newPip(host, "pip2"),
-		"pip3":   newPip(host, "pip3"),
-		"gem":    newGem(host),
+		"dpkg":    debs,
+		"apt":     newApt(host, debs),
+		"rpm":     rpms,
+		"dnf":     newYum(host, rpms, "dnf", "upgrade"),
+		"yum":     newYum(host, rpms, "yum", "update"),
+		"zypper":  newZypper(host, rpms),
+		"pip":     newPip(host, "pip", "pip-python", "pip2", "pip-2"),
+		"pip2":    newPip(host, "pip2"),
+		"pip3":    newPip(host, "pip3"),
+		"gem":     newGem(host),
+		"windows": newInstallers(host),
 	}}
 }
 
@@ -89,7 +92,7 @@ func usualBackEnd(facts *value.Hash) string {
 		}
 		return "yum"
 	}
-	byFamily := map[string]string{"debian": "apt", "suse": "zypper", "archlinux": "pacman", "gentoo": "portage", "darwin": "pkgdmg", "freebsd": "pkgng"}
+	byFamily := map[string]string{"debian": "apt", "suse": "zypper", "archlinux": "pacman", "gentoo": "portage", "darwin": "pkgdmg", "freebsd": "pkgng", "windows": "windows"}
 	if backEnd, known := byFamily[family]; known {
 		return backEnd
 	}
@@ -109,18 +112,21 @@ func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Ins
 func (p *provider) declare(r *catalog.Resource) (*instance, error) {
 	a := attributes.Read(r.Parameters)
 	pkg := &instance{
-		run:              tool.Runner{Log: p.host.Log, Secret: value.HasSensitive(r.Parameters)},
-		name:             a.Text("name", r.Title),
-		backEnd:          a.Text("provider", p.usual),
-		source:           a.Text("source", ""),
-		responseFile:     a.Text("responsefile", ""),
-		adminFile:        a.Text("adminfile", ""),
-		keepConfig:       a.Choice("configfiles", "keep", "replace") == "keep",
-		allowCDROM:       a.Choice("allowcdrom", "false", "true") == "true",
-		installOnly:      a.Bool("install_only", false),
-		installOptions:   readOptions(a, "install_options"),
-		uninstallOptions: readOptions(a, "uninstall_options"),
+		run:          tool.Runner{Log: p.host.Log, Secret: value.HasSensitive(r.Parameters)},
+		name:         a.Text("name", r.Title),
+		backEnd:      a.Text("provider", p.usual),
+		source:       a.Text("source", ""),
+		responseFile: a.Text("responsefile", ""),
+		adminFile:    a.Text("adminfile", ""),
+		keepConfig:   a.Choice("configfiles", "keep", "replace") == "keep",
+		allowCDROM:   a.Choice("allowcdrom", "false", "true") == "true",
+		installOnly:  a.Bool("install_only", false),
 	}
+	quote := func(word string) string { return word }
+	if pkg.backEnd == "windows" {
+		quote = quoteSpaced
+	}
+	pkg.installOptions, pkg.uninstallOptions = readOptions(a, "install_options", quote), readOptions(a, "uninstall_options", quote)
 	a.Choice("reinstall_on_refresh", "false", "true")
 	a.Bool("enable_only", false)
 	if _, isText := a.Value("name").(value.String); a.Has("name") && !isText {
@@ -155,7 +161,11 @@ func (p *instance) readEnsure(a *attributes.Reader, can features) {
 		switch wanted {
 		case "installed", "true":
 			p.ensure[i] = present
-		case present, absent, latest:
+		case present, absent:
+		case latest:
+			if can.sourceOnly {
+				a.Refuse("ensure", "present, absent or a version, since "+p.backEnd+" knows of no latest one")
+			}
 		case "":
 			a.Refuse("ensure", "a word or a version")
 		case purged, "disabled":
@@ -171,16 +181,16 @@ func (p *instance) readEnsure(a *attributes.Reader, can features) {
 }
 
 // readOptions gives an argument for each string, and one of the form key=value for each entry of a hash.
-func readOptions(a *attributes.Reader, name string) (args []string) {
+func readOptions(a *attributes.Reader, name string, quote func(string) string) (args []string) {
 	for _, option := range value.Flatten(a.Value(name)) {
 		switch option := option.(type) {
 		case value.Undef:
 		case value.String:
-			args = append(args, string(option))
+			args = append(args, quote(string(option)))
 		case *value.Hash:
 			first := len(args)
 			for key, setting := range option.All() {
-				args = append(args, key.String()+"="+setting.String())
+				args = append(args, quote(key.String())+"="+quote(setting.String()))
 			}
 			slices.Sort(args[first:])
 		default:

@@ -2,6 +2,7 @@
 package tool
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -136,7 +137,7 @@ func (r Runner) Succeeds(ctx context.Context, args ...string) (bool, error) {
 func (r Runner) run(ctx context.Context, c command.Command) (Result, error) {
 	what := filepath.Base(c.Args[0])
 	if !r.Secret {
-		what = "'" + hideCredentials(strings.Join(c.Args, " ")) + "'"
+		what = "'" + hideCredentials(cmp.Or(c.Line, strings.Join(c.Args, " "))) + "'"
 	}
 	r.Log.Log(resource.Debug, "running "+what)
 	path := "PATH=" + strings.Join(searchPath(), string(filepath.ListSeparator))

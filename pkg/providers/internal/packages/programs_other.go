@@ -1,0 +1,5 @@
+//go:build !windows
+
+package packages
+
+func localInstallerSystem() installerSystem { return nil }

@@ -1,0 +1,39 @@
+package tool
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/command"
+)
+
+// TryLine is like Try for a whole Windows command line, which the program gets as it is. Dir may be empty.
+func (r Runner) TryLine(ctx context.Context, line, dir string) (Result, error) {
+	program, rest := splitLine(strings.TrimSpace(line))
+	c := command.Command{Args: []string{program}, Line: `"` + program + `"` + rest, Dir: dir}
+	if !r.Secret {
+		c.OnLine = r.Log.Output
+	}
+	r.KeepLocale = true
+	return r.run(ctx, c)
+}
+
+// splitLine finds the program. Installers often leave its path unquoted though it has spaces, so that
+// it ends only at an extension: the first word would have C:\Program.exe run.
+func splitLine(line string) (program, rest string) {
+	if quoted, ok := strings.CutPrefix(line, `"`); ok {
+		program, rest, _ = strings.Cut(quoted, `"`)
+		return program, rest
+	}
+	first, _, _ := strings.Cut(line, " ")
+	if strings.ContainsAny(first, `\/`) {
+		for end, r := range line + " " {
+			if r == ' ' && slices.Contains([]string{".exe", ".com", ".bat", ".cmd"}, strings.ToLower(path.Ext(line[:end]))) {
+				return line[:end], line[end:]
+			}
+		}
+	}
+	return first, line[len(first):]
+}
