@@ -4,6 +4,7 @@
 package providers
 
 import (
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/acl"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/anchor"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/augeas"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/concatfile"
@@ -21,6 +22,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/mount"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/notify"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/packages"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/registry"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/resources"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/schedule"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/service"
@@ -36,6 +38,7 @@ import (
 // Types returns every built-in type.
 func Types() []resource.Type {
 	return []resource.Type{
+		{Schema: acl.Schema, NewProvider: acl.NewProvider},
 		{Schema: anchor.Schema, NewProvider: anchor.NewProvider},
 		{Schema: augeas.Schema, NewProvider: augeas.NewProvider, ClaimsFiles: true},
 		{Schema: concatfile.Schema, NewProvider: concatfile.NewProvider, ClaimsFiles: true},
@@ -53,6 +56,8 @@ func Types() []resource.Type {
 		{Schema: mount.Schema, NewProvider: mount.NewProvider, ClaimsFiles: true},
 		{Schema: notify.Schema, NewProvider: notify.NewProvider},
 		{Schema: packages.Schema, NewProvider: packages.NewProvider},
+		{Schema: registry.KeySchema, NewProvider: registry.NewKeyProvider},
+		{Schema: registry.ValueSchema, NewProvider: registry.NewValueProvider},
 		{Schema: resources.Schema, NewProvider: resources.NewProvider},
 		{Schema: schedule.Schema, NewProvider: schedule.NewProvider},
 		{Schema: service.Schema, NewProvider: service.NewProvider},

@@ -20,6 +20,8 @@ type Schema struct {
 	// Module names the module that brings the type in Puppet, as "puppetlabs-stdlib".
 	// It is empty for a built-in type. One that ends in "_core" need not be installed.
 	Module string
+	// ModuleOptional lets code use the type without its module, unless it has a type of that name itself.
+	ModuleOptional bool
 	// Attributes leaves out the metaparameters. The first namevar is the main
 	// one, for which "name" also stands.
 	Attributes []Attribute

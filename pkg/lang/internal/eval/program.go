@@ -173,7 +173,7 @@ func (p *Program) findResourceType(name string) (*resourceType, error) {
 			return nil, err
 		case definition != nil && !definition.IsClass:
 			t.definition = definition
-		case schema != nil && isBundled(schema):
+		case schema != nil && (schema.ModuleOptional || isBundled(schema)):
 			t.schema = schema
 		default:
 			return nil, nil

@@ -10,6 +10,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/shadow"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/tool"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/winaccount"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -19,8 +20,11 @@ type provider struct {
 	groups, users *shadow.Table
 }
 
-// NewProvider returns the provider of groups, which uses groupadd and its kin.
+// NewProvider returns the provider of groups, which uses groupadd and its kin except on Windows.
 func NewProvider(host *resource.Host) resource.Provider {
+	if tool.ForWindows(host.Facts) {
+		return winaccount.NewGroupProvider()
+	}
 	run := tool.Runner{Log: host.Log}
 	return &provider{run: run, groups: shadow.NewTable("group", run), users: shadow.NewTable("passwd", run)}
 }

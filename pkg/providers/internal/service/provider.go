@@ -12,6 +12,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/attributes"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/tool"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/winservice"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -60,6 +61,8 @@ func NewProvider(host *resource.Host) resource.Provider {
 // usualBackEnd names the one that Puppet would use, implemented or not.
 func usualBackEnd(facts *value.Hash) string {
 	switch family := tool.Fact(facts, "os.family"); {
+	case tool.ForWindows(facts):
+		return "windows"
 	case runtime.GOOS == "darwin":
 		return "launchd"
 	case runtime.GOOS != "linux":
@@ -104,6 +107,9 @@ func (p *provider) manager(backEnd string) manager {
 // Declare implements [resource.Provider].
 func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Instance, error) {
 	a := attributes.Read(r.Parameters)
+	if a.Text("provider", p.usual) == "windows" {
+		return winservice.Declare(p.host, r)
+	}
 	s := &instance{
 		provider:   p,
 		run:        tool.Runner{Log: p.host.Log, KeepLocale: true, Secret: value.HasSensitive(r.Parameters)},
@@ -146,10 +152,7 @@ func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Ins
 
 // List implements [resource.Lister].
 func (p *provider) List(ctx context.Context) ([]*catalog.Resource, error) {
-	if err := p.suitable(p.usual); err != nil {
-		return nil, err
-	}
-	names, err := p.manager(p.usual).names(ctx)
+	names, err := p.names(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -172,6 +175,16 @@ func (p *provider) List(ctx context.Context) ([]*catalog.Resource, error) {
 		}
 	}
 	return found, nil
+}
+
+func (p *provider) names(ctx context.Context) ([]string, error) {
+	if p.usual == "windows" {
+		return winservice.Names()
+	}
+	if err := p.suitable(p.usual); err != nil {
+		return nil, err
+	}
+	return p.manager(p.usual).names(ctx)
 }
 
 func (p *provider) suitable(backEnd string) error {

@@ -11,6 +11,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/shadow"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/tool"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/winaccount"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -23,8 +24,11 @@ type provider struct {
 	groupsByGID map[string]string
 }
 
-// NewProvider returns the provider of users, which uses useradd and its kin.
+// NewProvider returns the provider of users, which uses useradd and its kin except on Windows.
 func NewProvider(host *resource.Host) resource.Provider {
+	if tool.ForWindows(host.Facts) {
+		return winaccount.NewUserProvider()
+	}
 	// Some versions of the tools read a date as local time, and store it as days in UTC.
 	run := tool.Runner{Log: host.Log, Env: []string{"TZ=UTC"}}
 	return &provider{

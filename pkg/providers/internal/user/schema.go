@@ -19,7 +19,7 @@ var Schema = &resource.Schema{
 		{Name: "comment", Property: true, Doc: "The description, usually a full name."},
 		{Name: "home", Property: true, Doc: "The home directory."},
 		{Name: "shell", Property: true, Doc: "The login shell."},
-		{Name: "password", Secret: true, Property: true, Doc: "The password, hashed as the system stores it."},
+		{Name: "password", Secret: true, Property: true, Doc: "The password, hashed as the system stores it, or on Windows in clear."},
 		{Name: "password_min_age", Property: true, Doc: "The days before the password may be changed again."},
 		{Name: "password_max_age", Property: true, Doc: "The days after which the password must be changed."},
 		{Name: "password_warn_days", Property: true, Doc: "The days of warning before the password expires."},

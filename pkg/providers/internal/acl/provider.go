@@ -1,0 +1,210 @@
+package acl
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/attributes"
+	"github.com/bunraku-project/bunraku/internal/winacl"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/tool"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// system is what the type needs of Windows.
+type system struct {
+	lookUp func(name string) (winacl.SID, error)
+	nameOf func(winacl.SID) string
+	read   func(path string) (winacl.Descriptor, error)
+	write  func(path string, d winacl.Descriptor) error
+}
+
+type provider struct {
+	catalog resource.Catalog
+	// system is nil except on Windows.
+	system *system
+	// files maps the folded paths of the catalog's files to their titles. It is made when first needed.
+	files map[string]string
+}
+
+// NewProvider returns the provider of access lists.
+func NewProvider(host *resource.Host) resource.Provider {
+	p := &provider{catalog: host.Catalog}
+	if runtime.GOOS == "windows" {
+		p.system = &system{lookUp: winacl.Lookup, nameOf: winacl.SID.Name, read: winacl.Read, write: winacl.Write}
+	}
+	return p
+}
+
+// instance is one acl resource.
+type instance struct {
+	*provider
+	target, owner, group, purge string
+	permissions                 []permission
+	managesPermissions, inherit bool
+
+	// wanted is what Read worked out. Its owner and group are empty unless they are to change.
+	wanted winacl.Descriptor
+}
+
+// Declare implements [resource.Provider].
+func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Instance, error) {
+	a := attributes.Read(r.Parameters)
+	l := &instance{
+		provider: p, target: a.Text("target", a.Text("name", r.Title)), owner: a.Text("owner", ""), group: a.Text("group", ""),
+		purge:              a.Choice("purge", purgeNone, purgeOthers, purgeListed),
+		managesPermissions: a.Has("permissions"), inherit: a.Bool("inherit_parent_permissions", true),
+	}
+	a.Choice("target_type", "file")
+	a.Choice("provider", "windows")
+	if l.managesPermissions {
+		for i, given := range value.Flatten(a.Value("permissions")) {
+			parsed, err := parsePermission(given)
+			if err != nil && a.Sensitive("permissions") {
+				a.Fail("permission %d is not valid", i+1)
+			} else if err != nil {
+				a.Fail("permission %d: %v", i+1, err)
+			}
+			l.permissions = append(l.permissions, parsed)
+		}
+	}
+	return l, a.Err()
+}
+
+func foldPath(path string) string {
+	return strings.TrimRight(strings.ToLower(strings.ReplaceAll(path, `\`, "/")), "/")
+}
+
+// Relationships requires the target, and the users and groups that are named.
+func (l *instance) Relationships() []resource.Relationship {
+	if l.files == nil {
+		l.files = map[string]string{}
+		for _, file := range l.catalog.OfType("file") {
+			l.files[foldPath(attributes.Read(file.Parameters).Text("path", file.Title))] = file.Title
+		}
+	}
+	required := []resource.Relationship{{Kind: resource.Require, Target: catalog.Ref{Type: "File", Title: l.files[foldPath(l.target)]}}}
+	names := []string{l.owner, l.group}
+	for _, p := range l.permissions {
+		names = append(names, p.identity)
+	}
+	for _, name := range names {
+		bare := strings.ToLower(name[strings.LastIndex(name, `\`)+1:])
+		for _, typeName := range []string{"User", "Group"} {
+			required = append(required, resource.Relationship{Kind: resource.Require, Target: catalog.Ref{Type: typeName, Title: bare}})
+		}
+	}
+	return required
+}
+
+// Suitable implements [resource.Conditional].
+func (l *instance) Suitable(context.Context) error {
+	if l.system == nil {
+		return tool.NeedsWindows("the type acl")
+	}
+	return nil
+}
+
+func (l *instance) inspect() (current winacl.Descriptor, isDir bool, _ error) {
+	if !filepath.IsAbs(l.target) {
+		return current, false, fmt.Errorf("the target '%s' is not an absolute path", l.target)
+	}
+	info, err := os.Lstat(l.target)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return current, true, fmt.Errorf("the target %s %w", l.target, resource.ErrNotThere)
+	case err != nil:
+		return current, false, err
+	}
+	if _, err := os.Readlink(l.target); err == nil {
+		return current, false, fmt.Errorf("%s is a link; name what it leads to", l.target)
+	}
+	current, err = l.system.read(l.target)
+	return current, info.IsDir(), err
+}
+
+// Read implements [resource.Instance].
+func (l *instance) Read(ctx context.Context) ([]resource.Property, error) {
+	if err := l.Suitable(ctx); err != nil {
+		return nil, err
+	}
+	current, isDir, problem := l.inspect()
+	if problem != nil && !errors.Is(problem, resource.ErrNotThere) {
+		return nil, problem
+	}
+	// A name that no account has stands for itself, so that a noop run can show it.
+	resolve := func(name string) winacl.SID {
+		if name == "" {
+			return ""
+		}
+		sid, err := l.system.lookUp(name)
+		if errors.Is(err, winacl.ErrNoAccount) {
+			sid, err = winacl.SID(name), fmt.Errorf("the account '%s' %w", name, resource.ErrNotThere)
+		}
+		if err != nil && (problem == nil || errors.Is(problem, resource.ErrNotThere)) {
+			problem = err
+		}
+		return sid
+	}
+	owner, group := resolve(l.owner), resolve(l.group)
+	l.wanted = winacl.Descriptor{Owner: cmp.Or(owner, current.Owner), Group: cmp.Or(group, current.Group), Protected: !l.inherit}
+	// What a target has inherited stays as its own when it stops inheriting.
+	l.wanted.DACL = explicit(current.DACL, !l.inherit)
+	if l.managesPermissions {
+		listed := make([]winacl.ACE, len(l.permissions))
+		for i, p := range l.permissions {
+			listed[i] = p.entry
+			listed[i].SID = resolve(p.identity)
+		}
+		l.wanted.DACL = arrange(l.wanted.DACL, asStored(listed, l.wanted, isDir), l.purge)
+	}
+	permissions := resource.Property{Name: "permissions", Current: l.describe(explicit(current.DACL, false))}
+	if l.managesPermissions {
+		inSync := slices.Equal(explicit(current.DACL, false), l.wanted.DACL)
+		permissions.Desired, permissions.InSync = l.describe(l.wanted.DACL), func(_, _ value.Value) bool { return inSync }
+	}
+	if problem == nil && l.managesPermissions && l.wanted.Protected && len(l.wanted.DACL) == 0 {
+		problem = errors.New("the list would be empty and inherit nothing, which would shut everyone out")
+	}
+	if l.wanted.Owner == current.Owner {
+		l.wanted.Owner = ""
+	}
+	if l.wanted.Group == current.Group {
+		l.wanted.Group = ""
+	}
+	return []resource.Property{
+		permissions, l.account("owner", current.Owner, owner), l.account("group", current.Group, group),
+		{Name: "inherit_parent_permissions", Current: value.Boolean(!current.Protected), Desired: value.Boolean(l.inherit)},
+	}, problem
+}
+
+func (l *instance) account(name string, current, wanted winacl.SID) resource.Property {
+	p := resource.Property{Name: name, Current: value.String(l.system.nameOf(current))}
+	if wanted != "" {
+		p.Desired, p.InSync = value.String(l.system.nameOf(wanted)), func(_, _ value.Value) bool { return current == wanted }
+	}
+	return p
+}
+
+func (l *instance) describe(entries []winacl.ACE) value.Array {
+	described := make(value.Array, len(entries))
+	for i, entry := range entries {
+		described[i] = describe(entry, l.system.nameOf(entry.SID))
+	}
+	return described
+}
+
+// Change leaves the work to Flush, so that the target never has half of its new list.
+func (*instance) Change(context.Context, resource.Property) error { return nil }
+
+// Flush implements [resource.Flusher].
+func (l *instance) Flush(context.Context) error { return l.system.write(l.target, l.wanted) }

@@ -1,0 +1,164 @@
+// Package winaccount is the back end of the user and group types for the local accounts of Windows.
+package winaccount
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/winacl"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/shadow"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/tool"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
+
+const backEnd = "windows_adsi"
+
+// database is the machine's accounts. Users and groups go by their bare names.
+type database interface {
+	computer() string
+	lookUp(name string) (winacl.SID, error)
+	nameOf(sid winacl.SID) string
+
+	users() ([]string, error)
+	// user returns nil if there is none.
+	user(name string) (*details, error)
+	addUser(name, password string) error
+	deleteUser(name string) error
+	// setUser sets the comment, home or password.
+	setUser(name, property, text string) error
+	hasPassword(name, password string) (bool, error)
+	groupsOf(name string) ([]string, error)
+	rights(sid winacl.SID) ([]string, error)
+	setRight(sid winacl.SID, right string, held bool) error
+	setProfile(sid winacl.SID, name string, present bool) error
+
+	groups() ([]string, error)
+	members(group string) (members []winacl.SID, exists bool, err error)
+	addGroup(name string) error
+	deleteGroup(name string) error
+	setMember(group string, member winacl.SID, in bool) error
+}
+
+type details struct{ comment, home string }
+
+// account is what users and groups share.
+type account struct {
+	// db is nil except on Windows.
+	db                     database
+	name, ensure, provider string
+	// local is the bare name, which Read works out.
+	local string
+}
+
+// Identity implements [resource.Identified].
+func (a *account) Identity() string { return identity(a.name) }
+
+func identity(name string) string { return strings.ToLower(strings.TrimPrefix(name, `.\`)) }
+
+// Suitable implements [resource.Conditional].
+func (a *account) Suitable(context.Context) error {
+	switch {
+	case a.provider != backEnd:
+		return fmt.Errorf("the provider '%s' is not implemented on Windows", a.provider)
+	case a.db == nil:
+		return tool.NeedsWindows("the provider '" + backEnd + "'")
+	}
+	return nil
+}
+
+func (a *account) findLocalName(ctx context.Context) (err error) {
+	if err = a.Suitable(ctx); err == nil {
+		a.local, err = localName(a.db, a.name)
+	}
+	return err
+}
+
+// localName turns any spelling of a local account into its bare name.
+func localName(db database, name string) (string, error) {
+	full := name
+	if strings.HasPrefix(strings.ToUpper(name), "S-1-") {
+		full = db.nameOf(winacl.SID(strings.ToUpper(name)))
+	}
+	domain, bare, qualified := strings.Cut(full, `\`)
+	if !qualified {
+		return full, nil
+	}
+	// The domain of the built-in groups has another name in each language.
+	builtIn, _, _ := strings.Cut(db.nameOf(winacl.Administrators), `\`)
+	if slices.Contains([]string{".", "builtin", strings.ToLower(builtIn), strings.ToLower(db.computer())}, strings.ToLower(domain)) {
+		return bare, nil
+	}
+	return "", fmt.Errorf("'%s' is not a local account; it can be named in the members of a local group", name)
+}
+
+// sidOf returns the SID of a local account, and never of a domain's that has the same name.
+func sidOf(db database, local string) (winacl.SID, error) {
+	sid, err := db.lookUp(`.\` + local)
+	if errors.Is(err, winacl.ErrNoAccount) { // The built-in groups are in a domain of their own.
+		if sid, other := db.lookUp(local); other == nil && strings.HasPrefix(string(sid), "S-1-5-32-") {
+			return sid, nil
+		}
+	}
+	return sid, err
+}
+
+// roster is a list that a manifest gives the whole of, or a part.
+type roster struct {
+	names          []string
+	managed, exact bool
+}
+
+func (r roster) property(name string, current, wanted []string) resource.Property {
+	return shadow.Membership(name, current, wanted, r.managed, r.exact)
+}
+
+// reconcile adds before it removes, so that a failure leaves nobody without a right.
+func reconcile[T comparable](r roster, current, wanted []T, set func(item T, in bool) error) error {
+	for i, item := range wanted {
+		if !slices.Contains(current, item) && !slices.Contains(wanted[:i], item) {
+			if err := set(item, true); err != nil {
+				return err
+			}
+		}
+	}
+	for _, item := range current {
+		if r.managed && r.exact && !slices.Contains(wanted, item) {
+			if err := set(item, false); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// respell replaces each wanted name by the current one that differs only in case.
+func respell(wanted, current []string) []string {
+	wanted = slices.Clone(wanted)
+	for i, name := range wanted {
+		if at := slices.IndexFunc(current, func(have string) bool { return strings.EqualFold(have, name) }); at >= 0 {
+			wanted[i] = current[at]
+		}
+	}
+	return wanted
+}
+
+// list describes the accounts of one type.
+func list(ctx context.Context, db database, typeName string, names func(database) ([]string, error), of func(account) resource.Instance) ([]*catalog.Resource, error) {
+	if err := (&account{db: db, provider: backEnd}).Suitable(ctx); err != nil {
+		return nil, err
+	}
+	all, err := names(db)
+	var found []*catalog.Resource
+	for _, name := range slices.Sorted(slices.Values(all)) {
+		properties, err := of(account{db: db, name: name, provider: backEnd}).Read(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		found = append(found, &catalog.Resource{Ref: catalog.Ref{Type: typeName, Title: name}, Parameters: shadow.Parameters(properties)})
+	}
+	return found, err
+}

@@ -1,0 +1,5 @@
+//go:build !windows
+
+package winaccount
+
+func localDatabase() database { return nil }

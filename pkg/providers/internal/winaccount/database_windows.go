@@ -1,0 +1,219 @@
+package winaccount
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+
+	"github.com/bunraku-project/bunraku/internal/winacl"
+)
+
+// From lmerr.h and lmaccess.h.
+const (
+	groupNotFound = windows.Errno(2220)
+	userNotFound  = windows.Errno(2221)
+	weakPassword  = windows.Errno(2245)
+
+	allEntries           = 0xffffffff
+	normalAccounts       = 2
+	privilegeUser        = 1
+	flagScript           = 0x1
+	flagNormalAccount    = 0x200
+	flagPasswordNeverOld = 0x10000
+)
+
+// userInfo is USER_INFO_1.
+type userInfo struct {
+	name, password         *uint16
+	passwordAge, privilege uint32
+	home, comment          *uint16
+	flags                  uint32
+	script                 *uint16
+}
+
+// localAccounts calls the network management API on this machine.
+type localAccounts struct{ netapi, advapi, userenv *windows.LazyDLL }
+
+func localDatabase() database {
+	return localAccounts{windows.NewLazySystemDLL("netapi32.dll"), windows.NewLazySystemDLL("advapi32.dll"), windows.NewLazySystemDLL("userenv.dll")}
+}
+
+// call takes ints, uintptrs, strings and unsafe pointers. It returns the result, and the thread's last error.
+// If the function could not be called, err says so.
+func call(dll *windows.LazyDLL, function string, args ...any) (result uint32, last, err error) {
+	proc := dll.NewProc(function)
+	if err := proc.Find(); err != nil {
+		return 0, nil, err
+	}
+	var pins runtime.Pinner
+	defer pins.Unpin()
+	words := make([]uintptr, len(args))
+	for i, arg := range args {
+		var pointer unsafe.Pointer
+		switch arg := arg.(type) {
+		case int:
+			words[i] = uintptr(arg)
+			continue
+		case uintptr:
+			words[i] = arg
+			continue
+		case string:
+			wide, err := windows.UTF16PtrFromString(arg)
+			if err != nil {
+				return 0, nil, errHasNUL
+			}
+			pointer = unsafe.Pointer(wide)
+		case unsafe.Pointer:
+			pointer = arg
+		default:
+			return 0, nil, fmt.Errorf("%s cannot take a %T", function, arg)
+		}
+		pins.Pin(pointer)
+		words[i] = uintptr(pointer)
+	}
+	word, _, last := proc.Call(words...)
+	return uint32(word), last, nil
+}
+
+var errHasNUL = errors.New("a name or text cannot hold a NUL")
+
+// net calls a function whose first argument is the server, and whose result is a status.
+func (l localAccounts) net(function string, args ...any) error {
+	status, _, err := call(l.netapi, function, append([]any{0}, args...)...)
+	switch code := windows.Errno(status); {
+	case err != nil || code == 0:
+		return err
+	case code == weakPassword:
+		return errors.New("the password policy refuses the password")
+	default:
+		return fmt.Errorf("%s: %w", function, code)
+	}
+}
+
+// entries calls a function that lists structures which are each one pointer. The arguments are those before its buffer.
+func entries[T any](l localAccounts, read func(*T) string, function string, resumes bool, args ...any) (texts []string, _ error) {
+	var buffer **T
+	var count, total uint32
+	args = append(args, unsafe.Pointer(&buffer), uintptr(allEntries), unsafe.Pointer(&count), unsafe.Pointer(&total))
+	if resumes {
+		args = append(args, 0)
+	}
+	err := l.net(function, args...)
+	if buffer == nil {
+		return nil, err
+	}
+	defer func() { _ = windows.NetApiBufferFree((*byte)(unsafe.Pointer(buffer))) }()
+	for _, entry := range unsafe.Slice(buffer, count) {
+		texts = append(texts, read(entry))
+	}
+	return texts, err
+}
+
+func (localAccounts) computer() string {
+	name, _ := windows.ComputerName()
+	return name
+}
+
+func (localAccounts) lookUp(name string) (winacl.SID, error) { return winacl.Lookup(name) }
+
+func (localAccounts) nameOf(sid winacl.SID) string { return sid.Name() }
+
+func (l localAccounts) users() ([]string, error) {
+	return entries(l, windows.UTF16PtrToString, "NetUserEnum", true, 0, normalAccounts)
+}
+
+func (l localAccounts) readUser(name string) (found *details, flags uint32, _ error) {
+	var info *userInfo
+	if err := l.net("NetUserGetInfo", name, 1, unsafe.Pointer(&info)); err != nil {
+		return nil, 0, err
+	}
+	defer func() { _ = windows.NetApiBufferFree((*byte)(unsafe.Pointer(info))) }()
+	return &details{comment: windows.UTF16PtrToString(info.comment), home: windows.UTF16PtrToString(info.home)}, info.flags, nil
+}
+
+func (l localAccounts) user(name string) (*details, error) {
+	found, _, err := l.readUser(name)
+	if errors.Is(err, userNotFound) {
+		err = nil
+	}
+	return found, err
+}
+
+// addUser makes a password that never expires, as Puppet does.
+func (l localAccounts) addUser(name, password string) error {
+	if strings.Contains(name+password, "\x00") {
+		return errHasNUL
+	}
+	info := userInfo{
+		name: windows.StringToUTF16Ptr(name), password: windows.StringToUTF16Ptr(password),
+		privilege: privilegeUser, flags: flagScript | flagNormalAccount | flagPasswordNeverOld,
+	}
+	return l.net("NetUserAdd", 1, unsafe.Pointer(&info), 0)
+}
+
+func (l localAccounts) deleteUser(name string) error { return l.net("NetUserDel", name) }
+
+func (l localAccounts) setUser(name, property, text string) error {
+	wide, err := windows.UTF16PtrFromString(text)
+	if err != nil {
+		return errHasNUL
+	}
+	level := map[string]int{"password": 1003, "home": 1006, "comment": 1007}[property]
+	if err := l.net("NetUserSetInfo", name, level, unsafe.Pointer(&wide), 0); err != nil || property != "password" {
+		return err
+	}
+	_, flags, err := l.readUser(name)
+	if err != nil {
+		return err
+	}
+	flags |= flagPasswordNeverOld
+	return l.net("NetUserSetInfo", name, 1008, unsafe.Pointer(&flags), 0)
+}
+
+func (l localAccounts) groupsOf(name string) ([]string, error) {
+	return entries(l, windows.UTF16PtrToString, "NetUserGetLocalGroups", false, name, 0, 0)
+}
+
+func (l localAccounts) groups() ([]string, error) {
+	return entries(l, windows.UTF16PtrToString, "NetLocalGroupEnum", true, 0)
+}
+
+func (l localAccounts) members(group string) (members []winacl.SID, exists bool, _ error) {
+	sids, err := entries(l, (*windows.SID).String, "NetLocalGroupGetMembers", true, group, 0)
+	if errors.Is(err, groupNotFound) || errors.Is(err, windows.ERROR_NO_SUCH_ALIAS) {
+		return nil, false, nil
+	}
+	for _, sid := range sids {
+		members = append(members, winacl.SID(sid))
+	}
+	return members, err == nil, err
+}
+
+func (l localAccounts) addGroup(name string) error {
+	wide, err := windows.UTF16PtrFromString(name)
+	if err != nil {
+		return errHasNUL
+	}
+	return l.net("NetLocalGroupAdd", 0, unsafe.Pointer(&wide), 0)
+}
+
+func (l localAccounts) deleteGroup(name string) error { return l.net("NetLocalGroupDel", name) }
+
+func (l localAccounts) setMember(group string, member winacl.SID, in bool) error {
+	function, done := "NetLocalGroupDelMembers", windows.ERROR_MEMBER_NOT_IN_ALIAS
+	if in {
+		function, done = "NetLocalGroupAddMembers", windows.ERROR_MEMBER_IN_ALIAS
+	}
+	sid, err := windows.StringToSid(string(member))
+	if err == nil {
+		err = l.net(function, group, 0, unsafe.Pointer(&sid), 1)
+	}
+	if err != nil && !errors.Is(err, done) {
+		return fmt.Errorf("%s, in the group %s: %w", member.Name(), group, err)
+	}
+	return nil
+}

@@ -1,0 +1,5 @@
+//go:build !windows
+
+package winservice
+
+func localManager() manager { return nil }

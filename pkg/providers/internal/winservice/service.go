@@ -1,0 +1,223 @@
+// Package winservice is the back end of the service type for the Windows service control manager.
+package winservice
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/attributes"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/tool"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// The values of enable.
+const (
+	automatic = "true"
+	delayed   = "delayed"
+	manual    = "manual"
+	disabled  = "false"
+)
+
+const usualTimeout = 30 // seconds
+
+// service is one service resource.
+type service struct {
+	// manager is nil except on Windows.
+	manager manager
+	run     tool.Runner
+	// ensure, enable and account are empty if they are not managed.
+	name, ensure, enable, account string
+	password, restartLine         string
+	hasPassword                   bool
+	timeout                       time.Duration
+	audited                       []string
+	// fresh is set once this run has started it.
+	fresh bool
+}
+
+// Declare is [resource.Provider.Declare] for this back end.
+func Declare(host *resource.Host, r *catalog.Resource) (resource.Instance, error) {
+	return declare(localManager(), host.Log, r)
+}
+
+func declare(m manager, log resource.Logger, r *catalog.Resource) (*service, error) {
+	a := attributes.Read(r.Parameters)
+	s := &service{
+		manager:     m,
+		run:         tool.Runner{Log: log, KeepLocale: true, Secret: value.HasSensitive(r.Parameters)},
+		name:        a.Text("name", r.Title),
+		enable:      a.Choice("enable", "", automatic, disabled, manual, delayed),
+		account:     a.Text("logonaccount", ""),
+		hasPassword: a.Has("logonpassword"),
+		restartLine: a.Text("restart", ""),
+		timeout:     time.Duration(a.Int("timeout", usualTimeout, 1)) * time.Second,
+		audited:     a.Texts("audit"),
+	}
+	if text, ok := a.Value("logonpassword").(value.String); ok {
+		s.password = string(text)
+	} else if s.hasPassword {
+		a.Fail("logonpassword must be a string")
+	}
+	switch a.Choice("ensure", "", "running", "stopped", "true", "false") {
+	case "running", "true":
+		s.ensure = "running"
+	case "stopped", "false":
+		s.ensure = "stopped"
+	}
+	return s, a.Err()
+}
+
+// Names lists the machine's services.
+func Names() ([]string, error) {
+	if m := localManager(); m != nil {
+		return m.names()
+	}
+	return nil, (&service{}).Suitable(context.Background())
+}
+
+// Identity implements [resource.Identified].
+func (s *service) Identity() string { return strings.ToLower(s.name) }
+
+// Suitable implements [resource.Conditional].
+func (s *service) Suitable(context.Context) error {
+	if s.manager == nil {
+		return tool.NeedsWindows("the service provider 'windows'")
+	}
+	return nil
+}
+
+// Read counts a service that is not installed as stopped and disabled, as Puppet does.
+func (s *service) Read(ctx context.Context) (properties []resource.Property, _ error) {
+	if err := s.Suitable(ctx); err != nil {
+		return nil, err
+	}
+	now, err := s.manager.status(s.name)
+	settings := config{enable: disabled, account: string(resource.Absent)}
+	missing := errors.Is(err, errNoService)
+	if missing {
+		now.state, err = stopped, nil
+	} else if err == nil {
+		settings, err = s.manager.config(s.name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	add := func(p resource.Property, wanted string) {
+		if wanted != "" {
+			p.Desired = value.String(wanted)
+		}
+		if wanted != "" || slices.Contains(s.audited, p.Name) || slices.Contains(s.audited, "all") {
+			properties = append(properties, p)
+		}
+	}
+	ensure := resource.Property{Name: "ensure", Current: value.String(now.state.destination().String()), Message: "stopped"}
+	if s.ensure == "running" {
+		ensure.Message, ensure.AbsorbsRefresh = "started", now.state.destination() == stopped
+	}
+	add(ensure, s.ensure)
+	add(resource.Property{Name: "enable", Current: value.String(settings.enable)}, s.enable)
+	sameAccount := missing && s.ensure == "stopped" || s.account != "" && s.isAccount(settings.account)
+	add(resource.Property{Name: "logonaccount", Current: value.String(settings.account), InSync: func(_, _ value.Value) bool { return sameAccount }}, s.account)
+	return properties, nil
+}
+
+// Change implements [resource.Instance].
+func (s *service) Change(ctx context.Context, property resource.Property) error {
+	switch property.Name {
+	case "enable":
+		return s.setEnable(s.enable)
+	case "logonaccount":
+		if err := s.setAccount(); err != nil || s.ensure != "running" {
+			return err
+		}
+		return s.Refresh(ctx)
+	}
+	// The account comes first, so that the service never starts as another.
+	if s.ensure == "running" {
+		if err := s.setAccount(); err != nil {
+			return err
+		}
+		return errors.Join(s.startEvenIfDisabled(ctx), s.setEnable(s.enable))
+	}
+	_, err := s.stopWithDependents(ctx)
+	return errors.Join(err, s.setEnable(s.enable), s.setAccount())
+}
+
+func (s *service) setEnable(wanted string) error {
+	if wanted == "" {
+		return nil
+	}
+	settings, err := s.manager.config(s.name)
+	if errors.Is(err, errNoService) && s.ensure == "running" {
+		return nil // Starting it has said so.
+	} else if err != nil || settings.enable == wanted {
+		return err
+	}
+	return s.manager.setEnable(s.name, wanted)
+}
+
+// startEvenIfDisabled lifts a ban on starting only if the manifest manages enable. The caller then sets that.
+func (s *service) startEvenIfDisabled(ctx context.Context) error {
+	settings, err := s.manager.config(s.name)
+	if err != nil {
+		return err
+	}
+	if settings.enable == disabled && s.enable != "" {
+		if err := s.setEnable(manual); err != nil {
+			return err
+		}
+	}
+	now, err := s.settle(ctx, s.name)
+	if err == nil && now.state == stopped && settings.enable == disabled && s.enable == "" {
+		return errors.New("the service is disabled, and is started only if enable is given too")
+	}
+	if err == nil {
+		err = s.start(ctx, s.name)
+	}
+	s.fresh = err == nil && now.state == stopped
+	return err
+}
+
+// Refresh restarts the service if it is running, and the services that had to stop with it.
+func (s *service) Refresh(ctx context.Context) error {
+	if err := s.Suitable(ctx); err != nil {
+		return err
+	}
+	now, err := s.manager.status(s.name)
+	switch {
+	case errors.Is(err, errNoService):
+		return nil
+	case err != nil || now.state.destination() != running || s.fresh:
+		return err
+	case s.restartLine != "":
+		result, err := s.run.TryLine(ctx, s.restartLine, "")
+		return errors.Join(err, result.Err())
+	case now.isSelf:
+		s.run.Log.Log(resource.Warning, "the service is not restarted: it is the one that applies this catalog, and could not start itself again")
+		return nil
+	}
+	if settings, err := s.manager.config(s.name); err != nil {
+		return err
+	} else if settings.enable == disabled && s.enable == "" {
+		return errors.New("the service is disabled, and is restarted only if enable is given too")
+	}
+	dependents, err := s.stopWithDependents(ctx)
+	// An interrupted run must not leave down what it found running.
+	ctx = context.WithoutCancel(ctx)
+	if failure := errors.Join(s.setAccount(), s.startEvenIfDisabled(ctx), s.setEnable(s.enable)); failure != nil {
+		if len(dependents) > 0 {
+			failure = fmt.Errorf("%w; these depend on it and stay stopped: %s", failure, strings.Join(dependents, ", "))
+		}
+		return errors.Join(err, failure)
+	}
+	for _, name := range slices.Backward(dependents) {
+		err = errors.Join(err, s.start(ctx, name))
+	}
+	return err
+}
