@@ -47,8 +47,13 @@ func joinCommand(ctx context.Context, caller bus.Caller) (string, error) {
 	return agentCommand(created), nil
 }
 
+// serversOf gives the value of an agent's --server.
+func serversOf(created bus.CreatedToken) string {
+	return strings.ReplaceAll(strings.Join(created.Servers, ","), "tls://", "")
+}
+
 func agentCommand(created bus.CreatedToken) string {
-	servers := strings.ReplaceAll(strings.Join(created.Servers, ","), "tls://", "")
+	servers := serversOf(created)
 	if strings.Contains(servers, "[") { // an IPv6 address, which a shell would take for a pattern
 		servers = "'" + servers + "'"
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
 )
@@ -27,24 +28,44 @@ func newCATokenCommand() *cobra.Command {
 	return cmd
 }
 
+// tokenFlags say what a token carries.
+type tokenFlags struct {
+	bus.TokenRequest
+	role       string
+	extensions []string
+}
+
+func (f *tokenFlags) register(flags *pflag.FlagSet) {
+	flags.StringVar(&f.Certname, "certname", "", "the only `NAME` that the token enrols")
+	flags.StringVar(&f.role, "role", "", "the node's `ROLE`, which is $trusted['extensions']['pp_role']")
+	flags.StringVar(&f.Environment, "environment", "", "the `NAME` of the node's environment")
+	flags.StringArrayVar(&f.extensions, "extension", nil, "put `NAME=VALUE` in the node's $trusted['extensions'], such as pp_zone=dmz")
+	flags.Var((*lifetime)(&f.Lifetime), "ttl", "how long the token lasts, up to 30d (default 1d)")
+}
+
+func (f *tokenFlags) create(ctx context.Context, caller bus.Caller) (bus.CreatedToken, error) {
+	request := f.TokenRequest
+	for _, text := range f.extensions {
+		name, value, ok := strings.Cut(text, "=")
+		if !ok {
+			return bus.CreatedToken{}, fmt.Errorf("--extension takes NAME=VALUE, not %q", text)
+		}
+		request.Extensions = append(request.Extensions, bus.Extension{Name: name, Value: value})
+	}
+	if f.role != "" {
+		request.Extensions = append(request.Extensions, bus.Extension{Name: "pp_role", Value: f.role})
+	}
+	return bus.CreateToken.Call(ctx, caller, request)
+}
+
 func newCATokenCreateCommand() *cobra.Command {
-	var request bus.TokenRequest
-	var extensions []string
+	var token tokenFlags
 	var asJSON bool
 	cmd := &cobra.Command{Use: "create", Short: "Make a token, and print the command that joins one node with it", Args: cobra.NoArgs}
-	cmd.Flags().StringVar(&request.Certname, "certname", "", "the only `NAME` that the token enrols")
-	cmd.Flags().StringArrayVar(&extensions, "extension", nil, "put `NAME=VALUE` in the node's $trusted['extensions'], such as pp_role=web")
-	cmd.Flags().Var((*lifetime)(&request.Lifetime), "ttl", "how long the token lasts, up to 30d (default 1d)")
+	token.register(cmd.Flags())
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return asAdmin(cmd, func(ctx context.Context, caller bus.Caller, out io.Writer, _ []string) error {
-		for _, text := range extensions {
-			name, value, ok := strings.Cut(text, "=")
-			if !ok {
-				return fmt.Errorf("--extension takes NAME=VALUE, not %q", text)
-			}
-			request.Extensions = append(request.Extensions, bus.Extension{Name: name, Value: value})
-		}
-		created, err := bus.CreateToken.Call(ctx, caller, request)
+		created, err := token.create(ctx, caller)
 		if err != nil {
 			return err
 		}

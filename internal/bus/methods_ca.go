@@ -126,6 +126,8 @@ type TokenRequest struct {
 	Certname string `json:"certname,omitempty"`
 	// Extensions go into the certificate, in place of any such that the node asks for.
 	Extensions []Extension `json:"extensions,omitempty"`
+	// Environment, if given, is the node's default environment.
+	Environment string `json:"environment,omitempty"`
 	// Lifetime is zero for a day.
 	Lifetime time.Duration `json:"lifetime,omitempty"`
 }
@@ -137,11 +139,12 @@ type TokenID struct {
 
 // TokenSummary is a line of `bunraku ca token list`.
 type TokenSummary struct {
-	ID         string      `json:"id"`
-	Certname   string      `json:"certname,omitempty"`
-	Extensions []Extension `json:"extensions,omitempty"`
-	Expires    time.Time   `json:"expires"`
-	CreatedBy  string      `json:"created_by"`
+	ID          string      `json:"id"`
+	Certname    string      `json:"certname,omitempty"`
+	Extensions  []Extension `json:"extensions,omitempty"`
+	Environment string      `json:"environment,omitempty"`
+	Expires     time.Time   `json:"expires"`
+	CreatedBy   string      `json:"created_by"`
 	// UsedBy is the node that has enrolled with it.
 	UsedBy string `json:"used_by,omitempty"`
 }
@@ -158,6 +161,8 @@ type CreatedToken struct {
 type Certified struct {
 	// Extensions are those of $trusted['extensions'], in the certificate's order.
 	Extensions []Extension `json:"extensions,omitempty"`
+	// Environment is the one that the node's token carried, if any.
+	Environment string `json:"environment,omitempty"`
 }
 
 // Extension is a certificate's extension, by Puppet's short name or else its OID.

@@ -48,6 +48,15 @@ type Holder struct {
 	RevokedThrough Stamp `json:"revoked_through,omitempty"`
 	// FreedThrough covers those that no longer keep the name taken.
 	FreedThrough Stamp `json:"freed_through,omitempty"`
+	// Assigned lasts until the name is freed. It is no extension, since a node can ask for any of those.
+	Assigned Assignment `json:"assigned,omitzero"`
+}
+
+// Assignment is the environment that a token gave a node.
+type Assignment struct {
+	Environment string `json:"environment"`
+	// Since is the stamp of the certificate that the token was used for.
+	Since Stamp `json:"since"`
 }
 
 // Certificate is a certificate that JSON holds as DER.
@@ -78,6 +87,12 @@ func (h *Holder) Merge(other Holder) bool {
 	before := *h
 	h.ID = other.ID
 	h.RevokedThrough, h.FreedThrough = max(h.RevokedThrough, other.RevokedThrough), max(h.FreedThrough, other.FreedThrough)
+	if cmp.Or(cmp.Compare(other.Assigned.Since, h.Assigned.Since), cmp.Compare(other.Assigned.Environment, h.Assigned.Environment)) > 0 {
+		h.Assigned = other.Assigned
+	}
+	if h.Assigned.Since <= h.FreedThrough {
+		h.Assigned = Assignment{}
+	}
 	all := slices.DeleteFunc(slices.Concat(h.Certificates, other.Certificates), func(c Certificate) bool {
 		return StampOf(c.SerialNumber) <= h.FreedThrough
 	})
@@ -89,7 +104,7 @@ func (h *Holder) Merge(other Holder) bool {
 	if h.Certificates = slices.CompactFunc(all, same); h.Kind == KindNode && len(h.Certificates) > 1 {
 		h.Certificates = h.Certificates[len(h.Certificates)-1:]
 	}
-	return h.RevokedThrough != before.RevokedThrough || h.FreedThrough != before.FreedThrough ||
+	return h.RevokedThrough != before.RevokedThrough || h.FreedThrough != before.FreedThrough || h.Assigned != before.Assigned ||
 		!slices.EqualFunc(h.Certificates, before.Certificates, same)
 }
 

@@ -23,7 +23,7 @@ func (s *Service) describe(ctx context.Context, _ string, request bus.NodeName) 
 	if certificate == nil {
 		return bus.Certified{}, bus.Refuse("%s has no certificate, or it is revoked", request.Node)
 	}
-	return bus.Certified{Extensions: pki.Describe(certificate.Extensions)}, nil
+	return bus.Certified{Extensions: pki.Describe(certificate.Extensions), Environment: h.Assigned.Environment}, nil
 }
 
 func (s *Service) describeCredentials(ctx context.Context, _ string, request bus.CredentialsName) ([]bus.CertificateSummary, error) {

@@ -17,8 +17,9 @@ import (
 
 // approval is the decision to sign a request.
 type approval struct {
-	via, by    string
-	extensions []pkix.Extension
+	via, by     string
+	environment string
+	extensions  []pkix.Extension
 	// since is when the decision was made, if earlier than now. A later revocation ends it.
 	since time.Time
 }
@@ -134,6 +135,9 @@ func (s *Service) sign(ctx context.Context, request *x509.CertificateRequest, ap
 			return false, errTokenUsed()
 		}
 		certificate, err = s.authority.IssueNode(h, request.PublicKey, approved.extensions, s.cfg.NodeLifetime)
+		if err == nil && approved.environment != "" {
+			h.Assigned = pki.Assignment{Environment: approved.environment, Since: pki.StampOf(certificate.SerialNumber)}
+		}
 		return true, err
 	})
 	if err != nil || !fresh {

@@ -41,6 +41,12 @@ func (s *Service) createToken(ctx context.Context, operator string, request bus.
 	if err := events.CheckNode(request.Certname); err != nil && request.Certname != "" {
 		return none, bus.Refuse("%v", err)
 	}
+	if request.Environment != "" {
+		if err := bus.CheckEnvironment(request.Environment); err != nil {
+			return none, bus.Refuse("%v", err)
+		}
+		request.Extensions = append(request.Extensions, bus.Extension{Name: "pp_environment", Value: request.Environment})
+	}
 	extensions, err := pki.SetExtensions(nil, request.Extensions)
 	if err != nil {
 		return none, bus.Refuse("%v", err)
@@ -55,7 +61,7 @@ func (s *Service) createToken(ctx context.Context, operator string, request bus.
 	secret := s.authority.NewToken()
 	digest := pki.TokenDigest(secret)
 	t := token{Digest: digest, TokenSummary: bus.TokenSummary{
-		ID: digest[:tokenIDLength], Certname: request.Certname, Extensions: pki.Describe(extensions),
+		ID: digest[:tokenIDLength], Certname: request.Certname, Extensions: pki.Describe(extensions), Environment: request.Environment,
 		Expires: time.Now().Add(lifetime).UTC(), CreatedBy: operator,
 	}}
 	if err := s.tokens.Create(ctx, digest, t); err != nil {
@@ -85,7 +91,7 @@ func (s *Service) redeem(ctx context.Context, secret string, request *x509.Certi
 		return approval{}, err
 	}
 	extensions, err := pki.SetExtensions(request.Extensions, t.Extensions)
-	return approval{via: "token", by: t.CreatedBy, extensions: extensions, since: t.Used}, err
+	return approval{via: "token", by: t.CreatedBy, environment: t.Environment, extensions: extensions, since: t.Used}, err
 }
 
 func (s *Service) listTokens(ctx context.Context, _ string, _ bus.Empty) ([]bus.TokenSummary, error) {

@@ -2,11 +2,13 @@ package compiler
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/classifier"
 	"github.com/bunraku-project/bunraku/internal/command"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -23,11 +25,11 @@ type classification struct {
 }
 
 // classify asks the classifier, if there is one. Even with an error, it names an environment.
-func (s *Service) classify(ctx context.Context, node, agentEnvironment string) (classification, error) {
-	c := classification{environment: s.cfg.Environment.Name}
+func (s *Service) classify(ctx context.Context, node, assigned, agentEnvironment string) (classification, error) {
+	c := classification{environment: cmp.Or(assigned, s.cfg.Environment.Name)}
 	var badName error
 	if agentEnvironment != "" && agentEnvironment != c.environment && !s.cfg.IgnoreAgentEnvironment {
-		if badName = checkEnvironmentName(agentEnvironment); badName == nil {
+		if badName = bus.CheckEnvironment(agentEnvironment); badName == nil {
 			c.environment = agentEnvironment
 		}
 	}
@@ -86,7 +88,7 @@ func (b *boundedBuffer) Write(p []byte) (int, error) {
 func (c *classification) parse(output []byte) error {
 	said, err := classifier.Parse(output)
 	if err == nil && said.Environment != "" {
-		if err = checkEnvironmentName(said.Environment); err == nil {
+		if err = bus.CheckEnvironment(said.Environment); err == nil {
 			c.environment = said.Environment
 		}
 	}

@@ -32,6 +32,8 @@ type compilation struct {
 	node              string
 	facts, extensions *value.Hash
 	hasWorker         bool
+	// assigned is the environment of the node's token, if it had one.
+	assigned string
 	// cached is the digest of the catalog that the node has, if any.
 	cached string
 	// isDry says that no node waits for the catalog. Such a compile may be forced into an environment.
@@ -70,7 +72,7 @@ func (c *compilation) run(ctx context.Context, agentEnvironment string) (err err
 
 // subject classifies the node, and gathers all that it is compiled from.
 func (c *compilation) subject(ctx context.Context, agentEnvironment string) (node lang.Node, err error) {
-	c.classification, err = c.classify(ctx, c.node, cmp.Or(c.forced, agentEnvironment))
+	c.classification, err = c.classify(ctx, c.node, c.assigned, cmp.Or(c.forced, agentEnvironment))
 	if c.environment = cmp.Or(c.forced, c.environment); err != nil {
 		return node, err
 	}

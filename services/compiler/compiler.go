@@ -109,7 +109,7 @@ func (s *Service) answer(ctx context.Context, node string, request bus.CatalogRe
 	if err != nil || !isHash {
 		return reply, bus.Refuse("the facts are not a JSON object")
 	}
-	extensions, err := s.extensions(ctx, node)
+	extensions, assigned, err := s.certified(ctx, node)
 	if err != nil {
 		return reply, err
 	}
@@ -121,7 +121,7 @@ func (s *Service) answer(ctx context.Context, node string, request bus.CatalogRe
 	var writes sync.WaitGroup
 	defer writes.Wait()
 
-	c := &compilation{Service: s, node: node, facts: facts, extensions: extensions, cached: request.Cached}
+	c := &compilation{Service: s, node: node, facts: facts, extensions: extensions, assigned: assigned, cached: request.Cached}
 	// The call's context ends once the reply has been sent on its way.
 	defer func() { context.AfterFunc(ctx, c.freeWorker) }()
 	if err = c.run(ctx, request.Environment); err == nil {

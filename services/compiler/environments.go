@@ -14,10 +14,9 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/memo"
 )
-
-const maxEnvironmentName = 255
 
 // environments keeps the current deployment of the environments that were used last.
 type environments struct {
@@ -27,15 +26,6 @@ type environments struct {
 	mu      sync.Mutex
 	current map[string]*deployment
 	stopped bool
-}
-
-// checkEnvironmentName admits what Puppet does, none of which means anything in a path.
-func checkEnvironmentName(name string) error {
-	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
-	if name == "" || len(name) > maxEnvironmentName || strings.Trim(name, allowed) != "" {
-		return fmt.Errorf("%.80q cannot name an environment: use letters, digits and underscores", name)
-	}
-	return nil
 }
 
 // locate returns an environment's folder, which is empty for code that stands alone.
@@ -49,7 +39,7 @@ func (e *environments) locate(name string) (string, error) {
 		}
 		return filepath.Abs(only.Dir)
 	}
-	if err := checkEnvironmentName(name); err != nil {
+	if err := bus.CheckEnvironment(name); err != nil {
 		return "", err
 	}
 	for _, folder := range e.cfg.EnvironmentPath {

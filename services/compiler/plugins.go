@@ -21,7 +21,11 @@ const (
 
 // listPlugins answers with what a node needs of the environment before it gathers its facts.
 func (s *Service) listPlugins(ctx context.Context, node string, request bus.PluginsRequest) (bus.PluginsReply, error) {
-	c, err := s.classify(ctx, node, request.Environment)
+	_, assigned, err := s.certified(ctx, node)
+	if err != nil {
+		return bus.PluginsReply{}, err
+	}
+	c, err := s.classify(ctx, node, assigned, request.Environment)
 	reply := bus.PluginsReply{Environment: c.environment}
 	if err == nil {
 		err = s.environments.use(ctx, c.environment, func(d *deployment) error {

@@ -46,7 +46,7 @@ func NewPreview(cfg Config, from, to Code, as string) (p *Preview, err error) {
 		return nil, err
 	}
 	if as != "" {
-		if err := checkEnvironmentName(as); err != nil {
+		if err := bus.CheckEnvironment(as); err != nil {
 			return nil, err
 		}
 	}

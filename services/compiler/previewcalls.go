@@ -103,8 +103,13 @@ func (p *previews) recall(ctx context.Context, name string) (c *compilation, ask
 	if err != nil {
 		return nil, "", err
 	}
+	// A revoked node can still be previewed from its facts.
+	_, assigned, err := p.certified(ctx, name)
+	if err != nil && !bus.IsRefusal(err) {
+		return nil, "", err
+	}
 	stored := newStoredNode(name, facts)
-	return &compilation{Service: p.Service, node: name, facts: stored.facts, extensions: stored.extensions, isDry: true}, stored.asked, nil
+	return &compilation{Service: p.Service, node: name, facts: stored.facts, extensions: stored.extensions, assigned: assigned, isDry: true}, stored.asked, nil
 }
 
 func (p *previews) compare(ctx context.Context, _ string, request bus.PreviewRequest) (reply bus.PreviewReply, err error) {

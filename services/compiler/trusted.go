@@ -27,20 +27,20 @@ func gatherServerFacts(ctx context.Context) (*value.Hash, error) {
 	return server, nil
 }
 
-// extensions asks the certificate authority for $trusted['extensions'].
-func (s *Service) extensions(ctx context.Context, node string) (*value.Hash, error) {
-	extensions := value.NewHash(0)
+// certified asks the certificate authority for $trusted['extensions'], and for the environment of the node's token.
+func (s *Service) certified(ctx context.Context, node string) (extensions *value.Hash, assigned string, err error) {
+	extensions = value.NewHash(0)
 	if s.cfg.NoCertificates {
-		return extensions, nil
+		return extensions, "", nil
 	}
 	certified, err := bus.DescribeCertificate.Call(ctx, s.bus.Caller(), bus.NodeName{Node: node})
 	if err != nil {
-		return nil, fmt.Errorf("asking the certificate authority about %s: %w", node, err)
+		return nil, "", fmt.Errorf("asking the certificate authority about %s: %w", node, err)
 	}
 	for _, extension := range certified.Extensions {
 		extensions.Put(extension.Name, value.String(extension.Value))
 	}
-	return extensions, nil
+	return extensions, certified.Environment, nil
 }
 
 // withTrusted returns facts as they are stored: with the fact "trusted", which is not the node's to choose.
