@@ -39,6 +39,8 @@ The first time, give --server and --token as the server prints them.`,
 	}
 	f.register(cmd.Flags())
 	addConfigFlag(cmd)
+	cmd.Args = cobra.ArbitraryArgs // the reason of --disable
+	cmd.AddCommand(newAgentConfigureCommand())
 	cmd.MarkFlagsMutuallyExclusive("noop", "no-noop")
 	for _, once := range []string{"test", "onetime"} {
 		cmd.MarkFlagsMutuallyExclusive("disable", "enable", once)
@@ -84,9 +86,7 @@ func (f *agentFlags) execute(cmd *cobra.Command, args []string) error {
 	cfg.Facts = func(ctx context.Context, plugins *lang.Environment) (*value.Hash, error) {
 		return f.gathering.gather(ctx, plugins, cfg.VarDir, f.logging.logPlainTo(cmd.ErrOrStderr()))
 	}
-	if build, known := debug.ReadBuildInfo(); known {
-		cfg.Version = build.Main.Version
-	}
+	cfg.Version = version()
 	if f.onetime {
 		return f.runOnce(ctx, cfg, identity, printer)
 	}
@@ -108,13 +108,20 @@ func (f *agentFlags) ensureIdentity(ctx context.Context, log zerolog.Logger) (*n
 	cfg := f.identity
 	cfg.Log = log.Level(min(log.GetLevel(), zerolog.InfoLevel))
 	if cfg.Certname == "" && !nodeidentity.Enrolled(cfg.SSLDir) {
-		found, err := facts.Gather(ctx, facts.Options{NoLegacy: true})
-		if err != nil {
+		var err error
+		if cfg.Certname, err = hostCertname(ctx); err != nil {
 			return nil, err
 		}
-		cfg.Certname = facts.NodeName(found)
 	}
 	return nodeidentity.Ensure(ctx, cfg)
+}
+
+func hostCertname(ctx context.Context) (string, error) {
+	found, err := facts.Gather(ctx, facts.Options{NoLegacy: true})
+	if err != nil {
+		return "", err
+	}
+	return facts.NodeName(found), nil
 }
 
 func runDaemon(ctx context.Context, cfg agent.Config, identity *nodeidentity.Identity) error {

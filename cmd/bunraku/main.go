@@ -69,6 +69,7 @@ func newRootCommand() *cobra.Command {
 		newAgentCommand(),
 		newAlertsCommand(),
 		newApplyCommand(),
+		newBootstrapCommand(),
 		newBucketCommand(),
 		newCACommand(),
 		newCompileCommand(),
@@ -89,6 +90,7 @@ func newRootCommand() *cobra.Command {
 		newRunCommand(),
 		newServerCommand(),
 		newValidateCommand(),
+		newVersionCommand(),
 		newWatchCommand(),
 	)
 	return root

@@ -145,7 +145,7 @@ func (e *enrolment) keep(held *credentials.Credentials) error {
 			return err
 		}
 	}
-	return os.RemoveAll(filepath.Join(e.SSLDir, pendingKeyFile))
+	return errors.Join(removeFile(filepath.Join(e.SSLDir, pendingKeyFile)), removeFile(filepath.Join(e.SSLDir, leftTokenFile)))
 }
 
 func tokenSpent(cfg Config) bool {

@@ -63,6 +63,10 @@ func Ensure(ctx context.Context, cfg Config) (*Identity, error) {
 		return nil, errors.New("the node needs a folder for its certificate")
 	}
 	id := &Identity{path: filepath.Join(cfg.SSLDir, identityFile), log: cfg.Log}
+	cfg, err := withLeftToken(cfg)
+	if err != nil {
+		return nil, err
+	}
 	held, err := credentials.Load(id.path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -78,6 +82,13 @@ func Ensure(ctx context.Context, cfg Config) (*Identity, error) {
 	}
 	id.current.Store(held)
 	return id, nil
+}
+
+// Enrol gets a new identity, and only then drops any that the node has.
+func Enrol(ctx context.Context, cfg Config) error {
+	cfg.PuppetSSLDir = "" // Puppet's certificate would lack what the token carries
+	_, err := enrol(ctx, cfg)
+	return err
 }
 
 // Enrolled reports whether a folder holds an identity, so that [Config.Certname] may be empty.

@@ -25,6 +25,14 @@ type file []entry
 
 // readFile parses an INI file, leaving the values as they are written.
 func readFile(path string) (file, error) {
+	lines, err := readLines(path)
+	if err != nil {
+		return nil, err
+	}
+	return parseLines(path, lines)
+}
+
+func readLines(path string) ([]string, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
@@ -32,10 +40,14 @@ func readFile(path string) (file, error) {
 	if data, _, err = transform.Bytes(textunicode.BOMOverride(transform.Nop), data); err != nil {
 		return nil, diag.ErrorAt(diag.Location{File: path}, "%w", err)
 	}
+	return strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), "\n"), nil
+}
+
+func parseLines(path string, lines []string) (file, error) {
 	var entries file
 	var problems []error
 	section := mainSection
-	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), "\n") {
+	for i, line := range lines {
 		where := diag.Location{File: path, Line: i + 1}
 		line = strings.TrimSpace(line)
 		key, value, assigns := strings.Cut(line, "=")

@@ -1,0 +1,191 @@
+package bootstrap
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+)
+
+// SSH says how to reach a machine with OpenSSH's client, whose own settings, agent and jump hosts apply.
+type SSH struct {
+	// Destination is [USER@]HOST.
+	Destination string
+	// Port, Identity, Config and KnownHosts are empty for the client's own choice.
+	Port, Identity, Config, KnownHosts string
+	// HostKey, if set, is the SHA256: fingerprint of the only host key to accept.
+	HostKey string
+	// SudoPassword is empty if sudo must not ask.
+	SudoPassword string
+}
+
+// Machine is a machine on which scripts can be run as root.
+type Machine struct {
+	ssh     SSH
+	options []string
+	sockets string
+	sudo    string
+	// system and processor are as uname gives them.
+	system, processor string
+	hasBunraku        bool
+}
+
+var errHostKey = errors.New("the machine's host key is not known to be its own: add it to known_hosts, or give its fingerprint as --host-key")
+
+// Connect checks the host key, and that the user is root or may become it. The caller closes the machine.
+func Connect(ctx context.Context, ssh SSH) (*Machine, error) {
+	m := &Machine{ssh: ssh}
+	err := m.chooseOptions()
+	if err == nil {
+		err = m.probe(ctx)
+	}
+	if err != nil {
+		m.Close()
+		return nil, fmt.Errorf("%s: %w", ssh.Destination, err)
+	}
+	return m, nil
+}
+
+// chooseOptions relies on the command line beating the client's files, so that none of them can turn the check off.
+func (m *Machine) chooseOptions() (err error) {
+	s := m.ssh
+	if s.Destination == "" || s.Destination[0] == '-' {
+		return errors.New("give the machine as [USER@]HOST")
+	}
+	m.options = []string{"-T"}
+	set := func(options ...string) {
+		for _, option := range options {
+			m.options = append(m.options, "-o", option)
+		}
+	}
+	set("StrictHostKeyChecking=yes", "NoHostAuthenticationForLocalhost=no", "VerifyHostKeyDNS=no", "UpdateHostKeys=no",
+		"ForwardAgent=no", "ForwardX11=no", "ClearAllForwardings=yes", "RemoteCommand=none", "LogLevel=INFO",
+		"ConnectTimeout=30", "ServerAliveInterval=15")
+	for _, flag := range [][2]string{{"-p", s.Port}, {"-i", s.Identity}, {"-F", s.Config}} {
+		if flag[1] != "" {
+			m.options = append(m.options, flag[:]...)
+		}
+	}
+	if s.KnownHosts != "" {
+		set(`UserKnownHostsFile="`+strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%").Replace(s.KnownHosts)+`"`, "GlobalKnownHostsFile=none")
+	}
+	if runtime.GOOS == "windows" {
+		if s.HostKey != "" {
+			return errors.New("--host-key is not available on Windows: use known_hosts")
+		}
+		return nil
+	}
+	if s.HostKey != "" {
+		encoded, prefixed := strings.CutPrefix(s.HostKey, "SHA256:")
+		if digest, err := base64.RawStdEncoding.DecodeString(encoded); !prefixed || err != nil || len(digest) != sha256.Size || strings.ContainsAny(encoded, "\r\n") {
+			return fmt.Errorf("%q is not a fingerprint as `ssh-keygen -l` prints them, SHA256:...", s.HostKey)
+		}
+		// The client asks this command about the key that it is shown, and is told of it only if it is the right one.
+		set("UserKnownHostsFile=none", "GlobalKnownHostsFile=none", "CheckHostIP=no",
+			`KnownHostsCommand=/bin/sh -c 'test "$1" != `+s.HostKey+` || echo "$2 $3 $4"' sh %f %H %t %K`)
+	}
+	// One connection serves every step, so that a password is asked for once. It is not one
+	// that was open before, whose key may not have been checked. A socket's path must be short.
+	if m.sockets, err = os.MkdirTemp("/tmp", "bunraku-ssh-"); err != nil {
+		return err
+	}
+	set("ControlMaster=auto", "ControlPersist=60", "ControlPath="+filepath.Join(m.sockets, "s"))
+	return nil
+}
+
+// Close ends the connection.
+func (m *Machine) Close() {
+	if m.sockets != "" {
+		ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+		defer cancel()
+		// It fails if there is no connection, and one that stays ends by itself.
+		_ = exec.CommandContext(ctx, "ssh", slices.Concat(m.options, []string{"-O", "exit", "--", m.ssh.Destination})...).Run()
+		_ = os.RemoveAll(m.sockets)
+	}
+}
+
+func (m *Machine) probe(ctx context.Context) error {
+	const script = `printf '\n%s\n' "$(id -u) $(uname -s) $(uname -m)"`
+	// A machine shows one of its keys, and a fingerprint does not say which kind it is of.
+	kinds, options := []string{""}, m.options
+	if m.ssh.HostKey != "" {
+		kinds = []string{"ssh-ed25519", "ecdsa-sha2-nistp256,ecdsa-sha2-nistp384,ecdsa-sha2-nistp521", "rsa-sha2-512,rsa-sha2-256"}
+	}
+	var output string
+	var err error
+	for _, kind := range kinds {
+		if kind != "" {
+			m.options = slices.Concat(options, []string{"-o", "HostKeyAlgorithms=" + kind})
+		}
+		if output, _, err = m.run(ctx, script, nil); !errors.Is(err, errHostKey) {
+			break
+		}
+	}
+	if errors.Is(err, errHostKey) && m.ssh.HostKey != "" {
+		return fmt.Errorf("none of the machine's host keys has the fingerprint %s", m.ssh.HostKey)
+	} else if err != nil {
+		return err
+	}
+	words := strings.Fields(lastLine(output))
+	if len(words) != 3 {
+		return fmt.Errorf("asked what it is, the machine said %.200q", output)
+	}
+	if m.system, m.processor = words[1], words[2]; m.system != "Linux" {
+		return fmt.Errorf("only Linux is enrolled over SSH, and this is %.40q", m.system)
+	}
+	if words[0] != "0" && m.ssh.SudoPassword != "" {
+		m.sudo = "sudo -S -p '' "
+	} else if words[0] != "0" {
+		m.sudo = "sudo -n "
+	}
+	if output, _, err = m.run(ctx, "echo; if command -v bunraku >/dev/null; then echo present; fi", nil); err != nil {
+		return fmt.Errorf("becoming root, which takes sudo, and --sudo-password if that asks for one: %w", err)
+	}
+	m.hasBunraku = lastLine(output) == "present"
+	return nil
+}
+
+// lastLine passes over whatever a login script prints.
+func lastLine(text string) string {
+	text = strings.TrimSuffix(text, "\n")
+	return text[strings.LastIndexByte(text, '\n')+1:]
+}
+
+// reader is all that is on the remote command line, in a form that any login shell takes. It skips
+// a password that sudo did not want, and runs the next line. The shell's read takes no more than its line.
+const reader = `sh -c 'l=; until [ "$l" = bunraku-script ]; do read -r l || exit 1; done; IFS= read -r l; eval "$(printf %b "$l")"'`
+
+// run sends a script, and then its input, over the connection. It returns what the script wrote to each output.
+func (m *Machine) run(ctx context.Context, script string, input io.Reader) (output, messages string, err error) {
+	head := "bunraku-script\n" + strings.NewReplacer(`\`, `\\`, "\n", `\n`).Replace(shellStart+script) + "\n"
+	if m.sudo != "" && m.ssh.SudoPassword != "" {
+		head = m.ssh.SudoPassword + "\n" + head
+	}
+	cmd := exec.CommandContext(ctx, "ssh", slices.Concat(m.options, []string{"--", m.ssh.Destination, m.sudo + reader})...)
+	if cmd.Stdin = strings.NewReader(head); input != nil {
+		cmd.Stdin = io.MultiReader(cmd.Stdin, input)
+	}
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, time.Second
+	err = cmd.Run()
+	messages = strings.TrimSpace(strings.ReplaceAll(stderr.String(), "\r", ""))
+	switch {
+	case err == nil || errors.Is(err, exec.ErrWaitDelay): // a jump host's client may keep the pipes open
+		return stdout.String(), messages, nil
+	case strings.Contains(messages, "Host key verification failed") || strings.Contains(messages, "no matching host key type"):
+		return "", "", fmt.Errorf("%w\n%s", errHostKey, messages)
+	case messages != "":
+		return "", "", errors.New(messages)
+	}
+	return "", "", fmt.Errorf("running ssh: %w", err)
+}
