@@ -13,6 +13,10 @@ tasks:
     desc: Build the static binary, bin/bunraku
     cmd: go build -trimpath -o bin/bunraku ./cmd/bunraku
 
+  release:
+    desc: Build binaries, debs, rpms, the MSI and checksums into dist/; see packaging/release for what may follow --
+    cmd: packaging/release {{.CLI_ARGS}}
+
   test:
     desc: Run the tests
     cmd: go test ./...
