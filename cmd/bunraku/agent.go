@@ -64,6 +64,9 @@ func (f *agentFlags) execute(cmd *cobra.Command, args []string) error {
 	case f.enable:
 		return agent.Enable(f.run.VarDir)
 	}
+	if err := claimVarDir(f.run.VarDir); err != nil {
+		return err
+	}
 	// A closed pipe must not kill a run half-way, with no report.
 	defer surviveBrokenPipes()()
 	ctx, log := cmd.Context(), f.logger(cmd)

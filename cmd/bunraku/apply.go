@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -169,6 +168,9 @@ func (f *applyFlags) openEnvironment(cmd *cobra.Command, args []string) (*lang.E
 			return nil, err
 		}
 	}
+	if err := claimVarDir(f.run.VarDir); err != nil {
+		return nil, err
+	}
 	options.CacheDir = filepath.Join(f.run.VarDir, "cache")
 	options.Settings.Put("noop", value.Boolean(f.run.Noop))
 	return lang.OpenEnvironment(options)
@@ -221,18 +223,4 @@ func (f *applyFlags) runOptions(env *lang.Environment, node lang.Node) apply.Opt
 		options.GraphDir = ""
 	}
 	return options
-}
-
-func defaultVarDir() (string, error) {
-	if os.Geteuid() == 0 {
-		return "/var/lib/bunraku", nil
-	}
-	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
-		return filepath.Join(dir, "bunraku"), nil
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return "", fmt.Errorf("give --vardir: %w", err)
-	}
-	return filepath.Join(home, ".local", "state", "bunraku"), nil
 }

@@ -15,11 +15,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-const (
-	defaultEnvironment = "production"
-	defaultCodeDir     = "/etc/puppetlabs/code"
-	defaultConfDir     = "/etc/puppetlabs/puppet"
-)
+const defaultEnvironment = "production"
 
 // environmentFlags are Puppet's settings for where code is and how it is read.
 type environmentFlags struct {

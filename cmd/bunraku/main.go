@@ -34,7 +34,7 @@ func run() int {
 	// comes at once is an echo: timeout(1) signals both its child and the child's group.
 	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
 
-	err := newRootCommand().ExecuteContext(ctx)
+	err := executeRoot(ctx)
 	if err == nil {
 		return 0
 	}

@@ -7,8 +7,6 @@ import (
 	"github.com/bunraku-project/bunraku/cmd/bunraku/internal/settings"
 )
 
-const defaultConfigFile = "/etc/bunraku/bunraku.conf"
-
 // addConfigFlag adds --config, and --confdir unless the command has it. Call it after adding the other flags.
 func addConfigFlag(cmd *cobra.Command) {
 	flags := cmd.Flags()
@@ -26,6 +24,9 @@ func applySettings(cmd *cobra.Command, section string) error {
 	sources := settings.Sources{
 		File: config.Value.String(), Optional: !config.Changed, Layouts: settings.SystemLayouts(),
 		Commands: map[string]*pflag.FlagSet{section: cmd.Flags()},
+	}
+	if sources.Layouts == nil {
+		sources.Layouts = []settings.Layout{{ConfDir: defaultConfDir}}
 	}
 	for _, other := range cmd.Root().Commands() {
 		if name := other.Name(); name != section && (name == "server" || name == "agent") {

@@ -4,6 +4,7 @@ package backup
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -65,6 +66,6 @@ type Query struct {
 // Matches reports whether the query selects an entry.
 func (q Query) Matches(e Entry) bool {
 	return (q.Node == "" || q.Node == e.Node) &&
-		(q.Path == "" || q.Path == e.File() || strings.HasPrefix(e.File(), strings.TrimSuffix(q.Path, "/")+"/")) &&
+		(q.Path == "" || q.Path == e.File() || strings.HasPrefix(filepath.ToSlash(e.File()), strings.TrimSuffix(filepath.ToSlash(q.Path), "/")+"/")) &&
 		strings.HasPrefix(e.RunID, q.RunID) && strings.HasPrefix(e.SHA256, q.SHA256)
 }

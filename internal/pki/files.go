@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/atomicfile"
 	"github.com/bunraku-project/bunraku/internal/filelock"
+	"github.com/bunraku-project/bunraku/internal/winacl"
 )
 
 const (
@@ -53,7 +55,11 @@ func Locked(dir string, work func() error) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	if info, err := os.Stat(dir); err != nil || info.Mode().Perm() != 0o700 {
+	if runtime.GOOS == "windows" {
+		if err := winacl.Seal(dir); err != nil {
+			return err
+		}
+	} else if info, err := os.Stat(dir); err != nil || info.Mode().Perm() != 0o700 {
 		if err := os.Chmod(dir, 0o700); err != nil {
 			return err
 		}

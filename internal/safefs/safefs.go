@@ -8,6 +8,9 @@
 //
 // [Entry.Replace] is the one way to write: the new file is complete, on the
 // disk, and has its owner, mode and extended attributes before it takes the name.
+//
+// On Windows the directory is held open, calls go by its path, and a link is followed
+// only if it belongs to an administrator or to this process.
 package safefs
 
 import (
@@ -17,6 +20,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/bunraku-project/bunraku/internal/winacl"
 )
 
 // Keep stands for an owner, group or mode that is not to be changed.
@@ -75,7 +80,9 @@ type Replacement struct {
 	// Access overrides that of the regular file that is being replaced. Without
 	// either, the file belongs to this process and has mode 0644.
 	Access Access
-	Write  func(w io.Writer) error
+	// Security, on Windows, overrides that of the file that is being replaced, or what a new one inherits.
+	Security *winacl.Wanted
+	Write    func(w io.Writer) error
 	// Modified, if set, becomes the file's time.
 	Modified time.Time
 	// Approve, if set, is given the path of the finished file, and by an error keeps it from taking the name.

@@ -2,7 +2,10 @@
 
 package winacl
 
-import "errors"
+import (
+	"errors"
+	"os"
+)
 
 var errNotWindows = errors.New("only Windows has SIDs and access lists of this kind")
 
@@ -23,3 +26,12 @@ func Elevated() bool { return false }
 
 // ProgramData is empty anywhere but on Windows.
 func ProgramData() string { return "" }
+
+// MakePrivate makes a folder for this user alone. It fails if there is one.
+func MakePrivate(dir string) error { return os.Mkdir(dir, 0o700) }
+
+// Seal fails anywhere but on Windows.
+func Seal(string) error { return errNotWindows }
+
+// PuppetFolder finds none anywhere but on Windows.
+func PuppetFolder(string) (dir string, trusted bool) { return "", false }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -170,7 +171,7 @@ func (f *files) Replacing(path, temporary, sum string) (func(bool), error) {
 func (f *files) Removing(path string) error {
 	// A directory that has been deleted holds no edit, and may be made again.
 	holds := func(edited string) bool {
-		if !strings.HasPrefix(edited, path+"/") {
+		if !strings.HasPrefix(edited, path+string(filepath.Separator)) {
 			return false
 		}
 		_, err := safefs.Peek(path)

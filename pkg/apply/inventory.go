@@ -3,10 +3,12 @@ package apply
 import (
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/safefs"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
@@ -205,6 +207,9 @@ func (in *inventory) add(n *node) {
 func (in *inventory) find(ref catalog.Ref) *node {
 	if n, found := in.byName[ref]; found {
 		return n
+	}
+	if runtime.GOOS == "windows" && ref.Type == "File" {
+		return in.byName[catalog.Ref{Type: ref.Type, Title: safefs.Key(ref.Title)}]
 	}
 	if t := in.types[strings.ToLower(ref.Type)]; t != nil && t.Schema.ParseTitle != nil {
 		return in.byName[catalog.Ref{Type: ref.Type, Title: t.Schema.Identity(ref.Title, nil)}]

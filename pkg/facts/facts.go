@@ -4,8 +4,10 @@ package facts
 
 import (
 	"context"
+	"runtime"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/winacl"
 	"github.com/bunraku-project/bunraku/pkg/facts/internal/cloud"
 	"github.com/bunraku-project/bunraku/pkg/facts/internal/core"
 	"github.com/bunraku-project/bunraku/pkg/facts/internal/external"
@@ -30,6 +32,12 @@ type Options struct {
 
 // SystemDirs returns the folders in which a machine keeps its own external facts.
 func SystemDirs() []string {
+	if runtime.GOOS == "windows" {
+		if dir, trusted := winacl.PuppetFolder("facter/facts.d"); trusted {
+			return []string{dir}
+		}
+		return nil
+	}
 	return []string{"/opt/puppetlabs/facter/facts.d", "/etc/facter/facts.d", "/etc/puppetlabs/facter/facts.d"}
 }
 

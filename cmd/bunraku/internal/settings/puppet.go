@@ -6,8 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/winacl"
 )
 
 // Layout is where one packaging of Puppet keeps things.
@@ -17,8 +20,14 @@ type Layout struct {
 	Defaults map[string]string
 }
 
-// SystemLayouts returns that of Puppet's own packages, and then Debian's.
+// SystemLayouts returns that of Puppet's own packages, and then Debian's. On Windows there may be none.
 func SystemLayouts() []Layout {
+	if runtime.GOOS == "windows" {
+		if dir, trusted := winacl.PuppetFolder("puppet/etc"); trusted {
+			return []Layout{{dir, map[string]string{"vardir": filepath.Join(dir, "..", "cache")}}}
+		}
+		return nil
+	}
 	return []Layout{
 		{"/etc/puppetlabs/puppet", map[string]string{"vardir": "/opt/puppetlabs/puppet/cache"}},
 		{"/etc/puppet", map[string]string{

@@ -40,9 +40,7 @@ func Gather(ctx context.Context, varDir string) (*value.Hash, error) {
 	w.system32, _ = windows.GetSystemDirectory()
 	w.readNetwork()
 	w.readHardware()
-	if user, err := windows.GetCurrentProcessToken().GetTokenUser(); err == nil {
-		w.user = winacl.SID(user.User.Sid.String()).Name()
-	}
+	w.user = winacl.SID(winacl.Self()).Name()
 	var zone windows.Timezoneinformation
 	const daylight = 2
 	if season, _ := windows.GetTimeZoneInformation(&zone); season == daylight {

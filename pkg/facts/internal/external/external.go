@@ -10,6 +10,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -64,7 +66,7 @@ func readFile(ctx context.Context, path string) (*value.Hash, error) {
 		return nil, err
 	}
 	if extension != ".txt" && extension != ".json" && extension != ".yaml" {
-		if info.Mode()&0o111 == 0 {
+		if !isProgram(extension, info.Mode()) {
 			return nil, nil
 		}
 		return runProgram(ctx, path)
@@ -82,15 +84,26 @@ func readFile(ctx context.Context, path string) (*value.Hash, error) {
 	return asFacts(parseYAML(path, data))
 }
 
+func isProgram(extension string, mode fs.FileMode) bool {
+	if runtime.GOOS == "windows" {
+		return slices.Contains([]string{".exe", ".com", ".bat", ".cmd", ".ps1"}, extension)
+	}
+	return mode&0o111 != 0
+}
+
 // runProgram takes a hash in JSON or YAML, or else lines.
 func runProgram(ctx context.Context, path string) (*value.Hash, error) {
 	path, err := filepath.Abs(path)
+	args := []string{path}
+	if err == nil && runtime.GOOS == "windows" && strings.EqualFold(filepath.Ext(path), ".ps1") {
+		args, err = command.PowerShell("powershell", path, nil)
+	}
 	if err != nil {
 		return nil, err
 	}
 	var out bytes.Buffer
 	result, err := command.Command{
-		Args: []string{path}, Env: append(os.Environ(), "LANG=C", "LC_ALL=C"), Stdout: &out, Timeout: programTimeout,
+		Args: args, Env: append(os.Environ(), "LANG=C", "LC_ALL=C"), Stdout: &out, Timeout: programTimeout,
 	}.Run(ctx)
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/bunraku-project/bunraku/internal/attributes"
+	"github.com/bunraku-project/bunraku/internal/safefs"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/concatfragment"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/inert"
@@ -134,7 +135,7 @@ func (a *assembly) Relationships() []resource.Relationship {
 }
 
 // Identity implements [resource.Identified].
-func (a *assembly) Identity() string { return filepath.Clean(a.concat.path) }
+func (a *assembly) Identity() string { return safefs.Key(a.concat.path) }
 
 func (a *assembly) Read(ctx context.Context) ([]resource.Property, error) {
 	if !a.concat.absent {

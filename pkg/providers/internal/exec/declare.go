@@ -69,6 +69,9 @@ func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Ins
 		logOutput:      a.Choice("logoutput", "on_failure", "true", "false"),
 		secret:         value.HasSensitive(r.Parameters),
 	}
+	if onWindows && !a.Has("provider") {
+		e.implementation = "windows"
+	}
 	if len(e.returns) == 0 {
 		e.returns = []string{"0"}
 	}
@@ -146,7 +149,7 @@ func (e *instance) readInvocation(a *attributes.Reader, name string, given value
 	default:
 		a.Refuse(name, "a string or an array of strings")
 	}
-	if e.implementation == "posix" && e.path == nil && !filepath.IsAbs(i.program()) {
+	if (e.implementation == "posix" || onWindows && e.implementation == "windows") && e.path == nil && !filepath.IsAbs(i.program()) {
 		a.Fail("%s must start with an absolute path, unless path says where to look for %s", name, e.quote(i.program()))
 	}
 	return i

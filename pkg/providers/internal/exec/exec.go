@@ -21,8 +21,11 @@ const notFound = 127
 
 // Suitable fails the providers of other systems by name.
 func (e *instance) Suitable(context.Context) error {
-	if e.implementation != "posix" && e.implementation != "shell" {
-		return fmt.Errorf("the exec provider %s is not implemented", e.implementation)
+	switch forUnix := e.implementation == "posix" || e.implementation == "shell"; {
+	case forUnix == onWindows:
+		return fmt.Errorf("the exec provider %s is not implemented on this system", e.implementation)
+	case onWindows && e.user+e.group+e.umask != "":
+		return errors.New("an exec's user, group and umask are not implemented on Windows")
 	}
 	return nil
 }
@@ -145,7 +148,7 @@ func (e *instance) run(ctx context.Context, i invocation, onLine func(string)) (
 	if err != nil {
 		return command.Result{}, err
 	}
-	if e.implementation != "shell" {
+	if e.implementation == "posix" || e.implementation == "windows" {
 		if _, err := command.Find(i.program(), e.path); err != nil {
 			return command.Result{}, e.hide(err)
 		}
@@ -154,12 +157,17 @@ func (e *instance) run(ctx context.Context, i invocation, onLine func(string)) (
 	if e.path != nil {
 		environment = append(environment, "PATH="+strings.Join(e.path, string(filepath.ListSeparator)))
 	}
-	result, err := command.Command{
-		Args: i.arguments(e.implementation == "shell"), Env: append(environment, e.environment...),
-		Dir: e.cwd, As: identity, Umask: e.umask, Timeout: e.timeout, OnLine: onLine,
-	}.Run(ctx)
+	c := command.Command{Env: append(environment, e.environment...), Dir: e.cwd, As: identity, Umask: e.umask, Timeout: e.timeout, OnLine: onLine}
+	var result command.Result
+	if onWindows {
+		result, err = e.runOnWindows(ctx, i, c)
+		result.Output = strings.ReplaceAll(result.Output, "\r\n", "\n")
+	} else {
+		c.Args = i.arguments(e.implementation == "shell")
+		result, err = c.Run(ctx)
+	}
 	switch {
-	case err == nil && result.Status == notFound:
+	case err == nil && !onWindows && result.Status == notFound:
 		lastLine := strings.TrimSpace(result.Output)
 		lastLine = lastLine[strings.LastIndexByte(lastLine, '\n')+1:]
 		err = fmt.Errorf("a program was not found (status %d): %s", notFound, e.quote(lastLine))

@@ -18,18 +18,7 @@ func (i invocation) program() string {
 	if i.args != nil {
 		return i.args[0]
 	}
-	line := strings.TrimSpace(i.line)
-	for _, quote := range []string{`"`, `'`} {
-		if rest, quoted := strings.CutPrefix(line, quote); quoted {
-			if word, _, closed := strings.Cut(rest, quote); closed {
-				return word
-			}
-		}
-	}
-	for word := range strings.FieldsSeq(line) {
-		return word
-	}
-	return ""
+	return command.FirstWord(i.line)
 }
 
 // programs returns the first word of each line.

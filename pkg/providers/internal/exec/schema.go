@@ -19,7 +19,7 @@ var Schema = &resource.Schema{
 		{Name: "unless", Doc: "Commands that must all fail for the command to run."},
 		{Name: "refreshonly", Doc: "Whether the command runs only when refreshed."},
 		{Name: "refresh", Doc: "Another command to run when refreshed."},
-		{Name: "path", Doc: "The directories in which programs are looked for, as an array or joined by colons."},
+		{Name: "path", Doc: "The directories in which programs are looked for, as an array or joined by colons, or on Windows by semicolons."},
 		{Name: "cwd", Doc: "The directory to run in."},
 		{Name: "environment", Doc: "Variables to set, each as NAME=value."},
 		{Name: "user", Doc: "The user to run as, by name or number."},
@@ -29,6 +29,6 @@ var Schema = &resource.Schema{
 		{Name: "tries", Doc: "How many times to try the command."},
 		{Name: "try_sleep", Doc: "The seconds to wait between tries."},
 		{Name: "logoutput", Doc: "When the output is logged: true, false or on_failure."},
-		{Name: "provider", Doc: "The implementation: posix, or shell for a line that need not start with a program."},
+		{Name: "provider", Doc: "The implementation: posix, or shell for a line that need not start with a program; on Windows, windows, powershell or pwsh."},
 	},
 }

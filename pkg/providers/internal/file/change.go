@@ -12,6 +12,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/command"
 	"github.com/bunraku-project/bunraku/internal/safefs"
+	"github.com/bunraku-project/bunraku/internal/winacl"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/recorded"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
@@ -30,7 +31,6 @@ func (f *instance) Change(ctx context.Context, property resource.Property) error
 	if err != nil {
 		return err
 	}
-	access := safefs.KeepAccess()
 	switch property.Name {
 	case "ensure":
 		return f.put(ctx, entry, found, f.plan.ensure)
@@ -38,6 +38,16 @@ func (f *instance) Change(ctx context.Context, property resource.Property) error
 		return f.put(ctx, entry, found, safefs.File)
 	case "target":
 		return f.put(ctx, entry, found, safefs.Link)
+	}
+	if onWindows {
+		security, err := f.wantedSecurity(entry, found.Kind, found)
+		if err != nil {
+			return err
+		}
+		return secure(entry, security, found.Kind)
+	}
+	access := safefs.KeepAccess()
+	switch property.Name {
 	case "owner":
 		access.UID, err = firstID(ctx, f.users, f.plan.owners)
 		// The mode is about to be set too, and its rights are not meant for the old group.
@@ -79,6 +89,10 @@ func (f *instance) put(ctx context.Context, entry *safefs.Entry, found safefs.In
 	if err != nil {
 		return err
 	}
+	security, err := f.wantedSecurity(entry, kind, found)
+	if err != nil {
+		return err
+	}
 	// A file or a link takes the place of anything but a directory in one step.
 	makeRoom := func() error {
 		if err := f.backUp(ctx, entry, found); err != nil {
@@ -95,7 +109,7 @@ func (f *instance) put(ctx context.Context, entry *safefs.Entry, found safefs.In
 		return nil
 	}
 	if kind == safefs.File {
-		return f.write(ctx, entry, access, makeRoom)
+		return f.write(ctx, entry, access, security, makeRoom)
 	}
 	if err := makeRoom(); err != nil || kind == absent {
 		return err
@@ -103,11 +117,14 @@ func (f *instance) put(ctx context.Context, entry *safefs.Entry, found safefs.In
 	if kind == safefs.Link {
 		return entry.Symlink(f.plan.target, access)
 	}
-	return entry.Mkdir(access)
+	if err := entry.Mkdir(access); err != nil {
+		return err
+	}
+	return secure(entry, security, kind)
 }
 
 // write leaves the old file alone until the new one is complete and valid.
-func (f *instance) write(ctx context.Context, entry *safefs.Entry, access safefs.Access, makeRoom func() error) error {
+func (f *instance) write(ctx context.Context, entry *safefs.Entry, access safefs.Access, security *winacl.Wanted, makeRoom func() error) error {
 	content, validate := opener(f.openWanted), f.validateCommand != "" && f.hasContent()
 	if validate && f.stagingDir != "" {
 		staged, err := safefs.Locate(filepath.Join(f.stagingDir, "."+rand.Text()), false)
@@ -130,7 +147,7 @@ func (f *instance) write(ctx context.Context, entry *safefs.Entry, access safefs
 	if f.plan.checksum == "sha256" {
 		sum = f.plan.digest
 	}
-	return recorded.Replace(f.Ledger, entry, safefs.Replacement{Access: access, Write: f.writer(ctx, content), Approve: func(path string) error {
+	return recorded.Replace(f.Ledger, entry, safefs.Replacement{Access: access, Security: security, Write: f.writer(ctx, content), Approve: func(path string) error {
 		if validate {
 			if err := f.validate(ctx, path); err != nil {
 				return err
@@ -162,10 +179,14 @@ func (f *instance) writer(ctx context.Context, content opener) func(io.Writer) e
 // it as code, whatever a file below a recursive resource is called.
 func (f *instance) validate(ctx context.Context, path string) error {
 	const variable = "BUNRAKU_CANDIDATE"
-	result, err := command.Command{
+	validator := command.Command{
 		Args: command.Shell(substitute(f.validateCommand, f.validateToken, variable)),
 		Env:  append(command.Environment(), "LANG=C", "LC_ALL=C", variable+"="+path),
-	}.Run(ctx)
+	}
+	if onWindows {
+		validator.Args, validator.Line = command.Verbatim(substituteQuoted(f.validateCommand, f.validateToken, path))
+	}
+	result, err := validator.Run(ctx)
 	if err != nil {
 		return fmt.Errorf("validate_cmd: %w", err)
 	}

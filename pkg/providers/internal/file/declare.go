@@ -112,7 +112,11 @@ func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Ins
 }
 
 func (p *provider) readPolicy(a *attributes.Reader) *policy {
-	a.Choice("provider", "posix")
+	if onWindows {
+		a.Choice("provider", "windows")
+	} else {
+		a.Choice("provider", "posix")
+	}
 	a.Bool("selinux_ignore_defaults", false)
 	policy := &policy{
 		provider: p, owners: a.Texts("owner"), groupNames: a.Texts("group"), modes: readModes(a), backup: p.readBackup(a),
@@ -126,6 +130,9 @@ func (p *provider) readPolicy(a *attributes.Reader) *policy {
 		validateCommand:   a.Text("validate_cmd", ""),
 		validateToken:     a.Text("validate_replacement", "%"),
 		stagingDir:        a.Text("staging_location", ""),
+	}
+	if onWindows && policy.sourcePermissions != "ignore" && a.Has("source") && (policy.owners == nil || policy.groupNames == nil || policy.modes == nil) {
+		a.Fail("Windows cannot take an owner, group or mode from a source; leave source_permissions out")
 	}
 	if policy.validateToken == "" {
 		a.Refuse("validate_replacement", "some text")
@@ -230,7 +237,7 @@ func (f *instance) readRecursion(a *attributes.Reader) {
 }
 
 // Identity implements [resource.Identified].
-func (f *instance) Identity() string { return f.path }
+func (f *instance) Identity() string { return safefs.Key(f.path) }
 
 // Relationships requires the nearest managed directory above, the target, the owner and the group.
 func (f *instance) Relationships() []resource.Relationship {

@@ -60,10 +60,14 @@ func (f *instance) Read(ctx context.Context) ([]resource.Property, error) {
 	if properties, err = f.appendTarget(properties, entry, found); err != nil {
 		return nil, err
 	}
-	if f.plan.ensure != absent || f.audit != nil {
+	switch {
+	case f.plan.ensure == absent && f.audit == nil:
+	case onWindows:
+		properties, err = f.appendSecurity(properties, entry, found)
+	default:
 		properties = f.appendAccess(ctx, properties, found)
 	}
-	return f.appendAudited(properties, found), nil
+	return f.appendAudited(properties, found), err
 }
 
 func selinuxIsOn() bool {
@@ -172,7 +176,9 @@ func (f *instance) appendTarget(properties []resource.Property, entry *safefs.En
 		if err != nil {
 			return nil, err
 		}
-		p.Current = value.String(target)
+		if p.Current = value.String(target); onWindows && managed && safefs.Key(target) == safefs.Key(f.plan.target) {
+			p.Current = p.Desired
+		}
 	}
 	return append(properties, p), nil
 }
@@ -184,7 +190,7 @@ func (f *instance) planAccess(found safefs.Info) {
 		return
 	}
 	p.owners, p.groups, p.modes = f.owners, f.groupNames, f.modes
-	if p.origin == nil || p.origin.web != nil || f.sourcePermissions == "ignore" || f.sourcePermissions == "use_when_creating" && found.Kind != absent {
+	if onWindows || p.origin == nil || p.origin.web != nil || f.sourcePermissions == "ignore" || f.sourcePermissions == "use_when_creating" && found.Kind != absent {
 		return
 	}
 	if p.owners == nil && f.isRoot {
@@ -279,6 +285,13 @@ func (f *instance) modeFor(kind safefs.Kind, found safefs.Info) int {
 
 // access returns the whole access for a thing of some kind that is to replace what was found.
 func (f *instance) access(ctx context.Context, kind safefs.Kind, found safefs.Info) (safefs.Access, error) {
+	if onWindows {
+		access := safefs.KeepAccess()
+		if kind == safefs.Directory && f.plan.modes != nil {
+			access.Mode = 0o700 // It is private until it has its access list.
+		}
+		return access, nil
+	}
 	uid, ownerErr := firstID(ctx, f.users, f.plan.owners)
 	gid, groupErr := firstID(ctx, f.groups, f.plan.groups)
 	return f.withMode(safefs.Access{UID: uid, GID: gid}, kind, found), errors.Join(ownerErr, groupErr)

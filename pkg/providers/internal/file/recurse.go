@@ -1,6 +1,7 @@
 package file
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -97,16 +98,31 @@ func (s *survey) visit(ctx context.Context, dir string, origins []*origin, depth
 				return nil, err
 			}
 		}
-		declared := &catalog.Resource{Ref: catalog.Ref{Type: "File", Title: path}, Kind: catalog.KindNative}
+		declared := &catalog.Resource{Ref: catalog.Ref{Type: "File", Title: filepath.ToSlash(path)}, Kind: catalog.KindNative}
 		files = append(files, resource.Generated{Resource: declared, Instance: child})
 	}
 	return files, nil
 }
 
+// spellings holds the names of a directory by their keys, on Windows.
+type spellings map[string]string
+
+// first returns the first spelling that was seen of a name.
+func (s spellings) first(name string) string {
+	if !onWindows {
+		return name
+	}
+	key := safefs.Key(name)
+	s[key] = cmp.Or(s[key], name)
+	return s[key]
+}
+
 // list returns the names that belong in dir or are there, each with its origins.
 func (s *survey) list(ctx context.Context, dir string, origins []*origin) (map[string][]*origin, error) {
-	ignored := func(name string) bool { return s.ignore.Match(name, false) }
-	found := map[string][]*origin{}
+	ignored := func(name string) bool {
+		return s.ignore.Match(name, false) || onWindows && s.ignore.MatchAnyCase(name)
+	}
+	found, spelt := map[string][]*origin{}, spellings{}
 	for _, parent := range origins {
 		if parent.kind() != safefs.Directory {
 			continue
@@ -127,7 +143,11 @@ func (s *survey) list(ctx context.Context, dir string, origins []*origin) (map[s
 			if err != nil {
 				return nil, s.sourceError(parent.child(name), err)
 			}
-			found[name] = append(found[name], child)
+			first := spelt.first(name)
+			if first != name && slices.Contains(names, first) {
+				return nil, s.sourceError(parent.source, fmt.Errorf("it lists %q and %q, which are one name on Windows", first, name))
+			}
+			found[first] = append(found[first], child)
 		}
 	}
 	if err := s.there.Add(len(found)); err != nil || !s.local {
@@ -139,7 +159,7 @@ func (s *survey) list(ctx context.Context, dir string, origins []*origin) (map[s
 	}
 	names = slices.DeleteFunc(names, ignored)
 	for _, name := range names {
-		if found[name] == nil {
+		if name = spelt.first(name); found[name] == nil {
 			found[name] = nil
 		}
 	}

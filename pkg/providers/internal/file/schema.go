@@ -47,7 +47,7 @@ var Schema = &resource.Schema{
 		{Name: "ctime", Property: true, Doc: "The time of the last change to the inode, which can only be audited."},
 		{Name: "mtime", Property: true, Doc: "The time of the last change to the content, which can only be audited."},
 		{Name: "type", Property: true, Doc: "The kind of thing at the path, which can only be audited."},
-		{Name: "provider", Doc: "The implementation: posix."},
+		{Name: "provider", Doc: "The implementation: posix, or windows."},
 	},
 }
 

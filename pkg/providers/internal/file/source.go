@@ -44,6 +44,10 @@ func (p *provider) parseSource(address string) (source, bool) {
 	}
 	switch scheme, name := localcontent.ParseAddress(address); scheme {
 	case "file":
+		if onWindows {
+			name = filepath.Clean(windowsPathOf(address))
+			return source{address: address, files: machineFiles{}, path: name}, filepath.IsAbs(name)
+		}
 		return source{address: address, files: machineFiles{}, path: filepath.FromSlash(name)}, name != ""
 	case "puppet":
 		return source{address: address, files: p.Content, path: strings.TrimPrefix(name, "/")}, name != ""

@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/attributes"
+	"github.com/bunraku-project/bunraku/internal/safefs"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
@@ -21,7 +24,7 @@ type Managed struct {
 func FindManaged(catalog resource.Catalog) *Managed {
 	m := &Managed{paths: map[string]bool{}, ancestors: map[string]bool{}}
 	for _, file := range catalog.OfType("file") {
-		name := filepath.Clean(attributes.Read(file.Parameters).Text("path", file.Title))
+		name := key(attributes.Read(file.Parameters).Text("path", file.Title))
 		m.paths[name] = true
 		for dir := filepath.Dir(name); !m.ancestors[dir]; dir = filepath.Dir(dir) {
 			m.ancestors[dir] = true
@@ -30,11 +33,19 @@ func FindManaged(catalog resource.Catalog) *Managed {
 	return m
 }
 
+// key takes a short name of Windows, such as PROGRA~1, for the long one.
+func key(name string) string {
+	if runtime.GOOS == "windows" && strings.Contains(name, "~") {
+		name = safefs.Resolve(name, false)
+	}
+	return safefs.Key(name)
+}
+
 // Has reports whether a clean path is managed.
-func (m *Managed) Has(name string) bool { return m.paths[name] }
+func (m *Managed) Has(name string) bool { return m.paths[key(name)] }
 
 // HasBelow reports whether anything below a clean path is managed.
-func (m *Managed) HasBelow(dir string) bool { return m.ancestors[dir] }
+func (m *Managed) HasBelow(dir string) bool { return m.ancestors[key(dir)] }
 
 // Patterns are shell patterns for a name within a directory.
 type Patterns []string
@@ -50,6 +61,13 @@ func (p Patterns) Match(name string, hidden bool) bool {
 		}
 	}
 	return false
+}
+
+// MatchAnyCase is Match, without hidden, that takes no notice of case.
+func (p Patterns) MatchAnyCase(name string) bool {
+	return slices.ContainsFunc(p, func(pattern string) bool {
+		return Patterns{strings.ToLower(pattern)}.Match(strings.ToLower(name), false)
+	})
 }
 
 // inGoSyntax respells character classes: Go negates only with ^, and refuses a bare - at either end.

@@ -3,6 +3,9 @@ package host
 import (
 	"errors"
 	"net/netip"
+	"os"
+	"path/filepath"
+	"runtime"
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/attributes"
@@ -12,10 +15,12 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-const hostsFile = "/etc/hosts"
-
 // NewProvider returns the provider of entries in the hosts file.
 func NewProvider(host *resource.Host) resource.Provider {
+	hostsFile := "/etc/hosts"
+	if runtime.GOOS == "windows" {
+		hostsFile = filepath.Join(os.Getenv("SystemRoot"), `System32\drivers\etc\hosts`)
+	}
 	table := records.InFiles(textfile.New(host), records.ByLine(parse), render)
 	return &records.Provider{TypeName: "host", DefaultTarget: hostsFile, Table: table, Read: func(a *attributes.Reader, title string) resource.Instance {
 		e := records.Declare(table, a, "parsed", a.Text("name", title), hostsFile)

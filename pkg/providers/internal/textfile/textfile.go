@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"strings"
 	"syscall"
 	"time"
@@ -56,7 +57,20 @@ func (f *Files) Delegate(write func() error) error {
 }
 
 // Read follows a link, if that is safe. For a file that is not there, safefs.IsMissing holds of the error.
+// On Windows, lines that all end in CRLF are given with LF, and [Files.Write] puts that right again.
 func (f *Files) Read(path string) (string, error) {
+	text, err := f.readExactly(path)
+	if isWindowsText(text) {
+		text = strings.ReplaceAll(text, "\r\n", "\n")
+	}
+	return text, err
+}
+
+func isWindowsText(text string) bool {
+	return runtime.GOOS == "windows" && strings.Count(text, "\n") == strings.Count(text, "\r\n")
+}
+
+func (f *Files) readExactly(path string) (string, error) {
 	entry, err := safefs.Locate(path, true)
 	if err != nil {
 		return "", err
@@ -114,6 +128,11 @@ func (f *Files) WriteAs(ctx context.Context, path, text string, access safefs.Ac
 	if info, err := entry.Stat(); err == nil && info.Kind != safefs.File {
 		return fmt.Errorf("%s is a %s, not a file", path, info.Kind)
 	}
+	if runtime.GOOS == "windows" && !strings.Contains(text, "\x00") { // Text with a NUL is in UTF-16.
+		if old, _ := f.readExactly(path); isWindowsText(old) {
+			text = strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n").Replace(text)
+		}
+	}
 	f.BackUp(ctx, path)
 	delete(f.known, path)
 	err = recorded.Replace(f.host.Ledger, entry, safefs.Replacement{Access: access, Write: func(w io.Writer) error {
@@ -143,7 +162,7 @@ func (f *Files) Remove(ctx context.Context, path string) error {
 
 // BackUp keeps what a file held before this run first changed it.
 func (f *Files) BackUp(ctx context.Context, path string) {
-	if text, err := f.Read(path); err == nil {
+	if text, err := f.readExactly(path); err == nil {
 		f.keep(ctx, path, text)
 	} else if safefs.IsMissing(err) {
 		f.host.Omit(ctx, resource.Omission{Path: path, Absent: true})

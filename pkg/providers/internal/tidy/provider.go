@@ -132,7 +132,7 @@ func (s *sweep) visit(ctx context.Context, path string, depth int) (gone bool, e
 	if !empty || s.managed.Has(path) || s.managed.HasBelow(path) || !s.selects(filepath.Base(path), info) {
 		return false, ctx.Err()
 	}
-	file := &catalog.Resource{Ref: catalog.Ref{Type: "File", Title: path}, Kind: catalog.KindNative, Parameters: s.parameters}
+	file := &catalog.Resource{Ref: catalog.Ref{Type: "File", Title: filepath.ToSlash(path)}, Kind: catalog.KindNative, Parameters: s.parameters}
 	s.doomed = append(s.doomed, resource.Generated{Resource: file, Instance: removal(path)})
 	return true, nil
 }

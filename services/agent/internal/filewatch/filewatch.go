@@ -106,7 +106,7 @@ func (w *Watcher) Wait(ctx context.Context) (touched map[string]bool) {
 		case event := <-heard:
 			path := filepath.Clean(event.Name)
 			if _, isDir := w.dirs[path]; isDir && event.Has(fsnotify.Create|fsnotify.Remove|fsnotify.Rename) {
-				w.unwatch(func(dir string) bool { return dir == path || strings.HasPrefix(dir, path+"/") })
+				w.unwatch(func(dir string) bool { return dir == path || strings.HasPrefix(dir, path+string(filepath.Separator)) })
 			} else if w.files[path] {
 				touched[path] = true
 			} else {

@@ -1,0 +1,79 @@
+package winservice
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+	"golang.org/x/sys/windows/svc"
+	"golang.org/x/sys/windows/svc/eventlog"
+)
+
+// Started reports whether the service manager has started this process.
+// Unlike [svc.IsWindowsService] it does not ask for session 0, in which Wine does not put services.
+func Started() bool {
+	snapshot, err := windows.CreateToolhelp32Snapshot(windows.TH32CS_SNAPPROCESS, 0)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = windows.CloseHandle(snapshot) }()
+	parent, process := uint32(windows.Getppid()), windows.ProcessEntry32{Size: uint32(unsafe.Sizeof(windows.ProcessEntry32{}))}
+	for err = windows.Process32First(snapshot, &process); err == nil; err = windows.Process32Next(snapshot, &process) {
+		if process.ProcessID == parent {
+			return strings.EqualFold(windows.UTF16ToString(process.ExeFile[:]), "services.exe")
+		}
+	}
+	return false
+}
+
+// Run serves the service manager until work ends. A stop or a shutdown ends its context. An error goes to the Application event log too.
+func Run(ctx context.Context, name string, work func(context.Context) error) error {
+	var failure error
+	err := svc.Run(name, handler(func(requests <-chan svc.ChangeRequest, status chan<- svc.Status) uint32 {
+		if failure = serve(ctx, work, requests, status); failure == nil {
+			return 0
+		}
+		if events, err := eventlog.Open(name); err == nil {
+			_ = errors.Join(events.Error(1, failure.Error()), events.Close())
+		}
+		return 1
+	}))
+	return errors.Join(err, failure)
+}
+
+type handler func(requests <-chan svc.ChangeRequest, status chan<- svc.Status) uint32
+
+// Execute implements [svc.Handler].
+func (h handler) Execute(_ []string, requests <-chan svc.ChangeRequest, status chan<- svc.Status) (ownCode bool, code uint32) {
+	code = h(requests, status)
+	return code != 0, code
+}
+
+func serve(ctx context.Context, work func(context.Context) error, requests <-chan svc.ChangeRequest, status chan<- svc.Status) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	current := svc.Status{State: svc.Running, Accepts: svc.AcceptStop | svc.AcceptShutdown}
+	ended := make(chan error, 1)
+	go func() { ended <- work(ctx) }()
+	var progress <-chan time.Time
+	for {
+		status <- current
+		select {
+		case err := <-ended:
+			if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+				return nil
+			}
+			return err
+		case <-progress:
+			current.CheckPoint++
+		case request := <-requests:
+			if request.Cmd == svc.Stop || request.Cmd == svc.Shutdown {
+				stop()
+				current, progress = svc.Status{State: svc.StopPending, WaitHint: 10_000}, time.Tick(time.Second)
+			}
+		}
+	}
+}

@@ -1,0 +1,33 @@
+package safefs
+
+import (
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// Key returns what all spellings of a path, or of a name, share. On Windows, case and the kind of slash make no difference.
+func Key(path string) string {
+	if path = filepath.Clean(path); runtime.GOOS == "windows" {
+		return strings.ToUpper(path)
+	}
+	return path
+}
+
+// checkWindowsName refuses a name that Windows would take for a pattern, a stream, a device or another name.
+func checkWindowsName(name string) error {
+	stem, _, _ := strings.Cut(strings.ToUpper(name), ".")
+	stem = strings.TrimRight(stem, " ")
+	numbered := len(stem) == 4 && (stem[:3] == "COM" || stem[:3] == "LPT") && stem[3] >= '1' && stem[3] <= '9'
+	switch {
+	case strings.ContainsFunc(name, func(c rune) bool { return c < ' ' || strings.ContainsRune(`<>:"/\|?*`, c) }):
+		return fmt.Errorf(`%q cannot be a name on Windows, which allows none of <>:"/\|?* and no control character`, name)
+	case strings.HasSuffix(name, ".") || strings.HasSuffix(name, " "):
+		return fmt.Errorf("%q cannot be a name on Windows, which drops a final dot or space", name)
+	case numbered || slices.Contains([]string{"CON", "PRN", "AUX", "NUL"}, stem):
+		return fmt.Errorf("%q cannot be a name on Windows, where it stands for a device", name)
+	}
+	return nil
+}
