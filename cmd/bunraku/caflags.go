@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/pflag"
 
+	"github.com/bunraku-project/bunraku/cmd/bunraku/internal/settings"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/pki"
 	"github.com/bunraku-project/bunraku/services/ca"
@@ -80,13 +80,10 @@ func (l *lifetime) String() string {
 }
 
 func (l *lifetime) Set(text string) error {
-	units := map[string]time.Duration{"": time.Second, "s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour, "y": pki.Year}
-	digits := strings.TrimRight(text, "smhdy")
-	n, err := strconv.ParseInt(digits, 10, 64)
-	unit := units[text[len(digits):]]
-	if err != nil || n <= 0 || unit == 0 || n > int64(100*pki.Year/unit) {
+	d, err := settings.ParseDuration(text)
+	if err != nil || d < time.Second || d > 100*pki.Year {
 		return errors.New("give a length of time such as 30m, 12h, 90d or 5y")
 	}
-	*l = lifetime(time.Duration(n) * unit)
+	*l = lifetime(d)
 	return nil
 }

@@ -85,6 +85,7 @@ and any number of times. With --gateway it also serves stock Puppet agents.`,
 	f.ca.register(flags)
 	f.compiler.register(flags)
 	addConfigFlag(cmd)
+	f.addBackupCommands(cmd)
 	return cmd
 }
 
@@ -110,22 +111,29 @@ func (f *serverFlags) complete(cmd *cobra.Command) (err error) {
 		return err
 	}
 	f.Log = newLog(cmd.ErrOrStderr(), level)
-	if f.DataDir, err = filepath.Abs(f.DataDir); err != nil {
+	if err := f.locate(); err != nil {
 		return err
 	}
 	if f.Compiler, err = f.compiler.config(); err != nil {
 		return err
 	}
-	f.Reporter.HistoryFile = filepath.Join(f.DataDir, "history.db")
-	f.CA = f.ca.config(f.DataDir, nil, nil, f.Log)
-	if len(f.Servers) == 0 {
-		f.Bucket.Dir = cmp.Or(f.Bucket.Dir, filepath.Join(f.DataDir, "content"))
-	} else if f.Gateway.Listen == "" {
+	if len(f.Servers) > 0 && f.Gateway.Listen == "" {
 		return nil
 	}
 	host, err := facts.Gather(cmd.Context(), facts.Options{})
 	if err == nil {
 		f.HostName = facts.NodeName(host)
+	}
+	return err
+}
+
+// locate works out where each store is.
+func (f *serverFlags) locate() (err error) {
+	f.DataDir, err = filepath.Abs(f.DataDir)
+	f.Reporter.HistoryFile = filepath.Join(f.DataDir, "history.db")
+	f.CA = f.ca.config(f.DataDir, nil, nil, f.Log)
+	if len(f.Servers) == 0 {
+		f.Bucket.Dir = cmp.Or(f.Bucket.Dir, filepath.Join(f.DataDir, "content"))
 	}
 	return err
 }

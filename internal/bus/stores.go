@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bunraku-project/bunraku/events"
@@ -106,10 +107,7 @@ func openRecord(ctx context.Context, js jetstream.JetStream) error {
 
 // OpenStream creates a stream if need be, with three replicas on a cluster, and checks its format.
 func OpenStream(ctx context.Context, js jetstream.JetStream, cfg jetstream.StreamConfig) error {
-	cfg.Metadata = formatMetadata()
-	if js.Conn().ConnectedClusterName() != "" {
-		cfg.Replicas = clusterReplicas
-	}
+	cfg.Metadata, cfg.Replicas = formatMetadata(), Replicas(js.Conn())
 	var stream jetstream.Stream
 	err := persist(ctx, func(ctx context.Context) (err error) {
 		if stream, err = js.Stream(ctx, cfg.Name); errors.Is(err, jetstream.ErrStreamNotFound) {
@@ -120,14 +118,38 @@ func OpenStream(ctx context.Context, js jetstream.JetStream, cfg jetstream.Strea
 	if err != nil {
 		return fmt.Errorf("opening the stream %s: %w", cfg.Name, err)
 	}
-	return checkFormat(cfg.Name, stream.CachedInfo().Config.Metadata)
+	return CheckFormat(cfg.Name, stream.CachedInfo().Config.Metadata)
 }
+
+// Replicas is how many copies a new stream has on this bus.
+func Replicas(conn *nats.Conn) int {
+	if conn.ConnectedClusterName() != "" {
+		return clusterReplicas
+	}
+	return 1
+}
+
+// HasStream reports whether a stream exists. It waits for a cluster that has no leader.
+func HasStream(ctx context.Context, js jetstream.JetStream, name string) (found bool, err error) {
+	err = persist(ctx, func(ctx context.Context) error {
+		_, err := js.Stream(ctx, name)
+		if found = err == nil; errors.Is(err, jetstream.ErrStreamNotFound) {
+			return nil
+		}
+		return err
+	})
+	return found, err
+}
+
+// IsOwnStream reports whether Bunraku made a stream.
+func IsOwnStream(cfg jetstream.StreamConfig) bool { return cfg.Metadata[formatKey] != "" }
 
 func formatMetadata() map[string]string {
 	return map[string]string{formatKey: strconv.Itoa(FormatVersion)}
 }
 
-func checkFormat(name string, metadata map[string]string) error {
+// CheckFormat refuses, by its metadata, a stream that a later version made.
+func CheckFormat(name string, metadata map[string]string) error {
 	version, err := strconv.Atoi(metadata[formatKey])
 	if err != nil {
 		return fmt.Errorf("%s was not made by Bunraku: its metadata has no %s", name, formatKey)

@@ -78,6 +78,20 @@ func Init(dir string) error { return pki.Init(dir) }
 // Start returns once the service is answering. It waits for JetStream for as long as
 // ctx allows, and meanwhile admits services to the bus. The context covers only the start.
 func Start(ctx context.Context, cfg Config) (*Service, error) {
+	s, err := AdmitServices(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.join(ctx); err != nil {
+		s.Stop()
+		return nil, fmt.Errorf("starting the ca: %w", err)
+	}
+	return s, nil
+}
+
+// AdmitServices starts an instance that lets services onto the bus, and nobody else.
+// It opens no store and answers no call, so that the stores can be saved or restored.
+func AdmitServices(ctx context.Context, cfg Config) (*Service, error) {
 	cfg.NodeLifetime, cfg.AutosignTimeout = cmp.Or(cfg.NodeLifetime, DefaultNodeLifetime), cmp.Or(cfg.AutosignTimeout, DefaultAutosignTimeout)
 	cfg.EnrolRate, cfg.MaxWaiting = cmp.Or(cfg.EnrolRate, DefaultEnrolRate), cmp.Or(cfg.MaxWaiting, DefaultMaxWaiting)
 	if len(cfg.Advertise) == 0 {
@@ -97,10 +111,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	if s.registry, err = loadRegistry(authority, cfg.Log); err != nil {
 		return nil, err
 	}
-	if err = s.answerCallouts(ctx); err == nil {
-		err = s.join(ctx)
-	}
-	if err != nil {
+	if err := s.answerCallouts(ctx); err != nil {
 		s.Stop()
 		return nil, fmt.Errorf("starting the ca: %w", err)
 	}

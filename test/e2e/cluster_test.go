@@ -93,12 +93,7 @@ external_dir = %[1]s/conf
 	run(t, 0, "ca", "init", "--datadir", c.path("a"))
 	check(t, os.CopyFS(c.path("b", "ca"), os.DirFS(c.path("a", "ca"))))
 	check(t, os.Chmod(c.path("b", "ca"), 0o700))
-	for i := range 3 {
-		dir := c.path(fmt.Sprint("n", i))
-		check(t, os.CopyFS(dir, os.DirFS(moduleRoot+"/deploy/nats")))
-		run(t, 0, "ca", "bus-files", "--datadir", c.path("a"), "--host", "127.0.0.1", "--out", dir)
-		c.startBus(fmt.Sprint("n", i))
-	}
+	c.startBuses(c.path("a"))
 	// Two of every service. The compilers have no CA, only credentials.
 	for _, name := range []string{"a", "b"} {
 		server := start(t, "server", "--config", c.path("bunraku.conf"), "--datadir", c.path(name), "--only", "ca,reporter,bucket,dispatcher")
@@ -127,6 +122,16 @@ func (c *cluster) connect(name, servers string) {
 	c.t.Cleanup(conn.Close)
 	c.js, err = jetstream.NewWithAPIPrefix(conn, "bunraku.jetstream."+name)
 	check(c.t, err)
+}
+
+// startBuses starts three stock servers for the CA in a data folder.
+func (c *cluster) startBuses(dataDir string) {
+	for i := range 3 {
+		dir := c.path(fmt.Sprint("n", i))
+		check(c.t, os.CopyFS(dir, os.DirFS(moduleRoot+"/deploy/nats")))
+		run(c.t, 0, "ca", "bus-files", "--datadir", dataDir, "--host", "127.0.0.1", "--out", dir)
+		c.startBus(fmt.Sprint("n", i))
+	}
 }
 
 func (c *cluster) startBus(name string) {

@@ -118,6 +118,9 @@ func (s *Server) start(ctx context.Context) error {
 	if slices.Contains(s.cfg.Only, "gateway") && !s.Runs("gateway") {
 		return errors.New("the gateway needs an address, such as --gateway :8140")
 	}
+	if err := s.cfg.checkRestored(); err != nil {
+		return err
+	}
 	if err := s.openMonitor(); err != nil {
 		return err
 	}
@@ -178,7 +181,7 @@ func (s *Server) openOwnBus() error {
 		return err
 	}
 	if unlock == nil {
-		return fmt.Errorf("%s is in use by another `bunraku server`", s.cfg.DataDir)
+		return fmt.Errorf("%s %w", s.cfg.DataDir, errInUse)
 	}
 	s.stops = append(s.stops, unlock)
 	if err := ca.Init(s.cfg.CA.Dir); err != nil {

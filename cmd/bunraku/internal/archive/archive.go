@@ -1,0 +1,40 @@
+// Package archive puts a whole installation in one ZIP file, and back: the CA's folder,
+// the history, large content, and a snapshot of each stream.
+package archive
+
+import (
+	"encoding/json"
+	"time"
+)
+
+const (
+	formatVersion = 1
+
+	manifestName  = "manifest.json"
+	historyName   = "history.db"
+	caPrefix      = "ca/"
+	contentPrefix = "content/"
+	streamPrefix  = "streams/"
+)
+
+// Places say where an installation keeps what is not on the bus.
+type Places struct {
+	CA, History string
+	// Content is empty if there is no folder for large content.
+	Content string
+}
+
+// Manifest describes an archive.
+type Manifest struct {
+	Version int       `json:"version"`
+	Created time.Time `json:"created"`
+	Streams []Stream  `json:"streams"`
+}
+
+// Stream is what the bus said of a stream as it took the snapshot.
+type Stream struct {
+	Name string `json:"name"`
+	// Config is kept whole, with the settings that only a later NATS knows.
+	Config map[string]json.RawMessage `json:"config"`
+	State  json.RawMessage            `json:"state"`
+}
