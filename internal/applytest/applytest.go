@@ -78,6 +78,28 @@ func (s *Site) Apply(code, want string) *apply.Report {
 	return report
 }
 
+// Use gives a type another provider.
+func (s *Site) Use(typeName string, newProvider func(*resource.Host) resource.Provider) {
+	for i := range s.Options.Types {
+		if s.Options.Types[i].Schema.Name == typeName {
+			s.Options.Types[i].NewProvider = newProvider
+		}
+	}
+}
+
+// Fails checks that a run is refused, or has a failure, in words that include complaint.
+func (s *Site) Fails(code, complaint string) {
+	s.T.Helper()
+	report, err := s.Run(s.T.Context(), code)
+	said := fmt.Sprint(err)
+	if err == nil && strings.Contains(s.Digest(report), "=failure") {
+		said = messages(report)
+	}
+	if !strings.Contains(said, complaint) {
+		s.T.Fatalf("want a failure with %q, got\n%s\nfor\n%s", complaint, said, code)
+	}
+}
+
 // Converge checks that noop changes nothing, that a run does what is wanted, and that a second one is silent.
 func (s *Site) Converge(code, want string) *apply.Report {
 	s.T.Helper()

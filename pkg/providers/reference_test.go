@@ -17,7 +17,9 @@ func TestTheReferenceIsUpToDate(t *testing.T) {
 		"Every type also takes the metaparameters `" + strings.Join(resource.Metaparameters(), "`, `") + "`.\n")
 	for _, schema := range providers.Schemas() {
 		fmt.Fprintf(&page, "\n## %s\n\n%s", schema.Name, schema.Doc)
-		if schema.Module != "" && !strings.HasSuffix(schema.Module, "_core") {
+		if schema.ModuleOptional {
+			fmt.Fprintf(&page, " It stands in for the module %s, and works without it.", schema.Module)
+		} else if schema.Module != "" && !strings.HasSuffix(schema.Module, "_core") {
 			fmt.Fprintf(&page, " It needs the module %s.", schema.Module)
 		}
 		page.WriteString("\n\n| Attribute | Role | Meaning |\n|---|---|---|\n")

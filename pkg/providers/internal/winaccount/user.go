@@ -162,7 +162,10 @@ func (u *user) Change(_ context.Context, property resource.Property) error {
 	if u.roles.managed {
 		err = errors.Join(err, u.set("roles"))
 	}
-	return errors.Join(err, u.set("groups"))
+	if u.groups.managed {
+		err = errors.Join(err, u.set("groups"))
+	}
+	return err
 }
 
 // remove takes the profile first: once the account is gone, no later run could tell whose it was.

@@ -142,7 +142,10 @@ func (controlManager) setEnable(name, enable string) error {
 		if err != nil || isDelayed(handle) == (enable == delayed) {
 			return err
 		}
-		return windows.ChangeServiceConfig2(handle, windows.SERVICE_CONFIG_DELAYED_AUTO_START_INFO, (*byte)(unsafe.Pointer(&info)))
+		if err := windows.ChangeServiceConfig2(handle, windows.SERVICE_CONFIG_DELAYED_AUTO_START_INFO, (*byte)(unsafe.Pointer(&info))); err != nil {
+			return fmt.Errorf("the delay of its start cannot be set: %w", err)
+		}
+		return nil
 	})
 }
 

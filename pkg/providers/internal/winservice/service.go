@@ -207,10 +207,13 @@ func (s *service) Refresh(ctx context.Context) error {
 	} else if settings.enable == disabled && s.enable == "" {
 		return errors.New("the service is disabled, and is restarted only if enable is given too")
 	}
+	if err := s.setAccount(); err != nil {
+		return err
+	}
 	dependents, err := s.stopWithDependents(ctx)
 	// An interrupted run must not leave down what it found running.
 	ctx = context.WithoutCancel(ctx)
-	if failure := errors.Join(s.setAccount(), s.startEvenIfDisabled(ctx), s.setEnable(s.enable)); failure != nil {
+	if failure := errors.Join(s.startEvenIfDisabled(ctx), s.setEnable(s.enable)); failure != nil {
 		if len(dependents) > 0 {
 			failure = fmt.Errorf("%w; these depend on it and stay stopped: %s", failure, strings.Join(dependents, ", "))
 		}
