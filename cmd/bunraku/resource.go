@@ -115,6 +115,12 @@ func asLiteral(v value.Value) string {
 			elements[i] = asLiteral(element)
 		}
 		return "[" + strings.Join(elements, ", ") + "]"
+	case *value.Hash:
+		var entries []string
+		for key, element := range v.All() {
+			entries = append(entries, asLiteral(key)+" => "+asLiteral(element))
+		}
+		return "{" + strings.Join(entries, ", ") + "}"
 	}
 	return "'" + terminal.Escape(strings.NewReplacer(`\`, `\\`, "'", `\'`).Replace(v.String())) + "'"
 }

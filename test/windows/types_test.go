@@ -103,6 +103,7 @@ func TestRegistry(t *testing.T) {
 // Wine keeps no change to an account or an access list, so only reading them can be tested here.
 func TestReadingAccountsAndAccessLists(t *testing.T) {
 	mentions(t, wine(t, 0, bunraku, "resource", "user"), "'S-1-5-21-", "['Administrators']")
+	mentions(t, wine(t, 0, bunraku, "resource", "acl", `C:\windows`), "{'identity' => 'Everyone', 'rights' => ['read', 'execute']}")
 	mentions(t, apply(t, 0, fmt.Sprintf(`acl { '%s': purge => true, permissions => [{ identity => 'S-1-5-32-545', rights => [modify] }] }`, folder(t, nil)), "--noop"),
 		`NT AUTHORITY\SYSTEM`, `BUILTIN\Users`)
 }
