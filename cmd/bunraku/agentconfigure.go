@@ -63,6 +63,9 @@ func (f *configureFlags) execute(cmd *cobra.Command, _ []string) error {
 	if f.token != "" && len(node.identity.Servers) == 0 && !nodeidentity.Enrolled(node.identity.SSLDir) {
 		return errors.New("a token is of no use without --server")
 	}
+	if err := claimVarDir(node.run.VarDir); err != nil {
+		return err
+	}
 	if f.enrol {
 		err = f.enrolNow(cmd, node)
 	} else if f.token != "" {

@@ -50,6 +50,8 @@ func setServiceStartup(mode string, hasServer bool) error {
 	if err := service.SetRecoveryActions(restart, uint32((24 * time.Hour).Seconds())); err != nil {
 		return fmt.Errorf("having the service restart after a crash: %w", err)
 	}
+	// An exit with an error is to count as a crash. Wine lacks this setting, and the service works without it.
+	_ = service.SetRecoveryActionsOnNonCrashFailures(true)
 	if start != mgr.StartAutomatic || !hasServer {
 		return nil
 	}
