@@ -198,4 +198,10 @@ func Elevated() bool {
 }
 
 // ProgramData returns the folder in which programs keep what is not any one user's.
-func ProgramData() string { return cmp.Or(os.Getenv("ProgramData"), `C:\ProgramData`) }
+// It asks the system, since a service and an installer need not have the same environment.
+func ProgramData() string {
+	if dir, err := windows.KnownFolderPath(windows.FOLDERID_ProgramData, 0); err == nil {
+		return dir
+	}
+	return cmp.Or(os.Getenv("ProgramData"), `C:\ProgramData`)
+}
