@@ -10,15 +10,28 @@ import (
 	"testing"
 )
 
-// converge applies code twice, wants changes only from the first run, and returns its output.
-func converge(t *testing.T, dir, code string) string {
+// standIns returns the files of some modules by their types, which are just enough for the built-in types to be used.
+func standIns(types map[string]string) map[string]string {
+	files := map[string]string{}
+	for module, names := range types {
+		files["modules/"+module+"/metadata.json"] = `{"name": "puppetlabs-` + module + `", "version": "1.0.0"}`
+		for name := range strings.FieldsSeq(names) {
+			files["modules/"+module+"/lib/puppet/type/"+name+".rb"] = ""
+		}
+	}
+	return files
+}
+
+// converge applies code twice, and wants changes only from the first run.
+func converge(t *testing.T, dir, code string) {
 	t.Helper()
 	code = fmt.Sprintf("$dir = '%s'\n%s", dir, code)
-	first := apply(t, 2, code, "--vardir", dir+"/var")
-	if second := apply(t, 0, code, "--vardir", dir+"/var"); strings.Contains(second, "by hand") {
+	modules := folder(t, standIns(map[string]string{"stdlib": "file_line", "inifile": "ini_setting", "concat": "concat_file concat_fragment", "host_core": "host"}))
+	flags := []string{"--vardir", dir + "/var", "--modulepath", modules + "/modules"}
+	apply(t, 2, code, flags...)
+	if second := apply(t, 0, code, flags...); strings.Contains(second, "by hand") {
 		t.Errorf("the second run found an edit:\n%s", second)
 	}
-	return first
 }
 
 func wantFiles(t *testing.T, dir string, files map[string]string) {
