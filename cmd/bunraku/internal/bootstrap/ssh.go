@@ -88,7 +88,7 @@ func (m *Machine) chooseOptions() (err error) {
 	if s.HostKey != "" {
 		encoded, prefixed := strings.CutPrefix(s.HostKey, "SHA256:")
 		if digest, err := base64.RawStdEncoding.DecodeString(encoded); !prefixed || err != nil || len(digest) != sha256.Size || strings.ContainsAny(encoded, "\r\n") {
-			return fmt.Errorf("%q is not a fingerprint as `ssh-keygen -l` prints them, SHA256:...", s.HostKey)
+			return fmt.Errorf("%q is not a SHA256 fingerprint as `ssh-keygen -l` prints them", s.HostKey)
 		}
 		// The client asks this command about the key that it is shown, and is told of it only if it is the right one.
 		set("UserKnownHostsFile=none", "GlobalKnownHostsFile=none", "CheckHostIP=no",
