@@ -22,7 +22,7 @@ const notFound = 127
 // Suitable fails the providers of other systems by name.
 func (e *instance) Suitable(context.Context) error {
 	switch forUnix := e.implementation == "posix" || e.implementation == "shell"; {
-	case forUnix == onWindows:
+	case onWindows && forUnix, !onWindows && !forUnix:
 		return fmt.Errorf("the exec provider %s is not implemented on this system", e.implementation)
 	case onWindows && e.user+e.group+e.umask != "":
 		return errors.New("an exec's user, group and umask are not implemented on Windows")
