@@ -64,6 +64,8 @@ type CatalogReply struct {
 	// compile time, by paths such as "modules/ntp/ntp.conf". One that is absent
 	// names nothing.
 	Sources map[string]Source `json:"sources,omitempty"`
+	// Absent lists the catalog's addresses that name nothing, for a reader that does not parse the catalog.
+	Absent []string `json:"absent,omitempty"`
 	// Digest stands for the Catalog less its [CatalogStamp], the Sources and the Plugins.
 	Digest string `json:"digest,omitempty"`
 	// Unchanged takes the place of Catalog and Sources if Digest is the one that the node has cached.

@@ -23,7 +23,7 @@ func (c *compilation) deliver(ctx context.Context, request bus.CatalogRequest, f
 	if reply.Digest = c.digest; c.encoded == nil {
 		reply.Unchanged = &bus.CatalogStamp{Version: c.catalog.Version, UUID: c.catalog.UUID}
 	} else {
-		reply.Catalog, reply.Sources = c.encoded, c.sources
+		reply.Catalog, reply.Sources, reply.Absent = c.encoded, c.sources, c.files.absent
 	}
 	switch {
 	case !c.willApply(request):

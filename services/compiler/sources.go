@@ -25,6 +25,8 @@ const maxSources = 200_000
 // listing describes some module files. Once made, it is shared and never changed.
 type listing struct {
 	found map[string]bus.Source
+	// absent has the addresses of a catalog that name nothing.
+	absent []string
 	// origins holds a file that has each digest.
 	origins map[string]origin
 	// digest covers the whole, if it lists plugins.
@@ -66,6 +68,9 @@ func (d *deployment) sources(ctx context.Context, digests *digests, c *catalog.C
 		one, err := d.list(ctx, digests, name, func(l *lister) { l.addSource(d.modules, name) })
 		if err != nil {
 			return nil, err
+		}
+		if _, exists := one.found[name]; !exists {
+			all.absent = append(all.absent, name)
 		}
 		maps.Copy(all.found, one.found)
 		maps.Copy(all.origins, one.origins)

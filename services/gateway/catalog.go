@@ -54,7 +54,7 @@ func (s *Service) postCatalog(r *request) error {
 			return fail(http.StatusNotAcceptable, "the catalog has values, such as Deferred, that need rich_data = true on the agent")
 		}
 	}
-	if err := s.listings.Put(r.ctx, r.modulesKey(reply.Environment), mounts.Modules(reply.Sources)); err != nil {
+	if err := s.listings.Put(r.ctx, r.modulesKey(reply.Environment), mounts.Modules(reply.Sources, reply.Absent)); err != nil {
 		return err
 	}
 	s.noteRun(r, "", func(latest *runs) { latest.Open = asked.RunID })

@@ -31,7 +31,7 @@ func (s *Service) listing(r *request, searching bool) (*mounts.Listing, string, 
 	if mount == "modules" {
 		listing, err := s.listings.Get(r.ctx, r.modulesKey(environment))
 		if err == nil && listing == nil {
-			err = fail(http.StatusNotFound, "%s has had no catalog from the environment %.100q lately", r.node, environment)
+			err = fail(http.StatusBadRequest, "%s has had no catalog from the environment %.100q lately", r.node, environment)
 		}
 		return listing, name, err
 	}
@@ -57,14 +57,17 @@ func (s *Service) listing(r *request, searching bool) (*mounts.Listing, string, 
 		}
 		return nil, name, fail(status, "the plugins of the environment %.100q cannot be listed; the request for a catalog will say why", environment)
 	}
-	listing := mounts.Merged(mount, plugins.Files)
+	listing, err := mounts.Merged(mount, plugins.Files)
+	if err != nil {
+		return nil, name, fail(http.StatusInternalServerError, "%v", err)
+	}
 	return listing, name, s.listings.Put(r.ctx, key, listing)
 }
 
 // fileFailure gives a status to an error of a listing.
 func fileFailure(name string, err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
-		return fail(http.StatusNotFound, "puppet:///%.500s does not exist, or the node's catalog does not name it", name)
+		return fail(http.StatusNotFound, "puppet:///%.500s does not exist", name)
 	}
 	return fail(http.StatusBadRequest, "%v", err)
 }

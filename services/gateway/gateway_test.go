@@ -59,7 +59,7 @@ func TestFiles(t *testing.T) {
 	large := strings.Repeat("0123456789", blob.ChunkSize/4)
 	s := startSite(t, map[string]string{
 		"manifests/site.pp": `
-			node web { file { '/tree': source => 'puppet:///modules/m/tree'; '/out': source => 'puppet:///modules/m/out' } }
+			node web { file { '/tree': source => 'puppet:///modules/m/tree'; '/out': source => ['puppet:///modules/m/none', 'puppet:///modules/m/out'] } }
 			node db { file { '/key': source => 'puppet:///modules/m/key' } }`,
 		"modules/m/files/key": "for db", "modules/m/files/out": "-> ../../../manifests/site.pp",
 		"modules/m/files/tree/empty": "", "modules/m/files/tree/link": "-> sub", "modules/m/files/tree/sub/large": large,
@@ -67,7 +67,7 @@ func TestFiles(t *testing.T) {
 		"modules/n/facts.d/a.txt": "a=b", "modules/n/locales/ja/n.po": "po", "modules/n/metadata.json": "{}",
 	})
 	web, db := s.enrol("web"), s.enrol("db")
-	web.get(404, "no catalog", "file_content/modules/m/tree/empty")
+	web.get(400, "no catalog", "file_content/modules/m/tree/empty")
 	web.catalog(200, "", "{}")
 	db.catalog(200, "", "{}")
 
@@ -103,8 +103,12 @@ func TestFiles(t *testing.T) {
 
 	db.get(200, "for db", "file_content/modules/m/key")
 	for _, endpoint := range []string{"file_content/", "file_metadata/", "file_metadatas/"} {
-		for _, path := range []string{"modules/m/key", "modules/m", "modules/m/tree/../key", "modules/m/tree/%2e%2e/key", "plugins/../modules/m/key", "plugins/metadata.json"} {
-			web.get(404, "", endpoint+path)
+		for _, path := range []string{"modules/m/key", "modules/m", "modules/m/tree/../key", "modules/m/tree/%2e%2e/key", "plugins/../modules/m/key", "modules/m/unknown"} {
+			web.get(400, "does not name", endpoint+path)
+		}
+		// Only these may send an agent on to its next source.
+		for _, path := range []string{"modules/m/none", "modules/m/none/below", "modules/m/tree/none", "plugins/metadata.json"} {
+			web.get(404, "does not exist", endpoint+path)
 		}
 	}
 	web.get(200, `"type":"link"`, "file_metadata/modules/m/out")

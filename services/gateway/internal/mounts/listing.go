@@ -3,6 +3,7 @@
 package mounts
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -23,9 +24,15 @@ func Synced(mount string) bool { return folders[mount] != "" }
 // Listing is the files of a mount point, by paths that start with its name. It is never changed.
 type Listing struct{ files map[string]bus.Source }
 
-// Modules returns the listing of a catalog's sources.
-func Modules(sources map[string]bus.Source) *Listing {
+// nothing is the Error of a path that is known not to exist.
+const nothing = "absent"
+
+// Modules returns the listing of a catalog's sources, of which some name nothing.
+func Modules(sources map[string]bus.Source, absent []string) *Listing {
 	l := &Listing{make(map[string]bus.Source, len(sources))}
+	for _, name := range absent {
+		l.files[name] = bus.Source{Error: nothing}
+	}
 	for name, source := range sources {
 		source.Ticket = ""
 		l.files[name] = source
@@ -34,12 +41,19 @@ func Modules(sources map[string]bus.Source) *Listing {
 }
 
 // Merged returns one folder of every module as a single tree. Of two modules with the same
-// file, the first by name wins. What cannot be served is left out, lest it fail the whole sync.
-func Merged(mount string, plugins map[string]bus.Source) *Listing {
+// file, the first by name wins. A link that leads nowhere is left out. Whatever else cannot be
+// served is an error, since an agent removes the plugins that are not listed.
+func Merged(mount string, plugins map[string]bus.Source) (*Listing, error) {
 	l := &Listing{map[string]bus.Source{mount: {Mode: fs.ModeDir | 0o755}}}
 	for _, name := range slices.Sorted(maps.Keys(plugins)) {
 		parts, source := strings.SplitN(name, "/", 4), plugins[name]
-		if len(parts) < 4 || parts[0] != "modules" || parts[2] != folders[mount] || source.Error != "" {
+		if len(parts) < 3 || parts[0] != "modules" || parts[2] != folders[mount] {
+			continue
+		}
+		if source.Error != "" && source.Link == "" {
+			return nil, fmt.Errorf("%s cannot be served: %s", name, source.Error)
+		}
+		if len(parts) < 4 || source.Error != "" {
 			continue
 		}
 		merged := mount + "/" + parts[3]
@@ -51,14 +65,17 @@ func Merged(mount string, plugins map[string]bus.Source) *Listing {
 		source.Ticket, source.Entries = "", nil
 		l.files[path.Dir(merged)], l.files[merged] = parent, source
 	}
-	return l
+	return l, nil
 }
 
 // Find describes a path. The result has a Link only if it is one, and is not followed.
+// The error is [fs.ErrNotExist] only if that is known, since an agent then goes on to its next source.
 func (l *Listing) Find(name string, follow bool) (bus.Source, error) {
 	source, found := l.files[name]
 	switch {
 	case !found:
+		return source, l.whyNot(name)
+	case source.Error == nothing:
 		return source, fs.ErrNotExist
 	case source.Link != "" && !follow:
 		return bus.Source{Link: source.Link, Mode: fs.ModeSymlink | fs.ModePerm, UID: source.UID, GID: source.GID}, nil
@@ -67,6 +84,17 @@ func (l *Listing) Find(name string, follow bool) (bus.Source, error) {
 	}
 	source.Link = ""
 	return source, nil
+}
+
+// whyNot asks the nearest listed path above one that is not listed.
+func (l *Listing) whyNot(name string) error {
+	for above := path.Dir(name); above != "."; above = path.Dir(above) {
+		if _, listed := l.files[above]; listed {
+			_, err := l.Find(above, true)
+			return cmp.Or(err, fs.ErrNotExist)
+		}
+	}
+	return fmt.Errorf("the node's last catalog does not name puppet:///%.500s", name)
 }
 
 // Search says how to go through a folder.
@@ -89,7 +117,7 @@ func (l *Listing) Search(top string, search Search) (found []File, err error) {
 	var walk func(relative string, depth int) error
 	walk = func(relative string, depth int) error {
 		name := path.Join(top, relative)
-		if _, listed := l.files[name]; !listed && relative != "." {
+		if source, listed := l.files[name]; (!listed || source.Error == nothing) && relative != "." {
 			return nil
 		}
 		source, err := l.Find(name, search.Follow)
