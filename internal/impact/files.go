@@ -88,12 +88,13 @@ func (s *side) deliveryOf(r *catalog.Resource) delivery {
 	if sources == nil {
 		return d
 	}
+	// Only the node can tell what is at these, or whether it goes on to a module's file.
+	var elsewhere []string
 	for _, address := range value.Flatten(sources) {
 		scheme, name := localcontent.ParseAddress(address.String())
 		if scheme != "puppet" || name == "" {
-			// Only the node can tell what is there.
-			d.put("", described("a copy of "+address.String()))
-			return d
+			elsewhere = append(elsewhere, address.String())
+			continue
 		}
 		if _, found := s.Sources[name[1:]]; found {
 			d.fromModules = true
@@ -102,7 +103,13 @@ func (s *side) deliveryOf(r *catalog.Resource) delivery {
 			}
 		}
 	}
-	if len(d.contents) == 0 {
+	switch top, found := d.contents[""]; {
+	case found:
+		top.identity += strings.Join(elsewhere, " ")
+		d.contents[""] = top
+	case len(elsewhere) > 0:
+		d.put("", described("a copy of "+strings.Join(elsewhere, " or ")))
+	default:
 		d.problem = "no module has its source " + sources.String()
 	}
 	return d

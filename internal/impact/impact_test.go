@@ -96,6 +96,11 @@ func TestWhatANodeWouldSee(t *testing.T) {
 -       1
 +       2
 ! would restart Service[s], for File[/a]`},
+		"a file to fall back on": {tree{site: `file { '/a': source => ['/local', 'puppet:///modules/m/a'] }`, module + "a": "«1|2»\n"}, `changed
+~ content of File[/a]
+        @@ -1 +1 @@
+-       1
++       2`},
 		"a tree": {tree{
 			site:                     `file { '/d': source => 'puppet:///modules/m/d', recurse => true, ignore => '*.bak' } file { '/d/own': }`,
 			"«" + module + "d/old|»": "", "«|" + module + "d/sub/new»": "n\n", module + "d/a.bak": "«1|2»", module + "d/own": "«1|2»",
