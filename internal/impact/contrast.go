@@ -26,3 +26,11 @@ func Contrast(ctx context.Context, facts *value.Hash, theirs, ours Outcome) (d c
 	c.conceal()
 	return c.Catalog, c.NewFailures
 }
+
+// Conceal takes out of some messages the secrets that either outcome knows of.
+func Conceal(theirs, ours Outcome, messages ...*string) {
+	secrets := findSecrets(newSide(theirs, nil), newSide(ours, nil))
+	for _, message := range messages {
+		*message = secrets.blank(*message)
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/cmd/bunraku/internal/preview"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/classifier"
 	"github.com/bunraku-project/bunraku/internal/command"
@@ -92,13 +93,15 @@ func (c *Comparison) Compare(ctx context.Context, saved factfiles.Node) (Node, e
 	if err != nil {
 		result.BunrakuError = bus.Problem(err, false).Message
 	}
-	if result.PuppetError, result.Verdict = failure, Different; ours == nil {
+	outcome := impact.Outcome{Catalog: ours, Decrypted: decrypted, Types: c.Code.NativeTypes(providers.Types()), Schema: c.Code.Schema}
+	result.PuppetError = failure
+	impact.Conceal(impact.Outcome{Catalog: theirs}, outcome, &result.PuppetError, &result.BunrakuError)
+	if result.Verdict = Different; ours == nil {
 		if theirs == nil {
 			result.Verdict = Failing
 		}
 		return result, ctx.Err()
 	}
-	outcome := impact.Outcome{Catalog: ours, Decrypted: decrypted, Types: c.Code.NativeTypes(providers.Types()), Schema: c.Code.Schema}
 	difference, refusals := impact.Contrast(ctx, node.Facts, impact.Outcome{Catalog: cmp.Or(theirs, ours)}, outcome)
 	if result.Difference = difference; theirs != nil && difference.IsEmpty() {
 		result.Verdict = Identical
@@ -111,6 +114,9 @@ func (c *Comparison) describe(ctx context.Context, saved factfiles.Node) (lang.N
 	node := lang.Node{
 		Name: saved.Name, Facts: saved.Facts,
 		Trusted: value.NewHash(2).Put("authenticated", value.String("remote")).Put("extensions", saved.Extensions.Clone()),
+	}
+	if _, saved := c.Puppet.(SavedCatalogs); saved {
+		node.Query = preview.Saved(c.Fleet).Query
 	}
 	if len(c.Classifier) == 0 {
 		return node, nil
@@ -144,6 +150,10 @@ func (c *Comparison) compile(ctx context.Context, node lang.Node, result *Node) 
 	var source lang.ExportSource
 	if _, saved := c.Puppet.(SavedCatalogs); saved {
 		source = c.fleetExports
+		node.Query = func(ctx context.Context, written value.Value) (value.Array, error) {
+			result.Limits = []string{preview.QueryLimit}
+			return preview.Saved(c.Fleet).Query(ctx, written)
+		}
 	} else {
 		node.Log = func(m lang.Message) {
 			if m.Level == "warning" && strings.Contains(m.Text, "no store of exports") {

@@ -12,7 +12,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
@@ -90,7 +89,11 @@ func (p *Puppet) prepare(code lang.Options) ([]string, error) {
 	arguments := []string{
 		"--environmentpath", environments, "--environment", code.Name, "--certname", "migrate",
 		"--basemodulepath", strings.Join(code.BaseModulePath, string(filepath.ListSeparator)),
-		"--hiera_config", code.HieraConfig, "--strict", code.Strict, "--strict_variables", strconv.FormatBool(code.StrictVariables),
+		"--hiera_config", code.HieraConfig, "--strict", code.Strict,
+	}
+	// A switch takes no value: followed by "false", it would still be on.
+	if code.StrictVariables {
+		arguments = append(arguments, "--strict_variables")
 	}
 	for _, name := range []string{"confdir", "codedir", "vardir", "logdir", "rundir", "ssldir"} {
 		arguments = append(arguments, "--"+name, filepath.Join(p.scratch, name))

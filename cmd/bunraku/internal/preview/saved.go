@@ -72,8 +72,16 @@ func (db *savedDB) exports(_ context.Context, typeName string) ([]lang.Export, e
 }
 
 func (db *savedDB) query(ctx context.Context, written value.Value) (value.Array, error) {
-	db.note("With saved facts, puppetdb_query finds nodes and their facts, but no resources, classes or environments.")
-	return pql.Run(ctx, db, written)
+	db.note(QueryLimit)
+	return db.fleet.Query(ctx, written)
+}
+
+// QueryLimit says what [Saved.Query] cannot see.
+const QueryLimit = "With saved facts, puppetdb_query finds nodes and their facts, but no resources, classes or environments."
+
+// Query answers puppetdb_query.
+func (s Saved) Query(ctx context.Context, written value.Value) (value.Array, error) {
+	return pql.Run(ctx, &savedDB{fleet: s}, written)
 }
 
 func (db *savedDB) Nodes(context.Context) ([]pql.Node, error) {
