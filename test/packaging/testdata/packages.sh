@@ -18,7 +18,9 @@ says 0 __start_bunraku bash -c '. /usr/share/bash-completion/completions/bunraku
 # The server runs as its unit has it, and an agent joins it from the same machine.
 serve 'INF ready' setpriv --reuid bunraku --regid bunraku --clear-groups bunraku server \
   --listen 127.0.0.1:4222 --advertise 127.0.0.1 --console-listen 127.0.0.1:0
+install -m 600 -o bunraku /dev/null /etc/bunraku/bunraku.conf
 bunraku ca token create | awk '{ print $NF }' | bunraku agent configure --server 127.0.0.1:4222 --token - --enrol
+is 'bunraku 600' stat -c '%U %a' /etc/bunraku/bunraku.conf
 says 0 node1 bunraku ca list --all
 
 # An upgrade keeps the units enabled. Removing the package disables them, and keeps the keys.

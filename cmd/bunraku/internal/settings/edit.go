@@ -47,8 +47,8 @@ func Write(path, section string, changes []Setting) error {
 		return err
 	}
 	text := []byte(strings.Join(lines, "\n") + "\n")
-	if mode&0o004 == 0 && mode&0o040 != 0 {
-		// A new file would lose the group that may read this one.
+	if mode&0o004 == 0 {
+		// A new file would lose the owner and the group that may read this one, such as the server's.
 		return os.WriteFile(path, text, mode)
 	}
 	return atomicfile.Write(path, text, mode)
