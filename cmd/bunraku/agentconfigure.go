@@ -66,6 +66,11 @@ func (f *configureFlags) execute(cmd *cobra.Command, _ []string) error {
 	if err := claimVarDir(node.run.VarDir); err != nil {
 		return err
 	}
+	if f.certname != "" && !f.enrol {
+		if err := nodeidentity.CheckCertname(node.identity.SSLDir, f.certname); err != nil {
+			return err
+		}
+	}
 	if f.enrol {
 		err = f.enrolNow(cmd, node)
 	} else if f.token != "" {

@@ -70,6 +70,9 @@ This needs credentials of the role admin.`,
 			return err
 		}
 		return f.invite(cmd, caller, func(i bootstrap.Invitation) error {
+			if err := f.freeName(cmd, caller); err != nil {
+				return err
+			}
 			_, err := io.WriteString(out, text(i))
 			return err
 		})
@@ -101,16 +104,56 @@ func (f *bootstrapFlags) checkName(ctx context.Context, caller bus.Caller) error
 	if f.token.Certname == "" || f.rebuild {
 		return nil
 	}
-	list, err := bus.ListCertificates.Call(ctx, caller, bus.Empty{})
-	if slices.ContainsFunc(list, func(c bus.CertificateSummary) bool {
-		return c.Name == f.token.Certname && c.Role == bus.RoleNode && c.State != bus.CertificateWaiting
-	}) {
+	taken, err := nameIsTaken(ctx, caller, f.token.Certname)
+	if taken {
 		return fmt.Errorf("the name %s is taken; --rebuild revokes its certificate and gives it to the new machine", f.token.Certname)
 	}
 	return err
 }
 
-// invite makes a token and hands it over, and withdraws it if that fails. Revoking comes as late as it can.
+func nameIsTaken(ctx context.Context, caller bus.Caller, name string) (bool, error) {
+	list, err := bus.ListCertificates.Call(ctx, caller, bus.Empty{})
+	return slices.ContainsFunc(list, func(c bus.CertificateSummary) bool {
+		return c.Name == name && c.Role == bus.RoleNode && c.State != bus.CertificateWaiting
+	}), err
+}
+
+// freeName revokes the certificate of the node that is being rebuilt, if one is.
+func (f *bootstrapFlags) freeName(cmd *cobra.Command, caller bus.Caller) error {
+	if !f.rebuild {
+		return nil
+	}
+	_, err := bus.PurgeCertificate.Call(cmd.Context(), caller, bus.NodeName{Node: f.token.Certname})
+	if err == nil {
+		fmt.Fprintf(cmd.ErrOrStderr(), "No certificate now holds the name %s\n", f.token.Certname)
+	}
+	return err
+}
+
+// enrol revokes a certificate only once the ca has told the machine that the name is taken.
+// That shows that nothing else is in its way, and does not spend the token.
+func (f *bootstrapFlags) enrol(cmd *cobra.Command, caller bus.Caller, machine *bootstrap.Machine, i bootstrap.Invitation) (messages string, err error) {
+	ctx := cmd.Context()
+	if !f.rebuild {
+		return machine.Enrol(ctx, i, false)
+	}
+	taken, err := nameIsTaken(ctx, caller, i.Certname)
+	if err != nil {
+		return "", err
+	}
+	if taken {
+		messages, err = machine.Enrol(ctx, i, true)
+		if err == nil || !strings.Contains(err.Error(), "the name "+i.Certname+" is taken") {
+			return messages, err
+		}
+	}
+	if err := f.freeName(cmd, caller); err != nil {
+		return "", err
+	}
+	return machine.Enrol(ctx, i, true)
+}
+
+// invite makes a token and hands it over, and withdraws it if that fails.
 func (f *bootstrapFlags) invite(cmd *cobra.Command, caller bus.Caller, handOver func(bootstrap.Invitation) error) error {
 	ctx := cmd.Context()
 	created, err := f.token.create(ctx, caller)
@@ -120,14 +163,7 @@ func (f *bootstrapFlags) invite(cmd *cobra.Command, caller bus.Caller, handOver 
 	if f.server == "" {
 		f.server = serversOf(created)
 	}
-	if f.rebuild {
-		if _, err = bus.PurgeCertificate.Call(ctx, caller, bus.NodeName{Node: created.Certname}); err == nil {
-			fmt.Fprintf(cmd.ErrOrStderr(), "No certificate now holds the name %s\n", created.Certname)
-		}
-	}
-	if err == nil {
-		err = handOver(bootstrap.Invitation{Server: f.server, Token: created.Token, Certname: created.Certname, Environment: created.Environment})
-	}
+	err = handOver(bootstrap.Invitation{Server: f.server, Token: created.Token, Certname: created.Certname, Environment: created.Environment})
 	if err != nil {
 		if _, kept := bus.DeleteToken.Call(context.WithoutCancel(ctx), caller, bus.TokenID{ID: created.ID}); kept != nil {
 			return fmt.Errorf("%w\nthe token %s could not be withdrawn: %w", err, created.ID, kept)
@@ -165,7 +201,7 @@ func (f *bootstrapFlags) overSSH(cmd *cobra.Command, caller bus.Caller) (err err
 		}
 		return err
 	}
-	if err := f.invite(cmd, caller, func(i bootstrap.Invitation) error { return relay(machine.Enrol(ctx, i, f.rebuild)) }); err != nil {
+	if err := f.invite(cmd, caller, func(i bootstrap.Invitation) error { return relay(f.enrol(cmd, caller, machine, i)) }); err != nil {
 		return fmt.Errorf("%s: %w", f.ssh.Destination, err)
 	}
 	fmt.Fprintln(out, "Enrolled", f.ssh.Destination)

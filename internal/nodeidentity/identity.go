@@ -97,6 +97,25 @@ func Enrolled(sslDir string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
+// CheckCertname refuses a name that [Ensure] would, because the folder holds the identity of another.
+func CheckCertname(sslDir, certname string) error {
+	path := filepath.Join(sslDir, identityFile)
+	held, err := credentials.Load(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return checkHolder(path, held, certname)
+}
+
+func checkHolder(path string, held *credentials.Credentials, certname string) error {
+	if certname != "" && certname != held.Name() {
+		return fmt.Errorf("%s is the identity of %s, not %s: set certname, or remove the file to enrol afresh", path, held.Name(), certname)
+	}
+	return nil
+}
+
 // Name is the node's certname.
 func (id *Identity) Name() string { return id.current.Load().Name() }
 
@@ -174,8 +193,8 @@ func sleep(ctx context.Context, wait time.Duration) bool {
 // reuse applies the configuration to an identity that the node has.
 func reuse(ctx context.Context, cfg Config, held *credentials.Credentials) (*credentials.Credentials, error) {
 	path := filepath.Join(cfg.SSLDir, identityFile)
-	if cfg.Certname != "" && cfg.Certname != held.Name() {
-		return nil, fmt.Errorf("%s is the identity of %s, not %s: set certname, or remove the file to enrol afresh", path, held.Name(), cfg.Certname)
+	if err := checkHolder(path, held, cfg.Certname); err != nil {
+		return nil, err
 	}
 	if err := events.CheckNode(held.Name()); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)

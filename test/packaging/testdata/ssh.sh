@@ -59,6 +59,11 @@ says 1 '' grep -r 'bk1\.' /srv/sudo.log /etc/bunraku /var/lib/bunraku
 says 1 'has enrolled already' boot root@127.0.0.1 "${known[@]}" --certname web02
 compiles "staging web01 $role"
 
+# Neither a rebuild that cannot reach the bus nor a name that is not its own locks the node out.
+says 1 'enrolling web01' boot free@127.0.0.1 "${known[@]}" --certname web01 --rebuild --server 127.0.0.1:1
+says 1 'is the identity of web01, not web02' /usr/local/bin/bunraku agent configure --certname web02
+compiles "staging web01 $role"
+
 # The node is lost, and another machine takes its name. The key that is named is not the one that ssh prefers.
 cp -a /var/lib/bunraku old
 lose_node
