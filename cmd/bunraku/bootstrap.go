@@ -197,7 +197,7 @@ func (f *bootstrapFlags) overSSH(cmd *cobra.Command, caller bus.Caller) (err err
 	}
 	relay := func(messages string, err error) error {
 		if messages != "" {
-			printEscaped(cmd.ErrOrStderr(), messages)
+			fmt.Fprintln(cmd.ErrOrStderr(), messages)
 		}
 		return err
 	}

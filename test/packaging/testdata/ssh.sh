@@ -34,6 +34,13 @@ says 1 'host key is not known' boot free@127.0.0.1 --known-hosts /srv/changed
 says 1 "none of the machine's host keys" boot free@127.0.0.1 --host-key "$(fingerprint other)"
 says 1 'becoming root' boot asked@127.0.0.1 "${known[@]}"
 says 1 'becoming root' boot barred@127.0.0.1 "${known[@]}"
+says 1 'becoming root' boot asked@127.0.0.1 "${known[@]}" --sudo-password <<<wrong
+says 0 '' grep -q '1 incorrect password attempt' /srv/sudo.log
+# What a machine says cannot drive the operator's terminal.
+printf '%s\n' 'printf "\033[31mwelcome\n" >&2' >/home/barred/.ssh-rc
+install -D -o barred /home/barred/.ssh-rc /home/barred/.ssh/rc
+says 1 welcome boot barred@127.0.0.1 "${known[@]}"
+[[ $(</tmp/said) != *$'\e'* ]]
 # The same header, for a processor that no machine here has.
 head -c 1M /run/test/bunraku >truncated
 cp /run/test/bunraku foreign

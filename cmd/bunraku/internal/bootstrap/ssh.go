@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/bunraku-project/bunraku/internal/terminal"
 )
 
 // SSH says how to reach a machine with OpenSSH's client, whose own settings, agent and jump hosts apply.
@@ -145,6 +147,10 @@ func (m *Machine) probe(ctx context.Context) error {
 	}
 	if words[0] != "0" && m.ssh.SudoPassword != "" {
 		m.sudo = "sudo -S -p '' "
+		// After a wrong password, sudo would take a script's lines for two more, and three can lock an account.
+		if _, _, err := m.command(ctx, m.sudo+"sh -c :", strings.NewReader(m.ssh.SudoPassword+"\n")); err != nil {
+			return fmt.Errorf("becoming root by sudo: %w", err)
+		}
 	} else if words[0] != "0" {
 		m.sudo = "sudo -n "
 	}
@@ -171,14 +177,21 @@ func (m *Machine) run(ctx context.Context, script string, input io.Reader) (outp
 	if m.sudo != "" && m.ssh.SudoPassword != "" {
 		head = m.ssh.SudoPassword + "\n" + head
 	}
-	cmd := exec.CommandContext(ctx, "ssh", slices.Concat(m.options, []string{"--", m.ssh.Destination, m.sudo + reader})...)
-	if cmd.Stdin = strings.NewReader(head); input != nil {
-		cmd.Stdin = io.MultiReader(cmd.Stdin, input)
+	var stdin io.Reader = strings.NewReader(head)
+	if input != nil {
+		stdin = io.MultiReader(stdin, input)
 	}
+	return m.command(ctx, m.sudo+reader, stdin)
+}
+
+// command has the login shell run a line. The messages, in an error too, are safe to show on a terminal.
+func (m *Machine) command(ctx context.Context, line string, stdin io.Reader) (output, messages string, err error) {
+	cmd := exec.CommandContext(ctx, "ssh", slices.Concat(m.options, []string{"--", m.ssh.Destination, line})...)
 	var stdout, stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, time.Second
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdin, &stdout, &stderr, time.Second
 	err = cmd.Run()
 	messages = strings.TrimSpace(strings.ReplaceAll(stderr.String(), "\r", ""))
+	messages = strings.Join(terminal.EscapeLines(messages), "\n")
 	switch {
 	case err == nil || errors.Is(err, exec.ErrWaitDelay): // a jump host's client may keep the pipes open
 		return stdout.String(), messages, nil
