@@ -140,6 +140,11 @@ func (s *service) Change(ctx context.Context, property resource.Property) error 
 	}
 	// The account comes first, so that the service never starts as another.
 	if s.ensure == "running" {
+		if stale, err := s.isPausedAsAnother(); err != nil {
+			return err
+		} else if stale {
+			return s.restart(ctx)
+		}
 		if err := s.setAccount(); err != nil {
 			return err
 		}
@@ -147,6 +152,16 @@ func (s *service) Change(ctx context.Context, property resource.Property) error 
 	}
 	_, err := s.stopWithDependents(ctx)
 	return errors.Join(err, s.setEnable(s.enable), s.setAccount())
+}
+
+// isPausedAsAnother reports whether resuming would leave the service with an account that it is not to have.
+func (s *service) isPausedAsAnother() (bool, error) {
+	now, err := s.manager.status(s.name)
+	if err != nil || s.account == "" || now.state.destination() != paused {
+		return false, err
+	}
+	settings, err := s.manager.config(s.name)
+	return err == nil && !s.isAccount(settings.account), err
 }
 
 func (s *service) setEnable(wanted string) error {
@@ -202,6 +217,10 @@ func (s *service) Refresh(ctx context.Context) error {
 		s.run.Log.Log(resource.Warning, "the service is not restarted: it is the one that applies this catalog, and could not start itself again")
 		return nil
 	}
+	return s.restart(ctx)
+}
+
+func (s *service) restart(ctx context.Context) error {
 	if settings, err := s.manager.config(s.name); err != nil {
 		return err
 	} else if settings.enable == disabled && s.enable == "" {

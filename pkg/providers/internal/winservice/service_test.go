@@ -79,3 +79,16 @@ func TestLogonAccounts(t *testing.T) {
 		asked("a as LocalSystem:")
 	})
 }
+
+func TestPausedServiceRestartsUnderItsNewAccount(t *testing.T) {
+	services := units{"a": {Account: "LocalSystem"}}
+	with(t, services, func(s *applytest.Site, asked func(string)) {
+		const manifest = "service { a: ensure => running, logonaccount => 'managed$' }"
+		services["a"].Pause()
+		s.Converge(manifest, "Service[a] ensure")
+		asked(`a as .\managed$, a stopping, a starting`)
+		services["a"].Pause()
+		s.Converge(manifest, "Service[a] ensure")
+		asked("a resuming")
+	})
+}
