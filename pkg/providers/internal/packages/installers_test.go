@@ -71,3 +71,10 @@ func TestEveryEntryOfANameIsRemoved(t *testing.T) {
 		msiexec /qn /norestart /x {01234567-89AB-CDEF-0123-456789ABCDEF} A="b c"
 		"C:\a b\remove.exe" A="b c"`)
 }
+
+func TestAPurgeSparesWhatIsDeclaredByItsCode(t *testing.T) {
+	s, machine := onWindows(t, "", "")
+	machine.List("{01234567-89AB-CDEF-0123-456789ABCDEF}", "Wanted", "1")
+	machine.List("stray", "Stray", "1")
+	s.Converge("package { tool: name => '{01234567-89ab-cdef-0123-456789abcdef}' } resources { package: purge => true }", "Package[Stray] ensure")
+}

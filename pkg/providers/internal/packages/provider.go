@@ -217,3 +217,16 @@ func (p *provider) List(ctx context.Context) ([]*catalog.Resource, error) {
 	}
 	return found, err
 }
+
+// ListedNames returns the DisplayName that an MSI's code stands for, so that a purge spares it.
+func (p *provider) ListedNames(name string) (names []string, _ error) {
+	windows, ok := p.managers[p.usual].(*installers)
+	if !ok {
+		return nil, nil
+	}
+	entries, err := windows.named(name)
+	for _, entry := range entries {
+		names = append(names, entry.name)
+	}
+	return names, err
+}

@@ -72,6 +72,28 @@ func lastSystemUID() int {
 	return 499
 }
 
+// nameResolver is a provider whose resources have other names, which only the machine knows.
+type nameResolver interface {
+	// ListedNames returns the titles under which List gives what a name stands for.
+	ListedNames(name string) ([]string, error)
+}
+
+// declaredOtherwise returns the listed titles of what the catalog may name in another way, as by a product code or a SID.
+func (r *rule) declaredOtherwise(provider resource.Provider) (titles []string, _ error) {
+	resolver, ok := provider.(nameResolver)
+	if !ok {
+		return nil, nil
+	}
+	for _, declared := range r.catalog.OfType(r.typeName) {
+		listed, err := resolver.ListedNames(attributes.Read(declared.Parameters).Text("name", declared.Title))
+		if err != nil {
+			return nil, err
+		}
+		titles = append(titles, listed...)
+	}
+	return titles, nil
+}
+
 // Generate declares absent all that the machine has. The run drops those that the catalog has too.
 func (r *rule) Generate(ctx context.Context) ([]resource.Generated, error) {
 	if !r.purge {
@@ -89,9 +111,14 @@ func (r *rule) Generate(ctx context.Context) ([]resource.Generated, error) {
 	if err != nil {
 		return nil, err
 	}
+	declared, err := r.declaredOtherwise(provider)
+	if err != nil {
+		return nil, err
+	}
 	var doomed []resource.Generated
 	for _, existing := range found {
-		if schema.Name != "user" || !r.sparesUser(existing) {
+		isDeclared := slices.ContainsFunc(declared, func(title string) bool { return strings.EqualFold(title, existing.Title) })
+		if !isDeclared && (schema.Name != "user" || !r.sparesUser(existing)) {
 			absent := *existing
 			absent.Parameters = existing.Parameters.Clone().Put("ensure", resource.Absent)
 			doomed = append(doomed, resource.Generated{Resource: &absent})

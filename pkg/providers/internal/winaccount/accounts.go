@@ -95,6 +95,14 @@ func localName(db database, name string) (string, error) {
 	return "", fmt.Errorf("'%s' is not a local account; it can be named in the members of a local group", name)
 }
 
+// listedNames returns the bare name of an account, or nothing if it is not local.
+func listedNames(db database, name string) []string {
+	if local, err := localName(db, name); err == nil {
+		return []string{local}
+	}
+	return nil
+}
+
 // sidOf returns the SID of a local account, and never of a domain's that has the same name.
 func sidOf(db database, local string) (winacl.SID, error) {
 	sid, err := db.lookUp(`.\` + local)

@@ -62,3 +62,9 @@ func TestGroups(t *testing.T) {
 		user web`)
 	s.Converge("group { staff: ensure => absent, members => nobody }", "Group[staff] ensure")
 }
+
+func TestAPurgeSparesWhatIsDeclaredWithADomain(t *testing.T) {
+	s := onWindows(t, winaccount.Machine{"user web": "", "user old": "", "group users": "", "group stray": ""})
+	s.Converge(`group { 'BUILTIN\Users': } resources { group: purge => true }`, "Group[stray] ensure")
+	s.Converge(`user { 'PC\Web': } resources { user: purge => true, unless_system_user => false }`, "User[old] ensure")
+}

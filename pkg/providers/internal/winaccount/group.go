@@ -47,6 +47,11 @@ func (p groupProvider) List(ctx context.Context) ([]*catalog.Resource, error) {
 	return list(ctx, p.db, "Group", database.groups, func(a account) resource.Instance { return &group{account: a} })
 }
 
+// ListedNames lets a purge spare a group that is declared by its SID or with a domain.
+func (p groupProvider) ListedNames(name string) ([]string, error) {
+	return listedNames(p.db, name), nil
+}
+
 // Read implements [resource.Instance].
 func (g *group) Read(ctx context.Context) ([]resource.Property, error) {
 	if err := g.findLocalName(ctx); err != nil {

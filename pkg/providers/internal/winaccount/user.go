@@ -63,6 +63,9 @@ func (p userProvider) List(ctx context.Context) ([]*catalog.Resource, error) {
 	return list(ctx, p.db, "User", database.users, func(a account) resource.Instance { return &user{account: a} })
 }
 
+// ListedNames lets a purge spare a user that is declared by its SID or with a domain.
+func (p userProvider) ListedNames(name string) ([]string, error) { return listedNames(p.db, name), nil }
+
 // Relationships requires the user's groups.
 func (u *user) Relationships() (required []resource.Relationship) {
 	for _, name := range u.groups.names {
