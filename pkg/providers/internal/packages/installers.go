@@ -2,6 +2,7 @@ package packages
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/internal/versioncmp"
+	"github.com/bunraku-project/bunraku/internal/winacl"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/tool"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
@@ -179,11 +181,14 @@ func (w *installers) complaint(name, wanted string, added []string) error {
 func (w *installers) runInstaller(ctx context.Context, p *instance, source string) error {
 	// Windows Installer fetches an MSI itself, and notes the address for later repairs.
 	if isWebAddress(source) && hasExtension(source, ".exe") {
-		path, err := download(ctx, source)
-		if path != "" {
-			defer func() { _ = os.Remove(path) }()
+		// A program loads libraries from its own folder first, and any user may add to the system's temporary one.
+		private := filepath.Join(os.TempDir(), "bunraku-"+rand.Text())
+		if err := winacl.MakePrivate(private); err != nil {
+			return err
 		}
-		if err != nil {
+		path := filepath.Join(private, "download.exe")
+		defer func() { _ = errors.Join(os.Remove(path), os.RemoveAll(private)) }()
+		if err := download(ctx, source, path); err != nil {
 			return fmt.Errorf("the source cannot be downloaded: %w", err)
 		}
 		source = path
@@ -195,8 +200,7 @@ func (w *installers) runInstaller(ctx context.Context, p *instance, source strin
 	return w.execute(ctx, p, installLine(w.system.msiexec(), source, p.installOptions), dir)
 }
 
-// download returns the path of a temporary file, if it made one, even with an error.
-func download(ctx context.Context, address string) (string, error) {
+func download(ctx context.Context, address, path string) error {
 	var response *http.Response
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, http.NoBody)
 	if err == nil {
@@ -204,20 +208,20 @@ func download(ctx context.Context, address string) (string, error) {
 		response, err = tool.NewWebClient().Do(request)
 	}
 	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return "", failure.Err // The rest repeats the address, with any token in its query.
+		return failure.Err // The rest repeats the address, with any token in its query.
 	} else if err != nil {
-		return "", err
+		return err
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
-		return "", fmt.Errorf("the server answered %s", response.Status)
+		return fmt.Errorf("the server answered %s", response.Status)
 	}
-	file, err := os.CreateTemp("", "bunraku-*.exe")
+	file, err := os.Create(path)
 	if err != nil {
-		return "", err
+		return err
 	}
 	_, err = io.Copy(file, response.Body)
-	return file.Name(), errors.Join(err, file.Close())
+	return errors.Join(err, file.Close())
 }
 
 // remove takes away every entry of the name, such as the builds for 32 and for 64 bits.
