@@ -103,7 +103,7 @@ func (e *Entry) dress(file windows.Handle, r Replacement) error {
 	if err != nil {
 		return err
 	}
-	security := inherited
+	security, kept := inherited, false
 	switch old, err := e.Stat(); {
 	case err != nil && !IsMissing(err):
 		return err
@@ -111,7 +111,7 @@ func (e *Entry) dress(file windows.Handle, r Replacement) error {
 		if security, err = winacl.Read(e.path); err != nil {
 			return err
 		}
-		if !winacl.Elevated() { // Anyone else takes the file over, as an editor would.
+		if kept = r.Security == nil; !winacl.Elevated() { // Anyone else takes the file over, as an editor would.
 			security.Owner = inherited.Owner
 		}
 	case isPrivate(r.Access):
@@ -122,6 +122,9 @@ func (e *Entry) dress(file windows.Handle, r Replacement) error {
 	}
 	if security.Owner == inherited.Owner && security.Group == inherited.Group && security.SameAccess(inherited) {
 		return nil
+	}
+	if kept {
+		return winacl.Copy(file, e.path, winacl.Elevated())
 	}
 	return winacl.Privileged(func() error { return winacl.WriteHandle(file, security) })
 }

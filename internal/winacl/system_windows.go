@@ -159,6 +159,29 @@ func WriteHandle(file windows.Handle, d Descriptor) error {
 	return windows.SetSecurityInfo(file, windows.SE_FILE_OBJECT, parts, owner, group, list, nil)
 }
 
+// Copy gives an open file the very access list and group of the one at path, and with owner its owner too. [WriteHandle]
+// would add what the folder hands down, which a file that was moved there, or made with a list of its own, does not have.
+func Copy(file windows.Handle, path string, owner bool) error {
+	parts := windows.SECURITY_INFORMATION(windows.GROUP_SECURITY_INFORMATION | windows.DACL_SECURITY_INFORMATION)
+	if owner {
+		parts |= windows.OWNER_SECURITY_INFORMATION
+	}
+	return withFile(path, "copy the access list of", windows.READ_CONTROL, func(original windows.Handle) error {
+		native, err := windows.GetSecurityInfo(original, windows.SE_FILE_OBJECT, parts)
+		if err != nil {
+			return err
+		}
+		control, _, err := native.Control()
+		if err == nil && control&windows.SE_DACL_AUTO_INHERITED != 0 { // Windows drops that mark unless this one comes with it.
+			err = native.SetControl(windows.SE_DACL_AUTO_INHERIT_REQ, windows.SE_DACL_AUTO_INHERIT_REQ)
+		}
+		if err != nil {
+			return err
+		}
+		return windows.SetKernelObjectSecurity(file, parts, native)
+	})
+}
+
 // Privileged calls do with the rights to back up and restore, if the process has them. They let
 // an administrator reach any file, and give it to anyone. Only this thread has them, and no child inherits them.
 func Privileged(do func() error) error {
