@@ -67,7 +67,7 @@ func (f *Files) Read(path string) (string, error) {
 }
 
 func isWindowsText(text string) bool {
-	return runtime.GOOS == "windows" && strings.Count(text, "\n") == strings.Count(text, "\r\n")
+	return runtime.GOOS == "windows" && !strings.Contains(text, "\x00") && strings.Count(text, "\n") == strings.Count(text, "\r\n")
 }
 
 func (f *Files) readExactly(path string) (string, error) {
