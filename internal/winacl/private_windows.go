@@ -59,7 +59,11 @@ func Seal(dir string) error {
 		return err
 	}
 	checkContents := func() error {
-		return filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+			// Whoever may add to an empty folder can make a junction of it, and its owner stays the same.
+			if err == nil && entry.Type()&(fs.ModeSymlink|fs.ModeIrregular) != 0 {
+				return fmt.Errorf("%s is not trusted, since it is a link or a junction that any user may have made; look at where it leads, then remove it", path)
+			}
 			if err == nil {
 				_, err = readTrusted(path)
 			}

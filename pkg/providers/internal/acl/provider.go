@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/attributes"
+	"github.com/bunraku-project/bunraku/internal/safefs"
 	"github.com/bunraku-project/bunraku/internal/winacl"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/tool"
@@ -40,9 +41,28 @@ type provider struct {
 func NewProvider(host *resource.Host) resource.Provider {
 	p := &provider{catalog: host.Catalog}
 	if runtime.GOOS == "windows" {
-		p.system = &system{lookUp: winacl.Lookup, nameOf: winacl.SID.Name, read: winacl.Read, write: winacl.Write}
+		p.system = &system{lookUp: winacl.Lookup, nameOf: winacl.SID.Name, read: readList, write: writeList}
 	}
 	return p
+}
+
+// readList and writeList reach the target as a file resource does, through no link that a user has planted.
+func readList(path string) (winacl.Descriptor, error) {
+	entry, err := safefs.Locate(path, false)
+	if err != nil {
+		return winacl.Descriptor{}, err
+	}
+	defer entry.Close()
+	return winacl.Read(entry.Path())
+}
+
+func writeList(path string, d winacl.Descriptor) error {
+	entry, err := safefs.Locate(path, false)
+	if err != nil {
+		return err
+	}
+	defer entry.Close()
+	return winacl.Write(entry.Path(), d)
 }
 
 // instance is one acl resource.
