@@ -40,7 +40,7 @@ type cluster struct {
 	t              *testing.T
 	top            string
 	clients, peers []string
-	buses          map[string]*process
+	buses, servers map[string]*process
 	compilers      map[int]*process
 	agents         map[string]*process
 	js             jetstream.JetStream
@@ -73,7 +73,7 @@ func startCluster(t *testing.T, nodes []string) *cluster {
 	addresses := freeAddresses(t, 6)
 	c := &cluster{
 		t: t, top: t.TempDir(), clients: addresses[:3], peers: addresses[3:],
-		buses: map[string]*process{}, compilers: map[int]*process{}, agents: map[string]*process{},
+		buses: map[string]*process{}, servers: map[string]*process{}, compilers: map[int]*process{}, agents: map[string]*process{},
 	}
 	servers := strings.Join(c.clients, ",")
 	c.deploy("v1")
@@ -95,10 +95,8 @@ external_dir = %[1]s/conf
 	check(t, os.Chmod(c.path("b", "ca"), 0o700))
 	c.startBuses(c.path("a"))
 	// Two of every service. The compilers have no CA, only credentials.
-	for _, name := range []string{"a", "b"} {
-		server := start(t, "server", "--config", c.path("bunraku.conf"), "--datadir", c.path(name), "--only", "ca,reporter,bucket,dispatcher")
-		server.await(server.stderr, "INF ready")
-	}
+	c.startServices("a")
+	c.startServices("b")
 	c.operate(0, "ca", "credentials", "compilers", "--role", "service", "--out", c.path("compilers.pem"))
 	c.startCompiler()
 	c.startCompiler()
@@ -146,6 +144,12 @@ func (c *cluster) startBus(name string) {
 	bus := launch(c.t, cmd)
 	bus.await(bus.stderr, "Server is ready")
 	c.buses[name] = bus
+}
+
+func (c *cluster) startServices(name string) {
+	server := start(c.t, "server", "--config", c.path("bunraku.conf"), "--datadir", c.path(name), "--only", "ca,reporter,bucket,dispatcher")
+	server.await(server.stderr, "INF ready")
+	c.servers[name] = server
 }
 
 func (c *cluster) startCompiler() {
