@@ -79,7 +79,7 @@ func (w *writer) addAll(ctx context.Context, conn *nats.Conn, from Places, scrat
 	if err := w.addFolder(ctx, caPrefix, from.CA, zip.Deflate); err != nil {
 		return err
 	}
-	if _, err := os.Stat(from.Content); from.Content != "" && !errors.Is(err, fs.ErrNotExist) {
+	if from.Content != "" {
 		if err := w.addFolder(ctx, contentPrefix, from.Content, zip.Store); err != nil {
 			return err
 		}
