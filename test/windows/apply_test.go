@@ -123,6 +123,24 @@ func TestWhatCannotBeDoneFailsByName(t *testing.T) {
 	wantNames(t, dir, "closed secret twins")
 }
 
+// Wine shows a file's mode as its access list, and turns a list that is set into a mode.
+func TestNewContentKeepsTheAccessList(t *testing.T) {
+	dir := folder(t, map[string]string{"secret": "old"})
+	check(t, os.Chmod(hostPath(dir+"/secret"), 0o600))
+	apply(t, 2, fmt.Sprintf(`file { '%s/secret': content => new }`, dir), "--vardir", dir+"/var")
+	info, err := os.Stat(hostPath(dir + "/secret"))
+	check(t, err)
+	if info.Mode()&0o007 != 0 {
+		t.Errorf("the file has been opened to everyone: %v", info.Mode())
+	}
+}
+
+func TestALineIsAddedBesideANUL(t *testing.T) {
+	dir := folder(t, map[string]string{"odd.txt": "a\x00\x00b\r\n"})
+	converge(t, dir, `file_line { c: path => "${dir}/odd.txt", line => c }`)
+	mentions(t, read(t, dir+"/odd.txt"), "b\r\nc")
+}
+
 func TestFilesInUse(t *testing.T) {
 	dir := folder(t, map[string]string{"shared.txt": "old", "held.txt": "old", "site.pp": ""})
 	compile(t, dir+"/hold.exe", "testdata/hold.c")

@@ -39,6 +39,8 @@ func TestPackages(t *testing.T) {
 		package { 'Sample Download': source => '%[2]s/web.exe?token=1' }
 		-> package { '%[3]s': ensure => '1.2.3' }`, dir, web.URL, strings.ToLower(code))), "needs a reboot")
 	mentions(t, wine(t, 0, "reg", "query", `HKLM\Software\Sample Product`), "good day")
+	// The installer has noted where it ran from: a folder of its own.
+	mentions(t, wine(t, 0, "reg", "query", `HKLM\Software\Microsoft\Windows\CurrentVersion\Uninstall\Sample Download`), `\download.exe`)
 
 	converges(t, `package { 'Sample Product': ensure => absent } package { 'Sample Tool': ensure => absent, uninstall_options => '/S' }`)
 	holds(t, dir+"/setup.exe.log", "setup /32 /exit=3010 \"a b\" /D=\"C:\\x y\"\nsetup /uninstall /32 /S\n")
