@@ -94,6 +94,9 @@ func (f *configureFlags) check(stdin io.Reader) (err error) {
 		}
 	}
 	var problems []error
+	if f.replace && !f.enrol {
+		problems = append(problems, errors.New("--replace needs --enrol"))
+	}
 	if f.token != "" {
 		_, err := pki.TokenPin(f.token)
 		problems = append(problems, err)

@@ -60,11 +60,12 @@ func printNodes(out io.Writer, nodes []bus.NodeSummary, now time.Time) error {
 	fmt.Fprintln(table, "NODE\tENVIRONMENT\tSEEN\tLAST RUN\tAGENT")
 	for _, node := range nodes {
 		state := "offline"
-		if node.Running {
+		switch {
+		case node.Running:
 			state = "running"
-		} else if node.Online {
+		case node.Online:
 			state = "online"
-		} else if strings.HasPrefix(node.Version, bus.PuppetAgent) {
+		case strings.HasPrefix(node.Version, bus.PuppetAgent):
 			state = node.Version
 		}
 		if node.Disabled != "" {

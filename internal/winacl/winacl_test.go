@@ -79,3 +79,12 @@ func TestTrust(t *testing.T) {
 		}
 	}
 }
+
+func TestANewGroupDoesNotGetTheRightsOfSystem(t *testing.T) {
+	made := Descriptor{Owner: Administrators, Group: System, DACL: inherited(Administrators, System).DACL[:1]}
+	made.DACL[0].SID = System
+	got := Wanted{Group: Users, Mode: NoMode}.Apply(made, false)
+	if got.Group != Users || len(got.DACL) != 1 || got.DACL[0].SID != System {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -75,7 +75,10 @@ func startFleet(b *testing.B, code string) *fleet {
 	f.server = server.Process
 	b.Cleanup(func() { _, _ = server.Process.Kill(), server.Wait() })
 	lines := bufio.NewScanner(log)
-	for lines.Scan() && !strings.Contains(lines.Text(), "INF ready") {
+	for !strings.Contains(lines.Text(), "INF ready") {
+		if last := lines.Text(); !lines.Scan() {
+			b.Fatalf("the server ended: %s", last)
+		}
 	}
 	go showComplaints(lines, log)
 

@@ -94,12 +94,13 @@ func (r *Report) summary() string {
 		counts[n.Verdict]++
 		hindered += min(len(n.Obstacles), 1)
 	}
-	text := fmt.Sprintf("Nodes compared with %s: %d of %d identical", r.Reference, counts[Identical], len(r.Nodes))
+	parts := []string{fmt.Sprintf("Nodes compared with %s: %d of %d identical", r.Reference, counts[Identical], len(r.Nodes))}
 	for _, verdict := range []Verdict{Different, Failing, Skipped} {
 		if counts[verdict] > 0 {
-			text += fmt.Sprintf(", %d %s", counts[verdict], verdict)
+			parts = append(parts, fmt.Sprintf("%d %s", counts[verdict], verdict))
 		}
 	}
+	text := strings.Join(parts, ", ")
 	if hindered > 0 {
 		text += fmt.Sprintf("; the agent could not fully apply %d", hindered)
 	}
