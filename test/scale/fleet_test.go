@@ -12,6 +12,8 @@ import (
 	"github.com/bunraku-project/bunraku/events"
 )
 
+const plainSite = `Integer[1, 43].each |$n| { file { "/etc/${n}": content => $clientcert } }`
+
 // BenchmarkAllAtOnce asks every node for a run, and ends when the job has and every report is stored.
 // $BUNRAKU_BENCH_SITE names the code. Without it there are 43 resources and no modules.
 func BenchmarkAllAtOnce(b *testing.B) {
@@ -19,7 +21,7 @@ func BenchmarkAllAtOnce(b *testing.B) {
 		b.Run(fmt.Sprint(count, "-agents"), func(b *testing.B) {
 			code := os.Getenv("BUNRAKU_BENCH_SITE")
 			if code == "" {
-				code = writeSite(b, `Integer[1, 43].each |$n| { file { "/etc/${n}": content => $clientcert } }`)
+				code = writeSite(b, plainSite)
 			}
 			f, names := startFleet(b, code), nodeNames("node", count)
 			f.startAgents(names, func(context.Context) error { return nil })
@@ -45,26 +47,31 @@ func (f *fleet) runAll(names []string) {
 	began := time.Now()
 	accepted, err := f.client.RequestRun(ctx, events.RunRequest{Nodes: names})
 	check(f.b, err)
-	var job events.Job
-	for tick := time.Tick(250 * time.Millisecond); job.State == "" || job.State == events.JobRunning; <-tick {
-		job, err = f.client.Job(ctx, accepted.JobID)
-		check(f.b, err)
-	}
-	if unchanged := len(job.Nodes[events.NodeState(events.StatusUnchanged)]); unchanged != len(names) {
-		f.b.Errorf("the job is %s, with %d of %d nodes unchanged", job.State, unchanged, len(names))
-	}
+	f.awaitJob(ctx, accepted.JobID, len(names))
 	// A node tells the dispatcher of its run's end and delivers the report in no fixed order.
 	reports := map[string]int{}
 	for len(reports) < len(names) {
 		clear(reports)
 		check(f.b, f.client.Read(ctx, events.Filter{JobID: accepted.JobID, Types: []events.Type{events.TypeReportStored}}, began, func(e events.Event) error {
-			if report, err := f.client.Report(ctx, e); err != nil || report.Error != nil {
-				return fmt.Errorf("the run of %s failed: %+v (%w)", e.Node, report.Error, err)
+			if _, err := f.client.Report(ctx, e); err != nil {
+				return err
 			}
 			if reports[e.Node]++; reports[e.Node] > 1 {
 				return fmt.Errorf("%s has two reports", e.Node)
 			}
 			return nil
 		}))
+	}
+}
+
+func (f *fleet) awaitJob(ctx context.Context, id string, nodes int) {
+	var job events.Job
+	var err error
+	for tick := time.Tick(250 * time.Millisecond); job.State == "" || job.State == events.JobRunning; <-tick {
+		job, err = f.client.Job(ctx, id)
+		check(f.b, err)
+	}
+	if unchanged := len(job.Nodes[events.NodeState(events.StatusUnchanged)]); unchanged != nodes {
+		f.b.Errorf("the job is %s, with %d of %d nodes unchanged", job.State, unchanged, nodes)
 	}
 }

@@ -43,6 +43,7 @@ type fleet struct {
 	homes   string
 	facts   *value.Hash
 	dataDir string
+	monitor string
 }
 
 func check(b *testing.B, err error) {
@@ -69,13 +70,16 @@ func startFleet(b *testing.B, code string) *fleet {
 	b.Cleanup(func() { _ = os.RemoveAll(f.homes) })
 
 	server := exec.Command(binary, "server", "--config", os.DevNull, "--confdir", top, "--datadir", f.dataDir, "--codedir", code,
-		"--listen", "127.0.0.1:0", "--console-listen", "127.0.0.1:0", "--autosign", "true", "--enrol-rate", "10000")
+		"--listen", "127.0.0.1:0", "--console-listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0", "--autosign", "true", "--enrol-rate", "10000")
 	log, err := server.StderrPipe()
 	check(b, errors.Join(err, server.Start()))
 	f.server = server.Process
 	b.Cleanup(func() { _, _ = server.Process.Kill(), server.Wait() })
 	lines := bufio.NewScanner(log)
 	for !strings.Contains(lines.Text(), "INF ready") {
+		if _, address, found := strings.Cut(lines.Text(), "/healthz address="); found {
+			f.monitor = address
+		}
 		if last := lines.Text(); !lines.Scan() {
 			b.Fatalf("the server ended: %s", last)
 		}
