@@ -149,6 +149,6 @@ func TestRevocationReachesOpenConnections(t *testing.T) {
 	}
 
 	must(bus.PurgeCertificate.Call(s.Ctx, s.admin, bus.NodeName{Node: "web"}))
-	s.enrol("web").get(404, "no catalog", "file_content/modules/m/a")
+	s.enrol("web").get(400, "no catalog", "file_content/modules/m/a")
 	web.get(403, "revoked", "node/web")
 }

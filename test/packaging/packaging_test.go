@@ -131,7 +131,7 @@ func TestGoInstallFromGitRunsTheQuickstart(t *testing.T) {
 	must(t, binary) // which fills the caches
 	cmd := isolated(t, read(t, "testdata/goinstall.sh"), must(t, func() (string, error) { return filepath.Abs(moduleRoot) }), t.TempDir())
 	output, err := cmd.CombinedOutput()
-	if want := "bunraku v0.0.1 linux/" + runtime.GOARCH; err != nil || !strings.Contains(string(output), want) {
+	if want := "bunraku TAG linux/" + runtime.GOARCH; err != nil || !strings.Contains(string(output), want) {
 		t.Fatalf("%v; want %q in:\n%s", err, want, output)
 	}
 }

@@ -13,7 +13,9 @@ git config --global url."file://$scratch/repository".insteadOf "https://$module"
 git init -q --bare repository
 git --git-dir repository --work-tree "$tree" add -A
 git --git-dir repository --work-tree "$tree" commit -q -m test
-git --git-dir repository tag v0.0.1
+# Go's build cache takes one version for one content, so the version follows from the tree.
+version=v0.0.$((16#$(git --git-dir repository rev-parse 'HEAD^{tree}' | head -c 12)))
+git --git-dir repository tag $version
 
 # The module cache keeps its path, so that what is compiled is reused, and what is added to it is thrown away.
 cache=$(go env GOMODCACHE)
@@ -26,4 +28,4 @@ mv clone/examples/quickstart .
 rm -rf clone
 bin/bunraku dev quickstart --apply --once --state-dir state
 test -s state/nodes/node1/root/etc/motd
-bin/bunraku version
+bin/bunraku version | sed "s/$version/TAG/"
