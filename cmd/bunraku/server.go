@@ -75,6 +75,7 @@ and any number of times. With --gateway it also serves stock Puppet agents.`,
 	f.Reporter.HistoryRetention = bus.Retention
 	flags.Var((*lifetime)(&f.Reporter.HistoryRetention), "history-retention", "how long the history keeps a run")
 	flags.StringVar(&f.MetricsListen, "metrics-listen", "", "`address` at which to serve /metrics and /healthz")
+	flags.BoolVar(&f.Profiles, "metrics-profiles", false, "serve Go's profiles there too, under /debug/pprof/")
 	flags.StringVar(&f.logLevel, "log-level", "info", "the least `level` that is logged: debug, info, warn or error")
 	f.Bucket.Retention, f.Bucket.ModuleFileAge = new(backup.ServerRetention()), bucket.DefaultModuleFileAge
 	registerRetention(flags, f.Bucket.Retention)

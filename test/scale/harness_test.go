@@ -70,7 +70,7 @@ func startFleet(b *testing.B, code string) *fleet {
 	b.Cleanup(func() { _ = os.RemoveAll(f.homes) })
 
 	server := exec.Command(binary, "server", "--config", os.DevNull, "--confdir", top, "--datadir", f.dataDir, "--codedir", code,
-		"--listen", "127.0.0.1:0", "--console-listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0", "--autosign", "true", "--enrol-rate", "10000")
+		"--listen", "127.0.0.1:0", "--console-listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0", "--metrics-profiles", "--autosign", "true", "--enrol-rate", "10000")
 	log, err := server.StderrPipe()
 	check(b, errors.Join(err, server.Start()))
 	f.server = server.Process
@@ -85,6 +85,9 @@ func startFleet(b *testing.B, code string) *fleet {
 		}
 	}
 	go showComplaints(lines, log)
+	if testing.Verbose() {
+		fmt.Fprintf(os.Stderr, "profiles: http://%s/debug/pprof/\n", f.monitor)
+	}
 
 	f.admin, err = credentials.Load(filepath.Join(f.dataDir, "admin.pem"))
 	check(b, err)

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	"net/http/pprof"
 	"slices"
 	"sync"
 	"time"
@@ -54,7 +55,7 @@ func (m *monitor) snapshot() map[string]service {
 	return maps.Clone(m.services)
 }
 
-func (m *monitor) listen(address string) (at net.Addr, stop func(), err error) {
+func (m *monitor) listen(address string, profiles bool) (at net.Addr, stop func(), err error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return nil, nil, fmt.Errorf("listening for metrics: %w", err)
@@ -62,6 +63,10 @@ func (m *monitor) listen(address string) (at net.Addr, stop func(), err error) {
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /metrics", m.serveMetrics)
 	routes.HandleFunc("GET /healthz", m.serveHealth)
+	if profiles {
+		routes.HandleFunc("GET /debug/pprof/", pprof.Index)
+		routes.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
+	}
 	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 5 * time.Minute}
 	go func() { _ = server.Serve(listener) }() // it ends only by Close
 	return listener.Addr(), func() { _ = server.Close() }, nil

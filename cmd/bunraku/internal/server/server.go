@@ -47,6 +47,8 @@ type Config struct {
 	Credentials string
 	// MetricsListen is the address for metrics and health, if there is to be one.
 	MetricsListen string
+	// Profiles has that address serve Go's profiles too.
+	Profiles bool
 	Log           zerolog.Logger
 
 	CA         ca.Config
@@ -153,7 +155,7 @@ func (s *Server) openMonitor() error {
 	if s.cfg.MetricsListen == "" {
 		return nil
 	}
-	address, stop, err := s.monitor.listen(s.cfg.MetricsListen)
+	address, stop, err := s.monitor.listen(s.cfg.MetricsListen, s.cfg.Profiles)
 	if err == nil {
 		s.stops = append(s.stops, stop)
 		s.cfg.Log.Info().Stringer("address", address).Msg("serving /metrics and /healthz")
