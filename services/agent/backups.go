@@ -34,7 +34,7 @@ type keptBackup struct {
 func (b backups) Store(ctx context.Context, old resource.Backup) (string, error) {
 	entry, err := b.Keep(ctx, old)
 	if err == nil && old.Shareable {
-		offer(b.out, b.out.backups, &keptBackup{entry, b.jobID})
+		b.out.offerBackup(keptBackup{entry, b.jobID})
 	}
 	return entry.SHA256, err
 }

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"math"
 	"sync"
 	"sync/atomic"
 
@@ -20,46 +21,43 @@ const (
 // the spool. What does not fit in its queues is dropped: the report still tells of
 // every resource, and the local bucket still holds every backup.
 type outbox struct {
-	progress chan *events.Event
-	record   chan *events.Event
-	backups  chan *keptBackup
-	senders  sync.WaitGroup
-	dropped  atomic.Int64
+	progress, record *queue[events.Event]
+	backups          *queue[keptBackup]
+	senders          sync.WaitGroup
+	dropped          atomic.Int64
 }
 
 func (n *node) openOutbox(ctx context.Context) *outbox {
-	o := &outbox{
-		progress: make(chan *events.Event, queueLength),
-		record:   make(chan *events.Event, queueLength),
-		backups:  make(chan *keptBackup, queueLength),
-	}
+	o := &outbox{progress: newQueue[events.Event](), record: newQueue[events.Event](), backups: newQueue[keptBackup]()}
 	o.senders.Go(func() { o.publish(n) })
 	o.senders.Go(func() { o.spool(ctx, n.courier) })
 	return o
 }
 
 // send queues an event. It never blocks.
-func (o *outbox) send(e events.Event) {
+func (o *outbox) send(e events.Event) { o.offerEvent(o.progress, e) }
+
+func (o *outbox) offerEvent(to *queue[events.Event], e events.Event) {
+	limit := queueLength
+	// Nobody must miss the end of a run.
 	if e.Type == events.TypeRunFinished {
-		// Nothing is left to stall, and a watcher must not miss the end.
-		o.progress <- &e
-		return
+		limit = math.MaxInt
 	}
-	offer(o, o.progress, &e)
+	if !to.add(e, limit) {
+		o.dropped.Add(1)
+	}
 }
 
-func offer[T any](o *outbox, queue chan<- T, item T) {
-	select {
-	case queue <- item:
-	default:
+func (o *outbox) offerBackup(kept keptBackup) {
+	if !o.backups.add(kept, queueLength) {
 		o.dropped.Add(1)
 	}
 }
 
 // drain waits until everything queued is in the spool, and returns how much never was.
 func (o *outbox) drain() (dropped int64) {
-	close(o.progress)
-	close(o.backups)
+	o.progress.close()
+	o.backups.close()
 	o.senders.Wait()
 	return o.dropped.Load()
 }
@@ -67,48 +65,46 @@ func (o *outbox) drain() (dropped int64) {
 // publish sends each event to the watchers, and only then passes it on to the record,
 // so that they see the numbers in order.
 func (o *outbox) publish(n *node) {
-	defer close(o.record)
+	defer o.record.close()
 	conn, subject := n.cfg.Conn, events.ProgressSubject(n.cfg.Node)
 	// The client holds messages over a failover. Those of a run that never had the bus would be stale.
 	live := false
-	for e := range o.progress {
-		if live = live || conn.IsConnected(); live {
-			if msg, err := e.Message(subject); err == nil {
-				_ = conn.PublishMsg(msg) // progress is best effort
+	for open := true; open; {
+		<-o.progress.ready
+		var batch []events.Event
+		batch, open = o.progress.take(maxBatch)
+		for _, e := range batch {
+			if live = live || conn.IsConnected(); live {
+				if msg, err := e.Message(subject); err == nil {
+					_ = conn.PublishMsg(msg) // progress is best effort
+				}
 			}
-		}
-		if e.Type == events.TypeRunFinished {
-			o.record <- e
-		} else if e.Type.Recorded() {
-			offer(o, o.record, e)
+			if e.Type.Recorded() {
+				o.offerEvent(o.record, e)
+			}
 		}
 	}
 }
 
 func (o *outbox) spool(ctx context.Context, c *courier) {
-	for record, backups := o.record, o.backups; record != nil || backups != nil; {
+	for record, backups := o.record.ready, o.backups.ready; record != nil || backups != nil; {
 		select {
-		case first, open := <-record:
-			if !open {
-				record = nil
-				continue
-			}
-			c.post(ctx, spool.Events, batch(first, record))
-		case first, open := <-backups:
-			if !open {
-				backups = nil
-				continue
-			}
-			c.post(ctx, spool.Backups, batch(first, backups))
+		case <-record:
+			record = spoolBatch(ctx, c, spool.Events, o.record)
+		case <-backups:
+			backups = spoolBatch(ctx, c, spool.Backups, o.backups)
 		}
 	}
 }
 
-// batch returns an item with those that are already queued behind it.
-func batch[T any](first *T, queue chan *T) []T {
-	items := []T{*first}
-	for len(items) < maxBatch && len(queue) > 0 {
-		items = append(items, *<-queue)
+// spoolBatch makes one item of what is queued. It returns what to wait on for more, or nil after the last.
+func spoolBatch[T any](ctx context.Context, c *courier, kind spool.Kind, from *queue[T]) signal {
+	batch, open := from.take(maxBatch)
+	if len(batch) > 0 {
+		c.post(ctx, kind, batch)
 	}
-	return items
+	if !open {
+		return nil
+	}
+	return from.ready
 }
