@@ -13,10 +13,11 @@ import (
 
 const (
 	// A caller that has waited for probeInterval asks whether its call is still in
-	// hand, and gives it up after maxMissedProbes in a row.
-	probeInterval   = 1500 * time.Millisecond
-	probeTimeout    = 3 * time.Second
-	maxMissedProbes = 2
+	// hand, and gives it up after maxMissedProbes in a row. The longer it has waited, the less
+	// often it asks and the longer it listens, or a fleet's probes would swamp the service that it waits for.
+	probeInterval    = 1500 * time.Millisecond
+	maxProbeInterval = 10 * time.Second
+	maxMissedProbes  = 2
 )
 
 var (
@@ -67,16 +68,17 @@ func (c Caller) request(ctx context.Context, r route, request *nats.Msg) (*nats.
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() {
-		for missed := 0; missed < maxMissedProbes; {
+		for missed, began := 0, time.Now(); missed < maxMissedProbes; {
+			interval := min(max(time.Since(began)/2, probeInterval), maxProbeInterval)
 			select {
 			case <-lost:
 				cancel(nats.ErrDisconnected)
 				return
 			case <-ctx.Done():
 				return
-			case <-time.After(probeInterval):
+			case <-time.After(interval):
 			}
-			if missed++; c.probe(ctx, r, id) {
+			if missed++; c.probe(ctx, r, id, 2*interval) {
 				missed = 0
 			}
 		}
@@ -89,8 +91,8 @@ func (c Caller) request(ctx context.Context, r route, request *nats.Msg) (*nats.
 	return reply, err
 }
 
-func (c Caller) probe(ctx context.Context, r route, id string) bool {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+func (c Caller) probe(ctx context.Context, r route, id string, timeout time.Duration) bool {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	_, err := c.conn.RequestMsgWithContext(ctx, &nats.Msg{Subject: r.subject(verbProbe, c.name), Header: nats.Header{headerCall: {id}}})
 	return err == nil
