@@ -12,11 +12,10 @@ import (
 )
 
 const (
-	// A caller that has waited for probeInterval asks whether its call is still in
-	// hand, and gives it up after maxMissedProbes in a row. The longer it has waited, the less
-	// often it asks and the longer it listens, or a fleet's probes would swamp the service that it waits for.
+	// A caller that has waited for probeInterval asks whether its call is still in hand, and gives it up
+	// after maxMissedProbes in a row. Each yes doubles the interval, or a fleet's probes would swamp the service that it waits for.
 	probeInterval    = 1500 * time.Millisecond
-	maxProbeInterval = 10 * time.Second
+	maxProbeInterval = 24 * time.Second
 	maxMissedProbes  = 2
 )
 
@@ -67,28 +66,34 @@ func (c Caller) request(ctx context.Context, r route, request *nats.Msg) (*nats.
 	request.Header.Set(headerCall, id)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	go func() {
-		for missed, began := 0, time.Now(); missed < maxMissedProbes; {
-			interval := min(max(time.Since(began)/2, probeInterval), maxProbeInterval)
-			select {
-			case <-lost:
-				cancel(nats.ErrDisconnected)
-				return
-			case <-ctx.Done():
-				return
-			case <-time.After(interval):
-			}
-			if missed++; c.probe(ctx, r, id, 2*interval) {
-				missed = 0
-			}
-		}
-		cancel(errLost)
-	}()
+	go func() { cancel(c.watchOver(ctx, r, id, lost)) }()
 	reply, err := c.conn.RequestMsgWithContext(ctx, request)
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
 	return reply, err
+}
+
+// watchOver returns why a call is not worth waiting for any longer.
+func (c Caller) watchOver(ctx context.Context, r route, id string, lost <-chan nats.Status) error {
+	interval := probeInterval
+	for missed, wait := 0, interval; missed < maxMissedProbes; {
+		select {
+		case <-lost:
+			return nats.ErrDisconnected
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(wait):
+		}
+		// A service with a long queue is slow to answer probes, too.
+		if c.probe(ctx, r, id, 2*probeInterval+interval/2) {
+			interval = min(2*interval, maxProbeInterval)
+			missed, wait = 0, interval
+		} else {
+			missed, wait = missed+1, probeInterval
+		}
+	}
+	return errLost
 }
 
 func (c Caller) probe(ctx context.Context, r route, id string, timeout time.Duration) bool {

@@ -121,11 +121,12 @@ func (s *Service) serve(e endpoint, workers int, timeout time.Duration, handle c
 				return reply
 			})
 		}
-		if inHand.Inc(); !p.offer(task{msg.Size(), run}) {
+		inHand.Inc()
+		p.offer(task{msg.Size(), arrived, run, func() {
 			inHand.Dec()
 			release()
 			turnAway(msg, errBusy)
-		}
+		}})
 	})
 }
 

@@ -6,14 +6,18 @@ import (
 	"runtime/debug"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/nats-io/nats.go"
 )
 
 const (
 	// maxWaiting and maxWaitingBytes bound the messages that wait for the workers of one subject.
-	maxWaiting      = 1024
+	// A message that waits costs far less than one that is turned away and comes again.
+	maxWaiting      = 16384
 	maxWaitingBytes = 32 << 20
+	// maxWait leaves a handler its time before the bus forgets, after ten minutes, where the reply is to go.
+	maxWait = 3 * time.Minute
 )
 
 // pool runs tasks in the order of their arrival, a few at a time.
@@ -27,13 +31,21 @@ type pool struct {
 	active  int
 }
 
+// task is a message's work. Its sender is told that the service is busy by turnAway, in place of run.
 type task struct {
-	size int
-	run  func()
+	size          int
+	arrived       time.Time
+	run, turnAway func()
 }
 
-// offer queues a task, unless the queue is full. It never blocks.
-func (p *pool) offer(t task) bool {
+// offer queues a task, or turns it away if the queue is full. It never waits for a worker.
+func (p *pool) offer(t task) {
+	if !p.add(t) {
+		t.turnAway()
+	}
+}
+
+func (p *pool) add(t task) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.waiting) >= maxWaiting || p.bytes+t.size > maxWaitingBytes {
@@ -51,10 +63,14 @@ func (p *pool) offer(t task) bool {
 func (p *pool) work(ctx context.Context) {
 	for ctx.Err() == nil {
 		t, ok := p.next()
-		if !ok {
+		switch {
+		case !ok:
 			return
+		case time.Since(t.arrived) > maxWait:
+			t.turnAway()
+		default:
+			t.run()
 		}
-		t.run()
 	}
 }
 
@@ -77,9 +93,7 @@ func (p *pool) next() (task, bool) {
 func (s *Service) Subscribe(subject string, workers int, handle func(context.Context, *nats.Msg) *nats.Msg) {
 	p := &pool{service: s, workers: workers}
 	s.listen(subject, s.name, func(msg *nats.Msg) {
-		if !p.offer(task{msg.Size(), func() { s.answer(msg, handle) }}) {
-			s.respond(msg, s.failed(errBusy))
-		}
+		p.offer(task{msg.Size(), time.Now(), func() { s.answer(msg, handle) }, func() { s.respond(msg, s.failed(errBusy)) }})
 	})
 }
 

@@ -33,11 +33,12 @@ func TestCallersWaitOutABusyService(t *testing.T) {
 	replies, err := conn.SubscribeSync("_INBOX.>")
 	bustest.Check(t, err)
 
-	const nodes = 1200 // more than may wait
+	const nodes = 80 // with more bytes than may wait
+	request := bus.NextRunRequest{Finished: &bus.FinishedRun{JobID: strings.Repeat("x", 450_000)}}
 	var calls sync.WaitGroup
 	for i := range nodes {
 		calls.Go(func() {
-			if _, err := bus.NextRun.Call(b.Ctx, bus.NodeCaller(conn, fmt.Sprint("n", i)), bus.NextRunRequest{}); err != nil {
+			if _, err := bus.NextRun.Call(b.Ctx, bus.NodeCaller(conn, fmt.Sprint("n", i)), request); err != nil {
 				t.Error(err)
 			}
 		})
