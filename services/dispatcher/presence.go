@@ -27,14 +27,15 @@ func (s *Service) heartbeat(ctx context.Context, node string, said bus.Presence)
 	for _, run := range []*bus.LastRun{&said.LastRun, &said.LastNoopRun} {
 		run.RunID, run.Status = bus.ClipTo(run.RunID, maxWord), events.Status(bus.ClipTo(string(run.Status), maxWord))
 	}
+	now := time.Now().UTC()
+	if !said.Once {
+		_, err := s.presence.Put(ctx, node, presence{said, now, now})
+		return bus.Empty{}, err
+	}
+	// A single run says nothing of the daemon that it may be beside.
 	_, err := s.presence.Update(ctx, node, func(p *presence, _ bool) (bool, error) {
-		before := p.Presence
-		p.Presence, p.Seen = said, time.Now().UTC()
-		if said.Once {
-			p.Daemon = before.Daemon
-		} else {
-			p.DaemonSeen = p.Seen
-		}
+		said.Daemon = p.Daemon
+		p.Presence, p.Seen = said, now
 		return true, nil
 	})
 	return bus.Empty{}, err
