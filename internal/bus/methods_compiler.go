@@ -32,6 +32,8 @@ type PluginsRequest struct {
 	Environment string `json:"environment,omitempty"`
 	// Locales asks for the modules' translations in place of the plugins. Only Puppet's agent uses them.
 	Locales bool `json:"locales,omitempty"`
+	// Cached is the [PluginsReply.Digest] of plugins that the node has, with their list.
+	Cached string `json:"cached,omitempty"`
 }
 
 // CatalogRequest is the request of [CompileCatalog].
@@ -122,6 +124,7 @@ type PluginsReply struct {
 	// Digest changes when the environment's name or any of the files does.
 	Digest string `json:"digest,omitempty"`
 	// Files are laid out as an environment, by paths such as "modules/ntp/lib/facter/ntp.rb".
+	// They are left out if Digest is the one that the node has cached.
 	Files map[string]Source `json:"files,omitempty"`
 }
 

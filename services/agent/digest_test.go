@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
@@ -56,5 +57,39 @@ func TestAnUnchangedCatalogComesFromASoundCacheOnly(t *testing.T) {
 		}
 		bustest.Check(t, os.Remove(s.path("a")))
 		bustest.Check(t, os.Remove(s.path("motd")))
+	}
+}
+
+func TestPluginsAreListedAgainOnlyWhenTheNodeLacksThem(t *testing.T) {
+	s := startServer(t)
+	s.serve(s.file("a", "content", "kept"))
+	var offers []string
+	intercept(s, func(request bus.PluginsRequest) error {
+		offers = append(offers, request.Cached)
+		return nil
+	})
+	synced, kept := filepath.Join(s.cfg.VarDir, "plugins"), filepath.Join(s.cfg.VarDir, "agent", "cache", "plugins")
+	for _, step := range []struct {
+		name, plugin   string
+		remove, offers []string
+	}{
+		{"at first", "one", nil, []string{""}},
+		{"with a cache", "one", nil, []string{"one"}},
+		{"with one copy lost", "one", []string{synced}, []string{"one"}},
+		{"with both lost", "one", []string{synced, kept}, []string{"one", ""}},
+		{"after a deploy", "two", nil, []string{"one"}},
+		{"and after that", "two", nil, []string{"two"}},
+	} {
+		s.change(func() { offers, s.plugin = nil, step.plugin })
+		for _, dir := range step.remove {
+			bustest.Check(t, os.RemoveAll(dir))
+		}
+		result := s.once()
+		held, err := os.ReadFile(filepath.Join(synced, pluginPath))
+		s.change(func() {
+			if result.Error != nil || result.Cached || string(held) != step.plugin || !slices.Equal(offers, step.offers) {
+				t.Errorf("%s: offered %q, holds %q (%v), and got %+v", step.name, offers, held, err, result)
+			}
+		})
 	}
 }

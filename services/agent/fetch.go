@@ -21,6 +21,8 @@ const maxCompiles = 4
 // confirmPatience is how long a run that has done its work waits for a compiler to hear of it.
 const confirmPatience = 5 * time.Second
 
+var errPlugins = errors.New("cannot sync plugins")
+
 // ready is a catalog with all that applying it takes. Its plugins must be closed.
 type ready struct {
 	provenance
@@ -41,6 +43,12 @@ func (got *ready) read(data []byte) error {
 	return err
 }
 
+// held is the cached catalog, whose digests spare the compiler sending what the node has.
+type held struct {
+	provenance
+	catalog []byte
+}
+
 // compileError is the compiler's word that the node's code has no catalog.
 type compileError struct{ *events.Problem }
 
@@ -50,15 +58,20 @@ func (e compileError) Error() string { return e.Message }
 // on facts, so it goes round until the catalog comes from the code that was synced.
 func (r *run) fetch(ctx context.Context) (*ready, error) {
 	environment := r.cfg.Environment
+	// The copy is held from here on, so that nothing can come between offering and using it.
+	var last held
+	if from, data, err := r.home.cache().load(r.cfg.Node, r.cfg.Environment); err == nil && from.Checksum != "" {
+		last = held{from, data}
+	}
 	var failed error
 	for range maxCompiles {
-		got, err := r.prepare(ctx, environment)
+		got, err := r.prepare(ctx, environment, last.Plugins)
 		if err != nil && failed != nil {
 			return nil, failed
 		} else if err != nil {
 			return nil, err
 		}
-		reply, err := r.compile(ctx, got)
+		reply, err := r.compile(ctx, got, last)
 		if failed = nil; reply.Error != nil {
 			failed = compileError{reply.Error}
 		}
@@ -83,14 +96,26 @@ func (r *run) fetch(ctx context.Context) (*ready, error) {
 }
 
 // prepare syncs an environment's plugins, and gathers facts with them.
-func (r *run) prepare(ctx context.Context, environment string) (*ready, error) {
+func (r *run) prepare(ctx context.Context, environment string, cached bus.PluginsReply) (*ready, error) {
 	got := &ready{provenance: provenance{Node: r.cfg.Node, Asked: r.cfg.Environment}}
+	request := bus.PluginsRequest{Environment: environment}
+	if areAllServed(cached.Files) {
+		request.Cached = cached.Digest
+	}
 	err := r.persist(ctx, r.patience, func() (err error) {
-		got.Plugins, err = bus.ListPlugins.Call(ctx, r.caller, bus.PluginsRequest{Environment: environment})
+		got.Plugins, err = bus.ListPlugins.Call(ctx, r.caller, request)
 		return err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot get a catalog: %w", err)
+	}
+	if request.Cached != "" && got.Plugins.Digest == request.Cached {
+		got.Plugins = cached
+		if err := r.equip(ctx, got, r.home.cache().plugin); !errors.Is(err, errPlugins) {
+			return got, err
+		}
+		// Both copies of some file are damaged, and the bucket may have dropped what nobody was told of.
+		return r.prepare(ctx, environment, bus.PluginsReply{})
 	}
 	files := &moduleFiles{node: r.node, patience: r.patience}
 	return got, r.equip(ctx, got, func(source bus.Source) ([]byte, error) { return io.ReadAll(files.read(ctx, source)) })
@@ -100,7 +125,7 @@ func (r *run) prepare(ctx context.Context, environment string) (*ready, error) {
 func (r *run) equip(ctx context.Context, got *ready, read func(bus.Source) ([]byte, error)) (err error) {
 	r.events.SetEnvironment(got.Plugins.Environment)
 	if got.plugins, err = r.syncPlugins(got.Plugins, read); err != nil {
-		return fmt.Errorf("cannot sync plugins: %w", err)
+		return fmt.Errorf("%w: %w", errPlugins, err)
 	}
 	facts, err := r.cfg.Facts(ctx, got.plugins)
 	if err != nil {
@@ -121,15 +146,10 @@ func (r *run) equip(ctx context.Context, got *ready, read func(bus.Source) ([]by
 	return nil
 }
 
-func (r *run) compile(ctx context.Context, got *ready) (reply bus.CatalogReply, err error) {
+func (r *run) compile(ctx context.Context, got *ready, last held) (reply bus.CatalogReply, err error) {
 	request := bus.CatalogRequest{Run: r.ids, Environment: r.cfg.Environment, Noop: r.noop, Facts: value.AppendJSON(nil, got.facts)}
 	request.Plugins, request.Partial = got.Plugins.Digest, len(r.Tags)+len(r.cfg.Tags)+len(r.cfg.SkipTags) > 0
-	request.CanConfirm = true
-	// The copy is held from here on, so that nothing can come between offering and using it.
-	cached, data, err := r.home.cache().load(r.cfg.Node, r.cfg.Environment)
-	if err == nil && cached.Checksum != "" {
-		request.Cached = cached.Digest
-	}
+	request.CanConfirm, request.Cached = true, last.Digest
 	err = r.persist(ctx, r.patience, func() (err error) {
 		reply, err = bus.CompileCatalog.Call(ctx, r.caller, request)
 		return err
@@ -139,7 +159,7 @@ func (r *run) compile(ctx context.Context, got *ready) (reply bus.CatalogReply, 
 	}
 	if reply.Unchanged != nil && request.Cached != "" && reply.Digest == request.Cached {
 		r.cfg.Log.Debug().Msg("the catalog is the one in the cache")
-		reply.Catalog, reply.Sources = data, cached.Sources
+		reply.Catalog, reply.Sources = last.catalog, last.Sources
 	}
 	if reply.Environment != "" {
 		r.events.SetEnvironment(reply.Environment)

@@ -21,6 +21,16 @@ func isPluginFile(name string, source bus.Source) bool {
 	return source.Error == "" && source.Mode.IsRegular() && fs.ValidPath(name)
 }
 
+// areAllServed is false if a file was refused, which a change of the bucket's limits can mend with no change of digest.
+func areAllServed(files map[string]bus.Source) bool {
+	for _, source := range files {
+		if source.Error != "" {
+			return false
+		}
+	}
+	return true
+}
+
 // syncPlugins makes the node's copy of an environment's plugins exact, and opens it.
 // The copy is checked by digest on every run, so an interrupted sync does no harm.
 func (n *node) syncPlugins(reply bus.PluginsReply, read func(bus.Source) ([]byte, error)) (*lang.Environment, error) {

@@ -66,7 +66,10 @@ func startServer(t *testing.T) *server {
 	service, err := bus.NewService(s.Ctx, s.conn, "test", s.Log)
 	bustest.Check(t, err)
 	t.Cleanup(service.Stop)
-	answer(s, service, bus.ListPlugins, func(bus.PluginsRequest) bus.PluginsReply {
+	answer(s, service, bus.ListPlugins, func(r bus.PluginsRequest) bus.PluginsReply {
+		if r.Cached == s.plugin {
+			return bus.PluginsReply{Environment: "test", Digest: s.plugin}
+		}
 		return bus.PluginsReply{Environment: "test", Digest: s.plugin, Files: map[string]bus.Source{pluginPath: s.source(s.plugin)}}
 	})
 	answer(s, service, bus.CompileCatalog, func(bus.CatalogRequest) bus.CatalogReply {

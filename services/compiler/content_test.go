@@ -97,6 +97,11 @@ func TestPluginsStayInTheirModuleAndMatchTheCatalog(t *testing.T) {
 			t.Errorf("%s: %+v", name, source)
 		}
 	}
+	for cached, listed := range map[string]int{first.Digest: 0, "other": len(first.Files)} {
+		if again, err := bus.ListPlugins.Call(s.Ctx, s.web, bus.PluginsRequest{Cached: cached}); err != nil || again.Digest != first.Digest || len(again.Files) != listed {
+			t.Errorf("a node with %q was sent %+v, %v", cached, again, err)
+		}
+	}
 	if s.shell("touch base/m/lib/facter/a.rb"); list("").Digest != first.Digest || list("test").Digest == first.Digest {
 		t.Error("the digest follows times, or ignores the environment")
 	}

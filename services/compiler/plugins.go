@@ -34,8 +34,10 @@ func (s *Service) listPlugins(ctx context.Context, node string, request bus.Plug
 				list = d.locales
 			}
 			plugins, err := list(ctx, s.digests)
-			if err == nil {
-				reply.Digest = plugins.digest
+			if err != nil {
+				return err
+			}
+			if reply.Digest, reply.Files = plugins.digest, nil; reply.Digest != request.Cached {
 				reply.Files, err = s.publisher.publish(ctx, node, plugins)
 			}
 			return err
