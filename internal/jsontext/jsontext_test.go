@@ -9,11 +9,11 @@ import (
 )
 
 func TestAnyTextReadsBack(t *testing.T) {
-	pieces := []string{"a", " ", "\"", "\\", "\n", "\x00", "\x1f", "\x7f", "é", "€", "\xff", "\xe2\x82"}
+	pieces := []string{"a", "some plain text", "!#[]", " ", "\"", "\\", "\n", "\x00", "\x1f", "\x7f", "é", "€", "\xff", "\xe2\x82"}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 2000 {
 		var text, got string
-		for range random.IntN(8) {
+		for range random.IntN(24) {
 			text += pieces[random.IntN(len(pieces))]
 		}
 		encoded := AppendString(nil, "[", text)

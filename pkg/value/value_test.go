@@ -105,6 +105,22 @@ func TestJSONKeepsOrderAndNumberKinds(t *testing.T) {
 	}
 }
 
+func TestJSONInAnyLayout(t *testing.T) {
+	for text, want := range map[string]string{
+		" {\t\"a\" :\r\n[ ] , \"b\" : [ [ 1 , { } ] , -2 ] } ": `{"a":[],"b":[[1,{}],-2]}`,
+		`{"a":1,"b":2,"a":3}`:                `{"a":3,"b":2}`,
+		`["\\","\"]",",:","\ud83d\ude00\/"]`: `["\\","\"]",",:","😀/"]`,
+		"\"a\xffb\"":                         "\"a\uFFFDb\"",
+		`[1E2,-0.5e-1,false,null]`:           `[100.0,-0.05,false,null]`,
+		"7":                                  "7",
+	} {
+		v, err := value.ParseJSON([]byte(text))
+		if err != nil || string(value.AppendJSON(nil, v)) != want {
+			t.Errorf("%q: got %v, %v", text, v, err)
+		}
+	}
+}
+
 func TestBadJSONNamesTheLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"{\n\"a\": 1,\n\"b\" 2}":  "line 3: ",
@@ -113,6 +129,9 @@ func TestBadJSONNamesTheLine(t *testing.T) {
 		"[99999999999999999999]":  "does not fit",
 		strings.Repeat("[", 5000): "nest more than",
 		"":                        "ends before",
+		"[1,\n]":                  "line 2: ",
+		"[\n1e999]":               "line 2: the number",
+		strings.Repeat("[", 1001) + strings.Repeat("]", 1001): "nest more than",
 	} {
 		if _, err := value.ParseJSON([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.30q: got %v, want %q", text, err, want)

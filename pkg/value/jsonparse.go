@@ -1,0 +1,155 @@
+package value
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+const maxJSONNesting = 1000
+
+// ParseJSON reads one JSON value, keeping the order of objects. An error names
+// the line. A number with a fraction or an exponent is a Float.
+func ParseJSON(data []byte) (Value, error) {
+	r := jsonReader{data: data}
+	var v Value
+	var err error
+	if json.Valid(data) {
+		v, err = r.value(0)
+	} else {
+		r.offset, err = firstJSONMistake(data)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("line %d: %w", 1+bytes.Count(data[:r.offset], []byte("\n")), err)
+	}
+	return v, nil
+}
+
+// firstJSONMistake says where and why a text is not valid JSON.
+func firstJSONMistake(data []byte) (offset int, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	for depth := 0; err == nil; {
+		var token json.Token
+		switch token, err = decoder.Token(); token {
+		case json.Delim('['), json.Delim('{'):
+			depth++
+		case json.Delim(']'), json.Delim('}'):
+			depth--
+		}
+		switch {
+		case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
+			err = errors.New("the text ends before the value does")
+		case depth > maxJSONNesting:
+			err = errJSONNesting()
+		case depth == 0 && err == nil:
+			_, _ = decoder.Token() // moves to the line of what follows
+			err = errors.New("there is more text after the value")
+		}
+	}
+	return int(decoder.InputOffset()), err
+}
+
+func errJSONNesting() error { return fmt.Errorf("values nest more than %d deep", maxJSONNesting) }
+
+// jsonReader takes apart a text that is known to be valid, several times faster than a json.Decoder gives tokens.
+type jsonReader struct {
+	data   []byte
+	offset int
+	// pending holds the items of the collections that are still open.
+	pending Array
+}
+
+// peek moves to the next token, and returns its first byte.
+func (r *jsonReader) peek() byte {
+	for {
+		if c := r.data[r.offset]; c > ' ' && c != ',' && c != ':' {
+			return c
+		}
+		r.offset++
+	}
+}
+
+func (r *jsonReader) value(depth int) (Value, error) {
+	switch r.peek() {
+	case '"':
+		return r.text()
+	case '[', '{':
+		return r.collection(depth + 1)
+	case 't':
+		r.offset += len("true")
+		return Boolean(true), nil
+	case 'f':
+		r.offset += len("false")
+		return Boolean(false), nil
+	case 'n':
+		r.offset += len("null")
+		return Undef{}, nil
+	}
+	rest := r.data[r.offset:]
+	length := len(rest) - len(bytes.TrimLeft(rest, "0123456789+-.eE"))
+	r.offset += length
+	return jsonNumber(string(rest[:length]))
+}
+
+func (r *jsonReader) text() (Value, error) {
+	end, isEscaped := r.offset+1, false
+	for ; r.data[end] != '"'; end++ {
+		if r.data[end] == '\\' {
+			end, isEscaped = end+1, true
+		}
+	}
+	quoted := r.data[r.offset : end+1]
+	r.offset = end + 1
+	if !isEscaped && utf8.Valid(quoted) {
+		return String(quoted[1 : len(quoted)-1]), nil
+	}
+	var text string
+	err := json.Unmarshal(quoted, &text)
+	return String(text), err
+}
+
+func jsonNumber(text string) (Value, error) {
+	if !strings.ContainsAny(text, ".eE") {
+		i, err := strconv.ParseInt(text, 10, 64)
+		if err != nil {
+			return nil, fmt.Errorf("the integer %s does not fit in 64 bits", text)
+		}
+		return Integer(i), nil
+	}
+	f, err := strconv.ParseFloat(text, 64)
+	if err != nil {
+		return nil, fmt.Errorf("the number %s is out of range", text)
+	}
+	return Float(f), nil
+}
+
+func (r *jsonReader) collection(depth int) (Value, error) {
+	if depth > maxJSONNesting {
+		return nil, errJSONNesting()
+	}
+	isObject, first := r.peek() == '{', len(r.pending)
+	for r.offset++; r.peek() != ']' && r.peek() != '}'; {
+		item, err := r.value(depth)
+		if err != nil {
+			return nil, err
+		}
+		r.pending = append(r.pending, item)
+	}
+	items := r.pending[first:]
+	r.offset, r.pending = r.offset+1, r.pending[:first]
+	if !isObject {
+		return append(Array{}, items...), nil
+	}
+	hash := NewHash(len(items) / 2)
+	for pair := range slices.Chunk(items, 2) {
+		hash.Set(pair[0], pair[1])
+	}
+	return hash, nil
+}
