@@ -45,27 +45,35 @@ func New(seed *big.Int) *Random {
 func (r *Random) fill(seed uint32) {
 	r.state[0] = seed
 	for i := uint32(1); i < stateWords; i++ {
-		r.state[i] = 1812433253*r.spread(i-1) + i
+		seed = 1812433253*spread(seed) + i
+		r.state[i] = seed
 	}
 }
 
-func (r *Random) spread(i uint32) uint32 { return r.state[i] ^ r.state[i]>>30 }
+func spread(word uint32) uint32 { return word ^ word>>30 }
 
 func (r *Random) mix(key []uint32) {
-	i := uint32(1)
-	stir := func(multiplier, offset uint32) {
-		r.state[i] = (r.state[i] ^ r.spread(i-1)*multiplier) + offset
-		if i++; i == stateWords {
-			r.state[0], i = r.state[stateWords-1], 1
+	i, k, previous := uint32(1), 0, r.state[0]
+	for range max(stateWords, len(key)) {
+		previous = (r.state[i] ^ spread(previous)*1664525) + key[k] + uint32(k)
+		r.state[i], i = previous, following(i)
+		if k++; k == len(key) {
+			k = 0
 		}
 	}
-	for n := range max(stateWords, len(key)) {
-		stir(1664525, key[n%len(key)]+uint32(n%len(key)))
-	}
 	for range stateWords - 1 {
-		stir(1566083941, -i)
+		previous = (r.state[i] ^ spread(previous)*1566083941) - i
+		r.state[i], i = previous, following(i)
 	}
 	r.state[0] = 1 << 31
+}
+
+// following goes round all words but the first.
+func following(i uint32) uint32 {
+	if i == stateWords-1 {
+		return 1
+	}
+	return i + 1
 }
 
 func (r *Random) word() uint32 {
