@@ -2,9 +2,10 @@ package value
 
 import (
 	"iter"
-	"maps"
 	"slices"
 	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/textindex"
 )
 
 // Up to this size, scanning the entries beats keeping an index.
@@ -16,7 +17,7 @@ const unindexedEntries = 16
 // Set and Delete are for building: call them only before the hash is handed on.
 type Hash struct {
 	entries []entry
-	index   map[indexKey]int
+	index   *textindex.Index
 }
 
 type entry struct{ key, value Value }
@@ -94,8 +95,10 @@ func (h *Hash) position(key Value) int {
 }
 
 func (h *Hash) indexed(key indexKey) int {
-	if i, ok := h.index[key]; ok {
-		return i
+	for i := range h.index.Candidates(key.text) {
+		if indexKeyOf(h.entries[i].key) == key {
+			return i
+		}
 	}
 	return -1
 }
@@ -108,7 +111,7 @@ func (h *Hash) Set(key, value Value) {
 	}
 	h.entries = append(h.entries, entry{key, value})
 	if h.index != nil {
-		h.index[indexKeyOf(key)] = len(h.entries) - 1
+		h.index.Add(indexKeyOf(key).text)
 	} else {
 		h.reindex()
 	}
@@ -133,9 +136,9 @@ func (h *Hash) reindex() {
 	if len(h.entries) <= unindexedEntries {
 		return
 	}
-	h.index = make(map[indexKey]int, cap(h.entries))
-	for i, e := range h.entries {
-		h.index[indexKeyOf(e.key)] = i
+	h.index = textindex.New(cap(h.entries))
+	for _, e := range h.entries {
+		h.index.Add(indexKeyOf(e.key).text)
 	}
 }
 
@@ -144,13 +147,15 @@ func (h *Hash) Clone() *Hash {
 	if h == nil {
 		return &Hash{}
 	}
-	return &Hash{entries: slices.Clone(h.entries), index: maps.Clone(h.index)}
+	return &Hash{entries: slices.Clone(h.entries), index: h.index.Clone()}
 }
 
 // Merge returns a new hash with the entries of both, in which those of other win.
 func (h *Hash) Merge(other *Hash) *Hash {
-	merged := h.Clone()
-	merged.entries = slices.Grow(merged.entries, other.Len())
+	merged := NewHash(h.Len() + other.Len())
+	if h != nil {
+		merged.entries, merged.index = append(merged.entries, h.entries...), h.index.Clone()
+	}
 	for key, value := range other.All() {
 		merged.Set(key, value)
 	}

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/erb/internal/parse"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/erb/internal/ruby"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/table"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -71,14 +73,31 @@ func sourceOf(c *function.Call, argument int) (*diag.Source, error) {
 	return environment.ReadSource(path)
 }
 
+// fileTemplates spares a compile from working out the same path again.
+type fileTemplates struct{ byName table.Of[*parse.Template] }
+
 // RenderFile renders the template of a name such as "apache/vhost.erb".
 func RenderFile(scope function.Scope, name string) (Result, error) {
-	env := scope.Environment()
+	files := function.State[fileTemplates](scope)
+	if known := files.byName.Find(name); known != nil {
+		return render(scope, *known)
+	}
+	template, err := load(scope.Environment(), name)
+	if err != nil {
+		return Result{}, err
+	}
+	if !filepath.IsAbs(name) {
+		files.byName.Set(name, template)
+	}
+	return render(scope, template)
+}
+
+func load(env *environment.Environment, name string) (*parse.Template, error) {
 	path, found := env.FindFile("templates", name)
 	if !found {
-		return Result{}, fmt.Errorf("there is no template '%s'", name)
+		return nil, fmt.Errorf("there is no template '%s'", name)
 	}
-	template, err := environment.Cached(env, path, func() (*parse.Template, error) {
+	return environment.Cached(env, path, func() (*parse.Template, error) {
 		env.WillRead(path)
 		source, err := environment.ReadSource(path)
 		if err != nil {
@@ -87,10 +106,6 @@ func RenderFile(scope function.Scope, name string) (Result, error) {
 		source.Text = strings.TrimPrefix(source.Text, environment.ByteOrderMark)
 		return parse.Parse(source)
 	})
-	if err != nil {
-		return Result{}, err
-	}
-	return render(scope, template)
 }
 
 // inlineTemplates last for one compile only, since their text may differ for every node.

@@ -133,7 +133,7 @@ func (c *closure) run(what string, args value.Array, jumps ...string) (value.Val
 	outer := s.transient
 	defer func() { s.transient = outer }()
 	s.transient = transient{locals: &frame{outer: c.captured.locals}, match: c.captured.match}
-	s.locals.variables.reserve(len(c.Parameters) + 2)
+	s.locals.variables.Reserve(len(c.Parameters) + 2)
 	if err := s.Spend(lambdaSteps); err != nil {
 		return nil, err
 	}

@@ -45,9 +45,9 @@ func (c *compiler) parentOf(definition *loader.Definition) (*loader.Definition, 
 
 func kindOf(definition *loader.Definition) *resourceType {
 	if definition.IsNode {
-		return &resourceType{name: "Node", definition: definition}
+		return &resourceType{name: "Node", tag: "node", definition: definition}
 	}
-	return &resourceType{name: "Class", definition: definition}
+	return &resourceType{name: "Class", tag: "class", definition: definition}
 }
 
 func (s *scope) declareClass(pos diag.Pos, name string, attributes []attribute) (*declared, error) {
@@ -203,7 +203,7 @@ func (c *compiler) putInStage(class *declared) error {
 		return diag.Errorf(class.pos, "%s is put in the stage '%s', which has not been declared", class.ref, title)
 	}
 	if title != "main" && value.IsUndef(class.get("stage")) {
-		class.parameters.set("stage", attribute{name: "stage", value: name})
+		class.parameters.Set("stage", attribute{key: value.String("stage"), value: name})
 	}
 	c.addEdge(stage, class)
 	return nil

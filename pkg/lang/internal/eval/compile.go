@@ -13,6 +13,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/loader"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/table"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -65,7 +66,9 @@ type compiler struct {
 	// collecting holds the definitions in which a collector has overridden something.
 	collecting map[*loader.Definition]bool
 
-	functions       map[string]callable
+	functions map[string]callable
+	// resourceTypes holds those that were used, by their names as written.
+	resourceTypes   table.Of[*resourceType]
 	patterns        map[string]value.Regexp
 	inlineTemplates map[string]*syntax.Template
 	pendingAliases  map[string]value.Type

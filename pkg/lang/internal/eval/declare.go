@@ -92,7 +92,7 @@ func checkTitle(title value.Value) error {
 func overlay(under, over []attribute) []attribute {
 	merged := slices.Clone(under)
 	for _, a := range over {
-		if i := indexOfAttribute(merged, a.name); i >= 0 {
+		if i := indexOfAttribute(merged, a.name()); i >= 0 {
 			merged[i] = a
 		} else {
 			merged = append(merged, a)
@@ -102,7 +102,7 @@ func overlay(under, over []attribute) []attribute {
 }
 
 func indexOfAttribute(attributes []attribute, name string) int {
-	return slices.IndexFunc(attributes, func(a attribute) bool { return a.name == name })
+	return slices.IndexFunc(attributes, func(a attribute) bool { return a.name() == name })
 }
 
 // resourceTypeOf resolves a type's name, or a reference without a title.
@@ -119,8 +119,19 @@ func (s *scope) resourceTypeOf(v value.Value) (*resourceType, error) {
 	if name == "" {
 		return nil, fmt.Errorf("a resource type is needed here, and this is %s '%.80s'", describe(v), v.String())
 	}
-	if name = strings.ToLower(strings.TrimPrefix(name, "::")); name == "class" {
-		return &resourceType{name: "Class"}, nil
+	if known := s.resourceTypes.Find(name); known != nil {
+		return *known, nil
+	}
+	kind, err := s.resourceTypeNamed(strings.ToLower(strings.TrimPrefix(name, "::")))
+	if err == nil {
+		s.resourceTypes.Set(name, kind)
+	}
+	return kind, err
+}
+
+func (s *scope) resourceTypeNamed(name string) (*resourceType, error) {
+	if name == "class" {
+		return &resourceType{name: "Class", tag: name}, nil
 	}
 	kind, err := s.resourceType(name)
 	if kind == nil && err == nil {
@@ -143,7 +154,7 @@ func (s *scope) attributes(nodes []syntax.Attribute) ([]attribute, error) {
 			err = repeatedAttribute(node.Position(), node.Name)
 		default:
 			attributes = append(attributes, attribute{
-				name: node.Name, value: passed(v), pos: node.Position(), setBy: s.container.kind.definition, appends: node.Append,
+				key: node.Key, value: passed(v), pos: node.Position(), setBy: s.container.kind.definition, appends: node.Append,
 			})
 		}
 		if err != nil {
@@ -167,7 +178,7 @@ func (s *scope) splatAttributes(pos diag.Pos, v value.Value, attributes []attrib
 		if indexOfAttribute(earlier, string(name)) >= 0 {
 			return nil, repeatedAttribute(pos, string(name))
 		}
-		attributes = append(attributes, attribute{name: string(name), value: passed(v), pos: pos, setBy: s.container.kind.definition})
+		attributes = append(attributes, attribute{key: key, value: passed(v), pos: pos, setBy: s.container.kind.definition})
 	}
 	return attributes, nil
 }
@@ -208,18 +219,21 @@ func (s *scope) declare(pos diag.Pos, kind *resourceType, title string, attribut
 
 func (s *scope) newResource(pos diag.Pos, kind *resourceType, title string, attributes []attribute) (*declared, error) {
 	r := &declared{ref: catalog.NewRef(kind.name, title), kind: kind, pos: pos, scope: s}
-	if kind.schema != nil && kind.schema.ParseTitle != nil && kind.schema.ParseTitle(title) == nil {
-		return nil, diag.Errorf(pos, "the title of %s fits none of the patterns of its type", r.ref)
+	if kind.schema != nil && kind.schema.ParseTitle != nil {
+		if r.implied = kind.schema.ParseTitle(title); r.implied == nil {
+			return nil, diag.Errorf(pos, "the title of %s fits none of the patterns of its type", r.ref)
+		}
 	}
-	r.tags.addName(kind.name)
+	r.tags.reserve(len(s.container.tags.names))
+	r.tags.addName(kind.tag)
 	if title = strings.TrimPrefix(title, "::"); isValidTag(title) && (r.isClass() || title == r.ref.Title) {
 		r.tags.addName(title)
 	}
 	size := len(attributes)
 	if kind.definition != nil {
-		size += len(kind.definition.Parameters)
+		size = max(size, len(kind.definition.Parameters)+2)
 	}
-	r.parameters.reserve(size)
+	r.parameters.Reserve(size)
 	for _, a := range attributes {
 		if err := r.set(a); err != nil {
 			return nil, alsoAt(err, r, a)

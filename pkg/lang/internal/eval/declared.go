@@ -8,6 +8,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/exported"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/loader"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/table"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -19,11 +20,13 @@ type declared struct {
 	pos  diag.Pos
 	// typedTitle is the title as given, if that was not a String.
 	typedTitle value.Value
+	// implied holds the attributes that its title stands for, if its type parses titles.
+	implied *value.Hash
 	// scope is where it was declared. It is nil for what is there from the start.
 	scope *scope
 	// body is the scope of its own code, once that is being evaluated.
 	body       *scope
-	parameters table[attribute]
+	parameters table.Of[attribute]
 	tags       tagSet
 	contents   []*declared
 	// origin is set if it was collected from another node.
@@ -38,15 +41,17 @@ type declared struct {
 
 // attribute is a parameter's value, and who set it. The value may be undef, which keeps a default out.
 type attribute struct {
-	name  string
-	value value.Value
-	pos   diag.Pos
+	// key is the name as a String, ready for the catalog's hash.
+	key, value value.Value
+	pos        diag.Pos
 	// setBy is the definition in whose body it was set, or nil at the top.
 	setBy   *loader.Definition
 	appends bool
 	// owned is set if the value is an array that nothing else shares.
 	owned bool
 }
+
+func (a *attribute) name() string { return string(a.key.(value.String)) }
 
 type edge struct{ source, target *declared }
 
@@ -67,18 +72,18 @@ func (r *declared) title() value.Value {
 
 // get returns a parameter's value, or undef.
 func (r *declared) get(name string) value.Value {
-	if a := r.parameters.find(name); a != nil {
+	if a := r.parameters.Find(name); a != nil {
 		return a.value
 	}
 	return value.Undef{}
 }
 
 func (r *declared) set(a attribute) error {
-	if !r.kind.accepts(a.name) {
-		return diag.Errorf(a.pos, "%w", r.unknownParameter(a.name))
+	if !r.kind.accepts(a.name()) {
+		return diag.Errorf(a.pos, "%w", r.unknownParameter(a.name()))
 	}
-	r.parameters.set(a.name, a)
-	if a.name == "tag" {
+	r.parameters.Set(a.name(), a)
+	if a.name() == "tag" {
 		return locate(r.pos, r.tags.addValue(a.value))
 	}
 	return nil
@@ -86,13 +91,23 @@ func (r *declared) set(a attribute) error {
 
 // parameterHash returns the parameters that are not undef.
 func (r *declared) parameterHash() *value.Hash {
-	hash := value.NewHash(len(r.parameters.entries))
-	for _, entry := range r.parameters.entries {
-		if !value.IsUndef(entry.value.value) {
-			hash.Put(entry.name, entry.value.value)
+	hash := value.NewHash(len(r.parameters.Entries()))
+	for _, entry := range r.parameters.Entries() {
+		if !value.IsUndef(entry.Value.value) {
+			hash.Set(entry.Value.key, entry.Value.value)
 		}
 	}
 	return hash
+}
+
+// namevars returns those that are set, of which there are seldom any. Its type has a schema.
+func (r *declared) namevars() (given *value.Hash) {
+	for i := range r.kind.schema.Attributes {
+		if attribute := &r.kind.schema.Attributes[i]; attribute.Namevar && !value.IsUndef(r.get(attribute.Name)) {
+			given = given.Clone().Put(attribute.Name, r.get(attribute.Name))
+		}
+	}
+	return given
 }
 
 // tagged also asks the containers, whose tags reach r only when the compile ends.
@@ -162,7 +177,7 @@ func (r *declared) otherNames() []catalog.Ref {
 		}
 	}
 	if r.kind.schema != nil && !r.kind.schema.SharedIdentity {
-		return append(names, r.kind.identity(r.ref.Title, r.parameterHash()))
+		return append(names, r.kind.identity(r.ref.Title, r.namevars()))
 	}
 	if name, ok := r.get("name").(value.String); ok && r.kind.schema == nil && !r.isClass() {
 		return append(names, catalog.Ref{Type: r.ref.Type, Title: string(name)})

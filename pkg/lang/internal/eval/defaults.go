@@ -5,6 +5,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/table"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -25,17 +26,17 @@ func (s *scope) setDefaults(node *syntax.Defaults) (value.Value, error) {
 		return nil, err
 	}
 	if s.defaults == nil {
-		s.defaults = map[string]*table[attribute]{}
+		s.defaults = map[string]*table.Of[attribute]{}
 	}
 	if s.defaults[kind.name] == nil {
-		s.defaults[kind.name] = &table[attribute]{}
+		s.defaults[kind.name] = &table.Of[attribute]{}
 	}
 	defaults := s.defaults[kind.name]
 	for _, a := range attributes {
-		if earlier := defaults.find(a.name); earlier != nil {
-			return nil, diag.Errorf(a.pos, "this scope already has a default for '%s' of %s, at %s", a.name, kind.name, earlier.pos)
+		if earlier := defaults.Find(a.name()); earlier != nil {
+			return nil, diag.Errorf(a.pos, "this scope already has a default for '%s' of %s, at %s", a.name(), kind.name, earlier.pos)
 		}
-		defaults.set(a.name, a)
+		defaults.Set(a.name(), a)
 	}
 	return reference, nil
 }
@@ -47,12 +48,12 @@ func (s *scope) applyDefaults(r *declared) error {
 		if defaults == nil {
 			continue
 		}
-		for _, entry := range defaults.entries {
-			if r.parameters.find(entry.name) != nil {
+		for _, entry := range defaults.Entries() {
+			if r.parameters.Find(entry.Name) != nil {
 				continue
 			}
-			if err := r.set(entry.value); err != nil {
-				return alsoAt(err, r, entry.value)
+			if err := r.set(entry.Value); err != nil {
+				return alsoAt(err, r, entry.Value)
 			}
 		}
 	}
@@ -63,7 +64,7 @@ func (s *scope) applyDefaults(r *declared) error {
 func (r *declared) isDefault(a attribute) bool {
 	for s := r.scope; s != nil; s = s.parent {
 		if defaults := s.defaults[r.ref.Type]; defaults != nil {
-			if found := defaults.find(a.name); found != nil && value.Identical(found.value, a.value) {
+			if found := defaults.Find(a.name()); found != nil && value.Identical(found.value, a.value) {
 				return true
 			}
 		}

@@ -101,7 +101,7 @@ func (s *scope) bindTemplateArguments(what string, template *syntax.Template, ar
 		}
 	}
 	for _, parameter := range template.Parameters {
-		if s.locals.variables.find(parameter.Name) == nil {
+		if s.locals.variables.Find(parameter.Name) == nil {
 			if parameter.Default == nil {
 				return fmt.Errorf("%s needs a value for its parameter $%s", what, parameter.Name)
 			}
@@ -109,9 +109,9 @@ func (s *scope) bindTemplateArguments(what string, template *syntax.Template, ar
 			if err != nil {
 				return err
 			}
-			s.locals.variables.set(parameter.Name, v)
+			s.locals.variables.Set(parameter.Name, v)
 		}
-		if err := s.checkArgument(what, parameter, *s.locals.variables.find(parameter.Name)); err != nil {
+		if err := s.checkArgument(what, parameter, *s.locals.variables.Find(parameter.Name)); err != nil {
 			return err
 		}
 	}

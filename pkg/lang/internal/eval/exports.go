@@ -100,6 +100,7 @@ func (c *compiler) exports() []*catalog.Resource {
 			continue
 		}
 		final := r.final()
+		final.Tags = r.tags.list()
 		// A container hands its stage down, but no resource can be declared with one.
 		final.Parameters.Delete(value.String("stage"))
 		final.Parameters = portable(function.State[function.ByteStrings](c.top).InCatalog(final.Parameters)).(*value.Hash)

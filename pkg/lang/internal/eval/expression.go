@@ -165,7 +165,7 @@ func isLiteral(node syntax.Node) bool {
 }
 
 func (s *scope) interpolate(node *syntax.Interpolation) (value.Value, error) {
-	var text strings.Builder
+	pieces, length := make([]string, 0, 8), 0
 	for _, part := range node.Parts {
 		v, err := s.evaluate(part)
 		if err != nil {
@@ -175,10 +175,10 @@ func (s *scope) interpolate(node *syntax.Interpolation) (value.Value, error) {
 			s.warnOnceAt(part.Position(), "a Sensitive value is interpolated at "+part.Position().String()+", and gives the words of its redaction; unwrap it, or use an EPP template")
 		}
 		piece := v.String()
-		if text.Len()+len(piece) > function.MaxStringBytes {
+		if length += len(piece); length > function.MaxStringBytes {
 			return nil, errTooMuchText()
 		}
-		text.WriteString(piece)
+		pieces = append(pieces, piece)
 	}
-	return s.admit(value.String(text.String()))
+	return s.admit(value.String(strings.Join(pieces, "")))
 }

@@ -53,13 +53,13 @@ func (c *compiler) passMetaparametersDown() error {
 		container := queue[0]
 		var given []attribute
 		for _, name := range names {
-			if a := container.parameters.find(name); a != nil && !value.IsUndef(a.value) {
+			if a := container.parameters.Find(name); a != nil && !value.IsUndef(a.value) {
 				given = append(given, *a)
 			}
 		}
 		for _, r := range container.contents {
 			for _, a := range given {
-				if !value.IsUndef(r.get(a.name)) {
+				if !value.IsUndef(r.get(a.name())) {
 					continue
 				}
 				if err := r.set(a); err != nil {
@@ -97,7 +97,7 @@ func (c *compiler) catalog() *catalog.Catalog {
 }
 
 func (r *declared) final() *catalog.Resource {
-	final := &catalog.Resource{Ref: r.ref, Tags: r.tags.list(), Exported: r.exported, Parameters: r.finalParameters()}
+	final := &catalog.Resource{Ref: r.ref, Tags: slices.Clip(r.tags.names), Exported: r.exported, Parameters: r.finalParameters()}
 	switch {
 	case r.kind.schema != nil:
 		final.Kind = catalog.KindNative
@@ -116,16 +116,20 @@ func (r *declared) final() *catalog.Resource {
 
 // finalParameters adds what the title implies, and leaves out undef and a namevar that only repeats the title.
 func (r *declared) finalParameters() *value.Hash {
-	parameters := value.NewHash(len(r.parameters.entries))
-	if schema := r.kind.schema; schema != nil && schema.ParseTitle != nil {
-		parameters = parameters.Merge(schema.ParseTitle(r.ref.Title))
-	}
-	for _, entry := range r.parameters.entries {
-		if v := entry.value.value; !value.IsUndef(v) {
-			parameters.Put(r.kind.realName(entry.name), finalValue(entry.name, v))
-		}
+	parameters := value.NewHash(r.implied.Len() + len(r.parameters.Entries()))
+	for key, v := range r.implied.All() {
+		parameters.Set(key, v)
 	}
 	namevar := r.kind.realName("name")
+	for _, entry := range r.parameters.Entries() {
+		switch a := entry.Value; {
+		case value.IsUndef(a.value):
+		case entry.Name == "name":
+			parameters.Put(namevar, finalValue(entry.Name, a.value))
+		default:
+			parameters.Set(a.key, finalValue(entry.Name, a.value))
+		}
+	}
 	switch name, named := parameters.Lookup(namevar); {
 	case r.typedTitle != nil && !named:
 		parameters.Put(namevar, value.String(r.ref.Title))

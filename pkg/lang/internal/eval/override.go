@@ -55,13 +55,13 @@ func (o *override) apply(r *declared) error {
 		return diag.Errorf(o.pos, "%s is declared at %s, and only that class, a subclass or a collector can override it", r.ref, r.pos)
 	}
 	for _, a := range o.attributes {
-		if current := r.parameters.find(a.name); current != nil {
+		if current := r.parameters.Find(a.name()); current != nil {
 			// Puppet takes a value that equals a resource default for that default, which replaces nothing.
 			if r.isDefault(a) {
 				continue
 			}
 			if !c.mayOverride(overrider, current.setBy) && (overrider != current.setBy || !r.isDefault(*current)) {
-				return diag.Errorf(o.pos, "'%s' of %s is already set at %s, and only a subclass or a collector can change it", a.name, r.ref, current.pos)
+				return diag.Errorf(o.pos, "'%s' of %s is already set at %s, and only a subclass or a collector can change it", a.name(), r.ref, current.pos)
 			}
 			if a.appends {
 				a.value = value.Flatten(current.value, a.value)

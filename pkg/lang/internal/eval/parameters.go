@@ -14,23 +14,23 @@ import (
 func (s *scope) bindParameters() error {
 	r := s.container
 	definition := r.kind.definition
-	s.variables.reserve(len(definition.Parameters) + 16)
+	s.variables.Reserve(len(definition.Parameters) + 16)
 	s.bindNames()
 	if r.isClass() {
 		if err := s.lookUpParameters(); err != nil {
 			return err
 		}
 	}
-	for _, entry := range r.parameters.entries {
-		if entry.name != "name" && !value.IsUndef(entry.value.value) {
-			s.variables.set(entry.name, entry.value.value)
+	for _, entry := range r.parameters.Entries() {
+		if entry.Name != "name" && !value.IsUndef(entry.Value.value) {
+			s.variables.Set(entry.Name, entry.Value.value)
 		}
 	}
 	for i, parameter := range definition.Parameters {
 		if isReserved(parameter.Name) {
 			return diag.Errorf(parameter.Position(), "$%s is reserved, and cannot be a parameter", parameter.Name)
 		}
-		if s.variables.find(parameter.Name) == nil {
+		if s.variables.Find(parameter.Name) == nil {
 			s.unbound = definition.Parameters[i:]
 			if err := s.bindDefault(parameter); err != nil {
 				return err
@@ -53,14 +53,14 @@ func (s *scope) bindNames() {
 	} else if r.isClass() {
 		name = value.String(strings.ToLower(name.String()))
 	}
-	s.variables.set("title", title)
-	s.variables.set("name", name)
-	s.variables.set("module_name", value.String(r.kind.definition.Module))
+	s.variables.Set("title", title)
+	s.variables.Set("name", name)
+	s.variables.Set("module_name", value.String(r.kind.definition.Module))
 	var caller value.String
 	if definition := s.parent.container.kind.definition; definition != nil {
 		caller = value.String(definition.Module)
 	}
-	s.variables.set("caller_module_name", caller)
+	s.variables.Set("caller_module_name", caller)
 }
 
 func (s *scope) lookUpParameters() error {
@@ -71,7 +71,7 @@ func (s *scope) lookUpParameters() error {
 		}
 		v, found, err := s.library.LookupParameter(s, r.kind.definition.Name+"::"+parameter.Name)
 		if err == nil && found && (parameter.Default == nil || !value.IsUndef(v)) {
-			err = r.set(attribute{name: parameter.Name, value: v, pos: parameter.Position(), setBy: r.kind.definition})
+			err = r.set(attribute{key: parameter.Key, value: v, pos: parameter.Position(), setBy: r.kind.definition})
 		}
 		if err != nil {
 			return locate(parameter.Position(), err)
@@ -83,10 +83,10 @@ func (s *scope) lookUpParameters() error {
 func (s *scope) bindDefault(parameter *syntax.Parameter) error {
 	r := s.container
 	if parameter.Default == nil {
-		if r.parameters.find(parameter.Name) == nil {
+		if r.parameters.Find(parameter.Name) == nil {
 			return diag.Errorf(r.pos, "%s needs a value for its parameter $%s", r.ref, parameter.Name)
 		}
-		s.variables.set(parameter.Name, value.Undef{})
+		s.variables.Set(parameter.Name, value.Undef{})
 		return nil
 	}
 	s.match = nil
@@ -95,14 +95,14 @@ func (s *scope) bindDefault(parameter *syntax.Parameter) error {
 		return strayJump(err)
 	}
 	v = passed(v)
-	s.variables.set(parameter.Name, v)
-	return r.set(attribute{name: parameter.Name, value: v, pos: parameter.Position(), setBy: r.scope.container.kind.definition})
+	s.variables.Set(parameter.Name, v)
+	return r.set(attribute{key: parameter.Key, value: v, pos: parameter.Position(), setBy: r.scope.container.kind.definition})
 }
 
 func (s *scope) checkParameters() error {
 	r := s.container
 	for _, parameter := range r.kind.definition.Parameters {
-		v := *s.variables.find(parameter.Name)
+		v := *s.variables.Find(parameter.Name)
 		if _, deferred := v.(value.Deferred); deferred {
 			// What it gives is known only on the node.
 			continue

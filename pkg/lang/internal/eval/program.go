@@ -126,8 +126,8 @@ func (p *Program) unknownFunction(name string) error {
 
 // resourceType is a native type, which has a schema, or else a definition.
 type resourceType struct {
-	// name is capitalised, as in a reference.
-	name       string
+	// name is capitalised, as in a reference, and tag is in lower case.
+	name, tag  string
 	schema     *resource.Schema
 	definition *loader.Definition
 	// ruby is the path of the file that defines it, while that has still to be read.
@@ -148,13 +148,13 @@ func (c *compiler) resourceType(name string) (*resourceType, error) {
 	if err != nil {
 		return nil, err
 	}
-	known, _ := c.rubyTypes.LoadOrStore(name, &resourceType{name: t.name, schema: schema})
+	known, _ := c.rubyTypes.LoadOrStore(name, &resourceType{name: t.name, tag: t.tag, schema: schema})
 	return known.(*resourceType), nil
 }
 
 func (p *Program) findResourceType(name string) (*resourceType, error) {
 	return environment.Cached(p.env, name, func() (*resourceType, error) {
-		t := &resourceType{name: value.Capitalize(name)}
+		t := &resourceType{name: value.Capitalize(name), tag: name}
 		schema := p.schema(name)
 		if schema != nil && schema.Module == "" {
 			t.schema = schema

@@ -139,10 +139,10 @@ func expand(operands value.Array, bridge bool) []catalog.Ref {
 }
 
 func (r *declared) addRelationship(parameter string, target value.Value, pos diag.Pos) {
-	a := r.parameters.find(parameter)
+	a := r.parameters.Find(parameter)
 	if a == nil {
-		r.parameters.set(parameter, attribute{name: parameter, value: value.Undef{}, pos: pos})
-		a = r.parameters.find(parameter)
+		r.parameters.Set(parameter, attribute{key: value.String(parameter), value: value.Undef{}, pos: pos})
+		a = r.parameters.Find(parameter)
 	}
 	// The value as given may be shared, so it is copied once; after that it is ours to extend.
 	if !a.owned {
@@ -162,17 +162,17 @@ func (c *compiler) missingTarget(what string, ref catalog.Ref) error {
 }
 
 func (c *compiler) checkRelationships(r *declared) error {
-	for _, entry := range r.parameters.entries {
-		if !isRelationship(entry.name) {
+	for _, entry := range r.parameters.Entries() {
+		if !isRelationship(entry.Name) {
 			continue
 		}
-		for _, target := range withoutUndef(value.Flatten(entry.value.value)) {
+		for _, target := range withoutUndef(value.Flatten(entry.Value.value)) {
 			ref, err := targetOf(target)
 			if err == nil && c.find(ref) == nil {
-				err = c.missingTarget(fmt.Sprintf("'%s' of %s names", entry.name, r.ref), ref)
+				err = c.missingTarget(fmt.Sprintf("'%s' of %s names", entry.Name, r.ref), ref)
 			}
 			if err != nil {
-				return withExporter(alsoAt(locate(entry.value.pos, err), r, entry.value), r.origin)
+				return withExporter(alsoAt(locate(entry.Value.pos, err), r, entry.Value), r.origin)
 			}
 		}
 	}

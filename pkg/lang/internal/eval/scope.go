@@ -9,6 +9,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/rubyregexp"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/table"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -23,8 +24,8 @@ type scope struct {
 	// outer is where variables are looked for next: the inherited, node or top scope.
 	outer *scope
 
-	variables table[value.Value]
-	defaults  map[string]*table[attribute]
+	variables table.Of[value.Value]
+	defaults  map[string]*table.Of[attribute]
 	transient
 }
 
@@ -38,7 +39,7 @@ type transient struct {
 
 // frame holds the variables of one call.
 type frame struct {
-	variables table[value.Value]
+	variables table.Of[value.Value]
 	outer     *frame
 }
 
@@ -53,11 +54,11 @@ func (s *scope) global() *scope {
 // local looks in s alone.
 func (s *scope) local(name string) *value.Value {
 	for f := s.locals; f != nil; f = f.outer {
-		if v := f.variables.find(name); v != nil {
+		if v := f.variables.Find(name); v != nil {
 			return v
 		}
 	}
-	return s.variables.find(name)
+	return s.variables.Find(name)
 }
 
 // Variable implements [function.Scope].
@@ -70,10 +71,10 @@ func (s *scope) Variable(name string) (value.Value, bool) {
 
 // binding finds where a variable's value is kept, and in which scope. Both are nil if there is no such variable.
 func (s *scope) binding(name string) (*scope, *value.Value) {
-	if separator := strings.LastIndex(name, "::"); separator >= 0 {
+	if separator := lastSeparator(name); separator >= 0 {
 		class, leaf := s.classScopes[strings.TrimPrefix(name[:separator], "::")], name[separator+2:]
 		for ; class != nil; class = class.inherited {
-			v := class.variables.find(leaf)
+			v := class.variables.Find(leaf)
 			if v == nil && class != s.top {
 				// While a lambda of the class runs, its variables count as the class's.
 				v = class.local(leaf)
@@ -92,6 +93,14 @@ func (s *scope) binding(name string) (*scope, *value.Value) {
 	return nil, nil
 }
 
+// lastSeparator finds the last "::", which most names lack.
+func lastSeparator(name string) int {
+	if strings.IndexByte(name, ':') < 0 {
+		return -1
+	}
+	return strings.LastIndex(name, "::")
+}
+
 // ReplaceVariable implements [function.Scope].
 func (s *scope) ReplaceVariable(name string, v value.Value) {
 	owner, held := s.binding(name)
@@ -100,25 +109,25 @@ func (s *scope) ReplaceVariable(name string, v value.Value) {
 	}
 	*held = v
 	leaf := name[strings.LastIndex(name, ":")+1:]
-	if a := owner.container.parameters.find(leaf); a != nil && held == owner.variables.find(leaf) {
+	if a := owner.container.parameters.Find(leaf); a != nil && held == owner.variables.Find(leaf) {
 		a.value, a.owned = v, false
 	}
 }
 
 // VisibleVariables implements [function.Scope].
 func (s *scope) VisibleVariables() *value.Hash {
-	var tables []*table[value.Value]
+	var tables []*table.Of[value.Value]
 	size := 0
 	for ; s != nil; s = s.outer {
 		for f := s.locals; f != nil; f = f.outer {
 			tables = append(tables, &f.variables)
 		}
-		tables, size = append(tables, &s.variables), size+len(s.variables.entries)
+		tables, size = append(tables, &s.variables), size+len(s.variables.Entries())
 	}
 	visible := value.NewHash(size)
 	for _, variables := range slices.Backward(tables) {
-		for _, entry := range variables.entries {
-			visible.Put(entry.name, entry.value)
+		for _, entry := range variables.Entries() {
+			visible.Put(entry.Name, entry.Value)
 		}
 	}
 	return visible
@@ -137,10 +146,10 @@ func (s *scope) SetVariable(name string, v value.Value) error {
 	switch {
 	case isReserved(name):
 		return fmt.Errorf("$%s is reserved, and cannot be assigned", name)
-	case variables.find(name) != nil:
+	case variables.Find(name) != nil:
 		return fmt.Errorf("$%s already has a value in this scope, and a variable cannot change", name)
 	}
-	variables.set(name, v)
+	variables.Set(name, v)
 	return nil
 }
 

@@ -14,9 +14,15 @@ type tagSet struct {
 	names []string
 	// index is made once there are more than unindexedTags.
 	index map[string]bool
+	// source is the set that addAll was last given, and taken is how many tags that had.
+	source *tagSet
+	taken  int
 }
 
-const unindexedTags = 96
+const (
+	unindexedTags = 96
+	usualOwnTags  = 4
+)
 
 func isValidTag(tag string) bool {
 	for i, c := range tag {
@@ -25,6 +31,11 @@ func isValidTag(tag string) bool {
 		}
 	}
 	return tag != ""
+}
+
+// reserve makes room, in an empty set, for a resource's own tags and those that it will inherit.
+func (t *tagSet) reserve(inherited int) {
+	t.names = make([]string, 0, min(inherited, unindexedTags)+usualOwnTags)
 }
 
 func (t *tagSet) has(tag string) bool {
@@ -37,9 +48,6 @@ func (t *tagSet) has(tag string) bool {
 func (t *tagSet) add(tag string) {
 	if t.has(tag) {
 		return
-	}
-	if t.names == nil {
-		t.names = make([]string, 0, 4)
 	}
 	if t.names = append(t.names, tag); t.index != nil {
 		t.index[tag] = true
@@ -76,17 +84,21 @@ func (t *tagSet) addValue(v value.Value) error {
 	return nil
 }
 
-// addAll is done for every resource, with the many tags of its container.
+// addAll is done several times for every resource, with the many tags of its container.
 func (t *tagSet) addAll(other *tagSet) {
-	own := t.names
-	t.names = slices.Grow(t.names, len(other.names))
-	if len(own)+len(other.names) > unindexedTags {
-		for _, tag := range other.names {
+	own, offered := t.names, other.names
+	if t.source == other {
+		offered = offered[t.taken:]
+	}
+	t.source, t.taken = other, len(other.names)
+	t.names = slices.Grow(t.names, len(offered))
+	if len(own)+len(offered) > unindexedTags {
+		for _, tag := range offered {
 			t.add(tag)
 		}
 		return
 	}
-	for _, tag := range other.names {
+	for _, tag := range offered {
 		if !slices.Contains(own, tag) {
 			t.names = append(t.names, tag)
 		}

@@ -20,8 +20,8 @@ func (c *compiler) start() {
 	settingsScope := &scope{compiler: c, container: settings, parent: c.top}
 	c.classScopes[""], c.classScopes["settings"] = c.top, settingsScope
 	settingsScope.bindAll(c.node.Settings)
-	settingsScope.variables.set("name", value.String("settings"))
-	settingsScope.variables.set("all_local", c.node.Settings.Clone())
+	settingsScope.variables.Set("name", value.String("settings"))
+	settingsScope.variables.Set("all_local", c.node.Settings.Clone())
 
 	for _, variables := range []*value.Hash{c.node.Facts, c.node.ServerFacts, c.node.Parameters} {
 		c.top.bindAll(variables)
@@ -43,7 +43,7 @@ func (c *compiler) implicit(typeName, title string, tags ...string) *declared {
 		r.tags.addName(tag)
 	}
 	if title == "main" {
-		r.parameters.set("name", attribute{name: "name", value: value.String(title)})
+		r.parameters.Set("name", attribute{key: value.String("name"), value: value.String(title)})
 	}
 	c.resources = append(c.resources, r)
 	c.byRef[r.ref] = r
@@ -53,6 +53,6 @@ func (c *compiler) implicit(typeName, title string, tags ...string) *declared {
 
 func (s *scope) bindAll(variables *value.Hash) {
 	for name, v := range variables.All() {
-		s.variables.set(name.String(), v)
+		s.variables.Set(name.String(), v)
 	}
 }

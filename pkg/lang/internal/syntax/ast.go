@@ -177,6 +177,8 @@ type Lambda struct {
 type Parameter struct {
 	At
 	Name string
+	// Key is Name as a value, made once for all compiles.
+	Key value.Value
 	// Type and Default may be nil.
 	Type, Default Node
 	CapturesRest  bool

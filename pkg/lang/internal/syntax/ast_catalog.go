@@ -1,5 +1,7 @@
 package syntax
 
+import "github.com/bunraku-project/bunraku/pkg/value"
+
 // Form says whether a declared resource is real, virtual or exported.
 type Form uint8
 
@@ -28,7 +30,9 @@ type ResourceBody struct {
 type Attribute struct {
 	At
 	// Name is "*" for a hash of attributes.
-	Name   string
+	Name string
+	// Key is Name as a value, made once for all compiles.
+	Key    value.Value
 	Append bool
 	Value  Node
 }

@@ -39,7 +39,7 @@ func (p *parser) parameter() *Parameter {
 		p.unexpected("a parameter, such as $name")
 	}
 	p.advance()
-	parameter.At, parameter.Name = variable.At, variable.Name
+	parameter.At, parameter.Name, parameter.Key = variable.At, variable.Name, value.String(variable.Name)
 	if p.accept("=") {
 		parameter.Default = p.expression()
 	}

@@ -1,5 +1,7 @@
 package syntax
 
+import "github.com/bunraku-project/bunraku/pkg/value"
+
 // resource parses an expression and, if a brace follows, the declaration,
 // defaults or override that it starts.
 func (p *parser) resource() Node {
@@ -93,6 +95,7 @@ func (p *parser) attributes(closing string) []Attribute {
 			p.unexpected("an attribute's name")
 		}
 		attribute := Attribute{At: p.at(p.token.offset), Name: p.advance().text}
+		attribute.Key = value.String(attribute.Name)
 		if attribute.Append = attribute.Name != "*" && p.accept("+>"); !attribute.Append && !p.accept("=>") {
 			p.unexpected("'=>' after the attribute's name")
 		}

@@ -55,7 +55,7 @@ func (in *interp) assign(target parse.Node, v object, e *env) {
 	case *parse.Local:
 		*e.slot(target) = v
 	case *parse.Instance:
-		put(&in.instances, target.Name, v)
+		in.instances.Set(target.Name, v)
 	case *parse.Global:
 		if isSpecialGlobal(target.Name) {
 			in.refuse("setting the global variable $%s", target.Name)

@@ -9,7 +9,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/erb/internal/parse"
 )
 
-// call is one call of a method.
+// call is one call of a method. It stays on the stack as long as no proc captures it.
 type call struct {
 	*interp
 	self object
@@ -37,12 +37,10 @@ func endsInKeywords(args []parse.Node) bool {
 }
 
 func (in *interp) evalCall(node *parse.Call, e *env) object {
-	c := &call{interp: in, self: wrapper{}, name: node.Name, keywords: endsInKeywords(node.Args)}
-	if in.readsOneVariable(node, e) {
-		c.args = in.list(node.Args, e)
-		c.self, in.at = c.variableAlone(c.args), node.Offset()
-		return c.dispatch()
+	if in.readsOneVariable(node) {
+		return in.oneVariable(node, e)
 	}
+	c := &call{interp: in, self: wrapper{}, name: node.Name, keywords: endsInKeywords(node.Args)}
 	if node.Receiver != nil {
 		if c.self = in.eval(node.Receiver, e); c.self == nil && node.Safe {
 			return nil

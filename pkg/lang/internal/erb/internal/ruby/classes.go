@@ -16,54 +16,54 @@ const (
 	libraries = " base64 cgi date digest digest/md5 digest/sha1 digest/sha2 erb ipaddr json pp puppet rubygems set shellwords socket time uri yaml zlib "
 )
 
-// parents lists what a class inherits from and includes, and says whether the engine knows it.
-func parents(of class) ([]class, bool) {
+// parent gives what a class inherits from or includes, if anything, and says whether the engine knows it.
+func parent(of class) (class, bool) {
 	switch of {
 	case "Integer", "Float":
-		return []class{"Numeric"}, true
+		return "Numeric", true
 	case "Numeric", "String", "Symbol", "Time", "IPAddr":
-		return []class{"Comparable"}, true
+		return "Comparable", true
 	case "Array", "Hash", "Range", "Enumerator", "Set":
-		return []class{"Enumerable"}, true
+		return "Enumerable", true
 	case "StandardError", "ScriptError":
-		return []class{"Exception"}, true
+		return "Exception", true
 	case "NotImplementedError", "LoadError":
-		return []class{"ScriptError"}, true
+		return "ScriptError", true
 	case "ArgumentError", "TypeError", "NameError", "RuntimeError", "IndexError", "RangeError", "ZeroDivisionError", "LocalJumpError",
 		"RegexpError", "JSON::JSONError", "Math::DomainError":
-		return []class{"StandardError"}, true
+		return "StandardError", true
 	case "NoMethodError":
-		return []class{"NameError"}, true
+		return "NameError", true
 	case "KeyError", "StopIteration":
-		return []class{"IndexError"}, true
+		return "IndexError", true
 	case "FloatDomainError":
-		return []class{"RangeError"}, true
+		return "RangeError", true
 	case "FrozenError", "Puppet::Error":
-		return []class{"RuntimeError"}, true
+		return "RuntimeError", true
 	case "Puppet::ParseError":
-		return []class{"Puppet::Error"}, true
+		return "Puppet::Error", true
 	case "JSON::ParserError", "JSON::GeneratorError":
-		return []class{"JSON::JSONError"}, true
+		return "JSON::JSONError", true
 	case "IPAddr::Error":
-		return []class{"ArgumentError"}, true
+		return "ArgumentError", true
 	case "IPAddr::InvalidAddressError", "IPAddr::AddressFamilyError":
-		return []class{"IPAddr::Error"}, true
+		return "IPAddr::Error", true
 	case "IPAddr::InvalidPrefixError":
-		return []class{"IPAddr::InvalidAddressError"}, true
+		return "IPAddr::InvalidAddressError", true
 	case "Object", "Kernel", "Comparable", "Enumerable", "NilClass", "TrueClass", "FalseClass", "Regexp", "MatchData", "Proc", "Exception",
 		"File", "JSON", "YAML", "Math", "Base64", "Shellwords", "CGI", "URI", "ERB::Util", "Puppet", "Puppet::Util::Package", sensitiveClass,
 		"Puppet::Parser::Functions", "Zlib", "Digest::MD5", "Digest::SHA1", "Digest::SHA256", "Digest::SHA384", "Digest::SHA512":
-		return nil, true
+		return "", true
 	}
-	return nil, false
+	return "", false
 }
 
 func inherits(of, ancestor class) bool {
 	if of == ancestor || ancestor == "Object" || ancestor == "Kernel" {
 		return true
 	}
-	above, _ := parents(of)
-	return len(above) > 0 && inherits(above[0], ancestor)
+	above, _ := parent(of)
+	return above != "" && inherits(above, ancestor)
 }
 
 func builtinConstant(name string) (object, bool) {
@@ -93,7 +93,7 @@ func builtinConstant(name string) (object, bool) {
 	case "RUBY_VERSION":
 		return &str{text: "3.1.2"}, true
 	}
-	_, known := parents(class(name))
+	_, known := parent(class(name))
 	return class(name), known
 }
 

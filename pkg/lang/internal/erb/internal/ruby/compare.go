@@ -51,7 +51,7 @@ func (in *interp) identity(v object, depth int) any {
 	switch v := v.(type) {
 	case *str:
 		in.spend(len(v.text) / scannedPerStep)
-		return v.text
+		return value.String(v.text)
 	case *big.Int:
 		return composite("i" + v.Text(16))
 	case *array:

@@ -41,7 +41,7 @@ type copyKey struct {
 	id   collectionID
 }
 
-func leafOf(name string) string { return name[strings.LastIndex(name, ":")+1:] }
+func leafOf(name string) string { return name[strings.LastIndexByte(name, ':')+1:] }
 
 // borrowing is a variable that a render has read, and its copy.
 type borrowing struct {
@@ -53,12 +53,15 @@ type borrowing struct {
 func (in *interp) fromVariable(name string, v value.Value) object {
 	leaf := leafOf(name)
 	id, identified := identify(v)
-	copied, found := in.copies[copyKey{leaf, id}]
-	if !identified || !found {
-		copied = in.fromPuppet(v, &origin{name: leaf, frozen: leaf == "facts" || leaf == "trusted" || leaf == "server_facts"})
-	}
+	var copied object
 	if identified {
-		put(&in.copies, copyKey{leaf, id}, copied)
+		copied = in.copies[copyKey{leaf, id}]
+	}
+	if copied == nil {
+		copied = in.fromPuppet(v, in.origins.hold(origin{name: leaf, frozen: leaf == "facts" || leaf == "trusted" || leaf == "server_facts"}))
+		if identified {
+			put(&in.copies, copyKey{leaf, id}, copied)
+		}
 	}
 	if marks := stateOf(copied); marks != nil && marks.origin != nil {
 		in.borrowed = append(in.borrowed, borrowing{name, v, copied})
@@ -76,8 +79,8 @@ func (in *interp) noteChange(from *origin) {
 }
 
 // handBack gives the variables that a template has changed in place their new values.
-func (in *interp) handBack() {
-	for _, b := range in.borrowed {
+func (in *interp) handBack(borrowed []borrowing) {
+	for _, b := range borrowed {
 		if !stateOf(b.copied).origin.changed {
 			continue
 		}
@@ -92,38 +95,52 @@ func (in *interp) handBack() {
 
 // fromPuppet copies a value. The origin may be nil.
 func (in *interp) fromPuppet(v value.Value, from *origin) object {
-	marks := state{frozen: from != nil && from.frozen, origin: from}
-	// A collection that stands in v twice stays one, which to_yaml shows.
-	var seen map[collectionID]object
-	var convert func(v value.Value) object
-	convert = func(v value.Value) object {
-		in.spend(1)
-		id, identified := identify(v)
-		if copied, found := seen[id]; identified && found {
-			return copied
-		}
-		var copied object
-		switch v := v.(type) {
-		case value.String:
-			return &str{state: marks, text: string(v)}
-		case value.Array:
-			copied = &array{marks, mapped(v, convert)}
-		case *value.Hash:
-			h := &hash{state: marks, entries: make([]entry, 0, v.Len())}
-			for key, element := range v.All() {
-				k := convert(key)
-				h.entries = append(h.entries, entry{in.identity(k, 0), k, convert(element)})
-			}
-			copied = h
-		default:
-			return in.fromScalar(v)
-		}
-		if identified {
-			put(&seen, id, copied)
-		}
-		return copied
+	c := copier{interp: in, marks: state{frozen: from != nil && from.frozen, origin: from}}
+	return c.copy(v, false)
+}
+
+// copier makes the objects for one Puppet value.
+type copier struct {
+	*interp
+	marks state
+	// A collection that stands in the value twice stays one, which to_yaml shows.
+	seen map[collectionID]object
+}
+
+func (c *copier) copy(v value.Value, isNested bool) object {
+	c.spend(1)
+	id, identified := identify(v)
+	if identified && c.seen[id] != nil {
+		return c.seen[id]
 	}
-	return convert(v)
+	var copied object
+	switch v := v.(type) {
+	case value.String:
+		return c.strs.hold(str{state: c.marks, text: string(v)})
+	case value.Array:
+		items := c.objects.take(len(v))
+		for i, element := range v {
+			items[i] = c.copy(element, true)
+		}
+		copied = c.arrays.hold(array{c.marks, items})
+	case *value.Hash:
+		h := &hash{state: c.marks, entries: make([]entry, v.Len())}
+		for i := range h.entries {
+			key, element := v.At(i)
+			// A String is its own identity.
+			h.entries[i] = entry{key, c.copy(key, true), c.copy(element, true)}
+			if !is[value.String](key) {
+				h.entries[i].id = c.identity(h.entries[i].key, 0)
+			}
+		}
+		copied = h
+	default:
+		return c.fromScalar(v)
+	}
+	if identified && isNested {
+		put(&c.seen, id, copied)
+	}
+	return copied
 }
 
 func (in *interp) fromScalar(v value.Value) object {
@@ -133,7 +150,10 @@ func (in *interp) fromScalar(v value.Value) object {
 	case value.Boolean:
 		return bool(v)
 	case value.Integer:
-		return in.integer(big.NewInt(int64(v)))
+		if value.Integer(int(v)) == v {
+			return int(v)
+		}
+		return big.NewInt(int64(v))
 	case value.Float:
 		return float64(v)
 	case value.Default:
@@ -156,7 +176,7 @@ func (in *interp) toPuppet(v object, asData bool) value.Value {
 			return in.toScalar(v, asData)
 		}
 		copied, found := seen[v]
-		if found && asData {
+		if found {
 			return copied
 		}
 		if a, ok := v.(*array); ok {
@@ -174,7 +194,9 @@ func (in *interp) toPuppet(v object, asData bool) value.Value {
 			}
 			copied = h
 		}
-		put(&seen, v, copied)
+		if asData {
+			put(&seen, v, copied)
+		}
 		return copied
 	}
 	return convert(v, 0)

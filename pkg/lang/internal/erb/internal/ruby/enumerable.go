@@ -255,10 +255,11 @@ func sorted(items []object, compare func(a, b object) int) []object {
 }
 
 func (c *call) comparator() func(a, b object) int {
-	if !c.hasBlock() {
-		return c.order
+	in, block := c.interp, c.optionalBlock()
+	if block == nil {
+		return in.order
 	}
-	return func(a, b object) int { return c.order(c.yield(a, b), 0) }
+	return func(a, b object) int { return in.order(in.run(block, a, b), 0) }
 }
 
 // extreme is min, max and minmax, with or without _by.

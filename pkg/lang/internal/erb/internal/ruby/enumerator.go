@@ -58,8 +58,8 @@ func (c *call) enumeratorMethod(e *enumerator) object {
 			most = c.intOr(0, 1)
 		}
 		items, several := c.drain(e, most)
-		if block := c.given; several && block != nil && passesValuesApart(c.name) {
-			c.given = native(func(args ...object) object { return c.run(block, args[0].(*array).items...) })
+		if in, block := c.interp, c.given; several && block != nil && passesValuesApart(c.name) {
+			c.given = native(func(args ...object) object { return in.run(block, args[0].(*array).items...) })
 		}
 		return items
 	})
@@ -75,9 +75,10 @@ func passesValuesApart(name string) bool {
 }
 
 func (c *call) withExtra(e *enumerator) object {
+	in, block := c.interp, c.given
 	if c.name == "with_object" || c.name == "each_with_object" {
 		memo := c.arg(0)
-		c.send(e.self, e.name, e.args, native(func(args ...object) object { return c.yield(c.packed(args), memo) }))
+		c.send(e.self, e.name, e.args, native(func(args ...object) object { return in.run(block, in.packed(args), memo) }))
 		return memo
 	}
 	index := -1
@@ -86,7 +87,7 @@ func (c *call) withExtra(e *enumerator) object {
 	}
 	return c.send(e.self, e.name, e.args, native(func(args ...object) object {
 		index++
-		return c.yield(c.packed(args), index)
+		return in.run(block, in.packed(args), index)
 	}))
 }
 

@@ -44,7 +44,7 @@ func (in *interp) evalNode(node parse.Node, e *env) (result object) {
 		return node.Value
 	case *parse.Text:
 		in.spend(1)
-		return &str{text: node.Text}
+		return in.strs.hold(str{text: node.Text})
 	case *parse.Local:
 		return *e.slot(node)
 	case *parse.Instance:
@@ -143,6 +143,7 @@ func (in *interp) output(node *parse.Output, e *env) object {
 
 func (in *interp) interpolate(node *parse.Interpolation, e *env) object {
 	var out strings.Builder
+	out.Grow(8 * len(node.Parts))
 	for _, part := range node.Parts {
 		if text, ok := part.(*parse.Text); ok {
 			in.write(&out, text.Text)
@@ -156,12 +157,12 @@ func (in *interp) interpolate(node *parse.Interpolation, e *env) object {
 	case node.Regexp:
 		return in.compile(out.String(), node.Flags)
 	}
-	return &str{text: out.String()}
+	return in.strs.hold(str{text: out.String()})
 }
 
 // list evaluates nodes, and spreads the splats among them.
 func (in *interp) list(nodes []parse.Node, e *env) []object {
-	items := make([]object, 0, len(nodes))
+	items := in.objects.take(len(nodes))[:0]
 	for _, node := range nodes {
 		if splat, ok := node.(*parse.Splat); ok {
 			items = in.concat(items, in.toArray(in.eval(splat.Value, e)).items)

@@ -1,6 +1,10 @@
 package ruby
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
 
 // smallHash is how many entries are searched without an index.
 const smallHash = 8
@@ -37,21 +41,30 @@ func (h *hash) find(id any) int {
 	return -1
 }
 
+func (in *interp) findKey(h *hash, key object) int {
+	// Made here, the identity of the usual key needs no allocation.
+	if s, ok := key.(*str); ok {
+		in.spend(len(s.text) / scannedPerStep)
+		return h.find(value.String(s.text))
+	}
+	return h.find(in.identity(key, 0))
+}
+
 func (h *hash) keys() []object   { return mapped(h.entries, func(e entry) object { return e.key }) }
 func (h *hash) values() []object { return mapped(h.entries, func(e entry) object { return e.value }) }
 
 func (in *interp) pairs(h *hash) []object {
-	return mapped(h.entries, func(e entry) object { return in.array(e.key, e.value) })
+	return mapped(h.entries, func(e entry) object { return in.array(append(in.objects.take(2)[:0], e.key, e.value)...) })
 }
 
 func (in *interp) get(h *hash, key object) (object, bool) {
-	if i := h.find(in.identity(key, 0)); i >= 0 {
+	if i := in.findKey(h, key); i >= 0 {
 		return h.entries[i].value, true
 	}
 	return nil, false
 }
 
-func (in *interp) holds(h *hash, key object) bool { return h.find(in.identity(key, 0)) >= 0 }
+func (in *interp) holds(h *hash, key object) bool { return in.findKey(h, key) >= 0 }
 
 // fetch is Hash#[].
 func (in *interp) fetch(h *hash, key object) object {
@@ -85,7 +98,7 @@ func (in *interp) store(h *hash, key, v object) {
 }
 
 func (in *interp) remove(h *hash, key object) (object, bool) {
-	i := h.find(in.identity(key, 0))
+	i := in.findKey(h, key)
 	if i < 0 {
 		return nil, false
 	}

@@ -3,11 +3,13 @@ package ruby
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/internal/rubyregexp"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/erb/internal/parse"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/table"
 )
 
 const (
@@ -18,11 +20,15 @@ const (
 	stepsPerCall    = 4
 	bytesPerStep    = 16
 	elementsPerStep = 1
+	// A render starts with room for this much output, and this many variables.
+	firstOutput    = 256
+	firstVariables = 8
 )
 
 // session is what the templates of one compile share. Under Puppet, too, a
 // method or constant that one template defines is there for the next.
 type session struct {
+	heap
 	depth int
 	// effects counts the things done that outlast a render.
 	effects int
@@ -33,6 +39,8 @@ type session struct {
 	globals   map[string]object
 	copies    map[copyKey]object
 	patterns  map[patternKey]*rubyregexp.Regexp
+	// borrowed is a stack, whose top part is the innermost render's.
+	borrowed []borrowing
 	// unknown holds the variables that were asked for and warned of.
 	unknown map[string]bool
 	// oddFacts maps instance names to the facts that are spelled otherwise.
@@ -46,8 +54,7 @@ type interp struct {
 	frame     *frame
 	at        int
 	steps     int
-	instances map[string]object
-	borrowed  []borrowing
+	instances table.Of[object]
 	// unwinding is the jump or exception that a panic carries, if it can be caught.
 	unwinding any
 	// handling is $!.
@@ -68,6 +75,10 @@ type env struct {
 	nextTo, breakTo, returnsTo *label
 }
 
+func (in *interp) newEnv(code *parse.Function, outer *env) *env {
+	return in.envs.hold(env{slots: in.objects.take(code.Slots), outer: outer})
+}
+
 // label is a place that a jump can reach while it is live.
 type label struct{ live bool }
 
@@ -83,8 +94,9 @@ type abort struct{ err error }
 func Render(template *parse.Template, scope function.Scope) (text string, sideEffects bool, err error) {
 	s := function.State[session](scope)
 	in := &interp{session: s, scope: scope, frame: &frame{source: template.Source}}
+	borrowed := len(s.borrowed)
 	defer func(depth, effects int) {
-		s.depth, sideEffects = depth, s.effects != effects
+		s.depth, s.borrowed, sideEffects = depth, s.borrowed[:borrowed], s.effects != effects
 		switch r := recover().(type) {
 		case nil:
 		case abort:
@@ -96,11 +108,13 @@ func Render(template *parse.Template, scope function.Scope) (text string, sideEf
 			err = diag.Errorf(in.position(), "the ERB engine failed, which is a bug in Bunraku: %v", r)
 		}
 	}(s.depth, s.effects)
-	e := &env{slots: make([]object, template.Main.Slots)}
-	e.slots[parse.BufferSlot] = &str{}
+	e, output := in.newEnv(template.Main, nil), &strings.Builder{}
+	output.Grow(min(len(template.Source.Text), firstOutput))
+	e.slots[parse.BufferSlot] = in.strs.hold(str{tail: output})
+	in.instances.Reserve(firstVariables)
 	in.eval(template.Main.Body, e)
 	text = in.toS(e.slots[parse.BufferSlot])
-	in.handBack()
+	in.handBack(s.borrowed[borrowed:])
 	in.charge()
 	return text, false, nil
 }

@@ -76,8 +76,8 @@ func (c *call) objectMethod() object {
 	case "send", "public_send", "__send__":
 		return c.send(c.self, c.word(0), c.rest(1), c.optionalBlock())
 	case "method":
-		name := c.word(0)
-		return native(func(args ...object) object { return c.send(c.self, name, args, nil) })
+		in, self, name := c.interp, c.self, c.word(0)
+		return native(func(args ...object) object { return in.send(self, name, args, nil) })
 	case "to_json", "to_pson":
 		return c.generateJSON(c.self, rubytext.JSONLayout{})
 	case "to_yaml":

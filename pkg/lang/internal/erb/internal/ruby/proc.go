@@ -50,9 +50,9 @@ func (in *interp) run(p *proc, args ...object) object { return in.invoke(p, args
 func (in *interp) invoke(p *proc, args []object, keywords bool, block *proc) object {
 	in.spend(stepsPerCall)
 	if p.run != nil {
-		return p.run(args...)
+		return p.run(slices.Clone(args)...) // so that the callers' arguments can stay on the stack
 	}
-	e := &env{slots: make([]object, p.code.Slots), outer: p.outer}
+	e := in.newEnv(p.code, p.outer)
 	if p.outer != nil {
 		e.breakTo, e.returnsTo = p.breakTo, p.outer.returnsTo
 	}

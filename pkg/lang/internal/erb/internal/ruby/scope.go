@@ -13,13 +13,14 @@ import (
 
 // instance reads @name. A variable that is undef is not set.
 func (in *interp) instance(name string) (object, bool) {
-	v, known := in.instances[name]
-	if !known {
-		v = missing
+	var v object = missing
+	if known := in.instances.Find(name); known != nil {
+		v = *known
+	} else {
 		if original := in.visible(name); !value.IsUndef(original) {
 			v = in.fromVariable(name, original)
 		}
-		put(&in.instances, name, v)
+		in.instances.Set(name, v)
 	}
 	if v == missing {
 		return nil, false
@@ -91,7 +92,7 @@ func (c *call) wrapperMethod() object {
 			c.raise("NameError", "'%s' cannot name an instance variable", c.word(0))
 		}
 		if c.name == "instance_variable_set" {
-			put(&c.instances, name, c.arg(1))
+			c.instances.Set(name, c.arg(1))
 		}
 		v, found := c.instance(name)
 		if c.name == "instance_variable_defined?" {
@@ -127,7 +128,9 @@ func (c *call) scopeMethod() object {
 	case "to_hash":
 		all := &hash{}
 		for name, v := range c.scope.VisibleVariables().All() {
-			c.storeVariable(all, name.String(), v)
+			if !value.IsUndef(v) {
+				c.store(all, c.str(name.String()), c.fromVariable(name.String(), v))
+			}
 		}
 		return all
 	case "call_function":
@@ -241,30 +244,32 @@ func (b blockForPuppet) Arity() (least, most int) {
 	return b.block.code.Required, len(b.block.code.Positional)
 }
 
-func (in *interp) storeVariable(h *hash, name string, v value.Value) {
-	if !value.IsUndef(v) {
-		in.store(h, in.str(name), in.fromVariable(name, v))
-	}
-}
-
 // readsOneVariable recognises scope.to_hash[name] and its like, which templates
 // do in loops, and for which copying every variable would be a waste.
-func (in *interp) readsOneVariable(node *parse.Call, e *env) bool {
+func (in *interp) readsOneVariable(node *parse.Call) bool {
 	toHash, ok := node.Receiver.(*parse.Call)
 	if !ok || toHash.Name != "to_hash" || len(toHash.Args) > 0 || len(node.Args) != 1 || node.Block != nil || node.BlockArg != nil {
 		return false
 	}
 	owner, ok := toHash.Receiver.(*parse.Call)
 	return ok && owner.Bare && owner.Name == "scope" && slices.Contains([]string{"[]", "has_key?", "key?", "include?"}, node.Name) &&
-		is[scopeObject](in.eval(owner, e))
+		in.methods["scope"] == nil && !is[*parse.Splat](node.Args[0])
 }
 
-// variableAlone is the part of scope.to_hash whose key is the first argument.
-func (in *interp) variableAlone(args []object) *hash {
-	part := &hash{}
-	if name, ok := append(slices.Clip(args), nil)[0].(*str); ok && !strings.Contains(name.text, "::") {
-		v, _ := in.scope.Variable(name.text)
-		in.storeVariable(part, name.text, v)
+// oneVariable gives the result of a call that readsOneVariable.
+func (in *interp) oneVariable(node *parse.Call, e *env) object {
+	var v value.Value = value.Undef{}
+	name, isText := in.eval(node.Args[0], e).(*str)
+	if isText && !strings.Contains(name.text, "::") {
+		v, _ = in.scope.Variable(name.text)
 	}
-	return part
+	in.at = node.Offset()
+	in.spend(3 * stepsPerCall)
+	switch {
+	case node.Name != "[]":
+		return !value.IsUndef(v)
+	case value.IsUndef(v):
+		return nil
+	}
+	return in.fromVariable(name.text, v)
 }

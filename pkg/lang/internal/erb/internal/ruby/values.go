@@ -72,7 +72,7 @@ func is[T any](v object) bool {
 func (in *interp) str(text string) *str {
 	in.checkText(len(text))
 	in.spend(1 + len(text)/bytesPerStep)
-	return &str{text: text}
+	return in.strs.hold(str{text: text})
 }
 
 func (in *interp) binary(text string) *str {
@@ -84,7 +84,7 @@ func (in *interp) binary(text string) *str {
 func (in *interp) array(items ...object) *array {
 	in.checkLength(len(items))
 	in.spend(1 + len(items)/elementsPerStep)
-	return &array{items: items}
+	return in.arrays.hold(array{items: items})
 }
 
 func (in *interp) strings(texts []string) *array {

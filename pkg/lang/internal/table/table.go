@@ -1,0 +1,62 @@
+// Package table maps names to values, in the order of insertion. It is for the
+// variables and parameters of which a compile has thousands of small sets.
+package table
+
+import "github.com/bunraku-project/bunraku/internal/textindex"
+
+// Up to this size, scanning the names beats keeping an index.
+const unindexedNames = 16
+
+// Of is a table of values of one type. Its zero value is empty.
+type Of[T any] struct {
+	entries []Entry[T]
+	index   *textindex.Index
+}
+
+// Entry is a name with its value.
+type Entry[T any] struct {
+	Name  string
+	Value T
+}
+
+// Reserve makes room for a number of entries in a table that is still empty.
+func (t *Of[T]) Reserve(size int) { t.entries = make([]Entry[T], 0, size) }
+
+// Entries returns the table's own list.
+func (t *Of[T]) Entries() []Entry[T] { return t.entries }
+
+// Find returns nil if the name is not there. The pointer holds until the next Set.
+func (t *Of[T]) Find(name string) *T {
+	if t.index != nil {
+		for i := range t.index.Candidates(name) {
+			if t.entries[i].Name == name {
+				return &t.entries[i].Value
+			}
+		}
+		return nil
+	}
+	for i := range t.entries {
+		if t.entries[i].Name == name {
+			return &t.entries[i].Value
+		}
+	}
+	return nil
+}
+
+// Set gives a name a value. A name that is already there keeps its place.
+func (t *Of[T]) Set(name string, value T) {
+	if existing := t.Find(name); existing != nil {
+		*existing = value
+		return
+	}
+	t.entries = append(t.entries, Entry[T]{name, value})
+	switch {
+	case t.index != nil:
+		t.index.Add(name)
+	case len(t.entries) > unindexedNames:
+		t.index = textindex.New(cap(t.entries))
+		for i := range t.entries {
+			t.index.Add(t.entries[i].Name)
+		}
+	}
+}
