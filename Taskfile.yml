@@ -34,8 +34,8 @@ tasks:
     cmd: UPDATE_DOCS=1 go test -count=1 -run 'TestThe.*UpToDate' ./pkg/lang ./pkg/providers ./events
 
   bench:
-    desc: Run the benchmarks
-    cmd: go test -run '^$' -bench . -benchmem ./...
+    desc: Measure the figures of docs/performance.md beside their peers; see test/scale/bench for what may follow --
+    cmd: test/scale/bench {{.CLI_ARGS}}
 
   ci:
     desc: Run all that CI runs; it needs root on Debian, and installs packages

@@ -26,14 +26,14 @@ func BenchmarkAllAtOnce(b *testing.B) {
 			f, names := startFleet(b, code), nodeNames("node", count)
 			f.startAgents(names, func(context.Context) error { return nil })
 			f.runAll(names[:1])
-			idle, before := f.serverPeakMiB(), f.serverCPU()
+			idle, before := f.server.peakMiB(), f.server.cpu()
 			for b.Loop() {
 				f.runAll(names)
 			}
-			peak := f.serverPeakMiB()
+			peak := f.server.peakMiB()
 			b.ReportMetric(idle, "server-MiB-connected")
 			b.ReportMetric(peak, "server-MiB-peak")
-			b.ReportMetric((f.serverCPU()-before).Seconds()*1000/float64(b.N*count), "server-cpu-ms/run")
+			b.ReportMetric((f.server.cpu()-before).Seconds()*1000/float64(b.N*count), "server-cpu-ms/run")
 			if peak > 1536 {
 				b.Errorf("the server took %.0f MiB", peak)
 			}

@@ -13,13 +13,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 
 	"github.com/bunraku-project/bunraku/events"
@@ -36,7 +35,9 @@ import (
 
 type fleet struct {
 	b       *testing.B
-	server  *os.Process
+	binary  string
+	server  process
+	caller  bus.Caller
 	admin   *credentials.Credentials
 	client  *events.Client
 	pin     string
@@ -56,10 +57,8 @@ func check(b *testing.B, err error) {
 // startFleet starts a server on a folder that has environments, and may have modules and facts.json.
 func startFleet(b *testing.B, code string) *fleet {
 	top := b.TempDir()
-	binary, f := filepath.Join(top, "bunraku"), &fleet{b: b, dataDir: filepath.Join(top, "data"), facts: value.NewHash(0)}
-	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "../../cmd/bunraku").CombinedOutput(); err != nil {
-		b.Fatalf("%v\n%s", err, output)
-	}
+	binary := build(b)
+	f := &fleet{b: b, binary: binary, dataDir: filepath.Join(top, "data"), facts: value.NewHash(0)}
 	if text, err := os.ReadFile(filepath.Join(code, "facts.json")); err == nil {
 		check(b, f.facts.UnmarshalJSON(text))
 	}
@@ -73,7 +72,7 @@ func startFleet(b *testing.B, code string) *fleet {
 		"--listen", "127.0.0.1:0", "--console-listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0", "--metrics-profiles", "--autosign", "true", "--enrol-rate", "10000")
 	log, err := server.StderrPipe()
 	check(b, errors.Join(err, server.Start()))
-	f.server = server.Process
+	f.server = process{b, server.Process.Pid}
 	b.Cleanup(func() { _, _ = server.Process.Kill(), server.Wait() })
 	lines := bufio.NewScanner(log)
 	for !strings.Contains(lines.Text(), "INF ready") {
@@ -97,6 +96,7 @@ func startFleet(b *testing.B, code string) *fleet {
 	check(b, err)
 	b.Cleanup(conn.Close)
 	f.pin, f.client = strings.TrimSpace(string(pin)), events.NewClient(conn)
+	f.caller = bus.OperatorCaller(conn, f.admin.Name())
 	return f
 }
 
@@ -166,8 +166,22 @@ func (f *fleet) startAgent(name string, types []resource.Type) (stop func(), err
 			return nil, err
 		}
 	}
+	conn, err := f.enrol(name)
+	if err != nil {
+		return nil, err
+	}
+	started, err := agent.Start(f.b.Context(), agent.Config{
+		Conn: conn, Node: name, VarDir: home, Types: types,
+		Facts: func(context.Context, *lang.Environment) (*value.Hash, error) {
+			return f.facts.Clone().Put("clientcert", value.String(name)), nil
+		},
+	})
+	return func() { started.Stop(); conn.Close() }, err
+}
+
+func (f *fleet) enrol(name string) (*nats.Conn, error) {
 	id, err := nodeidentity.Ensure(f.b.Context(), nodeidentity.Config{
-		SSLDir: filepath.Join(home, "ssl"), Certname: name, Servers: f.admin.Servers(), CAFingerprint: f.pin, WaitForCert: time.Second,
+		SSLDir: filepath.Join(f.homes, name, "ssl"), Certname: name, Servers: f.admin.Servers(), CAFingerprint: f.pin, WaitForCert: time.Second,
 	})
 	if err != nil {
 		return nil, err
@@ -176,13 +190,7 @@ func (f *fleet) startAgent(name string, types []resource.Type) (stop func(), err
 	if err != nil {
 		return nil, err
 	}
-	started, err := agent.Start(f.b.Context(), agent.Config{
-		Conn: conn.Conn, Node: name, VarDir: home, Types: types,
-		Facts: func(context.Context, *lang.Environment) (*value.Hash, error) {
-			return f.facts.Clone().Put("clientcert", value.String(name)), nil
-		},
-	})
-	return func() { started.Stop(); conn.Close() }, err
+	return conn.Conn, nil
 }
 
 func nodeNames(prefix string, count int) []string {
@@ -191,24 +199,6 @@ func nodeNames(prefix string, count int) []string {
 		names[i] = fmt.Sprintf("%s%d.example.com", prefix, i)
 	}
 	return names
-}
-
-func (f *fleet) serverPeakMiB() float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", f.server.Pid))
-	check(f.b, err)
-	kib, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
-	check(f.b, err)
-	return kib / 1024
-}
-
-func (f *fleet) serverCPU() time.Duration {
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", f.server.Pid))
-	check(f.b, err)
-	fields := strings.Fields(string(stat))
-	user, userErr := strconv.Atoi(fields[13])
-	system, systemErr := strconv.Atoi(fields[14])
-	check(f.b, errors.Join(userErr, systemErr))
-	return time.Duration(user+system) * 10 * time.Millisecond
 }
 
 func writeSite(b *testing.B, manifest string) (code string) {

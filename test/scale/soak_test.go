@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -42,7 +41,6 @@ func BenchmarkSoak(b *testing.B) {
 		f.awaitJob(b.Context(), accepted.JobID, len(names))
 		disk[quarter], runs[quarter] = f.diskKiB(), runs[quarter]+float64(len(names))
 	}
-	median := func(samples []float64) float64 { return slices.Sorted(slices.Values(samples))[len(samples)/2] }
 	for q := range 4 {
 		b.Logf("quarter %d: %.0f runs, %.0f MiB, %.0f goroutines, %.0f KiB on disk", q+1, runs[q], median(memory[q]), median(goroutines[q]), disk[q])
 	}

@@ -1,0 +1,37 @@
+//go:build linux
+
+package scale
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"testing"
+	"time"
+)
+
+// BenchmarkIdleAgent has a real agent manage 1,000 files, and looks at it a while after each run.
+func BenchmarkIdleAgent(b *testing.B) {
+	const name, rest, boundMiB = "idle.example.com", 10 * time.Second, 25
+	f := startFleet(b, writeSite(b, fmt.Sprintf(`Integer[1, 1000].each |$n| { file { "%s/${n}": content => "key = ${n}" } }`, b.TempDir())))
+	flags := []string{
+		"agent", "--config", os.DevNull, "--confdir", b.TempDir(), "--external-dir", b.TempDir(), "--vardir", b.TempDir(),
+		"--certname", name, "--server", f.admin.Servers()[0], "--ca-fingerprint", f.pin, "--waitforcert", "1s",
+	}
+	if output, err := exec.Command(f.binary, append(flags, "--onetime")...).CombinedOutput(); err != nil {
+		b.Fatalf("%v\n%s", err, output)
+	}
+	daemon := exec.Command(f.binary, append(flags, "--runinterval", "never")...)
+	check(b, daemon.Start())
+	b.Cleanup(func() { _, _ = daemon.Process.Kill(), daemon.Wait() })
+	agent, most := process{b, daemon.Process.Pid}, 0.0
+	for b.Loop() {
+		f.runAll([]string{name})
+		time.Sleep(rest)
+		most = max(most, agent.residentMiB())
+	}
+	b.ReportMetric(agent.peakMiB(), "peak-MiB")
+	if b.ReportMetric(most, "idle-MiB"); most >= boundMiB {
+		b.Errorf("the idle agent took %.1f MiB", most)
+	}
+}
