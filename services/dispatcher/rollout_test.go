@@ -2,6 +2,7 @@ package dispatcher
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -105,6 +106,25 @@ func TestTheWakerPassesOverANodeThatDoesNotAnswer(t *testing.T) {
 		w.observe(j.States, time.Unix(step.second, 0))
 		if got := fmt.Sprint(w.due(j, time.Unix(step.second, 0))); got != step.want {
 			t.Errorf("step %d woke %s, want %s", i, got, step.want)
+		}
+	}
+}
+
+func TestALargeJobIsWokenAsFastAsItAnswers(t *testing.T) {
+	const nodes = 2*maxInvited + 10
+	j := snapshot{job: jobOf(nodes, events.RunRequest{})}
+	var w waker
+	for i, step := range []struct {
+		second                 int64
+		answered, first, woken int
+	}{
+		{0, 0, 0, maxInvited}, {1, 0, 0, 0}, {1, 5, maxInvited, 5}, {2, 5, maxInvited + 5, maxInvited - 5}, {4, 5, 2 * maxInvited, 10},
+		{5, 5, 0, 0}, {6, 5, 5, maxInvited}, {7, 5, 0, 0}, {8, 5, maxInvited + 5, maxInvited}, {10, 5, 2*maxInvited + 5, 5},
+	} {
+		j.States = strings.Repeat("r", step.answered) + strings.Repeat("w", nodes-step.answered)
+		w.observe(j.States, time.Unix(step.second, 0))
+		if got := w.due(j, time.Unix(step.second, 0)); len(got) != step.woken || len(got) > 0 && got[0] != step.first {
+			t.Errorf("step %d woke %v, want %d from %d", i, got, step.woken, step.first)
 		}
 	}
 }
