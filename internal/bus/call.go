@@ -33,8 +33,10 @@ const (
 	headerContentType = "Content-Type"
 	headerTransfer    = "Bunraku-Transfer"
 	headerCall        = "Bunraku-Call"
-	headerChunk       = "Bunraku-Chunk"
-	contentTypeChunk  = "application/octet-stream"
+	// headerWithdrawn makes a probe the word that nobody waits for the call any longer.
+	headerWithdrawn  = "Bunraku-Withdrawn"
+	headerChunk      = "Bunraku-Chunk"
+	contentTypeChunk = "application/octet-stream"
 
 	// MaxTransfer is the size of the largest request, reply or upload.
 	MaxTransfer = 256 << 20

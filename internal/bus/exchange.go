@@ -70,6 +70,8 @@ func (c Caller) request(ctx context.Context, r route, request *nats.Msg) (*nats.
 	reply, err := c.conn.RequestMsgWithContext(ctx, request)
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
+		// Otherwise each retry would add to the queue that has kept this one waiting.
+		_ = c.conn.PublishMsg(&nats.Msg{Subject: r.subject(verbProbe, c.name), Header: nats.Header{headerCall: {id}, headerWithdrawn: {"true"}}})
 	}
 	return reply, err
 }

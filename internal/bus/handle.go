@@ -71,7 +71,9 @@ func (s *Service) serveRoute(r route) {
 	s.serveTransfers(r)
 	probe := r.subject(verbProbe, "")
 	s.listen(probe+">", "", func(msg *nats.Msg) {
-		if s.calls.holds(callID{strings.TrimPrefix(msg.Subject, probe), msg.Header.Get(headerCall)}) {
+		if id := (callID{strings.TrimPrefix(msg.Subject, probe), msg.Header.Get(headerCall)}); msg.Header.Get(headerWithdrawn) != "" {
+			s.calls.withdraw(id)
+		} else if s.calls.holds(id) {
 			s.respond(msg, s.done())
 		}
 	})
@@ -104,7 +106,15 @@ func (s *Service) serve(e endpoint, workers int, timeout time.Duration, handle c
 			turnAway(msg, fmt.Errorf("%w: %s is over its limit of %d such calls at once", errBusy, id.caller, maxCallsInHand))
 			return
 		}
+		drop := func() {
+			inHand.Dec()
+			release()
+		}
 		run := func() {
+			if !s.calls.holds(id) {
+				drop()
+				return
+			}
 			defer release()
 			// A handler that outstays its time is no longer vouched for.
 			defer time.AfterFunc(timeout+stopGrace, release).Stop()
@@ -123,8 +133,7 @@ func (s *Service) serve(e endpoint, workers int, timeout time.Duration, handle c
 		}
 		inHand.Inc()
 		p.offer(task{msg.Size(), arrived, run, func() {
-			inHand.Dec()
-			release()
+			drop()
 			turnAway(msg, errBusy)
 		}})
 	})
@@ -184,8 +193,15 @@ func (c *callsInHand) holds(id callID) bool {
 	return c.byID[id] > 0
 }
 
+// withdraw has a call passed over if its turn has yet to come. It counts against its caller until then.
+func (c *callsInHand) withdraw(id callID) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.byID, id)
+}
+
 func countDown(counts map[callID]int, key callID) {
-	if counts[key]--; counts[key] == 0 {
+	if counts[key]--; counts[key] <= 0 {
 		delete(counts, key)
 	}
 }

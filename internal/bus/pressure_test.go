@@ -2,6 +2,7 @@ package bus_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -108,6 +109,57 @@ func TestACallLastsAsLongAsItsInstance(t *testing.T) {
 	conn.Close()
 	if err := <-ended; err == nil || bus.IsRefusal(err) || !strings.Contains(err.Error(), "no service answered") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestACallThatIsGivenUpIsNotWorkedOn(t *testing.T) {
+	t.Parallel()
+	b := bustest.Start(t)
+	open, worked := make(chan struct{}), make(chan string, 3)
+	s := b.Service("slow")
+	bus.NextRun.Handle(s, 1, func(_ context.Context, node string, _ bus.NextRunRequest) (bus.NextRunReply, error) {
+		worked <- node
+		<-open
+		return bus.NextRunReply{}, nil
+	})
+	bustest.Check(t, s.Ready())
+	conn := b.Connect("nodes")
+	sent, err := conn.SubscribeSync("bunraku.rpc.run.next.*")
+	bustest.Check(t, err)
+	call := func(ctx context.Context, node string) (ended chan error) {
+		ended = make(chan error, 1)
+		go func() {
+			_, err := bus.NextRun.Call(ctx, bus.NodeCaller(conn, node), bus.NextRunRequest{})
+			ended <- err
+		}()
+		return ended
+	}
+	first := call(b.Ctx, "first")
+	ctx, giveUp := context.WithCancel(b.Ctx)
+	<-worked
+	impatient := call(ctx, "impatient")
+	msg := &nats.Msg{}
+	for !strings.HasSuffix(msg.Subject, "impatient") {
+		msg, err = sent.NextMsgWithContext(b.Ctx)
+		bustest.Check(t, err)
+	}
+	// Probes are answered in order, so an answer shows that all before it has been heard.
+	probe := func(node, id string) {
+		for err := context.DeadlineExceeded; err != nil && b.Ctx.Err() == nil; {
+			_, err = conn.RequestMsg(&nats.Msg{Subject: "bunraku.rpc.run.probe." + node, Header: nats.Header{"Bunraku-Call": {id}}}, time.Second)
+		}
+	}
+	probe("impatient", msg.Header.Get("Bunraku-Call"))
+	giveUp()
+	<-impatient
+	last := call(b.Ctx, "last")
+	msg, err = sent.NextMsgWithContext(b.Ctx)
+	bustest.Check(t, err)
+	probe("last", msg.Header.Get("Bunraku-Call"))
+	close(open)
+	bustest.Check(t, errors.Join(<-first, <-last))
+	if node := <-worked; node != "last" {
+		t.Errorf("the second call to be worked on was from %s", node)
 	}
 }
 
