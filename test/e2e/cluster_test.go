@@ -40,6 +40,8 @@ type cluster struct {
 	t              *testing.T
 	top            string
 	clients, peers []string
+	// reroute, if set, changes a NATS server's command so that it is reached through relays.
+	reroute        func(i int, cmd *exec.Cmd)
 	buses, servers map[string]*process
 	compilers      map[int]*process
 	agents         map[string]*process
@@ -69,12 +71,30 @@ func freeAddresses(t *testing.T, n int) (addresses []string) {
 	return addresses
 }
 
+// startCluster starts two of every service. The compilers have no CA, only credentials.
 func startCluster(t *testing.T, nodes []string) *cluster {
+	c := newCluster(t)
+	c.found()
+	c.startServices("a", "ca,reporter,bucket,dispatcher")
+	c.startServices("b", "ca,reporter,bucket,dispatcher")
+	c.operate(0, "ca", "credentials", "compilers", "--role", "service", "--out", c.path("compilers.pem"))
+	c.startCompiler()
+	c.startCompiler()
+	c.enrol(nodes)
+	return c
+}
+
+func newCluster(t *testing.T) *cluster {
 	addresses := freeAddresses(t, 6)
-	c := &cluster{
+	return &cluster{
 		t: t, top: t.TempDir(), clients: addresses[:3], peers: addresses[3:],
 		buses: map[string]*process{}, servers: map[string]*process{}, compilers: map[int]*process{}, agents: map[string]*process{},
 	}
+}
+
+// found writes the settings, gives the machines a and b a CA, and starts the bus.
+func (c *cluster) found() {
+	t := c.t
 	servers := strings.Join(c.clients, ",")
 	c.deploy("v1")
 	c.write("classifier", fmt.Sprintf(clusterClassifier, c.top))
@@ -94,21 +114,17 @@ external_dir = %[1]s/conf
 	check(t, os.CopyFS(c.path("b", "ca"), os.DirFS(c.path("a", "ca"))))
 	check(t, os.Chmod(c.path("b", "ca"), 0o700))
 	c.startBuses(c.path("a"))
-	// Two of every service. The compilers have no CA, only credentials.
-	c.startServices("a")
-	c.startServices("b")
-	c.operate(0, "ca", "credentials", "compilers", "--role", "service", "--out", c.path("compilers.pem"))
-	c.startCompiler()
-	c.startCompiler()
+}
+
+// enrol starts the nodes' agents, and connects the auditor.
+func (c *cluster) enrol(nodes []string) {
 	for _, node := range nodes {
-		check(t, os.Mkdir(c.path(node), 0o755))
+		check(c.t, os.MkdirAll(c.path(node), 0o755))
 		join, _ := c.operate(0, "ca", "token", "create", "--certname", node, "--extension", "pp_role=web")
 		_, arguments, _ := strings.Cut(join, "bunraku agent ")
 		c.startAgent(node, strings.Fields(arguments)...)
 	}
-
-	c.connect("auditor", servers)
-	return c
+	c.connect("auditor", strings.Join(c.clients, ","))
 }
 
 // connect makes credentials with the role watch, and reaches JetStream with them and the stock client.
@@ -132,34 +148,42 @@ func (c *cluster) startBuses(dataDir string) {
 	}
 }
 
+func routesVariable(addresses []string) string {
+	return `ROUTES=["tls://` + strings.Join(addresses, `", "tls://`) + `"]`
+}
+
 func (c *cluster) startBus(name string) {
 	path, err := natsServer()
 	check(c.t, err)
 	i := int(name[1] - '0')
-	cmd := exec.CommandContext(deadline(c.t), path, "-c", "cluster.conf")
+	cmd := exec.CommandContext(c.t.Context(), path, "-c", "cluster.conf")
 	cmd.Dir, cmd.Env = c.path(name), []string{
 		"BUS_NAME=" + name, "BUS_LISTEN=" + c.clients[i], "ROUTE_LISTEN=" + c.peers[i],
-		`ROUTES=["tls://` + strings.Join(c.peers, `", "tls://`) + `"]`,
+		routesVariable(c.peers),
+	}
+	if c.reroute != nil {
+		c.reroute(i, cmd)
 	}
 	bus := launch(c.t, cmd)
 	bus.await(bus.stderr, "Server is ready")
 	c.buses[name] = bus
 }
 
-func (c *cluster) startServices(name string) {
-	server := start(c.t, "server", "--config", c.path("bunraku.conf"), "--datadir", c.path(name), "--only", "ca,reporter,bucket,dispatcher")
+// startServices starts some of a machine's services, in one process.
+func (c *cluster) startServices(machine, only string) {
+	server := serve(c.t, "server", "--config", c.path("bunraku.conf"), "--datadir", c.path(machine), "--only", only)
 	server.await(server.stderr, "INF ready")
-	c.servers[name] = server
+	c.servers[machine+" "+only] = server
 }
 
 func (c *cluster) startCompiler() {
-	compiler := start(c.t, "server", "--config", c.path("bunraku.conf"), "--datadir", c.t.TempDir(), "--only", "compiler", "--credentials", c.path("compilers.pem"))
+	compiler := serve(c.t, "server", "--config", c.path("bunraku.conf"), "--datadir", c.t.TempDir(), "--only", "compiler", "--credentials", c.path("compilers.pem"))
 	compiler.await(compiler.stderr, "INF ready")
 	c.compilers[compiler.cmd.Process.Pid] = compiler
 }
 
 func (c *cluster) startAgent(node string, arguments ...string) {
-	c.agents[node] = start(c.t, append([]string{"agent", "--config", c.path("bunraku.conf"), "--vardir", c.path(node, "var")}, arguments...)...)
+	c.agents[node] = serve(c.t, append([]string{"agent", "--config", c.path("bunraku.conf"), "--vardir", c.path(node, "var")}, arguments...)...)
 }
 
 func (c *cluster) operate(wantStatus int, args ...string) (stdout, stderr string) {

@@ -3,17 +3,18 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
-
-	"golang.org/x/sys/unix"
+	"time"
 )
 
 // Each deploy replaces a large file, which is backed up to the server. A sick node raises an alert.
@@ -25,119 +26,213 @@ file { "${home}/payload": source => 'puppet:///modules/app/payload', backup => '
 -> exec { 'health': command => '/bin/false', onlyif => "/bin/test -e ${home}/sick" }
 `
 
-// fault harms a cluster, and returns what undoes the harm.
-type fault struct {
-	name   string
-	strike func(c *cluster, random *rand.Rand) (mend func())
+var (
+	busNames     = []string{"n0", "n1", "n2"}
+	machines     = []string{"a", "b"}
+	serviceNames = []string{"ca", "reporter", "bucket", "compiler", "dispatcher"}
+)
+
+// struckFleet is a cluster in which each instance of each service is a process of its own.
+type struckFleet struct {
+	*cluster
+	network network
+	random  *rand.Rand
+	seen    observations
+	// gate holds a node in its run.
+	gate    io.Closer
+	deploys int
+	// following is the job that the test is waiting for, if any.
+	following string
 }
 
-func faults() []fault {
-	anyBus := func(random *rand.Rand) string { return fmt.Sprint("n", random.IntN(3)) }
-	// A stopped process keeps its connections and answers nothing, as one behind a partition does.
-	silence := func(c *cluster, p *process) func() {
-		check(c.t, p.cmd.Process.Signal(syscall.SIGSTOP))
-		wake := func() { _ = p.cmd.Process.Signal(syscall.SIGCONT) }
-		c.t.Cleanup(wake)
-		return wake
-	}
-	return []fault{
-		{"a ca, reporter, bucket and dispatcher are killed", func(c *cluster, random *rand.Rand) func() {
-			name := []string{"a", "b"}[random.IntN(2)]
-			c.servers[name].kill()
-			return func() { c.startServices(name) }
-		}},
-		{"the compilers are killed", func(c *cluster, _ *rand.Rand) func() {
-			for _, compiler := range c.compilers {
-				compiler.kill()
-			}
-			clear(c.compilers)
-			c.startCompiler()
-			return c.startCompiler
-		}},
-		{"a NATS server is killed", func(c *cluster, random *rand.Rand) func() {
-			name := anyBus(random)
-			c.buses[name].kill()
-			return func() { c.startBus(name) }
-		}},
-		{"the whole bus is killed and started again", func(c *cluster, _ *rand.Rand) func() {
-			for _, bus := range c.buses {
-				bus.kill()
-			}
-			for i := range 3 {
-				c.startBus(fmt.Sprint("n", i))
-			}
-			return func() {}
-		}},
-		{"a NATS server falls silent", func(c *cluster, random *rand.Rand) func() { return silence(c, c.buses[anyBus(random)]) }},
-		{"the services of one machine fall silent", func(c *cluster, _ *rand.Rand) func() { return silence(c, c.servers["b"]) }},
-		{"a NATS server can write no more", func(c *cluster, random *rand.Rand) func() {
-			name := anyBus(random)
-			check(c.t, unix.Prlimit(c.buses[name].cmd.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{}, nil))
-			return func() { c.buses[name].kill(); c.startBus(name) }
-		}},
-	}
-}
-
-// TestFaults strikes a cluster in the middle of runs, and then audits it. It takes the first three
-// faults once. With FAULTS_SEED it takes all, in an order and on victims that follow from the seed.
+// TestFaults strikes a cluster in the middle of runs, and then audits it. With FAULTS_SEED it takes
+// all faults, or those in FAULTS_ONLY, in an order and on victims that follow from the seed.
 func TestFaults(t *testing.T) {
 	t.Parallel()
-	seed, err := strconv.ParseUint(os.Getenv("FAULTS_SEED"), 10, 64)
-	random, chosen := rand.New(rand.NewPCG(seed, 0)), faults()
-	if err != nil {
-		chosen = chosen[:3]
+	seed, chosen, long := chooseFaults(t)
+	ran, noMounts := ranInNamespace(t)
+	if ran {
+		return
 	}
-	random.Shuffle(len(chosen), func(i, j int) { chosen[i], chosen[j] = chosen[j], chosen[i] })
+	f := &struckFleet{cluster: newCluster(t), random: rand.New(rand.NewPCG(seed, 0))}
+	f.seen = observations{Nodes: []string{"web1.test", "web2.test", "web3.test"}, Jobs: map[string]job{}}
+	f.random.Shuffle(len(chosen), func(i, j int) { chosen[i], chosen[j] = chosen[j], chosen[i] })
+	if long {
+		f.network = interpose(f.cluster)
+	}
+	if noMounts == nil {
+		noMounts = f.mountDisks()
+	}
+	f.start()
+	defer f.describeIfFailed()
 
-	nodes := []string{"web1.test", "web2.test", "web3.test"}
-	c := startCluster(t, nodes)
-	seen := observations{Nodes: nodes, Jobs: map[string]job{}}
-	c.write("code/environments/production/manifests/site.pp", fmt.Sprintf(faultsSite, c.top))
-	round := func(n int, during func()) {
-		seen.Wanted = fmt.Sprintf("round %03d\n", n)
-		// Renamed into place, or the test would itself deploy a torn file.
-		c.write("payload", strings.Repeat(seen.Wanted, payloadLines))
-		check(t, os.Rename(c.path("payload"), c.path("code/environments/production/modules/app/files/payload")))
-		// One node is held in its run, and the others are wherever they have come to.
-		arrived := c.hold(nodes[random.IntN(len(nodes))], "gate")
-		ids := []string{c.insist(append([]string{"run", "--detach"}, nodes...)...), c.insist("run", "--detach", nodes[0])}
-		gate := arrived()
-		during()
-		check(t, gate.Close())
-		for _, id := range append(ids, c.insist(append([]string{"run", "--detach"}, nodes...)...)) {
-			lines := slices.Collect(strings.Lines(c.insist("run", "--json", "--wait", "0", "--follow", id)))
-			var last struct{ Data job }
-			check(t, json.Unmarshal([]byte(lines[len(lines)-1]), &last))
-			seen.Jobs[id] = last.Data
+	f.deploy()
+	f.finish(f.ask(f.seen.Nodes...))
+	stopReading := f.seen.watchForTornFiles(f.cluster)
+	sick := f.path(f.seen.Nodes[1], "sick")
+	for i, fault := range chosen {
+		if fault.fillsDisk && noMounts != nil {
+			t.Logf("%s is left out: %v", fault.name, noMounts)
+			continue
 		}
-	}
-	round(0, func() {})
-	stopReading := seen.watchForTornFiles(c)
-	for i, f := range chosen {
-		t.Log(f.name)
-		if sick := c.path(nodes[1], "sick"); i%2 == 0 {
+		if check(t, os.RemoveAll(sick)); i%2 == 0 {
 			check(t, os.WriteFile(sick, nil, 0o644))
-		} else {
-			check(t, os.Remove(sick))
 		}
-		var mend func()
-		round(i+1, func() { mend = f.strike(c, random) })
-		mend()
+		f.endure(fault)
 	}
-	check(t, os.RemoveAll(c.path(nodes[1], "sick")))
-	round(len(chosen)+1, func() {})
+	check(t, os.RemoveAll(sick))
+	f.deploy()
+	f.finish(f.ask(f.seen.Nodes...))
 	stopReading()
 
 	// Spools and rules catch up in their own time. What is lost stays lost until the deadline.
 	for ctx := deadline(t); ; {
-		seen.gather(c)
-		if found := seen.violations(); len(found) == 0 {
+		f.seen.gather(f.cluster)
+		if found := f.seen.violations(); len(found) == 0 {
 			break
 		} else if ctx.Err() != nil {
 			t.Fatal(strings.Join(found, "\n"))
 		}
 	}
-	seen.showThatTheAuditCanFail(t)
+	t.Logf("audited %d jobs, %d events and %d backups", len(f.seen.Jobs), len(f.seen.Record), len(f.seen.Replaced))
+	f.seen.showThatTheAuditCanFail(t)
+}
+
+func chooseFaults(t *testing.T) (seed uint64, chosen []fault, long bool) {
+	text, only := os.Getenv("FAULTS_SEED"), os.Getenv("FAULTS_ONLY")
+	if text+only == "" {
+		return 0, shortFaults(), false
+	}
+	seed, err := strconv.ParseUint(text, 10, 64)
+	if err != nil {
+		t.Fatalf("FAULTS_SEED must be a number, not %q", text)
+	}
+	all := allFaults()
+	if only == "" {
+		return seed, all, true
+	}
+	for name := range strings.SplitSeq(only, ",") {
+		at := slices.IndexFunc(all, func(f fault) bool { return f.name == name })
+		if at < 0 {
+			t.Fatalf("FAULTS_ONLY names %q, and there is no such fault", name)
+		}
+		chosen = append(chosen, all[at])
+	}
+	return seed, chosen, true
+}
+
+func (f *struckFleet) mountDisks() error {
+	var dirs []string
+	for _, name := range busNames {
+		dirs = append(dirs, f.path(name, "store"))
+	}
+	for _, node := range f.seen.Nodes {
+		dirs = append(dirs, f.path(node), f.path(node, "var"))
+	}
+	for _, dir := range dirs {
+		if err := mountDisk(f.t, dir, 256); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *struckFleet) start() {
+	f.found()
+	f.write("code/environments/production/manifests/site.pp", fmt.Sprintf(faultsSite, f.top))
+	for _, machine := range machines {
+		f.startEach(machine, serviceNames)
+	}
+	f.enrol(f.seen.Nodes)
+}
+
+func (f *struckFleet) startEach(machine string, services []string) {
+	for _, service := range services {
+		f.startServices(machine, service)
+	}
+}
+
+func (f *struckFleet) deploy() {
+	f.deploys++
+	f.seen.Wanted = fmt.Sprintf("round %03d\n", f.deploys)
+	// Renamed into place, or the test would itself deploy a torn file.
+	f.write("payload", strings.Repeat(f.seen.Wanted, payloadLines))
+	check(f.t, os.Rename(f.path("payload"), f.path("code/environments/production/modules/app/files/payload")))
+}
+
+// endure strikes while one node is held in its run and the others are wherever they have come to.
+// The jobs in hand, and one more with new code, must all end before the harm is undone.
+func (f *struckFleet) endure(fault fault) {
+	nodes := f.seen.Nodes
+	held := nodes[f.random.IntN(len(nodes))]
+	f.deploy()
+	arrived := f.hold(held, "gate")
+	inHand := []string{f.ask(nodes...), f.ask(nodes[0])}
+	f.gate = arrived()
+	struck := time.Now()
+	f.t.Logf("%s, at %s, with %s held", fault.name, struck.Format(time.TimeOnly), held)
+	mend := fault.strike(f, held)
+	f.release()
+	f.deploy()
+	f.finish(append(inHand, f.ask(nodes...))...)
+	f.t.Logf("%s: the jobs ended after %.0f s", fault.name, time.Since(struck).Seconds())
+	mend()
+}
+
+func (f *struckFleet) release() { _ = f.gate.Close() } // a fault may have done so already
+
+func (f *struckFleet) ask(nodes ...string) (id string) {
+	return f.insist(append([]string{"run", "--detach"}, nodes...)...)
+}
+
+func (f *struckFleet) finish(ids ...string) {
+	for _, f.following = range ids {
+		lines := slices.Collect(strings.Lines(f.insist("run", "--json", "--wait", "0", "--follow", f.following)))
+		var last struct{ Data job }
+		check(f.t, json.Unmarshal([]byte(lines[len(lines)-1]), &last))
+		if last.Data.State == "running" {
+			f.t.Fatalf("the job has not ended: %+v", last.Data)
+		}
+		f.seen.Jobs[f.following] = last.Data
+	}
+	f.following = ""
+}
+
+// recordLeader waits until the record has a leader, and returns its name.
+func (f *struckFleet) recordLeader() string {
+	for ctx := deadline(f.t); ; {
+		attempt, cancel := context.WithTimeout(ctx, 5*time.Second)
+		stream, err := f.js.Stream(attempt, "BUNRAKU_EVENTS")
+		cancel()
+		if err == nil && stream.CachedInfo().Cluster.Leader != "" {
+			return stream.CachedInfo().Cluster.Leader
+		}
+		if ctx.Err() != nil {
+			f.t.Fatalf("the record has no leader: %v", err)
+		}
+	}
+}
+
+// describeIfFailed says how the fleet stands, while it is still running. The processes' logs follow.
+func (f *struckFleet) describeIfFailed() {
+	if !f.t.Failed() {
+		return
+	}
+	questions := [][]string{{"nodes"}, {"alerts"}, {"reports"}}
+	if f.following != "" {
+		questions = append(questions, []string{"run", "--wait", "1s", "--follow", f.following})
+	}
+	for _, args := range questions {
+		ctx, cancel := context.WithTimeout(f.t.Context(), 10*time.Second)
+		out, err := commandUntil(ctx, f.t, append(args, "--credentials", f.path("a", "admin.pem"))...).CombinedOutput()
+		cancel()
+		f.t.Logf("bunraku %s: %v\n%s", strings.Join(args, " "), err, out)
+	}
+	for _, node := range f.seen.Nodes {
+		state, _ := os.ReadFile(f.path(node, "var/agent/state.json"))
+		spooled, _ := filepath.Glob(f.path(node, "var/agent/spool/*"))
+		f.t.Logf("%s has the state %s, and has spooled %q", node, state, spooled)
+	}
 }
 
 // insist repeats an operator's command until the fleet answers it, and returns what it printed.

@@ -11,6 +11,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -23,7 +24,13 @@ import (
 	"time"
 )
 
-const moduleRoot = "../.."
+const (
+	moduleRoot = "../.."
+	// builtVariable gives the paths of the two programs to a test that another has started.
+	builtVariable = "BUNRAKU_E2E_BUILT"
+	// shownLines is how much of each process's log a failed test prints. With -artifacts, all is kept.
+	shownLines = 60
+)
 
 // These build a program, once, and return its path: bunraku, and the stock nats-server.
 var binary, natsServer func() (string, error)
@@ -39,6 +46,10 @@ func TestMain(m *testing.M) {
 		path := filepath.Join(dir, "nats-server")
 		return path, goTool("build", "-buildvcs=false", "-o", path, "github.com/nats-io/nats-server/v2")
 	})
+	if built := filepath.SplitList(os.Getenv(builtVariable)); len(built) == 2 {
+		binary = func() (string, error) { return built[0], nil }
+		natsServer = func() (string, error) { return built[1], nil }
+	}
 	m.Run()
 }
 
@@ -97,9 +108,14 @@ func read(t *testing.T, path string) string {
 
 func command(t *testing.T, args ...string) *exec.Cmd {
 	t.Helper()
+	return commandUntil(deadline(t), t, args...)
+}
+
+func commandUntil(ctx context.Context, t *testing.T, args ...string) *exec.Cmd {
+	t.Helper()
 	path, err := binary()
 	check(t, err)
-	cmd := exec.CommandContext(deadline(t), path, args...)
+	cmd := exec.CommandContext(ctx, path, args...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.WaitDelay = 30 * time.Second
 	return cmd
@@ -129,32 +145,47 @@ func start(t *testing.T, args ...string) *process {
 	return launch(t, command(t, args...))
 }
 
+// serve starts a process that lives for as long as the test does, however long that is.
+func serve(t *testing.T, args ...string) *process {
+	t.Helper()
+	return launch(t, commandUntil(t.Context(), t, args...))
+}
+
 func launch(t *testing.T, cmd *exec.Cmd) *process {
 	t.Helper()
 	p := &process{t: t, cmd: cmd}
-	lines := func() (*os.File, chan string) {
+	log, err := os.CreateTemp(t.ArtifactDir(), filepath.Base(cmd.Path)+"-*.log")
+	check(t, err)
+	_, err = fmt.Fprintln(log, cmd.Dir, cmd.Args)
+	check(t, err)
+	lines := func(copied io.Writer) (*os.File, chan string) {
 		r, w, err := os.Pipe()
 		check(t, err)
 		out := make(chan string, 10_000)
 		go func() {
 			defer close(out)
 			defer func() { _ = r.Close() }()
-			scanner := bufio.NewScanner(r)
+			scanner := bufio.NewScanner(io.TeeReader(r, copied))
 			for scanner.Buffer(nil, 2<<20); scanner.Scan(); {
+				// A log that nobody reads must not come to block its process.
+				if copied == log && len(out) == cap(out) {
+					<-out
+				}
 				out <- scanner.Text()
 			}
 		}()
 		return w, out
 	}
 	var stdout, stderr *os.File
-	stdout, p.stdout = lines()
-	stderr, p.stderr = lines()
+	stdout, p.stdout = lines(io.Discard)
+	stderr, p.stderr = lines(log)
 	p.cmd.Stdout, p.cmd.Stderr = stdout, stderr
 	check(t, errors.Join(p.cmd.Start(), stdout.Close(), stderr.Close()))
 	t.Cleanup(func() {
 		_ = p.cmd.Wait() // the test's context has ended, and so interrupted it
-		for t.Failed() && len(p.stderr) > 0 {
-			t.Logf("%s %d: %s", cmd.Args[1], cmd.Process.Pid, <-p.stderr)
+		if _ = log.Close(); t.Failed() {
+			logged := slices.Collect(strings.Lines(read(t, log.Name())))
+			t.Logf("%v: %s%s", cmd.ProcessState, logged[0], strings.Join(logged[max(1, len(logged)-shownLines):], ""))
 		}
 	})
 	return p
@@ -164,14 +195,20 @@ func launch(t *testing.T, cmd *exec.Cmd) *process {
 func (p *process) await(lines <-chan string, text string) string {
 	p.t.Helper()
 	var passed []string
-	for line := range lines {
-		if _, rest, found := strings.Cut(line, text); found {
-			return rest
+	for late := deadline(p.t).Done(); ; {
+		select {
+		case line, open := <-lines:
+			if !open {
+				p.t.Fatalf("the process ended without printing %q, after:\n%s", text, strings.Join(passed, "\n"))
+			}
+			if _, rest, found := strings.Cut(line, text); found {
+				return rest
+			}
+			passed = append(passed, line)
+		case <-late:
+			p.t.Fatalf("the process has not printed %q, after:\n%s", text, strings.Join(passed, "\n"))
 		}
-		passed = append(passed, line)
 	}
-	p.t.Fatalf("the process ended without printing %q, after:\n%s", text, strings.Join(passed, "\n"))
-	return ""
 }
 
 // interrupt presses Ctrl-C, and returns the exit status.
