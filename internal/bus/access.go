@@ -19,7 +19,7 @@ const (
 	RoleRun     Role = "run"
 	RoleAdmin   Role = "admin"
 	RoleService Role = "service"
-	// RoleSystem is the certificate authority, when it disconnects a revoked client.
+	// RoleSystem is the certificate authority, when it disconnects a revoked client or counts the servers.
 	RoleSystem Role = "system"
 )
 
@@ -94,7 +94,7 @@ func (r Role) Grant(name string) (Grant, error) {
 	case RoleService:
 		return Grant{"CORE", []string{">"}, []string{">"}}, nil
 	case RoleSystem:
-		return Grant{"SYS", []string{"$SYS.REQ.SERVER.PING.CONNZ", "$SYS.REQ.SERVER.*.KICK"}, []string{"_INBOX.>"}}, nil
+		return Grant{"SYS", []string{"$SYS.REQ.SERVER.PING.CONNZ", "$SYS.REQ.SERVER.PING.IDZ", "$SYS.REQ.SERVER.*.KICK"}, []string{"_INBOX.>"}}, nil
 	default:
 		return Grant{}, Refuse("%.40q is not a role", string(r))
 	}

@@ -101,6 +101,7 @@ func (s *Service) Ready() error {
 		s.Stop()
 		return fmt.Errorf("starting the %s: %w", s.name, err)
 	}
+	s.Go(func(ctx context.Context) { (&Stranding{Conn: s.conn, Log: s.Log}).KeepLookout(ctx, s.reachesStores) })
 	return nil
 }
 

@@ -132,11 +132,12 @@ func (n *node) startHelpers(ctx context.Context, daemon bool) {
 func (n *node) leave(daemon bool) {
 	n.stopHelpers()
 	n.helpers.Wait()
+	n.courier.close()
 	ctx, cancel := context.WithTimeout(context.Background(), stopGrace)
 	defer cancel()
 	last := n.presence(daemon)
 	last.Daemon = false
-	n.tell(ctx, last)
+	_ = n.tell(ctx, last) // silence says the same, later
 }
 
 // Result is what became of a single run.

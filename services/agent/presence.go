@@ -26,13 +26,16 @@ func (n *node) beat(ctx context.Context, daemon bool) {
 	defer n.cfg.Conn.RemoveStatusListener(connected)
 	look := time.NewTicker(lookInterval)
 	defer look.Stop()
+	stranding := bus.Stranding{Conn: n.cfg.Conn, Log: n.cfg.Log}
 	var told bus.Presence
 	var due time.Time
 	for {
 		if now, p := time.Now(), n.presence(daemon); p != told || now.After(due) {
-			if told, due = p, (time.Time{}); n.tell(ctx, p) {
+			err := n.tell(ctx, p)
+			if told, due = p, (time.Time{}); err == nil {
 				due = now.Add(bus.HeartbeatInterval - 2*lookInterval)
 			}
+			stranding.Note(!bus.IsUnanswered(err), time.Now())
 		}
 		select {
 		case <-ctx.Done():
@@ -45,10 +48,10 @@ func (n *node) beat(ctx context.Context, daemon bool) {
 	}
 }
 
-func (n *node) tell(ctx context.Context, p bus.Presence) (heard bool) {
+func (n *node) tell(ctx context.Context, p bus.Presence) error {
 	_, err := bus.Heartbeat.Call(ctx, n.caller, p)
 	if err != nil {
 		n.cfg.Log.Debug().Err(err).Msg("cannot send a heartbeat")
 	}
-	return err == nil
+	return err
 }

@@ -67,9 +67,9 @@ type Service struct {
 	// loaded is set once the registry knows every revocation.
 	loaded atomic.Bool
 
-	conns        []*nats.Conn
-	conn, system *nats.Conn
-	bus          *bus.Service
+	conns                  []*nats.Conn
+	conn, system, callouts *nats.Conn
+	bus                    *bus.Service
 }
 
 // Init makes the fleet's authorities in a folder, unless it has them. It is safe to interrupt.
@@ -150,6 +150,7 @@ func (s *Service) connectAs(ctx context.Context, role bus.Role, conn **nats.Conn
 
 // join keeps trying, since a cluster that is starting has no routes and no leader yet.
 func (s *Service) join(ctx context.Context) error {
+	strandings := map[*nats.Conn]*bus.Stranding{}
 	for failures := 1; ; failures++ {
 		err := s.openStores(ctx)
 		if err == nil {
@@ -163,6 +164,10 @@ func (s *Service) join(ctx context.Context) error {
 			return err
 		}
 		s.cfg.Log.Warn().Err(err).Msg("the ca is waiting for its stores, and admits only services")
+		for _, conn := range s.conns {
+			strandings[conn] = cmp.Or(strandings[conn], &bus.Stranding{Conn: conn, Log: s.cfg.Log})
+			strandings[conn].Note(false, time.Now())
+		}
 		if !bus.Pause(ctx, min(failures, 4)) {
 			return err
 		}
@@ -187,6 +192,8 @@ func (s *Service) join(ctx context.Context) error {
 	s.loaded.Store(true)
 	s.bus.Go(s.keepSweeping)
 	s.bus.Go(s.keepHouse)
+	s.keepWithCluster(s.system)
+	s.keepWithCluster(s.callouts)
 	return nil
 }
 

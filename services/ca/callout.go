@@ -52,6 +52,7 @@ func (s *Service) answerCallouts(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	s.callouts = conn
 	lookups := make(chan struct{}, maxLookups)
 	_, err = conn.QueueSubscribe(calloutSubject, serviceName, func(msg *nats.Msg) {
 		request, err := jwt.DecodeAuthorizationRequestClaims(string(msg.Data))

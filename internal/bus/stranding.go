@@ -1,0 +1,73 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/rs/zerolog"
+)
+
+const (
+	// lookoutInterval is how often a service makes sure that its server is still part of the cluster.
+	lookoutInterval = 5 * time.Second
+	// maxStranded is the longest wait between two moves, for an outage that no move mends.
+	maxStranded = 5 * time.Minute
+)
+
+// Stranding takes a connection off a server that is cut off from the rest of its cluster.
+// Such a server still answers pings, so the client would otherwise stay on it.
+type Stranding struct {
+	Conn *nats.Conn
+	Log  zerolog.Logger
+
+	// leave is when to try the next server, or zero while all is well.
+	leave time.Time
+	moves int
+}
+
+// Note is told whether the cluster could be reached through the connection. Once it has
+// not been for longer than a failover, the connection moves, and then ever more rarely.
+func (s *Stranding) Note(reached bool, now time.Time) {
+	switch {
+	case reached:
+		s.leave, s.moves = time.Time{}, 0
+	case s.Conn.ConnectedClusterName() == "": // it is on no server, or on the only one
+		s.leave = time.Time{}
+	case s.leave.IsZero():
+		patience := min(failover<<min(s.moves, 8), maxStranded)
+		s.leave = now.Add(patience + rand.N(patience/4))
+	case now.After(s.leave):
+		s.Log.Warn().Str("server", s.Conn.ConnectedServerName()).Msg("this server seems cut off from its cluster; trying another")
+		s.leave, s.moves = time.Time{}, s.moves+1
+		_ = s.Conn.ForceReconnect() // fails only if the connection is closed
+	}
+}
+
+// KeepLookout tries at intervals whether the cluster can be reached, until ctx ends.
+func (s *Stranding) KeepLookout(ctx context.Context, reach func(context.Context) bool) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(lookoutInterval):
+		}
+		attempt, cancel := context.WithTimeout(ctx, storeTimeout)
+		s.Note(s.Conn.ConnectedClusterName() != "" && reach(attempt), time.Now())
+		cancel()
+	}
+}
+
+// IsUnanswered reports whether a call failed because no service was there to take it.
+func IsUnanswered(err error) bool {
+	return errors.Is(err, nats.ErrNoResponders) || errors.Is(err, errLost) || errors.Is(err, nats.ErrDisconnected)
+}
+
+// reachesStores asks what only a stream's leader answers, and a server on its own keeps none.
+func (s *Service) reachesStores(ctx context.Context) bool {
+	_, err := s.stagingStream.GetLastMsgForSubject(ctx, "$KV."+staging.name+".none")
+	return errors.Is(err, jetstream.ErrMsgNotFound)
+}
