@@ -95,8 +95,8 @@ type node struct {
 	courier *courier
 	// changed asks for a heartbeat.
 	changed signal
-	// abandoned is the last dead run that was reported, lest a full disk have it reported again and again.
-	abandoned string
+	// reported is a run that is over, though a full disk may have left it in the state as running.
+	reported string
 	// helpers are the courier and the heartbeat, which outlast an interrupted run.
 	helpers     sync.WaitGroup
 	stopHelpers context.CancelFunc

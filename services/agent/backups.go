@@ -1,12 +1,15 @@
 package agent
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/bunraku-project/bunraku/internal/backup"
 	"github.com/bunraku-project/bunraku/internal/bus"
@@ -15,6 +18,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/apply"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/services/agent/internal/spool"
+	"github.com/bunraku-project/bunraku/services/agent/internal/stored"
 )
 
 // backups keeps each backup on the node, which is all that its resource waits
@@ -23,6 +27,7 @@ type backups struct {
 	*filebucket.Run
 	jobID string
 	out   *outbox
+	node  *node
 }
 
 // keptBackup names a backup in the local bucket that the bucket service has yet to be given.
@@ -34,10 +39,49 @@ type keptBackup struct {
 func (b backups) Store(ctx context.Context, old resource.Backup) (string, error) {
 	entry, err := b.Keep(ctx, old)
 	if err == nil && old.Shareable {
-		b.out.offerBackup(keptBackup{entry, b.jobID})
+		kept := keptBackup{entry, b.jobID}
+		if err := b.node.note(kept); err != nil {
+			b.node.cfg.Log.Warn().Err(err).Str("path", entry.Path).Msg("a crash in this run would leave a backup on the node alone")
+		}
+		b.out.offerBackup(kept)
 	}
 	return entry.SHA256, err
 }
+
+// note adds a backup to those of the run in hand, in case the agent is killed before it has spooled them.
+func (n *node) note(kept keptBackup) error {
+	line, err := stored.Encode(kept)
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(n.home.path(notedFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(append(line, '\n'))
+	return errors.Join(err, file.Close())
+}
+
+// forwardNoted spools the backups of a run that died. The server takes one that it has already as a repeat.
+func (n *node) forwardNoted() {
+	lines, _ := os.ReadFile(n.home.path(notedFile)) // most runs make none
+	var noted []keptBackup
+	for line := range bytes.Lines(lines) {
+		var kept keptBackup
+		if err := stored.Decode(line, &kept); err != nil {
+			n.cfg.Log.Warn().Err(err).Str("file", n.home.path(notedFile)).Msg("passed over a backup to forward")
+			continue
+		}
+		noted = append(noted, kept)
+	}
+	for batch := range slices.Chunk(noted, maxBatch) {
+		n.courier.post(spool.Backups, batch)
+	}
+	n.forgetNoted()
+}
+
+// forgetNoted can fail harmlessly: the worst is that backups are forwarded twice.
+func (n *node) forgetNoted() { _ = os.Remove(n.home.path(notedFile)) }
 
 // HoldOffRuns keeps the agent of a vardir, if it has one, from starting a run. During one it fails with [apply.ErrLocked].
 func HoldOffRuns(varDir string) (unlock func(), err error) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/filelock"
 	"github.com/bunraku-project/bunraku/internal/runevents"
 	"github.com/bunraku-project/bunraku/services/agent/internal/spool"
 )
@@ -30,9 +31,10 @@ const (
 
 // courier delivers what is in the spool, in order.
 type courier struct {
-	node   *node
-	spool  spool.Spool
-	posted signal
+	node      *node
+	spool     spool.Spool
+	unspooled unspooled
+	posted    signal
 	// flushes are requests for a round, each to be told whether all was delivered.
 	flushes chan chan bool
 	// failures counts the failed attempts at each item that is still there.
@@ -46,22 +48,55 @@ func newCourier(n *node) *courier {
 	}
 }
 
-// post spools something, or if the disk will not have it, tries to send it at once.
+// post spools something, or if the disk will not have it, keeps it in memory.
 // The caller must hold the run lock.
-func (c *courier) post(ctx context.Context, kind spool.Kind, content any) {
-	log := c.node.cfg.Log
-	dropped, err := c.spool.Add(kind, content)
-	if len(dropped) > 0 {
-		log.Warn().Msgf("the spool is full: dropped %v", dropped)
-	}
+func (c *courier) post(kind spool.Kind, content any) {
+	defer c.posted.raise()
+	err := c.spoolParcels() // they are older
 	if err == nil {
-		c.posted.raise()
+		err = c.add(kind, content)
+	}
+	if err != nil {
+		c.node.cfg.Log.Warn().Err(err).Str("kind", string(kind)).Msg("cannot spool; keeping it in memory")
+		c.mention(c.unspooled.add(kind, content))
+	}
+}
+
+// spoolParcels moves what is in memory to the disk, as far as that has room.
+func (c *courier) spoolParcels() error {
+	for _, p := range c.unspooled.list() {
+		if err := c.add(p.kind, p.content); err != nil {
+			return err
+		}
+		c.unspooled.remove(p)
+	}
+	return nil
+}
+
+func (c *courier) add(kind spool.Kind, content any) error {
+	dropped, err := c.spool.Add(kind, content)
+	c.mention(dropped)
+	return err
+}
+
+func (c *courier) mention(dropped spool.Dropped) {
+	if len(dropped) > 0 {
+		c.node.cfg.Log.Warn().Msgf("the spool is full: dropped %v", dropped)
+	}
+}
+
+// close saves what is still in memory, if it can. The courier must have stopped serving.
+func (c *courier) close() {
+	if len(c.unspooled.list()) == 0 {
 		return
 	}
-	ctx, cancel := withGrace(ctx, flushTimeout)
-	defer cancel()
-	if sendErr := c.send(ctx, content); sendErr != nil {
-		log.Error().Err(errors.Join(err, sendErr)).Str("kind", string(kind)).Msg("lost what could neither be spooled nor delivered")
+	unlock, err := filelock.Try(c.node.home.path("run.lock"))
+	if unlock != nil {
+		defer unlock()
+		err = c.spoolParcels()
+	}
+	for _, p := range c.unspooled.list() {
+		c.node.cfg.Log.Error().Err(err).Str("kind", string(p.kind)).Msg("lost what could neither be spooled nor delivered")
 	}
 }
 
@@ -126,23 +161,42 @@ func (c *courier) round(ctx context.Context) error {
 	if !c.node.cfg.Conn.IsConnected() {
 		return nats.ErrDisconnected
 	}
-	unlock, err := waitForLock(ctx, c.node.home.path("spool.lock"), func() {})
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	items, err := c.spool.List()
 	var bucketErr, reporterErr error
-	for _, item := range items {
+	try := func(kind spool.Kind, deliver func() error) {
 		failure := &reporterErr
-		if item.Kind == spool.Backups {
+		if kind == spool.Backups {
 			failure = &bucketErr
 		}
 		if *failure == nil {
-			*failure = c.deliver(ctx, item)
+			*failure = deliver()
 		}
 	}
+	// These are listed first, so that one that moves to the disk meanwhile is not overtaken.
+	parcels := c.unspooled.list()
+	var items []spool.Item
+	unlock, err := waitForLock(ctx, c.node.home.path("spool.lock"), func() {})
+	if err == nil {
+		defer unlock()
+		items, err = c.spool.List()
+	}
+	for _, item := range items {
+		try(item.Kind, func() error { return c.deliver(ctx, item) })
+	}
+	for _, p := range parcels {
+		try(p.kind, func() error { return c.deliverParcel(ctx, p) })
+	}
 	return errors.Join(err, reporterErr, bucketErr)
+}
+
+func (c *courier) deliverParcel(ctx context.Context, p *parcel) error {
+	err := c.send(ctx, p.content)
+	if bus.IsRefusal(err) {
+		c.node.cfg.Log.Error().Err(err).Str("kind", string(p.kind)).Msg("lost what could neither be spooled nor delivered")
+	} else if err != nil {
+		return err
+	}
+	c.unspooled.remove(p)
+	return nil
 }
 
 // deliver sends an item or sets it aside. An error means that it is still there.

@@ -22,6 +22,7 @@ import (
 const (
 	stateFile    = "state.json"
 	disabledFile = "disabled.json"
+	notedFile    = "backups.jsonl"
 	maxReason    = 500
 
 	lockPoll = 50 * time.Millisecond
@@ -85,9 +86,12 @@ func (n *node) update(change func(*state)) {
 }
 
 // conclude spools a run's report, and only then notes that the run is over.
-func (n *node) conclude(ctx context.Context, report events.Report, outcome events.NodeState) {
-	n.courier.post(ctx, spool.Report, runevents.Shrink(report, maxReport))
+func (n *node) conclude(report events.Report, outcome events.NodeState) {
+	n.courier.post(spool.Report, runevents.Shrink(report, maxReport))
 	n.update(func(s *state) {
+		if s.Running != nil {
+			n.reported = s.Running.RunID
+		}
 		last := bus.LastRun{RunID: report.RunID, Finished: time.Now().UTC(), Status: report.Status}
 		if s.Running = nil; report.Noop {
 			s.LastNoopRun = last
@@ -106,15 +110,15 @@ func (n *node) takeTurn(ctx context.Context) (unlock func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	if s, _ := n.home.readState(); s.Running != nil && s.Running.RunID != n.abandoned {
-		n.abandoned = s.Running.RunID
+	if s, _ := n.home.readState(); s.Running != nil && s.Running.RunID != n.reported {
 		n.cfg.Log.Warn().Str("run", s.Running.RunID).Msg("the agent ended during its last run, which is reported as failed")
 		if err := n.courier.spool.Tidy(); err != nil {
 			n.cfg.Log.Warn().Err(err).Msg("cannot tidy the spool")
 		}
 		finished, report := runevents.Abandoned(*s.Running, "the agent ended during this run, so what it changed is not known")
-		n.courier.post(ctx, spool.Events, []events.Event{finished})
-		n.conclude(ctx, report, events.NodeFailed)
+		n.forwardNoted()
+		n.courier.post(spool.Events, []events.Event{finished})
+		n.conclude(report, events.NodeFailed)
 	}
 	return unlock, nil
 }

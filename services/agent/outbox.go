@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"context"
 	"math"
 	"sync"
 	"sync/atomic"
@@ -27,10 +26,10 @@ type outbox struct {
 	dropped          atomic.Int64
 }
 
-func (n *node) openOutbox(ctx context.Context) *outbox {
+func (n *node) openOutbox() *outbox {
 	o := &outbox{progress: newQueue[events.Event](), record: newQueue[events.Event](), backups: newQueue[keptBackup]()}
 	o.senders.Go(func() { o.publish(n) })
-	o.senders.Go(func() { o.spool(ctx, n.courier) })
+	o.senders.Go(func() { o.spool(n.courier) })
 	return o
 }
 
@@ -86,22 +85,22 @@ func (o *outbox) publish(n *node) {
 	}
 }
 
-func (o *outbox) spool(ctx context.Context, c *courier) {
+func (o *outbox) spool(c *courier) {
 	for record, backups := o.record.ready, o.backups.ready; record != nil || backups != nil; {
 		select {
 		case <-record:
-			record = spoolBatch(ctx, c, spool.Events, o.record)
+			record = spoolBatch(c, spool.Events, o.record)
 		case <-backups:
-			backups = spoolBatch(ctx, c, spool.Backups, o.backups)
+			backups = spoolBatch(c, spool.Backups, o.backups)
 		}
 	}
 }
 
 // spoolBatch makes one item of what is queued. It returns what to wait on for more, or nil after the last.
-func spoolBatch[T any](ctx context.Context, c *courier, kind spool.Kind, from *queue[T]) signal {
+func spoolBatch[T any](c *courier, kind spool.Kind, from *queue[T]) signal {
 	batch, open := from.take(maxBatch)
 	if len(batch) > 0 {
-		c.post(ctx, kind, batch)
+		c.post(kind, batch)
 	}
 	if !open {
 		return nil

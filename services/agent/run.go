@@ -52,7 +52,7 @@ type run struct {
 // run does one run, and spools its report. The caller must hold the run lock.
 func (n *node) run(ctx context.Context, o order) Result {
 	o.patience = cmp.Or(n.cfg.Patience, o.patience)
-	r := &run{node: n, order: o, onDrift: n.cfg.OnDrift, noop: n.cfg.Noop || n.cfg.ForceNoop || o.Noop, out: n.openOutbox(ctx)}
+	r := &run{node: n, order: o, onDrift: n.cfg.OnDrift, noop: n.cfg.Noop || n.cfg.ForceNoop || o.Noop, out: n.openOutbox()}
 	r.events = runevents.Begin(n.cfg.Node, o.JobID, r.noop, r.out.send)
 	r.events.ChangesOnly = n.cfg.ChangesOnly
 	r.ids, r.observer = bus.Run{RunID: r.events.ID(), JobID: o.JobID}, r.events.Observer(n.cfg.Observer)
@@ -74,7 +74,8 @@ func (n *node) run(ctx context.Context, o order) Result {
 		n.cfg.Log.Warn().Msg(note)
 		report.Logs = append(report.Logs, events.ResourceOutput{Level: string(resource.Warning), Text: note})
 	}
-	n.conclude(ctx, report, o.outcome(report.RunFinished))
+	n.forgetNoted()
+	n.conclude(report, o.outcome(report.RunFinished))
 	if err := PruneBackups(ctx, r.kept, n.cfg.VarDir, n.cfg.Retention); err != nil {
 		n.cfg.Log.Warn().Err(err).Msg("old backups were not pruned")
 	}
@@ -140,7 +141,7 @@ func (r *run) apply(ctx context.Context, got *ready, contentPatience time.Durati
 		FindType: moduleTypes.Find,
 		Facts:    got.facts,
 		Content:  &moduleFiles{node: r.node, sources: got.Sources, patience: contentPatience},
-		Backups:  backups{r.kept, r.JobID, r.out},
+		Backups:  backups{r.kept, r.JobID, r.out, r.node},
 		Resolve: func(ctx context.Context, call value.Deferred) (value.Value, error) {
 			return got.plugins.Resolve(ctx, lang.Node{Name: r.cfg.Node, Facts: got.facts}, call)
 		},

@@ -99,7 +99,7 @@ func (s *sentry) look(ctx context.Context) (next time.Time) {
 		}
 	}
 	if drift.Files != nil {
-		s.answer(ctx, drift)
+		s.answer(drift)
 	}
 	return next
 }
@@ -136,7 +136,7 @@ func (s *sentry) confirm(ctx context.Context) ([]ledger.Edit, error) {
 	return ledger.Survey(ctx, s.cfg.VarDir, s.seen)
 }
 
-func (s *sentry) answer(ctx context.Context, drift apply.Drift) {
+func (s *sentry) answer(drift apply.Drift) {
 	if s.cfg.OnDrift != apply.DriftReport && s.home.disabled() == "" {
 		s.startRun()
 		return
@@ -146,7 +146,7 @@ func (s *sentry) answer(ctx context.Context, drift apply.Drift) {
 	if msg, err := e.Message(events.ProgressSubject(s.cfg.Node)); err == nil && s.cfg.Conn.IsConnected() {
 		_ = s.cfg.Conn.PublishMsg(msg) // progress is best effort
 	}
-	s.courier.post(ctx, spool.Events, []events.Event{e})
+	s.courier.post(spool.Events, []events.Event{e})
 }
 
 func (s *sentry) complain(ctx context.Context, err error, message string) {

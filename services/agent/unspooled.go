@@ -1,0 +1,60 @@
+package agent
+
+import (
+	"encoding/json"
+	"slices"
+	"sync"
+
+	"github.com/bunraku-project/bunraku/services/agent/internal/spool"
+)
+
+// maxUnspooled is how many bytes may wait in memory.
+const maxUnspooled = 32 << 20
+
+// parcel is something to deliver that the disk would not have.
+type parcel struct {
+	kind    spool.Kind
+	content any
+	size    int
+}
+
+// unspooled is the end of the spool that is in memory, oldest first.
+type unspooled struct {
+	mu      sync.Mutex
+	parcels []*parcel
+}
+
+// add keeps something, and drops what is over the limit in the order in which the spool does.
+func (u *unspooled) add(kind spool.Kind, content any) spool.Dropped {
+	encoded, _ := json.Marshal(content) // what cannot be encoded is refused when it is sent
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.parcels = append(u.parcels, &parcel{kind, content, len(encoded)})
+	size, dropped := 0, spool.Dropped{}
+	for _, p := range u.parcels {
+		size += p.size
+	}
+	for _, kind := range []spool.Kind{spool.Events, spool.Backups, spool.Report} {
+		u.parcels = slices.DeleteFunc(u.parcels, func(p *parcel) bool {
+			if p.kind != kind || size <= maxUnspooled {
+				return false
+			}
+			size -= p.size
+			dropped[kind]++
+			return true
+		})
+	}
+	return dropped
+}
+
+func (u *unspooled) list() []*parcel {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return slices.Clone(u.parcels)
+}
+
+func (u *unspooled) remove(gone *parcel) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.parcels = slices.DeleteFunc(u.parcels, func(p *parcel) bool { return p == gone })
+}
