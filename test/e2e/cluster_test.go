@@ -6,10 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -61,12 +61,25 @@ func (c *cluster) deploy(version string) {
 	c.write("code/environments/production/modules/app/files/payload", strings.Repeat(version, 400_000))
 }
 
+// freeAddresses returns addresses to listen on. Linux lets a socket that is only bound keep each
+// for the test, so that no other process is given it before a server starts, or while that is down.
 func freeAddresses(t *testing.T, n int) (addresses []string) {
 	for range n {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		syscall.ForkLock.RLock()
+		socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
+		syscall.CloseOnExec(socket)
+		syscall.ForkLock.RUnlock()
 		check(t, err)
-		defer func() { _ = listener.Close() }()
-		addresses = append(addresses, listener.Addr().String())
+		if release := func() { _ = syscall.Close(socket) }; runtime.GOOS == "linux" {
+			t.Cleanup(release)
+		} else {
+			defer release()
+		}
+		check(t, syscall.Bind(socket, &syscall.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}))
+		check(t, syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1))
+		bound, err := syscall.Getsockname(socket)
+		check(t, err)
+		addresses = append(addresses, fmt.Sprint("127.0.0.1:", bound.(*syscall.SockaddrInet4).Port))
 	}
 	return addresses
 }
@@ -131,7 +144,8 @@ func (c *cluster) enrol(nodes []string) {
 func (c *cluster) connect(name, servers string) {
 	pem := c.path(name + ".pem")
 	c.operate(0, "ca", "credentials", name, "--role", "watch", "--out", pem)
-	conn, err := nats.Connect(servers, nats.ClientCert(pem, pem), nats.RootCAs(pem), nats.TLSHandshakeFirst(), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort())
+	conn, err := nats.Connect(servers, nats.ClientCert(pem, pem), nats.RootCAs(pem), nats.TLSHandshakeFirst(), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(),
+		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
 	check(c.t, err)
 	c.t.Cleanup(conn.Close)
 	c.js, err = jetstream.NewWithAPIPrefix(conn, "bunraku.jetstream."+name)
@@ -254,7 +268,11 @@ func (c *cluster) record(reports int) (all []event) {
 	check(c.t, err)
 	messages, err := consumer.Messages()
 	check(c.t, err)
-	defer messages.Stop()
+	defer func() {
+		messages.Stop()
+		// An operator may have only so many, and one that is left would take minutes to expire.
+		_ = c.js.DeleteConsumer(ctx, "BUNRAKU_EVENTS", consumer.CachedInfo().Name)
+	}()
 	for pending := uint64(1); reports > 0 || pending > 0; {
 		msg, err := messages.Next(jetstream.NextContext(ctx))
 		if err != nil {

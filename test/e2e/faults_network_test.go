@@ -100,7 +100,6 @@ func interpose(c *cluster) network {
 			}
 		}
 	}
-	// These come last, so that no relay can take one.
 	own := freeAddresses(c.t, 6)
 	for r, target := range targets {
 		go r.passTo(own[target])
