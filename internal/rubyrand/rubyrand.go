@@ -105,9 +105,3 @@ func (r *Random) Below(n int64) int64 {
 	}
 	return 0
 }
-
-// Float is rand: a number from 0 up to, but not including, 1.
-func (r *Random) Float() float64 {
-	high, low := r.word()>>5, r.word()>>6
-	return (float64(high)*(1<<26) + float64(low)) / (1 << 53)
-}
