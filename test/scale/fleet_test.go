@@ -19,11 +19,7 @@ const plainSite = `Integer[1, 43].each |$n| { file { "/etc/${n}": content => $cl
 func BenchmarkAllAtOnce(b *testing.B) {
 	for _, count := range []int{500, 5000} {
 		b.Run(fmt.Sprint(count, "-agents"), func(b *testing.B) {
-			code := os.Getenv("BUNRAKU_BENCH_SITE")
-			if code == "" {
-				code = writeSite(b, plainSite)
-			}
-			f, names := startFleet(b, code), nodeNames("node", count)
+			f, names := startFleet(b, siteOrPlain(b)), nodeNames("node", count)
 			f.startAgents(names, func(context.Context) error { return nil })
 			f.runAll(names[:1])
 			idle, before := f.server.peakMiB(), f.server.cpu()
@@ -39,6 +35,13 @@ func BenchmarkAllAtOnce(b *testing.B) {
 			}
 		})
 	}
+}
+
+func siteOrPlain(b *testing.B) (code string) {
+	if code = os.Getenv("BUNRAKU_BENCH_SITE"); code == "" {
+		return writeSite(b, plainSite)
+	}
+	return code
 }
 
 func (f *fleet) runAll(names []string) {
