@@ -46,6 +46,8 @@ type Options struct {
 	// SkipTags skips the resources that have any of them.
 	SkipTags        []string
 	IgnoreSchedules bool
+	// NoBatches gives every change a step of its own, though its resource is a [resource.Batcher].
+	NoBatches bool
 	// ShowDiff adds to events the changes to files that are not secret.
 	ShowDiff bool
 

@@ -253,6 +253,9 @@ func (t *turn) change(ctx context.Context, p *resource.Property, secret bool) Ev
 		event.Status, event.Message = EventNoop, "would change "+event.values()
 		return event
 	}
+	if p.Name == "ensure" {
+		t.offerBatch(ctx)
+	}
 	t.promiseRefreshes(t.vertex)
 	if p.NeedsRefresh {
 		t.checkJournal(t.owed.Promise(t.name))

@@ -27,6 +27,8 @@ type node struct {
 	problem error
 	// lazy is set while its Deferred values wait for its turn.
 	lazy bool
+	// batched is set once its change is to share a step with others.
+	batched bool
 
 	// containers are those that hold it directly.
 	containers []*node

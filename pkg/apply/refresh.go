@@ -14,7 +14,7 @@ const (
 	changed signals = 1 << iota
 	// wouldChange is a change that noop held back.
 	wouldChange
-	// withheld is a change that passed a container which the run's tags leave out. It is owed to a later run.
+	// withheld is a change that passed a container which the run's tags leave out, or that an interrupted batch may have made. It is owed to a later run.
 	withheld
 )
 

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/bunraku-project/bunraku/pkg/apply/internal/graph"
 	"github.com/bunraku-project/bunraku/pkg/apply/internal/state"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
@@ -20,6 +21,7 @@ type arrival struct {
 // walker takes each vertex in turn.
 type walker struct {
 	*run
+	queue    *graph.Walk
 	arrivals []arrival
 	// promised marks the vertices whose refresh, or that of all they pass it to, is in the journal.
 	promised []bool
@@ -28,8 +30,8 @@ type walker struct {
 // walk gives every resource its turn, even after ctx ends, so that each has an outcome and no refresh is lost.
 func (r *run) walk(ctx context.Context) {
 	size := len(r.order.byVertex)
-	w := &walker{run: r, arrivals: make([]arrival, size), promised: make([]bool, size)}
 	queue := r.order.Walk()
+	w := &walker{run: r, queue: queue, arrivals: make([]arrival, size), promised: make([]bool, size)}
 	var postponed []int
 	// Resources wait for their providers for as long as something else gets done.
 	for mayPostpone := true; ; {
@@ -72,9 +74,13 @@ func (w *walker) visit(ctx context.Context, vertex int, mayPostpone bool) (depar
 	}
 	w.recorder.attend(n)
 	defer w.recorder.attend(nil)
-	skipped := w.whySkip(ctx, n, arrived.failed)
 	t := &turn{walker: w, node: n, vertex: vertex, received: arrived.signals}
-	if skipped == "" {
+	var skipped string
+	// The change of one that is batched may have been made already, so nothing may keep it from being reported.
+	if !n.batched {
+		skipped = w.whySkip(ctx, n, arrived.failed)
+	}
+	if skipped == "" && !n.batched {
 		if n.lazy {
 			n.problem = w.guard(func() error { return w.declareLate(ctx, n) })
 		}
@@ -90,6 +96,10 @@ func (w *walker) visit(ctx context.Context, vertex int, mayPostpone bool) (depar
 	departure = arrival{failed: arrived.failed, signals: t.sent}
 	if t.failed {
 		departure.failed = n
+		if n.batched && ctx.Err() != nil {
+			// The batch may have left it half done, for another resource of the next run to finish unseen.
+			departure.signals |= withheld
+		}
 	}
 	return departure, true
 }

@@ -46,7 +46,7 @@ type Lister interface {
 // Instance is one declared resource. Its methods return soon after their context ends.
 //
 // It may also be any of [Identified], [Related], [Generator], [Conditional],
-// [Expander], [Flusher] and [Refresher].
+// [Expander], [Batcher], [Flusher] and [Refresher].
 type Instance interface {
 	// Read observes the machine and changes nothing. It returns the managed
 	// properties, and those named by the audit metaparameter, in the order in
@@ -152,6 +152,17 @@ type Expander interface {
 type Conditional interface {
 	// Suitable says what is missing. The resource then waits while others can be applied, and fails after that.
 	Suitable(ctx context.Context) error
+}
+
+// Batcher is an Instance whose change can take along those of the resources that come next, as one call installs several packages.
+type Batcher interface {
+	// Batch is called just before a Change of ensure, and changes nothing. It is offered the
+	// resources of the same type that are about to be applied, in order, with nothing between
+	// and none depending on another. It returns the indices of those that the Change will take along.
+	//
+	// Each of those then has its turn, even if the run's context has ended, and is offered no batch.
+	// Its Read returns what was there before the batch, and its Change checks the work or does it alone.
+	Batch(ctx context.Context, next []Instance) []int
 }
 
 // Flusher is an Instance that gathers its changes and makes them together.

@@ -51,6 +51,11 @@ func (g *Graph) Walk() *Walk {
 	return w
 }
 
+// Clone returns a walk that goes on from the same point, and leaves this one as it is.
+func (w *Walk) Clone() *Walk {
+	return &Walk{graph: w.graph, waiting: slices.Clone(w.waiting), ready: slices.Clone(w.ready)}
+}
+
 // Next takes the lowest vertex that is ready.
 func (w *Walk) Next() (vertex int, found bool) {
 	if len(w.ready) == 0 {
