@@ -75,6 +75,7 @@ func (f *applyFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.run.VarDir, "vardir", "", "`folder` for what lasts between runs (default /var/lib/bunraku, or ~/.local/state/bunraku)")
 	flags.StringVar(&f.run.ReportFile, "lastrunreport", "", "`file` for the report (default VARDIR/state/last_run_report.yaml)")
 	flags.StringVar(&f.run.SummaryFile, "lastrunfile", "", "`file` for the summary (default VARDIR/state/last_run_summary.yaml)")
+	flags.BoolVar(&f.run.NoBatches, "no-package-batches", false, "call the package manager once for each package, and not once for adjacent ones")
 	flags.BoolVar(&f.preprocessDeferred, "preprocess-deferred", true, "resolve Deferred values before the run, and not at their resource's turn")
 	flags.BoolVar(&f.gathering.legacy, "include-legacy-facts", true, "give facts their flat names too, such as osfamily")
 }

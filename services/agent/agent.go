@@ -70,9 +70,9 @@ type Config struct {
 	Noop bool
 	// ForceNoop has every run change nothing, whatever its request and its resources say.
 	ForceNoop bool
-	// Tags, SkipTags, IgnoreSchedules and LazyDeferred are as in [apply.Options]. A request's tags replace Tags.
-	Tags, SkipTags                []string
-	IgnoreSchedules, LazyDeferred bool
+	// Tags, SkipTags, IgnoreSchedules, LazyDeferred and NoBatches are as in [apply.Options]. A request's tags replace Tags.
+	Tags, SkipTags                           []string
+	IgnoreSchedules, LazyDeferred, NoBatches bool
 	// ShowDiff puts the changes to files that are not secret in events.
 	ShowDiff bool
 	// ChangesOnly leaves unchanged resources out of the live progress.

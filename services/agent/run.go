@@ -149,7 +149,7 @@ func (r *run) apply(ctx context.Context, got *ready, contentPatience time.Durati
 		Noop: r.cfg.Noop, ForceNoop: r.cfg.ForceNoop || r.Noop,
 		OnDrift: r.onDrift, Survey: r.survey, Manager: "agent",
 		Tags: r.cfg.Tags, SkipTags: r.cfg.SkipTags,
-		IgnoreSchedules: r.cfg.IgnoreSchedules, LazyDeferred: r.cfg.LazyDeferred, ShowDiff: r.cfg.ShowDiff,
+		IgnoreSchedules: r.cfg.IgnoreSchedules, LazyDeferred: r.cfg.LazyDeferred, NoBatches: r.cfg.NoBatches, ShowDiff: r.cfg.ShowDiff,
 	}
 	if len(r.Tags) > 0 {
 		options.Tags = r.Tags

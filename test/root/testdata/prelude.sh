@@ -52,3 +52,24 @@ put() {
   mkdir -p "${path%/*}"
   if (($#)); then printf '%s\n' "$@"; else cat; fi >"$path"
 }
+
+# batched PROGRAM FOLDER... <MANIFEST applies a manifest with a call for each package and then, from the same start, with
+# batches. The folders hold all that it changes. It prints the second run, the names in each call of PROGRAM that
+# installed, and how the runs' events and the output of `outcome` differ, which they should not.
+batched() {
+  local program=$1 mode dir
+  cat >/srv/site.pp
+  put /srv/spies/$program '#!/bin/sh' 'echo "$*" >>/srv/calls' "exec /usr/bin/$program \"\$@\""
+  chmod +x /srv/spies/$program
+  tar -cPf /srv/start.tar "${@:2}"
+  for mode in true false; do
+    for dir in "${@:2}"; do find $dir -mindepth 1 -delete; done
+    tar -xPf /srv/start.tar; : >/srv/calls
+    PATH=/srv/spies:$PATH again --vardir /srv/var-$mode --no-package-batches=$mode >/srv/printed
+    # Of a failure's message, the command and its status count. Its output depends on how far the package had got.
+    { head -1 /srv/printed; sed -n '/^resource_statuses:/,$p' $REPORT | grep -vE '^ *(evaluation_)?time:' | sed 's/\( ended with status [0-9]*\).*/\1/'; outcome; } >/srv/$mode
+  done
+  cat /srv/printed
+  grep -vE -e '--(simulate|assumeno|dry-run)' /srv/calls | sed -nE 's/.*\binstall( --[a-z-]*)* /call: /p'
+  diff /srv/true /srv/false | grep '^[<>]'
+}

@@ -77,16 +77,25 @@ func (a *apt) latest(ctx context.Context, p *instance) (string, error) {
 	return "", fmt.Errorf("apt knows %d packages by the name %s", len(candidates), p.found.name)
 }
 
-func (a *apt) install(ctx context.Context, p *instance, wanted string) error {
+// aptGet returns the command that installs, as far as the word "install".
+func aptGet(p *instance) ([]string, error) {
 	if sources, _ := os.ReadFile("/etc/apt/sources.list"); !p.allowCDROM && usesCDROM(string(sources)) {
-		return errors.New("/etc/apt/sources.list names a CD-ROM, which apt might wait for: set allowcdrom to go ahead")
+		return nil, errors.New("/etc/apt/sources.list names a CD-ROM, which apt might wait for: set allowcdrom to go ahead")
 	}
 	args := []string{"apt-get", "-q", "-y", "-o", "DPkg::Options::=" + configOption(p)}
-	target := p.found.name
-	if isVersion(wanted) || wanted == latest {
+	if p.ensure[0] != present {
 		// The latest is older than what is installed if a pin says so.
 		args = append(args, "--allow-downgrades", "--allow-change-held-packages")
 	}
+	return append(args, p.installOptions...), nil
+}
+
+func (a *apt) install(ctx context.Context, p *instance, wanted string) error {
+	args, err := aptGet(p)
+	if err != nil {
+		return err
+	}
+	target := p.found.name
 	if p.source != "" {
 		target = p.source
 	} else if isVersion(wanted) {
@@ -104,11 +113,44 @@ func (a *apt) install(ctx context.Context, p *instance, wanted string) error {
 	if err := preseed(ctx, p); err != nil {
 		return err
 	}
-	if err := quietly(p).Run(ctx, slices.Concat(args, p.installOptions, []string{"install", "--", target})...); err != nil || p.source == "" || wanted == present {
+	before, err := a.unfinished(ctx, p)
+	if err != nil {
 		return err
 	}
+	err = quietly(p).Run(ctx, append(args, "install", "--", target)...)
 	a.database.Forget()
+	switch {
+	case err != nil:
+		return a.excuse(ctx, p, before, err)
+	case p.source == "" || wanted == present:
+		return nil
+	}
 	return p.confirm(ctx, wanted)
+}
+
+// unfinished names the packages that dpkg has begun to install and not finished.
+func (a *apt) unfinished(ctx context.Context, p *instance) (names []string, _ error) {
+	debs, err := a.read(ctx, p)
+	for i := range debs {
+		if d := &debs[i]; d.status == "unpacked" || strings.HasPrefix(d.status, "half-") {
+			names = append(names, d.name)
+		}
+	}
+	return names, err
+}
+
+// excuse drops the failure of a call that did install a new package. Every call
+// tries again to configure what others have left unfinished, and fails if that does.
+func (a *apt) excuse(ctx context.Context, p *instance, before []string, failure error) error {
+	after, err := a.unfinished(ctx, p)
+	isOwn := func(name string) bool {
+		return !slices.Contains(before, name) || p.share != nil && slices.Contains(p.share.adds, name)
+	}
+	if err != nil || len(p.found.versions) > 0 || len(after) == 0 || slices.ContainsFunc(after, isOwn) || p.confirm(ctx, p.ensure[0]) != nil {
+		return failure
+	}
+	p.run.Log.Log(resource.Warning, "it is installed, but apt-get still cannot configure "+strings.Join(after, ", "))
+	return nil
 }
 
 func usesCDROM(sources string) bool {

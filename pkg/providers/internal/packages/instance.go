@@ -40,6 +40,8 @@ type instance struct {
 
 	// found is what Read saw.
 	found state
+	// share is its part in a call for several packages, if it has one.
+	share *share
 }
 
 // Identity lets one name be declared once for each back end and command. It is never the bare name, which may be another's title.
@@ -94,8 +96,10 @@ func (p *instance) Read(ctx context.Context) (_ []resource.Property, err error) 
 	if err := p.checkArguments(); err != nil {
 		return nil, err
 	}
-	if p.found, err = p.manager.query(ctx, p); err != nil {
-		return nil, err
+	if p.share == nil { // Otherwise it was read before the call that it shares.
+		if p.found, err = p.manager.query(ctx, p); err != nil {
+			return nil, err
+		}
 	}
 	ensure := resource.Property{Name: "ensure", Current: resource.Absent, Desired: value.String(p.ensure[0])}
 	installed := len(p.found.versions) > 0
@@ -164,7 +168,7 @@ func (p *instance) Change(ctx context.Context, property resource.Property) error
 			return err
 		}
 	}
-	err := p.manager.install(ctx, p, p.ensure[0])
+	err := p.install(ctx)
 	// A hold outlasts an installation that failed, or was interrupted.
 	if err == nil && p.mark == "hold" || err != nil && p.found.held {
 		err = errors.Join(err, holds.hold(context.WithoutCancel(ctx), p, true))

@@ -18,6 +18,8 @@ type yum struct {
 	program, upgrade string
 	// updates has an answer for each choice of repositories.
 	updates *tool.Memo[map[string][]string]
+	// cannotDescribe is set once repoquery has failed, as it does with yum 3.
+	cannotDescribe bool
 }
 
 func newYum(host *resource.Host, rpms *rpm, program, upgrade string) *yum {

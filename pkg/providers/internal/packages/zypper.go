@@ -66,7 +66,8 @@ func (z *zypper) latest(ctx context.Context, p *instance) (string, error) {
 	return version.Range{}.Newest(version.RPM, updates[name]), err
 }
 
-func (z *zypper) install(ctx context.Context, p *instance, wanted string) error {
+// zypperInstall returns the command that installs, as far as its last option.
+func zypperInstall(p *instance) []string {
 	global, options := []string{"zypper", "--non-interactive"}, []string{"install", "--auto-agree-with-licenses"}
 	for _, option := range p.installOptions {
 		// These count only before the command.
@@ -76,9 +77,18 @@ func (z *zypper) install(ctx context.Context, p *instance, wanted string) error 
 			options = append(options, option)
 		}
 	}
-	target := p.found.name
 	switch {
-	case isVersion(wanted):
+	case isVersion(p.ensure[0]):
+		options = append(options, "--oldpackage")
+	case !p.allowVirtual:
+		options = append(options, "--name")
+	}
+	return append(global, options...)
+}
+
+func (z *zypper) install(ctx context.Context, p *instance, wanted string) error {
+	target := p.found.name
+	if isVersion(wanted) {
 		chosen, err := choose(wanted, version.RPM, func() ([]string, error) {
 			name, _ := cutArchitecture(target)
 			found, err := askZypper(ctx, p, "search", "--details", "--match-exact", "--type", "package", "--", name)
@@ -87,11 +97,9 @@ func (z *zypper) install(ctx context.Context, p *instance, wanted string) error 
 		if err != nil {
 			return err
 		}
-		options, target = append(options, "--oldpackage"), target+"="+chosen
-	case !p.allowVirtual:
-		options = append(options, "--name")
+		target += "=" + chosen
 	}
-	if err := zypperError(p.run.Try(ctx, slices.Concat(global, options, []string{"--", cmp.Or(p.source, target)})...)); err != nil {
+	if err := zypperError(p.run.Try(ctx, append(zypperInstall(p), "--", cmp.Or(p.source, target))...)); err != nil {
 		return err
 	}
 	z.database.Forget()
