@@ -97,7 +97,7 @@ func (p *past) keepPruned(ctx context.Context) {
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(pruneInterval):
+		case <-time.After(min(pruneInterval, max(p.retention/10, time.Second))):
 		}
 	}
 }

@@ -55,7 +55,7 @@ func check(b *testing.B, err error) {
 }
 
 // startFleet starts a server on a folder that has environments, and may have modules and facts.json.
-func startFleet(b *testing.B, code string) *fleet {
+func startFleet(b *testing.B, code string, flags ...string) *fleet {
 	top := b.TempDir()
 	binary := build(b)
 	f := &fleet{b: b, binary: binary, dataDir: filepath.Join(top, "data"), facts: value.NewHash(0)}
@@ -70,6 +70,7 @@ func startFleet(b *testing.B, code string) *fleet {
 
 	server := exec.Command(binary, "server", "--config", os.DevNull, "--confdir", top, "--datadir", f.dataDir, "--codedir", code,
 		"--listen", "127.0.0.1:0", "--console-listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0", "--metrics-profiles", "--autosign", "true", "--enrol-rate", "10000")
+	server.Args = append(server.Args, flags...)
 	log, err := server.StderrPipe()
 	check(b, errors.Join(err, server.Start()))
 	f.server = process{b, server.Process.Pid}

@@ -4,6 +4,7 @@ package scale
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"io/fs"
 	"net/http"
@@ -14,46 +15,70 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/rs/zerolog"
+
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/pki"
 )
 
-// BenchmarkSoak asks ten agents for a run every two seconds, for the time in $BUNRAKU_SOAK. Live progress is kept for
-// ten minutes, so give it twenty or more: memory and goroutines in the last quarter are held to those in the third.
+// BenchmarkSoak asks twenty agents for a run every two seconds, for the time in $BUNRAKU_SOAK. What is kept for days
+// is here kept for a fifth of that time, and live progress for its usual ten minutes. So give it twenty or more:
+// memory, goroutines and disk in the last quarter are held to those in the third.
 func BenchmarkSoak(b *testing.B) {
 	length, err := time.ParseDuration(os.Getenv("BUNRAKU_SOAK"))
 	if err != nil {
 		b.Skip("BUNRAKU_SOAK gives no length of time")
 	}
-	f, names := startFleet(b, writeSite(b, plainSite)), nodeNames("node", 10)
+	retention := (length / 5).Truncate(time.Second)
+	f, names := startFleet(b, writeSite(b, plainSite), "--history-retention", fmt.Sprintf("%.0fs", retention.Seconds())), nodeNames("node", 20)
+	f.shortenRetention(retention)
 	f.startAgents(names, func(context.Context) error { return nil })
 	f.runAll(names)
-	var memory, goroutines [4][]float64
-	var disk, runs [4]float64
+	var memory, goroutines, disk [4][]float64
 	for began, tick := time.Now(), time.Tick(2*time.Second); ; <-tick {
 		quarter := int(4 * time.Since(began) / length)
 		if quarter > 3 {
 			break
 		}
-		memory[quarter] = append(memory[quarter], f.metric("process_resident_memory_bytes")/(1<<20))
+		memory[quarter] = append(memory[quarter], f.server.residentMiB())
 		goroutines[quarter] = append(goroutines[quarter], f.metric("go_goroutines"))
+		disk[quarter] = append(disk[quarter], f.diskKiB()/1024)
 		accepted, err := f.client.RequestRun(b.Context(), events.RunRequest{Nodes: names})
 		check(b, err)
 		f.awaitJob(b.Context(), accepted.JobID, len(names))
-		disk[quarter], runs[quarter] = f.diskKiB(), runs[quarter]+float64(len(names))
 	}
 	for q := range 4 {
-		b.Logf("quarter %d: %.0f runs, %.0f MiB, %.0f goroutines, %.0f KiB on disk", q+1, runs[q], median(memory[q]), median(goroutines[q]), disk[q])
+		b.Logf("quarter %d: %d runs, %.0f MiB, %.0f goroutines, %.1f MiB on disk", q+1, len(disk[q])*len(names), median(memory[q]), median(goroutines[q]), median(disk[q]))
 	}
-	for what, samples := range map[string][4][]float64{"memory": memory, "goroutines": goroutines} {
+	for what, samples := range map[string][4][]float64{"memory": memory, "goroutines": goroutines, "disk": disk} {
 		if before, after := median(samples[2]), median(samples[3]); after > 1.1*before {
 			b.Errorf("%s grew from %.0f to %.0f", what, before, after)
 		}
 	}
-	// Reports are kept for 30 days, so the disk must grow, but by no more for a late run than for an early one.
-	early, late := (disk[1]-disk[0])/runs[1], (disk[3]-disk[1])/(runs[2]+runs[3])
-	if b.ReportMetric(late, "disk-KiB/run"); late > 1.5*early {
-		b.Errorf("a run took %.1f KiB of disk at first, and %.1f later", early, late)
+}
+
+// shortenRetention changes only the stores that drop what is old, so that any other's growth still shows.
+func (f *fleet) shortenRetention(to time.Duration) {
+	authority, err := pki.Open(filepath.Join(f.dataDir, "ca"))
+	check(f.b, err)
+	held, err := authority.Internal(bus.RoleService, "soak")
+	check(f.b, err)
+	conn, err := bus.Connect(f.admin.Servers()[0], "soak", zerolog.Nop(), held.Options()...)
+	check(f.b, err)
+	defer conn.Close()
+	js, err := jetstream.New(conn)
+	check(f.b, err)
+	streams := js.ListStreams(f.b.Context())
+	for stream := range streams.Info() {
+		if config := stream.Config; config.MaxAge > time.Hour {
+			config.MaxAge, config.Duplicates = to, min(config.Duplicates, to)
+			_, err := js.UpdateStream(f.b.Context(), config)
+			check(f.b, err)
+		}
 	}
+	check(f.b, streams.Err())
 }
 
 func (f *fleet) metric(name string) float64 {
