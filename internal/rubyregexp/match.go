@@ -83,7 +83,7 @@ func (re *Regexp) scanner(s string) scanner {
 }
 
 func (sc *scanner) find(from int) (*Match, error) {
-	if from < 0 || from > len(sc.subject) {
+	if from < 0 || from > len(sc.subject) || !strings.Contains(sc.subject[from:], sc.re.tree.required) {
 		return nil, nil
 	}
 	var spans []int
@@ -91,10 +91,12 @@ func (sc *scanner) find(from int) (*Match, error) {
 		if at := strings.Index(sc.subject[from:], t.literal); at >= 0 {
 			spans = []int{at, at + len(t.literal)}
 		}
-	} else if linear := sc.linear(from); linear != nil {
-		spans = linear.FindStringSubmatchIndex(sc.subject[from:])
-	} else {
+	} else if linear := sc.linear(from); linear == nil {
 		return sc.backtrack(from)
+	} else if t.isClass && sc.ascii {
+		spans = sc.programs.findMember(linear, sc.subject[from:])
+	} else {
+		spans = linear.FindStringSubmatchIndex(sc.subject[from:])
 	}
 	if spans == nil {
 		return nil, nil
@@ -105,6 +107,21 @@ func (sc *scanner) find(from int) (*Match, error) {
 		}
 	}
 	return &Match{sc.re, sc.subject, spans}, nil
+}
+
+// findMember finds a character of a class in an ASCII text. The engine is asked about each character only once.
+func (p *programs) findMember(class *regexp.Regexp, text string) []int {
+	p.membersOnce.Do(func() {
+		for c := range p.members {
+			p.members[c] = class.MatchString(string(rune(c)))
+		}
+	})
+	for i := range len(text) {
+		if p.members[text[i]] {
+			return []int{i, i + 1}
+		}
+	}
+	return nil
 }
 
 // linear returns Go's engine if it gives Ruby's answer for this search, else nil.

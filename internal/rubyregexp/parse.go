@@ -57,6 +57,8 @@ func parse(source string, flags Flags) (*tree, error) {
 		}
 	}
 	p.literal, p.isLiteral = p.root.plainText()
+	p.required = p.root.requiredText()
+	p.isClass = p.root.op == opSequence && len(p.root.children) == 1 && p.root.children[0].op == opClass
 	return &p.tree, nil
 }
 

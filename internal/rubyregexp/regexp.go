@@ -16,6 +16,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/dlclark/regexp2"
 )
@@ -57,6 +58,9 @@ type programs struct {
 	linearOnce sync.Once
 	linear     *regexp.Regexp // nil if Go's regexp refuses the translation
 
+	membersOnce sync.Once
+	members     [utf8.RuneSelf]bool // of a pattern that is one class
+
 	backtrackingOnce sync.Once
 	backtracking     *regexp2.Regexp
 	err              error
@@ -92,6 +96,9 @@ func (re *Regexp) Names() []string {
 func (re *Regexp) MatchString(s string) (bool, error) {
 	if re.tree.isLiteral {
 		return strings.Contains(s, re.tree.literal), nil
+	}
+	if !strings.Contains(s, re.tree.required) {
+		return false, nil
 	}
 	sc := re.scanner(s)
 	if linear := sc.linear(0); linear != nil {

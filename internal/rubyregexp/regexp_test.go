@@ -69,7 +69,7 @@ func TestAgreesWithRubyOnBothEngines(t *testing.T) {
 				}
 			}
 			if re != nil {
-				re.tree.needsBacktracking, re.tree.isLiteral = true, false
+				re.tree.needsBacktracking, re.tree.isLiteral, re.tree.required = true, false, ""
 			}
 		}
 	}
@@ -114,7 +114,7 @@ func FuzzEnginesAgree(f *testing.F) {
 			return
 		}
 		linear := answers(re, s, "")
-		re.tree.needsBacktracking, re.tree.isLiteral = true, false
+		re.tree.needsBacktracking, re.tree.isLiteral, re.tree.required = true, false, ""
 		if backtracking := answers(re, s, ""); !reflect.DeepEqual(linear, backtracking) {
 			t.Errorf("/%s/ on %q: %s, but by backtracking %s", source, s, must(json.Marshal(linear)), must(json.Marshal(backtracking)))
 		}

@@ -1,6 +1,9 @@
 package rubyregexp
 
-import "slices"
+import (
+	"slices"
+	"unicode/utf8"
+)
 
 // tree is a parsed pattern, with what decides the choice of engine.
 type tree struct {
@@ -10,6 +13,10 @@ type tree struct {
 
 	isLiteral bool
 	literal   string
+	// required is a text that every match holds. It may be empty.
+	required string
+	// isClass is set if the pattern is one character class and no more.
+	isClass bool
 
 	needsBacktracking bool
 	looksBack         bool // the answer depends on text before the starting point
@@ -57,6 +64,29 @@ func (n *node) canBeEmpty() bool {
 	default:
 		return true
 	}
+}
+
+// requiredText returns the longest run of ASCII characters that n cannot match without.
+func (n *node) requiredText() (longest string) {
+	if n.op != opSequence {
+		return ""
+	}
+	var run []byte
+	for _, child := range n.children {
+		if child.op != opChar || child.ignoreCase || child.char >= utf8.RuneSelf {
+			longest, run = longer(longest, run), run[:0]
+		} else {
+			run = append(run, byte(child.char))
+		}
+	}
+	return longer(longest, run)
+}
+
+func longer(text string, other []byte) string {
+	if len(other) > len(text) {
+		return string(other)
+	}
+	return text
 }
 
 // plainText returns the only text that n matches, if it is a run of characters.

@@ -45,7 +45,7 @@ func (s *scope) matches(subject, pattern value.Value) (bool, error) {
 		var known bool
 		if regexp, known = s.patterns[string(pattern)]; !known {
 			var err error
-			if regexp, err = value.NewRegexp(string(pattern)); err != nil {
+			if regexp.Regexp, err = s.env.Regexp(string(pattern), 0); err != nil {
 				return false, fmt.Errorf("the string on the right is not a valid regular expression: %w", err)
 			}
 			s.patterns[string(pattern)] = regexp

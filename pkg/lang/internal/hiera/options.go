@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/rubyregexp"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -17,7 +19,7 @@ type keyOptions struct {
 // optionTable is the lookup_options of all layers, merged.
 type optionTable struct {
 	all      *value.Hash
-	patterns []value.Regexp
+	patterns []*rubyregexp.Regexp
 	none     keyOptions
 }
 
@@ -73,7 +75,7 @@ func (inv *invocation) optionTable(name string, search func() (value.Value, erro
 	v, err := search()
 	leave()
 	if inv.explanation = explanation; err == nil {
-		err = table.fill(v)
+		err = table.fill(inv.scope.Environment(), v)
 	}
 	if err != nil {
 		delete(inv.options, name)
@@ -81,14 +83,14 @@ func (inv *invocation) optionTable(name string, search func() (value.Value, erro
 	return table, err
 }
 
-func (t *optionTable) fill(v value.Value) error {
+func (t *optionTable) fill(env *environment.Environment, v value.Value) error {
 	var ok bool
 	if t.all, ok = v.(*value.Hash); !ok && v != nil && !value.IsUndef(v) {
 		return fmt.Errorf("lookup_options must be a hash, not a value of type %s", v.TypeName())
 	}
 	for name := range t.all.All() {
 		if strings.HasPrefix(name.String(), "^") {
-			pattern, err := value.NewRegexp(name.String())
+			pattern, err := env.Regexp(name.String(), 0)
 			if err != nil {
 				return fmt.Errorf("the pattern '%s' in lookup_options: %w", name, err)
 			}

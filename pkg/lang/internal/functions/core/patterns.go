@@ -48,7 +48,7 @@ func regexpOf(c *function.Call, pattern value.Value, flags rubyregexp.Flags) (*r
 	if re, ok := (*known)[key]; ok {
 		return re, nil
 	}
-	re, err := rubyregexp.Compile(key.source, flags)
+	re, err := c.Scope.Environment().Regexp(key.source, flags)
 	if err != nil {
 		return nil, err
 	}

@@ -120,10 +120,10 @@ func (c *call) predicate(fits func(pattern, item object) bool) func(object) bool
 		pattern := c.arg(0)
 		return func(item object) bool { return fits(pattern, item) }
 	}
-	block := c.optionalBlock()
+	in, block := c.interp, c.optionalBlock()
 	return func(item object) bool {
-		c.spend(1)
-		return truthy(c.through(block, item))
+		in.spend(1)
+		return truthy(in.through(block, item))
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/bunraku-project/bunraku/internal/rubyregexp"
-	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
 )
 
 const (
@@ -27,14 +26,7 @@ func (in *interp) compile(source string, flags rubyregexp.Flags) *rubyregexp.Reg
 		return re
 	}
 	in.spend(stepsPerCompile + len(source)*stepsPerSearch)
-	load := func() (*rubyregexp.Regexp, error) { return rubyregexp.Compile(source, flags) }
-	var err error
-	// The likes of gsub('.', '_') are few, and recur in every compile.
-	if len(source) <= 2 && flags == 0 {
-		re, err = environment.Cached(in.scope.Environment(), source, load)
-	} else {
-		re, err = load()
-	}
+	re, err := in.scope.Environment().Regexp(source, flags)
 	if err != nil {
 		in.refuse("this regular expression: %v", err)
 	}

@@ -1,0 +1,38 @@
+package environment
+
+import (
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/memo"
+	"github.com/bunraku-project/bunraku/internal/rubyregexp"
+)
+
+// Code can make a new pattern for every node, so only so many are kept, and only short ones.
+const (
+	mostPatterns   = 256
+	longestPattern = 256
+)
+
+type patternKey struct {
+	source string
+	flags  rubyregexp.Flags
+}
+
+type patterns = memo.Map[patternKey, *rubyregexp.Regexp]
+
+// Regexp compiles a pattern that code or data gives as a string. Most such patterns recur in every compile.
+func (e *Environment) Regexp(source string, flags rubyregexp.Flags) (*rubyregexp.Regexp, error) {
+	if len(source) > longestPattern {
+		return rubyregexp.Compile(source, flags)
+	}
+	known, _ := Cached(e, "", func() (*patterns, error) { return memo.NewMap[patternKey, *rubyregexp.Regexp](mostPatterns), nil })
+	if re, found := known.Get(patternKey{source, flags}); found {
+		return re, nil
+	}
+	source = strings.Clone(source) // it may be part of a large text
+	re, err := rubyregexp.Compile(source, flags)
+	if err == nil {
+		known.Put(patternKey{source, flags}, re)
+	}
+	return re, err
+}
