@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -28,7 +29,10 @@ type collector struct {
 	fallback value.Array
 }
 
-type query func(*declared) bool
+type query struct {
+	matches func(*declared) bool
+	clue    clue
+}
 
 // realization is a call of realize() whose resource has not been declared yet.
 type realization struct {
@@ -78,40 +82,35 @@ func (s *scope) compileQuery(node syntax.Node) (query, *exported.Condition, erro
 	}
 	test, ok := node.(*syntax.Binary)
 	if !ok {
-		return func(*declared) bool { return true }, nil, nil
+		return query{matches: func(*declared) bool { return true }}, nil, nil
 	}
 	if test.Operator == "==" || test.Operator == "!=" {
 		wanted, err := s.evaluate(test.Right)
 		if err != nil {
-			return nil, nil, err
+			return query{}, nil, err
 		}
 		name := test.Left.(*syntax.Word).Text
-		return comparison(name, test.Operator, wanted), exported.Compare(name, string(test.Operator), portable(finalValue(name, wanted))), nil
+		q := query{comparison(name, test.Operator, wanted), clueOf(name, test.Operator, wanted)}
+		return q, exported.Compare(name, string(test.Operator), portable(finalValue(name, wanted))), nil
 	}
 	left, first, err := s.compileQuery(test.Left)
 	if err != nil {
-		return nil, nil, err
+		return query{}, nil, err
 	}
 	right, second, err := s.compileQuery(test.Right)
 	joined := &exported.Condition{Operator: string(test.Operator), Left: first, Right: second}
 	if test.Operator == "and" {
-		return func(r *declared) bool { return left(r) && right(r) }, joined, err
+		return query{func(r *declared) bool { return left.matches(r) && right.matches(r) }, cmp.Or(left.clue, right.clue)}, joined, err
 	}
-	return func(r *declared) bool { return left(r) || right(r) }, joined, err
+	return query{matches: func(r *declared) bool { return left.matches(r) || right.matches(r) }}, joined, err
 }
 
 // comparison looks into arrays and inherited tags for ==, and for != does neither.
-func comparison(name string, operator syntax.Operator, wanted value.Value) query {
-	get := func(r *declared) value.Value {
-		if name == "title" {
-			return r.title()
-		}
-		return r.get(name)
-	}
+func comparison(name string, operator syntax.Operator, wanted value.Value) func(*declared) bool {
 	isWanted := func(v value.Value) bool { return value.Equal(v, wanted) }
 	switch {
 	case operator == "!=":
-		return func(r *declared) bool { return !isWanted(get(r)) }
+		return func(r *declared) bool { return !isWanted(r.queried(name)) }
 	case name == "tag":
 		var tags []string
 		for _, tag := range value.Flatten(wanted) {
@@ -120,11 +119,19 @@ func comparison(name string, operator syntax.Operator, wanted value.Value) query
 		return func(r *declared) bool { return slices.ContainsFunc(tags, r.tagged) }
 	}
 	return func(r *declared) bool {
-		if elements, ok := get(r).(value.Array); ok {
+		if elements, ok := r.queried(name).(value.Array); ok {
 			return slices.ContainsFunc(elements, isWanted)
 		}
-		return isWanted(get(r))
+		return isWanted(r.queried(name))
 	}
+}
+
+// queried returns what a name in a query stands for.
+func (r *declared) queried(name string) value.Value {
+	if name == "title" {
+		return r.title()
+	}
+	return r.get(name)
 }
 
 // collect gives every collector a turn, and reports whether any found something new.
@@ -138,8 +145,12 @@ func (c *compiler) collect() (bool, error) {
 		return r != nil
 	})
 	progress := len(c.realizations) < waiting
+	shortlists := newShortlists()
 	for _, collector := range c.collectors {
 		known, candidates := len(collector.collected), c.byType[collector.kind.name]
+		if len(c.collectors) > unindexedCollectors {
+			candidates = shortlists.narrow(candidates, collector)
+		}
 		err := locate(collector.override.pos, c.Spend(len(candidates)/elementsPerStep))
 		for i := 0; i < len(candidates) && err == nil; i++ {
 			err = collector.offer(candidates[i])
@@ -151,13 +162,16 @@ func (c *compiler) collect() (bool, error) {
 		if err != nil {
 			return false, withContainers(err, collector.override.scope.container)
 		}
-		progress = progress || len(collector.collected) > known
+		if len(collector.collected) > known {
+			progress = true
+			shortlists.overridden(collector.override.attributes)
+		}
 	}
 	return progress, nil
 }
 
 func (c *collector) offer(r *declared) error {
-	if c.remote != nil && !r.exported || !c.query(r) || c.seen[r] {
+	if c.remote != nil && !r.exported || !c.query.matches(r) || c.seen[r] {
 		return nil
 	}
 	return c.take(r)

@@ -56,6 +56,8 @@ type compiler struct {
 	byRef     map[catalog.Ref]*declared
 	byType    map[string][]*declared
 	edges     []edge
+	// contained holds the edges that contain() has added.
+	contained map[edge]bool
 	// queue holds the defined resources whose bodies have not been evaluated.
 	queue         []*declared
 	collectors    []*collector
@@ -85,7 +87,7 @@ func (p *Program) newCompiler(ctx context.Context, node Node) *compiler {
 		Program: p, ctx: ctx, node: node,
 		classScopes: map[string]*scope{}, byRef: map[catalog.Ref]*declared{}, byType: map[string][]*declared{},
 		functions: map[string]callable{}, patterns: map[string]value.Regexp{}, inlineTemplates: map[string]*syntax.Template{},
-		collecting: map[*loader.Definition]bool{}, warned: map[string]bool{}, shared: map[reflect.Type]any{},
+		contained: map[edge]bool{}, collecting: map[*loader.Definition]bool{}, warned: map[string]bool{}, shared: map[reflect.Type]any{},
 	}
 }
 

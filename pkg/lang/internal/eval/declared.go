@@ -2,7 +2,6 @@ package eval
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
@@ -108,6 +107,14 @@ func (r *declared) namevars() (given *value.Hash) {
 		}
 	}
 	return given
+}
+
+// container returns the resource in whose body r was declared, or nil.
+func (r *declared) container() *declared {
+	if r.scope == nil {
+		return nil
+	}
+	return r.scope.container
 }
 
 // tagged also asks the containers, whose tags reach r only when the compile ends.
@@ -233,7 +240,8 @@ func (c *compiler) addEdge(container, r *declared) {
 }
 
 func (c *compiler) contain(container, class *declared) {
-	if !slices.Contains(container.contents, class) {
+	if !c.contained[edge{container, class}] {
+		c.contained[edge{container, class}] = true
 		c.addEdge(container, class)
 	}
 }
