@@ -8,8 +8,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -95,10 +97,10 @@ func BenchmarkWarm(b *testing.B) {
 	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "catalogs/s")
 }
 
-// BenchmarkSite compiles real code for one node, many times at once, with a fact that differs each time. $BUNRAKU_BENCH_SITE
-// names a folder with environments, modules and facts.json. The CPU time is that of bus, compiler, bucket and node.
+// BenchmarkSite compiles real code for 20 nodes, several at once, with a fact that differs each time. $BUNRAKU_BENCH_SITE
+// names a folder with environments, modules and the facts.json of web01.example.com.
+// The CPU time is that of bus, compiler, bucket and node.
 func BenchmarkSite(b *testing.B) {
-	const name = "web01.example.com"
 	dir := os.Getenv("BUNRAKU_BENCH_SITE")
 	if dir == "" {
 		b.Skip("BUNRAKU_BENCH_SITE names no code")
@@ -108,28 +110,48 @@ func BenchmarkSite(b *testing.B) {
 	bustest.Check(b, err)
 	var facts bytes.Buffer
 	bustest.Check(b, json.Compact(&facts, text))
+	var hosts []string
+	for i := range 20 {
+		hosts = append(hosts, fmt.Sprintf("web%02d", i+1))
+	}
+	environments := copyForHosts(b, filepath.Join(dir, "environments"), hosts)
 	s := startSite(b, nil, func(_ string, c *Config, _ *bucket.Config) {
-		c.EnvironmentPath, c.Environment.BaseModulePath = []string{filepath.Join(dir, "environments")}, []string{filepath.Join(dir, "modules")}
+		c.EnvironmentPath, c.Environment.BaseModulePath = []string{environments}, []string{filepath.Join(dir, "modules")}
 		c.Log = zerolog.Nop()
 	})
-	compile := func(node bus.Caller, cached string) (digest string) {
-		r := request("", fmt.Sprintf(`{"time":%d,%s`, time.Now().UnixNano(), facts.Bytes()[1:]))
+	type node struct {
+		caller        bus.Caller
+		facts, digest string
+	}
+	compile := func(n node, cached string) (digest string) {
+		r := request("", fmt.Sprintf(`{"time":%d,%s`, time.Now().UnixNano(), n.facts[1:]))
 		r.Cached = cached
-		reply, err := bus.CompileCatalog.Call(s.Ctx, node, r)
+		reply, err := bus.CompileCatalog.Call(s.Ctx, n.caller, r)
 		if err != nil || reply.Error != nil || (reply.Unchanged != nil) != (cached != "") {
 			b.Error(err, reply.Error, reply.Unchanged)
 		}
 		return reply.Digest
 	}
-	digest := compile(s.Node(name), "")
-	for _, sent := range [][2]string{{"whole", ""}, {"digest", digest}} {
-		b.Run(sent[0], func(b *testing.B) {
+	waiting := make(chan node, len(hosts))
+	for _, host := range hosts {
+		n := node{caller: s.Node(host + ".example.com"), facts: strings.ReplaceAll(facts.String(), hosts[0], host)}
+		n.digest = compile(n, "")
+		waiting <- n
+	}
+	for _, sent := range []string{"whole", "digest"} {
+		b.Run(sent, func(b *testing.B) {
 			b.SetParallelism(2)
 			b.ReportAllocs()
 			before := cpuTime(b)
 			b.RunParallel(func(pb *testing.PB) {
-				for node := s.Node(name); pb.Next(); {
-					compile(node, sent[1])
+				for pb.Next() {
+					n := <-waiting
+					if sent == "digest" {
+						compile(n, n.digest)
+					} else {
+						compile(n, "")
+					}
+					waiting <- n
 				}
 			})
 			b.ReportMetric((cpuTime(b)-before).Seconds()*1000/float64(b.N), "cpu-ms/catalog")
@@ -137,6 +159,23 @@ func BenchmarkSite(b *testing.B) {
 			checkMemory(b, 230)
 		})
 	}
+}
+
+// copyForHosts copies a folder, and gives all hosts the files that are named after the first.
+func copyForHosts(b *testing.B, from string, hosts []string) (dir string) {
+	dir = b.TempDir()
+	bustest.Check(b, os.CopyFS(dir, os.DirFS(from)))
+	bustest.Check(b, fs.WalkDir(os.DirFS(from), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || !strings.HasPrefix(entry.Name(), hosts[0]) {
+			return err
+		}
+		text, err := os.ReadFile(filepath.Join(from, name))
+		for _, host := range hosts[1:] {
+			bustest.Check(b, os.WriteFile(filepath.Join(dir, strings.ReplaceAll(name, hosts[0], host)), text, 0o600))
+		}
+		return err
+	}))
+	return dir
 }
 
 // BenchmarkCollector has one node collect the keys of 100 others. Each of them has a new key
