@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"time"
 
@@ -216,7 +217,15 @@ func pack(t events.Type, source string, payload any, stage func(io.Reader) (Stag
 			return nil, err
 		}
 	}
-	return e.Message("")
+	// The data was encoded just now, and the event's encoder would check and copy every byte of it again.
+	data := e.Data
+	e.Data = nil
+	msg, err := e.Message("")
+	if err != nil {
+		return nil, err
+	}
+	msg.Data = slices.Concat(bytes.TrimSuffix(msg.Data, []byte("}")), []byte(`,"data":`), data, []byte("}"))
+	return msg, nil
 }
 
 // unpack undoes pack, and returns the payload as JSON.
