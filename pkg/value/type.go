@@ -39,23 +39,17 @@ func NewReference(typeName, title string) Reference {
 // Capitalize spells a name as references do: "::apache::vhost" becomes "Apache::Vhost".
 func Capitalize(name string) string {
 	name = strings.TrimPrefix(name, "::")
-	var changed []byte
-	for i := range len(name) {
-		c := lowerASCII(name[i])
-		if (i == 0 || i > 1 && name[i-2:i] == "::") && 'a' <= c && c <= 'z' {
+	spelled := append(make([]byte, 0, 64), name...)
+	for i, c := range spelled {
+		if c = lowerASCII(c); 'a' <= c && c <= 'z' && (i == 0 || i > 1 && name[i-1] == ':' && name[i-2] == ':') {
 			c -= 'a' - 'A'
 		}
-		if c != name[i] {
-			if changed == nil {
-				changed = []byte(name)
-			}
-			changed[i] = c
-		}
+		spelled[i] = c
 	}
-	if changed == nil {
+	if string(spelled) == name {
 		return name
 	}
-	return string(changed)
+	return string(spelled)
 }
 
 // TypeName implements [Value].

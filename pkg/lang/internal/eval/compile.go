@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"runtime"
 	"slices"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
@@ -16,6 +17,9 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/table"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
+
+// mostReserved bounds the room for resources that a compile starts with.
+const mostReserved = 4096
 
 // Node is what one compile is for. Any of its hashes may be nil.
 type Node struct {
@@ -83,9 +87,11 @@ type compiler struct {
 }
 
 func (p *Program) newCompiler(ctx context.Context, node Node) *compiler {
+	size := p.lastSize.Load()
 	return &compiler{
+		resources: make([]*declared, 0, size), edges: make([]edge, 0, size),
 		Program: p, ctx: ctx, node: node,
-		classScopes: map[string]*scope{}, byRef: map[catalog.Ref]*declared{}, byType: map[string][]*declared{},
+		classScopes: map[string]*scope{}, byRef: make(map[catalog.Ref]*declared, size), byType: map[string][]*declared{},
 		functions: map[string]callable{}, patterns: map[string]value.Regexp{}, inlineTemplates: map[string]*syntax.Template{},
 		contained: map[edge]bool{}, collecting: map[*loader.Definition]bool{}, warned: map[string]bool{}, shared: map[reflect.Type]any{},
 	}
@@ -93,6 +99,7 @@ func (p *Program) newCompiler(ctx context.Context, node Node) *compiler {
 
 // Compile evaluates the program for a node.
 func (p *Program) Compile(ctx context.Context, node Node) (result Result, err error) {
+	growStack()
 	c := p.newCompiler(ctx, node)
 	defer c.recoverInto(&err)
 	c.start()
@@ -100,7 +107,17 @@ func (p *Program) Compile(ctx context.Context, node Node) (result Result, err er
 	if err := c.evaluateAll(); err != nil {
 		return Result{Queries: c.queries}, err
 	}
+	p.lastSize.Store(int32(min(len(c.byRef), mostReserved)))
 	return Result{c.catalog(), c.exports(), c.queries}, nil
+}
+
+// growStack gives a new goroutine the stack that real code needs, while that is cheap.
+// Otherwise it doubles several times, each with more frames to move.
+//
+//go:noinline
+func growStack() {
+	var frame [96 << 10]byte
+	runtime.KeepAlive(&frame)
 }
 
 func (c *compiler) evaluateAll() error {

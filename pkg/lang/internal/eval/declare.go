@@ -42,7 +42,7 @@ func (s *scope) resourceExpression(node *syntax.Resource) (value.Value, error) {
 			shared = &bodies[i]
 		}
 	}
-	references := value.Array{}
+	references := make(value.Array, 0, len(bodies))
 	for _, b := range bodies {
 		if shared != nil {
 			b.attributes = overlay(shared.attributes, b.attributes)

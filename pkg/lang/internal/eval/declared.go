@@ -58,9 +58,15 @@ func refOf(reference value.Reference) catalog.Ref {
 	return catalog.NewRef(reference.Type, reference.Title)
 }
 
-func (r *declared) reference() value.Reference { return value.NewReference(r.ref.Type, r.ref.Title) }
-func (r *declared) isClass() bool              { return r.ref.Type == "Class" }
-func (r *declared) isNode() bool               { return r.ref.Type == "Node" }
+func (r *declared) reference() value.Reference {
+	if r.isClass() {
+		return value.NewReference(r.ref.Type, r.ref.Title)
+	}
+	return value.Reference{Type: r.ref.Type, Title: r.ref.Title}
+}
+
+func (r *declared) isClass() bool { return r.ref.Type == "Class" }
+func (r *declared) isNode() bool  { return r.ref.Type == "Node" }
 
 func (r *declared) title() value.Value {
 	if r.typedTitle != nil {

@@ -55,10 +55,10 @@ func (s *scope) bindNames() {
 	}
 	s.variables.Set("title", title)
 	s.variables.Set("name", name)
-	s.variables.Set("module_name", value.String(r.kind.definition.Module))
-	var caller value.String
+	s.variables.Set("module_name", r.kind.definition.ModuleName)
+	var caller value.Value = value.String("")
 	if definition := s.parent.container.kind.definition; definition != nil {
-		caller = value.String(definition.Module)
+		caller = definition.ModuleName
 	}
 	s.variables.Set("caller_module_name", caller)
 }

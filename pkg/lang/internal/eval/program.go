@@ -21,6 +21,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
@@ -66,6 +67,8 @@ type Program struct {
 	aliasMutex sync.Mutex
 	aliases    sync.Map
 	rubyTypes  sync.Map
+	// lastSize is how many names of resources the last compile had, which the next makes room for.
+	lastSize atomic.Int32
 }
 
 // NewProgram returns the program of an environment. Code, if not nil, replaces the main manifest.

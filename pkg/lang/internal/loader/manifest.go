@@ -27,9 +27,11 @@ type Manifest struct {
 type Definition struct {
 	*syntax.Definition
 	// Module is empty in the main manifest.
-	Module   string
-	Manifest *Manifest
-	IsNode   bool
+	Module string
+	// ModuleName is Module as a value, made once for all compiles.
+	ModuleName value.Value
+	Manifest   *Manifest
+	IsNode     bool
 	// Pattern is set for a node that is chosen by a regular expression.
 	Pattern *value.Regexp
 
@@ -76,7 +78,7 @@ func (m *Manifest) add(source *diag.Source, options syntax.Options) error {
 }
 
 func (m *Manifest) newDefinition(node *syntax.Definition) *Definition {
-	d := &Definition{Definition: node, Module: m.module, Manifest: m, parameters: make(map[string]bool, len(node.Parameters))}
+	d := &Definition{Definition: node, Module: m.module, ModuleName: value.String(m.module), Manifest: m, parameters: make(map[string]bool, len(node.Parameters))}
 	for _, parameter := range node.Parameters {
 		d.parameters[parameter.Name] = true
 	}
