@@ -7,6 +7,7 @@ package headroom
 import (
 	"os"
 	"runtime"
+	"strings"
 )
 
 const size = 80 << 20
@@ -18,6 +19,8 @@ func Reserve() (release func()) {
 		return func() {}
 	}
 	// The collector counts it as live, and since it is never touched the system gives it no memory.
-	ballast := make([]byte, size)
+	// Unlike make, Grow does not clear it, which would touch all of it if any part had been in use before.
+	ballast := &strings.Builder{}
+	ballast.Grow(size)
 	return func() { runtime.KeepAlive(ballast) }
 }
