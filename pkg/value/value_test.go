@@ -107,7 +107,7 @@ func TestJSONKeepsOrderAndNumberKinds(t *testing.T) {
 
 func TestJSONInAnyLayout(t *testing.T) {
 	for text, want := range map[string]string{
-		" {\t\"a\" :\r\n[ ] , \"b\" : [ [ 1 , { } ] , -2 ] } ": `{"a":[],"b":[[1,{}],-2]}`,
+		"\n {\t\"a\" :\r\n[ ] , \"b\" : [ [ 1 , { } ] , -2 ] } \n": `{"a":[],"b":[[1,{}],-2]}`,
 		`{"a":1,"b":2,"a":3}`:                `{"a":3,"b":2}`,
 		`["\\","\"]",",:","\ud83d\ude00\/"]`: `["\\","\"]",",:","😀/"]`,
 		"\"a\xffb\"":                         "\"a\uFFFDb\"",
