@@ -192,8 +192,8 @@ func (s *Service) join(ctx context.Context) error {
 	s.loaded.Store(true)
 	s.bus.Go(s.keepSweeping)
 	s.bus.Go(s.keepHouse)
-	s.keepWithCluster(s.system)
-	s.keepWithCluster(s.callouts)
+	s.keepWithCluster(s.system, s.systemHasCompany)
+	s.keepWithCluster(s.callouts, s.calloutsHaveCompany)
 	return nil
 }
 

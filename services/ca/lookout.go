@@ -11,29 +11,41 @@ import (
 
 // keepWithCluster moves a connection that has no stores to ask off a server that is cut off.
 // With every instance's callouts left on that server, the others could admit nobody.
-func (s *Service) keepWithCluster(conn *nats.Conn) {
+func (s *Service) keepWithCluster(conn *nats.Conn, hasCompany func(context.Context) bool) {
 	stranding := bus.Stranding{Conn: conn, Log: s.cfg.Log}
-	s.bus.Go(func(ctx context.Context) {
-		stranding.KeepLookout(ctx, func(ctx context.Context) bool { return s.hasCompany(ctx, conn.ConnectedServerId()) })
-	})
+	s.bus.Go(func(ctx context.Context) { stranding.KeepLookout(ctx, hasCompany) })
 }
 
-// hasCompany reports whether a server, and at least one other, answer a roll call before ctx ends.
-func (s *Service) hasCompany(ctx context.Context, server string) bool {
+func (s *Service) systemHasCompany(ctx context.Context) bool {
+	present, _ := s.callRoll(ctx, s.system.ConnectedServerId())
+	return present
+}
+
+// calloutsHaveCompany does not blame the callouts' server if it is the caller of the roll that hears nothing.
+func (s *Service) calloutsHaveCompany(ctx context.Context) bool {
+	if s.callouts.FlushWithContext(ctx) != nil {
+		return false
+	}
+	present, heardAny := s.callRoll(ctx, s.callouts.ConnectedServerId())
+	return present || !heardAny
+}
+
+// callRoll reports whether a server, and at least one other, answer before ctx ends.
+func (s *Service) callRoll(ctx context.Context, server string) (present, heardAny bool) {
 	answers, err := s.system.SubscribeSync(s.system.NewInbox())
 	if err != nil {
-		return false
+		return false, false
 	}
 	defer func() { _ = answers.Unsubscribe() }() // fails only if the connection is closed
-	if s.system.PublishRequest("$SYS.REQ.SERVER.PING.IDZ", answers.Subject, nil) != nil {
-		return false
+	if !s.system.IsConnected() || s.system.PublishRequest("$SYS.REQ.SERVER.PING.IDZ", answers.Subject, nil) != nil {
+		return false, false
 	}
-	for present := map[string]bool{}; !present[server] || len(present) < 2; {
+	for heard := map[string]bool{}; !heard[server] || len(heard) < 2; {
 		var answer struct{ ID string }
 		if msg, err := answers.NextMsgWithContext(ctx); err != nil || json.Unmarshal(msg.Data, &answer) != nil {
-			return false
+			return false, len(heard) > 0
 		}
-		present[answer.ID] = true
+		heard[answer.ID] = true
 	}
-	return true
+	return true, true
 }
