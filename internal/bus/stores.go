@@ -108,6 +108,9 @@ func openRecord(ctx context.Context, js jetstream.JetStream) error {
 // OpenStream creates a stream if need be, with three replicas on a cluster, and checks its format.
 func OpenStream(ctx context.Context, js jetstream.JetStream, cfg jetstream.StreamConfig) error {
 	cfg.Metadata, cfg.Replicas = formatMetadata(), Replicas(js.Conn())
+	if !MayCompress(cfg.Replicas) {
+		cfg.Compression = jetstream.NoCompression
+	}
 	var stream jetstream.Stream
 	err := persist(ctx, func(ctx context.Context) (err error) {
 		if stream, err = js.Stream(ctx, cfg.Name); errors.Is(err, jetstream.ErrStreamNotFound) {
@@ -120,6 +123,10 @@ func OpenStream(ctx context.Context, js jetstream.JetStream, cfg jetstream.Strea
 	}
 	return CheckFormat(cfg.Name, stream.CachedInfo().Config.Metadata)
 }
+
+// MayCompress reports whether a stream with so many replicas can safely be compressed. After a crash, nats-server
+// 2.15.3 cuts a replica back to its last snapshot, and may compress the last block and then append to it, which ruins it.
+func MayCompress(replicas int) bool { return replicas == 1 }
 
 // Replicas is how many copies a new stream has on this bus.
 func Replicas(conn *nats.Conn) int {

@@ -151,6 +151,10 @@ func TestAnInstallationMovesByBackupAndRestore(t *testing.T) {
 		s.buses["n2"].kill()
 		s.clients = s.clients[:2]
 		arrive(s)
+		s.connect("auditor", strings.Join(s.clients, ","))
+		record, err := s.js.Stream(deadline(t), "BUNRAKU_EVENTS")
+		check(t, err)
+		wantReplicated(t, record)
 	})
 
 	t.Run("refusals", func(t *testing.T) {

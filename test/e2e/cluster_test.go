@@ -288,6 +288,14 @@ func (c *cluster) record(reports int) (all []event) {
 	return all
 }
 
+// wantReplicated wants three replicas, and no compression, with which a crash can ruin one.
+func wantReplicated(t *testing.T, stream jetstream.Stream) {
+	t.Helper()
+	if cfg := stream.CachedInfo().Config; cfg.Replicas != 3 || cfg.Compression != jetstream.NoCompression {
+		t.Fatalf("%s has %d replicas, and the compression %v", cfg.Name, cfg.Replicas, cfg.Compression)
+	}
+}
+
 func (c *cluster) wantVersions(nodes []string, want string) {
 	c.t.Helper()
 	var got []string

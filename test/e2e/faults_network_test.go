@@ -85,8 +85,7 @@ type network struct {
 func interpose(c *cluster) network {
 	n := network{clients: map[string]*relay{}, routes: map[string][]*relay{}}
 	// A server also dials whatever address the others advertise, which must not lead round the relays.
-	nowhere := listen(c.t)
-	go nowhere.passTo("")
+	nowhere := listen(c.t) // it never answers
 	var dialled [3][]string
 	targets := map[*relay]int{}
 	for i, name := range busNames {

@@ -5,6 +5,7 @@ package e2e
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -15,6 +16,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
 )
 
 // Each deploy replaces a large file, which is backed up to the server. A sick node raises an alert.
@@ -84,6 +87,7 @@ func TestFaults(t *testing.T) {
 	f.deploy()
 	f.finish(f.ask(f.seen.Nodes...))
 	stopReading()
+	f.recordLeader()
 
 	// Spools and rules catch up in their own time. What is lost stays lost until the deadline.
 	for ctx := deadline(t); ; {
@@ -198,17 +202,25 @@ func (f *struckFleet) finish(ids ...string) {
 	f.following = ""
 }
 
-// recordLeader waits until the record has a leader, and returns its name.
+// recordLeader waits until the record has three sound replicas, and returns the name of the one that leads.
 func (f *struckFleet) recordLeader() string {
 	for ctx := deadline(f.t); ; {
 		attempt, cancel := context.WithTimeout(ctx, 5*time.Second)
 		stream, err := f.js.Stream(attempt, "BUNRAKU_EVENTS")
 		cancel()
-		if err == nil && stream.CachedInfo().Cluster.Leader != "" {
-			return stream.CachedInfo().Cluster.Leader
+		if err == nil {
+			group := stream.CachedInfo().Cluster
+			behind := slices.IndexFunc(group.Replicas, func(r *jetstream.PeerInfo) bool { return !r.Current || r.Offline })
+			if group.Leader != "" && len(group.Replicas) == 2 && behind < 0 {
+				return group.Leader
+			}
+			described, _ := json.Marshal(group)
+			err = errors.New(string(described))
 		}
-		if ctx.Err() != nil {
-			f.t.Fatalf("the record has no leader: %v", err)
+		select {
+		case <-ctx.Done():
+			f.t.Fatalf("the record has not healed: %v", err)
+		case <-time.After(100 * time.Millisecond):
 		}
 	}
 }

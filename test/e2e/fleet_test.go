@@ -100,9 +100,7 @@ func TestAFleetOnThreeServers(t *testing.T) {
 	queued := c.request("web4.test")
 	stream, err := c.js.Stream(deadline(t), "BUNRAKU_EVENTS")
 	check(t, err)
-	if info := stream.CachedInfo(); info.Config.Replicas != 3 {
-		t.Fatalf("the record has %d replicas", info.Config.Replicas)
-	}
+	wantReplicated(t, stream)
 	c.buses[stream.CachedInfo().Cluster.Leader].kill()
 	for _, gate := range gates {
 		check(t, gate.Close())

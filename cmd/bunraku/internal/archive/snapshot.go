@@ -10,6 +10,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
 )
 
 const (
@@ -76,6 +78,9 @@ func nextChunk(ctx context.Context, chunks *nats.Subscription) (*nats.Msg, error
 
 func restoreStream(ctx context.Context, conn *nats.Conn, stream Stream, replicas int, snapshot io.Reader) error {
 	stream.Config["num_replicas"] = fmt.Append(nil, replicas)
+	if !bus.MayCompress(replicas) {
+		delete(stream.Config, "compression")
+	}
 	request, err := json.Marshal(map[string]any{"config": stream.Config, "state": stream.State})
 	if err != nil {
 		return err
