@@ -150,5 +150,8 @@ func (a *Archive) RestoreStreams(ctx context.Context, conn *nats.Conn) error {
 			return fmt.Errorf("restoring the stream %s: %w", stream.Name, err)
 		}
 	}
+	if bus.Replicas(conn) > 1 {
+		return awaitReplicas(ctx, js, a.Streams)
+	}
 	return nil
 }
