@@ -151,7 +151,9 @@ func TestACallThatIsGivenUpIsNotWorkedOn(t *testing.T) {
 	}
 	probe("impatient", msg.Header.Get("Bunraku-Call"))
 	giveUp()
-	<-impatient
+	if err := <-impatient; !errors.Is(err, context.Canceled) {
+		t.Errorf("the call that was given up ended with %v", err)
+	}
 	last := call(b.Ctx, "last")
 	msg, err = sent.NextMsgWithContext(b.Ctx)
 	bustest.Check(t, err)
