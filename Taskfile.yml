@@ -37,6 +37,10 @@ tasks:
     desc: Measure the figures of docs/performance.md beside their peers; see test/scale/bench for what may follow --
     cmd: test/scale/bench {{.CLI_ARGS}}
 
+  faults:
+    desc: Put a cluster through every fault of docs/faults.md; FAULTS_SEED chooses the order and the victims
+    cmd: FAULTS_SEED=${FAULTS_SEED:-1} go test -count=1 -v -timeout 30m -run '^TestFaults$' ./test/e2e
+
   ci:
     desc: Run all that CI runs; it needs root on Debian, and installs packages
     cmd: .ci/run

@@ -100,6 +100,12 @@ func TestFaults(t *testing.T) {
 	}
 	t.Logf("audited %d jobs, %d events and %d backups", len(f.seen.Jobs), len(f.seen.Record), len(f.seen.Replaced))
 	f.seen.showThatTheAuditCanFail(t)
+	// Interrupted along with the bus, each would spend seconds on its last words.
+	for _, group := range []map[string]*process{f.agents, f.servers} {
+		for _, p := range group {
+			p.kill()
+		}
+	}
 }
 
 func chooseFaults(t *testing.T) (seed uint64, chosen []fault, long bool) {
