@@ -3,6 +3,7 @@ package bus
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -23,7 +24,7 @@ var (
 	// errBusy is the answer of a service that has no room for a call.
 	errBusy = errors.New("the service is busy")
 	// errLost is the end of a call that no instance admits to having.
-	errLost = errors.New("no service answered: it may have stopped, or these credentials may not allow the call")
+	errLost = errors.New("no service answered: it may have stopped")
 )
 
 // exchange sends a request and returns its reply, unless that is a failure. It waits
@@ -66,10 +67,12 @@ func (c Caller) request(ctx context.Context, r route, request *nats.Msg) (*nats.
 	request.Header.Set(headerCall, id)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	go func() { cancel(c.watchOver(ctx, r, id, lost)) }()
+	go func() { cancel(c.watchOver(ctx, r, request.Subject, id, lost)) }()
 	reply, err := c.conn.RequestMsgWithContext(ctx, request)
 	if err != nil && ctx.Err() != nil {
-		err = context.Cause(ctx)
+		if err = context.Cause(ctx); IsRefusal(err) {
+			return nil, err
+		}
 		// Otherwise each retry would add to the queue that has kept this one waiting.
 		_ = c.conn.PublishMsg(&nats.Msg{Subject: r.subject(verbProbe, c.name), Header: nats.Header{headerCall: {id}, headerWithdrawn: {"true"}}})
 	}
@@ -77,7 +80,7 @@ func (c Caller) request(ctx context.Context, r route, request *nats.Msg) (*nats.
 }
 
 // watchOver returns why a call is not worth waiting for any longer.
-func (c Caller) watchOver(ctx context.Context, r route, id string, lost <-chan nats.Status) error {
+func (c Caller) watchOver(ctx context.Context, r route, subject, id string, lost <-chan nats.Status) error {
 	interval := probeInterval
 	for missed, wait := 0, interval; missed < maxMissedProbes; {
 		select {
@@ -86,6 +89,9 @@ func (c Caller) watchOver(ctx context.Context, r route, id string, lost <-chan n
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-time.After(wait):
+		}
+		if c.denied(subject) {
+			return Refuse("the role of these credentials does not allow it")
 		}
 		// A service with a long queue is slow to answer probes, too.
 		if c.probe(ctx, r, id, 2*probeInterval+interval/2) {
@@ -96,6 +102,12 @@ func (c Caller) watchOver(ctx context.Context, r route, id string, lost <-chan n
 		}
 	}
 	return errLost
+}
+
+// denied reports whether the bus has dropped a message for its subject, which it tells only the connection.
+func (c Caller) denied(subject string) bool {
+	last := c.conn.LastError()
+	return errors.Is(last, nats.ErrPermissionViolation) && strings.Contains(last.Error(), `"`+subject+`"`)
 }
 
 func (c Caller) probe(ctx context.Context, r route, id string, timeout time.Duration) bool {

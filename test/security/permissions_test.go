@@ -240,3 +240,12 @@ func TestARequestRecordsWhoAsked(t *testing.T) {
 		t.Errorf("the rogue got %+v, and left %+v, %v", next.Pending, shown, err)
 	}
 }
+
+func TestACallBeyondTheRoleIsRefusedByName(t *testing.T) {
+	f := start(t)
+	watcher := bus.OperatorCaller(f.Connect(bus.RoleWatch, rogue), rogue)
+	_, err := bus.PauseFleet.Call(f.Ctx, watcher, bus.PauseRequest{})
+	if !bus.IsRefusal(err) || !strings.Contains(err.Error(), "the role of these credentials") {
+		t.Errorf("got %v", err)
+	}
+}
