@@ -44,7 +44,10 @@ func parseExec(s *settings) deliverer {
 		}
 		result, err := command.Command{Args: args, Env: env, Dir: "/", Stdin: bytes.NewReader(append(input, '\n'))}.Run(ctx)
 		if output := strings.TrimSpace(result.Output); err == nil && result.Status != 0 {
-			err = fmt.Errorf("%s ended with status %d: %s", args[0], result.Status, output[max(0, len(output)-maxOutput):])
+			err = fmt.Errorf("%s ended with status %d", args[0], result.Status)
+			if output != "" {
+				err = fmt.Errorf("%w: %s", err, output[max(0, len(output)-maxOutput):])
+			}
 		}
 		return err
 	}

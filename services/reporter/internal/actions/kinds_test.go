@@ -147,6 +147,15 @@ func TestAProgramGetsTheReportAsData(t *testing.T) {
 	}
 }
 
+func TestASilentProgramFailsWithItsStatusAlone(t *testing.T) {
+	f := setUp(t)
+	f.use(map[string]string{"quiet": "{type: exec, command: [/bin/sh, -c, 'exit 3'], attempts: 1}"})
+	f.alert("quiet", events.TypeAlertRaised)
+	if letter := f.deadLetter(); letter.Error != "/bin/sh ended with status 3" {
+		t.Errorf("got %q", letter.Error)
+	}
+}
+
 func TestPuppetsFormatIsPosted(t *testing.T) {
 	f := setUp(t)
 	r := f.receiver()
