@@ -25,6 +25,10 @@ type batcher interface {
 // planned is a package that a call would install or upgrade.
 type planned struct{ name, version string }
 
+// mostFailedRehearsals is how often a package is tried in company. Without a limit, a list of
+// packages that are all missing would be rehearsed once for each of them, at each one's turn.
+const mostFailedRehearsals = 6
+
 var errNotOnlyInstalls = errors.New("the call would remove, replace or downgrade a package")
 
 // batch is one call for several packages. The first of them makes it.
@@ -50,7 +54,7 @@ func (p *instance) Batch(ctx context.Context, next []resource.Instance) []int {
 		return nil
 	}
 	members, indices := p.gather(ctx, next)
-	for len(members) > 1 {
+	for len(members) > 1 && p.failedRehearsals < mostFailedRehearsals {
 		shares, fit := divide(ctx, manager, members)
 		if fit == len(members) {
 			call := &batch{members: members}
@@ -129,6 +133,9 @@ func divide(ctx context.Context, manager batcher, members []*instance) (_ []shar
 	plan, err := manager.rehearse(ctx, first, names)
 	if err != nil {
 		first.run.Log.Log(resource.Debug, "one call cannot install them all: "+err.Error())
+		for _, member := range members {
+			member.failedRehearsals++
+		}
 		return nil, beforeSuspect(names, err)
 	}
 	related, err := manager.describe(ctx, first, plan)

@@ -1,9 +1,15 @@
 package packages
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/tool"
+	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
 func TestABatchEndsWhereACallEachMightDiffer(t *testing.T) {
@@ -61,6 +67,78 @@ func TestPlans(t *testing.T) {
 	} {
 		if c.got != c.want {
 			t.Errorf("got %s, want %s", c.got, c.want)
+		}
+	}
+}
+
+// repository is a manager with nothing installed, which counts its rehearsals.
+type repository struct {
+	*apt
+	// complaint is what a rehearsal says of a package that cannot be had, or "".
+	complaint  func(name string) string
+	rehearsals int
+}
+
+func (*repository) query(context.Context, *instance) (state, error) { return state{}, nil }
+
+func (r *repository) rehearse(_ context.Context, _ *instance, names []string) (plan []planned, _ error) {
+	r.rehearsals++
+	said := ""
+	for _, name := range names {
+		plan, said = append(plan, planned{name, "1"}), said+r.complaint(name)
+	}
+	if said != "" {
+		return nil, errors.New("apt-get ended with status 100: " + said)
+	}
+	return plan, nil
+}
+
+func (*repository) describe(_ context.Context, _ *instance, plan []planned) (relations, error) {
+	all := relations{}
+	for _, each := range plan {
+		all.entry(each.name)
+	}
+	return all, nil
+}
+
+type noLog struct{}
+
+func (noLog) Log(resource.Level, string) {}
+func (noLog) Output(string)             {}
+
+func TestRehearsalsThatFailCostLessThanTheCallsWould(t *testing.T) {
+	const packages = 100
+	missing := func(names ...string) func(string) string {
+		return func(name string) string {
+			if names == nil || slices.Contains(names, name) {
+				return "E: Unable to locate package " + name + "\n"
+			}
+			return ""
+		}
+	}
+	for _, c := range []struct {
+		name      string
+		complaint func(string) string
+		calls     int
+	}{
+		{"all are missing", missing(), packages},
+		{"the repository is down", func(string) string { return "no answer\n" }, packages},
+		{"two are missing", missing("p30", "p60"), 5},
+	} {
+		manager := &repository{complaint: c.complaint}
+		var all []resource.Instance
+		for i := range packages {
+			all = append(all, &instance{manager: manager, run: tool.Runner{Log: noLog{}}, name: fmt.Sprint("p", i), ensure: []string{present}})
+		}
+		calls := 0
+		for i, each := range all {
+			if p := each.(*instance); p.share == nil {
+				calls++
+				p.Batch(t.Context(), all[i+1:])
+			}
+		}
+		if calls != c.calls || manager.rehearsals > packages/4 {
+			t.Errorf("%s: %d calls, want %d, after %d rehearsals", c.name, calls, c.calls, manager.rehearsals)
 		}
 	}
 }

@@ -42,6 +42,8 @@ type instance struct {
 	found state
 	// share is its part in a call for several packages, if it has one.
 	share *share
+	// failedRehearsals counts the calls that it was to be part of, and that could not be made.
+	failedRehearsals int
 }
 
 // Identity lets one name be declared once for each back end and command. It is never the bare name, which may be another's title.
