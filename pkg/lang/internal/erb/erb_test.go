@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"reflect"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -85,6 +86,25 @@ func TestLimitsCannotBeRescued(t *testing.T) {
 			t.Errorf("%.40s gives %v", code, err)
 		}
 	}
+}
+
+func TestALoopDoesNotKeepItsGarbage(t *testing.T) {
+	live := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	s, before := newScope(), live()
+	s.steps = 30_000_000
+	// The loop makes 80 MB of text, and needs 80 kB of it. A constant lasts as long as the compile.
+	if _, err := erb.RenderText(s, `<% s = ''; 2000.times { |i| [i].each { |j| t = s + 'x' * 40; s = t } }; KEPT = [s] %>`); err != nil {
+		t.Fatal(err)
+	}
+	if grown := live() - before; grown > 30<<20 {
+		t.Errorf("%d MiB are still in use", grown>>20)
+	}
+	runtime.KeepAlive(s)
 }
 
 func TestAChangeReachesTheVariableButNotTheSharedValue(t *testing.T) {

@@ -141,6 +141,7 @@ func (in *interp) spend(steps int) {
 func (in *interp) charge() {
 	steps := in.steps
 	in.steps = 0
+	in.growOlder(steps)
 	in.check(in.scope.Spend(steps))
 }
 
