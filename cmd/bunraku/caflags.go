@@ -69,15 +69,7 @@ type lifetime time.Duration
 
 func (l *lifetime) Type() string { return "duration" }
 
-func (l *lifetime) String() string {
-	const day = 24 * time.Hour
-	if d := time.Duration(*l); d == 0 {
-		return "0"
-	} else if d%day == 0 {
-		return fmt.Sprintf("%dd", d/day)
-	}
-	return time.Duration(*l).String()
-}
+func (l *lifetime) String() string { return (*settings.Duration)(l).String() }
 
 func (l *lifetime) Set(text string) error {
 	d, err := settings.ParseDuration(text)

@@ -45,7 +45,7 @@ func newDriftCommand() *cobra.Command {
 		RunE: f.locked(f.list),
 	}
 	cmd.PersistentFlags().StringVar(&f.varDir, "vardir", "", driftVarDirUsage)
-	cmd.PersistentFlags().DurationVar(&f.wait, "wait", 2*time.Minute, "how long to wait for a run in progress to end")
+	durationFlag(cmd.PersistentFlags(), &f.wait, "wait", 2*time.Minute, "how long to wait for a run in progress to end")
 	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print JSON")
 	cmd.AddCommand(&cobra.Command{
 		Use: "checksums", Short: "Print the checksum of each managed file as last written, for sha256sum -c", Args: cobra.NoArgs,

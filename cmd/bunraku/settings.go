@@ -1,6 +1,8 @@
 package main
 
 import (
+	"time"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -15,6 +17,12 @@ func addConfigFlag(cmd *cobra.Command) {
 	if flags.Lookup("confdir") == nil {
 		flags.String("confdir", defaultConfDir, "`folder` that holds puppet.conf")
 	}
+}
+
+// durationFlag adds a flag that takes a span of time as the settings do. Those of pflag know no days.
+func durationFlag(flags *pflag.FlagSet, target *time.Duration, name string, preset time.Duration, usage string) {
+	*target = preset
+	flags.Var((*settings.Duration)(target), name, usage)
 }
 
 // applySettings fills in the flags that the command line left out, from a section

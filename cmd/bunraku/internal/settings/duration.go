@@ -40,9 +40,14 @@ func (d *Duration) String() string {
 	if *d == 0 {
 		return "0"
 	}
-	text := time.Duration(*d).String()
-	if strings.HasSuffix(text, "m0s") {
-		return strings.TrimSuffix(text, "0s")
+	span := time.Duration(*d)
+	switch {
+	case span%day == 0:
+		return fmt.Sprintf("%dd", span/day)
+	case span%time.Hour == 0:
+		return strings.TrimSuffix(span.String(), "0m0s")
+	case span%time.Minute == 0:
+		return strings.TrimSuffix(span.String(), "0s")
 	}
-	return text
+	return span.String()
 }
