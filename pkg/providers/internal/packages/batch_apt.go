@@ -89,6 +89,23 @@ func (a *apt) installAll(ctx context.Context, p *instance, names []string) ([]st
 	if err != nil {
 		return nil, err
 	}
-	defer a.database.Forget()
-	return nil, quietly(p).Run(ctx, slices.Concat(args, []string{"install", "--"}, names)...)
+	before, err := a.unfinished(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	err = quietly(p).Run(ctx, slices.Concat(args, []string{"install", "--"}, names)...)
+	if a.database.Forget(); err != nil && a.brokeBystander(ctx, p, before) {
+		// Nothing says whose trigger it was, and every later call would be excused.
+		return []string{p.name}, err
+	}
+	return nil, err
+}
+
+// brokeBystander reports whether a shared call has broken a package that none of its members brings, as a trigger that fails does.
+func (a *apt) brokeBystander(ctx context.Context, p *instance, before []string) bool {
+	debs, _ := a.read(ctx, p) // if this fails, so does each package's own call
+	return slices.ContainsFunc(debs, func(d deb) bool {
+		return d.status == "half-configured" && !slices.Contains(before, d.name) &&
+			!slices.ContainsFunc(p.share.members, func(member *instance) bool { return slices.Contains(member.share.adds, d.name) })
+	})
 }
