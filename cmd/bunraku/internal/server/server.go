@@ -49,7 +49,7 @@ type Config struct {
 	MetricsListen string
 	// Profiles has that address serve Go's profiles too.
 	Profiles bool
-	Log           zerolog.Logger
+	Log      zerolog.Logger
 
 	CA         ca.Config
 	Bucket     bucket.Config
