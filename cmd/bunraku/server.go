@@ -103,6 +103,8 @@ func (f *serverFlags) complete(cmd *cobra.Command) (err error) {
 		return errors.New("--module-file-max-age must be 1d or more")
 	case !(f.ca.cfg.EnrolRate > 0):
 		return errors.New("--enrol-rate must be more than 0")
+	case f.Profiles && f.MetricsListen == "":
+		return errors.New("--metrics-profiles needs --metrics-listen")
 	case f.Credentials != "" && len(f.Servers) == 0:
 		return errors.New("--credentials needs --nats")
 	case cmd.Flags().Changed("listen") && len(f.Servers) > 0:
