@@ -58,21 +58,30 @@ func (n *node) note(kept keptBackup) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(append(line, '\n'))
+	// The line before may have been cut short by a full disk.
+	_, err = file.Write(append([]byte{'\n'}, line...))
 	return errors.Join(err, file.Close())
 }
 
-// forwardNoted spools the backups of a run that died. The server takes one that it has already as a repeat.
-func (n *node) forwardNoted() {
-	lines, _ := os.ReadFile(n.home.path(notedFile)) // most runs make none
-	var noted []keptBackup
-	for line := range bytes.Lines(lines) {
+// readNoted returns the backups that have been noted, and what is wrong with any other line.
+func readNoted(path string) (noted []keptBackup, damage error) {
+	lines, _ := os.ReadFile(path) // most runs make none
+	for line := range bytes.FieldsFuncSeq(lines, func(r rune) bool { return r == '\n' }) {
 		var kept keptBackup
 		if err := stored.Decode(line, &kept); err != nil {
-			n.cfg.Log.Warn().Err(err).Str("file", n.home.path(notedFile)).Msg("passed over a backup to forward")
+			damage = errors.Join(damage, err)
 			continue
 		}
 		noted = append(noted, kept)
+	}
+	return noted, damage
+}
+
+// forwardNoted spools the backups that an earlier run did not. The server takes one that it has already as a repeat.
+func (n *node) forwardNoted() {
+	noted, damage := readNoted(n.home.path(notedFile))
+	if damage != nil {
+		n.cfg.Log.Warn().Err(damage).Str("file", n.home.path(notedFile)).Msg("passed over a backup to forward")
 	}
 	for batch := range slices.Chunk(noted, maxBatch) {
 		n.courier.post(spool.Backups, batch)
@@ -80,8 +89,12 @@ func (n *node) forwardNoted() {
 	n.forgetNoted()
 }
 
-// forgetNoted can fail harmlessly: the worst is that backups are forwarded twice.
-func (n *node) forgetNoted() { _ = os.Remove(n.home.path(notedFile)) }
+// forgetNoted drops the notes, unless some backups are known only to them and to memory.
+func (n *node) forgetNoted() {
+	if !n.courier.unspooled.holds(spool.Backups) {
+		_ = os.Remove(n.home.path(notedFile)) // the worst is that backups are forwarded twice
+	}
+}
 
 // HoldOffRuns keeps the agent of a vardir, if it has one, from starting a run. During one it fails with [apply.ErrLocked].
 func HoldOffRuns(varDir string) (unlock func(), err error) {
@@ -103,6 +116,10 @@ func WaitingBackups(varDir string) (func(backup.Entry) bool, error) {
 		return nil, err
 	}
 	waiting := map[string]bool{}
+	noted, _ := readNoted(filepath.Join(varDir, "agent", notedFile)) // the agent tells of damage
+	for _, kept := range noted {
+		waiting[kept.ID()] = true
+	}
 	for _, item := range items {
 		if item.Kind != spool.Backups {
 			continue

@@ -189,7 +189,7 @@ func (c *courier) round(ctx context.Context) error {
 }
 
 func (c *courier) deliverParcel(ctx context.Context, p *parcel) error {
-	err := c.send(ctx, p.content)
+	err := c.sendOrCutDown(ctx, p.content, int64(p.size), &p.failures)
 	if bus.IsRefusal(err) {
 		c.node.cfg.Log.Error().Err(err).Str("kind", string(p.kind)).Msg("lost what could neither be spooled nor delivered")
 	} else if err != nil {
@@ -207,10 +207,9 @@ func (c *courier) deliver(ctx context.Context, item spool.Item) error {
 	} else if err != nil {
 		return c.setAside(item, err)
 	}
-	err = c.send(ctx, content)
-	if report, ok := content.(events.Report); ok && item.Size > smallReport && c.hopeless(item, err) {
-		c.node.cfg.Log.Warn().Err(err).Str("run", report.RunID).Msg("the server will not take a large report; sending it cut down")
-		err = c.send(ctx, runevents.Shrink(report, smallReport))
+	failures := c.failures[item]
+	if err = c.sendOrCutDown(ctx, content, item.Size, &failures); failures > 0 {
+		c.failures[item] = failures
 	}
 	switch {
 	case err == nil:
@@ -222,13 +221,23 @@ func (c *courier) deliver(ctx context.Context, item spool.Item) error {
 	return err
 }
 
-// hopeless reports whether an error, with those before it, shows that an item will never be taken as it is.
-func (c *courier) hopeless(item spool.Item, err error) bool {
+// sendOrCutDown sends a part of a large report in its place, once it is clear that the server will not take the whole.
+func (c *courier) sendOrCutDown(ctx context.Context, content any, size int64, failures *int) error {
+	err := c.send(ctx, content)
+	if report, ok := content.(events.Report); ok && size > smallReport && hopeless(err, failures) {
+		c.node.cfg.Log.Warn().Err(err).Str("run", report.RunID).Msg("the server will not take a large report; sending it cut down")
+		return c.send(ctx, runevents.Shrink(report, smallReport))
+	}
+	return err
+}
+
+// hopeless counts an error, and reports whether it and those before it show that an item will never be taken as it is.
+func hopeless(err error, failures *int) bool {
 	if err == nil || errors.Is(err, nats.ErrNoResponders) || errors.Is(err, nats.ErrDisconnected) {
 		return false
 	}
-	c.failures[item]++
-	return bus.IsRefusal(err) || c.failures[item] >= largeAttempts
+	*failures++
+	return bus.IsRefusal(err) || *failures >= largeAttempts
 }
 
 func (c *courier) setAside(item spool.Item, reason error) error {

@@ -6,12 +6,15 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/backup"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/bus/bustest"
 	"github.com/bunraku-project/bunraku/pkg/value"
+	"github.com/bunraku-project/bunraku/services/agent"
 )
 
 func TestReportsThatCannotBeSpooledWaitForTheReporter(t *testing.T) {
@@ -64,5 +67,65 @@ func TestTheBackupsOfARunThatDiedAreForwarded(t *testing.T) {
 	s.once() // with no bucket on the bus, a backup stays in the spool
 	if waiting, _ := filepath.Glob(filepath.Join(crashed, "agent", "spool", "*.backups")); len(waiting) != 1 {
 		t.Errorf("the spool has %q to forward", waiting)
+	}
+}
+
+// spoilSpool has a running agent's spool take nothing, until it is next started.
+func (s *server) spoilSpool() {
+	bustest.Check(s.t, os.Remove(filepath.Join(s.cfg.VarDir, "agent", "spool")))
+}
+
+func TestALargeReportInMemoryIsCutDownIfRefused(t *testing.T) {
+	s := startServer(t)
+	s.serve(declare("notify", "long", "message", strings.Repeat("x", 300<<10)))
+	intercept(s, func(report events.Report) error {
+		if report.Counts.Changed > 0 && !logged(report, "cut down") {
+			return bus.Refuse("no")
+		}
+		return nil
+	})
+	s.daemon()
+	s.spoilSpool()
+	large := s.request(bus.PendingRun{})
+	next(s, s.finished)
+	s.serve()
+	s.request(bus.PendingRun{})
+	if next(s, s.reports).JobID != large {
+		t.Error("the large report was lost")
+	}
+}
+
+func TestBackupsThatCannotBeSpooledOutlastTheAgent(t *testing.T) {
+	s := startServer(t)
+	bustest.Check(t, os.WriteFile(s.path("a"), []byte("old"), 0o644))
+	central := declare("filebucket", "central")
+	central.Parameters.Put("path", value.Boolean(false))
+	s.serve(central, declare("file", s.path("a"), "content", "new", "backup", "central"))
+	stop := s.daemon()
+	s.spoilSpool()
+	s.request(bus.PendingRun{})
+	next(s, s.finished)
+	stop()
+
+	s.serve()
+	s.once() // with no bucket on the bus, a backup stays in the spool
+	if waiting, _ := filepath.Glob(filepath.Join(s.cfg.VarDir, "agent", "spool", "*.backups")); len(waiting) != 1 {
+		t.Errorf("the spool has %q to forward", waiting)
+	}
+}
+
+// The file is in format 1, and its first line was cut short by a full disk.
+func TestTheBackupsOfARunThatDiedAreNotPruned(t *testing.T) {
+	varDir := t.TempDir()
+	bustest.Check(t, os.Mkdir(filepath.Join(varDir, "agent"), 0o700))
+	bustest.Check(t, os.WriteFile(filepath.Join(varDir, "agent", "backups.jsonl"), []byte(`
+{"version":1,"data":{"path":"/etc/ho
+{"version":1,"data":{"path":"/etc/motd","time":"2026-01-02T03:04:05Z","run_id":"r","sha256":"abc","size":3,"job_id":"j"}}`), 0o600))
+	waiting, err := agent.WaitingBackups(varDir)
+	bustest.Check(t, err)
+	for path, want := range map[string]bool{"/etc/motd": true, "/etc/hosts": false} {
+		if got := waiting(backup.Entry{Path: path, RunID: "r", SHA256: "abc"}); got != want {
+			t.Errorf("%s is waiting: %v", path, got)
+		}
 	}
 }

@@ -119,6 +119,8 @@ func (n *node) takeTurn(ctx context.Context) (unlock func(), err error) {
 		n.forwardNoted()
 		n.courier.post(spool.Events, []events.Event{finished})
 		n.conclude(report, events.NodeFailed)
+	} else if !n.courier.unspooled.holds(spool.Backups) {
+		n.forwardNoted() // a full disk may have kept them out of the spool, or their run out of the state
 	}
 	return unlock, nil
 }

@@ -16,6 +16,8 @@ type parcel struct {
 	kind    spool.Kind
 	content any
 	size    int
+	// failures counts the failed attempts at it. Only the courier's rounds touch it.
+	failures int
 }
 
 // unspooled is the end of the spool that is in memory, oldest first.
@@ -26,10 +28,10 @@ type unspooled struct {
 
 // add keeps something, and drops what is over the limit in the order in which the spool does.
 func (u *unspooled) add(kind spool.Kind, content any) spool.Dropped {
-	encoded, _ := json.Marshal(content) // what cannot be encoded is refused when it is sent
+	encoded, _ := json.Marshal(content) // events, reports and backups always can be
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	u.parcels = append(u.parcels, &parcel{kind, content, len(encoded)})
+	u.parcels = append(u.parcels, &parcel{kind: kind, content: content, size: len(encoded)})
 	size, dropped := 0, spool.Dropped{}
 	for _, p := range u.parcels {
 		size += p.size
@@ -51,6 +53,10 @@ func (u *unspooled) list() []*parcel {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	return slices.Clone(u.parcels)
+}
+
+func (u *unspooled) holds(kind spool.Kind) bool {
+	return slices.ContainsFunc(u.list(), func(p *parcel) bool { return p.kind == kind })
 }
 
 func (u *unspooled) remove(gone *parcel) {
