@@ -61,9 +61,15 @@ func (s *Stranding) KeepLookout(ctx context.Context, reach func(context.Context)
 	}
 }
 
-// IsUnanswered reports whether a call failed because no service was there to take it.
-func IsUnanswered(err error) bool {
-	return errors.Is(err, nats.ErrNoResponders) || errors.Is(err, errLost) || errors.Is(err, nats.ErrDisconnected)
+// NoteCall is [Stranding.Note] for a connection that has only the outcome of its calls to go by.
+func (s *Stranding) NoteCall(err error, now time.Time) {
+	lost := errors.Is(err, errLost)
+	// A server that is cut off soon says that there are no responders. One that answers, and
+	// still passes calls on, has a service that is overloaded, and a whole fleet's moves would add to that.
+	if lost && !s.leave.IsZero() && now.After(s.leave) && s.Conn.FlushTimeout(2*probeInterval) == nil {
+		return
+	}
+	s.Note(!lost && !errors.Is(err, nats.ErrNoResponders) && !errors.Is(err, nats.ErrDisconnected), now)
 }
 
 // reachesStores asks what only a stream's leader answers, and a server on its own keeps none.

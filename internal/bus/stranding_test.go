@@ -1,6 +1,7 @@
 package bus_test
 
 import (
+	"errors"
 	"testing"
 	"time"
 
@@ -51,6 +52,20 @@ func TestAConnectionLeavesAServerThatIsCutOff(t *testing.T) {
 		}
 		if got := conn.ConnectedServerName(); got != step.want {
 			t.Fatalf("after %d s the connection is on %q, want %s", step.second, got, step.want)
+		}
+	}
+}
+
+func TestAnOverloadedServiceMovesNobody(t *testing.T) {
+	log := bustest.Logger(t)
+	conn, err := bus.Connect(startCutOff(t, "first")+","+startCutOff(t, "second"), "test", log, nats.DontRandomize())
+	bustest.Check(t, err)
+	defer conn.Close()
+	stranding, now := bus.Stranding{Conn: conn, Log: log}, time.Now()
+	for i, err := range []error{bus.ErrLost, bus.ErrLost, bus.ErrLost, nats.ErrNoResponders} {
+		stranding.NoteCall(err, now.Add(time.Duration(i)*time.Minute))
+		if stayed := conn.ConnectedServerName() == "first"; stayed != errors.Is(err, bus.ErrLost) {
+			t.Fatalf("after %d minutes and %q, it has stayed: %v", i, err, stayed)
 		}
 	}
 }

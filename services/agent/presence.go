@@ -35,7 +35,7 @@ func (n *node) beat(ctx context.Context, daemon bool) {
 			if told, due = p, (time.Time{}); err == nil {
 				due = now.Add(bus.HeartbeatInterval - 2*lookInterval)
 			}
-			stranding.Note(!bus.IsUnanswered(err), time.Now())
+			stranding.NoteCall(err, time.Now())
 		}
 		select {
 		case <-ctx.Done():
