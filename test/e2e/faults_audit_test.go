@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -21,8 +20,9 @@ const payloadLines = 60_000
 // observations are what TestFaults was promised, and what it then found.
 type observations struct {
 	Nodes []string
-	// Jobs are all whose request was acknowledged, as they ended.
-	Jobs map[string]job
+	// Asked has the nodes of each request that was acknowledged, and Jobs how each ended.
+	Asked map[string][]string
+	Jobs  map[string]job
 	// Wanted is the line of the last deploy's payload, and Held that of each node's.
 	Wanted string
 	Held   map[string]string
@@ -116,9 +116,10 @@ func (o observations) violations() (found []string) {
 	if raised == 0 || len(open) > 0 {
 		complain("lost alert: %d were raised, and %v stay open", raised, open)
 	}
-	for id, j := range o.Jobs {
+	for id, asked := range o.Asked {
+		j := o.Jobs[id]
 		ran := slices.Concat(j.Nodes["changed"], j.Nodes["unchanged"], j.Nodes["failed"])
-		if len(ran) == 0 || len(ran) != len(slices.Concat(slices.Collect(maps.Values(j.Nodes))...)) {
+		if slices.ContainsFunc(asked, func(node string) bool { return !slices.Contains(ran, node) }) {
 			complain("lost request: the job %s ended as %v", id, j.Nodes)
 		}
 		for _, node := range ran {
@@ -157,7 +158,7 @@ func (o observations) showThatTheAuditCanFail(t *testing.T) {
 		"doubled alert":  double("alert.raised"),
 		"lost alert":     func(o *observations) { o.Record = slices.DeleteFunc(o.Record, named("alert.cleared")) },
 		"lost report":    func(o *observations) { o.Record = slices.DeleteFunc(o.Record, named("report.stored")) },
-		"lost request":   func(o *observations) { o.Jobs = map[string]job{"x": {Nodes: map[string][]string{"expired": o.Nodes}}} },
+		"lost request":   func(o *observations) { o.Jobs = nil },
 		"lost backup":    func(o *observations) { o.Stored = nil },
 		"torn file":      func(o *observations) { o.Torn = o.Nodes[:1] },
 		"not converged":  func(o *observations) { o.Held = map[string]string{o.Nodes[0]: wholeLine(o.Wanted + "round")} },
@@ -166,6 +167,21 @@ func (o observations) showThatTheAuditCanFail(t *testing.T) {
 		spoilt.Record = slices.Clone(o.Record)
 		if spoil(&spoilt); !strings.Contains(strings.Join(spoilt.violations(), "\n"), want+":") {
 			t.Errorf("the audit does not see a %s", want)
+		}
+	}
+}
+
+func TestTheAuditMissesNoNodeOfARequest(t *testing.T) {
+	for states, lost := range map[string]bool{
+		`{"changed": ["a"], "failed": ["b"]}`:  false,
+		`{"changed": ["a"], "expired": ["b"]}`: true,
+		`{"changed": ["a"]}`:                   true,
+	} {
+		var ended job
+		check(t, json.Unmarshal([]byte(states), &ended.Nodes))
+		o := observations{Asked: map[string][]string{"x": {"a", "b"}}, Jobs: map[string]job{"x": ended}}
+		if found := strings.Join(o.violations(), "\n"); strings.Contains(found, "lost request") != lost {
+			t.Errorf("of a job that ended as %s, the audit says:\n%s", states, found)
 		}
 	}
 }

@@ -15,10 +15,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// outerVariable names the mount namespace that a test has left.
+const outerVariable = "BUNRAKU_E2E_OUTER_MOUNTS"
+
 // ranInNamespace runs the test again in a mount namespace of its own, and reports whether it has.
 // If not, the caller is to do the work, and noMounts says why it can mount nothing, if it cannot.
 func ranInNamespace(t *testing.T) (ran bool, noMounts error) {
-	if os.Getenv(builtVariable) != "" {
+	own, err := os.Readlink("/proc/self/ns/mnt")
+	if err != nil {
+		return false, fmt.Errorf("cannot tell which mount namespace this is: %w", err)
+	}
+	if outer := os.Getenv(outerVariable); outer != "" && outer != own {
 		return false, unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, "")
 	}
 	bunraku, err := binary()
@@ -31,7 +38,7 @@ func ranInNamespace(t *testing.T) (ran bool, noMounts error) {
 	if end, limited := t.Deadline(); limited {
 		cmd.Args = append(cmd.Args, fmt.Sprint("-test.timeout=", time.Until(end)))
 	}
-	cmd.Env = append(os.Environ(), builtVariable+"="+bunraku+string(os.PathListSeparator)+bus)
+	cmd.Env = append(os.Environ(), outerVariable+"="+own, builtVariable+"="+bunraku+string(os.PathListSeparator)+bus)
 	cmd.Stdout = t.Output()
 	cmd.Stderr = cmd.Stdout
 	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNS}

@@ -58,7 +58,7 @@ func TestFaults(t *testing.T) {
 		return
 	}
 	f := &struckFleet{cluster: newCluster(t), random: rand.New(rand.NewPCG(seed, 0))}
-	f.seen = observations{Nodes: []string{"web1.test", "web2.test", "web3.test"}, Jobs: map[string]job{}}
+	f.seen = observations{Nodes: []string{"web1.test", "web2.test", "web3.test"}, Asked: map[string][]string{}, Jobs: map[string]job{}}
 	f.random.Shuffle(len(chosen), func(i, j int) { chosen[i], chosen[j] = chosen[j], chosen[i] })
 	if long {
 		f.network = interpose(f.cluster)
@@ -75,7 +75,7 @@ func TestFaults(t *testing.T) {
 	sick := f.path(f.seen.Nodes[1], "sick")
 	for i, fault := range chosen {
 		if fault.fillsDisk && noMounts != nil {
-			t.Logf("%s is left out: %v", fault.name, noMounts)
+			t.Run(fault.name, func(t *testing.T) { t.Skip(noMounts) })
 			continue
 		}
 		if check(t, os.RemoveAll(sick)); i%2 == 0 {
@@ -192,7 +192,9 @@ func (f *struckFleet) endure(fault fault) {
 func (f *struckFleet) release() { _ = f.gate.Close() } // a fault may have done so already
 
 func (f *struckFleet) ask(nodes ...string) (id string) {
-	return f.insist(append([]string{"run", "--detach"}, nodes...)...)
+	id = f.insist(append([]string{"run", "--detach"}, nodes...)...)
+	f.seen.Asked[id] = nodes
+	return id
 }
 
 func (f *struckFleet) finish(ids ...string) {
