@@ -18,6 +18,8 @@ const (
 	probeInterval    = 1500 * time.Millisecond
 	maxProbeInterval = 24 * time.Second
 	maxMissedProbes  = 2
+	// maxLag is the slowest round trip to the bus for which a probe makes allowance.
+	maxLag = 10 * time.Second
 )
 
 var (
@@ -110,9 +112,17 @@ func (c Caller) denied(subject string) bool {
 	return errors.Is(last, nats.ErrPermissionViolation) && strings.Contains(last.Error(), `"`+subject+`"`)
 }
 
+// probe reports whether an instance says in time that it has the call. The time is longer if this process or its link is what lags.
 func (c Caller) probe(ctx context.Context, r route, id string, timeout time.Duration) bool {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	defer time.AfterFunc(timeout, func() {
+		if began := time.Now(); c.conn.FlushTimeout(maxLag) == nil {
+			time.AfterFunc(2*time.Since(began), cancel)
+		} else {
+			cancel()
+		}
+	}).Stop()
 	_, err := c.conn.RequestMsgWithContext(ctx, &nats.Msg{Subject: r.subject(verbProbe, c.name), Header: nats.Header{headerCall: {id}}})
 	return err == nil
 }

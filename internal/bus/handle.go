@@ -106,9 +106,11 @@ func (s *Service) serve(e endpoint, workers int, timeout time.Duration, handle c
 			turnAway(msg, fmt.Errorf("%w: %s is over its limit of %d such calls at once", errBusy, id.caller, maxCallsInHand))
 			return
 		}
+		// Even a call that nobody waits for is answered, since the bus holds its way back until then.
 		drop := func() {
 			inHand.Dec()
 			release()
+			turnAway(msg, errBusy)
 		}
 		run := func() {
 			if !s.calls.holds(id) {
@@ -132,10 +134,7 @@ func (s *Service) serve(e endpoint, workers int, timeout time.Duration, handle c
 			})
 		}
 		inHand.Inc()
-		p.offer(task{msg.Size(), arrived, run, func() {
-			drop()
-			turnAway(msg, errBusy)
-		}})
+		p.offer(task{msg.Size(), arrived, run, drop})
 	})
 }
 
