@@ -28,6 +28,7 @@ func BenchmarkAllAtOnce(b *testing.B) {
 			}
 			peak := f.server.peakMiB()
 			b.ReportMetric(idle, "server-MiB-connected")
+			b.ReportMetric(f.metric(`bunraku_calls_total{call="catalog.compile",result="ok",service="compiler"}`)/float64(b.N*count+1), "compiles/run")
 			b.ReportMetric(peak, "server-MiB-peak")
 			b.ReportMetric((f.server.cpu()-before).Seconds()*1000/float64(b.N*count), "server-cpu-ms/run")
 			if peak > 1536 {
