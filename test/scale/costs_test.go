@@ -4,8 +4,13 @@ package scale
 
 import (
 	"context"
+	"errors"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
 )
@@ -13,20 +18,55 @@ import (
 // BenchmarkCosts measures what one node costs its server, for docs/sizing.md. The code is as for BenchmarkAllAtOnce.
 func BenchmarkCosts(b *testing.B) {
 	const count = 500
-	f, names := startFleet(b, siteOrPlain(b)), nodeNames("web", count)
-	perNode := func(unit string, work func()) (diskKiB float64) {
-		cpu, disk := f.server.cpu(), f.diskKiB()
+	names := nodeNames("web", count)
+	f := startFleet(b, withDataFor(b, siteOrPlain(b), names))
+	js, figures := f.jetStream(), map[string]float64{}
+	perNode := func(name string, work func()) {
+		cpu, stored := f.server.cpu(), f.storedKiB(js)
 		work()
-		b.ReportMetric((f.server.cpu()-cpu).Seconds()*1000/count, unit)
-		return (f.diskKiB() - disk) / count
+		figures[name+"-cpu-ms"] = (f.server.cpu() - cpu).Seconds() * 1000 / count
+		figures[name+"-stored-KiB"] = (f.storedKiB(js) - stored) / count
 	}
-	enrolled := perNode("enrol-cpu-ms", func() { f.startAgents(names, func(context.Context) error { return nil }) })
+	perNode("enrol", func() { f.startAgents(names, func(context.Context) error { return nil }) })
 	f.runAll(names[:1])
-	first := perNode("first-run-cpu-ms", func() { f.runAll(names) })
-	b.ReportMetric(enrolled+first, "node-disk-KiB")
+	perNode("first-run", func() { f.runAll(names) })
 	for b.Loop() {
-		b.ReportMetric(perNode("run-cpu-ms", func() { f.runAll(names) }), "run-disk-KiB")
+		perNode("run", func() { f.runAll(names) })
 	}
-	perNode("idle-cpu-ms/minute", func() { time.Sleep(bus.HeartbeatInterval) })
+	perNode("idle-minute", func() { time.Sleep(bus.HeartbeatInterval) })
+	for unit, figure := range figures {
+		b.ReportMetric(figure, unit)
+	}
 	b.ReportMetric(f.server.peakMiB(), "server-MiB-peak")
+}
+
+// withDataFor returns a copy of a site in which each node has the Hiera data, if any, of web01.example.com.
+func withDataFor(b *testing.B, code string, names []string) string {
+	const nodes = "environments/production/data/nodes"
+	data, err := os.ReadFile(filepath.Join(code, nodes, "web01.example.com.yaml"))
+	if err != nil {
+		return code
+	}
+	site := b.TempDir()
+	check(b, errors.Join(
+		os.CopyFS(filepath.Join(site, "environments"), os.DirFS(filepath.Join(code, "environments"))),
+		os.Symlink(filepath.Join(code, "modules"), filepath.Join(site, "modules")),
+		os.Symlink(filepath.Join(code, "facts.json"), filepath.Join(site, "facts.json")),
+	))
+	for _, name := range names {
+		check(b, os.WriteFile(filepath.Join(site, nodes, name+".yaml"), data, 0o644))
+	}
+	return site
+}
+
+// storedKiB is what the streams on disk hold, before any compression.
+func (f *fleet) storedKiB(js jetstream.JetStream) (total float64) {
+	streams := js.ListStreams(f.b.Context())
+	for stream := range streams.Info() {
+		if stream.Config.Storage == jetstream.FileStorage {
+			total += float64(stream.State.Bytes) / 1024
+		}
+	}
+	check(f.b, streams.Err())
+	return total
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -17,24 +18,42 @@ const plainSite = `Integer[1, 43].each |$n| { file { "/etc/${n}": content => $cl
 // BenchmarkAllAtOnce asks every node for a run, and ends when the job has and every report is stored.
 // $BUNRAKU_BENCH_SITE names the code. Without it there are 43 resources and no modules.
 func BenchmarkAllAtOnce(b *testing.B) {
+	const boundMiB = 1536
+	var costs []cost
 	for _, count := range []int{500, 5000} {
 		b.Run(fmt.Sprint(count, "-agents"), func(b *testing.B) {
 			f, names := startFleet(b, siteOrPlain(b)), nodeNames("node", count)
 			f.startAgents(names, func(context.Context) error { return nil })
 			f.runAll(names[:1])
 			idle, before := f.server.peakMiB(), f.server.cpu()
+			var last job
 			for b.Loop() {
-				f.runAll(names)
+				last = f.runAll(names)
 			}
-			peak := f.server.peakMiB()
+			spent := cost{b.Elapsed().Seconds() / float64(b.N), f.server.peakMiB()}
 			b.ReportMetric(idle, "server-MiB-connected")
-			b.ReportMetric(f.metric(`bunraku_calls_total{call="catalog.compile",result="ok",service="compiler"}`)/float64(b.N*count+1), "compiles/run")
-			b.ReportMetric(peak, "server-MiB-peak")
+			b.ReportMetric(spent.peakMiB, "server-MiB-peak")
 			b.ReportMetric((f.server.cpu()-before).Seconds()*1000/float64(b.N*count), "server-cpu-ms/run")
-			if peak > 1536 {
-				b.Errorf("the server took %.0f MiB", peak)
+			b.ReportMetric(f.metric(`bunraku_calls_total{call="catalog.compile",result="ok",service="compiler"}`)/float64(b.N*count+1), "compiles/run")
+			if spent.peakMiB >= boundMiB {
+				b.Errorf("the server took %.0f MiB", spent.peakMiB)
 			}
+			if costs = append(costs, spent); len(costs) == 2 {
+				checkTenfold(b, costs[0], costs[1])
+			}
+			// A report that is still in a spool may yet be sent again.
+			f.awaitEmptySpools()
+			f.countReports(b.Context(), last)
 		})
+	}
+}
+
+func (f *fleet) awaitEmptySpools() {
+	for tick := time.Tick(250 * time.Millisecond); ; <-tick {
+		spooled, err := filepath.Glob(filepath.Join(f.homes, "*", "agent", "spool", "*report*"))
+		if check(f.b, err); len(spooled) == 0 {
+			return
+		}
 	}
 }
 
@@ -45,37 +64,53 @@ func siteOrPlain(b *testing.B) (code string) {
 	return code
 }
 
-func (f *fleet) runAll(names []string) {
-	ctx, cancel := context.WithTimeout(f.b.Context(), 20*time.Minute)
-	defer cancel()
-	began := time.Now()
-	accepted, err := f.client.RequestRun(ctx, events.RunRequest{Nodes: names})
-	check(f.b, err)
-	f.awaitJob(ctx, accepted.JobID, len(names))
-	// A node tells the dispatcher of its run's end and delivers the report in no fixed order.
-	reports := map[string]int{}
-	for len(reports) < len(names) {
-		clear(reports)
-		check(f.b, f.client.Read(ctx, events.Filter{JobID: accepted.JobID, Types: []events.Type{events.TypeReportStored}}, began, func(e events.Event) error {
-			if _, err := f.client.Report(ctx, e); err != nil {
-				return err
-			}
-			if reports[e.Node]++; reports[e.Node] > 1 {
-				return fmt.Errorf("%s has two reports", e.Node)
-			}
-			return nil
-		}))
-	}
+type job struct {
+	id    string
+	asked time.Time
 }
 
-func (f *fleet) awaitJob(ctx context.Context, id string, nodes int) {
-	var job events.Job
-	var err error
-	for tick := time.Tick(250 * time.Millisecond); job.State == "" || job.State == events.JobRunning; <-tick {
-		job, err = f.client.Job(ctx, id)
+func (f *fleet) runAll(names []string) job {
+	ctx, cancel := context.WithTimeout(f.b.Context(), 20*time.Minute)
+	defer cancel()
+	j := f.runJob(ctx, names)
+	// A node tells the dispatcher of its run's end and delivers the report in no fixed order.
+	for stored := 0; stored < len(names); {
+		stored = f.countReports(ctx, j)
+	}
+	return j
+}
+
+// countReports reads a job's reports from the record, and fails if a node has two.
+func (f *fleet) countReports(ctx context.Context, j job) int {
+	reported := map[string]bool{}
+	check(f.b, f.client.Read(ctx, events.Filter{JobID: j.id, Types: []events.Type{events.TypeReportStored}}, j.asked, func(e events.Event) error {
+		if reported[e.Node] {
+			return fmt.Errorf("%s has two reports", e.Node)
+		}
+		reported[e.Node] = true
+		_, err := f.client.Report(ctx, e)
+		return err
+	}))
+	return len(reported)
+}
+
+// runJob returns when the job has ended.
+func (f *fleet) runJob(ctx context.Context, names []string) job {
+	ends, err := f.client.Subscribe(ctx, events.Filter{Types: []events.Type{events.TypeJobFinished}})
+	check(f.b, err)
+	defer func() { _ = ends.Close() }()
+	asked := time.Now()
+	accepted, err := f.client.RequestRun(ctx, events.RunRequest{Nodes: names})
+	check(f.b, err)
+	var ended events.Job
+	for ended.JobID != accepted.JobID {
+		e, err := ends.Next(ctx)
 		check(f.b, err)
+		ended = events.Job{}
+		check(f.b, e.DataAs(&ended))
 	}
-	if unchanged := len(job.Nodes[events.NodeState(events.StatusUnchanged)]); unchanged != nodes {
-		f.b.Errorf("the job is %s, with %d of %d nodes unchanged", job.State, unchanged, nodes)
+	if unchanged := len(ended.Nodes[events.NodeState(events.StatusUnchanged)]); unchanged != len(names) {
+		f.b.Errorf("the job is %s, with %d of %d nodes unchanged", ended.State, unchanged, len(names))
 	}
+	return job{accepted.JobID, asked}
 }

@@ -19,12 +19,14 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/credentials"
 	"github.com/bunraku-project/bunraku/internal/nodeidentity"
+	"github.com/bunraku-project/bunraku/internal/pki"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/providers"
@@ -99,6 +101,20 @@ func startFleet(b *testing.B, code string, flags ...string) *fleet {
 	f.pin, f.client = strings.TrimSpace(string(pin)), events.NewClient(conn)
 	f.caller = bus.OperatorCaller(conn, f.admin.Name())
 	return f
+}
+
+// jetStream reaches the stores as a service does.
+func (f *fleet) jetStream() jetstream.JetStream {
+	authority, err := pki.Open(filepath.Join(f.dataDir, "ca"))
+	check(f.b, err)
+	held, err := authority.Internal(bus.RoleService, "bench")
+	check(f.b, err)
+	conn, err := bus.Connect(f.admin.Servers()[0], "bench", zerolog.Nop(), held.Options()...)
+	check(f.b, err)
+	f.b.Cleanup(conn.Close)
+	js, err := jetstream.New(conn)
+	check(f.b, err)
+	return js
 }
 
 func showComplaints(lines *bufio.Scanner, rest io.Reader) {

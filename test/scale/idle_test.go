@@ -10,9 +10,9 @@ import (
 	"time"
 )
 
-// BenchmarkIdleAgent has a real agent manage 1,000 files, and looks at it a while after each run.
+// BenchmarkIdleAgent has a real agent manage 1,000 files, and looks at it after each run, once it has sent heartbeats and collected garbage again.
 func BenchmarkIdleAgent(b *testing.B) {
-	const name, rest, boundMiB = "idle.example.com", 10 * time.Second, 25
+	const name, rest, boundMiB = "idle.example.com", 150 * time.Second, 25
 	f := startFleet(b, writeSite(b, fmt.Sprintf(`Integer[1, 1000].each |$n| { file { "%s/${n}": content => "key = ${n}" } }`, b.TempDir())))
 	flags := []string{
 		"agent", "--config", os.DevNull, "--confdir", b.TempDir(), "--external-dir", b.TempDir(), "--vardir", b.TempDir(),
@@ -30,6 +30,7 @@ func BenchmarkIdleAgent(b *testing.B) {
 		time.Sleep(rest)
 		most = max(most, agent.residentMiB())
 	}
+	b.Logf("%.1f MiB are the executable's own pages", agent.statusMiB("RssFile"))
 	b.ReportMetric(agent.peakMiB(), "peak-MiB")
 	if b.ReportMetric(most, "idle-MiB"); most >= boundMiB {
 		b.Errorf("the idle agent took %.1f MiB", most)

@@ -69,10 +69,19 @@ func BenchmarkLatency(b *testing.B) {
 		toStart = append(toStart, time.Since(asked))
 		await(func(e events.Event) bool { return e.Type == events.TypeJobFinished })
 	}
-	b.ReportMetric(float64(len(toSubscriber))/b.Elapsed().Seconds(), "events/s")
-	for name, times := range map[string][]time.Duration{"start": toStart, "event": toSubscriber} {
-		slices.Sort(times)
-		b.ReportMetric(times[len(times)/2].Seconds()*1000, name+"-p50-ms")
-		b.ReportMetric(times[len(times)*99/100].Seconds()*1000, name+"-p99-ms")
+	flow := float64(len(toSubscriber)) / b.Elapsed().Seconds()
+	if b.ReportMetric(flow, "events/s"); flow < eventsPerSecond {
+		b.Errorf("only %.0f events a second reached the subscriber", flow)
+	}
+	checkLatency(b, "start", toStart, 100*time.Millisecond)
+	checkLatency(b, "event", toSubscriber, 20*time.Millisecond)
+}
+
+func checkLatency(b *testing.B, name string, times []time.Duration, bound time.Duration) {
+	slices.Sort(times)
+	p99 := times[len(times)*99/100]
+	b.ReportMetric(times[len(times)/2].Seconds()*1000, name+"-p50-ms")
+	if b.ReportMetric(p99.Seconds()*1000, name+"-p99-ms"); p99 >= bound {
+		b.Errorf("the p99 of %s is %s, and the bound is %s", name, p99, bound)
 	}
 }

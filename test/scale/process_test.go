@@ -15,14 +15,16 @@ import (
 	"time"
 )
 
-// build returns the binary as it is released, with no cgo.
+// build returns the binary as it is released, with no cgo, and installed. The linker's own file lies in
+// the page cache in larger pieces, of which a process maps more than it uses.
 func build(b *testing.B) string {
-	binary := filepath.Join(b.TempDir(), "bunraku")
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "../../cmd/bunraku")
+	linked, binary := filepath.Join(b.TempDir(), "bunraku"), filepath.Join(b.TempDir(), "bunraku")
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", linked, "../../cmd/bunraku")
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		b.Fatalf("%v\n%s", err, output)
 	}
+	check(b, exec.Command("install", linked, binary).Run())
 	return binary
 }
 

@@ -14,13 +14,6 @@ import (
 	"strconv"
 	"testing"
 	"time"
-
-	"github.com/nats-io/nats.go/jetstream"
-	"github.com/rs/zerolog"
-
-	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/pki"
 )
 
 // BenchmarkSoak asks twenty agents for a run every two seconds, for the time in $BUNRAKU_SOAK. What is kept for days
@@ -45,9 +38,7 @@ func BenchmarkSoak(b *testing.B) {
 		memory[quarter] = append(memory[quarter], f.server.residentMiB())
 		goroutines[quarter] = append(goroutines[quarter], f.metric("go_goroutines"))
 		disk[quarter] = append(disk[quarter], f.diskKiB()/1024)
-		accepted, err := f.client.RequestRun(b.Context(), events.RunRequest{Nodes: names})
-		check(b, err)
-		f.awaitJob(b.Context(), accepted.JobID, len(names))
+		f.runJob(b.Context(), names)
 	}
 	for q := range 4 {
 		b.Logf("quarter %d: %d runs, %.0f MiB, %.0f goroutines, %.1f MiB on disk", q+1, len(disk[q])*len(names), median(memory[q]), median(goroutines[q]), median(disk[q]))
@@ -61,15 +52,7 @@ func BenchmarkSoak(b *testing.B) {
 
 // shortenRetention changes only the stores that drop what is old, so that any other's growth still shows.
 func (f *fleet) shortenRetention(to time.Duration) {
-	authority, err := pki.Open(filepath.Join(f.dataDir, "ca"))
-	check(f.b, err)
-	held, err := authority.Internal(bus.RoleService, "soak")
-	check(f.b, err)
-	conn, err := bus.Connect(f.admin.Servers()[0], "soak", zerolog.Nop(), held.Options()...)
-	check(f.b, err)
-	defer conn.Close()
-	js, err := jetstream.New(conn)
-	check(f.b, err)
+	js := f.jetStream()
 	streams := js.ListStreams(f.b.Context())
 	for stream := range streams.Info() {
 		if config := stream.Config; config.MaxAge > time.Hour {

@@ -29,7 +29,6 @@ type cost struct {
 // BenchmarkTenfold holds ten times the work to twelve times the time and memory. Give it -benchtime 1x.
 // BenchmarkAllAtOnce has ten times the nodes.
 func BenchmarkTenfold(b *testing.B) {
-	const bound = 12
 	for _, work := range []struct {
 		name    string
 		size    int
@@ -44,13 +43,18 @@ func BenchmarkTenfold(b *testing.B) {
 			for b.Loop() {
 				small, large := work.measure(b, work.size), work.measure(b, 10*work.size)
 				b.Logf("%d: %.3f s, %.0f MiB; %d: %.3f s, %.0f MiB", work.size, small.seconds, small.peakMiB, 10*work.size, large.seconds, large.peakMiB)
-				slower, larger := large.seconds/small.seconds, large.peakMiB/small.peakMiB
-				b.ReportMetric(slower, "x-time")
-				if b.ReportMetric(larger, "x-memory"); max(slower, larger) > bound {
-					b.Errorf("it took %.1f times the time and %.1f times the memory", slower, larger)
-				}
+				checkTenfold(b, small, large)
 			}
 		})
+	}
+}
+
+func checkTenfold(b *testing.B, small, large cost) {
+	const bound = 12
+	slower, larger := large.seconds/small.seconds, large.peakMiB/small.peakMiB
+	b.ReportMetric(slower, "x-time")
+	if b.ReportMetric(larger, "x-memory"); max(slower, larger) > bound {
+		b.Errorf("ten times the work took %.1f times the time and %.1f times the memory", slower, larger)
 	}
 }
 
@@ -86,13 +90,13 @@ func applyTree(b *testing.B, size int) cost {
 }
 
 func measureApply(b *testing.B, code string) cost {
-	return measureCommand(b, "apply", "--config", os.DevNull, "--vardir", b.TempDir(), "--modulepath", b.TempDir(), "-e", code)
+	return measureCommand(b, "apply", "--vardir", b.TempDir(), "--modulepath", b.TempDir(), "-e", code)
 }
 
 // measureCommand gives the median of five runs, after one that makes any changes.
 func measureCommand(b *testing.B, args ...string) cost {
 	if _, err := os.Stat(gnuTime); err != nil {
-		b.Skipf("%s is not installed", gnuTime)
+		b.Fatalf("%s is not installed", gnuTime)
 	}
 	binary, peakFile := build(b), filepath.Join(b.TempDir(), "peak")
 	var seconds, peaks []float64
