@@ -11,7 +11,7 @@ type Report struct {
 	Started     time.Time `json:"started"`
 	RunFinished
 
-	// Resources are in the order in which they were applied.
+	// Resources are in the order in which they were applied. Unchanged ones may be left out, and are still counted.
 	Resources []Resource `json:"resources,omitempty"`
 	// Logs are the messages of the run, without the lines of [LevelOutput].
 	Logs []ResourceOutput `json:"logs,omitempty"`

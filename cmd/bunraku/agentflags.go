@@ -51,6 +51,7 @@ func (f *agentFlags) register(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&f.run.Tags, "tags", nil, "apply only the resources with one of these `tags`")
 	flags.StringSliceVar(&f.run.SkipTags, "skip-tags", nil, "skip the resources with one of these `tags`")
 	flags.BoolVar(&f.run.IgnoreSchedules, "ignoreschedules", false, "apply resources whether or not they are due")
+	flags.BoolVar(&f.run.ExcludeUnchanged, "exclude-unchanged-resources", false, "leave unchanged resources out of reports, which still count them")
 	flags.Func("progress", "which `resources` watchers are told of: all (the default), or changes", func(text string) error {
 		if f.run.ChangesOnly = text == "changes"; text != "all" && text != "changes" {
 			return errors.New("give all or changes")

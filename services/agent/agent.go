@@ -77,6 +77,8 @@ type Config struct {
 	ShowDiff bool
 	// ChangesOnly leaves unchanged resources out of the live progress.
 	ChangesOnly bool
+	// ExcludeUnchanged leaves them out of the report, whose counts stay whole.
+	ExcludeUnchanged bool
 	// OnDrift is what to do about managed files that were edited by hand.
 	OnDrift apply.DriftPolicy
 	// Watch has a daemon act on such an edit as it happens.

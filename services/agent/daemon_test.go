@@ -257,3 +257,16 @@ func TestANewerStateIsRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAReportMayLeaveOutWhatIsUnchanged(t *testing.T) {
+	s := startServer(t)
+	s.cfg.ExcludeUnchanged = true
+	s.serve(s.file("a", "content", "kept"))
+	s.once()
+	next(s, s.reports)
+	s.serve(s.file("a", "content", "kept"), s.file("b", "content", "new"))
+	s.once()
+	if report := next(s, s.reports); len(report.Resources) != 1 || report.Resources[0].Title != s.path("b") || report.Counts.Unchanged != 1 || report.Counts.Total != 2 {
+		t.Errorf("got %+v", report)
+	}
+}

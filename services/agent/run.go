@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
@@ -69,6 +70,10 @@ func (n *node) run(ctx context.Context, o order) Result {
 		r.warn("the spool was full, and dropped %v", dropped)
 	}
 	report := r.events.Finish(problem(err))
+	if n.cfg.ExcludeUnchanged {
+		// An audit's finding is on a resource that is unchanged.
+		report.Resources = slices.DeleteFunc(report.Resources, func(r events.Resource) bool { return r.Outcome == events.OutcomeUnchanged && len(r.Changes) == 0 })
+	}
 	if dropped := r.out.drain(); dropped > 0 {
 		note := fmt.Sprintf("%d of this run's events or backups came too fast to be sent", dropped)
 		n.cfg.Log.Warn().Msg(note)

@@ -58,8 +58,8 @@ func chooseLayout(layouts []Layout, confDir string) Layout {
 func sameMeaning(section string) []string {
 	if section == "agent" {
 		return []string{
-			"certname", "csr_attributes", "environment", "ignoreschedules", "include_legacy_facts", "noop", "preprocess_deferred",
-			"runinterval", "show_diff", "skip_tags", "splaylimit", "ssldir", "tags", "usecacheonfailure", "waitforcert",
+			"certname", "csr_attributes", "environment", "exclude_unchanged_resources", "ignoreschedules", "include_legacy_facts", "noop",
+			"preprocess_deferred", "runinterval", "show_diff", "skip_tags", "splaylimit", "ssldir", "tags", "usecacheonfailure", "waitforcert",
 		}
 	}
 	return []string{
