@@ -17,9 +17,15 @@ import (
 
 // BenchmarkCosts measures what one node costs its server, for docs/sizing.md. The code is as for BenchmarkAllAtOnce.
 func BenchmarkCosts(b *testing.B) {
+	b.Run("whole", func(b *testing.B) { measureCosts(b, false) })
+	b.Run("terse", func(b *testing.B) { measureCosts(b, true) })
+}
+
+func measureCosts(b *testing.B, terse bool) {
 	const count = 500
 	names := nodeNames("web", count)
 	f := startFleet(b, withDataFor(b, siteOrPlain(b), names))
+	f.terse = terse
 	js, figures := f.jetStream(), map[string]float64{}
 	perNode := func(name string, work func()) {
 		cpu, stored := f.server.cpu(), f.storedKiB(js)

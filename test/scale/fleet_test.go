@@ -31,10 +31,10 @@ func BenchmarkAllAtOnce(b *testing.B) {
 				last = f.runAll(names)
 			}
 			spent := cost{b.Elapsed().Seconds() / float64(b.N), f.server.peakMiB()}
-			b.ReportMetric(idle, "server-MiB-connected")
-			b.ReportMetric(spent.peakMiB, "server-MiB-peak")
-			b.ReportMetric((f.server.cpu()-before).Seconds()*1000/float64(b.N*count), "server-cpu-ms/run")
-			b.ReportMetric(f.metric(`bunraku_calls_total{call="catalog.compile",result="ok",service="compiler"}`)/float64(b.N*count+1), "compiles/run")
+			runs, compiles := float64(b.N*count), f.metric(`bunraku_calls_total{call="catalog.compile",result="ok",service="compiler"}`)-1
+			// Unlike a metric, the log is shown for a benchmark that fails.
+			b.Logf("%.1f s; %.1f ms of the server's CPU and %.2f compiles for each run; %.0f MiB connected, and %.0f MiB at the peak",
+				spent.seconds, (f.server.cpu()-before).Seconds()*1000/runs, compiles/runs, idle, spent.peakMiB)
 			if spent.peakMiB >= boundMiB {
 				b.Errorf("the server took %.0f MiB", spent.peakMiB)
 			}

@@ -47,6 +47,8 @@ type fleet struct {
 	facts   *value.Hash
 	dataDir string
 	monitor string
+	// terse agents say nothing of unchanged resources.
+	terse bool
 }
 
 func check(b *testing.B, err error) {
@@ -119,7 +121,7 @@ func (f *fleet) jetStream() jetstream.JetStream {
 
 func showComplaints(lines *bufio.Scanner, rest io.Reader) {
 	for shown := 0; shown < 20 && lines.Scan(); {
-		if !strings.Contains(lines.Text(), " INF ") {
+		if !strings.Contains(lines.Text(), " INF ") && !strings.Contains(lines.Text(), " WRN while compiling ") {
 			fmt.Fprintln(os.Stderr, "server:", lines.Text())
 			shown++
 		}
@@ -188,7 +190,7 @@ func (f *fleet) startAgent(name string, types []resource.Type) (stop func(), err
 		return nil, err
 	}
 	started, err := agent.Start(f.b.Context(), agent.Config{
-		Conn: conn, Node: name, VarDir: home, Types: types,
+		Conn: conn, Node: name, VarDir: home, Types: types, ChangesOnly: f.terse, ExcludeUnchanged: f.terse,
 		Facts: func(context.Context, *lang.Environment) (*value.Hash, error) {
 			return f.facts.Clone().Put("clientcert", value.String(name)), nil
 		},
