@@ -96,6 +96,11 @@ func (f Filter) progressSubjects() (subjects []string) {
 	return subjects
 }
 
+// mayMatchProgress is false if only services send the filter's types. One that is unknown may be a later agent's.
+func (f Filter) mayMatchProgress() bool {
+	return len(f.Types) == 0 || slices.ContainsFunc(f.Types, func(t Type) bool { return t.FromAgent() || t.kind().decode == nil })
+}
+
 func (f Filter) nodeTokens(most int) []string {
 	if len(f.Nodes) == 0 || len(f.Nodes) > most {
 		return []string{">"}

@@ -72,7 +72,11 @@ func (c *Client) Subscribe(ctx context.Context, filter Filter) (*Subscription, e
 		closed:   make(chan struct{}),
 		recent:   map[eventKey]bool{},
 	}
-	for _, subject := range append(filter.progressSubjects(), filter.recordSubjects()...) {
+	subjects := filter.recordSubjects()
+	if filter.mayMatchProgress() {
+		subjects = append(filter.progressSubjects(), subjects...)
+	}
+	for _, subject := range subjects {
 		// One channel for all subjects keeps the order in which the server sent them.
 		sub, err := c.conn.ChanSubscribe(subject, s.messages)
 		if err != nil {

@@ -200,3 +200,19 @@ func TestInstancesOfAConsumerShareTheWork(t *testing.T) {
 		t.Errorf("handled %v, and %d more", got, len(runs))
 	}
 }
+
+func TestASubscriberToServicesEventsIsSparedTheProgress(t *testing.T) {
+	s := newStage(t)
+	s.send("web", "earlier", 1, events.TypeRunStarted)
+	for wanted, messages := range map[events.Type]uint64{events.TypeJobFinished: 0, events.TypeResourceUnchanged: 1, "bunraku.later.invented.v1": 1} {
+		conn := s.Connect("counted")
+		feed, err := events.NewClient(conn).Subscribe(s.Ctx, events.Filter{Types: []events.Type{wanted}})
+		bustest.Check(t, err)
+		s.send("web", wanted.Name(), 1, events.TypeResourceUnchanged)
+		bustest.Check(t, conn.Flush())
+		if got := conn.Stats().InMsgs; got != messages {
+			t.Errorf("a subscriber to %s was sent %d messages, want %d", wanted, got, messages)
+		}
+		bustest.Check(t, feed.Close())
+	}
+}
