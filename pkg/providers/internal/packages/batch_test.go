@@ -104,7 +104,7 @@ func (*repository) describe(_ context.Context, _ *instance, plan []planned) (rel
 type noLog struct{}
 
 func (noLog) Log(resource.Level, string) {}
-func (noLog) Output(string)             {}
+func (noLog) Output(string)              {}
 
 func TestRehearsalsThatFailCostLessThanTheCallsWould(t *testing.T) {
 	const packages = 100
