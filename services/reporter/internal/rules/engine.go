@@ -23,6 +23,8 @@ const (
 	catchUpTime = 20 * time.Second
 )
 
+var errBehind = errors.New("the rules are still being applied to the record")
+
 // Config describes an engine.
 type Config struct {
 	// File has the rules to start with. They take the place of those that are stored, but [Default] never that of a file's.
@@ -330,7 +332,7 @@ func (e *Engine) afterCatchingUp(ctx context.Context, work func() error) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-impatience:
-			return fmt.Errorf("the rules are still being applied to the record, and are at event %d of %d", place, end)
+			return fmt.Errorf("%w, and are at event %d of %d", errBehind, place, end)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package rules
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"net"
@@ -127,7 +128,7 @@ func (w *world) settle() {
 	for i := 0; i < len(w.reporters); i++ {
 		r := w.reporters[i]
 		err := r.Settle(r.life)
-		for err != nil && strings.Contains(err.Error(), "still being applied") {
+		for errors.Is(err, errBehind) {
 			err = r.Settle(r.life) // its patience is an operator's, and a slow machine is no failure
 		}
 		if r.life.Err() == nil || w.Ctx.Err() != nil {

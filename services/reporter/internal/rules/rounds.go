@@ -2,6 +2,7 @@ package rules
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -29,7 +30,11 @@ func (e *Engine) keepWatch(ctx context.Context) {
 			}
 			return e.round(ctx, isFirst)
 		})
-		if err != nil && !hasFailed && ctx.Err() == nil {
+		switch {
+		case err == nil || hasFailed || ctx.Err() != nil:
+		case errors.Is(err, errBehind):
+			e.bus.Log.Warn().Err(err).Msg("alerts will be late")
+		default:
 			e.bus.Log.Warn().Err(err).Msg("cannot apply the rules; will keep trying")
 		}
 		isFirst, hasFailed = false, err != nil
