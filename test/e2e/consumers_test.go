@@ -61,12 +61,15 @@ func TestTheExampleConsumersMissNothingWhileStopped(t *testing.T) {
 			want = append(want, e.RunID)
 		}
 	}
+	slices.Sort(want)
 	for _, c := range consumers {
 		t.Run(c.name, func(t *testing.T) {
 			if c.missing != nil {
 				t.Skipf("this example needs %s: %v", c.needs, c.missing)
 			}
-			if got := slices.Concat(first[c.name], read(t, c.name, c.command, away)); !slices.Equal(got, want) {
+			// A pull can outlive the program that was killed. The report that it takes then comes late.
+			got := slices.Concat(first[c.name], read(t, c.name, c.command, away))
+			if slices.Sort(got); !slices.Equal(got, want) {
 				t.Errorf("got the runs %v, want %v", got, want)
 			}
 		})
