@@ -21,6 +21,18 @@ import (
 // reply subject.
 const MinServerVersion = "2.15.3"
 
+// ErrUndecided is the end of an attempt to connect that the ca has neither admitted nor refused.
+var ErrUndecided = errors.New("the ca has not answered in time: it is starting, busy or not running")
+
+// Reword turns the client's complaint of a PING into [ErrUndecided]. A server sends that after two
+// seconds, even while it waits for the ca, and the client has no type for the error.
+func Reword(err error) error {
+	if err != nil && strings.Contains(err.Error(), "expected 'PONG', got 'PING'") {
+		return ErrUndecided
+	}
+	return err
+}
+
 // Connect opens a connection that reconnects for ever, and logs its troubles.
 // The name is the service's or the node's. With [nats.RetryOnFailedConnect] it may
 // return before the bus is reached, and closes if the server then proves too old.
@@ -50,7 +62,7 @@ func Connect(url, name string, log zerolog.Logger, options ...nats.Option) (*nat
 		err = errors.New("its address is not of the form nats://TOKEN@HOST:PORT")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("connecting to the bus: %w", err)
+		return nil, fmt.Errorf("connecting to the bus: %w", Reword(err))
 	}
 	if err := checkConnectedServer(conn); err != nil {
 		conn.Close()

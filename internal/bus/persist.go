@@ -42,7 +42,7 @@ func IsUnavailable(err error) bool {
 	_, network := errors.AsType[*net.OpError](err)
 	// A server refuses everyone until the ca has connected to it.
 	return network || leaderless(err) || slices.ContainsFunc([]error{
-		nats.ErrNoServers, nats.ErrAuthorization, nats.ErrTimeout, nats.ErrDisconnected, io.EOF,
+		nats.ErrNoServers, nats.ErrAuthorization, ErrUndecided, nats.ErrTimeout, nats.ErrDisconnected, io.EOF,
 	}, func(target error) bool { return errors.Is(err, target) })
 }
 

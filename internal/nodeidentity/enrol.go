@@ -173,7 +173,7 @@ func (e *enrolment) connect(name string, options ...nats.Option) (*nats.Conn, er
 func (e *enrolment) attempt(ctx context.Context, key crypto.Signer, request []byte) (*credentials.Credentials, error) {
 	name := rand.Text()
 	conn, err := e.connect(name, append(credentials.Secure(e.pinned()), nats.Token(name))...)
-	if errors.Is(err, nats.ErrMaxAccountConnectionsExceeded) || errors.Is(err, nats.ErrAuthorization) {
+	if errors.Is(err, nats.ErrMaxAccountConnectionsExceeded) || errors.Is(err, nats.ErrAuthorization) || errors.Is(err, bus.ErrUndecided) {
 		return nil, fmt.Errorf("%w: it is starting, or too many nodes are enrolling: %w", errLater, err)
 	}
 	if err != nil {

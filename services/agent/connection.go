@@ -68,7 +68,7 @@ func (c *Connection) failed(err error) {
 			c.complained = time.Time{}
 		}
 	case !wasRefused:
-		c.failure = unreachable(err)
+		c.failure = unreachable(bus.Reword(err))
 	}
 	if time.Since(c.complained) > complaintInterval {
 		c.complained = time.Now()

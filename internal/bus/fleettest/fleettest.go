@@ -72,6 +72,12 @@ func (f *Fleet) Stop() {
 	f.service, f.server = nil, nil
 }
 
+// StopCA leaves the bus with nobody to decide on its clients.
+func (f *Fleet) StopCA() {
+	f.service.Stop()
+	f.service = nil
+}
+
 // Resume starts them again, on the same port and folders.
 func (f *Fleet) Resume() {
 	f.t.Helper()
