@@ -43,13 +43,14 @@ func (n *node) syncPlugins(reply bus.PluginsReply, read func(bus.Source) ([]byte
 		return nil, err
 	}
 	defer func() { _ = root.Close() }()
-	if err := removeStale(root, reply.Files); err != nil {
+	sound, err := surveyPlugins(root, reply.Files)
+	if err != nil {
 		return nil, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(reply.Files)) {
 		if source := reply.Files[name]; source.Error != "" {
 			n.cfg.Log.Warn().Str("plugin", name).Str("reason", source.Error).Msg("a plugin is not served")
-		} else if source.Mode.IsRegular() {
+		} else if source.Mode.IsRegular() && !sound[name] {
 			if err := copyPlugin(root, name, source, read); err != nil {
 				return nil, fmt.Errorf("%s: %w", name, err)
 			}
@@ -62,41 +63,73 @@ func (n *node) syncPlugins(reply bus.PluginsReply, read func(bus.Source) ([]byte
 	return lang.OpenEnvironment(options)
 }
 
-// removeStale removes all but the wanted files and the folders that lead to them.
-func removeStale(root *os.Root, wanted map[string]bus.Source) error {
-	isDir := map[string]bool{".": true}
+// pluginSurvey goes through the node's copy a folder at a time, since a root opens every part of a longer path.
+type pluginSurvey struct {
+	wanted map[string]bus.Source
+	// folders lead to wanted files, and sound are those files that need nothing more.
+	folders, sound map[string]bool
+}
+
+// surveyPlugins removes all but the wanted files and the folders that lead to them, and returns the files that are right.
+func surveyPlugins(root *os.Root, wanted map[string]bus.Source) (sound map[string]bool, err error) {
+	s := pluginSurvey{wanted, map[string]bool{".": true}, map[string]bool{}}
 	for name, source := range wanted {
 		if isPluginFile(name, source) {
-			isDir[name] = false
-			for dir := path.Dir(name); !isDir[dir]; dir = path.Dir(dir) {
-				isDir[dir] = true
+			for dir := path.Dir(name); !s.folders[dir]; dir = path.Dir(dir) {
+				s.folders[dir] = true
 			}
 		}
 	}
-	return fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
-		if dir, known := isDir[name]; err != nil || known && (dir && entry.IsDir() || !dir && entry.Type().IsRegular()) {
-			return err
-		}
-		if err := root.RemoveAll(name); err != nil || !entry.IsDir() {
-			return err
-		}
-		return fs.SkipDir
-	})
+	return s.sound, s.visit(root, ".")
 }
 
-// copyPlugin reads a file unless root already has it.
-func copyPlugin(root *os.Root, name string, source bus.Source, read func(bus.Source) ([]byte, error)) error {
-	mode := 0o600 | source.Mode&0o100
-	held, err := root.ReadFile(name)
-	if err != nil || blob.Digest(held) != source.Content.SHA256 {
-		data, err := read(source)
-		if err = errors.Join(err, root.MkdirAll(path.Dir(name), 0o700)); err != nil {
-			return err
-		}
-		// The old copy may be read-only, or share its content with another name.
-		if err := errors.Join(root.RemoveAll(name), root.WriteFile(name, data, mode)); err != nil {
-			return err
+func (s pluginSurvey) visit(dir *os.Root, dirName string) error {
+	entries, err := fs.ReadDir(dir.FS(), ".")
+	if err != nil {
+		return fmt.Errorf("%s: %w", dirName, err)
+	}
+	for _, entry := range entries {
+		name := path.Join(dirName, entry.Name())
+		switch source, wanted := s.wanted[name]; {
+		case entry.IsDir() && s.folders[name]:
+			inner, err := dir.OpenRoot(entry.Name())
+			if err != nil {
+				return fmt.Errorf("%s: %w", dirName, err)
+			}
+			if err := errors.Join(s.visit(inner, name), inner.Close()); err != nil {
+				return err
+			}
+		case entry.Type().IsRegular() && wanted && isPluginFile(name, source):
+			s.sound[name] = keepIfSound(dir, entry, source)
+		default:
+			if err := dir.RemoveAll(entry.Name()); err != nil {
+				return fmt.Errorf("%s: %w", dirName, err)
+			}
 		}
 	}
-	return root.Chmod(name, mode)
+	return nil
+}
+
+// keepIfSound reports whether a file has the right content, and if so sees to its mode.
+func keepIfSound(dir *os.Root, entry fs.DirEntry, source bus.Source) bool {
+	held, err := dir.ReadFile(entry.Name())
+	if err != nil || blob.Digest(held) != source.Content.SHA256 {
+		return false
+	}
+	info, err := entry.Info()
+	return err == nil && info.Mode() == pluginMode(source) || dir.Chmod(entry.Name(), pluginMode(source)) == nil
+}
+
+func pluginMode(source bus.Source) fs.FileMode { return 0o600 | source.Mode&0o100 }
+
+func copyPlugin(root *os.Root, name string, source bus.Source, read func(bus.Source) ([]byte, error)) error {
+	data, err := read(source)
+	if err = errors.Join(err, root.MkdirAll(path.Dir(name), 0o700)); err != nil {
+		return err
+	}
+	// The old copy may be read-only, or share its content with another name.
+	if err := errors.Join(root.RemoveAll(name), root.WriteFile(name, data, pluginMode(source))); err != nil {
+		return err
+	}
+	return root.Chmod(name, pluginMode(source))
 }
