@@ -14,6 +14,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/filelock"
 	"github.com/bunraku-project/bunraku/internal/runevents"
 	"github.com/bunraku-project/bunraku/services/agent/internal/spool"
+	"github.com/bunraku-project/bunraku/services/agent/internal/stored"
 )
 
 const (
@@ -204,6 +205,8 @@ func (c *courier) deliver(ctx context.Context, item spool.Item) error {
 	content, err := c.read(item)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil // dropped meanwhile
+	} else if stored.IsShortage(err) {
+		return err
 	} else if err != nil {
 		return c.setAside(item, err)
 	}

@@ -60,11 +60,11 @@ type state struct {
 	LastNoopRun bus.LastRun      `json:"last_noop_run,omitzero"`
 }
 
-// readState fails only for a newer format. Losing the state costs one early run, so damage does not stop the agent.
+// readState fails only for a newer format, or a shortage. Losing the state costs one early run, so damage does not stop the agent.
 func (h home) readState() (state, error) {
 	var s state
 	switch err := stored.Read(h.path(stateFile), &s); {
-	case errors.Is(err, stored.ErrNewer):
+	case errors.Is(err, stored.ErrNewer), stored.IsShortage(err):
 		return state{}, err
 	case err != nil:
 		s = state{}

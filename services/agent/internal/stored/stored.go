@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"syscall"
 
 	"github.com/bunraku-project/bunraku/internal/atomicfile"
 )
@@ -44,6 +45,11 @@ func Write(path string, value any) error {
 		return err
 	}
 	return atomicfile.Write(path, data, 0o600)
+}
+
+// IsShortage reports whether an error says that the machine lacked something just then, and nothing about the file.
+func IsShortage(err error) bool {
+	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || errors.Is(err, syscall.ENOMEM)
 }
 
 // Read undoes [Write].
