@@ -3,7 +3,6 @@
 package scale
 
 import (
-	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -25,7 +24,7 @@ func measureCosts(b *testing.B, terse bool) {
 	const count = 500
 	names := nodeNames("web", count)
 	f := startFleet(b, withDataFor(b, siteOrPlain(b), names))
-	f.terse = terse
+	f.agents.Terse = terse
 	js, figures := f.jetStream(), map[string]float64{}
 	perNode := func(name string, work func()) {
 		cpu, stored := f.server.cpu(), f.storedKiB(js)
@@ -33,7 +32,7 @@ func measureCosts(b *testing.B, terse bool) {
 		figures[name+"-cpu-ms"] = (f.server.cpu() - cpu).Seconds() * 1000 / count
 		figures[name+"-stored-KiB"] = (f.storedKiB(js) - stored) / count
 	}
-	perNode("enrol", func() { f.startAgents(names, func(context.Context) error { return nil }) })
+	perNode("enrol", func() { f.startAgents(names, atOnce) })
 	f.runAll(names[:1])
 	perNode("first-run", func() { f.runAll(names) })
 	for b.Loop() {

@@ -23,7 +23,7 @@ func BenchmarkAllAtOnce(b *testing.B) {
 	for _, count := range []int{500, 5000} {
 		b.Run(fmt.Sprint(count, "-agents"), func(b *testing.B) {
 			f, names := startFleet(b, siteOrPlain(b)), nodeNames("node", count)
-			f.startAgents(names, func(context.Context) error { return nil })
+			f.startCrowds(names)
 			f.runAll(names[:1])
 			idle, before := f.server.peakMiB(), f.server.cpu()
 			var last job
@@ -50,7 +50,7 @@ func BenchmarkAllAtOnce(b *testing.B) {
 
 func (f *fleet) awaitEmptySpools() {
 	for tick := time.Tick(250 * time.Millisecond); ; <-tick {
-		spooled, err := filepath.Glob(filepath.Join(f.homes, "*", "agent", "spool", "*report*"))
+		spooled, err := filepath.Glob(filepath.Join(f.agents.Homes, "*", "agent", "spool", "*report*"))
 		if check(f.b, err); len(spooled) == 0 {
 			return
 		}
@@ -110,7 +110,7 @@ func (f *fleet) runJob(ctx context.Context, names []string) job {
 		check(f.b, e.DataAs(&ended))
 	}
 	if unchanged := len(ended.Nodes[events.NodeState(events.StatusUnchanged)]); unchanged != len(names) {
-		f.b.Errorf("the job is %s, with %d of %d nodes unchanged", ended.State, unchanged, len(names))
+		f.b.Fatalf("the job is %s, with %d of %d nodes unchanged", ended.State, unchanged, len(names))
 	}
 	return job{accepted.JobID, asked}
 }

@@ -1,12 +1,11 @@
 //go:build linux
 
 // Package scale measures one real `bunraku server` under many agents. The agents are the real
-// service, each with its own certificate and connection, but share this process and change nothing.
+// service, each with its own certificate and connection, but share processes and change nothing.
 package scale
 
 import (
 	"bufio"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -16,23 +15,15 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/credentials"
-	"github.com/bunraku-project/bunraku/internal/nodeidentity"
 	"github.com/bunraku-project/bunraku/internal/pki"
-	"github.com/bunraku-project/bunraku/pkg/catalog"
-	"github.com/bunraku-project/bunraku/pkg/lang"
-	"github.com/bunraku-project/bunraku/pkg/providers"
-	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"
-	"github.com/bunraku-project/bunraku/services/agent"
 )
 
 type fleet struct {
@@ -42,13 +33,9 @@ type fleet struct {
 	caller  bus.Caller
 	admin   *credentials.Credentials
 	client  *events.Client
-	pin     string
-	homes   string
-	facts   *value.Hash
+	agents  agents
 	dataDir string
 	monitor string
-	// terse agents say nothing of unchanged resources.
-	terse bool
 }
 
 func check(b *testing.B, err error) {
@@ -62,15 +49,15 @@ func check(b *testing.B, err error) {
 func startFleet(b *testing.B, code string, flags ...string) *fleet {
 	top := b.TempDir()
 	binary := build(b)
-	f := &fleet{b: b, binary: binary, dataDir: filepath.Join(top, "data"), facts: value.NewHash(0)}
+	f := &fleet{b: b, binary: binary, dataDir: filepath.Join(top, "data"), agents: agents{Facts: value.NewHash(0)}}
 	if text, err := os.ReadFile(filepath.Join(code, "facts.json")); err == nil {
-		check(b, f.facts.UnmarshalJSON(text))
+		check(b, f.agents.Facts.UnmarshalJSON(text))
 	}
 	// Each node has a disk of its own, so the agents must not wait for the server's.
 	var err error
-	f.homes, err = os.MkdirTemp("/dev/shm", "bunraku-scale")
+	f.agents.Homes, err = os.MkdirTemp("/dev/shm", "bunraku-scale")
 	check(b, err)
-	b.Cleanup(func() { _ = os.RemoveAll(f.homes) })
+	b.Cleanup(func() { _ = os.RemoveAll(f.agents.Homes) })
 
 	server := exec.Command(binary, "server", "--config", os.DevNull, "--confdir", top, "--datadir", f.dataDir, "--codedir", code,
 		"--listen", "127.0.0.1:0", "--console-listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0", "--metrics-profiles", "--autosign", "true", "--enrol-rate", "10000")
@@ -100,7 +87,7 @@ func startFleet(b *testing.B, code string, flags ...string) *fleet {
 	conn, err := bus.Connect(f.admin.Servers()[0], "admin", zerolog.Nop(), f.admin.Options()...)
 	check(b, err)
 	b.Cleanup(conn.Close)
-	f.pin, f.client = strings.TrimSpace(string(pin)), events.NewClient(conn)
+	f.agents.Servers, f.agents.Pin, f.client = f.admin.Servers(), strings.TrimSpace(string(pin)), events.NewClient(conn)
 	f.caller = bus.OperatorCaller(conn, f.admin.Name())
 	return f
 }
@@ -129,43 +116,6 @@ func showComplaints(lines *bufio.Scanner, rest io.Reader) {
 	_, _ = io.Copy(io.Discard, rest)
 }
 
-// simulated stands for every provider. Its resources are right already.
-type simulated struct{ turn func(context.Context) error }
-
-func (s simulated) Declare(context.Context, *catalog.Resource) (resource.Instance, error) {
-	return s, nil
-}
-func (s simulated) Read(ctx context.Context) ([]resource.Property, error) { return nil, s.turn(ctx) }
-func (simulated) Change(context.Context, resource.Property) error {
-	return errors.New("nothing was to change")
-}
-
-// startAgents enrols nodes and connects them. Each resource waits for turn.
-func (f *fleet) startAgents(names []string, turn func(context.Context) error) {
-	types := providers.Types()
-	for i := range types {
-		if types[i].ClaimsFiles = false; types[i].NewProvider != nil {
-			types[i].NewProvider = func(*resource.Host) resource.Provider { return simulated{turn} }
-		}
-	}
-	var mu sync.Mutex
-	var stops []func()
-	f.b.Cleanup(func() { each(stops, func(stop func()) { stop() }) })
-	each(names, func(name string) {
-		stop, err := f.startAgent(name, types)
-		if err != nil {
-			f.b.Error(name, err)
-			return
-		}
-		mu.Lock()
-		defer mu.Unlock()
-		stops = append(stops, stop)
-	})
-	if f.b.Failed() {
-		f.b.FailNow()
-	}
-}
-
 func each[T any](items []T, do func(T)) {
 	var all sync.WaitGroup
 	turns := make(chan struct{}, 32)
@@ -174,42 +124,6 @@ func each[T any](items []T, do func(T)) {
 		all.Go(func() { do(item); <-turns })
 	}
 	all.Wait()
-}
-
-func (f *fleet) startAgent(name string, types []resource.Type) (stop func(), err error) {
-	home := filepath.Join(f.homes, name)
-	// All share one copy of the plugins, which the first run makes. Each still checks every file at every run.
-	for link, shared := range map[string]string{"plugins": ".plugins", "agent/cache/plugins": ".cached"} {
-		link, shared = filepath.Join(home, link), filepath.Join(f.homes, shared)
-		if err := errors.Join(os.MkdirAll(shared, 0o700), os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(shared, link)); err != nil {
-			return nil, err
-		}
-	}
-	conn, err := f.enrol(name)
-	if err != nil {
-		return nil, err
-	}
-	started, err := agent.Start(f.b.Context(), agent.Config{
-		Conn: conn, Node: name, VarDir: home, Types: types, ChangesOnly: f.terse, ExcludeUnchanged: f.terse,
-		Facts: func(context.Context, *lang.Environment) (*value.Hash, error) {
-			return f.facts.Clone().Put("clientcert", value.String(name)), nil
-		},
-	})
-	return func() { started.Stop(); conn.Close() }, err
-}
-
-func (f *fleet) enrol(name string) (*nats.Conn, error) {
-	id, err := nodeidentity.Ensure(f.b.Context(), nodeidentity.Config{
-		SSLDir: filepath.Join(f.homes, name, "ssl"), Certname: name, Servers: f.admin.Servers(), CAFingerprint: f.pin, WaitForCert: time.Second,
-	})
-	if err != nil {
-		return nil, err
-	}
-	conn, err := agent.Connect(id.Servers(), name, zerolog.Nop(), id.Options()...)
-	if err != nil {
-		return nil, err
-	}
-	return conn.Conn, nil
 }
 
 func nodeNames(prefix string, count int) []string {

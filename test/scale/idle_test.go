@@ -16,7 +16,7 @@ func BenchmarkIdleAgent(b *testing.B) {
 	f := startFleet(b, writeSite(b, fmt.Sprintf(`Integer[1, 1000].each |$n| { file { "%s/${n}": content => "key = ${n}" } }`, b.TempDir())))
 	flags := []string{
 		"agent", "--config", os.DevNull, "--confdir", b.TempDir(), "--external-dir", b.TempDir(), "--vardir", b.TempDir(),
-		"--certname", name, "--server", f.admin.Servers()[0], "--ca-fingerprint", f.pin, "--waitforcert", "1s",
+		"--certname", name, "--server", f.admin.Servers()[0], "--ca-fingerprint", f.agents.Pin, "--waitforcert", "1s",
 	}
 	if output, err := exec.Command(f.binary, append(flags, "--onetime")...).CombinedOutput(); err != nil {
 		b.Fatalf("%v\n%s", err, output)

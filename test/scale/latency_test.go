@@ -3,7 +3,6 @@
 package scale
 
 import (
-	"context"
 	"slices"
 	"strings"
 	"testing"
@@ -24,7 +23,7 @@ func BenchmarkLatency(b *testing.B) {
 		Integer[1, $count].each |$n| { notify { "n${n}": } }`))
 	load, probe := nodeNames("load", 4), nodeNames("probe", 1)
 	f.startAgents(load, rate.NewLimiter(eventsPerSecond, 10).Wait)
-	f.startAgents(probe, func(context.Context) error { return nil })
+	f.startAgents(probe, atOnce)
 	f.runAll(probe)
 	ctx := b.Context()
 	feed, err := f.client.Subscribe(ctx, events.Filter{})

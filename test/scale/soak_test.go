@@ -3,7 +3,6 @@
 package scale
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"io/fs"
@@ -27,7 +26,7 @@ func BenchmarkSoak(b *testing.B) {
 	retention := (length / 5).Truncate(time.Second)
 	f, names := startFleet(b, writeSite(b, plainSite), "--history-retention", fmt.Sprintf("%.0fs", retention.Seconds())), nodeNames("node", 20)
 	f.shortenRetention(retention)
-	f.startAgents(names, func(context.Context) error { return nil })
+	f.startAgents(names, atOnce)
 	f.runAll(names)
 	var memory, goroutines, disk [4][]float64
 	for began, tick := time.Now(), time.Tick(2*time.Second); ; <-tick {

@@ -129,7 +129,7 @@ func storeReports(b *testing.B, size int) cost {
 	}
 	var nodes []bus.Caller
 	for _, name := range nodeNames("node", 20) {
-		conn, err := f.enrol(name)
+		conn, err := f.agents.enrol(f.b.Context(), name)
 		check(b, err)
 		defer conn.Close()
 		nodes = append(nodes, bus.NodeCaller(conn, name))
