@@ -203,11 +203,12 @@ func (c *courier) deliverParcel(ctx context.Context, p *parcel) error {
 // deliver sends an item or sets it aside. An error means that it is still there.
 func (c *courier) deliver(ctx context.Context, item spool.Item) error {
 	content, err := c.read(item)
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return nil // dropped meanwhile
-	} else if stored.IsShortage(err) {
+	case stored.IsShortage(err):
 		return err
-	} else if err != nil {
+	case err != nil:
 		return c.setAside(item, err)
 	}
 	failures := c.failures[item]
