@@ -16,6 +16,7 @@ import (
 
 const (
 	chunkSize = 512 << 10
+	maxTries  = 10
 	// stepTimeout bounds one exchange with the bus. The last of a restore waits for the whole stream to be written.
 	stepTimeout = 10 * time.Minute
 )
@@ -31,6 +32,10 @@ func ask(ctx context.Context, conn *nats.Conn, subject string, body []byte) (r r
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
 	msg, err := conn.RequestWithContext(ctx, subject, body)
+	// In a cluster, a subject's name can arrive before the word that a server listens on it. Nobody has had the message, so it can go again.
+	for tries := 1; errors.Is(err, nats.ErrNoResponders) && tries < maxTries && bus.Pause(ctx, min(tries, 4)); tries++ {
+		msg, err = conn.RequestWithContext(ctx, subject, body)
+	}
 	if err == nil && len(msg.Data) > 0 {
 		err = json.Unmarshal(msg.Data, &r)
 	}
