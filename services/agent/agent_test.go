@@ -107,6 +107,11 @@ func TestARunGoesOnWithoutTheBusAndIsReportedLater(t *testing.T) {
 	if report := firstReport(t, b); report.Status != events.StatusChanged || len(report.Resources) != many+4 {
 		t.Errorf("the report is %+v, with %d resources", report.RunFinished, len(report.Resources))
 	}
+	// The bucket may be back on the bus later than the reporter.
+	stored := events.Consumer{Name: "backups", Filter: events.Filter{Types: []events.Type{events.TypeFileStored}}}
+	ctx, stop := context.WithCancel(b.Ctx)
+	defer stop()
+	bustest.Check(t, events.NewClient(b.Connect("consumer")).Consume(ctx, stored, func(context.Context, events.Event) error { stop(); return nil }))
 	content, err := bus.Content.Open(b.Ctx, b.Service("test").JetStream)
 	bustest.Check(t, err)
 	if old, err := blob.NewStore(content).Get(b.Ctx, blob.Digest([]byte("old"))); err != nil || string(old) != "old" {
