@@ -120,7 +120,7 @@ func (t Table[T]) read(ctx context.Context, stream jetstream.Stream, pattern str
 	var end uint64
 	for reads := 1; ; reads++ {
 		if reads == maxSingleReads {
-			info, err := stream.Info(ctx)
+			info, err := persistFor(ctx, func(ctx context.Context) (*jetstream.StreamInfo, error) { return stream.Info(ctx) })
 			if err != nil {
 				return err
 			}
@@ -136,11 +136,7 @@ func (t Table[T]) read(ctx context.Context, stream jetstream.Stream, pattern str
 		if end > 0 && after >= end {
 			return nil
 		}
-		var msg *jetstream.RawStreamMsg
-		err := persist(ctx, func(ctx context.Context) (err error) {
-			msg, err = stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(prefix+pattern))
-			return err
-		})
+		msg, err := stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(prefix+pattern))
 		if errors.Is(err, jetstream.ErrMsgNotFound) {
 			return nil
 		}

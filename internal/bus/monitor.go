@@ -59,7 +59,9 @@ func (s *Service) Healthy(ctx context.Context) error {
 	if !s.conn.IsConnected() {
 		return errors.New("not connected to the bus")
 	}
-	record, err := s.JetStream.Stream(ctx, events.StreamRecord)
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	record, err := s.direct.Stream(ctx, events.StreamRecord)
 	if err != nil {
 		return fmt.Errorf("the record does not answer: %w", err)
 	}

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// storeTimeout is how long a store may take to answer. A request that reaches a
-	// cluster while it elects a leader is never answered.
+	// storeTimeout is how long a store may take to answer. A request is never answered if it reaches a cluster
+	// that is electing a leader, or its connection drops, and the client then waits out the caller's whole deadline.
 	storeTimeout = 5 * time.Second
 	// failover is longer than a cluster takes to replace a leader.
 	failover = 20 * time.Second
@@ -31,6 +31,15 @@ func persist(ctx context.Context, request func(context.Context) error) error {
 			return err
 		}
 	}
+}
+
+// persistFor is [persist] for a request that has a result.
+func persistFor[T any](ctx context.Context, request func(context.Context) (T, error)) (result T, err error) {
+	err = persist(ctx, func(ctx context.Context) (err error) {
+		result, err = request(ctx)
+		return err
+	})
+	return result, err
 }
 
 // IsUnavailable reports whether an error says only that the bus, or its stores, cannot be reached just now.
@@ -52,41 +61,4 @@ func leaderless(err error) bool {
 		return api.ErrorCode == noLeader
 	}
 	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrNoStreamResponse)
-}
-
-// persistentKV is a bucket whose requests outlast a change of leader, or else end in good time.
-type persistentKV struct{ jetstream.KeyValue }
-
-func (p persistentKV) Get(ctx context.Context, key string) (entry jetstream.KeyValueEntry, err error) {
-	err = persist(ctx, func(ctx context.Context) (err error) {
-		entry, err = p.KeyValue.Get(ctx, key)
-		return err
-	})
-	return entry, err
-}
-
-func (p persistentKV) Put(ctx context.Context, key string, value []byte) (revision uint64, err error) {
-	err = persist(ctx, func(ctx context.Context) (err error) {
-		revision, err = p.KeyValue.Put(ctx, key, value)
-		return err
-	})
-	return revision, err
-}
-
-func (p persistentKV) Delete(ctx context.Context, key string, options ...jetstream.KVDeleteOpt) error {
-	return persist(ctx, func(ctx context.Context) error { return p.KeyValue.Delete(ctx, key, options...) })
-}
-
-// Create and Update are not repeated: a second try could not tell its own first from a rival.
-
-func (p persistentKV) Create(ctx context.Context, key string, value []byte, options ...jetstream.KVCreateOpt) (uint64, error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*storeTimeout)
-	defer cancel()
-	return p.KeyValue.Create(ctx, key, value, options...)
-}
-
-func (p persistentKV) Update(ctx context.Context, key string, value []byte, revision uint64) (uint64, error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*storeTimeout)
-	defer cancel()
-	return p.KeyValue.Update(ctx, key, value, revision)
 }

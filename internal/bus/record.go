@@ -94,17 +94,14 @@ func LastPlace(ctx context.Context, record jetstream.Stream, types []events.Type
 }
 
 func lastOn(ctx context.Context, record jetstream.Stream, subject string) (place uint64, err error) {
-	err = persist(ctx, func(ctx context.Context) error {
-		last, err := record.GetLastMsgForSubject(ctx, subject)
-		if err == nil {
-			place = last.Sequence
-		}
-		return err
-	})
+	last, err := record.GetLastMsgForSubject(ctx, subject)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return 0, nil
 	}
-	return place, err
+	if err != nil {
+		return 0, err
+	}
+	return last.Sequence, nil
 }
 
 // RecordOnce puts an event on the record unless it is there, after a place. Unlike [Service.Record], it stores

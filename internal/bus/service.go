@@ -22,7 +22,7 @@ const stopGrace = 5 * time.Second
 // Service is one instance of a service on the bus. Instances of the same name
 // share the messages between them.
 type Service struct {
-	// JetStream is the service's way to its stores.
+	// JetStream is the service's way to its stores. The streams that it opens repeat a request that gets no answer.
 	JetStream jetstream.JetStream
 	Log       zerolog.Logger
 
@@ -33,6 +33,8 @@ type Service struct {
 	subs   []*nats.Subscription
 	err    error // the first failure to subscribe
 
+	// direct, like stagingStream, asks only once.
+	direct        jetstream.JetStream
 	staging       jetstream.KeyValue
 	stagingStream jetstream.Stream
 	// bodies bounds the bytes of the staged requests that are in memory, and items their lists.
@@ -68,7 +70,7 @@ func NewService(ctx context.Context, conn *nats.Conn, name string, log zerolog.L
 		return nil, err
 	}
 	s := &Service{
-		JetStream: js, Log: log, name: name, conn: conn, routes: map[route]bool{}, meters: newMeters(name),
+		JetStream: persistentJetStream{js}, direct: js, Log: log, name: name, conn: conn, routes: map[route]bool{}, meters: newMeters(name),
 		bodies: semaphore.NewWeighted(MaxTransfer), items: semaphore.NewWeighted(maxItems),
 		calls: callsInHand{byID: map[callID]int{}, byKind: map[callID]int{}},
 		rates: NewLimiter(callsPerSecond, callsPerSecond, time.Second),

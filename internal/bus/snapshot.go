@@ -38,9 +38,7 @@ func (t Table[T]) Snapshot(ctx context.Context, pattern string) ([]Row[T], error
 func (t Table[T]) Purge(ctx context.Context, rows []Row[T]) error {
 	stream, err := t.js.Stream(ctx, "KV_"+t.kv.Bucket())
 	for i := 0; i < len(rows) && err == nil; i++ {
-		err = persist(ctx, func(ctx context.Context) error {
-			return stream.Purge(ctx, jetstream.WithPurgeSubject("$KV."+t.kv.Bucket()+"."+rows[i].Key), jetstream.WithPurgeSequence(rows[i].Revision+1))
-		})
+		err = stream.Purge(ctx, jetstream.WithPurgeSubject("$KV."+t.kv.Bucket()+"."+rows[i].Key), jetstream.WithPurgeSequence(rows[i].Revision+1))
 	}
 	return err
 }

@@ -49,7 +49,7 @@ func (s *Service) checkQuota(ctx context.Context, caller string) error {
 	var chunks int
 	err := persist(ctx, func(ctx context.Context) error {
 		// A stream's handle keeps its last info unguarded, so this one is not shared.
-		stream, err := s.JetStream.Stream(ctx, "KV_"+staging.name)
+		stream, err := s.direct.Stream(ctx, "KV_"+staging.name)
 		if err != nil {
 			return err
 		}

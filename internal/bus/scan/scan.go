@@ -9,8 +9,12 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// batch bounds the messages in flight, which may be a megabyte each.
-const batch = 64
+const (
+	// batch bounds the messages in flight, which may be a megabyte each.
+	batch = 64
+	// answerTime keeps a question that was lost from using up the caller's whole deadline.
+	answerTime = 5 * time.Second
+)
 
 // Stream visits the messages that a consumer of these filters and this start would get,
 // until there are no more or it has visited the sequence end. The consumer may sit on a
@@ -45,9 +49,13 @@ func Stream(ctx context.Context, stream jetstream.Stream, config jetstream.Consu
 		}
 		if delivered == before {
 			// A fetch that was never answered looks like one that found nothing.
-			if info, err := consumer.Info(ctx); err != nil || info.Delivered.Consumer == delivered && info.NumPending == 0 {
+			asking, cancel := context.WithTimeout(ctx, answerTime)
+			info, err := consumer.Info(asking)
+			cancel()
+			if err != nil || info.Delivered.Consumer == delivered && info.NumPending == 0 {
 				return err
-			} else if info.Delivered.Consumer != delivered {
+			}
+			if info.Delivered.Consumer != delivered {
 				return errLost
 			}
 		}
