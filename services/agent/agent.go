@@ -97,8 +97,10 @@ type node struct {
 	courier *courier
 	// changed asks for a heartbeat.
 	changed signal
-	// reported is a run that is over, though a full disk may have left it in the state as running.
-	reported string
+	// reported are runs that are over, though a failure to save may have left one in the state as running.
+	reported []string
+	// unsavedPause is what the node last heard of a pause, if the state could not be made to say so.
+	unsavedPause *string
 	// helpers are the courier and the heartbeat, which outlast an interrupted run.
 	helpers     sync.WaitGroup
 	stopHelpers context.CancelFunc

@@ -63,9 +63,12 @@ func (n *node) note(kept keptBackup) error {
 	return errors.Join(err, file.Close())
 }
 
-// readNoted returns the backups that have been noted, and what is wrong with any other line.
+// readNoted returns the backups that have been noted, and what is wrong with the file or any other line.
 func readNoted(path string) (noted []keptBackup, damage error) {
-	lines, _ := os.ReadFile(path) // most runs make none
+	lines, damage := os.ReadFile(path)
+	if errors.Is(damage, fs.ErrNotExist) {
+		return nil, nil // most runs make none
+	}
 	for line := range bytes.FieldsFuncSeq(lines, func(r rune) bool { return r == '\n' }) {
 		var kept keptBackup
 		if err := stored.Decode(line, &kept); err != nil {
@@ -78,8 +81,11 @@ func readNoted(path string) (noted []keptBackup, damage error) {
 }
 
 // forwardNoted spools the backups that an earlier run did not. The server takes one that it has already as a repeat.
-func (n *node) forwardNoted() {
+func (n *node) forwardNoted() error {
 	noted, damage := readNoted(n.home.path(notedFile))
+	if stored.IsShortage(damage) {
+		return damage
+	}
 	if damage != nil {
 		n.cfg.Log.Warn().Err(damage).Str("file", n.home.path(notedFile)).Msg("passed over a backup to forward")
 	}
@@ -87,6 +93,7 @@ func (n *node) forwardNoted() {
 		n.courier.post(spool.Backups, batch)
 	}
 	n.forgetNoted()
+	return nil
 }
 
 // forgetNoted drops the notes, unless some backups are known only to them and to memory.
@@ -116,7 +123,10 @@ func WaitingBackups(varDir string) (func(backup.Entry) bool, error) {
 		return nil, err
 	}
 	waiting := map[string]bool{}
-	noted, _ := readNoted(filepath.Join(varDir, "agent", notedFile)) // the agent tells of damage
+	noted, damage := readNoted(filepath.Join(varDir, "agent", notedFile))
+	if stored.IsShortage(damage) { // the agent tells of any other
+		return nil, damage
+	}
 	for _, kept := range noted {
 		waiting[kept.ID()] = true
 	}
@@ -164,7 +174,7 @@ func (n *node) forwardAll(ctx context.Context, kept []keptBackup) (refusals erro
 func (n *node) forward(ctx context.Context, kept keptBackup) error {
 	file, err := filebucket.InVarDir(n.cfg.VarDir).Open(kept.SHA256)
 	if err != nil {
-		return bus.Refuse("%v", err)
+		return final(err)
 	}
 	defer func() { _ = file.Close() }()
 	upload, err := bus.StoreBackup.Upload(ctx, n.caller, localReader{file})
@@ -177,13 +187,21 @@ func (n *node) forward(ctx context.Context, kept keptBackup) error {
 	return err
 }
 
-// localReader makes a disk's errors final, lest they hold up later backups for ever.
+// final keeps a disk's error from holding up later backups for ever. A shortage passes, and so is tried again.
+func final(err error) error {
+	if stored.IsShortage(err) {
+		return err
+	}
+	return bus.Refuse("%v", err)
+}
+
+// localReader makes a disk's errors [final].
 type localReader struct{ file io.Reader }
 
 func (r localReader) Read(p []byte) (int, error) {
 	n, err := r.file.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) {
-		err = bus.Refuse("%v", err)
+		err = final(err)
 	}
 	return n, err
 }

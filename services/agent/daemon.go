@@ -49,13 +49,17 @@ func Start(ctx context.Context, cfg Config) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
+	saved, err := n.home.readState()
+	if err != nil {
+		unlock()
+		return nil, err
+	}
 	wake := newSignal()
 	sub, err := cfg.Conn.Subscribe(bus.WakeSubject(cfg.Node), func(*nats.Msg) { wake.raise() })
 	if err != nil {
 		unlock()
 		return nil, err
 	}
-	saved, _ := n.home.readState() // newNode has checked it
 	a := &Agent{node: n, done: make(chan struct{}), finished: saved.Finished, scheduled: saved.Scheduled}
 	ctx, a.stop = context.WithCancel(context.WithoutCancel(ctx))
 	n.startHelpers(ctx, true)

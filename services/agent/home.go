@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -73,7 +74,7 @@ func (h home) readState() (state, error) {
 }
 
 // update changes the state. A failure does not stop a run, which may be what frees the disk.
-func (n *node) update(change func(*state)) {
+func (n *node) update(change func(*state)) (saved bool) {
 	s, err := n.home.readState()
 	if err == nil {
 		change(&s)
@@ -83,15 +84,13 @@ func (n *node) update(change func(*state)) {
 		n.cfg.Log.Error().Err(err).Msg("cannot save the agent's state")
 	}
 	n.changed.raise()
+	return err == nil
 }
 
 // conclude spools a run's report, and only then notes that the run is over.
 func (n *node) conclude(report events.Report, outcome events.NodeState) {
 	n.courier.post(spool.Report, runevents.Shrink(report, maxReport))
-	n.update(func(s *state) {
-		if s.Running != nil {
-			n.reported = s.Running.RunID
-		}
+	saved := n.update(func(s *state) {
 		last := bus.LastRun{RunID: report.RunID, Finished: time.Now().UTC(), Status: report.Status}
 		if s.Running = nil; report.Noop {
 			s.LastNoopRun = last
@@ -102,6 +101,9 @@ func (n *node) conclude(report events.Report, outcome events.NodeState) {
 			s.Finished = &bus.FinishedRun{JobID: report.JobID, State: outcome}
 		}
 	})
+	if n.reported = append(n.reported, report.RunID); saved {
+		n.reported = nil
+	}
 }
 
 // takeTurn waits for the run lock, and reports any run whose process died holding it.
@@ -110,19 +112,36 @@ func (n *node) takeTurn(ctx context.Context) (unlock func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	if s, _ := n.home.readState(); s.Running != nil && s.Running.RunID != n.reported {
-		n.cfg.Log.Warn().Str("run", s.Running.RunID).Msg("the agent ended during its last run, which is reported as failed")
-		if err := n.courier.spool.Tidy(); err != nil {
-			n.cfg.Log.Warn().Err(err).Msg("cannot tidy the spool")
-		}
-		finished, report := runevents.Abandoned(*s.Running, "the agent ended during this run, so what it changed is not known")
-		n.forwardNoted()
-		n.courier.post(spool.Events, []events.Event{finished})
-		n.conclude(report, events.NodeFailed)
-	} else if !n.courier.unspooled.holds(spool.Backups) {
-		n.forwardNoted() // a full disk may have kept them out of the spool, or their run out of the state
+	if err := n.settleEarlierRuns(); err != nil {
+		unlock()
+		return nil, err
 	}
 	return unlock, nil
+}
+
+// settleEarlierRuns fails if it cannot read what they left, since the next run would write over that.
+func (n *node) settleEarlierRuns() error {
+	s, err := n.home.readState()
+	if err != nil {
+		return err
+	}
+	if s.Running == nil || slices.Contains(n.reported, s.Running.RunID) {
+		if n.courier.unspooled.holds(spool.Backups) {
+			return nil
+		}
+		return n.forwardNoted() // a full disk may have kept them out of the spool, or their run out of the state
+	}
+	n.cfg.Log.Warn().Str("run", s.Running.RunID).Msg("the agent ended during its last run, which is reported as failed")
+	if err := n.courier.spool.Tidy(); err != nil {
+		n.cfg.Log.Warn().Err(err).Msg("cannot tidy the spool")
+	}
+	if err := n.forwardNoted(); err != nil {
+		return err
+	}
+	finished, report := runevents.Abandoned(*s.Running, "the agent ended during this run, so what it changed is not known")
+	n.courier.post(spool.Events, []events.Event{finished})
+	n.conclude(report, events.NodeFailed)
+	return nil
 }
 
 func (n *node) sayWaiting() {

@@ -7,16 +7,23 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus"
 )
 
-// paused returns the reason why the fleet is paused, if the node has heard that it is.
+// paused returns the reason why the fleet is paused, if the node has heard that it is, or cannot tell just now.
 func (n *node) paused() string {
-	s, _ := n.home.readState() // an unreadable state has been refused at the start
+	if n.unsavedPause != nil {
+		return *n.unsavedPause
+	}
+	s, err := n.home.readState()
+	if err != nil {
+		return bus.ClipTo(err.Error(), maxReason)
+	}
 	return s.Paused
 }
 
 // notePause needs the run lock.
 func (n *node) notePause(reason string) {
-	if reason != n.paused() {
-		n.update(func(s *state) { s.Paused = reason })
+	n.unsavedPause = nil
+	if reason != n.paused() && !n.update(func(s *state) { s.Paused = reason }) {
+		n.unsavedPause = &reason
 	}
 }
 
