@@ -48,12 +48,7 @@ func (s *Service) putChunk(ctx context.Context, caller string, msg *nats.Msg, li
 func (s *Service) checkQuota(ctx context.Context, caller string) error {
 	var chunks int
 	err := persist(ctx, func(ctx context.Context) error {
-		// A stream's handle keeps its last info unguarded, so this one is not shared.
-		stream, err := s.direct.Stream(ctx, "KV_"+staging.name)
-		if err != nil {
-			return err
-		}
-		info, err := stream.Info(ctx, jetstream.WithSubjectFilter(stagingSubjects(Token(caller))))
+		info, err := s.stagingStream.Info(ctx, jetstream.WithSubjectFilter(stagingSubjects(Token(caller))))
 		if err == nil {
 			chunks = len(info.State.Subjects)
 		}

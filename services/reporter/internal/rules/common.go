@@ -39,7 +39,6 @@ func (e *Engine) Use(ctx context.Context, file File) error {
 // reporter that was not given the file must not switch off everyone's alerts.
 func (e *Engine) load(ctx context.Context, file File) (common, error) {
 	stored, err := e.shared.Update(ctx, commonKey, func(c *common, exists bool) (bool, error) {
-		// A handle of its own, since asking one for its state writes to it.
 		record, err := e.bus.JetStream.Stream(ctx, events.StreamRecord)
 		if err != nil {
 			return false, err
