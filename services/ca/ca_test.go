@@ -113,7 +113,7 @@ type client struct {
 func dial(t *testing.T, url, name string, options []nats.Option) (client, error) {
 	c := client{closed: make(chan struct{})}
 	var err error
-	c.Conn, err = bus.Connect(url, name, bustest.Logger(t), append(options, nats.NoReconnect(), nats.ClosedHandler(func(*nats.Conn) { close(c.closed) }))...)
+	c.Conn, err = fleettest.Dial(t.Context(), url, name, bustest.Logger(t), append(options, nats.NoReconnect(), nats.ClosedHandler(func(*nats.Conn) { close(c.closed) }))...)
 	if err == nil {
 		t.Cleanup(c.Close)
 	}

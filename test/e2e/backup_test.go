@@ -152,9 +152,7 @@ func TestAnInstallationMovesByBackupAndRestore(t *testing.T) {
 		s.clients = s.clients[:2]
 		arrive(s)
 		s.connect("auditor", strings.Join(s.clients, ","))
-		record, err := s.js.Stream(deadline(t), "BUNRAKU_EVENTS")
-		check(t, err)
-		wantReplicated(t, record)
+		wantReplicated(t, s.awaitRecord(0))
 	})
 
 	t.Run("refusals", func(t *testing.T) {

@@ -3,7 +3,9 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -14,6 +16,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -287,6 +290,34 @@ func (c *cluster) record(reports int) (all []event) {
 	}
 	return all
 }
+
+// awaitRecord returns the record once it has a leader and so many other sound replicas.
+// A question that meets an election is never answered, so each has a short deadline.
+func (c *cluster) awaitRecord(followers int) jetstream.Stream {
+	c.t.Helper()
+	for ctx := deadline(c.t); ; {
+		attempt, cancel := context.WithTimeout(ctx, 5*time.Second)
+		stream, err := c.js.Stream(attempt, "BUNRAKU_EVENTS")
+		cancel()
+		if err == nil {
+			group := stream.CachedInfo().Cluster
+			sound := slices.DeleteFunc(slices.Clone(group.Replicas), func(r *jetstream.PeerInfo) bool { return !r.Current || r.Offline })
+			if group.Leader != "" && len(sound) >= followers {
+				return stream
+			}
+			described, _ := json.Marshal(group)
+			err = errors.New(string(described))
+		}
+		select {
+		case <-ctx.Done():
+			c.t.Fatalf("the record has not healed: %v", err)
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}
+
+// recordLeader waits until the record has three sound replicas, and returns the name of the one that leads.
+func (c *cluster) recordLeader() string { return c.awaitRecord(2).CachedInfo().Cluster.Leader }
 
 // wantReplicated wants three replicas, and no compression, with which a crash can ruin one.
 func wantReplicated(t *testing.T, stream jetstream.Stream) {

@@ -5,7 +5,6 @@ package e2e
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -16,8 +15,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/nats-io/nats.go/jetstream"
 )
 
 // Each deploy replaces a large file, which is backed up to the server. A sick node raises an alert.
@@ -208,29 +205,6 @@ func (f *struckFleet) finish(ids ...string) {
 		f.seen.Jobs[f.following] = last.Data
 	}
 	f.following = ""
-}
-
-// recordLeader waits until the record has three sound replicas, and returns the name of the one that leads.
-func (f *struckFleet) recordLeader() string {
-	for ctx := deadline(f.t); ; {
-		attempt, cancel := context.WithTimeout(ctx, 5*time.Second)
-		stream, err := f.js.Stream(attempt, "BUNRAKU_EVENTS")
-		cancel()
-		if err == nil {
-			group := stream.CachedInfo().Cluster
-			behind := slices.IndexFunc(group.Replicas, func(r *jetstream.PeerInfo) bool { return !r.Current || r.Offline })
-			if group.Leader != "" && len(group.Replicas) == 2 && behind < 0 {
-				return group.Leader
-			}
-			described, _ := json.Marshal(group)
-			err = errors.New(string(described))
-		}
-		select {
-		case <-ctx.Done():
-			f.t.Fatalf("the record has not healed: %v", err)
-		case <-time.After(100 * time.Millisecond):
-		}
-	}
 }
 
 // describeIfFailed says how the fleet stands, while it is still running. The processes' logs follow.

@@ -98,10 +98,8 @@ func TestAFleetOnThreeServers(t *testing.T) {
 		gates = append(gates, arrived())
 	}
 	queued := c.request("web4.test")
-	stream, err := c.js.Stream(deadline(t), "BUNRAKU_EVENTS")
-	check(t, err)
-	wantReplicated(t, stream)
-	c.buses[stream.CachedInfo().Cluster.Leader].kill()
+	wantReplicated(t, c.awaitRecord(0))
+	c.buses[c.recordLeader()].kill()
 	for _, gate := range gates {
 		check(t, gate.Close())
 	}

@@ -3,6 +3,7 @@ package fleettest
 
 import (
 	"context"
+	"errors"
 	"net"
 	"path/filepath"
 	"strconv"
@@ -102,10 +103,19 @@ func (f *Fleet) Address() string { return net.JoinHostPort("127.0.0.1", strconv.
 // URL is the bus's.
 func (f *Fleet) URL() string { return "tls://" + f.Address() }
 
+// Dial is [bus.Connect] that tries until the ca has decided, which on a busy machine takes more than one try.
+func Dial(ctx context.Context, url, name string, log zerolog.Logger, options ...nats.Option) (*nats.Conn, error) {
+	for {
+		if conn, err := bus.Connect(url, name, log, options...); !errors.Is(err, bus.ErrUndecided) || ctx.Err() != nil {
+			return conn, err
+		}
+	}
+}
+
 // Connect opens a connection that closes with the test. A node enrols first, unless it has.
 func (f *Fleet) Connect(role bus.Role, name string, options ...nats.Option) *nats.Conn {
 	f.t.Helper()
-	conn, err := bus.Connect(f.URL(), name, f.Log, append(f.Options(role, name), options...)...)
+	conn, err := Dial(f.Ctx, f.URL(), name, f.Log, append(f.Options(role, name), options...)...)
 	bustest.Check(f.t, err)
 	f.t.Cleanup(conn.Close)
 	return conn
@@ -130,7 +140,7 @@ func (f *Fleet) Token(request bus.TokenRequest) string {
 	f.t.Helper()
 	c, err := f.Authority.Internal(bus.RoleAdmin, "fleettest")
 	bustest.Check(f.t, err)
-	conn, err := bus.Connect(f.URL(), c.Name(), f.Log, c.Options()...)
+	conn, err := Dial(f.Ctx, f.URL(), c.Name(), f.Log, c.Options()...)
 	bustest.Check(f.t, err)
 	defer conn.Close()
 	created, err := bus.CreateToken.Call(f.Ctx, bus.OperatorCaller(conn, c.Name()), request)
