@@ -121,10 +121,13 @@ func TestABareRequestOutlastsTheDispatchersAbsence(t *testing.T) {
 		bustest.Check(t, err)
 		stored = info.State.LastSeq
 	}
+	// The first may have gone to the stopped instance's last pull, and then comes again after the second.
+	again := f.Subscribe()
 	f.start(0)
 	if refusal := last[events.JobRefused](f, events.TypeJobRefused); !strings.Contains(refusal.Reason, "dry_run") {
 		t.Errorf("the refusal on the record is %q", refusal.Reason)
 	}
+	f.sub = again
 	if job := last[events.JobAccepted](f, events.TypeJobAccepted); job.RequestedBy != events.Unattributed {
 		t.Errorf("got %+v", job)
 	}
