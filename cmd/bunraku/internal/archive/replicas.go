@@ -12,6 +12,10 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus"
 )
 
+// leastTerm is how long a leader is left in place. A replica asks for its copy every five seconds, and only
+// a leader answers, so one that was made to step down as soon as it was elected might never be asked.
+const leastTerm = 7 * time.Second
+
 // awaitReplicas returns once no one server's loss would take a restored stream with it.
 func awaitReplicas(ctx context.Context, js jetstream.JetStream, streams []Stream) error {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
@@ -32,9 +36,12 @@ func awaitReplicas(ctx context.Context, js jetstream.JetStream, streams []Stream
 // A replica that has yet to ask for its copy may already be listed as current.
 func handOver(ctx context.Context, js jetstream.JetStream, name string) error {
 	var first *jetstream.StreamInfo
+	ledSince := time.Now()
 	for tries := 0; ; tries++ {
 		attempt, cancel := context.WithTimeout(ctx, 2*time.Second)
-		if stream, err := js.Stream(attempt, name); err == nil && stream.CachedInfo().Cluster.Leader != "" {
+		if stream, err := js.Stream(attempt, name); err != nil || stream.CachedInfo().Cluster.Leader == "" {
+			ledSince = time.Now()
+		} else {
 			now := stream.CachedInfo()
 			if first == nil {
 				first = now
@@ -43,8 +50,10 @@ func handOver(ctx context.Context, js jetstream.JetStream, name string) error {
 				cancel()
 				return nil
 			}
-			if !slices.ContainsFunc(now.Cluster.Replicas, func(r *jetstream.PeerInfo) bool { return !r.Current }) {
+			behind := slices.ContainsFunc(now.Cluster.Replicas, func(r *jetstream.PeerInfo) bool { return !r.Current })
+			if !behind && time.Since(ledSince) > leastTerm {
 				_, _ = ask(attempt, js.Conn(), "$JS.API.STREAM.LEADER.STEPDOWN."+name, nil) // the next look tells
+				ledSince = time.Now()
 			}
 		}
 		if cancel(); !bus.Pause(ctx, min(tries, 3)) {
