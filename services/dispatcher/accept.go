@@ -47,8 +47,11 @@ func (s *Service) accept(ctx context.Context, id string, request events.RunReque
 		return &j, s.comparisons.Create(ctx, id, comparison{Holder: s.comparisons.instance, Moved: time.Now().UTC()})
 	}
 	if !first {
-		if begun, err := s.awaitRollout(ctx, id); begun || err != nil {
+		switch begun, err := s.awaitRollout(ctx, id); {
+		case err != nil:
 			return &j, err
+		case begun:
+			return &j, s.jobs.follower.CatchUp(ctx)
 		}
 	}
 	return &j, s.begin(ctx, &j)

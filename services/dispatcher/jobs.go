@@ -218,9 +218,11 @@ func (js *jobs) write(ctx context.Context, o *openJob, spec *job, batch []*edit)
 			return before, nil
 		}
 		swapped, err := js.rollouts.Swap(ctx, o.id, after, revision)
-		if swapped && after.ended() && !before.ended() {
+		if swapped {
 			js.mu.Lock()
-			o.endedHere = true
+			o.endedHere = o.endedHere || after.ended() && !before.ended()
+			// The next caller must see this write. Its revision is at least this, and the follower brings the true one.
+			js.note(o, after, revision+1)
 			js.mu.Unlock()
 			js.signal()
 		}
