@@ -4,6 +4,7 @@ package facts
 
 import (
 	"context"
+	"fmt"
 	"runtime"
 	"strings"
 
@@ -19,7 +20,8 @@ type Options struct {
 	// ExternalDirs are folders of external facts, such as [SystemDirs] and the facts.d of modules. A later one wins.
 	ExternalDirs []string
 	// Custom, if set, returns more facts, given the others. They override core facts, and yield to external ones.
-	Custom func(ctx context.Context, core, external *value.Hash) *value.Hash
+	// Its error says that there is no telling which facts are missing, and fails the gathering.
+	Custom func(ctx context.Context, core, external *value.Hash) (*value.Hash, error)
 	// NoLegacy leaves out the flat names, such as osfamily, as Puppet 8 does.
 	NoLegacy bool
 	// Cloud asks the metadata service of EC2, GCE or Azure, if the machine runs on such a hypervisor.
@@ -66,7 +68,10 @@ func Gather(ctx context.Context, options Options) (*value.Hash, error) {
 	external.ReadEnvironment(overrides)
 	var custom *value.Hash
 	if options.Custom != nil {
-		custom = options.Custom(ctx, found, overrides)
+		custom, err = options.Custom(ctx, found, overrides)
+		if err != nil {
+			return nil, fmt.Errorf("cannot gather the custom facts: %w", err)
+		}
 	}
 	for _, layer := range []*value.Hash{custom, overrides} {
 		for name, fact := range layer.All() {

@@ -46,6 +46,9 @@ type Options struct {
 	CacheDir string
 	// Settings adds to, or replaces, what code reads as $settings::name.
 	Settings *value.Hash
+	// FormerVardirs are the folders in which Puppet, Puppet Server or an earlier release kept the
+	// data of functions. A file that is there, and missing from the vardir, stops a compile that looks for it.
+	FormerVardirs []string
 	// OnRead, if set, is told before the environment reads and keeps a file, or the matches
 	// of a pattern, that may lie outside its folder and its [Environment.CodePaths].
 	// Compiles call it concurrently.
@@ -79,6 +82,7 @@ func OpenEnvironment(options Options) (*Environment, error) {
 		Name: cmp.Or(options.Name, "production"), Dir: options.Dir, Manifest: options.Manifest,
 		ModulePath: options.ModulePath, BaseModulePath: options.BaseModulePath, HieraConfig: options.HieraConfig,
 		Strict: strict, StrictVariables: options.StrictVariables, LegacySyntax: options.LegacySyntax, OnRead: options.OnRead,
+		FormerVardirs: options.FormerVardirs,
 	})
 	if err != nil {
 		return nil, err

@@ -21,27 +21,26 @@ const factLimit = 2 * time.Minute
 type Facts struct {
 	// LibDirs are the lib folders of one environment and its modules.
 	LibDirs []string
+	// Settings are this process's settings, which a fact reads as Puppet[name].
+	Settings *value.Hash
 	// Log takes messages at Puppet's levels, and at the level "ruby" the name of each file that is run.
 	Log func(level, message string)
 }
 
-// Gather returns the custom facts, which can read the others. One that fails is
-// left out with a warning, and so are all of them if there is no Ruby.
-func (f Facts) Gather(ctx context.Context, builtIn, external *value.Hash) *value.Hash {
+// Gather returns the custom facts, which can read the others. One that could not
+// be gathered is a [value.Unknown]. An error means that there is no telling which
+// facts are missing, so nothing may be compiled.
+func (f Facts) Gather(ctx context.Context, builtIn, external *value.Hash) (*value.Hash, error) {
 	paths := f.files()
 	if len(paths) == 0 {
-		return nil
+		return value.NewHash(0), nil
 	}
 	found, err := f.run(ctx, paths, builtIn, external)
 	if err != nil {
-		names := make([]string, len(paths))
-		for i, path := range paths {
-			names[i] = strings.TrimSuffix(filepath.Base(path), ".rb")
-		}
-		f.Log("warning", fmt.Sprintf("these custom facts were skipped: %s: %v", strings.Join(names, ", "), err))
+		return nil, err
 	}
 	hash, _ := found.(*value.Hash)
-	return hash
+	return hash, nil
 }
 
 func (f Facts) run(ctx context.Context, paths []string, builtIn, external *value.Hash) (value.Value, error) {

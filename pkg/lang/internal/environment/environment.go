@@ -41,6 +41,8 @@ type Settings struct {
 	Strict          Strictness
 	StrictVariables bool
 	LegacySyntax    bool
+	// FormerVardirs are the folders in which the data of functions was kept before the present vardir.
+	FormerVardirs []string
 }
 
 // Environment is safe for concurrent use. It does not notice later changes to a file that it has read.
