@@ -1,0 +1,206 @@
+package syntax
+
+// argumentForm says how the arguments of a call are written.
+type argumentForm uint8
+
+const (
+	noArguments argumentForm = iota
+	enclosedArguments
+	commandArguments
+)
+
+type argumentList struct {
+	form argumentForm
+	args []Node
+	// keywords is the last of args, once there is a pair.
+	keywords *Hash
+	blockArg Node
+}
+
+// arguments reads whatever arguments follow a name that ends at nameEnd.
+func (p *parser) arguments(nameEnd int, command bool) argumentList {
+	if p.pos == nameEnd && p.peek(0) == '(' {
+		return p.enclosedArguments(")")
+	}
+	if !p.atCommandArgument(command) {
+		return argumentList{}
+	}
+	if !command {
+		p.invalid(p.here(), "arguments need parentheses here")
+	}
+	outer := p.claims
+	p.claims.do = true
+	p.commandStart = p.pos
+	list := p.argumentList("")
+	list.form = commandArguments
+	p.claims = outer
+	return list
+}
+
+// enclosedArguments reads the arguments of a call or an index, from the opening bracket on.
+func (p *parser) enclosedArguments(closer string) argumentList {
+	p.prefix(1)
+	p.commandStart = p.pos
+	return p.closedList(closer)
+}
+
+// closedList reads arguments or elements, and the bracket that closes them.
+func (p *parser) closedList(closer string) argumentList {
+	outer := p.claim(claims{})
+	list := p.argumentList(closer)
+	list.form = enclosedArguments
+	p.claims = outer
+	p.expect(closer)
+	return list
+}
+
+// argumentList reads up to a closer, or if there is none while commas follow.
+func (p *parser) argumentList(closer string) argumentList {
+	var list argumentList
+	for closer == "" || !p.looking(closer) {
+		p.argument(&list)
+		if list.blockArg != nil || !p.comma() {
+			break
+		}
+	}
+	return list
+}
+
+func (p *parser) argument(list *argumentList) {
+	at := p.here()
+	if p.accept("&") {
+		list.blockArg = p.blockArgument(at)
+		return
+	}
+	if p.acceptForwarding() {
+		list.addValue(p, &Splat{at, p.forwarded(at, forwardedRest)})
+		list.addPair(at, Pair{Value: p.forwarded(at, forwardedKeywords)})
+		list.blockArg = p.forwarded(at, forwardedBlock)
+		return
+	}
+	pair, isPair := p.pairOrValue()
+	if isPair {
+		list.addPair(at, pair)
+		return
+	}
+	list.addValue(p, pair.Value)
+}
+
+func (l *argumentList) addValue(p *parser, value Node) {
+	if l.keywords != nil {
+		p.invalid(At(value.Offset()), "a plain value cannot follow a key and its value")
+	}
+	l.args = append(l.args, value)
+}
+
+func (l *argumentList) addPair(at At, pair Pair) {
+	if l.keywords == nil {
+		l.keywords = &Hash{At: at, Keywords: true}
+		l.args = append(l.args, l.keywords)
+	}
+	l.keywords.Pairs = append(l.keywords.Pairs, pair)
+}
+
+func (p *parser) blockArgument(at At) Node {
+	p.lines()
+	if p.atValue() {
+		return p.expression()
+	}
+	return p.forwarded(at, forwardedBlock)
+}
+
+// acceptForwarding consumes a "..." that ends the arguments, and so does not start a range.
+func (p *parser) acceptForwarding() bool {
+	if !p.looking("...") {
+		return false
+	}
+	ahead := len("...")
+	for isSpace(p.peek(ahead)) {
+		ahead++
+	}
+	if p.peek(ahead) != ')' {
+		return false
+	}
+	p.pos += len("...")
+	return true
+}
+
+// forwarded returns one of the hidden parameters that "..." and a lone "&" stand for.
+func (p *parser) forwarded(at At, name string) Node {
+	local := p.lookup(at, name)
+	if local == nil {
+		p.invalid(at, "the enclosing method has no such parameter to forward")
+	}
+	return local
+}
+
+// pairOrValue reads an entry of a hash, or else an element, which it returns as the value.
+func (p *parser) pairOrValue() (pair Pair, isPair bool) {
+	at := p.here()
+	start := p.pos
+	if p.accept("**") {
+		p.lines()
+		return Pair{Value: p.expression()}, true
+	}
+	if label := p.label(); label != "" {
+		p.prefix(len(label) + len(":"))
+		return Pair{&Literal{at, Symbol(label)}, p.labeledValue(at, label)}, true
+	}
+	key := p.element()
+	_, splat := key.(*Splat)
+	switch {
+	case p.atQuotedLabelEnd(start):
+		p.pos++
+		key = symbolOf(at, key)
+	case splat || !p.accept("=>"):
+		return Pair{Value: key}, false
+	}
+	p.lines()
+	return Pair{key, p.expression()}, true
+}
+
+// atQuotedLabelEnd reports whether all that was read since start is one string in quotes, with a colon right after it.
+func (p *parser) atQuotedLabelEnd(start int) bool {
+	return p.peek(0) == ':' && p.peek(1) != ':' && p.lastQuoted.start == start && p.lastQuoted.end == p.pos
+}
+
+// labeledValue reads the value after "name:". If that is left out, it is whatever the name means.
+func (p *parser) labeledValue(at At, label string) Node {
+	switch {
+	case p.atValue():
+		return p.expression()
+	case !isIdentifier(label):
+		p.unexpected("a value")
+	case isConstantName(label):
+		return &Constant{At: at, Name: label}
+	}
+	return p.variableOrCall(at, label)
+}
+
+func (p *parser) array(at At) Node {
+	p.prefix(len("["))
+	list := p.closedList("]")
+	if list.blockArg != nil {
+		p.invalid(at, "an array cannot hold a block argument")
+	}
+	return &Array{at, list.args}
+}
+
+func (p *parser) hash(at At) Node {
+	node := &Hash{At: at}
+	outer := p.claim(claims{})
+	p.prefix(len("{"))
+	for p.peek(0) != '}' {
+		pair, isPair := p.pairOrValue()
+		if !isPair {
+			p.invalid(at, "each entry of a hash needs a key and a value")
+		}
+		node.Pairs = append(node.Pairs, pair)
+		if !p.comma() {
+			break
+		}
+	}
+	p.claims = outer
+	p.expect("}")
+	return node
+}

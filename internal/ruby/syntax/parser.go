@@ -1,0 +1,231 @@
+package syntax
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+)
+
+const (
+	maxNesting = 1000
+	maxErrors  = 20
+)
+
+type parser struct {
+	program *Program
+	script  *script
+	src     string
+	pos     int
+	scope   *scope
+	depth   int
+	claims  claims
+
+	// afterHeredocs is where the next line starts, if heredocs were opened on this one.
+	afterHeredocs int
+	// plainLineEnd is the last line end that was found to have no leading dot after it.
+	plainLineEnd int
+
+	// statementStart is where the latest statement starts, which alone may assign several values.
+	statementStart int
+	// commandStart is the latest place where a call may have arguments without parentheses.
+	commandStart int
+
+	// The tree does not show how a node was written, so these remember the latest of each form.
+	lastCommand Node
+	lastBegin   Node
+	lastQuoted  struct{ start, end int }
+	lastRefused refusedRegexp
+
+	// encoding is what a magic comment names, if that is not UTF-8.
+	encoding string
+	// first holds what runs before the first statement.
+	first []Node
+}
+
+// claims says which tokens belong to an enclosing construct, and so end the expression that is being read.
+type claims struct {
+	// do is claimed by a loop's head, by a call without parentheses and by a lambda's parameters.
+	do bool
+	// brace is claimed by a lambda's parameters.
+	brace bool
+	// in is claimed by the subject of a case.
+	in bool
+}
+
+// failure unwinds the parser. A follow-on one is what an earlier mistake may have caused.
+type failure struct {
+	err      *diag.Error
+	followOn bool
+}
+
+// Parse reads a Ruby script. The error is its first mistake.
+func Parse(source *diag.Source) (*Program, error) {
+	p := newParser(source, plainScript(source.Text))
+	failed := p.attempt(func() {
+		p.magicComments()
+		p.main()
+	})
+	if failed != nil {
+		return nil, failed.err
+	}
+	return p.program, nil
+}
+
+// ParseTemplate reads an ERB template in trim mode "-". The error joins its mistakes, at most one a tag.
+func ParseTemplate(source *diag.Source) (*Program, error) {
+	p := newParser(source, translate(source.Text))
+	p.declare(bufferName)
+	failed := p.attempt(p.checkTemplateEncoding)
+	if failed != nil {
+		return nil, failed.err
+	}
+	var errs []error
+	for len(errs) < maxErrors {
+		failed = p.attempt(p.main)
+		if failed == nil {
+			break
+		}
+		if len(errs) == 0 || !failed.followOn {
+			errs = append(errs, failed.err)
+		}
+		_, refused := errors.AsType[*UnsupportedError](failed.err)
+		if refused || !p.skipTag() {
+			break
+		}
+	}
+	if len(errs) > 0 {
+		return nil, errors.Join(errs...)
+	}
+	return p.program, nil
+}
+
+func newParser(source *diag.Source, script *script) *parser {
+	main := &Function{Simple: true}
+	return &parser{
+		program:      &Program{Source: source, Main: main},
+		script:       script,
+		src:          script.code,
+		scope:        &scope{function: main},
+		plainLineEnd: -1,
+	}
+}
+
+// attempt runs a step of the parser and returns what stopped it, if anything did.
+func (p *parser) attempt(step func()) (failed *failure) {
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case *failure:
+			failed = cause
+		default:
+			failed = &failure{err: p.errorAt(p.here(), "internal error in the Ruby parser: %v", cause)}
+		}
+	}()
+	step()
+	return nil
+}
+
+// skipTag moves past the tag that holds a mistake, and reports whether there was one to move past.
+func (p *parser) skipTag() bool {
+	next, _ := slices.BinarySearch(p.script.tagEnds, p.pos+1)
+	if next == len(p.script.tagEnds) {
+		return false
+	}
+	p.pos = p.script.tagEnds[next]
+	p.depth = 0
+	p.claims = claims{}
+	p.afterHeredocs = 0
+	return true
+}
+
+func (p *parser) main() {
+	body := p.statements()
+	if !p.atEnd() {
+		p.unexpected("")
+	}
+	body.Body = slices.Insert(body.Body, 0, p.first...)
+	p.program.Main.Body = body
+}
+
+// enter counts a level of nesting. The limit protects the stack of the parser and of whatever walks the tree.
+func (p *parser) enter() {
+	p.depth++
+	if p.depth > maxNesting {
+		p.failAt(p.here(), "this code nests more than %d deep, which is the limit", maxNesting)
+	}
+}
+
+func (p *parser) leave() { p.depth-- }
+
+// claim replaces the claims and returns the old ones, for the caller to put back.
+func (p *parser) claim(inner claims) claims {
+	outer := p.claims
+	p.claims = inner
+	return outer
+}
+
+func (p *parser) here() At { return At(p.script.sourceOffset(p.pos)) }
+
+func (p *parser) line(at At) int { return p.program.Source.At(int(at)).Line() }
+
+func (p *parser) errorAt(at At, format string, args ...any) *diag.Error {
+	source := p.program.Source
+	return diag.Errorf(source.At(min(int(at), len(source.Text))), format, args...)
+}
+
+func (p *parser) failAt(at At, format string, args ...any) {
+	panic(&failure{err: p.errorAt(at, format, args...)})
+}
+
+// invalid reports code that Ruby does not take either.
+func (p *parser) invalid(at At, format string, args ...any) {
+	p.failAt(at, "Ruby syntax error: "+format, args...)
+}
+
+// refuse gives up on the whole source.
+func (p *parser) refuse(at At, what string) { p.failAt(at, "%w", &UnsupportedError{what}) }
+
+// unsupported makes a node that is refused only if it is reached.
+func (p *parser) unsupported(at At, what string) Node {
+	node := &Unsupported{at, what}
+	p.program.Unsupported = append(p.program.Unsupported, node)
+	return node
+}
+
+// unexpected reports the next token. What was wanted in its place may be empty.
+func (p *parser) unexpected(wanted string) {
+	if !p.atEnd() && oneOf(p.peek(0), "\x00\x04\x1a") {
+		p.refuse(p.here(), "a control character that ends the script")
+	}
+	followOn := p.atCloser() && (wanted == "" || p.atEnd())
+	if wanted != "" {
+		wanted = "; expected " + wanted
+	}
+	err := p.errorAt(p.here(), "Ruby syntax error: unexpected %s%s", p.describeNext(), wanted)
+	panic(&failure{err, followOn})
+}
+
+func (p *parser) describeNext() string {
+	text := p.program.Source.Text
+	rest := text[min(int(p.here()), len(text)):]
+	switch {
+	case p.atEnd() && p.script.isTemplate:
+		return "end of the template"
+	case p.atEnd():
+		return "end of the file"
+	case p.atOutput():
+		return "template text"
+	case p.peek(0) == '\n':
+		return "end of the line"
+	case p.script.isTemplate && strings.HasPrefix(rest, "%>"):
+		return "end of the tag"
+	case p.word() != "":
+		return "'" + p.word() + "'"
+	}
+	r, _ := utf8.DecodeRuneInString(p.src[p.pos:])
+	return fmt.Sprintf("%q", r)
+}

@@ -1,0 +1,163 @@
+package syntax
+
+// statements reads up to whatever closes them.
+func (p *parser) statements() *Sequence {
+	sequence := &Sequence{At: p.here()}
+	p.separators()
+	if !p.atCloser() {
+		p.moreStatements(sequence, p.unclaimed(p.statement))
+	}
+	return sequence
+}
+
+// moreStatements fills a sequence whose first statement has been read.
+func (p *parser) moreStatements(sequence *Sequence, first Node) {
+	if _, open := first.(*targetGroup); open {
+		p.unexpected("'='")
+	}
+	outer := p.claim(claims{})
+	sequence.Body = append(sequence.Body, first)
+	for {
+		if !p.atTerminator() && !p.atCloser() {
+			p.unexpected("")
+		}
+		p.separators()
+		if p.atCloser() {
+			break
+		}
+		sequence.Body = append(sequence.Body, p.complete(p.statement()))
+	}
+	p.claims = outer
+}
+
+// unclaimed reads something that is enclosed, so that no outer construct has a claim on its tokens.
+func (p *parser) unclaimed(read func() Node) Node {
+	outer := p.claim(claims{})
+	node := read()
+	p.claims = outer
+	return node
+}
+
+// statement reads a statement with its modifiers. Right before a ")" it may be a *targetGroup.
+func (p *parser) statement() Node {
+	depth := p.depth
+	node := p.simpleStatement()
+	for isWordStart(p.next()) {
+		at := p.here()
+		modifier := p.word()
+		if !isModifier(modifier) && modifier != "rescue" {
+			break
+		}
+		p.enter()
+		p.pos += len(modifier)
+		node = p.modified(at, modifier, node)
+	}
+	p.depth = depth
+	return node
+}
+
+func (p *parser) modified(at At, modifier string, body Node) Node {
+	switch modifier {
+	case "if":
+		return &If{At: at, Condition: p.condition(), Then: body}
+	case "unless":
+		return &If{At: at, Condition: p.condition(), Else: body}
+	case "rescue":
+		return rescued(body, p.fallbackStatement())
+	}
+	loop := &While{At: at, Body: body, Until: modifier == "until", BodyFirst: body == p.lastBegin}
+	loop.Condition = p.condition()
+	return loop
+}
+
+// fallbackStatement reads the statement after a rescue modifier.
+func (p *parser) fallbackStatement() Node {
+	p.lines()
+	p.enter()
+	node := p.complete(p.simpleStatement())
+	p.leave()
+	return node
+}
+
+func rescued(body, fallback Node) Node {
+	return &Begin{At: At(body.Offset()), Body: body, Rescues: []Clause{{Body: fallback}}}
+}
+
+// simpleStatement reads a statement without modifiers.
+func (p *parser) simpleStatement() Node {
+	at := p.nextAt()
+	if p.peek(0) == '*' {
+		return p.multipleAssignment(at, p.listedTarget())
+	}
+	p.statementStart = p.pos
+	node := p.logic()
+	if group, ok := node.(*targetGroup); ok {
+		if p.atEquals() {
+			return p.assignTargets(at, group.Array)
+		}
+		return p.multipleAssignment(at, group.Array)
+	}
+	if p.next() == ',' {
+		if !isAssignable(node) {
+			p.unexpected("")
+		}
+		return p.multipleAssignment(at, p.target(node))
+	}
+	return node
+}
+
+// parenthesized reads statements in parentheses, or the "(a, b)" that starts "(a, b), c = list".
+func (p *parser) parenthesized(at At) Node {
+	startsStatement := p.pos == p.statementStart
+	sequence := &Sequence{At: at}
+	p.pos++
+	p.separators()
+	if !p.atCloser() {
+		first := p.unclaimed(p.statement)
+		if _, isGroup := first.(*targetGroup); isGroup && startsStatement {
+			p.expect(")")
+			if !p.atEquals() && !oneOf(p.next(), ",)") {
+				p.unexpected("'='")
+			}
+			return first
+		}
+		p.moreStatements(sequence, first)
+	}
+	p.expect(")")
+	return sequence
+}
+
+// logic reads expressions joined by "and" and "or".
+func (p *parser) logic() Node {
+	depth := p.depth
+	left := p.negation()
+	for p.atKeyword("and") || p.atKeyword("or") {
+		node := &Logic{At: p.here(), Left: left}
+		node.And = p.take(len(p.name())) == "and"
+		p.enter()
+		p.lines()
+		node.Right = p.negation()
+		left = node
+	}
+	p.depth = depth
+	return left
+}
+
+func (p *parser) negation() Node {
+	if p.atKeyword("not") && p.peek(len("not")) != '(' {
+		at := p.here()
+		p.pos += len("not")
+		p.enter()
+		p.lines()
+		node := &Not{at, p.tested(p.negation())}
+		p.leave()
+		return node
+	}
+	node := p.commandOrExpression()
+	at := p.nextAt()
+	if p.accept("=>") || !p.claims.in && p.keyword("in") {
+		p.topPattern()
+		return p.unsupported(at, patternMatching)
+	}
+	return node
+}
