@@ -1,0 +1,160 @@
+package vm
+
+import (
+	"slices"
+
+	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
+)
+
+// place is a target whose receiver, index or scope has been evaluated, so that it is evaluated only once.
+type place struct {
+	target   syntax.Node
+	receiver Value
+	given    Arguments
+	// parts are the places of a target that takes a list apart.
+	parts []place
+}
+
+func (m *Machine) locate(target syntax.Node, f *frame) place {
+	p := place{target: target}
+	switch target := target.(type) {
+	case *syntax.Call:
+		p.receiver = m.eval(target.Receiver, f)
+		if !p.isSkipped() {
+			p.given = m.arguments(target.Args, f)
+		}
+	case *syntax.Splat:
+		if target.Value != nil {
+			p.parts = []place{m.locate(target.Value, f)}
+		}
+	case *syntax.Array:
+		p.parts = make([]place, len(target.Elements))
+		for i, element := range target.Elements {
+			p.parts[i] = m.locate(element, f)
+		}
+	}
+	return p
+}
+
+// isSkipped reports whether the target is nil&.name, to which nothing is assigned.
+func (p *place) isSkipped() bool {
+	call, ok := p.target.(*syntax.Call)
+	return ok && call.Safe && p.receiver == nil
+}
+
+func (m *Machine) assignment(node *syntax.Assign, f *frame) Value {
+	if local, ok := node.Target.(*syntax.Local); ok && node.Operator == "" {
+		v := m.eval(node.Value, f)
+		*f.local(local) = v
+		return v
+	}
+	p := m.locate(node.Target, f)
+	if p.isSkipped() {
+		return nil
+	}
+	var v Value
+	switch node.Operator {
+	case "":
+		v = m.eval(node.Value, f)
+	case "||", "&&":
+		v = m.read(&p, f, node.Operator == "||")
+		if Truthy(v) == (node.Operator == "||") {
+			return v
+		}
+		v = m.eval(node.Value, f)
+	default:
+		v = m.read(&p, f, false)
+		operand := m.eval(node.Value, f)
+		f.at = node.Offset()
+		v = m.dispatch(v, node.Operator, Arguments{Args: []Value{operand}}, explicitCall)
+	}
+	f.at = node.Offset()
+	m.write(&p, v, f)
+	return v
+}
+
+// read returns what a place holds. For ||= a constant or a class variable may be missing.
+func (m *Machine) read(p *place, f *frame, mayBeMissing bool) Value {
+	switch target := p.target.(type) {
+	case *syntax.Call:
+		f.at = target.Offset()
+		return m.dispatch(p.receiver, target.Name, p.given, styleOf(target))
+	case *syntax.Constant:
+		if target.Scope != nil {
+			if _, plain := target.Scope.(*syntax.Constant); !plain {
+				m.Refuse("an operator assignment to a constant whose scope is computed")
+			}
+		}
+		if v, found, _ := m.findConstant(target, f); found || mayBeMissing {
+			return v
+		}
+	case *syntax.ClassVariable:
+		if mayBeMissing && m.classVariableOwner(m.classVariableScope(f), target.Name) == nil {
+			return nil
+		}
+	}
+	return m.eval(p.target, f)
+}
+
+func (m *Machine) assign(target syntax.Node, v Value, f *frame) {
+	if local, ok := target.(*syntax.Local); ok {
+		*f.local(local) = v
+		return
+	}
+	p := m.locate(target, f)
+	m.write(&p, v, f)
+}
+
+func (m *Machine) write(p *place, v Value, f *frame) {
+	switch target := p.target.(type) {
+	case *syntax.Local:
+		*f.local(target) = v
+	case *syntax.InstanceVariable:
+		m.SetInstanceVariable(f.self, target.Name, v)
+	case *syntax.ClassVariable:
+		m.setClassVariable(m.classVariableScope(f), target.Name, v)
+	case *syntax.Global:
+		m.SetGlobal(target.Name, v)
+	case *syntax.Constant:
+		m.SetConstant(m.constantScope(target, f), target.Name, v)
+	case *syntax.Call:
+		if !p.isSkipped() {
+			args := append(slices.Clip(p.given.Args), v)
+			m.dispatch(p.receiver, target.Name+"=", Arguments{Args: args}, styleOf(target))
+		}
+	case *syntax.Array:
+		m.destructure(p.parts, m.Spread(v), f)
+	default:
+		m.eval(target, f)
+		m.Refuse("assigning to %T", target)
+	}
+}
+
+// Spread returns the values that v stands for where several are wanted: the items of an array, or else v alone.
+func (m *Machine) Spread(v Value) []Value {
+	if array := m.TryArray(v); array != nil {
+		return array.Items
+	}
+	return []Value{v}
+}
+
+func (m *Machine) destructure(places []place, items []Value, f *frame) {
+	// A target may change the array that is being taken apart.
+	items = slices.Clone(items)
+	for i := range places {
+		p := &places[i]
+		if _, isSplat := p.target.(*syntax.Splat); isSplat {
+			taken := max(0, len(items)-(len(places)-i-1))
+			if p.parts != nil {
+				m.write(&p.parts[0], NewArray(items[:taken:taken]...), f)
+			}
+			items = items[taken:]
+			continue
+		}
+		var v Value
+		if len(items) > 0 {
+			v, items = items[0], items[1:]
+		}
+		m.write(p, v, f)
+	}
+}

@@ -1,0 +1,290 @@
+package vm
+
+import (
+	"slices"
+
+	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
+)
+
+// callStyle is how a call is written, which decides what it may reach.
+type callStyle uint8
+
+const (
+	// explicitCall has a receiver, and so reaches no private method.
+	explicitCall callStyle = iota
+	// publicCall is public_send, which reaches no protected method either.
+	publicCall
+	implicitCall
+	// bareCall could have been a variable.
+	bareCall
+	superCall
+)
+
+// missingReason is why a call went to method_missing.
+type missingReason struct {
+	style callStyle
+	// hidden is the visibility of a method that was there, but out of reach.
+	hidden visibility
+}
+
+func styleOf(node *syntax.Call) callStyle {
+	_, onSelf := node.Receiver.(*syntax.Self)
+	switch {
+	case node.Bare:
+		return bareCall
+	case node.Receiver == nil || onSelf:
+		return implicitCall
+	}
+	return explicitCall
+}
+
+func (m *Machine) call(node *syntax.Call, f *frame) Value {
+	receiver := f.self
+	if node.Receiver != nil {
+		receiver = m.eval(node.Receiver, f)
+	}
+	if node.Safe && receiver == nil {
+		return nil
+	}
+	given := m.arguments(node.Args, f)
+	given.Block = m.blockOf(node.Block, node.BlockArg, f)
+	f.at = node.Offset()
+	if node.Block == nil || !node.Block.Jumps {
+		return m.dispatch(receiver, node.Name, given, styleOf(node))
+	}
+	return m.untilBreak(given.Block, func() Value { return m.dispatch(receiver, node.Name, given, styleOf(node)) })
+}
+
+// untilBreak makes a call that a break in its block may end.
+func (m *Machine) untilBreak(block *Proc, call func() Value) Value {
+	block.breakable = true
+	defer func() { block.breakable = false }()
+	return m.untilExit(block, call)
+}
+
+func (m *Machine) arguments(nodes []syntax.Node, f *frame) Arguments {
+	if len(nodes) == 0 {
+		return Arguments{}
+	}
+	given := Arguments{Args: make([]Value, 0, len(nodes))}
+	for _, node := range nodes {
+		given.Keywords = false
+		switch node := node.(type) {
+		case *syntax.Splat:
+			given.Args = m.appendSplat(given.Args, m.eval(node.Value, f))
+		case *syntax.Hash:
+			hash := m.hashLiteral(node, f)
+			if !node.Keywords || hash.Len() > 0 {
+				given.Args = append(given.Args, hash)
+				given.Keywords = node.Keywords
+			}
+		default:
+			given.Args = append(given.Args, m.eval(node, f))
+		}
+	}
+	return given
+}
+
+func (m *Machine) appendSplat(list []Value, v Value) []Value {
+	if v == nil {
+		return list
+	}
+	array, ok := v.(*Array)
+	if !ok {
+		array = tryConvert[*Array](m, v, "Array", "to_a")
+	}
+	if array == nil {
+		return append(list, v)
+	}
+	m.CheckLength(len(list) + len(array.Items))
+	m.Spend(len(array.Items))
+	return append(list, array.Items...)
+}
+
+func (m *Machine) blockOf(code *syntax.Function, passed syntax.Node, f *frame) *Proc {
+	if code != nil {
+		return &Proc{code: code, frame: f, isLiteral: true}
+	}
+	if passed == nil {
+		return nil
+	}
+	block := m.ToProc(m.eval(passed, f))
+	if block != nil {
+		block.isLiteral = false
+	}
+	return block
+}
+
+// Send calls a method, private or not.
+func (m *Machine) Send(receiver Value, name string, args ...Value) Value {
+	return m.dispatch(receiver, name, Arguments{Args: args}, implicitCall)
+}
+
+// SendWith is Send with a block or with keywords.
+func (m *Machine) SendWith(receiver Value, name string, given Arguments) Value {
+	return m.dispatch(receiver, name, given, implicitCall)
+}
+
+// SendPublic is SendWith for public methods alone.
+func (m *Machine) SendPublic(receiver Value, name string, given Arguments) Value {
+	return m.dispatch(receiver, name, given, publicCall)
+}
+
+func (m *Machine) dispatch(receiver Value, name string, given Arguments, style callStyle) Value {
+	found := m.findMethod(m.lookupClass(receiver), name)
+	if found == nil {
+		return m.methodMissing(receiver, name, given, missingReason{style: style})
+	}
+	if found.visibility != public && !m.mayCall(found, style) {
+		return m.methodMissing(receiver, name, given, missingReason{style: style, hidden: found.visibility})
+	}
+	return m.invoke(found, receiver, given)
+}
+
+func (m *Machine) mayCall(found *method, style callStyle) bool {
+	switch style {
+	case publicCall:
+		return false
+	case explicitCall:
+		return found.visibility == protected && m.IsA(m.frame.self, found.owner)
+	}
+	return true
+}
+
+func (m *Machine) methodMissing(receiver Value, name string, given Arguments, reason missingReason) Value {
+	m.missing = reason
+	handler := m.findMethod(m.lookupClass(receiver), "method_missing")
+	if handler == nil {
+		m.raiseNoMethod(receiver, name)
+	}
+	given.Args = slices.Concat([]Value{Symbol(name)}, given.Args)
+	return m.invoke(handler, receiver, given)
+}
+
+// RespondsTo calls respond_to? on v.
+func (m *Machine) RespondsTo(v Value, name string) bool {
+	return m.findMethod(m.lookupClass(v), "respond_to?") != nil && Truthy(m.Send(v, "respond_to?", Symbol(name)))
+}
+
+// hasMethod is Kernel#respond_to?.
+func (m *Machine) hasMethod(v Value, name string, includeAll bool) bool {
+	class := m.lookupClass(v)
+	if found := m.findMethod(class, name); found != nil && (includeAll || found.visibility == public) {
+		return true
+	}
+	hook := m.findMethod(class, "respond_to_missing?")
+	return hook != nil && hook.builtin.Run == nil && Truthy(m.invoke(hook, v, Arguments{Args: []Value{Symbol(name), includeAll}}))
+}
+
+// TrySend calls a method if v has it, as Ruby does for conversions such as to_ary. It reports whether there was one.
+func (m *Machine) TrySend(v Value, name string, args ...Value) (Value, bool) {
+	class := m.lookupClass(v)
+	if asker := m.findMethod(class, "respond_to?"); asker != nil && asker.builtin.Run == nil {
+		question := []Value{Symbol(name), true}
+		if asker.arity() == 1 {
+			question = question[:1]
+		}
+		if !Truthy(m.invoke(asker, v, Arguments{Args: question})) {
+			return nil, false
+		}
+	}
+	if found := m.findMethod(class, name); found != nil {
+		return m.invoke(found, v, Arguments{Args: args}), true
+	}
+	if m.isKernelMethod(v, "method_missing") {
+		return nil, false
+	}
+	hook := m.findMethod(class, "respond_to_missing?")
+	if hook != nil && hook.builtin.Run == nil && !m.hasMethod(v, name, true) {
+		return nil, false
+	}
+	var result Value
+	failure := m.Rescue("NoMethodError", func() { result = m.Send(v, name, args...) })
+	return result, failure == nil
+}
+
+func (m *Machine) yield(node *syntax.Yield, f *frame) Value {
+	given := m.arguments(node.Args, f)
+	f.at = node.Offset()
+	if f.home.block == nil {
+		m.Raise("LocalJumpError", "no block given (yield)")
+	}
+	return m.CallProc(f.home.block, given)
+}
+
+// methodFrame returns the frame of the method that the code of f stands in, or nil.
+func (f *frame) methodFrame() *frame {
+	for f != nil && f.method == nil {
+		f = f.outer
+	}
+	return f
+}
+
+func (m *Machine) super(node *syntax.Super, f *frame) Value {
+	f.at = node.Offset()
+	running := f.methodFrame()
+	if running == nil {
+		m.Raise("RuntimeError", "super called outside of method")
+	}
+	if node.Implicit && running.method.body != nil {
+		m.Raise("RuntimeError", "implicit argument passing of super from method defined by define_method() is not supported. Specify all arguments explicitly.")
+	}
+	given := m.arguments(node.Args, f)
+	given.Block = m.blockOf(node.Block, node.BlockArg, f)
+	if node.Block == nil && node.BlockArg == nil {
+		given.Block = f.home.block
+	}
+	call := func() Value {
+		f.at = node.Offset()
+		overridden := m.superMethod(f.self, running.method)
+		if overridden == nil {
+			return m.methodMissing(f.self, running.method.name, given, missingReason{style: superCall})
+		}
+		return m.invoke(overridden, f.self, given)
+	}
+	if node.Block != nil && node.Block.Jumps {
+		return m.untilBreak(given.Block, call)
+	}
+	return call()
+}
+
+func (m *Machine) invoke(called *method, self Value, given Arguments) Value {
+	m.Spend(stepsPerCall)
+	switch {
+	case called.builtin.Run != nil:
+		m.CheckArity(len(given.Args), called.builtin.Least, called.builtin.Most)
+		m.descend()
+		v := called.builtin.Run(Call{Machine: m, Name: called.name, Self: self, Arguments: given})
+		m.depth--
+		return v
+	case called.code != nil:
+		f := newFrame(called.code, self, called.lexical)
+		f.method = called
+		f.block = given.Block
+		f.caller, m.frame = m.frame, f
+		m.bind(f, given, true)
+		m.frame = f.caller
+		return m.runMethodBody(f)
+	case called.body != nil:
+		return m.runProc(called.body, given, &rebinding{self: self, method: called})
+	}
+	if attached, ok := called.owner.attached.(*Class); ok {
+		return m.Refuse("%s.%s", attached.name, called.name)
+	}
+	return m.Refuse("%s#%s", called.owner.name, called.name)
+}
+
+// runMethodBody runs the code of a frame that a return ends.
+func (m *Machine) runMethodBody(f *frame) Value {
+	f.caller, m.frame = m.frame, f
+	if f.code.Jumps {
+		f.returnable = true
+		defer func() { f.returnable = false }()
+	}
+	v, kind := m.execBody(f.code.Body, f)
+	if kind != 0 && kind != syntax.Return && !f.isLambda {
+		m.Refuse("this jump outside a loop or a block")
+	}
+	m.frame = f.caller
+	return v
+}

@@ -1,0 +1,302 @@
+package vm
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Class is a class, a singleton class or a module.
+type Class struct {
+	Header
+	name       string
+	IsModule   bool
+	superclass *Class
+	// Native is what a built-in class keeps about a class that it made, such as the members of a Struct.
+	Native any
+
+	isSingleton bool
+	// attached is the one instance of a singleton class.
+	attached Value
+
+	// builtin is set for a built-in class, and for its singleton class.
+	builtin *builtinClass
+	// methods holds a *method for each name that Ruby code has defined.
+	methods        variables
+	constants      variables
+	classVariables variables
+	// included and prepended are in the order of lookup, and hold the modules' own ancestors too.
+	included, prepended []*Class
+
+	// inUse is set once the class is among the cached ancestors of any, after which a change has to clear caches.
+	inUse     bool
+	ancestors []*Class
+	cache     map[string]*method
+}
+
+// Superclass returns the superclass, or nil.
+func (c *Class) Superclass() *Class { return c.superclass }
+
+// Name returns the full name, which is empty for an anonymous class.
+func (c *Class) Name() string { return c.name }
+
+// Class returns a built-in class or module by its full name.
+func (m *Machine) Class(name string) *Class {
+	if class := m.classes[name]; class != nil {
+		return class
+	}
+	builtin := m.library.classes[name]
+	if builtin == nil {
+		m.Refuse("the class %s", name)
+	}
+	class := &Class{name: name, IsModule: builtin.isModule, builtin: builtin}
+	m.classes[name] = class
+	if !builtin.isModule && name != "BasicObject" {
+		class.superclass = m.Class(builtin.superclass)
+	}
+	for _, module := range builtin.includes {
+		included := m.Class(module)
+		class.included = slices.Concat([]*Class{included}, included.included, class.included)
+	}
+	return class
+}
+
+// NewClass returns an anonymous class, of which the superclass has been told.
+func (m *Machine) NewClass(superclass *Class) *Class {
+	class := m.newClass(superclass)
+	m.Send(superclass, "inherited", class)
+	return class
+}
+
+func (m *Machine) newClass(parent Value) *Class {
+	superclass, ok := parent.(*Class)
+	switch {
+	case !ok || superclass.IsModule:
+		m.Raise("TypeError", "superclass must be a Class (%s given)", m.ClassName(m.ClassOf(parent)))
+	case superclass.isSingleton:
+		m.Raise("TypeError", "can't make subclass of singleton class")
+	case superclass == m.core.class:
+		m.Raise("TypeError", "can't make subclass of Class")
+	}
+	// Each level lengthens every list of ancestors below it.
+	m.Spend(stepsPerEntry * len(m.Ancestors(superclass)))
+	return &Class{superclass: superclass}
+}
+
+// ClassOf returns the class of v, as the method "class" does.
+func (m *Machine) ClassOf(v Value) *Class {
+	if class, ok := v.(*Class); ok && !class.IsModule {
+		return m.core.class
+	}
+	class := m.lookupClass(v)
+	for class.isSingleton {
+		class = class.superclass
+	}
+	return class
+}
+
+// lookupClass returns the class in which the search for a method of v starts.
+func (m *Machine) lookupClass(v Value) *Class {
+	var own, core *Class
+	switch v := v.(type) {
+	case *String:
+		own, core = v.class, m.core.str
+	case *Object:
+		return v.class
+	case *Array:
+		own, core = v.class, m.core.array
+	case *Hash:
+		own, core = v.class, m.core.hash
+	case int:
+		return m.core.integer
+	case Symbol:
+		return m.core.symbol
+	case nil:
+		return m.core.nilClass
+	case bool:
+		if v {
+			return m.core.trueClass
+		}
+		return m.core.falseClass
+	case *Class:
+		return m.SingletonClass(v)
+	case float64:
+		return m.core.float
+	case *Proc:
+		own, core = v.class, m.core.proc
+	case *Regexp:
+		own, core = v.class, m.core.regexp
+	case *Match:
+		own, core = v.class, m.core.match
+	case *Range:
+		own, core = v.class, m.core.span
+	default:
+		return m.core.integer
+	}
+	if own != nil {
+		return own
+	}
+	return core
+}
+
+// SingletonClass returns the class that holds the methods of v alone.
+func (m *Machine) SingletonClass(v Value) *Class {
+	header := HeaderOf(v)
+	if header == nil {
+		if _, isBoolean := v.(bool); isBoolean || v == nil {
+			return m.lookupClass(v)
+		}
+		m.Raise("TypeError", "can't define singleton")
+	}
+	if header.class != nil && header.class.isSingleton && header.class.attached == v {
+		return header.class
+	}
+	singleton := &Class{isSingleton: true, attached: v}
+	singleton.Frozen = header.Frozen
+	class, isClass := v.(*Class)
+	switch {
+	case !isClass:
+		singleton.superclass = m.lookupClass(v)
+	case class.IsModule && class.class != nil:
+		singleton.superclass = class.class
+	case class.IsModule:
+		singleton.superclass = m.core.module
+	case class.superclass == nil:
+		singleton.superclass = m.core.class
+	default:
+		singleton.superclass = m.SingletonClass(class.superclass)
+	}
+	if isClass && !class.isSingleton {
+		singleton.builtin = class.builtin
+	}
+	header.class = singleton
+	return singleton
+}
+
+// isLeaf reports whether c is the singleton class of an object that is no class, so that nothing inherits from it.
+func (c *Class) isLeaf() bool {
+	_, ofClass := c.attached.(*Class)
+	return c.isSingleton && !ofClass
+}
+
+// ownAncestors lists a class and the modules that it mixes in itself.
+func (c *Class) ownAncestors() []*Class {
+	return slices.Concat(c.prepended, []*Class{c}, c.included)
+}
+
+// Ancestors lists the classes and modules in which methods are looked for. The caller must not change the list.
+func (m *Machine) Ancestors(class *Class) []*Class {
+	if class.ancestors != nil {
+		return class.ancestors
+	}
+	var inherited []*Class
+	if class.superclass != nil {
+		inherited = m.Ancestors(class.superclass)
+	}
+	ancestors := slices.Concat(class.prepended, []*Class{class}, class.included, inherited)
+	if class.isLeaf() {
+		// There may be any number of these, so they have no cache that would need clearing.
+		return ancestors
+	}
+	for _, ancestor := range ancestors[:len(ancestors)-len(inherited)] {
+		ancestor.inUse = true
+	}
+	class.ancestors = ancestors
+	m.searched = append(m.searched, class)
+	return ancestors
+}
+
+// IsA reports whether v is an instance of a class, or of one that inherits or includes it.
+func (m *Machine) IsA(v Value, class *Class) bool {
+	return slices.Contains(m.Ancestors(m.lookupClass(v)), class)
+}
+
+// mixIn includes or prepends a module, with the modules that it mixes in itself.
+func (m *Machine) mixIn(class, module *Class, prepend bool) {
+	m.Modify(class)
+	added := module.ownAncestors()
+	if slices.Contains(added, class) {
+		m.Raise("ArgumentError", "cyclic include detected")
+	}
+	if class.IsModule && m.isMixedIn(class) {
+		m.Refuse("mixing a module into one that is already mixed in")
+	}
+	list := &class.included
+	present := class.ownAncestors()
+	if prepend {
+		list, present = &class.prepended, class.prepended
+	} else if class.superclass != nil {
+		present = append(present, m.Ancestors(class.superclass)...)
+	}
+	position := 0
+	for _, ancestor := range added {
+		if at := slices.Index(*list, ancestor); at >= 0 {
+			position = at + 1
+		} else if !slices.Contains(present, ancestor) {
+			*list = slices.Insert(slices.Clone(*list), position, ancestor)
+			position++
+		}
+		State[mixins](m).add(ancestor)
+	}
+	m.forgetAncestors(class)
+}
+
+// mixins is the set of modules that Ruby code has mixed into something.
+type mixins struct{ modules map[*Class]bool }
+
+func (s *mixins) add(module *Class) { put(&s.modules, module, true) }
+
+func (m *Machine) isMixedIn(module *Class) bool {
+	return module.builtin != nil || State[mixins](m).modules[module]
+}
+
+// forgetAncestors clears the caches that a change to the modules of a class has outdated.
+func (m *Machine) forgetAncestors(changed *Class) {
+	if !changed.inUse {
+		return
+	}
+	m.Spend(len(m.searched))
+	m.searched = slices.DeleteFunc(m.searched, func(class *Class) bool {
+		outdated := slices.Contains(class.ancestors, changed)
+		if outdated {
+			class.ancestors = nil
+			class.cache = nil
+		}
+		return outdated
+	})
+}
+
+// ClassName returns what to_s gives for a class.
+func (m *Machine) ClassName(class *Class) string {
+	switch attached, ofClass := class.attached.(*Class); {
+	case ofClass:
+		return "#<Class:" + m.ClassName(attached) + ">"
+	case class.isSingleton:
+		return "#<Class:" + m.plainToS(class.attached) + ">"
+	case class.name == "":
+		return m.plainToS(class)
+	}
+	return class.name
+}
+
+// plainToS is Kernel#to_s, with a number that stands in for the address.
+func (m *Machine) plainToS(v Value) string {
+	id := 0
+	if HeaderOf(v) != nil {
+		id = m.objectID(v)
+	}
+	return fmt.Sprintf("#<%s:0x%016x>", m.ClassName(m.ClassOf(v)), id)
+}
+
+// allocate makes an instance that is not initialized yet.
+func (m *Machine) allocate(class *Class) Value {
+	if class.isSingleton {
+		m.Raise("TypeError", "can't create instance of singleton class")
+	}
+	m.Spend(stepsPerCall)
+	for ancestor := class; ancestor != nil; ancestor = ancestor.superclass {
+		if ancestor.builtin != nil && ancestor.builtin.allocate != nil {
+			return ancestor.builtin.allocate(class)
+		}
+	}
+	return NewObject(class, nil)
+}

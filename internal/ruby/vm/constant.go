@@ -1,0 +1,218 @@
+package vm
+
+import (
+	"slices"
+
+	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
+)
+
+// lexical is a class body, or the top of a file, around some code.
+type lexical struct {
+	program *syntax.Program
+	module  *Class
+	outer   *lexical
+	// borrowed is set by class_eval and instance_eval, which change where def defines, but not which constants are seen.
+	borrowed bool
+	// singletonOf is the receiver of instance_eval, whose singleton class is made only if something is defined.
+	singletonOf Value
+	// visibility is what methods get that are defined from now on.
+	visibility visibility
+	// owner is the frame that opened it. In a method's body, def always defines public methods.
+	owner *frame
+}
+
+// autoload stands in a table of constants for one that a file will define.
+type autoload struct {
+	path    string
+	loading bool
+}
+
+// hidden wraps a constant that private_constant has named.
+type hidden struct{ value Value }
+
+// ownConstant looks in one class or module alone.
+func (m *Machine) ownConstant(class *Class, name string) (Value, bool) {
+	v, found := class.constants.get(name)
+	switch v := v.(type) {
+	case hidden:
+		return v.value, true
+	case *autoload:
+		return m.autoloaded(class, name, v)
+	}
+	if found || class.builtin == nil || class.isSingleton {
+		return v, found
+	}
+	if build := class.builtin.constants[name]; build != nil {
+		v = build(m)
+		class.constants.set(name, v)
+		return v, true
+	}
+	if class.builtin.real != nil && class.builtin.real.constants.has(name) {
+		m.Refuse("the constant %s", m.qualified(class, name))
+	}
+	return nil, false
+}
+
+func (m *Machine) autoloaded(class *Class, name string, pending *autoload) (Value, bool) {
+	if pending.loading {
+		return nil, false
+	}
+	pending.loading = true
+	defer func() { pending.loading = false }()
+	m.Send(m.main, "require", NewString(pending.path))
+	return m.ownConstant(class, name)
+}
+
+func (m *Machine) qualified(class *Class, name string) string {
+	if class == m.core.object {
+		return name
+	}
+	return m.ClassName(class) + "::" + name
+}
+
+// inheritedConstant looks in the ancestors of a class, and returns the one that has the constant too.
+func (m *Machine) inheritedConstant(class *Class, name string) (Value, *Class) {
+	if v, found := m.ownConstant(class, name); found {
+		return v, class
+	}
+	for _, ancestor := range m.Ancestors(class) {
+		if v, found := m.ownConstant(ancestor, name); found {
+			return v, ancestor
+		}
+	}
+	return nil, nil
+}
+
+// visibleConstant is inheritedConstant, except that a module sees the constants of Object too.
+func (m *Machine) visibleConstant(class *Class, name string) (Value, bool) {
+	v, owner := m.inheritedConstant(class, name)
+	if attached, ok := class.attached.(*Class); ok && (owner == nil || owner == m.core.object) {
+		return m.visibleConstant(attached, name)
+	}
+	if owner == nil && class.IsModule {
+		v, owner = m.inheritedConstant(m.core.object, name)
+	}
+	return v, owner != nil
+}
+
+// scopedConstant finds Scope::Name, which never means a constant of Object unless Scope is Object.
+func (m *Machine) scopedConstant(class *Class, name string) (Value, bool) {
+	v, owner := m.inheritedConstant(class, name)
+	if owner == nil || owner == m.core.object && class != owner {
+		return nil, false
+	}
+	stored, _ := owner.constants.get(name)
+	if _, isPrivate := stored.(hidden); isPrivate {
+		m.raiseName(name, owner, "private constant %s::%s referenced", m.ClassName(owner), name)
+	}
+	return v, true
+}
+
+// innermost returns the class whose body the code stands in.
+func (l *lexical) innermost() *Class {
+	for l.borrowed {
+		l = l.outer
+	}
+	return l.module
+}
+
+// findConstant evaluates a constant. If it is not found, the class is the one whose const_missing is to be called.
+func (m *Machine) findConstant(node *syntax.Constant, f *frame) (v Value, found bool, class *Class) {
+	if node.Scope != nil || node.Top {
+		class = m.constantScope(node, f)
+		v, found = m.scopedConstant(class, node.Name)
+		return v, found, class
+	}
+	for scope := f.lexical; scope.outer != nil; scope = scope.outer {
+		if scope.borrowed {
+			continue
+		}
+		if v, found = m.ownConstant(scope.module, node.Name); found {
+			return v, true, scope.module
+		}
+	}
+	class = f.lexical.innermost()
+	v, found = m.visibleConstant(class, node.Name)
+	return v, found, class
+}
+
+func (m *Machine) constant(node *syntax.Constant, f *frame) Value {
+	f.at = node.Offset()
+	v, found, class := m.findConstant(node, f)
+	if !found {
+		return m.Send(class, "const_missing", Symbol(node.Name))
+	}
+	return v
+}
+
+// constantScope returns the class or module in which a constant is defined or looked up.
+func (m *Machine) constantScope(node *syntax.Constant, f *frame) *Class {
+	if node.Top {
+		return m.core.object
+	}
+	if node.Scope == nil {
+		return f.lexical.innermost()
+	}
+	scope := m.eval(node.Scope, f)
+	class, ok := scope.(*Class)
+	if !ok {
+		m.Raise("TypeError", "%s is not a class/module", m.Inspect(scope))
+	}
+	return class
+}
+
+// Constant returns a constant of a class or of its ancestors, as const_get does.
+func (m *Machine) Constant(class *Class, name string) Value {
+	if v, found := m.visibleConstant(class, name); found {
+		return v
+	}
+	return m.Send(class, "const_missing", Symbol(name))
+}
+
+// SetConstant defines a constant. An anonymous class takes its name from it.
+func (m *Machine) SetConstant(class *Class, name string, v Value) {
+	m.Modify(class)
+	m.Spend(stepsPerEntry)
+	if named, ok := v.(*Class); ok && !named.isSingleton {
+		m.nameClass(named, class, name)
+	}
+	class.constants.set(name, v)
+}
+
+// nameClass names a class that is anonymous, or that is so far known only within an anonymous one.
+func (m *Machine) nameClass(class, outer *Class, name string) {
+	isPermanent := func(c *Class) bool { return c.name != "" && c.name[0] != '#' }
+	if isPermanent(class) || class.name != "" && !isPermanent(outer) {
+		return
+	}
+	class.name = m.qualified(outer, name)
+	for i, v := range class.constants.values {
+		if inner, ok := v.(*Class); ok && isPermanent(class) && !inner.isSingleton {
+			m.nameClass(inner, class, class.constants.names[i])
+		}
+	}
+}
+
+// constantNames lists the public constants of a class, and with inherit those of its ancestors below Object.
+func (m *Machine) constantNames(class *Class, inherit bool) *Array {
+	classes := []*Class{class}
+	if inherit {
+		classes = append(classes, m.Ancestors(class)...)
+	}
+	names := NewArray()
+	for _, owner := range classes {
+		if owner == m.core.object && owner != class {
+			break
+		}
+		if owner.builtin != nil {
+			m.Refuse("listing the constants of %s", m.ClassName(owner))
+		}
+		for i, name := range owner.constants.names {
+			_, isPrivate := owner.constants.values[i].(hidden)
+			if !isPrivate && !slices.Contains(names.Items, Value(Symbol(name))) {
+				names.Items = append(names.Items, Symbol(name))
+			}
+		}
+	}
+	return names
+}

@@ -1,0 +1,276 @@
+package vm
+
+import (
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
+)
+
+// frame is one run of a script, class body, method or block.
+type frame struct {
+	code    *syntax.Function
+	slots   []Value
+	self    Value
+	lexical *lexical
+	// outer is the frame in which a block was written, and home the nearest one outwards that is no block's.
+	outer, home *frame
+	caller      *frame
+	// method is the one that is running, for super.
+	method *method
+	// block is what yield calls, and match is $~. Both are kept in the home frame.
+	block *Proc
+	match *Match
+	// at is the offset of the call that is being made.
+	at int
+	// returnable is set while a return can end this frame, which is a method's, a lambda's or a script's.
+	returnable bool
+	// isLambda is set if a return within the block ends the block itself.
+	isLambda bool
+	// room spares most frames a second allocation for their slots.
+	room [3]Value
+}
+
+func newFrame(code *syntax.Function, self Value, scope *lexical) *frame {
+	f := &frame{code: code, self: self, lexical: scope, at: code.Offset()}
+	f.home = f
+	if code.Slots <= len(f.room) {
+		f.slots = f.room[:code.Slots]
+	} else {
+		f.slots = make([]Value, code.Slots)
+	}
+	return f
+}
+
+func (f *frame) local(node *syntax.Local) *Value {
+	for range node.Depth {
+		f = f.outer
+	}
+	return &f.slots[node.Slot]
+}
+
+// eval returns the value of an expression. A node that is nil gives nil.
+func (m *Machine) eval(node syntax.Node, f *frame) Value {
+	switch node := node.(type) {
+	case nil:
+		return nil
+	case *syntax.Local:
+		return *f.local(node)
+	case *syntax.Literal:
+		return node.Value
+	case *syntax.Text:
+		m.Spend(stepsPerCall)
+		return &String{Header: Header{Frozen: f.lexical.program.FrozenStrings}, text: node.Text}
+	case *syntax.Self:
+		return f.self
+	case *syntax.InstanceVariable:
+		f.at = node.Offset()
+		v, _ := m.InstanceVariable(f.self, node.Name)
+		return v
+	case *syntax.Call:
+		m.descend()
+		v := m.call(node, f)
+		m.depth--
+		return v
+	}
+	m.descend()
+	v := m.evalCompound(node, f)
+	m.depth--
+	return v
+}
+
+func (m *Machine) evalCompound(node syntax.Node, f *frame) Value {
+	switch node := node.(type) {
+	case *syntax.Output:
+		return m.output(node, f)
+	case *syntax.Constant:
+		return m.constant(node, f)
+	case *syntax.Assign:
+		return m.assignment(node, f)
+	case *syntax.Interpolation:
+		return m.interpolation(node, f)
+	case *syntax.Array:
+		return m.arrayLiteral(node, f)
+	case *syntax.Hash:
+		return m.hashLiteral(node, f)
+	case *syntax.Not:
+		return m.not(m.eval(node.Value, f))
+	case *syntax.Regexp:
+		return &Regexp{Header: Header{Frozen: true}, Compiled: node.Compiled}
+	case *syntax.Range:
+		return m.NewRange(m.eval(node.From, f), m.eval(node.To, f), node.Exclusive)
+	case *syntax.Splat:
+		return NewArray(m.appendSplat(nil, m.eval(node.Value, f))...)
+	case *syntax.Global:
+		f.at = node.Offset()
+		return m.Global(node.Name)
+	case *syntax.ClassVariable:
+		f.at = node.Offset()
+		return m.classVariable(m.classVariableScope(f), node.Name)
+	case *syntax.Yield:
+		return m.yield(node, f)
+	case *syntax.Super:
+		return m.super(node, f)
+	case *syntax.Lambda:
+		return &Proc{code: node.Function, frame: f, IsLambda: true}
+	case *syntax.Capture:
+		return m.capture(node, f)
+	case *syntax.Defined:
+		return m.definedText(node.Value, f)
+	case *syntax.Def, *syntax.Class, *syntax.SingletonClass, *syntax.Alias, *syntax.Undef:
+		return m.definition(node, f)
+	case *syntax.Unsupported:
+		f.at = node.Offset()
+		return m.Refuse("%s", node.What)
+	case *syntax.Sequence, *syntax.If, *syntax.Logic, *syntax.Case, *syntax.While, *syntax.For, *syntax.Begin, *syntax.Jump:
+		v, kind := m.exec(node, f)
+		if kind != 0 {
+			// This value is needed by an expression, so the jump has to go past it as a panic.
+			m.unwind(&jump{target: f, kind: kind, value: v})
+		}
+		return v
+	}
+	return m.Refuse("the syntax %T", node)
+}
+
+func (m *Machine) not(v Value) Value {
+	if _, isObject := v.(*Object); isObject {
+		return m.Send(v, "!")
+	}
+	return !Truthy(v)
+}
+
+func (m *Machine) output(node *syntax.Output, f *frame) Value {
+	buffer, ok := m.eval(node.Buffer, f).(*String)
+	if !ok {
+		m.Refuse("a template whose _erbout is not a string")
+	}
+	f.at = node.Offset()
+	if text, plain := node.Value.(*syntax.Text); plain {
+		m.Concat(buffer, &String{text: text.Text})
+	} else {
+		m.Concat(buffer, m.Stringify(m.eval(node.Value, f)))
+	}
+	return buffer
+}
+
+// Concat appends one string to another, and settles the encoding as Ruby does.
+func (m *Machine) Concat(target, added *String) {
+	if target.Frozen || target.Watcher != nil {
+		m.Modify(target)
+	}
+	m.CheckBytes(len(target.text) + len(added.text))
+	m.Spend(1 + len(added.text)/bytesPerStep)
+	if target.Encoding != added.Encoding && !IsASCII(added.text) {
+		if !IsASCII(target.text) {
+			m.Refuse("joining strings of different encodings")
+		}
+		target.Encoding = added.Encoding
+	}
+	target.Append(added.text)
+}
+
+func (m *Machine) interpolation(node *syntax.Interpolation, f *frame) Value {
+	// All parts are evaluated before any is copied, since a later one may change an earlier one.
+	var room [8]*String
+	parts := room[:0]
+	size := 0
+	for _, part := range node.Parts {
+		var text *String
+		if plain, ok := part.(*syntax.Text); ok {
+			text = NewString(plain.Text)
+		} else {
+			text = m.Stringify(m.eval(part, f))
+		}
+		parts = append(parts, text)
+		size += len(text.text)
+	}
+	f.at = node.Offset()
+	m.CheckBytes(size)
+	joined := &String{builder: &strings.Builder{}}
+	joined.builder.Grow(size)
+	for _, part := range parts {
+		m.Concat(joined, part)
+	}
+	switch {
+	case node.Symbol:
+		return Symbol(joined.text)
+	case node.Regexp:
+		pattern := m.NewRegexp(joined.text, node.Flags)
+		pattern.Frozen = true
+		return pattern
+	}
+	return joined
+}
+
+func (m *Machine) arrayLiteral(node *syntax.Array, f *frame) Value {
+	m.Spend(stepsPerCall + len(node.Elements))
+	return NewArray(m.arguments(node.Elements, f).Args...)
+}
+
+func (m *Machine) hashLiteral(node *syntax.Hash, f *frame) *Hash {
+	m.Spend(stepsPerCall)
+	hash := &Hash{entries: make([]entry, 0, len(node.Pairs))}
+	for _, pair := range node.Pairs {
+		if pair.Key != nil {
+			key := m.eval(pair.Key, f)
+			hash.Set(m, key, m.eval(pair.Value, f))
+			continue
+		}
+		for key, v := range m.ToHash(m.eval(pair.Value, f)).All(m) {
+			hash.Set(m, key, v)
+		}
+	}
+	return hash
+}
+
+// NewRange returns a range, and raises if its ends cannot be compared.
+func (m *Machine) NewRange(from, to Value, exclusive bool) *Range {
+	_, fromInteger := from.(int)
+	_, toInteger := to.(int)
+	isPlain := fromInteger && toInteger || from == nil || to == nil
+	if !isPlain && m.Send(from, "<=>", to) == nil {
+		m.Raise("ArgumentError", "bad value for range")
+	}
+	return &Range{Header: Header{Frozen: true}, From: from, To: to, Exclusive: exclusive}
+}
+
+func (m *Machine) capture(node *syntax.Capture, f *frame) Value {
+	result := m.eval(node.Match, f)
+	for i, name := range node.Names {
+		var v Value
+		if match := f.home.match; match != nil {
+			if text, matched := match.Found.Named(name); matched {
+				v = NewEncoded(text, match.Encoding)
+			}
+		}
+		m.assign(node.Targets[i], v, f)
+	}
+	return result
+}
+
+func (m *Machine) topFrame(program *syntax.Program, self Value) *frame {
+	f := newFrame(program.Main, self, &lexical{program: program, module: m.core.object, visibility: private})
+	f.lexical.owner = f
+	return f
+}
+
+// Execute runs a script at the top level.
+func (m *Machine) Execute(program *syntax.Program) Value {
+	return m.runMethodBody(m.topFrame(program, m.main))
+}
+
+// Render runs a template as if its code stood in a method of self, and returns its output.
+func (m *Machine) Render(template *syntax.Program, self Value) *String {
+	f := m.topFrame(template, self)
+	f.lexical = &lexical{program: template, module: m.ClassOf(self), outer: f.lexical}
+	output := &String{builder: &strings.Builder{}}
+	output.builder.Grow(min(len(template.Source.Text), 1024))
+	f.slots[syntax.BufferSlot] = output
+	f.caller, m.frame = m.frame, f
+	if _, kind := m.execBody(f.code.Body, f); kind != 0 {
+		m.Refuse("a jump out of a template")
+	}
+	result := m.Stringify(f.slots[syntax.BufferSlot])
+	m.frame = f.caller
+	return result
+}

@@ -1,0 +1,169 @@
+package vm
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"syscall"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+)
+
+// mostFrames bounds a backtrace, so that raising costs the same however deep the stack is.
+const mostFrames = 64
+
+// exception is the Native of an Exception.
+type exception struct {
+	message Value
+	// trace is where it was first raised, innermost first.
+	trace []traceLine
+	// backtrace is set by set_backtrace, or made from the trace when it is first read.
+	backtrace Value
+	cause     Value
+	wasRaised bool
+	// details are what methods such as "key" and "name" give.
+	details variables
+}
+
+type traceLine struct {
+	pos   diag.Pos
+	label string
+}
+
+// Copy lets dup and clone copy an exception.
+func (e *exception) Copy() any {
+	copied := *e
+	copied.details = *e.details.clone()
+	return &copied
+}
+
+func exceptionOf(object *Object) *exception { return object.Native.(*exception) }
+
+// place is the innermost line of the user's code.
+func (e *exception) place() diag.Pos {
+	for _, line := range e.trace {
+		if isUsers(line.pos.Source) {
+			return line.pos
+		}
+	}
+	return diag.Pos{}
+}
+
+// NewException returns an exception of a built-in class, without raising it.
+func (m *Machine) NewException(class, message string) *Object {
+	return NewObject(m.Class(class), &exception{message: NewString(message)})
+}
+
+// SetDetail gives an exception what one of its methods returns, such as the "key" of a KeyError.
+func SetDetail(object *Object, name string, v Value) { exceptionOf(object).details.set(name, v) }
+
+// Raise raises an exception of a built-in class.
+// It never returns, and has a result only so that it can stand in a return statement.
+func (m *Machine) Raise(class, format string, args ...any) Value {
+	m.RaiseException(m.NewException(class, fmt.Sprintf(format, args...)))
+	return nil
+}
+
+// RaiseException raises an exception from where the running code is.
+func (m *Machine) RaiseException(object *Object) {
+	e := exceptionOf(object)
+	if !e.wasRaised {
+		e.wasRaised = true
+		e.trace = m.trace()
+		if e.cause == nil && m.handling != nil && m.handling != object {
+			e.cause = m.handling
+		}
+	}
+	m.unwind(raised{object})
+}
+
+func (m *Machine) trace() []traceLine {
+	var lines []traceLine
+	for f := m.frame; f.caller != nil && len(lines) < mostFrames; f = f.caller {
+		label := "<main>"
+		if running := f.methodFrame(); running != nil {
+			label = running.method.name
+		}
+		if f.outer != nil {
+			label = "block in " + label
+		}
+		lines = append(lines, traceLine{f.lexical.program.Source.At(f.at), label})
+	}
+	m.Spend(len(lines))
+	return lines
+}
+
+func (m *Machine) raiseName(name string, receiver Value, format string, args ...any) {
+	m.raiseNamed("NameError", name, receiver, fmt.Sprintf(format, args...))
+}
+
+func (m *Machine) raiseNamed(class, name string, receiver Value, message string) {
+	object := m.NewException(class, message)
+	SetDetail(object, "name", Symbol(name))
+	SetDetail(object, "receiver", receiver)
+	m.RaiseException(object)
+}
+
+// raiseNoMethod is what method_missing does unless it is overridden.
+func (m *Machine) raiseNoMethod(receiver Value, name string) Value {
+	reason := m.missing
+	class, format := "NoMethodError", "undefined method `%s' for %s"
+	switch {
+	case reason.hidden == private:
+		format = "private method `%s' called for %s"
+	case reason.hidden == protected:
+		format = "protected method `%s' called for %s"
+	case reason.style == bareCall:
+		class, format = "NameError", "undefined local variable or method `%s' for %s"
+	case reason.style == superCall:
+		format = "super: no superclass method `%s' for %s"
+	}
+	m.raiseNamed(class, name, receiver, fmt.Sprintf(format, name, m.describeReceiver(receiver)))
+	return nil
+}
+
+// describeReceiver leaves out the contents of strings, collections and objects, as Ruby does from 3.3, since they may be secrets.
+func (m *Machine) describeReceiver(receiver Value) string {
+	class := m.ClassName(m.ClassOf(receiver))
+	switch receiver := receiver.(type) {
+	case nil, bool:
+		return m.TypeName(receiver) + ":" + class
+	case *Class:
+		return m.ClassName(receiver) + ":" + class
+	}
+	if receiver == Value(m.main) {
+		return "main:Object"
+	}
+	return "an instance of " + class
+}
+
+// errnos are the system's errors that have a class.
+func errnos() map[string]syscall.Errno {
+	return map[string]syscall.Errno{
+		"EPERM": syscall.EPERM, "ENOENT": syscall.ENOENT, "ESRCH": syscall.ESRCH, "EINTR": syscall.EINTR, "EIO": syscall.EIO,
+		"ENXIO": syscall.ENXIO, "ENOEXEC": syscall.ENOEXEC, "EBADF": syscall.EBADF, "ECHILD": syscall.ECHILD, "EAGAIN": syscall.EAGAIN,
+		"ENOMEM": syscall.ENOMEM, "EACCES": syscall.EACCES, "EBUSY": syscall.EBUSY, "EEXIST": syscall.EEXIST, "EXDEV": syscall.EXDEV,
+		"ENODEV": syscall.ENODEV, "ENOTDIR": syscall.ENOTDIR, "EISDIR": syscall.EISDIR, "EINVAL": syscall.EINVAL, "ENOSPC": syscall.ENOSPC,
+		"EROFS": syscall.EROFS, "EPIPE": syscall.EPIPE, "EDOM": syscall.EDOM, "ERANGE": syscall.ERANGE, "ENAMETOOLONG": syscall.ENAMETOOLONG,
+		"ENOTEMPTY": syscall.ENOTEMPTY, "ELOOP": syscall.ELOOP, "ETIMEDOUT": syscall.ETIMEDOUT, "ECONNREFUSED": syscall.ECONNREFUSED,
+		"ECONNRESET": syscall.ECONNRESET, "EHOSTUNREACH": syscall.EHOSTUNREACH, "ENETUNREACH": syscall.ENETUNREACH,
+		"EHOSTDOWN": syscall.EHOSTDOWN, "EADDRNOTAVAIL": syscall.EADDRNOTAVAIL,
+	}
+}
+
+func errnoText(number syscall.Errno) string {
+	text := number.Error()
+	return strings.ToUpper(text[:1]) + text[1:]
+}
+
+// RaiseSystemError raises the Errno class of a Go error. The context follows the system's text, as in "@ rb_sysopen - /a/file".
+func (m *Machine) RaiseSystemError(err error, context string) Value {
+	if number, ok := errors.AsType[syscall.Errno](err); ok {
+		for name, known := range errnos() {
+			if known == number {
+				m.Raise("Errno::"+name, "%s", strings.TrimSpace(errnoText(number)+" "+context))
+			}
+		}
+	}
+	return m.Refuse("this error of the system: %v", err)
+}

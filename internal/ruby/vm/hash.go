@@ -1,0 +1,314 @@
+package vm
+
+import (
+	"fmt"
+	"iter"
+	"math"
+	"math/big"
+	"slices"
+	"strings"
+)
+
+// Up to this size, scanning the entries beats keeping an index.
+const unindexedEntries = 8
+
+// Hash is a Ruby hash. Call [Machine.Modify] before changing it.
+type Hash struct {
+	Header
+	Default     Value
+	DefaultProc *Proc
+
+	entries []entry
+	index   map[hashKey]int
+	deleted int
+	// first is the position before which all entries are deleted.
+	first     int
+	iterators int
+	source    HashSource
+	// unloaded is set until the keys have been read from the source.
+	unloaded bool
+}
+
+// HashSource supplies the entries of a hash as they are needed, so that a large one costs little to lend.
+type HashSource interface {
+	Len() int
+	Key(position int) Value
+	Value(position int) Value
+}
+
+type entry struct {
+	key, value Value
+	identity   hashKey
+	// position is where the source has the value, counted from 1. It is 0 once the value is here.
+	position int32
+}
+
+// hashKey is equal for two keys that are eql?. The zero hashKey marks a deleted entry.
+type hashKey struct {
+	kind   byte
+	number int
+	text   string
+}
+
+// NewHash returns an empty hash.
+func NewHash() *Hash { return &Hash{} }
+
+// NewLazyHash returns a hash of the entries of a source.
+func NewLazyHash(source HashSource) *Hash { return &Hash{source: source, unloaded: true} }
+
+func (h *Hash) load(m *Machine) {
+	if !h.unloaded {
+		return
+	}
+	h.unloaded = false
+	h.entries = make([]entry, h.source.Len())
+	m.Spend(len(h.entries))
+	for i := range h.entries {
+		key := h.source.Key(i)
+		if text, ok := key.(*String); ok {
+			text.Frozen = true
+		}
+		h.entries[i] = entry{key: key, identity: m.hashKey(key, 0), position: int32(i + 1)}
+	}
+	h.reindex()
+}
+
+func (h *Hash) reindex() {
+	h.index = nil
+	if len(h.entries) <= unindexedEntries {
+		return
+	}
+	h.index = make(map[hashKey]int, len(h.entries))
+	for i := range h.entries {
+		h.index[h.entries[i].identity] = i
+	}
+}
+
+// Len returns the number of entries.
+func (h *Hash) Len() int {
+	if h.unloaded {
+		return h.source.Len()
+	}
+	return len(h.entries) - h.deleted
+}
+
+func (h *Hash) find(m *Machine, key Value) (position int, identity hashKey) {
+	h.load(m)
+	identity = m.hashKey(key, 0)
+	position = -1
+	if h.index == nil {
+		for i := range h.entries {
+			if h.entries[i].identity == identity {
+				position = i
+				break
+			}
+		}
+	} else if i, found := h.index[identity]; found {
+		position = i
+	}
+	if position >= 0 && identity.kind == 'h' && !m.Eql(key, h.entries[position].key) {
+		m.Refuse("two keys that have the same hash but are not eql?")
+	}
+	return position, identity
+}
+
+func (h *Hash) valueAt(i int) Value {
+	e := &h.entries[i]
+	if e.position != 0 {
+		e.value = h.source.Value(int(e.position - 1))
+		e.position = 0
+	}
+	return e.value
+}
+
+// Get returns the value of a key, and never the default.
+func (h *Hash) Get(m *Machine, key Value) (Value, bool) {
+	i, _ := h.find(m, key)
+	if i < 0 {
+		return nil, false
+	}
+	return h.valueAt(i), true
+}
+
+// Set gives a key a value. As in Ruby, a new key that is a string is copied and frozen.
+func (h *Hash) Set(m *Machine, key, v Value) {
+	i, identity := h.find(m, key)
+	if i >= 0 {
+		h.entries[i].value = v
+		h.entries[i].position = 0
+		return
+	}
+	if h.iterators > 0 {
+		m.Raise("RuntimeError", "can't add a new key into hash during iteration")
+	}
+	m.CheckLength(h.Len() + 1)
+	m.Spend(stepsPerEntry)
+	if text, ok := key.(*String); ok && !text.Frozen && text.class == nil {
+		key = &String{Header: Header{Frozen: true}, text: text.text, Encoding: text.Encoding}
+	}
+	h.compact()
+	h.entries = append(h.entries, entry{key: key, value: v, identity: identity})
+	if h.index != nil {
+		h.index[identity] = len(h.entries) - 1
+	} else {
+		h.reindex()
+	}
+}
+
+// compact drops the deleted entries, once they are the majority.
+func (h *Hash) compact() {
+	if h.deleted*2 <= len(h.entries) {
+		return
+	}
+	h.entries = slices.DeleteFunc(h.entries, func(e entry) bool { return e.identity.kind == 0 })
+	h.deleted = 0
+	h.first = 0
+	h.reindex()
+}
+
+// Delete removes a key, and returns the value that it had.
+func (h *Hash) Delete(m *Machine, key Value) (Value, bool) {
+	i, identity := h.find(m, key)
+	if i < 0 {
+		return nil, false
+	}
+	v := h.valueAt(i)
+	delete(h.index, identity)
+	h.entries[i] = entry{}
+	h.deleted++
+	for h.first < len(h.entries) && h.entries[h.first].identity.kind == 0 {
+		h.first++
+	}
+	return v, true
+}
+
+// Clear removes all entries.
+func (h *Hash) Clear() {
+	h.entries = nil
+	h.index = nil
+	h.deleted = 0
+	h.first = 0
+	h.unloaded = false
+}
+
+// All yields the entries in order. Meanwhile keys may be deleted, but adding one raises, as in Ruby.
+func (h *Hash) All(m *Machine) iter.Seq2[Value, Value] {
+	return func(yield func(key, v Value) bool) {
+		h.load(m)
+		h.iterators++
+		defer func() { h.iterators-- }()
+		for i := h.first; i < len(h.entries); i++ {
+			m.Spend(1)
+			if h.entries[i].identity.kind != 0 && !yield(h.entries[i].key, h.valueAt(i)) {
+				return
+			}
+		}
+	}
+}
+
+// Keys returns the keys in order.
+func (h *Hash) Keys(m *Machine) []Value {
+	h.load(m)
+	m.Spend(len(h.entries))
+	keys := make([]Value, 0, h.Len())
+	for i := range h.entries {
+		if h.entries[i].identity.kind != 0 {
+			keys = append(keys, h.entries[i].key)
+		}
+	}
+	return keys
+}
+
+// Copy returns a plain hash with the same entries, and no default.
+func (h *Hash) Copy(m *Machine) *Hash {
+	copied := &Hash{}
+	copied.Replace(m, h)
+	return copied
+}
+
+// Replace gives h the entries of another hash.
+func (h *Hash) Replace(m *Machine, other *Hash) {
+	other.load(m)
+	m.Spend(stepsPerEntry * other.Len())
+	entries := make([]entry, 0, other.Len())
+	for i := range other.entries {
+		if other.entries[i].identity.kind != 0 {
+			// The value is read now, since both hashes must hold the very same object.
+			other.valueAt(i)
+			entries = append(entries, other.entries[i])
+		}
+	}
+	h.Clear()
+	h.entries = entries
+	h.reindex()
+}
+
+func (m *Machine) hashKey(key Value, depth int) hashKey {
+	switch key := key.(type) {
+	case *String:
+		m.SpendBytes(len(key.text))
+		if key.Encoding == Binary && !IsASCII(key.text) {
+			return hashKey{kind: 'b', text: key.text}
+		}
+		return hashKey{kind: 's', text: key.text}
+	case Symbol:
+		return hashKey{kind: ':', text: string(key)}
+	case int:
+		return hashKey{kind: 'i', number: key}
+	case nil:
+		return hashKey{kind: 'n'}
+	case bool:
+		if key {
+			return hashKey{kind: 't'}
+		}
+		return hashKey{kind: 'f'}
+	case float64:
+		if math.IsNaN(key) {
+			m.Refuse("NaN as the key of a hash")
+		}
+		// Adding zero makes -0.0 the same key as 0.0.
+		return hashKey{kind: '.', text: fmt.Sprint(key + 0)}
+	case *big.Int:
+		return hashKey{kind: 'I', text: key.String()}
+	case *Regexp:
+		return hashKey{kind: '/', number: int(key.Compiled.Flags()), text: key.Compiled.Source()}
+	case *Array:
+		return hashKey{kind: '[', text: strings.Join(m.keyTexts(key.Items, depth), "")}
+	case *Range:
+		return hashKey{kind: 'r', text: strings.Join(m.keyTexts([]Value{key.From, key.To, key.Exclusive}, depth), "")}
+	case *Hash:
+		var pairs []string
+		for k, v := range key.All(m) {
+			pairs = append(pairs, strings.Join(m.keyTexts([]Value{k, v}, depth), ""))
+		}
+		slices.Sort(pairs)
+		return hashKey{kind: '{', text: strings.Join(pairs, "")}
+	}
+	if m.isKernelMethod(key, "hash") {
+		return hashKey{kind: 'o', number: m.objectID(key)}
+	}
+	return hashKey{kind: 'h', text: m.Inspect(m.Send(key, "hash"))}
+}
+
+func (m *Machine) keyTexts(parts []Value, depth int) []string {
+	if depth > MaxNesting {
+		m.Refuse("a key that holds itself, or nests more than %d deep", MaxNesting)
+	}
+	texts := make([]string, len(parts))
+	for i, part := range parts {
+		key := m.hashKey(part, depth+1)
+		texts[i] = fmt.Sprintf("%c%d,%d,%s", key.kind, key.number, len(key.text), key.text)
+		m.SpendBytes(len(texts[i]))
+	}
+	return texts
+}
+
+// IsASCII reports whether text has only bytes below 128.
+func IsASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] >= 0x80 {
+			return false
+		}
+	}
+	return true
+}

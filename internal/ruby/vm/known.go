@@ -1,0 +1,83 @@
+package vm
+
+import (
+	_ "embed"
+	"strings"
+	"sync"
+)
+
+// knownText names all that real Ruby has, so that what we lack can be told from what does not exist.
+// testdata/known.rb writes it. Each line is a class, a kind of name, and the names.
+//
+//go:embed known.txt
+var knownText string
+
+// knownNames is knownText by class.
+type knownNames struct {
+	classes map[string]*knownClass
+	// features are the standard libraries.
+	features nameSet
+}
+
+// knownClass is what a class or module of real Ruby has of its own.
+type knownClass struct {
+	instance, class knownMethods
+	constants       nameSet
+}
+
+type knownMethods struct {
+	public, private nameSet
+	// undefined are those of its ancestors that it takes away.
+	undefined nameSet
+}
+
+// nameSet is a list of names that is indexed when it is first asked.
+type nameSet struct {
+	text  string
+	once  sync.Once
+	names map[string]bool
+}
+
+func (s *nameSet) has(name string) bool {
+	s.once.Do(func() {
+		s.names = make(map[string]bool, strings.Count(s.text, " ")+1)
+		for name := range strings.FieldsSeq(s.text) {
+			s.names[name] = true
+		}
+	})
+	return s.names[name]
+}
+
+func readKnownNames() *knownNames {
+	known := &knownNames{classes: map[string]*knownClass{}}
+	for line := range strings.Lines(knownText) {
+		owner, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
+		kind, names, _ := strings.Cut(rest, " ")
+		if kind == "features" {
+			known.features.text = names
+			continue
+		}
+		if known.classes[owner] == nil {
+			known.classes[owner] = &knownClass{}
+		}
+		known.classes[owner].setOf(kind).text = names
+	}
+	return known
+}
+
+func (k *knownClass) setOf(kind string) *nameSet {
+	methods := &k.instance
+	kind, onClass := strings.CutPrefix(kind, "class-")
+	if onClass {
+		methods = &k.class
+	}
+	switch kind {
+	case "public":
+		return &methods.public
+	case "private":
+		return &methods.private
+	case "undefined":
+		return &methods.undefined
+	}
+	return &k.constants
+}

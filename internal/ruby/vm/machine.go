@@ -1,0 +1,250 @@
+package vm
+
+import (
+	"context"
+	"reflect"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
+	"github.com/bunraku-project/bunraku/internal/rubyregexp"
+)
+
+// Limits on one value.
+const (
+	// MaxLength bounds the elements of an array or a hash.
+	MaxLength = 10_000_000
+	// MaxBytes bounds a string.
+	MaxBytes = 256 << 20
+	// MaxNesting bounds how deep collections nest, where they are walked without calling methods.
+	MaxNesting = 1000
+)
+
+const (
+	// maxDepth bounds expressions within expressions, through all calls. Simple recursion gets about as deep as in Ruby.
+	maxDepth = 40_000
+	// Steps are charged in batches. The rates keep what code can allocate in proportion to its steps.
+	stepsPerBatch = 1024
+	stepsPerCall  = 4
+	stepsPerEntry = 4
+	bytesPerStep  = 16
+)
+
+// Options connect a machine to its surroundings. All may be left out.
+type Options struct {
+	// Context ends the commands and the waits of Ruby code.
+	Context context.Context
+	// Spend is told of the steps of work that were done. Its error ends the run.
+	Spend func(steps int) error
+	// LoadPath returns the folders in which require looks.
+	LoadPath func() []string
+	// Parse returns the tree of a file, which lets machines share it.
+	Parse func(path string) (*syntax.Program, error)
+	// Print takes what the code writes to its standard output and error.
+	Print func(text string)
+	// HasRuby reports whether real Ruby can take over what is refused.
+	HasRuby func() bool
+}
+
+// Machine is one Ruby world.
+type Machine struct {
+	options Options
+	library *Library
+	core    coreClasses
+	classes map[string]*Class
+	// searched lists the classes that have a cache of methods.
+	searched []*Class
+	main     *Object
+
+	frame *frame
+	depth int
+	steps int
+	// unwinding is the exception or jump that a panic carries, if Ruby code may see it.
+	unwinding unwinder
+	// handling is the exception that is being rescued: $!.
+	handling *Object
+	// missing is why method_missing was called last.
+	missing missingReason
+
+	globals   map[string]Value
+	loaded    map[string]error
+	objectIDs map[*Header]int
+	visiting  map[visit]bool
+	patterns  map[pattern]*rubyregexp.Regexp
+	state     map[reflect.Type]any
+}
+
+// coreClasses are those that the evaluator needs at hand.
+type coreClasses struct {
+	basicObject, object, kernel, module, class          *Class
+	nilClass, trueClass, falseClass, integer, float     *Class
+	str, symbol, array, hash, span, regexp, match, proc *Class
+}
+
+// New returns a machine in which no code has run.
+func New(library *Library, options Options) *Machine {
+	if options.Context == nil {
+		options.Context = context.Background()
+	}
+	m := &Machine{options: options, library: library, classes: make(map[string]*Class, 32)}
+	m.core = coreClasses{
+		basicObject: m.Class("BasicObject"), object: m.Class("Object"), kernel: m.Class("Kernel"),
+		module: m.Class("Module"), class: m.Class("Class"),
+		nilClass: m.Class("NilClass"), trueClass: m.Class("TrueClass"), falseClass: m.Class("FalseClass"),
+		integer: m.Class("Integer"), float: m.Class("Float"), str: m.Class("String"), symbol: m.Class("Symbol"),
+		array: m.Class("Array"), hash: m.Class("Hash"), span: m.Class("Range"),
+		regexp: m.Class("Regexp"), match: m.Class("MatchData"), proc: m.Class("Proc"),
+	}
+	m.main = NewObject(m.core.object, nil)
+	m.defineMainMethods()
+	m.frame = m.topFrame(&syntax.Program{Source: &diag.Source{}, Main: &syntax.Function{}}, m.main)
+	return m
+}
+
+// Main returns the object that is self at the top of a script.
+func (m *Machine) Main() Value { return m.main }
+
+// Context ends when the work of this machine is cancelled.
+func (m *Machine) Context() context.Context { return m.options.Context }
+
+// Print writes text to what stands for the standard output.
+func (m *Machine) Print(text string) {
+	if m.options.Print != nil {
+		m.options.Print(text)
+	}
+}
+
+// HasRuby reports whether real Ruby can take over what is refused.
+func (m *Machine) HasRuby() bool { return m.options.HasRuby != nil && m.options.HasRuby() }
+
+// BeforeEffect must be called before a method changes anything outside the machine, as by writing a file or running a command.
+// Where real Ruby could later run the same code again, it refuses now, so that nothing is done twice.
+func (m *Machine) BeforeEffect(what string) {
+	if m.HasRuby() {
+		m.Refuse("%s where Ruby may have to take over", what)
+	}
+}
+
+// State returns the one T of a machine, which starts as its zero value.
+func State[T any](m *Machine) *T {
+	key := reflect.TypeFor[T]()
+	state, ok := m.state[key].(*T)
+	if !ok {
+		state = new(T)
+		put(&m.state, key, any(state))
+	}
+	return state
+}
+
+// put sets an entry of a map that is made when it is first needed.
+func put[K comparable, V any](table *map[K]V, key K, v V) {
+	if *table == nil {
+		*table = map[K]V{}
+	}
+	(*table)[key] = v
+}
+
+// Spend counts steps of work. A method that loops or allocates calls it with the number of elements.
+func (m *Machine) Spend(steps int) {
+	m.steps += steps
+	if m.steps >= stepsPerBatch {
+		m.charge()
+	}
+}
+
+// SpendBytes counts the work of reading or making so much text.
+func (m *Machine) SpendBytes(bytes int) { m.Spend(bytes / bytesPerStep) }
+
+func (m *Machine) charge() {
+	steps := m.steps
+	m.steps = 0
+	err := m.options.Context.Err()
+	if m.options.Spend != nil {
+		err = m.options.Spend(steps)
+	}
+	if err != nil {
+		m.Abort(err)
+	}
+}
+
+// CheckBytes ends the run if a string of that size is beyond the limit. Call it before making the string.
+func (m *Machine) CheckBytes(size int) {
+	if size > MaxBytes || size < 0 {
+		m.Abort(diag.Errorf(m.Position(), "this string would have more than %d MiB, which is the limit", MaxBytes>>20))
+	}
+}
+
+// CheckLength ends the run if a collection of that length is beyond the limit. Call it before making the collection.
+func (m *Machine) CheckLength(length int) {
+	if length > MaxLength || length < 0 {
+		m.Abort(diag.Errorf(m.Position(), "this collection would have more than %d elements, which is the limit", MaxLength))
+	}
+}
+
+// descend counts one more level of Go's stack. The caller takes it off again, unless it unwinds.
+func (m *Machine) descend() {
+	m.depth++
+	if m.depth == maxDepth {
+		m.Raise("SystemStackError", "stack level too deep")
+	}
+	if m.depth > maxDepth+1000 {
+		m.Abort(diag.Errorf(m.Position(), "this code recurses without end"))
+	}
+}
+
+// visit is a walk through one object, or through two that are compared.
+type visit struct {
+	purpose     string
+	left, right *Header
+}
+
+// Visit runs body, unless a walk with the same purpose is already within the same objects.
+// It reports whether body ran. This is how methods such as inspect survive an array that holds itself. Right may be nil.
+func (m *Machine) Visit(purpose string, left, right Value, body func()) bool {
+	key := visit{purpose, HeaderOf(left), HeaderOf(right)}
+	if m.visiting[key] {
+		return false
+	}
+	m.descend()
+	put(&m.visiting, key, true)
+	defer delete(m.visiting, key)
+	body()
+	m.depth--
+	return true
+}
+
+func (m *Machine) objectID(v Value) int {
+	header := HeaderOf(v)
+	if header == nil {
+		m.Refuse("the object_id of a value of the class %s", m.ClassName(m.ClassOf(v)))
+	}
+	if m.objectIDs[header] == 0 {
+		put(&m.objectIDs, header, 8*(len(m.objectIDs)+8))
+	}
+	return m.objectIDs[header]
+}
+
+type pattern struct {
+	source string
+	flags  rubyregexp.Flags
+}
+
+// mostPatterns bounds the cache of regular expressions that are made at run time.
+const mostPatterns = 1000
+
+// NewRegexp compiles a regular expression. One that we cannot compile is refused, since real Ruby might.
+func (m *Machine) NewRegexp(source string, flags rubyregexp.Flags) *Regexp {
+	key := pattern{source, flags}
+	compiled := m.patterns[key]
+	if compiled == nil {
+		m.Spend(len(source))
+		var err error
+		if compiled, err = rubyregexp.Compile(source, flags); err != nil {
+			m.Refuse("this regular expression: %v", err)
+		}
+		if len(m.patterns) == mostPatterns {
+			clear(m.patterns)
+		}
+		put(&m.patterns, key, compiled)
+	}
+	return &Regexp{Compiled: compiled}
+}

@@ -1,0 +1,204 @@
+package vm
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
+)
+
+// InternalPrefix starts the name of each source that is part of Bunraku. Errors point past those, at the user's code.
+const InternalPrefix = "bunraku/"
+
+// unwinder is what a panic carries when ensure clauses run on its way.
+type unwinder interface{ unwinds() }
+
+// raised is an exception on its way to a rescue clause.
+type raised struct{ exception *Object }
+
+// jump is a next, break, return or retry on its way to the frame that it ends.
+type jump struct {
+	target *frame
+	kind   syntax.JumpKind
+	value  Value
+}
+
+// exit ends the call that a block was given to, or a catch. Its target is a *Proc or a *catcher.
+type exit struct {
+	target any
+	value  Value
+}
+
+// leaving is an error from outside that Ruby code cannot rescue, such as Puppet's break().
+type leaving struct{ err error }
+
+func (raised) unwinds()  {}
+func (*jump) unwinds()   {}
+func (*exit) unwinds()   {}
+func (leaving) unwinds() {}
+
+// abort ends the run at once. Not even ensure clauses see it.
+type abort struct{ err error }
+
+// Error is an exception that nothing rescued.
+type Error struct {
+	Exception *Object
+	Class     string
+	Message   string
+	// Pos is the innermost place in the user's code. It is unknown if there is none.
+	Pos diag.Pos
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// suspended is an unwinding that has to cross Go code as an error. [Machine.Leave] resumes it.
+type suspended struct{ unwinder unwinder }
+
+func (suspended) Error() string { return "Ruby code jumped out of a block" }
+
+func (m *Machine) unwind(u unwinder) {
+	m.unwinding = u
+	panic(u)
+}
+
+// Abort ends the run with an error. No Ruby code runs on the way out.
+func (m *Machine) Abort(err error) {
+	m.unwinding = nil
+	if _, located := errors.AsType[*diag.Error](err); !located && m.Position().Source != nil {
+		err = diag.Errorf(m.Position(), "%w", err)
+	}
+	panic(abort{err})
+}
+
+// Refuse ends the run at something that the interpreter lacks. The text finishes "… does not support".
+// It never returns, and has a result only so that it can stand in a return statement.
+func (m *Machine) Refuse(format string, args ...any) Value {
+	m.Abort(&syntax.UnsupportedError{What: fmt.Sprintf(format, args...)})
+	return nil
+}
+
+// Leave ends the run with an error that Ruby code cannot rescue, though its ensure clauses run.
+// An exception or a jump that [Machine.Run] turned into that error goes on its way instead.
+func (m *Machine) Leave(err error) {
+	if jumped, ok := errors.AsType[suspended](err); ok {
+		m.unwind(jumped.unwinder)
+	}
+	if exception, ok := errors.AsType[*Error](err); ok {
+		m.unwind(raised{exception.Exception})
+	}
+	m.unwind(leaving{err})
+}
+
+// Run is the way into a machine: all Ruby code runs within its body. Runs may nest.
+// An exception comes back as an [*Error].
+func (m *Machine) Run(body func() Value) (Value, error) {
+	result, err := m.protect(body)
+	exception, isException := errors.AsType[*Error](err)
+	if !isException || exception.Class != "" {
+		return result, err
+	}
+	exception.Class = m.ClassName(m.ClassOf(exception.Exception))
+	exception.Pos = exceptionOf(exception.Exception).place()
+	// The message may come from Ruby code, which may fail in turn.
+	_, err = m.protect(func() Value {
+		exception.Message = m.ToS(m.Send(exception.Exception, "message"))
+		return nil
+	})
+	if _, again := errors.AsType[*Error](err); err != nil && !again {
+		return nil, err
+	}
+	return nil, exception
+}
+
+func (m *Machine) protect(body func() Value) (result Value, err error) {
+	f, depth, handling := m.frame, m.depth, m.handling
+	defer func() {
+		switch caught := recover().(type) {
+		case nil:
+			return
+		case abort:
+			err = caught.err
+		case leaving:
+			err = caught.err
+		case raised:
+			err = &Error{Exception: caught.exception}
+		case unwinder:
+			err = suspended{caught}
+		default:
+			// Real Ruby can still do the work, so a fault of ours counts as a refusal.
+			what := fmt.Sprintf("this code, on which it failed by a fault in Bunraku (%v)", caught)
+			err = diag.Errorf(m.Position(), "%w", &syntax.UnsupportedError{What: what})
+		}
+		m.frame, m.depth, m.handling, m.unwinding = f, depth, handling, nil
+	}()
+	return body(), nil
+}
+
+// catch runs body, and stops the unwinding that wanted accepts.
+func (m *Machine) catch(wanted func(unwinder) bool, body func()) (caught unwinder) {
+	f, depth := m.frame, m.depth
+	defer func() {
+		// Recovering only what is wanted keeps a panic through many frames cheap.
+		if m.unwinding != nil && wanted(m.unwinding) && recover() != nil {
+			caught = m.unwinding
+			m.frame, m.depth, m.unwinding = f, depth, nil
+		}
+	}()
+	body()
+	return nil
+}
+
+// Rescue runs body, and returns the exception of the named class that it raised, or nil.
+func (m *Machine) Rescue(class string, body func()) *Object {
+	rescued := m.Class(class)
+	caught := m.catch(func(u unwinder) bool {
+		r, ok := u.(raised)
+		return ok && m.IsA(r.exception, rescued)
+	}, body)
+	if caught == nil {
+		return nil
+	}
+	return caught.(raised).exception
+}
+
+// Ensure runs body and then cleanup, as an ensure clause would. Go's defer is for what must happen even on a refusal.
+func (m *Machine) Ensure(body, cleanup func()) {
+	caught := m.catch(func(unwinder) bool { return true }, body)
+	outer := m.handling
+	if r, ok := caught.(raised); ok {
+		m.handling = r.exception
+	}
+	defer func() { m.handling = outer }()
+	cleanup()
+	if caught != nil {
+		m.unwind(caught)
+	}
+}
+
+// untilExit runs body, which an exit to the target ends early.
+func (m *Machine) untilExit(target any, body func() Value) (result Value) {
+	caught := m.catch(func(u unwinder) bool {
+		e, ok := u.(*exit)
+		return ok && e.target == target
+	}, func() { result = body() })
+	if caught != nil {
+		return caught.(*exit).value
+	}
+	return result
+}
+
+// Position returns the innermost place in the user's code that is running. It is unknown if there is none.
+func (m *Machine) Position() diag.Pos {
+	for f := m.frame; f != nil; f = f.caller {
+		if isUsers(f.lexical.program.Source) {
+			return f.lexical.program.Source.At(f.at)
+		}
+	}
+	return diag.Pos{}
+}
+
+func isUsers(source *diag.Source) bool {
+	return source.Name != "" && !strings.HasPrefix(source.Name, InternalPrefix)
+}

@@ -1,0 +1,185 @@
+// Package vm runs Ruby 3.1 by walking its syntax trees.
+//
+// The interpreter is exact or it refuses. Whatever it lacks, be it syntax, a
+// method, an option or a constant, stops the run with a [syntax.UnsupportedError]
+// that no Ruby code can rescue, so that the caller can hand the work to real Ruby.
+//
+// This package holds the object model, the evaluator, and the methods that need
+// their insides: those of Kernel, Module, Proc and Exception. All other classes
+// come from a [Library] of [Definition] values.
+//
+// A [Machine] is one Ruby world, used by one goroutine. Machines share only
+// syntax trees and the library, and change neither. Exceptions and jumps travel
+// as Go panics, which [Machine.Run] turns into errors.
+package vm
+
+import (
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
+	"github.com/bunraku-project/bunraku/internal/rubyregexp"
+)
+
+// Value is a Ruby object. It is nil, a bool, an int, a *big.Int that does not
+// fit an int, a float64, a [Symbol], or a pointer to a [String], [Array], [Hash],
+// [Range], [Regexp], [Match], [Proc], [Class] or [Object].
+type Value = any
+
+// Symbol is a Ruby symbol.
+type Symbol = syntax.Symbol
+
+// Truthy reports whether a condition takes v as true.
+func Truthy(v Value) bool {
+	if flag, ok := v.(bool); ok {
+		return flag
+	}
+	return v != nil
+}
+
+// Header is what every object with an identity has.
+type Header struct {
+	// class is nil for a plain instance of a core class.
+	class     *Class
+	variables *variables
+	// Watcher, if set, is told before each change of the object.
+	Watcher Watcher
+	Frozen  bool
+}
+
+// Watcher learns of changes to objects that stand for values outside the machine.
+type Watcher interface{ Modified() }
+
+func (h *Header) header() *Header { return h }
+
+// SetClass makes a new object an instance of a subclass of its core class.
+func (h *Header) SetClass(class *Class) { h.class = class }
+
+type headed interface{ header() *Header }
+
+// HeaderOf returns the header of v, or nil if v is a value without identity, such as a number.
+func HeaderOf(v Value) *Header {
+	if object, ok := v.(headed); ok {
+		return object.header()
+	}
+	return nil
+}
+
+// Encoding is the encoding of a string. Code that asks for any other is refused.
+type Encoding uint8
+
+// The encodings that the interpreter has.
+const (
+	UTF8 Encoding = iota
+	Binary
+	ASCII
+)
+
+// String is a Ruby string. Call [Machine.Modify] before changing it.
+type String struct {
+	Header
+	text string
+	// builder holds the text while the string is being appended to, so that appending takes linear time.
+	builder  *strings.Builder
+	Encoding Encoding
+}
+
+// NewString returns a string in UTF-8.
+func NewString(text string) *String { return &String{text: text} }
+
+// NewEncoded returns a string in the given encoding.
+func NewEncoded(text string, encoding Encoding) *String {
+	return &String{text: text, Encoding: encoding}
+}
+
+// Text returns the bytes of the string.
+func (s *String) Text() string { return s.text }
+
+// SetText replaces the bytes of the string.
+func (s *String) SetText(text string) {
+	s.text = text
+	s.builder = nil
+}
+
+// Append adds bytes to the string.
+func (s *String) Append(text string) {
+	if s.builder == nil {
+		s.builder = &strings.Builder{}
+		s.builder.Grow(len(s.text) + len(text))
+		s.builder.WriteString(s.text)
+	}
+	s.builder.WriteString(text)
+	s.text = s.builder.String()
+}
+
+// Array is a Ruby array. Call [Machine.Modify] before changing it.
+type Array struct {
+	Header
+	Items []Value
+}
+
+// NewArray returns an array that takes over the given slice.
+func NewArray(items ...Value) *Array { return &Array{Items: items} }
+
+// NewStrings returns an array of new strings.
+func NewStrings(texts []string) *Array {
+	items := make([]Value, len(texts))
+	for i, text := range texts {
+		items[i] = NewString(text)
+	}
+	return NewArray(items...)
+}
+
+// Range is a Ruby range.
+type Range struct {
+	Header
+	From, To  Value
+	Exclusive bool
+}
+
+// Regexp is a Ruby regular expression.
+type Regexp struct {
+	Header
+	Compiled *rubyregexp.Regexp
+}
+
+// Match is a MatchData.
+type Match struct {
+	Header
+	Found *rubyregexp.Match
+	// Encoding is that of the string that was searched.
+	Encoding Encoding
+}
+
+// Group returns a group as a string, or nil if it took no part in the match.
+func (m *Match) Group(i int) Value {
+	if i < 0 || i >= m.Found.Len() {
+		return nil
+	}
+	text, matched := m.Found.Group(i)
+	if !matched {
+		return nil
+	}
+	return NewEncoded(text, m.Encoding)
+}
+
+// Object is an instance of any other class.
+type Object struct {
+	Header
+	// Native is the Go value behind an instance of a built-in class, such as a Time.
+	// If it has a method "Copy() any", dup and clone use that.
+	Native any
+}
+
+// NewObject returns an instance of a class, without calling initialize.
+func NewObject(class *Class, native any) *Object {
+	return &Object{Header: Header{class: class}, Native: native}
+}
+
+// As returns v as a T, or else the Go value behind v if that is a T.
+func As[T any](v Value) (T, bool) {
+	typed, ok := v.(T)
+	if object, isObject := v.(*Object); !ok && isObject {
+		typed, ok = object.Native.(T)
+	}
+	return typed, ok
+}

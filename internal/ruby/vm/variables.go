@@ -1,0 +1,205 @@
+package vm
+
+import (
+	"slices"
+	"strings"
+)
+
+// Up to this many names, a search beats keeping an index.
+const unindexedNames = 12
+
+// variables is a table of names that keeps the order in which they were first set. A nil table reads as empty.
+type variables struct {
+	names  []string
+	values []Value
+	index  map[string]int
+}
+
+func (t *variables) position(name string) int {
+	if t == nil {
+		return -1
+	}
+	if t.index == nil {
+		return slices.Index(t.names, name)
+	}
+	if i, found := t.index[name]; found {
+		return i
+	}
+	return -1
+}
+
+func (t *variables) get(name string) (Value, bool) {
+	i := t.position(name)
+	if i < 0 {
+		return nil, false
+	}
+	return t.values[i], true
+}
+
+func (t *variables) set(name string, v Value) {
+	if i := t.position(name); i >= 0 {
+		t.values[i] = v
+		return
+	}
+	t.names = append(t.names, name)
+	t.values = append(t.values, v)
+	if t.index != nil {
+		t.index[name] = len(t.names) - 1
+	} else {
+		t.reindex()
+	}
+}
+
+func (t *variables) remove(name string) {
+	if i := t.position(name); i >= 0 {
+		t.names = slices.Delete(t.names, i, i+1)
+		t.values = slices.Delete(t.values, i, i+1)
+		t.reindex()
+	}
+}
+
+func (t *variables) reindex() {
+	t.index = nil
+	if len(t.names) <= unindexedNames {
+		return
+	}
+	t.index = make(map[string]int, 2*len(t.names))
+	for i, name := range t.names {
+		t.index[name] = i
+	}
+}
+
+func (t *variables) list() []string {
+	if t == nil {
+		return nil
+	}
+	return slices.Clone(t.names)
+}
+
+func (t *variables) clone() *variables {
+	if t == nil {
+		return nil
+	}
+	copied := &variables{names: slices.Clone(t.names), values: slices.Clone(t.values)}
+	copied.reindex()
+	return copied
+}
+
+// LazyVariables is the Native of an object whose instance variables are made when they are first read.
+type LazyVariables interface {
+	// Variable returns the first value of an instance variable. The name includes its "@".
+	Variable(name string) (Value, bool)
+	// Names lists those that Variable has a value for.
+	Names() []string
+}
+
+// InstanceVariable reads an instance variable. The name includes its "@".
+func (m *Machine) InstanceVariable(owner Value, name string) (Value, bool) {
+	header := HeaderOf(owner)
+	if header == nil {
+		return nil, false
+	}
+	if v, found := header.variables.get(name); found {
+		return v, true
+	}
+	lazy, ok := As[LazyVariables](owner)
+	if !ok {
+		return nil, false
+	}
+	v, found := lazy.Variable(name)
+	if found {
+		header.setVariable(name, v)
+	}
+	return v, found
+}
+
+// SetInstanceVariable assigns an instance variable. The name includes its "@".
+func (m *Machine) SetInstanceVariable(owner Value, name string, v Value) {
+	header := HeaderOf(owner)
+	if header == nil || header.Frozen {
+		m.raiseFrozen(owner)
+	}
+	header.setVariable(name, v)
+}
+
+func (h *Header) setVariable(name string, v Value) {
+	if h.variables == nil {
+		h.variables = &variables{}
+	}
+	h.variables.set(name, v)
+}
+
+// InstanceVariableNames lists the instance variables of an object, in the order in which they were set.
+func (m *Machine) InstanceVariableNames(owner Value) []string {
+	header := HeaderOf(owner)
+	if header == nil {
+		return nil
+	}
+	lazy, ok := As[LazyVariables](owner)
+	if !ok {
+		return header.variables.list()
+	}
+	var all variables
+	for _, name := range slices.Concat(lazy.Names(), header.variables.list()) {
+		all.set(name, nil)
+	}
+	return all.names
+}
+
+// classVariableOwner finds the class that holds a class variable, or returns nil.
+func (m *Machine) classVariableOwner(class *Class, name string) *Class {
+	if attached, ok := class.attached.(*Class); ok {
+		class = attached
+	}
+	for _, ancestor := range slices.Backward(m.Ancestors(class)) {
+		if _, found := ancestor.classVariables.get(name); found {
+			return ancestor
+		}
+	}
+	return nil
+}
+
+func (m *Machine) classVariable(class *Class, name string) Value {
+	owner := m.classVariableOwner(class, name)
+	if owner == nil {
+		m.raiseName(name, class, "uninitialized class variable %s in %s", name, m.ClassName(class))
+	}
+	v, _ := owner.classVariables.get(name)
+	return v
+}
+
+func (m *Machine) setClassVariable(class *Class, name string, v Value) {
+	owner := m.classVariableOwner(class, name)
+	if owner == nil {
+		owner = class
+	}
+	m.Modify(owner)
+	owner.classVariables.set(name, v)
+}
+
+// classVariableScope returns the class whose class variables the code of a frame sees.
+func (m *Machine) classVariableScope(f *frame) *Class {
+	for scope := f.lexical; scope.outer != nil; scope = scope.outer {
+		if !scope.borrowed && !scope.module.isSingleton {
+			return scope.module
+		}
+	}
+	m.Raise("RuntimeError", "class variable access from toplevel")
+	return nil
+}
+
+// isName reports whether text is the given sigil followed by an identifier.
+func isName(text, sigil string) bool {
+	name, hasSigil := strings.CutPrefix(text, sigil)
+	if !hasSigil || name == "" || name[0] >= '0' && name[0] <= '9' {
+		return false
+	}
+	return !strings.ContainsFunc(name, func(r rune) bool {
+		isLetter := r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= 0x80
+		return !isLetter && r != '_' && (r < '0' || r > '9')
+	})
+}
+
+func isConstantName(text string) bool {
+	return isName(text, "") && text[0] >= 'A' && text[0] <= 'Z'
+}
