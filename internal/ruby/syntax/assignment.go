@@ -127,13 +127,8 @@ func (p *parser) singleTarget() Node {
 func (p *parser) listedTarget() Node {
 	at := p.nextAt()
 	switch {
-	case p.accept("("):
-		p.enter()
-		p.lines()
-		list := p.targets(at, p.listedTarget())
-		p.expect(")")
-		p.leave()
-		return list
+	case p.peek(0) == '(':
+		return p.parenthesizedTarget()
 	case p.accept("*"):
 		p.lines()
 		if p.atTargetsEnd() || p.peek(0) == ',' {
@@ -142,6 +137,18 @@ func (p *parser) listedTarget() Node {
 		return &Splat{at, p.singleTarget()}
 	}
 	return p.singleTarget()
+}
+
+// parenthesizedTarget reads "(a, b)" or "(object).a", which are told apart as they are at the start of a statement.
+func (p *parser) parenthesizedTarget() Node {
+	p.statementStart = p.pos
+	p.enter()
+	node := p.postfix(false)
+	p.leave()
+	if group, ok := node.(*targetGroup); ok {
+		return group.Array
+	}
+	return p.target(node)
 }
 
 func (p *parser) atTargetsEnd() bool { return oneOf(p.next(), "=)") || p.atKeyword("in") }

@@ -17,7 +17,7 @@ type heredocHead struct {
 	indented, dedent bool
 }
 
-// heredocLine is a line of a body. A backslash or an interpolation may stretch it over several lines of the source.
+// heredocLine is a line of a body. An interpolation may stretch it over several lines of the source.
 type heredocLine struct {
 	indentation string
 	content     content
@@ -79,10 +79,12 @@ func (p *parser) heredocBody(head heredocHead, resume int) (lines []heredocLine,
 	if head.dedent {
 		margin = math.MaxInt
 	}
+	continued := false
 	for {
 		end := p.lineEnd(p.pos)
 		text := p.src[p.pos:end]
-		if !p.atEnd() && (text == head.tag || head.indented && strings.TrimLeft(text, blanks) == head.tag) {
+		isTag := text == head.tag || head.indented && strings.TrimLeft(text, blanks) == head.tag
+		if isTag && !continued && !p.atEnd() {
 			p.pos = min(end+1, len(p.src))
 			return lines, margin
 		}
@@ -99,10 +101,23 @@ func (p *parser) heredocBody(head heredocHead, resume int) (lines []heredocLine,
 		if head.quote == '\'' {
 			p.rawLine(&line.content, end)
 		} else {
-			p.readContent(&line.content, &quoting{interpolate: true, line: true})
+			continued = p.interpolatedLine(&line.content)
 		}
 		lines = append(lines, line)
 	}
+}
+
+// interpolatedLine reads the rest of a line, and reports whether a backslash joins it to the next.
+func (p *parser) interpolatedLine(c *content) bool {
+	p.readContent(c, &quoting{interpolate: true, line: true})
+	continued := p.peek(0) == '\\'
+	if continued {
+		p.pos++
+	} else {
+		c.addText("\n")
+	}
+	p.passLineEnd()
+	return continued
 }
 
 func (p *parser) rawLine(c *content, end int) {

@@ -42,10 +42,14 @@ func (p *parser) parameters(closer string) {
 	function.Spreads = trailingComma || spreads(function)
 }
 
-// spreads follows Ruby 3.1, where a single parameter with keywords after it takes an array apart too.
+// spreads follows Ruby 3.1, where |a, key: 1| takes an array apart but |a = 1, *rest| does not.
 func spreads(f *Function) bool {
 	hasKeywords := len(f.Keywords) > 0 || f.RestKeywords != nil && f.RestKeywords.Name != noKeywords
-	return len(f.Positional) > 1 || len(f.Positional) == 1 && !f.HasRest && hasKeywords
+	optional := len(f.Positional) - f.Required
+	if f.HasRest {
+		optional--
+	}
+	return optional > 1 || f.Required > 0 && (len(f.Positional) > 1 || hasKeywords)
 }
 
 func isSimple(f *Function) bool {

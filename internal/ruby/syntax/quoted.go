@@ -12,7 +12,7 @@ type quoting struct {
 	nesting     int
 
 	interpolate, regexp bool
-	// word ends the reading at white space, and line after a line end. A heredoc's line has no delimiters.
+	// word ends the reading at white space, and line at a heredoc's line end, which a backslash may escape.
 	word, line bool
 }
 
@@ -248,6 +248,8 @@ func (p *parser) readContent(c *content, q *quoting) {
 			return
 		case p.atOutput():
 			p.invalid(c.at, "this literal is not closed within its tag")
+		case q.line && (next == '\n' || p.looking("\\\n")):
+			return
 		case next == '\\':
 			c.addText(p.backslash(q))
 		case next == '#' && q.interpolate && p.atInterpolation():
@@ -255,9 +257,6 @@ func (p *parser) readContent(c *content, q *quoting) {
 		case next == '\n':
 			c.addText("\n")
 			p.passLineEnd()
-			if q.line {
-				return
-			}
 		default:
 			q.count(next)
 			c.addText(p.take(1))

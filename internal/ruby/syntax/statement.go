@@ -12,11 +12,8 @@ func (p *parser) statements() *Sequence {
 
 // moreStatements fills a sequence whose first statement has been read.
 func (p *parser) moreStatements(sequence *Sequence, first Node) {
-	if _, open := first.(*targetGroup); open {
-		p.unexpected("'='")
-	}
 	outer := p.claim(claims{})
-	sequence.Body = append(sequence.Body, first)
+	sequence.Body = append(sequence.Body, p.complete(first))
 	for {
 		if !p.atTerminator() && !p.atCloser() {
 			p.unexpected("")
@@ -116,7 +113,7 @@ func (p *parser) parenthesized(at At) Node {
 		first := p.unclaimed(p.statement)
 		if _, isGroup := first.(*targetGroup); isGroup && startsStatement {
 			p.expect(")")
-			if !p.atEquals() && !oneOf(p.next(), ",)") {
+			if !p.atEquals() && !oneOf(p.next(), ",)") && !p.atKeyword("in") {
 				p.unexpected("'='")
 			}
 			return first
@@ -154,6 +151,9 @@ func (p *parser) negation() Node {
 		return node
 	}
 	node := p.commandOrExpression()
+	if _, isGroup := node.(*targetGroup); isGroup {
+		return node
+	}
 	at := p.nextAt()
 	if p.accept("=>") || !p.claims.in && p.keyword("in") {
 		p.topPattern()
