@@ -185,7 +185,7 @@ func addDriftFact(cmd *cobra.Command, varDir string, facts *value.Hash) {
 	if varDir != "" {
 		var err error
 		if survey, err = apply.SurveyDrift(cmd.Context(), varDir); err != nil {
-			fmt.Fprintf(cmd.ErrOrStderr(), "warning: there is no fact %s: %v\n", ledger.Fact, err)
+			facts.Put(ledger.Fact, value.Unknown{Fact: ledger.Fact, Cause: err.Error()})
 			return
 		}
 	}

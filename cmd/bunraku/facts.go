@@ -9,6 +9,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/rubytext"
 	"github.com/bunraku-project/bunraku/internal/rubyyaml"
+	"github.com/bunraku-project/bunraku/internal/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -38,12 +39,19 @@ func newFactsCommand() *cobra.Command {
 			if all := shown; len(queries) > 0 {
 				shown = value.NewHash(len(queries))
 				for _, query := range queries {
-					shown.Put(query, factAt(all, query))
+					fact := factAt(all, query)
+					if unknown, ok := fact.(value.Unknown); ok {
+						return unknown.Err()
+					}
+					shown.Put(query, fact)
 				}
+			}
+			for _, warning := range unknownFactWarnings(shown) {
+				environment.logPlainTo(cmd.ErrOrStderr())("warning", warning)
 			}
 			text := string(value.AppendJSON(nil, shown)) + "\n"
 			if asYAML {
-				text, err = rubyyaml.Dump(shown)
+				text, err = rubyyaml.Dump(valuetree.EncodeUnknowns(shown))
 			} else if !asJSON {
 				text = factLines(shown, len(queries) != 1)
 			}
@@ -65,6 +73,9 @@ func newFactsCommand() *cobra.Command {
 
 // factAt prefers, at each step, the longest key, since the names of interfaces and mount points hold dots.
 func factAt(v value.Value, query string) value.Value {
+	if unknown, ok := v.(value.Unknown); ok {
+		return unknown
+	}
 	for end := len(query); end > 0; end = strings.LastIndex(query[:end], ".") {
 		hash, _ := v.(*value.Hash)
 		part, found := hash.Lookup(strings.Trim(query[:end], `"`))
@@ -88,7 +99,7 @@ func factLines(shown *value.Hash, named bool) string {
 	for name, fact := range shown.All() {
 		text := fact.String()
 		if kind := fact.TypeName(); (kind == "Hash" || kind == "Array") && len(text) > len("[]") {
-			if pretty, err := rubytext.PrettyJSON().Generate(fact); err == nil {
+			if pretty, err := rubytext.PrettyJSON().Generate(valuetree.EncodeUnknowns(fact)); err == nil {
 				text = pretty
 			}
 		}

@@ -64,3 +64,12 @@ func (f *gatherFlags) gather(ctx context.Context, env *lang.Environment, varDir 
 		Custom: custom.Gather, Warn: func(message string) { log("warning", message) },
 	})
 }
+
+// unknownFactWarnings says which facts are unknown, and why.
+func unknownFactWarnings(found *value.Hash) []string {
+	var warnings []string
+	for _, unknown := range value.Unknowns(found) {
+		warnings = append(warnings, unknown.Err().Error())
+	}
+	return warnings
+}

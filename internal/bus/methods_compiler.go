@@ -75,6 +75,8 @@ type CatalogReply struct {
 	// Confirm asks the node to call [ConfirmCatalog] once it has applied the catalog.
 	Confirm bool            `json:"confirm,omitempty"`
 	Error   *events.Problem `json:"error,omitempty"`
+	// ReadsUnknowns says that the compiler can tell an unknown fact from a hash, which older ones cannot.
+	ReadsUnknowns bool `json:"reads_unknowns,omitempty"`
 }
 
 // CatalogStamp is what tells apart two compiles that gave the same catalog.

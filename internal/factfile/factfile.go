@@ -10,7 +10,6 @@ import (
 	"unicode/utf16"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
-	"github.com/bunraku-project/bunraku/internal/rubyyaml"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -54,7 +53,7 @@ func parse(source *diag.Source) (value.Value, error) {
 	text := strings.TrimSpace(source.Text)
 	isJSON := strings.EqualFold(filepath.Ext(source.Name), ".json")
 	if text != "" && (isJSON || text[0] == '{') {
-		document, err := value.ParseJSON([]byte(source.Text))
+		document, err := value.ParseFacts([]byte(source.Text))
 		if err == nil {
 			return document, nil
 		}
@@ -62,7 +61,7 @@ func parse(source *diag.Source) (value.Value, error) {
 			return nil, diag.ErrorAt(diag.Location{File: source.Name}, "this is not valid JSON: %w", err)
 		}
 	}
-	return rubyyaml.Load(source, rubyyaml.Options{Lenient: true})
+	return ParseYAML(source)
 }
 
 // unwrap takes off the wrapper of Puppet, or that of PuppetDB.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/bunraku-project/bunraku/internal/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -18,7 +19,7 @@ func inputsOf(n *lang.Node) map[string]**value.Hash {
 func EncodeNode(n lang.Node) ([]byte, error) {
 	parts := map[string]catalog.ParameterChange{}
 	for name, hash := range inputsOf(&n) {
-		parts[name] = catalog.ParameterChange{To: (*hash).Clone()}
+		parts[name] = catalog.ParameterChange{To: valuetree.EncodeUnknowns(*hash)}
 	}
 	return json.Marshal(parts)
 }
@@ -33,5 +34,6 @@ func DecodeNode(name string, encoded []byte) (lang.Node, error) {
 	for part, hash := range inputsOf(&n) {
 		*hash, _ = parts[part].To.(*value.Hash)
 	}
+	value.DecodeUnknowns(n.Facts)
 	return n, nil
 }

@@ -137,8 +137,15 @@ func parseFacts(text []byte, err error) (*value.Hash, error) {
 	if err != nil {
 		return nil, err
 	}
-	facts := value.NewHash(0)
-	return facts, facts.UnmarshalJSON(text)
+	parsed, err := value.ParseFacts(text)
+	if err != nil {
+		return nil, err
+	}
+	facts, isHash := parsed.(*value.Hash)
+	if !isHash {
+		return nil, errors.New("the stored facts are not a JSON object")
+	}
+	return facts, nil
 }
 
 // Catalog returns a node's last good catalog, less its secrets, or [ErrNotFound].

@@ -101,6 +101,8 @@ func (f field) of(row *value.Hash) value.Value {
 	for _, key := range f.path {
 		var found bool
 		switch parent := v.(type) {
+		case value.Unknown:
+			return parent
 		case *value.Hash:
 			v, found = parent.Lookup(key)
 		case value.Array:

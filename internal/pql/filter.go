@@ -52,9 +52,9 @@ func (s *search) compile(ctx context.Context, entity string, f *filter) (test, e
 	case f.operator == "not":
 		return func(row *value.Hash) truth { return yes - operands[0](row) }, nil
 	case f.operator == "and":
-		return joined(operands, no), nil
+		return s.joined(operands, no), nil
 	case f.operator == "or":
-		return joined(operands, yes), nil
+		return s.joined(operands, yes), nil
 	case f.subquery != nil:
 		return s.among(ctx, fields, f.subquery)
 	case len(fields) != 1:
@@ -62,24 +62,26 @@ func (s *search) compile(ctx context.Context, entity string, f *filter) (test, e
 	case len(fields[0].path) == 0 && value.Identical(f.value, value.String("any")):
 		return s.compile(ctx, entity, nil)
 	case f.operator != "in":
-		return comparison(f.fields[0], fields[0], f.operator, f.value)
+		return s.comparison(f.fields[0], fields[0], f.operator, f.value)
 	}
 	for _, item := range f.value.(value.Array) {
-		equal, err := comparison(f.fields[0], fields[0], "=", item)
+		equal, err := s.comparison(f.fields[0], fields[0], "=", item)
 		if err != nil {
 			return nil, err
 		}
 		operands = append(operands, equal)
 	}
-	return joined(operands, yes), nil
+	return s.joined(operands, yes), nil
 }
 
 // joined is "and" or "or", by the result that settles it.
-func joined(operands []test, settling truth) test {
+func (s *search) joined(operands []test, settling truth) test {
 	return func(row *value.Hash) truth {
-		result := yes - settling
+		result, undecided := yes-settling, s.undecided
 		for _, operand := range operands {
 			if t := operand(row); t == settling {
+				// This operand settles it, whatever an unknown fact in another would have given.
+				s.undecided = undecided
 				return t
 			} else if t == unknown {
 				result = unknown
@@ -96,6 +98,7 @@ func (s *search) among(ctx context.Context, fields []field, q *query) (test, err
 	rows, err := s.run(ctx, q)
 	found := map[string]bool{}
 	for _, row := range rows {
+		err = cmp.Or(err, value.CheckKnown(row))
 		found[value.Key(row.Values())] = true
 	}
 	return func(row *value.Hash) truth {
@@ -105,11 +108,14 @@ func (s *search) among(ctx context.Context, fields []field, q *query) (test, err
 				return unknown
 			}
 		}
+		if s.meetsUnknown(values) {
+			return unknown
+		}
 		return truthOf(found[value.Key(values)])
 	}, err
 }
 
-func comparison(name string, f field, operator string, wanted value.Value) (test, error) {
+func (s *search) comparison(name string, f field, operator string, wanted value.Value) (test, error) {
 	// What a missing value gives differs by operator in PuppetDB, with the SQL that it writes.
 	isPart, ifMissing := len(f.path) > 1, unknown
 	var holds func(value.Value) bool
@@ -137,6 +143,9 @@ func comparison(name string, f field, operator string, wanted value.Value) (test
 	}
 	return func(row *value.Hash) truth {
 		v := f.of(row)
+		if s.meetsUnknown(v) {
+			return unknown
+		}
 		if tags, ok := v.(value.Array); ok && f.kind == tagList {
 			return truthOf(slices.ContainsFunc(tags, holds))
 		}

@@ -17,6 +17,15 @@ const maxRows = 1_000_000
 type search struct {
 	source Source
 	nodes  []Node
+	// undecided is the error of an unknown fact on which the row in hand depends.
+	undecided error
+}
+
+// meetsUnknown reports whether v holds a fact that its node could not gather, and notes it if so.
+func (s *search) meetsUnknown(v value.Value) bool {
+	err := value.CheckKnown(v)
+	s.undecided = cmp.Or(s.undecided, err)
+	return err != nil
 }
 
 // match is what is kept of a row that passed the filter.
@@ -79,18 +88,25 @@ func (s *search) run(ctx context.Context, q *query) ([]*value.Hash, error) {
 		return nil, err
 	}
 	var matches []match
+	var undecided error
 	err = s.eachRow(ctx, q.entity, s.candidates(q), func(row *value.Hash) {
-		if len(matches) > maxRows || passes(row) != yes {
+		if len(matches) > maxRows || undecided != nil {
 			return
 		}
 		_, node := row.At(0)
-		m := match{node.String(), valuesOf(p.columns, row), valuesOf(p.group, row), valuesOf(p.order, row), nil}
-		if len(q.columns) == 0 {
-			m.whole = row
+		if passes(row) == yes {
+			m := match{node.String(), valuesOf(p.columns, row), valuesOf(p.group, row), valuesOf(p.order, row), nil}
+			if len(q.columns) == 0 {
+				m.whole = row
+			}
+			matches = append(matches, m)
+			s.undecided = cmp.Or(s.undecided, m.checkKnown(row))
 		}
-		matches = append(matches, m)
+		if s.undecided != nil {
+			undecided = fmt.Errorf("the query cannot be answered for %s: %w", node, s.undecided)
+		}
 	})
-	if err != nil {
+	if err = cmp.Or(err, undecided); err != nil {
 		return nil, err
 	}
 	if len(matches) > maxRows {
@@ -118,6 +134,18 @@ func (s *search) run(ctx context.Context, q *query) ([]*value.Hash, error) {
 		rows[i] = m.row(q.columns)
 	}
 	return rows, nil
+}
+
+// checkKnown fails if the row is that of an unknown fact, or if one is selected, grouped or ordered by.
+// One that lies deeper in a column stays in the answer, and fails only the code that reads it.
+func (m match) checkKnown(row *value.Hash) error {
+	fact, _ := row.Lookup("value")
+	for _, v := range append(value.Array{fact}, m.columns...) {
+		if missing, ok := v.(value.Unknown); ok {
+			return missing.Err()
+		}
+	}
+	return cmp.Or(value.CheckKnown(m.group), value.CheckKnown(m.order))
 }
 
 func (m match) row(columns []column) *value.Hash {

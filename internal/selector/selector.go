@@ -2,6 +2,8 @@
 package selector
 
 import (
+	"cmp"
+	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -11,13 +13,21 @@ import (
 )
 
 // FactsFit reports whether each fact that is wanted, by its dotted path, fits its pattern.
-func FactsFit(wanted map[string]string, facts *value.Hash) bool {
-	for name, pattern := range wanted {
-		if !factFits(strings.ToLower(pattern), dig(facts, name)) {
-			return false
+// It fails if the answer hangs on a fact that is unknown.
+func FactsFit(wanted map[string]string, facts *value.Hash) (bool, error) {
+	var undecided error
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		fact := dig(facts, name)
+		if factFits(strings.ToLower(wanted[name]), fact) {
+			continue
 		}
+		unknown := value.CheckKnown(fact)
+		if _, isHash := fact.(*value.Hash); isHash || unknown == nil {
+			return false, nil
+		}
+		undecided = cmp.Or(undecided, unknown)
 	}
-	return true
+	return undecided == nil, undecided
 }
 
 // IsPattern tells a pattern from a plain name or value.
@@ -42,6 +52,8 @@ func dig(v value.Value, dotted string) value.Value {
 	for end := len(dotted); end > 0; end = strings.LastIndexByte(dotted[:end], '.') {
 		var child value.Value
 		switch v := v.(type) {
+		case value.Unknown:
+			return v
 		case *value.Hash:
 			if found, ok := v.Lookup(dotted[:end]); ok {
 				child = found

@@ -22,3 +22,13 @@ func Map(v value.Value, change func(value.Value) value.Value) value.Value {
 	}
 	return change(v)
 }
+
+// EncodeUnknowns returns a copy of v that any format can hold, for [value.DecodeUnknowns] to read back.
+func EncodeUnknowns(v value.Value) value.Value {
+	return Map(v, func(leaf value.Value) value.Value {
+		if unknown, ok := leaf.(value.Unknown); ok {
+			return unknown.Encoded()
+		}
+		return leaf
+	})
+}

@@ -27,6 +27,8 @@ type Options struct {
 	// FindType, if set, is asked for a type that is not among Types. It returns nil if it has none either.
 	FindType func(ctx context.Context, name string) (*resource.Type, error)
 	Facts    *value.Hash
+	// Warnings are about what came before the run, such as gathering facts. They go into its log and its report.
+	Warnings []string
 	// Content serves puppet:/// addresses.
 	Content resource.ContentSource
 	// Backups keeps replaced files. It defaults to the [LocalBucket] of VarDir.

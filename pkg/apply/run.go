@@ -87,6 +87,12 @@ func (r *run) lock() (unlock func(), err error) {
 }
 
 func (r *run) apply(ctx context.Context, c *catalog.Catalog) (err error) {
+	for _, warning := range r.Warnings {
+		r.recorder.Log(resource.Warning, warning)
+	}
+	if err := checkPlatformKnown(r.Facts); err != nil {
+		return err
+	}
 	if r.known, err = state.LoadKnown(r.statePath("known_values"), r.report.Started); err != nil {
 		return err
 	}

@@ -4,10 +4,12 @@ package facts
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/command"
 	"github.com/bunraku-project/bunraku/internal/winacl"
 	"github.com/bunraku-project/bunraku/pkg/facts/internal/cloud"
 	"github.com/bunraku-project/bunraku/pkg/facts/internal/core"
@@ -43,7 +45,8 @@ func SystemDirs() []string {
 	return []string{"/opt/puppetlabs/facter/facts.d", "/etc/facter/facts.d", "/etc/puppetlabs/facter/facts.d"}
 }
 
-// Gather returns the facts, sorted by name. External facts override core ones, and FACTER_* variables override both.
+// Gather returns the facts, sorted by name, with a [value.Unknown] for each that could not be gathered.
+// External facts override core ones, and FACTER_* variables override both.
 func Gather(ctx context.Context, options Options) (*value.Hash, error) {
 	found, err := core.Gather(ctx, options.VarDir)
 	if err != nil {
@@ -60,6 +63,10 @@ func Gather(ctx context.Context, options Options) (*value.Hash, error) {
 	overrides := value.NewHash(0)
 	for _, dir := range options.ExternalDirs {
 		for _, problem := range external.ReadDir(ctx, dir, overrides) {
+			// Facter would have waited, so the program has not failed, and nothing says which facts it gives.
+			if errors.Is(problem, command.ErrTimeout) {
+				return nil, problem
+			}
 			if options.Warn != nil {
 				options.Warn(problem.Error())
 			}

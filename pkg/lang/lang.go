@@ -106,7 +106,10 @@ func (e *Environment) Compile(ctx context.Context, node Node) (*catalog.Catalog,
 func (e *Environment) Resolve(ctx context.Context, node Node, call value.Deferred) (result value.Value, err error) {
 	err = e.program.InTopScope(ctx, e.evalNode(node), false, func(scope function.Scope) error {
 		result, err = scoped.Resolve(&function.Call{Scope: scope}, call)
-		return err
+		if err != nil {
+			return err
+		}
+		return value.CheckKnown(result)
 	})
 	return result, err
 }

@@ -9,6 +9,7 @@ import (
 
 // AppendJSON appends v as plain JSON, with hashes in order. What JSON cannot
 // hold, keys included, is written as its text; so secrets are redacted.
+// An [Unknown] is written in the form that [ParseFacts] reads.
 func AppendJSON(out []byte, v Value) []byte {
 	switch v := v.(type) {
 	case Undef:
@@ -19,6 +20,8 @@ func AppendJSON(out []byte, v Value) []byte {
 		if !math.IsNaN(float64(v)) && !math.IsInf(float64(v), 0) {
 			return append(out, v.String()...)
 		}
+	case Unknown:
+		return AppendJSON(out, v.Encoded())
 	case Array:
 		out = append(out, '[')
 		for i, element := range v {

@@ -18,6 +18,22 @@ const maxJSONNesting = 1000
 // the line. A number with a fraction or an exponent is a Float.
 func ParseJSON(data []byte) (Value, error) {
 	r := jsonReader{data: data}
+	return r.document()
+}
+
+// ParseFacts is [ParseJSON] for a node's facts. It reads back each [Unknown] that
+// [AppendJSON] wrote, and makes one of a number that is out of range, so that the rest is kept.
+func ParseFacts(data []byte) (Value, error) {
+	r := jsonReader{data: data, isFacts: true}
+	facts, err := r.document()
+	if err != nil || !r.mayHaveUnknowns {
+		return facts, err
+	}
+	return DecodeUnknowns(facts), nil
+}
+
+func (r *jsonReader) document() (Value, error) {
+	data := r.data
 	var v Value
 	var err error
 	if json.Valid(data) {
@@ -64,6 +80,10 @@ type jsonReader struct {
 	offset int
 	// pending holds the items of the collections that are still open.
 	pending Array
+	// isFacts says that a number out of range is unknown, and no error.
+	isFacts bool
+	// mayHaveUnknowns spares most facts a second pass.
+	mayHaveUnknowns bool
 }
 
 // peek moves to the next token, and returns its first byte.
@@ -95,7 +115,12 @@ func (r *jsonReader) value(depth int) (Value, error) {
 	rest := r.data[r.offset:]
 	length := len(rest) - len(bytes.TrimLeft(rest, "0123456789+-.eE"))
 	r.offset += length
-	return jsonNumber(string(rest[:length]))
+	number, err := jsonNumber(string(rest[:length]))
+	if err != nil && r.isFacts {
+		r.mayHaveUnknowns = true
+		return Unknown{Cause: err.Error()}, nil
+	}
+	return number, err
 }
 
 func (r *jsonReader) text() (Value, error) {
@@ -150,6 +175,9 @@ func (r *jsonReader) collection(depth int) (Value, error) {
 	hash := NewHash(len(items) / 2)
 	for pair := range slices.Chunk(items, 2) {
 		hash.Set(pair[0], pair[1])
+	}
+	if r.isFacts && !r.mayHaveUnknowns {
+		_, r.mayHaveUnknowns = decodeUnknown(hash)
 	}
 	return hash, nil
 }

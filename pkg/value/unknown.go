@@ -1,6 +1,9 @@
 package value
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // Unknown stands among a node's facts, at any depth, in place of a value that
 // could not be gathered. It is not undef: the fact may well exist, so whatever
@@ -21,4 +24,89 @@ func (u Unknown) String() string { return "unknown (" + u.Cause + ")" }
 // Err returns the error of reading the fact.
 func (u Unknown) Err() error {
 	return fmt.Errorf("the fact '%s' is unknown: %s", u.Fact, u.Cause)
+}
+
+// The keys of the hash that stands for an Unknown in JSON and YAML.
+const (
+	unknownFactKey  = "__unknown_fact"
+	unknownCauseKey = "cause"
+)
+
+// Encoded returns the hash that stands for u in JSON and YAML. [DecodeUnknowns] undoes it.
+func (u Unknown) Encoded() *Hash {
+	return NewHash(2).Put(unknownFactKey, String(u.Fact)).Put(unknownCauseKey, String(u.Cause))
+}
+
+// Unknowns lists, in order, the Unknown values that v is or holds at any depth.
+func Unknowns(v Value) []Unknown { return appendUnknowns(nil, v) }
+
+func appendUnknowns(found []Unknown, v Value) []Unknown {
+	switch v := v.(type) {
+	case Unknown:
+		return append(found, v)
+	case Array:
+		for _, element := range v {
+			found = appendUnknowns(found, element)
+		}
+	case *Hash:
+		for i := range v.Len() {
+			found = appendUnknowns(found, v.entries[i].value)
+		}
+	}
+	return found
+}
+
+// CheckKnown returns the error of the first Unknown that v is or holds, or nil.
+func CheckKnown(v Value) error {
+	if found := Unknowns(v); len(found) > 0 {
+		return found[0].Err()
+	}
+	return nil
+}
+
+// DecodeUnknowns puts an Unknown in place of each hash that stands for one, and names
+// after its path each Unknown that has no name yet. It changes facts that have just been read.
+func DecodeUnknowns(facts Value) Value { return decodeUnknowns(facts, make(Array, 0, 8)) }
+
+func decodeUnknowns(v Value, path Array) Value {
+	switch held := v.(type) {
+	case Unknown:
+		if held.Fact == "" {
+			held.Fact = dottedPath(path)
+		}
+		return held
+	case Array:
+		for i, element := range held {
+			held[i] = decodeUnknowns(element, append(path, Integer(i)))
+		}
+	case *Hash:
+		if unknown, ok := decodeUnknown(held); ok && len(path) > 0 {
+			return unknown
+		}
+		for i := range held.Len() {
+			e := &held.entries[i]
+			e.value = decodeUnknowns(e.value, append(path, e.key))
+		}
+	}
+	return v
+}
+
+func decodeUnknown(hash *Hash) (Unknown, bool) {
+	if hash.Len() != 2 {
+		return Unknown{}, false
+	}
+	fact, hasFact := hash.Lookup(unknownFactKey)
+	cause, hasCause := hash.Lookup(unknownCauseKey)
+	if !hasFact || !hasCause {
+		return Unknown{}, false
+	}
+	return Unknown{Fact: fact.String(), Cause: cause.String()}, true
+}
+
+func dottedPath(path Array) string {
+	parts := make([]string, len(path))
+	for i, part := range path {
+		parts[i] = part.String()
+	}
+	return strings.Join(parts, ".")
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
@@ -132,6 +133,7 @@ func (r *run) equip(ctx context.Context, got *ready, read func(bus.Source) ([]by
 		got.plugins.Close()
 		return fmt.Errorf("cannot gather facts: %w", err)
 	}
+	r.reportUnknowns(facts)
 	got.facts = facts.Clone().Put("clientcert", value.String(r.cfg.Node)).Put("clientnoop", value.Boolean(r.noop))
 	if r.survey, err = apply.SurveyDrift(ctx, r.cfg.VarDir); err != nil {
 		return err
@@ -146,6 +148,16 @@ func (r *run) equip(ctx context.Context, got *ready, read func(bus.Source) ([]by
 	return nil
 }
 
+// reportUnknowns names each unknown fact once, though a run may gather several times.
+func (r *run) reportUnknowns(facts *value.Hash) {
+	for _, unknown := range value.Unknowns(facts) {
+		if !slices.Contains(r.unknowns, unknown) {
+			r.unknowns = append(r.unknowns, unknown)
+			r.warn("%v", unknown.Err())
+		}
+	}
+}
+
 func (r *run) compile(ctx context.Context, got *ready, last held) (reply bus.CatalogReply, err error) {
 	request := bus.CatalogRequest{Run: r.ids, Environment: r.cfg.Environment, Noop: r.noop, Facts: value.AppendJSON(nil, got.facts)}
 	request.Plugins, request.Partial = got.Plugins.Digest, len(r.Tags)+len(r.cfg.Tags)+len(r.cfg.SkipTags) > 0
@@ -156,6 +168,9 @@ func (r *run) compile(ctx context.Context, got *ready, last held) (reply bus.Cat
 	})
 	if err != nil {
 		return reply, fmt.Errorf("cannot get a catalog: %w", err)
+	}
+	if unknown := value.CheckKnown(got.facts); unknown != nil && !reply.ReadsUnknowns {
+		return bus.CatalogReply{}, fmt.Errorf("the compiler is too old to take unknown facts, so upgrade the server: %w", unknown)
 	}
 	if reply.Unchanged != nil && request.Cached != "" && reply.Digest == request.Cached {
 		r.cfg.Log.Debug().Msg("the catalog is the one in the cache")

@@ -48,6 +48,8 @@ type run struct {
 	// survey is the look at the managed files that went into the facts.
 	survey  apply.DriftSurvey
 	onDrift apply.DriftPolicy
+	// unknowns are the unknown facts that the report already names.
+	unknowns []value.Unknown
 }
 
 // run does one run, and spools its report. The caller must hold the run lock.

@@ -104,7 +104,7 @@ func (s *Service) answer(ctx context.Context, node string, request bus.CatalogRe
 	if err := inventory.CheckFacts(len(request.Facts)); err != nil {
 		return reply, err
 	}
-	parsed, err := value.ParseJSON(request.Facts)
+	parsed, err := value.ParseFacts(request.Facts)
 	facts, isHash := parsed.(*value.Hash)
 	if err != nil || !isHash {
 		return reply, bus.Refuse("the facts are not a JSON object")
@@ -135,7 +135,7 @@ func (s *Service) answer(ctx context.Context, node string, request bus.CatalogRe
 	if err != nil || request.Noop {
 		writes.Go(func() { s.noteStored(node, s.exports.Heard(ctx, node)) })
 	}
-	reply = bus.CatalogReply{Environment: c.environment, Plugins: c.plugins}
+	reply = bus.CatalogReply{Environment: c.environment, Plugins: c.plugins, ReadsUnknowns: true}
 	switch {
 	case isPassing(ctx, err):
 		return reply, err

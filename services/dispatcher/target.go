@@ -95,12 +95,25 @@ func (s *Service) selectNodes(ctx context.Context, r events.RunRequest, readKnow
 	if len(r.Facts) == 0 || len(selected) == 0 {
 		return selected, nil
 	}
-	fitting := map[string]bool{}
-	err = s.inventory.EachFacts(ctx, func(node string, facts *value.Hash) error {
-		fitting[node] = selector.FactsFit(r.Facts, facts)
+	return s.keepFitting(ctx, selected, r.Facts)
+}
+
+// keepFitting narrows nodes by their facts. It refuses if a fact that would decide is unknown, so that no node is skipped unseen.
+func (s *Service) keepFitting(ctx context.Context, nodes []string, wanted map[string]string) ([]string, error) {
+	fitting, undecided := map[string]bool{}, map[string]error{}
+	err := s.inventory.EachFacts(ctx, func(node string, facts *value.Hash) error {
+		fitting[node], undecided[node] = selector.FactsFit(wanted, facts)
 		return nil
 	})
-	return slices.DeleteFunc(selected, func(node string) bool { return !fitting[node] }), err
+	if err != nil {
+		return nil, err
+	}
+	for _, node := range nodes {
+		if undecided[node] != nil {
+			return nil, bus.Refuse("cannot tell whether %s fits the target: %.300v", node, undecided[node])
+		}
+	}
+	return slices.DeleteFunc(nodes, func(node string) bool { return !fitting[node] }), nil
 }
 
 func (n knownNode) compiledWith(environment string, classes []string) bool {

@@ -120,6 +120,9 @@ func (p *Puppet) receive() (a answer, err error) {
 
 // Catalog implements [Reference].
 func (p *Puppet) Catalog(node lang.Node) (*catalog.Catalog, string, error) {
+	if err := value.CheckKnown(node.Facts); err != nil {
+		return nil, "", fmt.Errorf("the facts of %s cannot be handed to Puppet: %w", node.Name, err)
+	}
 	extensions, _ := node.Trusted.Lookup("extensions")
 	classes := value.NewHash(node.Classes.Len())
 	for name, parameters := range node.Classes.All() {

@@ -3,6 +3,7 @@ package preview
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -28,7 +29,14 @@ func (s Saved) Select(target events.RunRequest) ([]string, error) {
 	var names []string
 	for _, node := range s {
 		named := slices.ContainsFunc(target.Nodes, func(pattern string) bool { return selector.Fits(pattern, node.Name) })
-		if (named || len(target.Nodes) == 0) && selector.FactsFit(target.Facts, node.Facts) {
+		if !named && len(target.Nodes) > 0 {
+			continue
+		}
+		fits, err := selector.FactsFit(target.Facts, node.Facts)
+		if err != nil {
+			return nil, fmt.Errorf("cannot tell whether %s fits the target: %w", node.Name, err)
+		}
+		if fits {
 			names = append(names, node.Name)
 		}
 	}

@@ -92,7 +92,7 @@ func (r *remote) queriesOf(node string) func(context.Context, value.Value) (valu
 		if err != nil {
 			return nil, r.lose(ctx, err)
 		}
-		parsed, err := value.ParseJSON(encoded)
+		parsed, err := value.ParseFacts(encoded)
 		rows, _ := parsed.(value.Array)
 		answers[string(written)] = rows
 		return rows, err

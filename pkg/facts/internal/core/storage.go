@@ -95,6 +95,12 @@ func mounts(m *machine) []mount {
 
 type space struct{ size, used, available int64 }
 
+func markSizesUnknown(point *value.Hash, path string) {
+	for _, name := range []string{"available", "available_bytes", "capacity", "size", "size_bytes", "used", "used_bytes"} {
+		point.Put(name, value.Unknown{Fact: "mountpoints." + path + "." + name, Cause: "the file system did not answer within " + statLimit.String()})
+	}
+}
+
 func resolveMountpoints(ctx context.Context, m *machine, facts *value.Hash) {
 	ctx, cancel := context.WithTimeout(ctx, statLimit)
 	defer cancel()
@@ -107,10 +113,12 @@ func resolveMountpoints(ctx context.Context, m *machine, facts *value.Hash) {
 	points := value.NewHash(len(all))
 	for i, mount := range all {
 		var s space
+		answered := true
 		select {
 		case s = <-answers[i]:
 		case <-ctx.Done():
-			if len(answers[i]) > 0 {
+			answered = len(answers[i]) > 0
+			if answered {
 				s = <-answers[i]
 			}
 		}
@@ -118,6 +126,9 @@ func resolveMountpoints(ctx context.Context, m *machine, facts *value.Hash) {
 		putTexts(point, "device", mount.device, "filesystem", mount.filesystem)
 		point.Put("options", value.Strings(strings.Split(mount.options, ",")...))
 		points.Put(mount.path, putSize(putSize(point, "size", s.size), "used", s.used))
+		if !answered {
+			markSizesUnknown(point, mount.path)
+		}
 	}
 	putHash(facts, "mountpoints", points)
 

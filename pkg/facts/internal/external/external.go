@@ -17,7 +17,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/command"
 	"github.com/bunraku-project/bunraku/internal/diag"
-	"github.com/bunraku-project/bunraku/internal/rubyyaml"
+	"github.com/bunraku-project/bunraku/internal/factfile"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -79,7 +79,7 @@ func readFile(ctx context.Context, path string) (*value.Hash, error) {
 	case ".txt":
 		return parseLines(string(data)), nil
 	case ".json":
-		return asFacts(value.ParseJSON(data))
+		return asFacts(value.ParseFacts(data))
 	}
 	return asFacts(parseYAML(path, data))
 }
@@ -121,7 +121,7 @@ func runProgram(ctx context.Context, path string) (*value.Hash, error) {
 }
 
 func parseYAML(path string, data []byte) (value.Value, error) {
-	return rubyyaml.Load(&diag.Source{Name: path, Text: string(data)}, rubyyaml.Options{Lenient: true})
+	return factfile.ParseYAML(&diag.Source{Name: path, Text: string(data)})
 }
 
 func parseLines(text string) *value.Hash {

@@ -27,9 +27,13 @@ func (s *scope) access(node *syntax.Access) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := s.whollyKnown(keys...); err != nil {
+		return nil, err
+	}
 	switch target := target.(type) {
 	case *value.Hash:
-		return valuesAt(target, keys), nil
+		found := valuesAt(target, keys)
+		return found, noUnknownElement(found)
 	case value.Array:
 		return sliceArray(target, value.Flatten(keys...))
 	case value.String:

@@ -89,6 +89,9 @@ func (s *scope) compileQuery(node syntax.Node) (query, *exported.Condition, erro
 		if err != nil {
 			return query{}, nil, err
 		}
+		if err := s.whollyKnown(wanted); err != nil {
+			return query{}, nil, err
+		}
 		name := test.Left.(*syntax.Word).Text
 		q := query{comparison(name, test.Operator, wanted), clueOf(name, test.Operator, wanted)}
 		return q, exported.Compare(name, string(test.Operator), portable(finalValue(name, wanted))), nil

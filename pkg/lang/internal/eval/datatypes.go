@@ -166,5 +166,8 @@ func (s *scope) mismatch(declaredType syntax.Node, v value.Value) (string, error
 	if s.lastPos = declaredType.Position(); err != nil || t.IsInstance(v) {
 		return "", err
 	}
+	if err := s.whollyKnown(v); err != nil {
+		return "", locate(declaredType.Position(), err)
+	}
 	return types.DescribeMismatch(t, v), nil
 }

@@ -145,6 +145,9 @@ func (s *scope) attributes(nodes []syntax.Attribute) ([]attribute, error) {
 	splatted := false
 	for _, node := range nodes {
 		v, err := s.evaluate(node.Value)
+		if err == nil {
+			err = locate(node.Position(), s.whollyKnown(v))
+		}
 		switch {
 		case err != nil:
 		case node.Name == "*":

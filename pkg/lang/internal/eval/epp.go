@@ -31,6 +31,9 @@ func (s *scope) render(node *syntax.Render) error {
 	if err != nil {
 		return err
 	}
+	if err := s.whollyKnown(v); err != nil {
+		return err
+	}
 	if secret, ok := v.(value.Sensitive); ok {
 		v, s.output.sensitive = secret.Unwrap(), true
 	}

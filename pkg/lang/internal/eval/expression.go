@@ -38,6 +38,9 @@ func (s *scope) evaluate(node syntax.Node) (value.Value, error) {
 	s.depth++
 	v, err := s.compound(node)
 	s.depth--
+	if err == nil {
+		err = notUnknown(v)
+	}
 	if err != nil {
 		return nil, locate(node.Position(), err)
 	}
@@ -142,6 +145,9 @@ func (s *scope) hash(node *syntax.HashLiteral) (value.Value, error) {
 		if err != nil {
 			return nil, err
 		}
+		if err := s.whollyKnown(key); err != nil {
+			return nil, err
+		}
 		v, err := s.evaluate(entry.Value)
 		if err != nil {
 			return nil, err
@@ -170,6 +176,9 @@ func (s *scope) interpolate(node *syntax.Interpolation) (value.Value, error) {
 		v, err := s.evaluate(part)
 		if err != nil {
 			return nil, err
+		}
+		if err := s.whollyKnown(v); err != nil {
+			return nil, locate(part.Position(), err)
 		}
 		if value.HasSensitive(v) {
 			s.warnOnceAt(part.Position(), "a Sensitive value is interpolated at "+part.Position().String()+", and gives the words of its redaction; unwrap it, or use an EPP template")

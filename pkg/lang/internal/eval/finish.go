@@ -40,7 +40,7 @@ func (c *compiler) finish() error {
 			return err
 		}
 	}
-	return nil
+	return c.checkParametersKnown()
 }
 
 // passMetaparametersDown gives resources the tags and metaparameters of their

@@ -173,8 +173,8 @@ func (s *scope) isDefined(thing value.Value) (bool, error) {
 			if group, err := strconv.Atoi(name); err == nil && group >= 0 {
 				return !value.IsUndef(s.matchGroup(0)), nil
 			}
-			_, found := s.Variable(name)
-			return found, nil
+			v, found := s.Variable(name)
+			return found, notUnknown(v)
 		}
 		return s.hasDefinition(string(thing))
 	case value.Reference:

@@ -61,6 +61,9 @@ func (s *scope) matches(subject, pattern value.Value) (bool, error) {
 
 // fits is how a case or a selector compares its subject with an option.
 func (s *scope) fits(subject, pattern value.Value) (bool, error) {
+	if err := s.checkMatch(subject, pattern); err != nil {
+		return false, err
+	}
 	switch pattern := pattern.(type) {
 	case value.Default:
 		return true, nil

@@ -20,6 +20,9 @@ func (s *scope) unary(node *syntax.Unary) (value.Value, error) {
 	case "!":
 		return value.Boolean(!value.Truthy(operand)), nil
 	case "*":
+		if err := noUnknownElement(operand); err != nil {
+			return nil, err
+		}
 		return s.unfold(operand)
 	}
 	if span, ok := operand.(value.Timespan); ok {
@@ -71,6 +74,9 @@ func (s *scope) binary(node *syntax.Binary) (value.Value, error) {
 		return nil, err
 	}
 	s.lastPos = node.Position()
+	if err := s.checkOperands(node.Operator, left, right); err != nil {
+		return nil, err
+	}
 	var holds bool
 	switch node.Operator {
 	case "and", "or":

@@ -27,6 +27,8 @@ type scope struct {
 	variables table.Of[value.Value]
 	defaults  map[string]*table.Of[attribute]
 	transient
+	// seesUnknowns is set on the top scope alone, if any value of this compile may hold an unknown fact.
+	seesUnknowns bool
 }
 
 // transient is what a lambda, function or template sets up in a scope, and puts back when it ends.
@@ -161,7 +163,7 @@ func (s *scope) variable(node *syntax.Variable) (value.Value, error) {
 	}
 	v, found := s.Variable(node.Name)
 	if found || node.Name == "caller_module_name" {
-		return v, nil
+		return v, locate(node.Position(), notUnknown(v))
 	}
 	message := "there is no variable $" + node.Name
 	if separator := strings.LastIndex(node.Name, "::"); separator > 0 {
@@ -204,6 +206,9 @@ func (s *scope) assign(pos diag.Pos, target syntax.Node, v value.Value) error {
 	}
 	for i, element := range targets.Elements {
 		part, err := s.partFor(v, i, element)
+		if err == nil {
+			err = notUnknown(part)
+		}
 		if err == nil {
 			err = s.assign(pos, element, part)
 		}

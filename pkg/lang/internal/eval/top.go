@@ -17,6 +17,7 @@ func (c *compiler) start() {
 	c.catalogTags.addName("settings")
 
 	c.top = &scope{compiler: c, container: main}
+	c.watchForUnknowns()
 	settingsScope := &scope{compiler: c, container: settings, parent: c.top}
 	c.classScopes[""], c.classScopes["settings"] = c.top, settingsScope
 	settingsScope.bindAll(c.node.Settings)

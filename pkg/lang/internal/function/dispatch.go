@@ -11,6 +11,12 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
+// FactGuard is a scope whose values may hold facts that could not be gathered.
+type FactGuard interface {
+	// CheckArguments fails if the call would look at such a fact.
+	CheckArguments(call *Call) error
+}
+
 // Dispatcher calls one function. It is safe for concurrent use.
 type Dispatcher struct {
 	function Function
@@ -43,6 +49,11 @@ func (d *Dispatcher) Call(c *Call) (value.Value, error) {
 	signatures, err := d.signatures()
 	if err != nil {
 		return nil, err
+	}
+	if guard, ok := c.Scope.(FactGuard); ok {
+		if err := guard.CheckArguments(c); err != nil {
+			return nil, err
+		}
 	}
 	if d.function.Legacy {
 		c.Args = LegacyArguments(c.Args)

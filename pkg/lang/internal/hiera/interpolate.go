@@ -191,6 +191,9 @@ func (inv *invocation) variable(k key) (v value.Value, exists bool, err error) {
 		v, exists = inv.callerVariable(k.root)
 	}
 	v, err = orUndef(dig(v, k))
+	if err == nil {
+		err = value.CheckKnown(v)
+	}
 	return v, exists, err
 }
 

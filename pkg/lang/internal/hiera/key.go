@@ -39,6 +39,8 @@ func dig(v value.Value, k key) (value.Value, error) {
 		switch collection := v.(type) {
 		case value.Undef:
 			return nil, nil
+		case value.Unknown:
+			return nil, collection.Err()
 		case *value.Hash:
 			var found bool
 			if v, found = collection.Get(segment); !found {

@@ -121,6 +121,8 @@ func dig(data value.Value, keys value.Array) (value.Value, error) {
 		switch collection := data.(type) {
 		case *value.Hash:
 			data, _ = collection.Get(key)
+		case value.Unknown:
+			return nil, collection.Err()
 		case value.Array:
 			index, ok := key.(value.Integer)
 			if !ok {
@@ -141,6 +143,9 @@ func dig(data value.Value, keys value.Array) (value.Value, error) {
 				"EXPECTED_COLLECTION", value.NewHash(2).Put("walked_path", keys[:i]).Put("value_type", types.InferReduced(data)),
 			}
 		}
+	}
+	if unknown, ok := data.(value.Unknown); ok {
+		return nil, unknown.Err()
 	}
 	return data, nil
 }
