@@ -27,6 +27,8 @@ type Hash struct {
 	source    HashSource
 	// unloaded is set until the keys have been read from the source.
 	unloaded bool
+	// early holds the values that were read before that, by their positions.
+	early map[int]Value
 }
 
 // HashSource supplies the entries of a hash as they are needed, so that a large one costs little to lend.
@@ -34,6 +36,8 @@ type HashSource interface {
 	Len() int
 	Key(position int) Value
 	Value(position int) Value
+	// Find returns the position of a key that is a string, or -1.
+	Find(key string) int
 }
 
 type entry struct {
@@ -69,7 +73,12 @@ func (h *Hash) load(m *Machine) {
 			text.Frozen = true
 		}
 		h.entries[i] = entry{key: key, identity: m.hashKey(key, 0), position: int32(i + 1)}
+		if v, read := h.early[i]; read {
+			h.entries[i].value = v
+			h.entries[i].position = 0
+		}
 	}
+	h.early = nil
 	h.reindex()
 }
 
@@ -123,11 +132,28 @@ func (h *Hash) valueAt(i int) Value {
 
 // Get returns the value of a key, and never the default.
 func (h *Hash) Get(m *Machine, key Value) (Value, bool) {
+	if text, ok := key.(*String); ok && h.unloaded && text.Encoding != Binary {
+		return h.getEarly(text.text)
+	}
 	i, _ := h.find(m, key)
 	if i < 0 {
 		return nil, false
 	}
 	return h.valueAt(i), true
+}
+
+// getEarly reads one entry of the source, and leaves the other keys unread.
+func (h *Hash) getEarly(key string) (Value, bool) {
+	position := h.source.Find(key)
+	if position < 0 {
+		return nil, false
+	}
+	v, read := h.early[position]
+	if !read {
+		v = h.source.Value(position)
+		put(&h.early, position, v)
+	}
+	return v, true
 }
 
 // Set gives a key a value. As in Ruby, a new key that is a string is copied and frozen.

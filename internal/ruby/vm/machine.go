@@ -55,6 +55,10 @@ type Machine struct {
 	searched []*Class
 	main     *Object
 
+	// base is the context without the deadlines that Ruby code has set.
+	base      context.Context
+	deadlines []*deadline
+
 	frame *frame
 	depth int
 	steps int
@@ -85,7 +89,7 @@ func New(library *Library, options Options) *Machine {
 	if options.Context == nil {
 		options.Context = context.Background()
 	}
-	m := &Machine{options: options, library: library, classes: make(map[string]*Class, 32)}
+	m := &Machine{options: options, base: options.Context, library: library, classes: make(map[string]*Class, 32)}
 	m.core = coreClasses{
 		basicObject: m.Class("BasicObject"), object: m.Class("Object"), kernel: m.Class("Kernel"),
 		module: m.Class("Module"), class: m.Class("Class"),
@@ -157,13 +161,12 @@ func (m *Machine) SpendBytes(bytes int) { m.Spend(bytes / bytesPerStep) }
 func (m *Machine) charge() {
 	steps := m.steps
 	m.steps = 0
-	err := m.options.Context.Err()
 	if m.options.Spend != nil {
-		err = m.options.Spend(steps)
+		if err := m.options.Spend(steps); err != nil {
+			m.Abort(err)
+		}
 	}
-	if err != nil {
-		m.Abort(err)
-	}
+	m.CheckTime()
 }
 
 // CheckBytes ends the run if a string of that size is beyond the limit. Call it before making the string.
