@@ -19,10 +19,10 @@ type argumentList struct {
 
 // arguments reads whatever arguments follow a name that ends at nameEnd.
 func (p *parser) arguments(nameEnd int, command bool) argumentList {
-	if p.pos == nameEnd && p.peek(0) == '(' {
+	if p.next() == '(' && (p.pos == nameEnd || nameEnd == p.operandEnd) {
 		return p.enclosedArguments(")")
 	}
-	if !p.atCommandArgument(command) {
+	if !p.atCommandArgument(nameEnd, command) {
 		return argumentList{}
 	}
 	if !command {

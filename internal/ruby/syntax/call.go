@@ -136,7 +136,7 @@ func (p *parser) operatorName(wanted string) string {
 // constantOrCall finishes a capitalized name, which is a method's if arguments or a block follow.
 func (p *parser) constantOrCall(at At, receiver Node, name string, command bool) Node {
 	end := p.pos
-	if p.atCommandArgument(command) || p.atBlock() {
+	if p.atCommandArgument(end, command) || p.atBlock() {
 		call := &Call{At: at, Receiver: receiver, Name: name}
 		return p.finishCallFrom(end, call, command)
 	}
@@ -163,9 +163,12 @@ func (p *parser) finishCallFrom(nameEnd int, call *Call, command bool) *Call {
 
 // atCommandArgument skips the space after a method's name, and decides whether arguments without parentheses follow.
 // Where they are not allowed, only what would otherwise be misread as an operator counts.
-func (p *parser) atCommandArgument(allowed bool) bool {
+func (p *parser) atCommandArgument(nameEnd int, allowed bool) bool {
 	c := p.next()
-	spaced := isSpace(p.src[p.pos-1])
+	if nameEnd == p.operandEnd {
+		return allowed && p.atPlainArgument()
+	}
+	spaced := p.pos > nameEnd
 	after := p.peek(1)
 	// An operator starts an argument if it has space before it and none after it.
 	prefix := spaced && !isSpace(after) && after != '='
@@ -186,7 +189,7 @@ func (p *parser) atCommandArgument(allowed bool) bool {
 		return allowed && p.atCharacter()
 	case ':':
 		if after == ':' {
-			return spaced && !isSpace(p.peek(2))
+			return spaced
 		}
 		return allowed && p.atValue()
 	}
@@ -291,7 +294,10 @@ type implicitSuper struct {
 func (p *parser) super(at At, command bool) Node {
 	list := p.arguments(p.pos, command)
 	node := &Super{At: at, Args: list.args, BlockArg: list.blockArg, Implicit: list.form == noArguments}
-	node.Block = p.block(list)
+	// Unlike a method, super leaves a brace after arguments without parentheses to an enclosing call.
+	if list.form != commandArguments || p.next() != '{' {
+		node.Block = p.block(list)
+	}
 	if list.form == commandArguments {
 		p.lastCommand = node
 	}

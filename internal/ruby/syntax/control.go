@@ -185,13 +185,14 @@ func (p *parser) jump(at At, kind JumpKind) Node {
 }
 
 func (p *parser) atJumpValue() bool {
-	return p.next() == '*' || p.label() != "" || p.atValue() && !isModifier(p.word())
+	return p.next() == '*' || p.atValue() && !isModifier(p.word())
 }
 
 // jumpValue reads arguments as a call would, and makes one value of them.
 func (p *parser) jumpValue() Node {
 	at := p.here()
 	p.commandStart = p.pos
+	p.jumpValueStart = p.pos
 	list := p.argumentList("")
 	if list.blockArg != nil {
 		p.invalid(at, "a block argument cannot be given here")

@@ -33,6 +33,11 @@ type parser struct {
 	statementStart int
 	// commandStart is the latest place where a call may have arguments without parentheses.
 	commandStart int
+	// jumpValueStart is where the value of the latest jump starts. Ruby sees no "name:" there.
+	jumpValueStart int
+	// operandEnd is where the b of the latest "a b" ends, if a is also a variable's name.
+	// Ruby reads what follows that b as if b were a variable too.
+	operandEnd int
 
 	// The tree does not show how a node was written, so these remember the latest of each form.
 	lastCommand Node
@@ -106,11 +111,12 @@ func ParseTemplate(source *diag.Source) (*Program, error) {
 func newParser(source *diag.Source, script *script) *parser {
 	main := &Function{Simple: true}
 	return &parser{
-		program:      &Program{Source: source, Main: main},
-		script:       script,
-		src:          script.code,
-		scope:        &scope{function: main},
-		plainLineEnd: -1,
+		program:        &Program{Source: source, Main: main},
+		script:         script,
+		src:            script.code,
+		scope:          &scope{function: main},
+		plainLineEnd:   -1,
+		jumpValueStart: -1,
 	}
 }
 

@@ -22,9 +22,8 @@ func (p *parser) caseIn(at At) Node {
 func (p *parser) topPattern() {
 	p.lines()
 	p.patternEntry(false)
-	for p.accept(",") && !p.atKeyword("then") && p.peek(0) != ';' {
-		p.lines()
-		if p.atKeyword("then") {
+	for p.comma() {
+		if p.atKeyword("then") || p.atTerminator() || p.atCloser() {
 			return
 		}
 		p.patternEntry(false)

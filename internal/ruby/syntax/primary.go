@@ -113,6 +113,9 @@ func (p *parser) named(at At, command bool) Node {
 	}
 	// Even a variable's name is a method's if a block follows, or something that can only be an argument.
 	if p.atBlock() || command && p.atPlainArgument() {
+		if word := p.word(); word != "" && !isKeyword(word) {
+			p.operandEnd = p.pos + len(word)
+		}
 		return p.finishCallFrom(end, &Call{At: at, Name: name}, command)
 	}
 	return local

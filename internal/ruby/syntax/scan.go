@@ -231,7 +231,7 @@ func (p *parser) word() string {
 
 // label returns the name of the "name:" that comes next, or nothing.
 func (p *parser) label() string {
-	if !isWordStart(p.peek(0)) {
+	if !isWordStart(p.peek(0)) || p.pos == p.jumpValueStart {
 		return ""
 	}
 	word := p.word()
