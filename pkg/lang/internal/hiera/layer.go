@@ -2,7 +2,9 @@ package hiera
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/internal/rubyglob"
@@ -141,11 +143,16 @@ func (in *interpolator) places(root string, l *level) ([]string, error) {
 		type matches []string
 		found, _ := environment.Cached(in.scope.Environment(), path, func() (matches, error) {
 			in.scope.Environment().WillGlob(path)
-			return rubyglob.Glob(path), nil
+			return slices.DeleteFunc(rubyglob.Glob(path), isFolder), nil
 		})
 		paths = append(paths, found...)
 	}
 	return paths, nil
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 func below(dir, path string) string {

@@ -44,9 +44,9 @@ func newSource(env *environment.Environment, id sourceID, module string, options
 		type absence bool
 		missing, _ := environment.Cached(env, id.place, func() (absence, error) {
 			env.WillRead(id.place)
-			info, err := os.Stat(id.place)
-			// A file that is there and cannot be read is an error for the back end to report.
-			return absence(err == nil && info.IsDir() || err != nil && !os.IsPermission(err)), nil
+			_, err := os.Stat(id.place)
+			// A folder, or a file that cannot be read, is there. The back end decides whether that is an error.
+			return absence(err != nil && !os.IsPermission(err)), nil
 		})
 		s.missing = bool(missing)
 	}
