@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/dotted"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/types"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -69,6 +70,9 @@ func newTree(entries value.Array, hashesOnly bool) (value.Value, error) {
 	for _, entry := range entries {
 		pair, _ := entry.(value.Array)
 		path, _ := pair[0].(value.Array)
+		if len(path) > dotted.MaxKeys {
+			return nil, fmt.Errorf("a path of the tree has more than %d keys, which is the limit", dotted.MaxKeys)
+		}
 		leaf := pair[1]
 		if array, ok := leaf.(value.Array); ok && (hashesOnly || len(path) == 0) {
 			leaf = byIndex(array, hashesOnly && len(path) > 0)

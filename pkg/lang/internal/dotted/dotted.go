@@ -10,6 +10,9 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
+// MaxKeys bounds a path into nested data. No value may nest deeper than this.
+const MaxKeys = 1000
+
 // Split cuts a path such as servers.0."a.b" into its keys. A key of digits is
 // an Integer unless it is quoted, and any other key is a String.
 func Split(path string) (value.Array, error) {
@@ -18,6 +21,9 @@ func Split(path string) (value.Array, error) {
 		var key value.Value
 		if key, rest = cutKey(rest); key == nil || rest != "" && rest[0] != '.' {
 			return nil, fmt.Errorf("'%s' is not a path: it needs keys between dots, each either wholly in quotes or without any", path)
+		}
+		if len(keys) == MaxKeys {
+			return nil, fmt.Errorf("the path has more than %d keys, which is the limit", MaxKeys)
 		}
 		keys = append(keys, key)
 	}
@@ -33,7 +39,10 @@ func cutKey(path string) (key value.Value, rest string) {
 		}
 		return value.String(text), strings.TrimLeft(rest, rubytext.Space)
 	}
-	end := strings.IndexAny(path+".", `.'"`)
+	end := strings.IndexAny(path, `.'"`)
+	if end < 0 {
+		end = len(path)
+	}
 	if end == 0 {
 		return nil, ""
 	}

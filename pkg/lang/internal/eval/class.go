@@ -71,6 +71,9 @@ func (s *scope) instantiate(pos diag.Pos, definition *loader.Definition, attribu
 	if slices.Contains(heirs, definition) {
 		return nil, diag.Errorf(definition.Position(), "'%s' inherits itself", definition.Name)
 	}
+	if len(heirs) > maxAncestors {
+		return nil, diag.Errorf(pos, "'%s' has more than %d ancestors, which is the limit", heirs[0].Name, maxAncestors)
+	}
 	r, err := s.newResource(pos, kindOf(definition), definition.Name, attributes)
 	if err != nil {
 		return nil, err

@@ -15,6 +15,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/loader"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/table"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/types"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -147,6 +148,8 @@ func (p *Program) InTopScope(ctx context.Context, node Node, compile bool, use f
 func (c *compiler) recoverInto(err *error) {
 	switch caught := recover().(type) {
 	case nil:
+	case types.ComparisonTooDeepError:
+		*err = diag.Errorf(c.lastPos, "%w", caught)
 	case *rubyregexp.TimeoutError:
 		*err = diag.Errorf(c.lastPos, "%w", caught)
 	default:

@@ -159,11 +159,20 @@ func (s *scope) dataType(node syntax.Node) (value.Type, error) {
 
 // mismatch describes how v is not of the declared type, or returns "". The type may be nil.
 func (s *scope) mismatch(declaredType syntax.Node, v value.Value) (string, error) {
+	return s.mismatchBy(value.Type.IsInstance, declaredType, v)
+}
+
+// namedMismatch is mismatch for a parameter of a class, a defined type or a template.
+func (s *scope) namedMismatch(declaredType syntax.Node, v value.Value) (string, error) {
+	return s.mismatchBy(types.FitsNamedParameter, declaredType, v)
+}
+
+func (s *scope) mismatchBy(fits func(value.Type, value.Value) bool, declaredType syntax.Node, v value.Value) (string, error) {
 	if declaredType == nil {
 		return "", nil
 	}
 	t, err := s.dataType(declaredType)
-	if s.lastPos = declaredType.Position(); err != nil || t.IsInstance(v) {
+	if s.lastPos = declaredType.Position(); err != nil || fits(t, v) {
 		return "", err
 	}
 	if err := s.whollyKnown(v); err != nil {

@@ -94,6 +94,9 @@ func (s *scope) bindTemplateArguments(what string, template *syntax.Template, ar
 		name := key.String()
 		i := slices.IndexFunc(template.Parameters, func(p *syntax.Parameter) bool { return p.Name == name })
 		if i < 0 && template.HasParameters {
+			if value.IsUndef(v) {
+				continue
+			}
 			return fmt.Errorf("%s has no parameter '%s'%s", what, name, diag.Suggest(name, parameterNames(template.Parameters)))
 		}
 		if i >= 0 && template.Parameters[i].Default != nil && value.IsUndef(v) {
@@ -114,8 +117,12 @@ func (s *scope) bindTemplateArguments(what string, template *syntax.Template, ar
 			}
 			s.locals.variables.Set(parameter.Name, v)
 		}
-		if err := s.checkArgument(what, parameter, *s.locals.variables.Find(parameter.Name)); err != nil {
+		fault, err := s.namedMismatch(parameter.Type, *s.locals.variables.Find(parameter.Name))
+		if err != nil {
 			return err
+		}
+		if fault != "" {
+			return fmt.Errorf("parameter $%s of %s %s", parameter.Name, what, fault)
 		}
 	}
 	return nil

@@ -22,7 +22,8 @@ func (c *compiler) finish() error {
 		return err
 	}
 	for _, r := range c.resources {
-		if r.scope != nil {
+		// A class, node or defined resource took these tags when its body began, and later ones stay behind.
+		if r.scope != nil && !r.evaluated {
 			r.tags.addAll(&r.scope.container.tags)
 		}
 	}

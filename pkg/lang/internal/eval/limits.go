@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/types"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -16,6 +17,9 @@ const (
 	callDepth    = 100
 	maxResources = 250_000
 	maxRounds    = 1000
+	maxAncestors = 1000
+	// maxBridged bounds the empty collectors in a row that an arrow reaches across.
+	maxBridged = 1000
 
 	// Cancellation is looked at once in this many steps.
 	stepsPerCheck = 4096
@@ -71,7 +75,7 @@ func (c *compiler) admit(v value.Value) (value.Value, error) {
 		total, copied = c.measureArray(v), len(v)/elementsPerStep
 	case *value.Hash:
 		total, copied = c.measureHash(v), v.Len()/elementsPerStep
-	case value.Sensitive, value.Deferred:
+	case value.Sensitive, value.Deferred, *types.Instance, *types.Iterator:
 		total = c.measure(v)
 	default:
 		return v, nil
@@ -100,9 +104,13 @@ func (c *compiler) measure(v value.Value) size {
 	case value.String:
 		return size{bytes: len(v)}
 	case value.Sensitive:
-		return c.measure(v.Unwrap())
-	case value.Deferred:
-		return c.measure(v.Arguments)
+		var total size
+		total.include(c.measure(v.Unwrap()))
+		return total
+	case value.Deferred, *types.Instance, *types.Iterator:
+		// What these hold is a collection, which counts as their level of nesting.
+		held, _ := types.Held(v)
+		return c.measure(held)
 	case value.Array:
 		return c.remembered(collectionID{unsafe.Pointer(unsafe.SliceData(v)), len(v)}, func() size { return c.measureArray(v) })
 	case *value.Hash:

@@ -72,7 +72,12 @@ func (s *scope) fits(subject, pattern value.Value) (bool, error) {
 	case value.Type:
 		return pattern.IsInstance(subject), nil
 	case *semver.Range:
-		return pattern.Matches(subject) || value.Equal(subject, pattern), nil
+		return pattern.Matches(subject), nil
+	case semver.Version:
+		if text, ok := subject.(value.String); ok {
+			version, err := semver.Parse(string(text))
+			return err == nil && value.Equal(version, pattern), nil
+		}
 	case value.Array:
 		array, ok := subject.(value.Array)
 		if !ok || len(array) != len(pattern) {
@@ -124,6 +129,9 @@ func (s *scope) contains(haystack, needle value.Value) (bool, error) {
 		switch needle := needle.(type) {
 		case value.Regexp:
 			return some(haystack, func(element value.Value) (bool, error) { return s.search(element, needle) })
+		case value.String, semver.Version:
+			// For these two, each element is a pattern, as an option of a case is.
+			return some(haystack, func(element value.Value) (bool, error) { return s.fits(needle, element) })
 		case value.Type:
 			return slices.ContainsFunc(haystack, needle.IsInstance), nil
 		}

@@ -107,7 +107,7 @@ func (s *scope) checkParameters() error {
 			// What it gives is known only on the node.
 			continue
 		}
-		fault, err := s.mismatch(parameter.Type, v)
+		fault, err := s.namedMismatch(parameter.Type, v)
 		if err != nil {
 			return s.alsoInMainClass(err)
 		}

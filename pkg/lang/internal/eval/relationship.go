@@ -98,8 +98,12 @@ func (c *compiler) resolveArrows() error {
 }
 
 func (c *compiler) resolveArrow(arrow relationship) error {
-	for _, from := range expand(arrow.sources, true) {
-		for _, to := range expand(arrow.targets, false) {
+	sources, err := expandSources(arrow.sources, 0)
+	if err != nil {
+		return err
+	}
+	for _, from := range sources {
+		for _, to := range expand(arrow.targets...) {
 			source, target := c.find(from), c.find(to)
 			switch {
 			case source == nil:
@@ -110,32 +114,52 @@ func (c *compiler) resolveArrow(arrow relationship) error {
 			if err := c.Spend(1); err != nil {
 				return err
 			}
-			source.addRelationship(arrow.parameter, value.String(target.ref.String()), arrow.pos)
+			// The catalog names the target as the arrow did, which may be by an alias.
+			source.addRelationship(arrow.parameter, value.String(to.String()), arrow.pos)
 		}
 	}
 	return nil
 }
 
-func expand(operands value.Array, bridge bool) []catalog.Ref {
+// expand returns the resources that references and collectors stand for.
+func expand(operands ...value.Value) []catalog.Ref {
 	var refs []catalog.Ref
 	for _, operand := range operands {
 		c, isCollector := operand.(*collector)
-		switch {
-		case !isCollector:
+		if !isCollector {
 			refs = append(refs, refOf(operand.(value.Reference)))
-		case len(c.collected) == 0 && bridge:
-			// Taking the fallback away meanwhile ends a chain that leads back to this collector.
-			fallback := c.fallback
-			c.fallback = nil
-			refs = append(refs, expand(fallback, bridge)...)
-			c.fallback = fallback
-		default:
-			for _, r := range c.collected {
-				refs = append(refs, r.ref)
-			}
+			continue
+		}
+		for _, r := range c.collected {
+			refs = append(refs, r.ref)
 		}
 	}
 	return refs
+}
+
+// expandSources is expand for the start of an arrow, where an empty collector stands for what points to it.
+func expandSources(operands value.Array, bridged int) ([]catalog.Ref, error) {
+	if bridged > maxBridged {
+		return nil, fmt.Errorf("this arrow reaches across more than %d empty collectors, which is the limit", maxBridged)
+	}
+	var refs []catalog.Ref
+	for _, operand := range operands {
+		c, isCollector := operand.(*collector)
+		if !isCollector || len(c.collected) > 0 {
+			refs = append(refs, expand(operand)...)
+			continue
+		}
+		// Taking the fallback away meanwhile ends a chain that leads back to this collector.
+		fallback := c.fallback
+		c.fallback = nil
+		earlier, err := expandSources(fallback, bridged+1)
+		c.fallback = fallback
+		if err != nil {
+			return nil, err
+		}
+		refs = append(refs, earlier...)
+	}
+	return refs, nil
 }
 
 func (r *declared) addRelationship(parameter string, target value.Value, pos diag.Pos) {

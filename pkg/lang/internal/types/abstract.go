@@ -140,13 +140,16 @@ func (t *wrapperType) accepts(from value.Type, c *comparison) bool {
 	return ok && c.assignable(orAny(t.inner), orAny(inner))
 }
 
+// character is one shared type, so that a comparison knows it when it meets it again.
+var character = &stringType{size: exactly(1)}
+
 // elementOf returns the type of what iterating over an instance of t yields.
 func elementOf(t value.Type) (value.Type, bool) {
 	switch t := t.(type) {
 	case *integerType:
 		return Integer, true
 	case *stringType, *enumType:
-		return &stringType{size: exactly(1)}, true
+		return character, true
 	case *collectionType:
 		return Any, true
 	case *arrayType:

@@ -23,14 +23,14 @@ func NewAlias(name string) *Alias { return &Alias{name: name} }
 func (a *Alias) Resolve(t value.Type) error {
 	if object, ok := t.(*objectType); ok && object.name == "" && object.spec != nil {
 		named := *object
-		named.name = a.name
+		named.name, named.inline = a.name, false
 		t = &named
 	}
 	if t = a.without(normalize(t)); t == nil {
 		return fmt.Errorf("the type alias %s is defined only in terms of itself", a.name)
 	}
 	a.target = t
-	return nil
+	return a.checkDefinition()
 }
 
 // without drops the choices of t that lead straight back to a. They add no

@@ -11,6 +11,21 @@ func Assignable(to, from value.Type) bool {
 	return new(comparison).assignable(to, from)
 }
 
+// FitsNamedParameter reports whether a class, a defined type or a template takes v for a parameter of type t.
+// There, and only there, Puppet lets an Optional without a type stand for any value.
+func FitsNamedParameter(t value.Type, v value.Value) bool {
+	if t.IsInstance(v) {
+		return true
+	}
+	lenient := isBareOptional(t) || walkParts(t).found(isBareOptional)
+	return lenient && Assignable(t, Infer(v))
+}
+
+func isBareOptional(t value.Type) bool {
+	inner, ok := unwrap(t, optional)
+	return ok && inner == nil
+}
+
 // Equal is Puppet's ==, under which two types are equal if each is assignable to the other.
 func Equal(a, b value.Value) bool {
 	if a, ok := a.(value.Type); ok && !is[value.Reference](a) {
@@ -20,8 +35,8 @@ func Equal(a, b value.Value) bool {
 	return value.Equal(a, b)
 }
 
-// comparison remembers the questions about aliases that are being answered.
-// Meeting one again means that a recursive type has held up so far.
+// comparison remembers the questions about aliases and Init types that are being answered.
+// Meeting one again means that a recursive alias has held up so far, or that an Init leads nowhere.
 type comparison struct {
 	open [][2]value.Type
 }
@@ -55,18 +70,31 @@ func (c *comparison) assignable(to, from value.Type) bool {
 }
 
 func (c *comparison) throughAliases(to, from value.Type) bool {
-	question := [2]value.Type{to, from}
-	if slices.Contains(c.open, question) {
+	if !c.begin(to, from) {
 		return true
 	}
+	defer c.end()
 	to, from = Unalias(to), Unalias(from)
 	if is[*Alias](to) || is[*Alias](from) {
 		return false // still being defined
 	}
-	c.open = append(c.open, question)
-	defer func() { c.open = c.open[:len(c.open)-1] }()
 	return c.assignable(to, from)
 }
+
+// begin opens a question, or reports false if it is open already.
+func (c *comparison) begin(to, from value.Type) bool {
+	question := [2]value.Type{to, from}
+	if slices.Contains(c.open, question) {
+		return false
+	}
+	if len(c.open) == maxAliasNesting {
+		panic(ComparisonTooDeepError{})
+	}
+	c.open = append(c.open, question)
+	return true
+}
+
+func (c *comparison) end() { c.open = c.open[:len(c.open)-1] }
 
 func (c *comparison) allAssignable(to value.Type, from []value.Type) bool {
 	return all(from, func(t value.Type) bool { return c.assignable(to, t) })

@@ -1,7 +1,6 @@
 package types
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -140,59 +139,4 @@ func checkArguments(t value.Type, tuples []*tupleType, args value.Array) error {
 		described = append(described[:i], Describe(arg))
 	}
 	return fmt.Errorf("cannot create a value of type %s from %s", Name(t), strings.Join(described, " and "))
-}
-
-// initType is Init: what a value of the target type can be created from.
-type initType struct {
-	target value.Type // nil if not given
-	extra  value.Array
-}
-
-func newInit(args value.Array) (value.Type, error) {
-	if len(args) == 0 || !is[value.Type](args[0]) {
-		return nil, errors.New("expected a type first")
-	}
-	target, _ := args[0].(value.Type)
-	return &initType{target, slices.Clone(args[1:])}, nil
-}
-
-func (t *initType) expression() (string, value.Array) {
-	return "Init", append(given(t.target), t.extra...)
-}
-
-func (t *initType) IsInstance(v value.Value) bool {
-	if t.target == nil {
-		return RichData.IsInstance(v)
-	}
-	target, args, _ := InitArguments(t, v)
-	return target.IsInstance(v) || CheckNew(Constructed(target), args) == nil
-}
-
-func (t *initType) accepts(from value.Type, c *comparison) bool {
-	if other, ok := from.(*initType); ok {
-		return t.target == nil || c.assignable(t.target, orAny(other.target))
-	}
-	if t.target == nil {
-		return c.assignable(RichData, from)
-	}
-	args := &tupleType{append([]value.Type{from}, inferEach(t.extra)...), unbounded}
-	return c.assignable(t.target, from) || slices.ContainsFunc(constructors(Constructed(t.target)), func(tuple *tupleType) bool {
-		return c.assignable(tuple, args) || len(t.extra) == 0 && c.assignable(tuple, from)
-	})
-}
-
-// InitArguments returns, if t is Init[target, ...], the arguments with which v creates a target.
-func InitArguments(t value.Type, v value.Value) (target value.Type, args value.Array, ok bool) {
-	init, ok := Unalias(t).(*initType)
-	if !ok || init.target == nil {
-		return nil, nil, false
-	}
-	args = append(value.Array{v}, init.extra...)
-	if list, ok := v.(value.Array); ok && len(init.extra) == 0 {
-		spreads := func(tuple *tupleType) bool { return tuple.sizes() != exactly(1) && tuple.IsInstance(list) }
-		if slices.ContainsFunc(constructors(Constructed(init.target)), spreads) {
-			args = list
-		}
-	}
-	return init.target, args, true
 }

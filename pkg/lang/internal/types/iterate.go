@@ -14,10 +14,19 @@ const MaxElements = 10_000_000
 
 // Iterator is a lazy view of a sequence, as reverse_each and step return. It can be walked any number of times.
 type Iterator struct {
-	length  int64
-	at      func(i int64) value.Value
-	element func() value.Type
+	// source is the array or hash that the sequence comes from, or nil.
+	source value.Value
+	// item returns an element of the whole sequence. The view has length of them, from first on and stride apart.
+	item                  func(i int64) value.Value
+	first, stride, length int64
+	element               func() value.Type
 }
+
+func viewOf(source value.Value, length int64, item func(int64) value.Value, element func() value.Type) *Iterator {
+	return &Iterator{source: source, item: item, stride: 1, length: length, element: element}
+}
+
+func (it *Iterator) at(i int64) value.Value { return it.item(it.first + i*it.stride) }
 
 func isIterable(v value.Value) bool {
 	switch v.(type) {
@@ -35,14 +44,14 @@ func NewIterator(v value.Value) (*Iterator, bool) {
 	case *Iterator:
 		return v, true
 	case value.Array:
-		return &Iterator{int64(len(v)), func(i int64) value.Value { return v[i] }, inferredElement(v)}, true
+		return viewOf(v, int64(len(v)), func(i int64) value.Value { return v[i] }, inferredElement(v)), true
 	case *value.Hash:
-		return &Iterator{int64(v.Len()), func(i int64) value.Value {
+		return viewOf(v, int64(v.Len()), func(i int64) value.Value {
 			key, element := v.At(int(i))
 			return value.Array{key, element}
-		}, inferredElement(v)}, true
+		}, inferredElement(v)), true
 	case value.String:
-		return stringIterator(strings.Split(string(v), ""), &stringType{size: exactly(1)}), true
+		return stringIterator(strings.Split(string(v), ""), character), true
 	case value.Integer:
 		if v >= 0 {
 			return integerIterator(bounds{0, int64(v) - 1}), true
@@ -69,7 +78,7 @@ func inferredElement(collection value.Value) func() value.Type {
 }
 
 func stringIterator(texts []string, element value.Type) *Iterator {
-	return &Iterator{int64(len(texts)), func(i int64) value.Value { return value.String(texts[i]) }, func() value.Type { return element }}
+	return viewOf(nil, int64(len(texts)), func(i int64) value.Value { return value.String(texts[i]) }, func() value.Type { return element })
 }
 
 func integerIterator(b bounds) *Iterator {
@@ -77,7 +86,7 @@ func integerIterator(b bounds) *Iterator {
 	if length < 0 {
 		length = math.MaxInt64
 	}
-	return &Iterator{length, func(i int64) value.Value { return value.Integer(b.min + i) }, func() value.Type { return &integerType{b} }}
+	return viewOf(nil, length, func(i int64) value.Value { return value.Integer(b.min + i) }, func() value.Type { return &integerType{b} })
 }
 
 // Iterate yields the elements of v, as [NewIterator] sees them.
@@ -114,7 +123,10 @@ func (it *Iterator) Collect() (value.Array, error) {
 
 // Reverse returns the same elements, last first.
 func (it *Iterator) Reverse() *Iterator {
-	return &Iterator{it.length, func(i int64) value.Value { return it.at(it.length - 1 - i) }, it.element}
+	reversed := *it
+	reversed.first += (it.length - 1) * it.stride
+	reversed.stride = -it.stride
+	return &reversed
 }
 
 // Step returns the first element and then every nth, for an n of at least 1.
@@ -122,7 +134,10 @@ func (it *Iterator) Step(n int64) *Iterator {
 	if it.length == 0 {
 		return it
 	}
-	return &Iterator{(it.length-1)/n + 1, func(i int64) value.Value { return it.at(i * n) }, it.element}
+	stepped := *it
+	stepped.length = (it.length-1)/n + 1
+	stepped.stride *= n
+	return &stepped
 }
 
 // TypeName implements [value.Value].

@@ -6,12 +6,22 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Limits on one type, in which an alias counts as a single part. A loop can
+// Limits on one type, in which a named type counts as a single part. A loop can
 // double a type at each turn, and printing or comparing it would then never end.
 const (
 	maxNesting = 200
 	maxParts   = 100_000
 )
+
+// maxAliasNesting bounds the depth of a type when its aliases are followed.
+const maxAliasNesting = 2000
+
+// ComparisonTooDeepError is the panic of a comparison of recursive types that does not come to an end in time.
+type ComparisonTooDeepError struct{}
+
+func (ComparisonTooDeepError) Error() string {
+	return fmt.Sprintf("comparing these types goes more than %d aliases deep, which is the limit", maxAliasNesting)
+}
 
 // CheckSize refuses a type that is past the limits.
 func CheckSize(t value.Type) error {
@@ -21,23 +31,45 @@ func CheckSize(t value.Type) error {
 	return nil
 }
 
+// CheckTypesIn refuses a value that is or holds a type that is past the limits.
+// The type inferred from v contains those types, so a loop could make it grow without end.
+func CheckTypesIn(v value.Value) error {
+	if t, ok := v.(value.Type); ok {
+		return CheckSize(t)
+	}
+	for _, part := range partsOf(v) {
+		if err := CheckTypesIn(part); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func withinLimits(v value.Value, depth int, parts *int) bool {
 	if *parts++; *parts > maxParts || depth > maxNesting {
 		return false
 	}
-	nested := func(v value.Value) bool { return withinLimits(v, depth+1, parts) }
-	switch v := v.(type) {
-	case value.Array:
-		return all(v, nested)
-	case *value.Hash:
-		return all(v.Values(), nested)
-	case *structType:
-		return all(v.members, func(m member) bool { return nested(m.element) })
-	case *enumType, *patternType:
+	if object, ok := v.(*objectType); ok && !object.inline || is[*Alias](v) {
 		return true
-	case dataType:
-		_, parameters := v.expression()
-		return all(parameters, nested)
 	}
-	return true
+	return all(partsOf(v), func(part value.Value) bool { return withinLimits(part, depth+1, parts) })
+}
+
+// checkDefinition refuses an alias for which checking a value could exhaust the stack.
+func (a *Alias) checkDefinition() error {
+	parts := walkParts(a)
+	if parts.depth > maxAliasNesting {
+		return fmt.Errorf("the type alias %s nests more than %d deep, which is the limit", a.name, maxAliasNesting)
+	}
+	if parts.found(isRecursiveInitWithArguments) {
+		return fmt.Errorf("the type alias %s has an Init with further arguments that leads back to itself", a.name)
+	}
+	return nil
+}
+
+// isRecursiveInitWithArguments finds an Init that brings new values to check at each turn.
+// Other recursive types end when they have used up the value.
+func isRecursiveInitWithArguments(t value.Type) bool {
+	init, ok := t.(*initType)
+	return ok && len(init.extra) > 0 && IsObject(init.target) && walkParts(init).seen[init]
 }

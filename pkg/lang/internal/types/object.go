@@ -12,6 +12,7 @@ import (
 type objectType struct {
 	name       string
 	spec       *value.Hash // the definition; nil if built in
+	inline     bool        // made by an expression, not by a type definition
 	parent     *objectType
 	attributes []attribute // inherited ones first
 	equality   []string    // the attributes that == compares
@@ -63,7 +64,7 @@ func NewObject(name string, spec *value.Hash) (value.Type, error) {
 	if valid := MustParse(objectSpec); !valid.IsInstance(spec) {
 		return nil, errors.New("the definition of an object type " + DescribeMismatch(valid, spec))
 	}
-	t := &objectType{name: name, spec: spec}
+	t := &objectType{name: name, spec: spec, inline: name == ""}
 	if own, _ := spec.Lookup("name"); name == "" {
 		t.name = own.String()
 	}

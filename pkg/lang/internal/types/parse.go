@@ -134,9 +134,12 @@ func (p *parser) quoted(quote byte, escapes, meanings string) (value.String, err
 }
 
 func (p *parser) word(depth int) (value.Value, error) {
-	length := strings.IndexFunc(p.rest+" ", func(r rune) bool {
+	length := strings.IndexFunc(p.rest, func(r rune) bool {
 		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > ':') && !strings.ContainsRune("_-+.", r)
 	})
+	if length < 0 {
+		length = len(p.rest)
+	}
 	if length == 0 {
 		return nil, p.unexpected()
 	}

@@ -6,7 +6,7 @@
 //
 // IsInstance and [Assignable] cannot return an error, yet a pattern that times
 // out is not a mismatch. They then panic with a *rubyregexp.TimeoutError, which
-// the evaluator turns into a located error.
+// the evaluator turns into a located error. So it does with a [ComparisonTooDeepError].
 package types
 
 import (

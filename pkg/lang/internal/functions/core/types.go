@@ -37,10 +37,8 @@ func unwrapped(v value.Value) value.Value {
 }
 
 func typeOf(c *function.Call) (value.Value, error) {
-	if t, ok := c.Args[0].(value.Type); ok {
-		if err := types.CheckSize(t); err != nil {
-			return nil, err
-		}
+	if err := types.CheckTypesIn(c.Args[0]); err != nil {
+		return nil, err
 	}
 	switch c.Text(1) {
 	case "reduced":
@@ -62,6 +60,9 @@ func assertType(c *function.Call) (_ value.Value, err error) {
 	case t.IsInstance(v):
 		return v, nil
 	case c.Block != nil:
+		if err := types.CheckTypesIn(v); err != nil {
+			return nil, err
+		}
 		return c.Block.Call(t, types.Infer(v))
 	}
 	return nil, errors.New("assert_type() " + types.DescribeMismatch(t, v))

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -91,9 +92,11 @@ func Resolve(c *function.Call, v value.Value) (value.Value, error) {
 	return v, nil
 }
 
+var variableName = regexp.MustCompile(`^(::)?([a-z]\w*::)*[a-z_]\w*$`)
+
 func getvar(c *function.Call) (value.Value, error) {
 	name, path, _ := strings.Cut(c.Text(0), ".")
-	if name == "" || strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789_:") != "" {
+	if !variableName.MatchString(name) {
 		return nil, fmt.Errorf("getvar() needs a path that starts with a variable's name, and '%s' does not", c.Text(0))
 	}
 	variable, _ := c.Scope.Variable(name)
