@@ -22,6 +22,7 @@ type agentFlags struct {
 	run       agent.Config
 	identity  nodeidentity.Config
 	gathering gatherFlags
+	former    formerVardirFlags
 	// logging has only the flags for how much to show.
 	logging                          environmentFlags
 	confDir, disable                 string
@@ -65,6 +66,8 @@ func (f *agentFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.preprocessDeferred, "preprocess-deferred", true, "resolve Deferred values before the run, and not at their resource's turn")
 	flags.BoolVar(&f.gathering.legacy, "include-legacy-facts", true, "give facts their flat names too, such as osfamily")
 	f.gathering.register(flags)
+	f.former.register(flags)
+	f.former.registerPuppets(flags)
 	f.run.Retention = backup.NodeRetention()
 	registerRetention(flags, &f.run.Retention)
 	flags.BoolVarP(&f.logging.verbose, "verbose", "v", false, "also show messages of level info")

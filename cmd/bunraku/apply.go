@@ -30,6 +30,7 @@ import (
 type applyFlags struct {
 	environment environmentFlags
 	gathering   gatherFlags
+	former      formerVardirFlags
 	// run takes the flags that are options of the run as they stand.
 	run                            apply.Options
 	retention                      backup.Retention
@@ -58,6 +59,7 @@ func (f *applyFlags) register(flags *pflag.FlagSet) {
 	f.gathering.register(flags)
 	f.retention = backup.NodeRetention()
 	registerRetention(flags, &f.retention)
+	f.former.register(flags)
 	flags.StringVarP(&f.code, "execute", "e", "", "`code` in place of a manifest")
 	flags.StringVar(&f.catalogFile, "catalog", "", "a compiled catalog, in a JSON `file`, in place of a manifest")
 	flags.StringVar(&f.certname, "certname", "", "the node's `name` (default its full host name)")
@@ -173,7 +175,8 @@ func (f *applyFlags) openEnvironment(cmd *cobra.Command, args []string) (*lang.E
 		return nil, err
 	}
 	options.CacheDir = filepath.Join(f.run.VarDir, "cache")
-	options.Settings.Put("noop", value.Boolean(f.run.Noop))
+	options.FormerVardirs = f.former.list(f.run.VarDir)
+	f.addSettings(options.Settings)
 	return lang.OpenEnvironment(options)
 }
 

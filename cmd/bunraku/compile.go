@@ -14,6 +14,7 @@ import (
 func newCompileCommand() *cobra.Command {
 	var environment environmentFlags
 	var factFile factFileFlags
+	var preview previewFlags
 	var manifest, code string
 	var pretty bool
 	command := &cobra.Command{
@@ -33,6 +34,7 @@ func newCompileCommand() *cobra.Command {
 			if options.Manifest, options.Code = manifest, code; options.Dir+manifest+code == "" {
 				return errors.New("there is no code to compile; give --environmentpath, --manifest or --execute")
 			}
+			preview.addTo(&options, cmd)
 			env, err := lang.OpenEnvironment(options)
 			if err != nil {
 				return err
@@ -47,6 +49,7 @@ func newCompileCommand() *cobra.Command {
 	flags := command.Flags()
 	environment.register(flags)
 	factFile.register(flags)
+	preview.register(flags)
 	flags.StringVar(&manifest, "manifest", "", "a file or folder (`path`) in place of the environment's main manifest")
 	flags.StringVarP(&code, "execute", "e", "", "`code` in place of the main manifest")
 	flags.BoolVar(&pretty, "pretty", false, "indent the JSON")

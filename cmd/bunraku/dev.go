@@ -149,6 +149,15 @@ func (f *devFlags) run(ctx context.Context, out *eventOutput) (err error) {
 	if cfg.StateDir, err = filepath.Abs(cfg.StateDir); err != nil {
 		return err
 	}
+	// The passwords that are made here are for trying code, so no former vardir counts.
+	cfg.Environment.Settings = devSettings()
+	putVarDir(cfg.Environment.Settings, filepath.Join(cfg.StateDir, functionDataName))
+	cfg.NodeSettings = func(node, varDir string) *value.Hash {
+		settings := devSettings()
+		putNodeFolders(settings, varDir)
+		putText(settings, "certname", node)
+		return settings.Put("show_diff", value.Boolean(cfg.ShowDiff))
+	}
 	system, err := dev.Open(cfg)
 	if err != nil {
 		return err

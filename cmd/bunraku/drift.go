@@ -178,9 +178,6 @@ func (f *driftFlags) revert(ctx context.Context, book *ledger.Ledger, edit ledge
 
 // addDriftFact leaves the fact out, rather than call it empty, if the ledger cannot be read.
 func addDriftFact(cmd *cobra.Command, varDir string, facts *value.Hash) {
-	if varDir == "" {
-		varDir, _ = defaultVarDir() // With no home, no run can have used the default.
-	}
 	var survey apply.DriftSurvey
 	if varDir != "" {
 		var err error

@@ -12,7 +12,6 @@ import (
 	"github.com/bunraku-project/bunraku/internal/terminal"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/providers"
-	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
 const defaultEnvironment = "production"
@@ -57,9 +56,12 @@ func (f *environmentFlags) sharedOptions() (lang.Options, error) {
 		BaseModulePath: filepath.SplitList(cmp.Or(f.baseModulePath, filepath.Join(f.codeDir, "modules"))),
 		HieraConfig:    cmp.Or(f.hieraConfig, filepath.Join(f.confDir, "hiera.yaml")),
 		Schemas:        providers.Schemas(),
-		Settings:       value.NewHash(2).Put("confdir", value.String(f.confDir)),
+		Settings:       processSettings(),
 		Strict:         f.strict, StrictVariables: f.strictVariables, LegacySyntax: f.legacySyntax,
 	}
+	putConfDir(options.Settings, f.confDir)
+	putPaths(options.Settings, "codedir", f.codeDir)
+	putPaths(options.Settings, "environmentpath", f.environmentPath)
 	if f.modulePath != "" {
 		options.ModulePath = filepath.SplitList(f.modulePath)
 	}
@@ -78,6 +80,7 @@ func (f *environmentFlags) options() (lang.Options, error) {
 		return options, err
 	}
 	environmentPath := cmp.Or(f.environmentPath, filepath.Join(f.codeDir, "environments"))
+	putPaths(options.Settings, "environmentpath", environmentPath)
 	for _, folder := range filepath.SplitList(environmentPath) {
 		dir := filepath.Join(folder, f.name)
 		if info, err := os.Stat(dir); err == nil && info.IsDir() {

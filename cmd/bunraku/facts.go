@@ -27,11 +27,17 @@ func newFactsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if varDir == "" {
+				varDir, _ = defaultVarDir() // With no home, no run can have used the default.
+			}
+			if varDir != "" {
+				putNodeFolders(options.Settings, varDir)
+			}
 			env, err := lang.OpenEnvironment(options)
 			if err != nil {
 				return err
 			}
-			shown, err := gathering.gather(cmd.Context(), env, "", environment.logPlainTo(cmd.ErrOrStderr()))
+			shown, err := gathering.gather(cmd.Context(), env, varDir, environment.logPlainTo(cmd.ErrOrStderr()))
 			if err != nil {
 				return err
 			}

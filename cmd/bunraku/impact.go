@@ -31,6 +31,7 @@ type impactFlags struct {
 	operator                     operatorFlags
 	target                       targetFlags
 	code                         environmentFlags
+	preview                      previewFlags
 	from, to, as, facts          string
 	ownNames, asJSON, asMarkdown bool
 }
@@ -79,6 +80,7 @@ The exit status is 0 if nothing changes, 2 if some nodes would change, 4 if some
 	f.target.register(flags)
 	f.code.registerFolders(flags)
 	f.code.registerDialect(flags)
+	f.preview.register(flags)
 	flags.StringVar(&f.from, "from", "", "the old code: an `environment` or a folder")
 	flags.StringVar(&f.to, "to", "", "the new code: an `environment` or a folder")
 	flags.StringVar(&f.as, "as", "", "the `name` that $environment has on both sides (default that of --from, or else of --to, or else production)")
@@ -111,7 +113,7 @@ func (f *impactFlags) localCode(cmd *cobra.Command) (*compiler.Preview, error) {
 	given := cmd.Flags().Changed
 	from, to := codeAt(f.from), codeAt(f.to)
 	if from.Dir+to.Dir == "" && !given("environmentpath") && !given("codedir") && !given("facts") {
-		for _, name := range []string{"confdir", "basemodulepath", "hiera-config", "strict", "strict-variables", "legacy-syntax"} {
+		for _, name := range []string{"confdir", "basemodulepath", "hiera-config", "strict", "strict-variables", "legacy-syntax", "vardir", "former-vardirs"} {
 			if given(name) {
 				return nil, fmt.Errorf("--%s is for code that is compiled here, and the server has its own settings: give folders or --environmentpath", name)
 			}
@@ -122,6 +124,7 @@ func (f *impactFlags) localCode(cmd *cobra.Command) (*compiler.Preview, error) {
 	if err != nil {
 		return nil, err
 	}
+	f.preview.addTo(&cfg.Environment, cmd)
 	return compiler.NewPreview(cfg, from, to, f.sharedName())
 }
 

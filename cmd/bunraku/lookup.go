@@ -18,6 +18,7 @@ import (
 type lookupFlags struct {
 	environment environmentFlags
 	factFile    factFileFlags
+	preview     previewFlags
 	query       lang.Query
 
 	node, fallback, renderAs    string
@@ -38,6 +39,7 @@ func newLookupCommand() *cobra.Command {
 	flags := command.Flags()
 	f.environment.register(flags)
 	f.factFile.register(flags)
+	f.preview.register(flags)
 	flags.StringVar(&f.node, "node", "", "the node's `name` (default the one in its facts)")
 	flags.StringVar(&f.query.Type, "type", "", "the data `type` that the value must have")
 	flags.StringVar(&f.fallback, "default", "", "the `value` to print if no key is found")
@@ -61,6 +63,7 @@ func (f *lookupFlags) lookup(cmd *cobra.Command, keys []string) error {
 	if err != nil {
 		return err
 	}
+	f.preview.addTo(&options, cmd)
 	env, err := lang.OpenEnvironment(options)
 	if err != nil {
 		return err

@@ -21,6 +21,7 @@ import (
 
 type migrateFlags struct {
 	code                                       environmentFlags
+	preview                                    previewFlags
 	facts, catalogs, puppetRuby, externalNodes string
 	asJSON, all                                bool
 }
@@ -44,6 +45,7 @@ The exit status is 0 if nothing is unsupported and every node is identical, 2 if
 	f.code.registerFolders(flags)
 	f.code.registerDialect(flags)
 	flags.StringVar(&f.code.name, "environment", defaultEnvironment, "the `name` that the code is compiled under")
+	f.preview.register(flags)
 	flags.StringVar(&f.facts, "facts", "", "a folder of fact files, or a PuppetDB export (`path`)")
 	flags.StringVar(&f.catalogs, "catalogs", "", "a `folder` of Puppet's catalogs, as NODE.json, in place of the installed Puppet")
 	flags.StringVar(&f.puppetRuby, "puppet-ruby", "", "the Ruby (`program`) that has Puppet's library (default that of Puppet's package, or ruby)")
@@ -66,6 +68,7 @@ func (f *migrateFlags) migrate(cmd *cobra.Command, args []string) error {
 	if options.Dir, err = filepath.Abs(args[0]); err != nil {
 		return err
 	}
+	f.preview.addTo(&options, cmd)
 	env, err := lang.OpenEnvironment(options)
 	if err != nil {
 		return err

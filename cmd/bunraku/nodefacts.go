@@ -51,7 +51,7 @@ func (f *gatherFlags) gather(ctx context.Context, env *lang.Environment, varDir 
 	var modules map[string]string
 	custom := ruby.Facts{Log: log}
 	if env != nil {
-		modules, custom.LibDirs = env.ModuleDirs(), env.LibDirs()
+		modules, custom.LibDirs, custom.Settings = env.ModuleDirs(), env.LibDirs(), env.Settings()
 	}
 	for _, name := range slices.Sorted(maps.Keys(modules)) {
 		dirs = append(dirs, filepath.Join(modules[name], "facts.d"))
@@ -60,7 +60,7 @@ func (f *gatherFlags) gather(ctx context.Context, env *lang.Environment, varDir 
 		dirs = append(dirs, facts.SystemDirs()...)
 	}
 	return facts.Gather(ctx, facts.Options{
-		ExternalDirs: dirs, NoLegacy: !f.legacy, Cloud: f.cloud, VarDir: varDir,
+		ExternalDirs: dirs, NoLegacy: !f.legacy, Cloud: f.cloud, VarDir: varDir, Settings: custom.Settings,
 		Custom: custom.Gather, Warn: func(message string) { log("warning", message) },
 	})
 }

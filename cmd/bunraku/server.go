@@ -30,6 +30,7 @@ type serverFlags struct {
 	server.Config
 	ca       caFlags
 	compiler compilerFlags
+	former   formerVardirFlags
 	logLevel string
 }
 
@@ -70,6 +71,9 @@ and any number of times. With --gateway it also serves stock Puppet agents.`,
 	flags.StringSliceVar(&f.Only, "only", nil, "run only these `services`: "+strings.Join(server.Names(), ", "))
 	flags.StringVar(&f.Credentials, "credentials", "", "`file` with the role service, for a server with --nats that does not hold the CA")
 	flags.StringVar(&f.Bucket.Dir, "content-dir", "", "`folder` for large files, which all buckets must share (default DATADIR/content, or with --nats none)")
+	flags.StringVar(&f.FunctionData, "function-data-dir", "", "`folder` in which functions keep data, which all compilers must share (default DATADIR/function-data, or with --nats none)")
+	f.former.register(flags)
+	f.former.registerPuppets(flags)
 	flags.IntVar(&f.Reporter.MaxChanges, "max-changes", reporter.DefaultMaxChanges, "raise an alert when a run changes more than `N` resources; -1 for never")
 	flags.StringVar(&f.Reporter.RulesFile, "rules", "", rulesUsage)
 	f.Reporter.HistoryRetention = bus.Retention
@@ -120,6 +124,9 @@ func (f *serverFlags) complete(cmd *cobra.Command) (err error) {
 	if f.Compiler, err = f.compiler.config(); err != nil {
 		return err
 	}
+	putPaths(f.Compiler.Environment.Settings, "environmentpath", strings.Join(f.Compiler.EnvironmentPath, string(filepath.ListSeparator)))
+	f.addSettings(f.Compiler.Environment.Settings)
+	f.Compiler.Environment.FormerVardirs = f.former.list(f.FunctionData, filepath.Join(f.DataDir, functionDataName))
 	if len(f.Servers) > 0 && f.Gateway.Listen == "" {
 		return nil
 	}
@@ -137,6 +144,8 @@ func (f *serverFlags) locate() (err error) {
 	f.CA = f.ca.config(f.DataDir, nil, nil, f.Log)
 	if len(f.Servers) == 0 {
 		f.Bucket.Dir = cmp.Or(f.Bucket.Dir, filepath.Join(f.DataDir, "content"))
+		// With several compilers, a folder on each would give each its own passwords.
+		f.FunctionData = cmp.Or(f.FunctionData, filepath.Join(f.DataDir, functionDataName))
 	}
 	return err
 }

@@ -24,13 +24,13 @@ func (f *serverFlags) addBackupCommands(parent *cobra.Command) {
 			}
 			return run(cmd, args[0])
 		}}
-		for _, name := range []string{"config", "confdir", "datadir", "nats", "content-dir"} {
+		for _, name := range []string{"config", "confdir", "datadir", "nats", "content-dir", "function-data-dir"} {
 			cmd.Flags().AddFlag(parent.Flags().Lookup(name))
 		}
 		parent.AddCommand(cmd)
 	}
 	add("backup FILE", "Save the whole installation in one file",
-		"Save the CA, every stream, the history and large files. The server may be running or not.\nThe file holds the CA's keys and the fleet's secrets.",
+		"Save the CA, every stream, the history, large files and functions' data. The server may be running or not.\nThe file holds the CA's keys and the fleet's secrets.",
 		func(cmd *cobra.Command, file string) error {
 			saved, err := server.Backup(cmd.Context(), f.Config, filepath.Join(f.DataDir, adminCredentialsFile), file)
 			if err == nil {

@@ -30,6 +30,8 @@ type Options struct {
 	Cloud bool
 	// VarDir is where runs keep their state, for the fact puppet_vardir.
 	VarDir string
+	// Settings, if they have a server or an environmentpath, give the facts puppet_server and puppet_environmentpath.
+	Settings *value.Hash
 	// Warn is told of each external or cloud fact that cannot be read. The others are still gathered.
 	Warn func(message string)
 }
@@ -51,6 +53,11 @@ func Gather(ctx context.Context, options Options) (*value.Hash, error) {
 	found, err := core.Gather(ctx, options.VarDir)
 	if err != nil {
 		return nil, err
+	}
+	for _, name := range []string{"server", "environmentpath"} {
+		if setting, isSet := options.Settings.Lookup(name); isSet {
+			found.Put("puppet_"+name, setting)
+		}
 	}
 	if options.Cloud {
 		if err := cloud.Read(ctx, cloud.Service, found); err != nil && options.Warn != nil {
@@ -91,4 +98,16 @@ func Gather(ctx context.Context, options Options) (*value.Hash, error) {
 // NodeName returns the name that Puppet would give a node with these facts: its full name in lower case.
 func NodeName(facts *value.Hash) string {
 	return strings.ToLower(core.Dig(facts, "networking.fqdn").String())
+}
+
+// HostName returns this machine's full name in lower case. It gathers no other fact, except on Windows.
+func HostName() string {
+	if runtime.GOOS != "windows" {
+		return strings.ToLower(core.FullName())
+	}
+	found, err := core.Gather(context.Background(), "")
+	if err != nil {
+		return ""
+	}
+	return NodeName(found)
 }

@@ -44,7 +44,7 @@ type Options struct {
 	Schemas []*resource.Schema
 	// CacheDir, if set, keeps what Ruby said of the types of modules, so that later processes need not ask.
 	CacheDir string
-	// Settings adds to, or replaces, what code reads as $settings::name.
+	// Settings are those of the process, such as vardir. They add to, or replace, those that follow from the environment.
 	Settings *value.Hash
 	// FormerVardirs are the folders in which Puppet, Puppet Server or an earlier release kept the
 	// data of functions. A file that is there, and missing from the vardir, stops a compile that looks for it.

@@ -2,11 +2,9 @@ package lang
 
 import (
 	"context"
-	"path/filepath"
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
-	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/eval"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -71,56 +69,4 @@ func (e *Environment) evalNode(node Node) eval.Node {
 		}
 	}
 	return result
-}
-
-// settingsOf returns the $settings that follow from the environment, and Puppet's defaults for those that code commonly reads.
-func settingsOf(files *environment.Environment) *value.Hash {
-	const confdir, vardir = "/etc/puppetlabs/puppet", "/opt/puppetlabs/puppet/cache"
-	separator := string(filepath.ListSeparator)
-	environmentPath := "/etc/puppetlabs/code/environments"
-	if files.Dir != "" {
-		environmentPath = filepath.Dir(files.Dir)
-	}
-	return value.NewHash(48).
-		Put("environment", value.String(files.Name)).
-		Put("environmentpath", value.String(environmentPath)).
-		Put("codedir", value.String(filepath.Dir(environmentPath))).
-		Put("modulepath", value.String(strings.Join(files.ModulePath, separator))).
-		Put("basemodulepath", value.String(strings.Join(files.BaseModulePath, separator))).
-		Put("manifest", value.String(files.Manifest)).
-		Put("hiera_config", value.String(files.HieraConfig)).
-		Put("strict", value.String(files.Strict)).
-		Put("strict_variables", value.Boolean(files.StrictVariables)).
-		Put("storeconfigs", value.Boolean(false)).
-		Put("noop", value.Boolean(false)).
-		Put("confdir", value.String(confdir)).
-		Put("config", value.String(confdir+"/puppet.conf")).
-		Put("ssldir", value.String(confdir+"/ssl")).
-		Put("vardir", value.String(vardir)).
-		Put("libdir", value.String(vardir+"/lib")).
-		Put("logdir", value.String("/var/log/puppetlabs/puppet")).
-		Put("rundir", value.String("/var/run/puppetlabs")).
-		Put("server", value.String("puppet")).
-		Put("ca_server", value.String("puppet")).
-		Put("serverport", value.Integer(8140)).
-		Put("masterport", value.Integer(8140)).
-		Put("ca_port", value.Integer(8140)).
-		Put("runinterval", value.Integer(1800)).
-		Put("report", value.Boolean(true)).
-		Put("reports", value.String("store")).
-		Put("node_terminus", value.String("plain")).
-		Put("storeconfigs_backend", value.String("puppetdb")).
-		Put("digest_algorithm", value.String("sha256")).
-		Put("default_manifest", value.String("./manifests")).
-		Put("rich_data", value.Boolean(true)).
-		Put("tasks", value.Boolean(false)).
-		Put("autosign", value.String(confdir+"/autosign.conf")).
-		Put("statedir", value.String(vardir+"/state")).
-		Put("reportdir", value.String(vardir+"/reports")).
-		Put("certdir", value.String(confdir+"/ssl/certs")).
-		Put("privatekeydir", value.String(confdir+"/ssl/private_keys")).
-		Put("localcacert", value.String(confdir+"/ssl/certs/ca.pem")).
-		Put("hostcrl", value.String(confdir+"/ssl/crl.pem")).
-		Put("user", value.String("puppet")).
-		Put("group", value.String("puppet"))
 }

@@ -23,7 +23,21 @@ func (u Unknown) String() string { return "unknown (" + u.Cause + ")" }
 
 // Err returns the error of reading the fact.
 func (u Unknown) Err() error {
+	if name, isSetting := strings.CutPrefix(u.Fact, settingPrefix); isSetting {
+		return fmt.Errorf("the setting '%s' is unknown: %s", name, u.Cause)
+	}
 	return fmt.Errorf("the fact '%s' is unknown: %s", u.Fact, u.Cause)
+}
+
+const settingPrefix = "settings::"
+
+// MissingSetting stands for one of Puppet's settings to which this process has no true answer.
+func MissingSetting(name string) Unknown {
+	cause := "this command of Bunraku has nothing that answers to it"
+	if name == "vardir" {
+		cause = "give a server with --nats a shared folder as --function-data-dir, or another command --vardir"
+	}
+	return Unknown{Fact: settingPrefix + name, Cause: cause}
 }
 
 // The keys of the hash that stands for an Unknown in JSON and YAML.

@@ -44,6 +44,10 @@ type Config struct {
 	Version string
 	// VarDir holds what lasts between runs, local backups included.
 	VarDir string
+	// Settings are what facts and deferred functions read of this process. Each run adds its own noop.
+	Settings *value.Hash
+	// FormerVardirs are the folders in which deferred functions kept their data before VarDir.
+	FormerVardirs []string
 	// Retention limits the local backups.
 	Retention backup.Retention
 	// Types are the resource types that the agent can apply.

@@ -125,7 +125,7 @@ func (r *run) prepare(ctx context.Context, environment string, cached bus.Plugin
 // equip gives a catalog its plugins, reading those that the node lacks, and its facts.
 func (r *run) equip(ctx context.Context, got *ready, read func(bus.Source) ([]byte, error)) (err error) {
 	r.events.SetEnvironment(got.Plugins.Environment)
-	if got.plugins, err = r.syncPlugins(got.Plugins, read); err != nil {
+	if got.plugins, err = r.syncPlugins(got.Plugins, r.noop, read); err != nil {
 		return fmt.Errorf("%w: %w", errPlugins, err)
 	}
 	facts, err := r.cfg.Facts(ctx, got.plugins)

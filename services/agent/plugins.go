@@ -13,6 +13,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/bus/blob"
 	"github.com/bunraku-project/bunraku/pkg/lang"
+	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
 func (n *node) pluginDir() string { return filepath.Join(n.cfg.VarDir, "plugins") }
@@ -33,7 +34,7 @@ func areAllServed(files map[string]bus.Source) bool {
 
 // syncPlugins makes the node's copy of an environment's plugins exact, and opens it.
 // The copy is checked by digest on every run, so an interrupted sync does no harm.
-func (n *node) syncPlugins(reply bus.PluginsReply, read func(bus.Source) ([]byte, error)) (*lang.Environment, error) {
+func (n *node) syncPlugins(reply bus.PluginsReply, noop bool, read func(bus.Source) ([]byte, error)) (*lang.Environment, error) {
 	dir := n.pluginDir()
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
@@ -56,7 +57,8 @@ func (n *node) syncPlugins(reply bus.PluginsReply, read func(bus.Source) ([]byte
 			}
 		}
 	}
-	options := lang.Options{Name: reply.Environment, Dir: dir}
+	options := lang.Options{Name: reply.Environment, Dir: dir, FormerVardirs: n.cfg.FormerVardirs}
+	options.Settings = n.cfg.Settings.Clone().Put("noop", value.Boolean(noop))
 	for _, t := range n.cfg.Types {
 		options.Schemas = append(options.Schemas, t.Schema)
 	}

@@ -162,7 +162,7 @@ func TestAnInstallationMovesByBackupAndRestore(t *testing.T) {
 		for want, content := range map[string][]byte{
 			"is damaged":                        flipped,
 			"not a backup that can":             whole[:len(whole)/2],
-			"it is in format 2":                 withManifest(t, whole, `{"version":1`, `{"version":2`),
+			"it is in format 3":                 withManifest(t, whole, `{"version":1`, `{"version":3`),
 			"BUNRAKU_DELIVERIES is in format 2": withManifest(t, whole, `"bunraku.format":"1"`, `"bunraku.format":"2"`),
 		} {
 			s := newInstallation(t, t.TempDir())

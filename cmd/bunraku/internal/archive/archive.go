@@ -1,5 +1,5 @@
 // Package archive puts a whole installation in one ZIP file, and back: the CA's folder,
-// the history, large content, and a snapshot of each stream.
+// the history, large content, functions' data, and a snapshot of each stream.
 package archive
 
 import (
@@ -8,13 +8,16 @@ import (
 )
 
 const (
-	formatVersion = 1
+	// Only an archive with functions' data is in the second format, since a reader of the first would drop that data unseen.
+	firstFormat   = 1
+	formatVersion = 2
 
-	manifestName  = "manifest.json"
-	historyName   = "history.db"
-	caPrefix      = "ca/"
-	contentPrefix = "content/"
-	streamPrefix  = "streams/"
+	manifestName       = "manifest.json"
+	historyName        = "history.db"
+	caPrefix           = "ca/"
+	contentPrefix      = "content/"
+	functionDataPrefix = "function-data/"
+	streamPrefix       = "streams/"
 )
 
 // Places say where an installation keeps what is not on the bus.
@@ -22,6 +25,8 @@ type Places struct {
 	CA, History string
 	// Content is empty if there is no folder for large content.
 	Content string
+	// FunctionData is empty if there is no folder for functions' data.
+	FunctionData string
 }
 
 // Manifest describes an archive.

@@ -86,6 +86,11 @@ func (a *Archive) HasContent() bool {
 	return slices.ContainsFunc(a.files.File, func(file *zip.File) bool { return strings.HasPrefix(file.Name, contentPrefix+"sha256/") })
 }
 
+// HasFunctionData reports whether the archive needs a folder for functions' data.
+func (a *Archive) HasFunctionData() bool {
+	return slices.ContainsFunc(a.files.File, func(file *zip.File) bool { return strings.HasPrefix(file.Name, functionDataPrefix) })
+}
+
 // RestoreFiles writes what is not on the bus. It replaces no file.
 func (a *Archive) RestoreFiles(ctx context.Context, to Places) error {
 	folders := map[string]bool{}
@@ -95,6 +100,8 @@ func (a *Archive) RestoreFiles(ctx context.Context, to Places) error {
 			path, top = filepath.Join(to.CA, name), to.CA
 		} else if name, found := strings.CutPrefix(file.Name, contentPrefix); found && to.Content != "" {
 			path, top = filepath.Join(to.Content, name), to.Content
+		} else if name, found := strings.CutPrefix(file.Name, functionDataPrefix); found && to.FunctionData != "" {
+			path, top = filepath.Join(to.FunctionData, name), to.FunctionData
 		} else if file.Name == historyName {
 			path, top = to.History, to.History
 		} else {

@@ -39,7 +39,7 @@ func Write(ctx context.Context, path string, conn *nats.Conn, from Places) (_ Ma
 	if err != nil {
 		return Manifest{}, err
 	}
-	w := writer{zip.NewWriter(file), Manifest{Version: formatVersion, Created: time.Now().UTC()}}
+	w := writer{zip.NewWriter(file), Manifest{Version: firstFormat, Created: time.Now().UTC()}}
 	if err = w.addAll(ctx, conn, from, scratch); err == nil {
 		err = errors.Join(w.Close(), file.Sync())
 	}
@@ -84,11 +84,30 @@ func (w *writer) addAll(ctx context.Context, conn *nats.Conn, from Places, scrat
 			return err
 		}
 	}
+	if err := w.addFunctionData(ctx, from.FunctionData); err != nil {
+		return err
+	}
 	out, err := w.create(manifestName, zip.Deflate)
 	if err != nil {
 		return err
 	}
 	return json.NewEncoder(out).Encode(w.manifest)
+}
+
+func (w *writer) addFunctionData(ctx context.Context, dir string) error {
+	if dir == "" {
+		return nil
+	}
+	// The folder is missing until a compiler has started.
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if len(entries) == 0 {
+		return nil
+	}
+	w.manifest.Version = formatVersion
+	return w.addFolder(ctx, functionDataPrefix, dir, zip.Deflate)
 }
 
 func (w *writer) create(name string, method uint16) (io.Writer, error) {

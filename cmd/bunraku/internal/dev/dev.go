@@ -33,6 +33,8 @@ type Config struct {
 	Nodes   []string
 	// Facts describes this host, once for each run.
 	Facts func(ctx context.Context, plugins *lang.Environment, varDir string) (*value.Hash, error)
+	// NodeSettings, if set, returns what the facts and deferred functions of a node read as settings.
+	NodeSettings func(node, varDir string) *value.Hash
 	// Apply lets runs change things. Without it every run is noop.
 	Apply      bool
 	ShowDiff   bool

@@ -40,8 +40,12 @@ func (s *System) startAgent(ctx context.Context, node string, conn *nats.Conn, l
 		}
 		return found.Put("dev_root", value.String(root)), nil
 	}
+	var settings *value.Hash
+	if s.cfg.NodeSettings != nil {
+		settings = s.cfg.NodeSettings(node, varDir)
+	}
 	return agent.Start(ctx, agent.Config{
-		Conn: conn, Log: log, Node: node, VarDir: varDir,
+		Conn: conn, Log: log, Node: node, VarDir: varDir, Settings: settings,
 		Types: providers.Types(), Facts: gather,
 		ForceNoop: !s.cfg.Apply, ShowDiff: s.cfg.ShowDiff, OnDrift: s.cfg.OnDrift,
 	})

@@ -24,7 +24,7 @@ const unfinishedMark = "restore-unfinished"
 var errInUse = errors.New("is in use by another `bunraku server`")
 
 func (c Config) places() archive.Places {
-	return archive.Places{CA: c.CA.Dir, History: c.Reporter.HistoryFile, Content: c.Bucket.Dir}
+	return archive.Places{CA: c.CA.Dir, History: c.Reporter.HistoryFile, Content: c.Bucket.Dir, FunctionData: c.FunctionData}
 }
 
 // checkRestored keeps half an installation from passing for a whole one.
@@ -93,7 +93,7 @@ func (s *Server) openAlone(ctx context.Context) error {
 
 // Restore makes an installation from a backup, in folders and on a bus that are empty.
 func Restore(ctx context.Context, cfg Config, path string) (archive.Manifest, error) {
-	for _, dir := range []string{cfg.DataDir, cfg.Bucket.Dir} {
+	for _, dir := range []string{cfg.DataDir, cfg.Bucket.Dir, cfg.FunctionData} {
 		entries, err := os.ReadDir(dir)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return archive.Manifest{}, err
@@ -111,6 +111,9 @@ func Restore(ctx context.Context, cfg Config, path string) (archive.Manifest, er
 	defer backup.Close()
 	if backup.HasContent() && cfg.Bucket.Dir == "" {
 		return archive.Manifest{}, errors.New("the backup holds large files: give --content-dir")
+	}
+	if backup.HasFunctionData() && cfg.FunctionData == "" {
+		return archive.Manifest{}, errors.New("the backup holds functions' data: give --function-data-dir")
 	}
 	return backup.Manifest, (&Server{cfg: cfg}).restore(ctx, backup)
 }

@@ -59,6 +59,8 @@ type Config struct {
 	// Gateway runs only if it has an address.
 	Gateway  gateway.Config
 	Reporter reporter.Config
+	// FunctionData is the vardir of compiles, where functions keep such things as passwords. It is empty if there is none.
+	FunctionData string
 }
 
 // Names lists the services in the order in which they start: each after those that it calls.
@@ -290,6 +292,9 @@ func (s *Server) tryService(ctx context.Context, name string) (err error) {
 		cfg.Conn, cfg.Log = conn, log
 		started, err = bucket.Start(ctx, cfg)
 	case "compiler":
+		if err := s.cfg.makeFunctionData(); err != nil {
+			return err
+		}
 		cfg := s.cfg.Compiler
 		cfg.Conn, cfg.Log = conn, log
 		started, err = compiler.Start(ctx, cfg)
@@ -327,4 +332,12 @@ func (s *Server) Connect(ctx context.Context, role bus.Role, name string) (conn 
 		}
 	}
 	return bus.ConnectContext(ctx, strings.Join(s.cfg.Servers, ","), name, s.log(name), held.Options()...)
+}
+
+// makeFunctionData makes the folder private before any function can make it with a wider mode.
+func (c Config) makeFunctionData() error {
+	if c.FunctionData == "" {
+		return nil
+	}
+	return os.MkdirAll(c.FunctionData, 0o700)
 }

@@ -59,13 +59,13 @@ func sameMeaning(section string) []string {
 	if section == "agent" {
 		return []string{
 			"certname", "csr_attributes", "environment", "exclude_unchanged_resources", "ignoreschedules", "include_legacy_facts", "noop",
-			"preprocess_deferred", "runinterval", "show_diff", "skip_tags", "splaylimit", "ssldir", "tags", "usecacheonfailure", "waitforcert",
+			"preprocess_deferred", "runinterval", "show_diff", "skip_tags", "splaylimit", "ssldir", "tags", "usecacheonfailure", "vardir", "waitforcert",
 		}
 	}
 	return []string{
 		"autosign", "basemodulepath", "ca_ttl", "codedir", "environment", "environmentpath", "hiera_config",
 		"node_terminus", "external_nodes", // in this order, for inForce
-		"strict", "strict_variables", "trusted_external_command",
+		"strict", "strict_variables", "trusted_external_command", "vardir",
 	}
 }
 

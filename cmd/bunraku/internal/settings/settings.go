@@ -153,7 +153,7 @@ func (r *resolver) value(name string, chain []string) (string, error) {
 	if found := r.find(name); found != nil {
 		return r.expand(found[0], chain)
 	}
-	if name == "confdir" || name != "ssldir" && slices.Contains(sameMeaning(r.section), name) {
+	if name == "confdir" || name != "ssldir" && name != "vardir" && slices.Contains(sameMeaning(r.section), name) {
 		if value, err := r.puppet.expand("$" + name); err == nil && value != "" {
 			return value, nil
 		}
@@ -198,8 +198,8 @@ func (r *resolver) applyPuppet() error {
 	var problems []error
 	for _, name := range sameMeaning(r.section) {
 		flag := r.flags.Lookup(flagName(name))
-		if name == "ssldir" {
-			flag = r.flags.Lookup("puppet-ssldir")
+		if name == "ssldir" || name == "vardir" {
+			flag = r.flags.Lookup("puppet-" + name)
 		}
 		e, found := r.puppet.lookup(name)
 		if flag == nil || flag.Changed || !found || !r.puppet.inForce(e) {

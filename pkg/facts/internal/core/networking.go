@@ -3,22 +3,37 @@ package core
 import (
 	"cmp"
 	"context"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// resolveNetworking finds the domain in local files, and never asks DNS.
-func resolveNetworking(_ context.Context, m *machine, facts *value.Hash) {
-	hostname, domain, _ := strings.Cut(m.hostname, ".")
+// FullName returns the host's name with its domain, or nothing if the system does not say.
+func FullName() string {
+	hostname, err := os.Hostname()
+	if err != nil {
+		return ""
+	}
+	_, _, fqdn := (&machine{hostname: hostname}).names()
+	return fqdn
+}
+
+// names finds the domain in local files, and never asks DNS.
+func (m *machine) names() (hostname, domain, fqdn string) {
+	hostname, domain, _ = strings.Cut(m.hostname, ".")
 	if domain == "" {
 		domain = cmp.Or(domainFromHosts(m, hostname), domainFromResolver(m))
 	}
-	fqdn := hostname
-	if domain != "" {
-		fqdn += "." + domain
+	if domain == "" {
+		return hostname, "", hostname
 	}
+	return hostname, domain, hostname + "." + domain
+}
+
+func resolveNetworking(_ context.Context, m *machine, facts *value.Hash) {
+	hostname, domain, fqdn := m.names()
 	networking := texts("domain", domain, "fqdn", fqdn, "hostname", hostname)
 	m.network.describe(m, networking)
 	facts.Put("networking", Sorted(networking))

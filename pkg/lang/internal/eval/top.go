@@ -21,6 +21,7 @@ func (c *compiler) start() {
 	settingsScope := &scope{compiler: c, container: settings, parent: c.top}
 	c.classScopes[""], c.classScopes["settings"] = c.top, settingsScope
 	settingsScope.bindAll(c.node.Settings)
+	settingsScope.bindMissingSettings()
 	settingsScope.variables.Set("name", value.String("settings"))
 	settingsScope.variables.Set("all_local", c.node.Settings.Clone())
 
@@ -50,6 +51,20 @@ func (c *compiler) implicit(typeName, title string, tags ...string) *declared {
 	c.byRef[r.ref] = r
 	c.byType[typeName] = append(c.byType[typeName], r)
 	return r
+}
+
+// bindMissingSettings makes it an error to read a setting that Puppet always has and this process lacks.
+// As undef it would turn "${settings::ssldir}/certs" into another path.
+func (s *scope) bindMissingSettings() {
+	for _, name := range [...]string{
+		"autosign", "ca_port", "ca_server", "cacert", "cadir", "certdir", "certname", "client_datadir", "codedir", "confdir", "config",
+		"environmentpath", "group", "hostcert", "hostcrl", "hostprivkey", "libdir", "localcacert", "logdir", "masterport", "privatekeydir",
+		"reportdir", "reports", "rundir", "runinterval", "server", "server_list", "serverport", "ssldir", "statedir", "user", "vardir",
+	} {
+		if s.variables.Find(name) == nil {
+			s.variables.Set(name, value.MissingSetting(name))
+		}
+	}
 }
 
 func (s *scope) bindAll(variables *value.Hash) {
