@@ -3,6 +3,8 @@
 package rubyrand
 
 import (
+	"bytes"
+	"encoding/binary"
 	"math"
 	"math/big"
 	"math/bits"
@@ -104,4 +106,47 @@ func (r *Random) Below(n int64) int64 {
 		}
 	}
 	return 0
+}
+
+// BigBelow is Below for an n of any size. It draws the highest word first, and starts again as soon as it is over the limit.
+func (r *Random) BigBelow(n *big.Int) *big.Int {
+	limit := new(big.Int).Sub(n, big.NewInt(1))
+	words := (limit.BitLen() + 31) / 32
+	most := limit.FillBytes(make([]byte, 4*words))
+	drawn := make([]byte, 0, len(most))
+	for len(drawn) < len(most) {
+		word := r.word()
+		if len(drawn) == 0 {
+			word &= math.MaxUint32 >> (32*words - limit.BitLen())
+		}
+		drawn = binary.BigEndian.AppendUint32(drawn, word)
+		if bytes.Compare(drawn, most[:len(drawn)]) > 0 {
+			drawn = drawn[:0]
+		}
+	}
+	return new(big.Int).SetBytes(drawn)
+}
+
+// Float is rand without an argument: at least 0, and below 1.
+func (r *Random) Float() float64 {
+	high := uint64(r.word() >> 5)
+	low := uint64(r.word() >> 6)
+	return float64(high<<26|low) / (1 << 53)
+}
+
+// InclusiveFloat is rand(0.0..1.0).
+func (r *Random) InclusiveFloat() float64 {
+	high := uint64(r.word())
+	low := uint64(r.word())
+	scaled, _ := bits.Mul64(high<<32|low, 1<<53+1)
+	return float64(scaled) / (1 << 53)
+}
+
+// Bytes is Random#bytes.
+func (r *Random) Bytes(count int) []byte {
+	drawn := make([]byte, 0, count+3)
+	for len(drawn) < count {
+		drawn = binary.LittleEndian.AppendUint32(drawn, r.word())
+	}
+	return drawn[:count]
 }

@@ -35,6 +35,18 @@ func cutDigits(text string, base int) (digits, rest string) {
 // ScanInteger reads the integer that starts text, after any white space, and returns what
 // follows it. The base is from 2 to 36, or 0 to let a prefix such as 0x or 0 decide.
 func ScanInteger(text string, base int) (n int64, rest string, err error) {
+	digits, base, rest := ScanDigits(text, base)
+	if digits == "" {
+		return 0, text, errNotInteger
+	}
+	if n, err = strconv.ParseInt(digits, base, 64); err != nil {
+		return 0, rest, errOverflow
+	}
+	return n, rest, nil
+}
+
+// ScanDigits is ScanInteger for a number of any size. It returns the digits with their sign, or "", and the base that they are in.
+func ScanDigits(text string, base int) (digits string, actualBase int, rest string) {
 	sign, rest := cutSign(strings.TrimLeft(text, Space))
 	if len(rest) > 2 && rest[0] == '0' {
 		prefixed := map[byte]int{'b': 2, 'o': 8, 'd': 10, 'x': 16}[rest[1]|0x20]
@@ -47,14 +59,11 @@ func ScanInteger(text string, base int) (n int64, rest string, err error) {
 			base = 8
 		}
 	}
-	digits, rest := cutDigits(rest, base)
+	digits, rest = cutDigits(rest, base)
 	if digits == "" {
-		return 0, text, errNotInteger
+		return "", base, text
 	}
-	if n, err = strconv.ParseInt(sign+digits, base, 64); err != nil {
-		return 0, rest, errOverflow
-	}
-	return n, rest, nil
+	return sign + digits, base, rest
 }
 
 // ParseInteger is Kernel#Integer: all of text must be an integer. The error does not repeat the text.

@@ -335,3 +335,35 @@ func (f *field) breakTie(x float64) float64 {
 	rounded, _ := strconv.ParseFloat(fmt.Sprintf("%de%d", n+n%2, exponent+1-kept), 64)
 	return rounded
 }
+
+// NumberFormat is one conversion of sprintf, for a caller that reads the format itself.
+type NumberFormat struct {
+	Flags string
+	Width int
+	// Precision is negative if it is not given.
+	Precision int
+	Verb      byte
+}
+
+func (n NumberFormat) field() *field {
+	return &field{flags: n.Flags, width: n.Width, precision: n.Precision, verb: n.Verb}
+}
+
+// Integer formats a number for one of the verbs d, i, u, x, X, o, b and B.
+func (n NumberFormat) Integer(number *big.Int) string { return n.field().integer(number) }
+
+// Float formats a number for one of the verbs f, e, E, g, G, a and A.
+func (n NumberFormat) Float(number float64) string { return n.field().float(number) }
+
+// WholeFloat formats an integer for the verb f, which keeps all its digits.
+func (n NumberFormat) WholeFloat(number *big.Int) string {
+	f := n.field()
+	if f.precision < 0 {
+		f.precision = 6
+	}
+	digits := new(big.Int).Abs(number).String()
+	if f.precision > 0 {
+		digits += "." + strings.Repeat("0", f.precision)
+	}
+	return f.number(f.sign(number.Sign() < 0), digits, "0")
+}

@@ -15,6 +15,7 @@ package vm
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
 	"github.com/bunraku-project/bunraku/internal/rubyregexp"
@@ -81,6 +82,51 @@ type String struct {
 	// builder holds the text while the string is being appended to, so that appending takes linear time.
 	builder  *strings.Builder
 	Encoding Encoding
+	content  content
+}
+
+// content remembers what kind of bytes a string holds, so that indexing it in a loop does not read it each time.
+type content uint8
+
+const (
+	unread content = iota
+	onlyASCII
+	validUTF8
+	otherBytes
+)
+
+func contentOf(text string) content {
+	switch {
+	case IsASCII(text):
+		return onlyASCII
+	case utf8.ValidString(text):
+		return validUTF8
+	}
+	return otherBytes
+}
+
+func (s *String) readContent() content {
+	if s.content == unread {
+		s.content = contentOf(s.text)
+	}
+	return s.content
+}
+
+// IsASCII is String#ascii_only?.
+func (s *String) IsASCII() bool { return s.readContent() == onlyASCII }
+
+// IsValid is String#valid_encoding?.
+func (s *String) IsValid() bool {
+	return s.Encoding == Binary || s.IsASCII() || s.Encoding == UTF8 && s.content == validUTF8
+}
+
+// Slice returns a new string of the bytes between two offsets, in the same encoding.
+func (s *String) Slice(start, end int) *String {
+	part := NewEncoded(s.text[start:end], s.Encoding)
+	if s.content == onlyASCII {
+		part.content = onlyASCII
+	}
+	return part
 }
 
 // NewString returns a string in UTF-8.
@@ -98,6 +144,7 @@ func (s *String) Text() string { return s.text }
 func (s *String) SetText(text string) {
 	s.text = text
 	s.builder = nil
+	s.content = unread
 }
 
 // Append adds bytes to the string.
@@ -109,6 +156,11 @@ func (s *String) Append(text string) {
 	}
 	s.builder.WriteString(text)
 	s.text = s.builder.String()
+	if s.content == onlyASCII || s.content == validUTF8 {
+		s.content = max(s.content, contentOf(text))
+	} else {
+		s.content = unread
+	}
 }
 
 // Array is a Ruby array. Call [Machine.Modify] before changing it.
