@@ -142,6 +142,18 @@ func (h *Hash) Get(m *Machine, key Value) (Value, bool) {
 	return h.valueAt(i), true
 }
 
+// Has reports whether there is such a key, without reading its value.
+func (h *Hash) Has(m *Machine, key Value) bool {
+	if text, ok := key.(*String); ok && h.unloaded && text.Encoding != Binary {
+		return h.source.Find(text.text) >= 0
+	}
+	i, _ := h.find(m, key)
+	return i >= 0
+}
+
+// Iterating reports whether a walk by All is under way.
+func (h *Hash) Iterating() bool { return h.iterators > 0 }
+
 // getEarly reads one entry of the source, and leaves the other keys unread.
 func (h *Hash) getEarly(key string) (Value, bool) {
 	position := h.source.Find(key)
@@ -220,14 +232,25 @@ func (h *Hash) Clear() {
 // All yields the entries in order. Meanwhile keys may be deleted, but adding one raises, as in Ruby.
 func (h *Hash) All(m *Machine) iter.Seq2[Value, Value] {
 	return func(yield func(key, v Value) bool) {
-		h.load(m)
-		h.iterators++
-		defer func() { h.iterators-- }()
-		for i := h.first; i < len(h.entries); i++ {
-			m.Spend(1)
-			if h.entries[i].identity.kind != 0 && !yield(h.entries[i].key, h.valueAt(i)) {
-				return
-			}
+		h.walk(m, func(i int) bool { return yield(h.entries[i].key, h.valueAt(i)) })
+	}
+}
+
+// AllKeys is All without reading the values.
+func (h *Hash) AllKeys(m *Machine) iter.Seq[Value] {
+	return func(yield func(key Value) bool) {
+		h.walk(m, func(i int) bool { return yield(h.entries[i].key) })
+	}
+}
+
+func (h *Hash) walk(m *Machine, visit func(position int) bool) {
+	h.load(m)
+	h.iterators++
+	defer func() { h.iterators-- }()
+	for i := h.first; i < len(h.entries); i++ {
+		m.Spend(1)
+		if h.entries[i].identity.kind != 0 && !visit(i) {
+			return
 		}
 	}
 }

@@ -167,6 +167,21 @@ func (s *String) Append(text string) {
 type Array struct {
 	Header
 	Items []Value
+	// room is the buffer that Prepend made last. Items may still be its tail, with free places before it.
+	room []Value
+}
+
+// Prepend puts values before the items. It keeps room at the front, so that prepending takes linear time.
+func (a *Array) Prepend(values []Value) {
+	length := len(values) + len(a.Items)
+	start := len(a.room) - cap(a.Items)
+	if start < len(values) || len(a.Items) == 0 || &a.room[start] != &a.Items[0] {
+		start = len(values) + length/2
+		a.room = make([]Value, start+len(a.Items)+length/2)
+		copy(a.room[start:], a.Items)
+	}
+	a.Items = a.room[start-len(values):][:length]
+	copy(a.Items, values)
 }
 
 // NewArray returns an array that takes over the given slice.

@@ -1,9 +1,84 @@
-// Package collections holds Array, Hash, Range, Enumerable, Enumerator, Struct and Set.
+// Package collections holds Array, Hash, Range, Enumerable, Enumerator, Struct, Set and OpenStruct.
 package collections
 
-import "github.com/bunraku-project/bunraku/internal/ruby/vm"
+import (
+	"maps"
+
+	"github.com/bunraku-project/bunraku/internal/ruby/vm"
+)
 
 // Definitions returns the classes of this package.
 func Definitions() []vm.Definition {
-	return nil
+	return []vm.Definition{
+		enumerableDefinition(), arrayDefinition(), hashDefinition(), rangeDefinition(),
+		enumeratorDefinition(), yielderDefinition(), sequenceDefinition(),
+		{Name: "Kernel", IsModule: true, Methods: vm.Methods{"enum_for to_enum": vm.Func(0, vm.Many, enumFor)}},
+	}
 }
+
+// merged returns one table of the methods of several.
+func merged(tables ...vm.Methods) vm.Methods {
+	all := vm.Methods{}
+	for _, table := range tables {
+		maps.Copy(all, table)
+	}
+	return all
+}
+
+func returnsSelf(c vm.Call) vm.Value { return c.Self }
+
+// orNil is the result of a method that gives nil when it has changed nothing.
+func orNil(v vm.Value, changed bool) vm.Value {
+	if !changed {
+		return nil
+	}
+	return v
+}
+
+// push appends to an array that no Ruby code has seen yet, or that the caller may change.
+func push(c vm.Call, array *vm.Array, values ...vm.Value) {
+	c.CheckLength(len(array.Items) + len(values))
+	c.Spend(len(values))
+	array.Items = append(array.Items, values...)
+}
+
+// copyOf returns a new array of the given values.
+func copyOf(c vm.Call, values []vm.Value) *vm.Array {
+	array := vm.NewArray()
+	push(c, array, values...)
+	return array
+}
+
+// toCount converts an argument that must not be negative.
+func toCount(c vm.Call, v vm.Value, complaint string) int {
+	count := c.ToInt(v)
+	if count < 0 {
+		c.Raise("ArgumentError", "%s", complaint)
+	}
+	return count
+}
+
+func className(c vm.Call, v vm.Value) string { return c.ClassName(c.ClassOf(v)) }
+
+// digInto goes on with dig, from the value of the first argument.
+func digInto(c vm.Call, v vm.Value) vm.Value {
+	if v == nil || len(c.Args) == 1 {
+		return v
+	}
+	result, found := c.TrySend(v, "dig", c.Args[1:]...)
+	if !found {
+		c.Raise("TypeError", "%s does not have #dig method", className(c, v))
+	}
+	return result
+}
+
+// equality is [vm.Machine.Equal] or [vm.Machine.Eql].
+type equality func(m *vm.Machine, a, b vm.Value) bool
+
+// askOther is == for an argument of another class, which may stand in for the receiver's class by a conversion method.
+func askOther(c vm.Call, conversion string) bool {
+	other := c.Args[0]
+	return c.RespondsTo(other, conversion) && vm.Truthy(c.Send(other, c.Name, c.Self))
+}
+
+func hashCode(c vm.Call) vm.Value { return c.HashCode(c.Self) }

@@ -1,0 +1,94 @@
+package collections
+
+import (
+	"github.com/bunraku-project/bunraku/internal/ruby/vm"
+)
+
+// writer builds the result of inspect or join, which starts out in the encoding of the first string that it is given.
+type writer struct {
+	call    vm.Call
+	text    *vm.String
+	started bool
+}
+
+func newWriter(c vm.Call, opening string) *writer {
+	return &writer{call: c, text: vm.NewEncoded(opening, vm.ASCII)}
+}
+
+func (w *writer) write(piece *vm.String) {
+	if !w.started {
+		w.text.Encoding = piece.Encoding
+		w.started = true
+	}
+	w.call.Concat(w.text, piece)
+}
+
+// inspect writes a value, after the separator unless it is the first.
+func (w *writer) inspect(separator string, v vm.Value) {
+	if w.started {
+		w.text.Append(separator)
+	}
+	w.write(w.call.Stringify(w.call.Send(v, "inspect")))
+}
+
+// inspectWithin writes the contents of the receiver between brackets, or dots if the receiver is met within itself.
+func inspectWithin(c vm.Call, opening, closing string, contents func(w *writer)) *vm.String {
+	w := newWriter(c, opening)
+	visited := c.Visit("inspect", c.Self, nil, func() { contents(w) })
+	if !visited {
+		w.text.Append("...")
+	}
+	w.text.Append(closing)
+	return w.text
+}
+
+func inspectArray(c vm.Call, array *vm.Array) vm.Value {
+	return inspectWithin(c, "[", "]", func(w *writer) {
+		for i := 0; i < len(array.Items); i++ {
+			w.inspect(", ", array.Items[i])
+		}
+	})
+}
+
+func inspectHash(c vm.Call, hash *vm.Hash) vm.Value {
+	return inspectWithin(c, "{", "}", func(w *writer) {
+		for key, v := range hash.All(c.Machine) {
+			w.inspect(", ", key)
+			w.inspect("=>", v)
+		}
+	})
+}
+
+func join(c vm.Call, array *vm.Array, separator vm.Value) vm.Value {
+	w := newWriter(c, "")
+	var between *vm.String
+	if separator != nil && len(array.Items) > 0 {
+		between = c.ToString(separator)
+	}
+	w.join(array, between)
+	return w.text
+}
+
+func (w *writer) join(array *vm.Array, separator *vm.String) {
+	c := w.call
+	for i := 0; i < len(array.Items); i++ {
+		c.Spend(1)
+		item := array.Items[i]
+		if i > 0 && separator != nil {
+			c.Concat(w.text, separator)
+		}
+		if text := c.TryString(item); text != nil {
+			w.write(text)
+			continue
+		}
+		inner := c.TryArray(item)
+		if inner == nil {
+			w.write(c.Stringify(item))
+			continue
+		}
+		visited := c.Visit("join", item, nil, func() { w.join(inner, separator) })
+		if !visited {
+			c.Raise("ArgumentError", "recursive array join")
+		}
+	}
+}
