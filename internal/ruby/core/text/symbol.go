@@ -1,0 +1,94 @@
+package text
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/bunraku-project/bunraku/internal/ruby/vm"
+)
+
+// symbolMethods borrows most methods from those of String.
+func symbolMethods(stringTable vm.Methods) vm.Methods {
+	methods := vm.Methods{
+		"to_s id2name": vm.Method(0, 0, func(_ vm.Call, name vm.Symbol) vm.Value { return narrowest(string(name)) }),
+		"name":         vm.Method(0, 0, func(c vm.Call, name vm.Symbol) vm.Value { return c.Freeze(narrowest(string(name))) }),
+		"to_sym":       vm.Func(0, 0, itself),
+		"to_proc":      vm.Method(0, 0, func(c vm.Call, name vm.Symbol) vm.Value { return c.SymbolProc(name) }),
+		"== ===":       vm.Func(1, 1, func(c vm.Call) vm.Value { return c.Self == c.Args[0] }),
+		"inspect": vm.Method(0, 0, func(c vm.Call, name vm.Symbol) vm.Value {
+			text := narrowest(string(name))
+			if isBareSymbol(read(c, text)) {
+				return like(text, ":"+text.Text())
+			}
+			return vm.NewString(":" + inspect(c, text))
+		}),
+	}
+	for name := range strings.FieldsSeq("length size empty? [] slice =~ match match? start_with? end_with? encoding") {
+		methods[name] = onText(stringTable[name])
+	}
+	for name := range strings.FieldsSeq("upcase downcase capitalize swapcase succ next") {
+		methods[name] = givingSymbol(onText(stringTable[name]))
+	}
+	for name := range strings.FieldsSeq("<=> casecmp casecmp?") {
+		methods[name] = betweenSymbols(onText(stringTable[name]))
+	}
+	return methods
+}
+
+// onText runs a method of String on the text of a symbol.
+func onText(method vm.Builtin) vm.Builtin {
+	return vm.Method(method.Least, method.Most, func(c vm.Call, name vm.Symbol) vm.Value {
+		c.Self = narrowest(string(name))
+		return method.Run(c)
+	})
+}
+
+func givingSymbol(method vm.Builtin) vm.Builtin {
+	return vm.Func(method.Least, method.Most, func(c vm.Call) vm.Value { return vm.Symbol(c.Text(method.Run(c))) })
+}
+
+// betweenSymbols makes a comparison that gives nil for anything but another symbol.
+func betweenSymbols(method vm.Builtin) vm.Builtin {
+	return vm.Func(1, 1, func(c vm.Call) vm.Value {
+		other, ok := c.Args[0].(vm.Symbol)
+		if !ok {
+			return nil
+		}
+		c.Args = []vm.Value{narrowest(string(other))}
+		return method.Run(c)
+	})
+}
+
+// isBareSymbol reports whether a symbol can be written without quotes.
+func isBareSymbol(name string) bool {
+	if global, ok := strings.CutPrefix(name, "$"); ok {
+		return isIdentifier(global) || isSpecialGlobal(global)
+	}
+	if variable, ok := strings.CutPrefix(name, "@"); ok {
+		return isIdentifier(strings.TrimPrefix(variable, "@"))
+	}
+	if name != "" && strings.Contains("?!=", name[len(name)-1:]) && isIdentifier(name[:len(name)-1]) {
+		return true
+	}
+	const operators = "+ - * / % ** +@ -@ ~ ! != !~ == === =~ < <= <=> << > >= >> & | ^ [] []= `"
+	return isIdentifier(name) || slices.Contains(strings.Fields(operators), name)
+}
+
+func isIdentifier(name string) bool {
+	return name != "" && !isDigit(name[0]) && !strings.ContainsFunc(name, func(r rune) bool { return !isIdentifierPart(r) })
+}
+
+func isIdentifierPart(r rune) bool {
+	return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) || r > unicode.MaxASCII && unicode.IsGraphic(r)
+}
+
+func isSpecialGlobal(name string) bool {
+	if option, ok := strings.CutPrefix(name, "-"); ok {
+		letters := []rune(option)
+		return len(letters) == 1 && isIdentifierPart(letters[0])
+	}
+	return isPlainNumber(name) || len(name) == 1 && strings.Contains("~*$?!@/\\;,.=:<>\"&`'+", name)
+}
+
+func isDigit(b byte) bool { return b >= '0' && b <= '9' }
