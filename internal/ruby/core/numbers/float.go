@@ -52,7 +52,7 @@ func FloatText(x float64) string {
 		return "Infinity"
 	case math.IsInf(x, -1):
 		return "-Infinity"
-	case size >= 1e16 || size < 1e-4 && size != 0:
+	case size >= 1e15 && size == math.Trunc(size) || size < 1e-4 && size != 0:
 		mantissa, exponent, _ := strings.Cut(strconv.FormatFloat(x, 'e', -1, 64), "e")
 		return withFraction(mantissa) + "e" + exponent
 	}

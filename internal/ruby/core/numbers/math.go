@@ -60,7 +60,7 @@ func notNegative(c vm.Call, i int) float64 {
 }
 
 func raiseDomainError(c vm.Call, name string) {
-	c.Raise("Math::DomainError", "Numerical argument is out of domain - %q", name)
+	c.Raise("Math::DomainError", "Numerical argument is out of domain - %s", name)
 }
 
 // logarithm returns the natural logarithm of x divided by that of the base.

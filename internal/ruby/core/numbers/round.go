@@ -107,10 +107,6 @@ func roundFraction(c vm.Call, x float64, places int, mode big.RoundingMode) floa
 		if (units+1)/scale <= x {
 			units++
 		}
-	default:
-		if (units-1)/scale >= x {
-			units--
-		}
 	}
 	return units / scale
 }

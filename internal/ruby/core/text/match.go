@@ -108,6 +108,9 @@ func offsets(c vm.Call, match *vm.Match) *vm.Array {
 }
 
 func inspectMatch(c vm.Call, match *vm.Match) vm.Value {
+	if match.Found.Regexp().IsFromText() {
+		c.Refuse("inspecting the match of a string, as opposed to a regular expression")
+	}
 	text := vm.NewString("#<MatchData " + c.Inspect(match.Group(0)))
 	names := match.Found.Regexp().GroupNames()
 	for i := 1; i < match.Found.Len(); i++ {

@@ -102,7 +102,7 @@ func (p *packer) digits(d directive, digits string) {
 	for i := range count {
 		digit := digits[i]
 		if letter := digit | 0x20; d.digitBits() == 4 && letter >= 'a' && letter <= 'z' {
-			digit = digit&7 + 9
+			digit = digit&0xf + 9
 		}
 		offset, shift := d.digitPlace(i)
 		room[offset] |= digit & (1<<d.digitBits() - 1) << shift

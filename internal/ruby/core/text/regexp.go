@@ -3,6 +3,7 @@ package text
 import (
 	"fmt"
 	"strings"
+	"unicode"
 
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 	"github.com/bunraku-project/bunraku/internal/rubyregexp"
@@ -73,13 +74,11 @@ func matchingMethods() vm.Methods {
 
 func descriptionMethods() vm.Methods {
 	return vm.Methods{
-		"source": vm.Method(0, 0, func(_ vm.Call, pattern *vm.Regexp) vm.Value { return narrowest(pattern.Compiled.Source()) }),
-		"to_s":   vm.Method(0, 0, func(c vm.Call, pattern *vm.Regexp) vm.Value { return narrowest(embeddable(c, pattern)) }),
-		"inspect": vm.Method(0, 0, func(c vm.Call, pattern *vm.Regexp) vm.Value {
-			return narrowest("/" + escapeSource(c, pattern.Compiled.Source()) + "/" + flagLetters(pattern.Compiled.Flags()))
-		}),
-		"names": vm.Method(0, 0, func(_ vm.Call, pattern *vm.Regexp) vm.Value { return groupNames(pattern.Compiled) }),
-		"hash":  vm.Func(0, 0, func(c vm.Call) vm.Value { return c.HashCode(c.Self) }),
+		"source":  vm.Method(0, 0, func(_ vm.Call, pattern *vm.Regexp) vm.Value { return narrowest(pattern.Compiled.Source()) }),
+		"to_s":    vm.Method(0, 0, func(c vm.Call, pattern *vm.Regexp) vm.Value { return narrowest(embeddable(c, pattern)) }),
+		"inspect": vm.Method(0, 0, inspectPattern),
+		"names":   vm.Method(0, 0, func(_ vm.Call, pattern *vm.Regexp) vm.Value { return groupNames(pattern.Compiled) }),
+		"hash":    vm.Func(0, 0, func(c vm.Call) vm.Value { return c.HashCode(c.Self) }),
 		"casefold?": vm.Method(0, 0, func(_ vm.Call, pattern *vm.Regexp) vm.Value {
 			return pattern.Compiled.Flags()&rubyregexp.IgnoreCase != 0
 		}),
@@ -251,6 +250,15 @@ func union(c vm.Call) vm.Value {
 		}
 	}
 	return compile(c, source, 0)
+}
+
+func inspectPattern(c vm.Call, pattern *vm.Regexp) vm.Value {
+	source := pattern.Compiled.Source()
+	// Once Ruby has to look for characters to escape, it also escapes those beyond ASCII.
+	if !vm.IsASCII(source) && (strings.Contains(source, "/") || strings.ContainsFunc(source, unicode.IsControl)) {
+		c.Refuse("inspecting a pattern that has both slashes or control characters and text beyond ASCII")
+	}
+	return narrowest("/" + escapeSource(c, source) + "/" + flagLetters(pattern.Compiled.Flags()))
 }
 
 func flagLetters(flags rubyregexp.Flags) string {

@@ -193,7 +193,7 @@ func startOffset(c vm.Call, s *vm.String) int {
 	return offsetOf(c, s, c.ToInt(c.Args[1]))
 }
 
-// notSearched is the result of index or rindex for a start outside the string.
+// notSearched is the result of index or rindex for a start before the string.
 func notSearched(c vm.Call) vm.Value {
 	if _, isPattern := c.Args[0].(*vm.Regexp); isPattern {
 		c.SetLastMatch(nil)
@@ -211,10 +211,13 @@ func indexOrNil(c vm.Call, s *vm.String, place span) vm.Value {
 func index(c vm.Call, s *vm.String) vm.Value {
 	from := startOffset(c, s)
 	if from < 0 {
-		if _, isPattern := c.Args[0].(*vm.Regexp); !isPattern && c.ToInt(c.Args[1]) > 0 {
+		if c.ToInt(c.Args[1]) < 0 {
+			return notSearched(c)
+		}
+		if _, isPattern := c.Args[0].(*vm.Regexp); !isPattern {
 			soughtText(c, s, c.Args[0])
 		}
-		return notSearched(c)
+		return nil
 	}
 	return indexOrNil(c, s, findFirst(c, s, from))
 }

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -37,22 +38,20 @@ func upto(c vm.Call, s *vm.String) vm.Value {
 	switch {
 	case len(first) == 1 && len(last) == 1:
 		countUp(int(first[0]), int(last[0]), exclusive, func(code int) { visit(string(rune(code))) })
-	case isPlainNumber(first) && isPlainNumber(last):
+	case isDigits(first) && isDigits(last):
 		from, fromErr := strconv.Atoi(first)
 		to, toErr := strconv.Atoi(last)
 		if fromErr != nil || toErr != nil {
 			c.Refuse("a range of strings that are huge numbers")
 		}
-		countUp(from, to, exclusive, func(n int) { c.Yield(c.Block, narrowest(strconv.Itoa(n))) })
+		countUp(from, to, exclusive, func(n int) { c.Yield(c.Block, narrowest(fmt.Sprintf("%0*d", len(first), n))) })
 	case first <= last:
 		eachSuccessor(c, first, last, exclusive, visit)
 	}
 	return s
 }
 
-func isPlainNumber(text string) bool {
-	return text == "0" || text != "" && text[0] != '0' && strings.Trim(text, "0123456789") == ""
-}
+func isDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
 
 func countUp(first, last int, exclusive bool, visit func(int)) {
 	for n := first; n < last; n++ {

@@ -180,19 +180,37 @@ func splitAtPattern(c vm.Call, s *vm.String, pattern *vm.Regexp, limit int) []st
 	}
 	fields, err := pattern.Compiled.Split(s.Text(), limit)
 	checkSearch(c, err)
+	c.SetLastMatch(matchAtLimit(c, s, pattern, limit))
 	return fields
+}
+
+// matchAtLimit returns what split leaves in $~: the match at which it reached its limit, or nil if it ran out of matches.
+func matchAtLimit(c vm.Call, s *vm.String, pattern *vm.Regexp, limit int) *vm.Match {
+	if limit <= 0 {
+		return nil
+	}
+	fields, fieldStart := 1, 0
+	for found, err := range pattern.Compiled.All(s.Text()) {
+		checkSearch(c, err)
+		if _, end := found.Span(0); end > fieldStart {
+			fields, fieldStart = fields+1, end
+		}
+		if fields == limit {
+			return &vm.Match{Found: found, Encoding: s.Encoding}
+		}
+	}
+	return nil
 }
 
 // splitAtSpace cuts at runs of white space, and ignores any at the start.
 func splitAtSpace(c vm.Call, text string, limit int) []string {
-	const space = rubytext.Space + "\x00"
 	if text == "" {
 		return nil
 	}
 	var fields []string
 	for {
-		text = strings.TrimLeft(text, space)
-		end := strings.IndexAny(text, space)
+		text = strings.TrimLeft(text, rubytext.Space)
+		end := strings.IndexAny(text, rubytext.Space)
 		if end < 0 || len(fields)+1 == limit {
 			return append(fields, text)
 		}

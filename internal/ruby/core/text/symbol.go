@@ -88,7 +88,7 @@ func isSpecialGlobal(name string) bool {
 		letters := []rune(option)
 		return len(letters) == 1 && isIdentifierPart(letters[0])
 	}
-	return isPlainNumber(name) || len(name) == 1 && strings.Contains("~*$?!@/\\;,.=:<>\"&`'+", name)
+	return isDigits(name) && name[0] != '0' || len(name) == 1 && strings.Contains("0~*$?!@/\\;,.=:<>\"&`'+", name)
 }
 
 func isDigit(b byte) bool { return b >= '0' && b <= '9' }

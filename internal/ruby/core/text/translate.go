@@ -47,7 +47,8 @@ func parseSet(c vm.Call, s *vm.String, argument vm.Value, mayNegate bool) charac
 			next.last, rest = rest[1], rest[2:]
 		}
 		if next.first > next.last {
-			c.Raise("ArgumentError", `invalid range "%c-%c" in string transliteration`, next.first, next.last)
+			// Ruby raises an error, but only if it gets as far as this range.
+			c.Refuse("%s with a range of characters that runs backwards", c.Name)
 		}
 		set.ranges = append(set.ranges, next)
 	}
