@@ -3,10 +3,12 @@ package rubyyaml
 import (
 	"cmp"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -33,6 +35,11 @@ func (o DumpOptions) Dump(v value.Value) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return o.Emit(root), nil
+}
+
+// Emit lays a tree out as a document. A scalar with the tag "!" shows that only if it needs quotes.
+func (o DumpOptions) Emit(root *yaml.Node) string {
 	e := emitter{step: 2, width: cmp.Or(o.LineWidth, 80)}
 	if 1 < o.Indentation && o.Indentation < 10 {
 		e.step = o.Indentation
@@ -42,7 +49,7 @@ func (o DumpOptions) Dump(v value.Value) (string, error) {
 	} else if e.width <= 2*e.step {
 		e.width = 80
 	}
-	return e.document(root), nil
+	return e.document(root)
 }
 
 type identity struct {
@@ -71,7 +78,7 @@ func (d *dumper) node(v value.Value) (*yaml.Node, error) {
 	case Symbol, value.Default:
 		return plain(":" + v.String()), nil
 	case value.String:
-		return d.text(string(v)), nil
+		return d.options.Text(string(v)), nil
 	case value.Array:
 		if len(v) == 0 {
 			return &yaml.Node{Kind: yaml.SequenceNode}, nil
@@ -106,24 +113,31 @@ func (d *dumper) collection(kind yaml.Kind, id identity, elements value.Array) (
 	return node, nil
 }
 
-// text asks for the style that Psych asks for. The emitter may still choose a safer one.
-func (d *dumper) text(text string) *yaml.Node {
+// Binary returns the node of a string that is bytes and not text.
+func Binary(bytes string) *yaml.Node {
+	encoded := base64.StdEncoding.EncodeToString([]byte(bytes))
+	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!binary", Style: yaml.TaggedStyle | yaml.LiteralStyle, Value: encoded}
+}
+
+// Text returns the node of a string, in the style that Psych asks for. The emitter may still choose a safer one.
+func (o DumpOptions) Text(text string) *yaml.Node {
 	node := plain(text)
 	first, size := utf8.DecodeRuneInString(text)
 	startsWord := unicode.In(first, unicode.L, unicode.M, unicode.Nd, unicode.Pc)
-	resolved, _ := Resolve(text)
+	resolved, err := Resolve(text)
 	_, staysText := resolved.(value.String)
+	staysText = staysText || errors.Is(err, ErrDate) && !isOnCalendar(text)
 	afterOctal := strings.TrimLeft(text, "01234567")
 	switch {
 	case !utf8.ValidString(text):
-		node.Tag, node.Style, node.Value = "!binary", yaml.TaggedStyle|yaml.LiteralStyle, base64.StdEncoding.EncodeToString([]byte(text))
+		return Binary(text)
 	case strings.Contains(strings.TrimSuffix(strings.TrimSuffix(text, "\n"), "\n"), "\n"):
 		node.Style = yaml.LiteralStyle
 	case text == "<<":
 		node.Tag, node.Style = "!!str", yaml.TaggedStyle|yaml.SingleQuotedStyle
 	case text == "y" || text == "n":
 		node.Style = yaml.DoubleQuotedStyle
-	case d.options.LineWidth > 0 && utf8.RuneCountInString(text) > d.options.LineWidth:
+	case o.LineWidth > 0 && utf8.RuneCountInString(text) > o.LineWidth:
 		node.Style = yaml.FoldedStyle
 	case text != "" && !startsWord && !strings.Contains(text[size:], `"`), strings.HasSuffix(text, "\n\n"):
 		node.Style = yaml.DoubleQuotedStyle
@@ -131,4 +145,20 @@ func (d *dumper) text(text string) *yaml.Node {
 		node.Style = yaml.SingleQuotedStyle
 	}
 	return node
+}
+
+// isOnCalendar reports whether text in the form of a date or a time names one. Psych leaves any other as a string.
+func isOnCalendar(text string) bool {
+	if !strings.Contains(text, ":") {
+		_, err := time.Parse("2006-1-2", text)
+		return err == nil
+	}
+	var parts []int
+	for digits := range strings.FieldsFuncSeq(text, func(c rune) bool { return !unicode.IsDigit(c) }) {
+		number, _ := strconv.Atoi(digits)
+		parts = append(parts, number)
+	}
+	month, day, hour, minute, second := parts[1], parts[2], parts[3], parts[4], parts[5]
+	isMidnight := hour == 24 && minute == 0 && second == 0
+	return 1 <= month && month <= 12 && 1 <= day && day <= 31 && (hour < 24 || isMidnight) && minute < 60 && second <= 60
 }

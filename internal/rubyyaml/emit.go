@@ -70,10 +70,8 @@ func (e *emitter) mark(column int, text string) {
 }
 
 // node writes a value whose parent stands at the column outer, which for the root is -1.
-func (e *emitter) node(node *yaml.Node, outer int, afterKey bool) {
-	if node.Anchor != "" {
-		e.token("&" + node.Anchor)
-	}
+func (e *emitter) node(node *yaml.Node, outer int, inMapping bool) {
+	e.anchor(node)
 	column := outer + e.step
 	if outer < 0 {
 		column = 0
@@ -88,7 +86,7 @@ func (e *emitter) node(node *yaml.Node, outer int, afterKey bool) {
 	case len(node.Content) == 0:
 		e.token("{}")
 	case node.Kind == yaml.SequenceNode:
-		if afterKey {
+		if inMapping && !e.leading {
 			column = outer
 		}
 		for _, element := range node.Content {
@@ -102,19 +100,39 @@ func (e *emitter) node(node *yaml.Node, outer int, afterKey bool) {
 	}
 }
 
+func isSimpleKey(key *yaml.Node) bool {
+	length := len(key.Anchor) + len(key.Value)
+	if key.Tag != "!" {
+		length += len(key.Tag)
+	}
+	return len(key.Content) == 0 && length <= longestSimpleKey && !strings.ContainsAny(key.Value, "\n\r\u0085\u2028\u2029")
+}
+
 func (e *emitter) entry(key, value *yaml.Node, column int) {
-	if len(key.Content) > 0 || len(key.Value) > longestSimpleKey || strings.Contains(key.Value, "\n") {
+	if !isSimpleKey(key) {
 		e.mark(column, "?")
-		e.node(key, column, false)
+		e.node(key, column, true)
 		e.mark(column, ":")
-		e.node(value, column, false)
+		e.node(value, column, true)
 		return
 	}
-	if e.indent(column); key.Kind == yaml.ScalarNode {
+	e.indent(column)
+	switch key.Kind {
+	case yaml.ScalarNode:
+		e.anchor(key)
 		e.scalar(key, column, true)
-	} else {
+	case yaml.AliasNode:
+		// Without the space, the colon would be part of the name.
+		e.token("*" + key.Value + " ")
+	default:
 		e.node(key, column, false)
 	}
 	e.write(":")
 	e.node(value, column, true)
+}
+
+func (e *emitter) anchor(node *yaml.Node) {
+	if node.Anchor != "" {
+		e.token("&" + node.Anchor)
+	}
 }

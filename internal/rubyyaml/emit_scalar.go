@@ -37,12 +37,13 @@ func safeStyle(text string, style yaml.Style, isKey bool) yaml.Style {
 
 func (e *emitter) scalar(node *yaml.Node, column int, isKey bool) {
 	text := node.Value
-	if node.Tag != "" {
+	style := safeStyle(text, node.Style&^yaml.TaggedStyle, isKey)
+	if node.Tag != "" && (node.Tag != "!" || style != 0) {
 		e.token(node.Tag)
 	} else if text == "" && node.Style == 0 && isKey {
 		e.token("!")
 	}
-	switch style := safeStyle(text, node.Style&^yaml.TaggedStyle, isKey); style {
+	switch style {
 	case yaml.LiteralStyle, yaml.FoldedStyle:
 		e.block(text, column, style == yaml.FoldedStyle)
 	case yaml.DoubleQuotedStyle:
@@ -126,11 +127,22 @@ func (e *emitter) block(text string, column int, folded bool) {
 		line, ended := strings.CutSuffix(line, "\n")
 		if line != "" {
 			e.indent(column)
-			e.flow(line, column, folded, 0)
+			e.blockLine(line, column, folded)
 		}
 		if ended {
 			e.newLine()
 		}
 	}
 	e.openEnded = keeps
+}
+
+// blockLine writes one line of a block. A folded one goes on in the next line at the last of some spaces past the width.
+func (e *emitter) blockLine(line string, column int, folded bool) {
+	for i, c := range line {
+		if folded && c == ' ' && !strings.HasPrefix(line[i+1:], " ") && e.column > e.width {
+			e.indent(column)
+		} else {
+			e.write(string(c))
+		}
+	}
 }

@@ -53,8 +53,7 @@ type anchored struct {
 
 // Load reads the first document. An empty one is undef.
 func Load(source *diag.Source, options Options) (value.Value, error) {
-	var document yaml.Node
-	err := yaml.NewDecoder(strings.NewReader(source.Text)).Decode(&document)
+	root, err := Parse(source.Text)
 	if errors.Is(err, io.EOF) {
 		return value.Undef{}, nil
 	}
@@ -62,7 +61,17 @@ func Load(source *diag.Source, options Options) (value.Value, error) {
 		return nil, syntaxError(source, err)
 	}
 	l := loader{source: source, options: options, anchored: map[*yaml.Node]anchored{}}
-	return l.load(document.Content[0], 0)
+	return l.load(root, 0)
+}
+
+// Parse returns the tree of the first document. The error is [io.EOF] if there is none.
+func Parse(text string) (*yaml.Node, error) {
+	var document yaml.Node
+	err := yaml.NewDecoder(strings.NewReader(text)).Decode(&document)
+	if err != nil {
+		return nil, err
+	}
+	return document.Content[0], nil
 }
 
 func syntaxError(source *diag.Source, err error) error {

@@ -14,7 +14,8 @@ import (
 // ErrDate is the error for a plain scalar that reads as a date or a time.
 var ErrDate = errors.New("reads as a date, which Puppet's data cannot hold; put it in quotes")
 
-var errTooLarge = errors.New("this integer does not fit in 64 bits; put it in quotes")
+// ErrTooLarge is the error for a plain scalar that reads as an integer beyond 64 bits.
+var ErrTooLarge = errors.New("this integer does not fit in 64 bits; put it in quotes")
 
 type numberForms struct{ date, time, base60, float, integer *regexp.Regexp }
 
@@ -74,7 +75,7 @@ func resolveNumber(text string) (value.Value, error) {
 	case f.integer.MatchString(text):
 		number, err := strconv.ParseInt(digits, 0, 64)
 		if errors.Is(err, strconv.ErrRange) {
-			return nil, errTooLarge
+			return nil, ErrTooLarge
 		}
 		if err == nil {
 			return value.Integer(number), nil

@@ -1,9 +1,26 @@
 // Package stdlib holds Ruby's standard libraries, and the core classes that reach the system.
 package stdlib
 
-import "github.com/bunraku-project/bunraku/internal/ruby/vm"
+import (
+	"slices"
+
+	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/digests"
+	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/escapes"
+	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/gem"
+	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/ipaddr"
+	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/json"
+	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/psych"
+	"github.com/bunraku-project/bunraku/internal/ruby/vm"
+)
 
 // Definitions returns the classes of this package.
 func Definitions() []vm.Definition {
-	return nil
+	return slices.Concat(
+		digests.Definitions(),
+		escapes.Definitions(),
+		gem.Definitions(),
+		ipaddr.Definitions(),
+		json.Definitions(),
+		psych.Definitions(),
+	)
 }

@@ -300,3 +300,6 @@ func (m *Machine) allocate(class *Class) Value {
 	}
 	return NewObject(class, nil)
 }
+
+// HasSingletonClass reports whether an object has been given a class of its own.
+func (m *Machine) HasSingletonClass(v Value) bool { return m.lookupClass(v).isSingleton }

@@ -26,6 +26,7 @@ func exceptionDefinitions() []Definition {
 		{Name: "KeyError", Methods: Methods{"key": detail("key"), "receiver": detail("receiver"), "initialize": Func(0, 2, initializeKeyError)}},
 		{Name: "FrozenError", Methods: Methods{"receiver": detail("receiver"), "initialize": Func(0, 1, initializeException)}},
 		{Name: "NameError", Methods: Methods{"name": detail("name"), "receiver": detail("receiver"), "initialize": Func(0, 2, initializeNameError)}},
+		{Name: "NameError", Methods: Methods{"to_s": Method(0, 0, exceptionText)}},
 		{Name: "NoMethodError", Methods: Methods{"initialize": Func(0, 2, initializeNameError)}},
 		{Name: "LoadError", Methods: Methods{"path": detail("path")}},
 		{Name: "StopIteration", Methods: Methods{"result": detail("result")}},

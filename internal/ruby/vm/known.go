@@ -26,7 +26,7 @@ type knownClass struct {
 }
 
 type knownMethods struct {
-	public, private nameSet
+	public, protected, private nameSet
 	// undefined are those of its ancestors that it takes away.
 	undefined nameSet
 }
@@ -74,6 +74,8 @@ func (k *knownClass) setOf(kind string) *nameSet {
 	switch kind {
 	case "public":
 		return &methods.public
+	case "protected":
+		return &methods.protected
 	case "private":
 		return &methods.private
 	case "undefined":

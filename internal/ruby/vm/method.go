@@ -81,6 +81,8 @@ func (c *Class) realMethod(name string) (visibility, bool) {
 	switch {
 	case known == nil:
 		return public, false
+	case known.protected.has(name):
+		return protected, true
 	case known.private.has(name):
 		return private, true
 	}

@@ -29,7 +29,8 @@ module Known
 
   def self.describe(owner, prefix, table)
     parts = parts_of(table)
-    line(owner, "#{prefix}public", parts.flat_map { |part| part.instance_methods(false) })
+    line(owner, "#{prefix}public", parts.flat_map { |part| part.public_instance_methods(false) })
+    line(owner, "#{prefix}protected", parts.flat_map { |part| part.protected_instance_methods(false) })
     line(owner, "#{prefix}private", parts.flat_map { |part| part.private_instance_methods(false) })
     line(owner, "#{prefix}undefined", undefined_in(table))
   end

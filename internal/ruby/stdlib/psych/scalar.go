@@ -1,0 +1,149 @@
+package psych
+
+import (
+	"errors"
+	"math/big"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/bunraku-project/bunraku/internal/ruby/vm"
+	"github.com/bunraku-project/bunraku/internal/rubyregexp"
+	"github.com/bunraku-project/bunraku/internal/rubyyaml"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+const (
+	// longestNumber bounds the digits of an integer, since reading them takes quadratic time.
+	longestNumber = 10_000
+	// longestWord is the length of "false", the longest word with a meaning.
+	longestWord = 5
+)
+
+func (l *loader) scalar(node *yaml.Node) vm.Value {
+	text := node.Value
+	switch tag := tagOf(node); tag {
+	case "":
+		if node.Style != 0 {
+			return vm.NewString(text)
+		}
+	case "!!str", "!str", "!ruby/string":
+		return vm.NewString(text)
+	case "!!binary", "!binary":
+		return l.Send(vm.NewString(text), "unpack1", vm.NewString("m"))
+	case "!!float", "!float":
+		return l.Send(l.Class("Kernel"), "Float", l.plain(text))
+	case "!ruby/regexp":
+		return l.regexp(text)
+	case "!ruby/sym", "!ruby/symbol":
+		return l.symbol(text)
+	default:
+		if strings.HasPrefix(tag, "!ruby/") || strings.HasPrefix(tag, "!str:") {
+			l.Refuse("the YAML tag %s", tag)
+		}
+	}
+	return l.plain(text)
+}
+
+// plain returns what a scalar without quotes stands for.
+func (l *loader) plain(text string) vm.Value {
+	if len(text) > longestWord && text[0] > ':' {
+		return vm.NewString(text)
+	}
+	checkUsual(l.Machine, text)
+	resolved, err := rubyyaml.Resolve(text)
+	switch resolved := resolved.(type) {
+	case value.Undef:
+		return nil
+	case value.Boolean:
+		return bool(resolved)
+	case value.Integer:
+		return int(resolved)
+	case value.Float:
+		return float64(resolved)
+	case value.String:
+		return vm.NewString(text)
+	case rubyyaml.Symbol:
+		return l.symbol(symbolName(text))
+	}
+	if errors.Is(err, rubyyaml.ErrDate) {
+		return l.date(text)
+	}
+	if len(text) > longestNumber {
+		l.Refuse("an integer of more than %d digits in YAML", longestNumber)
+	}
+	number, _ := new(big.Int).SetString(strings.NewReplacer("_", "", ",", "").Replace(text), 0)
+	return vm.Integer(number)
+}
+
+// checkUsual refuses the few scalars that Psych reads by accident, or fails on.
+func checkUsual(m *vm.Machine, text string) {
+	// Beyond this length, a number in base 60 may not be exact as a float.
+	const longestBase60 = 16
+	unsigned := strings.TrimLeft(text, "+-")
+	if unsigned == "" || unsigned[0] < '.' || unsigned[0] > '9' {
+		return
+	}
+	digitless := strings.TrimRight(unsigned, "_,")
+	switch {
+	case (digitless == "0x" || digitless == "0b") && digitless != unsigned,
+		strings.HasPrefix(strings.ToLower(unsigned), ".e+"), strings.HasPrefix(strings.ToLower(unsigned), ".e-"),
+		strings.IndexByte(text, ':') > longestBase60-len(":00:00") && strings.Trim(unsigned, "0123456789_:.") == "":
+		m.Refuse("a scalar in YAML that is nearly a number")
+	}
+}
+
+// symbolName takes the colon off a symbol, and any quotes.
+func symbolName(text string) string {
+	name := text[1:]
+	if name[0] != '"' && name[0] != '\'' {
+		return name
+	}
+	end := strings.LastIndexByte(name, name[0])
+	if end == 0 {
+		return name
+	}
+	return strings.TrimPrefix(name[1:end], ":")
+}
+
+func (l *loader) symbol(name string) vm.Value {
+	l.permit("Symbol")
+	if len(l.symbols) > 0 && !slices.Contains(l.symbols, name) {
+		l.Raise("Psych::DisallowedClass", "Tried to load unspecified class: Symbol")
+	}
+	return vm.Symbol(name)
+}
+
+func (l *loader) date(text string) vm.Value {
+	if strings.Contains(text, ":") {
+		l.permit("Time")
+		return l.Refuse("a time in YAML")
+	}
+	l.permit("Date")
+	const firstGregorianYear = "1583"
+	if text < firstGregorianYear {
+		l.Refuse("a date before %s in YAML", firstGregorianYear)
+	}
+	day, err := time.Parse("2006-1-2", text)
+	if err != nil {
+		return vm.NewString(text)
+	}
+	return l.Send(l.Class("Date"), "new", day.Year(), int(day.Month()), day.Day())
+}
+
+func (l *loader) regexp(text string) vm.Value {
+	l.permit("Regexp")
+	literal := strings.TrimSuffix(text, "\n")
+	end := strings.LastIndexByte(literal, '/')
+	letters := literal[end+1:]
+	if end < 1 || literal[0] != '/' || strings.Trim(letters, "mix") != "" {
+		l.Refuse("a regular expression in YAML that is not written as /pattern/")
+	}
+	var flags rubyregexp.Flags
+	for _, letter := range letters {
+		flags |= rubyregexp.IgnoreCase << strings.IndexRune("ixm", letter)
+	}
+	return l.NewRegexp(literal[1:end], flags)
+}
