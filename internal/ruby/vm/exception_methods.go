@@ -31,6 +31,7 @@ func exceptionDefinitions() []Definition {
 		{Name: "LoadError", Methods: Methods{"path": detail("path")}},
 		{Name: "StopIteration", Methods: Methods{"result": detail("result")}},
 		{Name: "SystemExit", Methods: Methods{"status": detail("status")}},
+		{Name: "KeyError", Methods: Methods{"to_s": Method(0, 0, exceptionText)}},
 		{Name: "UncaughtThrowError", Methods: Methods{"to_s": Method(0, 0, exceptionText)}},
 		{Name: "SyntaxError", Methods: Methods{"initialize": Func(1, 1, initializeException)}},
 		{

@@ -124,7 +124,7 @@ func arithmeticMethods() vm.Methods {
 		"-":        subtraction().method(),
 		"*":        multiplication().method(),
 		"/":        division().method(),
-		"% modulo": modulo().method(),
+		"% modulo": vm.Func(1, 1, checkedModulo),
 		"**":       vm.Func(1, 1, power),
 		"divmod":   vm.Func(1, 1, divmod),
 		"fdiv":     vm.Func(1, 1, floatDivide),
@@ -148,6 +148,15 @@ func negate(c vm.Call) vm.Value {
 		return -x
 	}
 	return subtraction().apply(c, 0, c.Self)
+}
+
+func checkedModulo(c vm.Call) vm.Value {
+	divisor := c.Args[0]
+	// Ruby gives NaN or raises an error, depending on the way in which the call reaches it.
+	if isNumber(divisor) && asFloat(divisor) == 0 && (isFloat(divisor) || isFloat(c.Self)) {
+		c.Refuse("a float modulo zero")
+	}
+	return modulo().apply(c, c.Self, divisor)
 }
 
 func divmod(c vm.Call) vm.Value {

@@ -12,7 +12,7 @@ import (
 func conversionFunctions() vm.Methods {
 	return vm.Methods{
 		"Integer": conversion(2, func(c vm.Call) vm.Value {
-			if c.Arg(1) == nil {
+			if c.Arg(1) == nil || c.Args[1] == 0 {
 				return ConvertToInteger(c.Machine, c.Args[0])
 			}
 			base, ok := c.Args[1].(int)

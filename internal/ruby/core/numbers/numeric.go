@@ -61,9 +61,16 @@ func step(c vm.Call) vm.Value {
 	if c.Block == nil {
 		return enumerator(original)
 	}
+	endless := math.Copysign(math.Inf(1), asFloat(stride))
+	_, startIsSmall := c.Self.(int)
+	_, strideIsSmall := stride.(int)
+	// Small integers stay integers on their way to infinity.
+	if limit == endless && startIsSmall && strideIsSmall && math.Abs(asFloat(c.Self)) < 1<<62 {
+		limit = nil
+	}
 	inFloats := isFloat(c.Self) || isFloat(limit) || isFloat(stride)
 	if limit == nil {
-		limit = math.Copysign(math.Inf(1), asFloat(stride))
+		limit = endless
 	}
 	if !inFloats {
 		return count(c, c.Self, limit, stride)

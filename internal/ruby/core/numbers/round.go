@@ -69,6 +69,9 @@ func roundInteger(c vm.Call, n vm.Value, places int, mode big.RoundingMode) vm.V
 	units := division().apply(c, n, unit)
 	rest := modulo().apply(c, n, unit).(int)
 	isNegative := asFloat(n) < 0
+	if mode == big.ToZero && asFloat(n) < -1<<61 {
+		c.Refuse("truncating a huge negative integer, which Ruby 3.1 gets wrong")
+	}
 	var goesUp bool
 	switch mode {
 	case big.ToPositiveInf:

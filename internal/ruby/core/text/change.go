@@ -99,6 +99,7 @@ func insert(c vm.Call, s *vm.String) vm.Value {
 		index++
 	}
 	mustBeValid(c, s)
+	commonEncoding(c, s, added)
 	offset := offsetOf(c, s, index)
 	if offset < 0 {
 		raiseOutside(c, index)

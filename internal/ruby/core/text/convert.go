@@ -64,9 +64,6 @@ func toSymbol(c vm.Call, s *vm.String) vm.Value {
 }
 
 func leadingInteger(c vm.Call, s *vm.String, base int) vm.Value {
-	if s.Text() == "" && base >= 0 {
-		return 0
-	}
 	if n, _ := numbers.ScanInteger(c.Machine, s.Text(), base); n != nil {
 		return n
 	}
@@ -97,7 +94,11 @@ func inspect(c vm.Call, s *vm.String) string {
 		return quoteInASCII(c, s.Text(), s.Encoding)
 	}
 	reserve(c, mostEscapeBytes, len(s.Text()))
-	return rubytext.Quote(s.Text())
+	if !strings.ContainsAny(s.Text(), "\x7f\u0085") {
+		return rubytext.Quote(s.Text())
+	}
+	// Quote follows a later Ruby, which writes these two characters differently.
+	return strings.NewReplacer(`\\`, `\\`, `\x7F`, `\u007F`, `\u0085`, "\u0085").Replace(rubytext.Quote(s.Text()))
 }
 
 // quoteInASCII is String#dump, which escapes all that is not printable ASCII.

@@ -268,6 +268,10 @@ func (f *formatter) convert(spec *field) *vm.String {
 	}
 	n := numbers.Big(numbers.ConvertToInteger(c.Machine, argument))
 	c.Spend(n.BitLen() / 4)
+	// The zero that marks an octal number is written even where no digit is.
+	if spec.Verb == 'o' && spec.Precision == 0 && strings.Contains(spec.Flags, "#") {
+		spec.Precision = 1
+	}
 	return like(f.result, spec.Integer(n))
 }
 

@@ -19,7 +19,7 @@ func indexMethods() vm.Methods {
 			if !found {
 				return nil
 			}
-			removed := s.Slice(place.start, place.end)
+			removed := partAt(c, s, place)
 			splice(c, s, place, like(s, ""))
 			return removed
 		}),
@@ -48,6 +48,11 @@ func slice(c vm.Call, s *vm.String) vm.Value {
 	if !found {
 		return nil
 	}
+	return partAt(c, s, place)
+}
+
+// partAt returns the part that was located. If a string was looked for, the part has that string's encoding.
+func partAt(c vm.Call, s *vm.String, place span) *vm.String {
 	if sought, ok := c.Args[0].(*vm.String); ok {
 		return copyOf(sought)
 	}

@@ -10,6 +10,9 @@ func matchMethods() vm.Methods {
 	return vm.Methods{
 		"[]": vm.Method(1, 2, func(c vm.Call, match *vm.Match) vm.Value {
 			if c.Arg(1) != nil {
+				if c.ToInt(c.Args[0]) < 0 {
+					c.Refuse("taking several groups of a match, counted from the end")
+				}
 				return c.Send(groupsFrom(c, match, 0), "[]", c.Args...)
 			}
 			if bounds, ok := c.Args[0].(*vm.Range); ok {

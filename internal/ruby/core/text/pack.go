@@ -21,12 +21,12 @@ type packer struct {
 
 func pack(c vm.Call, array *vm.Array) vm.Value {
 	p := packer{c: c, items: array.Items}
-	// The first directive other than Base64 decides the encoding.
+	// Base64 is ASCII, and code points are UTF-8. Any other directive makes the result binary.
 	encoding := vm.ASCII
 	for d := range directives(c) {
 		if encoding == vm.ASCII && d.letter == 'U' {
 			encoding = vm.UTF8
-		} else if encoding == vm.ASCII && d.letter != 'm' {
+		} else if d.letter != 'm' && d.letter != 'U' {
 			encoding = vm.Binary
 		}
 		p.run(d)

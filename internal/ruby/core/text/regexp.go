@@ -96,7 +96,7 @@ func descriptionMethods() vm.Methods {
 		"named_captures": vm.Method(0, 0, func(c vm.Call, pattern *vm.Regexp) vm.Value {
 			numbers := vm.NewHash()
 			for i, name := range pattern.Compiled.GroupNames() {
-				key := groupName(pattern.Compiled, name)
+				key := narrowest(name)
 				list, found := numbers.Get(c.Machine, key)
 				if !found {
 					list = vm.NewArray()
@@ -113,15 +113,10 @@ func isSamePattern(a, b *rubyregexp.Regexp) bool {
 	return a.Source() == b.Source() && a.Flags() == b.Flags()
 }
 
-// groupName returns the name of a group as a string in the encoding of its pattern.
-func groupName(pattern *rubyregexp.Regexp, name string) *vm.String {
-	return like(narrowest(pattern.Source()), name)
-}
-
 func groupNames(pattern *rubyregexp.Regexp) *vm.Array {
 	names := vm.NewArray()
 	for _, name := range pattern.Names() {
-		names.Items = append(names.Items, groupName(pattern, name))
+		names.Items = append(names.Items, narrowest(name))
 	}
 	return names
 }
@@ -177,7 +172,7 @@ func matchFrom(c vm.Call, pattern *vm.Regexp, s *vm.String) vm.Value {
 // isMatching is match?.
 func isMatching(c vm.Call, pattern *vm.Regexp, s *vm.String) bool {
 	if len(c.Args) > 1 {
-		from := offsetOf(c, s, min(c.ToInt(c.Args[1]), length(c, s)))
+		from := startOffset(c, s)
 		return from >= 0 && search(c, pattern, s, from) != nil
 	}
 	checkSubject(c, pattern, s)

@@ -136,11 +136,19 @@ func splitFields(c vm.Call, s *vm.String, limit int) []string {
 		return []string{text}
 	}
 	if pattern, ok := c.Arg(0).(*vm.Regexp); ok {
-		return splitAtPattern(c, s, pattern, limit)
+		if pattern.Compiled.Source() != "" {
+			return splitAtPattern(c, s, pattern, limit)
+		}
+		// An empty pattern counts as an empty string, and so leaves $~ alone.
+		c.Args = []vm.Value{like(s, "")}
 	}
 	separator := " "
 	if c.Arg(0) != nil {
-		separator = soughtText(c, s, patternText(c, c.Args[0]))
+		sought := patternText(c, c.Args[0])
+		if !s.IsValid() && !isCompatible(s, sought) {
+			raiseInvalidBytes(c, s)
+		}
+		separator = soughtText(c, s, sought)
 	}
 	if separator == " " {
 		mustBeValid(c, s)

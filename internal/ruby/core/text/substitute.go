@@ -23,6 +23,9 @@ func substitutionMethods() vm.Methods {
 			return copyOf(s)
 		}),
 		"sub! gsub!": vm.Method(1, 2, func(c vm.Call, s *vm.String) vm.Value {
+			if _, isPattern := c.Args[0].(*vm.Regexp); !isPattern && !isGlobal(c) {
+				patternText(c, c.Args[0])
+			}
 			c.Modify(s)
 			if lacksReplacement(c) {
 				return enumerator(c)

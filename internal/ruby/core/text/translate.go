@@ -2,6 +2,7 @@ package text
 
 import (
 	"slices"
+	"unicode"
 
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
@@ -139,6 +140,9 @@ func translate(c vm.Call, s *vm.String, squeezes bool) *vm.String {
 	to := parseSet(c, s, target, false)
 	if commonEncoding(c, s, source) != s.Encoding || commonEncoding(c, s, target) != s.Encoding {
 		c.Refuse("%s with characters of another encoding", c.Name)
+	}
+	if from.negated && (to.last() > unicode.MaxASCII || squeezes && !s.IsASCII()) {
+		c.Refuse("%s with a negated set and characters beyond ASCII, which Ruby 3.1 garbles", c.Name)
 	}
 	translated := make([]byte, 0, len(s.Text()))
 	previous := noCode
