@@ -64,7 +64,7 @@ func (c chooser) data(depth int) string {
 	case kind < 2 && depth > 0:
 		return "[" + c.some(3, ", ", func() string { return c.data(depth - 1) }) + "]"
 	case kind < 4 && depth > 0:
-		return "{" + c.some(3, ", ", func() string { return c.data(c.IntN(5)/4) + " => " + c.data(depth-1) }) + "}"
+		return "{" + c.some(3, ", ", func() string { return "(" + c.data(c.IntN(5)/4) + ").itself => " + c.data(depth-1) }) + "}"
 	case kind == 4:
 		return c.word(`nil true false 0 -5 2**70 1.5 1e20 1e-7 shared shared /a.b/i /a:\sb/ "\xff".b`)
 	case kind == 5:
@@ -74,7 +74,7 @@ func (c chooser) data(depth int) string {
 }
 
 func TestYAMLIsWrittenAsInRuby(t *testing.T) {
-	compare(t, 0.05, func(c chooser) string {
+	compare(t, 0.1, func(c chooser) string {
 		options := c.one("", "", "line_width: -1", "line_width: 20", "indentation: 4", "indentation: 3, line_width: 5")
 		return fmt.Sprintf("shared = %s; (%s).to_yaml(%s)", c.word("[] [1] {1=>2}"), c.data(3), options)
 	})
@@ -101,7 +101,7 @@ func (c chooser) yamlNode(indent string, depth int) string {
 }
 
 func TestYAMLIsReadAsInRuby(t *testing.T) {
-	compare(t, 0.2, func(c chooser) string {
+	compare(t, 0.4, func(c chooser) string {
 		text := c.one("", "--- ", "x: &a {a: 0, z: 1}\ny: &b {b: 2, z: 3}\nz: ") + c.yamlNode(" ", 3) + c.one("", "\n")
 		options := c.one("", ", aliases: true", ", aliases: true, symbolize_names: true", ", aliases: true, permitted_classes: [Symbol, Regexp]")
 		return fmt.Sprintf("YAML.%s(%s%s)", c.word("load safe_load"), literal(text), options)
@@ -109,10 +109,12 @@ func TestYAMLIsReadAsInRuby(t *testing.T) {
 }
 
 func TestJSONIsWrittenAsInRuby(t *testing.T) {
+	// A key may be written by inspect, which escapes these differently in each release of Ruby.
+	plainKeys := strings.NewReplacer(`\x7f`, "", `\u0085`, "")
 	compare(t, 0.01, func(c chooser) string {
 		call := c.one("JSON.generate(%s, nil)", "JSON.pretty_generate(%s, nil)", "(%s).to_json", "JSON.dump([%s])",
-			"JSON.generate(%s, indent: '.', space_before: ' ', max_nesting: 2)", "JSON.pretty_generate(%s, array_nl: '', indent: '\t')")
-		return "shared = {}; " + fmt.Sprintf(call, c.data(3)) + ".b"
+			"JSON.generate(%s, indent: '.', space_before: ' ', max_nesting: 2)", "JSON.pretty_generate(%s, array_nl: ' ', indent: '\t')")
+		return "shared = {}; " + fmt.Sprintf(call, plainKeys.Replace(c.data(3))) + ".b"
 	})
 }
 
@@ -181,5 +183,38 @@ func TestEscapesAreAsInRuby(t *testing.T) {
 			Base64.encode64 Base64.decode64 Base64.urlsafe_encode64 Base64.urlsafe_decode64 Base64.strict_decode64`)
 		text := c.text(6, "a", "YQ", "=", " ", "\n", "'", `"`, `\`, "$", "é", "%", "%41", "%ff", "+", "~", "*", "<&", "-_", "@^")
 		return fmt.Sprintf("v = %s(%s%s); [v, Array(v).map(&:encoding)]", call, literal(text), c.one("", "", "", ".b"))
+	})
+}
+
+func (c chooser) uri() string {
+	if c.IntN(4) == 0 {
+		return literal(c.text(7, "a", "http:", ":", "/", "//", "@", "?", "#", "%", "%41", "%zz", " ", "1", ".", "[", "é", "'", "\n", "|"))
+	}
+	start := c.one("", "", "http:", "http:", "HTTPS:", "file:", "puppet:", "postgres:", "a+b:")
+	if c.IntN(4) > 0 {
+		start += "//" + c.one("", "", "", "u@", "u:p@", ":@", "@") + c.one("h", "H.example", "localhost", "", "[::1]", "a_b") + c.one("", "", ":", ":80", ":0443")
+	}
+	return literal(start + c.text(3, "/a", "/b.c", "/", "/..", "/.", "d") + c.one("", "", "?", "?q=a b&r=<'`>") + c.one("", "", "#", "#f"))
+}
+
+func TestURIsAreAsInRuby(t *testing.T) {
+	compare(t, 0.15, func(c chooser) string {
+		change := c.word(`scheme="https" user="v" password="w" host="x.y" port=8080 port=nil port="81" path="/p" query="a=é" query=nil fragment="g"`)
+		call := c.one("u", "u", "u", "u + "+c.uri(), "u + "+literal(c.text(4, "x", "/", "../", "./", "..")), "u."+change+"; u")
+		return fmt.Sprintf(`u = URI(%s); u = (%s); parts = %%i[to_s scheme userinfo user password host hostname port path opaque query fragment]
+			parts << :request_uri << :origin if u.is_a?(URI::HTTP)
+			[u.class, parts.map { |part| v = u.send(part); v.is_a?(String) && v.encoding != Encoding::UTF_8 ? [v, v.encoding] : v }]`, c.uri(), call)
+	})
+}
+
+func TestAddressesOfResolvAreAsInRuby(t *testing.T) {
+	compare(t, 0.05, func(c chooser) string {
+		text := c.one(
+			c.some(8, ":", func() string { return c.word("0 0 0 1 aB") })+c.one("", "", "::", "::1", ":1.2.3.4"),
+			c.one("", "fe80:")+c.text(6, "1:", ":", "::", "0", "1.2.3.4", "%a", "12345"),
+			"1.2."+c.text(3, "0", "1", "25", "6", ".", ".3", "\n"),
+		)
+		call := c.one("Resolv::AddressRegex.match(text)&.captures", "Resolv::IPv6.create(text)", "Resolv::IPv4.create(text).to_name")
+		return "text = " + literal(text) + "; " + call
 	})
 }

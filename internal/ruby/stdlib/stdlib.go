@@ -9,7 +9,12 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/gem"
 	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/ipaddr"
 	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/json"
+	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/locks"
+	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/mixins"
 	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/psych"
+	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/resolv"
+	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/strscan"
+	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/uri"
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
 
@@ -21,6 +26,11 @@ func Definitions() []vm.Definition {
 		gem.Definitions(),
 		ipaddr.Definitions(),
 		json.Definitions(),
+		locks.Definitions(),
+		mixins.Definitions(),
 		psych.Definitions(),
+		resolv.Definitions(),
+		strscan.Definitions(),
+		uri.Definitions(),
 	)
 }

@@ -35,6 +35,7 @@ func (s *state) configure(m *vm.Machine, options vm.Value) *state {
 		m.Refuse("options for JSON that are no hash")
 	}
 	texts := s.Texts()
+	hasEmptyBreak := false
 	for key, v := range hash.All(m) {
 		name, _ := key.(vm.Symbol)
 		switch {
@@ -43,11 +44,15 @@ func (s *state) configure(m *vm.Machine, options vm.Value) *state {
 		case !vm.Truthy(v):
 		case texts[string(name)] != nil:
 			*texts[string(name)] = m.Text(v)
+			hasEmptyBreak = hasEmptyBreak || strings.HasSuffix(string(name), "_nl") && m.Text(v) == ""
 		case name == "allow_nan":
 			s.allowNaN = true
 		case name == "ascii_only", name == "escape_slash", name == "depth", name == "buffer_initial_length":
 			m.Refuse("the option %s for JSON", name)
 		}
+	}
+	if hasEmptyBreak && s.Indent != "" {
+		m.Refuse("JSON that is indented, with an empty line break")
 	}
 	return s
 }

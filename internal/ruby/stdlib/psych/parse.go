@@ -26,18 +26,61 @@ func (l *loader) parse(text string) *yaml.Node {
 		l.raiseSyntaxError(text, err)
 	}
 	l.checkTree(root, 0)
+	lastLine := text[strings.LastIndexByte(text, '\n')+1:]
+	switch {
+	case isEmpty(root) && strings.Contains(text, "..."):
+		l.Refuse("YAML that ends an empty document with dots")
+	case lastLine != "" && strings.Trim(lastLine, " ") == "" && (strings.Contains(text, "|+") || strings.Contains(text, ">+")):
+		l.Refuse("YAML that keeps blank lines, and ends in spaces")
+	case root.Style&yaml.FlowStyle == 0 && tabbedLines(text) > 0 && tabbedLines(text) > tabbedBlockLines(root):
+		l.Refuse("YAML that is indented with tabs")
+	}
 	return root
 }
 
 func isUnprintable(c rune) bool {
-	return 0x7F <= c && (c < 0xA0 && c != 0x85 || c == 0xFEFF || c == 0xFFFE || c == 0xFFFF)
+	return 0x7F <= c && (c < 0xA0 || c == 0x2028 || c == 0x2029 || c == 0xFEFF || c == 0xFFFE || c == 0xFFFF)
+}
+
+func isEmpty(node *yaml.Node) bool {
+	return node.Kind == yaml.ScalarNode && node.Value == "" && node.Style == 0 && node.Anchor == "" && tagOf(node) == ""
+}
+
+// tabbedLines counts the lines in which a tab comes before any content.
+func tabbedLines(text string) int {
+	if !strings.Contains(text, "\t") {
+		return 0
+	}
+	count := 0
+	for line := range strings.Lines(text) {
+		if strings.HasPrefix(strings.TrimLeft(line, " -?:"), "\t") {
+			count++
+		}
+	}
+	return count
+}
+
+// tabbedBlockLines counts those of them that libyaml allows, which are in a block of text, after its first line.
+func tabbedBlockLines(node *yaml.Node) int {
+	if node.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
+		_, rest, _ := strings.Cut(strings.TrimLeft(node.Value, "\n"), "\n")
+		return tabbedLines(rest)
+	}
+	count := 0
+	for _, child := range node.Content {
+		count += tabbedBlockLines(child)
+	}
+	return count
 }
 
 func (l *loader) checkTree(node *yaml.Node, depth int) {
 	if depth > vm.MaxNesting {
 		l.Refuse("YAML that nests more than %d deep", vm.MaxNesting)
 	}
-	for _, child := range node.Content {
+	for i, child := range node.Content {
+		if node.Kind == yaml.MappingNode && i%2 == 0 && isEmpty(child) {
+			l.Refuse("YAML with an empty key")
+		}
 		isPlain := child.Style&^yaml.TaggedStyle == 0 && child.Value != ""
 		if node.Style&yaml.FlowStyle != 0 && isPlain && strings.IndexByte(":?", child.Value[0]) >= 0 {
 			l.Refuse("YAML with a plain scalar that starts with %q between brackets", child.Value[:1])
@@ -59,7 +102,7 @@ func mayEndBefore(text string, mark yaml.Mark) bool {
 	before := text[:end]
 	root, err := rubyyaml.Parse(before)
 	if err != nil {
-		return false
+		return !errors.Is(err, io.EOF)
 	}
 	// Only a marker ends a block collection that starts in the first column.
 	if len(root.Content) == 0 || root.Style != 0 || root.Column > 1 || root.Anchor != "" || tagOf(root) != "" {

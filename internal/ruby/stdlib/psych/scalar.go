@@ -52,6 +52,9 @@ func (l *loader) plain(text string) vm.Value {
 	if len(text) > longestWord && text[0] > ':' {
 		return vm.NewString(text)
 	}
+	if len(text) <= longestWord && strings.Contains(text, "\n") {
+		l.Refuse("a short scalar in YAML that has line breaks and no quotes")
+	}
 	checkUsual(l.Machine, text)
 	resolved, err := rubyyaml.Resolve(text)
 	switch resolved := resolved.(type) {

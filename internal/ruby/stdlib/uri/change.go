@@ -1,0 +1,134 @@
+package uri
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/ruby/vm"
+)
+
+// checked returns a new value for a part. Ruby checks those by another grammar than it parses with, so what is not plainly valid is refused.
+func checked(m *vm.Machine, v vm.Value, isValid func(text string) bool) *vm.String {
+	if v == nil {
+		return nil
+	}
+	text, ok := v.(*vm.String)
+	if !ok || !text.IsASCII() || !isValid(text.Text()) {
+		m.Refuse("this value for a part of a URI")
+	}
+	m.Spend(len(text.Text()))
+	return text
+}
+
+func isHost(text string) bool {
+	return text != "" && strings.Trim(text, letters+digits+"-.") == "" || isBracketedHost(text)
+}
+
+func isUser(text string) bool { return text != "" && consistsOf(text, hostCharacters) }
+
+func isPath(text string) bool {
+	return (text == "" || text[0] == '/') && consistsOf(text, pathCharacters)
+}
+
+func isFragment(text string) bool { return consistsOf(text, anyCharacters) }
+
+func isAnything(string) bool { return true }
+
+// set changes one part by its name.
+func (u *uri) set(m *vm.Machine, part string, v vm.Value) {
+	switch part {
+	case "scheme":
+		u.scheme = checked(m, v, func(text string) bool { return isScheme(text) && text == strings.ToLower(text) })
+	case "user":
+		u.user = checked(m, v, isUser)
+	case "password":
+		u.password = checked(m, v, func(text string) bool { return u.user != nil && isUser(text) })
+	case "userinfo":
+		u.setUserinfo(checked(m, v, func(text string) bool {
+			user, password, hasPassword := strings.Cut(text, ":")
+			return isUser(user) && (!hasPassword || isUser(password))
+		}))
+	case "host":
+		u.host = checked(m, v, isHost)
+	case "port":
+		if _, isNumber := v.(int); !isNumber && v != nil {
+			v = m.Send(checked(m, v, func(text string) bool { return text != "" && strings.Trim(text, digits) == "" }), "to_i")
+		}
+		u.port = v
+	case "path":
+		u.path = checked(m, v, isPath)
+	case "query":
+		u.setQuery(m, v)
+	case "fragment":
+		u.fragment = checked(m, v, isFragment)
+		if u.fragment != nil {
+			u.fragment = vm.NewEncoded(u.fragment.Text(), vm.ASCII)
+		}
+	}
+}
+
+func (u *uri) setQuery(m *vm.Machine, v vm.Value) {
+	if v == nil {
+		u.query = nil
+		return
+	}
+	u.query = cleanQuery(m, m.Text(v))
+}
+
+func setters() vm.Methods {
+	return vm.Methods{"scheme= user= password= host= port= path= query= fragment=": vm.Method(1, 1, func(c vm.Call, u *uri) vm.Value {
+		part := strings.TrimSuffix(c.Name, "=")
+		// Releases of Ruby differ on whether the credentials outlive a change of these.
+		losesCredentials := u.user != nil && (part == "host" || part == "port") || u.password != nil && part == "user"
+		if u.opaque != nil || c.ClassOf(c.Self) == c.Class(fileClass) || losesCredentials || part == "path" && c.Args[0] == nil {
+			c.Refuse("%s on this URI", c.Name)
+		}
+		c.Modify(c.Self)
+		u.set(c.Machine, part, c.Args[0])
+		return c.Args[0]
+	})}
+}
+
+// build makes a URI from a hash of its parts.
+func build(c vm.Call, class *vm.Class) vm.Value {
+	parts, ok := c.Args[0].(*vm.Hash)
+	if !ok || !slices.Contains([]string{genericClass, "URI::HTTP", "URI::HTTPS"}, class.Name()) {
+		c.Refuse("%s.build with a %s", c.ClassName(class), c.TypeName(c.Args[0]))
+	}
+	known := []vm.Value{vm.Symbol("userinfo"), vm.Symbol("host"), vm.Symbol("port"), vm.Symbol("path"), vm.Symbol("query"), vm.Symbol("fragment")}
+	u := &uri{}
+	if class.Name() == genericClass {
+		known = append(known, vm.Symbol("scheme"))
+	} else {
+		u.scheme = vm.NewEncoded(strings.ToLower(strings.TrimPrefix(class.Name(), "URI::")), vm.ASCII)
+	}
+	for key, v := range parts.All(c.Machine) {
+		if !slices.Contains(known, key) {
+			c.Refuse("the part %s of a URI", c.Inspect(key))
+		}
+		u.set(c.Machine, c.ToName(key), v)
+	}
+	return u.finish(c.Machine, class)
+}
+
+// initialize takes the nine parts as they come, without checking them.
+func initialize(c vm.Call) vm.Value {
+	const registry = 4
+	if c.Args[registry] != nil || len(c.Args) > 9 {
+		c.Refuse("a URI with a registry or a parser of its own")
+	}
+	text := func(i int) *vm.String { return checked(c.Machine, c.Args[i], isAnything) }
+	u := &uri{scheme: text(0), host: text(2), path: text(5), opaque: text(6), fragment: text(8)}
+	if u.scheme != nil {
+		u.scheme = vm.NewEncoded(strings.ToLower(u.scheme.Text()), u.scheme.Encoding)
+	}
+	if u.opaque != nil && c.Args[7] != nil {
+		c.Raise(invalidURI, "query conflicts with opaque")
+	}
+	u.setUserinfo(text(1))
+	u.set(c.Machine, "port", c.Args[3])
+	u.setQuery(c.Machine, c.Args[7])
+	u.finish(c.Machine, c.ClassOf(c.Self))
+	c.Self.(*vm.Object).Native = u
+	return nil
+}
