@@ -152,9 +152,9 @@ func negate(c vm.Call) vm.Value {
 
 func checkedModulo(c vm.Call) vm.Value {
 	divisor := c.Args[0]
-	// Ruby gives NaN or raises an error, depending on the way in which the call reaches it.
-	if isNumber(divisor) && asFloat(divisor) == 0 && (isFloat(divisor) || isFloat(c.Self)) {
-		c.Refuse("a float modulo zero")
+	// Unlike division, this is an error for floats too.
+	if isNumber(divisor) && asFloat(divisor) == 0 {
+		raiseZeroDivision(c)
 	}
 	return modulo().apply(c, c.Self, divisor)
 }
@@ -200,6 +200,9 @@ func floorDivide(c vm.Call) vm.Value {
 	}
 	if asFloat(right) == 0 {
 		raiseZeroDivision(c)
+	}
+	if isInteger(left) && isFloat(right) && math.Abs(asFloat(left)) >= 1<<62 {
+		c.Refuse("div of a huge integer by a float, which Ruby 3.1 rounds differently")
 	}
 	quotient := division().apply(c, left, right)
 	if x, ok := quotient.(float64); ok {

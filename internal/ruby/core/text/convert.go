@@ -114,7 +114,7 @@ func quoteInASCII(c vm.Call, text string, encoding vm.Encoding) string {
 		switch {
 		case short >= 0:
 			quoted = append(quoted, '\\', `"\nrtfvbae`[short])
-		case code == '#' && len(text) > 1 && strings.Contains("{$@", text[1:2]):
+		case code == '#' && len(text) > 1 && strings.ContainsAny(text[1:2], "{$@"):
 			quoted = append(quoted, `\#`...)
 		case code >= ' ' && code <= '~':
 			quoted = append(quoted, text[0])

@@ -68,7 +68,7 @@ func isBareSymbol(name string) bool {
 	if variable, ok := strings.CutPrefix(name, "@"); ok {
 		return isIdentifier(strings.TrimPrefix(variable, "@"))
 	}
-	if name != "" && strings.Contains("?!=", name[len(name)-1:]) && isIdentifier(name[:len(name)-1]) {
+	if name != "" && strings.ContainsAny(name[len(name)-1:], "?!=") && isIdentifier(name[:len(name)-1]) {
 		return true
 	}
 	const operators = "+ - * / % ** +@ -@ ~ ! != !~ == === =~ < <= <=> << > >= >> & | ^ [] []= `"
@@ -88,7 +88,7 @@ func isSpecialGlobal(name string) bool {
 		letters := []rune(option)
 		return len(letters) == 1 && isIdentifierPart(letters[0])
 	}
-	return isDigits(name) && name[0] != '0' || len(name) == 1 && strings.Contains("0~*$?!@/\\;,.=:<>\"&`'+", name)
+	return isDigits(name) && name[0] != '0' || len(name) == 1 && strings.ContainsAny(name, "0~*$?!@/\\;,.=:<>\"&`'+")
 }
 
 func isDigit(b byte) bool { return b >= '0' && b <= '9' }
