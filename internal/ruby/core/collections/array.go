@@ -20,7 +20,7 @@ func arrayDefinition() vm.Definition {
 				return orNil(array, array != nil)
 			}),
 		},
-		Methods: merged(sharedMethods(ownItems), arrayBasics(), arrayIndexing(), arrayChanges(), arraySetOperations(), arrayShapes()),
+		Methods: merged(sharedMethods(ownItems), arrayBasics(), arrayIndexing(), arrayChanges(), arraySetOperations(), arrayShapes(), arrayRandom()),
 	}
 }
 

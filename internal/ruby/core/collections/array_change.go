@@ -75,10 +75,10 @@ func inPlace(most int, derive func(c vm.Call, array *vm.Array) *vm.Array) vm.Bui
 }
 
 // shortening makes a method that leaves items out, and gives nil if there were none to leave out.
-func shortening(stage func(c vm.Call, elements sequence) sequence) vm.Builtin {
+func shortening(shorten stage) vm.Builtin {
 	return vm.Method(0, 0, func(c vm.Call, array *vm.Array) vm.Value {
 		c.Modify(array)
-		kept := gather(c, stage(c, ownItems(c)))
+		kept := gather(c, shorten(c, ownItems(c)))
 		if len(kept.Items) == len(array.Items) {
 			return nil
 		}

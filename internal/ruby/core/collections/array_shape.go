@@ -58,8 +58,8 @@ func flattenDepth(c vm.Call) int {
 func flatten(c vm.Call, array *vm.Array, depth int) (flat *vm.Array, changed bool) {
 	flat = vm.NewArray()
 	var path []*vm.Array
-	var walk func(outer *vm.Array)
-	walk = func(outer *vm.Array) {
+	var descend func(outer *vm.Array)
+	descend = func(outer *vm.Array) {
 		if depth < 0 && slices.Contains(path, outer) {
 			c.Raise("ArgumentError", "tried to flatten recursive array")
 		}
@@ -79,11 +79,11 @@ func flatten(c vm.Call, array *vm.Array, depth int) (flat *vm.Array, changed boo
 				continue
 			}
 			changed = true
-			walk(inner)
+			descend(inner)
 		}
 		path = path[:len(path)-1]
 	}
-	walk(array)
+	descend(array)
 	return flat, changed
 }
 

@@ -11,7 +11,8 @@ import (
 func Definitions() []vm.Definition {
 	return []vm.Definition{
 		enumerableDefinition(), arrayDefinition(), hashDefinition(), rangeDefinition(),
-		enumeratorDefinition(), yielderDefinition(), sequenceDefinition(),
+		enumeratorDefinition(), yielderDefinition(), sequenceDefinition(), lazyDefinition(),
+		structDefinition(), setDefinition(), openStructDefinition(),
 		{Name: "Kernel", IsModule: true, Methods: vm.Methods{"enum_for to_enum": vm.Func(0, vm.Many, enumFor)}},
 	}
 }

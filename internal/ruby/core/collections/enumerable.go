@@ -64,7 +64,9 @@ func walkMethods() vm.Methods {
 		"reverse_each": sized(over(byEachWithArguments, 0, vm.Many, func(c vm.Call, elements sequence) vm.Value {
 			return reverseEach(c, gather(c, elements))
 		})),
-		"cycle": enumerating(unknownSize, over(byEach, 0, 1, cycleElements)),
+		"lazy":   vm.Func(0, 0, lazy),
+		"to_set": vm.Func(0, vm.Many, toSet),
+		"cycle":  enumerating(unknownSize, over(byEach, 0, 1, cycleElements)),
 	}
 }
 

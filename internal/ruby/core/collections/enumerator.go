@@ -17,6 +17,8 @@ type enumerator struct {
 	// isRepeatable says that generate runs no Ruby code, and gives the same values each time.
 	isRepeatable bool
 	cursor       cursor
+	// pipeline is set for a lazy enumerator that has stages.
+	pipeline *pipeline
 }
 
 // sizer finds the size of an enumerator from the call that made it.

@@ -105,22 +105,26 @@ func pairsOf(m *vm.Machine, hash *vm.Hash) sequence {
 
 // yieldedBy walks what a method yields.
 func yieldedBy(c vm.Call, receiver vm.Value, name string, given vm.Arguments) sequence {
-	return func(yield func(element) bool) {
-		// Go does not let a loop go on once its body has panicked or ended it.
-		mayGoOn, stopped := true, false
-		c.Each(receiver, name, given, func(args []vm.Value) bool {
-			if !mayGoOn {
-				c.Refuse("a method %s that yields again after its block was left", name)
-			}
-			mayGoOn = false
-			stopped = !yield(pack(c, args))
-			mayGoOn = !stopped
-			return mayGoOn
-		})
-		if !mayGoOn && !stopped {
-			c.Refuse("a method %s that rescues what its block raises", name)
+	return func(yield func(element) bool) { walk(c, receiver, name, given, yield) }
+}
+
+// walk runs the body of a Go loop as the block of a method. The result is the method's, or nil if the loop ended it.
+func walk(c vm.Call, receiver vm.Value, name string, given vm.Arguments, yield func(element) bool) vm.Value {
+	// Go does not let a loop go on once its body has panicked or ended it.
+	mayGoOn, stopped := true, false
+	result := c.Each(receiver, name, given, func(args []vm.Value) bool {
+		if !mayGoOn {
+			c.Refuse("a method %s that yields again after its block was left", name)
 		}
+		mayGoOn = false
+		stopped = !yield(pack(c, args))
+		mayGoOn = !stopped
+		return mayGoOn
+	})
+	if !mayGoOn && !stopped {
+		c.Refuse("a method %s that rescues what its block raises", name)
 	}
+	return result
 }
 
 // over makes a method of a function that works on the elements from any source.
