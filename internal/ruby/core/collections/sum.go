@@ -53,6 +53,9 @@ func sum(c vm.Call, elements sequence) vm.Value {
 	if len(c.Args) > 0 {
 		total = c.Args[0]
 	}
+	if r, ok := c.Self.(*vm.Range); ok && c.Block == nil && isInteger(total) && isInteger(r.From) && isInteger(r.To) {
+		return c.Send(total, "+", sumOfIntegers(c, r))
+	}
 	if c.Block != nil {
 		elements = changing(elements, func(e element) vm.Value { return c.Yield(c.Block, e.value) })
 	}
@@ -81,4 +84,13 @@ func sum(c vm.Call, elements sequence) vm.Value {
 		return floats.total + floats.lost
 	}
 	return total
+}
+
+// sumOfIntegers is the number of values times their mean, so that a long range need not be walked.
+func sumOfIntegers(c vm.Call, r *vm.Range) vm.Value {
+	ends := c.Send(r.From, "+", r.To)
+	if r.Exclusive {
+		ends = c.Send(ends, "-", 1)
+	}
+	return c.Send(c.Send(ends, "*", stepCount(c, r, 1)), "/", 2)
 }
