@@ -137,7 +137,7 @@ func compareArrays(c vm.Call, array *vm.Array) vm.Value {
 	if other == nil {
 		return nil
 	}
-	var order vm.Value = 0
+	order := vm.Value(0)
 	if array == other {
 		return order
 	}

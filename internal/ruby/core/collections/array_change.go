@@ -40,16 +40,11 @@ func arrayChanges() vm.Methods {
 		"compact!":        shortening(compacted),
 		"uniq!":           shortening(distinct),
 		"sort!":           inPlace(0, func(c vm.Call, array *vm.Array) *vm.Array { return sorted(c, copyOf(c, array.Items)) }),
-		"sort_by!": sized(inPlace(0, func(c vm.Call, array *vm.Array) *vm.Array {
-			if len(array.Items) <= 1 {
-				return array
-			}
-			return sortBy(c, byEach(c))
-		})),
-		"reverse":  copying(0, reversed),
-		"reverse!": inPlace(0, reversed),
-		"rotate":   copying(1, rotated),
-		"rotate!":  inPlace(1, rotated),
+		"sort_by!":        sized(inPlace(0, func(c vm.Call, array *vm.Array) *vm.Array { return sortBy(c, byEach(c)) })),
+		"reverse":         copying(0, reversed),
+		"reverse!":        inPlace(0, reversed),
+		"rotate":          copying(1, rotated),
+		"rotate!":         inPlace(1, rotated),
 	}
 }
 

@@ -120,8 +120,13 @@ func deleteAt(c vm.Call, array *vm.Array, index int) vm.Value {
 }
 
 func writeArray(c vm.Call, array *vm.Array) vm.Value {
-	c.Modify(array)
 	v := c.Args[len(c.Args)-1]
+	if index, ok := c.Args[0].(int); ok && len(c.Args) == 2 {
+		// Here Ruby checks the index before it looks whether the array is frozen.
+		setItem(c, array, writableIndex(c, array, index), v)
+		return v
+	}
+	c.Modify(array)
 	var start, length int
 	if r, isRange := c.Args[0].(*vm.Range); isRange && len(c.Args) == 2 {
 		start, length = writableSpan(c, array, r)
@@ -276,7 +281,7 @@ func fill(c vm.Call, array *vm.Array) vm.Value {
 		}
 	}
 	c.Modify(array)
-	if length <= 0 {
+	if length < 0 {
 		return array
 	}
 	padTo(c, array, start+length)

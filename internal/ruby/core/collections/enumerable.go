@@ -203,23 +203,25 @@ func pairsToHash(c vm.Call, elements sequence) vm.Value {
 		elements = mapped(c, elements)
 	}
 	hash := vm.NewHash()
+	position := 0
 	for e := range elements {
-		setPair(c, hash, e.value)
+		setPair(c, hash, e.value, position)
+		position++
 	}
 	return hash
 }
 
-// setPair adds an entry that to_h was given as an array.
-func setPair(c vm.Call, hash *vm.Hash, v vm.Value) {
+// setPair adds an entry that to_h was given as an array. Only the messages of Array#to_h name its position.
+func setPair(c vm.Call, hash *vm.Hash, v vm.Value, position int) {
 	pair := c.TryArray(v)
 	_, inArray := c.Self.(*vm.Array)
 	switch {
 	case pair == nil && inArray:
-		c.Raise("TypeError", "wrong element type %s at %d (expected array)", className(c, v), hash.Len())
+		c.Raise("TypeError", "wrong element type %s at %d (expected array)", className(c, v), position)
 	case pair == nil:
 		c.Raise("TypeError", "wrong element type %s (expected array)", className(c, v))
 	case len(pair.Items) != 2 && inArray:
-		c.Raise("ArgumentError", "wrong array length at %d (expected 2, was %d)", hash.Len(), len(pair.Items))
+		c.Raise("ArgumentError", "wrong array length at %d (expected 2, was %d)", position, len(pair.Items))
 	case len(pair.Items) != 2:
 		c.Raise("ArgumentError", "element has wrong array length (expected 2, was %d)", len(pair.Items))
 	}

@@ -23,7 +23,7 @@ const (
 	hashes = `{} ; { a: 1, b: 2 } ; { "a" => nil, 1 => [1, 2], nil => 1 } ; { 1 => 2, 2 => 1, 3 => 1 } ; { a: 1 }.freeze
 		Hash.new(7).update(1 => { a: 2 }) ; Hash.new { |h, k| h[k] = [k] }.update(a: 0) ; (0..11).to_h { |n| [n, n % 3] }`
 	ranges = `(0..2) ; (1...3) ; (1..-1) ; (-2..-1) ; (2..1) ; (1...1) ; (-9..1) ; (3..8) ; (0...-1)`
-	others = `[1, 2].each_with_index ; [3, 1, 2].each ; { a: 1 }.each ; Enumerator.new { |y| y.yield; y.yield(1, 2); y << 3 }
+	others = `[1, 2].each_with_index ; [3, 1, 2].each ; { a: 1 }.each ; Enumerator.new { |y| y.yield; y.yield(1, 2); y.yield(3) }
 		Set[2, 1, 3] ; Struct.new(:a, :b).new(2, 1) ; 4.times ; (1..7).step(3) ; ("a".."d")`
 
 	enumerableCalls = `all? B ; all?(V) ; any? B ; any?(Integer) ; none? B ; one? B ; count B ; count(V) ; select B ; reject B

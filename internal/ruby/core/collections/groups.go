@@ -175,6 +175,9 @@ func sliceAt(c vm.Call, elements sequence, before bool) vm.Value {
 	} else if len(c.Args) > 0 {
 		c.Raise("ArgumentError", "both pattern and block are given")
 	}
+	if c.Block == nil && c.Args[0] == nil {
+		c.Refuse("%s with nil as its pattern", c.Name)
+	}
 	c.Args = copyOf(c, c.Args).Items
 	return runsOf(c, func(r *runs) {
 		for e := range elements {

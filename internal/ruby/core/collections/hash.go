@@ -170,10 +170,11 @@ func hashOfArguments(c vm.Call) *vm.Hash {
 
 func hashOfPairs(c vm.Call, pairs *vm.Array) *vm.Hash {
 	hash := vm.NewHash()
-	for e := range itemsOf(c.Machine, pairs) {
-		pair := c.TryArray(e.value)
+	for i := 0; i < len(pairs.Items); i++ {
+		item := pairs.Items[i]
+		pair := c.TryArray(item)
 		if pair == nil {
-			c.Raise("ArgumentError", "wrong element type %s (expected array)", c.TypeName(e.value))
+			c.Raise("ArgumentError", "wrong element type %s at %d (expected array)", c.TypeName(item), i)
 		}
 		if len(pair.Items) < 1 || len(pair.Items) > 2 {
 			c.Raise("ArgumentError", "invalid number of elements (%d for 1..2)", len(pair.Items))
@@ -256,7 +257,7 @@ func hashToHash(c vm.Call, hash *vm.Hash) vm.Value {
 func mapEntries(c vm.Call, hash *vm.Hash) *vm.Hash {
 	result := vm.NewHash()
 	for key, v := range hash.All(c.Machine) {
-		setPair(c, result, c.Yield(c.Block, key, v))
+		setPair(c, result, c.Yield(c.Block, key, v), 0)
 	}
 	return result
 }

@@ -77,7 +77,7 @@ func (f fields) get(name vm.Symbol) vm.Value {
 // set gives a new field methods of its own, which hide those that every object has.
 func (f fields) set(c vm.Call, name vm.Symbol, v vm.Value) vm.Value {
 	if !f.entries.Has(c.Machine, name) {
-		if strings.HasSuffix(string(name), "!") || name == "method_missing" || name == "singleton_method_added" {
+		if strings.HasSuffix(string(name), "!") || name == "class" || name == "method_missing" || name == "singleton_method_added" {
 			c.Refuse("a field of an OpenStruct with the name %s", name)
 		}
 		singleton := c.SingletonClass(c.Self)

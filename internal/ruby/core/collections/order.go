@@ -24,7 +24,7 @@ func orderByMethods() vm.Methods {
 		"min_by":  sized(over(byEach, 0, 1, func(c vm.Call, elements sequence) vm.Value { return extremeBy(c, elements, lowest) })),
 		"max_by":  sized(over(byEach, 0, 1, func(c vm.Call, elements sequence) vm.Value { return extremeBy(c, elements, highest) })),
 		"minmax_by": sized(over(byEach, 0, 0, func(c vm.Call, elements sequence) vm.Value {
-			return bothExtremes(withKeys(c, elements, byBlock(c)), c.Compare)
+			return bothExtremes(elements, byBlock(c), c.Compare)
 		})),
 	}
 }
@@ -164,28 +164,40 @@ func minMax(c vm.Call, elements sequence) vm.Value {
 	if _, isArray := c.Self.(*vm.Array); isArray && c.Block == nil {
 		return vm.NewArray(extreme(c, elements, lowest), extreme(c, elements, highest))
 	}
-	return bothExtremes(withKeys(c, elements, byValue), comparison(c))
+	return bothExtremes(elements, byValue, comparison(c))
 }
 
 // bothExtremes takes the values two at a time, which needs three comparisons for each two.
-func bothExtremes(entries []keyed, compare func(a, b vm.Value) int) vm.Value {
-	var least, most keyed
-	for i := 0; i < len(entries); i += 2 {
-		low, high := entries[i], entries[i]
-		if i+1 < len(entries) {
-			switch compare(low.key, entries[i+1].key) {
-			case -1:
-				high = entries[i+1]
-			case 1:
-				low = entries[i+1]
-			}
-		}
-		if i == 0 || compare(low.key, least.key) < 0 {
+func bothExtremes(elements sequence, keyOf func(e element) vm.Value, compare func(a, b vm.Value) int) vm.Value {
+	var least, most, waiting keyed
+	seen := 0
+	consider := func(low, high keyed) {
+		isFirst := seen <= 2
+		if isFirst || compare(low.key, least.key) < 0 {
 			least = low
 		}
-		if i == 0 || compare(high.key, most.key) > 0 {
+		if isFirst || compare(high.key, most.key) > 0 {
 			most = high
 		}
+	}
+	for e := range elements {
+		next := keyed{keyOf(e), e.value}
+		seen++
+		if seen%2 == 1 {
+			waiting = next
+			continue
+		}
+		switch compare(waiting.key, next.key) {
+		case -1:
+			consider(waiting, next)
+		case 1:
+			consider(next, waiting)
+		default:
+			consider(waiting, waiting)
+		}
+	}
+	if seen%2 == 1 {
+		consider(waiting, waiting)
 	}
 	return vm.NewArray(least.value, most.value)
 }

@@ -70,9 +70,9 @@ func dots(r *vm.Range) string {
 
 func rangeText(c vm.Call, r *vm.Range) vm.Value {
 	w := newWriter(c, "")
-	w.write(c.Stringify(r.From))
+	w.write(textOf(c, r.From))
 	w.text.Append(dots(r))
-	w.write(c.Stringify(r.To))
+	w.write(textOf(c, r.To))
 	return w.text
 }
 

@@ -127,6 +127,9 @@ func rangeLast(c vm.Call, r *vm.Range) vm.Value {
 		return r.To
 	}
 	if isInteger(r.From) && isInteger(r.To) && c.IsBuiltinMethod(r, "each") {
+		if stepCount(c, r, 1) == 0 {
+			return vm.NewArray()
+		}
 		// Only the end of a long range has to be walked.
 		start := c.Send(r.To, "-", toCount(c, c.Args[0], "negative array size"))
 		if c.Compare(start, r.From) > 0 {
@@ -178,7 +181,7 @@ func arithmeticSequence(c vm.Call, r *vm.Range, by vm.Value) vm.Value {
 			for e := range stepsOf(c, r, by) {
 				c.Yield(block, e.value)
 			}
-			return nil
+			return r
 		},
 	})
 }

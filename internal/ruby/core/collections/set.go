@@ -266,10 +266,10 @@ func subtractFromSet(c vm.Call, s set) {
 	}
 }
 
-// commonMembers has the order of the argument, unless that is a set which is no smaller than the receiver.
+// commonMembers has the order of the argument, unless that is a set which is larger than the receiver.
 func commonMembers(c vm.Call, s set) set {
 	walked, searched := membersOf(c, c.Args[0]), s
-	if other, ok := vm.As[set](c.Args[0]); ok && other.entries.Len() >= s.entries.Len() {
+	if other, ok := vm.As[set](c.Args[0]); ok && other.entries.Len() > s.entries.Len() {
 		walked, searched = s.all(), other
 	}
 	return setOf(c, keeping(walked, func(e element) bool { return searched.has(e.value) }))

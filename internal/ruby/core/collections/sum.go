@@ -49,7 +49,7 @@ func isNumber(v vm.Value) bool {
 }
 
 func sum(c vm.Call, elements sequence) vm.Value {
-	var total vm.Value = 0
+	total := vm.Value(0)
 	if len(c.Args) > 0 {
 		total = c.Args[0]
 	}
@@ -65,7 +65,9 @@ func sum(c vm.Call, elements sequence) vm.Value {
 	for e := range elements {
 		_, isFloat := e.value.(float64)
 		onlyNumbers = onlyNumbers && isNumber(e.value)
-		if onlyNumbers && floats == nil && !isInteger(total) && !(isFloat && isNumber(total)) && total != 0.0 {
+		// From any other start, Ruby's result depends on how it has grouped the integers.
+		isPlainStart := isInteger(total) || total == 0.0 || isFloat && isNumber(total)
+		if onlyNumbers && floats == nil && !isPlainStart {
 			c.Refuse("a sum of numbers that starts from this %s", className(c, total))
 		}
 		if onlyNumbers && floats == nil && (isFloat || !isInteger(total)) {

@@ -83,7 +83,7 @@ func (w *writer) join(array *vm.Array, separator *vm.String) {
 		}
 		inner := c.TryArray(item)
 		if inner == nil {
-			w.write(c.Stringify(item))
+			w.write(textOf(c, item))
 			continue
 		}
 		visited := c.Visit("join", item, nil, func() { w.join(inner, separator) })
@@ -91,4 +91,12 @@ func (w *writer) join(array *vm.Array, separator *vm.String) {
 			c.Raise("ArgumentError", "recursive array join")
 		}
 	}
+}
+
+// textOf is to_s. Unlike interpolation, it keeps the encoding of a symbol.
+func textOf(c vm.Call, v vm.Value) *vm.String {
+	if name, ok := v.(vm.Symbol); ok && vm.IsASCII(string(name)) {
+		return vm.NewEncoded(string(name), vm.ASCII)
+	}
+	return c.Stringify(v)
 }

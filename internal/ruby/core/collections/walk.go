@@ -49,6 +49,9 @@ func yieldPacked(c vm.Call, e element) vm.Value {
 	if e.isPacked && needsSeveral(c.Block) {
 		c.Refuse("%s with a lambda that takes several values", c.Name)
 	}
+	if e.isPacked && e.value == nil {
+		return c.Yield(c.Block)
+	}
 	return c.Yield(c.Block, e.value)
 }
 
