@@ -40,7 +40,7 @@ func arrayChanges() vm.Methods {
 		"compact!":        shortening(compacted),
 		"uniq!":           shortening(distinct),
 		"sort!":           inPlace(0, func(c vm.Call, array *vm.Array) *vm.Array { return sorted(c, copyOf(c, array.Items)) }),
-		"sort_by!":        sized(inPlace(0, func(c vm.Call, array *vm.Array) *vm.Array { return sortBy(c, byEach(c)) })),
+		"sort_by!":        sized(inPlace(0, func(c vm.Call, _ *vm.Array) *vm.Array { return sortBy(c, byEach(c)) })),
 		"reverse":         copying(0, reversed),
 		"reverse!":        inPlace(0, reversed),
 		"rotate":          copying(1, rotated),

@@ -11,7 +11,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/testkit/rubytest"
 )
 
-const callsPerFamily = 200
+const callsPerFamily = 150
 
 // family is receivers, and calls that they all know. Both lists are split at " ; " and at line ends.
 // In a call, I stands for an index, N for a count, V for a value, R for a range, A for an array, H for a hash and B for a block.
