@@ -174,7 +174,8 @@ func (f *applyFlags) openEnvironment(cmd *cobra.Command, args []string) (*lang.E
 	if err := claimVarDir(f.run.VarDir); err != nil {
 		return nil, err
 	}
-	options.CacheDir = filepath.Join(f.run.VarDir, "cache")
+	// The node is this machine, so Facter in a function gives its facts, custom ones too.
+	options.OwnFacts = nil
 	options.FormerVardirs = f.former.list(f.run.VarDir)
 	f.addSettings(options.Settings)
 	return lang.OpenEnvironment(options)
@@ -196,7 +197,7 @@ func (f *applyFlags) describeNode(ctx context.Context, env *lang.Environment, lo
 	name := cmp.Or(f.certname, facts.NodeName(found))
 	version, _ := found.Lookup("puppetversion")
 	found.Put("clientcert", value.String(name)).Put("clientversion", version).Put("clientnoop", value.Boolean(f.run.Noop))
-	return lang.Node{Name: name, Facts: found, Log: f.environment.logTo(log)}, nil
+	return f.environment.node(name, found, log), nil
 }
 
 func (f *applyFlags) catalog(ctx context.Context, env *lang.Environment, node lang.Node) (*catalog.Catalog, error) {

@@ -39,7 +39,7 @@ func newCompileCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			catalog, err := env.Compile(cmd.Context(), lang.Node{Name: args[0], Facts: facts, Log: environment.logTo(cmd.ErrOrStderr())})
+			catalog, err := env.Compile(cmd.Context(), environment.node(args[0], facts, cmd.ErrOrStderr()))
 			if err != nil {
 				return err
 			}

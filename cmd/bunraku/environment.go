@@ -2,16 +2,20 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/spf13/pflag"
 
 	"github.com/bunraku-project/bunraku/internal/terminal"
+	"github.com/bunraku-project/bunraku/pkg/facts"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/providers"
+	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
 const defaultEnvironment = "production"
@@ -22,7 +26,7 @@ type environmentFlags struct {
 	environmentPath, modulePath, baseModulePath string
 	hieraConfig, strict                         string
 	strictVariables, legacySyntax               bool
-	verbose, debug, explainRuby                 bool
+	verbose, debug, explainRuby, realRuby       bool
 }
 
 func (f *environmentFlags) register(flags *pflag.FlagSet) {
@@ -30,7 +34,8 @@ func (f *environmentFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.modulePath, "modulepath", "", "`folders` that hold modules, in place of the environment's")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "also show messages of level info")
 	flags.BoolVarP(&f.debug, "debug", "d", false, "show messages of every level")
-	flags.BoolVar(&f.explainRuby, "explain-ruby", false, "list what goes to Ruby, and why")
+	flags.BoolVar(&f.explainRuby, "explain-ruby", false, "say where each plugin and template ran, how often and for how long")
+	flags.BoolVar(&f.realRuby, "real-ruby", false, "run plugins and templates in the installed Ruby, and not in the built-in interpreter")
 	f.registerFolders(flags)
 	f.registerDialect(flags)
 }
@@ -57,6 +62,8 @@ func (f *environmentFlags) sharedOptions() (lang.Options, error) {
 		HieraConfig:    cmp.Or(f.hieraConfig, filepath.Join(f.confDir, "hiera.yaml")),
 		Schemas:        providers.Schemas(),
 		Settings:       processSettings(),
+		RealRuby:       f.realRuby,
+		OwnFacts:       sync.OnceValues(func() (*value.Hash, error) { return facts.Gather(context.Background(), facts.Options{}) }),
 		Strict:         f.strict, StrictVariables: f.strictVariables, LegacySyntax: f.legacySyntax,
 	}
 	putConfDir(options.Settings, f.confDir)
@@ -115,4 +122,9 @@ func (f *environmentFlags) logTo(out io.Writer) func(lang.Message) {
 			fmt.Fprintln(out, message)
 		}
 	}
+}
+
+// node returns a node whose messages go to out, as far as the flags ask for them.
+func (f *environmentFlags) node(name string, nodeFacts *value.Hash, out io.Writer) lang.Node {
+	return lang.Node{Name: name, Facts: nodeFacts, Log: f.logTo(out), Debug: f.shows("debug"), ExplainRuby: f.shows("ruby")}
 }

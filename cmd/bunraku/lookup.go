@@ -68,7 +68,7 @@ func (f *lookupFlags) lookup(cmd *cobra.Command, keys []string) error {
 	if err != nil {
 		return err
 	}
-	node := lang.Node{Log: f.environment.logTo(cmd.ErrOrStderr())}
+	node := f.environment.node("", nil, cmd.ErrOrStderr())
 	if f.factFile.path != "" {
 		node.Facts, err = f.factFile.read()
 	} else {

@@ -52,6 +52,7 @@ func (f *gatherFlags) gather(ctx context.Context, env *lang.Environment, varDir 
 	custom := ruby.Facts{Log: log}
 	if env != nil {
 		modules, custom.LibDirs, custom.Settings = env.ModuleDirs(), env.LibDirs(), env.Settings()
+		custom.RealRuby = env.UsesRealRuby()
 	}
 	for _, name := range slices.Sorted(maps.Keys(modules)) {
 		dirs = append(dirs, filepath.Join(modules[name], "facts.d"))

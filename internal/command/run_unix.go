@@ -103,6 +103,8 @@ func (c Command) describe(program string, args []string, output *os.File) *exec.
 	}
 	if c.Stdout == nil {
 		process.Stdout = output
+	} else if c.Combine {
+		process.Stderr = c.Stdout
 	}
 	if c.As != nil {
 		credential := &syscall.Credential{Uid: uint32(c.As.UID), Gid: uint32(c.As.GID), NoSetGroups: c.As.Groups == nil}

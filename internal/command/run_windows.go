@@ -34,6 +34,8 @@ func (c Command) run(ctx context.Context) (Result, error) {
 	}
 	if process.Stderr = writer; c.Stdout == nil {
 		process.Stdout = writer
+	} else if c.Combine {
+		process.Stderr = c.Stdout
 	}
 	err = startIn(job, process)
 	_ = writer.Close()

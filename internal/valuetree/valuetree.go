@@ -1,4 +1,4 @@
-// Package valuetree copies nested values while changing what they hold.
+// Package valuetree copies nested values, and keeps track of those that Ruby code changes in place.
 package valuetree
 
 import "github.com/bunraku-project/bunraku/pkg/value"
@@ -31,4 +31,19 @@ func EncodeUnknowns(v value.Value) value.Value {
 		}
 		return leaf
 	})
+}
+
+// Copy returns a deep copy of v, in which each array and hash has an identity of its own.
+func Copy(v value.Value) value.Value {
+	switch v := v.(type) {
+	case value.Array:
+		array := make(value.Array, len(v), max(1, len(v)))
+		for i, element := range v {
+			array[i] = Copy(element)
+		}
+		return array
+	case *value.Hash:
+		return v.MapValues(Copy)
+	}
+	return v
 }

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -37,7 +39,10 @@ func TestCatalogsEqualPuppets(t *testing.T) {
 			for _, text := range regexp.MustCompile(`(?m)^=== `).Split(string(must(os.ReadFile(source))), -1)[1:] {
 				header, body, _ := strings.Cut(text, "\n")
 				words := strings.Fields(header)
-				t.Run(words[0], func(t *testing.T) { runCase(t, words[1:], body, recorded[words[0]]) })
+				t.Run(words[0], func(t *testing.T) { runCase(t, words[1:], body, recorded[words[0]], false) })
+				if topic == "plugins" {
+					t.Run(words[0]+" in real Ruby", func(t *testing.T) { runCase(t, words[1:], body, recorded[words[0]], true) })
+				}
 			}
 		})
 	}
@@ -104,7 +109,10 @@ func layOut(t testing.TB, root, text string) lang.Options {
 	return lang.Options{Dir: dir, BaseModulePath: []string{filepath.Join(root, "modules")}, Schemas: providers.Schemas()}
 }
 
-func runCase(t *testing.T, words []string, text string, want *outcome) {
+func runCase(t *testing.T, words []string, text string, want *outcome, realRuby bool) {
+	if realRuby {
+		needRuby(t)
+	}
 	if want == nil {
 		t.Fatal("the case has not been recorded")
 	}
@@ -115,10 +123,9 @@ func runCase(t *testing.T, words []string, text string, want *outcome) {
 	}
 	root := t.TempDir()
 	options := layOut(t, root, text)
+	options.RealRuby = realRuby
 	for _, module := range strings.FieldsFunc(settings["modules"], func(c rune) bool { return c == ',' }) {
-		if err := os.CopyFS(filepath.Join(root, "modules", module), os.DirFS(filepath.Join("testdata/modules", module))); err != nil {
-			t.Fatal(err)
-		}
+		installModule(t, filepath.Join(root, "modules"), module)
 	}
 	facts := must(value.ParseJSON(must(os.ReadFile("testdata/facts/" + settings["facts"] + ".json")))).(*value.Hash)
 	if extra, err := os.ReadFile(filepath.Join(options.Dir, "facts.json")); err == nil {
@@ -128,7 +135,12 @@ func runCase(t *testing.T, words []string, text string, want *outcome) {
 	var compiled *catalog.Catalog
 	env, err := lang.OpenEnvironment(options)
 	if err == nil {
-		compiled, err = env.Compile(t.Context(), lang.Node{Name: settings["node"], Facts: facts})
+		defer env.Close()
+		compiled, err = env.Compile(t.Context(), lang.Node{Name: settings["node"], Facts: facts, ExplainRuby: true, Log: func(m lang.Message) {
+			if m.Level == "ruby" && !realRuby && want.Error == "" && strings.Contains(m.Text, "in a Ruby worker") {
+				t.Errorf("this needs Ruby: %s", m.Text)
+			}
+		}})
 	}
 	switch {
 	case want.Error != "":
@@ -140,6 +152,28 @@ func runCase(t *testing.T, words []string, text string, want *outcome) {
 		if difference := udiff.Unified("puppet", "bunraku", string(puppets), string(ours)); difference != "" {
 			t.Error(difference)
 		}
+	}
+}
+
+// installModule puts a stand-in from testdata into a folder of modules, or else Debian's copy of the real module.
+func installModule(t *testing.T, folder, name string) {
+	t.Helper()
+	source := must(filepath.Abs(filepath.Join("testdata/modules", name)))
+	if _, err := os.Stat(source); err != nil {
+		source = "/usr/share/puppet/modules.available/puppetlabs-" + name
+	}
+	if _, err := os.Stat(source); err != nil {
+		t.Skipf("needs Debian's package puppet-module-puppetlabs-%s", name)
+	}
+	if err := errors.Join(os.MkdirAll(folder, 0o755), os.Symlink(source, filepath.Join(folder, name))); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func needRuby(t *testing.T) {
+	t.Helper()
+	if _, err := exec.LookPath("ruby"); err != nil {
+		t.Skip("needs ruby")
 	}
 }
 

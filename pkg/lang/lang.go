@@ -42,12 +42,15 @@ type Options struct {
 	HieraConfig string
 	// Schemas are the native resource types.
 	Schemas []*resource.Schema
-	// CacheDir, if set, keeps what Ruby said of the types of modules, so that later processes need not ask.
-	CacheDir string
+	// RealRuby runs all functions, templates and declarations of types in a Ruby worker, and none in the interpreter.
+	RealRuby bool
+	// OwnFacts returns the facts of this machine, which a function reads through Facter. Without it they are the node's.
+	// Compiles call it concurrently.
+	OwnFacts func() (*value.Hash, error)
 	// Settings are those of the process, such as vardir. They add to, or replace, those that follow from the environment.
 	Settings *value.Hash
 	// FormerVardirs are the folders in which Puppet, Puppet Server or an earlier release kept the
-	// data of functions. A file that is there, and missing from the vardir, stops a compile that looks for it.
+	// data of functions. A file that is there, and missing from the vardir, stops a function that asks for the vardir.
 	FormerVardirs []string
 	// OnRead, if set, is told before the environment reads and keeps a file, or the matches
 	// of a pattern, that may lie outside its folder and its [Environment.CodePaths].
@@ -70,6 +73,7 @@ type Environment struct {
 	program  *eval.Program
 	ruby     *plugins.Bridge
 	settings *value.Hash
+	realRuby bool
 }
 
 // OpenEnvironment reads environment.conf and lists the modules. Code is parsed when it is first needed.
@@ -82,7 +86,7 @@ func OpenEnvironment(options Options) (*Environment, error) {
 		Name: cmp.Or(options.Name, "production"), Dir: options.Dir, Manifest: options.Manifest,
 		ModulePath: options.ModulePath, BaseModulePath: options.BaseModulePath, HieraConfig: options.HieraConfig,
 		Strict: strict, StrictVariables: options.StrictVariables, LegacySyntax: options.LegacySyntax, OnRead: options.OnRead,
-		FormerVardirs: options.FormerVardirs,
+		FormerVardirs: options.FormerVardirs, OwnFacts: options.OwnFacts,
 	})
 	if err != nil {
 		return nil, err
@@ -91,8 +95,8 @@ func OpenEnvironment(options Options) (*Environment, error) {
 	if options.Code != "" {
 		code = &diag.Source{Name: "-e", Text: options.Code}
 	}
-	ruby := plugins.New(files, options.CacheDir)
-	return &Environment{files, eval.NewProgram(files, code, library(options.Schemas, ruby)), ruby, settingsOf(files).Merge(options.Settings)}, nil
+	ruby := plugins.New(files, options.RealRuby)
+	return &Environment{files, eval.NewProgram(files, code, library(options.Schemas, ruby)), ruby, settingsOf(files).Merge(options.Settings), options.RealRuby}, nil
 }
 
 // Compile returns the catalog of a node. With any error there is no catalog.
@@ -138,7 +142,10 @@ func (e *Environment) Schema(typeName string) *resource.Schema {
 }
 
 // LibDirs returns the folders that hold the Ruby of the environment and of its modules.
-func (e *Environment) LibDirs() []string { return plugins.LibDirs(e.files) }
+func (e *Environment) LibDirs() []string { return e.ruby.LibDirs() }
+
+// UsesRealRuby reports whether [Options.RealRuby] was set.
+func (e *Environment) UsesRealRuby() bool { return e.realRuby }
 
 // Close stops the Ruby workers that compiles have started. They also end when this process does.
 func (e *Environment) Close() { e.ruby.Close() }

@@ -7,7 +7,6 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/eval"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/functions/core"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/functions/scoped"
-	"github.com/bunraku-project/bunraku/pkg/lang/internal/functions/stdlib"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/hiera"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/plugins"
 	"github.com/bunraku-project/bunraku/pkg/resource"
@@ -20,7 +19,6 @@ func library(schemas []*resource.Schema, ruby *plugins.Bridge) eval.Library {
 		Schemas:         schemas,
 		Type:            hiera.Type,
 		LookupParameter: hiera.LookupParameter,
-		ModuleFunctions: stdlib.Functions,
 		Functions: slices.Concat(
 			core.Functions(),
 			scoped.Functions(),

@@ -26,6 +26,8 @@ type Node struct {
 	Query func(ctx context.Context, query value.Value) (value.Array, error)
 	// Log gets what the code logs, and warnings about the code.
 	Log func(Message)
+	// Debug asks for the debug messages of Ruby code, which may be many. ExplainRuby asks for those at the level "ruby".
+	Debug, ExplainRuby bool
 	// Decrypted, if set, is told each plaintext that a compile takes from eyaml.
 	Decrypted func(plaintext string)
 }
@@ -33,7 +35,7 @@ type Node struct {
 // Message is something that a compile logs.
 type Message struct {
 	// Level is one of Puppet's: debug, info, notice, warning, err, alert, emerg or crit.
-	// The level "ruby" says what went to Ruby, and why.
+	// The level "ruby" says where each plugin and template ran, how often and for how long.
 	Level string
 	Text  string
 	// File and Line are zero if the place is unknown.
@@ -62,6 +64,7 @@ func (e *Environment) evalNode(node Node) eval.Node {
 		Name: node.Name, Facts: node.Facts, Trusted: trusted.Merge(node.Trusted), Settings: e.settings,
 		ServerFacts: node.ServerFacts.Clone().Put("environment", value.String(e.files.Name)),
 		Classes:     node.Classes, Parameters: node.Parameters, Query: node.Query,
+		Debug: node.Debug, ExplainRuby: node.ExplainRuby,
 	}
 	if node.Log != nil {
 		result.Log = func(level string, where diag.Location, text string) {

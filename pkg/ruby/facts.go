@@ -2,20 +2,20 @@ package ruby
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/rubyworker"
-	"github.com/bunraku-project/bunraku/internal/versioncmp"
+	plugin "github.com/bunraku-project/bunraku/internal/ruby"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// factLimit is how long custom facts may take before the one in hand is given up.
-const factLimit = 2 * time.Minute
+// mostFactSteps bounds the interpreter's work on one file or one resolution. It is some seconds' worth.
+const mostFactSteps = 400_000_000
+
+// factLimit bounds the time of all custom facts together. Each command of one has five minutes, unless it asks otherwise.
+const factLimit = 30 * time.Minute
 
 // Facts gathers the custom facts of modules.
 type Facts struct {
@@ -23,7 +23,9 @@ type Facts struct {
 	LibDirs []string
 	// Settings are this process's settings, which a fact reads as Puppet[name].
 	Settings *value.Hash
-	// Log takes messages at Puppet's levels, and at the level "ruby" the name of each file that is run.
+	// RealRuby runs them in a Ruby worker, and not in the interpreter.
+	RealRuby bool
+	// Log takes messages at Puppet's levels, and at the level "ruby" where each file ran.
 	Log func(level, message string)
 }
 
@@ -31,71 +33,46 @@ type Facts struct {
 // be gathered is a [value.Unknown]. An error means that there is no telling which
 // facts are missing, so nothing may be compiled.
 func (f Facts) Gather(ctx context.Context, builtIn, external *value.Hash) (*value.Hash, error) {
-	paths := f.files()
-	if len(paths) == 0 {
-		return value.NewHash(0), nil
+	paths, err := f.files()
+	if len(paths) == 0 || err != nil {
+		return value.NewHash(0), err
 	}
-	found, err := f.run(ctx, paths, builtIn, external)
-	if err != nil {
-		return nil, err
+	ctx, cancel := context.WithTimeoutCause(ctx, factLimit, fmt.Errorf("custom facts took more than %s, which is the limit", factLimit))
+	defer cancel()
+	runtime := plugin.NewRuntime(func() []string { return f.LibDirs })
+	runtime.RealRuby = f.RealRuby
+	defer runtime.Close()
+	g := &gathering{Facts: f, builtIn: builtIn, external: external, facts: map[string]*fact{}, pending: paths}
+	g.session = runtime.NewSession(plugin.Options{
+		Context: ctx, Spend: g.spend, Debug: true, Timed: true,
+		Kind: func(value.Value) string { return "Bunraku::PuppetObject" },
+	})
+	defer g.session.Close()
+	found, err := g.all()
+	for _, usage := range g.session.Usage() {
+		f.Log("ruby", usage.String())
 	}
-	hash, _ := found.(*value.Hash)
-	return hash, nil
+	if err == nil {
+		err = context.Cause(ctx)
+	}
+	return found, err
 }
 
-func (f Facts) run(ctx context.Context, paths []string, builtIn, external *value.Hash) (value.Value, error) {
-	worker, err := rubyworker.Start(rubyworker.Options{LibDirs: f.LibDirs, Limit: factLimit})
-	if err != nil {
-		return nil, err
-	}
-	defer worker.Stop()
-	for _, path := range paths {
-		f.Log("ruby", "a custom fact is written in Ruby ("+path+")")
-	}
-	return worker.Call(ctx, func(operation string, args value.Array) (value.Value, error) {
-		return f.answer(builtIn, operation, args)
-	}, "gather_facts", value.Strings(paths...), builtIn, external)
-}
-
-// answer gives a fact the little of Puppet that makes sense before a compile.
-func (f Facts) answer(builtIn *value.Hash, operation string, args value.Array) (value.Value, error) {
-	switch operation {
-	case "log":
-		f.Log(args[0].String(), args[1].String())
-		return value.Undef{}, nil
-	case "versioncmp":
-		return value.Integer(versioncmp.Compare(args[0].String(), args[1].String(), len(args) > 2 && value.Truthy(args[2]))), nil
-	case "variable":
-		// The settings that a node knows are those that it has facts for, such as puppet_vardir.
-		name := strings.TrimPrefix(args[0].String(), "settings::")
-		if setting, known := builtIn.Lookup("puppet_" + name); known {
-			return value.Array{setting, value.Boolean(true)}, nil
-		}
-		return nil, fmt.Errorf("the setting %s is not known to a fact", name)
-	}
-	return nil, fmt.Errorf("'%s' needs a compile, and a fact has none", operation)
-}
-
-func (f Facts) files() []string {
+// files lists the files of facts, by module and then by name.
+func (f Facts) files() ([]string, error) {
 	var paths []string
 	for _, lib := range f.LibDirs {
+		dir := filepath.Join(lib, "facter")
+		entries, err := os.ReadDir(dir)
 		// Most modules have no such folder.
-		entries, _ := os.ReadDir(filepath.Join(lib, "facter"))
-		if len(entries) == 0 || isStdlib(filepath.Dir(lib)) {
-			continue
+		if info, _ := os.Stat(dir); err != nil && (os.IsPermission(err) || info != nil && info.IsDir()) {
+			return nil, fmt.Errorf("cannot list the custom facts: %w", err)
 		}
 		for _, entry := range entries {
-			if filepath.Ext(entry.Name()) == ".rb" {
-				paths = append(paths, filepath.Join(lib, "facter", entry.Name()))
+			if filepath.Ext(entry.Name()) == ".rb" && !entry.IsDir() {
+				paths = append(paths, filepath.Join(dir, entry.Name()))
 			}
 		}
 	}
-	return paths
-}
-
-// isStdlib recognises the one module whose facts are built in.
-func isStdlib(moduleDir string) bool {
-	var metadata struct{ Name string }
-	data, err := os.ReadFile(filepath.Join(moduleDir, "metadata.json"))
-	return err == nil && json.Unmarshal(data, &metadata) == nil && strings.ReplaceAll(metadata.Name, "/", "-") == "puppetlabs-stdlib"
+	return paths, nil
 }

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/rubyworker"
+	"github.com/bunraku-project/bunraku/internal/ruby/worker"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -37,7 +37,7 @@ type Options struct {
 // Types applies the resource types of modules, for one run.
 type Types struct {
 	options Options
-	worker  *rubyworker.Worker
+	worker  *worker.Worker
 	log     resource.Logger
 	// declared is what a worker that replaces a broken one has to be told again.
 	declared []value.Array
@@ -111,7 +111,7 @@ func (t *Types) rows(ctx context.Context, operation string, args ...value.Value)
 
 func (t *Types) start(ctx context.Context) (err error) {
 	t.Close()
-	if t.worker, err = rubyworker.Start(rubyworker.Options{LibDirs: t.options.LibDirs, Providers: true, Limit: providerLimit}); err != nil {
+	if t.worker, err = worker.Start(worker.Options{LibDirs: t.options.LibDirs, Limit: providerLimit}); err != nil {
 		return err
 	}
 	around := value.Array{}

@@ -62,6 +62,9 @@ func (h *Hash) Get(key Value) (Value, bool) { return h.valueAt(h.position(key)) 
 // Lookup is Get for a string key.
 func (h *Hash) Lookup(key string) (Value, bool) { return h.valueAt(h.stringPosition(key)) }
 
+// Position returns where a string key is, for [Hash.At], or -1.
+func (h *Hash) Position(key string) int { return h.stringPosition(key) }
+
 func (h *Hash) valueAt(i int) (Value, bool) {
 	if i < 0 {
 		return Undef{}, false
@@ -148,6 +151,15 @@ func (h *Hash) Clone() *Hash {
 		return &Hash{}
 	}
 	return &Hash{entries: slices.Clone(h.entries), index: h.index.Clone()}
+}
+
+// MapValues returns a new hash with the same keys, and with what change gives for each value.
+func (h *Hash) MapValues(change func(Value) Value) *Hash {
+	mapped := h.Clone()
+	for i := range mapped.entries {
+		mapped.entries[i].value = change(mapped.entries[i].value)
+	}
+	return mapped
 }
 
 // Merge returns a new hash with the entries of both, in which those of other win.

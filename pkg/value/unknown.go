@@ -21,12 +21,17 @@ func (Unknown) TypeName() string { return "Unknown" }
 // String is for people to read. Code never gets to interpolate it.
 func (u Unknown) String() string { return "unknown (" + u.Cause + ")" }
 
-// Err returns the error of reading the fact.
-func (u Unknown) Err() error {
-	if name, isSetting := strings.CutPrefix(u.Fact, settingPrefix); isSetting {
-		return fmt.Errorf("the setting '%s' is unknown: %s", name, u.Cause)
+// Err returns the error of reading the fact, which is an [UnknownError].
+func (u Unknown) Err() error { return UnknownError(u) }
+
+// UnknownError says that code has read a fact or a setting that is unknown.
+type UnknownError Unknown
+
+func (e UnknownError) Error() string {
+	if name, isSetting := strings.CutPrefix(e.Fact, settingPrefix); isSetting {
+		return fmt.Sprintf("the setting '%s' is unknown: %s", name, e.Cause)
 	}
-	return fmt.Errorf("the fact '%s' is unknown: %s", u.Fact, u.Cause)
+	return fmt.Sprintf("the fact '%s' is unknown: %s", e.Fact, e.Cause)
 }
 
 const settingPrefix = "settings::"

@@ -80,7 +80,9 @@ func (c *compilation) subject(ctx context.Context, agentEnvironment string) (nod
 	if err != nil {
 		return node, err
 	}
+	debug := c.cfg.Log.Debug().Enabled()
 	return lang.Node{
+		Debug: debug, ExplainRuby: debug,
 		Name: c.node, Facts: c.facts, ServerFacts: c.serverFacts, Classes: c.classes, Parameters: c.parameters, Log: c.log,
 		Query:   (&puppetDB{compilation: c, answers: map[string]value.Array{}}).query,
 		Trusted: value.NewHash(3).Put("authenticated", value.String("remote")).Put("extensions", c.extensions).Put("external", external),

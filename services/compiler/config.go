@@ -33,7 +33,7 @@ type Config struct {
 	Log zerolog.Logger
 
 	// Environment holds what all environments share, and names the default one.
-	// Without an EnvironmentPath, it is the only one. Its CacheDir is not used.
+	// Without an EnvironmentPath, it is the only one.
 	Environment lang.Options
 	// EnvironmentPath lists folders of environments. The first that has a name wins.
 	EnvironmentPath []string
@@ -84,7 +84,6 @@ type Config struct {
 func (c *Config) complete() error {
 	c.Environment.Name = cmp.Or(c.Environment.Name, "production")
 	// That cache outlives a deploy, and misses what a type takes from another module.
-	c.Environment.CacheDir = ""
 	c.Workers = cmp.Or(max(c.Workers, 0), runtime.GOMAXPROCS(0))
 	c.MaxEnvironments = cmp.Or(max(c.MaxEnvironments, 0), DefaultMaxEnvironments)
 	c.CompileTimeout = cmp.Or(c.CompileTimeout, DefaultCompileTimeout)

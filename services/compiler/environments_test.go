@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"strings"
 	"sync"
 	"testing"
@@ -153,14 +152,11 @@ func (s *site) expectHeld(cfg Config) {
 }
 
 func TestATypeFollowsADeployOfAnotherModule(t *testing.T) {
-	if _, err := exec.LookPath("ruby"); err != nil {
-		t.Skip("it needs Ruby")
-	}
 	s := startSite(t, map[string]string{
 		"envs/production/manifests/site.pp": `vault { 'v': url => 1 }`,
 		"base/m/lib/puppet/type/vault.rb":   `require 'shared'; Puppet::Type.newtype(:vault) { newparam(:name); SHARED.each { |p| newparam(p) } }`,
 		"base/common/lib/shared.rb":         `SHARED = [:url]`,
-	}, func(dir string, c *Config, _ *bucket.Config) { c.Environment.CacheDir = dir + "/cache" })
+	}, nil)
 	s.expect("", "")
 	s.shell(`echo 'SHARED = [:url, :port]' > base/common/lib/shared.rb; echo "vault { 'v': port => 1 }" > envs/production/manifests/site.pp`)
 	s.expect("", "")

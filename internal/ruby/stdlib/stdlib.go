@@ -14,6 +14,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/psych"
 	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/resolv"
 	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/strscan"
+	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/system"
 	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/uri"
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
@@ -32,5 +33,6 @@ func Definitions() []vm.Definition {
 		resolv.Definitions(),
 		strscan.Definitions(),
 		uri.Definitions(),
+		system.Definitions(),
 	)
 }

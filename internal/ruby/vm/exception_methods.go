@@ -79,8 +79,11 @@ func exceptionDefinition() Definition {
 				exceptionOf(copied).message = c.Args[0]
 				return copied
 			}),
-			"cause":     Method(0, 0, func(_ Call, e *exception) Value { return e.cause }),
-			"backtrace": Method(0, 0, backtrace),
+			"respond_to?":         Func(1, 2, respondTo),
+			"respond_to_missing?": Func(2, 2, returnsFalse),
+			"method_missing":      Func(0, Many, noMethod),
+			"cause":               Method(0, 0, func(_ Call, e *exception) Value { return e.cause }),
+			"backtrace":           Method(0, 0, backtrace),
 			"set_backtrace": Method(1, 1, func(c Call, e *exception) Value {
 				e.backtrace = c.backtraceArgument(c.Args[0])
 				return e.backtrace

@@ -9,6 +9,18 @@ import (
 func returnsNil(Call) Value    { return nil }
 func returnsSelf(c Call) Value { return c.Self }
 
+func returnsFalse(Call) Value { return false }
+
+func respondTo(c Call) Value { return c.hasMethod(c.Self, c.ToName(c.Args[0]), Truthy(c.Arg(1))) }
+
+func noMethod(c Call) Value {
+	name, ok := c.Arg(0).(Symbol)
+	if !ok {
+		c.Raise("ArgumentError", "no method name given")
+	}
+	return c.raiseNoMethod(c.Self, string(name))
+}
+
 func basicObjectDefinition() Definition {
 	return Definition{
 		Name: "BasicObject",
@@ -25,13 +37,7 @@ func basicObjectDefinition() Definition {
 			"instance_exec": Func(0, Many, func(c Call) Value {
 				return c.InstanceExec(c.Self, c.NeedBlock(), Arguments{Args: c.Args, Keywords: c.Keywords})
 			}),
-			"method_missing": Func(0, Many, func(c Call) Value {
-				name, ok := c.Arg(0).(Symbol)
-				if !ok {
-					c.Raise("ArgumentError", "no method name given")
-				}
-				return c.raiseNoMethod(c.Self, string(name))
-			}),
+			"method_missing": Func(0, Many, noMethod),
 			"singleton_method_added singleton_method_removed singleton_method_undefined": Func(1, 1, returnsNil),
 		},
 	}
@@ -99,8 +105,8 @@ func objectDefinition() Definition {
 			"object_id":           Func(0, 0, objectID),
 			"send":                sender(implicitCall),
 			"public_send":         sender(publicCall),
-			"respond_to?":         Func(1, 2, func(c Call) Value { return c.hasMethod(c.Self, c.ToName(c.Args[0]), Truthy(c.Arg(1))) }),
-			"respond_to_missing?": Func(2, 2, func(Call) Value { return false }),
+			"respond_to?":         Func(1, 2, respondTo),
+			"respond_to_missing?": Func(2, 2, returnsFalse),
 			"tap": Func(0, 0, func(c Call) Value {
 				c.Yield(c.NeedBlock(), c.Self)
 				return c.Self

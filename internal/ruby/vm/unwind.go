@@ -202,3 +202,9 @@ func (m *Machine) Position() diag.Pos {
 func isUsers(source *diag.Source) bool {
 	return source.Name != "" && !strings.HasPrefix(source.Name, InternalPrefix)
 }
+
+// IsJump reports whether an error stands for a break, a return or a throw that has left a block, for [Machine.Leave].
+func IsJump(err error) bool {
+	_, ok := errors.AsType[suspended](err)
+	return ok
+}

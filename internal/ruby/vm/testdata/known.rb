@@ -2,7 +2,7 @@
 
 # Writes known.txt: the names that real Ruby has once its standard libraries are loaded.
 #
-#   ruby -W0 testdata/known.rb > known.txt
+#   ruby -W0 --disable-did_you_mean --disable-error_highlight testdata/known.rb > known.txt
 module Known
   LIBRARIES = %w[
     English base64 benchmark bigdecimal cgi csv date delegate digest digest/md5 digest/sha1 digest/sha2 erb etc fcntl

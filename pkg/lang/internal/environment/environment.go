@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
 // Strictness says what becomes of doubtful code, as Puppet's strict setting does.
@@ -43,6 +45,8 @@ type Settings struct {
 	LegacySyntax    bool
 	// FormerVardirs are the folders in which the data of functions was kept before the present vardir.
 	FormerVardirs []string
+	// OwnFacts, if set, returns the facts of the machine that compiles.
+	OwnFacts func() (*value.Hash, error)
 }
 
 // Environment is safe for concurrent use. It does not notice later changes to a file that it has read.

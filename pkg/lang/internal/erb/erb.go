@@ -1,168 +1,156 @@
-// Package erb renders ERB templates with no Ruby: it holds the functions template
-// and inline_template. Package parse reads a template, and package ruby runs it.
-// Ruby that the engine lacks is never guessed at; the template goes to a [Fallback].
+// Package erb holds the functions template and inline_template. It finds and parses templates, and has a [Renderer] run them.
 package erb
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/ruby"
+	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
-	"github.com/bunraku-project/bunraku/pkg/lang/internal/erb/internal/parse"
-	"github.com/bunraku-project/bunraku/pkg/lang/internal/erb/internal/ruby"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
-	"github.com/bunraku-project/bunraku/pkg/lang/internal/table"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// UnsupportedError is the cause, for errors.As, of an error about Ruby that the engine does not run.
-type UnsupportedError = parse.UnsupportedError
+// inlineName stands for the file of an inline template.
+const inlineName = "inline_template"
+
+// Renderer runs a template for a call. What describes the template for people.
+type Renderer func(c *function.Call, template *ruby.Template, what string) (value.Value, error)
+
+// finder returns the template that an argument stands for, and describes it.
+type finder func(scope function.Scope, argument string) (*described, error)
+
+type described struct {
+	template *ruby.Template
+	what     string
+}
 
 // Functions returns template and inline_template.
-func Functions(fallback Fallback) []function.Function {
+func Functions(render Renderer) []function.Function {
 	return []function.Function{
 		function.Define("template", "String +$names", "Renders ERB templates, each named as module/path or by an absolute path, and joins the results.",
-			func(c *function.Call) (value.Value, error) { return renderEach(c, RenderFile, fallback) }),
+			func(c *function.Call) (value.Value, error) { return renderEach(c, fileTemplate, render) }),
 		function.Define("inline_template", "String +$texts", "Renders each string as an ERB template, and joins the results.",
-			func(c *function.Call) (value.Value, error) { return renderEach(c, RenderText, fallback) }),
+			func(c *function.Call) (value.Value, error) { return renderEach(c, inlineTemplate, render) }),
 	}
 }
 
-// Result is what a render gave.
-type Result struct {
-	Text string
-	// SideEffects is set, even beside an error, if the template called a function,
-	// set a variable or changed one's value. Otherwise it is safe to render it again.
-	SideEffects bool
-}
-
-func renderEach(c *function.Call, render func(function.Scope, string) (Result, error), fallback Fallback) (value.Value, error) {
+func renderEach(c *function.Call, find finder, render Renderer) (value.Value, error) {
 	texts := make([]string, len(c.Args))
 	for i := range c.Args {
-		scope := &journal{Scope: c.Scope}
-		result, err := render(scope, c.Text(i))
+		found, err := find(c.Scope, c.Text(i))
+		var output value.Value
+		if err == nil {
+			output, err = render(c, found.template, found.what)
+		}
 		if err != nil {
-			result.Text, err = scope.finishInRuby(fallback, c.Pos, func() (*diag.Source, error) { return sourceOf(c, i) }, err)
+			return nil, withFrame(err, c, i)
 		}
-		if located, ok := errors.AsType[*diag.Error](err); ok {
-			// The error is copied, since the cache may share it.
-			longer, name := *located, "an inline template"
-			if c.Name == "template" {
-				name = "the template " + c.Text(i)
-			}
-			longer.Chain = append(slices.Clip(located.Chain), diag.Frame{Location: c.Pos.Location(), Name: name})
-			return nil, &longer
-		} else if err != nil {
-			return nil, err
-		}
-		texts[i] = result.Text
+		texts[i] = output.String()
 	}
 	return value.String(strings.Join(texts, "")), nil
 }
 
-func sourceOf(c *function.Call, argument int) (*diag.Source, error) {
-	if c.Name != "template" {
-		return &diag.Source{Name: ruby.InlineName, Text: c.Text(argument)}, nil
+// withFrame adds the call to the chain of an error. It copies the error, since the cache may share it.
+func withFrame(err error, c *function.Call, argument int) error {
+	located, ok := errors.AsType[*diag.Error](err)
+	if !ok {
+		return err
 	}
-	path, _ := c.Scope.Environment().FindFile("templates", c.Text(argument))
-	return environment.ReadSource(path)
+	longer, name := *located, "an inline template"
+	if c.Name == "template" {
+		name = "the template " + c.Text(argument)
+	}
+	longer.Chain = append(slices.Clip(located.Chain), diag.Frame{Location: c.Pos.Location(), Name: name})
+	return &longer
 }
 
 // fileTemplates spares a compile from working out the same path again.
-type fileTemplates struct{ byName table.Of[*parse.Template] }
+type fileTemplates struct{ byName map[string]*described }
 
-// RenderFile renders the template of a name such as "apache/vhost.erb".
-func RenderFile(scope function.Scope, name string) (Result, error) {
+func fileTemplate(scope function.Scope, name string) (*described, error) {
 	files := function.State[fileTemplates](scope)
-	if known := files.byName.Find(name); known != nil {
-		return render(scope, *known)
+	if known := files.byName[name]; known != nil {
+		return known, nil
 	}
-	template, err := load(scope.Environment(), name)
-	if err != nil {
-		return Result{}, err
-	}
-	if !filepath.IsAbs(name) {
-		files.byName.Set(name, template)
-	}
-	return render(scope, template)
-}
-
-func load(env *environment.Environment, name string) (*parse.Template, error) {
+	env := scope.Environment()
 	path, found := env.FindFile("templates", name)
 	if !found {
 		return nil, fmt.Errorf("there is no template '%s'", name)
 	}
-	return environment.Cached(env, path, func() (*parse.Template, error) {
+	template, err := environment.Cached(env, path, func() (*described, error) {
 		env.WillRead(path)
 		source, err := environment.ReadSource(path)
 		if err != nil {
 			return nil, err
 		}
 		source.Text = strings.TrimPrefix(source.Text, environment.ByteOrderMark)
-		return parse.Parse(source)
+		return parse(source, "the template "+name)
 	})
+	if files.byName == nil {
+		files.byName = map[string]*described{}
+	}
+	files.byName[name] = template
+	return template, err
 }
 
 // inlineTemplates last for one compile only, since their text may differ for every node.
-type inlineTemplates struct{ parsed map[string]*parse.Template }
+type inlineTemplates struct{ byText map[string]*described }
 
-// RenderText renders an inline template.
-func RenderText(scope function.Scope, text string) (Result, error) {
+func inlineTemplate(scope function.Scope, text string) (*described, error) {
 	inline := function.State[inlineTemplates](scope)
-	template, known := inline.parsed[text]
-	if !known {
-		err := scope.Spend(len(text) / 4)
-		if err == nil {
-			template, err = parse.Parse(&diag.Source{Name: ruby.InlineName, Text: text})
-		}
-		if err != nil {
-			return Result{}, err
-		}
-		if inline.parsed == nil {
-			inline.parsed = map[string]*parse.Template{}
-		}
-		inline.parsed[text] = template
+	if known := inline.byText[text]; known != nil {
+		return known, nil
 	}
-	return render(scope, template)
+	if err := scope.Spend(len(text) / 4); err != nil {
+		return nil, err
+	}
+	template, err := parse(&diag.Source{Name: inlineName, Text: text}, "an inline template")
+	if inline.byText == nil {
+		inline.byText = map[string]*described{}
+	}
+	inline.byText[text] = template
+	return template, err
 }
 
-func render(scope function.Scope, template *parse.Template) (result Result, err error) {
-	result.Text, result.SideEffects, err = ruby.Render(template, scope)
-	return result, err
+func parse(source *diag.Source, what string) (*described, error) {
+	template := &ruby.Template{Source: source, IsInline: source.Name == inlineName}
+	program, err := syntax.ParseTemplate(source)
+	if err != nil && !isUnsupported(diag.Split(err)[0]) {
+		return nil, err
+	}
+	if template.Program = program; err != nil {
+		template.Refusal = diag.Split(err)[0]
+	}
+	return &described{template, what}, nil
 }
 
-// Validate checks a template's syntax. Constructs and constants that the engine
-// lacks are warnings; whether it has a method is known only when that is called.
+func isUnsupported(err error) bool {
+	_, unsupported := errors.AsType[*syntax.UnsupportedError](err)
+	return unsupported
+}
+
+// Validate checks a template's syntax. Constructs that the interpreter lacks are warnings.
+// Whether it has a method or a constant is known only when that is reached.
 func Validate(source *diag.Source) (warnings []*diag.Error, err error) {
-	template, err := parse.Parse(source)
-	if err != nil {
-		var mistakes []error
-		for _, part := range diag.Split(err) {
-			located, _ := errors.AsType[*diag.Error](part)
-			if _, beyond := errors.AsType[*UnsupportedError](part); beyond {
-				warnings = append(warnings, located)
-			} else {
-				mistakes = append(mistakes, part)
-			}
+	program, err := syntax.ParseTemplate(source)
+	if err == nil {
+		for _, node := range program.Unsupported {
+			warnings = append(warnings, diag.Errorf(source.At(node.Offset()), "%w", &syntax.UnsupportedError{What: node.What}))
 		}
-		return warnings, errors.Join(mistakes...)
+		return warnings, nil
 	}
-	warn := func(node parse.Node, what string) {
-		warnings = append(warnings, diag.Errorf(source.At(node.Offset()), "%w", &UnsupportedError{What: what}))
-	}
-	for _, node := range template.Unsupported {
-		warn(node, node.What)
-	}
-	for _, node := range template.Constants {
-		if !ruby.KnowsConstant(node.Name) {
-			warn(node, "the constant "+node.Name)
+	var mistakes []error
+	for _, part := range diag.Split(err) {
+		if located, ok := errors.AsType[*diag.Error](part); ok && isUnsupported(part) {
+			warnings = append(warnings, located)
+		} else {
+			mistakes = append(mistakes, part)
 		}
 	}
-	slices.SortStableFunc(warnings, func(a, b *diag.Error) int { return cmp.Compare(a.Line, b.Line) })
-	return warnings, nil
+	return warnings, errors.Join(mistakes...)
 }

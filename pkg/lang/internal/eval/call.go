@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
@@ -35,17 +36,29 @@ func (s *scope) call(node *syntax.Call) (value.Value, error) {
 	if node.IsMethod && len(args) > 0 {
 		if receiver, ok := args[0].(function.Receiver); ok {
 			if method, found := receiver.Method(name); found {
-				call := &function.Call{Name: name, Args: args[1:], Block: block, Scope: s, Pos: node.Position()}
-				return s.invoke(callable{native: function.NewDispatcher(method)}, call)
+				call := &function.Call{Name: name, Receiver: receiver, Args: args[1:], Block: block, Scope: s, Pos: node.Position()}
+				return s.invoke(callable{native: method}, call)
 			}
 		}
 	}
-	return s.Call(node.Position(), name, args, block)
+	call := &function.Call{Name: name, Args: args, Block: block, Scope: s, Pos: node.Position()}
+	v, err := s.dispatch(call)
+	for _, changed := range call.Changed {
+		if variable, ok := arguments[min(changed, len(arguments)-1)].(*syntax.Variable); ok && !slices.ContainsFunc(arguments, isSplat) {
+			s.ReplaceVariable(variable.Name, args[changed])
+		}
+	}
+	return v, err
 }
 
 // Call implements [function.Scope].
 func (s *scope) Call(pos diag.Pos, name string, args value.Array, block function.Block) (value.Value, error) {
-	name = strings.TrimPrefix(name, "::")
+	return s.dispatch(&function.Call{Name: name, Args: args, Block: block, Scope: s, Pos: pos})
+}
+
+func (s *scope) dispatch(call *function.Call) (value.Value, error) {
+	call.Name = strings.TrimPrefix(call.Name, "::")
+	name, pos := call.Name, call.Pos
 	f, known := s.functions[name]
 	if !known {
 		var err error
@@ -60,9 +73,9 @@ func (s *scope) Call(pos diag.Pos, name string, args value.Array, block function
 		return nil, locate(pos, errTooDeep())
 	}
 	s.lastPos = pos
-	v, err := s.invoke(f, &function.Call{Name: name, Args: args, Block: block, Scope: s, Pos: pos})
+	v, err := s.invoke(f, call)
 	s.depth -= callDepth
-	if located, ok := errors.AsType[*diag.Error](err); ok && len(located.Chain) == 0 && block == nil && located.File != pos.File() && located.File != "" {
+	if located, ok := errors.AsType[*diag.Error](err); ok && len(located.Chain) == 0 && call.Block == nil && located.File != pos.File() && located.File != "" {
 		// The mistake is in a file that the function read.
 		return nil, within(err, name+"()", pos)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/internal/rubyregexp"
+	"github.com/bunraku-project/bunraku/internal/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/exported"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
@@ -36,6 +37,8 @@ type Node struct {
 	Exports exported.Source
 	// Log gets what the code logs, and warnings about it.
 	Log func(level string, where diag.Location, message string)
+	// Debug and ExplainRuby ask for the messages at those levels.
+	Debug, ExplainRuby bool
 }
 
 // Result is what a compile produces.
@@ -81,6 +84,7 @@ type compiler struct {
 	pendingAliases  map[string]value.Type
 	warned          map[string]bool
 	shared          map[reflect.Type]any
+	changes         valuetree.Changes
 	// output is where the template that is being rendered writes.
 	output *rendering
 	// lastPos is where evaluation last made a call or checked a type, for errors that arrive as panics.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -190,8 +191,11 @@ func repeatedAttribute(pos diag.Pos, name string) error {
 	return diag.Errorf(pos, "the attribute '%s' is set twice: by name, and in the hash after *", name)
 }
 
-// passed marks the references in a parameter's value.
+// passed returns the value that a parameter gets. As in Puppet it is a copy, which a change in place to the original does not reach.
 func passed(v value.Value) value.Value {
+	if !hasReference(v) {
+		return valuetree.Copy(v)
+	}
 	return mapReferences(v, func(reference value.Reference) value.Value {
 		reference.Passed = true
 		return reference

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/table"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -25,25 +26,74 @@ func (s *scope) setDefaults(node *syntax.Defaults) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, a := range attributes {
+		if err := s.addDefault(kind.name, a); err != nil {
+			return nil, err
+		}
+	}
+	return reference, nil
+}
+
+func (s *scope) addDefault(typeName string, a attribute) error {
 	if s.defaults == nil {
 		s.defaults = map[string]*table.Of[attribute]{}
 	}
-	if s.defaults[kind.name] == nil {
-		s.defaults[kind.name] = &table.Of[attribute]{}
+	if s.defaults[typeName] == nil {
+		s.defaults[typeName] = &table.Of[attribute]{}
 	}
-	defaults := s.defaults[kind.name]
-	for _, a := range attributes {
-		if earlier := defaults.Find(a.name()); earlier != nil {
-			return nil, diag.Errorf(a.pos, "this scope already has a default for '%s' of %s, at %s", a.name(), kind.name, earlier.pos)
+	if earlier := s.defaults[typeName].Find(a.name()); earlier != nil {
+		return diag.Errorf(a.pos, "this scope already has a default for '%s' of %s, at %s", a.name(), typeName, earlier.pos)
+	}
+	s.defaults[typeName].Set(a.name(), a)
+	return nil
+}
+
+// Defaults implements [function.Scope].
+func (s *scope) Defaults(typeName string) *value.Hash {
+	own := value.NewHash(0)
+	if defaults := s.defaults[typeName]; defaults != nil {
+		for _, entry := range defaults.Entries() {
+			own.Set(entry.Value.key, entry.Value.value)
 		}
-		defaults.Set(a.name(), a)
 	}
-	return reference, nil
+	return own
+}
+
+// SetDefault implements [function.Scope].
+func (s *scope) SetDefault(pos diag.Pos, typeName, name string, v value.Value) error {
+	return s.addDefault(typeName, s.attributeAt(pos, name, v))
+}
+
+// OverrideDefaults implements [function.Scope].
+func (s *scope) OverrideDefaults(override function.DefaultsOverride) { s.defaultsOverride = override }
+
+func (s *scope) attributeAt(pos diag.Pos, name string, v value.Value) attribute {
+	return attribute{key: value.String(name), value: passed(v), pos: pos, setBy: s.container.kind.definition}
+}
+
+// applyOverriddenDefaults gives r the defaults that Ruby code says that this scope sees.
+func (s *scope) applyOverriddenDefaults(r *declared) error {
+	defaults, err := s.defaultsOverride(r.ref.Type)
+	if err != nil {
+		return locate(r.pos, err)
+	}
+	for name, v := range defaults.All() {
+		if r.parameters.Find(name.String()) != nil {
+			continue
+		}
+		if err := r.set(s.attributeAt(r.pos, name.String(), v)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // applyDefaults gives r the defaults that are in force now. Those that are set later do not reach it.
 func (s *scope) applyDefaults(r *declared) error {
 	for ; s != nil; s = s.parent {
+		if s.defaultsOverride != nil {
+			return s.applyOverriddenDefaults(r)
+		}
 		defaults := s.defaults[r.ref.Type]
 		if defaults == nil {
 			continue
@@ -63,6 +113,12 @@ func (s *scope) applyDefaults(r *declared) error {
 // isDefault reports whether some scope that r sees gives the attribute this value as its default.
 func (r *declared) isDefault(a attribute) bool {
 	for s := r.scope; s != nil; s = s.parent {
+		if s.defaultsOverride != nil {
+			// An error here has been reported already, when the resource was declared.
+			defaults, _ := s.defaultsOverride(r.ref.Type)
+			v, found := defaults.Lookup(a.name())
+			return found && value.Identical(v, a.value)
+		}
 		if defaults := s.defaults[r.ref.Type]; defaults != nil {
 			if found := defaults.Find(a.name()); found != nil && value.Identical(found.value, a.value) {
 				return true

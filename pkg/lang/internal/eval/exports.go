@@ -8,7 +8,6 @@ import (
 	"github.com/bunraku-project/bunraku/internal/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/exported"
-	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -103,7 +102,7 @@ func (c *compiler) exports() []*catalog.Resource {
 		final.Tags = r.tags.list()
 		// A container hands its stage down, but no resource can be declared with one.
 		final.Parameters.Delete(value.String("stage"))
-		final.Parameters = portable(function.State[function.ByteStrings](c.top).InCatalog(final.Parameters)).(*value.Hash)
+		final.Parameters = portable(final.Parameters).(*value.Hash)
 		exports = append(exports, final)
 	}
 	return exports

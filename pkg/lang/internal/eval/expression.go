@@ -123,7 +123,8 @@ func isSplat(node syntax.Node) bool {
 
 // list evaluates elements or arguments, unfolding those marked with a splat.
 func (s *scope) list(nodes []syntax.Node) (value.Array, error) {
-	values := make(value.Array, 0, len(nodes))
+	// Room for one element gives even an empty array an identity, by which a change in place finds it.
+	values := make(value.Array, 0, max(1, len(nodes)))
 	for _, node := range nodes {
 		v, err := s.evaluate(node)
 		if err != nil {

@@ -5,12 +5,12 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
-	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
 func (c *compiler) finish() error {
+	c.settleParameters()
 	if len(c.realizations) > 0 {
 		wish := c.realizations[0]
 		return withContainers(diag.Errorf(wish.pos, "%w", c.missingTarget("realize() names", wish.target)), wish.scope.container)
@@ -42,6 +42,21 @@ func (c *compiler) finish() error {
 		}
 	}
 	return c.checkParametersKnown()
+}
+
+// settleParameters gives each parameter what Ruby code has changed in it, in the form that a catalog carries.
+func (c *compiler) settleParameters() {
+	if !c.library.Ruby.HasRun(c.top) {
+		return
+	}
+	for _, r := range c.resources {
+		entries := r.parameters.Entries()
+		for i := range entries {
+			a := &entries[i].Value
+			a.value = c.library.Ruby.ForCatalog(c.top, c.changes.Current(a.value))
+			a.owned = false
+		}
+	}
 }
 
 // passMetaparametersDown gives resources the tags and metaparameters of their
@@ -81,12 +96,9 @@ func (c *compiler) catalog() *catalog.Catalog {
 		Name: c.node.Name, Environment: c.env.Name, Tags: c.catalogTags.list(), Classes: c.classes,
 		Resources: make([]*catalog.Resource, 0, len(c.resources)), Edges: make([]catalog.Edge, 0, len(c.edges)),
 	}
-	byteStrings := function.State[function.ByteStrings](c.top)
 	for _, r := range c.resources {
 		if !r.virtual {
-			final := r.final()
-			final.Parameters = byteStrings.InCatalog(final.Parameters).(*value.Hash)
-			result.Resources = append(result.Resources, final)
+			result.Resources = append(result.Resources, r.final())
 		}
 	}
 	for _, e := range c.edges {

@@ -37,8 +37,6 @@ type Library struct {
 	Schemas []*resource.Schema
 	// Functions are Puppet's own, less those of [Functions]. No module can replace them.
 	Functions []function.Function
-	// ModuleFunctions returns the native stand-ins for the Ruby functions of the environment's modules.
-	ModuleFunctions func(*environment.Environment) ([]function.Function, error)
 	// Type finds the data types that the functions bring, by name in lower case.
 	Type func(name string) (value.Type, bool)
 	// LookupParameter looks up "class::parameter" in Hiera.
@@ -50,6 +48,10 @@ type Library struct {
 type Ruby interface {
 	Call(c *function.Call, path string) (value.Value, error)
 	Schema(scope function.Scope, name, path string) (*resource.Schema, error)
+	// HasRun reports whether the compile has run any Ruby.
+	HasRun(scope function.Scope) bool
+	// ForCatalog returns a parameter's value with what Ruby has put into it as a catalog carries that.
+	ForCatalog(scope function.Scope, v value.Value) value.Value
 	// Release is called when a compile ends.
 	Release(scope function.Scope)
 }
@@ -60,8 +62,7 @@ type Program struct {
 	loader  *loader.Loader
 	library Library
 
-	functions       map[string]function.Function
-	moduleFunctions func() (map[string]function.Function, error)
+	functions map[string]function.Function
 
 	// aliasMutex is held while a type alias, and all that it names, is resolved.
 	aliasMutex sync.Mutex
@@ -75,13 +76,6 @@ type Program struct {
 func NewProgram(env *environment.Environment, code *diag.Source, library Library) *Program {
 	p := &Program{env: env, loader: loader.New(env, code), library: library}
 	p.functions = byName(slices.Concat(Functions(), library.Functions))
-	p.moduleFunctions = sync.OnceValues(func() (map[string]function.Function, error) {
-		if library.ModuleFunctions == nil {
-			return nil, nil
-		}
-		functions, err := library.ModuleFunctions(env)
-		return byName(functions), err
-	})
 	return p
 }
 
@@ -106,13 +100,6 @@ func (p *Program) function(name string) (callable, error) {
 		if f, found := p.functions[name]; found {
 			return callable{native: function.NewDispatcher(f)}, nil
 		}
-		standIns, err := p.moduleFunctions()
-		if err != nil {
-			return callable{}, err
-		}
-		if f, found := standIns[name]; found {
-			return callable{native: function.NewDispatcher(f)}, nil
-		}
 		if plugin, found := p.loader.RubyFunction(name); found {
 			return callable{ruby: plugin.Path}, nil
 		}
@@ -122,8 +109,7 @@ func (p *Program) function(name string) (callable, error) {
 }
 
 func (p *Program) unknownFunction(name string) error {
-	standIns, _ := p.moduleFunctions()
-	names := slices.AppendSeq(slices.Collect(maps.Keys(p.functions)), maps.Keys(standIns))
+	names := slices.AppendSeq(p.loader.RubyFunctionNames(), maps.Keys(p.functions))
 	return fmt.Errorf("there is no function %s()%s", name, diag.Suggest(name, names))
 }
 

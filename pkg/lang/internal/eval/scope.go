@@ -8,6 +8,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/internal/rubyregexp"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/table"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -26,6 +27,8 @@ type scope struct {
 
 	variables table.Of[value.Value]
 	defaults  map[string]*table.Of[attribute]
+	// defaultsOverride, if Ruby code has set it, gives all the defaults that this scope sees.
+	defaultsOverride function.DefaultsOverride
 	transient
 	// seesUnknowns is set on the top scope alone, if any value of this compile may hold an unknown fact.
 	seesUnknowns bool
@@ -66,6 +69,9 @@ func (s *scope) local(name string) *value.Value {
 // Variable implements [function.Scope].
 func (s *scope) Variable(name string) (value.Value, bool) {
 	if _, v := s.binding(name); v != nil {
+		if s.changes.Any() {
+			*v = s.changes.Current(*v)
+		}
 		return *v, true
 	}
 	return value.Undef{}, false
@@ -120,6 +126,7 @@ func (s *scope) ReplaceVariable(name string, v value.Value) {
 func (s *scope) VisibleVariables() *value.Hash {
 	var tables []*table.Of[value.Value]
 	size := 0
+	changes := &s.changes
 	for ; s != nil; s = s.outer {
 		for f := s.locals; f != nil; f = f.outer {
 			tables = append(tables, &f.variables)
@@ -129,7 +136,7 @@ func (s *scope) VisibleVariables() *value.Hash {
 	visible := value.NewHash(size)
 	for _, variables := range slices.Backward(tables) {
 		for _, entry := range variables.Entries() {
-			visible.Put(entry.Name, entry.Value)
+			visible.Put(entry.Name, changes.Current(entry.Value))
 		}
 	}
 	return visible

@@ -3,12 +3,11 @@ package eval
 import (
 	"context"
 	"reflect"
-	"slices"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
-	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
 // This file holds what a scope offers to functions alone.
@@ -33,37 +32,28 @@ func (c *compiler) Log(pos diag.Pos, level, message string) {
 	}
 }
 
-// Container implements [function.Scope].
-func (s *scope) Container() value.Reference { return s.container.reference() }
+// TypeName implements [value.Value].
+func (*scope) TypeName() string { return "Runtime" }
 
-// Parameters implements [function.Scope].
-func (c *compiler) Parameters(ref value.Reference) (*value.Hash, bool) {
-	r := c.find(refOf(ref))
-	if r == nil {
-		return nil, false
-	}
-	return r.parameterHash(), true
+func (s *scope) String() string { return "Scope(" + s.container.String() + ")" }
+
+// Node implements [function.Scope].
+func (c *compiler) Node() function.NodeDetails {
+	listens := c.node.Log != nil
+	return function.NodeDetails{Name: c.node.Name, Debug: listens && c.node.Debug, ExplainRuby: listens && c.node.ExplainRuby}
 }
 
-// Declared implements [function.Scope].
-func (c *compiler) Declared(typeName string) []value.Reference {
-	references := make([]value.Reference, len(c.byType[typeName]))
-	for i, r := range c.byType[typeName] {
-		references[i] = r.reference()
-	}
-	return references
+// Changes implements [function.Scope].
+func (c *compiler) Changes() *valuetree.Changes { return &c.changes }
+
+// IsBuiltInFunction implements [function.Scope].
+func (c *compiler) IsBuiltInFunction(name string) bool {
+	_, found := c.Program.functions[name]
+	return found
 }
 
 // HasFunction implements [function.Scope]. One that cannot be loaded still exists.
 func (c *compiler) HasFunction(name string) bool {
 	f, err := c.function(name)
 	return err != nil || f != callable{}
-}
-
-// Classes implements [function.Scope].
-func (c *compiler) Classes() []string { return slices.Clone(c.classes) }
-
-// Tags implements [function.Scope].
-func (s *scope) Tags() (container, all []string) {
-	return s.container.tags.list(), s.catalogTags.list()
 }

@@ -46,24 +46,33 @@ func (d *Dispatcher) Check() error {
 
 // Call runs the first overload that the call fits.
 func (d *Dispatcher) Call(c *Call) (value.Value, error) {
-	signatures, err := d.signatures()
-	if err != nil {
-		return nil, err
-	}
 	if guard, ok := c.Scope.(FactGuard); ok {
 		if err := guard.CheckArguments(c); err != nil {
 			return nil, err
 		}
+	}
+	chosen, err := d.Choose(c)
+	if err != nil {
+		return nil, err
+	}
+	return d.function.Overloads[chosen].Run(c)
+}
+
+// Choose returns the position of the first overload that the call fits.
+func (d *Dispatcher) Choose(c *Call) (int, error) {
+	signatures, err := d.signatures()
+	if err != nil {
+		return 0, err
 	}
 	if d.function.Legacy {
 		c.Args = LegacyArguments(c.Args)
 	}
 	for i := range signatures {
 		if signatures[i].fitsShape(c) && signatures[i].firstMisfit(c.Args) < 0 {
-			return d.function.Overloads[i].Run(c)
+			return i, nil
 		}
 	}
-	return nil, d.mismatch(signatures, c)
+	return 0, d.mismatch(signatures, c)
 }
 
 // mismatch explains the one overload that came near, or else lists them all.

@@ -7,7 +7,6 @@ import (
 	"errors"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
-	"github.com/bunraku-project/bunraku/internal/rubyworker"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -48,10 +47,14 @@ func Define(name, signature, doc string, run func(c *Call) (value.Value, error))
 type Call struct {
 	Name string
 	Args value.Array
+	// Receiver is set for a method of a [Receiver].
+	Receiver value.Value
 	// Block is nil if the call has no lambda.
 	Block Block
 	Scope Scope
 	Pos   diag.Pos
+	// Changed lists the positions of the arguments that Ruby code has changed in place, and that Args now holds.
+	Changed []int
 }
 
 // Arg returns argument i, or undef if it was left out.
@@ -77,16 +80,13 @@ type Block interface {
 // Receiver is an object with methods of its own, which come before functions of the same name.
 type Receiver interface {
 	value.Value
-	// Method returns a function whose arguments leave out the object.
-	Method(name string) (Function, bool)
+	// Method returns a function whose call has the object as its Receiver, and not among its arguments.
+	Method(name string) (*Dispatcher, bool)
 }
 
 // ErrBreak is what a block gives, for errors.Is, when it calls break(). A
 // function that iterates stops and returns what it has.
 var ErrBreak = errors.New("break() was called where nothing is iterating")
-
-// ErrNeedsRuby is the cause of an error about what only Ruby can run, where there is none. A template cannot rescue it.
-var ErrNeedsRuby = rubyworker.ErrNoRuby
 
 // Limits on one value, which a function that builds a large one checks first.
 const (

@@ -5,6 +5,7 @@ import (
 	"reflect"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -12,6 +13,8 @@ import (
 // Scope is the place in a compile from which a function, a template or a Hiera
 // lookup was called. It belongs to that compile's goroutine.
 type Scope interface {
+	// A scope is a value, so that it can be lent to Ruby code.
+	value.Value
 	Variables
 	Declarations
 
@@ -25,6 +28,10 @@ type Scope interface {
 	Top() Scope
 	// HasFunction reports whether a function of that name exists, in any language.
 	HasFunction(name string) bool
+	// IsBuiltInFunction reports whether the function is one of Puppet's own.
+	IsBuiltInFunction(name string) bool
+	// Node is the node that is being compiled.
+	Node() NodeDetails
 	// ResolveType finds a data type, alias or resource type by name.
 	ResolveType(name string) (value.Type, bool)
 	// Log records a message at one of Puppet's levels, from "debug" to "crit".
@@ -44,22 +51,17 @@ type Variables interface {
 	VisibleVariables() *value.Hash
 	// SetVariable assigns in the innermost scope, and fails if the name is taken there.
 	SetVariable(name string, v value.Value) error
-	// ReplaceVariable gives a variable, and the parameter behind it, the value that Ruby code has changed in place.
+	// ReplaceVariable gives a variable, and the parameter behind it, the string that Ruby code has changed in place.
 	ReplaceVariable(name string, v value.Value)
+	// Changes is where the arrays and hashes that Ruby code changes in place are recorded.
+	Changes() *valuetree.Changes
 }
 
-// Declarations is the catalog as far as it has been built.
-type Declarations interface {
-	// Container is the class, defined resource or node whose body is being evaluated.
-	Container() value.Reference
-	// Parameters returns those of a declared resource or class, defaults included.
-	Parameters(ref value.Reference) (*value.Hash, bool)
-	// Declared lists the resources of a type, whose name is capitalised.
-	Declared(typeName string) []value.Reference
-	// Classes lists the classes evaluated so far.
-	Classes() []string
-	// Tags returns the tags of the container, and of the whole catalog.
-	Tags() (container, all []string)
+// NodeDetails is what functions may know of the compile's node, and of who listens.
+type NodeDetails struct {
+	Name string
+	// Debug and ExplainRuby say whether messages at those levels are wanted.
+	Debug, ExplainRuby bool
 }
 
 // State returns the one T of this compile, which starts as its zero value.

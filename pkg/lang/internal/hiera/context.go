@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/types"
@@ -45,49 +46,50 @@ func (*lookupContext) TypeName() string { return contextType{}.String() }
 func (*lookupContext) String() string   { return contextType{}.String() }
 
 // Method implements [function.Receiver].
-func (c *lookupContext) Method(name string) (function.Function, bool) {
-	cache := c.source.cache
-	method := func(signature string, run func(*function.Call) (value.Value, error)) (function.Function, bool) {
-		return function.Define(name, signature, "", run), true
-	}
-	switch name {
-	case "not_found":
-		return method("", func(*function.Call) (value.Value, error) { return nil, errNotFound })
-	case "interpolate":
-		return method("Any $value", func(call *function.Call) (value.Value, error) { return c.interpolator().value(call.Arg(0)) })
-	case "environment_name":
-		return method("", func(call *function.Call) (value.Value, error) {
-			return value.String(call.Scope.Environment().Name), nil
-		})
-	case "module_name":
-		return method("", c.moduleName)
-	case "explain":
-		return method("&block(0)", c.explain)
-	case "cached_file_data":
-		return method("String $path, &block(1)?", c.cachedFileData)
-	case "cached_entries":
-		return method("&block(1, 2)?", c.cachedEntries)
-	case "cache":
-		return method("Any $key, Any $value", func(call *function.Call) (value.Value, error) {
-			cache.Set(call.Arg(0), call.Arg(1))
-			return call.Arg(1), nil
-		})
-	case "cache_all":
-		return method("Hash $entries", func(call *function.Call) (value.Value, error) {
-			c.source.cache = cache.Merge(call.Arg(0).(*value.Hash))
-			return value.Undef{}, nil
-		})
-	case "cache_has_key", "cached_value":
-		return method("Any $key", func(call *function.Call) (value.Value, error) {
-			v, found := cache.Get(call.Arg(0))
-			if name == "cache_has_key" {
-				return value.Boolean(found), nil
-			}
-			return v, nil
-		})
-	}
-	return function.Function{}, false
+func (*lookupContext) Method(name string) (*function.Dispatcher, bool) {
+	method, found := contextMethods()[name]
+	return method, found
 }
+
+// contextMethods is built once, and never changes.
+var contextMethods = sync.OnceValue(func() map[string]*function.Dispatcher {
+	methods := map[string]*function.Dispatcher{}
+	define := func(name, signature string, run func(*lookupContext, *function.Call) (value.Value, error)) {
+		methods[name] = function.NewDispatcher(function.Define(name, signature, "", func(call *function.Call) (value.Value, error) {
+			return run(call.Receiver.(*lookupContext), call)
+		}))
+	}
+	define("not_found", "", func(*lookupContext, *function.Call) (value.Value, error) { return nil, errNotFound })
+	define("interpolate", "Any $value", func(c *lookupContext, call *function.Call) (value.Value, error) {
+		return c.interpolator().value(call.Arg(0))
+	})
+	define("environment_name", "", func(_ *lookupContext, call *function.Call) (value.Value, error) {
+		return value.String(call.Scope.Environment().Name), nil
+	})
+	define("module_name", "", (*lookupContext).moduleName)
+	define("explain", "&block(0)", (*lookupContext).explain)
+	define("cached_file_data", "String $path, &block(1)?", (*lookupContext).cachedFileData)
+	define("cached_entries", "&block(1, 2)?", (*lookupContext).cachedEntries)
+	define("cache", "Any $key, Any $value", func(c *lookupContext, call *function.Call) (value.Value, error) {
+		c.source.cache.Set(call.Arg(0), call.Arg(1))
+		return call.Arg(1), nil
+	})
+	define("cache_all", "Hash $entries", func(c *lookupContext, call *function.Call) (value.Value, error) {
+		for key, v := range call.Arg(0).(*value.Hash).All() {
+			c.source.cache.Set(key, v)
+		}
+		return value.Undef{}, nil
+	})
+	define("cache_has_key", "Any $key", func(c *lookupContext, call *function.Call) (value.Value, error) {
+		_, found := c.source.cache.Get(call.Arg(0))
+		return value.Boolean(found), nil
+	})
+	define("cached_value", "Any $key", func(c *lookupContext, call *function.Call) (value.Value, error) {
+		v, _ := c.source.cache.Get(call.Arg(0))
+		return v, nil
+	})
+	return methods
+})
 
 func (c *lookupContext) interpolator() *interpolator { return &interpolator{invocation: c.invocation} }
 
@@ -133,6 +135,9 @@ func (c *lookupContext) cachedFileData(call *function.Call) (value.Value, error)
 			return nil, err
 		}
 	}
-	files.byPath = files.byPath.Clone().Put(call.Text(0), v)
+	if files.byPath == nil {
+		files.byPath = value.NewHash(0)
+	}
+	files.byPath.Put(call.Text(0), v)
 	return v, nil
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/types"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -97,7 +98,11 @@ func (inv *invocation) lookup(text string, merge *strategy) (value.Value, error)
 		v, err = inv.convert(text, v, options.convertTo)
 	}
 	inv.explanation.result(v)
-	return v, err
+	if v == nil || err != nil {
+		return v, err
+	}
+	// As in Puppet, each lookup gives collections of its own, so that changing one in place changes no other.
+	return valuetree.Copy(v), nil
 }
 
 // guard refuses a lookup that needs its own result.

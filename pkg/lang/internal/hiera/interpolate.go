@@ -199,7 +199,7 @@ func (inv *invocation) variable(k key) (v value.Value, exists bool, err error) {
 
 // callerVariable reads the variables that Hiera 3 adds.
 func (inv *invocation) callerVariable(name string) (value.Value, bool) {
-	class := inv.scope.Container().Title
+	class := inv.scope.Container().Reference().Title
 	switch name {
 	case "calling_module":
 		return inv.scope.Variable("module_name")

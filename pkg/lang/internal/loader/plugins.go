@@ -1,8 +1,10 @@
 package loader
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
@@ -20,9 +22,22 @@ func (l *Loader) RubyType(name string) (Plugin, bool) {
 	return plugin, found
 }
 
+// The folders of the functions of Puppet's two APIs.
+const modern, legacy = "lib/puppet/functions", "lib/puppet/parser/functions"
+
+// LegacyFunction finds the Ruby file of a function of the older API, even if one of the newer API has the same name.
+func (l *Loader) LegacyFunction(name string) (Plugin, bool) {
+	plugin, found := l.plugins(legacy)[name]
+	return plugin, found
+}
+
+// RubyFunctionNames lists the functions in Ruby whose names have no module in them.
+func (l *Loader) RubyFunctionNames() []string {
+	return slices.AppendSeq(slices.Collect(maps.Keys(l.plugins(modern))), maps.Keys(l.plugins(legacy)))
+}
+
 // RubyFunction finds the Ruby file of a function, in either of Puppet's two APIs.
 func (l *Loader) RubyFunction(name string) (Plugin, bool) {
-	const modern, legacy = "lib/puppet/functions", "lib/puppet/parser/functions"
 	namespace, _, qualified := strings.Cut(name, "::")
 	if !qualified {
 		plugin, found := l.plugins(modern)[name]

@@ -1,49 +1,49 @@
-// Package plugins runs, in Ruby workers, what an environment's modules wrote in
-// Ruby: functions, the definitions of types, and templates beyond the native engine.
+// Package plugins connects a compile to the Ruby of its modules: functions, templates and the declarations of types.
 //
-// A worker serves one compile at a time, and only one environment ever. It is
-// started when first needed, and kept for later compiles unless it breaks.
+// Package ruby runs the code. This package makes the calls, and answers what the code asks of the compile.
 package plugins
 
 import (
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"sync"
-	"time"
+	"sync/atomic"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
-	"github.com/bunraku-project/bunraku/internal/rubyworker"
+	"github.com/bunraku-project/bunraku/internal/ruby"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// timeLimit is how long a plugin may run without calling back.
-const timeLimit = 2 * time.Minute
-
-// ExplainLevel is the level at which each use of Ruby is logged, once a compile.
+// ExplainLevel is the level at which a compile ends by logging where each plugin ran.
 const ExplainLevel = "ruby"
 
-// Bridge holds an environment's workers. It is safe for concurrent use.
+// rubyStepsPerStep is how many steps of the interpreter cost about as much as one of Puppet code.
+const rubyStepsPerStep = 4
+
+// Bridge is an environment's way to Ruby. It is safe for concurrent use.
 type Bridge struct {
-	env *environment.Environment
-	// cacheDir keeps the schemas of types between processes. It may be empty.
-	cacheDir string
-
-	mutex  sync.Mutex
-	idle   []*rubyworker.Worker
-	closed bool
+	env     *environment.Environment
+	runtime *ruby.Runtime
+	// functions holds the *rubyFunction of each file that has been described.
+	functions sync.Map
+	// vardirChecked is set once no data has been found left in a former vardir.
+	vardirChecked atomic.Bool
 }
 
-// New returns a bridge, and starts nothing.
-func New(env *environment.Environment, cacheDir string) *Bridge {
-	return &Bridge{env: env, cacheDir: cacheDir}
+// New returns a bridge, and starts nothing. With realRuby it does not use the interpreter.
+func New(env *environment.Environment, realRuby bool) *Bridge {
+	runtime := ruby.NewRuntime(func() []string { return libDirs(env) })
+	runtime.RealRuby = realRuby
+	return &Bridge{env: env, runtime: runtime}
 }
 
-// LibDirs returns the folders of an environment that hold Ruby.
-func LibDirs(env *environment.Environment) []string {
+// LibDirs returns the folders of the environment that hold Ruby.
+func (b *Bridge) LibDirs() []string { return slices.Clone(b.runtime.LibDirs()) }
+
+func libDirs(env *environment.Environment) []string {
 	var dirs []string
 	if env.Dir != "" {
 		dirs = append(dirs, filepath.Join(env.Dir, "lib"))
@@ -54,89 +54,104 @@ func LibDirs(env *environment.Environment) []string {
 	return slices.DeleteFunc(dirs, func(dir string) bool { return !environment.Exists(dir) })
 }
 
-// session is one compile's use of Ruby.
-type session struct {
-	worker    *rubyworker.Worker
-	functions map[string]*function.Dispatcher
-	explained map[string]bool
+// Close stops the idle workers, and the others as their compiles end.
+func (b *Bridge) Close() { b.runtime.Close() }
+
+// compile is what the bridge keeps for one compile.
+type compile struct {
+	session *ruby.Session
+	// firstCalls holds where each plugin was first called.
+	firstCalls map[string]diag.Pos
+	// oddFacts maps the names of instance variables to the facts that are spelled otherwise.
+	oddFacts map[string]string
 }
 
-func (b *Bridge) take(scope function.Scope) (*rubyworker.Worker, error) {
-	for {
-		b.mutex.Lock()
-		last := len(b.idle) - 1
-		if last < 0 {
-			b.mutex.Unlock()
-			return rubyworker.Start(rubyworker.Options{LibDirs: LibDirs(b.env), Limit: timeLimit})
+func (b *Bridge) compileOf(scope function.Scope) *compile {
+	c := function.State[compile](scope)
+	if c.session == nil {
+		node := scope.Node()
+		c.session = b.runtime.NewSession(ruby.Options{
+			Context: scope.Context(), Changes: scope.Changes(), Kind: rubyClassOf, Debug: node.Debug, Timed: node.ExplainRuby,
+			Spend: func(steps int) error { return scope.Spend(steps / rubyStepsPerStep) },
+		})
+		if node.ExplainRuby {
+			c.firstCalls = map[string]diag.Pos{}
 		}
-		worker := b.idle[last]
-		b.idle = b.idle[:last]
-		b.mutex.Unlock()
-		// This also finds out whether it has died while idle.
-		if _, err := worker.Call(scope.Context(), nil, "reset"); err == nil {
-			return worker, nil
-		}
-		worker.Stop()
 	}
+	return c
+}
+
+// call makes a request for Puppet code that stands at pos.
+func (b *Bridge) call(scope function.Scope, pos diag.Pos, request ruby.Request) (value.Value, error) {
+	c := b.compileOf(scope)
+	if _, known := c.firstCalls[request.Plugin]; c.firstCalls != nil && !known {
+		c.firstCalls[request.Plugin] = pos
+	}
+	request.Host = &host{bridge: b, scope: scope, pos: pos}
+	return c.session.Call(request)
+}
+
+// HasRun reports whether a compile has run any Ruby.
+func (*Bridge) HasRun(scope function.Scope) bool {
+	return function.State[compile](scope).session != nil
+}
+
+// ForCatalog returns a value with what Ruby has put into it as a catalog carries that.
+func (b *Bridge) ForCatalog(scope function.Scope, v value.Value) value.Value {
+	return b.compileOf(scope).session.ForCatalog(v)
 }
 
 // Release ends a compile's use of Ruby.
-func (b *Bridge) Release(scope function.Scope) {
-	worker := function.State[session](scope).worker
-	if worker == nil {
+func (*Bridge) Release(scope function.Scope) {
+	c := function.State[compile](scope)
+	if c.session == nil {
 		return
 	}
-	worker.Forget()
-	b.mutex.Lock()
-	keep := !worker.Broken() && !b.closed
-	if keep {
-		b.idle = append(b.idle, worker)
-	}
-	b.mutex.Unlock()
-	if !keep {
-		worker.Stop()
-	}
-}
-
-// Close stops the idle workers, and the others as their compiles end.
-func (b *Bridge) Close() {
-	b.mutex.Lock()
-	idle := b.idle
-	b.idle, b.closed = nil, true
-	b.mutex.Unlock()
-	for _, worker := range idle {
-		worker.Stop()
-	}
-}
-
-// call runs an operation for something that is described by what, as in "the function f() is written in Ruby".
-func (b *Bridge) call(scope function.Scope, pos diag.Pos, what, operation string, args ...value.Value) (value.Value, error) {
-	s := function.State[session](scope)
-	if s.worker == nil {
-		var err error
-		if s.worker, err = b.take(scope); errors.Is(err, rubyworker.ErrNoRuby) {
-			return nil, fmt.Errorf("%s, and %w", what, function.ErrNeedsRuby)
-		} else if err != nil {
-			return nil, fmt.Errorf("%s, and %w", what, err)
+	c.session.Close()
+	if c.firstCalls != nil {
+		for _, usage := range c.session.Usage() {
+			scope.Log(c.firstCalls[usage.File], ExplainLevel, usage.String())
 		}
-		s.explained = map[string]bool{}
 	}
-	if !s.explained[what] {
-		s.explained[what] = true
-		scope.Log(pos, ExplainLevel, what)
-	}
-	result, err := s.worker.Call(scope.Context(), (&callbacks{scope, pos, s.worker}).answer, operation, args...)
-	if err != nil && s.worker.Broken() {
-		return nil, fmt.Errorf("%s, and failed: %w", what, err)
-	}
-	return result, err
 }
 
-// Render renders a template in Ruby. Why says what the native engine lacks.
-func (b *Bridge) Render(scope function.Scope, pos diag.Pos, source *diag.Source, why string) (string, error) {
-	text, err := b.call(scope, pos, why, "render", value.String(source.Text), value.String(source.Name))
-	if err != nil {
-		return "", err
+// Render runs a template in the scope of a call.
+func (b *Bridge) Render(c *function.Call, template *ruby.Template, what string) (value.Value, error) {
+	plugin := template.Source.Name
+	if template.IsInline {
+		// Each place has a refusal of its own, and there are only so many places, whatever their texts.
+		plugin = c.Pos.String()
 	}
-	return text.String(), nil
+	variables := &templateVariables{scope: c.Scope, compile: b.compileOf(c.Scope)}
+	request := ruby.Request{Plugin: plugin, What: what, Template: template, Args: value.Array{c.Scope}, Variables: variables}
+	output, err := b.call(c.Scope, c.Pos, request)
+	if raised, ok := err.(*ruby.Error); ok && raised.Location.File != "" { //nolint:errorlint // That of a function which the template called has its place.
+		return nil, diag.ErrorAt(raised.Location, "%w", templateError{raised})
+	}
+	return output, err
+}
+
+// templateError words an exception for an error that is located at the template's line.
+type templateError struct{ raised *ruby.Error }
+
+func (e templateError) Error() string { return e.raised.Message + " (" + e.raised.Class + ")" }
+func (e templateError) Unwrap() error { return e.raised }
+
+// forRuby marks an error of a Puppet function or lambda, so that Ruby code can rescue only what it could under Puppet.
+func forRuby(err error, class string) error {
+	_, located := errors.AsType[*diag.Error](err)
+	_, fatal := errors.AsType[ruby.Fatal](err)
+	_, unknown := errors.AsType[value.UnknownError](err)
+	switch {
+	case err == nil || fatal:
+		return err
+	case unknown:
+		return ruby.Fatal{Err: err}
+	case errors.Is(err, function.ErrBreak):
+		return ruby.Raise{Class: "StopIteration", Err: err}
+	case !located:
+		// A mistake has a place by now. What has none is a jump, such as return().
+		return ruby.Jump{Err: err}
+	}
+	return ruby.Raise{Class: class, Err: err}
 }

@@ -2,69 +2,139 @@ package plugins
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/ruby"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/types"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
+// rubyFunction is what is known of a function's file before it is called. It is shared between compiles.
+type rubyFunction struct {
+	name, path value.Value
+	what       string
+	isLegacy   bool
+	// dispatcher checks arguments against the signatures, and results holds the type of each one's result, or nil.
+	dispatcher *function.Dispatcher
+	results    []value.Type
+	// choosesItself is set if the function overrides "call", and so asks for a dispatch when it is ready.
+	choosesItself bool
+}
+
 // Call calls the function that a Ruby file defines. Its arguments are checked here, as for any other.
 func (b *Bridge) Call(c *function.Call, path string) (value.Value, error) {
-	s := function.State[session](c.Scope)
-	if s.functions[path] == nil {
-		f := rubyFunction{b, c.Name, path, fmt.Sprintf("the function %s() is written in Ruby (%s)", c.Name, path)}
-		dispatcher, err := f.describe(c)
-		if err != nil {
-			return nil, err
-		}
-		if s.functions == nil {
-			s.functions = map[string]*function.Dispatcher{}
-		}
-		s.functions[path] = dispatcher
-	}
-	return s.functions[path].Call(c)
-}
-
-type rubyFunction struct {
-	bridge           *Bridge
-	name, path, what string
-}
-
-func (f rubyFunction) describe(c *function.Call) (*function.Dispatcher, error) {
-	answer, err := f.bridge.call(c.Scope, c.Pos, f.what, "describe_function", value.String(f.name), value.String(f.path))
+	f, err := b.function(c, path)
 	if err != nil {
 		return nil, err
 	}
-	description := answer.(*value.Hash)
-	if arity, legacy := description.Lookup("arity"); legacy {
-		overload := function.Overload{Signature: legacySignature(int(arity.(value.Integer))), Run: f.run(0, nil)}
-		return function.NewDispatcher(function.Function{Name: f.name, Legacy: true, Overloads: []function.Overload{overload}}), nil
+	request := ruby.Request{Plugin: path, What: f.what}
+	if f.isLegacy {
+		request.Operation = "call_legacy_function"
+		request.Args = value.Array{f.name, f.path, c.Scope, function.LegacyArguments(c.Args)}
+		result, err := b.call(c.Scope, c.Pos, request)
+		return asReference(result), err
 	}
-	aliases, _ := description.Lookup("aliases")
-	resolve, err := withLocalTypes(aliases.(value.Array), c.Scope.Top().ResolveType)
-	declared := function.Function{Name: f.name, Resolve: resolve}
-	dispatches, _ := description.Lookup("dispatches")
-	for i, dispatch := range dispatches.(value.Array) {
-		signature, resultText := dispatch.(value.Array)[0].String(), dispatch.(value.Array)[1].String()
-		var result value.Type
-		if resultText != "" && err == nil {
-			result, err = types.Parse(resultText, resolve)
+	var chosen, block value.Value = value.Undef{}, value.Undef{}
+	var resultType value.Type
+	if !f.choosesItself {
+		position, err := f.dispatcher.Choose(c)
+		if err != nil {
+			return nil, unknownOr(c, ruby.Raise{Class: "ArgumentError", Err: err})
 		}
-		declared.Overloads = append(declared.Overloads, function.Overload{Signature: signature, Run: f.run(i, result)})
+		chosen, resultType = value.Integer(position), f.results[position]
 	}
-	if err != nil {
-		return nil, fmt.Errorf("%s, and declares a type that is not valid: %w", f.what, err)
+	if c.Block != nil {
+		block = &lambda{c.Block}
 	}
-	return function.NewDispatcher(declared), nil
+	request.Operation = "call_function"
+	request.Args = append(make(value.Array, 0, 5+len(c.Args)), f.name, f.path, chosen, c.Scope, block)
+	for i := range c.Args {
+		request.Args = append(request.Args, lendArgument(c, i))
+	}
+	result, err := b.call(c.Scope, c.Pos, request)
+	if err == nil && resultType != nil && !resultType.IsInstance(result) {
+		return nil, fmt.Errorf("the result of %s() %s", f.name, types.DescribeMismatch(resultType, result))
+	}
+	return asReference(result), err
 }
 
-// legacySignature reads an arity, in which -n stands for at least n-1.
-func legacySignature(arity int) string {
-	if arity >= 0 {
-		return strings.Repeat("Any $argument, ", arity)
+// asReference turns a resource of the catalog, which a function may return, into the reference that Puppet code can use.
+func asReference(v value.Value) value.Value {
+	r, ok := v.(function.Resource)
+	if !ok {
+		return v
 	}
-	return strings.Repeat("Any $argument, ", -arity-1) + "Any *$arguments"
+	reference := value.NewReference(r.Reference().Type, r.Reference().Title)
+	reference.Passed = true
+	return reference
+}
+
+// unknownOr blames an unknown fact among the arguments, which fits no type, before anything else.
+func unknownOr(c *function.Call, mismatch error) error {
+	if err := value.CheckKnown(c.Args); err != nil {
+		return err
+	}
+	return mismatch
+}
+
+// lendArgument lets a string that the function changes in place get back to the variable that was passed.
+func lendArgument(c *function.Call, position int) value.Value {
+	if _, isText := c.Args[position].(value.String); !isText {
+		return c.Args[position]
+	}
+	return ruby.Lent{Value: c.Args[position], Replace: func(changed value.Value) {
+		c.Args[position] = changed
+		c.Changed = append(c.Changed, position)
+	}}
+}
+
+// function describes a file, once for all compiles. Only success is kept, since a failure may be this compile's alone.
+func (b *Bridge) function(c *function.Call, path string) (*rubyFunction, error) {
+	if known, found := b.functions.Load(path); found {
+		return known.(*rubyFunction), nil
+	}
+	f := &rubyFunction{
+		name: value.String(c.Name), path: value.String(path), what: "the function " + c.Name + "()",
+		isLegacy: strings.HasSuffix(filepath.ToSlash(filepath.Dir(path)), "/lib/puppet/parser/functions"),
+	}
+	if !f.isLegacy {
+		request := ruby.Request{Plugin: path, What: f.what, Operation: "describe_function", Args: value.Array{f.name, f.path}, Uncounted: true}
+		description, err := b.call(c.Scope, c.Pos, request)
+		if err != nil {
+			return nil, err
+		}
+		if err := f.readSignatures(description.(value.Array), c.Scope.Top()); err != nil {
+			return nil, fmt.Errorf("%s declares a type that is not valid (%s): %w", f.what, path, err)
+		}
+	}
+	b.functions.Store(path, f)
+	return f, nil
+}
+
+// readSignatures reads what Bunraku::Operations.describe_function gives.
+func (f *rubyFunction) readSignatures(description value.Array, top function.Scope) error {
+	resolve, err := withLocalTypes(description[0].(value.Array), top.ResolveType)
+	if err != nil {
+		return err
+	}
+	// The dispatcher outlives this compile, so it must not keep its scope.
+	defer func() { resolve = nil }()
+	declared := function.Function{Name: f.name.String(), Resolve: func(name string) (value.Type, bool) { return resolve(name) }}
+	for _, dispatch := range description[1].(value.Array) {
+		signature, resultText := dispatch.(value.Array)[0].String(), dispatch.(value.Array)[1].String()
+		var result value.Type
+		if resultText != "" {
+			if result, err = types.Parse(resultText, resolve); err != nil {
+				return err
+			}
+		}
+		declared.Overloads = append(declared.Overloads, function.Overload{Signature: signature})
+		f.results = append(f.results, result)
+	}
+	f.dispatcher, f.choosesItself = function.NewDispatcher(declared), value.Truthy(description[2])
+	return f.dispatcher.Check()
 }
 
 // withLocalTypes adds a function's own aliases, each given as "Name = Type".
@@ -93,17 +163,8 @@ func withLocalTypes(definitions value.Array, outer func(string) (value.Type, boo
 	return resolve, nil
 }
 
-func (f rubyFunction) run(dispatch int, result value.Type) func(*function.Call) (value.Value, error) {
-	return func(c *function.Call) (value.Value, error) {
-		var block value.Value = value.Undef{}
-		if c.Block != nil {
-			block = lambda{c.Block}
-		}
-		v, err := f.bridge.call(c.Scope, c.Pos, f.what, "call_function",
-			value.String(f.name), value.String(f.path), value.Integer(dispatch), append(value.Array{}, c.Args...), block)
-		if err == nil && result != nil && !result.IsInstance(v) {
-			return nil, fmt.Errorf("the result of %s() %s", f.name, types.DescribeMismatch(result, v))
-		}
-		return v, err
-	}
-}
+// lambda lends a block of Puppet code to Ruby.
+type lambda struct{ function.Block }
+
+func (*lambda) TypeName() string { return "Callable" }
+func (*lambda) String() string   { return "a lambda" }

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/rubyworker"
+	"github.com/bunraku-project/bunraku/internal/ruby/worker"
 	"github.com/bunraku-project/bunraku/internal/runevents"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -45,14 +45,14 @@ func parseRuby(s *settings) deliverer {
 	}
 	return withPuppetReport(func(ctx context.Context, report []byte) error {
 		lib := filepath.Join(module, "lib")
-		worker, err := rubyworker.Start(rubyworker.Options{LibDirs: []string{lib}, Providers: true, Limit: time.Hour})
+		process, err := worker.Start(worker.Options{LibDirs: []string{lib}, Limit: time.Hour})
 		if err != nil {
 			return err
 		}
-		defer worker.Stop()
+		defer process.Stop()
 		// Processors often rescue their own failure, and only log it.
 		var logged error
-		_, err = worker.Call(ctx, func(_ string, args value.Array) (value.Value, error) {
+		_, err = process.Call(ctx, func(_ string, args value.Array) (value.Value, error) {
 			logged = errors.Join(logged, errors.New(args[0].String()))
 			return value.Undef{}, nil
 		}, "process_report", value.String(filepath.Join(lib, "puppet", "reports", name+".rb")), value.String(confDir), value.String(report))

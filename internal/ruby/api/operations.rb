@@ -1,0 +1,85 @@
+# frozen_string_literal: true
+
+module Bunraku
+  # What the host calls.
+  module Operations
+    class << self
+      # Returns a function's local types, the signature and result of each dispatch, and whether it overrides `call`.
+      def describe_function(name, path)
+        function = function_of(name, path).class
+        dispatches = function.dispatcher.dispatches.map { |dispatch| [dispatch.signature, dispatch.result] }
+        [function.dispatcher.aliases, dispatches, function.instance_method(:call).owner != Puppet::Functions::Function]
+      end
+
+      # The host has chosen the dispatch, unless the function overrides `call`.
+      def call_function(name, path, chosen, scope, block, *arguments)
+        function = function_of(name, path)
+        return function.call(scope, *arguments, &block) unless chosen
+
+        function.class.dispatcher.dispatches[chosen].invoke(function, scope, arguments, &block)
+      end
+
+      def call_legacy_function(name, path, scope, arguments)
+        about = Puppet::Parser::Functions.load_function(name, path)
+        raise Puppet::Error, "#{path} does not define the function #{name}" unless about
+
+        scope.__send__(about[:name], arguments)
+      end
+
+      def invoke(block, *arguments)
+        block.call(*arguments)
+      end
+
+      def describe_type(name, path)
+        type = Puppet::Type.type(name, path)
+        raise Puppet::Error, "#{path} does not define the type #{name}" unless type
+
+        namevars = type.key_attributes
+        attributes = type.attributes.map { |key, attribute| [key.to_s, namevars.include?(key), attribute.secret] }
+        [attributes, type.title_patterns&.map { |pattern, groups| [pattern, group_names(groups)] }, type.isomorphic?]
+      end
+
+      def load_facts(path)
+        Kernel.load(path)
+        nil
+      end
+
+      def resolve(file, position)
+        resolution = Facter.resolutions.fetch(file).fetch(position)
+        resolution.value if resolution.suitable?
+      end
+
+      # Forgets what a compile has left, for a worker that goes on to the next.
+      def forget
+        functions.clear
+        Puppet::Functions::Cache.current = nil
+        Puppet::Type.types.clear
+        Facter.resolutions.clear
+      end
+
+      private
+
+      def functions
+        @functions ||= {}
+      end
+
+      def function_of(name, path)
+        functions[path] ||= begin
+          Kernel.load(path)
+          function = Puppet::Functions.created.delete(name)
+          raise Puppet::Error, "#{path} does not define the function #{name}" unless function
+
+          function.path = path
+          function.new(nil, nil)
+        end
+      end
+
+      def group_names(groups)
+        groups.map do |name, conversion|
+          keeps_text = conversion.nil? || [' Ab/c.d/ ', '1', ''].all? { |sample| conversion.call(sample) == sample }
+          keeps_text ? name.to_s : Bunraku.unimplemented("a title pattern that converts #{name}")
+        end
+      end
+    end
+  end
+end

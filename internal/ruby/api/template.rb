@@ -1,0 +1,50 @@
+# frozen_string_literal: true
+
+module Puppet
+  module Parser
+    # What an ERB template runs in. The variables of its scope are its instance variables.
+    class TemplateWrapper
+      include Logging
+
+      def scope
+        @__scope__
+      end
+
+      def file
+        @__file__
+      end
+
+      def has_variable?(name)
+        scope.include?(name.to_s)
+      end
+
+      def classes
+        scope.catalog.classes
+      end
+
+      def all_tags
+        scope.catalog.tags
+      end
+
+      def tags
+        raise NotImplementedError, 'Puppet has withdrawn tags; use all_tags'
+      end
+
+      def to_s
+        "template[#{file || 'inline'}]"
+      end
+      # The variables may hold secrets, which an error must not show.
+      alias inspect to_s
+
+      private
+
+      def absolute_path?(*arguments)
+        Util.absolute_path?(*arguments)
+      end
+
+      def which(program)
+        Util.which(program)
+      end
+    end
+  end
+end

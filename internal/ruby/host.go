@@ -1,0 +1,160 @@
+package ruby
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
+	"github.com/bunraku-project/bunraku/internal/ruby/vm"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// Request is one call into Ruby.
+type Request struct {
+	// Plugin is the file whose code runs. Refusals are remembered, and usage is counted, for each plugin.
+	Plugin string
+	// What describes the plugin for people, as in "the function f()".
+	What string
+	// Operation names a method of Bunraku::Operations, which is given Args.
+	Operation string
+	Args      value.Array
+	// Template is set, in place of an operation, to render one. Args then holds the scope.
+	Template *Template
+	// Variables are the instance variables of that template.
+	Variables TemplateVariables
+	// Uncounted leaves a call that only asks about the plugin out of its usage.
+	Uncounted bool
+	// Shared says that other plugins may depend on what this call defines, so a worker repeats it before it runs any.
+	Shared bool
+	Host   Host
+}
+
+// For returns the request as one for the plugin that made an object, so that it runs where the object is.
+func (r Request) For(object value.Value) Request {
+	if made, ok := object.(*Object); ok {
+		r.Plugin = made.plugin
+	}
+	return r
+}
+
+// Template is an ERB template.
+type Template struct {
+	Source *diag.Source
+	// Program is nil if Refusal says why the interpreter cannot read the source.
+	Program *syntax.Program
+	Refusal error
+	// IsInline is set if it is no file's.
+	IsInline bool
+}
+
+// Question is what Ruby code asks of its host, through Bunraku.call.
+type Question struct {
+	// Context ends when the compile is cancelled, or when a time-out of the Ruby code passes.
+	Context   context.Context
+	Operation string
+	Args      value.Array
+	// Block is nil if there is none. It must not be kept.
+	Block Block
+}
+
+// Arg returns argument i, or undef if it was left out.
+func (q *Question) Arg(i int) value.Value {
+	if i >= len(q.Args) {
+		return value.Undef{}
+	}
+	return q.Args[i]
+}
+
+// Text returns the text of argument i.
+func (q *Question) Text(i int) string { return q.Arg(i).String() }
+
+// Host answers the questions of Ruby code. An error is raised as a Puppet::ParseError, unless it is a [Raise], a [Jump] or a [Fatal].
+type Host interface {
+	Answer(q *Question) (value.Value, error)
+}
+
+// Block is a Ruby block that is lent to the host.
+type Block interface {
+	Call(args ...value.Value) (value.Value, error)
+	Arity() (least, most int)
+}
+
+// Lent is a variable or an argument, as the host hands it to Ruby.
+// Strings have no identity, so this is how a change that is made to one in place gets back.
+type Lent struct {
+	value.Value
+	Replace func(changed value.Value)
+	// Frozen has the value, and all that is in it, refuse changes.
+	Frozen bool
+}
+
+// Raise is an error of the host that Ruby sees as an exception of the given class.
+type Raise struct {
+	Class string
+	Err   error
+}
+
+func (r Raise) Error() string { return r.Err.Error() }
+func (r Raise) Unwrap() error { return r.Err }
+
+// Jump is an error of the host that passes through Ruby, which cannot rescue it. Puppet's break() is one.
+type Jump struct{ Err error }
+
+func (j Jump) Error() string { return j.Err.Error() }
+func (j Jump) Unwrap() error { return j.Err }
+
+// IsJump reports whether an error is a break, a return or a throw that has left a [Block].
+func IsJump(err error) bool { return vm.IsJump(err) }
+
+// Fatal is an error that Ruby code must not get past, such as a missing part of the API or an unknown fact.
+type Fatal struct{ Err error }
+
+func (f Fatal) Error() string { return f.Err.Error() }
+func (f Fatal) Unwrap() error { return f.Err }
+
+// Unimplemented returns the error for a part of Puppet's or Facter's API that Bunraku lacks.
+func Unimplemented(what string) error {
+	return Fatal{fmt.Errorf("%s is not implemented in Bunraku", what)}
+}
+
+// Error is an exception that Ruby code did not rescue.
+type Error struct {
+	Class, Message string
+	// Location is the innermost line of a plugin or a template, if one is known.
+	Location diag.Location
+	// IsStandard is set for a StandardError or a ScriptError, and IsNameError for a NameError.
+	IsStandard, IsNameError bool
+	// cause is the exception itself, if the interpreter raised it.
+	cause error
+}
+
+func (e *Error) Error() string {
+	if e.Location.File == "" {
+		return e.Message
+	}
+	return fmt.Sprintf("%s (%s:%d)", e.Message, e.Location.File, e.Location.Line)
+}
+
+// Object is a Ruby object that Puppet has no value for. It can be handed back to where it came from.
+type Object struct {
+	text string
+	// plugin is the one whose call made it.
+	plugin string
+	// One of these is set: the object in the interpreter, or what stands for it in the worker.
+	local  any
+	remote value.Value
+}
+
+// TypeName implements [value.Value].
+func (*Object) TypeName() string { return "Runtime" }
+
+func (o *Object) String() string { return o.text }
+
+// Key implements [value.Keyed].
+func (o *Object) Key() string {
+	if keyed, ok := o.remote.(value.Keyed); ok {
+		return keyed.Key()
+	}
+	return fmt.Sprintf("%p", o.local)
+}

@@ -1,0 +1,226 @@
+package ruby
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/system"
+	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
+	"github.com/bunraku-project/bunraku/internal/ruby/vm"
+	"github.com/bunraku-project/bunraku/internal/valuetree"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// interpreter is a session's machine, with the API in it.
+type interpreter struct {
+	*vm.Machine
+	session *Session
+	// attempt is the call whose Ruby code is running.
+	attempt *attempt
+	// bunraku is the module Bunraku. It is nil until the API has been loaded.
+	bunraku *vm.Class
+	classes map[string]*vm.Class
+	// relayed holds the error of the host behind each exception that was made of one.
+	relayed map[*vm.Object]error
+
+	// objects holds the Ruby object of each collection, and handles that of each scope or resource, so that each has just one.
+	objects map[valuetree.Identity]vm.Value
+	handles map[value.Value]*vm.Object
+	// modified lists the links whose objects have changed since they last crossed.
+	modified []*link
+}
+
+func (s *Session) interpreter() *interpreter {
+	if s.local != nil {
+		return s.local
+	}
+	in := &interpreter{session: s, classes: map[string]*vm.Class{}, objects: map[valuetree.Identity]vm.Value{}}
+	in.Machine = vm.New(Library(), vm.Options{
+		Context: s.options.Context, Spend: s.options.Spend,
+		LoadPath: s.runtime.libDirs, Parse: s.runtime.Parse, HasRuby: s.runtime.hasRuby,
+	})
+	s.local = in
+	return in
+}
+
+// loadAPI defines what only the host can give the module Bunraku, and tells the machine where the rest is.
+func (in *interpreter) loadAPI() {
+	in.bunraku = &vm.Class{IsModule: true}
+	in.SetConstant(in.Class("Object"), "Bunraku", in.bunraku)
+	singleton := in.SingletonClass(in.bunraku)
+	in.DefineMethod(singleton, "call", vm.Func(1, vm.Many, in.callHost))
+	in.DefineMethod(singleton, "debug?", vm.Func(0, 0, func(vm.Call) vm.Value { return in.session.options.Debug }))
+	// The context that a command runs in has the deadline already.
+	in.DefineMethod(singleton, "time_left", vm.Func(0, 0, func(vm.Call) vm.Value { return nil }))
+	in.DefineMethod(singleton, "note_exit", vm.Func(1, 1, func(c vm.Call) vm.Value {
+		c.SetChildStatus(system.NewExitStatus(c.Machine, c.ToInt(c.Args[0])))
+		return nil
+	}))
+	in.Load(vm.InternalPrefix + "index.rb")
+}
+
+// class returns a class of the API by its full name.
+func (in *interpreter) class(name string) *vm.Class {
+	class := in.classes[name]
+	if class == nil {
+		class = in.Class("Object")
+		for part := range strings.SplitSeq(name, "::") {
+			class = in.Constant(class, part).(*vm.Class)
+		}
+		in.classes[name] = class
+	}
+	return class
+}
+
+func (in *interpreter) run(a *attempt) (value.Value, error) {
+	if template := a.request.Template; template != nil && template.Refusal != nil {
+		return nil, template.Refusal
+	}
+	return in.enter(a, func() vm.Value {
+		if in.bunraku == nil {
+			in.loadAPI()
+		}
+		if a.request.Template != nil {
+			return in.render(a)
+		}
+		return in.Send(in.class("Bunraku::Operations"), a.request.Operation, in.allToRuby(a.request.Args)...)
+	})
+}
+
+// enter runs Ruby code on behalf of an attempt, and converts what it gives or raises.
+func (in *interpreter) enter(a *attempt, body func() vm.Value) (value.Value, error) {
+	outer := in.attempt
+	in.attempt = a
+	defer func() { in.attempt = outer }()
+	var result value.Value
+	_, err := in.Run(func() vm.Value {
+		v := body()
+		in.handBack()
+		result = in.toPuppet(v, 0)
+		return nil
+	})
+	if err == nil {
+		return result, nil
+	}
+	if isRefusal(err) {
+		in.forgetChanges()
+		return nil, err
+	}
+	return nil, in.failure(err)
+}
+
+func isRefusal(err error) bool {
+	_, refused := errors.AsType[*syntax.UnsupportedError](err)
+	return refused
+}
+
+func (in *interpreter) failure(err error) error {
+	raised, ok := err.(*vm.Error) //nolint:errorlint // Only the machine's own result is an exception.
+	if !ok {
+		if jump, isJump := errors.AsType[Jump](err); isJump {
+			return jump.Err
+		}
+		return err
+	}
+	if original := in.relayed[raised.Exception]; original != nil {
+		return original
+	}
+	is := func(class string) bool { return in.IsA(raised.Exception, in.Class(class)) }
+	return &Error{
+		Class: raised.Class, Message: raised.Message, Location: raised.Pos.Location(), cause: raised,
+		IsStandard: is("StandardError") || is("ScriptError"), IsNameError: is("NameError"),
+	}
+}
+
+// callHost is Bunraku.call.
+func (in *interpreter) callHost(c vm.Call) vm.Value {
+	q := &Question{Context: c.Context(), Operation: c.ToName(c.Args[0])}
+	if hasEffect(q.Operation) {
+		in.fixVariables()
+		in.handBack()
+	}
+	q.Args = make(value.Array, len(c.Args)-1)
+	for i, arg := range c.Args[1:] {
+		q.Args[i] = in.toPuppet(arg, 0)
+	}
+	var block *localBlock
+	if c.Block != nil {
+		block = &localBlock{interpreter: in, attempt: in.attempt, proc: c.Block}
+		q.Block = block
+	}
+	answer, err := in.attempt.ask(q)
+	if block != nil && block.refusal != nil {
+		c.Abort(block.refusal)
+	}
+	c.CheckTime()
+	if err != nil {
+		in.raise(err)
+	}
+	return in.toRuby(answer, nil)
+}
+
+// raise passes an error of the host on to the running Ruby code.
+func (in *interpreter) raise(err error) {
+	if _, isFatal := errors.AsType[Fatal](err); isFatal {
+		in.Abort(err)
+	}
+	if _, isJump := errors.AsType[Jump](err); isJump || vm.IsJump(err) {
+		in.Leave(err)
+	}
+	var exception *vm.Object
+	if nested, ok := errors.AsType[*Error](err); ok && nested.cause != nil {
+		exception = nested.cause.(*vm.Error).Exception //nolint:errorlint // The cause is never wrapped.
+	} else {
+		class, message := describeForRuby(err)
+		exception = in.Send(in.bunraku, "exception", vm.NewString(class), vm.NewString(message)).(*vm.Object)
+	}
+	if in.relayed == nil {
+		in.relayed = map[*vm.Object]error{}
+	}
+	in.relayed[exception] = withoutClass(err)
+	in.RaiseException(exception)
+}
+
+// describeForRuby returns the class and the message of the exception that stands for an error.
+func describeForRuby(err error) (class, message string) {
+	if nested, ok := errors.AsType[*Error](err); ok {
+		return nested.Class, nested.Message
+	}
+	class, message = "Puppet::ParseError", err.Error()
+	if located, ok := errors.AsType[*diag.Error](err); ok {
+		message = located.Message
+	}
+	if raise, ok := errors.AsType[Raise](err); ok {
+		class = raise.Class
+	}
+	return class, message
+}
+
+func withoutClass(err error) error {
+	if raise, ok := err.(Raise); ok { //nolint:errorlint // Only the outermost is the host's instruction.
+		return raise.Err
+	}
+	return err
+}
+
+// localBlock lends a block of the interpreter to the host.
+type localBlock struct {
+	*interpreter
+	attempt *attempt
+	proc    *vm.Proc
+	// refusal is kept here, since the host may reword the errors of a block.
+	refusal error
+}
+
+// Arity implements [Block]. It is lenient downwards, since Ruby gives nil for what a block is not passed.
+func (b *localBlock) Arity() (least, most int) { return 0, max(1, b.proc.Arity()) }
+
+// Call implements [Block].
+func (b *localBlock) Call(args ...value.Value) (value.Value, error) {
+	result, err := b.enter(b.attempt, func() vm.Value { return b.Yield(b.proc, b.allToRuby(args)...) })
+	if isRefusal(err) {
+		b.refusal = err
+	}
+	return result, err
+}

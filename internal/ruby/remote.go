@@ -1,0 +1,268 @@
+package ruby
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/ruby/worker"
+	"github.com/bunraku-project/bunraku/internal/valuetree"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// remote is a session's worker.
+type remote struct {
+	session *Session
+	worker  *worker.Worker
+	// caughtUp counts the session's shared calls that this worker has made.
+	caughtUp int
+	// depth counts the calls that are under way.
+	depth int
+	// lent holds the values that the worker watches for changes, by the numbers that it knows them by.
+	lent    []Lent
+	numbers map[valuetree.Identity]int
+}
+
+func newRemote(s *Session, started *worker.Worker) *remote {
+	return &remote{session: s, worker: started, numbers: map[valuetree.Identity]int{}}
+}
+
+func (r *remote) configure() error {
+	_, err := r.worker.Call(r.session.options.Context, nil, "configure", value.Boolean(r.session.options.Debug))
+	return err
+}
+
+// repeat makes a finished call again, so that the worker's Ruby comes to the state that the interpreter's had.
+func (r *remote) repeat(a *attempt) {
+	a.isRepeat = true
+	a.journal.rewind()
+	// Its result, or its error, has been used already.
+	_, _ = r.run(a)
+}
+
+func (r *remote) run(a *attempt) (value.Value, error) {
+	operation, args := a.request.Operation, a.request.Args
+	if template := a.request.Template; template != nil {
+		variables, err := templateVariablesFor(a)
+		if err != nil {
+			return nil, err
+		}
+		operation, args = "render", value.Array{value.String(template.Source.Text), value.String(template.Source.Name), a.file(), args[0], variables}
+	}
+	result, err := r.call(a, operation, args)
+	if a.fatal != nil {
+		return nil, a.fatal
+	}
+	if err != nil && r.worker.Broken() {
+		return nil, Fatal{fmt.Errorf("%s failed in real Ruby: %w", a.request.What, err)}
+	}
+	return result, err
+}
+
+// templateVariablesFor lends a template its variables. Real Ruby cannot notice that an instance variable is read, so an unknown fact that the text names counts as read.
+func templateVariablesFor(a *attempt) (value.Value, error) {
+	pairs := value.Array{}
+	for name, v := range a.startVariables().All() {
+		unknown, isUnknown := v.(value.Unknown)
+		if !isUnknown {
+			lent := a.request.Variables.Variable(name.String())
+			lent.Value = v
+			pairs = append(pairs, value.Array{name, lent})
+		} else if regexp.MustCompile(`@` + regexp.QuoteMeta(name.String()) + `\b|instance_variable`).MatchString(a.request.Template.Source.Text) {
+			return nil, Fatal{unknown.Err()}
+		}
+	}
+	return pairs, nil
+}
+
+func (r *remote) call(a *attempt, operation string, args value.Array) (value.Value, error) {
+	sent := make(value.Array, len(args))
+	for i, arg := range args {
+		var err error
+		if sent[i], err = r.outgoing(arg); err != nil {
+			return nil, err
+		}
+	}
+	r.depth++
+	result, err := r.worker.Call(r.session.options.Context, func(operation string, args value.Array) (value.Value, error) {
+		return r.answer(a, operation, args)
+	}, operation, sent...)
+	r.depth--
+	if raised, ok := err.(*worker.Error); ok { //nolint:errorlint // An error of the host comes back as it was.
+		return nil, &Error{
+			Class: raised.Class, Message: raised.Message, Location: diag.Location{File: raised.File, Line: raised.Line},
+			IsStandard: raised.IsStandard, IsNameError: raised.Class == "NameError" || raised.Class == "NoMethodError",
+		}
+	}
+	if err != nil {
+		return nil, withoutClass(err)
+	}
+	return r.incoming(a, result), nil
+}
+
+func (r *remote) answer(a *attempt, operation string, args value.Array) (value.Value, error) {
+	q := &Question{Context: r.session.options.Context, Operation: operation}
+	if last := len(args) - 1; last >= 0 {
+		if block, ok := args[last].(worker.Block); ok {
+			args, q.Block = args[:last], remoteBlock{r, a, block}
+		}
+	}
+	q.Args = r.incoming(a, args).(value.Array)
+	if operation == "changed" {
+		r.takeChange(a, q)
+		return value.Undef{}, nil
+	}
+	answer, err := a.ask(q)
+	if err == nil {
+		if answer, err = r.outgoing(answer); err != nil {
+			a.fatal = err
+		}
+	}
+	if jump, isJump := errors.AsType[Jump](err); isJump {
+		return nil, worker.Unwind{Err: jump.Err}
+	}
+	if _, isFatal := errors.AsType[Fatal](err); isFatal {
+		return nil, worker.Unwind{Err: err}
+	}
+	if err != nil {
+		class, message := describeForRuby(err)
+		return nil, worker.Raise{Class: class, Message: message, Err: err}
+	}
+	return answer, nil
+}
+
+// takeChange is told the number of a lent value, and the contents that it has now.
+func (r *remote) takeChange(a *attempt, q *Question) {
+	number, _ := q.Arg(0).(value.Integer)
+	if a.isRepeat || int(number) >= len(r.lent) {
+		return
+	}
+	lent, changed := &r.lent[number], q.Arg(1)
+	if array, ok := changed.(value.Array); ok && cap(array) == 0 {
+		changed = make(value.Array, 0, 1)
+	}
+	r.session.options.Changes.Record(lent.Value, changed)
+	if lent.Replace != nil {
+		lent.Replace(changed)
+	}
+	lent.Value = changed
+}
+
+// outgoing prepares a value for the wire.
+func (r *remote) outgoing(v value.Value) (value.Value, error) {
+	switch v := v.(type) {
+	case Lent:
+		if v.Frozen {
+			contents, err := r.outgoing(v.Value)
+			return worker.Frozen{Value: contents}, err
+		}
+		_, isText := v.Value.(value.String)
+		_, isArray := v.Value.(value.Array)
+		if _, identified := valuetree.Identify(v.Value); identified || !isText && !isArray {
+			return r.outgoing(v.Value)
+		}
+		r.lent = append(r.lent, v)
+		if isText {
+			return worker.Shared{Number: len(r.lent) - 1, Value: r.textFor(v.Value.(value.String))}, nil
+		}
+		return worker.Shared{Number: len(r.lent) - 1, Value: v.Value}, nil
+	case value.String:
+		return r.textFor(v), nil
+	case value.Array, *value.Hash:
+		return r.outgoingCollection(v)
+	case value.Sensitive:
+		secret, err := r.outgoing(v.Unwrap())
+		return value.NewSensitive(secret), err
+	case *Object:
+		if v.remote == nil {
+			return nil, Fatal{errors.New("an object that a plugin made in the interpreter cannot be handed to one that needs real Ruby")}
+		}
+		return v.remote, nil
+	case value.Unknown:
+		return worker.Handle{Value: v, Class: "Bunraku::UnknownFact"}, nil
+	}
+	if worker.IsPlain(v) {
+		return v, nil
+	}
+	return worker.Handle{Value: v, Class: r.session.options.Kind(v)}, nil
+}
+
+func (r *remote) textFor(text value.String) value.Value {
+	if r.session.isBinary(text) {
+		return worker.Bytes(text)
+	}
+	return text
+}
+
+func (r *remote) outgoingCollection(v value.Value) (value.Value, error) {
+	var failure error
+	convert := func(element value.Value) value.Value {
+		converted, err := r.outgoing(element)
+		if err != nil {
+			failure = err
+			return value.Undef{}
+		}
+		return converted
+	}
+	var contents value.Value
+	if array, ok := v.(value.Array); ok {
+		converted := make(value.Array, len(array))
+		for i, element := range array {
+			converted[i] = convert(element)
+		}
+		contents = converted
+	} else {
+		converted := value.NewHash(v.(*value.Hash).Len())
+		for key, element := range v.(*value.Hash).All() {
+			converted.Set(convert(key), convert(element))
+		}
+		contents = converted
+	}
+	id, identified := valuetree.Identify(v)
+	if !identified {
+		return contents, failure
+	}
+	number, known := r.numbers[id]
+	if !known {
+		number = len(r.lent)
+		r.numbers[id] = number
+		r.lent = append(r.lent, Lent{Value: v})
+	}
+	return worker.Shared{Number: number, Value: contents}, failure
+}
+
+// incoming converts what has come over the wire.
+func (r *remote) incoming(a *attempt, v value.Value) value.Value {
+	return valuetree.Map(v, func(v value.Value) value.Value {
+		switch v := v.(type) {
+		case worker.Shared:
+			return r.session.options.Changes.Current(r.lent[v.Number].Value)
+		case worker.Bytes:
+			return r.session.markBinary(string(v))
+		case worker.Symbol:
+			return r.session.symbol(string(v))
+		case worker.Object:
+			r.session.hasForeign = true
+			return &Object{text: v.String(), plugin: a.request.Plugin, remote: v}
+		case value.Sensitive:
+			return value.NewSensitive(r.incoming(a, v.Unwrap()))
+		}
+		return v
+	})
+}
+
+// remoteBlock lends a block of the worker to the host.
+type remoteBlock struct {
+	remote  *remote
+	attempt *attempt
+	block   worker.Block
+}
+
+// Arity implements [Block].
+func (b remoteBlock) Arity() (least, most int) { return 0, max(1, b.block.Arity) }
+
+// Call implements [Block].
+func (b remoteBlock) Call(args ...value.Value) (value.Value, error) {
+	return b.remote.call(b.attempt, "invoke", append(value.Array{&Object{remote: b.block.Object}}, args...))
+}

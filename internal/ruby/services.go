@@ -1,0 +1,186 @@
+package ruby
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/account"
+	"github.com/bunraku-project/bunraku/internal/command"
+	"github.com/bunraku-project/bunraku/internal/ruby/vm"
+	"github.com/bunraku-project/bunraku/internal/versioncmp"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// perform answers the questions that need no compile, and passes the others on.
+func (a *attempt) perform(q *Question) (value.Value, error) {
+	switch q.Operation {
+	case "unimplemented":
+		return nil, Unimplemented(q.Text(0))
+	case "in_module?":
+		return value.Boolean(a.session.runtime.isInModule(q.Text(0))), nil
+	case "which":
+		return which(q.Text(0), value.Flatten(q.Arg(1))), nil
+	case "warn_once":
+		return a.warnOnce(q)
+	case "same?":
+		return value.Boolean(value.Identical(q.Arg(0), q.Arg(1))), nil
+	case "versioncmp":
+		return value.Integer(versioncmp.Compare(q.Text(0), q.Text(1), value.Truthy(q.Arg(2)))), nil
+	case "text":
+		if unknown, ok := q.Arg(0).(value.Unknown); ok {
+			return nil, Fatal{unknown.Err()}
+		}
+		return value.String(q.Text(0)), nil
+	case "execute!":
+		return execute(q)
+	}
+	return a.request.Host.Answer(q)
+}
+
+// isInModule reports whether a file exists, and is not one of Ruby's own folders, in which Puppet's real library may be.
+func (r *Runtime) isInModule(path string) bool {
+	isOurs := func(dir string) bool {
+		return strings.HasPrefix(filepath.Clean(path), filepath.Dir(filepath.Dir(dir))+string(filepath.Separator))
+	}
+	if !slices.ContainsFunc(r.libDirs(), isOurs) {
+		return false
+	}
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+func which(program string, folders value.Array) value.Value {
+	dirs := make([]string, len(folders))
+	for i, folder := range folders {
+		dirs[i] = folder.String()
+	}
+	if path, err := command.Find(program, dirs); err == nil {
+		return value.String(path)
+	}
+	return value.Undef{}
+}
+
+// warnOnce is given a kind, a key and a message.
+func (a *attempt) warnOnce(q *Question) (value.Value, error) {
+	key := [2]string{q.Text(0), q.Text(1)}
+	if a.session.warned[key] {
+		return value.Undef{}, nil
+	}
+	if a.session.warned == nil {
+		a.session.warned = map[[2]string]bool{}
+	}
+	a.session.warned[key] = true
+	return a.request.Host.Answer(&Question{Context: q.Context, Operation: "log", Args: value.Array{value.String("warning"), q.Arg(2)}})
+}
+
+// execute runs a command. It gives its output and its exit status, or in place of a status the text "timeout" or why it could not run.
+func execute(q *Question) (value.Value, error) {
+	options, _ := q.Arg(1).(*value.Hash)
+	option := func(name string) value.Value {
+		v, _ := options.Lookup(name)
+		return v
+	}
+	c := command.Command{Args: commandArguments(q.Arg(0)), Dir: option("cwd").String(), Env: []string{}}
+	environment, _ := option("environment").(*value.Hash)
+	for name, v := range environment.All() {
+		c.Env = append(c.Env, name.String()+"="+v.String())
+	}
+	if seconds, limited := option("timeout").(value.Float); limited {
+		c.Timeout = max(time.Duration(float64(seconds)*float64(time.Second)), time.Millisecond)
+	}
+	var err error
+	if c.As, err = identity(q.Context, option("uid"), option("gid")); err != nil {
+		return nil, Raise{"Puppet::Error", err}
+	}
+	if path := option("stdin").String(); path != "" {
+		input, err := os.Open(path)
+		if err != nil {
+			return nil, Raise{"Errno::ENOENT", err}
+		}
+		defer func() { _ = input.Close() }()
+		c.Stdin = input
+	}
+	return run(q.Context, c, value.Truthy(option("combine")))
+}
+
+func run(ctx context.Context, c command.Command, combine bool) (value.Value, error) {
+	output := &boundedBuffer{}
+	c.Stdout, c.Combine = output, combine
+	result, err := c.Run(ctx)
+	var status value.Value = value.Integer(result.Status)
+	switch {
+	case output.overflowed:
+		return nil, Fatal{fmt.Errorf("a command printed more than %d MiB, which is the limit", vm.MaxBytes>>20)}
+	case errors.Is(err, command.ErrTimeout):
+		status = value.String("timeout")
+	case err != nil:
+		status = value.String(err.Error())
+	}
+	return value.Array{value.String(output.String()), status}, nil
+}
+
+// commandArguments takes a list as it is. Like Ruby, it gives a single string to the shell only if that has something to do.
+func commandArguments(given value.Value) []string {
+	var args []string
+	for _, word := range value.Flatten(given) {
+		args = append(args, word.String())
+	}
+	if len(args) != 1 {
+		return args
+	}
+	words := strings.Fields(args[0])
+	builtIns := []string{"cd", "exit", "export", "set", "type", "command", "eval", "exec", "umask", "ulimit", ".", ":", "!", "if", "for", "case", "while"}
+	if len(words) == 0 || strings.ContainsAny(args[0], "*?{}[]<>()~&|\\$;'`\"\n#=%") || slices.Contains(builtIns, words[0]) {
+		return command.Shell(args[0])
+	}
+	return words
+}
+
+// identity returns who a command runs as, or nil if that is this process's user and group.
+func identity(ctx context.Context, user, group value.Value) (*command.Identity, error) {
+	as := &command.Identity{UID: os.Geteuid(), GID: os.Getegid()}
+	groups := account.Groups()
+	if !value.IsUndef(user) {
+		found, err := account.Users().Find(ctx, user.String())
+		if err != nil {
+			return nil, err
+		}
+		if found.ID != as.UID {
+			as = &command.Identity{UID: found.ID, GID: found.GID, Groups: append([]int{found.GID}, groups.Of(ctx, found)...)}
+		}
+	}
+	if !value.IsUndef(group) {
+		var err error
+		if as.GID, err = groups.ID(ctx, group.String()); err != nil {
+			return nil, err
+		}
+	}
+	if as.UID == os.Geteuid() && as.GID == os.Getegid() {
+		return nil, nil
+	}
+	return as, nil
+}
+
+// boundedBuffer keeps a command's output, up to the limit on a string.
+type boundedBuffer struct {
+	kept       bytes.Buffer
+	overflowed bool
+}
+
+func (b *boundedBuffer) Write(data []byte) (int, error) {
+	if b.kept.Len()+len(data) > vm.MaxBytes {
+		b.overflowed = true
+		return 0, io.ErrShortWrite
+	}
+	return b.kept.Write(data)
+}
+
+func (b *boundedBuffer) String() string { return b.kept.String() }

@@ -1,0 +1,240 @@
+package ruby
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
+	"github.com/bunraku-project/bunraku/internal/rubyyaml"
+	"github.com/bunraku-project/bunraku/internal/valuetree"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// Options describe a session.
+type Options struct {
+	Context context.Context
+	// Spend is told of the interpreter's steps. Its error ends the call.
+	Spend func(steps int) error
+	// Changes is where changes that are made in place are recorded.
+	Changes *valuetree.Changes
+	// Kind names the Ruby class of a value that stays with the host; see Bunraku::Handle.
+	Kind func(v value.Value) string
+	// Debug says that somebody reads messages at that level. Otherwise they are not sent.
+	Debug bool
+	// Timed has the time of each plugin measured, for [Session.Usage].
+	Timed bool
+}
+
+// Session is one compile's use of Ruby. No state of Ruby code outlasts it in the interpreter. One goroutine uses it.
+type Session struct {
+	runtime *Runtime
+	options Options
+	local   *interpreter
+	remote  *remote
+
+	plugins map[string]*plugin
+	// used lists the plugins in the order of their first calls.
+	used []*plugin
+	// shared holds the finished calls that a worker repeats before any other.
+	shared []*attempt
+	// nested is the time of the calls that were made within the running one.
+	nested time.Duration
+
+	// binary holds the strings that Ruby gave with no encoding.
+	binary map[valuetree.Identity]bool
+	// hasForeign is set once Ruby has given a symbol or an object.
+	hasForeign bool
+	// warned holds the kind and the key of each warning that is given only once.
+	warned map[[2]string]bool
+}
+
+// plugin is what a session knows of one file.
+type plugin struct {
+	usage Usage
+	// history holds its calls in the interpreter, which a worker repeats to reach the same state.
+	history  []*attempt
+	inWorker bool
+}
+
+// NewSession returns a session, and starts nothing.
+func (r *Runtime) NewSession(options Options) *Session {
+	if options.Changes == nil {
+		options.Changes = &valuetree.Changes{}
+	}
+	return &Session{runtime: r, options: options, plugins: map[string]*plugin{}}
+}
+
+// Close hands the session's worker on, if it has one.
+func (s *Session) Close() {
+	if s.remote != nil {
+		s.runtime.releaseWorker(s.remote.worker)
+		s.remote = nil
+	}
+}
+
+// Call runs a request. An exception comes back as an [*Error], and an error of the host that nothing rescued as it was.
+func (s *Session) Call(request Request) (value.Value, error) {
+	p := s.pluginOf(&request)
+	a := &attempt{session: s, request: request, journal: &journal{}}
+	if s.options.Timed {
+		defer s.measure(p, time.Now(), s.nested)
+		s.nested = 0
+	}
+	if !p.inWorker {
+		result, err := s.interpreter().run(a)
+		refusal := s.refusalIn(a, err)
+		if refusal == nil {
+			s.finished(p, a)
+			return result, err
+		}
+		if !s.runtime.hasRuby() {
+			return nil, needsRuby(refusal)
+		}
+		s.moveToWorker(p, request.Plugin, refusal)
+	}
+	if !request.Uncounted {
+		p.usage.WorkerCalls++
+	}
+	return s.runInWorker(p, a)
+}
+
+func (s *Session) pluginOf(request *Request) *plugin {
+	p := s.plugins[request.Plugin]
+	if p == nil {
+		p = &plugin{usage: Usage{What: request.What, File: request.Plugin}}
+		p.inWorker = s.runtime.RealRuby
+		if refusal, refused := s.runtime.refusals.Load(request.Plugin); refused {
+			p.inWorker, p.usage.Refusal = true, refusal.(error)
+		}
+		s.plugins[request.Plugin] = p
+		s.used = append(s.used, p)
+	}
+	return p
+}
+
+func (s *Session) finished(p *plugin, a *attempt) {
+	if a.request.Uncounted {
+		return
+	}
+	p.usage.Calls++
+	switch {
+	case !s.runtime.hasRuby() || a.request.Template != nil:
+		// A template starts afresh each time, so it has no state to repeat.
+	case a.request.Shared:
+		s.shared = append(s.shared, a)
+	default:
+		p.history = append(p.history, a)
+	}
+}
+
+// refusalIn returns the reason for which real Ruby should make the call instead, or nil.
+func (s *Session) refusalIn(a *attempt, err error) error {
+	if _, refused := errors.AsType[*syntax.UnsupportedError](err); refused {
+		return err
+	}
+	// The name may be one that a plugin in the worker has defined.
+	raised, ok := err.(*Error) //nolint:errorlint // The exception of a nested call is not this one's to repeat.
+	if ok && raised.IsNameError && s.remote != nil && !a.relayed(raised) {
+		return err
+	}
+	return nil
+}
+
+func (s *Session) moveToWorker(p *plugin, name string, refusal error) {
+	p.inWorker, p.usage.Refusal = true, refusal
+	if _, lasting := errors.AsType[*syntax.UnsupportedError](refusal); lasting {
+		s.runtime.refusals.Store(name, refusal)
+	}
+}
+
+// needsRuby words a refusal anew, so that no caller takes it for one of its own.
+func needsRuby(refusal error) error {
+	if located, ok := errors.AsType[*diag.Error](refusal); ok {
+		return Fatal{diag.ErrorAt(located.Location, "%s, and %w", located.Message, ErrNoRuby)}
+	}
+	return Fatal{fmt.Errorf("%s, and %w", refusal.Error(), ErrNoRuby)}
+}
+
+func (s *Session) runInWorker(p *plugin, a *attempt) (value.Value, error) {
+	if s.remote == nil || s.remote.worker.Broken() && s.remote.depth == 0 {
+		if err := s.startWorker(); err != nil {
+			return nil, Fatal{fmt.Errorf("%s needs real Ruby, and %w", a.request.What, err)}
+		}
+	}
+	for s.remote.caughtUp < len(s.shared) {
+		s.remote.caughtUp++
+		s.remote.repeat(s.shared[s.remote.caughtUp-1])
+	}
+	history := p.history
+	p.history = nil
+	for _, earlier := range history {
+		s.remote.repeat(earlier)
+	}
+	a.journal.rewind()
+	result, err := s.remote.run(a)
+	if a.request.Shared && err == nil {
+		// Another worker needs it again, should this one die.
+		s.shared = append(s.shared, a)
+		s.remote.caughtUp++
+	}
+	return result, err
+}
+
+func (s *Session) startWorker() error {
+	s.Close()
+	started, err := s.runtime.takeWorker(s.options.Context)
+	if err != nil {
+		return err
+	}
+	s.remote = newRemote(s, started)
+	return s.remote.configure()
+}
+
+// markBinary returns a string that [Session.ForCatalog] will know for one with no encoding.
+func (s *Session) markBinary(text string) value.String {
+	// The copy has bytes of its own, so that no equal string is taken for it.
+	text = strings.Clone(text)
+	if id, identified := valuetree.IdentifyText(text); identified {
+		if s.binary == nil {
+			s.binary = map[valuetree.Identity]bool{}
+		}
+		s.binary[id] = true
+	}
+	return value.String(text)
+}
+
+func (s *Session) isBinary(text value.String) bool {
+	if s.binary == nil {
+		return false
+	}
+	id, _ := valuetree.IdentifyText(string(text))
+	return s.binary[id]
+}
+
+// ForCatalog returns v as Puppet writes it into a catalog: a string with no encoding is Binary, and a symbol or an object is its text.
+func (s *Session) ForCatalog(v value.Value) value.Value {
+	if s.binary == nil && !s.hasForeign {
+		return v
+	}
+	return valuetree.Map(v, func(v value.Value) value.Value {
+		switch v := v.(type) {
+		case value.Sensitive:
+			return value.NewSensitive(s.ForCatalog(v.Unwrap()))
+		case value.Deferred:
+			return value.Deferred{Function: v.Function, Arguments: s.ForCatalog(v.Arguments).(value.Array)}
+		case value.String:
+			if s.isBinary(v) {
+				return value.Binary(v)
+			}
+		case rubyyaml.Symbol:
+			return value.String(v)
+		case *Object:
+			return value.String(v.text)
+		}
+		return v
+	})
+}

@@ -1,0 +1,144 @@
+package system
+
+import (
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/ruby/vm"
+)
+
+// Variables is a machine's environment. It starts as a copy of the process's.
+type Variables struct {
+	// settings holds "NAME=value", in order. It is nil until it is first used.
+	settings []string
+}
+
+// Environment returns the environment of a machine.
+func Environment(m *vm.Machine) *Variables {
+	env := vm.State[Variables](m)
+	if env.settings == nil {
+		env.settings = append([]string{}, os.Environ()...)
+	}
+	return env
+}
+
+// Settings returns a copy of the variables, each as "NAME=value".
+func (e *Variables) Settings() []string { return slices.Clone(e.settings) }
+
+func (e *Variables) position(name string) int {
+	return slices.IndexFunc(e.settings, func(setting string) bool {
+		known, _, _ := strings.Cut(setting, "=")
+		return known == name || runtime.GOOS == "windows" && strings.EqualFold(known, name)
+	})
+}
+
+// Lookup returns the value of a variable.
+func (e *Variables) Lookup(name string) (string, bool) {
+	i := e.position(name)
+	if i < 0 {
+		return "", false
+	}
+	return e.settings[i][len(name)+1:], true
+}
+
+func getVariable(c vm.Call, name vm.Value) vm.Value {
+	if text, found := Environment(c.Machine).Lookup(c.Text(name)); found {
+		return c.Freeze(vm.NewString(text))
+	}
+	return nil
+}
+
+func setVariable(c vm.Call, key, v vm.Value) {
+	env, name := Environment(c.Machine), c.Text(key)
+	c.Spend(len(env.settings))
+	i := env.position(name)
+	if v == nil {
+		if i >= 0 {
+			env.settings = slices.Delete(env.settings, i, i+1)
+		}
+		return
+	}
+	setting := name + "=" + c.Text(v)
+	switch {
+	case name == "" || strings.Contains(name, "=") || strings.Contains(setting, "\x00"):
+		c.Refuse("such a variable of the environment")
+	case i >= 0:
+		env.settings[i] = setting
+	default:
+		env.settings = append(env.settings, setting)
+	}
+}
+
+func envHash(c vm.Call) *vm.Hash {
+	hash := vm.NewHash()
+	for _, setting := range Environment(c.Machine).settings {
+		name, text, _ := strings.Cut(setting, "=")
+		hash.Set(c.Machine, vm.NewString(name), c.Freeze(vm.NewString(text)))
+	}
+	return hash
+}
+
+func updateVariables(c vm.Call) vm.Value {
+	if c.Block != nil {
+		c.Refuse("ENV.%s with a block", c.Name)
+	}
+	given := c.ToHash(c.Args[0])
+	if c.Name == "replace" {
+		Environment(c.Machine).settings = []string{}
+	}
+	for name, v := range given.All(c.Machine) {
+		setVariable(c, name, v)
+	}
+	return c.Self
+}
+
+// newEnv returns the object ENV. What only reads is answered by a hash of the variables, and all else is refused.
+func newEnv(m *vm.Machine) vm.Value {
+	methods := vm.Methods{
+		"[]": vm.Func(1, 1, func(c vm.Call) vm.Value { return getVariable(c, c.Args[0]) }),
+		"[]= store": vm.Func(2, 2, func(c vm.Call) vm.Value {
+			setVariable(c, c.Args[0], c.Args[1])
+			return c.Args[1]
+		}),
+		"delete": vm.Func(1, 1, func(c vm.Call) vm.Value {
+			old := getVariable(c, c.Args[0])
+			if old == nil && c.Block != nil {
+				return c.Yield(c.Block, c.Args[0])
+			}
+			setVariable(c, c.Args[0], nil)
+			return old
+		}),
+		"key? has_key? include? member?": vm.Func(1, 1, func(c vm.Call) vm.Value { return getVariable(c, c.Args[0]) != nil }),
+		"update merge! replace":          vm.Func(1, 1, updateVariables),
+		"to_hash":                        vm.Func(0, 0, func(c vm.Call) vm.Value { return envHash(c) }),
+		"to_s":                           vm.Func(0, 0, func(vm.Call) vm.Value { return vm.NewEncoded("ENV", vm.ASCII) }),
+		"fetch": vm.Func(1, 2, func(c vm.Call) vm.Value {
+			if v := getVariable(c, c.Args[0]); v != nil {
+				return v
+			}
+			return c.SendWith(vm.NewHash(), "fetch", c.Arguments)
+		}),
+		"each each_pair each_key each_value": vm.Func(0, 0, func(c vm.Call) vm.Value {
+			result := c.SendWith(envHash(c), c.Name, c.Arguments)
+			if c.Block == nil {
+				return result
+			}
+			return c.Self
+		}),
+		"to_h to_a keys values size length empty? select filter reject slice except inspect": vm.Func(0, vm.Many, func(c vm.Call) vm.Value {
+			return c.SendWith(envHash(c), c.Name, c.Arguments)
+		}),
+		"assoc clear clone delete_if dup filter! freeze has_value? invert keep_if key rassoc rehash reject! select! shift value? values_at": vm.Func(0, vm.Many,
+			func(c vm.Call) vm.Value { return c.Refuse("ENV.%s", c.Name) }),
+	}
+	env := vm.NewObject(m.Class("Object"), nil)
+	m.Send(env, "extend", m.Class("Enumerable"))
+	for names, method := range methods {
+		for name := range strings.FieldsSeq(names) {
+			m.DefineMethod(m.SingletonClass(env), name, method)
+		}
+	}
+	return env
+}

@@ -1,0 +1,172 @@
+package system
+
+import (
+	"path"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/ruby/vm"
+)
+
+func separators() map[string]func(*vm.Machine) vm.Value {
+	text := func(separator string) func(*vm.Machine) vm.Value {
+		return func(m *vm.Machine) vm.Value {
+			if separator == "" {
+				return nil
+			}
+			return m.Freeze(vm.NewEncoded(separator, vm.ASCII))
+		}
+	}
+	alternative := ""
+	if runtime.GOOS == "windows" {
+		alternative = `\`
+	}
+	return map[string]func(*vm.Machine) vm.Value{
+		"SEPARATOR": text("/"), "Separator": text("/"), "ALT_SEPARATOR": text(alternative), "PATH_SEPARATOR": text(string(filepath.ListSeparator)),
+	}
+}
+
+func isAbsolute(name string) bool { return strings.HasPrefix(name, "/") || filepath.IsAbs(name) }
+
+// pathMethods are those of File that only work on the text of a path.
+func pathMethods() vm.Methods {
+	onText := func(change func(name string) string) vm.Builtin {
+		return vm.Func(1, 1, func(c vm.Call) vm.Value { return vm.NewString(change(textOfPath(c, c.Args[0]))) })
+	}
+	return vm.Methods{
+		"join":     vm.Func(0, vm.Many, func(c vm.Call) vm.Value { return vm.NewString(join(c, c.Args, 0)) }),
+		"dirname":  vm.Func(1, 2, dirnameMethod),
+		"extname":  onText(extension),
+		"path":     vm.Func(1, 1, func(c vm.Call) vm.Value { return vm.NewString(c.Path(c.Args[0])) }),
+		"basename": vm.Func(1, 2, basenameMethod),
+		"split": vm.Func(1, 1, func(c vm.Call) vm.Value {
+			name := textOfPath(c, c.Args[0])
+			return vm.NewStrings([]string{dirname(name), basename(name)})
+		}),
+		"expand_path absolute_path": vm.Func(1, 2, func(c vm.Call) vm.Value { return vm.NewString(expand(c, c.Args[0], c.Arg(1))) }),
+		"absolute_path?":            vm.Func(1, 1, func(c vm.Call) vm.Value { return isAbsolute(textOfPath(c, c.Args[0])) }),
+	}
+}
+
+// textOfPath converts a path that is to be taken apart. Ruby has further rules for the drives and backslashes of Windows.
+func textOfPath(c vm.Call, v vm.Value) string {
+	name := c.Path(v)
+	c.SpendBytes(len(name))
+	if runtime.GOOS == "windows" && (strings.Contains(name, `\`) || strings.HasPrefix(name, "//") || len(name) <= 3 && strings.Contains(name, ":")) {
+		c.Refuse("taking apart this path of Windows")
+	}
+	return name
+}
+
+func join(c vm.Call, parts []vm.Value, depth int) string {
+	if depth > vm.MaxNesting {
+		c.Raise("ArgumentError", "recursive array")
+	}
+	var joined []byte
+	for i, part := range parts {
+		var text string
+		if nested, ok := part.(*vm.Array); ok {
+			text = join(c, nested.Items, depth+1)
+		} else {
+			text = c.Path(part)
+		}
+		c.CheckBytes(len(joined) + len(text))
+		c.Spend(1 + len(text)/16)
+		switch {
+		case i == 0:
+		case strings.HasPrefix(text, "/"):
+			for len(joined) > 0 && joined[len(joined)-1] == '/' {
+				joined = joined[:len(joined)-1]
+			}
+		case len(joined) == 0 || !isSeparator(joined[len(joined)-1]):
+			joined = append(joined, '/')
+		}
+		joined = append(joined, text...)
+	}
+	return string(joined)
+}
+
+func isSeparator(c byte) bool { return c == '/' || c == filepath.Separator }
+
+func dirnameMethod(c vm.Call) vm.Value {
+	name, levels := textOfPath(c, c.Args[0]), 1
+	if len(c.Args) > 1 {
+		levels = c.ToInt(c.Args[1])
+	}
+	if levels < 1 {
+		c.Refuse("File.dirname with a level below 1")
+	}
+	for range min(levels, len(name)+1) {
+		name = dirname(name)
+	}
+	return vm.NewString(name)
+}
+
+func dirname(name string) string {
+	root := ""
+	if strings.HasPrefix(name, "/") {
+		root = "/"
+	}
+	name = strings.Trim(name, "/")
+	last := strings.LastIndexByte(name, '/')
+	switch {
+	case last >= 0:
+		return root + strings.TrimRight(name[:last], "/")
+	case root == "":
+		return "."
+	}
+	return root
+}
+
+func basename(name string) string {
+	if name == "" {
+		return ""
+	}
+	return path.Base(name)
+}
+
+func basenameMethod(c vm.Call) vm.Value {
+	name := basename(textOfPath(c, c.Args[0]))
+	if len(c.Args) == 1 {
+		return vm.NewString(name)
+	}
+	suffix := c.Text(c.Args[1])
+	if len(suffix) == 2 && suffix[1] == '*' {
+		if suffix[0] != '.' {
+			c.Refuse("File.basename with such a pattern")
+		}
+		suffix = extension(name)
+	}
+	if name != suffix {
+		name = strings.TrimSuffix(name, suffix)
+	}
+	return vm.NewString(name)
+}
+
+func extension(name string) string {
+	return path.Ext(strings.TrimLeft(basename(name), "."))
+}
+
+// expand is File.expand_path, and for the name absolute_path the same without "~".
+func expand(c vm.Call, given, base vm.Value) string {
+	name := textOfPath(c, given)
+	if strings.HasPrefix(name, "~") && c.Name == "expand_path" {
+		home, found := Environment(c.Machine).Lookup("HOME")
+		if !found || !isAbsolute(home) || name != "~" && !strings.HasPrefix(name, "~/") {
+			c.Refuse("expanding this ~")
+		}
+		name = home + name[1:]
+	}
+	switch {
+	case isAbsolute(name):
+	case base != nil:
+		name = expand(c, base, nil) + "/" + name
+	default:
+		name = WorkingFolder(c.Machine) + "/" + name
+	}
+	if strings.HasPrefix(name, "//") && isAbsolute(c.Path(given)) {
+		c.Refuse("expanding a path that starts with two slashes")
+	}
+	return path.Clean(name)
+}

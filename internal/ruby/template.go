@@ -1,0 +1,82 @@
+package ruby
+
+import (
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/ruby/vm"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// TemplateVariables are the variables of a template's scope, by the names of its instance variables without their "@".
+type TemplateVariables interface {
+	// Variable returns one, which is undef if there is none.
+	Variable(name string) Lent
+	// All returns those that are not undef.
+	All() *value.Hash
+}
+
+const templateClass = "Puppet::Parser::TemplateWrapper"
+
+// templateVariables makes a template's instance variables as it reads them, since it reads few of the many that there are.
+type templateVariables struct {
+	*interpreter
+	attempt *attempt
+}
+
+func (in *interpreter) render(a *attempt) vm.Value {
+	self := vm.NewObject(in.class(templateClass), templateVariables{in, a})
+	return in.Render(a.request.Template.Program, self)
+}
+
+func (a *attempt) file() value.Value {
+	if a.request.Template.IsInline {
+		return value.Undef{}
+	}
+	return value.String(a.request.Template.Source.Name)
+}
+
+// Variable implements [vm.LazyVariables].
+func (t templateVariables) Variable(name string) (vm.Value, bool) {
+	switch name {
+	case "@__scope__":
+		return t.handleOf(t.attempt.request.Args[0]), true
+	case "@__file__":
+		return t.toRuby(t.attempt.file(), nil), true
+	}
+	name = strings.TrimPrefix(name, "@")
+	lent := t.attempt.request.Variables.Variable(name)
+	if t.attempt.variables != nil {
+		lent.Value, _ = t.attempt.variables.Lookup(name)
+	}
+	if value.IsUndef(lent.Value) {
+		return nil, false
+	}
+	return t.lentToRuby(lent), true
+}
+
+// Names implements [vm.LazyVariables].
+func (t templateVariables) Names() []string {
+	names := []string{"@__scope__"}
+	if !t.attempt.request.Template.IsInline {
+		names = append(names, "@__file__")
+	}
+	for name := range t.attempt.startVariables().All() {
+		names = append(names, "@"+name.String())
+	}
+	return names
+}
+
+// startVariables returns what a template could see when it started.
+func (a *attempt) startVariables() *value.Hash {
+	if a.variables == nil {
+		a.variables = a.request.Variables.All()
+	}
+	return a.variables
+}
+
+// fixVariables is called before the running code changes anything, since a template's instance variables are those of its start.
+func (in *interpreter) fixVariables() {
+	if in.attempt.request.Template != nil {
+		in.attempt.startVariables()
+	}
+}

@@ -1,0 +1,321 @@
+package ruby
+
+import (
+	"fmt"
+	"reflect"
+
+	"github.com/bunraku-project/bunraku/internal/ruby/vm"
+	"github.com/bunraku-project/bunraku/internal/rubyyaml"
+	"github.com/bunraku-project/bunraku/internal/valuetree"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+const (
+	sensitiveClass = "Puppet::Pops::Types::PSensitiveType::Sensitive"
+	binaryClass    = "Puppet::Pops::Types::PBinaryType::Binary"
+)
+
+// link ties a Ruby array, hash or string to the Puppet value that it stands for.
+// The strings within a collection share its link, since they have no identity of their own on Puppet's side.
+type link struct {
+	interpreter *interpreter
+	object      vm.Value
+	origin      value.Value
+	// parent or replace takes the change of a value that has no identity.
+	parent  *link
+	replace func(changed value.Value)
+	// attempt is the call for which replace holds.
+	attempt  *attempt
+	modified bool
+	// frozen is set if the object and all that it holds are frozen.
+	frozen bool
+	// converting is set while the object is being converted, to notice one that holds itself.
+	converting bool
+}
+
+// Modified implements [vm.Watcher].
+func (l *link) Modified() {
+	if !l.modified {
+		l.modified = true
+		l.interpreter.modified = append(l.interpreter.modified, l)
+	}
+	if l.parent != nil {
+		l.parent.Modified()
+	}
+}
+
+// handle is the Native of a Ruby object that stands for a value which stays with the host.
+type handle struct{ value value.Value }
+
+// Copy lets dup copy a handle, whose value never changes.
+func (h handle) Copy() any { return h }
+
+func (in *interpreter) allToRuby(values value.Array) []vm.Value {
+	converted := make([]vm.Value, len(values))
+	for i, v := range values {
+		converted[i] = in.toRuby(v, nil)
+	}
+	return converted
+}
+
+// toRuby converts a value. The parent is the link of the collection that holds it, or nil.
+func (in *interpreter) toRuby(v value.Value, parent *link) vm.Value {
+	switch v := v.(type) {
+	case value.String:
+		return in.stringToRuby(v, parent)
+	case value.Undef:
+		return nil
+	case value.Boolean:
+		return bool(v)
+	case value.Integer:
+		return int(v)
+	case value.Float:
+		return float64(v)
+	case value.Array, *value.Hash:
+		return in.collectionToRuby(v, parent)
+	case Lent:
+		return in.lentToRuby(v)
+	case value.Default:
+		return vm.Symbol("default")
+	case rubyyaml.Symbol:
+		return vm.Symbol(v)
+	case value.Regexp:
+		return &vm.Regexp{Compiled: v.Regexp}
+	case value.Sensitive:
+		return in.Send(in.class(sensitiveClass), "new", in.toRuby(v.Unwrap(), nil))
+	case value.Binary:
+		return in.Send(in.class(binaryClass), "from_binary_string", vm.NewEncoded(string(v), vm.Binary))
+	case value.Unknown:
+		in.Abort(Fatal{v.Err()})
+	case *Object:
+		if v.local == nil {
+			in.Refuse("an object that a Ruby worker has made")
+		}
+		return v.local
+	}
+	return in.handleOf(v)
+}
+
+func (in *interpreter) stringToRuby(text value.String, parent *link) *vm.String {
+	converted := vm.NewString(string(text))
+	if in.session.isBinary(text) {
+		converted.Encoding = vm.Binary
+	}
+	if parent != nil {
+		converted.Watcher = parent
+		converted.Frozen = parent.frozen
+	}
+	return converted
+}
+
+func (in *interpreter) lentToRuby(lent Lent) vm.Value {
+	if lent.Frozen {
+		return in.toRuby(lent.Value, &link{interpreter: in, frozen: true})
+	}
+	converted := in.toRuby(lent.Value, nil)
+	header := vm.HeaderOf(converted)
+	if _, identified := valuetree.Identify(lent.Value); header == nil || identified {
+		return converted
+	}
+	switch converted.(type) {
+	case *vm.String, *vm.Array:
+		header.Watcher = &link{interpreter: in, object: converted, origin: lent.Value, replace: lent.Replace, attempt: in.attempt}
+	}
+	return converted
+}
+
+func (in *interpreter) collectionToRuby(v value.Value, parent *link) vm.Value {
+	v = in.session.options.Changes.Current(v)
+	id, identified := valuetree.Identify(v)
+	if known := in.objects[id]; identified && known != nil {
+		return known
+	}
+	l := &link{interpreter: in, origin: v, frozen: parent != nil && parent.frozen}
+	if array, ok := v.(value.Array); ok {
+		in.Spend(len(array))
+		items := make([]vm.Value, len(array))
+		for i, element := range array {
+			items[i] = in.toRuby(element, l)
+		}
+		l.object = vm.NewArray(items...)
+	} else {
+		l.object = vm.NewLazyHash(hashSource{l, v.(*value.Hash)})
+	}
+	header := vm.HeaderOf(l.object)
+	header.Watcher, header.Frozen = l, l.frozen
+	if identified {
+		in.objects[id] = l.object
+	} else {
+		l.parent = parent
+	}
+	return l.object
+}
+
+// hashSource converts the entries of a hash as Ruby code comes to them.
+type hashSource struct {
+	link *link
+	hash *value.Hash
+}
+
+func (s hashSource) Len() int            { return s.hash.Len() }
+func (s hashSource) Find(key string) int { return s.hash.Position(key) }
+
+func (s hashSource) Key(position int) vm.Value {
+	key, _ := s.hash.At(position)
+	return s.link.interpreter.toRuby(key, nil)
+}
+
+func (s hashSource) Value(position int) vm.Value {
+	_, v := s.hash.At(position)
+	return s.link.interpreter.toRuby(v, s.link)
+}
+
+// handleOf returns the Ruby object that stands for a value such as a data type or a scope.
+func (in *interpreter) handleOf(v value.Value) *vm.Object {
+	// A value that is a pointer has an identity, on which Ruby code may hang variables and methods.
+	hasIdentity := reflect.TypeOf(v).Kind() == reflect.Pointer
+	if hasIdentity && in.handles[v] != nil {
+		return in.handles[v]
+	}
+	object := vm.NewObject(in.class(in.session.options.Kind(v)), handle{v})
+	if hasIdentity {
+		if in.handles == nil {
+			in.handles = map[value.Value]*vm.Object{}
+		}
+		in.handles[v] = object
+	}
+	return object
+}
+
+func (in *interpreter) toPuppet(v vm.Value, depth int) value.Value {
+	switch v := v.(type) {
+	case *vm.String:
+		if v.Encoding == vm.Binary {
+			return in.session.markBinary(v.Text())
+		}
+		return value.String(v.Text())
+	case nil:
+		return value.Undef{}
+	case bool:
+		return value.Boolean(v)
+	case int:
+		return value.Integer(v)
+	case float64:
+		return value.Float(v)
+	case vm.Symbol:
+		return in.session.symbol(string(v))
+	case *vm.Array, *vm.Hash:
+		return in.collectionToPuppet(v, depth)
+	case *vm.Regexp:
+		return value.Regexp{Regexp: v.Compiled}
+	case *vm.Object:
+		if h, ok := v.Native.(handle); ok {
+			return h.value
+		}
+		switch in.ClassOf(v).Name() {
+		case sensitiveClass:
+			return value.NewSensitive(in.toPuppet(in.Send(v, "unwrap"), depth+1))
+		case binaryClass:
+			return value.Binary(in.Text(in.Send(v, "binary_buffer")))
+		}
+	}
+	in.session.hasForeign = true
+	text := "#<Proc>"
+	if _, isProc := v.(*vm.Proc); !isProc {
+		text = in.ToS(v)
+	}
+	return &Object{text: text, plugin: in.attempt.request.Plugin, local: v}
+}
+
+// symbol converts a symbol, of which two are Puppet's own values.
+func (s *Session) symbol(name string) value.Value {
+	switch name {
+	case "undef":
+		return value.Undef{}
+	case "default":
+		return value.Default{}
+	}
+	s.hasForeign = true
+	return rubyyaml.Symbol(name)
+}
+
+// collectionToPuppet converts an array or a hash. One that has crossed before, and is unchanged, costs nothing.
+func (in *interpreter) collectionToPuppet(object vm.Value, depth int) value.Value {
+	header := vm.HeaderOf(object)
+	l, linked := header.Watcher.(*link)
+	if linked && !l.modified && !l.converting {
+		return in.session.options.Changes.Current(l.origin)
+	}
+	if !linked {
+		l = &link{interpreter: in, object: object}
+		header.Watcher = l
+	}
+	if l.converting || depth > vm.MaxNesting {
+		in.Abort(Fatal{fmt.Errorf("this value holds itself, or nests more than %d deep, which is the limit", vm.MaxNesting)})
+	}
+	l.converting = true
+	defer func() { l.converting = false }()
+	in.update(l, in.convertContents(l, depth+1))
+	return l.origin
+}
+
+func (in *interpreter) convertContents(l *link, depth int) value.Value {
+	convert := func(element vm.Value) value.Value {
+		if text, ok := element.(*vm.String); ok && text.Watcher == nil {
+			text.Watcher = l
+		}
+		return in.toPuppet(element, depth)
+	}
+	if array, ok := l.object.(*vm.Array); ok {
+		in.Spend(len(array.Items))
+		// Room for one element gives even an empty array an identity.
+		converted := make(value.Array, len(array.Items), max(1, len(array.Items)))
+		for i, item := range array.Items {
+			converted[i] = convert(item)
+		}
+		return converted
+	}
+	hash := l.object.(*vm.Hash)
+	converted := value.NewHash(hash.Len())
+	for key, element := range hash.All(in.Machine) {
+		converted.Set(in.toPuppet(key, depth), convert(element))
+	}
+	return converted
+}
+
+// update gives a link the value that its object has now, and tells whatever held the old one.
+func (in *interpreter) update(l *link, current value.Value) {
+	if l.origin != nil {
+		in.fixVariables()
+		in.session.options.Changes.Record(l.origin, current)
+	}
+	if l.replace != nil && l.attempt == in.attempt {
+		l.replace(current)
+	}
+	l.origin, l.modified = current, false
+	if id, identified := valuetree.Identify(current); identified {
+		in.objects[id] = l.object
+	}
+}
+
+// handBack passes on to the compile what Ruby code has changed in place.
+func (in *interpreter) handBack() {
+	for len(in.modified) > 0 {
+		l := in.modified[len(in.modified)-1]
+		in.modified = in.modified[:len(in.modified)-1]
+		if _, isText := l.object.(*vm.String); isText && l.modified {
+			in.update(l, in.toPuppet(l.object, 0))
+		} else if l.modified {
+			in.collectionToPuppet(l.object, 0)
+		}
+	}
+}
+
+// forgetChanges drops what a refused call had changed, since the worker is going to change it again.
+func (in *interpreter) forgetChanges() {
+	if len(in.modified) > 0 {
+		in.modified = nil
+		// An unchanged object may hold a changed one, so none is used again.
+		clear(in.objects)
+	}
+}

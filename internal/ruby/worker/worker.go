@@ -1,0 +1,209 @@
+// Package worker runs Ruby in another process, and talks to it.
+//
+// The Ruby side, in the folder ruby, is embedded and sent when a worker starts.
+// docs/ruby.md describes the protocol.
+package worker
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+//go:embed ruby/*.rb
+var sources embed.FS
+
+// boot reads the settings, with our Ruby files, and runs those. It reads by size and past the
+// buffer, since the first call may follow at once.
+const boot = `require 'json'; require 'rbconfig'
+text, size = ''.b, Integer(ARGV.shift)
+text << $stdin.sysread(size - text.size) while text.size < size
+settings = JSON.parse(text.force_encoding('UTF-8'))
+settings['files'].each do |name, text|
+  eval(text, TOPLEVEL_BINDING.dup, name)
+  Bunraku::Worker.current = Bunraku::Worker.new(settings) if name == 'bunraku/worker.rb'
+end
+settings['services'].each { |name| Bunraku::Worker.current.serve(Bunraku.const_get(name).new) }
+Bunraku::Worker.current.run`
+
+const (
+	// killGrace is how long after its limit a worker has to say where it hangs.
+	killGrace  = 5 * time.Second
+	keptOutput = 2000
+)
+
+// ErrNoRuby says that there is no Ruby to start.
+var ErrNoRuby = errors.New("no ruby is on the PATH; install Ruby 2.7 or later")
+
+// Options describe a worker.
+type Options struct {
+	// LibDirs are the lib folders of one environment.
+	LibDirs []string
+	// API is the files of the plugin API, which need only Ruby.
+	// Without them it starts on Puppet's own library, to apply resources or process reports.
+	API []*diag.Source
+	// Limit is how long Ruby may run without a word.
+	Limit time.Duration
+}
+
+// Worker is one Ruby process. One goroutine uses it at a time.
+type Worker struct {
+	limit   time.Duration
+	process *exec.Cmd
+	input   io.WriteCloser
+	output  *bufio.Reader
+	printed tail
+	// broken is set once the conversation cannot go on.
+	broken error
+
+	handles       []value.Value
+	handleNumbers map[value.Value]value.Integer
+	// forgotten counts the handles of earlier compiles, whose numbers are never used again.
+	forgotten int
+	relayed   []error
+}
+
+// Start starts a worker. It ends by itself when this process does.
+func Start(options Options) (*Worker, error) {
+	program, err := findRuby(options.API == nil)
+	if err != nil {
+		return nil, err
+	}
+	greeting := value.AppendJSON(nil, settings(options))
+	w := &Worker{limit: options.Limit, handleNumbers: map[value.Value]value.Integer{}}
+	w.process = exec.Command(program, "--disable-gems", "-W0", "-EUTF-8", "-e", boot, strconv.Itoa(len(greeting)))
+	w.process.Stderr, w.process.WaitDelay = &w.printed, time.Second
+	detach(w.process)
+	input, inputErr := w.process.StdinPipe()
+	output, outputErr := w.process.StdoutPipe()
+	if err := errors.Join(inputErr, outputErr); err != nil {
+		return nil, err
+	}
+	if err := w.process.Start(); err != nil {
+		return nil, fmt.Errorf("ruby does not start: %w", err)
+	}
+	w.input, w.output = input, bufio.NewReaderSize(output, 64<<10)
+	// A failure shows at the first call, with what Ruby printed.
+	_, _ = input.Write(greeting)
+	return w, nil
+}
+
+// IsInstalled reports whether there is a Ruby to start for the plugin API.
+func IsInstalled() bool {
+	_, err := findRuby(false)
+	return err == nil
+}
+
+// findRuby prefers, for providers, the Ruby that Puppet's own packages bring with their library.
+func findRuby(providers bool) (string, error) {
+	programs := []string{"ruby"}
+	if providers {
+		programs = []string{"/opt/puppetlabs/puppet/bin/ruby", "ruby"}
+	}
+	for _, program := range programs {
+		if path, err := exec.LookPath(program); err == nil {
+			return path, nil
+		}
+	}
+	return "", ErrNoRuby
+}
+
+func settings(options Options) *value.Hash {
+	files := value.NewHash(8)
+	add := func(names ...string) {
+		for _, name := range names {
+			// The names are those of the embedded files.
+			text, _ := sources.ReadFile("ruby/" + name)
+			files.Put("bunraku/"+name, value.String(text))
+		}
+	}
+	add("wire.rb", "worker.rb")
+	services := value.Strings("Applying", "Reporting")
+	if options.API == nil {
+		add("providers.rb", "reports.rb")
+	} else {
+		add("lending.rb", "libraries.rb")
+		for _, source := range options.API {
+			files.Put(source.Name, value.String(source.Text))
+		}
+		add("plugins.rb")
+		services = value.Strings("Plugins")
+	}
+	return value.NewHash(4).Put("files", files).Put("services", services).
+		Put("lib_dirs", value.Strings(options.LibDirs...)).Put("limit", value.Float(options.Limit.Seconds()))
+}
+
+// write ignores a failure: the worker has died, which the next read reports, with what it printed.
+func (w *Worker) write(message value.Value) {
+	_, _ = w.input.Write(append(value.AppendJSON(nil, message), '\n'))
+}
+
+func (w *Worker) read(ctx context.Context) (value.Array, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, w.limit+killGrace, fmt.Errorf("it gave no answer in %s", w.limit))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { kill(w.process.Process) })()
+	line, err := w.output.ReadBytes('\n')
+	if err != nil {
+		cause := context.Cause(ctx)
+		w.Stop()
+		if cause != nil {
+			return nil, fmt.Errorf("the Ruby worker was stopped: %w", cause)
+		}
+		return nil, fmt.Errorf("the Ruby worker ended (%s): %s", w.process.ProcessState, cmp.Or(w.printed.String(), "it printed nothing"))
+	}
+	parsed, err := value.ParseJSON(line)
+	message, ok := parsed.(value.Array)
+	if !ok || len(message) < 2 {
+		return nil, errors.Join(errors.New("the Ruby worker gave an answer that cannot be read"), err)
+	}
+	return message, nil
+}
+
+// Broken reports whether the worker has to be replaced.
+func (w *Worker) Broken() bool { return w.broken != nil }
+
+// Stop ends the process.
+func (w *Worker) Stop() {
+	if w.broken == nil {
+		w.broken = errors.New("the Ruby worker has been stopped")
+	}
+	if w.process.ProcessState == nil {
+		_ = w.input.Close()
+		// An idle worker ends when its input does.
+		timer := time.AfterFunc(time.Second, func() { kill(w.process.Process) })
+		_ = w.process.Wait()
+		timer.Stop()
+	}
+}
+
+// tail keeps the end of what a worker prints.
+type tail struct {
+	mutex sync.Mutex
+	text  []byte
+}
+
+func (t *tail) Write(data []byte) (int, error) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.text = append(t.text, data...)
+	t.text = t.text[max(0, len(t.text)-keptOutput):]
+	return len(data), nil
+}
+
+func (t *tail) String() string {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	return strings.TrimSpace(string(t.text))
+}

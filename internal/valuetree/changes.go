@@ -1,0 +1,132 @@
+package valuetree
+
+import (
+	"unsafe"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// Identity tells one array or hash from another with the same contents.
+type Identity struct {
+	first  unsafe.Pointer
+	length int
+}
+
+// Identify returns the identity of an array or a hash. An array with no room for an element has none.
+func Identify(v value.Value) (Identity, bool) {
+	switch v := v.(type) {
+	case value.Array:
+		return Identity{unsafe.Pointer(unsafe.SliceData(v)), len(v)}, cap(v) > 0
+	case *value.Hash:
+		return Identity{unsafe.Pointer(v), -1}, v != nil
+	}
+	return Identity{}, false
+}
+
+// IdentifyText returns the identity of a string's bytes, which its copies share. An empty string has none.
+func IdentifyText(text string) (Identity, bool) {
+	return Identity{unsafe.Pointer(unsafe.StringData(text)), len(text)}, text != ""
+}
+
+// Changes records the arrays and hashes that Ruby code has changed in place during one compile.
+//
+// Values are immutable, and compiles share them. So a change makes a new value,
+// and whatever holds the old one is brought up to date when it is next read.
+// The zero value has no changes.
+type Changes struct {
+	next map[Identity]value.Value
+	// checked holds the collections that hold nothing outdated, as of the last change.
+	checked map[Identity]bool
+}
+
+// Record notes that a collection now has other contents.
+func (c *Changes) Record(old, changed value.Value) {
+	from, identified := Identify(c.latest(old))
+	if to, _ := Identify(changed); !identified || from == to {
+		return
+	}
+	if c.next == nil {
+		c.next = map[Identity]value.Value{}
+	}
+	c.next[from] = changed
+	c.checked = map[Identity]bool{}
+}
+
+// Any reports whether anything has changed.
+func (c *Changes) Any() bool { return c.next != nil }
+
+// latest follows the changes of a collection itself, and shortens the way for the next time.
+func (c *Changes) latest(v value.Value) value.Value {
+	first, identified := Identify(v)
+	for id := first; identified && c.next[id] != nil; {
+		v = c.next[id]
+		c.next[first] = v
+		id, identified = Identify(v)
+	}
+	return v
+}
+
+// Current returns v with every change that was made to it, or to anything in it.
+func (c *Changes) Current(v value.Value) value.Value {
+	if c.next == nil {
+		return v
+	}
+	if secret, ok := v.(value.Sensitive); ok {
+		if inner := c.Current(secret.Unwrap()); !isSame(inner, secret.Unwrap()) {
+			return value.NewSensitive(inner)
+		}
+		return v
+	}
+	v = c.latest(v)
+	id, identified := Identify(v)
+	if !identified || c.checked[id] {
+		return v
+	}
+	c.checked[id] = true
+	updated := c.withCurrentParts(v)
+	if updatedID, _ := Identify(updated); updatedID != id {
+		c.next[id] = updated
+		c.checked[updatedID] = true
+	}
+	return updated
+}
+
+func (c *Changes) withCurrentParts(v value.Value) value.Value {
+	if array, ok := v.(value.Array); ok {
+		updated := array
+		for i, element := range array {
+			current := c.Current(element)
+			if isSame(current, element) {
+				continue
+			}
+			if &updated[0] == &array[0] {
+				updated = append(value.Array{}, array...)
+			}
+			updated[i] = current
+		}
+		return updated
+	}
+	hash := v.(*value.Hash)
+	updated := hash
+	for key, element := range hash.All() {
+		current := c.Current(element)
+		if isSame(current, element) {
+			continue
+		}
+		if updated == hash {
+			updated = hash.Clone()
+		}
+		updated.Set(key, current)
+	}
+	return updated
+}
+
+// isSame compares a value with what Current gave for it.
+func isSame(a, b value.Value) bool {
+	if secret, ok := a.(value.Sensitive); ok {
+		return secret == b.(value.Sensitive)
+	}
+	first, _ := Identify(a)
+	second, _ := Identify(b)
+	return first == second
+}

@@ -1,0 +1,164 @@
+package eval
+
+// This file lets functions read and change the catalog that is being built.
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// Container implements [function.Scope].
+func (s *scope) Container() function.Resource { return s.container }
+
+// Parent implements [function.Scope].
+func (s *scope) Parent() function.Scope { return s.parent.orNone() }
+
+// ClassScope implements [function.Scope].
+func (c *compiler) ClassScope(name string) function.Scope { return c.classScopes[name].orNone() }
+
+// orNone keeps a nil pointer from becoming an interface that is not nil.
+func (s *scope) orNone() function.Scope {
+	if s == nil {
+		return nil
+	}
+	return s
+}
+
+// FindResource implements [function.Scope].
+func (c *compiler) FindResource(ref value.Reference) function.Resource {
+	if r := c.find(refOf(ref)); r != nil {
+		return r
+	}
+	return nil
+}
+
+// Resources implements [function.Scope].
+func (c *compiler) Resources() []function.Resource {
+	all := make([]function.Resource, len(c.resources))
+	for i, r := range c.resources {
+		all[i] = r
+	}
+	return all
+}
+
+// RemoveResource implements [function.Scope].
+func (c *compiler) RemoveResource(removed function.Resource) {
+	r := removed.(*declared)
+	isIt := func(other *declared) bool { return other == r }
+	c.resources = slices.DeleteFunc(c.resources, isIt)
+	c.queue = slices.DeleteFunc(c.queue, isIt)
+	c.byType[r.ref.Type] = slices.DeleteFunc(c.byType[r.ref.Type], isIt)
+	maps.DeleteFunc(c.byRef, func(_ catalog.Ref, other *declared) bool { return other == r })
+	c.edges = slices.DeleteFunc(c.edges, func(e edge) bool {
+		if e.target == r {
+			e.source.contents = slices.DeleteFunc(e.source.contents, isIt)
+		}
+		return e.source == r || e.target == r
+	})
+}
+
+// Classes implements [function.Scope].
+func (c *compiler) Classes() []string { return slices.Clone(c.classes) }
+
+// CatalogTags implements [function.Scope].
+func (c *compiler) CatalogTags() []string { return c.catalogTags.list() }
+
+// FindDefinition implements [function.Scope].
+func (c *compiler) FindDefinition(name string) (function.Definition, error) {
+	found := function.Definition{Name: name}
+	kind, err := c.findResourceType(name)
+	switch {
+	case err != nil:
+		return found, err
+	case kind != nil && kind.definition == nil:
+		found.Kind, found.Schema, found.Path = "type", kind.schema, kind.ruby
+		return found, nil
+	case kind != nil:
+		found.Kind, found.Module = "definition", c.moduleOf(name)
+		return found, nil
+	}
+	class, err := c.loader.Definition(name)
+	if class != nil {
+		found.Kind, found.Module = "hostclass", c.moduleOf(name)
+	}
+	return found, err
+}
+
+// moduleOf returns the module that a class or a defined type is named after, or "".
+func (c *compiler) moduleOf(name string) string {
+	first, _, _ := strings.Cut(name, "::")
+	if c.env.Module(first) == nil {
+		return ""
+	}
+	return first
+}
+
+// LegacyFunctionPath implements [function.Scope].
+func (c *compiler) LegacyFunctionPath(name string) string {
+	plugin, _ := c.loader.LegacyFunction(name)
+	return plugin.Path
+}
+
+// TypeName implements [value.Value].
+func (*declared) TypeName() string { return "Runtime" }
+
+func (r *declared) String() string { return r.ref.String() }
+
+// Reference implements [function.Resource].
+func (r *declared) Reference() value.Reference {
+	return value.Reference{Type: r.ref.Type, Title: r.ref.Title}
+}
+
+// Parameter implements [function.Resource].
+func (r *declared) Parameter(name string) value.Value {
+	if v := r.get(name); !value.IsUndef(v) {
+		return v
+	}
+	return r.get(r.kind.realName(name))
+}
+
+// Parameters implements [function.Resource].
+func (r *declared) Parameters() *value.Hash {
+	implied := r.implied
+	if implied == nil {
+		implied = value.NewHash(1).Put(r.kind.realName("name"), r.title())
+	}
+	return implied.Merge(r.parameterHash())
+}
+
+// SetParameter implements [function.Resource].
+func (r *declared) SetParameter(pos diag.Pos, name string, v value.Value) error {
+	return r.set(attribute{key: value.String(name), value: passed(v), pos: pos})
+}
+
+// Tags implements [function.Resource].
+func (r *declared) Tags() []string { return r.tags.list() }
+
+// AddTags implements [function.Resource].
+func (r *declared) AddTags(tags value.Value) error { return r.tags.addValue(tags) }
+
+// Details implements [function.Resource].
+func (r *declared) Details() function.Details {
+	details := function.Details{Virtual: r.virtual, Exported: r.exported, Pos: r.pos, Scope: r.scope.orNone()}
+	defined := &details.Definition
+	switch {
+	case r.isNode():
+		defined.Kind, defined.Name = "node", r.ref.Title
+	case r.isClass() && r.ref.Title == "main":
+		defined.Kind = "hostclass"
+	case r.isClass():
+		defined.Kind, defined.Name = "hostclass", strings.ToLower(r.ref.Title)
+	case r.kind.definition != nil:
+		defined.Kind, defined.Name = "definition", r.kind.tag
+	}
+	if r.scope != nil && !r.isNode() {
+		defined.Module = r.scope.moduleOf(defined.Name)
+	}
+	return details
+}

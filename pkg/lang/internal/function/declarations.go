@@ -1,0 +1,73 @@
+package function
+
+import (
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// Declarations is the catalog as far as it has been built, and what a scope has to do with it.
+type Declarations interface {
+	// Container is the class, defined resource or node whose body is being evaluated.
+	Container() Resource
+	// Parent is the scope that resource defaults come from next. It is nil for the top.
+	Parent() Scope
+	// ClassScope returns the scope of a class that has been evaluated, or nil.
+	ClassScope(name string) Scope
+
+	// FindResource finds a resource by its title, an alias or its identity, or returns nil.
+	FindResource(ref value.Reference) Resource
+	// Resources lists them all, virtual ones too.
+	Resources() []Resource
+	// RemoveResource takes a resource out of the catalog, if it is still there.
+	RemoveResource(r Resource)
+	// Classes lists the classes evaluated so far, and CatalogTags the tags of the whole catalog.
+	Classes() []string
+	CatalogTags() []string
+
+	// Defaults returns those that this scope itself has for a type, whose name is capitalised.
+	Defaults(typeName string) *value.Hash
+	SetDefault(pos diag.Pos, typeName, name string, v value.Value) error
+	OverrideDefaults(override DefaultsOverride)
+
+	// FindDefinition says what a name in lower case stands for.
+	FindDefinition(name string) (Definition, error)
+	// LegacyFunctionPath returns the file of a module's function of the older API, or "".
+	LegacyFunctionPath(name string) string
+}
+
+// DefaultsOverride gives all the resource defaults that a scope sees for a type, in place of its own and those further out.
+type DefaultsOverride func(typeName string) (*value.Hash, error)
+
+// Resource is a resource, class or node that the compile can still change.
+type Resource interface {
+	value.Value
+	Reference() value.Reference
+	// Parameter returns undef for one that is not set.
+	Parameter(name string) value.Value
+	// Parameters returns those that are set, after those that the title implies.
+	Parameters() *value.Hash
+	SetParameter(pos diag.Pos, name string, v value.Value) error
+	Tags() []string
+	AddTags(tags value.Value) error
+	Details() Details
+}
+
+// Details is the rest of what can be asked of a resource.
+type Details struct {
+	Virtual, Exported bool
+	Pos               diag.Pos
+	// Scope is where it was declared. It is nil for what is there from the start.
+	Scope      Scope
+	Definition Definition
+}
+
+// Definition is what stands behind the name of a class or of a resource type.
+type Definition struct {
+	// Kind is Puppet's word: "hostclass", "definition", "node", or "type" for a resource type. It is empty if there is none.
+	Kind         string
+	Name, Module string
+	// A resource type has either a Schema, or the Path of its Ruby file.
+	Schema *resource.Schema
+	Path   string
+}

@@ -1,0 +1,194 @@
+package plugins
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/ruby"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// host answers what Ruby code asks of the compile during one call.
+type host struct {
+	bridge *Bridge
+	// scope and pos are those of the call. A question about a scope names the one that it means.
+	scope function.Scope
+	pos   diag.Pos
+}
+
+// Answer implements [ruby.Host].
+func (h *host) Answer(q *ruby.Question) (value.Value, error) {
+	switch q.Operation {
+	case "top_scope":
+		return h.scope.Top(), nil
+	case "log":
+		h.scope.Log(h.pos, q.Text(0), q.Text(1))
+		return value.Undef{}, nil
+	case "context", "context!":
+		return h.callMethod(q)
+	case "setting":
+		return h.setting(q.Text(0))
+	case "call_site":
+		return value.Array{value.String(h.pos.File()), value.Integer(h.pos.Line())}, nil
+	case "fact", "fact?":
+		return h.ownFact(q)
+	}
+	for _, answer := range [...]func(*ruby.Question) (value.Value, error){
+		h.aboutScope, h.aboutFunctions, h.aboutCatalog, h.aboutResource, h.aboutEnvironment, h.aboutTypes, h.aboutValues,
+	} {
+		if v, err := answer(q); v != nil || err != nil {
+			return v, err
+		}
+	}
+	return nil, ruby.Unimplemented(fmt.Sprintf("'%s' in a compile", strings.TrimSuffix(q.Operation, "!")))
+}
+
+// orUndef converts an interface that may be nil.
+func orUndef(v value.Value) value.Value {
+	if v == nil {
+		return value.Undef{}
+	}
+	return v
+}
+
+// aboutScope answers the questions whose first argument is a scope. Like the others of its kind, it gives nil for any other question.
+func (h *host) aboutScope(q *ruby.Question) (value.Value, error) {
+	scope, ok := q.Arg(0).(function.Scope)
+	if !ok {
+		return nil, nil
+	}
+	switch q.Operation {
+	case "variable":
+		return variable(scope, q.Text(1))
+	case "variable?":
+		_, found := scope.Variable(q.Text(1))
+		return value.Boolean(found), nil
+	case "variables":
+		return definedVariables(scope), nil
+	case "assign!":
+		return value.Undef{}, scope.SetVariable(q.Text(1), q.Arg(2))
+	case "function!":
+		return h.callFunction(scope, q)
+	case "container":
+		return scope.Container(), nil
+	case "parent_scope":
+		return orUndef(scope.Parent()), nil
+	case "defaults":
+		return scope.Defaults(value.Capitalize(q.Text(1))), nil
+	case "set_default!":
+		return value.Undef{}, scope.SetDefault(h.pos, value.Capitalize(q.Text(1)), q.Text(2), q.Arg(3))
+	case "override_defaults!":
+		scope.OverrideDefaults(h.defaultsFrom(q.Arg(1)))
+		return value.Undef{}, nil
+	}
+	return nil, nil
+}
+
+func variable(scope function.Scope, name string) (value.Value, error) {
+	v, found := scope.Variable(name)
+	if !found && name != "" && strings.Trim(name, "0123456789") == "" {
+		return nil, ruby.Unimplemented("reading the match variable $" + name + " of Puppet code")
+	}
+	if unknown, ok := v.(value.Unknown); ok {
+		return nil, ruby.Fatal{Err: unknown.Err()}
+	}
+	return lend(scope, name, v), nil
+}
+
+func definedVariables(scope function.Scope) *value.Hash {
+	visible := scope.VisibleVariables()
+	defined := value.NewHash(visible.Len())
+	for name, v := range visible.All() {
+		if !value.IsUndef(v) {
+			defined.Set(name, v)
+		}
+	}
+	return defined
+}
+
+// defaultsFrom returns the function that asks a Ruby lambda for the defaults of a type.
+func (h *host) defaultsFrom(callable value.Value) function.DefaultsOverride {
+	return func(typeName string) (*value.Hash, error) {
+		request := ruby.Request{What: "a plugin's resource defaults", Operation: "invoke", Args: value.Array{callable, value.String(typeName)}}
+		defaults, err := h.bridge.call(h.scope, h.pos, request.For(callable))
+		hash, _ := defaults.(*value.Hash)
+		return hash, err
+	}
+}
+
+func (h *host) callFunction(scope function.Scope, q *ruby.Question) (value.Value, error) {
+	name := q.Text(1)
+	args, _ := q.Arg(2).(value.Array)
+	// A function may change its arguments, and these are also those of a Ruby array.
+	result, err := scope.Call(h.pos, name, append(value.Array(nil), args...), q.Block)
+	class := "Puppet::ParseError"
+	if raise, ok := errors.AsType[ruby.Raise](err); ok {
+		class = raise.Class
+	} else if name == "lookup" {
+		class = "Puppet::DataBinding::LookupError"
+	} else if err != nil && !scope.HasFunction(strings.TrimPrefix(name, "::")) {
+		class = "ArgumentError"
+	}
+	return result, forRuby(err, class)
+}
+
+func (h *host) aboutFunctions(q *ruby.Question) (value.Value, error) {
+	switch q.Operation {
+	case "function?":
+		return value.Boolean(h.scope.HasFunction(q.Text(0))), nil
+	case "built_in_function?":
+		return value.Boolean(h.scope.IsBuiltInFunction(q.Text(0))), nil
+	case "legacy_function_path":
+		return textOrUndef(h.scope.LegacyFunctionPath(q.Text(0))), nil
+	case "choose_dispatch":
+		return h.chooseDispatch(q)
+	case "yield!":
+		args, _ := q.Arg(1).(value.Array)
+		result, err := q.Arg(0).(*lambda).Call(args...)
+		return result, forRuby(err, "Puppet::ParseError")
+	case "lambda_arity":
+		least, most := q.Arg(0).(*lambda).Arity()
+		if most == math.MaxInt {
+			return value.Array{value.Integer(least), value.Undef{}}, nil
+		}
+		return value.Array{value.Integer(least), value.Integer(most)}, nil
+	}
+	return nil, nil
+}
+
+func textOrUndef(text string) value.Value {
+	if text == "" {
+		return value.Undef{}
+	}
+	return value.String(text)
+}
+
+func (h *host) chooseDispatch(q *ruby.Question) (value.Value, error) {
+	known, found := h.bridge.functions.Load(q.Text(0))
+	if !found {
+		return nil, ruby.Unimplemented("calling a function that was not loaded from its own file")
+	}
+	f := known.(*rubyFunction)
+	args, _ := q.Arg(1).(value.Array)
+	chosen, err := f.dispatcher.Choose(&function.Call{Name: f.name.String(), Args: args, Block: q.Block})
+	if err != nil {
+		return nil, ruby.Raise{Class: "ArgumentError", Err: err}
+	}
+	return value.Integer(chosen), nil
+}
+
+// callMethod calls a method of an object such as the context of a Hiera back end.
+func (h *host) callMethod(q *ruby.Question) (value.Value, error) {
+	method, _ := q.Arg(0).(function.Receiver).Method(q.Text(1))
+	result, err := method.Call(&function.Call{Name: q.Text(1), Receiver: q.Arg(0), Args: q.Args[2:], Block: q.Block, Scope: h.scope, Pos: h.pos})
+	if err != nil && q.Text(1) != "not_found" {
+		if _, located := errors.AsType[*diag.Error](err); !located && !ruby.IsJump(err) {
+			err = diag.Errorf(h.pos, "%w", err)
+		}
+	}
+	return result, forRuby(err, "Puppet::DataBinding::LookupError")
+}

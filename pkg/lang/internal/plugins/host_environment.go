@@ -1,0 +1,142 @@
+package plugins
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/bunraku-project/bunraku/internal/ruby"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+func (h *host) aboutEnvironment(q *ruby.Question) (value.Value, error) {
+	env := h.bridge.env
+	switch q.Operation {
+	case "module_directory":
+		if module := env.Module(q.Text(0)); module != nil {
+			return value.String(module.Dir), nil
+		}
+		return value.Undef{}, nil
+	case "module_names":
+		names := value.Array{}
+		for _, module := range env.Modules() {
+			names = append(names, value.String(module.Name))
+		}
+		return names, nil
+	case "module_path":
+		return value.Strings(env.ModulePath...), nil
+	case "find_file":
+		if path, found := env.FindFile(q.Text(0), q.Text(1)); found {
+			return value.String(path), nil
+		}
+		return value.Undef{}, nil
+	}
+	return nil, nil
+}
+
+// ownFact answers Facter in a function, which is about the machine that compiles and not about the node.
+func (h *host) ownFact(q *ruby.Question) (value.Value, error) {
+	facts, _ := h.scope.Variable("::facts")
+	all, _ := facts.(*value.Hash)
+	if own := h.bridge.env.OwnFacts; own != nil {
+		var err error
+		if all, err = own(); err != nil {
+			return nil, ruby.Fatal{Err: err}
+		}
+	}
+	return ruby.AnswerFact(q, func(name string) (value.Value, error) {
+		v, _ := all.Lookup(name)
+		return v, nil
+	})
+}
+
+func (h *host) setting(name string) (value.Value, error) {
+	v, found := h.scope.Variable("settings::" + name)
+	if !found {
+		v = value.MissingSetting(name)
+	}
+	if unknown, ok := v.(value.Unknown); ok {
+		return nil, ruby.Fatal{Err: unknown.Err()}
+	}
+	if name == "vardir" {
+		if err := h.bridge.checkFormerVardirs(v.String()); err != nil {
+			return nil, ruby.Fatal{Err: err}
+		}
+	}
+	return v, nil
+}
+
+// checkFormerVardirs fails if a function's data was left behind, since the function would make it anew, passwords and all.
+func (b *Bridge) checkFormerVardirs(vardir string) error {
+	if b.vardirChecked.Load() {
+		return nil
+	}
+	for _, former := range b.env.FormerVardirs {
+		left, err := leftBehind(former, vardir)
+		if err != nil {
+			return fmt.Errorf("functions may have kept data, such as passwords, in %s, which cannot be read (%w); "+
+				"copy that data to %s, or say with --former-vardirs '' that there is none", former, err, vardir)
+		}
+		if left != "" {
+			return fmt.Errorf("a function kept %s, which is missing from the vardir; copy it to %s, so that what it holds is not made anew",
+				filepath.Join(former, left), filepath.Join(vardir, left))
+		}
+	}
+	b.vardirChecked.Store(true)
+	return nil
+}
+
+// leftBehind returns the first file or folder of a former vardir that the present one lacks, or "". Puppet's own do not count.
+func leftBehind(former, vardir string) (left string, err error) {
+	err = fs.WalkDir(os.DirFS(former), ".", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case path == "." && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)):
+			return fs.SkipAll
+		case errors.Is(err, fs.ErrPermission) && hasEntries(filepath.Join(vardir, path)):
+			// Somebody with the right to read it has made the copy.
+			return fs.SkipDir
+		case err != nil || path == ".":
+			return err
+		case isPuppetsOwn(path) && entry.IsDir():
+			return fs.SkipDir
+		case isPuppetsOwn(path) || entry.IsDir():
+			return nil
+		}
+		if _, err := os.Lstat(filepath.Join(vardir, path)); err != nil {
+			left = outermostMissing(vardir, path)
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return left, err
+}
+
+func hasEntries(dir string) bool {
+	entries, _ := os.ReadDir(dir)
+	return len(entries) > 0
+}
+
+// outermostMissing names the whole folder to copy, if that is missing.
+func outermostMissing(vardir, path string) string {
+	for parent := filepath.Dir(path); parent != "."; parent = filepath.Dir(parent) {
+		if _, err := os.Lstat(filepath.Join(vardir, parent)); err != nil {
+			path = parent
+		}
+	}
+	return path
+}
+
+// isPuppetsOwn recognises what Puppet and Puppet Server keep directly in a vardir for themselves.
+func isPuppetsOwn(path string) bool {
+	own := []string{
+		"analytics", "bucket", "classes.txt", "client_data", "client_yaml", "clientbucket", "concat", "devices", "dropsonde", "facts.d",
+		"filesync", "jars", "jruby-gems", "lib", "locales", "log", "preview", "public", "reports", "restartcounter", "rrd", "run",
+		"server_data", "ssl", "state", "vendored-jruby-gems", "yaml",
+	}
+	return slices.Contains(own, path) || strings.HasPrefix(path, ".")
+}

@@ -1,0 +1,73 @@
+package plugins
+
+import (
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/ruby"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// templateVariables offers the variables of a scope as the instance variables of a template.
+type templateVariables struct {
+	scope   function.Scope
+	compile *compile
+}
+
+// Variable implements [ruby.TemplateVariables]. A fact's name may have other characters where an instance variable has "_".
+func (t *templateVariables) Variable(name string) ruby.Lent {
+	v, found := t.scope.Variable(name)
+	if !found && strings.Contains(name, "_") {
+		if fact, isOdd := t.oddFacts()[name]; isOdd {
+			name = fact
+			v, _ = t.scope.Variable(fact)
+		}
+	}
+	return lend(t.scope, name, v)
+}
+
+func lend(scope function.Scope, name string, v value.Value) ruby.Lent {
+	plain := strings.TrimPrefix(name, "::")
+	frozen := plain == "facts" || plain == "trusted" || plain == "server_facts"
+	return ruby.Lent{Value: v, Frozen: frozen, Replace: func(changed value.Value) { scope.ReplaceVariable(name, changed) }}
+}
+
+func (t *templateVariables) oddFacts() map[string]string {
+	if t.compile.oddFacts == nil {
+		t.compile.oddFacts = map[string]string{}
+		facts, _ := t.scope.Variable("::facts")
+		all, _ := facts.(*value.Hash)
+		for key := range all.All() {
+			if plain := instanceName(key.String()); plain != key.String() {
+				t.compile.oddFacts[plain] = key.String()
+			}
+		}
+	}
+	return t.compile.oddFacts
+}
+
+// All implements [ruby.TemplateVariables].
+func (t *templateVariables) All() *value.Hash {
+	visible := t.scope.VisibleVariables()
+	all := value.NewHash(visible.Len())
+	for key, v := range visible.All() {
+		name := instanceName(key.String())
+		switch {
+		case value.IsUndef(v) || name == "" || name[0] <= '9':
+		case name == key.String():
+			all.Set(key, v)
+		default:
+			all.Put(name, v)
+		}
+	}
+	return all
+}
+
+func instanceName(variable string) string {
+	return strings.Map(func(r rune) rune {
+		if r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' {
+			return r
+		}
+		return '_'
+	}, variable)
+}

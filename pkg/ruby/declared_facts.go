@@ -1,0 +1,42 @@
+package ruby
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// declaredFacts reads off a file's text which facts it adds. That is certain only if it names each of them outright,
+// and no file that it might require from its module adds any.
+func declaredFacts(path string) (names []string, certain bool) {
+	adding := regexp.MustCompile(`\bFacter\s*(?:\.|::)\s*(?:add|define_fact|send|public_send|method)\b` +
+		`(?:[\s(]*(?::(\w+)|:?'([\w.:-]+)'|:?"([\w.:-]+)")\s*(?:[,){]|do\b|\n))?`)
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, false
+	}
+	for _, call := range adding.FindAllStringSubmatch(string(text), -1) {
+		name := call[1] + call[2] + call[3]
+		if name == "" || strings.Contains(call[0], "send") || strings.Contains(call[0], "method") {
+			return nil, false
+		}
+		names = append(names, strings.ToLower(name))
+	}
+	return names, len(names) > 0 && !helpersMatch(filepath.Dir(path), adding)
+}
+
+// helpersMatch searches the Ruby files of a module's lib folder, other than its facts.
+func helpersMatch(factsDir string, pattern *regexp.Regexp) bool {
+	found := false
+	err := filepath.WalkDir(filepath.Dir(factsDir)+string(filepath.Separator), func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || filepath.Ext(path) != ".rb" || filepath.Dir(path) == factsDir {
+			return err
+		}
+		text, err := os.ReadFile(path)
+		found = found || pattern.Match(text)
+		return err
+	})
+	return found || err != nil
+}

@@ -1,0 +1,250 @@
+package ruby
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	plugin "github.com/bunraku-project/bunraku/internal/ruby"
+	"github.com/bunraku-project/bunraku/internal/valuetree"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// gathering is one run of the custom facts. Each file and each resolution is a call of its own, so that one's failure costs no other.
+type gathering struct {
+	Facts
+	session           *plugin.Session
+	builtIn, external *value.Hash
+	// pending lists the files that are still to be loaded.
+	pending []string
+	facts   map[string]*fact
+	// names lists the custom facts in the order in which they were added.
+	names []string
+	steps int
+	// incomplete is set once a file could not be loaded, on whose definitions another may depend.
+	incomplete bool
+	// failure is set if there is no telling which facts are missing.
+	failure error
+}
+
+// fact is a custom fact.
+type fact struct {
+	resolutions []*resolution
+	// value is nil until it is known, and undef if the fact has none.
+	value     value.Value
+	resolving bool
+}
+
+// resolution is one way to find a fact's value.
+type resolution struct {
+	file     string
+	position value.Value
+	weight   float64
+	// unknown is set, in place of the rest, if its file could not be loaded.
+	unknown error
+}
+
+func (g *gathering) spend(steps int) error {
+	g.steps += steps
+	if g.steps > mostFactSteps {
+		return fmt.Errorf("it has taken more than %d steps, which is the limit", mostFactSteps)
+	}
+	return nil
+}
+
+func (g *gathering) all() (*value.Hash, error) {
+	g.loadPending()
+	found := value.NewHash(len(g.names))
+	// A resolution may add more facts.
+	for i := 0; i < len(g.names) && g.failure == nil; i++ {
+		v, _ := g.lookup(g.names[i])
+		if !value.IsUndef(v) {
+			found.Put(g.names[i], v)
+		}
+	}
+	return found, g.failure
+}
+
+func (g *gathering) call(file, operation string, args ...value.Value) (value.Value, error) {
+	steps := g.steps
+	g.steps = 0
+	defer func() { g.steps = steps }()
+	return g.session.Call(plugin.Request{
+		Plugin: file, What: "the custom facts of " + file, Operation: operation, Args: args,
+		Shared: operation == "load_facts", Host: factHost{g, file},
+	})
+}
+
+// isOwnFault reports whether a fact has simply raised, as it would under Puppet, where that costs only a message.
+func (g *gathering) isOwnFault(err error) bool {
+	raised, ok := errors.AsType[*plugin.Error](err)
+	_, fatal := errors.AsType[plugin.Fatal](err)
+	if !ok || fatal || !raised.IsStandard || raised.IsNameError && g.incomplete {
+		return false
+	}
+	// Puppet's own Ruby may well have the library.
+	return raised.Class != "LoadError" || strings.Contains(raised.Message, "-- win32")
+}
+
+func (g *gathering) loadPending() {
+	for len(g.pending) > 0 && g.failure == nil {
+		path := g.pending[0]
+		g.pending = g.pending[1:]
+		_, err := g.call(path, "load_facts", value.String(path))
+		switch {
+		case err == nil:
+		case g.isOwnFault(err):
+			g.Log("err", fmt.Sprintf("the custom facts of %s failed to load: %v", path, err))
+		default:
+			g.giveUpFile(path, err)
+		}
+	}
+}
+
+// giveUpFile makes all the facts of a file unknown, if its text tells which those are.
+func (g *gathering) giveUpFile(path string, cause error) {
+	g.incomplete = true
+	names, certain := declaredFacts(path)
+	if !certain {
+		g.failure = fmt.Errorf("the custom facts of %s cannot be gathered, and there is no telling which they are: %w", path, cause)
+	}
+	for _, name := range names {
+		g.add(name, &resolution{unknown: cause})
+	}
+}
+
+func (g *gathering) add(name string, added *resolution) {
+	f := g.facts[name]
+	if f == nil {
+		f = &fact{}
+		g.facts[name] = f
+		g.names = append(g.names, name)
+	}
+	if f.value != nil && value.IsUndef(f.value) {
+		// It had no value so far, and may have one now.
+		f.value = nil
+	}
+	same := func(r *resolution) bool {
+		return r.unknown == nil && r.file == added.file && r.position == added.position
+	}
+	if i := slices.IndexFunc(f.resolutions, same); i >= 0 {
+		f.resolutions[i] = added
+	} else {
+		f.resolutions = append(f.resolutions, added)
+	}
+}
+
+// lookup returns any fact's value, or undef. An external fact wins over all others.
+func (g *gathering) lookup(name string) (value.Value, error) {
+	if v, found := g.external.Lookup(name); found {
+		return v, nil
+	}
+	builtIn, isBuiltIn := g.builtIn.Lookup(name)
+	if g.facts[name] == nil && !isBuiltIn {
+		// A file that is being loaded may ask for the fact of one that comes later.
+		g.loadPending()
+	}
+	f := g.facts[name]
+	switch {
+	case f == nil || f.resolving && isBuiltIn:
+		return builtIn, nil
+	case f.resolving:
+		return nil, plugin.Raise{Class: "RuntimeError", Err: fmt.Errorf("the fact %s needs its own value", name)}
+	case f.value == nil:
+		f.resolving = true
+		f.value = g.resolve(name, f, builtIn)
+		f.resolving = false
+	}
+	return f.value, nil
+}
+
+// resolve takes the value of the heaviest resolution that has one. A built-in value yields only to a weight above 0.
+func (g *gathering) resolve(name string, f *fact, builtIn value.Value) value.Value {
+	candidates := slices.Clone(f.resolutions)
+	if i := slices.IndexFunc(candidates, func(r *resolution) bool { return r.unknown != nil }); i >= 0 {
+		return value.Unknown{Fact: name, Cause: candidates[i].unknown.Error()}
+	}
+	slices.SortStableFunc(candidates, func(a, b *resolution) int { return cmp.Compare(b.weight, a.weight) })
+	for _, r := range candidates {
+		if r.weight <= 0 && !value.IsUndef(builtIn) {
+			break
+		}
+		v, err := g.call(r.file, "resolve", value.String(r.file), r.position)
+		switch {
+		case err != nil && g.isOwnFault(err):
+			g.Log("err", fmt.Sprintf("the fact %s failed: %v", name, err))
+			return builtIn
+		case err != nil:
+			return value.Unknown{Fact: name, Cause: err.Error()}
+		case !value.IsUndef(v):
+			return asFact(name, v)
+		}
+	}
+	return builtIn
+}
+
+// asFact copies a value, in which a number beyond 64 bits is all that Puppet has no value for.
+func asFact(name string, v value.Value) value.Value {
+	copied := valuetree.Map(v, func(v value.Value) value.Value {
+		if _, tooLarge := v.(*plugin.Object); tooLarge {
+			return value.Unknown{Cause: "it is a number beyond 64 bits"}
+		}
+		return v
+	})
+	named, _ := value.DecodeUnknowns(value.NewHash(1).Put(name, copied)).(*value.Hash).Lookup(name)
+	return named
+}
+
+// factHost answers the Ruby code of one file.
+type factHost struct {
+	*gathering
+	file string
+}
+
+// Answer implements [plugin.Host].
+func (h factHost) Answer(q *plugin.Question) (value.Value, error) {
+	switch q.Operation {
+	case "log":
+		h.Log(q.Text(0), q.Text(1))
+		return value.Undef{}, nil
+	case "fact", "fact?":
+		return plugin.AnswerFact(q, func(name string) (value.Value, error) {
+			v, err := h.lookup(name)
+			if err == nil && q.Operation == "fact?" && h.facts[name] != nil && value.IsUndef(v) {
+				// A custom fact is there even if it has no value.
+				return value.Boolean(true), nil
+			}
+			return v, err
+		})
+	case "fact_file":
+		return value.String(h.file), nil
+	case "add_resolution!":
+		h.add(q.Text(0), &resolution{file: h.file, position: q.Arg(1), weight: weightOf(q.Arg(2))})
+		return value.Undef{}, nil
+	case "setting":
+		if setting, known := h.Settings.Lookup(q.Text(0)); known {
+			return setting, nil
+		}
+		return nil, plugin.Fatal{Err: value.MissingSetting(q.Text(0)).Err()}
+	case "resource_type":
+		if q.Text(0) == "package" || q.Text(0) == "service" {
+			// A fact may make a resource of these to learn its provider. It has no way to their attributes.
+			return value.Boolean(true), nil
+		}
+	case "default_provider":
+		if provider, known := h.builtIn.Lookup(q.Text(0) + "_provider"); known {
+			return provider, nil
+		}
+	}
+	return nil, plugin.Unimplemented(fmt.Sprintf("'%s' in a fact", strings.TrimSuffix(q.Operation, "!")))
+}
+
+func weightOf(v value.Value) float64 {
+	if whole, ok := v.(value.Integer); ok {
+		return float64(whole)
+	}
+	fraction, _ := v.(value.Float)
+	return float64(fraction)
+}
