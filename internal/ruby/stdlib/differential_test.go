@@ -202,7 +202,7 @@ func TestURIsAreAsInRuby(t *testing.T) {
 		change := c.word(`scheme="https" user="v" password="w" host="x.y" port=8080 port=nil port="81" path="/p" query="a=é" query=nil fragment="g"`)
 		call := c.one("u", "u", "u", "u + "+c.uri(), "u + "+literal(c.text(4, "x", "/", "../", "./", "..")), "u."+change+"; u")
 		return fmt.Sprintf(`u = URI(%s); u = (%s); parts = %%i[to_s scheme userinfo user password host hostname port path opaque query fragment]
-			parts << :request_uri << :origin if u.is_a?(URI::HTTP)
+			parts << :request_uri << :origin if u.is_a?(URI::HTTP) && u.host && u.port
 			[u.class, parts.map { |part| v = u.send(part); v.is_a?(String) && v.encoding != Encoding::UTF_8 ? [v, v.encoding] : v }]`, c.uri(), call)
 	})
 }

@@ -35,6 +35,7 @@ func TestHugeAndDeepValuesAreStopped(t *testing.T) {
 		`YAML.load("- " * 5000)`,
 		`(["x" * 10_000_000] * 1000).to_yaml`,
 		`OpenSSL::PKCS5.pbkdf2_hmac("a", "b", 2**31 - 1, 64, "sha1")`,
+		`text = "a0: &a0 [x]\n"; 60.times { |i| text += "a#{i + 1}: &a#{i + 1} [*a#{i}, *a#{i}]\n" }; YAML.unsafe_load(text + "*a60 : 1")`,
 		`SecureRandom.hex(2**40)`,
 	} {
 		answer, err := rubytest.Evaluate(library(), code)

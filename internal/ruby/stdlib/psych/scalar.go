@@ -83,17 +83,18 @@ func (l *loader) plain(text string) vm.Value {
 
 // checkUsual refuses the few scalars that Psych reads by accident, or fails on.
 func checkUsual(m *vm.Machine, text string) {
-	// Beyond this length, a number in base 60 may not be exact as a float.
-	const longestBase60 = 16
+	// With more digits before its first colon, a number in base 60 may not be exact as a float.
+	const longestHours = 10
 	unsigned := strings.TrimLeft(text, "+-")
 	if unsigned == "" || unsigned[0] < '.' || unsigned[0] > '9' {
 		return
 	}
 	digitless := strings.TrimRight(unsigned, "_,")
+	hours, rest, hasColon := strings.Cut(unsigned, ":")
 	switch {
 	case (digitless == "0x" || digitless == "0b") && digitless != unsigned,
 		strings.HasPrefix(strings.ToLower(unsigned), ".e+"), strings.HasPrefix(strings.ToLower(unsigned), ".e-"),
-		strings.IndexByte(text, ':') > longestBase60-len(":00:00") && strings.Trim(unsigned, "0123456789_:.") == "":
+		hasColon && len(hours) > longestHours && strings.Trim(hours, "0123456789_") == "" && strings.Trim(rest, "0123456789_:.") == "":
 		m.Refuse("a scalar in YAML that is nearly a number")
 	}
 }

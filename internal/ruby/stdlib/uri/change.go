@@ -118,7 +118,7 @@ func initialize(c vm.Call) vm.Value {
 		c.Refuse("a URI with a registry or a parser of its own")
 	}
 	text := func(i int) *vm.String { return checked(c.Machine, c.Args[i], isAnything) }
-	u := &uri{scheme: text(0), host: text(2), path: text(5), opaque: text(6), fragment: text(8)}
+	u := &uri{scheme: text(0), host: text(2), path: text(5), opaque: text(6)}
 	if u.scheme != nil {
 		u.scheme = vm.NewEncoded(strings.ToLower(u.scheme.Text()), u.scheme.Encoding)
 	}
@@ -128,6 +128,7 @@ func initialize(c vm.Call) vm.Value {
 	u.setUserinfo(text(1))
 	u.set(c.Machine, "port", c.Args[3])
 	u.setQuery(c.Machine, c.Args[7])
+	u.set(c.Machine, "fragment", c.Args[8])
 	u.finish(c.Machine, c.ClassOf(c.Self))
 	c.Self.(*vm.Object).Native = u
 	return nil

@@ -174,6 +174,9 @@ func httpMethods() vm.Methods {
 			return vm.NewString("/" + strings.TrimPrefix(u.path.Text(), "/") + marked("?", u.query, ""))
 		}),
 		"origin": vm.Method(0, 0, func(c vm.Call, u *uri) vm.Value {
+			if u.host == nil || u.port == nil {
+				c.Refuse("the origin of a URI without a host or a port")
+			}
 			return vm.NewString(textOf(u.scheme) + "://" + u.hostAndPort(c.Machine))
 		}),
 	}

@@ -69,7 +69,7 @@ func parse(m *vm.Machine, v vm.Value) vm.Value {
 	rest, fragment, hasFragment := strings.Cut(p.source.Text(), "#")
 	if hasFragment {
 		p.check(consistsOf(fragment, anyCharacters))
-		u.fragment = p.part(fragment)
+		u.fragment = vm.NewEncoded(fragment, vm.ASCII)
 	}
 	if scheme, after, found := strings.Cut(rest, ":"); found && isScheme(scheme) {
 		u.scheme, rest = p.part(strings.ToLower(scheme)), after
