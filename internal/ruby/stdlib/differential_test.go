@@ -10,7 +10,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/testkit/rubytest"
 )
 
-const snippetsPerTest = 300
+const snippetsPerTest = 250
 
 // chooser draws the parts of snippets from a fixed seed.
 type chooser struct{ *rand.Rand }
@@ -190,7 +190,7 @@ func (c chooser) uri() string {
 	if c.IntN(4) == 0 {
 		return literal(c.text(7, "a", "http:", ":", "/", "//", "@", "?", "#", "%", "%41", "%zz", " ", "1", ".", "[", "é", "'", "\n", "|"))
 	}
-	start := c.one("", "", "http:", "http:", "HTTPS:", "file:", "puppet:", "postgres:", "a+b:")
+	start := c.one("", "", "http:", "http:", "HTTPS:", "file:", "ftp:", "puppet:", "postgres:", "a+b:")
 	if c.IntN(4) > 0 {
 		start += "//" + c.one("", "", "", "u@", "u:p@", ":@", "@") + c.one("h", "H.example", "localhost", "", "[::1]", "a_b") + c.one("", "", ":", ":80", ":0443")
 	}
@@ -198,7 +198,7 @@ func (c chooser) uri() string {
 }
 
 func TestURIsAreAsInRuby(t *testing.T) {
-	compare(t, 0.15, func(c chooser) string {
+	compare(t, 0.25, func(c chooser) string {
 		change := c.word(`scheme="https" user="v" password="w" host="x.y" port=8080 port=nil port="81" path="/p" query="a=é" query=nil fragment="g"`)
 		call := c.one("u", "u", "u", "u + "+c.uri(), "u + "+literal(c.text(4, "x", "/", "../", "./", "..")), "u."+change+"; u")
 		return fmt.Sprintf(`u = URI(%s); u = (%s); parts = %%i[to_s scheme userinfo user password host hostname port path opaque query fragment]

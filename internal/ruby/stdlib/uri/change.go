@@ -80,7 +80,7 @@ func setters() vm.Methods {
 		part := strings.TrimSuffix(c.Name, "=")
 		// Releases of Ruby differ on whether the credentials outlive a change of these.
 		losesCredentials := u.user != nil && (part == "host" || part == "port") || u.password != nil && part == "user"
-		if u.opaque != nil || c.ClassOf(c.Self) == c.Class(fileClass) || losesCredentials || part == "path" && c.Args[0] == nil {
+		if u.opaque != nil || isUnusual(c.Machine, c.Self) || losesCredentials || part == "path" && c.Args[0] == nil {
 			c.Refuse("%s on this URI", c.Name)
 		}
 		c.Modify(c.Self)

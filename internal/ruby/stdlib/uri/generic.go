@@ -11,6 +11,7 @@ import (
 const (
 	genericClass = "URI::Generic"
 	fileClass    = "URI::File"
+	ftpClass     = "URI::FTP"
 )
 
 // uri is the Native of a URI::Generic. A part that is absent is nil.
@@ -70,6 +71,9 @@ func (u *uri) finish(m *vm.Machine, class *vm.Class) vm.Value {
 		if u.host == nil || u.host.Text() == "localhost" {
 			u.host = vm.NewString("")
 		}
+	}
+	if class == m.Class(ftpClass) && (u.path == nil || strings.ContainsAny(u.path.Text(), "%;") || strings.HasPrefix(u.path.Text(), "//")) {
+		m.Refuse("an FTP URI with this path")
 	}
 	return vm.NewObject(class, u)
 }
@@ -147,7 +151,7 @@ func genericMethods() vm.Methods {
 			if !ok || c.ClassOf(c.Self) != c.ClassOf(c.Args[0]) {
 				return false
 			}
-			if u.opaque != nil || c.ClassOf(c.Self) == c.Class(fileClass) {
+			if u.opaque != nil || isUnusual(c.Machine, c.Self) {
 				c.Refuse("comparing URIs of the scheme %s", textOf(u.scheme))
 			}
 			return c.Equal(u.identity(), other.identity())
@@ -180,6 +184,24 @@ func httpMethods() vm.Methods {
 			return vm.NewString(textOf(u.scheme) + "://" + u.hostAndPort(c.Machine))
 		}),
 	}
+}
+
+// ftpMethods give the path without its first slash, since it is relative to the user's folder.
+func ftpMethods() vm.Methods {
+	return vm.Methods{
+		"path": getter(func(u *uri) *vm.String { return vm.NewEncoded(strings.TrimPrefix(u.path.Text(), "/"), u.path.Encoding) }),
+		"to_s": vm.Method(0, 0, func(c vm.Call, u *uri) vm.Value {
+			rooted := *u
+			rooted.path = vm.NewString("/" + strings.TrimPrefix(u.path.Text(), "/"))
+			return vm.NewString(rooted.text(c.Machine))
+		}),
+		"+": vm.Func(1, 1, func(c vm.Call) vm.Value { return c.Refuse("joining FTP URIs") }),
+	}
+}
+
+// isUnusual reports whether v is of a class that has rules of its own for changing and comparing its parts.
+func isUnusual(m *vm.Machine, v vm.Value) bool {
+	return m.IsA(v, m.Class(fileClass)) || m.IsA(v, m.Class(ftpClass))
 }
 
 // toURI is Kernel#URI.

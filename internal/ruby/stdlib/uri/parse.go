@@ -136,11 +136,11 @@ func cleanQuery(m *vm.Machine, query string) *vm.String {
 
 func classFor(m *vm.Machine, scheme string) *vm.Class {
 	switch scheme {
-	case "http", "https":
+	case "http", "https", "ftp":
 		return m.Class("URI::" + strings.ToUpper(scheme))
 	case "file":
 		return m.Class(fileClass)
-	case "ftp", "ldap", "ldaps", "mailto", "ws", "wss":
+	case "ldap", "ldaps", "mailto", "ws", "wss":
 		m.Refuse("a URI with the scheme %s", scheme)
 	}
 	return m.Class(genericClass)

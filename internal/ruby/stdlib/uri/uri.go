@@ -1,4 +1,4 @@
-// Package uri is Ruby's URI library, for generic, HTTP and file URIs.
+// Package uri is Ruby's URI library, for generic, HTTP, FTP and file URIs.
 package uri
 
 import (
@@ -24,6 +24,7 @@ func Definitions() []vm.Definition {
 		{Name: genericClass, Methods: vm.Methods{"initialize": vm.Func(9, 11, initialize)}},
 		{Name: "URI::HTTP", Superclass: genericClass, Methods: httpMethods(), ClassMethods: builder, Constants: defaultPort(80)},
 		{Name: "URI::HTTPS", Superclass: "URI::HTTP", Constants: defaultPort(443)},
+		{Name: ftpClass, Superclass: genericClass, Methods: ftpMethods(), Constants: defaultPort(21)},
 		{Name: fileClass, Superclass: genericClass, Constants: defaultPort(nil)},
 		{Name: "URI::Error", Superclass: "StandardError"},
 		{Name: invalidURI, Superclass: "URI::Error"},
