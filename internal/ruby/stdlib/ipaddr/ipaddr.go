@@ -35,7 +35,6 @@ func Definitions() []vm.Definition {
 		{Name: wrongFamily, Superclass: "IPAddr::Error"},
 		{Name: invalidPrefix, Superclass: invalidAddress},
 		{Name: "SocketError", Superclass: "StandardError"},
-		{Name: "IO"},
 		{Name: "BasicSocket", Superclass: "IO"},
 		{Name: "Socket", Superclass: "BasicSocket", Constants: map[string]func(*vm.Machine) vm.Value{
 			"AF_UNSPEC": constant(anyFamily), "AF_INET": constant(ipv4), "AF_INET6": constant(ipv6), "AF_UNIX": constant(syscall.AF_UNIX),
