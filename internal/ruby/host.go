@@ -89,6 +89,9 @@ type Lent struct {
 	Frozen bool
 }
 
+// Copied is a value that Ruby gets a copy of, so that what it changes stays with it.
+type Copied struct{ value.Value }
+
 // Raise is an error of the host that Ruby sees as an exception of the given class.
 type Raise struct {
 	Class string

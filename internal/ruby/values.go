@@ -27,6 +27,8 @@ type link struct {
 	// attempt is the call for which replace holds.
 	attempt  *attempt
 	modified bool
+	// copied is set if the object is Ruby's own, and origin only what it was made from.
+	copied bool
 	// frozen is set if the object and all that it holds are frozen.
 	frozen bool
 	// converting is set while the object is being converted, to notice one that holds itself.
@@ -35,8 +37,11 @@ type link struct {
 
 // Modified implements [vm.Watcher].
 func (l *link) Modified() {
-	if !l.modified {
-		l.modified = true
+	if l.modified {
+		return
+	}
+	l.modified = true
+	if !l.copied {
 		l.interpreter.modified = append(l.interpreter.modified, l)
 	}
 	if l.parent != nil {
@@ -75,6 +80,8 @@ func (in *interpreter) toRuby(v value.Value, parent *link) vm.Value {
 		return in.collectionToRuby(v, parent)
 	case Lent:
 		return in.lentToRuby(v)
+	case Copied:
+		return in.toRuby(v.Value, &link{copied: true})
 	case value.Default:
 		return vm.Symbol("default")
 	case rubyyaml.Symbol:
@@ -125,12 +132,20 @@ func (in *interpreter) lentToRuby(lent Lent) vm.Value {
 }
 
 func (in *interpreter) collectionToRuby(v value.Value, parent *link) vm.Value {
-	v = in.session.options.Changes.Current(v)
-	id, identified := valuetree.Identify(v)
+	l := &link{interpreter: in, origin: v}
+	if parent != nil {
+		l.frozen, l.copied = parent.frozen, parent.copied
+	}
+	var id valuetree.Identity
+	identified := false
+	if !l.copied {
+		v = in.session.options.Changes.Current(v)
+		l.origin = v
+		id, identified = valuetree.Identify(v)
+	}
 	if known := in.objects[id]; identified && known != nil {
 		return known
 	}
-	l := &link{interpreter: in, origin: v, frozen: parent != nil && parent.frozen}
 	if array, ok := v.(value.Array); ok {
 		in.Spend(len(array))
 		items := make([]vm.Value, len(array))
@@ -243,6 +258,12 @@ func (s *Session) symbol(name string) value.Value {
 func (in *interpreter) collectionToPuppet(object vm.Value, depth int) value.Value {
 	header := vm.HeaderOf(object)
 	l, linked := header.Watcher.(*link)
+	if linked && l.copied {
+		if !l.modified {
+			return valuetree.Copy(l.origin)
+		}
+		linked = false
+	}
 	if linked && !l.modified && !l.converting {
 		return in.session.options.Changes.Current(l.origin)
 	}

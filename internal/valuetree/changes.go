@@ -35,8 +35,9 @@ func IdentifyText(text string) (Identity, bool) {
 // The zero value has no changes.
 type Changes struct {
 	next map[Identity]value.Value
-	// checked holds the collections that hold nothing outdated, as of the last change.
-	checked map[Identity]bool
+	// count is the number of changes, and checked holds the count at which each collection last held nothing outdated.
+	count   int
+	checked map[Identity]int
 }
 
 // Record notes that a collection now has other contents.
@@ -47,9 +48,10 @@ func (c *Changes) Record(old, changed value.Value) {
 	}
 	if c.next == nil {
 		c.next = map[Identity]value.Value{}
+		c.checked = map[Identity]int{}
 	}
 	c.next[from] = changed
-	c.checked = map[Identity]bool{}
+	c.count++
 }
 
 // Any reports whether anything has changed.
@@ -79,14 +81,14 @@ func (c *Changes) Current(v value.Value) value.Value {
 	}
 	v = c.latest(v)
 	id, identified := Identify(v)
-	if !identified || c.checked[id] {
+	if !identified || c.checked[id] == c.count {
 		return v
 	}
-	c.checked[id] = true
+	c.checked[id] = c.count
 	updated := c.withCurrentParts(v)
 	if updatedID, _ := Identify(updated); updatedID != id {
 		c.next[id] = updated
-		c.checked[updatedID] = true
+		c.checked[updatedID] = c.count
 	}
 	return updated
 }

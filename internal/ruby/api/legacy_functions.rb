@@ -36,7 +36,9 @@ module Puppet
           raise DevError, "Invalid statement type #{about[:type].inspect}" unless %i[statement rvalue].include?(about[:type])
 
           Methods.define_method("real_function_#{name}", &body)
-          Methods.define_method(about[:name]) { |arguments = nil, *| Functions.run(self, name, about, arguments) }
+          Methods.define_method(about[:name]) do |arguments = nil, *|
+            Functions.copy_result(Functions.run(self, name, about, arguments))
+          end
           loaded[name.to_s] = about
         end
 
@@ -48,7 +50,7 @@ module Puppet
           raise ArgumentError, "#{name}(): Wrong number of arguments given (#{arguments.size})" unless fits
 
           result = scope.__send__("real_function_#{name}", arguments)
-          copy_result(result) if about[:type] == :rvalue
+          result if about[:type] == :rvalue
         end
 
         # Returns what newfunction was told of a function of a module, or nil if no module has one of that name.
@@ -76,8 +78,6 @@ module Puppet
         def autoloader
           Autoloader.new
         end
-
-        private
 
         def copy_result(value)
           case value

@@ -23,7 +23,8 @@ module Bunraku
         about = Puppet::Parser::Functions.load_function(name, path)
         raise Puppet::Error, "#{path} does not define the function #{name}" unless about
 
-        scope.__send__(about[:name], arguments)
+        # The host copies the result, which it does faster.
+        Puppet::Parser::Functions.run(scope, name, about, arguments)
       end
 
       def invoke(block, *arguments)

@@ -46,12 +46,21 @@ func (m *Machine) call(node *syntax.Call, f *frame) Value {
 	if node.Safe && receiver == nil {
 		return nil
 	}
-	given := m.arguments(node.Args, f)
+	base := len(m.stack)
+	given := m.pushArguments(node.Args, f)
 	given.Block = m.blockOf(node.Block, node.BlockArg, f)
 	f.at = node.Offset()
+	var v Value
 	if node.Block == nil || !node.Block.Jumps {
-		return m.dispatch(receiver, node.Name, given, styleOf(node))
+		v = m.dispatch(receiver, node.Name, given, styleOf(node))
+	} else {
+		v = m.callUntilBreak(receiver, node, given)
 	}
+	m.stack = m.stack[:base]
+	return v
+}
+
+func (m *Machine) callUntilBreak(receiver Value, node *syntax.Call, given Arguments) Value {
 	return m.untilBreak(given.Block, func() Value { return m.dispatch(receiver, node.Name, given, styleOf(node)) })
 }
 
@@ -62,47 +71,60 @@ func (m *Machine) untilBreak(block *Proc, call func() Value) Value {
 	return m.untilExit(block, call)
 }
 
+// arguments evaluates a list into a slice of its own.
 func (m *Machine) arguments(nodes []syntax.Node, f *frame) Arguments {
+	base := len(m.stack)
+	given := m.pushArguments(nodes, f)
+	given.Args = slices.Clone(given.Args)
+	m.stack = m.stack[:base]
+	return given
+}
+
+// pushArguments evaluates a list onto the machine's stack, from which the caller takes it off again.
+func (m *Machine) pushArguments(nodes []syntax.Node, f *frame) Arguments {
+	var given Arguments
 	if len(nodes) == 0 {
-		return Arguments{}
+		return given
 	}
-	given := Arguments{Args: make([]Value, 0, len(nodes))}
+	base := len(m.stack)
 	for _, node := range nodes {
 		given.Keywords = false
 		switch node := node.(type) {
 		case *syntax.Splat:
-			given.Args = m.appendSplat(given.Args, m.eval(node.Value, f))
+			items := m.splatted(m.eval(node.Value, f))
+			m.CheckLength(len(m.stack) + len(items))
+			m.stack = append(m.stack, items...)
 		case *syntax.Hash:
 			hash := m.hashLiteral(node, f)
 			if !node.Keywords || hash.Len() > 0 {
-				given.Args = append(given.Args, hash)
+				m.stack = append(m.stack, hash)
 				given.Keywords = node.Keywords
 			}
 		default:
-			given.Args = append(given.Args, m.eval(node, f))
+			v := m.eval(node, f)
+			m.stack = append(m.stack, v)
 		}
 	}
+	given.Args = slices.Clip(m.stack[base:])
 	return given
 }
 
-func (m *Machine) appendSplat(list []Value, v Value) []Value {
+// splatted returns the values that *v stands for. They may be the items of an array.
+func (m *Machine) splatted(v Value) []Value {
 	if v == nil {
-		return list
+		return nil
 	}
-	array, ok := v.(*Array)
-	if !ok {
-		array = tryConvert[*Array](m, v, "Array", "to_a")
-	}
+	array := tryConvert[*Array](m, v, "Array", "to_a")
 	if array == nil {
-		return append(list, v)
+		return []Value{v}
 	}
-	m.CheckLength(len(list) + len(array.Items))
 	m.Spend(len(array.Items))
-	return append(list, array.Items...)
+	return array.Items
 }
 
 func (m *Machine) blockOf(code *syntax.Function, passed syntax.Node, f *frame) *Proc {
 	if code != nil {
+		f.captured = true
 		return &Proc{code: code, frame: f, isLiteral: true}
 	}
 	if passed == nil {
@@ -117,7 +139,17 @@ func (m *Machine) blockOf(code *syntax.Function, passed syntax.Node, f *frame) *
 
 // Send calls a method, private or not.
 func (m *Machine) Send(receiver Value, name string, args ...Value) Value {
-	return m.dispatch(receiver, name, Arguments{Args: args}, implicitCall)
+	base := len(m.stack)
+	v := m.dispatch(receiver, name, m.pushValues(args), implicitCall)
+	m.stack = m.stack[:base]
+	return v
+}
+
+// pushValues copies arguments onto the machine's stack, so that the caller's list need not be allocated.
+func (m *Machine) pushValues(args []Value) Arguments {
+	base := len(m.stack)
+	m.stack = append(m.stack, args...)
+	return Arguments{Args: slices.Clip(m.stack[base:])}
 }
 
 // SendWith is Send with a block or with keywords.
@@ -258,13 +290,15 @@ func (m *Machine) invoke(called *method, self Value, given Arguments) Value {
 		m.depth--
 		return v
 	case called.code != nil:
-		f := newFrame(called.code, self, called.lexical)
+		f := m.newFrame(called.code, self, called.lexical)
 		f.method = called
 		f.block = given.Block
 		f.caller, m.frame = m.frame, f
 		m.bind(f, given, true)
 		m.frame = f.caller
-		return m.runMethodBody(f)
+		v := m.runMethodBody(f)
+		m.release(f)
+		return v
 	case called.body != nil:
 		return m.runProc(called.body, given, &rebinding{self: self, method: called})
 	}

@@ -238,6 +238,7 @@ func (m *Machine) mixIn(class, module *Class, prepend bool) {
 		State[mixins](m).add(ancestor)
 	}
 	m.forgetAncestors(class)
+	m.constantGeneration++
 }
 
 // mixins is the set of modules that Ruby code has mixed into something.

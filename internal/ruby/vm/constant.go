@@ -120,28 +120,52 @@ func (l *lexical) innermost() *Class {
 func (m *Machine) findConstant(node *syntax.Constant, f *frame) (v Value, found bool, class *Class) {
 	if node.Scope != nil || node.Top {
 		class = m.constantScope(node, f)
-		v, found = m.scopedConstant(class, node.Name)
-		return v, found, class
+	}
+	return m.findConstantWithin(class, node.Name, f)
+}
+
+// findConstantWithin is findConstant once the scope is evaluated. That is nil for a plain name.
+func (m *Machine) findConstantWithin(within *Class, name string, f *frame) (v Value, found bool, class *Class) {
+	if within != nil {
+		v, found = m.scopedConstant(within, name)
+		return v, found, within
 	}
 	for scope := f.lexical; scope.outer != nil; scope = scope.outer {
 		if scope.borrowed {
 			continue
 		}
-		if v, found = m.ownConstant(scope.module, node.Name); found {
+		if v, found = m.ownConstant(scope.module, name); found {
 			return v, true, scope.module
 		}
 	}
 	class = f.lexical.innermost()
-	v, found = m.visibleConstant(class, node.Name)
+	v, found = m.visibleConstant(class, name)
 	return v, found, class
 }
 
+// foundConstant is the value that a constant had in a scope, or within a class.
+type foundConstant struct {
+	scope      *lexical
+	within     *Class
+	value      Value
+	generation int
+}
+
 func (m *Machine) constant(node *syntax.Constant, f *frame) Value {
+	var within *Class
+	if node.Scope != nil || node.Top {
+		within = m.constantScope(node, f)
+	}
+	known := m.constants[node]
+	if known.scope == f.lexical && known.within == within && known.generation == m.constantGeneration {
+		return known.value
+	}
 	f.at = node.Offset()
-	v, found, class := m.findConstant(node, f)
+	v, found, class := m.findConstantWithin(within, node.Name, f)
 	if !found {
 		return m.Send(class, "const_missing", Symbol(node.Name))
 	}
+	put(&m.constants, node, foundConstant{f.lexical, within, v, m.constantGeneration})
 	return v
 }
 
@@ -177,6 +201,7 @@ func (m *Machine) SetConstant(class *Class, name string, v Value) {
 		m.nameClass(named, class, name)
 	}
 	class.constants.set(name, v)
+	m.constantGeneration++
 }
 
 // nameClass names a class that is anonymous, or that is so far known only within an anonymous one.

@@ -1,6 +1,10 @@
 package vm
 
-import "github.com/bunraku-project/bunraku/internal/ruby/syntax"
+import (
+	"slices"
+
+	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
+)
 
 // exec runs a statement. A jump within it comes back as its kind, which costs far less than a panic.
 func (m *Machine) exec(node syntax.Node, f *frame) (v Value, kind syntax.JumpKind) {
@@ -121,7 +125,7 @@ func (m *Machine) forLoop(node *syntax.For, f *frame) (Value, syntax.JumpKind) {
 	block = NewBlock(func(given Arguments) Value {
 		item := given.Arg(0)
 		if _, several := node.Target.(*syntax.Array); several && len(given.Args) > 1 {
-			item = NewArray(given.Args...)
+			item = NewArray(slices.Clone(given.Args)...)
 		}
 		inner := m.frame
 		m.frame = f

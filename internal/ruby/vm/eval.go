@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
@@ -26,19 +27,33 @@ type frame struct {
 	returnable bool
 	// isLambda is set if a return within the block ends the block itself.
 	isLambda bool
+	// captured is set once something that may outlast the run refers to it, such as a block that was written in it.
+	captured bool
 	// room spares most frames a second allocation for their slots.
-	room [3]Value
+	room [6]Value
 }
 
-func newFrame(code *syntax.Function, self Value, scope *lexical) *frame {
-	f := &frame{code: code, self: self, lexical: scope, at: code.Offset()}
-	f.home = f
+func (m *Machine) newFrame(code *syntax.Function, self Value, scope *lexical) *frame {
+	f := m.spareFrames
+	if f == nil {
+		f = &frame{}
+	}
+	m.spareFrames = f.caller
+	f.code, f.self, f.lexical, f.at, f.home, f.caller = code, self, scope, code.Offset(), f, nil
 	if code.Slots <= len(f.room) {
 		f.slots = f.room[:code.Slots]
 	} else {
 		f.slots = make([]Value, code.Slots)
 	}
 	return f
+}
+
+// release keeps a frame that has ended for the next call. Frames would otherwise be most of what Ruby code allocates.
+func (m *Machine) release(f *frame) {
+	if !f.captured {
+		*f = frame{caller: m.spareFrames}
+		m.spareFrames = f
+	}
 }
 
 func (f *frame) local(node *syntax.Local) *Value {
@@ -99,7 +114,7 @@ func (m *Machine) evalCompound(node syntax.Node, f *frame) Value {
 	case *syntax.Range:
 		return m.NewRange(m.eval(node.From, f), m.eval(node.To, f), node.Exclusive)
 	case *syntax.Splat:
-		return NewArray(m.appendSplat(nil, m.eval(node.Value, f))...)
+		return NewArray(slices.Clone(m.splatted(m.eval(node.Value, f)))...)
 	case *syntax.Global:
 		f.at = node.Offset()
 		return m.Global(node.Name)
@@ -111,6 +126,7 @@ func (m *Machine) evalCompound(node syntax.Node, f *frame) Value {
 	case *syntax.Super:
 		return m.super(node, f)
 	case *syntax.Lambda:
+		f.captured = true
 		return &Proc{code: node.Function, frame: f, IsLambda: true}
 	case *syntax.Capture:
 		return m.capture(node, f)
@@ -146,7 +162,7 @@ func (m *Machine) output(node *syntax.Output, f *frame) Value {
 	}
 	f.at = node.Offset()
 	if text, plain := node.Value.(*syntax.Text); plain {
-		m.Concat(buffer, &String{text: text.Text})
+		m.concatText(buffer, text.Text, UTF8)
 	} else {
 		m.Concat(buffer, m.Stringify(m.eval(node.Value, f)))
 	}
@@ -154,42 +170,48 @@ func (m *Machine) output(node *syntax.Output, f *frame) Value {
 }
 
 // Concat appends one string to another, and settles the encoding as Ruby does.
-func (m *Machine) Concat(target, added *String) {
+func (m *Machine) Concat(target, added *String) { m.concatText(target, added.text, added.Encoding) }
+
+func (m *Machine) concatText(target *String, text string, encoding Encoding) {
 	if target.Frozen || target.Watcher != nil {
 		m.Modify(target)
 	}
-	m.CheckBytes(len(target.text) + len(added.text))
-	m.Spend(1 + len(added.text)/bytesPerStep)
-	if target.Encoding != added.Encoding && !IsASCII(added.text) {
-		if !IsASCII(target.text) {
+	m.CheckBytes(len(target.text) + len(text))
+	m.Spend(1 + len(text)/bytesPerStep)
+	if target.Encoding != encoding && !IsASCII(text) {
+		if !target.IsASCII() {
 			m.Refuse("joining strings of different encodings")
 		}
-		target.Encoding = added.Encoding
+		target.Encoding = encoding
 	}
-	target.Append(added.text)
+	target.Append(text)
 }
 
 func (m *Machine) interpolation(node *syntax.Interpolation, f *frame) Value {
 	// All parts are evaluated before any is copied, since a later one may change an earlier one.
 	var room [8]*String
-	parts := room[:0]
+	evaluated := room[:0]
 	size := 0
 	for _, part := range node.Parts {
-		var text *String
 		if plain, ok := part.(*syntax.Text); ok {
-			text = NewString(plain.Text)
-		} else {
-			text = m.Stringify(m.eval(part, f))
+			size += len(plain.Text)
+			continue
 		}
-		parts = append(parts, text)
+		text := m.Stringify(m.eval(part, f))
+		evaluated = append(evaluated, text)
 		size += len(text.text)
 	}
 	f.at = node.Offset()
 	m.CheckBytes(size)
 	joined := &String{builder: &strings.Builder{}}
 	joined.builder.Grow(size)
-	for _, part := range parts {
-		m.Concat(joined, part)
+	for _, part := range node.Parts {
+		if plain, ok := part.(*syntax.Text); ok {
+			m.concatText(joined, plain.Text, UTF8)
+			continue
+		}
+		m.Concat(joined, evaluated[0])
+		evaluated = evaluated[1:]
 	}
 	switch {
 	case node.Symbol:
@@ -249,7 +271,7 @@ func (m *Machine) capture(node *syntax.Capture, f *frame) Value {
 }
 
 func (m *Machine) topFrame(program *syntax.Program, self Value) *frame {
-	f := newFrame(program.Main, self, &lexical{program: program, module: m.core.object, visibility: private})
+	f := m.newFrame(program.Main, self, &lexical{program: program, module: m.core.object, visibility: private})
 	f.lexical.owner = f
 	return f
 }

@@ -21,7 +21,7 @@ type Call struct {
 
 // Arguments is what a method or a block is given.
 type Arguments struct {
-	// Args may be the items of an array, so a method copies them before it keeps or changes them.
+	// Args is only lent for the call, so a method copies them before it keeps or changes them.
 	Args []Value
 	// Block is nil if there is none.
 	Block *Proc

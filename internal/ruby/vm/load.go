@@ -63,6 +63,7 @@ func (c Call) addAutoload(class *Class) Value {
 	name := c.constantName(c.Args[0])
 	if _, found := class.constants.get(name); !found {
 		class.constants.set(name, &autoload{path: c.Path(c.Args[1])})
+		c.constantGeneration++
 	}
 	return nil
 }

@@ -60,6 +60,10 @@ type Machine struct {
 	deadlines []*deadline
 
 	frame *frame
+	// spareFrames is a list, linked by their callers, of frames that can be used again.
+	spareFrames *frame
+	// stack holds the arguments of the calls that are under way.
+	stack []Value
 	depth int
 	steps int
 	// unwinding is the exception or jump that a panic carries, if Ruby code may see it.
@@ -69,12 +73,15 @@ type Machine struct {
 	// missing is why method_missing was called last.
 	missing missingReason
 
-	globals   map[string]Value
-	loaded    map[string]error
-	objectIDs map[*Header]int
-	visiting  map[visit]bool
-	patterns  map[pattern]*rubyregexp.Regexp
-	state     map[reflect.Type]any
+	// constants holds what each constant in the code was last found to be. Any change to constants or ancestors starts a new generation.
+	constants          map[*syntax.Constant]foundConstant
+	constantGeneration int
+	globals            map[string]Value
+	loaded             map[string]error
+	objectIDs          map[*Header]int
+	visiting           map[visit]bool
+	patterns           map[pattern]*rubyregexp.Regexp
+	state              map[reflect.Type]any
 }
 
 // coreClasses are those that the evaluator needs at hand.

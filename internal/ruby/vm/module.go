@@ -265,6 +265,7 @@ func removeConstant(c Call, class *Class) Value {
 		c.Refuse("removing a built-in constant")
 	}
 	class.constants.remove(name)
+	c.constantGeneration++
 	return v
 }
 
@@ -275,6 +276,7 @@ func setConstantVisibility(c Call, class *Class) Value {
 			v = hidden{v}
 		}
 		class.constants.set(name, v)
+		c.constantGeneration++
 	}
 	return class
 }

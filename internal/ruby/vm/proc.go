@@ -82,7 +82,10 @@ func (m *Machine) ToProc(v Value) *Proc {
 
 // Yield calls a block.
 func (m *Machine) Yield(block *Proc, args ...Value) Value {
-	return m.runProc(block, Arguments{Args: args}, nil)
+	base := len(m.stack)
+	v := m.runProc(block, m.pushValues(args), nil)
+	m.stack = m.stack[:base]
+	return v
 }
 
 // CallProc is Yield with keywords, or with a block for the block.
@@ -115,7 +118,7 @@ func (m *Machine) runProc(block *Proc, given Arguments, as *rebinding) Value {
 		m.depth--
 		return v
 	}
-	f := newFrame(block.code, block.frame.self, block.frame.lexical)
+	f := m.newFrame(block.code, block.frame.self, block.frame.lexical)
 	f.outer = block.frame
 	f.home = block.frame.home
 	f.isLambda = block.IsLambda
@@ -126,13 +129,16 @@ func (m *Machine) runProc(block *Proc, given Arguments, as *rebinding) Value {
 	m.bind(f, given, f.isLambda)
 	if f.isLambda {
 		m.frame = f.caller
-		return m.runMethodBody(f)
+		v := m.runMethodBody(f)
+		m.release(f)
+		return v
 	}
 	v, kind := m.execBody(f.code.Body, f)
 	if kind != 0 && kind != syntax.Next {
 		m.leaveBlock(block, f, kind, v)
 	}
 	m.frame = f.caller
+	m.release(f)
 	return v
 }
 
@@ -147,6 +153,7 @@ func (f *frame) rebind(as *rebinding) {
 		as.lexical.outer = f.lexical
 		as.lexical.borrowed = true
 		as.lexical.owner = f
+		f.captured = true
 		f.lexical = as.lexical
 	}
 }

@@ -113,7 +113,7 @@ func (m *Machine) Run(body func() Value) (Value, error) {
 }
 
 func (m *Machine) protect(body func() Value) (result Value, err error) {
-	f, depth, handling := m.frame, m.depth, m.handling
+	f, depth, handling, base := m.frame, m.depth, m.handling, len(m.stack)
 	defer func() {
 		switch caught := recover().(type) {
 		case nil:
@@ -132,18 +132,20 @@ func (m *Machine) protect(body func() Value) (result Value, err error) {
 			err = diag.Errorf(m.Position(), "%w", &syntax.UnsupportedError{What: what})
 		}
 		m.frame, m.depth, m.handling, m.unwinding = f, depth, handling, nil
+		m.stack = m.stack[:base]
 	}()
 	return body(), nil
 }
 
 // catch runs body, and stops the unwinding that wanted accepts.
 func (m *Machine) catch(wanted func(unwinder) bool, body func()) (caught unwinder) {
-	f, depth := m.frame, m.depth
+	f, depth, base := m.frame, m.depth, len(m.stack)
 	defer func() {
 		// Recovering only what is wanted keeps a panic through many frames cheap.
 		if m.unwinding != nil && wanted(m.unwinding) && recover() != nil {
 			caught = m.unwinding
 			m.frame, m.depth, m.unwinding = f, depth, nil
+			m.stack = m.stack[:base]
 		}
 	}()
 	body()

@@ -64,9 +64,6 @@ func (d *Dispatcher) Choose(c *Call) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	if d.function.Legacy {
-		c.Args = LegacyArguments(c.Args)
-	}
 	for i := range signatures {
 		if signatures[i].fitsShape(c) && signatures[i].firstMisfit(c.Args) < 0 {
 			return i, nil

@@ -17,9 +17,6 @@ type Function struct {
 	Doc string
 	// Overloads are tried in order.
 	Overloads []Overload
-	// Legacy marks a function of Puppet's oldest API, whose arguments pass
-	// through [LegacyArguments] before they meet a signature.
-	Legacy bool
 	// Resolve finds the types that the signatures name. Without it they are the built-in ones.
 	Resolve func(name string) (value.Type, bool)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/ruby"
+	"github.com/bunraku-project/bunraku/internal/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/types"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -32,9 +33,9 @@ func (b *Bridge) Call(c *function.Call, path string) (value.Value, error) {
 	request := ruby.Request{Plugin: path, What: f.what}
 	if f.isLegacy {
 		request.Operation = "call_legacy_function"
-		request.Args = value.Array{f.name, f.path, c.Scope, function.LegacyArguments(c.Args)}
+		request.Args = value.Array{f.name, f.path, c.Scope, ruby.Copied{Value: function.LegacyArguments(c.Args)}}
 		result, err := b.call(c.Scope, c.Pos, request)
-		return asReference(result), err
+		return asReference(valuetree.Copy(result)), err
 	}
 	var chosen, block value.Value = value.Undef{}, value.Undef{}
 	var resultType value.Type
