@@ -38,7 +38,7 @@ func (s *Session) interpreter() *interpreter {
 	in := &interpreter{session: s, classes: map[string]*vm.Class{}, objects: map[valuetree.Identity]vm.Value{}}
 	in.Machine = vm.New(Library(), vm.Options{
 		Context: s.options.Context, Spend: s.options.Spend,
-		LoadPath: s.runtime.libDirs, Parse: s.runtime.Parse, HasRuby: s.runtime.hasRuby,
+		LoadPath: s.runtime.libDirs, Parse: s.runtime.Parse, HasRuby: s.runtime.hasRuby, Memo: &s.runtime.memo,
 	})
 	s.local = in
 	return in

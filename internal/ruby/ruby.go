@@ -45,6 +45,7 @@ type Runtime struct {
 	RealRuby bool
 	// programs holds the *syntax.Program of each file that has been read.
 	programs sync.Map
+	memo     vm.Memo
 	// refusals holds, for each plugin that the interpreter has refused, the error that says why.
 	refusals sync.Map
 

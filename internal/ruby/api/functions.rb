@@ -177,7 +177,7 @@ module Puppet
       end
 
       def closure_scope
-        Bunraku.call(:top_scope)
+        @closure_scope ||= Bunraku.call(:top_scope)
       end
 
       def loader

@@ -51,13 +51,42 @@ func (m *Machine) call(node *syntax.Call, f *frame) Value {
 	given.Block = m.blockOf(node.Block, node.BlockArg, f)
 	f.at = node.Offset()
 	var v Value
-	if node.Block == nil || !node.Block.Jumps {
-		v = m.dispatch(receiver, node.Name, given, styleOf(node))
-	} else {
+	if node.Block != nil && node.Block.Jumps {
 		v = m.callUntilBreak(receiver, node, given)
+	} else if found := m.methodAt(node, m.lookupClass(receiver)); found != nil {
+		v = m.invoke(found, receiver, given)
+	} else {
+		v = m.dispatch(receiver, node.Name, given, styleOf(node))
 	}
 	m.stack = m.stack[:base]
 	return v
+}
+
+// callSite remembers what a call in the code last found. Trees are shared, so the machine keeps these in a table of its own.
+type callSite struct {
+	node       *syntax.Call
+	class      *Class
+	method     *method
+	generation int
+}
+
+// callSites is the size of that table. Calls that share a place in it only displace each other.
+const callSites = 509
+
+// methodAt returns the method of a call that may simply be invoked, or nil.
+func (m *Machine) methodAt(node *syntax.Call, class *Class) *method {
+	site := &m.sites[uint(node.Offset())%callSites]
+	if site.node == node && site.class == class && site.generation == m.methodGeneration {
+		return site.method
+	}
+	found := m.findMethod(class, node.Name)
+	if found == nil || found.visibility != public && styleOf(node) == explicitCall {
+		return nil
+	}
+	if !class.isLeaf() {
+		*site = callSite{node, class, found, m.methodGeneration}
+	}
+	return found
 }
 
 func (m *Machine) callUntilBreak(receiver Value, node *syntax.Call, given Arguments) Value {

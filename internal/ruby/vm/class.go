@@ -255,6 +255,7 @@ func (m *Machine) forgetAncestors(changed *Class) {
 	if !changed.inUse {
 		return
 	}
+	m.methodGeneration++
 	m.Spend(len(m.searched))
 	m.searched = slices.DeleteFunc(m.searched, func(class *Class) bool {
 		outdated := slices.Contains(class.ancestors, changed)

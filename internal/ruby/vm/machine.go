@@ -39,6 +39,8 @@ type Options struct {
 	LoadPath func() []string
 	// Parse returns the tree of a file, which lets machines share it.
 	Parse func(path string) (*syntax.Program, error)
+	// Memo, if set, lets machines share what they have worked out from the same text.
+	Memo *Memo
 	// Print takes what the code writes to its standard output and error.
 	Print func(text string)
 	// HasRuby reports whether real Ruby can take over what is refused.
@@ -53,7 +55,10 @@ type Machine struct {
 	classes map[string]*Class
 	// searched lists the classes that have a cache of methods.
 	searched []*Class
-	main     *Object
+	// sites is outdated, entry by entry, when methodGeneration grows.
+	sites            [callSites]callSite
+	methodGeneration int
+	main             *Object
 
 	// base is the context without the deadlines that Ruby code has set.
 	base      context.Context

@@ -167,6 +167,7 @@ func (m *Machine) forgetMethod(changed *Class, name string) {
 	if !changed.inUse {
 		return
 	}
+	m.methodGeneration++
 	m.Spend(len(m.searched))
 	for _, class := range m.searched {
 		delete(class.cache, name)

@@ -207,6 +207,10 @@ type Range struct {
 type Regexp struct {
 	Header
 	Compiled *rubyregexp.Regexp
+	// Text is what to_s gives, once that has been worked out.
+	Text *String
+	// LastMiss is the last text in which nothing matched, or empty. Hiera back ends try the same patterns on one name for every key.
+	LastMiss string
 }
 
 // Match is a MatchData.

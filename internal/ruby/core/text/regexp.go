@@ -75,7 +75,7 @@ func matchingMethods() vm.Methods {
 func descriptionMethods() vm.Methods {
 	return vm.Methods{
 		"source":  vm.Method(0, 0, func(_ vm.Call, pattern *vm.Regexp) vm.Value { return narrowest(pattern.Compiled.Source()) }),
-		"to_s":    vm.Method(0, 0, func(c vm.Call, pattern *vm.Regexp) vm.Value { return narrowest(embeddable(c, pattern)) }),
+		"to_s":    vm.Method(0, 0, patternToS),
 		"inspect": vm.Method(0, 0, inspectPattern),
 		"names":   vm.Method(0, 0, func(_ vm.Call, pattern *vm.Regexp) vm.Value { return groupNames(pattern.Compiled) }),
 		"hash":    vm.Func(0, 0, func(c vm.Call) vm.Value { return c.HashCode(c.Self) }),
@@ -258,6 +258,13 @@ func inspectPattern(c vm.Call, pattern *vm.Regexp) vm.Value {
 
 func flagLetters(flags rubyregexp.Flags) string {
 	return [...]string{"", "i", "x", "ix", "m", "mi", "mx", "mix"}[flags&allFlags]
+}
+
+func patternToS(c vm.Call, pattern *vm.Regexp) vm.Value {
+	if pattern.Text == nil {
+		pattern.Text = narrowest(embeddable(c, pattern))
+	}
+	return pattern.Text.Slice(0, len(pattern.Text.Text()))
 }
 
 // embeddable is Regexp#to_s: a group that brings its own options along.

@@ -101,6 +101,10 @@ func checkSearch(c vm.Call, err error) {
 // search returns the first match from a byte offset on, or nil. It leaves $~ alone.
 func search(c vm.Call, pattern *vm.Regexp, s *vm.String, from int) *vm.Match {
 	checkSubject(c, pattern, s)
+	if pattern.LastMiss != "" && pattern.LastMiss == s.Text() {
+		c.SpendBytes(len(s.Text()))
+		return nil
+	}
 	find := pattern.Compiled.Find
 	if s.IsASCII() {
 		find = pattern.Compiled.FindInASCII
@@ -109,6 +113,9 @@ func search(c vm.Call, pattern *vm.Regexp, s *vm.String, from int) *vm.Match {
 	checkSearch(c, err)
 	if found == nil {
 		c.SpendBytes(len(s.Text()) - from)
+		if from == 0 && !strings.Contains(pattern.Compiled.Source(), `\G`) {
+			pattern.LastMiss = s.Text()
+		}
 		return nil
 	}
 	_, end := found.Span(0)

@@ -14,7 +14,12 @@ import (
 )
 
 // parse returns the tree of the first document, or nil. It refuses where Go's parser is known to differ from libyaml.
+// Every compile of a fleet loads the same files, so trees are shared, and never changed.
 func (l *loader) parse(text string) *yaml.Node {
+	return vm.Remembered(l.Machine, text, func() *yaml.Node { return l.parseAnew(text) })
+}
+
+func (l *loader) parseAnew(text string) *yaml.Node {
 	if !utf8.ValidString(text) || strings.ContainsFunc(text, isUnprintable) {
 		l.Refuse("YAML with bytes that are not printable text")
 	}

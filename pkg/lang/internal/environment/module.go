@@ -104,3 +104,11 @@ func (e *Environment) FindFile(folder, name string) (string, bool) {
 	})
 	return path, bool(found)
 }
+
+// ModulesWithRuby lists those of [Environment.Modules] that have a lib folder. The caller must not change the list.
+func (e *Environment) ModulesWithRuby() []*Module {
+	modules, _ := Cached(e, "lib", func() ([]*Module, error) {
+		return slices.DeleteFunc(e.Modules(), func(module *Module) bool { return !Exists(filepath.Join(module.Dir, "lib")) }), nil
+	})
+	return modules
+}

@@ -71,7 +71,7 @@ func (l *Loader) plugins(folder string) map[string]Plugin {
 		if l.env.Dir != "" {
 			add(l.env.Dir, nil)
 		}
-		for _, module := range l.env.Modules() {
+		for _, module := range l.env.ModulesWithRuby() {
 			add(module.Dir, module)
 		}
 		return index, nil

@@ -45,13 +45,13 @@ func (b *Bridge) LibDirs() []string { return slices.Clone(b.runtime.LibDirs()) }
 
 func libDirs(env *environment.Environment) []string {
 	var dirs []string
-	if env.Dir != "" {
-		dirs = append(dirs, filepath.Join(env.Dir, "lib"))
+	if own := filepath.Join(env.Dir, "lib"); env.Dir != "" && environment.Exists(own) {
+		dirs = append(dirs, own)
 	}
-	for _, module := range env.Modules() {
+	for _, module := range env.ModulesWithRuby() {
 		dirs = append(dirs, filepath.Join(module.Dir, "lib"))
 	}
-	return slices.DeleteFunc(dirs, func(dir string) bool { return !environment.Exists(dir) })
+	return dirs
 }
 
 // Close stops the idle workers, and the others as their compiles end.
