@@ -24,7 +24,8 @@ func WorkerFiles() []string {
 	return []string{
 		"bunraku.rb", "puppet.rb", "errors.rb", "settings.rb", "util.rb", "execution.rb", "file_system.rb", "values.rb", "data_types.rb",
 		"rich_values.rb", "hocon.rb", "pson.rb", "lookup.rb", "legacy_functions.rb", "scope.rb", "catalog.rb", "functions.rb", "template.rb",
-		"resource_types.rb", "facter.rb", "facter_execution.rb", "operations.rb",
+		"attributes.rb", "resource_types.rb", "resource_api.rb", "type_description.rb",
+		"facter.rb", "facter_execution.rb", "operations.rb",
 	}
 }
 

@@ -9,6 +9,7 @@ autoload :Hocon, 'bunraku/hocon'
 autoload :PSON, 'bunraku/pson'
 autoload :SemanticPuppet, 'bunraku/rich_values'
 Bunraku.autoload :Operations, 'bunraku/operations'
+Bunraku.autoload :TypeDescription, 'bunraku/type_description'
 Bunraku.autoload :Lambda, 'bunraku/functions'
 Bunraku.autoload :PuppetObject, 'bunraku/rich_values'
 Bunraku.autoload :Iterator, 'bunraku/data_types'
@@ -21,7 +22,9 @@ Bunraku.autoload :Iterator, 'bunraku/data_types'
   'file_system' => %i[FileSystem],
   'catalog' => %i[Resource Module Node],
   'functions' => %i[Functions],
-  'resource_types' => %i[Type Parameter Property ResourceApi]
+  'attributes' => %i[Parameter Property Provider],
+  'resource_api' => %i[ResourceApi],
+  'resource_types' => %i[Type]
 }.each { |file, names| names.each { |name| Puppet.autoload(name, "bunraku/#{file}") } }
 
 Puppet::Parser.autoload :Scope, 'bunraku/scope'

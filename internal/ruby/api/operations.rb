@@ -35,9 +35,7 @@ module Bunraku
         type = Puppet::Type.type(name, path)
         raise Puppet::Error, "#{path} does not define the type #{name}" unless type
 
-        namevars = type.key_attributes
-        attributes = type.attributes.map { |key, attribute| [key.to_s, namevars.include?(key), attribute.secret] }
-        [attributes, type.title_patterns&.map { |pattern, groups| [pattern, group_names(groups)] }, type.isomorphic?]
+        TypeDescription.of(type)
       end
 
       def load_facts(path)
@@ -54,7 +52,6 @@ module Bunraku
       def forget
         functions.clear
         Puppet::Functions::Cache.current = nil
-        Puppet::Type.types.clear
         Facter.resolutions.clear
       end
 
@@ -72,13 +69,6 @@ module Bunraku
 
           function.path = path
           function.new(nil, nil)
-        end
-      end
-
-      def group_names(groups)
-        groups.map do |name, conversion|
-          keeps_text = conversion.nil? || [' Ab/c.d/ ', '1', ''].all? { |sample| conversion.call(sample) == sample }
-          keeps_text ? name.to_s : Bunraku.unimplemented("a title pattern that converts #{name}")
         end
       end
     end

@@ -1,195 +1,284 @@
 # frozen_string_literal: true
 
+Bunraku.part('attributes')
+
 module Puppet
-  # An attribute of a resource type. A compile needs only its name, and whether it is a namevar or a secret.
-  class Parameter
-    extend Bunraku::Partial
-
-    # These say how values are checked and applied, which happens on the node, under Puppet's own library.
-    FOR_THE_NODE = %i[aliasvalue array_matching= defaultto defaultvalues desc doc= idempotent= initvars isrequired munge newvalue
-                      newvalues nodefault required_features= unmanaged= unmunge validate].freeze
-
-    class << self
-      attr_accessor :name, :secret
-
-      FOR_THE_NODE.each { |declaration| define_method(declaration) { |*| nil } }
-
-      def isnamevar
-        @isnamevar = true
-      end
-
-      def isnamevar?
-        @isnamevar ? true : false
-      end
-
-      # A block decides for each resource, so the value may be a secret.
-      def sensitive(flag = nil, &block)
-        self.secret = flag || !block.nil?
-      end
-    end
-
-    class Boolean < Parameter; end
-    class Path < Parameter; end
-    class PackageOptions < Parameter; end
-
-    def Path.accept_arrays(*); end
-  end
-
-  # An attribute that is state on the node.
-  class Property < Parameter
-    class Boolean < Property; end
-    class Ensure < Property; end
-    class KeyValue < Property; end
-    class List < Property; end
-    class OrderedList < List; end
-
-    def KeyValue.log_only_changed_or_new_keys=(_flag); end
-  end
-
   # A resource type, as far as its declaration says what it takes.
   class Type
     extend Bunraku::Partial
+    extend Bunraku::Declarations
+    extend Logging
+    extend Util
 
     METAPARAMETERS = %i[noop schedule audit loglevel alias tag require subscribe before notify stage].freeze
-    FOR_THE_NODE = %i[apply_to_all apply_to_device apply_to_host autobefore autonotify autorequire autosubscribe desc doc=
-                      feature self_refresh= validate].freeze
+    WHOLE_TITLE = /(.*)/m.freeze
 
-    # Modules' types borrow these from the type file.
-    module File
-      extend Bunraku::Partial
+    ignore :apply_to_all, :apply_to_device, :apply_to_host, :autobefore, :autonotify, :autorequire, :autosubscribe,
+           :defaultprovider=, :self_refresh=, :validate
+    reserve :[], :[]=, :autobefore, :autonotify, :autorequire, :autosubscribe, :finish, :flush, :name, :parameter,
+            :pre_run_check, :properties, :property, :provider, :provider=, :ref, :retrieve, :set_sensitive_parameters,
+            :should, :title, :to_resource, :value
 
-      class Owner < Property; end
-      class Group < Property; end
-      class Mode < Property; end
+    # Finds types by name, and loads each when it is first asked for.
+    module Registry
+      # Puppet gives the options to setters, none of which a compile depends on. Even a parent has no effect.
+      def newtype(name, _options = {}, &definition)
+        type = subclass(Type, name)
+        Type.name_constant(type.name.to_s.capitalize, type)
+        type.class_eval(&definition) if definition
+        type.ensurable if type.ensurable? && !type.validproperty?(:ensure)
+        # Only now is it known by its name, so that a declaration that fails leaves no half of a type.
+        types[type.name] = type
+      end
+
+      def type(name, path = nil)
+        name = name.to_s.downcase.to_sym
+        return if name.to_s.include?(':')
+
+        unless types.key?(name)
+          found = path || Bunraku.call(:resource_type, name.to_s)
+          return Undescribed.new(name) if found == true
+
+          found.is_a?(Array) ? describe_built_in(name, found) : load_type(name, found)
+        end
+        types[name]&.tap(&:load_providers)
+      end
+
+      # Modules borrow attributes from Puppet's own types by names such as Puppet::Type::File::Owner.
+      def const_missing(constant)
+        (equal?(Type) && type(constant)) || super
+      end
+
+      private
+
+      def types
+        equal?(Type) ? @types ||= {} : Type.__send__(:types)
+      end
+
+      def load_type(name, path)
+        earlier = Type.added_metaparams.size
+        Kernel.load(path) if path
+        Type.added_metaparams.drop(earlier).each { |added| types[name]&.own_metaparams&.push(added) }
+      end
+
+      def describe_built_in(name, attributes)
+        newtype(name) do
+          attributes.each do |attribute, is_property, is_namevar|
+            is_property && !is_namevar ? newproperty(attribute) : newparam(attribute, namevar: is_namevar)
+          end
+          @built_in = true
+        end
+      end
     end
+    extend Registry
+
+    # Tells what a type's providers add to it. Their code is for the node, so most of it is never run here.
+    module Providers
+      def providify
+        newparam(:provider) unless paramclass(:provider)
+      end
+
+      def provide(name, _options = {})
+        providify
+        declared_providers[name.to_sym] = subclass(Provider, name)
+      end
+
+      def provider(name)
+        Bunraku.unimplemented("the provider #{name} of the built-in type #{self.name}") if @built_in
+        has_file = provider_files.any? { |path, _| ::File.basename(path, '.rb') == name.to_s }
+        declared_providers[name.to_sym] || (provide(name) if has_file)
+      end
+
+      def load_providers
+        return if @built_in
+
+        providify unless provider_files.empty?
+        provider_files.each { |path, adds_attributes| Kernel.require(path) if adds_attributes }
+      end
+
+      private
+
+      def declared_providers
+        @declared_providers ||= {}
+      end
+
+      def provider_files
+        @provider_files ||= Bunraku.call(:provider_files, name.to_s)
+      end
+    end
+    extend Providers
 
     class << self
-      FOR_THE_NODE.each { |declaration| define_method(declaration) { |*| nil } }
+      attr_writer :doc
 
       def name
         @name || super
       end
 
-      def types
-        equal?(Type) ? @types ||= {} : Type.types
+      def desc(text)
+        @doc = text
       end
 
-      def newtype(name, options = {}, &definition)
-        type = types[name.to_s.downcase] = Class.new(options[:parent] || Type)
-        type.instance_variable_set(:@name, name.to_s.downcase.to_sym)
-        constant = name.to_s.capitalize
-        Type.const_set(constant, type) if constant.match?(/\A[A-Z]\w*\z/) && !Type.const_defined?(constant, false)
-        type.class_eval(&definition) if definition
-        type
+      def doc
+        @built_in ? Bunraku.unimplemented("the documentation of the built-in type #{name}") : @doc
       end
 
-      def type(name, path = nil)
-        name = name.to_s.downcase
-        return types[name] if types.key?(name)
-
-        found = path || Bunraku.call(:resource_type, name)
-        return built_in(name, found) if found.is_a?(Array)
-        return Undescribed.new(name) if found == true
-
-        Kernel.load(found) if found
-        types[name]
+      def feature(name, *)
+        features << name.to_sym
       end
 
-      def attributes
-        @attributes ||= {}
+      def features
+        Bunraku.unimplemented("the features of the built-in type #{name}") if @built_in
+        @features ||= []
       end
 
       def newparam(name, options = {}, &definition)
-        add_attribute(name, options[:parent] || Parameter, options, definition)
+        attribute = new_attribute(name, options[:parent] || Parameter, 'Parameter', definition)
+        attribute.isnamevar if options[:namevar]
+        parameter_classes[attribute.name] = attribute
       end
-      alias newcheck newparam
 
       def newproperty(name, options = {}, &definition)
-        add_attribute(name, options[:parent] || Property, options, definition)
+        attribute = new_attribute(name, options[:parent] || Property, '', definition)
+        property_classes[attribute.name] = attribute
+      end
+
+      # Puppet gives it to all types from then on. Here only the type of the file that declares it gets it,
+      # so that what a type takes does not depend on which others a node uses.
+      def newmetaparam(name, options = {}, &definition)
+        attribute = new_attribute(name, options[:parent] || Parameter, 'MetaParam', definition)
+        Type.added_metaparams << attribute
+        attribute
+      end
+
+      def added_metaparams
+        @added_metaparams ||= []
+      end
+
+      def own_metaparams
+        @own_metaparams ||= []
       end
 
       def ensurable(&definition)
         newproperty(:ensure, parent: Property::Ensure, &definition)
       end
 
-      def attrclass(name)
-        attributes[name.to_sym]
+      def ensurable?
+        %i[exists? create destroy].all? { |method| public_method_defined?(method) }
       end
-      alias paramclass attrclass
-      alias propertybyname attrclass
 
-      def validproperties
-        attributes.select { |_, attribute| attribute <= Property }.keys
+      def paramclass(name)
+        parameter_classes[name]
+      end
+
+      def propertybyname(name)
+        property_classes[name]
+      end
+
+      def attrclass(name)
+        Bunraku.unimplemented("the class of the metaparameter #{name}") if attrtype(name) == :meta
+        propertybyname(name) || paramclass(name)
+      end
+
+      def attrtype(name)
+        return :property if propertybyname(name)
+        return :param if paramclass(name)
+
+        :meta if metaparams.include?(name)
       end
 
       def parameters
-        attributes.keys - validproperties
+        parameter_classes.keys
+      end
+
+      def validproperties
+        property_classes.keys
+      end
+
+      def properties
+        property_classes.values.partition { |property| property.name == :ensure }.flatten
       end
 
       def metaparams
-        METAPARAMETERS.dup
+        METAPARAMETERS + own_metaparams.map(&:name)
       end
 
       def allattrs
-        key_attributes | (parameters & [:provider]) | validproperties | parameters | metaparams
+        key_attributes | (parameters & [:provider]) | properties.map(&:name) | parameters | metaparams
+      end
+
+      def key_attribute_parameters
+        parameter_classes.values.select { |parameter| parameter.isnamevar? || parameter.name == :name }
       end
 
       def key_attributes
-        parameters.select { |name| name == :name || attributes[name].isnamevar? }
+        key_attribute_parameters.map(&:name)
       end
 
       def metaparam?(name)
-        METAPARAMETERS.include?(name.to_sym)
+        metaparams.include?(name.to_sym)
       end
 
       def validproperty?(name)
-        validproperties.include?(name.to_sym) && attrclass(name)
+        property_classes.fetch(name.to_sym, false)
       end
 
       def validparameter?(name)
-        parameters.include?(name.to_sym) || metaparam?(name)
+        parameters.include?(name) || metaparams.include?(name)
       end
 
       def validattr?(name)
-        name.to_sym == :name || attributes.key?(name.to_sym) || metaparam?(name) ||
-          (name.to_sym == :provider && Bunraku.call(:providers?, self.name.to_s))
+        name.to_sym == :name || !attrtype(name.to_sym).nil?
       end
       alias valid_parameter? validattr?
 
       def isomorphic?
-        @isomorphic != false
+        Bunraku.unimplemented("isomorphic? of the built-in type #{name}") if @built_in
+        instance_variable_defined?(:@isomorphic) ? @isomorphic : true
       end
 
-      # Without patterns of its own, a type takes the whole title for its namevar.
       def title_patterns
-        @title_patterns
+        Bunraku.unimplemented("the title patterns of the built-in type #{name}") if @built_in
+        raise DevError, "the type #{name} has several namevars, so it needs title patterns" if key_attributes.size > 1
+
+        key_attributes.map { |namevar| [WHOLE_TITLE, [[namevar]]] }
       end
 
       def new(*)
         Bunraku.unimplemented("making a resource of the type #{name} in Ruby")
       end
 
-      private
+      def name_constant(constant, value)
+        return unless constant.match?(/\A[A-Z]\w*\z/)
 
-      def add_attribute(name, parent, options, definition)
-        Bunraku.unimplemented("adding an attribute to the built-in type #{self.name}") if @built_in
-        attribute = attributes[name.to_sym] = Class.new(parent)
-        attribute.name = name.to_sym
-        attribute.isnamevar if options[:namevar]
-        constant = "#{'Parameter' unless attribute <= Property}#{name.to_s.capitalize}"
-        const_set(constant, attribute) if constant.match?(/\A[A-Z]\w*\z/) && !const_defined?(constant, false)
-        attribute.class_eval(&definition) if definition
-        attribute
+        remove_const(constant) if const_defined?(constant, false)
+        const_set(constant, value)
       end
 
-      def built_in(name, described)
-        type = types[name] = Class.new(Type)
-        type.instance_variable_set(:@name, name.to_sym)
-        described.each do |attribute, is_property, is_namevar|
-          is_property && !is_namevar ? type.newproperty(attribute) : type.newparam(attribute, namevar: is_namevar)
+      private
+
+      def parameter_classes
+        @parameter_classes ||= {}
+      end
+
+      def property_classes
+        @property_classes ||= {}
+      end
+
+      def subclass(parent, name)
+        Class.new(parent) do
+          @name = name.to_s.downcase.to_sym
+          @doc = +''
         end
-        type.instance_variable_set(:@built_in, true)
-        type
+      end
+
+      def new_attribute(name, parent, prefix, definition)
+        Bunraku.unimplemented("adding an attribute to the built-in type #{self.name}") if @built_in
+        attribute = subclass(parent, name)
+        name_constant("#{prefix}#{attribute.name.to_s.capitalize}", attribute)
+        attribute.initvars
+        attribute.class_eval(&definition) if definition
+        attribute
       end
     end
 
@@ -224,26 +313,5 @@ module Puppet
         end
       end
     end
-  end
-
-  # The newer way to declare a type, as a hash.
-  module ResourceApi
-    extend Bunraku::Partial
-
-    def self.register_type(definition)
-      type = Type.newtype(definition[:name])
-      definition[:attributes].each { |name, about| add_attribute(type, name, about) }
-      patterns = definition[:title_patterns]&.map { |entry| [entry[:pattern], entry[:pattern].names.map { |name| [name] }] }
-      type.instance_variable_set(:@title_patterns, patterns)
-      type
-    end
-
-    def self.add_attribute(type, name, about)
-      behaviour = about[:behaviour] || about[:behavior]
-      is_parameter = %i[namevar parameter].include?(behaviour)
-      attribute = is_parameter ? type.newparam(name, namevar: behaviour == :namevar) : type.newproperty(name)
-      attribute.secret = about[:sensitive] || about[:type].to_s.include?('Sensitive')
-    end
-    private_class_method :add_attribute
   end
 end

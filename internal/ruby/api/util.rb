@@ -110,7 +110,7 @@ module Puppet
     end
 
     # Types mix these in for their providers. A compile calls none of their methods.
-    %i[Checksums Diff Docs Errors Logging SymbolicFileMode Warnings].each do |name|
+    %i[Backups Checksums Diff Docs Errors Logging POSIX SELinux SymbolicFileMode Tagging Warnings].each do |name|
       const_set(name, ::Module.new.extend(Bunraku::Partial))
     end
 

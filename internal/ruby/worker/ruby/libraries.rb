@@ -43,6 +43,8 @@ module Bunraku
     private
 
     def require(name)
+      # A part of URI that is loaded first would set off the loading of the whole in the middle of itself.
+      super('uri') if name.to_s.start_with?('uri/')
       name.to_s.start_with?('bunraku/') ? false : super
     rescue LoadError => e
       raise unless e.path == name.to_s

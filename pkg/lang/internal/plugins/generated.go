@@ -43,6 +43,10 @@ func (b *Bridge) generatedOutline(name string) (*outline, error) {
 			}
 		}
 	}
+	if len(b.providerFiles(name)) > 0 {
+		// A provider may have come since the file was written.
+		o.addAttribute("provider", false)
+	}
 	patterns, _ := arguments[4].(*value.Hash)
 	for regexp, groups := range patterns.All() {
 		o.addPattern(regexp, value.Flatten(groups))

@@ -37,8 +37,8 @@ func (h *host) aboutCatalog(q *ruby.Question) (value.Value, error) {
 		return value.Array{textOrUndef(found.Kind), textOrUndef(found.Module)}, err
 	case "resource_type":
 		return h.resourceType(q.Text(0))
-	case "providers?":
-		return value.Boolean(h.bridge.hasProviders(q.Text(0))), nil
+	case "provider_files":
+		return h.bridge.describeProviders(q.Text(0))
 	}
 	return nil, nil
 }

@@ -2,13 +2,14 @@ package plugins
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/internal/ruby"
 	"github.com/bunraku-project/bunraku/internal/rubyregexp"
-	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -21,6 +22,8 @@ type outline struct {
 	Secrets        []string
 	Patterns       []titlePattern
 	SharedIdentity bool
+	// NoValidTitle is set for a type with no namevar, or with several and no title patterns.
+	NoValidTitle bool
 }
 
 type titlePattern struct {
@@ -38,16 +41,37 @@ func (b *Bridge) Schema(scope function.Scope, name, path string) (*resource.Sche
 	if err != nil {
 		return nil, err
 	}
-	if b.hasProviders(name) {
-		o.Attributes = append(o.Attributes, "provider")
-	}
 	return o.schema(name)
 }
 
-func (b *Bridge) hasProviders(typeName string) bool {
-	return slices.ContainsFunc(b.runtime.LibDirs(), func(dir string) bool {
-		return environment.Exists(filepath.Join(dir, "puppet", "provider", typeName))
-	})
+// providerFiles lists the Ruby files of a type's providers, in all modules.
+func (b *Bridge) providerFiles(typeName string) []string {
+	var paths []string
+	for _, lib := range b.runtime.LibDirs() {
+		dir := filepath.Join(lib, "puppet", "provider", typeName)
+		// Most modules have no such folder.
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			if filepath.Ext(entry.Name()) == ".rb" && !entry.IsDir() {
+				paths = append(paths, filepath.Join(dir, entry.Name()))
+			}
+		}
+	}
+	return paths
+}
+
+// describeProviders gives each provider's file, and whether it adds attributes to the type. Only such a file has to be run.
+func (b *Bridge) describeProviders(typeName string) (value.Value, error) {
+	adding := regexp.MustCompile(`(?m)^[^#\n]*\bnew(param|property)\b`)
+	described := value.Array{}
+	for _, path := range b.providerFiles(typeName) {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			return nil, ruby.Fatal{Err: err}
+		}
+		described = append(described, value.Array{value.String(path), value.Boolean(adding.Match(text))})
+	}
+	return described, nil
 }
 
 // declaredOutline reads what Bunraku::Operations.describe_type gives.
@@ -66,7 +90,8 @@ func (b *Bridge) declaredOutline(scope function.Scope, name, path string) (*outl
 			o.Secrets = append(o.Secrets, about[0].String())
 		}
 	}
-	patterns, _ := description[1].(value.Array)
+	patterns, hasPatterns := description[1].(value.Array)
+	o.NoValidTitle = hasPatterns && len(patterns) == 0
 	for _, pattern := range patterns {
 		o.addPattern(pattern.(value.Array)[0], value.Flatten(pattern.(value.Array)[1]))
 	}
@@ -79,9 +104,9 @@ func (o *outline) addAttribute(name string, namevar bool) {
 	}
 }
 
-func (o *outline) addPattern(regexp value.Value, groups value.Array) {
-	pattern := titlePattern{Source: regexp.String()}
-	if literal, ok := regexp.(value.Regexp); ok {
+func (o *outline) addPattern(source value.Value, groups value.Array) {
+	pattern := titlePattern{Source: source.String()}
+	if literal, ok := source.(value.Regexp); ok {
 		pattern.Source, pattern.Flags = literal.Source(), literal.Flags()
 	}
 	for _, group := range groups {
@@ -110,7 +135,7 @@ func (o *outline) schema(name string) (*resource.Schema, error) {
 			return nil, fmt.Errorf("a title pattern of the type %s: %w", name, err)
 		}
 	}
-	if len(regexps) > 0 {
+	if len(regexps) > 0 || o.NoValidTitle {
 		schema.ParseTitle = func(title string) *value.Hash { return o.parseTitle(regexps, title) }
 	}
 	return schema, nil
@@ -118,8 +143,8 @@ func (o *outline) schema(name string) (*resource.Schema, error) {
 
 // parseTitle uses the first pattern that matches. One that takes too long does not.
 func (o *outline) parseTitle(regexps []value.Regexp, title string) *value.Hash {
-	for i, regexp := range regexps {
-		match, _ := regexp.Find(title, 0)
+	for i, compiled := range regexps {
+		match, _ := compiled.Find(title, 0)
 		if match == nil {
 			continue
 		}
