@@ -18,11 +18,13 @@ import (
 type Account struct {
 	Name string
 	ID   int
-	// GID and Home are set only for a user.
-	GID  int
-	Home string
-	// members is set only for a group.
-	members []string
+	// Password is the field of that name, which is usually a placeholder.
+	Password string
+	// GID, Comment, Home and Shell are set only for a user.
+	GID                  int
+	Comment, Home, Shell string
+	// Members is set only for a group.
+	Members []string
 }
 
 // Table is the users or the groups. It notices when its file changes, as it
@@ -85,7 +87,7 @@ func (t *Table) Of(ctx context.Context, user Account) []int {
 	t.load()
 	ids := []int{user.GID}
 	for _, group := range t.accounts {
-		if slices.Contains(group.members, user.Name) {
+		if slices.Contains(group.Members, user.Name) {
 			ids = append(ids, group.ID)
 		}
 	}
@@ -121,15 +123,18 @@ func (t *Table) parse(line string) (found Account, ok bool) {
 	if len(fields) < 4 || strings.HasPrefix(line, "#") {
 		return found, false
 	}
-	found.Name = fields[0]
+	found.Name, found.Password = fields[0], fields[1]
 	found.ID, ok = Number(fields[2])
 	if t.database == "group" {
-		found.members = strings.Split(fields[3], ",")
+		found.Members = strings.Split(fields[3], ",")
 		return found, ok
 	}
 	var hasGroup bool
 	if found.GID, hasGroup = Number(fields[3]); len(fields) > 5 {
-		found.Home = fields[5]
+		found.Comment, found.Home = fields[4], fields[5]
+	}
+	if len(fields) > 6 {
+		found.Shell = fields[6]
 	}
 	return found, ok && hasGroup
 }

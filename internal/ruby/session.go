@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/system"
 	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
 	"github.com/bunraku-project/bunraku/internal/rubyyaml"
 	"github.com/bunraku-project/bunraku/internal/valuetree"
@@ -68,8 +69,15 @@ func (r *Runtime) NewSession(options Options) *Session {
 	return &Session{runtime: r, options: options, plugins: map[string]*plugin{}}
 }
 
-// Close hands the session's worker on, if it has one.
+// Close hands the session's worker on, if it has one, and closes the files that Ruby code has left open.
 func (s *Session) Close() {
+	s.releaseWorker()
+	if s.local != nil {
+		system.Release(s.local.Machine)
+	}
+}
+
+func (s *Session) releaseWorker() {
 	if s.remote != nil {
 		s.runtime.releaseWorker(s.remote.worker)
 		s.remote = nil
@@ -185,7 +193,7 @@ func (s *Session) runInWorker(p *plugin, a *attempt) (value.Value, error) {
 }
 
 func (s *Session) startWorker() error {
-	s.Close()
+	s.releaseWorker()
 	started, err := s.runtime.takeWorker(s.options.Context)
 	if err != nil {
 		return err

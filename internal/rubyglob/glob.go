@@ -6,20 +6,32 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
 // Glob returns the paths that match. The alternatives in braces keep their order.
-func Glob(pattern string) []string {
-	var paths []string
-	for _, alternative := range expandBraces(filepath.ToSlash(pattern)) {
-		root := ""
-		if strings.HasPrefix(alternative, "/") {
-			root = "/"
-		}
-		paths = walk(paths, root, strings.FieldsFunc(alternative, func(c rune) bool { return c == '/' }))
-	}
-	return paths
+func Glob(pattern string) []string { return Finder{}.Glob(pattern) }
+
+// Finder searches from a folder of its own, and tells of its work.
+type Finder struct {
+	// Base is where relative patterns start. It is not part of the results.
+	Base string
+	// OnWork, if set, is called for each visit to the disk, with the number of names that were read.
+	OnWork func(names int)
+}
+
+// Glob returns the paths that match.
+func (f Finder) Glob(pattern string) []string {
+	s := &search{Finder: f}
+	s.follow("", filepath.ToSlash(pattern), true)
+	return s.found
+}
+
+// search is one call of Glob.
+type search struct {
+	Finder
+	found []string
 }
 
 func expandBraces(pattern string) []string {
@@ -49,44 +61,140 @@ func expandBraces(pattern string) []string {
 	return []string{pattern}
 }
 
-func join(dir, name string) string {
-	if dir == "" || dir == "/" {
-		return dir + name
-	}
-	return dir + "/" + name
-}
-
 // MatchName reports whether a pattern fits one name of a folder. No wildcard stands for a leading dot.
 func MatchName(pattern, name string) bool {
 	matches, _ := path.Match(strings.ReplaceAll(pattern, "[!", "[^"), name)
 	return matches && (!strings.HasPrefix(name, ".") || strings.HasPrefix(pattern, "."))
 }
 
-func walk(paths []string, dir string, segments []string) []string {
-	if len(segments) == 0 {
-		if _, err := os.Lstat(dir); err == nil {
-			return append(paths, dir)
+// cutSegment splits a pattern at its first slash outside braces.
+func cutSegment(pattern string) (segment, rest string, isFolder bool) {
+	depth := 0
+	for i := range len(pattern) {
+		switch c := pattern[i]; {
+		case c == '{':
+			depth++
+		case c == '}' && depth > 0:
+			depth--
+		case c == '/' && depth == 0:
+			return pattern[:i], strings.TrimLeft(pattern[i+1:], "/"), true
 		}
-		return paths
 	}
-	if !strings.ContainsAny(segments[0], `*?[\`) {
-		return walk(paths, join(dir, segments[0]), segments[1:])
+	return pattern, "", false
+}
+
+// locate counts a visit to the disk, and returns where a path of the results is.
+func (s *search) locate(name string) string {
+	s.report(0)
+	if s.Base == "" || strings.HasPrefix(name, "/") || filepath.IsAbs(name) {
+		return name
 	}
-	recursive := segments[0] == "**" && len(segments) > 1
-	here := segments
-	if recursive {
-		here = segments[1:]
+	return s.Base + "/" + name
+}
+
+func (s *search) report(names int) {
+	if s.OnWork != nil {
+		s.OnWork(names)
 	}
-	// A folder that cannot be read has no matches.
-	entries, _ := os.ReadDir(filepath.Join(dir, "."))
+}
+
+func (s *search) addIfPresent(name string) {
+	if _, err := os.Lstat(s.locate(name)); err == nil && name != "" {
+		s.found = append(s.found, name)
+	}
+}
+
+// follow matches a pattern within a folder, which is empty or ends in a slash. It reads no folder that it need not.
+// Ruby lets a wildcard match "." only in the first folder that it reads, which isFirst stands for.
+func (s *search) follow(folder, pattern string, isFirst bool) {
+	segment, rest, isFolder := cutSegment(pattern)
+	braced := segment
+	if afterAny, isRecursive := strings.CutPrefix(pattern, "**/"); isRecursive {
+		// After "**", braces are matched against each name, which cannot be done if they hold a slash.
+		if next, _, _ := cutSegment(afterAny); strings.Contains(next, "/") {
+			braced = next
+		}
+	}
+	switch {
+	case expandBraces(braced)[0] != braced:
+		for _, alternative := range expandBraces(pattern) {
+			s.follow(folder, alternative, isFirst)
+		}
+	case strings.ContainsAny(segment, `*?[\`):
+		s.scan(folder, []string{pattern}, isFirst)
+	case isFolder:
+		s.follow(folder+segment+"/", rest, isFirst)
+	default:
+		s.addIfPresent(folder + segment)
+	}
+}
+
+// scan reads a folder once for all the patterns that have got as far as that, which keeps the results sorted and single.
+func (s *search) scan(folder string, patterns []string, isFirst bool) {
+	var recursive, here []string
+	for _, pattern := range patterns {
+		if strings.HasPrefix(pattern, "**/") {
+			recursive = append(recursive, pattern)
+		}
+		for strings.HasPrefix(pattern, "**/") {
+			pattern = strings.TrimLeft(pattern[len("**"):], "/")
+		}
+		here = append(here, pattern)
+	}
+	if slices.Contains(here, "") {
+		s.addIfPresent(folder)
+	}
+	names, isRealFolder := s.read(folder, isFirst && recursive == nil)
+	for _, name := range names {
+		deeper, matches := advance(here, name)
+		if matches {
+			s.found = append(s.found, folder+name)
+		}
+		if isRealFolder[name] && name[0] != '.' {
+			deeper = append(deeper, recursive...)
+		}
+		slices.Sort(deeper)
+		deeper = slices.Compact(deeper)
+		if len(deeper) == 1 {
+			s.follow(folder+name+"/", deeper[0], false)
+		} else if len(deeper) > 1 {
+			s.scan(folder+name+"/", deeper, false)
+		}
+	}
+}
+
+// read returns the sorted names in a folder, and which of them are folders and not links to one.
+func (s *search) read(folder string, withDot bool) (names []string, isRealFolder map[string]bool) {
+	entries, err := os.ReadDir(s.locate(folder + "."))
+	if err != nil {
+		// A folder that cannot be read has no matches.
+		return nil, nil
+	}
+	s.report(len(entries))
+	isRealFolder = map[string]bool{}
 	for _, entry := range entries {
-		name := entry.Name()
-		if MatchName(here[0], name) {
-			paths = walk(paths, join(dir, name), here[1:])
+		names = append(names, entry.Name())
+		isRealFolder[entry.Name()] = entry.IsDir()
+	}
+	if withDot {
+		names = append(names, ".")
+		slices.Sort(names)
+	}
+	return names, isRealFolder
+}
+
+// advance matches a name against the start of each pattern. It returns what is left of them, and whether one ends there.
+func advance(patterns []string, name string) (rests []string, matches bool) {
+	for _, pattern := range patterns {
+		segment, rest, isFolder := cutSegment(pattern)
+		if !slices.ContainsFunc(expandBraces(segment), func(alternative string) bool { return MatchName(alternative, name) }) {
+			continue
 		}
-		if recursive && entry.IsDir() && name[0] != '.' {
-			paths = walk(paths, join(dir, name), segments)
+		if isFolder {
+			rests = append(rests, rest)
+		} else {
+			matches = true
 		}
 	}
-	return paths
+	return rests, matches
 }

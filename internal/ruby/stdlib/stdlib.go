@@ -4,6 +4,7 @@ package stdlib
 import (
 	"slices"
 
+	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/clock"
 	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/digests"
 	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/escapes"
 	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/gem"
@@ -11,6 +12,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/json"
 	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/locks"
 	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/mixins"
+	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/pathname"
 	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/psych"
 	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/resolv"
 	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/strscan"
@@ -22,6 +24,7 @@ import (
 // Definitions returns the classes of this package.
 func Definitions() []vm.Definition {
 	return slices.Concat(
+		clock.Definitions(),
 		digests.Definitions(),
 		escapes.Definitions(),
 		gem.Definitions(),
@@ -29,6 +32,7 @@ func Definitions() []vm.Definition {
 		json.Definitions(),
 		locks.Definitions(),
 		mixins.Definitions(),
+		pathname.Definitions(),
 		psych.Definitions(),
 		resolv.Definitions(),
 		strscan.Definitions(),

@@ -6,13 +6,28 @@ import (
 )
 
 // deadline is one call of [Machine.WithTimeout].
-type deadline struct{ ctx context.Context }
+type deadline struct {
+	ctx, outer context.Context
+	// interrupt, if set, raises in the running code in place of stopping it. It does so only once.
+	interrupt   func()
+	interrupted bool
+}
 
 // WithTimeout runs body, which is stopped once the time has passed. Its ensure clauses run, but it cannot rescue that.
 func (m *Machine) WithTimeout(limit time.Duration, body func() Value) (result Value, timedOut bool) {
+	return m.withDeadline(limit, body, nil)
+}
+
+// WithInterrupt runs body, and calls interrupt from within it once the time has passed. That must raise, and body may rescue it.
+func (m *Machine) WithInterrupt(limit time.Duration, body func() Value, interrupt func()) Value {
+	result, _ := m.withDeadline(limit, body, interrupt)
+	return result
+}
+
+func (m *Machine) withDeadline(limit time.Duration, body func() Value, interrupt func()) (result Value, timedOut bool) {
 	outer := m.options.Context
 	ctx, cancel := context.WithTimeout(outer, limit)
-	this := &deadline{ctx}
+	this := &deadline{ctx: ctx, outer: outer, interrupt: interrupt}
 	m.options.Context = ctx
 	m.deadlines = append(m.deadlines, this)
 	defer func() {
@@ -29,12 +44,22 @@ func (m *Machine) CheckTime() {
 	if m.options.Context.Err() == nil {
 		return
 	}
-	for _, passed := range m.deadlines {
-		if m.base.Err() == nil && passed.ctx.Err() != nil {
+	for i, passed := range m.deadlines {
+		if m.base.Err() != nil || passed.ctx.Err() == nil || passed.interrupted {
+			continue
+		}
+		if passed.interrupt == nil {
 			// The ensure clauses on the way must be able to work.
 			m.options.Context = m.base
 			m.unwind(&exit{target: passed, value: passed})
 		}
+		if i < len(m.deadlines)-1 {
+			// Were it rescued there, the inner limit could not go on counting.
+			m.Refuse("a timeout with a class of its own that ends within another timeout")
+		}
+		passed.interrupted = true
+		m.options.Context = passed.outer
+		passed.interrupt()
 	}
 	m.Abort(context.Cause(m.options.Context))
 }

@@ -31,22 +31,46 @@ func isAbsolute(name string) bool { return strings.HasPrefix(name, "/") || filep
 
 // pathMethods are those of File that only work on the text of a path.
 func pathMethods() vm.Methods {
-	onText := func(change func(name string) string) vm.Builtin {
-		return vm.Func(1, 1, func(c vm.Call) vm.Value { return vm.NewString(change(textOfPath(c, c.Args[0]))) })
-	}
 	return vm.Methods{
-		"join":     vm.Func(0, vm.Many, func(c vm.Call) vm.Value { return vm.NewString(join(c, c.Args, 0)) }),
+		"join":     vm.Func(0, vm.Many, func(c vm.Call) vm.Value { return inEncodingOf(c, join(c, c.Args, 0)) }),
 		"dirname":  vm.Func(1, 2, dirnameMethod),
-		"extname":  onText(extension),
-		"path":     vm.Func(1, 1, func(c vm.Call) vm.Value { return vm.NewString(c.Path(c.Args[0])) }),
+		"extname":  vm.Func(1, 1, extnameMethod),
+		"path":     vm.Func(1, 1, func(c vm.Call) vm.Value { return inEncodingOf(c, c.Path(c.Args[0])) }),
 		"basename": vm.Func(1, 2, basenameMethod),
 		"split": vm.Func(1, 1, func(c vm.Call) vm.Value {
 			name := textOfPath(c, c.Args[0])
 			return vm.NewStrings([]string{dirname(name), basename(name)})
 		}),
 		"expand_path absolute_path": vm.Func(1, 2, func(c vm.Call) vm.Value { return vm.NewString(expand(c, c.Args[0], c.Arg(1))) }),
+		"fnmatch fnmatch?":          vm.Func(2, 3, fnmatch),
 		"absolute_path?":            vm.Func(1, 1, func(c vm.Call) vm.Value { return isAbsolute(textOfPath(c, c.Args[0])) }),
 	}
+}
+
+// inEncodingOf returns a path in the encoding of the first argument, unless a later one has brought text beyond ASCII.
+func inEncodingOf(c vm.Call, name string) vm.Value {
+	encoding, decided := vm.UTF8, false
+	for i, argument := range c.Args {
+		text, ok := argument.(*vm.String)
+		if !ok || i > 0 && text.IsASCII() {
+			continue
+		}
+		if decided && text.Encoding != encoding {
+			c.Refuse("a path of parts in different encodings")
+		}
+		encoding, decided = text.Encoding, !text.IsASCII()
+	}
+	if !decided && !vm.IsASCII(name) {
+		encoding = vm.UTF8
+	}
+	return vm.NewEncoded(name, encoding)
+}
+
+func extnameMethod(c vm.Call) vm.Value {
+	if found := extension(textOfPath(c, c.Args[0])); found != "" {
+		return inEncodingOf(c, found)
+	}
+	return vm.NewEncoded("", vm.Binary)
 }
 
 // textOfPath converts a path that is to be taken apart. Ruby has further rules for the drives and backslashes of Windows.
@@ -100,7 +124,10 @@ func dirnameMethod(c vm.Call) vm.Value {
 	for range min(levels, len(name)+1) {
 		name = dirname(name)
 	}
-	return vm.NewString(name)
+	if name == "." && !strings.Contains(strings.TrimRight(c.Path(c.Args[0]), "/"), "/") {
+		return vm.NewEncoded(name, vm.ASCII)
+	}
+	return inEncodingOf(c, name)
 }
 
 func dirname(name string) string {
@@ -129,7 +156,7 @@ func basename(name string) string {
 func basenameMethod(c vm.Call) vm.Value {
 	name := basename(textOfPath(c, c.Args[0]))
 	if len(c.Args) == 1 {
-		return vm.NewString(name)
+		return inEncodingOf(c, name)
 	}
 	suffix := c.Text(c.Args[1])
 	if len(suffix) == 2 && suffix[1] == '*' {
@@ -141,7 +168,7 @@ func basenameMethod(c vm.Call) vm.Value {
 	if name != suffix {
 		name = strings.TrimSuffix(name, suffix)
 	}
-	return vm.NewString(name)
+	return inEncodingOf(c, name)
 }
 
 func extension(name string) string {

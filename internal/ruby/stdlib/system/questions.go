@@ -10,45 +10,93 @@ import (
 // stepsPerAccess is what a call to the system counts for.
 const stepsPerAccess = 100
 
+// What a process may do with a file, as the bits of a mode.
+const (
+	mayRead    = 4
+	mayWrite   = 2
+	mayExecute = 1
+)
+
 // located converts the argument that names a file.
 func located(c vm.Call, v vm.Value) string {
 	c.Spend(stepsPerAccess)
 	return Locate(c.Machine, c.Path(v))
 }
 
-// fileTests are the questions that both File and FileTest answer.
-func fileTests() vm.Methods {
-	test := func(stat func(string) (fs.FileInfo, error), holds func(fs.FileInfo) bool) vm.Builtin {
-		return vm.Func(1, 1, func(c vm.Call) vm.Value {
-			info, err := stat(located(c, c.Args[0]))
-			return err == nil && holds(info)
-		})
+// question is answered from what stat tells of a file.
+type question = func(c vm.Call, info fs.FileInfo) vm.Value
+
+// questions are those that File, FileTest and File::Stat all answer.
+func questions() map[string]question {
+	hasType := func(kind fs.FileMode) question {
+		return func(_ vm.Call, info fs.FileInfo) vm.Value { return info.Mode().Type() == kind }
 	}
-	hasMode := func(mode fs.FileMode) func(fs.FileInfo) bool {
-		return func(info fs.FileInfo) bool { return info.Mode()&mode == mode }
+	hasBit := func(bit fs.FileMode) question {
+		return func(_ vm.Call, info fs.FileInfo) vm.Value { return info.Mode()&bit != 0 }
 	}
-	return vm.Methods{
-		"exist? exists?": test(os.Stat, hasMode(0)),
-		"file?":          test(os.Stat, func(info fs.FileInfo) bool { return info.Mode().IsRegular() }),
-		"directory?":     test(os.Stat, fs.FileInfo.IsDir),
-		"symlink?":       test(os.Lstat, hasMode(fs.ModeSymlink)),
-		"socket?":        test(os.Stat, hasMode(fs.ModeSocket)),
-		"pipe?":          test(os.Stat, hasMode(fs.ModeNamedPipe)),
-		"chardev?":       test(os.Stat, hasMode(fs.ModeCharDevice)),
-		"blockdev?":      test(os.Stat, func(info fs.FileInfo) bool { return info.Mode().Type() == fs.ModeDevice }),
-		"zero? empty?":   test(os.Stat, func(info fs.FileInfo) bool { return info.Size() == 0 }),
-		"size": vm.Func(1, 1, func(c vm.Call) vm.Value {
-			info, err := os.Stat(located(c, c.Args[0]))
-			if err != nil {
-				c.RaiseSystemError(err, "@ rb_file_s_size - "+c.Path(c.Args[0]))
+	allowsAll := func(access int) question {
+		return func(c vm.Call, info fs.FileInfo) vm.Value {
+			if detailsOf(c, info).mode&access == 0 {
+				return nil
+			}
+			return int(info.Mode().Perm())
+		}
+	}
+	return map[string]question{
+		"file?": hasType(0), "directory?": hasBit(fs.ModeDir), "symlink?": hasType(fs.ModeSymlink), "socket?": hasType(fs.ModeSocket),
+		"pipe?": hasType(fs.ModeNamedPipe), "chardev?": hasBit(fs.ModeCharDevice), "blockdev?": hasType(fs.ModeDevice),
+		"setuid?": hasBit(fs.ModeSetuid), "setgid?": hasBit(fs.ModeSetgid), "sticky?": hasBit(fs.ModeSticky),
+		"world_readable?": allowsAll(mayRead), "world_writable?": allowsAll(mayWrite),
+		"owned?": func(c vm.Call, info fs.FileInfo) vm.Value { return detailsOf(c, info).uid == os.Geteuid() },
+		"zero?":  func(_ vm.Call, info fs.FileInfo) vm.Value { return info.Size() == 0 },
+		"size?": func(_ vm.Call, info fs.FileInfo) vm.Value {
+			if info.Size() == 0 {
+				return nil
 			}
 			return int(info.Size())
-		}),
-		"size?": vm.Func(1, 1, func(c vm.Call) vm.Value {
-			if info, err := os.Stat(located(c, c.Args[0])); err == nil && info.Size() > 0 {
-				return int(info.Size())
-			}
-			return nil
-		}),
+		},
 	}
+}
+
+// askOfPath returns the method that puts a question about the file at a path, which may not exist.
+func askOfPath(name string, q question) vm.Builtin {
+	stat := os.Stat
+	var whenAbsent vm.Value = false
+	switch name {
+	case "symlink?":
+		stat = os.Lstat
+	case "size?", "world_readable?", "world_writable?":
+		whenAbsent = nil
+	}
+	return vm.Func(1, 1, func(c vm.Call) vm.Value {
+		info, err := stat(located(c, c.Args[0]))
+		if err != nil {
+			return whenAbsent
+		}
+		return q(c, info)
+	})
+}
+
+// fileTests are the methods that both File and FileTest have.
+func fileTests() vm.Methods {
+	allows := func(access uint32) vm.Builtin {
+		return vm.Func(1, 1, func(c vm.Call) vm.Value { return isAllowed(c, located(c, c.Args[0]), access) })
+	}
+	methods := vm.Methods{
+		"exist? exists?": askOfPath("exist?", func(vm.Call, fs.FileInfo) vm.Value { return true }),
+		"readable?":      allows(mayRead), "writable?": allows(mayWrite), "executable?": allows(mayExecute),
+		"size":       vm.Func(1, 1, func(c vm.Call) vm.Value { return c.Send(statOf(c), "size") }),
+		"identical?": vm.Func(2, 2, func(c vm.Call) vm.Value { return isSameFile(located(c, c.Args[0]), located(c, c.Args[1])) }),
+	}
+	for name, q := range questions() {
+		methods[name] = askOfPath(name, q)
+	}
+	methods["empty?"] = methods["zero?"]
+	return methods
+}
+
+func isSameFile(one, other string) bool {
+	first, firstErr := os.Stat(one)
+	second, secondErr := os.Stat(other)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }

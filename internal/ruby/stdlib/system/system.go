@@ -7,21 +7,32 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
 
 // Definitions returns the classes of this package.
 func Definitions() []vm.Definition {
-	return []vm.Definition{
-		{Name: "IO", Includes: []string{"Enumerable"}, ClassMethods: readMethods()},
-		{Name: "File", Superclass: "IO", ClassMethods: pathMethods(), Constants: separators()},
+	return slices.Concat(fileDefinitions(), stringIODefinitions(), etcDefinitions(), []vm.Definition{
+		{Name: "File", ClassMethods: pathMethods(), Constants: separators()},
 		{Name: "File", ClassMethods: fileTests()},
+		{Name: "File", ClassMethods: statMethods()},
+		{Name: "File", ClassMethods: fileChanges()},
+		statDefinition(),
 		{Name: "FileTest", IsModule: true, Functions: fileTests()},
 		{Name: "Dir", ClassMethods: dirMethods()},
+		{Name: "Dir", ClassMethods: dirChanges()},
 		{Name: "Object", Constants: map[string]func(*vm.Machine) vm.Value{"ENV": newEnv, "RUBY_PLATFORM": platform}},
 		{Name: "Process", IsModule: true, Functions: processFunctions()},
 		statusDefinition(),
+	})
+}
+
+// refuseOnWindows is for the methods that Ruby answers there by rules that we do not have.
+func refuseOnWindows(c vm.Call) {
+	if runtime.GOOS == "windows" {
+		c.Refuse("%s on Windows", c.Name)
 	}
 }
 
@@ -41,6 +52,7 @@ func processFunctions() vm.Methods {
 	}
 	return vm.Methods{
 		"pid": number(os.Getpid), "uid": number(os.Getuid), "euid": number(os.Geteuid), "gid": number(os.Getgid), "egid": number(os.Getegid),
+		"last_status": vm.Func(0, 0, func(c vm.Call) vm.Value { return c.Global("$?") }),
 	}
 }
 

@@ -1,0 +1,179 @@
+package clock
+
+import (
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/ruby/vm"
+)
+
+// Ruby guesses at nearly any text. Only the forms here, which leave nothing to guess, are read.
+const (
+	datePart  = `(?P<Y>\d{4})-(?P<m>\d\d)-(?P<d>\d\d)`
+	clockPart = `(?P<H>\d\d):(?P<M>\d\d):(?P<S>\d\d)(?:\.(?P<N>\d{1,9}))?`
+	zonePart  = `(?P<z>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)`
+	monthPart = `(?P<b>Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)`
+	dayName   = `(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)`
+)
+
+var (
+	isoTimeForm = regexp.MustCompile(`^` + datePart + `T` + clockPart + `(?P<z>Z|[+-]\d\d:\d\d)?$`)
+	isoDateForm = regexp.MustCompile(`^` + datePart + `$`)
+	// The forms of parse are those of ISO 8601, of mail and HTTP, and of the programs date and openssl.
+	looseISOForm = regexp.MustCompile(`^\s*(?P<Y>\d{4})[-/](?P<m>\d\d)[-/](?P<d>\d\d)(?:[T ]` +
+		`(?P<H>\d\d):(?P<M>\d\d)(?::(?P<S>\d\d)(?:\.(?P<N>\d{1,9}))?)?(?: ?` + zonePart + `)?)?\s*$`)
+	mailForm = regexp.MustCompile(`^\s*(?:` + dayName + `, )?(?P<d>\d\d?) ` + monthPart + ` (?P<Y>\d{4})(?: ` + clockPart + `(?: ` + zonePart + `)?)?\s*$`)
+	unixForm = regexp.MustCompile(`^\s*(?:` + dayName + ` )?` + monthPart + ` +(?P<d>\d\d?) ` + clockPart +
+		`(?: ` + zonePart + ` (?P<Y>\d{4})| (?P<Y>\d{4})(?: (?P<z>Z|UTC|GMT))?)\s*$`)
+)
+
+// longestText is the most that Ruby's parse accepts.
+const longestText = 128
+
+// parsed is what a text says of a time.
+type parsed struct {
+	// reading holds the date and the clock, as if they were in UTC.
+	reading time.Time
+	// zone is empty if the text has none.
+	zone   string
+	offset int
+	// isRealDay is false for a day such as 30 February.
+	isRealDay bool
+}
+
+func parseLoosely(c vm.Call) parsed { return parseForms(c, looseISOForm, mailForm, unixForm) }
+
+// parseForms reads the first argument in the first form that fits it.
+func parseForms(c vm.Call, forms ...*regexp.Regexp) parsed {
+	text := c.Text(c.Args[0])
+	if len(text) > longestText || strings.Contains(text, "/") && strings.Count(text, "/") != 2 {
+		c.Refuse("reading a time in this form")
+	}
+	c.Spend(len(text))
+	for _, form := range forms {
+		groups := form.FindStringSubmatch(text)
+		if groups == nil {
+			continue
+		}
+		fields := map[string]string{}
+		for i, name := range form.SubexpNames() {
+			fields[name] += groups[i]
+		}
+		return assemble(c, fields)
+	}
+	c.Refuse("reading a time in this form")
+	return parsed{}
+}
+
+// assemble checks the fields of a text, which are named by their letters in strftime.
+func assemble(c vm.Call, fields map[string]string) parsed {
+	if seconds := fields["s"]; seconds != "" {
+		return parsed{reading: time.Unix(int64(number(seconds)), 0).UTC(), zone: "+00:00", isRealDay: true}
+	}
+	year, month, day := number(fields["Y"]), number(fields["m"]), number(fields["d"])
+	if name := fields["b"]; name != "" {
+		month = monthNumber(vm.NewString(name))
+	}
+	hour, minute, second := number(fields["H"]), number(fields["M"]), number(fields["S"])
+	if year < 1000 || hour > 23 || minute > 59 || second > 59 {
+		c.Refuse("reading a time with a field out of the usual range")
+	}
+	nanosecond := number((fields["N"] + "000000000")[:9])
+	p := parsed{reading: time.Date(year, time.Month(month), day, hour, minute, second, nanosecond, time.UTC), zone: fields["z"]}
+	p.isRealDay = p.reading.Day() == day && int(p.reading.Month()) == month
+	if strings.ContainsAny(p.zone, "+-") {
+		var ok bool
+		if p.offset, ok = parseOffset(p.zone); !ok {
+			c.Refuse("reading a time with such an offset")
+		}
+	}
+	return p
+}
+
+// parseFormat is the reading of strptime, for a format that gives either a whole date or the seconds since 1970.
+func parseFormat(c vm.Call, format string) parsed {
+	format = strings.NewReplacer("%F", "%Y-%m-%d", "%T", "%H:%M:%S", "%:z", "%z").Replace(format)
+	pattern, letters := "^", ""
+	for i := 0; i < len(format) && len(format) <= longestText; i++ {
+		if format[i] != '%' || i == len(format)-1 {
+			pattern += regexp.QuoteMeta(format[i : i+1])
+			continue
+		}
+		i++
+		letter := format[i : i+1]
+		part := directivePattern(letter)
+		if part == "" || strings.Contains(letters, letter) {
+			c.Refuse("strptime with %%%s", letter)
+		}
+		pattern += part
+		letters += letter
+	}
+	hasDate := strings.Contains(letters, "Y") && strings.Contains(letters, "m") != strings.Contains(letters, "b") && strings.Contains(letters, "d")
+	form, err := regexp.Compile(pattern + "$")
+	if err != nil || format != "%s" && (!hasDate || strings.Contains(letters, "s")) {
+		c.Refuse("strptime with this format")
+	}
+	c.Spend(10 * len(pattern))
+	return parseForms(c, form)
+}
+
+func directivePattern(letter string) string {
+	switch letter {
+	case "Y":
+		return `(?P<Y>\d{4})`
+	case "m", "d", "H", "M", "S":
+		return `(?P<` + letter + `>\d\d)`
+	case "s":
+		return `(?P<s>\d{1,11})`
+	case "b":
+		return monthPart
+	case "a":
+		return dayName
+	case "z", "Z":
+		return zonePart
+	}
+	return ""
+}
+
+func timeParsers() vm.Methods {
+	return vm.Methods{
+		"parse": vm.Method(1, 2, func(c vm.Call, class *vm.Class) vm.Value {
+			if len(c.Args) > 1 {
+				c.Refuse("Time.parse with a time to start from")
+			}
+			return parseLoosely(c).toTime(c, class)
+		}),
+		"iso8601 xmlschema": vm.Method(1, 1, func(c vm.Call, class *vm.Class) vm.Value { return parseForms(c, isoTimeForm).toTime(c, class) }),
+		"strptime": vm.Method(2, 3, func(c vm.Call, class *vm.Class) vm.Value {
+			if len(c.Args) > 2 {
+				c.Refuse("Time.strptime with a time to start from")
+			}
+			format := c.Text(c.Args[1])
+			p := parseFormat(c, format)
+			if format == "%s" {
+				return newTime(c.Machine, class, nanosecondsOf(p.reading), localZone(c.Machine))
+			}
+			return p.toTime(c, class)
+		}),
+	}
+}
+
+func (p parsed) toTime(c vm.Call, class *vm.Class) vm.Value {
+	if !p.isRealDay {
+		c.Refuse("reading a time on a day that does not exist")
+	}
+	z := localZone(c.Machine)
+	if p.zone == "" {
+		return newTime(c.Machine, class, nanosecondsOf(z.place(p.reading)), z)
+	}
+	at := p.reading.Add(-time.Duration(p.offset) * time.Second)
+	switch {
+	case p.zone == "Z" || p.zone == "UTC" || p.zone[0] == '-' && p.offset == 0:
+		z = utcZone()
+	case offsetOf(at.In(z.location)) != p.offset:
+		// Ruby prefers the local zone wherever that has the same offset.
+		z = fixedZone(p.offset)
+	}
+	return newTime(c.Machine, class, nanosecondsOf(at), z)
+}

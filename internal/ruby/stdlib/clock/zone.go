@@ -1,0 +1,126 @@
+package clock
+
+import (
+	"os"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/ruby/vm"
+)
+
+// zoneFolder is where the C library, and so Ruby, looks for the zone that TZ names.
+const zoneFolder = "/usr/share/zoneinfo/"
+
+var (
+	zoneName   = regexp.MustCompile(`^[A-Z][\w+-]*(/[\w+-]+)*$`)
+	offsetForm = regexp.MustCompile(`^([+-])([01]\d|2[0-3])(?::?([0-5]\d))?$`)
+)
+
+// zone says how a time is shown.
+type zone struct {
+	location *time.Location
+	isLocal  bool
+}
+
+func utcZone() zone { return zone{location: time.UTC} }
+
+func fixedZone(offset int) zone { return zone{location: time.FixedZone("", offset)} }
+
+func (z zone) isUTC() bool { return z == utcZone() }
+
+// loadedZones holds the zones that a machine's TZ has named.
+type loadedZones struct{ byName map[string]*time.Location }
+
+// localZone returns the zone that the machine's own environment asks for.
+func localZone(m *vm.Machine) zone {
+	setting := m.Send(m.Constant(m.Class("Object"), "ENV"), "[]", vm.NewString("TZ"))
+	if setting != nil {
+		return zone{loadZone(m, m.Text(setting)), true}
+	}
+	if _, wasSet := os.LookupEnv("TZ"); wasSet {
+		m.Refuse("the local time after TZ was removed")
+	}
+	return zone{time.Local, true}
+}
+
+func loadZone(m *vm.Machine, name string) *time.Location {
+	if name == "" || name == "UTC" {
+		return time.UTC
+	}
+	loaded := vm.State[loadedZones](m)
+	if location := loaded.byName[name]; location != nil {
+		return location
+	}
+	if !zoneName.MatchString(name) {
+		m.Refuse("the time zone %s", name)
+	}
+	// A file that cannot be read is no zone either.
+	data, _ := os.ReadFile(zoneFolder + name)
+	location, err := time.LoadLocationFromTZData(name, data)
+	if err != nil {
+		m.Refuse("the time zone %s", name)
+	}
+	m.SpendBytes(len(data))
+	if loaded.byName == nil {
+		loaded.byName = map[string]*time.Location{}
+	}
+	loaded.byName[name] = location
+	return location
+}
+
+// toZone converts an argument such as "+01:00", "UTC" or 3600. Nil stands for the local zone.
+func toZone(c vm.Call, v vm.Value) zone {
+	switch v := v.(type) {
+	case nil:
+		return localZone(c.Machine)
+	case int:
+		if v <= -secondsPerDay || v >= secondsPerDay {
+			c.Raise("ArgumentError", "utc_offset out of range")
+		}
+		return fixedZone(v)
+	case *vm.String:
+		text := v.Text()
+		if text == "UTC" || text == "Z" || text == "-00:00" {
+			return utcZone()
+		}
+		if offset, ok := parseOffset(text); ok && (offset != 0 || text[0] == '+') {
+			return fixedZone(offset)
+		}
+	}
+	c.Refuse("such a time zone")
+	return zone{}
+}
+
+// parseOffset reads "+01:00", "+0100" or "+01".
+func parseOffset(text string) (seconds int, ok bool) {
+	parts := offsetForm.FindStringSubmatch(text)
+	if parts == nil {
+		return 0, false
+	}
+	seconds = number(parts[2])*3600 + number(parts[3])*60
+	if parts[1] == "-" {
+		return -seconds, true
+	}
+	return seconds, true
+}
+
+// number reads digits that a pattern has matched. None count as 0.
+func number(digits string) int {
+	n, _ := strconv.Atoi(digits)
+	return n
+}
+
+// place returns when the clocks of a zone show what the given time shows in UTC.
+// As in Ruby, a reading that comes twice is the first, and one that is skipped keeps the offset from before.
+func (z zone) place(reading time.Time) time.Time {
+	_, before := reading.Add(-24 * time.Hour).In(z.location).Zone()
+	_, after := reading.Add(24 * time.Hour).In(z.location).Zone()
+	for _, offset := range []int{before, after} {
+		candidate := reading.Add(-time.Duration(offset) * time.Second)
+		if _, actual := candidate.In(z.location).Zone(); actual == offset {
+			return candidate
+		}
+	}
+	return reading.Add(-time.Duration(before) * time.Second)
+}

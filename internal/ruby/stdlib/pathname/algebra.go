@@ -1,0 +1,96 @@
+package pathname
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+func isAbsolute(name string) bool { return strings.HasPrefix(name, "/") }
+
+// components returns the names between the slashes.
+func components(name string) []string {
+	return strings.FieldsFunc(name, func(c rune) bool { return c == '/' })
+}
+
+// cutLast splits off the last name, which is empty if there is none. What is before it keeps its slashes.
+func cutLast(name string) (before, last string) {
+	trimmed := strings.TrimRight(name, "/")
+	if trimmed == "" {
+		return name, ""
+	}
+	return path.Split(trimmed)
+}
+
+// cutFirst splits off the first name of a relative path.
+func cutFirst(name string) (first, after string) {
+	first, after, _ = strings.Cut(name, "/")
+	return first, strings.TrimLeft(after, "/")
+}
+
+// plus is Pathname#+. Only the dots at the seam are resolved, and the rest of both paths stays as it is spelled.
+func plus(left, right string) string {
+	if isAbsolute(right) {
+		return right
+	}
+	for {
+		first, after := cutFirst(right)
+		before, last := cutLast(left)
+		switch {
+		case first == ".":
+			right = after
+		case last == ".":
+			left = before
+		case first == ".." && last == "" && left != "":
+			// The root is its own parent.
+			right = after
+		case first == ".." && last != "" && last != "..":
+			left, right = before, after
+		default:
+			return attach(before+last, last != "", right)
+		}
+	}
+}
+
+func attach(left string, endsInName bool, right string) string {
+	switch {
+	case left == "" && right == "":
+		return "."
+	case endsInName && right != "":
+		return left + "/" + right
+	}
+	return left + right
+}
+
+// lineage returns a path and each folder that it goes through, longest first.
+func lineage(name string) []string {
+	names := []string{name}
+	for {
+		before, last := cutLast(name)
+		if before == "" || last == "" {
+			return names
+		}
+		name = strings.TrimRight(before, "/")
+		if name == "" {
+			name = "/"
+		}
+		names = append(names, name)
+	}
+}
+
+// cleanNames returns the names of a path once its dots are resolved.
+func cleanNames(name string) []string {
+	return slices.DeleteFunc(components(path.Clean(name)), func(part string) bool { return part == "." })
+}
+
+// relativePath returns the way from base to target. There is none if base climbs to a folder whose name is unknown.
+func relativePath(target, base string) (way string, found bool) {
+	down, up := cleanNames(target), cleanNames(base)
+	for len(down) > 0 && len(up) > 0 && down[0] == up[0] {
+		down, up = down[1:], up[1:]
+	}
+	if slices.Contains(up, "..") {
+		return "", false
+	}
+	return path.Clean(strings.Repeat("../", len(up)) + strings.Join(down, "/")), true
+}

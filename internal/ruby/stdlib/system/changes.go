@@ -1,0 +1,95 @@
+package system
+
+import (
+	"io/fs"
+	"os"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/clock"
+	"github.com/bunraku-project/bunraku/internal/ruby/vm"
+)
+
+// effect returns a method that changes something outside the machine.
+func effect(least, most int, run func(c vm.Call) vm.Value) vm.Builtin {
+	return vm.Func(least, most, func(c vm.Call) vm.Value {
+		c.BeforeEffect("changing files with " + c.Name)
+		return run(c)
+	})
+}
+
+// fileChanges are the class methods of File that change files other than by writing.
+func fileChanges() vm.Methods {
+	return vm.Methods{
+		"delete unlink": effect(0, vm.Many, func(c vm.Call) vm.Value { return changeEach(c, c.Args, syscall.Unlink) }),
+		"chmod": effect(1, vm.Many, func(c vm.Call) vm.Value {
+			permissions := toPermissions(c, c.Args[0])
+			return changeEach(c, c.Args[1:], func(path string) error { return os.Chmod(path, permissions) })
+		}),
+		"chown": effect(2, vm.Many, func(c vm.Call) vm.Value {
+			user, group := toOwner(c, c.Args[0]), toOwner(c, c.Args[1])
+			return changeEach(c, c.Args[2:], func(path string) error { return os.Chown(path, user, group) })
+		}),
+		"utime": effect(2, vm.Many, func(c vm.Call) vm.Value {
+			accessed, modified := toFileTime(c, c.Args[0]), toFileTime(c, c.Args[1])
+			return changeEach(c, c.Args[2:], func(path string) error { return os.Chtimes(path, accessed, modified) })
+		}),
+		"rename": effect(2, 2, func(c vm.Call) vm.Value {
+			return changedPair(c, rename(located(c, c.Args[0]), located(c, c.Args[1])))
+		}),
+		"link": effect(2, 2, func(c vm.Call) vm.Value {
+			return changedPair(c, os.Link(located(c, c.Args[0]), located(c, c.Args[1])))
+		}),
+		"symlink": effect(2, 2, func(c vm.Call) vm.Value {
+			return changedPair(c, os.Symlink(c.Path(c.Args[0]), located(c, c.Args[1])))
+		}),
+	}
+}
+
+func dirChanges() vm.Methods {
+	return vm.Methods{
+		"mkdir": effect(1, 2, func(c vm.Call) vm.Value {
+			permissions := fs.ModePerm
+			if len(c.Args) > 1 {
+				permissions = toPermissions(c, c.Args[1])
+			}
+			return succeeded(c, os.Mkdir(located(c, c.Args[0]), permissions), "@ dir_s_mkdir - "+c.Path(c.Args[0]))
+		}),
+		"rmdir delete unlink": effect(1, 1, func(c vm.Call) vm.Value {
+			return succeeded(c, syscall.Rmdir(located(c, c.Args[0])), "@ dir_s_rmdir - "+c.Path(c.Args[0]))
+		}),
+	}
+}
+
+// rename goes straight to the system where it can, since os.Rename will not replace an empty folder.
+func rename(from, to string) error {
+	if runtime.GOOS == "windows" {
+		return os.Rename(from, to)
+	}
+	return syscall.Rename(from, to)
+}
+
+// changeEach converts all the paths before it changes the first, and returns how many there are.
+func changeEach(c vm.Call, paths []vm.Value, change func(location string) error) vm.Value {
+	locations := make([]string, len(paths))
+	for i, path := range paths {
+		locations[i] = located(c, path)
+	}
+	for i, location := range locations {
+		succeeded(c, change(location), "@ apply2files - "+c.Path(paths[i]))
+	}
+	return len(paths)
+}
+
+func changedPair(c vm.Call, err error) vm.Value {
+	return succeeded(c, err, "@ rb_file_s_"+c.Name+" - ("+c.Path(c.Args[0])+", "+c.Path(c.Args[1])+")")
+}
+
+func toFileTime(c vm.Call, v vm.Value) time.Time {
+	if v == nil {
+		return time.Now()
+	}
+	at, _ := clock.TimeOf(c.Send(c.Class("Time"), "at", v))
+	return at
+}

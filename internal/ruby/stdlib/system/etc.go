@@ -1,0 +1,131 @@
+package system
+
+import (
+	"os"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/account"
+	"github.com/bunraku-project/bunraku/internal/ruby/vm"
+)
+
+// accounts holds a machine's tables of users and groups.
+type accounts struct{ users, groups *account.Table }
+
+// entry is the Native of an Etc::Passwd or an Etc::Group. Its hash holds the members by name.
+type entry struct{ members *vm.Hash }
+
+func accountsOf(c vm.Call) *accounts {
+	refuseOnWindows(c)
+	c.Spend(stepsPerAccess)
+	tables := vm.State[accounts](c.Machine)
+	if tables.users == nil {
+		tables.users, tables.groups = account.Users(), account.Groups()
+	}
+	return tables
+}
+
+func findAccount(c vm.Call, table *account.Table, key string) (account.Account, bool) {
+	found, err := table.Find(c.Context(), key)
+	c.CheckTime()
+	if err != nil && runtime.GOOS != "linux" {
+		// Without getent, the accounts of a directory service cannot be seen.
+		c.Refuse("looking up an account that is not in /etc")
+	}
+	return found, err == nil
+}
+
+// findByName never takes a name for a number.
+func findByName(c vm.Call, table *account.Table, name string) (account.Account, bool) {
+	found, ok := findAccount(c, table, name)
+	_, isNumber := account.Number(name)
+	return found, ok && (!isNumber || found.Name == name)
+}
+
+func etcDefinitions() []vm.Definition {
+	return []vm.Definition{
+		{Name: "Etc", IsModule: true, Functions: vm.Methods{
+			"getpwnam": vm.Func(1, 1, getUser), "getpwuid": vm.Func(0, 1, getUser),
+			"getgrnam": vm.Func(1, 1, getGroup), "getgrgid": vm.Func(0, 1, getGroup),
+			"nprocessors": vm.Func(0, 0, func(vm.Call) vm.Value { return runtime.NumCPU() }),
+			"uname": vm.Func(0, 0, func(c vm.Call) vm.Value {
+				names, hash := systemNames(c), vm.NewHash()
+				for i, key := range []vm.Symbol{"sysname", "nodename", "release", "version", "machine"} {
+					hash.Set(c.Machine, key, vm.NewEncoded(names[i], vm.Binary))
+				}
+				return hash
+			}),
+		}},
+		{Name: "Etc::Passwd", Superclass: "Struct", Methods: entryMethods(userMembers)},
+		{Name: "Etc::Group", Superclass: "Struct", Methods: entryMethods(groupMembers)},
+		{Name: "Socket", ClassMethods: vm.Methods{"gethostname": vm.Func(0, 0, func(c vm.Call) vm.Value {
+			name, err := os.Hostname()
+			succeeded(c, err, "- gethostname(3)")
+			return vm.NewEncoded(name, vm.Binary)
+		})}},
+	}
+}
+
+const (
+	userMembers  = "name passwd uid gid gecos dir shell"
+	groupMembers = "name passwd gid mem"
+)
+
+// lookUp finds the account that the argument names or numbers, and raises if there is none.
+func lookUp(c vm.Call, table *account.Table, noun string, id int) account.Account {
+	var key string
+	find := findAccount
+	if strings.HasSuffix(c.Name, "nam") {
+		key, find = c.Path(c.ToString(c.Args[0])), findByName
+	} else {
+		if len(c.Args) > 0 {
+			id = c.ToInt(c.Args[0])
+		}
+		key = strconv.Itoa(id)
+	}
+	found, ok := find(c, table, key)
+	if !ok {
+		c.Raise("ArgumentError", "can't find %s for %s", noun, key)
+	}
+	return found
+}
+
+func getUser(c vm.Call) vm.Value {
+	user := lookUp(c, accountsOf(c).users, "user", os.Getuid())
+	return newEntry(c, "Etc::Passwd", userMembers, vm.NewString(user.Name), vm.NewEncoded(user.Password, vm.Binary),
+		user.ID, user.GID, vm.NewString(user.Comment), vm.NewString(user.Home), vm.NewString(user.Shell))
+}
+
+func getGroup(c vm.Call) vm.Value {
+	group := lookUp(c, accountsOf(c).groups, "group", os.Getgid())
+	members := slices.DeleteFunc(slices.Clone(group.Members), func(name string) bool { return name == "" })
+	return newEntry(c, "Etc::Group", groupMembers, vm.NewString(group.Name), vm.NewEncoded(group.Password, vm.Binary), group.ID, vm.NewStrings(members))
+}
+
+func newEntry(c vm.Call, class, names string, values ...vm.Value) vm.Value {
+	members := vm.NewHash()
+	for i, name := range strings.Fields(names) {
+		members.Set(c.Machine, vm.Symbol(name), values[i])
+	}
+	return vm.NewObject(c.Class(class), entry{members})
+}
+
+func entryMethods(names string) vm.Methods {
+	return vm.Methods{
+		names:         vm.Method(0, 0, func(c vm.Call, e entry) vm.Value { return c.Send(e.members, "[]", vm.Symbol(c.Name)) }),
+		"to_a values": vm.Method(0, 0, func(c vm.Call, e entry) vm.Value { return c.Send(e.members, "values") }),
+		"members":     vm.Method(0, 0, func(c vm.Call, e entry) vm.Value { return c.Send(e.members, "keys") }),
+		"to_h": vm.Method(0, 0, func(c vm.Call, e entry) vm.Value {
+			return c.SendWith(e.members.Copy(c.Machine), "to_h", c.Arguments)
+		}),
+		"[]": vm.Method(1, 1, func(c vm.Call, e entry) vm.Value {
+			member, found := e.members.Get(c.Machine, vm.Symbol(c.ToS(c.Args[0])))
+			if !found {
+				c.Refuse("this member of an account")
+			}
+			return member
+		}),
+	}
+}

@@ -1,0 +1,10 @@
+package system
+
+import (
+	"syscall"
+	"time"
+)
+
+func timesOf(raw *syscall.Stat_t) (accessed, changed time.Time) {
+	return time.Unix(raw.Atimespec.Unix()), time.Unix(raw.Ctimespec.Unix())
+}

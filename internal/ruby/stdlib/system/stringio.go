@@ -1,0 +1,128 @@
+package system
+
+import (
+	"io"
+	"strings"
+	"syscall"
+
+	"github.com/bunraku-project/bunraku/internal/ruby/vm"
+)
+
+// memory is the device of a StringIO.
+type memory struct {
+	content  *vm.String
+	position int
+	appends  bool
+}
+
+func (m *memory) peek(vm.Call) string {
+	text := m.content.Text()
+	return text[min(m.position, len(text)):]
+}
+
+func (m *memory) skip(count int) { m.position += count }
+
+func (*memory) close(vm.Call) {}
+
+func (m *memory) write(c vm.Call, data *vm.String) {
+	if m.content.Frozen {
+		c.Raise("IOError", "not modifiable string")
+	}
+	if !data.IsASCII() && m.content.Encoding != data.Encoding && m.content.Encoding != vm.Binary {
+		c.Refuse("writing to a StringIO in another encoding")
+	}
+	added, text := data.Text(), m.content.Text()
+	if added == "" {
+		return
+	}
+	if m.appends {
+		m.position = len(text)
+	}
+	end := m.position + len(added)
+	c.CheckBytes(end)
+	c.Modify(m.content)
+	if m.position >= len(text) {
+		c.SpendBytes(end - len(text))
+		m.content.Append(strings.Repeat("\x00", m.position-len(text)) + added)
+	} else {
+		c.SpendBytes(len(text))
+		m.content.SetText(text[:m.position] + added + text[min(end, len(text)):])
+	}
+	m.position = end
+}
+
+func (m *memory) seek(c vm.Call, offset, whence int) int {
+	switch whence {
+	case io.SeekCurrent:
+		offset += m.position
+	case io.SeekEnd:
+		offset += len(m.content.Text())
+	}
+	if offset < 0 {
+		c.RaiseSystemError(syscall.EINVAL, "")
+	}
+	m.position = offset
+	return offset
+}
+
+// stringStream returns a stream that reads a string.
+func stringStream(content *vm.String) *stream {
+	return &stream{device: &memory{content: content}, readable: true, sync: true, encoding: content.Encoding}
+}
+
+func stringIODefinitions() []vm.Definition {
+	content := func(s *stream) *vm.String { return s.device.(*memory).content }
+	return []vm.Definition{
+		{Name: "StringIO", Includes: []string{"Enumerable"}, Allocate: allocateEmpty, Methods: readingMethods()},
+		{Name: "StringIO", Methods: writingMethods()},
+		{Name: "StringIO", Methods: controlMethods()},
+		{
+			Name: "StringIO",
+			ClassMethods: vm.Methods{
+				"new":  vm.Method(0, 3, newInstance),
+				"open": vm.Method(0, 3, func(c vm.Call, class *vm.Class) vm.Value { return yieldAndClose(c, newInstance(c, class)) }),
+			},
+			Methods: vm.Methods{
+				"initialize":  vm.Func(0, 3, initializeStringIO),
+				"string":      vm.Method(0, 0, func(_ vm.Call, s *stream) vm.Value { return content(s) }),
+				"size length": vm.Method(0, 0, func(_ vm.Call, s *stream) vm.Value { return len(content(s).Text()) }),
+			},
+		},
+	}
+}
+
+func allocateEmpty(class *vm.Class) vm.Value { return vm.NewObject(class, nil) }
+
+// newInstance is "new" for a class that has its own in Ruby. The block is not passed on.
+func newInstance(c vm.Call, class *vm.Class) vm.Value {
+	object := allocateEmpty(class)
+	c.SendWith(object, "initialize", vm.Arguments{Args: c.Args, Keywords: c.Keywords})
+	return object
+}
+
+func initializeStringIO(c vm.Call) vm.Value {
+	c.Options()
+	content := vm.NewString("")
+	if len(c.Args) > 0 {
+		content = c.ToString(c.Args[0])
+	}
+	s := stringStream(content)
+	s.writable = !content.Frozen
+	if c.Arg(1) != nil {
+		mode := toMode(c, c.Args[1], nil)
+		if mode.encoding != vm.UTF8 || mode.hasEncoding {
+			c.Refuse("a StringIO with an encoding")
+		}
+		s.readable, s.writable = mode.reads(), mode.writes()
+		s.device.(*memory).appends = mode.flags&syscall.O_APPEND != 0
+		if s.writable && content.Frozen {
+			c.RaiseSystemError(syscall.EACCES, "")
+		}
+		if mode.flags&syscall.O_TRUNC != 0 {
+			c.Modify(content)
+			content.SetText("")
+		}
+	}
+	c.Self.(*vm.Object).Native = s
+	return nil
+}

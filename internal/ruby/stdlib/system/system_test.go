@@ -1,0 +1,44 @@
+package system_test
+
+import (
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/bunraku-project/bunraku/internal/ruby/core"
+	"github.com/bunraku-project/bunraku/internal/ruby/stdlib"
+	"github.com/bunraku-project/bunraku/internal/ruby/vm"
+	"github.com/bunraku-project/bunraku/internal/testkit/rubytest"
+)
+
+func library() *vm.Library {
+	return vm.NewLibrary(slices.Concat(core.Definitions(), stdlib.Definitions())...)
+}
+
+func TestRecorded(t *testing.T) { rubytest.CheckRecorded(t, library()) }
+
+func TestPatternsAgreeWithRuby(t *testing.T) {
+	root := t.TempDir()
+	tree := fstest.MapFS{"l": {Mode: fs.ModeSymlink, Data: []byte("a")}}
+	for name := range strings.FieldsSeq("a/a/a a/a/z.rb a/b/c a/z.rb a.b/a b/.c/a b/c.h .d/a c z.rb") {
+		tree[name] = &fstest.MapFile{}
+	}
+	if err := os.CopyFS(root, tree); err != nil {
+		t.Skipf("this test needs links: %v", err)
+	}
+	const lines = `
+Dir.chdir("ROOT") { Dir["PATTERN"] }
+Dir.glob("ROOT/PATTERN")
+Dir.glob("PATTERN", base: "ROOT")
+%w[a a/b .d a/.c z.rb a/z.rb].map { |name| File.fnmatch("PATTERN", name, FLAGS) }`
+	choices := map[string][]string{
+		"ROOT":    {root},
+		"PATTERN": {"PART", "PART/PART", "PART/PART", "PART/PART/PART", "PART/", "PART/PART/"},
+		"PART":    {"*", "*", "**", "**", "a", "l", "?", ".*", "*.{rb,h}", "{b,a}", "[a-c]", "[!a]*", "{a/b,b}", ".", "{,a}*", "{a,}"},
+		"FLAGS":   {"0", "File::FNM_PATHNAME", "File::FNM_DOTMATCH"},
+	}
+	rubytest.Compare(t, library(), rubytest.Fill(lines, choices, 200), 0.2)
+}
