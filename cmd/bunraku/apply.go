@@ -175,7 +175,7 @@ func (f *applyFlags) openEnvironment(cmd *cobra.Command, args []string) (*lang.E
 		return nil, err
 	}
 	// The node is this machine, so Facter in a function gives its facts, custom ones too.
-	options.OwnFacts = nil
+	options.OwnFact = nil
 	options.FormerVardirs = f.former.list(f.run.VarDir)
 	f.addSettings(options.Settings)
 	return lang.OpenEnvironment(options)

@@ -2,12 +2,10 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"sync"
 
 	"github.com/spf13/pflag"
 
@@ -63,7 +61,7 @@ func (f *environmentFlags) sharedOptions() (lang.Options, error) {
 		Schemas:        providers.Schemas(),
 		Settings:       processSettings(),
 		RealRuby:       f.realRuby,
-		OwnFacts:       sync.OnceValues(func() (*value.Hash, error) { return facts.Gather(context.Background(), facts.Options{}) }),
+		OwnFact:        facts.OnDemand(),
 		Strict:         f.strict, StrictVariables: f.strictVariables, LegacySyntax: f.legacySyntax,
 	}
 	putConfDir(options.Settings, f.confDir)

@@ -92,6 +92,21 @@ type Lent struct {
 // Copied is a value that Ruby gets a copy of, so that what it changes stays with it.
 type Copied struct{ value.Value }
 
+// LazyHash is a hash with string keys that is built only if Ruby code does more with it than look keys up.
+type LazyHash struct{ Entries }
+
+// Entries are those of a [LazyHash].
+type Entries interface {
+	// Lookup returns undef for a key that is not there.
+	Lookup(key string) value.Value
+	Hash() *value.Hash
+}
+
+// TypeName implements [value.Value].
+func (LazyHash) TypeName() string { return "Hash" }
+
+func (h LazyHash) String() string { return h.Hash().String() }
+
 // Raise is an error of the host that Ruby sees as an exception of the given class.
 type Raise struct {
 	Class string

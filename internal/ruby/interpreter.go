@@ -137,7 +137,6 @@ func (in *interpreter) failure(err error) error {
 func (in *interpreter) callHost(c vm.Call) vm.Value {
 	q := &Question{Context: c.Context(), Operation: c.ToName(c.Args[0])}
 	if hasEffect(q.Operation) {
-		in.fixVariables()
 		in.handBack()
 	}
 	q.Args = make(value.Array, len(c.Args)-1)

@@ -72,8 +72,8 @@ type attempt struct {
 	fatal error
 	// hostErrors are those that were raised into Ruby.
 	hostErrors []error
-	// variables is what a template could see at its start. It is set before anything can change that.
-	variables *value.Hash
+	// read lists the instance variables that a template has read.
+	read []readVariable
 }
 
 func (a *attempt) relayed(err error) bool {

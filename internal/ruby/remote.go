@@ -167,6 +167,8 @@ func (r *remote) outgoing(v value.Value) (value.Value, error) {
 			return worker.Shared{Number: len(r.lent) - 1, Value: r.textFor(v.Value.(value.String))}, nil
 		}
 		return worker.Shared{Number: len(r.lent) - 1, Value: v.Value}, nil
+	case LazyHash:
+		return r.outgoing(v.Hash())
 	case Copied:
 		return r.outgoing(valuetree.Copy(v.Value))
 	case value.String:

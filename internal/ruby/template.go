@@ -45,8 +45,8 @@ func (t templateVariables) Variable(name string) (vm.Value, bool) {
 	}
 	name = strings.TrimPrefix(name, "@")
 	lent := t.attempt.request.Variables.Variable(name)
-	if t.attempt.variables != nil {
-		lent.Value, _ = t.attempt.variables.Lookup(name)
+	if !value.IsUndef(lent.Value) {
+		t.attempt.read = append(t.attempt.read, readVariable{name, lent.Value})
 	}
 	if value.IsUndef(lent.Value) {
 		return nil, false
@@ -66,17 +66,17 @@ func (t templateVariables) Names() []string {
 	return names
 }
 
-// startVariables returns what a template could see when it started.
-func (a *attempt) startVariables() *value.Hash {
-	if a.variables == nil {
-		a.variables = a.request.Variables.All()
-	}
-	return a.variables
+// readVariable is an instance variable as a template first read it.
+type readVariable struct {
+	name  string
+	value value.Value
 }
 
-// fixVariables is called before the running code changes anything, since a template's instance variables are those of its start.
-func (in *interpreter) fixVariables() {
-	if in.attempt.request.Template != nil {
-		in.attempt.startVariables()
+// startVariables returns what a template could see when it started, before it changed anything in place.
+func (a *attempt) startVariables() *value.Hash {
+	all := a.request.Variables.All()
+	for _, read := range a.read {
+		all.Put(read.name, read.value)
 	}
+	return all
 }

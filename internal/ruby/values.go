@@ -80,6 +80,8 @@ func (in *interpreter) toRuby(v value.Value, parent *link) vm.Value {
 		return in.collectionToRuby(v, parent)
 	case Lent:
 		return in.lentToRuby(v)
+	case LazyHash:
+		return vm.NewLazyHash(&lazySource{entries: v.Entries, hashSource: hashSource{link: &link{interpreter: in}}})
 	case Copied:
 		return in.toRuby(v.Value, &link{copied: true})
 	case value.Default:
@@ -172,8 +174,12 @@ type hashSource struct {
 	hash *value.Hash
 }
 
-func (s hashSource) Len() int            { return s.hash.Len() }
-func (s hashSource) Find(key string) int { return s.hash.Position(key) }
+func (s hashSource) Len() int { return s.hash.Len() }
+
+func (s hashSource) Find(key string) (vm.Value, bool) {
+	v, found := s.hash.Lookup(key)
+	return s.link.interpreter.toRuby(v, s.link), found
+}
 
 func (s hashSource) Key(position int) vm.Value {
 	key, _ := s.hash.At(position)
@@ -183,6 +189,29 @@ func (s hashSource) Key(position int) vm.Value {
 func (s hashSource) Value(position int) vm.Value {
 	_, v := s.hash.At(position)
 	return s.link.interpreter.toRuby(v, s.link)
+}
+
+// lazySource is the source of a [LazyHash]. A machine asks for the length before it reads by position.
+type lazySource struct {
+	hashSource
+	entries Entries
+}
+
+func (s *lazySource) Len() int {
+	if s.hash == nil {
+		s.hash = s.entries.Hash()
+	}
+	return s.hash.Len()
+}
+
+func (s *lazySource) Find(key string) (vm.Value, bool) {
+	v := s.entries.Lookup(key)
+	return s.link.interpreter.toRuby(v, nil), !value.IsUndef(v)
+}
+
+func (s *lazySource) Value(position int) vm.Value {
+	_, v := s.hash.At(position)
+	return s.link.interpreter.toRuby(v, nil)
 }
 
 // handleOf returns the Ruby object that stands for a value such as a data type or a scope.
@@ -307,7 +336,6 @@ func (in *interpreter) convertContents(l *link, depth int) value.Value {
 // update gives a link the value that its object has now, and tells whatever held the old one.
 func (in *interpreter) update(l *link, current value.Value) {
 	if l.origin != nil {
-		in.fixVariables()
 		in.session.options.Changes.Record(l.origin, current)
 	}
 	if l.replace != nil && l.attempt == in.attempt {

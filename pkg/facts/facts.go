@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"runtime"
 	"strings"
+	"sync"
 
 	"github.com/bunraku-project/bunraku/internal/command"
 	"github.com/bunraku-project/bunraku/internal/winacl"
@@ -110,4 +111,18 @@ func HostName() string {
 		return ""
 	}
 	return NodeName(found)
+}
+
+// OnDemand returns a function that gives one of this machine's built-in facts, or undef.
+// It gathers them when it is first asked for a name that one of them could have. It is safe for concurrent use.
+func OnDemand() func(name string) (value.Value, error) {
+	gather := sync.OnceValues(func() (*value.Hash, error) { return Gather(context.Background(), Options{}) })
+	return func(name string) (value.Value, error) {
+		if !core.MayBeBuiltIn(name) {
+			return value.Undef{}, nil
+		}
+		all, err := gather()
+		fact, _ := all.Lookup(name)
+		return fact, err
+	}
 }

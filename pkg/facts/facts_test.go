@@ -53,3 +53,16 @@ func TestLegacyNames(t *testing.T) {
 		}
 	}
 }
+
+func TestOnDemandGivesEveryBuiltInFact(t *testing.T) {
+	all, err := facts.Gather(t.Context(), facts.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	lookup := facts.OnDemand()
+	for name := range all.All() {
+		if fact, err := lookup(name.String()); err != nil || value.IsUndef(fact) {
+			t.Errorf("%s gives %v and %v", name, fact, err)
+		}
+	}
+}

@@ -44,9 +44,9 @@ type Options struct {
 	Schemas []*resource.Schema
 	// RealRuby runs all functions, templates and declarations of types in a Ruby worker, and none in the interpreter.
 	RealRuby bool
-	// OwnFacts returns the facts of this machine, which a function reads through Facter. Without it they are the node's.
+	// OwnFact returns a fact of this machine, or undef, for a function that asks Facter. Without it the node's facts answer.
 	// Compiles call it concurrently.
-	OwnFacts func() (*value.Hash, error)
+	OwnFact func(name string) (value.Value, error)
 	// Settings are those of the process, such as vardir. They add to, or replace, those that follow from the environment.
 	Settings *value.Hash
 	// FormerVardirs are the folders in which Puppet, Puppet Server or an earlier release kept the
@@ -86,7 +86,7 @@ func OpenEnvironment(options Options) (*Environment, error) {
 		Name: cmp.Or(options.Name, "production"), Dir: options.Dir, Manifest: options.Manifest,
 		ModulePath: options.ModulePath, BaseModulePath: options.BaseModulePath, HieraConfig: options.HieraConfig,
 		Strict: strict, StrictVariables: options.StrictVariables, LegacySyntax: options.LegacySyntax, OnRead: options.OnRead,
-		FormerVardirs: options.FormerVardirs, OwnFacts: options.OwnFacts,
+		FormerVardirs: options.FormerVardirs, OwnFact: options.OwnFact,
 	})
 	if err != nil {
 		return nil, err

@@ -62,9 +62,6 @@ func (h *Hash) Get(key Value) (Value, bool) { return h.valueAt(h.position(key)) 
 // Lookup is Get for a string key.
 func (h *Hash) Lookup(key string) (Value, bool) { return h.valueAt(h.stringPosition(key)) }
 
-// Position returns where a string key is, for [Hash.At], or -1.
-func (h *Hash) Position(key string) int { return h.stringPosition(key) }
-
 func (h *Hash) valueAt(i int) (Value, bool) {
 	if i < 0 {
 		return Undef{}, false

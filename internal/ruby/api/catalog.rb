@@ -3,24 +3,13 @@
 module Puppet
   # A reference to a resource.
   class Resource < Bunraku::Handle
-    REFERENCE = /\A([^\[\]]+)\[(.+)\]\z/m.freeze
-
     def self.new(type, title = nil, *others)
       Bunraku.unimplemented('Puppet::Resource.new with attributes') unless others.empty?
       Bunraku.call(:reference, *type_and_title(type, title))
     end
 
     def self.type_and_title(type, title)
-      whole = title.nil? || type.nil? ? (title || type).to_s.match(REFERENCE) : nil
-      type, title = whole.captures if whole
-      raise ArgumentError, 'a reference to a resource needs a type and a title' if title.nil?
-
-      type = type.to_s.empty? ? 'Class' : capitalize(type)
-      [type, type == 'Class' ? capitalize(title) : title]
-    end
-
-    def self.capitalize(name)
-      name.to_s.split('::').map(&:capitalize).join('::')
+      Bunraku.call(:type_and_title, type&.to_s, title&.to_s)
     end
 
     def type
@@ -61,7 +50,7 @@ module Puppet
       end
 
       def to_s
-        Resource.capitalize(name)
+        Bunraku.call(:capitalize, name)
       end
     end
 
@@ -77,7 +66,7 @@ module Puppet
       def resource(type, title = nil)
         return Bunraku.call(:find_resource, type.type, type.title) if type.is_a?(Resource)
 
-        Bunraku.call(:find_resource, *Resource.type_and_title(type, title))
+        Bunraku.call(:find_resource, type&.to_s, title&.to_s)
       end
 
       def resources
@@ -409,7 +398,7 @@ module Puppet
           end
 
           def to_s
-            Resource.capitalize(@name)
+            Bunraku.call(:capitalize, @name)
           end
 
           def method_missing(method, *arguments, &block)

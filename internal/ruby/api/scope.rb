@@ -88,7 +88,7 @@ module Puppet
       end
 
       def find_global_scope
-        is_nodescope? || is_topscope? ? self : parent.find_global_scope
+        Bunraku.call(:global_scope, self)
       end
 
       def is_topscope?

@@ -27,8 +27,8 @@ type Hash struct {
 	source    HashSource
 	// unloaded is set until the keys have been read from the source.
 	unloaded bool
-	// early holds the values that were read before that, by their positions.
-	early map[int]Value
+	// early holds the values that were read before that, by their keys.
+	early map[string]Value
 }
 
 // HashSource supplies the entries of a hash as they are needed, so that a large one costs little to lend.
@@ -36,8 +36,8 @@ type HashSource interface {
 	Len() int
 	Key(position int) Value
 	Value(position int) Value
-	// Find returns the position of a key that is a string, or -1.
-	Find(key string) int
+	// Find returns the value of a key that is a string.
+	Find(key string) (Value, bool)
 }
 
 type entry struct {
@@ -73,7 +73,7 @@ func (h *Hash) load(m *Machine) {
 			text.Frozen = true
 		}
 		h.entries[i] = entry{key: key, identity: m.hashKey(key, 0), position: int32(i + 1)}
-		if v, read := h.early[i]; read {
+		if v, read := h.early[h.entries[i].identity.text]; read && h.entries[i].identity.kind == 's' {
 			h.entries[i].value = v
 			h.entries[i].position = 0
 		}
@@ -142,10 +142,11 @@ func (h *Hash) Get(m *Machine, key Value) (Value, bool) {
 	return h.valueAt(i), true
 }
 
-// Has reports whether there is such a key, without reading its value.
+// Has reports whether there is such a key.
 func (h *Hash) Has(m *Machine, key Value) bool {
 	if text, ok := key.(*String); ok && h.unloaded && text.Encoding != Binary {
-		return h.source.Find(text.text) >= 0
+		_, found := h.getEarly(text.text)
+		return found
 	}
 	i, _ := h.find(m, key)
 	return i >= 0
@@ -156,16 +157,14 @@ func (h *Hash) Iterating() bool { return h.iterators > 0 }
 
 // getEarly reads one entry of the source, and leaves the other keys unread.
 func (h *Hash) getEarly(key string) (Value, bool) {
-	position := h.source.Find(key)
-	if position < 0 {
-		return nil, false
+	if v, read := h.early[key]; read {
+		return v, true
 	}
-	v, read := h.early[position]
-	if !read {
-		v = h.source.Value(position)
-		put(&h.early, position, v)
+	v, found := h.source.Find(key)
+	if HeaderOf(v) != nil {
+		put(&h.early, key, v)
 	}
-	return v, true
+	return v, found
 }
 
 // Set gives a key a value. As in Ruby, a new key that is a string is copied and frozen.

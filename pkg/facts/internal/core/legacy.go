@@ -1,15 +1,18 @@
 package core
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// AddLegacy adds the flat names that facts had before they were structured.
-func AddLegacy(facts *value.Hash) {
-	for _, fact := range [...]struct{ name, path string }{
+// legacyFact is a flat name for a part of a structured fact.
+type legacyFact struct{ name, path string }
+
+func legacyFacts() []legacyFact {
+	return []legacyFact{
 		{"architecture", "os.architecture"},
 		{"augeasversion", "augeas.version"},
 		{"bios_release_date", "dmi.bios.release_date"},
@@ -64,7 +67,21 @@ func AddLegacy(facts *value.Hash) {
 		{"windows_installation_type", "os.windows.installation_type"},
 		{"windows_product_name", "os.windows.product_name"},
 		{"windows_release_id", "os.windows.release_id"},
-	} {
+	}
+}
+
+// MayBeBuiltIn reports whether any machine could have a built-in fact of that name.
+func MayBeBuiltIn(name string) bool {
+	const starts = "augeas blockdevice cloud dhcp_ disks dmi facterversion filesystems fips_ hypervisors identity interfaces ipaddress is_pe " +
+		"is_virtual kernel load_averages macaddress memory mountpoints mtu_ netmask network os package_provider partitions path processor " +
+		"puppet_ puppetversion root_home scope6 service_provider ssh swap system_uptime timezone virtual"
+	return slices.ContainsFunc(strings.Fields(starts), func(start string) bool { return strings.HasPrefix(name, start) }) ||
+		slices.ContainsFunc(legacyFacts(), func(fact legacyFact) bool { return fact.name == name })
+}
+
+// AddLegacy adds the flat names that facts had before they were structured.
+func AddLegacy(facts *value.Hash) {
+	for _, fact := range legacyFacts() {
 		copyFact(facts, fact.name, Dig(facts, fact.path))
 		// Sizes have a second form, in megabytes.
 		if bytes, isSize := Dig(facts, fact.path+"_bytes").(value.Integer); isSize {

@@ -45,8 +45,8 @@ type Settings struct {
 	LegacySyntax    bool
 	// FormerVardirs are the folders in which the data of functions was kept before the present vardir.
 	FormerVardirs []string
-	// OwnFacts, if set, returns the facts of the machine that compiles.
-	OwnFacts func() (*value.Hash, error)
+	// OwnFact, if set, returns a fact of the machine that compiles.
+	OwnFact func(name string) (value.Value, error)
 }
 
 // Environment is safe for concurrent use. It does not notice later changes to a file that it has read.

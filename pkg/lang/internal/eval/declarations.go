@@ -120,6 +120,9 @@ func (r *declared) Parameter(name string) value.Value {
 	if v := r.get(name); !value.IsUndef(v) {
 		return v
 	}
+	if name == "title" {
+		return r.title()
+	}
 	return r.get(r.kind.realName(name))
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/internal/rubyregexp"
+	"github.com/bunraku-project/bunraku/internal/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
@@ -123,23 +124,42 @@ func (s *scope) ReplaceVariable(name string, v value.Value) {
 }
 
 // VisibleVariables implements [function.Scope].
-func (s *scope) VisibleVariables() *value.Hash {
-	var tables []*table.Of[value.Value]
-	size := 0
-	changes := &s.changes
+func (s *scope) VisibleVariables() function.Visible {
+	found := &visible{changes: &s.changes}
 	for ; s != nil; s = s.outer {
 		for f := s.locals; f != nil; f = f.outer {
-			tables = append(tables, &f.variables)
+			found.tables = append(found.tables, f.variables)
 		}
-		tables, size = append(tables, &s.variables), size+len(s.variables.Entries())
+		found.tables = append(found.tables, s.variables)
 	}
-	visible := value.NewHash(size)
-	for _, variables := range slices.Backward(tables) {
+	return found
+}
+
+// visible holds copies of the tables of variables that a scope sees, innermost first. It shares their entries.
+type visible struct {
+	tables  []table.Of[value.Value]
+	changes *valuetree.Changes
+}
+
+// Lookup implements [function.Visible].
+func (v *visible) Lookup(name string) value.Value {
+	for i := range v.tables {
+		if found := v.tables[i].Find(name); found != nil {
+			return v.changes.Current(*found)
+		}
+	}
+	return value.Undef{}
+}
+
+// Hash implements [function.Visible].
+func (v *visible) Hash() *value.Hash {
+	all := value.NewHash(len(v.tables[len(v.tables)-1].Entries()))
+	for _, variables := range slices.Backward(v.tables) {
 		for _, entry := range variables.Entries() {
-			visible.Put(entry.Name, changes.Current(entry.Value))
+			all.Put(entry.Name, v.changes.Current(entry.Value))
 		}
 	}
-	return visible
+	return all
 }
 
 func isReserved(name string) bool {
@@ -180,7 +200,7 @@ func (s *scope) variable(node *syntax.Variable) (value.Value, error) {
 	}
 	if s.env.StrictVariables || s.env.Strict == environment.StrictError {
 		var names []string
-		for name := range s.VisibleVariables().All() {
+		for name := range s.VisibleVariables().Hash().All() {
 			names = append(names, name.String())
 		}
 		return nil, diag.Errorf(node.Position(), "%s%s", message, diag.Suggest(node.Name, names))

@@ -47,14 +47,22 @@ type Scope interface {
 type Variables interface {
 	// Variable reads a plain or qualified name, given without its "$".
 	Variable(name string) (value.Value, bool)
-	// VisibleVariables returns every variable that a plain name reaches, outermost first.
-	VisibleVariables() *value.Hash
+	// VisibleVariables returns every variable that a plain name reaches now. It costs little, however many there are.
+	VisibleVariables() Visible
 	// SetVariable assigns in the innermost scope, and fails if the name is taken there.
 	SetVariable(name string, v value.Value) error
 	// ReplaceVariable gives a variable, and the parameter behind it, the string that Ruby code has changed in place.
 	ReplaceVariable(name string, v value.Value)
 	// Changes is where the arrays and hashes that Ruby code changes in place are recorded.
 	Changes() *valuetree.Changes
+}
+
+// Visible is the variables that a scope saw at one moment.
+type Visible interface {
+	// Lookup returns undef for a name that is not there.
+	Lookup(name string) value.Value
+	// Hash returns them all, outermost first.
+	Hash() *value.Hash
 }
 
 // NodeDetails is what functions may know of the compile's node, and of who listens.

@@ -122,7 +122,7 @@ func (b *Bridge) Render(c *function.Call, template *ruby.Template, what string) 
 		// Each place has a refusal of its own, and there are only so many places, whatever their texts.
 		plugin = c.Pos.String()
 	}
-	variables := &templateVariables{scope: c.Scope, compile: b.compileOf(c.Scope)}
+	variables := &templateVariables{scope: c.Scope, visible: c.Scope.VisibleVariables(), compile: b.compileOf(c.Scope)}
 	request := ruby.Request{Plugin: plugin, What: what, Template: template, Args: value.Array{c.Scope}, Variables: variables}
 	output, err := b.call(c.Scope, c.Pos, request)
 	if raised, ok := err.(*ruby.Error); ok && raised.Location.File != "" { //nolint:errorlint // That of a function which the template called has its place.

@@ -68,13 +68,15 @@ func (h *host) aboutScope(q *ruby.Question) (value.Value, error) {
 		_, found := scope.Variable(q.Text(1))
 		return value.Boolean(found), nil
 	case "variables":
-		return definedVariables(scope), nil
+		return ruby.LazyHash{Entries: definedVariables{scope.VisibleVariables()}}, nil
 	case "assign!":
 		return value.Undef{}, scope.SetVariable(q.Text(1), q.Arg(2))
 	case "function!":
 		return h.callFunction(scope, q)
 	case "container":
 		return scope.Container(), nil
+	case "global_scope":
+		return globalScope(scope), nil
 	case "parent_scope":
 		return orUndef(scope.Parent()), nil
 	case "defaults":
@@ -88,6 +90,14 @@ func (h *host) aboutScope(q *ruby.Question) (value.Value, error) {
 	return nil, nil
 }
 
+// globalScope returns the nearest scope that is the node's or the top.
+func globalScope(scope function.Scope) function.Scope {
+	for scope.Parent() != nil && scope.Container().Reference().Type != "Node" {
+		scope = scope.Parent()
+	}
+	return scope
+}
+
 func variable(scope function.Scope, name string) (value.Value, error) {
 	v, found := scope.Variable(name)
 	if !found && name != "" && strings.Trim(name, "0123456789") == "" {
@@ -99,8 +109,12 @@ func variable(scope function.Scope, name string) (value.Value, error) {
 	return lend(scope, name, v), nil
 }
 
-func definedVariables(scope function.Scope) *value.Hash {
-	visible := scope.VisibleVariables()
+// definedVariables is Scope#to_hash, which templates call in loops to read a single variable.
+type definedVariables struct{ function.Visible }
+
+// Hash implements [ruby.Entries].
+func (d definedVariables) Hash() *value.Hash {
+	visible := d.Visible.Hash()
 	defined := value.NewHash(visible.Len())
 	for name, v := range visible.All() {
 		if !value.IsUndef(v) {

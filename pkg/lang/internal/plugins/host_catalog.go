@@ -1,6 +1,10 @@
 package plugins
 
 import (
+	"cmp"
+	"fmt"
+	"strings"
+
 	"github.com/bunraku-project/bunraku/internal/ruby"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
@@ -11,7 +15,13 @@ import (
 func (h *host) aboutCatalog(q *ruby.Question) (value.Value, error) {
 	switch q.Operation {
 	case "find_resource":
-		return orUndef(h.scope.FindResource(value.NewReference(q.Text(0), q.Text(1)))), nil
+		typeName, title, err := typeAndTitle(q.Arg(0), q.Arg(1))
+		return orUndef(h.scope.FindResource(value.NewReference(typeName, title))), err
+	case "type_and_title":
+		typeName, title, err := typeAndTitle(q.Arg(0), q.Arg(1))
+		return value.Strings(typeName, title), err
+	case "capitalize":
+		return value.String(value.Capitalize(q.Text(0))), nil
 	case "resources":
 		all := value.Array{}
 		for _, r := range h.scope.Resources() {
@@ -41,6 +51,25 @@ func (h *host) aboutCatalog(q *ruby.Question) (value.Value, error) {
 		return h.bridge.describeProviders(q.Text(0))
 	}
 	return nil, nil
+}
+
+// typeAndTitle reads a reference that is given in two parts, or whole in either. With no type it is a class.
+func typeAndTitle(first, second value.Value) (typeName, title string, err error) {
+	typeName, title = first.String(), second.String()
+	if value.IsUndef(first) || value.IsUndef(second) {
+		before, inside, opened := strings.Cut(typeName+title, "[")
+		inside, closed := strings.CutSuffix(inside, "]")
+		if opened && closed && before != "" && inside != "" {
+			typeName, title = before, inside
+		} else if value.IsUndef(second) {
+			return "", "", ruby.Raise{Class: "ArgumentError", Err: fmt.Errorf("'%s' is no reference to a resource, since it has no title", typeName)}
+		}
+	}
+	typeName = value.Capitalize(cmp.Or(typeName, "Class"))
+	if typeName == "Class" {
+		title = value.Capitalize(title)
+	}
+	return typeName, title, nil
 }
 
 // referenceParts gives the type and the title. The title of a class is capitalised, except in a data type.

@@ -41,14 +41,11 @@ func (h *host) aboutEnvironment(q *ruby.Question) (value.Value, error) {
 
 // ownFact answers Facter in a function, which is about the machine that compiles and not about the node.
 func (h *host) ownFact(q *ruby.Question) (value.Value, error) {
+	if own := h.bridge.env.OwnFact; own != nil {
+		return ruby.AnswerFact(q, own)
+	}
 	facts, _ := h.scope.Variable("::facts")
 	all, _ := facts.(*value.Hash)
-	if own := h.bridge.env.OwnFacts; own != nil {
-		var err error
-		if all, err = own(); err != nil {
-			return nil, ruby.Fatal{Err: err}
-		}
-	}
 	return ruby.AnswerFact(q, func(name string) (value.Value, error) {
 		v, _ := all.Lookup(name)
 		return v, nil

@@ -10,17 +10,18 @@ import (
 
 // templateVariables offers the variables of a scope as the instance variables of a template.
 type templateVariables struct {
-	scope   function.Scope
+	scope function.Scope
+	// visible is what the template saw at its start, since what it assigns later is no instance variable.
+	visible function.Visible
 	compile *compile
 }
 
 // Variable implements [ruby.TemplateVariables]. A fact's name may have other characters where an instance variable has "_".
 func (t *templateVariables) Variable(name string) ruby.Lent {
-	v, found := t.scope.Variable(name)
-	if !found && strings.Contains(name, "_") {
+	v := t.visible.Lookup(name)
+	if value.IsUndef(v) {
 		if fact, isOdd := t.oddFacts()[name]; isOdd {
-			name = fact
-			v, _ = t.scope.Variable(fact)
+			name, v = fact, t.visible.Lookup(fact)
 		}
 	}
 	return lend(t.scope, name, v)
@@ -48,7 +49,7 @@ func (t *templateVariables) oddFacts() map[string]string {
 
 // All implements [ruby.TemplateVariables].
 func (t *templateVariables) All() *value.Hash {
-	visible := t.scope.VisibleVariables()
+	visible := t.visible.Hash()
 	all := value.NewHash(visible.Len())
 	for key, v := range visible.All() {
 		name := instanceName(key.String())

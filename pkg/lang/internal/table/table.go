@@ -8,6 +8,7 @@ import "github.com/bunraku-project/bunraku/internal/textindex"
 const unindexedNames = 16
 
 // Of is a table of values of one type. Its zero value is empty.
+// A copy can be read, and does not have the names that are added to the original later.
 type Of[T any] struct {
 	entries []Entry[T]
 	index   *textindex.Index
@@ -29,7 +30,7 @@ func (t *Of[T]) Entries() []Entry[T] { return t.entries }
 func (t *Of[T]) Find(name string) *T {
 	if t.index != nil {
 		for i := range t.index.Candidates(name) {
-			if t.entries[i].Name == name {
+			if i < len(t.entries) && t.entries[i].Name == name {
 				return &t.entries[i].Value
 			}
 		}
