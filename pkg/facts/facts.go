@@ -51,7 +51,7 @@ func SystemDirs() []string {
 // Gather returns the facts, sorted by name, with a [value.Unknown] for each that could not be gathered.
 // External facts override core ones, and FACTER_* variables override both.
 func Gather(ctx context.Context, options Options) (*value.Hash, error) {
-	found, err := core.Gather(ctx, options.VarDir)
+	found, err := core.Gather(ctx, options.VarDir, "")
 	if err != nil {
 		return nil, err
 	}
@@ -114,15 +114,20 @@ func HostName() string {
 }
 
 // OnDemand returns a function that gives one of this machine's built-in facts, or undef.
-// It gathers them when it is first asked for a name that one of them could have. It is safe for concurrent use.
+// It gathers each when that is first asked for. It is safe for concurrent use.
 func OnDemand() func(name string) (value.Value, error) {
-	gather := sync.OnceValues(func() (*value.Hash, error) { return Gather(context.Background(), Options{}) })
+	var known sync.Map
 	return func(name string) (value.Value, error) {
-		if !core.MayBeBuiltIn(name) {
-			return value.Undef{}, nil
+		if fact, found := known.Load(name); found {
+			return fact.(value.Value), nil
 		}
-		all, err := gather()
-		fact, _ := all.Lookup(name)
-		return fact, err
+		found, err := core.Gather(context.Background(), "", name)
+		if err != nil {
+			return nil, err
+		}
+		core.AddLegacy(found)
+		fact, _ := found.Lookup(name)
+		known.Store(name, fact)
+		return fact, nil
 	}
 }

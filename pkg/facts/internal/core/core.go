@@ -18,16 +18,43 @@ const (
 	facterVersion = "4.3.0"
 )
 
-// gather runs the resolvers side by side, since some wait for a program.
-func (m *machine) gather(ctx context.Context) *value.Hash {
-	resolvers := []func(context.Context, *machine, *value.Hash){
-		resolveAugeas, resolveProcessors, resolveVirtual, resolveDisks, resolveDMI, resolveIdentity, resolveKernel, resolveMemory,
-		resolveMountpoints, resolveNetworking, resolveOS, resolveRuntime, resolveSSH, resolveStdlib, resolveUptime,
+// resolver gathers the facts of one subject.
+type resolver struct {
+	resolve func(context.Context, *machine, *value.Hash)
+	// starts lists how the names of those facts start, flat ones too unless [AddLegacy] has a row for them.
+	starts string
+}
+
+// resolversFor returns those that could give a fact, or all of them for no name.
+func resolversFor(name string) []resolver {
+	all := []resolver{
+		{resolveAugeas, "augeas"}, {resolveProcessors, "processor"}, {resolveVirtual, "virtual is_virtual hypervisors"},
+		{resolveDisks, "disks partitions blockdevice"}, {resolveDMI, "dmi"}, {resolveIdentity, "identity"}, {resolveKernel, "kernel"},
+		{resolveMemory, "memory swap"}, {resolveMountpoints, "mountpoints filesystems"},
+		{resolveNetworking, "network netmask ipaddress macaddress scope6 mtu_ interfaces dhcp_servers"}, {resolveOS, "os"},
+		{resolveRuntime, "path puppetversion facterversion"}, {resolveSSH, "ssh"},
+		{resolveStdlib, "root_home service_provider package_provider puppet_ is_pe"},
+		{resolveUptime, "system_uptime load_averages timezone fips_enabled"},
 	}
+	if name == "" {
+		return all
+	}
+	for _, fact := range legacyFacts() {
+		if fact.name == name {
+			name = fact.path
+		}
+	}
+	return slices.DeleteFunc(all, func(r resolver) bool {
+		return !slices.ContainsFunc(strings.Fields(r.starts), func(start string) bool { return strings.HasPrefix(name, start) })
+	})
+}
+
+// gather runs resolvers side by side, since some wait for a program.
+func (m *machine) gather(ctx context.Context, resolvers []resolver) *value.Hash {
 	parts := make([]value.Hash, len(resolvers))
 	var group sync.WaitGroup
-	for i, resolve := range resolvers {
-		group.Go(func() { resolve(ctx, m, &parts[i]) })
+	for i, r := range resolvers {
+		group.Go(func() { r.resolve(ctx, m, &parts[i]) })
 	}
 	group.Wait()
 	facts := value.NewHash(160)

@@ -67,7 +67,7 @@ func TestHardwareFromRecordedFiles(t *testing.T) {
 			{netip.MustParseAddr("169.254.0.9"), 16, 0}, {netip.MustParseAddr("192.0.2.77"), 26, 0}, {netip.MustParseAddr("fe80::1"), 64, 0x80},
 		}},
 	}}
-	facts := m.gather(t.Context())
+	facts := m.gather(t.Context(), resolversFor(""))
 	AddLegacy(facts)
 	for path, want := range map[string]string{
 		"virtual": "kvm", "is_virtual": "true", "hypervisors": "{kvm => {amazon => true}}", "chassistype": "Rack Mount Chassis",

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
@@ -68,15 +67,6 @@ func legacyFacts() []legacyFact {
 		{"windows_product_name", "os.windows.product_name"},
 		{"windows_release_id", "os.windows.release_id"},
 	}
-}
-
-// MayBeBuiltIn reports whether any machine could have a built-in fact of that name.
-func MayBeBuiltIn(name string) bool {
-	const starts = "augeas blockdevice cloud dhcp_ disks dmi facterversion filesystems fips_ hypervisors identity interfaces ipaddress is_pe " +
-		"is_virtual kernel load_averages macaddress memory mountpoints mtu_ netmask network os package_provider partitions path processor " +
-		"puppet_ puppetversion root_home scope6 service_provider ssh swap system_uptime timezone virtual"
-	return slices.ContainsFunc(strings.Fields(starts), func(start string) bool { return strings.HasPrefix(name, start) }) ||
-		slices.ContainsFunc(legacyFacts(), func(fact legacyFact) bool { return fact.name == name })
 }
 
 // AddLegacy adds the flat names that facts had before they were structured.

@@ -11,14 +11,14 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Gather returns the structured facts. varDir is where runs keep their state, if that is known.
-func Gather(ctx context.Context, varDir string) (*value.Hash, error) {
+// Gather returns the structured facts. varDir is where runs keep their state, if that is known. Given the name of one, it may leave out others.
+func Gather(ctx context.Context, varDir, name string) (*value.Hash, error) {
 	m, err := thisMachine()
 	if err != nil {
 		return nil, err
 	}
 	m.varDir, m.network = varDir, readNetwork()
-	return m.gather(ctx), nil
+	return m.gather(ctx, resolversFor(name)), nil
 }
 
 func thisMachine() (*machine, error) {

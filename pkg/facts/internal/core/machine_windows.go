@@ -21,8 +21,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Gather returns the structured facts. varDir is where runs keep their state, if that is known.
-func Gather(ctx context.Context, varDir string) (*value.Hash, error) {
+// Gather returns the structured facts. varDir is where runs keep their state, if that is known. Given the name of one, it may leave out others.
+func Gather(ctx context.Context, varDir, _ string) (*value.Hash, error) {
 	const workstation = 1
 	version := windows.RtlGetVersion()
 	w := &windowsMachine{

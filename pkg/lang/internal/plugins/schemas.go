@@ -1,6 +1,7 @@
 package plugins
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -69,7 +70,7 @@ func (b *Bridge) describeProviders(typeName string) (value.Value, error) {
 		if err != nil {
 			return nil, ruby.Fatal{Err: err}
 		}
-		described = append(described, value.Array{value.String(path), value.Boolean(adding.Match(text))})
+		described = append(described, value.Array{value.String(path), value.Boolean(bytes.Contains(text, []byte("newp")) && adding.Match(text))})
 	}
 	return described, nil
 }
