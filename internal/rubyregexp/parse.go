@@ -46,6 +46,8 @@ func parse(source string, flags Flags) (*tree, error) {
 	}
 	for _, ref := range p.references {
 		switch {
+		case ref.text != "" && strings.ContainsAny(ref.text[1:], "+-"):
+			return nil, errors.New("a reference to a level of recursion is not supported")
 		case ref.text != "":
 			if !slices.Contains(p.names, ref.text) {
 				return nil, fmt.Errorf("no group is named '%s'", ref.text)
@@ -54,6 +56,11 @@ func parse(source string, flags Flags) (*tree, error) {
 			return nil, errors.New("a pattern with named groups must refer to them by name")
 		case ref.number < 1 || ref.number > p.groups:
 			return nil, fmt.Errorf("there is no group %d to refer to", ref.number)
+		}
+	}
+	if len(p.references) > 0 {
+		if err := p.checkReferences(p.root); err != nil {
+			return nil, err
 		}
 	}
 	p.literal, p.isLiteral = p.root.plainText()

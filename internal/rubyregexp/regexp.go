@@ -5,7 +5,8 @@
 // difference from Ruby, and the backtracking regexp2 otherwise, under a time-out.
 //
 // Subexpression calls (\g), conditionals, the absence operator, \X and the
-// (?adu) options are refused by name. Ignoring case pairs single characters, so
+// (?adu) options are refused by name, and so is a back-reference within its own
+// group or within a loop over that group that can match nothing. Ignoring case pairs single characters, so
 // "ß" does not match "ss".
 package rubyregexp
 
@@ -30,6 +31,9 @@ const (
 	Extended                     // x: white space and comments are ignored
 	Multiline                    // m: a dot also matches a newline
 )
+
+// FixedEncoding is the option u. It changes nothing about how UTF-8 text matches.
+const FixedEncoding Flags = 16
 
 // Timeout is how long one search may take.
 const Timeout = 2 * time.Second
