@@ -4,6 +4,7 @@
 package rubytest
 
 import (
+	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,26 +24,10 @@ const (
 	mostSteps  = 20_000_000
 )
 
-// oracle runs each snippet in a process of its own, in an empty folder, with the standard libraries loaded as they are under Puppet.
-const oracle = `%w[English base64 cgi date digest erb etc fileutils forwardable ipaddr json open3 openssl ostruct pathname resolv
-  securerandom set shellwords singleton socket stringio strscan tempfile time timeout tmpdir uri yaml zlib].each { |name| require name }
-JSON.parse($stdin.read).each do |code|
-  Dir.mktmpdir do |dir|
-    Process.wait(fork do
-      out = $stdout.dup
-      $stdout.reopen(File::NULL)
-      Dir.chdir(dir)
-      answer = begin
-        RubyVM::InstructionSequence.compile(code, 'snippet.rb').eval.inspect
-      rescue Exception => e
-        "raises #{e.class}"
-      end
-      out.write([answer].pack('m0'), "\n")
-      out.flush
-      exit!(0)
-    end)
-  end
-end`
+// oracle answers snippets in real Ruby.
+//
+//go:embed oracle.rb
+var oracle string
 
 // Evaluate runs a snippet in a new machine. The error is a refusal, or a limit.
 func Evaluate(library *vm.Library, code string) (string, error) {
@@ -51,7 +36,7 @@ func Evaluate(library *vm.Library, code string) (string, error) {
 		return "", err
 	}
 	if err != nil {
-		return "raises SyntaxError", nil
+		return "raises SyntaxError", nil //nolint:nilerr // The mistake is the snippet's answer.
 	}
 	spent := 0
 	m := vm.New(library, vm.Options{Spend: func(steps int) error {
@@ -128,11 +113,7 @@ func Compare(t *testing.T, library *vm.Library, snippets []string, mostRefused f
 // With RECORD=1 in the environment the answers are first written anew, so a new snippet needs none.
 func CheckRecorded(t *testing.T, library *vm.Library) {
 	t.Helper()
-	paths, err := filepath.Glob("testdata/*.cases")
-	if err != nil || len(paths) == 0 {
-		t.Fatalf("there are no cases: %v", err)
-	}
-	for _, path := range paths {
+	for _, path := range caseFiles(t) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			snippets, answers := readCases(t, path)
 			if os.Getenv("RECORD") != "" {
@@ -185,4 +166,23 @@ func record(t *testing.T, path string, snippets []string) []string {
 		t.Fatal(err)
 	}
 	return answers
+}
+
+// RecordedSnippets returns the snippets of the files testdata/*.cases.
+func RecordedSnippets(t *testing.T) []string {
+	t.Helper()
+	var all []string
+	for _, path := range caseFiles(t) {
+		snippets, _ := readCases(t, path)
+		all = append(all, snippets...)
+	}
+	return all
+}
+
+func caseFiles(t *testing.T) []string {
+	paths, err := filepath.Glob("testdata/*.cases")
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("there are no cases: %v", err)
+	}
+	return paths
 }
