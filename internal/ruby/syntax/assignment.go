@@ -42,14 +42,14 @@ func (p *parser) assignment(left Node, where place) Node {
 	}
 	if !where.statement || operator != "" {
 		node.Value = p.withRescue(p.expression())
-		return node
+		return p.checkValue(node)
 	}
 	value, isList := p.values()
 	if !isList {
 		value = p.withRescue(value)
 	}
 	node.Value = value
-	return node
+	return p.checkValue(node)
 }
 
 // withRescue reads the rescue modifier that may follow an assigned value, and that guards only the value.
@@ -61,7 +61,7 @@ func (p *parser) withRescue(value Node) Node {
 		return rescued(value, p.fallbackStatement())
 	}
 	p.lines()
-	return rescued(value, p.commandOrExpression())
+	return rescued(value, p.expression())
 }
 
 // values makes an array of "a, b" or "*a", and leaves a single value alone.
@@ -108,6 +108,7 @@ func (p *parser) target(node Node) Node {
 	if !isAssignable(node) {
 		p.invalid(p.here(), "this cannot be assigned to")
 	}
+	p.checkTarget(node)
 	if call, ok := node.(*Call); ok && call.Bare {
 		return p.variable(call.At, call.Name)
 	}

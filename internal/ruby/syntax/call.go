@@ -278,6 +278,9 @@ func (p *parser) yield(at At, command bool) Node {
 	if list.blockArg != nil {
 		p.invalid(at, "yield cannot take a block argument")
 	}
+	if home, _ := p.home(); home.kind == classScope || home.kind == singletonScope {
+		p.invalid(at, "a class or module body cannot yield")
+	}
 	node := &Yield{at, list.args}
 	if list.form == commandArguments {
 		p.lastCommand = node

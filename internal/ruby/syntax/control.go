@@ -114,11 +114,13 @@ func (p *parser) loop(at At, opener string) (head, body Node) {
 
 func (p *parser) whileLoop(at At, opener string) Node {
 	condition, body := p.loop(at, opener)
+	p.scope.hasLoop = true
 	return &While{At: at, Condition: p.tested(condition), Body: body, Until: opener == "until"}
 }
 
 func (p *parser) forLoop(at At) Node {
 	p.lines()
+	p.scope.hasLoop = true
 	node := &For{At: at, Target: p.listedTarget()}
 	if _, splat := node.Target.(*Splat); splat || p.next() == ',' {
 		node.Target = p.targets(at, node.Target)
@@ -177,6 +179,7 @@ func (p *parser) jump(at At, kind JumpKind) Node {
 		p.invalid(at, "a class or module body cannot return")
 	}
 	p.markJump()
+	p.scope.hasLoopJump = p.scope.hasLoopJump || kind == Break || kind == Next
 	node := &Jump{At: at, Kind: kind}
 	if kind != Retry && p.atJumpValue() {
 		node.Value = p.jumpValue()

@@ -184,5 +184,5 @@ func dumpParameter(prefix string, parameter *syntax.Parameter) string {
 	if parameter == nil {
 		return ""
 	}
-	return prefix + parameter.Name + dump(parameter.Target) + tagged("=", parameter.Default)
+	return prefix + strings.Trim(parameter.Name, "*&") + dump(parameter.Target) + tagged("=", parameter.Default)
 }

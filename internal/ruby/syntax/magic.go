@@ -75,6 +75,10 @@ func (p *parser) setEncoding(name string) {
 	switch name {
 	case "", "utf-8", "utf-8-unix", "utf-8-dos":
 		return
+	case "binary", "ascii-8bit":
+		p.program.Encoding = Binary
+	case "ascii", "us-ascii":
+		p.program.Encoding = ASCII
 	}
 	p.encoding = name
 	singleByte := name == "binary" || strings.Contains(name, "ascii") || strings.HasPrefix(name, "iso-8859-")

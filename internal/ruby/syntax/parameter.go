@@ -7,8 +7,8 @@ const (
 	forwardedBlock    = "&"
 )
 
-// noKeywords is the name of the parameter "**nil".
-const noKeywords = "nil"
+// NoKeywords is the name of the parameter "**nil".
+const NoKeywords = "nil"
 
 // enclosedParameters reads parameters, a block's own variables, and the closer.
 func (p *parser) enclosedParameters(closer string) {
@@ -44,7 +44,7 @@ func (p *parser) parameters(closer string) {
 
 // spreads follows Ruby 3.1, where |a, key: 1| takes an array apart but |a = 1, *rest| does not.
 func spreads(f *Function) bool {
-	hasKeywords := len(f.Keywords) > 0 || f.RestKeywords != nil && f.RestKeywords.Name != noKeywords
+	hasKeywords := len(f.Keywords) > 0 || f.RestKeywords != nil && f.RestKeywords.Name != NoKeywords
 	optional := len(f.Positional) - f.Required
 	if f.HasRest {
 		optional--
@@ -76,14 +76,15 @@ func (p *parser) parameter(f *Function, closer string) bool {
 	}
 	switch {
 	case p.scope.kind == methodScope && p.accept("..."):
-		p.addPositional(at, Parameter{Target: p.declare(forwardedRest), Rest: true})
-		f.RestKeywords = &Parameter{Target: p.declare(forwardedKeywords)}
-		f.Block = &Parameter{Target: p.declare(forwardedBlock)}
+		p.addPositional(at, Parameter{Name: forwardedRest, Target: p.declare(forwardedRest), Rest: true})
+		f.RestKeywords = &Parameter{Name: forwardedKeywords, Target: p.declare(forwardedKeywords)}
+		f.Block = &Parameter{Name: forwardedBlock, Target: p.declare(forwardedBlock)}
 	case p.accept("**"):
 		f.RestKeywords = p.restKeywords()
 	case p.accept("&"):
 		f.Block = p.optionallyNamed()
 		if f.Block.Name == "" {
+			f.Block.Name = forwardedBlock
 			p.nameSlot(forwardedBlock, f.Slots-1)
 		}
 	case p.accept("*"):
@@ -152,7 +153,7 @@ func (p *parser) optionallyNamed() *Parameter {
 
 func (p *parser) restKeywords() *Parameter {
 	if p.keyword("nil") {
-		return &Parameter{Name: noKeywords, Target: p.hidden()}
+		return &Parameter{Name: NoKeywords, Target: p.hidden()}
 	}
 	return p.optionallyNamed()
 }
@@ -163,6 +164,7 @@ func (p *parser) positionalParameter(closer string) Parameter {
 	if p.accept("=") {
 		p.lines()
 		parameter.Default = p.defaultValue(closer)
+		p.checkDefault(parameter)
 	}
 	return parameter
 }
@@ -181,6 +183,7 @@ func (p *parser) keywordParameter(closer string) Parameter {
 	startsBody := p.next() == '{' && p.claims.brace
 	if p.atValue() && !startsBody {
 		parameter.Default = p.defaultValue(closer)
+		p.checkDefault(parameter)
 	}
 	return parameter
 }
@@ -218,21 +221,6 @@ func (p *parser) nestedParameter() Node {
 
 // finishFunction gives the innermost function its body and closes its scope.
 func (p *parser) finishFunction(body Node) {
-	function := p.scope.function
-	function.Body = body
-	if rest := function.RestKeywords; rest != nil && rest.Name == noKeywords {
-		function.Body = &Sequence{function.At, []Node{rejectKeywords(function.At, rest.Target), body}}
-	}
+	p.scope.function.Body = body
 	p.close()
-}
-
-// rejectKeywords makes the check that "**nil" stands for, given the variable that collects the keywords.
-func rejectKeywords(at At, keywords Node) Node {
-	raise := &Call{
-		At:       at,
-		Receiver: &Constant{At: at, Top: true, Name: "Kernel"},
-		Name:     "raise",
-		Args:     []Node{&Constant{At: at, Top: true, Name: "ArgumentError"}, &Text{at, "no keywords accepted"}},
-	}
-	return &If{At: at, Condition: &Call{At: at, Receiver: keywords, Name: "empty?"}, Else: raise}
 }

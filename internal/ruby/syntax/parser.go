@@ -69,7 +69,10 @@ type failure struct {
 
 // Parse reads a Ruby script. The error is its first mistake.
 func Parse(source *diag.Source) (*Program, error) {
-	p := newParser(source, plainScript(source.Text))
+	return newParser(source, plainScript(source.Text)).wholeScript()
+}
+
+func (p *parser) wholeScript() (*Program, error) {
 	failed := p.attempt(func() {
 		p.magicComments()
 		p.main()
@@ -78,6 +81,20 @@ func Parse(source *diag.Source) (*Program, error) {
 		return nil, failed.err
 	}
 	return p.program, nil
+}
+
+// ParseWithin reads code that sees the local variables of some functions, innermost first, as a block would.
+func ParseWithin(source *diag.Source, around []*Function) (*Program, error) {
+	p := newParser(source, plainScript(source.Text))
+	p.scope.hasParameters = true
+	inner := p.scope
+	for _, function := range around {
+		inner.kind = blockScope
+		// The trees around are shared, so what the parser notes about them goes to a function that is thrown away.
+		inner.parent = &scope{function: &Function{}, slots: function.Variables, hasParameters: true}
+		inner = inner.parent
+	}
+	return p.wholeScript()
 }
 
 // ParseTemplate reads an ERB template in trim mode "-". The error joins its mistakes, at most one a tag.

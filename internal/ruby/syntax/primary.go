@@ -150,7 +150,10 @@ func (p *parser) keywordValue(at At, keyword string) Node {
 		return &Text{at, p.program.Source.Name}
 	case "__LINE__":
 		return &Literal{at, p.line(at)}
-	case "__ENCODING__", "redo":
+	case "redo":
+		p.scope.hasLoopJump = true
+		return p.unsupported(at, "'redo'")
+	case "__ENCODING__":
 		return p.unsupported(at, "'"+keyword+"'")
 	}
 	return nil
@@ -213,6 +216,8 @@ func (p *parser) keywordStatement(at At, keyword string, where place) Node {
 }
 
 func (p *parser) defined(at At) Node {
+	// A jump that is only asked about needs no loop.
+	defer func(s *scope, before bool) { s.hasLoopJump = before }(p.scope, p.scope.hasLoopJump)
 	if p.peek(0) == '(' {
 		return &Defined{at, p.keywordOperand()}
 	}

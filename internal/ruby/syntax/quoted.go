@@ -210,7 +210,13 @@ func (p *parser) delimited(at At, kind byte, q quoting) Node {
 	return p.adjacent(c)
 }
 
-func shellCommand(at At, text Node) Node { return &Call{At: at, Name: "`", Args: []Node{text}} }
+func shellCommand(at At, text Node) Node {
+	if _, isPlain := text.(*Text); isPlain {
+		// Ruby passes a command that has no interpolation as a frozen string.
+		text = &Call{At: at, Receiver: text, Name: "freeze"}
+	}
+	return &Call{At: at, Name: "`", Args: []Node{text}}
+}
 
 func (p *parser) words(at At, q *quoting, symbols bool) Node {
 	list := &Array{At: at}

@@ -48,6 +48,7 @@ func (p *parser) regexpOptions() (flags rubyregexp.Flags, refusal string) {
 		case "m":
 			flags |= rubyregexp.Multiline
 		case "u":
+			flags |= rubyregexp.FixedEncoding
 		case "o", "n", "e", "s":
 			refusal = "the regular expression option " + option
 		default:

@@ -21,6 +21,10 @@ type scope struct {
 	slots    map[string]int
 	// hasParameters is set once a block has a list of parameters, which rules out _1 to _9.
 	hasParameters bool
+	// hasNumberedWithin is set once a block within this one has used those.
+	hasNumberedWithin bool
+	// hasLoopJump is set by a break, a next or a redo, and hasLoop by a while, an until or a for.
+	hasLoopJump, hasLoop bool
 	// supers are the implicit supers of a method, which get their arguments once all parameters are known.
 	supers []implicitSuper
 }
@@ -35,6 +39,7 @@ func (p *parser) open(kind scopeKind, at At) *Function {
 // close finishes the innermost function.
 func (p *parser) close() {
 	function := p.scope.function
+	p.checkLoopJumps()
 	function.Simple = isSimple(function)
 	for _, super := range p.scope.supers {
 		super.node.Args = p.superArguments(function, super)
@@ -84,6 +89,7 @@ func (p *parser) declare(name string) *Local {
 func (p *parser) nameSlot(name string, slot int) {
 	if p.scope.slots == nil {
 		p.scope.slots = map[string]int{}
+		p.scope.function.Variables = p.scope.slots
 	}
 	p.scope.slots[name] = slot
 }
@@ -110,6 +116,7 @@ func (p *parser) numbered(at At, name string) *Local {
 	if p.scope.hasParameters {
 		p.invalid(at, "a block that has parameters cannot use %s", name)
 	}
+	p.checkNumberedNesting(at)
 	function := p.scope.function
 	for function.Required < int(name[1]-'0') {
 		function.Required++

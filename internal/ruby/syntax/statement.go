@@ -22,6 +22,10 @@ func (p *parser) moreStatements(sequence *Sequence, first Node) {
 		if p.atCloser() {
 			break
 		}
+		// Ruby does not run a defined? whose answer is thrown away, nor the calls in it.
+		if unused, ok := sequence.Body[len(sequence.Body)-1].(*Defined); ok {
+			sequence.Body[len(sequence.Body)-1] = &Literal{At: unused.At}
+		}
 		sequence.Body = append(sequence.Body, p.complete(p.statement()))
 	}
 	p.claims = outer
@@ -62,6 +66,7 @@ func (p *parser) modified(at At, modifier string, body Node) Node {
 	case "rescue":
 		return rescued(body, p.fallbackStatement())
 	}
+	p.scope.hasLoop = true
 	loop := &While{At: at, Body: body, Until: modifier == "until", BodyFirst: body == p.lastBegin}
 	loop.Condition = p.condition()
 	return loop

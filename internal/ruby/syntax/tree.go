@@ -16,9 +16,21 @@ type Program struct {
 	Main   *Function
 	// FrozenStrings is set by the comment "frozen_string_literal: true".
 	FrozenStrings bool
+	// Encoding is that of its string literals.
+	Encoding Encoding
 	// Unsupported lists the constructs that are refused if they are reached.
 	Unsupported []*Unsupported
 }
+
+// Encoding is what a magic comment can make the encoding of a script.
+type Encoding uint8
+
+// The encodings that the interpreter has.
+const (
+	UTF8 Encoding = iota
+	Binary
+	ASCII
+)
 
 // BufferSlot is a template's local variable _erbout, which collects its output.
 const BufferSlot = 0
@@ -314,7 +326,9 @@ type Function struct {
 	Jumps bool
 	// Slots counts the local variables, parameters included.
 	Slots int
-	Body  Node
+	// Variables gives the slot of each that has a name, for eval.
+	Variables map[string]int
+	Body      Node
 }
 
 // Parameter is bound by assigning to its target, which is a *Local or an *Array of targets.

@@ -11,17 +11,26 @@ import (
 // CheckArity raises ArgumentError unless the number of arguments is within bounds.
 func (m *Machine) CheckArity(given, least, most int) {
 	if given < least || given > most {
-		m.raiseArity(given, least, most)
+		m.raiseArity(given, least, most, nil)
 	}
 }
 
-func (m *Machine) raiseArity(given, least, most int) {
+func (m *Machine) raiseArity(given, least, most int, keywords []syntax.Parameter) {
 	expected := fmt.Sprintf("%d..%d", least, most)
 	switch most {
 	case least:
 		expected = fmt.Sprint(least)
 	case Many:
 		expected = fmt.Sprintf("%d+", least)
+	}
+	var required []string
+	for _, keyword := range keywords {
+		if keyword.Default == nil {
+			required = append(required, keyword.Name)
+		}
+	}
+	if len(required) > 0 {
+		expected += "; required " + listKeywords(required)
 	}
 	m.Raise("ArgumentError", "wrong number of arguments (given %d, expected %s)", given, expected)
 }
@@ -31,16 +40,21 @@ func (m *Machine) bind(f *frame, given Arguments, strict bool) {
 	code, args := f.code, given.Args
 	var keywords *Hash
 	takesKeywords := len(code.Keywords) > 0 || code.RestKeywords != nil
-	if takesKeywords && given.Keywords && (len(args) > code.Required || !strict || requiresKeyword(code)) {
+	if takesKeywords && given.Keywords {
 		last := len(args) - 1
 		args, keywords = args[:last], args[last].(*Hash)
+		if code.RestKeywords != nil && code.RestKeywords.Name == syntax.NoKeywords {
+			m.Raise("ArgumentError", "no keywords accepted")
+		}
 	}
 	if strict {
 		most := len(code.Positional)
 		if code.HasRest {
 			most = Many
 		}
-		m.CheckArity(len(args), code.Required, most)
+		if len(args) < code.Required || len(args) > most {
+			m.raiseArity(len(args), code.Required, most, code.Keywords)
+		}
 	} else if len(args) == 1 && code.Spreads && keywords == nil {
 		args = m.Spread(args[0])
 	}
@@ -125,11 +139,14 @@ func (m *Machine) rejectKeywords(fault string, keys []Value) {
 	for i, key := range keys {
 		names[i] = m.Inspect(key)
 	}
-	noun := "keyword"
-	if len(keys) > 1 {
-		noun = "keywords"
+	m.Raise("ArgumentError", "%s %s", fault, listKeywords(names))
+}
+
+func listKeywords(names []string) string {
+	if len(names) == 1 {
+		return "keyword: " + names[0]
 	}
-	m.Raise("ArgumentError", "%s %s: %s", fault, noun, strings.Join(names, ", "))
+	return "keywords: " + strings.Join(names, ", ")
 }
 
 // arityOf is what the method arity gives for code.
@@ -142,8 +159,8 @@ func arityOf(code *syntax.Function, strict bool) int {
 		}
 		return required + 1
 	}
-	takesKeywords := len(code.Keywords) > 0 || code.RestKeywords != nil
-	if code.HasRest || strict && (hasOptional || takesKeywords) || hasOptional && required > 0 {
+	takesKeywords := len(code.Keywords) > 0 || code.RestKeywords != nil && code.RestKeywords.Name != syntax.NoKeywords
+	if code.HasRest || strict && (hasOptional || takesKeywords) {
 		return -required - 1
 	}
 	return required
@@ -156,6 +173,8 @@ func parametersOf(code *syntax.Function, strict bool) *Array {
 		pair := NewArray(kind)
 		if name != "" {
 			pair.Items = append(pair.Items, Symbol(name))
+		} else if kind == "opt" {
+			pair.Items = append(pair.Items, nil)
 		}
 		list.Items = append(list.Items, pair)
 	}
@@ -179,7 +198,9 @@ func parametersOf(code *syntax.Function, strict bool) *Array {
 			add("key", parameter.Name)
 		}
 	}
-	if code.RestKeywords != nil {
+	if code.RestKeywords != nil && code.RestKeywords.Name == syntax.NoKeywords {
+		add("nokey", "")
+	} else if code.RestKeywords != nil {
 		add("keyrest", code.RestKeywords.Name)
 	}
 	if code.Block != nil {

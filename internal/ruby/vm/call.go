@@ -240,6 +240,8 @@ func (m *Machine) hasMethod(v Value, name string, includeAll bool) bool {
 // TrySend calls a method if v has it, as Ruby does for conversions such as to_ary. It reports whether there was one.
 func (m *Machine) TrySend(v Value, name string, args ...Value) (Value, bool) {
 	class := m.lookupClass(v)
+	// An object that claims to have the method does not get away with a NoMethodError.
+	claimed := false
 	if asker := m.findMethod(class, "respond_to?"); asker != nil && asker.builtin.Run == nil {
 		question := []Value{Symbol(name), true}
 		if asker.arity() == 1 {
@@ -248,6 +250,7 @@ func (m *Machine) TrySend(v Value, name string, args ...Value) (Value, bool) {
 		if !Truthy(m.invoke(asker, v, Arguments{Args: question})) {
 			return nil, false
 		}
+		claimed = true
 	}
 	if found := m.findMethod(class, name); found != nil {
 		return m.invoke(found, v, Arguments{Args: args}), true
@@ -256,8 +259,14 @@ func (m *Machine) TrySend(v Value, name string, args ...Value) (Value, bool) {
 		return nil, false
 	}
 	hook := m.findMethod(class, "respond_to_missing?")
-	if hook != nil && hook.builtin.Run == nil && !m.hasMethod(v, name, true) {
-		return nil, false
+	if hook != nil && hook.builtin.Run == nil {
+		if !m.hasMethod(v, name, true) {
+			return nil, false
+		}
+		claimed = true
+	}
+	if claimed {
+		return m.Send(v, name, args...), true
 	}
 	var result Value
 	failure := m.Rescue("NoMethodError", func() { result = m.Send(v, name, args...) })
@@ -268,6 +277,9 @@ func (m *Machine) yield(node *syntax.Yield, f *frame) Value {
 	given := m.arguments(node.Args, f)
 	f.at = node.Offset()
 	if f.home.block == nil {
+		if f.home.method == nil {
+			m.Refuse("yield outside a method")
+		}
 		m.Raise("LocalJumpError", "no block given (yield)")
 	}
 	return m.CallProc(f.home.block, given)
@@ -286,6 +298,9 @@ func (m *Machine) super(node *syntax.Super, f *frame) Value {
 	running := f.methodFrame()
 	if running == nil {
 		m.Raise("RuntimeError", "super called outside of method")
+	}
+	if node.Implicit && running.lexical.program != f.lexical.program {
+		m.Refuse("an implicit super in code in a string")
 	}
 	if node.Implicit && running.method.body != nil {
 		m.Raise("RuntimeError", "implicit argument passing of super from method defined by define_method() is not supported. Specify all arguments explicitly.")

@@ -68,10 +68,8 @@ func (m *Machine) NewClass(superclass *Class) *Class {
 }
 
 func (m *Machine) newClass(parent Value) *Class {
-	superclass, ok := parent.(*Class)
+	superclass := m.superclassArgument(parent)
 	switch {
-	case !ok || superclass.IsModule:
-		m.Raise("TypeError", "superclass must be a Class (%s given)", m.ClassName(m.ClassOf(parent)))
 	case superclass.isSingleton:
 		m.Raise("TypeError", "can't make subclass of singleton class")
 	case superclass == m.core.class:
@@ -80,6 +78,30 @@ func (m *Machine) newClass(parent Value) *Class {
 	// Each level lengthens every list of ancestors below it.
 	m.Spend(stepsPerEntry * len(m.Ancestors(superclass)))
 	return &Class{superclass: superclass}
+}
+
+func (m *Machine) superclassArgument(v Value) *Class {
+	class, ok := v.(*Class)
+	if !ok || class.IsModule {
+		m.Raise("TypeError", "superclass must be an instance of Class (given an instance of %s)", m.ClassName(m.ClassOf(v)))
+	}
+	return class
+}
+
+// modifyMethods must be called before the methods or the modules of a class change. It raises FrozenError for a frozen one.
+func (m *Machine) modifyMethods(class *Class) {
+	if !class.Frozen {
+		return
+	}
+	var frozen Value = class
+	kind := kindOf(class)
+	if class.isSingleton {
+		frozen, kind = class.attached, "object"
+	}
+	if attached, ok := class.attached.(*Class); ok {
+		kind = m.ClassOf(attached).name
+	}
+	m.raiseFrozenAs(frozen, kind, m.ToS(frozen))
 }
 
 // ClassOf returns the class of v, as the method "class" does.
@@ -150,6 +172,9 @@ func (m *Machine) SingletonClass(v Value) *Class {
 	if header.class != nil && header.class.isSingleton && header.class.attached == v {
 		return header.class
 	}
+	if text, ok := v.(*String); ok && mayBeShared(text) {
+		m.Refuse("the singleton class of a frozen string")
+	}
 	singleton := &Class{isSingleton: true, attached: v}
 	singleton.Frozen = header.Frozen
 	class, isClass := v.(*Class)
@@ -212,7 +237,7 @@ func (m *Machine) IsA(v Value, class *Class) bool {
 
 // mixIn includes or prepends a module, with the modules that it mixes in itself.
 func (m *Machine) mixIn(class, module *Class, prepend bool) {
-	m.Modify(class)
+	m.modifyMethods(class)
 	added := module.ownAncestors()
 	if slices.Contains(added, class) {
 		m.Raise("ArgumentError", "cyclic include detected")
@@ -301,6 +326,19 @@ func (m *Machine) allocate(class *Class) Value {
 		}
 	}
 	return NewObject(class, nil)
+}
+
+// allocateBare is Class#allocate. Many built-in classes forbid it, or would give an object that is not set up.
+func allocateBare(c Call, class *Class) Value {
+	for ancestor := class; ancestor != nil && !class.isSingleton; ancestor = ancestor.superclass {
+		if ancestor.builtin != nil && ancestor.builtin.allocate != nil {
+			break
+		}
+		if ancestor.builtin != nil && ancestor != c.core.object && ancestor != c.core.basicObject {
+			c.Refuse("%s.allocate", c.ClassName(class))
+		}
+	}
+	return c.allocate(class)
 }
 
 // HasSingletonClass reports whether an object has been given a class of its own.

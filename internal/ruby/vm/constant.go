@@ -103,6 +103,9 @@ func (m *Machine) scopedConstant(class *Class, name string) (Value, bool) {
 	}
 	stored, _ := owner.constants.get(name)
 	if _, isPrivate := stored.(hidden); isPrivate {
+		if !m.IsBuiltinMethod(class, "const_missing") {
+			m.Refuse("a private constant of a class that has its own const_missing")
+		}
 		m.raiseName(name, owner, "private constant %s::%s referenced", m.ClassName(owner), name)
 	}
 	return v, true
@@ -136,6 +139,12 @@ func (m *Machine) findConstantWithin(within *Class, name string, f *frame) (v Va
 		}
 		if v, found = m.ownConstant(scope.module, name); found {
 			return v, true, scope.module
+		}
+		// A string that is given to instance_eval sees the receiver's class before the code around the call.
+		if scope.singletonOf != nil {
+			if v, found = m.ownConstant(m.ClassOf(scope.singletonOf), name); found {
+				return v, true, scope.module
+			}
 		}
 	}
 	class = f.lexical.innermost()

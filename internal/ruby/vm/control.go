@@ -85,10 +85,8 @@ func (m *Machine) anyPattern(patterns []syntax.Node, f *frame, matches func(Valu
 			}
 			continue
 		}
-		for _, item := range v.(*Array).Items {
-			if matches(item) {
-				return true
-			}
+		if slices.ContainsFunc(v.(*Array).Items, matches) {
+			return true
 		}
 	}
 	return false

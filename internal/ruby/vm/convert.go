@@ -21,7 +21,14 @@ func (m *Machine) Modify(v Value) {
 }
 
 func (m *Machine) raiseFrozen(v Value) {
-	exception := m.NewException("FrozenError", "can't modify frozen "+m.ClassName(m.ClassOf(v))+": "+m.Inspect(v))
+	// An inspect that changes its receiver would come back here without end.
+	shown := " ..."
+	m.Visit("frozen", v, nil, func() { shown = m.Inspect(v) })
+	m.raiseFrozenAs(v, m.ClassName(m.lookupClass(v)), shown)
+}
+
+func (m *Machine) raiseFrozenAs(v Value, kind, shown string) {
+	exception := m.NewException("FrozenError", "can't modify frozen "+kind+": "+shown)
 	SetDetail(exception, "receiver", v)
 	m.RaiseException(exception)
 }
@@ -174,6 +181,7 @@ func (m *Machine) Equal(a, b Value) bool {
 		m.Spend(1)
 		return equal
 	}
+	m.checkNotBothNaN(a, b)
 	return a == b || Truthy(m.Send(a, "==", b))
 }
 
@@ -199,6 +207,7 @@ func (m *Machine) Eql(a, b Value) bool {
 	if equal, decided := plainlyEqual(a, b); decided {
 		return equal
 	}
+	m.checkNotBothNaN(a, b)
 	return a == b || Truthy(m.Send(a, "eql?", b))
 }
 

@@ -48,7 +48,6 @@ func (m *Machine) def(node *syntax.Def, f *frame) {
 	if node.Receiver != nil {
 		receiver := m.eval(node.Receiver, f)
 		defined.owner = m.SingletonClass(receiver)
-		m.Modify(receiver)
 		m.addMethod(defined.owner, node.Name, defined)
 		return
 	}
@@ -73,7 +72,7 @@ func (m *Machine) addWithDefaultVisibility(defined *method, f *frame) {
 
 func (m *Machine) addModuleFunction(module *Class, name string, original *method) {
 	copied := withVisibility(original, public)
-	copied.owner = m.SingletonClass(module)
+	copied.owner, copied.aliasedIn = m.SingletonClass(module), nil
 	m.addMethod(copied.owner, name, copied)
 }
 
@@ -82,7 +81,14 @@ func (m *Machine) openClass(node *syntax.Class, f *frame) *Class {
 	outer, name := m.constantScope(node.Name, f), node.Name.Name
 	superclass := m.eval(node.Superclass, f)
 	f.at = node.Offset()
+	if node.Superclass != nil {
+		m.superclassArgument(superclass)
+	}
 	existing, found := m.ownConstant(outer, name)
+	if found && (node.Name.Scope != nil || node.Name.Top) {
+		// This raises if the constant is private.
+		m.scopedConstant(outer, name)
+	}
 	if !found && outer == m.core.object {
 		existing, found = m.visibleConstant(outer, name)
 	}
@@ -106,7 +112,8 @@ func (m *Machine) openClass(node *syntax.Class, f *frame) *Class {
 func (m *Machine) reopenClass(node *syntax.Class, existing, superclass Value) *Class {
 	class, ok := existing.(*Class)
 	if !ok || class.IsModule != node.IsModule {
-		m.Raise("TypeError", "%s is not a %s", node.Name.Name, kindOf(&Class{IsModule: node.IsModule}))
+		// Ruby's TypeError tells where the constant was defined, which is not kept.
+		m.Refuse("opening %s, which is not a %s", node.Name.Name, kindOf(&Class{IsModule: node.IsModule}))
 	}
 	if node.Superclass != nil && superclass != Value(class.superclass) {
 		m.Raise("TypeError", "superclass mismatch for class %s", node.Name.Name)
@@ -157,6 +164,11 @@ func (m *Machine) defined(node syntax.Node, f *frame) string {
 	case *syntax.Local:
 		return "local-variable"
 	case *syntax.Assign:
+		_, ofCall := node.Target.(*syntax.Call)
+		constant, ofConstant := node.Target.(*syntax.Constant)
+		if ofCall && node.Operator == "" || ofConstant && node.Operator != "" && (constant.Scope != nil || constant.Top) {
+			m.Refuse("defined? of this kind of assignment")
+		}
 		return "assignment"
 	case *syntax.InstanceVariable:
 		_, found := m.InstanceVariable(f.self, node.Name)

@@ -74,7 +74,7 @@ func (m *Machine) eval(node syntax.Node, f *frame) Value {
 		return node.Value
 	case *syntax.Text:
 		m.Spend(stepsPerCall)
-		return &String{Header: Header{Frozen: f.lexical.program.FrozenStrings}, text: node.Text}
+		return &String{Header: Header{Frozen: f.lexical.program.FrozenStrings}, text: node.Text, Encoding: Encoding(f.lexical.program.Encoding)}
 	case *syntax.Self:
 		return f.self
 	case *syntax.InstanceVariable:
@@ -203,7 +203,7 @@ func (m *Machine) interpolation(node *syntax.Interpolation, f *frame) Value {
 	}
 	f.at = node.Offset()
 	m.CheckBytes(size)
-	joined := &String{builder: &strings.Builder{}}
+	joined := &String{builder: &strings.Builder{}, Encoding: Encoding(f.lexical.program.Encoding)}
 	joined.builder.Grow(size)
 	for _, part := range node.Parts {
 		if plain, ok := part.(*syntax.Text); ok {

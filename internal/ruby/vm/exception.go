@@ -94,12 +94,12 @@ func (m *Machine) trace() []traceLine {
 }
 
 func (m *Machine) raiseName(name string, receiver Value, format string, args ...any) {
-	m.raiseNamed("NameError", name, receiver, fmt.Sprintf(format, args...))
+	m.raiseNamed("NameError", Symbol(name), receiver, fmt.Sprintf(format, args...))
 }
 
-func (m *Machine) raiseNamed(class, name string, receiver Value, message string) {
+func (m *Machine) raiseNamed(class string, name, receiver Value, message string) {
 	object := m.NewException(class, message)
-	SetDetail(object, "name", Symbol(name))
+	SetDetail(object, "name", name)
 	SetDetail(object, "receiver", receiver)
 	m.RaiseException(object)
 }
@@ -118,7 +118,7 @@ func (m *Machine) raiseNoMethod(receiver Value, name string) Value {
 	case reason.style == superCall:
 		format = "super: no superclass method `%s' for %s"
 	}
-	m.raiseNamed(class, name, receiver, fmt.Sprintf(format, name, m.describeReceiver(receiver)))
+	m.raiseNamed(class, Symbol(name), receiver, fmt.Sprintf(format, name, m.describeReceiver(receiver)))
 	return nil
 }
 

@@ -24,10 +24,10 @@ func exceptionDefinitions() []Definition {
 		exceptionDefinition(),
 		{Name: "Errno", IsModule: true},
 		{Name: "KeyError", Methods: Methods{"key": detail("key"), "receiver": detail("receiver"), "initialize": Func(0, 2, initializeKeyError)}},
-		{Name: "FrozenError", Methods: Methods{"receiver": detail("receiver"), "initialize": Func(0, 1, initializeException)}},
-		{Name: "NameError", Methods: Methods{"name": detail("name"), "receiver": detail("receiver"), "initialize": Func(0, 2, initializeNameError)}},
+		{Name: "FrozenError", Methods: Methods{"receiver": detail("receiver"), "initialize": Func(0, 2, initializeFrozenError)}},
+		{Name: "NameError", Methods: Methods{"name": detail("name"), "receiver": detail("receiver"), "initialize": Func(0, Many, initializeNameError)}},
 		{Name: "NameError", Methods: Methods{"to_s": Method(0, 0, exceptionText)}},
-		{Name: "NoMethodError", Methods: Methods{"initialize": Func(0, 2, initializeNameError)}},
+		{Name: "NoMethodError", Methods: Methods{"initialize": Func(0, Many, initializeNameError)}},
 		{Name: "LoadError", Methods: Methods{"path": detail("path")}},
 		{Name: "StopIteration", Methods: Methods{"result": detail("result")}},
 		{Name: "SystemExit", Methods: Methods{"status": detail("status")}},
@@ -149,18 +149,28 @@ func initializeException(c Call) Value {
 	return nil
 }
 
-func initializeKeyError(c Call) Value {
-	options := c.Options("key", "receiver")
-	for _, name := range []string{"key", "receiver"} {
-		if v, given := options[name]; given {
-			SetDetail(c.Self.(*Object), name, v)
-		}
+// takeDetails takes the keywords of the given names off the arguments, and keeps them as details.
+func (c *Call) takeDetails(names ...string) {
+	for name, v := range c.Options(names...) {
+		SetDetail(c.Self.(*Object), name, v)
 	}
+}
+
+func initializeKeyError(c Call) Value {
+	c.takeDetails("key", "receiver")
+	return initializeException(c)
+}
+
+func initializeFrozenError(c Call) Value {
+	c.takeDetails("receiver")
 	return initializeException(c)
 }
 
 func initializeNameError(c Call) Value {
-	c.Options()
+	c.takeDetails("receiver")
+	if len(c.Args) > 2 {
+		c.Refuse("a NameError with more than a message and a name")
+	}
 	SetDetail(c.Self.(*Object), "name", c.Arg(1))
 	exceptionOf(c.Self.(*Object)).message = c.Arg(0)
 	return nil
@@ -205,11 +215,25 @@ func raise(c Call) Value {
 	if len(c.Args) == 3 {
 		c.Send(object, "set_backtrace", c.Args[2])
 	}
-	if causeGiven && cause != Value(object) {
-		e.cause, e.trace, e.wasRaised = cause, c.trace(), true
+	if cause != nil && cause != Value(object) {
+		c.checkNotCausedBy(cause, object)
+		e.cause = cause
+	}
+	if causeGiven && !e.wasRaised {
+		// This keeps the exception that is being handled from becoming the cause.
+		e.trace, e.wasRaised = c.trace(), true
 	}
 	c.RaiseException(object)
 	return nil
+}
+
+func (m *Machine) checkNotCausedBy(effect Value, object *Object) {
+	for ; effect != nil; effect = exceptionOf(effect.(*Object)).cause {
+		m.Spend(1)
+		if effect == Value(object) {
+			m.Raise("ArgumentError", "circular causes")
+		}
+	}
 }
 
 func (c Call) exceptionToRaise() *Object {
@@ -217,7 +241,7 @@ func (c Call) exceptionToRaise() *Object {
 		return c.handling
 	}
 	if len(c.Args) == 0 {
-		return c.NewException("RuntimeError", "unhandled exception")
+		return c.NewException("RuntimeError", "")
 	}
 	if message := c.TryString(c.Args[0]); message != nil && len(c.Args) == 1 {
 		return NewObject(c.Class("RuntimeError"), &exception{message: message})

@@ -77,9 +77,9 @@ func (m *Machine) Global(name string) Value {
 			return nil
 		}
 		return m.Send(m.handling, "backtrace")
-	case "$?", "$,", "$;", "$\\", "$VERBOSE":
+	case "$?", "$,", "$;", "$\\":
 		return nil
-	case "$DEBUG":
+	case "$DEBUG", "$VERBOSE":
 		return false
 	case "$/":
 		return &String{Header: Header{Frozen: true}, text: "\n", Encoding: ASCII}
@@ -99,7 +99,7 @@ func (m *Machine) matchVariable(name string) (v Value, isMatch bool) {
 	if name[1] >= '1' && name[1] <= '9' {
 		// A number that is too large names no group.
 		group, _ = strconv.Atoi(name[1:])
-	} else if len(name) != 2 || !strings.Contains("~&`'+", name[1:]) {
+	} else if len(name) != 2 || !strings.ContainsAny(name, "~&`'+") {
 		return nil, false
 	}
 	match := m.LastMatch()

@@ -180,7 +180,7 @@ func (h *Hash) Set(m *Machine, key, v Value) {
 	}
 	m.CheckLength(h.Len() + 1)
 	m.Spend(stepsPerEntry)
-	if text, ok := key.(*String); ok && !text.Frozen && text.class == nil {
+	if text, ok := key.(*String); ok && !text.Frozen && (text.class == nil || m.ClassOf(text) == m.core.str) {
 		key = &String{Header: Header{Frozen: true}, text: text.text, Encoding: text.Encoding}
 	}
 	h.compact()
@@ -321,6 +321,9 @@ func (m *Machine) hashKey(key Value, depth int) hashKey {
 	case *Regexp:
 		return hashKey{kind: '/', number: int(key.Compiled.Flags()), text: key.Compiled.Source()}
 	case *Array:
+		if key.class != nil && !m.IsBuiltinMethod(key, "hash") {
+			m.Refuse("an array that has its own method hash, as a key")
+		}
 		return hashKey{kind: '[', text: strings.Join(m.keyTexts(key.Items, depth), "")}
 	case *Range:
 		return hashKey{kind: 'r', text: strings.Join(m.keyTexts([]Value{key.From, key.To, key.Exclusive}, depth), "")}
@@ -335,7 +338,11 @@ func (m *Machine) hashKey(key Value, depth int) hashKey {
 	if m.isKernelMethod(key, "hash") {
 		return hashKey{kind: 'o', number: m.objectID(key)}
 	}
-	return hashKey{kind: 'h', text: m.Inspect(m.Send(key, "hash"))}
+	code := m.Send(key, "hash")
+	if !m.IsA(code, m.core.integer) {
+		m.Refuse("a method hash that gives no integer")
+	}
+	return hashKey{kind: 'h', text: m.Inspect(code)}
 }
 
 func (m *Machine) keyTexts(parts []Value, depth int) []string {

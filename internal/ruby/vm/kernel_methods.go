@@ -17,6 +17,7 @@ func kernelDefinition() Definition {
 		Name: "Kernel",
 		Functions: Methods{
 			"raise fail":   Func(0, 4, raise),
+			"eval":         Func(1, 4, kernelEval),
 			"loop":         Func(0, 0, loop),
 			"catch":        Func(0, 1, catchThrow),
 			"throw":        Func(1, 2, throw),
@@ -140,6 +141,9 @@ func toHash(c Call) Value {
 func puts(c Call) Value {
 	if c.Name == "warn" {
 		c.Options("uplevel", "category")
+		if c.Global("$VERBOSE") == nil || len(c.Args) == 0 {
+			return nil
+		}
 	}
 	c.Print(c.Lines(c.Args))
 	return nil

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Many, as the most arguments of a method, means any number.
+// Many means any number, as the most arguments of a method.
 const Many = math.MaxInt
 
 // Call is one call of a built-in method.

@@ -76,6 +76,8 @@ func (m *Machine) loadPath() *Array {
 	if m.options.LoadPath != nil {
 		path = NewStrings(m.options.LoadPath())
 	}
+	singleton := m.SingletonClass(path)
+	singleton.methods.set("resolve_feature_path", &method{name: "resolve_feature_path", owner: m.core.array, lacking: true})
 	put(&m.globals, "$LOAD_PATH", Value(path))
 	return path
 }

@@ -22,6 +22,8 @@ type method struct {
 	name       string
 	owner      *Class
 	visibility visibility
+	// aliasedIn is the class in which an alias was made. The owner stays that of the original, for super.
+	aliasedIn *Class
 
 	builtin Builtin
 	code    *syntax.Function
@@ -49,14 +51,14 @@ func (c *Class) ownMethod(name string) *method {
 	if c.isSingleton {
 		ours = &c.builtin.class
 	}
-	visibility, real := c.realMethod(name)
+	visibility, isReal := c.realMethod(name)
 	if builtin, found := ours.public[name]; found {
 		return &method{name: name, owner: c, builtin: builtin, visibility: visibility}
 	}
 	if builtin, found := ours.private[name]; found {
 		return &method{name: name, owner: c, builtin: builtin, visibility: private}
 	}
-	if real {
+	if isReal {
 		return &method{name: name, owner: c, lacking: true, visibility: visibility}
 	}
 	if known := c.knownMethods(); known != nil && known.undefined.has(name) {
@@ -157,7 +159,7 @@ func (m *Machine) IsBuiltinMethod(v Value, name string) bool {
 
 // setMethod changes the table of a class, and calls no hook.
 func (m *Machine) setMethod(class *Class, name string, defined *method) {
-	m.Modify(class)
+	m.modifyMethods(class)
 	m.Spend(stepsPerEntry)
 	class.methods.set(name, defined)
 	m.forgetMethod(class, name)
@@ -191,7 +193,7 @@ func (m *Machine) addMethod(class *Class, name string, defined *method) {
 func (m *Machine) checkRedefinition(class *Class, name string) {
 	switch class {
 	case m.core.integer, m.core.float, m.core.symbol, m.core.nilClass, m.core.trueClass, m.core.falseClass, m.core.str:
-		if slices.Contains([]string{"==", "===", "<=>", "!", "eql?", "hash", "to_s"}, name) {
+		if slices.Contains([]string{"==", "===", "<=>", "!", "eql?", "hash", "to_s"}, name) || class == m.core.nilClass && name == "to_a" {
 			m.Refuse("redefining %s#%s", class.name, name)
 		}
 	}
@@ -245,11 +247,15 @@ func kindOf(class *Class) string {
 
 func (m *Machine) aliasMethod(class *Class, name, original string) {
 	alias := *m.instanceMethod(class, original)
+	alias.aliasedIn = class
 	m.addMethod(class, name, &alias)
 }
 
 func (m *Machine) undefineMethod(class *Class, name string) {
-	m.Modify(class)
+	m.modifyMethods(class)
+	if attached, ok := class.attached.(*Class); ok && m.findMethod(class, name) == nil {
+		m.raiseName(name, class, "undefined method `%s' for %s `%s'", name, kindOf(attached), m.ClassName(attached))
+	}
 	m.instanceMethod(class, name)
 	m.checkRedefinition(class, name)
 	m.setMethod(class, name, &method{name: name, owner: class, undefined: true})
@@ -257,7 +263,7 @@ func (m *Machine) undefineMethod(class *Class, name string) {
 }
 
 func (m *Machine) removeMethod(class *Class, name string) {
-	m.Modify(class)
+	m.modifyMethods(class)
 	own := class.ownMethod(name)
 	if own == nil || own.undefined {
 		m.raiseName(name, class, "method `%s' not defined in %s", name, m.ClassName(class))
@@ -276,6 +282,7 @@ func (m *Machine) setVisibility(class *Class, name string, wanted visibility) {
 		m.setMethod(class, name, withVisibility(own, wanted))
 	} else if found.visibility != wanted {
 		m.setMethod(class, name, &method{name: name, owner: class, visibility: wanted, inherited: true})
+		m.notify(class, "method_added", name)
 	}
 }
 

@@ -1,6 +1,9 @@
 package vm
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // methodObject is the Native of a Method or an UnboundMethod.
 type methodObject struct {
@@ -44,7 +47,7 @@ func (c Call) boundMethod(includePrivate bool) Value {
 func sharedMethodMethods() Methods {
 	return Methods{
 		"name":  Method(0, 0, func(_ Call, o *methodObject) Value { return Symbol(o.name) }),
-		"owner": Method(0, 0, func(_ Call, o *methodObject) Value { return o.method.owner }),
+		"owner": Method(0, 0, func(_ Call, o *methodObject) Value { return cmp.Or(o.method.aliasedIn, o.method.owner) }),
 		"arity": Method(0, 0, func(c Call, o *methodObject) Value {
 			if o.method.lacking {
 				c.Refuse("the arity of %s", o.name)
@@ -93,6 +96,9 @@ func unboundMethodDefinition() Definition {
 func (c Call) receiverFor(bound *method) Value {
 	receiver := c.Args[0]
 	if !bound.owner.IsModule && !slices.Contains(c.Ancestors(c.lookupClass(receiver)), bound.owner) {
+		if bound.owner.isSingleton {
+			c.Raise("TypeError", "singleton method called for a different object")
+		}
 		c.Raise("TypeError", "bind argument must be an instance of %s", c.ClassName(bound.owner))
 	}
 	return receiver

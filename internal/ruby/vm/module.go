@@ -21,7 +21,7 @@ func classDefinition() Definition {
 		},
 		Methods: Methods{
 			"new":       Method(0, Many, newInstance),
-			"allocate":  Method(0, 0, func(c Call, class *Class) Value { return c.allocate(class) }),
+			"allocate":  Method(0, 0, allocateBare),
 			"inherited": Func(1, 1, returnsNil),
 			"superclass": Method(0, 0, func(_ Call, class *Class) Value {
 				if class.superclass == nil {
@@ -94,9 +94,7 @@ func moduleDefinition() Definition {
 				c.mixIn(c.SingletonClass(c.Args[0]), c.moduleArgument(module), false)
 				return c.Args[0]
 			}),
-			"class_eval module_eval": Method(0, 3, func(c Call, class *Class) Value {
-				return c.ClassExec(class, c.evalBlock(), Arguments{Args: []Value{class}})
-			}),
+			"class_eval module_eval": Method(0, Many, classEval),
 			"class_exec module_exec": Method(0, Many, func(c Call, class *Class) Value {
 				return c.ClassExec(class, c.NeedBlock(), Arguments{Args: c.Args, Keywords: c.Keywords})
 			}),
@@ -107,14 +105,11 @@ func moduleDefinition() Definition {
 				c.SetConstant(class, c.constantName(c.Args[0]), c.Args[1])
 				return c.Args[1]
 			}),
-			"const_missing": Method(1, 1, func(c Call, class *Class) Value {
-				name := c.ToName(c.Args[0])
-				c.raiseName(name, class, "uninitialized constant %s", c.qualified(class, name))
-				return nil
-			}),
+			"const_missing":                    Method(1, 1, constantMissing),
 			"constants":                        Method(0, 1, func(c Call, class *Class) Value { return c.constantNames(class, c.inherits(0)) }),
 			"remove_const":                     Method(1, 1, removeConstant),
 			"private_constant public_constant": Method(0, Many, setConstantVisibility),
+			"deprecate_constant":               Method(0, Many, deprecateConstants),
 			"autoload":                         Method(2, 2, Call.addAutoload),
 
 			"class_variable_get": Method(1, 1, func(c Call, class *Class) Value { return c.classVariable(class, c.variableName("@@")) }),
@@ -244,6 +239,20 @@ func constantGet(c Call, class *Class) Value {
 	return v
 }
 
+func constantMissing(c Call, class *Class) Value {
+	name, prefix := c.ToName(c.Args[0]), ""
+	if class != c.core.object {
+		// A class may have its own idea of its name.
+		shown := c.Send(class, "name")
+		if shown == nil {
+			shown = c.Send(class, "inspect")
+		}
+		prefix = c.ToS(shown) + "::"
+	}
+	c.raiseName(name, class, "uninitialized constant %s%s", prefix, name)
+	return nil
+}
+
 func constantDefined(c Call, class *Class) Value {
 	_, missing, _ := c.walkConstants(class)
 	return missing == ""
@@ -277,6 +286,14 @@ func setConstantVisibility(c Call, class *Class) Value {
 		}
 		class.constants.set(name, v)
 		c.constantGeneration++
+	}
+	return class
+}
+
+// deprecateConstants only checks the names, since Ruby keeps warnings of deprecation off unless it is asked for them.
+func deprecateConstants(c Call, class *Class) Value {
+	for _, argument := range c.Args {
+		c.existingConstant(class, argument)
 	}
 	return class
 }

@@ -76,6 +76,9 @@ func visibilitySetter(wanted visibility) Builtin {
 }
 
 func (c Call) changeVisibility(class *Class, wanted visibility) Value {
+	if wanted == moduleFunction && !class.IsModule {
+		c.Raise("TypeError", "module_function must be called for modules")
+	}
 	if len(c.Args) == 0 {
 		scope := c.frame.scopeWithVisibility()
 		if scope == nil {
@@ -150,10 +153,13 @@ func (c Call) methodFromArguments(owner *Class) *method {
 	}
 	original := object.method
 	if !original.owner.IsModule && !slices.Contains(c.Ancestors(owner), original.owner) {
+		if original.owner.isSingleton {
+			c.Raise("TypeError", "can't bind singleton method to a different class")
+		}
 		c.Raise("TypeError", "bind argument must be a subclass of %s", c.ClassName(original.owner))
 	}
 	copied := withVisibility(original, public)
-	copied.name, copied.owner = name, owner
+	copied.name, copied.owner, copied.aliasedIn = name, owner, nil
 	if original.builtin.Run != nil {
 		// A built-in method may go by its own name to tell what it is to do.
 		copied.builtin.Run = func(c Call) Value { return c.invoke(original, c.Self, c.Arguments) }

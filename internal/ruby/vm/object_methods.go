@@ -25,15 +25,13 @@ func basicObjectDefinition() Definition {
 	return Definition{
 		Name: "BasicObject",
 		Methods: Methods{
-			"initialize": Func(0, 0, returnsNil),
-			"== equal?":  Func(1, 1, func(c Call) Value { return Identical(c.Self, c.Args[0]) }),
-			"!":          Func(0, 0, func(c Call) Value { return !Truthy(c.Self) }),
-			"!=":         Func(1, 1, func(c Call) Value { return !Truthy(c.Send(c.Self, "==", c.Args[0])) }),
-			"__id__":     Func(0, 0, objectID),
-			"__send__":   sender(implicitCall),
-			"instance_eval": Func(0, 3, func(c Call) Value {
-				return c.InstanceExec(c.Self, c.evalBlock(), Arguments{Args: []Value{c.Self}})
-			}),
+			"initialize":    Func(0, 0, returnsNil),
+			"== equal?":     Func(1, 1, isSameObject),
+			"!":             Func(0, 0, func(c Call) Value { return !Truthy(c.Self) }),
+			"!=":            Func(1, 1, func(c Call) Value { return !Truthy(c.Send(c.Self, "==", c.Args[0])) }),
+			"__id__":        Func(0, 0, objectID),
+			"__send__":      sender(implicitCall),
+			"instance_eval": Func(0, Many, instanceEval),
 			"instance_exec": Func(0, Many, func(c Call) Value {
 				return c.InstanceExec(c.Self, c.NeedBlock(), Arguments{Args: c.Args, Keywords: c.Keywords})
 			}),
@@ -43,22 +41,15 @@ func basicObjectDefinition() Definition {
 	}
 }
 
-// evalBlock returns the block of instance_eval or class_eval.
-func (c Call) evalBlock() *Proc {
-	if c.Block == nil {
-		c.CheckArity(len(c.Args), 1, 3)
-		c.Refuse("evaluating a string as code")
-	}
-	c.CheckArity(len(c.Args), 0, 0)
-	return c.Block
-}
-
 func objectID(c Call) Value {
 	switch self := c.Self.(type) {
 	case int:
 		return Integer(new(big.Int).Add(new(big.Int).Lsh(big.NewInt(int64(self)), 1), big.NewInt(1)))
 	case nil:
 		return 8
+	}
+	if mayBeShared(c.Self) {
+		c.Refuse("the object_id of a %s that Ruby may share", c.ClassName(c.ClassOf(c.Self)))
 	}
 	return c.objectID(c.Self)
 }
@@ -178,7 +169,7 @@ func (c Call) variableName(sigil string) string {
 		if sigil == "@@" {
 			kind = "a class"
 		}
-		c.raiseName(name, c.Self, "`%s' is not allowed as %s variable name", name, kind)
+		c.raiseNamed("NameError", c.Args[0], c.Self, "`"+name+"' is not allowed as "+kind+" variable name")
 	}
 	return name
 }

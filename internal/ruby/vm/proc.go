@@ -168,6 +168,9 @@ func (m *Machine) leaveBlock(block *Proc, f *frame, kind syntax.JumpKind, v Valu
 	}
 	target := f
 	for target.outer != nil && !target.isLambda {
+		if target.isEval() {
+			m.Refuse("a jump out of code in a string")
+		}
 		target = target.outer
 	}
 	isScript := target.code == target.lexical.program.Main

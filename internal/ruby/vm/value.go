@@ -70,9 +70,9 @@ type Encoding uint8
 
 // The encodings that the interpreter has.
 const (
-	UTF8 Encoding = iota
-	Binary
-	ASCII
+	UTF8   = Encoding(syntax.UTF8)
+	Binary = Encoding(syntax.Binary)
+	ASCII  = Encoding(syntax.ASCII)
 )
 
 // String is a Ruby string. Call [Machine.Modify] before changing it.

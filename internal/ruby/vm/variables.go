@@ -3,6 +3,8 @@ package vm
 import (
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // Up to this many names, a search beats keeping an index.
@@ -159,8 +161,19 @@ func (m *Machine) classVariableOwner(class *Class, name string) *Class {
 	return nil
 }
 
-func (m *Machine) classVariable(class *Class, name string) Value {
+// soleClassVariableOwner is classVariableOwner for reading and writing, which raise if an ancestor has since got the same variable.
+func (m *Machine) soleClassVariableOwner(class *Class, name string) *Class {
 	owner := m.classVariableOwner(class, name)
+	for _, nearest := range m.Ancestors(class) {
+		if _, found := nearest.classVariables.get(name); found && owner != nil && nearest != owner {
+			m.Raise("RuntimeError", "class variable %s of %s is overtaken by %s", name, m.ClassName(nearest), m.ClassName(owner))
+		}
+	}
+	return owner
+}
+
+func (m *Machine) classVariable(class *Class, name string) Value {
+	owner := m.soleClassVariableOwner(class, name)
 	if owner == nil {
 		m.raiseName(name, class, "uninitialized class variable %s in %s", name, m.ClassName(class))
 	}
@@ -169,7 +182,7 @@ func (m *Machine) classVariable(class *Class, name string) Value {
 }
 
 func (m *Machine) setClassVariable(class *Class, name string, v Value) {
-	owner := m.classVariableOwner(class, name)
+	owner := m.soleClassVariableOwner(class, name)
 	if owner == nil {
 		owner = class
 	}
@@ -201,5 +214,6 @@ func isName(text, sigil string) bool {
 }
 
 func isConstantName(text string) bool {
-	return isName(text, "") && text[0] >= 'A' && text[0] <= 'Z'
+	first, _ := utf8.DecodeRuneInString(text)
+	return isName(text, "") && unicode.In(first, unicode.Upper, unicode.Title, unicode.Other_Uppercase)
 }

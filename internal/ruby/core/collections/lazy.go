@@ -32,8 +32,8 @@ func lazyDefinition() vm.Definition {
 		"drop_while":              lazilyWithBlock(ofSingleValues(droppedWhile)),
 		"take":                    lazily(1, 1, lazilyTaken),
 		"drop":                    lazily(1, 1, dropped),
-		"grep":                    lazily(1, 1, func(c vm.Call, elements sequence) sequence { return grepped(c, elements, true) }),
-		"grep_v":                  lazily(1, 1, func(c vm.Call, elements sequence) sequence { return grepped(c, elements, false) }),
+		"grep":                    lazily(1, 1, lazilyGrepped),
+		"grep_v":                  lazily(1, 1, lazilyGrepped),
 		"uniq":                    lazily(0, 0, ofSingleValues(distinct)),
 		"compact":                 lazily(0, 0, compacted),
 		"with_index":              lazily(0, 1, indexed),
@@ -43,6 +43,14 @@ func lazyDefinition() vm.Definition {
 		methods[name] = groups[name]
 	}
 	return vm.Definition{Name: "Enumerator::Lazy", Superclass: "Enumerator", Methods: methods}
+}
+
+func lazilyGrepped(c vm.Call, elements sequence) sequence {
+	if _, isRegexp := c.Args[0].(*vm.Regexp); isRegexp && c.Block == nil {
+		// Ruby hands each match on to the blocks of the later stages.
+		c.Refuse("lazy %s with a regular expression and no block", c.Name)
+	}
+	return grepped(c, elements, c.Name == "grep")
 }
 
 // viewAs returns an enumerator of the given class that walks a collection.

@@ -302,6 +302,9 @@ func comparisonMethods() vm.Methods {
 		}),
 		"<=>": vm.Func(1, 1, func(c vm.Call) vm.Value {
 			if !isNumber(c.Args[0]) {
+				if isFloat(c.Self) && math.IsInf(asFloat(c.Self), 0) && c.RespondsTo(c.Args[0], "infinite?") {
+					c.Refuse("comparing infinity with an object that has infinite?")
+				}
 				return compareCoerced(c)
 			}
 			if order, ordered := compare(c.Self, c.Args[0]); ordered {

@@ -42,7 +42,7 @@ func bitwise(small func(a, b int) (int, bool), large func(result, a, b *big.Int)
 	operation := operator{small: small, large: large}
 	return vm.Func(1, 1, func(c vm.Call) vm.Value {
 		if isFloat(c.Args[0]) {
-			return sendCoerced(c)
+			c.Raise("TypeError", "%s can't be coerced into Integer", c.Inspect(c.Args[0]))
 		}
 		return operation.apply(c, c.Self, c.Args[0])
 	})

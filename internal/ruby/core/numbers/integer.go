@@ -175,11 +175,11 @@ func Character(m *vm.Machine, number vm.Value, encoding vm.Encoding) *vm.String 
 	switch {
 	case !isSmall:
 		m.Raise("RangeError", "bignum out of char range")
-	case code < 0, encoding == vm.Binary && code > 0xff, encoding == vm.ASCII && code >= utf8.RuneSelf:
+	case code < 0, code > utf8.MaxRune, encoding == vm.Binary && code > 0xff, encoding == vm.ASCII && code >= utf8.RuneSelf:
 		m.Raise("RangeError", "%d out of char range", code)
 	case encoding != vm.UTF8:
 		return vm.NewEncoded(string([]byte{byte(code)}), encoding)
-	case code > utf8.MaxRune || !utf8.ValidRune(rune(code)):
+	case !utf8.ValidRune(rune(code)):
 		m.Raise("RangeError", "invalid codepoint 0x%X in UTF-8", code)
 	}
 	return vm.NewString(string(rune(code)))

@@ -36,7 +36,6 @@ func numericMethods() vm.Methods {
 }
 
 func step(c vm.Call) vm.Value {
-	original := c
 	options := c.Options("by", "to")
 	c.CheckArity(len(c.Args), 0, 2)
 	limit, hasLimit := options["to"]
@@ -59,7 +58,7 @@ func step(c vm.Call) vm.Value {
 		c.Raise("ArgumentError", "step can't be 0")
 	}
 	if c.Block == nil {
-		return enumerator(original)
+		return c.Send(&vm.Range{From: c.Self, To: limit}, "step", stride)
 	}
 	endless := math.Copysign(math.Inf(1), asFloat(stride))
 	_, startIsSmall := c.Self.(int)

@@ -49,6 +49,9 @@ func cutDirective(c vm.Call, template string) (d directive, rest string) {
 	if !isOneOf("aAZHhBbUmx" + "CcSsnvLlIiNVQq" + "FfegDdEG") {
 		c.Refuse("the directive %q of %s", d.letter, c.Name)
 	}
+	if rest != "" && (rest[0] == '_' || rest[0] == '!') {
+		c.Refuse("the modifier %q of %s", rest[0], c.Name)
+	}
 	for i, letters := range []string{"Cc", "Ssnv", "LlIiNVFfeg", "QqDdEG"} {
 		if isOneOf(letters) {
 			d.size = 1 << i

@@ -137,9 +137,11 @@ func assign(c vm.Call, s *vm.String) vm.Value {
 	case *vm.Regexp, *vm.String, *vm.Range:
 	default:
 		// An index may be that of the end, as if it had a length.
-		if len(args) == 1 {
-			args = []vm.Value{args[0], 1}
+		index, count := c.ToInt(args[0]), 1
+		if len(args) > 1 {
+			count = c.ToInt(args[1])
 		}
+		args = []vm.Value{index, count}
 	}
 	place, found := locate(c, s, args)
 	if !found {

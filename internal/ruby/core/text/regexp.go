@@ -2,6 +2,7 @@ package text
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -12,7 +13,7 @@ import (
 const (
 	allFlags = rubyregexp.IgnoreCase | rubyregexp.Extended | rubyregexp.Multiline
 	// fixedEncoding is the option of a pattern that holds more than ASCII.
-	fixedEncoding = 16
+	fixedEncoding = int(rubyregexp.FixedEncoding)
 )
 
 func regexpDefinition() vm.Definition {
@@ -74,8 +75,8 @@ func matchingMethods() vm.Methods {
 
 func descriptionMethods() vm.Methods {
 	return vm.Methods{
-		"source":  vm.Method(0, 0, func(_ vm.Call, pattern *vm.Regexp) vm.Value { return narrowest(pattern.Compiled.Source()) }),
 		"to_s":    vm.Method(0, 0, patternToS),
+		"source":  vm.Method(0, 0, sourceOf),
 		"inspect": vm.Method(0, 0, inspectPattern),
 		"names":   vm.Method(0, 0, func(_ vm.Call, pattern *vm.Regexp) vm.Value { return groupNames(pattern.Compiled) }),
 		"hash":    vm.Func(0, 0, func(c vm.Call) vm.Value { return c.HashCode(c.Self) }),
@@ -109,6 +110,31 @@ func descriptionMethods() vm.Methods {
 	}
 }
 
+// sourceOf is Regexp#source, which is UTF-8 if the pattern has to be.
+func sourceOf(_ vm.Call, pattern *vm.Regexp) vm.Value {
+	source := pattern.Compiled.Source()
+	if pattern.Compiled.Flags()&rubyregexp.FixedEncoding != 0 || escapesBeyondASCII(source) {
+		return vm.NewString(source)
+	}
+	return narrowest(source)
+}
+
+// escapesBeyondASCII reports whether a pattern has a \u escape for a character that is not ASCII.
+func escapesBeyondASCII(source string) bool {
+	for _, escape := range strings.Split(strings.ReplaceAll(source, `\\`, ""), `\u`)[1:] {
+		digits := escape[:min(4, len(escape))]
+		if list, inBraces := strings.CutPrefix(escape, "{"); inBraces {
+			digits, _, _ = strings.Cut(list, "}")
+		}
+		for field := range strings.FieldsSeq(digits) {
+			if code, _ := strconv.ParseUint(field, 16, 32); code > unicode.MaxASCII {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 func isSamePattern(a, b *rubyregexp.Regexp) bool {
 	return a.Source() == b.Source() && a.Flags() == b.Flags()
 }
@@ -122,6 +148,9 @@ func groupNames(pattern *rubyregexp.Regexp) *vm.Array {
 }
 
 func isFixed(c vm.Call, pattern *vm.Regexp) bool {
+	if pattern.Compiled.Flags()&rubyregexp.FixedEncoding != 0 {
+		return true
+	}
 	source := pattern.Compiled.Source()
 	for _, escape := range []string{`\u`, `\x`, `\p`, `\P`, `\2`, `\3`} {
 		if strings.Contains(source, escape) {
@@ -238,6 +267,8 @@ func union(c vm.Call) vm.Value {
 			return pattern
 		case isPattern:
 			c.Concat(source, vm.NewString(embeddable(c, pattern)))
+		case c.RespondsTo(part, "to_regexp"):
+			c.Refuse("a union of objects that have to_regexp")
 		case len(parts) == 1:
 			c.Concat(source, escape(c, part))
 		default:
@@ -271,7 +302,7 @@ func patternToS(c vm.Call, pattern *vm.Regexp) vm.Value {
 func embeddable(c vm.Call, pattern *vm.Regexp) string {
 	source, flags := unwrap(c, pattern.Compiled.Source(), pattern.Compiled.Flags())
 	minus := "-"
-	if flags == allFlags {
+	if flags&allFlags == allFlags {
 		minus = ""
 	}
 	return "(?" + flagLetters(flags) + minus + flagLetters(^flags) + ":" + escapeSource(c, source) + ")"

@@ -31,11 +31,16 @@ func withEach(list, each string, most int, parts func(c vm.Call, s *vm.String) i
 		}
 		all := vm.NewArray()
 		// The parts come from a copy, since the block may change the string.
-		for part := range parts(c, copyOf(s)) {
+		original := copyOf(s)
+		for part := range parts(c, original) {
 			if c.Block == nil {
 				push(c, all, part)
 			} else {
 				c.Yield(c.Block, part)
+			}
+			// Only the walk by bytes follows such changes in Ruby.
+			if list == "bytes" && s.Text() != original.Text() {
+				c.Refuse("changing a string during %s", c.Name)
 			}
 		}
 		if c.Block != nil {

@@ -1,0 +1,101 @@
+package vm
+
+import (
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
+)
+
+// lastEvalLine bounds the line number that code in a string may claim to start at.
+const lastEvalLine = 100_000
+
+// kernelEval is Kernel#eval, which runs in the scope of its caller.
+func kernelEval(c Call) Value {
+	if c.Arg(1) != nil {
+		c.Refuse("eval with a binding")
+	}
+	scope := *c.frame.lexical
+	if c.frame.scopeWithVisibility() == nil {
+		scope.visibility = public
+	}
+	source := c.sourceToEval(c.Args[0], c.Args[min(2, len(c.Args)):])
+	return c.evalSource(source, c.Self, &scope)
+}
+
+func instanceEval(c Call) Value {
+	if c.evaluatesBlock() {
+		return c.InstanceExec(c.Self, c.Block, Arguments{Args: []Value{c.Self}})
+	}
+	if HeaderOf(c.Self) == nil {
+		c.Refuse("instance_eval of a string on a value of the class %s", c.ClassName(c.ClassOf(c.Self)))
+	}
+	source := c.sourceToEval(c.Args[0], c.Args[1:])
+	return c.evalSource(source, c.Self, &lexical{module: c.SingletonClass(c.Self), singletonOf: c.Self, outer: c.frame.lexical})
+}
+
+func classEval(c Call, class *Class) Value {
+	if c.evaluatesBlock() {
+		return c.ClassExec(class, c.Block, Arguments{Args: []Value{class}})
+	}
+	source := c.sourceToEval(c.Args[0], c.Args[1:])
+	return c.evalSource(source, class, &lexical{module: class, outer: c.frame.lexical})
+}
+
+// evaluatesBlock checks the arguments of instance_eval or class_eval, which take either a block or a string.
+func (c Call) evaluatesBlock() bool {
+	if c.Block == nil {
+		c.CheckArity(len(c.Args), 1, 3)
+		return false
+	}
+	c.CheckArity(len(c.Args), 0, 0)
+	return true
+}
+
+// sourceToEval makes a source of some code. The place holds the name of its file and its first line, as far as they were given.
+func (c Call) sourceToEval(code Value, place []Value) *diag.Source {
+	text := c.ToString(code)
+	name, line := "(eval)", 1
+	if len(place) > 0 && place[0] != nil {
+		name = c.Text(place[0])
+	}
+	if len(place) > 1 {
+		line = c.ToInt(place[1])
+	}
+	if line < 1 || line > lastEvalLine {
+		c.Refuse("evaluating code that starts at line %d", line)
+	}
+	// The empty lines that are put before the code would hide a comment that names its encoding.
+	if text.Encoding != UTF8 || line > 1 && strings.Contains(text.text, "coding") {
+		c.Refuse("evaluating code that may not be UTF-8")
+	}
+	c.Spend(len(text.text) + line/bytesPerStep)
+	return &diag.Source{Name: name, Text: strings.Repeat("\n", line-1) + text.text}
+}
+
+// evalSource runs code as if it were a block that is written at the call, so that it sees the variables there.
+func (m *Machine) evalSource(source *diag.Source, self Value, scope *lexical) Value {
+	var around []*syntax.Function
+	for f := m.frame; f != nil; f = f.outer {
+		around = append(around, f.code)
+	}
+	program, err := syntax.ParseWithin(source, around)
+	if err != nil {
+		// The wording of a SyntaxError is Ruby's own.
+		m.Refuse("this code in a string: %v", err)
+	}
+	f := m.newFrame(program.Main, self, scope)
+	f.outer, f.home = m.frame, m.frame.home
+	f.captured, f.outer.captured = true, true
+	scope.program, scope.owner = program, f
+	f.caller, m.frame = m.frame, f
+	v, kind := m.execBody(f.code.Body, f)
+	if kind != 0 {
+		m.Refuse("a jump out of code in a string")
+	}
+	m.frame = f.caller
+	return v
+}
+
+// isEval reports whether this is the frame of code that came as a string.
+func (f *frame) isEval() bool { return f.outer != nil && f.code == f.lexical.program.Main }
