@@ -47,6 +47,8 @@ type Command struct {
 	Stdin   io.Reader
 	// Stdout, if set, takes all of standard output, which leaves standard error for Output and OnLine.
 	Stdout io.Writer
+	// Stderr, if set beside Stdout, takes all of standard error, which leaves nothing for Output and OnLine.
+	Stderr io.Writer
 	// Combine sends standard error to Stdout too.
 	Combine bool
 	// OnLine, if set, is given the output as it comes, on another goroutine.

@@ -101,10 +101,13 @@ func (c Command) describe(program string, args []string, output *os.File) *exec.
 		// A session of its own keeps it from the terminal, and makes it and its children one group.
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
-	if c.Stdout == nil {
+	switch {
+	case c.Stdout == nil:
 		process.Stdout = output
-	} else if c.Combine {
+	case c.Combine:
 		process.Stderr = c.Stdout
+	case c.Stderr != nil:
+		process.Stderr = c.Stderr
 	}
 	if c.As != nil {
 		credential := &syscall.Credential{Uid: uint32(c.As.UID), Gid: uint32(c.As.GID), NoSetGroups: c.As.Groups == nil}

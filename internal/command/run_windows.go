@@ -32,10 +32,14 @@ func (c Command) run(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if process.Stderr = writer; c.Stdout == nil {
+	process.Stderr = writer
+	switch {
+	case c.Stdout == nil:
 		process.Stdout = writer
-	} else if c.Combine {
+	case c.Combine:
 		process.Stderr = c.Stdout
+	case c.Stderr != nil:
+		process.Stderr = c.Stderr
 	}
 	err = startIn(job, process)
 	_ = writer.Close()

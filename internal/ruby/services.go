@@ -1,11 +1,9 @@
 package ruby
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +12,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/account"
 	"github.com/bunraku-project/bunraku/internal/command"
+	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/system"
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 	"github.com/bunraku-project/bunraku/internal/versioncmp"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -112,12 +111,12 @@ func execute(q *Question) (value.Value, error) {
 }
 
 func run(ctx context.Context, c command.Command, combine bool) (value.Value, error) {
-	output := &boundedBuffer{}
+	output := &system.Output{}
 	c.Stdout, c.Combine = output, combine
 	result, err := c.Run(ctx)
 	var status value.Value = value.Integer(result.Status)
 	switch {
-	case output.overflowed:
+	case output.Overflowed:
 		return nil, Fatal{fmt.Errorf("a command printed more than %d MiB, which is the limit", vm.MaxBytes>>20)}
 	case errors.Is(err, command.ErrTimeout):
 		status = value.String("timeout")
@@ -127,21 +126,12 @@ func run(ctx context.Context, c command.Command, combine bool) (value.Value, err
 	return value.Array{value.String(output.String()), status}, nil
 }
 
-// commandArguments takes a list as it is. Like Ruby, it gives a single string to the shell only if that has something to do.
 func commandArguments(given value.Value) []string {
 	var args []string
 	for _, word := range value.Flatten(given) {
 		args = append(args, word.String())
 	}
-	if len(args) != 1 {
-		return args
-	}
-	words := strings.Fields(args[0])
-	builtIns := []string{"cd", "exit", "export", "set", "type", "command", "eval", "exec", "umask", "ulimit", ".", ":", "!", "if", "for", "case", "while"}
-	if len(words) == 0 || strings.ContainsAny(args[0], "*?{}[]<>()~&|\\$;'`\"\n#=%") || slices.Contains(builtIns, words[0]) {
-		return command.Shell(args[0])
-	}
-	return words
+	return system.CommandArguments(args)
 }
 
 // identity returns who a command runs as, or nil if that is this process's user and group.
@@ -168,19 +158,3 @@ func identity(ctx context.Context, user, group value.Value) (*command.Identity, 
 	}
 	return as, nil
 }
-
-// boundedBuffer keeps a command's output, up to the limit on a string.
-type boundedBuffer struct {
-	kept       bytes.Buffer
-	overflowed bool
-}
-
-func (b *boundedBuffer) Write(data []byte) (int, error) {
-	if b.kept.Len()+len(data) > vm.MaxBytes {
-		b.overflowed = true
-		return 0, io.ErrShortWrite
-	}
-	return b.kept.Write(data)
-}
-
-func (b *boundedBuffer) String() string { return b.kept.String() }

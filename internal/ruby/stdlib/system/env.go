@@ -50,13 +50,14 @@ func getVariable(c vm.Call, name vm.Value) vm.Value {
 	return nil
 }
 
-func setVariable(c vm.Call, key, v vm.Value) {
-	env, name := Environment(c.Machine), c.Text(key)
-	c.Spend(len(env.settings))
-	i := env.position(name)
+// set gives a variable a value, or removes it for nil.
+func (e *Variables) set(c vm.Call, key, v vm.Value) {
+	name := c.Text(key)
+	c.Spend(len(e.settings))
+	i := e.position(name)
 	if v == nil {
 		if i >= 0 {
-			env.settings = slices.Delete(env.settings, i, i+1)
+			e.settings = slices.Delete(e.settings, i, i+1)
 		}
 		return
 	}
@@ -65,9 +66,9 @@ func setVariable(c vm.Call, key, v vm.Value) {
 	case name == "" || strings.Contains(name, "=") || strings.Contains(setting, "\x00"):
 		c.Refuse("such a variable of the environment")
 	case i >= 0:
-		env.settings[i] = setting
+		e.settings[i] = setting
 	default:
-		env.settings = append(env.settings, setting)
+		e.settings = append(e.settings, setting)
 	}
 }
 
@@ -89,7 +90,7 @@ func updateVariables(c vm.Call) vm.Value {
 		Environment(c.Machine).settings = []string{}
 	}
 	for name, v := range given.All(c.Machine) {
-		setVariable(c, name, v)
+		Environment(c.Machine).set(c, name, v)
 	}
 	return c.Self
 }
@@ -99,7 +100,7 @@ func newEnv(m *vm.Machine) vm.Value {
 	methods := vm.Methods{
 		"[]": vm.Func(1, 1, func(c vm.Call) vm.Value { return getVariable(c, c.Args[0]) }),
 		"[]= store": vm.Func(2, 2, func(c vm.Call) vm.Value {
-			setVariable(c, c.Args[0], c.Args[1])
+			Environment(c.Machine).set(c, c.Args[0], c.Args[1])
 			return c.Args[1]
 		}),
 		"delete": vm.Func(1, 1, func(c vm.Call) vm.Value {
@@ -107,7 +108,7 @@ func newEnv(m *vm.Machine) vm.Value {
 			if old == nil && c.Block != nil {
 				return c.Yield(c.Block, c.Args[0])
 			}
-			setVariable(c, c.Args[0], nil)
+			Environment(c.Machine).set(c, c.Args[0], nil)
 			return old
 		}),
 		"key? has_key? include? member?": vm.Func(1, 1, func(c vm.Call) vm.Value { return getVariable(c, c.Args[0]) != nil }),

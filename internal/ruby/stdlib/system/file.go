@@ -218,6 +218,15 @@ func openFileMethods() vm.Methods {
 	return vm.Methods{
 		"stat":  onOpenFile(0, func(c vm.Call, f *file) vm.Value { return newStat(c, f.stat(c)) }),
 		"fsync": onOpenFile(0, func(c vm.Call, f *file) vm.Value { return succeeded(c, f.handle.Sync(), "- "+f.path) }),
+		"set_encoding": whileOpen(1, 3, func(c vm.Call, s *stream) vm.Value {
+			if len(c.Args) > 1 {
+				c.Refuse("converting the encoding of a stream")
+			}
+			mode := &fileOf(c, s).mode
+			mode.setEncoding(c, c.ToS(c.Args[0]))
+			s.encoding = mode.encoding
+			return c.Self
+		}),
 		"inspect": vm.Method(0, 0, func(c vm.Call, s *stream) vm.Value {
 			description := "#<" + c.TypeName(c.Self) + ":" + fileOf(c, s).path
 			if s.closed {

@@ -14,7 +14,7 @@ import (
 
 // Definitions returns the classes of this package.
 func Definitions() []vm.Definition {
-	return slices.Concat(fileDefinitions(), stringIODefinitions(), etcDefinitions(), []vm.Definition{
+	return slices.Concat(fileDefinitions(), stringIODefinitions(), etcDefinitions(), commandDefinitions(), temporaryDefinitions(), []vm.Definition{
 		{Name: "File", ClassMethods: pathMethods(), Constants: separators()},
 		{Name: "File", ClassMethods: fileTests()},
 		{Name: "File", ClassMethods: statMethods()},

@@ -40,5 +40,5 @@ Dir.glob("PATTERN", base: "ROOT")
 		"PART":    {"*", "*", "**", "**", "a", "l", "?", ".*", "*.{rb,h}", "{b,a}", "[a-c]", "[!a]*", "{a/b,b}", ".", "{,a}*", "{a,}"},
 		"FLAGS":   {"0", "File::FNM_PATHNAME", "File::FNM_DOTMATCH"},
 	}
-	rubytest.Compare(t, library(), rubytest.Fill(lines, choices, 200), 0.2)
+	rubytest.Compare(t, library(), rubytest.Fill(lines, choices, 200), 0.3)
 }

@@ -14,7 +14,7 @@ module Known
   # The interpreter has none of these, so it needs only their outermost names.
   LEFT_OUT = /\A(Known|Gem::(?!Version|Requirement)|DidYouMean|ErrorHighlight|RubyVM|OptionParser|CSV|Net::|Logger|PStore|
               GetoptLong|Socket::|Benchmark|PP\b|PrettyPrint|Psych::(Nodes|Visitors|JSON|Handler)|
-              OpenSSL::(ASN1|X509|SSL|OCSP|PKCS7|Timestamp|Cipher::|Engine))/x.freeze
+              OpenSSL::(ASN1|X509::(?!Certificate)|SSL::(?!SSLError\z)|OCSP|PKCS7|Timestamp|Cipher::|Engine))/x.freeze
   INNER_FILES = %r{\A(rdoc|bundler|irb|reline|rubygems|enc|racc|drb|rinda|did_you_mean|psych|optparse)/}.freeze
 
   def self.line(owner, kind, names)
