@@ -41,7 +41,7 @@ func (j *journal) rewind() { j.pending = j.exchanges }
 // take returns the exchange that a second run has come to, or nil. Questions without effect may have been left out.
 func (j *journal) take(q *Question) *exchange {
 	for i, e := range j.pending {
-		if e.operation == q.Operation && sameArguments(e.args, q.Args) {
+		if e.matches(q) {
 			j.pending = j.pending[i+1:]
 			return e
 		}
@@ -50,6 +50,14 @@ func (j *journal) take(q *Question) *exchange {
 		}
 	}
 	return nil
+}
+
+func (e *exchange) matches(q *Question) bool {
+	if e.operation == "execute!" && q.Operation == e.operation {
+		// The command alone counts, since each run has its own clock to work out the time that is left.
+		return value.Identical(e.args[0], q.Arg(0))
+	}
+	return e.operation == q.Operation && sameArguments(e.args, q.Args)
 }
 
 func sameArguments(first, second value.Array) bool {

@@ -28,6 +28,8 @@ type Options struct {
 	Debug bool
 	// Timed has the time of each plugin measured, for [Session.Usage].
 	Timed bool
+	// Together is for plugins that share methods and variables. Once one has gone to the worker, all follow it.
+	Together bool
 }
 
 // Session is one compile's use of Ruby. No state of Ruby code outlasts it in the interpreter. One goroutine uses it.
@@ -42,6 +44,8 @@ type Session struct {
 	used []*plugin
 	// shared holds the finished calls that a worker repeats before any other.
 	shared []*attempt
+	// moved is the first plugin that went to the worker, if the others are to follow it.
+	moved *plugin
 	// nested is the time of the calls that were made within the running one.
 	nested time.Duration
 
@@ -92,17 +96,22 @@ func (s *Session) Call(request Request) (value.Value, error) {
 		defer s.measure(p, time.Now(), s.nested)
 		s.nested = 0
 	}
+	s.follow(p)
 	if !p.inWorker {
 		result, err := s.interpreter().run(a)
 		refusal := s.refusalIn(a, err)
-		if refusal == nil {
+		s.follow(p)
+		switch {
+		case refusal == nil && p.inWorker && s.options.Together:
+			// A call within this one went to the worker, so this one may have missed what that changed.
+		case refusal == nil:
 			s.finished(p, a)
 			return result, err
-		}
-		if !s.runtime.hasRuby() {
+		case !s.runtime.hasRuby():
 			return nil, needsRuby(refusal)
+		default:
+			s.moveToWorker(p, request.Plugin, refusal)
 		}
-		s.moveToWorker(p, request.Plugin, refusal)
 	}
 	if !request.Uncounted {
 		p.usage.WorkerCalls++
@@ -154,8 +163,19 @@ func (s *Session) refusalIn(a *attempt, err error) error {
 
 func (s *Session) moveToWorker(p *plugin, name string, refusal error) {
 	p.inWorker, p.usage.Refusal = true, refusal
+	if s.options.Together && s.moved == nil {
+		s.moved = p
+	}
 	if _, lasting := errors.AsType[*syntax.UnsupportedError](refusal); lasting {
 		s.runtime.refusals.Store(name, refusal)
+	}
+}
+
+// follow sends a plugin to the worker if another that it shares its state with is there.
+func (s *Session) follow(p *plugin) {
+	if s.moved != nil && !p.inWorker {
+		p.inWorker = true
+		p.usage.Refusal = fmt.Errorf("it shares its Ruby with %s", s.moved.usage.File)
 	}
 }
 
@@ -184,8 +204,9 @@ func (s *Session) runInWorker(p *plugin, a *attempt) (value.Value, error) {
 	}
 	a.journal.rewind()
 	result, err := s.remote.run(a)
-	if a.request.Shared && err == nil {
-		// Another worker needs it again, should this one die.
+	_, raised := err.(*Error) //nolint:errorlint // Only this call's own exception counts.
+	if a.request.Shared && (err == nil || raised) {
+		// Another worker needs it again, should this one die. What it defined before it raised still stands.
 		s.shared = append(s.shared, a)
 		s.remote.caughtUp++
 	}

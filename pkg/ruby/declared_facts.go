@@ -27,6 +27,12 @@ func declaredFacts(path string) (names []string, certain bool) {
 	return names, len(names) > 0 && !helpersMatch(filepath.Dir(path), adding)
 }
 
+// sharesVariables reports whether a file assigns a variable at its top level, where one fact can leave a value for another.
+func sharesVariables(path string) bool {
+	text, err := os.ReadFile(path)
+	return err != nil || regexp.MustCompile(`(?m)^[@$]?[a-z_]\w* *(\|\|)?=[^=~]`).Match(text)
+}
+
 // helpersMatch searches the Ruby files of a module's lib folder, other than its facts.
 func helpersMatch(factsDir string, pattern *regexp.Regexp) bool {
 	found := false

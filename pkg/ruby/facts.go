@@ -42,9 +42,12 @@ func (f Facts) Gather(ctx context.Context, builtIn, external *value.Hash) (*valu
 	runtime := plugin.NewRuntime(func() []string { return f.LibDirs })
 	runtime.RealRuby = f.RealRuby
 	defer runtime.Close()
-	g := &gathering{Facts: f, builtIn: builtIn, external: external, facts: map[string]*fact{}, pending: paths}
+	g := &gathering{
+		Facts: f, builtIn: builtIn, external: external, pending: paths,
+		facts: map[string]*fact{}, unfinished: map[string]error{},
+	}
 	g.session = runtime.NewSession(plugin.Options{
-		Context: ctx, Spend: g.spend, Debug: true, Timed: true,
+		Context: ctx, Spend: g.spend, Debug: true, Timed: true, Together: true,
 		Kind: func(value.Value) string { return "Bunraku::PuppetObject" },
 	})
 	defer g.session.Close()

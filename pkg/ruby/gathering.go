@@ -12,6 +12,9 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
+// errCircular is a fact's own mistake, as it is in Facter.
+var errCircular = errors.New("needs its own value")
+
 // gathering is one run of the custom facts. Each file and each resolution is a call of its own, so that one's failure costs no other.
 type gathering struct {
 	Facts
@@ -25,6 +28,8 @@ type gathering struct {
 	steps int
 	// incomplete is set once a file could not be loaded, on whose definitions another may depend.
 	incomplete bool
+	// unfinished holds, for a file whose facts share variables, the failure that may have left those half set.
+	unfinished map[string]error
 	// failure is set if there is no telling which facts are missing.
 	failure error
 }
@@ -61,10 +66,18 @@ func (g *gathering) all() (*value.Hash, error) {
 	for i := 0; i < len(g.names) && g.failure == nil; i++ {
 		v, _ := g.lookup(g.names[i])
 		if !value.IsUndef(v) {
-			found.Put(g.names[i], v)
+			found.Put(g.names[i], valuetree.Map(v, nilAsText))
 		}
 	}
 	return found, g.failure
+}
+
+// nilAsText does what Puppet does to a nil inside a fact. Other facts still read it as nil.
+func nilAsText(v value.Value) value.Value {
+	if value.IsUndef(v) {
+		return value.String("")
+	}
+	return v
 }
 
 func (g *gathering) call(file, operation string, args ...value.Value) (value.Value, error) {
@@ -73,19 +86,35 @@ func (g *gathering) call(file, operation string, args ...value.Value) (value.Val
 	defer func() { g.steps = steps }()
 	return g.session.Call(plugin.Request{
 		Plugin: file, What: "the custom facts of " + file, Operation: operation, Args: args,
-		Shared: operation == "load_facts", Host: factHost{g, file},
+		Shared: true, Host: factHost{g, file},
 	})
 }
 
 // isOwnFault reports whether a fact has simply raised, as it would under Puppet, where that costs only a message.
 func (g *gathering) isOwnFault(err error) bool {
+	if errors.Is(err, errCircular) {
+		return true
+	}
 	raised, ok := errors.AsType[*plugin.Error](err)
 	_, fatal := errors.AsType[plugin.Fatal](err)
-	if !ok || fatal || !raised.IsStandard || raised.IsNameError && g.incomplete {
+	if !ok || fatal || !raised.IsStandard || raised.IsNameError && g.mayBeMissing(raised.Message) {
 		return false
 	}
 	// Puppet's own Ruby may well have the library.
 	return raised.Class != "LoadError" || strings.Contains(raised.Message, "-- win32")
+}
+
+// mayBeMissing reports whether the message of a NameError may be about what a file that we could not load defines.
+func (g *gathering) mayBeMissing(message string) bool {
+	return g.incomplete && !strings.Contains(message, " for nil")
+}
+
+// isStandIn reports whether a built-in fact is there only for nodes without stdlib, which defines it.
+// The fact puppet_server is not among them, since stdlib reads it from a setting that Bunraku lacks.
+func isStandIn(name string) bool {
+	return slices.Contains([]string{
+		"is_pe", "package_provider", "puppet_environmentpath", "puppet_vardir", "root_home", "service_provider",
+	}, name)
 }
 
 func (g *gathering) loadPending() {
@@ -148,10 +177,10 @@ func (g *gathering) lookup(name string) (value.Value, error) {
 	}
 	f := g.facts[name]
 	switch {
-	case f == nil || f.resolving && isBuiltIn:
+	case f == nil:
 		return builtIn, nil
 	case f.resolving:
-		return nil, plugin.Raise{Class: "RuntimeError", Err: fmt.Errorf("the fact %s needs its own value", name)}
+		return nil, plugin.Raise{Class: "RuntimeError", Err: fmt.Errorf("the fact %s %w", name, errCircular)}
 	case f.value == nil:
 		f.resolving = true
 		f.value = g.resolve(name, f, builtIn)
@@ -160,7 +189,7 @@ func (g *gathering) lookup(name string) (value.Value, error) {
 	return f.value, nil
 }
 
-// resolve takes the value of the heaviest resolution that has one. A built-in value yields only to a weight above 0.
+// resolve takes the value of the heaviest resolution that has one. A core fact yields only to a weight above 0.
 func (g *gathering) resolve(name string, f *fact, builtIn value.Value) value.Value {
 	candidates := slices.Clone(f.resolutions)
 	if i := slices.IndexFunc(candidates, func(r *resolution) bool { return r.unknown != nil }); i >= 0 {
@@ -168,10 +197,10 @@ func (g *gathering) resolve(name string, f *fact, builtIn value.Value) value.Val
 	}
 	slices.SortStableFunc(candidates, func(a, b *resolution) int { return cmp.Compare(b.weight, a.weight) })
 	for _, r := range candidates {
-		if r.weight <= 0 && !value.IsUndef(builtIn) {
+		if r.weight <= 0 && !value.IsUndef(builtIn) && !isStandIn(name) {
 			break
 		}
-		v, err := g.call(r.file, "resolve", value.String(r.file), r.position)
+		v, err := g.run(r)
 		switch {
 		case err != nil && g.isOwnFault(err):
 			g.Log("err", fmt.Sprintf("the fact %s failed: %v", name, err))
@@ -183,6 +212,18 @@ func (g *gathering) resolve(name string, f *fact, builtIn value.Value) value.Val
 		}
 	}
 	return builtIn
+}
+
+// run returns the value of one resolution, or undef if it has none or is confined away.
+func (g *gathering) run(r *resolution) (value.Value, error) {
+	if cause := g.unfinished[r.file]; cause != nil {
+		return nil, cause
+	}
+	v, err := g.call(r.file, "resolve", value.String(r.file), r.position)
+	if err != nil && !g.isOwnFault(err) && sharesVariables(r.file) {
+		g.unfinished[r.file] = fmt.Errorf("it shares variables with a fact that could not be finished: %w", err)
+	}
+	return v, err
 }
 
 // asFact copies a value, in which a number beyond 64 bits is all that Puppet has no value for.
@@ -210,6 +251,9 @@ func (h factHost) Answer(q *plugin.Question) (value.Value, error) {
 		h.Log(q.Text(0), q.Text(1))
 		return value.Undef{}, nil
 	case "fact", "fact?":
+		if q.Operation == "fact?" && h.facts[q.Text(0)] != nil {
+			return value.Boolean(true), nil
+		}
 		return plugin.AnswerFact(q, func(name string) (value.Value, error) {
 			v, err := h.lookup(name)
 			if err == nil && q.Operation == "fact?" && h.facts[name] != nil && value.IsUndef(v) {
@@ -218,6 +262,8 @@ func (h factHost) Answer(q *plugin.Question) (value.Value, error) {
 			}
 			return v, err
 		})
+	case "may_be_missing?":
+		return value.Boolean(h.mayBeMissing(q.Text(0))), nil
 	case "fact_file":
 		return value.String(h.file), nil
 	case "add_resolution!":

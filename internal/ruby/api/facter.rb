@@ -11,10 +11,15 @@ module Facter
     # One way to find a fact's value.
     class Resolution
       extend Bunraku::Partial
-      include Bunraku::PartialObject
 
       # A value that a fact cannot have.
       class Invalid < StandardError; end
+
+      # A fact's code runs as this object's own, so any other name is the fact's mistake, or a method of another file.
+      %i[code code= confines deps evaluate fact_type fact_type= file flush last_evaluated limit log logger name=
+         resolution_type].each do |missing|
+        define_method(missing) { |*| Bunraku.unimplemented("Facter::Util::Resolution##{missing}") }
+      end
 
       attr_reader :name, :fact
       attr_writer :value
@@ -37,12 +42,15 @@ module Facter
         unknown = given.keys - %i[name type value timeout weight fact_type file]
         raise ArgumentError, "a resolution has no options #{unknown}" unless unknown.empty?
 
-        @value, @timeout, @weight = given.values_at(:value, :timeout, :weight) unless given.empty?
+        @name = given.fetch(:name, @name)
+        @value = given.fetch(:value, @value)
+        @timeout = given.fetch(:timeout, @timeout)
+        @weight = given.fetch(:weight, @weight)
       end
 
       def confine(conditions = nil, &test)
         if conditions.is_a?(Hash)
-          conditions.each { |name, allowed| @confines << -> { fact_passes?(name) { |found| allows?(allowed, found) } } }
+          conditions.each { |name, allowed| confine_to(name, [*allowed]) }
         elsif test && conditions
           @confines << -> { fact_passes?(conditions) { |found| holds? { test.call(found) } } }
         elsif test
@@ -91,9 +99,18 @@ module Facter
 
       private
 
+      def confine_to(name, allowed)
+        raise ArgumentError, "the confine on #{name} allows no value" if allowed.empty?
+
+        @confines << -> { fact_passes?(name) { |found| allows?(allowed, found) } }
+      end
+
       def holds?
         yield ? true : false
       rescue StandardError => e
+        # The name may be one that a file which could not be loaded defines.
+        raise if e.is_a?(NameError) && Bunraku.call(:may_be_missing?, e.message)
+
         Facter.debug("a confine of the fact #{fact.name} raised: #{e.message}")
         false
       end
@@ -104,7 +121,7 @@ module Facter
       end
 
       def allows?(allowed, found)
-        [*allowed].any? do |choice|
+        allowed.any? do |choice|
           case found
           when comparable(choice) then true
           else false
@@ -179,10 +196,8 @@ module Facter
         resolution.options(options)
         resolution.instance_eval(&declarations) if declarations
         resolution
-      rescue StandardError => e
-        Facter.log_exception(e, "a resolution of the fact #{name} cannot be declared: #{e.message}")
       ensure
-        # As in Facter, what was declared before a mistake still counts.
+        # As in Facter, a mistake ends the file, and what was declared before it still counts.
         Facter.register(resolution) if resolution
       end
 

@@ -44,7 +44,8 @@ module Bunraku
       end
 
       def resolve(file, position)
-        resolution = Facter.resolutions.fetch(file).fetch(position)
+        resolution = Facter.resolutions.dig(file, position)
+        Bunraku.unimplemented('a fact that is declared differently each time') unless resolution
         resolution.value if resolution.suitable?
       end
 

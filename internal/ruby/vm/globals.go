@@ -42,6 +42,8 @@ func usualName(name string) string {
 		return "$$"
 	case "$RS", "$INPUT_RECORD_SEPARATOR":
 		return "$/"
+	case "$0":
+		return "$PROGRAM_NAME"
 	case "$:":
 		return "$LOAD_PATH"
 	case "$>", "$DEFAULT_OUTPUT":
@@ -81,6 +83,9 @@ func (m *Machine) Global(name string) Value {
 		return nil
 	case "$DEBUG", "$VERBOSE":
 		return false
+	case "$PROGRAM_NAME":
+		// Plugins compare it with __FILE__, to learn whether they were run as a script.
+		return NewString("bunraku")
 	case "$/":
 		return &String{Header: Header{Frozen: true}, text: "\n", Encoding: ASCII}
 	case "$$":
