@@ -24,8 +24,9 @@ var (
 	looseISOForm = regexp.MustCompile(`^\s*(?P<Y>\d{4})[-/](?P<m>\d\d)[-/](?P<d>\d\d)(?:[T ]` +
 		`(?P<H>\d\d):(?P<M>\d\d)(?::(?P<S>\d\d)(?:\.(?P<N>\d{1,9}))?)?(?: ?` + zonePart + `)?)?\s*$`)
 	mailForm = regexp.MustCompile(`^\s*(?:` + dayName + `, )?(?P<d>\d\d?) ` + monthPart + ` (?P<Y>\d{4})(?: ` + clockPart + `(?: ` + zonePart + `)?)?\s*$`)
+	// Ruby ignores a zone that follows the year.
 	unixForm = regexp.MustCompile(`^\s*(?:` + dayName + ` )?` + monthPart + ` +(?P<d>\d\d?) ` + clockPart +
-		`(?: ` + zonePart + ` (?P<Y>\d{4})| (?P<Y>\d{4})(?: (?P<z>Z|UTC|GMT))?)\s*$`)
+		`(?: ` + zonePart + ` (?P<Y>\d{4})| (?P<Y>\d{4})(?: (?:Z|UTC|GMT))?)\s*$`)
 )
 
 // longestText is the most that Ruby's parse accepts.

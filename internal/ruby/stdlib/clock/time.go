@@ -20,6 +20,9 @@ const (
 // longFraction finds a directive that may ask for digits beyond the nanoseconds.
 var longFraction = regexp.MustCompile(`\d\d[LN]`)
 
+// unpaddedOffset finds %-z, which Ruby writes in ways of its own.
+var unpaddedOffset = regexp.MustCompile(`%[_^#\d]*-[-_^#\d]*:*z`)
+
 // moment is the Native of a Time.
 type moment struct {
 	// nanoseconds count from 1970. They are a fraction, since Ruby keeps every bit of a float that is added. They never change.
@@ -264,6 +267,9 @@ func roundTime(c vm.Call, t *moment) vm.Value {
 }
 
 func strftime(c vm.Call, at time.Time, format string) string {
+	if unpaddedOffset.MatchString(format) {
+		c.Refuse("an offset without padding in the format of a time")
+	}
 	text, err := rubytext.Strftime(at, format)
 	if err != nil {
 		c.Refuse("this format of a time: %v", err)
@@ -292,7 +298,7 @@ func timeTexts() vm.Methods {
 		}),
 		"strftime": vm.Method(1, 1, func(c vm.Call, t *moment) vm.Value {
 			format := c.ToString(c.Args[0])
-			if !t.nanoseconds.IsInt() && longFraction.MatchString(format.Text()) || t.isUTC() && strings.Contains(format.Text(), "%-:") {
+			if !t.nanoseconds.IsInt() && longFraction.MatchString(format.Text()) {
 				c.Refuse("this format of a time")
 			}
 			return vm.NewEncoded(strftime(c, t.shown(c), format.Text()), format.Encoding)

@@ -104,7 +104,8 @@ func tempfileMethods() vm.Methods {
 	const passedOn = "<< binmode chmod chown closed? each each_line eof eof? flush fsync gets mtime pos pos= print printf puts " +
 		"read readline readlines rewind seek set_encoding stat sync sync= tell to_path truncate write"
 	return vm.Methods{
-		"initialize": effect(0, 3, func(c vm.Call) vm.Value {
+		"initialize": vm.Func(0, 3, func(c vm.Call) vm.Value {
+			c.BeforeEffect("making a Tempfile")
 			object, location := openTemporaryFile(c)
 			leftoversOf(c.Machine).temporary[location] = true
 			c.Self.(*vm.Object).Native = &tempfile{object, location}
