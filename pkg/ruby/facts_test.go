@@ -82,6 +82,7 @@ Facter.add(:line) { setcode 'note a b' }`)},
 Facter.add(:holder) { setcode { [nil] } }
 Facter.add(:length) { setcode { Facter.value(:holder).compact.size } }
 Facter.add(:seen) { setcode { Facter.value(:holder)[0].nil? } }`)},
+		{name: "added-late", want: "outer=2", files: oneFile("Facter.add(:outer) { setcode { Facter.add(:inner) { setcode { 2 } }.value } }")},
 		{name: "windows-text", want: "a=1", files: oneFile("\ufeffFacter.add(:a) do\r\n  setcode { 1 }\r\nend\r\n")},
 		{name: "missing-gem", want: "a=without", files: oneFile(`
 Facter.add(:a) { setcode { begin; require 'no_such_gem'; rescue LoadError; 'without'; end } }`)},

@@ -62,8 +62,9 @@ func (g *gathering) spend(steps int) error {
 func (g *gathering) all() (*value.Hash, error) {
 	g.loadPending()
 	found := value.NewHash(len(g.names))
-	// A resolution may add more facts.
-	for i := 0; i < len(g.names) && g.failure == nil; i++ {
+	// A fact that a resolution adds can be read by others, but Facter does not report it.
+	declared := len(g.names)
+	for i := 0; i < declared && g.failure == nil; i++ {
 		v, _ := g.lookup(g.names[i])
 		if !value.IsUndef(v) {
 			found.Put(g.names[i], valuetree.Map(v, nilAsText))
