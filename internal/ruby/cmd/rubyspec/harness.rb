@@ -4,6 +4,8 @@
 # The interpreter and real Ruby both load this file. Each first defines Host,
 # with the methods isolate, report and skip?.
 
+# The specs count on Ruby 3.2, which loads this by itself.
+require 'set'
 require 'mspec/utils/format'
 require 'mspec/matchers'
 require 'mspec/expectations'

@@ -3,7 +3,7 @@
 //	unshare -n rubyspec -mspec path/to/mspec path/to/spec language core/array
 //
 // An example passes, is refused, or fails. The suite is written for newer versions of Ruby too, so each
-// failure is tried in real Ruby 3.1, which must be on the PATH. It is wrong only if it passes there.
+// file is also run by real Ruby 3.1, which must be on the PATH. An example is wrong if it passes in only one of the two.
 // The exit status is 1 if any example is wrong.
 //
 // The specs are other people's code, so run this without a network. It works in a temporary folder.

@@ -83,8 +83,8 @@ func (s *suite) runFile(path string) ([]result, error) {
 	if err != nil {
 		return nil, fmt.Errorf("loading mspec: %w", err)
 	}
-	if slices.ContainsFunc(results, func(r result) bool { return r.outcome == failed }) {
-		s.judgeFailures(path, results)
+	if slices.ContainsFunc(results, func(r result) bool { return r.outcome != refused }) {
+		s.compareWithRuby(path, results)
 	}
 	results, err = countUnreached(path, results)
 	for i := range results {
@@ -93,9 +93,9 @@ func (s *suite) runFile(path string) ([]result, error) {
 	return results, err
 }
 
-// judgeFailures runs the file in real Ruby. That skips the refused examples too,
+// compareWithRuby runs the file in real Ruby. That skips the refused examples too,
 // so an example that only lacks what one of those would have left behind fails in both.
-func (s *suite) judgeFailures(path string, results []result) {
+func (s *suite) compareWithRuby(path string, results []result) {
 	var skipped strings.Builder
 	for _, r := range results {
 		if r.outcome == refused {
@@ -111,6 +111,12 @@ func (s *suite) judgeFailures(path string, results []result) {
 	rubysFailures := strings.Split(string(output), "\x00")
 	for i, r := range results {
 		switch {
+		case r.outcome == passed && slices.Contains(rubysFailures, r.name):
+			results[i].outcome, results[i].detail = wrong, "this passes, but fails in Ruby 3.1"
+			// The suite asks for the wording of later versions, which leave out the receiver's contents too.
+			if strings.HasPrefix(r.name, "NoMethodError#message ") {
+				results[i].outcome = deviation
+			}
 		case r.outcome != failed:
 		case slices.Contains(rubysFailures, r.name) || slices.Contains(rubysFailures, outsideExamples+"loading"):
 			results[i].outcome = failsInRuby
