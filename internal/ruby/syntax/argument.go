@@ -25,6 +25,7 @@ func (p *parser) arguments(nameEnd int, command bool) argumentList {
 	if !p.atCommandArgument(nameEnd, command) {
 		return argumentList{}
 	}
+	p.argumentsStart = p.pos
 	if !command {
 		p.invalid(p.here(), "arguments need parentheses here")
 	}

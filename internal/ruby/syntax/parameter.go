@@ -84,6 +84,9 @@ func (p *parser) parameter(f *Function, closer string) bool {
 	case p.accept("&"):
 		f.Block = p.optionallyNamed()
 		if f.Block.Name == "" {
+			if len(f.Keywords) > 0 {
+				p.refuse(at, "a lone & after keyword parameters, which Ruby 3.1.2 cannot pass on")
+			}
 			f.Block.Name = forwardedBlock
 			p.nameSlot(forwardedBlock, f.Slots-1)
 		}

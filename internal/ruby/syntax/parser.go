@@ -35,6 +35,8 @@ type parser struct {
 	commandStart int
 	// jumpValueStart is where the value of the latest jump starts. Ruby sees no "name:" there.
 	jumpValueStart int
+	// argumentsStart is where the latest arguments without parentheses start.
+	argumentsStart int
 	// operandEnd is where the b of the latest "a b" ends, if a is also a variable's name.
 	// Ruby reads what follows that b as if b were a variable too.
 	operandEnd int
@@ -134,6 +136,7 @@ func newParser(source *diag.Source, script *script) *parser {
 		scope:          &scope{function: main},
 		plainLineEnd:   -1,
 		jumpValueStart: -1,
+		argumentsStart: -1,
 	}
 }
 

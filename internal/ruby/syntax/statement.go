@@ -111,6 +111,7 @@ func (p *parser) simpleStatement() Node {
 // parenthesized reads statements in parentheses, or the "(a, b)" that starts "(a, b), c = list".
 func (p *parser) parenthesized(at At) Node {
 	startsStatement := p.pos == p.statementStart
+	startsArguments := p.pos == p.argumentsStart
 	sequence := &Sequence{At: at}
 	p.pos++
 	p.separators()
@@ -124,6 +125,9 @@ func (p *parser) parenthesized(at At) Node {
 			return first
 		}
 		p.moreStatements(sequence, first)
+	}
+	if startsArguments && len(sequence.Body) > 1 {
+		p.invalid(at, "the parentheses that start these arguments can hold only one statement")
 	}
 	p.expect(")")
 	return sequence

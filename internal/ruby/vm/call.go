@@ -48,6 +48,9 @@ func (m *Machine) call(node *syntax.Call, f *frame) Value {
 	}
 	base := len(m.stack)
 	given := m.pushArguments(node.Args, f)
+	if given.Keywords {
+		m.passSplattedHash(receiver, node, given.Args)
+	}
 	given.Block = m.blockOf(node.Block, node.BlockArg, f)
 	f.at = node.Offset()
 	var v Value
@@ -87,6 +90,22 @@ func (m *Machine) methodAt(node *syntax.Call, class *Class) *method {
 		*site = callSite{node, class, found, m.methodGeneration}
 	}
 	return found
+}
+
+// passSplattedHash follows Ruby 3.1, in which f(**hash) hands the very hash, and no copy, to a method that takes no keywords.
+func (m *Machine) passSplattedHash(receiver Value, node *syntax.Call, args []Value) {
+	pairs := node.Args[len(node.Args)-1].(*syntax.Hash).Pairs
+	isSplat := func(arg syntax.Node) bool {
+		_, ok := arg.(*syntax.Splat)
+		return ok
+	}
+	if len(pairs) > 1 || pairs[0].Key != nil || slices.ContainsFunc(node.Args, isSplat) {
+		return
+	}
+	found := m.findMethod(m.lookupClass(receiver), node.Name)
+	if found != nil && found.code != nil && len(found.code.Keywords) == 0 && found.code.RestKeywords == nil {
+		args[len(args)-1] = m.splattedHash
+	}
 }
 
 func (m *Machine) callUntilBreak(receiver Value, node *syntax.Call, given Arguments) Value {

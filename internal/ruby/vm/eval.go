@@ -238,9 +238,11 @@ func (m *Machine) hashLiteral(node *syntax.Hash, f *frame) *Hash {
 			hash.Set(m, key, m.eval(pair.Value, f))
 			continue
 		}
-		for key, v := range m.ToHash(m.eval(pair.Value, f)).All(m) {
+		splatted := m.ToHash(m.eval(pair.Value, f))
+		for key, v := range splatted.All(m) {
 			hash.Set(m, key, v)
 		}
+		m.splattedHash = splatted
 	}
 	return hash
 }

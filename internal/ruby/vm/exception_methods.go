@@ -207,6 +207,9 @@ func raise(c Call) Value {
 		}
 	}
 	c.CheckArity(len(c.Args), 0, 3)
+	if hash, ok := c.Arg(max(0, len(c.Args)-1)).(*Hash); ok && hash.Has(c.Machine, Symbol("cause")) {
+		c.Refuse("raise with a cause in a hash that is not written as keywords")
+	}
 	if causeGiven && (len(c.Args) == 0 || cause != nil && !c.IsA(cause, c.Class("Exception"))) {
 		c.Refuse("raise with such a cause")
 	}

@@ -75,6 +75,8 @@ type Machine struct {
 	unwinding unwinder
 	// handling is the exception that is being rescued: $!.
 	handling *Object
+	// splattedHash is the hash that ** was last applied to.
+	splattedHash *Hash
 	// missing is why method_missing was called last.
 	missing missingReason
 

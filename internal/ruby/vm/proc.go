@@ -204,8 +204,14 @@ func procDefinition() Definition {
 		Methods: Methods{
 			"call () [] yield ===": Method(0, Many, func(c Call, p *Proc) Value { return c.CallProc(p, c.Arguments) }),
 			"to_proc":              Func(0, 0, func(c Call) Value { return c.Self }),
-			"arity":                Method(0, 0, func(_ Call, p *Proc) Value { return p.Arity() }),
-			"lambda?":              Method(0, 0, func(_ Call, p *Proc) Value { return p.IsLambda }),
+			"arity": Method(0, 0, func(c Call, p *Proc) Value {
+				if p.code == nil && p.breakable {
+					// In Ruby it may be that of the block which the built-in method was given.
+					c.Refuse("the arity of a block that a built-in method passes to each")
+				}
+				return p.Arity()
+			}),
+			"lambda?": Method(0, 0, func(_ Call, p *Proc) Value { return p.IsLambda }),
 			"parameters": Method(0, 0, func(c Call, p *Proc) Value {
 				if p.code == nil {
 					c.Refuse("the parameters of a built-in block")

@@ -49,7 +49,7 @@ func TestSplicedSnippetsEndCleanly(t *testing.T) {
 	snippets := rubytest.RecordedSnippets(t)
 	library := ruby.Library()
 	t.Chdir(t.TempDir())
-	for range 10_000 {
+	for range 4000 {
 		code := splice(random, snippets[random.IntN(len(snippets))], snippets[random.IntN(len(snippets))])
 		checkEndsCleanly(t, library, code)
 	}

@@ -130,6 +130,9 @@ func rangeLast(c vm.Call, r *vm.Range) vm.Value {
 		if stepCount(c, r, 1) == 0 {
 			return vm.NewArray()
 		}
+		if c.Equal(r.From, r.To) {
+			c.Refuse("the last elements of a range of one integer, which Ruby 3.1.2 loses")
+		}
 		// Only the end of a long range has to be walked.
 		start := c.Send(r.To, "-", toCount(c, c.Args[0], "negative array size"))
 		if c.Compare(start, r.From) > 0 {

@@ -79,6 +79,9 @@ func layoutOf(c vm.Call) *layout {
 		l.byKeywords = vm.Truthy(l.byKeywords)
 	}
 	for _, argument := range c.Args {
+		if _, isHash := argument.(*vm.Hash); isHash {
+			c.Refuse("options of Struct.new that are not written as keywords")
+		}
 		name := c.ToName(argument)
 		if slices.Contains(l.members, vm.Symbol(name)) {
 			c.Raise("ArgumentError", "duplicate member: %s", name)

@@ -2,6 +2,7 @@ package text
 
 import (
 	"slices"
+	"strings"
 	"unicode"
 
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
@@ -46,6 +47,9 @@ func parseSet(c vm.Call, s *vm.String, argument vm.Value, mayNegate bool) charac
 		rest = rest[1:]
 		if len(rest) > 1 && rest[0] == '-' {
 			next.last, rest = rest[1], rest[2:]
+			if next.first == next.last && strings.HasPrefix(c.Name, "tr") {
+				c.Refuse("%s with a range of one character, which Ruby 3.1.2 counts twice", c.Name)
+			}
 		}
 		if next.first > next.last {
 			// Ruby raises an error, but only if it gets as far as this range.
