@@ -6,7 +6,6 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/system"
-	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 	"github.com/bunraku-project/bunraku/internal/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -103,16 +102,11 @@ func (in *interpreter) enter(a *attempt, body func() vm.Value) (value.Value, err
 	if err == nil {
 		return result, nil
 	}
-	if isRefusal(err) {
+	if IsRefusal(err) {
 		in.forgetChanges()
 		return nil, err
 	}
 	return nil, in.failure(err)
-}
-
-func isRefusal(err error) bool {
-	_, refused := errors.AsType[*syntax.UnsupportedError](err)
-	return refused
 }
 
 func (in *interpreter) failure(err error) error {
@@ -218,7 +212,7 @@ func (b *localBlock) Arity() (least, most int) { return 0, max(1, b.proc.Arity()
 // Call implements [Block].
 func (b *localBlock) Call(args ...value.Value) (value.Value, error) {
 	result, err := b.enter(b.attempt, func() vm.Value { return b.Yield(b.proc, b.allToRuby(args)...) })
-	if isRefusal(err) {
+	if IsRefusal(err) {
 		b.refusal = err
 	}
 	return result, err

@@ -170,6 +170,6 @@ func (b *notedBlock) Call(args ...value.Value) (value.Value, error) {
 	b.runs++
 	inner.rewind()
 	result, err := b.attempt.within(inner, b.Block, args)
-	b.refused = b.refused || isRefusal(err)
+	b.refused = b.refused || IsRefusal(err)
 	return result, err
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/system"
-	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
 	"github.com/bunraku-project/bunraku/internal/rubyyaml"
 	"github.com/bunraku-project/bunraku/internal/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -150,7 +149,7 @@ func (s *Session) finished(p *plugin, a *attempt) {
 
 // refusalIn returns the reason for which real Ruby should make the call instead, or nil.
 func (s *Session) refusalIn(a *attempt, err error) error {
-	if _, refused := errors.AsType[*syntax.UnsupportedError](err); refused {
+	if IsRefusal(err) {
 		return err
 	}
 	// The name may be one that a plugin in the worker has defined.
@@ -166,7 +165,7 @@ func (s *Session) moveToWorker(p *plugin, name string, refusal error) {
 	if s.options.Together && s.moved == nil {
 		s.moved = p
 	}
-	if _, lasting := errors.AsType[*syntax.UnsupportedError](refusal); lasting {
+	if IsRefusal(refusal) {
 		s.runtime.refusals.Store(name, refusal)
 	}
 }

@@ -28,6 +28,19 @@ func IdentifyText(text string) (Identity, bool) {
 	return Identity{unsafe.Pointer(unsafe.StringData(text)), len(text)}, text != ""
 }
 
+// IsOneObject reports whether two strings, arrays or hashes are the very same, and not merely equal.
+func IsOneObject(a, b value.Value) bool {
+	identify := func(v value.Value) (Identity, bool) {
+		if text, ok := v.(value.String); ok {
+			return IdentifyText(string(text))
+		}
+		return Identify(v)
+	}
+	first, identified := identify(a)
+	second, _ := identify(b)
+	return identified && first == second
+}
+
 // Changes records the arrays and hashes that Ruby code has changed in place during one compile.
 //
 // Values are immutable, and compiles share them. So a change makes a new value,

@@ -110,7 +110,8 @@ func layOut(t testing.TB, root, text string) lang.Options {
 }
 
 func runCase(t *testing.T, words []string, text string, want *outcome, realRuby bool) {
-	if realRuby {
+	mayUseRuby := realRuby || slices.Contains(words, "ruby=needed")
+	if mayUseRuby {
 		needRuby(t)
 	}
 	if want == nil {
@@ -137,7 +138,7 @@ func runCase(t *testing.T, words []string, text string, want *outcome, realRuby 
 	if err == nil {
 		defer env.Close()
 		compiled, err = env.Compile(t.Context(), lang.Node{Name: settings["node"], Facts: facts, ExplainRuby: true, Log: func(m lang.Message) {
-			if m.Level == "ruby" && !realRuby && want.Error == "" && strings.Contains(m.Text, "in a Ruby worker") {
+			if m.Level == "ruby" && !mayUseRuby && want.Error == "" && strings.Contains(m.Text, "in a Ruby worker") {
 				t.Errorf("this needs Ruby: %s", m.Text)
 			}
 		}})

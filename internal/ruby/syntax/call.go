@@ -140,7 +140,12 @@ func (p *parser) constantOrCall(at At, receiver Node, name string, command bool)
 		call := &Call{At: at, Receiver: receiver, Name: name}
 		return p.finishCallFrom(end, call, command)
 	}
-	return &Constant{At: at, Scope: receiver, Name: name}
+	return p.listed(&Constant{At: at, Scope: receiver, Name: name})
+}
+
+func (p *parser) listed(constant *Constant) *Constant {
+	p.program.Constants = append(p.program.Constants, constant)
+	return constant
 }
 
 // finishCall reads the arguments and the block that follow a method's name.

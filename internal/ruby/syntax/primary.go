@@ -26,7 +26,7 @@ func (p *parser) primary(command bool) Node {
 	case p.accept("->"):
 		return p.lambda(at)
 	case p.accept("::"):
-		return &Constant{At: at, Top: true, Name: p.constantName()}
+		return p.listed(&Constant{At: at, Top: true, Name: p.constantName()})
 	case p.atOutput():
 		p.enter()
 		node := p.output(at)

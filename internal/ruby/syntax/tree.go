@@ -20,6 +20,8 @@ type Program struct {
 	Encoding Encoding
 	// Unsupported lists the constructs that are refused if they are reached.
 	Unsupported []*Unsupported
+	// Constants lists the constants that the code names.
+	Constants []*Constant
 }
 
 // Encoding is what a magic comment can make the encoding of a script.

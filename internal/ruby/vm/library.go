@@ -193,13 +193,14 @@ func (l *Library) Unknown() []string {
 	return names
 }
 
-// KnowsConstant reports whether the library has a constant of that full name.
-func (l *Library) KnowsConstant(name string) bool {
+// LacksConstant reports whether real Ruby has a constant of that full name, and the library does not.
+func (l *Library) LacksConstant(name string) bool {
 	outer, leaf := "Object", name
 	if separator := strings.LastIndex(name, "::"); separator >= 0 {
 		outer, leaf = name[:separator], name[separator+2:]
 	}
-	return l.classes[outer] != nil && l.classes[outer].constants[leaf] != nil
+	class := l.classes[outer]
+	return class != nil && class.constants[leaf] == nil && class.real != nil && class.real.constants.has(leaf)
 }
 
 func ownDefinitions() []Definition {

@@ -3,13 +3,12 @@ package worker
 import (
 	"context"
 	"errors"
-	"math"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/ruby/api"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -25,19 +24,17 @@ func start(t *testing.T, options Options) *Worker {
 	return worker
 }
 
-// run has a worker call a function whose body is on the second line of plugin.rb.
-func run(ctx context.Context, t *testing.T, limit time.Duration, body string, handler Handler, args ...value.Value) (*Worker, value.Value, error) {
+// run has a worker render a template whose code is on the second line of plugin.rb.
+func run(ctx context.Context, t *testing.T, limit time.Duration, body string, handler Handler) (*Worker, error) {
 	t.Helper()
-	lib := t.TempDir()
-	path := filepath.Join(lib, "plugin.rb")
-	text := "Puppet::Functions.create_function(:plugin) { def plugin(*args)\n" + body + "\nend }\n"
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
+	var sources []*diag.Source
+	for _, name := range api.WorkerFiles() {
+		sources = append(sources, api.Source(name))
 	}
-	worker := start(t, Options{LibDirs: []string{lib}, Limit: limit})
-	result, err := worker.Call(ctx, handler, "call_function",
-		value.String("plugin"), value.String(path), value.Integer(0), append(value.Array{}, args...), value.Undef{})
-	return worker, result, err
+	worker := start(t, Options{API: sources, Limit: limit})
+	variables := value.NewHash(1).Put("secret", value.NewSensitive(value.String("hunter2")))
+	_, err := worker.Call(ctx, handler, "render", value.String("\n<% "+body+" %>"), value.String("plugin.rb"), value.Undef{}, value.Undef{}, variables)
+	return worker, err
 }
 
 func TestFaults(t *testing.T) {
@@ -49,13 +46,13 @@ func TestFaults(t *testing.T) {
 	}{
 		{"raises", "raise 'no luck'", time.Minute, "plugin.rb:2", false},
 		{"exits", "exit 1", time.Minute, "it called exit", false},
-		{"overflows", "plugin", time.Minute, "plugin.rb:2", false},
+		{"overflows", "def deeper() deeper end; deeper", time.Minute, "plugin.rb:2", false},
 		{"dies", "puts 'last words'; exit!(3)", time.Minute, "last words", true},
 		{"hangs", "begin; Queue.new.pop; rescue StandardError; retry; end", time.Second, "plugin.rb:2", true},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			worker, _, err := run(t.Context(), t, c.limit, c.body, nil)
+			worker, err := run(t.Context(), t, c.limit, c.body, nil)
 			if err == nil || !strings.Contains(err.Error(), c.want) || worker.Broken() != c.broken {
 				t.Fatalf("got %v, broken: %t; want %q, broken: %t", err, worker.Broken(), c.want, c.broken)
 			}
@@ -69,33 +66,16 @@ func TestFaults(t *testing.T) {
 func TestCancellingStopsAWorkerThatCannotBeInterrupted(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	worker, _, err := run(ctx, t, time.Hour, "Thread.handle_interrupt(Object => :never) { Puppet.notice('stuck'); loop {} }",
+	worker, err := run(ctx, t, time.Hour, "Thread.handle_interrupt(Object => :never) { Puppet.notice('stuck'); loop {} }",
 		func(string, value.Array) (value.Value, error) { cancel(); return value.Undef{}, nil })
 	if !errors.Is(err, context.Canceled) || !worker.Broken() || worker.process.ProcessState == nil {
 		t.Errorf("got %v, and the process is %v", err, worker.process.ProcessState)
 	}
 }
 
-func TestValuesComeBackAsTheyWent(t *testing.T) {
-	sent := value.Array{
-		value.Undef{}, value.Default{}, value.Float(1), value.Integer(-1 << 63), value.String("é\n\xff"), value.Binary("\x00\xff"),
-		value.NewHash(2).Put(tag, value.String("Sensitive")), value.NewHash(1).Put("\xff", value.Boolean(true)),
-		value.NewSensitive(value.String("secret")), value.NewReference("File", "/a"), value.Float(math.Inf(-1)), value.Float(math.NaN()),
-	}
-	_, got, err := run(t.Context(), t, time.Minute, "args", nil, sent...)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for i, v := range got.(value.Array) {
-		if v.TypeName() != sent[i].TypeName() || v.String() != sent[i].String() {
-			t.Errorf("%s %q came back as %s %q", sent[i].TypeName(), sent[i], v.TypeName(), v)
-		}
-	}
-}
-
 func TestAnErrorDoesNotShowASensitiveValue(t *testing.T) {
-	for _, body := range []string{"args.first.no_such_method", "raise args.inspect", "Integer(args.first)"} {
-		_, _, err := run(t.Context(), t, time.Minute, body, nil, value.NewSensitive(value.String("hunter2")))
+	for _, body := range []string{"@secret.no_such_method", "raise [@secret].inspect", "Integer(@secret)"} {
+		_, err := run(t.Context(), t, time.Minute, body, nil)
 		if err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s gave %v", body, err)
 		}

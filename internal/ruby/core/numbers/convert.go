@@ -160,6 +160,11 @@ func ScanFloat(m *vm.Machine, text string) (x float64, rest string, found bool) 
 }
 
 func parseFloat(m *vm.Machine, text *vm.String) float64 {
+	if digits, isHexadecimal := strings.CutPrefix(text.Text(), "0x"); isHexadecimal {
+		if whole, err := strconv.ParseUint(digits, 16, 53); err == nil {
+			return float64(whole)
+		}
+	}
 	x, rest, found := ScanFloat(m, text.Text())
 	if !found || strings.TrimLeft(rest, rubytext.Space) != "" {
 		raiseInvalid(m, "Float", text)

@@ -34,6 +34,9 @@ func conversionMethods() vm.Methods {
 			return leadingInteger(c, s, 8)
 		}),
 		"to_f": vm.Method(0, 0, func(c vm.Call, s *vm.String) vm.Value {
+			if strings.HasPrefix(s.Text(), "0x") {
+				return 0.0
+			}
 			x, _, _ := numbers.ScanFloat(c.Machine, s.Text())
 			return x
 		}),

@@ -46,8 +46,9 @@ func hashPassword(c vm.Call, s *vm.String) vm.Value {
 	case "5", "6":
 		hashed = hashWithSHA(c, scheme, password, rest)
 	case "2a", "2b", "2y":
-		if scheme == "2a" && !s.IsASCII() {
-			c.Refuse("crypt with $2a$ of a password beyond ASCII")
+		// The three differ only for a password with the byte 0xff, which UTF-8 never has.
+		if scheme == "2a" && strings.Contains(s.Text(), "\xff") {
+			c.Refuse("crypt with $2a$ of a password that is not UTF-8")
 		}
 		hashed = hashWithBcrypt(c, password, rest)
 	default:

@@ -177,8 +177,14 @@ func scrub(c vm.Call, s *vm.String) *vm.String {
 
 // encode converts between our encodings, which have only ASCII in common.
 func encode(c vm.Call, s *vm.String) *vm.String {
-	options := c.Options("invalid", "undef", "replace")
+	options := c.Options("invalid", "undef", "replace", "xml")
 	c.CheckArity(len(c.Args), 0, 2)
+	if options["xml"] != nil && len(options) == 1 && len(c.Args) == 0 {
+		return escapeXML(c, s, options["xml"])
+	}
+	if options["xml"] != nil {
+		c.Refuse("these options of encode")
+	}
 	replacesInvalid, replacesUndefined := isReplacing(c, options["invalid"]), isReplacing(c, options["undef"])
 	if len(c.Args) == 0 && len(options) > 0 || options["replace"] != nil && !replacesInvalid && !replacesUndefined {
 		c.Refuse("these options of encode")
@@ -208,6 +214,20 @@ func encode(c vm.Call, s *vm.String) *vm.String {
 		}
 		return replacement
 	})
+}
+
+// escapeXML is encode with only the option :xml.
+func escapeXML(c vm.Call, s *vm.String, kind vm.Value) *vm.String {
+	c.SpendBytes(len(s.Text()))
+	escaped := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(s.Text())
+	if kind == vm.Symbol("attr") {
+		escaped = `"` + strings.NewReplacer(`"`, "&quot;", "'", "&apos;").Replace(escaped) + `"`
+	} else if kind != vm.Symbol("text") {
+		c.Refuse("these options of encode")
+	}
+	result := vm.NewEncoded("", s.Encoding)
+	appendPart(c, result, escaped, s.Encoding)
+	return result
 }
 
 func isReplacing(c vm.Call, option vm.Value) bool {

@@ -130,7 +130,9 @@ func (l *loader) raiseSyntaxError(text string, err error) {
 		problem += " " + failure.ContextMsg
 		context = vm.NewString(failure.ContextMsg)
 	}
-	if mark.Line == 0 || strings.Contains(problem, "<document start>") || mayEndBefore(text, mark) {
+	// A collection that is still open keeps its document from ending.
+	isOpen := strings.Contains(failure.ContextMsg, "while parsing a flow")
+	if mark.Line == 0 || strings.Contains(problem, "<document start>") || !isOpen && mayEndBefore(text, mark) {
 		l.Refuse("this YAML: %v", err)
 	}
 	file := "<unknown>"

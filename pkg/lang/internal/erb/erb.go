@@ -120,7 +120,7 @@ func inlineTemplate(scope function.Scope, text string) (*described, error) {
 func parse(source *diag.Source, what string) (*described, error) {
 	template := &ruby.Template{Source: source, IsInline: source.Name == inlineName}
 	program, err := syntax.ParseTemplate(source)
-	if err != nil && !isUnsupported(diag.Split(err)[0]) {
+	if err != nil && !ruby.IsRefusal(diag.Split(err)[0]) {
 		return nil, err
 	}
 	if template.Program = program; err != nil {
@@ -129,28 +129,7 @@ func parse(source *diag.Source, what string) (*described, error) {
 	return &described{template, what}, nil
 }
 
-func isUnsupported(err error) bool {
-	_, unsupported := errors.AsType[*syntax.UnsupportedError](err)
-	return unsupported
-}
-
 // Validate checks a template's syntax. Constructs that the interpreter lacks are warnings.
-// Whether it has a method or a constant is known only when that is reached.
 func Validate(source *diag.Source) (warnings []*diag.Error, err error) {
-	program, err := syntax.ParseTemplate(source)
-	if err == nil {
-		for _, node := range program.Unsupported {
-			warnings = append(warnings, diag.Errorf(source.At(node.Offset()), "%w", &syntax.UnsupportedError{What: node.What}))
-		}
-		return warnings, nil
-	}
-	var mistakes []error
-	for _, part := range diag.Split(err) {
-		if located, ok := errors.AsType[*diag.Error](part); ok && isUnsupported(part) {
-			warnings = append(warnings, located)
-		} else {
-			mistakes = append(mistakes, part)
-		}
-	}
-	return warnings, errors.Join(mistakes...)
+	return ruby.Check(syntax.ParseTemplate(source))
 }

@@ -199,7 +199,7 @@ func (inv *invocation) variable(k key) (v value.Value, exists bool, err error) {
 
 // callerVariable reads the variables that Hiera 3 adds.
 func (inv *invocation) callerVariable(name string) (value.Value, bool) {
-	class := inv.scope.Container().Reference().Title
+	class := callingClass(inv.scope)
 	switch name {
 	case "calling_module":
 		return inv.scope.Variable("module_name")
@@ -209,6 +209,16 @@ func (inv *invocation) callerVariable(name string) (value.Value, bool) {
 		return value.String(strings.ReplaceAll(class, "::", "/")), true
 	}
 	return value.Undef{}, false
+}
+
+// callingClass names the class in which a scope lies, or which declared its defined type. Outside any class it gives "".
+func callingClass(scope function.Scope) string {
+	for ; scope.Parent() != nil; scope = scope.Parent() {
+		if container := scope.Container().Reference(); container.Type == "Class" {
+			return strings.ToLower(container.Title)
+		}
+	}
+	return ""
 }
 
 func orUndef(v value.Value, err error) (value.Value, error) {

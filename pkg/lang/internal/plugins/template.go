@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/ruby"
+	"github.com/bunraku-project/bunraku/internal/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -29,8 +30,16 @@ func (t *templateVariables) Variable(name string) ruby.Lent {
 
 func lend(scope function.Scope, name string, v value.Value) ruby.Lent {
 	plain := strings.TrimPrefix(name, "::")
-	frozen := plain == "facts" || plain == "trusted" || plain == "server_facts"
+	frozen := plain == "facts" || plain == "trusted" || plain == "server_facts" || isFact(scope, plain, v)
 	return ruby.Lent{Value: v, Frozen: frozen, Replace: func(changed value.Value) { scope.ReplaceVariable(name, changed) }}
+}
+
+// isFact reports whether a variable is the fact of its name. Puppet freezes those with $facts.
+func isFact(scope function.Scope, name string, v value.Value) bool {
+	facts, _ := scope.Variable("::facts")
+	all, _ := facts.(*value.Hash)
+	fact, found := all.Lookup(name)
+	return found && valuetree.IsOneObject(fact, v)
 }
 
 func (t *templateVariables) oddFacts() map[string]string {

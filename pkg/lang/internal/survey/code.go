@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/ruby"
+	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/erb"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/eval"
@@ -37,7 +39,7 @@ func (s *surveyor) code(path string) {
 		var beyond []*diag.Error
 		beyond, err = erb.Validate(source)
 		for _, construct := range beyond {
-			s.needsRuby(construct.Location, "ERB beyond the built-in engine")
+			s.needsRuby(construct.Location, "ERB beyond the built-in interpreter")
 		}
 	}
 	s.mistakes(path, err)
@@ -84,7 +86,21 @@ func constant(n syntax.Node) string {
 
 func (s *surveyor) function(at diag.Location, what, name string) {
 	found, err := s.program.FindFunction(name)
+	if found.Ruby != "" && s.runsInInterpreter(found.Ruby) {
+		return
+	}
 	s.judge(at, what, found, err)
+}
+
+// runsInInterpreter reports whether a file of Ruby has no syntax and no constant that the interpreter lacks.
+func (s *surveyor) runsInInterpreter(path string) bool {
+	runs, known := s.interpreted[path]
+	if !known {
+		refusals, err := ruby.Check(vm.ParseFile(path))
+		runs = err == nil && len(refusals) == 0
+		s.interpreted[path] = runs
+	}
+	return runs
 }
 
 func (s *surveyor) resourceType(n syntax.Node, name string, attributes []syntax.Attribute) {

@@ -44,11 +44,13 @@ type surveyor struct {
 	env     *environment.Environment
 	program *eval.Program
 	part    *Part
+	// interpreted says of each file of Ruby that has been read whether the interpreter runs it.
+	interpreted map[string]bool
 }
 
 // Take surveys an environment. An error means that its files cannot be listed.
 func Take(env *environment.Environment, program *eval.Program) (Survey, error) {
-	s := &surveyor{env: env, program: program, part: &Part{}}
+	s := &surveyor{env: env, program: program, part: &Part{}, interpreted: map[string]bool{}}
 	manifests, err := env.ManifestFiles()
 	if err != nil {
 		return Survey{}, err
@@ -142,7 +144,7 @@ func (s *surveyor) plugin(path, relative string) {
 	at := diag.Location{File: path}
 	switch {
 	case !isRuby:
-	case relative == "facter/"+name+".rb" && !s.isStdlib():
+	case relative == "facter/"+name+".rb" && !s.runsInInterpreter(path):
 		s.needsRuby(at, "custom facts")
 	case strings.HasPrefix(relative, "puppet/reports/"):
 		s.needsRuby(at, "the report processor "+name+", as an action")
@@ -151,16 +153,6 @@ func (s *surveyor) plugin(path, relative string) {
 	case strings.HasPrefix(relative, "puppet/face/"):
 		s.unsupported(at, "a subcommand of puppet")
 	}
-}
-
-// isStdlib reports whether the part is the module whose facts are built in.
-func (s *surveyor) isStdlib() bool {
-	module := s.env.Module(s.part.Name)
-	if module == nil {
-		return false
-	}
-	metadata, _ := s.env.Metadata(module)
-	return metadata.Name == "puppetlabs-stdlib"
 }
 
 // puppetfile notes the modules that were not installed, since nothing can be said of them.
