@@ -97,6 +97,39 @@ func BenchmarkWarm(b *testing.B) {
 	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "catalogs/s")
 }
 
+// BenchmarkRubyHiera compiles 200 classes whose 1,000 parameters come from a Hiera back end in Ruby, on five levels.
+func BenchmarkRubyHiera(b *testing.B) {
+	files := map[string]string{
+		"envs/production/manifests/site.pp": `Integer[0, 199].each |$i| { include "app::c${i}" }`,
+		"envs/production/hiera.yaml":        "{version: 5, hierarchy: [{name: all, lookup_key: 'app::by_class', paths: ['0', '1', '2', '3', '4']}]}",
+		"base/app/lib/puppet/functions/app/by_class.rb": `require 'yaml'
+Puppet::Functions.create_function(:'app::by_class') do
+  def by_class(key, options, context)
+    file = File.join(options['path'], key.split('::')[0..-2].join('_') + '.yaml')
+    context.not_found unless File.exist?(file)
+    data = context.cached_file_data(file) { |text| YAML.safe_load(text) }
+    data.key?(key) ? context.interpolate(data[key]) : context.not_found
+  end
+end`,
+	}
+	for i := range 200 {
+		files[fmt.Sprintf("base/app/manifests/c%d.pp", i)] = fmt.Sprintf(
+			`class app::c%d($p0, $p1, $p2, $p3, $p4) { notify { $title: message => [$p0, $p1, $p2, $p3, $p4] } }`, i)
+		for level := range 5 {
+			files[fmt.Sprintf("envs/production/data/%d/app_c%d.yaml", level, i)] = fmt.Sprintf("app::c%d::p%d: '%%{trusted.certname}'", i, level)
+		}
+	}
+	s := startSite(b, files, nil)
+	s.compile("")
+	before := cpuTime(b)
+	for b.Loop() {
+		if reply := s.compile(""); reply.Error != nil {
+			b.Fatal(reply.Error)
+		}
+	}
+	b.ReportMetric((cpuTime(b)-before).Seconds()*1000/float64(b.N), "cpu-ms/catalog")
+}
+
 // BenchmarkSite compiles real code for 20 nodes, several at once, with a fact that differs each time. $BUNRAKU_BENCH_SITE
 // names a folder with environments, modules and the facts.json of web01.example.com.
 // The CPU time is that of bus, compiler, bucket and node.
