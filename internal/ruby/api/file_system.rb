@@ -11,9 +11,9 @@ module Puppet
       end
 
       def path_string(path)
-        raise ArgumentError, "a path is a String or a Pathname, not a #{path.class}" unless path.respond_to?(:to_str) || path.is_a?(Pathname)
+        return path.to_s if path.respond_to?(:to_str) || path.is_a?(Pathname)
 
-        path.to_s
+        raise ArgumentError, "a path is a String or a Pathname, not a #{path.class}"
       end
 
       def pathname(path)

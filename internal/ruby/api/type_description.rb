@@ -24,7 +24,8 @@ module Bunraku
         classes = type.parameters.map { |name| type.paramclass(name) } + type.properties + type.own_metaparams
         namevars = type.key_attributes
         attributes = classes.map { |klass| [klass.name.to_s, namevars.include?(klass.name), klass.secret?] }
-        [attributes, patterns(type, namevars), type.isomorphic? ? true : false]
+        # A declaration may set any value, such as nil.
+        [attributes, patterns(type, namevars), type.isomorphic? ? true : false] # rubocop:disable Style/IfWithBooleanLiteralBranches
       end
 
       private

@@ -38,10 +38,10 @@ module Harness
     end
 
     # Runs one step, such as a "before" block, and returns whether mspec should go on to the next.
-    def step(place, &)
+    def step(place, &block)
       return false if place.nil? && @name && Host.skip?(@name)
 
-      outcome = Host.isolate(&)
+      outcome = Host.isolate(&block)
       note(place, outcome) if outcome
       outcome.nil?
     end

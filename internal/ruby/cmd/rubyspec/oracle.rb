@@ -6,7 +6,9 @@ module Host
   SKIPPED = $stdin.read.b.split("\0")
   OUTPUT = $stdout.dup
 
-  def self.skip?(name) = SKIPPED.include?(name.b)
+  def self.skip?(name)
+    SKIPPED.include?(name.b)
+  end
 
   def self.isolate
     yield
