@@ -66,6 +66,7 @@ func (f *agentFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.preprocessDeferred, "preprocess-deferred", true, "resolve Deferred values before the run, and not at their resource's turn")
 	flags.BoolVar(&f.gathering.legacy, "include-legacy-facts", true, "give facts their flat names too, such as osfamily")
 	f.gathering.register(flags)
+	registerAcceptedTypes(flags, &f.run.AcceptNativeTypes)
 	f.former.register(flags)
 	f.former.registerPuppets(flags)
 	f.run.Retention = backup.NodeRetention()

@@ -34,6 +34,7 @@ type applyFlags struct {
 	// run takes the flags that are options of the run as they stand.
 	run                            apply.Options
 	retention                      backup.Retention
+	acceptedTypes                  []string
 	eventsFile                     string
 	code, catalogFile, certname    string
 	detailedExitCodes, test, graph bool
@@ -60,6 +61,7 @@ func (f *applyFlags) register(flags *pflag.FlagSet) {
 	f.retention = backup.NodeRetention()
 	registerRetention(flags, &f.retention)
 	f.former.register(flags)
+	registerAcceptedTypes(flags, &f.acceptedTypes)
 	flags.StringVarP(&f.code, "execute", "e", "", "`code` in place of a manifest")
 	flags.StringVar(&f.catalogFile, "catalog", "", "a compiled catalog, in a JSON `file`, in place of a manifest")
 	flags.StringVar(&f.certname, "certname", "", "the node's `name` (default its full host name)")
@@ -113,7 +115,7 @@ func (f *applyFlags) apply(cmd *cobra.Command, args []string) error {
 		Explain: func(message string) { f.environment.logPlainTo(cmd.ErrOrStderr())("ruby", message) },
 	})
 	defer moduleTypes.Close()
-	options.Types, options.FindType = env.NativeTypes(providers.Types()), moduleTypes.Find
+	options.Types, options.FindType = env.NativeTypes(providers.Types()), env.WithNativeHint(moduleTypes.Find)
 	printer := runprinter.Printer{
 		Out: terminal.Detect(cmd.OutOrStdout()), Err: terminal.Detect(cmd.ErrOrStderr()),
 		Verbose: f.environment.verbose, Debug: f.environment.debug,
@@ -141,6 +143,7 @@ func (f *applyFlags) openEnvironment(cmd *cobra.Command, args []string) (*lang.E
 	if err != nil {
 		return nil, err
 	}
+	options.AcceptNativeTypes = f.acceptedTypes
 	given := len(args)
 	for _, name := range []string{"execute", "catalog"} {
 		if cmd.Flags().Changed(name) {

@@ -42,6 +42,9 @@ type Options struct {
 	HieraConfig string
 	// Schemas are the native resource types.
 	Schemas []*resource.Schema
+	// AcceptNativeTypes names native types that stand in for their module's Ruby even if its source is not known.
+	// Each brings the types that it works with, as concat_file does concat_fragment.
+	AcceptNativeTypes []string
 	// RealRuby runs all functions, templates and declarations of types in a Ruby worker, and none in the interpreter.
 	RealRuby bool
 	// OwnFact returns a fact of this machine, or undef, for a function that asks Facter. Without it the node's facts answer.
@@ -96,7 +99,9 @@ func OpenEnvironment(options Options) (*Environment, error) {
 		code = &diag.Source{Name: "-e", Text: options.Code}
 	}
 	ruby := plugins.New(files, options.RealRuby)
-	return &Environment{files, eval.NewProgram(files, code, library(options.Schemas, ruby)), ruby, settingsOf(files).Merge(options.Settings), options.RealRuby}, nil
+	given := library(options.Schemas, ruby)
+	given.AcceptedTypes = options.AcceptNativeTypes
+	return &Environment{files, eval.NewProgram(files, code, given), ruby, settingsOf(files).Merge(options.Settings), options.RealRuby}, nil
 }
 
 // Compile returns the catalog of a node. With any error there is no catalog.
@@ -149,8 +154,3 @@ func (e *Environment) UsesRealRuby() bool { return e.realRuby }
 
 // Close stops the Ruby workers that compiles have started. They also end when this process does.
 func (e *Environment) Close() { e.ruby.Close() }
-
-// NativeTypes leaves out those types that a module of the environment defines in Ruby in their place.
-func (e *Environment) NativeTypes(types []resource.Type) []resource.Type {
-	return slices.DeleteFunc(slices.Clone(types), func(t resource.Type) bool { return e.program.IsRubyType(t.Schema.Name) })
-}

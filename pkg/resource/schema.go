@@ -22,6 +22,10 @@ type Schema struct {
 	Module string
 	// ModuleOptional lets code use the type without its module, unless it has a type of that name itself.
 	ModuleOptional bool
+	// Original, if set, lets the type stand in for its module only while the module's Ruby is a source that is known.
+	Original *Original
+	// WithQuirks returns a provider that behaves as an older source of the Original does. It is nil if all behave alike.
+	WithQuirks func(host *Host, quirks Quirks) Provider
 	// Attributes leaves out the metaparameters. The first namevar is the main
 	// one, for which "name" also stands.
 	Attributes []Attribute

@@ -77,6 +77,8 @@ type Config struct {
 	// Tags, SkipTags, IgnoreSchedules, LazyDeferred and NoBatches are as in [apply.Options]. A request's tags replace Tags.
 	Tags, SkipTags                           []string
 	IgnoreSchedules, LazyDeferred, NoBatches bool
+	// AcceptNativeTypes names the Types that stand in for their module even if its source is not known.
+	AcceptNativeTypes []string
 	// ShowDiff puts the changes to files that are not secret in events.
 	ShowDiff bool
 	// ChangesOnly leaves unchanged resources out of the live progress.

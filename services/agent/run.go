@@ -145,7 +145,7 @@ func (r *run) apply(ctx context.Context, got *ready, contentPatience time.Durati
 	defer moduleTypes.Close()
 	options := apply.Options{
 		Types:    got.plugins.NativeTypes(r.cfg.Types),
-		FindType: moduleTypes.Find,
+		FindType: got.plugins.WithNativeHint(moduleTypes.Find),
 		Facts:    got.facts,
 		Content:  &moduleFiles{node: r.node, sources: got.Sources, patience: contentPatience},
 		Backups:  backups{r.kept, r.JobID, r.out, r.node},

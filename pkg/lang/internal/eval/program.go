@@ -35,6 +35,8 @@ import (
 // Library is what the evaluator is handed, beside the code.
 type Library struct {
 	Schemas []*resource.Schema
+	// AcceptedTypes names the native types that stand in for their module whatever its source is.
+	AcceptedTypes []string
 	// Functions are Puppet's own, less those of [Functions]. No module can replace them.
 	Functions []function.Function
 	// Type finds the data types that the functions bring, by name in lower case.
@@ -188,15 +190,6 @@ func (p *Program) schema(name string) *resource.Schema {
 		}
 	}
 	return nil
-}
-
-// standsIn lets a native type stand in only for the module that it was written after.
-func (p *Program) standsIn(schema *resource.Schema, plugin loader.Plugin) (bool, error) {
-	if schema == nil || plugin.Module == nil {
-		return false, nil
-	}
-	metadata, err := p.env.Metadata(plugin.Module)
-	return metadata.Name == schema.Module, err
 }
 
 // resourceTypeHint goes on from an error that says that there is no such type.

@@ -1,0 +1,29 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/bunraku-project/bunraku/pkg/lang"
+	"github.com/bunraku-project/bunraku/pkg/providers"
+)
+
+// acceptedTypes is the value of --accept-native-types. It is checked when it is set, so a misspelt name stops an agent at its start.
+type acceptedTypes []string
+
+func registerAcceptedTypes(flags *pflag.FlagSet, names *[]string) {
+	flags.Var((*acceptedTypes)(names), "accept-native-types",
+		"use Bunraku's own version of these `types`, even if their module's Ruby is not a source that it was checked against")
+}
+
+func (a *acceptedTypes) Set(text string) error {
+	names := strings.Fields(strings.ReplaceAll(text, ",", " "))
+	*a = append(*a, names...)
+	return lang.CheckAcceptedTypes(names, providers.Schemas())
+}
+
+func (a *acceptedTypes) String() string { return strings.Join(*a, ",") }
+
+// Type is that of other lists, whose keys a settings file may repeat.
+func (*acceptedTypes) Type() string { return "stringSlice" }

@@ -1,0 +1,59 @@
+package lang
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
+
+// NativeTypes leaves out those types that a module of the environment defines in Ruby in their place.
+// Those that stand in for a module behave as the installed release of it does.
+func (e *Environment) NativeTypes(types []resource.Type) []resource.Type {
+	native := make([]resource.Type, 0, len(types))
+	for _, t := range types {
+		if e.program.IsRubyType(t.Schema.Name) {
+			continue
+		}
+		if quirks := e.program.Quirks(t.Schema); quirks != 0 && t.Schema.WithQuirks != nil {
+			t.NewProvider = func(host *resource.Host) resource.Provider { return t.Schema.WithQuirks(host, quirks) }
+		}
+		native = append(native, t)
+	}
+	return native
+}
+
+// TypeFinder finds a type that is not native. It returns nil if there is none.
+type TypeFinder = func(ctx context.Context, name string) (*resource.Type, error)
+
+// WithNativeHint adds to the errors of find why a native type of that name was passed over, and how to accept it.
+func (e *Environment) WithNativeHint(find TypeFinder) TypeFinder {
+	return func(ctx context.Context, name string) (*resource.Type, error) {
+		t, err := find(ctx, name)
+		if err == nil {
+			return t, nil
+		}
+		if hint := e.program.WhyNotNative(name); hint != "" {
+			return nil, fmt.Errorf("%w. %s", err, hint)
+		}
+		return nil, err
+	}
+}
+
+// CheckAcceptedTypes refuses a name in [Options.AcceptNativeTypes] that is not of a type that stands in for a module's Ruby.
+func CheckAcceptedTypes(names []string, schemas []*resource.Schema) error {
+	var valid []string
+	for _, schema := range schemas {
+		if schema.Original != nil {
+			valid = append(valid, schema.Name)
+		}
+	}
+	for _, name := range names {
+		if !slices.Contains(valid, name) {
+			return fmt.Errorf("'%s' is not one of the native types that stand in for a module: %s", name, strings.Join(valid, ", "))
+		}
+	}
+	return nil
+}
