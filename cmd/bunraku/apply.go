@@ -213,6 +213,7 @@ func (f *applyFlags) catalog(ctx context.Context, env *lang.Environment, node la
 func (f *applyFlags) runOptions(env *lang.Environment, node lang.Node) apply.Options {
 	options, modules := f.run, env.ModuleDirs()
 	options.Facts, options.LazyDeferred, options.Manager = node.Facts, !f.preprocessDeferred, "apply"
+	options.LibDirs = env.LibDirs()
 	options.Warnings = unknownFactWarnings(node.Facts)
 	options.Content = apply.ModuleFiles(func(name string) (string, bool) {
 		dir, found := modules[name]

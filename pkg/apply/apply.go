@@ -31,6 +31,8 @@ type Options struct {
 	Warnings []string
 	// Content serves puppet:/// addresses.
 	Content resource.ContentSource
+	// LibDirs are the lib folders of the environment and its modules, which may hold Augeas lenses.
+	LibDirs []string
 	// Backups keeps replaced files. It defaults to the [LocalBucket] of VarDir.
 	Backups resource.BackupSink
 	// Resolve calls the function of a Deferred value, whose arguments are already resolved.

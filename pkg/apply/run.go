@@ -100,6 +100,7 @@ func (r *run) apply(ctx context.Context, c *catalog.Catalog) (err error) {
 		return err
 	}
 	host := &resource.Host{Facts: r.Facts, Log: r.recorder, Content: r.Content, Backups: r.Backups, StateDir: r.statePath("providers")}
+	host.LibDirs = r.LibDirs
 	if host.Backups == nil && r.VarDir != "" {
 		host.Backups = LocalBucket(r.VarDir)
 	}

@@ -9,6 +9,7 @@ import (
 	"os/user"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/bunraku-project/bunraku/internal/applytest"
 	"github.com/bunraku-project/bunraku/pkg/apply"
@@ -207,4 +208,22 @@ func TestAugeas(t *testing.T) {
 	}
 	s.Apply(defaults+`augeas { c: changes => ['set Port 1', 'ins x after nothing', 'set Port 2'] }`, "Augeas[c] resource=failure")
 	s.Expect("the file, after a change failed", s.Read("etc/ssh/sshd_config"), want)
+}
+
+func TestAugeasFindsTheLensesOfModules(t *testing.T) {
+	if _, err := exec.LookPath("augtool"); err != nil {
+		t.Skip("augtool is not installed")
+	}
+	s := applytest.New(t)
+	lib := t.TempDir()
+	const lens = `module Pairs =
+let lns = [ key /[a-z]+/ . del ":" ":" . store /[0-9]+/ . del "\n" "\n" ]*`
+	err := os.CopyFS(lib, fstest.MapFS{"augeas/lenses/pairs.aug": {Data: []byte(lens)}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.Options.LibDirs = []string{t.TempDir(), lib}
+	s.Put("pairs=size:1\n")
+	s.Converge(`augeas { a: root => '~/', incl => '/pairs', lens => 'Pairs.lns', changes => 'set size 2' }`, "Augeas[a] returns")
+	s.Expect("the file", s.Read("pairs"), "size:2\n")
 }

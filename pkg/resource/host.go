@@ -23,6 +23,8 @@ type Host struct {
 	Ledger Ledger
 	// StateDir is where a provider may keep a file from run to run. It is empty if the run keeps nothing.
 	StateDir string
+	// LibDirs are the lib folders of the environment and its modules.
+	LibDirs []string
 	// Changes goes up before and after every change and refresh, of any type. What
 	// a provider has read holds, as far as the run knows, while it stays the same.
 	Changes int

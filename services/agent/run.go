@@ -147,6 +147,7 @@ func (r *run) apply(ctx context.Context, got *ready, contentPatience time.Durati
 		Types:    got.plugins.NativeTypes(r.cfg.Types),
 		FindType: got.plugins.WithNativeHint(moduleTypes.Find),
 		Facts:    got.facts,
+		LibDirs:  got.plugins.LibDirs(),
 		Content:  &moduleFiles{node: r.node, sources: got.Sources, patience: contentPatience},
 		Backups:  backups{r.kept, r.JobID, r.out, r.node},
 		Resolve: func(ctx context.Context, call value.Deferred) (value.Value, error) {

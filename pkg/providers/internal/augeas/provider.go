@@ -24,6 +24,7 @@ import (
 // NewProvider returns the provider that works through the program augtool.
 func NewProvider(host *resource.Host) resource.Provider {
 	files := textfile.New(host)
+	moduleLenses := lensDirs(host.LibDirs)
 	return inert.Provider(func(r *catalog.Resource) (resource.Instance, error) {
 		a := attributes.Read(r.Parameters)
 		a.Choice("provider", "augeas")
@@ -31,6 +32,8 @@ func NewProvider(host *resource.Host) resource.Provider {
 			files: files, root: a.Text("root", "/"), lens: a.Text("lens", ""), incl: a.Text("incl", ""), loadPath: a.Texts("load_path"),
 			force: a.Bool("force", false), typeCheck: a.Bool("type_check", false), secret: a.Sensitive("changes", "onlyif") || !a.Bool("show_diff", true),
 		}
+		// The first folder that has a lens wins, so those that the resource names come first.
+		e.loadPath = slices.Concat(e.loadPath, moduleLenses)
 		if (e.lens == "") != (e.incl == "") {
 			a.Fail("lens and incl go together")
 		}
@@ -40,6 +43,19 @@ func NewProvider(host *resource.Host) resource.Provider {
 		e.readCommands(a)
 		return e, a.Err()
 	})
+}
+
+// lensDirs returns the folders in which modules keep lenses of their own.
+func lensDirs(libDirs []string) []string {
+	var dirs []string
+	for _, lib := range libDirs {
+		dir := filepath.Join(lib, "augeas", "lenses")
+		info, err := os.Stat(dir)
+		if err == nil && info.IsDir() {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
 }
 
 type edit struct {
