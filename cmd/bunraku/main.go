@@ -93,6 +93,7 @@ func newRootCommand() *cobra.Command {
 		newVersionCommand(),
 		newWatchCommand(),
 	)
+	addNegations(root)
 	return root
 }
 
