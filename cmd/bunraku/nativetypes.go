@@ -19,11 +19,23 @@ func registerAcceptedTypes(flags *pflag.FlagSet, names *[]string) {
 
 func (a *acceptedTypes) Set(text string) error {
 	names := strings.Fields(strings.ReplaceAll(text, ",", " "))
-	*a = append(*a, names...)
-	return lang.CheckAcceptedTypes(names, providers.Schemas())
+	return a.Replace(append(*a, names...))
 }
+
+// Replace implements [pflag.SliceValue], which lets a settings file repeat the key.
+func (a *acceptedTypes) Replace(names []string) error {
+	err := lang.CheckAcceptedTypes(names, providers.Schemas())
+	if err != nil {
+		return err
+	}
+	*a = names
+	return nil
+}
+
+func (a *acceptedTypes) Append(name string) error { return a.Set(name) }
+
+func (a *acceptedTypes) GetSlice() []string { return *a }
 
 func (a *acceptedTypes) String() string { return strings.Join(*a, ",") }
 
-// Type is that of other lists, whose keys a settings file may repeat.
 func (*acceptedTypes) Type() string { return "stringSlice" }

@@ -30,11 +30,14 @@ scripts:
   preremove: preremove
   postremove: postremove
 
+# Only modules' own types and providers need Ruby and Puppet's library, so neither is installed by default.
 overrides:
   deb:
     depends: [passwd]
+    suggests: [ruby, "puppet-agent | openvox-agent"]
   rpm:
     depends: [/usr/sbin/useradd]
+    suggests: [ruby, puppet, openvox-agent]
 
 rpm:
   buildhost: localhost

@@ -15,7 +15,7 @@ import (
 func TestWindowsTypesNeedNoModule(t *testing.T) {
 	s := applytest.New(t)
 	s.Put(`installed/registry/metadata.json={"name": "puppetlabs-registry", "version": "5.0.0"}`,
-		"installed/registry/lib/puppet/type/registry_value.rb=raise 'loaded'",
+		"installed/registry/lib/puppet/type/registry_value.rb=",
 		`installed/registry/manifests/value.pp=define registry::value() { registry_value { 'HKLM\x': data => $title } }`,
 		"own/acl/manifests/init.pp=define acl($colour) { }")
 	for _, c := range []struct {

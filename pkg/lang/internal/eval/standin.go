@@ -17,8 +17,6 @@ type installedSource struct {
 	known bool
 	// empty is set if the files are there but hold nothing, so that there is no Ruby to differ from.
 	empty bool
-	// unreadable says why the files have no digest.
-	unreadable error
 }
 
 // standsIn reports whether a native type takes the place of the Ruby that defines a type of its name.
@@ -27,7 +25,8 @@ func (p *Program) standsIn(schema *resource.Schema, plugin loader.Plugin) (bool,
 		return false, nil
 	}
 	if schema.Original != nil {
-		installed := p.installedSource(schema.Original)
+		// Files that have no digest are a source that is not known, which Ruby may still be able to run.
+		installed, _ := p.installedSource(schema.Original)
 		if installed.known || p.isAccepted(schema.Original) {
 			return true, nil
 		}
@@ -51,18 +50,20 @@ func (p *Program) isAccepted(original *resource.Original) bool {
 }
 
 // installedSource looks in every module, since one may add a provider to another's type, or hide one of its files.
-func (p *Program) installedSource(original *resource.Original) installedSource {
-	installed, _ := environment.Cached(p.env, original.Files[0], func() (installedSource, error) {
+func (p *Program) installedSource(original *resource.Original) (installedSource, error) {
+	return environment.Cached(p.env, original.Files[0], func() (installedSource, error) {
 		files, err := digest.Read(p.libDirs(), original.Files)
 		if err != nil {
-			return installedSource{unreadable: err}, nil
+			return installedSource{}, err
 		}
 		sum, err := files.Sum()
+		if err != nil {
+			return installedSource{}, err
+		}
 		source, known := original.Source(sum)
 		source.Digest = sum
-		return installedSource{Source: source, known: known, empty: files.AreEmpty(), unreadable: err}, nil
+		return installedSource{Source: source, known: known, empty: files.AreEmpty()}, nil
 	})
-	return installed
 }
 
 func (p *Program) libDirs() []string {
@@ -82,7 +83,8 @@ func (p *Program) Quirks(schema *resource.Schema) resource.Quirks {
 	if _, found := p.rubyType(schema.Name); !found || schema.Original == nil {
 		return 0
 	}
-	return p.installedSource(schema.Original).Quirks
+	installed, _ := p.installedSource(schema.Original)
+	return installed.Quirks
 }
 
 // WhyNotNative says why a native type does not stand in for a module's Ruby, and how to accept it anyway.
@@ -92,10 +94,10 @@ func (p *Program) WhyNotNative(name string) string {
 	if schema == nil || schema.Original == nil || !p.IsRubyType(name) {
 		return ""
 	}
-	installed := p.installedSource(schema.Original)
+	installed, err := p.installedSource(schema.Original)
 	detail := "its digest is " + installed.Digest
-	if installed.unreadable != nil {
-		detail = installed.unreadable.Error()
+	if err != nil {
+		detail = err.Error()
 	}
 	return fmt.Sprintf("Bunraku's own %s does not stand in, because this Ruby is not a source of %s that it was checked against (%s); "+
 		"to use it anyway, pass --accept-native-types %[1]s, or set accept_native_types = %[1]s in the agent's bunraku.conf",

@@ -1,13 +1,17 @@
 // Package acl is the acl resource type, for the access lists of Windows.
 package acl
 
-import "github.com/bunraku-project/bunraku/pkg/resource"
+import (
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/originals"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
 
 // Schema describes the type.
 var Schema = &resource.Schema{
 	Name:           "acl",
 	Doc:            "The access list, owner and group of a Windows file or folder.",
 	Module:         "puppetlabs-acl",
+	Original:       originals.ACL,
 	ModuleOptional: true,
 	Attributes: []resource.Attribute{
 		{Name: "name", Namevar: true, Doc: "A name for the resource, and the target if none is given."},

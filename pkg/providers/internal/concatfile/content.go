@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,7 +14,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/rubyyaml"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/concatfragment"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/file"
-	"github.com/bunraku-project/bunraku/pkg/providers/internal/textfile"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/originals"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -88,9 +89,23 @@ func (c *instance) textOf(ctx context.Context, f *concatfragment.Fragment) (text
 		text, err = file.ReadSource(ctx, c.files, f.Sources)
 	}
 	if c.ensureNewline {
-		text = textfile.Terminated(text)
+		text = c.withNewline(text)
 	}
 	return text, err
+}
+
+func (c *instance) withNewline(text string) string {
+	newline := "\n"
+	if runtime.GOOS == "windows" && !c.quirks.Has(originals.LineFeedOnWindows) {
+		newline = "\r\n"
+	}
+	if strings.HasSuffix(text, newline) {
+		return text
+	}
+	if c.quirks.Has(originals.BlankLineCountsAsEnded) && strings.Contains(text, newline+"\n") {
+		return text
+	}
+	return text + newline
 }
 
 func (c *instance) parse(text string) (document value.Value, err error) {
@@ -135,7 +150,7 @@ func (c *instance) merge(earlier, later value.Value, where string) (value.Value,
 		return earlier, nil
 	case top && isEmpty(earlier):
 		return later, nil
-	case earlier.TypeName() == "Array" && later.TypeName() == "Array":
+	case earlier.TypeName() == "Array" && later.TypeName() == "Array" && (top || !c.quirks.Has(originals.NestedListsConflict)):
 		return unite(earlier.(value.Array), later.(value.Array)), nil
 	case firstIsHash && secondIsHash:
 		merged := first.Clone()

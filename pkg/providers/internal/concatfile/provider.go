@@ -11,18 +11,21 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/concatfragment"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/inert"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/originals"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
 // NewProvider returns the provider of files made from fragments. Each generates
 // a File, which does the writing, so that others can subscribe to it by its path.
-func NewProvider(host *resource.Host) resource.Provider {
+func NewProvider(host *resource.Host) resource.Provider { return withQuirks(host, 0) }
+
+func withQuirks(host *resource.Host, quirks resource.Quirks) resource.Provider {
 	return inert.Provider(func(r *catalog.Resource) (resource.Instance, error) {
 		a := attributes.Read(r.Parameters)
 		c := &instance{
-			host: host, declared: r, path: a.Text("path", r.Title), absent: a.Choice("ensure", "present", "absent") == "absent",
-			numeric: a.Choice("order", "alpha", "numeric") == "numeric", force: a.Bool("force", false),
+			host: host, quirks: quirks, declared: r, path: a.Text("path", r.Title), absent: a.Choice("ensure", "present", "absent") == "absent",
+			numeric: a.Choice("order", "numeric", "alpha") == "numeric", force: a.Bool("force", false),
 			format:        a.Choice("format", "plain", "yaml", "json", "json-array", "json-pretty", "json-array-pretty"),
 			ensureNewline: a.Bool("ensure_newline", false), createsEmpty: a.Bool("create_empty_file", true),
 			hidden: !a.Bool("show_diff", true),
@@ -36,6 +39,7 @@ func NewProvider(host *resource.Host) resource.Provider {
 
 type instance struct {
 	host     *resource.Host
+	quirks   resource.Quirks
 	declared *catalog.Resource
 
 	path, format                                        string
@@ -58,7 +62,7 @@ func (c *instance) Generate(ctx context.Context) ([]resource.Generated, error) {
 		return nil, err
 	}
 	c.files, c.fragments = files, fragments.(*concatfragment.Provider)
-	c.claimed = c.fragments.Claim(c.declared, c.path)
+	c.claimed = c.fragments.Claim(c.declared, c.path, c.quirks)
 
 	file := &catalog.Resource{Ref: catalog.NewRef("file", c.path), Kind: catalog.KindNative, Parameters: value.NewHash(8)}
 	file.Parameters.Put("ensure", value.String("file"))
@@ -145,9 +149,11 @@ func (a *assembly) Read(ctx context.Context) ([]resource.Property, error) {
 		}
 		whole := *a.file
 		whole.Parameters = a.file.Parameters.Clone()
-		if content.String() == "" && !a.concat.createsEmpty {
+		isEmpty := content.String() == ""
+		switch {
+		case isEmpty && !a.concat.createsEmpty:
 			whole.Parameters.Put("ensure", resource.Absent)
-		} else {
+		case !isEmpty || !a.concat.quirks.Has(originals.EmptyContentIsUnmanaged):
 			whole.Parameters.Put("content", content)
 		}
 		if a.Instance, err = a.concat.files.Declare(ctx, &whole); err != nil {

@@ -2,19 +2,22 @@
 package concatfile
 
 import (
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/originals"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
 // Schema describes the type.
 var Schema = &resource.Schema{
-	Name:   "concat_file",
-	Doc:    "A file that is put together from fragments.",
-	Module: "puppetlabs-concat",
+	Name:       "concat_file",
+	Doc:        "A file that is put together from fragments.",
+	Module:     "puppetlabs-concat",
+	Original:   originals.Concat,
+	WithQuirks: withQuirks,
 	Attributes: []resource.Attribute{
 		{Name: "path", Namevar: true, Doc: "The absolute path."},
 		{Name: "ensure", Property: true, Doc: "Whether the file is present or absent."},
-		{Name: "tag", Doc: "A tag by which fragments can join the file."},
-		{Name: "order", Doc: "Whether fragments are sorted as text (alpha) or as numbers (numeric)."},
+		{Name: "tag", Doc: "A tag by which fragments can join the file, or from concat 10 a list of them."},
+		{Name: "order", Doc: "Whether fragments are sorted as numbers (numeric, the default) or as text (alpha)."},
 		{Name: "format", Doc: "How fragments are joined: plain, or merged as yaml, json, json-array or json-pretty."},
 		{Name: "force", Doc: "Whether a later fragment may override a key of an earlier one when they are merged."},
 		{Name: "ensure_newline", Doc: "Whether each fragment is made to end in a newline."},

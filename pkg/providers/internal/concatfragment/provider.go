@@ -7,6 +7,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/attributes"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/inert"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/originals"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -39,10 +40,13 @@ func NewProvider(host *resource.Host) resource.Provider {
 
 func keys(a *attributes.Reader, targets ...string) []string {
 	if tags := a.Texts("tag"); len(tags) > 0 {
-		return append(targets, "\x00"+strings.Join(tags, " "))
+		return append(targets, tagKey(tags...))
 	}
 	return targets
 }
+
+// tagKey starts with a byte that no title or path has.
+func tagKey(tags ...string) string { return "\x00" + strings.Join(tags, "\x00") }
 
 // Declare implements [resource.Provider].
 func (p *Provider) Declare(_ context.Context, r *catalog.Resource) (resource.Instance, error) {
@@ -74,8 +78,8 @@ func (f *Fragment) Read(context.Context) ([]resource.Property, error) {
 	return nil, nil
 }
 
-// Claim returns the fragments that name a file by its title, its path or its tag.
-func (p *Provider) Claim(file *catalog.Resource, path string) []catalog.Ref {
+// Claim returns the fragments that name a file by its title, its path or one of its tags.
+func (p *Provider) Claim(file *catalog.Resource, path string, quirks resource.Quirks) []catalog.Ref {
 	if p.byKey == nil {
 		p.byKey = map[string][]*catalog.Resource{}
 		for _, r := range p.host.Catalog.OfType("Concat_fragment") {
@@ -85,9 +89,16 @@ func (p *Provider) Claim(file *catalog.Resource, path string) []catalog.Ref {
 			}
 		}
 	}
+	a := attributes.Read(file.Parameters)
+	fileKeys := keys(a, file.Title, path)
+	if !quirks.Has(originals.OneTag) {
+		for _, tag := range a.Texts("tag") {
+			fileKeys = append(fileKeys, tagKey(tag))
+		}
+	}
 	var refs []catalog.Ref
 	seen := map[string]bool{}
-	for _, key := range keys(attributes.Read(file.Parameters), file.Title, path) {
+	for _, key := range fileKeys {
 		for _, r := range p.byKey[key] {
 			if !seen[r.Title] {
 				seen[r.Title], p.claimed[r.Title], refs = true, true, append(refs, r.Ref)

@@ -2,14 +2,16 @@
 package concatfragment
 
 import (
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/originals"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
 // Schema describes the type.
 var Schema = &resource.Schema{
-	Name:   "concat_fragment",
-	Doc:    "One piece of a concat_file.",
-	Module: "puppetlabs-concat",
+	Name:     "concat_fragment",
+	Doc:      "One piece of a concat_file.",
+	Module:   "puppetlabs-concat",
+	Original: originals.Concat,
 	Attributes: []resource.Attribute{
 		{Name: "name", Namevar: true, Doc: "A name for the fragment, which breaks ties in the order."},
 		{Name: "target", Doc: "The title or path of the file."},

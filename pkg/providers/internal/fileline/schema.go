@@ -2,14 +2,16 @@
 package fileline
 
 import (
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/originals"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
 // Schema describes the type.
 var Schema = &resource.Schema{
-	Name:   "file_line",
-	Doc:    "One line in a file that is otherwise left alone.",
-	Module: "puppetlabs-stdlib",
+	Name:     "file_line",
+	Doc:      "One line in a file that is otherwise left alone.",
+	Module:   "puppetlabs-stdlib",
+	Original: originals.FileLine,
 	Attributes: []resource.Attribute{
 		{Name: "name", Namevar: true, Doc: "A name for the line."},
 		{Name: "ensure", Property: true, Doc: "Whether the line is present or absent."},

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/originals"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/textfile"
+	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
 // Dialect says how a file spells sections and settings.
@@ -16,6 +18,8 @@ type Dialect struct {
 	IndentChar                   string
 	// IndentWidth is negative to follow the section's least indented setting.
 	IndentWidth int
+	// Quirks are those of the release of inifile that is installed.
+	Quirks resource.Quirks
 }
 
 // Document is the lines of a file. The part before any header is the section "".
@@ -32,6 +36,9 @@ func (d *Document) String() string { return strings.Join(d.lines, "") }
 func (d *Document) header(line string) (name string, ok bool) {
 	name, opens := strings.CutPrefix(strings.TrimSpace(line), d.SectionPrefix)
 	name, closes := strings.CutSuffix(name, d.SectionSuffix)
+	if d.Quirks.Has(originals.NoPrefixInSectionName) && strings.ContainsAny(name, d.SectionPrefix) {
+		return "", false
+	}
 	return name, opens && closes
 }
 
@@ -88,15 +95,17 @@ func (d *Document) find(section, key string) (positions []int) {
 	return positions
 }
 
-// Get returns the last value of a key.
-func (d *Document) Get(section, key string) (string, bool) {
-	positions := d.find(section, key)
-	if positions == nil {
-		return "", false
+// Get returns the values of a key, in order. Where a key has one value only, that is the last.
+func (d *Document) Get(section, key string) []string {
+	var values []string
+	for _, i := range d.find(section, key) {
+		_, valueAt, _ := d.split(d.lines[i])
+		values = append(values, strings.TrimRight(d.lines[i][valueAt:], "\r\n"))
 	}
-	line := d.lines[positions[len(positions)-1]]
-	_, valueAt, _ := d.split(line)
-	return strings.TrimRight(line[valueAt:], "\r\n"), true
+	if len(values) > 1 && d.Quirks.Has(originals.OneValue) {
+		return values[len(values)-1:]
+	}
+	return values
 }
 
 // AddSection adds a section at the end, unless it is there.
@@ -118,23 +127,41 @@ func (d *Document) ending() string {
 	return "\n"
 }
 
-// Set changes a key where it stands. A new one follows a comment that shows it, or else the section's last line.
-func (d *Document) Set(section, key, value string) {
+// Set gives a key a line for each value, where the key last stands.
+// A new one follows a comment that shows it, or else the section's last line.
+func (d *Document) Set(section, key string, values ...string) {
 	positions := d.find(section, key)
-	for _, i := range positions {
-		_, valueAt, _ := d.split(d.lines[i])
-		d.lines[i] = d.lines[i][:valueAt] + value + d.ending()
-	}
-	if positions != nil {
+	if positions == nil {
+		d.add(section, key, values)
 		return
 	}
+	last := positions[len(positions)-1]
+	for _, i := range slices.Backward(positions) {
+		var lines []string
+		if i == last || d.Quirks.Has(originals.OneValue) {
+			_, valueAt, _ := d.split(d.lines[i])
+			lines = d.linesFor(d.lines[i][:valueAt], values)
+		}
+		d.lines = slices.Replace(d.lines, i, i+1, lines...)
+	}
+}
+
+func (d *Document) add(section, key string, values []string) {
 	d.AddSection(section)
 	s, _ := d.section(section)
-	lines := []string{strings.Repeat(d.IndentChar, d.indent(s)) + key + d.Separator + value + d.ending()}
+	lines := d.linesFor(strings.Repeat(d.IndentChar, d.indent(s))+key+d.Separator, values)
 	if s.to == 0 && len(d.lines) > 0 {
 		lines = append(lines, d.ending())
 	}
 	d.lines = slices.Insert(d.lines, d.placeFor(s, key), lines...)
+}
+
+func (d *Document) linesFor(start string, values []string) []string {
+	lines := make([]string, len(values))
+	for i, value := range values {
+		lines[i] = start + value + d.ending()
+	}
+	return lines
 }
 
 func (d *Document) placeFor(s span, key string) int {
@@ -166,13 +193,21 @@ func (d *Document) indent(s span) int {
 	return slices.Min(widths)
 }
 
-// Remove removes a key, and the header too if nothing is left below it.
+// Remove removes a key. With some releases of inifile, a section that this empties goes too.
 func (d *Document) Remove(section, key string) {
 	positions := d.find(section, key)
 	for _, i := range slices.Backward(positions) {
 		d.lines = slices.Delete(d.lines, i, i+1)
 	}
-	if s, _ := d.section(section); positions != nil && section != "" && s.from == s.to {
-		d.lines = slices.Delete(d.lines, s.from-1, s.from)
+	s, _ := d.section(section)
+	if positions != nil && section != "" && d.isDisposable(s) {
+		d.lines = slices.Delete(d.lines, s.from-1, s.to)
 	}
+}
+
+func (d *Document) isDisposable(s span) bool {
+	if d.Quirks.Has(originals.BlankSectionGoes) {
+		return !slices.ContainsFunc(d.lines[s.from:s.to], func(line string) bool { return line != d.ending() })
+	}
+	return d.Quirks.Has(originals.EmptiedSectionGoes) && s.from == s.to
 }

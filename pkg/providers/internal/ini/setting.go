@@ -5,6 +5,7 @@ import (
 	"crypto/md5"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/attributes"
@@ -23,12 +24,12 @@ type Setting struct {
 }
 
 // Declare reads the attributes that ini_setting and ini_subsetting share.
-func Declare(files *textfile.Files, a *attributes.Reader) Setting {
+func Declare(files *textfile.Files, a *attributes.Reader, quirks resource.Quirks) Setting {
 	a.Choice("provider", "ruby")
 	s := Setting{
 		Dialect: Dialect{
 			Separator: a.Text("key_val_separator", " = "), SectionPrefix: a.Text("section_prefix", "["), SectionSuffix: a.Text("section_suffix", "]"),
-			IndentChar: a.Text("indent_char", " "), IndentWidth: a.Int("indent_width", -1, -1),
+			IndentChar: a.Text("indent_char", " "), IndentWidth: a.Int("indent_width", -1, -1), Quirks: quirks,
 		},
 		Path: a.Text("path", ""), Section: a.Text("section", ""), Key: strings.TrimSpace(a.Text("setting", "")),
 		files: files, showDiff: a.Choice("show_diff", "true", "false", "md5", "yes", "no"),
@@ -64,18 +65,26 @@ func (s Setting) Edit(ctx context.Context, edit func(*Document)) error {
 
 // Value returns the property of a value. Such values are often passwords, so
 // as in Puppet they show only in a diff, and only if the run asks for diffs.
-func (s Setting) Value(current, desired string) resource.Property {
+func (s Setting) Value(current, desired []string) resource.Property {
 	p := resource.Property{
 		Name: "value", Current: value.String("[old value]"), Desired: value.String("[new value]"), Action: true,
-		InSync: func(_, _ value.Value) bool { return current == desired }, Message: "changed",
+		InSync: func(_, _ value.Value) bool { return slices.Equal(current, desired) }, Message: "changed",
 	}
-	switch s.showDiff {
-	case "true", "yes":
-		p.Diff = func(context.Context) (string, error) { return "-" + current + "\n+" + desired + "\n", nil }
-	case "md5":
+	if s.showDiff != "false" && s.showDiff != "no" {
 		p.Diff = func(context.Context) (string, error) {
-			return fmt.Sprintf("-{md5}%x\n+{md5}%x\n", md5.Sum([]byte(current)), md5.Sum([]byte(desired))), nil
+			return s.diffLines("-", current) + s.diffLines("+", desired), nil
 		}
 	}
 	return p
+}
+
+func (s Setting) diffLines(sign string, values []string) string {
+	var lines strings.Builder
+	for _, text := range values {
+		if s.showDiff == "md5" {
+			text = fmt.Sprintf("{md5}%x", md5.Sum([]byte(text)))
+		}
+		lines.WriteString(sign + text + "\n")
+	}
+	return lines.String()
 }

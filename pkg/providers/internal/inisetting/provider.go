@@ -9,19 +9,26 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/inert"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/ini"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/originals"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/records"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/textfile"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
 // NewProvider returns the provider of settings.
-func NewProvider(host *resource.Host) resource.Provider {
+func NewProvider(host *resource.Host) resource.Provider { return withQuirks(host, 0) }
+
+func withQuirks(host *resource.Host, quirks resource.Quirks) resource.Provider {
 	files := textfile.New(host)
 	return inert.Provider(func(r *catalog.Resource) (resource.Instance, error) {
 		a := attributes.Read(r.Parameters)
 		s := &instance{
-			Setting: ini.Declare(files, a), value: strings.TrimSpace(a.Text("value", "")), hasValue: a.Has("value"),
+			Setting: ini.Declare(files, a, quirks), values: declaredValues(a, quirks), hasValue: a.Has("value"),
 			absent: a.Choice("ensure", "present", "absent") == "absent", addsSection: a.Bool("force_new_section_creation", true),
+		}
+		if quirks.Has(originals.OneValue) && len(a.Texts("value")) == 0 {
+			// An empty list has no first value, so it manages none.
+			s.hasValue = false
 		}
 		if s.Key == "" && s.hasValue {
 			a.Fail("a value needs a setting")
@@ -31,10 +38,25 @@ func NewProvider(host *resource.Host) resource.Provider {
 	})
 }
 
+// declaredValues returns a value for each line that the key is to have.
+func declaredValues(a *attributes.Reader, quirks resource.Quirks) []string {
+	values := a.Texts("value")
+	for i := range values {
+		values[i] = strings.TrimSpace(values[i])
+	}
+	switch {
+	case !quirks.Has(originals.OneValue):
+		return values
+	case len(values) == 0:
+		return []string{""}
+	}
+	return values[:1]
+}
+
 // instance is a setting or, if it has no key, a section.
 type instance struct {
 	ini.Setting
-	value                                      string
+	values                                     []string
 	hasValue, absent, addsSection, refreshOnly bool
 }
 
@@ -52,10 +74,15 @@ func (s *instance) Read(ctx context.Context) ([]resource.Property, error) {
 	case s.Key == "":
 		return []resource.Property{records.Ensure(hasSection, true)}, nil
 	}
-	current, exists := document.Get(s.Section, s.Key)
+	current := document.Get(s.Section, s.Key)
+	exists := len(current) > 0
+	if len(s.values) == 0 && !s.absent {
+		// A key with no values has no lines, so its section is all that can be missing.
+		exists = hasSection
+	}
 	properties := []resource.Property{records.Ensure(exists, !s.absent)}
 	if s.hasValue {
-		properties = append(properties, s.Value(current, s.value))
+		properties = append(properties, s.Value(current, s.values))
 	}
 	return properties, nil
 }
@@ -68,7 +95,7 @@ func (s *instance) Change(ctx context.Context, _ resource.Property) error {
 		case s.Key == "":
 			document.AddSection(s.Section)
 		default:
-			document.Set(s.Section, s.Key, s.value)
+			document.Set(s.Section, s.Key, s.values...)
 		}
 	})
 }

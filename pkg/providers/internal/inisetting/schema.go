@@ -2,18 +2,21 @@
 package inisetting
 
 import (
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/originals"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
 // Schema describes the type.
 var Schema = &resource.Schema{
-	Name:   "ini_setting",
-	Doc:    "One setting in an INI file.",
-	Module: "puppetlabs-inifile",
+	Name:       "ini_setting",
+	Doc:        "One setting in an INI file.",
+	Module:     "puppetlabs-inifile",
+	Original:   originals.Inifile,
+	WithQuirks: withQuirks,
 	Attributes: []resource.Attribute{
 		{Name: "name", Namevar: true, Doc: "A name for the setting."},
 		{Name: "ensure", Property: true, Doc: "Whether the setting is present or absent."},
-		{Name: "value", Property: true, Doc: "The value."},
+		{Name: "value", Property: true, Doc: "The value, or after inifile 6.3.1 a list of values, each of which gets a line."},
 		{Name: "path", Doc: "The absolute path of the file."},
 		{Name: "section", Doc: "The section; by default, the part before any."},
 		{Name: "setting", Doc: "The key."},

@@ -9,21 +9,26 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/inert"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/ini"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/originals"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/records"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/textfile"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
 // NewProvider returns the provider of the parts of settings.
-func NewProvider(host *resource.Host) resource.Provider {
+func NewProvider(host *resource.Host) resource.Provider { return withQuirks(host, 0) }
+
+func withQuirks(host *resource.Host, quirks resource.Quirks) resource.Provider {
 	files := textfile.New(host)
 	return inert.Provider(func(r *catalog.Resource) (resource.Instance, error) {
 		a := attributes.Read(r.Parameters)
 		s := &instance{
-			Setting: ini.Declare(files, a), name: a.Text("subsetting", ""), value: a.Text("value", ""), hasValue: a.Has("value"),
+			Setting: ini.Declare(files, a, quirks), name: a.Text("subsetting", ""), value: a.Text("value", ""), hasValue: a.Has("value"),
 			between: a.Text("subsetting_separator", " "), beforeValue: a.Text("subsetting_key_val_separator", ""), quote: a.Text("quote_char", ""),
 			absent: a.Choice("ensure", "present", "absent") == "absent", exact: a.Bool("use_exact_match", false),
-			deletesEmpty: a.Bool("delete_if_empty", false), place: a.Choice("insert_type", "end", "start", "before", "after", "index"),
+			// The module means the default to be false, but removes an emptied setting in every release that has the attribute.
+			deletesEmpty: a.Bool("delete_if_empty", !quirks.Has(originals.EmptiedSettingStays)),
+			place:        a.Choice("insert_type", "end", "start", "before", "after", "index"),
 		}
 		if s.place == "index" {
 			s.index = a.Int("insert_value", 0, 0)
@@ -50,7 +55,10 @@ type instance struct {
 
 // parts splits the setting's value, and returns the quote that is to stand around it.
 func (s *instance) parts(document *ini.Document) (parts []string, quote string) {
-	text, _ := document.Get(s.Section, s.Key)
+	text := ""
+	if values := document.Get(s.Section, s.Key); len(values) > 0 {
+		text = values[0]
+	}
 	quote = s.quote
 	if last := len(text) - 1; last > 0 && text[0] == text[last] && (text[0] == '"' || text[0] == '\'') {
 		text, quote = text[1:last], text[:1]
@@ -79,7 +87,8 @@ func (s *instance) Read(ctx context.Context) ([]resource.Property, error) {
 	i := slices.IndexFunc(parts, s.isOurs)
 	properties := []resource.Property{records.Ensure(i >= 0, !s.absent)}
 	if i >= 0 && s.hasValue {
-		properties = append(properties, s.Value(strings.TrimPrefix(parts[i][len(s.name):], s.beforeValue), s.value))
+		current := strings.TrimPrefix(parts[i][len(s.name):], s.beforeValue)
+		properties = append(properties, s.Value([]string{current}, []string{s.value}))
 	}
 	return properties, err
 }
@@ -99,7 +108,7 @@ func (s *instance) Change(ctx context.Context, _ resource.Property) error {
 				}
 			}
 		}
-		if len(parts) == 0 && s.deletesEmpty {
+		if len(parts) == 0 && quote == "" && s.deletesEmpty {
 			document.Remove(s.Section, s.Key)
 		} else {
 			document.Set(s.Section, s.Key, quote+strings.Join(parts, s.between)+quote)

@@ -1,13 +1,17 @@
 // Package registry is the registry_key and registry_value resource types.
 package registry
 
-import "github.com/bunraku-project/bunraku/pkg/resource"
+import (
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/originals"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
 
 // KeySchema describes registry_key.
 var KeySchema = &resource.Schema{
 	Name:           "registry_key",
 	Doc:            "A key in the Windows registry.",
 	Module:         "puppetlabs-registry",
+	Original:       originals.Registry,
 	ModuleOptional: true,
 	Attributes: []resource.Attribute{
 		{Name: "path", Namevar: true, Doc: "The key, under HKLM, HKCR or HKU. The prefix 32: chooses the view of 32-bit programs."},
@@ -22,6 +26,7 @@ var ValueSchema = &resource.Schema{
 	Name:           "registry_value",
 	Doc:            "A value in the Windows registry.",
 	Module:         "puppetlabs-registry",
+	Original:       originals.Registry,
 	ModuleOptional: true,
 	Attributes: []resource.Attribute{
 		{Name: "path", Namevar: true, Doc: "The key, a backslash, and the value's name, which is empty for the default value. Two backslashes go before a name that has one."},

@@ -1,6 +1,6 @@
 // Command moduledigest prints the digests that decide whether native types stand in for a module's Ruby.
 //
-//	go run ./internal/tools/moduledigest MODULE...
+//	go run ./internal/ruby/cmd/moduledigest MODULE...
 //
 // Each MODULE is a module's folder. A line gives the folder, a type, the digest, and the releases that are known to have it.
 package main
