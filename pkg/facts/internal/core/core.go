@@ -32,7 +32,7 @@ func resolversFor(name string) []resolver {
 		{resolveDisks, "disks partitions blockdevice"}, {resolveDMI, "dmi"}, {resolveIdentity, "identity"}, {resolveKernel, "kernel"},
 		{resolveMemory, "memory swap"}, {resolveMountpoints, "mountpoints filesystems"},
 		{resolveNetworking, "network netmask ipaddress macaddress scope6 mtu_ interfaces dhcp_servers"}, {resolveOS, "os"},
-		{resolveRuntime, "path puppetversion facterversion"}, {resolveSSH, "ssh"},
+		{resolveRuntime, "path puppetversion facterversion"}, {resolveRuby, "ruby"}, {resolveSSH, "ssh"},
 		{resolveStdlib, "root_home service_provider package_provider puppet_ is_pe"},
 		{resolveUptime, "system_uptime load_averages timezone fips_enabled"},
 	}

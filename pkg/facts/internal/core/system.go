@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -99,7 +100,9 @@ func resolveUptime(_ context.Context, m *machine, facts *value.Hash) {
 }
 
 func resolveAugeas(ctx context.Context, m *machine, facts *value.Hash) {
-	if words := strings.Fields(m.run(ctx, "augparse", "--version")); len(words) > 1 && words[0] == "augparse" {
+	program := cmp.Or(m.findProgram("augparse"), "augparse")
+	words := strings.Fields(m.run(ctx, program, "--version"))
+	if len(words) > 1 && words[0] == "augparse" {
 		facts.Put("augeas", texts("version", words[1]))
 	}
 }
