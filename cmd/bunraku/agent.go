@@ -90,6 +90,7 @@ func (f *agentFlags) execute(cmd *cobra.Command, args []string) error {
 		return f.gathering.gather(ctx, plugins, cfg.VarDir, f.logging.logPlainTo(cmd.ErrOrStderr()))
 	}
 	cfg.Settings, cfg.FormerVardirs = f.codeSettings(identity.Name(), identity.Servers()), f.former.list(cfg.VarDir)
+	cfg.HTTPSIdentity, f.gathering.httpsIdentity = identity.ForHTTPS, identity.ForHTTPS
 	cfg.Version = version()
 	if f.onetime {
 		return f.runOnce(ctx, cfg, identity, printer)

@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -38,6 +40,8 @@ func (f *factFileFlags) read() (*value.Hash, error) {
 type gatherFlags struct {
 	externalDirs  []string
 	legacy, cloud bool
+	// httpsIdentity is set only on an agent.
+	httpsIdentity func() (tls.Certificate, []*x509.Certificate, error)
 }
 
 func (f *gatherFlags) register(flags *pflag.FlagSet) {
@@ -49,7 +53,7 @@ func (f *gatherFlags) register(flags *pflag.FlagSet) {
 func (f *gatherFlags) gather(ctx context.Context, env *lang.Environment, varDir string, log func(level, message string)) (*value.Hash, error) {
 	var dirs []string
 	var modules map[string]string
-	custom := ruby.Facts{Log: log}
+	custom := ruby.Facts{Log: log, Inspector: factInspector{}, HTTPSIdentity: f.httpsIdentity}
 	if env != nil {
 		modules, custom.LibDirs, custom.Settings = env.ModuleDirs(), env.LibDirs(), env.Settings()
 		custom.RealRuby = env.UsesRealRuby()

@@ -51,9 +51,10 @@ type Config struct {
 
 // Identity is a node's certificate and key. It is safe for concurrent use.
 type Identity struct {
-	path    string
-	log     zerolog.Logger
-	current atomic.Pointer[credentials.Credentials]
+	path         string
+	puppetSSLDir string
+	log          zerolog.Logger
+	current      atomic.Pointer[credentials.Credentials]
 }
 
 // Ensure loads the node's identity, which needs no network, or else enrols. A node that
@@ -62,7 +63,7 @@ func Ensure(ctx context.Context, cfg Config) (*Identity, error) {
 	if cfg.SSLDir == "" {
 		return nil, errors.New("the node needs a folder for its certificate")
 	}
-	id := &Identity{path: filepath.Join(cfg.SSLDir, identityFile), log: cfg.Log}
+	id := &Identity{puppetSSLDir: cfg.PuppetSSLDir, path: filepath.Join(cfg.SSLDir, identityFile), log: cfg.Log}
 	cfg, err := withLeftToken(cfg)
 	if err != nil {
 		return nil, err

@@ -53,8 +53,8 @@ func (j *journal) take(q *Question) *exchange {
 }
 
 func (e *exchange) matches(q *Question) bool {
-	if e.operation == "execute!" && q.Operation == e.operation {
-		// The command alone counts, since each run has its own clock to work out the time that is left.
+	if (e.operation == "execute!" || e.operation == "http!") && q.Operation == e.operation {
+		// The command or the request alone counts, since each run has its own clock to work out the time that is left.
 		return value.Identical(e.args[0], q.Arg(0))
 	}
 	return e.operation == q.Operation && sameArguments(e.args, q.Args)

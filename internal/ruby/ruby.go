@@ -23,6 +23,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/stdlib"
 	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
+	"github.com/bunraku-project/bunraku/internal/ruby/webclient"
 	"github.com/bunraku-project/bunraku/internal/ruby/worker"
 )
 
@@ -43,6 +44,8 @@ type Runtime struct {
 	hasRuby func() bool
 	// RealRuby, if it is set before the first session, sends every call to a worker.
 	RealRuby bool
+	// Identity, if it is set before the first session, is what plugins' requests over HTTPS present and trust.
+	Identity webclient.Identity
 	// programs holds the *syntax.Program of each file that has been read.
 	programs sync.Map
 	memo     vm.Memo

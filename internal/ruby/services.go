@@ -40,6 +40,8 @@ func (a *attempt) perform(q *Question) (value.Value, error) {
 		return value.String(q.Text(0)), nil
 	case "execute!":
 		return execute(q)
+	case "http!":
+		return a.requestHTTP(q)
 	}
 	return a.request.Host.Answer(q)
 }

@@ -10,6 +10,8 @@ package lang
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"slices"
 	"strings"
@@ -52,6 +54,8 @@ type Options struct {
 	OwnFact func(name string) (value.Value, error)
 	// Settings are those of the process, such as vardir. They add to, or replace, those that follow from the environment.
 	Settings *value.Hash
+	// HTTPSIdentity, if set, returns the certificate that Puppet's HTTP client offers, and the authorities that it trusts.
+	HTTPSIdentity func() (tls.Certificate, []*x509.Certificate, error)
 	// FormerVardirs are the folders in which Puppet, Puppet Server or an earlier release kept the
 	// data of functions. A file that is there, and missing from the vardir, stops a function that asks for the vardir.
 	FormerVardirs []string
@@ -99,6 +103,7 @@ func OpenEnvironment(options Options) (*Environment, error) {
 		code = &diag.Source{Name: "-e", Text: options.Code}
 	}
 	ruby := plugins.New(files, options.RealRuby)
+	ruby.UseIdentity(options.HTTPSIdentity)
 	given := library(options.Schemas, ruby)
 	given.AcceptedTypes = options.AcceptNativeTypes
 	return &Environment{files, eval.NewProgram(files, code, given), ruby, settingsOf(files).Merge(options.Settings), options.RealRuby}, nil

@@ -2,6 +2,8 @@ package ruby
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -23,6 +25,10 @@ type Facts struct {
 	LibDirs []string
 	// Settings are this process's settings, which a fact reads as Puppet[name].
 	Settings *value.Hash
+	// Inspector answers a fact that asks a built-in type. Without it such a fact is unknown.
+	Inspector Inspector
+	// HTTPSIdentity, if set, returns the certificate that Puppet's HTTP client offers, and the authorities that it trusts.
+	HTTPSIdentity func() (tls.Certificate, []*x509.Certificate, error)
 	// RealRuby runs them in a Ruby worker, and not in the interpreter.
 	RealRuby bool
 	// Log takes messages at Puppet's levels, and at the level "ruby" where each file ran.
@@ -41,6 +47,7 @@ func (f Facts) Gather(ctx context.Context, builtIn, external *value.Hash) (*valu
 	defer cancel()
 	runtime := plugin.NewRuntime(func() []string { return f.LibDirs })
 	runtime.RealRuby = f.RealRuby
+	runtime.Identity = f.HTTPSIdentity
 	defer runtime.Close()
 	g := &gathering{
 		Facts: f, builtIn: builtIn, external: external, pending: paths,

@@ -276,10 +276,15 @@ func (h factHost) Answer(q *plugin.Question) (value.Value, error) {
 		}
 		return nil, plugin.Fatal{Err: value.MissingSetting(q.Text(0)).Err()}
 	case "resource_type":
-		if q.Text(0) == "package" || q.Text(0) == "service" {
-			// A fact may make a resource of these to learn its provider. It has no way to their attributes.
+		if readableProperties(q.Text(0)) != nil {
+			// A fact may ask these for their state. It has no way to their attributes.
 			return value.Boolean(true), nil
 		}
+		return nil, plugin.Unimplemented("asking the type " + q.Text(0) + " in a fact")
+	case "resource_state":
+		return h.resourceState(q)
+	case "resource_states":
+		return h.resourceStates(q)
 	case "default_provider":
 		if provider, known := h.builtIn.Lookup(q.Text(0) + "_provider"); known {
 			return provider, nil

@@ -11,6 +11,8 @@ package agent
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"sync"
@@ -46,6 +48,8 @@ type Config struct {
 	VarDir string
 	// Settings are what facts and deferred functions read of this process. Each run adds its own noop.
 	Settings *value.Hash
+	// HTTPSIdentity is for the requests of deferred functions, as in [lang.Options].
+	HTTPSIdentity func() (tls.Certificate, []*x509.Certificate, error)
 	// FormerVardirs are the folders in which deferred functions kept their data before VarDir.
 	FormerVardirs []string
 	// Retention limits the local backups.

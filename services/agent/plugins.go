@@ -58,6 +58,7 @@ func (n *node) syncPlugins(reply bus.PluginsReply, noop bool, read func(bus.Sour
 		}
 	}
 	options := lang.Options{Name: reply.Environment, Dir: dir, FormerVardirs: n.cfg.FormerVardirs, AcceptNativeTypes: n.cfg.AcceptNativeTypes}
+	options.HTTPSIdentity = n.cfg.HTTPSIdentity
 	options.Settings = n.cfg.Settings.Clone().Put("noop", value.Boolean(noop))
 	for _, t := range n.cfg.Types {
 		options.Schemas = append(options.Schemas, t.Schema)

@@ -25,7 +25,7 @@ func WorkerFiles() []string {
 		"bunraku.rb", "puppet.rb", "errors.rb", "settings.rb", "util.rb", "execution.rb", "file_system.rb", "values.rb", "data_types.rb",
 		"rich_values.rb", "hocon.rb", "pson.rb", "lookup.rb", "legacy_functions.rb", "scope.rb", "catalog.rb", "functions.rb", "template.rb",
 		"attributes.rb", "resource_types.rb", "resource_api.rb", "type_description.rb",
-		"facter.rb", "facter_execution.rb", "operations.rb",
+		"facter.rb", "facter_execution.rb", "machine_resources.rb", "http.rb", "operations.rb",
 	}
 }
 

@@ -10,6 +10,7 @@ autoload :PSON, 'bunraku/pson'
 autoload :SemanticPuppet, 'bunraku/rich_values'
 Bunraku.autoload :Operations, 'bunraku/operations'
 Bunraku.autoload :TypeDescription, 'bunraku/type_description'
+Bunraku.autoload :MachineType, 'bunraku/machine_resources'
 Bunraku.autoload :Lambda, 'bunraku/functions'
 Bunraku.autoload :PuppetObject, 'bunraku/rich_values'
 Bunraku.autoload :Iterator, 'bunraku/data_types'
@@ -18,6 +19,7 @@ Bunraku.autoload :Iterator, 'bunraku/data_types'
   'errors' => %i[Error ParseError ParseErrorWithIssue PreformattedError DevError ResourceError ExecutionFailure
                  DataBinding],
   'settings' => %i[Settings Features],
+  'http' => %i[HTTP Runtime SSL],
   'util' => %i[Util],
   'file_system' => %i[FileSystem],
   'catalog' => %i[Resource Module Node],

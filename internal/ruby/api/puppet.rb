@@ -54,6 +54,10 @@ module Puppet
       @features ||= Features.new
     end
 
+    def runtime
+      @runtime ||= Runtime.new
+    end
+
     def lookup(key)
       case key
       when :global_scope then Bunraku.call(:top_scope)

@@ -37,7 +37,7 @@ module Puppet
 
         unless types.key?(name)
           found = path || Bunraku.call(:resource_type, name.to_s)
-          return Undescribed.new(name) if found == true
+          return Bunraku::MachineType.new(name) if found == true
 
           found.is_a?(Array) ? describe_built_in(name, found) : load_type(name, found)
         end
@@ -279,38 +279,6 @@ module Puppet
         attribute.initvars
         attribute.class_eval(&definition) if definition
         attribute
-      end
-    end
-
-    # A built-in type, where there is no compile to say what it takes.
-    class Undescribed
-      include Bunraku::PartialObject
-
-      def initialize(name)
-        @name = name
-      end
-
-      def new(attributes = {})
-        Unapplied.new(@name, attributes)
-      end
-      alias newpackage new
-      alias newservice new
-    end
-
-    # A resource that is made outside a catalog, and knows only which provider it would get.
-    class Unapplied
-      include Bunraku::PartialObject
-
-      def initialize(type, attributes)
-        @type = type
-        @attributes = attributes
-      end
-
-      def [](name)
-        @attributes.fetch(name.to_sym) do
-          Bunraku.unimplemented("the default #{name} of a #{@type}") unless name.to_sym == :provider
-          Bunraku.call(:default_provider, @type.to_s).to_sym
-        end
       end
     end
   end

@@ -16,6 +16,7 @@ module Bunraku
     LIBRARIES = {
       'time' => { Time => %i[iso8601 xmlschema rfc2822 httpdate], Time.singleton_class => %i[parse strptime iso8601 rfc2822 httpdate] },
       'yaml' => { Object => %i[to_yaml] },
+      'uri' => { Kernel => %i[URI] },
       'set' => { Enumerable => %i[to_set] },
       'tmpdir' => { Dir.singleton_class => %i[tmpdir mktmpdir] },
       'shellwords' => { String => %i[shellescape shellsplit], Array => %i[shelljoin] }

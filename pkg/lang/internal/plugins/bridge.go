@@ -12,6 +12,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/internal/ruby"
+	"github.com/bunraku-project/bunraku/internal/ruby/webclient"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -39,6 +40,9 @@ func New(env *environment.Environment, realRuby bool) *Bridge {
 	runtime.RealRuby = realRuby
 	return &Bridge{env: env, runtime: runtime}
 }
+
+// UseIdentity sets what requests over HTTPS present and trust. Call it before the first compile.
+func (b *Bridge) UseIdentity(identity webclient.Identity) { b.runtime.Identity = identity }
 
 // LibDirs returns the folders of the environment that hold Ruby.
 func (b *Bridge) LibDirs() []string { return slices.Clone(b.runtime.LibDirs()) }
