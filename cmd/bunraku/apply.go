@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -97,6 +98,8 @@ func (f *applyFlags) apply(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer env.Close()
+	library := ruby.Preload(env.LibDirs(), f.run.VarDir)
+	defer library.Close()
 	node, err := f.describeNode(ctx, env, cmd.ErrOrStderr())
 	if err != nil {
 		return err
@@ -111,10 +114,11 @@ func (f *applyFlags) apply(cmd *cobra.Command, args []string) error {
 		return eventLog.finish(err)
 	}
 	moduleTypes := ruby.NewTypes(ruby.Options{
-		LibDirs: env.LibDirs(), Catalog: compiled, Facts: node.Facts, VarDir: options.VarDir,
+		LibDirs: env.LibDirs(), Catalog: compiled, Facts: node.Facts, VarDir: options.VarDir, Noop: options.Noop, Preloaded: library,
 		Explain: func(message string) { f.environment.logPlainTo(cmd.ErrOrStderr())("ruby", message) },
 	})
-	defer moduleTypes.Close()
+	defer closeModuleTypes(moduleTypes, cmd.ErrOrStderr())
+	options.FindProvider = moduleTypes.FindProvider
 	options.Types, options.FindType = env.NativeTypes(providers.Types()), env.WithNativeHint(moduleTypes.Find)
 	printer := runprinter.Printer{
 		Out: terminal.Detect(cmd.OutOrStdout()), Err: terminal.Detect(cmd.ErrOrStderr()),
@@ -136,6 +140,13 @@ func (f *applyFlags) apply(cmd *cobra.Command, args []string) error {
 		return exitStatus(status)
 	}
 	return nil
+}
+
+// closeModuleTypes must come after the report, since a module may have left a reboot for the end.
+func closeModuleTypes(types *ruby.Types, log io.Writer) {
+	if err := types.Close(); err != nil {
+		fmt.Fprintln(log, "warning:", err)
+	}
 }
 
 func (f *applyFlags) openEnvironment(cmd *cobra.Command, args []string) (*lang.Environment, error) {

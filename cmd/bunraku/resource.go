@@ -14,13 +14,16 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/apply"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/facts"
+	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/providers"
+	"github.com/bunraku-project/bunraku/pkg/ruby"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
 func newResourceCommand() *cobra.Command {
 	var options apply.Options
 	var asJSON bool
+	var environment environmentFlags
 	command := &cobra.Command{
 		Use:   "resource TYPE [TITLE [ATTRIBUTE=VALUE...]]",
 		Short: "Show resources as this machine has them, or change one",
@@ -30,6 +33,11 @@ func newResourceCommand() *cobra.Command {
 			if options.Facts, err = facts.Gather(cmd.Context(), facts.Options{ExternalDirs: facts.SystemDirs()}); err != nil {
 				return err
 			}
+			moduleTypes, err := moduleTypesOf(&environment, &options)
+			if err != nil {
+				return err
+			}
+			defer closeModuleTypes(moduleTypes, cmd.ErrOrStderr())
 			if len(args) > 2 {
 				if err := change(cmd.Context(), catalog.NewRef(args[0], args[1]), args[2:], options, cmd.ErrOrStderr()); err != nil {
 					return err
@@ -55,7 +63,26 @@ func newResourceCommand() *cobra.Command {
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON in place of Puppet code")
 	command.Flags().BoolVar(&options.Noop, "noop", false, "show what would change, and change nothing")
 	command.Flags().StringVar(&options.VarDir, "vardir", "", "`folder` for the run lock, the report and backups, as for apply")
+	command.Flags().StringVar(&environment.name, "environment", defaultEnvironment, "the `name` of the environment whose modules have types")
+	command.Flags().StringVar(&environment.modulePath, "modulepath", "", "`folders` that hold modules, in place of the environment's")
+	environment.registerFolders(command.Flags())
 	return command
+}
+
+// moduleTypesOf lets a run find the types and providers of an environment's modules.
+func moduleTypesOf(environment *environmentFlags, run *apply.Options) (*ruby.Types, error) {
+	options, err := environment.options()
+	if err != nil {
+		return nil, err
+	}
+	env, err := lang.OpenEnvironment(options)
+	if err != nil {
+		return nil, err
+	}
+	defer env.Close()
+	types := ruby.NewTypes(ruby.Options{LibDirs: env.LibDirs(), Facts: run.Facts, Noop: run.Noop})
+	run.FindType, run.FindProvider = types.Find, types.FindProvider
+	return types, nil
 }
 
 // change applies one resource. An attribute that is given several times is an array.

@@ -36,6 +36,7 @@ type turn struct {
 
 // take applies the resource, unless there is a reason to skip it, and then those that it expands to.
 func (t *turn) take(ctx context.Context, skipped string) {
+	t.taken = true
 	t.status = t.newStatus()
 	t.status.Skipped, t.status.Unplanned, t.status.Unsuitable = skipped, t.unplanned, t.unsuitable
 	t.status.Blocked = strings.HasPrefix(skipped, dependsOn)
@@ -62,6 +63,7 @@ func (t *turn) take(ctx context.Context, skipped string) {
 		if ctx.Err() != nil {
 			skipped = interrupted
 		}
+		skipped = cmp.Or(skipped, t.stopped)
 		next := &turn{walker: t.walker, node: child, vertex: t.vertex, unplanned: true}
 		next.take(ctx, skipped)
 		t.sent, t.failed = t.sent|next.sent, t.failed || next.failed

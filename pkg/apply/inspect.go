@@ -12,15 +12,19 @@ import (
 )
 
 // Inspect describes a resource as the machine has it, or with no title all those of a type. It changes
-// nothing. Of the options it uses the types and the facts. Secret properties come wrapped as sensitive.
+// nothing. Of the options it uses the types, FindType and the facts. Secret properties come wrapped as sensitive.
 func Inspect(ctx context.Context, typeName, title string, options Options) ([]*catalog.Resource, error) {
 	in := newInventory(options.Types, &resource.Host{Facts: options.Facts, Log: silence{}}, 0)
+	in.lookFurther(ctx, options)
 	schema, provider, err := in.Provider(typeName)
 	if err != nil {
 		return nil, err
 	}
 	if closer, ok := provider.(io.Closer); ok {
 		defer func() { _ = closer.Close() }()
+	}
+	if inspector, ok := provider.(resource.Inspector); ok {
+		return inspector.Inspect(ctx, title)
 	}
 	lister, lists := provider.(resource.Lister)
 	if !lists && title == "" {

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"runtime"
@@ -11,6 +12,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/safefs"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
 // node is a resource of the run.
@@ -29,12 +31,16 @@ type node struct {
 	lazy bool
 	// batched is set once its change is to share a step with others.
 	batched bool
+	// These are set once it has been checked and declared, has generated what it does, and has begun its turn.
+	admitted, generated, taken bool
 
 	// containers are those that hold it directly.
 	containers []*node
 	// path names the containers down to this one. It is kept only for containers.
 	path      []string
 	generator *node
+	// isBorrowed is set if its instance came from its generator, and not from the provider of its type.
+	isBorrowed bool
 	// parts are the generated resources that do its work.
 	parts []*node
 	// A container has two vertices, with its contents between them. Any other resource has one.
@@ -77,6 +83,8 @@ type resourceType struct {
 	provider    resource.Provider
 	prefetched  bool
 	prefetchErr error
+	// others holds, for each provider that a resource names, the type that applies it. It is nil unless the type is built in.
+	others map[string]*resourceType
 }
 
 // inventory holds the resources of a run, and is the providers' view of them.
@@ -86,11 +94,15 @@ type inventory struct {
 	// started lists the types that have a provider, oldest first.
 	started []*resourceType
 	nodes   []*node
+	// joined has the same nodes in the order in which they were added.
+	joined []*node
 	// byName finds a resource by its title, an alias or its identity.
 	byName map[catalog.Ref]*node
 	byType map[string][]*node
 	// findType is asked for the types that are not known yet. It may be nil.
 	findType func(name string) (*resource.Type, error)
+	// findProvider is asked about the providers of built-in types. It may be nil.
+	findProvider func(schema *resource.Schema, provider string) (*resource.Type, error)
 }
 
 func newInventory(types []resource.Type, host *resource.Host, size int) *inventory {
@@ -100,9 +112,43 @@ func newInventory(types []resource.Type, host *resource.Host, size int) *invento
 	}
 	host.Catalog = in
 	for _, t := range types {
-		in.types[t.Schema.Name] = &resourceType{Type: t}
+		in.types[t.Schema.Name] = &resourceType{Type: t, others: map[string]*resourceType{}}
 	}
 	return in
+}
+
+// lookFurther lets the inventory find the types and providers that are not built in.
+func (in *inventory) lookFurther(ctx context.Context, options Options) {
+	if options.FindType != nil {
+		in.findType = func(name string) (*resource.Type, error) { return options.FindType(ctx, name) }
+	}
+	if options.FindProvider != nil {
+		in.findProvider = func(schema *resource.Schema, provider string) (*resource.Type, error) {
+			return options.FindProvider(ctx, schema, provider)
+		}
+	}
+}
+
+// typeOf returns the type that applies a resource, which depends on the provider that it names.
+func (in *inventory) typeOf(r *catalog.Resource) (*resourceType, error) {
+	t, err := in.lookUpType(r.Type)
+	named, _ := r.Parameters.Lookup("provider")
+	provider, isNamed := named.(value.String)
+	if err != nil || !isNamed || t.others == nil || in.findProvider == nil {
+		return t, err
+	}
+	if known := t.others[string(provider)]; known != nil {
+		return known, nil
+	}
+	other, err := in.findProvider(t.Schema, string(provider))
+	if err != nil {
+		return nil, err
+	}
+	t.others[string(provider)] = t
+	if other != nil {
+		t.others[string(provider)] = &resourceType{Type: *other}
+	}
+	return t.others[string(provider)], nil
 }
 
 func (in *inventory) lookUpType(name string) (*resourceType, error) {
@@ -140,7 +186,7 @@ func (in *inventory) newNode(r *catalog.Resource) (n *node, err error) {
 	if r.Kind == catalog.KindDefined || r.Type == "Class" || r.Type == "Stage" || r.Type == "Node" {
 		return n, nil
 	}
-	if n.resourceType, err = in.lookUpType(r.Type); err != nil {
+	if n.resourceType, err = in.typeOf(r); err != nil {
 		return n, err
 	}
 	schema := n.resourceType.Schema
@@ -200,6 +246,7 @@ func (in *inventory) claimOtherNames(n *node) error {
 
 func (in *inventory) add(n *node) {
 	in.nodes = append(in.nodes, n)
+	in.joined = append(in.joined, n)
 	if !n.isContainer() {
 		name := n.resourceType.Schema.Name
 		in.byType[name] = append(in.byType[name], n)

@@ -48,7 +48,17 @@ func (r *run) prepare(ctx context.Context, c *catalog.Catalog) error {
 		r.nodes = append(r.nodes, n)
 		r.generate(ctx, n, 0)
 	}
+	if err := r.forEach(func(n *node) error { return r.check(ctx, n) }); err != nil {
+		return err
+	}
 	return r.findSchedules()
+}
+
+func (r *run) check(ctx context.Context, n *node) error {
+	if checker, ok := n.instance.(resource.Checker); ok && n.problem == nil {
+		return r.guard(func() error { return checker.Check(ctx) })
+	}
+	return nil
 }
 
 // forEach checks every resource, and joins the refusals.
@@ -79,6 +89,7 @@ func (r *run) admit(ctx context.Context, n *node) error {
 		}
 		return r.claimOtherNames(n)
 	})
+	n.admitted = true
 	if errors.Is(err, errCrashed) {
 		// The catalog is not at fault, so the resource fails alone, at its turn.
 		n.instance, n.problem, err = nil, err, nil
@@ -126,6 +137,7 @@ func (r *run) generate(ctx context.Context, n *node, depth int) {
 	}
 	r.recorder.attend(n)
 	defer r.recorder.attend(nil)
+	n.generated = true
 	var children []*node
 	n.problem = r.guard(func() error {
 		generated, err := generator.Generate(ctx)
@@ -160,6 +172,7 @@ func (r *run) adopt(ctx context.Context, parent *node, generated []resource.Gene
 		}
 		child, err := r.newNode(&adopted)
 		child.instance, child.generator, child.containers = g.Instance, parent, parent.containers
+		child.admitted, child.isBorrowed = true, g.Instance != nil
 		child.meta = parent.meta
 		child.meta.relationships = nil
 		if err == nil && child.isContainer() {

@@ -66,6 +66,13 @@ func (r *recorder) drifted(drift *Drift) {
 	r.report.Drift = drift
 }
 
+// attended returns the resource in hand, if there is one.
+func (r *recorder) attended() *node {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return r.current
+}
+
 // attend says which resource, if any, the coming messages are about.
 func (r *recorder) attend(n *node) {
 	r.mutex.Lock()

@@ -32,6 +32,8 @@ type run struct {
 	journalFailed bool
 	// rehearsal is set if the catalog is only being ordered, away from its node.
 	rehearsal *Rehearsal
+	// stopped is the reason for which the rest is skipped, once a resource has asked for that.
+	stopped string
 }
 
 // Run applies a catalog, which it does not modify, and always returns a report.
@@ -110,6 +112,7 @@ func (r *run) apply(ctx context.Context, c *catalog.Catalog) (err error) {
 		}
 		host.Ledger = r.files
 	}
+	host.Run = r
 	r.takeInventory(ctx, host, c)
 	defer r.closeProviders()
 	if err := r.prepare(ctx, c); err != nil {
@@ -146,9 +149,7 @@ func (r *run) apply(ctx context.Context, c *catalog.Catalog) (err error) {
 
 func (r *run) takeInventory(ctx context.Context, host *resource.Host, c *catalog.Catalog) {
 	r.inventory = newInventory(r.Types, host, len(c.Resources))
-	if r.FindType != nil {
-		r.findType = func(name string) (*resource.Type, error) { return r.FindType(ctx, name) }
-	}
+	r.lookFurther(ctx, r.Options)
 }
 
 func (r *run) closeProviders() {

@@ -113,6 +113,9 @@ func (r *run) whySkip(ctx context.Context, n, failed *node) string {
 	if ctx.Err() != nil {
 		return interrupted
 	}
+	if r.stopped != "" {
+		return r.stopped
+	}
 	if reason := r.excludedByTags(n); reason != "" {
 		return reason
 	}

@@ -14,7 +14,9 @@ import (
 type Host struct {
 	Facts   *value.Hash
 	Catalog Catalog
-	Log     Logger
+	// Run is nil where resources are only looked at.
+	Run Run
+	Log Logger
 	// Content serves puppet:/// addresses. It is nil if the run has no such source.
 	Content ContentSource
 	// Backups keeps what files held before. It is nil if the run has nowhere to keep it.

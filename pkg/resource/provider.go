@@ -22,7 +22,7 @@ type Type struct {
 // Provider manages the resources of one type for one run, and so may keep what
 // one read told it about many. A run calls it from one goroutine at a time.
 //
-// It may also be a [Prefetcher], a [Lister], or an io.Closer, which is closed when the run ends.
+// It may also be a [Prefetcher], a [Lister], an [Inspector], or an io.Closer, which is closed when the run ends.
 type Provider interface {
 	// Declare checks the attributes of a resource, and touches nothing. Every
 	// resource of the catalog is declared before any is changed, and an error
@@ -43,9 +43,15 @@ type Lister interface {
 	List(ctx context.Context) ([]*catalog.Resource, error)
 }
 
+// Inspector is a Provider that describes its resources in a way of its own.
+type Inspector interface {
+	// Inspect returns the resource of that title as the machine has it, or with no title all of them.
+	Inspect(ctx context.Context, title string) ([]*catalog.Resource, error)
+}
+
 // Instance is one declared resource. Its methods return soon after their context ends.
 //
-// It may also be any of [Identified], [Related], [Generator], [Conditional],
+// It may also be any of [Identified], [Related], [Generator], [Checker], [Conditional],
 // [Expander], [Batcher], [Flusher] and [Refresher].
 type Instance interface {
 	// Read observes the machine and changes nothing. It returns the managed
@@ -146,6 +152,12 @@ type Expander interface {
 	// applied in order straight after this one, unless it fails. To others, their
 	// changes and failures count as this one's. Their own relationships are not read.
 	Expand(ctx context.Context) ([]Generated, error)
+}
+
+// Checker is an Instance that has a say in whether the run starts.
+type Checker interface {
+	// Check is called once every resource is declared and generated. An error refuses the catalog.
+	Check(ctx context.Context) error
 }
 
 // Conditional is an Instance that needs something, such as a program, that the run may yet install.

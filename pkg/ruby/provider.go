@@ -11,19 +11,27 @@ import (
 
 // provider passes each step of the harness on to a module's type.
 type provider struct {
-	types    *Types
-	typeName value.String
+	types  *Types
+	schema *resource.Schema
+	// isBuiltIn is set if only the provider is in Ruby. Its resources then share their names with those of the built-in type.
+	isBuiltIn bool
 }
 
+func (p *provider) typeName() value.String { return value.String(p.schema.Name) }
+
 func (p *provider) Declare(ctx context.Context, r *catalog.Resource) (resource.Instance, error) {
-	answer, err := p.types.call(ctx, "declare", declaration(r)...)
+	member := describe(resource.Member{Resource: r})
+	answer, err := p.types.call(ctx, "declare", member)
 	if err != nil {
 		return nil, err
 	}
-	p.types.declared = append(p.types.declared, declaration(r))
+	p.types.declared = append(p.types.declared, member)
 	traits, _ := answer.(*value.Hash)
 	trait := func(name string) value.Value { v, _ := traits.Lookup(name); return v }
 	i := &instance{provider: p, title: value.String(r.Title), identity: trait("identity").String()}
+	if p.isBuiltIn {
+		i.identity = p.schema.Identity(r.Title, r.Parameters)
+	}
 	// The harness tells from an instance's methods what it can do.
 	switch refreshes, generates := value.Truthy(trait("refreshes")), value.Truthy(trait("generates")); {
 	case refreshes && generates:
@@ -47,7 +55,7 @@ func (p *provider) Declare(ctx context.Context, r *catalog.Resource) (resource.I
 }
 
 func (p *provider) List(ctx context.Context) ([]*catalog.Resource, error) {
-	rows, err := p.types.rows(ctx, "list", p.typeName)
+	rows, err := p.types.rows(ctx, "list", p.typeName())
 	found := make([]*catalog.Resource, len(rows))
 	for i, row := range rows {
 		found[i] = &catalog.Resource{Ref: catalog.NewRef(row[0].String(), row[1].String()), Parameters: value.NewHash(0)}
@@ -55,12 +63,27 @@ func (p *provider) List(ctx context.Context) ([]*catalog.Resource, error) {
 	return found, err
 }
 
+func (p *provider) Inspect(ctx context.Context, title string) ([]*catalog.Resource, error) {
+	rows, err := p.types.rows(ctx, "inspect_resources", p.typeName(), value.String(title))
+	found := make([]*catalog.Resource, len(rows))
+	for i, row := range rows {
+		found[i] = resourceIn(row)
+	}
+	return found, err
+}
+
+// resourceIn reads a row of a type, a title and parameters.
+func resourceIn(row value.Array) *catalog.Resource {
+	parameters, _ := row[2].(*value.Hash)
+	return &catalog.Resource{Ref: catalog.NewRef(row[0].String(), row[1].String()), Parameters: parameters}
+}
+
 // Close lets the type's providers tidy up, unless their worker is gone.
 func (p *provider) Close() error {
 	if p.types.worker.Broken() {
 		return nil
 	}
-	_, err := p.types.call(context.Background(), "finish", p.typeName)
+	_, err := p.types.call(context.Background(), "finish", p.typeName())
 	return err
 }
 
@@ -73,14 +96,19 @@ type instance struct {
 }
 
 func (i *instance) call(ctx context.Context, operation string, args ...value.Value) (value.Value, error) {
-	return i.provider.types.call(ctx, operation, append(value.Array{i.provider.typeName, i.title}, args...)...)
+	return i.provider.types.call(ctx, operation, append(value.Array{i.provider.typeName(), i.title}, args...)...)
 }
 
 func (i *instance) rows(ctx context.Context, operation string, args ...value.Value) ([]value.Array, error) {
-	return i.provider.types.rows(ctx, operation, append(value.Array{i.provider.typeName, i.title}, args...)...)
+	return i.provider.types.rows(ctx, operation, append(value.Array{i.provider.typeName(), i.title}, args...)...)
 }
 
 func (i *instance) Identity() string { return i.identity }
+
+func (i *instance) Check(ctx context.Context) error {
+	_, err := i.call(ctx, "check")
+	return err
+}
 
 func (i *instance) Relationships() []resource.Relationship {
 	var rows []value.Array
@@ -110,7 +138,7 @@ func (i *instance) Read(ctx context.Context) ([]resource.Property, error) {
 		properties[n] = resource.Property{
 			Name: row[0].String(), Current: row[1], Desired: row[2], Message: row[3].String(),
 			InSync:    func(_, _ value.Value) bool { return value.Truthy(row[4]) },
-			Sensitive: value.Truthy(row[5]), NeedsRefresh: value.Truthy(row[6]),
+			Sensitive: value.Truthy(row[5]), NeedsRefresh: value.Truthy(row[6]), AbsorbsRefresh: value.Truthy(row[7]),
 		}
 	}
 	return properties, err
@@ -134,8 +162,9 @@ func (i *instance) generate(ctx context.Context, method value.String) ([]resourc
 	rows, err := i.rows(ctx, "generate", method)
 	made := make([]resource.Generated, len(rows))
 	for n, row := range rows {
-		parameters, _ := row[2].(*value.Hash)
-		made[n].Resource = &catalog.Resource{Ref: catalog.NewRef(row[0].String(), row[1].String()), Parameters: parameters}
+		generated := resourceIn(row)
+		generated.Parameters = withoutNeedlessProvider(i.provider.types.host, generated.Type, generated.Parameters)
+		made[n] = resource.Generated{Resource: generated, Part: value.Truthy(row[3])}
 	}
 	return made, err
 }

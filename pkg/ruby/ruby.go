@@ -5,7 +5,9 @@
 package ruby
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -25,26 +27,38 @@ const providerLimit = time.Hour
 type Options struct {
 	// LibDirs are the lib folders of one environment and its modules.
 	LibDirs []string
-	// Catalog is what the run applies. Types look at the resources around them.
+	// Catalog, if set, is what the run applies. Types may ask for its classes.
 	Catalog *catalog.Catalog
 	Facts   *value.Hash
+	// Noop is what types are told of the run. The harness decides what is changed.
+	Noop bool
 	// VarDir holds what providers keep between runs.
 	VarDir string
-	// Explain, if set, is told of each type that goes to Ruby.
+	// Preloaded, if set, saves the wait for Puppet's library.
+	Preloaded *Library
+	// Explain, if set, is told of each type and provider that goes to Ruby.
 	Explain func(message string)
 }
 
-// Types applies the resource types of modules, for one run.
+// Types applies the resource types and the providers of modules, for one run.
 type Types struct {
 	options Options
 	worker  *worker.Worker
-	log     resource.Logger
+	// host is nil until the run has made a provider.
+	host  *resource.Host
+	files moduleFiles
 	// declared is what a worker that replaces a broken one has to be told again.
-	declared []value.Array
+	declared []*value.Hash
 }
 
-// NewTypes starts nothing. Close the result when the run has ended.
-func NewTypes(options Options) *Types { return &Types{options: options} }
+// NewTypes starts nothing. Close the result when the run has ended, and its report is safe.
+func NewTypes(options Options) *Types {
+	t := &Types{options: options}
+	if options.VarDir != "" {
+		t.files.parent = cacheDir(options.VarDir)
+	}
+	return t
+}
 
 // Find returns the named type, or nil if no module defines it.
 func (t *Types) Find(ctx context.Context, name string) (*resource.Type, error) {
@@ -53,36 +67,112 @@ func (t *Types) Find(ctx context.Context, name string) (*resource.Type, error) {
 		return nil, nil
 	}
 	what := fmt.Sprintf("the resource type %s is written in Ruby (%s)", name, path)
-	if t.options.Explain != nil {
-		t.options.Explain(what)
-	}
-	attributes, err := t.rows(ctx, "attributes", value.String(name))
+	t.explain(what)
+	attributes, err := t.rows(ctx, "attributes", value.String(name), value.Undef{})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", what, err)
 	}
-	schema := &resource.Schema{Name: name}
+	return t.newType(&resource.Schema{Name: name}, attributes, false), nil
+}
+
+// FindProvider returns the type that applies the resources of a built-in type
+// which name a provider of a module, or one that only Puppet's library has. For any other provider it returns nil.
+func (t *Types) FindProvider(ctx context.Context, native *resource.Schema, provider string) (*resource.Type, error) {
+	path := t.providerFile(native.Name, provider)
+	if slices.Contains(native.Providers, provider) || path == "" && native.Providers == nil {
+		return nil, nil
+	}
+	what := fmt.Sprintf("the %s provider %s is written in Ruby (%s)", native.Name, provider, cmp.Or(path, "Puppet's library"))
+	attributes, err := t.rows(ctx, "attributes", value.String(native.Name), value.String(provider))
+	switch {
+	case err != nil && path != "":
+		return nil, fmt.Errorf("%s: %w", what, err)
+	case len(attributes) == 0 && path != "":
+		return nil, fmt.Errorf("%s, but that file does not define it, or no module has the Ruby of the type", what)
+	case len(attributes) == 0:
+		// There is no library, or it lacks the provider too. The built-in type says that it is not implemented.
+		return nil, ctx.Err()
+	}
+	t.explain(what)
+	schema := *native
+	schema.Attributes = slices.Clone(native.Attributes)
+	return t.newType(&schema, attributes, true), nil
+}
+
+func (t *Types) newType(schema *resource.Schema, attributes []value.Array, isBuiltIn bool) *resource.Type {
 	for _, row := range attributes {
-		schema.Attributes = append(schema.Attributes,
-			resource.Attribute{Name: row[0].String(), Property: value.Truthy(row[1]), Namevar: value.Truthy(row[2])})
+		if _, known := schema.Attribute(row[0].String()); !known {
+			attribute := resource.Attribute{Name: row[0].String(), Property: value.Truthy(row[1]), Namevar: value.Truthy(row[2]) && !isBuiltIn}
+			schema.Attributes = append(schema.Attributes, attribute)
+		}
 	}
 	return &resource.Type{Schema: schema, NewProvider: func(host *resource.Host) resource.Provider {
-		t.log = host.Log
-		return &provider{t, value.String(name)}
-	}}, nil
+		t.host = host
+		return &provider{types: t, schema: schema, isBuiltIn: isBuiltIn}
+	}}
+}
+
+func (t *Types) explain(message string) {
+	if t.options.Explain != nil {
+		t.options.Explain(message)
+	}
 }
 
 func (t *Types) definition(name string) string {
 	for _, dir := range t.options.LibDirs {
-		path := filepath.Join(dir, "puppet", "type", name+".rb")
-		if _, err := os.Stat(path); err == nil && filepath.Base(name) == name {
+		if path := filepath.Join(dir, "puppet", "type", name+".rb"); exists(path) && filepath.Base(name) == name {
 			return path
 		}
 	}
 	return ""
 }
 
-// Close stops Ruby, if it was started.
-func (t *Types) Close() {
+// providerFile leaves out the providers that come with the type, since a built-in type stands in for those too.
+func (t *Types) providerFile(typeName, provider string) string {
+	for _, dir := range t.options.LibDirs {
+		path := filepath.Join(dir, "puppet", "provider", typeName, provider+".rb")
+		if exists(path) && filepath.Base(provider) == provider && !exists(filepath.Join(dir, "puppet", "type", typeName+".rb")) {
+			return path
+		}
+	}
+	return ""
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// Close runs what modules have left for the end of the process, such as a reboot, and stops Ruby.
+func (t *Types) Close() error {
+	var failures []error
+	if t.worker != nil && !t.worker.Broken() {
+		// The report is finished, so nothing may be added to it.
+		t.host = nil
+		messages, err := t.call(context.Background(), "leave")
+		failures = append(failures, err)
+		list, _ := messages.(value.Array)
+		for _, message := range list {
+			failures = append(failures, fmt.Errorf("a module's at_exit failed: %s", message))
+		}
+	}
+	t.noteUse()
+	t.stopWorker()
+	return errors.Join(append(failures, t.files.remove())...)
+}
+
+// noteUse tells the next run whether to preload. That only saves time, so a failure does not matter.
+func (t *Types) noteUse() {
+	switch mark := wantedMark(t.options.VarDir); {
+	case t.options.VarDir == "":
+	case t.worker == nil:
+		_ = os.Remove(mark)
+	case !exists(mark):
+		_ = os.WriteFile(mark, nil, 0o600)
+	}
+}
+
+func (t *Types) stopWorker() {
 	if t.worker != nil {
 		t.worker.Stop()
 	}
@@ -91,11 +181,12 @@ func (t *Types) Close() {
 func (t *Types) call(ctx context.Context, operation string, args ...value.Value) (value.Value, error) {
 	if t.worker == nil || t.worker.Broken() {
 		if err := t.start(ctx); err != nil {
-			t.Close()
+			t.stopWorker()
 			return nil, err
 		}
 	}
-	return t.worker.Call(ctx, t.answer, operation, args...)
+	handler := func(operation string, args value.Array) (value.Value, error) { return t.answer(ctx, operation, args) }
+	return t.worker.Call(ctx, handler, operation, args...)
 }
 
 // rows runs an operation that answers with an array of arrays.
@@ -109,36 +200,28 @@ func (t *Types) rows(ctx context.Context, operation string, args ...value.Value)
 	return rows, err
 }
 
-func (t *Types) start(ctx context.Context) (err error) {
-	t.Close()
-	if t.worker, err = worker.Start(worker.Options{LibDirs: t.options.LibDirs, Limit: providerLimit}); err != nil {
+func (t *Types) start(ctx context.Context) error {
+	t.stopWorker()
+	library := t.options.Preloaded
+	if !library.isFor(t.options.LibDirs) {
+		library = load(t.options.LibDirs, t.options.VarDir)
+	}
+	started, err := library.take(ctx)
+	if err != nil {
 		return err
 	}
-	around := value.Array{}
-	for _, r := range t.options.Catalog.Resources {
-		if r.Kind != catalog.KindDefined && !slices.Contains([]string{"Class", "Stage", "Node"}, r.Type) {
-			around = append(around, declaration(r))
-		}
+	t.worker = started
+	var classes []string
+	if t.options.Catalog != nil {
+		classes = t.options.Catalog.Classes
 	}
-	if _, err := t.worker.Call(ctx, t.answer, "start", value.String(t.options.VarDir), t.options.Facts, around); err != nil {
+	if _, err := t.call(ctx, "start", t.options.Facts.Clone(), value.Boolean(t.options.Noop), value.Strings(classes...)); err != nil {
 		return err
 	}
-	for _, args := range t.declared {
-		if _, err := t.worker.Call(ctx, t.answer, "declare", args...); err != nil {
+	for _, member := range t.declared {
+		if _, err := t.call(ctx, "declare", member); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// answer takes the only call that providers make, which is to log.
-func (t *Types) answer(_ string, args value.Array) (value.Value, error) {
-	if t.log != nil {
-		t.log.Log(resource.Level(args[0].String()), args[1].String())
-	}
-	return value.Undef{}, nil
-}
-
-func declaration(r *catalog.Resource) value.Array {
-	return value.Array{value.String(r.Type), value.String(r.Title), r.Parameters.Clone()}
 }

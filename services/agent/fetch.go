@@ -13,6 +13,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/apply"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/lang"
+	"github.com/bunraku-project/bunraku/pkg/ruby"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -128,6 +129,9 @@ func (r *run) equip(ctx context.Context, got *ready, read func(bus.Source) ([]by
 	if got.plugins, err = r.syncPlugins(got.Plugins, r.noop, read); err != nil {
 		return fmt.Errorf("%w: %w", errPlugins, err)
 	}
+	// One that was started for other plugins may have seen their folders.
+	r.library.Close()
+	r.library = ruby.Preload(got.plugins.LibDirs(), r.cfg.VarDir)
 	facts, err := r.cfg.Facts(ctx, got.plugins)
 	if err != nil {
 		got.plugins.Close()

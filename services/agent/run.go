@@ -50,6 +50,9 @@ type run struct {
 	onDrift apply.DriftPolicy
 	// unknowns are the unknown facts that the report already names.
 	unknowns []value.Unknown
+	// library loads while the catalog is fetched, and moduleTypes lasts until the report is spooled. Either may be nil.
+	library     *ruby.Library
+	moduleTypes *ruby.Types
 }
 
 // run does one run, and spools its report. The caller must hold the run lock.
@@ -83,6 +86,7 @@ func (n *node) run(ctx context.Context, o order) Result {
 	}
 	n.forgetNoted()
 	n.conclude(report, o.outcome(report.RunFinished))
+	r.leaveRuby()
 	if err := PruneBackups(ctx, r.kept, n.cfg.VarDir, n.cfg.Retention); err != nil {
 		n.cfg.Log.Warn().Err(err).Msg("old backups were not pruned")
 	}
@@ -93,6 +97,17 @@ func (n *node) run(ctx context.Context, o order) Result {
 	}
 	entry.Msg("finished a run")
 	return Result{RunFinished: report.RunFinished, Applied: r.applied}
+}
+
+// leaveRuby must come after the report is spooled, since a module may have left a reboot for the end.
+func (r *run) leaveRuby() {
+	r.library.Close()
+	if r.moduleTypes == nil {
+		return
+	}
+	if err := r.moduleTypes.Close(); err != nil {
+		r.cfg.Log.Warn().Err(err).Msg("modules' types did not end cleanly")
+	}
 }
 
 // warn tells the watchers, the report and whoever is at this machine.
@@ -141,8 +156,10 @@ func (r *run) converge(ctx context.Context) error {
 
 func (r *run) apply(ctx context.Context, got *ready, contentPatience time.Duration) (err error) {
 	defer got.plugins.Close()
-	moduleTypes := ruby.NewTypes(ruby.Options{LibDirs: got.plugins.LibDirs(), Catalog: &got.catalog, Facts: got.facts, VarDir: r.cfg.VarDir})
-	defer moduleTypes.Close()
+	moduleTypes := ruby.NewTypes(ruby.Options{
+		LibDirs: got.plugins.LibDirs(), Catalog: &got.catalog, Facts: got.facts, VarDir: r.cfg.VarDir, Noop: r.noop, Preloaded: r.library,
+	})
+	r.moduleTypes = moduleTypes
 	options := apply.Options{
 		Types:    got.plugins.NativeTypes(r.cfg.Types),
 		FindType: got.plugins.WithNativeHint(moduleTypes.Find),
@@ -153,7 +170,8 @@ func (r *run) apply(ctx context.Context, got *ready, contentPatience time.Durati
 		Resolve: func(ctx context.Context, call value.Deferred) (value.Value, error) {
 			return got.plugins.Resolve(ctx, lang.Node{Name: r.cfg.Node, Facts: got.facts}, call)
 		},
-		Observer: r.observer, VarDir: r.cfg.VarDir,
+		FindProvider: moduleTypes.FindProvider,
+		Observer:     r.observer, VarDir: r.cfg.VarDir,
 		Noop: r.cfg.Noop, ForceNoop: r.cfg.ForceNoop || r.Noop,
 		OnDrift: r.onDrift, Survey: r.survey, Manager: "agent",
 		Tags: r.cfg.Tags, SkipTags: r.cfg.SkipTags,

@@ -56,6 +56,8 @@ type Options struct {
 	API []*diag.Source
 	// Limit is how long Ruby may run without a word.
 	Limit time.Duration
+	// Bytecode, if set, is the file that keeps the compiled form of Puppet's library.
+	Bytecode string
 }
 
 // Worker is one Ruby process. One goroutine uses it at a time.
@@ -132,7 +134,7 @@ func settings(options Options) *value.Hash {
 	add("wire.rb", "worker.rb")
 	services := value.Strings("Applying", "Reporting")
 	if options.API == nil {
-		add("providers.rb", "reports.rb")
+		add("bytecode.rb", "library.rb", "assignments.rb", "declarations.rb", "run_catalog.rb", "isolation.rb", "providers.rb", "reports.rb")
 	} else {
 		add("lending.rb", "libraries.rb")
 		for _, source := range options.API {
@@ -142,7 +144,8 @@ func settings(options Options) *value.Hash {
 		services = value.Strings("Plugins")
 	}
 	return value.NewHash(4).Put("files", files).Put("services", services).
-		Put("lib_dirs", value.Strings(options.LibDirs...)).Put("limit", value.Float(options.Limit.Seconds()))
+		Put("lib_dirs", value.Strings(options.LibDirs...)).Put("limit", value.Float(options.Limit.Seconds())).
+		Put("bytecode", value.String(options.Bytecode))
 }
 
 // write ignores a failure: the worker has died, which the next read reports, with what it printed.

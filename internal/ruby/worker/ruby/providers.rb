@@ -1,12 +1,5 @@
 # frozen_string_literal: true
 
-require 'rubygems'
-begin
-  require 'puppet'
-rescue LoadError
-  abort("Puppet's Ruby library, which providers are written against, is not installed; install puppet-agent or openvox-agent")
-end
-
 module Bunraku
   # Applies module types one step at a time, on Puppet's library. The Go side decides every step.
   class Applying
@@ -21,36 +14,47 @@ module Bunraku
       end
     end
 
-    def start(var_dir, facts, around)
+    # Does all that needs no facts, since this may run while the catalog is still being compiled.
+    def boot(var_dir)
       Puppet.initialize_settings(var_dir.empty? ? [] : ["--vardir=#{var_dir}"])
-      Puppet::Util::Log.newdestination(:bunraku)
-      Puppet[:noop] = facts['clientnoop'] ? true : false
+      environment = Isolation.environment
       Puppet.push_context(current_environment: environment, environments: Puppet::Environments::Static.new(environment))
-      # Providers are confined by the facts that the catalog was compiled with, and Facter gathers none of its own.
-      Facter.define_singleton_method(:value) { |query| query.to_s.split('.').reduce(facts) { |found, key| found[key] if found.is_a?(Hash) } }
-      @catalog = Puppet::Resource::Catalog.new('bunraku', environment).tap { |catalog| catalog.host_config = false }
-      @prefetched = {}
-      around.each { |declaration| show(*declaration) }
+      Assignments.install
+      require 'facter'
       nil
     end
 
-    def attributes(name)
-      type = type_of(name)
+    def start(facts, noop, classes)
+      Puppet::Util::Log.newdestination(:bunraku)
+      Puppet[:noop] = noop
+      # Providers are confined by the facts that the catalog was compiled with, and Facter gathers none of its own.
+      Facter.define_singleton_method(:value) { |query| query.to_s.split('.').reduce(facts) { |found, key| found[key] if found.is_a?(Hash) } }
+      Isolation.install
+      @catalog = RunCatalog.new(facts['clientcert'], Puppet.lookup(:current_environment))
+      @catalog.add_class(*classes)
+      @prefetched = {}
+      # The parameters of each resource that Ruby applies, as they were declared.
+      @declared = {}.compare_by_identity
+      # What was generated or listed, which keeps the provider that it came with.
+      @made_here = Set.new.compare_by_identity
+      @listed = Set.new.compare_by_identity
+      @unfetched = Set.new.compare_by_identity
+      GC.enable
+      nil
+    end
+
+    def attributes(name, provider)
+      type = provider ? Puppet::Type.type(name) : Declarations.type(name)
+      return if provider && !type&.provider(provider)
+
       (type.key_attributes | type.validproperties | type.parameters).map do |attribute|
         [attribute, type.validproperty?(attribute) ? true : false, type.key_attributes.include?(attribute)]
       end
     end
 
-    def declare(type, title, parameters)
-      resource = @catalog.resource(type, title)
-      if resource.nil? || resource.title != title || !made_here.include?(resource)
-        @catalog.remove_resource(resource) if resource&.title == title
-        @catalog.add_resource(resource = build(type, title, parameters))
-      elsif parameters['ensure'] == 'absent'
-        resource[:ensure] = :absent
-        resource.purging
-      end
-      { 'identity' => resource.isomorphic? ? resource.uniqueness_key.join("\0") : title, 'refreshes' => resource.respond_to?(:refresh),
+    def declare(member)
+      resource = step { own(member) }
+      { 'identity' => resource.isomorphic? ? resource.uniqueness_key.join("\0") : member['title'], 'refreshes' => resource.respond_to?(:refresh),
         'generates' => resource.respond_to?(:generate) }
     end
 
@@ -58,20 +62,41 @@ module Bunraku
       resource = find(type, title)
       return [] unless resource.respond_to?(how)
 
-      Array(resource.send(how)).compact.reject { |made| @catalog.resource(made.ref) }.map { |made| adopt(made) }
+      step do
+        made = @catalog.with_additions { resource.send(how) }.select { |other| new_to_run?(other) }
+        # What a type fills in at its turn, as concat does its file, does that type's work.
+        made.map { |other| [*adopt(other, resource), resource.respond_to?(:eval_generate)] }
+      end
     end
 
     def list(type)
-      type_of(type).instances.reject { |found| @catalog.resource(found.ref) }.map { |found| adopt(found).first(2) }
+      Declarations.type(type).instances.reject { |found| @catalog.resource(found.ref) }.map { |found| adopt(found, nil).first(2) }
+    end
+
+    def inspect_resources(name, title)
+      type = Declarations.type(name)
+      found = title.empty? ? type.instances : [one_instance(type, title)]
+      found.map do |resource|
+        parameters = resource.to_resource.prune_parameters.reject { |attribute, _| attribute == :provider }
+        [resource.type, resource.title, Declarations.for_run(resource, parameters)]
+      end
+    end
+
+    def check(type, title)
+      step do
+        find(type, title).finish
+        find(type, title).pre_run_check
+      end
+      nil
     end
 
     def relationships(type, title)
       resource = find(type, title)
-      resource.finish
-      resource.pre_run_check
-      %w[require subscribe before notify].flat_map do |kind|
-        resource.send("auto#{kind}", @catalog).map { |edge| edge.source.equal?(resource) ? edge.target : edge.source }
-                .map { |other| [kind, other.type, other.title] }
+      step do
+        %w[require subscribe before notify].flat_map do |kind|
+          resource.send("auto#{kind}", @catalog).map { |edge| edge.source.equal?(resource) ? edge.target : edge.source }
+                  .map { |other| [kind, *other.ref.match(/\A(.*?)\[(.*)\]\z/m).captures] }
+        end
       end
     end
 
@@ -85,7 +110,116 @@ module Bunraku
     end
 
     def read(type, title)
-      resource = find(type, title)
+      step { properties_of(find(type, title)) }
+    end
+
+    def change(type, title, name)
+      step { find(type, title).parameter(name.to_sym).sync }
+      nil
+    end
+
+    def flush(type, title)
+      step { find(type, title).flush }
+      nil
+    end
+
+    def refresh(type, title)
+      step { find(type, title).refresh }
+      nil
+    end
+
+    def finish(type)
+      used = @prefetched.keys.select { |provider| provider.resource_type == Declarations.type(type) }
+      used.each { |provider| @prefetched.delete(provider) }
+      used.each { |provider| provider.post_resource_eval if provider.respond_to?(:post_resource_eval) }
+      nil
+    end
+
+    def leave
+      Bunraku.bytecode&.save
+      Isolation.run_exit_handlers
+    end
+
+    private
+
+    # Runs a module's code, and then tells the run what that has done to it.
+    def step
+      yield
+    ensure
+      Bunraku.call('stop') if Puppet::Application.stop_requested?
+      Assignments.current.changed.each { |resource| report_changes(resource) }
+    end
+
+    def report_changes(resource)
+      return unless @catalog.known(*@catalog.title_key_for_ref(resource.ref)).equal?(resource)
+
+      given = Assignments.current.take(resource)
+      # Ruby applies its own resources as they now are, so the run needs only what speaks to it.
+      given.select! { |name, _| Puppet::Type.metaparam?(name) } if @declared.key?(resource)
+      return if given.empty?
+
+      secrets = resource.parameters.values.select(&:sensitive).map(&:name)
+      Bunraku.call('change', *@catalog.title_key_for_ref(resource.ref), Declarations.for_run(resource, given), secrets)
+    end
+
+    def find(type, title)
+      @catalog.resource(type, title)
+    end
+
+    # Returns the resource that Ruby is to apply. One that code may already have seen is kept if it can be.
+    def own(member)
+      parameters = member['parameters']
+      resource = @catalog.known(member['type'], member['title'])
+      if @made_here.include?(resource)
+        purge(resource) if @listed.delete?(resource) && parameters['ensure'] == 'absent'
+      elsif resource.nil? || !same?(@declared.fetch(resource, @catalog.parameters_of(resource)), parameters)
+        resource = replace(resource, member)
+      end
+      @declared[resource] = parameters
+      resource
+    end
+
+    def same?(first, second)
+      Worker.current.wire.encode(first) == Worker.current.wire.encode(second)
+    end
+
+    def replace(old, member)
+      resource = Declarations.build(member, @catalog)
+      @catalog.withdraw(old) if old
+      @catalog.enter(resource)
+      @unfetched << resource if @prefetched.key?(resource.provider&.class)
+      resource
+    end
+
+    def purge(resource)
+      resource[:ensure] = :absent
+      resource.purging
+    end
+
+    def new_to_run?(resource)
+      key = @catalog.title_key_for_ref(resource.ref)
+      Bunraku.call('member', *key).nil? && [nil, resource].include?(@catalog.known(*key))
+    end
+
+    def adopt(resource, generator)
+      @catalog.enter(resource) unless @catalog.known(*@catalog.title_key_for_ref(resource.ref))
+      @made_here << resource
+      @listed << resource unless generator
+      parameters = Declarations.parameters_of(resource)
+      parameters['before'] = [*parameters['before'], generator.ref] if generator&.depthfirst?
+      [resource.type, resource.title, parameters]
+    end
+
+    def one_instance(type, title)
+      listed = begin
+        type.instances
+      rescue Puppet::Error, NotImplementedError
+        []
+      end
+      listed.find { |resource| [resource.name, resource.title].include?(title) } || type.new(title: title, audit: type.validproperties)
+    end
+
+    def properties_of(resource)
       prefetch(resource)
       current = resource.retrieve_resource.to_hash
       properties = resource.properties.select { |property| !property.should.nil? }
@@ -97,86 +231,31 @@ module Bunraku
       properties.map { |property| compare(property, current, property.equal?(first) || property.safe_insync?(current[property.name])) }
     end
 
-    def change(type, title, name)
-      find(type, title).parameter(name.to_sym).sync
-      nil
-    end
-
-    def flush(type, title)
-      find(type, title).flush
-      nil
-    end
-
-    def refresh(type, title)
-      find(type, title).refresh
-      nil
-    end
-
-    def finish(type)
-      used = @prefetched.keys.select { |provider| provider.resource_type == type_of(type) }
-      used.each { |provider| provider.post_resource_eval if provider.respond_to?(:post_resource_eval) }
-      nil
-    end
-
-    private
-
-    # An environment whose plugins are those on the load path.
-    def environment
-      @environment ||= Puppet::Node::Environment.create(:bunraku, Worker.current.lib_dirs.map { |dir| File.dirname(dir, 2) }.uniq)
-    end
-
-    def type_of(name)
-      Puppet::Type.type(name) or raise Puppet::Error, "no module has the resource type #{name}"
-    end
-
-    def find(type, title)
-      @catalog.resource(type, title)
-    end
-
-    def build(type, title, parameters)
-      secret = ->(value) { value.is_a?(Puppet::Pops::Types::PSensitiveType::Sensitive) }
-      plain = parameters.transform_values { |value| secret.call(value) ? value.unwrap : value }
-      # Order is the Go side's business, and Puppet would look for targets that it has not been given.
-      declared = Puppet::Resource.new(type, title, parameters: plain.reject { |name, _| %w[require subscribe before notify schedule stage].include?(name) })
-      declared.sensitive_parameters = parameters.select { |_, value| secret.call(value) }.keys.map(&:to_sym)
-      declared.catalog = @catalog
-      type_of(type).new(declared)
-    end
-
-    # Types look at the resources around them. One that Puppet's library cannot make is left out of that view.
-    def show(type, title, parameters)
-      @catalog.add_resource(build(type, title, parameters))
-    rescue StandardError => e
-      Puppet.debug("#{type}[#{title}] is not shown to module types: #{e.class}")
-    end
-
-    # Holds what was generated or listed, which keeps the provider that it came with.
-    def made_here
-      @made_here ||= Set.new.compare_by_identity
-    end
-
-    def adopt(resource)
-      @catalog.add_resource(resource)
-      made_here << resource
-      given = resource.original_parameters.reject { |name, value| value.nil? || %i[provider title].include?(name) }
-      [resource.type, resource.title, given.to_h { |name, value| [name.to_s, with_references(value)] }]
-    end
-
-    def with_references(value)
-      return value.map { |element| with_references(element) } if value.is_a?(Array)
-
-      value.is_a?(Puppet::Resource) || value.is_a?(Puppet::Type) ? value.ref : value
-    end
-
     def prefetch(resource)
       provider = resource.provider&.class
-      return if provider.nil? || @prefetched.key?(provider)
+      return if provider.nil? || @prefetched.key?(provider) && !@unfetched.delete?(resource)
 
+      is_first = !@prefetched.key?(provider)
       @prefetched[provider] = true
       return unless provider.respond_to?(:prefetch)
 
-      peers = @catalog.resources.select { |other| other.instance_of?(resource.class) && (other.provider || other.suitable? && other.provider).instance_of?(provider) }
+      peers = is_first ? peers_of(resource, provider) : [resource]
       provider.prefetch(peers.to_h { |peer| [peer.name, peer] })
+    end
+
+    def peers_of(resource, provider)
+      peers = @declared.keys.select { |other| other.instance_of?(resource.class) && find(other.type, other.title).equal?(other) }
+      peers = peers.filter_map { |peer| peer.equal?(resource) ? peer : resolved(peer) }
+      peers.select { |peer| (peer.provider || peer.suitable? && peer.provider).instance_of?(provider) }
+    end
+
+    # A peer whose Deferred values cannot be resolved yet is prefetched alone, at its turn.
+    def resolved(peer)
+      waiting, member = Bunraku.call('preview', *@catalog.title_key_for_ref(peer.ref))
+      return peer unless waiting
+      return if member.nil?
+
+      own(member).tap { |complete| @unfetched.delete(complete) }
     end
 
     def compare(property, current, in_sync)
@@ -184,7 +263,13 @@ module Bunraku
       desired = describe(property.should) { property.should_to_s(property.should) }
       previous = in_sync ? desired : describe(found) { property.is_to_s(found) }
       message = in_sync ? '' : describe('') { property.change_to_s(found, property.should) }
-      [property.name, previous, desired, message, *[in_sync, property.sensitive, property.resource.self_refresh?].map { |flag| flag ? true : false }]
+      [property.name, previous, desired, message, *[in_sync, property.sensitive, property.resource.self_refresh?, absorbs_refresh?(property)].map { |flag| flag ? true : false }]
+    end
+
+    def absorbs_refresh?(property)
+      property.class.value_collection.match?(property.should)&.invalidate_refreshes
+    rescue StandardError
+      false
     end
 
     # A type that cannot put a value into words can still apply it.

@@ -10,6 +10,7 @@ module Bunraku
     end
 
     def process_report(path, conf_dir, yaml)
+      GC.enable
       Puppet.settings.preferred_run_mode = 'server'
       Puppet.initialize_settings(conf_dir.empty? ? [] : ["--confdir=#{conf_dir}"])
       Puppet.push_context(Puppet.base_context(Puppet.settings))

@@ -18,10 +18,11 @@ module Bunraku
       attr_accessor :current
     end
 
-    attr_reader :lib_dirs
+    attr_reader :lib_dirs, :settings
     attr_accessor :wire
 
     def initialize(settings)
+      @settings = settings
       @lib_dirs = settings['lib_dirs']
       @limit = settings['limit']
       @wire = Wire.new

@@ -1,0 +1,93 @@
+# frozen_string_literal: true
+
+require 'puppet/file_serving/content'
+require 'puppet/file_serving/metadata'
+
+module Bunraku
+  # Leads to the run what Puppet's library would do with a server, a manifest or the process itself.
+  module Isolation
+    # Serves puppet:/// addresses from a local copy that the run makes, whichever terminus a module has chosen.
+    module ModuleFiles
+      %i[find search head].each do |method|
+        define_method(method) do |key, options = {}|
+          next super(key, options) unless key.to_s.start_with?('puppet:', 'modules/')
+
+          copy = Bunraku.call('copy', Puppet::Util.uri_unescape(key.to_s))
+          next !copy.nil? if method == :head
+
+          copy && terminus(:file).public_send(method, request(method, copy, nil, options))
+        end
+      end
+    end
+
+    # Keeps providers from looking for a Puppet server.
+    module NoServer
+      def route_to(service, *)
+        raise Puppet::Error, "Puppet's #{service} service is not implemented: there is no Puppet server to ask"
+      end
+    end
+
+    # Gives a type that only Bunraku has, such as cron without its module, a stand-in that holds attributes.
+    module NativeTypes
+      def type(name)
+        super || Isolation.stand_in(name.to_s.downcase)
+      end
+    end
+
+    class << self
+      def install
+        Puppet[:default_file_terminus] = :file_server
+        [Puppet::FileServing::Content, Puppet::FileServing::Metadata].each { |served| served.indirection.extend(ModuleFiles) }
+        Puppet::HTTP::Session.prepend(NoServer)
+        Puppet::Type.extend(NativeTypes)
+        hold_exit_handlers
+      end
+
+      # Gives an environment whose plugins are those on the load path, and whose manifests are never read.
+      def environment
+        Puppet::Node::Environment.create(:bunraku, Worker.current.lib_dirs.map { |dir| File.dirname(dir, 2) }.uniq).tap do |made|
+          nothing = Puppet::Resource::TypeCollection.new(made)
+          %i[find_hostclass find_definition].each { |search| nothing.define_singleton_method(search) { |*| nil } }
+          made.define_singleton_method(:known_resource_types) { nothing }
+        end
+      end
+
+      def stand_in(name)
+        attributes = Bunraku.call('native_type', name)
+        attributes && Puppet::Type.newtype(name.to_sym) do
+          attributes.each { |attribute, is_namevar| newparam(attribute.to_sym, namevar: is_namevar) }
+          define_singleton_method(:title_patterns) { [[/(.*)/m, [[attributes.find(&:last).first.to_sym]]]] }
+          define_singleton_method(:instances) do
+            Bunraku.call('instances', name).map { |title, parameters| new(parameters.merge(title: title)) }
+          end
+        end
+      end
+
+      # Runs the blocks that were given to at_exit, the last first, and gives the messages of those that failed.
+      def run_exit_handlers
+        failures = []
+        while (handler = @exit_handlers.pop)
+          failures << failure_of(handler)
+        end
+        failures.compact
+      end
+
+      private
+
+      def hold_exit_handlers
+        handlers = @exit_handlers = []
+        Kernel.define_method(:at_exit) { |&handler| handler.tap { handlers << handler } }
+        Kernel.send(:module_function, :at_exit)
+      end
+
+      def failure_of(handler)
+        handler.call
+        nil
+      rescue SystemExit
+        nil
+      rescue StandardError => e
+        "#{e.message} (#{handler.source_location&.join(':')})"
+      end
+    end
+  end
+end

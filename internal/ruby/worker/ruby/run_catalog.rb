@@ -1,0 +1,120 @@
+# frozen_string_literal: true
+
+module Bunraku
+  # The run's catalog, as modules' types see it. A resource is made only when code asks for it, since most types look at few.
+  class RunCatalog < Puppet::Resource::Catalog
+    # The methods that need every resource.
+    WHOLE = %i[vertices edges each_edge resource_keys container_of dependents dependencies].freeze
+    # The methods of a graph that would change the order of the run.
+    REORDERING = %i[add_edge add_relationship remove_edge! remove_vertex!].freeze
+
+    def initialize(name, environment)
+      super
+      self.host_config = false
+      @order = []
+      @unmade = Set.new
+      @parameters = {}.compare_by_identity
+      @added = nil
+    end
+
+    # These two are for the worker's own use.
+    alias enter add_resource
+    alias withdraw remove_resource
+
+    def resource(type, title = nil)
+      key = Puppet::Resource.type_and_title(type.respond_to?(:name) && title ? type.name : type, title).map(&:to_s)
+      @resource_table[key] || made(Bunraku.call('member', *key)) || super
+    end
+
+    # Gives a resource only if it has been made.
+    def known(type, title)
+      @resource_table[[type, title]]
+    end
+
+    # Gives the parameters that a resource had when code asked for it.
+    def parameters_of(resource)
+      @parameters[resource]
+    end
+
+    def resources
+      make_all
+      (@order | @resources).filter_map { |key| @resource_table[key] }
+    end
+
+    WHOLE.each do |name|
+      define_method(name) do |*arguments, &block|
+        make_all
+        super(*arguments, &block)
+      end
+    end
+
+    # Gives Puppet's own graph of the run, to be read.
+    def relationship_graph(*)
+      return @view if @view
+
+      make_all
+      @view = Puppet::Graph::RelationshipGraph.new(Puppet::Graph::SequentialPrioritizer.new)
+      @view.populate_from(self)
+      REORDERING.each { |name| @view.define_singleton_method(name) { |*| RunCatalog.refuse("relationship_graph.#{name}") } }
+      @view
+    end
+
+    def self.refuse(what)
+      raise Puppet::Error, "catalog.#{what} is not implemented: the resources of the run, and their order, are settled by now"
+    end
+
+    # Gives what the block returns, with the resources that it added by itself.
+    def with_additions
+      @added = []
+      [yield, @added].flatten.compact.uniq
+    ensure
+      @added = nil
+    end
+
+    def add_resource(*resources)
+      RunCatalog.refuse('add_resource') unless @added
+      @added.concat(resources)
+      enter(*resources)
+    end
+
+    def add_resource_before(_other, *resources)
+      add_resource(*resources)
+    end
+    alias add_resource_after add_resource_before
+
+    def remove_resource(*)
+      RunCatalog.refuse('remove_resource')
+    end
+
+    private
+
+    def make_all
+      members = Bunraku.call('members', @order.size)
+      @order.concat(members.map { |member| member.values_at('type', 'title') })
+      members.each { |member| made(member) }
+      members.each { |member| contain(member) }
+    end
+
+    def contain(member)
+      content = known(member['type'], member['title'])
+      member['containers'].each do |type, title|
+        container = known(type, title)
+        add_edge(container, content) if container && content
+      end
+    end
+
+    # One that the library cannot make is left out, and so is one that is being made.
+    def made(member)
+      key = member&.values_at('type', 'title')
+      return @resource_table[key] if key.nil? || @resource_table.key?(key) || !@unmade.add?(key)
+
+      enter(resource = Declarations.build(member, self))
+      @unmade.delete(key)
+      @parameters[resource] = member['parameters']
+      resource
+    rescue Puppet::Error, ArgumentError => e
+      Puppet.debug("#{member['type']}[#{member['title']}] is not shown to modules' types: #{e.class}")
+      nil
+    end
+  end
+end

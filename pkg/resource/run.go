@@ -1,0 +1,31 @@
+package resource
+
+import (
+	"context"
+
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// Run is what a provider may do to the run itself, as the types of modules do in Puppet.
+type Run interface {
+	// Member returns the resource that has ref's title as its title, an alias or its identity.
+	Member(ref catalog.Ref) (Member, bool)
+	// Members returns the resources in the order in which they joined the run, but for the first few, which it skips.
+	Members(skip int) []Member
+	// Preview returns a resource's parameters with the Deferred values that wait for its turn resolved as of now.
+	Preview(ctx context.Context, ref catalog.Ref) (*value.Hash, error)
+	// Change sets parameters of a resource, and removes those that are undef. An error leaves it as it was.
+	// A change that comes too late to have an effect, in Puppet too, is logged as a warning.
+	Change(ctx context.Context, ref catalog.Ref, parameters *value.Hash) error
+	// Stop skips all the resources that come after the one in hand.
+	Stop()
+}
+
+// Member is a resource of a run, without any Deferred value that has still to be resolved. It must not be modified.
+type Member struct {
+	*catalog.Resource
+	IsContainer bool
+	// Containers are those that hold it directly.
+	Containers []catalog.Ref
+}

@@ -1,0 +1,143 @@
+package ruby
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// answer takes the calls that modules' types make to the run.
+func (t *Types) answer(ctx context.Context, operation string, args value.Array) (value.Value, error) {
+	if t.host == nil {
+		// A type is still being loaded, so there is nothing to see yet.
+		return value.Undef{}, nil
+	}
+	switch operation {
+	case "log":
+		t.host.Log.Log(resource.Level(args[0].String()), args[1].String())
+		return value.Undef{}, nil
+	case "native_type":
+		return t.nativeAttributes(args[0].String()), nil
+	case "instances":
+		return t.nativeInstances(ctx, args[0].String())
+	case "copy":
+		return t.files.copy(ctx, t.host.Content, args[0].String())
+	}
+	if t.host.Run == nil {
+		return value.Undef{}, nil
+	}
+	return answerForRun(ctx, t.host, operation, args)
+}
+
+func answerForRun(ctx context.Context, host *resource.Host, operation string, args value.Array) (value.Value, error) {
+	switch operation {
+	case "stop":
+		host.Run.Stop()
+		return value.Undef{}, nil
+	case "members":
+		all := value.Array{}
+		for _, member := range host.Run.Members(int(args[0].(value.Integer))) {
+			all = append(all, describe(member))
+		}
+		return all, nil
+	}
+	member, found := host.Run.Member(catalog.Ref{Type: args[0].String(), Title: args[1].String()})
+	switch {
+	case operation == "change" && found:
+		return value.Undef{}, host.Run.Change(ctx, member.Ref, changesTo(host, member, args[2].(*value.Hash), args[3].(value.Array)))
+	case operation == "change":
+		return nil, fmt.Errorf("cannot change %s[%s], which has been applied", args[0], args[1])
+	case !found:
+		return value.Undef{}, nil
+	case operation == "preview":
+		return preview(ctx, host.Run, member), nil
+	}
+	return describe(member), nil
+}
+
+func describe(member resource.Member) *value.Hash {
+	containers := value.Array{}
+	for _, ref := range member.Containers {
+		containers = append(containers, value.Strings(ref.Type, ref.Title))
+	}
+	return value.NewHash(8).
+		Put("type", value.String(member.Type)).
+		Put("title", value.String(member.Title)).
+		Put("parameters", member.Parameters.Clone()).
+		Put("tags", value.Strings(member.Tags...)).
+		Put("file", value.String(member.File)).
+		Put("line", value.Integer(member.Line)).
+		Put("container", value.Boolean(member.IsContainer)).
+		Put("containers", containers)
+}
+
+// preview says whether a resource has Deferred values that wait, and describes it with those resolved, if they can be yet.
+func preview(ctx context.Context, run resource.Run, member resource.Member) value.Array {
+	parameters, err := run.Preview(ctx, member.Ref)
+	if err != nil {
+		return value.Array{value.Boolean(true), value.Undef{}}
+	}
+	waits := parameters.Len() != member.Parameters.Len()
+	return value.Array{value.Boolean(waits), describe(member).Put("parameters", parameters)}
+}
+
+// changesTo adds to what Ruby has set the parameters that it has only marked as sensitive.
+func changesTo(host *resource.Host, member resource.Member, changes *value.Hash, secrets value.Array) *value.Hash {
+	for _, name := range secrets {
+		given, isGiven := member.Parameters.Get(name)
+		if _, isChanged := changes.Get(name); isGiven && !isChanged && !value.HasSensitive(given) {
+			changes.Set(name, value.NewSensitive(given))
+		}
+	}
+	return withoutNeedlessProvider(host, member.Type, changes)
+}
+
+// withoutNeedlessProvider drops the provider that Puppet's library chose, for a type that has no choice of them here.
+func withoutNeedlessProvider(host *resource.Host, typeName string, parameters *value.Hash) *value.Hash {
+	if _, named := parameters.Lookup("provider"); !named {
+		return parameters
+	}
+	schema, _, _ := host.Catalog.Provider(typeName)
+	if schema != nil && schema.Providers == nil {
+		parameters.Delete(value.String("provider"))
+	}
+	return parameters
+}
+
+// nativeAttributes gives the name of each attribute of a built-in type, and whether it is a namevar. For any other it gives undef.
+func (t *Types) nativeAttributes(name string) value.Value {
+	if strings.Contains(name, "::") || t.definition(name) != "" {
+		return value.Undef{}
+	}
+	schema, _, _ := t.host.Catalog.Provider(name)
+	if schema == nil {
+		return value.Undef{}
+	}
+	attributes := value.Array{}
+	for _, attribute := range schema.Attributes {
+		attributes = append(attributes, value.Array{value.String(attribute.Name), value.Boolean(attribute.Namevar)})
+	}
+	return attributes
+}
+
+func (t *Types) nativeInstances(ctx context.Context, name string) (value.Value, error) {
+	_, provider, err := t.host.Catalog.Provider(name)
+	if err != nil {
+		return nil, err
+	}
+	lister, lists := provider.(resource.Lister)
+	if !lists {
+		return nil, errors.New("listing the resources of the type " + name + " is not implemented")
+	}
+	found, err := lister.List(ctx)
+	all := value.Array{}
+	for _, r := range found {
+		all = append(all, value.Array{value.String(r.Title), r.Parameters.Clone()})
+	}
+	return all, err
+}
