@@ -35,8 +35,12 @@ func (f *formerVardirFlags) registerPuppets(flags *pflag.FlagSet) {
 
 // list returns the former vardirs, among which the present one never is. The command's own count among the usual ones.
 func (f *formerVardirFlags) list(present string, own ...string) []string {
-	candidates := f.given
-	if candidates == nil {
+	var candidates []string
+	// The flag takes commas, and people also write it as they do the module path.
+	for _, given := range f.given {
+		candidates = append(candidates, filepath.SplitList(given)...)
+	}
+	if f.given == nil {
 		candidates = slices.Concat(own, []string{f.puppets}, usualFormerVardirs())
 	}
 	var dirs []string

@@ -38,9 +38,22 @@ func (s *Session) interpreter() *interpreter {
 	in.Machine = vm.New(Library(), vm.Options{
 		Context: s.options.Context, Spend: s.options.Spend,
 		LoadPath: s.runtime.libDirs, Parse: s.runtime.Parse, HasRuby: s.runtime.hasRuby, Memo: &s.runtime.memo,
+		OnShared: in.noteShared,
 	})
 	s.local = in
 	return in
+}
+
+// noteShared keeps the state that plugins share in one place: once a worker runs, that is the worker.
+func (in *interpreter) noteShared() {
+	s := in.session
+	if s.remote != nil {
+		in.Refuse("state that a plugin in a worker may share")
+	}
+	if p := s.plugins[in.attempt.request.Plugin]; !p.shares {
+		p.shares = true
+		s.sharing = append(s.sharing, p)
+	}
 }
 
 // loadAPI defines what only the host can give the module Bunraku, and tells the machine where the rest is.

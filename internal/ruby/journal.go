@@ -74,6 +74,8 @@ type attempt struct {
 	session *Session
 	request Request
 	journal *journal
+	// number orders the finished calls of a session.
+	number int
 	// isRepeat is set while a finished call is made again for its effect on Ruby's own state.
 	isRepeat bool
 	// fatal is an error that stands even if Ruby code got past it.

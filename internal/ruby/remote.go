@@ -180,7 +180,7 @@ func (r *remote) outgoing(v value.Value) (value.Value, error) {
 		return value.NewSensitive(secret), err
 	case *Object:
 		if v.remote == nil {
-			return nil, Fatal{errors.New("an object that a plugin made in the interpreter cannot be handed to one that needs real Ruby")}
+			return nil, Fatal{fmt.Errorf("an object that %s made in the interpreter cannot be handed to real Ruby; --real-ruby runs everything there", v.plugin)}
 		}
 		return v.remote, nil
 	case value.Unknown:

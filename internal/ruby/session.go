@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,6 +44,10 @@ type Session struct {
 	used []*plugin
 	// shared holds the finished calls that a worker repeats before any other.
 	shared []*attempt
+	// sharing lists the plugins that have touched state which others can reach, and are still in the interpreter.
+	sharing []*plugin
+	// finishedCalls counts the calls that went into a history.
+	finishedCalls int
 	// moved is the first plugin that went to the worker, if the others are to follow it.
 	moved *plugin
 	// nested is the time of the calls that were made within the running one.
@@ -62,6 +67,8 @@ type plugin struct {
 	// history holds its calls in the interpreter, which a worker repeats to reach the same state.
 	history  []*attempt
 	inWorker bool
+	// shares is set once it has touched state which others can reach.
+	shares bool
 }
 
 // NewSession returns a session, and starts nothing.
@@ -101,7 +108,7 @@ func (s *Session) Call(request Request) (value.Value, error) {
 		refusal := s.refusalIn(a, err)
 		s.follow(p)
 		switch {
-		case refusal == nil && p.inWorker && s.options.Together:
+		case refusal == nil && p.inWorker && (s.options.Together || p.shares):
 			// A call within this one went to the worker, so this one may have missed what that changed.
 		case refusal == nil:
 			s.finished(p, a)
@@ -138,11 +145,13 @@ func (s *Session) finished(p *plugin, a *attempt) {
 	}
 	p.usage.Calls++
 	switch {
-	case !s.runtime.hasRuby() || a.request.Template != nil:
-		// A template starts afresh each time, so it has no state to repeat.
+	case !s.runtime.hasRuby() || a.request.Template != nil && !p.shares:
+		// A template starts afresh each time, so it has no state of its own to repeat.
 	case a.request.Shared:
 		s.shared = append(s.shared, a)
 	default:
+		s.finishedCalls++
+		a.number = s.finishedCalls
 		p.history = append(p.history, a)
 	}
 }
@@ -196,9 +205,7 @@ func (s *Session) runInWorker(p *plugin, a *attempt) (value.Value, error) {
 		s.remote.caughtUp++
 		s.remote.repeat(s.shared[s.remote.caughtUp-1])
 	}
-	history := p.history
-	p.history = nil
-	for _, earlier := range history {
+	for _, earlier := range s.takeHistory(p) {
 		s.remote.repeat(earlier)
 	}
 	a.journal.rewind()
@@ -210,6 +217,24 @@ func (s *Session) runInWorker(p *plugin, a *attempt) (value.Value, error) {
 		s.remote.caughtUp++
 	}
 	return result, err
+}
+
+// takeHistory gives the calls that the worker has to repeat before it runs a plugin: its own, and those
+// of the plugins that it may share state with, which follow it.
+func (s *Session) takeHistory(p *plugin) []*attempt {
+	history := p.history
+	p.history = nil
+	for _, other := range s.sharing {
+		if !other.inWorker {
+			other.inWorker = true
+			other.usage.Refusal = fmt.Errorf("it may share state with %s", p.usage.What)
+		}
+		history = append(history, other.history...)
+		other.history = nil
+	}
+	s.sharing = nil
+	slices.SortFunc(history, func(a, b *attempt) int { return a.number - b.number })
+	return history
 }
 
 func (s *Session) startWorker() error {

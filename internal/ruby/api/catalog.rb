@@ -43,10 +43,19 @@ module Puppet
 
       attr_reader :type, :name, :module_name
 
-      def initialize(type, name, module_name)
+      def initialize(type, name, module_name, place = nil)
+        @place = place
         @type = type
         @name = name
         @module_name = module_name
+      end
+
+      def file
+        (@place || Bunraku.unimplemented("the place of #{self}")).first
+      end
+
+      def line
+        (@place || Bunraku.unimplemented("the place of #{self}")).last
       end
 
       def to_s
@@ -263,8 +272,9 @@ module Puppet
       end
 
       def resource_type
-        kind, name, module_name = Bunraku.call(:resource_details, self)['definition']
-        kind ? Puppet::Resource::Type.new(kind.to_sym, name, module_name) : Puppet::Type.type(type)
+        details = Bunraku.call(:resource_details, self)
+        kind, name, module_name = details['definition']
+        kind ? Puppet::Resource::Type.new(kind.to_sym, name, module_name, details['defined_at']) : Puppet::Type.type(type)
       end
     end
 

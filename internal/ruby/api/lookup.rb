@@ -10,11 +10,13 @@ module Puppet
       class Context < Bunraku::Handle
         def cache(key, value)
           Bunraku.call(:context!, self, 'cache', key, value)
-          value
+          kept[key] = value
         end
 
         def cache_all(entries)
           Bunraku.call(:context!, self, 'cache_all', entries)
+          kept.merge!(entries)
+          nil
         end
 
         def cache_has_key(key)
@@ -22,11 +24,11 @@ module Puppet
         end
 
         def cached_value(key)
-          Bunraku.call(:context, self, 'cached_value', key)
+          kept.fetch(key) { Bunraku.call(:context, self, 'cached_value', key) }
         end
 
         def cached_entries(&block)
-          Bunraku.call(:context, self, 'cached_entries').each(&block)
+          Bunraku.call(:context, self, 'cached_entries').to_h.merge(kept).to_a.each(&block)
         end
 
         def cached_file_data(path, &block)
@@ -51,6 +53,13 @@ module Puppet
 
         def module_name
           Bunraku.call(:context, self, 'module_name')
+        end
+
+        private
+
+        # The host has copies of what is cached. These are the objects themselves, which a back end may go on changing.
+        def kept
+          Puppet::Functions::Cache.current.retrieve(Context)[Bunraku.call(:context_source, self)] ||= {}
         end
       end
 

@@ -6,6 +6,20 @@ module Puppet
     class TemplateWrapper
       include Logging
 
+      def initialize(scope = nil)
+        @__scope__ = scope
+      end
+
+      def file=(name)
+        @__file__ = name
+      end
+
+      # Renders a text, or else the file, for a function that has made a wrapper of its own.
+      def result(text = nil)
+        Bunraku.unimplemented('a TemplateWrapper with variables of its own') if (instance_variables - %i[@__scope__ @__file__]).any?
+        text ? scope.call_function('inline_template', [text]) : scope.call_function('template', [file])
+      end
+
       def scope
         @__scope__
       end

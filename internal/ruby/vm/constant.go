@@ -161,6 +161,17 @@ type foundConstant struct {
 }
 
 func (m *Machine) constant(node *syntax.Constant, f *frame) Value {
+	v := m.constantValue(node, f)
+	switch v.(type) {
+	case *Array, *Hash, *Object:
+		if !HeaderOf(v).Frozen {
+			m.touchShared()
+		}
+	}
+	return v
+}
+
+func (m *Machine) constantValue(node *syntax.Constant, f *frame) Value {
 	var within *Class
 	if node.Scope != nil || node.Top {
 		within = m.constantScope(node, f)

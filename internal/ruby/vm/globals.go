@@ -65,6 +65,9 @@ func (m *Machine) Global(name string) Value {
 	if v, isMatch := m.matchVariable(name); isMatch {
 		return v
 	}
+	if !isSpecial(name) {
+		m.touchShared()
+	}
 	if v, found := m.globals[name]; found || !isSpecial(name) {
 		return v
 	}
@@ -139,6 +142,9 @@ func (m *Machine) isGlobalDefined(name string) bool {
 // SetGlobal assigns a global variable. The name includes its "$".
 func (m *Machine) SetGlobal(name string, v Value) {
 	name = usualName(name)
+	if !isSpecial(name) {
+		m.touchShared()
+	}
 	match, isMatch := v.(*Match)
 	switch {
 	case name == "$~" && (isMatch || v == nil):

@@ -45,6 +45,8 @@ type Options struct {
 	Print func(text string)
 	// HasRuby reports whether real Ruby can take over what is refused.
 	HasRuby func() bool
+	// OnShared, if set, is called before users' code reads or writes state that any other file could reach.
+	OnShared func()
 }
 
 // Machine is one Ruby world.
@@ -139,6 +141,16 @@ func (m *Machine) HasRuby() bool { return m.options.HasRuby != nil && m.options.
 func (m *Machine) BeforeEffect(what string) {
 	if m.HasRuby() {
 		m.Refuse("%s where Ruby may have to take over", what)
+	}
+}
+
+// BeforeChance must be called before a method draws a number that no seed foretells. Real Ruby would draw another if it repeated the call.
+func (m *Machine) BeforeChance() { m.BeforeEffect("a random value") }
+
+// touchShared is called for globals, the variables of classes, constants that can change, and additions to built-in classes.
+func (m *Machine) touchShared() {
+	if m.options.OnShared != nil && m.frame != nil && m.frame.lexical.program != nil && isUsers(m.frame.lexical.program.Source) {
+		m.options.OnShared()
 	}
 }
 

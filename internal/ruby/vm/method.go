@@ -184,6 +184,9 @@ func (m *Machine) addMethod(class *Class, name string, defined *method) {
 			defined.visibility = private
 		}
 	}
+	if class.builtin != nil {
+		m.touchShared()
+	}
 	m.checkRedefinition(class, name)
 	m.setMethod(class, name, defined)
 	m.notify(class, "method_added", name)

@@ -101,6 +101,9 @@ func (m *Machine) InstanceVariable(owner Value, name string) (Value, bool) {
 	if header == nil {
 		return nil, false
 	}
+	if _, isClass := owner.(*Class); isClass {
+		m.touchShared()
+	}
 	if v, found := header.variables.get(name); found {
 		return v, true
 	}
@@ -120,6 +123,9 @@ func (m *Machine) SetInstanceVariable(owner Value, name string, v Value) {
 	header := HeaderOf(owner)
 	if header == nil || header.Frozen {
 		m.raiseFrozen(owner)
+	}
+	if _, isClass := owner.(*Class); isClass {
+		m.touchShared()
 	}
 	header.setVariable(name, v)
 }
@@ -150,6 +156,7 @@ func (m *Machine) InstanceVariableNames(owner Value) []string {
 
 // classVariableOwner finds the class that holds a class variable, or returns nil.
 func (m *Machine) classVariableOwner(class *Class, name string) *Class {
+	m.touchShared()
 	if attached, ok := class.attached.(*Class); ok {
 		class = attached
 	}

@@ -30,7 +30,8 @@ func (g *generator) start(m *vm.Machine, seed vm.Value) {
 	g.sequence = *rubyrand.New(Big(seed))
 }
 
-func newSeed() vm.Value {
+func newSeed(m *vm.Machine) vm.Value {
+	m.BeforeChance()
 	var bytes [16]byte
 	_, _ = rand.Read(bytes[:]) // It is documented never to fail.
 	return vm.Integer(new(big.Int).SetBytes(bytes[:]))
@@ -43,14 +44,14 @@ func generatorOf(m *vm.Machine, v vm.Value) *generator {
 		g = vm.State[generator](m)
 	}
 	if g.seed == nil {
-		g.start(m, newSeed())
+		g.start(m, newSeed(m))
 	}
 	return g
 }
 
 func seedArgument(c vm.Call) vm.Value {
 	if len(c.Args) == 0 {
-		return newSeed()
+		return newSeed(c.Machine)
 	}
 	return ToInteger(c.Machine, c.Args[0])
 }
@@ -81,7 +82,7 @@ func randomDefinitions() []vm.Definition {
 			Allocate: func(class *vm.Class) vm.Value { return vm.NewObject(class, &generator{}) },
 			ClassMethods: merge(shared, vm.Methods{
 				"srand":    srand,
-				"new_seed": vm.Func(0, 0, func(vm.Call) vm.Value { return newSeed() }),
+				"new_seed": vm.Func(0, 0, func(c vm.Call) vm.Value { return newSeed(c.Machine) }),
 			}),
 			Constants: constants{"DEFAULT": func(m *vm.Machine) vm.Value { return m.Class("Random") }},
 		},

@@ -19,7 +19,7 @@ func secureRandomDefinition() vm.Definition {
 		"bytes":        vm.Func(1, 1, func(c vm.Call) vm.Value { return asBytes(randomBytes(c)) }),
 		"hex":          token(asHex),
 		"base64":       token(asBase64),
-		"uuid":         vm.Func(0, 0, func(vm.Call) vm.Value { return vm.NewEncoded(uuid.NewString(), vm.ASCII) }),
+		"uuid":         vm.Func(0, 0, newUUID),
 		"urlsafe_base64": vm.Func(0, 2, func(c vm.Call) vm.Value {
 			encoding := base64.RawURLEncoding
 			if vm.Truthy(c.Arg(1)) {
@@ -39,7 +39,13 @@ func secureRandomDefinition() vm.Definition {
 	}}
 }
 
+func newUUID(c vm.Call) vm.Value {
+	c.BeforeChance()
+	return vm.NewEncoded(uuid.NewString(), vm.ASCII)
+}
+
 func tokenLength(c vm.Call) int {
+	c.BeforeChance()
 	const usual = 16
 	if c.Arg(0) == nil {
 		return usual
@@ -66,6 +72,7 @@ func randomBelow(limit int) int {
 }
 
 func randomNumber(c vm.Call) vm.Value {
+	c.BeforeChance()
 	if len(c.Args) == 0 {
 		const fractions = 1 << 53
 		number, _ := rand.Int(rand.Reader, big.NewInt(fractions))

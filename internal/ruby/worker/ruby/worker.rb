@@ -58,8 +58,9 @@ module Bunraku
 
     private
 
+    # This cannot be a `loop`, which would swallow the StopIteration of a break().
     def converse
-      loop do
+      while true
         kind, subject, arguments = receive
         case kind
         when 'call' then answer(subject, arguments)
@@ -87,10 +88,19 @@ module Bunraku
     def describe(error)
       return { 'id' => error.error_id } if error.is_a?(Relayed)
 
-      message = error.is_a?(SystemExit) ? 'it called exit' : error.message.dup.force_encoding(Encoding::UTF_8).scrub
+      message = error.is_a?(SystemExit) ? 'it called exit' : without_receiver(error).dup.force_encoding(Encoding::UTF_8).scrub
       file, _, line = place_of(error).to_s.rpartition(':')
       { 'class' => error.class.name, 'message' => message, 'file' => file, 'line' => line.to_i,
         'standard' => error.is_a?(StandardError) || error.is_a?(ScriptError), 'broken' => error.is_a?(Unwind) }
+    end
+
+    # Ruby quotes the object that lacks a method, and that may hold a secret.
+    def without_receiver(error)
+      return error.message unless error.is_a?(NameError) && [String, Array, Hash].any? { |kind| error.receiver.is_a?(kind) }
+
+      error.message.sub(/ for .*/m) { " for an instance of #{error.receiver.class}" }
+    rescue ArgumentError
+      error.message
     end
 
     # Finds the innermost line of a plugin or a template.

@@ -163,5 +163,11 @@ func (r *declared) Details() function.Details {
 	if r.scope != nil && !r.isNode() {
 		defined.Module = r.scope.moduleOf(defined.Name)
 	}
+	if r.scope != nil && !r.isNode() && defined.Name != "" {
+		// It has been loaded already, so there is no error to report.
+		if loaded, _ := r.scope.loader.Definition(defined.Name); loaded != nil {
+			defined.Pos = loaded.Position()
+		}
+	}
 	return details
 }

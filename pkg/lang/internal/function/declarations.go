@@ -67,6 +67,8 @@ type Definition struct {
 	// Kind is Puppet's word: "hostclass", "definition", "node", or "type" for a resource type. It is empty if there is none.
 	Kind         string
 	Name, Module string
+	// Pos is where a class, a defined type or a node is defined.
+	Pos diag.Pos
 	// A resource type has either a Schema, or the Path of its Ruby file.
 	Schema *resource.Schema
 	Path   string

@@ -45,6 +45,9 @@ func Type(name string) (value.Type, bool) {
 func (*lookupContext) TypeName() string { return contextType{}.String() }
 func (*lookupContext) String() string   { return contextType{}.String() }
 
+// SourceKey is the same for all the contexts of one place of one level, which share a cache.
+func (c *lookupContext) SourceKey() string { return fmt.Sprintf("%p", c.source) }
+
 // Method implements [function.Receiver].
 func (*lookupContext) Method(name string) (*function.Dispatcher, bool) {
 	method, found := contextMethods()[name]

@@ -27,7 +27,7 @@ type source struct {
 	missing   bool
 
 	data *value.Hash
-	// answers holds what a lookup_key or data_dig function gave for each key, nil if nothing.
+	// answers holds what a lookup_key or data_dig function gave for each key. As in Puppet, it is asked again for what it did not find.
 	answers map[string]value.Value
 	// cache is the back end's own.
 	cache *value.Hash
@@ -75,7 +75,12 @@ func (inv *invocation) read(s *source, k key) (v value.Value, err error) {
 }
 
 func (inv *invocation) callBackend(s *source, leading ...value.Value) (value.Value, error) {
-	args := append(value.Array(leading), s.arguments, &lookupContext{inv, s})
+	options := s.arguments
+	if s.level.locator != "" {
+		// Puppet adds the place to a copy for each call, so a back end may take that apart.
+		options = options.Clone()
+	}
+	args := append(value.Array(leading), options, &lookupContext{inv, s})
 	v, err := inv.scope.Call(inv.pos, s.level.function, args, nil)
 	if errors.Is(err, errNotFound) {
 		return nil, nil
@@ -114,13 +119,13 @@ func (inv *invocation) ask(s *source, k key) (value.Value, error) {
 		return v, nil
 	}
 	v, err := inv.callBackend(s, argument)
-	if err == nil && v != nil {
-		err = checkData(v)
-	}
-	if err != nil {
+	if err != nil || v == nil {
 		return nil, err
 	}
-	if v != nil && s.level.kind == "data_dig" {
+	if err := checkData(v); err != nil {
+		return nil, err
+	}
+	if s.level.kind == "data_dig" {
 		v = undig(v, k)
 	}
 	s.answers[name] = v

@@ -30,6 +30,8 @@ func (h *host) Answer(q *ruby.Question) (value.Value, error) {
 		return value.Undef{}, nil
 	case "context", "context!":
 		return h.callMethod(q)
+	case "context_source":
+		return value.String(q.Arg(0).(interface{ SourceKey() string }).SourceKey()), nil
 	case "setting":
 		return h.setting(q.Text(0))
 	case "call_site":

@@ -137,6 +137,9 @@ func describeDetails(details function.Details) *value.Hash {
 		Put("exported", value.Boolean(details.Exported)).
 		Put("scope", orUndef(details.Scope)).
 		Put("definition", value.Array{textOrUndef(defined.Kind), value.String(defined.Name), textOrUndef(defined.Module)})
+	if defined.Pos.Source != nil {
+		described.Put("defined_at", value.Array{value.String(defined.Pos.File()), value.Integer(defined.Pos.Line())})
+	}
 	if details.Pos.Source != nil {
 		described.Put("file", value.String(details.Pos.File())).Put("line", value.Integer(details.Pos.Line()))
 	}
