@@ -3,6 +3,9 @@
 module Bunraku
   # Notes what modules' code does to resources, in the words that a manifest would use, so that the run can do the same.
   class Assignments
+    SETTERS = %w[value= should= []= delete sensitive=].freeze
+    LIBRARY = File.dirname(Puppet::Type.instance_method(:[]=).source_location.first)
+
     class << self
       attr_accessor :current
     end
@@ -18,8 +21,12 @@ module Bunraku
       @made[resource] = true
     end
 
+    # What the library sets as it works, such as the checksum of a source in the place of a content, is not a module's wish.
     def note(resource, name, value)
-      (@given[resource] ||= {})[name] = value if @made.key?(resource)
+      return unless @made.key?(resource)
+
+      origin = caller_locations(1, 20).find { |frame| !SETTERS.include?(frame.base_label) && frame.path != __FILE__ }
+      set(resource, name, value) unless origin&.path&.start_with?(LIBRARY)
     end
 
     # Remembers a value that code has read, since it may change that in place.
@@ -36,7 +43,7 @@ module Bunraku
 
     # Gives the resources on which something has been set.
     def changed
-      @lent.each { |value, (resource, name, before)| note(resource, name, value) if value.hash != before }
+      @lent.each { |value, (resource, name, before)| set(resource, name, value) if value.hash != before }
       @lent.clear
       @given.keys
     end
@@ -74,7 +81,9 @@ module Bunraku
       end
 
       def delete(name)
-        super.tap { Assignments.current.note(self, name.to_sym, nil) }
+        removed = super
+        Assignments.current.note(self, name.to_sym, nil)
+        removed
       end
     end
 
@@ -83,6 +92,12 @@ module Bunraku
       Puppet::Parameter.prepend(OnParameter)
       Puppet::Property.prepend(OnProperty)
       Puppet::Type.prepend(OnResource)
+    end
+
+    private
+
+    def set(resource, name, value)
+      (@given[resource] ||= {})[name] = value
     end
   end
 end

@@ -92,12 +92,7 @@ module Bunraku
 
     def relationships(type, title)
       resource = find(type, title)
-      step do
-        %w[require subscribe before notify].flat_map do |kind|
-          resource.send("auto#{kind}", @catalog).map { |edge| edge.source.equal?(resource) ? edge.target : edge.source }
-                  .map { |other| [kind, *other.ref.match(/\A(.*?)\[(.*)\]\z/m).captures] }
-        end
-      end
+      step { %w[require subscribe before notify].flat_map { |kind| resource.send("auto#{kind}", @catalog) }.map { |edge| relationship(resource, edge) } }
     end
 
     def unsuitable(type, title)
@@ -150,20 +145,28 @@ module Bunraku
       Assignments.current.changed.each { |resource| report_changes(resource) }
     end
 
-    def report_changes(resource)
-      return unless @catalog.known(*@catalog.title_key_for_ref(resource.ref)).equal?(resource)
+    # A type may give edges in either direction, whichever method it gives them from.
+    def relationship(resource, edge)
+      is_first = edge.source.equal?(resource)
+      RunCatalog.refuse("add_edge from #{edge.source} to #{edge.target}") unless is_first || edge.target.equal?(resource)
+      other = is_first ? edge.target : edge.source
+      kinds = edge.callback ? %w[notify subscribe] : %w[before require]
+      [is_first ? kinds.first : kinds.last, *(@catalog.key_of(other) || @catalog.title_key_for_ref(other.ref))]
+    end
 
+    def report_changes(resource)
+      key = @catalog.key_of(resource) or return
       given = Assignments.current.take(resource)
       # Ruby applies its own resources as they now are, so the run needs only what speaks to it.
       given.select! { |name, _| Puppet::Type.metaparam?(name) } if @declared.key?(resource)
       return if given.empty?
 
       secrets = resource.parameters.values.select(&:sensitive).map(&:name)
-      Bunraku.call('change', *@catalog.title_key_for_ref(resource.ref), Declarations.for_run(resource, given), secrets)
+      Bunraku.call('change', *key, Declarations.for_run(resource, given), secrets)
     end
 
     def find(type, title)
-      @catalog.resource(type, title)
+      @catalog.known(type, title)
     end
 
     # Returns the resource that Ruby is to apply. One that code may already have seen is kept if it can be.
@@ -173,7 +176,7 @@ module Bunraku
       if @made_here.include?(resource)
         purge(resource) if @listed.delete?(resource) && parameters['ensure'] == 'absent'
       elsif resource.nil? || !same?(@declared.fetch(resource, @catalog.parameters_of(resource)), parameters)
-        resource = replace(resource, member)
+        resource = replace(member)
       end
       @declared[resource] = parameters
       resource
@@ -183,10 +186,9 @@ module Bunraku
       Worker.current.wire.encode(first) == Worker.current.wire.encode(second)
     end
 
-    def replace(old, member)
+    def replace(member)
       resource = Declarations.build(member, @catalog)
-      @catalog.withdraw(old) if old
-      @catalog.enter(resource)
+      @catalog.enter(resource, member.values_at('type', 'title'))
       @unfetched << resource if @prefetched.key?(resource.provider&.class)
       resource
     end
@@ -202,12 +204,12 @@ module Bunraku
     end
 
     def adopt(resource, generator)
-      @catalog.enter(resource) unless @catalog.known(*@catalog.title_key_for_ref(resource.ref))
+      @catalog.enter(resource) unless @catalog.key_of(resource)
       @made_here << resource
       @listed << resource unless generator
       parameters = Declarations.parameters_of(resource)
       parameters['before'] = [*parameters['before'], generator.ref] if generator&.depthfirst?
-      [resource.type, resource.title, parameters]
+      [*@catalog.key_of(resource), parameters]
     end
 
     def one_instance(type, title)
@@ -244,14 +246,14 @@ module Bunraku
     end
 
     def peers_of(resource, provider)
-      peers = @declared.keys.select { |other| other.instance_of?(resource.class) && find(other.type, other.title).equal?(other) }
+      peers = @declared.keys.select { |other| other.instance_of?(resource.class) && @catalog.key_of(other) }
       peers = peers.filter_map { |peer| peer.equal?(resource) ? peer : resolved(peer) }
       peers.select { |peer| (peer.provider || peer.suitable? && peer.provider).instance_of?(provider) }
     end
 
     # A peer whose Deferred values cannot be resolved yet is prefetched alone, at its turn.
     def resolved(peer)
-      waiting, member = Bunraku.call('preview', *@catalog.title_key_for_ref(peer.ref))
+      waiting, member = Bunraku.call('preview', *@catalog.key_of(peer))
       return peer unless waiting
       return if member.nil?
 

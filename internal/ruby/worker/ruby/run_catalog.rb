@@ -12,23 +12,39 @@ module Bunraku
       super
       self.host_config = false
       @order = []
+      @by_key = {}
+      @keys = {}.compare_by_identity
       @unmade = Set.new
       @parameters = {}.compare_by_identity
       @added = nil
     end
 
-    # These two are for the worker's own use.
-    alias enter add_resource
-    alias withdraw remove_resource
+    alias add_to_table add_resource
+    alias remove_from_table remove_resource
+    private :add_to_table, :remove_from_table
+
+    # Adds a resource under the type and title that the run knows it by. A few types give themselves another title.
+    def enter(resource, key = title_key_for_ref(resource.ref))
+      remove_from_table(@by_key[key]) if @by_key.key?(key)
+      add_to_table(resource)
+      @by_key[key] = resource
+      @keys[resource] = key
+    end
+
+    # Gives the run's type and title for a resource, or nil if it is not in the catalog.
+    def key_of(resource)
+      key = @keys[resource]
+      key if @by_key[key].equal?(resource)
+    end
 
     def resource(type, title = nil)
       key = Puppet::Resource.type_and_title(type.respond_to?(:name) && title ? type.name : type, title).map(&:to_s)
-      @resource_table[key] || made(Bunraku.call('member', *key)) || super
+      @by_key[key] || @resource_table[key] || made(Bunraku.call('member', *key)) || super
     end
 
     # Gives a resource only if it has been made.
     def known(type, title)
-      @resource_table[[type, title]]
+      @by_key[[type, title]]
     end
 
     # Gives the parameters that a resource had when code asked for it.
@@ -38,7 +54,7 @@ module Bunraku
 
     def resources
       make_all
-      (@order | @resources).filter_map { |key| @resource_table[key] }
+      (@order | @by_key.keys).filter_map { |key| @by_key[key] }
     end
 
     WHOLE.each do |name|
@@ -74,7 +90,7 @@ module Bunraku
     def add_resource(*resources)
       RunCatalog.refuse('add_resource') unless @added
       @added.concat(resources)
-      enter(*resources)
+      resources.each { |resource| enter(resource) unless self.resource(resource.ref) }
     end
 
     def add_resource_before(_other, *resources)
@@ -106,9 +122,10 @@ module Bunraku
     # One that the library cannot make is left out, and so is one that is being made.
     def made(member)
       key = member&.values_at('type', 'title')
-      return @resource_table[key] if key.nil? || @resource_table.key?(key) || !@unmade.add?(key)
+      return @by_key[key] if key.nil? || @by_key.key?(key) || !@unmade.add?(key)
 
-      enter(resource = Declarations.build(member, self))
+      resource = Declarations.build(member, self)
+      enter(resource, key)
       @unmade.delete(key)
       @parameters[resource] = member['parameters']
       resource

@@ -28,8 +28,12 @@ func (h *host) Answer(q *ruby.Question) (value.Value, error) {
 	case "log":
 		h.scope.Log(h.pos, q.Text(0), q.Text(1))
 		return value.Undef{}, nil
-	case "context", "context!":
+	case "context":
 		return h.callMethod(q)
+	case "context!":
+		// The result is what was cached, which Ruby has already.
+		_, err := h.callMethod(q)
+		return value.Undef{}, err
 	case "context_source":
 		return value.String(q.Arg(0).(interface{ SourceKey() string }).SourceKey()), nil
 	case "setting":
