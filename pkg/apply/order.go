@@ -61,10 +61,13 @@ func (r *run) relate() (*order, error) {
 		}
 		return nil
 	})
+	// These come first, since a generator may imply the opposite of any file at its path, as concat's does.
 	for _, n := range r.nodes {
 		if n.generator != nil {
 			o.imply(n, resource.Require, n.generator)
 		}
+	}
+	for _, n := range r.nodes {
 		if related, ok := n.instance.(resource.Related); ok {
 			var implied []resource.Relationship
 			if crash := r.guard(func() error { implied = related.Relationships(); return nil }); crash != nil {

@@ -2,6 +2,8 @@ package ruby
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -66,11 +68,18 @@ func (l *Library) take(ctx context.Context) (*worker.Worker, error) {
 	}
 	if l.err != nil {
 		l.Close()
-		return nil, l.err
+		return nil, withPackages(l.err)
 	}
 	l.cancel()
 	l.cancel = nil
 	return l.worker, nil
+}
+
+func withPackages(err error) error {
+	if errors.Is(err, worker.ErrNoRuby) {
+		return fmt.Errorf("%w, and for a module's types also puppet-agent (Debian, Ubuntu), puppet (Fedora, EPEL) or openvox-agent", err)
+	}
+	return err
 }
 
 // Close stops the worker, unless a run has taken it.

@@ -28,7 +28,7 @@ func (p *provider) Declare(ctx context.Context, r *catalog.Resource) (resource.I
 	p.types.declared = append(p.types.declared, member)
 	traits, _ := answer.(*value.Hash)
 	trait := func(name string) value.Value { v, _ := traits.Lookup(name); return v }
-	i := &instance{provider: p, title: value.String(r.Title), identity: trait("identity").String()}
+	i := &instance{provider: p, ref: r.Ref, identity: trait("identity").String()}
 	if p.isBuiltIn {
 		i.identity = p.schema.Identity(r.Title, r.Parameters)
 	}
@@ -89,18 +89,18 @@ func (p *provider) Close() error {
 
 type instance struct {
 	provider *provider
-	title    value.String
+	ref      catalog.Ref
 	identity string
 	// unrelated is why the implied relationships are not known. The resource then fails.
 	unrelated error
 }
 
 func (i *instance) call(ctx context.Context, operation string, args ...value.Value) (value.Value, error) {
-	return i.provider.types.call(ctx, operation, append(value.Array{i.provider.typeName(), i.title}, args...)...)
+	return i.provider.types.call(ctx, operation, append(value.Strings(i.ref.Type, i.ref.Title), args...)...)
 }
 
 func (i *instance) rows(ctx context.Context, operation string, args ...value.Value) ([]value.Array, error) {
-	return i.provider.types.rows(ctx, operation, append(value.Array{i.provider.typeName(), i.title}, args...)...)
+	return i.provider.types.rows(ctx, operation, append(value.Strings(i.ref.Type, i.ref.Title), args...)...)
 }
 
 func (i *instance) Identity() string { return i.identity }

@@ -45,7 +45,7 @@ const (
 )
 
 // ErrNoRuby says that there is no Ruby to start.
-var ErrNoRuby = errors.New("no ruby is on the PATH; install Ruby 2.7 or later")
+var ErrNoRuby = errors.New("no ruby is on the PATH; install the package ruby (2.7 or later)")
 
 // Options describe a worker.
 type Options struct {
@@ -134,7 +134,8 @@ func settings(options Options) *value.Hash {
 	add("wire.rb", "worker.rb")
 	services := value.Strings("Applying", "Reporting")
 	if options.API == nil {
-		add("bytecode.rb", "library.rb", "assignments.rb", "declarations.rb", "run_catalog.rb", "isolation.rb", "providers.rb", "reports.rb")
+		add("bytecode.rb", "library.rb", "assignments.rb", "declarations.rb", "run_catalog.rb")
+		add("relationships.rb", "isolation.rb", "providers.rb", "reports.rb")
 	} else {
 		add("lending.rb", "libraries.rb")
 		for _, source := range options.API {

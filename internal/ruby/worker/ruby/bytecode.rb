@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+# Loading makes little garbage, so the collector stays off until the worker has its task.
+GC.disable
 require 'zlib'
 
 module Bunraku

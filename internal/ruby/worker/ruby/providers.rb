@@ -16,19 +16,19 @@ module Bunraku
 
     # Does all that needs no facts, since this may run while the catalog is still being compiled.
     def boot(var_dir)
+      Facter.singleton_class.prepend(KnownFacts)
+      Puppet.runtime[:facter] = FactSource.new
       Puppet.initialize_settings(var_dir.empty? ? [] : ["--vardir=#{var_dir}"])
       environment = Isolation.environment
       Puppet.push_context(current_environment: environment, environments: Puppet::Environments::Static.new(environment))
       Assignments.install
-      require 'facter'
       nil
     end
 
     def start(facts, noop, classes)
       Puppet::Util::Log.newdestination(:bunraku)
       Puppet[:noop] = noop
-      # Providers are confined by the facts that the catalog was compiled with, and Facter gathers none of its own.
-      Facter.define_singleton_method(:value) { |query| query.to_s.split('.').reduce(facts) { |found, key| found[key] if found.is_a?(Hash) } }
+      Facter.known = facts
       Isolation.install
       @catalog = RunCatalog.new(facts['clientcert'], Puppet.lookup(:current_environment))
       @catalog.add_class(*classes)
@@ -92,7 +92,7 @@ module Bunraku
 
     def relationships(type, title)
       resource = find(type, title)
-      step { %w[require subscribe before notify].flat_map { |kind| resource.send("auto#{kind}", @catalog) }.map { |edge| relationship(resource, edge) } }
+      step { Relationships.new(resource, @catalog).all }
     end
 
     def unsuitable(type, title)
@@ -143,15 +143,6 @@ module Bunraku
     ensure
       Bunraku.call('stop') if Puppet::Application.stop_requested?
       Assignments.current.changed.each { |resource| report_changes(resource) }
-    end
-
-    # A type may give edges in either direction, whichever method it gives them from.
-    def relationship(resource, edge)
-      is_first = edge.source.equal?(resource)
-      RunCatalog.refuse("add_edge from #{edge.source} to #{edge.target}") unless is_first || edge.target.equal?(resource)
-      other = is_first ? edge.target : edge.source
-      kinds = edge.callback ? %w[notify subscribe] : %w[before require]
-      [is_first ? kinds.first : kinds.last, *(@catalog.key_of(other) || @catalog.title_key_for_ref(other.ref))]
     end
 
     def report_changes(resource)

@@ -14,6 +14,7 @@ module Bunraku
       @order = []
       @by_key = {}
       @keys = {}.compare_by_identity
+      @types = Set.new
       @unmade = Set.new
       @parameters = {}.compare_by_identity
       @added = nil
@@ -29,6 +30,11 @@ module Bunraku
       add_to_table(resource)
       @by_key[key] = resource
       @keys[resource] = key
+      @types << key.first
+    end
+
+    def made_any?(type)
+      @types.include?(type)
     end
 
     # Gives the run's type and title for a resource, or nil if it is not in the catalog.
