@@ -4,6 +4,8 @@ AllCops:
   NewCops: enable
   SuggestExtensions: false
   Exclude:
+    # This fixture stands for a module, and holds all the syntax that the parser reads.
+    - internal/ruby/digest/testdata/*
     # These files are older than this check.
     - cmd/bunraku/internal/migrate/compile.rb
     - internal/ruby/worker/ruby/{providers,reports,wire,worker}.rb

@@ -4,6 +4,7 @@
 GC.disable
 require 'zlib'
 
+# The part of a worker that must be there before Puppet's library is.
 module Bunraku
   # Keeps the compiled form of each file that Ruby loads, since compiling is most of the time that Puppet's library takes to load.
   class Bytecode

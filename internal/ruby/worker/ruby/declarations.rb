@@ -40,9 +40,13 @@ module Bunraku
         given = member['parameters'].merge(secrets.transform_values(&:unwrap))
         declared = Puppet::Resource.new(member['type'], member['title'], parameters: given)
         declared.sensitive_parameters = secrets.keys.map(&:to_sym)
+        add_origin(declared, member)
+        declared
+      end
+
+      def add_origin(declared, member)
         declared.file, declared.line = member.values_at('file', 'line') unless member['file'].empty?
         declared.tags = member['tags'].select { |tag| declared.valid_tag?(tag) }
-        declared
       end
 
       def plain(value)

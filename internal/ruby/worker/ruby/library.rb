@@ -25,6 +25,7 @@ module Facter
   end
 end
 
+# What makes Puppet's library quick to load.
 module Bunraku
   # Confines providers by the facts that the catalog was compiled with, so that Facter gathers none of its own.
   module KnownFacts

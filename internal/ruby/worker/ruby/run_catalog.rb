@@ -113,8 +113,7 @@ module Bunraku
     def make_all
       members = Bunraku.call('members', @order.size)
       @order.concat(members.map { |member| member.values_at('type', 'title') })
-      members.each { |member| made(member) }
-      members.each { |member| contain(member) }
+      members.select { |member| made(member) }.each { |member| contain(member) }
     end
 
     def contain(member)
