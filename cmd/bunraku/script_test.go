@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -11,9 +13,16 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"bunraku": ma
 
 // TestCommands runs the scripts in testdata, each in a folder of its own.
 func TestCommands(t *testing.T) {
-	testscript.Run(t, testscript.Params{Dir: "testdata", RequireExplicitExec: true, Setup: func(env *testscript.Env) error {
+	testscript.Run(t, testscript.Params{Dir: "testdata", RequireExplicitExec: true, Condition: holds, Setup: func(env *testscript.Env) error {
 		// The first folder holds only bunraku, so it makes a PATH with no Ruby.
 		env.Setenv("COMMANDS", filepath.SplitList(env.Getenv("PATH"))[0])
 		return nil
 	}})
+}
+
+func holds(condition string) (bool, error) {
+	if condition != "puppet-library" {
+		return false, fmt.Errorf("there is no condition %s", condition)
+	}
+	return exec.Command("ruby", "-e", "exit Gem.find_files('puppet.rb').any?").Run() == nil, nil
 }

@@ -29,7 +29,12 @@ func (r *run) probe(ctx context.Context, c *catalog.Catalog) *probe {
 	defer p.closeProviders()
 	for _, declared := range c.Resources {
 		// The run's own node has its Deferred values resolved.
-		if n, err := p.newNode(r.byName[declared.Ref].Resource); err == nil && p.claim(n, n.Title) == nil {
+		own := r.byName[declared.Ref]
+		n, err := p.newNode(own.Resource)
+		if err != nil {
+			// A module's type cannot be asked twice, and may have generated files.
+			p.unread[r.ownerOf(own)] = true
+		} else if p.claim(n, n.Title) == nil {
 			p.add(n)
 		}
 	}

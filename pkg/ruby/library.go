@@ -23,7 +23,14 @@ type Library struct {
 	err    error
 }
 
-func cacheDir(varDir string) string { return filepath.Join(varDir, "cache", "ruby") }
+// cacheDir is absolute if it can be, since a provider may change the working folder.
+func cacheDir(varDir string) string {
+	dir := filepath.Join(varDir, "cache", "ruby")
+	if absolute, err := filepath.Abs(dir); err == nil {
+		return absolute
+	}
+	return dir
+}
 
 // wantedMark is there if the last run needed the library.
 func wantedMark(varDir string) string { return filepath.Join(cacheDir(varDir), "wanted") }

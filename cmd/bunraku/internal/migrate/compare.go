@@ -8,6 +8,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -199,8 +201,16 @@ func (c *Comparison) missingProviders(node lang.Node, ours *catalog.Catalog) []s
 	var found []string
 	for _, r := range ours.Resources {
 		provider, set := r.Parameters.Lookup("provider")
-		if schema := c.Code.Schema(r.Type); set && schema != nil && schema.Providers != nil && !slices.Contains(schema.Providers, provider.String()) {
-			found = append(found, fmt.Sprintf("%s:%d: %s: the provider %s is not implemented", r.File, r.Line, r.Ref, provider))
+		schema := c.Code.Schema(r.Type)
+		if !set || schema == nil || schema.Providers == nil || slices.Contains(schema.Providers, provider.String()) {
+			continue
+		}
+		isIn := func(lib string) bool {
+			_, err := os.Stat(filepath.Join(lib, "puppet", "provider", schema.Name, provider.String()+".rb"))
+			return err == nil
+		}
+		if !slices.ContainsFunc(c.Code.LibDirs(), isIn) {
+			found = append(found, fmt.Sprintf("%s:%d: %s: the provider %s is not implemented, unless Puppet's library on the node has it", r.File, r.Line, r.Ref, provider))
 		}
 	}
 	return found

@@ -54,13 +54,19 @@ module Bunraku
 
       def stand_in(name)
         attributes = Bunraku.call('native_type', name)
-        attributes && Puppet::Type.newtype(name.to_sym) do
+        return unless attributes
+
+        # The library wants a real file behind a block that is given to newtype.
+        type = Puppet::Type.newtype(name.to_sym)
+        type.class_eval do
           attributes.each { |attribute, is_namevar| newparam(attribute.to_sym, namevar: is_namevar) }
+          define_singleton_method(:stand_in?) { true }
           define_singleton_method(:title_patterns) { [[/(.*)/m, [[attributes.find(&:last).first.to_sym]]]] }
           define_singleton_method(:instances) do
             Bunraku.call('instances', name).map { |title, parameters| new(parameters.merge(title: title)) }
           end
         end
+        type
       end
 
       # Runs the blocks that were given to at_exit, the last first, and gives the messages of those that failed.

@@ -45,7 +45,7 @@ module Bunraku
 
     def attributes(name, provider)
       type = provider ? Puppet::Type.type(name) : Declarations.type(name)
-      return if provider && !type&.provider(provider)
+      return if provider && (type.nil? || type.respond_to?(:stand_in?) || !type.provider(provider))
 
       (type.key_attributes | type.validproperties | type.parameters).map do |attribute|
         [attribute, type.validproperty?(attribute) ? true : false, type.key_attributes.include?(attribute)]
@@ -237,7 +237,7 @@ module Bunraku
     end
 
     def peers_of(resource, provider)
-      peers = @declared.keys.select { |other| other.instance_of?(resource.class) && @catalog.key_of(other) }
+      peers = @catalog.made_so_far.select { |other| other.instance_of?(resource.class) && @declared.key?(other) }
       peers = peers.filter_map { |peer| peer.equal?(resource) ? peer : resolved(peer) }
       peers.select { |peer| (peer.provider || peer.suitable? && peer.provider).instance_of?(provider) }
     end

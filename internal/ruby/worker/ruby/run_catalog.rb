@@ -33,6 +33,10 @@ module Bunraku
       @types << key.first
     end
 
+    def made_so_far
+      @by_key.values
+    end
+
     def made_any?(type)
       @types.include?(type)
     end

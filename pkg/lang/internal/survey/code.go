@@ -114,9 +114,21 @@ func (s *surveyor) resourceType(n syntax.Node, name string, attributes []syntax.
 	}
 	for _, attribute := range attributes {
 		if provider := constant(attribute.Value); attribute.Name == "provider" && provider != "" && !slices.Contains(found.Schema.Providers, provider) {
-			s.unsupported(attribute.Position().Location(), "the "+name+" provider "+provider)
+			s.provider(attribute.Position().Location(), name, provider)
 		}
 	}
+}
+
+// provider notes one that is not built in. Whether Puppet's library has it is known only on the node.
+func (s *surveyor) provider(at diag.Location, typeName, provider string) {
+	what := "the " + typeName + " provider " + provider
+	for _, module := range s.env.Modules() {
+		if environment.Exists(filepath.Join(module.Dir, "lib", "puppet", "provider", typeName, provider+".rb")) {
+			s.needsRuby(at, what)
+			return
+		}
+	}
+	s.unsupported(at, what+", unless Puppet's library on the node has it")
 }
 
 func (s *surveyor) judge(at diag.Location, what string, found eval.Implementation, err error) {
