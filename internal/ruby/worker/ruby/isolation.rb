@@ -34,6 +34,17 @@ module Bunraku
       end
     end
 
+    # What such a stand-in can do.
+    module StandIn
+      def title_patterns
+        [[/(.*)/m, [[key_attributes.first]]]]
+      end
+
+      def instances
+        Bunraku.call('instances', name.to_s).map { |title, parameters| new(parameters.merge(title: title)) }
+      end
+    end
+
     class << self
       def install
         Puppet[:default_file_terminus] = :file_server
@@ -57,15 +68,8 @@ module Bunraku
         return unless attributes
 
         # The library wants a real file behind a block that is given to newtype.
-        type = Puppet::Type.newtype(name.to_sym)
-        type.class_eval do
-          attributes.each { |attribute, is_namevar| newparam(attribute.to_sym, namevar: is_namevar) }
-          define_singleton_method(:stand_in?) { true }
-          define_singleton_method(:title_patterns) { [[/(.*)/m, [[attributes.find(&:last).first.to_sym]]]] }
-          define_singleton_method(:instances) do
-            Bunraku.call('instances', name).map { |title, parameters| new(parameters.merge(title: title)) }
-          end
-        end
+        type = Puppet::Type.newtype(name.to_sym).extend(StandIn)
+        attributes.each { |attribute, is_namevar| type.newparam(attribute.to_sym, namevar: is_namevar) }
         type
       end
 

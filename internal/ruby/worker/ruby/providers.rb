@@ -45,7 +45,7 @@ module Bunraku
 
     def attributes(name, provider)
       type = provider ? Puppet::Type.type(name) : Declarations.type(name)
-      return if provider && (type.nil? || type.respond_to?(:stand_in?) || !type.provider(provider))
+      return if provider && (type.nil? || type.is_a?(Isolation::StandIn) || !type.provider(provider))
 
       (type.key_attributes | type.validproperties | type.parameters).map do |attribute|
         [attribute, type.validproperty?(attribute) ? true : false, type.key_attributes.include?(attribute)]
