@@ -1,15 +1,16 @@
 # frozen_string_literal: true
 
-# Checks the Ruby files that its arguments name against the signatures in internal/ruby/sig.
+# Checks the Ruby files that its arguments name against the signatures that they name.
+# The first argument is the list of false alarms.
 # It uses TypeProf, which comes with Ruby, and adds two checks: that each method has a signature, and what it returns.
 gem 'rbs', '2.1.0'
 gem 'typeprof', '0.21.2'
 require 'stringio'
 require 'typeprof'
 
-SIGNATURES = 'internal/ruby/sig'
-FALSE_ALARMS = "#{SIGNATURES}/false-alarms.txt"
-LIBRARIES = %w[erb fileutils json pathname rubygems timeout yaml].freeze
+FALSE_ALARMS = ARGV.first
+SIGNATURES, FILES = ARGV.drop(1).partition { |path| path.end_with?('.rbs') }
+LIBRARIES = %w[erb fileutils json pathname rubygems set timeout yaml zlib].freeze
 
 # Adds the two checks to TypeProf's analysis.
 module Analysis
@@ -71,9 +72,9 @@ TypeProf::TypedMethodDef.prepend(Signature)
 # A library is known by its signatures, so its source is not read.
 TypeProf::Builtin.define_singleton_method(:file_require) { |*| %i[done false] }
 
-abort 'no files to check' if ARGV.empty?
+abort 'no files to check' if FILES.empty?
 output = StringIO.new
-TypeProf.analyze(TypeProf::ConfigData.new(rb_files: ARGV, rbs_files: Dir["#{SIGNATURES}/**/*.rbs"].sort, gem_rbs_features: LIBRARIES,
+TypeProf.analyze(TypeProf::ConfigData.new(rb_files: FILES, rbs_files: SIGNATURES, gem_rbs_features: LIBRARIES,
                                           output: output, options: { show_indicator: false }))
 
 problems = output.string.lines(chomp: true).reject(&:empty?)
@@ -82,4 +83,4 @@ patterns = lines.to_h { |line| [line, /#{Regexp.escape(line).gsub('\*', '.*')}\z
 unused = lines.select { |line| problems.none?(patterns[line]) }
 problems = problems.grep_v(Regexp.union(patterns.values)) + unused.map { |line| "#{FALSE_ALARMS}: nothing is reported as #{line}" }
 abort problems.join("\n") unless problems.empty?
-puts "#{ARGV.size} files agree with their signatures"
+puts "#{FILES.size} files agree with their signatures"
