@@ -26,7 +26,7 @@ type Options struct {
 	Types []resource.Type
 	// FindType, if set, is asked for a type that is not among Types. It returns nil if it has none either.
 	FindType func(ctx context.Context, name string) (*resource.Type, error)
-	// FindProvider, if set, is asked about each provider that a resource of one of Types names.
+	// FindProvider, if set, is asked about each provider that a resource of one of Types names, and with "" about the default.
 	// It returns the type that applies such resources instead, or nil.
 	FindProvider func(ctx context.Context, schema *resource.Schema, provider string) (*resource.Type, error)
 	Facts        *value.Hash

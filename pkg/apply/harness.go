@@ -87,7 +87,20 @@ func (t *turn) expand(ctx context.Context) (children []*node) {
 			return err
 		})
 	}
+	for _, child := range children {
+		if !child.isBorrowed {
+			t.joinLate(child)
+		}
+	}
 	return children
+}
+
+// joinLate shows providers a resource that was made during the run, so that a later purge spares what it manages.
+func (r *run) joinLate(n *node) {
+	if errors.Join(r.claim(n, n.Title), r.claimOtherNames(n)) == nil {
+		r.add(n)
+		r.host.Additions++
+	}
 }
 
 func (t *turn) record(event Event) {

@@ -33,6 +33,8 @@ type node struct {
 	batched bool
 	// These are set once it has been checked and declared, has generated what it does, and has begun its turn.
 	admitted, generated, taken bool
+	// unfinished is set if work that it left for after the run has been lost.
+	unfinished bool
 
 	// containers are those that hold it directly.
 	containers []*node
@@ -83,7 +85,7 @@ type resourceType struct {
 	provider    resource.Provider
 	prefetched  bool
 	prefetchErr error
-	// others holds, for each provider that a resource names, the type that applies it. It is nil unless the type is built in.
+	// others holds, for each provider that a resource names, or "" for none, the type that applies it. It is nil unless the type is built in.
 	others map[string]*resourceType
 }
 
@@ -133,8 +135,8 @@ func (in *inventory) lookFurther(ctx context.Context, options Options) {
 func (in *inventory) typeOf(r *catalog.Resource) (*resourceType, error) {
 	t, err := in.lookUpType(r.Type)
 	named, _ := r.Parameters.Lookup("provider")
-	provider, isNamed := named.(value.String)
-	if err != nil || !isNamed || t.others == nil || in.findProvider == nil {
+	provider, _ := named.(value.String)
+	if err != nil || t.others == nil || in.findProvider == nil {
 		return t, err
 	}
 	if known := t.others[string(provider)]; known != nil {

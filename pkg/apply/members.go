@@ -61,6 +61,22 @@ func (r *run) Stop() {
 	r.recorder.Log(resource.Notice, "the rest of the run is skipped, as a module's type asks")
 }
 
+// Postpone implements [resource.Run].
+func (r *run) Postpone() (lose func(cause string)) {
+	n := r.recorder.attended()
+	if n == nil || !n.taken {
+		// Nothing is being applied, so this is a library's own tidying up.
+		return func(string) {}
+	}
+	return func(cause string) {
+		r.lostWork = errors.Join(r.lostWork, fmt.Errorf("%s is not finished: %s", n.name, cause))
+		if n.canRefresh() && !r.isNoop(n) {
+			r.checkJournal(r.owed.Promise(n.name))
+		}
+		n.unfinished = true
+	}
+}
+
 // Change implements [resource.Run].
 func (r *run) Change(ctx context.Context, ref catalog.Ref, parameters *value.Hash) error {
 	n := r.find(ref)
@@ -73,7 +89,7 @@ func (r *run) Change(ctx context.Context, ref catalog.Ref, parameters *value.Has
 	if len(names) == 0 {
 		return nil
 	}
-	if n.taken || n.batched {
+	if n.isPastChanging() {
 		r.recorder.Log(resource.Warning, fmt.Sprintf("the change to the %s of %s has no effect, since that has had its turn", names[0], n.name))
 		return nil
 	}
@@ -81,6 +97,13 @@ func (r *run) Change(ctx context.Context, ref catalog.Ref, parameters *value.Has
 		return fmt.Errorf("cannot change the %s of %s: %s", names[0], n.name, n.redact(redact(err.Error(), parameters)))
 	}
 	return nil
+}
+
+func (n *node) isPastChanging() bool {
+	if piece, ok := n.instance.(resource.Piece); ok {
+		return piece.IsUsed()
+	}
+	return n.taken || n.batched
 }
 
 // withChanges returns parameters with changes made, and the names of those that now differ.

@@ -74,6 +74,7 @@ func (t *turn) refresh(ctx context.Context) {
 		t.status.RefreshPending = true
 		t.sent |= wouldChange
 	}
+	stillOwed = stillOwed || t.unfinished
 	// A resource that declares noop is not meant to act on what happens meanwhile.
 	if stillOwed && (carried || t.meta.noop != "true") {
 		if !t.ForceNoop && (!t.Noop || t.received&(changed|withheld) != 0) {

@@ -34,6 +34,8 @@ type run struct {
 	rehearsal *Rehearsal
 	// stopped is the reason for which the rest is skipped, once a resource has asked for that.
 	stopped string
+	// lostWork names the resources whose work for after the run can no longer be done.
+	lostWork error
 }
 
 // Run applies a catalog, which it does not modify, and always returns a report.
@@ -41,6 +43,7 @@ type run struct {
 // A resource that fails is an outcome in the report, not an error. An error
 // means that the catalog was refused or the run halted, and nothing was changed, or
 // that ctx ended: running commands were then stopped, and the rest was skipped.
+// It can also mean that work which a resource left for after the run has been lost.
 func Run(ctx context.Context, c *catalog.Catalog, options Options) (*Report, error) {
 	options.Noop = options.Noop || options.ForceNoop
 	report := &Report{
@@ -134,7 +137,10 @@ func (r *run) apply(ctx context.Context, c *catalog.Catalog) (err error) {
 		}
 	}
 	r.recorder.planned(r.nodes)
-	if r.walk(ctx); r.files != nil {
+	r.walk(ctx)
+	// A provider may find only now that it has lost work, which leaves a refresh owed.
+	r.closeProviders()
+	if r.files != nil {
 		r.files.release()
 	}
 	r.warnIf(r.owed.Close(), "the refreshes that are still owed were not saved")
@@ -144,7 +150,7 @@ func (r *run) apply(ctx context.Context, c *catalog.Catalog) (err error) {
 	if ctx.Err() != nil {
 		return fmt.Errorf("the run was interrupted: %w", context.Cause(ctx))
 	}
-	return nil
+	return r.lostWork
 }
 
 func (r *run) takeInventory(ctx context.Context, host *resource.Host, c *catalog.Catalog) {
@@ -158,6 +164,7 @@ func (r *run) closeProviders() {
 			r.warnIf(r.guard(closer.Close), "the provider of "+t.Schema.Name+" did not end cleanly")
 		}
 	}
+	r.started = nil
 }
 
 func (r *run) warnIf(err error, consequence string) {

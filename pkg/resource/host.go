@@ -30,6 +30,8 @@ type Host struct {
 	// Changes goes up before and after every change and refresh, of any type. What
 	// a provider has read holds, as far as the run knows, while it stays the same.
 	Changes int
+	// Additions goes up whenever a resource joins the Catalog after the run has begun.
+	Additions int
 }
 
 // Catalog is a provider's view of the run, generated resources included. What it returns must not be modified.

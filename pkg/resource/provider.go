@@ -51,7 +51,7 @@ type Inspector interface {
 
 // Instance is one declared resource. Its methods return soon after their context ends.
 //
-// It may also be any of [Identified], [Related], [Generator], [Checker], [Conditional],
+// It may also be any of [Identified], [Related], [Generator], [Piece], [Checker], [Conditional],
 // [Expander], [Batcher], [Flusher] and [Refresher].
 type Instance interface {
 	// Read observes the machine and changes nothing. It returns the managed
@@ -152,6 +152,12 @@ type Expander interface {
 	// applied in order straight after this one, unless it fails. To others, their
 	// changes and failures count as this one's. Their own relationships are not read.
 	Expand(ctx context.Context) ([]Generated, error)
+}
+
+// Piece is an Instance that does nothing at its own turn, since another resource reads it, as a file reads its fragments.
+type Piece interface {
+	// IsUsed reports whether it has been read. Until then a change to it has an effect.
+	IsUsed() bool
 }
 
 // Checker is an Instance that has a say in whether the run starts.

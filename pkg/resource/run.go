@@ -20,6 +20,9 @@ type Run interface {
 	Change(ctx context.Context, ref catalog.Ref, parameters *value.Hash) error
 	// Stop skips all the resources that come after the one in hand.
 	Stop()
+	// Postpone notes that the resource in hand has left some of its work for after the run, as a reboot does.
+	// If that work can no longer be done, call lose. The run then fails, and the resource's refresh stays owed.
+	Postpone() (lose func(cause string))
 }
 
 // Member is a resource of a run, without any Deferred value that has still to be resolved. It must not be modified.

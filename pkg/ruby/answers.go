@@ -31,6 +31,10 @@ func (t *Types) answer(ctx context.Context, operation string, args value.Array) 
 	if t.host.Run == nil {
 		return value.Undef{}, nil
 	}
+	if operation == "at_exit" {
+		t.exitHandlers = append(t.exitHandlers, t.host.Run.Postpone())
+		return value.Undef{}, nil
+	}
 	return answerForRun(ctx, t.host, operation, args)
 }
 

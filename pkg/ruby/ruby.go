@@ -49,6 +49,8 @@ type Types struct {
 	files moduleFiles
 	// declared is what a worker that replaces a broken one has to be told again.
 	declared []*value.Hash
+	// exitHandlers has, for each block that the worker holds for at_exit, the way to tell the run that it is lost.
+	exitHandlers []func(cause string)
 }
 
 // NewTypes starts nothing. Close the result when the run has ended, and its report is safe.
@@ -77,7 +79,15 @@ func (t *Types) Find(ctx context.Context, name string) (*resource.Type, error) {
 
 // FindProvider returns the type that applies the resources of a built-in type
 // which name a provider of a module, or one that only Puppet's library has. For any other provider it returns nil.
+// The empty name stands for the default provider, which may be a module's.
 func (t *Types) FindProvider(ctx context.Context, native *resource.Schema, provider string) (*resource.Type, error) {
+	if provider == "" {
+		var err error
+		provider, err = t.defaultProvider(ctx, native.Name)
+		if provider == "" {
+			return nil, err
+		}
+	}
 	path := t.providerFile(native.Name, provider)
 	if slices.Contains(native.Providers, provider) || path == "" && native.Providers == nil {
 		return nil, nil
@@ -148,7 +158,7 @@ func (t *Types) Close() error {
 	var failures []error
 	if t.worker != nil && !t.worker.Broken() {
 		// The report is finished, so nothing may be added to it.
-		t.host = nil
+		t.host, t.exitHandlers = nil, nil
 		messages, err := t.call(context.Background(), "leave")
 		failures = append(failures, err)
 		list, _ := messages.(value.Array)
@@ -179,14 +189,34 @@ func (t *Types) stopWorker() {
 }
 
 func (t *Types) call(ctx context.Context, operation string, args ...value.Value) (value.Value, error) {
-	if t.worker == nil || t.worker.Broken() {
-		if err := t.start(ctx); err != nil {
-			t.stopWorker()
-			return nil, err
-		}
+	if err := t.ensureWorker(ctx); err != nil {
+		return nil, err
 	}
 	handler := func(operation string, args value.Array) (value.Value, error) { return t.answer(ctx, operation, args) }
-	return t.worker.Call(ctx, handler, operation, args...)
+	answer, err := t.worker.Call(ctx, handler, operation, args...)
+	if t.worker.Broken() {
+		t.loseExitHandlers()
+	}
+	return answer, err
+}
+
+func (t *Types) ensureWorker(ctx context.Context) error {
+	if t.worker != nil && !t.worker.Broken() {
+		return nil
+	}
+	err := t.start(ctx)
+	if err != nil {
+		t.stopWorker()
+	}
+	return err
+}
+
+// loseExitHandlers tells the run that what was given to at_exit has gone with its worker.
+func (t *Types) loseExitHandlers() {
+	for _, lose := range t.exitHandlers {
+		lose("Ruby ended before its at_exit could run")
+	}
+	t.exitHandlers = nil
 }
 
 // rows runs an operation that answers with an array of arrays.

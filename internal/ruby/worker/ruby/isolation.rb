@@ -34,7 +34,14 @@ module Bunraku
       end
     end
 
-    # What such a stand-in can do.
+    # Keeps the whole catalog, secrets and all, out of an error that quotes an object.
+    module ShortInspect
+      def inspect
+        "#<#{self.class}>"
+      end
+    end
+
+    # What a stand-in for a built-in type can do.
     module StandIn
       def title_patterns
         [[/(.*)/m, [[key_attributes.first]]]]
@@ -51,6 +58,7 @@ module Bunraku
         [Puppet::FileServing::Content, Puppet::FileServing::Metadata].each { |served| served.indirection.extend(ModuleFiles) }
         Puppet::HTTP::Session.prepend(NoServer)
         Puppet::Type.extend(NativeTypes)
+        [Puppet::Type, Puppet::Parameter, Puppet::Resource::Catalog].each { |holder| holder.prepend(ShortInspect) }
         hold_exit_handlers
       end
 
@@ -86,7 +94,12 @@ module Bunraku
 
       def hold_exit_handlers
         handlers = @exit_handlers = []
-        Kernel.define_method(:at_exit) { |&handler| handler.tap { handlers << handler } }
+        worker_pid = Process.pid
+        Kernel.define_method(:at_exit) do |&handler|
+          handlers << handler
+          Bunraku.call('at_exit') if Thread.current == Thread.main && Process.pid == worker_pid
+          handler
+        end
         Kernel.send(:module_function, :at_exit)
       end
 

@@ -52,6 +52,10 @@ module Bunraku
       end
     end
 
+    def default_provider(name)
+      Puppet::Type.type(name)&.defaultprovider&.name&.to_s
+    end
+
     def declare(member)
       resource = step { own(member) }
       { 'identity' => resource.isomorphic? ? resource.uniqueness_key.join("\0") : member['title'], 'refreshes' => resource.respond_to?(:refresh),
@@ -77,7 +81,7 @@ module Bunraku
       type = Declarations.type(name)
       found = title.empty? ? type.instances : [one_instance(type, title)]
       found.map do |resource|
-        parameters = resource.to_resource.prune_parameters.reject { |attribute, _| attribute == :provider }
+        parameters = state_of(resource).reject { |attribute, _| attribute == :provider }
         [resource.type, resource.title, Declarations.for_run(resource, parameters)]
       end
     end
@@ -100,7 +104,7 @@ module Bunraku
       return if resource.suitable?
 
       providers = resource.provider ? [resource.provider.class] : resource.class.providers.map { |name| resource.class.provider(name) }
-      reasons = providers.map { |provider| "#{provider.name} lacks #{provider.suitable?(false).values.map { |need| need.is_a?(Array) ? need.join(', ') : need }.join(', ')}" }
+      reasons = providers.map { |provider| "#{provider.name} lacks #{needs_of(provider)}" }
       "no provider of #{type} works here: #{reasons.join('; ')}"
     end
 
@@ -201,6 +205,17 @@ module Bunraku
       parameters = Declarations.parameters_of(resource)
       parameters['before'] = [*parameters['before'], generator.ref] if generator&.depthfirst?
       [*@catalog.key_of(resource), parameters]
+    end
+
+    # The Resource API answers with an object of its own in the place of a hash.
+    def state_of(resource)
+      state = resource.to_resource.prune_parameters
+      state.respond_to?(:filtered_keys) ? state.values.slice(*state.filtered_keys).compact : state
+    end
+
+    def needs_of(provider)
+      needs = provider.suitable?(false).values.flat_map { |need| need.is_a?(Hash) ? need.map { |fact, wanted| "#{fact} #{Array(wanted).join(' or ')}" } : need }
+      needs.join(', ')
     end
 
     def one_instance(type, title)

@@ -96,7 +96,7 @@ module Bunraku
 
     # Ruby quotes the object that lacks a method, and that may hold a secret.
     def without_receiver(error)
-      return error.message unless error.is_a?(NameError) && [String, Array, Hash].any? { |kind| error.receiver.is_a?(kind) }
+      return error.message unless error.is_a?(NameError) && [Module, NilClass, TrueClass, FalseClass].none? { |kind| kind === error.receiver }
 
       error.message.sub(/ for .*/m) { " for an instance of #{error.receiver.class}" }
     rescue ArgumentError

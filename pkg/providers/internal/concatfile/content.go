@@ -29,6 +29,7 @@ func (c *instance) content(ctx context.Context) (value.Value, error) {
 	var text strings.Builder
 	var documents value.Array
 	for _, f := range fragments {
+		f.Use()
 		part, err := c.textOf(ctx, f)
 		if err == nil && c.format != "plain" {
 			var document value.Value

@@ -2,6 +2,7 @@ package concatfragment
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/attributes"
@@ -23,6 +24,9 @@ type Fragment struct {
 	Secret  bool
 
 	provider *Provider
+	// keys are the ways in which it names its file.
+	keys []string
+	used bool
 }
 
 // Provider keeps the fragments, by the ways in which they name their file.
@@ -56,7 +60,11 @@ func (p *Provider) Declare(_ context.Context, r *catalog.Resource) (resource.Ins
 		content := a.Text("content", "")
 		f.Content = &content
 	}
+	f.keys = keys(a, a.Text("target", ""))
+	earlier := p.byTitle[r.Title]
 	switch {
+	case earlier != nil && p.byKey != nil && !slices.Equal(earlier.keys, f.keys):
+		a.Fail("the file that it belongs to is settled by now")
 	case a.Has("content") == a.Has("source"):
 		a.Fail("give either content or source")
 	case !a.Has("target") && !a.Has("tag"):
@@ -77,6 +85,12 @@ func (f *Fragment) Read(context.Context) ([]resource.Property, error) {
 	}
 	return nil, nil
 }
+
+// Use notes that the fragment's file has been put together.
+func (f *Fragment) Use() { f.used = true }
+
+// IsUsed implements [resource.Piece].
+func (f *Fragment) IsUsed() bool { return f.used }
 
 // Claim returns the fragments that name a file by its title, its path or one of its tags.
 func (p *Provider) Claim(file *catalog.Resource, path string, quirks resource.Quirks) []catalog.Ref {

@@ -34,6 +34,8 @@ type provider struct {
 	// These two are made when first needed.
 	managed *filetree.Managed
 	web     *http.Client
+	// managedAt is the host's count of additions when managed was made.
+	managedAt int
 }
 
 // NewProvider returns the provider of files.

@@ -39,8 +39,8 @@ func (f *instance) Expand(ctx context.Context) (_ []resource.Generated, err erro
 	if f.recursion == nil {
 		return f.below, nil
 	}
-	if f.managed == nil {
-		f.managed = filetree.FindManaged(f.Catalog)
+	if f.managed == nil || f.managedAt != f.Additions {
+		f.managed, f.managedAt = filetree.FindManaged(f.Catalog), f.Additions
 	}
 	counter := filetree.Counter{Limit: f.recursion.maxFiles, Log: f.Log}
 	s := &survey{policy: f.policy, recursion: f.recursion, linking: f.target != "", here: counter, there: counter}

@@ -8,13 +8,9 @@ import (
 
 // Fact returns the fact at a path such as "os.family" in lower case, or "" if there is none.
 func Fact(facts *value.Hash, path string) string {
-	var found value.Value = facts
-	for name := range strings.SplitSeq(path, ".") {
-		within, _ := found.(*value.Hash)
-		var ok bool
-		if found, ok = within.Lookup(name); !ok {
-			return ""
-		}
+	found, ok := facts.Dig(path)
+	if !ok {
+		return ""
 	}
 	return strings.ToLower(found.String())
 }

@@ -1,0 +1,161 @@
+package ruby
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// chance is how far the facts alone tell whether a provider's defaultfor holds. A higher one wins.
+type chance int
+
+const (
+	ruledOut chance = iota
+	// needsFeature means that it also depends on a Ruby library, which a node without Puppet's library cannot use.
+	needsFeature
+	possible
+)
+
+var defaultforLine = regexp.MustCompile(`(?m)^[^#\n]*\bdefaultfor\b`)
+
+// defaultProvider names the module's provider that Puppet would choose for a built-in type, if there is one.
+// The library is asked only if some module's defaultfor could hold, since loading it is slow.
+func (t *Types) defaultProvider(ctx context.Context, typeName string) (string, error) {
+	best, bestPath := ruledOut, ""
+	for _, path := range t.providerFiles(typeName) {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			return "", err
+		}
+		found := chanceOfDefault(&diag.Source{Name: path, Text: string(text)}, t.options.Facts)
+		if found > best {
+			best, bestPath = found, path
+		}
+	}
+	if best == ruledOut || best == needsFeature && !t.hasLibrary(ctx) {
+		return "", ctx.Err()
+	}
+	answer, err := t.call(ctx, "default_provider", value.String(typeName))
+	if err != nil {
+		return "", fmt.Errorf("it names no provider, and the one in %s may be the default here: %w", bestPath, err)
+	}
+	name, found := answer.(value.String)
+	if !found || t.providerFile(typeName, string(name)) == "" {
+		return "", nil
+	}
+	return string(name), nil
+}
+
+func (t *Types) hasLibrary(ctx context.Context) bool { return t.ensureWorker(ctx) == nil }
+
+// providerFiles lists the providers that modules add to a type.
+func (t *Types) providerFiles(typeName string) []string {
+	var paths []string
+	for _, dir := range t.options.LibDirs {
+		// Most modules have no such folder.
+		entries, _ := os.ReadDir(filepath.Join(dir, "puppet", "provider", typeName))
+		for _, entry := range entries {
+			name, isRuby := strings.CutSuffix(entry.Name(), ".rb")
+			if path := t.providerFile(typeName, name); isRuby && path != "" {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
+}
+
+// chanceOfDefault reads a provider without running it. Whatever it cannot read counts as possible.
+func chanceOfDefault(source *diag.Source, facts *value.Hash) chance {
+	mentions := len(defaultforLine.FindAllString(source.Text, -1))
+	if mentions == 0 {
+		return ruledOut
+	}
+	program, err := syntax.Parse(source)
+	if err != nil {
+		return possible
+	}
+	calls := defaultforCalls(program.Main.Body)
+	if len(calls) < mentions {
+		return possible
+	}
+	best := ruledOut
+	for _, call := range calls {
+		best = max(best, chanceOfCall(call, facts))
+	}
+	return best
+}
+
+func defaultforCalls(node syntax.Node) []*syntax.Call {
+	var calls []*syntax.Call
+	switch node := node.(type) {
+	case *syntax.Sequence:
+		for _, statement := range node.Body {
+			calls = append(calls, defaultforCalls(statement)...)
+		}
+	case *syntax.If:
+		calls = append(defaultforCalls(node.Then), defaultforCalls(node.Else)...)
+	case *syntax.Call:
+		if node.Name == "defaultfor" {
+			calls = append(calls, node)
+		}
+		if node.Block != nil {
+			calls = append(calls, defaultforCalls(node.Block.Body)...)
+		}
+	}
+	return calls
+}
+
+// chanceOfCall takes the weakest of a call's conditions, since all must hold.
+func chanceOfCall(call *syntax.Call, facts *value.Hash) chance {
+	if len(call.Args) != 1 {
+		return possible
+	}
+	conditions, isHash := call.Args[0].(*syntax.Hash)
+	if !isHash {
+		return possible
+	}
+	weakest := possible
+	for _, pair := range conditions.Pairs {
+		name, isLiteral := literalText(pair.Key)
+		fact, isKnown := facts.Dig(name)
+		switch {
+		case !isLiteral:
+		case name == "feature":
+			weakest = min(weakest, needsFeature)
+		case !isKnown || !couldMatch(pair.Value, strings.ToLower(fact.String())):
+			weakest = ruledOut
+		}
+	}
+	return weakest
+}
+
+func couldMatch(wanted syntax.Node, fact string) bool {
+	switch wanted := wanted.(type) {
+	case *syntax.Array:
+		return slices.ContainsFunc(wanted.Elements, func(element syntax.Node) bool { return couldMatch(element, fact) })
+	case *syntax.Regexp:
+		matches, err := wanted.Compiled.MatchString(fact)
+		return matches || err != nil
+	}
+	text, isLiteral := literalText(wanted)
+	return !isLiteral || strings.EqualFold(text, fact)
+}
+
+func literalText(node syntax.Node) (text string, isLiteral bool) {
+	switch node := node.(type) {
+	case *syntax.Text:
+		return node.Text, true
+	case *syntax.Literal:
+		symbol, isSymbol := node.Value.(syntax.Symbol)
+		return string(symbol), isSymbol
+	}
+	return "", false
+}
