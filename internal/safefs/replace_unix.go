@@ -58,6 +58,9 @@ func (e *Entry) takeOver(fd int) bool {
 func (e *Entry) commit(temporary *Entry, err error) error {
 	if err == nil {
 		err = e.call("replace", func() error { return unix.Renameat(e.dir, temporary.name, e.dir, e.name) })
+		if errors.Is(err, unix.EBUSY) && e.isFile() && temporary.isFile() {
+			return errors.Join(e.overwrite(temporary), temporary.Remove())
+		}
 	}
 	if err != nil {
 		_ = temporary.Remove()
@@ -76,6 +79,7 @@ func (e *Entry) Symlink(target string, access Access) error {
 }
 
 // Replace puts a regular file in place of anything but a directory, in one step.
+// A file that is a mount point cannot be replaced, and is overwritten with the finished content.
 func (e *Entry) Replace(r Replacement) error {
 	temporary := e.temporary()
 	// A file without a name is safe from readers, and leaves nothing behind if the process is killed.

@@ -206,7 +206,8 @@ func (e *edit) Change(ctx context.Context, _ resource.Property) error {
 		e.files.BackUp(ctx, filepath.Join(e.root, path))
 	}
 	return e.files.Delegate(func() error {
-		_, err := e.run(ctx, slices.Concat(e.changes, []string{"save", "errors"})...)
+		// A file that is a mount point cannot be replaced by renaming.
+		_, err := e.run(ctx, slices.Concat(e.changes, []string{"set /augeas/save/copy_if_rename_fails 1", "save", "errors"})...)
 		return err
 	})
 }

@@ -3,13 +3,10 @@ package textfile
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"os"
 	"runtime"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/filebucket"
@@ -135,15 +132,10 @@ func (f *Files) WriteAs(ctx context.Context, path, text string, access safefs.Ac
 	}
 	f.BackUp(ctx, path)
 	delete(f.known, path)
-	err = recorded.Replace(f.host.Ledger, entry, safefs.Replacement{Access: access, Write: func(w io.Writer) error {
+	return recorded.Replace(f.host.Ledger, entry, safefs.Replacement{Access: access, Write: func(w io.Writer) error {
 		_, err := io.WriteString(w, text)
 		return err
 	}}, "")
-	if errors.Is(err, syscall.EBUSY) {
-		// The file is a mount point, as /etc/hosts is in a container, and so cannot be replaced.
-		return f.Delegate(func() error { return os.WriteFile(entry.Path(), []byte(text), 0o600) })
-	}
-	return err
 }
 
 // Remove deletes a file.
