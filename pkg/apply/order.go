@@ -67,6 +67,7 @@ func (r *run) relate() (*order, error) {
 			o.imply(n, resource.Require, n.generator)
 		}
 	}
+	var weak []link
 	for _, n := range r.nodes {
 		if related, ok := n.instance.(resource.Related); ok {
 			var implied []resource.Relationship
@@ -74,18 +75,36 @@ func (r *run) relate() (*order, error) {
 				n.problem = crash
 			}
 			for _, relationship := range implied {
-				o.imply(n, relationship.Kind, r.find(relationship.Target))
+				target := r.find(relationship.Target)
+				if !relationship.Weak {
+					o.imply(n, relationship.Kind, target)
+				} else if target != nil {
+					weak = append(weak, newLink(n, relationship.Kind, target))
+				}
 			}
+		}
+	}
+	for _, l := range weak {
+		if !o.linked[[2]*node{l.earlier, l.later}] && !o.Reaches(l.later.entry, l.earlier.exit) {
+			o.add(l)
 		}
 	}
 	return o, err
 }
 
-func (o *order) link(n *node, kind resource.RelationshipKind, target *node) {
+func newLink(n *node, kind resource.RelationshipKind, target *node) link {
 	l := link{n, target, kind == resource.Notify || kind == resource.Subscribe}
 	if kind == resource.Require || kind == resource.Subscribe {
 		l.earlier, l.later = target, n
 	}
+	return l
+}
+
+func (o *order) link(n *node, kind resource.RelationshipKind, target *node) {
+	o.add(newLink(n, kind, target))
+}
+
+func (o *order) add(l link) {
 	o.Add(l.earlier.exit, l.later.entry, l.refresh)
 	o.links = append(o.links, l)
 	o.linked[[2]*node{l.earlier, l.later}] = true

@@ -114,6 +114,8 @@ type Relationship struct {
 	// Kind is the metaparameter that would say the same.
 	Kind   RelationshipKind
 	Target catalog.Ref
+	// Weak drops the relationship if the others already order the two the other way round, so that it never makes a cycle.
+	Weak bool
 }
 
 // RelationshipKind is the name of a metaparameter that relates resources.

@@ -28,6 +28,20 @@ func (g *Graph) Add(from, to int, refresh bool) { g.out[from] = append(g.out[fro
 // Out returns the edges that leave a vertex.
 func (g *Graph) Out(vertex int) []Edge { return g.out[vertex] }
 
+// Reaches reports whether edges lead from one vertex to another. A vertex reaches itself.
+func (g *Graph) Reaches(from, to int) bool {
+	seen := map[int]bool{from: true}
+	for queue := []int{from}; len(queue) > 0 && !seen[to]; queue = queue[1:] {
+		for _, edge := range g.out[queue[0]] {
+			if !seen[edge.To] {
+				seen[edge.To] = true
+				queue = append(queue, edge.To)
+			}
+		}
+	}
+	return seen[to]
+}
+
 // Walk hands out each vertex once all before it are done.
 type Walk struct {
 	graph   *Graph

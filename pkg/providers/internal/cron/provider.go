@@ -14,6 +14,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/attributes"
 	"github.com/bunraku-project/bunraku/internal/command"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/declared"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/records"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/textfile"
 	"github.com/bunraku-project/bunraku/pkg/resource"
@@ -21,9 +22,10 @@ import (
 )
 
 type provider struct {
-	table *records.Table
-	files *textfile.Files
-	users *account.Table
+	catalog resource.Catalog
+	table   *records.Table
+	files   *textfile.Files
+	users   *account.Table
 	// crontabs holds what each user's was when last read.
 	crontabs map[string]string
 	declared []*job
@@ -33,7 +35,7 @@ type provider struct {
 
 // NewProvider returns the provider of jobs, which works through the program crontab.
 func NewProvider(host *resource.Host) resource.Provider {
-	p := &provider{files: textfile.New(host), users: account.Users(), crontabs: map[string]string{}, nameless: map[string]string{}}
+	p := &provider{catalog: host.Catalog, files: textfile.New(host), users: account.Users(), crontabs: map[string]string{}, nameless: map[string]string{}}
 	p.table = &records.Table{Parse: parse, Render: render, Load: p.load, Save: p.save}
 	p.table.Claim = func(ctx context.Context, user string) {
 		if os.Geteuid() == 0 { // Nobody else can read the spool.
@@ -45,7 +47,8 @@ func NewProvider(host *resource.Host) resource.Provider {
 
 type job struct {
 	*records.Entry
-	user string
+	catalog resource.Catalog
+	user    string
 }
 
 func (p *provider) Declare(ctx context.Context, r *catalog.Resource) (resource.Instance, error) {
@@ -55,7 +58,7 @@ func (p *provider) Declare(ctx context.Context, r *catalog.Resource) (resource.I
 	if target == "" || target[0] == '-' {
 		a.Refuse("user", "a user's name")
 	}
-	j := &job{records.Declare(p.table, a, "crontab", strings.TrimSpace(a.Text("name", r.Title)), target), user}
+	j := &job{records.Declare(p.table, a, "crontab", strings.TrimSpace(a.Text("name", r.Title)), target), p.catalog, user}
 	if line, listed := p.nameless[j.Key]; listed {
 		j.Claims = func(r records.Record) bool { return r.Text == line }
 		return j, nil
@@ -106,7 +109,7 @@ func (j *job) isSameLine(r records.Record) bool {
 
 // Relationships implements [resource.Related].
 func (j *job) Relationships() []resource.Relationship {
-	return []resource.Relationship{{Kind: resource.Require, Target: catalog.Ref{Type: "User", Title: j.user}}}
+	return []resource.Relationship{declared.OwnedBy(j.catalog, j.user, j.Absent)}
 }
 
 // Suitable implements [resource.Conditional].

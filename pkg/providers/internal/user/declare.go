@@ -9,6 +9,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/attributes"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/declared"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/shadow"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/tool"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/winaccount"
@@ -149,14 +150,17 @@ func (u *instance) Suitable(context.Context) error {
 	return tool.Require("useradd", "usermod", "userdel", "chage", "chpasswd")
 }
 
-// Relationships requires the user's groups.
+// Relationships requires the user's groups, but for those that are to be absent, which order themselves.
 func (u *instance) Relationships() []resource.Relationship {
 	var required []resource.Relationship
 	for _, group := range slices.Concat(u.wanted["gid"], u.memberOf) {
 		if _, numeric := shadow.Number(group).(value.Integer); numeric {
 			group = u.declaredGroup(group)
 		}
-		required = append(required, resource.Relationship{Kind: resource.Require, Target: catalog.Ref{Type: "Group", Title: group}})
+		ref := catalog.Ref{Type: "Group", Title: group}
+		if !declared.Ensures(u.catalog, ref, "absent") {
+			required = append(required, resource.Relationship{Kind: resource.Require, Target: ref})
+		}
 	}
 	return required
 }

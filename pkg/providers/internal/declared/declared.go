@@ -1,0 +1,26 @@
+// Package declared lets a provider order its resource by what the catalog wants of another.
+package declared
+
+import (
+	"slices"
+
+	"github.com/bunraku-project/bunraku/internal/attributes"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
+
+// Ensures reports whether the catalog has a resource, and gives it one of some values for ensure.
+func Ensures(c resource.Catalog, ref catalog.Ref, values ...string) bool {
+	r, found := c.Find(ref)
+	return found && slices.Contains(values, attributes.Read(r.Parameters).Text("ensure", ""))
+}
+
+// OwnedBy orders something that belongs to a user. It comes after the user, unless both are to
+// be absent: then it goes first, since it cannot be found or removed once the user is gone.
+func OwnedBy(c resource.Catalog, user string, isAbsent bool) resource.Relationship {
+	ref := catalog.Ref{Type: "User", Title: user}
+	if isAbsent && Ensures(c, ref, "absent") {
+		return resource.Relationship{Kind: resource.Before, Target: ref, Weak: true}
+	}
+	return resource.Relationship{Kind: resource.Require, Target: ref}
+}
