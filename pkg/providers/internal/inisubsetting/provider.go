@@ -63,13 +63,13 @@ func (s *instance) parts(document *ini.Document) (parts []string, quote string) 
 	if last := len(text) - 1; last > 0 && text[0] == text[last] && (text[0] == '"' || text[0] == '\'') {
 		text, quote = text[1:last], text[:1]
 	}
-	for part := range strings.FieldsFuncSeq(text, func(c rune) bool { return strings.ContainsRune(s.between, c) }) {
-		parts = append(parts, strings.TrimSpace(part))
-	}
-	return parts, quote
+	return s.group(s.split(text)), quote
 }
 
 func (s *instance) named(name string) func(part string) bool {
+	if s.valueStandsApart() {
+		return func(part string) bool { return part == name || strings.HasPrefix(part, name+s.beforeValue) }
+	}
 	if s.exact {
 		return func(part string) bool { return part == name }
 	}
@@ -79,7 +79,12 @@ func (s *instance) named(name string) func(part string) bool {
 // isOurs also knows the part that an exact match with a value has written.
 func (s *instance) isOurs(part string) bool { return s.named(s.name)(part) || part == s.text() }
 
-func (s *instance) text() string { return s.name + s.beforeValue + s.value }
+func (s *instance) text() string {
+	if s.value == "" && s.valueStandsApart() {
+		return s.name
+	}
+	return s.name + s.beforeValue + s.value
+}
 
 func (s *instance) Read(ctx context.Context) ([]resource.Property, error) {
 	document, err := s.Load(ctx)
@@ -122,6 +127,8 @@ func (s *instance) position(parts []string) int {
 		return min(s.index, len(parts))
 	case s.place == "before" && neighbour >= 0:
 		return neighbour
+	case s.place == "after" && neighbour >= 0 && s.valueStandsApart():
+		return neighbour + 1 + len(valueOf(s.neighbour, parts[neighbour+1:], 1))
 	case s.place == "after" && neighbour >= 0:
 		return neighbour + 1
 	}
