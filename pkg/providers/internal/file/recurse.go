@@ -40,7 +40,7 @@ func (f *instance) Expand(ctx context.Context) (_ []resource.Generated, err erro
 		return f.below, nil
 	}
 	if f.managed == nil || f.managedAt != f.Additions {
-		f.managed, f.managedAt = filetree.FindManaged(f.Catalog), f.Additions
+		f.managed, f.managedAt = filetree.FindManaged(ctx, f.Catalog), f.Additions
 	}
 	counter := filetree.Counter{Limit: f.recursion.maxFiles, Log: f.Log}
 	s := &survey{policy: f.policy, recursion: f.recursion, linking: f.target != "", here: counter, there: counter}
@@ -170,8 +170,8 @@ func (s *survey) child(path string, origins []*origin) *instance {
 	child := &instance{policy: s.policy, path: path}
 	switch {
 	case origins == nil:
-		// A directory stays for the sake of anything managed in it.
-		if s.purge && !s.managed.HasBelow(path) {
+		// A file stays if a part of it is managed, and a directory for the sake of anything managed in it.
+		if s.purge && !s.managed.Spares(path) {
 			child.ensure, child.purged = absent, true
 		}
 	case !s.linking:

@@ -5,47 +5,11 @@ package filetree
 import (
 	"fmt"
 	"path"
-	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/attributes"
-	"github.com/bunraku-project/bunraku/internal/safefs"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
-
-// Managed is the set of paths that file resources name.
-type Managed struct {
-	paths, ancestors map[string]bool
-}
-
-// FindManaged reads the file resources of a catalog.
-func FindManaged(catalog resource.Catalog) *Managed {
-	m := &Managed{paths: map[string]bool{}, ancestors: map[string]bool{}}
-	for _, file := range catalog.OfType("file") {
-		name := key(attributes.Read(file.Parameters).Text("path", file.Title))
-		m.paths[name] = true
-		for dir := filepath.Dir(name); !m.ancestors[dir]; dir = filepath.Dir(dir) {
-			m.ancestors[dir] = true
-		}
-	}
-	return m
-}
-
-// key takes a short name of Windows, such as PROGRA~1, for the long one.
-func key(name string) string {
-	if runtime.GOOS == "windows" && strings.Contains(name, "~") {
-		name = safefs.Resolve(name, false)
-	}
-	return safefs.Key(name)
-}
-
-// Has reports whether a clean path is managed.
-func (m *Managed) Has(name string) bool { return m.paths[key(name)] }
-
-// HasBelow reports whether anything below a clean path is managed.
-func (m *Managed) HasBelow(dir string) bool { return m.ancestors[key(dir)] }
 
 // Patterns are shell patterns for a name within a directory.
 type Patterns []string

@@ -21,6 +21,11 @@ func (p *Provider) Declare(_ context.Context, r *catalog.Resource) (resource.Ins
 	return p.Read(a, r.Title), a.Err()
 }
 
+// EditedFile implements filetree.Editor.
+func (p *Provider) EditedFile(_ context.Context, r *catalog.Resource) string {
+	return attributes.Read(r.Parameters).Text("target", p.DefaultTarget)
+}
+
 // List implements [resource.Lister]. As in Puppet, only the default target is listed, and so purged.
 func (p *Provider) List(ctx context.Context) ([]*catalog.Resource, error) {
 	return p.Table.List(ctx, p.TypeName, p.DefaultTarget)

@@ -13,6 +13,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/attributes"
 	"github.com/bunraku-project/bunraku/internal/safefs"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/declared"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/records"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/sshkey"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/textfile"
@@ -27,9 +28,10 @@ const (
 )
 
 type provider struct {
-	files *textfile.Files
-	table *records.Table
-	users *account.Table
+	catalog resource.Catalog
+	files   *textfile.Files
+	table   *records.Table
+	users   *account.Table
 }
 
 // NewProvider returns the provider of authorized keys.
@@ -37,7 +39,7 @@ func NewProvider(host *resource.Host) resource.Provider { return newProvider(hos
 
 func newProvider(host *resource.Host) *provider {
 	files := textfile.New(host)
-	return &provider{files, records.InFiles(files, records.ByLine(parse), render), account.Users()}
+	return &provider{host.Catalog, files, records.InFiles(files, records.ByLine(parse), render), account.Users()}
 }
 
 type instance struct {
@@ -87,7 +89,7 @@ func isOption(option string) bool {
 
 // Relationships implements [resource.Related].
 func (k *instance) Relationships() []resource.Relationship {
-	return []resource.Relationship{{Kind: resource.Require, Target: catalog.Ref{Type: "User", Title: k.user}}}
+	return []resource.Relationship{declared.OwnedBy(k.catalog, k.user, k.Absent)}
 }
 
 // Read takes the key of a user who is not there for absent; only writing it fails.
@@ -97,9 +99,24 @@ func (k *instance) Read(ctx context.Context) ([]resource.Property, error) {
 		if err != nil {
 			return []resource.Property{records.Ensure(false, !k.Absent)}, ctx.Err()
 		}
-		k.Target = filepath.Join(user.Home, ".ssh", "authorized_keys")
+		k.Target = keysIn(user.Home)
 	}
 	return k.Entry.Read(ctx)
+}
+
+func keysIn(home string) string { return filepath.Join(home, ".ssh", "authorized_keys") }
+
+// EditedFile implements filetree.Editor.
+func (p *provider) EditedFile(ctx context.Context, r *catalog.Resource) string {
+	a := attributes.Read(r.Parameters)
+	if target := a.Text("target", "absent"); target != "absent" {
+		return target
+	}
+	user, err := p.users.Find(ctx, a.Text("user", ""))
+	if err != nil {
+		return "" // A user who is not there yet has no file to spare.
+	}
+	return keysIn(user.Home)
 }
 
 // Flush implements [resource.Flusher].

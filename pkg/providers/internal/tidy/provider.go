@@ -86,7 +86,7 @@ func readQuantity(a *attributes.Reader, name string, unit byte, units string, fa
 // Generate declares absent the files that the rule selects, each before its directory.
 func (r *rule) Generate(ctx context.Context) ([]resource.Generated, error) {
 	s := &sweep{
-		rule: r, now: time.Now(), managed: filetree.FindManaged(r.host.Catalog),
+		rule: r, now: time.Now(), managed: filetree.FindManaged(ctx, r.host.Catalog),
 		counter:    filetree.Counter{Limit: r.maxFiles, Log: r.host.Log},
 		parameters: value.NewHash(2).Put("ensure", resource.Absent).Put("before", value.String(r.ref.String())),
 	}
@@ -129,7 +129,7 @@ func (s *sweep) visit(ctx context.Context, path string, depth int) (gone bool, e
 	if err != nil {
 		return false, err
 	}
-	if !empty || s.managed.Has(path) || s.managed.HasBelow(path) || !s.selects(filepath.Base(path), info) {
+	if !empty || s.managed.Spares(path) || !s.selects(filepath.Base(path), info) {
 		return false, ctx.Err()
 	}
 	file := &catalog.Resource{Ref: catalog.Ref{Type: "File", Title: filepath.ToSlash(path)}, Kind: catalog.KindNative, Parameters: s.parameters}

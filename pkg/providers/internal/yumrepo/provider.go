@@ -152,6 +152,21 @@ func (r *instance) Read(ctx context.Context) ([]resource.Property, error) {
 	return properties, nil
 }
 
+// EditedFile implements filetree.Editor.
+func (p *provider) EditedFile(ctx context.Context, r *catalog.Resource) string {
+	a := attributes.Read(r.Parameters)
+	repo := &instance{Entry: &records.Entry{Key: a.Text("name", r.Title)}, provider: p, file: a.Text("target", "absent")}
+	// What cannot be read fails the resource in its own turn.
+	dirs, _ := p.dirs()
+	for _, path := range p.repoFiles(dirs) {
+		entries, _ := p.table.Entries(ctx, path)
+		if slices.ContainsFunc(entries, func(e records.Record) bool { return e.Key == repo.Key }) {
+			return path
+		}
+	}
+	return repo.place(dirs)
+}
+
 func isSecret(property string) bool { return strings.HasSuffix(property, "password") }
 
 // List implements [resource.Lister].

@@ -1,0 +1,81 @@
+package filetree
+
+import (
+	"context"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/attributes"
+	"github.com/bunraku-project/bunraku/internal/safefs"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
+
+// Managed is the set of paths that a catalog manages, whole or in part.
+type Managed struct {
+	whole, edited, ancestors map[string]bool
+}
+
+// Editor is a provider whose resources edit a file that they need not name.
+type Editor interface {
+	// EditedFile returns the file that holds a resource, or "" if there is none.
+	EditedFile(ctx context.Context, r *catalog.Resource) string
+}
+
+// FindManaged reads the resources of a catalog that write files.
+func FindManaged(ctx context.Context, c resource.Catalog) *Managed {
+	m := &Managed{whole: map[string]bool{}, edited: map[string]bool{}, ancestors: map[string]bool{}}
+	// A concat_file may have yet to generate its file.
+	for _, typeName := range []string{"file", "concat_file"} {
+		for _, r := range c.OfType(typeName) {
+			m.add(m.whole, attributes.Read(r.Parameters).Text("path", r.Title))
+		}
+	}
+	for _, t := range []struct{ name, attribute string }{
+		{"augeas", "incl"}, {"file_line", "path"}, {"ini_setting", "path"}, {"ini_subsetting", "path"}, {"host", "target"},
+		{"mailalias", "target"}, {"mount", "target"}, {"sshkey", "target"}, {"ssh_authorized_key", "target"}, {"yumrepo", "target"},
+	} {
+		for _, r := range c.OfType(t.name) {
+			a := attributes.Read(r.Parameters)
+			if a.Text("ensure", "") == "absent" {
+				continue
+			}
+			path := a.Text(t.attribute, "")
+			// A type that has no provider here fails in its own turn.
+			_, provider, _ := c.Provider(t.name)
+			if editor, ok := provider.(Editor); ok {
+				path = editor.EditedFile(ctx, r)
+			}
+			if filepath.IsAbs(path) {
+				m.add(m.edited, path)
+			}
+		}
+	}
+	return m
+}
+
+func (m *Managed) add(set map[string]bool, path string) {
+	name := key(path)
+	set[name] = true
+	for dir := filepath.Dir(name); !m.ancestors[dir]; dir = filepath.Dir(dir) {
+		m.ancestors[dir] = true
+	}
+}
+
+// key takes a short name of Windows, such as PROGRA~1, for the long one.
+func key(name string) string {
+	if runtime.GOOS == "windows" && strings.Contains(name, "~") {
+		name = safefs.Resolve(name, false)
+	}
+	return safefs.Key(name)
+}
+
+// Has reports whether a resource manages the whole of a clean path.
+func (m *Managed) Has(name string) bool { return m.whole[key(name)] }
+
+// Spares reports whether a sweep must leave a clean path, since it or something below it is managed, if only in part.
+func (m *Managed) Spares(name string) bool {
+	name = key(name)
+	return m.whole[name] || m.edited[name] || m.ancestors[name]
+}
