@@ -33,6 +33,15 @@ func word(data []byte) int {
 	return int(binary.NativeEndian.Uint32(data))
 }
 
+// firstHop returns the index of the interface of the first path of a route that has several, or else 0.
+func firstHop(paths []byte) int {
+	if len(paths) < syscall.SizeofRtNexthop {
+		return 0
+	}
+	// The index follows the path's length, its flags and its weight.
+	return word(paths[4:])
+}
+
 func label(data []byte) string { return string(bytes.TrimRight(data, "\x00")) }
 
 func readNetwork() network {
@@ -58,12 +67,15 @@ func readNetwork() network {
 	})
 	dump(syscall.RTM_GETROUTE, func(header []byte, attributes map[uint16][]byte) {
 		family, prefixLength, table, name := header[0], header[1], header[4], names[word(attributes[syscall.RTA_OIF])]
-		l := n.links[name]
-		if l == nil || table != syscall.RT_TABLE_MAIN {
+		if table != syscall.RT_TABLE_MAIN {
 			return
 		}
 		if prefixLength == 0 && family == syscall.AF_INET {
-			n.primary = cmp.Or(n.primary, name)
+			n.primary = cmp.Or(n.primary, name, names[firstHop(attributes[syscall.RTA_MULTIPATH])])
+		}
+		l := n.links[name]
+		if l == nil {
+			return
 		}
 		source, valid := netip.AddrFromSlice(attributes[syscall.RTA_PREFSRC])
 		if valid && !slices.ContainsFunc(l.addresses, func(a address) bool { return a.ip == source }) {
