@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/bunraku-project/bunraku/internal/remotefs"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -33,11 +34,11 @@ func thisMachine() (*machine, error) {
 }
 
 // spaceOf gives zeros for a file system that cannot be asked.
-func spaceOf(path string) space {
+func spaceOf(path string) remotefs.Space {
 	var s unix.Statfs_t
 	if unix.Statfs(path, &s) != nil {
-		return space{}
+		return remotefs.Space{}
 	}
 	block := uint64(s.Bsize)
-	return space{size: int64(s.Blocks * block), used: int64((s.Blocks - s.Bfree) * block), available: int64(s.Bavail * block)}
+	return remotefs.Space{Size: int64(s.Blocks * block), Used: int64((s.Blocks - s.Bfree) * block), Available: int64(s.Bavail * block)}
 }

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/windows"
 	"golang.org/x/sys/windows/registry"
 
+	"github.com/bunraku-project/bunraku/internal/remotefs"
 	"github.com/bunraku-project/bunraku/internal/winacl"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -129,4 +130,4 @@ func (w *windowsMachine) readNetwork() {
 	}
 }
 
-func spaceOf(string) space { return space{} }
+func spaceOf(string) remotefs.Space { return remotefs.Space{} }

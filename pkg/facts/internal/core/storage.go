@@ -3,10 +3,13 @@ package core
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
+	"github.com/bunraku-project/bunraku/internal/remotefs"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -79,7 +82,7 @@ type mount struct{ device, path, filesystem, options string }
 func mounts(m *machine) []mount {
 	var all []mount
 	for line := range strings.Lines(m.read("/proc/self/mounts")) {
-		words := strings.Fields(line)
+		words := strings.Split(strings.TrimSpace(line), " ")
 		if len(words) < 4 || words[2] == "autofs" || words[2] != "tmpfs" && (strings.HasPrefix(words[1], "/proc") || strings.HasPrefix(words[1], "/sys")) {
 			continue
 		}
@@ -88,12 +91,10 @@ func mounts(m *machine) []mount {
 				words[0] = named
 			}
 		}
-		all = append(all, mount{words[0], strings.ReplaceAll(words[1], `\040`, " "), words[2], words[3]})
+		all = append(all, mount{words[0], unescapeMountPoint(words[1]), words[2], words[3]})
 	}
 	return all
 }
-
-type space struct{ size, used, available int64 }
 
 func markSizesUnknown(point *value.Hash, path string) {
 	for _, name := range []string{"available", "available_bytes", "capacity", "size", "size_bytes", "used", "used_bytes"} {
@@ -101,32 +102,56 @@ func markSizesUnknown(point *value.Hash, path string) {
 	}
 }
 
-func resolveMountpoints(ctx context.Context, m *machine, facts *value.Hash) {
-	ctx, cancel := context.WithTimeout(ctx, statLimit)
-	defer cancel()
-	all := mounts(m)
-	answers := make([]chan space, len(all))
-	for i, mount := range all {
-		answers[i] = make(chan space, 1)
-		go func() { answers[i] <- spaceOf(m.root + mount.path) }()
+func unescapeMountPoint(word string) string {
+	return strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`).Replace(word)
+}
+
+// dependsOnServer reports whether the way to a path leads through a file system that has a server.
+func dependsOnServer(path string, remote []mount) bool {
+	return slices.ContainsFunc(remote, func(above mount) bool {
+		return path == above.path || strings.HasPrefix(path, above.path+"/")
+	})
+}
+
+// measure returns the space of the file system at a path, or nil if that does not answer in time.
+// One that cannot be asked has zeros.
+func measure(ctx context.Context, path string, isRemote bool) *remotefs.Space {
+	if isRemote {
+		space, err := remotefs.Ask(ctx, path, statLimit)
+		if err == nil {
+			return &space
+		}
+		if errors.Is(err, remotefs.ErrNoAnswer) || ctx.Err() != nil {
+			return nil
+		}
 	}
+	answer := make(chan remotefs.Space, 1)
+	go func() { answer <- spaceOf(path) }()
+	select {
+	case space := <-answer:
+		return &space
+	case <-time.After(statLimit):
+		return nil
+	}
+}
+
+func resolveMountpoints(ctx context.Context, m *machine, facts *value.Hash) {
+	all := mounts(m)
+	remote := slices.DeleteFunc(slices.Clone(all), func(each mount) bool { return !remotefs.IsRemote(each.filesystem) })
+	spaces := make([]*remotefs.Space, len(all))
+	var measuring sync.WaitGroup
+	for i, mount := range all {
+		measuring.Go(func() { spaces[i] = measure(ctx, m.root+mount.path, dependsOnServer(mount.path, remote)) })
+	}
+	measuring.Wait()
 	points := value.NewHash(len(all))
 	for i, mount := range all {
-		var s space
-		answered := true
-		select {
-		case s = <-answers[i]:
-		case <-ctx.Done():
-			answered = len(answers[i]) > 0
-			if answered {
-				s = <-answers[i]
-			}
-		}
-		point := putSize(value.NewHash(10), "available", s.available).Put("capacity", capacity(s.used, s.used+s.available))
+		s := cmp.Or(spaces[i], &remotefs.Space{})
+		point := putSize(value.NewHash(10), "available", s.Available).Put("capacity", capacity(s.Used, s.Used+s.Available))
 		putTexts(point, "device", mount.device, "filesystem", mount.filesystem)
 		point.Put("options", value.Strings(strings.Split(mount.options, ",")...))
-		points.Put(mount.path, putSize(putSize(point, "size", s.size), "used", s.used))
-		if !answered {
+		points.Put(mount.path, putSize(putSize(point, "size", s.Size), "used", s.Used))
+		if spaces[i] == nil {
 			markSizesUnknown(point, mount.path)
 		}
 	}

@@ -30,6 +30,11 @@ func NewProvider(host *resource.Host) resource.Provider {
 		if _, err := netip.ParseAddr(a.Text("ip", "::")); err != nil && !e.Absent {
 			a.Refuse("ip", "an IPv4 or IPv6 address")
 		}
+		if a.Has("ip") {
+			// A name often has a line for IPv4 and another for IPv6.
+			wantsIPv6 := strings.Contains(a.Text("ip", ""), ":")
+			e.Prefers = func(r records.Record) bool { return strings.Contains(r.Join("ip", ""), ":") == wantsIPv6 }
+		}
 		e.Want(a, "ip", "")
 		e.WantAll(a, "host_aliases", " \t#")
 		e.Want(a, "comment", "")

@@ -28,7 +28,7 @@ func mountPoint(name string) string {
 }
 
 func unescape(word string) string {
-	return strings.NewReplacer(`\040`, " ", `\011`, "\t", `\134`, `\`).Replace(word)
+	return strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`).Replace(word)
 }
 
 func escape(text string) string { return strings.NewReplacer(" ", `\040`, "\t", `\011`).Replace(text) }

@@ -3,15 +3,12 @@ package mount
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/attributes"
-	"github.com/bunraku-project/bunraku/internal/command"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/declared"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/records"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/textfile"
 	"github.com/bunraku-project/bunraku/pkg/resource"
@@ -58,6 +55,9 @@ func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Ins
 	if m.Absent = m.ensure == resource.Absent; strings.HasPrefix(m.Key, "-") {
 		a.Refuse("name", "a mount point")
 	}
+	if a.Has("device") {
+		m.Excludes = m.isOtherSwapArea
+	}
 	m.Want(a, "device", "")
 	m.Want(a, "fstype", " \t")
 	m.Want(a, "options", " \t")
@@ -72,14 +72,30 @@ func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Ins
 	return m, cmp.Or(shared.Err(), a.Err())
 }
 
+// isOtherSwapArea tells swap areas apart by their devices, since they all go by a name such as "none".
+// The only entry of a name may still be given another device, as any mount may.
+func (m *instance) isOtherSwapArea(r records.Record, namesakes int) bool {
+	device, _ := m.Wanted.Lookup("device")
+	return isSwap(r) && r.Join("device", "") != device.String() && (m.Absent || namesakes > 1)
+}
+
+func isSwap(r records.Record) bool {
+	return r.Join("fstype", "") == "swap" || !filepath.IsAbs(r.Key)
+}
+
 // Identity implements [resource.Identified].
 func (m *instance) Identity() string { return m.Key }
 
 // Relationships puts a mount after those above it, and before the files on it.
+// Of two that are both to be unmounted, the inner goes first, since it keeps the outer busy.
 func (m *instance) Relationships() []resource.Relationship {
 	var all []resource.Relationship
 	for below, dir := m.Key, filepath.Dir(m.Key); dir != below; below, dir = dir, filepath.Dir(dir) {
-		all = append(all, resource.Relationship{Kind: resource.Require, Target: catalog.Ref{Type: "Mount", Title: dir}})
+		outer := resource.Relationship{Kind: resource.Require, Target: catalog.Ref{Type: "Mount", Title: dir}}
+		if m.isToBeUnmounted() && declared.Ensures(m.host.Catalog, outer.Target, "absent", "unmounted") {
+			outer.Kind, outer.Weak = resource.Before, true
+		}
+		all = append(all, outer)
 	}
 	for _, file := range m.host.Catalog.OfType("File") {
 		if strings.HasPrefix(filepath.Clean(attributes.Read(file.Parameters).Text("path", file.Title)), m.Key+"/") {
@@ -89,22 +105,7 @@ func (m *instance) Relationships() []resource.Relationship {
 	return all
 }
 
-func isMounted(point string) (bool, error) {
-	table, err := os.ReadFile("/proc/self/mounts")
-	if err != nil {
-		return false, fmt.Errorf("what is mounted cannot be told: %w", err)
-	}
-	if resolved, err := filepath.EvalSymlinks(point); err == nil {
-		point = resolved
-	}
-	escaped := escape(strings.ReplaceAll(point, `\`, `\134`))
-	for line := range strings.Lines(string(table)) {
-		if words := strings.Fields(line); len(words) > 1 && words[1] == escaped {
-			return true, nil
-		}
-	}
-	return false, nil
-}
+func (m *instance) isToBeUnmounted() bool { return m.Absent || m.ensure == unmounted }
 
 func state(inFstab, isMounted bool) value.String {
 	switch {
@@ -123,8 +124,8 @@ func (m *instance) Read(ctx context.Context) ([]resource.Property, error) {
 	if err != nil {
 		return nil, err
 	}
-	active, err := isMounted(m.Key)
-	current := state(m.Found().Fields != nil, active)
+	active, err := findMounted(ctx, m.Key)
+	current := state(m.Found().Fields != nil, active != nil)
 	properties[0] = resource.Property{Name: "ensure", Current: current, InSync: func(_, _ value.Value) bool {
 		return current == m.ensure || m.ensure == defined && m.Found().Fields != nil
 	}}
@@ -141,14 +142,14 @@ func (m *instance) Read(ctx context.Context) ([]resource.Property, error) {
 
 // Flush unmounts before it removes an entry, and mounts after it has written one.
 func (m *instance) Flush(ctx context.Context) error {
-	active, err := isMounted(m.Key)
-	if err == nil && active && (m.Absent || m.ensure == unmounted) {
-		err = m.run(ctx, "umount")
+	active, err := findMounted(ctx, m.Key)
+	if err == nil && active != nil && m.isToBeUnmounted() {
+		err = m.unmount(ctx, *active)
 	}
 	if err == nil && (m.Absent || m.Found().Fields == nil || !m.IsRight(m.Found()) || len(m.Elsewhere) > 0) {
 		err = m.Entry.Flush(ctx)
 	}
-	if err == nil && !active && m.ensure == mounted {
+	if err == nil && active == nil && m.ensure == mounted {
 		m.fresh, err = true, m.mount(ctx)
 	}
 	return err
@@ -156,42 +157,45 @@ func (m *instance) Flush(ctx context.Context) error {
 
 // Refresh remounts what is mounted.
 func (m *instance) Refresh(ctx context.Context) error {
-	active, err := isMounted(m.Key)
-	switch {
-	case err != nil || !active || m.fresh:
+	active, err := findMounted(ctx, m.Key)
+	if err != nil || active == nil || m.fresh {
 		return err
-	case m.remounts:
-		return m.mount(ctx, "-o", "remount")
 	}
-	if err := m.run(ctx, "umount"); err != nil {
+	if m.remounts {
+		return m.remount(ctx, *active)
+	}
+	if err := m.unmount(ctx, *active); err != nil {
 		return err
 	}
 	return m.mount(ctx)
 }
 
-func (m *instance) mount(ctx context.Context, options ...string) error {
-	if m.Target != fstabFile {
-		options = append(options, "--fstab", m.Target)
-	}
-	return m.run(ctx, "mount", options...)
-}
-
-func (m *instance) run(ctx context.Context, program string, options ...string) error {
-	args := slices.Concat([]string{program}, options, []string{m.Key})
-	result, err := command.Command{Args: args, OnLine: m.host.Log.Output}.Run(ctx)
-	if err == nil && result.Status != 0 {
-		err = fmt.Errorf("%s failed: %s", program, strings.TrimSpace(result.Output))
-	}
-	return err
-}
-
 // List implements [resource.Lister].
 func (p *provider) List(ctx context.Context) ([]*catalog.Resource, error) {
 	mounts, err := p.table.List(ctx, "mount", fstabFile)
-	for i := 0; i < len(mounts) && err == nil; i++ {
-		var active bool
-		active, err = isMounted(mounts[i].Title)
-		mounts[i].Parameters.Put("ensure", state(true, active))
+	if err != nil {
+		return nil, err
 	}
-	return mounts, err
+	entries, err := p.table.Entries(ctx, fstabFile)
+	if err != nil {
+		return nil, err
+	}
+	swapAreas := map[string]int{}
+	for _, r := range entries {
+		if isSwap(r) {
+			swapAreas[r.Key]++
+		}
+	}
+	for _, listed := range mounts {
+		active, err := findMounted(ctx, listed.Title)
+		if err != nil {
+			return nil, err
+		}
+		listed.Parameters.Put("ensure", state(true, active != nil))
+		if swapAreas[listed.Title] > 1 {
+			// The name stands for them all, and with a device a purge would take only one.
+			listed.Parameters.Delete(value.String("device"))
+		}
+	}
+	return mounts, nil
 }

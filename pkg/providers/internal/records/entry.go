@@ -25,6 +25,11 @@ type Entry struct {
 	Elsewhere []string
 	// Claims picks, if no entry has the key, those without a name that stand for it.
 	Claims func(Record) bool
+	// Excludes picks, among the entries that have the key, those that stand for something else and are left alone.
+	// It is told how many have the key.
+	Excludes func(r Record, namesakes int) bool
+	// Prefers picks, among several entries that have the key, those that are the likeliest to be meant.
+	Prefers func(Record) bool
 	// Same replaces the usual comparison of a field.
 	Same func(name string, current, desired value.Value) bool
 	// Save replaces that of the table.
@@ -89,17 +94,35 @@ func (e *Entry) same(name string, current, desired value.Value) bool {
 	return value.Identical(current, desired)
 }
 
-// matching returns the positions of the entry in a target. Of several, one that is already right goes last.
+// matching returns the positions of the entry in a target.
 func (e *Entry) matching(p *parsed) []int {
 	positions := slices.Clone(p.byKey[e.Key])
 	if positions == nil && e.Claims != nil {
-		positions = slices.DeleteFunc(slices.Clone(p.byKey[""]), func(i int) bool { return !e.Claims(p.records[i]) })
+		return slices.DeleteFunc(slices.Clone(p.byKey[""]), func(i int) bool { return !e.Claims(p.records[i]) })
 	}
-	if right := slices.IndexFunc(positions, func(i int) bool { return e.IsRight(p.records[i]) }); right >= 0 {
-		last := len(positions) - 1
-		positions[right], positions[last] = positions[last], positions[right]
+	if e.Excludes != nil {
+		namesakes := len(positions)
+		return slices.DeleteFunc(positions, func(i int) bool { return e.Excludes(p.records[i], namesakes) })
 	}
 	return positions
+}
+
+// closest returns the position of the entry that is most like the declaration, so that a change spares
+// the others of the same name. The fields count in the order in which they were wanted. Of equals, the last wins.
+func (e *Entry) closest(p *parsed, positions []int) int {
+	narrow := func(fits func(Record) bool) {
+		fitting := slices.DeleteFunc(slices.Clone(positions), func(i int) bool { return !fits(p.records[i]) })
+		if len(fitting) > 0 {
+			positions = fitting
+		}
+	}
+	if e.Prefers != nil {
+		narrow(e.Prefers)
+	}
+	for name, desired := range e.Wanted.All() {
+		narrow(func(r Record) bool { return e.same(name.String(), r.Field(name.String()), desired) })
+	}
+	return positions[len(positions)-1]
 }
 
 // IsRight reports whether a record has every wanted field.
@@ -125,7 +148,7 @@ func (e *Entry) Read(ctx context.Context) ([]resource.Property, error) {
 			return nil, err
 		}
 		if positions := e.matching(p); len(positions) > 0 {
-			e.found, e.foundIn = p.records[positions[len(positions)-1]], target
+			e.found, e.foundIn = p.records[e.closest(p, positions)], target
 			break
 		}
 	}
@@ -185,7 +208,7 @@ func (e *Entry) rewrite(ctx context.Context, target, text string) error {
 	}
 	positions := e.matching(p)
 	if text != "" && len(positions) > 1 {
-		positions = positions[len(positions)-1:]
+		positions = []int{e.closest(p, positions)}
 	}
 	var whole strings.Builder
 	whole.Grow(len(p.text) + len(text) + 1)

@@ -1,0 +1,62 @@
+package mount
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/command"
+	"github.com/bunraku-project/bunraku/internal/remotefs"
+)
+
+const (
+	// remoteLimit is how long a command may wait for a server. It is longer than the two minutes
+	// for which the NFS helper tries by itself, so that the helper gets to say what is wrong.
+	remoteLimit = 3 * time.Minute
+	// deadLimit is how long the unmounting of a file system may take once its server is known to be away.
+	deadLimit = 20 * time.Second
+)
+
+// limitFor sets no limit for a local disk, which may take long to replay its journal or to write out its cache.
+func limitFor(fstype string) time.Duration {
+	if remotefs.IsRemote(fstype) {
+		return remoteLimit
+	}
+	return 0
+}
+
+func (m *instance) mount(ctx context.Context, options ...string) error {
+	if m.Target != fstabFile {
+		options = append(options, "--fstab", m.Target)
+	}
+	fstype, _ := m.Found().Fields.Merge(m.Wanted).Lookup("fstype")
+	return m.run(ctx, limitFor(fstype.String()), slices.Concat([]string{"mount"}, options, []string{m.Key})...)
+}
+
+func (m *instance) remount(ctx context.Context, active activeMount) error {
+	if err := active.checkAnswers(ctx); err != nil {
+		return fmt.Errorf("it cannot be remounted: %w", err)
+	}
+	return m.mount(ctx, "-o", "remount")
+}
+
+func (m *instance) unmount(ctx context.Context, active activeMount) error {
+	if active.checkAnswers(ctx) != nil {
+		// These options keep umount from looking at the mount point, and from calling a helper that would.
+		return m.run(ctx, deadLimit, "umount", "-c", "-i", active.point)
+	}
+	return m.run(ctx, limitFor(active.fstype), "umount", m.Key)
+}
+
+func (m *instance) run(ctx context.Context, limit time.Duration, args ...string) error {
+	result, err := remotefs.Run(ctx, command.Command{Args: args, Timeout: limit, OnLine: m.host.Log.Output})
+	if err != nil {
+		return fmt.Errorf("%s: %w", args[0], err)
+	}
+	if result.Status != 0 {
+		return fmt.Errorf("%s failed: %s", args[0], strings.TrimSpace(result.Output))
+	}
+	return nil
+}
