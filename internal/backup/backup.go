@@ -34,6 +34,8 @@ type Entry struct {
 	// Access is nil if it is not known.
 	Access    *Access `json:"access,omitempty"`
 	Directory bool    `json:"directory,omitempty"`
+	// Secret says that the content is known to hold a secret.
+	Secret bool `json:"secret,omitempty"`
 	// Omitted says why the content is not in the bucket.
 	Omitted string `json:"omitted,omitempty"`
 	// Interim says that the run had already changed the path, so this is not what it held before the run.

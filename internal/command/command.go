@@ -4,7 +4,6 @@
 package command
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -19,7 +18,7 @@ import (
 const (
 	// mostOutput is how much of the end of the output is kept.
 	mostOutput = 256 << 10
-	// A longer line is passed on in pieces.
+	// Of a longer line only this much is passed on.
 	longestLine = 8 << 10
 	// grace is how long a command has to end after it is asked to.
 	grace = 3 * time.Second
@@ -143,42 +142,3 @@ func checkExecutable(path string) error {
 	}
 	return nil
 }
-
-// collector keeps the end of what it is given, and passes it on by the line.
-type collector struct {
-	onLine  func(string)
-	kept    []byte
-	dropped bool
-	partial []byte
-}
-
-func (c *collector) add(data []byte) {
-	if c.kept = append(c.kept, data...); len(c.kept) > 2*mostOutput {
-		c.kept, c.dropped = append(c.kept[:0], c.kept[len(c.kept)-mostOutput:]...), true
-	}
-	if c.onLine == nil {
-		return
-	}
-	for line := range bytes.Lines(data) {
-		if c.partial = append(c.partial, line...); line[len(line)-1] == '\n' || len(c.partial) >= longestLine {
-			c.passLine()
-		}
-	}
-}
-
-func (c *collector) passLine() {
-	c.onLine(readable(bytes.TrimRight(c.partial, "\r\n")))
-	c.partial = c.partial[:0]
-}
-
-func (c *collector) finish() string {
-	if len(c.partial) > 0 {
-		c.passLine()
-	}
-	if c.dropped || len(c.kept) > mostOutput {
-		return "[earlier output is left out]\n" + readable(c.kept[len(c.kept)-mostOutput:])
-	}
-	return readable(c.kept)
-}
-
-func readable(data []byte) string { return strings.ToValidUTF8(string(data), "\uFFFD") }

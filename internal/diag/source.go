@@ -65,7 +65,8 @@ func (p Pos) Location() Location {
 	start := p.Source.lineStarts[line-1]
 	text, _, _ := strings.Cut(p.Source.Text[start:], "\n")
 	column := 1 + utf8.RuneCountInString(text[:min(p.Offset-start, len(text))])
-	return Location{File: p.Source.Name, Line: line, Column: column, Text: strings.TrimSuffix(text, "\r")}
+	text = withoutSensitiveLiterals(p.Source.Text, start, start+len(strings.TrimSuffix(text, "\r")))
+	return Location{File: p.Source.Name, Line: line, Column: column, Text: text}
 }
 
 func (p Pos) String() string { return p.Location().String() }
@@ -75,7 +76,7 @@ type Location struct {
 	File   string `json:"file,omitempty"`
 	Line   int    `json:"line,omitempty"`
 	Column int    `json:"column,omitempty"`
-	// Text is the line itself. It may hold a secret, so it is not sent with the rest.
+	// Text is the line itself, with stars for what it hands to Sensitive. It may still hold a secret, so it is not sent with the rest.
 	Text string `json:"-"`
 }
 

@@ -72,7 +72,9 @@ func (r *Run) Store(ctx context.Context, old resource.Backup) (string, error) {
 // Keep is Store for a caller that needs the entry.
 func (r *Run) Keep(ctx context.Context, old resource.Backup) (backup.Entry, error) {
 	in := cmp.Or(Bucket(old.Dir), r.bucket)
-	entry, err := in.Add(ctx, r.newEntry(in, old.Path, old.Access), old.Content)
+	entry := r.newEntry(in, old.Path, old.Access)
+	entry.Secret = old.Secret
+	entry, err := in.Add(ctx, entry, old.Content)
 	if err != nil {
 		return backup.Entry{}, err
 	}

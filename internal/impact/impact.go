@@ -113,7 +113,7 @@ func Compare(ctx context.Context, facts *value.Hash, from, to Outcome) Result {
 type comparison struct {
 	Result
 	from, to *side
-	secrets  *secrets
+	secrets  *concealed
 	// room is how many more bytes of content the result may show.
 	room int
 	// rewritten holds the resources whose content would change on the machine.

@@ -1,36 +1,29 @@
 package impact
 
 import (
-	"encoding/base64"
-	"maps"
 	"slices"
-	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/secrets"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-const (
-	redacted = "[redacted]"
-	// A secret shorter than this is found only where it is a whole value.
-	shortestQuoted = 4
-)
+const redacted = secrets.Mark
 
-// secrets is what a result must not show, beyond what [catalog.Diff] knows of. A secret
+// concealed is what a result must not show, beyond what [catalog.Diff] knows of. A secret
 // is followed by its text, since classes and defined types are handed it in the clear.
-type secrets struct {
-	// texts holds true for a secret, and false for content that is only not to be shown.
-	texts map[string]bool
+type concealed struct {
+	// contents are not secret, but are not to be shown either.
+	secrets, contents *secrets.Set
 	// hidden holds the resources whose content is not to be shown.
 	hidden map[catalog.Ref]bool
 }
 
-func findSecrets(from, to *side) *secrets {
-	s := &secrets{texts: map[string]bool{}, hidden: map[catalog.Ref]bool{}}
+func findSecrets(from, to *side) *concealed {
+	s := &concealed{secrets: secrets.NewSet(), contents: secrets.NewSet(), hidden: map[catalog.Ref]bool{}}
 	for _, side := range []*side{from, to} {
 		for _, plaintext := range side.Decrypted {
-			s.add(value.String(plaintext), true)
-			s.add(value.String(base64.StdEncoding.EncodeToString([]byte(plaintext))), true)
+			s.secrets.Add(plaintext)
 		}
 		for _, r := range side.byRef {
 			if says(r, "show_diff", "false", "no", "md5") {
@@ -52,7 +45,7 @@ func findSecrets(from, to *side) *secrets {
 						continue
 					}
 					if plain, _ := other.Parameters.Lookup(name); plain != nil && plain.TypeName() == "String" {
-						s.add(plain, true)
+						addTexts(s.secrets, plain)
 					}
 				}
 			}
@@ -61,8 +54,8 @@ func findSecrets(from, to *side) *secrets {
 	for ref, isHidden := range s.hidden {
 		for _, name := range []string{"content", "value", "changes"} {
 			if isHidden {
-				s.add(parameter(from.byRef[ref], name), false)
-				s.add(parameter(to.byRef[ref], name), false)
+				addTexts(s.contents, parameter(from.byRef[ref], name))
+				addTexts(s.contents, parameter(to.byRef[ref], name))
 			}
 		}
 	}
@@ -70,7 +63,7 @@ func findSecrets(from, to *side) *secrets {
 }
 
 // addMarked adds the Sensitive parts of a value, or all of it.
-func (s *secrets) addMarked(v value.Value, all bool) {
+func (s *concealed) addMarked(v value.Value, all bool) {
 	switch v := v.(type) {
 	case value.Sensitive:
 		s.addMarked(v.Unwrap(), true)
@@ -84,17 +77,13 @@ func (s *secrets) addMarked(v value.Value, all bool) {
 		}
 	default:
 		if all {
-			s.add(v, true)
+			addTexts(s.secrets, v)
 		}
 	}
 }
 
-func (s *secrets) add(v value.Value, isSecret bool) {
-	eachLeaf(v, func(leaf value.Value) {
-		if text := strings.TrimSpace(textOf(leaf)); text != "" {
-			s.texts[text] = s.texts[text] || isSecret
-		}
-	})
+func addTexts(set *secrets.Set, v value.Value) {
+	eachLeaf(v, func(leaf value.Value) { set.Add(textOf(leaf)) })
 }
 
 // textOf is empty for what has too few values to be a secret.
@@ -108,54 +97,14 @@ func textOf(leaf value.Value) string {
 	return leaf.String()
 }
 
-func (s *secrets) quotedIn(text string) bool {
-	if _, isWhole := s.texts[strings.TrimSpace(text)]; isWhole {
-		return true
-	}
-	for secret := range s.texts {
-		if len(secret) >= shortestQuoted && strings.Contains(text, secret) || holdsLines(text, secret) {
-			return true
-		}
-	}
-	return false
-}
-
-// holdsLines finds a secret of several lines, such as a key, that has been indented or escaped.
-func holdsLines(text, secret string) bool {
-	if !strings.Contains(secret, "\n") {
-		return false
-	}
-	for line := range strings.Lines(secret) {
-		if !strings.Contains(text, strings.TrimSpace(line)) {
-			return false
-		}
-	}
-	return true
+func (s *concealed) quotedIn(text string) bool {
+	return s.secrets.QuotedIn(text) || s.contents.QuotedIn(text)
 }
 
 // blank takes the secrets out of a name or a message, which cannot be hidden whole.
-func (s *secrets) blank(text string) string {
-	if !s.quotedIn(text) {
-		return text
-	}
-	var parts []string
-	for _, secret := range slices.Sorted(maps.Keys(s.texts)) {
-		if s.texts[secret] && (strings.Contains(text, secret) || holdsLines(text, secret)) {
-			for line := range strings.Lines(secret) {
-				parts = append(parts, strings.TrimSpace(line))
-			}
-		}
-	}
-	slices.SortStableFunc(parts, func(a, b string) int { return len(b) - len(a) })
-	for _, part := range parts {
-		if len(part) >= shortestQuoted {
-			text = strings.ReplaceAll(text, part, redacted)
-		}
-	}
-	return text
-}
+func (s *concealed) blank(text string) string { return s.secrets.MaskName(text) }
 
-func (s *secrets) blankAll(lists ...[]string) {
+func (s *concealed) blankAll(lists ...[]string) {
 	for _, list := range lists {
 		for i, text := range list {
 			list[i] = s.blank(text)

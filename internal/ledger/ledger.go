@@ -171,6 +171,18 @@ func Survey(ctx context.Context, varDir string, seen *Sightings) ([]Edit, error)
 // Paths returns the paths that have records, sorted.
 func (l *Ledger) Paths() []string { return slices.Sorted(maps.Keys(l.records)) }
 
+// SecretPaths returns the paths whose content is secret, sorted.
+func (l *Ledger) SecretPaths() []string {
+	var paths []string
+	for path, record := range l.records {
+		if record.Secret {
+			paths = append(paths, path)
+		}
+	}
+	slices.Sort(paths)
+	return paths
+}
+
 // Record returns the record of a path.
 func (l *Ledger) Record(path string) (Record, bool) {
 	if record := l.records[path]; record != nil {

@@ -34,6 +34,9 @@ func translate(status *apply.Status) events.Resource {
 			messages = append(messages, e.Message)
 			continue
 		}
+		if e.PrivateDiff {
+			e.Diff = ""
+		}
 		r.Changes = append(r.Changes, events.Change{
 			Property: e.Property, Status: events.ChangeStatus(e.Status), From: e.Previous, To: e.Desired,
 			Message: e.Message, Diff: e.Diff, Corrective: e.Corrective,

@@ -49,10 +49,11 @@ func (r *Run) Observer(other apply.Observer) apply.Observer {
 		Started:  callBoth(r.started, other.Started),
 		Logged:   callBoth(r.logged, other.Logged),
 		Finished: callBoth(r.finished, other.Finished),
-		Output: func(ref catalog.Ref, line string) {
+		Output:   other.Output,
+		SharedOutput: func(ref catalog.Ref, line string) {
 			r.output(ref, line)
-			if other.Output != nil {
-				other.Output(ref, line)
+			if other.SharedOutput != nil {
+				other.SharedOutput(ref, line)
 			}
 		},
 	}

@@ -54,7 +54,7 @@ func TestEventsFitAndTheReportKeepsEverything(t *testing.T) {
 	})
 	observer := run.Observer(apply.Observer{})
 	observer.Started(status.Ref())
-	observer.Output(status.Ref(), huge)
+	observer.SharedOutput(status.Ref(), huge)
 	observer.Finished(&status)
 	var sent events.Resource
 	if err := last.DataAs(&sent); err != nil || !sent.Truncated || len(sent.Changes) != 3 {

@@ -91,7 +91,10 @@ type Observer struct {
 	// Started is called when a resource turns out to be slow.
 	Started func(ref catalog.Ref)
 	// Output gives each line that a slow resource's command prints, from the first, after Started.
+	// A run that prints faster than anyone could read has lines left out, and a mark in their place.
 	Output func(ref catalog.Ref, line string)
+	// SharedOutput gives those of the same lines that may leave the node, as their resource says logoutput => true.
+	SharedOutput func(ref catalog.Ref, line string)
 	// Logged gives each message that goes into the report, and those of level debug.
 	Logged func(entry LogEntry)
 	// Finished is called once for every resource but containers. The status must not be modified.

@@ -16,7 +16,7 @@ func (t *turn) isCorrective(p *resource.Property, secret bool) bool {
 	drifted := !secret && known && (left == p.Desired.String() || p.InSync == nil && left != p.Current.String())
 	edited := t.files != nil && slices.ContainsFunc(t.files.claims, func(c claim) bool { return t.files.edited[c.Path] })
 	if !t.managesPart() {
-		return drifted || edited && (p.Name == "content" || p.Name == "checksum_value")
+		return drifted || edited && isContent(p)
 	}
 	// The properties of a line or a setting say only whether it is there, whatever is wanted of it.
 	declared, known := t.known.Get(t.declarationKey())
@@ -24,7 +24,7 @@ func (t *turn) isCorrective(p *resource.Property, secret bool) bool {
 	if edited {
 		return same || drifted || t.generator != nil // What is purged from an edited file came with the edit.
 	}
-	return same && !p.Action && !value.HasSensitive(t.Parameters)
+	return same && !p.Action && !t.holdsSecret(t.Parameters)
 }
 
 func (t *turn) managesPart() bool {
@@ -33,10 +33,13 @@ func (t *turn) managesPart() bool {
 
 func (n *node) declarationKey() state.Key { return state.Key{Resource: n.name, Name: "declared as"} }
 
-// declaration sums up what is wanted of a resource. Sensitive values do not go into it.
-func (n *node) declaration() string {
+// declaration sums up what is wanted of a resource. Secrets do not go into it.
+func (t *turn) declaration() string {
 	var text []byte
-	for name, given := range n.Parameters.All() {
+	for name, given := range t.Parameters.All() {
+		if t.secrets.HeldBy(given) {
+			given = value.NewSensitive(given)
+		}
 		if !resource.IsMetaparameter(name.String()) {
 			text = append(text, name.String()+"\x00"+given.String()+"\x00"...)
 		}

@@ -29,6 +29,11 @@ func (r *run) resolveDeferred(ctx context.Context, n *node, lazily bool) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", key, err)
 		}
+		r.secrets.AddSensitive(resolved)
+		if r.secrets.HeldBy(given) {
+			// What is made from a secret is one too.
+			r.secrets.AddSensitive(value.NewSensitive(resolved))
+		}
 		changed := *n.Resource
 		changed.Parameters = n.Parameters.Clone()
 		if secret, ok := resolved.(value.Sensitive); value.IsUndef(resolved) || ok && value.IsUndef(secret.Unwrap()) {

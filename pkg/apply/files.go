@@ -12,9 +12,9 @@ import (
 	"github.com/bunraku-project/bunraku/internal/attributes"
 	"github.com/bunraku-project/bunraku/internal/ledger"
 	"github.com/bunraku-project/bunraku/internal/safefs"
+	"github.com/bunraku-project/bunraku/pkg/apply/internal/state"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/resource"
-	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
 // files keeps the ledger in step with a run. It is the providers' [resource.Ledger].
@@ -50,13 +50,21 @@ type claim struct {
 
 func (r *run) openFiles() error {
 	book, err := ledger.Open(r.VarDir, r.Survey.seen)
-	if err == nil {
-		r.files = &files{
-			run: r, book: book,
-			edited: map[string]bool{}, wanted: map[string]bool{}, owners: map[string][]string{}, unread: map[string]bool{},
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	if r.secrets.files, err = state.LoadSecretFiles(r.statePath("secret_files")); err != nil {
+		return err
+	}
+	// The ledger may know of more: it is written ahead of each change.
+	for _, path := range book.SecretPaths() {
+		r.secrets.files.Add(path)
+	}
+	r.files = &files{
+		run: r, book: book,
+		edited: map[string]bool{}, wanted: map[string]bool{}, owners: map[string][]string{}, unread: map[string]bool{},
+	}
+	return nil
 }
 
 // ownerOf names the declared resource that n is, or stems from.
@@ -68,7 +76,7 @@ func (r *run) ownerOf(n *node) string {
 }
 
 func (r *run) isSecretClaim(n *node, c resource.Claim) bool {
-	if c.Secret || value.HasSensitive(n.Parameters) {
+	if c.Secret || r.holdsSecret(n.Parameters) {
 		return true
 	}
 	if c.Extent != resource.PartOfFile {
@@ -93,6 +101,7 @@ func (f *files) Claim(ctx context.Context, c resource.Claim) {
 	}
 	if c.Secret = f.run.isSecretClaim(f.current, c); c.Secret {
 		f.book.Conceal(c.Path)
+		f.run.secrets.files.Add(c.Path)
 	}
 	var found ledger.State
 	if c.Path == f.hashed {
@@ -145,7 +154,7 @@ func (f *files) held() string {
 
 func (f *files) recordOf(c *claim, sum string) ledger.Record {
 	return ledger.Record{
-		Path: c.Path, SHA256: sum, Access: c.found.Access, Secret: c.Secret, Part: c.Extent == resource.PartOfFile,
+		Path: c.Path, SHA256: sum, Access: c.found.Access, Secret: f.run.secrets.InFile(c.Path), Part: c.Extent == resource.PartOfFile,
 		Owners: []string{f.run.ownerOf(f.current)},
 	}
 }
@@ -157,11 +166,22 @@ func (f *files) Replacing(path, temporary, sum string) (func(bool), error) {
 	}
 	c := f.claimOf(path)
 	if c == nil {
+		if f.current != nil && f.run.holdsSecret(f.current.Parameters) {
+			f.run.secrets.files.Add(path)
+		}
 		return func(bool) {}, nil
 	}
-	done, err := f.book.Intend(f.recordOf(c, sum), temporary)
+	record := f.recordOf(c, sum)
+	if c.Extent == resource.WholeFile {
+		// Nothing of the old content will be left.
+		record.Secret = c.Secret
+	}
+	done, err := f.book.Intend(record, temporary)
 	f.check(err)
 	return func(replaced bool) {
+		if replaced && !record.Secret {
+			f.run.secrets.files.Remove(path)
+		}
 		c.recorded = c.recorded || replaced
 		f.check(done(replaced))
 	}, nil
@@ -265,6 +285,7 @@ func (f *files) release() {
 // close saves the ledger. A noop run has something to save only if a resource said noop => false.
 func (f *files) close(ctx context.Context) {
 	if !f.run.Noop || f.book.Journaled() {
+		f.check(f.run.secrets.files.Save())
 		f.check(f.book.Close(ctx))
 	}
 }

@@ -231,7 +231,7 @@ func (t *turn) sync(ctx context.Context, p *resource.Property) (inSync bool) {
 		return true
 	}
 	if inSync = isInSync(p); !inSync {
-		event := t.change(ctx, p, t.isSecret(p))
+		event := t.change(ctx, p)
 		t.record(event)
 		if event.Status != EventFailure {
 			t.absorbed = t.absorbed || p.AbsorbsRefresh
@@ -249,20 +249,33 @@ func (t *turn) sync(ctx context.Context, p *resource.Property) (inSync bool) {
 
 // remember notes that a property was left as desired, so that a later run can tell drift from a new wish.
 func (t *turn) remember(p *resource.Property) {
-	if isManaged(p) && !p.Action && !t.isSecret(p) {
-		t.known.Set(state.Key{Resource: t.name, Name: p.Name}, p.Desired.String())
+	if !isManaged(p) {
+		return
+	}
+	key := state.Key{Resource: t.name, Name: p.Name}
+	if t.isSecret(p) {
+		t.known.Forget(key)
+		t.known.Set(t.secrecyKey(p), "yes")
+		return
+	}
+	t.known.Forget(t.secrecyKey(p))
+	if !p.Action {
+		t.known.Set(key, p.Desired.String())
 	}
 }
 
-func (t *turn) change(ctx context.Context, p *resource.Property, secret bool) Event {
-	event := Event{Property: p.Name, Previous: redacted, Desired: redacted, Redacted: secret, Corrective: t.isCorrective(p, secret)}
-	if !secret {
+func (t *turn) change(ctx context.Context, p *resource.Property) Event {
+	isSecret := t.isSecret(p)
+	hidden := isSecret || t.wasSecret(p)
+	event := Event{Property: p.Name, Previous: redacted, Desired: redacted, Redacted: hidden, Corrective: t.isCorrective(p, isSecret)}
+	if !hidden {
 		event.Previous, event.Desired = t.redact(p.Current.String()), t.redact(p.Desired.String())
 	}
-	if t.ShowDiff && p.Diff != nil && !secret {
+	if t.ShowDiff && p.Diff != nil && !hidden && !t.claimsSecretFile() && !t.holdsSecret(t.Parameters) {
 		diff, err := p.Diff(ctx)
 		t.warnIf(err, "there is no diff of "+p.Name)
 		event.Diff = t.redact(diff)
+		event.PrivateDiff = p.PrivateDiff || !t.claimsOnlyPublicFiles()
 	}
 	if t.isNoop(t.node) {
 		event.Status, event.Message = EventNoop, "would change "+event.values()
@@ -280,7 +293,7 @@ func (t *turn) change(ctx context.Context, p *resource.Property, secret bool) Ev
 		return event
 	}
 	event.Status, event.Message = EventSuccess, "changed "+event.values()
-	if !secret {
+	if !hidden {
 		event.Message = cmp.Or(p.Message, event.Message)
 	}
 	return event
@@ -313,7 +326,7 @@ func (t *turn) audit(properties []resource.Property) {
 			t.known.Forget(key)
 			continue
 		}
-		seen, secret := reveal(p.Current).String(), t.isSecret(p)
+		seen, secret := reveal(p.Current).String(), t.isSecret(p) || t.wasSecret(p)
 		if secret {
 			digest := sha256.Sum256([]byte(t.name + seen))
 			seen = hex.EncodeToString(digest[:])

@@ -83,6 +83,7 @@ func (r *run) Change(ctx context.Context, ref catalog.Ref, parameters *value.Has
 	if n == nil {
 		return fmt.Errorf("cannot change %s, which is not in the catalog", ref)
 	}
+	r.secrets.AddSensitive(parameters)
 	changed := *n.Resource
 	var names []string
 	changed.Parameters, names = withChanges(n.Parameters, parameters)

@@ -23,8 +23,10 @@ type probe struct {
 
 func (r *run) probe(ctx context.Context, c *catalog.Catalog) *probe {
 	p := &probe{Ledger: r.files, claims: map[string][]resource.Claim{}, unread: map[string]bool{}}
-	p.run = &run{Options: r.Options, recorder: newRecorder(&Report{}, Options{})}
-	host := &resource.Host{Facts: r.Facts, Log: silence{}, Content: r.Content, Ledger: p, LibDirs: r.LibDirs}
+	unobserved := r.Options
+	unobserved.Observer = Observer{}
+	p.run = newRun(&Report{}, r.secrets, unobserved)
+	host := &resource.Host{Facts: r.Facts, Log: silence{}, Content: r.Content, Ledger: p, Secrets: r.secrets, LibDirs: r.LibDirs}
 	p.inventory = newInventory(r.Types, host, len(c.Resources))
 	defer p.closeProviders()
 	for _, declared := range c.Resources {

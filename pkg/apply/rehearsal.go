@@ -28,8 +28,9 @@ type assembler interface {
 // catalog is refused before it has a graph.
 func Rehearse(ctx context.Context, c *catalog.Catalog, options Options) (*Rehearsal, error) {
 	options = Options{Types: options.Types, FindType: options.FindType, Facts: options.Facts, LazyDeferred: true}
-	r := &run{Options: options, report: &Report{}}
-	r.recorder, r.rehearsal = newRecorder(r.report, options), &Rehearsal{run: r}
+	// Whoever rehearses a catalog hides its secrets in what comes of that.
+	r := newRun(&Report{}, secretsOf(&catalog.Catalog{}), options)
+	r.rehearsal = &Rehearsal{run: r}
 	r.takeInventory(ctx, &resource.Host{Facts: r.Facts, Log: silence{}}, c)
 	defer r.closeProviders()
 	err := r.prepare(ctx, c)

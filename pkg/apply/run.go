@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/atomicfile"
+	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/internal/filelock"
 	"github.com/bunraku-project/bunraku/internal/ledger"
 	"github.com/bunraku-project/bunraku/pkg/apply/internal/state"
@@ -22,6 +23,7 @@ type run struct {
 	Options
 	report   *Report
 	recorder *recorder
+	secrets  *runSecrets
 	*inventory
 	order *order
 	known *state.Known
@@ -38,6 +40,10 @@ type run struct {
 	lostWork error
 }
 
+func newRun(report *Report, known *runSecrets, options Options) *run {
+	return &run{Options: options, report: report, secrets: known, recorder: newRecorder(report, known, options)}
+}
+
 // Run applies a catalog, which it does not modify, and always returns a report.
 //
 // A resource that fails is an outcome in the report, not an error. An error
@@ -50,13 +56,14 @@ func Run(ctx context.Context, c *catalog.Catalog, options Options) (*Report, err
 		Node: c.Name, Environment: c.Environment, CatalogVersion: c.Version, CatalogUUID: c.UUID,
 		Noop: options.Noop, Started: time.Now(), Resources: make([]*Status, 0, len(c.Resources)),
 	}
-	r := &run{Options: options, report: report, recorder: newRecorder(report, options)}
+	r := newRun(report, secretsOf(c), options)
 	unlock, err := r.lock()
 	if err == nil {
 		defer unlock()
 		err = r.apply(ctx, c)
 	}
 	report.Duration = time.Since(report.Started)
+	err = diag.Mask(err, r.secrets.Mask)
 	if err != nil {
 		report.Error = err.Error()
 	}
@@ -105,7 +112,7 @@ func (r *run) apply(ctx context.Context, c *catalog.Catalog) (err error) {
 		return err
 	}
 	host := &resource.Host{Facts: r.Facts, Log: r.recorder, Content: r.Content, Backups: r.Backups, StateDir: r.statePath("providers")}
-	host.LibDirs = r.LibDirs
+	host.LibDirs, host.Secrets = r.LibDirs, r.secrets
 	if host.Backups == nil && r.VarDir != "" {
 		host.Backups = LocalBucket(r.VarDir)
 	}

@@ -26,6 +26,8 @@ type Catalog struct {
 	// Edges are containment only. Order and refresh stand in the metaparameters
 	// before, require, notify and subscribe.
 	Edges []Edge
+	// Decrypted are the plaintexts from eyaml that the resources hold, sorted. They are to be hidden like Sensitive values.
+	Decrypted []string
 }
 
 // Edge says that Source, a stage, class, node or defined resource, contains Target.

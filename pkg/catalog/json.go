@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -35,6 +36,10 @@ func (c *Catalog) MarshalJSON() ([]byte, error) {
 	out = appendList(append(out, `,"resources":`...), c.Resources, appendResource)
 	out = appendList(append(out, `,"edges":`...), c.Edges, appendEdge)
 	out = appendStrings(append(out, `,"classes":`...), c.Classes)
+	if len(c.Decrypted) > 0 {
+		// Base64 lets any bytes through.
+		out = appendList(append(out, `,"decrypted":`...), c.Decrypted, appendBase64)
+	}
 	return append(out, '}'), nil
 }
 
@@ -100,6 +105,10 @@ func appendEdge(out []byte, edge Edge) []byte {
 
 func appendString(out []byte, text string) []byte { return jsontext.AppendString(out, text) }
 
+func appendBase64(out []byte, text string) []byte {
+	return appendString(out, base64.StdEncoding.EncodeToString([]byte(text)))
+}
+
 func appendStrings(out []byte, texts []string) []byte { return appendList(out, texts, appendString) }
 
 func appendList[T any](out []byte, items []T, appendItem func([]byte, T) []byte) []byte {
@@ -121,6 +130,7 @@ type catalogJSON struct {
 	Format      int             `json:"catalog_format"`
 	Tags        []string        `json:"tags"`
 	Classes     []string        `json:"classes"`
+	Decrypted   [][]byte        `json:"decrypted"`
 	Resources   []resourceJSON  `json:"resources"`
 	Edges       []struct {
 		Source string `json:"source"`
@@ -152,6 +162,9 @@ func (c *Catalog) UnmarshalJSON(data []byte) error {
 	*c = Catalog{Name: wire.Name, Environment: wire.Environment, UUID: wire.UUID, Tags: wire.Tags, Classes: wire.Classes}
 	if version, err := value.ParseJSON(wire.Version); err == nil {
 		c.Version = version.String()
+	}
+	for _, plaintext := range wire.Decrypted {
+		c.Decrypted = append(c.Decrypted, string(plaintext))
 	}
 	for _, r := range wire.Resources {
 		resource, err := r.decode()

@@ -71,8 +71,8 @@ func Gather(ctx context.Context, options Options) (*value.Hash, error) {
 	overrides := value.NewHash(0)
 	for _, dir := range options.ExternalDirs {
 		for _, problem := range external.ReadDir(ctx, dir, overrides) {
-			// Facter would have waited, so the program has not failed, and nothing says which facts it gives.
-			if errors.Is(problem, command.ErrTimeout) {
+			// Facter would have waited or read on, so the program has not failed, and nothing says which facts it gives.
+			if errors.Is(problem, command.ErrTimeout) || errors.Is(problem, command.ErrTooMuchOutput) {
 				return nil, problem
 			}
 			if options.Warn != nil {

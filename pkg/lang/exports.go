@@ -5,6 +5,8 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/secrets"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/exported"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/hiera"
@@ -29,26 +31,30 @@ type Exchange struct {
 	// Exports are in the order of declaration, with their secrets.
 	Exports []*catalog.Resource
 	Queries []ExportQuery
+	// Decrypted are the plaintexts from eyaml that the exports hold.
+	Decrypted []string
 }
 
 // CompileWithExports is [Environment.Compile] with a store of exports, as Puppet's storeconfigs
 // gives it one. Storing what the node exports is up to the caller. A compile that fails
 // still gives the queries that it had come to.
 func (e *Environment) CompileWithExports(ctx context.Context, node Node, source ExportSource) (*catalog.Catalog, Exchange, error) {
-	if node.Decrypted != nil {
-		ctx = hiera.OnDecrypt(ctx, node.Decrypted)
-	}
+	decrypted := newPlaintexts(node.Decrypted)
+	ctx = hiera.OnDecrypt(ctx, decrypted.add)
+	node.Log = decrypted.masking(node.Log)
 	subject := e.evalNode(node)
+	subject.Collected = decrypted.addExport
 	if subject.Exports = source; source != nil {
 		subject.Settings = subject.Settings.Clone().Put("storeconfigs", value.Boolean(true))
 	}
 	result, err := e.program.Compile(ctx, subject)
 	if err != nil {
-		return nil, Exchange{Queries: result.Queries}, err
+		return nil, Exchange{Queries: result.Queries}, diag.Mask(err, decrypted.set.Mask)
 	}
+	result.Catalog.Decrypted = secrets.Held(decrypted.all, result.Catalog.Resources...)
 	result.Catalog.UUID = uuid.NewString()
 	if result.Catalog.Version, err = e.files.CatalogVersion(ctx); err != nil {
 		return nil, Exchange{}, err
 	}
-	return result.Catalog, Exchange{result.Exports, result.Queries}, nil
+	return result.Catalog, Exchange{Exports: result.Exports, Queries: result.Queries, Decrypted: secrets.Held(decrypted.all, result.Exports...)}, nil
 }

@@ -23,6 +23,8 @@ type Host struct {
 	Backups BackupSink
 	// Ledger takes note of managed files. It is nil if the run keeps no record of them.
 	Ledger Ledger
+	// Secrets is nil where resources are only looked at.
+	Secrets Secrets
 	// StateDir is where a provider may keep a file from run to run. It is empty if the run keeps nothing.
 	StateDir string
 	// LibDirs are the lib folders of the environment and its modules.
@@ -44,11 +46,20 @@ type Catalog interface {
 	Provider(typeName string) (*Schema, Provider, error)
 }
 
+// Secrets knows of secrets that no Sensitive value marks.
+type Secrets interface {
+	// QuotedIn reports whether a text holds one of the run's secrets, such as a value that was decrypted for the catalog.
+	QuotedIn(text string) bool
+	// InFile reports whether a file holds something that a run wrote as a secret. Its path has no links in it.
+	InFile(path string) bool
+}
+
 // Logger takes what a provider has to say about the resource in hand. It is safe for concurrent use.
 type Logger interface {
 	// Log adds a message to the report. The resource's loglevel, if it has one, replaces Notice.
 	Log(level Level, message string)
-	// Output passes on a line that a command printed, for those who watch a slow resource. It is not kept.
+	// Output passes on a line that a command printed, for those who watch a slow resource. It is not kept,
+	// and leaves the node only if the resource says logoutput => true.
 	Output(line string)
 }
 
@@ -137,4 +148,6 @@ type Backup struct {
 	// Shareable is set if the content may leave the node: the manifest named a
 	// remote bucket, or anyone could read the file and it is not sensitive.
 	Shareable bool
+	// Secret is set if the content is known to hold a secret, and so is never to be displayed.
+	Secret bool
 }

@@ -85,6 +85,8 @@ type Property struct {
 	Message string
 	// Diff shows the coming change in detail. It is called only if the run shows diffs.
 	Diff func(ctx context.Context) (string, error)
+	// PrivateDiff says that the wanted content will not be readable by everyone, so its diff must stay on the node.
+	PrivateDiff bool
 	// Sensitive hides both values, the message and the diff. They are hidden
 	// anyway if a value, or the parameter of the same name, is sensitive.
 	Sensitive bool

@@ -59,7 +59,7 @@ func (s *Service) storeBackup(ctx context.Context, node string, request bus.Back
 	told := request.Details
 	entry := backup.Entry{
 		Node: node, Path: request.Path, RawPath: told.RawPath, Time: told.Time, RunID: request.RunID,
-		SHA256: ref.SHA256, Size: ref.Size, Access: told.Access, Interim: told.Interim, Created: told.Created,
+		SHA256: ref.SHA256, Size: ref.Size, Access: told.Access, Interim: told.Interim, Created: told.Created, Secret: told.Secret,
 	}
 	// A backup may be forwarded long after it was made, but one from the future would never grow old.
 	if now := time.Now().UTC(); entry.Time.IsZero() || entry.Time.After(now.Add(clockSkew)) {

@@ -1,7 +1,6 @@
 package compiler
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -51,7 +50,7 @@ func (s *Service) ask(ctx context.Context, program []string, node string) ([]byt
 	if node[0] == '-' {
 		return nil, errors.New("the node's name would be taken for an option")
 	}
-	var output boundedBuffer
+	output := command.Capture{Limit: maxOutput}
 	result, err := command.Command{
 		Args: append(slices.Clone(program), node), Env: command.Environment(), Timeout: s.cfg.CommandTimeout, Stdout: &output,
 	}.Run(ctx)
@@ -60,29 +59,14 @@ func (s *Service) ask(ctx context.Context, program []string, node string) ([]byt
 		s.cfg.Log.Warn().Str("node", node).Str("program", program[0]).Str("text", result.Output).Msg("a program wrote to standard error")
 	}
 	switch {
-	case output.overflowed:
-		return nil, errTooMuchOutput
+	case output.Err() != nil:
+		return nil, output.Err()
 	case err != nil:
 		return nil, err
 	case result.Status != 0:
 		return nil, fmt.Errorf("%s ended with status %d", program[0], result.Status)
 	}
-	return output.kept.Bytes(), nil
-}
-
-var errTooMuchOutput = errors.New("it printed more than 8 MiB, which is the limit")
-
-type boundedBuffer struct {
-	kept       bytes.Buffer
-	overflowed bool
-}
-
-func (b *boundedBuffer) Write(p []byte) (int, error) {
-	if b.kept.Len()+len(p) > maxOutput {
-		b.overflowed = true
-		return 0, errTooMuchOutput
-	}
-	return b.kept.Write(p)
+	return output.Bytes(), nil
 }
 
 func (c *classification) parse(output []byte) error {

@@ -88,6 +88,7 @@ func mayBe(r *catalog.Resource, parameter string, words ...string) bool {
 func (k digestKey) exact(substance string, c *catalog.Catalog, sources map[string]bus.Source, isSecret func(typeName, parameter string) bool) string {
 	w := k.begin()
 	w.text(substance)
+	w.list(c.Decrypted)
 	for _, r := range c.Resources {
 		w.text(r.File)
 		w.number(r.Line)

@@ -57,6 +57,9 @@ func (s *Service) postCatalog(r *request) error {
 	if err := s.listings.Put(r.ctx, r.modulesKey(reply.Environment), mounts.Modules(reply.Sources, reply.Absent)); err != nil {
 		return err
 	}
+	if err := s.noteDecrypted(r.node, reply.Catalog); err != nil {
+		return err
+	}
 	s.noteRun(r, "", func(latest *runs) { latest.Open = asked.RunID })
 	if err := s.admit(r.ctx, r); err != nil {
 		return err

@@ -23,6 +23,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/memo"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/services/gateway/internal/mounts"
 )
 
@@ -65,6 +66,8 @@ type Service struct {
 
 	listings  *mounts.Store
 	checksums *memo.Map[string, string]
+	// decrypted holds, for each node, the plaintexts of its last catalog and the names of the resources that have them.
+	decrypted *memo.Map[string, *catalog.Catalog]
 	runs      bus.Table[runs]
 	reported  bus.Table[bus.Empty]
 
@@ -83,6 +86,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	}
 	s := &Service{
 		cfg: cfg, bus: base, bodies: semaphore.NewWeighted(bodiesInMemory), checksums: memo.NewMap[string, string](100_000),
+		decrypted: memo.NewMap[string, *catalog.Catalog](100_000),
 		strangers: bus.NewLimiter(5*strangersPerSecond, strangersPerSecond, time.Second),
 		nodes:     bus.NewLimiter(5*requestsPerSecond, requestsPerSecond, time.Second),
 		requests: base.NewMetric().NewCounterVec(

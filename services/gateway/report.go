@@ -74,6 +74,7 @@ func (s *Service) putReport(r *request) error {
 }
 
 func (s *Service) ingest(r *request, sent *puppetreport.Report) error {
+	s.maskDecrypted(r.node, &sent.Report)
 	var recorded []events.Event
 	report := runevents.Replay(&sent.Report, sent.Cached, func(e events.Event) {
 		if msg, err := e.Message(events.ProgressSubject(r.node)); err == nil {

@@ -4,6 +4,7 @@ package external
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,7 @@ import (
 
 const (
 	programTimeout = 5 * time.Minute
+	mostOutput     = 16 << 20
 	byteOrderMark  = "\uFEFF"
 )
 
@@ -101,14 +103,14 @@ func runProgram(ctx context.Context, path string) (*value.Hash, error) {
 	if err != nil {
 		return nil, err
 	}
-	var out bytes.Buffer
+	out := command.Capture{Limit: mostOutput}
 	result, err := command.Command{
 		Args: args, Env: append(os.Environ(), "LANG=C", "LC_ALL=C"), Stdout: &out, Timeout: programTimeout,
 	}.Run(ctx)
-	if err != nil {
+	if err = cmp.Or(out.Err(), err); err != nil {
 		return nil, err
 	}
-	if result.Status != 0 && out.Len() == 0 {
+	if result.Status != 0 && len(out.Bytes()) == 0 {
 		return nil, fmt.Errorf("it ended with status %d: %s", result.Status, strings.TrimSpace(result.Output))
 	}
 	first, _, _ := strings.Cut(out.String(), "\n")

@@ -35,6 +35,8 @@ type Node struct {
 	Query func(context.Context, value.Value) (value.Array, error)
 	// Exports is nil if there is no store of exports.
 	Exports exported.Source
+	// Collected, if set, is told of each export that the compile takes in.
+	Collected func(exported.Resource)
 	// Log gets what the code logs, and warnings about it.
 	Log func(level string, where diag.Location, message string)
 	// Debug and ExplainRuby ask for the messages at those levels.

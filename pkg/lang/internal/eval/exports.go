@@ -25,8 +25,11 @@ func (c *compiler) importFor(collector *collector) error {
 		if export.Node == c.node.Name || !collector.remote.Matches(export.Resource) {
 			continue
 		}
-		if earlier := c.byRef[export.Ref]; earlier != nil && earlier.origin == export {
+		if earlier := c.byRef[export.Ref]; earlier != nil && earlier.origin.Resource == export.Resource {
 			continue
+		}
+		if c.node.Collected != nil {
+			c.node.Collected(export)
 		}
 		r, err := collector.override.scope.declareImport(collector.override.pos, collector.kind, export)
 		if err == nil {

@@ -18,6 +18,8 @@ import (
 type Resource struct {
 	Node string
 	*catalog.Resource
+	// Decrypted are the plaintexts from eyaml that it holds.
+	Decrypted []string
 }
 
 // Source returns the exports of one type, such as "Ssh_authorized_key", in the order in

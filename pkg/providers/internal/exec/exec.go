@@ -167,6 +167,8 @@ func (e *instance) run(ctx context.Context, i invocation, onLine func(string)) (
 		result, err = c.Run(ctx)
 	}
 	switch {
+	case err == nil && !onWindows && result.Status == notFound && e.logOutput == "false":
+		err = fmt.Errorf("a program was not found (status %d)", notFound)
 	case err == nil && !onWindows && result.Status == notFound:
 		lastLine := strings.TrimSpace(result.Output)
 		lastLine = lastLine[strings.LastIndexByte(lastLine, '\n')+1:]

@@ -120,15 +120,39 @@ func (f *instance) store(ctx context.Context, entry *safefs.Entry, room *allowan
 		return err
 	}
 	defer func() { _ = content.Close() }()
+	secret, err := f.holdsSecret(entry.Path(), content)
+	if err != nil {
+		return err
+	}
 	digest, err := f.backup.sink.Store(ctx, resource.Backup{
 		Path: entry.Path(), Size: info.Size, Content: content, Access: bucket.AccessOf(info),
-		Dir: f.backup.dir, Requested: f.backup.requested,
-		Shareable: f.backup.remote || f.backup.dir == "" && !f.secret && f.showDiff && safefs.IsPublic(entry.Path(), info),
+		Dir: f.backup.dir, Requested: f.backup.requested, Secret: secret,
+		Shareable: f.backup.remote || f.backup.dir == "" && !secret && safefs.IsPublic(entry.Path(), info),
 	})
-	if err == nil && !f.secret {
+	if err == nil && !secret {
 		f.Log.Log(resource.Info, "backed up "+entry.Path()+" as {sha256}"+digest)
 	}
 	return err
+}
+
+// holdsSecret judges the old content of a file, and leaves it to be read from the start.
+func (f *instance) holdsSecret(path string, content io.ReadSeeker) (bool, error) {
+	if f.isSecret() || !f.showDiff {
+		return true, nil
+	}
+	if f.Secrets == nil {
+		return false, nil
+	}
+	if f.Secrets.InFile(path) {
+		return true, nil
+	}
+	// A command may have written a secret there.
+	var text strings.Builder
+	if _, err := io.CopyBuffer(&text, io.LimitReader(content, mostUnaskedBytes), f.buffer); err != nil {
+		return false, err
+	}
+	_, err := content.Seek(0, io.SeekStart)
+	return f.Secrets.QuotedIn(text.String()), err
 }
 
 func (f *instance) backUpBeside(ctx context.Context, entry *safefs.Entry) error {

@@ -168,7 +168,7 @@ func (f *instance) writer(ctx context.Context, content opener) func(io.Writer) e
 		switch {
 		case err != nil || d.sum() == f.plan.digest:
 			return err
-		case f.secret:
+		case f.isSecret():
 			return errors.New("the new content does not have the expected checksum")
 		}
 		return fmt.Errorf("the new content has the checksum %s, not %s", f.checksumText(d.sum()), f.plan.digest)
@@ -195,7 +195,7 @@ func (f *instance) validate(ctx context.Context, path string) error {
 	}
 	refusal := fmt.Sprintf("validate_cmd refused the new content with status %d", result.Status)
 	// Validators quote the lines that they object to.
-	if output := strings.TrimSpace(result.Output); output != "" && f.showDiff && !f.secret {
+	if output := strings.TrimSpace(result.Output); output != "" && f.showDiff && !f.isSecret() {
 		refusal += ": " + output
 	}
 	return errors.New(refusal)

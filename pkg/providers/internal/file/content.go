@@ -24,6 +24,11 @@ func entryOpener(entry *safefs.Entry) opener {
 
 func (f *instance) hasContent() bool { return f.content != nil || f.sources != nil }
 
+// isSecret reports whether the wanted content is sensitive, or has the text of a secret in it.
+func (f *instance) isSecret() bool {
+	return f.secret || f.content != nil && f.Secrets != nil && f.Secrets.QuotedIn(*f.content)
+}
+
 // openWanted opens what the file should hold, which is nothing if neither content nor source says.
 func (f *instance) openWanted(ctx context.Context) (io.ReadCloser, error) {
 	switch {
@@ -74,12 +79,14 @@ func (f *instance) appendContent(ctx context.Context, properties []resource.Prop
 		return properties, nil
 	}
 	f.planChecksum()
-	p := resource.Property{Name: "content", Current: resource.Absent, Sensitive: f.secret}
+	p := resource.Property{Name: "content", Current: resource.Absent, Sensitive: f.isSecret()}
 	if f.checksumValue != "" && f.sources != nil {
 		p.Name = "checksum_value"
 	}
 	if f.showDiff {
 		p.Diff = f.diff
+		mode := f.modeFor(safefs.File, found)
+		p.PrivateDiff = mode != safefs.Keep && mode&0o004 == 0
 	}
 	var err error
 	if _, isDigest := newDigester(f.plan.checksum); isDigest {
@@ -126,7 +133,7 @@ func (f *instance) claim(ctx context.Context, entry *safefs.Entry, found safefs.
 	if f.Ledger == nil || !f.replace {
 		return
 	}
-	claim := resource.Claim{Secret: f.secret || !f.showDiff}
+	claim := resource.Claim{Secret: f.isSecret() || !f.showDiff}
 	switch wanted := f.plan.ensure; {
 	case wanted == absent || wanted == safefs.Link || wanted == safefs.Directory:
 		claim.Extent, claim.Right = resource.NoFile, wanted == found.Kind

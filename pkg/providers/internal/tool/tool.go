@@ -18,6 +18,9 @@ import (
 // An error quotes no more than this many lines, from the end of the output.
 const quotedLines = 20
 
+// longestAnswer leaves room for the list of every package that a distribution has.
+const longestAnswer = 64 << 20
+
 // searchPath adds the administrator's directories, which cron leaves out of PATH.
 func searchPath() []string {
 	dirs := filepath.SplitList(os.Getenv("PATH"))
@@ -110,8 +113,11 @@ func (r Runner) Try(ctx context.Context, args ...string) (Result, error) {
 
 // Ask runs a program that changes nothing. Any status is a result.
 func (r Runner) Ask(ctx context.Context, args ...string) (Result, error) {
-	var stdout strings.Builder
+	stdout := command.Capture{Limit: longestAnswer}
 	result, err := r.run(ctx, command.Command{Args: args, Stdout: &stdout})
+	if stdout.Err() != nil {
+		return Result{}, fmt.Errorf("%s: %w", filepath.Base(args[0]), stdout.Err())
+	}
 	result.Stdout = stdout.String()
 	return result, err
 }
@@ -130,7 +136,7 @@ func (r Runner) Read(ctx context.Context, args ...string) (string, error) {
 
 // Succeeds reports whether a program that changes nothing ends with status 0.
 func (r Runner) Succeeds(ctx context.Context, args ...string) (bool, error) {
-	result, err := r.Ask(ctx, args...)
+	result, err := r.run(ctx, command.Command{Args: args})
 	return err == nil && result.Status == 0, err
 }
 

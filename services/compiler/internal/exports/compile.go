@@ -117,7 +117,7 @@ func (c *Compile) Prepare(exchange lang.Exchange, isSecret func(typeName, parame
 	if c.exports = exchange.Exports; len(c.exports) == 0 {
 		return nil
 	}
-	c.text = encode(c.exports)
+	c.text = encode(c.exports, exchange.Decrypted)
 	if err := CheckSize(len(c.text)); err != nil {
 		return err
 	}
@@ -144,8 +144,8 @@ func CheckSize(size int) error {
 	return nil
 }
 
-func encode(resources []*catalog.Resource) []byte {
-	text, _ := (&catalog.Catalog{Resources: resources}).MarshalJSON() // it cannot fail
+func encode(resources []*catalog.Resource, decrypted []string) []byte {
+	text, _ := (&catalog.Catalog{Resources: resources, Decrypted: decrypted}).MarshalJSON() // it cannot fail
 	return text
 }
 
@@ -254,7 +254,7 @@ func (c *Compile) pack(ctx context.Context, p *packet, old packet) error {
 	for i, r := range c.exports {
 		placeless[i] = &catalog.Resource{Ref: r.Ref, Tags: r.Tags, Parameters: r.Parameters}
 	}
-	if p.Content, p.Changed = blob.Digest(encode(placeless)), old.Changed; p.Content != old.Content {
+	if p.Content, p.Changed = blob.Digest(encode(placeless, nil)), old.Changed; p.Content != old.Content {
 		p.Changed = time.Now().UTC()
 	}
 	return c.store.packets.write(ctx, c.node, p, c.text)

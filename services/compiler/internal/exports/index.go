@@ -13,6 +13,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/memo"
 	"github.com/bunraku-project/bunraku/internal/richdata"
+	"github.com/bunraku-project/bunraku/internal/secrets"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -38,7 +39,10 @@ type exporter struct {
 	resources []*catalog.Resource
 	// digests covers what a collector gets of each resource.
 	digests []digest
-	damage  error
+	// decrypted are the plaintexts from eyaml that the resources hold, and held says which each one does.
+	decrypted []string
+	held      [][]string
+	damage    error
 }
 
 func (e *exporter) parse(text []byte) error {
@@ -47,12 +51,17 @@ func (e *exporter) parse(text []byte) error {
 		return errMalformed
 	}
 	e.resources, e.digests = c.Resources, make([]digest, len(c.Resources))
+	e.decrypted, e.held = c.Decrypted, secrets.HeldByEach(c.Decrypted, c.Resources)
 	var buffer []byte
 	for i, r := range c.Resources {
 		buffer = value.AppendJSON(buffer[:0], value.Array{value.String(r.Title), richdata.Encode(r.Parameters)})
 		e.digests[i] = sha256.Sum256(buffer)
 	}
 	return nil
+}
+
+func (e *exporter) catalog() *catalog.Catalog {
+	return &catalog.Catalog{Resources: e.resources, Decrypted: e.decrypted}
 }
 
 // index is everyone's exports at one time, in the order in which they are collected.
@@ -84,7 +93,8 @@ func newIndex(version uint64, exporters map[string]*exporter) *index {
 		x.ordered = append(x.ordered, e)
 		for i, r := range e.resources {
 			g := group(r.Type)
-			g.exports, g.digests = append(g.exports, lang.Export{Node: node, Resource: r}), append(g.digests, e.digests[i])
+			g.exports = append(g.exports, lang.Export{Node: node, Resource: r, Decrypted: e.held[i]})
+			g.digests = append(g.digests, e.digests[i])
 		}
 		if e.damage != nil {
 			for _, typeName := range e.packet.Types {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/inventory"
+	"github.com/bunraku-project/bunraku/internal/secrets"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 )
 
@@ -32,7 +33,7 @@ func (s *Store) Redacted(ctx context.Context) (func(node string) ([]*catalog.Res
 		isSecret := func(typeName, parameter string) bool {
 			return slices.Contains(e.packet.Secrets, typeName+"."+parameter)
 		}
-		return inventory.Redact(&catalog.Catalog{Resources: e.resources}, isSecret).Resources, nil
+		return inventory.Redact(e.catalog(), isSecret).Resources, nil
 	}, nil
 }
 
@@ -84,6 +85,7 @@ func (s *Store) List(ctx context.Context, _ string, filter bus.ExportsFilter) (b
 			continue
 		}
 		interested := v.interestedIn(e.node, audiences)
+		titles := secrets.NewTitles(e.catalog())
 		for _, r := range e.resources {
 			if !isOfType(r.Type) || filter.Tag != "" && !slices.Contains(r.Tags, strings.ToLower(filter.Tag)) {
 				continue
@@ -91,7 +93,7 @@ func (s *Store) List(ctx context.Context, _ string, filter bus.ExportsFilter) (b
 			nodes := collectorsOf(r, e.node, interested, hasMatched)
 			if len(nodes) > 0 || len(filter.Collectors) == 0 {
 				listing.Exports = append(listing.Exports, bus.ListedExport{
-					Node: e.node, Type: r.Type, Title: r.Title, Tags: r.Tags, File: r.File, Line: r.Line, Changed: e.packet.Changed,
+					Node: e.node, Type: r.Type, Title: titles.Ref(r.Ref).Title, Tags: titles.Tags(r.Tags), File: r.File, Line: r.Line, Changed: e.packet.Changed,
 					CollectorCount: len(nodes), CollectedBy: append([]string{}, nodes[:min(len(nodes), maxCollectedBy)]...),
 				})
 			}

@@ -31,6 +31,9 @@ func (s *site) sendBackup(w http.ResponseWriter, r request) error {
 	if i < 0 {
 		return failf(http.StatusNotFound, "the server has no backup of %s with the digest %.80s", node, digest)
 	}
+	if slices.ContainsFunc(entries, func(e backup.Entry) bool { return e.SHA256 == digest && e.Secret }) {
+		return failf(http.StatusForbidden, "this backup holds a secret, so only `bunraku bucket get` reads it")
+	}
 	entry := entries[i]
 	s.Service.Log.Info().Str("name", r.person.Name).Str("node", node).Str("sha256", digest).Msg("read a backup in the console")
 	content := blob.Join(blob.Ref{SHA256: entry.SHA256, Size: entry.Size}, func(index int) ([]byte, error) {

@@ -37,6 +37,7 @@ class statuspage (
     command     => 'sh publish.sh',
     cwd         => $directory,
     refreshonly => true,
+    logoutput   => true,
     require     => File["${directory}/publish.sh"],
   }
 }

@@ -53,6 +53,7 @@ function content(backup, mayRead) {
   if (backup.created) return muted('did not exist');
   if (backup.directory) return muted('a directory');
   if (backup.omitted || !backup.sha256) return muted(backup.omitted);
+  if (backup.secret) return muted('secret');
   const digest = backup.sha256.slice(0, 12);
   if (!mayRead) return h('span', { class: 'mono muted', title: 'Only the role admin may read a backup' }, digest);
   return h('button', { type: 'button', class: 'link', 'aria-label': `View ${backup.path}`, onclick: () => view(backup) }, 'View');

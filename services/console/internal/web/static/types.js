@@ -47,7 +47,7 @@
 /** @typedef {Page<Alert> & {rules_errors: string[] | null}} AlertList */
 /**
  * @typedef {{node: string, path: string, time: string, run_id: string, sha256?: string, size: number,
- *   directory?: boolean, created?: boolean, omitted?: string}} Backup
+ *   directory?: boolean, created?: boolean, secret?: boolean, omitted?: string}} Backup
  */
 /** @typedef {{count: number, first: string[]}} Names */
 /** @typedef {Names & {offline: number, disabled: number, confirmation: object}} Plan */

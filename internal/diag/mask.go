@@ -1,0 +1,136 @@
+package diag
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Mask returns an error that says what err does, with each text passed through mask.
+func Mask(err error, mask func(string) string) error {
+	if err == nil {
+		return nil
+	}
+	if rendered := Render(err); mask(rendered) == rendered && !hasMaskedMessage(err, mask) {
+		return err
+	}
+	var parts []error
+	for _, part := range Split(err) {
+		parts = append(parts, maskPart(part, mask))
+	}
+	return errors.Join(parts...)
+}
+
+// hasMaskedMessage finds a message that is a secret as a whole, which is too short to be found within a longer text.
+func hasMaskedMessage(err error, mask func(string) string) bool {
+	located, ok := errors.AsType[*Error](err)
+	return ok && mask(located.Message) != located.Message
+}
+
+func maskPart(err error, mask func(string) string) error {
+	located, isLocated := errors.AsType[*Error](err)
+	if !isLocated {
+		return &maskedError{text: mask(err.Error()), original: err}
+	}
+	// The error is copied, since a cache may share it.
+	copied := *located
+	copied.Message, copied.Text = mask(located.Message), mask(located.Text)
+	copied.Chain = slices.Clone(located.Chain)
+	for i := range copied.Chain {
+		copied.Chain[i].Name = mask(copied.Chain[i].Name)
+	}
+	if err.Error() == located.Error() {
+		return &copied
+	}
+	return &maskedError{text: mask(err.Error()), original: err, located: &copied}
+}
+
+// maskedError matches what its original does, but leads to none of its text.
+type maskedError struct {
+	text     string
+	original error
+	located  error
+}
+
+func (e *maskedError) Error() string        { return e.text }
+func (e *maskedError) Is(target error) bool { return errors.Is(e.original, target) }
+func (e *maskedError) Unwrap() error        { return e.located }
+
+// longestSensitiveCall is how far above a line the call of Sensitive that it is part of may begin.
+const longestSensitiveCall = 16 << 10
+
+var (
+	sensitiveCall = regexp.MustCompile(`\bSensitive(\[[^()\n]*\])?(\.new)?\s*\(`)
+	// sensitiveToken matches a string, closed or not, the start of a heredoc, a number or a parenthesis.
+	sensitiveToken = regexp.MustCompile(`(?s)'(?:[^'\\]|\\.)*'?|"(?:[^"\\]|\\.)*"?|@\(\s*"?([^":/)\n]+)[^)\n]*\)|\b\d+\b|[()]`)
+)
+
+// withoutSensitiveLiterals returns the line from start to end, with a star for each character that is handed to Sensitive.
+func withoutSensitiveLiterals(source string, start, end int) string {
+	from := max(0, start-longestSensitiveCall)
+	text := source[from:end]
+	if !strings.Contains(text, "Sensitive") {
+		return source[start:end]
+	}
+	hidden := make([]bool, len(text))
+	for _, call := range sensitiveCall.FindAllStringIndex(text, -1) {
+		hideArguments(text[call[1]:], hidden[call[1]:])
+	}
+	var line strings.Builder
+	for at, character := range source[start:end] {
+		if hidden[start-from+at] {
+			character = '*'
+		}
+		line.WriteRune(character)
+	}
+	return line.String()
+}
+
+// hideArguments marks the literals that come before the parenthesis which ends a call.
+func hideArguments(text string, hidden []bool) {
+	for at, depth := 0, 1; depth > 0; {
+		match := sensitiveToken.FindStringSubmatchIndex(text[at:])
+		if match == nil {
+			return
+		}
+		from, to := at+match[0], at+match[1]
+		switch text[from] {
+		case '(':
+			depth++
+		case ')':
+			depth--
+		case '@':
+			tag := strings.TrimSpace(text[at+match[2] : at+match[3]])
+			hideHeredoc(text[to:], tag, hidden[to:])
+		case '\'', '"':
+			hide(hidden[from+1 : to])
+			if text[to-1] == text[from] {
+				hidden[to-1] = false
+			}
+		default:
+			hide(hidden[from:to])
+		}
+		at = to
+	}
+}
+
+// hideHeredoc marks the lines after the first, up to the one that ends with tag.
+func hideHeredoc(text, tag string, hidden []bool) {
+	at := 0
+	for line := range strings.Lines(text) {
+		if at > 0 && strings.TrimLeft(strings.TrimSpace(line), "|- \t") == tag {
+			return
+		}
+		if at > 0 {
+			hide(hidden[at : at+len(line)])
+		}
+		at += len(line)
+	}
+}
+
+func hide(characters []bool) {
+	for i := range characters {
+		characters[i] = true
+	}
+}

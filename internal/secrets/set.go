@@ -1,0 +1,229 @@
+// Package secrets follows secrets by their text, since code copies them into longer text where nothing marks them.
+//
+// A secret that code has hashed, cut up or encoded in an unusual way is not found.
+package secrets
+
+import (
+	"encoding/base64"
+	"io"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// Mark stands in the place of a secret.
+const Mark = "[redacted]"
+
+const (
+	// A shorter secret is found only as a whole value. Masking it elsewhere would garble a text, and by that give it away.
+	shortestQuoted = 4
+	// A shorter line of a secret is masked only beside the other lines, since by itself it may be any file's "done".
+	shortestLoneLine = 12
+	// A long secret is also masked in pieces of this length, in case a message has cut or wrapped it.
+	pieceLength = 16
+)
+
+// Set holds secrets. The nil set is empty. It is safe for concurrent use.
+type Set struct {
+	mutex sync.Mutex
+	// whole holds each secret, less the space around it.
+	whole map[string]bool
+	// spellings are those of the secrets of one line, and blocks are the lines of the others.
+	spellings []string
+	blocks    [][]string
+	// fragments are masked, but finding one does not show that a text holds a secret.
+	fragments []string
+	// These two are made when first needed, and dropped when a secret is added.
+	remover, masker *strings.Replacer
+}
+
+// NewSet returns a set of some secrets.
+func NewSet(secrets ...string) *Set {
+	s := &Set{whole: map[string]bool{}}
+	for _, secret := range secrets {
+		s.Add(secret)
+	}
+	return s
+}
+
+// Add adds a secret.
+func (s *Set) Add(secret string) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	trimmed := strings.TrimSpace(secret)
+	if trimmed == "" || s.whole[trimmed] {
+		return
+	}
+	s.whole[trimmed] = true
+	s.remover, s.masker = nil, nil
+	if len(trimmed) < shortestQuoted {
+		s.fragments = append(s.fragments, "'"+trimmed+"'", `"`+trimmed+`"`)
+		return
+	}
+	s.spellings = append(s.spellings, inBase64(secret), inBase64(trimmed))
+	lines := linesOf(trimmed)
+	if len(lines) > 1 && len(trimmed) >= shortestLoneLine {
+		s.addBlock(lines)
+		return
+	}
+	s.spellings = append(s.spellings, escapedForms(trimmed)...)
+	if len(trimmed) >= 2*pieceLength {
+		for start := 0; start+pieceLength <= len(trimmed); start += pieceLength {
+			s.fragments = append(s.fragments, trimmed[start:start+pieceLength])
+		}
+	}
+}
+
+func (s *Set) addBlock(lines []string) {
+	s.blocks = append(s.blocks, lines)
+	for _, line := range lines {
+		if len(line) >= shortestLoneLine {
+			s.fragments = append(s.fragments, line)
+		}
+	}
+}
+
+func linesOf(text string) []string {
+	var lines []string
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// inBase64 gives no more than one line, since encoders may break it there.
+func inBase64(secret string) string {
+	const rubyLineLength = 60
+	encoded := base64.RawStdEncoding.EncodeToString([]byte(secret))
+	if strings.Contains(strings.TrimSpace(secret), "\n") {
+		// Keys and certificates all begin alike, so only the whole tells one from another.
+		return encoded
+	}
+	return encoded[:min(len(encoded), rubyLineLength)]
+}
+
+// escapedForms gives a secret as it stands, and as it stands in quotes, in an address, in XML and in a shell's word.
+func escapedForms(secret string) []string {
+	doubleQuoted := strconv.Quote(secret)
+	forms := []string{
+		secret,
+		doubleQuoted[1 : len(doubleQuoted)-1],
+		strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(secret),
+		strings.ReplaceAll(secret, `'`, `''`),
+		strings.ReplaceAll(secret, `'`, `'\''`),
+		url.QueryEscape(secret),
+		url.PathEscape(secret),
+		strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `"`, "&quot;").Replace(secret),
+		shellWord(secret),
+	}
+	slices.Sort(forms)
+	return slices.Compact(forms)
+}
+
+func shellWord(secret string) string {
+	var word strings.Builder
+	for _, character := range []byte(secret) {
+		if strings.IndexByte(" \t!\"#$%&'()*;<=>?[\\]^`{|}~", character) >= 0 {
+			word.WriteByte('\\')
+		}
+		word.WriteByte(character)
+	}
+	return word.String()
+}
+
+// IsEmpty reports whether there is no secret to look for.
+func (s *Set) IsEmpty() bool {
+	if s == nil {
+		return true
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return len(s.whole) == 0
+}
+
+// QuotedIn reports whether a text holds the whole of some secret.
+func (s *Set) QuotedIn(text string) bool {
+	if s.IsEmpty() {
+		return false
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.whole[strings.TrimSpace(text)] {
+		return true
+	}
+	if s.remover == nil {
+		s.remover = replacing(s.spellings, "")
+	}
+	// Writing to nowhere cannot fail.
+	left, _ := s.remover.WriteString(io.Discard, text)
+	return left < len(text) || slices.ContainsFunc(s.blocks, func(lines []string) bool { return holdsLines(text, lines) })
+}
+
+// holdsLines finds a secret of several lines, such as a key, though it has been indented or escaped.
+func holdsLines(text string, lines []string) bool {
+	for _, line := range lines {
+		at := strings.Index(text, line)
+		if at < 0 {
+			return false
+		}
+		text = text[at+len(line):]
+	}
+	return true
+}
+
+// Mask takes the secrets out of a message, and any telling part of one.
+func (s *Set) Mask(text string) string {
+	if text == "" || s.IsEmpty() {
+		return text
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.whole[strings.TrimSpace(text)] {
+		return Mark
+	}
+	for _, lines := range s.blocks {
+		if holdsLines(text, lines) {
+			text = MaskLines(text, lines...)
+		}
+	}
+	if s.masker == nil {
+		s.masker = replacing(slices.Concat(s.spellings, s.fragments), Mark)
+	}
+	return s.masker.Replace(text)
+}
+
+// MaskName is [Set.Mask] for a name, which stays as it is unless it holds the whole of a secret.
+func (s *Set) MaskName(name string) string {
+	if !s.QuotedIn(name) {
+		return name
+	}
+	return s.Mask(name)
+}
+
+// MaskLines takes each line of some secrets out of a text, even a common one. It suits a text that is known to be about them.
+func MaskLines(text string, secrets ...string) string {
+	var found []string
+	for _, secret := range secrets {
+		for _, line := range linesOf(secret) {
+			if len(line) >= shortestQuoted && strings.Contains(text, line) {
+				found = append(found, line)
+			}
+		}
+	}
+	return replacing(found, Mark).Replace(text)
+}
+
+// replacing tries the longest text first, so that a secret which begins with another leaves no tail behind.
+func replacing(texts []string, with string) *strings.Replacer {
+	sorted := slices.Clone(texts)
+	slices.SortStableFunc(sorted, func(a, b string) int { return len(b) - len(a) })
+	pairs := make([]string, 0, 2*len(sorted))
+	for _, text := range sorted {
+		pairs = append(pairs, text, with)
+	}
+	return strings.NewReplacer(pairs...)
+}

@@ -1,0 +1,132 @@
+package secrets
+
+import (
+	"slices"
+
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// A Sensitive value is followed beyond its own resource only if its length is between these. A shorter
+// one is often a common word, such as a user's name, and a longer one is a file that nothing quotes whole.
+const (
+	shortestFollowed = 8
+	longestFollowed  = 64 << 10
+)
+
+// OfCatalog returns the secrets of a catalog: what was decrypted for it, and its Sensitive values.
+func OfCatalog(c *catalog.Catalog) *Set {
+	s := NewSet(c.Decrypted...)
+	for _, r := range c.Resources {
+		s.AddSensitive(r.Parameters)
+	}
+	return s
+}
+
+// AddSensitive adds the Sensitive values within a value.
+func (s *Set) AddSensitive(holder value.Value) {
+	for _, text := range SensitiveTexts(holder) {
+		if shortestFollowed <= len(text) && len(text) <= longestFollowed {
+			s.Add(text)
+		}
+	}
+}
+
+// SensitiveTexts returns all the text that Sensitive values hold within a value.
+func SensitiveTexts(holder value.Value) []string {
+	if !value.HasSensitive(holder) {
+		return nil
+	}
+	var texts []string
+	eachText(holder, false, func(text string, isSensitive bool) {
+		if isSensitive {
+			texts = append(texts, text)
+		}
+	})
+	return texts
+}
+
+// HeldBy reports whether any text within a value quotes a secret.
+func (s *Set) HeldBy(holder value.Value) bool {
+	if s.IsEmpty() {
+		return false
+	}
+	held := false
+	eachText(holder, false, func(text string, _ bool) { held = held || s.QuotedIn(text) })
+	return held
+}
+
+// eachText passes over what has too few values to be a secret.
+func eachText(v value.Value, isSensitive bool, visit func(text string, isSensitive bool)) {
+	switch v := v.(type) {
+	case nil, value.Undef, value.Boolean:
+	case value.Sensitive:
+		eachText(v.Unwrap(), true, visit)
+	case value.Binary:
+		visit(string(v), isSensitive)
+		visit(v.String(), isSensitive)
+	case value.Deferred:
+		eachText(v.Arguments, isSensitive, visit)
+	case value.Array:
+		for _, element := range v {
+			eachText(element, isSensitive, visit)
+		}
+	case *value.Hash:
+		for key, element := range v.All() {
+			eachText(key, isSensitive, visit)
+			eachText(element, isSensitive, visit)
+		}
+	default:
+		visit(v.String(), isSensitive)
+	}
+}
+
+// Held returns, sorted, those of some secrets that the resources hold. Whoever is given the resources may be told of no others.
+func Held(secrets []string, resources ...*catalog.Resource) []string {
+	if len(secrets) == 0 {
+		return nil
+	}
+	all := slices.Concat(HeldByEach(secrets, resources)...)
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// HeldByEach is [Held] for each resource by itself.
+func HeldByEach(secrets []string, resources []*catalog.Resource) [][]string {
+	held := make([][]string, len(resources))
+	if len(secrets) == 0 {
+		return held
+	}
+	secrets = slices.Compact(slices.Sorted(slices.Values(secrets)))
+	all := NewSet(secrets...)
+	alone := make([]*Set, len(secrets))
+	for i, secret := range secrets {
+		alone[i] = NewSet(secret)
+	}
+	for i, r := range resources {
+		texts := all.textsQuoting(r)
+		if len(texts) == 0 {
+			continue
+		}
+		for n, secret := range secrets {
+			if slices.ContainsFunc(texts, alone[n].QuotedIn) {
+				held[i] = append(held[i], secret)
+			}
+		}
+	}
+	return held
+}
+
+func (s *Set) textsQuoting(r *catalog.Resource) []string {
+	var texts []string
+	note := func(text string, _ bool) {
+		if s.QuotedIn(text) {
+			texts = append(texts, text)
+		}
+	}
+	note(r.Title, false)
+	for _, given := range r.Parameters.All() {
+		eachText(given, false, note)
+	}
+	return texts
+}

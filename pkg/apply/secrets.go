@@ -1,0 +1,126 @@
+package apply
+
+import (
+	"slices"
+
+	"github.com/bunraku-project/bunraku/internal/safefs"
+	"github.com/bunraku-project/bunraku/internal/secrets"
+	"github.com/bunraku-project/bunraku/pkg/apply/internal/state"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+const redacted = secrets.Mark
+
+// runSecrets is all that a run must not show. It is the providers' [resource.Secrets].
+type runSecrets struct {
+	*secrets.Set
+	titles *secrets.Titles
+	files  *state.SecretFiles
+}
+
+func secretsOf(c *catalog.Catalog) *runSecrets {
+	return &runSecrets{Set: secrets.OfCatalog(c), titles: secrets.NewTitles(c), files: &state.SecretFiles{}}
+}
+
+// InFile implements [resource.Secrets].
+func (s *runSecrets) InFile(path string) bool { return s.files.Has(path) }
+
+// maskStatus catches the secrets of other resources, and those that no Sensitive value marks.
+func (s *runSecrets) maskStatus(status *Status) {
+	if s.IsEmpty() {
+		return
+	}
+	status.Title = s.titles.Ref(status.Ref()).Title
+	status.Tags = s.titles.Tags(status.Tags)
+	status.Containers = slices.Clone(status.Containers)
+	for i, name := range status.Containers {
+		status.Containers[i] = s.titles.Name(name)
+	}
+	status.Skipped = s.Mask(status.Skipped)
+	for i := range status.Events {
+		event := &status.Events[i]
+		for _, text := range []*string{&event.Previous, &event.Desired, &event.Message, &event.Diff} {
+			*text = s.Mask(*text)
+		}
+	}
+}
+
+// Mask takes a catalog's secrets out of a report that another program made of it. [Run] has done so for its own.
+func (r *Report) Mask(c *catalog.Catalog) {
+	known := secretsOf(c)
+	r.Error = known.Mask(r.Error)
+	for _, status := range r.Resources {
+		known.maskStatus(status)
+	}
+	for i := range r.Logs {
+		entry := &r.Logs[i]
+		entry.Resource, entry.Message = known.titles.Name(entry.Resource), known.Mask(entry.Message)
+	}
+}
+
+// holdsSecret reports whether a value is sensitive, or has the text of a secret in it.
+func (r *run) holdsSecret(v value.Value) bool { return value.HasSensitive(v) || r.secrets.HeldBy(v) }
+
+func (t *turn) isSecret(p *resource.Property) bool {
+	given, _ := t.Parameters.Lookup(p.Name)
+	values := value.Array{given, p.Current, p.Desired}
+	// An action has no old value to give away, so it is enough to mask its words.
+	return p.Sensitive || value.HasSensitive(values) || !p.Action && t.secrets.HeldBy(values)
+}
+
+func (n *node) secrecyKey(p *resource.Property) state.Key {
+	return state.Key{Resource: n.name, Name: "secret " + p.Name}
+}
+
+// wasSecret reports whether what a property has now was put there as a secret, whatever is wanted of it.
+func (t *turn) wasSecret(p *resource.Property) bool {
+	if _, known := t.known.Get(t.secrecyKey(p)); known {
+		return true
+	}
+	return isContent(p) && t.claimsSecretFile()
+}
+
+func isContent(p *resource.Property) bool { return p.Name == "content" || p.Name == "checksum_value" }
+
+func (t *turn) claimsSecretFile() bool {
+	return t.files != nil && slices.ContainsFunc(t.files.claims, func(c claim) bool { return t.secrets.InFile(c.Path) })
+}
+
+// claimsOnlyPublicFiles reports whether anyone on the machine can read what the resource manages.
+func (t *turn) claimsOnlyPublicFiles() bool {
+	if t.files == nil || len(t.files.claims) == 0 {
+		return false
+	}
+	for _, c := range t.files.claims {
+		info, err := safefs.Stat(c.Path, true)
+		if err != nil || !safefs.IsPublic(c.Path, info) {
+			return false
+		}
+	}
+	return true
+}
+
+func reveal(v value.Value) value.Value {
+	if secret, ok := v.(value.Sensitive); ok {
+		return secret.Unwrap()
+	}
+	return v
+}
+
+// redact blanks the secrets of n, and of the resources that it stems from. Providers
+// keep secrets out of what they say; this catches what others' errors quote.
+func (n *node) redact(text string) string {
+	for ; n != nil; n = n.generator {
+		text = redact(text, n.Parameters)
+	}
+	return text
+}
+
+func redact(text string, holder value.Value) string {
+	if text == "" || !value.HasSensitive(holder) {
+		return text
+	}
+	return secrets.MaskLines(text, secrets.SensitiveTexts(holder)...)
+}

@@ -1,0 +1,54 @@
+package gateway
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/bunraku-project/bunraku/internal/secrets"
+	"github.com/bunraku-project/bunraku/pkg/apply"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+)
+
+// noteDecrypted remembers what was decrypted for a node, since Puppet's agent does not know to hide that in its report.
+// It is held in memory alone, so that no store has it.
+func (s *Service) noteDecrypted(node string, encoded []byte) error {
+	var c catalog.Catalog
+	// Most catalogs have nothing decrypted, and so need not be read.
+	if bytes.Contains(encoded, []byte(`"decrypted":[`)) {
+		if err := c.UnmarshalJSON(encoded); err != nil {
+			return err
+		}
+	}
+	kept := &catalog.Catalog{Decrypted: c.Decrypted}
+	for i, held := range secrets.HeldByEach(c.Decrypted, c.Resources) {
+		if len(held) > 0 {
+			kept.Resources = append(kept.Resources, &catalog.Resource{Ref: c.Resources[i].Ref})
+		}
+	}
+	s.decrypted.Put(node, kept)
+	return nil
+}
+
+func (s *Service) maskDecrypted(node string, report *apply.Report) {
+	holders, known := s.decrypted.Get(node)
+	if !known || len(holders.Decrypted) == 0 {
+		return
+	}
+	for _, status := range report.Resources {
+		if slices.ContainsFunc(holders.Resources, func(r *catalog.Resource) bool { return r.Ref == status.Ref() }) {
+			hideOldValues(status)
+		}
+	}
+	report.Mask(holders)
+}
+
+// hideOldValues is for a resource that holds a secret. It may have held an earlier one, which nothing knows to mask.
+func hideOldValues(status *apply.Status) {
+	for i := range status.Events {
+		event := &status.Events[i]
+		event.Previous, event.Diff = secrets.Mark, ""
+		if event.Property != "" && event.Status != apply.EventFailure {
+			event.Message = "changed " + secrets.Mark
+		}
+	}
+}
