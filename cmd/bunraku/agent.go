@@ -13,6 +13,8 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
+	"github.com/bunraku-project/bunraku/cmd/bunraku/internal/systemd"
+	"github.com/bunraku-project/bunraku/internal/command"
 	"github.com/bunraku-project/bunraku/internal/nodeidentity"
 	"github.com/bunraku-project/bunraku/internal/runprinter"
 	"github.com/bunraku-project/bunraku/internal/terminal"
@@ -67,6 +69,7 @@ func (f *agentFlags) execute(cmd *cobra.Command, args []string) error {
 	if err := claimVarDir(f.run.VarDir); err != nil {
 		return err
 	}
+	service := systemd.Find()
 	// A closed pipe must not kill a run half-way, with no report.
 	defer surviveBrokenPipes()()
 	ctx, log := cmd.Context(), f.logger(cmd)
@@ -95,7 +98,7 @@ func (f *agentFlags) execute(cmd *cobra.Command, args []string) error {
 	if f.onetime {
 		return f.runOnce(ctx, cfg, identity, printer)
 	}
-	return runDaemon(ctx, cfg, identity)
+	return runDaemon(ctx, cfg, identity, service)
 }
 
 func (f *agentFlags) logger(cmd *cobra.Command) zerolog.Logger {
@@ -129,18 +132,19 @@ func hostCertname(ctx context.Context) (string, error) {
 	return facts.NodeName(found), nil
 }
 
-func runDaemon(ctx context.Context, cfg agent.Config, identity *nodeidentity.Identity) error {
+func runDaemon(ctx context.Context, cfg agent.Config, identity *nodeidentity.Identity, service systemd.Service) error {
 	closed := cfg.Conn.StatusChanged(nats.CLOSED)
 	// A run's catalog can be large, and the next is long in coming.
 	cfg.AfterRun = func() {
 		debug.FreeOSMemory()
 		releaseCode()
 	}
+	cfg.OwnService = command.NewOwnService(service.Unit)
 	daemon, err := agent.Start(ctx, cfg)
 	if err != nil {
 		return err
 	}
-	defer daemon.Stop()
+	defer stopDaemon(daemon, cfg.OwnService, service)
 	cfg.Log.Info().Str("certname", cfg.Node).Msg("the agent is running")
 	go identity.KeepRenewed(ctx, cfg.Conn)
 	if !cfg.Conn.IsClosed() {

@@ -43,6 +43,12 @@ type Command struct {
 	Umask string
 	// Timeout is 0 for no limit.
 	Timeout time.Duration
+	// MustFinish lets the command run to its end once it has started, even if the context or this process ends first.
+	MustFinish bool
+	// MayManagePackages gives it MustFinish if it is running a package manager or an account tool when the context ends.
+	MayManagePackages bool
+	// Service names the service that the command may start, stop or restart. See [OwnService].
+	Service string
 	Stdin   io.Reader
 	// Stdout, if set, takes all of standard output, which leaves standard error for Output and OnLine.
 	Stdout io.Writer
@@ -71,11 +77,6 @@ type Result struct {
 // Run runs the command to its end. Any exit status is a result. An error means
 // that it could not start, timed out, died of a signal, or was stopped because ctx ended.
 func (c Command) Run(ctx context.Context) (Result, error) {
-	if c.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, c.Timeout, fmt.Errorf("%w after %v", ErrTimeout, c.Timeout))
-		defer cancel()
-	}
 	if ctx.Err() != nil {
 		return Result{}, stopped(ctx)
 	}
@@ -84,13 +85,16 @@ func (c Command) Run(ctx context.Context) (Result, error) {
 			return Result{}, fmt.Errorf("there is no directory %s to run in", c.Dir)
 		}
 	}
-	return c.run(ctx)
+	own := ownServiceIn(ctx)
+	if own == nil {
+		return c.run(ctx)
+	}
+	forget := own.note(c)
+	defer forget()
+	return own.postpone(c).run(ctx)
 }
 
 func stopped(ctx context.Context) error {
-	if cause := context.Cause(ctx); errors.Is(cause, ErrTimeout) {
-		return cause
-	}
 	return fmt.Errorf("the command was stopped: %w", context.Cause(ctx))
 }
 

@@ -5,7 +5,6 @@ package command
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -24,6 +23,12 @@ func (c Command) run(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	// The guard comes first, so that the command is never without it.
+	dismissGuard := func() {}
+	if c.MustFinish {
+		dismissGuard = guardOutput(reader)
+	}
+	defer dismissGuard()
 	process, err := c.start(writer)
 	_ = writer.Close()
 	if err != nil {
@@ -31,27 +36,14 @@ func (c Command) run(ctx context.Context) (Result, error) {
 	}
 	output := make(chan string)
 	go collect(reader, c.OnLine, output)
-	ended := make(chan struct{})
-	spare := context.AfterFunc(ctx, func() {
-		defer close(ended)
-		endGroup(process.Process.Pid)
+	result, err := c.wait(ctx, child{
+		process: process,
+		end:     func() { endGroup(process.Process.Pid) },
+		guard:   func() func() { return guardOutput(reader) },
 	})
-	err = process.Wait()
-	cut := !spare()
-	if cut {
-		<-ended
-	}
 	_ = reader.SetReadDeadline(time.Now())
-	result := Result{Status: process.ProcessState.ExitCode(), Output: <-output}
-	switch {
-	case cut:
-		return result, stopped(ctx)
-	case result.Status < 0:
-		return result, fmt.Errorf("the command died (%w)", err)
-	case result.Status == 0 && !errors.Is(err, exec.ErrWaitDelay):
-		return result, err
-	}
-	return result, nil
+	result.Output = <-output
+	return result, err
 }
 
 // spellings returns the files that a program's path may stand for.

@@ -46,26 +46,17 @@ func (c Command) run(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, errors.Join(err, reader.Close())
 	}
-	output, exited, ended := make(chan string), make(chan struct{}), make(chan struct{})
+	output, exited := make(chan string), make(chan struct{})
 	go collect(reader, c.OnLine, exited, output)
-	spare := context.AfterFunc(ctx, func() {
-		defer close(ended)
-		_ = windows.TerminateJobObject(job, 1)
+	result, err := c.wait(ctx, child{
+		process: process,
+		end:     func() { _ = windows.TerminateJobObject(job, 1) },
+		// On Windows a write to a broken pipe fails, and does not end the writer.
+		guard: func() func() { return func() {} },
 	})
-	err = process.Wait()
-	cut := !spare()
-	if cut {
-		<-ended
-	}
 	close(exited)
-	result := Result{Status: process.ProcessState.ExitCode(), Output: <-output}
-	switch {
-	case cut:
-		return result, stopped(ctx)
-	case result.Status == 0 && !errors.Is(err, exec.ErrWaitDelay):
-		return result, err
-	}
-	return result, nil
+	result.Output = <-output
+	return result, err
 }
 
 func (c Command) describe() (*exec.Cmd, error) {

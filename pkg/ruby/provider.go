@@ -19,6 +19,11 @@ type provider struct {
 
 func (p *provider) typeName() value.String { return value.String(p.schema.Name) }
 
+// mustFinish reports whether a change must run to its end, because half of one would damage the system's database of packages or accounts.
+func (p *provider) mustFinish() bool {
+	return p.schema.Name == "package" || p.schema.Name == "user" || p.schema.Name == "group"
+}
+
 func (p *provider) Declare(ctx context.Context, r *catalog.Resource) (resource.Instance, error) {
 	member := describe(resource.Member{Resource: r})
 	answer, err := p.types.call(ctx, "declare", member)
@@ -145,11 +150,20 @@ func (i *instance) Read(ctx context.Context) ([]resource.Property, error) {
 }
 
 func (i *instance) Change(ctx context.Context, property resource.Property) error {
+	if i.provider.mustFinish() {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		ctx = context.WithoutCancel(ctx)
+	}
 	_, err := i.call(ctx, "change", value.String(property.Name))
 	return err
 }
 
 func (i *instance) Flush(ctx context.Context) error {
+	if i.provider.mustFinish() {
+		ctx = context.WithoutCancel(ctx)
+	}
 	_, err := i.call(ctx, "flush")
 	return err
 }

@@ -24,6 +24,7 @@ import (
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/backup"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/command"
 	"github.com/bunraku-project/bunraku/pkg/apply"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/resource"
@@ -93,6 +94,8 @@ type Config struct {
 	OnDrift apply.DriftPolicy
 	// Watch has a daemon act on such an edit as it happens.
 	Watch bool
+	// OwnService is the service that a daemon runs as. By default it is one whose name is not known.
+	OwnService *command.OwnService
 	// Observer follows each run on this machine.
 	Observer apply.Observer
 	// AfterRun, if set, is called when a daemon's run is over and holds no more memory.
@@ -161,6 +164,8 @@ type Result struct {
 	Applied *apply.Report
 	// Spooled says that the report, or something else, is left for a later run or the daemon to deliver.
 	Spooled bool
+	// interrupted says that a stop cut the run short.
+	interrupted bool
 }
 
 // RunOnce does one run, after any that is in progress, and delivers what is spooled.

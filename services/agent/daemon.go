@@ -12,6 +12,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/command"
 	"github.com/bunraku-project/bunraku/internal/filelock"
 	"github.com/bunraku-project/bunraku/services/agent/internal/schedule"
 )
@@ -28,9 +29,13 @@ type Agent struct {
 	node *node
 	stop context.CancelFunc
 	done chan struct{}
+	// unlock lets another daemon start. It may be called again.
+	unlock func()
 	// finished and scheduled are also on disk, but a full disk must not make runs repeat.
 	finished       *bus.FinishedRun
 	scheduled, due time.Time
+	// repeat is set while a scheduled run that a stop cut short is yet to be done again, and repeated once it has been.
+	repeat, repeated bool
 	// drifted is set when a hand edit calls for a run.
 	drifted atomic.Bool
 }
@@ -38,11 +43,14 @@ type Agent struct {
 // Start returns once the agent is listening for runs, or will be when the bus is
 // reached. The context covers only the start.
 func Start(ctx context.Context, cfg Config) (*Agent, error) {
+	if cfg.OwnService == nil {
+		cfg.OwnService = command.NewOwnService("")
+	}
 	n, err := newNode(cfg)
 	if err != nil {
 		return nil, err
 	}
-	unlock, err := filelock.Try(n.home.path("daemon.lock"))
+	unlock, err := filelock.Try(n.home.path(daemonLock))
 	if err == nil && unlock == nil {
 		err = fmt.Errorf("another agent is already running on %s", cfg.VarDir)
 	}
@@ -60,7 +68,7 @@ func Start(ctx context.Context, cfg Config) (*Agent, error) {
 		unlock()
 		return nil, err
 	}
-	a := &Agent{node: n, done: make(chan struct{}), finished: saved.Finished, scheduled: saved.Scheduled}
+	a := &Agent{node: n, done: make(chan struct{}), unlock: sync.OnceFunc(unlock), finished: saved.Finished, scheduled: saved.Scheduled}
 	ctx, a.stop = context.WithCancel(context.WithoutCancel(ctx))
 	n.startHelpers(ctx, true)
 	var watching sync.WaitGroup
@@ -69,18 +77,17 @@ func Start(ctx context.Context, cfg Config) (*Agent, error) {
 	}
 	go func() {
 		defer close(a.done)
-		defer unlock()
 		a.serve(ctx, wake)
 		watching.Wait()
 		_ = sub.Unsubscribe() // fails only if it has ended already
 		a.signOff(ctx)
-		n.leave(true)
+		a.leave()
 	}()
 	return a, nil
 }
 
-// Stop interrupts the run in hand, if any, and waits a few seconds at most for
-// its report to be delivered.
+// Stop interrupts the run in hand, unless that run asked for the stop. It waits for the run
+// to end, and then a few seconds at most for its report to be delivered.
 func (a *Agent) Stop() {
 	a.stop()
 	<-a.done
@@ -131,6 +138,7 @@ func (a *Agent) work(ctx context.Context) (ran bool, err error) {
 		return false, err
 	}
 	defer unlock()
+	a.catchUp()
 	pending, err := a.ask(ctx)
 	switch {
 	case ctx.Err() != nil:
@@ -139,9 +147,9 @@ func (a *Agent) work(ctx context.Context) (ran bool, err error) {
 		a.runRequested(ctx, *pending)
 		return true, nil
 	case a.node.paused() == "" && a.drifted.Swap(false) && a.node.home.disabled() == "":
-		a.node.run(ctx, order{patience: watchPatience})
+		a.run(ctx, order{patience: watchPatience})
 		return true, nil
-	case a.node.cfg.RunInterval > 0 && !time.Now().Before(a.nextScheduled()):
+	case a.node.cfg.RunInterval > 0 && (a.repeat || !time.Now().Before(a.nextScheduled())):
 		a.runScheduled(ctx)
 		return true, nil
 	}
@@ -185,11 +193,13 @@ func (a *Agent) runRequested(ctx context.Context, pending bus.PendingRun) {
 		return
 	}
 	o := order{PendingRun: pending, patience: requestedPatience}
-	a.finished.State = o.outcome(a.node.run(ctx, o).RunFinished)
+	a.finished.State = o.outcome(a.run(ctx, o).RunFinished)
 }
 
 func (a *Agent) runScheduled(ctx context.Context) {
 	a.scheduled, a.due = time.Now().Round(0), time.Time{}
+	isRepeat := a.repeat
+	a.repeat, a.repeated = false, true
 	if reason := a.node.home.disabled(); reason != "" {
 		a.node.cfg.Log.Info().Str("reason", reason).Msg("skipped a scheduled run: the agent is disabled")
 		return
@@ -199,8 +209,12 @@ func (a *Agent) runScheduled(ctx context.Context) {
 		return
 	}
 	// Noted first, so that a run that kills the agent is not begun again by each restart.
-	a.node.update(func(s *state) { s.Scheduled = a.scheduled })
-	a.node.run(ctx, order{patience: scheduledPatience})
+	a.node.update(func(s *state) { s.Scheduled, s.Repeat = a.scheduled, false })
+	result := a.run(ctx, order{patience: scheduledPatience})
+	// A run is repeated only once, since the catalog itself may be what stops the agent.
+	if result.interrupted && !isRepeat {
+		a.node.update(func(s *state) { s.Repeat = true })
+	}
 }
 
 // nextScheduled returns when the next scheduled run is due, by the wall clock.

@@ -22,6 +22,7 @@ import (
 
 const (
 	stateFile    = "state.json"
+	daemonLock   = "daemon.lock"
 	disabledFile = "disabled.json"
 	notedFile    = "backups.jsonl"
 	maxReason    = 500
@@ -51,6 +52,8 @@ func (h home) path(names ...string) string { return filepath.Join(string(h), fil
 type state struct {
 	// Scheduled is when the last scheduled run began.
 	Scheduled time.Time `json:"scheduled,omitzero"`
+	// Repeat says that a stop cut the last scheduled run short, so that the next start does it again.
+	Repeat bool `json:"repeat,omitempty"`
 	// Paused is why the fleet was paused when the node last heard. It holds while the server is away.
 	Paused string `json:"paused,omitempty"`
 	// Running is the start of the report of the run in hand.

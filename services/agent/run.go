@@ -96,7 +96,7 @@ func (n *node) run(ctx context.Context, o order) Result {
 		entry = entry.Str("error", report.Error.Message)
 	}
 	entry.Msg("finished a run")
-	return Result{RunFinished: report.RunFinished, Applied: r.applied}
+	return Result{RunFinished: report.RunFinished, Applied: r.applied, interrupted: err != nil && ctx.Err() != nil}
 }
 
 // leaveRuby must come after the report is spooled, since a module may have left a reboot for the end.

@@ -158,6 +158,7 @@ func (e *instance) run(ctx context.Context, i invocation, onLine func(string)) (
 		environment = append(environment, "PATH="+strings.Join(e.path, string(filepath.ListSeparator)))
 	}
 	c := command.Command{Env: append(environment, e.environment...), Dir: e.cwd, As: identity, Umask: e.umask, Timeout: e.timeout, OnLine: onLine}
+	c.MayManagePackages = true
 	var result command.Result
 	if onWindows {
 		result, err = e.runOnWindows(ctx, i, c)

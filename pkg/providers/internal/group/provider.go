@@ -25,7 +25,7 @@ func NewProvider(host *resource.Host) resource.Provider {
 	if tool.ForWindows(host.Facts) {
 		return winaccount.NewGroupProvider()
 	}
-	run := tool.Runner{Log: host.Log}
+	run := tool.Runner{Log: host.Log, MustFinish: true}
 	return &provider{run: run, groups: shadow.NewTable("group", run), users: shadow.NewTable("passwd", run)}
 }
 
@@ -129,6 +129,8 @@ func (g *instance) Change(ctx context.Context, property resource.Property) error
 		if err := g.create(ctx); err != nil {
 			return err
 		}
+		// A new group gets its members even if the run is stopped meanwhile.
+		ctx = context.WithoutCancel(ctx)
 	}
 	return g.setMembers(ctx)
 }

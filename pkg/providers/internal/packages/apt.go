@@ -30,6 +30,31 @@ func (*apt) suitable(*instance) error {
 	return tool.Require("apt-get", "apt-cache", "apt-mark", "dpkg", "dpkg-query")
 }
 
+// query also finds the package that apt-get would install in place of a name that is only virtual.
+// apt-get does that whatever allow_virtual says, so the name would otherwise be installed in every run.
+func (a *apt) query(ctx context.Context, p *instance) (state, error) {
+	found, err := a.dpkg.query(ctx, p)
+	if err != nil || len(found.versions) > 0 || !p.takesAnyVersion() || p.source != "" {
+		return found, err
+	}
+	debs, err := a.read(ctx, p)
+	isProvided := slices.ContainsFunc(debs, func(d deb) bool { return d.isInstalled() && d.standsFor(p.name) })
+	if err != nil || !isProvided {
+		return found, err
+	}
+	answer, err := p.run.Ask(ctx, slices.Concat([]string{"apt-get"}, p.installOptions, []string{"--simulate", "-o", "quiet=0", "install", "--", p.name})...)
+	for line := range strings.Lines(answer.Stdout) {
+		note, isAboutName := strings.CutSuffix(line, "' instead of '"+p.name+"'\n")
+		if isAboutName {
+			standIn := findDeb(debs, note[strings.LastIndexByte(note, '\'')+1:], false)
+			if len(standIn.versions) > 0 {
+				return standIn, nil
+			}
+		}
+	}
+	return found, err
+}
+
 // parsePolicy maps the packages in the output of apt-cache policy to their candidates, or to "" if they have none.
 func parsePolicy(output string) map[string]string {
 	candidates, name := map[string]string{}, ""
@@ -142,7 +167,7 @@ func (a *apt) unfinished(ctx context.Context, p *instance) (names []string, _ er
 // excuse drops the failure of a call that did install a new package. Every call
 // tries again to configure what others have left unfinished, and fails if that does.
 func (a *apt) excuse(ctx context.Context, p *instance, before []string, failure error) error {
-	after, err := a.unfinished(ctx, p)
+	after, err := a.unfinished(context.WithoutCancel(ctx), p)
 	isOwn := func(name string) bool {
 		return !slices.Contains(before, name) || p.share != nil && slices.Contains(p.share.adds, name)
 	}

@@ -71,8 +71,7 @@ func (p *instance) Batch(ctx context.Context, next []resource.Instance) []int {
 
 // isPlain reports whether any version from a repository will do, and nothing must be done first or kept secret.
 func (p *instance) isPlain() bool {
-	return len(p.ensure) == 1 && (p.ensure[0] == present || p.ensure[0] == latest) &&
-		p.source == "" && p.responseFile == "" && !p.run.Secret && p.checkArguments() == nil
+	return p.takesAnyVersion() && p.source == "" && p.responseFile == "" && !p.run.Secret && p.checkArguments() == nil
 }
 
 func (p *instance) isNew() bool {

@@ -244,7 +244,9 @@ func (w *installers) remove(ctx context.Context, p *instance, _ bool) error {
 
 func (w *installers) execute(ctx context.Context, p *instance, line, dir string) error {
 	defer w.installed.Forget()
-	result, err := w.system.run(ctx, p.run, line, dir)
+	run := p.run
+	run.Service = p.name // An installer stops the service that it replaces.
+	result, err := w.system.run(ctx, run, line, dir)
 	switch why := explainStatus(result.Status); {
 	case err != nil:
 		return err

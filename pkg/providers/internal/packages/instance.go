@@ -82,6 +82,10 @@ func (p *instance) checkArguments() error {
 
 func (p *instance) isUnwanted() bool { return p.ensure[0] == absent || p.ensure[0] == purged }
 
+func (p *instance) takesAnyVersion() bool {
+	return len(p.ensure) == 1 && (p.ensure[0] == present || p.ensure[0] == latest)
+}
+
 func isVersion(wanted string) bool {
 	return wanted != present && wanted != absent && wanted != purged && wanted != latest
 }
@@ -133,12 +137,16 @@ func (p *instance) Read(ctx context.Context) (_ []resource.Property, err error) 
 	if _, holds := p.manager.(holder); !holds {
 		return []resource.Property{ensure}, nil
 	}
+	// Only dpkg's back ends hold packages.
 	mark := resource.Property{Name: "mark", Current: value.String("none")}
 	if p.found.held {
 		mark.Current = value.String("hold")
 	}
 	if p.mark != "" {
 		mark.Desired = value.String(p.mark)
+	}
+	if dpkgWasInterrupted() {
+		return []resource.Property{ensure, interruptedDatabase(), mark}, nil
 	}
 	return []resource.Property{ensure, mark}, nil
 }
@@ -159,8 +167,15 @@ func (p *instance) satisfies(found state, wanted string) bool {
 
 // Change implements [resource.Instance].
 func (p *instance) Change(ctx context.Context, property resource.Property) error {
-	holds, _ := p.manager.(holder)
+	holds, usesDpkg := p.manager.(holder)
+	if usesDpkg {
+		if err := repairDpkg(ctx, p); err != nil {
+			return err
+		}
+	}
 	switch {
+	case property.Name == databaseProperty:
+		return nil
 	case property.Name == "mark":
 		return holds.hold(ctx, p, p.mark == "hold")
 	case p.isUnwanted():
@@ -183,7 +198,8 @@ func (*instance) Refresh(context.Context) error { return nil }
 
 // confirm checks the work of a program that can succeed without doing what was asked. Its manager must have forgotten what it read.
 func (p *instance) confirm(ctx context.Context, wanted string) error {
-	now, err := p.manager.query(ctx, p)
+	// The program finished even if the run was stopped meanwhile, so its work must still be reported.
+	now, err := p.manager.query(context.WithoutCancel(ctx), p)
 	switch {
 	case err != nil || p.satisfies(now, wanted):
 		return err
@@ -202,23 +218,29 @@ func (p *instance) requireSource() error {
 	return nil
 }
 
-// choose returns the newest available version in a range. Anything but a range stands for itself.
+// choose returns the newest available version that is in a range or fits a pattern. Anything else stands for itself.
 func choose(wanted string, order version.Order, available func() ([]string, error)) (string, error) {
 	bounds := version.ParseRange(wanted)
-	if bounds == nil {
+	if bounds == nil && !version.IsPattern(wanted) {
 		return wanted, nil
 	}
 	versions, err := available()
+	if bounds == nil {
+		versions = slices.DeleteFunc(slices.Clone(versions), func(v string) bool { return !version.FitsPattern(v, wanted) })
+	}
 	if newest := bounds.Newest(order, versions); err != nil || newest != "" {
 		return newest, err
 	}
 	return "", fmt.Errorf("no available version is in the range '%s'", wanted)
 }
 
-// within reports whether an installed version is in a range or, by the order, the same as a version.
+// within reports whether an installed version is in a range, fits a pattern or, by the order, is the same as a version.
 func within(order version.Order, installed, wanted string) bool {
 	if bounds := version.ParseRange(wanted); bounds != nil {
 		return bounds.Includes(order, installed)
+	}
+	if version.IsPattern(wanted) {
+		return version.FitsPattern(installed, wanted)
 	}
 	return order(installed, wanted) == 0
 }

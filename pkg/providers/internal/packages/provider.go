@@ -112,7 +112,7 @@ func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Ins
 func (p *provider) declare(r *catalog.Resource) (*instance, error) {
 	a := attributes.Read(r.Parameters)
 	pkg := &instance{
-		run:          tool.Runner{Log: p.host.Log, Secret: value.HasSensitive(r.Parameters)},
+		run:          tool.Runner{Log: p.host.Log, Secret: value.HasSensitive(r.Parameters), MustFinish: true},
 		name:         a.Text("name", r.Title),
 		backEnd:      a.Text("provider", p.usual),
 		source:       a.Text("source", ""),

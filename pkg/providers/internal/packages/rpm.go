@@ -65,6 +65,9 @@ func (*rpm) matches(installed, wanted string) bool {
 		return bounds.Includes(version.RPM, installed)
 	}
 	wanted, _ = cutArchitecture(wanted)
+	if version.IsPattern(wanted) {
+		return version.FitsPattern(installed, wanted)
+	}
 	return version.RPMWanted(installed, wanted) == 0
 }
 

@@ -119,12 +119,14 @@ func (s *instance) Refresh(ctx context.Context) error {
 // perform runs the manifest's command for a verb or else, if it is not nil, the back end's.
 // With neither, it does what can be done without a service manager.
 func (s *instance) perform(ctx context.Context, verb string, usual []string) error {
+	run := s.run
+	run.Service = s.name
 	if line, given := s.commands[verb]; given {
-		return s.run.Run(ctx, command.Shell(line)...)
+		return run.Run(ctx, command.Shell(line)...)
 	}
 	switch {
 	case usual != nil:
-		return s.run.Run(ctx, usual...)
+		return run.Run(ctx, usual...)
 	case verb == "start":
 		return s.launch(ctx)
 	case verb == "stop":

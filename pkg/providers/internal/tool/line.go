@@ -13,11 +13,8 @@ import (
 func (r Runner) TryLine(ctx context.Context, line, dir string) (Result, error) {
 	program, rest := splitLine(strings.TrimSpace(line))
 	c := command.Command{Args: []string{program}, Line: `"` + program + `"` + rest, Dir: dir}
-	if !r.Secret {
-		c.OnLine = r.Log.Output
-	}
 	r.KeepLocale = true
-	return r.run(ctx, c)
+	return r.change(ctx, c)
 }
 
 // splitLine finds the program. Installers often leave its path unquoted though it has spaces, so that

@@ -55,6 +55,10 @@ type Runner struct {
 	Secret bool
 	// KeepLocale is for programs whose output is not parsed, and which may pass their locale to a daemon.
 	KeepLocale bool
+	// MustFinish lets a program that changes something run to its end, even if the run is stopped.
+	MustFinish bool
+	// Service names the service that a program which changes something may start, stop or restart.
+	Service string
 }
 
 // With returns a runner with more in its environment.
@@ -104,9 +108,19 @@ func (r Runner) RunEach(ctx context.Context, commands ...[]string) error {
 
 // Try is like Run, but leaves the status to the caller. All of the output is in Stderr.
 func (r Runner) Try(ctx context.Context, args ...string) (Result, error) {
-	c := command.Command{Args: args}
+	return r.change(ctx, command.Command{Args: args})
+}
+
+func (r Runner) change(ctx context.Context, c command.Command) (Result, error) {
+	c.MustFinish, c.Service = r.MustFinish, r.Service
 	if !r.Secret {
 		c.OnLine = r.Log.Output
+	}
+	if r.MustFinish && ctx.Err() == nil {
+		cancelNotice := context.AfterFunc(ctx, func() {
+			r.Log.Log(resource.Notice, "the run stops once "+filepath.Base(c.Args[0])+" has finished")
+		})
+		defer cancelNotice()
 	}
 	return r.run(ctx, c)
 }

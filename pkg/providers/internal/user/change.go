@@ -118,6 +118,8 @@ func (u *instance) create(ctx context.Context) error {
 	if err := u.command(ctx, args...); err != nil {
 		return err
 	}
+	// A new account gets its password and its expiry even if the run is stopped meanwhile.
+	ctx = context.WithoutCancel(ctx)
 	for _, f := range later {
 		if err := u.set(ctx, f); err != nil {
 			return err

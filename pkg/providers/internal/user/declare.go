@@ -31,7 +31,7 @@ func NewProvider(host *resource.Host) resource.Provider {
 		return winaccount.NewUserProvider()
 	}
 	// Some versions of the tools read a date as local time, and store it as days in UTC.
-	run := tool.Runner{Log: host.Log, Env: []string{"TZ=UTC"}}
+	run := tool.Runner{Log: host.Log, Env: []string{"TZ=UTC"}, MustFinish: true}
 	return &provider{
 		catalog: host.Catalog, run: run,
 		users: shadow.NewTable("passwd", run), groups: shadow.NewTable("group", run), shadows: shadow.NewTable("shadow", run),

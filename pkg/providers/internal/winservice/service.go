@@ -211,7 +211,9 @@ func (s *service) Refresh(ctx context.Context) error {
 	case err != nil || now.state.destination() != running || s.fresh:
 		return err
 	case s.restartLine != "":
-		result, err := s.run.TryLine(ctx, s.restartLine, "")
+		run := s.run
+		run.Service = s.name
+		result, err := run.TryLine(ctx, s.restartLine, "")
 		return errors.Join(err, result.Err())
 	case now.isSelf:
 		s.run.Log.Log(resource.Warning, "the service is not restarted: it is the one that applies this catalog, and could not start itself again")

@@ -1,0 +1,72 @@
+package command
+
+// This file reads what a command's children are running. It finds nothing on a system without Linux's /proc.
+
+import (
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// processTree returns the arguments of a process and of all below it, but for the skipped ones and all below those.
+func processTree(root int, skipped []int) [][]string {
+	children := childrenByParent()
+	var tree [][]string
+	for queue := []int{root}; len(queue) > 0; queue = queue[1:] {
+		pid := queue[0]
+		if slices.Contains(skipped, pid) {
+			continue
+		}
+		queue = append(queue, children[pid]...)
+		// The list is read bit by bit, so a reused number could otherwise make a cycle.
+		delete(children, pid)
+		line, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/cmdline")
+		if err == nil && len(line) > 0 {
+			tree = append(tree, strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00"))
+		}
+	}
+	return tree
+}
+
+func childrenByParent() map[int][]int {
+	children := map[int][]int{}
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		// A process that has just ended leaves this empty.
+		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
+		// The state and the parent follow the program's name, which is in brackets and may hold any character.
+		fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+		if len(fields) < 2 {
+			continue
+		}
+		parent, _ := strconv.Atoi(fields[1])
+		children[parent] = append(children[parent], pid)
+	}
+	return children
+}
+
+// anyRuns reports whether any of the processes runs one of the programs.
+func anyRuns(processes [][]string, programs []string) bool {
+	return slices.ContainsFunc(processes, func(args []string) bool { return slices.Contains(programs, programOf(args)) })
+}
+
+// programOf returns the name of the program or, if that is an interpreter, of its script or module.
+func programOf(args []string) string {
+	program := path.Base(args[0])
+	interpreters := []string{"python", "platform-python", "ruby", "perl"}
+	if !slices.Contains(interpreters, strings.TrimRight(program, "0123456789.")) {
+		return program
+	}
+	for _, arg := range args[1:] {
+		if !strings.HasPrefix(arg, "-") {
+			return path.Base(arg)
+		}
+	}
+	return program
+}

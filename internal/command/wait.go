@@ -1,0 +1,102 @@
+package command
+
+// This file decides what becomes of a running command when its time is up, its run is stopped, or the agent's service is.
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"runtime"
+	"time"
+)
+
+// lookInterval is how often a command is checked for waiting on a service that is stopping.
+// The first check also comes that late, so a command that does not wait gives its own status.
+const lookInterval = time.Second
+
+// child is a command that has started.
+type child struct {
+	process *exec.Cmd
+	// end ends it, with its children.
+	end func()
+	// guard keeps its output open after this process has ended, unless the result is called first.
+	guard func() (dismiss func())
+}
+
+// wait returns how the command ended, without its output.
+func (c Command) wait(ctx context.Context, started child) (Result, error) {
+	pid := started.process.Process.Pid
+	exited := make(chan error, 1)
+	go func() { exited <- started.process.Wait() }()
+	end := func(cause error) (Result, error) {
+		started.end()
+		<-exited
+		return Result{Status: started.process.ProcessState.ExitCode()}, cause
+	}
+
+	// Each of these channels is nil while its case cannot happen.
+	var timeout, look <-chan time.Time
+	if c.Timeout > 0 {
+		timeout = time.After(c.Timeout)
+	}
+	own := ownServiceIn(ctx)
+	runStopped, serviceStopped := ctx.Done(), own.stopping()
+	precededStop := !own.isStopping()
+	for {
+		select {
+		case err := <-exited:
+			return resultOf(started.process, err)
+		case <-timeout:
+			return end(fmt.Errorf("%w after %v", ErrTimeout, c.Timeout))
+		case <-runStopped:
+			runStopped = nil
+			if !c.mustFinish(pid) {
+				return end(stopped(ctx))
+			}
+			if !c.MustFinish {
+				dismissGuard := started.guard()
+				defer dismissGuard()
+			}
+		case <-serviceStopped:
+			serviceStopped = nil
+			look = time.Tick(lookInterval)
+		case <-look:
+			if c.mayBeLeft(pid) && own.isAwaitedBy(c, pid, precededStop) {
+				started.guard()
+				own.leave(pid)
+				return Result{}, nil
+			}
+		}
+	}
+}
+
+func (c Command) mustFinish(pid int) bool {
+	return c.MustFinish || c.MayManagePackages && anyRuns(processTree(pid, nil), databaseTools())
+}
+
+// mayBeLeft reports whether the run can go on without the command. A package manager holds a lock that later resources need,
+// and systemd soon stops waiting for the agent. Windows would wait for ever.
+func (c Command) mayBeLeft(pid int) bool {
+	return c.Stdout == nil && (runtime.GOOS == "windows" || !c.mustFinish(pid))
+}
+
+// databaseTools are the programs that damage a database of packages or accounts if they are ended half-way.
+func databaseTools() []string {
+	return []string{
+		"apt", "apt-get", "aptitude", "dpkg", "dpkg-reconfigure", "unattended-upgrade",
+		"dnf", "dnf-3", "dnf5", "microdnf", "yum", "rpm", "zypper", "apk", "pacman", "pip", "pip2", "pip3", "gem",
+		"useradd", "usermod", "userdel", "adduser", "deluser", "groupadd", "groupmod", "groupdel", "gpasswd", "chpasswd", "chage",
+	}
+}
+
+func resultOf(process *exec.Cmd, waitErr error) (Result, error) {
+	result := Result{Status: process.ProcessState.ExitCode()}
+	switch {
+	case result.Status < 0 && runtime.GOOS != "windows":
+		return result, fmt.Errorf("the command died (%w)", waitErr)
+	case result.Status == 0 && !errors.Is(waitErr, exec.ErrWaitDelay):
+		return result, waitErr
+	}
+	return result, nil
+}

@@ -1,0 +1,47 @@
+package packages
+
+// This file repairs a dpkg that was interrupted, as by a power cut. Until then apt-get refuses all work.
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+const databaseProperty = "database"
+
+// interruptedDatabase has the repair made, and reported, even by a package that is as it should be.
+func interruptedDatabase() resource.Property {
+	return resource.Property{
+		Name: databaseProperty, Current: value.String("interrupted"), Desired: value.String("repaired"),
+		Message: "finished the work of an interrupted dpkg", Action: true,
+	}
+}
+
+// dpkgWasInterrupted reports whether dpkg's journal has entries, though no dpkg is at work on them.
+func dpkgWasInterrupted() bool {
+	dir := cmp.Or(os.Getenv("DPKG_ADMINDIR"), "/var/lib/dpkg")
+	entries, _ := os.ReadDir(filepath.Join(dir, "updates")) // If this fails, dpkg itself says why.
+	hasJournal := slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return strings.Trim(entry.Name(), "0123456789") == "" })
+	return hasJournal && !isLocked(filepath.Join(dir, "lock")) && !isLocked(filepath.Join(dir, "lock-frontend"))
+}
+
+func repairDpkg(ctx context.Context, p *instance) error {
+	if !dpkgWasInterrupted() {
+		return nil
+	}
+	p.run.Log.Log(resource.Notice, "dpkg was interrupted, so its work is finished first")
+	// The unfinished packages may be others than this one, so their edited files are kept whatever its configfiles says.
+	err := quietly(p).Run(ctx, "dpkg", "--force-confold", "--configure", "--pending")
+	if err == nil || dpkgWasInterrupted() {
+		return err
+	}
+	p.run.Log.Log(resource.Warning, "dpkg works again, but some package is still unfinished: "+err.Error())
+	return nil
+}

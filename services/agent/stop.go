@@ -1,0 +1,51 @@
+package agent
+
+// This file handles a stop that arrives during a daemon's run. The run may outlast the start of the next daemon.
+
+import (
+	"context"
+
+	"github.com/bunraku-project/bunraku/internal/filelock"
+)
+
+// run does a run that a stop interrupts, unless the run itself asked for that stop. It needs the run lock.
+func (a *Agent) run(ctx context.Context, o order) Result {
+	own := a.node.cfg.OwnService
+	runCtx, interrupt := context.WithCancelCause(own.BeginRun(context.WithoutCancel(ctx)))
+	defer interrupt(nil)
+	unwatch := context.AfterFunc(ctx, func() {
+		// A supervisor may start the next daemon before this run has ended. That one then waits for the run lock.
+		a.unlock()
+		if !own.RunAskedToStop() {
+			interrupt(context.Cause(ctx))
+			return
+		}
+		a.node.cfg.Log.Info().Msg("the run has stopped or restarted the agent, which ends when the run does")
+		own.BeginStop()
+	})
+	defer unwatch()
+	return a.node.run(runCtx, o)
+}
+
+// catchUp reads what the previous daemon left after this one had started. It needs the run lock.
+func (a *Agent) catchUp() {
+	saved, err := a.node.home.readState()
+	if err != nil {
+		return
+	}
+	if a.finished == nil {
+		a.finished = saved.Finished
+	}
+	a.repeat = saved.Repeat && !a.repeated
+}
+
+// leave tells the dispatcher that the daemon has gone, unless another has already taken its place.
+func (a *Agent) leave() {
+	a.unlock()
+	unlock, err := filelock.Try(a.node.home.path(daemonLock))
+	isReplaced := err == nil && unlock == nil
+	if unlock != nil {
+		unlock()
+	}
+	a.node.leave(!isReplaced)
+}
