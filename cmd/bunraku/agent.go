@@ -64,7 +64,10 @@ func (f *agentFlags) execute(cmd *cobra.Command, args []string) error {
 	case disabling:
 		return agent.Disable(f.run.VarDir, f.disable)
 	case f.enable:
-		return agent.Enable(f.run.VarDir)
+		return agent.Enable(f.run.VarDir, f.run.PuppetLocks...)
+	}
+	if err := f.puppet.RefuseUnhonoured(f.onetime); err != nil {
+		return err
 	}
 	if err := claimVarDir(f.run.VarDir); err != nil {
 		return err
@@ -75,6 +78,9 @@ func (f *agentFlags) execute(cmd *cobra.Command, args []string) error {
 	ctx, log := cmd.Context(), f.logger(cmd)
 	identity, err := f.ensureIdentity(ctx, log)
 	if err != nil {
+		return err
+	}
+	if err := f.puppet.RefuseOtherName(identity.Name()); err != nil {
 		return err
 	}
 	conn, err := agent.Connect(identity.Servers(), identity.Name(), log, identity.Options()...)
@@ -88,6 +94,7 @@ func (f *agentFlags) execute(cmd *cobra.Command, args []string) error {
 	}
 	cfg := f.run
 	cfg.Conn, cfg.WhyAway, cfg.Node, cfg.Log = conn.Conn, conn.WhyAway, identity.Name(), log
+	cfg.Refusals, cfg.IsRevoked = conn.Refusals(), identity.IsRevoked
 	cfg.Types, cfg.Observer = providers.Types(), printer.Observer()
 	cfg.Facts = func(ctx context.Context, plugins *lang.Environment) (*value.Hash, error) {
 		return f.gathering.gather(ctx, plugins, cfg.VarDir, f.logging.logPlainTo(cmd.ErrOrStderr()))

@@ -23,6 +23,9 @@ type agentFlags struct {
 	identity  nodeidentity.Config
 	gathering gatherFlags
 	former    formerVardirFlags
+	// puppet is puppet.conf, for the settings that have no flag.
+	puppet     settings.PuppetAgent
+	puppetLock string
 	// logging has only the flags for how much to show.
 	logging                          environmentFlags
 	confDir, disable                 string
@@ -48,6 +51,11 @@ func (f *agentFlags) register(flags *pflag.FlagSet) {
 	flags.Var((*settings.Duration)(&f.run.SplayLimit), "splaylimit", "the first part of each interval, over which nodes' runs are spread (default all of it)")
 	flags.StringVar(&f.run.Environment, "environment", "", "the `name` of the environment to ask for (default the server's choice)")
 	flags.BoolVar(&f.run.UseCache, "usecacheonfailure", true, "apply the cached catalog when there is no new one")
+	flags.BoolVar(&f.run.OnlyCache, "use-cached-catalog", false, "apply the cached catalog, and ask for a new one only if there is none")
+	flags.BoolVar(&f.run.StrictEnvironment, "strict-environment-mode", false, "refuse a catalog from another environment than the one asked for")
+	flags.Var((*settings.Duration)(&f.run.RunTimeout), "runtimeout", "the time after which a run is interrupted (default none)")
+	flags.StringVar(&f.puppetLock, "agent-disabled-lockfile", "", "the `file` by which Puppet's agent is disabled, and so this one too, or '' for none (default Puppet's)")
+	registerHooks(flags, &f.run.Hooks)
 	flags.BoolVar(&f.run.Noop, "noop", false, "show what would change, and change only what says noop => false")
 	flags.StringSliceVar(&f.run.Tags, "tags", nil, "apply only the resources with one of these `tags`")
 	flags.StringSliceVar(&f.run.SkipTags, "skip-tags", nil, "skip the resources with one of these `tags`")
@@ -97,6 +105,9 @@ func (f *agentFlags) complete(cmd *cobra.Command) (err error) {
 	asked, given := f.run.Environment, environment.Changed
 	f.run.Environment, environment.Changed = "", false
 	if err := applySettings(cmd, "agent"); err != nil {
+		return err
+	}
+	if err := f.findPuppetsGuards(flags); err != nil {
 		return err
 	}
 	if given {

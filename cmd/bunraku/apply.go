@@ -16,6 +16,7 @@ import (
 	"github.com/bunraku-project/bunraku/cmd/bunraku/internal/migrate"
 	"github.com/bunraku-project/bunraku/internal/backup"
 	"github.com/bunraku-project/bunraku/internal/filebucket"
+	"github.com/bunraku-project/bunraku/internal/runhooks"
 	"github.com/bunraku-project/bunraku/internal/runprinter"
 	"github.com/bunraku-project/bunraku/internal/terminal"
 	"github.com/bunraku-project/bunraku/pkg/apply"
@@ -35,6 +36,7 @@ type applyFlags struct {
 	// run takes the flags that are options of the run as they stand.
 	run                            apply.Options
 	retention                      backup.Retention
+	hooks                          runhooks.Commands
 	acceptedTypes                  []string
 	eventsFile                     string
 	code, catalogFile, certname    string
@@ -63,6 +65,7 @@ func (f *applyFlags) register(flags *pflag.FlagSet) {
 	registerRetention(flags, &f.retention)
 	f.former.register(flags)
 	registerAcceptedTypes(flags, &f.acceptedTypes)
+	registerHooks(flags, &f.hooks)
 	flags.StringVarP(&f.code, "execute", "e", "", "`code` in place of a manifest")
 	flags.StringVar(&f.catalogFile, "catalog", "", "a compiled catalog, in a JSON `file`, in place of a manifest")
 	flags.StringVar(&f.certname, "certname", "", "the node's `name` (default its full host name)")
@@ -90,6 +93,9 @@ func (f *applyFlags) apply(cmd *cobra.Command, args []string) error {
 	collectRarely()
 	// A closed pipe must not kill a run half-way, with no report.
 	defer surviveBrokenPipes()()
+	if err := applyLocalGuards(cmd.Flags()); err != nil {
+		return err
+	}
 	if f.test {
 		f.environment.verbose, f.detailedExitCodes, f.run.ShowDiff = true, true, true
 	}
@@ -127,12 +133,16 @@ func (f *applyFlags) apply(cmd *cobra.Command, args []string) error {
 	options.Observer = eventLog.join(printer.Observer())
 	kept := filebucket.InVarDir(options.VarDir).Begin(node.Name, eventLog.runID())
 	options.Backups = kept
+	showOutput := func(output string) { printEscaped(cmd.ErrOrStderr(), output) }
+	if err := f.hooks.Before(ctx, showOutput); err != nil {
+		return eventLog.finish(errors.Join(err, f.hooks.After(ctx, showOutput)))
+	}
 	report, err := apply.Run(ctx, compiled, options)
 	pruneAfterApply(ctx, kept, options.VarDir, f.retention, cmd.ErrOrStderr())
 	if err == nil || ctx.Err() != nil {
 		printer.Summarise(report)
 	}
-	err = eventLog.finish(err)
+	err = eventLog.finish(errors.Join(err, f.hooks.After(ctx, showOutput)))
 	switch status := report.DetailedExitCode(); {
 	case err != nil:
 		return err

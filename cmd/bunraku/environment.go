@@ -40,7 +40,7 @@ func (f *environmentFlags) register(flags *pflag.FlagSet) {
 
 func (f *environmentFlags) registerFolders(flags *pflag.FlagSet) {
 	flags.StringVar(&f.codeDir, "codedir", defaultCodeDir, "`folder` that holds environments and modules")
-	flags.StringVar(&f.confDir, "confdir", defaultConfDir, "`folder` that holds the global hiera.yaml")
+	flags.StringVar(&f.confDir, "confdir", defaultConfDir, "`folder` that holds the global hiera.yaml and puppet.conf")
 	flags.StringVar(&f.environmentPath, "environmentpath", "", "`folders` that hold environments (default CODEDIR/environments)")
 	flags.StringVar(&f.baseModulePath, "basemodulepath", "", "`folders` of modules that all environments share (default CODEDIR/modules)")
 	flags.StringVar(&f.hieraConfig, "hiera-config", "", "the global layer's hiera.yaml `file` (default CONFDIR/hiera.yaml)")

@@ -29,6 +29,11 @@ func newResourceCommand() *cobra.Command {
 		Short: "Show resources as this machine has them, or change one",
 		Args:  cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if len(args) > 2 {
+				if err := applyLocalGuards(cmd.Flags()); err != nil {
+					return err
+				}
+			}
 			options.Types, args = providers.Types(), append(args, make([]string, max(0, 2-len(args)))...)
 			if options.Facts, err = facts.Gather(cmd.Context(), facts.Options{ExternalDirs: facts.SystemDirs()}); err != nil {
 				return err
@@ -62,6 +67,8 @@ func newResourceCommand() *cobra.Command {
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON in place of Puppet code")
 	command.Flags().BoolVar(&options.Noop, "noop", false, "show what would change, and change nothing")
+	command.Flags().StringSliceVar(&options.Tags, "tags", nil, "change the resource only if it has one of these `tags`")
+	command.Flags().StringSliceVar(&options.SkipTags, "skip-tags", nil, "leave the resource alone if it has one of these `tags`")
 	command.Flags().StringVar(&options.VarDir, "vardir", "", "`folder` for the run lock, the report and backups, as for apply")
 	command.Flags().StringVar(&environment.name, "environment", defaultEnvironment, "the `name` of the environment whose modules have types")
 	command.Flags().StringVar(&environment.modulePath, "modulepath", "", "`folders` that hold modules, in place of the environment's")
@@ -88,6 +95,7 @@ func moduleTypesOf(environment *environmentFlags, run *apply.Options) (*ruby.Typ
 // change applies one resource. An attribute that is given several times is an array.
 func change(ctx context.Context, ref catalog.Ref, settings []string, options apply.Options, log io.Writer) (err error) {
 	r := &catalog.Resource{Ref: ref, Kind: catalog.KindNative, Parameters: value.NewHash(len(settings))}
+	r.Tags = []string{strings.ToLower(ref.Type), strings.ToLower(ref.Title)}
 	for _, setting := range settings {
 		name, text, found := strings.Cut(setting, "=")
 		if !found {

@@ -25,16 +25,22 @@ func durationFlag(flags *pflag.FlagSet, target *time.Duration, name string, pres
 	flags.Var((*settings.Duration)(target), name, usage)
 }
 
+// puppetLayouts returns the places where Puppet may be installed. There is at least one.
+func puppetLayouts() []settings.Layout {
+	layouts := settings.SystemLayouts()
+	if layouts == nil {
+		return []settings.Layout{{ConfDir: defaultConfDir}}
+	}
+	return layouts
+}
+
 // applySettings fills in the flags that the command line left out, from a section
 // ("server" or "agent") of bunraku.conf and of puppet.conf. A flag that a file sets counts as changed.
 func applySettings(cmd *cobra.Command, section string) error {
 	config := cmd.Flags().Lookup("config")
 	sources := settings.Sources{
-		File: config.Value.String(), Optional: !config.Changed, Layouts: settings.SystemLayouts(),
+		File: config.Value.String(), Optional: !config.Changed, Layouts: puppetLayouts(),
 		Commands: map[string]*pflag.FlagSet{section: cmd.Flags()},
-	}
-	if sources.Layouts == nil {
-		sources.Layouts = []settings.Layout{{ConfDir: defaultConfDir}}
 	}
 	for _, other := range cmd.Root().Commands() {
 		if name := other.Name(); name != section && (name == "server" || name == "agent") {

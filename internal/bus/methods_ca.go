@@ -48,6 +48,8 @@ type EnrolRequest struct {
 	// Request is a certificate request in DER.
 	Request []byte `json:"request"`
 	Token   string `json:"token,omitempty"`
+	// Held, in place of Request, is a node's certificate in DER. It asks only whether that is revoked, since the bus gives no reason for a refusal.
+	Held []byte `json:"held,omitempty"`
 }
 
 // EnrolReply has one field set, or none if the request waits to be signed.
@@ -57,6 +59,8 @@ type EnrolReply struct {
 	Refused     string `json:"refused,omitempty"`
 	// Later is why the request must be sent again.
 	Later string `json:"later,omitempty"`
+	// Revoked answers a request that has Held.
+	Revoked bool `json:"revoked,omitempty"`
 }
 
 // NodeCertificate is a certificate in DER.

@@ -25,6 +25,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/backup"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/command"
+	"github.com/bunraku-project/bunraku/internal/runhooks"
 	"github.com/bunraku-project/bunraku/pkg/apply"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/resource"
@@ -40,7 +41,11 @@ type Config struct {
 	Conn *nats.Conn
 	// WhyAway, if set, says why Conn is not up: see [Connection.WhyAway].
 	WhyAway func() error
-	Log     zerolog.Logger
+	// Refusals, if set, says when a server turns the node away: see [Connection.Refusals].
+	Refusals <-chan struct{}
+	// IsRevoked, if set, asks the server whether the node's certificate is revoked. It must not need Conn.
+	IsRevoked func(ctx context.Context) (bool, error)
+	Log       zerolog.Logger
 	// Node is the node's name.
 	Node string
 	// Version is the program's, for the list of nodes.
@@ -68,7 +73,19 @@ type Config struct {
 	Environment string
 	// UseCache has a run that nobody requested apply the cached catalog if it gets no new one.
 	UseCache bool
-	// KeepCache leaves the cached catalog as it is, as a noop run always does.
+	// OnlyCache has a run apply the cached catalog, and ask for a new one only if there is none.
+	OnlyCache bool
+	// PuppetCatalogs are folders in which Puppet may have cached the catalog to which OnlyCache holds the node.
+	PuppetCatalogs []string
+	// PuppetLocks are files of `puppet agent --disable`. While one exists, the agent is disabled.
+	PuppetLocks []string
+	// StrictEnvironment refuses a catalog from another environment than Environment, or by default production.
+	StrictEnvironment bool
+	// Hooks are run before and after each run.
+	Hooks runhooks.Commands
+	// RunTimeout, if set, interrupts a run that takes longer.
+	RunTimeout time.Duration
+	// KeepCache keeps the run's catalog out of the cache, as a noop run always does.
 	KeepCache bool
 	// IgnorePause lets a single run go ahead while the fleet is paused.
 	IgnorePause bool
@@ -183,6 +200,8 @@ func RunOnce(ctx context.Context, cfg Config) (Result, error) {
 	defer n.leave(false)
 	if reason := n.home.disabled(); reason != "" {
 		err = fmt.Errorf("the agent is disabled (%s); `bunraku agent --enable` lets it run again", reason)
+	} else if reason := puppetLock(cfg.PuppetLocks); reason != "" {
+		err = fmt.Errorf("the agent is disabled (%s); %s", reason, puppetLockAdvice)
 	} else {
 		err = n.checkPause(ctx)
 	}

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/atomicfile"
@@ -106,11 +107,23 @@ func (c cache) commit(from provenance) error {
 	return err
 }
 
+// remove removes the cached catalog, which works on a full disk too.
+func (c cache) remove() error {
+	err := os.Remove(c.catalogPath())
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return atomicfile.SyncDir(string(c))
+}
+
 // discard removes a staged catalog, if there is one.
 func (c cache) discard() { _ = os.Remove(c.stagedPath()) }
 
-// load returns the cached catalog, if it is for this node and for the environment that it now asks for.
-func (c cache) load(node, environment string) (from provenance, catalog []byte, err error) {
+// load returns the cached catalog, if it is for this node.
+func (c cache) load(node string) (from provenance, catalog []byte, err error) {
 	data, err := os.ReadFile(c.catalogPath())
 	if errors.Is(err, fs.ErrNotExist) {
 		return from, nil, errors.New("there is none")
@@ -125,8 +138,6 @@ func (c cache) load(node, environment string) (from provenance, catalog []byte, 
 		return from, nil, fmt.Errorf("%s is damaged", c.catalogPath())
 	case from.Node != node:
 		return from, nil, fmt.Errorf("it is for the node %s", from.Node)
-	case from.Asked != environment && from.Plugins.Environment != environment:
-		return from, nil, fmt.Errorf("it is from the environment %s, which the agent no longer asks for", from.Plugins.Environment)
 	}
 	return from, catalog, nil
 }

@@ -37,7 +37,9 @@ func TestWithTheServerAwayTheLastRealCatalogIsApplied(t *testing.T) {
 	s.cfg.Noop = true
 	s.once()
 	s.cfg.Noop, s.cfg.KeepCache = false, true
+	s.change(func() { s.environment = "trial" })
 	s.once()
+	s.change(func() { s.environment = "test" })
 	s.cfg = ordinary
 	s.serve(s.file("a", "content", "refused", "require", "File[/nowhere]"))
 	if result := s.once(); result.Error == nil || s.holds("a") != "tried" {

@@ -23,17 +23,18 @@ const (
 // Connection is a node's link to the bus, which remembers why it is down.
 type Connection struct {
 	*nats.Conn
-	node string
-	log  zerolog.Logger
+	node     string
+	log      zerolog.Logger
+	refusals signal
 
-	mu                  sync.Mutex
-	failure             error
-	refused, complained time.Time
+	mu                             sync.Mutex
+	failure                        error
+	refused, complained, signalled time.Time
 }
 
 // Connect tries each server once. If none lets the node in, it returns a connection that keeps trying.
 func Connect(servers []string, node string, log zerolog.Logger, options ...nats.Option) (*Connection, error) {
-	c := &Connection{node: node, log: log}
+	c := &Connection{node: node, log: log, refusals: newSignal()}
 	conn, err := bus.Connect(strings.Join(servers, ","), node, log, append([]nats.Option{
 		nats.RetryOnFailedConnect(true),
 		nats.ReconnectErrHandler(func(_ *nats.Conn, err error) { c.failed(err) }),
@@ -57,6 +58,9 @@ func (c *Connection) WhyAway() error {
 	return c.failure
 }
 
+// Refusals is signalled when a server turns the node away, at most once a minute.
+func (c *Connection) Refusals() <-chan struct{} { return c.refusals }
+
 func (c *Connection) failed(err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -66,6 +70,10 @@ func (c *Connection) failed(err error) {
 		c.failure = fmt.Errorf("the server refuses %s: its certificate is revoked or has expired, or the server's CA is not running (%w)", c.node, err)
 		if c.refused = time.Now(); !wasRefused {
 			c.complained = time.Time{}
+		}
+		if time.Since(c.signalled) > refusalWeight {
+			c.signalled = time.Now()
+			c.refusals.raise()
 		}
 	case !wasRefused:
 		c.failure = unreachable(bus.Reword(err))

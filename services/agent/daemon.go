@@ -125,6 +125,8 @@ func (a *Agent) serve(ctx context.Context, wake signal) {
 		case <-ctx.Done():
 		case <-wake:
 		case <-connected:
+		case <-a.node.cfg.Refusals:
+			a.node.heedRefusal(ctx)
 		case <-time.After(wait):
 		}
 	}
@@ -146,7 +148,7 @@ func (a *Agent) work(ctx context.Context) (ran bool, err error) {
 	case pending != nil:
 		a.runRequested(ctx, *pending)
 		return true, nil
-	case a.node.paused() == "" && a.drifted.Swap(false) && a.node.home.disabled() == "":
+	case a.node.paused() == "" && a.drifted.Swap(false) && a.node.disabled() == "":
 		a.run(ctx, order{patience: watchPatience})
 		return true, nil
 	case a.node.cfg.RunInterval > 0 && (a.repeat || !time.Now().Before(a.nextScheduled())):
@@ -187,7 +189,7 @@ func (a *Agent) signOff(ctx context.Context) {
 
 func (a *Agent) runRequested(ctx context.Context, pending bus.PendingRun) {
 	a.finished = &bus.FinishedRun{JobID: pending.JobID, State: events.NodeDisabled}
-	if reason := a.node.home.disabled(); reason != "" {
+	if reason := a.node.disabled(); reason != "" {
 		a.node.cfg.Log.Info().Str("job", pending.JobID).Str("reason", reason).Msg("declined a requested run: the agent is disabled")
 		a.node.update(func(s *state) { s.Finished = a.finished })
 		return
@@ -200,7 +202,7 @@ func (a *Agent) runScheduled(ctx context.Context) {
 	a.scheduled, a.due = time.Now().Round(0), time.Time{}
 	isRepeat := a.repeat
 	a.repeat, a.repeated = false, true
-	if reason := a.node.home.disabled(); reason != "" {
+	if reason := a.node.disabled(); reason != "" {
 		a.node.cfg.Log.Info().Str("reason", reason).Msg("skipped a scheduled run: the agent is disabled")
 		return
 	}

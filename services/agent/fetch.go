@@ -31,6 +31,8 @@ type ready struct {
 	catalog catalog.Catalog
 	plugins *lang.Environment
 	facts   *value.Hash
+	// isNew says that the catalog came from a compile, and not from the cache.
+	isNew bool
 	// staged says that the catalog waits to become the cached one.
 	staged bool
 	// toConfirm says that the compiler waits to hear that it has been applied.
@@ -62,7 +64,7 @@ func (r *run) fetch(ctx context.Context) (*ready, error) {
 	environment := r.cfg.Environment
 	// The copy is held from here on, so that nothing can come between offering and using it.
 	var last held
-	if from, data, err := r.home.cache().load(r.cfg.Node, r.cfg.Environment); err == nil && from.Checksum != "" {
+	if from, data, err := r.loadCache(); err == nil && from.Checksum != "" {
 		last = held{from, data}
 	}
 	var failed error
@@ -192,7 +194,7 @@ func (r *run) receive(got *ready, reply bus.CatalogReply) error {
 	if err := got.read(reply.Catalog); err != nil {
 		return fmt.Errorf("cannot read the catalog: %w", err)
 	}
-	got.Sources, got.Received = reply.Sources, time.Now().UTC()
+	got.Sources, got.Received, got.isNew = reply.Sources, time.Now().UTC(), true
 	if !r.noop && !r.cfg.KeepCache {
 		err := r.home.cache().stage(got.provenance, reply.Catalog, r.pluginDir())
 		if got.staged = err == nil; err != nil {
@@ -213,7 +215,7 @@ func (r *run) confirm(ctx context.Context) {
 
 // fetchCached gets the cached catalog, with the plugins that came with it.
 func (r *run) fetchCached(ctx context.Context) (*ready, error) {
-	from, data, err := r.home.cache().load(r.cfg.Node, r.cfg.Environment)
+	from, data, err := r.loadCache()
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -56,6 +57,8 @@ type state struct {
 	Repeat bool `json:"repeat,omitempty"`
 	// Paused is why the fleet was paused when the node last heard. It holds while the server is away.
 	Paused string `json:"paused,omitempty"`
+	// CacheWithdrawn says that the cached catalog must not be applied, though it could not be removed.
+	CacheWithdrawn bool `json:"cache_withdrawn,omitempty"`
 	// Running is the start of the report of the run in hand.
 	Running *events.Report `json:"running,omitempty"`
 	// Finished is what the dispatcher has yet to hear.
@@ -181,8 +184,8 @@ func Disable(varDir, reason string) error {
 	return stored.Write(h.path(disabledFile), disabling{bus.ClipTo(strings.TrimSpace(reason), maxReason)})
 }
 
-// Enable undoes [Disable].
-func Enable(varDir string) error {
+// Enable undoes [Disable]. It leaves Puppet's locks, since Puppet would run again without them, and fails if there is one.
+func Enable(varDir string, puppetLocks ...string) error {
 	h, err := openHome(varDir)
 	if err != nil {
 		return err
@@ -190,7 +193,13 @@ func Enable(varDir string) error {
 	if err := os.Remove(h.path(disabledFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return atomicfile.SyncDir(string(h))
+	if err := atomicfile.SyncDir(string(h)); err != nil {
+		return err
+	}
+	if reason := puppetLock(puppetLocks); reason != "" {
+		return fmt.Errorf("the agent is still disabled (%s); %s", reason, puppetLockAdvice)
+	}
+	return nil
 }
 
 // disabled returns why the agent is disabled, if it is. A file that cannot be read still disables it.

@@ -15,7 +15,7 @@ const lookInterval = 3 * time.Second
 func (n *node) presence(daemon bool) bus.Presence {
 	s, _ := n.home.readState()
 	return bus.Presence{
-		Daemon: daemon, Once: !daemon, Running: s.Running != nil, Disabled: n.home.disabled(),
+		Daemon: daemon, Once: !daemon, Running: s.Running != nil, Disabled: n.disabled(),
 		Version: n.cfg.Version, LastRun: s.LastRun, LastNoopRun: s.LastNoopRun,
 	}
 }

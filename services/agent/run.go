@@ -67,10 +67,11 @@ func (n *node) run(ctx context.Context, o order) Result {
 	begun := events.Report{Node: n.cfg.Node, RunID: r.ids.RunID, Started: time.Now().UTC(), RunFinished: events.RunFinished{Noop: r.noop}}
 	n.update(func(s *state) { s.Running = &begun })
 
-	err := r.converge(ctx)
+	err := r.convergeInTime(ctx)
 	if err != nil && ctx.Err() != nil && r.applied == nil {
 		err = errors.New("the agent was stopped before it had a catalog")
 	}
+	err = errors.Join(err, n.cfg.Hooks.After(ctx, r.logOutput))
 	if dropped := n.courier.spool.Dropped(); len(dropped) > 0 && n.courier.spool.ForgetDropped() == nil {
 		r.warn("the spool was full, and dropped %v", dropped)
 	}
@@ -119,12 +120,20 @@ func (r *run) warn(format string, args ...any) {
 func (r *run) converge(ctx context.Context) error {
 	defer r.home.cache().discard()
 	patience := min(contentPatience, cmp.Or(r.cfg.Patience, contentPatience))
+	if r.cfg.OnlyCache {
+		if settled, err := r.convergeFromCache(ctx, patience); settled {
+			return err
+		}
+	}
 	fresh, err := r.fetch(ctx)
 	if err == nil {
 		if err = r.apply(ctx, fresh, patience); err == nil && fresh.toConfirm && ctx.Err() == nil {
 			r.confirm(ctx)
 		}
 		return err
+	}
+	if revoked := r.checkRevoked(ctx); revoked != nil {
+		return revoked
 	}
 	// A canary must not pass on old code.
 	if !r.cfg.UseCache || r.JobID != "" || ctx.Err() != nil {
@@ -156,6 +165,14 @@ func (r *run) converge(ctx context.Context) error {
 
 func (r *run) apply(ctx context.Context, got *ready, contentPatience time.Duration) (err error) {
 	defer got.plugins.Close()
+	if err := r.checkEnvironment(got); err != nil {
+		return err
+	}
+	if err := r.cfg.Hooks.Before(ctx, r.logOutput); err != nil {
+		return err
+	}
+	ctx, interrupt := context.WithCancelCause(ctx)
+	defer interrupt(nil)
 	moduleTypes := ruby.NewTypes(ruby.Options{
 		LibDirs: got.plugins.LibDirs(), Catalog: &got.catalog, Facts: got.facts, VarDir: r.cfg.VarDir, Noop: r.noop, Preloaded: r.library,
 	})
@@ -182,10 +199,9 @@ func (r *run) apply(ctx context.Context, got *ready, contentPatience time.Durati
 	}
 	// A catalog that is refused, as for a cycle, is never planned, and so never cached.
 	options.Observer.Planned = func(plan apply.Plan) {
-		if r.observer.Planned(plan); got.staged {
-			if err := r.home.cache().commit(got.provenance); err != nil {
-				r.warn("cannot cache the catalog: %v", err)
-			}
+		r.observer.Planned(plan)
+		if err := r.replaceCache(got); err != nil {
+			interrupt(err)
 		}
 	}
 	// `bunraku apply` on the same vardir holds the engine's lock, and not the agent's.

@@ -41,18 +41,18 @@ type server struct {
 	beats    chan bus.Presence
 
 	// mu guards the rest.
-	mu      sync.Mutex
-	reply   bus.CatalogReply
-	plugin  string
-	content map[string]string
-	pending *bus.PendingRun
+	mu                  sync.Mutex
+	reply               bus.CatalogReply
+	environment, plugin string
+	content             map[string]string
+	pending             *bus.PendingRun
 	// before, if set, is called first by each handler, and may fail the call.
 	before func(request any) error
 }
 
 func startServer(t *testing.T) *server {
 	s := &server{
-		Bus: bustest.Start(t), t: t, dir: t.TempDir(), content: map[string]string{}, plugin: "one",
+		Bus: bustest.Start(t), t: t, dir: t.TempDir(), content: map[string]string{}, environment: "test", plugin: "one",
 		reports: make(chan events.Report, 1000), finished: make(chan bus.FinishedRun, 1000), beats: make(chan bus.Presence, 1000),
 	}
 	s.conn = s.Connect("test")
@@ -68,12 +68,12 @@ func startServer(t *testing.T) *server {
 	t.Cleanup(service.Stop)
 	answer(s, service, bus.ListPlugins, func(r bus.PluginsRequest) bus.PluginsReply {
 		if r.Cached == s.plugin {
-			return bus.PluginsReply{Environment: "test", Digest: s.plugin}
+			return bus.PluginsReply{Environment: s.environment, Digest: s.plugin}
 		}
-		return bus.PluginsReply{Environment: "test", Digest: s.plugin, Files: map[string]bus.Source{pluginPath: s.source(s.plugin)}}
+		return bus.PluginsReply{Environment: s.environment, Digest: s.plugin, Files: map[string]bus.Source{pluginPath: s.source(s.plugin)}}
 	})
 	answer(s, service, bus.CompileCatalog, func(bus.CatalogRequest) bus.CatalogReply {
-		s.reply.Environment, s.reply.Plugins = "test", s.plugin
+		s.reply.Environment, s.reply.Plugins = s.environment, s.plugin
 		return s.reply
 	})
 	answer(s, service, bus.ReadContent, func(r bus.ReadRequest) bus.Chunk { return bus.Chunk(s.content[r.SHA256]) })

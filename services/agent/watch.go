@@ -137,7 +137,7 @@ func (s *sentry) confirm(ctx context.Context) ([]ledger.Edit, error) {
 }
 
 func (s *sentry) answer(drift apply.Drift) {
-	if s.cfg.OnDrift != apply.DriftReport && s.home.disabled() == "" {
+	if s.cfg.OnDrift != apply.DriftReport && s.disabled() == "" {
 		s.startRun()
 		return
 	}

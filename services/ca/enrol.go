@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -56,6 +57,9 @@ func (s *Service) decideEnrolment(ctx context.Context, request bus.EnrolRequest,
 	if !wellFormed {
 		return bus.EnrolReply{Refused: "the message is not an event of type " + string(bus.TypeEnrolRequest) + " with a request"}
 	}
+	if request.Held != nil {
+		return s.answerRevoked(request.Held)
+	}
 	certificate, err := s.enrol(ctx, request)
 	switch {
 	case bus.IsRefusal(err):
@@ -68,6 +72,21 @@ func (s *Service) decideEnrolment(ctx context.Context, request bus.EnrolRequest,
 		return bus.EnrolReply{}
 	}
 	return bus.EnrolReply{Certificate: certificate.Raw}
+}
+
+// answerRevoked tells a node that the bus refuses whether its certificate is the reason.
+// It answers only for a certificate that it signed, so nobody can ask about a name alone.
+func (s *Service) answerRevoked(held []byte) bus.EnrolReply {
+	certificate, err := x509.ParseCertificate(held)
+	if err != nil {
+		return bus.EnrolReply{Refused: "the certificate cannot be read"}
+	}
+	isSigner := func(authority *x509.Certificate) bool { return certificate.CheckSignatureFrom(authority) == nil }
+	if !slices.ContainsFunc(s.authority.NodeCAs(), isSigner) {
+		return bus.EnrolReply{Refused: "the certificate is not a node's"}
+	}
+	holder := s.registry.known(nodeID(certificate.Subject.CommonName))
+	return bus.EnrolReply{Revoked: s.authority.Revoked(holder, certificate.SerialNumber)}
 }
 
 // enrol returns no certificate if the request has to wait.

@@ -103,7 +103,12 @@ func isolated(t *testing.T, script string, args ...string) *exec.Cmd {
 // scenario runs a script in a throwaway root, with a copy of a folder in /srv/dist.
 func scenario(t *testing.T, name, dist string) {
 	t.Helper()
-	cmd := isolated(t, read(t, "../root/testdata/enter.sh"), t.TempDir(), must(t, binary), read(t, "testdata/prelude.sh")+read(t, "testdata/"+name))
+	runScript(t, read(t, "testdata/"+name), dist)
+}
+
+func runScript(t *testing.T, script, dist string) {
+	t.Helper()
+	cmd := isolated(t, read(t, "../root/testdata/enter.sh"), t.TempDir(), must(t, binary), read(t, "testdata/prelude.sh")+script)
 	cmd.Env = []string{"PATH=" + searchPath, "HOME=/root", "LANG=C.UTF-8", "arch=" + runtime.GOARCH}
 	cmd.Stdin = bytes.NewReader(must(t, exec.Command("tar", "-c", "-C", dist, ".").Output))
 	if err := finish(cmd); err != nil {
@@ -114,6 +119,14 @@ func scenario(t *testing.T, name, dist string) {
 func TestThePackagesInstallAndRunTheQuickstart(t *testing.T) {
 	need(t, "nfpm", "dpkg", "rpm", "systemd-analyze", "setpriv")
 	scenario(t, "packages.sh", must(t, packages))
+}
+
+func TestTheAgentIsStoppedAndRestartedUnderSystemd(t *testing.T) {
+	need(t, "nfpm", "apt-get", "/lib/systemd/systemd", "journalctl", "nsenter", "setpriv", "pgrep")
+	// The text before the first of those scenarios defines how systemd is booted.
+	boot, _, _ := strings.Cut(read(t, "../root/testdata/systemd.cases"), "\n=== ")
+	script := strings.Replace(read(t, "testdata/restarts.sh"), "# BOOT\n", boot+"\n", 1)
+	runScript(t, script, must(t, packages))
 }
 
 func TestBootstrapEnrolsOverSSH(t *testing.T) {

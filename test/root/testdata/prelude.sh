@@ -73,3 +73,33 @@ batched() {
   grep -vE -e '--(simulate|assumeno|dry-run)' /srv/calls | sed -nE 's/.*\binstall( --[a-z-]*)* /call: /p'
   diff /srv/true /srv/false | grep '^[<>]'
 }
+
+# $GATE is a line for a script. The first time, it waits at a gate, and then prints more than a pipe holds.
+GATE='if rm /srv/gate/closed 2>/dev/null; then echo >/srv/gate/reached; read -r line </srv/gate/open; seq 30000 || exit 1; fi'
+
+# apply_to_gate starts to apply /srv/site.pp as the leader $run of a process group, and returns when $GATE is reached.
+apply_to_gate() {
+  mkdir -p /srv/gate; touch /srv/gate/closed; mkfifo /srv/gate/{reached,open,log}
+  set -m
+  $TOOL apply --lastrunreport $REPORT --modulepath /srv/modules /srv/site.pp >/srv/gate/log 2>&1 &
+  run=$!
+  set +m
+  exec {gate_log}</srv/gate/log
+  read -r </srv/gate/reached
+}
+
+# stop_at_gate SIGNAL signals the run's whole group at the gate, and opens that once the run has said that it will wait.
+stop_at_gate() {
+  apply_to_gate
+  kill -$1 -- -$run
+  grep -m1 'the run stops once' <&$gate_log >&2
+  open_gate
+}
+
+# open_gate lets the run go on, and prints how it ended.
+open_gate() {
+  echo >/srv/gate/open
+  cat <&$gate_log >&2
+  wait $run; echo "exit $?"
+  echo "@report $(base64 -w0 $REPORT)"
+}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/internal/winacl"
 )
 
@@ -56,8 +57,12 @@ func chooseLayout(layouts []Layout, confDir string) Layout {
 
 // sameMeaning lists the settings of puppet.conf that mean to a command what they mean to Puppet.
 func sameMeaning(section string) []string {
-	if section == "agent" {
+	switch section {
+	case userSection:
+		return []string{"noop", "postrun_command", "prerun_command", "skip_tags", "strict", "strict_variables", "tags"}
+	case "agent":
 		return []string{
+			"postrun_command", "prerun_command", "runtimeout", "strict_environment_mode", "use_cached_catalog",
 			"certname", "csr_attributes", "environment", "exclude_unchanged_resources", "ignoreschedules", "include_legacy_facts", "noop",
 			"preprocess_deferred", "runinterval", "show_diff", "skip_tags", "splaylimit", "ssldir", "tags", "usecacheonfailure", "vardir", "waitforcert",
 		}
@@ -87,21 +92,45 @@ func readPuppetConf(layout Layout, section string, given func(string) (string, b
 	if conf.file, err = readFile(filepath.Join(layout.ConfDir, "puppet.conf")); errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
-	return conf, err
+	return conf, errors.Join(err, conf.checkSections())
+}
+
+// checkSections refuses a section that Puppet does, since a setting in it would be passed over unseen.
+func (c puppetConf) checkSections() error {
+	sections := []string{mainSection, "agent", "server", "master", userSection}
+	var problems []error
+	for _, e := range c.file {
+		if e.key == "" && !slices.Contains(sections, e.section) {
+			problems = append(problems, diag.ErrorAt(e.where, "Puppet has no section [%s], only [%s]%s",
+				e.section, strings.Join(sections, "], ["), diag.Suggest(strings.ToLower(e.section), sections)))
+		}
+	}
+	return errors.Join(problems...)
 }
 
 // lookup returns a setting as the file has it, or else as the layout does. As in Puppet, the first of two counts.
 func (c puppetConf) lookup(name string) (entry, bool) {
 	if found := c.file.find(name, c.sections...); found != nil {
 		e := found[0]
-		e.value = withoutOwnership(strings.Trim(e.value, `"'`))
+		e.value = withoutOwnership(withoutQuotes(e.value))
 		return e, true
 	}
 	value, found := c.layout.Defaults[name]
 	if name == "ssldir" && !found {
 		value, found = "$confdir/ssl", true
 	}
+	if name == "statedir" {
+		value, found = "$vardir/state", true
+	}
 	return entry{key: name, value: value}, found
+}
+
+// withoutQuotes drops a pair of quotes around the whole value. A command may end in a quoted argument, which stays whole.
+func withoutQuotes(value string) string {
+	if value == "" || !strings.ContainsAny(value[:1], `"'`) || strings.Count(value, value[:1]) > 1 && !strings.HasSuffix(value, value[:1]) {
+		return value
+	}
+	return strings.TrimSuffix(value[1:], value[:1])
 }
 
 // withoutOwnership drops the {owner = ..., mode = ...} that may follow a path.

@@ -1,0 +1,130 @@
+package agent
+
+// This file keeps the cached catalog from being applied once a newer one has been begun, or the node is revoked.
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+)
+
+// revokedTimeout is how long a node that cannot connect waits to hear whether it is revoked.
+const revokedTimeout = 10 * time.Second
+
+// loadCache returns the cached catalog, if the node may apply it.
+func (n *node) loadCache() (provenance, []byte, error) {
+	saved, err := n.home.readState()
+	if err != nil {
+		return provenance{}, nil, err
+	}
+	if saved.CacheWithdrawn {
+		return provenance{}, nil, errors.New("it is out of date")
+	}
+	from, data, err := n.home.cache().load(n.cfg.Node)
+	if err != nil {
+		return provenance{}, nil, err
+	}
+	// As in Puppet, a node that is held to its cache stays in the cache's environment.
+	if from.Asked != n.cfg.Environment && from.Plugins.Environment != n.cfg.Environment && !n.cfg.OnlyCache {
+		return provenance{}, nil, fmt.Errorf("it is from the environment %s, which the agent no longer asks for", from.Plugins.Environment)
+	}
+	return from, data, nil
+}
+
+// withdrawCache sees that the cached catalog is never applied again. It needs the run lock.
+func (n *node) withdrawCache() error {
+	err := n.home.cache().remove()
+	if err == nil {
+		return nil
+	}
+	noted := n.update(func(s *state) { s.CacheWithdrawn = true })
+	if noted {
+		return nil
+	}
+	return err
+}
+
+// replaceCache comes before the first resource. It leaves no older catalog for an outage to roll the node back to, or else fails.
+func (r *run) replaceCache(got *ready) error {
+	if got.staged {
+		err := r.home.cache().commit(got.provenance)
+		if err == nil {
+			r.clearWithdrawal()
+			return nil
+		}
+		r.warn("cannot cache the catalog: %v", err)
+	}
+	if !r.outdatesCache(got) {
+		return nil
+	}
+	if err := r.withdrawCache(); err != nil {
+		return fmt.Errorf("the older cached catalog can be neither replaced nor removed, and an outage would bring it back: %w", err)
+	}
+	return nil
+}
+
+func (n *node) clearWithdrawal() {
+	saved, _ := n.home.readState() // After a failure the cache stays unused, which is safe.
+	if saved.CacheWithdrawn {
+		n.update(func(s *state) { s.CacheWithdrawn = false })
+	}
+}
+
+// outdatesCache reports whether applying the cached catalog could undo what a run does with a catalog that it does not cache.
+func (r *run) outdatesCache(got *ready) bool {
+	changesNothing := r.cfg.ForceNoop || r.Noop || r.noop && !slices.ContainsFunc(got.catalog.Resources, overridesNoop)
+	if !got.isNew || changesNothing {
+		return false
+	}
+	cached, _, err := r.home.cache().load(r.cfg.Node)
+	if err != nil {
+		// It may be readable again by the time of an outage.
+		return true
+	}
+	isSame := got.Digest != "" && got.Digest == cached.Digest && got.Plugins.Digest == cached.Plugins.Digest
+	// After a trial of another environment, the node is meant to return to its own.
+	isTrial := r.cfg.KeepCache && got.Plugins.Environment != cached.Plugins.Environment
+	return !isSame && !isTrial
+}
+
+func overridesNoop(r *catalog.Resource) bool {
+	noop, given := r.Parameters.Lookup("noop")
+	return given && noop.String() == "false"
+}
+
+// checkRevoked fails, and withdraws the cached catalog, if the server says that the node is revoked. It needs the run lock.
+func (n *node) checkRevoked(ctx context.Context) error {
+	if n.cfg.IsRevoked == nil || n.cfg.Conn.IsConnected() {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, revokedTimeout)
+	defer cancel()
+	revoked, err := n.cfg.IsRevoked(ctx)
+	if err != nil {
+		n.cfg.Log.Debug().Err(err).Msg("cannot ask whether the node is revoked")
+	}
+	if !revoked {
+		return nil
+	}
+	told := fmt.Errorf("the server refuses %s: its certificate is revoked, so it applies nothing until it is enrolled again", n.cfg.Node)
+	return errors.Join(told, n.withdrawCache())
+}
+
+// heedRefusal asks for the reason at once, since the server may be away by the time of the next run.
+func (n *node) heedRefusal(ctx context.Context) {
+	unlock, err := n.takeTurn(ctx)
+	if err != nil {
+		return // The next look for work reports this.
+	}
+	defer unlock()
+	if _, _, err := n.loadCache(); err != nil {
+		return // There is nothing to withdraw.
+	}
+	if err := n.checkRevoked(ctx); err != nil {
+		n.cfg.Log.Error().Msg(err.Error())
+	}
+}
