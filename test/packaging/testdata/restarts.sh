@@ -37,7 +37,7 @@ inside dpkg --install /srv/repo/bunraku1.deb
 exec {starts}<>starts
 put /etc/systemd/system/bunraku-agent.service.d/count.conf '[Service]' 'ExecStartPost=/bin/sh -c "echo >/srv/starts"'
 systemctl daemon-reload
-put /etc/bunraku/bunraku.conf '[agent]' 'runinterval = never'
+put /etc/bunraku/bunraku.conf '[agent]' 'certname = node1' 'runinterval = never'
 operator ca token create | awk '{ print $NF }' | bunraku agent configure --server 127.0.0.1:4222 --token - --enrol
 systemctl start bunraku-agent
 read -r -u $starts
@@ -45,13 +45,13 @@ read -r -u $starts
 # deploy NAME CODE has the agent apply the code and then make a file, in one run that succeeds.
 deploy() {
   echo "$2 -> file { '/srv/$1': ensure => file }" >code/environments/production/manifests/site.pp
-  says 0 '1 changed' operator run node1 --wait 0
+  says 0 '1 changed' operator run node1 --wait 2m
   test -e "$1"
 }
 # restarted_once waits for the new agent, which must find nothing left to do.
 restarted_once() {
   read -r -u $starts
-  says 0 '1 unchanged' operator run node1 --wait 0
+  says 0 '1 unchanged' operator run node1 --wait 2m
   if read -t 0 -u $starts; then echo 'the agent was restarted again' >&2; exit 1; fi
 }
 
@@ -72,7 +72,7 @@ is '3 install ok installed' dpkg-query -W -f '${Version} ${Status}' bunraku
 
 # An operator's stop waits for apt, and skips the rest.
 echo "package { 'slow': } -> file { '/srv/skipped': ensure => file }" >code/environments/production/manifests/site.pp
-operator run node1 --wait 0 &
+operator run node1 --wait 2m &
 job=$!
 read -r <reached
 systemctl stop bunraku-agent &
