@@ -58,7 +58,7 @@ restarted_once() {
 deploy by-service "file { '/srv/a': content => 'a' } ~> service { 'bunraku-agent': ensure => running }"
 restarted_once
 
-put restart-agent '#!/bin/sh' 'systemctl restart bunraku-agent' 'set -e' 'echo restarted' 'echo >/srv/reached'; chmod +x restart-agent
+put /srv/restart-agent '#!/bin/sh' 'systemctl restart bunraku-agent' 'echo restarted' 'echo >/srv/reached'; chmod +x restart-agent
 deploy by-script "file { '/srv/b': content => 'b' } ~> exec { '/srv/restart-agent': refreshonly => true }"
 read -r <reached
 restarted_once
