@@ -43,6 +43,23 @@ func TestARunThatRestartsItsAgentIsFinished(t *testing.T) {
 	}
 }
 
+func TestAStartThatFollowsTheAgentsOwnStopWaitsForItsEnd(t *testing.T) {
+	s := startServer(t)
+	gate, reached := s.gate()
+	// The start would run when this test's process ends, by when its folder is gone.
+	service := declare("service", "configurer", "provider", "base", "ensure", "running", "status", "/bin/true", "stop", gate.Title, "start", "touch "+s.path("started"))
+	s.serve(s.file("conf", "content", "new", "notify", service.String()), service)
+	stop := s.daemon()
+	s.request(bus.PendingRun{})
+	release := reached()
+	stop()
+	release()
+	_, err := os.Stat(s.path("started"))
+	if report := next(s, s.reports); report.Status != events.StatusChanged || err == nil {
+		t.Errorf("got %+v, and the start gave %v", report, err)
+	}
+}
+
 func TestAScheduledRunThatAStopCutsShortIsRepeatedOnce(t *testing.T) {
 	s := startServer(t)
 	gate, reached := s.gate()
