@@ -48,7 +48,7 @@ func (r *run) convergeInTime(ctx context.Context) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, r.cfg.RunTimeout, late)
 	defer cancel()
 	err := r.converge(ctx)
-	if err != nil && r.applied == nil && errors.Is(context.Cause(ctx), late) {
+	if err != nil && errors.Is(context.Cause(ctx), late) {
 		return late
 	}
 	return err
