@@ -73,7 +73,9 @@ func sameArguments(first, second value.Array) bool {
 type attempt struct {
 	session *Session
 	request Request
-	journal *journal
+	// journal is that of the block which is running, or else outermost.
+	journal   *journal
+	outermost journal
 	// number orders the finished calls of a session.
 	number int
 	// isRepeat is set while a finished call is made again for its effect on Ruby's own state.

@@ -38,6 +38,12 @@ var Library = sync.OnceValue(func() *vm.Library {
 	return vm.NewLibrary(slices.Concat(core.Definitions(), stdlib.Definitions())...)
 })
 
+// Prepare does the work that the first call into the interpreter would otherwise start with.
+func Prepare() {
+	Library()
+	api.ParseUsualFiles()
+}
+
 // Runtime holds what the sessions of one environment share. It is safe for concurrent use.
 type Runtime struct {
 	libDirs func() []string
@@ -49,6 +55,8 @@ type Runtime struct {
 	// programs holds the *syntax.Program of each file that has been read.
 	programs sync.Map
 	memo     vm.Memo
+	// inModule holds what isInModule has said of each path.
+	inModule sync.Map
 	// refusals holds, for each plugin that the interpreter has refused, the error that says why.
 	refusals sync.Map
 

@@ -23,8 +23,8 @@ func (a *attempt) perform(q *Question) (value.Value, error) {
 	switch q.Operation {
 	case "unimplemented":
 		return nil, Unimplemented(q.Text(0))
-	case "in_module?":
-		return value.Boolean(a.session.runtime.isInModule(q.Text(0))), nil
+	case "module_file":
+		return a.session.runtime.moduleFile(value.Flatten(q.Arg(0)), q.Text(1)), nil
 	case "which":
 		return which(q.Text(0), value.Flatten(q.Arg(1))), nil
 	case "warn_once":
@@ -46,16 +46,33 @@ func (a *attempt) perform(q *Question) (value.Value, error) {
 	return a.request.Host.Answer(q)
 }
 
+// moduleFile returns the path of the first file of that name which the given folders have within a module, or undef.
+// Nearly every function asks for a file of Puppet's library, in every compile, so the answers are kept.
+func (r *Runtime) moduleFile(dirs value.Array, name string) value.Value {
+	for _, dir := range dirs {
+		path := dir.String() + "/" + name
+		found, known := r.inModule.Load(path)
+		if !known {
+			found = r.isInModule(path)
+			r.inModule.Store(path, found)
+		}
+		if found.(bool) {
+			return value.String(path)
+		}
+	}
+	return value.Undef{}
+}
+
 // isInModule reports whether a file exists, and is not one of Ruby's own folders, in which Puppet's real library may be.
 func (r *Runtime) isInModule(path string) bool {
-	isOurs := func(dir string) bool {
-		return strings.HasPrefix(filepath.Clean(path), filepath.Dir(filepath.Dir(dir))+string(filepath.Separator))
-	}
-	if !slices.ContainsFunc(r.libDirs(), isOurs) {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
 		return false
 	}
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
+	path = filepath.Clean(path)
+	return slices.ContainsFunc(r.libDirs(), func(dir string) bool {
+		return strings.HasPrefix(path, filepath.Dir(filepath.Dir(dir))+string(filepath.Separator))
+	})
 }
 
 func which(program string, folders value.Array) value.Value {

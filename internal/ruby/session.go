@@ -97,7 +97,8 @@ func (s *Session) releaseWorker() {
 // Call runs a request. An exception comes back as an [*Error], and an error of the host that nothing rescued as it was.
 func (s *Session) Call(request Request) (value.Value, error) {
 	p := s.pluginOf(&request)
-	a := &attempt{session: s, request: request, journal: &journal{}}
+	a := &attempt{session: s, request: request}
+	a.journal = &a.outermost
 	if s.options.Timed {
 		defer s.measure(p, time.Now(), s.nested)
 		s.nested = 0

@@ -18,6 +18,8 @@ const (
 // link ties a Ruby array, hash or string to the Puppet value that it stands for.
 // The strings within a collection share its link, since they have no identity of their own on Puppet's side.
 type link struct {
+	// watcher is what the objects point to. Its owner is this link.
+	watcher     vm.Watcher
 	interpreter *interpreter
 	object      vm.Value
 	origin      value.Value
@@ -35,7 +37,21 @@ type link struct {
 	converting bool
 }
 
-// Modified implements [vm.Watcher].
+// watch has the link told of the changes to an object.
+func (l *link) watch(header *vm.Header) {
+	l.watcher.Owner = l
+	header.Watcher = &l.watcher
+}
+
+// linkOf returns the link that watches an object, or nil.
+func linkOf(header *vm.Header) *link {
+	if header.Watcher == nil {
+		return nil
+	}
+	return header.Watcher.Owner.(*link)
+}
+
+// Modified is called before an object that the link watches is changed.
 func (l *link) Modified() {
 	if l.modified {
 		return
@@ -81,7 +97,7 @@ func (in *interpreter) toRuby(v value.Value, parent *link) vm.Value {
 	case Lent:
 		return in.lentToRuby(v)
 	case LazyHash:
-		return vm.NewLazyHash(&lazySource{entries: v.Entries, hashSource: hashSource{link: &link{interpreter: in}}})
+		return vm.NewLazyHash(&lazySource{interpreter: in, entries: v.Entries})
 	case Copied:
 		return in.toRuby(v.Value, &link{copied: true})
 	case value.Default:
@@ -111,7 +127,7 @@ func (in *interpreter) stringToRuby(text value.String, parent *link) *vm.String 
 		converted.Encoding = vm.Binary
 	}
 	if parent != nil {
-		converted.Watcher = parent
+		parent.watch(&converted.Header)
 		converted.Frozen = parent.frozen
 	}
 	return converted
@@ -128,25 +144,25 @@ func (in *interpreter) lentToRuby(lent Lent) vm.Value {
 	}
 	switch converted.(type) {
 	case *vm.String, *vm.Array:
-		header.Watcher = &link{interpreter: in, object: converted, origin: lent.Value, replace: lent.Replace, attempt: in.attempt}
+		l := &link{interpreter: in, object: converted, origin: lent.Value, replace: lent.Replace, attempt: in.attempt}
+		l.watch(header)
 	}
 	return converted
 }
 
 func (in *interpreter) collectionToRuby(v value.Value, parent *link) vm.Value {
+	var id valuetree.Identity
+	identified := false
+	if parent == nil || !parent.copied {
+		v = in.session.options.Changes.Current(v)
+		id, identified = valuetree.Identify(v)
+	}
+	if identified && in.objects[id] != nil {
+		return in.objects[id]
+	}
 	l := &link{interpreter: in, origin: v}
 	if parent != nil {
 		l.frozen, l.copied = parent.frozen, parent.copied
-	}
-	var id valuetree.Identity
-	identified := false
-	if !l.copied {
-		v = in.session.options.Changes.Current(v)
-		l.origin = v
-		id, identified = valuetree.Identify(v)
-	}
-	if known := in.objects[id]; identified && known != nil {
-		return known
 	}
 	if array, ok := v.(value.Array); ok {
 		in.Spend(len(array))
@@ -159,7 +175,8 @@ func (in *interpreter) collectionToRuby(v value.Value, parent *link) vm.Value {
 		l.object = vm.NewLazyHash(hashSource{l, v.(*value.Hash)})
 	}
 	header := vm.HeaderOf(l.object)
-	header.Watcher, header.Frozen = l, l.frozen
+	l.watch(header)
+	header.Frozen = l.frozen
 	if identified {
 		in.objects[id] = l.object
 	} else {
@@ -193,8 +210,9 @@ func (s hashSource) Value(position int) vm.Value {
 
 // lazySource is the source of a [LazyHash]. A machine asks for the length before it reads by position.
 type lazySource struct {
-	hashSource
-	entries Entries
+	interpreter *interpreter
+	entries     Entries
+	hash        *value.Hash
 }
 
 func (s *lazySource) Len() int {
@@ -206,12 +224,17 @@ func (s *lazySource) Len() int {
 
 func (s *lazySource) Find(key string) (vm.Value, bool) {
 	v := s.entries.Lookup(key)
-	return s.link.interpreter.toRuby(v, nil), !value.IsUndef(v)
+	return s.interpreter.toRuby(v, nil), !value.IsUndef(v)
+}
+
+func (s *lazySource) Key(position int) vm.Value {
+	key, _ := s.hash.At(position)
+	return s.interpreter.toRuby(key, nil)
 }
 
 func (s *lazySource) Value(position int) vm.Value {
 	_, v := s.hash.At(position)
-	return s.link.interpreter.toRuby(v, nil)
+	return s.interpreter.toRuby(v, nil)
 }
 
 // handleOf returns the Ruby object that stands for a value such as a data type or a scope.
@@ -286,7 +309,8 @@ func (s *Session) symbol(name string) value.Value {
 // collectionToPuppet converts an array or a hash. One that has crossed before, and is unchanged, costs nothing.
 func (in *interpreter) collectionToPuppet(object vm.Value, depth int) value.Value {
 	header := vm.HeaderOf(object)
-	l, linked := header.Watcher.(*link)
+	l := linkOf(header)
+	linked := l != nil
 	if linked && l.copied {
 		if !l.modified {
 			return valuetree.Copy(l.origin)
@@ -298,7 +322,7 @@ func (in *interpreter) collectionToPuppet(object vm.Value, depth int) value.Valu
 	}
 	if !linked {
 		l = &link{interpreter: in, object: object}
-		header.Watcher = l
+		l.watch(header)
 	}
 	if l.converting || depth > vm.MaxNesting {
 		in.Abort(Fatal{fmt.Errorf("this value holds itself, or nests more than %d deep, which is the limit", vm.MaxNesting)})
@@ -312,7 +336,7 @@ func (in *interpreter) collectionToPuppet(object vm.Value, depth int) value.Valu
 func (in *interpreter) convertContents(l *link, depth int) value.Value {
 	convert := func(element vm.Value) value.Value {
 		if text, ok := element.(*vm.String); ok && text.Watcher == nil {
-			text.Watcher = l
+			l.watch(&text.Header)
 		}
 		return in.toPuppet(element, depth)
 	}

@@ -2,7 +2,7 @@ package rubyregexp
 
 // Literal returns the pattern that matches just the given bytes, which need not be UTF-8.
 func Literal(text string) *Regexp {
-	return &Regexp{source: Escape(text), tree: &tree{isLiteral: true, literal: text}}
+	return &Regexp{source: Escape(text), tree: &tree{isLiteral: true, literal: text}, isASCII: isASCII(text)}
 }
 
 // IsFromText reports whether the pattern comes from [Literal].

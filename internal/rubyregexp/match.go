@@ -74,12 +74,19 @@ type scanner struct {
 }
 
 func (re *Regexp) scanner(s string) scanner {
-	for i := range len(s) {
-		if s[i] >= utf8.RuneSelf {
-			return scanner{re: re, subject: s, programs: &re.unicode}
-		}
+	if !isASCII(s) {
+		return scanner{re: re, subject: s, programs: &re.unicode}
 	}
 	return scanner{re: re, subject: s, ascii: true, programs: &re.ascii}
+}
+
+func isASCII(s string) bool {
+	for i := range len(s) {
+		if s[i] >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
 }
 
 func (sc *scanner) find(from int) (*Match, error) {

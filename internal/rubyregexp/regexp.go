@@ -53,6 +53,7 @@ type Regexp struct {
 	flags   Flags
 	tree    *tree
 	timeout time.Duration
+	isASCII bool
 
 	// Unicode classes are slow to compile, so ASCII subjects get programs of their own.
 	ascii, unicode programs
@@ -76,11 +77,14 @@ func Compile(source string, flags Flags) (*Regexp, error) {
 	if err != nil {
 		return nil, fmt.Errorf("invalid regular expression /%s/: %w", source, err)
 	}
-	return &Regexp{source: source, flags: flags, tree: t, timeout: Timeout}, nil
+	return &Regexp{source: source, flags: flags, tree: t, timeout: Timeout, isASCII: isASCII(source)}, nil
 }
 
 // Source returns the text that was compiled.
 func (re *Regexp) Source() string { return re.source }
+
+// IsASCII reports whether the source has only ASCII characters.
+func (re *Regexp) IsASCII() bool { return re.isASCII }
 
 // Flags returns the flags that the pattern was compiled with.
 func (re *Regexp) Flags() Flags { return re.flags }

@@ -1,6 +1,7 @@
 package valuetree
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -83,7 +84,7 @@ func (c *Changes) latest(v value.Value) value.Value {
 
 // Current returns v with every change that was made to it, or to anything in it.
 func (c *Changes) Current(v value.Value) value.Value {
-	if c.next == nil {
+	if c.next == nil || !mayChange(v) {
 		return v
 	}
 	if secret, ok := v.(value.Sensitive); ok {
@@ -94,7 +95,7 @@ func (c *Changes) Current(v value.Value) value.Value {
 	}
 	v = c.latest(v)
 	id, identified := Identify(v)
-	if !identified || c.checked[id] == c.count {
+	if !identified || isSmallAndFlat(v) || c.checked[id] == c.count {
 		return v
 	}
 	c.checked[id] = c.count
@@ -104,6 +105,32 @@ func (c *Changes) Current(v value.Value) value.Value {
 		c.checked[updatedID] = c.count
 	}
 	return updated
+}
+
+// isSmallAndFlat reports whether a collection plainly holds nothing that could have changed, and so is not worth remembering.
+func isSmallAndFlat(v value.Value) bool {
+	const small = 16
+	if array, ok := v.(value.Array); ok {
+		return len(array) <= small && !slices.ContainsFunc(array, mayChange)
+	}
+	hash := v.(*value.Hash)
+	if hash.Len() > small {
+		return false
+	}
+	for _, element := range hash.All() {
+		if mayChange(element) {
+			return false
+		}
+	}
+	return true
+}
+
+func mayChange(v value.Value) bool {
+	switch v.(type) {
+	case value.Array, *value.Hash, value.Sensitive:
+		return true
+	}
+	return false
 }
 
 func (c *Changes) withCurrentParts(v value.Value) value.Value {

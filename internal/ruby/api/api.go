@@ -44,6 +44,16 @@ var parsers = sync.OnceValue(func() map[string]func() (*syntax.Program, error) {
 	return table
 })
 
+// ParseUsualFiles parses, unless that has been done, the files that nearly every compile with Ruby needs.
+func ParseUsualFiles() {
+	for _, name := range [...]string{
+		"index.rb", "bunraku.rb", "puppet.rb", "operations.rb", "legacy_functions.rb", "scope.rb", "template.rb", "functions.rb",
+	} {
+		// Loading the file reports any mistake.
+		_, _ = Program(name)
+	}
+}
+
 // Program returns the tree of a file of the API.
 func Program(name string) (*syntax.Program, error) {
 	parse := parsers()[name]

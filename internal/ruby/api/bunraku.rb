@@ -91,8 +91,7 @@ class Object
     return false if path == 'puppet_x'
     return super unless %w[puppet facter hiera semantic_puppet hocon].include?(path.split('/').first)
 
-    files = $LOAD_PATH.map { |dir| "#{dir}/#{path.delete_suffix('.rb')}.rb" }
-    file = files.find { |candidate| Bunraku.call(:in_module?, candidate) }
+    file = Bunraku.call(:module_file, $LOAD_PATH.map(&:to_s), "#{path.delete_suffix('.rb')}.rb")
     file ? super(file) : false
   end
 

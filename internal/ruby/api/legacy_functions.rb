@@ -55,11 +55,15 @@ module Puppet
 
         # Returns what newfunction was told of a function of a module, or nil if no module has one of that name.
         def load_function(name, path = nil)
-          loaded.fetch(name.to_s) do
-            path ||= Bunraku.call(:legacy_function_path, name.to_s)
-            Kernel.load(path) if path
-            loaded[name.to_s]
-          end
+          name = name.to_s
+          about = loaded[name]
+          return about if about
+
+          path ||= Bunraku.call(:legacy_function_path, name)
+          return unless path
+
+          Kernel.load(path)
+          loaded[name]
         end
 
         def function(name, _environment = nil)

@@ -173,7 +173,7 @@ func (p *parser) labeledValue(at At, label string) Node {
 	case !isIdentifier(label):
 		p.unexpected("a value")
 	case isConstantName(label):
-		return &Constant{At: at, Name: label}
+		return &Constant{At: at, Name: label, Site: p.nextConstantSite()}
 	}
 	return p.variableOrCall(at, label)
 }

@@ -29,7 +29,7 @@ func (p *parser) link(receiver Node, command bool) Node {
 	}
 	switch {
 	case p.peek(0) == '[':
-		call := &Call{At: p.here(), Receiver: receiver, Name: "[]"}
+		call := &Call{At: p.here(), Receiver: receiver, Name: "[]", Site: p.nextCallSite()}
 		list := p.enclosedArguments("]")
 		call.Args = list.args
 		call.BlockArg = list.blockArg
@@ -39,7 +39,7 @@ func (p *parser) link(receiver Node, command bool) Node {
 		safe := p.peek(0) == '&'
 		p.accept("&")
 		p.prefix(len("."))
-		call := &Call{At: p.here(), Receiver: receiver, Safe: safe}
+		call := &Call{At: p.here(), Receiver: receiver, Safe: safe, Site: p.nextCallSite()}
 		call.Name = p.calledName()
 		return p.finishCall(call, command)
 	case p.accept("::"):
@@ -49,7 +49,7 @@ func (p *parser) link(receiver Node, command bool) Node {
 		if isConstantName(name) && p.peek(0) != '(' {
 			return p.constantOrCall(at, receiver, name, command)
 		}
-		return p.finishCall(&Call{At: at, Receiver: receiver, Name: name}, command)
+		return p.finishCall(&Call{At: at, Receiver: receiver, Name: name, Site: p.nextCallSite()}, command)
 	}
 	return nil
 }
@@ -137,10 +137,10 @@ func (p *parser) operatorName(wanted string) string {
 func (p *parser) constantOrCall(at At, receiver Node, name string, command bool) Node {
 	end := p.pos
 	if p.atCommandArgument(end, command) || p.atBlock() {
-		call := &Call{At: at, Receiver: receiver, Name: name}
+		call := &Call{At: at, Receiver: receiver, Name: name, Site: p.nextCallSite()}
 		return p.finishCallFrom(end, call, command)
 	}
-	return p.listed(&Constant{At: at, Scope: receiver, Name: name})
+	return p.listed(&Constant{At: at, Scope: receiver, Name: name, Site: p.nextConstantSite()})
 }
 
 func (p *parser) listed(constant *Constant) *Constant {

@@ -178,7 +178,7 @@ func (p *parser) jump(at At, kind JumpKind) Node {
 	if kind == Return && p.scope.kind == classScope {
 		p.invalid(at, "a class or module body cannot return")
 	}
-	p.markJump()
+	p.markJump(kind)
 	p.scope.hasLoopJump = p.scope.hasLoopJump || kind == Break || kind == Next
 	node := &Jump{At: at, Kind: kind}
 	if kind != Retry && p.atJumpValue() {

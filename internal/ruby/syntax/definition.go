@@ -64,7 +64,7 @@ func (p *parser) receiverNamed(at At, name string) Node {
 		return value
 	}
 	if isConstantName(name) {
-		return &Constant{At: at, Name: name}
+		return &Constant{At: at, Name: name, Site: p.nextConstantSite()}
 	}
 	return p.variableOrCall(at, name)
 }

@@ -132,7 +132,7 @@ func (p *parser) operation(at At, left Node, operator string, precedence int) No
 	if precedence == precOr || precedence == precAnd {
 		return &Logic{at, left, right, precedence == precAnd}
 	}
-	call := &Call{At: at, Receiver: left, Name: operator, Args: []Node{right}}
+	call := &Call{At: at, Receiver: left, Name: operator, Args: []Node{right}, Site: p.nextCallSite()}
 	if len(groups) == 0 {
 		return call
 	}
@@ -165,13 +165,13 @@ func (p *parser) prefixed() Node {
 		return p.negativeNumber(where)
 	case c == '-' && p.peek(1) != '>':
 		at := p.prefix(1)
-		return &Call{At: at, Receiver: p.binary(precPower), Name: "-@"}
+		return &Call{At: at, Receiver: p.binary(precPower), Name: "-@", Site: p.nextCallSite()}
 	case c == '+' && !isDigit(p.peek(1)):
 		at := p.prefix(1)
-		return &Call{At: at, Receiver: p.unary(), Name: "+@"}
+		return &Call{At: at, Receiver: p.unary(), Name: "+@", Site: p.nextCallSite()}
 	case c == '~':
 		at := p.prefix(1)
-		return &Call{At: at, Receiver: p.unary(), Name: "~"}
+		return &Call{At: at, Receiver: p.unary(), Name: "~", Site: p.nextCallSite()}
 	case c == '.' && p.peek(1) == '.':
 		operator, _ := p.operator()
 		at := p.prefix(len(operator))
@@ -199,8 +199,8 @@ func (p *parser) negativeNumber(where place) Node {
 	if !p.accept("**") {
 		return p.assignment(p.chain(negated(at, number), where.command), where)
 	}
-	power := &Call{At: at, Receiver: number, Name: "**"}
+	power := &Call{At: at, Receiver: number, Name: "**", Site: p.nextCallSite()}
 	p.lines()
 	power.Args = []Node{p.binary(precPower)}
-	return &Call{At: at, Receiver: power, Name: "-@"}
+	return &Call{At: at, Receiver: power, Name: "-@", Site: p.nextCallSite()}
 }

@@ -49,7 +49,7 @@ func (p *parser) heredoc(at At) Node {
 		lines[i].appendTo(whole, margin)
 	}
 	if head.quote == '`' {
-		return shellCommand(at, p.stringOf(whole))
+		return p.shellCommand(at, p.stringOf(whole))
 	}
 	return p.adjacent(whole)
 }

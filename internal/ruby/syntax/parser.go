@@ -175,6 +175,7 @@ func (p *parser) main() {
 	}
 	body.Body = slices.Insert(body.Body, 0, p.first...)
 	p.program.Main.Body = body
+	p.program.Main.Unwinds = true
 }
 
 // enter counts a level of nesting. The limit protects the stack of the parser and of whatever walks the tree.
@@ -254,4 +255,14 @@ func (p *parser) describeNext() string {
 	}
 	r, _ := utf8.DecodeRuneInString(p.src[p.pos:])
 	return fmt.Sprintf("%q", r)
+}
+
+func (p *parser) nextCallSite() int {
+	p.program.CallSites++
+	return p.program.CallSites - 1
+}
+
+func (p *parser) nextConstantSite() int {
+	p.program.ConstantSites++
+	return p.program.ConstantSites - 1
 }

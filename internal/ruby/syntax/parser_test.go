@@ -75,18 +75,20 @@ func TestFunctionSummary(t *testing.T) {
 		"_1":                 "required=1 slots=1 simple",
 		"_2 + _1":            "required=2 slots=2 simple spreads",
 		"a = _1":             "required=1 slots=2",
-		"b { -> { next } }":  "required=0 slots=0 simple jumps",
+		"b { -> { next } }":  "required=0 slots=0 simple",
+		"b { return }":       "required=0 slots=0 simple unwinds",
+		"b { break }":        "required=0 slots=0 simple",
+		"break if b":         "required=0 slots=0 simple breaks",
+		"b or next":          "required=0 slots=0 simple",
+		"b(c || next)":       "required=0 slots=0 simple unwinds",
 		"def a; return; end": "required=0 slots=0 simple",
 	} {
 		program := mustParse(t, "call { "+block+" }")
 		f := firstStatement(program.Main).(*syntax.Call).Block
 		counts := fmt.Sprintf("required=%d slots=%d", f.Required, f.Slots)
-		got := words(counts, when(f.HasRest, "rest"), when(f.Simple, "simple"), when(f.Spreads, "spreads"), when(f.Jumps, "jumps"))
+		got := words(counts, when(f.HasRest, "rest"), when(f.Simple, "simple"), when(f.Spreads, "spreads"), when(f.Breaks, "breaks"), when(f.Unwinds, "unwinds"))
 		if got != want {
 			t.Errorf("%q: got %s, want %s", block, got, want)
-		}
-		if program.Main.Jumps != f.Jumps {
-			t.Errorf("%q: the script and its block disagree about jumps", block)
 		}
 	}
 }

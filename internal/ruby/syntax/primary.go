@@ -26,7 +26,7 @@ func (p *parser) primary(command bool) Node {
 	case p.accept("->"):
 		return p.lambda(at)
 	case p.accept("::"):
-		return p.listed(&Constant{At: at, Top: true, Name: p.constantName()})
+		return p.listed(&Constant{At: at, Top: true, Name: p.constantName(), Site: p.nextConstantSite()})
 	case p.atOutput():
 		p.enter()
 		node := p.output(at)
@@ -103,20 +103,20 @@ func (p *parser) named(at At, command bool) Node {
 	case isKeyword(name):
 		return p.keywordExpression(at, name, place{startsStatement, command})
 	case p.peek(0) == '(':
-		return p.finishCall(&Call{At: at, Name: name}, command)
+		return p.finishCall(&Call{At: at, Name: name, Site: p.nextCallSite()}, command)
 	case isConstantName(name):
 		return p.constantOrCall(at, nil, name, command)
 	}
 	local := p.local(at, name)
 	if local == nil {
-		return p.finishCall(&Call{At: at, Name: name}, command)
+		return p.finishCall(&Call{At: at, Name: name, Site: p.nextCallSite()}, command)
 	}
 	// Even a variable's name is a method's if a block follows, or something that can only be an argument.
 	if p.atBlock() || command && p.atPlainArgument() {
 		if word := p.word(); word != "" && !isKeyword(word) {
 			p.operandEnd = p.pos + len(word)
 		}
-		return p.finishCallFrom(end, &Call{At: at, Name: name}, command)
+		return p.finishCallFrom(end, &Call{At: at, Name: name, Site: p.nextCallSite()}, command)
 	}
 	return local
 }
@@ -134,7 +134,7 @@ func (p *parser) variableOrCall(at At, name string) Node {
 	if local := p.local(at, name); local != nil {
 		return local
 	}
-	return &Call{At: at, Name: name, Bare: true}
+	return &Call{At: at, Name: name, Bare: true, Site: p.nextCallSite()}
 }
 
 // keywordValue returns the value that a keyword stands for, or nil if it is not that kind of keyword.

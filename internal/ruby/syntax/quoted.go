@@ -203,19 +203,19 @@ func (p *parser) delimited(at At, kind byte, q quoting) Node {
 	case 's':
 		return symbolOf(at, p.stringOf(c))
 	case 'x':
-		return shellCommand(at, p.stringOf(c))
+		return p.shellCommand(at, p.stringOf(c))
 	case 'r':
 		return p.regexp(at, p.stringOf(c))
 	}
 	return p.adjacent(c)
 }
 
-func shellCommand(at At, text Node) Node {
+func (p *parser) shellCommand(at At, text Node) Node {
 	if _, isPlain := text.(*Text); isPlain {
 		// Ruby passes a command that has no interpolation as a frozen string.
-		text = &Call{At: at, Receiver: text, Name: "freeze"}
+		text = &Call{At: at, Receiver: text, Name: "freeze", Site: p.nextCallSite()}
 	}
-	return &Call{At: at, Name: "`", Args: []Node{text}}
+	return &Call{At: at, Name: "`", Args: []Node{text}, Site: p.nextCallSite()}
 }
 
 func (p *parser) words(at At, q *quoting, symbols bool) Node {

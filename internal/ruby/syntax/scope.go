@@ -25,6 +25,8 @@ type scope struct {
 	hasNumberedWithin bool
 	// hasLoopJump is set by a break, a next or a redo, and hasLoop by a while, an until or a for.
 	hasLoopJump, hasLoop bool
+	// jumps counts the jumps that may end the function: its own, and the returns of the blocks within it.
+	jumps int
 	// supers are the implicit supers of a method, which get their arguments once all parameters are known.
 	supers []implicitSuper
 }
@@ -40,6 +42,7 @@ func (p *parser) open(kind scopeKind, at At) *Function {
 func (p *parser) close() {
 	function := p.scope.function
 	p.checkLoopJumps()
+	function.Unwinds = p.scope.jumps > statementJumps(function.Body)
 	function.Simple = isSimple(function)
 	for _, super := range p.scope.supers {
 		super.node.Args = p.superArguments(function, super)
@@ -125,14 +128,4 @@ func (p *parser) numbered(at At, name string) *Local {
 	}
 	function.Spreads = function.Required > 1
 	return p.lookup(at, name)
-}
-
-// markJump notes a jump on the innermost function, and on those that it is a block of.
-func (p *parser) markJump() {
-	for s := p.scope; !s.function.Jumps; s = s.parent {
-		s.function.Jumps = true
-		if s.kind != blockScope {
-			return
-		}
-	}
 }

@@ -22,6 +22,8 @@ type Program struct {
 	Unsupported []*Unsupported
 	// Constants lists the constants that the code names.
 	Constants []*Constant
+	// CallSites and ConstantSites count the nodes [Call] and [Constant], each of which has a Site below that count.
+	CallSites, ConstantSites int
 }
 
 // Encoding is what a magic comment can make the encoding of a script.
@@ -149,6 +151,8 @@ type (
 		Scope Node
 		Top   bool
 		Name  string
+		// Site numbers the constants of a program, so that a machine can note what each was found to be.
+		Site int
 	}
 	// Assign is target = value, or with an operator such as "+" or "||" target += value.
 	// A target is a variable, a Constant, an Array of targets, or a Call of "[]" or of an attribute, named without its "=".
@@ -185,6 +189,8 @@ type (
 		BlockArg Node
 		// Safe is set for "&.". Bare means that the name could have been a variable.
 		Safe, Bare bool
+		// Site numbers the calls of a program, so that a machine can note the method that each has found.
+		Site int
 	}
 	// Super calls the method that the running one overrides.
 	// Without an argument list Implicit is set, and Args read the parameters of the enclosing def.
@@ -324,8 +330,10 @@ type Function struct {
 	Simple bool
 	// Spreads says that as a block it takes a lone array apart.
 	Spreads bool
-	// Jumps says that a Jump stands in the body, or in a block within it.
-	Jumps bool
+	// Breaks says that a break stands in the body.
+	Breaks bool
+	// Unwinds says that a jump may end it from within an expression or a block, and not only as one of its statements.
+	Unwinds bool
 	// Slots counts the local variables, parameters included.
 	Slots int
 	// Variables gives the slot of each that has a name, for eval.

@@ -46,6 +46,9 @@ func (m *Machine) call(node *syntax.Call, f *frame) Value {
 	if node.Safe && receiver == nil {
 		return nil
 	}
+	if v, done := m.callWithLiteral(node, f, receiver); done {
+		return v
+	}
 	base := len(m.stack)
 	given := m.pushArguments(node.Args, f)
 	if given.Keywords {
@@ -54,9 +57,9 @@ func (m *Machine) call(node *syntax.Call, f *frame) Value {
 	given.Block = m.blockOf(node.Block, node.BlockArg, f)
 	f.at = node.Offset()
 	var v Value
-	if node.Block != nil && node.Block.Jumps {
+	if node.Block != nil && node.Block.Breaks {
 		v = m.callUntilBreak(receiver, node, given)
-	} else if found := m.methodAt(node, m.lookupClass(receiver)); found != nil {
+	} else if found := m.methodAt(node, f, receiver); found != nil {
 		v = m.invoke(found, receiver, given)
 	} else {
 		v = m.dispatch(receiver, node.Name, given, styleOf(node))
@@ -65,31 +68,22 @@ func (m *Machine) call(node *syntax.Call, f *frame) Value {
 	return v
 }
 
-// callSite remembers what a call in the code last found. Trees are shared, so the machine keeps these in a table of its own.
-type callSite struct {
-	node       *syntax.Call
-	class      *Class
-	method     *method
-	generation int
-}
-
-// callSites is the size of that table. Calls that share a place in it only displace each other.
-const callSites = 509
-
-// methodAt returns the method of a call that may simply be invoked, or nil.
-func (m *Machine) methodAt(node *syntax.Call, class *Class) *method {
-	site := &m.sites[uint(node.Offset())%callSites]
-	if site.node == node && site.class == class && site.generation == m.methodGeneration {
-		return site.method
+// callWithLiteral makes a call such as hash['key'] without making the string, if the method allows that.
+func (m *Machine) callWithLiteral(node *syntax.Call, f *frame, receiver Value) (v Value, done bool) {
+	if len(node.Args) != 1 || node.Block != nil || node.BlockArg != nil {
+		return nil, false
 	}
-	found := m.findMethod(class, node.Name)
-	if found == nil || found.visibility != public && styleOf(node) == explicitCall {
-		return nil
+	literal, isLiteral := node.Args[0].(*syntax.Text)
+	if !isLiteral || f.lexical.program.Encoding != syntax.UTF8 {
+		return nil, false
 	}
-	if !class.isLeaf() {
-		*site = callSite{node, class, found, m.methodGeneration}
+	f.at = node.Offset()
+	found := m.methodAt(node, f, receiver)
+	if found == nil || found.builtin.WithText == nil {
+		return nil, false
 	}
-	return found
+	m.Spend(stepsPerCall)
+	return found.builtin.WithText(m, receiver, literal.Text)
 }
 
 // passSplattedHash follows Ruby 3.1, in which f(**hash) hands the very hash, and no copy, to a method that takes no keywords.
@@ -237,8 +231,13 @@ func (m *Machine) methodMissing(receiver Value, name string, given Arguments, re
 	if handler == nil {
 		m.raiseNoMethod(receiver, name)
 	}
-	given.Args = slices.Concat([]Value{Symbol(name)}, given.Args)
-	return m.invoke(handler, receiver, given)
+	base := len(m.stack)
+	m.stack = append(m.stack, Symbol(name))
+	m.stack = append(m.stack, given.Args...)
+	given.Args = slices.Clip(m.stack[base:])
+	v := m.invoke(handler, receiver, given)
+	m.stack = m.stack[:base]
+	return v
 }
 
 // RespondsTo calls respond_to? on v.
@@ -293,7 +292,8 @@ func (m *Machine) TrySend(v Value, name string, args ...Value) (Value, bool) {
 }
 
 func (m *Machine) yield(node *syntax.Yield, f *frame) Value {
-	given := m.arguments(node.Args, f)
+	base := len(m.stack)
+	given := m.pushArguments(node.Args, f)
 	f.at = node.Offset()
 	if f.home.block == nil {
 		if f.home.method == nil {
@@ -301,7 +301,9 @@ func (m *Machine) yield(node *syntax.Yield, f *frame) Value {
 		}
 		m.Raise("LocalJumpError", "no block given (yield)")
 	}
-	return m.CallProc(f.home.block, given)
+	v := m.CallProc(f.home.block, given)
+	m.stack = m.stack[:base]
+	return v
 }
 
 // methodFrame returns the frame of the method that the code of f stands in, or nil.
@@ -337,7 +339,7 @@ func (m *Machine) super(node *syntax.Super, f *frame) Value {
 		}
 		return m.invoke(overridden, f.self, given)
 	}
-	if node.Block != nil && node.Block.Jumps {
+	if node.Block != nil && node.Block.Breaks {
 		return m.untilBreak(given.Block, call)
 	}
 	return call()
@@ -374,7 +376,7 @@ func (m *Machine) invoke(called *method, self Value, given Arguments) Value {
 // runMethodBody runs the code of a frame that a return ends.
 func (m *Machine) runMethodBody(f *frame) Value {
 	f.caller, m.frame = m.frame, f
-	if f.code.Jumps {
+	if f.code.Unwinds {
 		f.returnable = true
 		defer func() { f.returnable = false }()
 	}

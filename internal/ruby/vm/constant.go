@@ -9,6 +9,7 @@ import (
 // lexical is a class body, or the top of a file, around some code.
 type lexical struct {
 	program *syntax.Program
+	sites   *sites
 	module  *Class
 	outer   *lexical
 	// borrowed is set by class_eval and instance_eval, which change where def defines, but not which constants are seen.
@@ -152,14 +153,6 @@ func (m *Machine) findConstantWithin(within *Class, name string, f *frame) (v Va
 	return v, found, class
 }
 
-// foundConstant is the value that a constant had in a scope, or within a class.
-type foundConstant struct {
-	scope      *lexical
-	within     *Class
-	value      Value
-	generation int
-}
-
 func (m *Machine) constant(node *syntax.Constant, f *frame) Value {
 	v := m.constantValue(node, f)
 	switch v.(type) {
@@ -176,7 +169,7 @@ func (m *Machine) constantValue(node *syntax.Constant, f *frame) Value {
 	if node.Scope != nil || node.Top {
 		within = m.constantScope(node, f)
 	}
-	known := m.constants[node]
+	known := &f.lexical.sites.constants[node.Site]
 	if known.scope == f.lexical && known.within == within && known.generation == m.constantGeneration {
 		return known.value
 	}
@@ -185,7 +178,7 @@ func (m *Machine) constantValue(node *syntax.Constant, f *frame) Value {
 	if !found {
 		return m.Send(class, "const_missing", Symbol(node.Name))
 	}
-	put(&m.constants, node, foundConstant{f.lexical, within, v, m.constantGeneration})
+	*known = constantSite{f.lexical, within, v, m.constantGeneration}
 	return v
 }
 
@@ -231,9 +224,9 @@ func (m *Machine) nameClass(class, outer *Class, name string) {
 		return
 	}
 	class.name = m.qualified(outer, name)
-	for i, v := range class.constants.values {
-		if inner, ok := v.(*Class); ok && isPermanent(class) && !inner.isSingleton {
-			m.nameClass(inner, class, class.constants.names[i])
+	for _, constant := range class.constants.entries {
+		if inner, ok := constant.value.(*Class); ok && isPermanent(class) && !inner.isSingleton {
+			m.nameClass(inner, class, constant.name)
 		}
 	}
 }
@@ -252,10 +245,10 @@ func (m *Machine) constantNames(class *Class, inherit bool) *Array {
 		if owner.builtin != nil {
 			m.Refuse("listing the constants of %s", m.ClassName(owner))
 		}
-		for i, name := range owner.constants.names {
-			_, isPrivate := owner.constants.values[i].(hidden)
-			if !isPrivate && !slices.Contains(names.Items, Value(Symbol(name))) {
-				names.Items = append(names.Items, Symbol(name))
+		for _, constant := range owner.constants.entries {
+			_, isPrivate := constant.value.(hidden)
+			if !isPrivate && !slices.Contains(names.Items, Value(Symbol(constant.name))) {
+				names.Items = append(names.Items, Symbol(constant.name))
 			}
 		}
 	}

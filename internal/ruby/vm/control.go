@@ -45,7 +45,7 @@ func (m *Machine) exec(node syntax.Node, f *frame) (v Value, kind syntax.JumpKin
 
 // execBody is exec for the body of a function, a loop or a rescue clause. It also stops the jumps that come as panics.
 func (m *Machine) execBody(node syntax.Node, f *frame) (v Value, kind syntax.JumpKind) {
-	if !f.code.Jumps {
+	if !f.code.Unwinds {
 		return m.exec(node, f)
 	}
 	caught := m.catch(func(u unwinder) bool {

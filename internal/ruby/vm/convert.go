@@ -16,7 +16,7 @@ func (m *Machine) Modify(v Value) {
 		m.raiseFrozen(v)
 	}
 	if header.Watcher != nil {
-		header.Watcher.Modified()
+		header.Watcher.Owner.Modified()
 	}
 }
 
@@ -183,6 +183,18 @@ func (m *Machine) Equal(a, b Value) bool {
 	}
 	m.checkNotBothNaN(a, b)
 	return a == b || Truthy(m.Send(a, "==", b))
+}
+
+// EqualsText is the WithText of the method ==.
+func EqualsText(m *Machine, self Value, text string) (Value, bool) {
+	m.SpendBytes(len(text))
+	return plainlyEqual(self, &String{text: text})
+}
+
+// differsFromText is the WithText of the method !=.
+func differsFromText(m *Machine, self Value, text string) (Value, bool) {
+	equal, decided := EqualsText(m, self, text)
+	return !Truthy(equal), decided
 }
 
 // plainlyEqual compares the commonest values without calling a method.

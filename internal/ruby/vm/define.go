@@ -122,8 +122,9 @@ func (m *Machine) reopenClass(node *syntax.Class, existing, superclass Value) *C
 }
 
 func (m *Machine) runClassBody(class *Class, body *syntax.Function, outer *frame) Value {
-	f := m.newFrame(body, class, &lexical{program: outer.lexical.program, module: class, outer: outer.lexical})
+	f := m.newFrame(body, class, &lexical{program: outer.lexical.program, sites: outer.lexical.sites, module: class, outer: outer.lexical})
 	f.lexical.owner = f
+	f.captured = true
 	f.caller, m.frame = m.frame, f
 	v, kind := m.execBody(body.Body, f)
 	if kind != 0 {

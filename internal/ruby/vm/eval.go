@@ -56,6 +56,21 @@ func (m *Machine) release(f *frame) {
 	}
 }
 
+// releaseAbove releases the frames that a panic has ended, which are those that were called since f.
+func (m *Machine) releaseAbove(f *frame) {
+	// The body of a for loop runs in an earlier frame, so f need not be among the callers.
+	for ended := m.frame; ended != f; ended = ended.caller {
+		if ended == nil {
+			return
+		}
+	}
+	for m.frame != f {
+		ended := m.frame
+		m.frame = ended.caller
+		m.release(ended)
+	}
+}
+
 func (f *frame) local(node *syntax.Local) *Value {
 	for range node.Depth {
 		f = f.outer
@@ -179,12 +194,17 @@ func (m *Machine) concatText(target *String, text string, encoding Encoding) {
 	m.CheckBytes(len(target.text) + len(text))
 	m.Spend(1 + len(text)/bytesPerStep)
 	if target.Encoding != encoding && !IsASCII(text) {
-		if !target.IsASCII() {
-			m.Refuse("joining strings of different encodings")
-		}
+		m.checkJoin(target.text)
 		target.Encoding = encoding
 	}
 	target.Append(text)
+}
+
+// checkJoin must be called before a text takes the encoding of another that is appended to it, and is not ASCII.
+func (m *Machine) checkJoin(text string) {
+	if !IsASCII(text) {
+		m.Refuse("joining strings of different encodings")
+	}
 }
 
 func (m *Machine) interpolation(node *syntax.Interpolation, f *frame) Value {
@@ -203,25 +223,32 @@ func (m *Machine) interpolation(node *syntax.Interpolation, f *frame) Value {
 	}
 	f.at = node.Offset()
 	m.CheckBytes(size)
-	joined := &String{builder: &strings.Builder{}, Encoding: Encoding(f.lexical.program.Encoding)}
-	joined.builder.Grow(size)
+	m.Spend(len(node.Parts) + size/bytesPerStep)
+	var joined strings.Builder
+	joined.Grow(size)
+	encoding := Encoding(f.lexical.program.Encoding)
 	for _, part := range node.Parts {
+		var added *String
 		if plain, ok := part.(*syntax.Text); ok {
-			m.concatText(joined, plain.Text, UTF8)
-			continue
+			added = &String{text: plain.Text}
+		} else {
+			added, evaluated = evaluated[0], evaluated[1:]
 		}
-		m.Concat(joined, evaluated[0])
-		evaluated = evaluated[1:]
+		if added.Encoding != encoding && !added.IsASCII() {
+			m.checkJoin(joined.String())
+			encoding = added.Encoding
+		}
+		joined.WriteString(added.text)
 	}
 	switch {
 	case node.Symbol:
-		return Symbol(joined.text)
+		return Symbol(joined.String())
 	case node.Regexp:
-		pattern := m.NewRegexp(joined.text, node.Flags)
+		pattern := m.NewRegexp(joined.String(), node.Flags)
 		pattern.Frozen = true
 		return pattern
 	}
-	return joined
+	return NewEncoded(joined.String(), encoding)
 }
 
 func (m *Machine) arrayLiteral(node *syntax.Array, f *frame) Value {
@@ -273,8 +300,9 @@ func (m *Machine) capture(node *syntax.Capture, f *frame) Value {
 }
 
 func (m *Machine) topFrame(program *syntax.Program, self Value) *frame {
-	f := m.newFrame(program.Main, self, &lexical{program: program, module: m.core.object, visibility: private})
+	f := m.newFrame(program.Main, self, &lexical{program: program, sites: m.sitesOf(program), module: m.core.object, visibility: private})
 	f.lexical.owner = f
+	f.captured = true
 	return f
 }
 
@@ -286,7 +314,7 @@ func (m *Machine) Execute(program *syntax.Program) Value {
 // Render runs a template as if its code stood in a method of self, and returns its output.
 func (m *Machine) Render(template *syntax.Program, self Value) *String {
 	f := m.topFrame(template, self)
-	f.lexical = &lexical{program: template, module: m.ClassOf(self), outer: f.lexical}
+	f.lexical = &lexical{program: template, sites: f.lexical.sites, module: m.ClassOf(self), outer: f.lexical}
 	output := &String{builder: &strings.Builder{}}
 	output.builder.Grow(min(len(template.Source.Text), 1024))
 	f.slots[syntax.BufferSlot] = output

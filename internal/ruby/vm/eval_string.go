@@ -87,7 +87,7 @@ func (m *Machine) evalSource(source *diag.Source, self Value, scope *lexical) Va
 	f := m.newFrame(program.Main, self, scope)
 	f.outer, f.home = m.frame, m.frame.home
 	f.captured, f.outer.captured = true, true
-	scope.program, scope.owner = program, f
+	scope.program, scope.sites, scope.owner = program, newSites(program), f
 	f.caller, m.frame = m.frame, f
 	v, kind := m.execBody(f.code.Body, f)
 	if kind != 0 {

@@ -28,7 +28,7 @@ type Hash struct {
 	// unloaded is set until the keys have been read from the source.
 	unloaded bool
 	// early holds the values that were read before that, by their keys.
-	early map[string]Value
+	early *variables
 }
 
 // HashSource supplies the entries of a hash as they are needed, so that a large one costs little to lend.
@@ -73,7 +73,7 @@ func (h *Hash) load(m *Machine) {
 			text.Frozen = true
 		}
 		h.entries[i] = entry{key: key, identity: m.hashKey(key, 0), position: int32(i + 1)}
-		if v, read := h.early[h.entries[i].identity.text]; read && h.entries[i].identity.kind == 's' {
+		if v, read := h.early.get(h.entries[i].identity.text); read && h.entries[i].identity.kind == 's' {
 			h.entries[i].value = v
 			h.entries[i].position = 0
 		}
@@ -104,21 +104,26 @@ func (h *Hash) Len() int {
 func (h *Hash) find(m *Machine, key Value) (position int, identity hashKey) {
 	h.load(m)
 	identity = m.hashKey(key, 0)
-	position = -1
-	if h.index == nil {
-		for i := range h.entries {
-			if h.entries[i].identity == identity {
-				position = i
-				break
-			}
-		}
-	} else if i, found := h.index[identity]; found {
-		position = i
-	}
+	position = h.position(identity)
 	if position >= 0 && identity.kind == 'h' && !m.Eql(key, h.entries[position].key) {
 		m.Refuse("two keys that have the same hash but are not eql?")
 	}
 	return position, identity
+}
+
+func (h *Hash) position(identity hashKey) int {
+	if h.index != nil {
+		if i, found := h.index[identity]; found {
+			return i
+		}
+		return -1
+	}
+	for i := range h.entries {
+		if h.entries[i].identity == identity {
+			return i
+		}
+	}
+	return -1
 }
 
 func (h *Hash) valueAt(i int) Value {
@@ -142,6 +147,18 @@ func (h *Hash) Get(m *Machine, key Value) (Value, bool) {
 	return h.valueAt(i), true
 }
 
+// GetText is Get for a key that is a string in UTF-8.
+func (h *Hash) GetText(key string) (Value, bool) {
+	if h.unloaded {
+		return h.getEarly(key)
+	}
+	i := h.position(hashKey{kind: 's', text: key})
+	if i < 0 {
+		return nil, false
+	}
+	return h.valueAt(i), true
+}
+
 // Has reports whether there is such a key.
 func (h *Hash) Has(m *Machine, key Value) bool {
 	if text, ok := key.(*String); ok && h.unloaded && text.Encoding != Binary {
@@ -157,12 +174,12 @@ func (h *Hash) Iterating() bool { return h.iterators > 0 }
 
 // getEarly reads one entry of the source, and leaves the other keys unread.
 func (h *Hash) getEarly(key string) (Value, bool) {
-	if v, read := h.early[key]; read {
+	if v, read := h.early.get(key); read {
 		return v, true
 	}
 	v, found := h.source.Find(key)
 	if HeaderOf(v) != nil {
-		put(&h.early, key, v)
+		h.early = h.early.with(key, v)
 	}
 	return v, found
 }

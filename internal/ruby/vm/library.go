@@ -70,6 +70,15 @@ type Builtin struct {
 	// Least and Most bound the number of arguments, among which keywords count as one.
 	Least, Most int
 	Run         func(c Call) Value
+	// WithText, if set, is tried before Run when the only argument is a literal in UTF-8. That spares making a string
+	// which would only be read. It reports whether it has given what Run would.
+	WithText func(m *Machine, self Value, text string) (v Value, done bool)
+}
+
+// OrWithText returns the method with its WithText set.
+func (b Builtin) OrWithText(run func(m *Machine, self Value, text string) (v Value, done bool)) Builtin {
+	b.WithText = run
+	return b
 }
 
 // Func returns a method that takes its receiver as it comes.

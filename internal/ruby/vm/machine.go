@@ -2,11 +2,11 @@ package vm
 
 import (
 	"context"
-	"reflect"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
 	"github.com/bunraku-project/bunraku/internal/rubyregexp"
+	"github.com/bunraku-project/bunraku/internal/singletons"
 )
 
 // Limits on one value.
@@ -57,10 +57,10 @@ type Machine struct {
 	classes map[string]*Class
 	// searched lists the classes that have a cache of methods.
 	searched []*Class
-	// sites is outdated, entry by entry, when methodGeneration grows.
-	sites            [callSites]callSite
-	methodGeneration int
-	main             *Object
+	sites    map[*syntax.Program]*sites
+	// methodGeneration grows with any change to methods or ancestors, and constantGeneration with any to constants or ancestors.
+	methodGeneration, constantGeneration int
+	main                                 *Object
 
 	// base is the context without the deadlines that Ruby code has set.
 	base      context.Context
@@ -82,15 +82,12 @@ type Machine struct {
 	// missing is why method_missing was called last.
 	missing missingReason
 
-	// constants holds what each constant in the code was last found to be. Any change to constants or ancestors starts a new generation.
-	constants          map[*syntax.Constant]foundConstant
-	constantGeneration int
-	globals            map[string]Value
-	loaded             map[string]error
-	objectIDs          map[*Header]int
-	visiting           map[visit]bool
-	patterns           map[pattern]*rubyregexp.Regexp
-	state              map[reflect.Type]any
+	globals   map[string]Value
+	loaded    map[string]error
+	objectIDs map[*Header]int
+	visiting  map[visit]bool
+	patterns  map[pattern]*rubyregexp.Regexp
+	state     singletons.Set
 }
 
 // coreClasses are those that the evaluator needs at hand.
@@ -155,15 +152,7 @@ func (m *Machine) touchShared() {
 }
 
 // State returns the one T of a machine, which starts as its zero value.
-func State[T any](m *Machine) *T {
-	key := reflect.TypeFor[T]()
-	state, ok := m.state[key].(*T)
-	if !ok {
-		state = new(T)
-		put(&m.state, key, any(state))
-	}
-	return state
-}
+func State[T any](m *Machine) *T { return singletons.Get[T](&m.state) }
 
 // put sets an entry of a map that is made when it is first needed.
 func put[K comparable, V any](table *map[K]V, key K, v V) {
@@ -212,6 +201,13 @@ func (m *Machine) CheckLength(length int) {
 // descend counts one more level of Go's stack. The caller takes it off again, unless it unwinds.
 func (m *Machine) descend() {
 	m.depth++
+	if m.depth >= maxDepth {
+		m.stopRecursion()
+	}
+}
+
+// stopRecursion leaves some room for the code that makes and rescues the exception.
+func (m *Machine) stopRecursion() {
 	if m.depth == maxDepth {
 		m.Raise("SystemStackError", "stack level too deep")
 	}

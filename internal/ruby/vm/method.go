@@ -297,8 +297,8 @@ func (m *Machine) methodNames(classes []*Class, wanted func(visibility) bool) *A
 		if class.builtin != nil {
 			m.Refuse("listing the methods of %s", m.ClassName(class))
 		}
-		for i, name := range class.methods.names {
-			entry := class.methods.values[i].(*method)
+		for _, defined := range class.methods.entries {
+			name, entry := defined.name, defined.value.(*method)
 			if !seen[name] && !entry.undefined && wanted(entry.visibility) {
 				names.Items = append(names.Items, Symbol(name))
 			}

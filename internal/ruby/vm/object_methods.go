@@ -28,7 +28,7 @@ func basicObjectDefinition() Definition {
 			"initialize":    Func(0, 0, returnsNil),
 			"== equal?":     Func(1, 1, isSameObject),
 			"!":             Func(0, 0, func(c Call) Value { return !Truthy(c.Self) }),
-			"!=":            Func(1, 1, func(c Call) Value { return !Truthy(c.Send(c.Self, "==", c.Args[0])) }),
+			"!=":            Func(1, 1, func(c Call) Value { return !Truthy(c.Send(c.Self, "==", c.Args[0])) }).OrWithText(differsFromText),
 			"__id__":        Func(0, 0, objectID),
 			"__send__":      sender(implicitCall),
 			"instance_eval": Func(0, Many, instanceEval),
@@ -273,10 +273,10 @@ func (m *Machine) copyNative(object *Object) any {
 func (m *Machine) copySingleton(from, to *Class) {
 	to.included, to.prepended = from.included, from.prepended
 	to.constants = *from.constants.clone()
-	for i, name := range from.methods.names {
-		copied := *from.methods.values[i].(*method)
+	for _, defined := range from.methods.entries {
+		copied := *defined.value.(*method)
 		copied.owner = to
-		to.methods.set(name, &copied)
+		to.methods.set(defined.name, &copied)
 	}
 }
 

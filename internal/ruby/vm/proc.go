@@ -48,6 +48,9 @@ func (p *Proc) Arity() int {
 	return arityOf(p.code, p.IsLambda)
 }
 
+// Spreads reports whether the block takes a lone array apart, so that it may as well be given the elements.
+func (p *Proc) Spreads() bool { return p.code != nil && p.code.Spreads && !p.IsLambda }
+
 // SymbolProc is Symbol#to_proc.
 func (m *Machine) SymbolProc(name Symbol) *Proc {
 	block := NewLambda(-2, func(given Arguments) Value {
@@ -150,6 +153,7 @@ func (f *frame) rebind(as *rebinding) {
 	}
 	if as.lexical != nil {
 		as.lexical.program = f.lexical.program
+		as.lexical.sites = f.lexical.sites
 		as.lexical.outer = f.lexical
 		as.lexical.borrowed = true
 		as.lexical.owner = f

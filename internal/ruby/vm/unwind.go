@@ -131,6 +131,7 @@ func (m *Machine) protect(body func() Value) (result Value, err error) {
 			what := fmt.Sprintf("this code, on which it failed by a fault in Bunraku (%v)", caught)
 			err = diag.Errorf(m.Position(), "%w", &syntax.UnsupportedError{What: what})
 		}
+		m.releaseAbove(f)
 		m.frame, m.depth, m.handling, m.unwinding = f, depth, handling, nil
 		m.stack = m.stack[:base]
 	}()

@@ -43,12 +43,15 @@ type Header struct {
 	class     *Class
 	variables *variables
 	// Watcher, if set, is told before each change of the object.
-	Watcher Watcher
+	Watcher *Watcher
 	Frozen  bool
 }
 
 // Watcher learns of changes to objects that stand for values outside the machine.
-type Watcher interface{ Modified() }
+// A header points to it, since an interface there would make every string and array larger.
+type Watcher struct {
+	Owner interface{ Modified() }
+}
 
 func (h *Header) header() *Header { return h }
 
@@ -168,19 +171,24 @@ type Array struct {
 	Header
 	Items []Value
 	// room is the buffer that Prepend made last. Items may still be its tail, with free places before it.
-	room []Value
+	room *[]Value
 }
 
 // Prepend puts values before the items. It keeps room at the front, so that prepending takes linear time.
 func (a *Array) Prepend(values []Value) {
 	length := len(values) + len(a.Items)
-	start := len(a.room) - cap(a.Items)
-	if start < len(values) || len(a.Items) == 0 || &a.room[start] != &a.Items[0] {
-		start = len(values) + length/2
-		a.room = make([]Value, start+len(a.Items)+length/2)
-		copy(a.room[start:], a.Items)
+	var room []Value
+	if a.room != nil {
+		room = *a.room
 	}
-	a.Items = a.room[start-len(values):][:length]
+	start := len(room) - cap(a.Items)
+	if start < len(values) || len(a.Items) == 0 || &room[start] != &a.Items[0] {
+		start = len(values) + length/2
+		room = make([]Value, start+len(a.Items)+length/2)
+		copy(room[start:], a.Items)
+		a.room = &room
+	}
+	a.Items = room[start-len(values):][:length]
 	copy(a.Items, values)
 }
 

@@ -8,13 +8,17 @@ import (
 )
 
 // Up to this many names, a search beats keeping an index.
-const unindexedNames = 12
+const unindexedNames = 16
 
 // variables is a table of names that keeps the order in which they were first set. A nil table reads as empty.
 type variables struct {
-	names  []string
-	values []Value
-	index  map[string]int
+	entries []variable
+	index   map[string]int
+}
+
+type variable struct {
+	name  string
+	value Value
 }
 
 func (t *variables) position(name string) int {
@@ -22,7 +26,7 @@ func (t *variables) position(name string) int {
 		return -1
 	}
 	if t.index == nil {
-		return slices.Index(t.names, name)
+		return slices.IndexFunc(t.entries, func(entry variable) bool { return entry.name == name })
 	}
 	if i, found := t.index[name]; found {
 		return i
@@ -35,39 +39,46 @@ func (t *variables) get(name string) (Value, bool) {
 	if i < 0 {
 		return nil, false
 	}
-	return t.values[i], true
+	return t.entries[i].value, true
 }
 
 func (t *variables) set(name string, v Value) {
 	if i := t.position(name); i >= 0 {
-		t.values[i] = v
+		t.entries[i].value = v
 		return
 	}
-	t.names = append(t.names, name)
-	t.values = append(t.values, v)
+	t.entries = append(t.entries, variable{name, v})
 	if t.index != nil {
-		t.index[name] = len(t.names) - 1
+		t.index[name] = len(t.entries) - 1
 	} else {
 		t.reindex()
 	}
 }
 
+// with is set for a table that may be nil. It returns the table, or a new one.
+func (t *variables) with(name string, v Value) *variables {
+	if t == nil {
+		t = &variables{}
+	}
+	t.set(name, v)
+	return t
+}
+
 func (t *variables) remove(name string) {
 	if i := t.position(name); i >= 0 {
-		t.names = slices.Delete(t.names, i, i+1)
-		t.values = slices.Delete(t.values, i, i+1)
+		t.entries = slices.Delete(t.entries, i, i+1)
 		t.reindex()
 	}
 }
 
 func (t *variables) reindex() {
 	t.index = nil
-	if len(t.names) <= unindexedNames {
+	if len(t.entries) <= unindexedNames {
 		return
 	}
-	t.index = make(map[string]int, 2*len(t.names))
-	for i, name := range t.names {
-		t.index[name] = i
+	t.index = make(map[string]int, 2*len(t.entries))
+	for i, entry := range t.entries {
+		t.index[entry.name] = i
 	}
 }
 
@@ -75,14 +86,18 @@ func (t *variables) list() []string {
 	if t == nil {
 		return nil
 	}
-	return slices.Clone(t.names)
+	names := make([]string, len(t.entries))
+	for i, entry := range t.entries {
+		names[i] = entry.name
+	}
+	return names
 }
 
 func (t *variables) clone() *variables {
 	if t == nil {
 		return nil
 	}
-	copied := &variables{names: slices.Clone(t.names), values: slices.Clone(t.values)}
+	copied := &variables{entries: slices.Clone(t.entries)}
 	copied.reindex()
 	return copied
 }
@@ -131,10 +146,7 @@ func (m *Machine) SetInstanceVariable(owner Value, name string, v Value) {
 }
 
 func (h *Header) setVariable(name string, v Value) {
-	if h.variables == nil {
-		h.variables = &variables{}
-	}
-	h.variables.set(name, v)
+	h.variables = h.variables.with(name, v)
 }
 
 // InstanceVariableNames lists the instance variables of an object, in the order in which they were set.
@@ -151,7 +163,7 @@ func (m *Machine) InstanceVariableNames(owner Value) []string {
 	for _, name := range slices.Concat(lazy.Names(), header.variables.list()) {
 		all.set(name, nil)
 	}
-	return all.names
+	return all.list()
 }
 
 // classVariableOwner finds the class that holds a class variable, or returns nil.

@@ -24,9 +24,9 @@ func hashDefinition() vm.Definition {
 
 func hashLookups() vm.Methods {
 	return vm.Methods{
-		"[]":                             vm.Method(1, 1, func(c vm.Call, hash *vm.Hash) vm.Value { return lookUp(c, hash, c.Args[0]) }),
+		"[]":                             vm.Method(1, 1, func(c vm.Call, hash *vm.Hash) vm.Value { return lookUp(c, hash, c.Args[0]) }).OrWithText(lookUpText),
 		"dig":                            vm.Method(1, vm.Many, func(c vm.Call, hash *vm.Hash) vm.Value { return digInto(c, lookUp(c, hash, c.Args[0])) }),
-		"key? has_key? include? member?": vm.Method(1, 1, func(c vm.Call, hash *vm.Hash) vm.Value { return hash.Has(c.Machine, c.Args[0]) }),
+		"key? has_key? include? member?": vm.Method(1, 1, func(c vm.Call, hash *vm.Hash) vm.Value { return hash.Has(c.Machine, c.Args[0]) }).OrWithText(hasText),
 		"size length":                    vm.Method(0, 0, func(_ vm.Call, hash *vm.Hash) vm.Value { return hash.Len() }),
 		"empty?":                         vm.Method(0, 0, func(_ vm.Call, hash *vm.Hash) vm.Value { return hash.Len() == 0 }),
 		"compare_by_identity?":           vm.Func(0, 0, func(vm.Call) vm.Value { return false }),
@@ -74,7 +74,7 @@ func hashLookups() vm.Methods {
 
 func hashWalks() vm.Methods {
 	return vm.Methods{
-		"each each_pair":   sized(over(ownPairs, 0, 0, yieldEach)),
+		"each each_pair":   sized(vm.Method(0, 0, eachPair)),
 		"each_key":         sized(vm.Method(0, 0, eachKey)),
 		"each_value":       sized(over(ownValues, 0, 0, yieldEach)),
 		"keys":             vm.Method(0, 0, func(c vm.Call, hash *vm.Hash) vm.Value { return vm.NewArray(hash.Keys(c.Machine)...) }),
@@ -142,6 +142,17 @@ func ownValues(c vm.Call) sequence {
 	}
 }
 
+func eachPair(c vm.Call, hash *vm.Hash) vm.Value {
+	if !c.Block.Spreads() {
+		return yieldEach(c, ownPairs(c))
+	}
+	// The block would take each pair apart at once, so none is made.
+	for key, v := range hash.All(c.Machine) {
+		c.Yield(c.Block, key, v)
+	}
+	return c.Self
+}
+
 func eachKey(c vm.Call, hash *vm.Hash) vm.Value {
 	for key := range hash.AllKeys(c.Machine) {
 		c.Yield(c.Block, key)
@@ -190,6 +201,27 @@ func lookUp(c vm.Call, hash *vm.Hash, key vm.Value) vm.Value {
 		return v
 	}
 	return c.Send(hash, "default", key)
+}
+
+// lookUpText is lookUp, unless Ruby code may have to give a default, and so needs the key as a string.
+func lookUpText(m *vm.Machine, self vm.Value, key string) (vm.Value, bool) {
+	hash, ok := self.(*vm.Hash)
+	if !ok {
+		return nil, false
+	}
+	if v, found := hash.GetText(key); found {
+		return v, true
+	}
+	return hash.Default, hash.DefaultProc == nil && m.IsBuiltinMethod(hash, "default")
+}
+
+func hasText(_ *vm.Machine, self vm.Value, key string) (vm.Value, bool) {
+	hash, ok := self.(*vm.Hash)
+	if !ok {
+		return nil, false
+	}
+	_, found := hash.GetText(key)
+	return found, true
 }
 
 func fetchKey(c vm.Call, hash *vm.Hash, key vm.Value) vm.Value {

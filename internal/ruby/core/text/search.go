@@ -72,10 +72,10 @@ func checkSubject(c vm.Call, pattern *vm.Regexp, s *vm.String) {
 	if s.Encoding == vm.Binary && !s.IsASCII() {
 		c.Refuse("matching a regular expression against binary data")
 	}
-	source := pattern.Compiled.Source()
-	if s.IsASCII() && vm.IsASCII(source) {
+	if s.IsASCII() && pattern.Compiled.IsASCII() {
 		return
 	}
+	source := pattern.Compiled.Source()
 	const severalLetters = "ßẞİﬀﬁﬂﬃﬄﬅﬆ"
 	mayIgnoreCase := pattern.Compiled.Flags()&rubyregexp.IgnoreCase != 0 || strings.Contains(source, "(?i") || strings.Contains(source, "(?mi")
 	if mayIgnoreCase && (strings.ContainsAny(source, severalLetters) || strings.ContainsAny(s.Text(), severalLetters)) {

@@ -17,7 +17,7 @@ func stringMethods() vm.Methods {
 		"empty?":      vm.Method(0, 0, func(_ vm.Call, s *vm.String) vm.Value { return s.Text() == "" }),
 		"hash":        vm.Method(0, 0, func(c vm.Call, s *vm.String) vm.Value { return c.HashCode(copyOf(s)) }),
 		"freeze":      vm.Func(0, 0, func(c vm.Call) vm.Value { return c.Freeze(c.Self) }),
-		"== ===":      vm.Method(1, 1, equal),
+		"== ===":      vm.Method(1, 1, equal).OrWithText(vm.EqualsText),
 		"eql?": vm.Method(1, 1, func(c vm.Call, s *vm.String) vm.Value {
 			other, ok := c.Args[0].(*vm.String)
 			return ok && isSame(c, s, other)

@@ -2,14 +2,13 @@ package clock
 
 import (
 	"math/big"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
 
-var plainDigits = regexp.MustCompile(`^\d{1,9}$`)
+var plainDigits = lazyPattern(`^\d{1,9}$`)
 
 func timeConstructors() vm.Methods {
 	return vm.Methods{
@@ -147,7 +146,7 @@ func field(c vm.Call, i, least, most int) int {
 }
 
 func wholeNumber(c vm.Call, v vm.Value) int {
-	if text, ok := v.(*vm.String); ok && plainDigits.MatchString(text.Text()) {
+	if text, ok := v.(*vm.String); ok && plainDigits().MatchString(text.Text()) {
 		return number(text.Text())
 	}
 	n, ok := v.(int)

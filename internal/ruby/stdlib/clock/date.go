@@ -2,7 +2,6 @@ package clock
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
@@ -17,7 +16,7 @@ const (
 )
 
 // dateOnlyDirective finds what Date#strftime writes differently from Time#strftime.
-var dateOnlyDirective = regexp.MustCompile(`%[-0^#_\d]*[Q+]`)
+var dateOnlyDirective = lazyPattern(`%[-0^#_\d]*[Q+]`)
 
 // date is the Native of a Date, which is a midnight in UTC, and of a DateTime. Its zone is named after its offset.
 type date struct{ time.Time }
@@ -87,7 +86,7 @@ func dateConstructors() vm.Methods {
 		"today":             constructor(0, 0, func(c vm.Call) time.Time { return midnight(localNow(c)) }),
 		"new civil":         constructor(1, 3, civilDay),
 		"parse":             constructor(1, 1, func(c vm.Call) time.Time { return midnight(parseLoosely(c).toDate(c)) }),
-		"iso8601 xmlschema": constructor(1, 1, func(c vm.Call) time.Time { return parseForms(c, isoDateForm).toDate(c) }),
+		"iso8601 xmlschema": constructor(1, 1, func(c vm.Call) time.Time { return parseForms(c, isoDateForm()).toDate(c) }),
 		"strptime":          constructor(2, 2, func(c vm.Call) time.Time { return midnight(parseDateFormat(c)) }),
 		"valid_date? valid_civil?": vm.Func(3, 4, func(c vm.Call) vm.Value {
 			if len(c.Args) > 3 {
@@ -104,7 +103,7 @@ func dateTimeConstructors() vm.Methods {
 		"now":               constructor(0, 0, localNow),
 		"new civil":         constructor(1, 7, civilTime),
 		"parse":             constructor(1, 1, func(c vm.Call) time.Time { return parseLoosely(c).toDate(c) }),
-		"iso8601 xmlschema": constructor(1, 1, func(c vm.Call) time.Time { return parseForms(c, isoTimeForm, isoDateForm).toDate(c) }),
+		"iso8601 xmlschema": constructor(1, 1, func(c vm.Call) time.Time { return parseForms(c, isoTimeForm(), isoDateForm()).toDate(c) }),
 		"strptime":          constructor(2, 2, parseDateFormat),
 	}
 }
@@ -186,7 +185,7 @@ func formatting(usual string) vm.Builtin {
 		if len(c.Args) > 0 {
 			format = c.ToString(c.Args[0])
 		}
-		if dateOnlyDirective.MatchString(format.Text()) || strings.Contains(format.Text(), "\x00") {
+		if dateOnlyDirective().MatchString(format.Text()) || strings.Contains(format.Text(), "\x00") {
 			c.Refuse("this format of a date")
 		}
 		return vm.NewEncoded(strftime(c, d.Time, format.Text()), format.Encoding)

@@ -3,6 +3,7 @@ package clock
 import (
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
@@ -18,16 +19,21 @@ const (
 )
 
 var (
-	isoTimeForm = regexp.MustCompile(`^` + datePart + `T` + clockPart + `(?P<z>Z|[+-]\d\d:\d\d)?$`)
-	isoDateForm = regexp.MustCompile(`^` + datePart + `$`)
+	isoTimeForm = lazyPattern(`^` + datePart + `T` + clockPart + `(?P<z>Z|[+-]\d\d:\d\d)?$`)
+	isoDateForm = lazyPattern(`^` + datePart + `$`)
 	// The forms of parse are those of ISO 8601, of mail and HTTP, and of the programs date and openssl.
-	looseISOForm = regexp.MustCompile(`^\s*(?P<Y>\d{4})[-/](?P<m>\d\d)[-/](?P<d>\d\d)(?:[T ]` +
+	looseISOForm = lazyPattern(`^\s*(?P<Y>\d{4})[-/](?P<m>\d\d)[-/](?P<d>\d\d)(?:[T ]` +
 		`(?P<H>\d\d):(?P<M>\d\d)(?::(?P<S>\d\d)(?:\.(?P<N>\d{1,9}))?)?(?: ?` + zonePart + `)?)?\s*$`)
-	mailForm = regexp.MustCompile(`^\s*(?:` + dayName + `, )?(?P<d>\d\d?) ` + monthPart + ` (?P<Y>\d{4})(?: ` + clockPart + `(?: ` + zonePart + `)?)?\s*$`)
+	mailForm = lazyPattern(`^\s*(?:` + dayName + `, )?(?P<d>\d\d?) ` + monthPart + ` (?P<Y>\d{4})(?: ` + clockPart + `(?: ` + zonePart + `)?)?\s*$`)
 	// Ruby ignores a zone that follows the year.
-	unixForm = regexp.MustCompile(`^\s*(?:` + dayName + ` )?` + monthPart + ` +(?P<d>\d\d?) ` + clockPart +
+	unixForm = lazyPattern(`^\s*(?:` + dayName + ` )?` + monthPart + ` +(?P<d>\d\d?) ` + clockPart +
 		`(?: ` + zonePart + ` (?P<Y>\d{4})| (?P<Y>\d{4})(?: (?:Z|UTC|GMT))?)\s*$`)
 )
+
+// lazyPattern compiles a pattern when it is first used, so that a process which reads no time starts sooner.
+func lazyPattern(source string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
+}
 
 // longestText is the most that Ruby's parse accepts.
 const longestText = 128
@@ -43,7 +49,7 @@ type parsed struct {
 	isRealDay bool
 }
 
-func parseLoosely(c vm.Call) parsed { return parseForms(c, looseISOForm, mailForm, unixForm) }
+func parseLoosely(c vm.Call) parsed { return parseForms(c, looseISOForm(), mailForm(), unixForm()) }
 
 // parseForms reads the first argument in the first form that fits it.
 func parseForms(c vm.Call, forms ...*regexp.Regexp) parsed {
@@ -145,7 +151,7 @@ func timeParsers() vm.Methods {
 			}
 			return parseLoosely(c).toTime(c, class)
 		}),
-		"iso8601 xmlschema": vm.Method(1, 1, func(c vm.Call, class *vm.Class) vm.Value { return parseForms(c, isoTimeForm).toTime(c, class) }),
+		"iso8601 xmlschema": vm.Method(1, 1, func(c vm.Call, class *vm.Class) vm.Value { return parseForms(c, isoTimeForm()).toTime(c, class) }),
 		"strptime": vm.Method(2, 3, func(c vm.Call, class *vm.Class) vm.Value {
 			if len(c.Args) > 2 {
 				c.Refuse("Time.strptime with a time to start from")

@@ -2,7 +2,6 @@ package clock
 
 import (
 	"math/big"
-	"regexp"
 	"strings"
 	"time"
 
@@ -18,10 +17,10 @@ const (
 )
 
 // longFraction finds a directive that may ask for digits beyond the nanoseconds.
-var longFraction = regexp.MustCompile(`\d\d[LN]`)
+var longFraction = lazyPattern(`\d\d[LN]`)
 
 // unpaddedOffset finds %-z, which Ruby writes in ways of its own.
-var unpaddedOffset = regexp.MustCompile(`%[_^#\d]*-[-_^#\d]*:*z`)
+var unpaddedOffset = lazyPattern(`%[_^#\d]*-[-_^#\d]*:*z`)
 
 // moment is the Native of a Time.
 type moment struct {
@@ -267,7 +266,7 @@ func roundTime(c vm.Call, t *moment) vm.Value {
 }
 
 func strftime(c vm.Call, at time.Time, format string) string {
-	if unpaddedOffset.MatchString(format) {
+	if unpaddedOffset().MatchString(format) {
 		c.Refuse("an offset without padding in the format of a time")
 	}
 	text, err := rubytext.Strftime(at, format)
@@ -298,7 +297,7 @@ func timeTexts() vm.Methods {
 		}),
 		"strftime": vm.Method(1, 1, func(c vm.Call, t *moment) vm.Value {
 			format := c.ToString(c.Args[0])
-			if !t.nanoseconds.IsInt() && longFraction.MatchString(format.Text()) {
+			if !t.nanoseconds.IsInt() && longFraction().MatchString(format.Text()) {
 				c.Refuse("this format of a time")
 			}
 			return vm.NewEncoded(strftime(c, t.shown(c), format.Text()), format.Encoding)

@@ -2,7 +2,6 @@ package clock
 
 import (
 	"os"
-	"regexp"
 	"strconv"
 	"time"
 
@@ -13,8 +12,8 @@ import (
 const zoneFolder = "/usr/share/zoneinfo/"
 
 var (
-	zoneName   = regexp.MustCompile(`^[A-Z][\w+-]*(/[\w+-]+)*$`)
-	offsetForm = regexp.MustCompile(`^([+-])([01]\d|2[0-3])(?::?([0-5]\d))?$`)
+	zoneName   = lazyPattern(`^[A-Z][\w+-]*(/[\w+-]+)*$`)
+	offsetForm = lazyPattern(`^([+-])([01]\d|2[0-3])(?::?([0-5]\d))?$`)
 )
 
 // zone says how a time is shown.
@@ -52,7 +51,7 @@ func loadZone(m *vm.Machine, name string) *time.Location {
 	if location := loaded.byName[name]; location != nil {
 		return location
 	}
-	if !zoneName.MatchString(name) {
+	if !zoneName().MatchString(name) {
 		m.Refuse("the time zone %s", name)
 	}
 	// A file that cannot be read is no zone either.
@@ -94,7 +93,7 @@ func toZone(c vm.Call, v vm.Value) zone {
 
 // parseOffset reads "+01:00", "+0100" or "+01".
 func parseOffset(text string) (seconds int, ok bool) {
-	parts := offsetForm.FindStringSubmatch(text)
+	parts := offsetForm().FindStringSubmatch(text)
 	if parts == nil {
 		return 0, false
 	}
