@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"syscall"
@@ -20,7 +21,11 @@ import (
 	"github.com/bunraku-project/bunraku/internal/diag"
 )
 
-func main() { os.Exit(run()) }
+func main() {
+	// Sampling allocations is slow on the deep stacks of a compile, and only --metrics-profiles has a use for the samples.
+	runtime.MemProfileRate = 0
+	os.Exit(run())
+}
 
 // exitStatus ends a command that has already said all there is to say.
 type exitStatus int

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -116,6 +117,10 @@ func (f *serverFlags) complete(cmd *cobra.Command) (err error) {
 	}
 	if err := f.Console.Check(); err != nil {
 		return err
+	}
+	if f.Profiles {
+		// This is Go's default, which main has turned off.
+		runtime.MemProfileRate = 512 << 10
 	}
 	f.Log = newLog(cmd.ErrOrStderr(), level)
 	if err := f.locate(); err != nil {
