@@ -77,12 +77,26 @@ func fileTemplate(scope function.Scope, name string) (*described, error) {
 	if known := files.byName[name]; known != nil {
 		return known, nil
 	}
-	env := scope.Environment()
+	template, err := load(scope.Environment(), name)
+	if files.byName == nil {
+		files.byName = map[string]*described{}
+	}
+	files.byName[name] = template
+	return template, err
+}
+
+// Prepare does the work for a template that all compiles share. The call that renders it reports any mistake.
+func Prepare(env *environment.Environment, name string) {
+	ruby.Prepare()
+	_, _ = load(env, name)
+}
+
+func load(env *environment.Environment, name string) (*described, error) {
 	path, found := env.FindFile("templates", name)
 	if !found {
 		return nil, fmt.Errorf("there is no template '%s'", name)
 	}
-	template, err := environment.Cached(env, path, func() (*described, error) {
+	return environment.Cached(env, path, func() (*described, error) {
 		env.WillRead(path)
 		source, err := environment.ReadSource(path)
 		if err != nil {
@@ -91,11 +105,6 @@ func fileTemplate(scope function.Scope, name string) (*described, error) {
 		source.Text = strings.TrimPrefix(source.Text, environment.ByteOrderMark)
 		return parse(source, "the template "+name)
 	})
-	if files.byName == nil {
-		files.byName = map[string]*described{}
-	}
-	files.byName[name] = template
-	return template, err
 }
 
 // inlineTemplates last for one compile only, since their text may differ for every node.

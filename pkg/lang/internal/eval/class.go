@@ -13,8 +13,11 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
+// plainName returns the name of a class or a type as the loader knows it.
+func plainName(name string) string { return strings.ToLower(strings.TrimPrefix(name, "::")) }
+
 func (c *compiler) classDefinition(name string) (*loader.Definition, error) {
-	name = strings.ToLower(strings.TrimPrefix(name, "::"))
+	name = plainName(name)
 	definition, err := c.loader.Definition(name)
 	switch {
 	case err != nil:
@@ -134,6 +137,7 @@ func (c *compiler) evaluateDefinition(r *declared) error {
 		return nil
 	}
 	r.evaluated = true
+	c.ahead.addDefinition(r.kind.definition)
 	r.tags.addAll(&r.scope.container.tags)
 	s, err := c.newScope(r)
 	if err == nil {
@@ -159,6 +163,7 @@ func (s *scope) evaluateBodyOf(definition *loader.Definition) error {
 		}
 	}
 	_, err := s.block(definition.Body)
+	definition.Variables.Store(int32(len(s.variables.Entries())))
 	_, err = land(nil, err, "next", "return")
 	s.match = nil
 	return strayJump(err)

@@ -3,12 +3,12 @@ package eval
 import (
 	"context"
 	"errors"
-	"reflect"
 	"runtime"
 	"slices"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/internal/rubyregexp"
+	"github.com/bunraku-project/bunraku/internal/singletons"
 	"github.com/bunraku-project/bunraku/internal/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/exported"
@@ -85,7 +85,7 @@ type compiler struct {
 	inlineTemplates map[string]*syntax.Template
 	pendingAliases  map[string]value.Type
 	warned          map[string]bool
-	shared          map[reflect.Type]any
+	shared          singletons.Set
 	changes         valuetree.Changes
 	// output is where the template that is being rendered writes.
 	output *rendering
@@ -100,7 +100,7 @@ func (p *Program) newCompiler(ctx context.Context, node Node) *compiler {
 		Program: p, ctx: ctx, node: node,
 		classScopes: map[string]*scope{}, byRef: make(map[catalog.Ref]*declared, size), byType: map[string][]*declared{},
 		functions: map[string]callable{}, patterns: map[string]value.Regexp{}, inlineTemplates: map[string]*syntax.Template{},
-		contained: map[edge]bool{}, collecting: map[*loader.Definition]bool{}, warned: map[string]bool{}, shared: map[reflect.Type]any{},
+		contained: map[edge]bool{}, collecting: map[*loader.Definition]bool{}, warned: map[string]bool{},
 	}
 }
 
@@ -169,6 +169,7 @@ func (c *compiler) evaluateMain() error {
 		return err
 	}
 	c.logWarnings(site)
+	c.ahead.addSite(site)
 	_, err = c.top.block(site.Body)
 	return strayJump(err)
 }

@@ -49,7 +49,7 @@ func (t unknownType) String() string            { return "TypeReference['" + str
 
 // findType returns nil if no type has the name.
 func (s *scope) findType(name string) (value.Type, error) {
-	key := strings.ToLower(strings.TrimPrefix(name, "::"))
+	key := plainName(name)
 	switch key {
 	case "resource":
 		return value.Reference{}, nil

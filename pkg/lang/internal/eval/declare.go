@@ -123,7 +123,7 @@ func (s *scope) resourceTypeOf(v value.Value) (*resourceType, error) {
 	if known := s.resourceTypes.Find(name); known != nil {
 		return *known, nil
 	}
-	kind, err := s.resourceTypeNamed(strings.ToLower(strings.TrimPrefix(name, "::")))
+	kind, err := s.resourceTypeNamed(plainName(name))
 	if err == nil {
 		s.resourceTypes.Set(name, kind)
 	}

@@ -42,10 +42,7 @@ func (s *scope) render(node *syntax.Render) error {
 
 func epp(c *function.Call) (value.Value, error) {
 	s, name := c.Scope.(*scope), c.Text(0)
-	path, found := s.env.FindFile("templates", name)
-	if !found && !strings.HasSuffix(name, ".epp") {
-		path, found = s.env.FindFile("templates", name+".epp")
-	}
+	path, found := s.findEPP(name)
 	if !found {
 		return nil, fmt.Errorf("there is no template '%s'", name)
 	}
@@ -54,6 +51,14 @@ func epp(c *function.Call) (value.Value, error) {
 		return nil, within(err, "the template "+name, c.Pos)
 	}
 	return s.global().renderTemplate(c, "the template "+name, template, transient{})
+}
+
+func (p *Program) findEPP(name string) (path string, found bool) {
+	path, found = p.env.FindFile("templates", name)
+	if !found && !strings.HasSuffix(name, ".epp") {
+		return p.env.FindFile("templates", name+".epp")
+	}
+	return path, found
 }
 
 func inlineEPP(c *function.Call) (value.Value, error) {

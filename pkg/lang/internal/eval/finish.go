@@ -129,7 +129,13 @@ func (r *declared) final() *catalog.Resource {
 
 // finalParameters adds what the title implies, and leaves out undef and a namevar that only repeats the title.
 func (r *declared) finalParameters() *value.Hash {
-	parameters := value.NewHash(r.implied.Len() + len(r.parameters.Entries()))
+	size := r.implied.Len()
+	for _, entry := range r.parameters.Entries() {
+		if !value.IsUndef(entry.Value.value) {
+			size++
+		}
+	}
+	parameters := value.NewHash(size)
 	for key, v := range r.implied.All() {
 		parameters.Set(key, v)
 	}

@@ -195,7 +195,7 @@ func (s *scope) isDefined(thing value.Value) (bool, error) {
 }
 
 func (s *scope) hasDefinition(name string) (bool, error) {
-	name = strings.ToLower(strings.TrimPrefix(name, "::"))
+	name = plainName(name)
 	if _, inRuby := s.rubyType(name); inRuby || name == "main" || name == "settings" {
 		return true, nil
 	}

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
@@ -9,12 +10,15 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
+// usualVariables is a guess at how many a body has beside its parameters, until it has been evaluated once.
+const usualVariables = 16
+
 // bindParameters makes variables of the container's parameters. One that was
 // not given, or was given as undef, comes from Hiera, for a class, or else from its default.
 func (s *scope) bindParameters() error {
 	r := s.container
 	definition := r.kind.definition
-	s.variables.Reserve(len(definition.Parameters) + 16)
+	s.variables.Reserve(cmp.Or(int(definition.Variables.Load()), len(definition.Parameters)+usualVariables))
 	s.bindNames()
 	if r.isClass() {
 		if err := s.lookUpParameters(); err != nil {

@@ -1,7 +1,8 @@
 // Package eval evaluates Puppet code into a catalog.
 //
-// A [Program] holds what all compiles of an environment share. A compile has
-// its own scopes, resources and step budget, and runs on one goroutine:
+// A [Program] holds what all compiles of an environment share, and parses files
+// ahead of them. A compile has its own scopes, resources and step budget, and
+// runs on one goroutine:
 //
 //  1. The main manifest is evaluated, then the node's definition, then the
 //     classes of its classifier. A class is evaluated as soon as it is declared.
@@ -43,6 +44,8 @@ type Library struct {
 	Type func(name string) (value.Type, bool)
 	// LookupParameter looks up "class::parameter" in Hiera.
 	LookupParameter func(scope function.Scope, key string) (value.Value, bool, error)
+	// PrepareTemplate parses an ERB template that is about to be rendered. Any goroutine may call it.
+	PrepareTemplate func(env *environment.Environment, name string)
 	Ruby            Ruby
 }
 
@@ -50,6 +53,8 @@ type Library struct {
 type Ruby interface {
 	Call(c *function.Call, path string) (value.Value, error)
 	Schema(scope function.Scope, name, path string) (*resource.Schema, error)
+	// Prepare parses a file that is about to run. Any goroutine may call it.
+	Prepare(path string)
 	// HasRun reports whether the compile has run any Ruby.
 	HasRun(scope function.Scope) bool
 	// ForCatalog returns a parameter's value with what Ruby has put into it as a catalog carries that.
@@ -65,6 +70,7 @@ type Program struct {
 	library Library
 
 	functions map[string]function.Function
+	ahead     readAhead
 
 	// aliasMutex is held while a type alias, and all that it names, is resolved.
 	aliasMutex sync.Mutex
@@ -78,6 +84,7 @@ type Program struct {
 func NewProgram(env *environment.Environment, code *diag.Source, library Library) *Program {
 	p := &Program{env: env, loader: loader.New(env, code), library: library}
 	p.functions = byName(slices.Concat(Functions(), library.Functions))
+	p.ahead.program = p
 	return p
 }
 

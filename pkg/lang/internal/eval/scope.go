@@ -125,7 +125,9 @@ func (s *scope) ReplaceVariable(name string, v value.Value) {
 
 // VisibleVariables implements [function.Scope].
 func (s *scope) VisibleVariables() function.Visible {
-	found := &visible{changes: &s.changes}
+	// Most code sees its own scope, the node's and the top, and perhaps a lambda's.
+	const usualTables = 4
+	found := &visible{changes: &s.changes, tables: make([]table.Of[value.Value], 0, usualTables)}
 	for ; s != nil; s = s.outer {
 		for f := s.locals; f != nil; f = f.outer {
 			found.tables = append(found.tables, f.variables)

@@ -2,9 +2,9 @@ package eval
 
 import (
 	"context"
-	"reflect"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/singletons"
 	"github.com/bunraku-project/bunraku/internal/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
@@ -23,7 +23,7 @@ func (c *compiler) Environment() *environment.Environment { return c.env }
 func (c *compiler) Top() function.Scope { return c.top }
 
 // Shared implements [function.Scope].
-func (c *compiler) Shared() map[reflect.Type]any { return c.shared }
+func (c *compiler) Shared() *singletons.Set { return &c.shared }
 
 // Log implements [function.Scope].
 func (c *compiler) Log(pos diag.Pos, level, message string) {
@@ -40,7 +40,7 @@ func (s *scope) String() string { return "Scope(" + s.container.String() + ")" }
 // Node implements [function.Scope].
 func (c *compiler) Node() function.NodeDetails {
 	listens := c.node.Log != nil
-	return function.NodeDetails{Name: c.node.Name, Debug: listens && c.node.Debug, ExplainRuby: listens && c.node.ExplainRuby}
+	return function.NodeDetails{Name: c.node.Name, Facts: c.node.Facts, Debug: listens && c.node.Debug, ExplainRuby: listens && c.node.ExplainRuby}
 }
 
 // Changes implements [function.Scope].

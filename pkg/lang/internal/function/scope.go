@@ -2,9 +2,9 @@ package function
 
 import (
 	"context"
-	"reflect"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/singletons"
 	"github.com/bunraku-project/bunraku/internal/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -40,7 +40,7 @@ type Scope interface {
 	// is passed or the compile is cancelled, so loops that run no block call it.
 	Spend(steps int) error
 	// Shared holds what lasts for the compile; see [State].
-	Shared() map[reflect.Type]any
+	Shared() *singletons.Set
 }
 
 // Variables are those that the caller sees.
@@ -68,17 +68,11 @@ type Visible interface {
 // NodeDetails is what functions may know of the compile's node, and of who listens.
 type NodeDetails struct {
 	Name string
+	// Facts may be nil.
+	Facts *value.Hash
 	// Debug and ExplainRuby say whether messages at those levels are wanted.
 	Debug, ExplainRuby bool
 }
 
 // State returns the one T of this compile, which starts as its zero value.
-func State[T any](scope Scope) *T {
-	shared, key := scope.Shared(), reflect.TypeFor[T]()
-	state, ok := shared[key].(*T)
-	if !ok {
-		state = new(T)
-		shared[key] = state
-	}
-	return state
-}
+func State[T any](scope Scope) *T { return singletons.Get[T](scope.Shared()) }

@@ -2,6 +2,7 @@ package loader
 
 import (
 	"strings"
+	"sync/atomic"
 
 	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
@@ -34,6 +35,10 @@ type Definition struct {
 	IsNode     bool
 	// Pattern is set for a node that is chosen by a regular expression.
 	Pattern *value.Regexp
+	// Variables is how many its body had when it was last evaluated, which the next scope makes room for.
+	Variables atomic.Int32
+	// Announced is set once the files that it needs have been queued for reading ahead.
+	Announced atomic.Bool
 
 	parameters map[string]bool
 }

@@ -95,6 +95,15 @@ func (b *Bridge) call(scope function.Scope, pos diag.Pos, request ruby.Request) 
 	return c.session.Call(request)
 }
 
+// Prepare does the work for a plugin's file that all compiles share. The call that runs it reports any mistake.
+func (b *Bridge) Prepare(path string) {
+	if b.runtime.RealRuby {
+		return
+	}
+	ruby.Prepare()
+	_, _ = b.runtime.Parse(path)
+}
+
 // HasRun reports whether a compile has run any Ruby.
 func (*Bridge) HasRun(scope function.Scope) bool {
 	return function.State[compile](scope).session != nil

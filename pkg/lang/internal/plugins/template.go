@@ -36,10 +36,8 @@ func lend(scope function.Scope, name string, v value.Value) ruby.Lent {
 
 // isFact reports whether a variable is the fact of its name. Puppet freezes those with $facts.
 func isFact(scope function.Scope, name string, v value.Value) bool {
-	facts, _ := scope.Variable("::facts")
-	all, _ := facts.(*value.Hash)
-	fact, found := all.Lookup(name)
-	return found && valuetree.IsOneObject(fact, v)
+	fact, found := scope.Node().Facts.Lookup(name)
+	return found && valuetree.IsOneObject(scope.Changes().Current(fact), v)
 }
 
 func (t *templateVariables) oddFacts() map[string]string {
