@@ -19,6 +19,8 @@ type Request struct {
 	// Operation names a method of Bunraku::Operations, which is given Args.
 	Operation string
 	Args      value.Array
+	// Shortcut, if set, lets the interpreter do without the operation.
+	Shortcut *Shortcut
 	// Template is set, in place of an operation, to render one. Args then holds the scope.
 	Template *Template
 	// Variables are the instance variables of that template.
@@ -28,6 +30,16 @@ type Request struct {
 	// Shared says that other plugins may depend on what this call defines, so a worker repeats it before it runs any.
 	Shared bool
 	Host   Host
+}
+
+// Shortcut serves requests whose operation only finds one method, and passes the last of its arguments on to that.
+// The interpreter asks for the method once in a session, and then calls it directly. Requests share a shortcut, and never change it.
+type Shortcut struct {
+	// Operation is given Args, and returns a receiver and the name of its method, or nil if there is no such method.
+	Operation string
+	Args      value.Array
+	// Skipped counts the request's leading arguments, which the method is not given.
+	Skipped int
 }
 
 // For returns the request as one for the plugin that made an object, so that it runs where the object is.

@@ -20,6 +20,7 @@ type interpreter struct {
 	// bunraku is the module Bunraku. It is nil until the API has been loaded.
 	bunraku *vm.Class
 	classes map[string]*vm.Class
+	targets map[*Shortcut]*vm.Array
 	// relayed holds the error of the host behind each exception that was made of one.
 	relayed map[*vm.Object]error
 
@@ -34,7 +35,7 @@ func (s *Session) interpreter() *interpreter {
 	if s.local != nil {
 		return s.local
 	}
-	in := &interpreter{session: s, classes: map[string]*vm.Class{}, objects: map[valuetree.Identity]vm.Value{}}
+	in := &interpreter{session: s, classes: map[string]*vm.Class{}, targets: map[*Shortcut]*vm.Array{}, objects: map[valuetree.Identity]vm.Value{}}
 	in.Machine = vm.New(Library(), vm.Options{
 		Context: s.options.Context, Spend: s.options.Spend,
 		LoadPath: s.runtime.libDirs, Parse: s.runtime.Parse, HasRuby: s.runtime.hasRuby, Memo: &s.runtime.memo,
@@ -96,8 +97,25 @@ func (in *interpreter) run(a *attempt) (value.Value, error) {
 		if a.request.Template != nil {
 			return in.render(a)
 		}
-		return in.Send(in.class("Bunraku::Operations"), a.request.Operation, in.allToRuby(a.request.Args)...)
+		if target := in.targetOf(a.request.Shortcut); target != nil {
+			return in.Send(target.Items[0], in.ToName(target.Items[1]), in.allToRuby(a.request.Args[a.request.Shortcut.Skipped:])...)
+		}
+		return in.operate(a.request.Operation, a.request.Args)
 	})
+}
+
+func (in *interpreter) operate(operation string, args value.Array) vm.Value {
+	return in.Send(in.class("Bunraku::Operations"), operation, in.allToRuby(args)...)
+}
+
+// targetOf returns the receiver and the method of a shortcut, or nil if there are none.
+func (in *interpreter) targetOf(shortcut *Shortcut) *vm.Array {
+	target, known := in.targets[shortcut]
+	if !known && shortcut != nil {
+		target, _ = in.operate(shortcut.Operation, shortcut.Args).(*vm.Array)
+		in.targets[shortcut] = target
+	}
+	return target
 }
 
 // enter runs Ruby code on behalf of an attempt, and converts what it gives or raises.

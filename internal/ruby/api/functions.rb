@@ -84,6 +84,11 @@ module Puppet
         self
       end
 
+      # Tells whether invoke does no more than call the method.
+      def plain?
+        !@injections && !@mismatch
+      end
+
       def invoke(function, scope, arguments, &block)
         arguments = with_injections(arguments, scope) if @injections
         result = function.__send__(method_name, *arguments, &block)

@@ -19,6 +19,13 @@ module Bunraku
         function.class.dispatcher.dispatches[chosen].invoke(function, scope, arguments, &block)
       end
 
+      # Returns the function and the method that call_function would call, if that is all that it would do.
+      def function_target(name, path, chosen)
+        function = function_of(name, path)
+        dispatch = function.class.dispatcher.dispatches[chosen]
+        [function, dispatch.method_name] if dispatch.plain?
+      end
+
       def call_legacy_function(name, path, scope, arguments)
         about = Puppet::Parser::Functions.load_function(name, path)
         raise Puppet::Error, "#{path} does not define the function #{name}" unless about

@@ -299,8 +299,12 @@ func (m *Machine) capture(node *syntax.Capture, f *frame) Value {
 	return result
 }
 
+func (m *Machine) topScope(program *syntax.Program) *lexical {
+	return &lexical{program: program, sites: m.sitesOf(program), module: m.core.object, visibility: private}
+}
+
 func (m *Machine) topFrame(program *syntax.Program, self Value) *frame {
-	f := m.newFrame(program.Main, self, &lexical{program: program, sites: m.sitesOf(program), module: m.core.object, visibility: private})
+	f := m.newFrame(program.Main, self, m.topScope(program))
 	f.lexical.owner = f
 	f.captured = true
 	return f
@@ -313,8 +317,7 @@ func (m *Machine) Execute(program *syntax.Program) Value {
 
 // Render runs a template as if its code stood in a method of self, and returns its output.
 func (m *Machine) Render(template *syntax.Program, self Value) *String {
-	f := m.topFrame(template, self)
-	f.lexical = &lexical{program: template, sites: f.lexical.sites, module: m.ClassOf(self), outer: f.lexical}
+	f := m.newFrame(template.Main, self, m.templateScope(template, m.ClassOf(self)))
 	output := &String{builder: &strings.Builder{}}
 	output.builder.Grow(min(len(template.Source.Text), 1024))
 	f.slots[syntax.BufferSlot] = output
@@ -324,5 +327,15 @@ func (m *Machine) Render(template *syntax.Program, self Value) *String {
 	}
 	result := m.Stringify(f.slots[syntax.BufferSlot])
 	m.frame = f.caller
+	m.release(f)
 	return result
+}
+
+// templateScope returns the scope of a method of the class, for a template's code.
+func (m *Machine) templateScope(template *syntax.Program, class *Class) *lexical {
+	sites := m.sitesOf(template)
+	if sites.template == nil || sites.template.module != class {
+		sites.template = &lexical{program: template, sites: sites, module: class, outer: m.topScope(template)}
+	}
+	return sites.template
 }

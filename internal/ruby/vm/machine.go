@@ -57,7 +57,9 @@ type Machine struct {
 	classes map[string]*Class
 	// searched lists the classes that have a cache of methods.
 	searched []*Class
-	sites    map[*syntax.Program]*sites
+	// sought holds the names that any of those caches has held.
+	sought map[string]bool
+	sites  map[*syntax.Program]*sites
 	// methodGeneration grows with any change to methods or ancestors, and constantGeneration with any to constants or ancestors.
 	methodGeneration, constantGeneration int
 	main                                 *Object

@@ -103,6 +103,7 @@ func (m *Machine) findMethod(class *Class, name string) *method {
 	if !class.isLeaf() {
 		m.Spend(stepsPerEntry)
 		put(&class.cache, name, found)
+		put(&m.sought, name, true)
 	}
 	return found
 }
@@ -166,7 +167,7 @@ func (m *Machine) setMethod(class *Class, name string, defined *method) {
 }
 
 func (m *Machine) forgetMethod(changed *Class, name string) {
-	if !changed.inUse {
+	if !changed.inUse || !m.sought[name] {
 		return
 	}
 	m.methodGeneration++

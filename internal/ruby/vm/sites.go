@@ -7,6 +7,8 @@ import "github.com/bunraku-project/bunraku/internal/ruby/syntax"
 type sites struct {
 	calls     []callSite
 	constants []constantSite
+	// template is the scope in which the program last ran as a template. Using it again keeps its constants valid.
+	template *lexical
 }
 
 // callSite is the method that a call found for a class. It holds until [Machine.methodGeneration] grows.
