@@ -22,7 +22,7 @@ func newCompileCommand() *cobra.Command {
 		Short: "Print a node's catalog in Puppet's JSON",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			collectRarely()
+			collectLate()
 			facts, err := factFile.read()
 			if err != nil {
 				return err

@@ -109,6 +109,17 @@ func collectRarely() {
 	}
 }
 
+// collectLate is collectRarely with no collection until the heap has 64 MiB, which most compiles never reach.
+func collectLate() {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	// The first collection comes at this percentage of 4 MiB. It frees the marker, and so runs the cleanup.
+	debug.SetGCPercent(1600)
+	marker := new(*int)
+	runtime.AddCleanup(marker, func(struct{}) { collectRarely() }, struct{}{})
+}
+
 // surviveBrokenPipes makes a write to a closed pipe an error, and not the end of the process.
 // Unlike ignoring the signal, catching it is not inherited by the commands of a run.
 func surviveBrokenPipes() (restore func()) {

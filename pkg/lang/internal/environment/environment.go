@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -57,6 +58,8 @@ type Environment struct {
 
 	modules map[string]*Module
 	cache   cache
+	// texts holds the keptText of each path that [Environment.ReadCurrent] has read.
+	texts sync.Map
 }
 
 // Open reads environment.conf and lists the modules.

@@ -180,7 +180,7 @@ func (s *scope) SetVariable(name string, v value.Value) error {
 	case variables.Find(name) != nil:
 		return fmt.Errorf("$%s already has a value in this scope, and a variable cannot change", name)
 	}
-	variables.Set(name, v)
+	variables.Add(name, v)
 	return nil
 }
 

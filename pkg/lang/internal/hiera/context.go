@@ -3,7 +3,6 @@ package hiera
 import (
 	"errors"
 	"fmt"
-	"os"
 	"sync"
 
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
@@ -128,7 +127,7 @@ func (c *lookupContext) cachedFileData(call *function.Call) (value.Value, error)
 	if v, known := files.byPath.Get(call.Arg(0)); known {
 		return v, nil
 	}
-	content, err := os.ReadFile(call.Text(0))
+	content, err := call.Scope.Environment().ReadCurrent(call.Text(0))
 	if err != nil {
 		return nil, fmt.Errorf("cached_file_data(): %w", err)
 	}

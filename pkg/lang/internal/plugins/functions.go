@@ -12,6 +12,9 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
+// leadingArguments counts those of the operation call_function that come before the function's own.
+const leadingArguments = 5
+
 // rubyFunction is what is known of a function's file before it is called. It is shared between compiles.
 type rubyFunction struct {
 	name, path value.Value
@@ -20,6 +23,8 @@ type rubyFunction struct {
 	// dispatcher checks arguments against the signatures, and results holds the type of each one's result, or nil.
 	dispatcher *function.Dispatcher
 	results    []value.Type
+	// shortcuts holds, for each signature, the way to its method for a call with no lambda.
+	shortcuts []*ruby.Shortcut
 	// choosesItself is set if the function overrides "call", and so asks for a dispatch when it is ready.
 	choosesItself bool
 }
@@ -45,12 +50,15 @@ func (b *Bridge) Call(c *function.Call, path string) (value.Value, error) {
 			return nil, unknownOr(c, ruby.Raise{Class: "ArgumentError", Err: err})
 		}
 		chosen, resultType = value.Integer(position), f.results[position]
+		if c.Block == nil {
+			request.Shortcut = f.shortcuts[position]
+		}
 	}
 	if c.Block != nil {
 		block = &lambda{c.Block}
 	}
 	request.Operation = "call_function"
-	request.Args = append(make(value.Array, 0, 5+len(c.Args)), f.name, f.path, chosen, c.Scope, block)
+	request.Args = append(make(value.Array, 0, leadingArguments+len(c.Args)), f.name, f.path, chosen, c.Scope, block)
 	for i := range c.Args {
 		request.Args = append(request.Args, lendArgument(c, i))
 	}
@@ -123,7 +131,7 @@ func (f *rubyFunction) readSignatures(description value.Array, top function.Scop
 	// The dispatcher outlives this compile, so it must not keep its scope.
 	defer func() { resolve = nil }()
 	declared := function.Function{Name: f.name.String(), Resolve: func(name string) (value.Type, bool) { return resolve(name) }}
-	for _, dispatch := range description[1].(value.Array) {
+	for position, dispatch := range description[1].(value.Array) {
 		signature, resultText := dispatch.(value.Array)[0].String(), dispatch.(value.Array)[1].String()
 		var result value.Type
 		if resultText != "" {
@@ -133,6 +141,9 @@ func (f *rubyFunction) readSignatures(description value.Array, top function.Scop
 		}
 		declared.Overloads = append(declared.Overloads, function.Overload{Signature: signature})
 		f.results = append(f.results, result)
+		f.shortcuts = append(f.shortcuts, &ruby.Shortcut{
+			Operation: "function_target", Args: value.Array{f.name, f.path, value.Integer(position)}, Skipped: leadingArguments,
+		})
 	}
 	f.dispatcher, f.choosesItself = function.NewDispatcher(declared), value.Truthy(description[2])
 	return f.dispatcher.Check()

@@ -251,8 +251,11 @@ func (p *parser) scanVariable() Node {
 }
 
 func (p *parser) variable(offset int, text string) Node {
-	if group, err := strconv.Atoi(text); err == nil && (text[0] != '0' || text == "0") {
-		return &MatchVariable{p.at(offset), group}
+	// Few names are numbers, and each failure of Atoi makes an error.
+	if text != "" && text[0] <= '9' {
+		if group, err := strconv.Atoi(text); err == nil && (text[0] != '0' || text == "0") {
+			return &MatchVariable{p.at(offset), group}
+		}
 	}
 	if !isVariableName(text) {
 		p.report(offset, "$%s is not a valid variable name: it must start with a lower-case letter or an underscore, and hold only letters, digits and underscores", text)

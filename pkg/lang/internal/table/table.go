@@ -50,6 +50,11 @@ func (t *Of[T]) Set(name string, value T) {
 		*existing = value
 		return
 	}
+	t.Add(name, value)
+}
+
+// Add is Set for a name that is known not to be there.
+func (t *Of[T]) Add(name string, value T) {
 	t.entries = append(t.entries, Entry[T]{name, value})
 	switch {
 	case t.index != nil:

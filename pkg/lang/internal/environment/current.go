@@ -1,0 +1,42 @@
+package environment
+
+import (
+	"io/fs"
+	"os"
+	"time"
+)
+
+// settleTime is how long ago a file must have been written for its text to be kept.
+// Some file systems round times to two seconds, so a second write within that would leave no trace.
+const settleTime = 2 * time.Second
+
+// keptText is what a file held when it looked like info.
+type keptText struct {
+	info fs.FileInfo
+	text string
+}
+
+// ReadCurrent returns what a file holds now. Unlike [Cached] it notices changes, as Puppet's cached_file_data
+// does: it reads the file again unless that is the same one, with the same size, mode and time.
+func (e *Environment) ReadCurrent(path string) (string, error) {
+	info, statErr := os.Stat(path)
+	if known, found := e.texts.Load(path); found && statErr == nil && isUnchanged(known.(keptText).info, info) {
+		return known.(keptText).text, nil
+	}
+	e.texts.Delete(path)
+	// Asking this before reading keeps a write that comes between the two from being missed.
+	isSettled := statErr == nil && info.Mode().IsRegular() && time.Since(info.ModTime()) > settleTime
+	source, err := ReadSource(path)
+	if err != nil {
+		return "", err
+	}
+	// The size of a file that the kernel makes up, such as one in /proc, is not that of its text.
+	if isSettled && info.Size() > 0 && info.Size() == int64(len(source.Text)) {
+		e.texts.Store(path, keptText{info, source.Text})
+	}
+	return source.Text, nil
+}
+
+func isUnchanged(before, now fs.FileInfo) bool {
+	return os.SameFile(before, now) && before.Size() == now.Size() && before.Mode() == now.Mode() && before.ModTime().Equal(now.ModTime())
+}
