@@ -133,7 +133,7 @@ func (c puppetConf) refuseUnless(name, reason string, harmless ...string) error 
 	if !found || slices.Contains(harmless, strings.ToLower(e.value)) {
 		return nil
 	}
-	return locate(e, errors.New("Bunraku cannot honour this setting, so remove it: "+reason)) //nolint:staticcheck // It starts with a name.
+	return locate(e, errors.New("Bunraku cannot honour this setting, so remove it: "+reason))
 }
 
 // text returns a setting as it is written, or "" if it is not set.
