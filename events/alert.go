@@ -12,6 +12,10 @@ const (
 	RuleTooManyChanges = "too-many-changes"
 	// RuleExportsLoop is broken by a node whose runs for changed exports are held back.
 	RuleExportsLoop = "exports-loop"
+	// RuleNodesHeld is broken while a job that has ended keeps its code from some nodes.
+	RuleNodesHeld = "nodes-held"
+	// RuleDuplicateNode is broken by a node whose certificate more than one agent is using.
+	RuleDuplicateNode = "duplicate-node"
 )
 
 // Alert says that something needs a person's attention. Its event names the node,

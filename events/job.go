@@ -4,7 +4,7 @@ import "time"
 
 // RunRequest asks for one run on each of some nodes. A request with a field that
 // the dispatcher does not know is refused, since running without it could do
-// what the sender meant to prevent.
+// what the sender meant to prevent. So is one that spells out a limit of zero.
 //
 // Nodes, Facts, Classes, Environment and Changed are the target. At least one must be given,
 // and a node must fit all that are. One that is empty but not nil is refused. The nodes
@@ -51,6 +51,8 @@ type JobAccepted struct {
 	// Nodes are those that the target selected, sorted.
 	Nodes    []string `json:"nodes"`
 	Canaries []string `json:"canaries,omitempty"`
+	// Unknown lists up to 20 plain names of the target that no node has yet.
+	Unknown []UnknownNode `json:"unknown,omitempty"`
 	// RequestedBy is the name in the sender's credentials, or [Unattributed].
 	RequestedBy string `json:"requested_by"`
 	// Expires is when a node that has not yet begun its run no longer will.
@@ -58,6 +60,13 @@ type JobAccepted struct {
 	// Comparison is set for a request with [RunRequest.Changed]. Until it is done there are no
 	// Nodes, and the job's events have not begun.
 	Comparison *Comparison `json:"comparison,omitempty"`
+}
+
+// UnknownNode is a name in a request that may be mistyped. The job waits for such a node to enrol.
+type UnknownNode struct {
+	Name string `json:"name"`
+	// Nearest is the known node whose name is most like it, if there is any.
+	Nearest string `json:"nearest,omitempty"`
 }
 
 // Comparison says which nodes of a target would now get another catalog than they last applied.
@@ -102,7 +111,7 @@ const (
 	JobFailed JobState = "failed"
 	// JobIncomplete is a job in which no node failed, but some did not run.
 	JobIncomplete JobState = "incomplete"
-	// JobStopped is a job that a canary or too many failures cut short.
+	// JobStopped is a job that a canary, too many failures or a deploy cut short.
 	JobStopped   JobState = "stopped"
 	JobCancelled JobState = "cancelled"
 )
@@ -121,6 +130,10 @@ const (
 	NodeNoop NodeState = "noop"
 	// NodeDisabled is a node whose agent is disabled, and so did not run.
 	NodeDisabled NodeState = "disabled"
+	// NodeHeld is a node that got no new catalog, since the code had changed or another job keeps it from the node.
+	NodeHeld NodeState = "held"
+	// NodeDuplicate is a node for which two agents answer, so that neither's word counts.
+	NodeDuplicate NodeState = "duplicate"
 	// NodeSkipped is a node whose turn had not come when the job ended.
 	NodeSkipped NodeState = "skipped"
 	// NodeUnanswered is a node that was free to begin, and had not when the job expired.

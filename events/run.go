@@ -56,6 +56,8 @@ type RunFinished struct {
 	Seconds float64 `json:"seconds"`
 	// Cached is as in [RunStarted].
 	Cached bool `json:"cached,omitempty"`
+	// Held is set if it had no new catalog because a job keeps its code from the node.
+	Held *HeldBy `json:"held,omitempty"`
 	// Halted is set if it failed because of hand edits: see [RunHalted].
 	Halted bool `json:"halted,omitempty"`
 	// Error is set if the run as a whole could not start or go on.

@@ -40,6 +40,17 @@ const (
 	TypeCatalogCompiled Type = "bunraku.catalog.compiled.v1"
 	// TypeCatalogFailed says that a node's code did not compile: [CatalogFailed].
 	TypeCatalogFailed Type = "bunraku.catalog.failed.v1"
+	// TypeCatalogHeld says that a node was given no new catalog, since a job keeps its code from it: [HeldBy].
+	TypeCatalogHeld Type = "bunraku.catalog.held.v1"
+
+	// TypeHoldStarted says that a job which has ended keeps its code from some nodes: [Hold].
+	TypeHoldStarted Type = "bunraku.hold.started.v1"
+	// TypeHoldEnded says that it no longer does: [Hold].
+	TypeHoldEnded Type = "bunraku.hold.ended.v1"
+	// TypeDuplicateDetected says that more than one agent has a node's certificate: [Duplicate].
+	TypeDuplicateDetected Type = "bunraku.duplicate.detected.v1"
+	// TypeDuplicateEnded says that only one of them is left: [Duplicate].
+	TypeDuplicateEnded Type = "bunraku.duplicate.ended.v1"
 
 	// TypeResourceStarted says that a slow resource is under way: [ResourceStarted].
 	TypeResourceStarted Type = "bunraku.resource.started.v1"
@@ -120,6 +131,12 @@ func (t Type) kind() kind {
 		return kind{recorded: true, decode: payload[CatalogCompiled]}
 	case TypeCatalogFailed:
 		return kind{recorded: true, decode: payload[CatalogFailed]}
+	case TypeCatalogHeld:
+		return kind{recorded: true, decode: payload[HeldBy]}
+	case TypeHoldStarted, TypeHoldEnded:
+		return kind{recorded: true, decode: payload[Hold]}
+	case TypeDuplicateDetected, TypeDuplicateEnded:
+		return kind{recorded: true, decode: payload[Duplicate]}
 	case TypeResourceStarted:
 		return kind{fromAgent: true, decode: payload[ResourceStarted]}
 	case TypeResourceOutput:

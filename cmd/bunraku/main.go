@@ -88,7 +88,7 @@ func newRootCommand() *cobra.Command {
 		newNodesCommand(),
 		newExportsCommand(),
 		newActionsCommand(),
-		newPauseCommand(),
+		newHoldsCommand(), newPauseCommand(),
 		newReportsCommand(),
 		newResumeCommand(),
 		newResourceCommand(),

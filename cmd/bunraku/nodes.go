@@ -71,6 +71,12 @@ func printNodes(out io.Writer, nodes []bus.NodeSummary, now time.Time) error {
 		if node.Disabled != "" {
 			state += ", disabled: " + node.Disabled
 		}
+		if node.Held != nil {
+			state += ", held by the job " + node.Held.JobID
+		}
+		if node.Duplicate != "" {
+			state += ", duplicate: " + node.Duplicate
+		}
 		last := "-"
 		if run := node.LastRun; run.Status != "" {
 			last = string(run.Status) + " " + ago(run.Finished, now)

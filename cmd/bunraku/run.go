@@ -102,6 +102,11 @@ func (f *runFlags) request(cmd *cobra.Command, nodes []string) (events.RunReques
 	case f.expires < time.Second:
 		return target, errors.New("--expires must be at least 1s")
 	}
+	for _, limit := range []string{"batch", "concurrency", "max-failures"} {
+		if flags.Changed(limit) && flags.Lookup(limit).Value.String() == "0" {
+			return target, fmt.Errorf("--%s is 0: give 1 or more, or leave it out for no limit", limit)
+		}
+	}
 	request := f.options
 	request.Nodes, request.Facts, request.Classes, request.Environment = target.Nodes, target.Facts, target.Classes, target.Environment
 	if flags.Changed("expires") {
@@ -151,10 +156,21 @@ func (f *runFlags) start(ctx context.Context, client *events.Client, request eve
 		return f.follow, nil
 	}
 	accepted, err := client.RequestRun(ctx, request)
+	for _, unknown := range accepted.Unknown {
+		fmt.Fprintln(out.stderr, describeUnknown(unknown))
+	}
 	if out.view != nil {
 		out.view.MakeRoom(accepted.Nodes)
 	}
 	return accepted.JobID, err
+}
+
+func describeUnknown(node events.UnknownNode) string {
+	text := "No node is named " + node.Name + ", so the job waits for one to enrol."
+	if node.Nearest != "" {
+		text += " The nearest is " + node.Nearest + "."
+	}
+	return terminal.Escape(text)
 }
 
 // anyAtWork asks whether a job has a run whose agent is still there, or waits for a node that is in some other run.

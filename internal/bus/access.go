@@ -40,10 +40,10 @@ func operatorCalls(role Role) []endpoint {
 		return []endpoint{
 			ListNodes.endpoint(), ListExports.endpoint(), ListBackups.endpoint(), ListAlerts.endpoint(),
 			ListRuns.endpoint(), ListChanges.endpoint(), GetReport.endpoint(), ListQuiet.endpoint(), CountRuns.endpoint(),
-			ShowPause.endpoint(), ListActions.endpoint(), ConsoleLogin(RoleWatch).endpoint(),
+			ShowPause.endpoint(), ListHolds.endpoint(), ListActions.endpoint(), ConsoleLogin(RoleWatch).endpoint(),
 		}
 	case RoleRun:
-		return []endpoint{PauseFleet.endpoint(), ResumeFleet.endpoint(), ConsoleLogin(RoleRun).endpoint()}
+		return []endpoint{PauseFleet.endpoint(), ResumeFleet.endpoint(), ReleaseHolds.endpoint(), ConsoleLogin(RoleRun).endpoint()}
 	case RoleAdmin:
 		return []endpoint{
 			SettleDeadLetters.endpoint(),

@@ -28,6 +28,10 @@ var (
 
 // PluginsRequest is the request of [ListPlugins].
 type PluginsRequest struct {
+	// Run is empty unless the caller heeds [PluginsReply.Held]. Any other is refused if the node is held.
+	Run
+	// Preview is as in [CatalogRequest].
+	Preview bool `json:"preview,omitempty"`
 	// Environment is the one that the agent asks for, if any. A classifier's choice beats it.
 	Environment string `json:"environment,omitempty"`
 	// Locales asks for the modules' translations in place of the plugins. Only Puppet's agent uses them.
@@ -43,6 +47,10 @@ type CatalogRequest struct {
 	Environment string `json:"environment,omitempty"`
 	// Noop says that the catalog will not really be applied.
 	Noop bool `json:"noop,omitempty"`
+	// Preview says that the run only shows what the code would do, and so may have code that a job holds back.
+	Preview bool `json:"preview,omitempty"`
+	// Trial says that the node is trying Environment for this run alone, so other nodes must see nothing of it.
+	Trial bool `json:"trial,omitempty"`
 	// Partial says that tags will keep some of it from being applied.
 	Partial bool `json:"partial,omitempty"`
 	// Plugins is the [PluginsReply.Digest] with which the facts were gathered.
@@ -75,6 +83,8 @@ type CatalogReply struct {
 	// Confirm asks the node to call [ConfirmCatalog] once it has applied the catalog.
 	Confirm bool            `json:"confirm,omitempty"`
 	Error   *events.Problem `json:"error,omitempty"`
+	// Held comes with an Error, if that is because a job keeps its code from the node.
+	Held *events.HeldBy `json:"held,omitempty"`
 	// ReadsUnknowns says that the compiler can tell an unknown fact from a hash, which older ones cannot.
 	ReadsUnknowns bool `json:"reads_unknowns,omitempty"`
 }
@@ -122,7 +132,9 @@ func (c *Compressed) UnmarshalText(text []byte) error {
 
 // PluginsReply is the reply of [ListPlugins].
 type PluginsReply struct {
-	Environment string `json:"environment"`
+	// Held takes the place of the plugins if a job keeps its code from the node.
+	Held        *events.HeldBy `json:"held,omitempty"`
+	Environment string         `json:"environment"`
 	// Digest changes when the environment's name or any of the files does.
 	Digest string `json:"digest,omitempty"`
 	// Files are laid out as an environment, by paths such as "modules/ntp/lib/facter/ntp.rb".

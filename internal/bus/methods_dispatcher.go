@@ -39,12 +39,14 @@ type NextRunRequest struct {
 	Finished *FinishedRun `json:"finished,omitempty"`
 	// Leaving says that the agent is stopping, and must be given no run.
 	Leaving bool `json:"leaving,omitempty"`
+	// DaemonID is as in [Presence].
+	DaemonID string `json:"daemon_id,omitempty"`
 }
 
 // FinishedRun is what became of a node's share of a job.
 type FinishedRun struct {
 	JobID string `json:"job_id"`
-	// State is one of unchanged, changed, failed, noop and disabled.
+	// State is one of unchanged, changed, failed, noop, held and disabled.
 	State events.NodeState `json:"state"`
 }
 
@@ -79,6 +81,9 @@ type PendingRun struct {
 type Presence struct {
 	// Daemon is true while the agent takes run requests. A daemon that stops says false.
 	Daemon bool `json:"daemon"`
+	// DaemonID is new for each daemon, and BootID for each start of the machine. They show that two machines share a certificate.
+	DaemonID string `json:"daemon_id,omitempty"`
+	BootID   string `json:"boot_id,omitempty"`
 	// Once marks the word of a single run, which says nothing of a daemon beside it.
 	Once    bool `json:"once,omitempty"`
 	Running bool `json:"running,omitempty"`
@@ -109,4 +114,8 @@ type NodeSummary struct {
 	Version     string    `json:"version,omitempty"`
 	LastRun     LastRun   `json:"last_run,omitzero"`
 	LastNoopRun LastRun   `json:"last_noop_run,omitzero"`
+	// Held is set if a job keeps its code from the node.
+	Held *events.HeldBy `json:"held,omitempty"`
+	// Duplicate says why more than one agent is taken to have the node's certificate, if that is so.
+	Duplicate string `json:"duplicate,omitempty"`
 }

@@ -41,6 +41,9 @@ func (r *Run) SetEnvironment(name string) { r.report.Environment = name }
 // SetCached says that the run's catalog is one that the node kept from an earlier run.
 func (r *Run) SetCached() { r.report.Cached = true }
 
+// SetHeld says that the run has no new catalog, since a job keeps its code from the node.
+func (r *Run) SetHeld(by *events.HeldBy) { r.report.Held = by }
+
 // Observer returns the observer to apply the run's catalog with. It passes everything on to another.
 func (r *Run) Observer(other apply.Observer) apply.Observer {
 	return apply.Observer{

@@ -60,6 +60,12 @@ func describe(payload any) (entry, bool) {
 		return describeResult(p), true
 	case events.ExportsChanged:
 		return entry{style: Faint, label: "exports", headline: fmt.Sprintf("%s: %d exported, %d before", p.Reason, p.Count, p.PreviousCount)}, true
+	case events.HeldBy:
+		return entry{style: Yellow, label: "held", headline: p.Explain()}, true
+	case events.Hold:
+		return entry{style: Yellow, label: "hold", headline: fmt.Sprintf("the job %s holds %s: %s", p.JobID, count(p.Count, "node"), p.Reason)}, true
+	case events.Duplicate:
+		return entry{style: Yellow, label: "duplicate", headline: p.Evidence}, true
 	case events.Alert:
 		return entry{style: Red, label: "alert", headline: p.Rule + ": " + p.Message}, true
 	case events.AlertCleared:

@@ -85,7 +85,7 @@ type Config struct {
 	Hooks runhooks.Commands
 	// RunTimeout, if set, interrupts a run that takes longer.
 	RunTimeout time.Duration
-	// KeepCache keeps the run's catalog out of the cache, as a noop run always does.
+	// KeepCache makes the run a trial of its environment: the catalog stays out of the cache, and its exports from other nodes.
 	KeepCache bool
 	// IgnorePause lets a single run go ahead while the fleet is paused.
 	IgnorePause bool
@@ -125,6 +125,8 @@ type node struct {
 	caller  bus.Caller
 	home    home
 	courier *courier
+	// daemonID is empty for a single run.
+	daemonID, bootID string
 	// changed asks for a heartbeat.
 	changed signal
 	// reported are runs that are over, though a failure to save may have left one in the state as running.
@@ -150,7 +152,7 @@ func newNode(cfg Config) (*node, error) {
 	if _, err := home.readState(); err != nil {
 		return nil, err
 	}
-	n := &node{cfg: cfg, caller: bus.NodeCaller(cfg.Conn, cfg.Node), home: home, changed: newSignal()}
+	n := &node{cfg: cfg, caller: bus.NodeCaller(cfg.Conn, cfg.Node), home: home, changed: newSignal(), bootID: bootID()}
 	n.courier = newCourier(n)
 	return n, nil
 }
@@ -214,7 +216,7 @@ func RunOnce(ctx context.Context, cfg Config) (Result, error) {
 	if !cfg.Conn.IsConnected() {
 		patience = time.Second // every server has just been tried
 	}
-	result := n.run(ctx, order{patience: patience})
+	result := n.run(ctx, order{patience: patience, isSingle: true})
 	unlock()
 	result.Spooled = !n.courier.flush(ctx)
 	return result, nil

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/nats-io/nats.go"
 
 	"github.com/bunraku-project/bunraku/events"
@@ -62,6 +63,7 @@ func Start(ctx context.Context, cfg Config) (*Agent, error) {
 		unlock()
 		return nil, err
 	}
+	n.daemonID = uuid.NewString()
 	wake := newSignal()
 	sub, err := cfg.Conn.Subscribe(bus.WakeSubject(cfg.Node), func(*nats.Msg) { wake.raise() })
 	if err != nil {
@@ -162,7 +164,7 @@ func (a *Agent) work(ctx context.Context) (ran bool, err error) {
 func (a *Agent) ask(ctx context.Context) (*bus.PendingRun, error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	reply, err := bus.NextRun.Call(ctx, a.node.caller, bus.NextRunRequest{Finished: a.finished})
+	reply, err := bus.NextRun.Call(ctx, a.node.caller, bus.NextRunRequest{Finished: a.finished, DaemonID: a.node.daemonID})
 	if err == nil {
 		a.node.notePause(reply.Paused)
 	}

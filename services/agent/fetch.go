@@ -102,7 +102,7 @@ func (r *run) fetch(ctx context.Context) (*ready, error) {
 // prepare syncs an environment's plugins, and gathers facts with them.
 func (r *run) prepare(ctx context.Context, environment string, cached bus.PluginsReply) (*ready, error) {
 	got := &ready{provenance: provenance{Node: r.cfg.Node, Asked: r.cfg.Environment}}
-	request := bus.PluginsRequest{Environment: environment}
+	request := bus.PluginsRequest{Run: r.ids, Preview: r.isPreview(), Environment: environment}
 	if areAllServed(cached.Files) {
 		request.Cached = cached.Digest
 	}
@@ -112,6 +112,9 @@ func (r *run) prepare(ctx context.Context, environment string, cached bus.Plugin
 	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot get a catalog: %w", err)
+	}
+	if got.Plugins.Held != nil {
+		return nil, heldError{got.Plugins.Held}
 	}
 	if request.Cached != "" && got.Plugins.Digest == request.Cached {
 		got.Plugins = cached
@@ -168,12 +171,16 @@ func (r *run) compile(ctx context.Context, got *ready, last held) (reply bus.Cat
 	request := bus.CatalogRequest{Run: r.ids, Environment: r.cfg.Environment, Noop: r.noop, Facts: value.AppendJSON(nil, got.facts)}
 	request.Plugins, request.Partial = got.Plugins.Digest, len(r.Tags)+len(r.cfg.Tags)+len(r.cfg.SkipTags) > 0
 	request.CanConfirm, request.Cached = true, last.Digest
+	request.Preview, request.Trial = r.isPreview(), r.cfg.KeepCache
 	err = r.persist(ctx, r.patience, func() (err error) {
 		reply, err = bus.CompileCatalog.Call(ctx, r.caller, request)
 		return err
 	})
 	if err != nil {
 		return reply, fmt.Errorf("cannot get a catalog: %w", err)
+	}
+	if reply.Held != nil {
+		return bus.CatalogReply{}, heldError{reply.Held}
 	}
 	if unknown := value.CheckKnown(got.facts); unknown != nil && !reply.ReadsUnknowns {
 		return bus.CatalogReply{}, fmt.Errorf("the compiler is too old to take unknown facts, so upgrade the server: %w", unknown)

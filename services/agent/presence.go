@@ -2,6 +2,8 @@ package agent
 
 import (
 	"context"
+	"os"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -16,8 +18,15 @@ func (n *node) presence(daemon bool) bus.Presence {
 	s, _ := n.home.readState()
 	return bus.Presence{
 		Daemon: daemon, Once: !daemon, Running: s.Running != nil, Disabled: n.disabled(),
+		DaemonID: n.daemonID, BootID: n.bootID,
 		Version: n.cfg.Version, LastRun: s.LastRun, LastNoopRun: s.LastNoopRun,
 	}
+}
+
+// bootID is empty on systems that have none.
+func bootID() string {
+	text, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return strings.TrimSpace(string(text))
 }
 
 // beat tells the dispatcher how the agent is: on connecting, on any change, and at intervals.

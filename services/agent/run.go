@@ -23,10 +23,15 @@ import (
 type order struct {
 	bus.PendingRun
 	patience time.Duration
+	// isSingle is set for a run that is not a daemon's.
+	isSingle bool
 }
 
 // outcome is what a run means for its job. A node that held its changes back has proved nothing about them.
 func (o order) outcome(result events.RunFinished) events.NodeState {
+	if result.Held != nil {
+		return events.NodeHeld
+	}
 	if result.Noop && !o.Noop && result.Status != events.StatusFailed && result.Counts.Noop > 0 {
 		return events.NodeNoop
 	}
@@ -131,6 +136,9 @@ func (r *run) converge(ctx context.Context) error {
 			r.confirm(ctx)
 		}
 		return err
+	}
+	if hold, isHeld := errors.AsType[heldError](err); isHeld {
+		return r.convergeHeld(ctx, hold, patience)
 	}
 	if revoked := r.checkRevoked(ctx); revoked != nil {
 		return revoked

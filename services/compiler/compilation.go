@@ -39,6 +39,11 @@ type compilation struct {
 	// isDry says that no node waits for the catalog. Such a compile may be forced into an environment.
 	isDry  bool
 	forced string
+	// jobID is the job that the run is for, if any. A preview may have code that a job holds back.
+	jobID     string
+	isPreview bool
+	// isTrial says that the node is only trying the environment, so that its catalog and exports stay as they are stored.
+	isTrial bool
 
 	classification
 	plugins  string
@@ -56,7 +61,7 @@ type compilation struct {
 
 // isPassing reports whether an error is no fault of the code, so that the node should ask again.
 func isPassing(ctx context.Context, err error) bool {
-	return err != nil && (ctx.Err() != nil || errors.Is(err, exports.ErrUnavailable) || errors.Is(err, errBucket) && !bus.IsRefusal(err))
+	return err != nil && (ctx.Err() != nil || errors.Is(err, exports.ErrUnavailable) || errors.Is(err, errHoldsUnknown) || errors.Is(err, errBucket) && !bus.IsRefusal(err))
 }
 
 func (c *compilation) run(ctx context.Context, agentEnvironment string) (err error) {
@@ -91,6 +96,11 @@ func (c *compilation) subject(ctx context.Context, agentEnvironment string) (nod
 
 func (c *compilation) attempt(ctx context.Context, d *deployment, node lang.Node) error {
 	c.freeWorker()
+	if !c.isDry && !c.isPreview {
+		if err := c.checkHold(ctx, c.node, c.jobID, d); err != nil {
+			return err
+		}
+	}
 	plugins, err := d.plugins(ctx, c.digests)
 	if err != nil {
 		return err
@@ -222,8 +232,24 @@ func compileWithin(ctx context.Context, limit time.Duration, code *lang.Environm
 	return o.catalog, o.exchange, o.err
 }
 
-// store puts the catalog in the inventory, unless it is a noop run's trial of another environment.
+// findTrial takes the node's word, unless it has no other environment to go back to.
+func (c *compilation) findTrial(ctx context.Context, request bus.CatalogRequest) error {
+	if !request.Trial {
+		return nil
+	}
+	known, err := c.inventory.Node(ctx, c.node)
+	if err != nil && !errors.Is(err, inventory.ErrNotFound) {
+		return fmt.Errorf("%w: %w", exports.ErrUnavailable, err)
+	}
+	c.isTrial = !known.Compiled.IsZero() && known.Environment != c.environment
+	return nil
+}
+
+// store puts the catalog in the inventory, unless it is a trial of another environment, as that of a noop run is.
 func (c *compilation) store(ctx context.Context, noop bool) error {
+	if c.isTrial {
+		return nil
+	}
 	if noop {
 		known, err := c.inventory.Node(ctx, c.node)
 		if err != nil && !errors.Is(err, inventory.ErrNotFound) {

@@ -8,12 +8,16 @@ package compiler
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/holds"
 	"github.com/bunraku-project/bunraku/internal/inventory"
+	"github.com/bunraku-project/bunraku/internal/memo"
 	"github.com/bunraku-project/bunraku/pkg/value"
+	"github.com/bunraku-project/bunraku/services/compiler/internal/codewatch"
 	"github.com/bunraku-project/bunraku/services/compiler/internal/exports"
 )
 
@@ -22,6 +26,8 @@ const callsPerWorker = 4
 
 // Service is a running instance.
 type Service struct {
+	holds        *holds.Store
+	codeDigests  codeDigests
 	cfg          Config
 	bus          *bus.Service
 	inventory    *inventory.Inventory
@@ -63,6 +69,11 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 		base.Stop()
 		return nil, err
 	}
+	if s.holds, err = holds.Open(ctx, base); err != nil {
+		base.Stop()
+		return nil, err
+	}
+	s.codeDigests.contents = memo.NewMap[string, *codewatch.Content](cfg.MaxEnvironments)
 	settings := exports.Config{NoRuns: cfg.NoExportRuns, Debounce: cfg.ExportDebounce, Concurrency: cfg.ExportConcurrency, Expiry: cfg.ExportExpiry}
 	if s.exports, err = exports.Open(ctx, base, settings); err != nil {
 		base.Stop()
@@ -79,6 +90,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	bus.ListPlugins.Handle(base, calls, s.listPlugins)
 	bus.ConfirmCatalog.Handle(base, bus.DefaultWorkers, s.confirm)
 	bus.CompareCatalogs.Handle(base, 1, s.compare)
+	bus.DigestCode.Handle(base, bus.DefaultWorkers, s.digestCode)
 	bus.ForgetNode.Handle(base, bus.DefaultWorkers, s.forget)
 	bus.ListExports.Handle(base, bus.DefaultWorkers, s.exports.List)
 	s.servePreviews()
@@ -124,21 +136,30 @@ func (s *Service) answer(ctx context.Context, node string, request bus.CatalogRe
 	c := &compilation{Service: s, node: node, facts: facts, extensions: extensions, assigned: assigned, cached: request.Cached}
 	// The call's context ends once the reply has been sent on its way.
 	defer func() { context.AfterFunc(ctx, c.freeWorker) }()
-	if err = c.run(ctx, request.Environment); err == nil {
+	c.jobID, c.isPreview = request.JobID, request.Preview
+	err = c.run(ctx, request.Environment)
+	if trialErr := c.findTrial(ctx, request); trialErr != nil {
+		return reply, trialErr
+	}
+	if err == nil {
 		err = c.publishExports(ctx, request)
-	} else if len(c.queries) > 0 && !request.Noop && !isPassing(ctx, err) {
+	} else if len(c.queries) > 0 && !request.Noop && !c.isTrial && !isPassing(ctx, err) {
 		s.noteStored(node, c.exchange.Failed(ctx, request.Run, c.queries))
 	}
 	if err != nil {
 		writes.Go(func() { s.noteStored(node, s.inventory.PutFacts(ctx, node, stored)) })
 	}
-	if err != nil || request.Noop {
+	if err != nil || request.Noop || c.isTrial {
 		writes.Go(func() { s.noteStored(node, s.exports.Heard(ctx, node)) })
 	}
 	reply = bus.CatalogReply{Environment: c.environment, Plugins: c.plugins, ReadsUnknowns: true}
+	hold, isHeld := errors.AsType[heldError](err)
 	switch {
 	case isPassing(ctx, err):
 		return reply, err
+	case isHeld:
+		reply.Held, reply.Error = hold.HeldBy, bus.Problem(err, false)
+		s.noteHeld(ctx, node, request.Run, hold.HeldBy)
 	case err != nil:
 		reply.Error = bus.Problem(err, s.cfg.QuoteCode)
 		s.noteStored(node, s.inventory.AddNode(ctx, node, c.environment))

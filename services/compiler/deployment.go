@@ -38,6 +38,8 @@ type deployment struct {
 	snapshot *codewatch.Snapshot
 	opened   time.Time
 	wear     atomic.Int64
+	// codeDigest is set once a hold has called for it.
+	codeDigest atomic.Pointer[string]
 	// borrowed is for previews: see [deployment.noteBorrowed].
 	borrowed atomic.Pointer[string]
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -17,9 +16,7 @@ import (
 )
 
 const (
-	// deployRequester is who the jobs that follow deploys are recorded as asked by.
-	deployRequester = "deploys"
-	deployPoll      = 500 * time.Millisecond
+	deployPoll = 500 * time.Millisecond
 	// slowDeployPoll is for code whose every look is a walk over its files, and for code that cannot be read.
 	slowDeployPoll = 15 * time.Second
 	// agreementWait is how long a deploy has to reach every compiler's copy.
@@ -157,8 +154,7 @@ func (w *deployWatch) look(ctx context.Context) error {
 	var digest string
 	err := w.environments.use(ctx, w.environment, func(d *deployment) (err error) {
 		w.dropSnapshot()
-		isRecord := func(path string) bool { return path == filepath.Join(d.dir, r10kRecord) }
-		w.snapshot, digest, err = w.content.Take(rootsOf(&w.cfg, d.dir, d.code), isRecord)
+		w.snapshot, digest, err = d.takeContent(&w.cfg, &w.content)
 		return err
 	})
 	if err != nil {
@@ -213,13 +209,13 @@ func (w *deployWatch) act(ctx context.Context) error {
 // request ends the job of the deploy before, whose nodes that have yet to run the new one will find again.
 func (w *deployWatch) request(ctx context.Context, r deployRecord) (jobID string, err error) {
 	if r.JobID != "" {
-		_, err := bus.AskDispatcher[events.Job](ctx, w.bus, events.CancelJobSubject(deployRequester), events.TypeJobCancel, r.Request, events.JobRef{JobID: r.JobID})
+		_, err := bus.AskDispatcher[events.Job](ctx, w.bus, events.CancelJobSubject(bus.RequesterDeploys), events.TypeJobCancel, r.Request, events.JobRef{JobID: r.JobID})
 		if err != nil && !errors.Is(err, events.ErrRefused) {
 			return "", err
 		}
 	}
 	runs := events.RunRequest{Environment: w.environment, Changed: true, Concurrency: w.cfg.DeployConcurrency}
-	accepted, err := bus.AskDispatcher[events.JobAccepted](ctx, w.bus, events.RequestRunSubject(deployRequester), events.TypeRunRequested, r.Request, runs)
+	accepted, err := bus.AskDispatcher[events.JobAccepted](ctx, w.bus, events.RequestRunSubject(bus.RequesterDeploys), events.TypeRunRequested, r.Request, runs)
 	if errors.Is(err, events.ErrRefused) {
 		w.cfg.Log.Info().AnErr("reason", err).Str("environment", w.environment).Msg("no runs follow a deploy")
 		return "", nil

@@ -61,7 +61,7 @@ func TestADeployIsOneJobOnceEveryCompilerHasIt(t *testing.T) {
 	nextJob := func() (job events.JobAccepted, before []events.Event) {
 		seen := s.Until(sub, events.TypeJobAccepted)
 		bustest.Check(t, seen[len(seen)-1].DataAs(&job))
-		if strings.Join(job.Nodes, " ") != "web" || job.Comparison.Same != 1 || job.RequestedBy != deployRequester {
+		if strings.Join(job.Nodes, " ") != "web" || job.Comparison.Same != 1 || job.RequestedBy != bus.RequesterDeploys {
 			t.Errorf("got %+v, %+v", job, job.Comparison)
 		}
 		return job, seen

@@ -30,7 +30,7 @@ func (c *compilation) prepareExports(exchange lang.Exchange) error {
 
 // publishExports stores the exports of a compile that has succeeded, if its catalog will be applied.
 func (c *compilation) publishExports(ctx context.Context, request bus.CatalogRequest) error {
-	if !c.willApply(request) {
+	if !c.willApply(request) || c.isTrial {
 		return nil
 	}
 	return c.exchange.Publish(ctx, request.Run, request.Partial)

@@ -244,7 +244,7 @@ func TestARunThatFellDueUnseenIsRequestedAtStart(t *testing.T) {
 	f.cfg.NoExportRuns, f.cfg.ExportDebounce = false, time.Millisecond
 	f.anotherCompiler()
 	for _, want := range []string{"k1", "k2"} {
-		if job := f.next(sub, events.TypeJobAccepted); !strings.Contains(job, "[c] [] exports") {
+		if job := f.next(sub, events.TypeJobAccepted); !strings.Contains(job, "[c] [] [] exports") {
 			t.Fatal(job)
 		}
 		got := f.obey("c")

@@ -21,6 +21,11 @@ const (
 
 // listPlugins answers with what a node needs of the environment before it gathers its facts.
 func (s *Service) listPlugins(ctx context.Context, node string, request bus.PluginsRequest) (bus.PluginsReply, error) {
+	if request.Run != (bus.Run{}) {
+		if err := request.Check(); err != nil {
+			return bus.PluginsReply{}, err
+		}
+	}
 	_, assigned, err := s.certified(ctx, node)
 	if err != nil {
 		return bus.PluginsReply{}, err
@@ -29,6 +34,12 @@ func (s *Service) listPlugins(ctx context.Context, node string, request bus.Plug
 	reply := bus.PluginsReply{Environment: c.environment}
 	if err == nil {
 		err = s.environments.use(ctx, c.environment, func(d *deployment) error {
+			// Plugins run on the node, so they are held back with the rest of the code.
+			if !request.Preview {
+				if err := s.checkHold(ctx, node, request.JobID, d); err != nil {
+					return err
+				}
+			}
 			list := d.plugins
 			if request.Locales {
 				list = d.locales
@@ -43,7 +54,15 @@ func (s *Service) listPlugins(ctx context.Context, node string, request bus.Plug
 			return err
 		})
 	}
-	if ctx.Err() != nil || err == nil || errors.Is(err, errBucket) {
+	if hold, isHeld := errors.AsType[heldError](err); isHeld {
+		s.noteHeld(ctx, node, request.Run, hold.HeldBy)
+		if request.RunID == "" {
+			// It would take a reply for an environment with no plugins.
+			return bus.PluginsReply{}, bus.Refuse("%v", hold)
+		}
+		return bus.PluginsReply{Environment: c.environment, Held: hold.HeldBy}, nil
+	}
+	if ctx.Err() != nil || err == nil || errors.Is(err, errBucket) || errors.Is(err, errHoldsUnknown) {
 		return reply, err
 	}
 	// The compile that follows meets the same error, and puts it on the record. If it does

@@ -35,6 +35,9 @@ func (s *Service) accept(ctx context.Context, id string, request events.RunReque
 			j.Refused, j.Request, err = err.Error(), events.RunRequest{}, nil
 		}
 		j.Comparing = j.Request.Changed
+		if err == nil && j.Refused == "" {
+			j.Unknown, err = s.unknownAmong(ctx, request.Nodes)
+		}
 		return true, err
 	})
 	if err != nil {
@@ -44,6 +47,9 @@ func (s *Service) accept(ctx context.Context, id string, request events.RunReque
 		return nil, bus.Refuse("%s", j.Refused)
 	}
 	if j.Comparing {
+		if err := s.placeHold(ctx, &j); err != nil {
+			return nil, err
+		}
 		return &j, s.comparisons.Create(ctx, id, comparison{Holder: s.comparisons.instance, Moved: time.Now().UTC()})
 	}
 	if !first {
@@ -52,6 +58,12 @@ func (s *Service) accept(ctx context.Context, id string, request events.RunReque
 			return &j, err
 		case begun:
 			return &j, s.jobs.follower.CatchUp(ctx)
+		}
+	}
+	// A job for changed nodes has had its hold since before they were found.
+	if j.Found == nil {
+		if err := s.placeHold(ctx, &j); err != nil {
+			return nil, err
 		}
 	}
 	return &j, s.begin(ctx, &j)

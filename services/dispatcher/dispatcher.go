@@ -18,6 +18,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/holds"
 	"github.com/bunraku-project/bunraku/internal/inventory"
 )
 
@@ -41,6 +42,7 @@ type Service struct {
 	started     time.Time
 	jobs        *jobs
 	comparisons *comparisons
+	holds       *holds.Store
 	presence    bus.Table[presence]
 	pause       bus.Table[bus.PauseState]
 	sightings   bus.Table[[]sighting]
@@ -70,6 +72,9 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	bus.ShowPause.Handle(base, bus.DefaultWorkers, s.paused)
 	bus.PauseFleet.Handle(base, 1, s.pauseFleet)
 	bus.ResumeFleet.Handle(base, 1, s.resumeFleet)
+	bus.CheckHold.Handle(base, 8*bus.DefaultWorkers, s.checkHold)
+	bus.ListHolds.Handle(base, 2, s.listHolds)
+	bus.ReleaseHolds.Handle(base, 1, s.releaseHolds)
 	bus.ListNodes.Handle(base, 2, s.listNodes)
 	bus.ForgetPresence.Handle(base, bus.DefaultWorkers, s.forgetPresence)
 	if err := base.Ready(); err != nil {
@@ -77,6 +82,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	}
 	base.Go(s.tend)
 	base.Go(s.keepComparing)
+	base.Go(s.keepHolds)
 	base.Go(s.readStoredRequests)
 	return s, nil
 }
@@ -96,6 +102,9 @@ func (s *Service) open(ctx context.Context) (err error) {
 		return err
 	}
 	if s.comparisons, err = openComparisons(ctx, s.bus); err != nil {
+		return err
+	}
+	if s.holds, err = holds.Open(ctx, s.bus); err != nil {
 		return err
 	}
 	s.jobs, err = openJobs(ctx, s.bus)

@@ -16,14 +16,14 @@ import (
 const answerTimeout = 2 * time.Minute
 
 // serveOperators answers a subject that ends in the sender's name.
-func (s *Service) serveOperators(subject func(operator string) string, workers int, answer func(ctx context.Context, operator string, body []byte) (events.Event, error)) {
+func (s *Service) serveOperators(subject func(operator string) string, workers int, answer func(ctx context.Context, operator string, m message) (events.Event, error)) {
 	s.bus.Subscribe(subject("*"), workers, func(ctx context.Context, msg *nats.Msg) *nats.Msg {
 		return s.reply(ctx, msg, func(ctx context.Context) (events.Event, error) {
 			operator := strings.TrimPrefix(msg.Subject, subject(""))
 			if err := events.CheckOperator(operator); err != nil {
 				return events.Event{}, bus.Refuse("%v", err)
 			}
-			return answer(ctx, operator, msg.Data)
+			return answer(ctx, operator, message{msg.Header, msg.Data})
 		})
 	})
 }
@@ -47,8 +47,8 @@ func (s *Service) reply(ctx context.Context, request *nats.Msg, answer func(cont
 	return msg
 }
 
-func (s *Service) answerRequest(ctx context.Context, operator string, body []byte) (events.Event, error) {
-	request, identity, err := parseRequest(body)
+func (s *Service) answerRequest(ctx context.Context, operator string, m message) (events.Event, error) {
+	request, identity, err := parseRequest(m)
 	if err != nil {
 		return events.Event{}, err
 	}
@@ -68,17 +68,17 @@ func (s *Service) acceptance(j *job, err error) (events.Event, error) {
 	return e, err
 }
 
-func (s *Service) answerShow(ctx context.Context, _ string, body []byte) (events.Event, error) {
-	return s.show(ctx, body, events.TypeJobShow, "")
+func (s *Service) answerShow(ctx context.Context, _ string, m message) (events.Event, error) {
+	return s.show(ctx, m, events.TypeJobShow, "")
 }
 
-func (s *Service) answerCancel(ctx context.Context, operator string, body []byte) (events.Event, error) {
-	return s.show(ctx, body, events.TypeJobCancel, "cancelled by "+operator)
+func (s *Service) answerCancel(ctx context.Context, operator string, m message) (events.Event, error) {
+	return s.show(ctx, m, events.TypeJobCancel, "cancelled by "+operator)
 }
 
 // show describes the job that a request names, having cancelled it if there is a reason to.
-func (s *Service) show(ctx context.Context, body []byte, t events.Type, cancel string) (events.Event, error) {
-	ref, _, err := unwrap[events.JobRef](body, t, `{"job_id":"…"}`)
+func (s *Service) show(ctx context.Context, m message, t events.Type, cancel string) (events.Event, error) {
+	ref, _, err := unwrap[events.JobRef](m, t, `{"job_id":"…"}`)
 	if err != nil {
 		return events.Event{}, err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/holds"
 )
 
 // silence is how long a daemon may go unheard before it counts as offline.
@@ -15,8 +16,13 @@ const silence = 5 * bus.HeartbeatInterval / 2
 // presence is what a node's agent last said, and when by the dispatcher's clock.
 type presence struct {
 	bus.Presence
-	Seen       time.Time `json:"seen"`
-	DaemonSeen time.Time `json:"daemon_seen,omitzero"`
+	Seen       time.Time  `json:"seen"`
+	DaemonSeen time.Time  `json:"daemon_seen,omitzero"`
+	Daemons    succession `json:"daemons,omitzero"`
+	Boots      succession `json:"boots,omitzero"`
+	// DuplicateSince is set while the record says that the node is more than one, and DuplicateEnded is when it last said otherwise.
+	DuplicateSince time.Time `json:"duplicate_since,omitzero"`
+	DuplicateEnded time.Time `json:"duplicate_ended,omitzero"`
 }
 
 func (p presence) online(now time.Time) bool { return p.Daemon && now.Sub(p.DaemonSeen) < silence }
@@ -27,18 +33,36 @@ func (s *Service) heartbeat(ctx context.Context, node string, said bus.Presence)
 	for _, run := range []*bus.LastRun{&said.LastRun, &said.LastNoopRun} {
 		run.RunID, run.Status = bus.ClipTo(run.RunID, maxWord), events.Status(bus.ClipTo(string(run.Status), maxWord))
 	}
+	said.DaemonID, said.BootID = bus.ClipTo(said.DaemonID, maxWord), bus.ClipTo(said.BootID, maxWord)
 	now := time.Now().UTC()
-	if !said.Once {
-		_, err := s.presence.Put(ctx, node, presence{said, now, now})
-		return bus.Empty{}, err
-	}
-	// A single run says nothing of the daemon that it may be beside.
-	_, err := s.presence.Update(ctx, node, func(p *presence, _ bool) (bool, error) {
-		said.Daemon = p.Daemon
-		p.Presence, p.Seen = said, now
-		return true, nil
+	var isOtherDaemon bool
+	stored, err := s.presence.Update(ctx, node, func(p *presence, _ bool) (bool, error) {
+		isOtherDaemon = p.note(said, now)
+		return true, s.announceDuplication(ctx, node, p, now)
 	})
+	if isOtherDaemon && err == nil {
+		s.sound(node, stored, now)
+	}
 	return bus.Empty{}, err
+}
+
+// note takes in a heartbeat, and reports whether it is from another daemon than one that may still be there.
+func (p *presence) note(said bus.Presence, now time.Time) (isOtherDaemon bool) {
+	wasOnline := p.online(now)
+	p.Boots.hear(said.BootID, now, bootMemory)
+	isOtherDaemon = p.Daemons.hear(said.DaemonID, now, silence) && wasOnline
+	if said.Once {
+		// A single run says nothing of the daemon that it may be beside.
+		said.Daemon = p.Daemon
+	} else {
+		p.DaemonSeen = now
+	}
+	if !said.Once && !said.Daemon {
+		// One that takes its leave is no rival any more. If there were three, the others will be heard again.
+		p.Daemons, p.Boots = succession{}, succession{Latest: p.Boots.Latest, Former: p.Boots.Former}
+	}
+	p.Presence, p.Seen = said, now
+	return isOtherDaemon
 }
 
 func (s *Service) forgetPresence(ctx context.Context, _ string, request bus.NodeName) (bus.Empty, error) {
@@ -46,6 +70,11 @@ func (s *Service) forgetPresence(ctx context.Context, _ string, request bus.Node
 		return bus.Empty{}, bus.Refuse("%v", err)
 	}
 	if err := s.withdraw(ctx, request.Node); err != nil {
+		return bus.Empty{}, err
+	}
+	everyHold := func(holds.Hold) bool { return true }
+	isNode := func(node string) bool { return node == request.Node }
+	if err := s.release(ctx, everyHold, isNode, "its nodes were purged"); err != nil {
 		return bus.Empty{}, err
 	}
 	return bus.Empty{}, s.presence.Delete(ctx, request.Node)
@@ -86,6 +115,10 @@ func (s *Service) listNodes(ctx context.Context, _ string, target events.RunRequ
 	if err != nil {
 		return nil, err
 	}
+	standings, err := s.standings(ctx)
+	if err != nil {
+		return nil, err
+	}
 	slices.Sort(selected)
 	summaries, now := []bus.NodeSummary{}, time.Now()
 	for _, name := range selected {
@@ -93,6 +126,7 @@ func (s *Service) listNodes(ctx context.Context, _ string, target events.RunRequ
 			summaries = append(summaries, bus.NodeSummary{
 				Name: name, Online: n.online(now), LastSeen: n.Seen, Running: n.Running && now.Sub(n.Seen) < silence,
 				Disabled: n.Disabled, Environment: n.environment, Version: n.Version, LastRun: n.LastRun, LastNoopRun: n.LastNoopRun,
+				Held: holdOn(standings, name, n.environment), Duplicate: n.duplication(now),
 			})
 		}
 	}

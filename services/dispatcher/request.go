@@ -4,9 +4,14 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"maps"
+	"reflect"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/nats-io/nats.go"
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
@@ -21,25 +26,76 @@ const (
 	maxExpiry = 7 * 24 * time.Hour
 )
 
-// unwrap reads JSON, bare or as the data of a CloudEvent of one type, and refuses
-// fields that target lacks. It returns the event's identity, if there is one.
-func unwrap[T any](body []byte, want events.Type, example string) (target T, identity string, err error) {
-	if len(body) > maxRequest {
-		return target, "", bus.Refuse("the request is over the limit of %d KiB", maxRequest>>10)
+// message is a request as it arrived.
+type message struct {
+	header nats.Header
+	body   []byte
+}
+
+// open returns the JSON of a request, which is bare or the data of a CloudEvent of one type,
+// in structured or binary mode. It also returns the event's identity, if there is one.
+func (m message) open(want events.Type, example string) (data []byte, identity string, err error) {
+	if len(m.body) > maxRequest {
+		return nil, "", bus.Refuse("the request is over the limit of %d KiB", maxRequest>>10)
 	}
 	var fields map[string]json.RawMessage
-	if err := json.Unmarshal(body, &fields); err != nil {
-		return target, "", bus.Refuse("the request is not a JSON object, such as %s", example)
+	if err := json.Unmarshal(m.body, &fields); err != nil {
+		return nil, "", bus.Refuse("the request is not a JSON object, such as %s", example)
 	}
-	if _, wrapped := fields["specversion"]; wrapped {
-		e, err := events.Decode(body)
-		if err != nil {
-			return target, "", bus.Refuse("%v", err)
+	envelope := m.body
+	if _, isStructured := fields["specversion"]; !isStructured {
+		if fields = m.binaryAttributes(); len(fields) == 0 {
+			return m.body, "", nil
 		}
-		if e.Type != want || len(e.Data) == 0 {
-			return target, "", bus.Refuse("the event must be of type %s, with the request as its data", want)
+		fields["data"] = m.body
+		// Each field is valid JSON already.
+		envelope, _ = json.Marshal(fields)
+	}
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		if isRequestField(name) {
+			return nil, "", bus.Refuse("%.80q stands beside the event's data, where it would do nothing: put it in the data", name)
 		}
-		identity, body = bus.StableID(e.Source, e.ID), e.Data
+	}
+	e, err := events.Decode(envelope)
+	if err != nil {
+		return nil, "", bus.Refuse("%v", err)
+	}
+	if e.Type != want || len(e.Data) == 0 {
+		return nil, "", bus.Refuse("the event must be of type %s, with the request as its data", want)
+	}
+	return e.Data, bus.StableID(e.Source, e.ID), nil
+}
+
+// binaryAttributes returns the attributes that the headers give, as the fields of an event in structured mode.
+func (m message) binaryAttributes() map[string]json.RawMessage {
+	attributes := map[string]json.RawMessage{}
+	for _, header := range slices.Sorted(maps.Keys(m.header)) {
+		name, isAttribute := strings.CutPrefix(strings.ToLower(header), "ce-")
+		if isAttribute {
+			// Text always encodes.
+			attributes[name], _ = json.Marshal(m.header.Get(header))
+		}
+	}
+	return attributes
+}
+
+// isRequestField also knows a field without its underscore, which the name of an attribute cannot have.
+func isRequestField(name string) bool {
+	fold := strings.NewReplacer("_", "", "-", "")
+	for field := range reflect.TypeFor[events.RunRequest]().Fields() {
+		known, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if strings.EqualFold(fold.Replace(known), fold.Replace(name)) {
+			return true
+		}
+	}
+	return false
+}
+
+// unwrap reads a request, and refuses fields that target lacks. It returns the event's identity, if there is one.
+func unwrap[T any](m message, want events.Type, example string) (target T, identity string, err error) {
+	body, identity, err := m.open(want, example)
+	if err != nil {
+		return target, "", err
 	}
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
@@ -50,7 +106,7 @@ func unwrap[T any](body []byte, want events.Type, example string) (target T, ide
 }
 
 // checkFields refuses what package json would pass over in an object: a null, an empty
-// environment, and a second field of one name. A script that lost a value must not ask for more than it meant.
+// environment, a limit of 0, and a second field of one name. A script that lost a value must not ask for more than it meant.
 func checkFields(object []byte, fold func(string) string) error {
 	decoder := json.NewDecoder(bytes.NewReader(object))
 	if opening, err := decoder.Token(); err != nil || opening != json.Delim('{') {
@@ -70,6 +126,8 @@ func checkFields(object []byte, fold func(string) string) error {
 			return bus.Refuse("%.80q is null: give it a value, or leave it out", name)
 		case string(field) == `""` && strings.EqualFold(name, "environment"):
 			return bus.Refuse("%q is empty, and so selects no node", name)
+		case (string(field) == "0" || string(field) == "-0") && slices.Contains([]string{"max_failures", "batch", "concurrency", "expires_in"}, strings.ToLower(name)):
+			return bus.Refuse("%q is 0: give 1 or more, or leave it out", name)
 		case field[0] == '{':
 			// Unlike those of fields, the names of facts keep their case.
 			if err := checkFields(field, strings.Clone); err != nil {
@@ -95,8 +153,8 @@ func reword(err error) error {
 }
 
 // parseRequest reads and checks a run request.
-func parseRequest(body []byte) (r events.RunRequest, identity string, err error) {
-	if r, identity, err = unwrap[events.RunRequest](body, events.TypeRunRequested, `{"nodes":["web01.example.com"]}`); err != nil {
+func parseRequest(m message) (r events.RunRequest, identity string, err error) {
+	if r, identity, err = unwrap[events.RunRequest](m, events.TypeRunRequested, `{"nodes":["web01.example.com"]}`); err != nil {
 		return r, "", err
 	}
 	if len(r.Nodes)+len(r.Facts)+len(r.Classes)+len(r.Environment) == 0 && !r.Changed {

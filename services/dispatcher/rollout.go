@@ -19,6 +19,8 @@ type job struct {
 	RequestedBy string            `json:"requested_by"`
 	Accepted    time.Time         `json:"accepted"`
 	Expires     time.Time         `json:"expires"`
+	// Unknown are the plain names that no node had.
+	Unknown []events.UnknownNode `json:"unknown,omitempty"`
 	// Comparing says that the nodes have yet to be narrowed to those that have changed.
 	Comparing bool `json:"comparing,omitempty"`
 	// Found is what the comparison came to, and Cancelled the reason if an operator cut it short.
@@ -44,8 +46,10 @@ const (
 	unchanged  = 'u'
 	changed    = 'c'
 	failed     = 'f'
-	heldBack   = 'h'
+	noopOnly   = 'h'
 	disabled   = 'd'
+	held       = 'k'
+	duplicate  = 't'
 	skipped    = 's'
 	unanswered = 'n'
 	lost       = 'l'
@@ -54,13 +58,14 @@ const (
 var nodeStates = map[byte]events.NodeState{
 	waiting: events.NodeWaiting, running: events.NodeRunning,
 	unchanged: events.NodeUnchanged, changed: events.NodeChanged, failed: events.NodeFailed, disabled: events.NodeDisabled,
-	heldBack: events.NodeNoop, skipped: events.NodeSkipped, unanswered: events.NodeUnanswered, lost: events.NodeLost,
+	noopOnly: events.NodeNoop, skipped: events.NodeSkipped, unanswered: events.NodeUnanswered, lost: events.NodeLost,
+	held: events.NodeHeld, duplicate: events.NodeDuplicate,
 }
 
 // results are the states that a node may claim for itself.
 var results = map[events.NodeState]byte{
 	events.NodeUnchanged: unchanged, events.NodeChanged: changed, events.NodeFailed: failed, events.NodeDisabled: disabled,
-	events.NodeNoop: heldBack,
+	events.NodeNoop: noopOnly, events.NodeHeld: held,
 }
 
 func newRollout(j *job) rollout {
@@ -134,8 +139,12 @@ func (r *rollout) finish(j *job, node int, result byte) {
 		r.halt(events.JobStopped, fmt.Sprintf("the canary %s failed", j.Request.Nodes[node]))
 	case node < j.Request.Canary && result == disabled:
 		r.halt(events.JobStopped, fmt.Sprintf("the canary %s is disabled", j.Request.Nodes[node]))
-	case node < j.Request.Canary && result == heldBack:
+	case node < j.Request.Canary && result == noopOnly:
 		r.halt(events.JobStopped, fmt.Sprintf("the canary %s is set to noop", j.Request.Nodes[node]))
+	case node < j.Request.Canary && result == held:
+		r.halt(events.JobStopped, fmt.Sprintf("another job holds the canary %s", j.Request.Nodes[node]))
+	case node < j.Request.Canary && result == duplicate:
+		r.halt(events.JobStopped, fmt.Sprintf("two agents answer for the canary %s", j.Request.Nodes[node]))
 	case j.Request.MaxFailures > 0 && failures >= j.Request.MaxFailures:
 		r.halt(events.JobStopped, fmt.Sprintf("the limit of failed nodes, %d, was reached", j.Request.MaxFailures))
 	}
@@ -210,7 +219,7 @@ func (r rollout) describe(j *job) events.Job {
 
 func (j *job) accepted() events.JobAccepted {
 	nodes := j.Request.Nodes
-	accepted := events.JobAccepted{JobID: j.ID, Nodes: []string{}, RequestedBy: j.RequestedBy, Expires: j.Expires, Comparison: j.Found}
+	accepted := events.JobAccepted{JobID: j.ID, Nodes: []string{}, RequestedBy: j.RequestedBy, Expires: j.Expires, Comparison: j.Found, Unknown: j.Unknown}
 	if j.Comparing {
 		accepted.Comparison = &events.Comparison{Nodes: len(nodes)}
 		return accepted

@@ -41,13 +41,13 @@ func TestARolloutKeepsToItsLimits(t *testing.T) {
 			}
 			node := rapid.SampledFrom(movable).Draw(t, "node")
 			if r.States[node] == running {
-				result := rapid.SampledFrom([]byte{changed, unchanged, unchanged, failed, disabled, heldBack}).Draw(t, "result")
+				result := rapid.SampledFrom([]byte{changed, unchanged, unchanged, failed, disabled, noopOnly}).Draw(t, "result")
 				r.finish(j, node, result)
 				r.finish(j, node, changed) // said twice
 				active--
 				if result == failed {
 					failures++
-				} else if result != disabled && result != heldBack && node < request.Canary {
+				} else if result != disabled && result != noopOnly && node < request.Canary {
 					goodCanaries++
 				}
 				continue

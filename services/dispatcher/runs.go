@@ -9,8 +9,13 @@ import (
 
 // nextRun notes the run that a node has finished, and gives it the next that it may start.
 func (s *Service) nextRun(ctx context.Context, node string, request bus.NextRunRequest) (bus.NextRunReply, error) {
+	const maxID = 64
+	hasTwoDaemons, err := s.hearDaemon(ctx, node, bus.ClipTo(request.DaemonID, maxID))
+	if err != nil {
+		return bus.NextRunReply{}, err
+	}
 	if request.Finished != nil {
-		if err := s.noteFinished(ctx, node, *request.Finished); err != nil {
+		if err := s.noteFinished(ctx, node, *request.Finished, hasTwoDaemons); err != nil {
 			return bus.NextRunReply{}, err
 		}
 	}
@@ -30,7 +35,12 @@ func (s *Service) nextRun(ctx context.Context, node string, request bus.NextRunR
 			if !targeted || pause.Paused && !j.Request.Noop || j.States[place] != state || state == waiting && !j.mayStart(j.job, place) {
 				continue
 			}
-			after, err := s.jobs.update(ctx, j.ID, func(j snapshot, r *rollout) { r.claim(j.job, place, time.Now()) })
+			after, err := s.jobs.update(ctx, j.ID, func(j snapshot, r *rollout) {
+				r.claim(j.job, place, time.Now())
+				if hasTwoDaemons {
+					r.finish(j.job, place, duplicate)
+				}
+			})
 			if err != nil {
 				return bus.NextRunReply{}, err
 			}
@@ -43,11 +53,14 @@ func (s *Service) nextRun(ctx context.Context, node string, request bus.NextRunR
 	return reply, nil
 }
 
-func (s *Service) noteFinished(ctx context.Context, node string, run bus.FinishedRun) error {
+func (s *Service) noteFinished(ctx context.Context, node string, run bus.FinishedRun, hasTwoDaemons bool) error {
 	result, known := results[run.State]
 	if !known {
 		// A newer agent may know more states, and must not be left repeating this one.
 		result = failed
+	}
+	if hasTwoDaemons && result != failed {
+		result = duplicate
 	}
 	_, err := s.jobs.update(ctx, run.JobID, func(j snapshot, r *rollout) {
 		if place, targeted := j.places[node]; targeted {

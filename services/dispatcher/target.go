@@ -8,6 +8,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/internal/selector"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -123,4 +124,33 @@ func (n knownNode) compiledWith(environment string, classes []string) bool {
 		}
 	}
 	return environment == "" || environment == n.environment
+}
+
+// unknownAmong returns the first of a target's plain names that no node has, each with the nearest that one does.
+func (s *Service) unknownAmong(ctx context.Context, target []string) ([]events.UnknownNode, error) {
+	// A few nodes that have been heard from are quicker to look up than the fleet is to list.
+	const mostLookedUp = 16
+	names := slices.DeleteFunc(slices.Clone(target), selector.IsPattern)
+	for len(names) > 0 && len(names) <= mostLookedUp {
+		_, revision, err := s.presence.Get(ctx, names[0])
+		if err != nil {
+			return nil, err
+		}
+		if revision == 0 {
+			break
+		}
+		names = names[1:]
+	}
+	if len(names) == 0 {
+		return nil, nil
+	}
+	known, err := s.knownNodes(ctx)
+	candidates := slices.Sorted(maps.Keys(known))
+	var unknown []events.UnknownNode
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		if _, isKnown := known[name]; !isKnown && len(unknown) < maxNamed {
+			unknown = append(unknown, events.UnknownNode{Name: name, Nearest: diag.Nearest(name, candidates)})
+		}
+	}
+	return unknown, err
 }

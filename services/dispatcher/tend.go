@@ -103,6 +103,9 @@ func (s *Service) close(ctx context.Context, j snapshot) error {
 	if err := s.bus.Announce(ctx, events.TypeJobFinished, "", bus.Run{JobID: j.ID}, "", j.describe(j.job)); err != nil {
 		return err
 	}
+	if err := s.settleHold(ctx, j); err != nil {
+		return err
+	}
 	if _, err := s.jobs.update(ctx, j.ID, func(_ snapshot, r *rollout) { r.Closed = true }); err != nil {
 		return err
 	}

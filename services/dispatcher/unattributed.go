@@ -55,7 +55,7 @@ func (s *Service) openStoredRequests(ctx context.Context) (err error) {
 
 func (s *Service) answerUnattributed(ctx context.Context, msg *nats.Msg) *nats.Msg {
 	return s.reply(ctx, msg, func(ctx context.Context) (events.Event, error) {
-		return s.acceptance(s.acceptUnattributed(ctx, msg.Data, sighting{Time: time.Now(), Live: true}))
+		return s.acceptance(s.acceptUnattributed(ctx, message{msg.Header, msg.Data}, sighting{Time: time.Now(), Live: true}))
 	})
 }
 
@@ -84,22 +84,22 @@ func (s *Service) acceptStored(ctx context.Context, msg jetstream.Msg) error {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	seen := sighting{Time: meta.Timestamp, Sequence: meta.Sequence.Stream, Live: meta.Timestamp.Before(s.started)}
-	if _, err = s.acceptUnattributed(ctx, msg.Data(), seen); !bus.IsRefusal(err) {
+	if _, err = s.acceptUnattributed(ctx, message{msg.Headers(), msg.Data()}, seen); !bus.IsRefusal(err) {
 		return err
 	}
 	key := strconv.FormatUint(seen.Sequence, 10) + seen.Time.UTC().String()
 	return s.bus.Announce(ctx, events.TypeJobRefused, "", bus.Run{}, key, events.JobRefused{Reason: bus.Clip(err.Error())})
 }
 
-func (s *Service) acceptUnattributed(ctx context.Context, body []byte, seen sighting) (*job, error) {
-	request, identity, err := parseRequest(body)
+func (s *Service) acceptUnattributed(ctx context.Context, m message, seen sighting) (*job, error) {
+	request, identity, err := parseRequest(m)
 	if err != nil {
 		return nil, err
 	}
 	id := bus.StableID(events.Unattributed, identity)
 	if identity == "" {
 		seen.JobID = uuid.NewString()
-		_, err = s.sightings.Update(ctx, bus.Token(string(body)), func(earlier *[]sighting, _ bool) (bool, error) {
+		_, err = s.sightings.Update(ctx, bus.Token(string(m.body)), func(earlier *[]sighting, _ bool) (bool, error) {
 			*earlier, id = pair(*earlier, seen)
 			return true, nil
 		})

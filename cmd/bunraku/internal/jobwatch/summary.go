@@ -53,6 +53,8 @@ func Summarise(screen terminal.Screen, job events.Job) {
 		{events.NodeFailed, "failed", true},
 		{events.NodeNoop, "set to noop", true},
 		{events.NodeDisabled, "disabled", true},
+		{events.NodeHeld, "held", true},
+		{events.NodeDuplicate, "duplicate", true},
 		{events.NodeLost, "never finished", true},
 		{events.NodeUnanswered, "never answered", true},
 		{events.NodeSkipped, "skipped", false},

@@ -12,8 +12,6 @@ import (
 
 const (
 	ledgerKey = "ledger"
-	// requester is the name under which runs are requested.
-	requester = "exports"
 	// absentPause is how long a node that did not take up a request is left alone.
 	absentPause = time.Minute
 )
@@ -91,13 +89,13 @@ func (s *Store) advance(ctx context.Context, l *ledger) (changed bool, err error
 func (s *Store) advanceRound(ctx context.Context, r *round) error {
 	if r.JobID == "" {
 		runs := events.RunRequest{Nodes: r.nodes(), Concurrency: r.Concurrency}
-		accepted, err := bus.AskDispatcher[events.JobAccepted](ctx, s.bus, events.RequestRunSubject(requester), events.TypeRunRequested, r.EventID, runs)
+		accepted, err := bus.AskDispatcher[events.JobAccepted](ctx, s.bus, events.RequestRunSubject(bus.RequesterExports), events.TypeRunRequested, r.EventID, runs)
 		if err != nil {
 			return err
 		}
 		r.JobID = accepted.JobID
 	}
-	job, err := bus.AskDispatcher[events.Job](ctx, s.bus, events.ShowJobSubject(requester), events.TypeJobShow, r.EventID, events.JobRef{JobID: r.JobID})
+	job, err := bus.AskDispatcher[events.Job](ctx, s.bus, events.ShowJobSubject(bus.RequesterExports), events.TypeJobShow, r.EventID, events.JobRef{JobID: r.JobID})
 	if err != nil {
 		return err
 	}

@@ -235,7 +235,7 @@ func (s *Store) plan(ctx context.Context, l ledger, due []candidate) (round, err
 		next.Concurrency -= min(r.Concurrency, len(online))
 	}
 	for _, c := range due {
-		if agent := agents[c.Node]; agent.Online && agent.Disabled == "" && len(next.Requests) < min(room, next.Concurrency*nodesPerPlace) {
+		if agent := agents[c.Node]; agent.Online && agent.Disabled == "" && agent.Held == nil && len(next.Requests) < min(room, next.Concurrency*nodesPerPlace) {
 			next.Requests = append(next.Requests, c.request)
 		}
 	}

@@ -31,6 +31,12 @@ func describe(n bus.NodeSummary) node {
 	if n.Disabled != "" {
 		states = append(states, "disabled")
 	}
+	if n.Held != nil {
+		states = append(states, "held")
+	}
+	if n.Duplicate != "" {
+		states = append(states, "duplicate")
+	}
 	return node{n, states}
 }
 

@@ -8,9 +8,6 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus"
 )
 
-// requester is the name under which jobs are asked for.
-const requester = "rules"
-
 // parseRun asks for runs: on the alert's own node, unless it has a target.
 func parseRun(s *settings) deliverer {
 	request := events.RunRequest{
@@ -26,7 +23,7 @@ func parseRun(s *settings) deliverer {
 			request.Nodes = []string{d.Node}
 		}
 		id := bus.StableID(d.ID, d.action) // so that a second attempt is the same job
-		_, err := bus.AskDispatcher[events.JobAccepted](ctx, d.bus, events.RequestRunSubject(requester), events.TypeRunRequested, id, request)
+		_, err := bus.AskDispatcher[events.JobAccepted](ctx, d.bus, events.RequestRunSubject(bus.RequesterRules), events.TypeRunRequested, id, request)
 		if errors.Is(err, events.ErrRefused) {
 			return hopeless(err)
 		}
@@ -38,7 +35,7 @@ func parseRun(s *settings) deliverer {
 func parsePause(*settings) deliverer {
 	return func(ctx context.Context, d *delivery) error {
 		headline, detail := d.summary()
-		_, err := bus.PauseFleet.Call(ctx, bus.OperatorCaller(d.bus.JetStream.Conn(), requester), bus.PauseRequest{Reason: headline + ": " + detail})
+		_, err := bus.PauseFleet.Call(ctx, bus.OperatorCaller(d.bus.JetStream.Conn(), bus.RequesterRules), bus.PauseRequest{Reason: headline + ": " + detail})
 		return err
 	}
 }

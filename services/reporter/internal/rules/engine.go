@@ -76,7 +76,10 @@ type subject struct {
 }
 
 func followedTypes() []events.Type {
-	return []events.Type{events.TypeReportStored, events.TypeDriftDetected, events.TypeAlertRaised, events.TypeNodeEnrolled, events.TypeNodeRevoked}
+	return []events.Type{
+		events.TypeReportStored, events.TypeDriftDetected, events.TypeAlertRaised, events.TypeNodeEnrolled, events.TypeNodeRevoked,
+		events.TypeHoldStarted, events.TypeHoldEnded, events.TypeDuplicateDetected, events.TypeDuplicateEnded,
+	}
 }
 
 // Start puts the rules in force, and judges the record until the service stops. The context covers only the start.
@@ -187,7 +190,8 @@ func (e *Engine) takeOne(ctx context.Context, event bus.Recorded) error {
 		e.bus.Log.Warn().Err(err).Str("node", event.Node).Msg("the rules passed over an event")
 		return nil
 	}
-	if alert, isAlert := payload.(events.Alert); err != nil || event.Node == "" || isAlert && alert.Rule != events.RuleExportsLoop {
+	_, isAboutFleet := payload.(events.Hold)
+	if alert, isAlert := payload.(events.Alert); err != nil || event.Node == "" && !isAboutFleet || isAlert && alert.Rule != events.RuleExportsLoop {
 		return err
 	}
 	s := e.subject(event.Node)

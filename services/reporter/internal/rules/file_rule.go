@@ -33,6 +33,8 @@ func (k kind) keys() (needed, allowed []string) {
 	switch k {
 	case exportsLoop:
 		return nil, []string{"name", "actions"}
+	case nodesHeld, duplicateNode:
+		return nil, []string{"name", "actions", "enabled"}
 	case resourceFailed, resourceChanged:
 	case tooManyChanges:
 		needed = []string{"more_than"}

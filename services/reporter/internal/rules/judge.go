@@ -63,6 +63,14 @@ func (d *draft) judge(rules []rule, payload any) {
 				d.raise(r, describeEdits(p))
 				d.edit(r, func(m *mark) { m.DriftRun = d.cause.RunID })
 			}
+		case events.Hold:
+			if r.When == nodesHeld {
+				d.judgeHold(r, p)
+			}
+		case events.Duplicate:
+			if r.When == duplicateNode {
+				d.judgeDuplicate(r, p)
+			}
 		case events.Alert:
 			if r.When == exportsLoop {
 				d.adopt(r, p)

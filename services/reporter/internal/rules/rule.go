@@ -29,6 +29,9 @@ const (
 	drift               kind = "drift"
 	correctedRepeatedly kind = "corrected-repeatedly"
 	silent              kind = "silent"
+	// The dispatcher finds these two, so each has only its built-in rule.
+	nodesHeld     kind = "nodes-held"
+	duplicateNode kind = "duplicate-node"
 	// exportsLoop is raised by the compiler, and only kept and cleared here.
 	exportsLoop kind = "exports-loop"
 )
@@ -60,6 +63,8 @@ func builtIn(maxChanges int) []rule {
 		{Name: events.RuleDriftHalted, When: runHalted},
 		{Name: events.RuleTooManyChanges, When: tooManyChanges, Count: maxChanges},
 		{Name: events.RuleExportsLoop, When: exportsLoop},
+		{Name: events.RuleNodesHeld, When: nodesHeld},
+		{Name: events.RuleDuplicateNode, When: duplicateNode},
 	}
 }
 

@@ -45,6 +45,8 @@ type mark struct {
 	Counted time.Time `json:"counted,omitzero"`
 	// Resources are those at fault, by the digest of their references, each with the number of runs in a row.
 	Resources map[string]int `json:"resources,omitempty"`
+	// Holds has the words for each job that holds nodes, by its ID.
+	Holds map[string]string `json:"holds,omitempty"`
 	// DriftRun is the last run that found hand edits.
 	DriftRun string `json:"drift_run,omitempty"`
 }

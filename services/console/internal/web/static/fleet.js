@@ -4,13 +4,13 @@
 import { get, region, setter } from './api.js';
 import { chartCard } from './chart.js';
 import { h, patch } from './dom.js';
-import { ago, card, heading, muted, nodeLink, nothing, number, pager, reportLink, search, status, table } from './widgets.js';
+import { ago, card, heading, href, muted, nodeLink, nothing, number, pager, reportLink, search, status, table } from './widgets.js';
 
 /** @typedef {import('./types.js').FleetNode} FleetNode */
 
 const tiles = [
   ['all', 'All nodes'], ['failed', 'Failed'], ['changed', 'Changed'], ['unchanged', 'Unchanged'],
-  ['unreported', 'No real run'], ['running', 'Running'], ['offline', 'Offline'], ['disabled', 'Disabled'],
+  ['unreported', 'No real run'], ['running', 'Running'], ['offline', 'Offline'], ['disabled', 'Disabled'], ['held', 'Held'],
 ];
 const orders = [['', 'Failures first'], ['name', 'By name'], ['newest', 'Newest run first'], ['oldest', 'Oldest run first']];
 
@@ -66,6 +66,8 @@ export function lastRun(node, noop) {
 
 /** @param {FleetNode} node */
 export function agentState(node) {
+  if (node.duplicate) return h('span', { class: 'clip' }, status('duplicate'), ' ', muted(node.duplicate));
+  if (node.held) return h('a', { class: 'clip', href: href('jobs', node.held.job_id) }, status('held'), ' ', muted(node.held.reason));
   if (node.running) return status('running');
   if (node.disabled) return h('span', { class: 'clip' }, status('disabled'), ' ', muted(node.disabled));
   if (node.online) return muted('online');

@@ -6,7 +6,7 @@ import { h, patch } from './dom.js';
 import { board } from './live.js';
 import { ago, bar, button, card, count, heading, muted, nodeLink, number, status, tag } from './widgets.js';
 
-const states = ['failed', 'lost', 'unanswered', 'changed', 'noop', 'unchanged', 'disabled', 'skipped', 'running', 'waiting'];
+const states = ['failed', 'lost', 'duplicate', 'unanswered', 'held', 'changed', 'noop', 'unchanged', 'disabled', 'skipped', 'running', 'waiting'];
 
 /** @param {import('./types.js').Visit} visit */
 export function jobPage({ args: [id], signal, session }) {

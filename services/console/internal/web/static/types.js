@@ -14,6 +14,7 @@
 /** @typedef {{run_id: string, finished: string, status: string}} LastRun */
 /**
  * @typedef {{name: string, states: string[], online: boolean, running: boolean, last_seen?: string, disabled?: string,
+ *   held?: {job_id: string, reason: string}, duplicate?: string,
  *   environment?: string, version?: string, last_run?: LastRun, last_noop_run?: LastRun}} FleetNode
  */
 /** @typedef {Page<FleetNode> & {totals: Record<string, number>, environments: string[] | null}} NodeList */

@@ -1,0 +1,100 @@
+package compiler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"sync"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/memo"
+	"github.com/bunraku-project/bunraku/services/compiler/internal/codewatch"
+)
+
+var errHoldsUnknown = errors.New("cannot tell whether a job holds the node")
+
+// heldError says that a job keeps the code from a node.
+type heldError struct{ *events.HeldBy }
+
+func (e heldError) Error() string { return e.Explain() }
+
+// checkHold returns a [heldError] if a node may not have a deployment's code.
+func (s *Service) checkHold(ctx context.Context, node, jobID string, d *deployment) error {
+	listing, err := s.holds.Listing(ctx, node)
+	if err != nil {
+		return fmt.Errorf("%w: %w", errHoldsUnknown, err)
+	}
+	if len(listing) == 0 {
+		return nil
+	}
+	code, err := s.codeDigests.of(&s.cfg, d)
+	if err != nil {
+		return err
+	}
+	answer, err := bus.CheckHold.Call(ctx, s.bus.Caller(), bus.HoldQuestion{Node: node, JobID: jobID, Environment: d.name, Code: code})
+	switch {
+	case err != nil:
+		return fmt.Errorf("%w: %w", errHoldsUnknown, err)
+	case answer.Held != nil:
+		return heldError{answer.Held}
+	}
+	return nil
+}
+
+// noteHeld records that a node was turned away. It is still there, so its exports must not expire.
+func (s *Service) noteHeld(ctx context.Context, node string, run bus.Run, by *events.HeldBy) {
+	s.announce(ctx, events.TypeCatalogHeld, node, run, by)
+	s.noteStored(node, s.exports.Heard(ctx, node))
+}
+
+func (s *Service) digestCode(ctx context.Context, _, environment string) (digest string, err error) {
+	err = s.environments.use(ctx, environment, func(d *deployment) (err error) {
+		digest, err = s.codeDigests.of(&s.cfg, d)
+		return err
+	})
+	if err != nil && ctx.Err() == nil {
+		return "", bus.Refuse("%v", err)
+	}
+	return digest, err
+}
+
+// codeDigests remembers the digests of each environment's files, so that a deploy costs only those that it changed.
+type codeDigests struct {
+	mutex    sync.Mutex
+	contents *memo.Map[string, *codewatch.Content]
+}
+
+// of returns what tells a deployment's code from any other. Compilers with a copy each agree on it.
+func (c *codeDigests) of(cfg *Config, d *deployment) (string, error) {
+	if known := d.codeDigest.Load(); known != nil {
+		return *known, nil
+	}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if known := d.codeDigest.Load(); known != nil {
+		return *known, nil
+	}
+	content, isKnown := c.contents.Get(d.name)
+	if !isKnown {
+		content = &codewatch.Content{}
+		c.contents.Put(d.name, content)
+	}
+	snapshot, digest, err := d.takeContent(cfg, content)
+	if err != nil {
+		return "", err
+	}
+	snapshot.Close()
+	if d.snapshot.Changed() {
+		return "", d.errChanging()
+	}
+	d.codeDigest.Store(&digest)
+	return digest, nil
+}
+
+// takeContent leaves out r10k's record, which differs after each deploy of the same code.
+func (d *deployment) takeContent(cfg *Config, content *codewatch.Content) (*codewatch.Snapshot, string, error) {
+	isRecord := func(path string) bool { return path == filepath.Join(d.dir, r10kRecord) }
+	return content.Take(rootsOf(cfg, d.dir, d.code), isRecord)
+}

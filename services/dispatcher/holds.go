@@ -1,0 +1,198 @@
+package dispatcher
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/holds"
+	"github.com/bunraku-project/bunraku/internal/selector"
+)
+
+// maxHeldNamed is how many of a hold's nodes its description names.
+const maxHeldNamed = 100
+
+// placeHold comes before a job's first run. An operator's job also takes its nodes out of
+// the earlier holds, but only once it has its own, so that they are never free in between.
+func (s *Service) placeHold(ctx context.Context, j *job) error {
+	nodes := slices.Sorted(slices.Values(j.Request.Nodes))
+	if j.isGuarded() {
+		hold := holds.Hold{JobID: j.ID, Accepted: j.Accepted, Nodes: nodes, Code: map[string]holds.Code{}}
+		environments, _, err := s.environmentsOf(ctx, hold)
+		if err != nil {
+			return err
+		}
+		for environment := range environments {
+			hold.Code[environment] = holds.Code{}
+		}
+		if err := s.holds.Create(ctx, j.ID, hold); err != nil {
+			return err
+		}
+	}
+	if j.Request.Noop || slices.Contains([]string{bus.RequesterDeploys, bus.RequesterExports, bus.RequesterRules}, j.RequestedBy) {
+		return nil
+	}
+	isEarlier := func(h holds.Hold) bool { return h.Accepted.Before(j.Accepted) }
+	return s.release(ctx, isEarlier, holds.Hold{Nodes: nodes}.Lists, "the job "+j.ID+" was requested")
+}
+
+// environmentsOf returns the environments in which a hold's nodes were last compiled, and whether all of them have been.
+func (s *Service) environmentsOf(ctx context.Context, h holds.Hold) (environments map[string]bool, areAllKnown bool, err error) {
+	compiled, err := s.inventory.Nodes(ctx)
+	environments, known := map[string]bool{}, 0
+	for _, node := range compiled {
+		if node.Environment != "" && h.Lists(node.Name) {
+			environments[node.Environment] = true
+			known++
+		}
+	}
+	return environments, known == len(h.Nodes), err
+}
+
+// release takes the chosen nodes out of the chosen holds.
+func (s *Service) release(ctx context.Context, choosesHold func(holds.Hold) bool, choosesNode func(string) bool, why string) error {
+	all, err := s.holds.All(ctx)
+	if err != nil {
+		return err
+	}
+	for _, known := range all {
+		if !choosesHold(known) {
+			continue
+		}
+		after, err := s.holds.Update(ctx, known.JobID, func(h *holds.Hold, _ bool) (bool, error) {
+			before := len(h.Nodes)
+			h.Nodes, h.ReleasedBy = slices.DeleteFunc(h.Nodes, choosesNode), why
+			return len(h.Nodes) < before, nil
+		})
+		if err == nil && after.Settled {
+			err = s.announceHold(ctx, known.JobID)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// standingOf reads the job from the store, since a node that has just been admitted must not be held.
+func (s *Service) standingOf(ctx context.Context, h holds.Hold) (standing, error) {
+	if h.Settled {
+		return standing{Hold: h}, nil
+	}
+	j, err := s.jobs.update(ctx, h.JobID, func(snapshot, *rollout) {})
+	if bus.IsRefusal(err) {
+		// It has no rollout yet.
+		return standing{Hold: h}, nil
+	}
+	return standing{Hold: h, job: &j}, err
+}
+
+func (s *Service) standings(ctx context.Context) ([]standing, error) {
+	all, err := s.holds.All(ctx)
+	found := make([]standing, len(all))
+	for i := 0; i < len(all) && err == nil; i++ {
+		found[i], err = s.standingOf(ctx, all[i])
+	}
+	return found, err
+}
+
+// see notes which code is deployed, and stops the job if that is no longer what it began with.
+func (s *Service) see(ctx context.Context, before standing, seen sight) (standing, error) {
+	stored, err := s.holds.Update(ctx, before.JobID, func(h *holds.Hold, exists bool) (bool, error) {
+		return exists && noteCode(h, seen, before.isOpen() && !h.Settled), nil
+	})
+	after := standing{Hold: stored, job: before.job}
+	if err != nil || after.job == nil || !after.isOpen() || !hasMixedCode(stored) {
+		return after, err
+	}
+	j, err := s.jobs.update(ctx, before.JobID, func(_ snapshot, r *rollout) { r.stopForDeploy() })
+	return standing{Hold: stored, job: &j}, err
+}
+
+// checkHold answers a compiler that is about to give a node some code.
+func (s *Service) checkHold(ctx context.Context, _ string, question bus.HoldQuestion) (bus.HoldAnswer, error) {
+	listing, err := s.holds.Listing(ctx, question.Node)
+	if err != nil {
+		return bus.HoldAnswer{}, err
+	}
+	for _, h := range listing {
+		now, err := s.standingOf(ctx, h)
+		if err != nil {
+			return bus.HoldAnswer{}, err
+		}
+		state, _ := now.state(question.Node)
+		isAdmitted := state == running && question.JobID == h.JobID
+		now, err = s.see(ctx, now, sight{environment: question.Environment, digest: question.Code, isAdmitted: isAdmitted})
+		if err != nil {
+			return bus.HoldAnswer{}, err
+		}
+		digests := now.Code[question.Environment].Digests
+		if isAdmitted && len(digests) > 0 && digests[0] != question.Code {
+			return bus.HoldAnswer{Held: &events.HeldBy{JobID: h.JobID, Reason: codeChanged}}, nil
+		}
+		if now.keepsFrom(question.Node, question.Environment) {
+			return bus.HoldAnswer{Held: now.heldBy()}, nil
+		}
+	}
+	return bus.HoldAnswer{}, nil
+}
+
+// holdOn returns the oldest hold that keeps a node from the code of its environment, or nil.
+func holdOn(all []standing, node, environment string) *events.HeldBy {
+	for _, s := range all {
+		if s.keepsFrom(node, environment) {
+			return s.heldBy()
+		}
+	}
+	return nil
+}
+
+func (s standing) heldNodes() []string {
+	return slices.DeleteFunc(slices.Clone(s.Nodes), func(node string) bool { return !s.keepsFrom(node, "") })
+}
+
+func (s standing) describe() events.Hold {
+	nodes := s.heldNodes()
+	return events.Hold{JobID: s.JobID, Reason: s.heldBy().Reason, Count: len(nodes), Nodes: nodes[:min(len(nodes), maxHeldNamed)]}
+}
+
+func (s *Service) listHolds(ctx context.Context, _ string, _ bus.Empty) ([]events.Hold, error) {
+	all, err := s.standings(ctx)
+	listed := []events.Hold{}
+	for _, now := range all {
+		if described := now.describe(); described.Count > 0 {
+			listed = append(listed, described)
+		}
+	}
+	return listed, err
+}
+
+func (s *Service) releaseHolds(ctx context.Context, operator string, request bus.ReleaseRequest) ([]string, error) {
+	if request.JobID == "" && len(request.Nodes) == 0 {
+		return nil, bus.Refuse("name a job, or the nodes to release; '*' is every node")
+	}
+	if err := checkTarget(events.RunRequest{Nodes: request.Nodes}); err != nil {
+		return nil, err
+	}
+	all, err := s.standings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	choosesHold := func(h holds.Hold) bool { return h.JobID == cmp.Or(request.JobID, h.JobID) }
+	choosesNode := func(node string) bool {
+		return len(request.Nodes) == 0 || slices.ContainsFunc(request.Nodes, func(pattern string) bool { return selector.Fits(pattern, node) })
+	}
+	if request.JobID != "" && !slices.ContainsFunc(all, func(now standing) bool { return choosesHold(now.Hold) }) {
+		return nil, bus.Refuse("no job %.80q holds any node", request.JobID)
+	}
+	released := []string{}
+	for _, now := range all {
+		if choosesHold(now.Hold) {
+			released = append(released, slices.DeleteFunc(now.heldNodes(), func(node string) bool { return !choosesNode(node) })...)
+		}
+	}
+	slices.Sort(released)
+	return slices.Compact(released), s.release(ctx, choosesHold, choosesNode, "released by "+operator)
+}
