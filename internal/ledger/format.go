@@ -27,9 +27,9 @@ type intent struct {
 	temporary string
 }
 
-func (r *Record) flags() [3]*bool { return [...]*bool{&r.Secret, &r.Part, &r.edited} }
+func (r *Record) flags() [4]*bool { return [...]*bool{&r.Secret, &r.Part, &r.edited, &r.Absent} }
 
-const flagLetters = "spe"
+const flagLetters = "spea"
 
 func appendRecord(out []byte, word string, r Record) []byte {
 	out = fmt.Appendf(out, "%s\t%q\t%s\t%d\t%d\t%o\t", word, r.Path, r.SHA256, r.Access.UID, r.Access.GID, r.Access.Mode)

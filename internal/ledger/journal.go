@@ -57,7 +57,7 @@ func (l *Ledger) Confirm(record Record) error {
 	if old != nil {
 		record.Secret = record.Secret || old.Secret
 		record.Part = record.Part || old.Part
-		if old.SHA256 == record.SHA256 && old.Access == record.Access && old.Secret == record.Secret && old.Part == record.Part && !old.edited {
+		if old.SHA256 == record.SHA256 && old.Access == record.Access && old.Secret == record.Secret && old.Part == record.Part && old.Absent == record.Absent && !old.edited {
 			return nil
 		}
 	}

@@ -34,6 +34,8 @@ type Record struct {
 	Access safefs.Access
 	// Secret keeps the content out of diffs. Part is set if resources manage only parts of the file.
 	Secret, Part bool
+	// Absent says that there was no file, where a purge would have emptied one. SHA256 is then that of no content.
+	Absent bool
 	// Owners are the resources that manage it, sorted.
 	Owners []string
 
@@ -221,7 +223,7 @@ func (l *Ledger) Check(ctx context.Context, path string) (Edit, bool) {
 	}
 	switch found := l.Look(ctx, path); {
 	case ctx.Err() != nil:
-	case found.SHA256 == record.SHA256:
+	case found.SHA256 == record.SHA256, record.Absent && found.Missing():
 		if record.edited {
 			record.edited, record.backedUp, l.dirty = false, "", true
 		}
@@ -232,6 +234,7 @@ func (l *Ledger) Check(ctx context.Context, path string) (Edit, bool) {
 		l.dirty = true
 	default:
 		record.SHA256, record.Access, l.dirty = found.SHA256, found.Access, true
+		record.Absent = false
 		l.copies.wanted = append(l.copies.wanted, path)
 	}
 	return Edit{}, false

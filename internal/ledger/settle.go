@@ -23,7 +23,7 @@ func (l *Ledger) Diff(edit Edit) (diff, whyNot string) {
 	if edit.Secret {
 		return "", "the content is secret"
 	}
-	old, kept := l.copies.read(edit.SHA256)
+	old, kept := l.recordedContent(edit.Record)
 	if !kept {
 		return "", "no copy of the last written content is kept"
 	}
@@ -45,11 +45,14 @@ func (l *Ledger) Diff(edit Edit) (diff, whyNot string) {
 	return udiff.Unified(edit.Path+" (last written)", edit.Path, string(old), string(now)), ""
 }
 
-// Checksums writes every record as sha256sum does.
+// Checksums writes the record of every file as sha256sum does.
 func (l *Ledger) Checksums(out io.Writer) error {
 	var lines strings.Builder
 	escaper := strings.NewReplacer(`\`, `\\`, "\n", `\n`, "\r", `\r`)
 	for _, path := range l.Paths() {
+		if l.records[path].Absent {
+			continue
+		}
 		escaped := escaper.Replace(path)
 		if escaped != path {
 			lines.WriteByte('\\')
@@ -95,13 +98,13 @@ func (l *Ledger) Accept(edit Edit) error {
 	if edit.Found.SHA256 == "" {
 		return l.Forget(edit.Path)
 	}
-	edit.SHA256, edit.Access = edit.Found.SHA256, edit.Found.Access
+	edit.SHA256, edit.Access, edit.Absent = edit.Found.SHA256, edit.Found.Access, false
 	return l.Confirm(edit.Record)
 }
 
 // Revert backs an edit up, and puts back the recorded content, owner and mode. It returns the checksum of the backup, if there is one.
 func (l *Ledger) Revert(ctx context.Context, edit Edit, sink resource.BackupSink) (backup string, err error) {
-	content, kept := l.copies.read(edit.SHA256)
+	content, kept := l.recordedContent(edit.Record)
 	if !kept {
 		return "", errors.New("no copy of the last written content is kept; accept the edit, and a run will write the file")
 	}
@@ -115,6 +118,9 @@ func (l *Ledger) Revert(ctx context.Context, edit Edit, sink resource.BackupSink
 		return "", err
 	}
 	defer entry.Close()
+	if edit.Absent {
+		return l.removeMade(ctx, entry, edit, sink)
+	}
 	access := edit.Access
 	if os.Geteuid() != 0 {
 		access.UID, access.GID = safefs.Keep, safefs.Keep

@@ -243,6 +243,11 @@ func (f *files) finish(ctx context.Context, t *turn) {
 		f.unread[t.ownerOf(t.node)] = true
 		return
 	}
+	purger, purges := t.instance.(resource.Purger)
+	// These claims come last, so that an edit holds back the purge, and not the resource's own changes.
+	if purges && t.guard(func() error { return purger.ClaimPurged(ctx) }) != nil {
+		f.unread[t.ownerOf(t.node)] = true
+	}
 	for i := range f.claims {
 		c := &f.claims[i]
 		if t.isNoop(t.node) || c.recorded || f.protects(c.Path) {
@@ -253,7 +258,9 @@ func (f *files) finish(ctx context.Context, t *turn) {
 		}
 		if c.found.SHA256 != "" {
 			f.check(f.book.Confirm(f.recordOf(c, c.found.SHA256)))
-		} else if c.found.Missing() || c.Extent == resource.NoFile {
+		} else if c.found.Missing() && purges {
+			f.check(f.book.ConfirmAbsent(f.recordOf(c, "")))
+		} else if (c.found.Missing() || c.Extent == resource.NoFile) && !f.book.IsRightlyAbsent(ctx, c.Path) {
 			f.check(f.book.Forget(c.Path))
 		}
 	}

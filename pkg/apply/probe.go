@@ -77,6 +77,10 @@ func (p *probe) read(ctx context.Context, n *node) {
 			return err
 		})
 	}
+	if purger, purges := n.instance.(resource.Purger); purges && err == nil {
+		p.current = n
+		err = p.guard(func() error { return purger.ClaimPurged(ctx) })
+	}
 	if err != nil || n.lazy {
 		p.unread[p.ownerOf(n)] = true
 	}

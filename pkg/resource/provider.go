@@ -51,7 +51,7 @@ type Inspector interface {
 
 // Instance is one declared resource. Its methods return soon after their context ends.
 //
-// It may also be any of [Identified], [Related], [Generator], [Piece], [Checker], [Conditional],
+// It may also be any of [Identified], [Related], [Generator], [Purger], [Piece], [Checker], [Conditional],
 // [Expander], [Batcher], [Flusher] and [Refresher].
 type Instance interface {
 	// Read observes the machine and changes nothing. It returns the managed
@@ -148,6 +148,12 @@ type Generator interface {
 	// Generate changes nothing. The new resources stand in the generator's
 	// container, share its explicit relationships, and come after it unless they say otherwise.
 	Generate(ctx context.Context) ([]Generated, error)
+}
+
+// Purger is a [Generator] that removes undeclared entries from files, and so manages those files even while it finds none.
+type Purger interface {
+	// ClaimPurged claims those files in the [Ledger]. It is called after the resource's own changes.
+	ClaimPurged(ctx context.Context) error
 }
 
 // Expander is an Instance that adds resources when its turn comes, as a recursive file does.

@@ -16,7 +16,9 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/declared"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/records"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/shadow"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/textfile"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/tool"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -170,8 +172,8 @@ func spoolDir() string {
 	return "/var/spool/cron"
 }
 
-// List implements [resource.Lister]. It leaves out a job without a name that a declared one adopts.
-func (p *provider) List(ctx context.Context) ([]*catalog.Resource, error) {
+// listedUsers returns this process's user, and the others who have a crontab.
+func (p *provider) listedUsers(ctx context.Context) []string {
 	users := []string{p.currentUser(ctx)}
 	// Only root can list the others.
 	spooled, _ := os.ReadDir(spoolDir())
@@ -180,9 +182,26 @@ func (p *provider) List(ctx context.Context) ([]*catalog.Resource, error) {
 			users = append(users, entry.Name())
 		}
 	}
+	return users
+}
+
+// ClaimListed claims the crontabs that a purge would edit, and those that local users have yet to make.
+func (p *provider) ClaimListed(ctx context.Context) error {
+	for _, user := range p.listedUsers(ctx) {
+		p.table.Claim(ctx, user)
+	}
+	accounts, err := shadow.NewTable("passwd", tool.Runner{}).Local()
+	for _, entry := range accounts {
+		p.table.Claim(ctx, entry[0])
+	}
+	return err
+}
+
+// List implements [resource.Lister]. It leaves out a job without a name that a declared one adopts.
+func (p *provider) List(ctx context.Context) ([]*catalog.Resource, error) {
 	var jobs []*catalog.Resource
 	number := 0
-	for _, user := range users {
+	for _, user := range p.listedUsers(ctx) {
 		entries, err := p.table.Entries(ctx, user)
 		if err != nil {
 			return nil, err

@@ -199,3 +199,9 @@ func (p *provider) List(ctx context.Context) ([]*catalog.Resource, error) {
 	}
 	return mounts, nil
 }
+
+// ClaimListed claims the file that a purge would edit.
+func (p *provider) ClaimListed(ctx context.Context) error {
+	p.table.Claim(ctx, fstabFile)
+	return nil
+}

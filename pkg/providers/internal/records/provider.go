@@ -30,3 +30,9 @@ func (p *Provider) EditedFile(_ context.Context, r *catalog.Resource) string {
 func (p *Provider) List(ctx context.Context) ([]*catalog.Resource, error) {
 	return p.Table.List(ctx, p.TypeName, p.DefaultTarget)
 }
+
+// ClaimListed claims the file that a purge would edit.
+func (p *Provider) ClaimListed(ctx context.Context) error {
+	p.Table.Claim(ctx, p.DefaultTarget)
+	return nil
+}

@@ -127,6 +127,24 @@ func (r *rule) Generate(ctx context.Context) ([]resource.Generated, error) {
 	return doomed, nil
 }
 
+// fileLister is a provider whose resources are entries in files.
+type fileLister interface {
+	// ClaimListed claims the files in which List looks.
+	ClaimListed(ctx context.Context) error
+}
+
+// ClaimPurged implements [resource.Purger].
+func (r *rule) ClaimPurged(ctx context.Context) error {
+	if !r.purge {
+		return nil
+	}
+	_, provider, err := r.catalog.Provider(r.typeName)
+	if lister, ok := provider.(fileLister); ok {
+		return lister.ClaimListed(ctx)
+	}
+	return err
+}
+
 func (r *rule) sparesUser(user *catalog.Resource) bool {
 	uid := attributes.Read(user.Parameters).Int("uid", 0, 0)
 	wellKnown := slices.Contains([]string{"root", "nobody", "bin", "noaccess", "daemon", "sys"}, user.Title)

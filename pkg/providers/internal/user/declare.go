@@ -11,6 +11,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/declared"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/shadow"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/textfile"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/tool"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/winaccount"
 	"github.com/bunraku-project/bunraku/pkg/resource"
@@ -21,6 +22,7 @@ type provider struct {
 	catalog                resource.Catalog
 	run                    tool.Runner
 	users, groups, shadows *shadow.Table
+	keyFiles               *textfile.Files
 	// groupsByGID has the titles of the catalog's groups. It is made when first needed.
 	groupsByGID map[string]string
 }
@@ -33,7 +35,7 @@ func NewProvider(host *resource.Host) resource.Provider {
 	// Some versions of the tools read a date as local time, and store it as days in UTC.
 	run := tool.Runner{Log: host.Log, Env: []string{"TZ=UTC"}, MustFinish: true}
 	return &provider{
-		catalog: host.Catalog, run: run,
+		catalog: host.Catalog, run: run, keyFiles: textfile.New(host),
 		users: shadow.NewTable("passwd", run), groups: shadow.NewTable("group", run), shadows: shadow.NewTable("shadow", run),
 	}
 }

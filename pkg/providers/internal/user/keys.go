@@ -38,8 +38,8 @@ func readKeyFiles(a *attributes.Reader) []string {
 	return files
 }
 
-// Generate implements [resource.Generator].
-func (k *keyPurger) Generate(ctx context.Context) (doomed []resource.Generated, err error) {
+// paths returns the files of keys, by their absolute paths.
+func (k *keyPurger) paths(ctx context.Context) (paths []string, err error) {
 	entry, err := k.users.Find(ctx, k.name, k.forceLocal)
 	if err != nil {
 		return nil, err
@@ -55,6 +55,30 @@ func (k *keyPurger) Generate(ctx context.Context) (doomed []resource.Generated, 
 			}
 			file = path.Join(home, rest)
 		}
+		paths = append(paths, file)
+	}
+	return paths, nil
+}
+
+// ClaimPurged implements [resource.Purger].
+func (k *keyPurger) ClaimPurged(ctx context.Context) error {
+	if k.ensure == "absent" {
+		return nil
+	}
+	paths, err := k.paths(ctx)
+	for _, file := range paths {
+		k.keyFiles.Claim(ctx, file, false)
+	}
+	return err
+}
+
+// Generate implements [resource.Generator].
+func (k *keyPurger) Generate(ctx context.Context) (doomed []resource.Generated, err error) {
+	paths, err := k.paths(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range paths {
 		keys, err := sshauthorizedkey.Unmanaged(file, k.name)
 		if err != nil {
 			return nil, err

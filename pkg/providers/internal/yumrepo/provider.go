@@ -185,3 +185,12 @@ func (p *provider) List(ctx context.Context) ([]*catalog.Resource, error) {
 	}
 	return repos, err
 }
+
+// ClaimListed claims the files that a purge would edit.
+func (p *provider) ClaimListed(ctx context.Context) error {
+	dirs, err := p.dirs()
+	for _, path := range p.repoFiles(dirs) {
+		p.table.Claim(ctx, path)
+	}
+	return err
+}
