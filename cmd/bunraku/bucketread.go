@@ -46,6 +46,11 @@ func (f *bucketFlags) newListCommand() *cobra.Command {
 			// What was not kept belongs to the account of a run or a time.
 			return later || e.SHA256 == "" && v.RunID == "" && v.At.IsZero()
 		})
+		if !v.At.IsZero() && v.RunID == "" && v.SHA256 == "" {
+			for i, e := range entries {
+				entries[i] = e.AsOf(v.At)
+			}
+		}
 		if asJSON {
 			return printIndented(cmd.OutOrStdout(), append([]backup.Entry{}, entries...))
 		}

@@ -44,6 +44,9 @@ func (r Retention) Expired(entries []Entry, now time.Time, pinned func(Entry) bo
 	var size int64
 	mayGo := func(e Entry) bool { return pinned == nil || !pinned(e) }
 	for i, e := range slices.Backward(entries) {
+		if e.IsGap() {
+			continue // [Remains] bounds these.
+		}
 		of := history{e.Node, e.File(), e.SHA256 != ""}
 		latest[i] = newer[of] == 0 && e.Omitted == ""
 		tooOld := r.MaxAge > 0 && now.Sub(e.Time) > r.MaxAge && !latest[i]
@@ -62,7 +65,7 @@ func (r Retention) Expired(entries []Entry, now time.Time, pinned func(Entry) bo
 			if r.MaxSize <= 0 || size <= r.MaxSize {
 				return expired
 			}
-			if expired[i] || latest[i] != takeLatest || !mayGo(e) {
+			if expired[i] || e.IsGap() || latest[i] != takeLatest || !mayGo(e) {
 				continue
 			}
 			expired[i], size = true, size-entryCost

@@ -21,7 +21,6 @@ import (
 	"fmt"
 	"hash"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -59,7 +58,9 @@ func (b Bucket) ContentPath(digest string) (string, error) {
 
 // Store implements [resource.BackupSink], for a backup that is a run of its own.
 func (b Bucket) Store(ctx context.Context, old resource.Backup) (string, error) {
-	return b.Begin("", "").Store(ctx, old)
+	run := b.Begin("", "")
+	run.latest = map[string]time.Time{} // One backup is not worth a reading of the index.
+	return run.Store(ctx, old)
 }
 
 // Open returns a reader of content, which ends with [ErrDamaged] if that does not match the digest.
@@ -159,17 +160,9 @@ func (b Bucket) Add(ctx context.Context, entry backup.Entry, content io.Reader) 
 		if err := notePath(dir, entry.File()); err != nil {
 			return err
 		}
+		if err := atomicfile.SyncDir(dir); err != nil {
+			return err
+		}
 		return b.appendEntry(entry)
 	})
-}
-func notePath(dir, path string) error {
-	list := filepath.Join(dir, "paths")
-	known, err := os.ReadFile(list)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if strings.Contains("\n"+string(known), "\n"+path+"\n") {
-		return atomicfile.SyncDir(dir)
-	}
-	return atomicfile.Write(list, append(known, path+"\n"...), 0o600)
 }

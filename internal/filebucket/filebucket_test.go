@@ -70,7 +70,7 @@ func TestStoresRaceWithPruning(t *testing.T) {
 	pruners.Wait()
 	_, err := b.Prune(t.Context(), limits, nil, false)
 	check(t, err)
-	if entries, err := b.Entries(); err != nil || len(entries) != 1 || len(b.olderThan(-time.Hour, "?/?/?/?/?/?/?/?/*")) != 1 {
+	if entries, err := b.Entries(); err != nil || len(entries) != 2 || !entries[0].IsGap() || len(b.olderThan(-time.Hour, "?/?/?/?/?/?/?/?/*")) != 1 {
 		t.Errorf("left %+v, %v", entries, err)
 	}
 }

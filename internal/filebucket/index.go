@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"time"
 
 	"github.com/bunraku-project/bunraku/internal/atomicfile"
 	"github.com/bunraku-project/bunraku/internal/backup"
@@ -42,6 +43,16 @@ func (b Bucket) Entries() ([]backup.Entry, error) {
 		}
 	}
 	return entries, nil
+}
+
+// latestTimes returns the time of each path's last entry.
+func (b Bucket) latestTimes() map[string]time.Time {
+	entries, _ := b.Entries() // An index that cannot be read must not keep a backup from being made.
+	latest := map[string]time.Time{}
+	for _, e := range entries {
+		latest[e.File()] = e.Time
+	}
+	return latest
 }
 
 // encodeEntries starts each line with its break, which sets it apart from one that was cut short.

@@ -38,7 +38,7 @@ func (b Bucket) Prune(ctx context.Context, limits backup.Retention, pinned func(
 		for _, digest := range unused {
 			err = errors.Join(err, b.removeContent(digest))
 		}
-		return err
+		return errors.Join(err, b.shortenPaths(pruning.Removed))
 	}
 	if _, missing := os.Stat(string(b)); noop || missing != nil {
 		err = prune()
@@ -48,18 +48,21 @@ func (b Bucket) Prune(ctx context.Context, limits backup.Retention, pinned func(
 	return pruning, err
 }
 
-// survivors keeps a note of each expired entry for as long as its run has a backup
-// left, so that a restore of the run can tell that it is incomplete.
+// survivors keeps, beside the note of each gap, a note of each expired entry for as long as
+// its run has a backup left, so that a restore of the run can tell that it is incomplete.
 func survivors(entries []backup.Entry, expired []bool) (kept []backup.Entry) {
 	restorable := map[string]bool{}
 	for i, e := range entries {
 		restorable[e.RunID] = restorable[e.RunID] || !expired[i] && e.SHA256 != ""
 	}
-	for i, e := range entries {
-		if expired[i] && e.SHA256 != "" {
-			e.SHA256, e.Size, e.Access, e.Omitted = "", 0, nil, backup.Pruned
-		}
-		if restorable[e.RunID] || !expired[i] && e.Omitted != backup.Pruned {
+	for i, remains := range backup.Remains(entries, expired) {
+		e := entries[i]
+		switch {
+		case remains != nil && (remains.Omitted != backup.Pruned || !restorable[e.RunID]):
+			kept = append(kept, *remains)
+		case restorable[e.RunID] && e.SHA256 != "":
+			kept = append(kept, e.AsGap())
+		case restorable[e.RunID]:
 			kept = append(kept, e)
 		}
 	}

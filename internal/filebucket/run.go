@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-	"unicode/utf8"
 
 	"github.com/google/uuid"
 
@@ -24,6 +23,8 @@ type Run struct {
 	// created has a key for each path that the run has changed, and says whether the run made it.
 	created map[string]bool
 	written []Bucket
+	// latest holds the time of each path's last entry. It is read from the index when first needed.
+	latest map[string]time.Time
 }
 
 // Begin starts the backups of a run. With no ID, it makes one up.
@@ -47,12 +48,23 @@ func (r *Run) newEntry(in Bucket, path string, access *resource.FileAccess) back
 	if !slices.Contains(r.written, in) {
 		r.written = append(r.written, in)
 	}
-	entry := backup.Entry{Node: r.node, Path: path, Time: time.Now().UTC(), RunID: r.id, Access: (*backup.Access)(access)}
+	entry := backup.Entry{Node: r.node, Time: time.Now().UTC(), RunID: r.id, Access: (*backup.Access)(access)}
 	entry.Created, entry.Interim = r.created[path]
-	if !utf8.ValidString(path) {
-		entry.RawPath = []byte(path)
+	entry.Path, entry.RawPath = backup.SplitPath(path)
+	if in == r.bucket {
+		if r.latest == nil {
+			r.latest = r.bucket.latestTimes()
+		}
+		entry.Previous = r.latest[path]
 	}
 	return entry
+}
+
+// indexed takes note of an entry that is now in the run's own bucket.
+func (r *Run) indexed(entry backup.Entry) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.latest[entry.File()] = entry.Time
 }
 
 func (r *Run) changed(path string, created bool) {
@@ -80,6 +92,8 @@ func (r *Run) Keep(ctx context.Context, old resource.Backup) (backup.Entry, erro
 	}
 	if in != r.bucket {
 		r.Omit(ctx, resource.Omission{Path: old.Path, Reason: "its backup is in the bucket " + old.Dir})
+	} else {
+		r.indexed(entry)
 	}
 	r.changed(old.Path, false)
 	return entry, nil
@@ -92,6 +106,7 @@ func (r *Run) Omit(ctx context.Context, o resource.Omission) {
 		entry.Omitted, entry.Directory = o.Reason, o.Directory != nil
 		// Nothing was promised for this path, so a note that cannot be written stops nothing.
 		_ = r.bucket.locked(ctx, func() error { return r.bucket.appendEntry(entry) })
+		r.indexed(entry)
 	}
 	r.changed(o.Path, o.Absent)
 }

@@ -58,7 +58,7 @@ func (s *Service) storeBackup(ctx context.Context, node string, request bus.Back
 	}
 	told := request.Details
 	entry := backup.Entry{
-		Node: node, Path: request.Path, RawPath: told.RawPath, Time: told.Time, RunID: request.RunID,
+		Node: node, Path: request.Path, RawPath: told.RawPath, Time: told.Time, Previous: told.Previous, RunID: request.RunID,
 		SHA256: ref.SHA256, Size: ref.Size, Access: told.Access, Interim: told.Interim, Created: told.Created, Secret: told.Secret,
 	}
 	// A backup may be forwarded long after it was made, but one from the future would never grow old.
@@ -79,6 +79,7 @@ func (s *Service) addBackup(ctx context.Context, entry backup.Entry, upload bus.
 	}
 	charged := false
 	begun, err := s.backups.Update(ctx, keyOf(entry), func(row *indexed, exists bool) (bool, error) {
+		exists = exists && !row.IsGap()
 		if exists && !row.pending() {
 			return false, nil
 		}
@@ -96,7 +97,7 @@ func (s *Service) addBackup(ctx context.Context, entry backup.Entry, upload bus.
 		return err
 	}
 	_, err = s.backups.Update(ctx, keyOf(entry), func(row *indexed, exists bool) (bool, error) {
-		return true, row.settle(begun.claim, exists)
+		return true, row.settle(begun.claim, exists && !row.IsGap())
 	})
 	if err == nil {
 		s.bus.Log.Info().Str("node", entry.Node).Str("path", entry.Path).Str("sha256", entry.SHA256).Msg("stored a backup")
@@ -111,7 +112,9 @@ func (s *Service) listOwnBackups(ctx context.Context, node string, query backup.
 
 func (s *Service) listBackups(ctx context.Context, _ string, query backup.Query) ([]backup.Entry, error) {
 	pattern := ">"
-	if query.Node != "" {
+	if query.Node != "" && query.Exact && query.File() != "" && !query.WithGaps {
+		pattern = bus.Token(query.Node) + "." + bus.Token(query.File()) + ".*"
+	} else if query.Node != "" {
 		pattern = bus.Token(query.Node) + ".>"
 	}
 	rows, err := s.backups.Snapshot(ctx, pattern)
@@ -134,7 +137,7 @@ func (s *Service) readBackup(ctx context.Context, _ string, request bus.BackupRe
 	if err != nil {
 		return nil, err
 	}
-	if revision == 0 || row.pending() {
+	if revision == 0 || row.pending() || row.IsGap() {
 		return nil, bus.Refuse("%.255q has no such backup", request.Backup.Node)
 	}
 	return s.chunk(ctx, row.SHA256, request.Index)

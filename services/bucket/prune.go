@@ -96,9 +96,16 @@ func (s *Service) prune(ctx context.Context, _ string, request bus.PruneRequest)
 	if request.Noop {
 		return pruning, nil
 	}
-	for i, row := range rows {
-		if expired[i] {
+	// The notes are written first, so that no gap is ever without one.
+	for i, remains := range backup.Remains(entries, expired) {
+		row := rows[i]
+		if remains == nil {
 			doomed = append(doomed, row)
+		} else if remains.Omitted != row.Value.Omitted {
+			// A row that has changed meanwhile is another instance's note, or a fresh backup.
+			if _, err := s.backups.Swap(ctx, row.Key, indexed{Entry: *remains}, row.Revision); err != nil {
+				return pruning, err
+			}
 		}
 	}
 	if err := errors.Join(s.backups.Purge(ctx, doomed), s.expireLeases(ctx)); err != nil {

@@ -43,7 +43,8 @@ func (s *Service) findBackup(r *request) (none backup.Entry, err error) {
 	if k.algorithm != "sha256" {
 		return none, fail(http.StatusNotFound, "backups are found by sha256, not %s", k.algorithm)
 	}
-	query := backup.Query{Path: k.file}
+	query := backup.Query{Exact: true}
+	query.Path, query.RawPath = backup.SplitPath(k.file)
 	if k.file == "" {
 		query.SHA256 = k.digest
 	}
@@ -103,10 +104,8 @@ func (s *Service) putBackup(r *request) error {
 	if err != nil {
 		return err
 	}
-	stored := bus.BackupRequest{Run: bus.Run{RunID: cmp.Or(latest.Open, uuid.NewString())}, Path: strings.ToValidUTF8(k.file, "\uFFFD"), Upload: upload}
-	if stored.Path != k.file {
-		stored.Details.RawPath = []byte(k.file)
-	}
+	stored := bus.BackupRequest{Run: bus.Run{RunID: cmp.Or(latest.Open, uuid.NewString())}, Upload: upload}
+	stored.Path, stored.Details.RawPath = backup.SplitPath(k.file)
 	if _, err = bus.StoreBackup.Call(r.ctx, r.caller, stored); err == nil {
 		r.reply(http.StatusOK, typeBinary, nil)
 	}

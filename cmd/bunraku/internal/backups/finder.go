@@ -62,11 +62,20 @@ func (f *Finder) remote(ctx context.Context, q backup.Query) ([]backup.Entry, er
 		return nil, err
 	}
 	q.Node = f.Node
+	q.Path, q.RawPath = backup.SplitPath(q.File())
 	return server.List.Call(ctx, server.Caller, q)
 }
 
-// List returns the entries of both buckets that match, oldest first.
+// List returns the entries of both buckets that match, with the notes of what has been pruned, oldest first.
 func (f *Finder) List(ctx context.Context, q backup.Query) ([]backup.Entry, error) {
+	entries, err := f.listWithForgotten(ctx, q)
+	return slices.DeleteFunc(entries, isForgotten), err
+}
+
+func isForgotten(e backup.Entry) bool { return e.Omitted == backup.Forgotten }
+
+func (f *Finder) listWithForgotten(ctx context.Context, q backup.Query) ([]backup.Entry, error) {
+	q.WithGaps = true
 	entries, err := f.local(q)
 	if err != nil || f.Connect == nil {
 		return entries, err
@@ -76,20 +85,33 @@ func (f *Finder) List(ctx context.Context, q backup.Query) ([]backup.Entry, erro
 		f.Warn(fmt.Errorf("the server's backups are left out: %w", err))
 		return entries, nil
 	}
-	// The server's entry has the node's time, and stands in for the note of one that the node has pruned.
-	moment := func(e backup.Entry) string { return e.RunID + e.Time.Format(time.RFC3339Nano) + e.File() }
-	held, served := map[string]bool{}, map[string]bool{}
+	held := map[string]bool{}
 	for _, e := range entries {
 		held[e.ID()] = true
 	}
 	for _, e := range remote {
-		if served[moment(e)] = true; !held[e.ID()] {
+		if !held[e.ID()] || e.IsGap() {
 			entries = append(entries, e)
 		}
 	}
-	entries = slices.DeleteFunc(entries, func(e backup.Entry) bool { return e.Omitted == backup.Pruned && served[moment(e)] })
+	entries = withoutFilledGaps(entries)
 	backup.Sort(entries)
 	return entries, err
+}
+
+// withoutFilledGaps drops the note of a backup that one bucket has pruned, if the other has that backup or the same note.
+// Both know a backup by the node's time.
+func withoutFilledGaps(entries []backup.Entry) []backup.Entry {
+	moment := func(e backup.Entry) string { return e.RunID + e.Time.Format(time.RFC3339Nano) + e.File() }
+	known := map[string]bool{}
+	for _, e := range entries {
+		known[moment(e)] = known[moment(e)] || !e.IsGap()
+	}
+	return slices.DeleteFunc(entries, func(e backup.Entry) bool {
+		isFilled := e.Omitted == backup.Pruned && known[moment(e)]
+		known[moment(e)] = true
+		return isFilled
+	})
 }
 
 // Version names one backup.
@@ -112,6 +134,9 @@ func (v *Version) Add(name string) (err error) {
 
 // Find returns the one backup that a version names: with no run or time, the latest that matches.
 func (f *Finder) Find(ctx context.Context, v Version) (backup.Entry, error) {
+	if !v.At.IsZero() && v.SHA256 == "" && v.RunID == "" {
+		return f.findAt(ctx, v)
+	}
 	entries, err := f.Candidates(ctx, v)
 	if err != nil {
 		return backup.Entry{}, err
@@ -120,8 +145,41 @@ func (f *Finder) Find(ctx context.Context, v Version) (backup.Entry, error) {
 	if v.RunID != "" || !v.At.IsZero() {
 		found = entries[0]
 	}
+	if v.RunID != "" && v.SHA256 == "" && found.Interim && !found.Created {
+		found = found.AsGap() // Only what the run itself wrote is left.
+	}
 	if found.SHA256 == "" {
-		return found, fmt.Errorf("what %s held until %s was not kept: %s", found.Path, found.Time.Format(time.RFC3339), found.Omitted)
+		return found, fmt.Errorf("what %s held until %s is gone: %s", found.Path, found.Time.Format(time.RFC3339), found.Omitted)
+	}
+	return found, nil
+}
+
+// findAt returns the backup of what a path held at a time, and never a later one in its place.
+func (f *Finder) findAt(ctx context.Context, v Version) (backup.Entry, error) {
+	v.Exact = true
+	entries, err := f.listWithForgotten(ctx, v.Query)
+	if err != nil {
+		return backup.Entry{}, err
+	}
+	when := v.At.Format(time.RFC3339)
+	mayBeForgotten := slices.ContainsFunc(entries, func(e backup.Entry) bool { return isForgotten(e) && !e.Time.Before(v.At) })
+	entries = slices.DeleteFunc(entries, isForgotten)
+	first := slices.IndexFunc(entries, func(e backup.Entry) bool { return !e.Time.Before(v.At) })
+	var found backup.Entry
+	switch {
+	// A path is forgotten only whole, so an earlier entry shows that this one was not.
+	case mayBeForgotten && (first == 0 || len(entries) == 0):
+		found.Omitted = backup.Forgotten
+	case first < 0:
+		return found, fmt.Errorf("%s has no backup from %s or later, which would hold what it was then", v.Path, when)
+	default:
+		found = entries[first].AsOf(v.At)
+	}
+	if found.Directory {
+		return found, fmt.Errorf("%s was a directory at %s", v.Path, when)
+	}
+	if found.SHA256 == "" {
+		return found, fmt.Errorf("what %s held at %s is gone: %s", v.Path, when, found.Omitted)
 	}
 	return found, nil
 }
@@ -172,6 +230,9 @@ func (f *Finder) Holder(ctx context.Context, e backup.Entry) (filebucket.Bucket,
 			return f.Local, localErr
 		}
 	}
+	if f.fetched != "" && f.fetched.Verify(e.SHA256) == nil {
+		return f.fetched, nil
+	}
 	if err := f.fetch(ctx, e); err != nil {
 		return "", errors.Join(localErr, fmt.Errorf("from the server: %w", err))
 	}
@@ -186,8 +247,11 @@ func (f *Finder) fetch(ctx context.Context, e backup.Entry) error {
 	if err != nil {
 		return err
 	}
-	// Any backup of the same content will do: this one may never have left the node.
-	copies, err := f.remote(ctx, backup.Query{SHA256: e.SHA256})
+	copies, err := f.remote(ctx, backup.Query{SHA256: e.SHA256, Path: e.File(), Exact: true})
+	if err == nil && len(copies) == 0 {
+		// Any backup of the same content will do: this one may never have left the node.
+		copies, err = f.remote(ctx, backup.Query{SHA256: e.SHA256})
+	}
 	if err != nil {
 		return err
 	} else if len(copies) == 0 {
