@@ -15,6 +15,8 @@ import (
 	"github.com/cloudevents/sdk-go/v2/types"
 	"github.com/google/uuid"
 	"github.com/nats-io/nats.go"
+
+	"github.com/bunraku-project/bunraku/internal/rawtext"
 )
 
 // ContentType is the Content-Type header of a message that holds an event.
@@ -178,8 +180,10 @@ func oneLine(err error) error {
 	return errors.New(strings.Join(parts, "; "))
 }
 
-// marshal is json.Marshal without the escapes that make `=>` unreadable.
-func marshal(v any) ([]byte, error) {
+// marshal is json.Marshal without the escapes that make `=>` unreadable. It shows a byte that is not UTF-8 as in "caf\xe9".
+func marshal(v any) ([]byte, error) { return rawtext.Marshal(v, marshalPlainly) }
+
+func marshalPlainly(v any) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)

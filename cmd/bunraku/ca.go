@@ -16,6 +16,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/pki"
+	"github.com/bunraku-project/bunraku/internal/rawtext"
 	"github.com/bunraku-project/bunraku/internal/terminal"
 )
 
@@ -168,7 +169,7 @@ func printListing[T any](out io.Writer, asJSON bool, items []T, heading string, 
 }
 
 func printIndented[T any](out io.Writer, document T) error {
-	encoded, err := json.MarshalIndent(document, "", "  ")
+	encoded, err := rawtext.Marshal(document, func(v any) ([]byte, error) { return json.MarshalIndent(v, "", "  ") })
 	if err == nil {
 		_, err = out.Write(append(terminal.EscapeJSON(encoded), '\n'))
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bunraku-project/bunraku/internal/ledger"
+	"github.com/bunraku-project/bunraku/internal/rawtext"
 	"github.com/bunraku-project/bunraku/internal/safefs"
 	"github.com/bunraku-project/bunraku/internal/terminal"
 	"github.com/bunraku-project/bunraku/pkg/apply"
@@ -128,6 +129,7 @@ func (f *driftFlags) list(cmd *cobra.Command, book *ledger.Ledger, edits []ledge
 			shown.State = "deleted"
 		}
 		shown.Diff, shown.NoDiff = book.Diff(edit)
+		shown.Path, shown.Diff, shown.NoDiff = rawtext.Show(shown.Path), rawtext.Show(shown.Diff), rawtext.Show(shown.NoDiff)
 		if all[i] = shown; f.asJSON {
 			continue
 		}

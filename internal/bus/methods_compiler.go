@@ -73,7 +73,7 @@ type CatalogReply struct {
 	// Sources holds what each puppet:/// address in the catalog stood for at
 	// compile time, by paths such as "modules/ntp/ntp.conf". One that is absent
 	// names nothing.
-	Sources map[string]Source `json:"sources,omitempty"`
+	Sources Sources `json:"sources,omitempty"`
 	// Absent lists the catalog's addresses that name nothing, for a reader that does not parse the catalog.
 	Absent []string `json:"absent,omitempty"`
 	// Digest stands for the Catalog less its [CatalogStamp], the Sources and the Plugins.
@@ -85,7 +85,7 @@ type CatalogReply struct {
 	Error   *events.Problem `json:"error,omitempty"`
 	// Held comes with an Error, if that is because a job keeps its code from the node.
 	Held *events.HeldBy `json:"held,omitempty"`
-	// ReadsUnknowns says that the compiler can tell an unknown fact from a hash, which older ones cannot.
+	// ReadsUnknowns says that the compiler can tell an unknown fact from a hash, and reads facts that are not UTF-8. Older ones can do neither.
 	ReadsUnknowns bool `json:"reads_unknowns,omitempty"`
 }
 
@@ -139,7 +139,7 @@ type PluginsReply struct {
 	Digest string `json:"digest,omitempty"`
 	// Files are laid out as an environment, by paths such as "modules/ntp/lib/facter/ntp.rb".
 	// They are left out if Digest is the one that the node has cached.
-	Files map[string]Source `json:"files,omitempty"`
+	Files Sources `json:"files,omitempty"`
 }
 
 // Source is a module file, or a folder of them.

@@ -3,6 +3,8 @@ package command
 import (
 	"bytes"
 	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/rawtext"
 )
 
 // collector keeps the end of what it is given, and passes it on by the line.
@@ -35,8 +37,8 @@ func (c *collector) add(data []byte) {
 
 func (c *collector) passLine() {
 	line := readable(bytes.TrimRight(c.partial, "\r\n"))
-	if c.isCut {
-		line = withoutLastWord(line) + "[the rest of the line is left out]"
+	if c.isCut || len(line) > longestLine {
+		line = withoutLastWord(line[:min(len(line), longestLine)]) + "[the rest of the line is left out]"
 	}
 	c.onLine(line)
 	c.partial, c.isCut = c.partial[:0], false
@@ -46,10 +48,12 @@ func (c *collector) finish() string {
 	if len(c.partial) > 0 {
 		c.passLine()
 	}
-	if c.dropped || len(c.kept) > mostOutput {
-		return "[earlier output is left out]\n" + withoutFirstWord(readable(c.kept[len(c.kept)-mostOutput:]))
+	// Escaping can lengthen the text, so the limit applies after it.
+	text := readable(c.kept)
+	if c.dropped || len(text) > mostOutput {
+		return "[earlier output is left out]\n" + withoutFirstWord(text[len(text)-mostOutput:])
 	}
-	return readable(c.kept)
+	return text
 }
 
 // A cut may fall within a secret, whose remains nothing would know to mask. So the word at a cut goes too, up to this length.
@@ -69,4 +73,4 @@ func withoutFirstWord(text string) string {
 	return strings.ToValidUTF8(text[dropped:], "")
 }
 
-func readable(data []byte) string { return strings.ToValidUTF8(string(data), "\uFFFD") }
+func readable(data []byte) string { return rawtext.Show(string(data)) }

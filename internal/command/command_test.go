@@ -21,7 +21,7 @@ func TestOutputIsBoundedAndSplitIntoLines(t *testing.T) {
 	if err != nil || result.Status != 3 || len(result.Output) > mostOutput+100 || !strings.HasSuffix(result.Output, "\nlast") {
 		t.Fatalf("status %d and %d bytes, %v", result.Status, len(result.Output), err)
 	}
-	if lines[0] != "one" || lines[1] != "\uFFFD" || lines[len(lines)-1] != "last" {
+	if lines[0] != "one" || lines[1] != `\xff` || lines[len(lines)-1] != "last" {
 		t.Errorf("the lines start with %q and end with %q", lines[:2], lines[len(lines)-1])
 	}
 }

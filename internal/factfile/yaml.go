@@ -2,6 +2,7 @@ package factfile
 
 import (
 	"errors"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
 
@@ -12,6 +13,9 @@ import (
 
 // ParseYAML is [value.ParseFacts] for YAML.
 func ParseYAML(source *diag.Source) (value.Value, error) {
+	if !utf8.ValidString(source.Text) {
+		return parseWithStrayBytes(source)
+	}
 	document, err := rubyyaml.Load(source, rubyyaml.Options{Lenient: true})
 	if err != nil {
 		return nil, err

@@ -1,4 +1,5 @@
-// Package jsontext writes JSON strings, of which a catalog has tens of thousands, with no allocation.
+// Package jsontext writes and reads JSON strings, and loses no byte of a text that is not UTF-8.
+// A catalog has tens of thousands, so writing allocates nothing.
 package jsontext
 
 import (
@@ -10,7 +11,8 @@ import (
 )
 
 // AppendString appends one JSON string that holds the parts, one after another.
-// In each, a run of bytes that are not UTF-8 becomes U+FFFD.
+// A byte that is not UTF-8 is written as one of the escapes \udc80 to \udcff, which no
+// character has to itself. [Unquote] gives the byte back, as Python's "surrogateescape" does.
 func AppendString(out []byte, parts ...string) []byte {
 	out = append(out, '"')
 	for _, text := range parts {
@@ -41,7 +43,7 @@ func appendEscaped(out []byte, text string) []byte {
 		c := text[i]
 		if c >= utf8.RuneSelf {
 			if isValid = isValid || utf8.ValidString(text[i:]); !isValid {
-				return appendEscaped(out, strings.ToValidUTF8(text[written:], "\uFFFD"))
+				return appendWithStrayBytes(out, text[written:])
 			}
 			continue
 		}

@@ -49,49 +49,59 @@ func isPlainKey(key value.Value) bool {
 	return ok && text != TypeKey && isPlain(key)
 }
 
-// Encode returns v in a form that JSON can hold.
-func Encode(v value.Value) value.Value {
+// Encode returns v in a form that JSON can hold. As in Puppet, a string that is not UTF-8 becomes Binary.
+func Encode(v value.Value) value.Value { return encoder{}.encode(v) }
+
+// EncodeExactly is [Encode] for Bunraku's own readers. A string that is not UTF-8 stays a string.
+func EncodeExactly(v value.Value) value.Value { return encoder{keepsStrings: true}.encode(v) }
+
+type encoder struct{ keepsStrings bool }
+
+func (e encoder) encode(v value.Value) value.Value {
 	if isPlain(v) {
 		return v
 	}
 	switch v := v.(type) {
 	case value.String:
+		if e.keepsStrings {
+			return v
+		}
 		return value.Binary(v).RichData()
 	case value.Default:
 		return value.NewHash(1).Put(TypeKey, value.String("Default"))
 	case value.Sensitive:
-		return tagged("Sensitive", Encode(v.Unwrap()))
+		return tagged("Sensitive", e.encode(v.Unwrap()))
 	case value.Array:
 		data := make(value.Array, len(v))
 		for i, element := range v {
-			data[i] = Encode(element)
+			data[i] = e.encode(element)
 		}
 		return data
 	case *value.Hash:
-		return encodeHash(v)
+		return e.hash(v)
 	case value.Rich:
-		return encodeValues(v.RichData())
+		return e.values(v.RichData())
 	}
 	return value.String(v.String())
 }
 
-func encodeHash(hash *value.Hash) value.Value {
+func (e encoder) hash(hash *value.Hash) value.Value {
 	for key := range hash.All() {
 		if !isPlainKey(key) {
 			flat := make(value.Array, 0, 2*hash.Len())
 			for key, element := range hash.All() {
 				flat = append(flat, key, element)
 			}
-			return tagged("Hash", Encode(flat))
+			return tagged("Hash", e.encode(flat))
 		}
 	}
-	return encodeValues(hash)
+	return e.values(hash)
 }
 
-func encodeValues(hash *value.Hash) *value.Hash {
+func (e encoder) values(hash *value.Hash) *value.Hash {
 	data := value.NewHash(hash.Len())
 	for key, element := range hash.All() {
-		data.Set(key, Encode(element))
+		data.Set(key, e.encode(element))
 	}
 	return data
 }

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/bunraku-project/bunraku/internal/rawtext"
 )
 
 // expansion returns the letters that a ligature or a sharp s becomes when its case changes, or "".
@@ -21,8 +23,10 @@ func expansion(r rune) string {
 func Upcase(text string) string {
 	var upper strings.Builder
 	upper.Grow(len(text))
-	for _, r := range text {
-		if letters := expansion(r); letters != "" {
+	for i, r := range text {
+		if rawtext.IsStray(text, i) {
+			upper.WriteByte(text[i])
+		} else if letters := expansion(r); letters != "" {
 			upper.WriteString(strings.ToUpper(letters))
 		} else {
 			upper.WriteRune(unicode.ToUpper(r))
@@ -33,7 +37,7 @@ func Upcase(text string) string {
 
 // Downcase is String#downcase.
 func Downcase(text string) string {
-	return strings.ToLower(strings.ReplaceAll(text, "İ", "i\u0307"))
+	return rawtext.ToLower(strings.ReplaceAll(text, "İ", "i\u0307"))
 }
 
 // Capitalize is String#capitalize.
@@ -45,7 +49,7 @@ func Capitalize(text string) string {
 	if size == 0 {
 		return ""
 	}
-	return string(unicode.ToTitle(first)) + Downcase(text[size:])
+	return rawtext.Map(unicode.ToTitle, text[:size]) + Downcase(text[size:])
 }
 
 // Strip is String#strip.

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"golang.org/x/sys/windows"
 
@@ -24,6 +25,10 @@ const (
 func Locate(path string, follow bool) (*Entry, error) {
 	if !filepath.IsAbs(path) {
 		return nil, fmt.Errorf("%s is not an absolute path", path)
+	}
+	// Windows would be given U+FFFD for each stray byte, and so another file.
+	if wide, err := windows.UTF16FromString(path); err == nil && syscall.UTF16ToString(wide) != path {
+		return nil, fmt.Errorf("%q is not UTF-8, and so no path on Windows", path)
 	}
 	for range mostLinks {
 		entry, next, err := descend(filepath.Clean(path), follow)

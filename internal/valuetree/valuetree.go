@@ -1,7 +1,11 @@
 // Package valuetree copies nested values, and keeps track of those that Ruby code changes in place.
 package valuetree
 
-import "github.com/bunraku-project/bunraku/pkg/value"
+import (
+	"unicode/utf8"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
 
 // Map returns a deep copy of v in which all that is no array or hash, keys
 // included, has been replaced by what change gives for it.
@@ -46,4 +50,29 @@ func Copy(v value.Value) value.Value {
 		return v.MapValues(Copy)
 	}
 	return v
+}
+
+// IsUTF8 reports whether every string in v is UTF-8, be it a key, a secret or an argument of a Deferred call.
+func IsUTF8(v value.Value) bool {
+	switch v := v.(type) {
+	case value.String:
+		return utf8.ValidString(string(v))
+	case value.Sensitive:
+		return IsUTF8(v.Unwrap())
+	case value.Deferred:
+		return IsUTF8(v.Arguments)
+	case value.Array:
+		for _, element := range v {
+			if !IsUTF8(element) {
+				return false
+			}
+		}
+	case *value.Hash:
+		for key, element := range v.All() {
+			if !IsUTF8(key) || !IsUTF8(element) {
+				return false
+			}
+		}
+	}
+	return true
 }

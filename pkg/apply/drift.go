@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/ledger"
 	"github.com/bunraku-project/bunraku/internal/safefs"
@@ -90,7 +89,7 @@ func SurveyDrift(ctx context.Context, varDir string) (DriftSurvey, error) {
 func (s DriftSurvey) AddFact(facts *value.Hash) {
 	paths := make(value.Array, len(s.Files))
 	for i, file := range s.Files {
-		paths[i] = value.String(strings.ToValidUTF8(file.Path, "\uFFFD"))
+		paths[i] = value.String(file.Path)
 	}
 	facts.Put(ledger.Fact, paths)
 }

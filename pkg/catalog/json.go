@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/bunraku-project/bunraku/internal/jsontext"
+	"github.com/bunraku-project/bunraku/internal/rawtext"
 	"github.com/bunraku-project/bunraku/internal/richdata"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -21,7 +22,20 @@ const format = 2
 // the clear, and marked, since the agent needs them.
 //
 // Calling it directly is several times faster than json.Marshal, which scans the result again.
-func (c *Catalog) MarshalJSON() ([]byte, error) {
+//
+// A parameter's text that is not UTF-8 is written as Binary. In a title or a Deferred call such text is an error.
+func (c *Catalog) MarshalJSON() ([]byte, error) { return c.marshal(richdata.Encode) }
+
+// MarshalExactly is [Catalog.MarshalJSON] for what a compiler will read back, as it does exports.
+// A parameter's text that is not UTF-8 then stays a string.
+func (c *Catalog) MarshalExactly() ([]byte, error) { return c.marshal(richdata.EncodeExactly) }
+
+func (c *Catalog) marshal(encode func(value.Value) value.Value) ([]byte, error) {
+	for _, r := range c.Resources {
+		if err := r.checkText(); err != nil {
+			return nil, err
+		}
+	}
 	out := make([]byte, 0, c.roughSize())
 	out = appendStrings(append(out, `{"tags":`...), c.Tags)
 	out = appendString(append(out, `,"name":`...), c.Name)
@@ -33,7 +47,7 @@ func (c *Catalog) MarshalJSON() ([]byte, error) {
 	out = appendString(append(out, `,"code_id":null,"catalog_uuid":`...), c.UUID)
 	out = strconv.AppendInt(append(out, `,"catalog_format":`...), format, 10)
 	out = appendString(append(out, `,"environment":`...), c.Environment)
-	out = appendList(append(out, `,"resources":`...), c.Resources, appendResource)
+	out = appendList(append(out, `,"resources":`...), c.Resources, func(out []byte, r *Resource) []byte { return appendResource(out, r, encode) })
 	out = appendList(append(out, `,"edges":`...), c.Edges, appendEdge)
 	out = appendStrings(append(out, `,"classes":`...), c.Classes)
 	if len(c.Decrypted) > 0 {
@@ -57,12 +71,12 @@ func (c *Catalog) roughSize() int {
 	return size
 }
 
-func appendResource(out []byte, r *Resource) []byte {
+func appendResource(out []byte, r *Resource, encode func(value.Value) value.Value) []byte {
 	out = appendString(append(out, `{"type":`...), r.Type)
 	out = appendString(append(out, `,"title":`...), r.Title)
 	out = appendStrings(append(out, `,"tags":`...), r.Tags)
 	if r.File != "" {
-		out = appendString(append(out, `,"file":`...), r.File)
+		out = appendString(append(out, `,"file":`...), rawtext.Show(r.File))
 	}
 	if r.Line > 0 {
 		out = strconv.AppendInt(append(out, `,"line":`...), int64(r.Line), 10)
@@ -70,12 +84,12 @@ func appendResource(out []byte, r *Resource) []byte {
 	out = strconv.AppendBool(append(out, `,"exported":`...), r.Exported)
 	out = appendString(append(out, `,"kind":`...), string(cmp.Or(r.Kind, KindUnknown)))
 	if r.Parameters.Len() > 0 {
-		out = appendParameters(out, r.Parameters)
+		out = appendParameters(out, r.Parameters, encode)
 	}
 	return append(out, '}')
 }
 
-func appendParameters(out []byte, parameters *value.Hash) []byte {
+func appendParameters(out []byte, parameters *value.Hash, encode func(value.Value) value.Value) []byte {
 	var sensitive []string
 	out = append(out, `,"parameters":{`...)
 	for i := range parameters.Len() {
@@ -89,7 +103,7 @@ func appendParameters(out []byte, parameters *value.Hash) []byte {
 		if out[len(out)-1] != '{' {
 			out = append(out, ',')
 		}
-		out = value.AppendJSON(append(value.AppendJSON(out, name), ':'), richdata.Encode(v))
+		out = value.AppendJSON(append(value.AppendJSON(out, name), ':'), encode(v))
 	}
 	out = append(out, '}')
 	if sensitive != nil {

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/rawtext"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -29,7 +30,7 @@ func (m *moduleFiles) copy(ctx context.Context, source resource.ContentSource, a
 	if !isLocal && strings.HasPrefix(address, "puppet:") {
 		return nil, fmt.Errorf("%s: an address that names a server is not implemented for modules' types", address)
 	}
-	if name = path.Clean(name); !fs.ValidPath(name) || source == nil {
+	if name = path.Clean(name); !rawtext.IsValidPath(name) || source == nil {
 		return value.Undef{}, nil
 	}
 	if known, found := m.copies[name]; found {

@@ -9,6 +9,7 @@ import (
 
 // AppendJSON appends v as plain JSON, with hashes in order. What JSON cannot
 // hold, keys included, is written as its text; so secrets are redacted.
+// A byte that is not UTF-8 is written as an escape from \udc80 to \udcff, which [ParseJSON] reads back.
 // An [Unknown] is written in the form that [ParseFacts] reads.
 func AppendJSON(out []byte, v Value) []byte {
 	switch v := v.(type) {

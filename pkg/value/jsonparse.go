@@ -9,13 +9,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/bunraku-project/bunraku/internal/jsontext"
 )
 
 const maxJSONNesting = 1000
 
 // ParseJSON reads one JSON value, keeping the order of objects. An error names
-// the line. A number with a fraction or an exponent is a Float.
+// the line. A number with a fraction or an exponent is a Float. Text that is not UTF-8 keeps its bytes.
 func ParseJSON(data []byte) (Value, error) {
 	r := jsonReader{data: data}
 	return r.document()
@@ -99,7 +100,7 @@ func (r *jsonReader) peek() byte {
 func (r *jsonReader) value(depth int) (Value, error) {
 	switch r.peek() {
 	case '"':
-		return r.text()
+		return r.text(), nil
 	case '[', '{':
 		return r.collection(depth + 1)
 	case 't':
@@ -123,7 +124,7 @@ func (r *jsonReader) value(depth int) (Value, error) {
 	return number, err
 }
 
-func (r *jsonReader) text() (Value, error) {
+func (r *jsonReader) text() String {
 	end, isEscaped := r.offset+1, false
 	for ; r.data[end] != '"'; end++ {
 		if r.data[end] == '\\' {
@@ -132,12 +133,10 @@ func (r *jsonReader) text() (Value, error) {
 	}
 	quoted := r.data[r.offset : end+1]
 	r.offset = end + 1
-	if !isEscaped && utf8.Valid(quoted) {
-		return String(quoted[1 : len(quoted)-1]), nil
+	if !isEscaped {
+		return String(quoted[1 : len(quoted)-1])
 	}
-	var text string
-	err := json.Unmarshal(quoted, &text)
-	return String(text), err
+	return String(jsontext.Unquote(quoted))
 }
 
 func jsonNumber(text string) (Value, error) {

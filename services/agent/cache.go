@@ -32,10 +32,10 @@ func (c cache) pluginDir() string   { return filepath.Join(string(c), "plugins")
 type provenance struct {
 	Node string `json:"node"`
 	// Asked is the environment that the agent asked for, if any.
-	Asked    string                `json:"asked,omitempty"`
-	Received time.Time             `json:"received"`
-	Plugins  bus.PluginsReply      `json:"plugins"`
-	Sources  map[string]bus.Source `json:"sources,omitempty"`
+	Asked    string           `json:"asked,omitempty"`
+	Received time.Time        `json:"received"`
+	Plugins  bus.PluginsReply `json:"plugins"`
+	Sources  bus.Sources      `json:"sources,omitempty"`
 	// Digest is the compiler's, of the catalog and its sources. Checksum is the agent's own, of its copy of them.
 	Digest   string `json:"digest,omitempty"`
 	Checksum string `json:"checksum,omitempty"`

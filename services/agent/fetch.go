@@ -10,6 +10,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/apply"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/lang"
@@ -184,6 +185,11 @@ func (r *run) compile(ctx context.Context, got *ready, last held) (reply bus.Cat
 	}
 	if unknown := value.CheckKnown(got.facts); unknown != nil && !reply.ReadsUnknowns {
 		return bus.CatalogReply{}, fmt.Errorf("the compiler is too old to take unknown facts, so upgrade the server: %w", unknown)
+	}
+	for name, fact := range got.facts.All() {
+		if !reply.ReadsUnknowns && !valuetree.IsUTF8(value.Array{name, fact}) {
+			return bus.CatalogReply{}, fmt.Errorf("the compiler is too old to take the fact %q, which is not UTF-8, so upgrade the server", name)
+		}
 	}
 	if reply.Unchanged != nil && request.Cached != "" && reply.Digest == request.Cached {
 		r.cfg.Log.Debug().Msg("the catalog is the one in the cache")

@@ -8,10 +8,13 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/bus/blob"
+	"github.com/bunraku-project/bunraku/internal/rawtext"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -19,7 +22,7 @@ import (
 func (n *node) pluginDir() string { return filepath.Join(n.cfg.VarDir, "plugins") }
 
 func isPluginFile(name string, source bus.Source) bool {
-	return source.Error == "" && source.Mode.IsRegular() && fs.ValidPath(name)
+	return source.Error == "" && source.Mode.IsRegular() && rawtext.IsValidPath(name)
 }
 
 // areAllServed is false if a file was refused, which a change of the bucket's limits can mend with no change of digest.
@@ -126,6 +129,9 @@ func keepIfSound(dir *os.Root, entry fs.DirEntry, source bus.Source) bool {
 func pluginMode(source bus.Source) fs.FileMode { return 0o600 | source.Mode&0o100 }
 
 func copyPlugin(root *os.Root, name string, source bus.Source, read func(bus.Source) ([]byte, error)) error {
+	if runtime.GOOS == "windows" && !utf8.ValidString(name) {
+		return errors.New("its name is not UTF-8, and so cannot be that of a file on Windows")
+	}
 	data, err := read(source)
 	if err = errors.Join(err, root.MkdirAll(path.Dir(name), 0o700)); err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/bunraku-project/bunraku/internal/rawtext"
 	"github.com/bunraku-project/bunraku/services/agent/internal/spool"
 )
 
@@ -28,7 +29,7 @@ type unspooled struct {
 
 // add keeps something, and drops what is over the limit in the order in which the spool does.
 func (u *unspooled) add(kind spool.Kind, content any) spool.Dropped {
-	encoded, _ := json.Marshal(content) // events, reports and backups always can be
+	encoded, _ := rawtext.Marshal(content, json.Marshal) // events, reports and backups always can be
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.parcels = append(u.parcels, &parcel{kind: kind, content: content, size: len(encoded)})

@@ -90,6 +90,8 @@ func appendAddresses(names []string, v value.Value) []string {
 		}
 	case value.Sensitive:
 		return appendAddresses(names, v.Unwrap())
+	case value.Binary:
+		return appendAddresses(names, value.String(v))
 	case value.String:
 		if scheme, name := localcontent.ParseAddress(string(v)); scheme == "puppet" && name != "" {
 			return append(names, name[1:])
@@ -180,11 +182,9 @@ func (l *lister) walk(root *os.Root, name, file string, ancestors []fs.FileInfo)
 	case slices.ContainsFunc(ancestors, func(a fs.FileInfo) bool { return os.SameFile(a, info) }):
 		err = errors.New("the link leads back to a folder that holds it")
 	default:
-		var entries []fs.DirEntry
-		entries, err = fs.ReadDir(root.FS(), file)
-		for _, entry := range entries {
-			source.Entries = append(source.Entries, entry.Name())
-			l.walk(root, name+"/"+entry.Name(), file+"/"+entry.Name(), append(ancestors, info))
+		source.Entries, err = namesIn(root, file)
+		for _, entry := range source.Entries {
+			l.walk(root, name+"/"+entry, file+"/"+entry, append(ancestors, info))
 		}
 	}
 	if err != nil {
@@ -194,6 +194,17 @@ func (l *lister) walk(root *os.Root, name, file string, ancestors []fs.FileInfo)
 	source.Mode, source.Modified = info.Mode(), info.ModTime()
 	source.UID, source.GID = localcontent.Owner(info)
 	l.found[name] = source
+}
+
+// namesIn returns the sorted names in a folder. An [fs.FS] would refuse a folder whose path is not UTF-8.
+func namesIn(root *os.Root, folder string) ([]string, error) {
+	dir, err := root.Open(folder)
+	if err != nil {
+		return nil, err
+	}
+	names, err := dir.Readdirnames(0)
+	slices.Sort(names)
+	return names, errors.Join(err, dir.Close())
 }
 
 // reason leaves out the server's own path, which is no business of a node's.

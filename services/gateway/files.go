@@ -8,6 +8,7 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/bus/blob"
@@ -108,6 +109,9 @@ func (s *Service) searchMetadata(r *request) error {
 	}
 	all := make([]metadata, len(found))
 	for i, file := range found {
+		if !utf8.ValidString(file.Path) || !utf8.ValidString(file.Link) {
+			return notUTF8(path.Join(name, file.Path))
+		}
 		if all[i], err = s.describe(r, name, file.Source); err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -117,6 +118,22 @@ func TestFiles(t *testing.T) {
 	// An empty list, or a 404, would have the agent purge its plugins.
 	web.want(500, "cannot be listed", "GET", "/puppet/v3/file_metadatas/plugins?environment=gone&recurse=true", "")
 	web.want(404, "cannot be listed", "GET", "/puppet/v3/file_metadatas/plugins?environment=gone&recurse=false", "")
+}
+
+func TestANameThatIsNotUTF8FailsItsWholeTree(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux takes such names")
+	}
+	s := startSite(t, map[string]string{
+		"manifests/site.pp":            `file { '/tree': source => 'puppet:///modules/m/tree'; '/link': source => 'puppet:///modules/m/link' }`,
+		"modules/m/files/tree/caf\xe9": "one", "modules/m/files/tree/plain": "two", "modules/m/files/link": "-> tree/caf\xe9",
+	})
+	web := s.enrol("web")
+	web.catalog(200, "", "{}")
+	web.get(400, `tree/caf\\xe9 has a name`, "file_metadatas/modules/m/tree?recurse=true")
+	web.get(400, "not UTF-8", "file_metadata/modules/m/link")
+	web.get(200, `"plain"`, "file_metadatas/modules/m/tree?recurse=true&ignore=caf*")
+	web.get(200, "one", "file_content/modules/m/link")
 }
 
 func TestBackups(t *testing.T) {

@@ -12,9 +12,11 @@ import (
 	"io/fs"
 	"net/http"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/bus/blob"
+	"github.com/bunraku-project/bunraku/internal/rawtext"
 )
 
 // liteSize is how much of a file the checksums that end in "lite" cover.
@@ -37,7 +39,15 @@ type metadata struct {
 	} `json:"checksum"`
 }
 
+// notUTF8 fails a whole request, since an agent that was told of the other files alone would purge this one.
+func notUTF8(name string) error {
+	return fail(http.StatusBadRequest, "puppet:///%.500s has a name or a target that is not UTF-8, which the JSON that Puppet's agent reads cannot hold", rawtext.Show(name))
+}
+
 func (s *Service) describe(r *request, name string, source bus.Source) (m metadata, err error) {
+	if !utf8.ValidString(name) || !utf8.ValidString(source.Link) {
+		return m, notUTF8(name)
+	}
 	m = metadata{Path: "/" + name, Links: "manage", Mode: 0o644, Type: "file"}
 	if r.query.Get("links") == "follow" {
 		m.Links = "follow"

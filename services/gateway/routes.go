@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/rawtext"
 )
 
 // puppetVersion tells an agent that it may send JSON, and ask for locales.
@@ -157,7 +158,7 @@ func (s *Service) explain(r *request, endpoint string, err error) {
 	}
 	// What is left of a body is not worth waiting for.
 	_ = http.NewResponseController(r.w).SetReadDeadline(time.Now().Add(headerTime))
-	body, _ := json.Marshal(map[string]string{"message": f.message, "issue_kind": kind}) // strings always encode
+	body, _ := json.Marshal(map[string]string{"message": rawtext.Show(f.message), "issue_kind": kind}) // strings always encode
 	r.reply(f.status, typeJSON, body)
 }
 

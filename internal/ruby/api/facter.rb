@@ -158,7 +158,7 @@ module Facter
         raise ArgumentError, 'its chunks are not all arrays or all hashes, and it has no aggregate block'
       end
 
-      # Returns a value as data, in UTF-8.
+      # Returns a value as data. Text that cannot be put in UTF-8 keeps its bytes.
       def plain(value)
         case value
         when nil, true, false, Integer, Float then value
@@ -170,8 +170,8 @@ module Facter
       end
 
       def plain_text(text)
-        is_bytes = text.encoding == Encoding::BINARY && !text.ascii_only?
-        raise Invalid, 'its text is not UTF-8' if is_bytes || !text.valid_encoding?
+        # Facter drops such a fact, and code that then finds it absent may purge what it stood for.
+        return text.dup.force_encoding(Encoding::UTF_8) if text.encoding == Encoding::BINARY || !text.valid_encoding?
 
         text.encode(Encoding::UTF_8)
       end

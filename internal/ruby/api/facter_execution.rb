@@ -56,11 +56,13 @@ module Facter
         request = { 'environment' => ENV.to_h.merge('LANG' => 'C', 'LC_ALL' => 'C'), 'cwd' => Dir.pwd,
                     'timeout' => [seconds.to_f, Bunraku.time_left].compact.min }
         output, status = Bunraku.call(:execute!, [line], request)
-        return output.strip if status == 'timeout' && options.fetch(:on_fail, :raise) != :raise
+        # Output that is not UTF-8 can be stripped only as bytes.
+        output = output.b.strip.force_encoding(output.encoding)
+        return output if status == 'timeout' && options.fetch(:on_fail, :raise) != :raise
         return failure(options, "Failed while executing '#{line}': #{status}") if status.is_a?(String)
 
         Bunraku.note_exit(status)
-        output.strip
+        output
       end
 
       def self.failure(options, message)

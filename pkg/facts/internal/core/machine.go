@@ -50,11 +50,12 @@ func (m *machine) run(ctx context.Context, args ...string) string {
 	if m.root != "" {
 		return m.read("/output/" + args[0])
 	}
-	result, err := command.Command{Args: args, Timeout: programLimit}.Run(ctx)
+	var output strings.Builder
+	result, err := command.Command{Args: args, Stdout: &output, Combine: true, Timeout: programLimit}.Run(ctx)
 	if err != nil || result.Status != 0 {
 		return ""
 	}
-	return strings.TrimSpace(result.Output)
+	return strings.TrimSpace(output.String())
 }
 
 // settings reads lines of NAME=value.

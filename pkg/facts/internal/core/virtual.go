@@ -21,7 +21,7 @@ func resolveDMI(_ context.Context, m *machine, facts *value.Hash) {
 }
 
 func (m *machine) dmi(name string) string {
-	return strings.ToValidUTF8(m.read("/sys/class/dmi/id/"+name), "\uFFFD")
+	return m.read("/sys/class/dmi/id/" + name)
 }
 
 // chassisType names one of the numbers of SMBIOS.

@@ -19,6 +19,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/command"
 	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/internal/factfile"
+	"github.com/bunraku-project/bunraku/internal/rawtext"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -32,7 +33,7 @@ const (
 func ReadEnvironment(facts *value.Hash) {
 	for _, setting := range os.Environ() {
 		name, text, _ := strings.Cut(setting, "=")
-		if name, isFact := strings.CutPrefix(strings.ToLower(name), "facter_"); isFact && name != "" {
+		if name, isFact := strings.CutPrefix(rawtext.ToLower(name), "facter_"); isFact && name != "" {
 			facts.Put(name, value.String(text))
 		}
 	}
@@ -52,7 +53,7 @@ func ReadDir(ctx context.Context, dir string, facts *value.Hash) (problems []err
 			continue
 		}
 		for name, fact := range found.All() {
-			facts.Put(strings.ToLower(name.String()), fact)
+			facts.Put(rawtext.ToLower(name.String()), fact)
 		}
 	}
 	return problems

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
+	"github.com/bunraku-project/bunraku/internal/rawtext"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/types"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -37,9 +39,8 @@ func (s *scope) access(node *syntax.Access) (value.Value, error) {
 	case value.Array:
 		return sliceArray(target, value.Flatten(keys...))
 	case value.String:
-		characters := []rune(target)
-		from, to, err := span(len(characters), value.Flatten(keys...), "a String")
-		return value.String(characters[from:to]), err
+		from, to, err := span(utf8.RuneCountInString(string(target)), value.Flatten(keys...), "a String")
+		return value.String(rawtext.Slice(string(target), from, to)), err
 	case value.Binary:
 		from, to, err := span(len(target), value.Flatten(keys...), "a Binary")
 		return target[from:to], err

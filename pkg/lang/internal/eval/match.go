@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/rawtext"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/semver"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -115,7 +116,7 @@ func (s *scope) contains(haystack, needle value.Value) (bool, error) {
 			return s.search(haystack, regexp)
 		}
 		text, ok := needle.(value.String)
-		return ok && strings.Contains(strings.ToLower(string(haystack)), strings.ToLower(string(text))), nil
+		return ok && strings.Contains(rawtext.ToLower(string(haystack)), rawtext.ToLower(string(text))), nil
 	case value.Binary:
 		return containsBytes(string(haystack), needle), nil
 	case *value.Hash:

@@ -3,6 +3,7 @@ package concatfile
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/internal/rubytext"
 	"github.com/bunraku-project/bunraku/internal/rubyyaml"
+	"github.com/bunraku-project/bunraku/internal/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/concatfragment"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/file"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/originals"
@@ -137,6 +139,9 @@ func (c *instance) serialize(documents value.Array) (string, error) {
 		return rubyyaml.Dump(whole)
 	case strings.HasSuffix(c.format, "pretty"):
 		return rubytext.PrettyJSON().Generate(whole)
+	}
+	if !valuetree.IsUTF8(whole) {
+		return "", errors.New("a fragment has text that is not UTF-8, which JSON cannot hold")
 	}
 	return string(value.AppendJSON(nil, whole)), nil
 }

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/bunraku-project/bunraku/internal/safefs"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
@@ -137,6 +138,9 @@ func (s *survey) list(ctx context.Context, dir string, origins []*origin) (map[s
 			}
 			if ignored(name) {
 				continue
+			}
+			if onWindows && !utf8.ValidString(name) {
+				return nil, s.sourceError(parent.source, fmt.Errorf("it lists %q, which is not UTF-8, and so no name on Windows", name))
 			}
 			// Even a link that leads nowhere is an error: to pass over it would purge its copy.
 			child, err := s.inspect(ctx, parent.child(name))

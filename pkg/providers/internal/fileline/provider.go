@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/ianaindex"
@@ -45,6 +46,9 @@ func NewProvider(host *resource.Host) resource.Provider {
 		}
 		name := a.Text("encoding", "UTF-8")
 		if !strings.EqualFold(name, "UTF-8") {
+			if !utf8.ValidString(l.line) {
+				a.Fail("line must be UTF-8, so that it can be turned into %s", name)
+			}
 			var err error
 			if l.encoding, err = ianaindex.IANA.Encoding(name); err != nil || l.encoding == nil {
 				a.Refuse("encoding", "the name of an encoding, such as ISO-8859-1")
@@ -97,7 +101,7 @@ func (l *instance) survey() (s survey, err error) {
 		err = fmt.Errorf("%s %w", l.path, resource.ErrNotThere)
 	}
 	if err == nil && l.encoding != nil {
-		text, err = l.encoding.NewDecoder().String(text)
+		text, err = l.decode(text)
 	}
 	if err != nil {
 		return s, err
@@ -113,6 +117,18 @@ func (l *instance) survey() (s survey, err error) {
 		s.matching = slices.DeleteFunc(s.matching, func(i int) bool { return slices.Contains(s.equal, i) })
 	}
 	return s, err
+}
+
+// decode refuses what is not in the encoding. The decoder would put U+FFFD for it, which a change would then write.
+func (l *instance) decode(stored string) (string, error) {
+	text, err := l.encoding.NewDecoder().String(stored)
+	if err != nil || !strings.Contains(text, "\uFFFD") {
+		return text, err
+	}
+	if again, err := l.encoding.NewEncoder().String(text); err != nil || again != stored {
+		return "", fmt.Errorf("%s has bytes that are not in the given encoding", l.path)
+	}
+	return text, nil
 }
 
 func positions(lines []string, pattern *rubyregexp.Regexp) (found []int, err error) {

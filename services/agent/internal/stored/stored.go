@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/bunraku-project/bunraku/internal/atomicfile"
+	"github.com/bunraku-project/bunraku/internal/rawtext"
 )
 
 const version = 1
@@ -23,7 +24,9 @@ type envelope struct {
 }
 
 // Encode returns a value as one line, without its end.
-func Encode(value any) ([]byte, error) { return json.Marshal(envelope{version, value}) }
+func Encode(value any) ([]byte, error) {
+	return rawtext.Marshal(envelope{version, value}, json.Marshal)
+}
 
 // Decode undoes [Encode], into what target points to.
 func Decode(data []byte, target any) error {

@@ -117,7 +117,9 @@ func (c *Compile) Prepare(exchange lang.Exchange, isSecret func(typeName, parame
 	if c.exports = exchange.Exports; len(c.exports) == 0 {
 		return nil
 	}
-	c.text = encode(c.exports, exchange.Decrypted)
+	if c.text, err = encode(c.exports, exchange.Decrypted); err != nil {
+		return fmt.Errorf("the node's exports cannot be stored: %w", err)
+	}
 	if err := CheckSize(len(c.text)); err != nil {
 		return err
 	}
@@ -144,9 +146,8 @@ func CheckSize(size int) error {
 	return nil
 }
 
-func encode(resources []*catalog.Resource, decrypted []string) []byte {
-	text, _ := (&catalog.Catalog{Resources: resources, Decrypted: decrypted}).MarshalJSON() // it cannot fail
-	return text
+func encode(resources []*catalog.Resource, decrypted []string) ([]byte, error) {
+	return (&catalog.Catalog{Resources: resources, Decrypted: decrypted}).MarshalExactly()
 }
 
 // withName adds a name to a sorted set.
@@ -254,7 +255,11 @@ func (c *Compile) pack(ctx context.Context, p *packet, old packet) error {
 	for i, r := range c.exports {
 		placeless[i] = &catalog.Resource{Ref: r.Ref, Tags: r.Tags, Parameters: r.Parameters}
 	}
-	if p.Content, p.Changed = blob.Digest(encode(placeless, nil)), old.Changed; p.Content != old.Content {
+	text, err := encode(placeless, nil)
+	if err != nil {
+		return err
+	}
+	if p.Content, p.Changed = blob.Digest(text), old.Changed; p.Content != old.Content {
 		p.Changed = time.Now().UTC()
 	}
 	return c.store.packets.write(ctx, c.node, p, c.text)

@@ -22,7 +22,7 @@ var folders = map[string]string{"plugins": "lib", "pluginfacts": "facts.d", "loc
 func Synced(mount string) bool { return folders[mount] != "" }
 
 // Listing is the files of a mount point, by paths that start with its name. It is never changed.
-type Listing struct{ files map[string]bus.Source }
+type Listing struct{ files bus.Sources }
 
 // nothing is the Error of a path that is known not to exist.
 const nothing = "absent"

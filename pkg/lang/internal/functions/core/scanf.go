@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/rawtext"
 	"github.com/bunraku-project/bunraku/internal/rubyregexp"
 	"github.com/bunraku-project/bunraku/internal/rubytext"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
@@ -77,8 +78,8 @@ func (conv conversion) read(c *function.Call, input string) (v value.Value, leng
 	if conv.verb == 'c' {
 		conv.width = max(conv.width, 1)
 	}
-	if runes := []rune(input); conv.width > 0 && conv.width < len(runes) {
-		input = input[:len(string(runes[:conv.width]))]
+	if conv.width > 0 {
+		input = rawtext.Slice(input, 0, conv.width)
 	}
 	switch conv.verb {
 	case 'd', 'u', 'i', 'o', 'x', 'X':

@@ -1,0 +1,57 @@
+package rawtext
+
+import (
+	"bytes"
+	"encoding/json"
+	"reflect"
+)
+
+// Marshal calls marshal, which writes JSON as encoding/json does. If that has replaced a stray
+// byte, it calls it again with a copy in which each string has gone through [Show].
+// It is for what people read, such as events. A value that writes its own JSON is left alone.
+func Marshal(v any, marshal func(any) ([]byte, error)) ([]byte, error) {
+	data, err := marshal(v)
+	// The package writes a true U+FFFD as it is, and this escape for a stray byte.
+	if err != nil || !bytes.Contains(data, []byte(`\ufffd`)) {
+		return data, err
+	}
+	return marshal(shown(reflect.ValueOf(v)).Interface())
+}
+
+// shown returns a copy of v, and changes nothing that v refers to.
+func shown(v reflect.Value) reflect.Value {
+	if v.IsZero() || v.Type().Implements(reflect.TypeFor[json.Marshaler]()) {
+		return v
+	}
+	copied := reflect.New(v.Type()).Elem()
+	copied.Set(v)
+	switch v.Kind() {
+	case reflect.String:
+		copied.SetString(Show(v.String()))
+	case reflect.Interface:
+		copied.Set(shown(v.Elem()))
+	case reflect.Pointer:
+		copied.Set(reflect.New(v.Type().Elem()))
+		copied.Elem().Set(shown(v.Elem()))
+	case reflect.Struct:
+		for i := range v.NumField() {
+			if field := copied.Field(i); field.CanSet() {
+				field.Set(shown(field))
+			}
+		}
+	case reflect.Slice:
+		if v.Type().Elem().Kind() == reflect.Uint8 {
+			return v
+		}
+		copied.Set(reflect.MakeSlice(v.Type(), v.Len(), v.Len()))
+		for i := range v.Len() {
+			copied.Index(i).Set(shown(v.Index(i)))
+		}
+	case reflect.Map:
+		copied.Set(reflect.MakeMap(v.Type()))
+		for key, element := range v.Seq2() {
+			copied.SetMapIndex(shown(key), shown(element))
+		}
+	}
+	return copied
+}
