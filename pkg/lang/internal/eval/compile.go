@@ -56,6 +56,7 @@ type compiler struct {
 	ctx  context.Context
 	node Node
 	budget
+	ahead readAhead
 
 	top, nodeScope *scope
 	classScopes    map[string]*scope
@@ -97,7 +98,7 @@ func (p *Program) newCompiler(ctx context.Context, node Node) *compiler {
 	size := p.lastSize.Load()
 	return &compiler{
 		resources: make([]*declared, 0, size), edges: make([]edge, 0, size),
-		Program: p, ctx: ctx, node: node,
+		Program: p, ctx: ctx, node: node, ahead: readAhead{program: p},
 		classScopes: map[string]*scope{}, byRef: make(map[catalog.Ref]*declared, size), byType: map[string][]*declared{},
 		functions: map[string]callable{}, patterns: map[string]value.Regexp{}, inlineTemplates: map[string]*syntax.Template{},
 		contained: map[edge]bool{}, collecting: map[*loader.Definition]bool{}, warned: map[string]bool{},
@@ -109,6 +110,7 @@ func (p *Program) Compile(ctx context.Context, node Node) (result Result, err er
 	growStack()
 	c := p.newCompiler(ctx, node)
 	defer c.recoverInto(&err)
+	defer c.ahead.stop()
 	c.start()
 	defer c.library.Ruby.Release(c.top)
 	if err := c.evaluateAll(); err != nil {
@@ -140,6 +142,7 @@ func (c *compiler) evaluateAll() error {
 func (p *Program) InTopScope(ctx context.Context, node Node, compile bool, use func(function.Scope) error) (err error) {
 	c := p.newCompiler(ctx, node)
 	defer c.recoverInto(&err)
+	defer c.ahead.stop()
 	c.start()
 	defer c.library.Ruby.Release(c.top)
 	if compile {

@@ -1,8 +1,8 @@
 // Package eval evaluates Puppet code into a catalog.
 //
-// A [Program] holds what all compiles of an environment share, and parses files
-// ahead of them. A compile has its own scopes, resources and step budget, and
-// runs on one goroutine:
+// A [Program] holds what all compiles of an environment share. A compile has
+// its own scopes, resources and step budget, and runs on one goroutine, while
+// another parses the files that it is likely to need:
 //
 //  1. The main manifest is evaluated, then the node's definition, then the
 //     classes of its classifier. A class is evaluated as soon as it is declared.
@@ -70,7 +70,8 @@ type Program struct {
 	library Library
 
 	functions map[string]function.Function
-	ahead     readAhead
+	// siteAnnounced is set once the files that the main manifest needs have been queued for reading ahead.
+	siteAnnounced atomic.Bool
 
 	// aliasMutex is held while a type alias, and all that it names, is resolved.
 	aliasMutex sync.Mutex
@@ -84,7 +85,6 @@ type Program struct {
 func NewProgram(env *environment.Environment, code *diag.Source, library Library) *Program {
 	p := &Program{env: env, loader: loader.New(env, code), library: library}
 	p.functions = byName(slices.Concat(Functions(), library.Functions))
-	p.ahead.program = p
 	return p
 }
 

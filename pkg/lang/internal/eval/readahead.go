@@ -12,13 +12,14 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// readAhead parses, on another core, the files that code which is being evaluated is likely to need.
+// readAhead parses, on another core, the files that the code which a compile is evaluating is likely to need.
 //
 // It only fills the environment's caches, with what the evaluator would put there itself, and so drops
 // every error: the evaluator meets the same one if it gets that far.
 type readAhead struct {
 	program *Program
-	hasSite atomic.Bool
+	stopped atomic.Bool
+	done    sync.WaitGroup
 
 	mutex sync.Mutex
 	// waiting is a stack, since the evaluator finishes the latest class first.
@@ -28,7 +29,7 @@ type readAhead struct {
 
 // addSite is called before the main manifest is evaluated.
 func (r *readAhead) addSite(site *loader.Manifest) {
-	if r.hasSite.CompareAndSwap(false, true) {
+	if r.program.siteAnnounced.CompareAndSwap(false, true) {
 		r.add(&syntax.Definition{Body: site.Body})
 	}
 }
@@ -49,8 +50,14 @@ func (r *readAhead) add(definition *syntax.Definition) {
 	r.waiting = append(r.waiting, definition)
 	if !r.running {
 		r.running = true
-		go r.run()
+		r.done.Go(r.run)
 	}
+}
+
+// stop is called when the compile ends, so that no file is read outside one. It waits for the file that is being parsed.
+func (r *readAhead) stop() {
+	r.stopped.Store(true)
+	r.done.Wait()
 }
 
 // take returns nil if nothing is waiting, and the goroutine must then end.
@@ -58,7 +65,7 @@ func (r *readAhead) take() *syntax.Definition {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	last := len(r.waiting) - 1
-	if last < 0 {
+	if last < 0 || r.stopped.Load() {
 		r.running = false
 		return nil
 	}
@@ -93,6 +100,9 @@ func (r *readAhead) nodes(nodes []syntax.Node) {
 
 // node follows both branches of an if, but none of a case, whose branches are mostly for other systems.
 func (r *readAhead) node(node syntax.Node) {
+	if r.stopped.Load() {
+		return
+	}
 	switch node := node.(type) {
 	case *syntax.Call:
 		r.nodes(node.Arguments)
