@@ -12,6 +12,12 @@ const (
 	RuleTooManyChanges = "too-many-changes"
 	// RuleExportsLoop is broken by a node whose runs for changed exports are held back.
 	RuleExportsLoop = "exports-loop"
+	// RuleRunCached is broken by a run that applied the node's cached catalog, unless it failed for want of a new one or a job holds the node.
+	RuleRunCached = "run-cached"
+	// RuleSilent is broken by a node that has not reported for two hours.
+	RuleSilent = "silent"
+	// RuleCertificateExpired is broken by a node that can no longer connect, since its certificate has run out.
+	RuleCertificateExpired = "certificate-expired"
 	// RuleNodesHeld is broken while a job that has ended keeps its code from some nodes.
 	RuleNodesHeld = "nodes-held"
 	// RuleDuplicateNode is broken by a node whose certificate more than one agent is using.

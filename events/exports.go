@@ -6,10 +6,11 @@ const TypeExportsChanged Type = "bunraku.exports.changed.v1"
 // ExportsReason says what changed a node's exports.
 type ExportsReason string
 
-// The reasons. A node that is purged or has expired also stops being run for what it collects.
+// The reasons. A node that is purged or revoked, or has expired, also stops being run for what it collects.
 const (
 	ExportsCompiled ExportsReason = "compiled"
 	ExportsPurged   ExportsReason = "purged"
+	ExportsRevoked  ExportsReason = "revoked"
 	ExportsExpired  ExportsReason = "expired"
 )
 

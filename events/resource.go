@@ -39,6 +39,8 @@ type Resource struct {
 	Seconds float64  `json:"seconds"`
 	// Truncated says that long text was cut to fit an event. The [Report] has all of it.
 	Truncated bool `json:"truncated,omitempty"`
+	// SkippedByTags says that the run's tags left it out.
+	SkippedByTags bool `json:"skipped_by_tags,omitempty"`
 }
 
 // Ref returns the resource's reference, such as File[/etc/motd].

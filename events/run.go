@@ -56,6 +56,8 @@ type RunFinished struct {
 	Seconds float64 `json:"seconds"`
 	// Cached is as in [RunStarted].
 	Cached bool `json:"cached,omitempty"`
+	// CachedBecause says why there was no new catalog, if that is known.
+	CachedBecause string `json:"cached_because,omitempty"`
 	// Held is set if it had no new catalog because a job keeps its code from the node.
 	Held *HeldBy `json:"held,omitempty"`
 	// Halted is set if it failed because of hand edits: see [RunHalted].

@@ -74,6 +74,8 @@ const (
 	TypeNodeRenewed Type = "bunraku.node.renewed.v1"
 	// TypeNodeRevoked says that none of a node's certificates so far is accepted: [Certificate].
 	TypeNodeRevoked Type = "bunraku.node.revoked.v1"
+	// TypeNodeExpired says that a node's certificate has run out, and may be repeated: [Certificate].
+	TypeNodeExpired Type = "bunraku.node.expired.v1"
 	// TypeCredentialsIssued says that an operator or service has new credentials: [Certificate].
 	TypeCredentialsIssued Type = "bunraku.credentials.issued.v1"
 	// TypeCredentialsRevoked says that no credentials of a name so far are accepted: [Certificate].
@@ -145,7 +147,7 @@ func (t Type) kind() kind {
 		return kind{fromAgent: true, decode: payload[Resource]}
 	case TypeResourceChanged, TypeResourceRefreshed, TypeResourceFailed, TypeResourceSkipped:
 		return kind{fromAgent: true, recorded: true, decode: payload[Resource]}
-	case TypeNodeEnrolled, TypeNodeRenewed, TypeNodeRevoked, TypeCredentialsIssued, TypeCredentialsRevoked:
+	case TypeNodeEnrolled, TypeNodeRenewed, TypeNodeRevoked, TypeNodeExpired, TypeCredentialsIssued, TypeCredentialsRevoked:
 		return kind{recorded: true, decode: payload[Certificate]}
 	case TypeFileStored:
 		return kind{recorded: true, decode: payload[FileStored]}

@@ -184,6 +184,10 @@ func (f *agentFlags) runOnce(ctx context.Context, cfg agent.Config, identity *no
 		printEscaped(printer.Err.Out, result.Error.Message)
 		return exitStatus(1)
 	}
+	if result.Cached && !cfg.OnlyCache {
+		printEscaped(printer.Err.Out, "The node is on its cached catalog: "+result.CachedBecause)
+		return exitStatus(1)
+	}
 	if status := result.Applied.DetailedExitCode(); f.detailedExitCodes && status != 0 {
 		return exitStatus(status)
 	}

@@ -129,18 +129,43 @@ func newCARevokeCommand() *cobra.Command {
 	var operator bool
 	cmd := &cobra.Command{Use: "revoke NAME...", Short: "Revoke and disconnect nodes, whose names stay taken, or operators", Args: cobra.MinimumNArgs(1)}
 	cmd.Flags().BoolVar(&operator, "operator", false, "the names are those of people's, programs' or services' credentials")
+	withdraw := exportsWithdrawer(cmd)
 	return asAdmin(cmd, forEachName("Revoked", func(ctx context.Context, caller bus.Caller, name string) error {
 		_, err := bus.RevokeCertificates.Call(ctx, caller, bus.Revocation{Name: name, Credentials: operator})
-		return err
+		if err != nil || operator {
+			return err
+		}
+		return withdraw(ctx, caller, name)
 	}))
 }
 
 func newCACleanCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "clean NODE...", Short: "Revoke and disconnect nodes, and free their names to enrol again", Args: cobra.MinimumNArgs(1)}
+	withdraw := exportsWithdrawer(cmd)
 	return asAdmin(cmd, forEachName("No certificate now holds the name", func(ctx context.Context, caller bus.Caller, name string) error {
-		_, err := bus.PurgeCertificate.Call(ctx, caller, bus.NodeName{Node: name})
-		return err
+		if _, err := bus.PurgeCertificate.Call(ctx, caller, bus.NodeName{Node: name}); err != nil {
+			return err
+		}
+		return withdraw(ctx, caller, name)
 	}))
+}
+
+// exportsWithdrawer gives a command the flag --keep-exports, and returns the step that heeds it.
+func exportsWithdrawer(cmd *cobra.Command) func(ctx context.Context, caller bus.Caller, node string) error {
+	keep := cmd.Flags().Bool("keep-exports", false, "let other nodes go on collecting what the node exported, as while it is rebuilt")
+	return func(ctx context.Context, caller bus.Caller, node string) error {
+		if *keep {
+			return nil
+		}
+		count, err := bus.WithdrawExports.Call(ctx, caller, bus.NodeName{Node: node})
+		if err != nil {
+			return fmt.Errorf("%s is revoked, but its exports are not withdrawn; repeat the command: %w", node, err)
+		}
+		if count > 0 {
+			fmt.Fprintf(cmd.OutOrStdout(), "Withdrew the exports of %s: %d\n", node, count)
+		}
+		return nil
+	}
 }
 
 func extensionsText(extensions []bus.Extension) string {

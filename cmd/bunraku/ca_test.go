@@ -59,8 +59,10 @@ func TestCACommandsOverTheBus(t *testing.T) {
 	ca("root", "no certificate for the node ci", "revoke", "ci")
 	ca("root", "Revoked ci", "revoke", "--operator", "ci")
 	ca("ci", "are revoked", "list")
-	ca("root", "Revoked web", "revoke", "web")
+	// No compiler is there to withdraw exports.
+	ca("root", "is revoked, but its exports are not withdrawn", "revoke", "web")
+	ca("root", "Revoked web", "revoke", "web", "--keep-exports")
 	ca("root", "revoked", "list", "web")
-	ca("root", "web", "clean", "web")
+	ca("root", "web", "clean", "web", "--keep-exports")
 	ca("root", "[]", "list", "web", "--json")
 }

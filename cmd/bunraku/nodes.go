@@ -80,6 +80,9 @@ func printNodes(out io.Writer, nodes []bus.NodeSummary, now time.Time) error {
 		last := "-"
 		if run := node.LastRun; run.Status != "" {
 			last = string(run.Status) + " " + ago(run.Finished, now)
+			if run.Cached {
+				last += ", on its cached catalog"
+			}
 		} else if run := node.LastNoopRun; run.Status != "" {
 			last = "noop " + ago(run.Finished, now)
 		}

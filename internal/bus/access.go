@@ -48,7 +48,7 @@ func operatorCalls(role Role) []endpoint {
 		return []endpoint{
 			SettleDeadLetters.endpoint(),
 			PreviewNode.endpoint(), PreviewInputs.endpoint(), PreviewExports.endpoint(), PreviewQuery.endpoint(),
-			ForgetPresence.endpoint(), ForgetNode.endpoint(),
+			ForgetPresence.endpoint(), ForgetNode.endpoint(), WithdrawExports.endpoint(),
 			PurgeCertificate.endpoint(), ListCertificates.endpoint(), SignRequest.endpoint(), RejectRequest.endpoint(),
 			RevokeCertificates.endpoint(), IssueCredentials.endpoint(),
 			CreateToken.endpoint(), ListTokens.endpoint(), DeleteToken.endpoint(),

@@ -22,6 +22,8 @@ var (
 	ConfirmCatalog = nodeCall[Run, Empty]("catalog", "confirm", quickCall)
 	// CompareCatalogs says, for each of some nodes, whether its catalog is still the one that it last applied.
 	CompareCatalogs = adminCall[[]string, []Verdict]("delivery", "compare", slowCall)
+	// WithdrawExports drops the exports of a node that has been revoked, and returns how many there were.
+	WithdrawExports = adminCall[NodeName, int]("inventory", "withdraw", quickCall)
 	// ForgetNode drops what the compiler has stored of a node.
 	ForgetNode = adminCall[NodeName, Empty]("inventory", "forget", quickCall)
 )

@@ -100,6 +100,8 @@ type LastRun struct {
 	RunID    string        `json:"run_id"`
 	Finished time.Time     `json:"finished"`
 	Status   events.Status `json:"status"`
+	// Cached says that it applied the node's cached catalog.
+	Cached bool `json:"cached,omitempty"`
 }
 
 // NodeSummary is a line of `bunraku nodes`.

@@ -21,6 +21,7 @@ func translate(status *apply.Status) events.Resource {
 	r := events.Resource{
 		Type: status.Type, Title: status.Title, File: status.File, Line: status.Line, Containers: status.Containers,
 		Outcome: events.Outcome(status.Outcome()), Refreshed: status.RefreshPending, Seconds: status.Duration.Seconds(),
+		SkippedByTags: status.ByTags,
 	}
 	var messages []string
 	if status.Skipped != "" {

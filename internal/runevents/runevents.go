@@ -4,6 +4,7 @@
 package runevents
 
 import (
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -38,8 +39,11 @@ func (r *Run) ID() string { return r.report.RunID }
 // SetEnvironment names the environment that the run's catalog comes from.
 func (r *Run) SetEnvironment(name string) { r.report.Environment = name }
 
-// SetCached says that the run's catalog is one that the node kept from an earlier run.
-func (r *Run) SetCached() { r.report.Cached = true }
+// SetCached says that the run's catalog is one that the node kept from an earlier run, and why.
+func (r *Run) SetCached(because string) {
+	headline, _, _ := strings.Cut(because, "\n")
+	r.report.Cached, r.report.CachedBecause = true, bus.Clip(headline)
+}
 
 // SetHeld says that the run has no new catalog, since a job keeps its code from the node.
 func (r *Run) SetHeld(by *events.HeldBy) { r.report.Held = by }

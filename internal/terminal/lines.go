@@ -116,6 +116,9 @@ func describeResult(p events.RunFinished) entry {
 	took := time.Duration(p.Seconds * float64(time.Second)).Round(time.Millisecond)
 	e := entry{style: Bold, label: "finished"}
 	e.headline = fmt.Sprintf("%s in %s: %s", count(p.Counts.Total, "resource"), took, tally(p.Counts, p.Noop))
+	if p.Cached {
+		e.style, e.headline = Yellow, e.headline+", on the cached catalog"
+	}
 	if p.Status == events.StatusFailed {
 		e.style, e.label = Red, "run failed"
 	}

@@ -40,6 +40,7 @@ func (t *turn) take(ctx context.Context, skipped string) {
 	t.status = t.newStatus()
 	t.status.Skipped, t.status.Unplanned, t.status.Unsuitable = skipped, t.unplanned, t.unsuitable
 	t.status.Blocked = strings.HasPrefix(skipped, dependsOn)
+	t.status.ByTags = skipped != "" && skipped == t.excludedByTags(t.node)
 	t.recorder.begin(t.node)
 	t.files.begin(t.node)
 	var children []*node

@@ -45,6 +45,8 @@ type Status struct {
 	Skipped string `json:"skipped,omitempty"`
 	// Blocked is set if it was skipped because something that it depends on failed.
 	Blocked bool `json:"blocked,omitempty"`
+	// ByTags is set if it was skipped because of the run's tags.
+	ByTags bool `json:"by_tags,omitempty"`
 	// Held is set if it was skipped so as to leave a hand edit alone.
 	Held bool `json:"held,omitempty"`
 	// Unsuitable is set if it failed because its provider cannot work on this machine. Its event says why.

@@ -146,6 +146,9 @@ func (e *Environment) CodePaths() []string {
 	return paths
 }
 
+// ManifestPath returns the file or the folder of the main manifest. It need not exist.
+func (e *Environment) ManifestPath() string { return e.files.Manifest }
+
 // Schema returns the schema of a type that a compile has used, or nil for a class or a defined type.
 func (e *Environment) Schema(typeName string) *resource.Schema {
 	return e.program.UsedSchema(strings.ToLower(typeName))

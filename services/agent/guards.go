@@ -74,7 +74,7 @@ func (r *run) convergeFromCache(ctx context.Context, contentPatience time.Durati
 	if err != nil {
 		return true, err
 	}
-	r.events.SetCached()
+	r.events.SetCached("use_cached_catalog is set")
 	message := "applying the cached catalog of " + cached.Received.Format(time.RFC3339) + ", as use_cached_catalog says"
 	r.observer.Logged(apply.LogEntry{Time: time.Now(), Level: resource.Notice, Message: message})
 	return true, r.apply(ctx, cached, contentPatience)

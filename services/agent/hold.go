@@ -27,7 +27,7 @@ func (r *run) convergeHeld(ctx context.Context, hold heldError, patience time.Du
 	if err != nil {
 		return fmt.Errorf("%w; and the cached catalog cannot be used: %w", hold, err)
 	}
-	r.events.SetCached()
+	r.events.SetCached(hold.Error())
 	r.warn("applying the cached catalog of %s: %v", cached.Received.Format(time.RFC3339), hold)
 	return r.apply(ctx, cached, patience)
 }

@@ -152,7 +152,7 @@ func (r *run) converge(ctx context.Context) error {
 		r.warn("cannot use the cached catalog: %v", cacheErr)
 		return err
 	}
-	r.events.SetCached()
+	r.events.SetCached(err.Error())
 	received := cached.Received.Format(time.RFC3339)
 	if isAway(err) {
 		r.warn("applying the cached catalog of %s: %v", received, err)

@@ -192,6 +192,7 @@ func (s *Service) join(ctx context.Context) error {
 	s.loaded.Store(true)
 	s.bus.Go(s.keepSweeping)
 	s.bus.Go(s.keepHouse)
+	s.bus.Go(s.announceExpired)
 	s.keepWithCluster(s.system, s.systemHasCompany)
 	s.keepWithCluster(s.callouts, s.calloutsHaveCompany)
 	return nil

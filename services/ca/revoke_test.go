@@ -130,3 +130,12 @@ func TestStrangersAreTurnedAway(t *testing.T) {
 		t.Error("another fleet's admin was admitted")
 	}
 }
+
+func TestACertificateThatRunsOutIsRecorded(t *testing.T) {
+	f := start(t, autosign("true"), func(cfg *ca.Config) { cfg.NodeLifetime = 2 * time.Second })
+	recorded := must(f.Connect(bus.RoleService, "listener").SubscribeSync(events.RecordSubject(events.TypeNodeExpired, "web")))
+	f.expect("signed", csr("web", newKey()), "")
+	if msg := must(recorded.NextMsgWithContext(f.Ctx)); !strings.Contains(string(msg.Data), `"name":"web"`) {
+		t.Errorf("the event is %s", msg.Data)
+	}
+}

@@ -91,6 +91,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	bus.ConfirmCatalog.Handle(base, bus.DefaultWorkers, s.confirm)
 	bus.CompareCatalogs.Handle(base, 1, s.compare)
 	bus.DigestCode.Handle(base, bus.DefaultWorkers, s.digestCode)
+	bus.WithdrawExports.Handle(base, bus.DefaultWorkers, s.withdrawExports)
 	bus.ForgetNode.Handle(base, bus.DefaultWorkers, s.forget)
 	bus.ListExports.Handle(base, bus.DefaultWorkers, s.exports.List)
 	s.servePreviews()

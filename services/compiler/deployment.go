@@ -52,8 +52,23 @@ type deployment struct {
 	used  time.Time
 }
 
-// openDeployment waits until an environment's files are still, and opens it.
-func openDeployment(ctx context.Context, cfg *Config, name, dir string) (*deployment, error) {
+// past is what is remembered of an environment from one deployment to the next.
+type past struct {
+	landmarks landmarks
+	// snapshot is no longer true, but goes on hearing which files are being written. It may be nil.
+	snapshot *codewatch.Snapshot
+}
+
+// replaceSnapshot takes a snapshot over, which then is the past's to close.
+func (p *past) replaceSnapshot(next *codewatch.Snapshot) {
+	if p.snapshot != nil {
+		p.snapshot.Close()
+	}
+	p.snapshot = next
+}
+
+// openDeployment waits until an environment's files are still and whole, and opens it.
+func openDeployment(ctx context.Context, cfg *Config, name, dir string, earlier *past) (*deployment, error) {
 	options := cfg.Environment
 	options.Name, options.Dir = cmp.Or(cfg.alias, name), dir
 	for {
@@ -63,27 +78,12 @@ func openDeployment(ctx context.Context, cfg *Config, name, dir string) (*deploy
 		if d.snapshot, err = codewatch.Take(roots); err != nil {
 			return nil, err
 		}
-		still, err := d.settle(ctx, cfg)
-		if still {
-			// Only what is read after the snapshot counts, so the environment is opened once more.
-			watched := options
-			watched.OnRead = func(path string, isGlob bool) {
-				d.noteBorrowed(cfg, path)
-				d.willRead(path, isGlob, cfg.Settle)
-			}
-			d.code, err = lang.OpenEnvironment(watched)
-			still = slices.Equal(roots, rootsOf(cfg, dir, d.code)) && !d.snapshot.Changed()
-			if still && err == nil {
-				d.modules = d.code.ModuleDirs()
-				for _, path := range d.code.CodePaths() {
-					d.noteBorrowed(cfg, path)
-				}
-				d.logOpened(cfg)
-				return d, nil
-			}
-			if !still {
-				err = nil
-			}
+		d.snapshot.Inherit(earlier.snapshot)
+		earlier.replaceSnapshot(d.snapshot.Share())
+		opened, err := d.open(ctx, cfg, options, roots, earlier)
+		if opened {
+			d.logOpened(cfg)
+			return d, nil
 		}
 		d.close()
 		if err != nil {
@@ -95,6 +95,61 @@ func openDeployment(ctx context.Context, cfg *Config, name, dir string) (*deploy
 	}
 }
 
+// open returns neither true nor an error if the files have changed meanwhile.
+func (d *deployment) open(ctx context.Context, cfg *Config, options lang.Options, roots []string, earlier *past) (opened bool, err error) {
+	if still, err := d.settle(ctx, cfg); !still {
+		return false, err
+	}
+	if closed, err := d.awaitWriters(ctx); !closed {
+		return false, err
+	}
+	// Only what is read after the snapshot counts, so the environment is opened once more.
+	options.OnRead = func(path string, isGlob bool) {
+		d.noteBorrowed(cfg, path)
+		d.willRead(path, isGlob, cfg.Settle)
+	}
+	d.code, err = lang.OpenEnvironment(options)
+	if !slices.Equal(roots, rootsOf(cfg, d.dir, d.code)) || d.snapshot.Changed() {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	found := findLandmarks(cfg, d.dir, d.code)
+	// What r10k has finished is whole, whatever it lacks.
+	if vanished := found.checkKept(d.name, earlier.landmarks); vanished != nil && !d.isFinishedByR10K() {
+		if still, _ := d.stayStill(ctx, cfg.DeployPause); !still && ctx.Err() == nil {
+			return false, nil
+		}
+		return false, vanished
+	}
+	earlier.landmarks, d.modules = found, d.code.ModuleDirs()
+	for _, path := range d.code.CodePaths() {
+		d.noteBorrowed(cfg, path)
+	}
+	return true, nil
+}
+
+func (d *deployment) isFinishedByR10K() bool {
+	r10k := readR10K(d.dir)
+	return !r10k.finished.IsZero() && !d.snapshot.Modified.After(r10k.finished)
+}
+
+// awaitWriters waits until no file is open for writing, and returns true, or until the files change.
+func (d *deployment) awaitWriters(ctx context.Context) (closed bool, err error) {
+	for path := d.snapshot.BeingWritten(); path != ""; path = d.snapshot.BeingWritten() {
+		select {
+		case <-ctx.Done():
+			return false, fmt.Errorf("the environment '%s' is still being deployed: %s is open for writing", d.name, path)
+		case <-time.After(recheckEvery):
+		}
+		if d.snapshot.Changed() {
+			return false, nil
+		}
+	}
+	return true, nil
+}
+
 func (d *deployment) errChanging() error {
 	return fmt.Errorf("the environment '%s' is still being deployed: %s changed at %s", d.name, d.snapshot.Newest.Path, d.snapshot.Newest.Time.Format(time.RFC3339))
 }
@@ -103,9 +158,6 @@ func (d *deployment) logOpened(cfg *Config) {
 	cfg.Log.Debug().Str("environment", d.name).Msg("read an environment")
 	if why := d.snapshot.Blind(); why != nil && len(cfg.EnvironmentPath) > 0 {
 		cfg.Log.Warn().Str("environment", d.name).AnErr("reason", why).Msg("compiles will be slower, since each must look at every file")
-	}
-	if readR10K(d.dir).failed {
-		cfg.Log.Warn().Str("environment", d.name).Msg("r10k's last deploy reported a failure")
 	}
 }
 
@@ -147,6 +199,8 @@ func (d *deployment) settle(ctx context.Context, cfg *Config) (still bool, err e
 	if len(cfg.EnvironmentPath) > 0 {
 		if r10k = readR10K(d.dir); r10k.unfinished {
 			unfinished = fmt.Errorf("r10k has not finished deploying the environment '%s': %s is not for the commit that is checked out; deploy it again", d.name, r10kRecord)
+		} else if r10k.failed {
+			return false, fmt.Errorf("r10k's last deploy of the environment '%s' failed, as %s says; deploy it again", d.name, r10kRecord)
 		} else if isBeingCloned(d.dir) {
 			unfinished = fmt.Errorf("the environment '%s' is a clone with nothing checked out; deploy it again", d.name)
 		}
@@ -157,6 +211,14 @@ func (d *deployment) settle(ctx context.Context, cfg *Config) (still bool, err e
 	case r10k.manages && d.snapshot.Modified.After(r10k.finished):
 		period = max(period, cfg.DeployPause)
 	}
+	if still, err := d.stayStill(ctx, period); !still {
+		return false, err
+	}
+	return unfinished == nil, unfinished
+}
+
+// stayStill waits until the files have been still for a period, and returns true, or until they change.
+func (d *deployment) stayStill(ctx context.Context, period time.Duration) (still bool, err error) {
 	for end := time.Now().Add(d.snapshot.Newest.Unsettled(period)); time.Now().Before(end); {
 		select {
 		case <-ctx.Done():
@@ -167,7 +229,7 @@ func (d *deployment) settle(ctx context.Context, cfg *Config) (still bool, err e
 			return false, nil
 		}
 	}
-	return unfinished == nil, unfinished
+	return true, nil
 }
 
 // willRead watches a file that a compile is about to read, and lets it settle first.

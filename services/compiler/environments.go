@@ -1,6 +1,7 @@
 package compiler
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,8 @@ type environments struct {
 
 	mu      sync.Mutex
 	current map[string]*deployment
+	// pasts are by name. One is taken out while its environment is being opened.
+	pasts   map[string]*past
 	stopped bool
 }
 
@@ -97,12 +100,37 @@ func (e *environments) acquire(ctx context.Context, name string) (*deployment, e
 	if d := e.reuse(name, dir); d != nil {
 		return d, nil
 	}
-	d, err := openDeployment(ctx, e.cfg, name, dir)
+	earlier := e.takePast(name)
+	defer e.keepPast(name, earlier)
+	d, err := openDeployment(ctx, e.cfg, name, dir, earlier)
 	if err != nil {
 		return nil, err
 	}
 	e.keep(d)
 	return d, nil
+}
+
+func (e *environments) takePast(name string) *past {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	earlier := cmp.Or(e.pasts[name], &past{})
+	delete(e.pasts, name)
+	return earlier
+}
+
+// keepPast also stops the watches of environments that are no longer kept, once there are too many.
+func (e *environments) keepPast(name string, latest *past) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.pasts == nil {
+		e.pasts = map[string]*past{}
+	}
+	e.pasts[name] = latest
+	for other, p := range e.pasts {
+		if e.stopped || len(e.pasts) > e.cfg.MaxEnvironments && other != name && e.current[other] == nil {
+			p.replaceSnapshot(nil)
+		}
+	}
 }
 
 // reuse returns the deployment that is kept, if it is still what is on disk.
@@ -204,6 +232,9 @@ func (e *environments) sweep(ctx context.Context) {
 func (e *environments) stop() {
 	e.mu.Lock()
 	e.stopped = true
+	for _, p := range e.pasts {
+		p.replaceSnapshot(nil)
+	}
 	e.mu.Unlock()
 	e.retireIf(func(*deployment) bool { return true })
 }

@@ -146,7 +146,9 @@ func (s *site) expectHeld(cfg Config) {
 	s.t.Helper()
 	ctx, cancel := context.WithTimeout(s.Ctx, 150*time.Millisecond)
 	defer cancel()
-	if _, err := openDeployment(ctx, &cfg, "production", s.path("envs/production")); err == nil || !strings.Contains(err.Error(), "still being deployed") {
+	earlier := &past{}
+	defer earlier.replaceSnapshot(nil)
+	if _, err := openDeployment(ctx, &cfg, "production", s.path("envs/production"), earlier); err == nil || !strings.Contains(err.Error(), "still being deployed") {
 		s.t.Errorf("opening gave %v", err)
 	}
 }
@@ -195,4 +197,24 @@ func TestARunawayCompileFailsAndFreesItsWorker(t *testing.T) {
 	s.expect("stuck", "error: took too long: the limit is 1s")
 	s.expect("", "production")
 	s.shell(": > fifo")
+}
+
+func TestAVanishedLandmarkStopsCompilesUntilItIsBack(t *testing.T) {
+	s := startSite(t, map[string]string{"envs/production/manifests/site.pp": notifyEnvironment, "envs/production/hiera.yaml": "version: 5"},
+		func(_ string, c *Config, _ *bucket.Config) { c.DeployPause = time.Millisecond })
+	for file, name := range map[string]string{"hiera.yaml": "hiera.yaml", "manifests/site.pp": "the main manifest"} {
+		s.expect("", "production")
+		s.shell("mv envs/production/" + file + " aside")
+		s.expect("", "error: "+name+" has vanished")
+		s.shell("mv aside envs/production/" + file)
+	}
+	s.expect("", "production")
+}
+
+func TestADeployThatR10KMarksAsFailedIsNotCompiled(t *testing.T) {
+	s := startSite(t, map[string]string{"envs/production/manifests/site.pp": notifyEnvironment}, nil)
+	s.shell(`echo '{"deploy_success": false}' > envs/production/.r10k-deploy.json`)
+	s.expect("", "error: r10k's last deploy of the environment 'production' failed")
+	s.shell(`echo '{"deploy_success": true}' > envs/production/.r10k-deploy.json`)
+	s.expect("", "production")
 }

@@ -3,6 +3,7 @@ package compiler
 import (
 	"context"
 
+	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/services/compiler/internal/exports"
@@ -33,5 +34,20 @@ func (c *compilation) publishExports(ctx context.Context, request bus.CatalogReq
 	if !c.willApply(request) || c.isTrial {
 		return nil
 	}
-	return c.exchange.Publish(ctx, request.Run, request.Partial)
+	if err := c.exchange.Publish(ctx, request.Run, request.Partial); err != nil || !c.exchange.HasWritten {
+		return err
+	}
+	// A node that was revoked during its compile must not put back what has just been withdrawn.
+	if _, _, err := c.certified(ctx, c.node); !bus.IsRefusal(err) {
+		return nil
+	}
+	_, err := c.exports.Withdraw(ctx, c.node)
+	return err
+}
+
+func (s *Service) withdrawExports(ctx context.Context, _ string, request bus.NodeName) (int, error) {
+	if err := events.CheckNode(request.Node); err != nil {
+		return 0, bus.Refuse("%v", err)
+	}
+	return s.exports.Withdraw(ctx, request.Node)
 }

@@ -98,7 +98,7 @@ func (s *Service) ingest(r *request, sent *puppetreport.Report) error {
 		if report.Noop {
 			last = &latest.LastNoop
 		}
-		latest.Open, *last = "", bus.LastRun{RunID: report.RunID, Finished: time.Now().UTC(), Status: report.Status}
+		latest.Open, *last = "", bus.LastRun{RunID: report.RunID, Finished: time.Now().UTC(), Status: report.Status, Cached: report.Cached}
 	})
 	return nil
 }

@@ -3,31 +3,36 @@
 package e2e
 
 import (
-	"fmt"
-	"os"
 	"strings"
 	"testing"
 )
 
-func TestARevokedDaemonGivesUpItsCacheUntilItIsEnrolledAgain(t *testing.T) {
+func TestRevokingANodeWithdrawsItsExportsUnlessTheyAreKept(t *testing.T) {
 	t.Parallel()
-	s, token := startForOneNode(t)
-	s.write(siteFile, fmt.Sprintf(`file { '%s': content => 'x' }`, s.path("managed")))
-	s.runAgent(2, "--test", "--token", token)
-	daemon := start(t, "agent", "--config", s.path("bunraku.conf"), "--runinterval", "never")
-	s.operate(0, "run", "web", "--wait", "0")
-	s.operate(0, "ca", "clean", "web")
-	daemon.await(daemon.stderr, "so it applies nothing")
-	daemon.terminate()
+	s := startSingle(t, "web1", "web2", "web3")
+	s.write("code/environments/production/manifests/site.pp", `@@notify { "key of ${trusted['certname']}": }`)
+	s.follow(0, "web*")
+	said, _ := s.operate(0, "ca", "revoke", "web1")
+	wantText(t, said, "Withdrew the exports of web1: 1")
+	s.operate(0, "ca", "clean", "web2")
+	s.operate(0, "ca", "clean", "web3", "--keep-exports")
+	listed, _ := s.operate(0, "exports")
+	if strings.Count(listed, "key of") != 1 || !strings.Contains(listed, "key of web3") {
+		t.Errorf("the exports are:\n%s", listed)
+	}
+}
 
-	s.server.terminate()
-	check(t, os.Remove(s.path("managed")))
-	wantText(t, s.runAgent(1, "--onetime"), "cannot use the cached catalog")
-
+func TestARunOnTheCachedCatalogShowsAsSuch(t *testing.T) {
+	t.Parallel()
+	s := startSingle(t, "web1")
+	s.stopAgent("web1")
+	s.server.interrupt()
+	_, said := run(t, 1, "agent", "--config", s.path("bunraku.conf"), "--vardir", s.path("web1", "var"), "--onetime")
+	wantText(t, said, "The node is on its cached catalog")
 	s.startServer()
-	printed, _ := s.operate(0, "ca", "token", "create")
-	_, token, _ = strings.Cut(strings.TrimSpace(printed), "--token ")
-	s.runAgent(2, "--test", "--token", token)
-	s.server.terminate()
-	wantText(t, s.runAgent(0, "--onetime"), "applying the cached catalog")
+	s.startAgent("web1")
+	s.awaitEvent("bunraku.alert.raised.v1")
+	alerts, _ := s.operate(0, "alerts")
+	reports, _ := s.operate(0, "reports")
+	wantText(t, alerts+reports, "run-cached", "unchanged (cached)")
 }

@@ -59,6 +59,9 @@ func PrintRuns(out io.Writer, runs []bus.PastRun) error {
 		if r.Noop {
 			status += " (noop)"
 		}
+		if r.Cached {
+			status += " (cached)"
+		}
 		return []string{when(r.Finished), r.Node, r.RunID, r.Environment, status, resources}
 	})
 }

@@ -30,17 +30,22 @@ type Snapshot struct {
 
 	roots []string
 	sum   [sha256.Size]byte
+	// recent are the regular files that changed last.
+	recent []Change
 
-	mu sync.Mutex
+	mu      sync.Mutex
+	sharers int
 	// notifier is nil if each question takes a walk, and blind then says why.
 	notifier *notifier
 	blind    error
 	// anchors are the paths that can come to lead elsewhere with no report.
 	anchors map[string]anchor
 	// files and globs have been added by Include and IncludeGlob.
-	files           map[string]Stamp
-	globs           map[string][]string
-	changed         bool
+	files   map[string]Stamp
+	globs   map[string][]string
+	changed bool
+	// reported is set if the kernel has reported something since the last walk.
+	reported        bool
 	checked, walked time.Time
 }
 
@@ -62,13 +67,26 @@ func take(roots []string, visit visitor) (*Snapshot, error) {
 		return nil, err
 	}
 	s.sum, s.Newest, s.Modified = w.sum(), w.newest, w.modified
+	s.recent = newest(w.recent)
 	return s, nil
+}
+
+// Share returns the snapshot, which then takes one more call of Close to be closed.
+func (s *Snapshot) Share() *Snapshot {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sharers++
+	return s
 }
 
 // Close frees the kernel's watches.
 func (s *Snapshot) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.sharers > 0 {
+		s.sharers--
+		return
+	}
 	s.stopWatching(os.ErrClosed)
 }
 
@@ -103,9 +121,13 @@ func (s *Snapshot) check() bool {
 			return true
 		}
 	}
-	if s.notifier != nil && !s.notifier.drain() && time.Since(s.walked) < distrustAfter {
+	if s.notifier != nil {
+		s.drain()
+	}
+	if s.notifier != nil && !s.reported && time.Since(s.walked) < distrustAfter {
 		return false
 	}
+	s.reported = false
 	for path, was := range s.files {
 		if s.watchFile(path) != was {
 			return true

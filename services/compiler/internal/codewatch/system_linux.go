@@ -1,9 +1,11 @@
 package codewatch
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -20,14 +22,20 @@ func identify(info fs.FileInfo) (device, inode uint64, changed int64) {
 }
 
 // notifier is an inotify instance. The kernel queues a report before the call that made the change returns.
-type notifier struct{ fd int }
+type notifier struct {
+	fd int
+	// folders are by the number of their watch.
+	folders map[int32]string
+	// unclosed are the files that have been written to, and not closed since.
+	unclosed map[string]bool
+}
 
 func newNotifier() (*notifier, error) {
 	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
 	if err != nil {
 		return nil, fmt.Errorf("inotify: %w; see fs.inotify.max_user_instances", err)
 	}
-	return &notifier{fd}, nil
+	return &notifier{fd: fd, folders: map[int32]string{}, unclosed: map[string]bool{}}, nil
 }
 
 func (n *notifier) add(folder string) error {
@@ -35,14 +43,14 @@ func (n *notifier) add(folder string) error {
 	if err := unix.Statfs(folder, &system); err != nil {
 		return fmt.Errorf("%s: %w", folder, err)
 	}
-	switch uint32(system.Type) {
-	case unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC, unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC, zfsMagic:
-	default:
+	if !isLocal(system) {
 		return fmt.Errorf("%s is on a file system that may change with no report", folder)
 	}
-	if _, err := unix.InotifyAddWatch(n.fd, folder, changes); err != nil {
+	watch, err := unix.InotifyAddWatch(n.fd, folder, changes)
+	if err != nil {
 		return fmt.Errorf("watching %s: %w; see fs.inotify.max_user_watches", folder, err)
 	}
+	n.folders[int32(watch)] = folder
 	return nil
 }
 
@@ -51,12 +59,61 @@ func (n *notifier) drain() (reported bool) {
 	var reports [4096]byte
 	// The bound keeps a busy folder from holding the caller. What is left counts next time.
 	for range 256 {
-		if _, err := unix.Read(n.fd, reports[:]); err != nil {
+		length, err := unix.Read(n.fd, reports[:])
+		if err != nil {
 			return reported || !errors.Is(err, unix.EAGAIN)
 		}
+		n.noteWrites(reports[:length])
 		reported = true
 	}
 	return true
+}
+
+// noteWrites reads reports, each of which is a watch, a mask, a cookie, and a name with its length.
+func (n *notifier) noteWrites(reports []byte) {
+	for len(reports) >= unix.SizeofInotifyEvent {
+		watch, mask := int32(binary.NativeEndian.Uint32(reports)), binary.NativeEndian.Uint32(reports[4:])
+		end := unix.SizeofInotifyEvent + int(binary.NativeEndian.Uint32(reports[12:]))
+		path := filepath.Join(n.folders[watch], unix.ByteSliceToString(reports[unix.SizeofInotifyEvent:end]))
+		reports = reports[end:]
+		switch {
+		case mask&unix.IN_Q_OVERFLOW != 0:
+			// The report that a file was closed may be among those that are lost.
+			clear(n.unclosed)
+		case mask&unix.IN_ISDIR != 0:
+		case mask&unix.IN_MODIFY != 0:
+			n.unclosed[path] = true
+		case mask&(unix.IN_CLOSE_WRITE|unix.IN_DELETE|unix.IN_MOVE) != 0:
+			delete(n.unclosed, path)
+		}
+	}
+}
+
+// isOpenForWriting tries for a read lease, which the kernel refuses while anyone has the file open to write.
+// Only root and the file's owner may ask.
+func isOpenForWriting(path string) (isOpen, isKnown bool) {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return false, false
+	}
+	// Closing gives the lease back.
+	defer func() { _ = unix.Close(fd) }()
+	var system unix.Statfs_t
+	if unix.Fstatfs(fd, &system) != nil || !isLocal(system) {
+		// A network's file system refuses leases for other reasons too.
+		return false, false
+	}
+	_, err = unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_RDLCK)
+	isOpen = errors.Is(err, unix.EAGAIN)
+	return isOpen, isOpen || err == nil
+}
+
+func isLocal(system unix.Statfs_t) bool {
+	switch uint32(system.Type) {
+	case unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC, unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC, zfsMagic:
+		return true
+	}
+	return false
 }
 
 func (n *notifier) close() { _ = unix.Close(n.fd) }

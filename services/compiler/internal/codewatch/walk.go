@@ -31,6 +31,7 @@ type walker struct {
 	// entered holds the real paths of the roots and linked folders that have been walked.
 	entered  map[string]bool
 	newest   Change
+	recent   []Change
 	modified time.Time
 	root     int
 	visit    visitor
@@ -110,7 +111,9 @@ func (w *walker) note(path string, info fs.FileInfo, countsAsModified bool) {
 	}
 	stamp := StampOf(info)
 	_, _ = w.hash.Write(stamp.appendTo([]byte(path)))
-	if changed := time.Unix(0, stamp.changed); changed.After(w.newest.Time) {
+	changed := time.Unix(0, stamp.changed)
+	w.noteRecent(path, info, changed)
+	if changed.After(w.newest.Time) {
 		w.newest = Change{path, changed}
 	}
 	// An archive can claim any time of modification, even one to come.

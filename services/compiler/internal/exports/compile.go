@@ -32,6 +32,8 @@ type Compile struct {
 	text    []byte
 	exports []*catalog.Resource
 	queries []byte
+	// HasWritten is set once Publish has stored exports that were not there before.
+	HasWritten bool
 }
 
 // Begin starts a compile for a node.
@@ -218,6 +220,7 @@ func (c *Compile) Publish(ctx context.Context, run bus.Run, partial bool) error 
 			s.dropParts(ctx, c.node, obsolete.Upload)
 		}
 		if swapped && isChange {
+			c.HasWritten = true
 			s.announce(ctx, c.node, run, events.ExportsCompiled, old.Exports, next.Exports, revision)
 		}
 		if swapped {

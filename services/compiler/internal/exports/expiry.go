@@ -172,3 +172,12 @@ func (s *Store) Forget(ctx context.Context, node string) error {
 	}
 	return s.packets.drop(ctx, node, "*")
 }
+
+// Withdraw drops the exports and collectors of a node that has been revoked, and returns how many exports it had.
+func (s *Store) Withdraw(ctx context.Context, node string) (count int, err error) {
+	err = s.clear(ctx, node, events.ExportsRevoked, func(r record) bool {
+		count = r.Exports.Count
+		return !r.isEmpty()
+	})
+	return count, err
+}

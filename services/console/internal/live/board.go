@@ -35,6 +35,7 @@ type Run struct {
 	Output string `json:"output,omitempty"`
 	// Status, Finished and Seconds are set once it is over.
 	Status   events.Status `json:"status,omitempty"`
+	Cached   bool          `json:"cached,omitempty"`
 	Finished time.Time     `json:"finished,omitzero"`
 	Seconds  float64       `json:"seconds,omitempty"`
 
@@ -96,6 +97,7 @@ func (b *Board) note(e events.Event, now time.Time) {
 	case events.RunFinished:
 		r := b.run(e, now)
 		r.Status, r.Noop, r.Counts, r.Seconds, r.Finished = cmp.Or(clip(p.Status), events.StatusFailed), p.Noop, p.Counts, p.Seconds, now
+		r.Cached = p.Cached
 		r.Doing, r.Output = "", ""
 	}
 }

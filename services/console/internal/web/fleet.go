@@ -16,12 +16,16 @@ import (
 // node is a line of the fleet's list.
 type node struct {
 	bus.NodeSummary
-	// States are the filters that select it. The first is its last real run's status, or "unreported".
+	// States are the filters that select it. The first is its last real run's status, "cached" or "unreported".
 	States []string `json:"states"`
 }
 
 func describe(n bus.NodeSummary) node {
 	states := []string{cmp.Or(string(n.LastRun.Status), "unreported")}
+	if n.LastRun.Cached && n.LastRun.Status != events.StatusFailed {
+		// It is not known to be as the code now says, so it does not count as changed or unchanged.
+		states[0] = "cached"
+	}
 	if n.Running {
 		states = append(states, "running")
 	}
@@ -48,8 +52,8 @@ func (s *site) fleet(ctx context.Context) ([]node, error) {
 		for i, n := range listed {
 			nodes[i] = describe(n)
 		}
-		urgency := map[events.Status]int{events.StatusFailed: 2, events.StatusChanged: 1}
-		slices.SortStableFunc(nodes, func(a, b node) int { return urgency[b.LastRun.Status] - urgency[a.LastRun.Status] })
+		urgency := map[string]int{"failed": 3, "cached": 2, "changed": 1}
+		slices.SortStableFunc(nodes, func(a, b node) int { return urgency[b.States[0]] - urgency[a.States[0]] })
 		return nodes, err
 	})
 }

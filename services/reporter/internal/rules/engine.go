@@ -78,7 +78,7 @@ type subject struct {
 func followedTypes() []events.Type {
 	return []events.Type{
 		events.TypeReportStored, events.TypeDriftDetected, events.TypeAlertRaised, events.TypeNodeEnrolled, events.TypeNodeRevoked,
-		events.TypeHoldStarted, events.TypeHoldEnded, events.TypeDuplicateDetected, events.TypeDuplicateEnded,
+		events.TypeHoldStarted, events.TypeHoldEnded, events.TypeDuplicateDetected, events.TypeDuplicateEnded, events.TypeNodeExpired,
 	}
 }
 

@@ -18,12 +18,16 @@ func stories() map[string]story {
 	return map[string]story{
 		"run-failed": {
 			"nodes: 'web*', environments: production", "web ok; db failed:A[a]; web2 failed:A[a] in:test; web failed:A[a] noop; web halted",
-			"web failed:A[a] failed:B[b]", "+web: A[a] and 1 more failed", "web uncompiled; web ok noop; web halted; web skipped:A[a]", "web ok", "-web: a run succeeded",
+			"web failed:A[a] failed:B[b]", "+web: A[a] and 1 more failed", "web uncompiled; web cached; web ok noop; web halted; web failed:A[a]; web skipped:A[a]", "web ok", "-web: a run succeeded",
+		},
+		"run-cached": {
+			"noop: false", "web ok; web held; web uncompiled cached", "web cached:away", "+web: it is on its cached catalog: away",
+			"web cached:away; web uncompiled; web ok noop", "web failed:A[a]", "-web: a run had a new catalog",
 		},
 		"run-halted": {"noop: false", "web failed:A[a]", "web halted", "+web: halted", "web halted; web uncompiled", "web failed:A[a]", "-web: a run was not halted"},
 		"too-many-changes": {
 			"more_than: 1, type: file", "web changed:File[a] changed:Exec[b]; web changed:File[a] changed:File[b] noop",
-			"web changed:File[a] changed:File[b]", "+web: 2 resources changed, and the limit is 1", "web uncompiled", "web changed:File[a]", "-web: a run kept within the limit",
+			"web changed:File[a] changed:File[b]", "+web: 2 resources changed, and the limit is 1", "web uncompiled; web untagged:File[b]", "web changed:File[a]", "-web: a run kept within the limit",
 		},
 		"resource-failed": {
 			"type: service, title: 'ngin*'", "web failed:Service[ssh] failed:Package[nginx] changed:Service[nginx]",
@@ -32,7 +36,7 @@ func stories() map[string]story {
 		},
 		"resource-changed": {
 			"class: 'profile::file', noop: true", "web changed:Exec[a] failed:File[a]",
-			"web changed:File[/etc/a] noop", "+web: File[/etc/a] changed", "web changed:File[b]", "web ok", "-web: a run changed no such resource",
+			"web changed:File[/etc/a] noop", "+web: File[/etc/a] changed", "web changed:File[b]; web untagged:File[b]", "web ok", "-web: a run changed no such resource",
 		},
 		"nodes-failing": {
 			"at_least: 50%, within: 10m", "a ok; b ok; c ok; d enrolled; e ok; e revoked; a failed:A[a]; a failed:A[a]",
@@ -44,7 +48,7 @@ func stories() map[string]story {
 		},
 		"drift": {
 			"noop: false", "web changed:File[a]; web edited:/a noop", "web edited:/a", "+web: edited by hand: /a",
-			"web edited:/a; web corrected:Service[a]; web uncompiled", "web ok", "-web: a run found no drift",
+			"web edited:/a; web corrected:Service[a]; web uncompiled; web untagged:Service[a]", "web ok", "-web: a run found no drift",
 		},
 		"corrected-repeatedly": {
 			"runs: 3", "web corrected:A[a]; web corrected:A[a]; web corrected:B[b] changed:A[a]; web corrected:A[a]; web uncompiled; web corrected:A[a]",
@@ -308,4 +312,24 @@ func BenchmarkAFleet(b *testing.B) {
 			play(b.N, what)
 		})
 	}
+}
+
+func TestAnOpenAlertGivesThePresentCause(t *testing.T) {
+	w := newWorld(t, "rules: []")
+	r := w.start()
+	w.play("web failed:A[a]; web uncompiled")
+	w.want(events.RuleRunFailed, "+web: A[a] failed")
+	listing, err := r.List(w.Ctx, "", bus.AlertsQuery{})
+	if err != nil || listing.Alerts[0].Message != "uncompiled" {
+		t.Errorf("the listing is %+v, %v", listing, err)
+	}
+}
+
+func TestSilenceAndAnExpiredCertificateRaiseAlertsByDefault(t *testing.T) {
+	w := newWorld(t, "rules: []")
+	w.start()
+	w.play("web ok; web expired; web expired; 125m")
+	w.want(events.RuleSilent, "+web: no run for more than 2h")
+	w.play("web revoked")
+	w.want(events.RuleCertificateExpired, "+web: its certificate expired on 2030-01-02; clean the node, and enrol it again", "-web: the node was revoked")
 }

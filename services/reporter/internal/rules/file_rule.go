@@ -22,7 +22,7 @@ const (
 
 func kindNames() []string {
 	return []string{
-		string(runFailed), string(runHalted), string(tooManyChanges), string(resourceFailed), string(resourceChanged),
+		string(runFailed), string(runCached), string(runHalted), string(tooManyChanges), string(resourceFailed), string(resourceChanged),
 		string(nodesFailing), string(nodesChanging), string(drift), string(correctedRepeatedly), string(silent),
 	}
 }
@@ -33,7 +33,7 @@ func (k kind) keys() (needed, allowed []string) {
 	switch k {
 	case exportsLoop:
 		return nil, []string{"name", "actions"}
-	case nodesHeld, duplicateNode:
+	case nodesHeld, duplicateNode, certificateExpired:
 		return nil, []string{"name", "actions", "enabled"}
 	case resourceFailed, resourceChanged:
 	case tooManyChanges:

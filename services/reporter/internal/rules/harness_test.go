@@ -194,6 +194,16 @@ func (w *world) playLine(node string, words []string) events.Event {
 			return w.record(events.TypeNodeEnrolled, node, "", events.Certificate{})
 		case "revoked":
 			return w.record(events.TypeNodeRevoked, node, "", events.Certificate{})
+		case "expired":
+			return w.record(events.TypeNodeExpired, node, "", events.Certificate{Expires: time.Date(2030, 1, 2, 0, 0, 0, 0, time.UTC)})
+		case "cached":
+			report.Cached, report.CachedBecause = true, ref
+		case "held":
+			report.Cached, report.Held = true, &events.HeldBy{}
+		case "untagged":
+			typ, title, _ := strings.Cut(strings.TrimSuffix(ref, "]"), "[")
+			r := events.Resource{Type: typ, Title: title, Outcome: events.OutcomeSkipped, SkippedByTags: true, Containers: []string{"Class[Profile::" + typ + "]"}}
+			report.Resources = append(report.Resources, r)
 		case "loops":
 			return w.record(events.TypeAlertRaised, node, "", events.Alert{ID: uuid.NewString(), Rule: events.RuleExportsLoop, Message: "loops"})
 		case "edited":

@@ -63,6 +63,10 @@ func (d *draft) judge(rules []rule, payload any) {
 				d.raise(r, describeEdits(p))
 				d.edit(r, func(m *mark) { m.DriftRun = d.cause.RunID })
 			}
+		case events.Certificate:
+			if r.When == certificateExpired {
+				d.judgeCertificate(r, p)
+			}
 		case events.Hold:
 			if r.When == nodesHeld {
 				d.judgeHold(r, p)
@@ -80,6 +84,14 @@ func (d *draft) judge(rules []rule, payload any) {
 			d.edit(r, func(m *mark) { m.Environment = environment })
 		}
 	}
+}
+
+func (d *draft) judgeCertificate(r rule, certificate events.Certificate) {
+	if d.cause.Type != events.TypeNodeExpired {
+		d.clear(r.key(), "the node has a new certificate")
+		return
+	}
+	d.raise(r, "its certificate expired on "+certificate.Expires.UTC().Format(time.DateOnly)+"; clean the node, and enrol it again")
 }
 
 // adopt keeps an alert that another service has put on the record.
@@ -103,21 +115,38 @@ func (d *draft) judgeRun(r rule, report events.Report) {
 	hasFailed := report.Status == events.StatusFailed
 	switch r.When {
 	case runFailed:
-		isInDoubt := d.mayStillFail(r, report, isWhole)
+		// The cached catalog does not show that the code which failed as a whole is any better.
+		isInDoubt := d.mayStillFail(r, report, isWhole) || report.Cached && d.Marks[r.key()].FailedAsAWhole
 		conclude(hasFailed && !report.Halted, failure, !hasFailed && !isInDoubt, "a run succeeded")
+		if hasFailed && !report.Halted {
+			d.edit(r, func(m *mark) { m.FailedAsAWhole = report.Error != nil || report.Cached && m.FailedAsAWhole })
+		}
+	case runCached:
+		because := func() string {
+			return "it is on its cached catalog: " + cmp.Or(report.CachedBecause, "the run's log says why")
+		}
+		// A hold and a failure have alerts of their own.
+		conclude(report.Cached && isWhole && report.Held == nil, because, !report.Cached && isWhole, "a run had a new catalog")
 	case runHalted:
 		conclude(report.Halted, failure, isWhole, "a run was not halted")
 	case tooManyChanges:
-		n := len(r.pick(report, r.hasChanged))
+		changed := r.pick(report, r.hasChanged)
+		n := len(changed)
+		if n <= r.Count {
+			changed = nil
+		}
+		isInDoubt := d.leftOutByTags(r, report, changed)
 		conclude(n > r.Count, func() string { return fmt.Sprintf("%d resources changed, and the limit is %d", n, r.Count) },
-			isWhole, "a run kept within the limit")
+			isWhole && !isInDoubt, "a run kept within the limit")
 	case drift:
 		corrected := r.pick(report, r.wasCorrected)
+		isInDoubt := d.leftOutByTags(r, report, corrected)
 		conclude(len(corrected) > 0, func() string { return some(corrected, len(corrected)) + " had drifted" },
-			isWhole && d.Marks[r.key()].DriftRun != d.cause.RunID, "a run found no drift")
+			isWhole && !isInDoubt && d.Marks[r.key()].DriftRun != d.cause.RunID, "a run found no drift")
 	case resourceChanged:
 		changed := r.pick(report, r.hasChanged)
-		conclude(len(changed) > 0, func() string { return some(changed, len(changed)) + " changed" }, isWhole, "a run changed no such resource")
+		isInDoubt := d.leftOutByTags(r, report, changed)
+		conclude(len(changed) > 0, func() string { return some(changed, len(changed)) + " changed" }, isWhole && !isInDoubt, "a run changed no such resource")
 	case resourceFailed:
 		d.follow(r, report, isWhole, r.pick(report, isFailed), 1, "failed", "no such resource fails any more")
 	case correctedRepeatedly:
@@ -161,6 +190,25 @@ func (d *draft) mayStillFail(r rule, report events.Report, isWhole bool) bool {
 		d.edit(r, func(m *mark) { m.Resources = failing })
 	}
 	return len(failing) > 0
+}
+
+// leftOutByTags follows the resources that an alert is about, and reports whether the run's tags kept it from looking at one.
+func (d *draft) leftOutByTags(r rule, report events.Report, atFault []string) (isAnyLeftOut bool) {
+	before, now := d.Marks[r.key()].Resources, map[string]int{}
+	if len(before) > 0 {
+		for _, ref := range r.pick(report, func(res events.Resource) bool { return res.SkippedByTags }) {
+			if key := bus.Token(ref); before[key] > 0 {
+				now[key], isAnyLeftOut = 1, true
+			}
+		}
+	}
+	for _, ref := range atFault[:min(len(atFault), maxResources-len(now))] {
+		now[bus.Token(ref)] = 1
+	}
+	if len(now) > 0 {
+		d.edit(r, func(m *mark) { m.Resources = now })
+	}
+	return isAnyLeftOut
 }
 
 // tally counts, up to a limit, the runs in a row in which each resource is at fault.

@@ -20,6 +20,7 @@ type kind string
 
 const (
 	runFailed           kind = "run-failed"
+	runCached           kind = "run-cached"
 	runHalted           kind = "run-halted"
 	tooManyChanges      kind = "too-many-changes"
 	resourceFailed      kind = "resource-failed"
@@ -29,9 +30,10 @@ const (
 	drift               kind = "drift"
 	correctedRepeatedly kind = "corrected-repeatedly"
 	silent              kind = "silent"
-	// The dispatcher finds these two, so each has only its built-in rule.
-	nodesHeld     kind = "nodes-held"
-	duplicateNode kind = "duplicate-node"
+	// Other services find these three, so each has only its built-in rule.
+	certificateExpired kind = "certificate-expired"
+	nodesHeld          kind = "nodes-held"
+	duplicateNode      kind = "duplicate-node"
 	// exportsLoop is raised by the compiler, and only kept and cleared here.
 	exportsLoop kind = "exports-loop"
 )
@@ -65,6 +67,9 @@ func builtIn(maxChanges int) []rule {
 		{Name: events.RuleExportsLoop, When: exportsLoop},
 		{Name: events.RuleNodesHeld, When: nodesHeld},
 		{Name: events.RuleDuplicateNode, When: duplicateNode},
+		{Name: events.RuleRunCached, When: runCached},
+		{Name: events.RuleSilent, When: silent, Period: 2 * time.Hour},
+		{Name: events.RuleCertificateExpired, When: certificateExpired},
 	}
 }
 

@@ -47,6 +47,8 @@ type mark struct {
 	Resources map[string]int `json:"resources,omitempty"`
 	// Holds has the words for each job that holds nodes, by its ID.
 	Holds map[string]string `json:"holds,omitempty"`
+	// FailedAsAWhole says that the last failure was not that of a resource, but such as a compile error.
+	FailedAsAWhole bool `json:"failed_as_a_whole,omitempty"`
 	// DriftRun is the last run that found hand edits.
 	DriftRun string `json:"drift_run,omitempty"`
 }
@@ -93,12 +95,18 @@ func (d *draft) edit(r rule, change func(*mark)) {
 	d.Marks[r.key()] = m
 }
 
-// raise opens the rule's alert, unless it is open.
+// raise opens the rule's alert, or gives the present cause to the one that is open.
 func (d *draft) raise(r rule, message string, nodes ...string) {
-	if d.Marks[r.key()].Alert != nil {
+	message = bus.ClipTo(message, maxMessage)
+	if open := d.Marks[r.key()].Alert; open != nil {
+		if open.Message != message {
+			updated := *open
+			updated.Message, updated.Nodes, updated.RunID = message, nodes, d.cause.RunID
+			d.edit(r, func(m *mark) { m.Alert = &updated })
+		}
 		return
 	}
-	alert := events.Alert{ID: uuid.NewString(), Rule: r.Name, Message: bus.ClipTo(message, maxMessage), Nodes: nodes}
+	alert := events.Alert{ID: uuid.NewString(), Rule: r.Name, Message: message, Nodes: nodes}
 	d.edit(r, func(m *mark) { m.Alert = &openAlert{alert, d.cause.RunID, d.now, r.Actions} })
 	d.owe(events.TypeAlertRaised, alert, r.Actions)
 }

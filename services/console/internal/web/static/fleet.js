@@ -4,12 +4,12 @@
 import { get, region, setter } from './api.js';
 import { chartCard } from './chart.js';
 import { h, patch } from './dom.js';
-import { ago, card, heading, href, muted, nodeLink, nothing, number, pager, reportLink, search, status, table } from './widgets.js';
+import { ago, card, heading, href, muted, nodeLink, nothing, number, pager, reportLink, runStatus, search, status, table } from './widgets.js';
 
 /** @typedef {import('./types.js').FleetNode} FleetNode */
 
 const tiles = [
-  ['all', 'All nodes'], ['failed', 'Failed'], ['changed', 'Changed'], ['unchanged', 'Unchanged'],
+  ['all', 'All nodes'], ['failed', 'Failed'], ['cached', 'Cached'], ['changed', 'Changed'], ['unchanged', 'Unchanged'],
   ['unreported', 'No real run'], ['running', 'Running'], ['offline', 'Offline'], ['disabled', 'Disabled'], ['held', 'Held'],
 ];
 const orders = [['', 'Failures first'], ['name', 'By name'], ['newest', 'Newest run first'], ['oldest', 'Oldest run first']];
@@ -61,7 +61,7 @@ const options = (all, chosen) => all.map(([value, label]) => Object.assign(h('op
  */
 export function lastRun(node, noop) {
   const run = noop ? node.last_noop_run : node.last_run;
-  return run ? reportLink(node.name, run.run_id, status(run.status, noop)) : nothing();
+  return run ? reportLink(node.name, run.run_id, runStatus(run, noop)) : nothing();
 }
 
 /** @param {FleetNode} node */

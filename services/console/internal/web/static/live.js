@@ -3,7 +3,7 @@
 
 import { address, get } from './api.js';
 import { h, patch } from './dom.js';
-import { ago, bar, card, count, duration, empty, heading, muted, nodeLink, number, outcomes, reportLink, status, summary, table, tag } from './widgets.js';
+import { ago, bar, card, count, duration, empty, heading, muted, nodeLink, number, outcomes, reportLink, runStatus, status, summary, table, tag } from './widgets.js';
 
 /** @typedef {import('./types.js').Picture} Picture */
 /** @typedef {import('./types.js').PastRun} PastRun */
@@ -82,7 +82,7 @@ const runningTable = (picture) => table(picture.running, (run) => run.node, [
 /** @param {PastRun[]} runs */
 const finishedTable = (runs) => table(runs, (run) => run.run_id, [
   ['Node', (run) => [nodeLink(run.node), run.noop && tag('noop')]],
-  ['Report', (run) => reportLink(run.node, run.run_id, status(run.status, run.noop))],
+  ['Report', (run) => reportLink(run.node, run.run_id, runStatus(run, run.noop))],
   ['Resources', (run) => summary(run.counts), 'muted rest'],
   ['Took', (run) => duration(run.seconds), 'figure muted'],
   ['When', (run) => ago(run.finished), 'figure muted'],

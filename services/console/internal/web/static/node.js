@@ -8,7 +8,7 @@ import { h } from './dom.js';
 import { agentState, lastRun } from './fleet.js';
 import { graphCard } from './graph.js';
 import { runButton } from './run.js';
-import { ago, button, card, choice, duration, empty, heading, href, moment, number, pager, realOrNoop, reportLink, search, status, summary, table } from './widgets.js';
+import { ago, button, card, choice, duration, empty, heading, href, moment, number, pager, realOrNoop, reportLink, runStatus, search, summary, table } from './widgets.js';
 
 /** @typedef {import('./types.js').Visit} Visit */
 /** @typedef {import('./types.js').FleetNode} FleetNode */
@@ -56,7 +56,7 @@ function historyCard({ query, signal }, node) {
     return [
       table(rows, (run) => run.run_id, [
         ['Finished', (run) => reportLink(run.node, run.run_id, moment(run.finished))],
-        ['Status', (run) => status(run.status, run.noop)],
+        ['Status', (run) => runStatus(run, run.noop)],
         ['What happened', (run) => summary(run.counts), 'rest'],
         ['Environment', (run) => run.environment, 'muted'],
         ['Resources', (run) => number(run.counts.total), 'figure muted'],

@@ -54,6 +54,13 @@ export const tag = (text) => h('span', { class: 'tag' }, text);
 export const status = (state, noop = false, label = state) =>
   h('span', { class: 'status', 'data-state': state }, noop && state === 'changed' ? 'would change' : label);
 
+/**
+ * A run on a cached catalog says nothing of the present code, so that is shown in place of a good status.
+ * @param {{status: string, cached?: boolean}} run
+ * @param {boolean} [noop]
+ */
+export const runStatus = (run, noop) => status(run.cached && run.status !== 'failed' ? 'cached' : run.status, noop);
+
 /** @param {string[]} parts */
 export const href = (...parts) => `#${path(...parts)}`;
 

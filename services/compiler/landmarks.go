@@ -1,0 +1,67 @@
+package compiler
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/pkg/lang"
+)
+
+// landmarks are the files of an environment without which it still compiles, but to far less.
+// So one that vanishes is taken for a deploy that is half done.
+type landmarks struct {
+	// folder is where the environment's path led.
+	folder string
+	paths  []string
+}
+
+func findLandmarks(cfg *Config, dir string, code *lang.Environment) landmarks {
+	var found landmarks
+	if len(cfg.EnvironmentPath) == 0 {
+		// A lone folder is somebody's working copy.
+		return found
+	}
+	found.folder, _ = filepath.EvalSymlinks(dir)
+	for _, path := range []string{filepath.Join(dir, "hiera.yaml"), cfg.Environment.HieraConfig} {
+		if path != "" && exists(path) {
+			found.paths = append(found.paths, path)
+		}
+	}
+	if holdsManifest(code.ManifestPath()) {
+		found.paths = append(found.paths, mainManifest)
+	}
+	return found
+}
+
+// mainManifest stands among the paths for wherever that is, since environment.conf may move it.
+const mainManifest = "the main manifest"
+
+func holdsManifest(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return err == nil
+	}
+	found := false
+	// A folder that cannot be read holds none, as far as a compile could tell.
+	_ = filepath.WalkDir(path+string(filepath.Separator), func(below string, _ fs.DirEntry, _ error) error {
+		if strings.HasSuffix(below, ".pp") {
+			found = true
+			return filepath.SkipAll
+		}
+		return nil
+	})
+	return found
+}
+
+// checkKept fails if the environment had a landmark that it now lacks. A link that leads to another folder is a whole new deploy.
+func (l landmarks) checkKept(environment string, earlier landmarks) error {
+	for _, path := range earlier.paths {
+		if l.folder == earlier.folder && !slices.Contains(l.paths, path) {
+			return fmt.Errorf("the environment '%s' is still being deployed: %s has vanished; put it back, or restart the server to go on without it", environment, path)
+		}
+	}
+	return nil
+}
