@@ -86,7 +86,7 @@ func TestAuthorizedKeys(t *testing.T) {
 func TestCron(t *testing.T) {
 	s := applytest.New(t)
 	currentUser(t)
-	s.Put("tab=MAILTO=ops\n0 3 * * * /bin/same\n# Puppet Name: old\nA=1\n# why\n5 4 * * 1 /bin/old\n", `bin/crontab=#!/bin/sh
+	s.Put("tab=# r\xe9seau\nMAILTO=ops\n0 3 * * * /bin/same\n# Puppet Name: old\nA=1\n# why\n5 4 * * 1 /bin/old\n", `bin/crontab=#!/bin/sh
 		for last; do :; done; dir=$(dirname "$0")/..
 		[ -e "$dir/locked" ] && { echo 'not allowed' >&2; exit 1; }
 		if [ "$last" = -l ]; then cat "$dir/tab"; else cat >"$dir/tab"; fi`)
@@ -98,7 +98,7 @@ func TestCron(t *testing.T) {
 		new: command => '/bin/new', special => reboot, environment => absent }`, `
 		Cron[old] hour weekday environment
 		Cron[new] ensure`)
-	const want = "MAILTO=ops\n0 3 * * * /bin/same\n# Puppet Name: old\n# why\n5 * * * 1,5 /bin/old\n# Puppet Name: new\n@reboot /bin/new\n"
+	const want = "# r\xe9seau\nMAILTO=ops\n0 3 * * * /bin/same\n# Puppet Name: old\n# why\n5 * * * 1,5 /bin/old\n# Puppet Name: new\n@reboot /bin/new\n"
 	s.Expect("the crontab", s.Read("tab"), want)
 
 	s.Put("locked")
@@ -226,4 +226,21 @@ let lns = [ key /[a-z]+/ . del ":" ":" . store /[0-9]+/ . del "\n" "\n" ]*`
 	s.Put("pairs=size:1\n")
 	s.Converge(`augeas { a: root => '~/', incl => '/pairs', lens => 'Pairs.lns', changes => 'set size 2' }`, "Augeas[a] returns")
 	s.Expect("the file", s.Read("pairs"), "size:2\n")
+}
+
+func TestEditsKeepBytesThatAreNotUTF8(t *testing.T) {
+	s := applytest.New(t)
+	const comment = "# r\xe9seau\n"
+	s.Put("fstab="+comment+"LABEL=\xe9 /nowhere/a ext4 ro\n", "ini="+comment+"opts = \xe9\n", "lines="+comment, "json=\"\xe9\"")
+	s.Converge(`
+		mount { '/nowhere/a': options => rw, target => '~/fstab' }
+		ini_subsetting { a: path => '~/ini', setting => opts, subsetting => '-v' }
+		file_line { a: path => '~/lines', line => a, after => 'seau' }`, `
+		Mount[/nowhere/a] options refresh
+		Ini_subsetting[a] ensure
+		File_line[a] ensure`)
+	s.Expect("the files", s.Read("fstab")+s.Read("ini")+s.Read("lines"),
+		comment+"LABEL=\xe9\t/nowhere/a\text4\trw\t0\t0\n"+comment+"opts = \xe9 -v\n"+comment+"a\n")
+	s.Fails(`file_line { b: path => '~/lines', line => b, encoding => 'US-ASCII' }`, "not in the given encoding")
+	s.Fails(`concat_file { '~/whole': format => 'json-array' } concat_fragment { a: target => '~/whole', source => '~/json' }`, "not UTF-8")
 }
