@@ -44,8 +44,9 @@ func (m *instance) remount(ctx context.Context, active activeMount) error {
 
 func (m *instance) unmount(ctx context.Context, active activeMount) error {
 	if active.checkAnswers(ctx) != nil {
-		// These options keep umount from looking at the mount point, and from calling a helper that would.
-		return m.run(ctx, deadLimit, "umount", "-c", "-i", active.point)
+		// The first two options keep umount from looking at the mount point, and from calling a helper that would.
+		// The third detaches it, since whatever is stuck in it would keep it busy for ever.
+		return m.run(ctx, deadLimit, "umount", "-c", "-i", "-l", active.point)
 	}
 	return m.run(ctx, limitFor(active.fstype), "umount", m.Key)
 }
