@@ -42,16 +42,36 @@ func (r *run) prepare(ctx context.Context, c *catalog.Catalog) error {
 	if err := r.forEach(func(n *node) error { return r.admit(ctx, n) }); err != nil {
 		return err
 	}
-	declared := r.nodes
-	r.nodes = make([]*node, 0, len(declared))
-	for _, n := range declared {
-		r.nodes = append(r.nodes, n)
-		r.generate(ctx, n, 0)
-	}
+	r.generateAll(ctx)
 	if err := r.forEach(func(n *node) error { return r.check(ctx, n) }); err != nil {
 		return err
 	}
 	return r.findSchedules()
+}
+
+// generateAll puts the generated resources straight after their generators.
+// Tidy is asked last, so that it spares the files that others generate.
+func (r *run) generateAll(ctx context.Context) {
+	declared := r.nodes
+	generated := map[*node][]*node{}
+	for _, isTidy := range []bool{false, true} {
+		for _, n := range declared {
+			if (n.Type == "Tidy") != isTidy {
+				continue
+			}
+			first := len(r.nodes)
+			r.generate(ctx, n, 0)
+			if len(r.nodes) > first {
+				generated[n] = r.nodes[first:]
+			}
+		}
+	}
+	ordered := make([]*node, 0, len(r.nodes))
+	for _, n := range declared {
+		ordered = append(ordered, n)
+		ordered = append(ordered, generated[n]...)
+	}
+	r.nodes = ordered
 }
 
 func (r *run) check(ctx context.Context, n *node) error {
