@@ -18,6 +18,12 @@ const (
 	RuleSilent = "silent"
 	// RuleCertificateExpired is broken by a node that can no longer connect, since its certificate has run out.
 	RuleCertificateExpired = "certificate-expired"
+	// RuleStoreUnwritable is broken while a server of the bus cannot write to its stores.
+	RuleStoreUnwritable = "store-unwritable"
+	// RuleDiskLow is broken while the disk under a server's own bus is nearly full.
+	RuleDiskLow = "disk-low"
+	// RuleRecordFull is broken while the record is so near its size limit that events will be dropped early.
+	RuleRecordFull = "record-full"
 	// RuleNodesHeld is broken while a job that has ended keeps its code from some nodes.
 	RuleNodesHeld = "nodes-held"
 	// RuleDuplicateNode is broken by a node whose certificate more than one agent is using.

@@ -47,6 +47,10 @@ const (
 	TypeHoldStarted Type = "bunraku.hold.started.v1"
 	// TypeHoldEnded says that it no longer does: [Hold].
 	TypeHoldEnded Type = "bunraku.hold.ended.v1"
+	// TypeStorageDegraded says that the server cannot write, or is short of room: [Storage].
+	TypeStorageDegraded Type = "bunraku.storage.degraded.v1"
+	// TypeStorageRecovered says that this is over: [Storage].
+	TypeStorageRecovered Type = "bunraku.storage.recovered.v1"
 	// TypeDuplicateDetected says that more than one agent has a node's certificate: [Duplicate].
 	TypeDuplicateDetected Type = "bunraku.duplicate.detected.v1"
 	// TypeDuplicateEnded says that only one of them is left: [Duplicate].
@@ -135,6 +139,8 @@ func (t Type) kind() kind {
 		return kind{recorded: true, decode: payload[CatalogFailed]}
 	case TypeCatalogHeld:
 		return kind{recorded: true, decode: payload[HeldBy]}
+	case TypeStorageDegraded, TypeStorageRecovered:
+		return kind{recorded: true, decode: payload[Storage]}
 	case TypeHoldStarted, TypeHoldEnded:
 		return kind{recorded: true, decode: payload[Hold]}
 	case TypeDuplicateDetected, TypeDuplicateEnded:

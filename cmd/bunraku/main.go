@@ -76,6 +76,7 @@ func newRootCommand() *cobra.Command {
 		newApplyCommand(),
 		newBootstrapCommand(),
 		newBucketCommand(),
+		newBusCommand(),
 		newCACommand(),
 		newCompileCommand(),
 		newConsoleCommand(),

@@ -77,8 +77,9 @@ and any number of times. With --gateway it also serves stock Puppet agents.`,
 	f.former.registerPuppets(flags)
 	flags.IntVar(&f.Reporter.MaxChanges, "max-changes", reporter.DefaultMaxChanges, "raise an alert when a run changes more than `N` resources; -1 for never")
 	flags.StringVar(&f.Reporter.RulesFile, "rules", "", rulesUsage)
-	f.Reporter.HistoryRetention = bus.Retention
-	flags.Var((*lifetime)(&f.Reporter.HistoryRetention), "history-retention", "how long the history keeps a run")
+	flags.Var((*settings.Duration)(&f.Reporter.RecordLimits.MaxAge), "record-max-age", "how long the record keeps events and reports (default as last set, and at first 30d)")
+	flags.Var((*settings.Size)(&f.Reporter.RecordLimits.MaxSize), "record-max-size", "the size beyond which the record drops its oldest events and reports (default a quarter of the room on the bus's disk)")
+	flags.Var((*lifetime)(&f.Reporter.HistoryRetention), "history-retention", "how long the history keeps a run (default as long as the record, and at least 30d)")
 	flags.StringVar(&f.MetricsListen, "metrics-listen", "", "`address` at which to serve /metrics and /healthz")
 	flags.BoolVar(&f.Profiles, "metrics-profiles", false, "serve Go's profiles there too, under /debug/pprof/")
 	flags.StringVar(&f.logLevel, "log-level", "info", "the least `level` that is logged: debug, info, warn or error")
@@ -106,6 +107,10 @@ func (f *serverFlags) complete(cmd *cobra.Command) (err error) {
 		return errors.New("--max-changes must be at least 1, or -1 for no limit")
 	case f.Bucket.ModuleFileAge < 24*time.Hour:
 		return errors.New("--module-file-max-age must be 1d or more")
+	case cmd.Flags().Changed("record-max-age") && f.Reporter.RecordLimits.MaxAge < 24*time.Hour:
+		return errors.New("--record-max-age must be 1d or more")
+	case cmd.Flags().Changed("record-max-size") && f.Reporter.RecordLimits.MaxSize < reporter.LeastRecordSize:
+		return fmt.Errorf("--record-max-size must be %dM or more", reporter.LeastRecordSize>>20)
 	case !(f.ca.cfg.EnrolRate > 0):
 		return errors.New("--enrol-rate must be more than 0")
 	case f.Profiles && f.MetricsListen == "":

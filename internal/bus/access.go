@@ -19,7 +19,7 @@ const (
 	RoleRun     Role = "run"
 	RoleAdmin   Role = "admin"
 	RoleService Role = "service"
-	// RoleSystem is the certificate authority, when it disconnects a revoked client or counts the servers.
+	// RoleSystem is the certificate authority, when it disconnects a revoked client, or asks the servers how they are.
 	RoleSystem Role = "system"
 )
 
@@ -94,7 +94,8 @@ func (r Role) Grant(name string) (Grant, error) {
 	case RoleService:
 		return Grant{"CORE", []string{">"}, []string{">"}}, nil
 	case RoleSystem:
-		return Grant{"SYS", []string{"$SYS.REQ.SERVER.PING.CONNZ", "$SYS.REQ.SERVER.PING.IDZ", "$SYS.REQ.SERVER.*.KICK"}, []string{"_INBOX.>"}}, nil
+		const ping = "$SYS.REQ.SERVER.PING."
+		return Grant{"SYS", []string{ping + "CONNZ", ping + "IDZ", ping + "HEALTHZ", ping + "JSZ", "$SYS.REQ.SERVER.*.KICK"}, []string{"_INBOX.>"}}, nil
 	default:
 		return Grant{}, Refuse("%.40q is not a role", string(r))
 	}

@@ -54,7 +54,7 @@ func (s *Service) NewMetric() promauto.Factory { return s.meters.factory }
 // Metrics returns all of the service's.
 func (s *Service) Metrics() prometheus.Gatherer { return s.meters.registry }
 
-// Healthy returns an error unless the service reaches the bus, and the record has a leader.
+// Healthy returns an error unless the service reaches the bus, the record has a leader, and a write has just succeeded.
 func (s *Service) Healthy(ctx context.Context) error {
 	if !s.conn.IsConnected() {
 		return errors.New("not connected to the bus")
@@ -67,6 +67,9 @@ func (s *Service) Healthy(ctx context.Context) error {
 	}
 	if cluster := record.CachedInfo().Cluster; cluster != nil && cluster.Name != "" && cluster.Leader == "" {
 		return errors.New("the record has no leader")
+	}
+	if err := s.tryWrite(ctx); err != nil {
+		return err
 	}
 	return nil
 }

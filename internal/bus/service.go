@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -41,6 +42,8 @@ type Service struct {
 	bodies, items *semaphore.Weighted
 	calls         callsInHand
 	rates         *Limiter
+	// lastTrial is when a trial write last succeeded.
+	lastTrial atomic.Pointer[time.Time]
 
 	ctx    context.Context
 	cancel context.CancelFunc

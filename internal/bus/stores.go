@@ -20,12 +20,19 @@ const (
 	FormatVersion = 1
 	formatKey     = "bunraku.format"
 
-	// Retention is how long the record is kept.
+	// Retention is how long jobs and deliveries are kept, and the record unless it is given another age.
 	Retention = 30 * 24 * time.Hour
 	// MaxEventSize is the largest message that an agent may send as one event.
 	MaxEventSize = 64 << 10
 
 	clusterReplicas = 3
+
+	// reportsOutlive is how much longer a large report is kept than its event, since it is written first.
+	reportsOutlive = 24 * time.Hour
+
+	// maxProgress is the memory for progress on a bus that has enough, and leastProgress is the least that is of use.
+	maxProgress   = 256 << 20
+	leastProgress = 4 << 20
 )
 
 // Bucket is a key-value bucket. Only the service named in its description writes to it.
@@ -39,8 +46,7 @@ var (
 	Content    = Bucket{"BUNRAKU_CONTENT", "bucket: backups and module files, by digest", 0}
 	Backups    = Bucket{"BUNRAKU_BACKUPS", "bucket: the index of backups", 0}
 	TicketKeys = Bucket{"BUNRAKU_TICKET_KEYS", "bucket: the key that signs tickets for content", 0}
-	// A large report is written before its event, and must outlive it.
-	Reports    = Bucket{blob.ReportsBucket, "reporter: reports too large for one message", Retention + 24*time.Hour}
+	Reports    = Bucket{blob.ReportsBucket, "reporter: reports too large for one message", Retention + reportsOutlive}
 	RecentRuns = Bucket{"BUNRAKU_REPORTED", "reporter: the runs whose report is stored", 24 * time.Hour}
 
 	staging = Bucket{"BUNRAKU_STAGING", "any service: large bodies on their way to or from a caller", 15 * time.Minute}
@@ -79,7 +85,17 @@ func (b Bucket) Open(ctx context.Context, js jetstream.JetStream) (jetstream.Key
 
 // OpenProgress makes sure that progress is kept. Nodes publish straight into
 // this stream, so it answers nothing and one node can fill only its own share.
-func OpenProgress(ctx context.Context, js jetstream.JetStream) error {
+// A bus with little memory keeps less of it.
+func OpenProgress(ctx context.Context, js jetstream.JetStream) (err error) {
+	for size := int64(maxProgress); size >= leastProgress; size /= 2 {
+		if err = openProgress(ctx, js, size); !isOverLimit(err) {
+			return err
+		}
+	}
+	return fmt.Errorf("%w; live progress needs at least %d MiB", err, leastProgress>>20)
+}
+
+func openProgress(ctx context.Context, js jetstream.JetStream, size int64) error {
 	return OpenStream(ctx, js, jetstream.StreamConfig{
 		Name:              events.StreamProgress,
 		Description:       "every event of recent runs",
@@ -89,7 +105,7 @@ func OpenProgress(ctx context.Context, js jetstream.JetStream) error {
 		MaxAge:            10 * time.Minute,
 		MaxMsgsPerSubject: 10_000,
 		MaxMsgSize:        MaxEventSize + 1024, // with headers
-		MaxBytes:          256 << 20,
+		MaxBytes:          size,
 	})
 }
 
@@ -119,7 +135,7 @@ func OpenStream(ctx context.Context, js jetstream.JetStream, cfg jetstream.Strea
 		return err
 	})
 	if err != nil {
-		return fmt.Errorf("opening the stream %s: %w", cfg.Name, err)
+		return fmt.Errorf("opening the stream %s: %w", cfg.Name, explainLimit(err))
 	}
 	return CheckFormat(cfg.Name, stream.CachedInfo().Config.Metadata)
 }

@@ -9,7 +9,10 @@ import (
 // Metrics returns the instance's.
 func (s *Service) Metrics() prometheus.Gatherer { return s.bus.Metrics() }
 
-// Healthy returns an error unless the instance reaches the bus and its stores.
+// Healthy returns an error unless the instance reaches the bus, and can write to its stores and its history.
 func (s *Service) Healthy(ctx context.Context) error {
-	return s.bus.Healthy(ctx)
+	if err := s.bus.Healthy(ctx); err != nil || s.past == nil {
+		return err
+	}
+	return s.past.healthy()
 }

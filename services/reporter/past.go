@@ -36,6 +36,8 @@ type past struct {
 	place uint64
 	// moved is closed and replaced whenever place changes.
 	moved chan struct{}
+	// writeErr is the outcome of the last write.
+	writeErr error
 }
 
 func openPast(ctx context.Context, s *bus.Service, path string, retention time.Duration) (p *past, err error) {
@@ -78,7 +80,9 @@ func (p *past) add(ctx context.Context, batch []bus.Recorded) error {
 		if entries = append(entries, entry); small && i < len(batch)-1 {
 			continue
 		}
-		if err := p.Add(ctx, p.recordID, entries); err != nil {
+		err := p.Add(ctx, p.recordID, entries)
+		p.noteWrite(err)
+		if err != nil {
 			return err
 		}
 		entries = nil
@@ -87,6 +91,22 @@ func (p *past) add(ctx context.Context, batch []bus.Recorded) error {
 	defer p.mu.Unlock()
 	close(p.moved)
 	p.place, p.moved = batch[len(batch)-1].Place, make(chan struct{})
+	return nil
+}
+
+func (p *past) noteWrite(err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.writeErr = err
+}
+
+// healthy returns an error while writes fail. One that has failed is tried again until it succeeds.
+func (p *past) healthy() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.writeErr != nil {
+		return fmt.Errorf("the history cannot be written: %w", p.writeErr)
+	}
 	return nil
 }
 

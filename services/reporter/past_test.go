@@ -31,15 +31,7 @@ func openArchive(t testing.TB) *archive {
 	return a
 }
 
-func (a *archive) restart(file string) {
-	if a.service != nil {
-		a.service.Stop()
-	}
-	s, err := Start(a.Ctx, Config{Conn: a.Connect("reporter"), Log: a.Log, HistoryFile: file})
-	bustest.Check(a.t, err)
-	a.t.Cleanup(s.Stop)
-	a.service = s
-}
+func (a *archive) restart(file string) { a.restartWith(Config{HistoryFile: file}) }
 
 // ran stores a run that ended some hours ago, with resources written as "outcome Type title".
 func (a *archive) ran(node string, hoursAgo int, noop bool, status events.Status, resources ...string) string {

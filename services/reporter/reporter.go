@@ -50,8 +50,12 @@ type Config struct {
 	RulesFile string
 	// HistoryFile is this instance's database of past runs. With none, it answers no query about them.
 	HistoryFile string
-	// HistoryRetention is how long that keeps a run. Zero means as long as the record does, which is 30 days.
+	// HistoryRetention is how long that keeps a run. Zero means as long as the record does, and at least 30 days.
 	HistoryRetention time.Duration
+	// RecordLimits bound the record for the whole fleet. What is zero is chosen so that nothing stored is dropped.
+	RecordLimits bus.RecordLimits
+	// Room is how many more bytes the bus can store, from which a default size is chosen. It is zero if that is not known.
+	Room int64
 }
 
 // Service is a running instance.
@@ -84,6 +88,12 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	if s.reported, err = bus.OpenTable[bus.Empty](ctx, base.JetStream, bus.RecentRuns); err != nil {
 		return nil, err
 	}
+	stored, err := base.MeasureRecord(ctx)
+	if err != nil {
+		return nil, err
+	}
+	cfg.RecordLimits.MaxAge = cmp.Or(cfg.RecordLimits.MaxAge, stored.Limits.MaxAge)
+	retention := cmp.Or(cfg.HistoryRetention, max(cfg.RecordLimits.MaxAge, bus.Retention))
 	// The rules come first, since on a new installation they judge only what is recorded after them.
 	if s.alerts, err = openAlerts(ctx, base, cfg); err != nil {
 		base.Stop()
@@ -95,9 +105,13 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	bus.IngestEvents.Handle(base, bus.DefaultWorkers, s.ingestEvents)
 	bus.IngestReport.Handle(base, bus.DefaultWorkers, s.ingestReport)
 	if cfg.HistoryFile != "" {
-		s.past, err = openPast(ctx, base, cfg.HistoryFile, cmp.Or(cfg.HistoryRetention, bus.Retention))
+		s.past, err = openPast(ctx, base, cfg.HistoryFile, retention)
 	}
 	if err == nil {
+		err = s.limitRecord(ctx, cfg, stored)
+	}
+	if err == nil {
+		base.Go(s.keepProgressOpen)
 		err = base.Ready()
 	}
 	if err != nil {

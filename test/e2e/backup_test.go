@@ -235,7 +235,7 @@ func TestStoredFormats(t *testing.T) {
 					t.Errorf("%s printed %q, want %q", command, out, want)
 				}
 			}
-			if out := s.runAgent(0, "--onetime", "--noop", "--verbose"); !strings.Contains(out, "Exec[health]") {
+			if out := s.runAgent(1, "--onetime", "--noop", "--verbose"); !strings.Contains(out, "Exec[health]") {
 				t.Errorf("the cached catalog was not used:\n%s", out)
 			}
 			s.startServer()

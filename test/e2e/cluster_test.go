@@ -49,6 +49,8 @@ type cluster struct {
 	compilers      map[int]*process
 	agents         map[string]*process
 	js             jetstream.JetStream
+	// builtInBus has `bunraku bus` run the NATS servers.
+	builtInBus bool
 }
 
 func (c *cluster) path(parts ...string) string { return filepath.Join(c.top, filepath.Join(parts...)) }
@@ -174,6 +176,10 @@ func (c *cluster) startBus(name string) {
 	check(c.t, err)
 	i := int(name[1] - '0')
 	cmd := exec.CommandContext(c.t.Context(), path, "-c", "cluster.conf")
+	ready := "Server is ready"
+	if c.builtInBus {
+		cmd, ready = commandUntil(c.t.Context(), c.t, "bus", "cluster.conf"), "INF ready"
+	}
 	cmd.Dir, cmd.Env = c.path(name), []string{
 		"BUS_NAME=" + name, "BUS_LISTEN=" + c.clients[i], "ROUTE_LISTEN=" + c.peers[i],
 		routesVariable(c.peers),
@@ -182,7 +188,7 @@ func (c *cluster) startBus(name string) {
 		c.reroute(i, cmd)
 	}
 	bus := launch(c.t, cmd)
-	bus.await(bus.stderr, "Server is ready")
+	bus.await(bus.stderr, ready)
 	c.buses[name] = bus
 }
 

@@ -123,6 +123,8 @@ func TestAServerRefusesBadFlags(t *testing.T) {
 	for flag, want := range map[string]string{
 		"--listen=127.0.0.1:-1":    "is not an address to listen on",
 		"--listen=127.0.0.1:99999": "is not an address to listen on",
+		"--record-max-age=0":       "must be 1d or more",
+		"--record-max-size=1M":     "must be 4M or more",
 		"--enrol-rate=0":           "must be more than 0",
 		"--enrol-rate=-1":          "must be more than 0",
 		"--only=compiler":          "admits nobody without the ca",
@@ -171,4 +173,22 @@ func TestAServerKeepsItsPortFolderAndTokenToItself(t *testing.T) {
 			t.Errorf("others can read %v: %v", info, err)
 		}
 	}
+}
+
+func TestAServerWorksUnderASmallMemoryLimit(t *testing.T) {
+	t.Parallel()
+	s := newInstallation(t, t.TempDir())
+	cmd := command(t, "server", "--config", s.path("bunraku.conf"))
+	cmd.Env = append(os.Environ(), "GOMEMLIMIT=48MiB")
+	s.server = launch(t, cmd)
+	s.server.await(s.server.stderr, "INF ready")
+	s.fill()
+}
+
+func TestTheRecordsLimitsAreSettings(t *testing.T) {
+	t.Parallel()
+	s := newInstallation(t, t.TempDir())
+	s.configure("listen = " + s.clients[0] + "\nrecord_max_age = 90d\nrecord_max_size = 20G")
+	server := start(t, "server", "--config", s.path("bunraku.conf"), "--record-max-size", "64M")
+	server.await(server.stderr, "the record keeps 90 days of events and reports, in at most 64 MiB")
 }

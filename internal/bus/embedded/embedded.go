@@ -3,21 +3,19 @@
 package embedded
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
 	"net/url"
-	"os"
 	"strconv"
-	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/rs/zerolog"
-
-	"github.com/bunraku-project/bunraku/internal/terminal"
 )
 
 const (
@@ -39,12 +37,21 @@ type Config struct {
 	Log   zerolog.Logger
 }
 
-// Server is a running server.
+// Server is a running server. After a failed write it restarts itself, as soon as its disk has room.
 type Server struct {
-	nats  *server.Server
-	host  string
-	port  int
-	token string
+	// newOptions is called for each start, since nats-server changes the options that it is given.
+	newOptions func() (*server.Options, error)
+	log        zerolog.Logger
+	storeDir   string
+	host       string
+	port       int
+	token      string
+
+	// nats belongs to the goroutine that recovers from failed writes, until that has ended.
+	nats         *server.Server
+	endRecovery  context.CancelFunc
+	recovery     sync.WaitGroup
+	writeFailure atomic.Pointer[WriteFailure]
 }
 
 // Start returns a server on loopback that is ready for clients, and lets them do anything.
@@ -55,45 +62,91 @@ func Start(cfg Config) (*Server, error) {
 	if cfg.Token == "" {
 		cfg.Token = rand.Text()
 	}
-	s, err := start(&server.Options{Host: loopback, Port: cfg.Port, Authorization: cfg.Token, AuthTimeout: 15}, cfg.StoreDir, cfg.Scratch, cfg.Log)
+	s, err := start(cfg.Log, func() (*server.Options, error) {
+		options := &server.Options{Host: loopback, Port: cfg.Port, Authorization: cfg.Token, AuthTimeout: 15}
+		setStore(options, cfg.StoreDir, cfg.Scratch)
+		return options, nil
+	})
 	if err == nil {
 		s.token = cfg.Token
 	}
 	return s, err
 }
 
-func start(options *server.Options, storeDir string, scratch bool, to zerolog.Logger) (*Server, error) {
-	if err := os.MkdirAll(storeDir, 0o700); err != nil {
-		return nil, fmt.Errorf("starting the bus: %w", err)
-	}
-	options.ServerName, options.NoSigs = "bunraku", true
+// StartFromFile returns a server with the settings in a configuration file of nats-server.
+func StartFromFile(path string, log zerolog.Logger) (*Server, error) {
+	return start(log, func() (*server.Options, error) {
+		options, err := server.ProcessConfigFile(path)
+		if err != nil {
+			return nil, err
+		}
+		if !options.JetStream || options.StoreDir == "" {
+			return nil, fmt.Errorf("%s has no jetstream block with a store_dir", path)
+		}
+		return options, nil
+	})
+}
+
+func setStore(options *server.Options, storeDir string, scratch bool) {
+	options.ServerName = "bunraku"
 	options.JetStream, options.StoreDir = true, storeDir
 	options.SyncAlways = !scratch // otherwise a write is acknowledged minutes before it is on disk
-	ns, err := server.NewServer(options)
-	if err != nil {
+}
+
+func start(log zerolog.Logger, newOptions func() (*server.Options, error)) (*Server, error) {
+	s := &Server{newOptions: newOptions, log: log}
+	if err := s.open(); err != nil {
 		return nil, fmt.Errorf("starting the bus: %w", err)
 	}
-	log := &logger{log: to, fatal: make(chan error, 1)}
+	address := s.nats.Addr().(*net.TCPAddr)
+	s.host, s.port = address.IP.String(), address.Port
+	if address.IP.IsUnspecified() {
+		s.host = loopback
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	s.endRecovery = cancel
+	s.recovery.Go(func() { s.keepRecovering(ctx) })
+	return s, nil
+}
+
+// open starts nats-server, on the port that it had before if this is a restart.
+func (s *Server) open() error {
+	options, err := s.newOptions()
+	if err != nil {
+		return err
+	}
+	options.NoSigs = true
+	if s.port != 0 {
+		options.Port = s.port
+	}
+	s.storeDir = options.StoreDir
+	if err := CheckRoom(s.storeDir); err != nil {
+		return err
+	}
+	setLimits(options)
+	ns, err := server.NewServer(options)
+	if err != nil {
+		return err
+	}
+	log := &logger{log: s.log, fatal: make(chan error, 1)}
 	ns.SetLogger(log, false, false)
 	ns.Start()
 	select {
 	case err = <-log.fatal:
 	default:
-		if !ns.ReadyForConnections(startTimeout) {
-			err = errors.New("the server did not become ready")
-		}
+		// If the disk has filled meanwhile, some streams may not have opened, and they would look lost.
+		err = CheckRoom(s.storeDir)
+	}
+	if err == nil && !ns.ReadyForConnections(startTimeout) {
+		err = errors.New("the server did not become ready")
 	}
 	if err != nil {
 		ns.Shutdown()
-		return nil, fmt.Errorf("starting the bus: %w", err)
+		return err
 	}
 	log.started.Store(true)
-	address := ns.Addr().(*net.TCPAddr)
-	s := &Server{nats: ns, host: address.IP.String(), port: address.Port}
-	if address.IP.IsUnspecified() {
-		s.host = loopback
-	}
-	return s, nil
+	s.nats = ns
+	return nil
 }
 
 // URL returns the server's address for clients on this machine. If it has a token in it, it is a secret.
@@ -110,43 +163,12 @@ func (s *Server) Port() int { return s.port }
 
 // Stop closes every connection and waits until the store is closed.
 func (s *Server) Stop() {
+	s.endRecovery()
+	s.recovery.Wait()
+	s.close()
+}
+
+func (s *Server) close() {
 	s.nats.Shutdown()
 	s.nats.WaitForShutdown()
-}
-
-// logger passes the server's log to zerolog. The server reports a failure to
-// start only by logging it as fatal.
-type logger struct {
-	log   zerolog.Logger
-	fatal chan error
-	// started is set once a failure is no longer returned as an error.
-	started atomic.Bool
-}
-
-func (l *logger) Tracef(format string, v ...any)  { l.log.Trace().Msgf(format, v...) }
-func (l *logger) Debugf(format string, v ...any)  { l.log.Trace().Msgf(format, v...) }
-func (l *logger) Noticef(format string, v ...any) { l.log.Debug().Msgf(format, v...) }
-func (l *logger) Warnf(format string, v ...any)   { l.complain(zerolog.WarnLevel, format, v) }
-func (l *logger) Errorf(format string, v ...any)  { l.complain(zerolog.ErrorLevel, format, v) }
-
-// complain plays down what is by design, and refusals that the ca logs with their reason.
-func (l *logger) complain(level zerolog.Level, format string, v []any) {
-	message := fmt.Sprintf(format, v...)
-	for _, known := range []string{"TLS Handshake First", "Auth callout service returned an error", "authentication error"} {
-		if strings.Contains(message, known) {
-			level = zerolog.DebugLevel
-		}
-	}
-	// The text may quote a client.
-	l.log.WithLevel(level).Msg(terminal.Escape(message))
-}
-
-func (l *logger) Fatalf(format string, v ...any) {
-	if l.started.Load() {
-		l.Errorf(format, v...)
-	}
-	select {
-	case l.fatal <- fmt.Errorf(format, v...):
-	default:
-	}
 }

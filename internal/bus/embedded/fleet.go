@@ -38,6 +38,10 @@ type FleetConfig struct {
 // StartFleet returns a server with the settings of deploy/nats/single.conf. It admits
 // nobody until a certificate authority has connected to it.
 func StartFleet(cfg FleetConfig) (*Server, error) {
+	return start(cfg.Log, cfg.options)
+}
+
+func (cfg FleetConfig) options() (*server.Options, error) {
 	options := &server.Options{
 		TLSConfig: &tls.Config{
 			Certificates: []tls.Certificate{cfg.Certificate},
@@ -50,7 +54,7 @@ func StartFleet(cfg FleetConfig) (*Server, error) {
 	}
 	keys := fmt.Sprintf("CALLOUT_ISSUER: %q\nCALLOUT_USER: %q\n", cfg.CalloutIssuer, cfg.CalloutUser)
 	if err := options.ProcessConfigString(strings.Replace(accounts, `include "keys.conf"`, keys, 1)); err != nil {
-		return nil, fmt.Errorf("starting the bus: %w", err)
+		return nil, err
 	}
 	host, port, err := net.SplitHostPort(cfg.Listen)
 	if err == nil {
@@ -62,5 +66,6 @@ func StartFleet(cfg FleetConfig) (*Server, error) {
 	if options.Host = host; options.Port == 0 {
 		options.Port = server.RANDOM_PORT
 	}
-	return start(options, cfg.StoreDir, cfg.Scratch, cfg.Log)
+	setStore(options, cfg.StoreDir, cfg.Scratch)
+	return options, nil
 }

@@ -35,6 +35,8 @@ type monitor struct {
 	mu sync.Mutex
 	// services holds nil for one that has yet to start.
 	services map[string]service
+	// obstacle is what keeps the bus from starting, if anything does.
+	obstacle error
 }
 
 func newMonitor() *monitor {
@@ -47,6 +49,12 @@ func (m *monitor) set(name string, s service) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.services[name] = s
+}
+
+func (m *monitor) setObstacle(err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.obstacle = err
 }
 
 func (m *monitor) snapshot() map[string]service {
@@ -82,17 +90,35 @@ func (m *monitor) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	promhttp.HandlerFor(all, promhttp.HandlerOpts{}).ServeHTTP(w, r)
 }
 
+func (m *monitor) check(ctx context.Context, s service) error {
+	if s != nil {
+		return s.Healthy(ctx)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.obstacle != nil {
+		return fmt.Errorf("starting: %w", m.obstacle)
+	}
+	return errors.New("starting")
+}
+
 func (m *monitor) serveHealth(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), healthTimeout)
 	defer cancel()
+	services := m.snapshot()
+	names := slices.Sorted(maps.Keys(services))
+	// They are asked at once, so that one which waits for a write does not use up the others' time.
+	problems := make([]error, len(names))
+	var checks sync.WaitGroup
+	for i, name := range names {
+		checks.Go(func() { problems[i] = m.check(ctx, services[name]) })
+	}
+	checks.Wait()
 	states, status := map[string]string{}, http.StatusOK
-	for name, s := range m.snapshot() {
-		err := errors.New("starting")
-		if s != nil {
-			err = s.Healthy(ctx)
-		}
-		if states[name] = "ok"; err != nil {
-			states[name], status = err.Error(), http.StatusServiceUnavailable
+	for i, name := range names {
+		states[name] = "ok"
+		if problems[i] != nil {
+			states[name], status = problems[i].Error(), http.StatusServiceUnavailable
 		}
 	}
 	w.Header().Set("Content-Type", "application/json")

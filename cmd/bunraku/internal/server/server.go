@@ -75,6 +75,8 @@ type Server struct {
 	authority *pki.Authority
 	held      *credentials.Credentials
 	monitor   *monitor
+	// own is nil on a server that uses another bus.
+	own *embedded.Server
 	// stops undo what has been started, last first.
 	stops []func()
 }
@@ -132,7 +134,12 @@ func (s *Server) start(ctx context.Context) error {
 	if len(s.cfg.Servers) > 0 {
 		open = s.openIdentity
 	}
-	if err := open(); err != nil {
+	err := embedded.AwaitRoom(ctx, s.log("bus"), func() error {
+		err := open()
+		s.monitor.setObstacle(err)
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	if len(s.cfg.Advertise) == 0 {
@@ -144,6 +151,10 @@ func (s *Server) start(ctx context.Context) error {
 				return err
 			}
 		}
+	}
+	// Only the ca can ask the servers of a bus how they are.
+	if s.Runs("ca") {
+		return s.startService(ctx, storageWatchName)
 	}
 	return nil
 }
@@ -176,7 +187,7 @@ func (s *Server) openOwnBus() error {
 	if err != nil {
 		return fmt.Errorf("%q is not an address to listen on, such as 0.0.0.0:4222", s.cfg.Listen)
 	}
-	if err := os.MkdirAll(s.cfg.DataDir, 0o700); err != nil {
+	if err := embedded.CheckRoom(s.cfg.storeDir()); err != nil {
 		return err
 	}
 	// Two buses would ruin one store.
@@ -187,7 +198,15 @@ func (s *Server) openOwnBus() error {
 	if unlock == nil {
 		return fmt.Errorf("%s %w", s.cfg.DataDir, errInUse)
 	}
-	s.stops = append(s.stops, unlock)
+	if err := s.startOwnBus(host); err != nil {
+		unlock()
+		return err
+	}
+	s.stops = append(s.stops, unlock, s.own.Stop)
+	return nil
+}
+
+func (s *Server) startOwnBus(host string) (err error) {
 	if err := ca.Init(s.cfg.CA.Dir); err != nil {
 		return err
 	}
@@ -198,7 +217,7 @@ func (s *Server) openOwnBus() error {
 		host = s.cfg.HostName
 	}
 	cfg := embedded.FleetConfig{
-		Listen: s.cfg.Listen, StoreDir: filepath.Join(s.cfg.DataDir, "bus"), Log: s.log("bus"), ClientCAs: s.authority.ClientCAs(),
+		Listen: s.cfg.Listen, StoreDir: s.cfg.storeDir(), Log: s.log("bus"), ClientCAs: s.authority.ClientCAs(),
 	}
 	cfg.CalloutIssuer, cfg.CalloutUser = s.authority.CalloutKeys()
 	if cfg.Certificate, err = s.authority.BusCertificate(append(hostsOf(s.cfg.Advertise), host, "localhost", "127.0.0.1", "::1")); err != nil {
@@ -208,7 +227,7 @@ func (s *Server) openOwnBus() error {
 	if err != nil {
 		return err
 	}
-	s.stops, s.cfg.Servers = append(s.stops, own.Stop), []string{own.URL()}
+	s.own, s.cfg.Servers = own, []string{own.URL()}
 	if s.cfg.Advertise = slices.Clone(s.cfg.Advertise); len(s.cfg.Advertise) == 0 {
 		s.cfg.Advertise = []string{host}
 	}
@@ -219,6 +238,8 @@ func (s *Server) openOwnBus() error {
 	}
 	return nil
 }
+
+func (c Config) storeDir() string { return filepath.Join(c.DataDir, "bus") }
 
 func hostsOf(addresses []string) (hosts []string) {
 	for _, address := range addresses {
@@ -286,7 +307,11 @@ func (s *Server) tryService(ctx context.Context, name string) (err error) {
 	case "reporter":
 		cfg := s.cfg.Reporter
 		cfg.Conn, cfg.Log = conn, log
-		started, err = reporter.Start(ctx, cfg)
+		if cfg.Room, err = s.measureRoom(ctx); err == nil {
+			started, err = reporter.Start(ctx, cfg)
+		}
+	case storageWatchName:
+		started, err = s.watchStorage(ctx, conn)
 	case "bucket":
 		cfg := s.cfg.Bucket
 		cfg.Conn, cfg.Log = conn, log

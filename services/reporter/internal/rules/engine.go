@@ -78,6 +78,7 @@ type subject struct {
 func followedTypes() []events.Type {
 	return []events.Type{
 		events.TypeReportStored, events.TypeDriftDetected, events.TypeAlertRaised, events.TypeNodeEnrolled, events.TypeNodeRevoked,
+		events.TypeStorageDegraded, events.TypeStorageRecovered,
 		events.TypeHoldStarted, events.TypeHoldEnded, events.TypeDuplicateDetected, events.TypeDuplicateEnded, events.TypeNodeExpired,
 	}
 }
@@ -190,7 +191,9 @@ func (e *Engine) takeOne(ctx context.Context, event bus.Recorded) error {
 		e.bus.Log.Warn().Err(err).Str("node", event.Node).Msg("the rules passed over an event")
 		return nil
 	}
-	_, isAboutFleet := payload.(events.Hold)
+	_, isHold := payload.(events.Hold)
+	_, isStorage := payload.(events.Storage)
+	isAboutFleet := isHold || isStorage
 	if alert, isAlert := payload.(events.Alert); err != nil || event.Node == "" && !isAboutFleet || isAlert && alert.Rule != events.RuleExportsLoop {
 		return err
 	}

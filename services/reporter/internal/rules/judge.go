@@ -67,6 +67,10 @@ func (d *draft) judge(rules []rule, payload any) {
 			if r.When == certificateExpired {
 				d.judgeCertificate(r, p)
 			}
+		case events.Storage:
+			if r.When == kind(p.Rule) {
+				d.judgeStorage(r, p)
+			}
 		case events.Hold:
 			if r.When == nodesHeld {
 				d.judgeHold(r, p)

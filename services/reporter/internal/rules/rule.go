@@ -32,6 +32,9 @@ const (
 	silent              kind = "silent"
 	// Other services find these three, so each has only its built-in rule.
 	certificateExpired kind = "certificate-expired"
+	storeUnwritable    kind = events.RuleStoreUnwritable
+	diskLow            kind = events.RuleDiskLow
+	recordFull         kind = events.RuleRecordFull
 	nodesHeld          kind = "nodes-held"
 	duplicateNode      kind = "duplicate-node"
 	// exportsLoop is raised by the compiler, and only kept and cleared here.
@@ -70,6 +73,9 @@ func builtIn(maxChanges int) []rule {
 		{Name: events.RuleRunCached, When: runCached},
 		{Name: events.RuleSilent, When: silent, Period: 2 * time.Hour},
 		{Name: events.RuleCertificateExpired, When: certificateExpired},
+		{Name: events.RuleStoreUnwritable, When: storeUnwritable},
+		{Name: events.RuleDiskLow, When: diskLow},
+		{Name: events.RuleRecordFull, When: recordFull},
 	}
 }
 

@@ -1,0 +1,48 @@
+package embedded
+
+import (
+	"fmt"
+	"strings"
+	"sync/atomic"
+
+	"github.com/rs/zerolog"
+
+	"github.com/bunraku-project/bunraku/internal/terminal"
+)
+
+// logger passes the server's log to zerolog. The server reports a failure to
+// start only by logging it as fatal.
+type logger struct {
+	log   zerolog.Logger
+	fatal chan error
+	// started is set once a failure is no longer returned as an error.
+	started atomic.Bool
+}
+
+func (l *logger) Tracef(format string, v ...any)  { l.log.Trace().Msgf(format, v...) }
+func (l *logger) Debugf(format string, v ...any)  { l.log.Trace().Msgf(format, v...) }
+func (l *logger) Noticef(format string, v ...any) { l.log.Debug().Msgf(format, v...) }
+func (l *logger) Warnf(format string, v ...any)   { l.complain(zerolog.WarnLevel, format, v) }
+func (l *logger) Errorf(format string, v ...any)  { l.complain(zerolog.ErrorLevel, format, v) }
+
+// complain plays down what is by design, and refusals that the ca logs with their reason.
+func (l *logger) complain(level zerolog.Level, format string, v []any) {
+	message := fmt.Sprintf(format, v...)
+	for _, known := range []string{"TLS Handshake First", "Auth callout service returned an error", "authentication error"} {
+		if strings.Contains(message, known) {
+			level = zerolog.DebugLevel
+		}
+	}
+	// The text may quote a client.
+	l.log.WithLevel(level).Msg(terminal.Escape(message))
+}
+
+func (l *logger) Fatalf(format string, v ...any) {
+	if l.started.Load() {
+		l.Errorf(format, v...)
+	}
+	select {
+	case l.fatal <- fmt.Errorf(format, v...):
+	default:
+	}
+}

@@ -1,0 +1,88 @@
+package embedded
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"runtime/debug"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/rs/zerolog"
+
+	"github.com/bunraku-project/bunraku/internal/diskspace"
+)
+
+const (
+	// leastFree lets nats-server rewrite two of its largest blocks, as it may while it opens a store.
+	leastFree = 16 << 20
+	// leastDisk is the size of the smallest disk on which a server can work. The queue of run requests alone reserves half of it.
+	leastDisk = 128 << 20
+	// leastMemory is what streams may keep in memory, however low GOMEMLIMIT is.
+	leastMemory = 8 << 20
+)
+
+// ErrNoRoom says that a store's disk is too full just now.
+var ErrNoRoom = errors.New("the bus has no room")
+
+// CheckRoom makes a store's folder if need be, and returns an error unless a server can start on it.
+func CheckRoom(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	space, err := diskspace.Measure(dir)
+	switch {
+	case err != nil:
+		return err
+	case space.Total == 0:
+		// Some file systems do not tell their size.
+		return nil
+	case space.Total < leastDisk:
+		return fmt.Errorf("the disk of %s holds %s, and the bus needs one of %s or more", dir, diskspace.Format(space.Total), diskspace.Format(leastDisk))
+	case space.Free < leastFree:
+		return fmt.Errorf("%w: it needs %s free on the disk of %s", ErrNoRoom, diskspace.Format(leastFree), dir)
+	}
+	return nil
+}
+
+// AwaitRoom calls start until it no longer fails with [ErrNoRoom], or ctx ends.
+func AwaitRoom(ctx context.Context, log zerolog.Logger, start func() error) error {
+	err := start()
+	if errors.Is(err, ErrNoRoom) {
+		log.Error().Err(err).Msg("waiting for room on the disk")
+	}
+	for errors.Is(err, ErrNoRoom) {
+		if !sleep(ctx, checkInterval) {
+			return ctx.Err()
+		}
+		err = start()
+	}
+	return err
+}
+
+// setLimits replaces the limits that nats-server would choose by itself.
+func setLimits(options *server.Options) {
+	// Its own choice is a share of what is free at the start. After a start on a
+	// disk that was nearly full, it would refuse every write, however much was freed later.
+	space, err := diskspace.Measure(options.StoreDir)
+	if options.JetStreamMaxStore <= 0 && err == nil {
+		options.JetStreamMaxStore = space.Total
+	}
+	// Its own choice is most of GOMEMLIMIT, which would leave the services too little.
+	memory := debug.SetMemoryLimit(-1)
+	if options.JetStreamMaxMemory <= 0 && memory != math.MaxInt64 {
+		options.JetStreamMaxMemory = max(memory/4, leastMemory)
+	}
+}
+
+// sleep reports false if ctx ends first.
+func sleep(ctx context.Context, span time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(span):
+		return true
+	}
+}

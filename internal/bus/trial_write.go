@@ -1,0 +1,32 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+const (
+	// trialSize is more than a block of a file system. A smaller write may fit into a block that is in use, even on a full disk.
+	trialSize = 8 << 10
+	// trialLifetime is how long a trial stands, so that frequent checks of health cost few writes.
+	trialLifetime = time.Second
+)
+
+// tryWrite returns an error unless the bus has just stored something for this service.
+func (s *Service) tryWrite(ctx context.Context) error {
+	if last := s.lastTrial.Load(); last != nil && time.Since(*last) < trialLifetime {
+		return nil
+	}
+	began := time.Now()
+	_, err := s.direct.Publish(ctx, "$KV."+staging.name+".trial."+s.name, make([]byte, trialSize))
+	if errors.Is(err, context.DeadlineExceeded) {
+		return errors.New("a trial write got no answer: the bus's disk may be full, or its cluster without a majority")
+	}
+	if err != nil {
+		return fmt.Errorf("a trial write failed: %w", err)
+	}
+	s.lastTrial.Store(&began)
+	return nil
+}

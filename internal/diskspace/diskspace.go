@@ -1,0 +1,19 @@
+// Package diskspace measures the file system that holds a folder.
+package diskspace
+
+import "fmt"
+
+// Space is the size of a file system, in bytes.
+type Space struct {
+	Total int64
+	// Free is what any user may still write.
+	Free int64
+}
+
+// Format writes a number of bytes for a message.
+func Format(bytes int64) string {
+	if bytes >= 10<<30 {
+		return fmt.Sprintf("%d GiB", bytes>>30)
+	}
+	return fmt.Sprintf("%d MiB", bytes>>20)
+}

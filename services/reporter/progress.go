@@ -1,0 +1,33 @@
+package reporter
+
+import (
+	"context"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+// reconnectInterval is how often the reporter looks whether it has reconnected.
+const reconnectInterval = 250 * time.Millisecond
+
+// keepProgressOpen makes the stream of progress again after each reconnect. It is in memory, so a single server loses it in a restart.
+func (s *Service) keepProgressOpen(ctx context.Context) {
+	conn := s.bus.JetStream.Conn()
+	var opened uint64
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(reconnectInterval):
+		}
+		reconnects := conn.Stats().Reconnects
+		if reconnects == opened {
+			continue
+		}
+		if err := bus.OpenProgress(ctx, s.bus.JetStream); err != nil {
+			s.bus.Log.Debug().Err(err).Msg("could not open the stream of progress; will try again")
+			continue
+		}
+		opened = reconnects
+	}
+}
