@@ -148,6 +148,7 @@ func (s *Snapshot) Include(path string) Stamp {
 	defer s.mu.Unlock()
 	if _, known := s.files[path]; !known {
 		s.files[path] = s.watchFile(path)
+		s.noteIfOpen(path)
 	}
 	return s.files[path]
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -38,9 +39,49 @@ func (s *Snapshot) Inherit(earlier *Snapshot) {
 	defer earlier.mu.Unlock()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if earlier.notifier != nil && s.notifier != nil {
-		earlier.drain()
-		maps.Copy(s.notifier.unclosed, earlier.notifier.unclosed)
+	// A file that was included must stay watched, or nobody would hear that it is closed.
+	for _, path := range earlier.unclosed() {
+		if !s.isBelowRoot(path) {
+			s.files[path] = s.watchFile(path)
+		}
+	}
+	// The earlier one is asked again, since a file may have been closed before its watch began.
+	for _, path := range earlier.unclosed() {
+		if s.notifier != nil && s.isPart(path) {
+			s.notifier.unclosed[path] = true
+		}
+	}
+}
+
+// unclosed lists the snapshot's files that were reported as written, and not as closed. It needs s.mu.
+func (s *Snapshot) unclosed() []string {
+	if s.notifier == nil {
+		return nil
+	}
+	s.drain()
+	// An included file is watched through its folder, which also reports on others, such as a log.
+	isOther := func(path string) bool { return !s.isPart(path) }
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.notifier.unclosed)), isOther)
+}
+
+// isPart reports whether a file is in the snapshot's trees, or was included. It needs s.mu.
+func (s *Snapshot) isPart(path string) bool {
+	_, isIncluded := s.files[path]
+	return isIncluded || s.isBelowRoot(path)
+}
+
+func (s *Snapshot) isBelowRoot(path string) bool {
+	return slices.ContainsFunc(s.roots, func(root string) bool {
+		return strings.HasPrefix(path, root+string(filepath.Separator))
+	})
+}
+
+// noteIfOpen takes a file that is being written as it is included for a change, so that
+// what is read of it is thrown away. The next snapshot inherits the file. It needs s.mu.
+func (s *Snapshot) noteIfOpen(path string) {
+	if isOpen, _ := isOpenForWriting(path); isOpen && s.notifier != nil {
+		s.notifier.unclosed[path] = true
+		s.changed = true
 	}
 }
 
@@ -48,12 +89,8 @@ func (s *Snapshot) Inherit(earlier *Snapshot) {
 func (s *Snapshot) BeingWritten() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	unclosed := map[string]bool{}
-	if s.notifier != nil {
-		s.drain()
-		maps.Copy(unclosed, s.notifier.unclosed)
-	}
-	suspects := slices.Sorted(maps.Keys(unclosed))
+	unclosed := s.unclosed()
+	suspects := slices.Clone(unclosed)
 	for _, change := range s.recent {
 		suspects = append(suspects, change.Path)
 	}
@@ -62,7 +99,7 @@ func (s *Snapshot) BeingWritten() string {
 			continue
 		}
 		isOpen, isKnown := isOpenForWriting(path)
-		if isOpen || !isKnown && unclosed[path] && wasLastWritten(path) {
+		if isOpen || !isKnown && slices.Contains(unclosed, path) && wasLastWritten(path) {
 			return path
 		}
 	}
