@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -117,7 +118,7 @@ func (d *deployment) open(ctx context.Context, cfg *Config, options lang.Options
 	}
 	found := findLandmarks(cfg, d.dir, d.code)
 	// What r10k has finished is whole, whatever it lacks.
-	if vanished := found.checkKept(d.name, earlier.landmarks); vanished != nil && !d.isFinishedByR10K() {
+	if vanished := found.checkKept(d.name, earlier.landmarks); vanished != nil && !d.isFinishedByR10K(earlier.landmarks.deployed) {
 		if still, _ := d.stayStill(ctx, cfg.DeployPause); !still && ctx.Err() == nil {
 			return false, nil
 		}
@@ -130,9 +131,15 @@ func (d *deployment) open(ctx context.Context, cfg *Config, options lang.Options
 	return true, nil
 }
 
-func (d *deployment) isFinishedByR10K() bool {
-	r10k := readR10K(d.dir)
-	return !r10k.finished.IsZero() && !d.snapshot.Modified.After(r10k.finished)
+// isFinishedByR10K reports whether the files are as r10k left them, in a deploy after the one that ended at before.
+func (d *deployment) isFinishedByR10K(before time.Time) bool {
+	finished := readR10K(d.dir).finished
+	if finished.IsZero() || finished.Equal(before) || d.snapshot.Modified.After(finished) {
+		return false
+	}
+	// The folder's own time is the only trace of a file that was removed from it.
+	info, err := os.Stat(d.dir)
+	return err == nil && !info.ModTime().After(finished)
 }
 
 // awaitWriters waits until no file is open for writing, and returns true, or until the files change.

@@ -206,8 +206,31 @@ func TestAVanishedLandmarkStopsCompilesUntilItIsBack(t *testing.T) {
 		s.expect("", "production")
 		s.shell("mv envs/production/" + file + " aside")
 		s.expect("", "error: "+name+" has vanished")
+		s.shell(": > envs/production/" + file)
+		s.expect("", "error: "+name+" has vanished or is empty")
 		s.shell("mv aside envs/production/" + file)
 	}
+	s.expect("", "production")
+}
+
+func TestOnlyANewDeployByR10KMayRemoveALandmark(t *testing.T) {
+	const finish = `echo '{"deploy_success": true}' > envs/production/.r10k-deploy.json`
+	s := startSite(t, map[string]string{
+		"envs/production/manifests/site.pp": `notify { lookup('name', String, 'first', $environment): }`,
+		"envs/production/hiera.yaml":        "version: 5",
+		"etc/hiera.yaml":                    "version: 5",
+	}, func(_ string, c *Config, _ *bucket.Config) { c.DeployPause = time.Millisecond })
+	s.shell(finish)
+	s.expect("", "production")
+	s.shell("mv etc/hiera.yaml aside")
+	s.expect("", "error: etc/hiera.yaml has vanished")
+	s.shell("mv aside etc/hiera.yaml")
+	s.expect("", "production")
+
+	// This deploy ends before the file goes, with no compile in between.
+	s.shell(finish + " && find envs/production -exec touch -t 202001010000 {} + && rm envs/production/hiera.yaml")
+	s.expect("", "error: production/hiera.yaml has vanished")
+	s.shell(finish)
 	s.expect("", "production")
 }
 

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bunraku-project/bunraku/pkg/lang"
 )
@@ -17,6 +18,8 @@ type landmarks struct {
 	// folder is where the environment's path led.
 	folder string
 	paths  []string
+	// deployed is when r10k had last finished, if ever.
+	deployed time.Time
 }
 
 func findLandmarks(cfg *Config, dir string, code *lang.Environment) landmarks {
@@ -26,8 +29,9 @@ func findLandmarks(cfg *Config, dir string, code *lang.Environment) landmarks {
 		return found
 	}
 	found.folder, _ = filepath.EvalSymlinks(dir)
+	found.deployed = readR10K(dir).finished
 	for _, path := range []string{filepath.Join(dir, "hiera.yaml"), cfg.Environment.HieraConfig} {
-		if path != "" && exists(path) {
+		if path != "" && hasContent(path) {
 			found.paths = append(found.paths, path)
 		}
 	}
@@ -40,14 +44,20 @@ func findLandmarks(cfg *Config, dir string, code *lang.Environment) landmarks {
 // mainManifest stands among the paths for wherever that is, since environment.conf may move it.
 const mainManifest = "the main manifest"
 
+// hasContent takes an empty file for none, since that is what a copy which failed leaves behind.
+func hasContent(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Size() > 0
+}
+
 func holdsManifest(path string) bool {
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return err == nil
+		return hasContent(path)
 	}
 	found := false
 	// A folder that cannot be read holds none, as far as a compile could tell.
 	_ = filepath.WalkDir(path+string(filepath.Separator), func(below string, _ fs.DirEntry, _ error) error {
-		if strings.HasSuffix(below, ".pp") {
+		if strings.HasSuffix(below, ".pp") && hasContent(below) {
 			found = true
 			return filepath.SkipAll
 		}
@@ -60,7 +70,7 @@ func holdsManifest(path string) bool {
 func (l landmarks) checkKept(environment string, earlier landmarks) error {
 	for _, path := range earlier.paths {
 		if l.folder == earlier.folder && !slices.Contains(l.paths, path) {
-			return fmt.Errorf("the environment '%s' is still being deployed: %s has vanished; put it back, or restart the server to go on without it", environment, path)
+			return fmt.Errorf("the environment '%s' is still being deployed: %s has vanished or is empty; put it back, or restart the server to go on without it", environment, path)
 		}
 	}
 	return nil
