@@ -42,6 +42,9 @@ type Code struct {
 	Current string `json:"current,omitempty"`
 }
 
+// NoCode is the digest of an environment that does not exist.
+const NoCode = "none"
+
 // IsDeployed reports whether the compilers still have code that is held back, as far as is known.
 func (c Code) IsDeployed() bool { return c.Current == "" || slices.Contains(c.Digests, c.Current) }
 

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -13,9 +14,21 @@ type heldError struct{ *events.HeldBy }
 
 func (e heldError) Error() string { return e.Explain() }
 
-// isPreview reports whether the run may have code that a job holds back. A daemon that is set
-// to noop may not, since it would go on to apply the resources that say noop => false.
-func (r *run) isPreview() bool { return r.Noop || r.cfg.ForceNoop || r.cfg.Noop && r.isSingle }
+// isPreview reports whether the run may have code that a job holds back. Being set to
+// noop is not enough, since the run would still apply the resources that say noop => false.
+func (r *run) isPreview() bool { return r.Noop || r.cfg.ForceNoop }
+
+// fetchOrPreview is [run.fetch], but lets a single noop run on a held node see the code, and then change nothing at all.
+func (r *run) fetchOrPreview(ctx context.Context) (*ready, error) {
+	fresh, err := r.fetch(ctx)
+	hold, isHeld := errors.AsType[heldError](err)
+	if !isHeld || !r.cfg.Noop || !r.isSingle {
+		return fresh, err
+	}
+	r.warn("this run changes nothing, not even resources that say noop => false: %v", hold)
+	r.Noop = true
+	return r.fetch(ctx)
+}
 
 // convergeHeld goes on enforcing the catalog that the node has.
 func (r *run) convergeHeld(ctx context.Context, hold heldError, patience time.Duration) error {
@@ -25,7 +38,7 @@ func (r *run) convergeHeld(ctx context.Context, hold heldError, patience time.Du
 	}
 	cached, err := r.fetchCached(ctx)
 	if err != nil {
-		return fmt.Errorf("%w; and the cached catalog cannot be used: %w", hold, err)
+		return errors.Join(hold, fmt.Errorf("cannot use the cached catalog: %w", err))
 	}
 	r.events.SetCached(hold.Error())
 	r.warn("applying the cached catalog of %s: %v", cached.Received.Format(time.RFC3339), hold)

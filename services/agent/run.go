@@ -130,7 +130,7 @@ func (r *run) converge(ctx context.Context) error {
 			return err
 		}
 	}
-	fresh, err := r.fetch(ctx)
+	fresh, err := r.fetchOrPreview(ctx)
 	if err == nil {
 		if err = r.apply(ctx, fresh, patience); err == nil && fresh.toConfirm && ctx.Err() == nil {
 			r.confirm(ctx)

@@ -19,6 +19,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/memo"
 )
 
+var errNoEnvironment = errors.New("there is no environment")
+
 // environments keeps the current deployment of the environments that were used last.
 type environments struct {
 	cfg     *Config
@@ -55,7 +57,7 @@ func (e *environments) locate(name string) (string, error) {
 			return "", fmt.Errorf("the environment '%s' cannot be read: %w", name, err)
 		}
 	}
-	return "", fmt.Errorf("there is no environment '%s' in %s", name, strings.Join(e.cfg.EnvironmentPath, string(filepath.ListSeparator)))
+	return "", fmt.Errorf("%w '%s' in %s", errNoEnvironment, name, strings.Join(e.cfg.EnvironmentPath, string(filepath.ListSeparator)))
 }
 
 // use calls work with an environment as it is now, and again for as long as the

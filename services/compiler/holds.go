@@ -9,6 +9,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/holds"
 	"github.com/bunraku-project/bunraku/internal/memo"
 	"github.com/bunraku-project/bunraku/services/compiler/internal/codewatch"
 )
@@ -54,6 +55,9 @@ func (s *Service) digestCode(ctx context.Context, _, environment string) (digest
 		digest, err = s.codeDigests.of(&s.cfg, d)
 		return err
 	})
+	if errors.Is(err, errNoEnvironment) {
+		return holds.NoCode, nil
+	}
 	if err != nil && ctx.Err() == nil {
 		return "", bus.Refuse("%v", err)
 	}

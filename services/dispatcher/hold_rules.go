@@ -68,6 +68,8 @@ func noteCode(h *holds.Hold, seen sight, isOpen bool) (changed bool) {
 	after.Current = seen.digest
 	switch {
 	case slices.Contains(after.Digests, seen.digest):
+	case seen.digest == holds.NoCode:
+		// The environment is deleted, or is just being replaced. No job is for that.
 	case len(after.Digests) == 0, isOpen && !after.Used:
 		// No node has had the earlier code, so the job can as well be for this.
 		after.Digests = []string{seen.digest}

@@ -112,6 +112,38 @@ func TestAStoppedJobKeepsItsCodeFromTheOtherNodes(t *testing.T) {
 	s.wantHeld()
 }
 
+func TestANoopRunOfAHeldNodeChangesNothing(t *testing.T) {
+	t.Parallel()
+	s := startSingle(t, "web1", "web2")
+	s.write("code/environments/production/manifests/site.pp", fmt.Sprintf(`
+		if $trusted['certname'] == 'web1' { fail('sick') }
+		file { '%s': content => 'bad', noop => false }`, s.path("web2", "version")))
+	s.follow(4, "web*", "--canary", "1")
+	wantText(t, s.runBeside("web2", "--noop"), "this run changes nothing", "would change")
+	s.wantVersion("web2", "v1")
+	wantText(t, s.runBeside("web2"), "applying the cached catalog")
+
+	check(t, os.RemoveAll(s.path("web2", "var", "agent", "cache")))
+	wantText(t, s.runBeside("web2"), "keeps its code from this node", "cannot use the cached catalog: there is none")
+}
+
+func TestAHoldEndsWithItsEnvironment(t *testing.T) {
+	t.Parallel()
+	s := startSingle(t, "web1", "web2")
+	s.write("web1/sick", "")
+	s.deploy("bad")
+	s.follow(4, "web*", "--canary", "1")
+	s.awaitEvent(events.TypeHoldStarted)
+	check(t, os.Rename(s.path("code", "environments", "production"), s.path("aside")))
+	s.awaitEvent(events.TypeHoldEnded)
+	s.wantHeld()
+
+	check(t, os.Rename(s.path("aside"), s.path("code", "environments", "production")))
+	s.runBeside("web2")
+	s.wantVersion("web2", "v1")
+	s.wantHeld("web2")
+}
+
 func TestADeployDuringACanaryStopsTheJob(t *testing.T) {
 	t.Parallel()
 	s := startSingle(t, "web1", "web2")
