@@ -23,7 +23,7 @@ type Outcome struct {
 	Error   string
 	Catalog *catalog.Catalog
 	Exports []*catalog.Resource
-	// Decrypted are the plaintexts that the compile took from eyaml.
+	// Decrypted are the plaintexts that the compile took from eyaml or unwrapped.
 	Decrypted []string
 	// Types are those with a provider in Go. Schema knows the others too, and gives nil for a class or defined type.
 	Types  []resource.Type

@@ -25,11 +25,16 @@ func OfCatalog(c *catalog.Catalog) *Set {
 
 // AddSensitive adds the Sensitive values within a value.
 func (s *Set) AddSensitive(holder value.Value) {
-	for _, text := range SensitiveTexts(holder) {
-		if shortestFollowed <= len(text) && len(text) <= longestFollowed {
-			s.Add(text)
-		}
+	for _, text := range Followed(holder) {
+		s.Add(text)
 	}
+}
+
+// Followed returns those of the [SensitiveTexts] that are looked for in other text.
+func Followed(holder value.Value) []string {
+	return slices.DeleteFunc(SensitiveTexts(holder), func(text string) bool {
+		return len(text) < shortestFollowed || len(text) > longestFollowed
+	})
 }
 
 // SensitiveTexts returns all the text that Sensitive values hold within a value.

@@ -27,6 +27,9 @@ func secretsOf(c *catalog.Catalog) *runSecrets {
 // InFile implements [resource.Secrets].
 func (s *runSecrets) InFile(path string) bool { return s.files.Has(path) }
 
+// NoteInFile implements [resource.Secrets].
+func (s *runSecrets) NoteInFile(path string) { s.files.Add(path) }
+
 // maskStatus catches the secrets of other resources, and those that no Sensitive value marks.
 func (s *runSecrets) maskStatus(status *Status) {
 	if s.IsEmpty() {

@@ -26,7 +26,7 @@ type Catalog struct {
 	// Edges are containment only. Order and refresh stand in the metaparameters
 	// before, require, notify and subscribe.
 	Edges []Edge
-	// Decrypted are the plaintexts from eyaml that the resources hold, sorted. They are to be hidden like Sensitive values.
+	// Decrypted are the plaintexts, from eyaml or unwrap, that the resources hold, sorted. They are to be hidden like Sensitive values.
 	Decrypted []string
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/secrets"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/exported"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/functions/core"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/hiera"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -31,7 +32,7 @@ type Exchange struct {
 	// Exports are in the order of declaration, with their secrets.
 	Exports []*catalog.Resource
 	Queries []ExportQuery
-	// Decrypted are the plaintexts from eyaml that the exports hold.
+	// Decrypted are the plaintexts, from eyaml or unwrap, that the exports hold.
 	Decrypted []string
 }
 
@@ -41,6 +42,8 @@ type Exchange struct {
 func (e *Environment) CompileWithExports(ctx context.Context, node Node, source ExportSource) (*catalog.Catalog, Exchange, error) {
 	decrypted := newPlaintexts(node.Decrypted)
 	ctx = hiera.OnDecrypt(ctx, decrypted.add)
+	// The catalog may hold the text of a Sensitive value and not the value itself, so that the node could not know it for a secret.
+	ctx = core.OnUnwrap(ctx, decrypted.add)
 	node.Log = decrypted.masking(node.Log)
 	subject := e.evalNode(node)
 	subject.Collected = decrypted.addExport

@@ -28,7 +28,7 @@ type Node struct {
 	Log func(Message)
 	// Debug asks for the debug messages of Ruby code, which may be many. ExplainRuby asks for those at the level "ruby".
 	Debug, ExplainRuby bool
-	// Decrypted, if set, is told each plaintext that a compile takes from eyaml. Errors and messages have those masked.
+	// Decrypted, if set, is told each plaintext that a compile takes from eyaml or unwraps. Errors and messages have those masked.
 	Decrypted func(plaintext string)
 }
 

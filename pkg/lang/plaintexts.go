@@ -2,7 +2,7 @@ package lang
 
 import "github.com/bunraku-project/bunraku/internal/secrets"
 
-// plaintexts is what one compile has taken from eyaml, itself or through another node's export.
+// plaintexts is what one compile has taken from eyaml or unwrapped, itself or through another node's export.
 type plaintexts struct {
 	all  []string
 	set  *secrets.Set

@@ -161,6 +161,18 @@ func TestConcat(t *testing.T) {
 	s.Expect("the file, after a source was missing", s.Read("whole"), "from a file\nhunter2\nLATE\n")
 }
 
+func TestAConcatOfASecretFileIsSecret(t *testing.T) {
+	s := applytest.New(t)
+	s.Options.ShowDiff = true
+	s.Put("whole=old\n")
+	s.Apply(`file { '~/key': content => Sensitive(hunter2) }`, "File[~/key] ensure")
+	joined := s.Apply(`concat_file { '~/whole': } concat_fragment { a: target => '~/whole', source => '~/key' }`, "File[~/whole] content")
+	replaced := s.Apply(`file { '~/whole': content => plain }`, "File[~/whole] content")
+	if text := jsonOf(t, joined) + jsonOf(t, replaced); strings.Contains(text, "hunter2") {
+		t.Errorf("a report shows the secret: %s", text)
+	}
+}
+
 func TestErrorsAndDiffsQuoteNoHiddenContent(t *testing.T) {
 	s := applytest.New(t)
 	s.Options.ShowDiff = true

@@ -52,6 +52,8 @@ type Secrets interface {
 	QuotedIn(text string) bool
 	// InFile reports whether a file holds something that a run wrote as a secret. Its path has no links in it.
 	InFile(path string) bool
+	// NoteInFile makes InFile true of a file that no resource manages, such as a copy of a secret one.
+	NoteInFile(path string)
 }
 
 // Logger takes what a provider has to say about the resource in hand. It is safe for concurrent use.

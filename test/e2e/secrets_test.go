@@ -38,6 +38,7 @@ node 'collector' {
   notify { 'asked': message => String(puppetdb_query('resources {}')) }
 }
 node 'typed' { notice("using ${lookup('logged')}") class { 'db': password => lookup('typed') } }
+node 'refused' { fail("${Sensitive('«refused»').unwrap} is too short") }
 node 'quoted' { fail('stop', Sensitive('«literal»')) }
 `
 	secretsFirst = `node 'web' {
@@ -48,10 +49,13 @@ node 'quoted' { fail('stop', Sensitive('«literal»')) }
   file { 'DIR/sent': content => Sensitive("«sent»\n"), backup => central }
   file { 'DIR/swept': ensure => directory }
   file { 'DIR/swept/forgotten': content => Sensitive("«forgotten»\n") }
+  file { 'DIR/swept/beside': content => Sensitive("«beside»\n") }
+  file { 'DIR/copy': source => 'DIR/goes', require => File['DIR/goes'] }
   file { 'DIR/private': source => 'DIR/private-first', mode => '0600' }
   file { 'DIR/public': content => "‹old›\n" }
   host { 'h': ip => '192.0.2.1', target => 'DIR/hosts', comment => lookup('comment') }
   class { 'app': token => Sensitive('«unwrapped»') }
+  notify { 'bare': message => "token=${Sensitive('«bare»').unwrap}" }
   login { lookup('title'): }
   exec { "/bin/echo ${lookup('command')} ‹words›": logoutput => true }
   exec { 'show': command => '/bin/cat DIR/key DIR/unwrapped', logoutput => true, require => [File['DIR/key'], Class['app']] }
@@ -63,6 +67,8 @@ node 'quoted' { fail('stop', Sensitive('«literal»')) }
   file { 'DIR/eyaml': content => "pw=${lookup('rotated')}\n" }
   file { 'DIR/becomes-plain': content => "vault\n" }
   file { 'DIR/goes': ensure => absent }
+  file { 'DIR/copy': content => "vault\n" }
+  file { 'DIR/swept/beside': content => "vault\n", backup => '.bak' }
   file { 'DIR/sent': ensure => absent, backup => central }
   file { 'DIR/private': source => 'DIR/private-source', mode => '0600' }
   file { 'DIR/public': content => "‹new›\n" }
@@ -176,7 +182,7 @@ func TestNoSecretLeavesItsNode(t *testing.T) {
 
 	deploy(secretsFirst)
 	s.startServer()
-	printed := enrol("web", 2) + enrol("collector", 2) + enrol("typed", 1)
+	printed := enrol("web", 2) + enrol("collector", 2) + enrol("typed", 1) + enrol("refused", 1)
 	_, quoted := run(t, 1, "compile", "quoted", "--environmentpath", s.path("code", "environments"), "--confdir", s.top, "--facts", s.path("facts.json"))
 	wantText(t, quoted, "fail('stop', Sensitive('***")
 	get := browse(s)

@@ -18,7 +18,7 @@ import (
 type Resource struct {
 	Node string
 	*catalog.Resource
-	// Decrypted are the plaintexts from eyaml that it holds.
+	// Decrypted are the plaintexts, from eyaml or unwrap, that it holds.
 	Decrypted []string
 }
 

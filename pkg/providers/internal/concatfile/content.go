@@ -32,7 +32,10 @@ func (c *instance) content(ctx context.Context) (value.Value, error) {
 	var documents value.Array
 	for _, f := range fragments {
 		f.Use()
-		part, err := c.textOf(ctx, f)
+		part, isSecretFile, err := c.textOf(ctx, f)
+		if isSecretFile {
+			secret, c.hidden = true, true
+		}
 		if err == nil && c.format != "plain" {
 			var document value.Value
 			document, err = c.parse(part)
@@ -85,16 +88,16 @@ func compareNumerically(a, b string) int {
 	return strings.Compare(a, b)
 }
 
-func (c *instance) textOf(ctx context.Context, f *concatfragment.Fragment) (text string, err error) {
+func (c *instance) textOf(ctx context.Context, f *concatfragment.Fragment) (text string, isSecretFile bool, err error) {
 	if f.Content != nil {
 		text = *f.Content
 	} else {
-		text, err = file.ReadSource(ctx, c.files, f.Sources)
+		text, isSecretFile, err = file.ReadSource(ctx, c.files, f.Sources)
 	}
 	if c.ensureNewline {
 		text = c.withNewline(text)
 	}
-	return text, err
+	return text, isSecretFile, err
 }
 
 func (c *instance) withNewline(text string) string {

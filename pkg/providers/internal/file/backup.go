@@ -187,6 +187,9 @@ func (f *instance) duplicate(ctx context.Context, from, to *safefs.Entry) error 
 	}
 	switch info.Kind {
 	case safefs.File:
+		if f.Secrets != nil && (f.isSecret() || !f.showDiff || f.Secrets.InFile(from.Path())) {
+			f.Secrets.NoteInFile(to.Path())
+		}
 		write := func(w io.Writer) error { return f.copy(ctx, w, entryOpener(from), math.MaxInt64) }
 		return to.Replace(safefs.Replacement{Access: info.Access, Modified: info.Modified, Write: write})
 	case safefs.Link:

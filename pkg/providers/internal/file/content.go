@@ -24,8 +24,11 @@ func entryOpener(entry *safefs.Entry) opener {
 
 func (f *instance) hasContent() bool { return f.content != nil || f.sources != nil }
 
-// isSecret reports whether the wanted content is sensitive, or has the text of a secret in it.
+// isSecret reports whether the wanted content is sensitive, has the text of a secret in it, or comes from a secret file.
 func (f *instance) isSecret() bool {
+	if f.plan.origin != nil && f.plan.origin.isSecretFile {
+		return true
+	}
 	return f.secret || f.content != nil && f.Secrets != nil && f.Secrets.QuotedIn(*f.content)
 }
 

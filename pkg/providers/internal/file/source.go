@@ -36,6 +36,8 @@ type origin struct {
 	resource.ContentInfo
 	// digests holds those that are known without reading it, by the name of their checksum.
 	digests map[string]string
+	// isSecretFile is set for a file on this machine into which a run has written a secret.
+	isSecretFile bool
 }
 
 func (p *provider) parseSource(address string) (source, bool) {
@@ -90,6 +92,9 @@ func (p *policy) inspect(ctx context.Context, s source) (*origin, error) {
 		return nil, errors.New("it is not a file, a directory or a link")
 	}
 	found := &origin{source: s, ContentInfo: info}
+	if _, isLocal := s.files.(machineFiles); isLocal && p.Secrets != nil {
+		found.isSecretFile = p.Secrets.InFile(safefs.Resolve(s.path, true))
+	}
 	if info.SHA256 != "" {
 		found.digests = map[string]string{"sha256": info.SHA256}
 	}
@@ -144,22 +149,23 @@ func (p *policy) opener(s source) opener {
 }
 
 // ReadSource returns what the first of the sources that exists holds, for a type that builds on the given provider of files.
-func ReadSource(ctx context.Context, files resource.Provider, addresses value.Value) (string, error) {
+// It also says whether that is a secret file.
+func ReadSource(ctx context.Context, files resource.Provider, addresses value.Value) (text string, isSecret bool, err error) {
 	a := attributes.Read(value.NewHash(2).Put("source", addresses).Put("links", value.String("follow")))
 	p := files.(*provider).readPolicy(a)
 	var sources []source
 	for _, address := range a.Texts("source") {
 		s, valid := p.parseSource(address)
 		if !valid {
-			return "", errors.New("a source is an absolute path, or a puppet:, file:, http: or https: address")
+			return "", false, errors.New("a source is an absolute path, or a puppet:, file:, http: or https: address")
 		}
 		sources = append(sources, s)
 	}
 	origins, err := p.findOrigins(ctx, sources, false)
 	if err != nil {
-		return "", err
+		return "", false, err
 	}
 	var content strings.Builder
 	err = p.copy(ctx, &content, p.opener(origins[0].source), math.MaxInt64)
-	return content.String(), err
+	return content.String(), origins[0].isSecretFile, err
 }

@@ -21,8 +21,7 @@ func typeFunctions() []function.Function {
 			func(c *function.Call) (value.Value, error) {
 				return create(c, arg[value.Type](c, 1), slices.Concat(c.Args[:1], c.Args[2:]))
 			}),
-		function.Define("unwrap", "Any $value, &block(1)?", "Returns what a Sensitive value holds; any other value passes unchanged.",
-			func(c *function.Call) (value.Value, error) { return through(c, unwrapped(c.Args[0])) }),
+		function.Define("unwrap", "Any $value, &block(1)?", "Returns what a Sensitive value holds; any other value passes unchanged.", unwrap),
 		overloaded("annotate", "Reads, attaches or clears an annotation of a value, for the length of the compile.",
 			overload("Type[Annotation] $type, Any $value, &block(0)?", annotate),
 			overload("Type[Annotation] $type, Any $value, Variant[Enum[clear], Hash[String, Any]] $attributes", annotate)),
