@@ -83,6 +83,9 @@ func printNodes(out io.Writer, nodes []bus.NodeSummary, now time.Time) error {
 			if run.Cached {
 				last += ", on its cached catalog"
 			}
+			if run.Partial {
+				last += ", limited by tags"
+			}
 		} else if run := node.LastNoopRun; run.Status != "" {
 			last = "noop " + ago(run.Finished, now)
 		}

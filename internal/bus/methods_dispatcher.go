@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"slices"
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
@@ -102,6 +103,14 @@ type LastRun struct {
 	Status   events.Status `json:"status"`
 	// Cached says that it applied the node's cached catalog.
 	Cached bool `json:"cached,omitempty"`
+	// Partial says that its tags left resources out, so that its status says nothing of those.
+	Partial bool `json:"partial,omitempty"`
+}
+
+// LastRunOf sums up a run that has just finished.
+func LastRunOf(report events.Report) LastRun {
+	isPartial := slices.ContainsFunc(report.Resources, func(r events.Resource) bool { return r.SkippedByTags })
+	return LastRun{RunID: report.RunID, Finished: time.Now().UTC(), Status: report.Status, Cached: report.Cached, Partial: isPartial}
 }
 
 // NodeSummary is a line of `bunraku nodes`.

@@ -97,7 +97,7 @@ func (n *node) update(change func(*state)) (saved bool) {
 func (n *node) conclude(report events.Report, outcome events.NodeState) {
 	n.courier.post(spool.Report, runevents.Shrink(report, maxReport))
 	saved := n.update(func(s *state) {
-		last := bus.LastRun{RunID: report.RunID, Finished: time.Now().UTC(), Status: report.Status, Cached: report.Cached}
+		last := bus.LastRunOf(report)
 		if s.Running = nil; report.Noop {
 			s.LastNoopRun = last
 		} else {

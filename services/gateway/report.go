@@ -5,7 +5,6 @@ import (
 	"mime"
 	"net/http"
 	"slices"
-	"time"
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
@@ -98,7 +97,7 @@ func (s *Service) ingest(r *request, sent *puppetreport.Report) error {
 		if report.Noop {
 			last = &latest.LastNoop
 		}
-		latest.Open, *last = "", bus.LastRun{RunID: report.RunID, Finished: time.Now().UTC(), Status: report.Status, Cached: report.Cached}
+		latest.Open, *last = "", bus.LastRunOf(report)
 	})
 	return nil
 }

@@ -100,3 +100,15 @@ func TestAWrongRulesFileIsRefusedAndTheOldRulesStay(t *testing.T) {
 	s.operate(0, "nodes", "purge", "web")
 	s.wantAlerts("all-sick the rule was removed", "run-failed web the node was revoked", "sick web the rule was removed")
 }
+
+func TestARunWithTagsDoesNotMakeAFailingNodeLookWell(t *testing.T) {
+	t.Parallel()
+	s := startSingle(t, "web1")
+	s.write("web1/sick", "")
+	s.follow(4, "web1")
+	s.follow(0, "web1", "--tags", "file")
+	// An agent that has signed off is sure to have told of its last run.
+	s.stopAgent("web1")
+	listed, _ := s.operate(0, "nodes")
+	wantText(t, listed, "ago, limited by tags")
+}

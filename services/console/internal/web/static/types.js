@@ -11,7 +11,7 @@
  * @typedef {{total: number, offset: number, size: number, rows: T[]}} Page
  */
 /** @typedef {{alerts: number, pause: {paused: boolean, reason?: string, by?: string}}} Notices */
-/** @typedef {{run_id: string, finished: string, status: string, cached?: boolean}} LastRun */
+/** @typedef {{run_id: string, finished: string, status: string, cached?: boolean, partial?: boolean}} LastRun */
 /**
  * @typedef {{name: string, states: string[], online: boolean, running: boolean, last_seen?: string, disabled?: string,
  *   held?: {job_id: string, reason: string}, duplicate?: string,

@@ -56,10 +56,15 @@ export const status = (state, noop = false, label = state) =>
 
 /**
  * A run on a cached catalog says nothing of the present code, so that is shown in place of a good status.
- * @param {{status: string, cached?: boolean}} run
+ * A run that tags have limited says nothing of the other resources, so that is added.
+ * @param {{status: string, cached?: boolean, partial?: boolean}} run
  * @param {boolean} [noop]
  */
-export const runStatus = (run, noop) => status(run.cached && run.status !== 'failed' ? 'cached' : run.status, noop);
+export function runStatus(run, noop) {
+  const shown = status(run.cached && run.status !== 'failed' ? 'cached' : run.status, noop);
+  if (run.partial) shown.append(', limited by tags');
+  return shown;
+}
 
 /** @param {string[]} parts */
 export const href = (...parts) => `#${path(...parts)}`;
