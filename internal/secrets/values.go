@@ -25,16 +25,36 @@ func OfCatalog(c *catalog.Catalog) *Set {
 
 // AddSensitive adds the Sensitive values within a value.
 func (s *Set) AddSensitive(holder value.Value) {
-	for _, text := range Followed(holder) {
-		s.Add(text)
+	for _, text := range SensitiveTexts(holder) {
+		if isFollowed(text) {
+			s.Add(text)
+		}
 	}
 }
 
-// Followed returns those of the [SensitiveTexts] that are looked for in other text.
-func Followed(holder value.Value) []string {
-	return slices.DeleteFunc(SensitiveTexts(holder), func(text string) bool {
-		return len(text) < shortestFollowed || len(text) > longestFollowed
-	})
+func isFollowed(text string) bool {
+	return shortestFollowed <= len(text) && len(text) <= longestFollowed
+}
+
+// Unwrapped returns the texts to follow of what a Sensitive value held. A hash's keys
+// are not among them, since they are words such as "password", which titles have too.
+func Unwrapped(held value.Value) []string {
+	var texts []string
+	switch held := held.(type) {
+	case value.String:
+		if isFollowed(string(held)) {
+			texts = append(texts, string(held))
+		}
+	case value.Array:
+		for _, element := range held {
+			texts = append(texts, Unwrapped(element)...)
+		}
+	case *value.Hash:
+		for _, element := range held.All() {
+			texts = append(texts, Unwrapped(element)...)
+		}
+	}
+	return texts
 }
 
 // SensitiveTexts returns all the text that Sensitive values hold within a value.

@@ -55,7 +55,7 @@ node 'quoted' { fail('stop', Sensitive('«literal»')) }
   file { 'DIR/public': content => "‹old›\n" }
   host { 'h': ip => '192.0.2.1', target => 'DIR/hosts', comment => lookup('comment') }
   class { 'app': token => Sensitive('«unwrapped»') }
-  notify { 'bare': message => "token=${Sensitive('«bare»').unwrap}" }
+  notify { 'bare': message => "‹field›=${Sensitive({'‹field›' => '«bare»'}).unwrap['‹field›']}" }
   login { lookup('title'): }
   exec { "/bin/echo ${lookup('command')} ‹words›": logoutput => true }
   exec { 'show': command => '/bin/cat DIR/key DIR/unwrapped', logoutput => true, require => [File['DIR/key'], Class['app']] }
@@ -227,7 +227,7 @@ func TestNoSecretLeavesItsNode(t *testing.T) {
 	}{
 		{"the agents' output", printed + second + quoted, "note words new", "private-old private-new"},
 		{"the record", record, "words", ""},
-		{"the reports", reports, "note words old new", ""},
+		{"the reports", reports, "note words old new field", ""},
 		{"the alerts and exports", alerts + exports, "", ""},
 		{"the console", pages, "words old new", ""},
 		{"the server's log", log.String(), "", ""},

@@ -16,8 +16,10 @@ func OnUnwrap(ctx context.Context, tell func(plaintext string)) context.Context 
 }
 
 func unwrap(c *function.Call) (value.Value, error) {
-	if tell, isWanted := c.Scope.Context().Value(unwrapKey{}).(func(string)); isWanted {
-		for _, plaintext := range secrets.Followed(c.Args[0]) {
+	secret, isSensitive := c.Args[0].(value.Sensitive)
+	tell, isWanted := c.Scope.Context().Value(unwrapKey{}).(func(string))
+	if isSensitive && isWanted {
+		for _, plaintext := range secrets.Unwrapped(secret.Unwrap()) {
 			tell(plaintext)
 		}
 	}
