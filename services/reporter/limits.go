@@ -34,6 +34,8 @@ type recordKeeper struct {
 	alert *bus.StorageAlert
 	// past is nil if the instance keeps no history.
 	past *past
+	// limits are those that were last in force.
+	limits bus.RecordLimits
 	// logged is the problem that was last logged.
 	logged string
 }
@@ -59,6 +61,7 @@ func (s *Service) limitRecord(ctx context.Context, cfg Config, stored bus.Record
 	if cfg.Room > 0 && limits.MaxSize > cfg.Room+stored.Size {
 		s.bus.Log.Warn().Msgf("the bus has room for only %s more, so the record can fill its disk: lower --record-max-size", diskspace.Format(cfg.Room))
 	}
+	k.limits = limits
 	s.bus.Go(k.keep)
 	return nil
 }
@@ -102,9 +105,11 @@ func (k *recordKeeper) check(ctx context.Context) error {
 		return err
 	}
 	limits := record.Limits
+	// A record that was lost has been made anew, without its limits.
 	if limits.MaxSize == 0 {
-		return errors.New("the record has been made anew, and has no limit until a reporter restarts")
+		return k.bus.LimitRecord(ctx, k.limits)
 	}
+	k.limits = limits
 	historySize, historyAge, err := k.measureHistory(ctx)
 	if err != nil {
 		return err
