@@ -30,11 +30,11 @@ import (
 // Services may be at work meanwhile. So what points into another store is saved before that store,
 // which then has all that it points to.
 func Write(ctx context.Context, path string, conn *nats.Conn, from Places) (_ Manifest, err error) {
-	scratch, err := os.MkdirTemp(filepath.Dir(path), ".bunraku-backup")
+	scratch, remove, err := makeScratch(filepath.Dir(path))
 	if err != nil {
 		return Manifest{}, err
 	}
-	defer func() { _ = os.RemoveAll(scratch) }()
+	defer remove()
 	file, err := os.OpenFile(filepath.Join(scratch, "archive"), os.O_CREATE|os.O_WRONLY, 0o600)
 	if err != nil {
 		return Manifest{}, err
