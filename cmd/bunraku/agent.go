@@ -122,7 +122,7 @@ func (f *agentFlags) logger(cmd *cobra.Command) zerolog.Logger {
 func (f *agentFlags) ensureIdentity(ctx context.Context, log zerolog.Logger) (*nodeidentity.Identity, error) {
 	cfg := f.identity
 	cfg.Log = log.Level(min(log.GetLevel(), zerolog.InfoLevel))
-	if cfg.Certname == "" && !nodeidentity.Enrolled(cfg.SSLDir) {
+	if cfg.Certname == "" && !nodeidentity.HasName(cfg.SSLDir) {
 		var err error
 		if cfg.Certname, err = hostCertname(ctx); err != nil {
 			return nil, err

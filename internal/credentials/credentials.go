@@ -48,6 +48,18 @@ func New(certificate *x509.Certificate, key crypto.Signer, busCA *x509.Certifica
 	return &Credentials{certificate, busCA, key, slices.Clone(servers)}, nil
 }
 
+// DamagedError is for a file that holds no credentials. Its advice is for an operator's file, so the owner of another kind gives its own.
+type DamagedError struct {
+	Path  string
+	Cause error
+}
+
+func (e *DamagedError) Error() string {
+	return fmt.Sprintf("%s: %v; `bunraku ca credentials` makes new ones", e.Path, e.Cause)
+}
+
+var errNewer = errors.New("upgrade it")
+
 // Load reads a file that [Credentials.Save] wrote.
 func Load(path string) (*Credentials, error) {
 	text, err := os.ReadFile(path)
@@ -55,8 +67,11 @@ func Load(path string) (*Credentials, error) {
 		return nil, fmt.Errorf("reading credentials: %w", err)
 	}
 	c, err := parse(text)
-	if err != nil {
+	if errors.Is(err, errNewer) {
 		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if err != nil {
+		return nil, &DamagedError{Path: path, Cause: err}
 	}
 	return c, nil
 }
@@ -73,10 +88,10 @@ func parse(text []byte) (*Credentials, error) {
 		}
 	}
 	if version < 1 {
-		return nil, errors.New("this is not a file of credentials; `bunraku ca credentials` makes one")
+		return nil, errors.New("this is not a file of credentials")
 	}
 	if version > formatVersion {
-		return nil, fmt.Errorf("the credentials are in format %d, and this version of Bunraku reads up to %d: upgrade it", version, formatVersion)
+		return nil, fmt.Errorf("the credentials are in format %d, and this version of Bunraku reads up to %d: %w", version, formatVersion, errNewer)
 	}
 	certificates, err := ParseCertificates(text)
 	if err != nil {

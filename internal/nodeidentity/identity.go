@@ -69,7 +69,10 @@ func Ensure(ctx context.Context, cfg Config) (*Identity, error) {
 		return nil, err
 	}
 	held, err := credentials.Load(id.path)
+	damaged, isDamaged := errors.AsType[*credentials.DamagedError](err)
 	switch {
+	case isDamaged:
+		held, err = replaceDamaged(ctx, cfg, damaged)
 	case errors.Is(err, fs.ErrNotExist):
 		held, err = enrol(ctx, cfg)
 	case err == nil:
@@ -85,6 +88,16 @@ func Ensure(ctx context.Context, cfg Config) (*Identity, error) {
 	return id, nil
 }
 
+// replaceDamaged enrols afresh, but only with a new token. The file stays until that has worked.
+func replaceDamaged(ctx context.Context, cfg Config, damaged *credentials.DamagedError) (*credentials.Credentials, error) {
+	if cfg.Token == "" || tokenSpent(cfg) {
+		return nil, fmt.Errorf("the node's identity in %s is damaged (%w): put back a copy of the file, "+
+			"or run `bunraku ca clean NODE --keep-exports` on the server and join again with the command that `bunraku ca token create` prints", damaged.Path, damaged.Cause)
+	}
+	cfg.Log.Warn().Str("file", damaged.Path).Msg("the node's identity is damaged, so it enrols afresh")
+	return enrol(ctx, cfg)
+}
+
 // Enrol gets a new identity, and only then drops any that the node has.
 func Enrol(ctx context.Context, cfg Config) error {
 	cfg.PuppetSSLDir = "" // Puppet's certificate would lack what the token carries
@@ -92,7 +105,18 @@ func Enrol(ctx context.Context, cfg Config) error {
 	return err
 }
 
-// Enrolled reports whether a folder holds an identity, so that [Config.Certname] may be empty.
+// HasName reports whether a folder holds an identity that gives the node's name, so that [Config.Certname] may be empty.
+func HasName(sslDir string) bool {
+	_, err := credentials.Load(filepath.Join(sslDir, identityFile))
+	return !isMissingOrDamaged(err)
+}
+
+func isMissingOrDamaged(err error) bool {
+	_, isDamaged := errors.AsType[*credentials.DamagedError](err)
+	return isDamaged || errors.Is(err, fs.ErrNotExist)
+}
+
+// Enrolled reports whether a folder holds an identity, even a damaged one.
 func Enrolled(sslDir string) bool {
 	_, err := os.Stat(filepath.Join(sslDir, identityFile))
 	return !errors.Is(err, fs.ErrNotExist)
@@ -102,7 +126,7 @@ func Enrolled(sslDir string) bool {
 func CheckCertname(sslDir, certname string) error {
 	path := filepath.Join(sslDir, identityFile)
 	held, err := credentials.Load(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	if isMissingOrDamaged(err) {
 		return nil
 	} else if err != nil {
 		return err

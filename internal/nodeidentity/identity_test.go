@@ -140,3 +140,20 @@ func TestKeepRenewed(t *testing.T) {
 	}
 	bustest.Check(t, connects(f, id))
 }
+
+func TestADamagedIdentityIsReplacedOnlyWithANewToken(t *testing.T) {
+	f := fleettest.Start(t)
+	cfg := config(t, f)
+	cfg.Token = f.Token(bus.TokenRequest{})
+	ensure(t, f, cfg)
+	bustest.Check(t, os.WriteFile(filepath.Join(cfg.SSLDir, "node.pem"), nil, 0o600))
+	_, err := nodeidentity.Ensure(f.Ctx, cfg)
+	if err == nil || !strings.Contains(err.Error(), "ca token create") || strings.Contains(err.Error(), "ca credentials") {
+		t.Errorf("with its spent token, got %v", err)
+	}
+	if nodeidentity.HasName(cfg.SSLDir) {
+		t.Error("an empty file gives a name")
+	}
+	cfg.Certname, cfg.Token = "rebuilt", f.Token(bus.TokenRequest{})
+	bustest.Check(t, connects(f, ensure(t, f, cfg)))
+}

@@ -143,6 +143,9 @@ func (a *Authority) Credentials(role bus.Role, name string, lifetime time.Durati
 // due, and has it name the servers. Revoked credentials are left as they are.
 func (a *Authority) KeepCredentials(path string, role bus.Role, name string, servers []string) error {
 	c, err := credentials.Load(path)
+	if damaged, isDamaged := errors.AsType[*credentials.DamagedError](err); isDamaged {
+		return fmt.Errorf("%s is damaged (%w): remove it, and the server makes it again", path, damaged.Cause)
+	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

@@ -50,7 +50,7 @@ func openPast(ctx context.Context, s *bus.Service, path string, retention time.D
 		return nil, err
 	}
 	if p.place, err = p.Place(ctx, p.recordID, p.record.CachedInfo().State.LastSeq); err != nil {
-		return nil, errors.Join(err, p.Close())
+		return nil, errors.Join(p.Explain(err), p.Close())
 	}
 	after := p.place
 	s.Go(func(ctx context.Context) { s.FollowRecord(ctx, after, history.Types(), p.add) })
@@ -80,7 +80,7 @@ func (p *past) add(ctx context.Context, batch []bus.Recorded) error {
 		if entries = append(entries, entry); small && i < len(batch)-1 {
 			continue
 		}
-		err := p.Add(ctx, p.recordID, entries)
+		err := p.Explain(p.Add(ctx, p.recordID, entries))
 		p.noteWrite(err)
 		if err != nil {
 			return err
@@ -113,7 +113,7 @@ func (p *past) healthy() error {
 func (p *past) keepPruned(ctx context.Context) {
 	for ctx.Err() == nil {
 		if err := p.Prune(ctx, time.Now().Add(-p.retention)); err != nil && ctx.Err() == nil {
-			p.bus.Log.Warn().Err(err).Msg("could not prune the history")
+			p.bus.Log.Warn().Err(p.Explain(err)).Msg("could not prune the history")
 		}
 		select {
 		case <-ctx.Done():
@@ -134,7 +134,8 @@ func current[Reply any](p *past, answer func(context.Context, bus.HistoryQuery) 
 			place, moved := p.place, p.moved
 			p.mu.Unlock()
 			if place >= end {
-				return answer(ctx, q)
+				reply, err := answer(ctx, q)
+				return reply, p.Explain(err)
 			}
 			select {
 			case <-moved:

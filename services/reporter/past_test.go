@@ -3,6 +3,7 @@ package reporter
 import (
 	"database/sql"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -184,5 +185,22 @@ func TestANewerHistoryIsRefused(t *testing.T) {
 	bustest.Check(t, db.Close())
 	if _, err := Start(b.Ctx, Config{Conn: b.Connect("reporter"), Log: b.Log, HistoryFile: file}); err == nil || !strings.Contains(err.Error(), "is in format 2") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestADamagedHistoryIsNamedWithItsCure(t *testing.T) {
+	b := bustest.Start(t)
+	for _, kept := range []int{0, 4096} {
+		cfg := Config{Conn: b.Connect("reporter"), Log: b.Log, HistoryFile: filepath.Join(t.TempDir(), "history.db")}
+		s, err := Start(b.Ctx, cfg)
+		bustest.Check(t, err)
+		s.Stop()
+		content, err := os.ReadFile(cfg.HistoryFile)
+		bustest.Check(t, err)
+		clear(content[kept:])
+		bustest.Check(t, os.WriteFile(cfg.HistoryFile, content, 0o600))
+		if _, err := Start(b.Ctx, cfg); err == nil || !strings.Contains(err.Error(), "remove "+cfg.HistoryFile+"*") {
+			t.Errorf("with %d bytes left, got %v", kept, err)
+		}
 	}
 }

@@ -15,7 +15,8 @@ import (
 	"strings"
 	"time"
 
-	_ "modernc.org/sqlite" // the driver
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
 )
 
 const formatVersion = 1
@@ -43,7 +44,10 @@ CREATE TABLE IF NOT EXISTS counts (
 `
 
 // History is one file. It is safe for concurrent use, also by several processes.
-type History struct{ db *sql.DB }
+type History struct {
+	db   *sql.DB
+	path string
+}
 
 // Open opens the file, which it creates if need be, for its owner alone.
 func Open(ctx context.Context, path string) (*History, error) {
@@ -62,9 +66,9 @@ func Open(ctx context.Context, path string) (*History, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &History{db}
+	h := &History{db, path}
 	if err := h.prepare(ctx); err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), db.Close())
+		return nil, errors.Join(fmt.Errorf("opening %s: %w", path, h.Explain(err)), db.Close())
 	}
 	return h, nil
 }
@@ -86,7 +90,7 @@ func create(path string) error {
 func (h *History) prepare(ctx context.Context) error {
 	var version int
 	if err := h.db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
-		return fmt.Errorf("%w; remove the file to have it made again from the record", err)
+		return err
 	}
 	if version > formatVersion {
 		return fmt.Errorf("it is in format %d, and this version of Bunraku reads up to %d: upgrade it", version, formatVersion)
@@ -95,6 +99,16 @@ func (h *History) prepare(ctx context.Context) error {
 		_, err := tx.ExecContext(ctx, fmt.Sprintf("%s PRAGMA user_version = %d", schema, formatVersion))
 		return err
 	})
+}
+
+// Explain adds the file's name and the cure to an error that says that the file is damaged. It returns any other as it is.
+func (h *History) Explain(err error) error {
+	failure, isSQLite := errors.AsType[*sqlite.Error](err)
+	// The higher bits of a code only tell more.
+	if !isSQLite || failure.Code()&0xff != sqlite3.SQLITE_CORRUPT && failure.Code()&0xff != sqlite3.SQLITE_NOTADB {
+		return err
+	}
+	return fmt.Errorf("the history is damaged (%w): stop the server and remove %s*, and it is made again from the record", err, h.path)
 }
 
 // Close closes the file.
