@@ -28,6 +28,8 @@ const (
 	RuleNodesHeld = "nodes-held"
 	// RuleDuplicateNode is broken by a node whose certificate more than one agent is using.
 	RuleDuplicateNode = "duplicate-node"
+	// RuleStoreDamaged is broken while one of the server's stores has lost data, or has rows that cannot be read.
+	RuleStoreDamaged = "store-damaged"
 )
 
 // Alert says that something needs a person's attention. Its event names the node,

@@ -55,6 +55,10 @@ const (
 	TypeDuplicateDetected Type = "bunraku.duplicate.detected.v1"
 	// TypeDuplicateEnded says that only one of them is left: [Duplicate].
 	TypeDuplicateEnded Type = "bunraku.duplicate.ended.v1"
+	// TypeStoresDamaged says which of the server's stores are damaged, whenever that changes: [StoreDamage].
+	TypeStoresDamaged Type = "bunraku.stores.damaged.v1"
+	// TypeStoresMended says that none is any more: [StoreDamage].
+	TypeStoresMended Type = "bunraku.stores.mended.v1"
 
 	// TypeResourceStarted says that a slow resource is under way: [ResourceStarted].
 	TypeResourceStarted Type = "bunraku.resource.started.v1"
@@ -143,6 +147,8 @@ func (t Type) kind() kind {
 		return kind{recorded: true, decode: payload[Storage]}
 	case TypeHoldStarted, TypeHoldEnded:
 		return kind{recorded: true, decode: payload[Hold]}
+	case TypeStoresDamaged, TypeStoresMended:
+		return kind{recorded: true, decode: payload[StoreDamage]}
 	case TypeDuplicateDetected, TypeDuplicateEnded:
 		return kind{recorded: true, decode: payload[Duplicate]}
 	case TypeResourceStarted:

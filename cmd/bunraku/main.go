@@ -89,7 +89,7 @@ func newRootCommand() *cobra.Command {
 		newNodesCommand(),
 		newExportsCommand(),
 		newActionsCommand(),
-		newHoldsCommand(), newPauseCommand(),
+		newHoldsCommand(), newStoresCommand(), newPauseCommand(),
 		newReportsCommand(),
 		newResumeCommand(),
 		newResourceCommand(),

@@ -74,6 +74,9 @@ func printNodes(out io.Writer, nodes []bus.NodeSummary, now time.Time) error {
 		if node.Held != nil {
 			state += ", held by the job " + node.Held.JobID
 		}
+		if node.Unreadable != "" {
+			state += ", unreadable: run it to mend that"
+		}
 		if node.Duplicate != "" {
 			state += ", duplicate: " + node.Duplicate
 		}

@@ -44,6 +44,7 @@ func (f *serverFlags) addBackupCommands(parent *cobra.Command) {
 			saved, err := server.Restore(cmd.Context(), f.Config, file)
 			if err == nil {
 				fmt.Fprintf(cmd.OutOrStdout(), "Restored the CA and %d streams as of %s\n", len(saved.Streams), saved.Created.Format(time.RFC3339))
+				fmt.Fprintln(cmd.OutOrStdout(), "A node that has collected since then gets no catalog until the others have run: see `bunraku stores`.")
 			}
 			return err
 		})

@@ -40,13 +40,13 @@ func operatorCalls(role Role) []endpoint {
 		return []endpoint{
 			ListNodes.endpoint(), ListExports.endpoint(), ListBackups.endpoint(), ListAlerts.endpoint(),
 			ListRuns.endpoint(), ListChanges.endpoint(), GetReport.endpoint(), ListQuiet.endpoint(), CountRuns.endpoint(),
-			ShowPause.endpoint(), ListHolds.endpoint(), ListActions.endpoint(), ConsoleLogin(RoleWatch).endpoint(),
+			ShowPause.endpoint(), ListHolds.endpoint(), ListDamage.endpoint(), ListActions.endpoint(), ConsoleLogin(RoleWatch).endpoint(),
 		}
 	case RoleRun:
 		return []endpoint{PauseFleet.endpoint(), ResumeFleet.endpoint(), ReleaseHolds.endpoint(), ConsoleLogin(RoleRun).endpoint()}
 	case RoleAdmin:
 		return []endpoint{
-			SettleDeadLetters.endpoint(),
+			SettleDeadLetters.endpoint(), AcceptDamage.endpoint(),
 			PreviewNode.endpoint(), PreviewInputs.endpoint(), PreviewExports.endpoint(), PreviewQuery.endpoint(),
 			ForgetPresence.endpoint(), ForgetNode.endpoint(), WithdrawExports.endpoint(),
 			PurgeCertificate.endpoint(), ListCertificates.endpoint(), SignRequest.endpoint(), RejectRequest.endpoint(),

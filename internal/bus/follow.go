@@ -2,22 +2,21 @@ package bus
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"strings"
+	"maps"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-
-	"github.com/bunraku-project/bunraku/internal/bus/scan"
 )
 
 const (
 	// catchUpInterval is how long a follower can be behind if it has missed a change.
 	catchUpInterval = 5 * time.Second
-	// maxSingleReads is how many changes are fetched one by one, before a consumer is quicker.
-	maxSingleReads = 32
+	// maxPasses is how often a follower reads on towards the end of a stream, before it asks for each key.
+	maxPasses = 4
 )
 
 // Follower keeps a caller told of the changes to a table, by whichever instance.
@@ -29,20 +28,29 @@ type Follower[T any] struct {
 	table  Table[T]
 	stream jetstream.Stream
 	apply  func(Row[T])
-	// turn is held while reading, and guards seen.
-	turn chan struct{}
-	seen uint64
+	// turn is held while reading, and guards the fields down to keys.
+	turn     chan struct{}
+	seen     uint64
+	isLoaded bool
+	// lastLoss is the table's when it was loaded.
+	lastLoss string
+	// keys are those that have been applied. They are not kept if rows expire, since nothing tells of that.
+	keys map[string]bool
+
+	mutex      sync.Mutex
+	unreadable map[string]error
 }
 
 // Follow hands apply every row of the table, and returns; from then on, until the service
-// stops, it hands it each change. Calls come one at a time, in the order of revisions.
-// A value that is replaced at once may be passed over, and one that expires is not told of.
+// stops, it hands it each change. Calls come one at a time, and for each key in the order of revisions.
+// A value that is replaced at once may be passed over, one may come twice, and one that expires is not told of.
+// A row that cannot be read is not handed on: see [Follower.Whole].
 func (t Table[T]) Follow(ctx context.Context, s *Service, apply func(Row[T])) (*Follower[T], error) {
-	stream, err := t.js.Stream(ctx, "KV_"+t.kv.Bucket())
+	stream, err := t.js.Stream(ctx, t.streamName())
 	if err != nil {
 		return nil, err
 	}
-	f := &Follower[T]{table: t, stream: stream, apply: apply, turn: make(chan struct{}, 1)}
+	f := &Follower[T]{table: t, stream: stream, apply: apply, turn: make(chan struct{}, 1), keys: map[string]bool{}, unreadable: map[string]error{}}
 	written := make(chan struct{}, 1)
 	sub, err := s.conn.Subscribe(changeSubjects(t.kv.Bucket()), func(*nats.Msg) {
 		select {
@@ -82,7 +90,7 @@ func (t Table[T]) Follow(ctx context.Context, s *Service, apply func(Row[T])) (*
 // changeSubjects is where a bucket's stream tells of each write, once it is stored.
 func changeSubjects(bucket string) string { return "bunraku.store." + bucket + ".>" }
 
-// CatchUp returns once every change that was stored before the call has been applied.
+// CatchUp returns once every change that was stored before the call has been applied, or a later one of the same key.
 // If nothing has changed, it costs one round trip.
 func (f *Follower[T]) CatchUp(ctx context.Context) error {
 	select {
@@ -91,60 +99,97 @@ func (f *Follower[T]) CatchUp(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	err := f.table.read(ctx, f.stream, ">", f.seen, func(row Row[T]) error {
-		f.apply(row)
-		f.seen = row.Revision
-		return nil
-	})
-	if err != nil {
+	if err := f.catchUp(ctx); err != nil {
 		return fmt.Errorf("reading %s: %w", f.table.kv.Bucket(), err)
 	}
 	return nil
 }
 
-// read visits the rows that were written after a revision.
-func (t Table[T]) read(ctx context.Context, stream jetstream.Stream, pattern string, after uint64, visit func(Row[T]) error) error {
-	prefix := "$KV." + t.kv.Bucket() + "."
-	take := func(subject string, header nats.Header, data []byte, revision uint64) (err error) {
-		row := Row[T]{Key: strings.TrimPrefix(subject, prefix), Revision: revision, Deleted: header.Get("KV-Operation") != ""}
-		if !row.Deleted {
-			if row.Value, err = t.decode(row.Key, data); err != nil {
-				return err
-			}
-		}
-		after = revision
-		return visit(row)
+func (f *Follower[T]) catchUp(ctx context.Context) error {
+	if err := f.table.store.checkIfReconnected(ctx); err != nil {
+		return err
 	}
-	// Only the stream's leader answers a single read, so "no more" from it is the truth.
-	// A consumer may sit on a replica, and so serves only to cover most of the way.
-	var end uint64
-	for reads := 1; ; reads++ {
-		if reads == maxSingleReads {
-			info, err := persistFor(ctx, func(ctx context.Context) (*jetstream.StreamInfo, error) { return stream.Info(ctx) })
-			if err != nil {
-				return err
-			}
-			end = info.State.LastSeq
-			rest := jetstream.ConsumerConfig{FilterSubject: prefix + pattern, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1}
-			err = scan.Stream(ctx, stream, rest, end, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
-				return take(msg.Subject(), msg.Headers(), msg.Data(), meta.Sequence.Stream)
-			})
-			if err != nil {
-				return err
-			}
+	// A store that has lost its last writes uses their revisions again.
+	if lastLoss := f.table.store.lastLoss(); !f.isLoaded || lastLoss != f.lastLoss {
+		if err := f.load(ctx); err != nil {
+			return err
 		}
-		if end > 0 && after >= end {
+		f.isLoaded, f.lastLoss = true, lastLoss
+	}
+	taken := map[string]bool{}
+	for range maxPasses {
+		isAtEnd, err := f.table.read(ctx, f.stream, ">", f.seen, func(row Row[T]) error {
+			f.take(row)
+			f.seen, taken[row.Key] = row.Revision, true
 			return nil
-		}
-		msg, err := stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(prefix+pattern))
-		if errors.Is(err, jetstream.ErrMsgNotFound) {
-			return nil
-		}
-		if err == nil {
-			err = take(msg.Subject, msg.Header, msg.Data, msg.Sequence)
-		}
-		if err != nil {
+		})
+		if err != nil || isAtEnd {
 			return err
 		}
 	}
+	// The writers are quicker than this reader, and may keep a row ahead of it for ever.
+	keys, _, err := f.table.keys(ctx, f.stream, ">")
+	if err != nil {
+		return err
+	}
+	return f.table.fetchOthers(ctx, keys, taken, func(row Row[T]) error {
+		if row.Revision > f.seen {
+			f.take(row)
+		}
+		return nil
+	})
+}
+
+// load applies every row, and tells of those that were applied before and are gone.
+func (f *Follower[T]) load(ctx context.Context) error {
+	gone := maps.Clone(f.keys)
+	end, err := f.table.list(ctx, f.stream, ">", func(row Row[T]) error {
+		f.take(row)
+		delete(gone, row.Key)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, key := range slices.Sorted(maps.Keys(gone)) {
+		f.take(Row[T]{Key: key, Deleted: true})
+	}
+	f.seen = end
+	return nil
+}
+
+func (f *Follower[T]) take(row Row[T]) {
+	f.mutex.Lock()
+	delete(f.unreadable, row.Key)
+	if row.Unreadable != nil {
+		f.unreadable[row.Key] = row.Unreadable
+	}
+	f.mutex.Unlock()
+	if row.Deleted {
+		delete(f.keys, row.Key)
+	} else if f.stream.CachedInfo().Config.MaxAge == 0 {
+		f.keys[row.Key] = true
+	}
+	if row.Unreadable == nil {
+		f.apply(row)
+	}
+}
+
+// Unreadable returns the error of each row that could not be applied, by its key.
+func (f *Follower[T]) Unreadable() map[string]error {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	return maps.Clone(f.unreadable)
+}
+
+// Whole returns an error unless every row that the table ever stored could be applied.
+func (f *Follower[T]) Whole(ctx context.Context) error {
+	if err := f.table.Whole(ctx); err != nil {
+		return err
+	}
+	unreadable := f.Unreadable()
+	if len(unreadable) == 0 {
+		return nil
+	}
+	return unreadable[slices.Min(slices.Collect(maps.Keys(unreadable)))]
 }

@@ -129,4 +129,6 @@ type NodeSummary struct {
 	Held *events.HeldBy `json:"held,omitempty"`
 	// Duplicate says why more than one agent is taken to have the node's certificate, if that is so.
 	Duplicate string `json:"duplicate,omitempty"`
+	// Unreadable says what is damaged, if some of what is stored of the node cannot be read.
+	Unreadable string `json:"unreadable,omitempty"`
 }

@@ -54,7 +54,7 @@ func (s *Service) NewMetric() promauto.Factory { return s.meters.factory }
 // Metrics returns all of the service's.
 func (s *Service) Metrics() prometheus.Gatherer { return s.meters.registry }
 
-// Healthy returns an error unless the service reaches the bus, the record has a leader, and a write has just succeeded.
+// Healthy returns an error unless the service reaches the bus, the record has a leader, a write has just succeeded, and none of its stores is damaged.
 func (s *Service) Healthy(ctx context.Context) error {
 	if !s.conn.IsConnected() {
 		return errors.New("not connected to the bus")
@@ -71,5 +71,5 @@ func (s *Service) Healthy(ctx context.Context) error {
 	if err := s.tryWrite(ctx); err != nil {
 		return err
 	}
-	return nil
+	return s.checkDamage()
 }

@@ -27,6 +27,9 @@ type Service struct {
 	JetStream jetstream.JetStream
 	Log       zerolog.Logger
 
+	guard    *guard
+	restores Table[Restore]
+
 	meters meters
 	name   string
 	conn   *nats.Conn
@@ -69,14 +72,21 @@ func NewService(ctx context.Context, conn *nats.Conn, name string, log zerolog.L
 	if err != nil {
 		return nil, err
 	}
-	if err := openRecord(ctx, js); err != nil {
+	guard, err := newGuard(ctx, persistentJetStream{js}, log)
+	if err != nil {
+		return nil, err
+	}
+	if err := openRecord(ctx, guard); err != nil {
 		return nil, err
 	}
 	s := &Service{
-		JetStream: persistentJetStream{js}, direct: js, Log: log, name: name, conn: conn, routes: map[route]bool{}, meters: newMeters(name),
+		JetStream: guard, guard: guard, direct: js, Log: log, name: name, conn: conn, routes: map[route]bool{}, meters: newMeters(name),
 		bodies: semaphore.NewWeighted(MaxTransfer), items: semaphore.NewWeighted(maxItems),
 		calls: callsInHand{byID: map[callID]int{}, byKind: map[callID]int{}},
 		rates: NewLimiter(callsPerSecond, callsPerSecond, time.Second),
+	}
+	if s.restores, err = openWitnesses[Restore](ctx, persistentJetStream{js}); err != nil {
+		return nil, err
 	}
 	if s.staging, err = staging.Open(ctx, js); err != nil {
 		return nil, err
@@ -107,6 +117,7 @@ func (s *Service) Ready() error {
 		return fmt.Errorf("starting the %s: %w", s.name, err)
 	}
 	s.Go(func(ctx context.Context) { (&Stranding{Conn: s.conn, Log: s.Log}).KeepLookout(ctx, s.reachesStores) })
+	s.Go(s.guard.keepChecking)
 	return nil
 }
 

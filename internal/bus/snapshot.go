@@ -9,29 +9,42 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// Snapshot returns the rows that match a pattern, in the order of their revisions. Unlike
-// [Table.Each], it cannot miss a row that is rewritten meanwhile. It may include one that is removed meanwhile.
-func (t Table[T]) Snapshot(ctx context.Context, pattern string) ([]Row[T], error) {
-	stream, err := t.js.Stream(ctx, "KV_"+t.kv.Bucket())
+// Rows returns what [Table.Each] would visit, in the order of revisions, and fails as that does.
+// It may include a row that is removed meanwhile.
+func (t Table[T]) Rows(ctx context.Context, pattern string) ([]Row[T], error) {
+	stream, err := t.js.Stream(ctx, t.streamName())
 	if err != nil {
 		return nil, err
 	}
-	rows := map[string]Row[T]{}
-	for seen := uint64(0); ; {
-		before := seen
-		err := t.read(ctx, stream, pattern, seen, func(row Row[T]) error {
-			if rows[row.Key], seen = row, row.Revision; row.Deleted {
-				delete(rows, row.Key)
-			}
-			return nil
-		})
-		if err != nil {
-			return nil, err
+	newest := map[string]Row[T]{}
+	_, err = t.list(ctx, stream, pattern, func(row Row[T]) error {
+		newest[row.Key] = row
+		if row.Deleted {
+			delete(newest, row.Key)
 		}
-		if seen == before {
-			return slices.SortedFunc(maps.Values(rows), func(a, b Row[T]) int { return cmp.Compare(a.Revision, b.Revision) }), nil
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	rows := slices.SortedFunc(maps.Values(newest), func(a, b Row[T]) int {
+		return cmp.Or(cmp.Compare(a.Revision, b.Revision), cmp.Compare(a.Key, b.Key))
+	})
+	return rows, t.store.wholeNow(ctx)
+}
+
+// Snapshot is [Table.Rows] for a caller that needs them all. It fails if one is damaged.
+func (t Table[T]) Snapshot(ctx context.Context, pattern string) ([]Row[T], error) {
+	rows, err := t.Rows(ctx, pattern)
+	if err != nil {
+		return nil, err
+	}
+	for _, row := range rows {
+		if row.Unreadable != nil {
+			return nil, row.Unreadable
 		}
 	}
+	return rows, nil
 }
 
 // Purge removes rows, but for any that has been written again since it was read. It leaves no deletion markers.

@@ -127,10 +127,13 @@ func OpenStream(ctx context.Context, js jetstream.JetStream, cfg jetstream.Strea
 	if !MayCompress(cfg.Replicas) {
 		cfg.Compression = jetstream.NoCompression
 	}
+	if err := guardStream(ctx, js, cfg); err != nil {
+		return err
+	}
 	var stream jetstream.Stream
 	err := persist(ctx, func(ctx context.Context) (err error) {
 		if stream, err = js.Stream(ctx, cfg.Name); errors.Is(err, jetstream.ErrStreamNotFound) {
-			stream, err = js.CreateStream(ctx, cfg)
+			stream, err = createStream(ctx, js, cfg)
 		}
 		return err
 	})

@@ -72,6 +72,7 @@ func Open(ctx context.Context, service *bus.Service) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	table = table.Witnessing(bus.AllWrites)
 	s := &Store{Table: table, Changed: make(chan struct{}, 1), known: map[string]Hold{}}
 	s.follower, err = table.Follow(ctx, service, s.note)
 	return s, err
@@ -94,6 +95,10 @@ func (s *Store) note(row bus.Row[Hold]) {
 // All returns every hold that was stored before the call, oldest first. They must not be modified.
 func (s *Store) All(ctx context.Context) ([]Hold, error) {
 	if err := s.follower.CatchUp(ctx); err != nil {
+		return nil, err
+	}
+	// A hold that is lost or unreadable could list any node.
+	if err := s.follower.Whole(ctx); err != nil {
 		return nil, err
 	}
 	return s.Known(), nil

@@ -99,11 +99,11 @@ func (inv *Inventory) keepDeliveredFacts(ctx context.Context, node string) error
 	if err != nil || revision == 0 {
 		return err
 	}
-	last, _, err := inv.documents.Get(ctx, factsPrefix+node)
-	if err != nil || last.SHA256 != d.Facts {
+	last, err := inv.documents.GetRow(ctx, factsPrefix+node)
+	if err != nil || last.Value.SHA256 != d.Facts {
 		return err
 	}
-	text, err := inv.expand(ctx, factsPrefix+node, last)
+	text, err := inv.expand(ctx, factsPrefix+node, last.Value)
 	if err != nil {
 		return err
 	}

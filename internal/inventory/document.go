@@ -31,12 +31,18 @@ func (d document) partKey(key string, index int) string {
 	return partsPrefix(key) + d.Upload + "." + strconv.Itoa(index)
 }
 
-// write replaces a document unless it is the same. Of two writers at once, the first to finish wins.
+// write replaces a document unless it is the same and whole. Of two writers at once, the first to finish wins.
 func (inv *Inventory) write(ctx context.Context, key string, text []byte) error {
-	old, revision, err := inv.documents.Get(ctx, key)
-	next := document{SHA256: blob.Digest(text)}
-	if err != nil || old.SHA256 == next.SHA256 {
+	row, err := inv.documents.GetRow(ctx, key)
+	if err != nil {
 		return err
+	}
+	old, revision := row.Value, row.Revision
+	next := document{SHA256: blob.Digest(text)}
+	if old.SHA256 == next.SHA256 {
+		if _, err := inv.expand(ctx, key, old); !IsDamage(err) {
+			return err
+		}
 	}
 	// Parts from before this revision belong to no writer that can still win.
 	obsolete := revision
@@ -112,6 +118,7 @@ func (inv *Inventory) expand(ctx context.Context, key string, d document) ([]byt
 			if successor.Upload != d.Upload {
 				return inv.expand(ctx, key, successor)
 			}
+			return nil, corrupt(key)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("part %d of %s in the inventory: %w", index, key, err)
@@ -120,7 +127,11 @@ func (inv *Inventory) expand(ctx context.Context, key string, d document) ([]byt
 	}
 	text, err := s2.Decode(nil, packed)
 	if err != nil || blob.Digest(text) != d.SHA256 {
-		return nil, fmt.Errorf("%s in the inventory: %w", key, blob.ErrCorrupt)
+		return nil, corrupt(key)
 	}
 	return text, nil
+}
+
+func corrupt(key string) error {
+	return fmt.Errorf("%s in the inventory: %w; run that node to mend it", key, blob.ErrCorrupt)
 }

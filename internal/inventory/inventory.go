@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/blob"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -47,19 +48,19 @@ type Node struct {
 	// from the catalog, which then need not be written again.
 	CatalogVersion string `json:"catalog_version,omitempty"`
 	CatalogUUID    string `json:"catalog_uuid,omitempty"`
-}
-
-// nodeRecord is a [Node] as it is stored.
-type nodeRecord struct {
-	Node
 	// Digest is what the stored catalog was put with, if that is sure.
 	Digest string `json:"digest,omitempty"`
+	// Unreadable is set, with nothing else but the name, in a listing of a node whose row is damaged.
+	Unreadable error `json:"-"`
 }
+
+// IsDamage reports whether an error comes from what is stored, and not from an outage.
+func IsDamage(err error) bool { return bus.IsDamage(err) || errors.Is(err, blob.ErrCorrupt) }
 
 // Inventory is safe for concurrent use, also by several processes.
 type Inventory struct {
 	js         jetstream.JetStream
-	nodes      bus.Table[nodeRecord]
+	nodes      bus.Table[Node]
 	documents  bus.Table[document]
 	parts      jetstream.KeyValue
 	deliveries bus.Table[Delivery]
@@ -71,7 +72,7 @@ func Open(ctx context.Context, js jetstream.JetStream) (*Inventory, error) {
 	documents := bus.NewBucket(documentsBucket, "compiler: each node's last facts and catalog", 0)
 	inv := &Inventory{js: js}
 	var err error
-	if inv.nodes, err = bus.OpenTable[nodeRecord](ctx, js, nodes); err != nil {
+	if inv.nodes, err = bus.OpenTable[Node](ctx, js, nodes); err != nil {
 		return nil, err
 	}
 	if inv.documents, err = bus.OpenTable[document](ctx, js, documents); err != nil {
@@ -81,23 +82,26 @@ func Open(ctx context.Context, js jetstream.JetStream) (*Inventory, error) {
 	if inv.deliveries, err = bus.OpenTable[Delivery](ctx, js, deliveries); err != nil {
 		return nil, err
 	}
+	// A node's next run makes its delivery anew, and a missing one only has it counted as changed.
+	inv.deliveries = inv.deliveries.Disposable()
+	inv.nodes, inv.documents = inv.nodes.Witnessing(bus.NewKeys), inv.documents.Witnessing(bus.NewKeys)
 	if inv.parts, err = documents.Open(ctx, js); err != nil {
 		return nil, err
 	}
 	return inv, nil
 }
 
-// Nodes lists the nodes that have asked for a catalog, by name.
+// Nodes lists the nodes that have asked for a catalog, by name. If some have been lost, it returns the rest with the error.
 func (inv *Inventory) Nodes(ctx context.Context) ([]Node, error) {
 	var nodes []Node
-	err := inv.nodes.Each(ctx, ">", func(row bus.Row[nodeRecord]) error {
-		nodes = append(nodes, row.Value.Node)
-		return nil
-	})
-	// A node that is written during the listing comes twice, the newer last.
-	slices.Reverse(nodes)
-	slices.SortStableFunc(nodes, func(a, b Node) int { return strings.Compare(a.Name, b.Name) })
-	return slices.CompactFunc(nodes, func(a, b Node) bool { return a.Name == b.Name }), err
+	rows, err := inv.nodes.Rows(ctx, ">")
+	for _, row := range rows {
+		node := row.Value
+		node.Name, node.Unreadable = row.Key, row.Unreadable
+		nodes = append(nodes, node)
+	}
+	slices.SortFunc(nodes, func(a, b Node) int { return strings.Compare(a.Name, b.Name) })
+	return nodes, err
 }
 
 // Node returns one node, or [ErrNotFound].
@@ -106,17 +110,27 @@ func (inv *Inventory) Node(ctx context.Context, name string) (Node, error) {
 	if err == nil && revision == 0 {
 		err = fmt.Errorf("%s: %w", name, ErrNotFound)
 	}
-	return node.Node, err
+	return node, err
 }
 
-// EachFacts visits each node's facts once, in no fixed order, and holds one node's at a time.
-func (inv *Inventory) EachFacts(ctx context.Context, visit func(node string, facts *value.Hash) error) error {
-	seen := map[string]bool{}
+// Whole returns an error if any facts or catalogs have been lost.
+func (inv *Inventory) Whole(ctx context.Context) error { return inv.documents.Whole(ctx) }
+
+// EachFacts visits once the facts of each of some nodes that has any, in no fixed order, and holds one node's at a time.
+// Damage to another node's facts does not stop it.
+func (inv *Inventory) EachFacts(ctx context.Context, nodes []string, visit func(node string, facts *value.Hash) error) error {
+	wanted := make(map[string]bool, len(nodes))
+	for _, node := range nodes {
+		wanted[node] = true
+	}
 	return inv.documents.Each(ctx, factsPrefix+">", func(row bus.Row[document]) error {
-		if seen[row.Key] {
+		node := strings.TrimPrefix(row.Key, factsPrefix)
+		if !wanted[node] {
 			return nil
 		}
-		seen[row.Key] = true
+		if row.Unreadable != nil {
+			return row.Unreadable
+		}
 		facts, err := parseFacts(inv.expand(ctx, row.Key, row.Value))
 		if errors.Is(err, ErrNotFound) {
 			return nil
@@ -124,7 +138,7 @@ func (inv *Inventory) EachFacts(ctx context.Context, visit func(node string, fac
 		if err != nil {
 			return err
 		}
-		return visit(strings.TrimPrefix(row.Key, factsPrefix), facts)
+		return visit(node, facts)
 	})
 }
 
@@ -155,6 +169,9 @@ func (inv *Inventory) Catalog(ctx context.Context, node string) (*catalog.Catalo
 		return nil, err
 	}
 	text, err := inv.read(ctx, catalogPrefix+node)
+	if summary.Digest != "" && (IsDamage(err) || errors.Is(err, ErrNotFound)) {
+		err = errors.Join(err, inv.forgetDigest(ctx, node))
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -164,6 +181,15 @@ func (inv *Inventory) Catalog(ctx context.Context, node string) (*catalog.Catalo
 	}
 	c.Version, c.UUID = summary.CatalogVersion, summary.CatalogUUID
 	return &c, nil
+}
+
+// forgetDigest has a node's next catalog stored, even if it is the same as the last.
+func (inv *Inventory) forgetDigest(ctx context.Context, node string) error {
+	_, err := inv.nodes.Update(ctx, node, func(n *Node, exists bool) (bool, error) {
+		n.Digest = ""
+		return exists, nil
+	})
+	return err
 }
 
 // PutFacts replaces a node's facts, which are a JSON object. Those of its last [Delivery] are kept apart.
@@ -194,26 +220,31 @@ func checkSize(what string, size, limit int) error {
 
 // AddNode lists a node that has no catalog yet. It leaves a known node as it is.
 func (inv *Inventory) AddNode(ctx context.Context, node, environment string) error {
-	return inv.nodes.Create(ctx, node, nodeRecord{Node: Node{Name: node, Environment: environment}})
+	return inv.nodes.Create(ctx, node, Node{Name: node, Environment: environment})
 }
 
 // PutCatalog replaces the catalog, classes and environment of the node that c names.
 // It leaves out every Sensitive value, and the parameters for which isSecret holds.
 // A digest, which may be empty, must change whenever the result would. While it does not, the catalog is not even encoded.
 func (inv *Inventory) PutCatalog(ctx context.Context, c *catalog.Catalog, digest string, isSecret func(typeName, parameter string) bool) error {
-	old, revision, err := inv.nodes.Get(ctx, c.Name)
+	row, err := inv.nodes.GetRow(ctx, c.Name)
 	if err != nil {
 		return err
 	}
-	next := nodeRecord{Node{c.Name, c.Environment, c.Classes, time.Now().UTC(), c.Version, c.UUID}, digest}
-	if digest != "" && digest == old.Digest {
+	old, revision := row.Value, row.Revision
+	next := Node{
+		Name: c.Name, Environment: c.Environment, Classes: c.Classes, Compiled: time.Now().UTC(),
+		CatalogVersion: c.Version, CatalogUUID: c.UUID, Digest: digest,
+	}
+	if digest != "" && digest == old.Digest && !inv.documents.IsInDoubt(catalogPrefix+c.Name) {
 		// Of two writers at once, the first to finish wins.
 		_, err := inv.nodes.Swap(ctx, c.Name, next, revision)
 		return err
 	}
 	// No digest may stand beside another catalog, even after a crash.
 	if old.Digest != "" {
-		if revision, err = inv.nodes.Put(ctx, c.Name, nodeRecord{Node: old.Node}); err != nil {
+		old.Digest = ""
+		if revision, err = inv.nodes.Put(ctx, c.Name, old); err != nil {
 			return err
 		}
 	}
@@ -223,7 +254,8 @@ func (inv *Inventory) PutCatalog(ctx context.Context, c *catalog.Catalog, digest
 	if swapped, err := inv.nodes.Swap(ctx, c.Name, next, revision); swapped || err != nil {
 		return err
 	}
-	_, err = inv.nodes.Put(ctx, c.Name, nodeRecord{Node: next.Node})
+	next.Digest = ""
+	_, err = inv.nodes.Put(ctx, c.Name, next)
 	return err
 }
 

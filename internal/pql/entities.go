@@ -142,13 +142,20 @@ func timeValue(t time.Time) value.Value {
 
 // eachRow visits the rows of an entity, for some nodes.
 func (s *search) eachRow(ctx context.Context, entity string, nodes []Node, visit func(*value.Hash)) error {
+	var names []string
+	for _, n := range nodes {
+		if n.Unreadable != nil {
+			return n.Unreadable
+		}
+		names = append(names, n.Name)
+	}
 	start := func(n Node) *value.Hash { return value.NewHash(9).Put("certname", value.String(n.Name)) }
 	if entity == "inventory" || entity == "facts" {
 		byName := map[string]Node{}
 		for _, n := range nodes {
 			byName[n.Name] = n
 		}
-		return s.source.EachFacts(ctx, func(name string, facts *value.Hash) error {
+		return s.source.EachFacts(ctx, names, func(name string, facts *value.Hash) error {
 			n, wanted := byName[name]
 			if wanted && entity == "inventory" {
 				trusted, ok := facts.Lookup("trusted")

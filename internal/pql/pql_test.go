@@ -31,7 +31,7 @@ func (f fleet) Nodes(context.Context) (nodes []Node, err error) {
 	return nodes, nil
 }
 
-func (f fleet) EachFacts(_ context.Context, visit func(string, *value.Hash) error) error {
+func (f fleet) EachFacts(_ context.Context, _ []string, visit func(string, *value.Hash) error) error {
 	for _, n := range slices.Backward(f) {
 		if err := visit(n.Certname, n.Facts); err != nil {
 			return err

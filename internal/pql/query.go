@@ -24,6 +24,8 @@ type Node struct {
 	Classes []string
 	// Compiled is zero if it has had no catalog.
 	Compiled time.Time
+	// Unreadable is set if only its name is known. A query that could match it fails.
+	Unreadable error
 }
 
 // Resource is one resource of a node's catalog, or one that it exports. Its parameters are plain data.
@@ -38,8 +40,8 @@ type Resource struct {
 // Source is what is stored of a fleet.
 type Source interface {
 	Nodes(ctx context.Context) ([]Node, error)
-	// EachFacts visits the facts of every node, with "trusted" among them, in any order.
-	EachFacts(ctx context.Context, visit func(node string, facts *value.Hash) error) error
+	// EachFacts visits the facts of some nodes, and perhaps of others, with "trusted" among them, in any order.
+	EachFacts(ctx context.Context, nodes []string, visit func(node string, facts *value.Hash) error) error
 	Resources(ctx context.Context, node string) ([]Resource, error)
 }
 

@@ -64,6 +64,8 @@ func describe(payload any) (entry, bool) {
 		return entry{style: Yellow, label: "held", headline: p.Explain()}, true
 	case events.Hold:
 		return entry{style: Yellow, label: "hold", headline: fmt.Sprintf("the job %s holds %s: %s", p.JobID, count(p.Count, "node"), p.Reason)}, true
+	case events.StoreDamage:
+		return entry{style: Yellow, label: "stores", headline: count(len(p.Stores), "damaged store")}, true
 	case events.Duplicate:
 		return entry{style: Yellow, label: "duplicate", headline: p.Evidence}, true
 	case events.Alert:

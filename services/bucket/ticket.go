@@ -24,7 +24,7 @@ func loadTicketKey(ctx context.Context, js jetstream.JetStream) (ticketKey, erro
 	if err != nil {
 		return "", err
 	}
-	if err := keys.Create(ctx, name, ticketKey(rand.Text())); err != nil {
+	if err := keys.Disposable().Create(ctx, name, ticketKey(rand.Text())); err != nil {
 		return "", err
 	}
 	key, _, err := keys.Get(ctx, name)

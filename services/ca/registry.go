@@ -2,6 +2,7 @@ package ca
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -19,6 +20,7 @@ import (
 type registry struct {
 	authority *pki.Authority
 	log       zerolog.Logger
+	bus       *bus.Service
 	table     bus.Table[pki.Holder]
 	follower  *bus.Follower[pki.Holder]
 	// revoked is signalled when a revocation becomes known.
@@ -45,10 +47,13 @@ func (r *registry) readFolder(kind pki.Kind) error {
 }
 
 func (r *registry) open(ctx context.Context, s *bus.Service) (err error) {
+	r.bus = s
 	bucket := bus.NewBucket("BUNRAKU_CERTIFICATES", "ca: each name's certificates and revocations", 0)
 	if r.table, err = bus.OpenTable[pki.Holder](ctx, s.JetStream, bucket); err != nil {
 		return err
 	}
+	// The folder has a copy of each record.
+	r.table = r.table.Disposable().Witnessing(bus.NewKeys)
 	r.follower, err = r.table.Follow(ctx, s, func(row bus.Row[pki.Holder]) {
 		if row.Deleted || !r.remember(row.Value) {
 			return
@@ -64,12 +69,20 @@ func (r *registry) open(ctx context.Context, s *bus.Service) (err error) {
 // certificates, credentials made offline, or everything if the store was lost.
 func (r *registry) restore(ctx context.Context) error {
 	stored := map[pki.ID]pki.Holder{}
-	err := r.table.Each(ctx, ">", func(row bus.Row[pki.Holder]) error {
+	rows, err := r.table.Rows(ctx, ">")
+	for _, row := range rows {
 		stored[row.Value.ID] = row.Value
-		return nil
-	})
-	if err != nil {
+	}
+	loss, isLoss := errors.AsType[*bus.LossError](err)
+	if err != nil && !isLoss {
 		return err
+	}
+	isNode := func(h pki.Holder) bool { return h.Kind == pki.KindNode }
+	if len(rows) == 0 && !isLoss && slices.ContainsFunc(r.all(), isNode) {
+		// The folder has outlived the whole bus, and with it whatever would have told of the loss.
+		if err := r.bus.MarkEmptied(ctx); err != nil {
+			return err
+		}
 	}
 	for _, h := range r.all() {
 		if theirs := stored[h.ID]; theirs.Merge(h) {
@@ -77,6 +90,10 @@ func (r *registry) restore(ctx context.Context) error {
 				return err
 			}
 		}
+	}
+	if isLoss {
+		r.log.Info().Msg("made the store of certificates again from the ca's folder")
+		return r.table.Mended(ctx, loss)
 	}
 	return nil
 }

@@ -72,6 +72,10 @@ func (s *Service) createToken(ctx context.Context, operator string, request bus.
 
 // redeem ties a token to a request's name and key.
 func (s *Service) redeem(ctx context.Context, secret string, request *x509.CertificateRequest) (approval, error) {
+	// The write that spent the token may be among what a damaged store has lost.
+	if err := s.tokens.Whole(ctx); err != nil {
+		return approval{}, err
+	}
 	name, key := request.Subject.CommonName, pki.Fingerprint(request.RawSubjectPublicKeyInfo)
 	t, err := s.tokens.Update(ctx, pki.TokenDigest(secret), func(t *token, _ bool) (bool, error) {
 		switch {

@@ -50,6 +50,7 @@ type compilation struct {
 	catalog  *catalog.Catalog
 	exchange *exports.Compile
 	queries  []lang.ExportQuery
+	database *puppetDB
 	// encoded is nil if the node has the catalog already.
 	encoded           []byte
 	substance, digest string
@@ -61,7 +62,14 @@ type compilation struct {
 
 // isPassing reports whether an error is no fault of the code, so that the node should ask again.
 func isPassing(ctx context.Context, err error) bool {
-	return err != nil && (ctx.Err() != nil || errors.Is(err, exports.ErrUnavailable) || errors.Is(err, errHoldsUnknown) || errors.Is(err, errBucket) && !bus.IsRefusal(err))
+	switch {
+	case err == nil:
+		return false
+	case ctx.Err() != nil || errors.Is(err, exports.ErrUnavailable) || errors.Is(err, errInventory):
+		return true
+	}
+	// A refusal, as for a damaged store, would only come again.
+	return (errors.Is(err, errHoldsUnknown) || errors.Is(err, errBucket)) && !bus.IsRefusal(err)
 }
 
 func (c *compilation) run(ctx context.Context, agentEnvironment string) (err error) {
@@ -85,11 +93,12 @@ func (c *compilation) subject(ctx context.Context, agentEnvironment string) (nod
 	if err != nil {
 		return node, err
 	}
+	c.database = &puppetDB{compilation: c, answers: map[string]value.Array{}}
 	debug := c.cfg.Log.Debug().Enabled()
 	return lang.Node{
 		Debug: debug, ExplainRuby: debug,
 		Name: c.node, Facts: c.facts, ServerFacts: c.serverFacts, Classes: c.classes, Parameters: c.parameters, Log: c.log,
-		Query:   (&puppetDB{compilation: c, answers: map[string]value.Array{}}).query,
+		Query:   c.database.query,
 		Trusted: value.NewHash(3).Put("authenticated", value.String("remote")).Put("extensions", c.extensions).Put("external", external),
 	}, nil
 }
@@ -112,12 +121,18 @@ func (c *compilation) attempt(ctx context.Context, d *deployment, node lang.Node
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	c.encoded, c.exchange = nil, c.exports.Begin(c.node)
+	c.encoded, c.exchange = nil, c.exports.BeginForRun(c.node)
+	if c.isDry {
+		c.exchange = c.exports.Begin(c.node)
+	}
 	var exchange lang.Exchange
 	if c.catalog, exchange, err = compileWithin(ctx, c.cfg.CompileTimeout, d.code, node, c.exchange.Source); err == nil {
 		err = c.prepareExports(exchange)
 	}
 	c.queries = exchange.Queries
+	if failure := c.database.failure.Swap(nil); failure != nil {
+		err = *failure
+	}
 	var size int
 	if err == nil {
 		size = parametersSize(c.catalog.Resources)
@@ -238,8 +253,12 @@ func (c *compilation) findTrial(ctx context.Context, request bus.CatalogRequest)
 		return nil
 	}
 	known, err := c.inventory.Node(ctx, c.node)
+	if bus.IsUnreadable(err) {
+		c.isTrial = true
+		return nil
+	}
 	if err != nil && !errors.Is(err, inventory.ErrNotFound) {
-		return fmt.Errorf("%w: %w", exports.ErrUnavailable, err)
+		return inventoryError(err)
 	}
 	c.isTrial = !known.Compiled.IsZero() && known.Environment != c.environment
 	return nil

@@ -75,7 +75,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	}
 	s.codeDigests.contents = memo.NewMap[string, *codewatch.Content](cfg.MaxEnvironments)
 	settings := exports.Config{NoRuns: cfg.NoExportRuns, Debounce: cfg.ExportDebounce, Concurrency: cfg.ExportConcurrency, Expiry: cfg.ExportExpiry}
-	if s.exports, err = exports.Open(ctx, base, settings); err != nil {
+	if s.exports, err = exports.Open(ctx, base, s.inventory, settings); err != nil {
 		base.Stop()
 		return nil, err
 	}
@@ -147,6 +147,9 @@ func (s *Service) answer(ctx context.Context, node string, request bus.CatalogRe
 	} else if len(c.queries) > 0 && !request.Noop && !c.isTrial && !isPassing(ctx, err) {
 		s.noteStored(node, c.exchange.Failed(ctx, request.Run, c.queries))
 	}
+	if err == nil {
+		err = c.checkCollected(ctx)
+	}
 	if err != nil {
 		writes.Go(func() { s.noteStored(node, s.inventory.PutFacts(ctx, node, stored)) })
 	}
@@ -179,6 +182,9 @@ func (s *Service) forget(ctx context.Context, _ string, request bus.NodeName) (b
 		return bus.Empty{}, bus.Refuse("%v", err)
 	}
 	if err := s.exports.Forget(ctx, request.Node); err != nil {
+		return bus.Empty{}, err
+	}
+	if err := s.bus.NotePurged(ctx, request.Node); err != nil {
 		return bus.Empty{}, err
 	}
 	return bus.Empty{}, s.inventory.Forget(ctx, request.Node)

@@ -31,7 +31,7 @@ func loadDigestKey(ctx context.Context, js jetstream.JetStream) (digestKey, erro
 	if err != nil {
 		return nil, err
 	}
-	if err := keys.Create(ctx, name, rand.Text()); err != nil {
+	if err := keys.Disposable().Create(ctx, name, rand.Text()); err != nil {
 		return nil, err
 	}
 	key, _, err := keys.Get(ctx, name)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"github.com/bunraku-project/bunraku/internal/inventory"
 	"github.com/bunraku-project/bunraku/internal/pql"
@@ -18,6 +19,8 @@ type puppetDB struct {
 	answers map[string]value.Array
 	// exported is set by the first query of resources.
 	exported func(node string) ([]*catalog.Resource, error)
+	// failure is the first error that came from a store. It fails the compile even if the code has rescued it.
+	failure atomic.Pointer[error]
 }
 
 func (db *puppetDB) query(ctx context.Context, written value.Value) (answer value.Array, err error) {
@@ -28,38 +31,45 @@ func (db *puppetDB) query(ctx context.Context, written value.Value) (answer valu
 			db.answers[key] = answer
 		}
 	}
+	if isPassing(ctx, err) || inventory.IsDamage(err) {
+		db.failure.CompareAndSwap(nil, &err)
+	}
 	return answer, err
 }
 
 // Nodes has the node that is being compiled too, even the first time.
 func (db *puppetDB) Nodes(ctx context.Context) ([]pql.Node, error) {
 	stored, err := db.inventory.Nodes(ctx)
+	if err != nil {
+		return nil, inventoryError(err)
+	}
+	// Its own row may be damaged, and only a good compile mends that.
+	stored = slices.DeleteFunc(stored, func(n inventory.Node) bool { return n.Name == db.node && n.Unreadable != nil })
 	if !slices.ContainsFunc(stored, func(n inventory.Node) bool { return n.Name == db.node }) {
 		stored = append(stored, inventory.Node{Name: db.node, Environment: db.environment})
 	}
 	nodes := make([]pql.Node, len(stored))
 	for i, n := range stored {
-		nodes[i] = pql.Node{Name: n.Name, Environment: n.Environment, Classes: n.Classes, Compiled: n.Compiled}
+		nodes[i] = pql.Node{Name: n.Name, Environment: n.Environment, Classes: n.Classes, Compiled: n.Compiled, Unreadable: n.Unreadable}
 	}
-	return nodes, err
+	return nodes, nil
 }
 
 // EachFacts gives the node's own as it has just sent them, since they may not be stored yet.
-func (db *puppetDB) EachFacts(ctx context.Context, visit func(string, *value.Hash) error) error {
+func (db *puppetDB) EachFacts(ctx context.Context, nodes []string, visit func(string, *value.Hash) error) error {
 	if err := visit(db.node, withTrusted(db.node, db.facts, db.extensions)); err != nil {
 		return err
 	}
-	return db.inventory.EachFacts(ctx, func(node string, facts *value.Hash) error {
-		if node == db.node {
-			return nil
-		}
-		return visit(node, facts)
-	})
+	others := slices.DeleteFunc(slices.Clone(nodes), func(node string) bool { return node == db.node })
+	return inventoryError(db.inventory.EachFacts(ctx, others, visit))
 }
 
 // Resources lists once what a node both exports and collects.
 func (db *puppetDB) Resources(ctx context.Context, node string) (resources []pql.Resource, err error) {
 	if db.exported == nil {
+		if err := db.inventory.Whole(ctx); err != nil {
+			return nil, inventoryError(err)
+		}
 		if db.exported, err = db.exports.Redacted(ctx); err != nil {
 			return nil, err
 		}
@@ -73,11 +83,12 @@ func (db *puppetDB) Resources(ctx context.Context, node string) (resources []pql
 		listed[r.Ref], resources = true, append(resources, queried(r, true))
 	}
 	c, err := db.inventory.Catalog(ctx, node)
-	if errors.Is(err, inventory.ErrNotFound) {
+	// The node's own last catalog is replaced only by a good compile, so damage to it must not stop this one.
+	if errors.Is(err, inventory.ErrNotFound) || node == db.node && inventory.IsDamage(err) {
 		return resources, nil
 	}
 	if err != nil {
-		return nil, err
+		return nil, inventoryError(err)
 	}
 	for _, r := range c.Resources {
 		if !listed[r.Ref] {

@@ -113,6 +113,9 @@ func (s *Service) see(ctx context.Context, before standing, seen sight) (standin
 
 // checkHold answers a compiler that is about to give a node some code.
 func (s *Service) checkHold(ctx context.Context, _ string, question bus.HoldQuestion) (bus.HoldAnswer, error) {
+	if err := s.jobs.whole(ctx); err != nil {
+		return bus.HoldAnswer{}, err
+	}
 	listing, err := s.holds.Listing(ctx, question.Node)
 	if err != nil {
 		return bus.HoldAnswer{}, err

@@ -69,6 +69,7 @@ func openJobs(ctx context.Context, s *bus.Service) (js *jobs, err error) {
 	if js.rollouts, err = bus.OpenTable[rollout](ctx, s.JetStream, rollouts); err != nil {
 		return nil, err
 	}
+	js.specs, js.rollouts = js.specs.Witnessing(bus.NewKeys), js.rollouts.Witnessing(bus.NewKeys)
 	js.follower, err = js.rollouts.Follow(ctx, s, js.follow)
 	return js, err
 }
@@ -111,17 +112,33 @@ func (js *jobs) countOpen() int {
 	return len(js.open)
 }
 
+// whole returns an error if jobs, or steps in their rollouts, have been lost.
+func (js *jobs) whole(ctx context.Context) error {
+	if err := js.specs.Whole(ctx); err != nil {
+		return err
+	}
+	return js.rollouts.Whole(ctx)
+}
+
 // snapshots returns the open jobs, oldest first.
 func (js *jobs) snapshots(ctx context.Context) ([]snapshot, error) {
+	if err := js.whole(ctx); err != nil {
+		return nil, err
+	}
 	js.mu.Lock()
 	open := slices.Collect(maps.Values(js.open))
 	js.mu.Unlock()
-	all := make([]snapshot, len(open))
-	for i, o := range open {
-		var err error
-		if all[i], err = js.load(ctx, o); err != nil {
+	all := make([]snapshot, 0, len(open))
+	for _, o := range open {
+		j, err := js.load(ctx, o)
+		// A job whose request is unreadable or gone cannot go on, and must not stop the others.
+		if bus.IsRefusal(err) {
+			continue
+		}
+		if err != nil {
 			return nil, err
 		}
+		all = append(all, j)
 	}
 	slices.SortFunc(all, func(a, b snapshot) int { return cmp.Or(a.Accepted.Compare(b.Accepted), cmp.Compare(a.ID, b.ID)) })
 	return all, nil

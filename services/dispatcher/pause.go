@@ -14,12 +14,19 @@ const pauseKey = "fleet"
 // paused reads the store each time, so that no run begins once a pause has been confirmed.
 func (s *Service) paused(ctx context.Context, _ string, _ bus.Empty) (bus.PauseState, error) {
 	state, _, err := s.pause.Get(ctx, pauseKey)
+	if err == nil {
+		err = s.pause.Whole(ctx)
+	}
+	// The fleet may have been paused, so it counts as such.
+	if bus.IsDamage(err) {
+		return bus.PauseState{Paused: true, Pause: events.Pause{By: "dispatcher", Reason: err.Error(), Since: time.Now().UTC()}}, nil
+	}
 	return state, err
 }
 
 // pauseFleet leaves a pause that is in force as it is.
 func (s *Service) pauseFleet(ctx context.Context, by string, request bus.PauseRequest) (bus.PauseState, error) {
-	state, err := s.pause.Update(ctx, pauseKey, func(state *bus.PauseState, _ bool) (bool, error) {
+	state, err := s.pause.Disposable().Witnessing(bus.AllWrites).Update(ctx, pauseKey, func(state *bus.PauseState, _ bool) (bool, error) {
 		if state.Paused {
 			return false, nil
 		}
@@ -36,7 +43,7 @@ func (s *Service) pauseFleet(ctx context.Context, by string, request bus.PauseRe
 
 // resumeFleet returns the pause that it ended, if there was one.
 func (s *Service) resumeFleet(ctx context.Context, by string, _ bus.Empty) (ended bus.PauseState, err error) {
-	_, err = s.pause.Update(ctx, pauseKey, func(state *bus.PauseState, _ bool) (bool, error) {
+	_, err = s.pause.Disposable().Witnessing(bus.AllWrites).Update(ctx, pauseKey, func(state *bus.PauseState, _ bool) (bool, error) {
 		if ended, *state = *state, (bus.PauseState{}); !ended.Paused {
 			return false, nil
 		}

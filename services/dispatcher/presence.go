@@ -1,6 +1,7 @@
 package dispatcher
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -36,7 +37,7 @@ func (s *Service) heartbeat(ctx context.Context, node string, said bus.Presence)
 	said.DaemonID, said.BootID = bus.ClipTo(said.DaemonID, maxWord), bus.ClipTo(said.BootID, maxWord)
 	now := time.Now().UTC()
 	var isOtherDaemon bool
-	stored, err := s.presence.Update(ctx, node, func(p *presence, _ bool) (bool, error) {
+	stored, err := s.presence.Disposable().Update(ctx, node, func(p *presence, _ bool) (bool, error) {
 		isOtherDaemon = p.note(said, now)
 		return true, s.announceDuplication(ctx, node, p, now)
 	})
@@ -85,33 +86,47 @@ type knownNode struct {
 	presence
 	environment string
 	classes     []string
+	// unreadable is set if the node's presence cannot be read, and unclassified if its environment and classes cannot.
+	unreadable, unclassified error
 }
 
+// knownNodes returns what is left, along with the error, if a store has lost data.
 func (s *Service) knownNodes(ctx context.Context) (map[string]knownNode, error) {
 	known := map[string]knownNode{}
-	err := s.presence.Each(ctx, ">", func(row bus.Row[presence]) error {
-		known[row.Key] = knownNode{presence: row.Value}
-		return nil
-	})
-	if err != nil {
-		return nil, err
+	rows, loss := s.presence.Rows(ctx, ">")
+	if loss != nil && !bus.IsLoss(loss) {
+		return nil, loss
+	}
+	for _, row := range rows {
+		known[row.Key] = knownNode{presence: row.Value, unreadable: row.Unreadable}
 	}
 	compiled, err := s.inventory.Nodes(ctx)
 	for _, node := range compiled {
-		known[node.Name] = knownNode{known[node.Name].presence, node.Environment, node.Classes}
+		n := known[node.Name]
+		n.environment, n.classes, n.unclassified = node.Environment, node.Classes, node.Unreadable
+		known[node.Name] = n
 	}
-	return known, err
+	return known, cmp.Or(err, loss)
+}
+
+// damage says why some of what is stored of the node cannot be read, if that is so.
+func (n knownNode) damage() string {
+	if err := cmp.Or(n.unreadable, n.unclassified); err != nil {
+		return err.Error()
+	}
+	return ""
 }
 
 func (s *Service) listNodes(ctx context.Context, _ string, target events.RunRequest) ([]bus.NodeSummary, error) {
 	if err := checkTarget(target); err != nil {
 		return nil, err
 	}
-	known, err := s.knownNodes(ctx)
-	if err != nil {
-		return nil, err
+	known, loss := s.knownNodes(ctx)
+	if loss != nil && !bus.IsLoss(loss) {
+		return nil, loss
 	}
-	selected, err := s.selectNodes(ctx, target, func(context.Context) (map[string]knownNode, error) { return known, nil })
+	// A target of plain names does not ask for the list, and so does not need all of it.
+	selected, err := s.selectNodes(ctx, target, func(context.Context) (map[string]knownNode, error) { return known, loss })
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +141,7 @@ func (s *Service) listNodes(ctx context.Context, _ string, target events.RunRequ
 			summaries = append(summaries, bus.NodeSummary{
 				Name: name, Online: n.online(now), LastSeen: n.Seen, Running: n.Running && now.Sub(n.Seen) < silence,
 				Disabled: n.Disabled, Environment: n.environment, Version: n.Version, LastRun: n.LastRun, LastNoopRun: n.LastNoopRun,
-				Held: holdOn(standings, name, n.environment), Duplicate: n.duplication(now),
+				Held: holdOn(standings, name, n.environment), Duplicate: n.duplication(now), Unreadable: n.damage(),
 			})
 		}
 	}
@@ -143,5 +158,9 @@ func (s *Service) readyFirst(ctx context.Context, nodes []string) error {
 		return nil
 	})
 	slices.SortStableFunc(nodes, func(a, b string) int { return rank[a] - rank[b] })
+	// The order is only a preference, so what is left of a damaged store will do.
+	if bus.IsLoss(err) {
+		return nil
+	}
 	return err
 }

@@ -2,6 +2,7 @@ package dispatcher
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -92,6 +93,11 @@ func (s *Service) selectNodes(ctx context.Context, r events.RunRequest, readKnow
 			selected = append(selected, node)
 		}
 	}
+	for _, node := range selected {
+		if damage := known[node].unclassified; damage != nil && (r.Environment != "" || len(r.Classes) > 0) {
+			return nil, fmt.Errorf("cannot tell whether %s fits the target: %w", node, damage)
+		}
+	}
 	selected = slices.DeleteFunc(selected, func(node string) bool { return !known[node].compiledWith(r.Environment, r.Classes) })
 	if len(r.Facts) == 0 || len(selected) == 0 {
 		return selected, nil
@@ -102,7 +108,7 @@ func (s *Service) selectNodes(ctx context.Context, r events.RunRequest, readKnow
 // keepFitting narrows nodes by their facts. It refuses if a fact that would decide is unknown, so that no node is skipped unseen.
 func (s *Service) keepFitting(ctx context.Context, nodes []string, wanted map[string]string) ([]string, error) {
 	fitting, undecided := map[string]bool{}, map[string]error{}
-	err := s.inventory.EachFacts(ctx, func(node string, facts *value.Hash) error {
+	err := s.inventory.EachFacts(ctx, nodes, func(node string, facts *value.Hash) error {
 		fitting[node], undecided[node] = selector.FactsFit(wanted, facts)
 		return nil
 	})
@@ -133,7 +139,7 @@ func (s *Service) unknownAmong(ctx context.Context, target []string) ([]events.U
 	names := slices.DeleteFunc(slices.Clone(target), selector.IsPattern)
 	for len(names) > 0 && len(names) <= mostLookedUp {
 		_, revision, err := s.presence.Get(ctx, names[0])
-		if err != nil {
+		if err != nil && !bus.IsUnreadable(err) {
 			return nil, err
 		}
 		if revision == 0 {
@@ -145,6 +151,10 @@ func (s *Service) unknownAmong(ctx context.Context, target []string) ([]events.U
 		return nil, nil
 	}
 	known, err := s.knownNodes(ctx)
+	// A node that the stores have lost may well exist.
+	if bus.IsLoss(err) {
+		return nil, nil
+	}
 	candidates := slices.Sorted(maps.Keys(known))
 	var unknown []events.UnknownNode
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {

@@ -79,7 +79,8 @@ func (s *Service) settle(ctx context.Context, j snapshot, now time.Time) error {
 			continue
 		}
 		heard, _, err := s.presence.Get(ctx, node)
-		if err != nil {
+		// A node that is there mends its row with its next heartbeat.
+		if err != nil && !bus.IsUnreadable(err) {
 			return err
 		}
 		// After an outage of the services, every node looks silent until it has called again.

@@ -167,5 +167,5 @@ func (s *Service) Healthy(ctx context.Context) error {
 	if time.Now().After(s.identity.Load().certificate.NotAfter) {
 		expired = errors.New("its certificate has expired")
 	}
-	return cmp.Or(s.bus.Healthy(ctx), expired)
+	return cmp.Or(expired, s.bus.Healthy(ctx))
 }

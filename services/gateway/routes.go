@@ -164,7 +164,8 @@ func (s *Service) explain(r *request, endpoint string, err error) {
 
 // getStatus is how an agent chooses from its server_list.
 func (s *Service) getStatus(r *request) error {
-	if err := s.Healthy(r.ctx); err != nil {
+	// A damaged store stops only what needs it, and every other gateway has the same stores.
+	if err := s.Healthy(r.ctx); err != nil && !errors.Is(err, bus.ErrDamaged) {
 		return err
 	}
 	r.reply(http.StatusOK, typeText, []byte("running"))

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/rs/zerolog"
 
@@ -68,6 +69,7 @@ type Service struct {
 	// past is nil if the instance keeps no history.
 	past     *past
 	reports  *prometheus.CounterVec
+	record   jetstream.Stream
 	stopOnce sync.Once
 }
 
@@ -94,6 +96,9 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	}
 	cfg.RecordLimits.MaxAge = cmp.Or(cfg.RecordLimits.MaxAge, stored.Limits.MaxAge)
 	retention := cmp.Or(cfg.HistoryRetention, max(cfg.RecordLimits.MaxAge, bus.Retention))
+	if s.record, err = base.JetStream.Stream(ctx, events.StreamRecord); err != nil {
+		return nil, err
+	}
 	// The rules come first, since on a new installation they judge only what is recorded after them.
 	if s.alerts, err = openAlerts(ctx, base, cfg); err != nil {
 		base.Stop()
@@ -104,6 +109,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	base.Subscribe(events.JetStreamPrefix(">"), bus.DefaultWorkers, newStreamGate(base.JetStream).answer)
 	bus.IngestEvents.Handle(base, bus.DefaultWorkers, s.ingestEvents)
 	bus.IngestReport.Handle(base, bus.DefaultWorkers, s.ingestReport)
+	s.watchStores()
 	if cfg.HistoryFile != "" {
 		s.past, err = openPast(ctx, base, cfg.HistoryFile, retention)
 	}

@@ -80,6 +80,7 @@ func (s *single) wantFilled() {
 	for command, wanted := range map[string][]string{
 		"ca list --all --json":                     {`"web"`, `"leaver"`, `"revoked"`},
 		"nodes --class role --fact clientcert=web": {"web production", "failed"},
+		"stores":                             {"No store is damaged"},
 		"exports":                            {"Host[web.example.com]"},
 		"reports --since 27y":                {"failed", "changed"},
 		"reports failures --since 27y":       {"Exec[health]"},
@@ -160,10 +161,10 @@ func TestAnInstallationMovesByBackupAndRestore(t *testing.T) {
 		flipped := bytes.Clone(whole)
 		flipped[bytes.Index(whole, []byte("streams/BUNRAKU_EVENTS"))+200]++
 		for want, content := range map[string][]byte{
-			"is damaged":                        flipped,
-			"not a backup that can":             whole[:len(whole)/2],
-			"it is in format 3":                 withManifest(t, whole, `{"version":1`, `{"version":3`),
-			"BUNRAKU_DELIVERIES is in format 2": withManifest(t, whole, `"bunraku.format":"1"`, `"bunraku.format":"2"`),
+			"is damaged":                    flipped,
+			"not a backup that can":         whole[:len(whole)/2],
+			"it is in format 3":             withManifest(t, whole, `{"version":1`, `{"version":3`),
+			"BUNRAKU_STORES is in format 2": withManifest(t, whole, `"bunraku.format":"1"`, `"bunraku.format":"2"`),
 		} {
 			s := newInstallation(t, t.TempDir())
 			s.write("backup.zip", string(content))

@@ -100,7 +100,7 @@ func (db *savedDB) Nodes(context.Context) ([]pql.Node, error) {
 	return nodes, nil
 }
 
-func (db *savedDB) EachFacts(_ context.Context, visit func(string, *value.Hash) error) error {
+func (db *savedDB) EachFacts(_ context.Context, _ []string, visit func(string, *value.Hash) error) error {
 	for _, node := range db.fleet {
 		trusted := value.NewHash(2).Put("certname", value.String(node.Name)).Put("extensions", node.Extensions.Clone())
 		if err := visit(node.Name, node.Facts.Clone().Put("trusted", trusted)); err != nil {

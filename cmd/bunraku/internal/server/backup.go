@@ -135,6 +135,9 @@ func (s *Server) restore(ctx context.Context, backup *archive.Archive) error {
 		return err
 	}
 	err = backup.RestoreStreams(ctx, conn)
+	if err == nil {
+		err = bus.MarkRestored(ctx, conn)
+	}
 	conn.Close()
 	if s.Stop(); err != nil {
 		return err

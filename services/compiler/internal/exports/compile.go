@@ -27,6 +27,9 @@ type Compile struct {
 	mu   sync.Mutex
 	view view
 	err  error
+	// damage says that the view may lack exports. It stops the compile unless isForRun.
+	damage   error
+	isForRun bool
 
 	packet  packet
 	text    []byte
@@ -39,12 +42,37 @@ type Compile struct {
 // Begin starts a compile for a node.
 func (s *Store) Begin(node string) *Compile { return &Compile{store: s, node: node} }
 
+// BeginForRun starts a compile that goes on with what is left of a damaged store, so that it can
+// still publish the node's own exports. Its catalog must not be used unless [Compile.Damage] is nil.
+func (s *Store) BeginForRun(node string) *Compile {
+	return &Compile{store: s, node: node, isForRun: true}
+}
+
+// Damage returns an error if the compile may have collected too little.
+func (c *Compile) Damage() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.damage
+}
+
+// takeView looks for damage first, so that a store that is mended meanwhile cannot vouch for an older view.
+func (c *Compile) takeView(ctx context.Context) (err error) {
+	err = c.store.damageFor(ctx, c.node)
+	if c.isForRun && bus.IsDamage(err) {
+		c.damage = err
+	} else if err != nil {
+		return err
+	}
+	c.view, err = c.store.mirror.current(ctx)
+	return err
+}
+
 // Source is the compile's [lang.ExportSource].
 func (c *Compile) Source(ctx context.Context, typeName string) ([]lang.Export, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.view.index == nil && c.err == nil {
-		c.view, c.err = c.store.mirror.current(ctx)
+		c.err = c.takeView(ctx)
 	}
 	if c.err != nil {
 		return nil, c.err
@@ -163,6 +191,18 @@ func withName(names []string, name string) []string {
 // Publish replaces the node's record with what was prepared, unless that is the same.
 // A partial run applies only some of its catalog, and so does not count as having collected.
 func (c *Compile) Publish(ctx context.Context, run bus.Run, partial bool) error {
+	// Its exports may follow from what it could not collect, so they replace none that are sound.
+	if bus.IsUnreadable(c.Damage()) && !c.store.records.IsInDoubt(c.node) {
+		return nil
+	}
+	loss, isLoss := errors.AsType[*bus.LossError](c.store.records.Whole(ctx))
+	if err := c.publish(ctx, run, partial || c.Damage() != nil); err != nil || !isLoss {
+		return err
+	}
+	return c.store.refill.notePublished(ctx, c.node, loss)
+}
+
+func (c *Compile) publish(ctx context.Context, run bus.Run, partial bool) error {
 	s := c.store
 	fresh := record{Exports: c.packet, Queries: c.queries, Seen: s.now()}
 	queries, err := parseQueries(c.queries)
@@ -172,19 +212,22 @@ func (c *Compile) Publish(ctx context.Context, run bus.Run, partial bool) error 
 	var asked request
 	if len(queries) > 0 {
 		fresh.Collected, fresh.Outside = c.view.collected(c.node, queries), c.view.causes(c.node, queries).outside.String()
+		if c.Damage() != nil {
+			fresh.Doubted = fresh.Collected
+		}
 		if asked, err = s.requestFor(ctx, c.node, run); err != nil {
 			return unavailable(err)
 		}
 	}
 	for {
-		old, revision, err := s.records.Get(ctx, c.node)
+		row, err := s.records.GetRow(ctx, c.node)
 		if err != nil && fresh.isEmpty() && s.mirror.record(c.node).isEmpty() {
 			return nil // a node that has nothing to do with exports does not depend on their store
 		}
 		if err != nil {
 			return unavailable(err)
 		}
-		next := fresh
+		old, revision, next := row.Value, row.Revision, fresh
 		if partial && len(queries) > 0 {
 			next.Collected, next.IsPartial = cmp.Or(old.Collected, digest{}.String()), true
 			// A node whose every run is partial is asked once for each change.
@@ -195,7 +238,7 @@ func (c *Compile) Publish(ctx context.Context, run bus.Run, partial bool) error 
 		if err != nil {
 			return unavailable(err)
 		}
-		if isKept && (next.isEmpty() && old.isEmpty() || s.saysTheSame(old, next)) {
+		if isKept && row.Unreadable == nil && (next.isEmpty() && old.isEmpty() || s.saysTheSame(old, next)) {
 			return nil
 		}
 		if isKept {
@@ -232,7 +275,7 @@ func (c *Compile) Publish(ctx context.Context, run bus.Run, partial bool) error 
 // saysTheSame reports whether a record need not be written, given that its exports are as they were.
 func (s *Store) saysTheSame(old, next record) bool {
 	return string(old.Queries) == string(next.Queries) && old.Collected == next.Collected && old.Ran == next.Ran &&
-		old.Tried == next.Tried && old.IsPartial == next.IsPartial && !old.Looping && old.NotBefore.IsZero() && !s.isStale(old)
+		old.Tried == next.Tried && old.Doubted == next.Doubted && old.IsPartial == next.IsPartial && !old.Looping && old.NotBefore.IsZero() && !s.isStale(old)
 }
 
 // isStored reports whether a packet holds the prepared exports, undamaged.

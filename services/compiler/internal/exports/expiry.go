@@ -149,10 +149,13 @@ func (s *Store) agents(ctx context.Context, nodes []string) (map[string]bus.Node
 // clear empties a node's record if it meets a condition, which a compile may undo at any time.
 func (s *Store) clear(ctx context.Context, node string, reason events.ExportsReason, condition func(record) bool) error {
 	for {
-		old, revision, err := s.records.Get(ctx, node)
-		if err != nil || !condition(old) {
+		row, err := s.records.GetRow(ctx, node)
+		// Only an operator's word, and not age, empties a record that cannot be read.
+		isDropped := row.Unreadable != nil && (reason == events.ExportsPurged || reason == events.ExportsRevoked)
+		if err != nil || !isDropped && (row.Unreadable != nil || !condition(row.Value)) {
 			return err
 		}
+		old, revision := row.Value, row.Revision
 		swapped, err := s.records.Swap(ctx, node, record{}, revision)
 		if err != nil {
 			return err

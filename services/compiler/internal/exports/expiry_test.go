@@ -9,7 +9,7 @@ import (
 
 func TestAnOutageIsNoSilence(t *testing.T) {
 	b := bustest.Start(t)
-	s, err := Open(b.Ctx, b.Service("compiler"), Config{NoRuns: true})
+	s, err := Open(b.Ctx, b.Service("compiler"), nil, Config{NoRuns: true})
 	bustest.Check(t, err)
 	exporter := record{Exports: packet{Count: 1}, Seen: s.now()}
 	for uptime, want := range map[time.Duration]bool{DefaultExpiry / 2: false, 2 * DefaultExpiry: true} {

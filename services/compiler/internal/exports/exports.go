@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/inventory"
 )
 
 // The defaults of [Config].
@@ -48,6 +49,7 @@ type Store struct {
 	records bus.Table[record]
 	packets packets
 	mirror  *mirror
+	refill  *refill
 	ledgers bus.Table[ledger]
 	clocks  bus.Table[clock]
 	// uptime is the fleet's clock, as last read.
@@ -55,7 +57,7 @@ type Store struct {
 }
 
 // Open returns once every record has been read. Its background work ends with the service.
-func Open(ctx context.Context, service *bus.Service, cfg Config) (*Store, error) {
+func Open(ctx context.Context, service *bus.Service, nodes *inventory.Inventory, cfg Config) (*Store, error) {
 	cfg.Debounce = cmp.Or(cfg.Debounce, DefaultDebounce)
 	cfg.Concurrency = cmp.Or(cfg.Concurrency, DefaultConcurrency)
 	cfg.Expiry = cmp.Or(cfg.Expiry, DefaultExpiry)
@@ -77,6 +79,12 @@ func Open(ctx context.Context, service *bus.Service, cfg Config) (*Store, error)
 	if s.clocks, err = bus.OpenTable[clock](ctx, js, state); err != nil {
 		return nil, err
 	}
+	published, err := bus.OpenTable[string](ctx, js, state)
+	if err != nil {
+		return nil, err
+	}
+	// A lost ledger costs a needless run at most, and a lost clock only puts off expiry.
+	s.records, s.ledgers, s.clocks = s.records.Witnessing(bus.AllWrites), s.ledgers.Disposable(), s.clocks.Disposable()
 	kv, err := parts.Open(ctx, js)
 	if err != nil {
 		return nil, err
@@ -88,6 +96,7 @@ func Open(ctx context.Context, service *bus.Service, cfg Config) (*Store, error)
 	if s.mirror, err = follow(ctx, service, s.records, s.packets); err != nil {
 		return nil, err
 	}
+	s.refill = &refill{records: s.records, inventory: nodes, mirror: s.mirror, published: published.Disposable()}
 	service.Go(s.keepExpiring)
 	if !cfg.NoRuns {
 		service.Go(s.keepRequesting)
@@ -96,8 +105,8 @@ func Open(ctx context.Context, service *bus.Service, cfg Config) (*Store, error)
 }
 
 func unavailable(err error) error {
-	if err == nil {
-		return nil
+	if err == nil || bus.IsDamage(err) {
+		return err
 	}
 	return fmt.Errorf("%w: %w", ErrUnavailable, err)
 }

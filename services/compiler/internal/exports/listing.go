@@ -18,11 +18,18 @@ const maxCollectedBy = 10
 
 // Redacted returns a function that gives one node's exports, less their secrets, as they are now.
 func (s *Store) Redacted(ctx context.Context) (func(node string) ([]*catalog.Resource, error), error) {
+	if err := s.refill.lossFor(ctx, ""); err != nil {
+		return nil, err
+	}
 	v, err := s.mirror.current(ctx)
 	if err != nil {
 		return nil, err
 	}
+	unreadable := s.mirror.follower.Unreadable()
 	return func(node string) ([]*catalog.Resource, error) {
+		if err := unreadable[node]; err != nil {
+			return nil, err
+		}
 		e := v.exporters[node]
 		if e == nil {
 			return nil, nil
@@ -51,10 +58,14 @@ func (s *Store) List(ctx context.Context, _ string, filter bus.ExportsFilter) (b
 			return listing, bus.Refuse("%.80q is not a pattern for the names of nodes", pattern)
 		}
 	}
+	if err := s.refill.lossFor(ctx, ""); err != nil {
+		return listing, err
+	}
 	v, err := s.mirror.current(ctx)
 	if err != nil {
 		return listing, err
 	}
+	listing.Unreadable = slices.Sorted(maps.Keys(s.mirror.follower.Unreadable()))
 	isOfType := func(typeName string) bool { return filter.Type == "" || strings.EqualFold(filter.Type, typeName) }
 	audiences := map[string]*audience{}
 	var collectors []bus.ListedCollector

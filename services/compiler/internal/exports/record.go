@@ -38,6 +38,8 @@ type record struct {
 	Outside string `json:"outside,omitempty"`
 	// IsPartial says that the last real catalog was applied only in part, and Collected is that of an earlier one.
 	IsPartial bool `json:"partial,omitempty"`
+	// Doubted is the digest of what the queries gave from a damaged store. Its exports may follow from that, and so be too few.
+	Doubted string `json:"doubted,omitempty"`
 	// Seen is about when the node was last heard, by the fleet's clock.
 	Seen time.Duration `json:"seen,omitempty"`
 

@@ -130,7 +130,11 @@ type candidate struct {
 
 // due returns the nodes that would now collect something else, and are in no round, those that have waited longest first.
 func (s *Store) due(ctx context.Context, l ledger) ([]candidate, error) {
-	v, err := s.mirror.current(ctx)
+	v, err := s.wholeView(ctx)
+	// Their runs would only fail. The mending changes the store, and so brings them up again.
+	if bus.IsDamage(err) {
+		return nil, nil
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -68,25 +68,36 @@ func (q *Queue) list(ctx context.Context, _ string, _ bus.Empty) (bus.ActionsLis
 	for subject, waiting := range info.State.Subjects {
 		change(strings.TrimPrefix(subject, subjectPrefix), func(s *bus.ActionState) { s.Waiting = int(waiting) })
 	}
-	err = q.dead.Each(ctx, ">", func(row bus.Row[deadLetter]) error {
-		letter := row.Value
+	letters, err := q.deadLetters(ctx)
+	for _, letter := range letters {
 		change(letter.Action, func(s *bus.ActionState) { s.Dead++ })
 		listing.DeadLetters = append(listing.DeadLetters[max(0, len(listing.DeadLetters)-maxListed+1):], bus.ListedDeadLetter{DeadLetter: letter.DeadLetter, Node: letter.Parcel.Event.Node, Time: letter.Time})
-		return nil
-	})
+	}
 	listing.Actions = slices.AppendSeq([]bus.ActionState{}, maps.Values(states))
 	slices.SortFunc(listing.Actions, func(a, b bus.ActionState) int { return cmp.Compare(a.Name, b.Name) })
 	return listing, err
 }
 
-// settle queues dead letters again, in the order in which they died, or drops them.
-func (q *Queue) settle(ctx context.Context, _ string, request bus.DeadLettersRequest) (settled []string, err error) {
+// deadLetters returns those that can be read, oldest first. Damage has an alert of its own, and must not hold them up.
+func (q *Queue) deadLetters(ctx context.Context) ([]deadLetter, error) {
+	rows, err := q.dead.Rows(ctx, ">")
+	if err != nil && !bus.IsLoss(err) {
+		return nil, err
+	}
 	var letters []deadLetter
-	err = q.dead.Each(ctx, ">", func(row bus.Row[deadLetter]) error {
-		if request.All || slices.Contains(request.Names, row.Key) || slices.Contains(request.Names, row.Value.Action) {
+	for _, row := range rows {
+		if row.Unreadable == nil {
 			letters = append(letters, row.Value)
 		}
-		return nil
+	}
+	return letters, nil
+}
+
+// settle queues dead letters again, in the order in which they died, or drops them.
+func (q *Queue) settle(ctx context.Context, _ string, request bus.DeadLettersRequest) (settled []string, err error) {
+	letters, err := q.deadLetters(ctx)
+	letters = slices.DeleteFunc(letters, func(letter deadLetter) bool {
+		return !request.All && !slices.Contains(request.Names, letter.ID) && !slices.Contains(request.Names, letter.Action)
 	})
 	for i := 0; i < len(letters) && err == nil; i++ {
 		letter := letters[i]

@@ -80,6 +80,7 @@ func followedTypes() []events.Type {
 		events.TypeReportStored, events.TypeDriftDetected, events.TypeAlertRaised, events.TypeNodeEnrolled, events.TypeNodeRevoked,
 		events.TypeStorageDegraded, events.TypeStorageRecovered,
 		events.TypeHoldStarted, events.TypeHoldEnded, events.TypeDuplicateDetected, events.TypeDuplicateEnded, events.TypeNodeExpired,
+		events.TypeStoresDamaged, events.TypeStoresMended,
 	}
 }
 
@@ -101,6 +102,8 @@ func Start(ctx context.Context, s *bus.Service, cfg Config) (e *Engine, err erro
 	if e.shared, err = bus.OpenTable[common](ctx, s.JetStream, bus.NewBucket("BUNRAKU_RULES", "reporter: the rules in force, and their place on the record", 0)); err != nil {
 		return nil, err
 	}
+	// A row that cannot be read must not stop all alerts. The rules make it anew from what comes next.
+	e.states, e.shared = e.states.Disposable(), e.shared.Disposable()
 	if e.common, err = e.load(ctx, cfg.File); err != nil {
 		return nil, err
 	}
@@ -193,7 +196,8 @@ func (e *Engine) takeOne(ctx context.Context, event bus.Recorded) error {
 	}
 	_, isHold := payload.(events.Hold)
 	_, isStorage := payload.(events.Storage)
-	isAboutFleet := isHold || isStorage
+	_, isDamage := payload.(events.StoreDamage)
+	isAboutFleet := isHold || isStorage || isDamage
 	if alert, isAlert := payload.(events.Alert); err != nil || event.Node == "" && !isAboutFleet || isAlert && alert.Rule != events.RuleExportsLoop {
 		return err
 	}

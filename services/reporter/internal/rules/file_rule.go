@@ -33,7 +33,7 @@ func (k kind) keys() (needed, allowed []string) {
 	switch k {
 	case exportsLoop:
 		return nil, []string{"name", "actions"}
-	case nodesHeld, duplicateNode, certificateExpired, storeUnwritable, diskLow, recordFull:
+	case nodesHeld, duplicateNode, certificateExpired, storeUnwritable, diskLow, recordFull, storeDamaged:
 		return nil, []string{"name", "actions", "enabled"}
 	case resourceFailed, resourceChanged:
 	case tooManyChanges:

@@ -56,9 +56,9 @@ func TestAFileAmendsTheBuiltInRules(t *testing.T) {
 		maxChanges int
 		want       string
 	}{
-		{"rules: [{name: a, when: drift}]", 7, "run-failed:0 drift-halted:0 too-many-changes:7 exports-loop:0 nodes-held:0 duplicate-node:0 run-cached:0 silent:0 certificate-expired:0 store-unwritable:0 disk-low:0 record-full:0 a:0"},
-		{"rules: [{name: run-failed, enabled: false}]", -1, "drift-halted:0 exports-loop:0 nodes-held:0 duplicate-node:0 run-cached:0 silent:0 certificate-expired:0 store-unwritable:0 disk-low:0 record-full:0"},
-		{"rules: [{name: too-many-changes, more_than: 3}]", -1, "run-failed:0 drift-halted:0 too-many-changes:3 exports-loop:0 nodes-held:0 duplicate-node:0 run-cached:0 silent:0 certificate-expired:0 store-unwritable:0 disk-low:0 record-full:0"},
+		{"rules: [{name: a, when: drift}]", 7, "run-failed:0 drift-halted:0 too-many-changes:7 exports-loop:0 nodes-held:0 duplicate-node:0 run-cached:0 silent:0 certificate-expired:0 store-unwritable:0 disk-low:0 record-full:0 store-damaged:0 a:0"},
+		{"rules: [{name: run-failed, enabled: false}]", -1, "drift-halted:0 exports-loop:0 nodes-held:0 duplicate-node:0 run-cached:0 silent:0 certificate-expired:0 store-unwritable:0 disk-low:0 record-full:0 store-damaged:0"},
+		{"rules: [{name: too-many-changes, more_than: 3}]", -1, "run-failed:0 drift-halted:0 too-many-changes:3 exports-loop:0 nodes-held:0 duplicate-node:0 run-cached:0 silent:0 certificate-expired:0 store-unwritable:0 disk-low:0 record-full:0 store-damaged:0"},
 	} {
 		file, err := Parse("f", []byte(c.text), c.maxChanges)
 		var got []string

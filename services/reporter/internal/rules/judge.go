@@ -75,6 +75,10 @@ func (d *draft) judge(rules []rule, payload any) {
 			if r.When == nodesHeld {
 				d.judgeHold(r, p)
 			}
+		case events.StoreDamage:
+			if r.When == storeDamaged {
+				d.judgeStores(r, p)
+			}
 		case events.Duplicate:
 			if r.When == duplicateNode {
 				d.judgeDuplicate(r, p)

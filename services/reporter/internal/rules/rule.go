@@ -37,6 +37,7 @@ const (
 	recordFull         kind = events.RuleRecordFull
 	nodesHeld          kind = "nodes-held"
 	duplicateNode      kind = "duplicate-node"
+	storeDamaged       kind = "store-damaged"
 	// exportsLoop is raised by the compiler, and only kept and cleared here.
 	exportsLoop kind = "exports-loop"
 )
@@ -76,6 +77,7 @@ func builtIn(maxChanges int) []rule {
 		{Name: events.RuleStoreUnwritable, When: storeUnwritable},
 		{Name: events.RuleDiskLow, When: diskLow},
 		{Name: events.RuleRecordFull, When: recordFull},
+		{Name: events.RuleStoreDamaged, When: storeDamaged},
 	}
 }
 

@@ -1,0 +1,69 @@
+package compiler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/inventory"
+)
+
+// errInventory marks a failure to reach the inventory, which is no fault of the code.
+var errInventory = errors.New("the inventory is unavailable")
+
+// checkCollected returns an error if the catalog may have too little from other nodes, so that it must not be sent.
+// It comes after the node's own exports are published, or nodes that collect from each other would wait for ever.
+func (c *compilation) checkCollected(ctx context.Context) error {
+	if err := c.exchange.Damage(); err != nil {
+		return err
+	}
+	if len(c.queries) == 0 && len(c.database.answers) == 0 {
+		return nil
+	}
+	restore, err := c.bus.Restored(ctx)
+	if err != nil || restore.Time.IsZero() {
+		return inventoryError(err)
+	}
+	isAhead, err := c.isAheadOf(ctx, restore)
+	if err != nil {
+		return inventoryError(err)
+	}
+	if err := c.bus.SetAhead(ctx, c.node, isAhead); err != nil {
+		return inventoryError(err)
+	}
+	if isAhead {
+		return bus.AheadError(c.node)
+	}
+	return nil
+}
+
+// isAheadOf reports whether the node may hold a catalog from after the backup, which this one would undo.
+func (c *compilation) isAheadOf(ctx context.Context, restore bus.Restore) (bool, error) {
+	// The stores have caught up with the node if they give it what it has. One that was purged starts anew.
+	if c.cached == c.digest || slices.Contains(restore.Purged, c.node) {
+		return false, nil
+	}
+	known, err := c.inventory.Node(ctx, c.node)
+	switch {
+	case errors.Is(err, inventory.ErrNotFound):
+	case bus.IsUnreadable(err):
+		return true, nil
+	case err != nil:
+		return false, err
+	}
+	if known.Compiled.IsZero() {
+		return c.cached != "", nil
+	}
+	hasCatalogOfBackup := c.cached != "" && c.cached == known.Digest
+	return known.Compiled.Before(restore.Time) && !hasCatalogOfBackup, nil
+}
+
+// inventoryError marks an outage as such. Damage stays as it is, since asking again does not help.
+func inventoryError(err error) error {
+	if err == nil || inventory.IsDamage(err) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", errInventory, err)
+}
