@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/bunraku-project/bunraku/events"
 )
 
 const payloadLines = 60_000
@@ -27,6 +29,8 @@ type observations struct {
 	Wanted string
 	Held   map[string]string
 	Torn   []string
+	// Damage is what `bunraku stores` lists at the end.
+	Damage []events.DamagedStore
 	Record []event
 	// Replaced has the backups in the nodes' own buckets, and Stored those that the server gives back whole.
 	Replaced, Stored []string
@@ -69,6 +73,11 @@ func (o *observations) watchForTornFiles(c *cluster) (stop func()) {
 
 func (o *observations) gather(c *cluster) {
 	o.Record, o.Held, o.Replaced, o.Stored = c.record(0), map[string]string{}, nil, nil
+	// The exit status is no error here, since it is 1 whenever damage is listed.
+	listed, _ := command(c.t, "stores", "--json", "--credentials", c.path("a", "admin.pem")).Output()
+	if err := json.Unmarshal(listed, &o.Damage); err != nil {
+		o.Damage = []events.DamagedStore{{Problem: "the stores could not be listed: " + err.Error()}}
+	}
 	type backup struct {
 		SHA256 string
 		RunID  string `json:"run_id"`
@@ -101,6 +110,8 @@ func (o observations) violations() (found []string) {
 			if byJob[e.JobID+e.Node], byRun[e.RunID] = true, byRun[e.RunID]+1; byRun[e.RunID] > 1 {
 				complain("doubled report: of the run %s", e.RunID)
 			}
+		case "stores.damaged":
+			complain("damaged store: the record tells of one")
 		case "alert.raised":
 			if raised++; open[alert] {
 				complain("doubled alert: %s", alert)
@@ -133,6 +144,9 @@ func (o observations) violations() (found []string) {
 			complain("lost backup: %s", backup)
 		}
 	}
+	if len(o.Damage) > 0 {
+		complain("damaged store: %v", o.Damage)
+	}
 	if len(o.Torn) > 0 {
 		complain("torn file: on %v", o.Torn)
 	}
@@ -158,6 +172,7 @@ func (o observations) showThatTheAuditCanFail(t *testing.T) {
 		"doubled alert":  double("alert.raised"),
 		"lost alert":     func(o *observations) { o.Record = slices.DeleteFunc(o.Record, named("alert.cleared")) },
 		"lost report":    func(o *observations) { o.Record = slices.DeleteFunc(o.Record, named("report.stored")) },
+		"damaged store":  func(o *observations) { o.Record = append(o.Record, event{Type: string(events.TypeStoresDamaged)}) },
 		"lost request":   func(o *observations) { o.Jobs = nil },
 		"lost backup":    func(o *observations) { o.Stored = nil },
 		"torn file":      func(o *observations) { o.Torn = o.Nodes[:1] },

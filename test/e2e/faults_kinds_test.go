@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"slices"
 	"syscall"
 )
 
@@ -13,6 +14,8 @@ const diskFull = "no space left on device"
 type fault struct {
 	name   string
 	strike func(f *struckFleet, held string) (mend func())
+	// round is for a fault that needs jobs of its own, and takes the place of strike.
+	round func(f *struckFleet)
 	// fillsDisk says that the fault needs file systems of the test's own.
 	fillsDisk bool
 }
@@ -21,8 +24,9 @@ type fault struct {
 func shortFaults() []fault {
 	return []fault{
 		{name: "kill-services", strike: killServices(serviceNames...)},
-		{name: "kill-bus-server-and-agent", strike: together(killAgent, killRecordLeader)},
+		{name: "damage-blocks-and-kill-agent", strike: together(killAgent, harmStores(damageBlock))},
 		{name: "fill-managed-disk", strike: fillManagedDisk, fillsDisk: true},
+		{name: "deploy-in-mid-job", round: deployInMidJob},
 	}
 }
 
@@ -36,8 +40,13 @@ func allFaults() (all []fault) {
 	return append(all,
 		fault{name: "kill-agent", strike: killAgent},
 		fault{name: "restart-bus", strike: restartBus},
-		fault{name: "cut-routes", strike: cutOff(false)},
-		fault{name: "cut-routes-and-clients", strike: cutOff(true)},
+		fault{name: "cut-routes", strike: cutOff(network.routes)},
+		fault{name: "cut-routes-and-clients", strike: cutOff(network.routesAndClients)},
+		fault{name: "cut-routes-outgoing", strike: cutOff(network.outgoing)},
+		fault{name: "cut-routes-incoming", strike: cutOff(network.incoming)},
+		fault{name: "damage-blocks", strike: harmStores(damageBlock)},
+		fault{name: "remove-streams", strike: harmStores(removeStream)},
+		fault{name: "deploy-in-mid-job", round: deployInMidJob},
 		fault{name: "freeze-bus-server", strike: func(f *struckFleet, _ string) func() { return f.freeze(f.buses[f.recordLeader()]) }},
 		fault{name: "freeze-services", strike: freezeServices},
 		fault{name: "fill-bus-disk", strike: fillBusDisk, fillsDisk: true},
@@ -72,8 +81,6 @@ func killAgent(f *struckFleet, held string) func() {
 	return func() {}
 }
 
-func killRecordLeader(f *struckFleet, _ string) func() { return f.killBus(f.recordLeader()) }
-
 func (f *struckFleet) killBus(name string) func() {
 	f.buses[name].kill()
 	return func() { f.startBus(name) }
@@ -89,18 +96,15 @@ func restartBus(f *struckFleet, _ string) func() {
 	return func() {}
 }
 
-// cutOff parts the record's leader from the other servers, and perhaps from its clients. It goes on running.
-func cutOff(clientsToo bool) func(*struckFleet, string) func() {
+// cutOff cuts some of the lanes of the record's leader. It goes on running.
+func cutOff(lanesOf func(network, string) []*lane) func(*struckFleet, string) func() {
 	return func(f *struckFleet, _ string) func() {
 		name := f.recordLeader()
-		links, victim := f.network.routes[name], f.buses[name]
-		if clientsToo {
-			links = append([]*relay{f.network.clients[name]}, links...)
-		}
+		victim := f.buses[name]
 		victim.forget()
-		heal := sever(f.t, links...)
+		heal := sever(f.t, lanesOf(f.network, name)...)
 		return func() {
-			victim.await(victim.stderr, "Router connection closed: Stale Connection")
+			victim.await(victim.stderr, "Router connection closed")
 			heal()
 		}
 	}
@@ -165,6 +169,34 @@ func fillSpoolDisk(f *struckFleet, held string) func() {
 	f.startServices("a", "reporter")
 	f.startServices("b", "reporter")
 	return free
+}
+
+// deployInMidJob deploys while a canary is in its run, and kills the dispatchers that may have seen that.
+// The job must stop, and the nodes that it has not admitted must keep what they have.
+func deployInMidJob(f *struckFleet) {
+	canary, others := f.seen.Nodes[0], f.seen.Nodes[1:]
+	before := f.seen.Wanted
+	f.deploy()
+	arrived := f.hold(canary, "gate")
+	id := f.insist(slices.Concat([]string{"run", "--detach", "--canary", "1"}, f.seen.Nodes)...)
+	f.gate = arrived()
+	f.deploy()
+	mend := killServices("dispatcher")(f, canary)
+	f.release()
+	f.finish(id)
+	if ended := f.seen.Jobs[id]; ended.State != "stopped" || !slices.Equal(ended.Nodes["skipped"], others) {
+		f.t.Errorf("the job ended as %+v", ended)
+	}
+	for _, node := range others {
+		// This run is no job's, like one on the node's schedule.
+		out, _ := command(f.t, "agent", "--config", f.path("bunraku.conf"), "--vardir", f.path(node, "var"), "--onetime").CombinedOutput()
+		wantText(f.t, string(out), "keeps its code from this node")
+		if line := wholeLine(read(f.t, f.path(node, "payload"))); line != before {
+			f.t.Errorf("%s has got %q, which no canary has passed", node, line)
+		}
+	}
+	mend()
+	f.finish(f.ask(f.seen.Nodes...))
 }
 
 // forget drops what a process has logged so far, so that only what follows is awaited.

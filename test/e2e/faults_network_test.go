@@ -6,15 +6,22 @@ import (
 	"io"
 	"net"
 	"os/exec"
+	"slices"
 	"sync"
 	"testing"
 )
 
-// relay passes TCP connections on to an address. While it is cut, nothing gets through
-// either way, not even the end of a connection. What was sent meanwhile arrives afterwards.
+// relay passes TCP connections on to an address.
 type relay struct {
 	net.Listener
-	// cut is locked for as long as the relay is cut.
+	// there carries what the dialler sends, and back what it is sent.
+	there, back lane
+}
+
+// lane is one direction of a relay. While it is cut, nothing gets through, not
+// even the end of a connection. What was sent meanwhile arrives afterwards.
+type lane struct {
+	// cut is locked for as long as the lane is cut.
 	cut sync.RWMutex
 }
 
@@ -25,9 +32,9 @@ func listen(t *testing.T) *relay {
 	return &relay{Listener: listener}
 }
 
-func (r *relay) awaitPassage() {
-	r.cut.RLock()
-	defer r.cut.RUnlock()
+func (l *lane) awaitPassage() {
+	l.cut.RLock()
+	defer l.cut.RUnlock()
 }
 
 func (r *relay) passTo(target string) {
@@ -37,37 +44,37 @@ func (r *relay) passTo(target string) {
 			return
 		}
 		go func() {
-			r.awaitPassage()
+			r.there.awaitPassage()
 			far, err := net.Dial("tcp", target)
 			if err != nil {
 				_ = near.Close()
 				return
 			}
-			go r.carry(near, far)
-			r.carry(far, near)
+			go r.back.carry(near, far)
+			r.there.carry(far, near)
 		}()
 	}
 }
 
-func (r *relay) carry(to io.WriteCloser, from io.Reader) {
+func (l *lane) carry(to io.WriteCloser, from io.Reader) {
 	defer func() { _ = to.Close() }()
 	for buffer := make([]byte, 32<<10); ; {
 		n, readErr := from.Read(buffer)
-		r.awaitPassage()
+		l.awaitPassage()
 		if _, err := to.Write(buffer[:n]); err != nil || readErr != nil {
 			return
 		}
 	}
 }
 
-// sever cuts some relays, and returns what joins them again.
-func sever(t *testing.T, relays ...*relay) (heal func()) {
-	for _, r := range relays {
-		r.cut.Lock()
+// sever cuts some lanes, and returns what joins them again.
+func sever(t *testing.T, lanes ...*lane) (heal func()) {
+	for _, l := range lanes {
+		l.cut.Lock()
 	}
 	heal = sync.OnceFunc(func() {
-		for _, r := range relays {
-			r.cut.Unlock()
+		for _, l := range lanes {
+			l.cut.Unlock()
 		}
 	})
 	t.Cleanup(heal)
@@ -77,13 +84,33 @@ func sever(t *testing.T, relays ...*relay) (heal func()) {
 // network has the relays through which alone each NATS server is reached, by its name.
 type network struct {
 	clients map[string]*relay
-	// routes are those that a server dials, and those by which it is dialled.
-	routes map[string][]*relay
+	// toPeers carry what a server sends to the other servers, and fromPeers what they send to it.
+	toPeers, fromPeers map[string][]*lane
+}
+
+func (n network) outgoing(name string) []*lane { return n.toPeers[name] }
+
+func (n network) incoming(name string) []*lane { return n.fromPeers[name] }
+
+func (n network) routes(name string) []*lane {
+	return slices.Concat(n.toPeers[name], n.fromPeers[name])
+}
+
+func (n network) routesAndClients(name string) []*lane {
+	return append(n.routes(name), &n.clients[name].there, &n.clients[name].back)
+}
+
+// addRoute notes the relay through which one server dials another.
+func (n network) addRoute(dialler, dialled string, r *relay) {
+	n.toPeers[dialler] = append(n.toPeers[dialler], &r.there)
+	n.fromPeers[dialled] = append(n.fromPeers[dialled], &r.there)
+	n.toPeers[dialled] = append(n.toPeers[dialled], &r.back)
+	n.fromPeers[dialler] = append(n.fromPeers[dialler], &r.back)
 }
 
 // interpose puts a relay in each link of a cluster that has yet to start.
 func interpose(c *cluster) network {
-	n := network{clients: map[string]*relay{}, routes: map[string][]*relay{}}
+	n := network{clients: map[string]*relay{}, toPeers: map[string][]*lane{}, fromPeers: map[string][]*lane{}}
 	// A server also dials whatever address the others advertise, which must not lead round the relays.
 	nowhere := listen(c.t) // it never answers
 	var dialled [3][]string
@@ -94,7 +121,7 @@ func interpose(c *cluster) network {
 		for j, other := range busNames {
 			if i != j {
 				r := listen(c.t)
-				n.routes[name], n.routes[other] = append(n.routes[name], r), append(n.routes[other], r)
+				n.addRoute(name, other, r)
 				dialled[i], targets[r] = append(dialled[i], r.Addr().String()), 3+j
 			}
 		}

@@ -170,6 +170,11 @@ func (f *struckFleet) deploy() {
 // endure strikes while one node is held in its run and the others are wherever they have come to.
 // The jobs in hand, and one more with new code, must all end before the harm is undone.
 func (f *struckFleet) endure(fault fault) {
+	if fault.round != nil {
+		f.t.Logf("%s, at %s", fault.name, time.Now().Format(time.TimeOnly))
+		fault.round(f)
+		return
+	}
 	nodes := f.seen.Nodes
 	held := nodes[f.random.IntN(len(nodes))]
 	f.deploy()
@@ -212,7 +217,7 @@ func (f *struckFleet) describeIfFailed() {
 	if !f.t.Failed() {
 		return
 	}
-	questions := [][]string{{"nodes"}, {"alerts"}, {"reports"}}
+	questions := [][]string{{"nodes"}, {"alerts"}, {"stores"}, {"reports"}}
 	if f.following != "" {
 		questions = append(questions, []string{"run", "--wait", "1s", "--follow", f.following})
 	}

@@ -60,12 +60,12 @@ func (f *diskFleet) join() {
 	f.follow(0, "web")
 }
 
-func (f *diskFleet) until(what string, isDone func() bool) {
-	f.t.Helper()
-	for ctx := deadline(f.t); !isDone(); {
+func (c *cluster) until(what string, isDone func() bool) {
+	c.t.Helper()
+	for ctx := deadline(c.t); !isDone(); {
 		select {
 		case <-ctx.Done():
-			f.t.Fatalf("it did not happen that %s", what)
+			c.t.Fatalf("it did not happen that %s", what)
 		case <-time.After(200 * time.Millisecond):
 		}
 	}
@@ -100,6 +100,8 @@ func (f *diskFleet) wantRecovered() {
 	}
 	f.until("all alerts were cleared", func() bool { return len(f.alerts()) == 0 })
 	f.awaitHealth(http.StatusOK)
+	// A write that the full disk refused is no loss.
+	f.operate(0, "stores")
 }
 
 // ledger is a stream of the test's own, and every write to it that the bus has acknowledged.
@@ -109,16 +111,22 @@ type ledger struct {
 	acknowledged map[uint64]string
 }
 
-func (f *diskFleet) openLedger(replicas int) *ledger {
-	pem := f.path("ledger.pem")
-	f.operate(0, "ca", "credentials", "ledger", "--role", "service", "--out", pem)
-	conn, err := nats.Connect(strings.Join(f.clients[:replicas], ","), nats.ClientCert(pem, pem), nats.RootCAs(pem), nats.TLSHandshakeFirst(),
+// connectAsService makes credentials with the role service, and reaches JetStream with them.
+func (c *cluster) connectAsService(name string, servers []string) jetstream.JetStream {
+	pem := c.path(name + ".pem")
+	c.operate(0, "ca", "credentials", name, "--role", "service", "--out", pem)
+	conn, err := nats.Connect(strings.Join(servers, ","), nats.ClientCert(pem, pem), nats.RootCAs(pem), nats.TLSHandshakeFirst(),
 		nats.MaxReconnects(-1), nats.ReconnectWait(200*time.Millisecond), nats.IgnoreAuthErrorAbort(), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
-	check(f.t, err)
-	f.t.Cleanup(conn.Close)
+	check(c.t, err)
+	c.t.Cleanup(conn.Close)
 	js, err := jetstream.New(conn)
-	check(f.t, err)
-	_, err = js.CreateStream(deadline(f.t), jetstream.StreamConfig{Name: "LEDGER", Subjects: []string{"ledger"}, Replicas: replicas})
+	check(c.t, err)
+	return js
+}
+
+func (f *diskFleet) openLedger(replicas int) *ledger {
+	js := f.connectAsService("ledger", f.clients[:replicas])
+	_, err := js.CreateStream(deadline(f.t), jetstream.StreamConfig{Name: "LEDGER", Subjects: []string{"ledger"}, Replicas: replicas})
 	check(f.t, err)
 	return &ledger{t: f.t, js: js, acknowledged: map[uint64]string{}}
 }

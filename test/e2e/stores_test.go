@@ -17,7 +17,8 @@ node /^web/ { @@file { "%[1]s/${trusted['certname']}": content => 'x' } }
 node lb { file { '%[1]s': ensure => directory, recurse => true, purge => true } File <<| |>> }
 `
 
-// damageBlock overwrites four bytes in the middle of a stopped stream's first block.
+// damageBlock overwrites four bytes in the middle of a stopped stream's first block. It also removes
+// the index, so that the bus reads the block at its start, as it does after most crashes.
 func damageBlock(t *testing.T, streamDir string) {
 	t.Helper()
 	blocks, err := filepath.Glob(filepath.Join(streamDir, "msgs", "*.blk"))
@@ -28,6 +29,7 @@ func damageBlock(t *testing.T, streamDir string) {
 	// This is in a message's body, so that the bus's checksum covers it.
 	at := len(block)/2 + strings.Index(block[len(block)/2:], `":"`)
 	check(t, os.WriteFile(blocks[0], []byte(block[:at]+"ZZZZ"+block[at+4:]), 0o600))
+	check(t, os.RemoveAll(filepath.Join(streamDir, "msgs", "index.db")))
 }
 
 // runOnce runs nodes that have no daemon, and enrols those that are new. It returns the last one's output.
@@ -71,7 +73,6 @@ func TestNoLossMakesACollectorPurge(t *testing.T) {
 	s.server.kill()
 	exports := s.path("a", "bus", "jetstream", "CORE", "streams", "KV_BUNRAKU_EXPORTS")
 	damageBlock(t, exports)
-	check(t, os.RemoveAll(filepath.Join(exports, "msgs", "index.db")))
 	s.startServer()
 	wantText(t, s.runOnce(1, "lb"), `the store "exports" has lost data`)
 	s.wantBackends(3)
