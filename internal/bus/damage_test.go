@@ -210,6 +210,37 @@ func TestRowsThatExpireAfterTheyWereCountedAreNoLoss(t *testing.T) {
 	wantDamage(t, b, "")
 }
 
+func TestARecordThatIsCutToSizeIsNoLoss(t *testing.T) {
+	b := bustest.Start(t)
+	s := b.Service("writer")
+	reports, err := bus.Reports.Open(b.Ctx, s.JetStream)
+	bustest.Check(t, err)
+	for _, key := range []string{"a", "b", "c"} {
+		_, err := reports.PutString(b.Ctx, key, "large")
+		bustest.Check(t, err)
+		bustest.Check(t, s.Announce(b.Ctx, events.TypeDuplicateEnded, "web", bus.Run{}, key, events.Duplicate{}))
+	}
+	// A service that opens the stores notes what they hold now, or compares them with that.
+	wantSound := func() {
+		t.Helper()
+		_, err := bus.Reports.Open(b.Ctx, b.Service("reader").JetStream)
+		bustest.Check(t, err)
+		wantDamage(t, b, "")
+	}
+	wantSound()
+	_, err = s.DropOldest(b.Ctx)
+	bustest.Check(t, err)
+	if _, err := reports.Get(b.Ctx, "a"); !errors.Is(err, jetstream.ErrKeyNotFound) {
+		t.Fatalf("the oldest report is not gone: %v", err)
+	}
+	wantSound()
+
+	b.Stop()
+	b.DropIndex(events.StreamRecord)
+	b.Resume()
+	wantSound()
+}
+
 func TestAnUnreadableRowStopsOnlyThoseWhoNeedIt(t *testing.T) {
 	b := bustest.Start(t)
 	s := b.Service("test")

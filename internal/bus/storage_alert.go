@@ -24,7 +24,7 @@ type StorageAlert struct {
 // OpenStorageAlert returns the alert of a rule such as [events.RuleDiskLow].
 func (s *Service) OpenStorageAlert(ctx context.Context, rule, ended string) (*StorageAlert, error) {
 	standing, err := OpenTable[string](ctx, s.JetStream, NewBucket("BUNRAKU_STORAGE_ALERTS", "any service: the trouble with storage that was last recorded", 0))
-	return &StorageAlert{service: s, rule: rule, ended: ended, standing: standing}, err
+	return &StorageAlert{service: s, rule: rule, ended: ended, standing: standing.Disposable()}, err
 }
 
 // Set says what the problem is now, or with "" that there is none. After an error, call it again.
