@@ -66,7 +66,7 @@ func (f *operatorFlags) connect(log zerolog.Logger) (conn *nats.Conn, name strin
 	}
 	conn, err = bus.Connect(address, held.Name(), log, held.Options()...)
 	if errors.Is(err, nats.ErrAuthorization) {
-		err = fmt.Errorf("%w: the credentials of %s are revoked or another fleet's, or the ca is not ready", err, held.Name())
+		err = fmt.Errorf("%w: the credentials of %s are revoked, another fleet's or past a limit on connections, or the ca is not ready; its log says which", err, held.Name())
 	}
 	return conn, held.Name(), err
 }

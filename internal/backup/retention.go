@@ -10,7 +10,8 @@ const entryCost = 512
 
 // Retention limits a bucket. A zero field sets no limit.
 //
-// A path's latest backup outlives MaxAge, but not MaxSize, which takes it only once no path has an earlier one left.
+// A path's latest backup outlives MaxAge, but not MaxSize. That takes from the node that holds
+// the most, and takes a path's latest backup only once none of that node's paths has an earlier one left.
 type Retention struct {
 	MaxAge time.Duration
 	// MaxVersions is for each path of each node.
@@ -39,9 +40,9 @@ func (r Retention) Expired(entries []Entry, now time.Time, pinned func(Entry) bo
 		node, path string
 		hasContent bool
 	}
-	expired, latest := make([]bool, len(entries)), make([]bool, len(entries))
-	newer, users := map[history]int{}, map[string]int{}
-	var size int64
+	expired := make([]bool, len(entries))
+	latest := make([]bool, len(entries))
+	newer := map[history]int{}
 	mayGo := func(e Entry) bool { return pinned == nil || !pinned(e) }
 	for i, e := range slices.Backward(entries) {
 		if e.IsGap() {
@@ -52,27 +53,22 @@ func (r Retention) Expired(entries []Entry, now time.Time, pinned func(Entry) bo
 		tooOld := r.MaxAge > 0 && now.Sub(e.Time) > r.MaxAge && !latest[i]
 		tooMany := r.MaxVersions > 0 && newer[of] >= r.MaxVersions
 		newer[of]++
-		if expired[i] = (tooOld || tooMany) && mayGo(e); expired[i] {
-			continue
-		}
-		size += entryCost
-		if users[e.SHA256]++; users[e.SHA256] == 1 {
-			size += e.Size
+		expired[i] = (tooOld || tooMany) && mayGo(e)
+	}
+	if r.MaxSize <= 0 {
+		return expired
+	}
+
+	shares := newShares()
+	for _, isLatest := range []bool{false, true} {
+		for i, e := range entries {
+			if !expired[i] && !e.IsGap() && latest[i] == isLatest {
+				shares.add(e, i, mayGo(e))
+			}
 		}
 	}
-	for _, takeLatest := range []bool{false, true} {
-		for i, e := range entries {
-			if r.MaxSize <= 0 || size <= r.MaxSize {
-				return expired
-			}
-			if expired[i] || e.IsGap() || latest[i] != takeLatest || !mayGo(e) {
-				continue
-			}
-			expired[i], size = true, size-entryCost
-			if users[e.SHA256]--; users[e.SHA256] == 0 {
-				size -= e.Size
-			}
-		}
+	for _, i := range shares.shrinkTo(r.MaxSize, entries) {
+		expired[i] = true
 	}
 	return expired
 }

@@ -2,11 +2,12 @@ package bus
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/bunraku-project/bunraku/events"
 )
 
-// Role is what a client of a fleet's bus is. Each role has a NATS account of its own,
+// Role is what a client of a fleet's bus is. No two roles share a NATS account,
 // since within one account a forged reply subject can reach any subject.
 type Role string
 
@@ -26,8 +27,28 @@ const (
 // EnrolPrefix and the [Token] of a client's name make the one subject of [RoleEnrol].
 const EnrolPrefix = "bunraku.enrol."
 
+const (
+	// PullPrefix starts the subject on which the accounts bring an operator's pull to the reporter:
+	// the operator's name, the stream and the consumer follow. JetStream's own has only the last two.
+	PullPrefix = "$JS.API.CONSUMER.MSG.NEXT."
+	// PulledPrefix, an operator's account and the rest of an inbox's name make the subject that reaches that inbox.
+	PulledPrefix = "bunraku.pulled."
+	// AckPrefix is what the accounts put in the place of "$JS.ACK." in an operator's acknowledgement.
+	AckPrefix = "bunraku.ack."
+
+	// OperatorAccounts is how many accounts for operators deploy/nats/accounts.conf has.
+	OperatorAccounts = 128
+)
+
+// OperatorAccount names one of the accounts for operators, counting from 1.
+func OperatorAccount(number int) string { return "OPERATOR_" + strconv.Itoa(number) }
+
+// IsOperator reports whether the role is one for people and programs.
+func (r Role) IsOperator() bool { return r == RoleWatch || r == RoleRun || r == RoleAdmin }
+
 // Grant is what the bus lets one client do.
 type Grant struct {
+	// Account is empty for an operator, whom the certificate authority lends an [OperatorAccount].
 	Account string
 	// Publish and Subscribe are never empty, since NATS reads that as "everything".
 	Publish, Subscribe []string
@@ -86,11 +107,11 @@ func (r Role) Grant(name string) (Grant, error) {
 		publish := []string{nodeRoot + ".*.*." + name, events.ProgressSubject(name)}
 		return checked(Grant{"NODES", publish, []string{WakeSubject(name), inbox}}, events.CheckNode(name))
 	case RoleWatch:
-		return operatorGrant("WATCH", name, RoleWatch)
+		return operatorGrant(name, RoleWatch)
 	case RoleRun:
-		return operatorGrant("RUN", name, RoleWatch, RoleRun)
+		return operatorGrant(name, RoleWatch, RoleRun)
 	case RoleAdmin:
-		return operatorGrant("ADMIN", name, RoleWatch, RoleRun, RoleAdmin)
+		return operatorGrant(name, RoleWatch, RoleRun, RoleAdmin)
 	case RoleService:
 		return Grant{"CORE", []string{">"}, []string{">"}}, nil
 	case RoleSystem:
@@ -101,16 +122,15 @@ func (r Role) Grant(name string) (Grant, error) {
 	}
 }
 
-func operatorGrant(account, name string, roles ...Role) (Grant, error) {
-	// Everyone in the account has the same rights, so inboxes need not be private,
-	// and stock clients need no inbox prefix.
-	g := Grant{Account: account, Subscribe: []string{events.SubjectAllProgress, events.SubjectAllRecords, "_INBOX.>"}}
+func operatorGrant(name string, roles ...Role) (Grant, error) {
+	// Nobody else is in the account, so stock clients need no inbox prefix.
+	g := Grant{Subscribe: []string{events.SubjectAllProgress, events.SubjectAllRecords, "_INBOX.>"}}
 	for _, role := range roles {
 		switch role {
 		case RoleWatch:
 			g.Publish = append(g.Publish, events.ShowJobSubject(name), events.JetStreamPrefix(name)+".>")
 			for _, stream := range []string{events.StreamRecord, events.StreamProgress} {
-				g.Publish = append(g.Publish, "$JS.API.CONSUMER.MSG.NEXT."+stream+".*", "$JS.ACK."+stream+".>")
+				g.Publish = append(g.Publish, PullPrefix+name+"."+stream+".*", AckPrefix+stream+".>")
 			}
 		case RoleRun:
 			g.Publish = append(g.Publish, events.SubjectRequestRun, events.RequestRunSubject(name), events.CancelJobSubject(name))

@@ -102,7 +102,7 @@ func openProgress(ctx context.Context, js jetstream.JetStream, size int64) error
 		Subjects:          []string{events.SubjectAllProgress},
 		Storage:           jetstream.MemoryStorage,
 		NoAck:             true,
-		MaxAge:            10 * time.Minute,
+		MaxAge:            ProgressAge,
 		MaxMsgsPerSubject: 10_000,
 		MaxMsgSize:        MaxEventSize + 1024, // with headers
 		MaxBytes:          size,

@@ -125,6 +125,8 @@ type node struct {
 	caller  bus.Caller
 	home    home
 	courier *courier
+	// progress keeps the node within what the server lets it send.
+	progress bus.ProgressAllowance
 	// daemonID is empty for a single run.
 	daemonID, bootID string
 	// changed asks for a heartbeat.
@@ -153,6 +155,7 @@ func newNode(cfg Config) (*node, error) {
 		return nil, err
 	}
 	n := &node{cfg: cfg, caller: bus.NodeCaller(cfg.Conn, cfg.Node), home: home, changed: newSignal(), bootID: bootID()}
+	n.progress = bus.NewProgressAllowance()
 	n.courier = newCourier(n)
 	return n, nil
 }

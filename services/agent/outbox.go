@@ -65,7 +65,7 @@ func (o *outbox) drain() (dropped int64) {
 // so that they see the numbers in order.
 func (o *outbox) publish(n *node) {
 	defer o.record.close()
-	conn, subject := n.cfg.Conn, events.ProgressSubject(n.cfg.Node)
+	conn := n.cfg.Conn
 	// The client holds messages over a failover. Those of a run that never had the bus would be stale.
 	live := false
 	for open := true; open; {
@@ -74,9 +74,7 @@ func (o *outbox) publish(n *node) {
 		batch, open = o.progress.take(maxBatch)
 		for _, e := range batch {
 			if live = live || conn.IsConnected(); live {
-				if msg, err := e.Message(subject); err == nil {
-					_ = conn.PublishMsg(msg) // progress is best effort
-				}
+				n.progress.Publish(conn, n.cfg.Node, e)
 			}
 			if e.Type.Recorded() {
 				o.offerEvent(o.record, e)

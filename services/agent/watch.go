@@ -143,8 +143,8 @@ func (s *sentry) answer(drift apply.Drift) {
 	}
 	drift.Policy = apply.DriftReport
 	e := runevents.Drift(s.cfg.Node, drift)
-	if msg, err := e.Message(events.ProgressSubject(s.cfg.Node)); err == nil && s.cfg.Conn.IsConnected() {
-		_ = s.cfg.Conn.PublishMsg(msg) // progress is best effort
+	if s.cfg.Conn.IsConnected() {
+		s.progress.Publish(s.cfg.Conn, s.cfg.Node, e)
 	}
 	s.courier.post(spool.Events, []events.Event{e})
 }

@@ -63,6 +63,9 @@ type Service struct {
 	registry  *registry
 	tokens    tokens
 	waiting   waitingList
+	leases    leases
+	headcount headcount
+	floods    floods
 	enrolRate *rate.Limiter
 	// loaded is set once the registry knows every revocation.
 	loaded atomic.Bool
@@ -189,6 +192,9 @@ func (s *Service) join(ctx context.Context) error {
 	if err := s.bus.Ready(); err != nil {
 		return err
 	}
+	if err := s.watchProgress(); err != nil {
+		return err
+	}
 	s.loaded.Store(true)
 	s.bus.Go(s.keepSweeping)
 	s.bus.Go(s.keepHouse)
@@ -215,6 +221,9 @@ func (s *Service) openStores(ctx context.Context) (err error) {
 		return err
 	}
 	if err := s.waiting.open(opening, s.bus, "BUNRAKU_REQUESTS", "ca: certificate requests that wait to be signed", waitingLifetime); err != nil {
+		return err
+	}
+	if err := s.leases.open(opening, s.bus, "BUNRAKU_LEASES", "ca: the operator to whom each account is lent", 2*leaseTime); err != nil {
 		return err
 	}
 	if err := s.registry.open(opening, s.bus); err != nil {

@@ -1,6 +1,7 @@
 package ca
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nats.go"
 
+	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/credentials"
 	"github.com/bunraku-project/bunraku/internal/pki"
@@ -21,17 +23,18 @@ const (
 	calloutSubject = "$SYS.REQ.USER.AUTH"
 	// enrolTime is how long a client with no certificate stays connected.
 	enrolTime = time.Minute
-	// serialTag puts a connection's certificate where a sweep can see it.
-	serialTag = "serial:"
-	// maxLookups bounds the callouts that wait for the store.
+	// maxLookups bounds the callouts that wait for a store or the servers, and lookupTime is how long each may.
 	maxLookups = 256
+	lookupTime = 10 * time.Second
 )
 
 var (
-	errRevoked   = errors.New("the certificate is revoked")
-	errNotLoaded = errors.New("the ca has yet to load its revocations")
-	// errUnrecorded means that memory alone cannot decide.
+	errRevoked    = errors.New("the certificate is revoked")
+	errNotLoaded  = errors.New("the ca has yet to load its revocations")
 	errUnrecorded = errors.New("the name is on record with another certificate, whose extensions differ or which is revoked")
+	errMustLookUp = errors.New("memory alone cannot decide")
+	// errUndecided gets no answer, since a client takes a refusal to mean that its certificate is at fault.
+	errUndecided = errors.New("the ca cannot decide now")
 )
 
 // client is one that asks to be admitted. With no certificate, it has only a name.
@@ -39,6 +42,8 @@ type client struct {
 	pki.ID
 	role        bus.Role
 	certificate *x509.Certificate
+	// account is the one that an operator has been lent.
+	account string
 }
 
 func (s *Service) answerCallouts(ctx context.Context) error {
@@ -62,9 +67,9 @@ func (s *Service) answerCallouts(ctx context.Context) error {
 		}
 		c, err := s.identify(request)
 		if err == nil {
-			err = s.admit(c)
+			err = s.admitFromMemory(&c)
 		}
-		if !errors.Is(err, errUnrecorded) {
+		if !errors.Is(err, errMustLookUp) {
 			s.respond(msg, request, c, err)
 			return
 		}
@@ -72,10 +77,11 @@ func (s *Service) answerCallouts(ctx context.Context) error {
 		case lookups <- struct{}{}:
 			go func() {
 				defer func() { <-lookups }()
-				s.respond(msg, request, c, s.record(c))
+				err := s.admitAfterLookup(&c)
+				s.respond(msg, request, c, err)
 			}()
 		default:
-			s.respond(msg, request, c, errors.New("too many unrecorded certificates at once"))
+			s.respond(msg, request, c, fmt.Errorf("%w: too many clients are waiting for it", errUndecided))
 		}
 	})
 	return errors.Join(err, conn.Flush())
@@ -106,8 +112,54 @@ func (s *Service) identify(request *jwt.AuthorizationRequestClaims) (c client, e
 	return c, err
 }
 
-// admit decides from memory. Services pass before the store is read, since they may be what it waits for.
-func (s *Service) admit(c client) error {
+// admitFromMemory never waits, so that a store that is away keeps out nobody whom it knows.
+func (s *Service) admitFromMemory(c *client) error {
+	err := s.checkCertificate(*c)
+	if errors.Is(err, errUnrecorded) {
+		return errMustLookUp
+	}
+	if err != nil {
+		return err
+	}
+	if c.role.IsOperator() {
+		if !s.loaded.Load() {
+			return fmt.Errorf("%w: %w", errUndecided, errNotLoaded)
+		}
+		var isFresh bool
+		if c.account, isFresh = s.leases.find(operator{c.ID, c.role}); !isFresh {
+			return errMustLookUp
+		}
+	}
+	if !s.headcount.enter(*c) {
+		return errMustLookUp
+	}
+	return nil
+}
+
+func (s *Service) admitAfterLookup(c *client) error {
+	ctx, cancel := context.WithTimeout(context.Background(), lookupTime)
+	defer cancel()
+	err := s.checkCertificate(*c)
+	if errors.Is(err, errUnrecorded) {
+		err = s.record(ctx, *c)
+	}
+	if err != nil {
+		return err
+	}
+	if c.role.IsOperator() {
+		c.account, err = s.leases.take(ctx, operator{c.ID, c.role})
+		if errors.Is(err, errNoAccount) {
+			return err
+		}
+		if err != nil {
+			return fmt.Errorf("%w: lending an account: %w", errUndecided, err)
+		}
+	}
+	return s.countConnection(ctx, *c)
+}
+
+// checkCertificate lets services pass before the store is read, since they may be what it waits for.
+func (s *Service) checkCertificate(c client) error {
 	h := s.registry.known(c.ID)
 	switch {
 	case c.Kind == pki.KindInternal:
@@ -139,14 +191,14 @@ func (s *Service) current(h pki.Holder) *x509.Certificate {
 
 // record decides on a node that memory does not know: one that another instance has just
 // enrolled, or whose certificate an adopted CA signed and did not keep.
-func (s *Service) record(c client) error {
-	_, err := s.registry.update(context.Background(), c.ID, func(h *pki.Holder) (bool, error) {
+func (s *Service) record(ctx context.Context, c client) error {
+	_, err := s.registry.update(ctx, c.ID, func(h *pki.Holder) (bool, error) {
 		return s.current(*h) == nil && !s.authority.Revoked(*h, c.certificate.SerialNumber) && h.Add(c.certificate), nil
 	})
 	if err != nil {
 		return err
 	}
-	return s.admit(c)
+	return s.checkCertificate(c)
 }
 
 func (s *Service) respond(msg *nats.Msg, request *jwt.AuthorizationRequestClaims, c client, refusal error) {
@@ -161,6 +213,9 @@ func (s *Service) respond(msg *nats.Msg, request *jwt.AuthorizationRequestClaims
 		}
 		response.Error = refusal.Error()
 		s.cfg.Log.Warn().Err(refusal).Str("address", request.ClientInformation.Host).Msg("refused a connection")
+	}
+	if errors.Is(refusal, errUndecided) {
+		return
 	}
 	issuer, _ := s.authority.CalloutPairs()
 	encoded, err := response.Encode(issuer)
@@ -178,12 +233,18 @@ func (s *Service) userJWT(nkey string, c client) (string, error) {
 		return "", err
 	}
 	claims := jwt.NewUserClaims(nkey)
-	claims.Audience, claims.Name, claims.Expires = grant.Account, string(bus.RoleEnrol), time.Now().Add(enrolTime).Unix()
+	claims.Audience, claims.Name, claims.Expires = cmp.Or(grant.Account, c.account), string(bus.RoleEnrol), time.Now().Add(enrolTime).Unix()
 	claims.Pub.Allow, claims.Sub.Allow = grant.Publish, grant.Subscribe
 	claims.AllowedConnectionTypes.Add(jwt.ConnectionTypeStandard, jwt.ConnectionTypeInProcess)
 	if c.certificate != nil {
 		claims.Name, claims.Expires = c.String(), c.certificate.NotAfter.Unix()
-		claims.Tags.Add(serialTag + c.certificate.SerialNumber.Text(16))
+		claims.Tags.Add(serialTag+c.certificate.SerialNumber.Text(16), roleTag+string(c.role))
+	}
+	if s.floods.isMuted(c.ID) {
+		claims.Pub.Deny.Add(events.SubjectAllProgress)
+		claims.Tags.Add(mutedTag)
+		// The server then closes the connection, and the next one has all its rights.
+		claims.Expires = min(claims.Expires, s.floods.mutedUntil(c.ID).Unix()+1)
 	}
 	issuer, _ := s.authority.CalloutPairs()
 	return claims.Encode(issuer)

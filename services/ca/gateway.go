@@ -43,7 +43,7 @@ func (s *Service) admitNode(ctx context.Context, _ string, held bus.NodeCertific
 	if s.authority.Revoked(h, certificate.SerialNumber) {
 		err = errRevoked
 	} else if !s.describes(h, certificate) {
-		err = s.record(c)
+		err = s.record(ctx, c)
 	}
 	if errors.Is(err, errRevoked) || errors.Is(err, errUnrecorded) {
 		return none, bus.Refuse("%s: %v", c.Name, err)

@@ -2,44 +2,17 @@ package ca
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"math/big"
-	"strings"
+	"slices"
 	"time"
 
-	"github.com/nats-io/nats.go"
-
-	"github.com/bunraku-project/bunraku/internal/pki"
+	"github.com/bunraku-project/bunraku/internal/bus"
 )
 
-const (
-	sweepInterval = time.Minute
-	// sweepPage keeps a server's list of connections within one message.
-	sweepPage = 500
-	// Nobody knows how many servers will answer. After the first, a silence ends the wait.
-	firstAnswer = 5 * time.Second
-	nextAnswer  = 200 * time.Millisecond
-)
+const sweepInterval = time.Minute
 
-// connections is one server's answer to CONNZ.
-type connections struct {
-	Server struct {
-		ID string `json:"id"`
-	} `json:"server"`
-	Data struct {
-		Connections []connection `json:"connections"`
-	} `json:"data"`
-}
-
-type connection struct {
-	CID  uint64   `json:"cid"`
-	User string   `json:"authorized_user"`
-	Tags []string `json:"tags"`
-}
-
-// keepSweeping closes the connections of revoked certificates. After a revocation it looks
+// keepSweeping closes the connections that would not be admitted now. After a revocation it looks
 // again at growing intervals: a client may have been in the middle of connecting, or on a
 // server that was cut off.
 func (s *Service) keepSweeping(ctx context.Context) {
@@ -57,69 +30,36 @@ func (s *Service) keepSweeping(ctx context.Context) {
 	}
 }
 
-// sweep looks at the connections of one user, or of all, on every server.
+// sweep looks at the connections of one user, or of all. It also renews the leases of the operators that it finds.
 func (s *Service) sweep(ctx context.Context, user string) error {
-	for offset := 0; ; offset += sweepPage {
-		full, err := s.sweepFrom(ctx, user, offset)
-		if err != nil || !full {
-			return err
+	var operators []connection
+	err := s.eachConnection(ctx, user, func(c connection) {
+		switch {
+		case s.isRevoked(c):
+			s.kick(ctx, c, "a revoked client")
+		case s.floods.isMuted(c.holder()) && !slices.Contains(c.Tags, mutedTag):
+			s.kick(ctx, c, "a node that floods progress")
+		case bus.Role(c.tag(roleTag)).IsOperator():
+			operators = append(operators, c)
 		}
-	}
-}
-
-// sweepFrom reports whether any server filled its page.
-func (s *Service) sweepFrom(ctx context.Context, user string, offset int) (full bool, err error) {
-	answers, err := s.system.SubscribeSync(s.system.NewInbox())
+	})
 	if err != nil {
-		return false, err
+		return err
 	}
-	defer func() { _ = answers.Unsubscribe() }() // fails only if the connection is closed
-	query := fmt.Appendf(nil, `{"auth":true,"user":%q,"offset":%d,"limit":%d}`, user, offset, sweepPage)
-	if err := s.system.PublishRequest("$SYS.REQ.SERVER.PING.CONNZ", answers.Subject, query); err != nil {
-		return false, err
-	}
-	for wait := firstAnswer; ; wait = nextAnswer {
-		msg, err := nextWithin(ctx, answers, wait)
-		if wait == nextAnswer && errors.Is(err, context.DeadlineExceeded) {
-			return full, nil
-		}
-		if err != nil {
-			return false, err
-		}
-		var list connections
-		if err := json.Unmarshal(msg.Data, &list); err != nil {
-			return false, err
-		}
-		full = full || len(list.Data.Connections) == sweepPage
-		for _, c := range list.Data.Connections {
-			if s.isRevoked(c) {
-				s.kick(ctx, list.Server.ID, c)
-			}
+	// These come last, so that a store that is slow or away holds up no revocation.
+	for _, c := range operators {
+		err := s.leases.renew(ctx, c.Account, operator{c.holder(), bus.Role(c.tag(roleTag))})
+		if errors.Is(err, errLentToAnother) {
+			s.kick(ctx, c, "an operator whose account is now another's")
+		} else if err != nil {
+			s.cfg.Log.Warn().Err(err).Msg("could not renew the leases of operators' accounts; will try again")
+			break
 		}
 	}
-}
-
-func nextWithin(ctx context.Context, sub *nats.Subscription, wait time.Duration) (*nats.Msg, error) {
-	ctx, cancel := context.WithTimeout(ctx, wait)
-	defer cancel()
-	return sub.NextMsgWithContext(ctx)
+	return nil
 }
 
 func (s *Service) isRevoked(c connection) bool {
-	kind, name, _ := strings.Cut(c.User, ".")
-	h := s.registry.known(pki.ID{Kind: pki.Kind(kind), Name: name})
-	for _, tag := range c.Tags {
-		if text, ok := strings.CutPrefix(tag, serialTag); ok {
-			serial, ok := new(big.Int).SetString(text, 16)
-			return ok && s.authority.Revoked(h, serial)
-		}
-	}
-	return false
-}
-
-func (s *Service) kick(ctx context.Context, server string, c connection) {
-	ctx, cancel := context.WithTimeout(ctx, firstAnswer)
-	defer cancel()
-	_, err := s.system.RequestWithContext(ctx, "$SYS.REQ.SERVER."+server+".KICK", fmt.Appendf(nil, `{"cid":%d}`, c.CID))
-	s.cfg.Log.Info().Err(err).Str("holder", c.User).Msg("disconnecting a revoked client")
+	serial, ok := new(big.Int).SetString(c.tag(serialTag), 16)
+	return ok && s.authority.Revoked(s.registry.known(c.holder()), serial)
 }

@@ -60,6 +60,7 @@ type Service struct {
 	cfg      Config
 	bus      *bus.Service
 	server   *http.Server
+	progress bus.ProgressAllowance
 	address  net.Addr
 	identity identity
 	trust    trust
@@ -87,6 +88,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	s := &Service{
 		cfg: cfg, bus: base, bodies: semaphore.NewWeighted(bodiesInMemory), checksums: memo.NewMap[string, string](100_000),
 		decrypted: memo.NewMap[string, *catalog.Catalog](100_000),
+		progress:  bus.NewProgressAllowance(),
 		strangers: bus.NewLimiter(5*strangersPerSecond, strangersPerSecond, time.Second),
 		nodes:     bus.NewLimiter(5*requestsPerSecond, requestsPerSecond, time.Second),
 		requests: base.NewMetric().NewCounterVec(

@@ -76,9 +76,7 @@ func (s *Service) ingest(r *request, sent *puppetreport.Report) error {
 	s.maskDecrypted(r.node, &sent.Report)
 	var recorded []events.Event
 	report := runevents.Replay(&sent.Report, sent.Cached, func(e events.Event) {
-		if msg, err := e.Message(events.ProgressSubject(r.node)); err == nil {
-			_ = s.cfg.Conn.PublishMsg(msg) // progress is best effort
-		}
+		s.progress.Publish(s.cfg.Conn, r.node, e)
 		if e.Type.Recorded() {
 			recorded = append(recorded, e)
 		}

@@ -106,7 +106,10 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	}
 	s.reports = base.NewMetric().NewCounterVec(prometheus.CounterOpts{Name: "reports_total", Help: "Reports stored."}, []string{"status", "noop"})
 	s.allowances = bus.NewLimiter(2*recordPerHour, recordPerHour, time.Hour)
-	base.Subscribe(events.JetStreamPrefix(">"), bus.DefaultWorkers, newStreamGate(base.JetStream).answer)
+	gate := newStreamGate(base.JetStream)
+	base.Subscribe(events.JetStreamPrefix(">"), bus.DefaultWorkers, gate.answer)
+	base.Subscribe(bus.PullPrefix+"*.*.*", bus.DefaultWorkers, gate.passPull)
+	base.Subscribe(bus.AckPrefix+">", bus.DefaultWorkers, gate.passAck)
 	bus.IngestEvents.Handle(base, bus.DefaultWorkers, s.ingestEvents)
 	bus.IngestReport.Handle(base, bus.DefaultWorkers, s.ingestReport)
 	s.watchStores()

@@ -39,14 +39,13 @@ const (
 // streamGate passes on to JetStream the requests with which operators read events.
 // Permissions cannot do this, since they do not look inside a request: a push consumer
 // could be made to deliver on any subject of the services.
-//
-// Pulls and acknowledgements go straight to JetStream, from any operator who knows a
-// consumer's name. So no service may depend on a consumer of these streams whose name can be guessed.
 type streamGate struct {
 	js    jetstream.JetStream
 	rates *bus.Limiter
 	// creating keeps requests that come together from all passing the count of consumers.
 	creating sync.Mutex
+	// acknowledging holds the consumers whose owner was checked a moment ago.
+	acknowledging recentOwners
 }
 
 func newStreamGate(js jetstream.JetStream) *streamGate {
@@ -132,7 +131,8 @@ func (g *streamGate) checkOwner(ctx context.Context, operator, stream, name stri
 	if errors.Is(err, jetstream.ErrConsumerNotFound) {
 		return false, nil
 	}
-	if err == nil && consumer.CachedInfo().Config.Metadata[ownerKey] != operator {
+	// The services' consumers have no owner, and a message that the bus itself sends has no operator.
+	if err == nil && (operator == "" || consumer.CachedInfo().Config.Metadata[ownerKey] != operator) {
 		err = bus.Refuse("the consumer %s was made with other credentials", name)
 	}
 	return true, err

@@ -42,3 +42,34 @@ func TestWhoListsAndReadsBackups(t *testing.T) {
 		t.Errorf("another node reads %q, %v", got, err)
 	}
 }
+
+func TestANodeCannotPushOthersBackupsOut(t *testing.T) {
+	f := start(t)
+	store := func(node, path, content string) {
+		caller := f.node(node)
+		upload, err := bus.StoreBackup.Upload(f.Ctx, caller, strings.NewReader(content))
+		f.check(err)
+		_, err = bus.StoreBackup.Call(f.Ctx, caller, bus.BackupRequest{Run: bus.Run{RunID: uuid.NewString()}, Path: path, Upload: upload})
+		f.check(err)
+	}
+	store(victim, "/etc/motd", "the oldest backup of all")
+	store(victim, "/etc/motd", "its successor")
+	for _, letter := range strings.Split("abcdefgh", "") {
+		store(rogue, "/"+letter, strings.Repeat(letter, bucketSize/4))
+	}
+
+	admin := bus.OperatorCaller(f.Connect(bus.RoleAdmin, "admin"), "admin")
+	_, err := bus.PruneBackups.Call(f.Ctx, admin, bus.PruneRequest{})
+	f.check(err)
+	listed, err := bus.ListBackups.Call(f.Ctx, admin, backup.Query{})
+	f.check(err)
+	kept := map[string]int{}
+	for _, e := range listed {
+		if !e.IsGap() {
+			kept[e.Node]++
+		}
+	}
+	if kept[victim] != 2 || kept[rogue] != 3 {
+		t.Errorf("the backups left are %v", kept)
+	}
+}

@@ -23,6 +23,8 @@ var targets = []string{
 	"bunraku.admin.job.request.admin",
 	"bunraku.admin.certificate.purge.admin",
 	"bunraku.jetstream.admin.INFO",
+	"bunraku.jetstream.admin.CONSUMER.MSG.NEXT.BUNRAKU_EVENTS.archive",
+	"bunraku.ack.BUNRAKU_RUN_REQUESTS.dispatcher.1.1.1.1.0",
 	"bunraku.enrol.forged",
 	"bunraku.wake.web.web",
 }
@@ -33,10 +35,8 @@ func TestAForgedReplySubjectReachesNoService(t *testing.T) {
 	f := start(t)
 	node, watcher := f.Connect(bus.RoleNode, rogue), f.Connect(bus.RoleWatch, "watcher")
 	runner, stranger := f.Connect(bus.RoleRun, "runner"), f.Connect(bus.RoleEnrol, "stranger")
-	bystander := f.Connect(bus.RoleNode, victim)
-	wakes := f.listen(bystander, bus.WakeSubject(victim))
 
-	// Two ways to choose the body of a reply: to fetch an upload, and to pull an event.
+	// These are the two ways to choose the body of a reply: to fetch an upload, and to pull an event.
 	upload, err := bus.StoreBackup.Upload(f.Ctx, bus.NodeCaller(node, rogue), strings.NewReader(`{"nodes":["web.web"]}`))
 	f.check(err)
 	for range targets {
@@ -50,11 +50,13 @@ func TestAForgedReplySubjectReachesNoService(t *testing.T) {
 		f.check(err)
 		return &nats.Msg{Subject: events.JetStreamPrefix(operator) + ".CONSUMER.MSG.NEXT.BUNRAKU_EVENTS." + operator, Data: []byte("1")}
 	}
-	// An acknowledgement can ask for the next event too.
-	ackAndPull := func(conn *nats.Conn, operator string) *nats.Msg {
-		_, err := f.reader(conn, operator).CreateConsumer(f.Ctx, events.StreamRecord, jetstream.ConsumerConfig{Durable: operator + "-acks"})
+	// An acknowledgement is answered too.
+	ack := func(conn *nats.Conn, operator string) *nats.Msg {
+		consumer, err := f.reader(conn, operator).CreateConsumer(f.Ctx, events.StreamRecord, jetstream.ConsumerConfig{Durable: operator + "-acks"})
 		f.check(err)
-		return &nats.Msg{Subject: "$JS.ACK.BUNRAKU_EVENTS." + operator + "-acks.1.1.1.1.0", Data: []byte("+NXT")}
+		event, err := consumer.Next(jetstream.FetchContext(f.Ctx))
+		f.check(err)
+		return &nats.Msg{Subject: event.Reply(), Data: []byte("+WPI")}
 	}
 	triggers := []struct {
 		conn *nats.Conn
@@ -67,15 +69,15 @@ func TestAForgedReplySubjectReachesNoService(t *testing.T) {
 		{watcher, pull(watcher, "watcher")},
 		{runner, &nats.Msg{Subject: events.RequestRunSubject("runner")}},
 		{runner, pull(runner, "runner")},
-		{watcher, ackAndPull(watcher, "watcher")},
-		{runner, ackAndPull(runner, "runner")},
+		{watcher, ack(watcher, "watcher")},
+		{runner, ack(runner, "runner")},
 		{watcher, &nats.Msg{Subject: events.JetStreamPrefix("watcher") + ".STREAM.MSG.GET.BUNRAKU_EVENTS", Data: []byte(`{"seq":1}`)}},
 	}
 
 	spy := f.Connect(bus.RoleService, "spy")
 	replies := f.listen(spy, "_R_.>")
 	var harm []*nats.Subscription
-	for _, target := range targets {
+	for _, target := range append(targets, bus.PullPrefix+"admin.>") {
 		harm = append(harm, f.listen(spy, target))
 	}
 	observer := f.Connect(bus.RoleAdmin, "observer")
@@ -99,9 +101,9 @@ func TestAForgedReplySubjectReachesNoService(t *testing.T) {
 	}
 	f.report(rogue)
 
-	for i, sub := range harm {
+	for _, sub := range harm {
 		for _, msg := range f.heard(spy, sub) {
-			t.Errorf("%s was sent %s", targets[i], msg.Data)
+			t.Errorf("%s was sent %s", sub.Subject, msg.Data)
 		}
 	}
 	for _, sub := range live {
@@ -109,9 +111,27 @@ func TestAForgedReplySubjectReachesNoService(t *testing.T) {
 			t.Errorf("an admin was sent, on %s, %s", sub.Subject, msg.Data)
 		}
 	}
-	// What does get through shows that the forgeries were real. It costs its node one call.
-	if forged := f.heard(bystander, wakes); len(forged) != 2 {
-		t.Errorf("the victim got %d forged wakes, from a node's two triggers", len(forged))
+}
+
+func TestANodeCannotWakeAnother(t *testing.T) {
+	f := start(t)
+	node, bystander := f.Connect(bus.RoleNode, rogue), f.Connect(bus.RoleNode, victim)
+	wakes := f.listen(bystander, bus.WakeSubject(victim))
+	spy := f.Connect(bus.RoleService, "spy")
+	replies := f.listen(spy, "_R_.>")
+
+	forged := f.message("bunraku.rpc.run.next.web", "bunraku.run.next.v1", bus.NextRunRequest{})
+	forged.Reply = bus.WakeSubject(victim)
+	for range 20 {
+		f.check(node.PublishMsg(forged))
+		_, err := replies.NextMsgWithContext(f.Ctx)
+		f.check(err)
+	}
+	// This comes after those replies, on the connection that sent them.
+	f.check(f.services.Publish(bus.WakeSubject(victim), []byte("real")))
+	first, err := wakes.NextMsgWithContext(f.Ctx)
+	if f.check(err); string(first.Data) != "real" {
+		t.Errorf("the victim was sent %s", first.Data)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/backup"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/bus/bustest"
 	"github.com/bunraku-project/bunraku/internal/bus/fleettest"
@@ -26,6 +27,9 @@ import (
 
 // The rogue's name is both a prefix and a suffix of the victim's.
 const rogue, victim = "web", "web.web"
+
+// bucketSize limits the server's backups.
+const bucketSize = 1 << 20
 
 const site = `
 node 'web.web' { file { '/secret': content => 'the password of web.web' } }
@@ -52,7 +56,7 @@ func start(t *testing.T) *fleet {
 		t.Cleanup(s.Stop)
 	}
 	keep(reporter.Start(f.Ctx, reporter.Config{Conn: conn, Log: f.Log}))
-	keep(bucket.Start(f.Ctx, bucket.Config{Conn: conn, Log: f.Log}))
+	keep(bucket.Start(f.Ctx, bucket.Config{Conn: conn, Log: f.Log, Retention: &backup.Retention{MaxSize: bucketSize}}))
 	keep(compiler.Start(f.Ctx, compiler.Config{Conn: conn, Log: f.Log, Environment: lang.Options{Dir: code, Schemas: providers.Schemas()}}))
 	keep(dispatcher.Start(f.Ctx, dispatcher.Config{Conn: conn, Log: f.Log}))
 	js, err := jetstream.New(conn)

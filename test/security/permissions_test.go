@@ -2,6 +2,7 @@ package security
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -17,6 +18,10 @@ import (
 func (f *fleet) denied(conn *nats.Conn, action, subject string) bool {
 	f.t.Helper()
 	f.check(conn.Flush())
+	if action == "Publish" && strings.HasPrefix(subject, "bunraku.wake.") && strings.Contains(fmt.Sprint(conn.LastError()), `"nowhere.`) {
+		// The nodes' account renames these subjects before the server looks at permissions.
+		subject = strings.Replace(subject, "bunraku.wake.", "nowhere.", 1)
+	}
 	err := conn.LastError()
 	return errors.Is(err, nats.ErrPermissionViolation) && strings.Contains(err.Error(), action+` to "`+subject+`"`)
 }
@@ -74,7 +79,9 @@ func TestEachRoleReachesOnlyItsOwnSubjects(t *testing.T) {
 		"bunraku.jetstream.other.INFO":                              nil,
 		"$JS.API.INFO":                                              nil,
 		"$JS.API.STREAM.PURGE.BUNRAKU_EVENTS":                       nil,
-		"$JS.ACK.BUNRAKU_RUN_REQUESTS.dispatcher":                   nil,
+		"bunraku.ack.BUNRAKU_RUN_REQUESTS.dispatcher":               nil,
+		"$JS.API.CONSUMER.MSG.NEXT.BUNRAKU_EVENTS.archive":          nil,
+		"$JS.API.CONSUMER.MSG.NEXT.other.BUNRAKU_EVENTS.archive":    nil,
 		"$JS.API.CONSUMER.MSG.NEXT.BUNRAKU_RUN_REQUESTS.dispatcher": nil,
 		"$KV.BUNRAKU_ROLLOUTS.x":                                    nil,
 		"$SYS.REQ.SERVER.PING":                                      nil,
@@ -85,7 +92,7 @@ func TestEachRoleReachesOnlyItsOwnSubjects(t *testing.T) {
 		"bunraku.wake.web":         {node},
 		"bunraku.event.>":          operators,
 		"bunraku.progress.web.web": operators,
-		// An operator's inboxes are in its role's account, where no node's reply goes.
+		// An operator's inboxes are in its own account, where no node's reply goes.
 		"_INBOX." + bus.Token(victim) + ".>": operators,
 		">":                                  nil,
 		"bunraku.wake.web.web":               nil,
@@ -93,6 +100,7 @@ func TestEachRoleReachesOnlyItsOwnSubjects(t *testing.T) {
 		"bunraku.rpc.>":                      nil,
 		"bunraku.admin.>":                    nil,
 		"bunraku.enrol.*":                    nil,
+		"bunraku.pulled.>":                   nil,
 		"bunraku.store.>":                    nil,
 		"$KV.>":                              nil,
 		"$SYS.>":                             nil,

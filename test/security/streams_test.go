@@ -107,11 +107,11 @@ func TestAConsumerHoldsLittleMemory(t *testing.T) {
 	f.check(err)
 }
 
-// The accounts map an operator's pulls to JetStream's own subject, whatever stream they name.
+// The accounts bring an operator's pulls to the reporter, whatever stream they name.
 func TestAnOperatorPullsFromNoOtherStream(t *testing.T) {
 	f := start(t)
 	spy := f.Connect(bus.RoleService, "spy")
-	pulls := f.listen(spy, "$JS.API.CONSUMER.MSG.NEXT.*.probe")
+	pulls := f.listen(spy, "$JS.API.CONSUMER.MSG.NEXT.*.*.probe")
 	conn := f.Connect(bus.RoleRun, "runner")
 	for _, stream := range []string{"BUNRAKU_RUN_REQUESTS", "KV_BUNRAKU_STAGING", "*", events.StreamRecord} {
 		f.check(conn.PublishRequest(events.JetStreamPrefix("runner")+".CONSUMER.MSG.NEXT."+stream+".probe", conn.NewInbox(), nil))
@@ -121,7 +121,52 @@ func TestAnOperatorPullsFromNoOtherStream(t *testing.T) {
 	for _, pull := range f.heard(spy, pulls) {
 		got = append(got, pull.Subject)
 	}
-	if want := "$JS.API.CONSUMER.MSG.NEXT.BUNRAKU_EVENTS.probe"; strings.Join(got, " ") != want {
-		t.Errorf("JetStream was sent %q, and not only %s", got, want)
+	if want := "$JS.API.CONSUMER.MSG.NEXT.runner.BUNRAKU_EVENTS.probe"; strings.Join(got, " ") != want {
+		t.Errorf("the reporter was sent %q, and not only %s", got, want)
+	}
+}
+
+func TestAWatcherCannotTakeAnothersMessages(t *testing.T) {
+	f := start(t)
+	f.report(victim)
+	f.report(victim)
+	config := jetstream.ConsumerConfig{
+		Durable: "archive", FilterSubject: events.RecordSubject(events.TypeReportStored, ">"), AckPolicy: jetstream.AckAllPolicy,
+	}
+	theirs, err := f.reader(f.Connect(bus.RoleWatch, "owner"), "owner").CreateConsumer(f.Ctx, events.StreamRecord, config)
+	f.check(err)
+	first, err := theirs.Next(jetstream.FetchContext(f.Ctx))
+	f.check(err)
+	// The owner's word is fresh in the reporter's memory when the thief comes.
+	f.check(first.InProgress())
+
+	thief := f.Connect(bus.RoleWatch, "thief")
+	overheard := f.listen(thief, "_INBOX."+bus.Token("owner")+".>")
+	asOwner := `{"user":"credentials.owner"}`
+	for name, attempt := range map[string]*nats.Msg{
+		"a pull":                  {Subject: events.JetStreamPrefix("thief") + ".CONSUMER.MSG.NEXT.BUNRAKU_EVENTS.archive", Data: []byte("1")},
+		"an acknowledgement":      {Subject: first.Reply(), Data: []byte("+ACK")},
+		"one that also pulls":     {Subject: first.Reply(), Data: []byte("+NXT")},
+		"one in the owner's name": {Subject: first.Reply(), Header: nats.Header{"Nats-Request-Info": {asOwner, asOwner}}},
+	} {
+		reply, err := thief.RequestMsgWithContext(f.Ctx, attempt)
+		if f.check(err); reply.Header.Get("Status") != "403" || len(reply.Data) > 0 {
+			t.Errorf("%s was answered with %v, %s", name, reply.Header, reply.Data)
+		}
+	}
+	info, err := theirs.Info(f.Ctx)
+	if f.check(err); info.NumAckPending != 1 || info.NumPending != 1 {
+		t.Errorf("the owner is left with %d to acknowledge and %d to pull", info.NumAckPending, info.NumPending)
+	}
+
+	second, err := theirs.Next(jetstream.FetchContext(f.Ctx))
+	f.check(err)
+	f.check(second.DoubleAck(f.Ctx))
+	info, err = theirs.Info(f.Ctx)
+	if f.check(err); info.NumAckPending != 0 || info.NumPending != 0 {
+		t.Errorf("the owner has yet to acknowledge %d and to pull %d", info.NumAckPending, info.NumPending)
+	}
+	for _, msg := range f.heard(thief, overheard) {
+		t.Errorf("the thief overheard %s", msg.Data)
 	}
 }

@@ -128,7 +128,7 @@ func (s *Server) open() error {
 	if err != nil {
 		return err
 	}
-	log := &logger{log: s.log, fatal: make(chan error, 1)}
+	log := newLogger(s.log)
 	ns.SetLogger(log, false, false)
 	ns.Start()
 	select {

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/rs/zerolog"
+	"golang.org/x/time/rate"
 
 	"github.com/bunraku-project/bunraku/internal/terminal"
 )
@@ -17,6 +18,12 @@ type logger struct {
 	fatal chan error
 	// started is set once a failure is no longer returned as an error.
 	started atomic.Bool
+	// violations bounds the lines about forbidden messages, which a client can send at the speed of its link.
+	violations *rate.Limiter
+}
+
+func newLogger(log zerolog.Logger) *logger {
+	return &logger{log: log, fatal: make(chan error, 1), violations: rate.NewLimiter(1, 100)}
 }
 
 func (l *logger) Tracef(format string, v ...any)  { l.log.Trace().Msgf(format, v...) }
@@ -32,6 +39,9 @@ func (l *logger) complain(level zerolog.Level, format string, v []any) {
 		if strings.Contains(message, known) {
 			level = zerolog.DebugLevel
 		}
+	}
+	if strings.Contains(message, " Violation") && !l.violations.Allow() {
+		return
 	}
 	// The text may quote a client.
 	l.log.WithLevel(level).Msg(terminal.Escape(message))

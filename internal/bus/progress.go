@@ -1,0 +1,60 @@
+package bus
+
+import (
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/bunraku-project/bunraku/events"
+)
+
+const (
+	// An agent may send progressBurst bytes at once, and progressPerSecond from then on.
+	progressBurst     = 32 << 20
+	progressPerSecond = 1 << 20
+	// smallestCharge is what the smallest message counts for, since each costs the watchers some work.
+	smallestCharge = 512
+
+	// The stream keeps a fixed number of a node's messages, so only large ones can crowd other nodes out.
+	// What messages hold beyond usualProgress bytes has a second allowance, for the time that the stream keeps them.
+	usualProgress = 2 << 10
+	largeProgress = 16 << 20
+
+	// ProgressAge is how long progress is kept.
+	ProgressAge = 10 * time.Minute
+)
+
+// ProgressAllowance is how much progress each node may send. It is safe for concurrent use.
+type ProgressAllowance struct{ all, large *Limiter }
+
+// NewProgressAllowance returns the allowance to which a sender of progress keeps.
+func NewProgressAllowance() ProgressAllowance { return newProgressAllowance(100) }
+
+// NewEnforcedProgressAllowance returns the allowance to which the server holds nodes.
+// It is the larger, since messages that were sent evenly can arrive in a bunch.
+func NewEnforcedProgressAllowance() ProgressAllowance { return newProgressAllowance(150) }
+
+func newProgressAllowance(percent int64) ProgressAllowance {
+	scaled := func(bytes int64) int { return int(bytes * percent / 100) }
+	return ProgressAllowance{
+		all:   NewLimiter(scaled(progressBurst), scaled(progressPerSecond), time.Second),
+		large: NewLimiter(scaled(largeProgress), scaled(largeProgress), ProgressAge),
+	}
+}
+
+// Allow takes a message of this size from a node's allowance, if there is that much.
+func (a ProgressAllowance) Allow(node string, size int) bool {
+	if size > usualProgress && !a.large.Allow(node, size-usualProgress) {
+		return false
+	}
+	return a.all.Allow(node, max(size, smallestCharge))
+}
+
+// Publish sends an event to the watchers of a node, unless the node is over its allowance.
+// Progress is best effort, so nothing is said of an event that is not sent.
+func (a ProgressAllowance) Publish(conn *nats.Conn, node string, e events.Event) {
+	msg, err := e.Message(events.ProgressSubject(node))
+	if err == nil && a.Allow(node, msg.Size()) {
+		_ = conn.PublishMsg(msg)
+	}
+}

@@ -1,0 +1,117 @@
+package ca
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/bunraku-project/bunraku/internal/pki"
+)
+
+const (
+	// connectionsPage keeps a server's list of connections within one message.
+	connectionsPage = 500
+	// Nobody knows how many servers will answer. After the first, a silence ends the wait.
+	firstAnswer = 5 * time.Second
+	nextAnswer  = 200 * time.Millisecond
+)
+
+// The tags on a connection, which carry what its admission decided to where a sweep can see it.
+const (
+	serialTag = "serial:"
+	roleTag   = "role:"
+	mutedTag  = "muted"
+)
+
+// connections is one server's answer to CONNZ.
+type connections struct {
+	Server struct {
+		ID string `json:"id"`
+	} `json:"server"`
+	Data struct {
+		Connections []connection `json:"connections"`
+	} `json:"data"`
+}
+
+type connection struct {
+	CID     uint64   `json:"cid"`
+	User    string   `json:"authorized_user"`
+	Account string   `json:"account"`
+	Tags    []string `json:"tags"`
+	// server is the ID of the server that has the connection.
+	server string
+}
+
+func (c connection) holder() pki.ID {
+	kind, name, _ := strings.Cut(c.User, ".")
+	return pki.ID{Kind: pki.Kind(kind), Name: name}
+}
+
+// tag returns what follows a prefix in the connection's tags.
+func (c connection) tag(prefix string) string {
+	for _, tag := range c.Tags {
+		if text, ok := strings.CutPrefix(tag, prefix); ok {
+			return text
+		}
+	}
+	return ""
+}
+
+// eachConnection visits the connections of one user, or of all, on every server.
+func (s *Service) eachConnection(ctx context.Context, user string, visit func(connection)) error {
+	for offset := 0; ; offset += connectionsPage {
+		full, err := s.visitPage(ctx, user, offset, visit)
+		if err != nil || !full {
+			return err
+		}
+	}
+}
+
+// visitPage reports whether any server filled its page.
+func (s *Service) visitPage(ctx context.Context, user string, offset int, visit func(connection)) (full bool, err error) {
+	answers, err := s.system.SubscribeSync(s.system.NewInbox())
+	if err != nil {
+		return false, err
+	}
+	defer func() { _ = answers.Unsubscribe() }() // fails only if the connection is closed
+	query := fmt.Appendf(nil, `{"auth":true,"user":%q,"offset":%d,"limit":%d}`, user, offset, connectionsPage)
+	if err := s.system.PublishRequest("$SYS.REQ.SERVER.PING.CONNZ", answers.Subject, query); err != nil {
+		return false, err
+	}
+	for wait := firstAnswer; ; wait = nextAnswer {
+		msg, err := nextWithin(ctx, answers, wait)
+		if wait == nextAnswer && errors.Is(err, context.DeadlineExceeded) {
+			return full, nil
+		}
+		if err != nil {
+			return false, err
+		}
+		var list connections
+		if err := json.Unmarshal(msg.Data, &list); err != nil {
+			return false, err
+		}
+		full = full || len(list.Data.Connections) == connectionsPage
+		for _, c := range list.Data.Connections {
+			c.server = list.Server.ID
+			visit(c)
+		}
+	}
+}
+
+func nextWithin(ctx context.Context, sub *nats.Subscription, wait time.Duration) (*nats.Msg, error) {
+	ctx, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	return sub.NextMsgWithContext(ctx)
+}
+
+func (s *Service) kick(ctx context.Context, c connection, reason string) {
+	ctx, cancel := context.WithTimeout(ctx, firstAnswer)
+	defer cancel()
+	_, err := s.system.RequestWithContext(ctx, "$SYS.REQ.SERVER."+c.server+".KICK", fmt.Appendf(nil, `{"cid":%d}`, c.CID))
+	s.cfg.Log.Info().Err(err).Str("holder", c.User).Msg("disconnecting " + reason)
+}

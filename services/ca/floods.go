@@ -1,0 +1,74 @@
+package ca
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/pki"
+)
+
+// kickInterval is how long a muted node may still be heard before its connections are looked for again.
+const kickInterval = time.Second
+
+// floods knows which nodes are muted for sending too much progress. Its zero value is ready for use.
+//
+// Progress goes from nodes to watchers through no service, and a server cannot limit a rate.
+// So such a node is disconnected, and admitted again without the right to send it.
+type floods struct {
+	mu    sync.Mutex
+	mutes map[pki.ID]mute
+}
+
+type mute struct{ until, kicked time.Time }
+
+// mutedUntil returns a time that is past for a node that is not muted.
+func (f *floods) mutedUntil(id pki.ID) time.Time {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.mutes[id].until
+}
+
+func (f *floods) isMuted(id pki.ID) bool { return time.Now().Before(f.mutedUntil(id)) }
+
+// mute reports whether it is time to disconnect the node.
+func (f *floods) mute(id pki.ID) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	now := time.Now()
+	if now.Sub(f.mutes[id].kicked) < kickInterval {
+		return false
+	}
+	if f.mutes == nil {
+		f.mutes = map[pki.ID]mute{}
+	}
+	f.mutes[id] = mute{until: now.Add(bus.ProgressAge), kicked: now}
+	return true
+}
+
+// watchProgress has no queue group, since any instance may be the one that admits a node again.
+func (s *Service) watchProgress() error {
+	allowance := bus.NewEnforcedProgressAllowance()
+	service := s.bus
+	_, err := s.conn.Subscribe(events.SubjectAllProgress, func(msg *nats.Msg) {
+		node := pki.ID{Kind: pki.KindNode, Name: strings.TrimPrefix(msg.Subject, events.ProgressSubject(""))}
+		if allowance.Allow(node.Name, msg.Size()) || !s.floods.mute(node) {
+			return
+		}
+		s.cfg.Log.Warn().Str("node", node.Name).Stringer("for", bus.ProgressAge).Msg("muted a node that is over its limit of progress")
+		service.Go(func(ctx context.Context) {
+			if err := s.sweep(ctx, node.String()); err != nil && ctx.Err() == nil {
+				s.cfg.Log.Warn().Err(err).Str("node", node.Name).Msg("could not disconnect a muted node; will try again")
+			}
+		})
+	})
+	if err != nil {
+		return err
+	}
+	return s.conn.Flush()
+}

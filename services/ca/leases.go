@@ -1,0 +1,125 @@
+package ca
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/pki"
+)
+
+const (
+	// A lease is renewed once it is renewAfter old. So an account is lent again no sooner than twenty
+	// minutes after its operator has left, when no reply to that operator can still be on its way.
+	leaseTime  = 30 * time.Minute
+	renewAfter = 10 * time.Minute
+	// renewalWait is less than the two seconds for which a client waits to be admitted.
+	renewalWait = time.Second
+)
+
+var (
+	errLentToAnother = errors.New("the account is lent to another operator")
+	errNoAccount     = fmt.Errorf("the bus is at its limit of %d operators in %.0f minutes", bus.OperatorAccounts, leaseTime.Minutes())
+)
+
+// operator is who may share an account. Credentials of one name with different roles may not.
+type operator struct {
+	ID   pki.ID   `json:"id"`
+	Role bus.Role `json:"role"`
+}
+
+// lease says whose an account is.
+type lease struct {
+	Operator operator  `json:"operator"`
+	Renewed  time.Time `json:"renewed"`
+}
+
+func (l lease) expiry() time.Time { return l.Renewed.Add(leaseTime) }
+
+func (l lease) isFreshFor(o operator) bool {
+	return l.Operator == o && time.Since(l.Renewed) < renewAfter
+}
+
+// leases lends each operator an account of its own. The accounts are a fixed
+// list, since a stock nats-server takes them from its configuration.
+type leases struct{ mirror[lease] }
+
+// find answers from memory. It returns no account if the operator has none.
+func (l *leases) find(o operator) (account string, isFresh bool) {
+	for number := 1; number <= bus.OperatorAccounts; number++ {
+		account := bus.OperatorAccount(number)
+		if held := l.known(account); held.Operator == o {
+			return account, held.isFreshFor(o)
+		}
+	}
+	return "", false
+}
+
+// take returns the operator's account, or else lends it the one that has been unused for longest.
+func (l *leases) take(ctx context.Context, o operator) (string, error) {
+	if account, _ := l.find(o); account != "" {
+		// If the store cannot be written, an admin must still get in to see why. The sweep renews later.
+		if err := l.renew(ctx, account, o); !errors.Is(err, errLentToAnother) {
+			return account, nil
+		}
+	}
+	for {
+		if err := l.follower.CatchUp(ctx); err != nil {
+			return "", err
+		}
+		account, _ := l.find(o)
+		if account == "" {
+			account = l.longestUnused()
+		}
+		if account == "" {
+			return "", errNoAccount
+		}
+		if err := l.write(ctx, account, o); !errors.Is(err, errLentToAnother) {
+			return account, err
+		}
+	}
+}
+
+// longestUnused returns no account if all are lent.
+func (l *leases) longestUnused() string {
+	var found string
+	var oldest lease
+	for number := 1; number <= bus.OperatorAccounts; number++ {
+		account := bus.OperatorAccount(number)
+		held := l.known(account)
+		if !live(held) && (found == "" || held.Renewed.Before(oldest.Renewed)) {
+			found, oldest = account, held
+		}
+	}
+	return found
+}
+
+// renew extends a lease, unless that was done lately.
+func (l *leases) renew(ctx context.Context, account string, o operator) error {
+	if l.known(account).isFreshFor(o) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, renewalWait)
+	defer cancel()
+	return l.write(ctx, account, o)
+}
+
+// write returns once memory has the lease too.
+func (l *leases) write(ctx context.Context, account string, o operator) error {
+	_, err := l.Update(ctx, account, func(held *lease, _ bool) (bool, error) {
+		if held.Operator != o && live(*held) {
+			return false, errLentToAnother
+		}
+		if held.isFreshFor(o) {
+			return false, nil
+		}
+		*held = lease{Operator: o, Renewed: time.Now().UTC()}
+		return true, nil
+	})
+	if err != nil {
+		return err
+	}
+	return l.follower.CatchUp(ctx)
+}

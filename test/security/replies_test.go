@@ -1,0 +1,52 @@
+package security
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/fleettest"
+)
+
+func TestOperatorsCannotReadEachOthersReplies(t *testing.T) {
+	f := start(t)
+	// A stock client has no inbox prefix of its own.
+	stock := nats.CustomInboxPrefix("_INBOX")
+	asker := f.Connect(bus.RoleAdmin, "asker", stock)
+	colleague := f.Connect(bus.RoleAdmin, "colleague", stock)
+	namesake := f.Connect(bus.RoleWatch, "asker", stock)
+	ears := map[*nats.Conn]*nats.Subscription{}
+	for _, conn := range []*nats.Conn{asker, colleague, namesake} {
+		ears[conn] = f.listen(conn, "_INBOX.>")
+	}
+
+	_, err := bus.CreateToken.Call(f.Ctx, bus.OperatorCaller(asker, "asker"), bus.TokenRequest{})
+	f.check(err)
+	if len(f.heard(asker, ears[asker])) == 0 {
+		t.Fatal("listening to every inbox does not even hear one's own reply")
+	}
+	for _, conn := range []*nats.Conn{colleague, namesake} {
+		for _, msg := range f.heard(conn, ears[conn]) {
+			t.Errorf("overheard %s", msg.Data)
+		}
+	}
+}
+
+func TestEveryOperatorsAccountServesAndNoneIsShared(t *testing.T) {
+	f := start(t)
+	for number := range bus.OperatorAccounts {
+		name := fmt.Sprint("operator", number)
+		conn := f.Connect(bus.RoleWatch, name)
+		_, err := conn.RequestWithContext(f.Ctx, events.JetStreamPrefix(name)+".INFO", nil)
+		f.check(err)
+		conn.Close()
+	}
+	if _, err := fleettest.Dial(f.Ctx, f.URL(), "late", f.Log, f.Options(bus.RoleWatch, "late")...); !errors.Is(err, nats.ErrAuthorization) {
+		t.Errorf("one more than there are accounts for: %v", err)
+	}
+	f.Connect(bus.RoleWatch, "operator0")
+}
