@@ -60,7 +60,7 @@ func TestAFleetOnThreeServers(t *testing.T) {
 		t.Fatalf("got %+v", stopped)
 	}
 	c.wantVersions(nodes, "v2 v2 v3 v2 v2")
-	if open := c.alerts(); fmt.Sprint(open) != "[{run-failed web3.test }]" {
+	if open := c.alerts(); fmt.Sprint(open) != "[{nodes-held  } {run-failed web3.test }]" {
 		t.Errorf("the alerts are %v", open)
 	}
 	check(t, os.Remove(c.path("web3.test/sick")))
@@ -128,7 +128,7 @@ func TestAFleetOnThreeServers(t *testing.T) {
 		t.Errorf("the record has the reports\n%v, and %d of the killed run; want\n%v", reported, cutShort, ran)
 	}
 
-	t.Log("the two reporters raised and cleared one alert for the canary, and one for the run that was cut short")
+	t.Log("the two reporters raised and cleared one alert for the canary, one for the hold, and one for the run that was cut short")
 	var alerts, runs []string
 	for _, e := range record {
 		if strings.HasPrefix(e.name(), "alert.") {
@@ -140,6 +140,7 @@ func TestAFleetOnThreeServers(t *testing.T) {
 	// Alerts are in order only for each node.
 	slices.SortStableFunc(alerts, func(a, b string) int { return strings.Compare(strings.Fields(a)[0], strings.Fields(b)[0]) })
 	if want := []string{
+		" nodes-held alert.raised", " nodes-held alert.cleared",
 		"web2.test run-failed alert.raised", "web2.test run-failed alert.cleared",
 		"web3.test run-failed alert.raised", "web3.test run-failed alert.cleared",
 	}; !slices.Equal(alerts, want) {
