@@ -31,7 +31,7 @@ const (
 	// PullPrefix starts the subject on which the accounts bring an operator's pull to the reporter:
 	// the operator's name, the stream and the consumer follow. JetStream's own has only the last two.
 	PullPrefix = "$JS.API.CONSUMER.MSG.NEXT."
-	// PulledPrefix, an operator's account and the rest of an inbox's name make the subject that reaches that inbox.
+	// PulledPrefix starts the subject that reaches an operator's inbox: its account and the rest of the inbox's name follow.
 	PulledPrefix = "bunraku.pulled."
 	// AckPrefix is what the accounts put in the place of "$JS.ACK." in an operator's acknowledgement.
 	AckPrefix = "bunraku.ack."

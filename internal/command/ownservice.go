@@ -126,11 +126,11 @@ func (s *OwnService) postpone(c Command) Command {
 	if !s.isAlias(c.Service) || runtime.GOOS == "windows" {
 		return c
 	}
-	pids := strconv.Itoa(os.Getpid())
+	pids := []string{strconv.Itoa(os.Getpid())}
 	for _, pid := range s.left {
-		pids += " " + strconv.Itoa(pid)
+		pids = append(pids, strconv.Itoa(pid))
 	}
-	c.Args = slices.Concat(Shell(afterExitScript), []string{"sh", pids}, c.Args)
+	c.Args = slices.Concat(Shell(afterExitScript), []string{"sh", strings.Join(pids, " ")}, c.Args)
 	return c
 }
 

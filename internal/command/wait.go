@@ -31,7 +31,7 @@ func (c Command) wait(ctx context.Context, started child) (Result, error) {
 	go func() { exited <- started.process.Wait() }()
 	end := func(cause error) (Result, error) {
 		started.end()
-		<-exited
+		<-exited //nolint:errcheck // the cause says more than that the command was killed
 		return Result{Status: started.process.ProcessState.ExitCode()}, cause
 	}
 

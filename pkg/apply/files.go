@@ -256,11 +256,12 @@ func (f *files) finish(ctx context.Context, t *turn) {
 		if t.sent&changed != 0 && c.Extent != resource.NoFile {
 			c.found = f.book.Look(ctx, c.Path)
 		}
-		if c.found.SHA256 != "" {
+		switch {
+		case c.found.SHA256 != "":
 			f.check(f.book.Confirm(f.recordOf(c, c.found.SHA256)))
-		} else if c.found.Missing() && purges {
+		case c.found.Missing() && purges:
 			f.check(f.book.ConfirmAbsent(f.recordOf(c, "")))
-		} else if (c.found.Missing() || c.Extent == resource.NoFile) && !f.book.IsRightlyAbsent(ctx, c.Path) {
+		case (c.found.Missing() || c.Extent == resource.NoFile) && !f.book.IsRightlyAbsent(ctx, c.Path):
 			f.check(f.book.Forget(c.Path))
 		}
 	}

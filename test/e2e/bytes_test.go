@@ -67,7 +67,8 @@ func TestTextThatIsNotUTF8ArrivesByteForByte(t *testing.T) {
 	}
 
 	// Another node collects the export as the string that it was.
-	s.write(code+"manifests/site.pp", site[strings.Index(site, "define"):]+"else { Note <<| |>> }")
+	_, definition, _ := strings.Cut(site, "define")
+	s.write(code+"manifests/site.pp", "define"+definition+"else { Note <<| |>> }")
 	printed, _ := s.operate(0, "ca", "token", "create")
 	_, token, _ := strings.Cut(strings.TrimSpace(printed), "--token ")
 	s.runAgent(2, "--test", "--token", token, "--certname", "db", "--vardir", s.path("db"))

@@ -54,7 +54,7 @@ func TestANodeCannotPushOthersBackupsOut(t *testing.T) {
 	}
 	store(victim, "/etc/motd", "the oldest backup of all")
 	store(victim, "/etc/motd", "its successor")
-	for _, letter := range strings.Split("abcdefgh", "") {
+	for letter := range strings.SplitSeq("abcdefgh", "") {
 		store(rogue, "/"+letter, strings.Repeat(letter, bucketSize/4))
 	}
 

@@ -50,12 +50,15 @@ module Facter
         Execution.run(line, options)
       end
 
-      def self.run(line, options)
+      def self.request(options)
         seconds = options.values_at(:timeout, :time_limit, :limit).compact.first.to_i
         seconds = DEFAULT_TIMEOUT unless seconds.positive?
-        request = { 'environment' => ENV.to_h.merge('LANG' => 'C', 'LC_ALL' => 'C'), 'cwd' => Dir.pwd,
-                    'timeout' => [seconds.to_f, Bunraku.time_left].compact.min }
-        output, status = Bunraku.call(:execute!, [line], request)
+        { 'environment' => ENV.to_h.merge('LANG' => 'C', 'LC_ALL' => 'C'), 'cwd' => Dir.pwd,
+          'timeout' => [seconds.to_f, Bunraku.time_left].compact.min }
+      end
+
+      def self.run(line, options)
+        output, status = Bunraku.call(:execute!, [line], request(options))
         # Output that is not UTF-8 can be stripped only as bytes.
         output = output.b.strip.force_encoding(output.encoding)
         return output if status == 'timeout' && options.fetch(:on_fail, :raise) != :raise
