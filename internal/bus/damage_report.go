@@ -20,7 +20,7 @@ var ErrDamaged = errors.New("a store is damaged")
 // checkDamage returns an error if one of the service's own stores was damaged when it was last checked.
 func (s *Service) checkDamage() error {
 	for _, store := range s.guard.all() {
-		if known := store.known.Load(); known.Loss != "" || len(known.Unreadable) > 0 {
+		if store.known.Load().isDamaged() {
 			return fmt.Errorf("%w: see %q in `bunraku stores`", ErrDamaged, storeName(store.config.Name))
 		}
 	}

@@ -1,6 +1,7 @@
 package bus_test
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -282,5 +283,27 @@ func TestARowOfALaterVersionIsNeverDropped(t *testing.T) {
 		if _, _, err := table.Get(b.Ctx, "later"); err == nil || !strings.Contains(err.Error(), "upgrade it") {
 			t.Fatalf("got %v", err)
 		}
+	}
+}
+
+func TestAListingDoesNotWaitForAWitnessThatCannotBeWritten(t *testing.T) {
+	b := bustest.Start(t)
+	table := numbers(t, b, b.Service("reader"))
+	js, err := jetstream.New(b.Connect("test"))
+	bustest.Check(t, err)
+	witnesses, err := js.Stream(b.Ctx, bus.WitnessStream)
+	bustest.Check(t, err)
+	// As on a full disk, writes get no answer.
+	config := witnesses.CachedInfo().Config
+	config.NoAck = true
+	_, err = js.UpdateStream(b.Ctx, config)
+	bustest.Check(t, err)
+	fill(t, b, table, 3, 1)
+
+	ctx, cancel := context.WithTimeout(b.Ctx, 8*time.Second)
+	defer cancel()
+	rows, err := table.Rows(ctx, ">")
+	if len(rows) != 3 || err != nil || ctx.Err() != nil {
+		t.Errorf("the listing gave %d rows and %v, and its context is at %v", len(rows), err, ctx.Err())
 	}
 }

@@ -146,10 +146,35 @@ func (s *guardedStore) wholeNow(ctx context.Context) error {
 	if s == nil {
 		return nil
 	}
+	if isSound, err := s.isStillSound(ctx); isSound || err != nil {
+		return err
+	}
 	if err := s.check(ctx); err != nil {
 		return err
 	}
 	return s.known.Load().lossError(s.config.Name)
+}
+
+// isStillSound reports whether a check would have nothing to note but new writes.
+// Unlike a check it only reads, so that a full disk does not hold it up.
+func (s *guardedStore) isStillSound(ctx context.Context) (bool, error) {
+	// The witness is read first, so that it cannot be newer than the state.
+	stored, revision, err := s.guard.witnesses.Get(ctx, s.config.Name)
+	if err != nil {
+		return false, fmt.Errorf("checking the stream %s: %w", s.config.Name, err)
+	}
+	known := s.known.Load()
+	if revision == 0 || stored.isDamaged() || known.isDamaged() || stored.LossID != known.LossID {
+		return false, nil
+	}
+	info, err := streamInfo(ctx, s.guard.Conn(), s.config.Name, "")
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return false, nil
+	}
+	if err != nil {
+		return false, fmt.Errorf("checking the stream %s: %w", s.config.Name, err)
+	}
+	return stored.findLoss(info) == "", nil
 }
 
 // lastLoss returns the ID of the last loss that was found, or "".

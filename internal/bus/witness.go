@@ -79,6 +79,8 @@ func (w *witness) noteLoss(how string) {
 	w.LossID = uuid.NewString()
 }
 
+func (w witness) isDamaged() bool { return w.Loss != "" || len(w.Unreadable) > 0 }
+
 // lossError returns nil unless a loss stands.
 func (w witness) lossError(stream string) error {
 	if w.Loss == "" {
