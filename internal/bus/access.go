@@ -38,6 +38,8 @@ const (
 
 	// OperatorAccounts is how many accounts for operators deploy/nats/accounts.conf has.
 	OperatorAccounts = 128
+	// SharedAdminAccount is for the admins to whom no [OperatorAccount] can be lent.
+	SharedAdminAccount = "ADMINS"
 )
 
 // OperatorAccount names one of the accounts for operators, counting from 1.

@@ -22,7 +22,7 @@ import (
 const MinServerVersion = "2.15.3"
 
 // ErrUndecided is the end of an attempt to connect that the ca has neither admitted nor refused.
-var ErrUndecided = errors.New("the ca has not answered in time: it is starting, busy or not running")
+var ErrUndecided = errors.New("the ca has not answered in time: it is starting, busy or not running, or the bus's disk is full")
 
 // Reword turns the client's complaint of a PING into [ErrUndecided]. A server sends that after two
 // seconds, even while it waits for the ca, and the client has no type for the error.

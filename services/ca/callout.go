@@ -147,7 +147,7 @@ func (s *Service) admitAfterLookup(c *client) error {
 		return err
 	}
 	if c.role.IsOperator() {
-		c.account, err = s.leases.take(ctx, operator{c.ID, c.role})
+		c.account, err = s.leases.takeOrShare(ctx, operator{c.ID, c.role})
 		if errors.Is(err, errNoAccount) {
 			return err
 		}

@@ -82,6 +82,20 @@ func (l *leases) take(ctx context.Context, o operator) (string, error) {
 	}
 }
 
+// takeOrShare is [leases.take] that never keeps an admin out, who must be able to see why the store cannot be written,
+// or to revoke whoever has all the accounts. Sharing shows an admin nothing new, since one can make any credentials.
+func (l *leases) takeOrShare(ctx context.Context, o operator) (string, error) {
+	if o.Role != bus.RoleAdmin {
+		return l.take(ctx, o)
+	}
+	ctx, cancel := context.WithTimeout(ctx, renewalWait)
+	defer cancel()
+	if account, err := l.take(ctx, o); err == nil {
+		return account, nil
+	}
+	return bus.SharedAdminAccount, nil
+}
+
 // longestUnused returns no account if all are lent.
 func (l *leases) longestUnused() string {
 	var found string

@@ -48,7 +48,12 @@ func (s *Service) sweep(ctx context.Context, user string) error {
 	}
 	// These come last, so that a store that is slow or away holds up no revocation.
 	for _, c := range operators {
-		err := s.leases.renew(ctx, c.Account, operator{c.holder(), bus.Role(c.tag(roleTag))})
+		o := operator{c.holder(), bus.Role(c.tag(roleTag))}
+		if c.Account == bus.SharedAdminAccount {
+			s.endSharing(ctx, c, o)
+			continue
+		}
+		err := s.leases.renew(ctx, c.Account, o)
 		if errors.Is(err, errLentToAnother) {
 			s.kick(ctx, c, "an operator whose account is now another's")
 		} else if err != nil {
@@ -57,6 +62,13 @@ func (s *Service) sweep(ctx context.Context, user string) error {
 		}
 	}
 	return nil
+}
+
+// endSharing has an admin connect again, if an account can now be lent.
+func (s *Service) endSharing(ctx context.Context, c connection, admin operator) {
+	if account, err := s.leases.takeOrShare(ctx, admin); err == nil && account != bus.SharedAdminAccount {
+		s.kick(ctx, c, "an admin who can now have an account of its own")
+	}
 }
 
 func (s *Service) isRevoked(c connection) bool {

@@ -49,4 +49,33 @@ func TestEveryOperatorsAccountServesAndNoneIsShared(t *testing.T) {
 		t.Errorf("one more than there are accounts for: %v", err)
 	}
 	f.Connect(bus.RoleWatch, "operator0")
+	_, err := bus.ListNodes.Call(f.Ctx, bus.OperatorCaller(f.Connect(bus.RoleAdmin, "rescuer"), "rescuer"), events.RunRequest{})
+	f.check(err)
+}
+
+func TestAnAdminGetsInWhileNoLeaseCanBeStored(t *testing.T) {
+	f := start(t)
+	leases, err := f.js.Stream(f.Ctx, "KV_BUNRAKU_LEASES")
+	f.check(err)
+	usual := leases.CachedInfo().Config
+	unwritable := usual
+	unwritable.MaxMsgSize = 1
+	_, err = f.js.UpdateStream(f.Ctx, unwritable)
+	f.check(err)
+
+	moved := make(chan struct{}, 1)
+	admin := f.Connect(bus.RoleAdmin, "rescuer", nats.ReconnectHandler(func(*nats.Conn) { moved <- struct{}{} }))
+	_, err = bus.ListNodes.Call(f.Ctx, bus.OperatorCaller(admin, "rescuer"), events.RunRequest{})
+	f.check(err)
+	if _, err := bus.Connect(f.URL(), "watcher", f.Log, f.Options(bus.RoleWatch, "watcher")...); !errors.Is(err, bus.ErrUndecided) {
+		t.Errorf("a watcher, who may not share with admins, got %v", err)
+	}
+
+	_, err = f.js.UpdateStream(f.Ctx, usual)
+	f.check(err)
+	select {
+	case <-moved:
+	case <-f.Ctx.Done():
+		t.Fatal("the admin was not moved to an account of its own")
+	}
 }
