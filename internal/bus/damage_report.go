@@ -48,13 +48,16 @@ func (s *Service) Damage(ctx context.Context) ([]events.DamagedStore, error) {
 
 // describe returns "" for a sound store.
 func (g *guard) describe(ctx context.Context, stream string, w witness) string {
-	if err := w.lossError(stream); err != nil {
-		return err.Error()
-	}
+	loss := w.lossError(stream)
 	for _, key := range slices.Sorted(maps.Keys(w.Unreadable)) {
-		if !g.isMended(ctx, stream, key, w.Unreadable[key]) {
+		// A row that the bus does not give comes before a loss, which can be neither mended nor accepted while that stands.
+		isUrgent := loss == nil || w.Unreadable[key] == 0
+		if isUrgent && !g.isMended(ctx, stream, key, w.Unreadable[key]) {
 			return (&UnreadableError{stream: stream, Key: key, revision: w.Unreadable[key]}).Error()
 		}
+	}
+	if loss != nil {
+		return loss.Error()
 	}
 	return ""
 }

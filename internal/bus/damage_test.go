@@ -307,3 +307,26 @@ func TestAListingDoesNotWaitForAWitnessThatCannotBeWritten(t *testing.T) {
 		t.Errorf("the listing gave %d rows and %v, and its context is at %v", len(rows), err, ctx.Err())
 	}
 }
+
+func TestDamagedBytesAreReportedBeforeALossThatTheyKeepFromBeingMended(t *testing.T) {
+	b := bustest.Start(t)
+	fill(t, b, numbers(t, b, b.Service("writer")).Witnessing(bus.AllWrites), 10, 1)
+	js, err := jetstream.New(b.Connect("test"))
+	bustest.Check(t, err)
+	stream, err := js.Stream(b.Ctx, numbersStream)
+	bustest.Check(t, err)
+	bustest.Check(t, stream.Purge(b.Ctx, jetstream.WithPurgeSubject("$KV.NUMBERS.key001")))
+	b.Stop()
+	b.DamageBlock(numbersStream, middle)
+	b.Resume()
+
+	s := wantDamage(t, b, "numbers")
+	if err := numbers(t, b, s).Whole(b.Ctx); !bus.IsLoss(err) {
+		t.Fatalf("the store has lost a row, and says %v", err)
+	}
+	damage, err := s.Damage(b.Ctx)
+	bustest.Check(t, err)
+	if !strings.Contains(damage[0].Problem, "index.db") {
+		t.Errorf("the advice is %q", damage[0].Problem)
+	}
+}
