@@ -37,7 +37,7 @@ func (s *Service) heartbeat(ctx context.Context, node string, said bus.Presence)
 	said.DaemonID, said.BootID = bus.ClipTo(said.DaemonID, maxWord), bus.ClipTo(said.BootID, maxWord)
 	now := time.Now().UTC()
 	var isOtherDaemon bool
-	stored, err := s.presence.Disposable().Update(ctx, node, func(p *presence, _ bool) (bool, error) {
+	stored, err := s.presence.Disposable().Witnessing(bus.NewKeys).Update(ctx, node, func(p *presence, _ bool) (bool, error) {
 		isOtherDaemon = p.note(said, now)
 		return true, s.announceDuplication(ctx, node, p, now)
 	})
