@@ -55,7 +55,8 @@ func (e *Error) Unwrap() error { return e.Cause }
 // Split returns the errors that errors.Join put together in err.
 func Split(err error) []error {
 	joined, ok := err.(interface{ Unwrap() []error })
-	if !ok {
+	// An error that was formatted around several others has words of its own, which splitting would drop.
+	if !ok || err.Error() != errors.Join(joined.Unwrap()...).Error() {
 		return []error{err}
 	}
 	var all []error

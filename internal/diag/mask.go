@@ -64,16 +64,22 @@ var (
 	sensitiveCall = regexp.MustCompile(`\bSensitive(\[[^()\n]*\])?(\.new)?\s*\(`)
 	// sensitiveToken matches a string, closed or not, the start of a heredoc, a number or a parenthesis.
 	sensitiveToken = regexp.MustCompile(`(?s)'(?:[^'\\]|\\.)*'?|"(?:[^"\\]|\\.)*"?|@\(\s*"?([^":/)\n]+)[^)\n]*\)|\b\d+\b|[()]`)
+	// secretString matches a string that is a secret without such a call: it is converted, or is given as a password.
+	secretString = regexp.MustCompile(`(?:` + quoted + `)\s*\.convert_to\(\s*Sensitive|convert_to\(\s*(?:` + quoted + `)\s*,\s*Sensitive|(?:password|\bsalt)['"]?\s*=>\s*(?:` + quoted + `)`)
 )
 
-// withoutSensitiveLiterals returns the line from start to end, with a star for each character that is handed to Sensitive.
+// quoted matches a string on one line, and captures what is between its quotes.
+const quoted = `'((?:[^'\\\n]|\\.)*)'|"((?:[^"\\\n]|\\.)*)"`
+
+// withoutSensitiveLiterals returns the line from start to end, with a star for each character that is handed to Sensitive or is a password.
 func withoutSensitiveLiterals(source string, start, end int) string {
 	from := max(0, start-longestSensitiveCall)
-	text := source[from:end]
-	if !strings.Contains(text, "Sensitive") {
-		return source[start:end]
+	if !strings.Contains(source[from:end], "Sensitive") {
+		from = start
 	}
+	text := source[from:end]
 	hidden := make([]bool, len(text))
+	hideSecretStrings(source[start:end], hidden[start-from:])
 	for _, call := range sensitiveCall.FindAllStringIndex(text, -1) {
 		hideArguments(text[call[1]:], hidden[call[1]:])
 	}
@@ -85,6 +91,17 @@ func withoutSensitiveLiterals(source string, start, end int) string {
 		line.WriteRune(character)
 	}
 	return line.String()
+}
+
+// hideSecretStrings marks what is between the quotes of each [secretString] in a line.
+func hideSecretStrings(line string, hidden []bool) {
+	for _, match := range secretString.FindAllStringSubmatchIndex(line, -1) {
+		for group := range slices.Chunk(match[2:], 2) {
+			if group[0] >= 0 {
+				hide(hidden[group[0]:group[1]])
+			}
+		}
+	}
 }
 
 // hideArguments marks the literals that come before the parenthesis which ends a call.

@@ -13,6 +13,9 @@ func TestQuotedCodeHidesSensitiveLiterals(t *testing.T) {
 		`f('a', Sensitive('pé\'w'), 'b') HERE`:                   `f('a', Sensitive('*****'), 'b') HERE`,
 		`Sensitive[String](join(["x)", $y2, 42])) 'z' HERE`:      `Sensitive[String](join(["**", $y2, **])) 'z' HERE`,
 		"Sensitive.new(\n  'pw' HERE\n)":                         `  '**' HERE`,
+		`f('a', "pw".convert_to(Sensitive), 'b') HERE`:           `f('a', "**".convert_to(Sensitive), 'b') HERE`,
+		`convert_to('pw', Sensitive) HERE`:                       `convert_to('**', Sensitive) HERE`,
+		`user { 'u': password => 'pw', uid => '1' } HERE`:        `user { 'u': password => '**', uid => '1' } HERE`,
 		"Sensitive('never closed HERE":                           `Sensitive('*****************`,
 		"$a = Sensitive(@(\"END\"/L))\n  pw HERE\n  | END\n":     `*********`,
 		"$a = Sensitive(@(END))\n  pw\n  | END\nf('plain') HERE": `f('plain') HERE`,
@@ -34,5 +37,12 @@ func TestMaskKeepsPlaceAndCause(t *testing.T) {
 	}
 	if !errors.Is(masked, fs.ErrNotExist) || !strings.Contains(located.Message, "hunter2") {
 		t.Error("the cause is lost, or the original was changed")
+	}
+}
+
+func TestRenderKeepsTheWordsBetweenTwoCauses(t *testing.T) {
+	formatted := fmt.Errorf("reading: %w, and then %w", errors.New("one"), errors.New("two"))
+	if got := Render(errors.Join(formatted, errors.New("three"))); got != "reading: one, and then two\nthree\n" {
+		t.Errorf("got %q", got)
 	}
 }

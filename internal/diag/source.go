@@ -76,7 +76,7 @@ type Location struct {
 	File   string `json:"file,omitempty"`
 	Line   int    `json:"line,omitempty"`
 	Column int    `json:"column,omitempty"`
-	// Text is the line itself, with stars for what it hands to Sensitive. It may still hold a secret, so it is not sent with the rest.
+	// Text is the line itself, with stars for passwords and what it hands to Sensitive. It may still hold a secret, so it is not sent with the rest.
 	Text string `json:"-"`
 }
 
