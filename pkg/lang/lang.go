@@ -22,6 +22,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/eval"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/functions/scoped"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/hiera"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/plugins"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -148,6 +149,9 @@ func (e *Environment) CodePaths() []string {
 
 // ManifestPath returns the file or the folder of the main manifest. It need not exist.
 func (e *Environment) ManifestPath() string { return e.files.Manifest }
+
+// DataDirs returns the folders of the global and the environment's Hiera data, but for those whose names depend on the node. They need not exist.
+func (e *Environment) DataDirs() []string { return hiera.DataDirs(e.files) }
 
 // Schema returns the schema of a type that a compile has used, or nil for a class or a defined type.
 func (e *Environment) Schema(typeName string) *resource.Schema {

@@ -213,6 +213,21 @@ func TestAVanishedLandmarkStopsCompilesUntilItIsBack(t *testing.T) {
 	s.expect("", "production")
 }
 
+func TestVanishedHieraDataStopsCompilesUntilItIsBack(t *testing.T) {
+	s := startSite(t, map[string]string{
+		"envs/production/manifests/site.pp": `notify { lookup('name', String, 'first', 'the default'): }`,
+		"envs/production/hiera.yaml":        "version: 5",
+		"envs/production/data/common.yaml":  "name: from data",
+	}, func(_ string, c *Config, _ *bucket.Config) { c.DeployPause = time.Millisecond })
+	s.expect("", "from data")
+	s.shell("mv envs/production/data aside")
+	s.expect("", "error: production/data has vanished")
+	s.shell("mkdir envs/production/data")
+	s.expect("", "error: production/data has vanished or is empty")
+	s.shell("mv aside/common.yaml envs/production/data")
+	s.expect("", "from data")
+}
+
 func TestOnlyANewDeployByR10KMayRemoveALandmark(t *testing.T) {
 	const finish = `echo '{"deploy_success": true}' > envs/production/.r10k-deploy.json`
 	s := startSite(t, map[string]string{

@@ -12,7 +12,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/lang"
 )
 
-// landmarks are the files of an environment without which it still compiles, but to far less.
+// landmarks are the files and folders of an environment without which it still compiles, but to far less.
 // So one that vanishes is taken for a deploy that is half done.
 type landmarks struct {
 	// folder is where the environment's path led.
@@ -35,7 +35,12 @@ func findLandmarks(cfg *Config, dir string, code *lang.Environment) landmarks {
 			found.paths = append(found.paths, path)
 		}
 	}
-	if holdsManifest(code.ManifestPath()) {
+	for _, dataDir := range code.DataDirs() {
+		if holdsFile(dataDir, "") {
+			found.paths = append(found.paths, dataDir)
+		}
+	}
+	if holdsFile(code.ManifestPath(), ".pp") {
 		found.paths = append(found.paths, mainManifest)
 	}
 	return found
@@ -50,14 +55,15 @@ func hasContent(path string) bool {
 	return err == nil && info.Size() > 0
 }
 
-func holdsManifest(path string) bool {
+// holdsFile reports whether a path is a file with content, or a folder with one whose name has the suffix.
+func holdsFile(path, suffix string) bool {
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
 		return hasContent(path)
 	}
 	found := false
 	// A folder that cannot be read holds none, as far as a compile could tell.
-	_ = filepath.WalkDir(path+string(filepath.Separator), func(below string, _ fs.DirEntry, _ error) error {
-		if strings.HasSuffix(below, ".pp") && hasContent(below) {
+	_ = filepath.WalkDir(path+string(filepath.Separator), func(below string, entry fs.DirEntry, _ error) error {
+		if entry != nil && !entry.IsDir() && strings.HasSuffix(below, suffix) && hasContent(below) {
 			found = true
 			return filepath.SkipAll
 		}
