@@ -68,7 +68,7 @@ func (s *Service) Healthy(ctx context.Context) error {
 	if cluster := record.CachedInfo().Cluster; cluster != nil && cluster.Name != "" && cluster.Leader == "" {
 		return errors.New("the record has no leader")
 	}
-	if err := s.tryWrite(ctx); err != nil {
+	if err := s.TryWrite(ctx); err != nil {
 		return err
 	}
 	return s.checkDamage()

@@ -14,8 +14,8 @@ const (
 	trialLifetime = time.Second
 )
 
-// tryWrite returns an error unless the bus has just stored something for this service.
-func (s *Service) tryWrite(ctx context.Context) error {
+// TryWrite returns an error unless the bus has just stored something for this service.
+func (s *Service) TryWrite(ctx context.Context) error {
 	if last := s.lastTrial.Load(); last != nil && time.Since(*last) < trialLifetime {
 		return nil
 	}

@@ -6,8 +6,10 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
+	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/services/reporter/internal/actions"
@@ -83,11 +85,32 @@ func openAlerts(ctx context.Context, s *bus.Service, cfg Config) (*alerts, error
 	if a.engine, err = rules.Start(ctx, s, rules.Config{File: file, Enqueue: a.queue.Enqueue}); err != nil {
 		return nil, err
 	}
-	bus.ListAlerts.Handle(s, queryWorkers, a.engine.List)
+	bus.ListAlerts.Handle(s, queryWorkers, a.list)
 	if cfg.RulesFile != "" {
 		s.Go(func(ctx context.Context) { a.keepLoading(ctx, first) })
 	}
 	return a, nil
+}
+
+// trialTimeout is how long a listing of alerts waits for its trial write.
+const trialTimeout = 5 * time.Second
+
+// list adds the alert that cannot be stored while it is true, so that a bus that cannot write never looks well.
+func (a *alerts) list(ctx context.Context, operator string, query bus.AlertsQuery) (bus.AlertsListing, error) {
+	listing, err := a.engine.List(ctx, operator, query)
+	isListed := slices.ContainsFunc(listing.Alerts, func(alert bus.ListedAlert) bool {
+		return alert.Rule == events.RuleStoreUnwritable && alert.Cleared.IsZero()
+	})
+	if err != nil || isListed {
+		return listing, err
+	}
+	trial, cancel := context.WithTimeout(ctx, trialTimeout)
+	defer cancel()
+	if err := a.bus.TryWrite(trial); err != nil {
+		unwritable := events.Alert{Rule: events.RuleStoreUnwritable, Message: "other alerts may be missing, since " + err.Error()}
+		listing.Alerts = slices.Insert(listing.Alerts, 0, bus.ListedAlert{Alert: unwritable, Raised: time.Now().UTC()})
+	}
+	return listing, nil
 }
 
 func (a *alerts) keepLoading(ctx context.Context, loaded reading) {

@@ -188,6 +188,7 @@ func TestAServerRecoversFromAFullDisk(t *testing.T) {
 	f.awaitAlert("disk-low")
 	ledger.writeUntilRefused()
 	f.awaitHealth(http.StatusServiceUnavailable, "no space left on device", "a trial write")
+	f.awaitAlert("store-unwritable")
 	f.server.await(f.server.stderr, "the bus cannot restart yet")
 	free()
 	f.wantRecovered()
