@@ -172,7 +172,7 @@ func TestAServerRecoversFromAFullDisk(t *testing.T) {
 		return
 	}
 	small := f.mount(16, "small")
-	if _, stderr := run(t, 1, serverArgs(small, "--listen", "127.0.0.1:0")...); !strings.Contains(stderr, "holds 16 MiB, and the bus needs one of 128 MiB or more") {
+	if _, stderr := run(t, 1, serverArgs(small, "--listen", "127.0.0.1:0")...); !strings.Contains(stderr, "holds 16 MiB, and the bus needs one of 80 MiB or more") {
 		t.Errorf("on too small a disk, it said %q", stderr)
 	}
 

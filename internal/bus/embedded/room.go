@@ -18,8 +18,8 @@ import (
 const (
 	// leastFree lets nats-server rewrite two of its largest blocks, as it may while it opens a store.
 	leastFree = 16 << 20
-	// leastDisk is the size of the smallest disk on which a server can work. The queue of run requests alone reserves half of it.
-	leastDisk = 128 << 20
+	// leastDisk is the size of the smallest disk on which a server can work. The queue of run requests reserves 64 MiB of it.
+	leastDisk = 64<<20 + leastFree
 	// leastMemory is what streams may keep in memory, however low GOMEMLIMIT is.
 	leastMemory = 8 << 20
 )
