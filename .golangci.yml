@@ -26,133 +26,280 @@ linters:
       require-specific: true
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
-    # Imports run one way; docs/architecture.md draws the layers. Tests may wire any parts together.
+    gocritic:
+      # This finds an `if` that begins with an unrelated call.
+      enabled-checks: [initClause]
+    # Imports run down the layers of docs/architecture.md. Tests may wire any parts together.
     depguard:
       rules:
-        no-bus-under-pkg:
-          files: ["**/pkg/**"]
+        program:
+          files: ["${base-path}/cmd/**", "${base-path}/cli/**", "!$test"]
+          list-mode: lax
           deny:
-            - { pkg: github.com/nats-io, desc: nothing under pkg/ knows the bus }
-            - { pkg: github.com/bunraku-project/bunraku/events, desc: nothing under pkg/ knows the bus }
-            - { pkg: github.com/bunraku-project/bunraku/internal/bus, desc: nothing under pkg/ knows the bus }
-            - { pkg: github.com/bunraku-project/bunraku/internal/runevents, desc: nothing under pkg/ knows the bus }
-        services-meet-on-the-bus:
-          files: ["**/pkg/**", "**/events/**", "${base-path}/internal/**", "!**/fleettest/**", "!$test"]
+            - { pkg: github.com/bunraku-project/bunraku/internal/testkit, desc: it is for tests }
+        services:
+          files: ["${base-path}/services/**", "!$test"]
+          list-mode: lax
           deny:
-            - { pkg: github.com/bunraku-project/bunraku/services, desc: only cmd/ wires services }
-        value:
-          files: ["**/pkg/value/**", "!$test"]
+            - { pkg: github.com/bunraku-project/bunraku/cmd, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/cli, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/testkit, desc: it is for tests }
+        fleet:
+          files: ["${base-path}/internal/bus/**", "${base-path}/internal/fleet/**", "${base-path}/internal/identity/**", "${base-path}/internal/terminal/**", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: github.com/bunraku-project/bunraku/cmd, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/cli, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/services, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/testkit, desc: it is for tests }
+        contract:
+          files: ["${base-path}/events/**", "${base-path}/internal/client/**", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: github.com/bunraku-project/bunraku/cmd, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/cli, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/services, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/bus, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/fleet, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/identity, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/terminal, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/testkit, desc: it is for tests }
+        engines:
+          files: ["${base-path}/pkg/lang/**", "${base-path}/pkg/providers/**", "${base-path}/pkg/apply/**", "${base-path}/pkg/facts/**", "${base-path}/pkg/ruby/**", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: github.com/bunraku-project/bunraku/cmd, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/cli, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/services, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/bus, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/fleet, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/identity, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/terminal, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/events, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/client, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/testkit, desc: it is for tests }
+            - { pkg: github.com/nats-io, desc: the bus ends above this layer }
+        support:
+          files: ["${base-path}/internal/ruby/**", "${base-path}/internal/node/**", "${base-path}/internal/sys/**", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: github.com/bunraku-project/bunraku/cmd, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/cli, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/services, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/bus, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/fleet, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/identity, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/terminal, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/events, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/client, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/pkg/lang, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/pkg/providers, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/pkg/apply, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/pkg/facts, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/pkg/ruby, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/testkit, desc: it is for tests }
+            - { pkg: github.com/nats-io, desc: the bus ends above this layer }
+        model:
+          files: ["${base-path}/pkg/value/**", "${base-path}/pkg/catalog/**", "${base-path}/pkg/resource/**", "${base-path}/pkg/diag/**", "${base-path}/internal/model/**", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: github.com/bunraku-project/bunraku/cmd, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/cli, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/services, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/bus, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/fleet, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/identity, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/terminal, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/events, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/client, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/pkg/lang, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/pkg/providers, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/pkg/apply, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/pkg/facts, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/pkg/ruby, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/ruby, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/node, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/sys, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/testkit, desc: it is for tests }
+            - { pkg: github.com/nats-io, desc: the bus ends above this layer }
+        text:
+          files: ["${base-path}/internal/text/**", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: github.com/bunraku-project/bunraku/cmd, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/cli, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/services, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/bus, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/fleet, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/identity, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/terminal, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/events, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/client, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/pkg/lang, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/pkg/providers, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/pkg/apply, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/pkg/facts, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/pkg/ruby, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/ruby, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/node, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/sys, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/pkg/value, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/pkg/catalog, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/pkg/resource, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/pkg/diag, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/model, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/testkit, desc: it is for tests }
+            - { pkg: github.com/nats-io, desc: the bus ends above this layer }
+        engine-lang:
+          files: ["${base-path}/pkg/lang/**", "!$test"]
           list-mode: lax
           allow:
-            - github.com/bunraku-project/bunraku/pkg/value
-          deny:
-            - { pkg: github.com/bunraku-project/bunraku/pkg, desc: value is a leaf }
-        catalog:
-          files: ["**/pkg/catalog/**", "!$test"]
-          list-mode: lax
-          allow:
-            - github.com/bunraku-project/bunraku/pkg/value
-            - github.com/bunraku-project/bunraku/pkg/catalog
-          deny:
-            - { pkg: github.com/bunraku-project/bunraku/pkg, desc: catalog builds on value alone }
-        resource:
-          files: ["**/pkg/resource/**", "!$test"]
-          list-mode: lax
-          allow:
-            - github.com/bunraku-project/bunraku/pkg/value
-            - github.com/bunraku-project/bunraku/pkg/catalog
-            - github.com/bunraku-project/bunraku/pkg/resource
-          deny:
-            - { pkg: github.com/bunraku-project/bunraku/pkg, desc: resource builds on value and catalog alone }
-        lang:
-          files: ["**/pkg/lang/**", "!$test"]
-          list-mode: lax
-          allow:
-            - github.com/bunraku-project/bunraku/pkg/value
-            - github.com/bunraku-project/bunraku/pkg/catalog
-            - github.com/bunraku-project/bunraku/pkg/resource
             - github.com/bunraku-project/bunraku/pkg/lang
-          deny:
-            - { pkg: github.com/bunraku-project/bunraku/pkg, desc: its siblings are handed in }
-        providers:
-          files: ["**/pkg/providers/**", "!$test"]
-          list-mode: lax
-          allow:
             - github.com/bunraku-project/bunraku/pkg/value
             - github.com/bunraku-project/bunraku/pkg/catalog
             - github.com/bunraku-project/bunraku/pkg/resource
+            - github.com/bunraku-project/bunraku/pkg/diag
+          deny:
+            - { pkg: github.com/bunraku-project/bunraku/pkg, desc: an engine is handed the other engines }
+        engine-providers:
+          files: ["${base-path}/pkg/providers/**", "!$test"]
+          list-mode: lax
+          allow:
             - github.com/bunraku-project/bunraku/pkg/providers
-          deny:
-            - { pkg: github.com/bunraku-project/bunraku/pkg, desc: its siblings are handed in }
-        apply:
-          files: ["**/pkg/apply/**", "!$test"]
-          list-mode: lax
-          allow:
             - github.com/bunraku-project/bunraku/pkg/value
             - github.com/bunraku-project/bunraku/pkg/catalog
             - github.com/bunraku-project/bunraku/pkg/resource
+            - github.com/bunraku-project/bunraku/pkg/diag
+          deny:
+            - { pkg: github.com/bunraku-project/bunraku/pkg, desc: an engine is handed the other engines }
+        engine-apply:
+          files: ["${base-path}/pkg/apply/**", "!$test"]
+          list-mode: lax
+          allow:
             - github.com/bunraku-project/bunraku/pkg/apply
-          deny:
-            - { pkg: github.com/bunraku-project/bunraku/pkg, desc: its siblings are handed in }
-        facts:
-          files: ["**/pkg/facts/**", "!$test"]
-          list-mode: lax
-          allow:
             - github.com/bunraku-project/bunraku/pkg/value
             - github.com/bunraku-project/bunraku/pkg/catalog
             - github.com/bunraku-project/bunraku/pkg/resource
+            - github.com/bunraku-project/bunraku/pkg/diag
+          deny:
+            - { pkg: github.com/bunraku-project/bunraku/pkg, desc: an engine is handed the other engines }
+        engine-facts:
+          files: ["${base-path}/pkg/facts/**", "!$test"]
+          list-mode: lax
+          allow:
             - github.com/bunraku-project/bunraku/pkg/facts
-          deny:
-            - { pkg: github.com/bunraku-project/bunraku/pkg, desc: its siblings are handed in }
-        ruby:
-          files: ["**/pkg/ruby/**", "!$test"]
-          list-mode: lax
-          allow:
             - github.com/bunraku-project/bunraku/pkg/value
             - github.com/bunraku-project/bunraku/pkg/catalog
             - github.com/bunraku-project/bunraku/pkg/resource
-            - github.com/bunraku-project/bunraku/pkg/ruby
+            - github.com/bunraku-project/bunraku/pkg/diag
           deny:
-            - { pkg: github.com/bunraku-project/bunraku/pkg, desc: its siblings are handed in }
-        agent:
-          files: ["**/services/agent/**", "!$test"]
+            - { pkg: github.com/bunraku-project/bunraku/pkg, desc: an engine is handed the other engines }
+        engine-ruby:
+          files: ["${base-path}/pkg/ruby/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/bunraku-project/bunraku/pkg/ruby
+            - github.com/bunraku-project/bunraku/pkg/value
+            - github.com/bunraku-project/bunraku/pkg/catalog
+            - github.com/bunraku-project/bunraku/pkg/resource
+            - github.com/bunraku-project/bunraku/pkg/diag
+          deny:
+            - { pkg: github.com/bunraku-project/bunraku/pkg, desc: an engine is handed the other engines }
+        service-agent:
+          files: ["${base-path}/services/agent/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/bunraku-project/bunraku/services/agent
           deny:
             - { pkg: github.com/bunraku-project/bunraku/services, desc: services meet on the bus }
-        bucket:
-          files: ["**/services/bucket/**", "!$test"]
+        service-bucket:
+          files: ["${base-path}/services/bucket/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/bunraku-project/bunraku/services/bucket
           deny:
             - { pkg: github.com/bunraku-project/bunraku/services, desc: services meet on the bus }
-        compiler:
-          files: ["**/services/compiler/**", "!$test"]
+        service-ca:
+          files: ["${base-path}/services/ca/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/bunraku-project/bunraku/services/ca
+          deny:
+            - { pkg: github.com/bunraku-project/bunraku/services, desc: services meet on the bus }
+        service-compiler:
+          files: ["${base-path}/services/compiler/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/bunraku-project/bunraku/services/compiler
           deny:
             - { pkg: github.com/bunraku-project/bunraku/services, desc: services meet on the bus }
-        console:
-          files: ["**/services/console/**", "!$test"]
+        service-console:
+          files: ["${base-path}/services/console/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/bunraku-project/bunraku/services/console
           deny:
             - { pkg: github.com/bunraku-project/bunraku/services, desc: services meet on the bus }
-        dispatcher:
-          files: ["**/services/dispatcher/**", "!$test"]
+        service-dispatcher:
+          files: ["${base-path}/services/dispatcher/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/bunraku-project/bunraku/services/dispatcher
           deny:
             - { pkg: github.com/bunraku-project/bunraku/services, desc: services meet on the bus }
-        reporter:
-          files: ["**/services/reporter/**", "!$test"]
+        service-gateway:
+          files: ["${base-path}/services/gateway/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/bunraku-project/bunraku/services/gateway
+          deny:
+            - { pkg: github.com/bunraku-project/bunraku/services, desc: services meet on the bus }
+        service-reporter:
+          files: ["${base-path}/services/reporter/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/bunraku-project/bunraku/services/reporter
           deny:
             - { pkg: github.com/bunraku-project/bunraku/services, desc: services meet on the bus }
+        # A package that no rule above covers can import nothing, so it cannot go unnoticed.
+        no-layer:
+          list-mode: strict
+          files:
+            - $all
+            - "!${base-path}/cmd/**"
+            - "!${base-path}/cli/**"
+            - "!${base-path}/internal/bus/**"
+            - "!${base-path}/internal/fleet/**"
+            - "!${base-path}/internal/identity/**"
+            - "!${base-path}/internal/terminal/**"
+            - "!${base-path}/events/**"
+            - "!${base-path}/internal/client/**"
+            - "!${base-path}/pkg/lang/**"
+            - "!${base-path}/pkg/providers/**"
+            - "!${base-path}/pkg/apply/**"
+            - "!${base-path}/pkg/facts/**"
+            - "!${base-path}/pkg/ruby/**"
+            - "!${base-path}/internal/ruby/**"
+            - "!${base-path}/internal/node/**"
+            - "!${base-path}/internal/sys/**"
+            - "!${base-path}/pkg/value/**"
+            - "!${base-path}/pkg/catalog/**"
+            - "!${base-path}/pkg/resource/**"
+            - "!${base-path}/pkg/diag/**"
+            - "!${base-path}/internal/model/**"
+            - "!${base-path}/internal/text/**"
+            - "!${base-path}/services/agent/**"
+            - "!${base-path}/services/bucket/**"
+            - "!${base-path}/services/ca/**"
+            - "!${base-path}/services/compiler/**"
+            - "!${base-path}/services/console/**"
+            - "!${base-path}/services/dispatcher/**"
+            - "!${base-path}/services/gateway/**"
+            - "!${base-path}/services/reporter/**"
+            - "!${base-path}/internal/testkit/**"
+            - "!${base-path}/test/**"
+            - "!${base-path}/tools/**"
+            - "!${base-path}/examples/**"
+          allow: [nothing.invalid]
+          deny:
+            - { pkg: $gostd, desc: give this package a layer in .golangci.yml }

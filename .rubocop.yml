@@ -7,9 +7,10 @@ AllCops:
     # This fixture stands for a module, and holds all the syntax that the parser reads.
     - internal/ruby/digest/testdata/*
     # These files are older than this check.
-    - cmd/bunraku/internal/migrate/compile.rb
+    - cli/internal/migrate/compile.rb
     - internal/ruby/worker/ruby/{providers,reports,wire,worker}.rb
-    - internal/{rubyregexp,rubytext,rubyyaml}/testdata/record.rb
+    - internal/text/rubyregexp/testdata/record.rb
+    - internal/ruby/{rubytext,rubyyaml}/testdata/record.rb
     # These stand for users' code, or are other people's.
     - '**/{modules,node_modules}/**/*'
 

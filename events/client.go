@@ -9,7 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/bunraku-project/bunraku/internal/credentials"
+	"github.com/bunraku-project/bunraku/internal/client/credentials"
 )
 
 // Client lets a program watch runs, request them and consume their reports. It

@@ -8,7 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/bunraku-project/bunraku/internal/bus/ack"
+	"github.com/bunraku-project/bunraku/internal/client/ack"
 )
 
 // ErrPermanent is what a handler's error wraps to have the event or report

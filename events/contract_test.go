@@ -17,7 +17,7 @@ import (
 
 	"github.com/invopop/jsonschema"
 
-	"github.com/bunraku-project/bunraku/internal/golden"
+	"github.com/bunraku-project/bunraku/internal/testkit/golden"
 )
 
 type object = map[string]any

@@ -16,7 +16,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/nats-io/nats.go"
 
-	"github.com/bunraku-project/bunraku/internal/rawtext"
+	"github.com/bunraku-project/bunraku/internal/text/rawtext"
 )
 
 // ContentType is the Content-Type header of a message that holds an event.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/bunraku-project/bunraku/internal/bus/scan"
+	"github.com/bunraku-project/bunraku/internal/client/scan"
 )
 
 // Read hands visit the recorded events that a filter selects, in order, from a time up to

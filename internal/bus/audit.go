@@ -10,7 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/bunraku-project/bunraku/internal/bus/scan"
+	"github.com/bunraku-project/bunraku/internal/client/scan"
 )
 
 // AuditStores has the bus read every message of every store, and notes those that it cannot.

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/diag"
 )
 
 // maxText is the longest text in an event. JSON can make it six times as long,

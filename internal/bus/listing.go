@@ -8,7 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/bunraku-project/bunraku/internal/bus/scan"
+	"github.com/bunraku-project/bunraku/internal/client/scan"
 )
 
 // maxSingleReads is how many changes are fetched one by one, before a consumer is quicker.

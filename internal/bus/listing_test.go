@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/bus/bustest"
+	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 )
 
 func keyOf(i int) string { return fmt.Sprintf("key%03d", i) }

@@ -1,6 +1,6 @@
 package bus
 
-import "github.com/bunraku-project/bunraku/internal/backup"
+import "github.com/bunraku-project/bunraku/internal/node/backupindex"
 
 // The bucket's calls.
 var (
@@ -9,15 +9,15 @@ var (
 	// StoreBackup keeps an upload as a file's former content.
 	StoreBackup = nodeCall[BackupRequest, Empty]("backup", "store", slowCall)
 	// ListOwnBackups returns the caller's backups that match, oldest first.
-	ListOwnBackups = nodeCall[backup.Query, []backup.Entry]("backup", "list", slowCall)
+	ListOwnBackups = nodeCall[backupindex.Query, []backupindex.Entry]("backup", "list", slowCall)
 	// ReadOwnBackup asks for one chunk of one of the caller's backups.
 	ReadOwnBackup = nodeCall[BackupReadRequest, Chunk]("backup", "read", quickCall)
 	// ListBackups returns any node's backups that match. Its noun is its own, since a role is granted a noun's transfers.
-	ListBackups = adminCall[backup.Query, []backup.Entry]("backupindex", "list", slowCall)
+	ListBackups = adminCall[backupindex.Query, []backupindex.Entry]("backupindex", "list", slowCall)
 	// ReadBackup asks for one chunk of any node's backup.
 	ReadBackup = adminCall[BackupReadRequest, Chunk]("backup", "read", quickCall)
 	// PruneBackups applies the bucket's limits at once.
-	PruneBackups = adminCall[PruneRequest, backup.Pruning]("backup", "prune", slowCall)
+	PruneBackups = adminCall[PruneRequest, backupindex.Pruning]("backup", "prune", slowCall)
 	// GrantContent lets a node read some content.
 	GrantContent = adminCall[GrantRequest, GrantReply]("content", "grant", quickCall)
 	// StoreContent keeps an upload as a module file.
@@ -39,14 +39,14 @@ type BackupRequest struct {
 	Path   string `json:"path"`
 	Upload Staged `json:"upload"`
 	// Details is the node's own entry. Its node, path, run, digest and size are not read.
-	Details backup.Entry `json:"details,omitzero"`
+	Details backupindex.Entry `json:"details,omitzero"`
 }
 
 // BackupReadRequest is the request of [ReadOwnBackup] and [ReadBackup].
 type BackupReadRequest struct {
 	// Backup is as a listing gave it.
-	Backup backup.Entry `json:"backup"`
-	Index  int          `json:"index"`
+	Backup backupindex.Entry `json:"backup"`
+	Index  int               `json:"index"`
 }
 
 // PruneRequest is the request of [PruneBackups].

@@ -9,7 +9,7 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus/blob"
+	"github.com/bunraku-project/bunraku/internal/client/blob"
 )
 
 // The compiler's calls.

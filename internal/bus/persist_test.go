@@ -13,7 +13,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/bus/bustest"
+	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 )
 
 // lossyLink loses one request, as a connection does that drops just after it was sent.

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/bus/bustest"
+	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 )
 
 func numbers(t *testing.T, b *bustest.Bus, s *bus.Service) bus.Table[int] {

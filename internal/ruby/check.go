@@ -4,8 +4,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
+	"github.com/bunraku-project/bunraku/pkg/diag"
 )
 
 // Check takes what a parser gave, and sorts it into what needs real Ruby and what is wrong. It runs nothing.

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/model/valuetree"
 	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/system"
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
-	"github.com/bunraku-project/bunraku/internal/valuetree"
+	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 

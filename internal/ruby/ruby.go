@@ -17,7 +17,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/internal/ruby/api"
 	"github.com/bunraku-project/bunraku/internal/ruby/core"
 	"github.com/bunraku-project/bunraku/internal/ruby/stdlib"
@@ -25,6 +24,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 	"github.com/bunraku-project/bunraku/internal/ruby/webclient"
 	"github.com/bunraku-project/bunraku/internal/ruby/worker"
+	"github.com/bunraku-project/bunraku/pkg/diag"
 )
 
 // timeLimit is how long a plugin may run in a worker without calling back.

@@ -10,11 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/account"
-	"github.com/bunraku-project/bunraku/internal/command"
 	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/system"
+	"github.com/bunraku-project/bunraku/internal/ruby/versioncmp"
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
-	"github.com/bunraku-project/bunraku/internal/versioncmp"
+	"github.com/bunraku-project/bunraku/internal/sys/account"
+	"github.com/bunraku-project/bunraku/internal/sys/command"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 

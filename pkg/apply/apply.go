@@ -11,8 +11,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/filebucket"
-	"github.com/bunraku-project/bunraku/internal/localcontent"
+	"github.com/bunraku-project/bunraku/internal/node/filebucket"
+	"github.com/bunraku-project/bunraku/internal/node/localcontent"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"

@@ -11,7 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/bunraku-project/bunraku/internal/applytest"
+	"github.com/bunraku-project/bunraku/internal/testkit/applytest"
 	"github.com/bunraku-project/bunraku/pkg/apply"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bunraku-project/bunraku/internal/applytest"
+	"github.com/bunraku-project/bunraku/internal/testkit/applytest"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"

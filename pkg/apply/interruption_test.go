@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/applytest"
+	"github.com/bunraku-project/bunraku/internal/testkit/applytest"
 	"github.com/bunraku-project/bunraku/pkg/apply"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 )

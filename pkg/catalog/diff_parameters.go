@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/bunraku-project/bunraku/internal/richdata"
+	"github.com/bunraku-project/bunraku/internal/model/richdata"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 

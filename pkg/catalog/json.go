@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/bunraku-project/bunraku/internal/jsontext"
-	"github.com/bunraku-project/bunraku/internal/rawtext"
-	"github.com/bunraku-project/bunraku/internal/richdata"
+	"github.com/bunraku-project/bunraku/internal/model/richdata"
+	"github.com/bunraku-project/bunraku/internal/text/jsontext"
+	"github.com/bunraku-project/bunraku/internal/text/rawtext"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 

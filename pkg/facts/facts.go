@@ -10,8 +10,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/bunraku-project/bunraku/internal/command"
-	"github.com/bunraku-project/bunraku/internal/winacl"
+	"github.com/bunraku-project/bunraku/internal/sys/command"
+	"github.com/bunraku-project/bunraku/internal/sys/winacl"
 	"github.com/bunraku-project/bunraku/pkg/facts/internal/cloud"
 	"github.com/bunraku-project/bunraku/pkg/facts/internal/core"
 	"github.com/bunraku-project/bunraku/pkg/facts/internal/external"

@@ -1,6 +1,6 @@
 package lang
 
-import "github.com/bunraku-project/bunraku/internal/secrets"
+import "github.com/bunraku-project/bunraku/internal/model/secrets"
 
 // plaintexts is what one compile has taken from eyaml or unwrapped, itself or through another node's export.
 type plaintexts struct {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bunraku-project/bunraku/internal/golden"
+	"github.com/bunraku-project/bunraku/internal/testkit/golden"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/eval"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 )

@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/applytest"
-	"github.com/bunraku-project/bunraku/internal/filebucket"
+	"github.com/bunraku-project/bunraku/internal/node/filebucket"
+	"github.com/bunraku-project/bunraku/internal/testkit/applytest"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 

@@ -6,7 +6,7 @@ import (
 	"context"
 	"testing"
 
-	"github.com/bunraku-project/bunraku/internal/applytest"
+	"github.com/bunraku-project/bunraku/internal/testkit/applytest"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/inert"
 	"github.com/bunraku-project/bunraku/pkg/resource"

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bunraku-project/bunraku/internal/golden"
+	"github.com/bunraku-project/bunraku/internal/testkit/golden"
 	"github.com/bunraku-project/bunraku/pkg/providers"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )

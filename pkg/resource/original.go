@@ -11,7 +11,7 @@ type Original struct {
 
 // Source is one state of the files of an [Original].
 type Source struct {
-	// Digest ignores comments and layout. "go run ./internal/ruby/cmd/moduledigest MODULE" prints it.
+	// Digest ignores comments and layout. "go run ./tools/moduledigest MODULE" prints it.
 	Digest string
 	// Releases names the releases that have this source. It is for people, and decides nothing.
 	Releases string

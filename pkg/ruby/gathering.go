@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/model/valuetree"
 	plugin "github.com/bunraku-project/bunraku/internal/ruby"
-	"github.com/bunraku-project/bunraku/internal/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/textindex"
+	"github.com/bunraku-project/bunraku/internal/text/textindex"
 )
 
 // Up to this size, scanning the entries beats keeping an index.

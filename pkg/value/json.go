@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/bunraku-project/bunraku/internal/jsontext"
+	"github.com/bunraku-project/bunraku/internal/text/jsontext"
 )
 
 // AppendJSON appends v as plain JSON, with hashes in order. What JSON cannot

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/jsontext"
+	"github.com/bunraku-project/bunraku/internal/text/jsontext"
 )
 
 const maxJSONNesting = 1000

@@ -22,10 +22,10 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/backup"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/command"
-	"github.com/bunraku-project/bunraku/internal/runhooks"
+	"github.com/bunraku-project/bunraku/internal/node/backupindex"
+	"github.com/bunraku-project/bunraku/internal/node/runhooks"
+	"github.com/bunraku-project/bunraku/internal/sys/command"
 	"github.com/bunraku-project/bunraku/pkg/apply"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/resource"
@@ -59,7 +59,7 @@ type Config struct {
 	// FormerVardirs are the folders in which deferred functions kept their data before VarDir.
 	FormerVardirs []string
 	// Retention limits the local backups.
-	Retention backup.Retention
+	Retention backupindex.Retention
 	// Types are the resource types that the agent can apply.
 	Types []resource.Type
 	// Facts gathers the node's facts, at least once for each run. It is given the node's copy of its environment's plugins.

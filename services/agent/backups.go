@@ -11,10 +11,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/bunraku-project/bunraku/internal/backup"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/filebucket"
-	"github.com/bunraku-project/bunraku/internal/filelock"
+	"github.com/bunraku-project/bunraku/internal/node/backupindex"
+	"github.com/bunraku-project/bunraku/internal/node/filebucket"
+	"github.com/bunraku-project/bunraku/internal/sys/filelock"
 	"github.com/bunraku-project/bunraku/pkg/apply"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/services/agent/internal/spool"
@@ -32,7 +32,7 @@ type backups struct {
 
 // keptBackup names a backup in the local bucket that the bucket service has yet to be given.
 type keptBackup struct {
-	backup.Entry
+	backupindex.Entry
 	JobID string `json:"job_id,omitempty"`
 }
 
@@ -116,7 +116,7 @@ func HoldOffRuns(varDir string) (unlock func(), err error) {
 }
 
 // WaitingBackups returns a test of whether a local backup has yet to be forwarded. It holds until the agent's next run.
-func WaitingBackups(varDir string) (func(backup.Entry) bool, error) {
+func WaitingBackups(varDir string) (func(backupindex.Entry) bool, error) {
 	s := spool.Spool{Dir: filepath.Join(varDir, "agent", "spool")}
 	items, err := s.List()
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -143,12 +143,12 @@ func WaitingBackups(varDir string) (func(backup.Entry) bool, error) {
 			waiting[kept.ID()] = true
 		}
 	}
-	return func(e backup.Entry) bool { return waiting[e.ID()] }, nil
+	return func(e backupindex.Entry) bool { return waiting[e.ID()] }, nil
 }
 
 // PruneBackups applies limits after a run that added to a bucket, and keeps what has yet to be forwarded.
 // The caller must hold the agent's run lock.
-func PruneBackups(ctx context.Context, run *filebucket.Run, varDir string, limits backup.Retention) error {
+func PruneBackups(ctx context.Context, run *filebucket.Run, varDir string, limits backupindex.Retention) error {
 	if !run.Wrote() {
 		return nil
 	}

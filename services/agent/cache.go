@@ -11,9 +11,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/atomicfile"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/bus/blob"
+	"github.com/bunraku-project/bunraku/internal/client/blob"
+	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
 	"github.com/bunraku-project/bunraku/services/agent/internal/stored"
 )
 

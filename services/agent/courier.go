@@ -11,8 +11,8 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/filelock"
-	"github.com/bunraku-project/bunraku/internal/runevents"
+	"github.com/bunraku-project/bunraku/internal/fleet/runevents"
+	"github.com/bunraku-project/bunraku/internal/sys/filelock"
 	"github.com/bunraku-project/bunraku/services/agent/internal/spool"
 	"github.com/bunraku-project/bunraku/services/agent/internal/stored"
 )

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/bus/bustest"
+	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 )
 
 func TestAnUnchangedCatalogComesFromASoundCacheOnly(t *testing.T) {

@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/backup"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/bus/bustest"
+	"github.com/bunraku-project/bunraku/internal/node/backupindex"
+	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/pkg/value"
 	"github.com/bunraku-project/bunraku/services/agent"
 )
@@ -124,7 +124,7 @@ func TestTheBackupsOfARunThatDiedAreNotPruned(t *testing.T) {
 	waiting, err := agent.WaitingBackups(varDir)
 	bustest.Check(t, err)
 	for path, want := range map[string]bool{"/etc/motd": true, "/etc/hosts": false} {
-		if got := waiting(backup.Entry{Path: path, RunID: "r", SHA256: "abc"}); got != want {
+		if got := waiting(backupindex.Entry{Path: path, RunID: "r", SHA256: "abc"}); got != want {
 			t.Errorf("%s is waiting: %v", path, got)
 		}
 	}

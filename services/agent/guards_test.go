@@ -10,8 +10,8 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/bus/bustest"
-	"github.com/bunraku-project/bunraku/internal/runhooks"
+	"github.com/bunraku-project/bunraku/internal/node/runhooks"
+	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/services/agent"
 )
 

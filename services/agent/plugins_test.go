@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/bus/blob"
-	"github.com/bunraku-project/bunraku/internal/bus/bustest"
+	"github.com/bunraku-project/bunraku/internal/client/blob"
+	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 )
 
 func TestASurveyKeepsOnlyThePluginsThatAreWanted(t *testing.T) {

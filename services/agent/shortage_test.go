@@ -11,9 +11,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/backup"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/bus/bustest"
+	"github.com/bunraku-project/bunraku/internal/node/backupindex"
+	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/services/agent/internal/spool"
 	"github.com/bunraku-project/bunraku/services/agent/internal/stored"
 )
@@ -98,7 +98,7 @@ func TestAPauseHoldsThroughAShortage(t *testing.T) {
 
 func TestBackupsWaitOutAShortage(t *testing.T) {
 	n := nodeWithoutBus(t)
-	kept := keptBackup{Entry: backup.Entry{Path: "/etc/motd", SHA256: strings.Repeat("ab", 32)}}
+	kept := keptBackup{Entry: backupindex.Entry{Path: "/etc/motd", SHA256: strings.Repeat("ab", 32)}}
 	bustest.Check(t, n.note(kept))
 	inShortage(t, func() {
 		if err := n.forwardNoted(); err == nil {

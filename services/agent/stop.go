@@ -5,7 +5,7 @@ package agent
 import (
 	"context"
 
-	"github.com/bunraku-project/bunraku/internal/filelock"
+	"github.com/bunraku-project/bunraku/internal/sys/filelock"
 )
 
 // run does a run that a stop interrupts, unless the run itself asked for that stop. It needs the run lock.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/bunraku-project/bunraku/internal/rawtext"
+	"github.com/bunraku-project/bunraku/internal/text/rawtext"
 	"github.com/bunraku-project/bunraku/services/agent/internal/spool"
 )
 

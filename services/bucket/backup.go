@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/backup"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/node/backupindex"
 )
 
 const (
@@ -23,12 +23,12 @@ const (
 
 // indexed is a row in the index of backups.
 type indexed struct {
-	backup.Entry
+	backupindex.Entry
 	claim
 }
 
 // keyOf goes by node and then by path, so that either can be listed with a wildcard.
-func keyOf(e backup.Entry) string {
+func keyOf(e backupindex.Entry) string {
 	return bus.Token(e.Node) + "." + bus.Token(e.File()) + "." + bus.Token(e.RunID+e.SHA256)
 }
 
@@ -57,7 +57,7 @@ func (s *Service) storeBackup(ctx context.Context, node string, request bus.Back
 		return bus.Empty{}, bus.Refuse("a backup holds at most %d MiB", bus.MaxTransfer>>20)
 	}
 	told := request.Details
-	entry := backup.Entry{
+	entry := backupindex.Entry{
 		Node: node, Path: request.Path, RawPath: told.RawPath, Time: told.Time, Previous: told.Previous, RunID: request.RunID,
 		SHA256: ref.SHA256, Size: ref.Size, Access: told.Access, Interim: told.Interim, Created: told.Created, Secret: told.Secret,
 	}
@@ -72,7 +72,7 @@ func (s *Service) storeBackup(ctx context.Context, node string, request bus.Back
 	return bus.Empty{}, s.bus.Announce(ctx, events.TypeFileStored, node, request.Run, keyOf(entry), stored)
 }
 
-func (s *Service) addBackup(ctx context.Context, entry backup.Entry, upload bus.Staged) error {
+func (s *Service) addBackup(ctx context.Context, entry backupindex.Entry, upload bus.Staged) error {
 	chunks, err := s.inspect(ctx, entry.Node, upload)
 	if err != nil {
 		return err
@@ -105,12 +105,12 @@ func (s *Service) addBackup(ctx context.Context, entry backup.Entry, upload bus.
 	return err
 }
 
-func (s *Service) listOwnBackups(ctx context.Context, node string, query backup.Query) ([]backup.Entry, error) {
+func (s *Service) listOwnBackups(ctx context.Context, node string, query backupindex.Query) ([]backupindex.Entry, error) {
 	query.Node = node
 	return s.listBackups(ctx, node, query)
 }
 
-func (s *Service) listBackups(ctx context.Context, _ string, query backup.Query) ([]backup.Entry, error) {
+func (s *Service) listBackups(ctx context.Context, _ string, query backupindex.Query) ([]backupindex.Entry, error) {
 	pattern := ">"
 	if query.Node != "" && query.Exact && query.File() != "" && !query.WithGaps {
 		pattern = bus.Token(query.Node) + "." + bus.Token(query.File()) + ".*"
@@ -118,7 +118,7 @@ func (s *Service) listBackups(ctx context.Context, _ string, query backup.Query)
 		pattern = bus.Token(query.Node) + ".>"
 	}
 	rows, err := s.backups.Snapshot(ctx, pattern)
-	entries := []backup.Entry{}
+	entries := []backupindex.Entry{}
 	for _, row := range settled(rows) {
 		if query.Matches(row.Value.Entry) {
 			entries = append(entries, row.Value.Entry)

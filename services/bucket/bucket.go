@@ -17,10 +17,10 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 
-	"github.com/bunraku-project/bunraku/internal/backup"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/bus/blob"
-	"github.com/bunraku-project/bunraku/internal/memo"
+	"github.com/bunraku-project/bunraku/internal/client/blob"
+	"github.com/bunraku-project/bunraku/internal/node/backupindex"
+	"github.com/bunraku-project/bunraku/internal/sys/memo"
 )
 
 // The defaults of [Config].
@@ -50,8 +50,8 @@ type Config struct {
 	MaxReplicated int64
 	// BackupQuota is how many bytes one node may back up in a day.
 	BackupQuota int64
-	// Retention limits the backups. If it is nil, [backup.ServerRetention] does.
-	Retention *backup.Retention
+	// Retention limits the backups. If it is nil, [backupindex.ServerRetention] does.
+	Retention *backupindex.Retention
 	// ModuleFileAge is how long a module file is kept after it was last granted or read.
 	ModuleFileAge time.Duration
 }
@@ -75,7 +75,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	cfg.MaxReplicated = cmp.Or(cfg.MaxReplicated, DefaultMaxReplicated)
 	cfg.BackupQuota = cmp.Or(cfg.BackupQuota, DefaultBackupQuota)
 	cfg.ModuleFileAge = cmp.Or(cfg.ModuleFileAge, DefaultModuleFileAge)
-	cfg.Retention = cmp.Or(cfg.Retention, new(backup.ServerRetention()))
+	cfg.Retention = cmp.Or(cfg.Retention, new(backupindex.ServerRetention()))
 	if cfg.MaxReplicated < 0 || cfg.MaxReplicated > bus.MaxTransfer {
 		return nil, fmt.Errorf("JetStream takes content of up to %d MiB, not %d bytes", bus.MaxTransfer>>20, cfg.MaxReplicated)
 	}

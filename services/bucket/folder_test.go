@@ -13,8 +13,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/bus/blob"
-	"github.com/bunraku-project/bunraku/internal/bus/bustest"
+	"github.com/bunraku-project/bunraku/internal/client/blob"
+	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 )
 
 func startWith(t *testing.T, b *bustest.Bus, cfg Config) *Service {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/bunraku-project/bunraku/internal/backup"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/node/backupindex"
 )
 
 // Why a backup or a lease never lacks its content, with no lock and no trust in a clock.
@@ -80,24 +80,24 @@ func (s *Service) keepPruned(ctx context.Context) {
 	}
 }
 
-func (s *Service) prune(ctx context.Context, _ string, request bus.PruneRequest) (backup.Pruning, error) {
+func (s *Service) prune(ctx context.Context, _ string, request bus.PruneRequest) (backupindex.Pruning, error) {
 	rows, err := s.backups.Snapshot(ctx, ">")
 	if err != nil {
-		return backup.Pruning{}, err
+		return backupindex.Pruning{}, err
 	}
 	doomed := slices.DeleteFunc(slices.Clone(rows), func(r bus.Row[indexed]) bool { return !r.Value.abandoned() })
 	rows = settled(rows)
-	entries := make([]backup.Entry, len(rows))
+	entries := make([]backupindex.Entry, len(rows))
 	for i, row := range rows {
 		entries[i] = row.Value.Entry
 	}
 	expired := s.cfg.Retention.Expired(entries, time.Now(), nil)
-	pruning, _ := backup.Tally(entries, expired)
+	pruning, _ := backupindex.Tally(entries, expired)
 	if request.Noop {
 		return pruning, nil
 	}
 	// The notes are written first, so that no gap is ever without one.
-	for i, remains := range backup.Remains(entries, expired) {
+	for i, remains := range backupindex.Remains(entries, expired) {
 		row := rows[i]
 		if remains == nil {
 			doomed = append(doomed, row)

@@ -12,10 +12,10 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/bunraku-project/bunraku/internal/backup"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/bus/blob"
-	"github.com/bunraku-project/bunraku/internal/bus/bustest"
+	"github.com/bunraku-project/bunraku/internal/client/blob"
+	"github.com/bunraku-project/bunraku/internal/node/backupindex"
+	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 )
 
 // site is a bucket that keeps one version of a path, and a node.
@@ -30,7 +30,7 @@ func inBothStores(t *testing.T, test func(site)) {
 	for name, replicated := range map[string]int64{"jetstream": 0, "folder": 1} {
 		t.Run(name, func(t *testing.T) {
 			b := bustest.Start(t)
-			cfg := Config{Dir: t.TempDir(), MaxReplicated: replicated, Retention: &backup.Retention{MaxVersions: 1}}
+			cfg := Config{Dir: t.TempDir(), MaxReplicated: replicated, Retention: &backupindex.Retention{MaxVersions: 1}}
 			test(site{b, startWith(t, b, cfg), t, b.Node("web")})
 		})
 	}
@@ -41,7 +41,7 @@ func (s site) store(content []byte) {
 	bustest.Check(s.t, backUp(s.t, s.Bus, s.node, uuid.NewString(), content))
 }
 
-func (s site) pruneNow() backup.Pruning {
+func (s site) pruneNow() backupindex.Pruning {
 	pruning, err := s.prune(s.Ctx, "", bus.PruneRequest{})
 	if err != nil {
 		s.t.Error(err)
@@ -50,7 +50,7 @@ func (s site) pruneNow() backup.Pruning {
 }
 
 func (s site) readLatest() ([]byte, error) {
-	entries, err := bus.ListOwnBackups.Call(s.Ctx, s.node, backup.Query{})
+	entries, err := bus.ListOwnBackups.Call(s.Ctx, s.node, backupindex.Query{})
 	bustest.Check(s.t, err)
 	e := entries[len(entries)-1]
 	return io.ReadAll(blob.Join(blob.Ref{SHA256: e.SHA256, Size: e.Size}, func(index int) ([]byte, error) {
@@ -137,12 +137,12 @@ func TestAClaimHoldsItsChunksUntilItIsAbandoned(t *testing.T) {
 		bustest.Check(s.t, err)
 		_, err = kv.Put(s.Ctx, "chunk."+chunk, []byte("half"))
 		bustest.Check(s.t, err)
-		row := indexed{backup.Entry{Node: "web", Path: "/a", SHA256: blob.Digest(nil)}, claim{}.join([]string{chunk})}
+		row := indexed{backupindex.Entry{Node: "web", Path: "/a", SHA256: blob.Digest(nil)}, claim{}.join([]string{chunk})}
 		for _, want := range []int{1, 0} {
 			_, err = s.backups.Put(s.Ctx, keyOf(row.Entry), row)
 			bustest.Check(s.t, err)
 			s.pruneNow()
-			if listed, err := s.listBackups(s.Ctx, "", backup.Query{}); err != nil || len(listed) > 0 || s.held() != want {
+			if listed, err := s.listBackups(s.Ctx, "", backupindex.Query{}); err != nil || len(listed) > 0 || s.held() != want {
 				s.t.Errorf("listed %v, %v; holds %d, not %d", listed, err, s.held(), want)
 			}
 			row.Since = row.Since.Add(-2 * abandonedAfter)

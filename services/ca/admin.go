@@ -8,7 +8,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/pki"
+	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
 
 func (s *Service) describe(ctx context.Context, _ string, request bus.NodeName) (bus.Certified, error) {

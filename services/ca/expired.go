@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/pki"
+	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
 
 // announceExpired records each node whose certificate has run out, once in the life of this instance.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/credentials"
+	"github.com/bunraku-project/bunraku/internal/client/credentials"
 )
 
 // serveGateways answers for the nodes that come by HTTPS, and so never meet the callout.

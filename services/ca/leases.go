@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/pki"
+	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/bus/bustest"
-	"github.com/bunraku-project/bunraku/internal/pki"
+	"github.com/bunraku-project/bunraku/internal/identity/pki"
+	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 )
 
 func TestAnAccountIsLentAgainOnlyOnceItsLeaseHasEnded(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/pki"
+	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
 
 const waitingLifetime = 7 * 24 * time.Hour

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/classifier"
-	"github.com/bunraku-project/bunraku/internal/command"
+	"github.com/bunraku-project/bunraku/internal/fleet/classifier"
+	"github.com/bunraku-project/bunraku/internal/sys/command"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/inventory"
+	"github.com/bunraku-project/bunraku/internal/fleet/inventory"
 )
 
 // errInventory marks a failure to reach the inventory, which is no fault of the code.

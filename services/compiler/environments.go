@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/memo"
+	"github.com/bunraku-project/bunraku/internal/sys/memo"
 )
 
 var errNoEnvironment = errors.New("there is no environment")

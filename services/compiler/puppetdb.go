@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/bunraku-project/bunraku/internal/inventory"
-	"github.com/bunraku-project/bunraku/internal/pql"
+	"github.com/bunraku-project/bunraku/internal/fleet/inventory"
+	"github.com/bunraku-project/bunraku/internal/fleet/pql"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )

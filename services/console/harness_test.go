@@ -17,9 +17,9 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/bus/bustest"
-	"github.com/bunraku-project/bunraku/internal/bus/fleettest"
-	"github.com/bunraku-project/bunraku/internal/inventory"
+	"github.com/bunraku-project/bunraku/internal/fleet/inventory"
+	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
+	"github.com/bunraku-project/bunraku/internal/testkit/fleettest"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/value"
 	"github.com/bunraku-project/bunraku/services/bucket"

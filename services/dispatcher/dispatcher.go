@@ -18,8 +18,8 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/holds"
-	"github.com/bunraku-project/bunraku/internal/inventory"
+	"github.com/bunraku-project/bunraku/internal/fleet/holds"
+	"github.com/bunraku-project/bunraku/internal/fleet/inventory"
 )
 
 // DefaultExpiry is the default of [Config.Expiry].

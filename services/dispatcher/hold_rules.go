@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/holds"
+	"github.com/bunraku-project/bunraku/internal/fleet/holds"
 )
 
 const codeChanged = "the code changed while it was open"

@@ -10,7 +10,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/holds"
+	"github.com/bunraku-project/bunraku/internal/fleet/holds"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/holds"
-	"github.com/bunraku-project/bunraku/internal/selector"
+	"github.com/bunraku-project/bunraku/internal/fleet/holds"
+	"github.com/bunraku-project/bunraku/internal/fleet/selector"
 )
 
 // maxHeldNamed is how many of a hold's nodes its description names.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/holds"
+	"github.com/bunraku-project/bunraku/internal/fleet/holds"
 )
 
 // silence is how long a daemon may go unheard before it counts as offline.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/bus/ack"
+	"github.com/bunraku-project/bunraku/internal/client/ack"
 )
 
 // A request on events.SubjectRequestRun reaches the dispatcher twice: live, which alone

@@ -10,9 +10,9 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/bunraku-project/bunraku/internal/backup"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/bus/blob"
+	"github.com/bunraku-project/bunraku/internal/client/blob"
+	"github.com/bunraku-project/bunraku/internal/node/backupindex"
 )
 
 // backupKey is what the path of a request says of a backup. Its file may be empty.
@@ -35,7 +35,7 @@ func (r *request) backupKey() (k backupKey, err error) {
 
 // findBackup looks among the node's own. Given a file, it takes only the latest backup of that,
 // so that the agent sends again what a file has gone back to.
-func (s *Service) findBackup(r *request) (none backup.Entry, err error) {
+func (s *Service) findBackup(r *request) (none backupindex.Entry, err error) {
 	k, err := r.backupKey()
 	if err != nil {
 		return none, err
@@ -43,8 +43,8 @@ func (s *Service) findBackup(r *request) (none backup.Entry, err error) {
 	if k.algorithm != "sha256" {
 		return none, fail(http.StatusNotFound, "backups are found by sha256, not %s", k.algorithm)
 	}
-	query := backup.Query{Exact: true}
-	query.Path, query.RawPath = backup.SplitPath(k.file)
+	query := backupindex.Query{Exact: true}
+	query.Path, query.RawPath = backupindex.SplitPath(k.file)
 	if k.file == "" {
 		query.SHA256 = k.digest
 	}
@@ -105,7 +105,7 @@ func (s *Service) putBackup(r *request) error {
 		return err
 	}
 	stored := bus.BackupRequest{Run: bus.Run{RunID: cmp.Or(latest.Open, uuid.NewString())}, Upload: upload}
-	stored.Path, stored.Details.RawPath = backup.SplitPath(k.file)
+	stored.Path, stored.Details.RawPath = backupindex.SplitPath(k.file)
 	if _, err = bus.StoreBackup.Call(r.ctx, r.caller, stored); err == nil {
 		r.reply(http.StatusOK, typeBinary, nil)
 	}

@@ -6,7 +6,7 @@ import (
 	"net/http"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/pki"
+	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
 
 // authorityName stands for the CA where a path has a node's name.

@@ -11,7 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/bus/blob"
+	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/services/gateway/internal/mounts"
 )
 

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/credentials"
-	"github.com/bunraku-project/bunraku/internal/pki"
+	"github.com/bunraku-project/bunraku/internal/client/credentials"
+	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
 
 const (

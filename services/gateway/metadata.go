@@ -15,8 +15,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/bus/blob"
-	"github.com/bunraku-project/bunraku/internal/rawtext"
+	"github.com/bunraku-project/bunraku/internal/client/blob"
+	"github.com/bunraku-project/bunraku/internal/text/rawtext"
 )
 
 // liteSize is how much of a file the checksums that end in "lite" cover.

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/rawtext"
+	"github.com/bunraku-project/bunraku/internal/text/rawtext"
 )
 
 // puppetVersion tells an agent that it may send JSON, and ask for locales.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/services/reporter/internal/actions"
 	"github.com/bunraku-project/bunraku/services/reporter/internal/rules"
 )

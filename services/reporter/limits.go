@@ -9,7 +9,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/diskspace"
+	"github.com/bunraku-project/bunraku/internal/sys/diskspace"
 )
 
 // LeastRecordSize is the lowest limit on the record's size.

@@ -55,7 +55,7 @@ func TestMain(m *testing.M) {
 
 func build(path string) (string, error) {
 	// Go caches a test's result until a file that it looked at changes, so look at all the code.
-	for _, dir := range []string{"cmd", "events", "examples", "internal", "pkg", "services"} {
+	for _, dir := range []string{"cli", "cmd", "events", "examples", "internal", "pkg", "services"} {
 		if err := filepath.WalkDir(filepath.Join(moduleRoot, dir), func(_ string, _ fs.DirEntry, err error) error { return err }); err != nil {
 			return "", err
 		}

@@ -37,13 +37,13 @@ func TestMain(m *testing.M) {
 	defer func() { _ = os.RemoveAll(dir) }()
 	binary = sync.OnceValues(func() (string, error) {
 		// Go caches a result until a file that the test looked at changes.
-		for _, name := range []string{"cmd", "examples", "internal", "packaging", "pkg", "services"} {
+		for _, name := range []string{"cli", "cmd", "examples", "internal", "packaging", "pkg", "services"} {
 			if err := fs.WalkDir(os.DirFS(moduleRoot), name, func(_ string, _ fs.DirEntry, err error) error { return err }); err != nil {
 				return "", err
 			}
 		}
 		path := filepath.Join(dir, "bunraku")
-		return path, finish(exec.Command("go", "build", "-buildvcs=false", "-ldflags", "-s -w -X main.release=v1.2.3-rc1", "-o", path, moduleRoot+"/cmd/bunraku"))
+		return path, finish(exec.Command("go", "build", "-buildvcs=false", "-ldflags", "-s -w -X github.com/bunraku-project/bunraku/cli.release=v1.2.3-rc1", "-o", path, moduleRoot+"/cmd/bunraku"))
 	})
 	packages = sync.OnceValues(func() (string, error) {
 		path, err := binary()

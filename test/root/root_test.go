@@ -87,7 +87,7 @@ func need(t *testing.T, programs ...string) {
 
 func build(t *testing.T) string {
 	// Go caches a result until a file that the test looked at changes.
-	for _, dir := range []string{"../../cmd", "../../internal", "../../pkg"} {
+	for _, dir := range []string{"../../cli", "../../cmd", "../../internal", "../../pkg"} {
 		check(t, fs.WalkDir(os.DirFS(dir), ".", func(_ string, _ fs.DirEntry, err error) error { return err }))
 	}
 	binary := filepath.Join(t.TempDir(), "bunraku")

@@ -6,8 +6,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/bunraku-project/bunraku/internal/backup"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/node/backupindex"
 )
 
 func TestWhoListsAndReadsBackups(t *testing.T) {
@@ -15,12 +15,12 @@ func TestWhoListsAndReadsBackups(t *testing.T) {
 	owner, other := f.node(victim), f.node(rogue)
 	upload, err := bus.StoreBackup.Upload(f.Ctx, owner, strings.NewReader("the password"))
 	f.check(err)
-	request := bus.BackupRequest{Run: bus.Run{RunID: uuid.NewString()}, Path: "/etc/shadow", Upload: upload, Details: backup.Entry{Node: rogue}}
+	request := bus.BackupRequest{Run: bus.Run{RunID: uuid.NewString()}, Path: "/etc/shadow", Upload: upload, Details: backupindex.Entry{Node: rogue}}
 	_, err = bus.StoreBackup.Call(f.Ctx, owner, request)
 	f.check(err)
 
 	watcher := bus.OperatorCaller(f.Connect(bus.RoleWatch, "watcher"), "watcher")
-	listed, err := bus.ListBackups.Call(f.Ctx, watcher, backup.Query{})
+	listed, err := bus.ListBackups.Call(f.Ctx, watcher, backupindex.Query{})
 	if err != nil || len(listed) != 1 || listed[0].Node != victim {
 		t.Fatalf("a watcher lists %+v, %v", listed, err)
 	}
@@ -35,7 +35,7 @@ func TestWhoListsAndReadsBackups(t *testing.T) {
 	if got, err := bus.ReadBackup.Call(f.Ctx, watcher, read); err == nil {
 		t.Errorf("a watcher reads %q", got)
 	}
-	if got, err := bus.ListOwnBackups.Call(f.Ctx, other, backup.Query{Node: victim}); err != nil || len(got) > 0 {
+	if got, err := bus.ListOwnBackups.Call(f.Ctx, other, backupindex.Query{Node: victim}); err != nil || len(got) > 0 {
 		t.Errorf("another node lists %+v, %v", got, err)
 	}
 	if got, err := bus.ReadOwnBackup.Call(f.Ctx, other, read); !bus.IsRefusal(err) {
@@ -61,7 +61,7 @@ func TestANodeCannotPushOthersBackupsOut(t *testing.T) {
 	admin := bus.OperatorCaller(f.Connect(bus.RoleAdmin, "admin"), "admin")
 	_, err := bus.PruneBackups.Call(f.Ctx, admin, bus.PruneRequest{})
 	f.check(err)
-	listed, err := bus.ListBackups.Call(f.Ctx, admin, backup.Query{})
+	listed, err := bus.ListBackups.Call(f.Ctx, admin, backupindex.Query{})
 	f.check(err)
 	kept := map[string]int{}
 	for _, e := range listed {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/bus/fleettest"
+	"github.com/bunraku-project/bunraku/internal/testkit/fleettest"
 )
 
 func TestANodeThatFloodsProgressIsMuted(t *testing.T) {

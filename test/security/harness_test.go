@@ -13,10 +13,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/backup"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/bus/bustest"
-	"github.com/bunraku-project/bunraku/internal/bus/fleettest"
+	"github.com/bunraku-project/bunraku/internal/node/backupindex"
+	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
+	"github.com/bunraku-project/bunraku/internal/testkit/fleettest"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/providers"
 	"github.com/bunraku-project/bunraku/services/bucket"
@@ -56,7 +56,7 @@ func start(t *testing.T) *fleet {
 		t.Cleanup(s.Stop)
 	}
 	keep(reporter.Start(f.Ctx, reporter.Config{Conn: conn, Log: f.Log}))
-	keep(bucket.Start(f.Ctx, bucket.Config{Conn: conn, Log: f.Log, Retention: &backup.Retention{MaxSize: bucketSize}}))
+	keep(bucket.Start(f.Ctx, bucket.Config{Conn: conn, Log: f.Log, Retention: &backupindex.Retention{MaxSize: bucketSize}}))
 	keep(compiler.Start(f.Ctx, compiler.Config{Conn: conn, Log: f.Log, Environment: lang.Options{Dir: code, Schemas: providers.Schemas()}}))
 	keep(dispatcher.Start(f.Ctx, dispatcher.Config{Conn: conn, Log: f.Log}))
 	js, err := jetstream.New(conn)

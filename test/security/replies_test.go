@@ -9,7 +9,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/bus/fleettest"
+	"github.com/bunraku-project/bunraku/internal/testkit/fleettest"
 )
 
 func TestOperatorsCannotReadEachOthersReplies(t *testing.T) {

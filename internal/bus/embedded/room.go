@@ -12,7 +12,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/rs/zerolog"
 
-	"github.com/bunraku-project/bunraku/internal/diskspace"
+	"github.com/bunraku-project/bunraku/internal/sys/diskspace"
 )
 
 const (

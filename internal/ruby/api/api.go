@@ -11,9 +11,9 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
+	"github.com/bunraku-project/bunraku/pkg/diag"
 )
 
 //go:embed *.rb

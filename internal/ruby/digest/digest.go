@@ -19,8 +19,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
+	"github.com/bunraku-project/bunraku/pkg/diag"
 )
 
 // Files holds the text of Ruby files, by their paths below a lib folder, with slashes.

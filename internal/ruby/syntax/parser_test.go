@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
+	"github.com/bunraku-project/bunraku/pkg/diag"
 )
 
 func mustParse(tb testing.TB, text string) *syntax.Program {

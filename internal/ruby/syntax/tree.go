@@ -6,8 +6,8 @@
 package syntax
 
 import (
-	"github.com/bunraku-project/bunraku/internal/diag"
-	"github.com/bunraku-project/bunraku/internal/rubyregexp"
+	"github.com/bunraku-project/bunraku/internal/text/rubyregexp"
+	"github.com/bunraku-project/bunraku/pkg/diag"
 )
 
 // Program is a parsed script or template.

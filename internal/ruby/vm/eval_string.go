@@ -3,8 +3,8 @@ package vm
 import (
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
+	"github.com/bunraku-project/bunraku/pkg/diag"
 )
 
 // lastEvalLine bounds the line number that code in a string may claim to start at.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/diag"
 )
 
 // mostFrames bounds a backtrace, so that raising costs the same however deep the stack is.

@@ -3,10 +3,10 @@ package vm
 import (
 	"context"
 
-	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/ruby/singletons"
 	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
-	"github.com/bunraku-project/bunraku/internal/rubyregexp"
-	"github.com/bunraku-project/bunraku/internal/singletons"
+	"github.com/bunraku-project/bunraku/internal/text/rubyregexp"
+	"github.com/bunraku-project/bunraku/pkg/diag"
 )
 
 // Limits on one value.

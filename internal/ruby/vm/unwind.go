@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
+	"github.com/bunraku-project/bunraku/pkg/diag"
 )
 
 // InternalPrefix starts the name of each source that is part of Bunraku. Errors point past those, at the user's code.

@@ -18,7 +18,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 

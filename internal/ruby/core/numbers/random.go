@@ -4,8 +4,8 @@ import (
 	"crypto/rand"
 	"math/big"
 
+	"github.com/bunraku-project/bunraku/internal/ruby/rubyrand"
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
-	"github.com/bunraku-project/bunraku/internal/rubyrand"
 )
 
 // stepsPerSeed is about what filling a generator's state costs.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/ruby/rubytext"
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
-	"github.com/bunraku-project/bunraku/internal/rubytext"
 )
 
 // directive is one letter of a template for pack or unpack, with what follows it.

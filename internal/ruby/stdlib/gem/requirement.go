@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/ruby/rubytext"
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
-	"github.com/bunraku-project/bunraku/internal/rubytext"
 )
 
 const requirementClass = "Gem::Requirement"

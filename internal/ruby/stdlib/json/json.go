@@ -4,8 +4,8 @@ package json
 import (
 	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/ruby/rubytext"
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
-	"github.com/bunraku-project/bunraku/internal/rubytext"
 )
 
 const stateClass = "JSON::Ext::Generator::State"

@@ -9,8 +9,8 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/bunraku-project/bunraku/internal/ruby/rubyyaml"
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
-	"github.com/bunraku-project/bunraku/internal/rubyyaml"
 )
 
 // parse returns the tree of the first document, or nil. It refuses where Go's parser is known to differ from libyaml.

@@ -9,9 +9,9 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/bunraku-project/bunraku/internal/ruby/rubyyaml"
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
-	"github.com/bunraku-project/bunraku/internal/rubyregexp"
-	"github.com/bunraku-project/bunraku/internal/rubyyaml"
+	"github.com/bunraku-project/bunraku/internal/text/rubyregexp"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 

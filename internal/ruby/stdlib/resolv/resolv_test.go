@@ -16,12 +16,12 @@ import (
 
 	"golang.org/x/net/dns/dnsmessage"
 
-	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/internal/ruby/core"
 	"github.com/bunraku-project/bunraku/internal/ruby/stdlib"
 	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 	"github.com/bunraku-project/bunraku/internal/testkit/rubytest"
+	"github.com/bunraku-project/bunraku/pkg/diag"
 )
 
 func library() *vm.Library {

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/account"
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
+	"github.com/bunraku-project/bunraku/internal/sys/account"
 )
 
 // accounts holds a machine's tables of users and groups.

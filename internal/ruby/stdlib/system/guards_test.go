@@ -6,10 +6,10 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/internal/ruby/stdlib/system"
 	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
+	"github.com/bunraku-project/bunraku/pkg/diag"
 )
 
 func run(t *testing.T, m *vm.Machine, code string) (vm.Value, error) {

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/bunraku-project/bunraku/internal/command"
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
+	"github.com/bunraku-project/bunraku/internal/sys/command"
 )
 
 // shellWords are the reserved words and built-in commands of the shell, for which there is no program to run.

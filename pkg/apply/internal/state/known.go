@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/atomicfile"
+	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
 )
 
 const (

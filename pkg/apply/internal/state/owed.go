@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/atomicfile"
+	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
 )
 
 // Owed is the set of resources that are due a refresh. It is a journal, written

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/atomicfile"
+	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
 )
 
 // SecretFiles is the set of files that hold something which was written as a secret. A file

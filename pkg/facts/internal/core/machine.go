@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/command"
+	"github.com/bunraku-project/bunraku/internal/sys/command"
 )
 
 // programLimit is how long a program may take to answer.

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/bunraku-project/bunraku/internal/remotefs"
+	"github.com/bunraku-project/bunraku/internal/sys/remotefs"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 

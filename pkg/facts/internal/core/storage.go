@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/remotefs"
+	"github.com/bunraku-project/bunraku/internal/sys/remotefs"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 

@@ -16,10 +16,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/command"
-	"github.com/bunraku-project/bunraku/internal/diag"
-	"github.com/bunraku-project/bunraku/internal/factfile"
-	"github.com/bunraku-project/bunraku/internal/rawtext"
+	"github.com/bunraku-project/bunraku/internal/node/factfile"
+	"github.com/bunraku-project/bunraku/internal/sys/command"
+	"github.com/bunraku-project/bunraku/internal/text/rawtext"
+	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/rubyregexp"
-	"github.com/bunraku-project/bunraku/internal/rubytext"
+	"github.com/bunraku-project/bunraku/internal/ruby/rubytext"
+	"github.com/bunraku-project/bunraku/internal/text/rubyregexp"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/semver"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/timedata"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/types"

@@ -3,7 +3,7 @@ package dotted
 import (
 	"testing"
 
-	"github.com/bunraku-project/bunraku/internal/rubytext"
+	"github.com/bunraku-project/bunraku/internal/ruby/rubytext"
 )
 
 func TestSplit(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/diag"
 )
 
 // ByteOrderMark is what some editors put at the start of a UTF-8 file.

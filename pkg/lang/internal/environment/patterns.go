@@ -3,8 +3,8 @@ package environment
 import (
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/memo"
-	"github.com/bunraku-project/bunraku/internal/rubyregexp"
+	"github.com/bunraku-project/bunraku/internal/sys/memo"
+	"github.com/bunraku-project/bunraku/internal/text/rubyregexp"
 )
 
 // Code can make a new pattern for every node, so only so many are kept, and only short ones.

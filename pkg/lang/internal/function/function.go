@@ -6,7 +6,7 @@ package function
 import (
 	"errors"
 
-	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 

@@ -3,7 +3,7 @@ package function
 import (
 	"slices"
 
-	"github.com/bunraku-project/bunraku/internal/valuetree"
+	"github.com/bunraku-project/bunraku/internal/model/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 

@@ -4,8 +4,8 @@ import (
 	"math/big"
 	"slices"
 
-	"github.com/bunraku-project/bunraku/internal/diag"
 	"github.com/bunraku-project/bunraku/internal/ruby"
+	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/hocon"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/semver"

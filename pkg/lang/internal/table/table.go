@@ -2,7 +2,7 @@
 // variables and parameters of which a compile has thousands of small sets.
 package table
 
-import "github.com/bunraku-project/bunraku/internal/textindex"
+import "github.com/bunraku-project/bunraku/internal/text/textindex"
 
 // Up to this size, scanning the names beats keeping an index.
 const unindexedNames = 16

@@ -3,7 +3,7 @@ package acl
 import (
 	"slices"
 
-	"github.com/bunraku-project/bunraku/internal/winacl"
+	"github.com/bunraku-project/bunraku/internal/sys/winacl"
 )
 
 // The values of purge.

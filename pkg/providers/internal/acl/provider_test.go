@@ -6,8 +6,8 @@ import (
 	"os"
 	"testing"
 
-	"github.com/bunraku-project/bunraku/internal/applytest"
-	"github.com/bunraku-project/bunraku/internal/winacl"
+	"github.com/bunraku-project/bunraku/internal/sys/winacl"
+	"github.com/bunraku-project/bunraku/internal/testkit/applytest"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/acl"
 )
 

@@ -12,8 +12,8 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/bunraku-project/bunraku/internal/attributes"
-	"github.com/bunraku-project/bunraku/internal/command"
+	"github.com/bunraku-project/bunraku/internal/node/attributes"
+	"github.com/bunraku-project/bunraku/internal/sys/command"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/inert"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/textfile"

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/account"
-	"github.com/bunraku-project/bunraku/internal/attributes"
+	"github.com/bunraku-project/bunraku/internal/node/attributes"
+	"github.com/bunraku-project/bunraku/internal/sys/account"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"

@@ -9,8 +9,8 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/command"
-	"github.com/bunraku-project/bunraku/internal/winacl"
+	"github.com/bunraku-project/bunraku/internal/sys/command"
+	"github.com/bunraku-project/bunraku/internal/sys/winacl"
 )
 
 const onWindows = runtime.GOOS == "windows"

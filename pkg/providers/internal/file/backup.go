@@ -8,9 +8,9 @@ import (
 	"math"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/attributes"
-	bucket "github.com/bunraku-project/bunraku/internal/filebucket"
-	"github.com/bunraku-project/bunraku/internal/safefs"
+	"github.com/bunraku-project/bunraku/internal/node/attributes"
+	bucket "github.com/bunraku-project/bunraku/internal/node/filebucket"
+	"github.com/bunraku-project/bunraku/internal/sys/safefs"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/filebucket"
 	"github.com/bunraku-project/bunraku/pkg/resource"

@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/account"
-	"github.com/bunraku-project/bunraku/internal/attributes"
-	"github.com/bunraku-project/bunraku/internal/safefs"
+	"github.com/bunraku-project/bunraku/internal/node/attributes"
+	"github.com/bunraku-project/bunraku/internal/sys/account"
+	"github.com/bunraku-project/bunraku/internal/sys/safefs"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/filetree"
 	"github.com/bunraku-project/bunraku/pkg/resource"

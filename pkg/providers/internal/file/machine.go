@@ -7,7 +7,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/safefs"
+	"github.com/bunraku-project/bunraku/internal/sys/safefs"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/account"
-	"github.com/bunraku-project/bunraku/internal/safefs"
+	"github.com/bunraku-project/bunraku/internal/sys/account"
+	"github.com/bunraku-project/bunraku/internal/sys/safefs"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )

@@ -5,8 +5,8 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/safefs"
-	"github.com/bunraku-project/bunraku/internal/winacl"
+	"github.com/bunraku-project/bunraku/internal/sys/safefs"
+	"github.com/bunraku-project/bunraku/internal/sys/winacl"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )

@@ -3,7 +3,7 @@ package filebucket
 import (
 	"path/filepath"
 
-	"github.com/bunraku-project/bunraku/internal/attributes"
+	"github.com/bunraku-project/bunraku/internal/node/attributes"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/inert"
 	"github.com/bunraku-project/bunraku/pkg/resource"

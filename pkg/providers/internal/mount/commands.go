@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/command"
-	"github.com/bunraku-project/bunraku/internal/remotefs"
+	"github.com/bunraku-project/bunraku/internal/sys/command"
+	"github.com/bunraku-project/bunraku/internal/sys/remotefs"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/remotefs"
+	"github.com/bunraku-project/bunraku/internal/sys/remotefs"
 )
 
 const (

@@ -2,7 +2,7 @@
 //
 // To add a release, read how its files differ from those of the nearest one here, and give the
 // native type a quirk for each difference in what it does. Then add the digest that
-// "go run ./internal/ruby/cmd/moduledigest MODULE" prints. A label that starts with "after" is
+// "go run ./tools/moduledigest MODULE" prints. A label that starts with "after" is
 // for the module's main branch, as it was some time after that release.
 package originals
 

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/account"
-	"github.com/bunraku-project/bunraku/internal/attributes"
-	"github.com/bunraku-project/bunraku/internal/safefs"
+	"github.com/bunraku-project/bunraku/internal/node/attributes"
+	"github.com/bunraku-project/bunraku/internal/sys/account"
+	"github.com/bunraku-project/bunraku/internal/sys/safefs"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/declared"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/records"

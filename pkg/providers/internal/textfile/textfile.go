@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/filebucket"
-	"github.com/bunraku-project/bunraku/internal/safefs"
+	"github.com/bunraku-project/bunraku/internal/node/filebucket"
+	"github.com/bunraku-project/bunraku/internal/sys/safefs"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/recorded"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/command"
+	"github.com/bunraku-project/bunraku/internal/sys/command"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 

@@ -5,7 +5,7 @@ package winaccount_test
 import (
 	"testing"
 
-	"github.com/bunraku-project/bunraku/internal/applytest"
+	"github.com/bunraku-project/bunraku/internal/testkit/applytest"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/winaccount"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/windows"
 
-	"github.com/bunraku-project/bunraku/internal/winacl"
+	"github.com/bunraku-project/bunraku/internal/sys/winacl"
 )
 
 // From lmerr.h and lmaccess.h.

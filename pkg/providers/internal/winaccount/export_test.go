@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/winacl"
+	"github.com/bunraku-project/bunraku/internal/sys/winacl"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/winacl"
+	"github.com/bunraku-project/bunraku/internal/sys/winacl"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/bunraku-project/bunraku/internal/applytest"
+	"github.com/bunraku-project/bunraku/internal/testkit/applytest"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/yumrepo"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/atomicfile"
+	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
 	"github.com/bunraku-project/bunraku/services/agent/internal/stored"
 )
 

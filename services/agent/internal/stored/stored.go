@@ -9,8 +9,8 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/bunraku-project/bunraku/internal/atomicfile"
-	"github.com/bunraku-project/bunraku/internal/rawtext"
+	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
+	"github.com/bunraku-project/bunraku/internal/text/rawtext"
 )
 
 const version = 1

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/rubyglob"
+	"github.com/bunraku-project/bunraku/internal/ruby/rubyglob"
 )
 
 // distrustAfter forces a walk now and then, for what the kernel does not report:

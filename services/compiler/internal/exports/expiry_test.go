@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/bus/bustest"
+	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 )
 
 func TestAnOutageIsNoSilence(t *testing.T) {

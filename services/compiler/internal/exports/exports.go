@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/inventory"
+	"github.com/bunraku-project/bunraku/internal/fleet/inventory"
 )
 
 // The defaults of [Config].

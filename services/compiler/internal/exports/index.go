@@ -11,9 +11,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/bunraku-project/bunraku/internal/memo"
-	"github.com/bunraku-project/bunraku/internal/richdata"
-	"github.com/bunraku-project/bunraku/internal/secrets"
+	"github.com/bunraku-project/bunraku/internal/model/richdata"
+	"github.com/bunraku-project/bunraku/internal/model/secrets"
+	"github.com/bunraku-project/bunraku/internal/sys/memo"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/value"

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/inventory"
-	"github.com/bunraku-project/bunraku/internal/secrets"
+	"github.com/bunraku-project/bunraku/internal/fleet/inventory"
+	"github.com/bunraku-project/bunraku/internal/model/secrets"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 )
 

@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/inventory"
+	"github.com/bunraku-project/bunraku/internal/fleet/inventory"
 )
 
 // refill mends a store that has lost records. Nothing says whose they were, so it waits until every node has published again.

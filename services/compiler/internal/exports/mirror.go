@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/bus/blob"
+	"github.com/bunraku-project/bunraku/internal/client/blob"
 )
 
 // mirror holds every node's record, and reads each node's exports once for each change.

@@ -7,15 +7,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/backup"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/bus/blob"
+	"github.com/bunraku-project/bunraku/internal/client/blob"
+	"github.com/bunraku-project/bunraku/internal/node/backupindex"
 )
 
-func (s *site) listBackups(ctx context.Context, r request) (page[backup.Entry], error) {
-	entries, err := bus.ListBackups.Call(ctx, s.caller, backup.Query{Node: strings.TrimSpace(r.FormValue("node")), RunID: r.FormValue("run")})
+func (s *site) listBackups(ctx context.Context, r request) (page[backupindex.Entry], error) {
+	entries, err := bus.ListBackups.Call(ctx, s.caller, backupindex.Query{Node: strings.TrimSpace(r.FormValue("node")), RunID: r.FormValue("run")})
 	search := r.FormValue("q")
-	entries = slices.DeleteFunc(entries, func(e backup.Entry) bool { return !mentions(search, e.Path) })
+	entries = slices.DeleteFunc(entries, func(e backupindex.Entry) bool { return !mentions(search, e.Path) })
 	slices.Reverse(entries)
 	return pageOf(r, "offset", entries), err
 }
@@ -23,15 +23,15 @@ func (s *site) listBackups(ctx context.Context, r request) (page[backup.Entry], 
 // sendBackup sends content as a download, so that no browser takes it for a page.
 func (s *site) sendBackup(w http.ResponseWriter, r request) error {
 	node, digest := r.PathValue("node"), r.PathValue("digest")
-	entries, err := bus.ListBackups.Call(r.Context(), s.caller, backup.Query{Node: node, SHA256: digest})
+	entries, err := bus.ListBackups.Call(r.Context(), s.caller, backupindex.Query{Node: node, SHA256: digest})
 	if err != nil {
 		return err
 	}
-	i := slices.IndexFunc(entries, func(e backup.Entry) bool { return e.SHA256 == digest && e.Omitted == "" })
+	i := slices.IndexFunc(entries, func(e backupindex.Entry) bool { return e.SHA256 == digest && e.Omitted == "" })
 	if i < 0 {
 		return failf(http.StatusNotFound, "the server has no backup of %s with the digest %.80s", node, digest)
 	}
-	if slices.ContainsFunc(entries, func(e backup.Entry) bool { return e.SHA256 == digest && e.Secret }) {
+	if slices.ContainsFunc(entries, func(e backupindex.Entry) bool { return e.SHA256 == digest && e.Secret }) {
 		return failf(http.StatusForbidden, "this backup holds a secret, so only `bunraku bucket get` reads it")
 	}
 	entry := entries[i]

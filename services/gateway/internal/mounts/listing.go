@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/rubyglob"
+	"github.com/bunraku-project/bunraku/internal/ruby/rubyglob"
 )
 
 // folders has the folder of each module that a mount point merges.

@@ -18,8 +18,8 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/bus/ack"
-	"github.com/bunraku-project/bunraku/internal/diag"
+	"github.com/bunraku-project/bunraku/internal/client/ack"
+	"github.com/bunraku-project/bunraku/pkg/diag"
 )
 
 // maxBackoff is the longest pause between two attempts.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/bus/ack"
+	"github.com/bunraku-project/bunraku/internal/client/ack"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/bus/scan"
+	"github.com/bunraku-project/bunraku/internal/client/scan"
 )
 
 // maxNamed is how many nodes an alert about many names.

@@ -20,8 +20,8 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
-	"github.com/bunraku-project/bunraku/internal/bus/bustest"
-	"github.com/bunraku-project/bunraku/internal/bus/scan"
+	"github.com/bunraku-project/bunraku/internal/client/scan"
+	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 )
 
 // world is a bus with reporters, whose clocks a test can move.

@@ -9,8 +9,8 @@ import (
 	"hash"
 	"math/big"
 
-	"github.com/bunraku-project/bunraku/internal/rubyrand"
-	"github.com/bunraku-project/bunraku/internal/rubytext"
+	"github.com/bunraku-project/bunraku/internal/ruby/rubyrand"
+	"github.com/bunraku-project/bunraku/internal/ruby/rubytext"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/types"
 	"github.com/bunraku-project/bunraku/pkg/value"

@@ -3,7 +3,7 @@ package core
 import (
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/rubytext"
+	"github.com/bunraku-project/bunraku/internal/ruby/rubytext"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/timedata"
 	"github.com/bunraku-project/bunraku/pkg/value"

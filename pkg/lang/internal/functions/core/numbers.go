@@ -5,7 +5,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/rubytext"
+	"github.com/bunraku-project/bunraku/internal/ruby/rubytext"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/convert"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/types"

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/rubytext"
-	"github.com/bunraku-project/bunraku/internal/versioncmp"
+	"github.com/bunraku-project/bunraku/internal/ruby/rubytext"
+	"github.com/bunraku-project/bunraku/internal/ruby/versioncmp"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/types"
 	"github.com/bunraku-project/bunraku/pkg/value"

@@ -5,9 +5,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/rawtext"
-	"github.com/bunraku-project/bunraku/internal/rubyregexp"
-	"github.com/bunraku-project/bunraku/internal/rubytext"
+	"github.com/bunraku-project/bunraku/internal/ruby/rubytext"
+	"github.com/bunraku-project/bunraku/internal/text/rawtext"
+	"github.com/bunraku-project/bunraku/internal/text/rubyregexp"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )

@@ -3,7 +3,7 @@ package core
 import (
 	"context"
 
-	"github.com/bunraku-project/bunraku/internal/secrets"
+	"github.com/bunraku-project/bunraku/internal/model/secrets"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )

@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/bunraku-project/bunraku/cli/internal/systemd"
+	"github.com/bunraku-project/bunraku/internal/sys/command"
+	"github.com/bunraku-project/bunraku/services/agent"
+)
+
+const (
+	// stopExtension is how much more time a stopping agent asks systemd for, once a second.
+	stopExtension = 10 * time.Second
+	// longestStop keeps a package manager that hangs from holding up a shutdown for ever.
+	longestStop = time.Hour
+)
+
+// stopDaemon waits for the daemon's run to end, and has systemd wait too.
+func stopDaemon(daemon *agent.Agent, own *command.OwnService, service systemd.Service) {
+	// systemd sends SIGTERM again before it stops waiting, which must not end the run.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM)
+	stopped := make(chan struct{})
+	go func() {
+		daemon.Stop()
+		close(stopped)
+	}()
+	began := time.Now()
+	for {
+		select {
+		case <-stopped:
+			return
+		case <-time.After(time.Second):
+		}
+		// If each waited for the other, neither would ever go on.
+		if time.Since(began) < longestStop && !own.WaitsForSystemd() {
+			_ = service.ExtendStop(stopExtension) // Without it systemd stops waiting, and kills nothing.
+		}
+	}
+}

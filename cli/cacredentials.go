@@ -1,0 +1,166 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/x509"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/client/credentials"
+	"github.com/bunraku-project/bunraku/internal/identity/pki"
+	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
+)
+
+// credentialsOrder is what `ca credentials` is asked for.
+type credentialsOrder struct {
+	name, role, path, dataDir string
+	servers                   []string
+	lifetime                  time.Duration
+	force                     bool
+}
+
+func newCACredentialsCommand() *cobra.Command {
+	var o credentialsOrder
+	cmd := &cobra.Command{
+		Use:   "credentials NAME --role ROLE",
+		Short: "Make credentials for a person, a program or a service",
+		Long: `Make credentials for a person, a program or a service. The key is made here, and
+never sent. Beside the PEM file goes a JSON file for "nats --context".
+
+  watch     follow events, and list nodes and jobs
+  run       also request and cancel runs
+  admin     also enrol, revoke and purge, and make credentials
+  service   be one of the server's services, which can read every secret`,
+		Args: cobra.ExactArgs(1),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.role, "role", "", "watch, run, admin or service")
+	flags.StringVar(&o.path, "out", "", "the `FILE` to write (default NAME.pem)")
+	flags.BoolVar(&o.force, "force", false, "replace files that exist")
+	flags.Var((*lifetime)(&o.lifetime), "ttl", "how long they last (default 1y, or 5y for a service)")
+	flags.StringSliceVar(&o.servers, "server", nil, "the bus's `HOST:PORT` to write into them (default: those that the server gives out)")
+	flags.StringVar(&o.dataDir, "datadir", "", "sign with the authority in the server's `FOLDER`, and use no bus")
+	cobra.CheckErr(cmd.MarkFlagRequired("role"))
+	online := asAdmin(cmd, o.overBus).RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := o.prepare(args[0]); err != nil {
+			return err
+		}
+		if o.dataDir == "" {
+			return online(cmd, args)
+		}
+		return o.offline(cmd.OutOrStdout())
+	}
+	return cmd
+}
+
+// prepare finds what it can that is wrong before anything is issued.
+func (o *credentialsOrder) prepare(name string) (err error) {
+	if err := events.CheckOperator(name); err != nil {
+		return err
+	}
+	o.name = name
+	if o.path, err = filepath.Abs(cmp.Or(o.path, name+".pem")); err != nil {
+		return err
+	}
+	for _, path := range []string{o.path, o.contextPath()} {
+		if _, err := os.Lstat(path); err == nil && !o.force {
+			return fmt.Errorf("%s exists: give another --out, or --force", path)
+		}
+	}
+	return os.MkdirAll(filepath.Dir(o.path), 0o700)
+}
+
+func (o *credentialsOrder) contextPath() string { return strings.TrimSuffix(o.path, ".pem") + ".json" }
+
+func (o *credentialsOrder) offline(out io.Writer) error {
+	authority, err := pki.Open(caDir(o.dataDir))
+	if err != nil {
+		return err
+	}
+	if len(o.servers) == 0 {
+		if admin, err := credentials.Load(filepath.Join(o.dataDir, adminCredentialsFile)); err == nil {
+			o.servers = admin.Servers()
+		}
+	}
+	made, err := authority.Credentials(bus.Role(o.role), o.name, o.lifetime, o.servers)
+	if err != nil {
+		return err
+	}
+	return o.write(out, made)
+}
+
+func (o *credentialsOrder) overBus(ctx context.Context, caller bus.Caller, out io.Writer, _ []string) error {
+	key, err := credentials.NewKey()
+	if err != nil {
+		return err
+	}
+	request, err := pki.NewRequest(o.name, key, pki.Attributes{})
+	if err != nil {
+		return err
+	}
+	issued, err := bus.IssueCredentials.Call(ctx, caller, bus.CredentialsRequest{Request: request, Role: bus.Role(o.role), Lifetime: o.lifetime})
+	if err != nil {
+		return err
+	}
+	certificate, err := x509.ParseCertificate(issued.Certificate)
+	if err != nil {
+		return err
+	}
+	busCA, err := x509.ParseCertificate(issued.BusCA)
+	if err != nil {
+		return err
+	}
+	if len(o.servers) == 0 {
+		o.servers = issued.Servers
+	}
+	made, err := credentials.New(certificate, key, busCA, o.servers)
+	if err != nil {
+		return err
+	}
+	return o.write(out, made)
+}
+
+// natsContext is a context of the stock nats tool, in that tool's format.
+type natsContext struct {
+	Description     string `json:"description"`
+	URL             string `json:"url,omitempty"`
+	Cert            string `json:"cert"`
+	Key             string `json:"key"`
+	CA              string `json:"ca"`
+	TLSFirst        bool   `json:"tls_first"`
+	JetStreamPrefix string `json:"jetstream_api_prefix,omitempty"`
+}
+
+func (o *credentialsOrder) write(out io.Writer, made *credentials.Credentials) error {
+	stock := natsContext{
+		Description: fmt.Sprintf("Bunraku: %s, with the role %s", o.name, o.role),
+		URL:         strings.Join(made.Servers(), ","), Cert: o.path, Key: o.path, CA: o.path, TLSFirst: true,
+	}
+	if bus.Role(o.role) != bus.RoleService {
+		stock.JetStreamPrefix = events.JetStreamPrefix(o.name)
+	}
+	var text bytes.Buffer
+	if err := printIndented(&text, stock); err != nil {
+		return err
+	}
+	if err := made.Save(o.path); err != nil {
+		return err
+	}
+	if err := atomicfile.Write(o.contextPath(), text.Bytes(), 0o600); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintf(out, "Wrote credentials of the role %s, which expire on %s. Use them with:\n  bunraku watch --credentials %s\n  nats --context %s sub '%s'\n",
+		o.role, made.Certificate().NotAfter.Format(time.DateOnly), o.path, o.contextPath(), events.SubjectAllRecords)
+	return err
+}

@@ -1,0 +1,161 @@
+package cli
+
+// This file works out what code reads as $settings::name and Puppet[name].
+
+import (
+	"net"
+	"net/url"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/pkg/facts"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// processSettings returns what is true of this process, whatever the command.
+func processSettings() *value.Hash {
+	settings := value.NewHash(32)
+	putText(settings, "certname", facts.HostName())
+	account, err := user.Current()
+	if err == nil {
+		putText(settings, "user", account.Username)
+	}
+	group, err := user.LookupGroupId(strconv.Itoa(os.Getgid()))
+	if err == nil {
+		putText(settings, "group", group.Name)
+	}
+	return settings
+}
+
+// putText leaves out a setting that has no value.
+func putText(settings *value.Hash, name, text string) {
+	if text != "" {
+		settings.Put(name, value.String(text))
+	}
+}
+
+// putPaths sets a path or a list of them. They are made absolute, since code may use them from another folder.
+func putPaths(settings *value.Hash, name, list string) {
+	paths := filepath.SplitList(list)
+	for i, path := range paths {
+		absolute, err := filepath.Abs(path)
+		if err == nil {
+			paths[i] = absolute
+		}
+	}
+	putText(settings, name, strings.Join(paths, string(filepath.ListSeparator)))
+}
+
+func putConfDir(settings *value.Hash, dir string) {
+	putPaths(settings, "confdir", dir)
+	putPaths(settings, "config", filepath.Join(dir, "puppet.conf"))
+}
+
+// putVarDir sets vardir and the folders below it, unless there is none.
+func putVarDir(settings *value.Hash, dir string) {
+	if dir == "" {
+		return
+	}
+	putPaths(settings, "vardir", dir)
+	putPaths(settings, "libdir", filepath.Join(dir, "lib"))
+	putPaths(settings, "statedir", filepath.Join(dir, "state"))
+}
+
+// putNodeFolders sets the places that a node has in its vardir.
+func putNodeFolders(settings *value.Hash, varDir string) {
+	putVarDir(settings, varDir)
+	putPaths(settings, "ssldir", filepath.Join(varDir, "ssl"))
+	putPaths(settings, "clientbucketdir", filepath.Join(varDir, "clientbucket"))
+	putPaths(settings, "lastrunreport", filepath.Join(varDir, "state", "last_run_report.yaml"))
+	putPaths(settings, "lastrunfile", filepath.Join(varDir, "state", "last_run_summary.yaml"))
+}
+
+// addSettings adds those of a run of `bunraku apply`.
+func (f *applyFlags) addSettings(settings *value.Hash) {
+	putNodeFolders(settings, f.run.VarDir)
+	putText(settings, "certname", f.certname)
+	putPaths(settings, "lastrunreport", f.run.ReportFile)
+	putPaths(settings, "lastrunfile", f.run.SummaryFile)
+	settings.Put("noop", value.Boolean(f.run.Noop))
+	settings.Put("show_diff", value.Boolean(f.run.ShowDiff))
+	settings.Put("tags", value.String(strings.Join(f.run.Tags, ",")))
+	settings.Put("skip_tags", value.String(strings.Join(f.run.SkipTags, ",")))
+	settings.Put("preprocess_deferred", value.Boolean(f.preprocessDeferred))
+}
+
+// codeSettings returns those of an agent that reaches the bus at the given addresses. Each run adds its own noop.
+func (f *agentFlags) codeSettings(certname string, servers []string) *value.Hash {
+	settings := processSettings()
+	putConfDir(settings, f.confDir)
+	putNodeFolders(settings, f.run.VarDir)
+	putPaths(settings, "ssldir", f.identity.SSLDir)
+	putPaths(settings, "csr_attributes", f.identity.CSRAttributes)
+	putPaths(settings, "codedir", defaultCodeDir)
+	putPaths(settings, "environmentpath", filepath.Join(defaultCodeDir, "environments"))
+	putText(settings, "certname", certname)
+	putServer(settings, servers)
+	if f.run.RunInterval > 0 {
+		settings.Put("runinterval", value.Integer(f.run.RunInterval/time.Second))
+	}
+	settings.Put("onetime", value.Boolean(f.onetime))
+	settings.Put("daemonize", value.Boolean(false))
+	settings.Put("usecacheonfailure", value.Boolean(f.run.UseCache))
+	settings.Put("show_diff", value.Boolean(f.run.ShowDiff))
+	settings.Put("tags", value.String(strings.Join(f.run.Tags, ",")))
+	settings.Put("skip_tags", value.String(strings.Join(f.run.SkipTags, ",")))
+	settings.Put("preprocess_deferred", value.Boolean(f.preprocessDeferred))
+	return settings
+}
+
+// putServer sets the host of the first address of the bus. Its port is left out, since code would speak HTTPS to it.
+func putServer(settings *value.Hash, addresses []string) {
+	if len(addresses) == 0 {
+		return
+	}
+	address := addresses[0]
+	if !strings.Contains(address, "://") {
+		address = "//" + address
+	}
+	parsed, err := url.Parse(address)
+	if err == nil {
+		putText(settings, "server", parsed.Hostname())
+	}
+}
+
+// addSettings adds those of a server to what its compiler's flags give.
+func (f *serverFlags) addSettings(settings *value.Hash) {
+	putVarDir(settings, f.FunctionData)
+	putText(settings, "server", facts.HostName())
+	putServer(settings, f.Servers)
+	putServer(settings, f.Advertise)
+	putPaths(settings, "cadir", f.CA.Dir)
+	switch autosign := f.CA.Autosign; autosign {
+	case "true", "false":
+		settings.Put("autosign", value.Boolean(autosign == "true"))
+	default:
+		putPaths(settings, "autosign", autosign)
+	}
+	putText(settings, "external_nodes", f.compiler.externalNodes)
+	if len(f.Compiler.Classifier) > 0 {
+		putText(settings, "node_terminus", "exec")
+	}
+	_, port, _ := net.SplitHostPort(f.Gateway.Listen)
+	number, _ := strconv.Atoi(port)
+	if number > 0 {
+		for _, name := range []string{"serverport", "masterport", "ca_port"} {
+			settings.Put(name, value.Integer(number))
+		}
+	}
+}
+
+// devSettings returns what the compiler and the agents of `bunraku dev` have in common.
+func devSettings() *value.Hash {
+	settings := processSettings()
+	putConfDir(settings, defaultConfDir)
+	putText(settings, "server", "localhost")
+	return settings
+}

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/bunraku-project/bunraku/services/compiler"
+)
+
+// compilerFlags are the server's settings for the compiler.
+type compilerFlags struct {
+	code                         environmentFlags
+	nodeTerminus, externalNodes  string
+	agentEnvironment, exportRuns bool
+	cfg                          compiler.Config
+}
+
+func (f *compilerFlags) register(flags *pflag.FlagSet) {
+	f.code.registerFolders(flags)
+	f.code.registerDialect(flags)
+	flags.StringVar(&f.code.name, "environment", defaultEnvironment, "`name` of the environment for nodes that are given none")
+	flags.BoolVar(&f.agentEnvironment, "allow-agent-environment", true, "let an agent choose its environment, unless the classifier does")
+	flags.StringVar(&f.nodeTerminus, "node-terminus", "", "what classifies nodes (`kind`): plain or exec (default exec if there is --external-nodes)")
+	flags.StringVar(&f.externalNodes, "external-nodes", "none", "the node classifier's `command`, which is given the node's name")
+	flags.StringVar(&f.cfg.TrustedExternal, "trusted-external-command", "", "`program`, or folder of programs, that gives $trusted['external']")
+	durationFlag(flags, &f.cfg.CommandTimeout, "classifier-timeout", compiler.DefaultCommandTimeout, "how long the classifier or a trusted external command may take")
+	durationFlag(flags, &f.cfg.CompileTimeout, "compile-timeout", compiler.DefaultCompileTimeout, "how long one compile may take")
+	flags.IntVar(&f.cfg.Workers, "compile-workers", 0, "`number` of catalogs compiled at once (default one for each CPU)")
+	flags.IntVar(&f.cfg.MaxEnvironments, "max-environments", compiler.DefaultMaxEnvironments, "`number` of environments kept parsed in memory")
+	flags.BoolVar(&f.exportRuns, "export-runs", true, "run the nodes that collect exported resources when those change")
+	durationFlag(flags, &f.cfg.ExportDebounce, "export-debounce", compiler.DefaultExportDebounce, "how long exports must be still before their collectors run")
+	flags.IntVar(&f.cfg.ExportConcurrency, "export-concurrency", compiler.DefaultExportConcurrency, "`number` of nodes that may be running for changed exports at once")
+	durationFlag(flags, &f.cfg.ExportExpiry, "export-expiry", compiler.DefaultExportExpiry, "how long a node may be silent and keep its exports; 0 for ever")
+	flags.BoolVar(&f.cfg.DeployRuns, "deploy-runs", false, "after each deploy, run the nodes whose catalogs it changes")
+	flags.IntVar(&f.cfg.DeployConcurrency, "deploy-concurrency", compiler.DefaultDeployConcurrency, "`number` of an environment's nodes that may be running for a deploy at once")
+	durationFlag(flags, &f.cfg.Settle, "deploy-settle", time.Second, "how long changed code must be still before it is compiled")
+	durationFlag(flags, &f.cfg.DeployPause, "deploy-pause", 30*time.Second, "the same for code that has changed since r10k last finished with it")
+}
+
+// config leaves Conn and Log to the caller.
+func (f *compilerFlags) config() (compiler.Config, error) {
+	cfg := f.cfg
+	var err error
+	if cfg.Environment, err = f.code.sharedOptions(); err != nil {
+		return cfg, err
+	}
+	cfg.EnvironmentPath = filepath.SplitList(cmp.Or(f.code.environmentPath, filepath.Join(f.code.codeDir, "environments")))
+	cfg.IgnoreAgentEnvironment = !f.agentEnvironment
+	if cfg.NoExportRuns = !f.exportRuns; cfg.ExportExpiry == 0 {
+		cfg.ExportExpiry = -1
+	}
+	command := strings.Fields(f.externalNodes)
+	hasCommand := len(command) > 0 && f.externalNodes != "none"
+	// To pass over any of these would give every node an unclassified catalog.
+	switch {
+	case f.nodeTerminus != "" && f.nodeTerminus != "plain" && f.nodeTerminus != "exec":
+		return cfg, fmt.Errorf("--node-terminus is plain or exec, not '%s'", f.nodeTerminus)
+	case f.nodeTerminus == "exec" && !hasCommand:
+		return cfg, errors.New("--node-terminus exec needs --external-nodes")
+	case f.nodeTerminus == "plain" && hasCommand:
+		return cfg, errors.New("--external-nodes contradicts --node-terminus plain")
+	case hasCommand:
+		cfg.Classifier = command
+	}
+	return cfg, nil
+}

@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/identity/pki"
+	"github.com/bunraku-project/bunraku/internal/terminal"
+	"github.com/bunraku-project/bunraku/services/console"
+)
+
+func registerConsole(flags *pflag.FlagSet, cfg *console.Config) {
+	flags.StringVar(&cfg.Listen, "console-listen", "", "`address` of the web console, on loopback unless it has TLS (default "+console.DefaultListen+", or a free port if that is taken)")
+	flags.StringVar(&cfg.CertFile, "console-cert", "", "`file` with the console's TLS certificate and its chain")
+	flags.StringVar(&cfg.KeyFile, "console-key", "", "`file` with the key of --console-cert")
+}
+
+func newConsoleCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "console", Short: "Get into the web console", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(newConsoleLoginCommand())
+	return cmd
+}
+
+func newConsoleLoginCommand() *cobra.Command {
+	var operator operatorFlags
+	var address string
+	cmd := &cobra.Command{
+		Use:   "login",
+		Short: "Print a link that logs in to the web console",
+		Long: `Print a link that logs a browser in under the name and role of your credentials.
+It works once, and for ten minutes. The session lasts twelve hours, or until the
+credentials expire or are revoked.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if u, err := url.Parse(address); address != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
+				return fmt.Errorf("--url is an address such as https://console.example.com, not %q", address)
+			}
+			conn, name, err := operator.connect(newLog(cmd.ErrOrStderr(), zerolog.WarnLevel))
+			if err != nil {
+				return err
+			}
+			defer conn.Close()
+			role := bus.RoleAdmin // everyone's, on the bus of `bunraku dev`
+			if conn.Opts.Secure {
+				held, err := operator.load()
+				if err != nil {
+					return err
+				}
+				if role = pki.RoleOf(held.Certificate()); role == bus.RoleService {
+					return fmt.Errorf("%s has the role service, and the console is for the roles watch, run and admin", name)
+				}
+			}
+			login, err := bus.NewLogin(cmd.Context(), bus.OperatorCaller(conn, name), role)
+			if err != nil {
+				return fmt.Errorf("asking the console: %w", err)
+			}
+			if address != "" {
+				login.URL = strings.TrimSuffix(address, "/")
+			}
+			fmt.Fprintf(cmd.ErrOrStderr(), "This link logs in as %s, with the role %s. It works once, until %s.\n", name, role, login.Expires.Local().Format(time.TimeOnly))
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), terminal.Escape(login.Link()))
+			return err
+		},
+	}
+	operator.register(cmd.Flags())
+	cmd.Flags().StringVar(&address, "url", "", "the `URL` at which your browser reaches the console, if not the one that it gives")
+	return cmd
+}

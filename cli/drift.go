@@ -1,0 +1,192 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bunraku-project/bunraku/internal/node/ledger"
+	"github.com/bunraku-project/bunraku/internal/sys/safefs"
+	"github.com/bunraku-project/bunraku/internal/terminal"
+	"github.com/bunraku-project/bunraku/internal/text/rawtext"
+	"github.com/bunraku-project/bunraku/pkg/apply"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+const (
+	onDriftUsage     = "what to do about managed files that were edited by hand: correct, report or halt"
+	driftVarDirUsage = "the `folder` in which runs keep their state (default /var/lib/bunraku, or ~/.local/state/bunraku)"
+	// exitDrifted is the status of `bunraku drift` when there are edits.
+	exitDrifted exitStatus = 2
+)
+
+type driftFlags struct {
+	varDir string
+	wait   time.Duration
+	asJSON bool
+}
+
+// driftAction is a command's work, on the edits that its arguments choose.
+type driftAction func(cmd *cobra.Command, book *ledger.Ledger, edits []ledger.Edit) error
+
+func newDriftCommand() *cobra.Command {
+	var f driftFlags
+	cmd := &cobra.Command{
+		Use:   "drift [PATH...]",
+		Short: "Show the managed files of this machine that were edited by hand",
+		Long: "Show how managed files differ from what runs last left in them.\n" +
+			"The exit status is 0 if none does, 2 if any does, and 1 for an error.",
+		Args: cobra.ArbitraryArgs,
+		RunE: f.locked(f.list),
+	}
+	cmd.PersistentFlags().StringVar(&f.varDir, "vardir", "", driftVarDirUsage)
+	durationFlag(cmd.PersistentFlags(), &f.wait, "wait", 2*time.Minute, "how long to wait for a run in progress to end")
+	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print JSON")
+	cmd.AddCommand(&cobra.Command{
+		Use: "checksums", Short: "Print the checksum of each managed file as last written, for sha256sum -c", Args: cobra.NoArgs,
+		RunE: f.locked(func(cmd *cobra.Command, book *ledger.Ledger, _ []ledger.Edit) error {
+			return book.Checksums(cmd.OutOrStdout())
+		}),
+	}, &cobra.Command{
+		Use: "accept [PATH...]", Short: "Stop counting edits as drift; the next run applies the catalog over them",
+		RunE: f.locked(settling(func(_ context.Context, book *ledger.Ledger, edit ledger.Edit) (string, error) {
+			return "accepted " + edit.Path, book.Accept(edit)
+		})),
+	}, &cobra.Command{
+		Use: "revert [PATH...]", Short: "Back edits up, and put back what was last written",
+		RunE: f.locked(settling(f.revert)),
+	})
+	return cmd
+}
+
+func (f *driftFlags) locked(action driftAction) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, paths []string) (err error) {
+		if f.varDir == "" {
+			if f.varDir, err = defaultVarDir(); err != nil {
+				return err
+			}
+		}
+		waiting, cancel := context.WithTimeoutCause(cmd.Context(), f.wait, fmt.Errorf("it did not end within %v", f.wait))
+		defer cancel()
+		book, release, err := ledger.OpenLocked(waiting, f.varDir, func() {
+			fmt.Fprintln(cmd.ErrOrStderr(), "a run is in progress; waiting for it to end")
+		})
+		if err != nil {
+			return err
+		}
+		defer release()
+		edits, err := book.Begin(cmd.Context())
+		if err == nil {
+			edits, err = chooseEdits(book, edits, paths)
+		}
+		if err != nil {
+			return err
+		}
+		return action(cmd, book, edits)
+	}
+}
+
+// chooseEdits takes no paths to mean all.
+func chooseEdits(book *ledger.Ledger, edits []ledger.Edit, paths []string) ([]ledger.Edit, error) {
+	chosen := map[string]bool{}
+	for _, given := range paths {
+		path, err := filepath.Abs(given)
+		if err != nil {
+			return nil, err
+		}
+		spellings := []string{path, safefs.Resolve(path, false), safefs.Resolve(path, true)}
+		i := slices.IndexFunc(spellings, func(path string) bool { _, known := book.Record(path); return known })
+		if i < 0 {
+			return nil, fmt.Errorf("%s is not among the managed files, which `bunraku drift checksums` lists", path)
+		}
+		chosen[spellings[i]] = true
+	}
+	return slices.DeleteFunc(edits, func(edit ledger.Edit) bool { return len(paths) > 0 && !chosen[edit.Path] }), nil
+}
+
+// shownEdit is an element of what --json prints.
+type shownEdit struct {
+	Path     string `json:"path"`
+	State    string `json:"state"`
+	Expected string `json:"expected,omitempty"`
+	Found    string `json:"found,omitempty"`
+	Diff     string `json:"diff,omitempty"`
+	NoDiff   string `json:"no_diff,omitempty"`
+}
+
+func (f *driftFlags) list(cmd *cobra.Command, book *ledger.Ledger, edits []ledger.Edit) error {
+	out, all := cmd.OutOrStdout(), make([]shownEdit, len(edits))
+	for i, edit := range edits {
+		summary := edit.Summary()
+		shown := shownEdit{Path: edit.Path, State: "edited", Expected: summary.Expected, Found: summary.Found}
+		if summary.Deleted {
+			shown.State = "deleted"
+		}
+		shown.Diff, shown.NoDiff = book.Diff(edit)
+		shown.Path, shown.Diff, shown.NoDiff = rawtext.Show(shown.Path), rawtext.Show(shown.Diff), rawtext.Show(shown.NoDiff)
+		if all[i] = shown; f.asJSON {
+			continue
+		}
+		fmt.Fprintln(out, shown.State, terminal.Escape(shown.Path))
+		if printEscaped(out, shown.Diff); shown.NoDiff != "" {
+			fmt.Fprintln(out, "  no diff:", terminal.Escape(shown.NoDiff))
+		}
+	}
+	if f.asJSON {
+		if err := json.NewEncoder(out).Encode(all); err != nil {
+			return err
+		}
+	}
+	if len(edits) > 0 {
+		return exitDrifted
+	}
+	return nil
+}
+
+// settling goes on to the other edits after one that cannot be settled.
+func settling(settle func(context.Context, *ledger.Ledger, ledger.Edit) (said string, err error)) driftAction {
+	return func(cmd *cobra.Command, book *ledger.Ledger, edits []ledger.Edit) error {
+		var failures []error
+		for _, edit := range edits {
+			if said, err := settle(cmd.Context(), book, edit); err != nil {
+				failures = append(failures, fmt.Errorf("%s: %w", edit.Path, err))
+			} else {
+				fmt.Fprintln(cmd.OutOrStdout(), terminal.Escape(said))
+			}
+		}
+		if len(edits) == 0 {
+			fmt.Fprintln(cmd.OutOrStdout(), "there is no edit to settle")
+		}
+		return errors.Join(append(failures, book.Close(cmd.Context()))...)
+	}
+}
+
+func (f *driftFlags) revert(ctx context.Context, book *ledger.Ledger, edit ledger.Edit) (string, error) {
+	backup, err := book.Revert(ctx, edit, apply.LocalBucket(f.varDir))
+	said := "reverted " + edit.Path
+	if backup != "" {
+		if said += "; the edit is in the local bucket"; !edit.Secret {
+			said += " as " + backup
+		}
+	}
+	return said, err
+}
+
+// addDriftFact leaves the fact out, rather than call it empty, if the ledger cannot be read.
+func addDriftFact(cmd *cobra.Command, varDir string, facts *value.Hash) {
+	var survey apply.DriftSurvey
+	if varDir != "" {
+		var err error
+		if survey, err = apply.SurveyDrift(cmd.Context(), varDir); err != nil {
+			facts.Put(ledger.Fact, value.Unknown{Fact: ledger.Fact, Cause: err.Error()})
+			return
+		}
+	}
+	survey.AddFact(facts)
+}

@@ -1,0 +1,271 @@
+// Package bucketclient finds backups, in a node's bucket and on the server, and restores them.
+package bucketclient
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/client/blob"
+	"github.com/bunraku-project/bunraku/internal/node/backupindex"
+	"github.com/bunraku-project/bunraku/internal/node/filebucket"
+)
+
+const shortestDigest = 4
+
+// Server is the way to the server's bucket, as a node or as an operator.
+type Server struct {
+	Caller bus.Caller
+	List   bus.Method[backupindex.Query, []backupindex.Entry]
+	Read   bus.Method[bus.BackupReadRequest, bus.Chunk]
+}
+
+// Finder looks in a local bucket, on the server, or first in one and then on the other.
+type Finder struct {
+	// Local is empty for an operator.
+	Local filebucket.Bucket
+	// Connect is nil if there is no server. It may be called many times.
+	Connect func() (Server, error)
+	// Node, if set, is the only node whose backups are found.
+	Node string
+	// Warn is told what went wrong with one bucket, when the other could still be used.
+	Warn func(error)
+
+	// fetched holds what has been read from the server.
+	fetched filebucket.Bucket
+}
+
+// Close removes what was fetched from the server.
+func (f *Finder) Close() {
+	if f.fetched != "" {
+		_ = os.RemoveAll(string(f.fetched))
+	}
+}
+
+func (f *Finder) local(q backupindex.Query) ([]backupindex.Entry, error) {
+	if f.Local == "" {
+		return nil, nil
+	}
+	entries, err := f.Local.Entries()
+	return slices.DeleteFunc(entries, func(e backupindex.Entry) bool { return !q.Matches(e) }), err
+}
+
+func (f *Finder) remote(ctx context.Context, q backupindex.Query) ([]backupindex.Entry, error) {
+	server, err := f.Connect()
+	if err != nil {
+		return nil, err
+	}
+	q.Node = f.Node
+	q.Path, q.RawPath = backupindex.SplitPath(q.File())
+	return server.List.Call(ctx, server.Caller, q)
+}
+
+// List returns the entries of both buckets that match, with the notes of what has been pruned, oldest first.
+func (f *Finder) List(ctx context.Context, q backupindex.Query) ([]backupindex.Entry, error) {
+	entries, err := f.listWithForgotten(ctx, q)
+	return slices.DeleteFunc(entries, isForgotten), err
+}
+
+func isForgotten(e backupindex.Entry) bool { return e.Omitted == backupindex.Forgotten }
+
+func (f *Finder) listWithForgotten(ctx context.Context, q backupindex.Query) ([]backupindex.Entry, error) {
+	q.WithGaps = true
+	entries, err := f.local(q)
+	if err != nil || f.Connect == nil {
+		return entries, err
+	}
+	remote, err := f.remote(ctx, q)
+	if err != nil && f.Local != "" {
+		f.Warn(fmt.Errorf("the server's backups are left out: %w", err))
+		return entries, nil
+	}
+	held := map[string]bool{}
+	for _, e := range entries {
+		held[e.ID()] = true
+	}
+	for _, e := range remote {
+		if !held[e.ID()] || e.IsGap() {
+			entries = append(entries, e)
+		}
+	}
+	entries = withoutFilledGaps(entries)
+	backupindex.Sort(entries)
+	return entries, err
+}
+
+// withoutFilledGaps drops the note of a backup that one bucket has pruned, if the other has that backup or the same note.
+// Both know a backup by the node's time.
+func withoutFilledGaps(entries []backupindex.Entry) []backupindex.Entry {
+	moment := func(e backupindex.Entry) string { return e.RunID + e.Time.Format(time.RFC3339Nano) + e.File() }
+	known := map[string]bool{}
+	for _, e := range entries {
+		known[moment(e)] = known[moment(e)] || !e.IsGap()
+	}
+	return slices.DeleteFunc(entries, func(e backupindex.Entry) bool {
+		isFilled := e.Omitted == backupindex.Pruned && known[moment(e)]
+		known[moment(e)] = true
+		return isFilled
+	})
+}
+
+// Version names one backup.
+type Version struct {
+	backupindex.Query
+	// At, if set, asks for what the path held then, which is what its next backup holds.
+	At time.Time
+}
+
+// Add narrows a version down by a digest or a prefix of one, or else by a path.
+func (v *Version) Add(name string) (err error) {
+	digest := strings.ToLower(strings.TrimPrefix(name, "{sha256}"))
+	if len(digest) >= shortestDigest && len(digest) <= 64 && strings.Trim(digest, "0123456789abcdef") == "" {
+		v.SHA256 = digest
+		return nil
+	}
+	v.Path, err = filepath.Abs(name)
+	return err
+}
+
+// Find returns the one backup that a version names: with no run or time, the latest that matches.
+func (f *Finder) Find(ctx context.Context, v Version) (backupindex.Entry, error) {
+	if !v.At.IsZero() && v.SHA256 == "" && v.RunID == "" {
+		return f.findAt(ctx, v)
+	}
+	entries, err := f.Candidates(ctx, v)
+	if err != nil {
+		return backupindex.Entry{}, err
+	}
+	found := entries[len(entries)-1]
+	if v.RunID != "" || !v.At.IsZero() {
+		found = entries[0]
+	}
+	if v.RunID != "" && v.SHA256 == "" && found.Interim && !found.Created {
+		found = found.AsGap() // Only what the run itself wrote is left.
+	}
+	if found.SHA256 == "" {
+		return found, fmt.Errorf("what %s held until %s is gone: %s", found.Path, found.Time.Format(time.RFC3339), found.Omitted)
+	}
+	return found, nil
+}
+
+// findAt returns the backup of what a path held at a time, and never a later one in its place.
+func (f *Finder) findAt(ctx context.Context, v Version) (backupindex.Entry, error) {
+	v.Exact = true
+	entries, err := f.listWithForgotten(ctx, v.Query)
+	if err != nil {
+		return backupindex.Entry{}, err
+	}
+	when := v.At.Format(time.RFC3339)
+	mayBeForgotten := slices.ContainsFunc(entries, func(e backupindex.Entry) bool { return isForgotten(e) && !e.Time.Before(v.At) })
+	entries = slices.DeleteFunc(entries, isForgotten)
+	first := slices.IndexFunc(entries, func(e backupindex.Entry) bool { return !e.Time.Before(v.At) })
+	var found backupindex.Entry
+	switch {
+	// A path is forgotten only whole, so an earlier entry shows that this one was not.
+	case mayBeForgotten && (first == 0 || len(entries) == 0):
+		found.Omitted = backupindex.Forgotten
+	case first < 0:
+		return found, fmt.Errorf("%s has no backup from %s or later, which would hold what it was then", v.Path, when)
+	default:
+		found = entries[first].AsOf(v.At)
+	}
+	if found.Directory {
+		return found, fmt.Errorf("%s was a directory at %s", v.Path, when)
+	}
+	if found.SHA256 == "" {
+		return found, fmt.Errorf("what %s held at %s is gone: %s", v.Path, when, found.Omitted)
+	}
+	return found, nil
+}
+
+// Candidates returns the entries among which [Finder.Find] chooses, of which there is at least one.
+func (f *Finder) Candidates(ctx context.Context, v Version) ([]backupindex.Entry, error) {
+	latest := v.RunID == "" && v.At.IsZero()
+	unfit := func(e backupindex.Entry) bool {
+		return v.Path != "" && e.File() != v.Path || e.Directory || e.Time.Before(v.At) || latest && e.SHA256 == ""
+	}
+	entries, err := f.local(v.Query)
+	// The node has the latest backup if it has any. An earlier one may be left only on the server.
+	if entries = slices.DeleteFunc(entries, unfit); err == nil && (len(entries) == 0 || !latest) {
+		entries, err = f.List(ctx, v.Query)
+		entries = slices.DeleteFunc(entries, unfit)
+	}
+	switch name := strings.TrimSpace(v.Path + " " + v.SHA256); {
+	case err != nil:
+		return nil, err
+	case len(entries) == 0 && !v.At.IsZero():
+		return nil, fmt.Errorf("%s has no backup from %s or later, which would hold what it was then", name, v.At.Format(time.RFC3339))
+	case len(entries) == 0:
+		return nil, fmt.Errorf("there is no such backup of %s", name)
+	case v.SHA256 != "":
+		err = Unique(entries, "digest", func(e backupindex.Entry) string { return e.SHA256 })
+	}
+	if err == nil && v.RunID != "" {
+		err = Unique(entries, "run", func(e backupindex.Entry) string { return e.RunID })
+	}
+	return entries, err
+}
+
+// Unique fails if entries differ in some respect.
+func Unique(entries []backupindex.Entry, respect string, of func(backupindex.Entry) string) error {
+	for _, e := range entries {
+		if of(e) != of(entries[0]) {
+			return fmt.Errorf("more than one %s matches, such as %q and %q", respect, of(entries[0]), of(e))
+		}
+	}
+	return nil
+}
+
+// Holder returns a bucket on this machine that has an entry's content, verified.
+func (f *Finder) Holder(ctx context.Context, e backupindex.Entry) (filebucket.Bucket, error) {
+	var localErr error
+	if f.Local != "" {
+		if localErr = f.Local.Verify(e.SHA256); localErr == nil || f.Connect == nil {
+			return f.Local, localErr
+		}
+	}
+	if f.fetched != "" && f.fetched.Verify(e.SHA256) == nil {
+		return f.fetched, nil
+	}
+	if err := f.fetch(ctx, e); err != nil {
+		return "", errors.Join(localErr, fmt.Errorf("from the server: %w", err))
+	}
+	if errors.Is(localErr, filebucket.ErrDamaged) {
+		f.Warn(fmt.Errorf("%w; the server's copy is used", localErr))
+	}
+	return f.fetched, nil
+}
+
+func (f *Finder) fetch(ctx context.Context, e backupindex.Entry) error {
+	server, err := f.Connect()
+	if err != nil {
+		return err
+	}
+	copies, err := f.remote(ctx, backupindex.Query{SHA256: e.SHA256, Path: e.File(), Exact: true})
+	if err == nil && len(copies) == 0 {
+		// Any backup of the same content will do: this one may never have left the node.
+		copies, err = f.remote(ctx, backupindex.Query{SHA256: e.SHA256})
+	}
+	if err != nil {
+		return err
+	} else if len(copies) == 0 {
+		return fmt.Errorf("it has no backup with the digest %s", e.SHA256)
+	}
+	if f.fetched == "" {
+		dir, err := os.MkdirTemp("", "bunraku-bucket-")
+		if err != nil {
+			return err
+		}
+		f.fetched = filebucket.Bucket(dir)
+	}
+	_, err = f.fetched.Add(ctx, e, blob.Join(blob.Ref{SHA256: e.SHA256, Size: e.Size}, func(index int) ([]byte, error) {
+		return server.Read.Call(ctx, server.Caller, bus.BackupReadRequest{Backup: copies[len(copies)-1], Index: index})
+	}))
+	return err
+}

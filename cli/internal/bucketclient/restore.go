@@ -1,0 +1,111 @@
+package bucketclient
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/node/backupindex"
+	"github.com/bunraku-project/bunraku/internal/node/filebucket"
+	"github.com/bunraku-project/bunraku/internal/terminal"
+)
+
+// BeforeRun returns, for each path that a run replaced or removed, what it was before. A directory precedes what was in it.
+func (f *Finder) BeforeRun(ctx context.Context, q backupindex.Query) ([]backupindex.Entry, error) {
+	entries, err := f.List(ctx, q)
+	if err != nil {
+		return nil, err
+	} else if len(entries) == 0 {
+		return nil, fmt.Errorf("there are no such backups of the run %s: it replaced nothing, or they have been pruned", q.RunID)
+	}
+	if err := Unique(entries, "run", func(e backupindex.Entry) string { return e.RunID }); err != nil {
+		return nil, err
+	}
+	first := map[string]backupindex.Entry{}
+	for _, e := range entries {
+		if known, seen := first[e.File()]; !e.Created && (!seen || known.Interim && !e.Interim) {
+			first[e.File()] = e
+		}
+	}
+	entries = entries[:0]
+	for _, e := range first {
+		if e.Interim {
+			e.Omitted = backupindex.Pruned // Only what the run itself wrote is left.
+		}
+		entries = append(entries, e)
+	}
+	slices.SortFunc(entries, func(a, b backupindex.Entry) int { return strings.Compare(a.File(), b.File()) })
+	return entries, nil
+}
+
+// Restoration says how to put files back. Its caller holds the run lock.
+type Restoration struct {
+	// Run takes the backups of what is replaced.
+	Run *filebucket.Run
+	Out io.Writer
+	// Partial goes on though some content is pruned, missing or damaged.
+	Partial, Noop bool
+}
+
+func (r Restoration) say(outcome string, e backupindex.Entry, detail string) {
+	fmt.Fprintf(r.Out, "%-14s %s%s\n", outcome, terminal.Escape(e.File()), terminal.Escape(detail))
+}
+
+// Restore checks all the entries, and only then puts them back. It fails if any is left out.
+func (f *Finder) Restore(ctx context.Context, entries []backupindex.Entry, r Restoration) error {
+	type step struct {
+		backupindex.Entry
+		from filebucket.Bucket
+	}
+	var steps []step
+	var failed, neverKept int
+	fail := func(e backupindex.Entry, err error) {
+		failed++
+		r.say("cannot restore", e, ": "+strings.ReplaceAll(err.Error(), "\n", "; "))
+	}
+	for _, e := range entries {
+		if e.Omitted != "" {
+			if fail(e, errors.New(e.Omitted)); e.Omitted != backupindex.Pruned {
+				neverKept++
+			}
+			continue
+		}
+		var from filebucket.Bucket
+		inPlace, err := filebucket.InPlace(e)
+		if err == nil && !inPlace && !e.Directory {
+			from, err = f.Holder(ctx, e)
+		}
+		switch {
+		case err != nil:
+			fail(e, err)
+		case inPlace:
+			r.say("unchanged", e, "")
+		default:
+			steps = append(steps, step{e, from})
+		}
+	}
+	if failed > neverKept && !r.Partial && len(steps) > 0 {
+		return errors.New("nothing was changed; --partial restores what can be")
+	}
+	for _, s := range steps {
+		if r.Noop {
+			r.say("would restore", s.Entry, "")
+		} else if err := ctx.Err(); err != nil {
+			fail(s.Entry, err)
+		} else if err := r.Run.Restore(ctx, s.Entry, s.from); err != nil {
+			fail(s.Entry, err)
+		} else {
+			r.say("restored", s.Entry, "")
+		}
+	}
+	if r.Run.Wrote() {
+		fmt.Fprintf(r.Out, "What this replaced is backed up as the run %s.\n", r.Run.ID())
+	}
+	if failed > 0 {
+		return fmt.Errorf("%d of %d paths cannot be restored", failed, len(entries))
+	}
+	return nil
+}

@@ -1,0 +1,180 @@
+package impactreport
+
+import (
+	"encoding/json"
+	"fmt"
+	"html"
+	"io"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/fleet/impact"
+	"github.com/bunraku-project/bunraku/internal/terminal"
+)
+
+const (
+	// mostNodes is how many nodes a heading names. The JSON has them all.
+	mostNodes = 6
+	// GitHub takes a comment of 65,536 characters. One group gets only a part, so that others are seen too.
+	markdownRoom, markdownGroupRoom = 56_000, 20_000
+	formatVersion                   = 1
+)
+
+// Document is a report with what it compares.
+type Document struct {
+	From, To string
+	*impact.Report
+}
+
+// phrase says what a verdict means for a number of nodes.
+func phrase(verdict impact.Verdict, nodes int) string {
+	return countNodes(nodes) + " " + map[impact.Verdict]string{
+		impact.Broken: "would break", impact.Unknown: "could not be tried", impact.Changed: "would change",
+		impact.Fixed: "would compile again", impact.Failing: "would still not compile",
+		impact.Skipped: "had no stored facts", impact.Unchanged: "would not change",
+	}[verdict]
+}
+
+func countNodes(n int) string {
+	if n == 1 {
+		return "1 node"
+	}
+	return fmt.Sprintf("%d nodes", n)
+}
+
+func (d Document) summary() string {
+	var parts []string
+	counts := d.Counts()
+	for _, verdict := range impact.Verdicts() {
+		if counts[verdict] > 0 {
+			parts = append(parts, phrase(verdict, counts[verdict]))
+		}
+	}
+	return strings.Join(parts, ", ") + "."
+}
+
+func heading(g *impact.Group) string {
+	return phrase(g.Verdict, len(g.Nodes)) + ": " + terminal.Escape(impact.Some(g.Nodes, mostNodes))
+}
+
+func details(g *impact.Group) []string {
+	lines := g.Lines()
+	if g.Omitted {
+		lines = append(lines, "  There is no room for more details. Name one of these nodes to see them.")
+	}
+	return lines
+}
+
+func describe(l *impact.Limit) string {
+	return terminal.Escape(l.Text) + " (" + countNodes(l.Nodes) + ")"
+}
+
+// Text prints for a terminal or a log.
+func (d Document) Text(screen terminal.Screen) error {
+	var out strings.Builder
+	styles := map[byte]terminal.Style{'+': terminal.Green, '-': terminal.Red, '~': terminal.Cyan, '!': terminal.Yellow}
+	for _, g := range d.Groups {
+		if g.Verdict == impact.Unchanged {
+			continue
+		}
+		fmt.Fprintln(&out, screen.Paint(terminal.Bold, heading(g)))
+		for _, line := range details(g) {
+			fmt.Fprintln(&out, screen.Paint(styles[line[0]], line))
+		}
+		fmt.Fprintln(&out)
+	}
+	for _, limit := range d.Limits {
+		fmt.Fprintln(&out, screen.Paint(terminal.Yellow, "limit: ")+describe(limit))
+	}
+	fmt.Fprintln(&out, screen.Paint(terminal.Bold, terminal.Escape("From "+d.From+" to "+d.To+": ")+d.summary()))
+	_, err := io.WriteString(screen.Out, out.String())
+	return err
+}
+
+// JSON prints one object, which has every node.
+func (d Document) JSON(out io.Writer) error {
+	encoded, err := json.Marshal(struct {
+		Version int                    `json:"version"`
+		From    string                 `json:"from"`
+		To      string                 `json:"to"`
+		Counts  map[impact.Verdict]int `json:"counts"`
+		*impact.Report
+	}{formatVersion, d.From, d.To, d.Counts(), d.Report})
+	if err == nil {
+		_, err = out.Write(append(terminal.EscapeJSON(encoded), '\n'))
+	}
+	return err
+}
+
+// Markdown prints a comment for a pull request. Text from nodes and code stands only
+// in fences and <code>, where it can be no markup, link or mention.
+func (d Document) Markdown(to io.Writer) error {
+	var out strings.Builder
+	code := func(text string) string {
+		return "<code>" + strings.NewReplacer("`", "&#96;", "*", "&#42;", "_", "&#95;", "[", "&#91;", `\`, "&#92;", "~", "&#126;").Replace(html.EscapeString(terminal.Escape(text))) + "</code>"
+	}
+	fmt.Fprintf(&out, "### Impact of %s on %s\n\n**%s**\n", code(d.To), code(d.From), d.summary())
+	if len(d.Limits) > 0 {
+		var lines []string
+		for _, limit := range d.Limits {
+			lines = append(lines, describe(limit))
+		}
+		fmt.Fprintf(&out, "\nLimits:\n\n%s", fenced("text", lines, markdownGroupRoom/4))
+	}
+	shown, left := 0, 0
+	for _, g := range d.Groups {
+		if g.Verdict == impact.Unchanged {
+			continue
+		}
+		room := min(markdownRoom-out.Len(), markdownGroupRoom)
+		if room <= 0 {
+			left++
+			continue
+		}
+		open := ""
+		if shown++; shown <= 3 {
+			open = " open"
+		}
+		fmt.Fprintf(&out, "\n<details%s><summary>%s: %s</summary>\n\n%s\n</details>\n", open, phrase(g.Verdict, len(g.Nodes)), code(impact.Some(g.Nodes, mostNodes)), fenced("diff", details(g), room))
+	}
+	if left > 0 {
+		fmt.Fprintf(&out, "\nGroups that do not fit here: %d. The text and the JSON have them.\n", left)
+	}
+	_, err := io.WriteString(to, out.String())
+	return err
+}
+
+// fenced gives as many lines as fit, in a fence that none of them can close.
+func fenced(language string, lines []string, room int) string {
+	var body strings.Builder
+	for i, line := range lines {
+		if body.Len()+len(line) > room {
+			fmt.Fprintf(&body, "  Lines that do not fit here: %d.\n", len(lines)-i)
+			break
+		}
+		body.WriteString(line + "\n")
+	}
+	if body.Len() == 0 {
+		return ""
+	}
+	fence := "```"
+	for strings.Contains(body.String(), fence) {
+		fence += "`"
+	}
+	return fence + language + "\n" + body.String() + fence + "\n"
+}
+
+// Progress returns a function that draws a bar on a terminal, and one that takes it away.
+func Progress(screen terminal.Screen, total int) (draw func(done int), erase func()) {
+	if screen.Size == nil {
+		return func(int) {}, func() {}
+	}
+	draw = func(done int) {
+		width, _ := screen.Size()
+		count := fmt.Sprintf(" %d/%d", done, total)
+		cells := max(min(width-len(count)-1, 40), 0)
+		filled := cells * done / total
+		fmt.Fprint(screen.Out, "\r", screen.Paint(terminal.Cyan, strings.Repeat("━", filled)), screen.Paint(terminal.Faint, strings.Repeat("─", cells-filled)), count, "\x1b[K")
+	}
+	draw(0)
+	return draw, func() { fmt.Fprint(screen.Out, "\r\x1b[K") }
+}

@@ -1,0 +1,131 @@
+package impactreport
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/fleet/impact"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/lang"
+	"github.com/bunraku-project/bunraku/pkg/value"
+	"github.com/bunraku-project/bunraku/services/compiler"
+)
+
+// KnownNodes lists the server's nodes that fit a target.
+func KnownNodes(ctx context.Context, caller bus.Caller, target events.RunRequest) ([]string, error) {
+	listed, err := bus.ListNodes.Call(ctx, caller, target)
+	names := make([]string, len(listed))
+	for i, node := range listed {
+		names[i] = node.Name
+	}
+	return names, err
+}
+
+// OnServer has the server compile and compare.
+func OnServer(caller bus.Caller, sides bus.PreviewRequest) Comparer {
+	return func(ctx context.Context, node string) (result impact.Result, err error) {
+		request := sides
+		request.Node = node
+		reply, err := bus.PreviewNode.Call(ctx, caller, request)
+		if err == nil {
+			err = json.Unmarshal(reply.Result, &result)
+		}
+		return result, err
+	}
+}
+
+// WithServer compiles here, from what the server knows of the nodes.
+func WithServer(caller bus.Caller, code *compiler.Preview) Comparer {
+	return (&remote{caller: caller, code: code, exports: map[string][]lang.Export{}}).compare
+}
+
+type remote struct {
+	caller bus.Caller
+	code   *compiler.Preview
+
+	mu sync.Mutex
+	// exports are fetched once for each type, so that all nodes see the same.
+	exports map[string][]lang.Export
+	// lost is a failure of the bus during a compile, which would otherwise pass for a mistake in the code.
+	lost atomic.Pointer[error]
+}
+
+func (r *remote) compare(ctx context.Context, name string) (impact.Result, error) {
+	inputs, err := bus.PreviewInputs.Call(ctx, r.caller, bus.NodeName{Node: name})
+	switch {
+	case err != nil:
+		return impact.Result{}, err
+	case inputs.Error != "":
+		return impact.Result{Verdict: impact.Unknown, Error: inputs.Error}, nil
+	case len(inputs.Values) == 0:
+		return impact.Result{Verdict: impact.Skipped}, nil
+	}
+	node, err := impact.DecodeNode(name, inputs.Values)
+	if err != nil {
+		return impact.Result{}, err
+	}
+	node.Query = r.queriesOf(name)
+	result, err := r.code.Compare(ctx, node, r.exportsOf)
+	if lost := r.lost.Load(); lost != nil {
+		err = *lost
+	}
+	return result, err
+}
+
+// queriesOf gives both sides the same answer to the same query.
+func (r *remote) queriesOf(node string) func(context.Context, value.Value) (value.Array, error) {
+	answers := map[string]value.Array{}
+	return func(ctx context.Context, query value.Value) (value.Array, error) {
+		written := value.AppendJSON(nil, query)
+		if rows, known := answers[string(written)]; known {
+			return rows, nil
+		}
+		encoded, err := bus.PreviewQuery.Call(ctx, r.caller, bus.PreviewQueryRequest{Node: node, Query: written})
+		if refusal, refused := errors.AsType[*bus.Refusal](err); refused {
+			return nil, refusal
+		}
+		if err != nil {
+			return nil, r.lose(ctx, err)
+		}
+		parsed, err := value.ParseFacts(encoded)
+		rows, _ := parsed.(value.Array)
+		answers[string(written)] = rows
+		return rows, err
+	}
+}
+
+func (r *remote) exportsOf(ctx context.Context, typeName string) ([]lang.Export, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	exports, known := r.exports[typeName]
+	if known {
+		return exports, nil
+	}
+	listed, err := bus.PreviewExports.Call(ctx, r.caller, bus.PreviewExportsRequest{Type: typeName})
+	if err != nil {
+		return nil, r.lose(ctx, err)
+	}
+	for _, exporter := range listed {
+		var c catalog.Catalog
+		if err := c.UnmarshalJSON(exporter.Resources); err != nil {
+			return nil, r.lose(ctx, err)
+		}
+		for _, resource := range c.Resources {
+			exports = append(exports, lang.Export{Node: exporter.Node, Resource: resource})
+		}
+	}
+	r.exports[typeName] = exports
+	return exports, nil
+}
+
+func (r *remote) lose(ctx context.Context, err error) error {
+	if ctx.Err() == nil {
+		r.lost.CompareAndSwap(nil, &err)
+	}
+	return err
+}

@@ -1,0 +1,146 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/bunraku-project/bunraku/cli/internal/serverbackup"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/client/credentials"
+	"github.com/bunraku-project/bunraku/internal/identity/pki"
+	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
+	"github.com/bunraku-project/bunraku/services/ca"
+)
+
+// unfinishedMark is in the data folder from the start of a restore to its end.
+const unfinishedMark = "restore-unfinished"
+
+var errInUse = errors.New("is in use by another `bunraku server`")
+
+func (c Config) places() serverbackup.Places {
+	return serverbackup.Places{CA: c.CA.Dir, History: c.Reporter.HistoryFile, Content: c.Bucket.Dir, FunctionData: c.FunctionData}
+}
+
+// checkRestored keeps half an installation from passing for a whole one.
+func (c Config) checkRestored() error {
+	if _, err := os.Stat(filepath.Join(c.DataDir, unfinishedMark)); err == nil {
+		return fmt.Errorf("a restore into %s has not finished: empty the folder, and restore again", c.DataDir)
+	}
+	return nil
+}
+
+// Backup writes an installation to a file, whether its server runs or not. One that runs
+// with a bus of its own is found by the address in the credentials at adminFile.
+func Backup(ctx context.Context, cfg Config, adminFile, path string) (serverbackup.Manifest, error) {
+	s := &Server{cfg: cfg}
+	defer s.Stop()
+	conn, err := s.openForBackup(ctx, adminFile)
+	if err != nil {
+		return serverbackup.Manifest{}, err
+	}
+	defer conn.Close()
+	return serverbackup.Write(ctx, path, conn, cfg.places())
+}
+
+func (s *Server) openForBackup(ctx context.Context, adminFile string) (_ *nats.Conn, err error) {
+	if _, err := os.Stat(s.cfg.CA.Dir); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("there is no CA in %s: take the backup on a machine that has it", s.cfg.CA.Dir)
+	}
+	if s.authority, err = pki.Open(s.cfg.CA.Dir); err != nil {
+		return nil, err
+	}
+	if err := s.cfg.checkRestored(); err != nil {
+		return nil, err
+	}
+	if len(s.cfg.Servers) == 0 {
+		if _, err := os.Stat(filepath.Join(s.cfg.DataDir, "bus")); err != nil {
+			return nil, fmt.Errorf("%s holds no bus: give the address of the fleet's with --nats", s.cfg.DataDir)
+		}
+		if err = s.openAlone(ctx); errors.Is(err, errInUse) {
+			var admin *credentials.Credentials
+			if admin, err = credentials.Load(adminFile); err == nil {
+				s.cfg.Servers = admin.Servers()
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return s.Connect(ctx, bus.RoleService, "backup")
+}
+
+// openAlone makes a bus usable with no service at work: the server's own, on loopback, unless it is given another.
+func (s *Server) openAlone(ctx context.Context) error {
+	open := s.openIdentity
+	if len(s.cfg.Servers) == 0 {
+		s.cfg.Listen, s.cfg.Only, open = "127.0.0.1:0", nil, s.openOwnBus
+	}
+	if err := open(); err != nil {
+		return err
+	}
+	door, err := ca.AdmitServices(ctx, ca.Config{Dir: s.cfg.CA.Dir, Servers: s.cfg.Servers, Log: s.log("ca")})
+	if err == nil {
+		s.stops = append(s.stops, door.Stop)
+	}
+	return err
+}
+
+// Restore makes an installation from a backup, in folders and on a bus that are empty.
+func Restore(ctx context.Context, cfg Config, path string) (serverbackup.Manifest, error) {
+	for _, dir := range []string{cfg.DataDir, cfg.Bucket.Dir, cfg.FunctionData} {
+		entries, err := os.ReadDir(dir)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return serverbackup.Manifest{}, err
+		}
+		for _, entry := range entries {
+			if entry.Name() != "lost+found" {
+				return serverbackup.Manifest{}, fmt.Errorf("%s is not empty, and a restore replaces nothing", dir)
+			}
+		}
+	}
+	backup, err := serverbackup.Open(ctx, path)
+	if err != nil {
+		return serverbackup.Manifest{}, err
+	}
+	defer backup.Close()
+	if backup.HasContent() && cfg.Bucket.Dir == "" {
+		return serverbackup.Manifest{}, errors.New("the backup holds large files: give --content-dir")
+	}
+	if backup.HasFunctionData() && cfg.FunctionData == "" {
+		return serverbackup.Manifest{}, errors.New("the backup holds functions' data: give --function-data-dir")
+	}
+	return backup.Manifest, (&Server{cfg: cfg}).restore(ctx, backup)
+}
+
+func (s *Server) restore(ctx context.Context, backup *serverbackup.Archive) error {
+	defer s.Stop()
+	mark := filepath.Join(s.cfg.DataDir, unfinishedMark)
+	if err := errors.Join(os.MkdirAll(s.cfg.DataDir, 0o700), atomicfile.Write(mark, nil, 0o600)); err != nil {
+		return err
+	}
+	if err := backup.RestoreFiles(ctx, s.cfg.places()); err != nil {
+		return err
+	}
+	if err := s.openAlone(ctx); err != nil {
+		return err
+	}
+	conn, err := s.Connect(ctx, bus.RoleService, "restore")
+	if err != nil {
+		return err
+	}
+	err = backup.RestoreStreams(ctx, conn)
+	if err == nil {
+		err = bus.MarkRestored(ctx, conn)
+	}
+	conn.Close()
+	if s.Stop(); err != nil {
+		return err
+	}
+	return errors.Join(os.Remove(mark), atomicfile.SyncDir(s.cfg.DataDir))
+}

@@ -1,0 +1,368 @@
+// Package server wires the services of a fleet into one process, each on a connection
+// of its own, with a bus of its own unless it is given one.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	"github.com/rs/zerolog"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/embedded"
+	"github.com/bunraku-project/bunraku/internal/client/credentials"
+	"github.com/bunraku-project/bunraku/internal/identity/pki"
+	"github.com/bunraku-project/bunraku/internal/sys/filelock"
+	"github.com/bunraku-project/bunraku/services/bucket"
+	"github.com/bunraku-project/bunraku/services/ca"
+	"github.com/bunraku-project/bunraku/services/compiler"
+	"github.com/bunraku-project/bunraku/services/console"
+	"github.com/bunraku-project/bunraku/services/dispatcher"
+	"github.com/bunraku-project/bunraku/services/gateway"
+	"github.com/bunraku-project/bunraku/services/reporter"
+)
+
+// Config describes a server. The connections, addresses and logs in the services' own are filled in.
+type Config struct {
+	DataDir string
+	// Only names the services to run. Empty means all.
+	Only []string
+	// Servers are the addresses of a bus. With none, the server starts its own on Listen.
+	Servers []string
+	Listen  string
+	// Advertise are the addresses that new nodes are given. By default they are Servers,
+	// or else Listen, with HostName in place of a host that stands for all.
+	Advertise []string
+	HostName  string
+	// Credentials is a file with the role service, for a server that does not hold the CA's folder.
+	Credentials string
+	// MetricsListen is the address for metrics and health, if there is to be one.
+	MetricsListen string
+	// Profiles has that address serve Go's profiles too.
+	Profiles bool
+	Log      zerolog.Logger
+
+	CA         ca.Config
+	Bucket     bucket.Config
+	Compiler   compiler.Config
+	Console    console.Config
+	Dispatcher dispatcher.Config
+	// Gateway runs only if it has an address.
+	Gateway  gateway.Config
+	Reporter reporter.Config
+	// FunctionData is the vardir of compiles, where functions keep such things as passwords. It is empty if there is none.
+	FunctionData string
+}
+
+// Names lists the services in the order in which they start: each after those that it calls.
+func Names() []string {
+	return []string{"ca", "reporter", "bucket", "compiler", "dispatcher", "console", "gateway"}
+}
+
+// Server is the running services.
+type Server struct {
+	cfg Config
+	// authority is nil on a server that has only credentials.
+	authority *pki.Authority
+	held      *credentials.Credentials
+	monitor   *monitor
+	// own is nil on a server that uses another bus.
+	own *embedded.Server
+	// stops undo what has been started, last first.
+	stops []func()
+}
+
+// Start returns once every service is answering. It waits for a bus that is not ready, until ctx ends.
+func Start(ctx context.Context, cfg Config) (*Server, error) {
+	s := &Server{cfg: cfg, monitor: newMonitor()}
+	if err := s.start(ctx); err != nil {
+		s.Stop()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Stop lets the services finish what they have in hand, and then stops the bus if it is the server's own.
+func (s *Server) Stop() {
+	for _, stop := range slices.Backward(s.stops) {
+		stop()
+	}
+	s.stops = nil
+}
+
+// Runs reports whether the server runs a service.
+func (s *Server) Runs(service string) bool {
+	if service == "gateway" && s.cfg.Gateway.Listen == "" {
+		return false
+	}
+	return len(s.cfg.Only) == 0 || slices.Contains(s.cfg.Only, service)
+}
+
+// Advertised returns the addresses at which nodes reach the bus.
+func (s *Server) Advertised() []string { return s.cfg.Advertise }
+
+// KeepAdminCredentials makes or renews a file of credentials for the commands on this machine.
+func (s *Server) KeepAdminCredentials(path string) error {
+	return s.authority.KeepCredentials(path, bus.RoleAdmin, "admin", s.cfg.Servers)
+}
+
+func (s *Server) start(ctx context.Context) error {
+	for _, name := range s.cfg.Only {
+		if !slices.Contains(Names(), name) {
+			return fmt.Errorf("there is no service %q: they are %s", name, strings.Join(Names(), ", "))
+		}
+	}
+	if slices.Contains(s.cfg.Only, "gateway") && !s.Runs("gateway") {
+		return errors.New("the gateway needs an address, such as --gateway :8140")
+	}
+	if err := s.cfg.checkRestored(); err != nil {
+		return err
+	}
+	if err := s.openMonitor(); err != nil {
+		return err
+	}
+	open := s.openOwnBus
+	if len(s.cfg.Servers) > 0 {
+		open = s.openIdentity
+	}
+	err := embedded.AwaitRoom(ctx, s.log("bus"), func() error {
+		err := open()
+		s.monitor.setObstacle(err)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if len(s.cfg.Advertise) == 0 {
+		s.cfg.Advertise = s.cfg.Servers
+	}
+	for _, name := range Names() {
+		if s.Runs(name) {
+			if err := s.startService(ctx, name); err != nil {
+				return err
+			}
+		}
+	}
+	// Only the ca can ask the servers of a bus how they are.
+	if s.Runs("ca") {
+		return s.startService(ctx, storageWatchName)
+	}
+	return nil
+}
+
+func (s *Server) openMonitor() error {
+	for _, name := range Names() {
+		if s.Runs(name) {
+			s.monitor.set(name, nil)
+		}
+	}
+	if s.cfg.MetricsListen == "" {
+		return nil
+	}
+	address, stop, err := s.monitor.listen(s.cfg.MetricsListen, s.cfg.Profiles)
+	if err == nil {
+		s.stops = append(s.stops, stop)
+		s.cfg.Log.Info().Stringer("address", address).Msg("serving /metrics and /healthz")
+	}
+	return err
+}
+
+func (s *Server) openOwnBus() error {
+	if !s.Runs("ca") {
+		return errors.New("a bus admits nobody without the ca: add it to --only, or give --nats to join a bus that has one")
+	}
+	host, port, err := net.SplitHostPort(s.cfg.Listen)
+	if err == nil {
+		_, err = strconv.ParseUint(port, 10, 16)
+	}
+	if err != nil {
+		return fmt.Errorf("%q is not an address to listen on, such as 0.0.0.0:4222", s.cfg.Listen)
+	}
+	if err := embedded.CheckRoom(s.cfg.storeDir()); err != nil {
+		return err
+	}
+	// Two buses would ruin one store.
+	unlock, err := filelock.Try(filepath.Join(s.cfg.DataDir, "server.lock"))
+	if err != nil {
+		return err
+	}
+	if unlock == nil {
+		return fmt.Errorf("%s %w", s.cfg.DataDir, errInUse)
+	}
+	if err := s.startOwnBus(host); err != nil {
+		unlock()
+		return err
+	}
+	s.stops = append(s.stops, unlock, s.own.Stop)
+	return nil
+}
+
+func (s *Server) startOwnBus(host string) (err error) {
+	if err := ca.Init(s.cfg.CA.Dir); err != nil {
+		return err
+	}
+	if s.authority, err = pki.Open(s.cfg.CA.Dir); err != nil {
+		return err
+	}
+	if ip := net.ParseIP(host); host == "" || ip != nil && ip.IsUnspecified() {
+		host = s.cfg.HostName
+	}
+	cfg := embedded.FleetConfig{
+		Listen: s.cfg.Listen, StoreDir: s.cfg.storeDir(), Log: s.log("bus"), ClientCAs: s.authority.ClientCAs(),
+	}
+	cfg.CalloutIssuer, cfg.CalloutUser = s.authority.CalloutKeys()
+	if cfg.Certificate, err = s.authority.BusCertificate(append(hostsOf(s.cfg.Advertise), host, "localhost", "127.0.0.1", "::1")); err != nil {
+		return err
+	}
+	own, err := embedded.StartFleet(cfg)
+	if err != nil {
+		return err
+	}
+	s.own, s.cfg.Servers = own, []string{own.URL()}
+	if s.cfg.Advertise = slices.Clone(s.cfg.Advertise); len(s.cfg.Advertise) == 0 {
+		s.cfg.Advertise = []string{host}
+	}
+	for i, address := range s.cfg.Advertise {
+		if _, _, err := net.SplitHostPort(strings.TrimPrefix(address, "tls://")); err != nil {
+			s.cfg.Advertise[i] = net.JoinHostPort(strings.Trim(strings.TrimPrefix(address, "tls://"), "[]"), strconv.Itoa(own.Port()))
+		}
+	}
+	return nil
+}
+
+func (c Config) storeDir() string { return filepath.Join(c.DataDir, "bus") }
+
+func hostsOf(addresses []string) (hosts []string) {
+	for _, address := range addresses {
+		address = strings.TrimPrefix(address, "tls://")
+		if host, _, err := net.SplitHostPort(address); err == nil {
+			address = host
+		}
+		hosts = append(hosts, address)
+	}
+	return hosts
+}
+
+// openIdentity never makes a CA: another's bus could not know it.
+func (s *Server) openIdentity() (err error) {
+	if s.cfg.Credentials != "" {
+		if s.held, err = credentials.Load(s.cfg.Credentials); err != nil {
+			return err
+		}
+		if role := pki.RoleOf(s.held.Certificate()); role != bus.RoleService {
+			return fmt.Errorf("%s has the role %s, and a server needs the role service", s.cfg.Credentials, role)
+		}
+		if !s.Runs("ca") {
+			return nil
+		}
+	}
+	if _, err := os.Stat(s.cfg.CA.Dir); errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("there is no CA in %s: put the fleet's there, or leave the ca out of --only and give --credentials with the role service", s.cfg.CA.Dir)
+	}
+	s.authority, err = pki.Open(s.cfg.CA.Dir)
+	return err
+}
+
+func (s *Server) log(service string) zerolog.Logger {
+	return s.cfg.Log.With().Str("service", service).Logger()
+}
+
+// startService keeps trying while the trouble is with the bus, which may be starting too.
+func (s *Server) startService(ctx context.Context, name string) error {
+	for failures := 1; ; failures++ {
+		err := s.tryService(ctx, name)
+		if err == nil || ctx.Err() != nil || !bus.IsUnavailable(err) {
+			return err
+		}
+		s.cfg.Log.Warn().Err(err).Msgf("the %s is waiting for the bus", name)
+		if !bus.Pause(ctx, min(failures, 5)) {
+			return ctx.Err()
+		}
+	}
+}
+
+func (s *Server) tryService(ctx context.Context, name string) (err error) {
+	log := s.log(name)
+	var conn *nats.Conn
+	if name != "ca" {
+		if conn, err = s.Connect(ctx, bus.RoleService, name); err != nil {
+			return err
+		}
+	}
+	var started service
+	switch name {
+	case "ca":
+		cfg := s.cfg.CA
+		cfg.Servers, cfg.Advertise, cfg.Log = s.cfg.Servers, s.cfg.Advertise, log
+		started, err = ca.Start(ctx, cfg)
+	case "reporter":
+		cfg := s.cfg.Reporter
+		cfg.Conn, cfg.Log = conn, log
+		if cfg.Room, err = s.measureRoom(ctx); err == nil {
+			started, err = reporter.Start(ctx, cfg)
+		}
+	case storageWatchName:
+		started, err = s.watchStorage(ctx, conn)
+	case "bucket":
+		cfg := s.cfg.Bucket
+		cfg.Conn, cfg.Log = conn, log
+		started, err = bucket.Start(ctx, cfg)
+	case "compiler":
+		if err := s.cfg.makeFunctionData(); err != nil {
+			return err
+		}
+		cfg := s.cfg.Compiler
+		cfg.Conn, cfg.Log = conn, log
+		started, err = compiler.Start(ctx, cfg)
+	case "dispatcher":
+		cfg := s.cfg.Dispatcher
+		cfg.Conn, cfg.Log = conn, log
+		started, err = dispatcher.Start(ctx, cfg)
+	case "console":
+		cfg := s.cfg.Console
+		cfg.Conn, cfg.Log = conn, log
+		started, err = console.Start(ctx, cfg)
+	case "gateway":
+		cfg := s.cfg.Gateway
+		cfg.Conn, cfg.Log = conn, log
+		if len(cfg.Names) == 0 {
+			cfg.Names = []string{s.cfg.HostName, "puppet", "localhost"}
+		}
+		started, err = gateway.Start(ctx, cfg)
+	}
+	if err != nil {
+		conn.Close()
+		return err
+	}
+	s.stops = append(s.stops, conn.Close, started.Stop)
+	s.monitor.set(name, started)
+	return nil
+}
+
+// Connect opens a connection, which is the caller's to close. Only a server that holds the CA has other roles than service.
+func (s *Server) Connect(ctx context.Context, role bus.Role, name string) (conn *nats.Conn, err error) {
+	held := s.held
+	if held == nil || role != bus.RoleService {
+		if held, err = s.authority.Internal(role, name); err != nil {
+			return nil, err
+		}
+	}
+	return bus.ConnectContext(ctx, strings.Join(s.cfg.Servers, ","), name, s.log(name), held.Options()...)
+}
+
+// makeFunctionData makes the folder private before any function can make it with a wider mode.
+func (c Config) makeFunctionData() error {
+	if c.FunctionData == "" {
+		return nil
+	}
+	return os.MkdirAll(c.FunctionData, 0o700)
+}

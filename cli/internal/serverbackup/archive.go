@@ -1,0 +1,45 @@
+// Package serverbackup puts a whole installation in one ZIP file, and back: the CA's folder,
+// the history, large content, functions' data, and a snapshot of each stream.
+package serverbackup
+
+import (
+	"encoding/json"
+	"time"
+)
+
+const (
+	// Only an archive with functions' data is in the second format, since a reader of the first would drop that data unseen.
+	firstFormat   = 1
+	formatVersion = 2
+
+	manifestName       = "manifest.json"
+	historyName        = "history.db"
+	caPrefix           = "ca/"
+	contentPrefix      = "content/"
+	functionDataPrefix = "function-data/"
+	streamPrefix       = "streams/"
+)
+
+// Places say where an installation keeps what is not on the bus.
+type Places struct {
+	CA, History string
+	// Content is empty if there is no folder for large content.
+	Content string
+	// FunctionData is empty if there is no folder for functions' data.
+	FunctionData string
+}
+
+// Manifest describes an archive.
+type Manifest struct {
+	Version int       `json:"version"`
+	Created time.Time `json:"created"`
+	Streams []Stream  `json:"streams"`
+}
+
+// Stream is what the bus said of a stream as it took the snapshot.
+type Stream struct {
+	Name string `json:"name"`
+	// Config is kept whole, with the settings that only a later NATS knows.
+	Config map[string]json.RawMessage `json:"config"`
+	State  json.RawMessage            `json:"state"`
+}

@@ -1,0 +1,164 @@
+package serverbackup
+
+import (
+	"archive/zip"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
+)
+
+// Archive is an open archive that has been found whole.
+type Archive struct {
+	Manifest
+	files *zip.ReadCloser
+}
+
+// Open reads all of an archive, so that damage shows before anything is written.
+func Open(ctx context.Context, path string) (*Archive, error) {
+	files, err := zip.OpenReader(path)
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a backup that can be read: %w", path, err)
+	}
+	a := &Archive{files: files}
+	if err := a.check(ctx); err != nil {
+		a.Close()
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return a, nil
+}
+
+// Close closes the file.
+func (a *Archive) Close() { _ = a.files.Close() }
+
+func (a *Archive) check(ctx context.Context) error {
+	manifest, err := fs.ReadFile(a.files, manifestName)
+	if err == nil {
+		err = json.Unmarshal(manifest, &a.Manifest)
+	}
+	if a.Version > formatVersion {
+		return fmt.Errorf("it is in format %d, and this version of Bunraku reads up to %d: upgrade it", a.Version, formatVersion)
+	}
+	if err != nil || a.Version < 1 {
+		return errors.Join(errors.New("it is not a backup of Bunraku"), err)
+	}
+	for _, stream := range a.Streams {
+		var metadata map[string]string
+		_, missing := fs.Stat(a.files, streamPrefix+stream.Name)
+		if err := errors.Join(missing, json.Unmarshal(stream.Config["metadata"], &metadata), bus.CheckFormat(stream.Name, metadata)); err != nil {
+			return err
+		}
+	}
+	for _, file := range a.files.File {
+		if !filepath.IsLocal(file.Name) || !fs.ValidPath(file.Name) {
+			return fmt.Errorf("it holds the path %q, which no backup has", file.Name)
+		}
+		if err := errors.Join(read(file, io.Discard), ctx.Err()); err != nil {
+			return fmt.Errorf("its part %s is damaged: %w", file.Name, err)
+		}
+	}
+	return nil
+}
+
+func read(file *zip.File, to io.Writer) error {
+	content, err := file.Open()
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(to, content)
+	return errors.Join(err, content.Close())
+}
+
+// HasContent reports whether the archive needs a folder for large content.
+func (a *Archive) HasContent() bool {
+	return slices.ContainsFunc(a.files.File, func(file *zip.File) bool { return strings.HasPrefix(file.Name, contentPrefix+"sha256/") })
+}
+
+// HasFunctionData reports whether the archive needs a folder for functions' data.
+func (a *Archive) HasFunctionData() bool {
+	return slices.ContainsFunc(a.files.File, func(file *zip.File) bool { return strings.HasPrefix(file.Name, functionDataPrefix) })
+}
+
+// RestoreFiles writes what is not on the bus. It replaces no file.
+func (a *Archive) RestoreFiles(ctx context.Context, to Places) error {
+	folders := map[string]bool{}
+	for _, file := range a.files.File {
+		var path, top string
+		if name, found := strings.CutPrefix(file.Name, caPrefix); found {
+			path, top = filepath.Join(to.CA, name), to.CA
+		} else if name, found := strings.CutPrefix(file.Name, contentPrefix); found && to.Content != "" {
+			path, top = filepath.Join(to.Content, name), to.Content
+		} else if name, found := strings.CutPrefix(file.Name, functionDataPrefix); found && to.FunctionData != "" {
+			path, top = filepath.Join(to.FunctionData, name), to.FunctionData
+		} else if file.Name == historyName {
+			path, top = to.History, to.History
+		} else {
+			continue
+		}
+		if err := errors.Join(extract(file, path), ctx.Err()); err != nil {
+			return err
+		}
+		for dir := path; dir != filepath.Dir(top); {
+			dir = filepath.Dir(dir)
+			folders[dir] = true
+		}
+	}
+	for dir := range folders {
+		if err := atomicfile.SyncDir(dir); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func extract(file *zip.File, path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	out, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if err != nil {
+		return err
+	}
+	return errors.Join(read(file, out), out.Sync(), out.Close())
+}
+
+// RestoreStreams fills a bus that has none of Bunraku's streams. On a cluster, each gets its replicas.
+func (a *Archive) RestoreStreams(ctx context.Context, conn *nats.Conn) error {
+	js, err := jetstream.New(conn)
+	if err != nil {
+		return err
+	}
+	for _, stream := range a.Streams {
+		switch found, err := bus.HasStream(ctx, js, stream.Name); {
+		case err != nil:
+			return err
+		case found:
+			return fmt.Errorf("the bus already has the stream %s: restore into a bus on which no server has run", stream.Name)
+		}
+	}
+	for _, stream := range a.Streams {
+		snapshot, err := a.files.Open(streamPrefix + stream.Name)
+		if err == nil {
+			err = errors.Join(restoreStream(ctx, conn, stream, bus.Replicas(conn), snapshot), snapshot.Close())
+		}
+		if err != nil {
+			return fmt.Errorf("restoring the stream %s: %w", stream.Name, err)
+		}
+	}
+	if bus.Replicas(conn) > 1 {
+		return awaitReplicas(ctx, js, a.Streams)
+	}
+	return nil
+}

@@ -1,0 +1,105 @@
+package serverbackup
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+const (
+	chunkSize = 512 << 10
+	maxTries  = 10
+	// stepTimeout bounds one exchange with the bus. The last of a restore waits for the whole stream to be written.
+	stepTimeout = 10 * time.Minute
+)
+
+// reply has the fields of JetStream's replies about snapshots, which the NATS client does not cover.
+type reply struct {
+	Stream
+	DeliverSubject string              `json:"deliver_subject"`
+	Error          *jetstream.APIError `json:"error"`
+}
+
+func ask(ctx context.Context, conn *nats.Conn, subject string, body []byte) (r reply, err error) {
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	msg, err := conn.RequestWithContext(ctx, subject, body)
+	// In a cluster, a subject's name can arrive before the word that a server listens on it. Nobody has had the message, so it can go again.
+	for tries := 1; errors.Is(err, nats.ErrNoResponders) && tries < maxTries && bus.Pause(ctx, min(tries, 4)); tries++ {
+		msg, err = conn.RequestWithContext(ctx, subject, body)
+	}
+	if err == nil && len(msg.Data) > 0 {
+		err = json.Unmarshal(msg.Data, &r)
+	}
+	if r.Error != nil {
+		return r, r.Error
+	}
+	return r, err
+}
+
+// saveStream writes a stream's messages and durable consumers.
+func saveStream(ctx context.Context, conn *nats.Conn, name string, out io.Writer) (Stream, error) {
+	chunks, err := conn.SubscribeSync(conn.NewInbox())
+	if err != nil {
+		return Stream{}, err
+	}
+	defer func() { _ = chunks.Unsubscribe() }()
+	reconnects := conn.Stats().Reconnects
+	request := fmt.Appendf(nil, `{"deliver_subject":%q,"chunk_size":%d,"jsck":true}`, chunks.Subject, chunkSize)
+	r, err := ask(ctx, conn, "$JS.API.STREAM.SNAPSHOT."+name, request)
+	for r.Name = name; err == nil; {
+		var chunk *nats.Msg
+		if chunk, err = nextChunk(ctx, chunks); err != nil {
+			break
+		}
+		if len(chunk.Data) == 0 {
+			if status := chunk.Header.Get("Status"); status != "" && status != "204" {
+				err = fmt.Errorf("the bus ended the snapshot: %s %s", status, chunk.Header.Get("Description"))
+			} else if conn.Stats().Reconnects != reconnects {
+				err = errors.New("the connection was lost, and part of the snapshot may have been too")
+			}
+			break
+		}
+		if _, err = out.Write(chunk.Data); err == nil && chunk.Reply != "" {
+			err = chunk.Respond(nil)
+		}
+	}
+	return r.Stream, err
+}
+
+func nextChunk(ctx context.Context, chunks *nats.Subscription) (*nats.Msg, error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	return chunks.NextMsgWithContext(ctx)
+}
+
+func restoreStream(ctx context.Context, conn *nats.Conn, stream Stream, replicas int, snapshot io.Reader) error {
+	stream.Config["num_replicas"] = fmt.Append(nil, replicas)
+	if !bus.MayCompress(replicas) {
+		delete(stream.Config, "compression")
+	}
+	request, err := json.Marshal(map[string]any{"config": stream.Config, "state": stream.State})
+	if err != nil {
+		return err
+	}
+	accepted, err := ask(ctx, conn, "$JS.API.STREAM.RESTORE."+stream.Name, request)
+	for chunk := make([]byte, chunkSize); err == nil; {
+		n, readErr := io.ReadFull(snapshot, chunk)
+		if readErr != nil && !errors.Is(readErr, io.EOF) && !errors.Is(readErr, io.ErrUnexpectedEOF) {
+			return readErr
+		}
+		// An empty chunk is the end, and its reply the outcome.
+		if _, err = ask(ctx, conn, accepted.DeliverSubject, chunk[:n]); n == 0 {
+			break
+		}
+	}
+	return err
+}

@@ -1,0 +1,179 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/sys/winacl"
+	"github.com/bunraku-project/bunraku/pkg/diag"
+)
+
+// Layout is where one packaging of Puppet keeps things.
+type Layout struct {
+	ConfDir string
+	// Defaults are its values for the settings that puppet.conf does not give.
+	Defaults map[string]string
+}
+
+// SystemLayouts returns that of Puppet's own packages, and then Debian's. On Windows there may be none.
+func SystemLayouts() []Layout {
+	if runtime.GOOS == "windows" {
+		if dir, trusted := winacl.PuppetFolder("puppet/etc"); trusted {
+			return []Layout{{dir, map[string]string{"vardir": filepath.Join(dir, "..", "cache")}}}
+		}
+		return nil
+	}
+	return []Layout{
+		{"/etc/puppetlabs/puppet", map[string]string{"vardir": "/opt/puppetlabs/puppet/cache"}},
+		{"/etc/puppet", map[string]string{
+			"vardir": "/var/cache/puppet", "ssldir": "/var/lib/puppet/ssl",
+			"codedir": "/etc/puppet/code", "basemodulepath": "$codedir/modules:/usr/share/puppet/modules",
+		}},
+	}
+}
+
+// chooseLayout returns the layout of a confdir, or with none given, the first that is installed.
+func chooseLayout(layouts []Layout, confDir string) Layout {
+	for _, layout := range layouts {
+		if confDir == "" {
+			if _, err := os.Stat(layout.ConfDir); err == nil {
+				return layout
+			}
+		} else if filepath.Clean(confDir) == layout.ConfDir {
+			return layout
+		}
+	}
+	if confDir == "" && len(layouts) > 0 {
+		return layouts[0]
+	}
+	return Layout{ConfDir: confDir}
+}
+
+// sameMeaning lists the settings of puppet.conf that mean to a command what they mean to Puppet.
+func sameMeaning(section string) []string {
+	switch section {
+	case userSection:
+		return []string{"noop", "postrun_command", "prerun_command", "skip_tags", "strict", "strict_variables", "tags"}
+	case "agent":
+		return []string{
+			"postrun_command", "prerun_command", "runtimeout", "strict_environment_mode", "use_cached_catalog",
+			"certname", "csr_attributes", "environment", "exclude_unchanged_resources", "ignoreschedules", "include_legacy_facts", "noop",
+			"preprocess_deferred", "runinterval", "show_diff", "skip_tags", "splaylimit", "ssldir", "tags", "usecacheonfailure", "vardir", "waitforcert",
+		}
+	}
+	return []string{
+		"autosign", "basemodulepath", "ca_ttl", "codedir", "environment", "environmentpath", "hiera_config",
+		"node_terminus", "external_nodes", // in this order, for inForce
+		"strict", "strict_variables", "trusted_external_command", "vardir",
+	}
+}
+
+// puppetConf is puppet.conf as one of Puppet's commands would see it.
+type puppetConf struct {
+	file     file
+	layout   Layout
+	sections []string
+	// given returns a setting that beats the file's.
+	given func(name string) (string, bool)
+}
+
+func readPuppetConf(layout Layout, section string, given func(string) (string, bool)) (puppetConf, error) {
+	conf := puppetConf{layout: layout, sections: []string{section, mainSection}, given: given}
+	if section == "server" {
+		conf.sections = []string{section, "master", mainSection}
+	}
+	var err error
+	if conf.file, err = readFile(filepath.Join(layout.ConfDir, "puppet.conf")); errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return conf, errors.Join(err, conf.checkSections())
+}
+
+// checkSections refuses a section that Puppet does, since a setting in it would be passed over unseen.
+func (c puppetConf) checkSections() error {
+	sections := []string{mainSection, "agent", "server", "master", userSection}
+	var problems []error
+	for _, e := range c.file {
+		if e.key == "" && !slices.Contains(sections, e.section) {
+			problems = append(problems, diag.ErrorAt(e.where, "Puppet has no section [%s], only [%s]%s",
+				e.section, strings.Join(sections, "], ["), diag.Suggest(strings.ToLower(e.section), sections)))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// lookup returns a setting as the file has it, or else as the layout does. As in Puppet, the first of two counts.
+func (c puppetConf) lookup(name string) (entry, bool) {
+	if found := c.file.find(name, c.sections...); found != nil {
+		e := found[0]
+		e.value = withoutOwnership(withoutQuotes(e.value))
+		return e, true
+	}
+	value, found := c.layout.Defaults[name]
+	if name == "ssldir" && !found {
+		value, found = "$confdir/ssl", true
+	}
+	if name == "statedir" {
+		value, found = "$vardir/state", true
+	}
+	return entry{key: name, value: value}, found
+}
+
+// withoutQuotes drops a pair of quotes around the whole value. A command may end in a quoted argument, which stays whole.
+func withoutQuotes(value string) string {
+	if value == "" || !strings.ContainsAny(value[:1], `"'`) || strings.Count(value, value[:1]) > 1 && !strings.HasSuffix(value, value[:1]) {
+		return value
+	}
+	return strings.TrimSuffix(value[1:], value[:1])
+}
+
+// withoutOwnership drops the {owner = ..., mode = ...} that may follow a path.
+func withoutOwnership(value string) string {
+	if start := strings.LastIndexByte(value, '{'); start >= 0 && strings.HasSuffix(value, "}") && strings.Contains(value[start:], "=") {
+		return strings.TrimSpace(value[:start])
+	}
+	return value
+}
+
+// expand interpolates a value. The chain holds the settings that led to it.
+func (c puppetConf) expand(value string, chain ...string) (string, error) {
+	return interpolate(value, func(name string) (string, error) {
+		if slices.Contains(chain, name) {
+			return "", fmt.Errorf("$%s is defined by itself", name)
+		}
+		if name == "confdir" {
+			return c.layout.ConfDir, nil
+		}
+		// Puppet's $vardir and $ssldir are not the flags of those names.
+		if value, given := c.given(name); given && name != "vardir" && name != "ssldir" {
+			return value, nil
+		}
+		if e, found := c.lookup(name); found {
+			return c.expand(e.value, append(chain, name)...)
+		}
+		if name == "codedir" {
+			return "/etc/puppetlabs/code", nil
+		}
+		return "", fmt.Errorf("$%s has no value", name)
+	})
+}
+
+// inForce reports whether a setting has a say. Puppet runs a classifier only if
+// node_terminus tells it to, and one that Bunraku is given needs no such word.
+func (c puppetConf) inForce(e entry) bool {
+	switch e.key {
+	case "node_terminus":
+		_, classified := c.given("external_nodes")
+		return !classified
+	case "external_nodes":
+		terminus, _ := c.given("node_terminus")
+		return terminus == "exec"
+	}
+	return true
+}

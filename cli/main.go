@@ -1,0 +1,129 @@
+// Package cli is the program `bunraku`: its flags and wiring, in a file for each command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/bunraku-project/bunraku/pkg/diag"
+)
+
+// Main runs the command that the arguments of the process name, and ends the process with its status.
+func Main() {
+	// Sampling allocations is slow on the deep stacks of a compile, and only --metrics-profiles has a use for the samples.
+	runtime.MemProfileRate = 0
+	os.Exit(run())
+}
+
+// exitStatus ends a command that has already said all there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+func run() int {
+	ctx, stop := signal.NotifyContext(context.Background(), endingSignals()...)
+	defer stop()
+	// The first signal asks for a clean end; a later one is not caught. One that
+	// comes at once is an echo: timeout(1) signals both its child and the child's group.
+	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
+
+	err := executeRoot(ctx)
+	if err == nil {
+		return 0
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	fmt.Fprint(os.Stderr, diag.Render(err))
+	return 1
+}
+
+// endingSignals has the hang-up of a terminal too, which does not reach the
+// commands of a run by itself. Under nohup it stays ignored.
+func endingSignals() []os.Signal {
+	if signal.Ignored(syscall.SIGHUP) {
+		return []os.Signal{os.Interrupt, syscall.SIGTERM}
+	}
+	return []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "bunraku",
+		Short:         "Keep machines in the state that Puppet code describes",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	// Puppet's flags are spelled with either _ or -.
+	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		return pflag.NormalizedName(strings.ReplaceAll(name, "_", "-"))
+	})
+	root.AddCommand(
+		newAgentCommand(),
+		newAlertsCommand(),
+		newApplyCommand(),
+		newBootstrapCommand(),
+		newBucketCommand(),
+		newBusCommand(),
+		newCACommand(),
+		newCompileCommand(),
+		newConsoleCommand(),
+		newDevCommand(),
+		newDriftCommand(),
+		newFactsCommand(),
+		newImpactCommand(),
+		newLookupCommand(),
+		newMigrateCommand(),
+		newNodesCommand(),
+		newExportsCommand(),
+		newActionsCommand(),
+		newHoldsCommand(), newStoresCommand(), newPauseCommand(),
+		newReportsCommand(),
+		newResumeCommand(),
+		newResourceCommand(),
+		newRunCommand(),
+		newServerCommand(),
+		newValidateCommand(),
+		newVersionCommand(),
+		newWatchCommand(),
+	)
+	addNegations(root)
+	return root
+}
+
+// collectRarely suits a brief process, in which nearly all that is allocated lives to the end.
+func collectRarely() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(600)
+	}
+}
+
+// collectLate is collectRarely with no collection until the heap has 64 MiB, which most compiles never reach.
+func collectLate() {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	// The first collection comes at this percentage of 4 MiB. It frees the marker, and so runs the cleanup.
+	debug.SetGCPercent(1600)
+	marker := new(*int)
+	runtime.AddCleanup(marker, func(struct{}) { collectRarely() }, struct{}{})
+}
+
+// surviveBrokenPipes makes a write to a closed pipe an error, and not the end of the process.
+// Unlike ignoring the signal, catching it is not inherited by the commands of a run.
+func surviveBrokenPipes() (restore func()) {
+	caught := make(chan os.Signal, 1)
+	signal.Notify(caught, syscall.SIGPIPE)
+	return func() { signal.Stop(caught) }
+}

@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/client/credentials"
+	"github.com/bunraku-project/bunraku/internal/identity/pki"
+)
+
+const (
+	defaultDataDir = "/var/lib/bunraku/server"
+	// adminCredentialsFile is in the server's data folder.
+	adminCredentialsFile = "admin.pem"
+	// devOperator is everyone's name on the bus of `bunraku dev`.
+	devOperator = "dev"
+)
+
+// operatorFlags say how a command reaches the bus.
+type operatorFlags struct {
+	url, credentials string
+}
+
+func (f *operatorFlags) register(flags *pflag.FlagSet) {
+	flags.StringVar(&f.url, "nats", "", "the bus's `URL` (default $NATS_URL, or else the servers in the credentials)")
+	flags.StringVar(&f.credentials, "credentials", "", "the `FILE` of credentials (default $BUNRAKU_CREDENTIALS, bunraku/credentials.pem in your configuration folder, or the server's "+adminCredentialsFile+")")
+}
+
+// connect returns a connection, and the name that calls on it must be made under.
+func (f *operatorFlags) connect(log zerolog.Logger) (conn *nats.Conn, name string, err error) {
+	address := f.url
+	if address == "" {
+		// Credentials that are asked for by flag beat a `bunraku dev` in the environment.
+		if address = os.Getenv("NATS_URL"); f.credentials != "" && hasToken(address) {
+			address = ""
+		}
+	}
+	if hasToken(address) {
+		conn, err = bus.Connect(address, devOperator, log)
+		return conn, devOperator, err
+	}
+	held, err := f.load()
+	if err != nil {
+		return nil, "", err
+	}
+	if address = cmp.Or(address, strings.Join(held.Servers(), ",")); address == "" {
+		return nil, "", errors.New("the credentials name no server: give --nats")
+	}
+	end := held.Certificate().NotAfter
+	if left := time.Until(end); left < 0 {
+		return nil, "", fmt.Errorf("the credentials of %s expired on %s; `bunraku ca credentials` makes new ones", held.Name(), end.Format(time.DateOnly))
+	} else if left < pki.Notice && pki.RenewalDue(held.Certificate()) {
+		log.Warn().Msgf("the credentials of %s expire on %s; `bunraku ca credentials` makes new ones", held.Name(), end.Format(time.DateOnly))
+	}
+	conn, err = bus.Connect(address, held.Name(), log, held.Options()...)
+	if errors.Is(err, nats.ErrAuthorization) {
+		err = fmt.Errorf("%w: the credentials of %s are revoked, another fleet's or past a limit on connections, or the ca is not ready; its log says which", err, held.Name())
+	}
+	return conn, held.Name(), err
+}
+
+// hasToken is also true of a malformed address with a token, so that [bus.Connect] words the error.
+func hasToken(address string) bool { return strings.Contains(address, "@") }
+
+func (f *operatorFlags) load() (*credentials.Credentials, error) {
+	if path := cmp.Or(f.credentials, os.Getenv("BUNRAKU_CREDENTIALS")); path != "" {
+		return credentials.Load(path)
+	}
+	if dir, err := os.UserConfigDir(); err == nil {
+		if held, err := credentials.Load(filepath.Join(dir, "bunraku", "credentials.pem")); !errors.Is(err, fs.ErrNotExist) {
+			return held, err
+		}
+	}
+	held, err := credentials.Load(filepath.Join(defaultDataDir, adminCredentialsFile))
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+		return nil, errors.New("there is no bus to reach: give --credentials, run this as the server's user, or set NATS_URL to the address that `bunraku dev` prints")
+	}
+	return held, err
+}
+
+// callOnce connects, makes one call as the operator, and disconnects.
+func callOnce[Request, Reply any](cmd *cobra.Command, f *operatorFlags, method bus.Method[Request, Reply], request Request) (reply Reply, err error) {
+	conn, name, err := f.connect(newLog(cmd.ErrOrStderr(), zerolog.WarnLevel))
+	if err != nil {
+		return reply, err
+	}
+	defer conn.Close()
+	return method.Call(cmd.Context(), bus.OperatorCaller(conn, name), request)
+}

@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bunraku-project/bunraku/cli/internal/pastruns"
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+type reportsFlags struct {
+	operator operatorFlags
+	query    bus.HistoryQuery
+	resource string
+	asJSON   bool
+}
+
+func newReportsCommand() *cobra.Command {
+	cmd := reportsCommand("reports [NODE|PATTERN...]", "List past runs, and ask what they did", 0, bus.ListRuns, pastruns.PrintRuns, func(cmd *cobra.Command, f *reportsFlags) {
+		f.registerSpan(cmd)
+		cmd.Flags().StringSliceVar(&f.query.Outcomes, "status", nil, "only runs with these `statuses`: unchanged, changed, failed")
+	})
+	cmd.Example = `  bunraku reports --status failed
+  bunraku reports changes web01.example.com
+  bunraku reports failures --resource 'Service[nginx]' --since 7d
+  bunraku reports quiet --since 2h
+  bunraku reports show 7e0a3c52`
+	ofResources := func(outcomes ...string) func(*cobra.Command, *reportsFlags) {
+		return func(cmd *cobra.Command, f *reportsFlags) {
+			f.registerSpan(cmd)
+			f.query.Outcomes = outcomes
+			cmd.Flags().StringVarP(&f.resource, "resource", "r", "", "only this `resource`, as Type or Type[title]; the title may be a pattern")
+		}
+	}
+	cmd.AddCommand(
+		reportsCommand("changes [NODE|PATTERN...]", "List the resources that runs changed or refreshed", 0, bus.ListChanges, pastruns.PrintChanges, ofResources("changed", "refreshed")),
+		reportsCommand("failures [NODE|PATTERN...]", "List the resources that failed", 0, bus.ListChanges, pastruns.PrintChanges, ofResources("failed")),
+		reportsCommand("quiet [NODE|PATTERN...]", "List the nodes that have not reported lately", 2*time.Hour, bus.ListQuiet, pastruns.PrintQuiet, func(*cobra.Command, *reportsFlags) {}),
+		reportsCommand("show RUN [NODE]", "Show a report, by its run's ID or the start of that", -1, bus.GetReport, pastruns.PrintReport, func(cmd *cobra.Command, f *reportsFlags) {
+			cmd.Args = cobra.RangeArgs(1, 2)
+			cmd.PreRun = func(_ *cobra.Command, args []string) { f.query.RunID = args[0] }
+		}),
+	)
+	return cmd
+}
+
+// reportsCommand makes a command that asks one question. It has --since unless that default is negative.
+func reportsCommand[Reply any](use, short string, since time.Duration, ask bus.Method[bus.HistoryQuery, Reply], show func(io.Writer, Reply) error, register func(*cobra.Command, *reportsFlags)) *cobra.Command {
+	f := &reportsFlags{}
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ArbitraryArgs}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := f.complete(args, since); err != nil {
+			return err
+		}
+		reply, err := callOnce(cmd, &f.operator, ask, f.query)
+		if err != nil {
+			return err
+		}
+		if rows := pastruns.Rows(reply); rows > 0 && rows == f.query.Limit {
+			defer fmt.Fprintf(cmd.ErrOrStderr(), "These are the latest %d; --limit shows more.\n", rows)
+		}
+		if !f.asJSON {
+			return show(cmd.OutOrStdout(), reply)
+		}
+		return printIndented(cmd.OutOrStdout(), reply)
+	}
+	f.operator.register(cmd.Flags())
+	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print JSON")
+	if since >= 0 {
+		cmd.Flags().Var((*lifetime)(&since), "since", "how far back to look, such as 12h or 7d")
+	}
+	register(cmd, f)
+	return cmd
+}
+
+func (f *reportsFlags) registerSpan(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.BoolVar(&f.query.Noop, "noop", false, "noop runs, in place of real ones")
+	flags.StringVar(&f.query.JobID, "job", "", "only the runs of the job with this `ID`")
+	flags.IntVar(&f.query.Limit, "limit", 50, "list at most `N`")
+}
+
+func (f *reportsFlags) complete(args []string, since time.Duration) error {
+	if f.query.Nodes = args; f.query.RunID != "" {
+		f.query.Nodes = args[1:]
+	}
+	if since > 0 {
+		f.query.Since = time.Now().Add(-since)
+	}
+	for _, status := range f.query.Outcomes {
+		if !slices.Contains([]string{"unchanged", "changed", "refreshed", "failed"}, status) {
+			return fmt.Errorf("--status is unchanged, changed or failed, not %q", status)
+		}
+	}
+	var titled, closed bool
+	f.query.Type, f.query.Title, titled = strings.Cut(f.resource, "[")
+	if f.query.Title, closed = strings.CutSuffix(f.query.Title, "]"); titled != closed {
+		return errors.New("--resource is a type, or a reference such as 'File[/etc/motd]'")
+	}
+	// Only a pair: a command that is a title often ends in a quote.
+	if title := f.query.Title; len(title) > 1 && strings.ContainsAny(title[:1], `'"`) && strings.IndexByte(title[1:], title[0]) == len(title)-2 {
+		f.query.Title = title[1 : len(title)-1]
+	}
+	return nil
+}

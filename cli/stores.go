@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/terminal"
+)
+
+func newStoresCommand() *cobra.Command {
+	var operator operatorFlags
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "stores",
+		Short: "List the server's stores that are damaged",
+		Long: `List each store that has lost data or has rows that cannot be read, with how to mend it.
+Whatever depends on it is stopped until then. The exit status is 1 if there is any.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			damage, err := callOnce(cmd, &operator, bus.ListDamage, bus.Empty{})
+			if err != nil {
+				return err
+			}
+			switch {
+			case asJSON:
+				err = printIndented(cmd.OutOrStdout(), damage)
+			case len(damage) == 0:
+				fmt.Fprintln(cmd.OutOrStdout(), "No store is damaged.")
+			default:
+				for _, store := range damage {
+					fmt.Fprintln(cmd.OutOrStdout(), terminal.Escape(store.Store+": "+store.Problem))
+				}
+			}
+			if err == nil && len(damage) > 0 {
+				return errors.New("some stores are damaged")
+			}
+			return err
+		},
+	}
+	operator.register(cmd.PersistentFlags())
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.AddCommand(newAcceptCommand(&operator))
+	return cmd
+}
+
+func newAcceptCommand(operator *operatorFlags) *cobra.Command {
+	return &cobra.Command{
+		Use:   "accept STORE...",
+		Short: "Go on without what a store has lost",
+		Long: `Take what is left of each store as all that there is, and drop its rows that cannot be read.
+Collectors and queries then get only that, so a folder with purge loses the rest.`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, stores []string) error {
+			for _, store := range stores {
+				if _, err := callOnce(cmd, operator, bus.AcceptDamage, store); err != nil {
+					return err
+				}
+				fmt.Fprintln(cmd.OutOrStdout(), "Accepted", store)
+			}
+			return nil
+		},
+	}
+}

@@ -1,0 +1,175 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+)
+
+type watchFlags struct {
+	operator         operatorFlags
+	filter           events.Filter
+	names, outcomes  []string
+	since            time.Duration
+	asJSON, showsAll bool
+}
+
+func newWatchCommand() *cobra.Command {
+	var f watchFlags
+	cmd := &cobra.Command{
+		Use:   "watch [NODE...]",
+		Short: "Follow runs as they happen, or replay one",
+		Long: `Follow the runs of all nodes, or of those named, until interrupted. Runs that are
+under way are shown from their start. With --run, show that one run, to its end.
+
+On a terminal each node has a progress bar, with changes and failures above it.
+Anywhere else they are plain lines. Events that were lost are shown as a gap.`,
+		Example: `  bunraku watch web01.example.com
+  bunraku watch --type package --outcome failed,changed
+  bunraku watch --run 7e0a3c52-0f0b-4f0e-8a55-2f6f5f1f7c11`,
+		RunE: func(cmd *cobra.Command, nodes []string) error {
+			if err := f.complete(nodes); err != nil {
+				return err
+			}
+			out := newEventOutput(cmd, f.asJSON, zerolog.WarnLevel)
+			if out.view != nil && (f.showsAll || slices.Contains(f.filter.Outcomes, events.OutcomeUnchanged)) {
+				out.view.ShowUnchanged()
+			}
+			return errors.Join(f.watch(cmd.Context(), out), out.close())
+		},
+	}
+	flags := cmd.Flags()
+	f.operator.register(flags)
+	flags.StringVar(&f.filter.RunID, "run", "", "only the run with this `ID`, which may have finished")
+	flags.StringVar(&f.filter.JobID, "job", "", "only the runs of the job with this `ID`")
+	flags.StringSliceVar(&f.filter.ResourceTypes, "type", nil, "only resources of these `types`, such as file")
+	flags.StringSliceVar(&f.names, "event", nil, "only events of these `types`, such as run.finished")
+	flags.StringSliceVar(&f.outcomes, "outcome", nil, "only resources and runs with these `outcomes`: unchanged, changed, refreshed, failed, skipped")
+	flags.Var((*lifetime)(&f.since), "since", "show what was recorded in so long up to now, such as 2h or 7d, and exit")
+	flags.BoolVar(&f.showsAll, "unchanged", false, "give unchanged resources a line too")
+	flags.BoolVar(&f.asJSON, "json", false, "print every event as a CloudEvent on one line")
+	cmd.MarkFlagsMutuallyExclusive("run", "since")
+	return cmd
+}
+
+func (f *watchFlags) complete(nodes []string) error {
+	f.filter.Nodes = nodes
+	for _, id := range []string{f.filter.RunID, f.filter.JobID} {
+		if id != "" && uuid.Validate(id) != nil {
+			return fmt.Errorf("%q is not the whole ID of a run or job", id)
+		}
+	}
+	for _, name := range f.names {
+		t := events.Type("bunraku." + strings.TrimSuffix(strings.TrimPrefix(name, "bunraku."), ".v1") + ".v1")
+		if _, err := (events.Event{Type: t}).Payload(); errors.Is(err, events.ErrUnknownType) {
+			return fmt.Errorf("--event: there is no event %q; they have names such as run.finished", name)
+		}
+		f.filter.Types = append(f.filter.Types, t)
+	}
+	for _, outcome := range f.outcomes {
+		f.filter.Outcomes = append(f.filter.Outcomes, events.Outcome(outcome))
+	}
+	return nil
+}
+
+func (f *watchFlags) watch(ctx context.Context, out *eventOutput) error {
+	conn, name, err := f.operator.connect(out.log)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	client := out.client(conn)
+	if f.since > 0 {
+		return client.Read(ctx, f.filter, time.Now().Add(-f.since), out.show)
+	}
+	if f.filter.RunID != "" {
+		return f.watchRun(ctx, client, bus.OperatorCaller(conn, name), out)
+	}
+	sub, err := client.Join(ctx, f.filter)
+	if err != nil {
+		return err
+	}
+	sub.OnGap = out.showGap
+	fmt.Fprintf(out.stderr, "Watching the bus at %s\n", conn.ConnectedAddr())
+	if err := out.follow(ctx, sub); err != nil {
+		return err
+	}
+	return sub.Close()
+}
+
+// watchRun shows what is kept of a run, and then follows it if it has not ended.
+func (f *watchFlags) watchRun(ctx context.Context, client *events.Client, caller bus.Caller, out *eventOutput) error {
+	node, err := f.nodeOfRun(ctx, client, caller)
+	if err != nil {
+		return err
+	}
+	// Before the past is read, so that nothing falls between the two.
+	sub, err := client.Subscribe(ctx, events.Filter{Nodes: []string{node}, RunID: f.filter.RunID})
+	if err != nil {
+		return err
+	}
+	past, err := client.RunEvents(ctx, node, f.filter.RunID)
+	if err != nil {
+		return err
+	}
+	if len(past) == 0 {
+		return fmt.Errorf("nothing is kept of a run %s of %s", f.filter.RunID, node)
+	}
+	// Once its progress has expired, a run is all gaps.
+	onlyRecorded := !slices.ContainsFunc(past, func(e events.Event) bool { return !e.Type.Recorded() })
+	if last := past[len(past)-1]; onlyRecorded && last.Sequence > uint64(len(past)) {
+		fmt.Fprintln(out.stderr, "Only the record of this run is kept, which leaves out unchanged resources and output.")
+	}
+	for shown := uint64(0); ; {
+		var e events.Event
+		if len(past) > 0 {
+			e, past = past[0], past[1:]
+		} else if e, err = sub.Next(ctx); err != nil {
+			return sub.Close() // interrupted
+		} else if onlyRecorded = false; !e.Type.FromAgent() || e.Sequence > 0 && e.Sequence <= shown {
+			continue
+		}
+		if e.Sequence > shown+1 && !onlyRecorded {
+			out.showGap(events.Gap{Node: node, RunID: e.RunID, First: shown + 1, Last: e.Sequence - 1})
+		}
+		if shown = e.Sequence; f.filter.Match(e) {
+			if err := out.show(e); err != nil {
+				return err
+			}
+		}
+		if e.Type == events.TypeRunFinished {
+			return sub.Close()
+		}
+	}
+}
+
+func (f *watchFlags) nodeOfRun(ctx context.Context, client *events.Client, caller bus.Caller) (node string, err error) {
+	if len(f.filter.Nodes) == 1 {
+		return f.filter.Nodes[0], nil
+	}
+	reported, err := bus.ListRuns.Call(ctx, caller, bus.HistoryQuery{RunID: f.filter.RunID, Nodes: f.filter.Nodes, Limit: 1})
+	if err == nil && len(reported) > 0 {
+		return reported[0].Node, nil
+	}
+	// A run with no report yet is a recent one.
+	starts := events.Filter{Nodes: f.filter.Nodes, RunID: f.filter.RunID, Types: []events.Type{events.TypeRunStarted}}
+	readErr := client.Read(ctx, starts, time.Now().Add(-24*time.Hour), func(e events.Event) error {
+		node = e.Node
+		return nil
+	})
+	if node != "" {
+		return node, nil
+	}
+	return "", cmp.Or(err, readErr, fmt.Errorf("the record has no run %s", f.filter.RunID))
+}

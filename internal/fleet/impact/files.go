@@ -1,0 +1,261 @@
+package impact
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/client/blob"
+	"github.com/bunraku-project/bunraku/internal/node/attributes"
+	"github.com/bunraku-project/bunraku/internal/node/localcontent"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+const (
+	// largestShown bounds one text in a result, and mostShown all of them.
+	largestShown = 256 << 10
+	mostShown    = 4 << 20
+)
+
+// FileChange is a change to content that comes from a module file on either side.
+type FileChange struct {
+	// Resource is as Type[title], and Path leads from there to a file of a recursive copy.
+	Resource string         `json:"resource"`
+	Path     string         `json:"path,omitempty"`
+	Change   catalog.Change `json:"change"`
+	From     string         `json:"from,omitempty"`
+	To       string         `json:"to,omitempty"`
+	// Withheld says why From and To are left out.
+	Withheld string `json:"withheld,omitempty"`
+}
+
+// content is what a resource puts at one path. Two are the same if their identities are.
+type content struct {
+	identity string
+	// text is a file's content if that is inline, and describes what is no file.
+	text string
+	// stored is set for a module file.
+	stored blob.Ref
+}
+
+func inline(text string) content { return content{identity: blob.Digest([]byte(text)), text: text} }
+
+func described(what string) content { return content{identity: what, text: "(" + what + ")\n"} }
+
+func (s *side) read(c content) (string, error) {
+	if c.stored.SHA256 == "" {
+		return c.text, nil
+	}
+	return s.Read(c.stored.SHA256)
+}
+
+func sameSources(a, b map[string]bus.Source) bool {
+	return maps.EqualFunc(a, b, func(a, b bus.Source) bool {
+		return a.Content.SHA256 == b.Content.SHA256 && a.Link == b.Link && a.Error == b.Error && a.Mode == b.Mode
+	})
+}
+
+// delivery is the content that a resource asks for, by the path below its own, which is "".
+type delivery struct {
+	contents    map[string]content
+	fromModules bool
+	// problem is why the agent would not find the content.
+	problem string
+}
+
+func (s *side) deliveryOf(r *catalog.Resource) delivery {
+	d := delivery{contents: map[string]content{}}
+	if r == nil || s.schema(r.Type) == nil || says(r, "ensure", "absent", "purged") {
+		return d
+	}
+	switch given := parameter(r, "content").(type) {
+	case nil:
+	case value.Binary:
+		d.contents[""] = inline(string(given))
+	case value.String:
+		d.contents[""] = inline(string(given))
+	default:
+		d.contents[""] = inline(value.Key(given))
+	}
+	sources := parameter(r, "source")
+	if sources == nil {
+		return d
+	}
+	// Only the node can tell what is at these, or whether it goes on to a module's file.
+	var elsewhere []string
+	for _, address := range value.Flatten(sources) {
+		scheme, name := localcontent.ParseAddress(address.String())
+		if scheme != "puppet" || name == "" {
+			elsewhere = append(elsewhere, address.String())
+			continue
+		}
+		if _, found := s.Sources[name[1:]]; found {
+			d.fromModules = true
+			if s.copyTree(&d, r, name[1:], "", recursionDepth(r)); !says(r, "sourceselect", "all") {
+				break
+			}
+		}
+	}
+	switch top, found := d.contents[""]; {
+	case found:
+		top.identity += strings.Join(elsewhere, " ")
+		d.contents[""] = top
+	case len(elsewhere) > 0:
+		d.put("", described("a copy of "+strings.Join(elsewhere, " or ")))
+	default:
+		d.problem = "no module has its source " + sources.String()
+	}
+	return d
+}
+
+// put keeps what an earlier source gave.
+func (d *delivery) put(below string, c content) {
+	if _, taken := d.contents[below]; !taken {
+		d.contents[below] = c
+	}
+}
+
+func recursionDepth(r *catalog.Resource) int {
+	if r.Type != "File" || !says(r, "recurse", "true", "remote") {
+		return 0
+	}
+	return attributes.Read(r.Parameters).Int("recurselimit", math.MaxInt, 0)
+}
+
+func (s *side) copyTree(d *delivery, r *catalog.Resource, name, below string, depth int) {
+	source := s.Sources[name]
+	switch {
+	case source.Link != "" && r.Type == "File" && !says(r, "links", "follow"):
+		d.put(below, described("a link to "+source.Link))
+	case source.Error != "":
+		d.put(below, described("unreadable"))
+		d.problem = cmp.Or(d.problem, fmt.Sprintf("puppet:///%s cannot be served: %s", name, source.Error))
+	case source.Mode.IsDir():
+		d.put(below, described("a directory"))
+		for _, entry := range source.Entries {
+			// A path with a resource of its own is that one's alone.
+			if child := path.Join(below, entry); depth > 0 && !ignores(r, entry) && s.files[path.Join(pathOf(r), child)] == nil {
+				s.copyTree(d, r, name+"/"+entry, child, depth-1)
+			}
+		}
+	default:
+		c := content{identity: source.Content.SHA256, stored: source.Content}
+		if says(r, "source_permissions", "use") && parameter(r, "mode") == nil {
+			c.identity += source.Mode.String()
+		}
+		d.put(below, c)
+	}
+}
+
+func ignores(r *catalog.Resource, name string) bool {
+	return slices.ContainsFunc(attributes.Read(r.Parameters).Texts("ignore"), func(pattern string) bool {
+		matches, _ := path.Match(strings.ReplaceAll(pattern, "[!", "[^"), name)
+		return matches && (name[0] != '.' || pattern[0] == '.')
+	})
+}
+
+// compareFiles finds the content that differs, and which of it would be written.
+func (c *comparison) compareFiles() {
+	c.rewritten = map[catalog.Ref]bool{}
+	for _, r := range c.to.Catalog.Resources {
+		old := c.predecessor(r)
+		before, after := c.from.deliveryOf(old), c.to.deliveryOf(r)
+		if after.problem != "" && after.problem != before.problem {
+			c.NewFailures = append(c.NewFailures, r.String()+": "+after.problem)
+		}
+		if len(after.contents) == 0 {
+			continue // What is no longer managed stays as it is.
+		}
+		paths := slices.AppendSeq(slices.Collect(maps.Keys(before.contents)), maps.Keys(after.contents))
+		slices.Sort(paths)
+		for _, below := range slices.Compact(paths) {
+			was, existed := before.contents[below]
+			now, exists := after.contents[below]
+			if was.identity == now.identity {
+				continue
+			}
+			change := FileChange{Resource: r.String(), Path: below, Change: catalog.Changed}
+			written := !says(r, "replace", "false", "no")
+			if !existed {
+				change.Change, written = catalog.Added, written || below != ""
+			} else if !exists {
+				change.Change, written = catalog.Removed, purges(r) && c.to.files[path.Join(pathOf(r), below)] == nil
+			}
+			c.rewritten[r.Ref] = c.rewritten[r.Ref] || written
+			if !before.fromModules && !after.fromModules {
+				continue // The catalog's difference has it.
+			}
+			if exists {
+				c.show(&change, was, now, c.secrets.hidden[r.Ref] || old != nil && c.secrets.hidden[old.Ref])
+			}
+			c.Files = append(c.Files, change)
+		}
+	}
+}
+
+func purges(r *catalog.Resource) bool {
+	return says(r, "purge", "true", "yes") && says(r, "recurse", "true")
+}
+
+func (c *comparison) show(change *FileChange, was, now content, hidden bool) {
+	if hidden {
+		change.Withheld = "redacted"
+		return
+	}
+	if max(was.stored.Size, now.stored.Size) > largestShown {
+		change.Withheld = "too large"
+		return
+	}
+	from, fromErr := c.from.read(was)
+	to, toErr := c.to.read(now)
+	switch err := cmp.Or(fromErr, toErr); {
+	case err != nil:
+		change.Withheld = "unreadable: " + err.Error()
+	case c.secrets.quotedIn(from) || c.secrets.quotedIn(to):
+		change.Withheld = "redacted"
+	default:
+		if change.Withheld = c.spend(from, to); change.Withheld == "" {
+			change.From, change.To = from, to
+		}
+	}
+}
+
+// spend takes room in the result for some texts, or says why they are not to be shown.
+func (c *comparison) spend(texts ...string) (withheld string) {
+	size := 0
+	for _, text := range texts {
+		if size += len(text); len(text) > largestShown || size > c.room {
+			return "too large"
+		}
+		if !utf8.ValidString(text) || strings.Contains(text, "\x00") {
+			return "binary"
+		}
+	}
+	c.room -= size
+	return ""
+}
+
+// assembled identifies the content of a concat_file.
+func (s *side) assembled(r *catalog.Resource) string {
+	var whole strings.Builder
+	for _, piece := range s.pieces(r) {
+		c := s.deliveryOf(s.byRef[piece]).contents[""]
+		part := c.identity
+		if c.stored.Size <= largestShown {
+			if text, err := s.read(c); err == nil {
+				part = text
+			}
+		}
+		if whole.WriteString(part); says(r, "ensure_newline", "true", "yes") && !strings.HasSuffix(part, "\n") {
+			whole.WriteString("\n")
+		}
+	}
+	return whole.String()
+}

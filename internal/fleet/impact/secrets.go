@@ -1,0 +1,171 @@
+package impact
+
+import (
+	"slices"
+
+	"github.com/bunraku-project/bunraku/internal/model/secrets"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+const redacted = secrets.Mark
+
+// concealed is what a result must not show, beyond what [catalog.Diff] knows of. A secret
+// is followed by its text, since classes and defined types are handed it in the clear.
+type concealed struct {
+	// contents are not secret, but are not to be shown either.
+	secrets, contents *secrets.Set
+	// hidden holds the resources whose content is not to be shown.
+	hidden map[catalog.Ref]bool
+}
+
+func findSecrets(from, to *side) *concealed {
+	s := &concealed{secrets: secrets.NewSet(), contents: secrets.NewSet(), hidden: map[catalog.Ref]bool{}}
+	for _, side := range []*side{from, to} {
+		for _, plaintext := range side.Decrypted {
+			s.secrets.Add(plaintext)
+		}
+		for _, r := range side.byRef {
+			if says(r, "show_diff", "false", "no", "md5") {
+				s.hidden[r.Ref] = true
+				for _, piece := range side.pieces(r) {
+					s.hidden[piece] = true
+				}
+			}
+			for key, v := range r.Parameters.All() {
+				name := key.String()
+				if !value.HasSensitive(v) && !side.isSecret(r.Type, name) {
+					continue
+				}
+				s.addMarked(v, side.isSecret(r.Type, name))
+				s.hidden[r.Ref] = s.hidden[r.Ref] || name == "content" || name == "source"
+				// What is secret on one side was, or will be, a secret in the clear on the other.
+				for _, other := range []*catalog.Resource{from.byRef[r.Ref], to.byRef[r.Ref]} {
+					if other == nil {
+						continue
+					}
+					if plain, _ := other.Parameters.Lookup(name); plain != nil && plain.TypeName() == "String" {
+						addTexts(s.secrets, plain)
+					}
+				}
+			}
+		}
+	}
+	for ref, isHidden := range s.hidden {
+		for _, name := range []string{"content", "value", "changes"} {
+			if isHidden {
+				addTexts(s.contents, parameter(from.byRef[ref], name))
+				addTexts(s.contents, parameter(to.byRef[ref], name))
+			}
+		}
+	}
+	return s
+}
+
+// addMarked adds the Sensitive parts of a value, or all of it.
+func (s *concealed) addMarked(v value.Value, all bool) {
+	switch v := v.(type) {
+	case value.Sensitive:
+		s.addMarked(v.Unwrap(), true)
+	case value.Deferred:
+		s.addMarked(v.Arguments, all)
+	case *value.Hash:
+		s.addMarked(v.Values(), all)
+	case value.Array:
+		for _, element := range v {
+			s.addMarked(element, all)
+		}
+	default:
+		if all {
+			addTexts(s.secrets, v)
+		}
+	}
+}
+
+func addTexts(set *secrets.Set, v value.Value) {
+	eachLeaf(v, func(leaf value.Value) { set.Add(textOf(leaf)) })
+}
+
+// textOf is empty for what has too few values to be a secret.
+func textOf(leaf value.Value) string {
+	switch leaf := leaf.(type) {
+	case value.Binary:
+		return string(leaf)
+	case value.Boolean, value.Undef:
+		return ""
+	}
+	return leaf.String()
+}
+
+func (s *concealed) quotedIn(text string) bool {
+	return s.secrets.QuotedIn(text) || s.contents.QuotedIn(text)
+}
+
+// blank takes the secrets out of a name or a message, which cannot be hidden whole.
+func (s *concealed) blank(text string) string { return s.secrets.MaskName(text) }
+
+func (s *concealed) blankAll(lists ...[]string) {
+	for _, list := range lists {
+		for i, text := range list {
+			list[i] = s.blank(text)
+		}
+	}
+}
+
+// conceal takes out of the result what is secret, and what is of no use to read.
+func (c *comparison) conceal() {
+	s := c.secrets
+	for _, d := range []*catalog.Difference{&c.Catalog, &c.Exports} {
+		s.blankAll(d.Moved)
+		for i := range d.Resources {
+			r := &d.Resources[i]
+			if r.Change == catalog.Removed {
+				r.Parameters = nil
+			}
+			for j := range r.Parameters {
+				c.concealParameter(&r.Parameters[j])
+			}
+			r.Title = s.blank(r.Title)
+			s.blankAll(r.AddedTags, r.RemovedTags, r.AddedContainers, r.RemovedContainers)
+		}
+	}
+	for i := range c.Files {
+		f := &c.Files[i]
+		f.Resource, f.Path = s.blank(f.Resource), s.blank(f.Path)
+	}
+	for i := range c.Refreshes {
+		c.Refreshes[i].Resource = s.blank(c.Refreshes[i].Resource)
+		s.blankAll(c.Refreshes[i].Causes)
+	}
+	s.blankAll(slices.Concat(c.NewCycles, c.FixedCycles, [][]string{c.NewFailures})...)
+}
+
+func (c *comparison) concealParameter(p *catalog.ParameterChange) {
+	if p.Redacted {
+		return
+	}
+	var texts []string
+	isBinary := false
+	for _, v := range []value.Value{p.From, p.To} {
+		eachLeaf(v, func(leaf value.Value) {
+			texts, isBinary = append(texts, textOf(leaf)), isBinary || leaf.TypeName() == "Binary"
+		})
+	}
+	from, to := redacted, redacted
+	if p.Redacted = slices.ContainsFunc(texts, c.secrets.quotedIn); !p.Redacted {
+		withheld := "binary"
+		if !isBinary {
+			withheld = c.spend(texts...)
+		}
+		if withheld == "" {
+			return
+		}
+		from, to = "(old value: "+withheld+")", "(new value: "+withheld+")"
+	}
+	if p.From != nil {
+		p.From = value.String(from)
+	}
+	if p.To != nil {
+		p.To = value.String(to)
+	}
+}

@@ -1,0 +1,111 @@
+package inventory
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/bunraku-project/bunraku/internal/client/blob"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+const (
+	deliveriesBucket = "BUNRAKU_DELIVERIES"
+	// keptFactsPrefix is for the facts of a delivery, once a run that was none has replaced them.
+	keptFactsPrefix = "delivered."
+)
+
+// Delivery describes the last catalog that a node was sent in order to apply all of it.
+type Delivery struct {
+	// Digest stands for the catalog. Secrets go into it, so it must be made with a key.
+	Digest string `json:"digest"`
+	// Asked is the environment that the agent asked for, if any.
+	Asked string `json:"asked,omitempty"`
+	// Facts is the SHA-256 of the facts that it was compiled from.
+	Facts string `json:"facts"`
+	// InDoubt says that the node has yet to confirm it, or has since applied a part of another.
+	InDoubt bool `json:"in_doubt,omitempty"`
+	// RunID is the run whose word would end the doubt.
+	RunID string `json:"run_id,omitempty"`
+}
+
+// Deliver stores a delivery along with its facts, which become the node's last. It reports whether
+// the delivery is in doubt, which one that repeats a sure one is not.
+func (inv *Inventory) Deliver(ctx context.Context, node string, next Delivery, facts []byte) (inDoubt bool, err error) {
+	factsStored := make(chan error, 1)
+	go func() { factsStored <- inv.putFacts(ctx, node, facts) }()
+	next.Facts = blob.Digest(facts)
+	stands, err := inv.deliveries.Update(ctx, node, func(d *Delivery, _ bool) (bool, error) {
+		old := *d
+		if *d = next; !next.InDoubt || !old.InDoubt && old.Digest == next.Digest {
+			d.InDoubt, d.RunID = false, ""
+		}
+		return *d != old, nil
+	})
+	return stands.InDoubt, errors.Join(err, <-factsStored)
+}
+
+// Confirm notes that a run has applied the catalog that it was sent, unless a later run was sent one.
+func (inv *Inventory) Confirm(ctx context.Context, node, runID string) error {
+	_, err := inv.deliveries.Update(ctx, node, func(d *Delivery, _ bool) (bool, error) {
+		isAwaited := d.InDoubt && d.RunID != "" && d.RunID == runID
+		d.InDoubt, d.RunID = false, ""
+		return isAwaited, nil
+	})
+	return err
+}
+
+// DeliverPart notes that a node was sent a catalog in order to apply some of it. If that is another
+// than the one that it had, it now has neither.
+func (inv *Inventory) DeliverPart(ctx context.Context, node, digest string) error {
+	_, err := inv.deliveries.Update(ctx, node, func(d *Delivery, exists bool) (bool, error) {
+		d.InDoubt, d.RunID = true, ""
+		return exists && d.Digest != digest, nil
+	})
+	return err
+}
+
+// Delivered returns a node's last delivery and its facts, or [ErrNotFound].
+func (inv *Inventory) Delivered(ctx context.Context, node string) (Delivery, *value.Hash, error) {
+	d, revision, err := inv.deliveries.Get(ctx, node)
+	if err == nil && revision == 0 {
+		err = fmt.Errorf("%s: %w", node, ErrNotFound)
+	}
+	if err != nil {
+		return d, nil, err
+	}
+	key := factsPrefix + node
+	facts, err := inv.head(ctx, key)
+	if err != nil {
+		return d, nil, err
+	}
+	if facts.SHA256 != d.Facts {
+		kept, _, err := inv.documents.Get(ctx, keptFactsPrefix+node)
+		if err != nil {
+			return d, nil, err
+		}
+		// Otherwise two runs came at once, and the last facts are the best that there are.
+		if kept.SHA256 == d.Facts {
+			key, facts = keptFactsPrefix+node, kept
+		}
+	}
+	parsed, err := parseFacts(inv.expand(ctx, key, facts))
+	return d, parsed, err
+}
+
+// keepDeliveredFacts copies a node's facts aside, if they are those of its last delivery.
+func (inv *Inventory) keepDeliveredFacts(ctx context.Context, node string) error {
+	d, revision, err := inv.deliveries.Get(ctx, node)
+	if err != nil || revision == 0 {
+		return err
+	}
+	last, err := inv.documents.GetRow(ctx, factsPrefix+node)
+	if err != nil || last.Value.SHA256 != d.Facts {
+		return err
+	}
+	text, err := inv.expand(ctx, factsPrefix+node, last.Value)
+	if err != nil {
+		return err
+	}
+	return inv.write(ctx, keptFactsPrefix+node, text)
+}

@@ -1,0 +1,286 @@
+// Package inventory keeps each node's last facts, classes, environment and catalog
+// in JetStream. The compiler writes it, and any service may read it.
+//
+// A stored catalog holds no secret, so it is for looking at and cannot be applied.
+package inventory
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/client/blob"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// The limits on what is kept of one node, as JSON.
+const (
+	MaxFacts   = 8 << 20
+	MaxCatalog = 128 << 20
+)
+
+const (
+	nodesBucket     = "BUNRAKU_NODES"
+	documentsBucket = "BUNRAKU_INVENTORY"
+
+	factsPrefix   = "facts."
+	catalogPrefix = "catalog."
+)
+
+// ErrNotFound means that a node has no stored facts, or no stored catalog.
+var ErrNotFound = errors.New("not in the inventory")
+
+// Node sums up a node's last good catalog. Until it has had one, only Name and
+// Environment are set.
+type Node struct {
+	Name        string    `json:"name"`
+	Environment string    `json:"environment"`
+	Classes     []string  `json:"classes,omitempty"`
+	Compiled    time.Time `json:"compiled,omitzero"`
+	// CatalogVersion and CatalogUUID differ with each compile. They are kept apart
+	// from the catalog, which then need not be written again.
+	CatalogVersion string `json:"catalog_version,omitempty"`
+	CatalogUUID    string `json:"catalog_uuid,omitempty"`
+	// Digest is what the stored catalog was put with, if that is sure.
+	Digest string `json:"digest,omitempty"`
+	// Unreadable is set, with nothing else but the name, in a listing of a node whose row is damaged.
+	Unreadable error `json:"-"`
+}
+
+// IsDamage reports whether an error comes from what is stored, and not from an outage.
+func IsDamage(err error) bool { return bus.IsDamage(err) || errors.Is(err, blob.ErrCorrupt) }
+
+// Inventory is safe for concurrent use, also by several processes.
+type Inventory struct {
+	js         jetstream.JetStream
+	nodes      bus.Table[Node]
+	documents  bus.Table[document]
+	parts      jetstream.KeyValue
+	deliveries bus.Table[Delivery]
+}
+
+// Open returns the inventory, which it creates if need be.
+func Open(ctx context.Context, js jetstream.JetStream) (*Inventory, error) {
+	nodes := bus.NewBucket(nodesBucket, "compiler: each node's environment and classes", 0)
+	documents := bus.NewBucket(documentsBucket, "compiler: each node's last facts and catalog", 0)
+	inv := &Inventory{js: js}
+	var err error
+	if inv.nodes, err = bus.OpenTable[Node](ctx, js, nodes); err != nil {
+		return nil, err
+	}
+	if inv.documents, err = bus.OpenTable[document](ctx, js, documents); err != nil {
+		return nil, err
+	}
+	deliveries := bus.NewBucket(deliveriesBucket, "compiler: the digest of the catalog that each node last applied", 0)
+	if inv.deliveries, err = bus.OpenTable[Delivery](ctx, js, deliveries); err != nil {
+		return nil, err
+	}
+	// A node's next run makes its delivery anew, and a missing one only has it counted as changed.
+	inv.deliveries = inv.deliveries.Disposable()
+	inv.nodes, inv.documents = inv.nodes.Witnessing(bus.NewKeys), inv.documents.Witnessing(bus.NewKeys)
+	if inv.parts, err = documents.Open(ctx, js); err != nil {
+		return nil, err
+	}
+	return inv, nil
+}
+
+// Nodes lists the nodes that have asked for a catalog, by name. If some have been lost, it returns the rest with the error.
+func (inv *Inventory) Nodes(ctx context.Context) ([]Node, error) {
+	var nodes []Node
+	rows, err := inv.nodes.Rows(ctx, ">")
+	for _, row := range rows {
+		node := row.Value
+		node.Name, node.Unreadable = row.Key, row.Unreadable
+		nodes = append(nodes, node)
+	}
+	slices.SortFunc(nodes, func(a, b Node) int { return strings.Compare(a.Name, b.Name) })
+	return nodes, err
+}
+
+// Node returns one node, or [ErrNotFound].
+func (inv *Inventory) Node(ctx context.Context, name string) (Node, error) {
+	node, revision, err := inv.nodes.Get(ctx, name)
+	if err == nil && revision == 0 {
+		err = fmt.Errorf("%s: %w", name, ErrNotFound)
+	}
+	return node, err
+}
+
+// Whole returns an error if any facts or catalogs have been lost.
+func (inv *Inventory) Whole(ctx context.Context) error { return inv.documents.Whole(ctx) }
+
+// EachFacts visits once the facts of each of some nodes that has any, in no fixed order, and holds one node's at a time.
+// Damage to another node's facts does not stop it.
+func (inv *Inventory) EachFacts(ctx context.Context, nodes []string, visit func(node string, facts *value.Hash) error) error {
+	wanted := make(map[string]bool, len(nodes))
+	for _, node := range nodes {
+		wanted[node] = true
+	}
+	return inv.documents.Each(ctx, factsPrefix+">", func(row bus.Row[document]) error {
+		node := strings.TrimPrefix(row.Key, factsPrefix)
+		if !wanted[node] {
+			return nil
+		}
+		if row.Unreadable != nil {
+			return row.Unreadable
+		}
+		facts, err := parseFacts(inv.expand(ctx, row.Key, row.Value))
+		if errors.Is(err, ErrNotFound) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		return visit(node, facts)
+	})
+}
+
+// Facts returns the facts that a node last sent, or [ErrNotFound].
+func (inv *Inventory) Facts(ctx context.Context, node string) (*value.Hash, error) {
+	return parseFacts(inv.read(ctx, factsPrefix+node))
+}
+
+func parseFacts(text []byte, err error) (*value.Hash, error) {
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := value.ParseFacts(text)
+	if err != nil {
+		return nil, err
+	}
+	facts, isHash := parsed.(*value.Hash)
+	if !isHash {
+		return nil, errors.New("the stored facts are not a JSON object")
+	}
+	return facts, nil
+}
+
+// Catalog returns a node's last good catalog, less its secrets, or [ErrNotFound].
+func (inv *Inventory) Catalog(ctx context.Context, node string) (*catalog.Catalog, error) {
+	summary, err := inv.Node(ctx, node)
+	if err != nil {
+		return nil, err
+	}
+	text, err := inv.read(ctx, catalogPrefix+node)
+	if summary.Digest != "" && (IsDamage(err) || errors.Is(err, ErrNotFound)) {
+		err = errors.Join(err, inv.forgetDigest(ctx, node))
+	}
+	if err != nil {
+		return nil, err
+	}
+	var c catalog.Catalog
+	if err := c.UnmarshalJSON(text); err != nil {
+		return nil, fmt.Errorf("the stored catalog of %s: %w", node, err)
+	}
+	c.Version, c.UUID = summary.CatalogVersion, summary.CatalogUUID
+	return &c, nil
+}
+
+// forgetDigest has a node's next catalog stored, even if it is the same as the last.
+func (inv *Inventory) forgetDigest(ctx context.Context, node string) error {
+	_, err := inv.nodes.Update(ctx, node, func(n *Node, exists bool) (bool, error) {
+		n.Digest = ""
+		return exists, nil
+	})
+	return err
+}
+
+// PutFacts replaces a node's facts, which are a JSON object. Those of its last [Delivery] are kept apart.
+func (inv *Inventory) PutFacts(ctx context.Context, node string, facts []byte) error {
+	kept := inv.keepDeliveredFacts(ctx, node)
+	return errors.Join(kept, inv.putFacts(ctx, node, facts))
+}
+
+func (inv *Inventory) putFacts(ctx context.Context, node string, facts []byte) error {
+	if err := CheckFacts(len(facts)); err != nil {
+		return err
+	}
+	return inv.write(ctx, factsPrefix+node, facts)
+}
+
+// CheckFacts refuses facts of too many bytes.
+func CheckFacts(size int) error { return checkSize("the facts come", size, MaxFacts) }
+
+// CheckCatalog refuses a catalog of too many bytes.
+func CheckCatalog(size int) error { return checkSize("the catalog comes", size, MaxCatalog) }
+
+func checkSize(what string, size, limit int) error {
+	if size > limit {
+		return bus.Refuse("%s to %d bytes of JSON, which is over the limit of %d MiB", what, size, limit>>20)
+	}
+	return nil
+}
+
+// AddNode lists a node that has no catalog yet. It leaves a known node as it is.
+func (inv *Inventory) AddNode(ctx context.Context, node, environment string) error {
+	return inv.nodes.Create(ctx, node, Node{Name: node, Environment: environment})
+}
+
+// PutCatalog replaces the catalog, classes and environment of the node that c names.
+// It leaves out every Sensitive value, and the parameters for which isSecret holds.
+// A digest, which may be empty, must change whenever the result would. While it does not, the catalog is not even encoded.
+func (inv *Inventory) PutCatalog(ctx context.Context, c *catalog.Catalog, digest string, isSecret func(typeName, parameter string) bool) error {
+	row, err := inv.nodes.GetRow(ctx, c.Name)
+	if err != nil {
+		return err
+	}
+	old, revision := row.Value, row.Revision
+	next := Node{
+		Name: c.Name, Environment: c.Environment, Classes: c.Classes, Compiled: time.Now().UTC(),
+		CatalogVersion: c.Version, CatalogUUID: c.UUID, Digest: digest,
+	}
+	if digest != "" && digest == old.Digest && !inv.documents.IsInDoubt(catalogPrefix+c.Name) {
+		// Of two writers at once, the first to finish wins.
+		_, err := inv.nodes.Swap(ctx, c.Name, next, revision)
+		return err
+	}
+	// No digest may stand beside another catalog, even after a crash.
+	if old.Digest != "" {
+		old.Digest = ""
+		if revision, err = inv.nodes.Put(ctx, c.Name, old); err != nil {
+			return err
+		}
+	}
+	if err := inv.writeCatalog(ctx, c, isSecret); err != nil {
+		return err
+	}
+	if swapped, err := inv.nodes.Swap(ctx, c.Name, next, revision); swapped || err != nil {
+		return err
+	}
+	next.Digest = ""
+	_, err = inv.nodes.Put(ctx, c.Name, next)
+	return err
+}
+
+func (inv *Inventory) writeCatalog(ctx context.Context, c *catalog.Catalog, isSecret func(typeName, parameter string) bool) error {
+	redacted := Redact(c, isSecret)
+	redacted.Version, redacted.UUID = "", ""
+	text, err := redacted.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	if err := CheckCatalog(len(text)); err != nil {
+		return err
+	}
+	return inv.write(ctx, catalogPrefix+c.Name, text)
+}
+
+// Forget drops all that is kept of a node, if anything is.
+func (inv *Inventory) Forget(ctx context.Context, node string) error {
+	if err := inv.purge(ctx, deliveriesBucket, node, 0); err != nil {
+		return err
+	}
+	for _, key := range []string{factsPrefix + node, keptFactsPrefix + node, catalogPrefix + node} {
+		if err := errors.Join(inv.purge(ctx, documentsBucket, key, 0), inv.purge(ctx, documentsBucket, partsPrefix(key)+">", 0)); err != nil {
+			return err
+		}
+	}
+	return inv.purge(ctx, nodesBucket, node, 0)
+}

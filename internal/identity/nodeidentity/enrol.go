@@ -1,0 +1,232 @@
+package nodeidentity
+
+import (
+	"context"
+	"crypto"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/rs/zerolog"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/client/credentials"
+	"github.com/bunraku-project/bunraku/internal/identity/pki"
+	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
+)
+
+const (
+	// pendingKeyFile is on disk before the request leaves, so that a lost reply loses nothing.
+	pendingKeyFile = "request.key"
+	// spentTokenFile has the digest of the token that the node enrolled with.
+	spentTokenFile = "token.sha256"
+
+	replyTimeout = 45 * time.Second
+	// maxBusyTries is how often a node that does not wait asks a ca that says "later".
+	maxBusyTries = 12
+)
+
+// ErrWaiting means that the node's request is with the ca, and an admin has yet to sign it.
+var ErrWaiting = errors.New("the request is waiting to be signed")
+
+var errLater = errors.New("the ca asks to try later")
+
+// enrolment is a node's attempts to get a certificate.
+type enrolment struct {
+	Config
+	pin   string
+	busCA atomic.Pointer[x509.Certificate]
+}
+
+func enrol(ctx context.Context, cfg Config) (*credentials.Credentials, error) {
+	if err := events.CheckNode(cfg.Certname); err != nil {
+		return nil, err
+	}
+	if len(cfg.Servers) == 0 {
+		return nil, errors.New("the node has not enrolled: give --server and --token, as `bunraku ca token create` prints them")
+	}
+	pin, err := pinOf(cfg)
+	if err != nil {
+		return nil, err
+	}
+	e := &enrolment{Config: cfg, pin: pin}
+	key, request, err := e.prepare()
+	if err != nil {
+		return nil, err
+	}
+	var told string
+	for failures := 1; ; failures++ {
+		held, err := e.attempt(ctx, key, request)
+		if err == nil {
+			return held, e.keep(held)
+		}
+		pause := min(cfg.WaitForCert, bus.Backoff(failures)+time.Duration(failures)*time.Second/4)
+		if errors.Is(err, errLater) && (cfg.WaitForCert > 0 || failures < maxBusyTries) {
+			pause = bus.Backoff(failures)
+		}
+		if bus.IsRefusal(err) || pause <= 0 {
+			return nil, fmt.Errorf("enrolling %s: %w", cfg.Certname, err)
+		}
+		if err.Error() != told {
+			told = err.Error()
+			cfg.Log.Warn().Msg(told)
+		}
+		if !sleep(ctx, pause) {
+			return nil, fmt.Errorf("enrolling %s: %w: %w", cfg.Certname, ctx.Err(), err)
+		}
+	}
+}
+
+func pinOf(cfg Config) (pin string, err error) {
+	if cfg.CAFingerprint != "" {
+		if pin, err = pki.ParseFingerprint(cfg.CAFingerprint); err != nil || cfg.Token == "" {
+			return pin, err
+		}
+	}
+	if cfg.Token == "" {
+		return "", errors.New("the node cannot tell its bus from an impostor: give --token, or the --ca-fingerprint that `bunraku ca fingerprint` prints on the server")
+	}
+	carried, err := pki.TokenPin(cfg.Token)
+	if err == nil && pin != "" && pin != carried {
+		err = errors.New("the token is from another authority than --ca-fingerprint names")
+	}
+	return carried, err
+}
+
+// prepare returns the key of an earlier attempt, or else a new one, with a request for it.
+func (e *enrolment) prepare() (key crypto.Signer, request []byte, err error) {
+	attributes, err := readAttributes(e.CSRAttributes)
+	if err != nil {
+		return nil, nil, err
+	}
+	path := filepath.Join(e.SSLDir, pendingKeyFile)
+	err = pki.Locked(e.SSLDir, func() (err error) {
+		if key, err = pki.ReadPEM(path, credentials.ParseKey); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		if key, err = credentials.NewKey(); err != nil {
+			return err
+		}
+		text, err := credentials.EncodeKey(key)
+		if err != nil {
+			return err
+		}
+		return atomicfile.Write(path, text, 0o600)
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	if request, err = pki.NewRequest(e.Certname, key, attributes); err == nil {
+		_, err = pki.ParseRequest(request)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", e.CSRAttributes, err)
+	}
+	return key, request, nil
+}
+
+func (e *enrolment) keep(held *credentials.Credentials) error {
+	if err := held.Save(filepath.Join(e.SSLDir, identityFile)); err != nil {
+		return err
+	}
+	e.Log.Info().Str("certname", held.Name()).Msg("joined the fleet")
+	if e.Token != "" {
+		if err := atomicfile.Write(filepath.Join(e.SSLDir, spentTokenFile), []byte(pki.TokenDigest(e.Token)), 0o600); err != nil {
+			return err
+		}
+	}
+	return errors.Join(removeFile(filepath.Join(e.SSLDir, pendingKeyFile)), removeFile(filepath.Join(e.SSLDir, leftTokenFile)))
+}
+
+func tokenSpent(cfg Config) bool {
+	digest, err := os.ReadFile(filepath.Join(cfg.SSLDir, spentTokenFile))
+	return err == nil && string(digest) == pki.TokenDigest(cfg.Token)
+}
+
+// pinned sends nothing to a server until it has shown the pinned authority, and that it signed the server's certificate.
+func (e *enrolment) pinned() *tls.Config {
+	return credentials.TrustingFound(func(presented []*x509.Certificate) (*x509.Certificate, error) {
+		for _, c := range presented {
+			if pki.Fingerprint(c.Raw) == e.pin {
+				e.busCA.Store(c)
+				return c, nil
+			}
+		}
+		return nil, bus.Refuse("the server does not have the authority with the fingerprint %s", e.pin)
+	})
+}
+
+func (e *enrolment) connect(name string, options ...nats.Option) (*nats.Conn, error) {
+	return bus.Connect(strings.Join(e.Servers, ","), name, zerolog.Nop(), append(options, nats.NoReconnect())...)
+}
+
+func (e *enrolment) attempt(ctx context.Context, key crypto.Signer, request []byte) (*credentials.Credentials, error) {
+	name := rand.Text()
+	conn, err := e.connect(name, append(credentials.Secure(e.pinned()), nats.Token(name))...)
+	if errors.Is(err, nats.ErrMaxAccountConnectionsExceeded) || errors.Is(err, nats.ErrAuthorization) || errors.Is(err, bus.ErrUndecided) {
+		return nil, fmt.Errorf("%w: it is starting, or too many nodes are enrolling: %w", errLater, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	if held := e.puppetIdentity(); held != nil {
+		return held, nil
+	}
+	reply, err := ask(ctx, conn, name, bus.EnrolRequest{Request: request, Token: e.Token})
+	switch {
+	case err != nil:
+		return nil, err
+	case reply.Refused != "":
+		return nil, bus.Refuse("%s", reply.Refused)
+	case reply.Later != "":
+		return nil, fmt.Errorf("%w: %s", errLater, reply.Later)
+	case reply.Certificate == nil:
+		public, err := x509.MarshalPKIXPublicKey(key.Public())
+		if err != nil {
+			return nil, err
+		}
+		return nil, fmt.Errorf("%w; on the server, run: bunraku ca sign %s --fingerprint %s", ErrWaiting, e.Certname, pki.Fingerprint(public))
+	}
+	certificate, err := x509.ParseCertificate(reply.Certificate)
+	if err != nil {
+		return nil, err
+	}
+	if certificate.Subject.CommonName != e.Certname {
+		return nil, fmt.Errorf("the ca sent a certificate for %q", certificate.Subject.CommonName)
+	}
+	return credentials.New(certificate, key, e.busCA.Load(), e.Servers)
+}
+
+func ask(ctx context.Context, conn *nats.Conn, name string, request bus.EnrolRequest) (reply bus.EnrolReply, err error) {
+	e, err := events.New(bus.TypeEnrolRequest, "/bunraku/enrol", request)
+	if err != nil {
+		return reply, err
+	}
+	msg, err := e.Message(bus.EnrolPrefix + bus.Token(name))
+	if err != nil {
+		return reply, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
+	defer cancel()
+	if msg, err = conn.RequestMsgWithContext(ctx, msg); err != nil {
+		return reply, fmt.Errorf("the ca did not answer: %w", err)
+	}
+	if e, err = events.Decode(msg.Data); err != nil {
+		return reply, err
+	}
+	if e.Type != bus.TypeEnrolReply {
+		return reply, fmt.Errorf("%w: it answered %s", errLater, e.Data)
+	}
+	return reply, e.DataAs(&reply)
+}

@@ -1,0 +1,78 @@
+package pki
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
+	"github.com/bunraku-project/bunraku/internal/sys/filelock"
+	"github.com/bunraku-project/bunraku/internal/sys/winacl"
+)
+
+const (
+	formatVersion = 1
+	lockPatience  = time.Minute
+)
+
+type stored[T any] struct {
+	Version int `json:"version"`
+	Value   T   `json:"value"`
+}
+
+func readStored[T any](path string) (value T, err error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return value, err
+	}
+	var file stored[json.RawMessage]
+	if err = json.Unmarshal(text, &file); err == nil && file.Version > formatVersion {
+		return value, fmt.Errorf("%s is in format %d, and this version of Bunraku reads up to %d: upgrade it", path, file.Version, formatVersion)
+	}
+	if err == nil {
+		err = json.Unmarshal(file.Value, &value)
+	}
+	if err != nil {
+		return value, fmt.Errorf("%s: %w", path, err)
+	}
+	return value, nil
+}
+
+func writeStored[T any](path string, value T) error {
+	text, err := json.MarshalIndent(stored[T]{formatVersion, value}, "", "  ")
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(path, append(text, '\n'), 0o600)
+}
+
+// Locked makes a folder for secrets, closed to other users, and does some brief work
+// that no other process does there at the same time.
+func Locked(dir string, work func() error) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	if runtime.GOOS == "windows" {
+		if err := winacl.Seal(dir); err != nil {
+			return err
+		}
+	} else if info, err := os.Stat(dir); err != nil || info.Mode().Perm() != 0o700 {
+		if err := os.Chmod(dir, 0o700); err != nil {
+			return err
+		}
+	}
+	for start := time.Now(); time.Since(start) < lockPatience; time.Sleep(5 * time.Millisecond) {
+		unlock, err := filelock.Try(filepath.Join(dir, "lock"))
+		if err != nil {
+			return err
+		}
+		if unlock != nil {
+			defer unlock()
+			return work()
+		}
+	}
+	return fmt.Errorf("another process holds the lock in %s", dir)
+}

@@ -1,0 +1,105 @@
+// Package backupindex describes the index of backups, which has the same entries on
+// a node and on the server: how they are found, and which of them are kept.
+package backupindex
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/bunraku-project/bunraku/internal/text/rawtext"
+)
+
+// Access is a file's owner, its group, and the twelve bits that chmod takes.
+type Access struct {
+	UID  int `json:"uid"`
+	GID  int `json:"gid"`
+	Mode int `json:"mode"`
+}
+
+// Entry says what a path held until a run replaced or removed it.
+type Entry struct {
+	Node string `json:"node,omitempty"`
+	Path string `json:"path"`
+	// RawPath is set if the path is not UTF-8, which JSON cannot hold. Path is then only for display.
+	RawPath []byte    `json:"raw_path,omitempty"`
+	Time    time.Time `json:"time"`
+	// Previous is the Time of the path's entry before this one on its node, if that is known.
+	// It shows that a version is missing from a bucket that never had it.
+	Previous time.Time `json:"previous,omitzero"`
+	RunID    string    `json:"run_id"`
+	// SHA256 is empty for a directory, and for what was omitted.
+	SHA256 string `json:"sha256,omitempty"`
+	Size   int64  `json:"size"`
+	// Access is nil if it is not known.
+	Access    *Access `json:"access,omitempty"`
+	Directory bool    `json:"directory,omitempty"`
+	// Secret says that the content is known to hold a secret.
+	Secret bool `json:"secret,omitempty"`
+	// Omitted says why the content is not in the bucket.
+	Omitted string `json:"omitted,omitempty"`
+	// Interim says that the run had already changed the path, so this is not what it held before the run.
+	Interim bool `json:"interim,omitempty"`
+	// Created says that the path did not exist before the run.
+	Created bool `json:"created,omitempty"`
+}
+
+// SplitPath returns the Path and the RawPath that stand for a path in JSON.
+func SplitPath(file string) (path string, raw []byte) {
+	if utf8.ValidString(file) {
+		return file, nil
+	}
+	return rawtext.Show(file), []byte(file)
+}
+
+// File returns the path as the operating system spells it.
+func (e Entry) File() string { return cmp.Or(string(e.RawPath), e.Path) }
+
+// ID is the same for a backup on its node and on the server, and differs between a node's backups.
+func (e Entry) ID() string { return e.RunID + " " + e.SHA256 + " " + e.File() }
+
+// Sort puts entries in order of time, and leaves those of one instant as they are.
+func Sort(entries []Entry) {
+	slices.SortStableFunc(entries, func(a, b Entry) int { return a.Time.Compare(b.Time) })
+}
+
+// Query selects entries. An empty field selects all.
+type Query struct {
+	Node string `json:"node,omitempty"`
+	// Path is a file, or a directory that stands for all below it.
+	Path string `json:"path,omitempty"`
+	// RawPath takes the place of a Path that is not UTF-8.
+	RawPath []byte `json:"raw_path,omitempty"`
+	// Exact leaves out what is below the path, which spares the server a look at the node's other backups.
+	Exact bool `json:"exact,omitempty"`
+	// WithGaps selects the notes of pruned backups too.
+	WithGaps bool `json:"with_gaps,omitempty"`
+	// RunID and SHA256 are prefixes.
+	RunID  string `json:"run_id,omitempty"`
+	SHA256 string `json:"sha256,omitempty"`
+}
+
+// File returns the path as the operating system spells it.
+func (q Query) File() string { return cmp.Or(string(q.RawPath), q.Path) }
+
+// Matches reports whether the query selects an entry.
+func (q Query) Matches(e Entry) bool {
+	if q.Node != "" && q.Node != e.Node || e.IsGap() && !q.WithGaps {
+		return false
+	}
+	if e.Omitted == Forgotten {
+		return q.RunID == "" && q.SHA256 == "" // It speaks for every path.
+	}
+	return q.covers(e.File()) && strings.HasPrefix(e.RunID, q.RunID) && strings.HasPrefix(e.SHA256, q.SHA256)
+}
+
+func (q Query) covers(file string) bool {
+	top := q.File()
+	if top == "" || top == file {
+		return true
+	}
+	return !q.Exact && strings.HasPrefix(filepath.ToSlash(file), strings.TrimSuffix(filepath.ToSlash(top), "/")+"/")
+}

@@ -1,0 +1,87 @@
+package filebucket
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/node/backupindex"
+	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
+)
+
+const (
+	indexFile    = "index"
+	indexVersion = 1
+)
+
+// indexLine carries the version, so that adding a line takes no look at the others.
+type indexLine struct {
+	Version int `json:"version"`
+	backupindex.Entry
+}
+
+// Entries returns the index, in the order in which it was written.
+func (b Bucket) Entries() ([]backupindex.Entry, error) {
+	data, err := os.ReadFile(b.path(indexFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var entries []backupindex.Entry
+	for text := range bytes.Lines(data) {
+		var line indexLine
+		err := json.Unmarshal(text, &line)
+		if line.Version > indexVersion {
+			return nil, fmt.Errorf("%s is in format %d, and this version of Bunraku reads up to %d: upgrade it", b.path(indexFile), line.Version, indexVersion)
+		}
+		// A line that a crash cut short belongs to a backup that was never confirmed.
+		if err == nil && line.Version > 0 {
+			entries = append(entries, line.Entry)
+		}
+	}
+	return entries, nil
+}
+
+// latestTimes returns the time of each path's last entry.
+func (b Bucket) latestTimes() map[string]time.Time {
+	entries, _ := b.Entries() // An index that cannot be read must not keep a backup from being made.
+	latest := map[string]time.Time{}
+	for _, e := range entries {
+		latest[e.File()] = e.Time
+	}
+	return latest
+}
+
+// encodeEntries starts each line with its break, which sets it apart from one that was cut short.
+func encodeEntries(entries ...backupindex.Entry) ([]byte, error) {
+	var data []byte
+	for _, entry := range entries {
+		line, err := json.Marshal(indexLine{indexVersion, entry})
+		if err != nil {
+			return nil, err
+		}
+		data = append(append(data, '\n'), line...)
+	}
+	return data, nil
+}
+
+// appendEntry needs the lock. It waits for the disk only if the entry has content.
+func (b Bucket) appendEntry(entry backupindex.Entry) error {
+	line, err := encodeEntries(entry)
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(b.path(indexFile), os.O_WRONLY|os.O_APPEND, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return atomicfile.Write(b.path(indexFile), line, 0o600)
+	} else if err != nil {
+		return err
+	}
+	if _, err = file.Write(line); err == nil && entry.SHA256 != "" {
+		err = file.Sync()
+	}
+	return errors.Join(err, file.Close())
+}

@@ -1,0 +1,129 @@
+package filebucket
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/node/backupindex"
+	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
+)
+
+// abandonedAfter is how long an incoming copy must lie untouched to count as left by a crash.
+const abandonedAfter = time.Hour
+
+// Prune removes the backups that are over the limits, but for those for which pinned holds. With noop it only says which.
+func (b Bucket) Prune(ctx context.Context, limits backupindex.Retention, pinned func(backupindex.Entry) bool, noop bool) (pruning backupindex.Pruning, err error) {
+	prune := func() error {
+		entries, err := b.Entries()
+		if err != nil {
+			return err
+		}
+		expired := limits.Expired(entries, time.Now(), pinned)
+		var unused []string
+		if pruning, unused = backupindex.Tally(entries, expired); noop || !slices.Contains(expired, true) {
+			return nil
+		}
+		index, err := encodeEntries(survivors(entries, expired)...)
+		if err != nil {
+			return err
+		}
+		if err := atomicfile.Write(b.path(indexFile), index, 0o600); err != nil {
+			return err
+		}
+		for _, digest := range unused {
+			err = errors.Join(err, b.removeContent(digest))
+		}
+		return errors.Join(err, b.shortenPaths(pruning.Removed))
+	}
+	if _, missing := os.Stat(string(b)); noop || missing != nil {
+		err = prune()
+	} else {
+		err = b.locked(ctx, prune)
+	}
+	return pruning, err
+}
+
+// survivors keeps, beside the note of each gap, a note of each expired entry for as long as
+// its run has a backup left, so that a restore of the run can tell that it is incomplete.
+func survivors(entries []backupindex.Entry, expired []bool) (kept []backupindex.Entry) {
+	restorable := map[string]bool{}
+	for i, e := range entries {
+		restorable[e.RunID] = restorable[e.RunID] || !expired[i] && e.SHA256 != ""
+	}
+	for i, remains := range backupindex.Remains(entries, expired) {
+		e := entries[i]
+		switch {
+		case remains != nil && (remains.Omitted != backupindex.Pruned || !restorable[e.RunID]):
+			kept = append(kept, *remains)
+		case restorable[e.RunID] && e.SHA256 != "":
+			kept = append(kept, e.AsGap())
+		case restorable[e.RunID]:
+			kept = append(kept, e)
+		}
+	}
+	return kept
+}
+
+func (b Bucket) removeContent(digest string) error {
+	contents, err := b.ContentPath(digest)
+	if err != nil {
+		return err
+	}
+	dir := filepath.Dir(contents)
+	if err := os.RemoveAll(dir); err != nil {
+		return err
+	}
+	for range 8 {
+		dir = filepath.Dir(dir)
+		_ = os.Remove(dir) // It stays if it holds other content.
+	}
+	return nil
+}
+
+// Sweep removes what crashes have left: unfinished copies, and content that has no entry.
+// Such content may be Puppet's, so it stays until it is maxAge old, and for ever if that is zero.
+func (b Bucket) Sweep(ctx context.Context, maxAge time.Duration) error {
+	if _, err := os.Stat(string(b)); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return b.locked(ctx, func() error {
+		entries, err := b.Entries()
+		if err != nil {
+			return err
+		}
+		indexed := map[string]bool{}
+		for _, e := range entries {
+			indexed[e.SHA256] = true
+		}
+		for _, name := range b.olderThan(abandonedAfter, incomingPattern, "."+indexFile+".*") {
+			err = errors.Join(err, os.Remove(name))
+		}
+		if maxAge == 0 {
+			return err
+		}
+		for _, name := range b.olderThan(maxAge, "?/?/?/?/?/?/?/?/*/contents") {
+			digest := filepath.Base(filepath.Dir(name))
+			if ours, _ := b.ContentPath(digest); ours == name && !indexed[digest] {
+				err = errors.Join(err, b.removeContent(digest))
+			}
+		}
+		return err
+	})
+}
+
+func (b Bucket) olderThan(age time.Duration, patterns ...string) (paths []string) {
+	for _, pattern := range patterns {
+		names, _ := fs.Glob(os.DirFS(string(b)), pattern) // It fails only for a malformed pattern.
+		for _, name := range names {
+			if info, err := os.Stat(b.path(name)); err == nil && time.Since(info.ModTime()) > age {
+				paths = append(paths, b.path(name))
+			}
+		}
+	}
+	return paths
+}

@@ -1,0 +1,40 @@
+package ledger
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/bunraku-project/bunraku/internal/sys/safefs"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
+
+// ConfirmAbsent records that there is no file at a path, so that one which is made by hand counts as an edit.
+func (l *Ledger) ConfirmAbsent(record Record) error {
+	record.Absent, record.SHA256 = true, Sum(nil)
+	return l.Confirm(record)
+}
+
+// IsRightlyAbsent reports whether the record of a path says that there is no file, and there is none.
+func (l *Ledger) IsRightlyAbsent(ctx context.Context, path string) bool {
+	record := l.records[path]
+	return record != nil && record.Absent && l.Look(ctx, path).Missing()
+}
+
+// recordedContent returns what a file should hold, if that is known.
+func (l *Ledger) recordedContent(record Record) (content []byte, known bool) {
+	if record.Absent {
+		return nil, true
+	}
+	return l.copies.read(record.SHA256)
+}
+
+// removeMade backs up and removes a file that was made by hand. It returns the checksum of the backup.
+func (l *Ledger) removeMade(ctx context.Context, entry *safefs.Entry, edit Edit, sink resource.BackupSink) (string, error) {
+	backup, err := l.BackUp(ctx, edit, sink, false)
+	if err != nil {
+		return "", fmt.Errorf("it cannot be backed up, and so is left as it is: %w", err)
+	}
+	err = entry.Remove()
+	l.Check(ctx, edit.Path)
+	return backup, err
+}

@@ -1,0 +1,128 @@
+package ledger
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/sys/safefs"
+)
+
+const (
+	// clockTick is how far the clock that stamps files may lag. Within it, two changes can bear one time.
+	clockTick = 12 * time.Millisecond
+	// large is the size from which hashing a file costs more than waiting out a tick.
+	large = 4 << 20
+)
+
+// State is what is at a path.
+type State struct {
+	safefs.Info
+	// SHA256 is empty unless it is a regular file that can be read.
+	SHA256 string
+	// Err says why there is no checksum.
+	Err error
+}
+
+// Missing reports whether there is nothing at the path.
+func (s State) Missing() bool { return safefs.IsMissing(s.Err) }
+
+// Sightings spares a run from hashing a file again while the system says that
+// it has not changed. They are never stored: each run reads every file once.
+type Sightings struct {
+	states map[string]State
+	buffer []byte
+	// surveyed is the ledger as a survey found it and left it, for the run that follows to take over.
+	surveyed *Ledger
+}
+
+// NewSightings returns none.
+func NewSightings() *Sightings { return &Sightings{states: map[string]State{}} }
+
+func (s *Sightings) look(ctx context.Context, path string, folder *safefs.Folder) State {
+	if old, found := s.states[path]; found {
+		if now, err := safefs.Peek(path); err == nil && now.Inode == old.Inode && now.Size == old.Size && now.Changed.Equal(old.Changed) {
+			return old
+		}
+		delete(s.states, path)
+	}
+	if folder == nil {
+		folder = &safefs.Folder{}
+		defer folder.Close()
+	}
+	entry, err := folder.Locate(path)
+	if err != nil {
+		return State{Err: err}
+	}
+	var state State
+	if state.Info, state.Err = entry.Stat(); state.Err != nil {
+		return state
+	}
+	if state.Kind != safefs.File {
+		state.Err = errors.New("it is now a " + string(state.Kind))
+		return state
+	}
+	settled := settle(state.Info)
+	var size int64
+	// The files of /proc and /sys change with no sign of it, and their sizes are untrue.
+	if state.SHA256, size, state.Err = s.hash(ctx, entry, state.Size); state.Err == nil && settled && size == state.Size {
+		s.states[path] = state
+	}
+	return state
+}
+
+// settle reports whether any further change to a file would show in its time. For a large one it waits until that is so.
+func settle(info safefs.Info) bool {
+	age := time.Since(info.Changed)
+	if info.Changed.Nanosecond() == 0 { // The file system may count in seconds.
+		return age > 2*time.Second
+	}
+	if info.Size >= large && age >= 0 {
+		time.Sleep(clockTick - age)
+		return true
+	}
+	return age > clockTick
+}
+
+// wrote notes the checksum of a large file that has just been written.
+func (s *Sightings) wrote(path, sum string) {
+	delete(s.states, path)
+	if info, err := safefs.Peek(path); err == nil && info.Size >= large && settle(info) {
+		s.states[path] = State{Info: info, SHA256: sum}
+	}
+}
+
+func (s *Sightings) hash(ctx context.Context, entry *safefs.Entry, expected int64) (sum string, size int64, err error) {
+	content, err := entry.Open()
+	if err != nil {
+		return "", 0, err
+	}
+	defer func() { _ = content.Close() }()
+	if s.buffer == nil {
+		s.buffer = make([]byte, 64<<10)
+	}
+	digest := sha256.New()
+	for err == nil {
+		var length int
+		length, err = content.Read(s.buffer)
+		digest.Write(s.buffer[:length])
+		if size += int64(length); ctx.Err() != nil {
+			err = context.Cause(ctx)
+		} else if err == nil && size == expected && length < len(s.buffer) {
+			err = io.EOF // It came short just where the file ends, which saves asking again.
+		}
+	}
+	if !errors.Is(err, io.EOF) {
+		return "", 0, err
+	}
+	return hex.EncodeToString(digest.Sum(nil)), size, nil
+}
+
+// Sum returns the checksum of some content.
+func Sum(content []byte) string {
+	sum := sha256.Sum256(content)
+	return hex.EncodeToString(sum[:])
+}

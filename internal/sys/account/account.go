@@ -1,0 +1,150 @@
+// Package account looks up users and groups without the C library: in
+// /etc/passwd and /etc/group, and then through getent, which knows directory services.
+package account
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/sys/command"
+)
+
+// Account is a user or a group.
+type Account struct {
+	Name string
+	ID   int
+	// Password is the field of that name, which is usually a placeholder.
+	Password string
+	// GID, Comment, Home and Shell are set only for a user.
+	GID                  int
+	Comment, Home, Shell string
+	// Members is set only for a group.
+	Members []string
+}
+
+// Table is the users or the groups. It notices when its file changes, as it
+// does when a run adds an account. It is not safe for concurrent use.
+type Table struct {
+	database, noun string
+	loaded         os.FileInfo
+	accounts       []Account
+	// byKey finds an account by its name or its number.
+	byKey map[string]Account
+}
+
+// Users returns the table of users.
+func Users() *Table { return &Table{database: "passwd", noun: "user"} }
+
+// Groups returns the table of groups.
+func Groups() *Table { return &Table{database: "group", noun: "group"} }
+
+// Number returns the id that text spells, if it is a number and not a name.
+func Number(text string) (int, bool) {
+	if text == "" || text[0] < '0' || text[0] > '9' {
+		return 0, false
+	}
+	id, err := strconv.ParseUint(text, 10, 32)
+	return int(id), err == nil
+}
+
+// ID returns the number of a name. A number stands for itself, whether or not an account has it.
+func (t *Table) ID(ctx context.Context, nameOrNumber string) (int, error) {
+	if id, numeric := Number(nameOrNumber); numeric {
+		return id, nil
+	}
+	found, err := t.Find(ctx, nameOrNumber)
+	return found.ID, err
+}
+
+// Name returns the name of a number, or the number if it has none.
+func (t *Table) Name(ctx context.Context, id int) string {
+	if found, err := t.Find(ctx, strconv.Itoa(id)); err == nil {
+		return found.Name
+	}
+	return strconv.Itoa(id)
+}
+
+// Find returns the account with a name or number.
+func (t *Table) Find(ctx context.Context, key string) (Account, error) {
+	t.load()
+	if found, ok := t.byKey[key]; ok {
+		return found, nil
+	}
+	if found, ok := t.parse(getent(ctx, t.database, key)); ok {
+		t.byKey[key] = found
+		return found, nil
+	}
+	return Account{}, fmt.Errorf("there is no %s '%s'", t.noun, key)
+}
+
+// Of returns the numbers of the groups, in this table of groups, that a user is in.
+func (t *Table) Of(ctx context.Context, user Account) []int {
+	t.load()
+	ids := []int{user.GID}
+	for _, group := range t.accounts {
+		if slices.Contains(group.Members, user.Name) {
+			ids = append(ids, group.ID)
+		}
+	}
+	for field := range strings.FieldsSeq(strings.TrimPrefix(getent(ctx, "initgroups", user.Name), user.Name)) {
+		if id, numeric := Number(field); numeric {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+func (t *Table) load() {
+	path := "/etc/" + t.database
+	info, _ := os.Stat(path)
+	if old := t.loaded; old != nil && info != nil && os.SameFile(old, info) && old.Size() == info.Size() && old.ModTime().Equal(info.ModTime()) {
+		return
+	}
+	data, _ := os.ReadFile(path) // Without the file there is still getent.
+	t.loaded, t.accounts, t.byKey = info, nil, map[string]Account{}
+	for line := range strings.Lines(string(data)) {
+		if found, ok := t.parse(line); ok {
+			t.accounts = append(t.accounts, found)
+		}
+	}
+	for _, found := range slices.Backward(t.accounts) { // The first of a name or number wins.
+		t.byKey[found.Name], t.byKey[strconv.Itoa(found.ID)] = found, found
+	}
+}
+
+func (t *Table) parse(line string) (found Account, ok bool) {
+	fields := strings.Split(strings.TrimSpace(line), ":")
+	if len(fields) < 4 || strings.HasPrefix(line, "#") {
+		return found, false
+	}
+	found.Name, found.Password = fields[0], fields[1]
+	found.ID, ok = Number(fields[2])
+	if t.database == "group" {
+		found.Members = strings.Split(fields[3], ",")
+		return found, ok
+	}
+	var hasGroup bool
+	if found.GID, hasGroup = Number(fields[3]); len(fields) > 5 {
+		found.Comment, found.Home = fields[4], fields[5]
+	}
+	if len(fields) > 6 {
+		found.Shell = fields[6]
+	}
+	return found, ok && hasGroup
+}
+
+// getent returns "" if there is no such key, or no getent.
+func getent(ctx context.Context, database, key string) string {
+	if key == "" || key[0] == '-' {
+		return ""
+	}
+	var out strings.Builder
+	_, _ = command.Command{Args: []string{"getent", database, key}, Stdout: &out, Timeout: time.Minute}.Run(ctx)
+	return out.String()
+}

@@ -1,0 +1,130 @@
+package safefs
+
+import (
+	"crypto/rand"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/windows"
+
+	"github.com/bunraku-project/bunraku/internal/sys/winacl"
+)
+
+// temporary returns a fresh name beside e. It shares the directory of e, and so is not closed.
+func (e *Entry) temporary() *Entry {
+	const longestStem = 100
+	name := "." + strings.ToValidUTF8(e.name[:min(len(e.name), longestStem)], "") + "." + rand.Text()[:12] + "~"
+	return &Entry{e.dir, name, filepath.Join(filepath.Dir(e.path), name)}
+}
+
+func move(from, to *Entry) error {
+	return windows.MoveFileEx(wide(from.path), wide(to.path), windows.MOVEFILE_REPLACE_EXISTING|windows.MOVEFILE_WRITE_THROUGH)
+}
+
+// commit gives the name of e to a finished temporary, or removes the temporary.
+func (e *Entry) commit(temporary *Entry, err error) error {
+	if err == nil {
+		err = e.whileWritable(func() error { return e.call("replace", func() error { return e.takeFrom(temporary) }) })
+	}
+	if err != nil {
+		_ = temporary.Remove()
+	}
+	return err
+}
+
+// takeFrom moves the old file aside if it cannot be replaced, as a running program or a link to a directory cannot.
+func (e *Entry) takeFrom(temporary *Entry) error {
+	err := move(temporary, e)
+	if !errors.Is(err, windows.ERROR_ACCESS_DENIED) && !errors.Is(err, windows.ERROR_SHARING_VIOLATION) {
+		return err
+	}
+	if info, statErr := e.Stat(); statErr != nil || info.Kind == Directory {
+		return err
+	}
+	aside := e.temporary()
+	if err := move(e, aside); err != nil {
+		return err
+	}
+	if err := move(temporary, e); err != nil {
+		return errors.Join(err, move(aside, e))
+	}
+	if aside.Remove() != nil {
+		_ = windows.MoveFileEx(wide(aside.path), nil, windows.MOVEFILE_DELAY_UNTIL_REBOOT)
+	}
+	return nil
+}
+
+// Symlink puts a link in place of anything but a directory.
+func (e *Entry) Symlink(target string, _ Access) error {
+	temporary := e.temporary()
+	if err := os.Symlink(target, temporary.path); err != nil {
+		return err
+	}
+	return e.commit(temporary, nil)
+}
+
+// Replace puts a regular file in place of anything but a directory. It takes one step, unless the old file is in use.
+func (e *Entry) Replace(r Replacement) error {
+	temporary := e.temporary()
+	// It is shared with nobody, so nobody can open it before it has its access list.
+	var handle windows.Handle
+	err := winacl.Privileged(func() (err error) {
+		handle, err = temporary.open(windows.GENERIC_READ|windows.GENERIC_WRITE|windows.WRITE_DAC|windows.WRITE_OWNER, 0, windows.CREATE_NEW)
+		return err
+	})
+	if err != nil {
+		return &os.PathError{Op: "create", Path: e.path, Err: errors.Unwrap(err)}
+	}
+	file := os.NewFile(uintptr(handle), e.path)
+	if err = e.call("set the access list of", func() error { return e.dress(handle, r) }); err == nil {
+		err = r.Write(file)
+	}
+	if err == nil && !r.Modified.IsZero() {
+		err = windows.SetFileTime(handle, nil, nil, new(windows.NsecToFiletime(r.Modified.UnixNano())))
+	}
+	if err == nil {
+		err = file.Sync()
+	}
+	if err = errors.Join(err, file.Close()); err == nil && r.Approve != nil {
+		err = r.Approve(temporary.path)
+	}
+	kept := e.attributes() & (windows.FILE_ATTRIBUTE_READONLY | windows.FILE_ATTRIBUTE_HIDDEN | windows.FILE_ATTRIBUTE_SYSTEM)
+	if err = e.commit(temporary, err); err != nil || kept == 0 {
+		return err
+	}
+	return e.setAttributes(e.attributes() | kept)
+}
+
+// dress gives the new file the wanted security, and otherwise that of the file that it replaces, or else what it has inherited.
+func (e *Entry) dress(file windows.Handle, r Replacement) error {
+	inherited, err := winacl.ReadHandle(file)
+	if err != nil {
+		return err
+	}
+	security, kept := inherited, false
+	switch old, err := e.Stat(); {
+	case err != nil && !IsMissing(err):
+		return err
+	case old.Kind == File:
+		if security, err = winacl.Read(e.path); err != nil {
+			return err
+		}
+		if kept = r.Security == nil; !winacl.Elevated() { // Anyone else takes the file over, as an editor would.
+			security.Owner = inherited.Owner
+		}
+	case isPrivate(r.Access):
+		security = winacl.Self().Private(winacl.Elevated(), false)
+	}
+	if r.Security != nil {
+		security = r.Security.Apply(security, false)
+	}
+	if security.Owner == inherited.Owner && security.Group == inherited.Group && security.SameAccess(inherited) {
+		return nil
+	}
+	if kept {
+		return winacl.Copy(file, e.path, winacl.Elevated())
+	}
+	return winacl.Privileged(func() error { return winacl.WriteHandle(file, security) })
+}

@@ -1,0 +1,201 @@
+// Package safefs reads and changes the files that a manifest names, as root,
+// in directories that other users may control.
+//
+// [Locate] resolves a path once, to an open directory and a name. Every later
+// call is relative to that directory and follows no link, so nothing can be
+// swapped in meanwhile. On the way, a link that an unprivileged user could have
+// planted is followed only if it leads to something that the same user owns.
+//
+// [Entry.Replace] is the one way to write: the new file is complete, on the
+// disk, and has its owner, mode and extended attributes before it takes the name.
+//
+// On Windows the directory is held open, calls go by its path, and a link is followed
+// only if it belongs to an administrator or to this process.
+package safefs
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/sys/winacl"
+)
+
+// Keep stands for an owner, group or mode that is not to be changed.
+const Keep = -1
+
+// Entry is a name in an open directory. Nothing need exist under the name.
+type Entry struct {
+	dir  int
+	name string
+	path string
+}
+
+// Path returns the path by which the entry was found, with any links in it resolved.
+func (e *Entry) Path() string { return e.path }
+
+// Kind is a kind of file, under Puppet's name for it.
+type Kind string
+
+// The kinds of file.
+const (
+	File            Kind = "file"
+	Directory       Kind = "directory"
+	Link            Kind = "link"
+	FIFO            Kind = "fifo"
+	Socket          Kind = "socket"
+	CharacterDevice Kind = "characterSpecial"
+	BlockDevice     Kind = "blockSpecial"
+)
+
+// Access says who owns a file and what its permissions are. Any field may be [Keep].
+type Access struct {
+	UID, GID int
+	// Mode has the twelve bits that chmod takes.
+	Mode int
+}
+
+// KeepAccess returns an Access that changes nothing.
+func KeepAccess() Access { return Access{Keep, Keep, Keep} }
+
+// Reassigns reports whether a gives a file another owner or group than it has.
+func (a Access) Reassigns(old Access) bool {
+	return a.UID != Keep && a.UID != old.UID || a.GID != Keep && a.GID != old.GID
+}
+
+// Info describes a file.
+type Info struct {
+	Kind Kind
+	Access
+	Size                        int64
+	Inode                       uint64
+	Accessed, Modified, Changed time.Time
+}
+
+// Replacement is a file to be written.
+type Replacement struct {
+	// Access overrides that of the regular file that is being replaced. Without
+	// either, the file belongs to this process and has mode 0644.
+	Access Access
+	// Security, on Windows, overrides that of the file that is being replaced, or what a new one inherits.
+	Security *winacl.Wanted
+	Write    func(w io.Writer) error
+	// Modified, if set, becomes the file's time.
+	Modified time.Time
+	// Approve, if set, is given the path of the finished file, and by an error keeps it from taking the name.
+	Approve func(path string) error
+}
+
+// IsMissing reports whether err says that there is nothing at a path.
+func IsMissing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+// Stat describes what is at path or, with follow, what a link there leads to.
+func Stat(path string, follow bool) (Info, error) {
+	entry, err := Locate(path, follow)
+	if err != nil {
+		return Info{}, err
+	}
+	defer entry.Close()
+	return entry.Stat()
+}
+
+// List returns the sorted names in the directory at path, and none if there is no directory.
+func List(path string, follow bool) ([]string, error) {
+	entry, err := Locate(path, follow)
+	var names []string
+	if err == nil {
+		defer entry.Close()
+		var info Info
+		if info, err = entry.Stat(); err == nil && info.Kind == Directory {
+			names, err = entry.List()
+		}
+	}
+	if IsMissing(err) {
+		return nil, nil
+	}
+	return names, err
+}
+
+// Each visits the entries of the directory, in order.
+func (e *Entry) Each(visit func(child *Entry, name string) error) error {
+	names, err := e.List()
+	for i := 0; i < len(names) && err == nil; i++ {
+		var child *Entry
+		if child, err = e.Child(names[i]); err == nil {
+			err = visit(child, names[i])
+			child.Close()
+		}
+	}
+	return err
+}
+
+// RemoveAll removes the entry and, following no link, all that is below it.
+func (e *Entry) RemoveAll() error {
+	info, err := e.Stat()
+	if err == nil && info.Kind == Directory {
+		err = e.Each(func(child *Entry, _ string) error { return child.RemoveAll() })
+	}
+	if err == nil {
+		err = e.Remove()
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// Resolve returns path with its links resolved as by [Locate], as far as its directories exist.
+func Resolve(path string, follow bool) string {
+	entry, err := Locate(path, follow)
+	if err == nil {
+		defer entry.Close()
+		return entry.Path()
+	}
+	if path = filepath.Clean(path); IsMissing(err) && filepath.Dir(path) != path {
+		return filepath.Join(Resolve(filepath.Dir(path), true), filepath.Base(path))
+	}
+	return path
+}
+
+// Folder locates paths one after another, and opens a directory once for those that follow each other in it.
+type Folder struct {
+	// last is the latest entry, and dir the directory as its path gave it.
+	last *Entry
+	dir  string
+}
+
+// Locate is [Locate] without following. The entry lasts until the next call, and is not to be closed.
+func (f *Folder) Locate(path string) (*Entry, error) {
+	dir, name := filepath.Split(filepath.Clean(path))
+	if f.last != nil && dir == f.dir && name != "" && f.last.path == dir+f.last.name {
+		f.last.name, f.last.path = name, dir+name
+		return f.last, nil
+	}
+	f.Close()
+	entry, err := Locate(path, false)
+	f.last, f.dir = entry, dir
+	return entry, err
+}
+
+// Close releases the directory.
+func (f *Folder) Close() {
+	if f.last != nil {
+		f.last.Close()
+		f.last = nil
+	}
+}
+
+// IsPublic reports whether anyone can read a file, and reach it.
+func IsPublic(path string, info Info) bool {
+	public := info.Mode&0o004 != 0
+	for dir := filepath.Dir(path); public && dir != path; path, dir = dir, filepath.Dir(dir) {
+		above, err := Stat(dir, true)
+		public = err == nil && above.Mode&0o001 != 0
+	}
+	return public
+}

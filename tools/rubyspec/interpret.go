@@ -1,0 +1,139 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"math"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
+	"github.com/bunraku-project/bunraku/internal/ruby/vm"
+	"github.com/bunraku-project/bunraku/pkg/diag"
+)
+
+// mostSteps bounds the work of one example.
+const mostSteps = 5_000_000
+
+// lacking names the helpers of mspec that start processes or write files. An example that calls one is refused.
+const lacking = "ruby_exe ruby_cmd tmp touch mkdir_p rm_r cp new_io new_fd argf argv new_datetime with_timezone"
+
+// programCache keeps the trees of mspec and of the fixtures, which many files load.
+type programCache struct{ byPath sync.Map }
+
+func (c *programCache) parse(path string) (*syntax.Program, error) {
+	if known, found := c.byPath.Load(path); found {
+		return known.(*syntax.Program), nil
+	}
+	program, err := vm.ParseFile(path)
+	if err == nil {
+		c.byPath.Store(path, program)
+	}
+	return program, err
+}
+
+// host is the Go side of harness.rb.
+type host struct {
+	spent   int
+	results []result
+}
+
+// interpret runs a spec file in a new machine.
+func (s *suite) interpret(path string) ([]result, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), timePerFile)
+	defer cancel()
+	h := &host{}
+	m := vm.New(s.library, vm.Options{
+		Context:  ctx,
+		Spend:    h.spend,
+		LoadPath: func() []string { return []string{s.mspecLib} },
+		Parse:    s.parse,
+		// This has the machine refuse to write files and to run commands.
+		HasRuby: func() bool { return true },
+	})
+	_, err := m.Run(func() vm.Value {
+		h.define(m)
+		s.loadHarness(m)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	_, err = m.Run(func() vm.Value { return m.Send(m.Constant(m.Class("Object"), "Harness"), "run", vm.NewString(path)) })
+	if err != nil {
+		h.results = append(h.results, result{name: outsideExamples + "running", outcome: refused, detail: err.Error()})
+	}
+	return h.results, nil
+}
+
+// loadHarness stands in for the two things that mspec needs to load and the interpreter lacks. The specs get neither.
+func (s *suite) loadHarness(m *vm.Machine) {
+	object, hash := m.Class("Object"), m.Class("Hash")
+	// The keys of mspec's one such hash are exceptions, which are compared by identity anyway.
+	m.DefineMethod(hash, "compare_by_identity", vm.Func(0, 0, func(c vm.Call) vm.Value { return c.Self }))
+	config, sizes, limits := &vm.Class{IsModule: true}, vm.NewHash(), vm.NewHash()
+	sizes.Default = 8
+	limits.Set(m, vm.NewString("FIXNUM_MAX"), math.MaxInt/2)
+	limits.Set(m, vm.NewString("FIXNUM_MIN"), math.MinInt/2)
+	m.SetConstant(object, "RbConfig", config)
+	m.SetConstant(config, "SIZEOF", sizes)
+	m.SetConstant(config, "LIMITS", limits)
+	m.Load(s.harness)
+	m.DefineMethod(hash, "compare_by_identity", refusing("Hash#compare_by_identity"))
+	m.DefineMethod(m.SingletonClass(config), "const_missing", refusing("RbConfig"))
+}
+
+func refusing(what string) vm.Builtin {
+	return vm.Func(0, vm.Many, func(c vm.Call) vm.Value { return c.Refuse("%s", what) })
+}
+
+func (s *suite) parse(path string) (*syntax.Program, error) {
+	// mspec's helper for temporary files starts to work as soon as it is loaded.
+	if path == s.helper() || path == filepath.Join(s.mspecLib, "mspec", "helpers", "tmp.rb") {
+		return syntax.Parse(&diag.Source{Name: path})
+	}
+	return s.programs.parse(path)
+}
+
+func (h *host) spend(steps int) error {
+	h.spent += steps
+	if h.spent > mostSteps {
+		h.spent = 0
+		return errors.New("too many steps")
+	}
+	return nil
+}
+
+func (h *host) define(m *vm.Machine) {
+	module := &vm.Class{IsModule: true}
+	m.SetConstant(m.Class("Object"), "Host", module)
+	singleton := m.SingletonClass(module)
+	m.DefineMethod(singleton, "isolate", vm.Func(0, 0, h.isolate))
+	m.DefineMethod(singleton, "skip?", vm.Func(1, 1, func(vm.Call) vm.Value { return false }))
+	m.DefineMethod(singleton, "report", vm.Func(3, 3, func(c vm.Call) vm.Value {
+		h.results = append(h.results, result{name: c.Text(c.Args[0]), outcome: outcome(c.Text(c.Args[1])), detail: c.Text(c.Args[2])})
+		return nil
+	}))
+	for name := range strings.FieldsSeq(lacking) {
+		m.DefineMethod(m.Class("Object"), name, refusing("the helper "+name))
+	}
+}
+
+// isolate runs a block so that a refusal ends only that. It gives nil, or else the outcome and its reason.
+func (h *host) isolate(c vm.Call) vm.Value {
+	h.spent = 0
+	_, err := c.Run(func() vm.Value { return c.Yield(c.Block) })
+	if err == nil {
+		return nil
+	}
+	ending, detail := refused, err.Error()
+	exception, raised := errors.AsType[*vm.Error](err)
+	if raised && exception.Class != "SkippedSpecError" {
+		ending, detail = failed, exception.Class+": "+detail
+	}
+	if vm.IsJump(err) || strings.Contains(detail, "a fault in Bunraku") {
+		ending = failed
+	}
+	return vm.NewStrings([]string{string(ending), detail})
+}
