@@ -61,7 +61,8 @@ func newSettleCommand(operator *operatorFlags, verb, short, done string, request
 		Use:   verb + " ID|ACTION... | --all",
 		Short: short,
 		RunE: func(cmd *cobra.Command, names []string) error {
-			if request.Names = names; request.All == (len(names) > 0) {
+			request.Names = names
+			if request.All == (len(names) > 0) {
 				return errors.New("name dead letters or actions, or give --all")
 			}
 			settled, err := callOnce(cmd, operator, bus.SettleDeadLetters, request)

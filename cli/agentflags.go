@@ -62,7 +62,8 @@ func (f *agentFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.run.IgnoreSchedules, "ignoreschedules", false, "apply resources whether or not they are due")
 	flags.BoolVar(&f.run.ExcludeUnchanged, "exclude-unchanged-resources", false, "leave unchanged resources out of reports, which still count them")
 	flags.Func("progress", "which `resources` watchers are told of: all (the default), or changes", func(text string) error {
-		if f.run.ChangesOnly = text == "changes"; text != "all" && text != "changes" {
+		f.run.ChangesOnly = text == "changes"
+		if text != "all" && text != "changes" {
 			return errors.New("give all or changes")
 		}
 		return nil

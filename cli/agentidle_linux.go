@@ -37,7 +37,8 @@ func cleanMappings(smaps string, address uintptr) (clean []mapping) {
 		var m mapping
 		var mode, offset string
 		if _, err := fmt.Sscanf(line, "%x-%x %s %s %s %d", &m.start, &m.end, &mode, &offset, &m.device, &m.inode); err == nil {
-			if current = m; m.start <= address && address < m.end {
+			current = m
+			if m.start <= address && address < m.end {
 				own = m
 			}
 			if m.inode != 0 && (mode == "r-xp" || mode == "r--p") {

@@ -107,7 +107,8 @@ func newCASignCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&signing.AllowAuthorizationExtensions, "allow-authorization-extensions", false, "sign even if the node asks for extensions such as pp_auth_role")
 	return asAdmin(cmd, forEachName("Signed", func(ctx context.Context, caller bus.Caller, name string) (err error) {
 		request := signing
-		if request.Node = name; cmd.Flags().Changed("fingerprint") {
+		request.Node = name
+		if cmd.Flags().Changed("fingerprint") {
 			if request.Fingerprint, err = pki.ParseFingerprint(signing.Fingerprint); err != nil {
 				return err
 			}

@@ -31,7 +31,8 @@ func newCompileCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if options.Manifest, options.Code = manifest, code; options.Dir+manifest+code == "" {
+			options.Manifest, options.Code = manifest, code
+			if options.Dir+manifest+code == "" {
 				return errors.New("there is no code to compile; give --environmentpath, --manifest or --execute")
 			}
 			preview.addTo(&options, cmd)

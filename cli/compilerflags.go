@@ -52,7 +52,8 @@ func (f *compilerFlags) config() (compiler.Config, error) {
 	}
 	cfg.EnvironmentPath = filepath.SplitList(cmp.Or(f.code.environmentPath, filepath.Join(f.code.codeDir, "environments")))
 	cfg.IgnoreAgentEnvironment = !f.agentEnvironment
-	if cfg.NoExportRuns = !f.exportRuns; cfg.ExportExpiry == 0 {
+	cfg.NoExportRuns = !f.exportRuns
+	if cfg.ExportExpiry == 0 {
 		cfg.ExportExpiry = -1
 	}
 	command := strings.Fields(f.externalNodes)

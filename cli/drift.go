@@ -130,11 +130,13 @@ func (f *driftFlags) list(cmd *cobra.Command, book *ledger.Ledger, edits []ledge
 		}
 		shown.Diff, shown.NoDiff = book.Diff(edit)
 		shown.Path, shown.Diff, shown.NoDiff = rawtext.Show(shown.Path), rawtext.Show(shown.Diff), rawtext.Show(shown.NoDiff)
-		if all[i] = shown; f.asJSON {
+		all[i] = shown
+		if f.asJSON {
 			continue
 		}
 		fmt.Fprintln(out, shown.State, terminal.Escape(shown.Path))
-		if printEscaped(out, shown.Diff); shown.NoDiff != "" {
+		printEscaped(out, shown.Diff)
+		if shown.NoDiff != "" {
 			fmt.Fprintln(out, "  no diff:", terminal.Escape(shown.NoDiff))
 		}
 	}
@@ -171,7 +173,8 @@ func (f *driftFlags) revert(ctx context.Context, book *ledger.Ledger, edit ledge
 	backup, err := book.Revert(ctx, edit, apply.LocalBucket(f.varDir))
 	said := "reverted " + edit.Path
 	if backup != "" {
-		if said += "; the edit is in the local bucket"; !edit.Secret {
+		said += "; the edit is in the local bucket"
+		if !edit.Secret {
 			said += " as " + backup
 		}
 	}

@@ -61,7 +61,8 @@ func (f *gatherFlags) gather(ctx context.Context, env *lang.Environment, varDir 
 	for _, name := range slices.Sorted(maps.Keys(modules)) {
 		dirs = append(dirs, filepath.Join(modules[name], "facts.d"))
 	}
-	if dirs = append(dirs, f.externalDirs...); f.externalDirs == nil {
+	dirs = append(dirs, f.externalDirs...)
+	if f.externalDirs == nil {
 		dirs = append(dirs, facts.SystemDirs()...)
 	}
 	return facts.Gather(ctx, facts.Options{

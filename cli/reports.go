@@ -87,7 +87,8 @@ func (f *reportsFlags) registerSpan(cmd *cobra.Command) {
 }
 
 func (f *reportsFlags) complete(args []string, since time.Duration) error {
-	if f.query.Nodes = args; f.query.RunID != "" {
+	f.query.Nodes = args
+	if f.query.RunID != "" {
 		f.query.Nodes = args[1:]
 	}
 	if since > 0 {

@@ -184,7 +184,8 @@ func anyAtWork(conn *nats.Conn, operator string) func(context.Context, events.Jo
 		}
 		listed := make(map[string]bus.NodeSummary, len(found))
 		for _, node := range found {
-			if listed[node.Name] = node; node.Running {
+			listed[node.Name] = node
+			if node.Running {
 				return true
 			}
 		}

@@ -137,13 +137,17 @@ func (f *watchFlags) watchRun(ctx context.Context, client *events.Client, caller
 			e, past = past[0], past[1:]
 		} else if e, err = sub.Next(ctx); err != nil {
 			return sub.Close() // interrupted
-		} else if onlyRecorded = false; !e.Type.FromAgent() || e.Sequence > 0 && e.Sequence <= shown {
-			continue
+		} else {
+			onlyRecorded = false
+			if !e.Type.FromAgent() || e.Sequence > 0 && e.Sequence <= shown {
+				continue
+			}
 		}
 		if e.Sequence > shown+1 && !onlyRecorded {
 			out.showGap(events.Gap{Node: node, RunID: e.RunID, First: shown + 1, Last: e.Sequence - 1})
 		}
-		if shown = e.Sequence; f.filter.Match(e) {
+		shown = e.Sequence
+		if f.filter.Match(e) {
 			if err := out.show(e); err != nil {
 				return err
 			}

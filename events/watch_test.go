@@ -196,7 +196,8 @@ func TestInstancesOfAConsumerShareTheWork(t *testing.T) {
 	got := []string{<-runs, <-runs, <-runs, <-runs}
 	enough()
 	instances.Wait()
-	if slices.Sort(got); fmt.Sprint(got) != "[a b c d]" || len(runs) > 0 {
+	slices.Sort(got)
+	if fmt.Sprint(got) != "[a b c d]" || len(runs) > 0 {
 		t.Errorf("handled %v, and %d more", got, len(runs))
 	}
 }

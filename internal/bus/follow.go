@@ -79,8 +79,11 @@ func (t Table[T]) Follow(ctx context.Context, s *Service, apply func(Row[T])) (*
 			}
 			if err := f.CatchUp(ctx); err == nil || ctx.Err() != nil {
 				failures = 0
-			} else if failures++; failures == 1 {
-				s.Log.Warn().Err(err).Msg("cannot follow a store; will keep trying")
+			} else {
+				failures++
+				if failures == 1 {
+					s.Log.Warn().Err(err).Msg("cannot follow a store; will keep trying")
+				}
 			}
 		}
 	})

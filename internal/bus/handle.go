@@ -200,7 +200,8 @@ func (c *callsInHand) withdraw(id callID) {
 }
 
 func countDown(counts map[callID]int, key callID) {
-	if counts[key]--; counts[key] <= 0 {
+	counts[key]--
+	if counts[key] <= 0 {
 		delete(counts, key)
 	}
 }

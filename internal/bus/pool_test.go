@@ -12,7 +12,8 @@ func TestATaskThatHasWaitedTooLongIsTurnedAway(t *testing.T) {
 	for _, waited := range []time.Duration{maxWait + time.Second, 0} {
 		p.offer(task{1, time.Now().Add(-waited), func() { outcomes = append(outcomes, "ran") }, func() { outcomes = append(outcomes, "busy") }})
 	}
-	if p.work(t.Context()); !slices.Equal(outcomes, []string{"busy", "ran"}) {
+	p.work(t.Context())
+	if !slices.Equal(outcomes, []string{"busy", "ran"}) {
 		t.Errorf("got %v", outcomes)
 	}
 }

@@ -73,7 +73,8 @@ func TestOneNodeCannotFillAQueue(t *testing.T) {
 		bustest.Check(t, conn.PublishMsg(msg))
 	}
 	reply, err := conn.RequestMsgWithContext(b.Ctx, msg)
-	if bustest.Check(t, err); !strings.Contains(string(reply.Data), "limit of 16 such calls at once") {
+	bustest.Check(t, err)
+	if !strings.Contains(string(reply.Data), "limit of 16 such calls at once") {
 		t.Errorf("got %s", reply.Data)
 	}
 }
@@ -237,7 +238,8 @@ func TestHeadersCountTowardsAFullQueue(t *testing.T) {
 		bustest.Check(t, conn.PublishMsg(msg))
 	}
 	reply, err := replies.NextMsgWithContext(b.Ctx)
-	if bustest.Check(t, err); !strings.Contains(string(reply.Data), `"busy":true`) {
+	bustest.Check(t, err)
+	if !strings.Contains(string(reply.Data), `"busy":true`) {
 		t.Errorf("got %s", reply.Data)
 	}
 }

@@ -159,7 +159,8 @@ func Replicas(conn *nats.Conn) int {
 func HasStream(ctx context.Context, js jetstream.JetStream, name string) (found bool, err error) {
 	err = persist(ctx, func(ctx context.Context) error {
 		_, err := js.Stream(ctx, name)
-		if found = err == nil; errors.Is(err, jetstream.ErrStreamNotFound) {
+		found = err == nil
+		if errors.Is(err, jetstream.ErrStreamNotFound) {
 			return nil
 		}
 		return err

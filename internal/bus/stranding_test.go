@@ -44,7 +44,8 @@ func TestAConnectionLeavesAServerThatIsCutOff(t *testing.T) {
 		{61, false, "second"}, {91, false, "second"}, {121, false, "first"}, // a move that did not help is repeated later
 	} {
 		before := conn.ConnectedServerName()
-		if stranding.Note(step.reached, began.Add(time.Duration(step.second)*time.Second)); step.want != before {
+		stranding.Note(step.reached, began.Add(time.Duration(step.second)*time.Second))
+		if step.want != before {
 			select {
 			case <-arrived:
 			case <-time.After(time.Minute):

@@ -43,7 +43,8 @@ func TestAFollowerSeesEveryWritersChanges(t *testing.T) {
 	bustest.Check(t, table.Create(b.Ctx, "old", 1))
 	rows := make(chan bus.Row[int], 100)
 	_, err := numbers(t, b, reader).Follow(b.Ctx, reader, func(row bus.Row[int]) { rows <- row })
-	if bustest.Check(t, err); len(rows) != 1 {
+	bustest.Check(t, err)
+	if len(rows) != 1 {
 		t.Fatalf("%d rows were loaded at the start", len(rows))
 	}
 	var writers sync.WaitGroup

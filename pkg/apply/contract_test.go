@@ -82,7 +82,8 @@ func (e *entry) Flush(context.Context) error {
 	if e.wanted == value.String("unwritable") {
 		return errors.New("no room")
 	}
-	if e.entries[e.name] = e.wanted.String(); e.ensure == resource.Absent {
+	e.entries[e.name] = e.wanted.String()
+	if e.ensure == resource.Absent {
 		delete(e.entries, e.name)
 	}
 	return nil

@@ -140,7 +140,8 @@ func (r *run) relevantEdits(ctx context.Context, c *catalog.Catalog, edits []led
 		claims := p.claims[edit.Path]
 		// A resource that follows links now claims what a link in the file's place leads to.
 		if target := safefs.Resolve(edit.Path, true); claims == nil && p.claims[target] != nil {
-			if r.files.edited[target] = true; r.files.protects(target) {
+			r.files.edited[target] = true
+			if r.files.protects(target) {
 				r.files.owners[edit.Path] = slices.Clone(edit.Owners)
 			}
 			return false
@@ -149,7 +150,8 @@ func (r *run) relevantEdits(ctx context.Context, c *catalog.Catalog, edits []led
 			r.files.book.Conceal(edit.Path)
 		}
 		if slices.ContainsFunc(claims, func(c resource.Claim) bool { return c.Right }) {
-			if r.files.wanted[edit.Path] = true; !r.Noop {
+			r.files.wanted[edit.Path] = true
+			if !r.Noop {
 				r.files.check(r.files.book.Accept(edit))
 			}
 			return true

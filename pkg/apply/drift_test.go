@@ -42,7 +42,8 @@ func expectLedger(s *applytest.Site, want string) {
 func mustRun(s *applytest.Site, code string) *apply.Report {
 	s.T.Helper()
 	report, err := s.Run(s.T.Context(), code)
-	if s.Must(err); report.Counts().Failed > 0 {
+	s.Must(err)
+	if report.Counts().Failed > 0 {
 		s.T.Fatalf("the run did\n%s", s.Digest(report))
 	}
 	return report
@@ -155,7 +156,8 @@ func TestWhatEntersAndLeavesTheLedger(t *testing.T) {
 	mustRun(s, kept+`file { '~/a': ensure => absent }`)
 	expectLedger(s, "right")
 	copies, err := os.ReadDir(filepath.Join(s.Options.VarDir, "drift", "content"))
-	if s.Must(err); len(copies) != 1 {
+	s.Must(err)
+	if len(copies) != 1 {
 		t.Errorf("the copies are %v", copies)
 	}
 }
@@ -182,7 +184,8 @@ func TestAnEditDuringARunIsNotWrittenOverOrTakenIn(t *testing.T) {
 		}
 	}
 	report := s.Apply(`file { ['~/a', '~/b', '~/c']: content => '2' }`, "File[~/a] content\nFile[~/b] skipped\nFile[~/c] content")
-	if expectLedger(s, "a! b! c"); report.Drift == nil {
+	expectLedger(s, "a! b! c")
+	if report.Drift == nil {
 		t.Error("the report has no drift")
 	}
 }

@@ -140,7 +140,8 @@ func outOfOrder(numbers []int) []int {
 	previous := make([]int, len(numbers))
 	for i, number := range numbers {
 		length, _ := slices.BinarySearchFunc(ends, number, func(end, number int) int { return numbers[end] - number })
-		if previous[i] = -1; length > 0 {
+		previous[i] = -1
+		if length > 0 {
 			previous[i] = ends[length-1]
 		}
 		if length == len(ends) {

@@ -47,7 +47,8 @@ func (e *Environment) CompileWithExports(ctx context.Context, node Node, source 
 	node.Log = decrypted.masking(node.Log)
 	subject := e.evalNode(node)
 	subject.Collected = decrypted.addExport
-	if subject.Exports = source; source != nil {
+	subject.Exports = source
+	if source != nil {
 		subject.Settings = subject.Settings.Clone().Put("storeconfigs", value.Boolean(true))
 	}
 	result, err := e.program.Compile(ctx, subject)

@@ -67,7 +67,8 @@ func comparableResources(c *catalog.Catalog) string {
 			if name == value.String("alias") || name == value.String("require") {
 				items := slices.DeleteFunc(value.Flatten(v), func(item value.Value) bool { return item == path })
 				slices.SortFunc(items, func(a, b value.Value) int { return strings.Compare(a.String(), b.String()) })
-				if v = items; len(items) == 0 {
+				v = items
+				if len(items) == 0 {
 					continue
 				}
 			}

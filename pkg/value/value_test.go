@@ -84,7 +84,8 @@ func TestHashKeepsOrderAtAnySize(t *testing.T) {
 				t.Fatalf("Get(%s) says %v", k, found)
 			}
 			before := hash.Clone()
-			if hash.Set(k, k); at < 0 {
+			hash.Set(k, k)
+			if at < 0 {
 				model = append(model, k)
 			} else if i%3 == 0 {
 				hash.Delete(k)

@@ -171,7 +171,8 @@ func TestContentIsRetriedButAnOutageIsWaitedOutOnlyOnce(t *testing.T) {
 	s.serve(files...)
 	reads, failing := 0, 1000
 	intercept(s, func(bus.ReadRequest) error {
-		if reads++; reads <= failing {
+		reads++
+		if reads <= failing {
 			return errors.New("no leader")
 		}
 		return nil

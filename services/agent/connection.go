@@ -68,7 +68,8 @@ func (c *Connection) failed(err error) {
 	switch {
 	case refusesNode(err):
 		c.failure = fmt.Errorf("the server refuses %s: its certificate is revoked or has expired, or the server's CA is not running (%w)", c.node, err)
-		if c.refused = time.Now(); !wasRefused {
+		c.refused = time.Now()
+		if !wasRefused {
 			c.complained = time.Time{}
 		}
 		if time.Since(c.signalled) > refusalWeight {

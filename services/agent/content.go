@@ -77,7 +77,8 @@ func (m *moduleFiles) read(ctx context.Context, source bus.Source) io.Reader {
 func (m *moduleFiles) chunk(ctx context.Context, request bus.ReadRequest) (chunk []byte, err error) {
 	patience := m.patience
 	if m.away != nil {
-		if patience = 0; time.Since(m.gaveUp) < retryAway {
+		patience = 0
+		if time.Since(m.gaveUp) < retryAway {
 			return nil, m.away
 		}
 	}
@@ -85,7 +86,8 @@ func (m *moduleFiles) chunk(ctx context.Context, request bus.ReadRequest) (chunk
 		chunk, err = bus.ReadContent.Call(ctx, m.node.caller, request)
 		return err
 	})
-	if m.away = nil; isAway(err) {
+	m.away = nil
+	if isAway(err) {
 		m.away, m.gaveUp = err, time.Now()
 	}
 	return chunk, err

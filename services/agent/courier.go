@@ -139,10 +139,12 @@ func (c *courier) serve(ctx context.Context) {
 		if flush != nil {
 			flush <- err == nil
 		}
-		if flush = nil; err == nil {
+		flush = nil
+		if err == nil {
 			failures = 0
 		} else if conn.IsConnected() && ctx.Err() == nil {
-			if failures++; failures == 1 {
+			failures++
+			if failures == 1 {
 				c.node.cfg.Log.Warn().Err(err).Msg("cannot deliver all that is spooled; it is kept for later")
 			}
 			wait = bus.Backoff(failures)
@@ -212,7 +214,8 @@ func (c *courier) deliver(ctx context.Context, item spool.Item) error {
 		return c.setAside(item, err)
 	}
 	failures := c.failures[item]
-	if err = c.sendOrCutDown(ctx, content, item.Size, &failures); failures > 0 {
+	err = c.sendOrCutDown(ctx, content, item.Size, &failures)
+	if failures > 0 {
 		c.failures[item] = failures
 	}
 	switch {

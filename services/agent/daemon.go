@@ -113,7 +113,8 @@ func (a *Agent) serve(ctx context.Context, wake signal) {
 			failures = 0
 		default:
 			// The connection tells of its own troubles.
-			if failures++; failures == 1 && conn.IsConnected() {
+			failures++
+			if failures == 1 && conn.IsConnected() {
 				log.Warn().Err(err).Msg("cannot ask for work; will keep trying")
 			}
 			wait = bus.Backoff(failures)

@@ -30,7 +30,8 @@ func TestANewNodeRunsAtOnceAndARestartDoesNot(t *testing.T) {
 	// A run that was due would come between these two.
 	for range 2 {
 		job := s.request(bus.PendingRun{})
-		if next(s, s.finished); next(s, s.reports).JobID != job {
+		next(s, s.finished)
+		if next(s, s.reports).JobID != job {
 			t.Fatal("the restart caused a run")
 		}
 	}
@@ -68,7 +69,8 @@ func TestARequestedRunRetriesTheCompilerAndNeverUsesTheCache(t *testing.T) {
 	bustest.Check(t, os.Remove(s.path("a")))
 	failing := 1000
 	intercept(s, func(bus.CatalogRequest) error {
-		if failing--; failing >= 0 {
+		failing--
+		if failing >= 0 {
 			return errors.New("restarting")
 		}
 		return nil
@@ -101,7 +103,8 @@ func TestNoopAndTags(t *testing.T) {
 		want string
 	}{{bus.PendingRun{Noop: true}, ""}, {bus.PendingRun{Tags: []string{"other"}}, ""}, {bus.PendingRun{}, "x"}} {
 		s.request(step.run)
-		if next(s, s.finished); s.holds("always") != step.want || s.holds("other") != "" || !next(s, s.reports).Noop {
+		next(s, s.finished)
+		if s.holds("always") != step.want || s.holds("other") != "" || !next(s, s.reports).Noop {
 			t.Errorf("after %+v the files hold %q and %q", step.run, s.holds("always"), s.holds("other"))
 		}
 	}
@@ -176,7 +179,8 @@ func TestADisabledAgentSaysSoAndDoesNotRun(t *testing.T) {
 		t.Errorf("got %+v", beat)
 	}
 	for range 2 {
-		if s.request(bus.PendingRun{}); next(s, s.finished).State != events.NodeDisabled {
+		s.request(bus.PendingRun{})
+		if next(s, s.finished).State != events.NodeDisabled {
 			t.Error("the request was not declined")
 		}
 	}
@@ -243,7 +247,8 @@ func TestWhatTheSpoolDroppedIsToldOnce(t *testing.T) {
 	next(s, s.reports)
 	bustest.Check(t, os.WriteFile(filepath.Join(s.cfg.VarDir, "agent", "spool", "dropped.json"), []byte(`{"version":1,"data":{"report":2}}`), 0o600))
 	for _, want := range []bool{true, false} {
-		if s.once(); logged(next(s, s.reports), "and 2 reports") != want {
+		s.once()
+		if logged(next(s, s.reports), "and 2 reports") != want {
 			t.Errorf("told: %v", !want)
 		}
 	}

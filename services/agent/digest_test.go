@@ -20,7 +20,8 @@ func TestAnUnchangedCatalogComesFromASoundCacheOnly(t *testing.T) {
 	whole.Digest = "digest"
 	offers := make(chan string, 10)
 	intercept(s, func(request bus.CatalogRequest) error {
-		if s.reply = whole; request.Cached == whole.Digest {
+		s.reply = whole
+		if request.Cached == whole.Digest {
 			s.reply = bus.CatalogReply{Digest: whole.Digest, Unchanged: &bus.CatalogStamp{Version: "later"}}
 		}
 		offers <- request.Cached

@@ -77,7 +77,8 @@ func (r *run) fetch(ctx context.Context) (*ready, error) {
 			return nil, err
 		}
 		reply, err := r.compile(ctx, got, last)
-		if failed = nil; reply.Error != nil {
+		failed = nil
+		if reply.Error != nil {
 			failed = compileError{reply.Error}
 		}
 		agreed := reply.Environment == got.Plugins.Environment && (reply.Plugins == "" || reply.Plugins == got.Plugins.Digest)
@@ -86,7 +87,8 @@ func (r *run) fetch(ctx context.Context) (*ready, error) {
 				return got, nil
 			}
 		}
-		if got.plugins.Close(); err != nil {
+		got.plugins.Close()
+		if err != nil {
 			return nil, err
 		}
 		if failed != nil && (agreed || reply.Environment == "") {
@@ -210,7 +212,8 @@ func (r *run) receive(got *ready, reply bus.CatalogReply) error {
 	got.Sources, got.Received, got.isNew = reply.Sources, time.Now().UTC(), true
 	if !r.noop && !r.cfg.KeepCache {
 		err := r.home.cache().stage(got.provenance, reply.Catalog, r.pluginDir())
-		if got.staged = err == nil; err != nil {
+		got.staged = err == nil
+		if err != nil {
 			r.warn("cannot cache the catalog: %v", err)
 		}
 	}

@@ -98,7 +98,8 @@ func (n *node) conclude(report events.Report, outcome events.NodeState) {
 	n.courier.post(spool.Report, runevents.Shrink(report, maxReport))
 	saved := n.update(func(s *state) {
 		last := bus.LastRunOf(report)
-		if s.Running = nil; report.Noop {
+		s.Running = nil
+		if report.Noop {
 			s.LastNoopRun = last
 		} else {
 			s.LastRun = last
@@ -107,7 +108,8 @@ func (n *node) conclude(report events.Report, outcome events.NodeState) {
 			s.Finished = &bus.FinishedRun{JobID: report.JobID, State: outcome}
 		}
 	})
-	if n.reported = append(n.reported, report.RunID); saved {
+	n.reported = append(n.reported, report.RunID)
+	if saved {
 		n.reported = nil
 	}
 }

@@ -41,7 +41,8 @@ func (n *node) beat(ctx context.Context, daemon bool) {
 	for {
 		if now, p := time.Now(), n.presence(daemon); p != told || now.After(due) {
 			err := n.tell(ctx, p)
-			if told, due = p, (time.Time{}); err == nil {
+			told, due = p, (time.Time{})
+			if err == nil {
 				due = now.Add(bus.HeartbeatInterval - 2*lookInterval)
 			}
 			stranding.NoteCall(err, time.Now())

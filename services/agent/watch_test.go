@@ -61,7 +61,8 @@ func TestAWatchingAgentCorrectsEditsAndThenBacksOff(t *testing.T) {
 	}
 	s.edit("d/f", "wrong")
 	next(s, backedOff)
-	if stop(); len(s.reports) > 0 {
+	stop()
+	if len(s.reports) > 0 {
 		t.Errorf("there was a run too many: %+v", <-s.reports)
 	}
 }
@@ -91,7 +92,8 @@ func TestAWatchingAgentIgnoresOtherRunsHaltsAndOnlyReportsWhileDisabled(t *testi
 	if drift := next(s, drifts); drift.Policy != "report" || drift.Total != 1 || drift.Files[0].Path != s.path("b") {
 		t.Fatalf("the second drift is %+v", drift)
 	}
-	if stop(); len(s.reports) > 0 || s.holds("a")+s.holds("b") != "minemine" {
+	stop()
+	if len(s.reports) > 0 || s.holds("a")+s.holds("b") != "minemine" {
 		t.Errorf("%d more runs left %q and %q", len(s.reports), s.holds("a"), s.holds("b"))
 	}
 }

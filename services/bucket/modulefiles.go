@@ -55,7 +55,8 @@ func (s *Service) storeLeased(ctx context.Context, digest string, chunks []strin
 		return bus.Refuse("%.80q is not a SHA-256 digest", digest)
 	}
 	begun, err := s.leases.Update(ctx, digest, func(l *lease, exists bool) (bool, error) {
-		if l.Used = time.Now().UTC(); !exists || l.pending() {
+		l.Used = time.Now().UTC()
+		if !exists || l.pending() {
 			l.claim = l.join(chunks)
 		}
 		return true, nil

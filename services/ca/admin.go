@@ -121,7 +121,8 @@ func (s *Service) revokeHolder(ctx context.Context, id pki.ID, operator string, 
 	}
 	var before pki.Holder
 	_, err := s.registry.update(ctx, id, func(h *pki.Holder) (bool, error) {
-		if before = *h; h.Newest() == nil && !free {
+		before = *h
+		if h.Newest() == nil && !free {
 			return false, bus.Refuse("there is no certificate for the %s %s; `bunraku ca list --all` shows those there are", id.Kind, id.Name)
 		}
 		h.Revoke(free)

@@ -99,7 +99,8 @@ func TestRacesHaveOneWinner(t *testing.T) {
 			}
 		})
 	}
-	if racers.Wait(); forToken.Load() != 1 || forName.Load() != 1 {
+	racers.Wait()
+	if forToken.Load() != 1 || forName.Load() != 1 {
 		t.Errorf("%d won the token, and %d the name", forToken.Load(), forName.Load())
 	}
 }

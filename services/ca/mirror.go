@@ -30,7 +30,8 @@ func (m *mirror[T]) open(ctx context.Context, s *bus.Service, name, description 
 	m.follower, err = m.Follow(ctx, s, func(row bus.Row[T]) {
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		if m.rows[row.Key] = row.Value; row.Deleted {
+		m.rows[row.Key] = row.Value
+		if row.Deleted {
 			delete(m.rows, row.Key)
 		}
 	})

@@ -34,7 +34,8 @@ func checkMemory(b *testing.B, boundMiB int) {
 	var peakKiB int
 	_, err = fmt.Sscan(string(line), &peakKiB)
 	bustest.Check(b, err)
-	if b.ReportMetric(float64(peakKiB>>10), "peak-MiB"); peakKiB>>10 > boundMiB {
+	b.ReportMetric(float64(peakKiB>>10), "peak-MiB")
+	if peakKiB>>10 > boundMiB {
 		b.Errorf("the peak was %d MiB, and the bound is %d", peakKiB>>10, boundMiB)
 	}
 }

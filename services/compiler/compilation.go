@@ -86,7 +86,8 @@ func (c *compilation) run(ctx context.Context, agentEnvironment string) (err err
 // subject classifies the node, and gathers all that it is compiled from.
 func (c *compilation) subject(ctx context.Context, agentEnvironment string) (node lang.Node, err error) {
 	c.classification, err = c.classify(ctx, c.node, c.assigned, cmp.Or(c.forced, agentEnvironment))
-	if c.environment = cmp.Or(c.forced, c.environment); err != nil {
+	c.environment = cmp.Or(c.forced, c.environment)
+	if err != nil {
 		return node, err
 	}
 	external, err := c.external(ctx, c.node)

@@ -102,10 +102,12 @@ func TestPluginsStayInTheirModuleAndMatchTheCatalog(t *testing.T) {
 			t.Errorf("a node with %q was sent %+v, %v", cached, again, err)
 		}
 	}
-	if s.shell("touch base/m/lib/facter/a.rb"); list("").Digest != first.Digest || list("test").Digest == first.Digest {
+	s.shell("touch base/m/lib/facter/a.rb")
+	if list("").Digest != first.Digest || list("test").Digest == first.Digest {
 		t.Error("the digest follows times, or ignores the environment")
 	}
-	if s.shell("printf 2 > base/m/lib/facter/a.rb"); list("").Digest == first.Digest {
+	s.shell("printf 2 > base/m/lib/facter/a.rb")
+	if list("").Digest == first.Digest {
 		t.Error("the digest ignores content")
 	}
 }

@@ -20,7 +20,8 @@ func (c *compilation) willApply(request bus.CatalogRequest) bool {
 
 // deliver completes the reply of a compile that has succeeded, and stores the facts and what the node is given.
 func (c *compilation) deliver(ctx context.Context, request bus.CatalogRequest, facts []byte, reply *bus.CatalogReply) (err error) {
-	if reply.Digest = c.digest; c.encoded == nil {
+	reply.Digest = c.digest
+	if c.encoded == nil {
 		reply.Unchanged = &bus.CatalogStamp{Version: c.catalog.Version, UUID: c.catalog.UUID}
 	} else {
 		reply.Catalog, reply.Sources, reply.Absent = c.encoded, c.sources, c.files.absent

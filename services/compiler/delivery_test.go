@@ -30,7 +30,8 @@ func (s *site) ask(r bus.CatalogRequest) bus.CatalogReply {
 func (s *site) wantVerdict(after string, want bus.Verdict) {
 	s.t.Helper()
 	got, err := bus.CompareCatalogs.Call(s.Ctx, s.compiler.bus.Caller(), []string{"web"})
-	if bustest.Check(s.t, err); len(got) != 1 || got[0] != want {
+	bustest.Check(s.t, err)
+	if len(got) != 1 || got[0] != want {
 		s.t.Errorf("after %s: got %v, want %s", after, got, want)
 	}
 }

@@ -191,7 +191,8 @@ func (w *deployWatch) act(ctx context.Context) error {
 	if w.told == "" && w.digest != "" {
 		w.cfg.Log.Info().Str("environment", w.environment).Msg("watching for deploys")
 	}
-	if w.told = w.digest; r.Request == "" {
+	w.told = w.digest
+	if r.Request == "" {
 		return nil
 	}
 	jobID, err := w.request(ctx, r)

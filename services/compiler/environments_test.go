@@ -59,7 +59,8 @@ func TestEachKindOfChangeIsPickedUp(t *testing.T) {
 	}, nil)
 	s.expect("", "1 1 1 1")
 	first := s.kept("production")
-	if s.expect("", "1 1 1 1"); first == nil || s.kept("production") != first {
+	s.expect("", "1 1 1 1")
+	if first == nil || s.kept("production") != first {
 		t.Error("an unchanged environment was read again")
 	}
 	for _, step := range [][2]string{
@@ -171,7 +172,8 @@ func TestEnvironmentsAreBoundedAndOutliveTheirUsers(t *testing.T) {
 	var held *deployment
 	isClosed := func() bool { return errors.Is(held.snapshot.Blind(), os.ErrClosed) }
 	bustest.Check(t, s.compiler.environments.use(s.Ctx, "a", func(d *deployment) error {
-		if held = d; d.snapshot.Blind() != nil {
+		held = d
+		if d.snapshot.Blind() != nil {
 			t.Skip(d.snapshot.Blind())
 		}
 		s.expect("b", "b")

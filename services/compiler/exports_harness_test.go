@@ -42,7 +42,8 @@ type fleet struct {
 func startFleet(t testing.TB, code string, configure func(*Config)) *fleet {
 	f := &fleet{callers: map[string]bus.Caller{}, facts: map[string]string{}, noop: map[string]bool{}}
 	f.site = startSite(t, map[string]string{"envs/production/manifests/site.pp": code}, func(_ string, c *Config, _ *bucket.Config) {
-		if c.ExportDebounce = time.Hour; configure != nil {
+		c.ExportDebounce = time.Hour
+		if configure != nil {
 			configure(c)
 		}
 		f.cfg = *c

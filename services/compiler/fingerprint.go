@@ -128,7 +128,8 @@ func (w *digestWriter) text(texts ...string) {
 	for _, text := range texts {
 		pending = append(binary.AppendVarint(pending, int64(len(text))), text...)
 	}
-	if w.pending = pending; len(pending) >= digestBatch {
+	w.pending = pending
+	if len(pending) >= digestBatch {
 		w.flush()
 	}
 }

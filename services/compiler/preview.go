@@ -68,7 +68,8 @@ func NewPreview(cfg Config, from, to Code, as string) (p *Preview, err error) {
 }
 
 func newPreviewSide(cfg Config, code Code, as string) (previewSide, error) {
-	if cfg.alias = as; code.Dir != "" {
+	cfg.alias = as
+	if code.Dir != "" {
 		dir, err := filepath.Abs(code.Dir)
 		if info, statErr := os.Stat(dir); err != nil || statErr != nil || !info.IsDir() {
 			return previewSide{}, fmt.Errorf("%s is not a folder that can be read", code.Dir)

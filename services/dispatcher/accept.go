@@ -22,7 +22,8 @@ const (
 func (s *Service) accept(ctx context.Context, id string, request events.RunRequest, by string, sent time.Time) (*job, error) {
 	var first bool
 	j, err := s.jobs.specs.Update(ctx, id, func(j *job, exists bool) (bool, error) {
-		if first = !exists; exists {
+		first = !exists
+		if exists {
 			return false, nil
 		}
 		expiry := s.expiry
@@ -31,7 +32,8 @@ func (s *Service) accept(ctx context.Context, id string, request events.RunReque
 		}
 		*j = job{ID: id, RequestedBy: by, Accepted: time.Now().UTC(), Expires: sent.Add(expiry).UTC()}
 		planned, err := s.plan(ctx, request)
-		if j.Request = planned; bus.IsRefusal(err) {
+		j.Request = planned
+		if bus.IsRefusal(err) {
 			j.Refused, j.Request, err = err.Error(), events.RunRequest{}, nil
 		}
 		j.Comparing = j.Request.Changed

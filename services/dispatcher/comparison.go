@@ -72,7 +72,8 @@ func openComparisons(ctx context.Context, s *bus.Service) (cs *comparisons, err 
 	_, err = cs.Follow(ctx, s, func(row bus.Row[comparison]) {
 		cs.mu.Lock()
 		defer cs.mu.Unlock()
-		if cs.open[row.Key] = row.Value; row.Deleted {
+		cs.open[row.Key] = row.Value
+		if row.Deleted {
 			delete(cs.open, row.Key)
 		}
 		select {
@@ -231,7 +232,8 @@ func (s *Service) showComparing(ctx context.Context, id, cancel string) (*events
 	}
 	var isOpen bool
 	c, err := s.comparisons.Update(ctx, id, func(c *comparison, exists bool) (bool, error) {
-		if isOpen = exists; !exists || c.Ended || cancel == "" {
+		isOpen = exists
+		if !exists || c.Ended || cancel == "" {
 			return false, nil
 		}
 		c.Ended, c.Cancelled = true, cancel

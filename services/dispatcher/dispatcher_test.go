@@ -143,7 +143,8 @@ func TestEachRequestIsOneJob(t *testing.T) {
 	recorded := 0
 	for _, e := range f.Until(f.sub, events.TypeJobRefused) {
 		if e.Type == events.TypeJobAccepted {
-			if recorded++; !replied[e.JobID] {
+			recorded++
+			if !replied[e.JobID] {
 				t.Errorf("nobody was told of job %s", e.JobID)
 			}
 		}
@@ -204,10 +205,12 @@ func TestAPurgedNodeLeavesItsJobs(t *testing.T) {
 	f.next("a", "", "")
 	f.next("b", "", "")
 	purge("c")
-	if f.next("a", id, events.NodeChanged); f.next("d", "", "").JobID != "" {
+	f.next("a", id, events.NodeChanged)
+	if f.next("d", "", "").JobID != "" {
 		t.Fatal("a batch began before the last had ended")
 	}
-	if purge("b"); f.next("b", "", "").JobID != "" || f.next("d", "", "").JobID != id {
+	purge("b")
+	if f.next("b", "", "").JobID != "" || f.next("d", "", "").JobID != id {
 		t.Fatal("the purged node kept its place")
 	}
 	f.next("d", id, events.NodeChanged)

@@ -62,7 +62,8 @@ func TestARolloutKeepsToItsLimits(t *testing.T) {
 				}
 				begun++
 			}
-			if active++; request.Concurrency > 0 && active > request.Concurrency || request.MaxFailures > 0 && failures >= request.MaxFailures {
+			active++
+			if request.Concurrency > 0 && active > request.Concurrency || request.MaxFailures > 0 && failures >= request.MaxFailures {
 				t.Fatalf("began with %d running and %d failed: %s", active-1, failures, r.States)
 			}
 		}
@@ -83,10 +84,12 @@ func TestExpiryTellsWhoWasFreeToBegin(t *testing.T) {
 		{events.RunRequest{Batch: 2}, "ccww", "ccnn"},
 	} {
 		j, r := jobOf(4, c.request), rollout{States: c.before}
-		if r.expire(j, j.Expires.Add(-1)); r.States != c.before {
+		r.expire(j, j.Expires.Add(-1))
+		if r.States != c.before {
 			t.Errorf("%s expired early, as %s", c.before, r.States)
 		}
-		if r.expire(j, j.Expires); r.States != c.after {
+		r.expire(j, j.Expires)
+		if r.States != c.after {
 			t.Errorf("%s expired as %s, want %s", c.before, r.States, c.after)
 		}
 	}

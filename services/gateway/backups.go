@@ -27,7 +27,8 @@ func (r *request) backupKey() (k backupKey, err error) {
 		return k, fail(http.StatusBadRequest, "%.200q does not start with an algorithm and a digest", r.key)
 	}
 	// A path that starts with a drive letter is absolute as it is.
-	if k.digest = strings.ToLower(k.digest); k.file != "" && k.file[0] != '/' && !strings.HasPrefix(k.file[1:], ":/") {
+	k.digest = strings.ToLower(k.digest)
+	if k.file != "" && k.file[0] != '/' && !strings.HasPrefix(k.file[1:], ":/") {
 		k.file = "/" + k.file
 	}
 	return k, nil

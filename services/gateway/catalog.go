@@ -50,7 +50,8 @@ func (s *Service) postCatalog(r *request) error {
 	}
 	contentType := typeRichJSON
 	if !strings.Contains(r.Header.Get("Accept"), typeRichJSON) {
-		if contentType = typeJSON; bytes.Contains(reply.Catalog, []byte(`{"__ptype":`)) {
+		contentType = typeJSON
+		if bytes.Contains(reply.Catalog, []byte(`{"__ptype":`)) {
 			return fail(http.StatusNotAcceptable, "the catalog has values, such as Deferred, that need rich_data = true on the agent")
 		}
 	}

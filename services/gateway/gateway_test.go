@@ -50,7 +50,8 @@ func TestLargeBodiesAreRefusedUnread(t *testing.T) {
 		fmt.Fprintf(conn, "%s HTTP/1.1\r\nHost: x\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n", start, bus.MaxTransfer+1)
 		response, err := http.ReadResponse(bufio.NewReader(conn), nil)
 		bustest.Check(t, err)
-		if _, _ = conn.Close(), response.Body.Close(); response.StatusCode != http.StatusRequestEntityTooLarge {
+		_, _ = conn.Close(), response.Body.Close()
+		if response.StatusCode != http.StatusRequestEntityTooLarge {
 			t.Errorf("%s: %s", start, response.Status)
 		}
 	}

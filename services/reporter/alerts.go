@@ -121,7 +121,8 @@ func (a *alerts) keepLoading(ctx context.Context, loaded reading) {
 		case <-time.After(readInterval):
 		}
 		now := readRules(loaded.path)
-		if steady++; !now.equal(last) {
+		steady++
+		if !now.equal(last) {
 			last, steady = now, 0
 		}
 		if steady < steadyReadings || now.equal(loaded) {

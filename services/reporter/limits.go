@@ -87,8 +87,11 @@ func (k *recordKeeper) keep(ctx context.Context) {
 		err := k.check(ctx)
 		if err == nil || ctx.Err() != nil {
 			failures = 0
-		} else if failures++; failures == 1 {
-			k.bus.Log.Warn().Err(err).Msg("cannot keep the record within its size; will keep trying")
+		} else {
+			failures++
+			if failures == 1 {
+				k.bus.Log.Warn().Err(err).Msg("cannot keep the record within its size; will keep trying")
+			}
 		}
 		select {
 		case <-ctx.Done():

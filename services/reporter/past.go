@@ -71,13 +71,17 @@ func (p *past) add(ctx context.Context, batch []bus.Recorded) error {
 			report, err := p.reports.Report(ctx, e.Event)
 			if errors.Is(err, events.ErrPermanent) {
 				p.bus.Log.Warn().Err(err).Str("node", e.Node).Msg("left a report out of the history")
-			} else if entry.Report = &report; err != nil {
-				return err
+			} else {
+				entry.Report = &report
+				if err != nil {
+					return err
+				}
 			}
 		}
 		// A report that had to be fetched may be huge, so no two are held at once.
 		small := !bytes.Contains(e.Data, []byte(`"overflow":`))
-		if entries = append(entries, entry); small && i < len(batch)-1 {
+		entries = append(entries, entry)
+		if small && i < len(batch)-1 {
 			continue
 		}
 		err := p.Explain(p.Add(ctx, p.recordID, entries))

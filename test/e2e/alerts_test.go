@@ -32,7 +32,8 @@ func (s *single) wantAlerts(want ...string) {
 	for _, a := range s.alerts("--cleared", "1h") {
 		got = append(got, oneLine(fmt.Sprint(a.Rule, " ", a.Node, " ", a.Reason)))
 	}
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		s.t.Fatalf("the alerts are %q, want %q", got, want)
 	}
 }

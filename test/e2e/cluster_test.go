@@ -290,7 +290,8 @@ func (c *cluster) record(reports int) (all []event) {
 		meta, err := msg.Metadata()
 		check(c.t, err)
 		e := decode(c.t, msg.Data())
-		if all, pending = append(all, e), meta.NumPending; e.name() == "report.stored" && e.JobID != "" {
+		all, pending = append(all, e), meta.NumPending
+		if e.name() == "report.stored" && e.JobID != "" {
 			reports--
 		}
 	}
@@ -338,7 +339,8 @@ func (c *cluster) wantVersions(nodes []string, want string) {
 	var got []string
 	for _, node := range nodes {
 		version, ok := strings.CutSuffix(read(c.t, c.path(node, "version")), " for classified web\n")
-		if got = append(got, version); !ok || read(c.t, c.path(node, "payload")) != strings.Repeat(version, 400_000) {
+		got = append(got, version)
+		if !ok || read(c.t, c.path(node, "payload")) != strings.Repeat(version, 400_000) {
 			c.t.Errorf("%s has the version %q, or another's payload", node, version)
 		}
 	}

@@ -69,7 +69,8 @@ func TestTheExampleConsumersMissNothingWhileStopped(t *testing.T) {
 			}
 			// A pull can outlive the program that was killed. The report that it takes then comes late.
 			got := slices.Concat(first[c.name], read(t, c.name, c.command, away))
-			if slices.Sort(got); !slices.Equal(got, want) {
+			slices.Sort(got)
+			if !slices.Equal(got, want) {
 				t.Errorf("got the runs %v, want %v", got, want)
 			}
 		})
@@ -95,7 +96,8 @@ func (c *cluster) awaitAcknowledged(name string) {
 	c.t.Helper()
 	for ctx := deadline(c.t); ; {
 		consumer, err := c.js.Consumer(ctx, "BUNRAKU_EVENTS", name)
-		if check(c.t, err); consumer.CachedInfo().NumAckPending == 0 {
+		check(c.t, err)
+		if consumer.CachedInfo().NumAckPending == 0 {
 			return
 		}
 	}

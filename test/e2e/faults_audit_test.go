@@ -113,7 +113,8 @@ func (o observations) violations() (found []string) {
 		case "stores.damaged":
 			complain("damaged store: the record tells of one")
 		case "alert.raised":
-			if raised++; open[alert] {
+			raised++
+			if open[alert] {
 				complain("doubled alert: %s", alert)
 			}
 			open[alert] = true
@@ -180,7 +181,8 @@ func (o observations) showThatTheAuditCanFail(t *testing.T) {
 	} {
 		spoilt := o
 		spoilt.Record = slices.Clone(o.Record)
-		if spoil(&spoilt); !strings.Contains(strings.Join(spoilt.violations(), "\n"), want+":") {
+		spoil(&spoilt)
+		if !strings.Contains(strings.Join(spoilt.violations(), "\n"), want+":") {
 			t.Errorf("the audit does not see a %s", want)
 		}
 	}

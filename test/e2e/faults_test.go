@@ -75,7 +75,8 @@ func TestFaults(t *testing.T) {
 			t.Run(fault.name, func(t *testing.T) { t.Skip(noMounts) })
 			continue
 		}
-		if check(t, os.RemoveAll(sick)); i%2 == 0 {
+		check(t, os.RemoveAll(sick))
+		if i%2 == 0 {
 			check(t, os.WriteFile(sick, nil, 0o644))
 		}
 		f.endure(fault)

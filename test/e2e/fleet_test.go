@@ -56,7 +56,8 @@ func TestAFleetOnThreeServers(t *testing.T) {
 	c.deploy("v3")
 	c.write("web3.test/sick", "")
 	stopped := c.follow(4, "web3.test", "web*", "--canary", "1")
-	if ran[stopped.ID] = stopped.Nodes["failed"]; stopped.State != "stopped" || len(stopped.Nodes["skipped"]) != 4 {
+	ran[stopped.ID] = stopped.Nodes["failed"]
+	if stopped.State != "stopped" || len(stopped.Nodes["skipped"]) != 4 {
 		t.Fatalf("got %+v", stopped)
 	}
 	c.wantVersions(nodes, "v2 v2 v3 v2 v2")

@@ -183,7 +183,8 @@ func launch(t *testing.T, cmd *exec.Cmd) *process {
 	check(t, errors.Join(p.cmd.Start(), stdout.Close(), stderr.Close()))
 	t.Cleanup(func() {
 		_ = p.cmd.Wait() // the test's context has ended, and so interrupted it
-		if _ = log.Close(); t.Failed() {
+		_ = log.Close()
+		if t.Failed() {
 			logged := slices.Collect(strings.Lines(read(t, log.Name())))
 			t.Logf("%v: %s%s", cmd.ProcessState, logged[0], strings.Join(logged[max(1, len(logged)-shownLines):], ""))
 		}

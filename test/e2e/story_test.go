@@ -35,7 +35,8 @@ func (s *story) until(fits func(event) bool) (seen []event) {
 			s.t.Fatalf("%v, after %q", err, summarise(seen, ""))
 		}
 		e := decode(s.t, msg.Data)
-		if seen = append(seen, e); e.name() == "job.accepted" {
+		seen = append(seen, e)
+		if e.name() == "job.accepted" {
 			s.askedBy[e.JobID] = e.Data.RequestedBy
 		}
 		if fits(e) {
@@ -144,7 +145,8 @@ func TestTheStoryOfTheCentralKeys(t *testing.T) {
 		}
 	}
 	now, err := os.Stat(s.keys)
-	if check(t, err); !os.SameFile(written, now) || !now.ModTime().Equal(written.ModTime()) || s.buckets() != buckets {
+	check(t, err)
+	if !os.SameFile(written, now) || !now.ModTime().Equal(written.ModTime()) || s.buckets() != buckets {
 		t.Errorf("the file was rewritten, or the buckets went from\n%sto\n%s", buckets, s.buckets())
 	}
 

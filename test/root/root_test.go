@@ -151,7 +151,8 @@ func digest(t *testing.T, text []byte) (lines []string) {
 			}
 			words = append(words, event.Property+"="+event.Status)
 		}
-		if slices.Sort(words); len(words) > 0 {
+		slices.Sort(words)
+		if len(words) > 0 {
 			lines = append(lines, fmt.Sprintf("  %s %s\n", name, strings.Join(words, " ")))
 		}
 	}

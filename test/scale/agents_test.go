@@ -112,7 +112,8 @@ func (simulated) Change(context.Context, resource.Property) error {
 func (a agents) start(ctx context.Context, names []string, turn func(context.Context) error) (stop func(), err error) {
 	types := providers.Types()
 	for i := range types {
-		if types[i].ClaimsFiles = false; types[i].NewProvider != nil {
+		types[i].ClaimsFiles = false
+		if types[i].NewProvider != nil {
 			types[i].NewProvider = func(*resource.Host) resource.Provider { return simulated{turn} }
 		}
 	}

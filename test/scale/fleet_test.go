@@ -51,7 +51,8 @@ func BenchmarkAllAtOnce(b *testing.B) {
 func (f *fleet) awaitEmptySpools() {
 	for tick := time.Tick(250 * time.Millisecond); ; <-tick {
 		spooled, err := filepath.Glob(filepath.Join(f.agents.Homes, "*", "agent", "spool", "*report*"))
-		if check(f.b, err); len(spooled) == 0 {
+		check(f.b, err)
+		if len(spooled) == 0 {
 			return
 		}
 	}

@@ -32,7 +32,8 @@ func BenchmarkIdleAgent(b *testing.B) {
 	}
 	b.Logf("%.1f MiB are the executable's own pages", agent.statusMiB("RssFile"))
 	b.ReportMetric(agent.peakMiB(), "peak-MiB")
-	if b.ReportMetric(most, "idle-MiB"); most >= boundMiB {
+	b.ReportMetric(most, "idle-MiB")
+	if most >= boundMiB {
 		b.Errorf("the idle agent took %.1f MiB", most)
 	}
 }

@@ -69,7 +69,8 @@ func BenchmarkLatency(b *testing.B) {
 		await(func(e events.Event) bool { return e.Type == events.TypeJobFinished })
 	}
 	flow := float64(len(toSubscriber)) / b.Elapsed().Seconds()
-	if b.ReportMetric(flow, "events/s"); flow < eventsPerSecond {
+	b.ReportMetric(flow, "events/s")
+	if flow < eventsPerSecond {
 		b.Errorf("only %.0f events a second reached the subscriber", flow)
 	}
 	checkLatency(b, "start", toStart, 100*time.Millisecond)
@@ -80,7 +81,8 @@ func checkLatency(b *testing.B, name string, times []time.Duration, bound time.D
 	slices.Sort(times)
 	p99 := times[len(times)*99/100]
 	b.ReportMetric(times[len(times)/2].Seconds()*1000, name+"-p50-ms")
-	if b.ReportMetric(p99.Seconds()*1000, name+"-p99-ms"); p99 >= bound {
+	b.ReportMetric(p99.Seconds()*1000, name+"-p99-ms")
+	if p99 >= bound {
 		b.Errorf("the p99 of %s is %s, and the bound is %s", name, p99, bound)
 	}
 }

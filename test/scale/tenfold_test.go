@@ -53,7 +53,8 @@ func checkTenfold(b *testing.B, small, large cost) {
 	const bound = 12
 	slower, larger := large.seconds/small.seconds, large.peakMiB/small.peakMiB
 	b.ReportMetric(slower, "x-time")
-	if b.ReportMetric(larger, "x-memory"); max(slower, larger) > bound {
+	b.ReportMetric(larger, "x-memory")
+	if max(slower, larger) > bound {
 		b.Errorf("ten times the work took %.1f times the time and %.1f times the memory", slower, larger)
 	}
 }

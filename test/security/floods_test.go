@@ -33,12 +33,14 @@ func TestANodeThatFloodsProgressIsMuted(t *testing.T) {
 			}
 
 			again := f.Connect(bus.RoleNode, rogue)
-			if f.check(again.Publish(events.ProgressSubject(rogue), nil)); !f.denied(again, "Publish", events.ProgressSubject(rogue)) {
+			f.check(again.Publish(events.ProgressSubject(rogue), nil))
+			if !f.denied(again, "Publish", events.ProgressSubject(rogue)) {
 				t.Error("it may send progress again at once")
 			}
 			f.report(rogue)
 
-			if f.check(honest.Publish(events.ProgressSubject(victim), nil)); f.denied(honest, "Publish", events.ProgressSubject(victim)) {
+			f.check(honest.Publish(events.ProgressSubject(victim), nil))
+			if f.denied(honest, "Publish", events.ProgressSubject(victim)) {
 				t.Error("another node is muted too")
 			}
 			stream, err := f.js.Stream(f.Ctx, events.StreamProgress)

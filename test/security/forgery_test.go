@@ -130,7 +130,8 @@ func TestANodeCannotWakeAnother(t *testing.T) {
 	// This comes after those replies, on the connection that sent them.
 	f.check(f.services.Publish(bus.WakeSubject(victim), []byte("real")))
 	first, err := wakes.NextMsgWithContext(f.Ctx)
-	if f.check(err); string(first.Data) != "real" {
+	f.check(err)
+	if string(first.Data) != "real" {
 		t.Errorf("the victim was sent %s", first.Data)
 	}
 }
@@ -145,7 +146,8 @@ func TestAWatcherCannotAnswerForTheRecord(t *testing.T) {
 	f.check(err)
 	inCore, atHome := f.listen(spy, seen.Reply), f.listen(watcher, seen.Reply)
 
-	if f.check(seen.Respond([]byte(`{"error":{"code":500}}`))); !f.denied(watcher, "Publish", seen.Reply) {
+	f.check(seen.Respond([]byte(`{"error":{"code":500}}`)))
+	if !f.denied(watcher, "Publish", seen.Reply) {
 		t.Error("a watcher may answer")
 	}
 	f.check(watcher.PublishRequest(events.ShowJobSubject("watcher"), seen.Reply, nil))
@@ -198,7 +200,8 @@ func TestAChunkIsNeverTakenForACall(t *testing.T) {
 	call := f.message("bunraku.rpc.report.ingest.web", "bunraku.report.ingest.v1", events.Report{RunID: uuid.NewString()})
 	call.Header.Set("Content-Type", "application/octet-stream")
 	reply, err := f.Connect(bus.RoleNode, rogue).RequestMsgWithContext(f.Ctx, call)
-	if f.check(err); !slices.Contains(strings.Split(string(reply.Data), `"`), "a chunk is not a call") {
+	f.check(err)
+	if !slices.Contains(strings.Split(string(reply.Data), `"`), "a chunk is not a call") {
 		t.Errorf("got %s", reply.Data)
 	}
 }

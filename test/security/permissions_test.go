@@ -149,7 +149,8 @@ func TestOnlyItsNodeSeesACatalogOrFacts(t *testing.T) {
 	heard := 0
 	for _, e := range ears {
 		for _, msg := range f.heard(e.conn, e.sub) {
-			if heard++; strings.Contains(string(msg.Data), "password") {
+			heard++
+			if strings.Contains(string(msg.Data), "password") {
 				t.Errorf("overheard on %s: %s", msg.Subject, msg.Data)
 			}
 		}
@@ -169,7 +170,8 @@ func TestANodeCannotReadWhatAnotherHasStagedOrBackedUp(t *testing.T) {
 	f.check(err)
 
 	reply, err := thief.RequestMsgWithContext(f.Ctx, f.message("bunraku.rpc.backup.get.web", "bunraku.backup.get.v1", upload))
-	if f.check(err); !strings.Contains(string(reply.Data), "has no chunk") {
+	f.check(err)
+	if !strings.Contains(string(reply.Data), "has no chunk") {
 		t.Errorf("reading the transfer gave %s", reply.Data)
 	}
 	if _, err := bus.StoreBackup.Call(f.Ctx, bus.NodeCaller(thief, rogue), backup); !bus.IsRefusal(err) {
@@ -235,7 +237,8 @@ func TestARequestRecordsWhoAsked(t *testing.T) {
 	}
 	bare := &nats.Msg{Subject: events.SubjectRequestRun, Data: []byte(`{"nodes":["db"]}`), Header: nats.Header{"Nats-Request-Info": {`{"user":"admin","name":"admin"}`}}}
 	reply, err := conn.RequestMsgWithContext(f.Ctx, bare)
-	if f.check(err); !strings.Contains(string(reply.Data), `"requested_by":"(unattributed)"`) {
+	f.check(err)
+	if !strings.Contains(string(reply.Data), `"requested_by":"(unattributed)"`) {
 		t.Errorf("a bare request was answered with %s", reply.Data)
 	}
 

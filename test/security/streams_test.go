@@ -68,7 +68,8 @@ func TestAWatcherOnlyReadsTheEvents(t *testing.T) {
 		"CONSUMER.INFO.BUNRAKU_EVENTS.a.b":                           "",
 	} {
 		reply, err := conn.RequestWithContext(f.Ctx, events.JetStreamPrefix("watcher")+"."+api, []byte(body))
-		if f.check(err); !strings.Contains(string(reply.Data), `"code":403`) {
+		f.check(err)
+		if !strings.Contains(string(reply.Data), `"code":403`) {
 			t.Errorf("%s: got %s", api, reply.Data)
 		}
 	}
@@ -99,7 +100,8 @@ func TestAConsumerHoldsLittleMemory(t *testing.T) {
 		body, err := json.Marshal(map[string]any{"config": config})
 		f.check(err)
 		reply, err := js.Conn().RequestWithContext(f.Ctx, events.JetStreamPrefix("watcher")+".CONSUMER.CREATE.BUNRAKU_EVENTS", body)
-		if f.check(err); !strings.Contains(string(reply.Data), `"code":403`) || !strings.Contains(string(reply.Data), want) {
+		f.check(err)
+		if !strings.Contains(string(reply.Data), `"code":403`) || !strings.Contains(string(reply.Data), want) {
 			t.Errorf("%s: got %.300s", want, reply.Data)
 		}
 	}
@@ -150,12 +152,14 @@ func TestAWatcherCannotTakeAnothersMessages(t *testing.T) {
 		"one in the owner's name": {Subject: first.Reply(), Header: nats.Header{"Nats-Request-Info": {asOwner, asOwner}}},
 	} {
 		reply, err := thief.RequestMsgWithContext(f.Ctx, attempt)
-		if f.check(err); reply.Header.Get("Status") != "403" || len(reply.Data) > 0 {
+		f.check(err)
+		if reply.Header.Get("Status") != "403" || len(reply.Data) > 0 {
 			t.Errorf("%s was answered with %v, %s", name, reply.Header, reply.Data)
 		}
 	}
 	info, err := theirs.Info(f.Ctx)
-	if f.check(err); info.NumAckPending != 1 || info.NumPending != 1 {
+	f.check(err)
+	if info.NumAckPending != 1 || info.NumPending != 1 {
 		t.Errorf("the owner is left with %d to acknowledge and %d to pull", info.NumAckPending, info.NumPending)
 	}
 
@@ -163,7 +167,8 @@ func TestAWatcherCannotTakeAnothersMessages(t *testing.T) {
 	f.check(err)
 	f.check(second.DoubleAck(f.Ctx))
 	info, err = theirs.Info(f.Ctx)
-	if f.check(err); info.NumAckPending != 0 || info.NumPending != 0 {
+	f.check(err)
+	if info.NumAckPending != 0 || info.NumPending != 0 {
 		t.Errorf("the owner has yet to acknowledge %d and to pull %d", info.NumAckPending, info.NumPending)
 	}
 	for _, msg := range f.heard(thief, overheard) {

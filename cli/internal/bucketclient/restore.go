@@ -68,7 +68,8 @@ func (f *Finder) Restore(ctx context.Context, entries []backupindex.Entry, r Res
 	}
 	for _, e := range entries {
 		if e.Omitted != "" {
-			if fail(e, errors.New(e.Omitted)); e.Omitted != backupindex.Pruned {
+			fail(e, errors.New(e.Omitted))
+			if e.Omitted != backupindex.Pruned {
 				neverKept++
 			}
 			continue

@@ -38,7 +38,8 @@ func Run(ctx context.Context, nodes []string, compare Comparer, atOnce int, prog
 			}(nodes[started])
 		}
 		first := <-pending[0]
-		if pending = pending[1:]; first.err != nil {
+		pending = pending[1:]
+		if first.err != nil {
 			return nil, fmt.Errorf("comparing %s: %w", node, first.err)
 		}
 		report.Add(node, first.result)

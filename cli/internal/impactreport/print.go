@@ -131,7 +131,8 @@ func (d Document) Markdown(to io.Writer) error {
 			continue
 		}
 		open := ""
-		if shown++; shown <= 3 {
+		shown++
+		if shown <= 3 {
 			open = " open"
 		}
 		fmt.Fprintf(&out, "\n<details%s><summary>%s: %s</summary>\n\n%s\n</details>\n", open, phrase(g.Verdict, len(g.Nodes)), code(impact.Some(g.Nodes, mostNodes)), fenced("diff", details(g), room))

@@ -98,14 +98,16 @@ func (c *Comparison) Compare(ctx context.Context, saved factfile.Node) (Node, er
 	outcome := impact.Outcome{Catalog: ours, Decrypted: decrypted, Types: c.Code.NativeTypes(providers.Types()), Schema: c.Code.Schema}
 	result.PuppetError = failure
 	impact.Conceal(impact.Outcome{Catalog: theirs}, outcome, &result.PuppetError, &result.BunrakuError)
-	if result.Verdict = Different; ours == nil {
+	result.Verdict = Different
+	if ours == nil {
 		if theirs == nil {
 			result.Verdict = Failing
 		}
 		return result, ctx.Err()
 	}
 	difference, refusals := impact.Contrast(ctx, node.Facts, impact.Outcome{Catalog: cmp.Or(theirs, ours)}, outcome)
-	if result.Difference = difference; theirs != nil && difference.IsEmpty() {
+	result.Difference = difference
+	if theirs != nil && difference.IsEmpty() {
 		result.Verdict = Identical
 	}
 	result.Obstacles = append(c.missingProviders(node, ours), refusals...)

@@ -63,7 +63,8 @@ func (r *Report) Text(screen terminal.Screen, all bool) error {
 	var native []string
 	files := 0
 	for _, part := range r.Parts {
-		if files += part.Files; len(part.Findings) == 0 && part.Name != "" {
+		files += part.Files
+		if len(part.Findings) == 0 && part.Name != "" {
 			native = append(native, part.Name)
 		} else if len(part.Findings) == 0 && part.Files > 0 {
 			native = append(native, "the environment's own code")

@@ -71,7 +71,8 @@ func PrintChanges(out io.Writer, changes []bus.PastChange) error {
 	return table(out, "FINISHED\tNODE\tRUN\tRESOURCE\tWHAT", changes, func(c bus.PastChange) []string {
 		var what []string
 		for _, change := range c.Resource.Changes {
-			if what = append(what, change.Property+": "+change.Message); change.Corrective {
+			what = append(what, change.Property+": "+change.Message)
+			if change.Corrective {
 				what[len(what)-1] += " (corrective)"
 			}
 		}

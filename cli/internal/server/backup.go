@@ -139,7 +139,8 @@ func (s *Server) restore(ctx context.Context, backup *serverbackup.Archive) erro
 		err = bus.MarkRestored(ctx, conn)
 	}
 	conn.Close()
-	if s.Stop(); err != nil {
+	s.Stop()
+	if err != nil {
 		return err
 	}
 	return errors.Join(os.Remove(mark), atomicfile.SyncDir(s.cfg.DataDir))

@@ -56,7 +56,8 @@ func handOver(ctx context.Context, js jetstream.JetStream, name string) error {
 				ledSince = time.Now()
 			}
 		}
-		if cancel(); !bus.Pause(ctx, min(tries, 3)) {
+		cancel()
+		if !bus.Pause(ctx, min(tries, 3)) {
 			return ctx.Err()
 		}
 	}

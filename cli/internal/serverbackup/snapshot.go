@@ -97,7 +97,8 @@ func restoreStream(ctx context.Context, conn *nats.Conn, stream Stream, replicas
 			return readErr
 		}
 		// An empty chunk is the end, and its reply the outcome.
-		if _, err = ask(ctx, conn, accepted.DeliverSubject, chunk[:n]); n == 0 {
+		_, err = ask(ctx, conn, accepted.DeliverSubject, chunk[:n])
+		if n == 0 {
 			break
 		}
 	}

@@ -67,7 +67,8 @@ func put(lines []string, entries file, section string, change Setting) ([]string
 		if e.section != section {
 			continue
 		}
-		if last = max(last, e.where.Line); flagName(e.key) == flagName(change.Key) {
+		last = max(last, e.where.Line)
+		if flagName(e.key) == flagName(change.Key) {
 			if replaced >= 0 {
 				lines = slices.Delete(lines, replaced, replaced+1)
 			}

@@ -112,7 +112,8 @@ func interpolate(text string, lookup func(name string) (string, error)) (string,
 	var out strings.Builder
 	for {
 		before, after, found := strings.Cut(text, "$")
-		if out.WriteString(before); !found {
+		out.WriteString(before)
+		if !found {
 			return out.String(), nil
 		}
 		inner, braced := strings.CutPrefix(after, "{")

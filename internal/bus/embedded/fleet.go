@@ -63,7 +63,8 @@ func (cfg FleetConfig) options() (*server.Options, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%q is not an address to listen on, such as 0.0.0.0:4222", cfg.Listen)
 	}
-	if options.Host = host; options.Port == 0 {
+	options.Host = host
+	if options.Port == 0 {
 		options.Port = server.RANDOM_PORT
 	}
 	setStore(options, cfg.StoreDir, cfg.Scratch)

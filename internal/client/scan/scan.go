@@ -37,7 +37,8 @@ func Stream(ctx context.Context, stream jetstream.Stream, config jetstream.Consu
 			if err != nil {
 				return err
 			}
-			if delivered++; meta.Sequence.Consumer != delivered {
+			delivered++
+			if meta.Sequence.Consumer != delivered {
 				return errLost
 			}
 			if err := visit(msg, meta); err != nil || meta.NumPending == 0 || meta.Sequence.Stream >= end {

@@ -54,7 +54,8 @@ func (c *Answer) parse(output []byte) error {
 		default:
 			continue
 		}
-		if understood = true; err != nil {
+		understood = true
+		if err != nil {
 			return err
 		}
 	}

@@ -98,7 +98,8 @@ func (s *side) deliveryOf(r *catalog.Resource) delivery {
 		}
 		if _, found := s.Sources[name[1:]]; found {
 			d.fromModules = true
-			if s.copyTree(&d, r, name[1:], "", recursionDepth(r)); !says(r, "sourceselect", "all") {
+			s.copyTree(&d, r, name[1:], "", recursionDepth(r))
+			if !says(r, "sourceselect", "all") {
 				break
 			}
 		}
@@ -253,7 +254,8 @@ func (s *side) assembled(r *catalog.Resource) string {
 				part = text
 			}
 		}
-		if whole.WriteString(part); says(r, "ensure_newline", "true", "yes") && !strings.HasSuffix(part, "\n") {
+		whole.WriteString(part)
+		if says(r, "ensure_newline", "true", "yes") && !strings.HasSuffix(part, "\n") {
 			whole.WriteString("\n")
 		}
 	}

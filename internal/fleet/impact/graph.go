@@ -37,7 +37,8 @@ func (c *comparison) compareGraphs(facts *value.Hash) {
 		c.Limits = append(c.Limits, "The agent would refuse the new catalog, so its cycles and refreshes are not known.")
 		return
 	}
-	if c.FixedCycles = missing(now, old, members); len(now) == 0 {
+	c.FixedCycles = missing(now, old, members)
+	if len(now) == 0 {
 		c.findRefreshes()
 	} else if len(c.NewCycles) == 0 {
 		c.Limits = append(c.Limits, "Both catalogs have a dependency cycle, so the agent applies neither.")

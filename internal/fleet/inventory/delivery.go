@@ -37,7 +37,8 @@ func (inv *Inventory) Deliver(ctx context.Context, node string, next Delivery, f
 	next.Facts = blob.Digest(facts)
 	stands, err := inv.deliveries.Update(ctx, node, func(d *Delivery, _ bool) (bool, error) {
 		old := *d
-		if *d = next; !next.InDoubt || !old.InDoubt && old.Digest == next.Digest {
+		*d = next
+		if !next.InDoubt || !old.InDoubt && old.Digest == next.Digest {
 			d.InDoubt, d.RunID = false, ""
 		}
 		return *d != old, nil

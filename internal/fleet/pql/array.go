@@ -143,7 +143,8 @@ func (r *reader) columns(v value.Value) []column {
 
 func (r *reader) filter(v value.Value) *filter {
 	defer func() { r.depth-- }()
-	if r.depth++; r.depth > maxDepth {
+	r.depth++
+	if r.depth > maxDepth {
 		r.fail(errTooDeep)
 	}
 	operator, arguments := r.clause(v)

@@ -122,15 +122,18 @@ func (s *search) comparison(name string, f field, operator string, wanted value.
 	var err error
 	switch operator {
 	case "null?":
-		if holds = func(v value.Value) bool { return value.IsUndef(v) == value.Truthy(wanted) }; !isPart {
+		holds = func(v value.Value) bool { return value.IsUndef(v) == value.Truthy(wanted) }
+		if !isPart {
 			ifMissing = truthOf(value.Truthy(wanted))
 		}
 	case "~":
-		if holds, err = matcher(f.kind, wanted); !isPart {
+		holds, err = matcher(f.kind, wanted)
+		if !isPart {
 			ifMissing = no
 		}
 	default:
-		if holds, err = orderTest(f.kind, operator, wanted); isPart && operator == "=" {
+		holds, err = orderTest(f.kind, operator, wanted)
+		if isPart && operator == "=" {
 			ifMissing = no
 		}
 	}

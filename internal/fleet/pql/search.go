@@ -126,7 +126,8 @@ func (s *search) run(ctx context.Context, q *query) ([]*value.Hash, error) {
 		}
 		return 0
 	})
-	if matches = matches[min(q.offset, len(matches)):]; q.limit >= 0 {
+	matches = matches[min(q.offset, len(matches)):]
+	if q.limit >= 0 {
 		matches = matches[:min(q.limit, len(matches))]
 	}
 	rows := make([]*value.Hash, len(matches))

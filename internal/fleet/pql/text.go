@@ -206,7 +206,8 @@ func not(f *filter) *filter { return &filter{operator: "not", operands: []*filte
 
 func (p *parser) condition() *filter {
 	defer func() { p.depth-- }()
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		p.fail(errTooDeep)
 	}
 	switch {
@@ -253,7 +254,8 @@ func (p *parser) comparison(field string) *filter {
 		if p.take(operator) {
 			var negated bool
 			f.operator, negated = strings.CutPrefix(operator, "!")
-			if f.value = p.literal(); negated {
+			f.value = p.literal()
+			if negated {
 				return not(f)
 			}
 			return f

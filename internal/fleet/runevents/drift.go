@@ -15,7 +15,8 @@ func Drift(node string, drift apply.Drift) events.Event {
 
 func (r *Run) drifted(drift apply.Drift) {
 	detected, told := r.driftEvent(drift)
-	if r.send(detected); !drift.Halted {
+	r.send(detected)
+	if !drift.Halted {
 		return
 	}
 	halted := events.RunHalted{Total: len(drift.Files)}

@@ -61,7 +61,8 @@ func gravestHalf(resources []events.Resource) []events.Resource {
 	var kept []events.Resource
 	for _, r := range resources {
 		if r.Outcome != events.OutcomeFailed {
-			if roomForOthers--; roomForOthers < 0 {
+			roomForOthers--
+			if roomForOthers < 0 {
 				continue
 			}
 		}

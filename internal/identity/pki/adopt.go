@@ -121,7 +121,8 @@ func readPuppetCA(cadir string) (signer issuer, revoked []string, rest above, er
 	if i < 0 {
 		return signer, nil, rest, fmt.Errorf("%s: ca_key.pem is not the key of an authority in ca_crt.pem", cadir)
 	}
-	if signer.certificate = chain[i]; time.Now().After(chain[i].NotAfter) {
+	signer.certificate = chain[i]
+	if time.Now().After(chain[i].NotAfter) {
 		return signer, nil, rest, fmt.Errorf("%s: the authority expired on %s", cadir, chain[i].NotAfter.Format(time.DateOnly))
 	}
 	revoked, err = ReadPEM(filepath.Join(cadir, "ca_crl.pem"), func(text []byte) ([]string, error) {

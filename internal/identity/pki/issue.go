@@ -96,7 +96,8 @@ func (a *Authority) IssueCredentials(h *Holder, role bus.Role, key crypto.Public
 		return nil, bus.Refuse("%.40q is not a role: use watch, run, admin or service", string(role))
 	}
 	if lifetime <= 0 {
-		if lifetime = Year; role == bus.RoleService {
+		lifetime = Year
+		if role == bus.RoleService {
 			lifetime = 5 * Year
 		}
 	}

@@ -25,7 +25,8 @@ func (b Bucket) Prune(ctx context.Context, limits backupindex.Retention, pinned 
 		}
 		expired := limits.Expired(entries, time.Now(), pinned)
 		var unused []string
-		if pruning, unused = backupindex.Tally(entries, expired); noop || !slices.Contains(expired, true) {
+		pruning, unused = backupindex.Tally(entries, expired)
+		if noop || !slices.Contains(expired, true) {
 			return nil
 		}
 		index, err := encodeEntries(survivors(entries, expired)...)

@@ -105,7 +105,8 @@ func (l *Ledger) parse(data string) error {
 	number := 1
 	for line := range strings.Lines(lines) {
 		line, whole := strings.CutSuffix(line, "\n")
-		if number++; !whole { // A crash cut it short, before the change was made.
+		number++
+		if !whole { // A crash cut it short, before the change was made.
 			l.dirty = true
 		} else if !l.parseLine(&fields{rest: line}) {
 			return damaged(number)

@@ -116,7 +116,8 @@ func (l *Ledger) appendDurably(line []byte) error {
 
 // append starts from a fresh copy, so that no line joins one that was cut short.
 func (l *Ledger) append(line []byte) (err error) {
-	if l.dirty = true; l.journal == nil {
+	l.dirty = true
+	if l.journal == nil {
 		if err = l.rewrite(); err == nil {
 			l.journal, err = os.OpenFile(l.path, os.O_WRONLY|os.O_APPEND, 0)
 		}
@@ -159,7 +160,8 @@ func (l *Ledger) Close(ctx context.Context) error {
 			l.spells = nil
 		}
 	}
-	if l.closeJournal(); !l.dirty {
+	l.closeJournal()
+	if !l.dirty {
 		return nil
 	}
 	var err error

@@ -109,7 +109,8 @@ func (s *Sightings) hash(ctx context.Context, entry *safefs.Entry, expected int6
 		var length int
 		length, err = content.Read(s.buffer)
 		digest.Write(s.buffer[:length])
-		if size += int64(length); ctx.Err() != nil {
+		size += int64(length)
+		if ctx.Err() != nil {
 			err = context.Cause(ctx)
 		} else if err == nil && size == expected && length < len(s.buffer) {
 			err = io.EOF // It came short just where the file ends, which saves asking again.

@@ -42,11 +42,13 @@ func expandBraces(pattern string) []string {
 		case c == '\\':
 			i++
 		case c == '{':
-			if depth++; depth == 1 {
+			depth++
+			if depth == 1 {
 				open = i
 			}
 		case depth == 1 && (c == ',' || c == '}'):
-			if cuts = append(cuts, i); c == '}' {
+			cuts = append(cuts, i)
+			if c == '}' {
 				var expanded []string
 				from := open
 				for _, cut := range cuts {

@@ -59,7 +59,8 @@ func (r *Random) mix(key []uint32) {
 	for range max(stateWords, len(key)) {
 		previous = (r.state[i] ^ spread(previous)*1664525) + key[k] + uint32(k)
 		r.state[i], i = previous, following(i)
-		if k++; k == len(key) {
+		k++
+		if k == len(key) {
 			k = 0
 		}
 	}

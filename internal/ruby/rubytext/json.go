@@ -105,7 +105,8 @@ func standardJSON(text string) []byte {
 		rest := text[i:]
 		switch {
 		case inString && rest[0] == '\\' && len(rest) > 1:
-			if i++; strings.IndexByte(`"\bfnrtu`, text[i]) >= 0 {
+			i++
+			if strings.IndexByte(`"\bfnrtu`, text[i]) >= 0 {
 				out = append(out, '\\')
 			}
 		case rest[0] == '"':

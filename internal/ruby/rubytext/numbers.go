@@ -55,7 +55,8 @@ func ScanDigits(text string, base int) (digits string, actualBase int, rest stri
 		}
 	}
 	if base == 0 {
-		if base = 10; strings.HasPrefix(rest, "0") {
+		base = 10
+		if strings.HasPrefix(rest, "0") {
 			base = 8
 		}
 	}

@@ -36,7 +36,8 @@ func Sprintf(format string, args ...value.Value) (string, error) {
 	var out strings.Builder
 	for {
 		text, spec, found := strings.Cut(p.rest, "%")
-		if out.WriteString(text); !found {
+		out.WriteString(text)
+		if !found {
 			return out.String(), nil
 		}
 		p.rest = spec
@@ -79,7 +80,8 @@ func (p *formatter) field() (*field, error) {
 		case c == '\n' && whole == start:
 			return &field{precision: -1, verb: 's', arg: value.String("%\n")}, nil
 		default:
-			if f.verb = c; f.arg == nil {
+			f.verb = c
+			if f.arg == nil {
 				f.arg, err = p.argument(0)
 			}
 			return f, err

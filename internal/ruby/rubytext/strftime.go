@@ -59,7 +59,8 @@ func Strftime(t time.Time, format string) (string, error) {
 	var out strings.Builder
 	for {
 		text, spec, found := strings.Cut(format, "%")
-		if out.WriteString(text); !found {
+		out.WriteString(text)
+		if !found {
 			return out.String(), nil
 		}
 		d, rest := readTimeDirective(spec)
@@ -141,7 +142,8 @@ func timeNumber(t time.Time, letter byte) (n int64, width int, ok bool) {
 	isoYear, isoWeek := t.ISOWeek()
 	sinceSunday, sinceMonday := int(t.Weekday()), (int(t.Weekday())+6)%7
 	var number int
-	switch width = 2; letter {
+	width = 2
+	switch letter {
 	case 's':
 		return t.Unix(), 1, true
 	case 'Y':

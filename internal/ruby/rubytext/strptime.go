@@ -191,7 +191,8 @@ func ZoneOffset(zone string) (seconds int, ok bool) {
 	if base := zone[:at]; err != nil || digits == "" || len(digits) > 6 || !isDigit(zone[len(zone)-1]) || base != "" && base != "utc" && base != "gmt" {
 		return 0, false
 	}
-	if seconds = int(n/10000*3600 + n/100%100*60 + n%100); zone[at] == '-' {
+	seconds = int(n/10000*3600 + n/100%100*60 + n%100)
+	if zone[at] == '-' {
 		seconds = -seconds
 	}
 	return seconds, true

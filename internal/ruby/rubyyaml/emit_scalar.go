@@ -68,7 +68,8 @@ func (e *emitter) flow(text string, column int, folds bool, quote rune) {
 		inner := i > 0 && i < len(text)-1
 		switch {
 		case c == ' ' && folds && inner && e.column > e.width && text[i-1] != ' ' && (quote == '"' || text[i+1] != ' '):
-			if e.indent(column); text[i+1] == ' ' {
+			e.indent(column)
+			if text[i+1] == ' ' {
 				e.write(`\`)
 			}
 		case quote == '"':
@@ -78,7 +79,8 @@ func (e *emitter) flow(text string, column int, folds bool, quote rune) {
 			if i == 0 || text[i-1] != '\n' {
 				e.newLine()
 			}
-			if e.newLine(); !strings.HasPrefix(text[i+1:], "\n") {
+			e.newLine()
+			if !strings.HasPrefix(text[i+1:], "\n") {
 				e.indent(column)
 			}
 		case c == '\'' && quote == '\'':

@@ -202,7 +202,8 @@ func raise(c Call) Value {
 	causeGiven := false
 	if c.Keywords {
 		keywords := c.Args[len(c.Args)-1].(*Hash)
-		if cause, causeGiven = keywords.Delete(c.Machine, Symbol("cause")); keywords.Len() == 0 {
+		cause, causeGiven = keywords.Delete(c.Machine, Symbol("cause"))
+		if keywords.Len() == 0 {
 			c.Args, c.Keywords = c.Args[:len(c.Args)-1], false
 		}
 	}

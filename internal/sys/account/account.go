@@ -130,7 +130,8 @@ func (t *Table) parse(line string) (found Account, ok bool) {
 		return found, ok
 	}
 	var hasGroup bool
-	if found.GID, hasGroup = Number(fields[3]); len(fields) > 5 {
+	found.GID, hasGroup = Number(fields[3])
+	if len(fields) > 5 {
 		found.Comment, found.Home = fields[4], fields[5]
 	}
 	if len(fields) > 6 {

@@ -151,12 +151,14 @@ func collect(pipe *os.File, onLine func(string), exited <-chan struct{}, output 
 		if open, _, _ := peek.Call(pipe.Fd(), 0, 0, 0, uintptr(unsafe.Pointer(&waiting)), 0); open == 0 {
 			break
 		}
-		if pause = min(2*pause+50*time.Microsecond, 50*time.Millisecond); waiting > 0 {
+		pause = min(2*pause+50*time.Microsecond, 50*time.Millisecond)
+		if waiting > 0 {
 			pause = 0
 		}
 		for left := int(waiting); left > 0; {
 			length, err := pipe.Read(buffer[:min(left, len(buffer))])
-			if c.add(buffer[:length]); err != nil {
+			c.add(buffer[:length])
+			if err != nil {
 				break
 			}
 			left -= length

@@ -79,7 +79,8 @@ func (w *walker) follow() error {
 		return ignoreMissing(err)
 	}
 	link := w.path
-	if w.links++; w.links > mostLinks {
+	w.links++
+	if w.links > mostLinks {
 		return &fs.PathError{Op: "follow", Path: link, Err: unix.ELOOP}
 	}
 	target, err := w.Readlink()

@@ -48,14 +48,16 @@ func descend(path string, follow bool) (_ *Entry, next string, err error) {
 	for i, name := range names {
 		above := entry
 		entry, err = above.Child(name)
-		if above.Close(); err != nil {
+		above.Close()
+		if err != nil {
 			return nil, "", err
 		}
 		if i == len(names)-1 && !follow {
 			break
 		}
 		if target, err := entry.trustedTarget(); err != nil || target != "" {
-			if entry.Close(); err != nil {
+			entry.Close()
+			if err != nil {
 				return nil, "", err
 			}
 			return nil, filepath.Join(append([]string{target}, names[i+1:]...)...), nil

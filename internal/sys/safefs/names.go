@@ -10,7 +10,8 @@ import (
 
 // Key returns what all spellings of a path, or of a name, share. On Windows, case and the kind of slash make no difference.
 func Key(path string) string {
-	if path = filepath.Clean(path); runtime.GOOS == "windows" {
+	path = filepath.Clean(path)
+	if runtime.GOOS == "windows" {
 		return strings.ToUpper(path)
 	}
 	return path

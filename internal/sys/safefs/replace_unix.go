@@ -132,7 +132,8 @@ func (e *Entry) dress(fd int, wanted Access) error {
 		if err != nil && os.Geteuid() == 0 {
 			return err
 		}
-		if mode = old.Mode; err != nil || wanted.Reassigns(old.Access) {
+		mode = old.Mode
+		if err != nil || wanted.Reassigns(old.Access) {
 			mode &^= unix.S_ISUID | unix.S_ISGID
 		}
 	}

@@ -111,7 +111,8 @@ func (e *Entry) dress(file windows.Handle, r Replacement) error {
 		if security, err = winacl.Read(e.path); err != nil {
 			return err
 		}
-		if kept = r.Security == nil; !winacl.Elevated() { // Anyone else takes the file over, as an editor would.
+		kept = r.Security == nil
+		if !winacl.Elevated() { // Anyone else takes the file over, as an editor would.
 			security.Owner = inherited.Owner
 		}
 	case isPrivate(r.Access):

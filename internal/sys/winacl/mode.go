@@ -25,7 +25,8 @@ func (w Wanted) Apply(current Descriptor, directory bool) Descriptor {
 	if w.Group != "" {
 		// Entries for an account that was the owner too have gone with the ownership, or stay with it.
 		// SYSTEM is the group of all that a service makes, and its full control is not a group's to take.
-		if d.Group = w.Group; current.Group != current.Owner && current.Group != System {
+		d.Group = w.Group
+		if current.Group != current.Owner && current.Group != System {
 			d.DACL = handOver(d.DACL, current.Group, w.Group)
 		}
 	}

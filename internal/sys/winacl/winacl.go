@@ -88,7 +88,8 @@ func (d Descriptor) SDDL() string {
 	if d.Group != "" {
 		text.WriteString("G:" + string(d.Group))
 	}
-	if text.WriteString("D:"); d.Protected {
+	text.WriteString("D:")
+	if d.Protected {
 		text.WriteString("P")
 	}
 	for _, ace := range d.DACL {

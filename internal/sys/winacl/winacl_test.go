@@ -56,7 +56,8 @@ func TestAnExtraEntryIsADifference(t *testing.T) {
 	right := Wanted{ann, staff, 0o600}.Apply(Descriptor{}, false)
 	for ace, same := range map[ACE]bool{{SID: Nobody}: true, {SID: bob, Mask: FileRead}: false, {SID: ann, Mask: FileRead, Deny: true}: false} {
 		other := right
-		if other.DACL = append([]ACE{ace}, right.DACL...); other.SameAccess(right) != same {
+		other.DACL = append([]ACE{ace}, right.DACL...)
+		if other.SameAccess(right) != same {
 			t.Errorf("with %+v, want the same access to be %v", ace, same)
 		}
 	}

@@ -98,7 +98,8 @@ func (b *Bus) Until(sub *events.Subscription, last events.Type) []events.Event {
 		if err != nil {
 			b.t.Fatalf("waiting for %s after %d events: %v", last, len(seen), err)
 		}
-		if seen = append(seen, e); e.Type == last {
+		seen = append(seen, e)
+		if e.Type == last {
 			return seen
 		}
 	}

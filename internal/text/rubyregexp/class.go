@@ -79,7 +79,8 @@ func (s runeSet) normalized(limit rune) runeSet {
 	slices.SortFunc(s, func(a, b runeRange) int { return cmp.Compare(a.low, b.low) })
 	out := s[:0]
 	for _, r := range s {
-		if r.high = min(r.high, limit); r.low > limit {
+		r.high = min(r.high, limit)
+		if r.low > limit {
 			break
 		}
 		if last := len(out) - 1; last >= 0 && r.low <= out[last].high+1 {

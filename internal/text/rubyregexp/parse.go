@@ -38,7 +38,8 @@ func parse(source string, flags Flags) (*tree, error) {
 	if p.rest != "" {
 		return nil, errors.New("a ')' closes no group")
 	}
-	if p.groups = len(p.names); p.names == nil {
+	p.groups = len(p.names)
+	if p.names == nil {
 		p.groups = len(p.plain)
 		for i, group := range p.plain {
 			group.number = i + 1
@@ -82,7 +83,8 @@ func (p *parser) next() rune {
 }
 
 func (p *parser) descend() error {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		return fmt.Errorf("it nests deeper than the limit of %d", maxDepth)
 	}
 	return nil
@@ -103,7 +105,8 @@ func (p *parser) alternation() (*node, error) {
 		if !more && branches == nil {
 			return branch, nil
 		}
-		if branches = append(branches, branch); !more {
+		branches = append(branches, branch)
+		if !more {
 			return &node{op: opAlternate, children: branches}, nil
 		}
 	}
@@ -128,7 +131,8 @@ func (p *parser) sequence() (*node, error) {
 			continue
 		}
 		last := len(seq.children) - 1
-		switch repeats++; {
+		repeats++
+		switch {
 		case last < 0:
 			return nil, errors.New("a quantifier has nothing to repeat")
 		case max(repeat.min, repeat.max) > maxRepeat:
@@ -141,7 +145,8 @@ func (p *parser) sequence() (*node, error) {
 		if max(repeat.min, repeat.max) > maxLinearRepeat || repeat.max != 1 && seq.children[last].canBeEmpty() || repeat.max == 0 {
 			p.needsBacktracking = true
 		}
-		if seq.children[last] = repeat; possessive {
+		seq.children[last] = repeat
+		if possessive {
 			seq.children[last] = p.special("(?>", repeat)
 		}
 	}
@@ -152,7 +157,8 @@ func (p *parser) skipIgnored() error {
 		switch extended := p.flags&Extended != 0; {
 		case p.accept("(?#"):
 			for !p.accept(")") {
-				if p.accept(`\`); p.rest == "" {
+				p.accept(`\`)
+				if p.rest == "" {
 					return errors.New("a comment is not closed")
 				}
 				p.next()
@@ -317,7 +323,8 @@ func (p *parser) options(group *node) (*node, error) {
 			on = false
 		case strings.ContainsRune("ixm", r):
 			flag := Flags(1) << strings.IndexRune("ixm", r)
-			if p.flags &^= flag; on {
+			p.flags &^= flag
+			if on {
 				p.flags |= flag
 			}
 		default:

@@ -92,7 +92,8 @@ func (m *Match) Expand(template string) (string, error) {
 		case c == '0' || c == '&':
 			text, _ = m.Group(0)
 		case c >= '1' && c <= '9':
-			if text = ""; m.re.tree.names == nil {
+			text = ""
+			if m.re.tree.names == nil {
 				text, _ = m.Group(int(c - '0'))
 			}
 		case c == 'k' && strings.HasPrefix(template, "<"):

@@ -31,7 +31,8 @@ func New(capacity int) *Index {
 
 // Add notes the text at the next position. The first is 0.
 func (x *Index) Add(text string) {
-	if x.count++; 2*int(x.count) > len(x.slots) {
+	x.count++
+	if 2*int(x.count) > len(x.slots) {
 		old := x.slots
 		x.slots = make([]slot, 2*len(old))
 		for _, s := range old {

@@ -17,7 +17,8 @@ func TestFindsEveryTextAsItGrows(t *testing.T) {
 	candidates := 0
 	for i := range texts {
 		found := slices.Collect(index.Candidates(strconv.Itoa(i)))
-		if candidates += len(found); !slices.Contains(found, i) {
+		candidates += len(found)
+		if !slices.Contains(found, i) {
 			t.Fatalf("the candidates for %d are %v", i, found)
 		}
 	}

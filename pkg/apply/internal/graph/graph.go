@@ -84,7 +84,8 @@ func (w *Walk) Retry(vertex int) { heap.Push(&w.ready, vertex) }
 // Done releases what was waiting for a vertex.
 func (w *Walk) Done(vertex int) {
 	for _, edge := range w.graph.out[vertex] {
-		if w.waiting[edge.To]--; w.waiting[edge.To] == 0 {
+		w.waiting[edge.To]--
+		if w.waiting[edge.To] == 0 {
 			heap.Push(&w.ready, edge.To)
 		}
 	}

@@ -123,7 +123,8 @@ func (w *windowsMachine) readNetwork() {
 				l.addresses = append(l.addresses, address{ip: ip, bits: min(int(unicast.OnLinkPrefixLength), ip.BitLen())})
 			}
 		}
-		if w.network.links[name] = l; adapter.FirstGatewayAddress != nil {
+		w.network.links[name] = l
+		if adapter.FirstGatewayAddress != nil {
 			w.network.primary = cmp.Or(w.network.primary, name)
 		}
 		w.domain = cmp.Or(w.domain, windows.UTF16PtrToString(adapter.DnsSuffix))

@@ -42,7 +42,8 @@ func resolveDisks(ctx context.Context, m *machine, facts *value.Hash) {
 			putTexts(partition("/dev/"+name, dir), "backing_file", m.read(dir+"/loop/backing_file"))
 		}
 	}
-	if putHash(facts, "disks", disks); len(devices) > 0 {
+	putHash(facts, "disks", disks)
+	if len(devices) > 0 {
 		describePartitions(ctx, m, partitions)
 		facts.Put("partitions", partitions)
 	}

@@ -39,7 +39,8 @@ func resolveProcessors(ctx context.Context, m *machine, facts *value.Hash) {
 	count, megahertz, models, sockets := 0, 0.0, value.Array{}, map[string]bool{}
 	for line := range strings.Lines(m.read("/proc/cpuinfo")) {
 		name, text, _ := strings.Cut(line, ":")
-		switch text = strings.TrimSpace(text); strings.TrimSpace(name) {
+		text = strings.TrimSpace(text)
+		switch strings.TrimSpace(name) {
 		case "processor":
 			count++
 			sockets[m.read("/sys/devices/system/cpu/cpu"+text+"/topology/physical_package_id")] = true

@@ -28,7 +28,8 @@ func TestWindowsFacts(t *testing.T) {
 	for want, w := range map[string]*windowsMachine{
 		"10": {build: 19045}, "11": {build: 26100}, "2016": {build: 14393, server: true}, "2019": {build: 17763, server: true}, "2025": {build: 26100, server: true},
 	} {
-		if w.major = 10; w.productRelease() != want {
+		w.major = 10
+		if w.productRelease() != want {
 			t.Errorf("build %d is %s, want %s", w.build, w.productRelease(), want)
 		}
 	}

@@ -112,7 +112,8 @@ func (fs formats) array(array value.Array, f format, in indentation) (string, er
 		if size += len(texts[i]) + len(textOr(f.separator, "")); size > maxTextBytes {
 			return "", errTooLong
 		}
-		if run += utf8.RuneCountInString(texts[i]); isCollection(element) {
+		run += utf8.RuneCountInString(texts[i])
+		if isCollection(element) {
 			run = 0
 		}
 		tooWide = tooWide || inner.active && f.width != "" && run > f.lineWidth()

@@ -132,7 +132,8 @@ func parse(source *diag.Source, what string) (*described, error) {
 	if err != nil && !ruby.IsRefusal(diag.Split(err)[0]) {
 		return nil, err
 	}
-	if template.Program = program; err != nil {
+	template.Program = program
+	if err != nil {
 		template.Refusal = diag.Split(err)[0]
 	}
 	return &described{template, what}, nil

@@ -96,7 +96,8 @@ func span(length int, keys value.Array, what string) (from, to int, err error) {
 	if from = numbers[0]; from < 0 {
 		from += length
 	}
-	if to = from + numbers[1]; numbers[1] < 0 {
+	to = from + numbers[1]
+	if numbers[1] < 0 {
 		to = length + numbers[1] + 1
 	}
 	from = min(max(from, 0), length)

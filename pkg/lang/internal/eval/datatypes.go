@@ -172,7 +172,8 @@ func (s *scope) mismatchBy(fits func(value.Type, value.Value) bool, declaredType
 		return "", nil
 	}
 	t, err := s.dataType(declaredType)
-	if s.lastPos = declaredType.Position(); err != nil || fits(t, v) {
+	s.lastPos = declaredType.Position()
+	if err != nil || fits(t, v) {
 		return "", err
 	}
 	if err := s.whollyKnown(v); err != nil {

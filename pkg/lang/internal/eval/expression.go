@@ -154,7 +154,8 @@ func (s *scope) hash(node *syntax.HashLiteral) (value.Value, error) {
 			return nil, err
 		}
 		size := hash.Len()
-		if hash.Set(key, v); hash.Len() == size && isLiteral(entry.Key) {
+		hash.Set(key, v)
+		if hash.Len() == size && isLiteral(entry.Key) {
 			if err := s.doubt(entry.Key.Position(), fmt.Sprintf("the key '%s' stands twice in this hash", key)); err != nil {
 				return nil, err
 			}

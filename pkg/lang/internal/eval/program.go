@@ -160,7 +160,8 @@ func (p *Program) findResourceType(name string) (*resourceType, error) {
 		}
 		if plugin, found := p.rubyType(name); found {
 			native, err := p.standsIn(schema, plugin)
-			if t.schema = schema; !native {
+			t.schema = schema
+			if !native {
 				t.schema, t.ruby = nil, plugin.Path
 			}
 			return t, err

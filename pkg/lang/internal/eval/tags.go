@@ -49,7 +49,8 @@ func (t *tagSet) add(tag string) {
 	if t.has(tag) {
 		return
 	}
-	if t.names = append(t.names, tag); t.index != nil {
+	t.names = append(t.names, tag)
+	if t.index != nil {
 		t.index[tag] = true
 	} else if len(t.names) > unindexedTags {
 		t.index = make(map[string]bool, len(t.names))

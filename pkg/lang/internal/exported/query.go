@@ -132,7 +132,8 @@ func (c *Condition) text(within string) string {
 		for _, v := range value.Flatten(c.Wanted.Value) {
 			quoted = append(quoted, "'"+v.String()+"'")
 		}
-		if shown = strings.Join(quoted, ", "); len(quoted) != 1 {
+		shown = strings.Join(quoted, ", ")
+		if len(quoted) != 1 {
 			shown = "[" + shown + "]"
 		}
 	}

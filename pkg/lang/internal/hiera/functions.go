@@ -51,7 +51,8 @@ func lookupByOptions(c *function.Call) (value.Value, error) {
 // Lookup is lookup() with an options hash, and gives nil if there is no value. The explanation may be nil.
 func Lookup(scope function.Scope, options *value.Hash, explanation *Explanation) (value.Value, error) {
 	inv := newInvocation(scope, diag.Pos{})
-	if inv.explanation = explanation; explanation.coversOptions() {
+	inv.explanation = explanation
+	if explanation.coversOptions() {
 		clear(inv.options)
 	}
 	return inv.run(options, nil)

@@ -27,7 +27,8 @@ func parseStrategy(v value.Value) (*strategy, error) {
 	options, isHash := v.(*value.Hash)
 	if isHash {
 		name, found := options.Lookup("strategy")
-		if s.name = name.String(); !found {
+		s.name = name.String()
+		if !found {
 			return nil, errors.New("a merge given as a hash needs the key 'strategy'")
 		}
 	}

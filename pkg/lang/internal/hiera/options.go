@@ -74,7 +74,8 @@ func (inv *invocation) optionTable(name string, search func() (value.Value, erro
 	leave := inv.explanation.enter("Looking up %q", optionsKey)
 	v, err := search()
 	leave()
-	if inv.explanation = explanation; err == nil {
+	inv.explanation = explanation
+	if err == nil {
 		err = table.fill(inv.scope.Environment(), v)
 	}
 	if err != nil {

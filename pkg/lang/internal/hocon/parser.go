@@ -64,7 +64,8 @@ func (p *parser) document() node {
 		return p.object("")
 	}
 	root := p.part()
-	if p.skipSpace(); p.rest() != "" {
+	p.skipSpace()
+	if p.rest() != "" {
 		p.expected("the end of the file")
 	}
 	return root
@@ -72,7 +73,8 @@ func (p *parser) document() node {
 
 // items reads up to the closing bracket, or the end of the file if there is none.
 func (p *parser) items(closing string, item func()) {
-	if p.depth++; p.depth+len(p.path) > maxNesting {
+	p.depth++
+	if p.depth+len(p.path) > maxNesting {
 		fail(p.source, p.offset, "values nest more than %d deep", maxNesting)
 	}
 	for separated := true; ; {

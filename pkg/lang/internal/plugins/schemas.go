@@ -100,7 +100,8 @@ func (b *Bridge) declaredOutline(scope function.Scope, name, path string) (*outl
 }
 
 func (o *outline) addAttribute(name string, namevar bool) {
-	if o.Attributes = append(o.Attributes, name); namevar {
+	o.Attributes = append(o.Attributes, name)
+	if namevar {
 		o.Namevars = append(o.Namevars, name)
 	}
 }

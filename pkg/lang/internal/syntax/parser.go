@@ -141,7 +141,8 @@ func (p *parser) expect(text, where string) {
 
 // descend counts one level of the tree; the caller restores p.depth.
 func (p *parser) descend() {
-	if p.depth++; p.depth > MaxNesting {
+	p.depth++
+	if p.depth > MaxNesting {
 		p.scanning++
 		p.fail(p.token.offset, "expressions nest more than %d deep", MaxNesting)
 	}

@@ -46,7 +46,8 @@ func fromFloat(nanoseconds float64) (value.Timespan, error) {
 // addProduct returns sum + count*unit.
 func addProduct(sum value.Timespan, count int64, unit time.Duration) (value.Timespan, error) {
 	n := big.NewInt(count)
-	if n.Add(n.Mul(n, big.NewInt(int64(unit))), big.NewInt(int64(sum))); !n.IsInt64() {
+	n.Add(n.Mul(n, big.NewInt(int64(unit))), big.NewInt(int64(sum)))
+	if !n.IsInt64() {
 		return 0, errRange
 	}
 	return value.Timespan(n.Int64()), nil

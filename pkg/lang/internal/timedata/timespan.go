@@ -92,7 +92,8 @@ func parseFormat(format string) (segments []segment, suffix string, err error) {
 	largest := 0
 	for rest := format; ; {
 		text, spec, found := strings.Cut(rest, "%")
-		if suffix += text; !found {
+		suffix += text
+		if !found {
 			break
 		}
 		if rest, found = strings.CutPrefix(spec, "%"); found {
@@ -146,7 +147,8 @@ func FormatTimespan(span value.Timespan, format string) (string, error) {
 		switch {
 		case s.padding == '0':
 		case s.fraction() && !s.total:
-			if digits = cmp.Or(strings.TrimRight(digits, "0"), "0"); s.padding == '_' {
+			digits = cmp.Or(strings.TrimRight(digits, "0"), "0")
+			if s.padding == '_' {
 				digits = fmt.Sprintf("%-*s", s.width, digits)
 			}
 		case s.padding == '_':

@@ -65,7 +65,8 @@ func textArguments(args, defaults value.Array) (text string, formats value.Array
 			all[i], _ = hash.Lookup(key)
 		}
 	}
-	if formats = defaults; !value.IsUndef(all[1]) {
+	formats = defaults
+	if !value.IsUndef(all[1]) {
 		formats = value.Flatten(all[1])
 	}
 	return all[0].String(), formats, all[2].String()

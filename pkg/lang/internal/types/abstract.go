@@ -15,7 +15,8 @@ func variantOf(choices ...value.Type) value.Type {
 	var flat []value.Type
 	seen := value.NewHash(len(choices))
 	for _, choice := range flattenVariants(choices) {
-		if seen.Set(choice, choice); seen.Len() > len(flat) {
+		seen.Set(choice, choice)
+		if seen.Len() > len(flat) {
 			flat = append(flat, choice)
 		}
 	}

@@ -46,7 +46,8 @@ func CheckTypesIn(v value.Value) error {
 }
 
 func withinLimits(v value.Value, depth int, parts *int) bool {
-	if *parts++; *parts > maxParts || depth > maxNesting {
+	*parts++
+	if *parts > maxParts || depth > maxNesting {
 		return false
 	}
 	if object, ok := v.(*objectType); ok && !object.inline || is[*Alias](v) {

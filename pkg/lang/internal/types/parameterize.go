@@ -307,7 +307,8 @@ func newStruct(args value.Array) (value.Type, error) {
 		} else {
 			m.optional = Assignable(element, Undef)
 		}
-		if m.name = string(name); name == "" {
+		m.name = string(name)
+		if name == "" {
 			return nil, expected("a key such as 'name', Optional['name'] or NotUndef['name']", key)
 		}
 		t.members = append(t.members, m)
@@ -321,7 +322,8 @@ func newCallable(args value.Array) (_ value.Type, err error) {
 		if t.result, err = single[value.Type](args[1:], "a return type"); err != nil {
 			return nil, err
 		}
-		if args = value.Flatten(args[0]); t.result == Any {
+		args = value.Flatten(args[0])
+		if t.result == Any {
 			t.result = nil
 		}
 	}

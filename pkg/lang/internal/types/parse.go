@@ -14,7 +14,8 @@ import (
 func Parse(text string, resolve func(name string) (value.Type, bool)) (value.Type, error) {
 	p := parser{rest: text, resolve: resolve}
 	v, err := p.value(0)
-	if p.skipSpace(); err == nil && p.rest != "" {
+	p.skipSpace()
+	if err == nil && p.rest != "" {
 		err = p.unexpected()
 	}
 	t, ok := v.(value.Type)

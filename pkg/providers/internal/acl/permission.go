@@ -98,7 +98,8 @@ func readMask(a *attributes.Reader) (mask winacl.Mask) {
 	}
 	for _, name := range names {
 		bits := bitsOf(rights, strings.ToLower(name))
-		if mask |= bits; bits == 0 {
+		mask |= bits
+		if bits == 0 {
 			mask = 0
 			break
 		}

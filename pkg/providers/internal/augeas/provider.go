@@ -83,7 +83,8 @@ func (e *edit) readCommands(a *attributes.Reader) {
 			continue
 		}
 		line, err := translate(change, context)
-		if e.changes = append(e.changes, line); err != nil {
+		e.changes = append(e.changes, line)
+		if err != nil {
 			a.Fail("change %d: %v", i+1, err)
 		}
 	}

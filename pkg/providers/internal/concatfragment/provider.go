@@ -56,7 +56,8 @@ func tagKey(tags ...string) string { return "\x00" + strings.Join(tags, "\x00") 
 func (p *Provider) Declare(_ context.Context, r *catalog.Resource) (resource.Instance, error) {
 	a := attributes.Read(r.Parameters)
 	f := &Fragment{Ref: r.Ref, Name: a.Text("name", r.Title), Order: a.Text("order", "10"), Secret: a.Sensitive("content", "source"), provider: p}
-	if f.Sources, _ = r.Parameters.Lookup("source"); a.Has("content") {
+	f.Sources, _ = r.Parameters.Lookup("source")
+	if a.Has("content") {
 		content := a.Text("content", "")
 		f.Content = &content
 	}

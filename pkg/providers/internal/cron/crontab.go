@@ -29,7 +29,8 @@ func parse(text string) []records.Record {
 			r.Key, r.Text = strings.TrimSpace(strings.TrimSpace(all[start].Text)[len(nameComment):]), ""
 			environment := value.Array{}
 			for _, above := range all[start:] {
-				if r.Text += above.Text; isVariable(above.Text) {
+				r.Text += above.Text
+				if isVariable(above.Text) {
 					environment = append(environment, value.String(strings.TrimRight(above.Text, "\r\n")))
 				}
 			}

@@ -68,7 +68,8 @@ func (p *provider) Declare(ctx context.Context, r *catalog.Resource) (resource.I
 	declaration := a.Err()
 	if a.Has("command") {
 		text := strings.TrimSpace(a.Text("command", ""))
-		if j.Wanted.Put("command", value.String(text)); strings.ContainsAny(text, "\r\n") {
+		j.Wanted.Put("command", value.String(text))
+		if strings.ContainsAny(text, "\r\n") {
 			a.Refuse("command", "one line")
 		}
 	}
@@ -124,7 +125,8 @@ func (p *provider) currentUser(ctx context.Context) string { return p.users.Name
 
 func (p *provider) crontab(ctx context.Context, user string, c command.Command, argument string) (command.Result, error) {
 	// Only root may name a user, even itself.
-	if c.Args = []string{"crontab", "-u", user, argument}; os.Geteuid() != 0 && user == p.currentUser(ctx) {
+	c.Args = []string{"crontab", "-u", user, argument}
+	if os.Geteuid() != 0 && user == p.currentUser(ctx) {
 		c.Args = []string{"crontab", argument}
 	}
 	return c.Run(ctx)
@@ -208,7 +210,8 @@ func (p *provider) List(ctx context.Context) ([]*catalog.Resource, error) {
 		}
 		for _, r := range entries {
 			if r.Key == "" {
-				if number++; slices.ContainsFunc(p.declared, func(j *job) bool { return j.Target == user && j.isSameLine(r) }) {
+				number++
+				if slices.ContainsFunc(p.declared, func(j *job) bool { return j.Target == user && j.isSameLine(r) }) {
 					continue
 				}
 				r.Key = "unmanaged:" + strings.Join(strings.Fields(r.Join("command", "")), "_") + "-" + strconv.Itoa(number)

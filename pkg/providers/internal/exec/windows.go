@@ -18,7 +18,8 @@ const onWindows = runtime.GOOS == "windows"
 // runOnWindows gives a line to its program as it stands, with no shell between, or else to PowerShell.
 func (e *instance) runOnWindows(ctx context.Context, i invocation, c command.Command) (command.Result, error) {
 	if e.implementation == "windows" || i.args != nil {
-		if c.Args = i.args; i.args == nil {
+		c.Args = i.args
+		if i.args == nil {
 			c.Args, c.Line = command.Verbatim(i.line)
 		}
 		return c.Run(ctx)

@@ -52,7 +52,8 @@ func (p *provider) readBackup(a *attributes.Reader) backupPolicy {
 		return policy
 	}
 	place, _ := filebucket.PlaceOf(declared) // A bad one is refused in its own right.
-	if policy.remote, policy.dir = place.Remote, place.Dir; place.Dir != "" && policy.sink == nil {
+	policy.remote, policy.dir = place.Remote, place.Dir
+	if place.Dir != "" && policy.sink == nil {
 		policy.sink = bucket.Bucket(place.Dir)
 	}
 	return policy

@@ -73,7 +73,8 @@ func (f *instance) groupIfKnown(ctx context.Context) int {
 // put makes a thing of some kind, or nothing, take the place of what was found.
 func (f *instance) put(ctx context.Context, entry *safefs.Entry, found safefs.Info, kind safefs.Kind) error {
 	if kind == present {
-		if kind = safefs.File; f.plan.target != "" {
+		kind = safefs.File
+		if f.plan.target != "" {
 			kind = safefs.Link
 		}
 	}

@@ -85,7 +85,8 @@ func (p *provider) copy(ctx context.Context, to io.Writer, open opener, limit in
 				return err
 			}
 		}
-		if limit -= int64(length); ctx.Err() != nil {
+		limit -= int64(length)
+		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 	}

@@ -57,7 +57,8 @@ func fileMode(bits int) fs.FileMode {
 // apply returns what the mode makes of the current bits.
 func (m mode) apply(current int, directory bool) (bits int, valid bool) {
 	if number, err := strconv.ParseUint(string(m), 8, 12); err == nil {
-		if bits = int(number); directory {
+		bits = int(number)
+		if directory {
 			bits |= bits & 0o444 >> 2
 		}
 		return bits, len(m) <= 5

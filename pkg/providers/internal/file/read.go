@@ -152,7 +152,8 @@ func (f *instance) ensureProperty(found safefs.Info) resource.Property {
 	case !f.replace:
 		wanted = found.Kind
 	case wanted == absent && found.Kind == safefs.Directory && !f.force:
-		if wanted = found.Kind; !f.purged {
+		wanted = found.Kind
+		if !f.purged {
 			f.Log.Log(resource.Warning, "it is a directory, which only force => true removes")
 		}
 	case wanted == absent:
@@ -176,7 +177,8 @@ func (f *instance) appendTarget(properties []resource.Property, entry *safefs.En
 		if err != nil {
 			return nil, err
 		}
-		if p.Current = value.String(target); onWindows && managed && safefs.Key(target) == safefs.Key(f.plan.target) {
+		p.Current = value.String(target)
+		if onWindows && managed && safefs.Key(target) == safefs.Key(f.plan.target) {
 			p.Current = p.Desired
 		}
 	}

@@ -52,7 +52,8 @@ func (f *instance) Expand(ctx context.Context) (_ []resource.Generated, err erro
 		if origins, err = f.findOrigins(ctx, f.sources, s.allSources); err != nil {
 			return nil, err
 		}
-		if f.plan.origin = origins[0]; origins[0].kind() != safefs.Directory {
+		f.plan.origin = origins[0]
+		if origins[0].kind() != safefs.Directory {
 			return nil, nil
 		}
 	case s.linking:

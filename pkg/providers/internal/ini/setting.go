@@ -57,7 +57,8 @@ func (s Setting) Edit(ctx context.Context, edit func(*Document)) error {
 		return err
 	}
 	before := document.String()
-	if edit(document); document.String() == before {
+	edit(document)
+	if document.String() == before {
 		return nil
 	}
 	return s.files.Write(ctx, s.Path, document.String())

@@ -52,7 +52,8 @@ func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Ins
 	// A mount's ensure has more values than an entry's.
 	shared := attributes.Read(r.Parameters.Clone().Put("ensure", records.Present))
 	m.Entry = records.Declare(p.table, shared, "parsed", mountPoint(a.Text("name", r.Title)), fstabFile)
-	if m.Absent = m.ensure == resource.Absent; strings.HasPrefix(m.Key, "-") {
+	m.Absent = m.ensure == resource.Absent
+	if strings.HasPrefix(m.Key, "-") {
 		a.Refuse("name", "a mount point")
 	}
 	if a.Has("device") {

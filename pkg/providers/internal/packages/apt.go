@@ -131,7 +131,8 @@ func (a *apt) install(ctx context.Context, p *instance, wanted string) error {
 		if err != nil {
 			return err
 		}
-		if target += "=" + chosen; strings.HasSuffix(chosen, "-") {
+		target += "=" + chosen
+		if strings.HasSuffix(chosen, "-") {
 			return fmt.Errorf("'%s' cannot be the version of a Debian package", chosen)
 		}
 	}

@@ -94,7 +94,8 @@ func (a *apt) installAll(ctx context.Context, p *instance, names []string) ([]st
 		return nil, err
 	}
 	err = quietly(p).Run(ctx, slices.Concat(args, []string{"install", "--"}, names)...)
-	if a.database.Forget(); err != nil && a.brokeBystander(ctx, p, before) {
+	a.database.Forget()
+	if err != nil && a.brokeBystander(ctx, p, before) {
 		// Nothing says whose trigger it was, and every later call would be excused.
 		return []string{p.name}, err
 	}

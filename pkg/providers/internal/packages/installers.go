@@ -165,7 +165,8 @@ func (w *installers) complaint(name, wanted string, added []string) error {
 		if entry.answersTo(name) {
 			return fmt.Errorf("'%s' is listed with version '%s' and not '%s'", name, entry.version, wanted)
 		}
-		if names = append(names, entry.name); slices.Contains(added, entry.name) {
+		names = append(names, entry.name)
+		if slices.Contains(added, entry.name) {
 			likely = append(likely, entry.name)
 		}
 	}

@@ -87,7 +87,8 @@ func (r relations) divide(names []string) (shares []share) {
 				if brought[t.to] && (t.chosen || chosen[t.to]) {
 					return shares
 				}
-				if chosen[t.to] = chosen[t.to] || t.chosen; !slices.Contains(s.brings, t.to) {
+				chosen[t.to] = chosen[t.to] || t.chosen
+				if !slices.Contains(s.brings, t.to) {
 					s.brings = append(s.brings, t.to)
 				}
 			}
@@ -95,7 +96,8 @@ func (r relations) divide(names []string) (shares []share) {
 		for _, added := range s.adds {
 			brought[added] = true
 		}
-		if shares = append(shares, s); obscure {
+		shares = append(shares, s)
+		if obscure {
 			break
 		}
 	}

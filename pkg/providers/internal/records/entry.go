@@ -218,7 +218,8 @@ func (e *Entry) rewrite(ctx context.Context, target, text string) error {
 		}
 		whole.WriteString(r.Text)
 	}
-	switch whole.WriteString(text); {
+	whole.WriteString(text)
+	switch {
 	case whole.String() == p.text:
 		return nil
 	case e.Save != nil:

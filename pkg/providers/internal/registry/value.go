@@ -41,7 +41,8 @@ func (p valueProvider) Declare(_ context.Context, r *catalog.Resource) (resource
 	}
 	k := kindNamed(a.Choice("type", "string", "expand", "array", "dword", "qword", "binary"))
 	if err == nil && e.ensure == "present" {
-		if e.wanted, err = encode(k, a.Texts("data")); !a.Has("data") {
+		e.wanted, err = encode(k, a.Texts("data"))
+		if !a.Has("data") {
 			e.lacking, err = err, nil
 		}
 	}

@@ -54,12 +54,14 @@ func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Ins
 	k := &instance{provider: p, user: a.Text("user", ""), dropsPrivileges: a.Bool("drop_privileges", true)}
 	// "absent" is Puppet's word for the file in the user's home.
 	k.Entry = records.Declare(p.table, a, "parsed", a.Text("name", r.Title), "absent")
-	if k.Elsewhere, k.Save = nil, k.save; k.Target == "absent" && k.user == "" {
+	k.Elsewhere, k.Save = nil, k.save
+	if k.Target == "absent" && k.user == "" {
 		a.Fail("give a user or a target")
 	}
 	if a.Has("type") {
 		algorithm := sshkey.Algorithm(a.Text("type", ""))
-		if k.Wanted.Put("type", value.String(algorithm)); !sshkey.IsAlgorithm(algorithm) {
+		k.Wanted.Put("type", value.String(algorithm))
+		if !sshkey.IsAlgorithm(algorithm) {
 			a.Refuse("type", "an algorithm such as ssh-ed25519")
 		}
 	}

@@ -82,7 +82,8 @@ func (f *Files) readExactly(path string) (string, error) {
 	}
 	settled := time.Since(info.Changed) > clockTick
 	text, err := readAll(entry)
-	if delete(f.known, path); err == nil && settled {
+	delete(f.known, path)
+	if err == nil && settled {
 		f.known[path] = snapshot{info, text}
 	}
 	return text, err

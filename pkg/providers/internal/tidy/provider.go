@@ -56,7 +56,8 @@ func NewProvider(host *resource.Host) resource.Provider {
 			r.depth = a.Int("recurse", 0, 0)
 		}
 		if a.Has("matches") {
-			if r.patterns = append(filetree.Patterns{}, a.Texts("matches")...); r.depth == 0 {
+			r.patterns = append(filetree.Patterns{}, a.Texts("matches")...)
+			if r.depth == 0 {
 				a.Fail("matches needs recurse")
 			}
 		}

@@ -32,7 +32,8 @@ func (m Machine) has(key string) bool {
 }
 
 func (m Machine) mark(key string, present bool) error {
-	if m[strings.ToLower(key)] = ""; !present {
+	m[strings.ToLower(key)] = ""
+	if !present {
 		delete(m, strings.ToLower(key))
 	}
 	return nil

@@ -49,7 +49,8 @@ func (m *Machine) status(name string) (status, error) {
 	if u == nil {
 		return status{}, errNoService
 	}
-	if u.state = max(u.state, stopped); time.Since(u.since) >= u.Takes {
+	u.state = max(u.state, stopped)
+	if time.Since(u.since) >= u.Takes {
 		u.state = u.state.destination()
 	}
 	now := status{state: u.state, isSelf: u.Self}
@@ -105,7 +106,8 @@ func (m *Machine) setEnable(name, enable string) error {
 }
 
 func (m *Machine) setAccount(name, account string, password *string) error {
-	if m.Units[name].Account = account; password != nil {
+	m.Units[name].Account = account
+	if password != nil {
 		account += ":" + *password
 	}
 	m.Asked = append(m.Asked, name+" as "+account)

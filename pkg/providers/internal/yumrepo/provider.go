@@ -125,7 +125,8 @@ func (r *instance) place(dirs []string) string {
 	}
 	name, dir := r.Key, dirs[len(dirs)-1]
 	if r.file != "absent" {
-		if name = filepath.Base(r.file); slices.Contains(dirs, filepath.Dir(r.file)) {
+		name = filepath.Base(r.file)
+		if slices.Contains(dirs, filepath.Dir(r.file)) {
 			dir = filepath.Dir(r.file)
 		}
 	}

@@ -51,7 +51,8 @@ func (w *Watcher) Set(files []string) (grown bool, err error) {
 		}
 	}
 	w.unwatch(func(dir string) bool { _, wanted := dirs[dir]; return !wanted })
-	if w.dirs = dirs; w.kernel == nil {
+	w.dirs = dirs
+	if w.kernel == nil {
 		if w.kernel, err = fsnotify.NewWatcher(); err != nil {
 			w.kernel, w.polling = nil, true
 			return false, err

@@ -72,7 +72,8 @@ func list(dir string) ([]Item, error) {
 		}
 		item := Item{Kind: Kind(parts[2])}
 		item.number, _ = strconv.ParseInt(parts[0], 10, 64)
-		if item.Size, _ = strconv.ParseInt(parts[1], 10, 64); item.name() == entry.Name() {
+		item.Size, _ = strconv.ParseInt(parts[1], 10, 64)
+		if item.name() == entry.Name() {
 			items = append(items, item)
 		}
 	}
@@ -112,7 +113,8 @@ func (s Spool) trim(items []Item) Dropped {
 				continue
 			}
 			// It may have been delivered meanwhile.
-			if count, size = count-1, size-item.Size; os.Remove(s.path(item)) == nil {
+			count, size = count-1, size-item.Size
+			if os.Remove(s.path(item)) == nil {
 				dropped[kind]++
 			}
 		}

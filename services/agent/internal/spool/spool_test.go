@@ -47,7 +47,8 @@ func TestAFullSpoolDropsEventsBeforeReportsAndTheOldestFirst(t *testing.T) {
 		if d := s.Dropped(); d[spool.Events] != 3 || d[spool.Backups] != 1 || d[spool.Report] != 1 {
 			t.Errorf("dropped %v", d)
 		}
-		if check(t, s.ForgetDropped()); len(s.Dropped()) != 0 {
+		check(t, s.ForgetDropped())
+		if len(s.Dropped()) != 0 {
 			t.Error("the count was kept")
 		}
 	}
@@ -64,7 +65,8 @@ func TestOnlyTheLastRefusedItemsAreKept(t *testing.T) {
 		check(t, err)
 	}
 	kept, err := filepath.Glob(filepath.Join(s.Dir, "refused", "*"))
-	if check(t, err); len(kept) != 8 || kept[7] != last || add(t, s, "") != "" {
+	check(t, err)
+	if len(kept) != 8 || kept[7] != last || add(t, s, "") != "" {
 		t.Errorf("kept %v", kept)
 	}
 }
@@ -78,7 +80,8 @@ func TestWhatACrashOrAnotherReleaseLeaves(t *testing.T) {
 	_, err := s.Add(spool.Events, "e")
 	check(t, errors.Join(err, s.Tidy()))
 	items, err := s.List()
-	if check(t, err); len(items) != 2 || !errors.Is(s.Read(items[0], new(string)), stored.ErrNewer) || items[1].Kind != spool.Events {
+	check(t, err)
+	if len(items) != 2 || !errors.Is(s.Read(items[0], new(string)), stored.ErrNewer) || items[1].Kind != spool.Events {
 		t.Errorf("the items are %v", items)
 	}
 	if _, err := os.Stat(half); err == nil {

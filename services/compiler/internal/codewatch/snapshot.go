@@ -229,7 +229,8 @@ func anchorOf(path string) (a anchor) {
 	if err != nil {
 		return a
 	}
-	if a.target = StampOf(info); info.IsDir() {
+	a.target = StampOf(info)
+	if info.IsDir() {
 		// What happens within a folder is for its watch to report.
 		a.target = Stamp{device: a.target.device, inode: a.target.inode, mode: a.target.mode}
 	}

@@ -106,7 +106,8 @@ func (w *walker) folder(path string, isCode bool) {
 }
 
 func (w *walker) note(path string, info fs.FileInfo, countsAsModified bool) {
-	if w.count++; w.visit != nil {
+	w.count++
+	if w.visit != nil {
 		w.visit(w.root, path, info)
 	}
 	stamp := StampOf(info)

@@ -142,7 +142,8 @@ func parseQueries(text json.RawMessage) ([]query, error) {
 	}
 	queries := make([]query, len(texts))
 	for i, text := range texts {
-		if queries[i].key = string(text); json.Unmarshal(text, &queries[i].ExportQuery) != nil {
+		queries[i].key = string(text)
+		if json.Unmarshal(text, &queries[i].ExportQuery) != nil {
 			return nil, errMalformed
 		}
 	}

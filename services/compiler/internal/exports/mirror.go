@@ -47,7 +47,8 @@ func (m *mirror) apply(row bus.Row[record]) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	old, now := m.records[row.Key], row.Value
-	if m.records[row.Key] = now; now.isEmpty() {
+	m.records[row.Key] = now
+	if now.isEmpty() {
 		delete(m.records, row.Key)
 	}
 	if !old.Exports.isSameAs(now.Exports) {
@@ -94,7 +95,8 @@ func (m *mirror) current(ctx context.Context) (view, error) {
 		if err != nil {
 			return view{}, unavailable(err)
 		}
-		if m.index = next; isWhole {
+		m.index = next
+		if isWhole {
 			return view{next, records}, nil
 		}
 	}
@@ -117,7 +119,8 @@ func (m *mirror) read(ctx context.Context, version uint64, records map[string]re
 			return nil, false, err
 		}
 		e := &exporter{node: node, packet: r.Exports, damage: err}
-		if exporters[node] = e; err == nil {
+		exporters[node] = e
+		if err == nil {
 			e.damage = e.parse(text)
 		}
 		if e.damage == nil {

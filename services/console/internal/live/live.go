@@ -46,7 +46,8 @@ func (f *Feed) Watch(ctx context.Context) (board *Board, leave func(), err error
 func (f *Feed) leave() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.viewers--; f.viewers == 0 {
+	f.viewers--
+	if f.viewers == 0 {
 		f.stop()
 		f.board = nil
 	}

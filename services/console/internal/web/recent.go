@@ -81,7 +81,8 @@ func (c *recent[K, V]) fill(ctx context.Context, s *slot[V], a *attempt[V], fetc
 	a.at, a.took = time.Now(), time.Since(began)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if s.pending = nil; a.err == nil {
+	s.pending = nil
+	if a.err == nil {
 		s.last = a
 	}
 	close(a.done)

@@ -124,7 +124,8 @@ func (l *Listing) Search(top string, search Search) (found []File, err error) {
 		if err != nil {
 			return err
 		}
-		if found = append(found, File{relative, source}); depth == 0 {
+		found = append(found, File{relative, source})
+		if depth == 0 {
 			return nil
 		}
 		for _, entry := range source.Entries {

@@ -88,7 +88,8 @@ func (f *fixture) alert(action string, t events.Type) events.Event {
 	stored, err := f.queue.record.GetLastMsgForSubject(f.Ctx, events.RecordSubject(events.TypeReportStored, "web"))
 	bustest.Check(f.t, err)
 	e, err := events.New(t, f.service.Source(), events.Alert{Rule: "nginx", Message: hostile})
-	if e.Node, e.RunID = "web", run.RunID; t == events.TypeReportStored {
+	e.Node, e.RunID = "web", run.RunID
+	if t == events.TypeReportStored {
 		e, err = events.Decode(stored.Data)
 	}
 	bustest.Check(f.t, err)

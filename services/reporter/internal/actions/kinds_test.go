@@ -199,7 +199,8 @@ func TestAnAlertRequestsARunOrPausesTheFleet(t *testing.T) {
 	f.alert("again", events.TypeAlertRaised)
 	var job events.JobAccepted
 	seen := f.Until(f.sub, events.TypeJobAccepted)
-	if bustest.Check(t, seen[len(seen)-1].DataAs(&job)); job.RequestedBy != "rules" || fmt.Sprint(job.Nodes) != "[web]" {
+	bustest.Check(t, seen[len(seen)-1].DataAs(&job))
+	if job.RequestedBy != "rules" || fmt.Sprint(job.Nodes) != "[web]" {
 		t.Errorf("got %+v", job)
 	}
 	next := func(ctx context.Context) bus.NextRunReply {

@@ -39,7 +39,8 @@ func TestRetriesEndInADeadLetterThatCanBeReplayed(t *testing.T) {
 	replayed, err := bus.SettleDeadLetters.Call(f.Ctx, operator, bus.DeadLettersRequest{Names: []string{first.ID}})
 	bustest.Check(t, err)
 	listing, err := bus.ListActions.Call(f.Ctx, operator, bus.Empty{})
-	if bustest.Check(t, err); len(replayed) != 1 || len(listing.DeadLetters) != 1 || listing.Actions[0].Dead != 1 || listing.Actions[0].Waiting == 0 {
+	bustest.Check(t, err)
+	if len(replayed) != 1 || len(listing.DeadLetters) != 1 || listing.Actions[0].Dead != 1 || listing.Actions[0].Waiting == 0 {
 		t.Errorf("replayed %v, and left %+v", replayed, listing)
 	}
 	f.use(settings)

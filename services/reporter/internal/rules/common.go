@@ -59,7 +59,8 @@ func (e *Engine) load(ctx context.Context, file File) (common, error) {
 		for i, r := range rules {
 			rules[i].After, rules[i].Since = end, e.cfg.now().UTC()
 			for _, old := range c.Rules {
-				if r.After, r.Since, r.Actions = old.After, old.Since, old.Actions; reflect.DeepEqual(r, old) {
+				r.After, r.Since, r.Actions = old.After, old.Since, old.Actions
+				if reflect.DeepEqual(r, old) {
 					rules[i].After, rules[i].Since = old.After, old.Since
 				}
 			}

@@ -301,7 +301,8 @@ func BenchmarkAFleet(b *testing.B) {
 			play := func(reports int, what string) {
 				for i := range reports {
 					// Settling waits only so long for a backlog.
-					if w.play(fmt.Sprintf("n%d %s", i%nodes, what)); i%500 == 499 {
+					w.play(fmt.Sprintf("n%d %s", i%nodes, what))
+					if i%500 == 499 {
 						w.settle()
 					}
 				}

@@ -93,7 +93,8 @@ func (p *parser) rule(n *yaml.Node, earlier []rule) (r rule, ok bool) {
 			_, allowed := kind(k).keys()
 			known = append(known, allowed...)
 		}
-		if p.fields(n, "a rule", slices.Compact(slices.Sorted(slices.Values(known)))); len(p.mistakes) > before {
+		p.fields(n, "a rule", slices.Compact(slices.Sorted(slices.Values(known))))
+		if len(p.mistakes) > before {
 			return r, false
 		}
 		if name == nil {

@@ -218,7 +218,8 @@ func (w *world) playLine(node string, words []string) events.Event {
 			if verb == "corrected" {
 				r.Outcome, r.Changes = events.OutcomeChanged, []events.Change{{Corrective: true}}
 			}
-			if report.Resources = append(report.Resources, r); verb == "failed" {
+			report.Resources = append(report.Resources, r)
+			if verb == "failed" {
 				report.Status = events.StatusFailed
 			}
 		case "ok", "noop":
@@ -248,7 +249,8 @@ func (w *world) want(rule string, want ...string) (found []events.Event) {
 		if err != nil || e.DataAs(&alert) != nil || alert.Rule != rule {
 			return err
 		}
-		if found = append(found, e); e.Type == events.TypeAlertRaised {
+		found = append(found, e)
+		if e.Type == events.TypeAlertRaised {
 			got, open[alert.ID] = append(got, fmt.Sprintf("+%s: %s", e.Node, alert.Message)), e.Node
 		} else {
 			got = append(got, fmt.Sprintf("-%s: %s", open[alert.ID], alert.Reason))

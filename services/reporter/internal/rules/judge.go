@@ -39,7 +39,8 @@ func (d *draft) judge(rules []rule, payload any) {
 	environment := d.Environment
 	report, isReport := payload.(events.Report)
 	if isReport {
-		if environment = cmp.Or(bus.ClipTo(report.Environment, maxRef), environment); !report.Noop || d.Environment == "" {
+		environment = cmp.Or(bus.ClipTo(report.Environment, maxRef), environment)
+		if !report.Noop || d.Environment == "" {
 			d.Environment = environment
 		}
 	}

@@ -134,7 +134,8 @@ func dig(data value.Value, keys value.Array) (value.Value, error) {
 			if index < 0 {
 				index += value.Integer(len(collection))
 			}
-			if data = (value.Undef{}); index >= 0 && index < value.Integer(len(collection)) {
+			data = (value.Undef{})
+			if index >= 0 && index < value.Integer(len(collection)) {
 				data = collection[index]
 			}
 		default:

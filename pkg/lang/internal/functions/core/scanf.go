@@ -29,7 +29,8 @@ func scanf(c *function.Call) (value.Value, error) {
 		if trimmed != format || conv.verb != 'c' && conv.verb != '[' {
 			input = strings.TrimLeft(input, rubytext.Space)
 		}
-		if format = rest; !isConversion {
+		format = rest
+		if !isConversion {
 			literal := strings.Replace(strings.TrimSuffix(trimmed, rest), "%%", "%", 1)
 			if !strings.HasPrefix(input, literal) {
 				break
@@ -44,7 +45,8 @@ func scanf(c *function.Call) (value.Value, error) {
 		if length == 0 {
 			break
 		}
-		if input = input[length:]; !conv.discarded {
+		input = input[length:]
+		if !conv.discarded {
 			found = append(found, v)
 		}
 	}
