@@ -37,6 +37,13 @@ tasks:
     desc: Measure the figures of docs/performance.md beside their peers; see test/scale/bench for what may follow --
     cmd: test/scale/bench {{.CLI_ARGS}}
 
+  conformance:
+    desc: Compare catalogs and applies with Puppet's; it needs root and test/conformance/install-peers
+    deps: [build]
+    cmds:
+      - test/conformance/check-compile --bin bin/bunraku test/conformance/lang test/conformance/forge test/field/lang
+      - test/conformance/check-apply --bin bin/bunraku -j 2 test/conformance/apply test/field/apply
+
   faults:
     desc: Put a cluster through every fault of docs/faults.md; FAULTS_SEED chooses the order and the victims
     cmd: FAULTS_SEED=${FAULTS_SEED:-1} go test -count=1 -v -timeout 30m -run '^TestFaults$' ./test/e2e
