@@ -45,7 +45,7 @@ linters:
             - { pkg: github.com/bunraku-project/bunraku/cli, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/testkit, desc: it is for tests }
         fleet:
-          files: ["${base-path}/internal/bus/**", "${base-path}/internal/fleet/**", "${base-path}/internal/identity/**", "${base-path}/internal/terminal/**", "!$test"]
+          files: ["${base-path}/internal/api/**", "${base-path}/internal/bus/**", "${base-path}/internal/fleet/**", "${base-path}/internal/identity/**", "${base-path}/internal/terminal/**", "!$test"]
           list-mode: lax
           deny:
             - { pkg: github.com/bunraku-project/bunraku/cmd, desc: it is in a higher layer }
@@ -59,6 +59,7 @@ linters:
             - { pkg: github.com/bunraku-project/bunraku/cmd, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/cli, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/services, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/api, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/bus, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/fleet, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/identity, desc: it is in a higher layer }
@@ -71,6 +72,7 @@ linters:
             - { pkg: github.com/bunraku-project/bunraku/cmd, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/cli, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/services, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/api, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/bus, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/fleet, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/identity, desc: it is in a higher layer }
@@ -86,6 +88,7 @@ linters:
             - { pkg: github.com/bunraku-project/bunraku/cmd, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/cli, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/services, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/api, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/bus, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/fleet, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/identity, desc: it is in a higher layer }
@@ -106,6 +109,7 @@ linters:
             - { pkg: github.com/bunraku-project/bunraku/cmd, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/cli, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/services, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/api, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/bus, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/fleet, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/identity, desc: it is in a higher layer }
@@ -129,6 +133,7 @@ linters:
             - { pkg: github.com/bunraku-project/bunraku/cmd, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/cli, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/services, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/api, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/bus, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/fleet, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/identity, desc: it is in a higher layer }
@@ -268,6 +273,7 @@ linters:
             - $all
             - "!${base-path}/cmd/**"
             - "!${base-path}/cli/**"
+            - "!${base-path}/internal/api/**"
             - "!${base-path}/internal/bus/**"
             - "!${base-path}/internal/fleet/**"
             - "!${base-path}/internal/identity/**"

@@ -10,7 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/terminal"
 )
 
@@ -22,7 +23,7 @@ func newActionsCommand() *cobra.Command {
 		Short: "List the rules' actions, and the deliveries that were given up",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			listing, err := callOnce(cmd, &operator, bus.ListActions, bus.Empty{})
+			listing, err := callOnce(cmd, &operator, api.ListActions, rpc.Empty{})
 			if err != nil {
 				return err
 			}
@@ -35,13 +36,13 @@ func newActionsCommand() *cobra.Command {
 	operator.register(cmd.PersistentFlags())
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.AddCommand(
-		newSettleCommand(&operator, "replay", "Try dead letters again", "Queued", bus.DeadLettersRequest{}),
-		newSettleCommand(&operator, "drop", "Forget dead letters", "Dropped", bus.DeadLettersRequest{Drop: true}),
+		newSettleCommand(&operator, "replay", "Try dead letters again", "Queued", api.DeadLettersRequest{}),
+		newSettleCommand(&operator, "drop", "Forget dead letters", "Dropped", api.DeadLettersRequest{Drop: true}),
 	)
 	return cmd
 }
 
-func printActions(out io.Writer, listing bus.ActionsListing) error {
+func printActions(out io.Writer, listing api.ActionsListing) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "ACTION\tTYPE\tWAITING\tDEAD")
 	for _, a := range listing.Actions {
@@ -56,7 +57,7 @@ func printActions(out io.Writer, listing bus.ActionsListing) error {
 	return table.Flush()
 }
 
-func newSettleCommand(operator *operatorFlags, verb, short, done string, request bus.DeadLettersRequest) *cobra.Command {
+func newSettleCommand(operator *operatorFlags, verb, short, done string, request api.DeadLettersRequest) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   verb + " ID|ACTION... | --all",
 		Short: short,
@@ -65,7 +66,7 @@ func newSettleCommand(operator *operatorFlags, verb, short, done string, request
 			if request.All == (len(names) > 0) {
 				return errors.New("name dead letters or actions, or give --all")
 			}
-			settled, err := callOnce(cmd, operator, bus.SettleDeadLetters, request)
+			settled, err := callOnce(cmd, operator, api.SettleDeadLetters, request)
 			if err == nil && len(settled) == 0 && !request.All {
 				err = errors.New("no dead letter has such an ID or action")
 			}

@@ -11,7 +11,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/internal/testkit/fleettest"
 	"github.com/bunraku-project/bunraku/pkg/lang"
@@ -28,9 +29,9 @@ func TestAgent(t *testing.T) {
 		bustest.Check(t, err)
 		t.Cleanup(s.Stop)
 	}
-	keep(reporter.Start(fleet.Ctx, reporter.Config{Conn: fleet.Connect(bus.RoleService, "reporter"), Log: fleet.Log}))
-	keep(bucket.Start(fleet.Ctx, bucket.Config{Conn: fleet.Connect(bus.RoleService, "bucket"), Log: fleet.Log}))
-	conn := fleet.Connect(bus.RoleService, "test")
+	keep(reporter.Start(fleet.Ctx, reporter.Config{Conn: fleet.Connect(api.RoleService, "reporter"), Log: fleet.Log}))
+	keep(bucket.Start(fleet.Ctx, bucket.Config{Conn: fleet.Connect(api.RoleService, "bucket"), Log: fleet.Log}))
+	conn := fleet.Connect(api.RoleService, "test")
 	reports, err := conn.SubscribeSync(events.RecordSubject(events.TypeReportStored, ">"))
 	bustest.Check(t, err)
 
@@ -38,9 +39,9 @@ func TestAgent(t *testing.T) {
 		Files: []string{"testdata/agent/fleet.txtar"}, RequireExplicitExec: true, Deadline: time.Now().Add(2 * time.Minute),
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("SERVER", fleet.Address())
-			env.Setenv("TOKEN", fleet.Token(bus.TokenRequest{}))
+			env.Setenv("TOKEN", fleet.Token(api.TokenRequest{}))
 			keep(compiler.Start(fleet.Ctx, compiler.Config{
-				Conn: fleet.Connect(bus.RoleService, "compiler"), Log: fleet.Log, Settle: time.Millisecond,
+				Conn: fleet.Connect(api.RoleService, "compiler"), Log: fleet.Log, Settle: time.Millisecond,
 				Environment:     lang.Options{Name: "production", Schemas: providers.Schemas()},
 				EnvironmentPath: []string{filepath.Join(env.WorkDir, "environments")},
 			}))
@@ -55,7 +56,7 @@ func TestAgent(t *testing.T) {
 				ts.Check(err)
 			},
 			"purge": func(ts *testscript.TestScript, _ bool, args []string) {
-				_, err := bus.PurgeCertificate.Call(context.Background(), bus.OperatorCaller(conn, "test"), bus.NodeName{Node: args[0]})
+				_, err := api.PurgeCertificate.Call(context.Background(), rpc.OperatorCaller(conn, "test"), api.NodeName{Node: args[0]})
 				ts.Check(err)
 			},
 		},

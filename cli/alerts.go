@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/terminal"
 )
 
@@ -25,11 +25,11 @@ func newAlertsCommand() *cobra.Command {
 		Long:  "List the open alerts of all nodes, or of those named, newest first. If the server has refused its rules file, say why, and exit with 1.",
 		Args:  cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, nodes []string) error {
-			query := bus.AlertsQuery{Nodes: nodes}
+			query := api.AlertsQuery{Nodes: nodes}
 			if cleared > 0 {
 				query.ClearedSince = time.Now().Add(-cleared)
 			}
-			listing, err := callOnce(cmd, &operator, bus.ListAlerts, query)
+			listing, err := callOnce(cmd, &operator, api.ListAlerts, query)
 			if err != nil {
 				return err
 			}
@@ -54,7 +54,7 @@ func newAlertsCommand() *cobra.Command {
 	return cmd
 }
 
-func printAlerts(out io.Writer, alerts []bus.ListedAlert, now time.Time) error {
+func printAlerts(out io.Writer, alerts []api.ListedAlert, now time.Time) error {
 	if len(alerts) == 0 {
 		_, err := fmt.Fprintln(out, "No alert is open.")
 		return err

@@ -14,7 +14,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/bunraku-project/bunraku/cli/internal/bootstrap"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
 
@@ -58,7 +59,7 @@ This needs credentials of the role admin.`,
 		cmd.MarkFlagsMutuallyExclusive("print", name)
 	}
 	cmd.MarkFlagsMutuallyExclusive("known-hosts", "host-key")
-	return asAdmin(cmd, func(ctx context.Context, caller bus.Caller, out io.Writer, _ []string) error {
+	return asAdmin(cmd, func(ctx context.Context, caller rpc.Caller, out io.Writer, _ []string) error {
 		if err := f.checkName(ctx, caller); err != nil {
 			return err
 		}
@@ -100,7 +101,7 @@ func (f *bootstrapFlags) check(args []string) (err error) {
 }
 
 // checkName finds now what the machine would otherwise find at its first boot, with nobody watching.
-func (f *bootstrapFlags) checkName(ctx context.Context, caller bus.Caller) error {
+func (f *bootstrapFlags) checkName(ctx context.Context, caller rpc.Caller) error {
 	if f.token.Certname == "" || f.rebuild {
 		return nil
 	}
@@ -111,19 +112,19 @@ func (f *bootstrapFlags) checkName(ctx context.Context, caller bus.Caller) error
 	return err
 }
 
-func nameIsTaken(ctx context.Context, caller bus.Caller, name string) (bool, error) {
-	list, err := bus.ListCertificates.Call(ctx, caller, bus.Empty{})
-	return slices.ContainsFunc(list, func(c bus.CertificateSummary) bool {
-		return c.Name == name && c.Role == bus.RoleNode && c.State != bus.CertificateWaiting
+func nameIsTaken(ctx context.Context, caller rpc.Caller, name string) (bool, error) {
+	list, err := api.ListCertificates.Call(ctx, caller, rpc.Empty{})
+	return slices.ContainsFunc(list, func(c api.CertificateSummary) bool {
+		return c.Name == name && c.Role == api.RoleNode && c.State != api.CertificateWaiting
 	}), err
 }
 
 // freeName revokes the certificate of the node that is being rebuilt, if one is.
-func (f *bootstrapFlags) freeName(cmd *cobra.Command, caller bus.Caller) error {
+func (f *bootstrapFlags) freeName(cmd *cobra.Command, caller rpc.Caller) error {
 	if !f.rebuild {
 		return nil
 	}
-	_, err := bus.PurgeCertificate.Call(cmd.Context(), caller, bus.NodeName{Node: f.token.Certname})
+	_, err := api.PurgeCertificate.Call(cmd.Context(), caller, api.NodeName{Node: f.token.Certname})
 	if err == nil {
 		fmt.Fprintf(cmd.ErrOrStderr(), "No certificate now holds the name %s\n", f.token.Certname)
 	}
@@ -132,7 +133,7 @@ func (f *bootstrapFlags) freeName(cmd *cobra.Command, caller bus.Caller) error {
 
 // enrol revokes a certificate only once the ca has told the machine that the name is taken.
 // That shows that nothing else is in its way, and does not spend the token.
-func (f *bootstrapFlags) enrol(cmd *cobra.Command, caller bus.Caller, machine *bootstrap.Machine, i bootstrap.Invitation) (messages string, err error) {
+func (f *bootstrapFlags) enrol(cmd *cobra.Command, caller rpc.Caller, machine *bootstrap.Machine, i bootstrap.Invitation) (messages string, err error) {
 	ctx := cmd.Context()
 	if !f.rebuild {
 		return machine.Enrol(ctx, i, false)
@@ -154,7 +155,7 @@ func (f *bootstrapFlags) enrol(cmd *cobra.Command, caller bus.Caller, machine *b
 }
 
 // invite makes a token and hands it over, and withdraws it if that fails.
-func (f *bootstrapFlags) invite(cmd *cobra.Command, caller bus.Caller, handOver func(bootstrap.Invitation) error) error {
+func (f *bootstrapFlags) invite(cmd *cobra.Command, caller rpc.Caller, handOver func(bootstrap.Invitation) error) error {
 	ctx := cmd.Context()
 	created, err := f.token.create(ctx, caller)
 	if err != nil {
@@ -165,14 +166,14 @@ func (f *bootstrapFlags) invite(cmd *cobra.Command, caller bus.Caller, handOver 
 	}
 	err = handOver(bootstrap.Invitation{Server: f.server, Token: created.Token, Certname: created.Certname, Environment: created.Environment})
 	if err != nil {
-		if _, kept := bus.DeleteToken.Call(context.WithoutCancel(ctx), caller, bus.TokenID{ID: created.ID}); kept != nil {
+		if _, kept := api.DeleteToken.Call(context.WithoutCancel(ctx), caller, api.TokenID{ID: created.ID}); kept != nil {
 			return fmt.Errorf("%w\nthe token %s could not be withdrawn: %w", err, created.ID, kept)
 		}
 	}
 	return err
 }
 
-func (f *bootstrapFlags) overSSH(cmd *cobra.Command, caller bus.Caller) (err error) {
+func (f *bootstrapFlags) overSSH(cmd *cobra.Command, caller rpc.Caller) (err error) {
 	ctx, out := cmd.Context(), cmd.OutOrStdout()
 	if f.sudoPassword {
 		if f.ssh.SudoPassword, err = readPassword(cmd); err != nil {

@@ -17,7 +17,9 @@ import (
 
 	"github.com/bunraku-project/bunraku/cli/internal/bucketclient"
 	"github.com/bunraku-project/bunraku/cli/internal/settings"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/identity/nodeidentity"
 	"github.com/bunraku-project/bunraku/internal/node/backupindex"
 	"github.com/bunraku-project/bunraku/internal/node/filebucket"
@@ -124,7 +126,7 @@ func (f *bucketFlags) finder(cmd *cobra.Command) (*bucketclient.Finder, error) {
 		finder.Connect = sync.OnceValues(func() (bucketclient.Server, error) {
 			conn, name, err := f.operator.connect(log)
 			f.conn = conn
-			return bucketclient.Server{Caller: bus.OperatorCaller(conn, name), List: bus.ListBackups, Read: bus.ReadBackup}, err
+			return bucketclient.Server{Caller: rpc.OperatorCaller(conn, name), List: api.ListBackups, Read: api.ReadBackup}, err
 		})
 		return finder, nil
 	}
@@ -142,7 +144,7 @@ func (f *bucketFlags) finder(cmd *cobra.Command) (*bucketclient.Finder, error) {
 				return bucketclient.Server{}, err
 			}
 			f.conn, err = bus.Connect(strings.Join(identity.Servers(), ","), identity.Name(), log, identity.Options()...)
-			return bucketclient.Server{Caller: bus.NodeCaller(f.conn, identity.Name()), List: bus.ListOwnBackups, Read: bus.ReadOwnBackup}, err
+			return bucketclient.Server{Caller: rpc.NodeCaller(f.conn, identity.Name()), List: api.ListOwnBackups, Read: api.ReadOwnBackup}, err
 		})
 	}
 	return finder, nil

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bunraku-project/bunraku/cli/internal/bucketclient"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/node/backupindex"
 	"github.com/bunraku-project/bunraku/internal/node/filebucket"
 	"github.com/bunraku-project/bunraku/internal/sys/filelock"
@@ -133,7 +133,7 @@ func pruneServer(ctx context.Context, finder *bucketclient.Finder, noop bool) (b
 	if err != nil {
 		return backupindex.Pruning{}, err
 	}
-	return bus.PruneBackups.Call(ctx, server.Caller, bus.PruneRequest{Noop: noop})
+	return api.PruneBackups.Call(ctx, server.Caller, api.PruneRequest{Noop: noop})
 }
 
 func (f *bucketFlags) pruneNode(ctx context.Context, finder *bucketclient.Finder, noop bool) (pruning backupindex.Pruning, err error) {

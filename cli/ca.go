@@ -14,7 +14,8 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 	"github.com/bunraku-project/bunraku/internal/terminal"
 	"github.com/bunraku-project/bunraku/internal/text/rawtext"
@@ -40,7 +41,7 @@ and need credentials of the role admin.`,
 }
 
 // adminWork is what a command does once it is on the bus.
-type adminWork func(ctx context.Context, caller bus.Caller, out io.Writer, args []string) error
+type adminWork func(ctx context.Context, caller rpc.Caller, out io.Writer, args []string) error
 
 // asAdmin completes a command that works over the bus.
 func asAdmin(cmd *cobra.Command, work adminWork) *cobra.Command {
@@ -55,17 +56,17 @@ func asAdmin(cmd *cobra.Command, work adminWork) *cobra.Command {
 		// The bus drops a call that a role may not make, which would show only as a time-out.
 		if secure := conn.Opts.TLSConfig; secure == nil || len(secure.Certificates) == 0 {
 			return errors.New("this bus has no certificate authority")
-		} else if role := pki.RoleOf(secure.Certificates[0].Leaf); role != bus.RoleAdmin && role != bus.RoleService {
+		} else if role := pki.RoleOf(secure.Certificates[0].Leaf); role != api.RoleAdmin && role != api.RoleService {
 			return fmt.Errorf("this needs the role admin, which the credentials of %s do not have", name)
 		}
-		return work(cmd.Context(), bus.OperatorCaller(conn, name), cmd.OutOrStdout(), args)
+		return work(cmd.Context(), rpc.OperatorCaller(conn, name), cmd.OutOrStdout(), args)
 	}
 	return cmd
 }
 
 // forEachName does the same to every argument, and goes on after a failure.
-func forEachName(done string, do func(ctx context.Context, caller bus.Caller, name string) error) adminWork {
-	return func(ctx context.Context, caller bus.Caller, out io.Writer, names []string) error {
+func forEachName(done string, do func(ctx context.Context, caller rpc.Caller, name string) error) adminWork {
+	return func(ctx context.Context, caller rpc.Caller, out io.Writer, names []string) error {
 		var errs []error
 		for _, name := range names {
 			if err := do(ctx, caller, name); err != nil {
@@ -83,29 +84,29 @@ func newCAListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list [NAME...]", Short: "List the requests that wait to be signed, or with --all, every certificate"}
 	cmd.Flags().BoolVar(&all, "all", false, "also list nodes' certificates, and credentials")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return asAdmin(cmd, func(ctx context.Context, caller bus.Caller, out io.Writer, names []string) error {
-		list, err := bus.ListCertificates.Call(ctx, caller, bus.Empty{})
+	return asAdmin(cmd, func(ctx context.Context, caller rpc.Caller, out io.Writer, names []string) error {
+		list, err := api.ListCertificates.Call(ctx, caller, rpc.Empty{})
 		if err != nil {
 			return err
 		}
-		list = slices.DeleteFunc(list, func(c bus.CertificateSummary) bool {
+		list = slices.DeleteFunc(list, func(c api.CertificateSummary) bool {
 			if len(names) > 0 {
 				return !slices.Contains(names, c.Name)
 			}
-			return !all && c.State != bus.CertificateWaiting
+			return !all && c.State != api.CertificateWaiting
 		})
-		return printListing(out, asJSON, list, "NAME\tROLE\tSTATE\tEXPIRES\tFINGERPRINT\tEXTENSIONS", func(c bus.CertificateSummary) []string {
+		return printListing(out, asJSON, list, "NAME\tROLE\tSTATE\tEXPIRES\tFINGERPRINT\tEXTENSIONS", func(c api.CertificateSummary) []string {
 			return []string{c.Name, string(c.Role), c.State, c.Expires.Format(time.DateOnly), c.Fingerprint, extensionsText(c.Extensions)}
 		})
 	})
 }
 
 func newCASignCommand() *cobra.Command {
-	var signing bus.Signing
+	var signing api.Signing
 	cmd := &cobra.Command{Use: "sign NODE...", Short: "Sign waiting requests", Args: cobra.MinimumNArgs(1)}
 	cmd.Flags().StringVar(&signing.Fingerprint, "fingerprint", "", "sign only if the key has this fingerprint, which the node prints")
 	cmd.Flags().BoolVar(&signing.AllowAuthorizationExtensions, "allow-authorization-extensions", false, "sign even if the node asks for extensions such as pp_auth_role")
-	return asAdmin(cmd, forEachName("Signed", func(ctx context.Context, caller bus.Caller, name string) (err error) {
+	return asAdmin(cmd, forEachName("Signed", func(ctx context.Context, caller rpc.Caller, name string) (err error) {
 		request := signing
 		request.Node = name
 		if cmd.Flags().Changed("fingerprint") {
@@ -113,15 +114,15 @@ func newCASignCommand() *cobra.Command {
 				return err
 			}
 		}
-		_, err = bus.SignRequest.Call(ctx, caller, request)
+		_, err = api.SignRequest.Call(ctx, caller, request)
 		return err
 	}))
 }
 
 func newCARejectCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "reject NODE...", Short: "Drop waiting requests", Args: cobra.MinimumNArgs(1)}
-	return asAdmin(cmd, forEachName("Dropped the request of", func(ctx context.Context, caller bus.Caller, name string) error {
-		_, err := bus.RejectRequest.Call(ctx, caller, bus.NodeName{Node: name})
+	return asAdmin(cmd, forEachName("Dropped the request of", func(ctx context.Context, caller rpc.Caller, name string) error {
+		_, err := api.RejectRequest.Call(ctx, caller, api.NodeName{Node: name})
 		return err
 	}))
 }
@@ -131,8 +132,8 @@ func newCARevokeCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "revoke NAME...", Short: "Revoke and disconnect nodes, whose names stay taken, or operators", Args: cobra.MinimumNArgs(1)}
 	cmd.Flags().BoolVar(&operator, "operator", false, "the names are those of people's, programs' or services' credentials")
 	withdraw := exportsWithdrawer(cmd)
-	return asAdmin(cmd, forEachName("Revoked", func(ctx context.Context, caller bus.Caller, name string) error {
-		_, err := bus.RevokeCertificates.Call(ctx, caller, bus.Revocation{Name: name, Credentials: operator})
+	return asAdmin(cmd, forEachName("Revoked", func(ctx context.Context, caller rpc.Caller, name string) error {
+		_, err := api.RevokeCertificates.Call(ctx, caller, api.Revocation{Name: name, Credentials: operator})
 		if err != nil || operator {
 			return err
 		}
@@ -143,8 +144,8 @@ func newCARevokeCommand() *cobra.Command {
 func newCACleanCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "clean NODE...", Short: "Revoke and disconnect nodes, and free their names to enrol again", Args: cobra.MinimumNArgs(1)}
 	withdraw := exportsWithdrawer(cmd)
-	return asAdmin(cmd, forEachName("No certificate now holds the name", func(ctx context.Context, caller bus.Caller, name string) error {
-		if _, err := bus.PurgeCertificate.Call(ctx, caller, bus.NodeName{Node: name}); err != nil {
+	return asAdmin(cmd, forEachName("No certificate now holds the name", func(ctx context.Context, caller rpc.Caller, name string) error {
+		if _, err := api.PurgeCertificate.Call(ctx, caller, api.NodeName{Node: name}); err != nil {
 			return err
 		}
 		return withdraw(ctx, caller, name)
@@ -152,13 +153,13 @@ func newCACleanCommand() *cobra.Command {
 }
 
 // exportsWithdrawer gives a command the flag --keep-exports, and returns the step that heeds it.
-func exportsWithdrawer(cmd *cobra.Command) func(ctx context.Context, caller bus.Caller, node string) error {
+func exportsWithdrawer(cmd *cobra.Command) func(ctx context.Context, caller rpc.Caller, node string) error {
 	keep := cmd.Flags().Bool("keep-exports", false, "let other nodes go on collecting what the node exported, as while it is rebuilt")
-	return func(ctx context.Context, caller bus.Caller, node string) error {
+	return func(ctx context.Context, caller rpc.Caller, node string) error {
 		if *keep {
 			return nil
 		}
-		count, err := bus.WithdrawExports.Call(ctx, caller, bus.NodeName{Node: node})
+		count, err := api.WithdrawExports.Call(ctx, caller, api.NodeName{Node: node})
 		if err != nil {
 			return fmt.Errorf("%s is revoked, but its exports are not withdrawn; repeat the command: %w", node, err)
 		}
@@ -169,7 +170,7 @@ func exportsWithdrawer(cmd *cobra.Command) func(ctx context.Context, caller bus.
 	}
 }
 
-func extensionsText(extensions []bus.Extension) string {
+func extensionsText(extensions []api.Extension) string {
 	parts := make([]string, len(extensions))
 	for i, e := range extensions {
 		parts[i] = fmt.Sprintf("%s=%q", e.Name, e.Value)

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/identity/nodeidentity"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/internal/testkit/fleettest"
@@ -40,7 +40,7 @@ func TestCACommandsOverTheBus(t *testing.T) {
 	_, err := nodeidentity.Ensure(f.Ctx, nodeidentity.Config{SSLDir: t.TempDir(), Certname: "web", Servers: join[3:4], Token: join[5]})
 	bustest.Check(t, err)
 	ca("root", `pp_role="web"`, "list", "web")
-	var tokens []bus.TokenSummary
+	var tokens []api.TokenSummary
 	bustest.Check(t, json.Unmarshal([]byte(ca("root", `"used_by": "web"`, "token", "list", "--json")), &tokens))
 	ca("root", "Deleted", "token", "delete", tokens[0].ID)
 	ca("root", "[]", "token", "list", "--json")

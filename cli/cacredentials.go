@@ -15,7 +15,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/credentials"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
@@ -93,14 +94,14 @@ func (o *credentialsOrder) offline(out io.Writer) error {
 			o.servers = admin.Servers()
 		}
 	}
-	made, err := authority.Credentials(bus.Role(o.role), o.name, o.lifetime, o.servers)
+	made, err := authority.Credentials(api.Role(o.role), o.name, o.lifetime, o.servers)
 	if err != nil {
 		return err
 	}
 	return o.write(out, made)
 }
 
-func (o *credentialsOrder) overBus(ctx context.Context, caller bus.Caller, out io.Writer, _ []string) error {
+func (o *credentialsOrder) overBus(ctx context.Context, caller rpc.Caller, out io.Writer, _ []string) error {
 	key, err := credentials.NewKey()
 	if err != nil {
 		return err
@@ -109,7 +110,7 @@ func (o *credentialsOrder) overBus(ctx context.Context, caller bus.Caller, out i
 	if err != nil {
 		return err
 	}
-	issued, err := bus.IssueCredentials.Call(ctx, caller, bus.CredentialsRequest{Request: request, Role: bus.Role(o.role), Lifetime: o.lifetime})
+	issued, err := api.IssueCredentials.Call(ctx, caller, api.CredentialsRequest{Request: request, Role: api.Role(o.role), Lifetime: o.lifetime})
 	if err != nil {
 		return err
 	}
@@ -147,7 +148,7 @@ func (o *credentialsOrder) write(out io.Writer, made *credentials.Credentials) e
 		Description: fmt.Sprintf("Bunraku: %s, with the role %s", o.name, o.role),
 		URL:         strings.Join(made.Servers(), ","), Cert: o.path, Key: o.path, CA: o.path, TLSFirst: true,
 	}
-	if bus.Role(o.role) != bus.RoleService {
+	if api.Role(o.role) != api.RoleService {
 		stock.JetStreamPrefix = events.JetStreamPrefix(o.name)
 	}
 	var text bytes.Buffer

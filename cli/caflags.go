@@ -12,7 +12,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/bunraku-project/bunraku/cli/internal/settings"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 	"github.com/bunraku-project/bunraku/services/ca"
 )
@@ -39,8 +40,8 @@ func (f *caFlags) config(dataDir string, servers, advertise []string, log zerolo
 }
 
 // joinCommand makes a token, and returns the one command with which a node joins.
-func joinCommand(ctx context.Context, caller bus.Caller) (string, error) {
-	created, err := bus.CreateToken.Call(ctx, caller, bus.TokenRequest{})
+func joinCommand(ctx context.Context, caller rpc.Caller) (string, error) {
+	created, err := api.CreateToken.Call(ctx, caller, api.TokenRequest{})
 	if err != nil {
 		return "", err
 	}
@@ -48,11 +49,11 @@ func joinCommand(ctx context.Context, caller bus.Caller) (string, error) {
 }
 
 // serversOf gives the value of an agent's --server.
-func serversOf(created bus.CreatedToken) string {
+func serversOf(created api.CreatedToken) string {
 	return strings.ReplaceAll(strings.Join(created.Servers, ","), "tls://", "")
 }
 
-func agentCommand(created bus.CreatedToken) string {
+func agentCommand(created api.CreatedToken) string {
 	servers := serversOf(created)
 	if strings.Contains(servers, "[") { // an IPv6 address, which a shell would take for a pattern
 		servers = "'" + servers + "'"

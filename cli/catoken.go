@@ -11,7 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
 func newCATokenCommand() *cobra.Command {
@@ -21,8 +22,8 @@ func newCATokenCommand() *cobra.Command {
 	}
 	remove := &cobra.Command{Use: "delete ID...", Short: "Withdraw tokens", Args: cobra.MinimumNArgs(1)}
 	cmd.AddCommand(newCATokenCreateCommand(), newCATokenListCommand(),
-		asAdmin(remove, forEachName("Deleted the token", func(ctx context.Context, caller bus.Caller, id string) error {
-			_, err := bus.DeleteToken.Call(ctx, caller, bus.TokenID{ID: id})
+		asAdmin(remove, forEachName("Deleted the token", func(ctx context.Context, caller rpc.Caller, id string) error {
+			_, err := api.DeleteToken.Call(ctx, caller, api.TokenID{ID: id})
 			return err
 		})))
 	return cmd
@@ -30,7 +31,7 @@ func newCATokenCommand() *cobra.Command {
 
 // tokenFlags say what a token carries.
 type tokenFlags struct {
-	bus.TokenRequest
+	api.TokenRequest
 	role       string
 	extensions []string
 }
@@ -43,19 +44,19 @@ func (f *tokenFlags) register(flags *pflag.FlagSet) {
 	flags.Var((*lifetime)(&f.Lifetime), "ttl", "how long the token lasts, up to 30d (default 1d)")
 }
 
-func (f *tokenFlags) create(ctx context.Context, caller bus.Caller) (bus.CreatedToken, error) {
+func (f *tokenFlags) create(ctx context.Context, caller rpc.Caller) (api.CreatedToken, error) {
 	request := f.TokenRequest
 	for _, text := range f.extensions {
 		name, value, ok := strings.Cut(text, "=")
 		if !ok {
-			return bus.CreatedToken{}, fmt.Errorf("--extension takes NAME=VALUE, not %q", text)
+			return api.CreatedToken{}, fmt.Errorf("--extension takes NAME=VALUE, not %q", text)
 		}
-		request.Extensions = append(request.Extensions, bus.Extension{Name: name, Value: value})
+		request.Extensions = append(request.Extensions, api.Extension{Name: name, Value: value})
 	}
 	if f.role != "" {
-		request.Extensions = append(request.Extensions, bus.Extension{Name: "pp_role", Value: f.role})
+		request.Extensions = append(request.Extensions, api.Extension{Name: "pp_role", Value: f.role})
 	}
-	return bus.CreateToken.Call(ctx, caller, request)
+	return api.CreateToken.Call(ctx, caller, request)
 }
 
 func newCATokenCreateCommand() *cobra.Command {
@@ -64,7 +65,7 @@ func newCATokenCreateCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "create", Short: "Make a token, and print the command that joins one node with it", Args: cobra.NoArgs}
 	token.register(cmd.Flags())
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return asAdmin(cmd, func(ctx context.Context, caller bus.Caller, out io.Writer, _ []string) error {
+	return asAdmin(cmd, func(ctx context.Context, caller rpc.Caller, out io.Writer, _ []string) error {
 		created, err := token.create(ctx, caller)
 		if err != nil {
 			return err
@@ -81,12 +82,12 @@ func newCATokenListCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{Use: "list", Short: "List the tokens that have not expired", Args: cobra.NoArgs}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return asAdmin(cmd, func(ctx context.Context, caller bus.Caller, out io.Writer, _ []string) error {
-		list, err := bus.ListTokens.Call(ctx, caller, bus.Empty{})
+	return asAdmin(cmd, func(ctx context.Context, caller rpc.Caller, out io.Writer, _ []string) error {
+		list, err := api.ListTokens.Call(ctx, caller, rpc.Empty{})
 		if err != nil {
 			return err
 		}
-		return printListing(out, asJSON, list, "ID\tFOR\tUSED BY\tEXPIRES\tMADE BY\tEXTENSIONS", func(t bus.TokenSummary) []string {
+		return printListing(out, asJSON, list, "ID\tFOR\tUSED BY\tEXPIRES\tMADE BY\tEXTENSIONS", func(t api.TokenSummary) []string {
 			return []string{t.ID, cmp.Or(t.Certname, "*"), cmp.Or(t.UsedBy, "-"), t.Expires.Format(time.RFC3339), t.CreatedBy, extensionsText(t.Extensions)}
 		})
 	})

@@ -10,7 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 	"github.com/bunraku-project/bunraku/internal/terminal"
 	"github.com/bunraku-project/bunraku/services/console"
@@ -50,17 +51,17 @@ credentials expire or are revoked.`,
 				return err
 			}
 			defer conn.Close()
-			role := bus.RoleAdmin // everyone's, on the bus of `bunraku dev`
+			role := api.RoleAdmin // everyone's, on the bus of `bunraku dev`
 			if conn.Opts.Secure {
 				held, err := operator.load()
 				if err != nil {
 					return err
 				}
-				if role = pki.RoleOf(held.Certificate()); role == bus.RoleService {
+				if role = pki.RoleOf(held.Certificate()); role == api.RoleService {
 					return fmt.Errorf("%s has the role service, and the console is for the roles watch, run and admin", name)
 				}
 			}
-			login, err := bus.NewLogin(cmd.Context(), bus.OperatorCaller(conn, name), role)
+			login, err := api.NewLogin(cmd.Context(), rpc.OperatorCaller(conn, name), role)
 			if err != nil {
 				return fmt.Errorf("asking the console: %w", err)
 			}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/terminal"
 )
 
@@ -18,7 +18,7 @@ const collectorsShown = 3
 
 func newExportsCommand() *cobra.Command {
 	var operator operatorFlags
-	var filter bus.ExportsFilter
+	var filter api.ExportsFilter
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "exports [NODE|PATTERN...]",
@@ -27,7 +27,7 @@ func newExportsCommand() *cobra.Command {
 		Args:  cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, names []string) error {
 			filter.Exporters = names
-			listing, err := callOnce(cmd, &operator, bus.ListExports, filter)
+			listing, err := callOnce(cmd, &operator, api.ListExports, filter)
 			if err != nil {
 				return err
 			}
@@ -46,7 +46,7 @@ func newExportsCommand() *cobra.Command {
 	return cmd
 }
 
-func printExports(out io.Writer, listing bus.ExportsListing, now time.Time) error {
+func printExports(out io.Writer, listing api.ExportsListing, now time.Time) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "EXPORTER\tRESOURCE\tCHANGED\tCOLLECTED BY")
 	for _, export := range listing.Exports {

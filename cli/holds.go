@@ -9,7 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/terminal"
 )
 
@@ -24,7 +25,7 @@ not admitted, also once it has stopped. They go on applying the catalog that the
 New code, a new "bunraku run" for the node, or "bunraku holds release" ends that.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			holds, err := callOnce(cmd, &operator, bus.ListHolds, bus.Empty{})
+			holds, err := callOnce(cmd, &operator, api.ListHolds, rpc.Empty{})
 			if err != nil {
 				return err
 			}
@@ -65,7 +66,7 @@ func firstNames(nodes []string, total int) string {
 }
 
 func newReleaseCommand(operator *operatorFlags) *cobra.Command {
-	var request bus.ReleaseRequest
+	var request api.ReleaseRequest
 	cmd := &cobra.Command{
 		Use:   "release [NODE|PATTERN...]",
 		Short: "Let held nodes have the code at their next run",
@@ -73,7 +74,7 @@ func newReleaseCommand(operator *operatorFlags) *cobra.Command {
   bunraku holds release --job 0b6c1f0e-5d0c-4f43-9a57-2f1f3c1d7e11`,
 		RunE: func(cmd *cobra.Command, nodes []string) error {
 			request.Nodes = nodes
-			released, err := callOnce(cmd, operator, bus.ReleaseHolds, request)
+			released, err := callOnce(cmd, operator, api.ReleaseHolds, request)
 			switch {
 			case err != nil:
 				return err

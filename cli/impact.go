@@ -16,7 +16,8 @@ import (
 
 	"github.com/bunraku-project/bunraku/cli/internal/impactreport"
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/fleet/impact"
 	"github.com/bunraku-project/bunraku/internal/fleet/selector"
 	"github.com/bunraku-project/bunraku/internal/node/factfile"
@@ -159,7 +160,7 @@ func (f *impactFlags) compare(cmd *cobra.Command, target events.RunRequest) (*im
 		return nil, err
 	}
 	defer conn.Close()
-	caller := bus.OperatorCaller(conn, name)
+	caller := rpc.OperatorCaller(conn, name)
 	nodes, err := impactreport.KnownNodes(cmd.Context(), caller, target)
 	if err != nil {
 		return nil, err
@@ -167,7 +168,7 @@ func (f *impactFlags) compare(cmd *cobra.Command, target events.RunRequest) (*im
 	if code != nil {
 		return compareNodes(cmd, target, nodes, impactreport.WithServer(caller, code), min(runtime.GOMAXPROCS(0)+1, previewsInFlight))
 	}
-	return compareNodes(cmd, target, nodes, impactreport.OnServer(caller, bus.PreviewRequest{From: f.from, To: f.to, As: f.sharedName()}), previewsInFlight)
+	return compareNodes(cmd, target, nodes, impactreport.OnServer(caller, api.PreviewRequest{From: f.from, To: f.to, As: f.sharedName()}), previewsInFlight)
 }
 
 func compareNodes(cmd *cobra.Command, target events.RunRequest, nodes []string, compare impactreport.Comparer, atOnce int) (*impact.Report, error) {

@@ -14,7 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/terminal"
 )
 
@@ -37,11 +38,11 @@ func newNodesCommand() *cobra.Command {
 				return err
 			}
 			defer conn.Close()
-			nodes, err := bus.ListNodes.Call(cmd.Context(), bus.OperatorCaller(conn, name), request)
+			nodes, err := api.ListNodes.Call(cmd.Context(), rpc.OperatorCaller(conn, name), request)
 			if err != nil {
 				return err
 			}
-			mentionPause(cmd.Context(), cmd.ErrOrStderr(), bus.OperatorCaller(conn, name))
+			mentionPause(cmd.Context(), cmd.ErrOrStderr(), rpc.OperatorCaller(conn, name))
 			if asJSON {
 				return printIndented(cmd.OutOrStdout(), nodes)
 			}
@@ -55,7 +56,7 @@ func newNodesCommand() *cobra.Command {
 	return cmd
 }
 
-func printNodes(out io.Writer, nodes []bus.NodeSummary, now time.Time) error {
+func printNodes(out io.Writer, nodes []api.NodeSummary, now time.Time) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "NODE\tENVIRONMENT\tSEEN\tLAST RUN\tAGENT")
 	for _, node := range nodes {
@@ -65,7 +66,7 @@ func printNodes(out io.Writer, nodes []bus.NodeSummary, now time.Time) error {
 			state = "running"
 		case node.Online:
 			state = "online"
-		case strings.HasPrefix(node.Version, bus.PuppetAgent):
+		case strings.HasPrefix(node.Version, api.PuppetAgent):
 			state = node.Version
 		}
 		if node.Disabled != "" {
@@ -135,7 +136,7 @@ reports and backups. Its name is then free for another machine. It is safe to re
 			}
 			defer conn.Close()
 			for _, node := range nodes {
-				if err := purge(cmd.Context(), bus.OperatorCaller(conn, name), node); err != nil {
+				if err := purge(cmd.Context(), rpc.OperatorCaller(conn, name), node); err != nil {
 					return fmt.Errorf("%s is not wholly purged: %w", node, err)
 				}
 				fmt.Fprintln(cmd.OutOrStdout(), "Purged", node)
@@ -146,9 +147,9 @@ reports and backups. Its name is then free for another machine. It is safe to re
 }
 
 // purge revokes first, so that the node cannot put back what is dropped.
-func purge(ctx context.Context, caller bus.Caller, node string) error {
-	for _, step := range []bus.Method[bus.NodeName, bus.Empty]{bus.PurgeCertificate, bus.ForgetNode, bus.ForgetPresence} {
-		if _, err := step.Call(ctx, caller, bus.NodeName{Node: node}); err != nil {
+func purge(ctx context.Context, caller rpc.Caller, node string) error {
+	for _, step := range []rpc.Method[api.NodeName, rpc.Empty]{api.PurgeCertificate, api.ForgetNode, api.ForgetPresence} {
+		if _, err := step.Call(ctx, caller, api.NodeName{Node: node}); err != nil {
 			return err
 		}
 	}

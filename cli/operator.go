@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/credentials"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
@@ -91,11 +92,11 @@ func (f *operatorFlags) load() (*credentials.Credentials, error) {
 }
 
 // callOnce connects, makes one call as the operator, and disconnects.
-func callOnce[Request, Reply any](cmd *cobra.Command, f *operatorFlags, method bus.Method[Request, Reply], request Request) (reply Reply, err error) {
+func callOnce[Request, Reply any](cmd *cobra.Command, f *operatorFlags, method rpc.Method[Request, Reply], request Request) (reply Reply, err error) {
 	conn, name, err := f.connect(newLog(cmd.ErrOrStderr(), zerolog.WarnLevel))
 	if err != nil {
 		return reply, err
 	}
 	defer conn.Close()
-	return method.Call(cmd.Context(), bus.OperatorCaller(conn, name), request)
+	return method.Call(cmd.Context(), rpc.OperatorCaller(conn, name), request)
 }

@@ -9,7 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/terminal"
 )
 
@@ -21,7 +22,7 @@ func newPauseCommand() *cobra.Command {
 		Long: `Keep every agent from starting a run, scheduled or requested, until "bunraku resume".
 Runs that have begun go on. Noop requests, and "agent --test" on a node, still run.`,
 		RunE: func(cmd *cobra.Command, reason []string) error {
-			state, err := callOnce(cmd, &operator, bus.PauseFleet, bus.PauseRequest{Reason: strings.Join(reason, " ")})
+			state, err := callOnce(cmd, &operator, api.PauseFleet, api.PauseRequest{Reason: strings.Join(reason, " ")})
 			if err == nil {
 				fmt.Fprintln(cmd.OutOrStdout(), "The fleet is", describePause(state))
 			}
@@ -39,7 +40,7 @@ func newResumeCommand() *cobra.Command {
 		Short: "Let the fleet run again after a pause",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			ended, err := callOnce(cmd, &operator, bus.ResumeFleet, bus.Empty{})
+			ended, err := callOnce(cmd, &operator, api.ResumeFleet, rpc.Empty{})
 			if err == nil && ended.Paused {
 				fmt.Fprintln(cmd.OutOrStdout(), "Resumed. The fleet was", describePause(ended))
 			} else if err == nil {
@@ -52,13 +53,13 @@ func newResumeCommand() *cobra.Command {
 	return cmd
 }
 
-func describePause(state bus.PauseState) string {
+func describePause(state api.PauseState) string {
 	return fmt.Sprintf("paused since %s, by %s: %s", state.Since.Local().Format(time.DateTime), state.By, terminal.Escape(state.Reason))
 }
 
 // mentionPause tells why nodes do not run, if that is why.
-func mentionPause(ctx context.Context, out io.Writer, caller bus.Caller) {
-	if state, err := bus.ShowPause.Call(ctx, caller, bus.Empty{}); err == nil && state.Paused {
+func mentionPause(ctx context.Context, out io.Writer, caller rpc.Caller) {
+	if state, err := api.ShowPause.Call(ctx, caller, rpc.Empty{}); err == nil && state.Paused {
 		fmt.Fprintf(out, "The fleet is %s\nOnly noop runs start until `bunraku resume`.\n", describePause(state))
 	}
 }

@@ -11,18 +11,19 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bunraku-project/bunraku/cli/internal/pastruns"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
 type reportsFlags struct {
 	operator operatorFlags
-	query    bus.HistoryQuery
+	query    api.HistoryQuery
 	resource string
 	asJSON   bool
 }
 
 func newReportsCommand() *cobra.Command {
-	cmd := reportsCommand("reports [NODE|PATTERN...]", "List past runs, and ask what they did", 0, bus.ListRuns, pastruns.PrintRuns, func(cmd *cobra.Command, f *reportsFlags) {
+	cmd := reportsCommand("reports [NODE|PATTERN...]", "List past runs, and ask what they did", 0, api.ListRuns, pastruns.PrintRuns, func(cmd *cobra.Command, f *reportsFlags) {
 		f.registerSpan(cmd)
 		cmd.Flags().StringSliceVar(&f.query.Outcomes, "status", nil, "only runs with these `statuses`: unchanged, changed, failed")
 	})
@@ -39,10 +40,10 @@ func newReportsCommand() *cobra.Command {
 		}
 	}
 	cmd.AddCommand(
-		reportsCommand("changes [NODE|PATTERN...]", "List the resources that runs changed or refreshed", 0, bus.ListChanges, pastruns.PrintChanges, ofResources("changed", "refreshed")),
-		reportsCommand("failures [NODE|PATTERN...]", "List the resources that failed", 0, bus.ListChanges, pastruns.PrintChanges, ofResources("failed")),
-		reportsCommand("quiet [NODE|PATTERN...]", "List the nodes that have not reported lately", 2*time.Hour, bus.ListQuiet, pastruns.PrintQuiet, func(*cobra.Command, *reportsFlags) {}),
-		reportsCommand("show RUN [NODE]", "Show a report, by its run's ID or the start of that", -1, bus.GetReport, pastruns.PrintReport, func(cmd *cobra.Command, f *reportsFlags) {
+		reportsCommand("changes [NODE|PATTERN...]", "List the resources that runs changed or refreshed", 0, api.ListChanges, pastruns.PrintChanges, ofResources("changed", "refreshed")),
+		reportsCommand("failures [NODE|PATTERN...]", "List the resources that failed", 0, api.ListChanges, pastruns.PrintChanges, ofResources("failed")),
+		reportsCommand("quiet [NODE|PATTERN...]", "List the nodes that have not reported lately", 2*time.Hour, api.ListQuiet, pastruns.PrintQuiet, func(*cobra.Command, *reportsFlags) {}),
+		reportsCommand("show RUN [NODE]", "Show a report, by its run's ID or the start of that", -1, api.GetReport, pastruns.PrintReport, func(cmd *cobra.Command, f *reportsFlags) {
 			cmd.Args = cobra.RangeArgs(1, 2)
 			cmd.PreRun = func(_ *cobra.Command, args []string) { f.query.RunID = args[0] }
 		}),
@@ -51,7 +52,7 @@ func newReportsCommand() *cobra.Command {
 }
 
 // reportsCommand makes a command that asks one question. It has --since unless that default is negative.
-func reportsCommand[Reply any](use, short string, since time.Duration, ask bus.Method[bus.HistoryQuery, Reply], show func(io.Writer, Reply) error, register func(*cobra.Command, *reportsFlags)) *cobra.Command {
+func reportsCommand[Reply any](use, short string, since time.Duration, ask rpc.Method[api.HistoryQuery, Reply], show func(io.Writer, Reply) error, register func(*cobra.Command, *reportsFlags)) *cobra.Command {
 	f := &reportsFlags{}
 	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ArbitraryArgs}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

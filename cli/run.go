@@ -13,7 +13,8 @@ import (
 
 	"github.com/bunraku-project/bunraku/cli/internal/jobwatch"
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/terminal"
 )
 
@@ -131,7 +132,7 @@ func (f *runFlags) run(ctx context.Context, request events.RunRequest, out *even
 		return events.Job{}, err
 	}
 	if !request.Noop && f.cancel == "" {
-		mentionPause(ctx, out.stderr, bus.OperatorCaller(conn, name))
+		mentionPause(ctx, out.stderr, rpc.OperatorCaller(conn, name))
 	}
 	if f.detach {
 		_, err := fmt.Fprintln(out.stdout, id)
@@ -178,11 +179,11 @@ func anyAtWork(conn *nats.Conn, operator string) func(context.Context, events.Jo
 	return func(ctx context.Context, job events.Job) bool {
 		begun := job.Nodes[events.NodeRunning]
 		target := events.RunRequest{Nodes: slices.Concat(begun, job.Nodes[events.NodeWaiting])}
-		found, err := bus.ListNodes.Call(ctx, bus.OperatorCaller(conn, operator), target)
+		found, err := api.ListNodes.Call(ctx, rpc.OperatorCaller(conn, operator), target)
 		if err != nil {
 			return len(begun) > 0
 		}
-		listed := make(map[string]bus.NodeSummary, len(found))
+		listed := make(map[string]api.NodeSummary, len(found))
 		for _, node := range found {
 			listed[node.Name] = node
 			if node.Running {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/cli/internal/jobwatch"
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/services/dispatcher"
 )
@@ -20,7 +20,7 @@ func TestRunDoesNotWaitForANodeThatWentOfflineInItsRun(t *testing.T) {
 	client, busy := events.NewClient(conn), anyAtWork(conn, "admin")
 	accepted, err := client.RequestRun(b.Ctx, events.RunRequest{Nodes: []string{"web"}})
 	bustest.Check(t, err)
-	_, err = bus.NextRun.Call(b.Ctx, b.Node("web"), bus.NextRunRequest{})
+	_, err = api.NextRun.Call(b.Ctx, b.Node("web"), api.NextRunRequest{})
 	bustest.Check(t, err)
 	job, err := client.Job(b.Ctx, accepted.JobID)
 	bustest.Check(t, err)
@@ -28,7 +28,7 @@ func TestRunDoesNotWaitForANodeThatWentOfflineInItsRun(t *testing.T) {
 		if !busy(b.Ctx, job) {
 			t.Fatal("the node is not at work before it has gone offline")
 		}
-		_, err = bus.Heartbeat.Call(b.Ctx, b.Node("web"), bus.Presence{Daemon: online})
+		_, err = api.Heartbeat.Call(b.Ctx, b.Node("web"), api.Presence{Daemon: online})
 		bustest.Check(t, err)
 	}
 	watch := jobwatch.Watch{Client: client, Events: b.Subscribe(), Show: func(events.Event) error { return nil }, Patience: time.Nanosecond, Busy: busy}

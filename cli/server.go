@@ -19,7 +19,8 @@ import (
 
 	"github.com/bunraku-project/bunraku/cli/internal/server"
 	"github.com/bunraku-project/bunraku/cli/internal/settings"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/node/backupindex"
 	"github.com/bunraku-project/bunraku/internal/sys/headroom"
 	"github.com/bunraku-project/bunraku/pkg/facts"
@@ -198,12 +199,12 @@ func (f *serverFlags) welcome(ctx context.Context, s *server.Server, adminFile s
 		return s.KeepAdminCredentials(adminFile)
 	}
 	const operator = "server"
-	conn, err := s.Connect(ctx, bus.RoleAdmin, operator)
+	conn, err := s.Connect(ctx, api.RoleAdmin, operator)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	join, err := joinCommand(ctx, bus.OperatorCaller(conn, operator))
+	join, err := joinCommand(ctx, rpc.OperatorCaller(conn, operator))
 	if err = errors.Join(err, s.KeepAdminCredentials(adminFile)); err != nil {
 		return err
 	}

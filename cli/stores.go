@@ -6,7 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/terminal"
 )
 
@@ -20,7 +21,7 @@ func newStoresCommand() *cobra.Command {
 Whatever depends on it is stopped until then. The exit status is 1 if there is any.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			damage, err := callOnce(cmd, &operator, bus.ListDamage, bus.Empty{})
+			damage, err := callOnce(cmd, &operator, api.ListDamage, rpc.Empty{})
 			if err != nil {
 				return err
 			}
@@ -55,7 +56,7 @@ Collectors and queries then get only that, so a folder with purge loses the rest
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, stores []string) error {
 			for _, store := range stores {
-				if _, err := callOnce(cmd, operator, bus.AcceptDamage, store); err != nil {
+				if _, err := callOnce(cmd, operator, api.AcceptDamage, store); err != nil {
 					return err
 				}
 				fmt.Fprintln(cmd.OutOrStdout(), "Accepted", store)

@@ -14,7 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
 type watchFlags struct {
@@ -94,7 +95,7 @@ func (f *watchFlags) watch(ctx context.Context, out *eventOutput) error {
 		return client.Read(ctx, f.filter, time.Now().Add(-f.since), out.show)
 	}
 	if f.filter.RunID != "" {
-		return f.watchRun(ctx, client, bus.OperatorCaller(conn, name), out)
+		return f.watchRun(ctx, client, rpc.OperatorCaller(conn, name), out)
 	}
 	sub, err := client.Join(ctx, f.filter)
 	if err != nil {
@@ -109,7 +110,7 @@ func (f *watchFlags) watch(ctx context.Context, out *eventOutput) error {
 }
 
 // watchRun shows what is kept of a run, and then follows it if it has not ended.
-func (f *watchFlags) watchRun(ctx context.Context, client *events.Client, caller bus.Caller, out *eventOutput) error {
+func (f *watchFlags) watchRun(ctx context.Context, client *events.Client, caller rpc.Caller, out *eventOutput) error {
 	node, err := f.nodeOfRun(ctx, client, caller)
 	if err != nil {
 		return err
@@ -158,11 +159,11 @@ func (f *watchFlags) watchRun(ctx context.Context, client *events.Client, caller
 	}
 }
 
-func (f *watchFlags) nodeOfRun(ctx context.Context, client *events.Client, caller bus.Caller) (node string, err error) {
+func (f *watchFlags) nodeOfRun(ctx context.Context, client *events.Client, caller rpc.Caller) (node string, err error) {
 	if len(f.filter.Nodes) == 1 {
 		return f.filter.Nodes[0], nil
 	}
-	reported, err := bus.ListRuns.Call(ctx, caller, bus.HistoryQuery{RunID: f.filter.RunID, Nodes: f.filter.Nodes, Limit: 1})
+	reported, err := api.ListRuns.Call(ctx, caller, api.HistoryQuery{RunID: f.filter.RunID, Nodes: f.filter.Nodes, Limit: 1})
 	if err == nil && len(reported) > 0 {
 		return reported[0].Node, nil
 	}

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 )
 
@@ -56,7 +56,7 @@ func TestConsumerRetriesDropsPoisonAndResumes(t *testing.T) {
 	reporter := b.Service("reporter")
 	store := func(runs ...string) {
 		for _, run := range runs {
-			bustest.Check(t, reporter.Announce(b.Ctx, events.TypeReportStored, "web", bus.Run{RunID: run}, "", events.Report{RunID: run}))
+			bustest.Check(t, reporter.Announce(b.Ctx, events.TypeReportStored, "web", api.Run{RunID: run}, "", events.Report{RunID: run}))
 		}
 	}
 	client := events.NewClient(b.Connect("consumer"))

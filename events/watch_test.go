@@ -12,7 +12,9 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 )
 
@@ -28,7 +30,7 @@ type stage struct {
 func newStage(t *testing.T) *stage {
 	b := bustest.Start(t)
 	s := &stage{b, t, b.Connect("agents"), b.Service("reporter"), events.NewClient(b.Connect("watcher"))}
-	bustest.Check(t, bus.OpenProgress(b.Ctx, s.service.JetStream))
+	bustest.Check(t, store.OpenProgress(b.Ctx, s.service.JetStream))
 	return s
 }
 
@@ -51,7 +53,7 @@ func (s *stage) send(node, run string, sequence uint64, t events.Type) {
 
 func (s *stage) report(node, run string, status events.Status) {
 	report := events.Report{Node: node, RunID: run, RunFinished: events.RunFinished{Status: status}}
-	bustest.Check(s.t, s.service.Announce(s.Ctx, events.TypeReportStored, node, bus.Run{RunID: run}, "", report))
+	bustest.Check(s.t, s.service.Announce(s.Ctx, events.TypeReportStored, node, api.Run{RunID: run}, "", report))
 }
 
 func TestJoiningCatchesUpAndTellsOfGaps(t *testing.T) {

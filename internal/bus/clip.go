@@ -9,7 +9,7 @@ import (
 )
 
 // maxText is the longest text in an event. JSON can make it six times as long,
-// and two such texts must still fit in [MaxEventSize].
+// and two such texts must still fit in [store.MaxEventSize].
 const maxText = 4 << 10
 
 // Clip cuts a text to what one field of an event may hold.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	neturl "net/url"
 	"slices"
 	"strconv"
@@ -14,7 +13,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 
-	"github.com/bunraku-project/bunraku/internal/client/blob"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/client/retry"
 )
 
 // MinServerVersion is the oldest nats-server that refuses the JetStream API as a
@@ -40,12 +40,12 @@ func Connect(url, name string, log zerolog.Logger, options ...nats.Option) (*nat
 	conn, err := nats.Connect(url, append([]nats.Option{
 		nats.Name(name),
 		// A name with dots would make one node's inbox part of another's.
-		nats.CustomInboxPrefix("_INBOX." + Token(name)),
+		nats.CustomInboxPrefix("_INBOX." + rpc.Token(name)),
 		nats.Timeout(30 * time.Second),
 		nats.PingInterval(20 * time.Second), // so that a server that has gone silent is left within a minute
 		nats.MaxReconnects(-1),
 		nats.IgnoreAuthErrorAbort(),
-		nats.CustomReconnectDelay(Backoff),
+		nats.CustomReconnectDelay(retry.Delay),
 		nats.NoCallbacksAfterClientClose(),
 		nats.ConnectHandler(func(conn *nats.Conn) {
 			if err := checkConnectedServer(conn); err != nil && conn.Opts.RetryOnFailedConnect {
@@ -94,16 +94,6 @@ func ConnectContext(ctx context.Context, url, name string, log zerolog.Logger, o
 	}
 }
 
-// Backoff is how long to wait after a number of failures in a row: up to ten
-// seconds, and random so that a fleet does not return all at once.
-func Backoff(failures int) time.Duration {
-	limit := min(100*time.Millisecond<<min(failures, 10), 10*time.Second)
-	return limit/4 + rand.N(limit*3/4)
-}
-
-// Token turns any text into one token of a subject or key.
-func Token(text string) string { return blob.Digest([]byte(text))[:32] }
-
 func checkConnectedServer(conn *nats.Conn) error {
 	version := conn.ConnectedServerVersion()
 	if version == "" && conn.Opts.RetryOnFailedConnect {
@@ -127,17 +117,4 @@ func versionNumbers(version string) []int {
 		numbers = append(numbers, n)
 	}
 	return numbers
-}
-
-// Pause waits out the [Backoff] after some failures, and reports whether ctx
-// still allows another try.
-func Pause(ctx context.Context, failures int) bool {
-	timer := time.NewTimer(Backoff(failures))
-	defer timer.Stop()
-	select {
-	case <-ctx.Done():
-		return false
-	case <-timer.C:
-		return true
-	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
 // AskDispatcher makes one attempt at a request about a job, on one of the public subjects. A request
@@ -20,7 +21,7 @@ func AskDispatcher[Reply any](ctx context.Context, s *Service, subject string, t
 	if err != nil {
 		return reply, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, quickCall)
+	ctx, cancel := context.WithTimeout(ctx, rpc.QuickTimeout)
 	defer cancel()
 	if msg, err = s.conn.RequestMsgWithContext(ctx, msg); err != nil {
 		return reply, fmt.Errorf("asking the dispatcher: %w", err)

@@ -9,15 +9,13 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/client/retry"
 )
 
 // meters are the metrics that every service has.
 type meters struct {
 	registry *prometheus.Registry
 	factory  promauto.Factory
-	calls    *prometheus.CounterVec
-	seconds  *prometheus.HistogramVec
-	inHand   *prometheus.GaugeVec
 	recorded *prometheus.CounterVec
 }
 
@@ -26,26 +24,8 @@ func newMeters(service string) meters {
 	f := promauto.With(prometheus.WrapRegistererWithPrefix("bunraku_", prometheus.WrapRegistererWith(prometheus.Labels{"service": service}, registry)))
 	return meters{
 		registry: registry, factory: f,
-		calls: f.NewCounterVec(prometheus.CounterOpts{Name: "calls_total", Help: "Calls answered, by result: ok, refused, failed or busy."}, []string{"call", "result"}),
-		seconds: f.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "call_seconds", Help: "Time from the arrival of a call to its reply.", Buckets: prometheus.ExponentialBuckets(0.001, 4, 10),
-		}, []string{"call"}),
-		inHand:   f.NewGaugeVec(prometheus.GaugeOpts{Name: "calls_in_hand", Help: "Calls that are waiting or being worked on."}, []string{"call"}),
 		recorded: f.NewCounterVec(prometheus.CounterOpts{Name: "events_recorded_total", Help: "Events put on the record."}, []string{"type"}),
 	}
-}
-
-func (m meters) count(call string, err error) {
-	result := "failed"
-	switch {
-	case err == nil:
-		result = "ok"
-	case IsRefusal(err):
-		result = "refused"
-	case errors.Is(err, errBusy):
-		result = "busy"
-	}
-	m.calls.WithLabelValues(call, result).Inc()
 }
 
 // NewMetric makes a metric of the service's own. Its name is given the prefix "bunraku_".
@@ -59,7 +39,7 @@ func (s *Service) Healthy(ctx context.Context) error {
 	if !s.conn.IsConnected() {
 		return errors.New("not connected to the bus")
 	}
-	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, retry.RequestTimeout)
 	defer cancel()
 	record, err := s.direct.Stream(ctx, events.StreamRecord)
 	if err != nil {
@@ -71,5 +51,5 @@ func (s *Service) Healthy(ctx context.Context) error {
 	if err := s.TryWrite(ctx); err != nil {
 		return err
 	}
-	return s.checkDamage()
+	return s.CheckDamage()
 }

@@ -6,6 +6,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 )
 
 const (
@@ -19,13 +21,10 @@ const (
 	// What messages hold beyond usualProgress bytes has a second allowance, for the time that the stream keeps them.
 	usualProgress = 2 << 10
 	largeProgress = 16 << 20
-
-	// ProgressAge is how long progress is kept.
-	ProgressAge = 10 * time.Minute
 )
 
 // ProgressAllowance is how much progress each node may send. It is safe for concurrent use.
-type ProgressAllowance struct{ all, large *Limiter }
+type ProgressAllowance struct{ all, large *rpc.Limiter }
 
 // NewProgressAllowance returns the allowance to which a sender of progress keeps.
 func NewProgressAllowance() ProgressAllowance { return newProgressAllowance(100) }
@@ -37,8 +36,8 @@ func NewEnforcedProgressAllowance() ProgressAllowance { return newProgressAllowa
 func newProgressAllowance(percent int64) ProgressAllowance {
 	scaled := func(bytes int64) int { return int(bytes * percent / 100) }
 	return ProgressAllowance{
-		all:   NewLimiter(scaled(progressBurst), scaled(progressPerSecond), time.Second),
-		large: NewLimiter(scaled(largeProgress), scaled(largeProgress), ProgressAge),
+		all:   rpc.NewLimiter(scaled(progressBurst), scaled(progressPerSecond), time.Second),
+		large: rpc.NewLimiter(scaled(largeProgress), scaled(largeProgress), store.ProgressAge),
 	}
 }
 

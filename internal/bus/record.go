@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/client/retry"
 )
 
 // recordBatch is the most events that a follower of the record is handed at once.
@@ -39,7 +40,7 @@ func (s *Service) FollowRecord(ctx context.Context, after uint64, types []events
 			after, failures = batch[len(batch)-1].Place, 0
 			return nil
 		})
-		if Pause(ctx, failures) && failures == 0 {
+		if retry.Pause(ctx, failures) && failures == 0 {
 			s.Log.Warn().Err(err).Msg("cannot follow the record; will keep trying")
 		}
 	}
@@ -126,7 +127,7 @@ func (s *Service) RecordOnce(ctx context.Context, record jetstream.Stream, e eve
 			}
 			after = next.Sequence
 		}
-		err = persist(ctx, func(ctx context.Context) error {
+		err = retry.JetStream(ctx, func(ctx context.Context) error {
 			_, err := s.JetStream.PublishMsg(ctx, msg, jetstream.WithExpectLastSequencePerSubject(last))
 			return err
 		})

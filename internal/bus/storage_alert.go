@@ -6,6 +6,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 )
 
 // StorageAlert puts the start and the end of one kind of trouble with storage on the record, where the rules find it.
@@ -16,14 +18,14 @@ type StorageAlert struct {
 	// ended is the message of the event that ends the trouble.
 	ended string
 	// standing has each rule's last problem, so that one which ends while no server runs is still cleared.
-	standing Table[string]
+	standing store.Table[string]
 	// told is the problem that this instance last gave, or nil before the first.
 	told *string
 }
 
 // OpenStorageAlert returns the alert of a rule such as [events.RuleDiskLow].
 func (s *Service) OpenStorageAlert(ctx context.Context, rule, ended string) (*StorageAlert, error) {
-	standing, err := OpenTable[string](ctx, s.JetStream, NewBucket("BUNRAKU_STORAGE_ALERTS", "any service: the trouble with storage that was last recorded", 0))
+	standing, err := store.OpenTable[string](ctx, s.JetStream, store.NewBucket("BUNRAKU_STORAGE_ALERTS", "any service: the trouble with storage that was last recorded", 0))
 	return &StorageAlert{service: s, rule: rule, ended: ended, standing: standing.Disposable()}, err
 }
 
@@ -70,5 +72,5 @@ func (a *StorageAlert) end(ctx context.Context) error {
 }
 
 func (a *StorageAlert) announce(ctx context.Context, t events.Type, message string) error {
-	return a.service.Announce(ctx, t, "", Run{}, uuid.NewString(), events.Storage{Rule: a.rule, Message: message})
+	return a.service.Announce(ctx, t, "", api.Run{}, uuid.NewString(), events.Storage{Rule: a.rule, Message: message})
 }

@@ -9,6 +9,10 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
+
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
+	"github.com/bunraku-project/bunraku/internal/client/retry"
 )
 
 const (
@@ -38,7 +42,7 @@ func (s *Stranding) Note(reached bool, now time.Time) {
 	case s.Conn.ConnectedClusterName() == "": // it is on no server, or on the only one
 		s.leave = time.Time{}
 	case s.leave.IsZero():
-		patience := min(failover<<min(s.moves, 8), maxStranded)
+		patience := min(retry.Failover<<min(s.moves, 8), maxStranded)
 		s.leave = now.Add(patience + rand.N(patience/4))
 	case now.After(s.leave):
 		s.Log.Warn().Str("server", s.Conn.ConnectedServerName()).Msg("this server seems cut off from its cluster; trying another")
@@ -55,7 +59,7 @@ func (s *Stranding) KeepLookout(ctx context.Context, reach func(context.Context)
 			return
 		case <-time.After(lookoutInterval):
 		}
-		attempt, cancel := context.WithTimeout(ctx, storeTimeout)
+		attempt, cancel := context.WithTimeout(ctx, retry.RequestTimeout)
 		s.Note(s.Conn.ConnectedClusterName() != "" && reach(attempt), time.Now())
 		cancel()
 	}
@@ -63,10 +67,10 @@ func (s *Stranding) KeepLookout(ctx context.Context, reach func(context.Context)
 
 // NoteCall is [Stranding.Note] for a connection that has only the outcome of its calls to go by.
 func (s *Stranding) NoteCall(err error, now time.Time) {
-	lost := errors.Is(err, errLost)
+	lost := errors.Is(err, rpc.ErrLost)
 	// A server that is cut off soon says that there are no responders. One that answers, and
 	// still passes calls on, has a service that is overloaded, and a whole fleet's moves would add to that.
-	if lost && !s.leave.IsZero() && now.After(s.leave) && s.Conn.FlushTimeout(2*probeInterval) == nil {
+	if lost && !s.leave.IsZero() && now.After(s.leave) && s.Conn.FlushTimeout(2*rpc.ProbeInterval) == nil {
 		return
 	}
 	s.Note(!lost && !errors.Is(err, nats.ErrNoResponders) && !errors.Is(err, nats.ErrDisconnected), now)
@@ -74,6 +78,6 @@ func (s *Stranding) NoteCall(err error, now time.Time) {
 
 // reachesStores asks what only a stream's leader answers, and a server on its own keeps none.
 func (s *Service) reachesStores(ctx context.Context) bool {
-	_, err := s.stagingStream.GetLastMsgForSubject(ctx, "$KV."+staging.name+".none")
+	_, err := s.stagingStream.GetLastMsgForSubject(ctx, "$KV."+store.Staging.Name()+".none")
 	return errors.Is(err, jetstream.ErrMsgNotFound)
 }

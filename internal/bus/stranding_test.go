@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 )
 
@@ -63,9 +64,9 @@ func TestAnOverloadedServiceMovesNobody(t *testing.T) {
 	bustest.Check(t, err)
 	defer conn.Close()
 	stranding, now := bus.Stranding{Conn: conn, Log: log}, time.Now()
-	for i, err := range []error{bus.ErrLost, bus.ErrLost, bus.ErrLost, nats.ErrNoResponders} {
+	for i, err := range []error{rpc.ErrLost, rpc.ErrLost, rpc.ErrLost, nats.ErrNoResponders} {
 		stranding.NoteCall(err, now.Add(time.Duration(i)*time.Minute))
-		if stayed := conn.ConnectedServerName() == "first"; stayed != errors.Is(err, bus.ErrLost) {
+		if stayed := conn.ConnectedServerName() == "first"; stayed != errors.Is(err, rpc.ErrLost) {
 			t.Fatalf("after %d minutes and %q, it has stayed: %v", i, err, stayed)
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 )
 
 const (
@@ -20,7 +22,7 @@ func (s *Service) TryWrite(ctx context.Context) error {
 		return nil
 	}
 	began := time.Now()
-	_, err := s.direct.Publish(ctx, "$KV."+staging.name+".trial."+s.name, make([]byte, trialSize))
+	_, err := s.direct.Publish(ctx, "$KV."+store.Staging.Name()+".trial."+s.name, make([]byte, trialSize))
 	if errors.Is(err, context.DeadlineExceeded) {
 		return errors.New("a trial write got no answer: the bus's disk may be full, or its cluster without a majority")
 	}

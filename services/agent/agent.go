@@ -23,6 +23,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/node/backupindex"
 	"github.com/bunraku-project/bunraku/internal/node/runhooks"
 	"github.com/bunraku-project/bunraku/internal/sys/command"
@@ -122,7 +123,7 @@ type Config struct {
 // node is what a daemon and a single run have in common.
 type node struct {
 	cfg     Config
-	caller  bus.Caller
+	caller  rpc.Caller
 	home    home
 	courier *courier
 	// progress keeps the node within what the server lets it send.
@@ -154,7 +155,7 @@ func newNode(cfg Config) (*node, error) {
 	if _, err := home.readState(); err != nil {
 		return nil, err
 	}
-	n := &node{cfg: cfg, caller: bus.NodeCaller(cfg.Conn, cfg.Node), home: home, changed: newSignal(), bootID: bootID()}
+	n := &node{cfg: cfg, caller: rpc.NodeCaller(cfg.Conn, cfg.Node), home: home, changed: newSignal(), bootID: bootID()}
 	n.progress = bus.NewProgressAllowance()
 	n.courier = newCourier(n)
 	return n, nil

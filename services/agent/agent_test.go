@@ -13,7 +13,8 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
@@ -53,11 +54,11 @@ func serveCatalog(t *testing.T, b *bustest.Bus, resources ...*catalog.Resource) 
 	encoded, err := (&catalog.Catalog{Name: "web", Resources: resources}).MarshalJSON()
 	bustest.Check(t, err)
 	compiler := b.Service("compiler")
-	bus.ListPlugins.Handle(compiler, 1, func(context.Context, string, bus.PluginsRequest) (bus.PluginsReply, error) {
-		return bus.PluginsReply{Environment: "test"}, nil
+	api.ListPlugins.Handle(compiler.Server, 1, func(context.Context, string, api.PluginsRequest) (api.PluginsReply, error) {
+		return api.PluginsReply{Environment: "test"}, nil
 	})
-	bus.CompileCatalog.Handle(compiler, 1, func(context.Context, string, bus.CatalogRequest) (bus.CatalogReply, error) {
-		return bus.CatalogReply{Environment: "test", Catalog: encoded}, nil
+	api.CompileCatalog.Handle(compiler.Server, 1, func(context.Context, string, api.CatalogRequest) (api.CatalogReply, error) {
+		return api.CatalogReply{Environment: "test", Catalog: encoded}, nil
 	})
 	bustest.Check(t, compiler.Ready())
 }
@@ -112,7 +113,7 @@ func TestARunGoesOnWithoutTheBusAndIsReportedLater(t *testing.T) {
 	ctx, stop := context.WithCancel(b.Ctx)
 	defer stop()
 	bustest.Check(t, events.NewClient(b.Connect("consumer")).Consume(ctx, stored, func(context.Context, events.Event) error { stop(); return nil }))
-	content, err := bus.Content.Open(b.Ctx, b.Service("test").JetStream)
+	content, err := store.Content.Open(b.Ctx, b.Service("test").JetStream)
 	bustest.Check(t, err)
 	if old, err := blob.NewStore(content).Get(b.Ctx, blob.Digest([]byte("old"))); err != nil || string(old) != "old" {
 		t.Errorf("the bucket holds %q, %v", old, err)

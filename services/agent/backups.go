@@ -11,7 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/node/backupindex"
 	"github.com/bunraku-project/bunraku/internal/node/filebucket"
 	"github.com/bunraku-project/bunraku/internal/sys/filelock"
@@ -162,7 +163,7 @@ func PruneBackups(ctx context.Context, run *filebucket.Run, varDir string, limit
 // forwardAll goes on after a refusal, which it returns at the end, and stops at any other error.
 func (n *node) forwardAll(ctx context.Context, kept []keptBackup) (refusals error) {
 	for _, one := range kept {
-		if err := n.forward(ctx, one); bus.IsRefusal(err) {
+		if err := n.forward(ctx, one); rpc.IsRefusal(err) {
 			refusals = errors.Join(refusals, fmt.Errorf("the backup of %s: %w", one.Path, err))
 		} else if err != nil {
 			return err
@@ -177,13 +178,13 @@ func (n *node) forward(ctx context.Context, kept keptBackup) error {
 		return final(err)
 	}
 	defer func() { _ = file.Close() }()
-	upload, err := bus.StoreBackup.Upload(ctx, n.caller, localReader{file})
+	upload, err := api.StoreBackup.Upload(ctx, n.caller, localReader{file})
 	if err != nil {
 		return err
 	}
-	defer bus.StoreBackup.Drop(n.caller, upload)
-	run := bus.Run{RunID: kept.RunID, JobID: kept.JobID}
-	_, err = bus.StoreBackup.Call(ctx, n.caller, bus.BackupRequest{Run: run, Path: kept.Path, Upload: upload, Details: kept.Entry})
+	defer api.StoreBackup.Drop(n.caller, upload)
+	run := api.Run{RunID: kept.RunID, JobID: kept.JobID}
+	_, err = api.StoreBackup.Call(ctx, n.caller, api.BackupRequest{Run: run, Path: kept.Path, Upload: upload, Details: kept.Entry})
 	return err
 }
 
@@ -192,7 +193,7 @@ func final(err error) error {
 	if stored.IsShortage(err) {
 		return err
 	}
-	return bus.Refuse("%v", err)
+	return rpc.Refuse("%v", err)
 }
 
 // localReader makes a disk's errors [final].

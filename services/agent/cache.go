@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
 	"github.com/bunraku-project/bunraku/services/agent/internal/stored"
@@ -34,13 +34,13 @@ type provenance struct {
 	// Asked is the environment that the agent asked for, if any.
 	Asked    string           `json:"asked,omitempty"`
 	Received time.Time        `json:"received"`
-	Plugins  bus.PluginsReply `json:"plugins"`
-	Sources  bus.Sources      `json:"sources,omitempty"`
+	Plugins  api.PluginsReply `json:"plugins"`
+	Sources  api.Sources      `json:"sources,omitempty"`
 	// Digest is the compiler's, of the catalog and its sources. Checksum is the agent's own, of its copy of them.
 	Digest   string `json:"digest,omitempty"`
 	Checksum string `json:"checksum,omitempty"`
 	// Stamp is that of a later compile which gave the same catalog, if there was one.
-	Stamp *bus.CatalogStamp `json:"stamp,omitempty"`
+	Stamp *api.CatalogStamp `json:"stamp,omitempty"`
 }
 
 func (p provenance) checksum(catalog []byte) string {
@@ -78,7 +78,7 @@ func (c cache) stage(from provenance, catalog []byte, synced string) error {
 	return errors.Join(err, file.Sync(), file.Close())
 }
 
-func (c cache) keepPlugin(source bus.Source, path string) error {
+func (c cache) keepPlugin(source api.Source, path string) error {
 	if _, err := c.plugin(source); err == nil {
 		return nil
 	}
@@ -143,7 +143,7 @@ func (c cache) load(node string) (from provenance, catalog []byte, err error) {
 }
 
 // plugin returns the content of one of the cached catalog's plugins.
-func (c cache) plugin(source bus.Source) ([]byte, error) {
+func (c cache) plugin(source api.Source) ([]byte, error) {
 	if !blob.ValidDigest(source.Content.SHA256) {
 		return nil, blob.ErrNotFound
 	}

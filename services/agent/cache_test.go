@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/node/ledger"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
@@ -95,7 +95,7 @@ func TestACompileErrorFailsTheRunWhateverIsApplied(t *testing.T) {
 	s := startServer(t)
 	s.serve(declare("exec", "/bin/echo kept >"+s.path("a"), "provider", "shell"))
 	s.once()
-	s.change(func() { s.reply = bus.CatalogReply{Error: &events.Problem{Message: "oops", Line: 3}} })
+	s.change(func() { s.reply = api.CatalogReply{Error: &events.Problem{Message: "oops", Line: 3}} })
 	for useCache, want := range map[bool]string{true: "kept\n", false: "drifted"} {
 		bustest.Check(t, os.WriteFile(s.path("a"), []byte("drifted"), 0o644))
 		s.cfg.UseCache = useCache
@@ -142,7 +142,7 @@ func TestADeployDuringARunMakesItSyncAgain(t *testing.T) {
 	s.serve()
 	var facts []string
 	deploys := 1
-	intercept(s, func(request bus.CatalogRequest) error {
+	intercept(s, func(request api.CatalogRequest) error {
 		if facts = append(facts, string(request.Facts)); len(facts) <= deploys {
 			s.plugin += "+"
 		}
@@ -170,7 +170,7 @@ func TestContentIsRetriedButAnOutageIsWaitedOutOnlyOnce(t *testing.T) {
 	}
 	s.serve(files...)
 	reads, failing := 0, 1000
-	intercept(s, func(bus.ReadRequest) error {
+	intercept(s, func(api.ReadRequest) error {
 		reads++
 		if reads <= failing {
 			return errors.New("no leader")

@@ -8,7 +8,7 @@ import (
 	"io/fs"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
@@ -20,7 +20,7 @@ const retryAway = time.Minute
 // compiled. Only reading a file uses the bus, so a file that is right costs nothing.
 type moduleFiles struct {
 	node    *node
-	sources map[string]bus.Source
+	sources map[string]api.Source
 	// patience is how long a failing read is retried.
 	patience time.Duration
 	// away is why the last read was given up, at gaveUp, unless one has succeeded since.
@@ -29,7 +29,7 @@ type moduleFiles struct {
 }
 
 // follow returns what a path leads to.
-func (m *moduleFiles) follow(path string) (bus.Source, error) {
+func (m *moduleFiles) follow(path string) (api.Source, error) {
 	source, ok := m.sources[path]
 	switch {
 	case !ok:
@@ -67,14 +67,14 @@ func (m *moduleFiles) Open(ctx context.Context, path string) (io.ReadCloser, err
 	return io.NopCloser(m.read(ctx, source)), nil
 }
 
-func (m *moduleFiles) read(ctx context.Context, source bus.Source) io.Reader {
+func (m *moduleFiles) read(ctx context.Context, source api.Source) io.Reader {
 	return blob.Join(source.Content, func(index int) ([]byte, error) {
-		return m.chunk(ctx, bus.ReadRequest{SHA256: source.Content.SHA256, Ticket: source.Ticket, Index: index})
+		return m.chunk(ctx, api.ReadRequest{SHA256: source.Content.SHA256, Ticket: source.Ticket, Index: index})
 	})
 }
 
 // chunk waits out a failover, but an outage only once, however many files the run needs.
-func (m *moduleFiles) chunk(ctx context.Context, request bus.ReadRequest) (chunk []byte, err error) {
+func (m *moduleFiles) chunk(ctx context.Context, request api.ReadRequest) (chunk []byte, err error) {
 	patience := m.patience
 	if m.away != nil {
 		patience = 0
@@ -83,7 +83,7 @@ func (m *moduleFiles) chunk(ctx context.Context, request bus.ReadRequest) (chunk
 		}
 	}
 	err = m.node.persist(ctx, patience, func() (err error) {
-		chunk, err = bus.ReadContent.Call(ctx, m.node.caller, request)
+		chunk, err = api.ReadContent.Call(ctx, m.node.caller, request)
 		return err
 	})
 	m.away = nil

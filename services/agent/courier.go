@@ -10,7 +10,9 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/client/retry"
 	"github.com/bunraku-project/bunraku/internal/fleet/runevents"
 	"github.com/bunraku-project/bunraku/internal/sys/filelock"
 	"github.com/bunraku-project/bunraku/services/agent/internal/spool"
@@ -147,7 +149,7 @@ func (c *courier) serve(ctx context.Context) {
 			if failures == 1 {
 				c.node.cfg.Log.Warn().Err(err).Msg("cannot deliver all that is spooled; it is kept for later")
 			}
-			wait = bus.Backoff(failures)
+			wait = retry.Delay(failures)
 		}
 		select {
 		case <-ctx.Done():
@@ -193,7 +195,7 @@ func (c *courier) round(ctx context.Context) error {
 
 func (c *courier) deliverParcel(ctx context.Context, p *parcel) error {
 	err := c.sendOrCutDown(ctx, p.content, int64(p.size), &p.failures)
-	if bus.IsRefusal(err) {
+	if rpc.IsRefusal(err) {
 		c.node.cfg.Log.Error().Err(err).Str("kind", string(p.kind)).Msg("lost what could neither be spooled nor delivered")
 	} else if err != nil {
 		return err
@@ -222,7 +224,7 @@ func (c *courier) deliver(ctx context.Context, item spool.Item) error {
 	case err == nil:
 		delete(c.failures, item)
 		return c.spool.Remove(item)
-	case bus.IsRefusal(err):
+	case rpc.IsRefusal(err):
 		return c.setAside(item, err)
 	}
 	return err
@@ -244,7 +246,7 @@ func hopeless(err error, failures *int) bool {
 		return false
 	}
 	*failures++
-	return bus.IsRefusal(err) || *failures >= largeAttempts
+	return rpc.IsRefusal(err) || *failures >= largeAttempts
 }
 
 func (c *courier) setAside(item spool.Item, reason error) error {
@@ -277,11 +279,11 @@ func readAs[T any](s spool.Spool, item spool.Item) (any, error) {
 func (c *courier) send(ctx context.Context, content any) (err error) {
 	switch content := content.(type) {
 	case []events.Event:
-		_, err = bus.IngestEvents.Call(ctx, c.node.caller, content)
+		_, err = api.IngestEvents.Call(ctx, c.node.caller, content)
 	case []keptBackup:
 		err = c.node.forwardAll(ctx, content)
 	case events.Report:
-		_, err = bus.IngestReport.Call(ctx, c.node.caller, content)
+		_, err = api.IngestReport.Call(ctx, c.node.caller, content)
 	}
 	return err
 }

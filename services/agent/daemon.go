@@ -12,7 +12,9 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/client/retry"
 	"github.com/bunraku-project/bunraku/internal/sys/command"
 	"github.com/bunraku-project/bunraku/internal/sys/filelock"
 	"github.com/bunraku-project/bunraku/services/agent/internal/schedule"
@@ -33,7 +35,7 @@ type Agent struct {
 	// unlock lets another daemon start. It may be called again.
 	unlock func()
 	// finished and scheduled are also on disk, but a full disk must not make runs repeat.
-	finished       *bus.FinishedRun
+	finished       *api.FinishedRun
 	scheduled, due time.Time
 	// repeat is set while a scheduled run that a stop cut short is yet to be done again, and repeated once it has been.
 	repeat, repeated bool
@@ -65,7 +67,7 @@ func Start(ctx context.Context, cfg Config) (*Agent, error) {
 	}
 	n.daemonID = uuid.NewString()
 	wake := newSignal()
-	sub, err := cfg.Conn.Subscribe(bus.WakeSubject(cfg.Node), func(*nats.Msg) { wake.raise() })
+	sub, err := cfg.Conn.Subscribe(api.WakeSubject(cfg.Node), func(*nats.Msg) { wake.raise() })
 	if err != nil {
 		unlock()
 		return nil, err
@@ -117,7 +119,7 @@ func (a *Agent) serve(ctx context.Context, wake signal) {
 			if failures == 1 && conn.IsConnected() {
 				log.Warn().Err(err).Msg("cannot ask for work; will keep trying")
 			}
-			wait = bus.Backoff(failures)
+			wait = retry.Delay(failures)
 		}
 		if a.node.cfg.RunInterval > 0 && time.Until(a.nextScheduled()) > 0 {
 			wait = min(wait, time.Until(a.due))
@@ -162,15 +164,15 @@ func (a *Agent) work(ctx context.Context) (ran bool, err error) {
 }
 
 // ask says what became of the last requested run, and returns the next.
-func (a *Agent) ask(ctx context.Context) (*bus.PendingRun, error) {
+func (a *Agent) ask(ctx context.Context) (*api.PendingRun, error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	reply, err := bus.NextRun.Call(ctx, a.node.caller, bus.NextRunRequest{Finished: a.finished, DaemonID: a.node.daemonID})
+	reply, err := api.NextRun.Call(ctx, a.node.caller, api.NextRunRequest{Finished: a.finished, DaemonID: a.node.daemonID})
 	if err == nil {
 		a.node.notePause(reply.Paused)
 	}
 	// What is refused once would be refused for ever, and no other request would be heard.
-	if a.finished != nil && (err == nil || bus.IsRefusal(err)) {
+	if a.finished != nil && (err == nil || rpc.IsRefusal(err)) {
 		a.finished = nil
 		a.node.update(func(s *state) { s.Finished = nil })
 	}
@@ -185,13 +187,13 @@ func (a *Agent) signOff(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopGrace)
 	defer cancel()
-	if _, err := bus.NextRun.Call(ctx, a.node.caller, bus.NextRunRequest{Finished: a.finished, Leaving: true}); err != nil {
+	if _, err := api.NextRun.Call(ctx, a.node.caller, api.NextRunRequest{Finished: a.finished, Leaving: true}); err != nil {
 		a.node.cfg.Log.Warn().Err(err).Str("job", a.finished.JobID).Msg("the dispatcher will hear how the last run ended at the next start")
 	}
 }
 
-func (a *Agent) runRequested(ctx context.Context, pending bus.PendingRun) {
-	a.finished = &bus.FinishedRun{JobID: pending.JobID, State: events.NodeDisabled}
+func (a *Agent) runRequested(ctx context.Context, pending api.PendingRun) {
+	a.finished = &api.FinishedRun{JobID: pending.JobID, State: events.NodeDisabled}
 	if reason := a.node.disabled(); reason != "" {
 		a.node.cfg.Log.Info().Str("job", pending.JobID).Str("reason", reason).Msg("declined a requested run: the agent is disabled")
 		a.node.update(func(s *state) { s.Finished = a.finished })

@@ -13,7 +13,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/pkg/value"
 	"github.com/bunraku-project/bunraku/services/agent"
@@ -29,7 +30,7 @@ func TestANewNodeRunsAtOnceAndARestartDoesNot(t *testing.T) {
 	s.daemon()
 	// A run that was due would come between these two.
 	for range 2 {
-		job := s.request(bus.PendingRun{})
+		job := s.request(api.PendingRun{})
 		next(s, s.finished)
 		if next(s, s.reports).JobID != job {
 			t.Fatal("the restart caused a run")
@@ -58,7 +59,7 @@ func TestTheScheduleIsKeptWithTheBusDownFromTheStart(t *testing.T) {
 			t.Errorf("got %+v", report)
 		}
 	}
-	s.request(bus.PendingRun{})
+	s.request(api.PendingRun{})
 	next(s, s.finished)
 }
 
@@ -68,7 +69,7 @@ func TestARequestedRunRetriesTheCompilerAndNeverUsesTheCache(t *testing.T) {
 	s.once()
 	bustest.Check(t, os.Remove(s.path("a")))
 	failing := 1000
-	intercept(s, func(bus.CatalogRequest) error {
+	intercept(s, func(api.CatalogRequest) error {
 		failing--
 		if failing >= 0 {
 			return errors.New("restarting")
@@ -76,7 +77,7 @@ func TestARequestedRunRetriesTheCompilerAndNeverUsesTheCache(t *testing.T) {
 		return nil
 	})
 	stop := s.daemon()
-	s.request(bus.PendingRun{})
+	s.request(api.PendingRun{})
 	if got := next(s, s.finished); got.State != events.NodeFailed || s.holds("a") != "" {
 		t.Errorf("got %+v, and %q", got, s.holds("a"))
 	}
@@ -84,7 +85,7 @@ func TestARequestedRunRetriesTheCompilerAndNeverUsesTheCache(t *testing.T) {
 	s.change(func() { failing = 2 })
 	s.cfg.Patience = 0
 	s.daemon()
-	s.request(bus.PendingRun{})
+	s.request(api.PendingRun{})
 	if got := next(s, s.finished); got.State != events.NodeChanged {
 		t.Errorf("got %+v", got)
 	}
@@ -99,9 +100,9 @@ func TestNoopAndTags(t *testing.T) {
 	s.cfg.Noop = true
 	s.daemon()
 	for _, step := range []struct {
-		run  bus.PendingRun
+		run  api.PendingRun
 		want string
-	}{{bus.PendingRun{Noop: true}, ""}, {bus.PendingRun{Tags: []string{"other"}}, ""}, {bus.PendingRun{}, "x"}} {
+	}{{api.PendingRun{Noop: true}, ""}, {api.PendingRun{Tags: []string{"other"}}, ""}, {api.PendingRun{}, "x"}} {
 		s.request(step.run)
 		next(s, s.finished)
 		if s.holds("always") != step.want || s.holds("other") != "" || !next(s, s.reports).Noop {
@@ -113,19 +114,19 @@ func TestNoopAndTags(t *testing.T) {
 func TestAFinishedJobIsNotRunAgainAfterARestart(t *testing.T) {
 	s := startServer(t)
 	s.serve()
-	intercept(s, func(request bus.NextRunRequest) error {
+	intercept(s, func(request api.NextRunRequest) error {
 		if request.Finished != nil {
 			return errors.New("no leader")
 		}
 		return nil
 	})
 	stop := s.daemon()
-	job := s.request(bus.PendingRun{})
+	job := s.request(api.PendingRun{})
 	first := next(s, s.reports)
 	stop()
 	s.change(func() { s.before = nil })
 	s.daemon()
-	if got := next(s, s.finished); got != (bus.FinishedRun{JobID: job, State: events.NodeUnchanged}) {
+	if got := next(s, s.finished); got != (api.FinishedRun{JobID: job, State: events.NodeUnchanged}) {
 		t.Errorf("got %+v", got)
 	}
 	for len(s.reports) > 0 {
@@ -140,12 +141,12 @@ func TestARunWhoseProcessDiedIsReportedAndItsJobDoneAgain(t *testing.T) {
 	gate, reached := s.gate()
 	s.serve(gate)
 	stop := s.daemon()
-	job := s.request(bus.PendingRun{})
+	job := s.request(api.PendingRun{})
 	release := reached()
 	// What is on disk now is what kill -9 would leave.
 	state, err := os.ReadFile(filepath.Join(s.cfg.VarDir, "agent", "state.json"))
 	bustest.Check(t, err)
-	intercept(s, func(request bus.NextRunRequest) error {
+	intercept(s, func(request api.NextRunRequest) error {
 		if request.Leaving {
 			return errors.New("a process that is killed has no last word")
 		}
@@ -179,7 +180,7 @@ func TestADisabledAgentSaysSoAndDoesNotRun(t *testing.T) {
 		t.Errorf("got %+v", beat)
 	}
 	for range 2 {
-		s.request(bus.PendingRun{})
+		s.request(api.PendingRun{})
 		if next(s, s.finished).State != events.NodeDisabled {
 			t.Error("the request was not declined")
 		}
@@ -188,10 +189,10 @@ func TestADisabledAgentSaysSoAndDoesNotRun(t *testing.T) {
 		t.Errorf("got %v, and %q", err, s.holds("a"))
 	}
 	bustest.Check(t, agent.Enable(s.cfg.VarDir))
-	s.request(bus.PendingRun{})
+	s.request(api.PendingRun{})
 	next(s, s.finished)
 	stop()
-	var last bus.Presence
+	var last api.Presence
 	for len(s.beats) > 0 {
 		last = <-s.beats
 	}
@@ -208,7 +209,7 @@ func TestASingleRunWaitsForTheDaemonsAndASecondDaemonIsRefused(t *testing.T) {
 	if _, err := agent.Start(s.Ctx, s.cfg); err == nil || !strings.Contains(err.Error(), "already running") {
 		t.Errorf("got %v", err)
 	}
-	job := s.request(bus.PendingRun{})
+	job := s.request(api.PendingRun{})
 	release := reached()
 	s.serve()
 	s.cfg.Log = s.Log.Hook(zerolog.HookFunc(func(_ *zerolog.Event, _ zerolog.Level, message string) {
@@ -226,7 +227,7 @@ func TestARefusedReportIsCutDownOrSetAside(t *testing.T) {
 	s.serve(declare("notify", "long", "message", strings.Repeat("x", 300<<10)))
 	intercept(s, func(report events.Report) error {
 		if report.Noop || !logged(report, "cut down") {
-			return bus.Refuse("no")
+			return rpc.Refuse("no")
 		}
 		return nil
 	})

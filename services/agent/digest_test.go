@@ -9,7 +9,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 )
 
@@ -19,10 +19,10 @@ func TestAnUnchangedCatalogComesFromASoundCacheOnly(t *testing.T) {
 	whole := s.reply
 	whole.Digest = "digest"
 	offers := make(chan string, 10)
-	intercept(s, func(request bus.CatalogRequest) error {
+	intercept(s, func(request api.CatalogRequest) error {
 		s.reply = whole
 		if request.Cached == whole.Digest {
-			s.reply = bus.CatalogReply{Digest: whole.Digest, Unchanged: &bus.CatalogStamp{Version: "later"}}
+			s.reply = api.CatalogReply{Digest: whole.Digest, Unchanged: &api.CatalogStamp{Version: "later"}}
 		}
 		offers <- request.Cached
 		return nil
@@ -65,7 +65,7 @@ func TestPluginsAreListedAgainOnlyWhenTheNodeLacksThem(t *testing.T) {
 	s := startServer(t)
 	s.serve(s.file("a", "content", "kept"))
 	var offers []string
-	intercept(s, func(request bus.PluginsRequest) error {
+	intercept(s, func(request api.PluginsRequest) error {
 		offers = append(offers, request.Cached)
 		return nil
 	})

@@ -10,7 +10,8 @@ import (
 	"testing"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/node/backupindex"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -29,7 +30,7 @@ func TestReportsThatCannotBeSpooledWaitForTheReporter(t *testing.T) {
 		if i == 2 {
 			bustest.Check(t, os.Mkdir(spool, 0o700))
 		}
-		jobs = append(jobs, s.request(bus.PendingRun{}))
+		jobs = append(jobs, s.request(api.PendingRun{}))
 		next(s, s.finished)
 	}
 	s.change(func() { s.before = nil })
@@ -48,7 +49,7 @@ func TestTheBackupsOfARunThatDiedAreForwarded(t *testing.T) {
 	central.Parameters.Put("path", value.Boolean(false))
 	s.serve(central, declare("file", s.path("a"), "content", "new", "backup", "central"), gate)
 	s.daemon()
-	s.request(bus.PendingRun{})
+	s.request(api.PendingRun{})
 	release := reached()
 	// This is what kill -9 would leave, had nothing reached the spool yet.
 	crashed := t.TempDir()
@@ -80,16 +81,16 @@ func TestALargeReportInMemoryIsCutDownIfRefused(t *testing.T) {
 	s.serve(declare("notify", "long", "message", strings.Repeat("x", 300<<10)))
 	intercept(s, func(report events.Report) error {
 		if report.Counts.Changed > 0 && !logged(report, "cut down") {
-			return bus.Refuse("no")
+			return rpc.Refuse("no")
 		}
 		return nil
 	})
 	s.daemon()
 	s.spoilSpool()
-	large := s.request(bus.PendingRun{})
+	large := s.request(api.PendingRun{})
 	next(s, s.finished)
 	s.serve()
-	s.request(bus.PendingRun{})
+	s.request(api.PendingRun{})
 	if next(s, s.reports).JobID != large {
 		t.Error("the large report was lost")
 	}
@@ -103,7 +104,7 @@ func TestBackupsThatCannotBeSpooledOutlastTheAgent(t *testing.T) {
 	s.serve(central, declare("file", s.path("a"), "content", "new", "backup", "central"))
 	stop := s.daemon()
 	s.spoilSpool()
-	s.request(bus.PendingRun{})
+	s.request(api.PendingRun{})
 	next(s, s.finished)
 	stop()
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/model/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/apply"
@@ -103,14 +104,14 @@ func (r *run) fetch(ctx context.Context) (*ready, error) {
 }
 
 // prepare syncs an environment's plugins, and gathers facts with them.
-func (r *run) prepare(ctx context.Context, environment string, cached bus.PluginsReply) (*ready, error) {
+func (r *run) prepare(ctx context.Context, environment string, cached api.PluginsReply) (*ready, error) {
 	got := &ready{provenance: provenance{Node: r.cfg.Node, Asked: r.cfg.Environment}}
-	request := bus.PluginsRequest{Run: r.ids, Preview: r.isPreview(), Environment: environment}
+	request := api.PluginsRequest{Run: r.ids, Preview: r.isPreview(), Environment: environment}
 	if areAllServed(cached.Files) {
 		request.Cached = cached.Digest
 	}
 	err := r.persist(ctx, r.patience, func() (err error) {
-		got.Plugins, err = bus.ListPlugins.Call(ctx, r.caller, request)
+		got.Plugins, err = api.ListPlugins.Call(ctx, r.caller, request)
 		return err
 	})
 	if err != nil {
@@ -125,14 +126,14 @@ func (r *run) prepare(ctx context.Context, environment string, cached bus.Plugin
 			return got, err
 		}
 		// Both copies of some file are damaged, and the bucket may have dropped what nobody was told of.
-		return r.prepare(ctx, environment, bus.PluginsReply{})
+		return r.prepare(ctx, environment, api.PluginsReply{})
 	}
 	files := &moduleFiles{node: r.node, patience: r.patience}
-	return got, r.equip(ctx, got, func(source bus.Source) ([]byte, error) { return io.ReadAll(files.read(ctx, source)) })
+	return got, r.equip(ctx, got, func(source api.Source) ([]byte, error) { return io.ReadAll(files.read(ctx, source)) })
 }
 
 // equip gives a catalog its plugins, reading those that the node lacks, and its facts.
-func (r *run) equip(ctx context.Context, got *ready, read func(bus.Source) ([]byte, error)) (err error) {
+func (r *run) equip(ctx context.Context, got *ready, read func(api.Source) ([]byte, error)) (err error) {
 	r.events.SetEnvironment(got.Plugins.Environment)
 	if got.plugins, err = r.syncPlugins(got.Plugins, r.noop, read); err != nil {
 		return fmt.Errorf("%w: %w", errPlugins, err)
@@ -170,27 +171,27 @@ func (r *run) reportUnknowns(facts *value.Hash) {
 	}
 }
 
-func (r *run) compile(ctx context.Context, got *ready, last held) (reply bus.CatalogReply, err error) {
-	request := bus.CatalogRequest{Run: r.ids, Environment: r.cfg.Environment, Noop: r.noop, Facts: value.AppendJSON(nil, got.facts)}
+func (r *run) compile(ctx context.Context, got *ready, last held) (reply api.CatalogReply, err error) {
+	request := api.CatalogRequest{Run: r.ids, Environment: r.cfg.Environment, Noop: r.noop, Facts: value.AppendJSON(nil, got.facts)}
 	request.Plugins, request.Partial = got.Plugins.Digest, len(r.Tags)+len(r.cfg.Tags)+len(r.cfg.SkipTags) > 0
 	request.CanConfirm, request.Cached = true, last.Digest
 	request.Preview, request.Trial = r.isPreview(), r.cfg.KeepCache
 	err = r.persist(ctx, r.patience, func() (err error) {
-		reply, err = bus.CompileCatalog.Call(ctx, r.caller, request)
+		reply, err = api.CompileCatalog.Call(ctx, r.caller, request)
 		return err
 	})
 	if err != nil {
 		return reply, fmt.Errorf("cannot get a catalog: %w", err)
 	}
 	if reply.Held != nil {
-		return bus.CatalogReply{}, heldError{reply.Held}
+		return api.CatalogReply{}, heldError{reply.Held}
 	}
 	if unknown := value.CheckKnown(got.facts); unknown != nil && !reply.ReadsUnknowns {
-		return bus.CatalogReply{}, fmt.Errorf("the compiler is too old to take unknown facts, so upgrade the server: %w", unknown)
+		return api.CatalogReply{}, fmt.Errorf("the compiler is too old to take unknown facts, so upgrade the server: %w", unknown)
 	}
 	for name, fact := range got.facts.All() {
 		if !reply.ReadsUnknowns && !valuetree.IsUTF8(value.Array{name, fact}) {
-			return bus.CatalogReply{}, fmt.Errorf("the compiler is too old to take the fact %q, which is not UTF-8, so upgrade the server", name)
+			return api.CatalogReply{}, fmt.Errorf("the compiler is too old to take the fact %q, which is not UTF-8, so upgrade the server", name)
 		}
 	}
 	if reply.Unchanged != nil && request.Cached != "" && reply.Digest == request.Cached {
@@ -204,7 +205,7 @@ func (r *run) compile(ctx context.Context, got *ready, last held) (reply bus.Cat
 }
 
 // receive reads a new catalog, and stages it for the cache if the run may replace that.
-func (r *run) receive(got *ready, reply bus.CatalogReply) error {
+func (r *run) receive(got *ready, reply api.CatalogReply) error {
 	got.Digest, got.Stamp, got.toConfirm = reply.Digest, reply.Unchanged, reply.Confirm
 	if err := got.read(reply.Catalog); err != nil {
 		return fmt.Errorf("cannot read the catalog: %w", err)
@@ -224,7 +225,7 @@ func (r *run) receive(got *ready, reply bus.CatalogReply) error {
 func (r *run) confirm(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, confirmPatience)
 	defer cancel()
-	if _, err := bus.ConfirmCatalog.Call(ctx, r.caller, r.ids); err != nil {
+	if _, err := api.ConfirmCatalog.Call(ctx, r.caller, r.ids); err != nil {
 		r.cfg.Log.Debug().Err(err).Msg("could not confirm the catalog")
 	}
 }

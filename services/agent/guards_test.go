@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/node/runhooks"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/services/agent"
@@ -40,7 +40,7 @@ func TestANodeIsHeldToItsCachedCatalog(t *testing.T) {
 		t.Errorf("got %+v, and %q", result, s.holds("a"))
 	}
 	s.daemon()
-	s.request(bus.PendingRun{})
+	s.request(api.PendingRun{})
 	if got := next(s, s.finished); got.State != events.NodeFailed || s.holds("a") != "first" {
 		t.Errorf("on request: %+v, and %q", got, s.holds("a"))
 	}
@@ -76,7 +76,7 @@ func TestPuppetsLockDisablesARunningDaemon(t *testing.T) {
 	s.cfg.PuppetLocks = []string{s.path("lock")}
 	s.daemon()
 	bustest.Check(t, os.WriteFile(s.path("lock"), nil, 0o600))
-	s.request(bus.PendingRun{})
+	s.request(api.PendingRun{})
 	if got := next(s, s.finished); got.State != events.NodeDisabled {
 		t.Errorf("got %+v", got)
 	}

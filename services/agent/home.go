@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/fleet/runevents"
 	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
@@ -62,9 +63,9 @@ type state struct {
 	// Running is the start of the report of the run in hand.
 	Running *events.Report `json:"running,omitempty"`
 	// Finished is what the dispatcher has yet to hear.
-	Finished    *bus.FinishedRun `json:"finished,omitempty"`
-	LastRun     bus.LastRun      `json:"last_run,omitzero"`
-	LastNoopRun bus.LastRun      `json:"last_noop_run,omitzero"`
+	Finished    *api.FinishedRun `json:"finished,omitempty"`
+	LastRun     api.LastRun      `json:"last_run,omitzero"`
+	LastNoopRun api.LastRun      `json:"last_noop_run,omitzero"`
 }
 
 // readState fails only for a newer format, or a shortage. Losing the state costs one early run, so damage does not stop the agent.
@@ -97,7 +98,7 @@ func (n *node) update(change func(*state)) (saved bool) {
 func (n *node) conclude(report events.Report, outcome events.NodeState) {
 	n.courier.post(spool.Report, runevents.Shrink(report, maxReport))
 	saved := n.update(func(s *state) {
-		last := bus.LastRunOf(report)
+		last := api.LastRunOf(report)
 		s.Running = nil
 		if report.Noop {
 			s.LastNoopRun = last
@@ -105,7 +106,7 @@ func (n *node) conclude(report events.Report, outcome events.NodeState) {
 			s.LastRun = last
 		}
 		if report.JobID != "" {
-			s.Finished = &bus.FinishedRun{JobID: report.JobID, State: outcome}
+			s.Finished = &api.FinishedRun{JobID: report.JobID, State: outcome}
 		}
 	})
 	n.reported = append(n.reported, report.RunID)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
 )
 
@@ -31,7 +32,7 @@ func (n *node) notePause(reason string) {
 func (n *node) checkPause(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	if reply, err := bus.NextRun.Call(ctx, n.caller, bus.NextRunRequest{Leaving: true}); err == nil {
+	if reply, err := api.NextRun.Call(ctx, n.caller, api.NextRunRequest{Leaving: true}); err == nil {
 		n.notePause(reply.Paused)
 	}
 	reason := n.paused()

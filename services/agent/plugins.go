@@ -12,7 +12,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/internal/text/rawtext"
 	"github.com/bunraku-project/bunraku/pkg/lang"
@@ -21,12 +21,12 @@ import (
 
 func (n *node) pluginDir() string { return filepath.Join(n.cfg.VarDir, "plugins") }
 
-func isPluginFile(name string, source bus.Source) bool {
+func isPluginFile(name string, source api.Source) bool {
 	return source.Error == "" && source.Mode.IsRegular() && rawtext.IsValidPath(name)
 }
 
 // areAllServed is false if a file was refused, which a change of the bucket's limits can mend with no change of digest.
-func areAllServed(files map[string]bus.Source) bool {
+func areAllServed(files map[string]api.Source) bool {
 	for _, source := range files {
 		if source.Error != "" {
 			return false
@@ -37,7 +37,7 @@ func areAllServed(files map[string]bus.Source) bool {
 
 // syncPlugins makes the node's copy of an environment's plugins exact, and opens it.
 // The copy is checked by digest on every run, so an interrupted sync does no harm.
-func (n *node) syncPlugins(reply bus.PluginsReply, noop bool, read func(bus.Source) ([]byte, error)) (*lang.Environment, error) {
+func (n *node) syncPlugins(reply api.PluginsReply, noop bool, read func(api.Source) ([]byte, error)) (*lang.Environment, error) {
 	dir := n.pluginDir()
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
@@ -71,13 +71,13 @@ func (n *node) syncPlugins(reply bus.PluginsReply, noop bool, read func(bus.Sour
 
 // pluginSurvey goes through the node's copy a folder at a time, since a root opens every part of a longer path.
 type pluginSurvey struct {
-	wanted map[string]bus.Source
+	wanted map[string]api.Source
 	// folders lead to wanted files, and sound are those files that need nothing more.
 	folders, sound map[string]bool
 }
 
 // surveyPlugins removes all but the wanted files and the folders that lead to them, and returns the files that are right.
-func surveyPlugins(root *os.Root, wanted map[string]bus.Source) (sound map[string]bool, err error) {
+func surveyPlugins(root *os.Root, wanted map[string]api.Source) (sound map[string]bool, err error) {
 	s := pluginSurvey{wanted, map[string]bool{".": true}, map[string]bool{}}
 	for name, source := range wanted {
 		if isPluginFile(name, source) {
@@ -117,7 +117,7 @@ func (s pluginSurvey) visit(dir *os.Root, dirName string) error {
 }
 
 // keepIfSound reports whether a file has the right content, and if so sees to its mode.
-func keepIfSound(dir *os.Root, entry fs.DirEntry, source bus.Source) bool {
+func keepIfSound(dir *os.Root, entry fs.DirEntry, source api.Source) bool {
 	held, err := dir.ReadFile(entry.Name())
 	if err != nil || blob.Digest(held) != source.Content.SHA256 {
 		return false
@@ -126,9 +126,9 @@ func keepIfSound(dir *os.Root, entry fs.DirEntry, source bus.Source) bool {
 	return err == nil && info.Mode() == pluginMode(source) || dir.Chmod(entry.Name(), pluginMode(source)) == nil
 }
 
-func pluginMode(source bus.Source) fs.FileMode { return 0o600 | source.Mode&0o100 }
+func pluginMode(source api.Source) fs.FileMode { return 0o600 | source.Mode&0o100 }
 
-func copyPlugin(root *os.Root, name string, source bus.Source, read func(bus.Source) ([]byte, error)) error {
+func copyPlugin(root *os.Root, name string, source api.Source, read func(api.Source) ([]byte, error)) error {
 	if runtime.GOOS == "windows" && !utf8.ValidString(name) {
 		return errors.New("its name is not UTF-8, and so cannot be that of a file on Windows")
 	}

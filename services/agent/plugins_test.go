@@ -11,7 +11,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 )
@@ -28,9 +28,9 @@ func TestASurveyKeepsOnlyThePluginsThatAreWanted(t *testing.T) {
 	}
 	bustest.Check(t, errors.Join(os.WriteFile(filepath.Join(outside, "x"), []byte("code"), 0o600), root.Symlink(outside, "linked"), root.Symlink("b/right", "a/link")))
 	code := blob.Ref{SHA256: blob.Digest([]byte("code"))}
-	wanted := map[string]bus.Source{"a/program": {Content: code, Mode: 0o755}}
+	wanted := map[string]api.Source{"a/program": {Content: code, Mode: 0o755}}
 	for _, name := range []string{"a/b/right", "a/b/edited", "a/folder", "a/link", "file/x", "linked/x", "missing"} {
-		wanted[name] = bus.Source{Content: code, Mode: 0o644}
+		wanted[name] = api.Source{Content: code, Mode: 0o644}
 	}
 
 	sound, err := surveyPlugins(root, wanted)

@@ -8,15 +8,16 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
 )
 
 // lookInterval is how often the agent looks for what another process has changed, as --disable does.
 const lookInterval = 3 * time.Second
 
-func (n *node) presence(daemon bool) bus.Presence {
+func (n *node) presence(daemon bool) api.Presence {
 	s, _ := n.home.readState()
-	return bus.Presence{
+	return api.Presence{
 		Daemon: daemon, Once: !daemon, Running: s.Running != nil, Disabled: n.disabled(),
 		DaemonID: n.daemonID, BootID: n.bootID,
 		Version: n.cfg.Version, LastRun: s.LastRun, LastNoopRun: s.LastNoopRun,
@@ -36,14 +37,14 @@ func (n *node) beat(ctx context.Context, daemon bool) {
 	look := time.NewTicker(lookInterval)
 	defer look.Stop()
 	stranding := bus.Stranding{Conn: n.cfg.Conn, Log: n.cfg.Log}
-	var told bus.Presence
+	var told api.Presence
 	var due time.Time
 	for {
 		if now, p := time.Now(), n.presence(daemon); p != told || now.After(due) {
 			err := n.tell(ctx, p)
 			told, due = p, (time.Time{})
 			if err == nil {
-				due = now.Add(bus.HeartbeatInterval - 2*lookInterval)
+				due = now.Add(api.HeartbeatInterval - 2*lookInterval)
 			}
 			stranding.NoteCall(err, time.Now())
 		}
@@ -58,8 +59,8 @@ func (n *node) beat(ctx context.Context, daemon bool) {
 	}
 }
 
-func (n *node) tell(ctx context.Context, p bus.Presence) error {
-	_, err := bus.Heartbeat.Call(ctx, n.caller, p)
+func (n *node) tell(ctx context.Context, p api.Presence) error {
+	_, err := api.Heartbeat.Call(ctx, n.caller, p)
 	if err != nil {
 		n.cfg.Log.Debug().Err(err).Msg("cannot send a heartbeat")
 	}

@@ -8,7 +8,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/client/retry"
 )
 
 // How long a run retries a call that fails.
@@ -36,11 +37,11 @@ func (n *node) persist(ctx context.Context, patience time.Duration, call func() 
 	err := call()
 	waiting, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	for failures := 1; err != nil && !bus.IsRefusal(err) && ctx.Err() == nil; failures++ {
+	for failures := 1; err != nil && !rpc.IsRefusal(err) && ctx.Err() == nil; failures++ {
 		if waiting.Err() != nil {
 			return awayError{n.explain(err)}
 		}
-		bus.Pause(waiting, min(failures, 5))
+		retry.Pause(waiting, min(failures, 5))
 		err = call()
 	}
 	return err

@@ -9,7 +9,8 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/client/retry"
 	"github.com/bunraku-project/bunraku/internal/fleet/runevents"
 	"github.com/bunraku-project/bunraku/internal/node/filebucket"
 	"github.com/bunraku-project/bunraku/pkg/apply"
@@ -21,7 +22,7 @@ import (
 
 // order is what sets one run apart. Its PendingRun is empty unless the run was requested.
 type order struct {
-	bus.PendingRun
+	api.PendingRun
 	patience time.Duration
 	// isSingle is set for a run that is not a daemon's.
 	isSingle bool
@@ -42,7 +43,7 @@ func (o order) outcome(result events.RunFinished) events.NodeState {
 type run struct {
 	*node
 	order
-	ids bus.Run
+	ids api.Run
 	// noop is set by the node or by the request.
 	noop     bool
 	events   *runevents.Run
@@ -66,7 +67,7 @@ func (n *node) run(ctx context.Context, o order) Result {
 	r := &run{node: n, order: o, onDrift: n.cfg.OnDrift, noop: n.cfg.Noop || n.cfg.ForceNoop || o.Noop, out: n.openOutbox()}
 	r.events = runevents.Begin(n.cfg.Node, o.JobID, r.noop, r.out.send)
 	r.events.ChangesOnly = n.cfg.ChangesOnly
-	r.ids, r.observer = bus.Run{RunID: r.events.ID(), JobID: o.JobID}, r.events.Observer(n.cfg.Observer)
+	r.ids, r.observer = api.Run{RunID: r.events.ID(), JobID: o.JobID}, r.events.Observer(n.cfg.Observer)
 	r.kept = filebucket.InVarDir(n.cfg.VarDir).Begin(n.cfg.Node, r.ids.RunID)
 	// With no job, since a run that dies says nothing of its job: that is simply given again.
 	begun := events.Report{Node: n.cfg.Node, RunID: r.ids.RunID, Started: time.Now().UTC(), RunFinished: events.RunFinished{Noop: r.noop}}
@@ -215,7 +216,7 @@ func (r *run) apply(ctx context.Context, got *ready, contentPatience time.Durati
 	// `bunraku apply` on the same vardir holds the engine's lock, and not the agent's.
 	for waits := 0; ; waits++ {
 		r.applied, err = apply.Run(ctx, &got.catalog, options)
-		if !errors.Is(err, apply.ErrLocked) || !bus.Pause(ctx, min(waits, 3)) {
+		if !errors.Is(err, apply.ErrLocked) || !retry.Pause(ctx, min(waits, 3)) {
 			return err
 		}
 		if waits == 0 {

@@ -16,7 +16,9 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
@@ -37,15 +39,15 @@ type server struct {
 	cfg      agent.Config
 	dir      string
 	reports  chan events.Report
-	finished chan bus.FinishedRun
-	beats    chan bus.Presence
+	finished chan api.FinishedRun
+	beats    chan api.Presence
 
 	// mu guards the rest.
 	mu                  sync.Mutex
-	reply               bus.CatalogReply
+	reply               api.CatalogReply
 	environment, plugin string
 	content             map[string]string
-	pending             *bus.PendingRun
+	pending             *api.PendingRun
 	// before, if set, is called first by each handler, and may fail the call.
 	before func(request any) error
 }
@@ -53,7 +55,7 @@ type server struct {
 func startServer(t *testing.T) *server {
 	s := &server{
 		Bus: bustest.Start(t), t: t, dir: t.TempDir(), content: map[string]string{}, environment: "test", plugin: "one",
-		reports: make(chan events.Report, 1000), finished: make(chan bus.FinishedRun, 1000), beats: make(chan bus.Presence, 1000),
+		reports: make(chan events.Report, 1000), finished: make(chan api.FinishedRun, 1000), beats: make(chan api.Presence, 1000),
 	}
 	s.conn = s.Connect("test")
 	s.cfg = agent.Config{
@@ -66,33 +68,33 @@ func startServer(t *testing.T) *server {
 	service, err := bus.NewService(s.Ctx, s.conn, "test", s.Log)
 	bustest.Check(t, err)
 	t.Cleanup(service.Stop)
-	answer(s, service, bus.ListPlugins, func(r bus.PluginsRequest) bus.PluginsReply {
+	answer(s, service, api.ListPlugins, func(r api.PluginsRequest) api.PluginsReply {
 		if r.Cached == s.plugin {
-			return bus.PluginsReply{Environment: s.environment, Digest: s.plugin}
+			return api.PluginsReply{Environment: s.environment, Digest: s.plugin}
 		}
-		return bus.PluginsReply{Environment: s.environment, Digest: s.plugin, Files: map[string]bus.Source{pluginPath: s.source(s.plugin)}}
+		return api.PluginsReply{Environment: s.environment, Digest: s.plugin, Files: map[string]api.Source{pluginPath: s.source(s.plugin)}}
 	})
-	answer(s, service, bus.CompileCatalog, func(bus.CatalogRequest) bus.CatalogReply {
+	answer(s, service, api.CompileCatalog, func(api.CatalogRequest) api.CatalogReply {
 		s.reply.Environment, s.reply.Plugins = s.environment, s.plugin
 		return s.reply
 	})
-	answer(s, service, bus.ReadContent, func(r bus.ReadRequest) bus.Chunk { return bus.Chunk(s.content[r.SHA256]) })
-	answer(s, service, bus.IngestEvents, func([]events.Event) bus.Empty { return bus.Empty{} })
-	answer(s, service, bus.IngestReport, into(s.reports))
-	answer(s, service, bus.Heartbeat, into(s.beats))
-	answer(s, service, bus.NextRun, func(r bus.NextRunRequest) bus.NextRunReply {
+	answer(s, service, api.ReadContent, func(r api.ReadRequest) rpc.Chunk { return rpc.Chunk(s.content[r.SHA256]) })
+	answer(s, service, api.IngestEvents, func([]events.Event) rpc.Empty { return rpc.Empty{} })
+	answer(s, service, api.IngestReport, into(s.reports))
+	answer(s, service, api.Heartbeat, into(s.beats))
+	answer(s, service, api.NextRun, func(r api.NextRunRequest) api.NextRunReply {
 		if r.Finished != nil && s.pending != nil && r.Finished.JobID == s.pending.JobID {
 			s.pending = nil
 			s.finished <- *r.Finished
 		}
-		return bus.NextRunReply{Pending: s.pending}
+		return api.NextRunReply{Pending: s.pending}
 	})
 	bustest.Check(t, service.Ready())
 	return s
 }
 
-func answer[Request, Reply any](s *server, service *bus.Service, method bus.Method[Request, Reply], handle func(Request) Reply) {
-	method.Handle(service, 1, func(_ context.Context, _ string, request Request) (reply Reply, err error) {
+func answer[Request, Reply any](s *server, service *bus.Service, method rpc.Method[Request, Reply], handle func(Request) Reply) {
+	method.Handle(service.Server, 1, func(_ context.Context, _ string, request Request) (reply Reply, err error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if s.before != nil {
@@ -104,10 +106,10 @@ func answer[Request, Reply any](s *server, service *bus.Service, method bus.Meth
 	})
 }
 
-func into[T any](queue chan T) func(T) bus.Empty {
-	return func(request T) bus.Empty {
+func into[T any](queue chan T) func(T) rpc.Empty {
+	return func(request T) rpc.Empty {
 		queue <- request
-		return bus.Empty{}
+		return rpc.Empty{}
 	}
 }
 
@@ -139,10 +141,10 @@ func (s *server) change(do func()) {
 	do()
 }
 
-func (s *server) source(content string) bus.Source {
+func (s *server) source(content string) api.Source {
 	ref := blob.Ref{SHA256: blob.Digest([]byte(content)), Size: int64(len(content))}
 	s.content[ref.SHA256] = content
-	return bus.Source{Mode: 0o644, Content: ref}
+	return api.Source{Mode: 0o644, Content: ref}
 }
 
 // serve sets the catalog. The source puppet:///modules/site/motd holds "hello".
@@ -150,14 +152,14 @@ func (s *server) serve(resources ...*catalog.Resource) {
 	encoded, err := (&catalog.Catalog{Name: "web", Resources: resources}).MarshalJSON()
 	bustest.Check(s.t, err)
 	s.change(func() {
-		s.reply = bus.CatalogReply{Catalog: encoded, Sources: map[string]bus.Source{"modules/site/motd": s.source("hello")}}
+		s.reply = api.CatalogReply{Catalog: encoded, Sources: map[string]api.Source{"modules/site/motd": s.source("hello")}}
 	})
 }
 
-func (s *server) request(run bus.PendingRun) (jobID string) {
+func (s *server) request(run api.PendingRun) (jobID string) {
 	run.JobID = uuid.NewString()
 	s.change(func() { s.pending = &run })
-	bustest.Check(s.t, s.conn.Publish(bus.WakeSubject("web"), nil))
+	bustest.Check(s.t, s.conn.Publish(api.WakeSubject("web"), nil))
 	return run.JobID
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/node/backupindex"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/services/agent/internal/spool"
@@ -104,14 +104,14 @@ func TestBackupsWaitOutAShortage(t *testing.T) {
 		if err := n.forwardNoted(); err == nil {
 			t.Error("notes that could not be read were taken for none")
 		}
-		if err := n.forward(t.Context(), kept); err == nil || bus.IsRefusal(err) {
+		if err := n.forward(t.Context(), kept); err == nil || rpc.IsRefusal(err) {
 			t.Errorf("forwarding gave %v, want an error that is tried again", err)
 		}
 	})
 	if got := spooledAfterATurn(t, n); got != string(spool.Backups) {
 		t.Errorf("spooled %q", got)
 	}
-	if err := n.forward(t.Context(), kept); !bus.IsRefusal(err) {
+	if err := n.forward(t.Context(), kept); !rpc.IsRefusal(err) {
 		t.Errorf("forwarding content that is gone gave %v, want a refusal", err)
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 )
@@ -29,7 +29,7 @@ func TestARunThatRestartsItsAgentIsFinished(t *testing.T) {
 			restarter := restart(gate.Title)
 			s.serve(s.file("conf", "content", "new", "notify", restarter.String()), restarter, s.file("later", "content", "made"))
 			stop := s.daemon()
-			s.request(bus.PendingRun{})
+			s.request(api.PendingRun{})
 			release := reached()
 			stop()
 			release()
@@ -50,7 +50,7 @@ func TestAStartThatFollowsTheAgentsOwnStopWaitsForItsEnd(t *testing.T) {
 	service := declare("service", "configurer", "provider", "base", "ensure", "running", "status", "/bin/true", "stop", gate.Title, "start", "touch "+s.path("started"))
 	s.serve(s.file("conf", "content", "new", "notify", service.String()), service)
 	stop := s.daemon()
-	s.request(bus.PendingRun{})
+	s.request(api.PendingRun{})
 	release := reached()
 	stop()
 	release()
@@ -78,7 +78,7 @@ func TestAScheduledRunThatAStopCutsShortIsRepeatedOnce(t *testing.T) {
 	s.daemon()
 	// A run that was due would come between these two.
 	for range 2 {
-		job := s.request(bus.PendingRun{})
+		job := s.request(api.PendingRun{})
 		next(s, s.finished)
 		if next(s, s.reports).JobID != job {
 			t.Fatal("the run was repeated again")

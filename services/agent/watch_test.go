@@ -10,7 +10,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/pkg/apply"
 	"github.com/bunraku-project/bunraku/services/agent"
@@ -28,7 +29,7 @@ func (s *server) drifts() chan events.DriftDetected {
 	intercept(s, func(batch []events.Event) error {
 		for _, e := range batch {
 			payload, _ := e.Payload()
-			if drift, ok := payload.(events.DriftDetected); ok && (bus.Run{RunID: e.RunID}).Check() == nil {
+			if drift, ok := payload.(events.DriftDetected); ok && (api.Run{RunID: e.RunID}).Check() == nil {
 				found <- drift
 			}
 		}
@@ -47,7 +48,7 @@ func TestAWatchingAgentCorrectsEditsAndThenBacksOff(t *testing.T) {
 	}))
 	s.serve(s.file("d", "ensure", "directory"), s.file("d/f", "content", "right"))
 	stop := s.daemon()
-	s.request(bus.PendingRun{})
+	s.request(api.PendingRun{})
 	next(s, s.reports)
 	for i, meddle := range []func(){
 		func() { s.edit("d/f", "wrong") },
@@ -103,9 +104,9 @@ func TestCodeThatFailsOverAnEditIsNotUndoneByTheCachedCatalog(t *testing.T) {
 	s.serve(s.file("a", "content", "right"))
 	s.once()
 	s.edit("a", "mine")
-	intercept(s, func(request bus.CatalogRequest) error {
+	intercept(s, func(request api.CatalogRequest) error {
 		if strings.Contains(string(request.Facts), `"drifted_files":["`+s.path("a")+`"]`) {
-			return bus.Refuse("the code calls fail")
+			return rpc.Refuse("the code calls fail")
 		}
 		return nil
 	})

@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/node/backupindex"
 )
 
@@ -29,13 +31,13 @@ type indexed struct {
 
 // keyOf goes by node and then by path, so that either can be listed with a wildcard.
 func keyOf(e backupindex.Entry) string {
-	return bus.Token(e.Node) + "." + bus.Token(e.File()) + "." + bus.Token(e.RunID+e.SHA256)
+	return rpc.Token(e.Node) + "." + rpc.Token(e.File()) + "." + rpc.Token(e.RunID+e.SHA256)
 }
 
 // settled returns the rows whose content is stored, oldest first.
-func settled(rows []bus.Row[indexed]) []bus.Row[indexed] {
-	rows = slices.DeleteFunc(rows, func(r bus.Row[indexed]) bool { return r.Value.pending() })
-	slices.SortStableFunc(rows, func(a, b bus.Row[indexed]) int { return a.Value.Time.Compare(b.Value.Time) })
+func settled(rows []store.Row[indexed]) []store.Row[indexed] {
+	rows = slices.DeleteFunc(rows, func(r store.Row[indexed]) bool { return r.Value.pending() })
+	slices.SortStableFunc(rows, func(a, b store.Row[indexed]) int { return a.Value.Time.Compare(b.Value.Time) })
 	return rows
 }
 
@@ -45,16 +47,16 @@ type usage struct {
 	Bytes int64     `json:"bytes"`
 }
 
-func (s *Service) storeBackup(ctx context.Context, node string, request bus.BackupRequest) (bus.Empty, error) {
+func (s *Service) storeBackup(ctx context.Context, node string, request api.BackupRequest) (rpc.Empty, error) {
 	if err := request.Check(); err != nil {
-		return bus.Empty{}, err
+		return rpc.Empty{}, err
 	}
 	if request.Path == "" || max(len(request.Path), len(request.Details.RawPath)) > maxPath {
-		return bus.Empty{}, bus.Refuse("a backup needs a path of 1 to %d bytes", maxPath)
+		return rpc.Empty{}, rpc.Refuse("a backup needs a path of 1 to %d bytes", maxPath)
 	}
 	ref := request.Upload.Ref
-	if ref.Size < 0 || ref.Size > bus.MaxTransfer {
-		return bus.Empty{}, bus.Refuse("a backup holds at most %d MiB", bus.MaxTransfer>>20)
+	if ref.Size < 0 || ref.Size > rpc.MaxTransfer {
+		return rpc.Empty{}, rpc.Refuse("a backup holds at most %d MiB", rpc.MaxTransfer>>20)
 	}
 	told := request.Details
 	entry := backupindex.Entry{
@@ -66,13 +68,13 @@ func (s *Service) storeBackup(ctx context.Context, node string, request bus.Back
 		entry.Time = now
 	}
 	if err := s.addBackup(ctx, entry, request.Upload); err != nil {
-		return bus.Empty{}, err
+		return rpc.Empty{}, err
 	}
 	stored := events.FileStored{Path: entry.Path, Content: events.Content(ref)}
-	return bus.Empty{}, s.bus.Announce(ctx, events.TypeFileStored, node, request.Run, keyOf(entry), stored)
+	return rpc.Empty{}, s.bus.Announce(ctx, events.TypeFileStored, node, request.Run, keyOf(entry), stored)
 }
 
-func (s *Service) addBackup(ctx context.Context, entry backupindex.Entry, upload bus.Staged) error {
+func (s *Service) addBackup(ctx context.Context, entry backupindex.Entry, upload rpc.Staged) error {
 	chunks, err := s.inspect(ctx, entry.Node, upload)
 	if err != nil {
 		return err
@@ -113,9 +115,9 @@ func (s *Service) listOwnBackups(ctx context.Context, node string, query backupi
 func (s *Service) listBackups(ctx context.Context, _ string, query backupindex.Query) ([]backupindex.Entry, error) {
 	pattern := ">"
 	if query.Node != "" && query.Exact && query.File() != "" && !query.WithGaps {
-		pattern = bus.Token(query.Node) + "." + bus.Token(query.File()) + ".*"
+		pattern = rpc.Token(query.Node) + "." + rpc.Token(query.File()) + ".*"
 	} else if query.Node != "" {
-		pattern = bus.Token(query.Node) + ".>"
+		pattern = rpc.Token(query.Node) + ".>"
 	}
 	rows, err := s.backups.Snapshot(ctx, pattern)
 	entries := []backupindex.Entry{}
@@ -127,18 +129,18 @@ func (s *Service) listBackups(ctx context.Context, _ string, query backupindex.Q
 	return entries, err
 }
 
-func (s *Service) readOwnBackup(ctx context.Context, node string, request bus.BackupReadRequest) (bus.Chunk, error) {
+func (s *Service) readOwnBackup(ctx context.Context, node string, request api.BackupReadRequest) (rpc.Chunk, error) {
 	request.Backup.Node = node
 	return s.readBackup(ctx, node, request)
 }
 
-func (s *Service) readBackup(ctx context.Context, _ string, request bus.BackupReadRequest) (bus.Chunk, error) {
+func (s *Service) readBackup(ctx context.Context, _ string, request api.BackupReadRequest) (rpc.Chunk, error) {
 	row, revision, err := s.backups.Get(ctx, keyOf(request.Backup))
 	if err != nil {
 		return nil, err
 	}
 	if revision == 0 || row.pending() || row.IsGap() {
-		return nil, bus.Refuse("%.255q has no such backup", request.Backup.Node)
+		return nil, rpc.Refuse("%.255q has no such backup", request.Backup.Node)
 	}
 	return s.chunk(ctx, row.SHA256, request.Index)
 }
@@ -149,7 +151,7 @@ func (s *Service) charge(ctx context.Context, node string, size int64) error {
 			*u = usage{Since: time.Now().UTC()}
 		}
 		if u.Bytes += size; u.Bytes > s.cfg.BackupQuota {
-			return false, bus.Refuse("this backup would take %s over its quota of %d bytes a day", node, s.cfg.BackupQuota)
+			return false, rpc.Refuse("this backup would take %s over its quota of %d bytes a day", node, s.cfg.BackupQuota)
 		}
 		return true, nil
 	})

@@ -17,7 +17,10 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/internal/node/backupindex"
 	"github.com/bunraku-project/bunraku/internal/sys/memo"
@@ -64,9 +67,9 @@ type Service struct {
 	large   folder
 	// seen holds when each digest was last found, which spares a compile a read for each file.
 	seen    *memo.Map[string, time.Time]
-	backups bus.Table[indexed]
-	leases  bus.Table[lease]
-	usage   bus.Table[usage]
+	backups store.Table[indexed]
+	leases  store.Table[lease]
+	usage   store.Table[usage]
 	tickets ticketKey
 }
 
@@ -76,8 +79,8 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	cfg.BackupQuota = cmp.Or(cfg.BackupQuota, DefaultBackupQuota)
 	cfg.ModuleFileAge = cmp.Or(cfg.ModuleFileAge, DefaultModuleFileAge)
 	cfg.Retention = cmp.Or(cfg.Retention, new(backupindex.ServerRetention()))
-	if cfg.MaxReplicated < 0 || cfg.MaxReplicated > bus.MaxTransfer {
-		return nil, fmt.Errorf("JetStream takes content of up to %d MiB, not %d bytes", bus.MaxTransfer>>20, cfg.MaxReplicated)
+	if cfg.MaxReplicated < 0 || cfg.MaxReplicated > rpc.MaxTransfer {
+		return nil, fmt.Errorf("JetStream takes content of up to %d MiB, not %d bytes", rpc.MaxTransfer>>20, cfg.MaxReplicated)
 	}
 	base, err := bus.NewService(ctx, cfg.Conn, "bucket", cfg.Log)
 	if err != nil {
@@ -88,19 +91,19 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 		base.Stop()
 		return nil, err
 	}
-	bus.StoreBackup.Handle(base, bus.DefaultWorkers, s.storeBackup)
-	bus.StoreContent.Handle(base, bus.DefaultWorkers, s.storeContent)
-	bus.GrantContent.Handle(base, bus.DefaultWorkers, s.grant)
-	bus.ReadContent.Handle(base, bus.DefaultWorkers, s.read)
-	bus.ListOwnBackups.Handle(base, listWorkers, s.listOwnBackups)
-	bus.ListBackups.Handle(base, listWorkers, s.listBackups)
-	bus.ReadOwnBackup.Handle(base, bus.DefaultWorkers, s.readOwnBackup)
-	bus.ReadBackup.Handle(base, bus.DefaultWorkers, s.readBackup)
-	bus.PruneBackups.Handle(base, 1, s.prune)
+	api.StoreBackup.Handle(base.Server, rpc.DefaultWorkers, s.storeBackup)
+	api.StoreContent.Handle(base.Server, rpc.DefaultWorkers, s.storeContent)
+	api.GrantContent.Handle(base.Server, rpc.DefaultWorkers, s.grant)
+	api.ReadContent.Handle(base.Server, rpc.DefaultWorkers, s.read)
+	api.ListOwnBackups.Handle(base.Server, listWorkers, s.listOwnBackups)
+	api.ListBackups.Handle(base.Server, listWorkers, s.listBackups)
+	api.ReadOwnBackup.Handle(base.Server, rpc.DefaultWorkers, s.readOwnBackup)
+	api.ReadBackup.Handle(base.Server, rpc.DefaultWorkers, s.readBackup)
+	api.PruneBackups.Handle(base.Server, 1, s.prune)
 	base.Go(s.keepPruned)
 	if s.large != "" {
-		bus.HandleLargeUploads(base, s.large.write)
-		bus.StoreLargeContent.Handle(base, bus.DefaultWorkers, s.storeLargeContent)
+		api.StoreLargeContent.HandleLargeUploads(base.Server, s.large.write)
+		api.StoreLargeContent.Handle(base.Server, rpc.DefaultWorkers, s.storeLargeContent)
 		base.Go(s.large.sweep)
 	}
 	if err := base.Ready(); err != nil {
@@ -111,20 +114,20 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 
 func (s *Service) openStores(ctx context.Context) error {
 	js := s.bus.JetStream
-	content, err := bus.Content.Open(ctx, js)
+	content, err := store.Content.Open(ctx, js)
 	if err != nil {
 		return err
 	}
 	s.content = blob.NewStore(content)
-	if s.backups, err = bus.OpenTable[indexed](ctx, js, bus.Backups); err != nil {
+	if s.backups, err = store.OpenTable[indexed](ctx, js, store.Backups); err != nil {
 		return err
 	}
-	leases := bus.NewBucket("BUNRAKU_MODULE_FILES", "bucket: when each module file was last used", 0)
-	if s.leases, err = bus.OpenTable[lease](ctx, js, leases); err != nil {
+	leases := store.NewBucket("BUNRAKU_MODULE_FILES", "bucket: when each module file was last used", 0)
+	if s.leases, err = store.OpenTable[lease](ctx, js, leases); err != nil {
 		return err
 	}
-	quotas := bus.NewBucket("BUNRAKU_BACKUP_USAGE", "bucket: what each node has backed up today", quotaPeriod)
-	if s.usage, err = bus.OpenTable[usage](ctx, js, quotas); err != nil {
+	quotas := store.NewBucket("BUNRAKU_BACKUP_USAGE", "bucket: what each node has backed up today", quotaPeriod)
+	if s.usage, err = store.OpenTable[usage](ctx, js, quotas); err != nil {
 		return err
 	}
 	if s.tickets, err = loadTicketKey(ctx, js); err != nil || s.cfg.Dir == "" {
@@ -137,12 +140,12 @@ func (s *Service) openStores(ctx context.Context) error {
 // Stop finishes the calls in hand and takes no more.
 func (s *Service) Stop() { s.bus.Stop() }
 
-func (s *Service) limits() bus.ContentLimits {
-	return bus.ContentLimits{MaxReplicated: s.cfg.MaxReplicated, HasFolder: s.large != ""}
+func (s *Service) limits() api.ContentLimits {
+	return api.ContentLimits{MaxReplicated: s.cfg.MaxReplicated, HasFolder: s.large != ""}
 }
 
 // inspect reads an upload through, which verifies it, and returns the digests of the chunks that JetStream would hold.
-func (s *Service) inspect(ctx context.Context, caller string, upload bus.Staged) (chunks []string, err error) {
+func (s *Service) inspect(ctx context.Context, caller string, upload rpc.Staged) (chunks []string, err error) {
 	if err := s.limits().Check(upload.Size); err != nil {
 		return nil, err
 	}
@@ -157,7 +160,7 @@ func (s *Service) inspect(ctx context.Context, caller string, upload bus.Staged)
 
 // write stores an upload even if its content is there already. That mends a damaged
 // copy, keeps it from a collection, and tells the caller nothing of what others have stored.
-func (s *Service) write(ctx context.Context, caller string, upload bus.Staged) error {
+func (s *Service) write(ctx context.Context, caller string, upload rpc.Staged) error {
 	content := s.bus.OpenUpload(ctx, caller, upload)
 	// A copy in the folder is the one that is read, whatever the limit was when it was made.
 	if upload.Size > s.cfg.MaxReplicated || s.large.has(upload.SHA256) {
@@ -167,7 +170,7 @@ func (s *Service) write(ctx context.Context, caller string, upload bus.Staged) e
 	return err
 }
 
-func (s *Service) chunk(ctx context.Context, digest string, index int) (chunk bus.Chunk, err error) {
+func (s *Service) chunk(ctx context.Context, digest string, index int) (chunk rpc.Chunk, err error) {
 	if s.large.has(digest) {
 		if chunk, err = s.large.chunk(digest, index); err == nil && index == 0 {
 			err = s.large.verify(digest)
@@ -178,9 +181,9 @@ func (s *Service) chunk(ctx context.Context, digest string, index int) (chunk bu
 	switch {
 	case errors.Is(err, blob.ErrCorrupt):
 		s.noteDamage(ctx, digest)
-		return nil, bus.Refuse("the server's copy of %s is damaged: %v", digest, err)
+		return nil, rpc.Refuse("the server's copy of %s is damaged: %v", digest, err)
 	case errors.Is(err, blob.ErrNotFound):
-		return nil, bus.Refuse("%v", err)
+		return nil, rpc.Refuse("%v", err)
 	}
 	return chunk, err
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
 )
@@ -105,7 +105,7 @@ func (f folder) verify(digest string) error {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	if info, err := file.Stat(); err != nil || info.Size() > bus.MaxTransfer {
+	if info, err := file.Stat(); err != nil || info.Size() > rpc.MaxTransfer {
 		return err
 	}
 	ref, err := blob.Split(file, func(int, []byte) error { return nil })
@@ -129,12 +129,12 @@ func (f folder) write(transfer uuid.UUID, offset int64, chunk []byte) error {
 }
 
 // commit keeps an upload if it is what it was said to be.
-func (f folder) commit(upload bus.Staged) error {
+func (f folder) commit(upload rpc.Staged) error {
 	path := f.incoming(upload.Transfer.String())
 	defer func() { _ = os.Remove(path) }()
 	file, err := os.OpenFile(path, os.O_RDWR, 0)
 	if errors.Is(err, fs.ErrNotExist) {
-		return bus.Refuse("transfer %s is not in the bucket's folder; do all its instances share one?", upload.Transfer)
+		return rpc.Refuse("transfer %s is not in the bucket's folder; do all its instances share one?", upload.Transfer)
 	}
 	if err != nil {
 		return err
@@ -144,7 +144,7 @@ func (f folder) commit(upload bus.Staged) error {
 		return err
 	}
 	if ref != upload.Ref {
-		return bus.Refuse("%v; do all of the bucket's instances share one folder?", blob.ErrCorrupt)
+		return rpc.Refuse("%v; do all of the bucket's instances share one folder?", blob.ErrCorrupt)
 	}
 	dir, earlier := f.kept(ref.SHA256), f.copies(ref.SHA256)
 	// A collection may take the directory while it is empty.
@@ -175,7 +175,7 @@ func (f folder) put(content io.Reader) error {
 		_ = os.Remove(f.incoming(transfer.String()))
 		return err
 	}
-	return f.commit(bus.Staged{Transfer: transfer, Ref: ref})
+	return f.commit(rpc.Staged{Transfer: transfer, Ref: ref})
 }
 
 func (f folder) chunk(digest string, index int) ([]byte, error) {
@@ -184,7 +184,7 @@ func (f folder) chunk(digest string, index int) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	if index >= 0 && index < bus.MaxContent/blob.ChunkSize {
+	if index >= 0 && index < rpc.MaxContent/blob.ChunkSize {
 		chunk := make([]byte, blob.ChunkSize)
 		n, err := file.ReadAt(chunk, int64(index)*blob.ChunkSize)
 		if !errors.Is(err, io.EOF) {

@@ -12,7 +12,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 )
@@ -25,10 +26,10 @@ func startWith(t *testing.T, b *bustest.Bus, cfg Config) *Service {
 	return s
 }
 
-func backUp(t *testing.T, b *bustest.Bus, node bus.Caller, run string, content []byte) error {
-	upload, err := bus.StoreBackup.Upload(b.Ctx, node, bytes.NewReader(content))
+func backUp(t *testing.T, b *bustest.Bus, node rpc.Caller, run string, content []byte) error {
+	upload, err := api.StoreBackup.Upload(b.Ctx, node, bytes.NewReader(content))
 	bustest.Check(t, err)
-	_, err = bus.StoreBackup.Call(b.Ctx, node, bus.BackupRequest{Run: bus.Run{RunID: run}, Path: "/a", Upload: upload})
+	_, err = api.StoreBackup.Call(b.Ctx, node, api.BackupRequest{Run: api.Run{RunID: run}, Path: "/a", Upload: upload})
 	return err
 }
 
@@ -38,24 +39,24 @@ func TestInstancesShareTheFolder(t *testing.T) {
 	startWith(t, b, cfg)
 	compiler, node, content := b.Service("compiler").Caller(), b.Node("web"), noise(6*blob.ChunkSize)
 	for _, honest := range []bool{false, true} {
-		upload, err := bus.UploadLarge(b.Ctx, compiler, bytes.NewReader(content))
+		upload, err := api.StoreLargeContent.UploadLarge(b.Ctx, compiler, bytes.NewReader(content))
 		bustest.Check(t, err)
 		if !honest {
 			upload.SHA256 = blob.Digest(nil)
 		}
-		if _, err = bus.StoreLargeContent.Call(b.Ctx, compiler, upload); bus.IsRefusal(err) == honest || s.large.has(upload.SHA256) != honest {
+		if _, err = api.StoreLargeContent.Call(b.Ctx, compiler, upload); rpc.IsRefusal(err) == honest || s.large.has(upload.SHA256) != honest {
 			t.Errorf("with an honest digest (%t): %v", honest, err)
 		}
 	}
 	ref := blob.Ref{SHA256: blob.Digest(content), Size: int64(len(content))}
 	read := func(index int) ([]byte, error) {
-		return bus.ReadContent.Call(b.Ctx, node, bus.ReadRequest{SHA256: ref.SHA256, Ticket: s.tickets.sign("web", ref.SHA256), Index: index})
+		return api.ReadContent.Call(b.Ctx, node, api.ReadRequest{SHA256: ref.SHA256, Ticket: s.tickets.sign("web", ref.SHA256), Index: index})
 	}
 	if got, err := io.ReadAll(blob.Join(ref, read)); err != nil || !bytes.Equal(got, content) {
 		t.Errorf("read %d bytes, %v", len(got), err)
 	}
 	for _, index := range []int{-1, 6, 1 << 30} {
-		if _, err := read(index); !bus.IsRefusal(err) {
+		if _, err := read(index); !rpc.IsRefusal(err) {
 			t.Errorf("chunk %d: %v", index, err)
 		}
 	}
@@ -75,12 +76,12 @@ func TestNoNodeReadsABackup(t *testing.T) {
 			t.Errorf("%d bytes went to the wrong store", len(content))
 		}
 		for _, ticket := range []string{"", digest, s.tickets.sign("web", digest), s.tickets.sign("db", blob.Digest(nil))} {
-			if got, err := bus.ReadContent.Call(b.Ctx, other, bus.ReadRequest{SHA256: digest, Ticket: ticket}); !bus.IsRefusal(err) || len(got) > 0 {
+			if got, err := api.ReadContent.Call(b.Ctx, other, api.ReadRequest{SHA256: digest, Ticket: ticket}); !rpc.IsRefusal(err) || len(got) > 0 {
 				t.Errorf("the ticket %q gave %d bytes, %v", ticket, len(got), err)
 			}
 		}
 	}
-	if got, err := bus.ReadContent.Call(b.Ctx, other, bus.ReadRequest{SHA256: "../format", Ticket: s.tickets.sign("db", "../format")}); !bus.IsRefusal(err) {
+	if got, err := api.ReadContent.Call(b.Ctx, other, api.ReadRequest{SHA256: "../format", Ticket: s.tickets.sign("db", "../format")}); !rpc.IsRefusal(err) {
 		t.Errorf("a path for a digest gave %q, %v", got, err)
 	}
 }
@@ -89,13 +90,13 @@ func TestBackupsHaveLimits(t *testing.T) {
 	b := bustest.Start(t)
 	startWith(t, b, Config{MaxReplicated: 10, BackupQuota: 2 * leastCharge})
 	web, repeated := b.Node("web"), uuid.NewString()
-	if err := backUp(t, b, web, repeated, noise(11)); !bus.IsRefusal(err) || !strings.Contains(err.Error(), "--content-dir") {
+	if err := backUp(t, b, web, repeated, noise(11)); !rpc.IsRefusal(err) || !strings.Contains(err.Error(), "--content-dir") {
 		t.Errorf("with no folder: %v", err)
 	}
 	for _, run := range []string{repeated, repeated, uuid.NewString(), repeated} {
 		bustest.Check(t, backUp(t, b, web, run, noise(1)))
 	}
-	if err := backUp(t, b, web, uuid.NewString(), noise(1)); !bus.IsRefusal(err) || !strings.Contains(err.Error(), "quota") {
+	if err := backUp(t, b, web, uuid.NewString(), noise(1)); !rpc.IsRefusal(err) || !strings.Contains(err.Error(), "quota") {
 		t.Errorf("over the quota: %v", err)
 	}
 	bustest.Check(t, backUp(t, b, b.Node("db"), uuid.NewString(), noise(1)))

@@ -6,7 +6,8 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 )
 
@@ -52,7 +53,7 @@ func (s *Service) renew(ctx context.Context, digest string) (stored bool, err er
 // storeLeased takes a lease on a module file, and has write store it.
 func (s *Service) storeLeased(ctx context.Context, digest string, chunks []string, write func() error) error {
 	if !blob.ValidDigest(digest) {
-		return bus.Refuse("%.80q is not a SHA-256 digest", digest)
+		return rpc.Refuse("%.80q is not a SHA-256 digest", digest)
 	}
 	begun, err := s.leases.Update(ctx, digest, func(l *lease, exists bool) (bool, error) {
 		l.Used = time.Now().UTC()
@@ -74,30 +75,30 @@ func (s *Service) storeLeased(ctx context.Context, digest string, chunks []strin
 	return err
 }
 
-func (s *Service) storeContent(ctx context.Context, caller string, upload bus.Staged) (bus.Empty, error) {
+func (s *Service) storeContent(ctx context.Context, caller string, upload rpc.Staged) (rpc.Empty, error) {
 	chunks, err := s.inspect(ctx, caller, upload)
 	if err != nil {
-		return bus.Empty{}, err
+		return rpc.Empty{}, err
 	}
-	return bus.Empty{}, s.storeLeased(ctx, upload.SHA256, chunks, func() error { return s.write(ctx, caller, upload) })
+	return rpc.Empty{}, s.storeLeased(ctx, upload.SHA256, chunks, func() error { return s.write(ctx, caller, upload) })
 }
 
-func (s *Service) storeLargeContent(ctx context.Context, _ string, upload bus.Staged) (bus.Empty, error) {
-	return bus.Empty{}, s.storeLeased(ctx, upload.SHA256, nil, func() error { return s.large.commit(upload) })
+func (s *Service) storeLargeContent(ctx context.Context, _ string, upload rpc.Staged) (rpc.Empty, error) {
+	return rpc.Empty{}, s.storeLeased(ctx, upload.SHA256, nil, func() error { return s.large.commit(upload) })
 }
 
-func (s *Service) grant(ctx context.Context, _ string, request bus.GrantRequest) (bus.GrantReply, error) {
+func (s *Service) grant(ctx context.Context, _ string, request api.GrantRequest) (api.GrantReply, error) {
 	if err := events.CheckNode(request.Node); err != nil {
-		return bus.GrantReply{}, bus.Refuse("%v", err)
+		return api.GrantReply{}, rpc.Refuse("%v", err)
 	}
-	reply := bus.GrantReply{Tickets: make(map[string]string, len(request.Digests)), Limits: s.limits()}
+	reply := api.GrantReply{Tickets: make(map[string]string, len(request.Digests)), Limits: s.limits()}
 	for _, digest := range request.Digests {
 		if !blob.ValidDigest(digest) {
-			return bus.GrantReply{}, bus.Refuse("%.80q is not a SHA-256 digest", digest)
+			return api.GrantReply{}, rpc.Refuse("%.80q is not a SHA-256 digest", digest)
 		}
 		stored, err := s.renew(ctx, digest)
 		if err != nil {
-			return bus.GrantReply{}, err
+			return api.GrantReply{}, err
 		}
 		if !stored {
 			reply.Missing = append(reply.Missing, digest)
@@ -107,9 +108,9 @@ func (s *Service) grant(ctx context.Context, _ string, request bus.GrantRequest)
 	return reply, nil
 }
 
-func (s *Service) read(ctx context.Context, node string, request bus.ReadRequest) (bus.Chunk, error) {
+func (s *Service) read(ctx context.Context, node string, request api.ReadRequest) (rpc.Chunk, error) {
 	if !s.tickets.admits(node, request.SHA256, request.Ticket) {
-		return nil, bus.Refuse("%s has no ticket for this content", node)
+		return nil, rpc.Refuse("%s has no ticket for this content", node)
 	}
 	if request.Index == 0 && blob.ValidDigest(request.SHA256) {
 		// A cached catalog keeps what it uses. The read does not depend on that.

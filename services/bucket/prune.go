@@ -9,7 +9,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/node/backupindex"
 )
 
@@ -74,18 +75,18 @@ func (s *Service) keepPruned(ctx context.Context) {
 			return
 		case <-time.After(wait + rand.N(wait/2)):
 		}
-		if _, err := s.prune(ctx, "", bus.PruneRequest{}); err != nil && ctx.Err() == nil {
+		if _, err := s.prune(ctx, "", api.PruneRequest{}); err != nil && ctx.Err() == nil {
 			s.bus.Log.Warn().Err(err).Msg("could not prune the bucket; it is tried again later")
 		}
 	}
 }
 
-func (s *Service) prune(ctx context.Context, _ string, request bus.PruneRequest) (backupindex.Pruning, error) {
+func (s *Service) prune(ctx context.Context, _ string, request api.PruneRequest) (backupindex.Pruning, error) {
 	rows, err := s.backups.Snapshot(ctx, ">")
 	if err != nil {
 		return backupindex.Pruning{}, err
 	}
-	doomed := slices.DeleteFunc(slices.Clone(rows), func(r bus.Row[indexed]) bool { return !r.Value.abandoned() })
+	doomed := slices.DeleteFunc(slices.Clone(rows), func(r store.Row[indexed]) bool { return !r.Value.abandoned() })
 	rows = settled(rows)
 	entries := make([]backupindex.Entry, len(rows))
 	for i, row := range rows {
@@ -126,7 +127,7 @@ func (s *Service) expireLeases(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.leases.Purge(ctx, slices.DeleteFunc(rows, func(r bus.Row[lease]) bool {
+	return s.leases.Purge(ctx, slices.DeleteFunc(rows, func(r store.Row[lease]) bool {
 		return !r.Value.abandoned() && (r.Value.pending() || time.Since(r.Value.Used) <= s.cfg.ModuleFileAge)
 	}))
 }

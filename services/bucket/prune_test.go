@@ -12,7 +12,9 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/internal/node/backupindex"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
@@ -23,7 +25,7 @@ type site struct {
 	*bustest.Bus
 	*Service
 	t    *testing.T
-	node bus.Caller
+	node rpc.Caller
 }
 
 func inBothStores(t *testing.T, test func(site)) {
@@ -42,7 +44,7 @@ func (s site) store(content []byte) {
 }
 
 func (s site) pruneNow() backupindex.Pruning {
-	pruning, err := s.prune(s.Ctx, "", bus.PruneRequest{})
+	pruning, err := s.prune(s.Ctx, "", api.PruneRequest{})
 	if err != nil {
 		s.t.Error(err)
 	}
@@ -50,11 +52,11 @@ func (s site) pruneNow() backupindex.Pruning {
 }
 
 func (s site) readLatest() ([]byte, error) {
-	entries, err := bus.ListOwnBackups.Call(s.Ctx, s.node, backupindex.Query{})
+	entries, err := api.ListOwnBackups.Call(s.Ctx, s.node, backupindex.Query{})
 	bustest.Check(s.t, err)
 	e := entries[len(entries)-1]
 	return io.ReadAll(blob.Join(blob.Ref{SHA256: e.SHA256, Size: e.Size}, func(index int) ([]byte, error) {
-		return bus.ReadOwnBackup.Call(s.Ctx, s.node, bus.BackupReadRequest{Backup: e, Index: index})
+		return api.ReadOwnBackup.Call(s.Ctx, s.node, api.BackupReadRequest{Backup: e, Index: index})
 	}))
 }
 
@@ -79,7 +81,7 @@ func TestPruningLeavesOnlyWhatIsNeeded(t *testing.T) {
 		alone := s.held()
 		s.store(noise(blob.ChunkSize + 20)) // It shares the first chunk.
 		s.store(kept)
-		if planned, err := s.prune(s.Ctx, "", bus.PruneRequest{Noop: true}); err != nil || len(planned.Removed) != 2 || s.held() == alone {
+		if planned, err := s.prune(s.Ctx, "", api.PruneRequest{Noop: true}); err != nil || len(planned.Removed) != 2 || s.held() == alone {
 			s.t.Errorf("with noop: %+v, %v", planned, err)
 		}
 		if pruning := s.pruneNow(); len(pruning.Removed) != 2 || pruning.Bytes != blob.ChunkSize+20 || s.held() != alone {
@@ -133,7 +135,7 @@ func TestBackupsRaceWithPruning(t *testing.T) {
 func TestAClaimHoldsItsChunksUntilItIsAbandoned(t *testing.T) {
 	inBothStores(t, func(s site) {
 		chunk := blob.Digest([]byte("half"))
-		kv, err := bus.Content.Open(s.Ctx, s.bus.JetStream)
+		kv, err := store.Content.Open(s.Ctx, s.bus.JetStream)
 		bustest.Check(s.t, err)
 		_, err = kv.Put(s.Ctx, "chunk."+chunk, []byte("half"))
 		bustest.Check(s.t, err)
@@ -155,7 +157,7 @@ func (s site) damage(content []byte) {
 	for _, path := range s.large.copies(digest) {
 		bustest.Check(s.t, os.WriteFile(path, bytes.ToUpper(content), 0o600))
 	}
-	kv, err := bus.Content.Open(s.Ctx, s.bus.JetStream)
+	kv, err := store.Content.Open(s.Ctx, s.bus.JetStream)
 	bustest.Check(s.t, err)
 	_, err = kv.Put(s.Ctx, "chunk."+digest, bytes.ToUpper(content))
 	bustest.Check(s.t, err)
@@ -166,7 +168,7 @@ func TestDamageIsNamedAndMended(t *testing.T) {
 		content := []byte("content")
 		s.store(content)
 		s.damage(content)
-		if _, err := s.readLatest(); !bus.IsRefusal(err) || !strings.Contains(err.Error(), blob.Digest(content)+" is damaged") {
+		if _, err := s.readLatest(); !rpc.IsRefusal(err) || !strings.Contains(err.Error(), blob.Digest(content)+" is damaged") {
 			s.t.Errorf("got %v", err)
 		}
 		s.store(content)
@@ -179,14 +181,14 @@ func TestModuleFilesStayWhileTheyAreGranted(t *testing.T) {
 		content, compiler := []byte("a module file"), s.Bus.Service("compiler").Caller()
 		digest := blob.Digest(content)
 		upload := func() {
-			staged, err := bus.StoreContent.Upload(s.Ctx, compiler, bytes.NewReader(content))
+			staged, err := api.StoreContent.Upload(s.Ctx, compiler, bytes.NewReader(content))
 			bustest.Check(s.t, err)
-			_, err = bus.StoreContent.Call(s.Ctx, compiler, staged)
+			_, err = api.StoreContent.Call(s.Ctx, compiler, staged)
 			bustest.Check(s.t, err)
 		}
 		expectMissing := func(want int) {
 			s.t.Helper()
-			if reply, err := s.grant(s.Ctx, "", bus.GrantRequest{Node: "web", Digests: []string{digest}}); err != nil || len(reply.Missing) != want {
+			if reply, err := s.grant(s.Ctx, "", api.GrantRequest{Node: "web", Digests: []string{digest}}); err != nil || len(reply.Missing) != want {
 				s.t.Fatalf("missing %v, %v", reply.Missing, err)
 			}
 		}
@@ -214,7 +216,7 @@ func TestModuleFilesStayWhileTheyAreGranted(t *testing.T) {
 		growOld()
 		s.pruneNow()
 		expectMissing(1)
-		if got, err := s.chunk(s.Ctx, digest, 0); !bus.IsRefusal(err) {
+		if got, err := s.chunk(s.Ctx, digest, 0); !rpc.IsRefusal(err) {
 			s.t.Errorf("read %q, %v", got, err)
 		}
 	})

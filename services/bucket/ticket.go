@@ -10,7 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 )
 
 // ticketKey signs the statement that a node may read some content. Signing, where
@@ -20,7 +20,7 @@ type ticketKey string
 // loadTicketKey returns the key that all instances share. The first makes it.
 func loadTicketKey(ctx context.Context, js jetstream.JetStream) (ticketKey, error) {
 	const name = "current"
-	keys, err := bus.OpenTable[ticketKey](ctx, js, bus.TicketKeys)
+	keys, err := store.OpenTable[ticketKey](ctx, js, store.TicketKeys)
 	if err != nil {
 		return "", err
 	}

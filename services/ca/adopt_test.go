@@ -20,7 +20,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/credentials"
 	"github.com/bunraku-project/bunraku/internal/identity/nodeidentity"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
@@ -81,7 +82,7 @@ func (p *puppetCA) revoke(certificates ...*x509.Certificate) {
 }
 
 // sign returns a certificate that claims every right, and keeps it in signed/ under a file name, if given one.
-func (p *puppetCA) sign(file, name string, extensions ...bus.Extension) *x509.Certificate {
+func (p *puppetCA) sign(file, name string, extensions ...api.Extension) *x509.Certificate {
 	p.serial++
 	c := must(x509.ParseCertificate(must(x509.CreateCertificate(rand.Reader, &x509.Certificate{
 		SerialNumber: big.NewInt(p.serial), NotBefore: time.Now().Add(-4 * pki.Year), NotAfter: time.Now().Add(pki.Year / 2),
@@ -137,7 +138,7 @@ func TestAdoption(t *testing.T) {
 			if got := f.extensions("web") + f.extensions("unlisted"); got != "[{pp_role web}][{pp_role db}]" {
 				t.Error(got)
 			}
-			must(bus.RevokeCertificates.Call(f.Ctx, f.admin, bus.Revocation{Name: "web"}))
+			must(api.RevokeCertificates.Call(f.Ctx, f.admin, api.Revocation{Name: "web"}))
 			f.disconnected(conn)
 			f.turnedAway("web", f.holding(web, p.agentKey))
 
@@ -180,8 +181,8 @@ func TestAnAdoptedCertificateIsOnlyANodes(t *testing.T) {
 		}
 	}()
 	address := impostor.Addr().String()
-	_, enrolled := dial(t, address, "web", f.Options(bus.RoleNode, "web"))
-	_, enrolling := nodeidentity.Ensure(f.Ctx, nodeidentity.Config{SSLDir: t.TempDir(), Certname: "db", Servers: []string{address}, Token: f.Token(bus.TokenRequest{})})
+	_, enrolled := dial(t, address, "web", f.Options(api.RoleNode, "web"))
+	_, enrolling := nodeidentity.Ensure(f.Ctx, nodeidentity.Config{SSLDir: t.TempDir(), Certname: "db", Servers: []string{address}, Token: f.Token(api.TokenRequest{})})
 	for _, err := range []error{enrolled, enrolling} {
 		if err == nil || !strings.Contains(err.Error(), "not this fleet's bus") {
 			t.Errorf("a node met an impostor with %v", err)
@@ -249,7 +250,7 @@ func TestPuppetsAgentsTrustTheGateway(t *testing.T) {
 	puppet.root = nil
 	puppet.revoke()
 	must(puppet.adopt(dir))
-	if _, err := must(pki.Open(dir)).Trust(nil); !bus.IsRefusal(err) {
+	if _, err := must(pki.Open(dir)).Trust(nil); !rpc.IsRefusal(err) {
 		t.Errorf("a chain with no root was handed out: %v", err)
 	}
 }

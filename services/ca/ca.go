@@ -18,7 +18,10 @@ import (
 	"github.com/rs/zerolog"
 	"golang.org/x/time/rate"
 
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/client/retry"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
 
@@ -140,7 +143,7 @@ func (s *Service) connect(ctx context.Context, options ...nats.Option) (*nats.Co
 }
 
 // connectAs opens a connection unless it is open.
-func (s *Service) connectAs(ctx context.Context, role bus.Role, conn **nats.Conn) error {
+func (s *Service) connectAs(ctx context.Context, role api.Role, conn **nats.Conn) error {
 	if *conn != nil {
 		return nil
 	}
@@ -171,24 +174,24 @@ func (s *Service) join(ctx context.Context) error {
 			strandings[conn] = cmp.Or(strandings[conn], &bus.Stranding{Conn: conn, Log: s.cfg.Log})
 			strandings[conn].Note(false, time.Now())
 		}
-		if !bus.Pause(ctx, min(failures, 4)) {
+		if !retry.Pause(ctx, min(failures, 4)) {
 			return err
 		}
 	}
-	bus.DescribeCertificate.Handle(s.bus, bus.DefaultWorkers, s.describe)
-	bus.DescribeCredentials.Handle(s.bus, bus.DefaultWorkers, s.describeCredentials)
-	bus.PurgeCertificate.Handle(s.bus, bus.DefaultWorkers, s.purge)
-	bus.ListCertificates.Handle(s.bus, 2, s.list)
-	bus.SignRequest.Handle(s.bus, bus.DefaultWorkers, s.signWaiting)
-	bus.RejectRequest.Handle(s.bus, bus.DefaultWorkers, s.rejectWaiting)
-	bus.RevokeCertificates.Handle(s.bus, bus.DefaultWorkers, s.revoke)
-	bus.IssueCredentials.Handle(s.bus, bus.DefaultWorkers, s.issueCredentials)
-	bus.CreateToken.Handle(s.bus, bus.DefaultWorkers, s.createToken)
-	bus.ListTokens.Handle(s.bus, 2, s.listTokens)
-	bus.DeleteToken.Handle(s.bus, bus.DefaultWorkers, s.deleteToken)
-	bus.RenewCertificate.Handle(s.bus, bus.DefaultWorkers, s.renew)
+	api.DescribeCertificate.Handle(s.bus.Server, rpc.DefaultWorkers, s.describe)
+	api.DescribeCredentials.Handle(s.bus.Server, rpc.DefaultWorkers, s.describeCredentials)
+	api.PurgeCertificate.Handle(s.bus.Server, rpc.DefaultWorkers, s.purge)
+	api.ListCertificates.Handle(s.bus.Server, 2, s.list)
+	api.SignRequest.Handle(s.bus.Server, rpc.DefaultWorkers, s.signWaiting)
+	api.RejectRequest.Handle(s.bus.Server, rpc.DefaultWorkers, s.rejectWaiting)
+	api.RevokeCertificates.Handle(s.bus.Server, rpc.DefaultWorkers, s.revoke)
+	api.IssueCredentials.Handle(s.bus.Server, rpc.DefaultWorkers, s.issueCredentials)
+	api.CreateToken.Handle(s.bus.Server, rpc.DefaultWorkers, s.createToken)
+	api.ListTokens.Handle(s.bus.Server, 2, s.listTokens)
+	api.DeleteToken.Handle(s.bus.Server, rpc.DefaultWorkers, s.deleteToken)
+	api.RenewCertificate.Handle(s.bus.Server, rpc.DefaultWorkers, s.renew)
 	s.serveGateways()
-	s.bus.Subscribe(bus.EnrolPrefix+"*", bus.DefaultWorkers, s.answerEnrolment)
+	s.bus.Subscribe(api.EnrolPrefix+"*", rpc.DefaultWorkers, s.answerEnrolment)
 	if err := s.bus.Ready(); err != nil {
 		return err
 	}
@@ -205,10 +208,10 @@ func (s *Service) join(ctx context.Context) error {
 }
 
 func (s *Service) openStores(ctx context.Context) (err error) {
-	if err := s.connectAs(ctx, bus.RoleService, &s.conn); err != nil {
+	if err := s.connectAs(ctx, api.RoleService, &s.conn); err != nil {
 		return err
 	}
-	if err := s.connectAs(ctx, bus.RoleSystem, &s.system); err != nil {
+	if err := s.connectAs(ctx, api.RoleSystem, &s.system); err != nil {
 		return err
 	}
 	// With no deadline of their own, requests to a cluster without a leader would wait for ever.

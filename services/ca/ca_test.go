@@ -12,7 +12,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/credentials"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
@@ -24,14 +25,14 @@ import (
 type fleet struct {
 	*fleettest.Fleet
 	t     *testing.T
-	admin bus.Caller
+	admin rpc.Caller
 }
 
 func start(t *testing.T, configure ...func(*ca.Config)) *fleet {
 	t.Helper()
 	t.Parallel()
 	f := &fleet{Fleet: fleettest.Start(t, configure...), t: t}
-	f.admin = bus.OperatorCaller(f.Connect(bus.RoleAdmin, "root", nats.NoReconnect()), "root")
+	f.admin = rpc.OperatorCaller(f.Connect(api.RoleAdmin, "root", nats.NoReconnect()), "root")
 	return f
 }
 
@@ -49,18 +50,18 @@ func must[T any](value T, err error) T {
 
 func newKey() crypto.Signer { return must(credentials.NewKey()) }
 
-func csr(name string, key crypto.Signer, extensions ...bus.Extension) []byte {
+func csr(name string, key crypto.Signer, extensions ...api.Extension) []byte {
 	return must(pki.NewRequest(name, key, pki.Attributes{Extensions: extensions}))
 }
 
 // ask sends one request to enrol, as a client with no certificate.
-func (f *fleet) ask(request []byte, token string) (reply bus.EnrolReply) {
+func (f *fleet) ask(request []byte, token string) (reply api.EnrolReply) {
 	f.t.Helper()
 	name := rand.Text()
-	conn := f.Connect(bus.RoleEnrol, name)
+	conn := f.Connect(api.RoleEnrol, name)
 	defer conn.Close()
-	e := must(events.New(bus.TypeEnrolRequest, "/test", bus.EnrolRequest{Request: request, Token: token}))
-	msg, err := conn.RequestMsgWithContext(f.Ctx, must(e.Message(bus.EnrolPrefix+bus.Token(name))))
+	e := must(events.New(api.TypeEnrolRequest, "/test", api.EnrolRequest{Request: request, Token: token}))
+	msg, err := conn.RequestMsgWithContext(f.Ctx, must(e.Message(api.EnrolPrefix+rpc.Token(name))))
 	bustest.Check(f.t, err)
 	bustest.Check(f.t, must(events.Decode(msg.Data)).DataAs(&reply))
 	return reply
@@ -94,10 +95,10 @@ func (f *fleet) holding(c *x509.Certificate, key crypto.Signer) []nats.Option {
 
 func (f *fleet) extensions(node string) string {
 	f.t.Helper()
-	conn := f.Connect(bus.RoleService, "compiler")
+	conn := f.Connect(api.RoleService, "compiler")
 	defer conn.Close()
-	certified, err := bus.DescribeCertificate.Call(f.Ctx, bus.OperatorCaller(conn, "compiler"), bus.NodeName{Node: node})
-	if bus.IsRefusal(err) {
+	certified, err := api.DescribeCertificate.Call(f.Ctx, rpc.OperatorCaller(conn, "compiler"), api.NodeName{Node: node})
+	if rpc.IsRefusal(err) {
 		return "refused"
 	}
 	bustest.Check(f.t, err)
@@ -145,7 +146,7 @@ func (f *fleet) disconnected(c client) {
 
 func refused(t *testing.T, err error, want string) {
 	t.Helper()
-	if !bus.IsRefusal(err) || !strings.Contains(err.Error(), want) {
+	if !rpc.IsRefusal(err) || !strings.Contains(err.Error(), want) {
 		t.Fatalf("got %v, want a refusal with %q", err, want)
 	}
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/client/credentials"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
@@ -40,7 +40,7 @@ var (
 // client is one that asks to be admitted. With no certificate, it has only a name.
 type client struct {
 	pki.ID
-	role        bus.Role
+	role        api.Role
 	certificate *x509.Certificate
 	// account is the one that an operator has been lent.
 	account string
@@ -97,7 +97,7 @@ func (s *Service) identify(request *jwt.AuthorizationRequestClaims) (c client, e
 	case request.ConnectOptions.Token == "":
 		return c, errors.New("the client has no certificate")
 	default:
-		return client{ID: pki.ID{Name: request.ConnectOptions.Token}, role: bus.RoleEnrol}, nil
+		return client{ID: pki.ID{Name: request.ConnectOptions.Token}, role: api.RoleEnrol}, nil
 	}
 	for _, texts := range request.TLS.VerifiedChains {
 		var chain []*x509.Certificate
@@ -166,9 +166,9 @@ func (s *Service) checkCertificate(c client) error {
 		return nil
 	case c.certificate != nil && s.authority.Revoked(h, c.certificate.SerialNumber):
 		return errRevoked
-	case c.role != bus.RoleService && !s.loaded.Load():
+	case c.role != api.RoleService && !s.loaded.Load():
 		return errNotLoaded
-	case c.role == bus.RoleNode && !s.describes(h, c.certificate):
+	case c.role == api.RoleNode && !s.describes(h, c.certificate):
 		return errUnrecorded
 	}
 	return nil
@@ -233,7 +233,7 @@ func (s *Service) userJWT(nkey string, c client) (string, error) {
 		return "", err
 	}
 	claims := jwt.NewUserClaims(nkey)
-	claims.Audience, claims.Name, claims.Expires = cmp.Or(grant.Account, c.account), string(bus.RoleEnrol), time.Now().Add(enrolTime).Unix()
+	claims.Audience, claims.Name, claims.Expires = cmp.Or(grant.Account, c.account), string(api.RoleEnrol), time.Now().Add(enrolTime).Unix()
 	claims.Pub.Allow, claims.Sub.Allow = grant.Publish, grant.Subscribe
 	claims.AllowedConnectionTypes.Add(jwt.ConnectionTypeStandard, jwt.ConnectionTypeInProcess)
 	if c.certificate != nil {

@@ -14,7 +14,9 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/client/retry"
 	"github.com/bunraku-project/bunraku/internal/identity/nodeidentity"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
@@ -66,7 +68,7 @@ func TestTwoInstancesOnACluster(t *testing.T) {
 		reserved = append(reserved, must(net.Listen("tcp", "127.0.0.1:0")))
 		routes = append(routes, reserved[i].Addr().String())
 	}
-	service, root := must(authority.Credentials(bus.RoleService, "compiler", 0, nil)), must(authority.Credentials(bus.RoleAdmin, "root", 0, nil))
+	service, root := must(authority.Credentials(api.RoleService, "compiler", 0, nil)), must(authority.Credentials(api.RoleAdmin, "root", 0, nil))
 
 	// One server of three elects no leader, so the ca cannot load its store.
 	servers := []string{startMember(t, authority, reserved[0], routes)}
@@ -80,7 +82,7 @@ func TestTwoInstancesOnACluster(t *testing.T) {
 	for failures := 1; ; failures++ {
 		if _, err := dial(t, servers[0], "compiler", append(service.Options(), nats.Timeout(time.Second))); err == nil {
 			break
-		} else if !bus.Pause(ctx, failures) {
+		} else if !retry.Pause(ctx, failures) {
 			t.Fatalf("a service was not admitted without JetStream: %v", err)
 		}
 	}
@@ -97,8 +99,8 @@ func TestTwoInstancesOnACluster(t *testing.T) {
 	for _, address := range servers {
 		conns = append(conns, must(dial(t, address, "web", id.Options())))
 	}
-	admin := bus.OperatorCaller(must(dial(t, servers[1], "root", root.Options())).Conn, "root")
-	must(bus.RevokeCertificates.Call(ctx, admin, bus.Revocation{Name: "web"}))
+	admin := rpc.OperatorCaller(must(dial(t, servers[1], "root", root.Options())).Conn, "root")
+	must(api.RevokeCertificates.Call(ctx, admin, api.Revocation{Name: "web"}))
 	for i, c := range conns {
 		select {
 		case <-c.closed:
@@ -109,9 +111,9 @@ func TestTwoInstancesOnACluster(t *testing.T) {
 
 	// The second instance learnt of root, whom only the first's folder knew, and of the revocation.
 	first.Stop()
-	var listed []bus.CertificateSummary
-	for failures, err := 0, errors.New("not asked"); err != nil && bus.Pause(ctx, failures); failures++ {
-		listed, err = bus.ListCertificates.Call(ctx, admin, bus.Empty{})
+	var listed []api.CertificateSummary
+	for failures, err := 0, errors.New("not asked"); err != nil && retry.Pause(ctx, failures); failures++ {
+		listed, err = api.ListCertificates.Call(ctx, admin, rpc.Empty{})
 	}
 	var states []string
 	for _, c := range listed {

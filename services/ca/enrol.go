@@ -11,7 +11,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/credentials"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
@@ -29,7 +30,7 @@ func (s *Service) answerEnrolment(ctx context.Context, msg *nats.Msg) *nats.Msg 
 	ctx, cancel := context.WithTimeout(ctx, enrolTime)
 	defer cancel()
 	var reply *nats.Msg
-	e, err := events.New(bus.TypeEnrolReply, s.bus.Source(), s.enrolmentReply(ctx, msg.Data))
+	e, err := events.New(api.TypeEnrolReply, s.bus.Source(), s.enrolmentReply(ctx, msg.Data))
 	if err == nil {
 		reply, err = e.Message("")
 	}
@@ -39,61 +40,61 @@ func (s *Service) answerEnrolment(ctx context.Context, msg *nats.Msg) *nats.Msg 
 	return reply
 }
 
-func (s *Service) enrolmentReply(ctx context.Context, body []byte) bus.EnrolReply {
-	var request bus.EnrolRequest
+func (s *Service) enrolmentReply(ctx context.Context, body []byte) api.EnrolReply {
+	var request api.EnrolRequest
 	e, err := events.Decode(body)
 	if err == nil {
 		err = e.DataAs(&request)
 	}
-	return s.decideEnrolment(ctx, request, err == nil && e.Type == bus.TypeEnrolRequest)
+	return s.decideEnrolment(ctx, request, err == nil && e.Type == api.TypeEnrolRequest)
 }
 
-func (s *Service) decideEnrolment(ctx context.Context, request bus.EnrolRequest, wellFormed bool) bus.EnrolReply {
+func (s *Service) decideEnrolment(ctx context.Context, request api.EnrolRequest, wellFormed bool) api.EnrolReply {
 	// A node with an unused token need not queue behind strangers.
 	t := s.tokens.known(pki.TokenDigest(request.Token))
 	if invited := live(t) && t.UsedBy == ""; !invited && !s.enrolRate.Allow() {
-		return bus.EnrolReply{Later: fmt.Sprintf("the ca takes at most %g requests to enrol a second", s.cfg.EnrolRate)}
+		return api.EnrolReply{Later: fmt.Sprintf("the ca takes at most %g requests to enrol a second", s.cfg.EnrolRate)}
 	}
 	if !wellFormed {
-		return bus.EnrolReply{Refused: "the message is not an event of type " + string(bus.TypeEnrolRequest) + " with a request"}
+		return api.EnrolReply{Refused: "the message is not an event of type " + string(api.TypeEnrolRequest) + " with a request"}
 	}
 	if request.Held != nil {
 		return s.answerRevoked(request.Held)
 	}
 	certificate, err := s.enrol(ctx, request)
 	switch {
-	case bus.IsRefusal(err):
+	case rpc.IsRefusal(err):
 		s.cfg.Log.Warn().Err(err).Msg("refused to enrol a node")
-		return bus.EnrolReply{Refused: err.Error()}
+		return api.EnrolReply{Refused: err.Error()}
 	case err != nil:
 		s.cfg.Log.Error().Err(err).Msg("could not enrol a node")
-		return bus.EnrolReply{Later: "the ca could not finish; see its log"}
+		return api.EnrolReply{Later: "the ca could not finish; see its log"}
 	case certificate == nil:
-		return bus.EnrolReply{}
+		return api.EnrolReply{}
 	}
-	return bus.EnrolReply{Certificate: certificate.Raw}
+	return api.EnrolReply{Certificate: certificate.Raw}
 }
 
 // answerRevoked tells a node that the bus refuses whether its certificate is the reason.
 // It answers only for a certificate that it signed, so nobody can ask about a name alone.
-func (s *Service) answerRevoked(held []byte) bus.EnrolReply {
+func (s *Service) answerRevoked(held []byte) api.EnrolReply {
 	certificate, err := x509.ParseCertificate(held)
 	if err != nil {
-		return bus.EnrolReply{Refused: "the certificate cannot be read"}
+		return api.EnrolReply{Refused: "the certificate cannot be read"}
 	}
 	isSigner := func(authority *x509.Certificate) bool { return certificate.CheckSignatureFrom(authority) == nil }
 	if !slices.ContainsFunc(s.authority.NodeCAs(), isSigner) {
-		return bus.EnrolReply{Refused: "the certificate is not a node's"}
+		return api.EnrolReply{Refused: "the certificate is not a node's"}
 	}
 	holder := s.registry.known(nodeID(certificate.Subject.CommonName))
-	return bus.EnrolReply{Revoked: s.authority.Revoked(holder, certificate.SerialNumber)}
+	return api.EnrolReply{Revoked: s.authority.Revoked(holder, certificate.SerialNumber)}
 }
 
 // enrol returns no certificate if the request has to wait.
-func (s *Service) enrol(ctx context.Context, sent bus.EnrolRequest) (*x509.Certificate, error) {
+func (s *Service) enrol(ctx context.Context, sent api.EnrolRequest) (*x509.Certificate, error) {
 	request, err := pki.ParseRequest(sent.Request)
 	if err != nil {
-		return nil, bus.Refuse("%v", err)
+		return nil, rpc.Refuse("%v", err)
 	}
 	h, err := s.registry.get(ctx, nodeID(request.Subject.CommonName))
 	if err != nil {
@@ -128,7 +129,7 @@ func nodeID(name string) pki.ID { return pki.ID{Kind: pki.KindNode, Name: name} 
 
 func (s *Service) checkAuthorization(request *x509.CertificateRequest, allowed bool) error {
 	if pki.Authorizes(request.Extensions) && !allowed && !s.cfg.AllowAuthorizationExtensions {
-		return bus.Refuse("%s asks for an authorization extension, which needs `bunraku ca sign --allow-authorization-extensions`", request.Subject.CommonName)
+		return rpc.Refuse("%s asks for an authorization extension, which needs `bunraku ca sign --allow-authorization-extensions`", request.Subject.CommonName)
 	}
 	return nil
 }
@@ -138,7 +139,7 @@ func (s *Service) heldBy(h pki.Holder, request *x509.CertificateRequest) (*x509.
 	if c := s.current(h); c != nil && credentials.SameKey(c.PublicKey, request.PublicKey) && time.Now().Before(c.NotAfter) {
 		return c, nil
 	}
-	return nil, bus.Refuse("the name %s is taken; `bunraku ca clean %[1]s` revokes its certificate and frees it", h.Name)
+	return nil, rpc.Refuse("the name %s is taken; `bunraku ca clean %[1]s` revokes its certificate and frees it", h.Name)
 }
 
 // sign is the one place where a name is given to a key.
@@ -168,21 +169,21 @@ func (s *Service) sign(ctx context.Context, request *x509.CertificateRequest, ap
 
 // renew keeps the key, so a certificate is of no use to anyone but its node, and a
 // node that crashes at any point holds one that works.
-func (s *Service) renew(ctx context.Context, node string, held bus.NodeCertificate) (bus.NodeCertificate, error) {
+func (s *Service) renew(ctx context.Context, node string, held api.NodeCertificate) (api.NodeCertificate, error) {
 	old, err := x509.ParseCertificate(held.Certificate)
 	if err == nil {
 		err = credentials.Verify(old, x509.ExtKeyUsageClientAuth, s.authority.NodeCAs()...)
 	}
 	if err != nil || old.Subject.CommonName != node {
-		return bus.NodeCertificate{}, bus.Refuse("that is not a valid certificate of %s", node)
+		return api.NodeCertificate{}, rpc.Refuse("that is not a valid certificate of %s", node)
 	}
 	var fresh bool
 	h, err := s.registry.update(ctx, nodeID(node), func(h *pki.Holder) (bool, error) {
 		if s.authority.Revoked(*h, old.SerialNumber) {
-			return false, bus.Refuse("%v", errRevoked)
+			return false, rpc.Refuse("%v", errRevoked)
 		}
 		if !s.describes(*h, old) {
-			return false, bus.Refuse("%v", errUnrecorded)
+			return false, rpc.Refuse("%v", errUnrecorded)
 		}
 		if fresh = pki.RenewalDue(h.Newest()) || !credentials.SameKey(h.Newest().PublicKey, old.PublicKey); !fresh {
 			return false, nil
@@ -191,10 +192,10 @@ func (s *Service) renew(ctx context.Context, node string, held bus.NodeCertifica
 		return true, err
 	})
 	if err != nil {
-		return bus.NodeCertificate{}, err
+		return api.NodeCertificate{}, err
 	}
 	if fresh {
 		s.announce(ctx, events.TypeNodeRenewed, h, "", "")
 	}
-	return bus.NodeCertificate{Certificate: h.Newest().Raw}, nil
+	return api.NodeCertificate{Certificate: h.Newest().Raw}, nil
 }

@@ -19,18 +19,18 @@ import (
 	"testing"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/services/ca"
 )
 
-func role(value string) bus.Extension { return bus.Extension{Name: "pp_role", Value: value} }
+func role(value string) api.Extension { return api.Extension{Name: "pp_role", Value: value} }
 
 func TestTokenEnrolsOneKeyOnce(t *testing.T) {
 	f := start(t)
-	token, key := f.Token(bus.TokenRequest{Extensions: []bus.Extension{role("web")}}), newKey()
-	request := csr("web", key, role("vault"), bus.Extension{Name: "pp_zone", Value: "a"})
+	token, key := f.Token(api.TokenRequest{Extensions: []api.Extension{role("web")}}), newKey()
+	request := csr("web", key, role("vault"), api.Extension{Name: "pp_zone", Value: "a"})
 	first := f.expect("signed", request, token)
 	if got := f.extensions("web"); got != "[{pp_zone a} {pp_role web}]" {
 		t.Errorf("the token's extension must beat the node's: %s", got)
@@ -44,7 +44,7 @@ func TestTokenEnrolsOneKeyOnce(t *testing.T) {
 	f.expect("is taken", csr("web", newKey()), token)
 	f.expect("has been used", csr("db", newKey()), token)
 	f.expect("has been used", csr("db", key), token)
-	must(bus.PurgeCertificate.Call(f.Ctx, f.admin, bus.NodeName{Node: "web"}))
+	must(api.PurgeCertificate.Call(f.Ctx, f.admin, api.NodeName{Node: "web"}))
 	f.expect("has been used", request, token)
 
 	f.Stop()
@@ -60,31 +60,31 @@ func TestTokenEnrolsOneKeyOnce(t *testing.T) {
 func TestTokenLimits(t *testing.T) {
 	f := start(t, autosign("true"))
 	f.Enrol("taken")
-	bound, spare := f.Token(bus.TokenRequest{Certname: "web"}), f.Token(bus.TokenRequest{})
+	bound, spare := f.Token(api.TokenRequest{Certname: "web"}), f.Token(api.TokenRequest{})
 	f.expect("is for web, not db", csr("db", newKey()), bound)
 	f.expect("signed", csr("web", newKey()), bound)
 	f.expect("is taken", csr("taken", newKey()), spare)
 	f.expect("signed", csr("spare", newKey()), spare)
-	f.expect("has expired", csr("db", newKey()), f.Token(bus.TokenRequest{Lifetime: time.Nanosecond}))
+	f.expect("has expired", csr("db", newKey()), f.Token(api.TokenRequest{Lifetime: time.Nanosecond}))
 	f.expect("not one of this fleet's", csr("db", newKey()), f.Authority.NewToken())
-	deleted := must(bus.CreateToken.Call(f.Ctx, f.admin, bus.TokenRequest{}))
-	must(bus.DeleteToken.Call(f.Ctx, f.admin, bus.TokenID{ID: deleted.ID}))
+	deleted := must(api.CreateToken.Call(f.Ctx, f.admin, api.TokenRequest{}))
+	must(api.DeleteToken.Call(f.Ctx, f.admin, api.TokenID{ID: deleted.ID}))
 	f.expect("been deleted", csr("db", newKey()), deleted.Token)
-	for want, request := range map[string]bus.TokenRequest{
+	for want, request := range map[string]api.TokenRequest{
 		"at most 30 days":   {Lifetime: pki.Year},
 		"not a node name":   {Certname: "*.example.com"},
-		"alternative names": {Extensions: []bus.Extension{{Name: "2.5.29.17"}}},
-		"neither an OID":    {Extensions: []bus.Extension{{Name: "pp_rolle"}}},
-		"hold at most":      {Extensions: []bus.Extension{role(strings.Repeat("x", 4000))}},
+		"alternative names": {Extensions: []api.Extension{{Name: "2.5.29.17"}}},
+		"neither an OID":    {Extensions: []api.Extension{{Name: "pp_rolle"}}},
+		"hold at most":      {Extensions: []api.Extension{role(strings.Repeat("x", 4000))}},
 	} {
-		_, err := bus.CreateToken.Call(f.Ctx, f.admin, request)
+		_, err := api.CreateToken.Call(f.Ctx, f.admin, request)
 		refused(t, err, want)
 	}
 }
 
 func TestRacesHaveOneWinner(t *testing.T) {
 	f := start(t, autosign("true"))
-	token := f.Token(bus.TokenRequest{})
+	token := f.Token(api.TokenRequest{})
 	var forToken, forName atomic.Int32
 	var racers sync.WaitGroup
 	for name := range strings.FieldsSeq("a b c d e f g h") {
@@ -114,14 +114,14 @@ func TestWaitingRequests(t *testing.T) {
 	f.expect("waiting", csr("db", newKey()), "")
 	f.expect("which is the limit", csr("third", newKey()), "")
 	f.expect("waiting", csr("web", key), "")
-	must(bus.RejectRequest.Call(f.Ctx, f.admin, bus.NodeName{Node: "db"}))
+	must(api.RejectRequest.Call(f.Ctx, f.admin, api.NodeName{Node: "db"}))
 	f.expect("waiting", csr("third", newKey()), "")
 
-	_, err := bus.SignRequest.Call(f.Ctx, f.admin, bus.Signing{Node: "db"})
+	_, err := api.SignRequest.Call(f.Ctx, f.admin, api.Signing{Node: "db"})
 	refused(t, err, "no request for db")
-	_, err = bus.SignRequest.Call(f.Ctx, f.admin, bus.Signing{Node: "web", Fingerprint: f.Authority.Pin()})
+	_, err = api.SignRequest.Call(f.Ctx, f.admin, api.Signing{Node: "web", Fingerprint: f.Authority.Pin()})
 	refused(t, err, "another fingerprint")
-	must(bus.SignRequest.Call(f.Ctx, f.admin, bus.Signing{Node: "web"}))
+	must(api.SignRequest.Call(f.Ctx, f.admin, api.Signing{Node: "web"}))
 	f.admitted("web", f.holding(f.expect("signed", csr("web", key), ""), key))
 	if got := f.extensions("web"); got != "[{pp_role web}]" {
 		t.Errorf("signed something other than the first request: %s", got)
@@ -130,13 +130,13 @@ func TestWaitingRequests(t *testing.T) {
 
 func TestAuthorizationExtensionsNeedAnAdmin(t *testing.T) {
 	f := start(t, autosign("true"))
-	extension := bus.Extension{Name: "pp_auth_role", Value: "root"}
+	extension := api.Extension{Name: "pp_auth_role", Value: "root"}
 	request := csr("web", newKey(), extension)
-	f.expect("authorization extension", request, f.Token(bus.TokenRequest{}))
+	f.expect("authorization extension", request, f.Token(api.TokenRequest{}))
 	f.expect("waiting", request, "")
-	_, err := bus.SignRequest.Call(f.Ctx, f.admin, bus.Signing{Node: "web"})
+	_, err := api.SignRequest.Call(f.Ctx, f.admin, api.Signing{Node: "web"})
 	refused(t, err, "authorization extension")
-	must(bus.SignRequest.Call(f.Ctx, f.admin, bus.Signing{Node: "web", AllowAuthorizationExtensions: true}))
+	must(api.SignRequest.Call(f.Ctx, f.admin, api.Signing{Node: "web", AllowAuthorizationExtensions: true}))
 	f.Enrol("db", extension)
 	if got := f.extensions("web") + f.extensions("db"); got != "[{pp_auth_role root}][{pp_auth_role root}]" {
 		t.Error(got)
@@ -184,7 +184,7 @@ func TestAutosignList(t *testing.T) {
 		f.expect(want, csr(name, newKey()), "")
 	}
 	f.expect("is taken", csr("exact.example.com", newKey()), "")
-	must(bus.RevokeCertificates.Call(f.Ctx, f.admin, bus.Revocation{Name: "exact.example.com"}))
+	must(api.RevokeCertificates.Call(f.Ctx, f.admin, api.Revocation{Name: "exact.example.com"}))
 	f.expect("is taken", csr("exact.example.com", newKey()), "")
 	bustest.Check(t, os.Remove(path))
 	f.expect("waiting", csr("b.dev.example.com", newKey()), "")
@@ -213,5 +213,5 @@ func TestEnrolmentIsRateLimited(t *testing.T) {
 	f.expect("waiting", csr("a", newKey()), "")
 	f.expect("later: the ca takes at most 0.0001 requests", csr("b", newKey()), "")
 	f.expect("later", csr("b", newKey()), f.Authority.NewToken())
-	f.expect("signed", csr("b", newKey()), f.Token(bus.TokenRequest{}))
+	f.expect("signed", csr("b", newKey()), f.Token(api.TokenRequest{}))
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
 
@@ -47,7 +48,7 @@ func (f *floods) mute(id pki.ID) bool {
 	if f.mutes == nil {
 		f.mutes = map[pki.ID]mute{}
 	}
-	f.mutes[id] = mute{until: now.Add(bus.ProgressAge), kicked: now}
+	f.mutes[id] = mute{until: now.Add(store.ProgressAge), kicked: now}
 	return true
 }
 
@@ -60,7 +61,7 @@ func (s *Service) watchProgress() error {
 		if allowance.Allow(node.Name, msg.Size()) || !s.floods.mute(node) {
 			return
 		}
-		s.cfg.Log.Warn().Str("node", node.Name).Stringer("for", bus.ProgressAge).Msg("muted a node that is over its limit of progress")
+		s.cfg.Log.Warn().Str("node", node.Name).Stringer("for", store.ProgressAge).Msg("muted a node that is over its limit of progress")
 		service.Go(func(ctx context.Context) {
 			if err := s.sweep(ctx, node.String()); err != nil && ctx.Err() == nil {
 				s.cfg.Log.Warn().Err(err).Str("node", node.Name).Msg("could not disconnect a muted node; will try again")

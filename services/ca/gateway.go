@@ -6,35 +6,36 @@ import (
 	"errors"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/credentials"
 )
 
 // serveGateways answers for the nodes that come by HTTPS, and so never meet the callout.
 func (s *Service) serveGateways() {
-	bus.AdmitNode.Handle(s.bus, bus.DefaultWorkers, s.admitNode)
-	bus.FindCertificate.Handle(s.bus, bus.DefaultWorkers, s.findCertificate)
-	bus.CertifyGateway.Handle(s.bus, 2, s.certifyGateway)
-	bus.RelayEnrolment.Handle(s.bus, bus.DefaultWorkers, func(ctx context.Context, _ string, request bus.EnrolRequest) (bus.EnrolReply, error) {
+	api.AdmitNode.Handle(s.bus.Server, rpc.DefaultWorkers, s.admitNode)
+	api.FindCertificate.Handle(s.bus.Server, rpc.DefaultWorkers, s.findCertificate)
+	api.CertifyGateway.Handle(s.bus.Server, 2, s.certifyGateway)
+	api.RelayEnrolment.Handle(s.bus.Server, rpc.DefaultWorkers, func(ctx context.Context, _ string, request api.EnrolRequest) (api.EnrolReply, error) {
 		return s.decideEnrolment(ctx, request, true), nil
 	})
-	bus.DescribeTrust.Handle(s.bus, 2, func(ctx context.Context, _ string, _ bus.Empty) (bus.Trust, error) {
+	api.DescribeTrust.Handle(s.bus.Server, 2, func(ctx context.Context, _ string, _ rpc.Empty) (api.Trust, error) {
 		if err := s.registry.follower.CatchUp(ctx); err != nil {
-			return bus.Trust{}, err
+			return api.Trust{}, err
 		}
 		return s.authority.Trust(s.registry.all())
 	})
 }
 
-func (s *Service) admitNode(ctx context.Context, _ string, held bus.NodeCertificate) (none bus.NodeName, err error) {
+func (s *Service) admitNode(ctx context.Context, _ string, held api.NodeCertificate) (none api.NodeName, err error) {
 	certificate, err := x509.ParseCertificate(held.Certificate)
 	if err == nil {
 		err = errors.Join(credentials.Verify(certificate, x509.ExtKeyUsageClientAuth, s.authority.NodeCAs()...), events.CheckNode(certificate.Subject.CommonName))
 	}
 	if err != nil {
-		return none, bus.Refuse("the certificate is not a node's: %v", err)
+		return none, rpc.Refuse("the certificate is not a node's: %v", err)
 	}
-	c := client{ID: nodeID(certificate.Subject.CommonName), role: bus.RoleNode, certificate: certificate}
+	c := client{ID: nodeID(certificate.Subject.CommonName), role: api.RoleNode, certificate: certificate}
 	// No sweep follows this decision, so it must not come from a memory that is behind.
 	h, err := s.registry.get(ctx, c.ID)
 	if err != nil {
@@ -46,14 +47,14 @@ func (s *Service) admitNode(ctx context.Context, _ string, held bus.NodeCertific
 		err = s.record(ctx, c)
 	}
 	if errors.Is(err, errRevoked) || errors.Is(err, errUnrecorded) {
-		return none, bus.Refuse("%s: %v", c.Name, err)
+		return none, rpc.Refuse("%s: %v", c.Name, err)
 	}
-	return bus.NodeName{Node: c.Name}, err
+	return api.NodeName{Node: c.Name}, err
 }
 
-func (s *Service) findCertificate(ctx context.Context, _ string, request bus.NodeName) (found bus.NodeCertificate, err error) {
+func (s *Service) findCertificate(ctx context.Context, _ string, request api.NodeName) (found api.NodeCertificate, err error) {
 	if err := events.CheckNode(request.Node); err != nil {
-		return found, bus.Refuse("%v", err)
+		return found, rpc.Refuse("%v", err)
 	}
 	h, err := s.registry.get(ctx, nodeID(request.Node))
 	if certificate := s.current(h); certificate != nil {
@@ -62,14 +63,14 @@ func (s *Service) findCertificate(ctx context.Context, _ string, request bus.Nod
 	return found, err
 }
 
-func (s *Service) certifyGateway(_ context.Context, _ string, request bus.GatewayKey) (none bus.GatewayCertificate, err error) {
+func (s *Service) certifyGateway(_ context.Context, _ string, request api.GatewayKey) (none api.GatewayCertificate, err error) {
 	key, err := x509.ParsePKIXPublicKey(request.PublicKey)
 	if err != nil {
-		return none, bus.Refuse("%v", err)
+		return none, rpc.Refuse("%v", err)
 	}
 	certificate, err := s.authority.IssueGateway(key, request.Hosts)
 	if err != nil {
 		return none, err
 	}
-	return bus.GatewayCertificate{Certificate: certificate.Raw, NodeCAs: credentials.EncodeCertificates(s.authority.NodeCAs()...)}, nil
+	return api.GatewayCertificate{Certificate: certificate.Raw, NodeCAs: credentials.EncodeCertificates(s.authority.NodeCAs()...)}, nil
 }

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
 
@@ -32,7 +32,7 @@ type headcount struct {
 // connectionLimit is zero for a client that has none. Those with no certificate are limited by their account.
 func connectionLimit(c client) int {
 	switch {
-	case c.role == bus.RoleNode:
+	case c.role == api.RoleNode:
 		return maxNodeConnections
 	case c.role.IsOperator() && c.Kind != pki.KindInternal:
 		return maxOperatorConnections

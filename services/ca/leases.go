@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
 
@@ -21,13 +21,13 @@ const (
 
 var (
 	errLentToAnother = errors.New("the account is lent to another operator")
-	errNoAccount     = fmt.Errorf("the bus is at its limit of %d operators in %.0f minutes", bus.OperatorAccounts, leaseTime.Minutes())
+	errNoAccount     = fmt.Errorf("the bus is at its limit of %d operators in %.0f minutes", api.OperatorAccounts, leaseTime.Minutes())
 )
 
 // operator is who may share an account. Credentials of one name with different roles may not.
 type operator struct {
 	ID   pki.ID   `json:"id"`
-	Role bus.Role `json:"role"`
+	Role api.Role `json:"role"`
 }
 
 // lease says whose an account is.
@@ -48,8 +48,8 @@ type leases struct{ mirror[lease] }
 
 // find answers from memory. It returns no account if the operator has none.
 func (l *leases) find(o operator) (account string, isFresh bool) {
-	for number := 1; number <= bus.OperatorAccounts; number++ {
-		account := bus.OperatorAccount(number)
+	for number := 1; number <= api.OperatorAccounts; number++ {
+		account := api.OperatorAccount(number)
 		if held := l.known(account); held.Operator == o {
 			return account, held.isFreshFor(o)
 		}
@@ -85,7 +85,7 @@ func (l *leases) take(ctx context.Context, o operator) (string, error) {
 // takeOrShare is [leases.take] that never keeps an admin out, who must be able to see why the store cannot be written,
 // or to revoke whoever has all the accounts. Sharing shows an admin nothing new, since one can make any credentials.
 func (l *leases) takeOrShare(ctx context.Context, o operator) (string, error) {
-	if o.Role != bus.RoleAdmin {
+	if o.Role != api.RoleAdmin {
 		return l.take(ctx, o)
 	}
 	ctx, cancel := context.WithTimeout(ctx, renewalWait)
@@ -93,15 +93,15 @@ func (l *leases) takeOrShare(ctx context.Context, o operator) (string, error) {
 	if account, err := l.take(ctx, o); err == nil {
 		return account, nil
 	}
-	return bus.SharedAdminAccount, nil
+	return api.SharedAdminAccount, nil
 }
 
 // longestUnused returns no account if all are lent.
 func (l *leases) longestUnused() string {
 	var found string
 	var oldest lease
-	for number := 1; number <= bus.OperatorAccounts; number++ {
-		account := bus.OperatorAccount(number)
+	for number := 1; number <= api.OperatorAccounts; number++ {
+		account := api.OperatorAccount(number)
 		held := l.known(account)
 		if !live(held) && (found == "" || held.Renewed.Before(oldest.Renewed)) {
 			found, oldest = account, held

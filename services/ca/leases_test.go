@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
@@ -21,12 +22,12 @@ func TestAnAccountIsLentAgainOnlyOnceItsLeaseHasEnded(t *testing.T) {
 		return &l
 	}
 	named := func(name string) operator {
-		return operator{pki.ID{Kind: pki.KindCredentials, Name: name}, bus.RoleWatch}
+		return operator{pki.ID{Kind: pki.KindCredentials, Name: name}, api.RoleWatch}
 	}
 	one, other := open(), open()
 	ages := map[int]time.Duration{5: leaseTime + time.Minute, 9: leaseTime + time.Hour, 11: leaseTime - time.Minute}
-	for number := 1; number <= bus.OperatorAccounts; number++ {
-		account := bus.OperatorAccount(number)
+	for number := 1; number <= api.OperatorAccounts; number++ {
+		account := api.OperatorAccount(number)
 		_, err := one.Put(b.Ctx, account, lease{named(account), time.Now().Add(-ages[number])})
 		bustest.Check(t, err)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 )
 
 // expiring is a value that counts only until some time.
@@ -15,19 +16,19 @@ type expiring interface{ expiry() time.Time }
 
 // mirror is a table of expiring values, with a copy in memory.
 type mirror[T expiring] struct {
-	bus.Table[T]
-	follower *bus.Follower[T]
+	store.Table[T]
+	follower *store.Follower[T]
 
 	mu   sync.Mutex
 	rows map[string]T
 }
 
 func (m *mirror[T]) open(ctx context.Context, s *bus.Service, name, description string, ttl time.Duration) (err error) {
-	if m.Table, err = bus.OpenTable[T](ctx, s.JetStream, bus.NewBucket(name, description, ttl)); err != nil {
+	if m.Table, err = store.OpenTable[T](ctx, s.JetStream, store.NewBucket(name, description, ttl)); err != nil {
 		return err
 	}
 	m.rows = map[string]T{}
-	m.follower, err = m.Follow(ctx, s, func(row bus.Row[T]) {
+	m.follower, err = m.Follow(ctx, s, func(row store.Row[T]) {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		m.rows[row.Key] = row.Value

@@ -12,6 +12,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
 
@@ -21,8 +22,8 @@ type registry struct {
 	authority *pki.Authority
 	log       zerolog.Logger
 	bus       *bus.Service
-	table     bus.Table[pki.Holder]
-	follower  *bus.Follower[pki.Holder]
+	table     store.Table[pki.Holder]
+	follower  *store.Follower[pki.Holder]
 	// revoked is signalled when a revocation becomes known.
 	revoked chan struct{}
 
@@ -48,13 +49,13 @@ func (r *registry) readFolder(kind pki.Kind) error {
 
 func (r *registry) open(ctx context.Context, s *bus.Service) (err error) {
 	r.bus = s
-	bucket := bus.NewBucket("BUNRAKU_CERTIFICATES", "ca: each name's certificates and revocations", 0)
-	if r.table, err = bus.OpenTable[pki.Holder](ctx, s.JetStream, bucket); err != nil {
+	bucket := store.NewBucket("BUNRAKU_CERTIFICATES", "ca: each name's certificates and revocations", 0)
+	if r.table, err = store.OpenTable[pki.Holder](ctx, s.JetStream, bucket); err != nil {
 		return err
 	}
 	// The folder has a copy of each record.
-	r.table = r.table.Disposable().Witnessing(bus.NewKeys)
-	r.follower, err = r.table.Follow(ctx, s, func(row bus.Row[pki.Holder]) {
+	r.table = r.table.Disposable().Witnessing(store.NewKeys)
+	r.follower, err = r.table.Follow(ctx, s, func(row store.Row[pki.Holder]) {
 		if row.Deleted || !r.remember(row.Value) {
 			return
 		}
@@ -73,7 +74,7 @@ func (r *registry) restore(ctx context.Context) error {
 	for _, row := range rows {
 		stored[row.Value.ID] = row.Value
 	}
-	loss, isLoss := errors.AsType[*bus.LossError](err)
+	loss, isLoss := errors.AsType[*store.LossError](err)
 	if err != nil && !isLoss {
 		return err
 	}

@@ -10,7 +10,8 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/credentials"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
@@ -19,24 +20,24 @@ import (
 
 func TestRevocationTellsNodesFromOperators(t *testing.T) {
 	f := start(t)
-	record := must(f.Connect(bus.RoleWatch, "auditor").SubscribeSync(events.SubjectAllRecords))
-	connect := func(role bus.Role, name string) client { return f.admitted(name, f.Options(role, name)) }
-	nodeA, operatorA, nodeB := connect(bus.RoleNode, "a"), connect(bus.RoleWatch, "a"), connect(bus.RoleNode, "b")
-	serviceOptions := f.Options(bus.RoleService, "b")
+	record := must(f.Connect(api.RoleWatch, "auditor").SubscribeSync(events.SubjectAllRecords))
+	connect := func(role api.Role, name string) client { return f.admitted(name, f.Options(role, name)) }
+	nodeA, operatorA, nodeB := connect(api.RoleNode, "a"), connect(api.RoleWatch, "a"), connect(api.RoleNode, "b")
+	serviceOptions := f.Options(api.RoleService, "b")
 	serviceB := f.admitted("b", serviceOptions)
 
-	must(bus.RevokeCertificates.Call(f.Ctx, f.admin, bus.Revocation{Name: "a"}))
-	must(bus.RevokeCertificates.Call(f.Ctx, f.admin, bus.Revocation{Name: "b", Credentials: true}))
+	must(api.RevokeCertificates.Call(f.Ctx, f.admin, api.Revocation{Name: "a"}))
+	must(api.RevokeCertificates.Call(f.Ctx, f.admin, api.Revocation{Name: "b", Credentials: true}))
 	f.disconnected(nodeA)
 	f.disconnected(serviceB)
-	f.turnedAway("a", f.Options(bus.RoleNode, "a"))
+	f.turnedAway("a", f.Options(api.RoleNode, "a"))
 	f.turnedAway("b", serviceOptions)
 	bustest.Check(t, operatorA.Flush())
 	bustest.Check(t, nodeB.Flush())
 	if got := f.extensions("a"); got != "refused" {
 		t.Errorf("a revoked node is described as %s", got)
 	}
-	connect(bus.RoleService, "b") // new credentials under the old name
+	connect(api.RoleService, "b") // new credentials under the old name
 
 	var seen []string
 	for range 4 {
@@ -52,21 +53,21 @@ func TestRevocationTellsNodesFromOperators(t *testing.T) {
 
 func TestTheCACannotBeRevoked(t *testing.T) {
 	f := start(t)
-	namesake := f.admitted("ca", f.Options(bus.RoleService, "ca"))
-	must(bus.RevokeCertificates.Call(f.Ctx, f.admin, bus.Revocation{Name: "ca", Credentials: true}))
+	namesake := f.admitted("ca", f.Options(api.RoleService, "ca"))
+	must(api.RevokeCertificates.Call(f.Ctx, f.admin, api.Revocation{Name: "ca", Credentials: true}))
 	f.disconnected(namesake)
-	f.admitted("ca", must(f.Authority.Internal(bus.RoleService, "ca")).Options())
-	_, err := bus.IssueCredentials.Call(f.Ctx, f.admin, bus.CredentialsRequest{Request: csr("spy", newKey()), Role: bus.RoleSystem})
+	f.admitted("ca", must(f.Authority.Internal(api.RoleService, "ca")).Options())
+	_, err := api.IssueCredentials.Call(f.Ctx, f.admin, api.CredentialsRequest{Request: csr("spy", newKey()), Role: api.RoleSystem})
 	refused(t, err, "not a role")
 }
 
 func TestALostStoreForgetsNothing(t *testing.T) {
 	f := start(t, autosign("true"))
 	kept, revoked, cleaned := f.Enrol("kept", role("web")), f.Enrol("revoked"), f.Enrol("cleaned")
-	operator := f.Options(bus.RoleAdmin, "former")
-	must(bus.RevokeCertificates.Call(f.Ctx, f.admin, bus.Revocation{Name: "revoked"}))
-	must(bus.RevokeCertificates.Call(f.Ctx, f.admin, bus.Revocation{Name: "former", Credentials: true}))
-	must(bus.PurgeCertificate.Call(f.Ctx, f.admin, bus.NodeName{Node: "cleaned"}))
+	operator := f.Options(api.RoleAdmin, "former")
+	must(api.RevokeCertificates.Call(f.Ctx, f.admin, api.Revocation{Name: "revoked"}))
+	must(api.RevokeCertificates.Call(f.Ctx, f.admin, api.Revocation{Name: "former", Credentials: true}))
+	must(api.PurgeCertificate.Call(f.Ctx, f.admin, api.NodeName{Node: "cleaned"}))
 	f.Stop()
 	bustest.Check(t, os.RemoveAll(filepath.Join(f.Dir, "bus")))
 	f.Resume()
@@ -89,9 +90,9 @@ func TestRenewal(t *testing.T) {
 	key := newKey()
 	old, other := f.expect("signed", csr("web", key, role("web")), ""), f.expect("signed", csr("db", newKey(), role("web")), "")
 	// A service can speak in a node's name, as a revoked node might just before its kick.
-	web := bus.NodeCaller(f.Connect(bus.RoleService, "web"), "web")
-	renew := func(c *x509.Certificate) (bus.NodeCertificate, error) {
-		return bus.RenewCertificate.Call(f.Ctx, web, bus.NodeCertificate{Certificate: c.Raw})
+	web := rpc.NodeCaller(f.Connect(api.RoleService, "web"), "web")
+	renew := func(c *x509.Certificate) (api.NodeCertificate, error) {
+		return api.RenewCertificate.Call(f.Ctx, web, api.NodeCertificate{Certificate: c.Raw})
 	}
 	must(renew(old)) // and the reply is lost
 	f.admitted("web", f.holding(old, key))
@@ -102,10 +103,10 @@ func TestRenewal(t *testing.T) {
 	f.admitted("web", f.holding(renewed, key))
 	_, err := renew(other)
 	refused(t, err, "not a valid certificate of web")
-	_, err = renew(must(f.Authority.Credentials(bus.RoleWatch, "web", 0, nil)).Certificate())
+	_, err = renew(must(f.Authority.Credentials(api.RoleWatch, "web", 0, nil)).Certificate())
 	refused(t, err, "not a valid certificate of web")
 
-	must(bus.PurgeCertificate.Call(f.Ctx, f.admin, bus.NodeName{Node: "web"}))
+	must(api.PurgeCertificate.Call(f.Ctx, f.admin, api.NodeName{Node: "web"}))
 	f.expect("signed", csr("web", newKey(), role("web")), "")
 	for _, c := range []*x509.Certificate{old, renewed} {
 		_, err = renew(c)
@@ -116,7 +117,7 @@ func TestRenewal(t *testing.T) {
 
 func TestAConnectionEndsWithItsCertificate(t *testing.T) {
 	f := start(t)
-	f.disconnected(f.admitted("brief", must(f.Authority.Credentials(bus.RoleWatch, "brief", 5*time.Second, nil)).Options()))
+	f.disconnected(f.admitted("brief", must(f.Authority.Credentials(api.RoleWatch, "brief", 5*time.Second, nil)).Options()))
 }
 
 func TestStrangersAreTurnedAway(t *testing.T) {
@@ -125,7 +126,7 @@ func TestStrangersAreTurnedAway(t *testing.T) {
 	dir, key := t.TempDir(), newKey()
 	bustest.Check(t, pki.Init(dir))
 	h := &pki.Holder{ID: pki.ID{Kind: pki.KindCredentials, Name: "root"}}
-	foreign := must(must(pki.Open(dir)).IssueCredentials(h, bus.RoleAdmin, key.Public(), 0))
+	foreign := must(must(pki.Open(dir)).IssueCredentials(h, api.RoleAdmin, key.Public(), 0))
 	if _, err := dial(t, f.URL(), "root", f.holding(foreign, key)); err == nil {
 		t.Error("another fleet's admin was admitted")
 	}
@@ -133,7 +134,7 @@ func TestStrangersAreTurnedAway(t *testing.T) {
 
 func TestACertificateThatRunsOutIsRecorded(t *testing.T) {
 	f := start(t, autosign("true"), func(cfg *ca.Config) { cfg.NodeLifetime = 2 * time.Second })
-	recorded := must(f.Connect(bus.RoleService, "listener").SubscribeSync(events.RecordSubject(events.TypeNodeExpired, "web")))
+	recorded := must(f.Connect(api.RoleService, "listener").SubscribeSync(events.RecordSubject(events.TypeNodeExpired, "web")))
 	f.expect("signed", csr("web", newKey()), "")
 	if msg := must(recorded.NextMsgWithContext(f.Ctx)); !strings.Contains(string(msg.Data), `"name":"web"`) {
 		t.Errorf("the event is %s", msg.Data)

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 )
 
 const sweepInterval = time.Minute
@@ -39,7 +39,7 @@ func (s *Service) sweep(ctx context.Context, user string) error {
 			s.kick(ctx, c, "a revoked client")
 		case s.floods.isMuted(c.holder()) && !slices.Contains(c.Tags, mutedTag):
 			s.kick(ctx, c, "a node that floods progress")
-		case bus.Role(c.tag(roleTag)).IsOperator():
+		case api.Role(c.tag(roleTag)).IsOperator():
 			operators = append(operators, c)
 		}
 	})
@@ -48,8 +48,8 @@ func (s *Service) sweep(ctx context.Context, user string) error {
 	}
 	// These come last, so that a store that is slow or away holds up no revocation.
 	for _, c := range operators {
-		o := operator{c.holder(), bus.Role(c.tag(roleTag))}
-		if c.Account == bus.SharedAdminAccount {
+		o := operator{c.holder(), api.Role(c.tag(roleTag))}
+		if c.Account == api.SharedAdminAccount {
 			s.endSharing(ctx, c, o)
 			continue
 		}
@@ -66,7 +66,7 @@ func (s *Service) sweep(ctx context.Context, user string) error {
 
 // endSharing has an admin connect again, if an account can now be lent.
 func (s *Service) endSharing(ctx context.Context, c connection, admin operator) {
-	if account, err := s.leases.takeOrShare(ctx, admin); err == nil && account != bus.SharedAdminAccount {
+	if account, err := s.leases.takeOrShare(ctx, admin); err == nil && account != api.SharedAdminAccount {
 		s.kick(ctx, c, "an admin who can now have an account of its own")
 	}
 }

@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
 
@@ -22,7 +24,7 @@ const (
 type tokens = mirror[token]
 
 type token struct {
-	bus.TokenSummary
+	api.TokenSummary
 	Digest string `json:"digest"`
 	// Key is the fingerprint of the one key that may repeat its request.
 	Key  string    `json:"key,omitempty"`
@@ -31,43 +33,43 @@ type token struct {
 
 func (t token) expiry() time.Time { return t.Expires }
 
-func errTokenUsed() error { return bus.Refuse("the token has been used; each enrols one node, once") }
+func errTokenUsed() error { return rpc.Refuse("the token has been used; each enrols one node, once") }
 
-func (s *Service) createToken(ctx context.Context, operator string, request bus.TokenRequest) (none bus.CreatedToken, err error) {
+func (s *Service) createToken(ctx context.Context, operator string, request api.TokenRequest) (none api.CreatedToken, err error) {
 	lifetime := cmp.Or(request.Lifetime, defaultTokenLifetime)
 	if lifetime < 0 || lifetime > maxTokenLifetime {
-		return none, bus.Refuse("a token lasts at most %d days", maxTokenLifetime/(24*time.Hour))
+		return none, rpc.Refuse("a token lasts at most %d days", maxTokenLifetime/(24*time.Hour))
 	}
 	if err := events.CheckNode(request.Certname); err != nil && request.Certname != "" {
-		return none, bus.Refuse("%v", err)
+		return none, rpc.Refuse("%v", err)
 	}
 	if request.Environment != "" {
 		if err := bus.CheckEnvironment(request.Environment); err != nil {
-			return none, bus.Refuse("%v", err)
+			return none, rpc.Refuse("%v", err)
 		}
-		request.Extensions = append(request.Extensions, bus.Extension{Name: "pp_environment", Value: request.Environment})
+		request.Extensions = append(request.Extensions, api.Extension{Name: "pp_environment", Value: request.Environment})
 	}
 	extensions, err := pki.SetExtensions(nil, request.Extensions)
 	if err != nil {
-		return none, bus.Refuse("%v", err)
+		return none, rpc.Refuse("%v", err)
 	}
 	size := 0
 	for _, e := range extensions {
 		size += len(e.Id) + len(e.Value)
 	}
 	if size > pki.MaxRequest/4 {
-		return none, bus.Refuse("a token's extensions hold at most %d bytes", pki.MaxRequest/4)
+		return none, rpc.Refuse("a token's extensions hold at most %d bytes", pki.MaxRequest/4)
 	}
 	secret := s.authority.NewToken()
 	digest := pki.TokenDigest(secret)
-	t := token{Digest: digest, TokenSummary: bus.TokenSummary{
+	t := token{Digest: digest, TokenSummary: api.TokenSummary{
 		ID: digest[:tokenIDLength], Certname: request.Certname, Extensions: pki.Describe(extensions), Environment: request.Environment,
 		Expires: time.Now().Add(lifetime).UTC(), CreatedBy: operator,
 	}}
 	if err := s.tokens.Create(ctx, digest, t); err != nil {
 		return none, err
 	}
-	return bus.CreatedToken{TokenSummary: t.TokenSummary, Token: secret, Servers: s.cfg.Advertise}, s.tokens.follower.CatchUp(ctx)
+	return api.CreatedToken{TokenSummary: t.TokenSummary, Token: secret, Servers: s.cfg.Advertise}, s.tokens.follower.CatchUp(ctx)
 }
 
 // redeem ties a token to a request's name and key.
@@ -80,9 +82,9 @@ func (s *Service) redeem(ctx context.Context, secret string, request *x509.Certi
 	t, err := s.tokens.Update(ctx, pki.TokenDigest(secret), func(t *token, _ bool) (bool, error) {
 		switch {
 		case !live(t):
-			return false, bus.Refuse("the token has expired or been deleted, or is not one of this fleet's")
+			return false, rpc.Refuse("the token has expired or been deleted, or is not one of this fleet's")
 		case t.Certname != "" && t.Certname != name:
-			return false, bus.Refuse("the token is for %s, not %s", t.Certname, name)
+			return false, rpc.Refuse("the token is for %s, not %s", t.Certname, name)
 		case t.UsedBy == "":
 			t.UsedBy, t.Key, t.Used = name, key, time.Now()
 			return true, nil
@@ -98,24 +100,24 @@ func (s *Service) redeem(ctx context.Context, secret string, request *x509.Certi
 	return approval{via: "token", by: t.CreatedBy, environment: t.Environment, extensions: extensions, since: t.Used}, err
 }
 
-func (s *Service) listTokens(ctx context.Context, _ string, _ bus.Empty) ([]bus.TokenSummary, error) {
+func (s *Service) listTokens(ctx context.Context, _ string, _ rpc.Empty) ([]api.TokenSummary, error) {
 	all, err := s.tokens.all(ctx)
-	summaries := make([]bus.TokenSummary, len(all))
+	summaries := make([]api.TokenSummary, len(all))
 	for i, t := range all {
 		summaries[i] = t.TokenSummary
 	}
-	slices.SortStableFunc(summaries, func(a, b bus.TokenSummary) int { return a.Expires.Compare(b.Expires) })
+	slices.SortStableFunc(summaries, func(a, b api.TokenSummary) int { return a.Expires.Compare(b.Expires) })
 	return summaries, err
 }
 
-func (s *Service) deleteToken(ctx context.Context, _ string, request bus.TokenID) (bus.Empty, error) {
+func (s *Service) deleteToken(ctx context.Context, _ string, request api.TokenID) (rpc.Empty, error) {
 	all, err := s.tokens.all(ctx)
 	if err != nil {
-		return bus.Empty{}, err
+		return rpc.Empty{}, err
 	}
 	i := slices.IndexFunc(all, func(t token) bool { return t.ID == request.ID })
 	if i < 0 {
-		return bus.Empty{}, bus.Refuse("no token has that ID; `bunraku ca token list` shows them")
+		return rpc.Empty{}, rpc.Refuse("no token has that ID; `bunraku ca token list` shows them")
 	}
-	return bus.Empty{}, s.tokens.Delete(ctx, all[i].Digest)
+	return rpc.Empty{}, s.tokens.Delete(ctx, all[i].Digest)
 }

@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
 
@@ -21,7 +22,7 @@ type waitingList struct {
 }
 
 type waitingRequest struct {
-	Summary bus.CertificateSummary `json:"summary"`
+	Summary api.CertificateSummary `json:"summary"`
 	Request []byte                 `json:"request"`
 }
 
@@ -36,16 +37,16 @@ func (s *Service) wait(ctx context.Context, request *x509.CertificateRequest) er
 	_, err := s.waiting.Update(ctx, name, func(w *waitingRequest, _ bool) (bool, error) {
 		if live(w) {
 			if w.Summary.Fingerprint != fingerprint {
-				return false, bus.Refuse("a request for %s with another key is waiting; `bunraku ca reject %[1]s` drops it", name)
+				return false, rpc.Refuse("a request for %s with another key is waiting; `bunraku ca reject %[1]s` drops it", name)
 			}
 			return false, nil
 		}
 		all, err := s.waiting.all(ctx)
 		if err == nil && len(all) >= s.cfg.MaxWaiting {
-			err = bus.Refuse("%d requests are waiting to be signed, which is the limit; sign or reject some, or use a token", len(all))
+			err = rpc.Refuse("%d requests are waiting to be signed, which is the limit; sign or reject some, or use a token", len(all))
 		}
-		*w = waitingRequest{Request: request.Raw, Summary: bus.CertificateSummary{
-			Name: name, Role: bus.RoleNode, State: bus.CertificateWaiting, Fingerprint: fingerprint,
+		*w = waitingRequest{Request: request.Raw, Summary: api.CertificateSummary{
+			Name: name, Role: api.RoleNode, State: api.CertificateWaiting, Fingerprint: fingerprint,
 			Expires: time.Now().Add(waitingLifetime).UTC(), Extensions: pki.Describe(request.Extensions),
 		}}
 		return true, err
@@ -55,11 +56,11 @@ func (s *Service) wait(ctx context.Context, request *x509.CertificateRequest) er
 
 func (s *Service) findWaiting(ctx context.Context, name string) (waitingRequest, error) {
 	if err := events.CheckNode(name); err != nil {
-		return waitingRequest{}, bus.Refuse("%v", err)
+		return waitingRequest{}, rpc.Refuse("%v", err)
 	}
 	w, _, err := s.waiting.Get(ctx, name)
 	if err == nil && !live(w) {
-		err = bus.Refuse("no request for %s is waiting", name)
+		err = rpc.Refuse("no request for %s is waiting", name)
 	}
 	return w, err
 }
@@ -71,17 +72,17 @@ func (s *Service) dropWaiting(ctx context.Context, name string) error {
 	return s.waiting.Delete(ctx, name)
 }
 
-func (s *Service) signWaiting(ctx context.Context, operator string, signing bus.Signing) (none bus.CertificateSummary, err error) {
+func (s *Service) signWaiting(ctx context.Context, operator string, signing api.Signing) (none api.CertificateSummary, err error) {
 	w, err := s.findWaiting(ctx, signing.Node)
 	if err != nil {
 		return none, err
 	}
 	if signing.Fingerprint != "" && signing.Fingerprint != w.Summary.Fingerprint {
-		return none, bus.Refuse("the request for %s has another fingerprint: %s", signing.Node, w.Summary.Fingerprint)
+		return none, rpc.Refuse("the request for %s has another fingerprint: %s", signing.Node, w.Summary.Fingerprint)
 	}
 	request, err := pki.ParseRequest(w.Request)
 	if err != nil {
-		return none, bus.Refuse("%v", err)
+		return none, rpc.Refuse("%v", err)
 	}
 	if err := s.checkAuthorization(request, signing.AllowAuthorizationExtensions); err != nil {
 		return none, err
@@ -93,9 +94,9 @@ func (s *Service) signWaiting(ctx context.Context, operator string, signing bus.
 	return s.summary(s.registry.known(nodeID(signing.Node)), certificate), nil
 }
 
-func (s *Service) rejectWaiting(ctx context.Context, _ string, request bus.NodeName) (bus.Empty, error) {
+func (s *Service) rejectWaiting(ctx context.Context, _ string, request api.NodeName) (rpc.Empty, error) {
 	if _, err := s.findWaiting(ctx, request.Node); err != nil {
-		return bus.Empty{}, err
+		return rpc.Empty{}, err
 	}
-	return bus.Empty{}, s.waiting.Delete(ctx, request.Node)
+	return rpc.Empty{}, s.waiting.Delete(ctx, request.Node)
 }

@@ -19,7 +19,8 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/sys/headroom"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/services/bucket"
@@ -90,7 +91,7 @@ func BenchmarkWarm(b *testing.B) {
 	b.RunParallel(func(pb *testing.PB) {
 		node := s.Node(fmt.Sprint("web", nodes.Add(1)))
 		for pb.Next() {
-			if reply, err := bus.CompileCatalog.Call(s.Ctx, node, request("", fmt.Sprintf(`{"time":%d}`, time.Now().UnixNano()))); err != nil || reply.Error != nil {
+			if reply, err := api.CompileCatalog.Call(s.Ctx, node, request("", fmt.Sprintf(`{"time":%d}`, time.Now().UnixNano()))); err != nil || reply.Error != nil {
 				b.Error(err, reply.Error)
 			}
 		}
@@ -154,13 +155,13 @@ func BenchmarkSite(b *testing.B) {
 		c.Log = zerolog.Nop()
 	})
 	type node struct {
-		caller        bus.Caller
+		caller        rpc.Caller
 		facts, digest string
 	}
 	compile := func(n node, cached string) (digest string) {
 		r := request("", fmt.Sprintf(`{"time":%d,%s`, time.Now().UnixNano(), n.facts[1:]))
 		r.Cached = cached
-		reply, err := bus.CompileCatalog.Call(s.Ctx, n.caller, r)
+		reply, err := api.CompileCatalog.Call(s.Ctx, n.caller, r)
 		if err != nil || reply.Error != nil || (reply.Unchanged != nil) != (cached != "") {
 			b.Error(err, reply.Error, reply.Unchanged)
 		}

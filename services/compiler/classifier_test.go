@@ -11,7 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/fleet/inventory"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/internal/testkit/fleettest"
@@ -53,7 +54,7 @@ func TestTheClassifier(t *testing.T) {
 		s.expect("test", c[1])
 	}
 	s.shell(`echo 'echo environment: production' > enc`)
-	if plugins, err := bus.ListPlugins.Call(s.Ctx, s.web, bus.PluginsRequest{Environment: "test"}); err != nil || plugins.Environment != "production" {
+	if plugins, err := api.ListPlugins.Call(s.Ctx, s.web, api.PluginsRequest{Environment: "test"}); err != nil || plugins.Environment != "production" {
 		t.Errorf("the plugins are of %q, %v", plugins.Environment, err)
 	}
 }
@@ -75,13 +76,13 @@ func TestTrustedComesFromTheCertificate(t *testing.T) {
 	dir := writeTree(t, map[string]string{"manifests/site.pp": code, "external/cmdb.sh": "#!/bin/sh\necho \"[\\\"$1\\\"]\"", "external/README": ""})
 	bustest.Check(t, os.Chmod(filepath.Join(dir, "external/cmdb.sh"), 0o755))
 	s, err := Start(f.Ctx, Config{
-		Conn: f.Connect(bus.RoleService, "compiler"), Log: f.Log, TrustedExternal: filepath.Join(dir, "external"),
+		Conn: f.Connect(api.RoleService, "compiler"), Log: f.Log, TrustedExternal: filepath.Join(dir, "external"),
 		Environment: lang.Options{Dir: dir, Schemas: providers.Schemas()},
 	})
 	bustest.Check(t, err)
 	defer s.Stop()
-	f.Enrol(node, bus.Extension{Name: "pp_role", Value: "web"})
-	reply, err := bus.CompileCatalog.Call(f.Ctx, bus.NodeCaller(f.Connect(bus.RoleNode, node), node), request("",
+	f.Enrol(node, api.Extension{Name: "pp_role", Value: "web"})
+	reply, err := api.CompileCatalog.Call(f.Ctx, rpc.NodeCaller(f.Connect(api.RoleNode, node), node), request("",
 		`{"trusted":{"extensions":{"pp_role":"db"}},"server_facts":{"environment":"x"},"serverversion":"0","environment":"x","clientcert":"db"}`))
 	bustest.Check(t, err)
 	want := "{authenticated => remote, certname => web.example.com, extensions => {pp_role => web}, hostname => web, domain => example.com, " +
@@ -93,7 +94,7 @@ func TestTrustedComesFromTheCertificate(t *testing.T) {
 
 func TestWithoutTheAuthorityThereIsNoCatalog(t *testing.T) {
 	s := startSite(t, map[string]string{"envs/production/manifests/site.pp": ""}, func(_ string, c *Config, _ *bucket.Config) { c.NoCertificates = false })
-	if _, err := bus.CompileCatalog.Call(s.Ctx, s.web, request("", "{}")); err == nil || bus.IsRefusal(err) || !strings.Contains(err.Error(), "certificate authority") {
+	if _, err := api.CompileCatalog.Call(s.Ctx, s.web, request("", "{}")); err == nil || rpc.IsRefusal(err) || !strings.Contains(err.Error(), "certificate authority") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -106,8 +107,8 @@ func TestTheInventoryKeepsTheLastGoodCatalog(t *testing.T) {
 	}, nil)
 	inv, trial := s.compiler.inventory, request("trial", `{}`)
 	trial.Noop = true
-	for _, r := range []bus.CatalogRequest{request("", `{}`), trial, request("", `{"fail":true}`)} {
-		_, err := bus.CompileCatalog.Call(s.Ctx, s.web, r)
+	for _, r := range []api.CatalogRequest{request("", `{}`), trial, request("", `{"fail":true}`)} {
+		_, err := api.CompileCatalog.Call(s.Ctx, s.web, r)
 		bustest.Check(t, err)
 	}
 	stored, err := inv.Catalog(s.Ctx, "web")
@@ -121,12 +122,12 @@ func TestTheInventoryKeepsTheLastGoodCatalog(t *testing.T) {
 		node.Environment != "production" || strings.Join(node.Classes, " ") != "settings c" {
 		t.Errorf("stored %+v, %s and %s", node, facts, text)
 	}
-	_, err = bus.ForgetNode.Call(s.Ctx, s.Service("admin").Caller(), bus.NodeName{Node: "web"})
+	_, err = api.ForgetNode.Call(s.Ctx, s.Service("admin").Caller(), api.NodeName{Node: "web"})
 	bustest.Check(t, err)
 	if _, err := inv.Facts(s.Ctx, "web"); !errors.Is(err, inventory.ErrNotFound) {
 		t.Errorf("after forgetting: %v", err)
 	}
-	if _, err := bus.ForgetNode.Call(s.Ctx, s.Service("admin").Caller(), bus.NodeName{Node: ">"}); !bus.IsRefusal(err) {
+	if _, err := api.ForgetNode.Call(s.Ctx, s.Service("admin").Caller(), api.NodeName{Node: ">"}); !rpc.IsRefusal(err) {
 		t.Errorf("forgetting a wildcard: %v", err)
 	}
 }
@@ -152,8 +153,8 @@ func TestSizesHaveLimits(t *testing.T) {
 		"envs/production/manifests/site.pp": `$text = Integer[1, 20].reduce('x') |$s, $_| { "${s}${s}" } Integer[1, 5000].each |$n| { notify { "n${n}": message => $text } }`,
 	}, nil)
 	s.expect("", "error: over the limit of 128 MiB")
-	_, err := bus.CompileCatalog.Call(s.Ctx, s.web, request("", `{"a":"`+strings.Repeat("a", inventory.MaxFacts)+`"}`))
-	if !bus.IsRefusal(err) || !strings.Contains(err.Error(), "limit of 8 MiB") {
+	_, err := api.CompileCatalog.Call(s.Ctx, s.web, request("", `{"a":"`+strings.Repeat("a", inventory.MaxFacts)+`"}`))
+	if !rpc.IsRefusal(err) || !strings.Contains(err.Error(), "limit of 8 MiB") {
 		t.Errorf("too many facts: %v", err)
 	}
 }

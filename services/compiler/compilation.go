@@ -9,7 +9,9 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/fleet/inventory"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/lang"
@@ -55,7 +57,7 @@ type compilation struct {
 	encoded           []byte
 	substance, digest string
 	files             *listing
-	sources           map[string]bus.Source
+	sources           map[string]api.Source
 	isSecret          func(typeName, parameter string) bool
 	took              time.Duration
 }
@@ -69,7 +71,7 @@ func isPassing(ctx context.Context, err error) bool {
 		return true
 	}
 	// A refusal, as for a damaged store, would only come again.
-	return (errors.Is(err, errHoldsUnknown) || errors.Is(err, errBucket)) && !bus.IsRefusal(err)
+	return (errors.Is(err, errHoldsUnknown) || errors.Is(err, errBucket)) && !rpc.IsRefusal(err)
 }
 
 func (c *compilation) run(ctx context.Context, agentEnvironment string) (err error) {
@@ -249,12 +251,12 @@ func compileWithin(ctx context.Context, limit time.Duration, code *lang.Environm
 }
 
 // findTrial takes the node's word, unless it has no other environment to go back to.
-func (c *compilation) findTrial(ctx context.Context, request bus.CatalogRequest) error {
+func (c *compilation) findTrial(ctx context.Context, request api.CatalogRequest) error {
 	if !request.Trial {
 		return nil
 	}
 	known, err := c.inventory.Node(ctx, c.node)
-	if bus.IsUnreadable(err) {
+	if store.IsUnreadable(err) {
 		c.isTrial = true
 		return nil
 	}

@@ -12,7 +12,9 @@ import (
 	"sync"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/fleet/holds"
 	"github.com/bunraku-project/bunraku/internal/fleet/inventory"
 	"github.com/bunraku-project/bunraku/internal/sys/memo"
@@ -85,15 +87,15 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 			return nil, err
 		}
 	}
-	calls := max(bus.DefaultWorkers, callsPerWorker*cfg.Workers)
-	bus.CompileCatalog.Handle(base, calls, s.answer)
-	bus.ListPlugins.Handle(base, calls, s.listPlugins)
-	bus.ConfirmCatalog.Handle(base, bus.DefaultWorkers, s.confirm)
-	bus.CompareCatalogs.Handle(base, 1, s.compare)
-	bus.DigestCode.Handle(base, bus.DefaultWorkers, s.digestCode)
-	bus.WithdrawExports.Handle(base, bus.DefaultWorkers, s.withdrawExports)
-	bus.ForgetNode.Handle(base, bus.DefaultWorkers, s.forget)
-	bus.ListExports.Handle(base, bus.DefaultWorkers, s.exports.List)
+	calls := max(rpc.DefaultWorkers, callsPerWorker*cfg.Workers)
+	api.CompileCatalog.Handle(base.Server, calls, s.answer)
+	api.ListPlugins.Handle(base.Server, calls, s.listPlugins)
+	api.ConfirmCatalog.Handle(base.Server, rpc.DefaultWorkers, s.confirm)
+	api.CompareCatalogs.Handle(base.Server, 1, s.compare)
+	api.DigestCode.Handle(base.Server, rpc.DefaultWorkers, s.digestCode)
+	api.WithdrawExports.Handle(base.Server, rpc.DefaultWorkers, s.withdrawExports)
+	api.ForgetNode.Handle(base.Server, rpc.DefaultWorkers, s.forget)
+	api.ListExports.Handle(base.Server, rpc.DefaultWorkers, s.exports.List)
 	s.servePreviews()
 	base.Go(s.environments.sweep)
 	if err := base.Ready(); err != nil {
@@ -110,7 +112,7 @@ func (s *Service) Stop() {
 
 // answer gives a mistake in the code as a reply. Its error is for a call that is
 // malformed or worth repeating.
-func (s *Service) answer(ctx context.Context, node string, request bus.CatalogRequest) (reply bus.CatalogReply, err error) {
+func (s *Service) answer(ctx context.Context, node string, request api.CatalogRequest) (reply api.CatalogReply, err error) {
 	if err := request.Check(); err != nil {
 		return reply, err
 	}
@@ -120,7 +122,7 @@ func (s *Service) answer(ctx context.Context, node string, request bus.CatalogRe
 	parsed, err := value.ParseFacts(request.Facts)
 	facts, isHash := parsed.(*value.Hash)
 	if err != nil || !isHash {
-		return reply, bus.Refuse("the facts are not a JSON object")
+		return reply, rpc.Refuse("the facts are not a JSON object")
 	}
 	extensions, assigned, err := s.certified(ctx, node)
 	if err != nil {
@@ -156,7 +158,7 @@ func (s *Service) answer(ctx context.Context, node string, request bus.CatalogRe
 	if err != nil || request.Noop || c.isTrial {
 		writes.Go(func() { s.noteStored(node, s.exports.Heard(ctx, node)) })
 	}
-	reply = bus.CatalogReply{Environment: c.environment, Plugins: c.plugins, ReadsUnknowns: true}
+	reply = api.CatalogReply{Environment: c.environment, Plugins: c.plugins, ReadsUnknowns: true}
 	hold, isHeld := errors.AsType[heldError](err)
 	switch {
 	case isPassing(ctx, err):
@@ -177,17 +179,17 @@ func (s *Service) answer(ctx context.Context, node string, request bus.CatalogRe
 	return reply, nil
 }
 
-func (s *Service) forget(ctx context.Context, _ string, request bus.NodeName) (bus.Empty, error) {
+func (s *Service) forget(ctx context.Context, _ string, request api.NodeName) (rpc.Empty, error) {
 	if err := events.CheckNode(request.Node); err != nil {
-		return bus.Empty{}, bus.Refuse("%v", err)
+		return rpc.Empty{}, rpc.Refuse("%v", err)
 	}
 	if err := s.exports.Forget(ctx, request.Node); err != nil {
-		return bus.Empty{}, err
+		return rpc.Empty{}, err
 	}
 	if err := s.bus.NotePurged(ctx, request.Node); err != nil {
-		return bus.Empty{}, err
+		return rpc.Empty{}, err
 	}
-	return bus.Empty{}, s.inventory.Forget(ctx, request.Node)
+	return rpc.Empty{}, s.inventory.Forget(ctx, request.Node)
 }
 
 // noteStored logs a failure to update the inventory. The node has its answer either way.
@@ -198,7 +200,7 @@ func (s *Service) noteStored(node string, err error) {
 }
 
 // announce records an event if it can. The node has its answer either way.
-func (s *Service) announce(ctx context.Context, t events.Type, node string, run bus.Run, payload any) {
+func (s *Service) announce(ctx context.Context, t events.Type, node string, run api.Run, payload any) {
 	if err := s.bus.Announce(ctx, t, node, run, "", payload); err != nil {
 		s.cfg.Log.Warn().Err(err).Str("node", node).Msg("could not record a compile")
 	}

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/services/bucket"
@@ -33,7 +33,7 @@ func TestNodesThatStartTogetherUploadEachFileOnce(t *testing.T) {
 	for name := range strings.FieldsSeq("a b c d e f g h") {
 		node := s.Node(name)
 		nodes.Go(func() {
-			if reply, err := bus.CompileCatalog.Call(s.Ctx, node, request("", "{}")); err != nil || reply.Error != nil {
+			if reply, err := api.CompileCatalog.Call(s.Ctx, node, request("", "{}")); err != nil || reply.Error != nil {
 				t.Error(err, reply.Error)
 			}
 		})
@@ -84,8 +84,8 @@ func TestPluginsStayInTheirModuleAndMatchTheCatalog(t *testing.T) {
 		"base/m/lib/facter/a.rb": "1", "base/m/lib/out.rb": "-> ../../../private/key", "base/m/facts.d": "-> ../../private",
 		"envs/production/lib": "-> ../../private",
 	}, nil)
-	list := func(environment string) bus.PluginsReply {
-		plugins, err := bus.ListPlugins.Call(s.Ctx, s.web, bus.PluginsRequest{Environment: environment})
+	list := func(environment string) api.PluginsReply {
+		plugins, err := api.ListPlugins.Call(s.Ctx, s.web, api.PluginsRequest{Environment: environment})
 		if compiled := s.compile(environment).Plugins; err != nil || compiled == "" || compiled != plugins.Digest {
 			t.Errorf("listed %q and compiled %q, %v", plugins.Digest, compiled, err)
 		}
@@ -98,7 +98,7 @@ func TestPluginsStayInTheirModuleAndMatchTheCatalog(t *testing.T) {
 		}
 	}
 	for cached, listed := range map[string]int{first.Digest: 0, "other": len(first.Files)} {
-		if again, err := bus.ListPlugins.Call(s.Ctx, s.web, bus.PluginsRequest{Cached: cached}); err != nil || again.Digest != first.Digest || len(again.Files) != listed {
+		if again, err := api.ListPlugins.Call(s.Ctx, s.web, api.PluginsRequest{Cached: cached}); err != nil || again.Digest != first.Digest || len(again.Files) != listed {
 			t.Errorf("a node with %q was sent %+v, %v", cached, again, err)
 		}
 	}

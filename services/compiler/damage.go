@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/fleet/inventory"
 )
 
@@ -34,13 +34,13 @@ func (c *compilation) checkCollected(ctx context.Context) error {
 		return inventoryError(err)
 	}
 	if isAhead {
-		return bus.AheadError(c.node)
+		return store.AheadError(c.node)
 	}
 	return nil
 }
 
 // isAheadOf reports whether the node may hold a catalog from after the backup, which this one would undo.
-func (c *compilation) isAheadOf(ctx context.Context, restore bus.Restore) (bool, error) {
+func (c *compilation) isAheadOf(ctx context.Context, restore store.Restore) (bool, error) {
 	// The stores have caught up with the node if they give it what it has. One that was purged starts anew.
 	if c.cached == c.digest || slices.Contains(restore.Purged, c.node) {
 		return false, nil
@@ -48,7 +48,7 @@ func (c *compilation) isAheadOf(ctx context.Context, restore bus.Restore) (bool,
 	known, err := c.inventory.Node(ctx, c.node)
 	switch {
 	case errors.Is(err, inventory.ErrNotFound):
-	case bus.IsUnreadable(err):
+	case store.IsUnreadable(err):
 		return true, nil
 	case err != nil:
 		return false, err

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -122,7 +122,7 @@ func TestQueriesAndCollectorsMissNoNodeBesideWriters(t *testing.T) {
 	f := startFleet(t, damagedSite, nil)
 	for i := range size {
 		node := fmt.Sprint("web", i)
-		f.callers[node] = bus.NodeCaller(f.js.Conn(), node)
+		f.callers[node] = rpc.NodeCaller(f.js.Conn(), node)
 		f.runAll(node)
 	}
 	for _, bucket := range []string{"BUNRAKU_NODES", "BUNRAKU_INVENTORY", "BUNRAKU_EXPORTS"} {

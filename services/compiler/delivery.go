@@ -7,22 +7,23 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/internal/fleet/inventory"
 )
 
 // willApply reports whether the node means to apply the catalog. One that has synced other
 // plugins throws it away, and asks again with other facts.
-func (c *compilation) willApply(request bus.CatalogRequest) bool {
+func (c *compilation) willApply(request api.CatalogRequest) bool {
 	return !request.Noop && (request.Plugins == "" || request.Plugins == c.plugins)
 }
 
 // deliver completes the reply of a compile that has succeeded, and stores the facts and what the node is given.
-func (c *compilation) deliver(ctx context.Context, request bus.CatalogRequest, facts []byte, reply *bus.CatalogReply) (err error) {
+func (c *compilation) deliver(ctx context.Context, request api.CatalogRequest, facts []byte, reply *api.CatalogReply) (err error) {
 	reply.Digest = c.digest
 	if c.encoded == nil {
-		reply.Unchanged = &bus.CatalogStamp{Version: c.catalog.Version, UUID: c.catalog.UUID}
+		reply.Unchanged = &api.CatalogStamp{Version: c.catalog.Version, UUID: c.catalog.UUID}
 	} else {
 		reply.Catalog, reply.Sources, reply.Absent = c.encoded, c.sources, c.files.absent
 	}
@@ -37,16 +38,16 @@ func (c *compilation) deliver(ctx context.Context, request bus.CatalogRequest, f
 	return err
 }
 
-func (s *Service) confirm(ctx context.Context, node string, run bus.Run) (bus.Empty, error) {
+func (s *Service) confirm(ctx context.Context, node string, run api.Run) (rpc.Empty, error) {
 	if err := run.Check(); err != nil {
-		return bus.Empty{}, err
+		return rpc.Empty{}, err
 	}
-	return bus.Empty{}, s.inventory.Confirm(ctx, node, run.RunID)
+	return rpc.Empty{}, s.inventory.Confirm(ctx, node, run.RunID)
 }
 
 // compare uses half of the workers, and leaves the others to agents.
-func (s *Service) compare(ctx context.Context, _ string, nodes []string) ([]bus.Verdict, error) {
-	verdicts := make([]bus.Verdict, len(nodes))
+func (s *Service) compare(ctx context.Context, _ string, nodes []string) ([]api.Verdict, error) {
+	verdicts := make([]api.Verdict, len(nodes))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(max(1, s.cfg.Workers/2))
 	for i, node := range nodes {
@@ -59,13 +60,13 @@ func (s *Service) compare(ctx context.Context, _ string, nodes []string) ([]bus.
 }
 
 // judge compiles a node as it was at its last delivery, so that only a change on the server's side shows.
-func (s *Service) judge(ctx context.Context, node string) (bus.Verdict, error) {
+func (s *Service) judge(ctx context.Context, node string) (api.Verdict, error) {
 	if err := events.CheckNode(node); err != nil {
-		return "", bus.Refuse("%v", err)
+		return "", rpc.Refuse("%v", err)
 	}
 	last, facts, err := s.inventory.Delivered(ctx, node)
 	if errors.Is(err, inventory.ErrNotFound) || errors.Is(err, blob.ErrCorrupt) {
-		return bus.VerdictUnknown, nil
+		return api.VerdictUnknown, nil
 	} else if err != nil {
 		return "", err
 	}
@@ -76,11 +77,11 @@ func (s *Service) judge(ctx context.Context, node string) (bus.Verdict, error) {
 	case isPassing(ctx, err):
 		return "", err
 	case err != nil:
-		return bus.VerdictFails, nil //nolint:nilerr // The node's own run will report the error.
+		return api.VerdictFails, nil //nolint:nilerr // The node's own run will report the error.
 	case s.key.substance(now.catalog, now.sources, now.plugins) != last.Digest:
-		return bus.VerdictDiffers, nil
+		return api.VerdictDiffers, nil
 	case last.InDoubt:
-		return bus.VerdictUnknown, nil
+		return api.VerdictUnknown, nil
 	}
-	return bus.VerdictSame, nil
+	return api.VerdictSame, nil
 }

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 )
 
@@ -20,16 +20,16 @@ func startDelivering(t *testing.T, manifest string) *site {
 	}, nil)
 }
 
-func (s *site) ask(r bus.CatalogRequest) bus.CatalogReply {
+func (s *site) ask(r api.CatalogRequest) api.CatalogReply {
 	s.t.Helper()
-	reply, err := bus.CompileCatalog.Call(s.Ctx, s.web, r)
+	reply, err := api.CompileCatalog.Call(s.Ctx, s.web, r)
 	bustest.Check(s.t, err)
 	return reply
 }
 
-func (s *site) wantVerdict(after string, want bus.Verdict) {
+func (s *site) wantVerdict(after string, want api.Verdict) {
 	s.t.Helper()
-	got, err := bus.CompareCatalogs.Call(s.Ctx, s.compiler.bus.Caller(), []string{"web"})
+	got, err := api.CompareCatalogs.Call(s.Ctx, s.compiler.bus.Caller(), []string{"web"})
 	bustest.Check(s.t, err)
 	if len(got) != 1 || got[0] != want {
 		s.t.Errorf("after %s: got %v, want %s", after, got, want)
@@ -42,20 +42,20 @@ func TestWhatCountsAsAChange(t *testing.T) {
 	last := s.ask(request("", `{"uptime":1}`))
 	for _, step := range []struct {
 		script   string
-		want     bus.Verdict
+		want     api.Verdict
 		isResent bool
 	}{
-		{"true", bus.VerdictSame, false},
-		{"touch -t 200101010000 modules/m/files/a modules/m/facts.d/a.txt", bus.VerdictSame, false},
-		{"echo unused > modules/m/files/b", bus.VerdictSame, false},
-		{"(echo; cat manifests/site.pp) > next; mv next manifests/site.pp", bus.VerdictSame, true},
-		{fmt.Sprintf(rewrite, "s/one/two/"), bus.VerdictDiffers, true},
-		{fmt.Sprintf(rewrite, `s/Sensitive(.two.)/"two"/`), bus.VerdictDiffers, true},
-		{"echo more >> modules/m/files/a", bus.VerdictDiffers, true},
-		{"chmod +x modules/m/files/a", bus.VerdictDiffers, true},
-		{"echo c=d >> modules/m/facts.d/a.txt", bus.VerdictDiffers, true},
-		{fmt.Sprintf(rewrite, "s/source/checksum => mtime, source/"), bus.VerdictDiffers, true},
-		{"touch -t 200201010000 modules/m/files/a", bus.VerdictDiffers, true},
+		{"true", api.VerdictSame, false},
+		{"touch -t 200101010000 modules/m/files/a modules/m/facts.d/a.txt", api.VerdictSame, false},
+		{"echo unused > modules/m/files/b", api.VerdictSame, false},
+		{"(echo; cat manifests/site.pp) > next; mv next manifests/site.pp", api.VerdictSame, true},
+		{fmt.Sprintf(rewrite, "s/one/two/"), api.VerdictDiffers, true},
+		{fmt.Sprintf(rewrite, `s/Sensitive(.two.)/"two"/`), api.VerdictDiffers, true},
+		{"echo more >> modules/m/files/a", api.VerdictDiffers, true},
+		{"chmod +x modules/m/files/a", api.VerdictDiffers, true},
+		{"echo c=d >> modules/m/facts.d/a.txt", api.VerdictDiffers, true},
+		{fmt.Sprintf(rewrite, "s/source/checksum => mtime, source/"), api.VerdictDiffers, true},
+		{"touch -t 200201010000 modules/m/files/a", api.VerdictDiffers, true},
 	} {
 		s.shell("cd envs/production; " + step.script)
 		s.wantVerdict(step.script, step.want)
@@ -65,55 +65,55 @@ func TestWhatCountsAsAChange(t *testing.T) {
 		if isWhole := last.Catalog != nil && last.Sources != nil; isWhole != step.isResent || isWhole == (last.Unchanged != nil && last.Unchanged.UUID != "") {
 			t.Errorf("after %s: got %+v", step.script, last)
 		}
-		s.wantVerdict("the run after "+step.script, bus.VerdictSame)
+		s.wantVerdict("the run after "+step.script, api.VerdictSame)
 	}
 }
 
 func TestOnlyAWholeRunIsADelivery(t *testing.T) {
 	s := startDelivering(t, deliveredSite)
 	uptime := 0
-	run := func(change func(*bus.CatalogRequest)) (bus.Run, bus.CatalogReply) {
+	run := func(change func(*api.CatalogRequest)) (api.Run, api.CatalogReply) {
 		uptime++
 		r := request("", fmt.Sprintf(`{"uptime":%d}`, uptime))
 		r.CanConfirm = true
 		change(&r)
 		return r.Run, s.ask(r)
 	}
-	confirm := func(run bus.Run) {
-		_, err := bus.ConfirmCatalog.Call(s.Ctx, s.web, run)
+	confirm := func(run api.Run) {
+		_, err := api.ConfirmCatalog.Call(s.Ctx, s.web, run)
 		bustest.Check(t, err)
 	}
-	whole := func(*bus.CatalogRequest) {}
-	s.wantVerdict("no run", bus.VerdictUnknown)
+	whole := func(*api.CatalogRequest) {}
+	s.wantVerdict("no run", api.VerdictUnknown)
 	first, _ := run(whole)
 	second, reply := run(whole)
 	confirm(first)
-	s.wantVerdict("a run that has not confirmed", bus.VerdictUnknown)
+	s.wantVerdict("a run that has not confirmed", api.VerdictUnknown)
 	confirm(second)
-	s.wantVerdict("its word", bus.VerdictSame)
+	s.wantVerdict("its word", api.VerdictSame)
 	uptime--
 	if _, again := run(whole); !reply.Confirm || again.Confirm {
 		t.Errorf("asked to confirm a new catalog: %t, and the same again: %t", reply.Confirm, again.Confirm)
 	}
 
-	run(func(r *bus.CatalogRequest) { r.Noop = true })
-	run(func(r *bus.CatalogRequest) { r.Noop, r.Environment = true, "trial" })
-	run(func(r *bus.CatalogRequest) { r.Plugins = "others" })
-	s.wantVerdict("runs with other facts that applied nothing", bus.VerdictSame)
+	run(func(r *api.CatalogRequest) { r.Noop = true })
+	run(func(r *api.CatalogRequest) { r.Noop, r.Environment = true, "trial" })
+	run(func(r *api.CatalogRequest) { r.Plugins = "others" })
+	s.wantVerdict("runs with other facts that applied nothing", api.VerdictSame)
 	s.shell(`echo 'fail()' > envs/production/manifests/z.pp`)
 	run(whole)
-	s.wantVerdict("a mistake", bus.VerdictFails)
+	s.wantVerdict("a mistake", api.VerdictFails)
 	s.shell(`echo 'notify { new: }' > envs/production/manifests/z.pp`)
-	partial, _ := run(func(r *bus.CatalogRequest) { r.Partial = true })
+	partial, _ := run(func(r *api.CatalogRequest) { r.Partial = true })
 	confirm(partial)
-	s.wantVerdict("a run with tags", bus.VerdictDiffers)
+	s.wantVerdict("a run with tags", api.VerdictDiffers)
 	s.shell(`rm envs/production/manifests/z.pp`)
-	s.wantVerdict("undoing what it applied a part of", bus.VerdictUnknown)
+	s.wantVerdict("undoing what it applied a part of", api.VerdictUnknown)
 
-	run(func(r *bus.CatalogRequest) { r.CanConfirm, r.Environment = false, "trial" })
-	s.wantVerdict("a run of an agent that confirms nothing, in its own environment", bus.VerdictSame)
+	run(func(r *api.CatalogRequest) { r.CanConfirm, r.Environment = false, "trial" })
+	s.wantVerdict("a run of an agent that confirms nothing, in its own environment", api.VerdictSame)
 	bustest.Check(t, s.compiler.inventory.Forget(s.Ctx, "web"))
-	s.wantVerdict("a purge", bus.VerdictUnknown)
+	s.wantVerdict("a purge", api.VerdictUnknown)
 }
 
 func TestDigestsDependOnTheFleetsKey(t *testing.T) {

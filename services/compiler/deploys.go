@@ -11,7 +11,10 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/services/compiler/internal/codewatch"
 )
 
@@ -67,7 +70,7 @@ func (r *deployRecord) decide(now time.Time) bool {
 // deployWatch has the nodes of one environment run, if a deploy changes their catalogs.
 type deployWatch struct {
 	*Service
-	records               bus.Table[deployRecord]
+	records               store.Table[deployRecord]
 	instance, environment string
 
 	content  codewatch.Content
@@ -77,7 +80,7 @@ type deployWatch struct {
 }
 
 func (s *Service) startDeployWatches(ctx context.Context) error {
-	records, err := bus.OpenTable[deployRecord](ctx, s.bus.JetStream, bus.NewBucket("BUNRAKU_DEPLOYS", "compiler: each environment's code, and the runs for its last deploy", 0))
+	records, err := store.OpenTable[deployRecord](ctx, s.bus.JetStream, store.NewBucket("BUNRAKU_DEPLOYS", "compiler: each environment's code, and the runs for its last deploy", 0))
 	if err == nil {
 		s.bus.Go(func(ctx context.Context) { s.watchDeploys(ctx, records) })
 	}
@@ -85,7 +88,7 @@ func (s *Service) startDeployWatches(ctx context.Context) error {
 }
 
 // watchDeploys keeps a watch on each environment that nodes are in, or that is in use.
-func (s *Service) watchDeploys(ctx context.Context, records bus.Table[deployRecord]) {
+func (s *Service) watchDeploys(ctx context.Context, records store.Table[deployRecord]) {
 	var watches sync.WaitGroup
 	defer watches.Wait()
 	instance, stops := uuid.NewString(), map[string]context.CancelFunc{}
@@ -182,7 +185,7 @@ func (w *deployWatch) act(ctx context.Context) error {
 			return isNews, nil
 		}
 		// A job would wait for the pause too, but could expire, and its comparison would grow old.
-		pause, err := bus.ShowPause.Call(ctx, w.bus.Caller(), bus.Empty{})
+		pause, err := api.ShowPause.Call(ctx, w.bus.Caller(), rpc.Empty{})
 		return !pause.Paused && r.decide(time.Now()) || isNews, err
 	})
 	if err != nil {
@@ -210,13 +213,13 @@ func (w *deployWatch) act(ctx context.Context) error {
 // request ends the job of the deploy before, whose nodes that have yet to run the new one will find again.
 func (w *deployWatch) request(ctx context.Context, r deployRecord) (jobID string, err error) {
 	if r.JobID != "" {
-		_, err := bus.AskDispatcher[events.Job](ctx, w.bus, events.CancelJobSubject(bus.RequesterDeploys), events.TypeJobCancel, r.Request, events.JobRef{JobID: r.JobID})
+		_, err := bus.AskDispatcher[events.Job](ctx, w.bus, events.CancelJobSubject(api.RequesterDeploys), events.TypeJobCancel, r.Request, events.JobRef{JobID: r.JobID})
 		if err != nil && !errors.Is(err, events.ErrRefused) {
 			return "", err
 		}
 	}
 	runs := events.RunRequest{Environment: w.environment, Changed: true, Concurrency: w.cfg.DeployConcurrency}
-	accepted, err := bus.AskDispatcher[events.JobAccepted](ctx, w.bus, events.RequestRunSubject(bus.RequesterDeploys), events.TypeRunRequested, r.Request, runs)
+	accepted, err := bus.AskDispatcher[events.JobAccepted](ctx, w.bus, events.RequestRunSubject(api.RequesterDeploys), events.TypeRunRequested, r.Request, runs)
 	if errors.Is(err, events.ErrRefused) {
 		w.cfg.Log.Info().AnErr("reason", err).Str("environment", w.environment).Msg("no runs follow a deploy")
 		return "", nil

@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/services/bucket"
 	"github.com/bunraku-project/bunraku/services/dispatcher"
@@ -30,10 +32,10 @@ func TestADeployIsOneJobOnceEveryCompilerHasIt(t *testing.T) {
 	bustest.Check(t, err)
 	t.Cleanup(runs.Stop)
 
-	records, err := bus.OpenTable[deployRecord](s.Ctx, other.bus.JetStream, bus.NewBucket("BUNRAKU_DEPLOYS", "", 0))
+	records, err := store.OpenTable[deployRecord](s.Ctx, other.bus.JetStream, store.NewBucket("BUNRAKU_DEPLOYS", "", 0))
 	bustest.Check(t, err)
 	written := make(chan deployRecord, 100)
-	_, err = records.Follow(s.Ctx, other.bus, func(row bus.Row[deployRecord]) { written <- row.Value })
+	_, err = records.Follow(s.Ctx, other.bus, func(row store.Row[deployRecord]) { written <- row.Value })
 	bustest.Check(t, err)
 	await := func(holds func(deployRecord) bool) deployRecord {
 		t.Helper()
@@ -52,7 +54,7 @@ func TestADeployIsOneJobOnceEveryCompilerHasIt(t *testing.T) {
 		t.Fatalf("two copies of the same code count as a deploy: %+v", r)
 	}
 	s.compile("")
-	_, err = bus.CompileCatalog.Call(s.Ctx, s.Node("db"), request("", "{}"))
+	_, err = api.CompileCatalog.Call(s.Ctx, s.Node("db"), request("", "{}"))
 	bustest.Check(t, err)
 	deploy := func(folder, title string) {
 		s.shell("echo '" + strings.Replace(manifest, "one", title, 1) + "' > next; mv next " + folder + "/production/manifests/site.pp")
@@ -61,7 +63,7 @@ func TestADeployIsOneJobOnceEveryCompilerHasIt(t *testing.T) {
 	nextJob := func() (job events.JobAccepted, before []events.Event) {
 		seen := s.Until(sub, events.TypeJobAccepted)
 		bustest.Check(t, seen[len(seen)-1].DataAs(&job))
-		if strings.Join(job.Nodes, " ") != "web" || job.Comparison.Same != 1 || job.RequestedBy != bus.RequesterDeploys {
+		if strings.Join(job.Nodes, " ") != "web" || job.Comparison.Same != 1 || job.RequestedBy != api.RequesterDeploys {
 			t.Errorf("got %+v, %+v", job, job.Comparison)
 		}
 		return job, seen
@@ -74,7 +76,7 @@ func TestADeployIsOneJobOnceEveryCompilerHasIt(t *testing.T) {
 	deploy("copy", "two")
 	first, _ := nextJob()
 
-	_, err = bus.PauseFleet.Call(s.Ctx, other.bus.Caller(), bus.PauseRequest{})
+	_, err = api.PauseFleet.Call(s.Ctx, other.bus.Caller(), api.PauseRequest{})
 	bustest.Check(t, err)
 	await(func(r deployRecord) bool { return r.JobID == first.JobID })
 	deploy("envs", "three")
@@ -82,7 +84,7 @@ func TestADeployIsOneJobOnceEveryCompilerHasIt(t *testing.T) {
 	if r := await(func(r deployRecord) bool { return !r.Due || r.decide(time.Now()) }); !r.Due {
 		t.Fatalf("runs were requested during a pause: %+v", r)
 	}
-	_, err = bus.ResumeFleet.Call(s.Ctx, other.bus.Caller(), bus.Empty{})
+	_, err = api.ResumeFleet.Call(s.Ctx, other.bus.Caller(), rpc.Empty{})
 	bustest.Check(t, err)
 	_, before := nextJob()
 	if !slices.ContainsFunc(before, func(e events.Event) bool { return e.Type == events.TypeFleetResumed }) {

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/internal/sys/memo"
 	"github.com/bunraku-project/bunraku/services/compiler/internal/codewatch"
@@ -43,8 +43,8 @@ func (d *digests) of(ctx context.Context, root *os.Root, name string) (blob.Ref,
 	if err != nil {
 		return blob.Ref{}, err
 	}
-	if info.Size() > bus.MaxContent {
-		return blob.Ref{}, fmt.Errorf("it is over the limit of %d GiB", bus.MaxContent>>30)
+	if info.Size() > rpc.MaxContent {
+		return blob.Ref{}, fmt.Errorf("it is over the limit of %d GiB", rpc.MaxContent>>30)
 	}
 	stamp := codewatch.StampOf(info)
 	if known, ok := d.known.Get(key); ok && known.stamp == stamp {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -43,7 +43,7 @@ type dryResult struct {
 	environment string
 	catalog     *catalog.Catalog
 	// sources has the module files with their digests, and no tickets. They may not be in the bucket.
-	sources map[string]bus.Source
+	sources map[string]api.Source
 	// plugins is the digest of the environment's plugins.
 	plugins string
 	// isSecret is for one goroutine, and knows the types of this catalog.

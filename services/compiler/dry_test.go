@@ -5,7 +5,7 @@ package compiler
 import (
 	"testing"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 )
@@ -17,7 +17,7 @@ func TestADryCompileLeavesNoTrace(t *testing.T) {
 			file { '/a': source => 'puppet:///modules/m/a' } user { 'u': password => 'x' }`,
 		"envs/next/modules/m/files/a": "text",
 	}, nil)
-	_, err := bus.CompileCatalog.Call(s.Ctx, s.web, request("", `{"role":"web"}`))
+	_, err := api.CompileCatalog.Call(s.Ctx, s.web, request("", `{"role":"web"}`))
 	bustest.Check(t, err)
 	facts, err := s.compiler.inventory.Facts(s.Ctx, "web")
 	bustest.Check(t, err)
@@ -37,7 +37,7 @@ func TestADryCompileLeavesNoTrace(t *testing.T) {
 		t.Errorf("%d messages were stored", after-before)
 	}
 	encoded, _ := next.catalog.MarshalJSON()
-	if got, want := outcome(t, bus.CatalogReply{Catalog: encoded}), outcome(t, s.ask(request("next", `{"role":"web"}`))); got != want {
+	if got, want := outcome(t, api.CatalogReply{Catalog: encoded}), outcome(t, s.ask(request("next", `{"role":"web"}`))); got != want {
 		t.Errorf("got %s, and a real compile %s", got, want)
 	}
 	if own.environment != "production" || next.sources["modules/m/a"].Content.SHA256 != blob.Digest([]byte("text")) || !next.isSecret("User", "password") {

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/services/bucket"
 )
@@ -31,7 +31,7 @@ func TestEnvironmentsAreFoundByNameAlone(t *testing.T) {
 	s.expect("a_file", "error: there is no environment 'a_file'")
 	for _, name := range []string{"../outside", ".", "..", s.path("outside"), "production/", "production/../../outside", "production\n", "a\x00b", "a-b", strings.Repeat("a", 256)} {
 		s.expect(name, "error: cannot name an environment")
-		if plugins, err := bus.ListPlugins.Call(s.Ctx, s.web, bus.PluginsRequest{Environment: name}); err != nil || plugins.Files != nil {
+		if plugins, err := api.ListPlugins.Call(s.Ctx, s.web, api.PluginsRequest{Environment: name}); err != nil || plugins.Files != nil {
 			t.Errorf("%q has the plugins %v, %v", name, plugins.Files, err)
 		}
 	}

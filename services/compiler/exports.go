@@ -4,7 +4,8 @@ import (
 	"context"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/services/compiler/internal/exports"
 )
@@ -30,7 +31,7 @@ func (c *compilation) prepareExports(exchange lang.Exchange) error {
 }
 
 // publishExports stores the exports of a compile that has succeeded, if its catalog will be applied.
-func (c *compilation) publishExports(ctx context.Context, request bus.CatalogRequest) error {
+func (c *compilation) publishExports(ctx context.Context, request api.CatalogRequest) error {
 	if !c.willApply(request) || c.isTrial {
 		return nil
 	}
@@ -38,16 +39,16 @@ func (c *compilation) publishExports(ctx context.Context, request bus.CatalogReq
 		return err
 	}
 	// A node that was revoked during its compile must not put back what has just been withdrawn.
-	if _, _, err := c.certified(ctx, c.node); !bus.IsRefusal(err) {
+	if _, _, err := c.certified(ctx, c.node); !rpc.IsRefusal(err) {
 		return nil
 	}
 	_, err := c.exports.Withdraw(ctx, c.node)
 	return err
 }
 
-func (s *Service) withdrawExports(ctx context.Context, _ string, request bus.NodeName) (int, error) {
+func (s *Service) withdrawExports(ctx context.Context, _ string, request api.NodeName) (int, error) {
 	if err := events.CheckNode(request.Node); err != nil {
-		return 0, bus.Refuse("%v", err)
+		return 0, rpc.Refuse("%v", err)
 	}
 	return s.exports.Withdraw(ctx, request.Node)
 }

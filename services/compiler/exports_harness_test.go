@@ -13,7 +13,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/services/bucket"
 	"github.com/bunraku-project/bunraku/services/dispatcher"
@@ -33,14 +34,14 @@ const exportingSite = `
 type fleet struct {
 	*site
 	cfg     Config
-	callers map[string]bus.Caller
+	callers map[string]rpc.Caller
 	facts   map[string]string
 	noop    map[string]bool
 	js      jetstream.JetStream
 }
 
 func startFleet(t testing.TB, code string, configure func(*Config)) *fleet {
-	f := &fleet{callers: map[string]bus.Caller{}, facts: map[string]string{}, noop: map[string]bool{}}
+	f := &fleet{callers: map[string]rpc.Caller{}, facts: map[string]string{}, noop: map[string]bool{}}
 	f.site = startSite(t, map[string]string{"envs/production/manifests/site.pp": code}, func(_ string, c *Config, _ *bucket.Config) {
 		c.ExportDebounce = time.Hour
 		if configure != nil {
@@ -65,24 +66,24 @@ func (f *fleet) anotherCompiler() *Service {
 	return s
 }
 
-func (f *fleet) caller(node string) bus.Caller {
+func (f *fleet) caller(node string) rpc.Caller {
 	if _, known := f.callers[node]; !known {
 		f.callers[node] = f.Node(node)
 	}
 	return f.callers[node]
 }
 
-func (f *fleet) tell(presence bus.Presence, nodes ...string) {
+func (f *fleet) tell(presence api.Presence, nodes ...string) {
 	for _, node := range nodes {
-		_, err := bus.Heartbeat.Call(f.Ctx, f.caller(node), presence)
+		_, err := api.Heartbeat.Call(f.Ctx, f.caller(node), presence)
 		bustest.Check(f.t, err)
 	}
 }
 
-func (f *fleet) online(nodes ...string) { f.tell(bus.Presence{Daemon: true}, nodes...) }
+func (f *fleet) online(nodes ...string) { f.tell(api.Presence{Daemon: true}, nodes...) }
 
 // run compiles for a node, with new facts unless they are empty, and gives the outcome.
-func (f *fleet) run(node, facts string, adjust ...func(*bus.CatalogRequest)) string {
+func (f *fleet) run(node, facts string, adjust ...func(*api.CatalogRequest)) string {
 	f.t.Helper()
 	if facts != "" {
 		f.facts[node] = facts
@@ -92,7 +93,7 @@ func (f *fleet) run(node, facts string, adjust ...func(*bus.CatalogRequest)) str
 	for _, change := range adjust {
 		change(&r)
 	}
-	reply, err := bus.CompileCatalog.Call(f.Ctx, f.caller(node), r)
+	reply, err := api.CompileCatalog.Call(f.Ctx, f.caller(node), r)
 	bustest.Check(f.t, err)
 	return outcome(f.t, reply)
 }
@@ -113,13 +114,13 @@ func (f *fleet) asked() string {
 // obey does the run that a node has been asked for, if there is one.
 func (f *fleet) obey(node string) string {
 	f.t.Helper()
-	next, err := bus.NextRun.Call(f.Ctx, f.caller(node), bus.NextRunRequest{})
+	next, err := api.NextRun.Call(f.Ctx, f.caller(node), api.NextRunRequest{})
 	bustest.Check(f.t, err)
 	if next.Pending == nil {
 		return "not asked"
 	}
-	got := f.run(node, "", func(r *bus.CatalogRequest) { r.JobID = next.Pending.JobID })
-	_, err = bus.NextRun.Call(f.Ctx, f.caller(node), bus.NextRunRequest{Finished: &bus.FinishedRun{JobID: next.Pending.JobID, State: events.NodeChanged}})
+	got := f.run(node, "", func(r *api.CatalogRequest) { r.JobID = next.Pending.JobID })
+	_, err = api.NextRun.Call(f.Ctx, f.caller(node), api.NextRunRequest{Finished: &api.FinishedRun{JobID: next.Pending.JobID, State: events.NodeChanged}})
 	bustest.Check(f.t, err)
 	return got
 }

@@ -11,7 +11,8 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -29,8 +30,8 @@ func TestOnlyARealCompilePublishes(t *testing.T) {
 	written := f.stream("BUNRAKU_EXPORTS").CachedInfo().State.LastSeq
 	f.run("z", "")
 	f.run("bystander", `{}`)
-	f.run("a", `{"exports":["k5"]}`, func(r *bus.CatalogRequest) { r.Noop = true })
-	f.run("a", "", func(r *bus.CatalogRequest) { r.Plugins = "of other code" })
+	f.run("a", `{"exports":["k5"]}`, func(r *api.CatalogRequest) { r.Noop = true })
+	f.run("a", "", func(r *api.CatalogRequest) { r.Plugins = "of other code" })
 	f.wantError(f.run("a", `{"broken":true}`), "broken")
 	f.wantError(f.run("a", `{"huge":true}`), "over the limit of 16 MiB")
 	for range 10 {
@@ -54,7 +55,7 @@ func TestExportedSecretsReachOnlyTheCatalog(t *testing.T) {
 	f := startFleet(t, exportingSite+` if $facts['user'] { @@user { u: password => 'hush', comment => 'open' } }`, nil)
 	sub := f.Subscribe()
 	f.run("a", `{"exports":["k1"],"value":"now","user":true}`)
-	reply, err := bus.CompileCatalog.Call(f.Ctx, f.caller("c"), request("", `{"collects":"k"}`))
+	reply, err := api.CompileCatalog.Call(f.Ctx, f.caller("c"), request("", `{"collects":"k"}`))
 	bustest.Check(t, err)
 	var c catalog.Catalog
 	bustest.Check(t, c.UnmarshalJSON(reply.Catalog))
@@ -62,7 +63,7 @@ func TestExportedSecretsReachOnlyTheCatalog(t *testing.T) {
 	if secret, ok := message.(value.Sensitive); !ok || secret.Unwrap() != value.String("hush now") {
 		t.Errorf("the collector got %#v", message)
 	}
-	listing, err := f.compiler.exports.List(f.Ctx, "", bus.ExportsFilter{})
+	listing, err := f.compiler.exports.List(f.Ctx, "", api.ExportsFilter{})
 	bustest.Check(t, err)
 	exportsOf, err := f.compiler.exports.Redacted(f.Ctx)
 	bustest.Check(t, err)
@@ -127,13 +128,13 @@ func TestExactlyTheMatchingCollectorsRun(t *testing.T) {
 
 	// Neither a trial nor a run of some tags takes the place of the run for a changed secret.
 	f.run("a", `{"collects":"k","exports":["k1","k2"],"value":1}`)
-	f.run("c", "", func(r *bus.CatalogRequest) { r.Noop = true })
-	f.run("c", "", func(r *bus.CatalogRequest) { r.Partial = true })
+	f.run("c", "", func(r *api.CatalogRequest) { r.Noop = true })
+	f.run("c", "", func(r *api.CatalogRequest) { r.Partial = true })
 	f.want(f.asked(), "c")
 	f.obey("c")
 
 	sub := f.Subscribe()
-	_, err := bus.ForgetNode.Call(f.Ctx, f.Service("test").Caller(), bus.NodeName{Node: "a"})
+	_, err := api.ForgetNode.Call(f.Ctx, f.Service("test").Caller(), api.NodeName{Node: "a"})
 	bustest.Check(t, err)
 	f.want(f.next(sub, events.TypeExportsChanged), "a {purged 0 2 [Notify]}")
 	f.want(f.asked(), "c")
@@ -148,7 +149,7 @@ func TestNodesThatCannotCollectGetNoPileOfJobs(t *testing.T) {
 		f.run(node, `{"collects":"k"}`)
 	}
 	f.online("broken", "noop")
-	f.tell(bus.Presence{Daemon: true, Disabled: "at work"}, "disabled")
+	f.tell(api.Presence{Daemon: true, Disabled: "at work"}, "disabled")
 	f.facts["broken"], f.noop["noop"] = `{"broken":true}`, true
 	for _, title := range []string{"k1", "k2"} {
 		f.run("a", `{"exports":["`+title+`"]}`)
@@ -216,7 +217,7 @@ func TestALoopComesToRestAndRecovers(t *testing.T) {
 	if alert := f.next(sub, events.TypeAlertRaised); !strings.Contains(alert, "exports-loop") {
 		t.Error(alert)
 	}
-	listing, err := f.compiler.exports.List(f.Ctx, "", bus.ExportsFilter{Collectors: []string{"a", "reader"}})
+	listing, err := f.compiler.exports.List(f.Ctx, "", api.ExportsFilter{Collectors: []string{"a", "reader"}})
 	bustest.Check(t, err)
 	f.want(listing.Collectors[0].State+" "+listing.Collectors[1].State, "looping current")
 
@@ -258,7 +259,7 @@ func TestARunThatFellDueUnseenIsRequestedAtStart(t *testing.T) {
 
 func TestOnlySilentNodesExpire(t *testing.T) {
 	f := startFleet(t, exportingSite, func(c *Config) { c.ExportExpiry = time.Second })
-	f.tell(bus.Presence{Daemon: true, Disabled: "at work"}, "disabled")
+	f.tell(api.Presence{Daemon: true, Disabled: "at work"}, "disabled")
 	f.online("c")
 	for _, node := range []string{"broken", "disabled", "noop", "silent"} {
 		f.run(node, `{"exports":["k-`+node+`"]}`)
@@ -288,9 +289,9 @@ func TestListingFilters(t *testing.T) {
 		`{"type":"file"}`:                      "",
 		`{"type":"notify","exporters":["db"]}`: "",
 	} {
-		var request bus.ExportsFilter
+		var request api.ExportsFilter
 		bustest.Check(t, json.Unmarshal([]byte(filter), &request))
-		listing, err := bus.ListExports.Call(f.Ctx, bus.OperatorCaller(f.Connect("ops"), "ops"), request)
+		listing, err := api.ListExports.Call(f.Ctx, rpc.OperatorCaller(f.Connect("ops"), "ops"), request)
 		bustest.Check(t, err)
 		var lines []string
 		for _, export := range listing.Exports {

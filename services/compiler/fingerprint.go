@@ -14,7 +14,8 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/model/richdata"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -27,7 +28,7 @@ type digestKey []byte
 // loadDigestKey returns the key that all instances share. The first makes it.
 func loadDigestKey(ctx context.Context, js jetstream.JetStream) (digestKey, error) {
 	const name = "current"
-	keys, err := bus.OpenTable[string](ctx, js, bus.NewBucket("BUNRAKU_DIGEST_KEYS", "compiler: the key of the digests of catalogs", 0))
+	keys, err := store.OpenTable[string](ctx, js, store.NewBucket("BUNRAKU_DIGEST_KEYS", "compiler: the key of the digests of catalogs", 0))
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +44,7 @@ func loadDigestKey(ctx context.Context, js jetstream.JetStream) (digestKey, erro
 
 // substance is the digest of all that decides what a run does to a node: its catalog, module files and plugins.
 // It leaves out the catalog's version and UUID, and where resources were declared.
-func (k digestKey) substance(c *catalog.Catalog, sources map[string]bus.Source, plugins string) string {
+func (k digestKey) substance(c *catalog.Catalog, sources map[string]api.Source, plugins string) string {
 	w := k.begin()
 	w.text(c.Name, c.Environment, plugins)
 	w.list(c.Tags)
@@ -85,7 +86,7 @@ func mayBe(r *catalog.Resource, parameter string, words ...string) bool {
 
 // exact adds to a substance what else a copy must have right: the places that errors name,
 // what an agent reads module files with, and what the inventory leaves out.
-func (k digestKey) exact(substance string, c *catalog.Catalog, sources map[string]bus.Source, isSecret func(typeName, parameter string) bool) string {
+func (k digestKey) exact(substance string, c *catalog.Catalog, sources map[string]api.Source, isSecret func(typeName, parameter string) bool) string {
 	w := k.begin()
 	w.text(substance)
 	w.list(c.Decrypted)

@@ -11,7 +11,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
@@ -26,7 +27,7 @@ type site struct {
 	t        testing.TB
 	dir      string
 	compiler *Service
-	web      bus.Caller
+	web      rpc.Caller
 }
 
 func startSite(t testing.TB, files map[string]string, configure func(dir string, c *Config, b *bucket.Config)) *site {
@@ -60,19 +61,19 @@ func (s *site) shell(script string) {
 	}
 }
 
-func request(environment, facts string) bus.CatalogRequest {
-	return bus.CatalogRequest{Run: bus.Run{RunID: uuid.NewString()}, Environment: environment, Facts: []byte(facts)}
+func request(environment, facts string) api.CatalogRequest {
+	return api.CatalogRequest{Run: api.Run{RunID: uuid.NewString()}, Environment: environment, Facts: []byte(facts)}
 }
 
-func (s *site) compile(environment string) bus.CatalogReply {
+func (s *site) compile(environment string) api.CatalogReply {
 	s.t.Helper()
-	reply, err := bus.CompileCatalog.Call(s.Ctx, s.web, request(environment, "{}"))
+	reply, err := api.CompileCatalog.Call(s.Ctx, s.web, request(environment, "{}"))
 	bustest.Check(s.t, err)
 	return reply
 }
 
 // outcome gives the titles of a catalog's notify resources, or the error in its place.
-func outcome(t testing.TB, reply bus.CatalogReply) string {
+func outcome(t testing.TB, reply api.CatalogReply) string {
 	t.Helper()
 	if reply.Error != nil && reply.Catalog == nil {
 		return "error: " + reply.Error.Message
@@ -97,9 +98,9 @@ func (s *site) expect(environment, want string) {
 	}
 }
 
-func (s *site) open(source bus.Source) io.Reader {
+func (s *site) open(source api.Source) io.Reader {
 	return blob.Join(source.Content, func(index int) ([]byte, error) {
-		return bus.ReadContent.Call(s.Ctx, s.web, bus.ReadRequest{SHA256: source.Content.SHA256, Ticket: source.Ticket, Index: index})
+		return api.ReadContent.Call(s.Ctx, s.web, api.ReadRequest{SHA256: source.Content.SHA256, Ticket: source.Ticket, Index: index})
 	})
 }
 

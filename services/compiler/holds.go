@@ -8,7 +8,8 @@ import (
 	"sync"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/fleet/holds"
 	"github.com/bunraku-project/bunraku/internal/sys/memo"
 	"github.com/bunraku-project/bunraku/services/compiler/internal/codewatch"
@@ -34,7 +35,7 @@ func (s *Service) checkHold(ctx context.Context, node, jobID string, d *deployme
 	if err != nil {
 		return err
 	}
-	answer, err := bus.CheckHold.Call(ctx, s.bus.Caller(), bus.HoldQuestion{Node: node, JobID: jobID, Environment: d.name, Code: code})
+	answer, err := api.CheckHold.Call(ctx, s.bus.Caller(), api.HoldQuestion{Node: node, JobID: jobID, Environment: d.name, Code: code})
 	switch {
 	case err != nil:
 		return fmt.Errorf("%w: %w", errHoldsUnknown, err)
@@ -45,7 +46,7 @@ func (s *Service) checkHold(ctx context.Context, node, jobID string, d *deployme
 }
 
 // noteHeld records that a node was turned away. It is still there, so its exports must not expire.
-func (s *Service) noteHeld(ctx context.Context, node string, run bus.Run, by *events.HeldBy) {
+func (s *Service) noteHeld(ctx context.Context, node string, run api.Run, by *events.HeldBy) {
 	s.announce(ctx, events.TypeCatalogHeld, node, run, by)
 	s.noteStored(node, s.exports.Heard(ctx, node))
 }
@@ -59,7 +60,7 @@ func (s *Service) digestCode(ctx context.Context, _, environment string) (digest
 		return holds.NoCode, nil
 	}
 	if err != nil && ctx.Err() == nil {
-		return "", bus.Refuse("%v", err)
+		return "", rpc.Refuse("%v", err)
 	}
 	return digest, err
 }

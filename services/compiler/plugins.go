@@ -10,7 +10,8 @@ import (
 	"path"
 	"slices"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
 // These keys are no puppet:/// paths, since those are cleaned.
@@ -20,18 +21,18 @@ const (
 )
 
 // listPlugins answers with what a node needs of the environment before it gathers its facts.
-func (s *Service) listPlugins(ctx context.Context, node string, request bus.PluginsRequest) (bus.PluginsReply, error) {
-	if request.Run != (bus.Run{}) {
+func (s *Service) listPlugins(ctx context.Context, node string, request api.PluginsRequest) (api.PluginsReply, error) {
+	if request.Run != (api.Run{}) {
 		if err := request.Check(); err != nil {
-			return bus.PluginsReply{}, err
+			return api.PluginsReply{}, err
 		}
 	}
 	_, assigned, err := s.certified(ctx, node)
 	if err != nil {
-		return bus.PluginsReply{}, err
+		return api.PluginsReply{}, err
 	}
 	c, err := s.classify(ctx, node, assigned, request.Environment)
-	reply := bus.PluginsReply{Environment: c.environment}
+	reply := api.PluginsReply{Environment: c.environment}
 	if err == nil {
 		err = s.environments.use(ctx, c.environment, func(d *deployment) error {
 			// Plugins run on the node, so they are held back with the rest of the code.
@@ -58,16 +59,16 @@ func (s *Service) listPlugins(ctx context.Context, node string, request bus.Plug
 		s.noteHeld(ctx, node, request.Run, hold.HeldBy)
 		if request.RunID == "" {
 			// It would take a reply for an environment with no plugins.
-			return bus.PluginsReply{}, bus.Refuse("%v", hold)
+			return api.PluginsReply{}, rpc.Refuse("%v", hold)
 		}
-		return bus.PluginsReply{Environment: c.environment, Held: hold.HeldBy}, nil
+		return api.PluginsReply{Environment: c.environment, Held: hold.HeldBy}, nil
 	}
 	if ctx.Err() != nil || err == nil || errors.Is(err, errBucket) || errors.Is(err, errHoldsUnknown) {
 		return reply, err
 	}
 	// The compile that follows meets the same error, and puts it on the record. If it does
 	// not, its digest differs from this empty one, and the node syncs again.
-	return bus.PluginsReply{Environment: c.environment}, nil
+	return api.PluginsReply{Environment: c.environment}, nil
 }
 
 // plugins lists the Ruby and the external facts of an environment and its modules.

@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/fleet/impact"
 	"github.com/bunraku-project/bunraku/internal/fleet/inventory"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
@@ -27,7 +29,7 @@ type previews struct {
 	*Service
 	mu sync.Mutex
 	// open holds a preview by the request less its node.
-	open map[bus.PreviewRequest]*openPreview
+	open map[api.PreviewRequest]*openPreview
 }
 
 type openPreview struct {
@@ -37,12 +39,12 @@ type openPreview struct {
 
 // servePreviews lets previews have half of the workers at most, and wait for each like any node.
 func (s *Service) servePreviews() {
-	p := &previews{Service: s, open: map[bus.PreviewRequest]*openPreview{}}
+	p := &previews{Service: s, open: map[api.PreviewRequest]*openPreview{}}
 	share := max(1, s.cfg.Workers/2)
-	bus.PreviewNode.Handle(s.bus, share, p.compare)
-	bus.PreviewInputs.Handle(s.bus, callsPerWorker*share, p.inputs)
-	bus.PreviewExports.Handle(s.bus, share, p.listExports)
-	bus.PreviewQuery.Handle(s.bus, share, p.query)
+	api.PreviewNode.Handle(s.bus.Server, share, p.compare)
+	api.PreviewInputs.Handle(s.bus.Server, callsPerWorker*share, p.inputs)
+	api.PreviewExports.Handle(s.bus.Server, share, p.listExports)
+	api.PreviewQuery.Handle(s.bus.Server, share, p.query)
 	s.bus.Go(func(ctx context.Context) {
 		for ctx.Err() == nil {
 			select {
@@ -65,7 +67,7 @@ func (p *previews) closeIf(should func(*openPreview) bool) {
 	}
 }
 
-func (p *previews) find(key bus.PreviewRequest) (*Preview, error) {
+func (p *previews) find(key api.PreviewRequest) (*Preview, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	key.Node = ""
@@ -74,7 +76,7 @@ func (p *previews) find(key bus.PreviewRequest) (*Preview, error) {
 		if err != nil {
 			return nil, err
 		}
-		var oldest bus.PreviewRequest
+		var oldest api.PreviewRequest
 		for other, o := range p.open {
 			if p.open[oldest] == nil || o.used.Before(p.open[oldest].used) {
 				oldest = other
@@ -94,7 +96,7 @@ func (p *previews) find(key bus.PreviewRequest) (*Preview, error) {
 // recall begins a compilation from a node's stored facts. It gives nil for a node that has none.
 func (p *previews) recall(ctx context.Context, name string) (c *compilation, asked string, err error) {
 	if err := events.CheckNode(name); err != nil {
-		return nil, "", bus.Refuse("%v", err)
+		return nil, "", rpc.Refuse("%v", err)
 	}
 	facts, err := p.inventory.Facts(ctx, name)
 	if errors.Is(err, inventory.ErrNotFound) {
@@ -105,17 +107,17 @@ func (p *previews) recall(ctx context.Context, name string) (c *compilation, ask
 	}
 	// A revoked node can still be previewed from its facts.
 	_, assigned, err := p.certified(ctx, name)
-	if err != nil && !bus.IsRefusal(err) {
+	if err != nil && !rpc.IsRefusal(err) {
 		return nil, "", err
 	}
 	stored := newStoredNode(name, facts)
 	return &compilation{Service: p.Service, node: name, facts: stored.facts, extensions: stored.extensions, assigned: assigned, isDry: true}, stored.asked, nil
 }
 
-func (p *previews) compare(ctx context.Context, _ string, request bus.PreviewRequest) (reply bus.PreviewReply, err error) {
+func (p *previews) compare(ctx context.Context, _ string, request api.PreviewRequest) (reply api.PreviewReply, err error) {
 	preview, err := p.find(request)
 	if err != nil {
-		return reply, bus.Refuse("%v", err)
+		return reply, rpc.Refuse("%v", err)
 	}
 	c, asked, err := p.recall(ctx, request.Node)
 	if err != nil {
@@ -134,7 +136,7 @@ func (p *previews) compare(ctx context.Context, _ string, request bus.PreviewReq
 	return reply, err
 }
 
-func (p *previews) inputs(ctx context.Context, _ string, request bus.NodeName) (reply bus.NodeInputs, err error) {
+func (p *previews) inputs(ctx context.Context, _ string, request api.NodeName) (reply api.NodeInputs, err error) {
 	c, asked, err := p.recall(ctx, request.Node)
 	if c == nil {
 		return reply, err
@@ -147,7 +149,7 @@ func (p *previews) inputs(ctx context.Context, _ string, request bus.NodeName) (
 	return reply, err
 }
 
-func (p *previews) listExports(ctx context.Context, _ string, request bus.PreviewExportsRequest) ([]bus.NodeExports, error) {
+func (p *previews) listExports(ctx context.Context, _ string, request api.PreviewExportsRequest) ([]api.NodeExports, error) {
 	exports, err := p.exports.Begin("").Source(ctx, request.Type)
 	if err != nil {
 		return nil, err
@@ -156,7 +158,7 @@ func (p *previews) listExports(ctx context.Context, _ string, request bus.Previe
 	if err != nil {
 		return nil, err
 	}
-	var listed []bus.NodeExports
+	var listed []api.NodeExports
 	done := map[string]bool{}
 	for _, export := range exports {
 		if done[export.Node] {
@@ -177,26 +179,26 @@ func (p *previews) listExports(ctx context.Context, _ string, request bus.Previe
 		if err != nil {
 			return nil, err
 		}
-		listed = append(listed, bus.NodeExports{Node: export.Node, Resources: encoded})
+		listed = append(listed, api.NodeExports{Node: export.Node, Resources: encoded})
 	}
 	return listed, nil
 }
 
-func (p *previews) query(ctx context.Context, _ string, request bus.PreviewQueryRequest) (json.RawMessage, error) {
+func (p *previews) query(ctx context.Context, _ string, request api.PreviewQueryRequest) (json.RawMessage, error) {
 	written, err := value.ParseJSON(request.Query)
 	if err != nil {
-		return nil, bus.Refuse("the query is not JSON")
+		return nil, rpc.Refuse("the query is not JSON")
 	}
 	c, _, err := p.recall(ctx, request.Node)
 	if err != nil {
 		return nil, err
 	}
 	if c == nil {
-		return nil, bus.Refuse("%s has no stored facts", request.Node)
+		return nil, rpc.Refuse("%s has no stored facts", request.Node)
 	}
 	rows, err := (&puppetDB{compilation: c, answers: map[string]value.Array{}}).query(ctx, written)
 	if err != nil && !isPassing(ctx, err) {
-		err = bus.Refuse("%v", err)
+		err = rpc.Refuse("%v", err)
 	}
 	return value.AppendJSON(nil, rows), err
 }

@@ -11,7 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/internal/sys/memo"
 )
@@ -22,23 +23,23 @@ var errBucket = errors.New("putting module files in the bucket")
 
 // publisher puts module files in the bucket, each once however many nodes wait for it.
 type publisher struct {
-	caller    bus.Caller
+	caller    rpc.Caller
 	uploading memo.Locks[string]
 	// uploaded holds when each digest's upload ended.
 	uploaded *memo.Map[string, time.Time]
 }
 
-func newPublisher(caller bus.Caller) *publisher {
+func newPublisher(caller rpc.Caller) *publisher {
 	return &publisher{caller: caller, uploaded: memo.NewMap[string, time.Time](maxSources)}
 }
 
 // publish puts in the bucket the files that it lacks, and returns the sources with the node's ticket for each.
-func (p *publisher) publish(ctx context.Context, node string, files *listing) (map[string]bus.Source, error) {
+func (p *publisher) publish(ctx context.Context, node string, files *listing) (map[string]api.Source, error) {
 	if len(files.origins) == 0 {
 		return files.found, nil
 	}
 	asked := time.Now()
-	grant, err := bus.GrantContent.Call(ctx, p.caller, bus.GrantRequest{Node: node, Digests: slices.Sorted(maps.Keys(files.origins))})
+	grant, err := api.GrantContent.Call(ctx, p.caller, api.GrantRequest{Node: node, Digests: slices.Sorted(maps.Keys(files.origins))})
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errBucket, err)
 	}
@@ -65,11 +66,11 @@ func (p *publisher) publish(ctx context.Context, node string, files *listing) (m
 	if err := cmp.Or(failures...); err != nil {
 		return nil, fmt.Errorf("%w: %w", errBucket, err)
 	}
-	sources := make(map[string]bus.Source, len(files.found))
+	sources := make(map[string]api.Source, len(files.found))
 	for name, source := range files.found {
 		source.Ticket = grant.Tickets[source.Content.SHA256]
 		if err := refused[source.Content.SHA256]; err != nil {
-			source = bus.Source{Link: source.Link, Error: err.Error()}
+			source = api.Source{Link: source.Link, Error: err.Error()}
 		}
 		sources[name] = source
 	}
@@ -77,7 +78,7 @@ func (p *publisher) publish(ctx context.Context, node string, files *listing) (m
 }
 
 // upload sends a file that the bucket lacked at some time, unless another call has sent it since.
-func (p *publisher) upload(ctx context.Context, f origin, limits bus.ContentLimits, lacked time.Time) error {
+func (p *publisher) upload(ctx context.Context, f origin, limits api.ContentLimits, lacked time.Time) error {
 	unlock, err := p.uploading.Lock(ctx, f.SHA256)
 	if err != nil {
 		return err
@@ -91,9 +92,9 @@ func (p *publisher) upload(ctx context.Context, f origin, limits bus.ContentLimi
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	send, store := bus.StoreContent.Upload, bus.StoreContent
+	send, store := api.StoreContent.Upload, api.StoreContent
 	if f.Size > limits.MaxReplicated {
-		send, store = bus.UploadLarge, bus.StoreLargeContent
+		send, store = api.StoreLargeContent.UploadLarge, api.StoreLargeContent
 	}
 	upload, err := send(ctx, p.caller, file)
 	if err != nil {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 )
@@ -20,7 +20,7 @@ node 'web' { notify { 'answer': message => to_text(puppetdb_query($facts['query'
 function to_text($rows) { String($rows, '%p') }
 `})
 	for node, facts := range map[string]string{"db2": `{"port":2}`, "db1": `{"port":1,"trusted":{"certname":"web"}}`} {
-		reply, err := bus.CompileCatalog.Call(b.Ctx, b.Node(node), request("", facts))
+		reply, err := api.CompileCatalog.Call(b.Ctx, b.Node(node), request("", facts))
 		if err != nil || reply.Error != nil {
 			t.Fatal(err, reply.Error)
 		}

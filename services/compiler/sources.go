@@ -12,7 +12,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/internal/node/localcontent"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
@@ -24,7 +24,7 @@ const maxSources = 200_000
 
 // listing describes some module files. Once made, it is shared and never changed.
 type listing struct {
-	found map[string]bus.Source
+	found map[string]api.Source
 	// absent has the addresses of a catalog that name nothing.
 	absent []string
 	// origins holds a file that has each digest.
@@ -42,7 +42,7 @@ type origin struct {
 }
 
 func newListing() *listing {
-	return &listing{found: map[string]bus.Source{}, origins: map[string]origin{}}
+	return &listing{found: map[string]api.Source{}, origins: map[string]origin{}}
 }
 
 func (l *listing) checkSize() error {
@@ -153,7 +153,7 @@ func (l *lister) add(moduleDir, name, file string) {
 }
 
 func (l *lister) fail(name, link string, err error) {
-	l.found[name] = bus.Source{Link: link, Error: reason(err)}
+	l.found[name] = api.Source{Link: link, Error: reason(err)}
 	if _, fromSystem := errors.AsType[syscall.Errno](err); fromSystem && !errors.Is(err, fs.ErrNotExist) {
 		l.unsure = true
 	}
@@ -165,7 +165,7 @@ func (l *lister) walk(root *os.Root, name, file string, ancestors []fs.FileInfo)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || len(l.found) > maxSources || l.ctx.Err() != nil {
 		return
 	}
-	var source bus.Source
+	var source api.Source
 	if err == nil && info.Mode()&fs.ModeSymlink != 0 {
 		if source.Link, err = root.Readlink(file); err == nil {
 			info, err = root.Stat(file)

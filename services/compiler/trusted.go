@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/pkg/facts"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -33,7 +33,7 @@ func (s *Service) certified(ctx context.Context, node string) (extensions *value
 	if s.cfg.NoCertificates {
 		return extensions, "", nil
 	}
-	certified, err := bus.DescribeCertificate.Call(ctx, s.bus.Caller(), bus.NodeName{Node: node})
+	certified, err := api.DescribeCertificate.Call(ctx, s.bus.Caller(), api.NodeName{Node: node})
 	if err != nil {
 		return nil, "", fmt.Errorf("asking the certificate authority about %s: %w", node, err)
 	}

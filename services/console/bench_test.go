@@ -10,7 +10,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
 // crowd adds nodes, of which every 50th has failed and every other 5th has changed.
@@ -18,14 +19,14 @@ func (f *fleet) crowd(nodes int) {
 	var group errgroup.Group
 	group.SetLimit(16)
 	for i := range nodes {
-		name, last := fmt.Sprintf("node%05d", i), bus.LastRun{RunID: uuid.NewString(), Finished: time.Now(), Status: events.StatusUnchanged}
+		name, last := fmt.Sprintf("node%05d", i), api.LastRun{RunID: uuid.NewString(), Finished: time.Now(), Status: events.StatusUnchanged}
 		if i%50 == 0 {
 			last.Status = events.StatusFailed
 		} else if i%5 == 0 {
 			last.Status = events.StatusChanged
 		}
 		group.Go(func() error {
-			if _, err := bus.Heartbeat.Call(f.Ctx, bus.NodeCaller(f.conn, name), bus.Presence{Daemon: true, Version: "1.0.0", LastRun: last}); err != nil {
+			if _, err := api.Heartbeat.Call(f.Ctx, rpc.NodeCaller(f.conn, name), api.Presence{Daemon: true, Version: "1.0.0", LastRun: last}); err != nil {
 				return err
 			}
 			return f.inventory.AddNode(f.Ctx, name, "production")
@@ -38,7 +39,7 @@ func (f *fleet) crowd(nodes int) {
 func BenchmarkTenThousandNodes(b *testing.B) {
 	f := start(b)
 	f.crowd(10_000)
-	v := f.visit(bus.RoleWatch, "wall")
+	v := f.visit(api.RoleWatch, "wall")
 	began := time.Now()
 	v.want(http.StatusOK, "GET /api/nodes", "")
 	cold := time.Since(began)

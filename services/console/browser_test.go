@@ -13,7 +13,8 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/client/retry"
 )
 
 // browser is a headless Chromium. The test fails if a page logs an error, or makes an element of hostile text.
@@ -66,7 +67,7 @@ func evaluate[T any](b *browser, expression string) T {
 	return result
 }
 
-func (b *browser) logIn(role bus.Role, name string) {
+func (b *browser) logIn(role api.Role, name string) {
 	b.t.Helper()
 	b.do(chromedp.Navigate(b.login(role, name).Link()))
 	b.see("All nodes")
@@ -75,7 +76,7 @@ func (b *browser) logIn(role bus.Role, name string) {
 // until waits for an expression to be true.
 func (b *browser) until(expression string) {
 	b.t.Helper()
-	for deadline := time.Now().Add(20 * time.Second); !evaluate[bool](b, expression); bus.Pause(b.ctx, 1) {
+	for deadline := time.Now().Add(20 * time.Second); !evaluate[bool](b, expression); retry.Pause(b.ctx, 1) {
 		if time.Now().After(deadline) {
 			b.t.Fatalf("never true: %s\nThe page says:\n%s", expression, evaluate[string](b, "document.body.innerText"))
 		}

@@ -17,7 +17,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/rs/zerolog"
 
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/services/console/internal/login"
 	"github.com/bunraku-project/bunraku/services/console/internal/web"
 )
@@ -85,10 +87,10 @@ func (s *Service) open(ctx context.Context, cfg Config, door door) error {
 		return err
 	}
 	s.url = door.url(listener.Addr().(*net.TCPAddr))
-	for _, role := range []bus.Role{bus.RoleWatch, bus.RoleRun, bus.RoleAdmin} {
-		bus.ConsoleLogin(role).Handle(s.bus, bus.DefaultWorkers, func(ctx context.Context, name string, r bus.LoginRequest) (bus.LoginReply, error) {
+	for _, role := range []api.Role{api.RoleWatch, api.RoleRun, api.RoleAdmin} {
+		api.ConsoleLogin(role).Handle(s.bus.Server, rpc.DefaultWorkers, func(ctx context.Context, name string, r api.LoginRequest) (api.LoginReply, error) {
 			expires, err := logins.Expect(ctx, r.Digest, name, role)
-			return bus.LoginReply{URL: s.url, Expires: expires}, err
+			return api.LoginReply{URL: s.url, Expires: expires}, err
 		})
 	}
 	s.server = &http.Server{

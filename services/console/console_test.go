@@ -18,17 +18,18 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/client/retry"
 	"github.com/bunraku-project/bunraku/services/console"
 )
 
 func TestATokenLogsInOnceAndAtAnyInstance(t *testing.T) {
 	f := start(t)
-	login, v := f.login(bus.RoleRun, "deploy"), f.stranger()
+	login, v := f.login(api.RoleRun, "deploy"), f.stranger()
 	body := `{"token":"` + login.Token + `"}`
 	v.url = f.startConsole(console.Config{Listen: "127.0.0.1:0"}).URL()
 	v.want(http.StatusUnauthorized, "POST /api/session", `{"token":""}`)
-	v.want(http.StatusUnauthorized, "POST /api/session", `{"token":"`+bus.SecretDigest(login.Token)+`"}`)
+	v.want(http.StatusUnauthorized, "POST /api/session", `{"token":"`+api.SecretDigest(login.Token)+`"}`)
 	cookie, err := http.ParseSetCookie(v.want(http.StatusOK, "POST /api/session", body).header.Get("Set-Cookie"))
 	f.check(err)
 	if !cookie.HttpOnly || cookie.SameSite != http.SameSiteStrictMode {
@@ -52,7 +53,7 @@ func TestATokenLogsInOnceAndAtAnyInstance(t *testing.T) {
 		return err
 	}))
 	for _, secret := range []string{login.Token, cookie.Value} {
-		if strings.Contains(string(stored), secret) || !strings.Contains(string(stored), bus.SecretDigest(secret)) {
+		if strings.Contains(string(stored), secret) || !strings.Contains(string(stored), api.SecretDigest(secret)) {
 			t.Errorf("the store should have the digest of %s, and only that", secret)
 		}
 	}
@@ -60,12 +61,12 @@ func TestATokenLogsInOnceAndAtAnyInstance(t *testing.T) {
 
 func TestRevocationEndsTokensSessionsAndStreams(t *testing.T) {
 	f := start(t)
-	v, unused, other := f.visit(bus.RoleAdmin, "leaver"), f.login(bus.RoleAdmin, "leaver"), f.visit(bus.RoleWatch, "stayer")
+	v, unused, other := f.visit(api.RoleAdmin, "leaver"), f.login(api.RoleAdmin, "leaver"), f.visit(api.RoleWatch, "stayer")
 	stream := v.open(f.Ctx, "GET /api/live", "")
 	defer func() { _ = stream.Body.Close() }()
-	call(f, bus.RevokeCertificates, "test", bus.Revocation{Name: "leaver", Credentials: true})
+	call(f, api.RevokeCertificates, "test", api.Revocation{Name: "leaver", Credentials: true})
 	// New credentials of the same name bring nothing back.
-	f.visit(bus.RoleAdmin, "leaver").want(http.StatusOK, "GET /api/nodes", "")
+	f.visit(api.RoleAdmin, "leaver").want(http.StatusOK, "GET /api/nodes", "")
 	v.want(http.StatusUnauthorized, "GET /api/nodes", "")
 	f.stranger().want(http.StatusUnauthorized, "POST /api/session", `{"token":"`+unused.Token+`"}`)
 	other.want(http.StatusOK, "GET /api/nodes", "")
@@ -80,7 +81,7 @@ func TestEachRouteNeedsItsRole(t *testing.T) {
 	job, err := events.NewClient(f.conn).RequestRun(f.Ctx, events.RunRequest{Nodes: []string{"db1"}})
 	f.check(err)
 	const watch, run, admin = 0, 1, 2
-	visitors := []*visitor{f.visit(bus.RoleWatch, "wall"), f.visit(bus.RoleRun, "deploy"), f.visit(bus.RoleAdmin, "ops")}
+	visitors := []*visitor{f.visit(api.RoleWatch, "wall"), f.visit(api.RoleRun, "deploy"), f.visit(api.RoleAdmin, "ops")}
 	bodies := map[string]string{"POST /api/plans": `{"nodes":["*"]}`, "POST /api/jobs": visitors[run].order(`{"nodes":["web2"]}`)}
 	for route, least := range map[string]int{
 		"GET /api/notices": watch, "GET /api/chart?span=24h": watch, "GET /api/nodes": watch, "GET /api/nodes/web1": watch,
@@ -119,7 +120,7 @@ func TestEachRouteNeedsItsRole(t *testing.T) {
 
 func TestOtherSitesAreTurnedAway(t *testing.T) {
 	f := start(t)
-	v := f.visit(bus.RoleAdmin, "ops")
+	v := f.visit(api.RoleAdmin, "ops")
 	const route, body = "POST /api/plans", `{"nodes":["*"]}`
 	v.want(http.StatusOK, route, body, "Origin", f.url)
 	v.want(http.StatusForbidden, route, body, "Origin", "https://elsewhere.example")
@@ -144,7 +145,7 @@ func (v *visitor) order(request string) string {
 func TestAJobIsThePersonsAndHasOnlyTheNodesConfirmed(t *testing.T) {
 	f := start(t)
 	f.report("web1", time.Now())
-	v := f.visit(bus.RoleRun, "deploy")
+	v := f.visit(api.RoleRun, "deploy")
 	v.want(http.StatusBadRequest, "POST /api/plans", `{}`)
 	v.want(http.StatusBadRequest, "POST /api/plans", `{"nodes":["*"],"nop":true}`)
 	const request = `{"nodes":["web*","mistyped"],"noop":true}`
@@ -157,7 +158,7 @@ func TestAJobIsThePersonsAndHasOnlyTheNodesConfirmed(t *testing.T) {
 	if again := parse[events.JobRef](f, v.want(http.StatusOK, "POST /api/jobs", order)).JobID; again != id {
 		t.Errorf("a second click made the job %s, after %s", again, id)
 	}
-	f.visit(bus.RoleAdmin, "ops").want(http.StatusOK, "POST /api/jobs/"+id+"/cancel", "")
+	f.visit(api.RoleAdmin, "ops").want(http.StatusOK, "POST /api/jobs/"+id+"/cancel", "")
 	job, err := events.NewClient(f.conn).Job(f.Ctx, id)
 	f.check(err)
 	if got := fmt.Sprintln(job.RequestedBy, job.Noop, job.Reason, job.Nodes); got != "deploy true cancelled by ops map[skipped:[web1 web2]]\n" {
@@ -168,7 +169,7 @@ func TestAJobIsThePersonsAndHasOnlyTheNodesConfirmed(t *testing.T) {
 func TestTheListOfNodesIsFilteredAndPaged(t *testing.T) {
 	f := start(t)
 	f.crowd(120)
-	v := f.visit(bus.RoleWatch, "wall")
+	v := f.visit(api.RoleWatch, "wall")
 	for query, want := range map[string]string{
 		"":                       "120: 50 from node00000",
 		"offset=50&sort=name":    "120: 50 from node00050",
@@ -182,9 +183,9 @@ func TestTheListOfNodesIsFilteredAndPaged(t *testing.T) {
 	} {
 		list := parse[struct {
 			Total int
-			Rows  []bus.NodeSummary
+			Rows  []api.NodeSummary
 		}](f, v.want(http.StatusOK, "GET /api/nodes?"+query, ""))
-		if got := fmt.Sprintf("%d: %d from %s", list.Total, len(list.Rows), append(list.Rows, bus.NodeSummary{})[0].Name); got != want {
+		if got := fmt.Sprintf("%d: %d from %s", list.Total, len(list.Rows), append(list.Rows, api.NodeSummary{})[0].Name); got != want {
 			t.Errorf("%s: got %q, want %q", query, got, want)
 		}
 	}
@@ -198,7 +199,7 @@ func TestAStreamJoinsRunsMidwayAndStaysSmall(t *testing.T) {
 		f.progress(fmt.Sprint("other", i), "")(events.TypeRunStarted, events.RunStarted{Total: 1})
 	}
 	send(events.TypeResourceUnchanged, events.Resource{Type: "File", Title: "/early", Outcome: events.OutcomeUnchanged})
-	stream := f.visit(bus.RoleWatch, "wall").open(f.Ctx, "GET /api/live", "")
+	stream := f.visit(api.RoleWatch, "wall").open(f.Ctx, "GET /api/live", "")
 	defer func() { _ = stream.Body.Close() }()
 	lines, pictures := bufio.NewScanner(stream.Body), 0
 	until := func(texts ...string) {
@@ -260,7 +261,7 @@ func TestItListensOnLoopbackUnlessItHasTLS(t *testing.T) {
 	roots.AddCert(f.Authority.BusCA())
 	v.client.Transport = &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}
 	v.url = f.startConsole(console.Config{Listen: "127.0.0.1:0", CertFile: file, KeyFile: file}).URL()
-	cookie := v.want(http.StatusOK, "POST /api/session", `{"token":"`+f.login(bus.RoleWatch, "wall").Token+`"}`).header.Get("Set-Cookie")
+	cookie := v.want(http.StatusOK, "POST /api/session", `{"token":"`+f.login(api.RoleWatch, "wall").Token+`"}`).header.Get("Set-Cookie")
 	if !strings.HasPrefix(cookie, "__Host-") || !strings.Contains(cookie, "; Secure") {
 		t.Errorf("over TLS the cookie is %s", cookie)
 	}
@@ -270,7 +271,7 @@ func TestItListensOnLoopbackUnlessItHasTLS(t *testing.T) {
 
 func TestOnePersonHoldsOnlySoManyStreams(t *testing.T) {
 	f := start(t)
-	v := f.visit(bus.RoleWatch, "wall")
+	v := f.visit(api.RoleWatch, "wall")
 	follow := func(v *visitor) (status int) {
 		stream := v.open(f.Ctx, "GET /api/live", "")
 		t.Cleanup(func() { _ = stream.Body.Close() })
@@ -280,11 +281,11 @@ func TestOnePersonHoldsOnlySoManyStreams(t *testing.T) {
 	for range 31 {
 		follow(v)
 	}
-	if mine, another := follow(v), follow(f.visit(bus.RoleWatch, "other")); mine != http.StatusTooManyRequests || another != http.StatusOK {
+	if mine, another := follow(v), follow(f.visit(api.RoleWatch, "other")); mine != http.StatusTooManyRequests || another != http.StatusOK {
 		t.Fatalf("one stream too many has status %d, and another person's %d", mine, another)
 	}
 	f.check(first.Body.Close())
 	for follow(v) != http.StatusOK {
-		bus.Pause(f.Ctx, 1)
+		retry.Pause(f.Ctx, 1)
 	}
 }

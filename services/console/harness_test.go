@@ -16,7 +16,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/client/retry"
 	"github.com/bunraku-project/bunraku/internal/fleet/inventory"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/internal/testkit/fleettest"
@@ -43,10 +45,10 @@ type fleet struct {
 
 func start(t testing.TB) *fleet {
 	f := &fleet{Fleet: fleettest.Start(t), t: t}
-	f.conn = f.Connect(bus.RoleService, "test")
-	f.keep(reporter.Start(f.Ctx, reporter.Config{Conn: f.Connect(bus.RoleService, "reporter"), Log: f.Log, HistoryFile: filepath.Join(t.TempDir(), "history.db")}))
-	f.keep(bucket.Start(f.Ctx, bucket.Config{Conn: f.Connect(bus.RoleService, "bucket"), Log: f.Log}))
-	f.keep(dispatcher.Start(f.Ctx, dispatcher.Config{Conn: f.Connect(bus.RoleService, "dispatcher"), Log: f.Log}))
+	f.conn = f.Connect(api.RoleService, "test")
+	f.keep(reporter.Start(f.Ctx, reporter.Config{Conn: f.Connect(api.RoleService, "reporter"), Log: f.Log, HistoryFile: filepath.Join(t.TempDir(), "history.db")}))
+	f.keep(bucket.Start(f.Ctx, bucket.Config{Conn: f.Connect(api.RoleService, "bucket"), Log: f.Log}))
+	f.keep(dispatcher.Start(f.Ctx, dispatcher.Config{Conn: f.Connect(api.RoleService, "dispatcher"), Log: f.Log}))
 	js, err := jetstream.New(f.conn)
 	f.check(err)
 	f.inventory, err = inventory.Open(f.Ctx, js)
@@ -67,22 +69,22 @@ func (f *fleet) keep(service interface{ Stop() }, err error) {
 }
 
 func (f *fleet) startConsole(cfg console.Config) *console.Service {
-	cfg.Conn, cfg.Log = f.Connect(bus.RoleService, "console"), f.Log
+	cfg.Conn, cfg.Log = f.Connect(api.RoleService, "console"), f.Log
 	s, err := console.Start(f.Ctx, cfg)
 	f.keep(s, err)
 	return s
 }
 
-func call[Request, Reply any](f *fleet, m bus.Method[Request, Reply], as string, request Request) Reply {
+func call[Request, Reply any](f *fleet, m rpc.Method[Request, Reply], as string, request Request) Reply {
 	f.t.Helper()
-	reply, err := m.Call(f.Ctx, bus.NodeCaller(f.conn, as), request)
+	reply, err := m.Call(f.Ctx, rpc.NodeCaller(f.conn, as), request)
 	f.check(err)
 	return reply
 }
 
-func (f *fleet) login(role bus.Role, name string) bus.Login {
+func (f *fleet) login(role api.Role, name string) api.Login {
 	f.t.Helper()
-	login, err := bus.NewLogin(f.Ctx, bus.OperatorCaller(f.Connect(role, name), name), role)
+	login, err := api.NewLogin(f.Ctx, rpc.OperatorCaller(f.Connect(role, name), name), role)
 	f.check(err)
 	return login
 }
@@ -102,16 +104,16 @@ func (f *fleet) report(node string, finished time.Time, resources ...events.Reso
 	} else if r.Counts.Changed > 0 {
 		r.Status = events.StatusChanged
 	}
-	call(f, bus.IngestReport, node, r)
-	call(f, bus.Heartbeat, node, bus.Presence{Daemon: true, Version: "1.0.0", LastRun: bus.LastRun{RunID: r.RunID, Finished: finished, Status: r.Status}})
+	call(f, api.IngestReport, node, r)
+	call(f, api.Heartbeat, node, api.Presence{Daemon: true, Version: "1.0.0", LastRun: api.LastRun{RunID: r.RunID, Finished: finished, Status: r.Status}})
 	return r
 }
 
 // backUp returns the content's digest.
 func (f *fleet) backUp(node, runID, path, content string) string {
-	upload, err := bus.StoreBackup.Upload(f.Ctx, bus.NodeCaller(f.conn, node), strings.NewReader(content))
+	upload, err := api.StoreBackup.Upload(f.Ctx, rpc.NodeCaller(f.conn, node), strings.NewReader(content))
 	f.check(err)
-	call(f, bus.StoreBackup, node, bus.BackupRequest{Run: bus.Run{RunID: runID}, Path: path, Upload: upload})
+	call(f, api.StoreBackup, node, api.BackupRequest{Run: api.Run{RunID: runID}, Path: path, Upload: upload})
 	return upload.SHA256
 }
 
@@ -176,7 +178,7 @@ func (f *fleet) seed() (runID, digest string) {
 	f.compile("web1", &m)
 	digest = f.backUp("web1", r.RunID, "/path"+hostile, "content"+hostile)
 	// The history and the alerts follow the record, a moment behind.
-	v := f.visit(bus.RoleWatch, "seed")
+	v := f.visit(api.RoleWatch, "seed")
 	v.await("/api/runs?node=web1", r.RunID)
 	v.await("/api/alerts", "run-failed")
 	return r.RunID, digest
@@ -195,7 +197,7 @@ func (f *fleet) stranger() *visitor {
 	return &visitor{f, &http.Client{Jar: jar, Transport: &http.Transport{}}, f.url}
 }
 
-func (f *fleet) visit(role bus.Role, name string) *visitor {
+func (f *fleet) visit(role api.Role, name string) *visitor {
 	v := f.stranger()
 	v.want(http.StatusOK, "POST /api/session", `{"token":"`+f.login(role, name).Token+`"}`)
 	return v
@@ -245,7 +247,7 @@ func (v *visitor) want(status int, route, body string, headers ...string) answer
 func (v *visitor) await(path, text string) {
 	v.t.Helper()
 	for tries := 1; !strings.Contains(v.send("GET "+path, "").body, text); tries++ {
-		bus.Pause(v.Ctx, min(tries, 2))
+		retry.Pause(v.Ctx, min(tries, 2))
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 )
 
 func TestEveryPageWorksByKeyboardAndKeepsTextAsText(t *testing.T) {
@@ -18,7 +18,7 @@ func TestEveryPageWorksByKeyboardAndKeepsTextAsText(t *testing.T) {
 	f.seed()
 	b.do(chromedp.Navigate(f.url))
 	b.see("bunraku console login")
-	b.press(f.login(bus.RoleAdmin, "ops").Link() + kb.Enter)
+	b.press(f.login(api.RoleAdmin, "ops").Link() + kb.Enter)
 	b.see("web1", "db1", "3 runs", "1 failed")
 	b.reach("Chart of runs")
 	b.press(kb.ArrowLeft + kb.ArrowLeft + kb.ArrowLeft)
@@ -49,7 +49,7 @@ func TestEveryPageWorksByKeyboardAndKeepsTextAsText(t *testing.T) {
 	send(events.TypeRunFinished, events.RunFinished{Status: events.StatusFailed})
 	b.see("Nothing is running")
 
-	call(f, bus.PauseFleet, "ops", bus.PauseRequest{Reason: "reason" + hostile})
+	call(f, api.PauseFleet, "ops", api.PauseRequest{Reason: "reason" + hostile})
 	b.see("The fleet is paused by ops: reason" + hostile)
 	b.use("Log out", "bunraku console login")
 }
@@ -58,21 +58,21 @@ func TestARunIsConfirmedFollowedAndCancelled(t *testing.T) {
 	f := start(t)
 	b := f.browse()
 	f.seed()
-	b.logIn(bus.RoleRun, "deploy")
+	b.logIn(api.RoleRun, "deploy")
 	b.until("location.hash === '#/' && document.cookie === ''")
 	b.use("Run…", "Nodes, by name or pattern")
 	b.press("web*" + kb.Enter)
 	b.see("This runs 2 nodes with noop", "web1, web2")
 	b.use("Run 2 nodes", "requested by deploy", "waiting")
 
-	pending := call(f, bus.NextRun, "web1", bus.NextRunRequest{}).Pending
+	pending := call(f, api.NextRun, "web1", api.NextRunRequest{}).Pending
 	if pending == nil || !pending.Noop {
 		t.Fatalf("web1 is to do %+v", pending)
 	}
 	f.progress("db1", "")(events.TypeRunStarted, events.RunStarted{Total: 3})
 	f.progress("web1", pending.JobID)(events.TypeRunStarted, events.RunStarted{Total: 9})
 	b.see("0 of 9", "1 under way")
-	call(f, bus.NextRun, "web1", bus.NextRunRequest{Finished: &bus.FinishedRun{JobID: pending.JobID, State: events.NodeChanged}})
+	call(f, api.NextRun, "web1", api.NextRunRequest{Finished: &api.FinishedRun{JobID: pending.JobID, State: events.NodeChanged}})
 	b.see("would change")
 	b.use("Cancel the job", "cancelled by deploy", "skipped")
 }
@@ -89,8 +89,8 @@ func TestAWatcherSeesALargeFleetAndCatalogInSmallPages(t *testing.T) {
 		m.add("Class[Big]", fmt.Sprintf("File[/srv/%d]", i), "require", fmt.Sprintf("File[/srv/%d]", (i+999)%1000))
 	}
 	f.compile("node00001", &m)
-	f.visit(bus.RoleWatch, "seed").await("/api/runs", f.report("node00001", time.Now()).RunID)
-	b.logIn(bus.RoleWatch, "wall")
+	f.visit(api.RoleWatch, "seed").await("/api/runs", f.report("node00001", time.Now()).RunID)
+	b.logIn(api.RoleWatch, "wall")
 	b.see("1–50 of 300")
 	b.until("document.querySelectorAll('tbody tr').length === 50 && !document.body.textContent.includes('Run…')")
 	b.use("Next", "51–100 of 300")

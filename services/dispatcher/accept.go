@@ -7,7 +7,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
 const (
@@ -33,7 +34,7 @@ func (s *Service) accept(ctx context.Context, id string, request events.RunReque
 		*j = job{ID: id, RequestedBy: by, Accepted: time.Now().UTC(), Expires: sent.Add(expiry).UTC()}
 		planned, err := s.plan(ctx, request)
 		j.Request = planned
-		if bus.IsRefusal(err) {
+		if rpc.IsRefusal(err) {
 			j.Refused, j.Request, err = err.Error(), events.RunRequest{}, nil
 		}
 		j.Comparing = j.Request.Changed
@@ -46,7 +47,7 @@ func (s *Service) accept(ctx context.Context, id string, request events.RunReque
 		return nil, err
 	}
 	if j.Refused != "" {
-		return nil, bus.Refuse("%s", j.Refused)
+		return nil, rpc.Refuse("%s", j.Refused)
 	}
 	if j.Comparing {
 		if err := s.placeHold(ctx, &j); err != nil {
@@ -100,7 +101,7 @@ func (s *Service) awaitRollout(ctx context.Context, id string) (begun bool, err 
 // plan puts the nodes that a request selects in place of its own, in the order in which they are to run.
 func (s *Service) plan(ctx context.Context, r events.RunRequest) (_ events.RunRequest, err error) {
 	if s.jobs.countOpen()+s.comparisons.countOpen() >= maxOpenJobs {
-		return r, bus.Refuse("%d jobs are open, which is the limit: cancel some, or let them expire", maxOpenJobs)
+		return r, rpc.Refuse("%d jobs are open, which is the limit: cancel some, or let them expire", maxOpenJobs)
 	}
 	if r.Nodes, err = s.selectNodes(ctx, r, s.knownNodes); err != nil {
 		return r, err
@@ -111,11 +112,11 @@ func (s *Service) plan(ctx context.Context, r events.RunRequest) (_ events.RunRe
 	}
 	switch {
 	case len(r.Nodes) == 0:
-		return r, bus.Refuse("no known node fits the target")
+		return r, rpc.Refuse("no known node fits the target")
 	case size > maxRequest:
-		return r, bus.Refuse("the names of the %d nodes are over the limit of %d KiB for one job: split the target", len(r.Nodes), maxRequest>>10)
+		return r, rpc.Refuse("the names of the %d nodes are over the limit of %d KiB for one job: split the target", len(r.Nodes), maxRequest>>10)
 	case r.Canary > maxCanaries:
-		return r, bus.Refuse("a job has at most %d canaries", maxCanaries)
+		return r, rpc.Refuse("a job has at most %d canaries", maxCanaries)
 	}
 	if !r.Changed {
 		err = s.arrange(ctx, &r)
@@ -132,12 +133,12 @@ func (s *Service) arrange(ctx context.Context, r *events.RunRequest) error {
 }
 
 func (s *Service) announce(ctx context.Context, j *job) error {
-	run := bus.Run{JobID: j.ID}
+	run := api.Run{JobID: j.ID}
 	if err := s.bus.Announce(ctx, events.TypeJobAccepted, "", run, "", j.accepted()); err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(bus.DefaultWorkers)
+	group.SetLimit(rpc.DefaultWorkers)
 	for _, node := range j.Request.Nodes {
 		share := events.RunRequest{Nodes: []string{node}, Noop: j.Request.Noop, Tags: j.Request.Tags}
 		group.Go(func() error { return s.bus.Announce(ctx, events.TypeRunRequested, node, run, "", share) })

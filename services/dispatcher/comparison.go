@@ -14,7 +14,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 )
 
 // A job for changed nodes has no rollout at first. The compilers go through its target a step at a
@@ -51,11 +53,11 @@ const (
 	isUnknown = 'u'
 )
 
-var verdictLetters = map[bus.Verdict]byte{bus.VerdictSame: isSame, bus.VerdictDiffers: differs, bus.VerdictFails: fails}
+var verdictLetters = map[api.Verdict]byte{api.VerdictSame: isSame, api.VerdictDiffers: differs, api.VerdictFails: fails}
 
 // comparisons are the stored ones, with a copy in memory that only suggests what to work on.
 type comparisons struct {
-	bus.Table[comparison]
+	store.Table[comparison]
 	instance string
 	changed  chan struct{}
 
@@ -65,11 +67,11 @@ type comparisons struct {
 
 func openComparisons(ctx context.Context, s *bus.Service) (cs *comparisons, err error) {
 	cs = &comparisons{instance: uuid.NewString(), changed: make(chan struct{}, 1), open: map[string]comparison{}}
-	bucket := bus.NewBucket("BUNRAKU_COMPARISONS", "dispatcher: jobs whose changed nodes are being found", 2*maxExpiry)
-	if cs.Table, err = bus.OpenTable[comparison](ctx, s.JetStream, bucket); err != nil {
+	bucket := store.NewBucket("BUNRAKU_COMPARISONS", "dispatcher: jobs whose changed nodes are being found", 2*maxExpiry)
+	if cs.Table, err = store.OpenTable[comparison](ctx, s.JetStream, bucket); err != nil {
 		return nil, err
 	}
-	_, err = cs.Follow(ctx, s, func(row bus.Row[comparison]) {
+	_, err = cs.Follow(ctx, s, func(row store.Row[comparison]) {
 		cs.mu.Lock()
 		defer cs.mu.Unlock()
 		cs.open[row.Key] = row.Value
@@ -158,7 +160,7 @@ func (s *Service) askCompilers(ctx context.Context, nodes []string) (string, err
 	for first := 0; first < len(nodes); first += nodesPerCall {
 		some := nodes[first:min(first+nodesPerCall, len(nodes))]
 		group.Go(func() error {
-			verdicts, err := bus.CompareCatalogs.Call(ctx, s.bus.Caller(), some)
+			verdicts, err := api.CompareCatalogs.Call(ctx, s.bus.Caller(), some)
 			if err != nil || len(verdicts) != len(some) {
 				return errors.Join(err, fmt.Errorf("the compiler judged %d of %d nodes", len(verdicts), len(some)))
 			}

@@ -9,18 +9,18 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 )
 
 // judgeByName plays the compilers. A node's verdict is what follows the dash in its name.
 func (f *fixture) judgeByName(before func(nodes []string)) {
 	compiler := f.Service("compiler")
-	bus.CompareCatalogs.Handle(compiler, callsPerStep, func(_ context.Context, _ string, nodes []string) (verdicts []bus.Verdict, _ error) {
+	api.CompareCatalogs.Handle(compiler.Server, callsPerStep, func(_ context.Context, _ string, nodes []string) (verdicts []api.Verdict, _ error) {
 		before(nodes)
 		for _, node := range nodes {
 			_, verdict, _ := strings.Cut(node, "-")
-			verdicts = append(verdicts, bus.Verdict(verdict))
+			verdicts = append(verdicts, api.Verdict(verdict))
 		}
 		return verdicts, nil
 	})

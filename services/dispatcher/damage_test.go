@@ -6,14 +6,15 @@ import (
 	"testing"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 )
 
 func (f *fixture) checkIn(nodes ...string) {
 	f.t.Helper()
 	for _, node := range nodes {
-		_, err := f.service.heartbeat(f.Ctx, node, bus.Presence{Daemon: true})
+		_, err := f.service.heartbeat(f.Ctx, node, api.Presence{Daemon: true})
 		bustest.Check(f.t, err)
 	}
 }
@@ -71,7 +72,7 @@ func TestAPatternIsRefusedWhileNodesMayBeLost(t *testing.T) {
 func TestALostPauseOrHoldStillStopsRuns(t *testing.T) {
 	f := setUp(t, 0)
 	job := f.request(events.RunRequest{Nodes: []string{"web1", "web2"}, Canary: 1})
-	_, err := f.service.pauseFleet(f.Ctx, "admin", bus.PauseRequest{})
+	_, err := f.service.pauseFleet(f.Ctx, "admin", api.PauseRequest{})
 	bustest.Check(t, err)
 	f.loseRow("BUNRAKU_PAUSE", pauseKey)
 	if got := f.next("web1", "", ""); got.JobID != "" {
@@ -83,7 +84,7 @@ func TestALostPauseOrHoldStillStopsRuns(t *testing.T) {
 	}
 
 	f.loseRow("BUNRAKU_HOLDS", job.JobID)
-	if answer, err := f.service.checkHold(f.Ctx, "", bus.HoldQuestion{Node: "web2"}); !bus.IsLoss(err) {
+	if answer, err := f.service.checkHold(f.Ctx, "", api.HoldQuestion{Node: "web2"}); !store.IsLoss(err) {
 		t.Errorf("got %+v, %v", answer, err)
 	}
 }

@@ -17,7 +17,10 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/fleet/holds"
 	"github.com/bunraku-project/bunraku/internal/fleet/inventory"
 )
@@ -43,9 +46,9 @@ type Service struct {
 	jobs        *jobs
 	comparisons *comparisons
 	holds       *holds.Store
-	presence    bus.Table[presence]
-	pause       bus.Table[bus.PauseState]
-	sightings   bus.Table[[]sighting]
+	presence    store.Table[presence]
+	pause       store.Table[api.PauseState]
+	sightings   store.Table[[]sighting]
 	inventory   *inventory.Inventory
 }
 
@@ -64,19 +67,19 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	// One worker each, so that jobs are in the order in which they were sent.
 	base.Subscribe(events.SubjectRequestRun, 1, s.answerUnattributed)
 	s.serveOperators(events.RequestRunSubject, 1, s.answerRequest)
-	s.serveOperators(events.ShowJobSubject, bus.DefaultWorkers, s.answerShow)
-	s.serveOperators(events.CancelJobSubject, bus.DefaultWorkers, s.answerCancel)
+	s.serveOperators(events.ShowJobSubject, rpc.DefaultWorkers, s.answerShow)
+	s.serveOperators(events.CancelJobSubject, rpc.DefaultWorkers, s.answerCancel)
 	// Many workers, since those that wait on one job share a write.
-	bus.NextRun.Handle(base, 8*bus.DefaultWorkers, s.nextRun)
-	bus.Heartbeat.Handle(base, bus.DefaultWorkers, s.heartbeat)
-	bus.ShowPause.Handle(base, bus.DefaultWorkers, s.paused)
-	bus.PauseFleet.Handle(base, 1, s.pauseFleet)
-	bus.ResumeFleet.Handle(base, 1, s.resumeFleet)
-	bus.CheckHold.Handle(base, 8*bus.DefaultWorkers, s.checkHold)
-	bus.ListHolds.Handle(base, 2, s.listHolds)
-	bus.ReleaseHolds.Handle(base, 1, s.releaseHolds)
-	bus.ListNodes.Handle(base, 2, s.listNodes)
-	bus.ForgetPresence.Handle(base, bus.DefaultWorkers, s.forgetPresence)
+	api.NextRun.Handle(base.Server, 8*rpc.DefaultWorkers, s.nextRun)
+	api.Heartbeat.Handle(base.Server, rpc.DefaultWorkers, s.heartbeat)
+	api.ShowPause.Handle(base.Server, rpc.DefaultWorkers, s.paused)
+	api.PauseFleet.Handle(base.Server, 1, s.pauseFleet)
+	api.ResumeFleet.Handle(base.Server, 1, s.resumeFleet)
+	api.CheckHold.Handle(base.Server, 8*rpc.DefaultWorkers, s.checkHold)
+	api.ListHolds.Handle(base.Server, 2, s.listHolds)
+	api.ReleaseHolds.Handle(base.Server, 1, s.releaseHolds)
+	api.ListNodes.Handle(base.Server, 2, s.listNodes)
+	api.ForgetPresence.Handle(base.Server, rpc.DefaultWorkers, s.forgetPresence)
 	if err := base.Ready(); err != nil {
 		return nil, err
 	}
@@ -92,10 +95,10 @@ func (s *Service) open(ctx context.Context) (err error) {
 	if s.inventory, err = inventory.Open(ctx, js); err != nil {
 		return err
 	}
-	if s.presence, err = bus.OpenTable[presence](ctx, js, bus.NewBucket("BUNRAKU_PRESENCE", "dispatcher: what each agent last said of itself", 0)); err != nil {
+	if s.presence, err = store.OpenTable[presence](ctx, js, store.NewBucket("BUNRAKU_PRESENCE", "dispatcher: what each agent last said of itself", 0)); err != nil {
 		return err
 	}
-	if s.pause, err = bus.OpenTable[bus.PauseState](ctx, js, bus.NewBucket("BUNRAKU_PAUSE", "dispatcher: whether the fleet is paused", 0)); err != nil {
+	if s.pause, err = store.OpenTable[api.PauseState](ctx, js, store.NewBucket("BUNRAKU_PAUSE", "dispatcher: whether the fleet is paused", 0)); err != nil {
 		return err
 	}
 	if err := s.openStoredRequests(ctx); err != nil {

@@ -10,7 +10,8 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 )
@@ -45,16 +46,16 @@ func (f *fixture) request(r events.RunRequest) events.JobAccepted {
 }
 
 // next asks for a node's work, having finished a job unless that is "".
-func (f *fixture) next(node, finished string, state events.NodeState) bus.PendingRun {
+func (f *fixture) next(node, finished string, state events.NodeState) api.PendingRun {
 	f.t.Helper()
-	var request bus.NextRunRequest
+	var request api.NextRunRequest
 	if finished != "" {
-		request.Finished = &bus.FinishedRun{JobID: finished, State: state}
+		request.Finished = &api.FinishedRun{JobID: finished, State: state}
 	}
-	reply, err := bus.NextRun.Call(f.Ctx, f.Node(node), request)
+	reply, err := api.NextRun.Call(f.Ctx, f.Node(node), request)
 	bustest.Check(f.t, err)
 	if reply.Pending == nil {
-		return bus.PendingRun{}
+		return api.PendingRun{}
 	}
 	return *reply.Pending
 }
@@ -85,7 +86,7 @@ func (f *fixture) send(body string) events.Event {
 
 func TestRunsWaitInOrderAcrossARestart(t *testing.T) {
 	f := setUp(t, 0)
-	wake, err := f.service.conn.SubscribeSync(bus.WakeSubject("web"))
+	wake, err := f.service.conn.SubscribeSync(api.WakeSubject("web"))
 	bustest.Check(t, err)
 	first := f.request(events.RunRequest{Nodes: []string{"web", "db", "web"}, Noop: true, Tags: []string{"ntp"}}).JobID
 	second := f.request(events.RunRequest{Nodes: []string{"web"}}).JobID
@@ -156,8 +157,8 @@ func TestEachRequestIsOneJob(t *testing.T) {
 
 func TestAFailingCanaryStopsTheRest(t *testing.T) {
 	f := setUp(t, 0)
-	for node, said := range map[string]bus.Presence{"a": {}, "b": {Daemon: true, Disabled: "repairs"}, "c": {Daemon: true}, "d": {Daemon: true}} {
-		_, err := bus.Heartbeat.Call(f.Ctx, f.Node(node), said)
+	for node, said := range map[string]api.Presence{"a": {}, "b": {Daemon: true, Disabled: "repairs"}, "c": {Daemon: true}, "d": {Daemon: true}} {
+		_, err := api.Heartbeat.Call(f.Ctx, f.Node(node), said)
 		bustest.Check(t, err)
 	}
 	job := f.request(events.RunRequest{Nodes: []string{"*"}, Canary: 1})
@@ -198,7 +199,7 @@ func TestCancellingLetsRunsInHandEnd(t *testing.T) {
 func TestAPurgedNodeLeavesItsJobs(t *testing.T) {
 	f := setUp(t, 0)
 	purge := func(node string) {
-		_, err := bus.ForgetPresence.Call(f.Ctx, bus.OperatorCaller(f.service.conn, "admin"), bus.NodeName{Node: node})
+		_, err := api.ForgetPresence.Call(f.Ctx, rpc.OperatorCaller(f.service.conn, "admin"), api.NodeName{Node: node})
 		bustest.Check(t, err)
 	}
 	id := f.request(events.RunRequest{Nodes: []string{"a", "b", "c", "d"}, Batch: 2}).JobID
@@ -242,13 +243,13 @@ func TestInstancesShareOneCap(t *testing.T) {
 	for i := range nodes {
 		name := fmt.Sprint("n", i)
 		names = append(names, name)
-		wakes, err := conn.SubscribeSync(bus.WakeSubject(name))
+		wakes, err := conn.SubscribeSync(api.WakeSubject(name))
 		bustest.Check(t, err)
 		agents.Go(func() {
-			var reply bus.NextRunReply
+			var reply api.NextRunReply
 			for err == nil && reply.Pending == nil {
 				if _, err = wakes.NextMsgWithContext(f.Ctx); err == nil {
-					reply, err = bus.NextRun.Call(f.Ctx, bus.NodeCaller(conn, name), bus.NextRunRequest{})
+					reply, err = api.NextRun.Call(f.Ctx, rpc.NodeCaller(conn, name), api.NextRunRequest{})
 				}
 			}
 			if err != nil {
@@ -259,10 +260,10 @@ func TestInstancesShareOneCap(t *testing.T) {
 			if now := active.Add(1); now > limit {
 				t.Errorf("%d nodes are running", now)
 			}
-			_, err = bus.Heartbeat.Call(f.Ctx, bus.NodeCaller(conn, name), bus.Presence{Running: true}) // stands in for a run
+			_, err = api.Heartbeat.Call(f.Ctx, rpc.NodeCaller(conn, name), api.Presence{Running: true}) // stands in for a run
 			active.Add(-1)
-			finished := &bus.FinishedRun{JobID: reply.Pending.JobID, State: events.NodeUnchanged}
-			if reply, err = bus.NextRun.Call(f.Ctx, bus.NodeCaller(conn, name), bus.NextRunRequest{Finished: finished}); err != nil || reply.Pending != nil {
+			finished := &api.FinishedRun{JobID: reply.Pending.JobID, State: events.NodeUnchanged}
+			if reply, err = api.NextRun.Call(f.Ctx, rpc.NodeCaller(conn, name), api.NextRunRequest{Finished: finished}); err != nil || reply.Pending != nil {
 				t.Errorf("after its run, %s got %+v, %v", name, reply.Pending, err)
 			}
 		})
@@ -286,7 +287,7 @@ func TestTargets(t *testing.T) {
 		c := &catalog.Catalog{Name: n.name, Environment: n.environment, Classes: []string{"settings", n.class}}
 		bustest.Check(t, f.service.inventory.PutCatalog(f.Ctx, c, "", func(string, string) bool { return false }))
 	}
-	_, err := bus.Heartbeat.Call(f.Ctx, f.Node("new"), bus.Presence{Daemon: true})
+	_, err := api.Heartbeat.Call(f.Ctx, f.Node("new"), api.Presence{Daemon: true})
 	bustest.Check(t, err)
 	for body, want := range map[string]string{
 		`{"nodes":["*"]}`:                                        "db1 new web1 web2",
@@ -317,12 +318,12 @@ func TestTargets(t *testing.T) {
 func TestASingleRunSaysNothingOfTheDaemon(t *testing.T) {
 	f := setUp(t, 0)
 	for i, step := range []struct {
-		said   bus.Presence
+		said   api.Presence
 		online bool
-	}{{bus.Presence{Once: true}, false}, {bus.Presence{Daemon: true}, true}, {bus.Presence{Once: true}, true}, {bus.Presence{}, false}} {
-		_, err := bus.Heartbeat.Call(f.Ctx, f.Node("web"), step.said)
+	}{{api.Presence{Once: true}, false}, {api.Presence{Daemon: true}, true}, {api.Presence{Once: true}, true}, {api.Presence{}, false}} {
+		_, err := api.Heartbeat.Call(f.Ctx, f.Node("web"), step.said)
 		bustest.Check(t, err)
-		nodes, err := bus.ListNodes.Call(f.Ctx, bus.OperatorCaller(f.service.conn, "admin"), events.RunRequest{})
+		nodes, err := api.ListNodes.Call(f.Ctx, rpc.OperatorCaller(f.service.conn, "admin"), events.RunRequest{})
 		if err != nil || len(nodes) != 1 || nodes[0].Online != step.online {
 			t.Errorf("step %d: got %+v, %v", i, nodes, err)
 		}

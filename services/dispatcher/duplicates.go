@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 )
 
 // One machine never goes back to an earlier daemon, or an earlier boot. So hearing from one
@@ -86,7 +86,7 @@ func (s *Service) hearDaemon(ctx context.Context, node, id string) (hasTwo bool,
 func (s *Service) sound(node string, p presence, now time.Time) {
 	if len(p.Daemons.Former) > 0 && !p.hasTwoDaemons(now) {
 		// If the wake is lost, their heartbeats settle it.
-		_ = s.conn.Publish(bus.WakeSubject(node), nil)
+		_ = s.conn.Publish(api.WakeSubject(node), nil)
 	}
 }
 
@@ -98,11 +98,11 @@ func (s *Service) announceDuplication(ctx context.Context, node string, p *prese
 		p.DuplicateSince = now
 		s.bus.Log.Warn().Str("node", node).Msg(evidence + "; give each machine a certificate of its own")
 		key := now.Truncate(time.Minute).String() + p.DuplicateEnded.String()
-		return s.bus.Announce(ctx, events.TypeDuplicateDetected, node, bus.Run{}, key, events.Duplicate{Evidence: evidence})
+		return s.bus.Announce(ctx, events.TypeDuplicateDetected, node, api.Run{}, key, events.Duplicate{Evidence: evidence})
 	case evidence == "" && !p.DuplicateSince.IsZero():
 		key := p.DuplicateSince.String()
 		p.DuplicateSince, p.DuplicateEnded = time.Time{}, now
-		return s.bus.Announce(ctx, events.TypeDuplicateEnded, node, bus.Run{}, key, events.Duplicate{Evidence: "only one agent has been heard lately"})
+		return s.bus.Announce(ctx, events.TypeDuplicateEnded, node, api.Run{}, key, events.Duplicate{Evidence: "only one agent has been heard lately"})
 	}
 	return nil
 }

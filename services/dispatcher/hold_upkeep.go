@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/fleet/holds"
 )
 
@@ -80,7 +80,7 @@ func (s *Service) keepHold(ctx context.Context, h holds.Hold, digests map[string
 func (s *Service) digestOf(ctx context.Context, environment string) string {
 	ctx, cancel := context.WithTimeout(ctx, digestTimeout)
 	defer cancel()
-	digest, err := bus.DigestCode.Call(ctx, s.bus.Caller(), environment)
+	digest, err := api.DigestCode.Call(ctx, s.bus.Caller(), environment)
 	if err != nil {
 		s.bus.Log.Debug().Err(err).Str("environment", environment).Msg("cannot tell which code is deployed")
 		return ""
@@ -136,7 +136,7 @@ func (s *Service) announceHold(ctx context.Context, id string) error {
 		}
 		h.Announcements++
 		noteLapse(h)
-		return true, s.bus.Announce(ctx, kind, "", bus.Run{JobID: id}, strconv.Itoa(h.Announcements), described)
+		return true, s.bus.Announce(ctx, kind, "", api.Run{JobID: id}, strconv.Itoa(h.Announcements), described)
 	})
 	if err != nil || !h.Settled {
 		return err

@@ -6,7 +6,8 @@ import (
 	"slices"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/fleet/holds"
 	"github.com/bunraku-project/bunraku/internal/fleet/selector"
 )
@@ -31,7 +32,7 @@ func (s *Service) placeHold(ctx context.Context, j *job) error {
 			return err
 		}
 	}
-	if j.Request.Noop || slices.Contains([]string{bus.RequesterDeploys, bus.RequesterExports, bus.RequesterRules}, j.RequestedBy) {
+	if j.Request.Noop || slices.Contains([]string{api.RequesterDeploys, api.RequesterExports, api.RequesterRules}, j.RequestedBy) {
 		return nil
 	}
 	isEarlier := func(h holds.Hold) bool { return h.Accepted.Before(j.Accepted) }
@@ -82,7 +83,7 @@ func (s *Service) standingOf(ctx context.Context, h holds.Hold) (standing, error
 		return standing{Hold: h}, nil
 	}
 	j, err := s.jobs.update(ctx, h.JobID, func(snapshot, *rollout) {})
-	if bus.IsRefusal(err) {
+	if rpc.IsRefusal(err) {
 		// It has no rollout yet.
 		return standing{Hold: h}, nil
 	}
@@ -112,34 +113,34 @@ func (s *Service) see(ctx context.Context, before standing, seen sight) (standin
 }
 
 // checkHold answers a compiler that is about to give a node some code.
-func (s *Service) checkHold(ctx context.Context, _ string, question bus.HoldQuestion) (bus.HoldAnswer, error) {
+func (s *Service) checkHold(ctx context.Context, _ string, question api.HoldQuestion) (api.HoldAnswer, error) {
 	if err := s.jobs.whole(ctx); err != nil {
-		return bus.HoldAnswer{}, err
+		return api.HoldAnswer{}, err
 	}
 	listing, err := s.holds.Listing(ctx, question.Node)
 	if err != nil {
-		return bus.HoldAnswer{}, err
+		return api.HoldAnswer{}, err
 	}
 	for _, h := range listing {
 		now, err := s.standingOf(ctx, h)
 		if err != nil {
-			return bus.HoldAnswer{}, err
+			return api.HoldAnswer{}, err
 		}
 		state, _ := now.state(question.Node)
 		isAdmitted := state == running && question.JobID == h.JobID
 		now, err = s.see(ctx, now, sight{environment: question.Environment, digest: question.Code, isAdmitted: isAdmitted})
 		if err != nil {
-			return bus.HoldAnswer{}, err
+			return api.HoldAnswer{}, err
 		}
 		digests := now.Code[question.Environment].Digests
 		if isAdmitted && len(digests) > 0 && digests[0] != question.Code {
-			return bus.HoldAnswer{Held: &events.HeldBy{JobID: h.JobID, Reason: codeChanged}}, nil
+			return api.HoldAnswer{Held: &events.HeldBy{JobID: h.JobID, Reason: codeChanged}}, nil
 		}
 		if now.keepsFrom(question.Node, question.Environment) {
-			return bus.HoldAnswer{Held: now.heldBy()}, nil
+			return api.HoldAnswer{Held: now.heldBy()}, nil
 		}
 	}
-	return bus.HoldAnswer{}, nil
+	return api.HoldAnswer{}, nil
 }
 
 // holdOn returns the oldest hold that keeps a node from the code of its environment, or nil.
@@ -161,7 +162,7 @@ func (s standing) describe() events.Hold {
 	return events.Hold{JobID: s.JobID, Reason: s.heldBy().Reason, Count: len(nodes), Nodes: nodes[:min(len(nodes), maxHeldNamed)]}
 }
 
-func (s *Service) listHolds(ctx context.Context, _ string, _ bus.Empty) ([]events.Hold, error) {
+func (s *Service) listHolds(ctx context.Context, _ string, _ rpc.Empty) ([]events.Hold, error) {
 	all, err := s.standings(ctx)
 	listed := []events.Hold{}
 	for _, now := range all {
@@ -172,9 +173,9 @@ func (s *Service) listHolds(ctx context.Context, _ string, _ bus.Empty) ([]event
 	return listed, err
 }
 
-func (s *Service) releaseHolds(ctx context.Context, operator string, request bus.ReleaseRequest) ([]string, error) {
+func (s *Service) releaseHolds(ctx context.Context, operator string, request api.ReleaseRequest) ([]string, error) {
 	if request.JobID == "" && len(request.Nodes) == 0 {
-		return nil, bus.Refuse("name a job, or the nodes to release; '*' is every node")
+		return nil, rpc.Refuse("name a job, or the nodes to release; '*' is every node")
 	}
 	if err := checkTarget(events.RunRequest{Nodes: request.Nodes}); err != nil {
 		return nil, err
@@ -188,7 +189,7 @@ func (s *Service) releaseHolds(ctx context.Context, operator string, request bus
 		return len(request.Nodes) == 0 || slices.ContainsFunc(request.Nodes, func(pattern string) bool { return selector.Fits(pattern, node) })
 	}
 	if request.JobID != "" && !slices.ContainsFunc(all, func(now standing) bool { return choosesHold(now.Hold) }) {
-		return nil, bus.Refuse("no job %.80q holds any node", request.JobID)
+		return nil, rpc.Refuse("no job %.80q holds any node", request.JobID)
 	}
 	released := []string{}
 	for _, now := range all {

@@ -11,14 +11,16 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 )
 
 // jobs are the stored jobs and rollouts, with a copy in memory of those that are open.
 // The copy may be behind, so it only ever suggests a change; the store decides.
 type jobs struct {
-	specs    bus.Table[job]
-	rollouts bus.Table[rollout]
-	follower *bus.Follower[rollout]
+	specs    store.Table[job]
+	rollouts store.Table[rollout]
+	follower *store.Follower[rollout]
 	// changed has a token whenever an open rollout may have changed.
 	changed chan struct{}
 
@@ -61,20 +63,20 @@ type snapshot struct {
 func openJobs(ctx context.Context, s *bus.Service) (js *jobs, err error) {
 	js = &jobs{changed: make(chan struct{}, 1), open: map[string]*openJob{}}
 	// A job must outlive its rollout, which is written later.
-	specs := bus.NewBucket("BUNRAKU_JOBS", "dispatcher: run requests", bus.Retention+2*maxExpiry)
-	if js.specs, err = bus.OpenTable[job](ctx, s.JetStream, specs); err != nil {
+	specs := store.NewBucket("BUNRAKU_JOBS", "dispatcher: run requests", store.Retention+2*maxExpiry)
+	if js.specs, err = store.OpenTable[job](ctx, s.JetStream, specs); err != nil {
 		return nil, err
 	}
-	rollouts := bus.NewBucket("BUNRAKU_ROLLOUTS", "dispatcher: where the nodes of each job stand", bus.Retention)
-	if js.rollouts, err = bus.OpenTable[rollout](ctx, s.JetStream, rollouts); err != nil {
+	rollouts := store.NewBucket("BUNRAKU_ROLLOUTS", "dispatcher: where the nodes of each job stand", store.Retention)
+	if js.rollouts, err = store.OpenTable[rollout](ctx, s.JetStream, rollouts); err != nil {
 		return nil, err
 	}
-	js.specs, js.rollouts = js.specs.Witnessing(bus.NewKeys), js.rollouts.Witnessing(bus.NewKeys)
+	js.specs, js.rollouts = js.specs.Witnessing(store.NewKeys), js.rollouts.Witnessing(store.NewKeys)
 	js.follower, err = js.rollouts.Follow(ctx, s, js.follow)
 	return js, err
 }
 
-func (js *jobs) follow(row bus.Row[rollout]) {
+func (js *jobs) follow(row store.Row[rollout]) {
 	js.mu.Lock()
 	defer js.mu.Unlock()
 	if row.Deleted || row.Value.Closed {
@@ -132,7 +134,7 @@ func (js *jobs) snapshots(ctx context.Context) ([]snapshot, error) {
 	for _, o := range open {
 		j, err := js.load(ctx, o)
 		// A job whose request is unreadable or gone cannot go on, and must not stop the others.
-		if bus.IsRefusal(err) {
+		if rpc.IsRefusal(err) {
 			continue
 		}
 		if err != nil {
@@ -174,7 +176,7 @@ func isJobID(id string) bool {
 	return err == nil && parsed.String() == id
 }
 
-func errNoJob(id string) error { return bus.Refuse("there is no job %.80q", id) }
+func errNoJob(id string) error { return rpc.Refuse("there is no job %.80q", id) }
 
 // update changes a job's rollout, and returns the job as it then stands. The change may
 // be made more than once, and is stored in one write with those that arrive meanwhile.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
 // answerTimeout bounds the work on one request.
@@ -21,7 +22,7 @@ func (s *Service) serveOperators(subject func(operator string) string, workers i
 		return s.reply(ctx, msg, func(ctx context.Context) (events.Event, error) {
 			operator := strings.TrimPrefix(msg.Subject, subject(""))
 			if err := events.CheckOperator(operator); err != nil {
-				return events.Event{}, bus.Refuse("%v", err)
+				return events.Event{}, rpc.Refuse("%v", err)
 			}
 			return answer(ctx, operator, message{msg.Header, msg.Data})
 		})
@@ -35,7 +36,7 @@ func (s *Service) reply(ctx context.Context, request *nats.Msg, answer func(cont
 	e, err := answer(ctx)
 	if err != nil {
 		s.bus.Log.Warn().Err(err).Str("subject", request.Subject).Msg("refused a request")
-		e, err = events.New(events.TypeJobRefused, s.bus.Source(), events.JobRefused{Reason: bus.Clip(err.Error()), Retry: !bus.IsRefusal(err)})
+		e, err = events.New(events.TypeJobRefused, s.bus.Source(), events.JobRefused{Reason: bus.Clip(err.Error()), Retry: !rpc.IsRefusal(err)})
 	}
 	var msg *nats.Msg
 	if err == nil {

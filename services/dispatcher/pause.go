@@ -6,49 +6,52 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 )
 
 const pauseKey = "fleet"
 
 // paused reads the store each time, so that no run begins once a pause has been confirmed.
-func (s *Service) paused(ctx context.Context, _ string, _ bus.Empty) (bus.PauseState, error) {
+func (s *Service) paused(ctx context.Context, _ string, _ rpc.Empty) (api.PauseState, error) {
 	state, _, err := s.pause.Get(ctx, pauseKey)
 	if err == nil {
 		err = s.pause.Whole(ctx)
 	}
 	// The fleet may have been paused, so it counts as such.
-	if bus.IsDamage(err) {
-		return bus.PauseState{Paused: true, Pause: events.Pause{By: "dispatcher", Reason: err.Error(), Since: time.Now().UTC()}}, nil
+	if store.IsDamage(err) {
+		return api.PauseState{Paused: true, Pause: events.Pause{By: "dispatcher", Reason: err.Error(), Since: time.Now().UTC()}}, nil
 	}
 	return state, err
 }
 
 // pauseFleet leaves a pause that is in force as it is.
-func (s *Service) pauseFleet(ctx context.Context, by string, request bus.PauseRequest) (bus.PauseState, error) {
-	state, err := s.pause.Disposable().Witnessing(bus.AllWrites).Update(ctx, pauseKey, func(state *bus.PauseState, _ bool) (bool, error) {
+func (s *Service) pauseFleet(ctx context.Context, by string, request api.PauseRequest) (api.PauseState, error) {
+	state, err := s.pause.Disposable().Witnessing(store.AllWrites).Update(ctx, pauseKey, func(state *api.PauseState, _ bool) (bool, error) {
 		if state.Paused {
 			return false, nil
 		}
 		reason := bus.ClipTo(cmp.Or(request.Reason, "no reason given"), 1024)
-		*state = bus.PauseState{Paused: true, Pause: events.Pause{By: by, Reason: reason, Since: time.Now().UTC()}}
+		*state = api.PauseState{Paused: true, Pause: events.Pause{By: by, Reason: reason, Since: time.Now().UTC()}}
 		return true, nil
 	})
 	// A repeat announces it again, in case the first call failed to, while the record still knows the event's ID.
 	if err == nil && time.Since(state.Since) < time.Minute {
-		err = s.bus.Announce(ctx, events.TypeFleetPaused, "", bus.Run{}, state.Since.String(), state.Pause)
+		err = s.bus.Announce(ctx, events.TypeFleetPaused, "", api.Run{}, state.Since.String(), state.Pause)
 	}
 	return state, err
 }
 
 // resumeFleet returns the pause that it ended, if there was one.
-func (s *Service) resumeFleet(ctx context.Context, by string, _ bus.Empty) (ended bus.PauseState, err error) {
-	_, err = s.pause.Disposable().Witnessing(bus.AllWrites).Update(ctx, pauseKey, func(state *bus.PauseState, _ bool) (bool, error) {
-		if ended, *state = *state, (bus.PauseState{}); !ended.Paused {
+func (s *Service) resumeFleet(ctx context.Context, by string, _ rpc.Empty) (ended api.PauseState, err error) {
+	_, err = s.pause.Disposable().Witnessing(store.AllWrites).Update(ctx, pauseKey, func(state *api.PauseState, _ bool) (bool, error) {
+		if ended, *state = *state, (api.PauseState{}); !ended.Paused {
 			return false, nil
 		}
 		resumed := events.Pause{By: by, Reason: ended.Reason, Since: ended.Since}
-		return true, s.bus.Announce(ctx, events.TypeFleetResumed, "", bus.Run{}, ended.Since.String(), resumed)
+		return true, s.bus.Announce(ctx, events.TypeFleetResumed, "", api.Run{}, ended.Since.String(), resumed)
 	})
 	if err != nil {
 		return ended, err
@@ -58,7 +61,7 @@ func (s *Service) resumeFleet(ctx context.Context, by string, _ bus.Empty) (ende
 		_, limit := j.openings(j.job)
 		for place, node := range j.Request.Nodes[:limit] {
 			if j.States[place] == waiting || j.States[place] == running {
-				_ = s.conn.Publish(bus.WakeSubject(node), nil) // it would ask within a minute in any case
+				_ = s.conn.Publish(api.WakeSubject(node), nil) // it would ask within a minute in any case
 			}
 		}
 	}

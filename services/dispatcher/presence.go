@@ -7,16 +7,19 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/fleet/holds"
 )
 
 // silence is how long a daemon may go unheard before it counts as offline.
-const silence = 5 * bus.HeartbeatInterval / 2
+const silence = 5 * api.HeartbeatInterval / 2
 
 // presence is what a node's agent last said, and when by the dispatcher's clock.
 type presence struct {
-	bus.Presence
+	api.Presence
 	Seen       time.Time  `json:"seen"`
 	DaemonSeen time.Time  `json:"daemon_seen,omitzero"`
 	Daemons    succession `json:"daemons,omitzero"`
@@ -28,27 +31,27 @@ type presence struct {
 
 func (p presence) online(now time.Time) bool { return p.Daemon && now.Sub(p.DaemonSeen) < silence }
 
-func (s *Service) heartbeat(ctx context.Context, node string, said bus.Presence) (bus.Empty, error) {
+func (s *Service) heartbeat(ctx context.Context, node string, said api.Presence) (rpc.Empty, error) {
 	const maxReason, maxWord = 1024, 64
 	said.Disabled, said.Version = bus.ClipTo(said.Disabled, maxReason), bus.ClipTo(said.Version, maxWord)
-	for _, run := range []*bus.LastRun{&said.LastRun, &said.LastNoopRun} {
+	for _, run := range []*api.LastRun{&said.LastRun, &said.LastNoopRun} {
 		run.RunID, run.Status = bus.ClipTo(run.RunID, maxWord), events.Status(bus.ClipTo(string(run.Status), maxWord))
 	}
 	said.DaemonID, said.BootID = bus.ClipTo(said.DaemonID, maxWord), bus.ClipTo(said.BootID, maxWord)
 	now := time.Now().UTC()
 	var isOtherDaemon bool
-	stored, err := s.presence.Disposable().Witnessing(bus.NewKeys).Update(ctx, node, func(p *presence, _ bool) (bool, error) {
+	stored, err := s.presence.Disposable().Witnessing(store.NewKeys).Update(ctx, node, func(p *presence, _ bool) (bool, error) {
 		isOtherDaemon = p.note(said, now)
 		return true, s.announceDuplication(ctx, node, p, now)
 	})
 	if isOtherDaemon && err == nil {
 		s.sound(node, stored, now)
 	}
-	return bus.Empty{}, err
+	return rpc.Empty{}, err
 }
 
 // note takes in a heartbeat, and reports whether it is from another daemon than one that may still be there.
-func (p *presence) note(said bus.Presence, now time.Time) (isOtherDaemon bool) {
+func (p *presence) note(said api.Presence, now time.Time) (isOtherDaemon bool) {
 	wasOnline := p.online(now)
 	p.Boots.hear(said.BootID, now, bootMemory)
 	isOtherDaemon = p.Daemons.hear(said.DaemonID, now, silence) && wasOnline
@@ -66,19 +69,19 @@ func (p *presence) note(said bus.Presence, now time.Time) (isOtherDaemon bool) {
 	return isOtherDaemon
 }
 
-func (s *Service) forgetPresence(ctx context.Context, _ string, request bus.NodeName) (bus.Empty, error) {
+func (s *Service) forgetPresence(ctx context.Context, _ string, request api.NodeName) (rpc.Empty, error) {
 	if err := events.CheckNode(request.Node); err != nil {
-		return bus.Empty{}, bus.Refuse("%v", err)
+		return rpc.Empty{}, rpc.Refuse("%v", err)
 	}
 	if err := s.withdraw(ctx, request.Node); err != nil {
-		return bus.Empty{}, err
+		return rpc.Empty{}, err
 	}
 	everyHold := func(holds.Hold) bool { return true }
 	isNode := func(node string) bool { return node == request.Node }
 	if err := s.release(ctx, everyHold, isNode, "its nodes were purged"); err != nil {
-		return bus.Empty{}, err
+		return rpc.Empty{}, err
 	}
-	return bus.Empty{}, s.presence.Delete(ctx, request.Node)
+	return rpc.Empty{}, s.presence.Delete(ctx, request.Node)
 }
 
 // knownNode joins what a node has said of itself to what the compiler knows of it.
@@ -94,7 +97,7 @@ type knownNode struct {
 func (s *Service) knownNodes(ctx context.Context) (map[string]knownNode, error) {
 	known := map[string]knownNode{}
 	rows, loss := s.presence.Rows(ctx, ">")
-	if loss != nil && !bus.IsLoss(loss) {
+	if loss != nil && !store.IsLoss(loss) {
 		return nil, loss
 	}
 	for _, row := range rows {
@@ -117,12 +120,12 @@ func (n knownNode) damage() string {
 	return ""
 }
 
-func (s *Service) listNodes(ctx context.Context, _ string, target events.RunRequest) ([]bus.NodeSummary, error) {
+func (s *Service) listNodes(ctx context.Context, _ string, target events.RunRequest) ([]api.NodeSummary, error) {
 	if err := checkTarget(target); err != nil {
 		return nil, err
 	}
 	known, loss := s.knownNodes(ctx)
-	if loss != nil && !bus.IsLoss(loss) {
+	if loss != nil && !store.IsLoss(loss) {
 		return nil, loss
 	}
 	// A target of plain names does not ask for the list, and so does not need all of it.
@@ -135,10 +138,10 @@ func (s *Service) listNodes(ctx context.Context, _ string, target events.RunRequ
 		return nil, err
 	}
 	slices.Sort(selected)
-	summaries, now := []bus.NodeSummary{}, time.Now()
+	summaries, now := []api.NodeSummary{}, time.Now()
 	for _, name := range selected {
 		if n, ok := known[name]; ok {
-			summaries = append(summaries, bus.NodeSummary{
+			summaries = append(summaries, api.NodeSummary{
 				Name: name, Online: n.online(now), LastSeen: n.Seen, Running: n.Running && now.Sub(n.Seen) < silence,
 				Disabled: n.Disabled, Environment: n.environment, Version: n.Version, LastRun: n.LastRun, LastNoopRun: n.LastNoopRun,
 				Held: holdOn(standings, name, n.environment), Duplicate: n.duplication(now), Unreadable: n.damage(),
@@ -151,7 +154,7 @@ func (s *Service) listNodes(ctx context.Context, _ string, target events.RunRequ
 // readyFirst moves to the front the nodes that can be expected to run, and keeps the order otherwise.
 func (s *Service) readyFirst(ctx context.Context, nodes []string) error {
 	rank, now := map[string]int{}, time.Now()
-	err := s.presence.Each(ctx, ">", func(row bus.Row[presence]) error {
+	err := s.presence.Each(ctx, ">", func(row store.Row[presence]) error {
 		if row.Value.online(now) && row.Value.Disabled == "" {
 			rank[row.Key] = -1
 		}
@@ -159,7 +162,7 @@ func (s *Service) readyFirst(ctx context.Context, nodes []string) error {
 	})
 	slices.SortStableFunc(nodes, func(a, b string) int { return rank[a] - rank[b] })
 	// The order is only a preference, so what is left of a damaged store will do.
-	if bus.IsLoss(err) {
+	if store.IsLoss(err) {
 		return nil
 	}
 	return err

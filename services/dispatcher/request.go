@@ -15,6 +15,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
 const (
@@ -36,11 +37,11 @@ type message struct {
 // in structured or binary mode. It also returns the event's identity, if there is one.
 func (m message) open(want events.Type, example string) (data []byte, identity string, err error) {
 	if len(m.body) > maxRequest {
-		return nil, "", bus.Refuse("the request is over the limit of %d KiB", maxRequest>>10)
+		return nil, "", rpc.Refuse("the request is over the limit of %d KiB", maxRequest>>10)
 	}
 	var fields map[string]json.RawMessage
 	if err := json.Unmarshal(m.body, &fields); err != nil {
-		return nil, "", bus.Refuse("the request is not a JSON object, such as %s", example)
+		return nil, "", rpc.Refuse("the request is not a JSON object, such as %s", example)
 	}
 	envelope := m.body
 	if _, isStructured := fields["specversion"]; !isStructured {
@@ -53,15 +54,15 @@ func (m message) open(want events.Type, example string) (data []byte, identity s
 	}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		if isRequestField(name) {
-			return nil, "", bus.Refuse("%.80q stands beside the event's data, where it would do nothing: put it in the data", name)
+			return nil, "", rpc.Refuse("%.80q stands beside the event's data, where it would do nothing: put it in the data", name)
 		}
 	}
 	e, err := events.Decode(envelope)
 	if err != nil {
-		return nil, "", bus.Refuse("%v", err)
+		return nil, "", rpc.Refuse("%v", err)
 	}
 	if e.Type != want || len(e.Data) == 0 {
-		return nil, "", bus.Refuse("the event must be of type %s, with the request as its data", want)
+		return nil, "", rpc.Refuse("the event must be of type %s, with the request as its data", want)
 	}
 	return e.Data, bus.StableID(e.Source, e.ID), nil
 }
@@ -121,13 +122,13 @@ func checkFields(object []byte, fold func(string) string) error {
 		name, _ := key.(string)
 		switch {
 		case seen[fold(name)]:
-			return bus.Refuse("the request has %.80q twice", name)
+			return rpc.Refuse("the request has %.80q twice", name)
 		case string(field) == "null":
-			return bus.Refuse("%.80q is null: give it a value, or leave it out", name)
+			return rpc.Refuse("%.80q is null: give it a value, or leave it out", name)
 		case string(field) == `""` && strings.EqualFold(name, "environment"):
-			return bus.Refuse("%q is empty, and so selects no node", name)
+			return rpc.Refuse("%q is empty, and so selects no node", name)
 		case (string(field) == "0" || string(field) == "-0") && slices.Contains([]string{"max_failures", "batch", "concurrency", "expires_in"}, strings.ToLower(name)):
-			return bus.Refuse("%q is 0: give 1 or more, or leave it out", name)
+			return rpc.Refuse("%q is 0: give 1 or more, or leave it out", name)
 		case field[0] == '{':
 			// Unlike those of fields, the names of facts keep their case.
 			if err := checkFields(field, strings.Clone); err != nil {
@@ -144,11 +145,11 @@ func reword(err error) error {
 	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
 	case !ok:
-		return bus.Refuse("the request has an %s", strings.TrimPrefix(err.Error(), "json: "))
+		return rpc.Refuse("the request has an %s", strings.TrimPrefix(err.Error(), "json: "))
 	case mismatch.Field == "":
-		return bus.Refuse("the request is not a JSON object")
+		return rpc.Refuse("the request is not a JSON object")
 	default:
-		return bus.Refuse("the request has the wrong kind of value (%s) in %q", mismatch.Value, mismatch.Field)
+		return rpc.Refuse("the request has the wrong kind of value (%s) in %q", mismatch.Value, mismatch.Field)
 	}
 }
 
@@ -158,20 +159,20 @@ func parseRequest(m message) (r events.RunRequest, identity string, err error) {
 		return r, "", err
 	}
 	if len(r.Nodes)+len(r.Facts)+len(r.Classes)+len(r.Environment) == 0 && !r.Changed {
-		return r, "", bus.Refuse(`the request has no target: give "nodes", "facts", "classes", "environment" or "changed"`)
+		return r, "", rpc.Refuse(`the request has no target: give "nodes", "facts", "classes", "environment" or "changed"`)
 	}
 	if err := checkTarget(r); err != nil {
 		return r, "", err
 	}
 	if r.Tags != nil && len(r.Tags) == 0 {
-		return r, "", bus.Refuse(`"tags" is empty: leave it out to apply every resource`)
+		return r, "", rpc.Refuse(`"tags" is empty: leave it out to apply every resource`)
 	}
 	if len(r.Tags) > maxTerms {
-		return r, "", bus.Refuse("the request has more than %d tags", maxTerms)
+		return r, "", rpc.Refuse("the request has more than %d tags", maxTerms)
 	}
 	for _, tag := range r.Tags {
 		if !isName(tag, "_:.-") {
-			return r, "", bus.Refuse("%.80q is not a tag", tag)
+			return r, "", rpc.Refuse("%.80q is not a tag", tag)
 		}
 	}
 	for _, limit := range []struct {
@@ -179,11 +180,11 @@ func parseRequest(m message) (r events.RunRequest, identity string, err error) {
 		value int
 	}{{"canary", r.Canary}, {"batch", r.Batch}, {"concurrency", r.Concurrency}, {"max_failures", r.MaxFailures}, {"expires_in", r.ExpiresIn}} {
 		if limit.value < 0 {
-			return r, "", bus.Refuse("%q cannot be negative", limit.field)
+			return r, "", rpc.Refuse("%q cannot be negative", limit.field)
 		}
 	}
 	if r.ExpiresIn > int(maxExpiry.Seconds()) {
-		return r, "", bus.Refuse(`"expires_in" is over the limit of %.0f seconds, which is a week`, maxExpiry.Seconds())
+		return r, "", rpc.Refuse(`"expires_in" is over the limit of %.0f seconds, which is a week`, maxExpiry.Seconds())
 	}
 	return r, identity, nil
 }

@@ -4,29 +4,31 @@ import (
 	"context"
 	"time"
 
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
 // nextRun notes the run that a node has finished, and gives it the next that it may start.
-func (s *Service) nextRun(ctx context.Context, node string, request bus.NextRunRequest) (bus.NextRunReply, error) {
+func (s *Service) nextRun(ctx context.Context, node string, request api.NextRunRequest) (api.NextRunReply, error) {
 	const maxID = 64
 	hasTwoDaemons, err := s.hearDaemon(ctx, node, bus.ClipTo(request.DaemonID, maxID))
 	if err != nil {
-		return bus.NextRunReply{}, err
+		return api.NextRunReply{}, err
 	}
 	if request.Finished != nil {
 		if err := s.noteFinished(ctx, node, *request.Finished, hasTwoDaemons); err != nil {
-			return bus.NextRunReply{}, err
+			return api.NextRunReply{}, err
 		}
 	}
-	pause, err := s.paused(ctx, node, bus.Empty{})
-	reply := bus.NextRunReply{Paused: pause.Reason}
+	pause, err := s.paused(ctx, node, rpc.Empty{})
+	reply := api.NextRunReply{Paused: pause.Reason}
 	if err != nil || request.Leaving {
 		return reply, err
 	}
 	open, err := s.jobs.snapshots(ctx)
 	if err != nil {
-		return bus.NextRunReply{}, err
+		return api.NextRunReply{}, err
 	}
 	// A run that was given and never finished comes first: it holds a place in its job.
 	for _, state := range []byte{running, waiting} {
@@ -42,10 +44,10 @@ func (s *Service) nextRun(ctx context.Context, node string, request bus.NextRunR
 				}
 			})
 			if err != nil {
-				return bus.NextRunReply{}, err
+				return api.NextRunReply{}, err
 			}
 			if after.States[place] == running {
-				reply.Pending = &bus.PendingRun{JobID: j.ID, Noop: j.Request.Noop, Tags: j.Request.Tags}
+				reply.Pending = &api.PendingRun{JobID: j.ID, Noop: j.Request.Noop, Tags: j.Request.Tags}
 				return reply, nil
 			}
 		}
@@ -53,7 +55,7 @@ func (s *Service) nextRun(ctx context.Context, node string, request bus.NextRunR
 	return reply, nil
 }
 
-func (s *Service) noteFinished(ctx context.Context, node string, run bus.FinishedRun, hasTwoDaemons bool) error {
+func (s *Service) noteFinished(ctx context.Context, node string, run api.FinishedRun, hasTwoDaemons bool) error {
 	result, known := results[run.State]
 	if !known {
 		// A newer agent may know more states, and must not be left repeating this one.
@@ -67,7 +69,7 @@ func (s *Service) noteFinished(ctx context.Context, node string, run bus.Finishe
 			r.finish(j.job, place, result)
 		}
 	})
-	if bus.IsRefusal(err) {
+	if rpc.IsRefusal(err) {
 		return nil // the job is long gone
 	}
 	return err

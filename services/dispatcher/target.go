@@ -8,7 +8,8 @@ import (
 	"strings"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/fleet/selector"
 	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -25,43 +26,43 @@ func checkTarget(r events.RunRequest) error {
 		{"classes", r.Classes != nil && len(r.Classes) == 0},
 	} {
 		if list.isEmpty {
-			return bus.Refuse("%q is empty, and so selects no node", list.field)
+			return rpc.Refuse("%q is empty, and so selects no node", list.field)
 		}
 	}
 	patterns := 0
 	for _, node := range r.Nodes {
 		if !selector.IsPattern(node) {
 			if err := events.CheckNode(node); err != nil {
-				return bus.Refuse("%v", err)
+				return rpc.Refuse("%v", err)
 			}
 		} else if _, err := selector.Matches(node, ""); err != nil || !isName(node, "_.-*?[]^") || node != strings.ToLower(node) {
-			return bus.Refuse("%.80q is not a pattern of node names, such as web*.example.com", node)
+			return rpc.Refuse("%.80q is not a pattern of node names, such as web*.example.com", node)
 		} else {
 			patterns++
 		}
 	}
 	if max(patterns, len(r.Facts), len(r.Classes)) > maxTerms {
-		return bus.Refuse("a target has at most %d each of patterns, facts and classes", maxTerms)
+		return rpc.Refuse("a target has at most %d each of patterns, facts and classes", maxTerms)
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Facts)) {
 		if name == "" || max(len(name), len(r.Facts[name])) > maxTerm {
-			return bus.Refuse("a fact needs a name, and it and its value have at most %d bytes each", maxTerm)
+			return rpc.Refuse("a fact needs a name, and it and its value have at most %d bytes each", maxTerm)
 		}
 		// A shell takes this for "none of", and path.Match for "any of".
 		if strings.Contains(r.Facts[name], "[!") {
-			return bus.Refuse(`the value of the fact %q has "[!": write "[^" for any character but some`, name)
+			return rpc.Refuse(`the value of the fact %q has "[!": write "[^" for any character but some`, name)
 		}
 		if _, err := selector.Matches(r.Facts[name], ""); err != nil && selector.IsPattern(r.Facts[name]) {
-			return bus.Refuse("the value of the fact %q is a malformed pattern", name)
+			return rpc.Refuse("the value of the fact %q is a malformed pattern", name)
 		}
 	}
 	for _, class := range r.Classes {
 		if !isName(class, "_:-") {
-			return bus.Refuse("%.80q is not the name of a class", class)
+			return rpc.Refuse("%.80q is not the name of a class", class)
 		}
 	}
 	if r.Environment != "" && !isName(r.Environment, "_") {
-		return bus.Refuse("%.80q is not the name of an environment", r.Environment)
+		return rpc.Refuse("%.80q is not the name of an environment", r.Environment)
 	}
 	return nil
 }
@@ -117,7 +118,7 @@ func (s *Service) keepFitting(ctx context.Context, nodes []string, wanted map[st
 	}
 	for _, node := range nodes {
 		if undecided[node] != nil {
-			return nil, bus.Refuse("cannot tell whether %s fits the target: %.300v", node, undecided[node])
+			return nil, rpc.Refuse("cannot tell whether %s fits the target: %.300v", node, undecided[node])
 		}
 	}
 	return slices.DeleteFunc(nodes, func(node string) bool { return !fitting[node] }), nil
@@ -139,7 +140,7 @@ func (s *Service) unknownAmong(ctx context.Context, target []string) ([]events.U
 	names := slices.DeleteFunc(slices.Clone(target), selector.IsPattern)
 	for len(names) > 0 && len(names) <= mostLookedUp {
 		_, revision, err := s.presence.Get(ctx, names[0])
-		if err != nil && !bus.IsUnreadable(err) {
+		if err != nil && !store.IsUnreadable(err) {
 			return nil, err
 		}
 		if revision == 0 {
@@ -152,7 +153,7 @@ func (s *Service) unknownAmong(ctx context.Context, target []string) ([]events.U
 	}
 	known, err := s.knownNodes(ctx)
 	// A node that the stores have lost may well exist.
-	if bus.IsLoss(err) {
+	if store.IsLoss(err) {
 		return nil, nil
 	}
 	candidates := slices.Sorted(maps.Keys(known))

@@ -6,7 +6,8 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 )
 
 const (
@@ -60,7 +61,7 @@ func (s *Service) advance(ctx context.Context, j snapshot, w *waker) error {
 	case !j.overdue(j.job, now):
 		for _, place := range w.due(j, now) {
 			// The server drops the wake of a node that is offline. It asks when it is back.
-			if err := s.conn.Publish(bus.WakeSubject(j.Request.Nodes[place]), nil); err != nil {
+			if err := s.conn.Publish(api.WakeSubject(j.Request.Nodes[place]), nil); err != nil {
 				return err
 			}
 		}
@@ -80,7 +81,7 @@ func (s *Service) settle(ctx context.Context, j snapshot, now time.Time) error {
 		}
 		heard, _, err := s.presence.Get(ctx, node)
 		// A node that is there mends its row with its next heartbeat.
-		if err != nil && !bus.IsUnreadable(err) {
+		if err != nil && !store.IsUnreadable(err) {
 			return err
 		}
 		// After an outage of the services, every node looks silent until it has called again.
@@ -101,7 +102,7 @@ func (s *Service) settle(ctx context.Context, j snapshot, now time.Time) error {
 
 // close records the end before it marks it, so that a crash between repeats the event.
 func (s *Service) close(ctx context.Context, j snapshot) error {
-	if err := s.bus.Announce(ctx, events.TypeJobFinished, "", bus.Run{JobID: j.ID}, "", j.describe(j.job)); err != nil {
+	if err := s.bus.Announce(ctx, events.TypeJobFinished, "", api.Run{JobID: j.ID}, "", j.describe(j.job)); err != nil {
 		return err
 	}
 	if err := s.settleHold(ctx, j); err != nil {

@@ -11,8 +11,12 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/client/ack"
+	"github.com/bunraku-project/bunraku/internal/client/retry"
 )
 
 // A request on events.SubjectRequestRun reaches the dispatcher twice: live, which alone
@@ -37,11 +41,11 @@ type sighting struct {
 }
 
 func (s *Service) openStoredRequests(ctx context.Context) (err error) {
-	bucket := bus.NewBucket("BUNRAKU_SIGHTINGS", "dispatcher: bare run requests, by their body", maxExpiry)
-	if s.sightings, err = bus.OpenTable[[]sighting](ctx, s.bus.JetStream, bucket); err != nil {
+	bucket := store.NewBucket("BUNRAKU_SIGHTINGS", "dispatcher: bare run requests, by their body", maxExpiry)
+	if s.sightings, err = store.OpenTable[[]sighting](ctx, s.bus.JetStream, bucket); err != nil {
 		return err
 	}
-	return bus.OpenStream(ctx, s.bus.JetStream, jetstream.StreamConfig{
+	return store.OpenStream(ctx, s.bus.JetStream, jetstream.StreamConfig{
 		Name:        requestStream,
 		Description: "run requests that no dispatcher has read yet",
 		Subjects:    []string{events.SubjectRequestRun},
@@ -69,7 +73,7 @@ func (s *Service) readStoredRequests(ctx context.Context) {
 		if err == nil {
 			err = ack.Loop{Consumer: consumer, Handle: s.acceptStored, OnError: warn}.Run(ctx)
 		}
-		if bus.Pause(ctx, failures) && err != nil {
+		if retry.Pause(ctx, failures) && err != nil {
 			warn(err)
 		}
 	}
@@ -84,11 +88,11 @@ func (s *Service) acceptStored(ctx context.Context, msg jetstream.Msg) error {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	seen := sighting{Time: meta.Timestamp, Sequence: meta.Sequence.Stream, Live: meta.Timestamp.Before(s.started)}
-	if _, err = s.acceptUnattributed(ctx, message{msg.Headers(), msg.Data()}, seen); !bus.IsRefusal(err) {
+	if _, err = s.acceptUnattributed(ctx, message{msg.Headers(), msg.Data()}, seen); !rpc.IsRefusal(err) {
 		return err
 	}
 	key := strconv.FormatUint(seen.Sequence, 10) + seen.Time.UTC().String()
-	return s.bus.Announce(ctx, events.TypeJobRefused, "", bus.Run{}, key, events.JobRefused{Reason: bus.Clip(err.Error())})
+	return s.bus.Announce(ctx, events.TypeJobRefused, "", api.Run{}, key, events.JobRefused{Reason: bus.Clip(err.Error())})
 }
 
 func (s *Service) acceptUnattributed(ctx context.Context, m message, seen sighting) (*job, error) {
@@ -99,7 +103,7 @@ func (s *Service) acceptUnattributed(ctx context.Context, m message, seen sighti
 	id := bus.StableID(events.Unattributed, identity)
 	if identity == "" {
 		seen.JobID = uuid.NewString()
-		_, err = s.sightings.Update(ctx, bus.Token(string(m.body)), func(earlier *[]sighting, _ bool) (bool, error) {
+		_, err = s.sightings.Update(ctx, rpc.Token(string(m.body)), func(earlier *[]sighting, _ bool) (bool, error) {
 			*earlier, id = pair(*earlier, seen)
 			return true, nil
 		})

@@ -10,7 +10,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/internal/node/backupindex"
 )
@@ -49,7 +50,7 @@ func (s *Service) findBackup(r *request) (none backupindex.Entry, err error) {
 	if k.file == "" {
 		query.SHA256 = k.digest
 	}
-	entries, err := bus.ListOwnBackups.Call(r.ctx, r.caller, query)
+	entries, err := api.ListOwnBackups.Call(r.ctx, r.caller, query)
 	if err != nil {
 		return none, err
 	}
@@ -76,7 +77,7 @@ func (s *Service) getBackup(r *request) error {
 		return err
 	}
 	return s.send(r, blob.Ref{SHA256: entry.SHA256, Size: entry.Size}, func(ctx context.Context, index int) ([]byte, error) {
-		return bus.ReadOwnBackup.Call(ctx, r.caller, bus.BackupReadRequest{Backup: entry, Index: index})
+		return api.ReadOwnBackup.Call(ctx, r.caller, api.BackupReadRequest{Backup: entry, Index: index})
 	})
 }
 
@@ -85,16 +86,16 @@ func (s *Service) putBackup(r *request) error {
 	if err != nil {
 		return err
 	}
-	body, err := s.openBody(r, bus.MaxTransfer)
+	body, err := s.openBody(r, rpc.MaxTransfer)
 	if err != nil {
 		return err
 	}
 	sum := newHash(k.algorithm)
-	upload, err := bus.StoreBackup.Upload(r.ctx, r.caller, io.TeeReader(body, sum))
+	upload, err := api.StoreBackup.Upload(r.ctx, r.caller, io.TeeReader(body, sum))
 	if err != nil {
 		return err
 	}
-	defer bus.StoreBackup.Drop(r.caller, upload)
+	defer api.StoreBackup.Drop(r.caller, upload)
 	if hex.EncodeToString(sum.Sum(nil)) != k.digest {
 		return fail(http.StatusBadRequest, "the content does not have the digest that the path gives")
 	}
@@ -105,9 +106,9 @@ func (s *Service) putBackup(r *request) error {
 	if err != nil {
 		return err
 	}
-	stored := bus.BackupRequest{Run: bus.Run{RunID: cmp.Or(latest.Open, uuid.NewString())}, Upload: upload}
+	stored := api.BackupRequest{Run: api.Run{RunID: cmp.Or(latest.Open, uuid.NewString())}, Upload: upload}
 	stored.Path, stored.Details.RawPath = backupindex.SplitPath(k.file)
-	if _, err = bus.StoreBackup.Call(r.ctx, r.caller, stored); err == nil {
+	if _, err = api.StoreBackup.Call(r.ctx, r.caller, stored); err == nil {
 		r.reply(http.StatusOK, typeBinary, nil)
 	}
 	return err

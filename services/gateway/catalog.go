@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/services/gateway/internal/mounts"
 )
 
@@ -18,7 +18,7 @@ const maxCatalogRequest = 40 << 20
 
 // getNode gives the environment, which is all that an agent reads of its node.
 func (s *Service) getNode(r *request) error {
-	plugins, err := bus.ListPlugins.Call(r.ctx, r.caller, bus.PluginsRequest{Environment: r.query.Get("environment")})
+	plugins, err := api.ListPlugins.Call(r.ctx, r.caller, api.PluginsRequest{Environment: r.query.Get("environment")})
 	if err != nil {
 		return err
 	}
@@ -38,10 +38,10 @@ func (s *Service) postCatalog(r *request) error {
 		return err
 	}
 	// As for Bunraku's agent, a dispatcher that is away pauses nothing.
-	if next, err := bus.NextRun.Call(r.ctx, r.caller, bus.NextRunRequest{Leaving: true}); err == nil && next.Paused != "" && !asked.Noop {
+	if next, err := api.NextRun.Call(r.ctx, r.caller, api.NextRunRequest{Leaving: true}); err == nil && next.Paused != "" && !asked.Noop {
 		return fail(http.StatusServiceUnavailable, "the fleet is paused (%s), so only a noop run gets a catalog", next.Paused)
 	}
-	reply, err := bus.CompileCatalog.Call(r.ctx, r.caller, asked)
+	reply, err := api.CompileCatalog.Call(r.ctx, r.caller, asked)
 	if err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (s *Service) postCatalog(r *request) error {
 	return nil
 }
 
-func (r *request) parseCatalogRequest(body []byte) (asked bus.CatalogRequest, err error) {
+func (r *request) parseCatalogRequest(body []byte) (asked api.CatalogRequest, err error) {
 	form, err := url.ParseQuery(string(body))
 	if err != nil {
 		return asked, fail(http.StatusBadRequest, "the body is not a form: %v", err)
@@ -98,7 +98,7 @@ func (r *request) parseCatalogRequest(body []byte) (asked bus.CatalogRequest, er
 	if err != nil {
 		id = uuid.New() // only `puppet agent` gives one
 	}
-	asked = bus.CatalogRequest{Run: bus.Run{RunID: id.String()}, Environment: r.query.Get("environment"), Noop: string(known.Noop) == "true", Facts: facts.Values}
+	asked = api.CatalogRequest{Run: api.Run{RunID: id.String()}, Environment: r.query.Get("environment"), Noop: string(known.Noop) == "true", Facts: facts.Values}
 	if form.Has("environment") {
 		asked.Environment = form.Get("environment")
 	}

@@ -5,7 +5,7 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
 
@@ -24,7 +24,7 @@ func (s *Service) getCertificate(r *request) error {
 		}
 		return err
 	}
-	found, err := bus.FindCertificate.Call(r.ctx, s.bus.Caller(), bus.NodeName{Node: r.key})
+	found, err := api.FindCertificate.Call(r.ctx, s.bus.Caller(), api.NodeName{Node: r.key})
 	if err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (s *Service) putRequest(r *request) error {
 	case r.key == authorityName:
 		return fail(http.StatusForbidden, "Puppet's API keeps the name %q for the authority", authorityName)
 	}
-	reply, err := bus.RelayEnrolment.Call(r.ctx, s.bus.Caller(), bus.EnrolRequest{Request: block.Bytes, Token: pki.RequestToken(block.Bytes)})
+	reply, err := api.RelayEnrolment.Call(r.ctx, s.bus.Caller(), api.EnrolRequest{Request: block.Bytes, Token: pki.RequestToken(block.Bytes)})
 	switch {
 	case err != nil:
 		return err
@@ -84,7 +84,7 @@ func (s *Service) putRequest(r *request) error {
 
 // renew serves Puppet 8, which asks when its certificate is near its end.
 func (s *Service) renew(r *request) error {
-	renewed, err := bus.RenewCertificate.Call(r.ctx, r.caller, bus.NodeCertificate{Certificate: r.certificate.Raw})
+	renewed, err := api.RenewCertificate.Call(r.ctx, r.caller, api.NodeCertificate{Certificate: r.certificate.Raw})
 	if err == nil {
 		r.replyCertificate(renewed.Certificate)
 	}

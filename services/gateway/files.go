@@ -10,19 +10,20 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/services/gateway/internal/mounts"
 )
 
 // holder stands for a node and its key, so that a machine which takes over a name inherits nothing.
 func (r *request) holder() string {
-	return bus.Token(r.node + " " + string(r.certificate.RawSubjectPublicKeyInfo))
+	return rpc.Token(r.node + " " + string(r.certificate.RawSubjectPublicKeyInfo))
 }
 
 // modulesKey has the environment, so that a trial of another leaves the files of a cached catalog alone.
 func (r *request) modulesKey(environment string) string {
-	return r.holder() + ".modules." + bus.Token(environment)
+	return r.holder() + ".modules." + rpc.Token(environment)
 }
 
 // listing returns all that the node may read of the mount that a request names, and the cleaned path.
@@ -46,7 +47,7 @@ func (s *Service) listing(r *request, searching bool) (*mounts.Listing, string, 
 			return listing, name, err
 		}
 	}
-	plugins, err := bus.ListPlugins.Call(r.ctx, r.caller, bus.PluginsRequest{Environment: environment, Locales: mount == "locales"})
+	plugins, err := api.ListPlugins.Call(r.ctx, r.caller, api.PluginsRequest{Environment: environment, Locales: mount == "locales"})
 	if err != nil {
 		return nil, name, err
 	}
@@ -142,8 +143,8 @@ func (s *Service) getContent(r *request) error {
 // contentReader gets the node a ticket for content that is in one of its listings. Those
 // hold no tickets, so that nodes can share them.
 func (s *Service) contentReader(r *request, content blob.Ref) (func(context.Context, int) ([]byte, error), error) {
-	grant, err := bus.GrantContent.Call(r.ctx, s.bus.Caller(), bus.GrantRequest{Node: r.node, Digests: []string{content.SHA256}})
+	grant, err := api.GrantContent.Call(r.ctx, s.bus.Caller(), api.GrantRequest{Node: r.node, Digests: []string{content.SHA256}})
 	return func(ctx context.Context, index int) ([]byte, error) {
-		return bus.ReadContent.Call(ctx, r.caller, bus.ReadRequest{SHA256: content.SHA256, Ticket: grant.Tickets[content.SHA256], Index: index})
+		return api.ReadContent.Call(ctx, r.caller, api.ReadRequest{SHA256: content.SHA256, Ticket: grant.Tickets[content.SHA256], Index: index})
 	}, err
 }

@@ -22,6 +22,8 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/sys/memo"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/services/gateway/internal/mounts"
@@ -69,10 +71,10 @@ type Service struct {
 	checksums *memo.Map[string, string]
 	// decrypted holds, for each node, the plaintexts of its last catalog and the names of the resources that have them.
 	decrypted *memo.Map[string, *catalog.Catalog]
-	runs      bus.Table[runs]
-	reported  bus.Table[bus.Empty]
+	runs      store.Table[runs]
+	reported  store.Table[rpc.Empty]
 
-	strangers, nodes *bus.Limiter
+	strangers, nodes *rpc.Limiter
 	// sending lets a node send one body at a time, so that no one node can take up bodies.
 	sending  memo.Locks[string]
 	bodies   *semaphore.Weighted
@@ -89,8 +91,8 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 		cfg: cfg, bus: base, bodies: semaphore.NewWeighted(bodiesInMemory), checksums: memo.NewMap[string, string](100_000),
 		decrypted: memo.NewMap[string, *catalog.Catalog](100_000),
 		progress:  bus.NewProgressAllowance(),
-		strangers: bus.NewLimiter(5*strangersPerSecond, strangersPerSecond, time.Second),
-		nodes:     bus.NewLimiter(5*requestsPerSecond, requestsPerSecond, time.Second),
+		strangers: rpc.NewLimiter(5*strangersPerSecond, strangersPerSecond, time.Second),
+		nodes:     rpc.NewLimiter(5*requestsPerSecond, requestsPerSecond, time.Second),
 		requests: base.NewMetric().NewCounterVec(
 			prometheus.CounterOpts{Name: "gateway_requests_total", Help: "Requests of Puppet's agents."}, []string{"endpoint", "code"}),
 	}
@@ -114,10 +116,10 @@ func (s *Service) openStores(ctx context.Context) (err error) {
 	if s.listings, err = mounts.Open(ctx, js); err != nil {
 		return err
 	}
-	if s.runs, err = bus.OpenTable[runs](ctx, js, bus.NewBucket("BUNRAKU_GATEWAY_RUNS", "gateway: each node's latest runs", bus.Retention)); err != nil {
+	if s.runs, err = store.OpenTable[runs](ctx, js, store.NewBucket("BUNRAKU_GATEWAY_RUNS", "gateway: each node's latest runs", store.Retention)); err != nil {
 		return err
 	}
-	s.reported, err = bus.OpenTable[bus.Empty](ctx, js, bus.NewBucket("BUNRAKU_GATEWAY_REPORTED", "gateway: the runs whose report was passed on", 24*time.Hour))
+	s.reported, err = store.OpenTable[rpc.Empty](ctx, js, store.NewBucket("BUNRAKU_GATEWAY_REPORTED", "gateway: the runs whose report was passed on", 24*time.Hour))
 	return err
 }
 

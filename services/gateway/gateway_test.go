@@ -13,7 +13,8 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/internal/testkit/golden"
@@ -37,7 +38,7 @@ func TestCatalogs(t *testing.T) {
 	web.catalog(415, "compressed", "{}", "Content-Encoding", "gzip")
 	web.want(415, "only as JSON", "POST", "/puppet/v3/catalog/web", "facts_format=yaml&facts=x")
 
-	must(bus.PauseFleet.Call(s.Ctx, s.admin, bus.PauseRequest{Reason: "bad deploy"}))
+	must(api.PauseFleet.Call(s.Ctx, s.admin, api.PauseRequest{Reason: "bad deploy"}))
 	web.catalog(503, "bad deploy", "{}")
 	web.catalog(200, "", `{"clientnoop":true}`)
 }
@@ -47,7 +48,7 @@ func TestLargeBodiesAreRefusedUnread(t *testing.T) {
 	config := s.enrol("web").transport.TLSClientConfig
 	for _, start := range []string{"POST /puppet/v3/catalog/web", "PUT /puppet/v3/report/web", "PUT /puppet/v3/file_bucket_file/sha256/" + blob.Digest(nil) + "/a"} {
 		conn := must(tls.Dial("tcp", s.gateways[0].Address().String(), config))
-		fmt.Fprintf(conn, "%s HTTP/1.1\r\nHost: x\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n", start, bus.MaxTransfer+1)
+		fmt.Fprintf(conn, "%s HTTP/1.1\r\nHost: x\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n", start, rpc.MaxTransfer+1)
 		response, err := http.ReadResponse(bufio.NewReader(conn), nil)
 		bustest.Check(t, err)
 		_, _ = conn.Close(), response.Body.Close()
@@ -165,7 +166,7 @@ func report(node string) string {
 
 func TestReports(t *testing.T) {
 	s := startSite(t, emptySite())
-	web, watcher := s.enrol("web"), events.NewClient(s.Connect(bus.RoleWatch, "watcher"))
+	web, watcher := s.enrol("web"), events.NewClient(s.Connect(api.RoleWatch, "watcher"))
 	const path = "/puppet/v3/report/web"
 	web.want(415, "only as JSON", "PUT", path, "--- !ruby/object:Puppet::Transaction::Report {}", "Content-Type", "application/x-yaml")
 	for text, body := range map[string]string{
@@ -193,7 +194,7 @@ func TestReports(t *testing.T) {
 		return nil
 	}))
 	golden.Check(t, "testdata/report.events", lines.String())
-	nodes := must(bus.ListNodes.Call(s.Ctx, s.admin, events.RunRequest{}))
+	nodes := must(api.ListNodes.Call(s.Ctx, s.admin, events.RunRequest{}))
 	if len(nodes) != 1 || nodes[0].Online || nodes[0].Version != "puppet 7.23.0" || nodes[0].LastRun.RunID[:8] != "7e0a3c52" || nodes[0].LastNoopRun.RunID[:8] != "9d3c2a7e" {
 		t.Errorf("the nodes are %+v", nodes)
 	}

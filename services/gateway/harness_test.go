@@ -17,7 +17,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/credentials"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
@@ -36,7 +37,7 @@ type site struct {
 	*fleettest.Fleet
 	t        *testing.T
 	gateways []*Service
-	admin    bus.Caller
+	admin    rpc.Caller
 }
 
 func must[T any](v T, err error) T {
@@ -59,18 +60,18 @@ func startSite(t *testing.T, files map[string]string, configure ...func(*ca.Conf
 			bustest.Check(t, os.WriteFile(path, []byte(text), 0o640))
 		}
 	}
-	t.Cleanup(must(reporter.Start(s.Ctx, reporter.Config{Conn: s.Connect(bus.RoleService, "reporter"), Log: s.Log})).Stop)
-	t.Cleanup(must(bucket.Start(s.Ctx, bucket.Config{Conn: s.Connect(bus.RoleService, "bucket"), Log: s.Log})).Stop)
+	t.Cleanup(must(reporter.Start(s.Ctx, reporter.Config{Conn: s.Connect(api.RoleService, "reporter"), Log: s.Log})).Stop)
+	t.Cleanup(must(bucket.Start(s.Ctx, bucket.Config{Conn: s.Connect(api.RoleService, "bucket"), Log: s.Log})).Stop)
 	t.Cleanup(must(compiler.Start(s.Ctx, compiler.Config{
-		Conn: s.Connect(bus.RoleService, "compiler"), Log: s.Log, EnvironmentPath: []string{dir}, Environment: lang.Options{Schemas: providers.Schemas()},
+		Conn: s.Connect(api.RoleService, "compiler"), Log: s.Log, EnvironmentPath: []string{dir}, Environment: lang.Options{Schemas: providers.Schemas()},
 	})).Stop)
-	t.Cleanup(must(dispatcher.Start(s.Ctx, dispatcher.Config{Conn: s.Connect(bus.RoleService, "dispatcher"), Log: s.Log})).Stop)
+	t.Cleanup(must(dispatcher.Start(s.Ctx, dispatcher.Config{Conn: s.Connect(api.RoleService, "dispatcher"), Log: s.Log})).Stop)
 	for range 2 {
-		g := must(Start(s.Ctx, Config{Conn: s.Connect(bus.RoleService, "gateway"), Log: s.Log, Listen: "127.0.0.1:0", Names: []string{"127.0.0.1"}}))
+		g := must(Start(s.Ctx, Config{Conn: s.Connect(api.RoleService, "gateway"), Log: s.Log, Listen: "127.0.0.1:0", Names: []string{"127.0.0.1"}}))
 		t.Cleanup(g.Stop)
 		s.gateways = append(s.gateways, g)
 	}
-	s.admin = bus.OperatorCaller(s.Connect(bus.RoleAdmin, "admin"), "admin")
+	s.admin = rpc.OperatorCaller(s.Connect(api.RoleAdmin, "admin"), "admin")
 	return s
 }
 
@@ -94,10 +95,10 @@ func (s *site) client(name string, certificate tls.Certificate) *client {
 func (s *site) stranger() *client { return s.client("", tls.Certificate{}) }
 
 // certificateRequest returns a request in PEM, and a certificate that has only its key.
-func certificateRequest(name, password string, extensions ...bus.Extension) (string, tls.Certificate) {
+func certificateRequest(name, password string, extensions ...api.Extension) (string, tls.Certificate) {
 	key, attributes := must(credentials.NewKey()), pki.Attributes{Extensions: extensions}
 	if password != "" {
-		attributes.Custom = []bus.Extension{{Name: "challengePassword", Value: password}}
+		attributes.Custom = []api.Extension{{Name: "challengePassword", Value: password}}
 	}
 	text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: must(pki.NewRequest(name, key, attributes))})
 	return string(text), tls.Certificate{PrivateKey: key}
@@ -109,7 +110,7 @@ func parseCertificate(text string) *x509.Certificate {
 
 // enrol does as a Puppet agent with a token would.
 func (s *site) enrol(name string) *client {
-	request, held := certificateRequest(name, s.Token(bus.TokenRequest{}))
+	request, held := certificateRequest(name, s.Token(api.TokenRequest{}))
 	c := s.stranger()
 	c.want(200, "", "PUT", "/puppet-ca/v1/certificate_request/"+name, request)
 	held.Certificate = [][]byte{parseCertificate(c.want(200, "", "GET", "/puppet-ca/v1/certificate/"+name, "")).Raw}

@@ -8,7 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/credentials"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
@@ -37,7 +38,7 @@ func (s *Service) certify(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	reply, err := bus.CertifyGateway.Call(ctx, s.bus.Caller(), bus.GatewayKey{PublicKey: public, Hosts: s.cfg.Names})
+	reply, err := api.CertifyGateway.Call(ctx, s.bus.Caller(), api.GatewayKey{PublicKey: public, Hosts: s.cfg.Names})
 	if err != nil {
 		return err
 	}
@@ -72,15 +73,15 @@ func (s *Service) keepCertified(ctx context.Context) {
 // trust is the ca's last word on its authorities.
 type trust struct {
 	mu    sync.Mutex
-	held  bus.Trust
+	held  api.Trust
 	asked time.Time
 }
 
-func (s *Service) currentTrust(ctx context.Context) (bus.Trust, error) {
+func (s *Service) currentTrust(ctx context.Context) (api.Trust, error) {
 	s.trust.mu.Lock()
 	defer s.trust.mu.Unlock()
 	if time.Since(s.trust.asked) > trustFor {
-		fresh, err := bus.DescribeTrust.Call(ctx, s.bus.Caller(), bus.Empty{})
+		fresh, err := api.DescribeTrust.Call(ctx, s.bus.Caller(), rpc.Empty{})
 		if err != nil {
 			return fresh, err
 		}

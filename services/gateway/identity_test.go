@@ -9,7 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/credentials"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/services/ca"
@@ -28,7 +29,7 @@ func TestEnrolment(t *testing.T) {
 	if got := parseCertificate(c.want(200, "", "GET", certificates+"ca", "")); !got.Equal(s.Authority.NodeCAs()[0]) {
 		t.Errorf("the authority is %s", got.Subject)
 	}
-	put := func(status int, text, name, password string, extensions ...bus.Extension) {
+	put := func(status int, text, name, password string, extensions ...api.Extension) {
 		t.Helper()
 		request, _ := certificateRequest(name, password, extensions...)
 		c.want(status, text, "PUT", requests+name, request)
@@ -38,12 +39,12 @@ func TestEnrolment(t *testing.T) {
 	c.want(404, "no certificate", "GET", certificates+"manual", "")
 	put(403, "another key", "manual", "")
 	put(403, "which is the limit", "second", "")
-	must(bus.SignRequest.Call(s.Ctx, s.admin, bus.Signing{Node: "manual"}))
+	must(api.SignRequest.Call(s.Ctx, s.admin, api.Signing{Node: "manual"}))
 	c.want(200, "BEGIN CERTIFICATE", "GET", certificates+"manual", "")
 
-	token := s.Token(bus.TokenRequest{})
+	token := s.Token(api.TokenRequest{})
 	put(403, "is taken", "manual", token)
-	put(403, "authorization extension", "web", token, bus.Extension{Name: "pp_auth_role", Value: "boss"})
+	put(403, "authorization extension", "web", token, api.Extension{Name: "pp_auth_role", Value: "boss"})
 	put(403, "keeps the name", "ca", token)
 	put(403, "not one of this fleet's", "web", token+"X")
 	put(200, "", "web", token)
@@ -69,7 +70,7 @@ func TestStrangersAreLimited(t *testing.T) {
 	c.want(429, "requests to enrol a second", "PUT", requests+"second", second)
 	node := s.enrol("invited")
 	for _, g := range s.gateways {
-		g.strangers = bus.NewLimiter(0, 1, time.Hour)
+		g.strangers = rpc.NewLimiter(0, 1, time.Hour)
 	}
 	c.want(429, "one address", "GET", certificates+"ca", "")
 	node.get(200, "production", "node/invited")
@@ -92,18 +93,18 @@ func TestOnlyANodeSpeaksAndOnlyForItself(t *testing.T) {
 	web.want(404, "does not serve", "PUT", "/puppet-ca/v1/certificate_status/web", "")
 
 	held := map[string]tls.Certificate{"the gateway's": s.gateways[0].identity.Load().config.Certificates[0]}
-	for _, role := range []bus.Role{bus.RoleAdmin, bus.RoleService} {
+	for _, role := range []api.Role{api.RoleAdmin, api.RoleService} {
 		held[string(role)] = must(s.Authority.Credentials(role, "web", 0, nil)).TLSConfig().Certificates[0]
 	}
 	for name, certificate := range held {
 		if status, _, err := s.client("web", certificate).send(s.Ctx, "GET", "/puppet/v3/node/web", nil); err == nil {
 			t.Errorf("%s certificate passed the handshake, and got %d", name, status)
 		}
-		if _, err := bus.AdmitNode.Call(s.Ctx, s.gateways[0].bus.Caller(), bus.NodeCertificate{Certificate: certificate.Certificate[0]}); !bus.IsRefusal(err) {
+		if _, err := api.AdmitNode.Call(s.Ctx, s.gateways[0].bus.Caller(), api.NodeCertificate{Certificate: certificate.Certificate[0]}); !rpc.IsRefusal(err) {
 			t.Errorf("the ca's word on %s certificate: %v", name, err)
 		}
 	}
-	for _, role := range []bus.Role{bus.RoleNode, bus.RoleAdmin} {
+	for _, role := range []api.Role{api.RoleNode, api.RoleAdmin} {
 		if grant := must(role.Grant("web")); slices.ContainsFunc(grant.Publish, func(subject string) bool { return strings.HasPrefix(subject, "bunraku.admin.gateway.") }) {
 			t.Errorf("the role %s may make the gateway's calls", role)
 		}
@@ -124,7 +125,7 @@ func TestRevocationReachesOpenConnections(t *testing.T) {
 	body, writer := io.Pipe()
 	go func() {
 		_, _ = io.WriteString(writer, " ")
-		must(bus.RevokeCertificates.Call(s.Ctx, s.admin, bus.Revocation{Name: "web"}))
+		must(api.RevokeCertificates.Call(s.Ctx, s.admin, api.Revocation{Name: "web"}))
 		_, _ = io.WriteString(writer, report("web"))
 		_ = writer.Close()
 	}()
@@ -148,7 +149,7 @@ func TestRevocationReachesOpenConnections(t *testing.T) {
 		t.Errorf("the revocation list has %v", listed)
 	}
 
-	must(bus.PurgeCertificate.Call(s.Ctx, s.admin, bus.NodeName{Node: "web"}))
+	must(api.PurgeCertificate.Call(s.Ctx, s.admin, api.NodeName{Node: "web"}))
 	s.enrol("web").get(400, "no catalog", "file_content/modules/m/a")
 	web.get(403, "revoked", "node/web")
 }

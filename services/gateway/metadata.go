@@ -14,7 +14,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/internal/text/rawtext"
 )
@@ -44,7 +44,7 @@ func notUTF8(name string) error {
 	return fail(http.StatusBadRequest, "puppet:///%.500s has a name or a target that is not UTF-8, which the JSON that Puppet's agent reads cannot hold", rawtext.Show(name))
 }
 
-func (s *Service) describe(r *request, name string, source bus.Source) (m metadata, err error) {
+func (s *Service) describe(r *request, name string, source api.Source) (m metadata, err error) {
 	if !utf8.ValidString(name) || !utf8.ValidString(source.Link) {
 		return m, notUTF8(name)
 	}
@@ -74,7 +74,7 @@ func (s *Service) describe(r *request, name string, source bus.Source) (m metada
 	return m, err
 }
 
-func (s *Service) checksum(r *request, kind string, source bus.Source) (string, error) {
+func (s *Service) checksum(r *request, kind string, source api.Source) (string, error) {
 	switch kind {
 	case "sha256":
 		return source.Content.SHA256, nil

@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/fleet/runevents"
 	"github.com/bunraku-project/bunraku/services/gateway/internal/puppetreport"
 )
@@ -22,8 +24,8 @@ type runs struct {
 	// Open is the run that has had a catalog, and has yet to report.
 	Open     string      `json:"open,omitempty"`
 	Version  string      `json:"version,omitempty"`
-	Last     bus.LastRun `json:"last,omitzero"`
-	LastNoop bus.LastRun `json:"last_noop,omitzero"`
+	Last     api.LastRun `json:"last,omitzero"`
+	LastNoop api.LastRun `json:"last_noop,omitzero"`
 }
 
 // noteRun tells the dispatcher how a node is. The request does not depend on that.
@@ -34,8 +36,8 @@ func (s *Service) noteRun(r *request, version string, edit func(*runs)) {
 		return true, nil
 	})
 	if err == nil {
-		_, err = bus.Heartbeat.Call(r.ctx, r.caller, bus.Presence{
-			Once: true, Running: latest.Open != "", Version: bus.PuppetAgent + cmp.Or(latest.Version, "agent"), LastRun: latest.Last, LastNoopRun: latest.LastNoop,
+		_, err = api.Heartbeat.Call(r.ctx, r.caller, api.Presence{
+			Once: true, Running: latest.Open != "", Version: api.PuppetAgent + cmp.Or(latest.Version, "agent"), LastRun: latest.Last, LastNoopRun: latest.LastNoop,
 		})
 	}
 	if err != nil {
@@ -59,11 +61,11 @@ func (s *Service) putReport(r *request) error {
 		return err
 	}
 	// The reporter knows a repeated report, but repeated events only for two minutes.
-	key := bus.Token(r.node + " " + sent.TransactionUUID)
+	key := rpc.Token(r.node + " " + sent.TransactionUUID)
 	_, revision, err := s.reported.Get(r.ctx, key)
 	if err == nil && revision == 0 {
 		if err = s.ingest(r, sent); err == nil {
-			err = s.reported.Create(r.ctx, key, bus.Empty{})
+			err = s.reported.Create(r.ctx, key, rpc.Empty{})
 		}
 	}
 	if err != nil {
@@ -83,11 +85,11 @@ func (s *Service) ingest(r *request, sent *puppetreport.Report) error {
 	})
 	for batch := range slices.Chunk(recorded, eventsPerCall) {
 		// An event that is refused must not cost the report, which tells of every resource.
-		if _, err := bus.IngestEvents.Call(r.ctx, r.caller, batch); err != nil && !bus.IsRefusal(err) {
+		if _, err := api.IngestEvents.Call(r.ctx, r.caller, batch); err != nil && !rpc.IsRefusal(err) {
 			return err
 		}
 	}
-	if _, err := bus.IngestReport.Call(r.ctx, r.caller, report); err != nil {
+	if _, err := api.IngestReport.Call(r.ctx, r.caller, report); err != nil {
 		return err
 	}
 	s.noteRun(r, sent.PuppetVersion, func(latest *runs) {
@@ -95,7 +97,7 @@ func (s *Service) ingest(r *request, sent *puppetreport.Report) error {
 		if report.Noop {
 			last = &latest.LastNoop
 		}
-		latest.Open, *last = "", bus.LastRunOf(report)
+		latest.Open, *last = "", api.LastRunOf(report)
 	})
 	return nil
 }

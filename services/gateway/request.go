@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 )
 
@@ -35,7 +35,7 @@ type request struct {
 	// The rest is set once the ca has admitted the client.
 	certificate *x509.Certificate
 	node        string
-	caller      bus.Caller
+	caller      rpc.Caller
 }
 
 // checkName refuses a request that speaks of another node than its certificate's.

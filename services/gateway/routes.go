@@ -11,7 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/text/rawtext"
 )
 
@@ -117,13 +119,13 @@ func (s *Service) authorize(r *request, needs access) error {
 
 // admit asks the ca who the client is. A request that takes long asks again, so that a revocation ends it too.
 func (s *Service) admit(ctx context.Context, r *request) error {
-	admitted, err := bus.AdmitNode.Call(ctx, s.bus.Caller(), bus.NodeCertificate{Certificate: r.certificate.Raw})
-	if refusal, refused := errors.AsType[*bus.Refusal](err); refused {
+	admitted, err := api.AdmitNode.Call(ctx, s.bus.Caller(), api.NodeCertificate{Certificate: r.certificate.Raw})
+	if refusal, refused := errors.AsType[*rpc.Refusal](err); refused {
 		return fail(http.StatusForbidden, "%v", refusal)
 	} else if err != nil {
 		return err
 	}
-	r.node, r.caller = admitted.Node, bus.NodeCaller(s.cfg.Conn, admitted.Node)
+	r.node, r.caller = admitted.Node, rpc.NodeCaller(s.cfg.Conn, admitted.Node)
 	return nil
 }
 
@@ -135,7 +137,7 @@ func (s *Service) explain(r *request, endpoint string, err error) {
 	case known:
 	case over:
 		f = failure{http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over the limit of %d KiB", tooLarge.Limit>>10)}
-	case bus.IsRefusal(err):
+	case rpc.IsRefusal(err):
 		f = failure{http.StatusBadRequest, err.Error()}
 	default:
 		f, entry = failure{http.StatusServiceUnavailable, "the server could not finish; see its log"}, s.cfg.Log.Error()
@@ -165,7 +167,7 @@ func (s *Service) explain(r *request, endpoint string, err error) {
 // getStatus is how an agent chooses from its server_list.
 func (s *Service) getStatus(r *request) error {
 	// A damaged store stops only what needs it, and every other gateway has the same stores.
-	if err := s.Healthy(r.ctx); err != nil && !errors.Is(err, bus.ErrDamaged) {
+	if err := s.Healthy(r.ctx); err != nil && !errors.Is(err, store.ErrDamaged) {
 		return err
 	}
 	r.reply(http.StatusOK, typeText, []byte("running"))

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/services/reporter/internal/actions"
@@ -85,7 +86,7 @@ func openAlerts(ctx context.Context, s *bus.Service, cfg Config) (*alerts, error
 	if a.engine, err = rules.Start(ctx, s, rules.Config{File: file, Enqueue: a.queue.Enqueue}); err != nil {
 		return nil, err
 	}
-	bus.ListAlerts.Handle(s, queryWorkers, a.list)
+	api.ListAlerts.Handle(s.Server, queryWorkers, a.list)
 	if cfg.RulesFile != "" {
 		s.Go(func(ctx context.Context) { a.keepLoading(ctx, first) })
 	}
@@ -96,9 +97,9 @@ func openAlerts(ctx context.Context, s *bus.Service, cfg Config) (*alerts, error
 const trialTimeout = 5 * time.Second
 
 // list adds the alert that cannot be stored while it is true, so that a bus that cannot write never looks well.
-func (a *alerts) list(ctx context.Context, operator string, query bus.AlertsQuery) (bus.AlertsListing, error) {
+func (a *alerts) list(ctx context.Context, operator string, query api.AlertsQuery) (api.AlertsListing, error) {
 	listing, err := a.engine.List(ctx, operator, query)
-	isListed := slices.ContainsFunc(listing.Alerts, func(alert bus.ListedAlert) bool {
+	isListed := slices.ContainsFunc(listing.Alerts, func(alert api.ListedAlert) bool {
 		return alert.Rule == events.RuleStoreUnwritable && alert.Cleared.IsZero()
 	})
 	if err != nil || isListed {
@@ -108,7 +109,7 @@ func (a *alerts) list(ctx context.Context, operator string, query bus.AlertsQuer
 	defer cancel()
 	if err := a.bus.TryWrite(trial); err != nil {
 		unwritable := events.Alert{Rule: events.RuleStoreUnwritable, Message: "other alerts may be missing, since " + err.Error()}
-		listing.Alerts = slices.Insert(listing.Alerts, 0, bus.ListedAlert{Alert: unwritable, Raised: time.Now().UTC()})
+		listing.Alerts = slices.Insert(listing.Alerts, 0, api.ListedAlert{Alert: unwritable, Raised: time.Now().UTC()})
 	}
 	return listing, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/sys/diskspace"
 )
 
@@ -35,13 +36,13 @@ type recordKeeper struct {
 	// past is nil if the instance keeps no history.
 	past *past
 	// limits are those that were last in force.
-	limits bus.RecordLimits
+	limits store.RecordLimits
 	// logged is the problem that was last logged.
 	logged string
 }
 
 // limitRecord puts the limits in force, and keeps them until the service stops.
-func (s *Service) limitRecord(ctx context.Context, cfg Config, stored bus.RecordUsage) (err error) {
+func (s *Service) limitRecord(ctx context.Context, cfg Config, stored store.RecordUsage) (err error) {
 	k := &recordKeeper{bus: s.bus, past: s.past}
 	if k.alert, err = s.bus.OpenStorageAlert(ctx, events.RuleRecordFull, "there is room for all of the history again"); err != nil {
 		return err
@@ -154,7 +155,7 @@ func (k *recordKeeper) measureHistory(ctx context.Context) (size int64, age time
 	return k.past.Measure(ctx)
 }
 
-func (k *recordKeeper) shrinkRecord(ctx context.Context, record bus.RecordUsage) error {
+func (k *recordKeeper) shrinkRecord(ctx context.Context, record store.RecordUsage) error {
 	for record.Size > record.Limits.MaxSize {
 		dropped, err := k.bus.DropOldest(ctx)
 		if err != nil || !dropped {

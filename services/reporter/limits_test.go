@@ -12,7 +12,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
+	"github.com/bunraku-project/bunraku/internal/client/retry"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 )
 
@@ -29,7 +32,7 @@ func (a *archive) restartWith(cfg Config) {
 	a.service = s
 }
 
-func (a *archive) measure() bus.RecordUsage {
+func (a *archive) measure() store.RecordUsage {
 	usage, err := a.service.bus.MeasureRecord(a.Ctx)
 	bustest.Check(a.t, err)
 	return usage
@@ -38,7 +41,7 @@ func (a *archive) measure() bus.RecordUsage {
 // until waits for what the reporter does at intervals.
 func (a *archive) until(what string, isDone func() bool) {
 	for !isDone() {
-		if !bus.Pause(a.Ctx, 0) {
+		if !retry.Pause(a.Ctx, 0) {
 			a.t.Fatalf("waiting until %s: %v", what, a.Ctx.Err())
 		}
 	}
@@ -83,7 +86,7 @@ func TestTheRecordWarnsAndThenKeepsToItsSize(t *testing.T) {
 	t.Parallel()
 	const limit = 8 << 20
 	a := &archive{Bus: bustest.Start(t), t: t}
-	a.restartWith(Config{RecordLimits: bus.RecordLimits{MaxSize: limit}})
+	a.restartWith(Config{RecordLimits: store.RecordLimits{MaxSize: limit}})
 	sub := a.Subscribe()
 	// Small reports are on the record itself, and large ones beside it.
 	var large []events.Event
@@ -115,7 +118,7 @@ func TestTheRecordWarnsAndThenKeepsToItsSize(t *testing.T) {
 		}
 	}
 
-	a.restartWith(Config{RecordLimits: bus.RecordLimits{MaxSize: 4 * limit}})
+	a.restartWith(Config{RecordLimits: store.RecordLimits{MaxSize: 4 * limit}})
 	a.awaitRecordFull(sub, events.TypeAlertCleared)
 	bustest.Check(t, a.service.Healthy(a.Ctx))
 }
@@ -124,8 +127,8 @@ func TestTheHistoryKeepsToHalfOfTheRecordsSize(t *testing.T) {
 	t.Parallel()
 	const limit = 8 << 20
 	a := &archive{Bus: bustest.Start(t), t: t}
-	a.operator = bus.OperatorCaller(a.Connect("operator"), "operator")
-	a.restartWith(Config{HistoryFile: filepath.Join(t.TempDir(), "history.db"), RecordLimits: bus.RecordLimits{MaxSize: limit}})
+	a.operator = rpc.OperatorCaller(a.Connect("operator"), "operator")
+	a.restartWith(Config{HistoryFile: filepath.Join(t.TempDir(), "history.db"), RecordLimits: store.RecordLimits{MaxSize: limit}})
 	sub := a.Subscribe()
 	var runs []string
 	for range 100 {
@@ -134,17 +137,17 @@ func TestTheHistoryKeepsToHalfOfTheRecordsSize(t *testing.T) {
 	if alert := a.awaitRecordFull(sub, events.TypeAlertRaised); !strings.Contains(alert.Message, "the history of runs is at or near its limit of 4 MiB") {
 		t.Errorf("the alert says %q", alert.Message)
 	}
-	var listed []bus.PastRun
+	var listed []api.PastRun
 	a.until("the history fits", func() bool {
 		var err error
-		listed, err = bus.ListRuns.Call(a.Ctx, a.operator, bus.HistoryQuery{Limit: len(runs)})
+		listed, err = api.ListRuns.Call(a.Ctx, a.operator, api.HistoryQuery{Limit: len(runs)})
 		bustest.Check(t, err)
 		size, _, err := a.service.past.Measure(a.Ctx)
 		bustest.Check(t, err)
 		return size <= limit/2 && len(listed) < len(runs)
 	})
 	has := func(id string) bool {
-		return slices.ContainsFunc(listed, func(run bus.PastRun) bool { return run.RunID == id })
+		return slices.ContainsFunc(listed, func(run api.PastRun) bool { return run.RunID == id })
 	}
 	if has(runs[0]) || !has(runs[len(runs)-1]) || len(listed) < 10 {
 		t.Errorf("of %d runs that are left, the oldest is there: %t, and the newest: %t", len(listed), has(runs[0]), has(runs[len(runs)-1]))
@@ -178,7 +181,7 @@ func TestTheRecordsAgeCanBeChangedAndThenStays(t *testing.T) {
 		{0, 90 * day, 90 * day},
 		{7 * day, 7 * day, 30 * day},
 	} {
-		a.restartWith(Config{HistoryFile: history, RecordLimits: bus.RecordLimits{MaxAge: step.given}})
+		a.restartWith(Config{HistoryFile: history, RecordLimits: store.RecordLimits{MaxAge: step.given}})
 		reports, err := a.service.bus.JetStream.Stream(a.Ctx, "KV_BUNRAKU_REPORTS")
 		bustest.Check(t, err)
 		got := []time.Duration{a.recordStream().CachedInfo().Config.MaxAge, reports.CachedInfo().Config.MaxAge, a.service.past.retention}

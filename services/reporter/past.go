@@ -11,7 +11,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/services/reporter/internal/history"
 )
 
@@ -55,11 +57,11 @@ func openPast(ctx context.Context, s *bus.Service, path string, retention time.D
 	after := p.place
 	s.Go(func(ctx context.Context) { s.FollowRecord(ctx, after, history.Types(), p.add) })
 	s.Go(p.keepPruned)
-	bus.ListRuns.Handle(s, queryWorkers, current(p, p.runs))
-	bus.GetReport.Handle(s, queryWorkers, current(p, p.report))
-	bus.ListChanges.Handle(s, queryWorkers, current(p, p.Changes))
-	bus.ListQuiet.Handle(s, queryWorkers, current(p, p.Quiet))
-	bus.CountRuns.Handle(s, queryWorkers, current(p, p.Counts))
+	api.ListRuns.Handle(s.Server, queryWorkers, current(p, p.runs))
+	api.GetReport.Handle(s.Server, queryWorkers, current(p, p.report))
+	api.ListChanges.Handle(s.Server, queryWorkers, current(p, p.Changes))
+	api.ListQuiet.Handle(s.Server, queryWorkers, current(p, p.Quiet))
+	api.CountRuns.Handle(s.Server, queryWorkers, current(p, p.Counts))
 	return p, nil
 }
 
@@ -127,8 +129,8 @@ func (p *past) keepPruned(ctx context.Context) {
 }
 
 // current has a query wait for all that was recorded before it, so that every instance gives the same answer.
-func current[Reply any](p *past, answer func(context.Context, bus.HistoryQuery) (Reply, error)) func(context.Context, string, bus.HistoryQuery) (Reply, error) {
-	return func(ctx context.Context, _ string, q bus.HistoryQuery) (none Reply, err error) {
+func current[Reply any](p *past, answer func(context.Context, api.HistoryQuery) (Reply, error)) func(context.Context, string, api.HistoryQuery) (Reply, error) {
+	return func(ctx context.Context, _ string, q api.HistoryQuery) (none Reply, err error) {
 		end, err := bus.LastPlace(ctx, p.record, history.Types())
 		if err != nil {
 			return none, err
@@ -150,24 +152,24 @@ func current[Reply any](p *past, answer func(context.Context, bus.HistoryQuery) 
 	}
 }
 
-func (p *past) runs(ctx context.Context, q bus.HistoryQuery) ([]bus.PastRun, error) {
+func (p *past) runs(ctx context.Context, q api.HistoryQuery) ([]api.PastRun, error) {
 	found, err := p.Runs(ctx, q)
-	runs := make([]bus.PastRun, len(found))
+	runs := make([]api.PastRun, len(found))
 	for i, run := range found {
 		runs[i] = run.PastRun
 	}
 	return runs, err
 }
 
-func (p *past) report(ctx context.Context, asked bus.HistoryQuery) (events.Report, error) {
-	found, err := p.Runs(ctx, bus.HistoryQuery{RunID: asked.RunID, Nodes: asked.Nodes, Limit: 2})
+func (p *past) report(ctx context.Context, asked api.HistoryQuery) (events.Report, error) {
+	found, err := p.Runs(ctx, api.HistoryQuery{RunID: asked.RunID, Nodes: asked.Nodes, Limit: 2})
 	switch {
 	case err != nil:
 		return events.Report{}, err
 	case len(found) == 0 || asked.RunID == "":
-		return events.Report{}, bus.Refuse("the history has no run %.80q", asked.RunID)
+		return events.Report{}, rpc.Refuse("the history has no run %.80q", asked.RunID)
 	case len(found) > 1:
-		return events.Report{}, bus.Refuse("more than one run fits %.80q: give more of its ID, or its node", asked.RunID)
+		return events.Report{}, rpc.Refuse("more than one run fits %.80q: give more of its ID, or its node", asked.RunID)
 	}
 	run := found[0]
 	msg, err := p.record.GetMsg(ctx, run.Place)
@@ -182,7 +184,7 @@ func (p *past) report(ctx context.Context, asked bus.HistoryQuery) (events.Repor
 		Node: run.Node, RunID: run.RunID, JobID: run.JobID, Environment: run.Environment, RunFinished: run.RunFinished,
 		Started: run.Finished.Add(-time.Duration(run.Seconds * float64(time.Second))),
 	}
-	changes, err := p.Changes(ctx, bus.HistoryQuery{RunID: run.RunID, Nodes: []string{run.Node}})
+	changes, err := p.Changes(ctx, api.HistoryQuery{RunID: run.RunID, Nodes: []string{run.Node}})
 	for _, change := range changes {
 		report.Resources = append(report.Resources, change.Resource)
 	}

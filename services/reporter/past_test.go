@@ -13,7 +13,10 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/client/retry"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/services/reporter/internal/history"
 )
@@ -22,12 +25,12 @@ type archive struct {
 	*bustest.Bus
 	t        testing.TB
 	service  *Service
-	operator bus.Caller
+	operator rpc.Caller
 }
 
 func openArchive(t testing.TB) *archive {
 	a := &archive{Bus: bustest.Start(t), t: t}
-	a.operator = bus.OperatorCaller(a.Connect("operator"), "operator")
+	a.operator = rpc.OperatorCaller(a.Connect("operator"), "operator")
 	a.restart(filepath.Join(t.TempDir(), "a b?#.db"))
 	return a
 }
@@ -46,7 +49,7 @@ func (a *archive) ran(node string, hoursAgo int, noop bool, status events.Status
 	return report.RunID
 }
 
-func ask[Row any](a *archive, method bus.Method[bus.HistoryQuery, []Row], q bus.HistoryQuery, describe func(Row) string) string {
+func ask[Row any](a *archive, method rpc.Method[api.HistoryQuery, []Row], q api.HistoryQuery, describe func(Row) string) string {
 	rows, err := method.Call(a.Ctx, a.operator, q)
 	bustest.Check(a.t, err)
 	var lines []string
@@ -56,8 +59,8 @@ func ask[Row any](a *archive, method bus.Method[bus.HistoryQuery, []Row], q bus.
 	return strings.Join(lines, ", ")
 }
 
-func (a *archive) changes(q bus.HistoryQuery) string {
-	return ask(a, bus.ListChanges, q, func(c bus.PastChange) string { return c.Node + " " + c.Resource.Ref() })
+func (a *archive) changes(q api.HistoryQuery) string {
+	return ask(a, api.ListChanges, q, func(c api.PastChange) string { return c.Node + " " + c.Resource.Ref() })
 }
 
 func TestTheHistoryAnswersAndIsRebuiltFromTheRecord(t *testing.T) {
@@ -69,12 +72,12 @@ func TestTheHistoryAnswersAndIsRebuiltFromTheRecord(t *testing.T) {
 	a.ran("db", 2, false, events.StatusChanged, "changed File "+hostile, "refreshed Service pg")
 	between := time.Now().Add(time.Millisecond)
 	for time.Now().Before(between.Add(time.Millisecond)) {
-		a.changes(bus.HistoryQuery{}) // times are kept to the millisecond
+		a.changes(api.HistoryQuery{}) // times are kept to the millisecond
 	}
 	a.ran("web1", -5, false, events.StatusUnchanged, "unchanged File /b")
 
 	for range 2 {
-		for want, q := range map[string]bus.HistoryQuery{
+		for want, q := range map[string]api.HistoryQuery{
 			"web2 Service[nginx], web1 Service[nginx]": {Type: "service", Title: "nginx", Outcomes: []string{"failed"}},
 			"web2 Service[nginx]":                      {Type: "Service", Title: "ng*", Since: time.Now().Add(-7 * 24 * time.Hour)},
 			"db File[" + hostile + "], db Service[pg]": {Nodes: []string{"db"}},
@@ -88,9 +91,9 @@ func TestTheHistoryAnswersAndIsRebuiltFromTheRecord(t *testing.T) {
 			}
 		}
 		// A clock that is ahead puts no run in the future.
-		runs := ask(a, bus.ListRuns, bus.HistoryQuery{Limit: 3, Before: time.Now().Add(time.Second)}, func(r bus.PastRun) string { return r.Node + " " + string(r.Status) })
-		quiet := ask(a, bus.ListQuiet, bus.HistoryQuery{Since: between}, func(n bus.QuietNode) string { return n.Node })
-		counts := ask(a, bus.CountRuns, bus.HistoryQuery{Since: time.Now().Add(-24 * time.Hour)}, func(n bus.RunCount) string { return fmt.Sprint(n.Unchanged, n.Changed, n.Failed) })
+		runs := ask(a, api.ListRuns, api.HistoryQuery{Limit: 3, Before: time.Now().Add(time.Second)}, func(r api.PastRun) string { return r.Node + " " + string(r.Status) })
+		quiet := ask(a, api.ListQuiet, api.HistoryQuery{Since: between}, func(n api.QuietNode) string { return n.Node })
+		counts := ask(a, api.CountRuns, api.HistoryQuery{Since: time.Now().Add(-24 * time.Hour)}, func(n api.RunCount) string { return fmt.Sprint(n.Unchanged, n.Changed, n.Failed) })
 		if got := runs + "; " + quiet + "; " + counts; got != "web1 unchanged, db changed, web2 failed; db, web2; 0 0 1, 0 1 0, 1 0 0" {
 			t.Errorf("got %s", got)
 		}
@@ -103,7 +106,7 @@ func TestAReportOutlastsTheRecordAndNotItsRetention(t *testing.T) {
 	large := "changed File /" + strings.Repeat("x", maxInlineReport)
 	id := a.ran("web", 0, false, events.StatusChanged, "unchanged File /a", large)
 	get := func() (events.Report, error) {
-		return bus.GetReport.Call(a.Ctx, a.operator, bus.HistoryQuery{RunID: id[:8]})
+		return api.GetReport.Call(a.Ctx, a.operator, api.HistoryQuery{RunID: id[:8]})
 	}
 	if report, err := get(); err != nil || len(report.Resources) != 2 || len(report.Resources[1].Title) <= maxInlineReport {
 		t.Fatalf("got %d resources, %v", len(report.Resources), err)
@@ -116,7 +119,7 @@ func TestAReportOutlastsTheRecordAndNotItsRetention(t *testing.T) {
 	_, err := get()
 	bustest.Check(t, err)
 	bustest.Check(t, a.service.past.Prune(a.Ctx, time.Now().Add(time.Minute)))
-	if _, err := get(); !bus.IsRefusal(err) || a.changes(bus.HistoryQuery{}) != "" {
+	if _, err := get(); !rpc.IsRefusal(err) || a.changes(api.HistoryQuery{}) != "" {
 		t.Errorf("past the retention: %v", err)
 	}
 }
@@ -128,7 +131,7 @@ func TestTheHistoryFollowsARecordThatWasRestoredFromABackup(t *testing.T) {
 	bustest.Check(t, a.service.past.Add(a.Ctx, a.service.past.recordID, []history.Entry{{Recorded: bus.Recorded{Place: 1000}}}))
 	a.restart(file)
 	a.ran("web", 0, false, events.StatusChanged, "changed File /a")
-	if got := a.changes(bus.HistoryQuery{}); got != "web File[/a]" {
+	if got := a.changes(api.HistoryQuery{}); got != "web File[/a]" {
 		t.Errorf("got %q", got)
 	}
 }
@@ -144,7 +147,7 @@ func TestOddReportsStopNobodysHistory(t *testing.T) {
 		report.Status, report.Resources = events.StatusFailed, odd
 		_, err := a.service.ingestReport(a.Ctx, "odd", report)
 		bustest.Check(t, err)
-		_, err = bus.GetReport.Call(a.Ctx, a.operator, bus.HistoryQuery{RunID: report.RunID})
+		_, err = api.GetReport.Call(a.Ctx, a.operator, api.HistoryQuery{RunID: report.RunID})
 		bustest.Check(t, err)
 	}
 	// It also outlasts an outage of the bus.
@@ -152,20 +155,20 @@ func TestOddReportsStopNobodysHistory(t *testing.T) {
 	a.Resume()
 	for !a.service.bus.JetStream.Conn().IsConnected() || a.service.bus.Healthy(a.Ctx) != nil {
 		bustest.Check(t, a.Ctx.Err())
-		bus.Pause(a.Ctx, 0)
+		retry.Pause(a.Ctx, 0)
 	}
-	a.operator = bus.OperatorCaller(a.Connect("operator"), "operator")
+	a.operator = rpc.OperatorCaller(a.Connect("operator"), "operator")
 	a.ran("web", 0, false, events.StatusChanged, "changed File /a")
-	if got := a.changes(bus.HistoryQuery{Nodes: []string{"web"}}); got != "web File[/a]" {
+	if got := a.changes(api.HistoryQuery{Nodes: []string{"web"}}); got != "web File[/a]" {
 		t.Errorf("got %q", got)
 	}
 }
 
 func TestAHugeRunKeepsItsFailuresAndBoundedRows(t *testing.T) {
 	a := openArchive(t)
-	resources := append(slices.Repeat([]string{"changed File /a"}, bus.MaxHistoryRows-1), "changed File /over", "failed Exec last")
+	resources := append(slices.Repeat([]string{"changed File /a"}, api.MaxHistoryRows-1), "changed File /over", "failed Exec last")
 	a.ran("web", 0, false, events.StatusFailed, resources...)
-	for want, q := range map[string]bus.HistoryQuery{
+	for want, q := range map[string]api.HistoryQuery{
 		"":               {Type: "File", Title: "/over"},
 		"web Exec[last]": {Outcomes: []string{"failed"}},
 		"web File[/a]":   {Type: "File", Title: "/a", Limit: 1},

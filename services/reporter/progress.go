@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 )
 
 // reconnectInterval is how often the reporter looks whether it has reconnected.
@@ -24,7 +24,7 @@ func (s *Service) keepProgressOpen(ctx context.Context) {
 		if reconnects == opened {
 			continue
 		}
-		if err := bus.OpenProgress(ctx, s.bus.JetStream); err != nil {
+		if err := store.OpenProgress(ctx, s.bus.JetStream); err != nil {
 			s.bus.Log.Debug().Err(err).Msg("could not open the stream of progress; will try again")
 			continue
 		}

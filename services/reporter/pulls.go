@@ -12,7 +12,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
 const (
@@ -45,7 +46,7 @@ func senderOf(msg *nats.Msg) sender {
 
 // passPull hands a pull to JetStream if it comes from the consumer's owner. The events then go straight to the operator.
 func (g *streamGate) passPull(ctx context.Context, msg *nats.Msg) *nats.Msg {
-	operator, rest, _ := strings.Cut(strings.TrimPrefix(msg.Subject, bus.PullPrefix), ".")
+	operator, rest, _ := strings.Cut(strings.TrimPrefix(msg.Subject, api.PullPrefix), ".")
 	stream, consumer, _ := strings.Cut(rest, ".")
 	from := senderOf(msg)
 	inbox, isInbox := strings.CutPrefix(from.Inbox, nats.InboxPrefix)
@@ -55,7 +56,7 @@ func (g *streamGate) passPull(ctx context.Context, msg *nats.Msg) *nats.Msg {
 	if refusal := g.checkClaim(ctx, ownership{operator, stream, consumer}); refusal != nil {
 		return refusal
 	}
-	if err := g.js.Conn().PublishRequest(bus.PullPrefix+rest, bus.PulledPrefix+from.Account+"."+inbox, msg.Data); err != nil {
+	if err := g.js.Conn().PublishRequest(api.PullPrefix+rest, api.PulledPrefix+from.Account+"."+inbox, msg.Data); err != nil {
 		return nobodyAnswers()
 	}
 	return nil
@@ -65,7 +66,7 @@ func (g *streamGate) passPull(ctx context.Context, msg *nats.Msg) *nats.Msg {
 func (g *streamGate) passAck(ctx context.Context, msg *nats.Msg) *nats.Msg {
 	// The certificate authority names a user by the kind of its certificate and then its name.
 	_, operator, _ := strings.Cut(senderOf(msg).User, ".")
-	rest := strings.TrimPrefix(msg.Subject, bus.AckPrefix)
+	rest := strings.TrimPrefix(msg.Subject, api.AckPrefix)
 	stream, afterStream, _ := strings.Cut(rest, ".")
 	consumer, _, _ := strings.Cut(afterStream, ".")
 	claim := ownership{operator, stream, consumer}
@@ -96,7 +97,7 @@ func (g *streamGate) checkClaim(ctx context.Context, claim ownership) *nats.Msg 
 	defer cancel()
 	exists, err := g.checkOwner(ctx, claim.operator, claim.stream, claim.consumer)
 	switch {
-	case bus.IsRefusal(err):
+	case rpc.IsRefusal(err):
 		return status(http.StatusForbidden, err.Error())
 	case err != nil || !exists:
 		return nobodyAnswers()

@@ -23,7 +23,10 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 )
 
@@ -35,7 +38,7 @@ const (
 	maxInlineReport = 256 << 10
 	// recordPerHour is how many bytes one node may add to the record, through one instance.
 	// It may save up twice as many, and each event or report counts as at least leastCharge.
-	recordPerHour = bus.MaxTransfer
+	recordPerHour = rpc.MaxTransfer
 	leastCharge   = 1 << 10
 )
 
@@ -54,7 +57,7 @@ type Config struct {
 	// HistoryRetention is how long that keeps a run. Zero means as long as the record does, and at least 30 days.
 	HistoryRetention time.Duration
 	// RecordLimits bound the record for the whole fleet. What is zero is chosen so that nothing stored is dropped.
-	RecordLimits bus.RecordLimits
+	RecordLimits store.RecordLimits
 	// Room is how many more bytes the bus can store, from which a default size is chosen. It is zero if that is not known.
 	Room int64
 }
@@ -63,9 +66,9 @@ type Config struct {
 type Service struct {
 	bus        *bus.Service
 	large      *blob.Store
-	reported   bus.Table[bus.Empty]
+	reported   store.Table[rpc.Empty]
 	alerts     *alerts
-	allowances *bus.Limiter
+	allowances *rpc.Limiter
 	// past is nil if the instance keeps no history.
 	past     *past
 	reports  *prometheus.CounterVec
@@ -79,15 +82,15 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := bus.OpenProgress(ctx, base.JetStream); err != nil {
+	if err := store.OpenProgress(ctx, base.JetStream); err != nil {
 		return nil, err
 	}
-	large, err := bus.Reports.Open(ctx, base.JetStream)
+	large, err := store.Reports.Open(ctx, base.JetStream)
 	if err != nil {
 		return nil, err
 	}
 	s := &Service{bus: base, large: blob.NewStore(large)}
-	if s.reported, err = bus.OpenTable[bus.Empty](ctx, base.JetStream, bus.RecentRuns); err != nil {
+	if s.reported, err = store.OpenTable[rpc.Empty](ctx, base.JetStream, store.RecentRuns); err != nil {
 		return nil, err
 	}
 	stored, err := base.MeasureRecord(ctx)
@@ -95,7 +98,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 		return nil, err
 	}
 	cfg.RecordLimits.MaxAge = cmp.Or(cfg.RecordLimits.MaxAge, stored.Limits.MaxAge)
-	retention := cmp.Or(cfg.HistoryRetention, max(cfg.RecordLimits.MaxAge, bus.Retention))
+	retention := cmp.Or(cfg.HistoryRetention, max(cfg.RecordLimits.MaxAge, store.Retention))
 	if s.record, err = base.JetStream.Stream(ctx, events.StreamRecord); err != nil {
 		return nil, err
 	}
@@ -105,13 +108,13 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 		return nil, err
 	}
 	s.reports = base.NewMetric().NewCounterVec(prometheus.CounterOpts{Name: "reports_total", Help: "Reports stored."}, []string{"status", "noop"})
-	s.allowances = bus.NewLimiter(2*recordPerHour, recordPerHour, time.Hour)
+	s.allowances = rpc.NewLimiter(2*recordPerHour, recordPerHour, time.Hour)
 	gate := newStreamGate(base.JetStream)
-	base.Subscribe(events.JetStreamPrefix(">"), bus.DefaultWorkers, gate.answer)
-	base.Subscribe(bus.PullPrefix+"*.*.*", bus.DefaultWorkers, gate.passPull)
-	base.Subscribe(bus.AckPrefix+">", bus.DefaultWorkers, gate.passAck)
-	bus.IngestEvents.Handle(base, bus.DefaultWorkers, s.ingestEvents)
-	bus.IngestReport.Handle(base, bus.DefaultWorkers, s.ingestReport)
+	base.Subscribe(events.JetStreamPrefix(">"), rpc.DefaultWorkers, gate.answer)
+	base.Subscribe(api.PullPrefix+"*.*.*", rpc.DefaultWorkers, gate.passPull)
+	base.Subscribe(api.AckPrefix+">", rpc.DefaultWorkers, gate.passAck)
+	api.IngestEvents.Handle(base.Server, rpc.DefaultWorkers, s.ingestEvents)
+	api.IngestReport.Handle(base.Server, rpc.DefaultWorkers, s.ingestReport)
 	s.watchStores()
 	if cfg.HistoryFile != "" {
 		s.past, err = openPast(ctx, base, cfg.HistoryFile, retention)
@@ -140,26 +143,26 @@ func (s *Service) Stop() {
 }
 
 // ingestEvents records the sound events of a batch, and refuses it if any is not.
-func (s *Service) ingestEvents(ctx context.Context, node string, batch []events.Event) (bus.Empty, error) {
+func (s *Service) ingestEvents(ctx context.Context, node string, batch []events.Event) (rpc.Empty, error) {
 	size := 0
 	for _, e := range batch {
 		size += max(len(e.ID)+len(e.Subject)+len(e.Data), leastCharge)
 	}
 	if err := s.charge(node, size); err != nil {
-		return bus.Empty{}, err
+		return rpc.Empty{}, err
 	}
 	var refusal error
 	for i, e := range batch {
 		if err := checkEvent(e); err != nil {
-			refusal = bus.Refuse("event %d of %d: %v", i+1, len(batch), err)
+			refusal = rpc.Refuse("event %d of %d: %v", i+1, len(batch), err)
 			continue
 		}
 		e.Node, e.Source = node, events.NodeSource(node)
 		if err := s.bus.Record(ctx, e); err != nil {
-			return bus.Empty{}, err
+			return rpc.Empty{}, err
 		}
 	}
-	return bus.Empty{}, refusal
+	return rpc.Empty{}, refusal
 }
 
 // charge fails, though not for good, once a node has used up its share of the record.
@@ -174,42 +177,42 @@ func checkEvent(e events.Event) error {
 	if !e.Type.FromAgent() || !e.Type.Recorded() {
 		return fmt.Errorf("a node may not put %.100q on the record", e.Type)
 	}
-	if len(e.ID)+len(e.Subject)+len(e.Data) > bus.MaxEventSize {
-		return fmt.Errorf("it is over the limit of %d KiB", bus.MaxEventSize>>10)
+	if len(e.ID)+len(e.Subject)+len(e.Data) > store.MaxEventSize {
+		return fmt.Errorf("it is over the limit of %d KiB", store.MaxEventSize>>10)
 	}
 	if _, err := e.Payload(); err != nil {
 		return err
 	}
-	return bus.Run{RunID: e.RunID, JobID: e.JobID}.Check()
+	return api.Run{RunID: e.RunID, JobID: e.JobID}.Check()
 }
 
 // ingestReport replies only when the report is stored, so the agent's retries carry it over a crash.
-func (s *Service) ingestReport(ctx context.Context, node string, report events.Report) (bus.Empty, error) {
+func (s *Service) ingestReport(ctx context.Context, node string, report events.Report) (rpc.Empty, error) {
 	report.Node, report.Overflow = node, nil
-	run := bus.Run{RunID: report.RunID, JobID: report.JobID}
+	run := api.Run{RunID: report.RunID, JobID: report.JobID}
 	if err := run.Check(); err != nil {
-		return bus.Empty{}, err
+		return rpc.Empty{}, err
 	}
 	switch report.Status {
 	case events.StatusUnchanged, events.StatusChanged, events.StatusFailed:
 	default:
-		return bus.Empty{}, bus.Refuse("%.40q is not the status of a run", report.Status)
+		return rpc.Empty{}, rpc.Refuse("%.40q is not the status of a run", report.Status)
 	}
 	// The stream forgets a message's ID after two minutes, and a retry can be later.
-	key := bus.Token(node + " " + run.RunID)
+	key := rpc.Token(node + " " + run.RunID)
 	if _, revision, err := s.reported.Get(ctx, key); err != nil || revision > 0 {
-		return bus.Empty{}, err
+		return rpc.Empty{}, err
 	}
 	message, err := s.fit(ctx, report)
 	if err != nil {
-		return bus.Empty{}, err
+		return rpc.Empty{}, err
 	}
 	if err := s.bus.Announce(ctx, events.TypeReportStored, node, run, "", message); err != nil {
-		return bus.Empty{}, err
+		return rpc.Empty{}, err
 	}
 	s.reports.WithLabelValues(string(report.Status), strconv.FormatBool(report.Noop)).Inc()
 	s.bus.Log.Info().Str("node", node).Str("run", run.RunID).Str("status", string(report.Status)).Msg("stored a report")
-	return bus.Empty{}, s.reported.Create(ctx, key, bus.Empty{})
+	return rpc.Empty{}, s.reported.Create(ctx, key, rpc.Empty{})
 }
 
 // fit returns the report as its event should hold it: whole, or if it is large,

@@ -10,7 +10,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/services/reporter"
 )
@@ -66,9 +67,9 @@ func TestAlerts(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			b := start(t, c.limit)
 			sub := b.Subscribe()
-			_, err := bus.IngestReport.Call(b.Ctx, b.Node("web"), c.report)
+			_, err := api.IngestReport.Call(b.Ctx, b.Node("web"), c.report)
 			bustest.Check(t, err)
-			_, err = bus.ListAlerts.Call(b.Ctx, bus.OperatorCaller(b.Connect("ann"), "ann"), bus.AlertsQuery{})
+			_, err = api.ListAlerts.Call(b.Ctx, rpc.OperatorCaller(b.Connect("ann"), "ann"), api.AlertsQuery{})
 			bustest.Check(t, err)
 			var got []string
 			for _, e := range rest(t, b, sub)[1:] {
@@ -90,7 +91,7 @@ func TestALargeReportIsStoredOnceAndWhole(t *testing.T) {
 	bustest.Check(t, err)
 	sent := report(events.StatusUnchanged, 20_000, events.Resource{Outcome: events.OutcomeUnchanged})
 	for range 2 {
-		_, err := bus.IngestReport.Call(b.Ctx, bus.NodeCaller(conn, "web"), sent)
+		_, err := api.IngestReport.Call(b.Ctx, rpc.NodeCaller(conn, "web"), sent)
 		bustest.Check(t, err)
 	}
 	if n, size, _ := published.Pending(); n != 1 || size > 4096 {
@@ -109,7 +110,7 @@ func TestANodeRecordsOnlyItsOwnRunEvents(t *testing.T) {
 		return events.Event{ID: uuid.NewString(), Source: events.NodeSource("db"), Node: "db", RunID: uuid.NewString(), Type: typ, Data: []byte(data)}
 	}
 	batch := []events.Event{event(events.TypeAlertRaised, "{}"), event(events.TypeRunFinished, "[]"), event(events.TypeRunStarted, "{}")}
-	if _, err := bus.IngestEvents.Call(b.Ctx, b.Node("web"), batch); !bus.IsRefusal(err) {
+	if _, err := api.IngestEvents.Call(b.Ctx, b.Node("web"), batch); !rpc.IsRefusal(err) {
 		t.Errorf("the batch was not refused: %v", err)
 	}
 	seen := rest(t, b, sub)
@@ -128,7 +129,7 @@ func BenchmarkIngestEvents(b *testing.B) {
 		bustest.Check(b, err)
 		e.RunID = run
 		if batch = append(batch, e); len(batch) == 64 {
-			_, err := bus.IngestEvents.Call(system.Ctx, node, batch)
+			_, err := api.IngestEvents.Call(system.Ctx, node, batch)
 			bustest.Check(b, err)
 			batch = batch[:0]
 		}

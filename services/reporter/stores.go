@@ -8,7 +8,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
 const (
@@ -20,20 +22,20 @@ const (
 
 // watchStores answers for the fleet's damaged stores, and puts each change in them on the record.
 func (s *Service) watchStores() {
-	bus.ListDamage.Handle(s.bus, 1, func(ctx context.Context, _ string, _ bus.Empty) ([]events.DamagedStore, error) {
+	api.ListDamage.Handle(s.bus.Server, 1, func(ctx context.Context, _ string, _ rpc.Empty) ([]events.DamagedStore, error) {
 		return s.bus.Damage(ctx)
 	})
-	bus.AcceptDamage.Handle(s.bus, 1, s.acceptDamage)
+	api.AcceptDamage.Handle(s.bus.Server, 1, s.acceptDamage)
 	s.bus.Go(s.keepAuditing)
 	s.bus.Go(s.keepAnnouncingDamage)
 }
 
-func (s *Service) acceptDamage(ctx context.Context, operator, store string) (bus.Empty, error) {
+func (s *Service) acceptDamage(ctx context.Context, operator, store string) (rpc.Empty, error) {
 	if err := s.bus.AcceptDamage(ctx, store); err != nil {
-		return bus.Empty{}, err
+		return rpc.Empty{}, err
 	}
 	s.bus.Log.Warn().Str("store", store).Str("by", operator).Msg("the fleet goes on without what a store has lost")
-	return bus.Empty{}, nil
+	return rpc.Empty{}, nil
 }
 
 func (s *Service) keepAuditing(ctx context.Context) {
@@ -78,7 +80,7 @@ func (s *Service) announceDamage(ctx context.Context) error {
 	if len(damage) == 0 {
 		kind = events.TypeStoresMended
 	}
-	return s.bus.Announce(ctx, kind, "", bus.Run{}, uuid.NewString(), events.StoreDamage{Stores: damage})
+	return s.bus.Announce(ctx, kind, "", api.Run{}, uuid.NewString(), events.StoreDamage{Stores: damage})
 }
 
 func (s *Service) lastAnnouncedDamage(ctx context.Context) ([]events.DamagedStore, error) {

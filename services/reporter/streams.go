@@ -17,6 +17,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 )
 
@@ -41,7 +42,7 @@ const (
 // could be made to deliver on any subject of the services.
 type streamGate struct {
 	js    jetstream.JetStream
-	rates *bus.Limiter
+	rates *rpc.Limiter
 	// creating keeps requests that come together from all passing the count of consumers.
 	creating sync.Mutex
 	// acknowledging holds the consumers whose owner was checked a moment ago.
@@ -49,7 +50,7 @@ type streamGate struct {
 }
 
 func newStreamGate(js jetstream.JetStream) *streamGate {
-	return &streamGate{js: js, rates: bus.NewLimiter(requestsPerSecond, requestsPerSecond, time.Second)}
+	return &streamGate{js: js, rates: rpc.NewLimiter(requestsPerSecond, requestsPerSecond, time.Second)}
 }
 
 // answer gives JetStream's own reply, or a refusal in its form.
@@ -61,7 +62,7 @@ func (g *streamGate) answer(ctx context.Context, msg *nats.Msg) *nats.Msg {
 		return reply
 	}
 	refusal := jetstream.APIError{Code: http.StatusServiceUnavailable, Description: bus.Clip(err.Error())}
-	if bus.IsRefusal(err) {
+	if rpc.IsRefusal(err) {
 		refusal.Code = http.StatusForbidden
 	}
 	body, _ := json.Marshal(map[string]jetstream.APIError{"error": refusal}) // plain values always encode
@@ -71,13 +72,13 @@ func (g *streamGate) answer(ctx context.Context, msg *nats.Msg) *nats.Msg {
 func (g *streamGate) pass(ctx context.Context, msg *nats.Msg) (*nats.Msg, error) {
 	operator, api, _ := strings.Cut(strings.TrimPrefix(msg.Subject, events.JetStreamPrefix("")), ".")
 	if err := events.CheckOperator(operator); err != nil {
-		return nil, bus.Refuse("%v", err)
+		return nil, rpc.Refuse("%v", err)
 	}
 	if !g.rates.Allow(operator, 1) {
 		return nil, fmt.Errorf("%s is over its limit of %d requests a second", operator, requestsPerSecond)
 	}
 	if len(msg.Data) > maxRequest {
-		return nil, bus.Refuse("the request is over the limit of %d KiB", maxRequest>>10)
+		return nil, rpc.Refuse("the request is over the limit of %d KiB", maxRequest>>10)
 	}
 	verb, stream, name := parseAPI(api)
 	consumable := stream == events.StreamRecord || stream == events.StreamProgress
@@ -94,7 +95,7 @@ func (g *streamGate) pass(ctx context.Context, msg *nats.Msg) (*nats.Msg, error)
 		}
 		return g.request(ctx, verb+"."+stream+"."+name, nil)
 	default:
-		return nil, bus.Refuse("operators may only read the streams %s and %s, with pull consumers", events.StreamRecord, events.StreamProgress)
+		return nil, rpc.Refuse("operators may only read the streams %s and %s, with pull consumers", events.StreamRecord, events.StreamProgress)
 	}
 }
 
@@ -125,7 +126,7 @@ func (g *streamGate) checkOwner(ctx context.Context, operator, stream, name stri
 	if name == "" || len(name) > maxConsumerName || strings.ContainsFunc(name, func(c rune) bool {
 		return c <= ' ' || c > '~' || strings.ContainsRune(`.*>/\`, c)
 	}) {
-		return false, bus.Refuse("%.120q is not a consumer's name: use up to %d letters, digits, '_' and '-'", name, maxConsumerName)
+		return false, rpc.Refuse("%.120q is not a consumer's name: use up to %d letters, digits, '_' and '-'", name, maxConsumerName)
 	}
 	consumer, err := g.js.Consumer(ctx, stream, name)
 	if errors.Is(err, jetstream.ErrConsumerNotFound) {
@@ -133,7 +134,7 @@ func (g *streamGate) checkOwner(ctx context.Context, operator, stream, name stri
 	}
 	// The services' consumers have no owner, and a message that the bus itself sends has no operator.
 	if err == nil && (operator == "" || consumer.CachedInfo().Config.Metadata[ownerKey] != operator) {
-		err = bus.Refuse("the consumer %s was made with other credentials", name)
+		err = rpc.Refuse("the consumer %s was made with other credentials", name)
 	}
 	return true, err
 }
@@ -148,15 +149,15 @@ type createConsumer struct {
 func (g *streamGate) create(ctx context.Context, operator, stream string, body []byte) (*nats.Msg, error) {
 	var request createConsumer
 	if err := json.Unmarshal(body, &request); err != nil {
-		return nil, bus.Refuse("malformed request: %v", err)
+		return nil, rpc.Refuse("malformed request: %v", err)
 	}
 	request.Stream = stream
 	config := &request.Config
 	if config.DeliverSubject != "" {
-		return nil, bus.Refuse("operators may not make push consumers: use a pull consumer")
+		return nil, rpc.Refuse("operators may not make push consumers: use a pull consumer")
 	}
 	if config.MaxWaiting > maxWaiting || config.MaxAckPending < 0 || config.MaxAckPending > maxAckPending {
-		return nil, bus.Refuse("a consumer's max_waiting is at most %d, and its max_ack_pending from 1 to %d", maxWaiting, maxAckPending)
+		return nil, rpc.Refuse("a consumer's max_waiting is at most %d, and its max_ack_pending from 1 to %d", maxWaiting, maxAckPending)
 	}
 	config.Name = cmp.Or(config.Durable, config.Name, rand.Text())
 	config.Metadata = map[string]string{ownerKey: operator}
@@ -187,7 +188,7 @@ func (g *streamGate) checkCount(ctx context.Context, operator, name string) erro
 		}
 	}
 	if owned >= maxConsumers {
-		return bus.Refuse("%s is at its limit of %d consumers on %s", operator, maxConsumers, name)
+		return rpc.Refuse("%s is at its limit of %d consumers on %s", operator, maxConsumers, name)
 	}
 	return listing.Err()
 }

@@ -12,15 +12,15 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 )
 
-func (s *single) summaries() map[string]bus.NodeSummary {
+func (s *single) summaries() map[string]api.NodeSummary {
 	s.t.Helper()
 	printed, _ := s.operate(0, "nodes", "--json")
-	var listed []bus.NodeSummary
+	var listed []api.NodeSummary
 	check(s.t, json.Unmarshal([]byte(printed), &listed))
-	byName := map[string]bus.NodeSummary{}
+	byName := map[string]api.NodeSummary{}
 	for _, node := range listed {
 		byName[node.Name] = node
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 )
 
 // BenchmarkCosts measures what one node costs its server, for docs/sizing.md. The code is as for BenchmarkAllAtOnce.
@@ -38,7 +38,7 @@ func measureCosts(b *testing.B, terse bool) {
 	for b.Loop() {
 		perNode("run", func() { f.runAll(names) })
 	}
-	perNode("idle-minute", func() { time.Sleep(bus.HeartbeatInterval) })
+	perNode("idle-minute", func() { time.Sleep(api.HeartbeatInterval) })
 	for unit, figure := range figures {
 		b.ReportMetric(figure, unit)
 	}

@@ -20,7 +20,9 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/credentials"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -30,7 +32,7 @@ type fleet struct {
 	b       *testing.B
 	binary  string
 	server  process
-	caller  bus.Caller
+	caller  rpc.Caller
 	admin   *credentials.Credentials
 	client  *events.Client
 	agents  agents
@@ -88,7 +90,7 @@ func startFleet(b *testing.B, code string, flags ...string) *fleet {
 	check(b, err)
 	b.Cleanup(conn.Close)
 	f.agents.Servers, f.agents.Pin, f.client = f.admin.Servers(), strings.TrimSpace(string(pin)), events.NewClient(conn)
-	f.caller = bus.OperatorCaller(conn, f.admin.Name())
+	f.caller = rpc.OperatorCaller(conn, f.admin.Name())
 	return f
 }
 
@@ -96,7 +98,7 @@ func startFleet(b *testing.B, code string, flags ...string) *fleet {
 func (f *fleet) jetStream() jetstream.JetStream {
 	authority, err := pki.Open(filepath.Join(f.dataDir, "ca"))
 	check(f.b, err)
-	held, err := authority.Internal(bus.RoleService, "bench")
+	held, err := authority.Internal(api.RoleService, "bench")
 	check(f.b, err)
 	conn, err := bus.Connect(f.admin.Servers()[0], "bench", zerolog.Nop(), held.Options()...)
 	check(f.b, err)

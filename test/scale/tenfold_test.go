@@ -16,7 +16,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
 // gnuTime measures a command's peak memory, which Go's own wait would mix with this process's.
@@ -128,24 +129,24 @@ func storeReports(b *testing.B, size int) cost {
 	for i := range 43 {
 		report.Resources = append(report.Resources, events.Resource{Type: "File", Title: fmt.Sprint("/etc/", i), Outcome: events.OutcomeUnchanged})
 	}
-	var nodes []bus.Caller
+	var nodes []rpc.Caller
 	for _, name := range nodeNames("node", 20) {
 		conn, err := f.agents.enrol(f.b.Context(), name)
 		check(b, err)
 		defer conn.Close()
-		nodes = append(nodes, bus.NodeCaller(conn, name))
+		nodes = append(nodes, rpc.NodeCaller(conn, name))
 	}
 	began := time.Now()
-	each(nodes, func(node bus.Caller) {
+	each(nodes, func(node rpc.Caller) {
 		for mine, sent := report, 0; sent < size/len(nodes); sent++ {
 			mine.RunID, mine.Started = uuid.NewString(), time.Now()
-			if _, err := bus.IngestReport.Call(b.Context(), node, mine); err != nil {
+			if _, err := api.IngestReport.Call(b.Context(), node, mine); err != nil {
 				b.Error(err)
 				return
 			}
 		}
 	})
-	steps, err := bus.CountRuns.Call(b.Context(), f.caller, bus.HistoryQuery{Since: began.Add(-time.Hour)})
+	steps, err := api.CountRuns.Call(b.Context(), f.caller, api.HistoryQuery{Since: began.Add(-time.Hour)})
 	check(b, err)
 	spent, counted := cost{time.Since(began).Seconds(), f.server.peakMiB()}, 0
 	for _, step := range steps {

@@ -7,7 +7,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/testkit/fleettest"
 )
 
@@ -15,12 +15,12 @@ func TestANodeThatFloodsProgressIsMuted(t *testing.T) {
 	for name, flood := range map[string]struct{ messages, size int }{"large": {600, 60 << 10}, "small": {300_000, 1}} {
 		t.Run(name, func(t *testing.T) {
 			f := start(t)
-			honest := f.Connect(bus.RoleNode, victim)
+			honest := f.Connect(api.RoleNode, victim)
 			f.check(honest.PublishMsg(f.message(events.ProgressSubject(victim), events.TypeRunStarted, events.RunStarted{})))
 			f.check(honest.Flush())
 
 			kicked := make(chan struct{})
-			flooder := f.Connect(bus.RoleNode, rogue, nats.NoReconnect(), nats.DisconnectErrHandler(func(*nats.Conn, error) { close(kicked) }))
+			flooder := f.Connect(api.RoleNode, rogue, nats.NoReconnect(), nats.DisconnectErrHandler(func(*nats.Conn, error) { close(kicked) }))
 			for range flood.messages {
 				if flooder.Publish(events.ProgressSubject(rogue), make([]byte, flood.size)) != nil {
 					break
@@ -32,7 +32,7 @@ func TestANodeThatFloodsProgressIsMuted(t *testing.T) {
 				t.Fatal("the flooder is still connected")
 			}
 
-			again := f.Connect(bus.RoleNode, rogue)
+			again := f.Connect(api.RoleNode, rogue)
 			f.check(again.Publish(events.ProgressSubject(rogue), nil))
 			if !f.denied(again, "Publish", events.ProgressSubject(rogue)) {
 				t.Error("it may send progress again at once")
@@ -53,7 +53,7 @@ func TestANodeThatFloodsProgressIsMuted(t *testing.T) {
 }
 
 func TestOneNameHasOnlySoManyConnections(t *testing.T) {
-	for role, limit := range map[bus.Role]int{bus.RoleNode: 16, bus.RoleWatch: 128} {
+	for role, limit := range map[api.Role]int{api.RoleNode: 16, api.RoleWatch: 128} {
 		t.Run(string(role), func(t *testing.T) {
 			f := start(t)
 			options := f.Options(role, rogue)

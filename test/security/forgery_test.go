@@ -10,7 +10,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
 // targets are subjects of the services' account on which a message would do harm.
@@ -33,11 +34,11 @@ var targets = []string{
 // so this test must pass before any upgrade of the server.
 func TestAForgedReplySubjectReachesNoService(t *testing.T) {
 	f := start(t)
-	node, watcher := f.Connect(bus.RoleNode, rogue), f.Connect(bus.RoleWatch, "watcher")
-	runner, stranger := f.Connect(bus.RoleRun, "runner"), f.Connect(bus.RoleEnrol, "stranger")
+	node, watcher := f.Connect(api.RoleNode, rogue), f.Connect(api.RoleWatch, "watcher")
+	runner, stranger := f.Connect(api.RoleRun, "runner"), f.Connect(api.RoleEnrol, "stranger")
 
 	// These are the two ways to choose the body of a reply: to fetch an upload, and to pull an event.
-	upload, err := bus.StoreBackup.Upload(f.Ctx, bus.NodeCaller(node, rogue), strings.NewReader(`{"nodes":["web.web"]}`))
+	upload, err := api.StoreBackup.Upload(f.Ctx, rpc.NodeCaller(node, rogue), strings.NewReader(`{"nodes":["web.web"]}`))
 	f.check(err)
 	for range targets {
 		_, err = events.NewClient(runner).RequestRun(f.Ctx, events.RunRequest{Nodes: []string{"db"}})
@@ -63,8 +64,8 @@ func TestAForgedReplySubjectReachesNoService(t *testing.T) {
 		msg  *nats.Msg
 	}{
 		{node, f.message("bunraku.rpc.backup.get.web", "bunraku.backup.get.v1", upload)},
-		{node, f.message("bunraku.rpc.run.next.web", "bunraku.run.next.v1", bus.NextRunRequest{})},
-		{stranger, &nats.Msg{Subject: bus.EnrolPrefix + bus.Token("stranger")}},
+		{node, f.message("bunraku.rpc.run.next.web", "bunraku.run.next.v1", api.NextRunRequest{})},
+		{stranger, &nats.Msg{Subject: api.EnrolPrefix + rpc.Token("stranger")}},
 		{watcher, &nats.Msg{Subject: events.ShowJobSubject("watcher")}},
 		{watcher, pull(watcher, "watcher")},
 		{runner, &nats.Msg{Subject: events.RequestRunSubject("runner")}},
@@ -74,13 +75,13 @@ func TestAForgedReplySubjectReachesNoService(t *testing.T) {
 		{watcher, &nats.Msg{Subject: events.JetStreamPrefix("watcher") + ".STREAM.MSG.GET.BUNRAKU_EVENTS", Data: []byte(`{"seq":1}`)}},
 	}
 
-	spy := f.Connect(bus.RoleService, "spy")
+	spy := f.Connect(api.RoleService, "spy")
 	replies := f.listen(spy, "_R_.>")
 	var harm []*nats.Subscription
-	for _, target := range append(targets, bus.PullPrefix+"admin.>") {
+	for _, target := range append(targets, api.PullPrefix+"admin.>") {
 		harm = append(harm, f.listen(spy, target))
 	}
-	observer := f.Connect(bus.RoleAdmin, "observer")
+	observer := f.Connect(api.RoleAdmin, "observer")
 	live := []*nats.Subscription{f.listen(observer, "bunraku.progress.web.web"), f.listen(observer, "bunraku.event.*.*.web.web")}
 	for _, trigger := range triggers {
 		for _, trigger.msg.Reply = range targets {
@@ -115,20 +116,20 @@ func TestAForgedReplySubjectReachesNoService(t *testing.T) {
 
 func TestANodeCannotWakeAnother(t *testing.T) {
 	f := start(t)
-	node, bystander := f.Connect(bus.RoleNode, rogue), f.Connect(bus.RoleNode, victim)
-	wakes := f.listen(bystander, bus.WakeSubject(victim))
-	spy := f.Connect(bus.RoleService, "spy")
+	node, bystander := f.Connect(api.RoleNode, rogue), f.Connect(api.RoleNode, victim)
+	wakes := f.listen(bystander, api.WakeSubject(victim))
+	spy := f.Connect(api.RoleService, "spy")
 	replies := f.listen(spy, "_R_.>")
 
-	forged := f.message("bunraku.rpc.run.next.web", "bunraku.run.next.v1", bus.NextRunRequest{})
-	forged.Reply = bus.WakeSubject(victim)
+	forged := f.message("bunraku.rpc.run.next.web", "bunraku.run.next.v1", api.NextRunRequest{})
+	forged.Reply = api.WakeSubject(victim)
 	for range 20 {
 		f.check(node.PublishMsg(forged))
 		_, err := replies.NextMsgWithContext(f.Ctx)
 		f.check(err)
 	}
 	// This comes after those replies, on the connection that sent them.
-	f.check(f.services.Publish(bus.WakeSubject(victim), []byte("real")))
+	f.check(f.services.Publish(api.WakeSubject(victim), []byte("real")))
 	first, err := wakes.NextMsgWithContext(f.Ctx)
 	f.check(err)
 	if string(first.Data) != "real" {
@@ -139,7 +140,7 @@ func TestANodeCannotWakeAnother(t *testing.T) {
 // A recorded event reaches live watchers with the reply subject on which its service awaits JetStream's word.
 func TestAWatcherCannotAnswerForTheRecord(t *testing.T) {
 	f := start(t)
-	watcher, spy := f.Connect(bus.RoleWatch, "watcher"), f.Connect(bus.RoleService, "spy")
+	watcher, spy := f.Connect(api.RoleWatch, "watcher"), f.Connect(api.RoleService, "spy")
 	record := f.listen(watcher, events.RecordSubject(events.TypeReportStored, victim))
 	f.report(victim)
 	seen, err := record.NextMsgWithContext(f.Ctx)
@@ -160,7 +161,7 @@ func TestAWatcherCannotAnswerForTheRecord(t *testing.T) {
 
 func TestHeadersHarmNoOtherNodesEvents(t *testing.T) {
 	f := start(t)
-	honest, conn := f.Connect(bus.RoleNode, victim), f.Connect(bus.RoleNode, rogue)
+	honest, conn := f.Connect(api.RoleNode, victim), f.Connect(api.RoleNode, rogue)
 	f.check(honest.PublishMsg(f.message(events.ProgressSubject(victim), events.TypeRunStarted, events.RunStarted{})))
 	f.report(victim)
 
@@ -168,7 +169,7 @@ func TestHeadersHarmNoOtherNodesEvents(t *testing.T) {
 	for _, header := range []nats.Header{
 		{"Nats-Rollup": {"all"}},
 		{"Nats-Schedule": {"@every 1s"}, "Nats-Schedule-Target": {events.ProgressSubject(victim)}},
-		{"Nats-Msg-Id": {bus.Token(finished.Source + " " + finished.ID)}},
+		{"Nats-Msg-Id": {rpc.Token(finished.Source + " " + finished.ID)}},
 		{"Nats-Subject": {events.ProgressSubject(victim)}},
 	} {
 		f.check(conn.PublishMsg(&nats.Msg{Subject: events.ProgressSubject(rogue), Header: header, Data: []byte("forged")}))
@@ -178,7 +179,7 @@ func TestHeadersHarmNoOtherNodesEvents(t *testing.T) {
 		_, err := conn.RequestMsgWithContext(f.Ctx, ingest)
 		f.check(err)
 	}
-	_, err := bus.IngestEvents.Call(f.Ctx, bus.NodeCaller(honest, victim), []events.Event{finished})
+	_, err := api.IngestEvents.Call(f.Ctx, rpc.NodeCaller(honest, victim), []events.Event{finished})
 	f.check(err)
 
 	for stream, subjects := range map[string][]string{
@@ -199,7 +200,7 @@ func TestAChunkIsNeverTakenForACall(t *testing.T) {
 	f := start(t)
 	call := f.message("bunraku.rpc.report.ingest.web", "bunraku.report.ingest.v1", events.Report{RunID: uuid.NewString()})
 	call.Header.Set("Content-Type", "application/octet-stream")
-	reply, err := f.Connect(bus.RoleNode, rogue).RequestMsgWithContext(f.Ctx, call)
+	reply, err := f.Connect(api.RoleNode, rogue).RequestMsgWithContext(f.Ctx, call)
 	f.check(err)
 	if !slices.Contains(strings.Split(string(reply.Data), `"`), "a chunk is not a call") {
 		t.Errorf("got %s", reply.Data)

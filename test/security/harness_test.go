@@ -13,7 +13,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/node/backupindex"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/internal/testkit/fleettest"
@@ -50,7 +51,7 @@ func start(t *testing.T) *fleet {
 	code := t.TempDir()
 	f.check(os.Mkdir(filepath.Join(code, "manifests"), 0o755))
 	f.check(os.WriteFile(filepath.Join(code, "manifests", "site.pp"), []byte(site), 0o644))
-	conn := f.Connect(bus.RoleService, "services")
+	conn := f.Connect(api.RoleService, "services")
 	keep := func(s interface{ Stop() }, err error) {
 		f.check(err)
 		t.Cleanup(s.Stop)
@@ -70,8 +71,8 @@ func (f *fleet) check(err error) {
 	bustest.Check(f.t, err)
 }
 
-func (f *fleet) node(name string) bus.Caller {
-	return bus.NodeCaller(f.Connect(bus.RoleNode, name), name)
+func (f *fleet) node(name string) rpc.Caller {
+	return rpc.NodeCaller(f.Connect(api.RoleNode, name), name)
 }
 
 func (f *fleet) listen(conn *nats.Conn, subject string) *nats.Subscription {
@@ -109,6 +110,6 @@ func (f *fleet) message(subject string, t events.Type, payload any) *nats.Msg {
 }
 
 func (f *fleet) report(node string) {
-	_, err := bus.IngestReport.Call(f.Ctx, f.node(node), events.Report{RunID: uuid.NewString(), RunFinished: events.RunFinished{Status: events.StatusChanged}})
+	_, err := api.IngestReport.Call(f.Ctx, f.node(node), events.Report{RunID: uuid.NewString(), RunFinished: events.RunFinished{Status: events.StatusChanged}})
 	f.check(err)
 }

@@ -11,7 +11,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
 // denied reports whether the server turned down what a client has just done on a subject.
@@ -28,10 +29,10 @@ func (f *fleet) denied(conn *nats.Conn, action, subject string) bool {
 
 func TestEachRoleReachesOnlyItsOwnSubjects(t *testing.T) {
 	f := start(t)
-	const enrol, node, watch, run, admin = bus.RoleEnrol, bus.RoleNode, bus.RoleWatch, bus.RoleRun, bus.RoleAdmin
-	operators := []bus.Role{watch, run, admin}
-	publishers := map[string][]bus.Role{
-		"bunraku.enrol." + bus.Token(rogue):                         {enrol},
+	const enrol, node, watch, run, admin = api.RoleEnrol, api.RoleNode, api.RoleWatch, api.RoleRun, api.RoleAdmin
+	operators := []api.Role{watch, run, admin}
+	publishers := map[string][]api.Role{
+		"bunraku.enrol." + rpc.Token(rogue):                         {enrol},
 		"bunraku.rpc.catalog.compile.web":                           {node},
 		"bunraku.progress.web":                                      {node},
 		"bunraku.admin.exports.list.web":                            operators,
@@ -66,7 +67,7 @@ func TestEachRoleReachesOnlyItsOwnSubjects(t *testing.T) {
 		"bunraku.admin.job.cancel.web":                              {run, admin},
 		"bunraku.admin.certificate.purge.web":                       {admin},
 		"bunraku.admin.inventory.forget.web":                        {admin},
-		"bunraku.enrol." + bus.Token(victim):                        nil,
+		"bunraku.enrol." + rpc.Token(victim):                        nil,
 		"bunraku.admin.delivery.compare.web":                        nil,
 		"bunraku.rpc.catalog.compile.web.web":                       nil,
 		"bunraku.rpc.content.read.web.web":                          nil,
@@ -86,14 +87,14 @@ func TestEachRoleReachesOnlyItsOwnSubjects(t *testing.T) {
 		"$KV.BUNRAKU_ROLLOUTS.x":                                    nil,
 		"$SYS.REQ.SERVER.PING":                                      nil,
 		"$SYS.REQ.USER.AUTH":                                        nil,
-		"_INBOX." + bus.Token(victim) + ".x":                        nil,
+		"_INBOX." + rpc.Token(victim) + ".x":                        nil,
 	}
-	subscribers := map[string][]bus.Role{
+	subscribers := map[string][]api.Role{
 		"bunraku.wake.web":         {node},
 		"bunraku.event.>":          operators,
 		"bunraku.progress.web.web": operators,
 		// An operator's inboxes are in its own account, where no node's reply goes.
-		"_INBOX." + bus.Token(victim) + ".>": operators,
+		"_INBOX." + rpc.Token(victim) + ".>": operators,
 		">":                                  nil,
 		"bunraku.wake.web.web":               nil,
 		"bunraku.wake.>":                     nil,
@@ -105,7 +106,7 @@ func TestEachRoleReachesOnlyItsOwnSubjects(t *testing.T) {
 		"$KV.>":                              nil,
 		"$SYS.>":                             nil,
 	}
-	for _, role := range []bus.Role{enrol, node, watch, run, admin} {
+	for _, role := range []api.Role{enrol, node, watch, run, admin} {
 		conn := f.Connect(role, rogue)
 		for subject, allowed := range publishers {
 			f.check(conn.Publish(subject, nil))
@@ -129,23 +130,23 @@ func TestOnlyItsNodeSeesACatalogOrFacts(t *testing.T) {
 		conn *nats.Conn
 		sub  *nats.Subscription
 	}
-	thief := f.Connect(bus.RoleNode, rogue)
-	ears := []ear{{thief, f.listen(thief, "_INBOX."+bus.Token(rogue)+".>")}}
-	for _, role := range []bus.Role{bus.RoleWatch, bus.RoleRun} {
+	thief := f.Connect(api.RoleNode, rogue)
+	ears := []ear{{thief, f.listen(thief, "_INBOX."+rpc.Token(rogue)+".>")}}
+	for _, role := range []api.Role{api.RoleWatch, api.RoleRun} {
 		conn := f.Connect(role, string(role))
 		for _, subject := range []string{"_INBOX.>", events.SubjectAllRecords, events.SubjectAllProgress} {
 			ears = append(ears, ear{conn, f.listen(conn, subject)})
 		}
 	}
-	compile := func(caller bus.Caller, facts string) string {
-		reply, err := bus.CompileCatalog.Call(f.Ctx, caller, bus.CatalogRequest{Run: bus.Run{RunID: uuid.NewString()}, Facts: []byte(facts)})
+	compile := func(caller rpc.Caller, facts string) string {
+		reply, err := api.CompileCatalog.Call(f.Ctx, caller, api.CatalogRequest{Run: api.Run{RunID: uuid.NewString()}, Facts: []byte(facts)})
 		f.check(err)
 		return string(reply.Catalog)
 	}
 	if own := compile(f.node(victim), `{"password":"in a fact"}`); !strings.Contains(own, "password") {
 		t.Fatalf("the victim's own catalog is %s", own)
 	}
-	compile(bus.NodeCaller(thief, rogue), `{"clientcert":"web.web","fqdn":"web.web","hostname":"web.web","trusted":{"certname":"web.web"}}`)
+	compile(rpc.NodeCaller(thief, rogue), `{"clientcert":"web.web","fqdn":"web.web","hostname":"web.web","trusted":{"certname":"web.web"}}`)
 	heard := 0
 	for _, e := range ears {
 		for _, msg := range f.heard(e.conn, e.sub) {
@@ -162,11 +163,11 @@ func TestOnlyItsNodeSeesACatalogOrFacts(t *testing.T) {
 
 func TestANodeCannotReadWhatAnotherHasStagedOrBackedUp(t *testing.T) {
 	f := start(t)
-	owner, thief := f.node(victim), f.Connect(bus.RoleNode, rogue)
-	upload, err := bus.StoreBackup.Upload(f.Ctx, owner, strings.NewReader("the password"))
+	owner, thief := f.node(victim), f.Connect(api.RoleNode, rogue)
+	upload, err := api.StoreBackup.Upload(f.Ctx, owner, strings.NewReader("the password"))
 	f.check(err)
-	backup := bus.BackupRequest{Run: bus.Run{RunID: uuid.NewString()}, Path: "/etc/shadow", Upload: upload}
-	_, err = bus.StoreBackup.Call(f.Ctx, owner, backup)
+	backup := api.BackupRequest{Run: api.Run{RunID: uuid.NewString()}, Path: "/etc/shadow", Upload: upload}
+	_, err = api.StoreBackup.Call(f.Ctx, owner, backup)
 	f.check(err)
 
 	reply, err := thief.RequestMsgWithContext(f.Ctx, f.message("bunraku.rpc.backup.get.web", "bunraku.backup.get.v1", upload))
@@ -174,29 +175,29 @@ func TestANodeCannotReadWhatAnotherHasStagedOrBackedUp(t *testing.T) {
 	if !strings.Contains(string(reply.Data), "has no chunk") {
 		t.Errorf("reading the transfer gave %s", reply.Data)
 	}
-	if _, err := bus.StoreBackup.Call(f.Ctx, bus.NodeCaller(thief, rogue), backup); !bus.IsRefusal(err) {
+	if _, err := api.StoreBackup.Call(f.Ctx, rpc.NodeCaller(thief, rogue), backup); !rpc.IsRefusal(err) {
 		t.Errorf("claiming the backup by its digest: %v", err)
 	}
-	if chunk, err := bus.ReadContent.Call(f.Ctx, bus.NodeCaller(thief, rogue), bus.ReadRequest{SHA256: upload.SHA256}); !bus.IsRefusal(err) {
+	if chunk, err := api.ReadContent.Call(f.Ctx, rpc.NodeCaller(thief, rogue), api.ReadRequest{SHA256: upload.SHA256}); !rpc.IsRefusal(err) {
 		t.Errorf("reading the backup gave %q, %v", chunk, err)
 	}
 }
 
 func TestANodeSpeaksOnlyAsItself(t *testing.T) {
 	f := start(t)
-	sub, err := events.NewClient(f.Connect(bus.RoleWatch, "watcher")).Subscribe(f.Ctx, events.Filter{})
+	sub, err := events.NewClient(f.Connect(api.RoleWatch, "watcher")).Subscribe(f.Ctx, events.Filter{})
 	f.check(err)
-	conn := f.Connect(bus.RoleNode, rogue)
-	caller := bus.NodeCaller(conn, rogue)
+	conn := f.Connect(api.RoleNode, rogue)
+	caller := rpc.NodeCaller(conn, rogue)
 
 	f.check(conn.PublishMsg(f.message(events.ProgressSubject(rogue), events.TypeAlertRaised, events.Alert{})))
 	f.check(conn.PublishMsg(f.message(events.ProgressSubject(rogue), events.TypeRunStarted, events.RunStarted{})))
-	if _, err := bus.IngestEvents.Call(f.Ctx, caller, []events.Event{f.event(events.TypeJobFinished, victim, events.Job{})}); !bus.IsRefusal(err) {
+	if _, err := api.IngestEvents.Call(f.Ctx, caller, []events.Event{f.event(events.TypeJobFinished, victim, events.Job{})}); !rpc.IsRefusal(err) {
 		t.Errorf("recording a service's event: %v", err)
 	}
-	_, err = bus.IngestEvents.Call(f.Ctx, caller, []events.Event{f.event(events.TypeRunFinished, victim, events.RunFinished{})})
+	_, err = api.IngestEvents.Call(f.Ctx, caller, []events.Event{f.event(events.TypeRunFinished, victim, events.RunFinished{})})
 	f.check(err)
-	_, err = bus.IngestReport.Call(f.Ctx, caller, events.Report{Node: victim, RunID: uuid.NewString(), RunFinished: events.RunFinished{Status: events.StatusChanged}})
+	_, err = api.IngestReport.Call(f.Ctx, caller, events.Report{Node: victim, RunID: uuid.NewString(), RunFinished: events.RunFinished{Status: events.StatusChanged}})
 	f.check(err)
 
 	var seen []string
@@ -218,11 +219,11 @@ func TestANodeSpeaksOnlyAsItself(t *testing.T) {
 func TestARequestRecordsWhoAsked(t *testing.T) {
 	f := start(t)
 	request := events.RunRequest{Nodes: []string{victim}}
-	watcher := events.NewClient(f.Connect(bus.RoleWatch, "watcher"))
+	watcher := events.NewClient(f.Connect(api.RoleWatch, "watcher"))
 	if _, err := watcher.RequestRun(f.Ctx, request); !errors.Is(err, events.ErrRefused) {
 		t.Errorf("a watcher's request: %v", err)
 	}
-	conn := f.Connect(bus.RoleRun, "deploy")
+	conn := f.Connect(api.RoleRun, "deploy")
 	client := events.NewClient(conn)
 	client.Source = events.OperatorSource("admin")
 	job, err := client.RequestRun(f.Ctx, request)
@@ -243,9 +244,9 @@ func TestARequestRecordsWhoAsked(t *testing.T) {
 	}
 
 	// Another node can neither take the victim's run, nor end it.
-	_, err = bus.NextRun.Call(f.Ctx, f.node(victim), bus.NextRunRequest{})
+	_, err = api.NextRun.Call(f.Ctx, f.node(victim), api.NextRunRequest{})
 	f.check(err)
-	next, err := bus.NextRun.Call(f.Ctx, f.node(rogue), bus.NextRunRequest{Finished: &bus.FinishedRun{JobID: job.JobID, State: events.NodeFailed}})
+	next, err := api.NextRun.Call(f.Ctx, f.node(rogue), api.NextRunRequest{Finished: &api.FinishedRun{JobID: job.JobID, State: events.NodeFailed}})
 	f.check(err)
 	if shown, err := watcher.Job(f.Ctx, job.JobID); err != nil || next.Pending != nil || len(shown.Nodes[events.NodeRunning]) != 1 {
 		t.Errorf("the rogue got %+v, and left %+v, %v", next.Pending, shown, err)
@@ -254,9 +255,9 @@ func TestARequestRecordsWhoAsked(t *testing.T) {
 
 func TestACallBeyondTheRoleIsRefusedByName(t *testing.T) {
 	f := start(t)
-	watcher := bus.OperatorCaller(f.Connect(bus.RoleWatch, rogue), rogue)
-	_, err := bus.PauseFleet.Call(f.Ctx, watcher, bus.PauseRequest{})
-	if !bus.IsRefusal(err) || !strings.Contains(err.Error(), "the role of these credentials") {
+	watcher := rpc.OperatorCaller(f.Connect(api.RoleWatch, rogue), rogue)
+	_, err := api.PauseFleet.Call(f.Ctx, watcher, api.PauseRequest{})
+	if !rpc.IsRefusal(err) || !strings.Contains(err.Error(), "the role of these credentials") {
 		t.Errorf("got %v", err)
 	}
 }

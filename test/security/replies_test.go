@@ -8,7 +8,9 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/testkit/fleettest"
 )
 
@@ -16,15 +18,15 @@ func TestOperatorsCannotReadEachOthersReplies(t *testing.T) {
 	f := start(t)
 	// A stock client has no inbox prefix of its own.
 	stock := nats.CustomInboxPrefix("_INBOX")
-	asker := f.Connect(bus.RoleAdmin, "asker", stock)
-	colleague := f.Connect(bus.RoleAdmin, "colleague", stock)
-	namesake := f.Connect(bus.RoleWatch, "asker", stock)
+	asker := f.Connect(api.RoleAdmin, "asker", stock)
+	colleague := f.Connect(api.RoleAdmin, "colleague", stock)
+	namesake := f.Connect(api.RoleWatch, "asker", stock)
 	ears := map[*nats.Conn]*nats.Subscription{}
 	for _, conn := range []*nats.Conn{asker, colleague, namesake} {
 		ears[conn] = f.listen(conn, "_INBOX.>")
 	}
 
-	_, err := bus.CreateToken.Call(f.Ctx, bus.OperatorCaller(asker, "asker"), bus.TokenRequest{})
+	_, err := api.CreateToken.Call(f.Ctx, rpc.OperatorCaller(asker, "asker"), api.TokenRequest{})
 	f.check(err)
 	if len(f.heard(asker, ears[asker])) == 0 {
 		t.Fatal("listening to every inbox does not even hear one's own reply")
@@ -38,18 +40,18 @@ func TestOperatorsCannotReadEachOthersReplies(t *testing.T) {
 
 func TestEveryOperatorsAccountServesAndNoneIsShared(t *testing.T) {
 	f := start(t)
-	for number := range bus.OperatorAccounts {
+	for number := range api.OperatorAccounts {
 		name := fmt.Sprint("operator", number)
-		conn := f.Connect(bus.RoleWatch, name)
+		conn := f.Connect(api.RoleWatch, name)
 		_, err := conn.RequestWithContext(f.Ctx, events.JetStreamPrefix(name)+".INFO", nil)
 		f.check(err)
 		conn.Close()
 	}
-	if _, err := fleettest.Dial(f.Ctx, f.URL(), "late", f.Log, f.Options(bus.RoleWatch, "late")...); !errors.Is(err, nats.ErrAuthorization) {
+	if _, err := fleettest.Dial(f.Ctx, f.URL(), "late", f.Log, f.Options(api.RoleWatch, "late")...); !errors.Is(err, nats.ErrAuthorization) {
 		t.Errorf("one more than there are accounts for: %v", err)
 	}
-	f.Connect(bus.RoleWatch, "operator0")
-	_, err := bus.ListNodes.Call(f.Ctx, bus.OperatorCaller(f.Connect(bus.RoleAdmin, "rescuer"), "rescuer"), events.RunRequest{})
+	f.Connect(api.RoleWatch, "operator0")
+	_, err := api.ListNodes.Call(f.Ctx, rpc.OperatorCaller(f.Connect(api.RoleAdmin, "rescuer"), "rescuer"), events.RunRequest{})
 	f.check(err)
 }
 
@@ -64,10 +66,10 @@ func TestAnAdminGetsInWhileNoLeaseCanBeStored(t *testing.T) {
 	f.check(err)
 
 	moved := make(chan struct{}, 1)
-	admin := f.Connect(bus.RoleAdmin, "rescuer", nats.ReconnectHandler(func(*nats.Conn) { moved <- struct{}{} }))
-	_, err = bus.ListNodes.Call(f.Ctx, bus.OperatorCaller(admin, "rescuer"), events.RunRequest{})
+	admin := f.Connect(api.RoleAdmin, "rescuer", nats.ReconnectHandler(func(*nats.Conn) { moved <- struct{}{} }))
+	_, err = api.ListNodes.Call(f.Ctx, rpc.OperatorCaller(admin, "rescuer"), events.RunRequest{})
 	f.check(err)
-	if _, err := bus.Connect(f.URL(), "watcher", f.Log, f.Options(bus.RoleWatch, "watcher")...); !errors.Is(err, bus.ErrUndecided) {
+	if _, err := bus.Connect(f.URL(), "watcher", f.Log, f.Options(api.RoleWatch, "watcher")...); !errors.Is(err, bus.ErrUndecided) {
 		t.Errorf("a watcher, who may not share with admins, got %v", err)
 	}
 

@@ -12,7 +12,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
 func (f *fleet) reader(conn *nats.Conn, operator string) jetstream.JetStream {
@@ -23,12 +24,12 @@ func (f *fleet) reader(conn *nats.Conn, operator string) jetstream.JetStream {
 
 func TestAWatcherConsumesReportsOfAnySize(t *testing.T) {
 	f := start(t)
-	client := events.NewClient(f.Connect(bus.RoleWatch, "watcher"))
+	client := events.NewClient(f.Connect(api.RoleWatch, "watcher"))
 	client.OnError = func(err error) { t.Error(err) }
 	for _, size := range []int{10, 2 << 20, 20} {
 		sent := events.Report{RunID: uuid.NewString(), RunFinished: events.RunFinished{Status: events.StatusChanged}}
 		sent.Logs = []events.ResourceOutput{{Text: strings.Repeat("x", size)}}
-		_, err := bus.IngestReport.Call(f.Ctx, f.node(victim), sent)
+		_, err := api.IngestReport.Call(f.Ctx, f.node(victim), sent)
 		f.check(err)
 		// Each time anew, so that it must carry on from what it acknowledged.
 		var got events.Report
@@ -48,9 +49,9 @@ func TestAWatcherConsumesReportsOfAnySize(t *testing.T) {
 func TestAWatcherOnlyReadsTheEvents(t *testing.T) {
 	f := start(t)
 	f.report(victim)
-	theirs, err := f.reader(f.Connect(bus.RoleWatch, "other"), "other").CreateConsumer(f.Ctx, events.StreamRecord, jetstream.ConsumerConfig{Durable: "archive"})
+	theirs, err := f.reader(f.Connect(api.RoleWatch, "other"), "other").CreateConsumer(f.Ctx, events.StreamRecord, jetstream.ConsumerConfig{Durable: "archive"})
 	f.check(err)
-	conn := f.Connect(bus.RoleWatch, "watcher")
+	conn := f.Connect(api.RoleWatch, "watcher")
 	for api, body := range map[string]string{
 		"STREAM.PURGE.BUNRAKU_EVENTS":                                "",
 		"STREAM.DELETE.BUNRAKU_EVENTS":                               "",
@@ -91,7 +92,7 @@ func TestAWatcherOnlyReadsTheEvents(t *testing.T) {
 
 func TestAConsumerHoldsLittleMemory(t *testing.T) {
 	f := start(t)
-	js := f.reader(f.Connect(bus.RoleWatch, "watcher"), "watcher")
+	js := f.reader(f.Connect(api.RoleWatch, "watcher"), "watcher")
 	for want, config := range map[string]jetstream.ConsumerConfig{
 		"max_waiting":     {MaxWaiting: 1 << 30},
 		"max_ack_pending": {MaxAckPending: -1},
@@ -112,9 +113,9 @@ func TestAConsumerHoldsLittleMemory(t *testing.T) {
 // The accounts bring an operator's pulls to the reporter, whatever stream they name.
 func TestAnOperatorPullsFromNoOtherStream(t *testing.T) {
 	f := start(t)
-	spy := f.Connect(bus.RoleService, "spy")
+	spy := f.Connect(api.RoleService, "spy")
 	pulls := f.listen(spy, "$JS.API.CONSUMER.MSG.NEXT.*.*.probe")
-	conn := f.Connect(bus.RoleRun, "runner")
+	conn := f.Connect(api.RoleRun, "runner")
 	for _, stream := range []string{"BUNRAKU_RUN_REQUESTS", "KV_BUNRAKU_STAGING", "*", events.StreamRecord} {
 		f.check(conn.PublishRequest(events.JetStreamPrefix("runner")+".CONSUMER.MSG.NEXT."+stream+".probe", conn.NewInbox(), nil))
 	}
@@ -135,15 +136,15 @@ func TestAWatcherCannotTakeAnothersMessages(t *testing.T) {
 	config := jetstream.ConsumerConfig{
 		Durable: "archive", FilterSubject: events.RecordSubject(events.TypeReportStored, ">"), AckPolicy: jetstream.AckAllPolicy,
 	}
-	theirs, err := f.reader(f.Connect(bus.RoleWatch, "owner"), "owner").CreateConsumer(f.Ctx, events.StreamRecord, config)
+	theirs, err := f.reader(f.Connect(api.RoleWatch, "owner"), "owner").CreateConsumer(f.Ctx, events.StreamRecord, config)
 	f.check(err)
 	first, err := theirs.Next(jetstream.FetchContext(f.Ctx))
 	f.check(err)
 	// The owner's word is fresh in the reporter's memory when the thief comes.
 	f.check(first.InProgress())
 
-	thief := f.Connect(bus.RoleWatch, "thief")
-	overheard := f.listen(thief, "_INBOX."+bus.Token("owner")+".>")
+	thief := f.Connect(api.RoleWatch, "thief")
+	overheard := f.listen(thief, "_INBOX."+rpc.Token("owner")+".>")
 	asOwner := `{"user":"credentials.owner"}`
 	for name, attempt := range map[string]*nats.Msg{
 		"a pull":                  {Subject: events.JetStreamPrefix("thief") + ".CONSUMER.MSG.NEXT.BUNRAKU_EVENTS.archive", Data: []byte("1")},

@@ -11,7 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/internal/node/backupindex"
 	"github.com/bunraku-project/bunraku/internal/node/filebucket"
@@ -21,9 +22,9 @@ const shortestDigest = 4
 
 // Server is the way to the server's bucket, as a node or as an operator.
 type Server struct {
-	Caller bus.Caller
-	List   bus.Method[backupindex.Query, []backupindex.Entry]
-	Read   bus.Method[bus.BackupReadRequest, bus.Chunk]
+	Caller rpc.Caller
+	List   rpc.Method[backupindex.Query, []backupindex.Entry]
+	Read   rpc.Method[api.BackupReadRequest, rpc.Chunk]
 }
 
 // Finder looks in a local bucket, on the server, or first in one and then on the other.
@@ -265,7 +266,7 @@ func (f *Finder) fetch(ctx context.Context, e backupindex.Entry) error {
 		f.fetched = filebucket.Bucket(dir)
 	}
 	_, err = f.fetched.Add(ctx, e, blob.Join(blob.Ref{SHA256: e.SHA256, Size: e.Size}, func(index int) ([]byte, error) {
-		return server.Read.Call(ctx, server.Caller, bus.BackupReadRequest{Backup: copies[len(copies)-1], Index: index})
+		return server.Read.Call(ctx, server.Caller, api.BackupReadRequest{Backup: copies[len(copies)-1], Index: index})
 	}))
 	return err
 }

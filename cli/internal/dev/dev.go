@@ -11,8 +11,10 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/bus/embedded"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/pkg/apply"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -149,7 +151,7 @@ func (s *System) StartConsole(ctx context.Context, operator string) (link string
 	if err != nil {
 		return "", err
 	}
-	login, err := bus.NewLogin(ctx, bus.OperatorCaller(s.conns[len(s.conns)-1], operator), bus.RoleAdmin)
+	login, err := api.NewLogin(ctx, rpc.OperatorCaller(s.conns[len(s.conns)-1], operator), api.RoleAdmin)
 	return login.Link(), err
 }
 

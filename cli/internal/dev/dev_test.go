@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 )
 
@@ -37,7 +37,7 @@ func TestTheTrackerWaitsForEveryJobOfItsNodes(t *testing.T) {
 		tracker, err := Track(b.Connect("dev"), []string{"web"})
 		bustest.Check(t, err)
 		announce := func(kind events.Type, node, job string, payload any) {
-			bustest.Check(t, service.Announce(b.Ctx, kind, node, bus.Run{JobID: job}, string(last), payload))
+			bustest.Check(t, service.Announce(b.Ctx, kind, node, api.Run{JobID: job}, string(last), payload))
 		}
 		announce(events.TypeRunRequested, "stranger", "never", events.RunRequest{})
 		announce(events.TypeRunRequested, "web", "malformed", 7)

@@ -8,7 +8,8 @@ import (
 	"sync/atomic"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/fleet/impact"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/lang"
@@ -17,8 +18,8 @@ import (
 )
 
 // KnownNodes lists the server's nodes that fit a target.
-func KnownNodes(ctx context.Context, caller bus.Caller, target events.RunRequest) ([]string, error) {
-	listed, err := bus.ListNodes.Call(ctx, caller, target)
+func KnownNodes(ctx context.Context, caller rpc.Caller, target events.RunRequest) ([]string, error) {
+	listed, err := api.ListNodes.Call(ctx, caller, target)
 	names := make([]string, len(listed))
 	for i, node := range listed {
 		names[i] = node.Name
@@ -27,11 +28,11 @@ func KnownNodes(ctx context.Context, caller bus.Caller, target events.RunRequest
 }
 
 // OnServer has the server compile and compare.
-func OnServer(caller bus.Caller, sides bus.PreviewRequest) Comparer {
+func OnServer(caller rpc.Caller, sides api.PreviewRequest) Comparer {
 	return func(ctx context.Context, node string) (result impact.Result, err error) {
 		request := sides
 		request.Node = node
-		reply, err := bus.PreviewNode.Call(ctx, caller, request)
+		reply, err := api.PreviewNode.Call(ctx, caller, request)
 		if err == nil {
 			err = json.Unmarshal(reply.Result, &result)
 		}
@@ -40,12 +41,12 @@ func OnServer(caller bus.Caller, sides bus.PreviewRequest) Comparer {
 }
 
 // WithServer compiles here, from what the server knows of the nodes.
-func WithServer(caller bus.Caller, code *compiler.Preview) Comparer {
+func WithServer(caller rpc.Caller, code *compiler.Preview) Comparer {
 	return (&remote{caller: caller, code: code, exports: map[string][]lang.Export{}}).compare
 }
 
 type remote struct {
-	caller bus.Caller
+	caller rpc.Caller
 	code   *compiler.Preview
 
 	mu sync.Mutex
@@ -56,7 +57,7 @@ type remote struct {
 }
 
 func (r *remote) compare(ctx context.Context, name string) (impact.Result, error) {
-	inputs, err := bus.PreviewInputs.Call(ctx, r.caller, bus.NodeName{Node: name})
+	inputs, err := api.PreviewInputs.Call(ctx, r.caller, api.NodeName{Node: name})
 	switch {
 	case err != nil:
 		return impact.Result{}, err
@@ -85,8 +86,8 @@ func (r *remote) queriesOf(node string) func(context.Context, value.Value) (valu
 		if rows, known := answers[string(written)]; known {
 			return rows, nil
 		}
-		encoded, err := bus.PreviewQuery.Call(ctx, r.caller, bus.PreviewQueryRequest{Node: node, Query: written})
-		if refusal, refused := errors.AsType[*bus.Refusal](err); refused {
+		encoded, err := api.PreviewQuery.Call(ctx, r.caller, api.PreviewQueryRequest{Node: node, Query: written})
+		if refusal, refused := errors.AsType[*rpc.Refusal](err); refused {
 			return nil, refusal
 		}
 		if err != nil {
@@ -106,7 +107,7 @@ func (r *remote) exportsOf(ctx context.Context, typeName string) ([]lang.Export,
 	if known {
 		return exports, nil
 	}
-	listed, err := bus.PreviewExports.Call(ctx, r.caller, bus.PreviewExportsRequest{Type: typeName})
+	listed, err := api.PreviewExports.Call(ctx, r.caller, api.PreviewExportsRequest{Type: typeName})
 	if err != nil {
 		return nil, r.lose(ctx, err)
 	}

@@ -12,7 +12,8 @@ import (
 	"github.com/google/uuid"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/terminal"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/pkg/lang"
@@ -42,7 +43,7 @@ func TestBothWaysGiveOneResultAndLeaveNoTrace(t *testing.T) {
 	bustest.Check(t, err)
 	t.Cleanup(service.Stop)
 	for _, node := range []string{"web1", "web2", "lost"} {
-		_, err := bus.CompileCatalog.Call(b.Ctx, b.Node(node), bus.CatalogRequest{Run: bus.Run{RunID: uuid.NewString()}, Facts: []byte(`{"ip":"192.0.2.1"}`)})
+		_, err := api.CompileCatalog.Call(b.Ctx, b.Node(node), api.CatalogRequest{Run: api.Run{RunID: uuid.NewString()}, Facts: []byte(`{"ip":"192.0.2.1"}`)})
 		bustest.Check(t, err)
 	}
 
@@ -59,7 +60,7 @@ func TestBothWaysGiveOneResultAndLeaveNoTrace(t *testing.T) {
 	published, err := conn.SubscribeSync("bunraku.>")
 	bustest.Check(t, err)
 
-	caller := bus.OperatorCaller(conn, "ops")
+	caller := rpc.OperatorCaller(conn, "ops")
 	code, err := compiler.NewPreview(compiler.Config{Environment: cfg.Environment}, compiler.Code{Dir: filepath.Join(dir, "production")}, compiler.Code{Dir: filepath.Join(dir, "next")}, "production")
 	bustest.Check(t, err)
 	defer code.Close()
@@ -77,7 +78,7 @@ func TestBothWaysGiveOneResultAndLeaveNoTrace(t *testing.T) {
 + Host[web2]
 `
 	var texts []string
-	for _, compare := range []Comparer{OnServer(caller, bus.PreviewRequest{From: "production", To: "next", As: "production"}), WithServer(caller, code)} {
+	for _, compare := range []Comparer{OnServer(caller, api.PreviewRequest{From: "production", To: "next", As: "production"}), WithServer(caller, code)} {
 		report, err := Run(b.Ctx, []string{"lost", "new", "web1", "web2"}, compare, 3, func(int) {})
 		bustest.Check(t, err)
 		var out bytes.Buffer
@@ -105,8 +106,8 @@ func TestBothWaysGiveOneResultAndLeaveNoTrace(t *testing.T) {
 		}
 	}
 
-	_, err = OnServer(caller, bus.PreviewRequest{From: "production", To: "../next"})(b.Ctx, "web1")
-	if !bus.IsRefusal(err) {
+	_, err = OnServer(caller, api.PreviewRequest{From: "production", To: "../next"})(b.Ctx, "web1")
+	if !rpc.IsRefusal(err) {
 		t.Errorf("a path for a name gave %v", err)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/terminal"
 )
@@ -19,9 +20,9 @@ const maxCell = 120
 // Rows counts the rows of an answer that has a limit.
 func Rows[Reply any](reply Reply) int {
 	switch rows := any(reply).(type) {
-	case []bus.PastRun:
+	case []api.PastRun:
 		return len(rows)
-	case []bus.PastChange:
+	case []api.PastChange:
 		return len(rows)
 	default:
 		return 0
@@ -49,8 +50,8 @@ func when(t time.Time) string {
 }
 
 // PrintRuns prints a line for each run.
-func PrintRuns(out io.Writer, runs []bus.PastRun) error {
-	return table(out, "FINISHED\tNODE\tRUN\tENVIRONMENT\tSTATUS\tRESOURCES", runs, func(r bus.PastRun) []string {
+func PrintRuns(out io.Writer, runs []api.PastRun) error {
+	return table(out, "FINISHED\tNODE\tRUN\tENVIRONMENT\tSTATUS\tRESOURCES", runs, func(r api.PastRun) []string {
 		c, status := r.Counts, string(r.Status)
 		resources := fmt.Sprintf("%d changed, %d failed, %d skipped, of %d", c.Changed+c.Refreshed, c.Failed, c.Skipped, c.Total)
 		if r.Error != nil {
@@ -67,8 +68,8 @@ func PrintRuns(out io.Writer, runs []bus.PastRun) error {
 }
 
 // PrintChanges prints a line for each resource.
-func PrintChanges(out io.Writer, changes []bus.PastChange) error {
-	return table(out, "FINISHED\tNODE\tRUN\tRESOURCE\tWHAT", changes, func(c bus.PastChange) []string {
+func PrintChanges(out io.Writer, changes []api.PastChange) error {
+	return table(out, "FINISHED\tNODE\tRUN\tRESOURCE\tWHAT", changes, func(c api.PastChange) []string {
 		var what []string
 		for _, change := range c.Resource.Changes {
 			what = append(what, change.Property+": "+change.Message)
@@ -87,8 +88,8 @@ func PrintChanges(out io.Writer, changes []bus.PastChange) error {
 }
 
 // PrintQuiet prints a line for each node.
-func PrintQuiet(out io.Writer, nodes []bus.QuietNode) error {
-	return table(out, "NODE\tLAST RUN\tLAST NOOP RUN", nodes, func(n bus.QuietNode) []string {
+func PrintQuiet(out io.Writer, nodes []api.QuietNode) error {
+	return table(out, "NODE\tLAST RUN\tLAST NOOP RUN", nodes, func(n api.QuietNode) []string {
 		return []string{n.Node, when(n.LastRun), when(n.LastNoopRun)}
 	})
 }

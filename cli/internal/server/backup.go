@@ -11,7 +11,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/bunraku-project/bunraku/cli/internal/serverbackup"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/client/credentials"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
@@ -72,7 +73,7 @@ func (s *Server) openForBackup(ctx context.Context, adminFile string) (_ *nats.C
 			return nil, err
 		}
 	}
-	return s.Connect(ctx, bus.RoleService, "backup")
+	return s.Connect(ctx, api.RoleService, "backup")
 }
 
 // openAlone makes a bus usable with no service at work: the server's own, on loopback, unless it is given another.
@@ -130,13 +131,13 @@ func (s *Server) restore(ctx context.Context, backup *serverbackup.Archive) erro
 	if err := s.openAlone(ctx); err != nil {
 		return err
 	}
-	conn, err := s.Connect(ctx, bus.RoleService, "restore")
+	conn, err := s.Connect(ctx, api.RoleService, "restore")
 	if err != nil {
 		return err
 	}
 	err = backup.RestoreStreams(ctx, conn)
 	if err == nil {
-		err = bus.MarkRestored(ctx, conn)
+		err = store.MarkRestored(ctx, conn)
 	}
 	conn.Close()
 	s.Stop()

@@ -10,7 +10,7 @@ import (
 	natsserver "github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus/embedded"
 	"github.com/bunraku-project/bunraku/internal/sys/diskspace"
 )
@@ -87,7 +87,7 @@ func (s *Server) measureRoom(ctx context.Context) (int64, error) {
 	if s.authority == nil {
 		return 0, nil
 	}
-	system, err := s.Connect(ctx, bus.RoleSystem, storageWatchName)
+	system, err := s.Connect(ctx, api.RoleSystem, storageWatchName)
 	if err != nil {
 		return 0, err
 	}

@@ -17,9 +17,11 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/bus/embedded"
 	"github.com/bunraku-project/bunraku/internal/client/credentials"
+	"github.com/bunraku-project/bunraku/internal/client/retry"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 	"github.com/bunraku-project/bunraku/internal/sys/filelock"
 	"github.com/bunraku-project/bunraku/services/bucket"
@@ -112,7 +114,7 @@ func (s *Server) Advertised() []string { return s.cfg.Advertise }
 
 // KeepAdminCredentials makes or renews a file of credentials for the commands on this machine.
 func (s *Server) KeepAdminCredentials(path string) error {
-	return s.authority.KeepCredentials(path, bus.RoleAdmin, "admin", s.cfg.Servers)
+	return s.authority.KeepCredentials(path, api.RoleAdmin, "admin", s.cfg.Servers)
 }
 
 func (s *Server) start(ctx context.Context) error {
@@ -258,7 +260,7 @@ func (s *Server) openIdentity() (err error) {
 		if s.held, err = credentials.Load(s.cfg.Credentials); err != nil {
 			return err
 		}
-		if role := pki.RoleOf(s.held.Certificate()); role != bus.RoleService {
+		if role := pki.RoleOf(s.held.Certificate()); role != api.RoleService {
 			return fmt.Errorf("%s has the role %s, and a server needs the role service", s.cfg.Credentials, role)
 		}
 		if !s.Runs("ca") {
@@ -284,7 +286,7 @@ func (s *Server) startService(ctx context.Context, name string) error {
 			return err
 		}
 		s.cfg.Log.Warn().Err(err).Msgf("the %s is waiting for the bus", name)
-		if !bus.Pause(ctx, min(failures, 5)) {
+		if !retry.Pause(ctx, min(failures, 5)) {
 			return ctx.Err()
 		}
 	}
@@ -294,7 +296,7 @@ func (s *Server) tryService(ctx context.Context, name string) (err error) {
 	log := s.log(name)
 	var conn *nats.Conn
 	if name != "ca" {
-		if conn, err = s.Connect(ctx, bus.RoleService, name); err != nil {
+		if conn, err = s.Connect(ctx, api.RoleService, name); err != nil {
 			return err
 		}
 	}
@@ -349,9 +351,9 @@ func (s *Server) tryService(ctx context.Context, name string) (err error) {
 }
 
 // Connect opens a connection, which is the caller's to close. Only a server that holds the CA has other roles than service.
-func (s *Server) Connect(ctx context.Context, role bus.Role, name string) (conn *nats.Conn, err error) {
+func (s *Server) Connect(ctx context.Context, role api.Role, name string) (conn *nats.Conn, err error) {
 	held := s.held
-	if held == nil || role != bus.RoleService {
+	if held == nil || role != api.RoleService {
 		if held, err = s.authority.Internal(role, name); err != nil {
 			return nil, err
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/bus/embedded"
 	"github.com/bunraku-project/bunraku/internal/sys/diskspace"
@@ -63,7 +64,7 @@ func (s *Server) watchStorage(ctx context.Context, conn *nats.Conn) (_ *storageW
 		return nil, err
 	}
 	if w.own == nil {
-		if w.system, err = s.Connect(ctx, bus.RoleSystem, storageWatchName); err != nil {
+		if w.system, err = s.Connect(ctx, api.RoleSystem, storageWatchName); err != nil {
 			return nil, err
 		}
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
 )
 
@@ -57,7 +57,7 @@ func (a *Archive) check(ctx context.Context) error {
 	for _, stream := range a.Streams {
 		var metadata map[string]string
 		_, missing := fs.Stat(a.files, streamPrefix+stream.Name)
-		if err := errors.Join(missing, json.Unmarshal(stream.Config["metadata"], &metadata), bus.CheckFormat(stream.Name, metadata)); err != nil {
+		if err := errors.Join(missing, json.Unmarshal(stream.Config["metadata"], &metadata), store.CheckFormat(stream.Name, metadata)); err != nil {
 			return err
 		}
 	}
@@ -141,7 +141,7 @@ func (a *Archive) RestoreStreams(ctx context.Context, conn *nats.Conn) error {
 		return err
 	}
 	for _, stream := range a.Streams {
-		switch found, err := bus.HasStream(ctx, js, stream.Name); {
+		switch found, err := store.HasStream(ctx, js, stream.Name); {
 		case err != nil:
 			return err
 		case found:
@@ -151,13 +151,13 @@ func (a *Archive) RestoreStreams(ctx context.Context, conn *nats.Conn) error {
 	for _, stream := range a.Streams {
 		snapshot, err := a.files.Open(streamPrefix + stream.Name)
 		if err == nil {
-			err = errors.Join(restoreStream(ctx, conn, stream, bus.Replicas(conn), snapshot), snapshot.Close())
+			err = errors.Join(restoreStream(ctx, conn, stream, store.Replicas(conn), snapshot), snapshot.Close())
 		}
 		if err != nil {
 			return fmt.Errorf("restoring the stream %s: %w", stream.Name, err)
 		}
 	}
-	if bus.Replicas(conn) > 1 {
+	if store.Replicas(conn) > 1 {
 		return awaitReplicas(ctx, js, a.Streams)
 	}
 	return nil

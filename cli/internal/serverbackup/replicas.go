@@ -9,7 +9,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/client/retry"
 )
 
 // leastTerm is how long a leader is left in place. A replica asks for its copy every five seconds, and only
@@ -57,7 +57,7 @@ func handOver(ctx context.Context, js jetstream.JetStream, name string) error {
 			}
 		}
 		cancel()
-		if !bus.Pause(ctx, min(tries, 3)) {
+		if !retry.Pause(ctx, min(tries, 3)) {
 			return ctx.Err()
 		}
 	}

@@ -11,7 +11,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
+	"github.com/bunraku-project/bunraku/internal/client/retry"
 )
 
 const (
@@ -33,7 +34,7 @@ func ask(ctx context.Context, conn *nats.Conn, subject string, body []byte) (r r
 	defer cancel()
 	msg, err := conn.RequestWithContext(ctx, subject, body)
 	// In a cluster, a subject's name can arrive before the word that a server listens on it. Nobody has had the message, so it can go again.
-	for tries := 1; errors.Is(err, nats.ErrNoResponders) && tries < maxTries && bus.Pause(ctx, min(tries, 4)); tries++ {
+	for tries := 1; errors.Is(err, nats.ErrNoResponders) && tries < maxTries && retry.Pause(ctx, min(tries, 4)); tries++ {
 		msg, err = conn.RequestWithContext(ctx, subject, body)
 	}
 	if err == nil && len(msg.Data) > 0 {
@@ -83,7 +84,7 @@ func nextChunk(ctx context.Context, chunks *nats.Subscription) (*nats.Msg, error
 
 func restoreStream(ctx context.Context, conn *nats.Conn, stream Stream, replicas int, snapshot io.Reader) error {
 	stream.Config["num_replicas"] = fmt.Append(nil, replicas)
-	if !bus.MayCompress(replicas) {
+	if !store.MayCompress(replicas) {
 		delete(stream.Config, "compression")
 	}
 	request, err := json.Marshal(map[string]any{"config": stream.Config, "state": stream.State})

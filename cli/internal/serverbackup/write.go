@@ -21,7 +21,7 @@ import (
 	_ "modernc.org/sqlite" // the driver
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
 )
 
@@ -124,7 +124,7 @@ func streamsToSave(ctx context.Context, conn *nats.Conn) (names []string, err er
 	}
 	listing := js.ListStreams(ctx)
 	for info := range listing.Info() {
-		if bus.IsOwnStream(info.Config) && info.Config.Storage == jetstream.FileStorage {
+		if store.IsOwnStream(info.Config) && info.Config.Storage == jetstream.FileStorage {
 			names = append(names, info.Config.Name)
 		}
 	}
@@ -145,8 +145,8 @@ func streamsToSave(ctx context.Context, conn *nats.Conn) (names []string, err er
 		return cmp.Or(slices.Index(last, a)-slices.Index(last, b), strings.Compare(a, b))
 	})
 	// The witnesses come first, or they would know of writes that the saved stores lack.
-	if at := slices.Index(names, bus.WitnessStream); at > 0 {
-		names = slices.Insert(slices.Delete(names, at, at+1), 0, bus.WitnessStream)
+	if at := slices.Index(names, store.WitnessStream); at > 0 {
+		names = slices.Insert(slices.Delete(names, at, at+1), 0, store.WitnessStream)
 	}
 	return names, all.Err()
 }

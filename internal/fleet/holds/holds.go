@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 )
 
 // Hold belongs to one job with canaries, batches or a limit of failures. It outlasts the job while any node is held.
@@ -56,8 +57,8 @@ func (h Hold) Lists(node string) bool {
 
 // Store is the stored holds, with a copy in memory.
 type Store struct {
-	bus.Table[Hold]
-	follower *bus.Follower[Hold]
+	store.Table[Hold]
+	follower *store.Follower[Hold]
 	// Changed has a token whenever a hold may have changed.
 	Changed chan struct{}
 
@@ -67,18 +68,18 @@ type Store struct {
 
 // Open reads the holds, and follows them until the service stops.
 func Open(ctx context.Context, service *bus.Service) (*Store, error) {
-	bucket := bus.NewBucket("BUNRAKU_HOLDS", "dispatcher: the nodes from which each job keeps its code", 0)
-	table, err := bus.OpenTable[Hold](ctx, service.JetStream, bucket)
+	bucket := store.NewBucket("BUNRAKU_HOLDS", "dispatcher: the nodes from which each job keeps its code", 0)
+	table, err := store.OpenTable[Hold](ctx, service.JetStream, bucket)
 	if err != nil {
 		return nil, err
 	}
-	table = table.Witnessing(bus.AllWrites)
+	table = table.Witnessing(store.AllWrites)
 	s := &Store{Table: table, Changed: make(chan struct{}, 1), known: map[string]Hold{}}
 	s.follower, err = table.Follow(ctx, service, s.note)
 	return s, err
 }
 
-func (s *Store) note(row bus.Row[Hold]) {
+func (s *Store) note(row store.Row[Hold]) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if row.Deleted {

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/internal/node/attributes"
 	"github.com/bunraku-project/bunraku/internal/node/localcontent"
@@ -56,8 +56,8 @@ func (s *side) read(c content) (string, error) {
 	return s.Read(c.stored.SHA256)
 }
 
-func sameSources(a, b map[string]bus.Source) bool {
-	return maps.EqualFunc(a, b, func(a, b bus.Source) bool {
+func sameSources(a, b map[string]api.Source) bool {
+	return maps.EqualFunc(a, b, func(a, b api.Source) bool {
 		return a.Content.SHA256 == b.Content.SHA256 && a.Link == b.Link && a.Error == b.Error && a.Mode == b.Mode
 	})
 }

@@ -9,7 +9,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -29,7 +29,7 @@ type Outcome struct {
 	Types  []resource.Type
 	Schema func(typeName string) *resource.Schema
 	// Sources are the catalog's module files, by paths such as "modules/ntp/ntp.conf". Read gives the content of one.
-	Sources map[string]bus.Source
+	Sources map[string]api.Source
 	Read    func(sha256 string) (string, error)
 }
 

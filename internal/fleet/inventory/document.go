@@ -12,7 +12,7 @@ import (
 	"github.com/klauspost/compress/s2"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 )
 
@@ -25,7 +25,7 @@ type document struct {
 	Parts  int    `json:"parts,omitempty"`
 }
 
-func partsPrefix(key string) string { return "part." + bus.Token(key) + "." }
+func partsPrefix(key string) string { return "part." + rpc.Token(key) + "." }
 
 func (d document) partKey(key string, index int) string {
 	return partsPrefix(key) + d.Upload + "." + strconv.Itoa(index)

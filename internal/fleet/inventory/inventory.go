@@ -14,7 +14,8 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -55,36 +56,36 @@ type Node struct {
 }
 
 // IsDamage reports whether an error comes from what is stored, and not from an outage.
-func IsDamage(err error) bool { return bus.IsDamage(err) || errors.Is(err, blob.ErrCorrupt) }
+func IsDamage(err error) bool { return store.IsDamage(err) || errors.Is(err, blob.ErrCorrupt) }
 
 // Inventory is safe for concurrent use, also by several processes.
 type Inventory struct {
 	js         jetstream.JetStream
-	nodes      bus.Table[Node]
-	documents  bus.Table[document]
+	nodes      store.Table[Node]
+	documents  store.Table[document]
 	parts      jetstream.KeyValue
-	deliveries bus.Table[Delivery]
+	deliveries store.Table[Delivery]
 }
 
 // Open returns the inventory, which it creates if need be.
 func Open(ctx context.Context, js jetstream.JetStream) (*Inventory, error) {
-	nodes := bus.NewBucket(nodesBucket, "compiler: each node's environment and classes", 0)
-	documents := bus.NewBucket(documentsBucket, "compiler: each node's last facts and catalog", 0)
+	nodes := store.NewBucket(nodesBucket, "compiler: each node's environment and classes", 0)
+	documents := store.NewBucket(documentsBucket, "compiler: each node's last facts and catalog", 0)
 	inv := &Inventory{js: js}
 	var err error
-	if inv.nodes, err = bus.OpenTable[Node](ctx, js, nodes); err != nil {
+	if inv.nodes, err = store.OpenTable[Node](ctx, js, nodes); err != nil {
 		return nil, err
 	}
-	if inv.documents, err = bus.OpenTable[document](ctx, js, documents); err != nil {
+	if inv.documents, err = store.OpenTable[document](ctx, js, documents); err != nil {
 		return nil, err
 	}
-	deliveries := bus.NewBucket(deliveriesBucket, "compiler: the digest of the catalog that each node last applied", 0)
-	if inv.deliveries, err = bus.OpenTable[Delivery](ctx, js, deliveries); err != nil {
+	deliveries := store.NewBucket(deliveriesBucket, "compiler: the digest of the catalog that each node last applied", 0)
+	if inv.deliveries, err = store.OpenTable[Delivery](ctx, js, deliveries); err != nil {
 		return nil, err
 	}
 	// A node's next run makes its delivery anew, and a missing one only has it counted as changed.
 	inv.deliveries = inv.deliveries.Disposable()
-	inv.nodes, inv.documents = inv.nodes.Witnessing(bus.NewKeys), inv.documents.Witnessing(bus.NewKeys)
+	inv.nodes, inv.documents = inv.nodes.Witnessing(store.NewKeys), inv.documents.Witnessing(store.NewKeys)
 	if inv.parts, err = documents.Open(ctx, js); err != nil {
 		return nil, err
 	}
@@ -123,7 +124,7 @@ func (inv *Inventory) EachFacts(ctx context.Context, nodes []string, visit func(
 	for _, node := range nodes {
 		wanted[node] = true
 	}
-	return inv.documents.Each(ctx, factsPrefix+">", func(row bus.Row[document]) error {
+	return inv.documents.Each(ctx, factsPrefix+">", func(row store.Row[document]) error {
 		node := strings.TrimPrefix(row.Key, factsPrefix)
 		if !wanted[node] {
 			return nil
@@ -213,7 +214,7 @@ func CheckCatalog(size int) error { return checkSize("the catalog comes", size, 
 
 func checkSize(what string, size, limit int) error {
 	if size > limit {
-		return bus.Refuse("%s to %d bytes of JSON, which is over the limit of %d MiB", what, size, limit>>20)
+		return rpc.Refuse("%s to %d bytes of JSON, which is over the limit of %d MiB", what, size, limit>>20)
 	}
 	return nil
 }

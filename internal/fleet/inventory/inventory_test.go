@@ -11,7 +11,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -137,7 +137,7 @@ func TestForgettingANodeLeavesTheOthers(t *testing.T) {
 	if got != "web.example.com test []\nweb.example.com {name => web.example.com}" || !errors.Is(err, ErrNotFound) || state().Msgs != 1 {
 		t.Errorf("left %q in %d messages, %v", got, state().Msgs, err)
 	}
-	if err := inv.PutFacts(b.Ctx, "web", make([]byte, MaxFacts+1)); !bus.IsRefusal(err) {
+	if err := inv.PutFacts(b.Ctx, "web", make([]byte, MaxFacts+1)); !rpc.IsRefusal(err) {
 		t.Errorf("too many facts: %v", err)
 	}
 }

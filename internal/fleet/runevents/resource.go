@@ -6,13 +6,14 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/pkg/apply"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 )
 
 const (
 	// maxData leaves room in an event for its envelope.
-	maxData = bus.MaxEventSize * 3 / 4
+	maxData = store.MaxEventSize * 3 / 4
 	// maxName is the longest type or title that an event gives whole.
 	maxName = 1 << 10
 )

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/pkg/apply"
 )
 
@@ -47,7 +47,7 @@ func TestEventsFitAndTheReportKeepsEverything(t *testing.T) {
 	}
 	var last events.Event
 	run := Begin("web", "", false, func(e events.Event) {
-		if body, err := e.MarshalJSON(); err != nil || len(body) > bus.MaxEventSize {
+		if body, err := e.MarshalJSON(); err != nil || len(body) > store.MaxEventSize {
 			t.Errorf("%s takes %d bytes, %v", e.Type, len(body), err)
 		}
 		last = e

@@ -19,8 +19,11 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/credentials"
+	"github.com/bunraku-project/bunraku/internal/client/retry"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
 )
@@ -70,11 +73,11 @@ func enrol(ctx context.Context, cfg Config) (*credentials.Credentials, error) {
 		if err == nil {
 			return held, e.keep(held)
 		}
-		pause := min(cfg.WaitForCert, bus.Backoff(failures)+time.Duration(failures)*time.Second/4)
+		pause := min(cfg.WaitForCert, retry.Delay(failures)+time.Duration(failures)*time.Second/4)
 		if errors.Is(err, errLater) && (cfg.WaitForCert > 0 || failures < maxBusyTries) {
-			pause = bus.Backoff(failures)
+			pause = retry.Delay(failures)
 		}
-		if bus.IsRefusal(err) || pause <= 0 {
+		if rpc.IsRefusal(err) || pause <= 0 {
 			return nil, fmt.Errorf("enrolling %s: %w", cfg.Certname, err)
 		}
 		if err.Error() != told {
@@ -162,7 +165,7 @@ func (e *enrolment) pinned() *tls.Config {
 				return c, nil
 			}
 		}
-		return nil, bus.Refuse("the server does not have the authority with the fingerprint %s", e.pin)
+		return nil, rpc.Refuse("the server does not have the authority with the fingerprint %s", e.pin)
 	})
 }
 
@@ -183,12 +186,12 @@ func (e *enrolment) attempt(ctx context.Context, key crypto.Signer, request []by
 	if held := e.puppetIdentity(); held != nil {
 		return held, nil
 	}
-	reply, err := ask(ctx, conn, name, bus.EnrolRequest{Request: request, Token: e.Token})
+	reply, err := ask(ctx, conn, name, api.EnrolRequest{Request: request, Token: e.Token})
 	switch {
 	case err != nil:
 		return nil, err
 	case reply.Refused != "":
-		return nil, bus.Refuse("%s", reply.Refused)
+		return nil, rpc.Refuse("%s", reply.Refused)
 	case reply.Later != "":
 		return nil, fmt.Errorf("%w: %s", errLater, reply.Later)
 	case reply.Certificate == nil:
@@ -208,12 +211,12 @@ func (e *enrolment) attempt(ctx context.Context, key crypto.Signer, request []by
 	return credentials.New(certificate, key, e.busCA.Load(), e.Servers)
 }
 
-func ask(ctx context.Context, conn *nats.Conn, name string, request bus.EnrolRequest) (reply bus.EnrolReply, err error) {
-	e, err := events.New(bus.TypeEnrolRequest, "/bunraku/enrol", request)
+func ask(ctx context.Context, conn *nats.Conn, name string, request api.EnrolRequest) (reply api.EnrolReply, err error) {
+	e, err := events.New(api.TypeEnrolRequest, "/bunraku/enrol", request)
 	if err != nil {
 		return reply, err
 	}
-	msg, err := e.Message(bus.EnrolPrefix + bus.Token(name))
+	msg, err := e.Message(api.EnrolPrefix + rpc.Token(name))
 	if err != nil {
 		return reply, err
 	}
@@ -225,7 +228,7 @@ func ask(ctx context.Context, conn *nats.Conn, name string, request bus.EnrolReq
 	if e, err = events.Decode(msg.Data); err != nil {
 		return reply, err
 	}
-	if e.Type != bus.TypeEnrolReply {
+	if e.Type != api.TypeEnrolReply {
 		return reply, fmt.Errorf("%w: it answered %s", errLater, e.Data)
 	}
 	return reply, e.DataAs(&reply)

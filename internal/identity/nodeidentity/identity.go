@@ -18,7 +18,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/credentials"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
@@ -169,7 +170,7 @@ func (id *Identity) RenewIfDue(ctx context.Context, conn *nats.Conn) error {
 }
 
 func (id *Identity) renew(ctx context.Context, conn *nats.Conn, held *credentials.Credentials) error {
-	reply, err := bus.RenewCertificate.Call(ctx, bus.NodeCaller(conn, held.Name()), bus.NodeCertificate{Certificate: held.Certificate().Raw})
+	reply, err := api.RenewCertificate.Call(ctx, rpc.NodeCaller(conn, held.Name()), api.NodeCertificate{Certificate: held.Certificate().Raw})
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,9 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/credentials"
 	"github.com/bunraku-project/bunraku/internal/identity/nodeidentity"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
@@ -41,7 +43,7 @@ func connects(f *fleettest.Fleet, id *nodeidentity.Identity) error {
 func TestAnIdentityLoadsWithNoNetwork(t *testing.T) {
 	f := fleettest.Start(t)
 	cfg := config(t, f)
-	cfg.Token = f.Token(bus.TokenRequest{})
+	cfg.Token = f.Token(api.TokenRequest{})
 	ensure(t, f, cfg)
 	f.Stop()
 	if id := ensure(t, f, nodeidentity.Config{SSLDir: cfg.SSLDir, Token: cfg.Token}); id.Name() != "web" || id.Servers()[0] != f.Address() {
@@ -63,8 +65,8 @@ func TestNothingIsTrustedOnFirstUse(t *testing.T) {
 	for _, c := range []struct{ token, pin, want string }{
 		{"", "", "cannot tell its bus from an impostor"},
 		{"", other.Authority.Pin(), "does not have the authority"},
-		{other.Token(bus.TokenRequest{}), "", "does not have the authority"},
-		{f.Token(bus.TokenRequest{}), other.Authority.Pin(), "another authority"},
+		{other.Token(api.TokenRequest{}), "", "does not have the authority"},
+		{f.Token(api.TokenRequest{}), other.Authority.Pin(), "another authority"},
 		{"bk1.abc", "", "token is incomplete"},
 		{"", "abc", "not a SHA-256 fingerprint"},
 	} {
@@ -95,7 +97,7 @@ func TestANodeWaitsToBeSignedWithOneKey(t *testing.T) {
 	}
 	_, fingerprint, _ := strings.Cut(err.Error(), "--fingerprint ")
 	cfg.WaitForCert, cfg.Log = time.Minute, onLog(fingerprint, func() {
-		_, err := bus.SignRequest.Call(f.Ctx, bus.OperatorCaller(f.Connect(bus.RoleAdmin, "root"), "root"), bus.Signing{Node: "web", Fingerprint: fingerprint})
+		_, err := api.SignRequest.Call(f.Ctx, rpc.OperatorCaller(f.Connect(api.RoleAdmin, "root"), "root"), api.Signing{Node: "web", Fingerprint: fingerprint})
 		bustest.Check(t, err)
 	})
 	bustest.Check(t, connects(f, ensure(t, f, cfg)))
@@ -104,12 +106,12 @@ func TestANodeWaitsToBeSignedWithOneKey(t *testing.T) {
 func TestANewTokenBringsACleanedNodeBack(t *testing.T) {
 	f := fleettest.Start(t)
 	cfg := config(t, f)
-	cfg.Token = f.Token(bus.TokenRequest{})
+	cfg.Token = f.Token(api.TokenRequest{})
 	ensure(t, f, cfg)
-	cfg.Token = f.Token(bus.TokenRequest{})
+	cfg.Token = f.Token(api.TokenRequest{})
 	old := ensure(t, f, cfg) // the name is taken, so the node stays who it is
 	bustest.Check(t, connects(f, old))
-	_, err := bus.PurgeCertificate.Call(f.Ctx, bus.OperatorCaller(f.Connect(bus.RoleAdmin, "root"), "root"), bus.NodeName{Node: "web"})
+	_, err := api.PurgeCertificate.Call(f.Ctx, rpc.OperatorCaller(f.Connect(api.RoleAdmin, "root"), "root"), api.NodeName{Node: "web"})
 	bustest.Check(t, err)
 	bustest.Check(t, connects(f, ensure(t, f, cfg)))
 	if connects(f, old) == nil {
@@ -122,7 +124,7 @@ func TestKeepRenewed(t *testing.T) {
 	ctx, cancel := context.WithCancel(f.Ctx)
 	defer cancel()
 	cfg := config(t, f)
-	cfg.Token, cfg.Log = f.Token(bus.TokenRequest{}), onLog("renewed", cancel)
+	cfg.Token, cfg.Log = f.Token(api.TokenRequest{}), onLog("renewed", cancel)
 	id := ensure(t, f, cfg)
 	onDisk := func() []byte {
 		held, err := credentials.Load(filepath.Join(cfg.SSLDir, "node.pem"))
@@ -144,7 +146,7 @@ func TestKeepRenewed(t *testing.T) {
 func TestADamagedIdentityIsReplacedOnlyWithANewToken(t *testing.T) {
 	f := fleettest.Start(t)
 	cfg := config(t, f)
-	cfg.Token = f.Token(bus.TokenRequest{})
+	cfg.Token = f.Token(api.TokenRequest{})
 	ensure(t, f, cfg)
 	bustest.Check(t, os.WriteFile(filepath.Join(cfg.SSLDir, "node.pem"), nil, 0o600))
 	_, err := nodeidentity.Ensure(f.Ctx, cfg)
@@ -154,6 +156,6 @@ func TestADamagedIdentityIsReplacedOnlyWithANewToken(t *testing.T) {
 	if nodeidentity.HasName(cfg.SSLDir) {
 		t.Error("an empty file gives a name")
 	}
-	cfg.Certname, cfg.Token = "rebuilt", f.Token(bus.TokenRequest{})
+	cfg.Certname, cfg.Token = "rebuilt", f.Token(api.TokenRequest{})
 	bustest.Check(t, connects(f, ensure(t, f, cfg)))
 }

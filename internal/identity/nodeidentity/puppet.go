@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/client/credentials"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 	"github.com/bunraku-project/bunraku/internal/ruby/rubyyaml"
@@ -79,7 +79,7 @@ func readAttributes(path string) (attributes pki.Attributes, err error) {
 			case *value.Hash, value.Array:
 				return errors.New("the value must be a string, a number or a boolean")
 			}
-			*list = append(*list, bus.Extension{Name: name, Value: v.String()})
+			*list = append(*list, api.Extension{Name: name, Value: v.String()})
 			return nil
 		})
 	})

@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/client/credentials"
 )
@@ -27,7 +28,7 @@ func (id *Identity) IsRevoked(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	defer conn.Close()
-	reply, err := ask(ctx, conn, name, bus.EnrolRequest{Held: held.Certificate().Raw})
+	reply, err := ask(ctx, conn, name, api.EnrolRequest{Held: held.Certificate().Raw})
 	if err != nil {
 		return false, err
 	}

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 )
 
 // The arcs under which Puppet's extensions lie.
@@ -96,20 +96,20 @@ func PuppetExtensions(all []pkix.Extension) []pkix.Extension {
 }
 
 // Describe returns extensions as $trusted shows them.
-func Describe(all []pkix.Extension) []bus.Extension {
-	var described []bus.Extension
+func Describe(all []pkix.Extension) []api.Extension {
+	var described []api.Extension
 	for _, e := range PuppetExtensions(all) {
 		var text string
 		if rest, err := asn1.Unmarshal(e.Value, &text); err != nil || len(rest) > 0 {
 			text = string(e.Value) // Puppet 3 wrote the bare text
 		}
-		described = append(described, bus.Extension{Name: nameOf(e.Id), Value: text})
+		described = append(described, api.Extension{Name: nameOf(e.Id), Value: text})
 	}
 	return described
 }
 
 // SetExtensions returns base with some extensions added, each in place of any with its OID.
-func SetExtensions(base []pkix.Extension, named []bus.Extension) ([]pkix.Extension, error) {
+func SetExtensions(base []pkix.Extension, named []api.Extension) ([]pkix.Extension, error) {
 	extensions := slices.Clone(base)
 	for _, e := range named {
 		oid, err := parseOID(e.Name)

@@ -13,7 +13,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/credentials"
 )
 
@@ -25,7 +26,7 @@ const gatewayLifetime = 14 * 24 * time.Hour
 func (a *Authority) IssueGateway(key crypto.PublicKey, hosts []string) (*x509.Certificate, error) {
 	template, err := serverTemplate("Bunraku gateway", hosts)
 	if err != nil {
-		return nil, bus.Refuse("%v", err)
+		return nil, rpc.Refuse("%v", err)
 	}
 	signer := a.node
 	if a.adopted != nil && time.Now().Before(a.adopted.certificate.NotAfter) {
@@ -36,12 +37,12 @@ func (a *Authority) IssueGateway(key crypto.PublicKey, hosts []string) (*x509.Ce
 
 // Trust returns the authorities of nodes up to their roots, and a revocation list of each,
 // which is what a Puppet agent insists on. The lists name the holders' revoked certificates.
-func (a *Authority) Trust(holders []Holder) (trust bus.Trust, err error) {
+func (a *Authority) Trust(holders []Holder) (trust api.Trust, err error) {
 	if a.adopted != nil {
 		own := a.adopted.certificate
 		// An agent would put half a chain in place of its whole one, and then trust nothing.
 		if !bytes.Equal(own.RawIssuer, own.RawSubject) && a.adoptedAbove.Authorities == "" {
-			return trust, bus.Refuse("the root above %q is not on record: run `bunraku ca adopt` again, and restart the server", own.Subject.CommonName)
+			return trust, rpc.Refuse("the root above %q is not on record: run `bunraku ca adopt` again, and restart the server", own.Subject.CommonName)
 		}
 		list, err := a.revocationList(*a.adopted, holders, a.adoptedRevoked)
 		if err != nil {

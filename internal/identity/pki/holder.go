@@ -14,7 +14,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
 // Kind keeps apart holders that have the same name.
@@ -172,7 +172,7 @@ func (a *Authority) Keep(news Holder) error {
 
 // holderPath is not made of the name, which may be too long for a file's.
 func (a *Authority) holderPath(id ID) string {
-	return filepath.Join(a.dir, string(id.Kind), bus.Token(id.Name)+".json")
+	return filepath.Join(a.dir, string(id.Kind), rpc.Token(id.Name)+".json")
 }
 
 func (a *Authority) holder(id ID) (Holder, error) {

@@ -15,7 +15,8 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/credentials"
 )
 
@@ -88,29 +89,29 @@ func (a *Authority) IssueNode(h *Holder, key crypto.PublicKey, extensions []pkix
 
 // IssueCredentials adds a certificate to the record of an operator or service. With no
 // lifetime, an operator's lasts one year and a service's five.
-func (a *Authority) IssueCredentials(h *Holder, role bus.Role, key crypto.PublicKey, lifetime time.Duration) (*x509.Certificate, error) {
+func (a *Authority) IssueCredentials(h *Holder, role api.Role, key crypto.PublicKey, lifetime time.Duration) (*x509.Certificate, error) {
 	if err := events.CheckOperator(h.Name); err != nil {
-		return nil, bus.Refuse("%v", err)
+		return nil, rpc.Refuse("%v", err)
 	}
 	if !isCredentialRole(role) {
-		return nil, bus.Refuse("%.40q is not a role: use watch, run, admin or service", string(role))
+		return nil, rpc.Refuse("%.40q is not a role: use watch, run, admin or service", string(role))
 	}
 	if lifetime <= 0 {
 		lifetime = Year
-		if role == bus.RoleService {
+		if role == api.RoleService {
 			lifetime = 5 * Year
 		}
 	}
 	return h.issue(a.bus, &x509.Certificate{Subject: pkix.Name{OrganizationalUnit: []string{string(role)}}}, key, lifetime)
 }
 
-func isCredentialRole(role bus.Role) bool {
-	return slices.Contains([]bus.Role{bus.RoleWatch, bus.RoleRun, bus.RoleAdmin, bus.RoleService}, role)
+func isCredentialRole(role api.Role) bool {
+	return slices.Contains([]api.Role{api.RoleWatch, api.RoleRun, api.RoleAdmin, api.RoleService}, role)
 }
 
 // Internal returns credentials for a process that has the authority's keys anyway. They
 // last as long as the authority, and are neither listed nor revocable: never save them.
-func (a *Authority) Internal(role bus.Role, name string) (*credentials.Credentials, error) {
+func (a *Authority) Internal(role api.Role, name string) (*credentials.Credentials, error) {
 	key, err := credentials.NewKey()
 	if err != nil {
 		return nil, err
@@ -124,7 +125,7 @@ func (a *Authority) Internal(role bus.Role, name string) (*credentials.Credentia
 }
 
 // Credentials makes credentials with no bus, and records them in the folder.
-func (a *Authority) Credentials(role bus.Role, name string, lifetime time.Duration, servers []string) (*credentials.Credentials, error) {
+func (a *Authority) Credentials(role api.Role, name string, lifetime time.Duration, servers []string) (*credentials.Credentials, error) {
 	key, err := credentials.NewKey()
 	if err != nil {
 		return nil, err
@@ -142,7 +143,7 @@ func (a *Authority) Credentials(role bus.Role, name string, lifetime time.Durati
 
 // KeepCredentials makes a file of credentials if there is none, renews it when that is
 // due, and has it name the servers. Revoked credentials are left as they are.
-func (a *Authority) KeepCredentials(path string, role bus.Role, name string, servers []string) error {
+func (a *Authority) KeepCredentials(path string, role api.Role, name string, servers []string) error {
 	c, err := credentials.Load(path)
 	if damaged, isDamaged := errors.AsType[*credentials.DamagedError](err); isDamaged {
 		return fmt.Errorf("%s is damaged (%w): remove it, and the server makes it again", path, damaged.Cause)
@@ -168,13 +169,13 @@ func (a *Authority) KeepCredentials(path string, role bus.Role, name string, ser
 
 // Identify says who holds the first certificate of a chain that TLS has verified. Whatever
 // a certificate claims, it has another role than a node's only if the bus's authority signed it.
-func (a *Authority) Identify(chain []*x509.Certificate) (ID, bus.Role, error) {
+func (a *Authority) Identify(chain []*x509.Certificate) (ID, api.Role, error) {
 	if len(chain) != 2 {
 		return ID{}, "", errors.New("the certificate was not signed by one of the fleet's authorities itself")
 	}
 	subject := chain[0].Subject
 	if slices.ContainsFunc(a.NodeCAs(), chain[1].Equal) {
-		return ID{KindNode, subject.CommonName}, bus.RoleNode, events.CheckNode(subject.CommonName)
+		return ID{KindNode, subject.CommonName}, api.RoleNode, events.CheckNode(subject.CommonName)
 	}
 	role := RoleOf(chain[0])
 	switch {
@@ -189,9 +190,9 @@ func (a *Authority) Identify(chain []*x509.Certificate) (ID, bus.Role, error) {
 }
 
 // RoleOf returns the role that a certificate of the bus's authority names.
-func RoleOf(c *x509.Certificate) bus.Role {
+func RoleOf(c *x509.Certificate) api.Role {
 	if units := c.Subject.OrganizationalUnit; len(units) == 1 {
-		return bus.Role(units[0])
+		return api.Role(units[0])
 	}
 	return ""
 }

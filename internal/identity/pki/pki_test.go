@@ -14,7 +14,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/client/credentials"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
@@ -52,7 +52,7 @@ func TestUnreadableFilesAreNeverReplaced(t *testing.T) {
 		{keys, `{"version":1,`, "authorities.json"},
 	} {
 		bustest.Check(t, os.WriteFile(c.path, []byte(c.text), 0o600))
-		err := errors.Join(pki.Init(dir), a.KeepCredentials(admin, bus.RoleAdmin, "admin", nil))
+		err := errors.Join(pki.Init(dir), a.KeepCredentials(admin, api.RoleAdmin, "admin", nil))
 		if kept, _ := os.ReadFile(c.path); err == nil || !strings.Contains(err.Error(), c.want) || string(kept) != c.text {
 			t.Errorf("%q: got %v, want %q", c.text, err, c.want)
 		}
@@ -65,15 +65,15 @@ func TestKeepCredentialsRenewsUnlessRevoked(t *testing.T) {
 	a, path := open(t, dir), filepath.Join(dir, "admin.pem")
 	renews := func(before *credentials.Credentials) bool {
 		bustest.Check(t, before.Save(path))
-		bustest.Check(t, a.KeepCredentials(path, bus.RoleAdmin, "admin", []string{"bus:4222"}))
+		bustest.Check(t, a.KeepCredentials(path, api.RoleAdmin, "admin", []string{"bus:4222"}))
 		after, err := credentials.Load(path)
 		if err != nil || len(after.Servers()) != 1 {
 			t.Fatalf("the file does not name the server: %v", err)
 		}
 		return !bytes.Equal(after.Certificate().Raw, before.Certificate().Raw)
 	}
-	young, err1 := a.Credentials(bus.RoleAdmin, "admin", 0, nil)
-	due, err2 := a.Credentials(bus.RoleAdmin, "admin", time.Hour, nil)
+	young, err1 := a.Credentials(api.RoleAdmin, "admin", 0, nil)
+	due, err2 := a.Credentials(api.RoleAdmin, "admin", time.Hour, nil)
 	bustest.Check(t, errors.Join(err1, err2))
 	if renews(young) || !renews(due) {
 		t.Error("only credentials that are due should be renewed")

@@ -12,7 +12,7 @@ import (
 	"fmt"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 )
 
 const (
@@ -24,8 +24,8 @@ const (
 // Attributes are what csr_attributes.yaml adds to a request.
 type Attributes struct {
 	// Custom are for an autosign policy to read, and stay out of the certificate.
-	Custom     []bus.Extension
-	Extensions []bus.Extension
+	Custom     []api.Extension
+	Extensions []api.Extension
 }
 
 // NewRequest returns a certificate request in DER. The key is one from [credentials.NewKey].
@@ -59,7 +59,7 @@ type signedRequest struct {
 }
 
 // addAttributes signs a request anew, since crypto/x509 cannot write attributes that are plain strings.
-func addAttributes(der []byte, key crypto.Signer, custom []bus.Extension) ([]byte, error) {
+func addAttributes(der []byte, key crypto.Signer, custom []api.Extension) ([]byte, error) {
 	var request signedRequest
 	if _, err := asn1.Unmarshal(der, &request); err != nil {
 		return nil, err

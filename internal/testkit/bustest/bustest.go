@@ -14,6 +14,7 @@ import (
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/bus/embedded"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
 // Bus is an embedded server that lasts as long as a test.
@@ -67,9 +68,9 @@ func (b *Bus) Connect(name string) *nats.Conn {
 }
 
 // Node returns a caller with a node's name, on its own connection.
-func (b *Bus) Node(name string) bus.Caller {
+func (b *Bus) Node(name string) rpc.Caller {
 	b.t.Helper()
-	return bus.NodeCaller(b.Connect(name), name)
+	return rpc.NodeCaller(b.Connect(name), name)
 }
 
 // Service returns a service with no handlers, which stops with the test.

@@ -14,8 +14,10 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/bus/embedded"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/credentials"
 	"github.com/bunraku-project/bunraku/internal/identity/nodeidentity"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
@@ -113,7 +115,7 @@ func Dial(ctx context.Context, url, name string, log zerolog.Logger, options ...
 }
 
 // Connect opens a connection that closes with the test. A node enrols first, unless it has.
-func (f *Fleet) Connect(role bus.Role, name string, options ...nats.Option) *nats.Conn {
+func (f *Fleet) Connect(role api.Role, name string, options ...nats.Option) *nats.Conn {
 	f.t.Helper()
 	conn, err := Dial(f.Ctx, f.URL(), name, f.Log, append(f.Options(role, name), options...)...)
 	bustest.Check(f.t, err)
@@ -122,12 +124,12 @@ func (f *Fleet) Connect(role bus.Role, name string, options ...nats.Option) *nat
 }
 
 // Options returns what a client of a role connects with.
-func (f *Fleet) Options(role bus.Role, name string) []nats.Option {
+func (f *Fleet) Options(role api.Role, name string) []nats.Option {
 	f.t.Helper()
 	switch role {
-	case bus.RoleNode:
+	case api.RoleNode:
 		return f.Enrol(name).Options()
-	case bus.RoleEnrol:
+	case api.RoleEnrol:
 		return append(credentials.Secure(credentials.Trusting(f.Authority.BusCA())), nats.Token(name))
 	}
 	c, err := f.Authority.Credentials(role, name, 0, nil)
@@ -136,27 +138,27 @@ func (f *Fleet) Options(role bus.Role, name string) []nats.Option {
 }
 
 // Token returns a new token to enrol with.
-func (f *Fleet) Token(request bus.TokenRequest) string {
+func (f *Fleet) Token(request api.TokenRequest) string {
 	f.t.Helper()
-	c, err := f.Authority.Internal(bus.RoleAdmin, "fleettest")
+	c, err := f.Authority.Internal(api.RoleAdmin, "fleettest")
 	bustest.Check(f.t, err)
 	conn, err := Dial(f.Ctx, f.URL(), c.Name(), f.Log, c.Options()...)
 	bustest.Check(f.t, err)
 	defer conn.Close()
-	created, err := bus.CreateToken.Call(f.Ctx, bus.OperatorCaller(conn, c.Name()), request)
+	created, err := api.CreateToken.Call(f.Ctx, rpc.OperatorCaller(conn, c.Name()), request)
 	bustest.Check(f.t, err)
 	return created.Token
 }
 
 // Enrol returns a node's identity. The first call for a name enrols it, with these extensions.
-func (f *Fleet) Enrol(name string, extensions ...bus.Extension) *nodeidentity.Identity {
+func (f *Fleet) Enrol(name string, extensions ...api.Extension) *nodeidentity.Identity {
 	f.t.Helper()
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.nodes[name] == nil {
 		id, err := nodeidentity.Ensure(f.Ctx, nodeidentity.Config{
 			SSLDir: f.t.TempDir(), Certname: name, Servers: []string{f.Address()}, Log: f.Log,
-			Token: f.Token(bus.TokenRequest{Extensions: extensions}),
+			Token: f.Token(api.TokenRequest{Extensions: extensions}),
 		})
 		bustest.Check(f.t, err)
 		f.nodes[name] = id

@@ -12,7 +12,8 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/lang"
@@ -58,7 +59,7 @@ func (c *Compile) Damage() error {
 // takeView looks for damage first, so that a store that is mended meanwhile cannot vouch for an older view.
 func (c *Compile) takeView(ctx context.Context) (err error) {
 	err = c.store.damageFor(ctx, c.node)
-	if c.isForRun && bus.IsDamage(err) {
+	if c.isForRun && store.IsDamage(err) {
 		c.damage = err
 	} else if err != nil {
 		return err
@@ -109,7 +110,7 @@ func encodeQueries(queries []lang.ExportQuery) ([]byte, error) {
 
 // Failed adds the queries of a compile that failed to the node's record. What they collected may
 // be the cause, as a duplicate is, and so the node is due once that changes. Its exports stay as they are.
-func (c *Compile) Failed(ctx context.Context, run bus.Run, asked []lang.ExportQuery) error {
+func (c *Compile) Failed(ctx context.Context, run api.Run, asked []lang.ExportQuery) error {
 	c.mu.Lock()
 	v := c.view
 	c.mu.Unlock()
@@ -190,19 +191,19 @@ func withName(names []string, name string) []string {
 
 // Publish replaces the node's record with what was prepared, unless that is the same.
 // A partial run applies only some of its catalog, and so does not count as having collected.
-func (c *Compile) Publish(ctx context.Context, run bus.Run, partial bool) error {
+func (c *Compile) Publish(ctx context.Context, run api.Run, partial bool) error {
 	// Its exports may follow from what it could not collect, so they replace none that are sound.
-	if bus.IsUnreadable(c.Damage()) && !c.store.records.IsInDoubt(c.node) {
+	if store.IsUnreadable(c.Damage()) && !c.store.records.IsInDoubt(c.node) {
 		return nil
 	}
-	loss, isLoss := errors.AsType[*bus.LossError](c.store.records.Whole(ctx))
+	loss, isLoss := errors.AsType[*store.LossError](c.store.records.Whole(ctx))
 	if err := c.publish(ctx, run, partial || c.Damage() != nil); err != nil || !isLoss {
 		return err
 	}
 	return c.store.refill.notePublished(ctx, c.node, loss)
 }
 
-func (c *Compile) publish(ctx context.Context, run bus.Run, partial bool) error {
+func (c *Compile) publish(ctx context.Context, run api.Run, partial bool) error {
 	s := c.store
 	fresh := record{Exports: c.packet, Queries: c.queries, Seen: s.now()}
 	queries, err := parseQueries(c.queries)
@@ -318,7 +319,7 @@ func (s *Store) dropParts(ctx context.Context, node, upload string) {
 }
 
 // announce records the change to the record that had a revision. The change stands either way.
-func (s *Store) announce(ctx context.Context, node string, run bus.Run, reason events.ExportsReason, old, next packet, revision uint64) {
+func (s *Store) announce(ctx context.Context, node string, run api.Run, reason events.ExportsReason, old, next packet, revision uint64) {
 	types := slices.Compact(slices.Sorted(slices.Values(slices.Concat(old.Types, next.Types))))
 	change := events.ExportsChanged{Reason: reason, Count: next.Count, PreviousCount: old.Count, Types: types}
 	if err := s.bus.Announce(ctx, events.TypeExportsChanged, node, run, strconv.FormatUint(revision, 10), change); err != nil {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 )
 
 const (
@@ -131,15 +131,15 @@ func (s *Store) expire(ctx context.Context) error {
 }
 
 // agents returns what the dispatcher knows of some nodes.
-func (s *Store) agents(ctx context.Context, nodes []string) (map[string]bus.NodeSummary, error) {
+func (s *Store) agents(ctx context.Context, nodes []string) (map[string]api.NodeSummary, error) {
 	if len(nodes) == 0 {
 		return nil, nil
 	}
 	if len(nodes) > maxNames {
 		nodes = nil // all
 	}
-	summaries, err := bus.ListNodes.Call(ctx, s.bus.Caller(), events.RunRequest{Nodes: nodes})
-	agents := make(map[string]bus.NodeSummary, len(summaries))
+	summaries, err := api.ListNodes.Call(ctx, s.bus.Caller(), events.RunRequest{Nodes: nodes})
+	agents := make(map[string]api.NodeSummary, len(summaries))
 	for _, summary := range summaries {
 		agents[summary.Name] = summary
 	}
@@ -161,7 +161,7 @@ func (s *Store) clear(ctx context.Context, node string, reason events.ExportsRea
 			return err
 		}
 		if swapped {
-			s.announce(ctx, node, bus.Run{}, reason, old.Exports, packet{}, revision)
+			s.announce(ctx, node, api.Run{}, reason, old.Exports, packet{}, revision)
 			s.dropParts(ctx, node, old.Exports.Upload)
 			return nil
 		}

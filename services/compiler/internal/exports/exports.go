@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/fleet/inventory"
 )
 
@@ -46,12 +47,12 @@ type Config struct {
 type Store struct {
 	cfg     Config
 	bus     *bus.Service
-	records bus.Table[record]
+	records store.Table[record]
 	packets packets
 	mirror  *mirror
 	refill  *refill
-	ledgers bus.Table[ledger]
-	clocks  bus.Table[clock]
+	ledgers store.Table[ledger]
+	clocks  store.Table[clock]
 	// uptime is the fleet's clock, as last read.
 	uptime atomic.Int64
 }
@@ -66,25 +67,25 @@ func Open(ctx context.Context, service *bus.Service, nodes *inventory.Inventory,
 	}
 	s := &Store{cfg: cfg, bus: service}
 	js := service.JetStream
-	records := bus.NewBucket("BUNRAKU_EXPORTS", "compiler: each node's exports and collectors", 0)
-	parts := bus.NewBucket(partsBucket, "compiler: exports too large for their record", 0)
-	state := bus.NewBucket("BUNRAKU_EXPORT_STATE", "compiler: runs requested for exports, and the clock of their expiry", 0)
+	records := store.NewBucket("BUNRAKU_EXPORTS", "compiler: each node's exports and collectors", 0)
+	parts := store.NewBucket(partsBucket, "compiler: exports too large for their record", 0)
+	state := store.NewBucket("BUNRAKU_EXPORT_STATE", "compiler: runs requested for exports, and the clock of their expiry", 0)
 	var err error
-	if s.records, err = bus.OpenTable[record](ctx, js, records); err != nil {
+	if s.records, err = store.OpenTable[record](ctx, js, records); err != nil {
 		return nil, err
 	}
-	if s.ledgers, err = bus.OpenTable[ledger](ctx, js, state); err != nil {
+	if s.ledgers, err = store.OpenTable[ledger](ctx, js, state); err != nil {
 		return nil, err
 	}
-	if s.clocks, err = bus.OpenTable[clock](ctx, js, state); err != nil {
+	if s.clocks, err = store.OpenTable[clock](ctx, js, state); err != nil {
 		return nil, err
 	}
-	published, err := bus.OpenTable[string](ctx, js, state)
+	published, err := store.OpenTable[string](ctx, js, state)
 	if err != nil {
 		return nil, err
 	}
 	// A lost ledger costs a needless run at most, and a lost clock only puts off expiry.
-	s.records, s.ledgers, s.clocks = s.records.Witnessing(bus.AllWrites), s.ledgers.Disposable(), s.clocks.Disposable()
+	s.records, s.ledgers, s.clocks = s.records.Witnessing(store.AllWrites), s.ledgers.Disposable(), s.clocks.Disposable()
 	kv, err := parts.Open(ctx, js)
 	if err != nil {
 		return nil, err
@@ -105,7 +106,7 @@ func Open(ctx context.Context, service *bus.Service, nodes *inventory.Inventory,
 }
 
 func unavailable(err error) error {
-	if err == nil || bus.IsDamage(err) {
+	if err == nil || store.IsDamage(err) {
 		return err
 	}
 	return fmt.Errorf("%w: %w", ErrUnavailable, err)

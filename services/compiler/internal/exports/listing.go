@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/fleet/inventory"
 	"github.com/bunraku-project/bunraku/internal/model/secrets"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
@@ -50,12 +51,12 @@ type audience struct {
 	nodes []string
 }
 
-// List answers [bus.ListExports].
-func (s *Store) List(ctx context.Context, _ string, filter bus.ExportsFilter) (bus.ExportsListing, error) {
-	listing := bus.ExportsListing{Exports: []bus.ListedExport{}, Collectors: []bus.ListedCollector{}}
+// List answers [api.ListExports].
+func (s *Store) List(ctx context.Context, _ string, filter api.ExportsFilter) (api.ExportsListing, error) {
+	listing := api.ExportsListing{Exports: []api.ListedExport{}, Collectors: []api.ListedCollector{}}
 	for _, pattern := range slices.Concat(filter.Exporters, filter.Collectors) {
 		if _, err := path.Match(pattern, ""); err != nil {
-			return listing, bus.Refuse("%.80q is not a pattern for the names of nodes", pattern)
+			return listing, rpc.Refuse("%.80q is not a pattern for the names of nodes", pattern)
 		}
 	}
 	if err := s.refill.lossFor(ctx, ""); err != nil {
@@ -68,7 +69,7 @@ func (s *Store) List(ctx context.Context, _ string, filter bus.ExportsFilter) (b
 	listing.Unreadable = slices.Sorted(maps.Keys(s.mirror.follower.Unreadable()))
 	isOfType := func(typeName string) bool { return filter.Type == "" || strings.EqualFold(filter.Type, typeName) }
 	audiences := map[string]*audience{}
-	var collectors []bus.ListedCollector
+	var collectors []api.ListedCollector
 	var keys []string
 	for _, node := range slices.Sorted(maps.Keys(v.records)) {
 		queries, err := parseQueries(v.records[node].Queries)
@@ -85,7 +86,7 @@ func (s *Store) List(ctx context.Context, _ string, filter bus.ExportsFilter) (b
 			}
 			audiences[q.key].nodes = append(audiences[q.key].nodes, node)
 			m := v.match(q)
-			collectors, keys = append(collectors, bus.ListedCollector{
+			collectors, keys = append(collectors, api.ListedCollector{
 				Node: node, Type: q.Type(), Query: q.String(), Matches: m.total.count - m.byNode[node].count, State: state,
 			}), append(keys, q.key)
 		}
@@ -103,7 +104,7 @@ func (s *Store) List(ctx context.Context, _ string, filter bus.ExportsFilter) (b
 			}
 			nodes := collectorsOf(r, e.node, interested, hasMatched)
 			if len(nodes) > 0 || len(filter.Collectors) == 0 {
-				listing.Exports = append(listing.Exports, bus.ListedExport{
+				listing.Exports = append(listing.Exports, api.ListedExport{
 					Node: e.node, Type: r.Type, Title: titles.Ref(r.Ref).Title, Tags: titles.Tags(r.Tags), File: r.File, Line: r.Line, Changed: e.packet.Changed,
 					CollectorCount: len(nodes), CollectedBy: append([]string{}, nodes[:min(len(nodes), maxCollectedBy)]...),
 				})

@@ -8,17 +8,17 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/fleet/inventory"
 )
 
 // refill mends a store that has lost records. Nothing says whose they were, so it waits until every node has published again.
 type refill struct {
-	records   bus.Table[record]
+	records   store.Table[record]
 	inventory *inventory.Inventory
 	mirror    *mirror
 	// published has, for each node, the ID of the last loss after which it published.
-	published bus.Table[string]
+	published store.Table[string]
 
 	mutex sync.Mutex
 	// awaited are the nodes that may not have published since the loss with this ID, sorted.
@@ -31,12 +31,12 @@ func publishedKey(node string) string { return "published." + node }
 // lossFor returns an error if the store may lack exports of other nodes than one, or of any node for "".
 func (r *refill) lossFor(ctx context.Context, collector string) error {
 	err := r.records.Whole(ctx)
-	loss, isLoss := errors.AsType[*bus.LossError](err)
+	loss, isLoss := errors.AsType[*store.LossError](err)
 	if !isLoss {
 		return unavailable(err)
 	}
 	awaited, err := r.firstAwaited(ctx, loss)
-	if bus.IsDamage(err) {
+	if store.IsDamage(err) {
 		// The list of nodes is damaged too, so only an operator can tell when all have run.
 		return loss
 	}
@@ -60,7 +60,7 @@ func (r *refill) lossFor(ctx context.Context, collector string) error {
 }
 
 // firstAwaited returns up to two nodes that have yet to publish, which is enough to tell whether a collector waits only for itself.
-func (r *refill) firstAwaited(ctx context.Context, loss *bus.LossError) ([]string, error) {
+func (r *refill) firstAwaited(ctx context.Context, loss *store.LossError) ([]string, error) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if r.loss != loss.ID {
@@ -110,7 +110,7 @@ func (r *refill) doubted(ctx context.Context) ([]string, error) {
 }
 
 // isAwaited leaves out a node that has been purged, and one that has never had a catalog and so has exported nothing.
-func (r *refill) isAwaited(ctx context.Context, node string, loss *bus.LossError) (bool, error) {
+func (r *refill) isAwaited(ctx context.Context, node string, loss *store.LossError) (bool, error) {
 	after, _, err := r.published.Get(ctx, publishedKey(node))
 	if err != nil || after == loss.ID {
 		return false, err
@@ -123,11 +123,11 @@ func (r *refill) isAwaited(ctx context.Context, node string, loss *bus.LossError
 }
 
 // notePublished counts a node towards the end of a loss that was known before it published.
-func (r *refill) notePublished(ctx context.Context, node string, loss *bus.LossError) error {
+func (r *refill) notePublished(ctx context.Context, node string, loss *store.LossError) error {
 	if _, err := r.published.Put(ctx, publishedKey(node), loss.ID); err != nil {
 		return unavailable(err)
 	}
-	if err := r.lossFor(ctx, ""); !bus.IsLoss(err) {
+	if err := r.lossFor(ctx, ""); !store.IsLoss(err) {
 		return err
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 )
 
@@ -14,7 +15,7 @@ import (
 type mirror struct {
 	service  *bus.Service
 	packets  packets
-	follower *bus.Follower[record]
+	follower *store.Follower[record]
 	// changed is signalled when a node may have become due.
 	changed chan struct{}
 
@@ -34,7 +35,7 @@ type view struct {
 	records map[string]record
 }
 
-func follow(ctx context.Context, service *bus.Service, table bus.Table[record], ps packets) (m *mirror, err error) {
+func follow(ctx context.Context, service *bus.Service, table store.Table[record], ps packets) (m *mirror, err error) {
 	m = &mirror{
 		service: service, packets: ps, records: map[string]record{}, index: newIndex(0, nil),
 		changed: make(chan struct{}, 1), turn: make(chan struct{}, 1),
@@ -43,7 +44,7 @@ func follow(ctx context.Context, service *bus.Service, table bus.Table[record], 
 	return m, err
 }
 
-func (m *mirror) apply(row bus.Row[record]) {
+func (m *mirror) apply(row store.Row[record]) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	old, now := m.records[row.Key], row.Value

@@ -13,7 +13,7 @@ import (
 	"github.com/klauspost/compress/s2"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 )
 
@@ -79,7 +79,7 @@ type packets struct {
 	parts jetstream.KeyValue
 }
 
-func partKey(node, upload, index string) string { return bus.Token(node) + "." + upload + "." + index }
+func partKey(node, upload, index string) string { return rpc.Token(node) + "." + upload + "." + index }
 
 func (ps packets) write(ctx context.Context, node string, p *packet, text []byte) error {
 	packed := s2.EncodeBetter(nil, text)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
 )
 
@@ -52,7 +53,7 @@ func (r round) nodes() []string {
 }
 
 // requestFor returns the request that led to a run, or the zero request if it had another cause.
-func (s *Store) requestFor(ctx context.Context, node string, run bus.Run) (request, error) {
+func (s *Store) requestFor(ctx context.Context, node string, run api.Run) (request, error) {
 	if run.JobID == "" {
 		return request{}, nil
 	}
@@ -89,13 +90,13 @@ func (s *Store) advance(ctx context.Context, l *ledger) (changed bool, err error
 func (s *Store) advanceRound(ctx context.Context, r *round) error {
 	if r.JobID == "" {
 		runs := events.RunRequest{Nodes: r.nodes(), Concurrency: r.Concurrency}
-		accepted, err := bus.AskDispatcher[events.JobAccepted](ctx, s.bus, events.RequestRunSubject(bus.RequesterExports), events.TypeRunRequested, r.EventID, runs)
+		accepted, err := bus.AskDispatcher[events.JobAccepted](ctx, s.bus, events.RequestRunSubject(api.RequesterExports), events.TypeRunRequested, r.EventID, runs)
 		if err != nil {
 			return err
 		}
 		r.JobID = accepted.JobID
 	}
-	job, err := bus.AskDispatcher[events.Job](ctx, s.bus, events.ShowJobSubject(bus.RequesterExports), events.TypeJobShow, r.EventID, events.JobRef{JobID: r.JobID})
+	job, err := bus.AskDispatcher[events.Job](ctx, s.bus, events.ShowJobSubject(api.RequesterExports), events.TypeJobShow, r.EventID, events.JobRef{JobID: r.JobID})
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 )
 
 const (
@@ -132,7 +134,7 @@ type candidate struct {
 func (s *Store) due(ctx context.Context, l ledger) ([]candidate, error) {
 	v, err := s.wholeView(ctx)
 	// Their runs would only fail. The mending changes the store, and so brings them up again.
-	if bus.IsDamage(err) {
+	if store.IsDamage(err) {
 		return nil, nil
 	}
 	if err != nil {
@@ -205,7 +207,7 @@ func (s *Store) holdBack(ctx context.Context, node string, r record, c causes) e
 	alert := events.Alert{ID: bus.StableID(node, key), Rule: events.RuleExportsLoop, Message: fmt.Sprintf(
 		"exports are still changing after %d runs that each caused the next, so %s is not run again for those of %s; "+
 			"look for an exported value that differs at every compile", c.depth, node, others)}
-	if err := s.bus.Announce(ctx, events.TypeAlertRaised, node, bus.Run{}, key, alert); err != nil {
+	if err := s.bus.Announce(ctx, events.TypeAlertRaised, node, api.Run{}, key, alert); err != nil {
 		return err
 	}
 	return s.amend(ctx, node, func(now *record) bool {

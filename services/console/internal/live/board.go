@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
 )
 
@@ -106,7 +107,7 @@ func (b *Board) note(e events.Event, now time.Time) {
 // One time that cannot be encoded would keep every picture from every browser.
 func isSound(e events.Event) bool {
 	_, err := e.Time.MarshalText()
-	return err == nil && bus.Run{RunID: e.RunID, JobID: e.JobID}.Check() == nil
+	return err == nil && api.Run{RunID: e.RunID, JobID: e.JobID}.Check() == nil
 }
 
 // run returns the run that an event belongs to. What comes late, of a run

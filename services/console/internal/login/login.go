@@ -9,7 +9,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 )
 
@@ -25,15 +28,15 @@ var ErrDenied = errors.New("not logged in")
 // Person is who a token or a session stands for.
 type Person struct {
 	Name    string    `json:"name"`
-	Role    bus.Role  `json:"role"`
+	Role    api.Role  `json:"role"`
 	Expires time.Time `json:"expires"`
 	// Serial is that of the certificate that must still be valid.
 	Serial string `json:"serial,omitempty"`
 }
 
 // Has reports whether the person's role is or includes another.
-func (p Person) Has(role bus.Role) bool {
-	order := []bus.Role{bus.RoleWatch, bus.RoleRun, bus.RoleAdmin}
+func (p Person) Has(role api.Role) bool {
+	order := []api.Role{api.RoleWatch, api.RoleRun, api.RoleAdmin}
 	needed := slices.Index(order, role)
 	return needed >= 0 && slices.Index(order, p.Role) >= needed
 }
@@ -45,34 +48,34 @@ type token struct {
 
 // Store is safe for concurrent use, also by several processes.
 type Store struct {
-	tokens   bus.Table[token]
-	sessions bus.Table[Person]
-	caller   bus.Caller
+	tokens   store.Table[token]
+	sessions store.Table[Person]
+	caller   rpc.Caller
 	hasCA    bool
-	rate     *bus.Limiter
+	rate     *rpc.Limiter
 	now      func() time.Time
 }
 
 // Open returns the store, which it creates if need be.
 func Open(ctx context.Context, service *bus.Service, hasCA bool) (s *Store, err error) {
-	s = &Store{caller: service.Caller(), hasCA: hasCA, rate: bus.NewLimiter(tokensPerMinute, tokensPerMinute, time.Minute), now: time.Now}
-	tokens := bus.NewBucket("BUNRAKU_CONSOLE_TOKENS", "console: the digests of login tokens", tokenLifetime)
-	if s.tokens, err = bus.OpenTable[token](ctx, service.JetStream, tokens); err != nil {
+	s = &Store{caller: service.Caller(), hasCA: hasCA, rate: rpc.NewLimiter(tokensPerMinute, tokensPerMinute, time.Minute), now: time.Now}
+	tokens := store.NewBucket("BUNRAKU_CONSOLE_TOKENS", "console: the digests of login tokens", tokenLifetime)
+	if s.tokens, err = store.OpenTable[token](ctx, service.JetStream, tokens); err != nil {
 		return nil, err
 	}
-	sessions := bus.NewBucket("BUNRAKU_CONSOLE_SESSIONS", "console: the digests of sessions", sessionLifetime)
-	s.sessions, err = bus.OpenTable[Person](ctx, service.JetStream, sessions)
+	sessions := store.NewBucket("BUNRAKU_CONSOLE_SESSIONS", "console: the digests of sessions", sessionLifetime)
+	s.sessions, err = store.OpenTable[Person](ctx, service.JetStream, sessions)
 	return s, err
 }
 
 // Expect lets the token with a digest log in once, until the time that it returns.
 // The bus must have vouched for the name and the role.
-func (s *Store) Expect(ctx context.Context, digest, name string, role bus.Role) (time.Time, error) {
+func (s *Store) Expect(ctx context.Context, digest, name string, role api.Role) (time.Time, error) {
 	if !blob.ValidDigest(digest) {
-		return time.Time{}, bus.Refuse("%.80q is not a SHA-256 digest", digest)
+		return time.Time{}, rpc.Refuse("%.80q is not a SHA-256 digest", digest)
 	}
 	if !s.rate.Allow(name, 1) {
-		return time.Time{}, bus.Refuse("%s is over the limit of %d logins a minute", name, tokensPerMinute)
+		return time.Time{}, rpc.Refuse("%s is over the limit of %d logins a minute", name, tokensPerMinute)
 	}
 	p := Person{Name: name, Role: role, Expires: s.now().Add(tokenLifetime)}
 	if s.hasCA {
@@ -81,7 +84,7 @@ func (s *Store) Expect(ctx context.Context, digest, name string, role bus.Role) 
 			return time.Time{}, err
 		}
 		if len(serials) == 0 {
-			return time.Time{}, bus.Refuse("the ca knows of no valid credentials of %s with the role %s", name, role)
+			return time.Time{}, rpc.Refuse("the ca knows of no valid credentials of %s with the role %s", name, role)
 		}
 		p.Serial = serials[len(serials)-1]
 	}
@@ -90,7 +93,7 @@ func (s *Store) Expect(ctx context.Context, digest, name string, role bus.Role) 
 
 // Redeem uses up a token, and returns the secret of a new session.
 func (s *Store) Redeem(ctx context.Context, text string) (secret string, p Person, err error) {
-	t, err := s.tokens.Update(ctx, bus.SecretDigest(text), func(t *token, exists bool) (bool, error) {
+	t, err := s.tokens.Update(ctx, api.SecretDigest(text), func(t *token, exists bool) (bool, error) {
 		if !exists || t.Used {
 			return false, ErrDenied
 		}
@@ -102,12 +105,12 @@ func (s *Store) Redeem(ctx context.Context, text string) (secret string, p Perso
 	}
 	secret, p = rand.Text(), t.Person
 	p.Expires = s.now().Add(sessionLifetime)
-	return secret, p, s.sessions.Create(ctx, bus.SecretDigest(secret), p)
+	return secret, p, s.sessions.Create(ctx, api.SecretDigest(secret), p)
 }
 
 // Session returns whose a secret is. It asks the ca each time, so a revocation holds at once.
 func (s *Store) Session(ctx context.Context, secret string) (Person, error) {
-	p, _, err := s.sessions.Get(ctx, bus.SecretDigest(secret))
+	p, _, err := s.sessions.Get(ctx, api.SecretDigest(secret))
 	if err == nil {
 		err = s.check(ctx, p)
 	}
@@ -119,7 +122,7 @@ func (s *Store) Session(ctx context.Context, secret string) (Person, error) {
 
 // End logs a session out.
 func (s *Store) End(ctx context.Context, secret string) error {
-	return s.sessions.Delete(ctx, bus.SecretDigest(secret))
+	return s.sessions.Delete(ctx, api.SecretDigest(secret))
 }
 
 // check also denies the zero Person, which has long expired.
@@ -138,9 +141,9 @@ func (s *Store) check(ctx context.Context, p Person) error {
 }
 
 func (s *Store) validSerials(ctx context.Context, p Person) (serials []string, err error) {
-	held, err := bus.DescribeCredentials.Call(ctx, s.caller, bus.CredentialsName{Name: p.Name})
+	held, err := api.DescribeCredentials.Call(ctx, s.caller, api.CredentialsName{Name: p.Name})
 	for _, c := range held {
-		if c.State == bus.CertificateValid && c.Role == p.Role {
+		if c.State == api.CertificateValid && c.Role == p.Role {
 			serials = append(serials, c.Serial)
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 )
 
@@ -16,7 +16,7 @@ func TestTokensAndSessionsExpire(t *testing.T) {
 	now := time.Now()
 	s.now = func() time.Time { return now }
 	for _, token := range []string{"prompt", "late"} {
-		_, err := s.Expect(b.Ctx, bus.SecretDigest(token), "ops", bus.RoleRun)
+		_, err := s.Expect(b.Ctx, api.SecretDigest(token), "ops", api.RoleRun)
 		bustest.Check(t, err)
 	}
 	secret, _, err := s.Redeem(b.Ctx, "prompt")

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/internal/node/backupindex"
 )
 
 func (s *site) listBackups(ctx context.Context, r request) (page[backupindex.Entry], error) {
-	entries, err := bus.ListBackups.Call(ctx, s.caller, backupindex.Query{Node: strings.TrimSpace(r.FormValue("node")), RunID: r.FormValue("run")})
+	entries, err := api.ListBackups.Call(ctx, s.caller, backupindex.Query{Node: strings.TrimSpace(r.FormValue("node")), RunID: r.FormValue("run")})
 	search := r.FormValue("q")
 	entries = slices.DeleteFunc(entries, func(e backupindex.Entry) bool { return !mentions(search, e.Path) })
 	slices.Reverse(entries)
@@ -23,7 +23,7 @@ func (s *site) listBackups(ctx context.Context, r request) (page[backupindex.Ent
 // sendBackup sends content as a download, so that no browser takes it for a page.
 func (s *site) sendBackup(w http.ResponseWriter, r request) error {
 	node, digest := r.PathValue("node"), r.PathValue("digest")
-	entries, err := bus.ListBackups.Call(r.Context(), s.caller, backupindex.Query{Node: node, SHA256: digest})
+	entries, err := api.ListBackups.Call(r.Context(), s.caller, backupindex.Query{Node: node, SHA256: digest})
 	if err != nil {
 		return err
 	}
@@ -38,7 +38,7 @@ func (s *site) sendBackup(w http.ResponseWriter, r request) error {
 	s.Service.Log.Info().Str("name", r.person.Name).Str("node", node).Str("sha256", digest).Msg("read a backup in the console")
 	content := blob.Join(blob.Ref{SHA256: entry.SHA256, Size: entry.Size}, func(index int) ([]byte, error) {
 		allowWrite(w)
-		return bus.ReadBackup.Call(r.Context(), s.caller, bus.BackupReadRequest{Backup: entry, Index: index})
+		return api.ReadBackup.Call(r.Context(), s.caller, api.BackupReadRequest{Backup: entry, Index: index})
 	})
 	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("Content-Disposition", "attachment")

@@ -10,17 +10,18 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
 // node is a line of the fleet's list.
 type node struct {
-	bus.NodeSummary
+	api.NodeSummary
 	// States are the filters that select it. The first is its last real run's status, "cached" or "unreported".
 	States []string `json:"states"`
 }
 
-func describe(n bus.NodeSummary) node {
+func describe(n api.NodeSummary) node {
 	states := []string{cmp.Or(string(n.LastRun.Status), "unreported")}
 	if n.LastRun.Cached && n.LastRun.Status != events.StatusFailed {
 		// It is not known to be as the code now says, so it does not count as changed or unchanged.
@@ -47,7 +48,7 @@ func describe(n bus.NodeSummary) node {
 // fleet returns every node, with those that need attention first, and otherwise by name.
 func (s *site) fleet(ctx context.Context) ([]node, error) {
 	return s.nodes.get(ctx, struct{}{}, func(ctx context.Context) ([]node, error) {
-		listed, err := bus.ListNodes.Call(ctx, s.caller, events.RunRequest{})
+		listed, err := api.ListNodes.Call(ctx, s.caller, events.RunRequest{})
 		nodes := make([]node, len(listed))
 		for i, n := range listed {
 			nodes[i] = describe(n)
@@ -111,23 +112,23 @@ type chartQuery struct {
 
 type chart struct {
 	StepSeconds float64        `json:"step_seconds"`
-	Steps       []bus.RunCount `json:"steps"`
+	Steps       []api.RunCount `json:"steps"`
 }
 
 func (s *site) showChart(ctx context.Context, r request) (chart, error) {
 	q, known := map[string]chartQuery{
-		"6h":  {span: 6 * time.Hour, step: bus.CountStep},
+		"6h":  {span: 6 * time.Hour, step: api.CountStep},
 		"24h": {span: 24 * time.Hour, step: 30 * time.Minute},
 		"7d":  {span: 7 * 24 * time.Hour, step: 2 * time.Hour},
 	}[r.FormValue("span")]
 	if !known {
-		return chart{}, bus.Refuse("the span is 6h, 24h or 7d")
+		return chart{}, rpc.Refuse("the span is 6h, 24h or 7d")
 	}
 	q.noop = r.FormValue("noop") != ""
 	return s.charts.get(ctx, q, func(ctx context.Context) (chart, error) {
 		start := time.Now().Truncate(q.step).Add(q.step - q.span)
-		counts, err := bus.CountRuns.Call(ctx, s.caller, bus.HistoryQuery{Since: start, Noop: q.noop})
-		steps := make([]bus.RunCount, q.span/q.step)
+		counts, err := api.CountRuns.Call(ctx, s.caller, api.HistoryQuery{Since: start, Noop: q.noop})
+		steps := make([]api.RunCount, q.span/q.step)
 		for i := range steps {
 			steps[i].Start = start.Add(time.Duration(i) * q.step)
 		}
@@ -145,25 +146,25 @@ func (s *site) showChart(ctx context.Context, r request) (chart, error) {
 // notices is what every page shows.
 type notices struct {
 	Alerts int            `json:"alerts"`
-	Pause  bus.PauseState `json:"pause"`
+	Pause  api.PauseState `json:"pause"`
 }
 
 func (s *site) showNotices(ctx context.Context, _ request) (notices, error) {
 	return s.notices.get(ctx, struct{}{}, func(ctx context.Context) (notices, error) {
 		// The page about alerts says if they cannot be had, and that must not hide a pause.
-		open, _ := bus.ListAlerts.Call(ctx, s.caller, bus.AlertsQuery{})
-		pause, err := bus.ShowPause.Call(ctx, s.caller, bus.Empty{})
+		open, _ := api.ListAlerts.Call(ctx, s.caller, api.AlertsQuery{})
+		pause, err := api.ShowPause.Call(ctx, s.caller, rpc.Empty{})
 		return notices{len(open.Alerts), pause}, err
 	})
 }
 
 type alertList struct {
-	page[bus.ListedAlert]
+	page[api.ListedAlert]
 	RulesErrors []string `json:"rules_errors"`
 }
 
 func (s *site) listAlerts(ctx context.Context, r request) (alertList, error) {
-	var query bus.AlertsQuery
+	var query api.AlertsQuery
 	if node := r.FormValue("node"); node != "" {
 		query.Nodes = []string{node}
 	}
@@ -171,7 +172,7 @@ func (s *site) listAlerts(ctx context.Context, r request) (alertList, error) {
 	if cleared {
 		query.ClearedSince = time.Now().Add(-24 * time.Hour)
 	}
-	listing, err := bus.ListAlerts.Call(ctx, s.caller, query)
-	alerts := slices.DeleteFunc(listing.Alerts, func(a bus.ListedAlert) bool { return a.Cleared.IsZero() == cleared })
+	listing, err := api.ListAlerts.Call(ctx, s.caller, query)
+	alerts := slices.DeleteFunc(listing.Alerts, func(a api.ListedAlert) bool { return a.Cleared.IsZero() == cleared })
 	return alertList{pageOf(r, "offset", alerts), listing.RulesErrors}, err
 }

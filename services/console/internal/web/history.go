@@ -7,20 +7,22 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
 // maxText is how much of one diff or message a browser is sent.
 const maxText = 128 << 10
 
 type runList struct {
-	Rows []bus.PastRun `json:"rows"`
+	Rows []api.PastRun `json:"rows"`
 	// Older is the "before" of the next page, if there is one.
 	Older time.Time `json:"older,omitzero"`
 }
 
 func (s *site) listRuns(ctx context.Context, r request) (list runList, err error) {
-	query := bus.HistoryQuery{JobID: r.FormValue("job"), Noop: r.FormValue("noop") != "", Limit: pageSize + 1}
+	query := api.HistoryQuery{JobID: r.FormValue("job"), Noop: r.FormValue("noop") != "", Limit: pageSize + 1}
 	if node := r.FormValue("node"); node != "" {
 		query.Nodes = []string{node}
 	}
@@ -29,14 +31,14 @@ func (s *site) listRuns(ctx context.Context, r request) (list runList, err error
 	}
 	if before := r.FormValue("before"); before != "" {
 		if query.Before, err = time.Parse(time.RFC3339Nano, before); err != nil {
-			return list, bus.Refuse("%.80q is not a time", before)
+			return list, rpc.Refuse("%.80q is not a time", before)
 		}
 	}
-	runs, err := bus.ListRuns.Call(ctx, s.caller, query)
+	runs, err := api.ListRuns.Call(ctx, s.caller, query)
 	if len(runs) > pageSize {
 		runs, list.Older = runs[:pageSize], runs[pageSize-1].Finished
 	}
-	list.Rows = append([]bus.PastRun{}, runs...)
+	list.Rows = append([]api.PastRun{}, runs...)
 	return list, err
 }
 
@@ -50,7 +52,7 @@ type report struct {
 }
 
 func (s *site) showReport(ctx context.Context, r request) (report, error) {
-	whole, err := bus.GetReport.Call(ctx, s.caller, bus.HistoryQuery{Nodes: []string{r.PathValue("node")}, RunID: r.PathValue("run")})
+	whole, err := api.GetReport.Call(ctx, s.caller, api.HistoryQuery{Nodes: []string{r.PathValue("node")}, RunID: r.PathValue("run")})
 	if err != nil {
 		return report{}, err
 	}

@@ -11,7 +11,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
 const (
@@ -58,9 +60,9 @@ func (s *site) planJob(ctx context.Context, r request) (plan, error) {
 
 func (s *site) plan(ctx context.Context, wanted events.RunRequest) (p plan, err error) {
 	if wanted.Nodes == nil && wanted.Facts == nil && wanted.Classes == nil && wanted.Environment == "" {
-		return p, bus.Refuse("say which nodes to run: * is all of them")
+		return p, rpc.Refuse("say which nodes to run: * is all of them")
 	}
-	nodes, err := bus.ListNodes.Call(ctx, s.caller, wanted)
+	nodes, err := api.ListNodes.Call(ctx, s.caller, wanted)
 	for _, n := range nodes {
 		p.all = append(p.all, n.Name)
 		if n.Disabled != "" {
@@ -101,7 +103,7 @@ func (s *site) startJob(ctx context.Context, r request) (none events.JobRef, err
 	case err != nil:
 		return none, err
 	case p.Count == 0:
-		return none, bus.Refuse("no node fits")
+		return none, rpc.Refuse("no node fits")
 	case p.Confirmation.Nodes != o.Confirmation.Nodes || uuid.Validate(o.Confirmation.ID) != nil:
 		return none, failf(http.StatusConflict, "the nodes that fit are not those that you confirmed: review the run again")
 	}
@@ -141,7 +143,7 @@ func (s *site) tellDispatcher(ctx context.Context, subject string, e events.Even
 	if refused.Retry {
 		return none, errors.New(refused.Reason)
 	}
-	return none, bus.Refuse("%s", refused.Reason)
+	return none, rpc.Refuse("%s", refused.Reason)
 }
 
 type job struct {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -23,7 +24,7 @@ func (s *site) showNode(ctx context.Context, r request) (node, error) {
 		return all[i], nil
 	}
 	// It may be newer than the list.
-	found, err := bus.ListNodes.Call(ctx, s.caller, events.RunRequest{Nodes: []string{name}})
+	found, err := api.ListNodes.Call(ctx, s.caller, events.RunRequest{Nodes: []string{name}})
 	if err != nil {
 		return node{}, err
 	}

@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/services/console/internal/login"
 )
 
@@ -40,7 +41,7 @@ func (s *site) identify(r *http.Request) (login.Person, error) {
 }
 
 // require lets only people with a role through, and only sound names of nodes.
-func (s *site) require(role bus.Role, serve handler) http.HandlerFunc {
+func (s *site) require(role api.Role, serve handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		person, err := s.identify(r)
 		node := r.PathValue("node")
@@ -49,7 +50,7 @@ func (s *site) require(role bus.Role, serve handler) http.HandlerFunc {
 		case !person.Has(role):
 			err = failf(http.StatusForbidden, "this needs the role %s, and %s has the role %s", role, person.Name, person.Role)
 		case node != "" && events.CheckNode(node) != nil:
-			err = bus.Refuse("%v", events.CheckNode(node))
+			err = rpc.Refuse("%v", events.CheckNode(node))
 		default:
 			err = serve(w, request{r, person})
 		}
@@ -62,7 +63,7 @@ func (s *site) require(role bus.Role, serve handler) http.HandlerFunc {
 // session is empty for a browser that has none.
 type session struct {
 	Name string   `json:"name,omitempty"`
-	Role bus.Role `json:"role,omitempty"`
+	Role api.Role `json:"role,omitempty"`
 }
 
 func (s *site) showSession(w http.ResponseWriter, r *http.Request) {

@@ -20,7 +20,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/fleet/inventory"
 	"github.com/bunraku-project/bunraku/services/console/internal/live"
 	"github.com/bunraku-project/bunraku/services/console/internal/login"
@@ -50,7 +52,7 @@ type Config struct {
 
 type site struct {
 	Config
-	caller    bus.Caller
+	caller    rpc.Caller
 	client    *events.Client
 	inventory *inventory.Inventory
 	feed      *live.Feed
@@ -89,27 +91,27 @@ func New(ctx context.Context, cfg Config) (http.Handler, error) {
 	mux.HandleFunc("POST /api/session", s.logIn)
 	for _, route := range []struct {
 		pattern string
-		role    bus.Role
+		role    api.Role
 		serve   handler
 	}{
-		{"DELETE /api/session", bus.RoleWatch, s.logOut},
-		{"GET /api/notices", bus.RoleWatch, answer(s.showNotices)},
-		{"GET /api/chart", bus.RoleWatch, answer(s.showChart)},
-		{"GET /api/nodes", bus.RoleWatch, answer(s.listNodes)},
-		{"GET /api/nodes/{node}", bus.RoleWatch, answer(s.showNode)},
-		{"GET /api/nodes/{node}/graph", bus.RoleWatch, answer(s.showGraph)},
-		{"GET /api/nodes/{node}/reports/{run}", bus.RoleWatch, answer(s.showReport)},
-		{"GET /api/runs", bus.RoleWatch, answer(s.listRuns)},
-		{"GET /api/live", bus.RoleWatch, s.streamRuns},
-		{"GET /api/alerts", bus.RoleWatch, answer(s.listAlerts)},
-		{"GET /api/backups", bus.RoleWatch, answer(s.listBackups)},
-		{"GET /api/jobs/{job}", bus.RoleWatch, answer(s.showJob)},
-		{"POST /api/plans", bus.RoleRun, answer(s.planJob)},
-		{"POST /api/jobs", bus.RoleRun, answer(s.startJob)},
-		{"POST /api/jobs/{job}/cancel", bus.RoleRun, answer(s.cancelJob)},
-		{"GET /api/nodes/{node}/facts", bus.RoleAdmin, answer(s.showFacts)},
-		{"GET /api/nodes/{node}/parameters", bus.RoleAdmin, answer(s.showParameters)},
-		{"GET /api/nodes/{node}/backups/{digest}", bus.RoleAdmin, s.sendBackup},
+		{"DELETE /api/session", api.RoleWatch, s.logOut},
+		{"GET /api/notices", api.RoleWatch, answer(s.showNotices)},
+		{"GET /api/chart", api.RoleWatch, answer(s.showChart)},
+		{"GET /api/nodes", api.RoleWatch, answer(s.listNodes)},
+		{"GET /api/nodes/{node}", api.RoleWatch, answer(s.showNode)},
+		{"GET /api/nodes/{node}/graph", api.RoleWatch, answer(s.showGraph)},
+		{"GET /api/nodes/{node}/reports/{run}", api.RoleWatch, answer(s.showReport)},
+		{"GET /api/runs", api.RoleWatch, answer(s.listRuns)},
+		{"GET /api/live", api.RoleWatch, s.streamRuns},
+		{"GET /api/alerts", api.RoleWatch, answer(s.listAlerts)},
+		{"GET /api/backups", api.RoleWatch, answer(s.listBackups)},
+		{"GET /api/jobs/{job}", api.RoleWatch, answer(s.showJob)},
+		{"POST /api/plans", api.RoleRun, answer(s.planJob)},
+		{"POST /api/jobs", api.RoleRun, answer(s.startJob)},
+		{"POST /api/jobs/{job}/cancel", api.RoleRun, answer(s.cancelJob)},
+		{"GET /api/nodes/{node}/facts", api.RoleAdmin, answer(s.showFacts)},
+		{"GET /api/nodes/{node}/parameters", api.RoleAdmin, answer(s.showParameters)},
+		{"GET /api/nodes/{node}/backups/{digest}", api.RoleAdmin, s.sendBackup},
 	} {
 		mux.Handle(route.pattern, s.require(route.role, route.serve))
 	}
@@ -219,7 +221,7 @@ func (s *site) fail(w http.ResponseWriter, r *http.Request, err error) {
 		f.status = http.StatusUnauthorized
 	case errors.Is(err, inventory.ErrNotFound):
 		f.status = http.StatusNotFound
-	case bus.IsRefusal(err), errors.Is(err, events.ErrRefused):
+	case rpc.IsRefusal(err), errors.Is(err, events.ErrRefused):
 		f.status = http.StatusBadRequest
 	case r.Context().Err() == nil:
 		s.Service.Log.Warn().Err(err).Str("route", r.Pattern).Msg("could not answer a browser")

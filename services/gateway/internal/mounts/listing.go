@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/ruby/rubyglob"
 )
 
@@ -22,16 +22,16 @@ var folders = map[string]string{"plugins": "lib", "pluginfacts": "facts.d", "loc
 func Synced(mount string) bool { return folders[mount] != "" }
 
 // Listing is the files of a mount point, by paths that start with its name. It is never changed.
-type Listing struct{ files bus.Sources }
+type Listing struct{ files api.Sources }
 
 // nothing is the Error of a path that is known not to exist.
 const nothing = "absent"
 
 // Modules returns the listing of a catalog's sources, of which some name nothing.
-func Modules(sources map[string]bus.Source, absent []string) *Listing {
-	l := &Listing{make(map[string]bus.Source, len(sources))}
+func Modules(sources map[string]api.Source, absent []string) *Listing {
+	l := &Listing{make(map[string]api.Source, len(sources))}
 	for _, name := range absent {
-		l.files[name] = bus.Source{Error: nothing}
+		l.files[name] = api.Source{Error: nothing}
 	}
 	for name, source := range sources {
 		source.Ticket = ""
@@ -43,8 +43,8 @@ func Modules(sources map[string]bus.Source, absent []string) *Listing {
 // Merged returns one folder of every module as a single tree. Of two modules with the same
 // file, the first by name wins. A link that leads nowhere is left out. Whatever else cannot be
 // served is an error, since an agent removes the plugins that are not listed.
-func Merged(mount string, plugins map[string]bus.Source) (*Listing, error) {
-	l := &Listing{map[string]bus.Source{mount: {Mode: fs.ModeDir | 0o755}}}
+func Merged(mount string, plugins map[string]api.Source) (*Listing, error) {
+	l := &Listing{map[string]api.Source{mount: {Mode: fs.ModeDir | 0o755}}}
 	for _, name := range slices.Sorted(maps.Keys(plugins)) {
 		parts, source := strings.SplitN(name, "/", 4), plugins[name]
 		if len(parts) < 3 || parts[0] != "modules" || parts[2] != folders[mount] {
@@ -70,7 +70,7 @@ func Merged(mount string, plugins map[string]bus.Source) (*Listing, error) {
 
 // Find describes a path. The result has a Link only if it is one, and is not followed.
 // The error is [fs.ErrNotExist] only if that is known, since an agent then goes on to its next source.
-func (l *Listing) Find(name string, follow bool) (bus.Source, error) {
+func (l *Listing) Find(name string, follow bool) (api.Source, error) {
 	source, found := l.files[name]
 	switch {
 	case !found:
@@ -78,7 +78,7 @@ func (l *Listing) Find(name string, follow bool) (bus.Source, error) {
 	case source.Error == nothing:
 		return source, fs.ErrNotExist
 	case source.Link != "" && !follow:
-		return bus.Source{Link: source.Link, Mode: fs.ModeSymlink | fs.ModePerm, UID: source.UID, GID: source.GID}, nil
+		return api.Source{Link: source.Link, Mode: fs.ModeSymlink | fs.ModePerm, UID: source.UID, GID: source.GID}, nil
 	case source.Error != "":
 		return source, fmt.Errorf("puppet:///%s: %s", name, source.Error)
 	}
@@ -109,7 +109,7 @@ type Search struct {
 // File is a result of a search. The top has the path ".".
 type File struct {
 	Path string
-	bus.Source
+	api.Source
 }
 
 // Search returns a path and what is below it, each folder before its content.

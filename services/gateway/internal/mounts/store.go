@@ -9,7 +9,7 @@ import (
 	"github.com/klauspost/compress/s2"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/internal/sys/memo"
 )
@@ -25,7 +25,7 @@ const (
 
 // Store keeps listings under keys, and those that are alike only once. It is safe for concurrent use.
 type Store struct {
-	keys    bus.Table[pointer]
+	keys    store.Table[pointer]
 	content *blob.Store
 	decoded *memo.Map[string, *Listing]
 }
@@ -39,11 +39,11 @@ type pointer struct {
 // Open opens the store that all instances share.
 func Open(ctx context.Context, js jetstream.JetStream) (*Store, error) {
 	// A listing is written before its pointer, and must outlive it.
-	content, err := bus.NewBucket("BUNRAKU_GATEWAY_LISTINGS", "gateway: listings of module files, by digest", lifetime+time.Hour).Open(ctx, js)
+	content, err := store.NewBucket("BUNRAKU_GATEWAY_LISTINGS", "gateway: listings of module files, by digest", lifetime+time.Hour).Open(ctx, js)
 	if err != nil {
 		return nil, err
 	}
-	keys, err := bus.OpenTable[pointer](ctx, js, bus.NewBucket("BUNRAKU_GATEWAY_FILES", "gateway: the listings that each node may read", lifetime))
+	keys, err := store.OpenTable[pointer](ctx, js, store.NewBucket("BUNRAKU_GATEWAY_FILES", "gateway: the listings that each node may read", lifetime))
 	return &Store{keys, blob.NewStore(content), memo.NewMap[string, *Listing](maxDecoded)}, err
 }
 

@@ -11,7 +11,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 )
 
 const (
@@ -34,19 +37,19 @@ func (q *Queue) bury(ctx context.Context, action string, p parcel, meta *jetstre
 	defer cancel()
 	letter := deadLetter{Time: time.Now().UTC(), Parcel: p, DeadLetter: events.DeadLetter{
 		// By its place in the queue, so that one that is replayed and fails again is another.
-		ID:     bus.Token(action + p.Event.ID + meta.Timestamp.UTC().String())[:idLength],
+		ID:     rpc.Token(action + p.Event.ID + meta.Timestamp.UTC().String())[:idLength],
 		Action: action, EventID: p.Event.ID, EventType: p.Event.Type, Attempts: int(meta.NumDelivered), Error: bus.Clip(cause.Error()),
 	}}
 	if err := q.dead.Create(ctx, letter.ID, letter); err != nil {
 		return err
 	}
 	q.bus.Log.Error().Err(cause).Str("action", action).Str("id", letter.ID).Msg("gave up a delivery; `bunraku actions` lists it")
-	return q.bus.Announce(ctx, events.TypeActionFailed, p.Event.Node, bus.Run{}, letter.ID, letter.DeadLetter)
+	return q.bus.Announce(ctx, events.TypeActionFailed, p.Event.Node, api.Run{}, letter.ID, letter.DeadLetter)
 }
 
-func (q *Queue) list(ctx context.Context, _ string, _ bus.Empty) (bus.ActionsListing, error) {
-	listing, states := bus.ActionsListing{DeadLetters: []bus.ListedDeadLetter{}}, map[string]bus.ActionState{}
-	change := func(name string, edit func(*bus.ActionState)) {
+func (q *Queue) list(ctx context.Context, _ string, _ rpc.Empty) (api.ActionsListing, error) {
+	listing, states := api.ActionsListing{DeadLetters: []api.ListedDeadLetter{}}, map[string]api.ActionState{}
+	change := func(name string, edit func(*api.ActionState)) {
 		state := states[name]
 		state.Name = name
 		edit(&state)
@@ -54,7 +57,7 @@ func (q *Queue) list(ctx context.Context, _ string, _ bus.Empty) (bus.ActionsLis
 	}
 	q.mu.Lock()
 	for name, a := range q.actions {
-		change(name, func(s *bus.ActionState) { s.Type = a.kind })
+		change(name, func(s *api.ActionState) { s.Type = a.kind })
 	}
 	q.mu.Unlock()
 	stream, err := q.bus.JetStream.Stream(ctx, streamName)
@@ -66,22 +69,22 @@ func (q *Queue) list(ctx context.Context, _ string, _ bus.Empty) (bus.ActionsLis
 		return listing, err
 	}
 	for subject, waiting := range info.State.Subjects {
-		change(strings.TrimPrefix(subject, subjectPrefix), func(s *bus.ActionState) { s.Waiting = int(waiting) })
+		change(strings.TrimPrefix(subject, subjectPrefix), func(s *api.ActionState) { s.Waiting = int(waiting) })
 	}
 	letters, err := q.deadLetters(ctx)
 	for _, letter := range letters {
-		change(letter.Action, func(s *bus.ActionState) { s.Dead++ })
-		listing.DeadLetters = append(listing.DeadLetters[max(0, len(listing.DeadLetters)-maxListed+1):], bus.ListedDeadLetter{DeadLetter: letter.DeadLetter, Node: letter.Parcel.Event.Node, Time: letter.Time})
+		change(letter.Action, func(s *api.ActionState) { s.Dead++ })
+		listing.DeadLetters = append(listing.DeadLetters[max(0, len(listing.DeadLetters)-maxListed+1):], api.ListedDeadLetter{DeadLetter: letter.DeadLetter, Node: letter.Parcel.Event.Node, Time: letter.Time})
 	}
-	listing.Actions = slices.AppendSeq([]bus.ActionState{}, maps.Values(states))
-	slices.SortFunc(listing.Actions, func(a, b bus.ActionState) int { return cmp.Compare(a.Name, b.Name) })
+	listing.Actions = slices.AppendSeq([]api.ActionState{}, maps.Values(states))
+	slices.SortFunc(listing.Actions, func(a, b api.ActionState) int { return cmp.Compare(a.Name, b.Name) })
 	return listing, err
 }
 
 // deadLetters returns those that can be read, oldest first. Damage has an alert of its own, and must not hold them up.
 func (q *Queue) deadLetters(ctx context.Context) ([]deadLetter, error) {
 	rows, err := q.dead.Rows(ctx, ">")
-	if err != nil && !bus.IsLoss(err) {
+	if err != nil && !store.IsLoss(err) {
 		return nil, err
 	}
 	var letters []deadLetter
@@ -94,7 +97,7 @@ func (q *Queue) deadLetters(ctx context.Context) ([]deadLetter, error) {
 }
 
 // settle queues dead letters again, in the order in which they died, or drops them.
-func (q *Queue) settle(ctx context.Context, _ string, request bus.DeadLettersRequest) (settled []string, err error) {
+func (q *Queue) settle(ctx context.Context, _ string, request api.DeadLettersRequest) (settled []string, err error) {
 	letters, err := q.deadLetters(ctx)
 	letters = slices.DeleteFunc(letters, func(letter deadLetter) bool {
 		return !request.All && !slices.Contains(request.Names, letter.ID) && !slices.Contains(request.Names, letter.Action)

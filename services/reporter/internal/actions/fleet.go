@@ -5,7 +5,9 @@ import (
 	"errors"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
 // parseRun asks for runs: on the alert's own node, unless it has a target.
@@ -23,7 +25,7 @@ func parseRun(s *settings) deliverer {
 			request.Nodes = []string{d.Node}
 		}
 		id := bus.StableID(d.ID, d.action) // so that a second attempt is the same job
-		_, err := bus.AskDispatcher[events.JobAccepted](ctx, d.bus, events.RequestRunSubject(bus.RequesterRules), events.TypeRunRequested, id, request)
+		_, err := bus.AskDispatcher[events.JobAccepted](ctx, d.bus, events.RequestRunSubject(api.RequesterRules), events.TypeRunRequested, id, request)
 		if errors.Is(err, events.ErrRefused) {
 			return hopeless(err)
 		}
@@ -35,7 +37,7 @@ func parseRun(s *settings) deliverer {
 func parsePause(*settings) deliverer {
 	return func(ctx context.Context, d *delivery) error {
 		headline, detail := d.summary()
-		_, err := bus.PauseFleet.Call(ctx, bus.OperatorCaller(d.bus.JetStream.Conn(), bus.RequesterRules), bus.PauseRequest{Reason: headline + ": " + detail})
+		_, err := api.PauseFleet.Call(ctx, rpc.OperatorCaller(d.bus.JetStream.Conn(), api.RequesterRules), api.PauseRequest{Reason: headline + ": " + detail})
 		return err
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 )
@@ -83,7 +84,7 @@ func (f *fixture) alert(action string, t events.Type) events.Event {
 		{Type: "Exec", Title: hostile, Outcome: events.OutcomeFailed, Message: "no"},
 		{Type: "File", Title: "/a", Outcome: events.OutcomeChanged, Changes: []events.Change{{Property: "mode", Status: events.ChangeSuccess, To: "0644", Message: "changed"}}},
 	}
-	run := bus.Run{RunID: report.RunID}
+	run := api.Run{RunID: report.RunID}
 	bustest.Check(f.t, f.service.Announce(f.Ctx, events.TypeReportStored, "web", run, "", report))
 	stored, err := f.queue.record.GetLastMsgForSubject(f.Ctx, events.RecordSubject(events.TypeReportStored, "web"))
 	bustest.Check(f.t, err)

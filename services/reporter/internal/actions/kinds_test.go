@@ -25,7 +25,8 @@ import (
 	"github.com/emersion/go-smtp"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/services/dispatcher"
 )
@@ -203,15 +204,15 @@ func TestAnAlertRequestsARunOrPausesTheFleet(t *testing.T) {
 	if job.RequestedBy != "rules" || fmt.Sprint(job.Nodes) != "[web]" {
 		t.Errorf("got %+v", job)
 	}
-	next := func(ctx context.Context) bus.NextRunReply {
-		reply, err := bus.NextRun.Call(ctx, f.Node("web"), bus.NextRunRequest{})
+	next := func(ctx context.Context) api.NextRunReply {
+		reply, err := api.NextRun.Call(ctx, f.Node("web"), api.NextRunRequest{})
 		bustest.Check(t, err)
 		return reply
 	}
 	if reply := next(f.Ctx); reply.Pending != nil || !strings.HasPrefix(reply.Paused, "Alert: nginx on web") {
 		t.Errorf("while paused: %+v", reply)
 	}
-	_, err = bus.ResumeFleet.Call(f.Ctx, bus.OperatorCaller(f.Connect("ops"), "ops"), bus.Empty{})
+	_, err = api.ResumeFleet.Call(f.Ctx, rpc.OperatorCaller(f.Connect("ops"), "ops"), rpc.Empty{})
 	bustest.Check(t, err)
 	reply := next(f.Ctx)
 	for reply.Pending == nil { // the job is announced just before it opens

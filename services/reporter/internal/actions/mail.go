@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/terminal"
 )
 
@@ -71,7 +72,7 @@ func (m mailer) compose(d *delivery) []byte {
 		{"Subject", mime.QEncoding.Encode("utf-8", "[Bunraku] "+bus.ClipTo(terminal.Escape(headline), 200))},
 		{"Date", d.Time.Format(time.RFC1123Z)},
 		// The same for each attempt, so that a mailbox can drop a second copy.
-		{"Message-ID", "<" + bus.Token(d.ID+strings.Join(recipients, "")) + m.from.Address[strings.LastIndexByte(m.from.Address, '@'):] + ">"},
+		{"Message-ID", "<" + rpc.Token(d.ID+strings.Join(recipients, "")) + m.from.Address[strings.LastIndexByte(m.from.Address, '@'):] + ">"},
 		{"Auto-Submitted", "auto-generated"}, {"MIME-Version", "1.0"},
 		{"Content-Type", "text/plain; charset=utf-8"}, {"Content-Transfer-Encoding", "quoted-printable"},
 	} {

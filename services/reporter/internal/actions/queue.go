@@ -13,8 +13,11 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/client/ack"
+	"github.com/bunraku-project/bunraku/internal/client/retry"
 )
 
 const (
@@ -27,7 +30,7 @@ const (
 type Queue struct {
 	bus      *bus.Service
 	record   jetstream.Stream
-	dead     bus.Table[deadLetter]
+	dead     store.Table[deadLetter]
 	attempts *prometheus.CounterVec
 
 	mu      sync.Mutex
@@ -46,9 +49,9 @@ type parcel struct {
 // Open also has the service answer the calls about actions, so it comes before [bus.Service.Ready].
 func Open(ctx context.Context, s *bus.Service) (q *Queue, err error) {
 	q = &Queue{bus: s, stops: map[string]context.CancelFunc{}}
-	err = bus.OpenStream(ctx, s.JetStream, jetstream.StreamConfig{
+	err = store.OpenStream(ctx, s.JetStream, jetstream.StreamConfig{
 		Name: streamName, Description: "reporter: what each action has yet to be given", Subjects: []string{subjectPrefix + "*"},
-		Retention: jetstream.WorkQueuePolicy, MaxAge: bus.Retention, Duplicates: time.Hour,
+		Retention: jetstream.WorkQueuePolicy, MaxAge: store.Retention, Duplicates: time.Hour,
 	})
 	if err != nil {
 		return nil, err
@@ -56,14 +59,14 @@ func Open(ctx context.Context, s *bus.Service) (q *Queue, err error) {
 	if q.record, err = s.JetStream.Stream(ctx, events.StreamRecord); err != nil {
 		return nil, err
 	}
-	if q.dead, err = bus.OpenTable[deadLetter](ctx, s.JetStream, bus.NewBucket("BUNRAKU_DEAD_LETTERS", "reporter: deliveries that were given up", bus.Retention)); err != nil {
+	if q.dead, err = store.OpenTable[deadLetter](ctx, s.JetStream, store.NewBucket("BUNRAKU_DEAD_LETTERS", "reporter: deliveries that were given up", store.Retention)); err != nil {
 		return nil, err
 	}
 	q.attempts = s.NewMetric().NewCounterVec(prometheus.CounterOpts{
 		Name: "action_attempts_total", Help: "Attempts at a delivery, by result: delivered, retried or dead.",
 	}, []string{"action", "result"})
-	bus.ListActions.Handle(s, 2, q.list)
-	bus.SettleDeadLetters.Handle(s, 2, q.settle)
+	api.ListActions.Handle(s.Server, 2, q.list)
+	api.SettleDeadLetters.Handle(s.Server, 2, q.settle)
 	return q, nil
 }
 
@@ -108,7 +111,7 @@ func (q *Queue) Enqueue(ctx context.Context, action string, e events.Event, repo
 		summary.Error = nil
 		e.Data, _ = json.Marshal(summary) // it was JSON a moment ago
 	}
-	return q.put(ctx, action, parcel{bus.FormatVersion, e, report}, bus.StableID(action, e.Source, e.ID))
+	return q.put(ctx, action, parcel{store.FormatVersion, e, report}, bus.StableID(action, e.Source, e.ID))
 }
 
 func (q *Queue) put(ctx context.Context, action string, p parcel, id string) error {
@@ -139,7 +142,7 @@ func (q *Queue) work(ctx context.Context, name string) {
 				},
 			}.Run(ctx)
 		}
-		if bus.Pause(ctx, failures) && err != nil {
+		if retry.Pause(ctx, failures) && err != nil {
 			warn(err)
 		}
 	}
@@ -156,7 +159,7 @@ func (q *Queue) attempt(ctx context.Context, name string, msg jetstream.Msg) err
 		return hopeless(err)
 	}
 	a, known := q.action(name)
-	if !known || p.Version > bus.FormatVersion {
+	if !known || p.Version > store.FormatVersion {
 		return fmt.Errorf("this reporter no longer has the action, or is too old for a delivery in format %d", p.Version)
 	}
 	switch err = q.deliver(ctx, a, p); {

@@ -9,7 +9,8 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 )
 
@@ -35,10 +36,10 @@ func TestRetriesEndInADeadLetterThatCanBeReplayed(t *testing.T) {
 	}
 
 	f.restart()
-	operator := bus.OperatorCaller(f.Connect("admin"), "admin")
-	replayed, err := bus.SettleDeadLetters.Call(f.Ctx, operator, bus.DeadLettersRequest{Names: []string{first.ID}})
+	operator := rpc.OperatorCaller(f.Connect("admin"), "admin")
+	replayed, err := api.SettleDeadLetters.Call(f.Ctx, operator, api.DeadLettersRequest{Names: []string{first.ID}})
 	bustest.Check(t, err)
-	listing, err := bus.ListActions.Call(f.Ctx, operator, bus.Empty{})
+	listing, err := api.ListActions.Call(f.Ctx, operator, rpc.Empty{})
 	bustest.Check(t, err)
 	if len(replayed) != 1 || len(listing.DeadLetters) != 1 || listing.Actions[0].Dead != 1 || listing.Actions[0].Waiting == 0 {
 		t.Errorf("replayed %v, and left %+v", replayed, listing)
@@ -47,7 +48,7 @@ func TestRetriesEndInADeadLetterThatCanBeReplayed(t *testing.T) {
 	if p := r.answer(200); !strings.Contains(p.body, "Alert: ") {
 		t.Errorf("the replay brought %s", p.body)
 	}
-	if dropped, err := bus.SettleDeadLetters.Call(f.Ctx, operator, bus.DeadLettersRequest{Names: []string{"chat"}, Drop: true}); err != nil || len(dropped) != 1 {
+	if dropped, err := api.SettleDeadLetters.Call(f.Ctx, operator, api.DeadLettersRequest{Names: []string{"chat"}, Drop: true}); err != nil || len(dropped) != 1 {
 		t.Errorf("dropped %v, %v", dropped, err)
 	}
 	f.alert("chat", events.TypeReportStored)

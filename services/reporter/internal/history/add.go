@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
 )
 
@@ -47,7 +48,7 @@ func (h *History) Add(ctx context.Context, record string, entries []Entry) error
 
 func addRun(ctx context.Context, tx *sql.Tx, e Entry) error {
 	report, stored := e.Report, e.Stored.UnixMilli()
-	run := bus.PastRun{Node: e.Node, RunID: e.RunID, JobID: e.JobID, Environment: bus.Clip(report.Environment), RunFinished: report.RunFinished}
+	run := api.PastRun{Node: e.Node, RunID: e.RunID, JobID: e.JobID, Environment: bus.Clip(report.Environment), RunFinished: report.RunFinished}
 	run.Error = bus.ClipProblem(run.Error)
 	// A report may have waited in a spool, so the node knows best, unless it is plainly wrong.
 	if run.Finished = report.Started.Add(time.Duration(report.Seconds * float64(time.Second))); run.Finished.After(e.Stored) || run.Finished.Unix() <= 0 {
@@ -71,7 +72,7 @@ func addRun(ctx context.Context, tx *sql.Tx, e Entry) error {
 		return err
 	}
 	_, err = tx.ExecContext(ctx, "INSERT INTO counts VALUES (?, ?, ?, 1) ON CONFLICT DO UPDATE SET runs = runs + 1",
-		run.Noop, run.Finished.Truncate(bus.CountStep).UnixMilli(), string(run.Status))
+		run.Noop, run.Finished.Truncate(api.CountStep).UnixMilli(), string(run.Status))
 	if err != nil {
 		return err
 	}
@@ -106,10 +107,10 @@ func worthRows(resources []events.Resource) (kept []events.Resource) {
 			failures++
 		}
 	}
-	others := bus.MaxHistoryRows - failures
+	others := api.MaxHistoryRows - failures
 	for _, r := range resources {
 		switch {
-		case r.Outcome == events.OutcomeFailed && len(kept) < bus.MaxHistoryRows:
+		case r.Outcome == events.OutcomeFailed && len(kept) < api.MaxHistoryRows:
 			kept = append(kept, r)
 		case r.Outcome != events.OutcomeUnchanged && others > 0:
 			kept, others = append(kept, r), others-1

@@ -8,7 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
 // maxTerms bounds each list in a query.
@@ -41,7 +42,7 @@ func (c *conditions) anyOf(column string, texts ...string) {
 func (c *conditions) String() string { return " WHERE " + strings.Join(c.clauses, " AND ") }
 
 // ofRuns leaves out outcomes, which mean one thing for runs and another for resources.
-func ofRuns(q bus.HistoryQuery) *conditions {
+func ofRuns(q api.HistoryQuery) *conditions {
 	c := &conditions{}
 	if q.RunID != "" {
 		// A range, for the index's sake: no ID has a character after "~".
@@ -64,7 +65,7 @@ func ofRuns(q bus.HistoryQuery) *conditions {
 	return c
 }
 
-func (c *conditions) ofResources(q bus.HistoryQuery) *conditions {
+func (c *conditions) ofResources(q api.HistoryQuery) *conditions {
 	c.anyOf("changes.outcome", q.Outcomes...)
 	if q.Type != "" {
 		c.add("type = ?", q.Type)
@@ -77,7 +78,7 @@ func (c *conditions) ofResources(q bus.HistoryQuery) *conditions {
 
 // joinFor chooses where a search for changes starts, which SQLite does badly with no statistics.
 // The changes of a rare resource are soon sorted. A common one is soon found among the latest runs.
-func (h *History) joinFor(ctx context.Context, q bus.HistoryQuery) (string, error) {
+func (h *History) joinFor(ctx context.Context, q api.HistoryQuery) (string, error) {
 	const common, fromRuns = 5000, "runs CROSS JOIN changes INDEXED BY changes_by_run"
 	if q.Type == "" || len(q.Outcomes) > maxTerms {
 		return fromRuns, nil
@@ -91,9 +92,9 @@ func (h *History) joinFor(ctx context.Context, q bus.HistoryQuery) (string, erro
 	return "changes CROSS JOIN runs NOT INDEXED", err
 }
 
-func list[Row any](ctx context.Context, h *History, q bus.HistoryQuery, query string, c *conditions, scan func(*sql.Rows, *Row) error) ([]Row, error) {
-	if q.Limit < 0 || q.Limit > bus.MaxHistoryRows || max(len(q.Nodes), len(q.Outcomes)) > maxTerms {
-		return nil, bus.Refuse("a query has a limit of 1 to %d rows, and at most %d nodes or patterns", bus.MaxHistoryRows, maxTerms)
+func list[Row any](ctx context.Context, h *History, q api.HistoryQuery, query string, c *conditions, scan func(*sql.Rows, *Row) error) ([]Row, error) {
+	if q.Limit < 0 || q.Limit > api.MaxHistoryRows || max(len(q.Nodes), len(q.Outcomes)) > maxTerms {
+		return nil, rpc.Refuse("a query has a limit of 1 to %d rows, and at most %d nodes or patterns", api.MaxHistoryRows, maxTerms)
 	}
 	rows, err := h.db.QueryContext(ctx, query, c.arguments...)
 	if err != nil {
@@ -113,15 +114,15 @@ func list[Row any](ctx context.Context, h *History, q bus.HistoryQuery, query st
 
 // Run is a past run, and where on the record its report is.
 type Run struct {
-	bus.PastRun
+	api.PastRun
 	Place uint64
 }
 
-// Runs answers [bus.ListRuns].
-func (h *History) Runs(ctx context.Context, q bus.HistoryQuery) ([]Run, error) {
+// Runs answers [api.ListRuns].
+func (h *History) Runs(ctx context.Context, q api.HistoryQuery) ([]Run, error) {
 	c := ofRuns(q)
 	c.anyOf("outcome", q.Outcomes...)
-	c.arguments = append(c.arguments, cmp.Or(q.Limit, bus.MaxHistoryRows))
+	c.arguments = append(c.arguments, cmp.Or(q.Limit, api.MaxHistoryRows))
 	return list(ctx, h, q, "SELECT summary, place FROM runs"+c.String()+" ORDER BY finished DESC, id DESC LIMIT ?", c, func(rows *sql.Rows, run *Run) error {
 		var summary []byte
 		if err := rows.Scan(&summary, &run.Place); err != nil {
@@ -131,16 +132,16 @@ func (h *History) Runs(ctx context.Context, q bus.HistoryQuery) ([]Run, error) {
 	})
 }
 
-// Changes answers [bus.ListChanges]. Those of one run are in the order in which they were made.
-func (h *History) Changes(ctx context.Context, q bus.HistoryQuery) ([]bus.PastChange, error) {
+// Changes answers [api.ListChanges]. Those of one run are in the order in which they were made.
+func (h *History) Changes(ctx context.Context, q api.HistoryQuery) ([]api.PastChange, error) {
 	tables, err := h.joinFor(ctx, q)
 	if err != nil {
 		return nil, err
 	}
 	c := ofRuns(q).ofResources(q)
-	c.arguments = append(c.arguments, cmp.Or(q.Limit, bus.MaxHistoryRows))
+	c.arguments = append(c.arguments, cmp.Or(q.Limit, api.MaxHistoryRows))
 	query := "SELECT node, run_id, finished, resource FROM " + tables + " ON run = id" + c.String() + " ORDER BY finished DESC, id DESC, changes.rowid LIMIT ?"
-	return list(ctx, h, q, query, c, func(rows *sql.Rows, change *bus.PastChange) error {
+	return list(ctx, h, q, query, c, func(rows *sql.Rows, change *api.PastChange) error {
 		var resource []byte
 		if err := rows.Scan(&change.Node, &change.RunID, (*instant)(&change.Finished), &resource); err != nil {
 			return err
@@ -149,23 +150,23 @@ func (h *History) Changes(ctx context.Context, q bus.HistoryQuery) ([]bus.PastCh
 	})
 }
 
-// Quiet answers [bus.ListQuiet].
-func (h *History) Quiet(ctx context.Context, q bus.HistoryQuery) ([]bus.QuietNode, error) {
+// Quiet answers [api.ListQuiet].
+func (h *History) Quiet(ctx context.Context, q api.HistoryQuery) ([]api.QuietNode, error) {
 	c := &conditions{}
 	c.add("heard < ?", q.Since.UnixMilli())
 	c.anyOf("node", q.Nodes...)
-	return list(ctx, h, q, "SELECT node, last_run, last_noop_run FROM nodes"+c.String()+" ORDER BY node", c, func(rows *sql.Rows, n *bus.QuietNode) error {
+	return list(ctx, h, q, "SELECT node, last_run, last_noop_run FROM nodes"+c.String()+" ORDER BY node", c, func(rows *sql.Rows, n *api.QuietNode) error {
 		return rows.Scan(&n.Node, (*instant)(&n.LastRun), (*instant)(&n.LastNoopRun))
 	})
 }
 
-// Counts answers [bus.CountRuns].
-func (h *History) Counts(ctx context.Context, q bus.HistoryQuery) ([]bus.RunCount, error) {
+// Counts answers [api.CountRuns].
+func (h *History) Counts(ctx context.Context, q api.HistoryQuery) ([]api.RunCount, error) {
 	c := &conditions{}
-	c.add("noop = ? AND start >= ?", q.Noop, q.Since.Truncate(bus.CountStep).UnixMilli())
+	c.add("noop = ? AND start >= ?", q.Noop, q.Since.Truncate(api.CountStep).UnixMilli())
 	query := `SELECT start, sum(runs * (outcome = 'unchanged')), sum(runs * (outcome = 'changed')), sum(runs * (outcome = 'failed'))
 		FROM counts` + c.String() + " GROUP BY start ORDER BY start"
-	return list(ctx, h, q, query, c, func(rows *sql.Rows, n *bus.RunCount) error {
+	return list(ctx, h, q, query, c, func(rows *sql.Rows, n *api.RunCount) error {
 		return rows.Scan((*instant)(&n.Start), &n.Unchanged, &n.Changed, &n.Failed)
 	})
 }

@@ -14,6 +14,8 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 )
 
 const (
@@ -42,16 +44,16 @@ type Engine struct {
 	bus      *bus.Service
 	client   *events.Client
 	record   jetstream.Stream
-	states   bus.Table[state]
-	shared   bus.Table[common]
-	follower *bus.Follower[state]
+	states   store.Table[state]
+	shared   store.Table[common]
+	follower *store.Follower[state]
 	started  time.Time
 	// loaded has a value when the rules have changed.
 	loaded chan struct{}
 
 	inboxMu sync.Mutex
 	// inbox has the rows that the follower has read, and the engine has not yet taken in.
-	inbox map[string]bus.Row[state]
+	inbox map[string]store.Row[state]
 
 	// turn is held for all work, and guards the rest.
 	turn   chan struct{}
@@ -90,16 +92,16 @@ func Start(ctx context.Context, s *bus.Service, cfg Config) (e *Engine, err erro
 		cfg.now = time.Now
 	}
 	e = &Engine{
-		cfg: cfg, bus: s, client: events.NewClient(s.JetStream.Conn()), started: cfg.now(), inbox: map[string]bus.Row[state]{},
+		cfg: cfg, bus: s, client: events.NewClient(s.JetStream.Conn()), started: cfg.now(), inbox: map[string]store.Row[state]{},
 		subjects: map[string]*subject{}, turn: make(chan struct{}, 1), loaded: make(chan struct{}, 1), moved: make(chan struct{}),
 	}
 	if e.record, err = s.JetStream.Stream(ctx, events.StreamRecord); err != nil {
 		return nil, err
 	}
-	if e.states, err = bus.OpenTable[state](ctx, s.JetStream, bus.NewBucket("BUNRAKU_ALERTS", "reporter: each node's open alerts", 0)); err != nil {
+	if e.states, err = store.OpenTable[state](ctx, s.JetStream, store.NewBucket("BUNRAKU_ALERTS", "reporter: each node's open alerts", 0)); err != nil {
 		return nil, err
 	}
-	if e.shared, err = bus.OpenTable[common](ctx, s.JetStream, bus.NewBucket("BUNRAKU_RULES", "reporter: the rules in force, and their place on the record", 0)); err != nil {
+	if e.shared, err = store.OpenTable[common](ctx, s.JetStream, store.NewBucket("BUNRAKU_RULES", "reporter: the rules in force, and their place on the record", 0)); err != nil {
 		return nil, err
 	}
 	// A row that cannot be read must not stop all alerts. The rules make it anew from what comes next.
@@ -107,7 +109,7 @@ func Start(ctx context.Context, s *bus.Service, cfg Config) (e *Engine, err erro
 	if e.common, err = e.load(ctx, cfg.File); err != nil {
 		return nil, err
 	}
-	e.follower, err = e.states.Follow(ctx, s, func(row bus.Row[state]) {
+	e.follower, err = e.states.Follow(ctx, s, func(row store.Row[state]) {
 		e.inboxMu.Lock()
 		defer e.inboxMu.Unlock()
 		if !row.Deleted {
@@ -215,7 +217,7 @@ func (e *Engine) takeOne(ctx context.Context, event bus.Recorded) error {
 			return err
 		}
 	}
-	id := bus.Token(event.Source + " " + event.ID)
+	id := rpc.Token(event.Source + " " + event.ID)
 	err = e.change(ctx, s, event, func(d *draft) {
 		if !e.isPast(d.state, event.Place-1) && !slices.Contains(d.Causes, id) {
 			d.judge(e.common.Rules, payload)

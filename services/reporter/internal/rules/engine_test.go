@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 )
@@ -164,7 +165,7 @@ func TestALaterFailureIsANewAlertAndALateCopyIsNot(t *testing.T) {
 	w.play("web failed:B[b]; web revoked; web failed:C[c]; web enrolled; web failed:D[d]")
 	w.want("run-failed", "+web: A[a] failed", "-web: a run succeeded", "+web: B[b] failed", "-web: the node was revoked", "+web: D[d] failed")
 
-	listing, err := w.reporters[0].List(w.Ctx, "", bus.AlertsQuery{Nodes: []string{"w*"}, ClearedSince: time.Now().Add(-time.Hour)})
+	listing, err := w.reporters[0].List(w.Ctx, "", api.AlertsQuery{Nodes: []string{"w*"}, ClearedSince: time.Now().Add(-time.Hour)})
 	bustest.Check(t, err)
 	var got []string
 	for _, a := range listing.Alerts {
@@ -320,7 +321,7 @@ func TestAnOpenAlertGivesThePresentCause(t *testing.T) {
 	r := w.start()
 	w.play("web failed:A[a]; web uncompiled")
 	w.want(events.RuleRunFailed, "+web: A[a] failed")
-	listing, err := r.List(w.Ctx, "", bus.AlertsQuery{})
+	listing, err := r.List(w.Ctx, "", api.AlertsQuery{})
 	if err != nil || listing.Alerts[0].Message != "uncompiled" {
 		t.Errorf("the listing is %+v, %v", listing, err)
 	}

@@ -11,7 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/pkg/diag"
 )
 
@@ -219,7 +219,7 @@ func (p *parser) period(key string, n *yaml.Node) time.Duration {
 		days, err = strconv.ParseUint(digits, 10, 8)
 		period = time.Duration(days) * 24 * time.Hour
 	}
-	if err != nil || period < time.Second || period > bus.Retention {
+	if err != nil || period < time.Second || period > store.Retention {
 		p.fail(n, "%s must be a length of time from 1s to 30d, such as 15m or 2h", key)
 	}
 	return period

@@ -19,6 +19,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/client/scan"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
@@ -261,10 +262,10 @@ func (w *world) want(rule string, want ...string) (found []events.Event) {
 	if !slices.Equal(got, want) {
 		w.t.Fatalf("the alerts of %s are\n%q, want\n%q", rule, got, want)
 	}
-	listing, err := w.reporters[0].List(w.reporters[0].life, "", bus.AlertsQuery{})
+	listing, err := w.reporters[0].List(w.reporters[0].life, "", api.AlertsQuery{})
 	if w.reporters[0].life.Err() == nil {
 		bustest.Check(w.t, err)
-		if listed := slices.DeleteFunc(listing.Alerts, func(a bus.ListedAlert) bool { return a.Rule != rule }); len(listed) != len(open) {
+		if listed := slices.DeleteFunc(listing.Alerts, func(a api.ListedAlert) bool { return a.Rule != rule }); len(listed) != len(open) {
 			w.t.Fatalf("%d alerts are open, and the listing has %+v", len(open), listed)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
 const (
@@ -180,7 +181,7 @@ func (d *draft) judgeRun(r rule, report events.Report) {
 // follow has the alert open while a resource has been at fault in so many runs in a row.
 func (d *draft) follow(r rule, report events.Report, isWhole bool, atFault []string, limit int, fault, reason string) {
 	runs := d.tally(r, report, isWhole, atFault, limit)
-	guilty := slices.DeleteFunc(atFault, func(ref string) bool { return max(runs[bus.Token(ref)], 1) < limit })
+	guilty := slices.DeleteFunc(atFault, func(ref string) bool { return max(runs[rpc.Token(ref)], 1) < limit })
 	if len(guilty) > 0 {
 		d.raise(r, some(guilty, len(guilty))+" "+fault)
 	} else if !slices.ContainsFunc(slices.Collect(maps.Values(runs)), func(n int) bool { return n >= limit }) {
@@ -206,13 +207,13 @@ func (d *draft) leftOutByTags(r rule, report events.Report, atFault []string) (i
 	before, now := d.Marks[r.key()].Resources, map[string]int{}
 	if len(before) > 0 {
 		for _, ref := range r.pick(report, func(res events.Resource) bool { return res.SkippedByTags }) {
-			if key := bus.Token(ref); before[key] > 0 {
+			if key := rpc.Token(ref); before[key] > 0 {
 				now[key], isAnyLeftOut = 1, true
 			}
 		}
 	}
 	for _, ref := range atFault[:min(len(atFault), maxResources-len(now))] {
-		now[bus.Token(ref)] = 1
+		now[rpc.Token(ref)] = 1
 	}
 	if len(now) > 0 {
 		d.edit(r, func(m *mark) { m.Resources = now })
@@ -229,19 +230,19 @@ func (d *draft) tally(r rule, report events.Report, isWhole bool, atFault []stri
 			now = maps.Clone(before)
 		}
 		for _, ref := range r.pick(report, func(res events.Resource) bool { return res.Outcome == events.OutcomeSkipped }) {
-			if key := bus.Token(ref); before[key] > 0 {
+			if key := rpc.Token(ref); before[key] > 0 {
 				now[key] = before[key]
 			}
 		}
 	}
 	// Those that are being followed come first, so that no crowd of others pushes them out.
 	for _, ref := range atFault {
-		if key := bus.Token(ref); before[key] > 0 {
+		if key := rpc.Token(ref); before[key] > 0 {
 			now[key] = min(before[key]+1, limit)
 		}
 	}
 	for _, ref := range atFault {
-		if key := bus.Token(ref); now[key] == 0 && len(now) < maxResources {
+		if key := rpc.Token(ref); now[key] == 0 && len(now) < maxResources {
 			now[key] = 1
 		}
 	}

@@ -11,23 +11,24 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/scan"
 )
 
 // maxCleared is how many cleared alerts a listing has.
 const maxCleared = 1000
 
-// List answers [bus.ListAlerts], after all that was recorded before the call.
-func (e *Engine) List(ctx context.Context, _ string, q bus.AlertsQuery) (bus.AlertsListing, error) {
-	listing := bus.AlertsListing{Alerts: []bus.ListedAlert{}}
+// List answers [api.ListAlerts], after all that was recorded before the call.
+func (e *Engine) List(ctx context.Context, _ string, q api.AlertsQuery) (api.AlertsListing, error) {
+	listing := api.AlertsListing{Alerts: []api.ListedAlert{}}
 	for _, pattern := range q.Nodes {
 		if _, err := path.Match(pattern, ""); err != nil {
-			return listing, bus.Refuse("%.80q is not a pattern for nodes", pattern)
+			return listing, rpc.Refuse("%.80q is not a pattern for nodes", pattern)
 		}
 	}
 	fits := func(node string) bool { return node != "" && fitsNode(q.Nodes, node) }
-	add := func(a bus.ListedAlert) {
+	add := func(a api.ListedAlert) {
 		if len(q.Nodes) == 0 || fits(a.Node) || slices.ContainsFunc(a.Nodes, fits) {
 			listing.Alerts = append(listing.Alerts, a)
 		}
@@ -37,13 +38,13 @@ func (e *Engine) List(ctx context.Context, _ string, q bus.AlertsQuery) (bus.Ale
 		for node, s := range e.subjects {
 			for _, m := range s.state.Marks {
 				if open := m.Alert; open != nil {
-					add(bus.ListedAlert{Alert: open.Alert, Node: node, RunID: open.RunID, Raised: open.Raised})
+					add(api.ListedAlert{Alert: open.Alert, Node: node, RunID: open.RunID, Raised: open.Raised})
 				}
 			}
 		}
 		return nil
 	})
-	slices.SortFunc(listing.Alerts, func(a, b bus.ListedAlert) int {
+	slices.SortFunc(listing.Alerts, func(a, b api.ListedAlert) int {
 		return cmp.Or(b.Raised.Compare(a.Raised), strings.Compare(a.Node, b.Node), strings.Compare(a.Rule, b.Rule))
 	})
 	if err != nil || q.ClearedSince.IsZero() {
@@ -57,7 +58,7 @@ func (e *Engine) List(ctx context.Context, _ string, q bus.AlertsQuery) (bus.Ale
 	err = scan.Stream(ctx, e.record, config, math.MaxUint64, func(msg jetstream.Msg, _ *jetstream.MsgMetadata) error {
 		var cleared events.AlertCleared
 		if event, err := events.DecodeMessage(msg.Subject(), msg.Data()); err == nil && event.DataAs(&cleared) == nil {
-			add(bus.ListedAlert{Alert: cleared.Alert, Node: event.Node, RunID: event.RunID, Raised: cleared.Raised, Cleared: event.Time, Reason: cleared.Reason})
+			add(api.ListedAlert{Alert: cleared.Alert, Node: event.Node, RunID: event.RunID, Raised: cleared.Raised, Cleared: event.Time, Reason: cleared.Reason})
 			listing.Alerts = listing.Alerts[max(len(listing.Alerts)-maxCleared, 0):]
 		}
 		return nil

@@ -1,0 +1,48 @@
+package api
+
+import (
+	"context"
+	"crypto/rand"
+	"time"
+
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/client/blob"
+)
+
+// ConsoleLogin returns the call that has the console accept a token for a role. Each role has
+// a call of its own, so that it is the bus that checks the role, as it does the name.
+func ConsoleLogin(role Role) rpc.Method[LoginRequest, LoginReply] {
+	return rpc.AdminCall[LoginRequest, LoginReply]("console", "login-"+string(role), rpc.QuickTimeout)
+}
+
+// LoginRequest is the request of [ConsoleLogin]. The token itself never crosses
+// the bus, where the operators of one role can read each other's replies.
+type LoginRequest struct {
+	Digest string `json:"digest"`
+}
+
+// LoginReply is the reply of [ConsoleLogin].
+type LoginReply struct {
+	// URL is that of the instance that answered. The token is good at any.
+	URL     string    `json:"url"`
+	Expires time.Time `json:"expires"`
+}
+
+// Login is a token that logs in to the console once.
+type Login struct {
+	LoginReply
+	Token string
+}
+
+// NewLogin makes a token, and has the console accept it for the caller.
+func NewLogin(ctx context.Context, c rpc.Caller, role Role) (Login, error) {
+	token := rand.Text()
+	reply, err := ConsoleLogin(role).Call(ctx, c, LoginRequest{SecretDigest(token)})
+	return Login{reply, token}, err
+}
+
+// Link has the token in its fragment, which a browser sends in no request and no Referer.
+func (l Login) Link() string { return l.URL + "/#login=" + l.Token }
+
+// SecretDigest is what is stored in place of a login's token or a session's secret.
+func SecretDigest(secret string) string { return blob.Digest([]byte(secret)) }

@@ -1,0 +1,86 @@
+package api
+
+import (
+	"time"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+)
+
+// The reporter's calls about past runs. Lists have the newest first.
+var (
+	// ListRuns sums up runs.
+	ListRuns = rpc.AdminCall[HistoryQuery, []PastRun]("history", "runs", rpc.QuickTimeout)
+	// ListChanges lists what runs did to resources.
+	ListChanges = rpc.AdminCall[HistoryQuery, []PastChange]("history", "changes", rpc.QuickTimeout)
+	// GetReport returns the report of the run with the query's RunID, noop or not. Once the record
+	// has dropped it, it has no logs and no unchanged resources.
+	GetReport = rpc.AdminCall[HistoryQuery, events.Report]("history", "report", rpc.SlowTimeout)
+	// ListQuiet lists by name the nodes that have not reported since the query's Since.
+	ListQuiet = rpc.AdminCall[HistoryQuery, []QuietNode]("history", "quiet", rpc.QuickTimeout)
+	// CountRuns counts the runs since the query's Since, oldest first, in steps of [CountStep].
+	// It leaves out steps that have none.
+	CountRuns = rpc.AdminCall[HistoryQuery, []RunCount]("history", "count", rpc.QuickTimeout)
+)
+
+const (
+	// MaxHistoryRows is the greatest [HistoryQuery.Limit], and its default.
+	MaxHistoryRows = 10_000
+	// CountStep is the span of a [RunCount].
+	CountStep = 5 * time.Minute
+)
+
+// HistoryQuery selects runs, or what they did. A row must fit every field that is set.
+type HistoryQuery struct {
+	// Nodes are names, or patterns with *, ? and [...].
+	Nodes []string `json:"nodes,omitempty"`
+	// RunID may be only the start of an ID.
+	RunID string `json:"run_id,omitempty"`
+	JobID string `json:"job_id,omitempty"`
+	// Since and Before bound the time at which a run ended.
+	Since  time.Time `json:"since,omitzero"`
+	Before time.Time `json:"before,omitzero"`
+	// Noop selects noop runs, in place of real ones.
+	Noop bool `json:"noop,omitempty"`
+	// Outcomes are those of resources, or for runs, their statuses.
+	Outcomes []string `json:"outcomes,omitempty"`
+	// Type, in any case, and Title select resources. The title may be a pattern.
+	Type  string `json:"type,omitempty"`
+	Title string `json:"title,omitempty"`
+	Limit int    `json:"limit,omitempty"`
+}
+
+// PastRun is a report without its resources and logs.
+type PastRun struct {
+	Node        string `json:"node"`
+	RunID       string `json:"run_id"`
+	JobID       string `json:"job_id,omitempty"`
+	Environment string `json:"environment"`
+	// Finished is by the node's clock, but never after the report was stored.
+	Finished time.Time `json:"finished"`
+	events.RunFinished
+}
+
+// PastChange is a resource that was not unchanged in one run.
+type PastChange struct {
+	Node     string    `json:"node"`
+	RunID    string    `json:"run_id"`
+	Finished time.Time `json:"finished"`
+	// Resource has its long texts cut.
+	Resource events.Resource `json:"resource"`
+}
+
+// QuietNode says when a node's last reports were stored. Both are zero if it has only enrolled.
+type QuietNode struct {
+	Node        string    `json:"node"`
+	LastRun     time.Time `json:"last_run,omitzero"`
+	LastNoopRun time.Time `json:"last_noop_run,omitzero"`
+}
+
+// RunCount is how many runs of each status ended in a span of time.
+type RunCount struct {
+	Start     time.Time `json:"start"`
+	Unchanged int       `json:"unchanged"`
+	Changed   int       `json:"changed"`
+	Failed    int       `json:"failed"`
+}

@@ -1,0 +1,70 @@
+package api
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+	"unicode/utf8"
+)
+
+// Sources holds module files by their paths. Its JSON keeps every byte of a name or a link's target that is not UTF-8.
+type Sources map[string]Source
+
+// wireSource is a Source in JSON. One with text that is not UTF-8 travels as an error that has
+// the truth beside it, so that an older agent fails that file or folder, and purges nothing.
+type wireSource struct {
+	Source
+	Raw *rawSource `json:"raw,omitempty"`
+}
+
+// rawSource has, as bytes, the path of a source and the texts that it lacks.
+type rawSource struct {
+	Source  Source   `json:"source"`
+	Path    []byte   `json:"path"`
+	Link    []byte   `json:"link,omitempty"`
+	Entries [][]byte `json:"entries,omitempty"`
+}
+
+func isNotUTF8(text string) bool { return !utf8.ValidString(text) }
+
+// MarshalJSON implements [json.Marshaler].
+func (s Sources) MarshalJSON() ([]byte, error) {
+	wire := make(map[string]wireSource, len(s))
+	for path, source := range s {
+		if !isNotUTF8(path) && !isNotUTF8(source.Link) && !slices.ContainsFunc(source.Entries, isNotUTF8) {
+			wire[path] = wireSource{Source: source}
+			continue
+		}
+		raw := &rawSource{Source: source, Path: []byte(path), Link: []byte(source.Link)}
+		raw.Source.Link, raw.Source.Entries = "", nil
+		for _, name := range source.Entries {
+			raw.Entries = append(raw.Entries, []byte(name))
+		}
+		if isNotUTF8(path) {
+			path = strconv.Quote(path) // No other path starts with a quote.
+		}
+		wire[path] = wireSource{Source{Error: "it has a name that is not UTF-8, which needs a newer release of Bunraku"}, raw}
+	}
+	return json.Marshal(wire)
+}
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (s *Sources) UnmarshalJSON(data []byte) error {
+	var wire map[string]wireSource
+	if err := json.Unmarshal(data, &wire); err != nil {
+		return err
+	}
+	*s = make(Sources, len(wire))
+	for path, sent := range wire {
+		source := sent.Source
+		if raw := sent.Raw; raw != nil {
+			path, source = string(raw.Path), raw.Source
+			source.Link = string(raw.Link)
+			for _, name := range raw.Entries {
+				source.Entries = append(source.Entries, string(name))
+			}
+		}
+		(*s)[path] = source
+	}
+	return nil
+}

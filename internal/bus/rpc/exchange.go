@@ -1,0 +1,129 @@
+package rpc
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/nats-io/nats.go"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/client/retry"
+)
+
+const (
+	// ProbeInterval is how long a caller waits before it asks whether its call is still in hand. It gives the call up
+	// after maxMissedProbes in a row. Each yes doubles the interval, or a fleet's probes would swamp the service that it waits for.
+	ProbeInterval    = 1500 * time.Millisecond
+	maxProbeInterval = 24 * time.Second
+	maxMissedProbes  = 2
+	// maxLag is the slowest round trip to the bus for which a probe makes allowance.
+	maxLag = 10 * time.Second
+)
+
+var (
+	// errBusy is the answer of a service that has no room for a call.
+	errBusy = errors.New("the service is busy")
+	// ErrLost is the end of a call that no instance admits to having.
+	ErrLost = errors.New("no service answered: it may have stopped")
+)
+
+// exchange sends a request and returns its reply, unless that is a failure. It waits
+// for as long as the service is busy. A bare chunk comes back as an event with only data.
+func (c Caller) exchange(ctx context.Context, r route, request *nats.Msg) (events.Event, error) {
+	for tries := 0; ; tries++ {
+		msg, err := c.request(ctx, r, request)
+		if err != nil {
+			return events.Event{}, err
+		}
+		if msg.Header.Get(headerContentType) == contentTypeChunk {
+			return events.Event{Data: msg.Data}, nil
+		}
+		reply, err := events.Decode(msg.Data)
+		if err != nil || reply.Type != typeFailed {
+			return reply, err
+		}
+		var f failure
+		if err := reply.DataAs(&f); err != nil {
+			return reply, err
+		}
+		if f.Refused {
+			return reply, &Refusal{f.Message}
+		}
+		if !f.Busy || !retry.Pause(ctx, tries) {
+			return reply, errors.New(f.Message)
+		}
+	}
+}
+
+// request has no time-out. It waits while an instance vouches for the call, and fails
+// as soon as the connection is down.
+func (c Caller) request(ctx context.Context, r route, request *nats.Msg) (*nats.Msg, error) {
+	lost := c.conn.StatusChanged(nats.RECONNECTING, nats.DISCONNECTED)
+	defer c.conn.RemoveStatusListener(lost)
+	if !c.conn.IsConnected() {
+		return nil, nats.ErrDisconnected
+	}
+	id := uuid.NewString()
+	request.Header.Set(headerCall, id)
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() { cancel(c.watchOver(ctx, r, request.Subject, id, lost)) }()
+	reply, err := c.conn.RequestMsgWithContext(ctx, request)
+	if err != nil && ctx.Err() != nil {
+		if err = context.Cause(ctx); IsRefusal(err) {
+			return nil, err
+		}
+		// Otherwise each retry would add to the queue that has kept this one waiting.
+		_ = c.conn.PublishMsg(&nats.Msg{Subject: r.subject(verbProbe, c.name), Header: nats.Header{headerCall: {id}, headerWithdrawn: {"true"}}})
+	}
+	return reply, err
+}
+
+// watchOver returns why a call is not worth waiting for any longer.
+func (c Caller) watchOver(ctx context.Context, r route, subject, id string, lost <-chan nats.Status) error {
+	interval := ProbeInterval
+	for missed, wait := 0, interval; missed < maxMissedProbes; {
+		select {
+		case <-lost:
+			return nats.ErrDisconnected
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(wait):
+		}
+		if c.denied(subject) {
+			return Refuse("the role of these credentials does not allow it")
+		}
+		// A service with a long queue is slow to answer probes, too.
+		if c.probe(ctx, r, id, 2*ProbeInterval+interval/2) {
+			interval = min(2*interval, maxProbeInterval)
+			missed, wait = 0, interval
+		} else {
+			missed, wait = missed+1, ProbeInterval
+		}
+	}
+	return ErrLost
+}
+
+// denied reports whether the bus has dropped a message for its subject, which it tells only the connection.
+func (c Caller) denied(subject string) bool {
+	last := c.conn.LastError()
+	return errors.Is(last, nats.ErrPermissionViolation) && strings.Contains(last.Error(), `"`+subject+`"`)
+}
+
+// probe reports whether an instance says in time that it has the call. The time is longer if this process or its link is what lags.
+func (c Caller) probe(ctx context.Context, r route, id string, timeout time.Duration) bool {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer time.AfterFunc(timeout, func() {
+		if began := time.Now(); c.conn.FlushTimeout(maxLag) == nil {
+			time.AfterFunc(2*time.Since(began), cancel)
+		} else {
+			cancel()
+		}
+	}).Stop()
+	_, err := c.conn.RequestMsgWithContext(ctx, &nats.Msg{Subject: r.subject(verbProbe, c.name), Header: nats.Header{headerCall: {id}}})
+	return err == nil
+}

@@ -1,0 +1,207 @@
+package rpc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/bunraku-project/bunraku/events"
+)
+
+const (
+	// DefaultWorkers suits a handler that mostly waits for JetStream.
+	DefaultWorkers = 32
+	// callsPerSecond is how often one node or operator may call one instance of a service.
+	callsPerSecond = 2000
+	// maxCallsInHand is how many calls of one kind a node or operator may have at an
+	// instance, so that no one caller can fill its queue.
+	maxCallsInHand = 16
+)
+
+// callHandler answers a call, given the caller's name as the subject states it.
+type callHandler func(ctx context.Context, caller string, msg *nats.Msg) (*nats.Msg, error)
+
+// Handle has a service answer the method's calls, up to workers of them at once.
+// The handler is given the caller's name, as the subject states it.
+func (m Method[Request, Reply]) Handle(s *Server, workers int, handle func(ctx context.Context, caller string, request Request) (Reply, error)) {
+	s.serveRoute(m.route)
+	s.serve(m.Endpoint(), workers, m.timeout, func(ctx context.Context, caller string, msg *nats.Msg) (*nats.Msg, error) {
+		// A chunk holds whatever its uploader chose, and can be sent on with a forged reply subject.
+		if msg.Header.Get(headerContentType) == contentTypeChunk {
+			return nil, Refuse("a chunk is not a call")
+		}
+		e, err := events.Decode(msg.Data)
+		if err != nil {
+			return nil, Refuse("%v", err)
+		}
+		body, err := unpack(e, m.eventType(), func(staged Staged) (io.Reader, error) { return s.openBody(ctx, caller, staged) })
+		if err != nil {
+			return nil, err
+		}
+		if err := s.makeRoom(ctx, body); err != nil {
+			return nil, err
+		}
+		var request Request
+		if err := decodeBody(body, &request); err != nil {
+			return nil, err
+		}
+		reply, err := handle(ctx, caller, request)
+		if err != nil {
+			return nil, err
+		}
+		if chunk, ok := any(reply).(Chunk); ok {
+			return &nats.Msg{Header: nats.Header{headerContentType: {contentTypeChunk}}, Data: chunk}, nil
+		}
+		return pack(typeReplied, s.Source(), reply, func(body io.Reader) (Staged, error) { return s.stage(ctx, caller, body) })
+	})
+}
+
+// serveRoute answers the verbs that every noun has, if nothing does yet.
+func (s *Server) serveRoute(r route) {
+	if s.routes[r] {
+		return
+	}
+	s.routes[r] = true
+	s.serveTransfers(r)
+	probe := r.subject(verbProbe, "")
+	s.listen(probe+">", "", func(msg *nats.Msg) {
+		if id := (callID{strings.TrimPrefix(msg.Subject, probe), msg.Header.Get(headerCall)}); msg.Header.Get(headerWithdrawn) != "" {
+			s.calls.withdraw(id)
+		} else if s.calls.holds(id) {
+			s.respond(msg, s.done())
+		}
+	})
+}
+
+// serve answers one kind of call. The time-out starts when a call's turn comes.
+func (s *Server) serve(e Endpoint, workers int, timeout time.Duration, handle callHandler) {
+	prefix := e.subject(e.verb, "")
+	limited := !s.isServicesOnly(e) // a service calls for many nodes at once
+	p := &pool{server: s, workers: workers}
+	call := e.noun + "." + e.verb
+	inHand, seconds := s.meters.inHand.WithLabelValues(call), s.meters.seconds.WithLabelValues(call)
+	turnAway := func(msg *nats.Msg, err error) {
+		s.meters.count(call, err)
+		s.respond(msg, s.report(msg, err))
+	}
+	s.listen(prefix+">", s.name, func(msg *nats.Msg) {
+		arrived := time.Now()
+		id := callID{strings.TrimPrefix(msg.Subject, prefix), msg.Header.Get(headerCall)}
+		if err := events.CheckNode(id.caller); err != nil {
+			turnAway(msg, Refuse("%v", err))
+			return
+		}
+		if limited && !s.rates.Allow(id.caller, 1) {
+			turnAway(msg, fmt.Errorf("%w: %s is over its limit of %d calls a second", errBusy, id.caller, callsPerSecond))
+			return
+		}
+		release, ok := s.calls.admit(prefix, id, limited)
+		if !ok {
+			turnAway(msg, fmt.Errorf("%w: %s is over its limit of %d such calls at once", errBusy, id.caller, maxCallsInHand))
+			return
+		}
+		// Even a call that nobody waits for is answered, since the bus holds its way back until then.
+		drop := func() {
+			inHand.Dec()
+			release()
+			turnAway(msg, errBusy)
+		}
+		run := func() {
+			if !s.calls.holds(id) {
+				drop()
+				return
+			}
+			defer release()
+			// A handler that outstays its time is no longer vouched for.
+			defer time.AfterFunc(timeout+stopGrace, release).Stop()
+			s.answer(msg, func(ctx context.Context, msg *nats.Msg) *nats.Msg {
+				ctx, cancel := context.WithTimeout(ctx, timeout)
+				defer cancel()
+				defer inHand.Dec()
+				reply, err := handle(ctx, id.caller, msg)
+				s.meters.count(call, err)
+				seconds.Observe(time.Since(arrived).Seconds())
+				if err != nil {
+					return s.report(msg, err)
+				}
+				return reply
+			})
+		}
+		inHand.Inc()
+		p.offer(task{msg.Size(), arrived, run, drop})
+	})
+}
+
+// report logs why a call failed, and returns the reply that says so.
+func (s *Server) report(call *nats.Msg, err error) *nats.Msg {
+	if IsRefusal(err) {
+		s.Log.Warn().Err(err).Str("subject", call.Subject).Msg("refused a message")
+	} else if !errors.Is(err, errBusy) {
+		s.Log.Error().Err(err).Str("subject", call.Subject).Msg("could not answer a call")
+	}
+	return s.failed(err)
+}
+
+func (s *Server) failed(cause error) *nats.Msg {
+	// A short struct of plain values always encodes, and is never staged.
+	msg, _ := pack(typeFailed, s.Source(), failure{fmt.Sprintf("%.4000s", cause), IsRefusal(cause), errors.Is(cause, errBusy)}, nil)
+	return msg
+}
+
+func (s *Server) done() *nats.Msg {
+	msg, _ := pack(typeReplied, s.Source(), Empty{}, nil) // as in failed
+	return msg
+}
+
+// callID is a caller's name, and the ID that it gave its call.
+type callID struct{ caller, id string }
+
+// callsInHand are the calls that an instance has queued or is working on.
+type callsInHand struct {
+	mu sync.Mutex
+	// byKind has a subject's prefix in place of the ID.
+	byID, byKind map[callID]int
+}
+
+func (c *callsInHand) admit(kind string, id callID, limited bool) (release func(), ok bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	ofKind := callID{id.caller, kind}
+	if limited && c.byKind[ofKind] >= maxCallsInHand {
+		return nil, false
+	}
+	c.byID[id]++
+	c.byKind[ofKind]++
+	return sync.OnceFunc(func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		countDown(c.byID, id)
+		countDown(c.byKind, ofKind)
+	}), true
+}
+
+func (c *callsInHand) holds(id callID) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.byID[id] > 0
+}
+
+// withdraw has a call passed over if its turn has yet to come. It counts against its caller until then.
+func (c *callsInHand) withdraw(id callID) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.byID, id)
+}
+
+func countDown(counts map[callID]int, key callID) {
+	counts[key]--
+	if counts[key] <= 0 {
+		delete(counts, key)
+	}
+}

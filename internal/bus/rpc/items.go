@@ -1,0 +1,57 @@
+package rpc
+
+import "context"
+
+// An item of a JSON list can be two bytes on the wire and hundreds once it is decoded,
+// so the size of a request does not bound the memory that it takes.
+const (
+	// maxItems is how many items the lists of one request may hold between them, and
+	// those of all the requests that an instance has in memory.
+	maxItems = 2_000_000
+	// fewItems need no room made for them, so that an ordinary call never waits for a large one.
+	fewItems = 10_000
+)
+
+// makeRoom returns once a request may be decoded. The room is held until ctx ends, with the call.
+func (s *Server) makeRoom(ctx context.Context, body []byte) error {
+	items := countItems(body)
+	if items <= fewItems {
+		return nil
+	}
+	if items > maxItems {
+		return Refuse("the request's lists hold %d items, which is over the limit of %d", items, maxItems)
+	}
+	if err := s.items.Acquire(ctx, items); err != nil {
+		return err
+	}
+	context.AfterFunc(ctx, func() { s.items.Release(items) })
+	return nil
+}
+
+// countItems counts the items of all the lists in some JSON, and an empty list as one.
+// What it says of other text does not matter, since none of that is decoded.
+func countItems(body []byte) (items int64) {
+	const maxDepth = 10_000 // as in encoding/json
+	var open []byte
+	for i := 0; i < len(body) && len(open) <= maxDepth; i++ {
+		switch c := body[i]; c {
+		case '"':
+			for i++; i < len(body) && body[i] != '"'; i++ {
+				if body[i] == '\\' {
+					i++
+				}
+			}
+		case '[':
+			open, items = append(open, c), items+1
+		case '{':
+			open = append(open, c)
+		case ']', '}':
+			open = open[:max(len(open)-1, 0)]
+		case ',':
+			if len(open) > 0 && open[len(open)-1] == '[' {
+				items++
+			}
+		}
+	}
+	return items
+}

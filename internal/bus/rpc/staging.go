@@ -1,0 +1,133 @@
+package rpc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/google/uuid"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/bunraku-project/bunraku/internal/client/blob"
+	"github.com/bunraku-project/bunraku/internal/client/retry"
+)
+
+// maxStagedChunks is how much one node or operator may have in staging: the largest request and the largest reply.
+const maxStagedChunks = 2 * MaxTransfer / blob.ChunkSize
+
+// serveTransfers answers the verbs of a route that move staged bodies.
+func (s *Server) serveTransfers(r route) {
+	s.serve(Endpoint{r, verbPut}, DefaultWorkers, QuickTimeout, func(ctx context.Context, caller string, msg *nats.Msg) (*nats.Msg, error) {
+		return s.done(), s.putChunk(ctx, caller, msg, r.root == nodeRoot)
+	})
+	r.getChunk().Handle(s, DefaultWorkers, func(ctx context.Context, caller string, request chunkRequest) (Chunk, error) {
+		return s.stagedChunk(ctx, caller, request.Transfer, request.Index)
+	})
+	r.dropTransfer().Handle(s, DefaultWorkers, func(ctx context.Context, caller string, request chunkRequest) (Empty, error) {
+		return Empty{}, s.dropStaged(ctx, caller, request.Transfer)
+	})
+}
+
+func (s *Server) putChunk(ctx context.Context, caller string, msg *nats.Msg, limited bool) error {
+	transfer, index, err := chunkOf(msg, MaxTransfer)
+	if err != nil {
+		return err
+	}
+	if limited {
+		if err := s.checkQuota(ctx, caller); err != nil {
+			return err
+		}
+	}
+	_, err = s.staging.Put(ctx, stagingKey(caller, transfer, index), msg.Data)
+	return err
+}
+
+// checkQuota asks the store, since each chunk may have come through another instance.
+// Its error is no refusal: what is staged expires.
+func (s *Server) checkQuota(ctx context.Context, caller string) error {
+	var chunks int
+	err := retry.JetStream(ctx, func(ctx context.Context) error {
+		info, err := s.stagingStream.Info(ctx, jetstream.WithSubjectFilter(s.stagingSubjects(Token(caller))))
+		if err == nil {
+			chunks = len(info.State.Subjects)
+		}
+		return err
+	})
+	if err == nil && chunks >= maxStagedChunks {
+		return fmt.Errorf("%s is at its limit of %d chunks (%d MiB) of unfinished transfers, which expire in %v",
+			caller, maxStagedChunks, 2*MaxTransfer>>20, s.stagingTTL)
+	}
+	return err
+}
+
+// OpenUpload reads what a caller has staged. The reader fails, short of the end,
+// if the content is incomplete or is not what the caller said it was.
+func (s *Server) OpenUpload(ctx context.Context, caller string, staged Staged) io.Reader {
+	return refuseCorrupt{blob.Join(staged.Ref, func(index int) ([]byte, error) {
+		return s.stagedChunk(ctx, caller, staged.Transfer, index)
+	})}
+}
+
+type refuseCorrupt struct{ io.Reader }
+
+func (r refuseCorrupt) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	if errors.Is(err, blob.ErrCorrupt) {
+		err = Refuse("%v", err)
+	}
+	return n, err
+}
+
+// openBody opens a request that is to be read whole, once there is room for it in memory.
+func (s *Server) openBody(ctx context.Context, caller string, staged Staged) (io.Reader, error) {
+	if staged.Size < 0 || staged.Size > MaxTransfer {
+		return nil, TooLarge()
+	}
+	if err := s.bodies.Acquire(ctx, staged.Size); err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, func() { s.bodies.Release(staged.Size) }) // ctx ends with the call
+	return s.OpenUpload(ctx, caller, staged), nil
+}
+
+func (s *Server) stage(ctx context.Context, caller string, body io.Reader) (Staged, error) {
+	if err := s.checkQuota(ctx, caller); err != nil {
+		return Staged{}, err
+	}
+	transfer := uuid.New()
+	ref, err := blob.Split(body, func(index int, chunk []byte) error {
+		_, err := s.staging.Put(ctx, stagingKey(caller, transfer, index), chunk)
+		return err
+	})
+	return Staged{transfer, ref}, err
+}
+
+func (s *Server) stagedChunk(ctx context.Context, caller string, transfer uuid.UUID, index int) ([]byte, error) {
+	if index < 0 {
+		return nil, Refuse("chunks are counted from 0")
+	}
+	entry, err := s.staging.Get(ctx, stagingKey(caller, transfer, index))
+	if errors.Is(err, jetstream.ErrKeyNotFound) {
+		return nil, Refuse("transfer %s has no chunk %d", transfer, index)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return entry.Value(), nil
+}
+
+func (s *Server) dropStaged(ctx context.Context, caller string, transfer uuid.UUID) error {
+	ctx, cancel := context.WithTimeout(ctx, retry.RequestTimeout)
+	defer cancel()
+	return s.stagingStream.Purge(ctx, jetstream.WithPurgeSubject(s.stagingSubjects(Token(caller)+"."+transfer.String())))
+}
+
+func stagingKey(caller string, transfer uuid.UUID, index int) string {
+	return fmt.Sprintf("%s.%s.%d", Token(caller), transfer, index)
+}
+
+func (s *Server) stagingSubjects(keyPrefix string) string {
+	return "$KV." + s.staging.Bucket() + "." + keyPrefix + ".>"
+}

@@ -1,0 +1,125 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+)
+
+// ErrDamaged is wrapped by the error of [Stores.CheckDamage].
+var ErrDamaged = errors.New("a store is damaged")
+
+// CheckDamage returns an error if one of the service's own stores was damaged when it was last checked.
+func (s *Stores) CheckDamage() error {
+	for _, store := range s.guard.all() {
+		if store.known.Load().isDamaged() {
+			return fmt.Errorf("%w: see %q in `bunraku stores`", ErrDamaged, storeName(store.config.Name))
+		}
+	}
+	return nil
+}
+
+// Damage lists what is known to be wrong with the fleet's stores, by their names.
+func (s *Stores) Damage(ctx context.Context) ([]events.DamagedStore, error) {
+	rows, err := s.guard.witnessRows(ctx)
+	if err != nil {
+		return nil, err
+	}
+	damage := []events.DamagedStore{}
+	for _, row := range rows {
+		if problem := s.guard.describe(ctx, row.Key, row.Value); problem != "" {
+			damage = append(damage, events.DamagedStore{Store: storeName(row.Key), Problem: problem})
+		}
+	}
+	restored, err := s.Restored(ctx)
+	if len(restored.Ahead) > 0 {
+		damage = append(damage, events.DamagedStore{Store: restoredKey, Problem: AheadError(restored.Ahead[0]).Error()})
+	}
+	return damage, err
+}
+
+// describe returns "" for a sound store.
+func (g *guard) describe(ctx context.Context, stream string, w witness) string {
+	loss := w.lossError(stream)
+	for _, key := range slices.Sorted(maps.Keys(w.Unreadable)) {
+		// A row that the bus does not give comes before a loss, which can be neither mended nor accepted while that stands.
+		isUrgent := loss == nil || w.Unreadable[key] == 0
+		if isUrgent && !g.isMended(ctx, stream, key, w.Unreadable[key]) {
+			return (&UnreadableError{stream: stream, Key: key, revision: w.Unreadable[key]}).Error()
+		}
+	}
+	if loss != nil {
+		return loss.Error()
+	}
+	return ""
+}
+
+// witnessRows returns the witness of each store, in the order of their names.
+func (g *guard) witnessRows(ctx context.Context) ([]Row[witness], error) {
+	rows, err := g.witnesses.Snapshot(ctx, "*")
+	slices.SortFunc(rows, func(a, b Row[witness]) int { return cmp.Compare(storeName(a.Key), storeName(b.Key)) })
+	return rows, err
+}
+
+// AcceptDamage has the fleet go on without what a store has lost, and drops its rows that cannot be read.
+func (s *Stores) AcceptDamage(ctx context.Context, store string) error {
+	if store == restoredKey {
+		return s.restores.Delete(ctx, restoredRow)
+	}
+	rows, err := s.guard.witnessRows(ctx)
+	if err != nil {
+		return err
+	}
+	var names []string
+	for _, row := range rows {
+		if storeName(row.Key) == store {
+			return s.guard.accept(ctx, row.Key, row.Value)
+		}
+		names = append(names, storeName(row.Key))
+	}
+	return rpc.Refuse("there is no store %.80q: they are %s", store, strings.Join(names, ", "))
+}
+
+func (g *guard) accept(ctx context.Context, stream string, seen witness) error {
+	for _, key := range slices.Sorted(maps.Keys(seen.Unreadable)) {
+		if err := g.dropUnreadable(ctx, stream, key, seen.Unreadable[key]); err != nil {
+			return err
+		}
+	}
+	return g.endLoss(ctx, stream, seen.LossID)
+}
+
+// endLoss leaves standing a loss that has been found since the one with this ID.
+func (g *guard) endLoss(ctx context.Context, stream, id string) error {
+	_, err := g.witnesses.Update(ctx, stream, func(w *witness, _ bool) (bool, error) {
+		stands := w.Loss != "" && w.LossID == id
+		w.Loss = ""
+		return stands, nil
+	})
+	return err
+}
+
+// dropUnreadable deletes a row, so that its followers hear of it, unless it has been written again.
+func (g *guard) dropUnreadable(ctx context.Context, stream, key string, revision uint64) error {
+	msg, err := lastOfKey(ctx, g, stream, key)
+	if err != nil || msg == nil || msg.Sequence != revision {
+		return err
+	}
+	kv, err := g.KeyValue(ctx, strings.TrimPrefix(stream, "KV_"))
+	if err != nil {
+		return err
+	}
+	if err := (retryingKV{kv}).Delete(ctx, key, jetstream.LastRevision(revision)); !isConflict(err) {
+		return err
+	}
+	return nil
+}

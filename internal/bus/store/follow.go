@@ -1,0 +1,210 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/rs/zerolog"
+
+	"github.com/bunraku-project/bunraku/internal/client/retry"
+)
+
+const (
+	// catchUpInterval is how long a follower can be behind if it has missed a change.
+	catchUpInterval = 5 * time.Second
+	// maxPasses is how often a follower reads on towards the end of a stream, before it asks for each key.
+	maxPasses = 4
+)
+
+// Follower keeps a caller told of the changes to a table, by whichever instance.
+//
+// It reads the table's stream by sequence, whenever it overhears a write and now and
+// then. A key-value watch would do, but cannot say that it is up to date, and is slow
+// to notice that its server has gone.
+type Follower[T any] struct {
+	table  Table[T]
+	stream jetstream.Stream
+	apply  func(Row[T])
+	// turn is held while reading, and guards the fields down to keys.
+	turn     chan struct{}
+	seen     uint64
+	isLoaded bool
+	// lastLoss is the table's when it was loaded.
+	lastLoss string
+	// keys are those that have been applied. They are not kept if rows expire, since nothing tells of that.
+	keys map[string]bool
+
+	mutex      sync.Mutex
+	unreadable map[string]error
+}
+
+// Owner is the service for which a [Follower] works.
+type Owner interface {
+	// Go runs background work, whose context ends when the service stops.
+	Go(work func(context.Context))
+	Logger() *zerolog.Logger
+}
+
+// Follow hands apply every row of the table, and returns; from then on, until the service
+// stops, it hands it each change. Calls come one at a time, and for each key in the order of revisions.
+// A value that is replaced at once may be passed over, one may come twice, and one that expires is not told of.
+// A row that cannot be read is not handed on: see [Follower.Whole].
+func (t Table[T]) Follow(ctx context.Context, owner Owner, apply func(Row[T])) (*Follower[T], error) {
+	stream, err := t.js.Stream(ctx, t.streamName())
+	if err != nil {
+		return nil, err
+	}
+	f := &Follower[T]{table: t, stream: stream, apply: apply, turn: make(chan struct{}, 1), keys: map[string]bool{}, unreadable: map[string]error{}}
+	written := make(chan struct{}, 1)
+	sub, err := t.js.Conn().Subscribe(changeSubjects(t.kv.Bucket()), func(*nats.Msg) {
+		select {
+		case written <- struct{}{}:
+		default:
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	unsubscribe := func() { _ = sub.Unsubscribe() } // It fails only if the connection is closed.
+	if err := f.CatchUp(ctx); err != nil {
+		unsubscribe()
+		return nil, err
+	}
+	owner.Go(func(ctx context.Context) {
+		defer unsubscribe()
+		for failures := 0; ; {
+			wait := catchUpInterval
+			if failures > 0 {
+				wait = min(wait, retry.Delay(failures))
+			}
+			select {
+			case <-ctx.Done():
+				return
+			case <-written:
+			case <-time.After(wait):
+			}
+			if err := f.CatchUp(ctx); err == nil || ctx.Err() != nil {
+				failures = 0
+			} else {
+				failures++
+				if failures == 1 {
+					owner.Logger().Warn().Err(err).Msg("cannot follow a store; will keep trying")
+				}
+			}
+		}
+	})
+	return f, nil
+}
+
+// changeSubjects is where a bucket's stream tells of each write, once it is stored.
+func changeSubjects(bucket string) string { return "bunraku.store." + bucket + ".>" }
+
+// CatchUp returns once every change that was stored before the call has been applied, or a later one of the same key.
+// If nothing has changed, it costs one round trip.
+func (f *Follower[T]) CatchUp(ctx context.Context) error {
+	select {
+	case f.turn <- struct{}{}:
+		defer func() { <-f.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if err := f.catchUp(ctx); err != nil {
+		return fmt.Errorf("reading %s: %w", f.table.kv.Bucket(), err)
+	}
+	return nil
+}
+
+func (f *Follower[T]) catchUp(ctx context.Context) error {
+	if err := f.table.store.checkIfReconnected(ctx); err != nil {
+		return err
+	}
+	// A store that has lost its last writes uses their revisions again.
+	if lastLoss := f.table.store.lastLoss(); !f.isLoaded || lastLoss != f.lastLoss {
+		if err := f.load(ctx); err != nil {
+			return err
+		}
+		f.isLoaded, f.lastLoss = true, lastLoss
+	}
+	taken := map[string]bool{}
+	for range maxPasses {
+		isAtEnd, err := f.table.read(ctx, f.stream, ">", f.seen, func(row Row[T]) error {
+			f.take(row)
+			f.seen, taken[row.Key] = row.Revision, true
+			return nil
+		})
+		if err != nil || isAtEnd {
+			return err
+		}
+	}
+	// The writers are quicker than this reader, and may keep a row ahead of it for ever.
+	keys, _, err := f.table.keys(ctx, f.stream, ">")
+	if err != nil {
+		return err
+	}
+	return f.table.fetchOthers(ctx, keys, taken, func(row Row[T]) error {
+		if row.Revision > f.seen {
+			f.take(row)
+		}
+		return nil
+	})
+}
+
+// load applies every row, and tells of those that were applied before and are gone.
+func (f *Follower[T]) load(ctx context.Context) error {
+	gone := maps.Clone(f.keys)
+	end, err := f.table.list(ctx, f.stream, ">", func(row Row[T]) error {
+		f.take(row)
+		delete(gone, row.Key)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, key := range slices.Sorted(maps.Keys(gone)) {
+		f.take(Row[T]{Key: key, Deleted: true})
+	}
+	f.seen = end
+	return nil
+}
+
+func (f *Follower[T]) take(row Row[T]) {
+	f.mutex.Lock()
+	delete(f.unreadable, row.Key)
+	if row.Unreadable != nil {
+		f.unreadable[row.Key] = row.Unreadable
+	}
+	f.mutex.Unlock()
+	if row.Deleted {
+		delete(f.keys, row.Key)
+	} else if f.stream.CachedInfo().Config.MaxAge == 0 {
+		f.keys[row.Key] = true
+	}
+	if row.Unreadable == nil {
+		f.apply(row)
+	}
+}
+
+// Unreadable returns the error of each row that could not be applied, by its key.
+func (f *Follower[T]) Unreadable() map[string]error {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	return maps.Clone(f.unreadable)
+}
+
+// Whole returns an error unless every row that the table ever stored could be applied.
+func (f *Follower[T]) Whole(ctx context.Context) error {
+	if err := f.table.Whole(ctx); err != nil {
+		return err
+	}
+	unreadable := f.Unreadable()
+	if len(unreadable) == 0 {
+		return nil
+	}
+	return unreadable[slices.Min(slices.Collect(maps.Keys(unreadable)))]
+}

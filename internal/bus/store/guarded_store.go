@@ -1,0 +1,253 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/bunraku-project/bunraku/internal/client/retry"
+)
+
+// maxUnreadable bounds the rows that a witness names.
+const maxUnreadable = 1000
+
+// guardedStore compares one stream with its [witness]. A nil one stands for a stream that is not guarded, and finds nothing wrong.
+type guardedStore struct {
+	guard  *guard
+	config jetstream.StreamConfig
+	// turn is held during a check.
+	turn chan struct{}
+	// known is the witness as of the last check, and reconnects is the connection's count of them before it.
+	known      atomic.Pointer[witness]
+	reconnects atomic.Uint64
+}
+
+// check records any loss in the witness, and otherwise brings the witness up to date. It creates a stream that is missing.
+func (s *guardedStore) check(ctx context.Context) error {
+	return s.checkUnless(ctx, func() bool { return false })
+}
+
+// checkUnless lets many callers that wait at once be served by one check.
+func (s *guardedStore) checkUnless(ctx context.Context, isDone func() bool) error {
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if isDone() {
+		return nil
+	}
+	reconnects := s.guard.Conn().Stats().Reconnects
+	for {
+		isSettled, err := s.compare(ctx)
+		if err != nil {
+			return fmt.Errorf("checking the stream %s: %w", s.config.Name, err)
+		}
+		if isSettled {
+			s.reconnects.Store(reconnects)
+			return nil
+		}
+	}
+}
+
+// compare reports false if it must be called again.
+func (s *guardedStore) compare(ctx context.Context) (isSettled bool, err error) {
+	// The witness is read first, so that it cannot be newer than the state.
+	w, revision, err := s.guard.witnesses.Get(ctx, s.config.Name)
+	if err != nil {
+		return false, err
+	}
+	info, err := streamInfo(ctx, s.guard.Conn(), s.config.Name, "")
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return false, s.create(ctx, revision)
+	}
+	if err != nil {
+		return false, err
+	}
+	loss := w.findLoss(info)
+	if loss != "" {
+		if err := confirmLoss(ctx, s.guard.Conn(), w, info); err != nil {
+			return false, err
+		}
+		w.noteLoss(loss)
+	}
+	hasAdvanced := w.advance(info)
+	hasMended := s.forgetMendedRows(ctx, &w)
+	if revision == 0 || loss != "" || hasAdvanced || hasMended {
+		swapped, err := s.guard.witnesses.Swap(ctx, s.config.Name, w, revision)
+		// A witness that stays behind, as on a full disk, is still true. A loss must be stored.
+		if err != nil && loss != "" {
+			return false, err
+		}
+		if err == nil && !swapped {
+			return false, nil
+		}
+	}
+	s.remember(w)
+	return true, nil
+}
+
+// create makes the stream. If it has a witness, it existed before, and the loss is stored first.
+func (s *guardedStore) create(ctx context.Context, revision uint64) error {
+	if revision > 0 {
+		if err := confirmAbsence(ctx, s.guard, s.config.Name); err != nil {
+			return err
+		}
+		next := witness{}
+		// nats-server may find some of the old files again, so even a store last seen empty is in doubt.
+		next.noteLoss("the bus could not recover it, or it was removed")
+		swapped, err := s.guard.witnesses.Swap(ctx, s.config.Name, next, revision)
+		if err != nil || !swapped {
+			return err
+		}
+	}
+	return retry.JetStream(ctx, func(ctx context.Context) error {
+		_, err := createStream(ctx, s.guard, s.config)
+		return err
+	})
+}
+
+func (s *guardedStore) remember(w witness) {
+	before := s.known.Swap(&w)
+	isNews := before == nil || before.LossID != w.LossID
+	if isNews && w.Loss != "" {
+		s.guard.log.Error().Msg(w.lossError(s.config.Name).Error())
+	}
+}
+
+// checkIfReconnected checks a store before its first use on a new connection, since the bus may have restarted.
+func (s *guardedStore) checkIfReconnected(ctx context.Context) error {
+	isChecked := func() bool { return s.reconnects.Load() == s.guard.Conn().Stats().Reconnects }
+	if s == nil || isChecked() {
+		return nil
+	}
+	return s.checkUnless(ctx, isChecked)
+}
+
+// whole returns a [LossError] if the store has lost data. While it has not, that costs no round trip.
+func (s *guardedStore) whole(ctx context.Context) error {
+	if s == nil {
+		return nil
+	}
+	if err := s.checkIfReconnected(ctx); err != nil {
+		return err
+	}
+	if s.known.Load().Loss == "" {
+		return nil
+	}
+	return s.wholeNow(ctx)
+}
+
+// wholeNow is [guardedStore.whole] after a fresh check.
+func (s *guardedStore) wholeNow(ctx context.Context) error {
+	if s == nil {
+		return nil
+	}
+	if isSound, err := s.isStillSound(ctx); isSound || err != nil {
+		return err
+	}
+	if err := s.check(ctx); err != nil {
+		return err
+	}
+	return s.known.Load().lossError(s.config.Name)
+}
+
+// isStillSound reports whether a check would have nothing to note but new writes.
+// Unlike a check it only reads, so that a full disk does not hold it up.
+func (s *guardedStore) isStillSound(ctx context.Context) (bool, error) {
+	// The witness is read first, so that it cannot be newer than the state.
+	stored, revision, err := s.guard.witnesses.Get(ctx, s.config.Name)
+	if err != nil {
+		return false, fmt.Errorf("checking the stream %s: %w", s.config.Name, err)
+	}
+	known := s.known.Load()
+	if revision == 0 || stored.isDamaged() || known.isDamaged() || stored.LossID != known.LossID {
+		return false, nil
+	}
+	info, err := streamInfo(ctx, s.guard.Conn(), s.config.Name, "")
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return false, nil
+	}
+	if err != nil {
+		return false, fmt.Errorf("checking the stream %s: %w", s.config.Name, err)
+	}
+	return stored.findLoss(info) == "", nil
+}
+
+// lastLoss returns the ID of the last loss that was found, or "".
+func (s *guardedStore) lastLoss() string {
+	if s == nil {
+		return ""
+	}
+	return s.known.Load().LossID
+}
+
+// witnessWrite returns once the witness knows of a revision. The write stands either way.
+func (s *guardedStore) witnessWrite(ctx context.Context, revision uint64) {
+	if s == nil {
+		return
+	}
+	err := s.checkUnless(ctx, func() bool { return s.known.Load().LastSequence >= revision })
+	if err != nil {
+		s.guard.log.Debug().Err(err).Msg("could not tell a store's witness of a write")
+	}
+}
+
+// expectPurge keeps a lower count from being taken for loss.
+func (s *guardedStore) expectPurge(ctx context.Context) error {
+	_, err := s.guard.witnesses.Update(ctx, s.config.Name, func(w *witness, _ bool) (bool, error) {
+		if w.Count == 0 && time.Until(w.PurgeEnds) > purgeTime {
+			return false, nil
+		}
+		w.Count, w.PurgeEnds = 0, time.Now().Add(2*purgeTime)
+		return true, nil
+	})
+	return err
+}
+
+// noteUnreadable puts a row in the witness, from where it reaches the health check and the alert.
+func (s *guardedStore) noteUnreadable(ctx context.Context, row *UnreadableError) {
+	if s == nil {
+		return
+	}
+	if err := s.guard.noteUnreadable(ctx, s.config.Name, row); err != nil {
+		s.guard.log.Warn().Err(err).Msg("could not note a row that cannot be read")
+	}
+}
+
+func (g *guard) noteUnreadable(ctx context.Context, stream string, row *UnreadableError) error {
+	_, err := g.witnesses.Update(ctx, stream, func(w *witness, _ bool) (bool, error) {
+		revision, isKnown := w.Unreadable[row.Key]
+		if isKnown && revision == row.revision || len(w.Unreadable) >= maxUnreadable {
+			return false, nil
+		}
+		if w.Unreadable == nil {
+			w.Unreadable = map[string]uint64{}
+		}
+		w.Unreadable[row.Key] = row.revision
+		g.log.Error().Msg(row.Error())
+		return true, nil
+	})
+	return err
+}
+
+// forgetMendedRows takes out of a witness the rows that have been written again or removed, and reports whether there were any.
+func (s *guardedStore) forgetMendedRows(ctx context.Context, w *witness) bool {
+	before := len(w.Unreadable)
+	for key, revision := range w.Unreadable {
+		if s.guard.isMended(ctx, s.config.Name, key, revision) {
+			delete(w.Unreadable, key)
+		}
+	}
+	return len(w.Unreadable) < before
+}
+
+func (g *guard) isMended(ctx context.Context, stream, key string, revision uint64) bool {
+	msg, err := lastOfKey(ctx, g, stream, key)
+	return err == nil && (msg == nil || msg.Sequence != revision)
+}

@@ -1,0 +1,152 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/client/blob"
+	"github.com/bunraku-project/bunraku/internal/client/retry"
+)
+
+const (
+	reportsStream = "KV_" + blob.ReportsBucket
+	// maxSizeKey holds [RecordLimits.MaxSize] in the record's metadata. A limit of the stream's own would not cover the
+	// large reports, would drop events before any alert, and would be refused on a bus that cannot promise that much room.
+	maxSizeKey = "bunraku.max_size"
+	// dropShare makes [Stores.DropOldest] take a hundredth of the events.
+	dropShare = 100
+)
+
+// RecordLimits bound the record, together with the large reports that its events point to.
+type RecordLimits struct {
+	MaxAge time.Duration
+	// MaxSize is in bytes, before compression. It is zero for a record that has never been given one.
+	MaxSize int64
+}
+
+// RecordUsage is how much the record holds.
+type RecordUsage struct {
+	Limits RecordLimits
+	Size   int64
+	// Age is that of the oldest event.
+	Age time.Duration
+}
+
+// MeasureRecord returns the record's size and limits. The bucket [Reports] must exist.
+func (s *Stores) MeasureRecord(ctx context.Context) (RecordUsage, error) {
+	record, reports, err := s.recordStreams(ctx)
+	if err != nil {
+		return RecordUsage{}, err
+	}
+	info := record.CachedInfo()
+	usage := RecordUsage{Size: int64(info.State.Bytes + reports.CachedInfo().State.Bytes)}
+	usage.Limits.MaxAge = info.Config.MaxAge
+	if text := info.Config.Metadata[maxSizeKey]; text != "" {
+		if usage.Limits.MaxSize, err = strconv.ParseInt(text, 10, 64); err != nil {
+			return RecordUsage{}, fmt.Errorf("the record's %s: %w", maxSizeKey, err)
+		}
+	}
+	if info.State.Msgs > 0 {
+		usage.Age = info.TimeStamp.Sub(info.State.FirstTime)
+	}
+	return usage, nil
+}
+
+func (s *Stores) recordStreams(ctx context.Context) (record, reports jetstream.Stream, err error) {
+	if record, err = s.JetStream.Stream(ctx, events.StreamRecord); err != nil {
+		return nil, nil, err
+	}
+	reports, err = s.JetStream.Stream(ctx, reportsStream)
+	return record, reports, err
+}
+
+// LimitRecord stores the limits for the whole fleet. The bus at once drops what is too old; the size is for the caller to keep.
+func (s *Stores) LimitRecord(ctx context.Context, limits RecordLimits) error {
+	record, reports, err := s.recordStreams(ctx)
+	if err != nil {
+		return err
+	}
+	cfg := reports.CachedInfo().Config
+	if age := limits.MaxAge + reportsOutlive; cfg.MaxAge != age {
+		cfg.MaxAge = age
+		if err := s.updateStream(ctx, cfg); err != nil {
+			return err
+		}
+	}
+	cfg = record.CachedInfo().Config
+	size := strconv.FormatInt(limits.MaxSize, 10)
+	if cfg.MaxAge == limits.MaxAge && cfg.Metadata[maxSizeKey] == size {
+		return nil
+	}
+	cfg.MaxAge, cfg.Metadata[maxSizeKey] = limits.MaxAge, size
+	return s.updateStream(ctx, cfg)
+}
+
+func (s *Stores) updateStream(ctx context.Context, cfg jetstream.StreamConfig) error {
+	err := retry.JetStream(ctx, func(ctx context.Context) error {
+		_, err := s.JetStream.UpdateStream(ctx, cfg)
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("changing the limits of the stream %s: %w", cfg.Name, err)
+	}
+	return nil
+}
+
+// DropOldest drops the oldest hundredth of the record's events, with the large reports that are as old.
+// It keeps the newest event, and reports false if there was no other.
+func (s *Stores) DropOldest(ctx context.Context) (bool, error) {
+	record, reports, err := s.recordStreams(ctx)
+	if err != nil {
+		return false, err
+	}
+	state := record.CachedInfo().State
+	if state.Msgs < 2 {
+		return false, nil
+	}
+	last, err := nextMessage(ctx, record, state.FirstSeq+(state.Msgs-1)/dropShare)
+	if err != nil {
+		return false, err
+	}
+	if err := record.Purge(ctx, jetstream.WithPurgeSequence(last.Sequence+1)); err != nil {
+		return false, err
+	}
+	keep, err := firstAfter(ctx, reports, last.Time)
+	// A purge up to sequence 0 would take everything.
+	if err != nil || keep <= reports.CachedInfo().State.FirstSeq || reports.CachedInfo().State.Msgs == 0 {
+		return true, err
+	}
+	return true, reports.Purge(ctx, jetstream.WithPurgeSequence(keep))
+}
+
+// firstAfter returns the sequence below which a stream has only messages that were stored by a certain time.
+func firstAfter(ctx context.Context, stream jetstream.Stream, moment time.Time) (uint64, error) {
+	state := stream.CachedInfo().State
+	low, high := state.FirstSeq, state.LastSeq+1
+	for low < high {
+		middle := low + (high-low)/2
+		msg, err := nextMessage(ctx, stream, middle)
+		switch {
+		case errors.Is(err, jetstream.ErrMsgNotFound):
+			high = middle
+		case err != nil:
+			return 0, err
+		case msg.Time.After(moment):
+			high = middle
+		default:
+			low = middle + 1
+		}
+	}
+	return low, nil
+}
+
+// nextMessage returns the first message at a sequence or after it.
+func nextMessage(ctx context.Context, stream jetstream.Stream, sequence uint64) (*jetstream.RawStreamMsg, error) {
+	return stream.GetMsg(ctx, sequence, jetstream.WithGetMsgSubject(">"))
+}

@@ -1,0 +1,198 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/client/blob"
+	"github.com/bunraku-project/bunraku/internal/client/retry"
+)
+
+const (
+	// FormatVersion is the version of everything kept in JetStream. Each stream
+	// and bucket carries it, as does each JSON value in a bucket.
+	FormatVersion = 1
+	formatKey     = "bunraku.format"
+
+	// Retention is how long jobs and deliveries are kept, and the record unless it is given another age.
+	Retention = 30 * 24 * time.Hour
+	// ProgressAge is how long progress is kept.
+	ProgressAge = 10 * time.Minute
+	// MaxEventSize is the largest message that an agent may send as one event.
+	MaxEventSize = 64 << 10
+
+	clusterReplicas = 3
+
+	// reportsOutlive is how much longer a large report is kept than its event, since it is written first.
+	reportsOutlive = 24 * time.Hour
+
+	// maxProgress is the memory for progress on a bus that has enough, and leastProgress is the least that is of use.
+	maxProgress   = 256 << 20
+	leastProgress = 4 << 20
+)
+
+// Bucket is a key-value bucket. Only the service named in its description writes to it.
+type Bucket struct {
+	name, description string
+	ttl               time.Duration
+}
+
+// The buckets.
+var (
+	Content    = Bucket{"BUNRAKU_CONTENT", "bucket: backups and module files, by digest", 0}
+	Backups    = Bucket{"BUNRAKU_BACKUPS", "bucket: the index of backups", 0}
+	TicketKeys = Bucket{"BUNRAKU_TICKET_KEYS", "bucket: the key that signs tickets for content", 0}
+	Reports    = Bucket{blob.ReportsBucket, "reporter: reports too large for one message", Retention + reportsOutlive}
+	RecentRuns = Bucket{"BUNRAKU_REPORTED", "reporter: the runs whose report is stored", 24 * time.Hour}
+
+	Staging = Bucket{"BUNRAKU_STAGING", "any service: large bodies on their way to or from a caller", 15 * time.Minute}
+)
+
+// NewBucket declares a bucket. The description starts with the one service that
+// writes to it. Values older than ttl are dropped, unless it is zero.
+func NewBucket(name, description string, ttl time.Duration) Bucket {
+	return Bucket{name, description, ttl}
+}
+
+// Name returns the name that JetStream knows the bucket by.
+func (b Bucket) Name() string { return b.name }
+
+// Open returns the bucket, which it creates if need be. It leaves the settings
+// of an existing one as they are.
+func (b Bucket) Open(ctx context.Context, js jetstream.JetStream) (jetstream.KeyValue, error) {
+	// The client's own way to make a bucket lets replicas answer reads, and they may be behind.
+	err := OpenStream(ctx, js, jetstream.StreamConfig{
+		Name:              "KV_" + b.name,
+		Description:       b.description,
+		Subjects:          []string{"$KV." + b.name + ".>"},
+		MaxMsgsPerSubject: 1,
+		MaxAge:            b.ttl,
+		Discard:           jetstream.DiscardNew,
+		AllowRollup:       true,
+		DenyDelete:        true,
+		RePublish:         &jetstream.RePublish{Source: "$KV." + b.name + ".>", Destination: changeSubjects(b.name), HeadersOnly: true},
+	})
+	if err != nil {
+		return nil, err
+	}
+	kv, err := js.KeyValue(ctx, b.name)
+	if err != nil {
+		return nil, fmt.Errorf("opening the bucket %s: %w", b.name, err)
+	}
+	return retryingKV{kv}, nil
+}
+
+// OpenProgress makes sure that progress is kept. Nodes publish straight into
+// this stream, so it answers nothing and one node can fill only its own share.
+// A bus with little memory keeps less of it.
+func OpenProgress(ctx context.Context, js jetstream.JetStream) (err error) {
+	for size := int64(maxProgress); size >= leastProgress; size /= 2 {
+		if err = openProgress(ctx, js, size); !isOverLimit(err) {
+			return err
+		}
+	}
+	return fmt.Errorf("%w; live progress needs at least %d MiB", err, leastProgress>>20)
+}
+
+func openProgress(ctx context.Context, js jetstream.JetStream, size int64) error {
+	return OpenStream(ctx, js, jetstream.StreamConfig{
+		Name:              events.StreamProgress,
+		Description:       "every event of recent runs",
+		Subjects:          []string{events.SubjectAllProgress},
+		Storage:           jetstream.MemoryStorage,
+		NoAck:             true,
+		MaxAge:            ProgressAge,
+		MaxMsgsPerSubject: 10_000,
+		MaxMsgSize:        MaxEventSize + 1024, // with headers
+		MaxBytes:          size,
+	})
+}
+
+func openRecord(ctx context.Context, js jetstream.JetStream) error {
+	return OpenStream(ctx, js, jetstream.StreamConfig{
+		Name:         events.StreamRecord,
+		Description:  "the record: runs, changes, failures, reports and alerts",
+		Subjects:     []string{events.SubjectAllRecords},
+		Storage:      jetstream.FileStorage,
+		Compression:  jetstream.S2Compression,
+		MaxAge:       Retention,
+		MaxConsumers: 10_000,
+	})
+}
+
+// OpenStream creates a stream if need be, with three replicas on a cluster, and checks its format.
+func OpenStream(ctx context.Context, js jetstream.JetStream, cfg jetstream.StreamConfig) error {
+	cfg.Metadata, cfg.Replicas = formatMetadata(), Replicas(js.Conn())
+	if !MayCompress(cfg.Replicas) {
+		cfg.Compression = jetstream.NoCompression
+	}
+	if err := guardStream(ctx, js, cfg); err != nil {
+		return err
+	}
+	var stream jetstream.Stream
+	err := retry.JetStream(ctx, func(ctx context.Context) (err error) {
+		if stream, err = js.Stream(ctx, cfg.Name); errors.Is(err, jetstream.ErrStreamNotFound) {
+			stream, err = createStream(ctx, js, cfg)
+		}
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("opening the stream %s: %w", cfg.Name, explainLimit(err))
+	}
+	return CheckFormat(cfg.Name, stream.CachedInfo().Config.Metadata)
+}
+
+// MayCompress reports whether a stream with so many replicas can safely be compressed. After a crash, nats-server
+// 2.15.3 cuts a replica back to its last snapshot, and may compress the last block and then append to it, which ruins it.
+func MayCompress(replicas int) bool { return replicas == 1 }
+
+// Replicas is how many copies a new stream has on this bus.
+func Replicas(conn *nats.Conn) int {
+	if conn.ConnectedClusterName() != "" {
+		return clusterReplicas
+	}
+	return 1
+}
+
+// HasStream reports whether a stream exists. It waits for a cluster that has no leader.
+func HasStream(ctx context.Context, js jetstream.JetStream, name string) (found bool, err error) {
+	err = retry.JetStream(ctx, func(ctx context.Context) error {
+		_, err := js.Stream(ctx, name)
+		found = err == nil
+		if errors.Is(err, jetstream.ErrStreamNotFound) {
+			return nil
+		}
+		return err
+	})
+	return found, err
+}
+
+// IsOwnStream reports whether Bunraku made a stream.
+func IsOwnStream(cfg jetstream.StreamConfig) bool { return cfg.Metadata[formatKey] != "" }
+
+func formatMetadata() map[string]string {
+	return map[string]string{formatKey: strconv.Itoa(FormatVersion)}
+}
+
+// CheckFormat refuses, by its metadata, a stream that a later version made.
+func CheckFormat(name string, metadata map[string]string) error {
+	version, err := strconv.Atoi(metadata[formatKey])
+	if err != nil {
+		return fmt.Errorf("%s was not made by Bunraku: its metadata has no %s", name, formatKey)
+	}
+	return checkVersion(name, version)
+}
+
+func checkVersion(what string, version int) error {
+	if version > FormatVersion {
+		return fmt.Errorf("%s is in format %d, and this version of Bunraku reads up to %d: upgrade it", what, version, FormatVersion)
+	}
+	return nil
+}

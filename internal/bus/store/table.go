@@ -1,0 +1,198 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+type versioned[T any] struct {
+	Version int `json:"version"`
+	Value   T   `json:"value"`
+}
+
+// Table is a bucket of JSON values of one type, each stored with its format version.
+type Table[T any] struct {
+	js jetstream.JetStream
+	kv jetstream.KeyValue
+	// store is nil if the bucket is not guarded against loss.
+	store        *guardedStore
+	witnessed    Witnessed
+	isDisposable bool
+}
+
+// Witnessed says which writes to a table are noted outside it before they return, so that their loss is
+// found however soon it comes. The others are noted within a few seconds.
+type Witnessed int
+
+// A write that is witnessed at once costs a second one.
+const (
+	// NewKeys are the writes of keys that had no row.
+	NewKeys Witnessed = iota + 1
+	// AllWrites are all but deletions.
+	AllWrites
+)
+
+// OpenTable opens a bucket as a table.
+func OpenTable[T any](ctx context.Context, js jetstream.JetStream, b Bucket) (Table[T], error) {
+	kv, err := b.Open(ctx, js)
+	t := Table[T]{js: js, kv: kv}
+	if g, isGuard := js.(*guard); isGuard {
+		t.store = g.store("KV_" + b.name)
+	}
+	return t, err
+}
+
+// Witnessing returns the same table, with some writes witnessed at once.
+func (t Table[T]) Witnessing(writes Witnessed) Table[T] {
+	t.witnessed = writes
+	return t
+}
+
+// Disposable returns the same table, for a caller that can make a row anew. It deletes a row that it cannot read.
+func (t Table[T]) Disposable() Table[T] {
+	t.isDisposable = true
+	return t
+}
+
+// Whole returns a [LossError] if the table has lost data. Call it before taking a missing row to mean anything.
+func (t Table[T]) Whole(ctx context.Context) error { return t.store.whole(ctx) }
+
+// IsInDoubt reports, from memory, whether a key's row is known to be unreadable or may have been lost.
+func (t Table[T]) IsInDoubt(key string) bool {
+	if t.store == nil {
+		return false
+	}
+	known := t.store.known.Load()
+	_, isUnreadable := known.Unreadable[key]
+	return isUnreadable || known.Loss != ""
+}
+
+// Mended ends a loss, once all that was lost has been written again. It leaves a later loss standing.
+func (t Table[T]) Mended(ctx context.Context, loss *LossError) error {
+	return t.store.guard.endLoss(ctx, t.streamName(), loss.ID)
+}
+
+func (t Table[T]) streamName() string { return "KV_" + t.kv.Bucket() }
+
+// Get returns a key's value and revision. A missing key has revision 0, and a damaged one gives an [UnreadableError].
+func (t Table[T]) Get(ctx context.Context, key string) (value T, revision uint64, err error) {
+	row, err := t.GetRow(ctx, key)
+	if err != nil {
+		return value, 0, err
+	}
+	return row.Value, row.Revision, row.Unreadable
+}
+
+// GetRow is [Table.Get] for a caller that mends a damaged row. [Table.Swap] with its revision replaces it
+// in one write, so that no reader takes it for missing in between.
+func (t Table[T]) GetRow(ctx context.Context, key string) (row Row[T], err error) {
+	if err := t.store.checkIfReconnected(ctx); err != nil {
+		return row, err
+	}
+	entry, err := t.kv.Get(ctx, key)
+	switch {
+	case err == nil:
+		row, err = t.decode(ctx, key, entry.Value(), entry.Revision())
+	case errors.Is(err, jetstream.ErrKeyNotFound):
+		row, err = t.confirmMissing(ctx, key)
+	}
+	if err != nil || row.Deleted {
+		return Row[T]{Key: key}, err
+	}
+	// The bus can neither replace nor remove a message that it cannot read.
+	if row.Revision == 0 {
+		return row, row.Unreadable
+	}
+	return row, nil
+}
+
+// Swap stores a value if the key is still at the revision that Get returned,
+// and reports whether it was.
+func (t Table[T]) Swap(ctx context.Context, key string, value T, revision uint64) (bool, error) {
+	encoded, err := t.prepare(ctx, value)
+	if err != nil {
+		return false, err
+	}
+	var written uint64
+	if revision == 0 {
+		written, err = t.kv.Create(ctx, key, encoded)
+	} else {
+		written, err = t.kv.Update(ctx, key, encoded, revision)
+	}
+	if isConflict(err) && revision == 0 {
+		// A damaged message is missing to a reader and there to a writer, so that they would try for ever.
+		_, err := lastOfKey(ctx, t.js, t.streamName(), key)
+		return false, err
+	}
+	if isConflict(err) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	if t.witnessed == AllWrites || t.witnessed == NewKeys && revision == 0 {
+		t.store.witnessWrite(ctx, written)
+	}
+	return true, nil
+}
+
+// isConflict reports whether a write failed because its key was at another revision.
+func isConflict(err error) bool {
+	return errors.Is(err, jetstream.ErrKeyExists) || errors.Is(err, jetstream.ErrKeyRevisionMismatch)
+}
+
+// prepare encodes a value. It first looks for loss if need be, since a write could hide that.
+func (t Table[T]) prepare(ctx context.Context, value T) ([]byte, error) {
+	if err := t.store.checkIfReconnected(ctx); err != nil {
+		return nil, err
+	}
+	return json.Marshal(versioned[T]{FormatVersion, value})
+}
+
+// Create stores a value unless the key has one.
+func (t Table[T]) Create(ctx context.Context, key string, value T) error {
+	if t.isDisposable {
+		// Reading drops a damaged row, which would otherwise count as a value.
+		if _, revision, err := t.Get(ctx, key); err != nil || revision > 0 {
+			return err
+		}
+	}
+	_, err := t.Swap(ctx, key, value, 0)
+	return err
+}
+
+// Put stores a value, whatever the key held, and returns its revision.
+func (t Table[T]) Put(ctx context.Context, key string, value T) (uint64, error) {
+	encoded, err := t.prepare(ctx, value)
+	if err != nil {
+		return 0, err
+	}
+	written, err := t.kv.Put(ctx, key, encoded)
+	if err == nil && t.witnessed == AllWrites {
+		t.store.witnessWrite(ctx, written)
+	}
+	return written, err
+}
+
+// Update stores what edit makes of a key's value, unless it returns false. If another
+// writer comes between, edit is called again. It returns the value that then stands.
+func (t Table[T]) Update(ctx context.Context, key string, edit func(value *T, exists bool) (store bool, err error)) (T, error) {
+	for {
+		value, revision, err := t.Get(ctx, key)
+		if err != nil {
+			return value, err
+		}
+		if store, err := edit(&value, revision > 0); !store || err != nil {
+			return value, err
+		}
+		if swapped, err := t.Swap(ctx, key, value, revision); swapped || err != nil {
+			return value, err
+		}
+	}
+}
+
+// Delete removes a key, if it is there.
+func (t Table[T]) Delete(ctx context.Context, key string) error { return t.kv.Delete(ctx, key) }

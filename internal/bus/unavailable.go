@@ -1,0 +1,26 @@
+package bus
+
+import (
+	"errors"
+	"io"
+	"net"
+	"slices"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/bunraku-project/bunraku/internal/client/retry"
+)
+
+// IsUnavailable reports whether an error says only that the bus, or its stores, cannot be reached just now.
+func IsUnavailable(err error) bool {
+	const noPeers = 10005
+	if api, ok := errors.AsType[*jetstream.APIError](err); ok && api.ErrorCode == noPeers {
+		return true
+	}
+	_, network := errors.AsType[*net.OpError](err)
+	// A server refuses everyone until the ca has connected to it.
+	return network || retry.IsLeaderless(err) || slices.ContainsFunc([]error{
+		nats.ErrNoServers, nats.ErrAuthorization, ErrUndecided, nats.ErrTimeout, nats.ErrDisconnected, io.EOF,
+	}, func(target error) bool { return errors.Is(err, target) })
+}

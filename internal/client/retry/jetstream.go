@@ -1,0 +1,49 @@
+package retry
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	// RequestTimeout is how long a store may take to answer. A request is never answered if it reaches a cluster
+	// that is electing a leader, or its connection drops, and the client then waits out the caller's whole deadline.
+	RequestTimeout = 5 * time.Second
+	// Failover is longer than a cluster takes to replace a leader.
+	Failover = 20 * time.Second
+)
+
+// JetStream repeats a request to JetStream, which must be safe to repeat, through a change of leader.
+func JetStream(ctx context.Context, request func(context.Context) error) error {
+	began := time.Now()
+	for failures := 0; ; failures++ {
+		attempt, cancel := context.WithTimeout(ctx, RequestTimeout)
+		err := request(attempt)
+		cancel()
+		if !IsLeaderless(err) || time.Since(began) > Failover || !Pause(ctx, min(failures, 3)) {
+			return err
+		}
+	}
+}
+
+// JetStreamValue is [JetStream] for a request that has a result.
+func JetStreamValue[T any](ctx context.Context, request func(context.Context) (T, error)) (result T, err error) {
+	err = JetStream(ctx, func(ctx context.Context) (err error) {
+		result, err = request(ctx)
+		return err
+	})
+	return result, err
+}
+
+// IsLeaderless reports whether an error is one that JetStream gives while it has no leader.
+func IsLeaderless(err error) bool {
+	const noLeader = 10008
+	if api, ok := errors.AsType[*jetstream.APIError](err); ok {
+		return api.ErrorCode == noLeader
+	}
+	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrNoStreamResponse)
+}
