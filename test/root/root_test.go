@@ -104,7 +104,8 @@ func run(t *testing.T, binary, script string) (output, console string, err error
 	check(t, errors.Join(errEnter, errPrelude))
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	defer cancel()
-	command := exec.CommandContext(ctx, "unshare", "--mount", "--pid", "--net", "--uts", "--ipc", "--fork", "--kill-child",
+	// A script would inherit the signals that nohup or a background job ignores, and bash cannot undo that.
+	command := exec.CommandContext(ctx, "env", "--default-signal", "unshare", "--mount", "--pid", "--net", "--uts", "--ipc", "--fork", "--kill-child",
 		"bash", "-c", string(enter), "enter", t.TempDir(), binary, string(prelude)+script+"\nexit 0\n")
 	command.Env = []string{"PATH=" + searchPath, "HOME=/root", "LANG=C.UTF-8", "TZ=UTC"}
 	var stdout, stderr strings.Builder
