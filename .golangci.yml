@@ -37,6 +37,7 @@ linters:
           list-mode: lax
           deny:
             - { pkg: github.com/bunraku-project/bunraku/internal/testkit, desc: it is for tests }
+            - { pkg: github.com/bunraku-project/bunraku/pkg/testkit, desc: it is for tests }
         services:
           files: ["${base-path}/services/**", "!$test"]
           list-mode: lax
@@ -44,6 +45,7 @@ linters:
             - { pkg: github.com/bunraku-project/bunraku/cmd, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/cli, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/testkit, desc: it is for tests }
+            - { pkg: github.com/bunraku-project/bunraku/pkg/testkit, desc: it is for tests }
         fleet:
           files: ["${base-path}/internal/api/**", "${base-path}/internal/bus/**", "${base-path}/internal/fleet/**", "${base-path}/internal/identity/**", "${base-path}/internal/terminal/**", "!$test"]
           list-mode: lax
@@ -52,6 +54,7 @@ linters:
             - { pkg: github.com/bunraku-project/bunraku/cli, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/services, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/testkit, desc: it is for tests }
+            - { pkg: github.com/bunraku-project/bunraku/pkg/testkit, desc: it is for tests }
         contract:
           files: ["${base-path}/events/**", "${base-path}/internal/client/**", "!$test"]
           list-mode: lax
@@ -65,6 +68,7 @@ linters:
             - { pkg: github.com/bunraku-project/bunraku/internal/identity, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/terminal, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/testkit, desc: it is for tests }
+            - { pkg: github.com/bunraku-project/bunraku/pkg/testkit, desc: it is for tests }
         engines:
           files: ["${base-path}/pkg/lang/**", "${base-path}/pkg/providers/**", "${base-path}/pkg/apply/**", "${base-path}/pkg/facts/**", "${base-path}/pkg/ruby/**", "!$test"]
           list-mode: lax
@@ -80,9 +84,10 @@ linters:
             - { pkg: github.com/bunraku-project/bunraku/events, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/client, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/testkit, desc: it is for tests }
+            - { pkg: github.com/bunraku-project/bunraku/pkg/testkit, desc: it is for tests }
             - { pkg: github.com/nats-io, desc: the bus ends above this layer }
         support:
-          files: ["${base-path}/internal/ruby/**", "${base-path}/internal/node/**", "${base-path}/internal/sys/**", "!$test"]
+          files: ["${base-path}/internal/ruby/**", "${base-path}/internal/node/**", "${base-path}/internal/sys/**", "${base-path}/pkg/support/**", "!$test"]
           list-mode: lax
           deny:
             - { pkg: github.com/bunraku-project/bunraku/cmd, desc: it is in a higher layer }
@@ -101,6 +106,7 @@ linters:
             - { pkg: github.com/bunraku-project/bunraku/pkg/facts, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/pkg/ruby, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/testkit, desc: it is for tests }
+            - { pkg: github.com/bunraku-project/bunraku/pkg/testkit, desc: it is for tests }
             - { pkg: github.com/nats-io, desc: the bus ends above this layer }
         model:
           files: ["${base-path}/pkg/value/**", "${base-path}/pkg/catalog/**", "${base-path}/pkg/resource/**", "${base-path}/pkg/diag/**", "${base-path}/internal/model/**", "!$test"]
@@ -124,7 +130,9 @@ linters:
             - { pkg: github.com/bunraku-project/bunraku/internal/ruby, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/node, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/sys, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/pkg/support, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/testkit, desc: it is for tests }
+            - { pkg: github.com/bunraku-project/bunraku/pkg/testkit, desc: it is for tests }
             - { pkg: github.com/nats-io, desc: the bus ends above this layer }
         text:
           files: ["${base-path}/internal/text/**", "!$test"]
@@ -148,12 +156,14 @@ linters:
             - { pkg: github.com/bunraku-project/bunraku/internal/ruby, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/node, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/sys, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/pkg/support, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/pkg/value, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/pkg/catalog, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/pkg/resource, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/pkg/diag, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/model, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/testkit, desc: it is for tests }
+            - { pkg: github.com/bunraku-project/bunraku/pkg/testkit, desc: it is for tests }
             - { pkg: github.com/nats-io, desc: the bus ends above this layer }
         engine-lang:
           files: ["${base-path}/pkg/lang/**", "!$test"]
@@ -164,6 +174,7 @@ linters:
             - github.com/bunraku-project/bunraku/pkg/catalog
             - github.com/bunraku-project/bunraku/pkg/resource
             - github.com/bunraku-project/bunraku/pkg/diag
+            - github.com/bunraku-project/bunraku/pkg/support
           deny:
             - { pkg: github.com/bunraku-project/bunraku/pkg, desc: an engine is handed the other engines }
         engine-providers:
@@ -175,6 +186,7 @@ linters:
             - github.com/bunraku-project/bunraku/pkg/catalog
             - github.com/bunraku-project/bunraku/pkg/resource
             - github.com/bunraku-project/bunraku/pkg/diag
+            - github.com/bunraku-project/bunraku/pkg/support
           deny:
             - { pkg: github.com/bunraku-project/bunraku/pkg, desc: an engine is handed the other engines }
         engine-apply:
@@ -186,6 +198,7 @@ linters:
             - github.com/bunraku-project/bunraku/pkg/catalog
             - github.com/bunraku-project/bunraku/pkg/resource
             - github.com/bunraku-project/bunraku/pkg/diag
+            - github.com/bunraku-project/bunraku/pkg/support
           deny:
             - { pkg: github.com/bunraku-project/bunraku/pkg, desc: an engine is handed the other engines }
         engine-facts:
@@ -197,6 +210,7 @@ linters:
             - github.com/bunraku-project/bunraku/pkg/catalog
             - github.com/bunraku-project/bunraku/pkg/resource
             - github.com/bunraku-project/bunraku/pkg/diag
+            - github.com/bunraku-project/bunraku/pkg/support
           deny:
             - { pkg: github.com/bunraku-project/bunraku/pkg, desc: an engine is handed the other engines }
         engine-ruby:
@@ -208,6 +222,7 @@ linters:
             - github.com/bunraku-project/bunraku/pkg/catalog
             - github.com/bunraku-project/bunraku/pkg/resource
             - github.com/bunraku-project/bunraku/pkg/diag
+            - github.com/bunraku-project/bunraku/pkg/support
           deny:
             - { pkg: github.com/bunraku-project/bunraku/pkg, desc: an engine is handed the other engines }
         service-agent:
@@ -288,6 +303,7 @@ linters:
             - "!${base-path}/internal/ruby/**"
             - "!${base-path}/internal/node/**"
             - "!${base-path}/internal/sys/**"
+            - "!${base-path}/pkg/support/**"
             - "!${base-path}/pkg/value/**"
             - "!${base-path}/pkg/catalog/**"
             - "!${base-path}/pkg/resource/**"
@@ -303,6 +319,7 @@ linters:
             - "!${base-path}/services/gateway/**"
             - "!${base-path}/services/reporter/**"
             - "!${base-path}/internal/testkit/**"
+            - "!${base-path}/pkg/testkit/**"
             - "!${base-path}/test/**"
             - "!${base-path}/tools/**"
             - "!${base-path}/examples/**"

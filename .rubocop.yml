@@ -9,7 +9,7 @@ AllCops:
     # These files are older than this check.
     - cli/internal/migrate/compile.rb
     - internal/ruby/worker/ruby/{providers,reports,wire,worker}.rb
-    - internal/text/rubyregexp/testdata/record.rb
+    - pkg/value/rubyregexp/testdata/record.rb
     - internal/ruby/{rubytext,rubyyaml}/testdata/record.rb
     # These stand for users' code, or are other people's.
     - '**/{modules,node_modules}/**/*'

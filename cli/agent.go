@@ -16,11 +16,11 @@ import (
 	"github.com/bunraku-project/bunraku/cli/internal/runprinter"
 	"github.com/bunraku-project/bunraku/cli/internal/systemd"
 	"github.com/bunraku-project/bunraku/internal/identity/nodeidentity"
-	"github.com/bunraku-project/bunraku/internal/sys/command"
 	"github.com/bunraku-project/bunraku/internal/terminal"
 	"github.com/bunraku-project/bunraku/pkg/facts"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/providers"
+	"github.com/bunraku-project/bunraku/pkg/support/command"
 	"github.com/bunraku-project/bunraku/pkg/value"
 	"github.com/bunraku-project/bunraku/services/agent"
 )

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/cli/internal/systemd"
-	"github.com/bunraku-project/bunraku/internal/sys/command"
+	"github.com/bunraku-project/bunraku/pkg/support/command"
 	"github.com/bunraku-project/bunraku/services/agent"
 )
 

@@ -17,8 +17,8 @@ import (
 
 	"github.com/bunraku-project/bunraku/cli/internal/bucketclient"
 	"github.com/bunraku-project/bunraku/internal/node/backupindex"
-	"github.com/bunraku-project/bunraku/internal/sys/safefs"
 	"github.com/bunraku-project/bunraku/internal/terminal"
+	"github.com/bunraku-project/bunraku/pkg/support/safefs"
 )
 
 const largestCompared = 16 << 20

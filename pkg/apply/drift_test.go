@@ -14,9 +14,9 @@ import (
 	"testing"
 
 	"github.com/bunraku-project/bunraku/internal/node/ledger"
-	"github.com/bunraku-project/bunraku/internal/testkit/applytest"
 	"github.com/bunraku-project/bunraku/pkg/apply"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/testkit/applytest"
 )
 
 // expectLedger checks the recorded files, each marked with ! if it is edited.

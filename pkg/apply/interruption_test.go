@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/testkit/applytest"
 	"github.com/bunraku-project/bunraku/pkg/apply"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/testkit/applytest"
 )
 
 // gated has a change, then a step that does what ~/gate says, and then the subscriber.

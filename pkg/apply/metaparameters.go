@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/node/attributes"
 	"github.com/bunraku-project/bunraku/pkg/apply/internal/schedule"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/support/attributes"
 )
 
 var relationshipKinds = [...]resource.RelationshipKind{resource.Require, resource.Subscribe, resource.Before, resource.Notify}

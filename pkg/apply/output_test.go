@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/testkit/applytest"
 	"github.com/bunraku-project/bunraku/pkg/apply"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/testkit/applytest"
 )
 
 // listen applies an exec that prints only once it counts as slow, and returns the lines that stay and those that may leave.

@@ -10,11 +10,11 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/bunraku-project/bunraku/internal/sys/command"
-	"github.com/bunraku-project/bunraku/internal/sys/winacl"
 	"github.com/bunraku-project/bunraku/pkg/facts/internal/cloud"
 	"github.com/bunraku-project/bunraku/pkg/facts/internal/core"
 	"github.com/bunraku-project/bunraku/pkg/facts/internal/external"
+	"github.com/bunraku-project/bunraku/pkg/support/command"
+	"github.com/bunraku-project/bunraku/pkg/support/winacl"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 

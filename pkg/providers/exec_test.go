@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bunraku-project/bunraku/internal/testkit/applytest"
+	"github.com/bunraku-project/bunraku/pkg/testkit/applytest"
 )
 
 func TestExec(t *testing.T) {

@@ -17,8 +17,8 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/node/filebucket"
-	"github.com/bunraku-project/bunraku/internal/testkit/applytest"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/testkit/applytest"
 )
 
 func sha(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }

@@ -6,10 +6,10 @@ import (
 	"context"
 	"testing"
 
-	"github.com/bunraku-project/bunraku/internal/testkit/applytest"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/inert"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/testkit/applytest"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 

@@ -5,7 +5,7 @@ package providers_test
 import (
 	"testing"
 
-	"github.com/bunraku-project/bunraku/internal/testkit/applytest"
+	"github.com/bunraku-project/bunraku/pkg/testkit/applytest"
 )
 
 func TestAChangeGoesToTheClosestOfSeveralEntries(t *testing.T) {

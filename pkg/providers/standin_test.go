@@ -11,11 +11,11 @@ import (
 	"testing"
 
 	"github.com/bunraku-project/bunraku/internal/ruby/digest"
-	"github.com/bunraku-project/bunraku/internal/testkit/applytest"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/providers"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/originals"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/testkit/applytest"
 )
 
 const (

@@ -5,10 +5,10 @@ package providers_test
 import (
 	"testing"
 
-	"github.com/bunraku-project/bunraku/internal/testkit/applytest"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/providers"
+	"github.com/bunraku-project/bunraku/pkg/testkit/applytest"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/sys/winacl"
 	"github.com/bunraku-project/bunraku/pkg/diag"
+	"github.com/bunraku-project/bunraku/pkg/support/winacl"
 )
 
 // Layout is where one packaging of Puppet keeps things.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
 	"github.com/bunraku-project/bunraku/internal/sys/filelock"
-	"github.com/bunraku-project/bunraku/internal/sys/winacl"
+	"github.com/bunraku-project/bunraku/pkg/support/winacl"
 )
 
 const (

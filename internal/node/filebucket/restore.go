@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 
 	"github.com/bunraku-project/bunraku/internal/node/backupindex"
-	"github.com/bunraku-project/bunraku/internal/sys/safefs"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/support/safefs"
 )
 
 // AccessOf returns the owner and mode that a backup records of a file.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/bunraku-project/bunraku/internal/sys/safefs"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/support/safefs"
 )
 
 // ConfirmAbsent records that there is no file at a path, so that one which is made by hand counts as an edit.

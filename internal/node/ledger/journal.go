@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
-	"github.com/bunraku-project/bunraku/internal/sys/safefs"
+	"github.com/bunraku-project/bunraku/pkg/support/safefs"
 )
 
 // Begin is [Ledger.Edits] for one who holds the run lock and may go on to change files. It writes nothing.

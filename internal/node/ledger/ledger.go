@@ -20,7 +20,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/sys/filelock"
-	"github.com/bunraku-project/bunraku/internal/sys/safefs"
+	"github.com/bunraku-project/bunraku/pkg/support/safefs"
 )
 
 // Fact is the name of the fact that lists the edited files.

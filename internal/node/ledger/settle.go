@@ -14,8 +14,8 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/bunraku-project/bunraku/internal/node/filebucket"
-	"github.com/bunraku-project/bunraku/internal/sys/safefs"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/support/safefs"
 )
 
 // Diff shows an edit, or else says why it cannot.

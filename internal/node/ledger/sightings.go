@@ -8,7 +8,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/sys/safefs"
+	"github.com/bunraku-project/bunraku/pkg/support/safefs"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/sys/safefs"
+	"github.com/bunraku-project/bunraku/pkg/support/safefs"
 )
 
 // pulseInterval is how often a run in a spell touches the ledger, whose time so says when a killed run died.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/sys/command"
+	"github.com/bunraku-project/bunraku/pkg/support/command"
 )
 
 // afterStopLimit is how long the command after a run may take if the run was stopped.

@@ -3,7 +3,7 @@ package syntax
 import (
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/text/rubyregexp"
+	"github.com/bunraku-project/bunraku/pkg/value/rubyregexp"
 )
 
 // refusedRegexp is a literal that became an Unsupported node, and whose named groups still declare variables.

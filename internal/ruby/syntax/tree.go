@@ -6,8 +6,8 @@
 package syntax
 
 import (
-	"github.com/bunraku-project/bunraku/internal/text/rubyregexp"
 	"github.com/bunraku-project/bunraku/pkg/diag"
+	"github.com/bunraku-project/bunraku/pkg/value/rubyregexp"
 )
 
 // Program is a parsed script or template.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/ruby/singletons"
 	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
-	"github.com/bunraku-project/bunraku/internal/text/rubyregexp"
 	"github.com/bunraku-project/bunraku/pkg/diag"
+	"github.com/bunraku-project/bunraku/pkg/value/rubyregexp"
 )
 
 // Limits on one value.

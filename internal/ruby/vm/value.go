@@ -18,7 +18,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
-	"github.com/bunraku-project/bunraku/internal/text/rubyregexp"
+	"github.com/bunraku-project/bunraku/pkg/value/rubyregexp"
 )
 
 // Value is a Ruby object. It is nil, a bool, an int, a *big.Int that does not

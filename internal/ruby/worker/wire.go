@@ -9,8 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/bunraku-project/bunraku/internal/ruby/rubyyaml"
-	"github.com/bunraku-project/bunraku/internal/text/rubyregexp"
 	"github.com/bunraku-project/bunraku/pkg/value"
+	"github.com/bunraku-project/bunraku/pkg/value/rubyregexp"
 )
 
 const tag = "__ptype"

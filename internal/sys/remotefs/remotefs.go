@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/sys/command"
+	"github.com/bunraku-project/bunraku/pkg/support/command"
 )
 
 // killLimit is how long a command that was told to stop is waited for.

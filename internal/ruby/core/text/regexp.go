@@ -7,7 +7,7 @@ import (
 	"unicode"
 
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
-	"github.com/bunraku-project/bunraku/internal/text/rubyregexp"
+	"github.com/bunraku-project/bunraku/pkg/value/rubyregexp"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
-	"github.com/bunraku-project/bunraku/internal/text/rubyregexp"
+	"github.com/bunraku-project/bunraku/pkg/value/rubyregexp"
 )
 
 // stepsPerMatch is about what finding and keeping one match costs.

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
-	"github.com/bunraku-project/bunraku/internal/text/rubyregexp"
+	"github.com/bunraku-project/bunraku/pkg/value/rubyregexp"
 )
 
 // Definitions returns StringScanner and its error.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
-	"github.com/bunraku-project/bunraku/internal/sys/account"
+	"github.com/bunraku-project/bunraku/pkg/support/account"
 )
 
 // accounts holds a machine's tables of users and groups.

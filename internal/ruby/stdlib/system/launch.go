@@ -12,7 +12,7 @@ import (
 	"syscall"
 
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
-	"github.com/bunraku-project/bunraku/internal/sys/command"
+	"github.com/bunraku-project/bunraku/pkg/support/command"
 )
 
 // shellWords are the reserved words and built-in commands of the shell, for which there is no program to run.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/sys/command"
+	"github.com/bunraku-project/bunraku/pkg/support/command"
 )
 
 // programLimit is how long a program may take to answer.

@@ -18,7 +18,7 @@ import (
 	"golang.org/x/sys/windows/registry"
 
 	"github.com/bunraku-project/bunraku/internal/sys/remotefs"
-	"github.com/bunraku-project/bunraku/internal/sys/winacl"
+	"github.com/bunraku-project/bunraku/pkg/support/winacl"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 

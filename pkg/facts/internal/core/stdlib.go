@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/bunraku-project/bunraku/internal/sys/account"
+	"github.com/bunraku-project/bunraku/pkg/support/account"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 

@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/ruby/rubytext"
-	"github.com/bunraku-project/bunraku/internal/text/rubyregexp"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/semver"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/timedata"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/types"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/uri"
 	"github.com/bunraku-project/bunraku/pkg/value"
+	"github.com/bunraku-project/bunraku/pkg/value/rubyregexp"
 )
 
 // New is t.new(args...). Resolve finds the names in the text of a Type, and may be nil.

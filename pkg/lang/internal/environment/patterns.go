@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/sys/memo"
-	"github.com/bunraku-project/bunraku/internal/text/rubyregexp"
+	"github.com/bunraku-project/bunraku/pkg/value/rubyregexp"
 )
 
 // Code can make a new pattern for every node, so only so many are kept, and only short ones.

@@ -9,11 +9,11 @@ import (
 	"slices"
 
 	"github.com/bunraku-project/bunraku/internal/ruby"
-	"github.com/bunraku-project/bunraku/internal/text/rubyregexp"
 	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"
+	"github.com/bunraku-project/bunraku/pkg/value/rubyregexp"
 )
 
 // outline is what a compile needs to know of a type.

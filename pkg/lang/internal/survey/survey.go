@@ -18,26 +18,26 @@ import (
 // Survey covers an environment.
 type Survey struct {
 	// Parts has the environment's own code first, and then the modules by name.
-	Parts []*Part `json:"parts"`
+	Parts []*Part
 }
 
 // Part is a module, or the environment's own code.
 type Part struct {
 	// Name is empty for the environment's own.
-	Name string `json:"module"`
+	Name string
 	// Files counts the manifests and templates that were read.
-	Files    int       `json:"files"`
-	Findings []Finding `json:"findings"`
+	Files    int
+	Findings []Finding
 }
 
 // Finding is one place that is not native.
 type Finding struct {
 	// Unsupported is false for what works with Ruby.
-	Unsupported bool `json:"unsupported"`
+	Unsupported bool
 	// What is the same wherever one thing is used.
-	What string `json:"what"`
-	File string `json:"file"`
-	Line int    `json:"line,omitempty"`
+	What string
+	File string
+	Line int
 }
 
 type surveyor struct {

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/bunraku-project/bunraku/internal/sys/winacl"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/support/winacl"
 )
 
 // ProviderOf returns a provider for which every path has the one descriptor, and every name but "nobody" is its own SID.

@@ -3,7 +3,7 @@ package acl
 import (
 	"slices"
 
-	"github.com/bunraku-project/bunraku/internal/sys/winacl"
+	"github.com/bunraku-project/bunraku/pkg/support/winacl"
 )
 
 // The values of purge.

@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/node/attributes"
-	"github.com/bunraku-project/bunraku/internal/sys/winacl"
 	"github.com/bunraku-project/bunraku/pkg/diag"
+	"github.com/bunraku-project/bunraku/pkg/support/attributes"
+	"github.com/bunraku-project/bunraku/pkg/support/winacl"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 

@@ -6,9 +6,9 @@ import (
 	"os"
 	"testing"
 
-	"github.com/bunraku-project/bunraku/internal/sys/winacl"
-	"github.com/bunraku-project/bunraku/internal/testkit/applytest"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/acl"
+	"github.com/bunraku-project/bunraku/pkg/support/winacl"
+	"github.com/bunraku-project/bunraku/pkg/testkit/applytest"
 )
 
 // site has a folder and a file, on which a may do everything and b may not write. They inherit that p may read.

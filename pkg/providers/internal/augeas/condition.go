@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/text/rubyregexp"
+	"github.com/bunraku-project/bunraku/pkg/value/rubyregexp"
 )
 
 // condition is an onlyif: a test of the nodes that a path matches.

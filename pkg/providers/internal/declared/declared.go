@@ -4,9 +4,9 @@ package declared
 import (
 	"slices"
 
-	"github.com/bunraku-project/bunraku/internal/node/attributes"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/support/attributes"
 )
 
 // Ensures reports whether the catalog has a resource, and gives it one of some values for ensure.

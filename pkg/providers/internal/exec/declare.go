@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/node/attributes"
-	"github.com/bunraku-project/bunraku/internal/sys/account"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/support/account"
+	"github.com/bunraku-project/bunraku/pkg/support/attributes"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/sys/command"
+	"github.com/bunraku-project/bunraku/pkg/support/command"
 )
 
 // invocation is a command as a manifest gives it: a line, or else a program and its arguments.

@@ -9,8 +9,8 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/sys/command"
-	"github.com/bunraku-project/bunraku/internal/sys/winacl"
+	"github.com/bunraku-project/bunraku/pkg/support/command"
+	"github.com/bunraku-project/bunraku/pkg/support/winacl"
 )
 
 const onWindows = runtime.GOOS == "windows"

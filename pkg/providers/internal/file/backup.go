@@ -8,12 +8,12 @@ import (
 	"math"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/node/attributes"
 	bucket "github.com/bunraku-project/bunraku/internal/node/filebucket"
-	"github.com/bunraku-project/bunraku/internal/sys/safefs"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/filebucket"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/support/attributes"
+	"github.com/bunraku-project/bunraku/pkg/support/safefs"
 )
 
 // A backup that nobody asked for stops at these limits, for each resource.

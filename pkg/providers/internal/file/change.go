@@ -10,11 +10,11 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/sys/command"
-	"github.com/bunraku-project/bunraku/internal/sys/safefs"
-	"github.com/bunraku-project/bunraku/internal/sys/winacl"
-	"github.com/bunraku-project/bunraku/pkg/providers/internal/recorded"
+	"github.com/bunraku-project/bunraku/pkg/providers/recorded"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/support/command"
+	"github.com/bunraku-project/bunraku/pkg/support/safefs"
+	"github.com/bunraku-project/bunraku/pkg/support/winacl"
 )
 
 // Change implements [resource.Instance].

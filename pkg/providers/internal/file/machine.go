@@ -7,8 +7,8 @@ import (
 	"os"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/sys/safefs"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/support/safefs"
 )
 
 // machineFiles is the [resource.ContentSource] of absolute paths. It goes through

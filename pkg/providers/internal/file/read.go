@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/sys/account"
-	"github.com/bunraku-project/bunraku/internal/sys/safefs"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/support/account"
+	"github.com/bunraku-project/bunraku/pkg/support/safefs"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 

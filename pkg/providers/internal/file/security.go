@@ -5,9 +5,9 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/sys/safefs"
-	"github.com/bunraku-project/bunraku/internal/sys/winacl"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/support/safefs"
+	"github.com/bunraku-project/bunraku/pkg/support/winacl"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/originals"
-	"github.com/bunraku-project/bunraku/pkg/providers/internal/textfile"
+	"github.com/bunraku-project/bunraku/pkg/providers/textfile"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 

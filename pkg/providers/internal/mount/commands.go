@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/sys/command"
 	"github.com/bunraku-project/bunraku/internal/sys/remotefs"
+	"github.com/bunraku-project/bunraku/pkg/support/command"
 )
 
 const (

@@ -14,10 +14,10 @@ import (
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/ruby/versioncmp"
-	"github.com/bunraku-project/bunraku/internal/sys/winacl"
 	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/tool"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/support/winacl"
 )
 
 // The statuses with which an installer has succeeded, and wants a reboot.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bunraku-project/bunraku/internal/testkit/applytest"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/packages"
+	"github.com/bunraku-project/bunraku/pkg/testkit/applytest"
 )
 
 func onWindows(t *testing.T, name, version string) (*applytest.Site, *packages.Windows) {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/node/attributes"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/support/attributes"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 

@@ -3,9 +3,9 @@ package records
 import (
 	"context"
 
-	"github.com/bunraku-project/bunraku/internal/node/attributes"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/support/attributes"
 )
 
 // Provider is that of a type which needs no more than a table and a way to read its attributes.

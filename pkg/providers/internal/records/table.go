@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/bunraku-project/bunraku/pkg/catalog"
-	"github.com/bunraku-project/bunraku/pkg/providers/internal/textfile"
+	"github.com/bunraku-project/bunraku/pkg/providers/textfile"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/bunraku-project/bunraku/internal/sys/command"
-	"github.com/bunraku-project/bunraku/internal/text/rubyregexp"
+	"github.com/bunraku-project/bunraku/pkg/support/command"
+	"github.com/bunraku-project/bunraku/pkg/value/rubyregexp"
 )
 
 // base is the back end with no service manager: there are only the manifest's commands and the process table.

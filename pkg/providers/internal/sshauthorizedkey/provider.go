@@ -9,15 +9,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/node/attributes"
-	"github.com/bunraku-project/bunraku/internal/sys/account"
-	"github.com/bunraku-project/bunraku/internal/sys/safefs"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/declared"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/records"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/sshkey"
-	"github.com/bunraku-project/bunraku/pkg/providers/internal/textfile"
+	"github.com/bunraku-project/bunraku/pkg/providers/textfile"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/support/account"
+	"github.com/bunraku-project/bunraku/pkg/support/attributes"
+	"github.com/bunraku-project/bunraku/pkg/support/safefs"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 

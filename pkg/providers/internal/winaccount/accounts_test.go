@@ -5,8 +5,8 @@ package winaccount_test
 import (
 	"testing"
 
-	"github.com/bunraku-project/bunraku/internal/testkit/applytest"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/winaccount"
+	"github.com/bunraku-project/bunraku/pkg/testkit/applytest"
 )
 
 func onWindows(t *testing.T, machine winaccount.Machine) *applytest.Site {

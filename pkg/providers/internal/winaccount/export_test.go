@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/sys/winacl"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/support/winacl"
 )
 
 // Machine is named PC. It keeps what it knows as texts under keys such as "user bob", "home bob" and

@@ -3,7 +3,7 @@ package winservice
 import (
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/sys/winacl"
+	"github.com/bunraku-project/bunraku/pkg/support/winacl"
 )
 
 // builtIn returns the name by which the service control manager knows one of its own accounts, in every language.

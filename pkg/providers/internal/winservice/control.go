@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/sys/winacl"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/support/winacl"
 )
 
 var errNoService = errors.New("there is no such service")

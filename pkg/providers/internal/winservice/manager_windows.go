@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sys/windows/svc"
 	"golang.org/x/sys/windows/svc/mgr"
 
-	"github.com/bunraku-project/bunraku/internal/sys/winacl"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/winaccount"
+	"github.com/bunraku-project/bunraku/pkg/support/winacl"
 )
 
 // controlManager asks each time for only the rights that it needs: many services deny the rest even to administrators.

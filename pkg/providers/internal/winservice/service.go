@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/node/attributes"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/tool"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/support/attributes"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 

@@ -8,8 +8,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/testkit/applytest"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/winservice"
+	"github.com/bunraku-project/bunraku/pkg/testkit/applytest"
 )
 
 type units = map[string]*winservice.Unit

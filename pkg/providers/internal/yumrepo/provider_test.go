@@ -7,9 +7,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/bunraku-project/bunraku/internal/testkit/applytest"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/yumrepo"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/testkit/applytest"
 )
 
 func TestRepositories(t *testing.T) {

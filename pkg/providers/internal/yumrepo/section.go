@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/records"
-	"github.com/bunraku-project/bunraku/pkg/providers/internal/textfile"
+	"github.com/bunraku-project/bunraku/pkg/providers/textfile"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/bunraku-project/bunraku/events"
-	"github.com/bunraku-project/bunraku/internal/sys/command"
 	"github.com/bunraku-project/bunraku/internal/terminal"
+	"github.com/bunraku-project/bunraku/pkg/support/command"
 )
 
 // maxOutput is how much of a failed program's output goes into the error.

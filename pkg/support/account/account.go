@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/sys/command"
+	"github.com/bunraku-project/bunraku/pkg/support/command"
 )
 
 // Account is a user or a group.

@@ -6,8 +6,8 @@ import (
 	"encoding/hex"
 	"io"
 
-	"github.com/bunraku-project/bunraku/internal/sys/safefs"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/support/safefs"
 )
 
 // Replace is [safefs.Entry.Replace]. The ledger may be nil. If r.Write makes sure

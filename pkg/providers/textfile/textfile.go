@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/node/filebucket"
-	"github.com/bunraku-project/bunraku/internal/sys/safefs"
-	"github.com/bunraku-project/bunraku/pkg/providers/internal/recorded"
+	"github.com/bunraku-project/bunraku/pkg/providers/recorded"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/support/safefs"
 )
 
 const (

@@ -21,7 +21,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/sys/winacl"
+	"github.com/bunraku-project/bunraku/pkg/support/winacl"
 )
 
 // Keep stands for an owner, group or mode that is not to be changed.
