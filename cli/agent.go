@@ -142,10 +142,7 @@ func hostCertname(ctx context.Context) (string, error) {
 func runDaemon(ctx context.Context, cfg agent.Config, identity *nodeidentity.Identity, service systemd.Service) error {
 	closed := cfg.Conn.StatusChanged(nats.CLOSED)
 	// A run's catalog can be large, and the next is long in coming.
-	cfg.AfterRun = func() {
-		debug.FreeOSMemory()
-		releaseCode()
-	}
+	cfg.AfterRun = debug.FreeOSMemory
 	cfg.OwnService = command.NewOwnService(service.Unit)
 	daemon, err := agent.Start(ctx, cfg)
 	if err != nil {

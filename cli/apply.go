@@ -18,6 +18,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/node/backupindex"
 	"github.com/bunraku-project/bunraku/internal/node/filebucket"
 	"github.com/bunraku-project/bunraku/internal/node/runhooks"
+	"github.com/bunraku-project/bunraku/internal/sys/gcpolicy"
 	"github.com/bunraku-project/bunraku/internal/terminal"
 	"github.com/bunraku-project/bunraku/pkg/apply"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
@@ -90,7 +91,7 @@ func (f *applyFlags) register(flags *pflag.FlagSet) {
 
 func (f *applyFlags) apply(cmd *cobra.Command, args []string) error {
 	ctx := cmd.Context()
-	collectRarely()
+	gcpolicy.ForOneRun()
 	// A closed pipe must not kill a run half-way, with no report.
 	defer surviveBrokenPipes()()
 	if err := applyLocalGuards(cmd.Flags()); err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bunraku-project/bunraku/internal/sys/gcpolicy"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 )
 
@@ -22,7 +23,7 @@ func newCompileCommand() *cobra.Command {
 		Short: "Print a node's catalog in Puppet's JSON",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			collectLate()
+			gcpolicy.ForOneRun()
 			facts, err := factFile.read()
 			if err != nil {
 				return err

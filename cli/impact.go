@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -21,6 +19,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/fleet/impact"
 	"github.com/bunraku-project/bunraku/internal/fleet/selector"
 	"github.com/bunraku-project/bunraku/internal/node/factfile"
+	"github.com/bunraku-project/bunraku/internal/sys/gcpolicy"
 	"github.com/bunraku-project/bunraku/internal/terminal"
 	"github.com/bunraku-project/bunraku/services/compiler"
 )
@@ -139,10 +138,7 @@ func (f *impactFlags) compare(cmd *cobra.Command, target events.RunRequest) (*im
 	}
 	if code != nil {
 		defer code.Close()
-		// Compiles make much garbage, and little lives on.
-		if os.Getenv("GOGC") == "" {
-			debug.SetGCPercent(300)
-		}
+		defer gcpolicy.ForManyCompiles()()
 	}
 	if cmd.Flags().Changed("facts") {
 		saved, err := factfile.ReadNodes(f.facts)

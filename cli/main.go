@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
-	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -100,24 +99,6 @@ func newRootCommand() *cobra.Command {
 	)
 	addNegations(root)
 	return root
-}
-
-// collectRarely suits a brief process, in which nearly all that is allocated lives to the end.
-func collectRarely() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(600)
-	}
-}
-
-// collectLate is collectRarely with no collection until the heap has 64 MiB, which most compiles never reach.
-func collectLate() {
-	if os.Getenv("GOGC") != "" {
-		return
-	}
-	// The first collection comes at this percentage of 4 MiB. It frees the marker, and so runs the cleanup.
-	debug.SetGCPercent(1600)
-	marker := new(*int)
-	runtime.AddCleanup(marker, func(struct{}) { collectRarely() }, struct{}{})
 }
 
 // surviveBrokenPipes makes a write to a closed pipe an error, and not the end of the process.

@@ -22,7 +22,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/node/backupindex"
-	"github.com/bunraku-project/bunraku/internal/sys/headroom"
+	"github.com/bunraku-project/bunraku/internal/sys/gcpolicy"
 	"github.com/bunraku-project/bunraku/pkg/facts"
 	"github.com/bunraku-project/bunraku/services/bucket"
 	"github.com/bunraku-project/bunraku/services/reporter"
@@ -56,7 +56,7 @@ and any number of times. With --gateway it also serves stock Puppet agents.`,
 				return err
 			}
 			if len(f.Only) == 0 || slices.Contains(f.Only, "compiler") {
-				defer headroom.Reserve()()
+				defer gcpolicy.ForManyCompiles()()
 			}
 			// A start that a signal cuts short is no failure.
 			if err := f.run(cmd.Context(), cmd.OutOrStdout()); err != nil && cmd.Context().Err() == nil {

@@ -2,10 +2,9 @@ package value
 
 import (
 	"iter"
+	"maps"
 	"slices"
 	"strings"
-
-	"github.com/bunraku-project/bunraku/internal/text/textindex"
 )
 
 // Up to this size, scanning the entries beats keeping an index.
@@ -17,7 +16,8 @@ const unindexedEntries = 16
 // Set and Delete are for building: call them only before the hash is handed on.
 type Hash struct {
 	entries []entry
-	index   *textindex.Index
+	// index has the position of each key, or is nil in a small hash.
+	index map[indexKey]int
 }
 
 type entry struct{ key, value Value }
@@ -95,10 +95,8 @@ func (h *Hash) position(key Value) int {
 }
 
 func (h *Hash) indexed(key indexKey) int {
-	for i := range h.index.Candidates(key.text) {
-		if indexKeyOf(h.entries[i].key) == key {
-			return i
-		}
+	if i, found := h.index[key]; found {
+		return i
 	}
 	return -1
 }
@@ -111,7 +109,7 @@ func (h *Hash) Set(key, value Value) {
 	}
 	h.entries = append(h.entries, entry{key, value})
 	if h.index != nil {
-		h.index.Add(indexKeyOf(key).text)
+		h.index[indexKeyOf(key)] = len(h.entries) - 1
 	} else {
 		h.reindex()
 	}
@@ -136,9 +134,9 @@ func (h *Hash) reindex() {
 	if len(h.entries) <= unindexedEntries {
 		return
 	}
-	h.index = textindex.New(cap(h.entries))
-	for _, e := range h.entries {
-		h.index.Add(indexKeyOf(e.key).text)
+	h.index = make(map[indexKey]int, cap(h.entries))
+	for i, e := range h.entries {
+		h.index[indexKeyOf(e.key)] = i
 	}
 }
 
@@ -147,7 +145,7 @@ func (h *Hash) Clone() *Hash {
 	if h == nil {
 		return &Hash{}
 	}
-	return &Hash{entries: slices.Clone(h.entries), index: h.index.Clone()}
+	return &Hash{entries: slices.Clone(h.entries), index: maps.Clone(h.index)}
 }
 
 // MapValues returns a new hash with the same keys, and with what change gives for each value.
@@ -163,7 +161,8 @@ func (h *Hash) MapValues(change func(Value) Value) *Hash {
 func (h *Hash) Merge(other *Hash) *Hash {
 	merged := NewHash(h.Len() + other.Len())
 	if h != nil {
-		merged.entries, merged.index = append(merged.entries, h.entries...), h.index.Clone()
+		merged.entries = append(merged.entries, h.entries...)
+		merged.index = maps.Clone(h.index)
 	}
 	for key, value := range other.All() {
 		merged.Set(key, value)

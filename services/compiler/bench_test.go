@@ -21,7 +21,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
-	"github.com/bunraku-project/bunraku/internal/sys/headroom"
+	"github.com/bunraku-project/bunraku/internal/sys/gcpolicy"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/services/bucket"
 )
@@ -140,7 +140,7 @@ func BenchmarkSite(b *testing.B) {
 	if dir == "" {
 		b.Skip("BUNRAKU_BENCH_SITE names no code")
 	}
-	defer headroom.Reserve()() // as the server does
+	defer gcpolicy.ForManyCompiles()() // as the server does
 	text, err := os.ReadFile(filepath.Join(dir, "facts.json"))
 	bustest.Check(b, err)
 	var facts bytes.Buffer

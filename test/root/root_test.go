@@ -27,7 +27,7 @@ import (
 	"testing"
 	"time"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 const searchPath = "/usr/sbin:/usr/bin:/sbin:/bin"

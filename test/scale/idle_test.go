@@ -28,11 +28,12 @@ func BenchmarkIdleAgent(b *testing.B) {
 	for b.Loop() {
 		f.runAll([]string{name})
 		time.Sleep(rest)
-		most = max(most, agent.residentMiB())
+		// The executable's own pages are left out, since the kernel shares and reclaims them at will.
+		most = max(most, agent.statusMiB("RssAnon"))
 	}
-	b.Logf("%.1f MiB are the executable's own pages", agent.statusMiB("RssFile"))
+	b.Logf("%.1f MiB more are the executable's own pages", agent.statusMiB("RssFile"))
 	b.ReportMetric(agent.peakMiB(), "peak-MiB")
-	b.ReportMetric(most, "idle-MiB")
+	b.ReportMetric(most, "idle-private-MiB")
 	if most >= boundMiB {
 		b.Errorf("the idle agent took %.1f MiB", most)
 	}

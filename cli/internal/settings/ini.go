@@ -6,9 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	textunicode "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/bunraku-project/bunraku/internal/text/rawtext"
 	"github.com/bunraku-project/bunraku/pkg/diag"
 )
 
@@ -37,10 +35,11 @@ func readLines(path string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if data, _, err = transform.Bytes(textunicode.BOMOverride(transform.Nop), data); err != nil {
+	text, err := rawtext.Decode(data)
+	if err != nil {
 		return nil, diag.ErrorAt(diag.Location{File: path}, "%w", err)
 	}
-	return strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), "\n"), nil
+	return strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n"), nil
 }
 
 func parseLines(path string, lines []string) (file, error) {

@@ -2,13 +2,11 @@
 package factfile
 
 import (
-	"bytes"
-	"encoding/binary"
 	"os"
 	"path/filepath"
 	"strings"
-	"unicode/utf16"
 
+	"github.com/bunraku-project/bunraku/internal/text/rawtext"
 	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -25,7 +23,11 @@ func Read(path string) (*value.Hash, error) {
 
 // Parse is [Read] on a file's content. The node's name is empty unless a wrapper gives it.
 func Parse(path string, data []byte) (node string, facts *value.Hash, err error) {
-	document, err := parse(&diag.Source{Name: path, Text: decodeText(data)})
+	text, err := rawtext.Decode(data)
+	if err != nil {
+		return "", nil, diag.ErrorAt(diag.Location{File: path}, "%w", err)
+	}
+	document, err := parse(&diag.Source{Name: path, Text: text})
 	if err != nil {
 		return "", nil, err
 	}
@@ -35,18 +37,6 @@ func Parse(path string, data []byte) (node string, facts *value.Hash, err error)
 	}
 	node, facts = unwrap(facts.Clone())
 	return node, facts, nil
-}
-
-// decodeText drops a byte order mark, and decodes the UTF-16 that a redirection in PowerShell writes.
-func decodeText(data []byte) string {
-	if !bytes.HasPrefix(data, []byte("\xff\xfe")) {
-		return strings.TrimPrefix(string(data), "\uFEFF")
-	}
-	units := make([]uint16, len(data)/2-1)
-	for i := range units {
-		units[i] = binary.LittleEndian.Uint16(data[2+2*i:])
-	}
-	return string(utf16.Decode(units))
 }
 
 func parse(source *diag.Source) (value.Value, error) {

@@ -2,22 +2,19 @@
 package filelock
 
 import (
-	"errors"
 	"os"
+
+	"github.com/gofrs/flock"
 )
 
 // Try takes the lock at path without waiting, and returns nil if another holds
 // it. The system lets go of it when the process dies, so it is never stale.
 func Try(path string) (unlock func(), err error) {
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
+	// NFS gives an exclusive lock only on a file that is open for writing.
+	lock := flock.New(path, flock.SetFlag(os.O_RDWR|os.O_CREATE), flock.SetPermissions(0o600))
+	isTaken, err := lock.TryLock()
+	if !isTaken {
 		return nil, err
 	}
-	if taken, err := tryLock(file); !taken {
-		return nil, errors.Join(err, file.Close())
-	}
-	return func() {
-		release(file)
-		_ = file.Close()
-	}, nil
+	return func() { _ = lock.Unlock() }, nil
 }

@@ -2,8 +2,6 @@
 // variables and parameters of which a compile has thousands of small sets.
 package table
 
-import "github.com/bunraku-project/bunraku/internal/text/textindex"
-
 // Up to this size, scanning the names beats keeping an index.
 const unindexedNames = 16
 
@@ -11,7 +9,8 @@ const unindexedNames = 16
 // A copy can be read, and does not have the names that are added to the original later.
 type Of[T any] struct {
 	entries []Entry[T]
-	index   *textindex.Index
+	// index has the position of each name, or is nil in a small table. Copies share it.
+	index map[string]int
 }
 
 // Entry is a name with its value.
@@ -29,10 +28,8 @@ func (t *Of[T]) Entries() []Entry[T] { return t.entries }
 // Find returns nil if the name is not there. The pointer holds until the next Set.
 func (t *Of[T]) Find(name string) *T {
 	if t.index != nil {
-		for i := range t.index.Candidates(name) {
-			if i < len(t.entries) && t.entries[i].Name == name {
-				return &t.entries[i].Value
-			}
+		if i, found := t.index[name]; found && i < len(t.entries) {
+			return &t.entries[i].Value
 		}
 		return nil
 	}
@@ -58,11 +55,11 @@ func (t *Of[T]) Add(name string, value T) {
 	t.entries = append(t.entries, Entry[T]{name, value})
 	switch {
 	case t.index != nil:
-		t.index.Add(name)
+		t.index[name] = len(t.entries) - 1
 	case len(t.entries) > unindexedNames:
-		t.index = textindex.New(cap(t.entries))
+		t.index = make(map[string]int, cap(t.entries))
 		for i := range t.entries {
-			t.index.Add(t.entries[i].Name)
+			t.index[t.entries[i].Name] = i
 		}
 	}
 }

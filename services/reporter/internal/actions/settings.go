@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"time"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/bunraku-project/bunraku/pkg/diag"
 )

@@ -6,10 +6,9 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/services/reporter/internal/actions"
@@ -110,11 +109,9 @@ func (p *parser) document(text []byte) *yaml.Node {
 			}
 			return top
 		case err != nil:
-			line, message := 1, strings.TrimPrefix(err.Error(), "yaml: ")
-			if number, rest, found := strings.Cut(strings.TrimPrefix(message, "line "), ": "); found {
-				if n, err := strconv.Atoi(number); err == nil {
-					line, message = n, rest
-				}
+			line, message := 1, err.Error()
+			if located, ok := errors.AsType[*yaml.LoadError](err); ok {
+				line, message = max(1, located.Mark.Line), located.Message
 			}
 			p.failAt(line, 0, "not valid YAML: %s", message)
 			return nil

@@ -1,4 +1,4 @@
-package headroom
+package gcpolicy
 
 import (
 	"bytes"
@@ -23,13 +23,13 @@ func residentBytes(t *testing.T) int {
 func TestTakesNoMemoryWhereTheHeapWasInUse(t *testing.T) {
 	t.Setenv("GOGC", "")
 	t.Setenv("GOMEMLIMIT", "")
-	runtime.KeepAlive(bytes.Repeat([]byte{1}, size/10))
+	runtime.KeepAlive(bytes.Repeat([]byte{1}, ballastSize/10))
 	runtime.GC()
 	before := residentBytes(t)
-	defer Reserve()()
+	defer ForManyCompiles()()
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
-	if grown := residentBytes(t) - before; grown > size/2 || stats.HeapAlloc < size {
+	if grown := residentBytes(t) - before; grown > ballastSize/2 || stats.HeapAlloc < ballastSize {
 		t.Errorf("the heap counts %d MiB, and the process has grown by %d", stats.HeapAlloc>>20, grown>>20)
 	}
 }
