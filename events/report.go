@@ -9,6 +9,9 @@ type Report struct {
 	JobID       string    `json:"job_id,omitempty"`
 	Environment string    `json:"environment"`
 	Started     time.Time `json:"started"`
+	// CatalogVersion is what config_version printed, or else the time of the compile. It and CatalogUUID are empty if no catalog was applied.
+	CatalogVersion string `json:"catalog_version,omitempty"`
+	CatalogUUID    string `json:"catalog_uuid,omitempty"`
 	RunFinished
 
 	// Resources are in the order in which they were applied. Unchanged ones may be left out, and are still counted.

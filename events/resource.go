@@ -1,5 +1,7 @@
 package events
 
+import "time"
+
 // Outcome is what became of a resource. Each resource of a run has exactly one,
 // and one event that says so. Where several would fit, failed comes before
 // changed, and changed before refreshed.
@@ -41,6 +43,9 @@ type Resource struct {
 	Truncated bool `json:"truncated,omitempty"`
 	// SkippedByTags says that the run's tags left it out.
 	SkippedByTags bool `json:"skipped_by_tags,omitempty"`
+	// Tags and Started are given only in a [Report], and not for a resource that was unchanged or skipped.
+	Tags    []string  `json:"tags,omitempty"`
+	Started time.Time `json:"started,omitzero"`
 }
 
 // Ref returns the resource's reference, such as File[/etc/motd].
@@ -89,4 +94,6 @@ type ResourceOutput struct {
 	// Level is [LevelOutput], or one of Puppet's log levels, such as "warning".
 	Level string `json:"level"`
 	Text  string `json:"text"`
+	// Time is given only in a [Report], since an event has its own.
+	Time time.Time `json:"time,omitzero"`
 }

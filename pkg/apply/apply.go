@@ -104,6 +104,10 @@ type Observer struct {
 // Plan is what a run is about to apply. Resources that are found on the way,
 // which are marked [Status.Unplanned], come on top.
 type Plan struct {
+	// CatalogVersion and CatalogUUID are those of the catalog.
+	CatalogVersion string `json:"catalog_version,omitempty"`
+	CatalogUUID    string `json:"catalog_uuid,omitempty"`
+
 	Total int `json:"total"`
 	// Types is sorted by name.
 	Types []TypeCount `json:"types"`

@@ -48,7 +48,7 @@ func (r *recorder) planned(nodes []*node) {
 	if r.observer.Planned == nil {
 		return
 	}
-	var plan Plan
+	plan := Plan{CatalogVersion: r.report.CatalogVersion, CatalogUUID: r.report.CatalogUUID}
 	counts := map[string]int{}
 	for _, n := range nodes {
 		if !n.isContainer() {

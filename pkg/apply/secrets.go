@@ -36,7 +36,8 @@ func (s *runSecrets) maskStatus(status *Status) {
 		return
 	}
 	status.Title = s.titles.Ref(status.Ref()).Title
-	status.Tags = s.titles.Tags(status.Tags)
+	holdsSecret := func(tag string) bool { return s.Mask(tag) != tag }
+	status.Tags = slices.DeleteFunc(slices.Clone(s.titles.Tags(status.Tags)), holdsSecret)
 	status.Containers = slices.Clone(status.Containers)
 	for i, name := range status.Containers {
 		status.Containers[i] = s.titles.Name(name)

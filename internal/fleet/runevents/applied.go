@@ -1,6 +1,7 @@
 package runevents
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
@@ -11,18 +12,23 @@ import (
 // Applied turns a report back into that of package apply, to be written in Puppet's format.
 // Tags and the catalog's version are not in it, and times follow from durations.
 func Applied(r events.Report) *apply.Report {
-	applied := &apply.Report{Node: r.Node, TransactionUUID: r.RunID, Environment: r.Environment, Noop: r.Noop, Started: r.Started, Duration: duration(r.Seconds)}
+	applied := &apply.Report{
+		Node: r.Node, TransactionUUID: r.RunID, Environment: r.Environment, Noop: r.Noop,
+		CatalogVersion: r.CatalogVersion, CatalogUUID: r.CatalogUUID, Started: r.Started, Duration: duration(r.Seconds),
+	}
 	if r.Error != nil {
 		applied.Error = r.Error.Message
 	}
 	at := r.Started
 	for _, result := range r.Resources {
 		status := untranslate(result)
-		status.Started, at = at, at.Add(status.Duration)
+		// A resource with no time of its own began when the one before it ended.
+		status.Started = cmp.Or(result.Started, at)
+		at = status.Started.Add(status.Duration)
 		applied.Resources = append(applied.Resources, status)
 	}
 	for _, line := range r.Logs {
-		entry := apply.LogEntry{Time: r.Started, Level: resource.Level(line.Level), Message: line.Text}
+		entry := apply.LogEntry{Time: cmp.Or(line.Time, r.Started), Level: resource.Level(line.Level), Message: line.Text}
 		if line.Type != "" {
 			entry.Resource = line.Type + "[" + line.Title + "]"
 		}
@@ -34,7 +40,7 @@ func Applied(r events.Report) *apply.Report {
 func duration(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }
 
 func untranslate(r events.Resource) *apply.Status {
-	status := &apply.Status{Type: r.Type, Title: r.Title, File: r.File, Line: r.Line, Containers: r.Containers, Duration: duration(r.Seconds)}
+	status := &apply.Status{Type: r.Type, Title: r.Title, File: r.File, Line: r.Line, Containers: r.Containers, Tags: r.Tags, Duration: duration(r.Seconds)}
 	failureShown := false
 	for _, c := range r.Changes {
 		failureShown = failureShown || c.Status == events.ChangeFailure

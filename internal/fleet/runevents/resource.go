@@ -54,13 +54,26 @@ func translate(status *apply.Status) events.Resource {
 	return r
 }
 
+// withDetails adds what only a report tells of a resource. For the many to which nothing happened, that would double its size.
+func withDetails(r events.Resource, status *apply.Status) events.Resource {
+	if r.Outcome != events.OutcomeUnchanged && r.Outcome != events.OutcomeSkipped {
+		r.Tags = status.Tags
+		r.Started = status.Started.UTC()
+	}
+	return r
+}
+
 // truncate cuts each text and list of a resource to a limit. At 0 little is left.
 func truncate(r events.Resource, limit int) events.Resource {
 	ref := clipRef(catalog.Ref{Type: r.Type, Title: r.Title})
 	r.Type, r.Title, r.Truncated = ref.Type, ref.Title, true
 	r.Containers = slices.Clone(r.Containers[:min(len(r.Containers), limit)])
 	r.Changes = slices.Clone(r.Changes[:min(len(r.Changes), limit)])
+	r.Tags = slices.Clone(r.Tags[:min(len(r.Tags), limit)])
 	texts := []*string{&r.File, &r.Message}
+	for i := range r.Tags {
+		texts = append(texts, &r.Tags[i])
+	}
 	for i := range r.Containers {
 		texts = append(texts, &r.Containers[i])
 	}

@@ -105,6 +105,8 @@ func (r *Run) finishAfter(took time.Duration, problem *events.Problem) events.Re
 }
 
 func (r *Run) planned(plan apply.Plan) {
+	r.report.CatalogVersion = bus.Clip(plan.CatalogVersion)
+	r.report.CatalogUUID = plan.CatalogUUID
 	started := events.RunStarted{Environment: r.report.Environment, Noop: r.report.Noop, Cached: r.report.Cached, Total: plan.Total, Types: map[string]int{}}
 	for _, t := range plan.Types {
 		started.Types[t.Type] = t.Count
@@ -124,7 +126,8 @@ func (r *Run) logged(entry apply.LogEntry) {
 		return
 	}
 	ref, _ := catalog.ParseRef(entry.Resource)
-	r.report.Logs = append(r.report.Logs, events.ResourceOutput{Type: ref.Type, Title: ref.Title, Level: string(entry.Level), Text: entry.Message})
+	line := events.ResourceOutput{Type: ref.Type, Title: ref.Title, Level: string(entry.Level), Text: entry.Message, Time: entry.Time.UTC()}
+	r.report.Logs = append(r.report.Logs, line)
 	if entry.Level != resource.Info {
 		r.say(ref, string(entry.Level), entry.Message)
 	}
@@ -137,7 +140,7 @@ func (r *Run) say(ref catalog.Ref, level, text string) {
 
 func (r *Run) finished(status *apply.Status) {
 	result := translate(status)
-	r.report.Resources = append(r.report.Resources, result)
+	r.report.Resources = append(r.report.Resources, withDetails(result, status))
 	r.report.Counts.Add(result)
 	if r.ChangesOnly && result.Outcome == events.OutcomeUnchanged {
 		return

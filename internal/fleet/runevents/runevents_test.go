@@ -1,9 +1,12 @@
 package runevents
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus/store"
@@ -62,5 +65,31 @@ func TestEventsFitAndTheReportKeepsEverything(t *testing.T) {
 	}
 	if kept := run.Finish(nil).Resources[0]; kept.Changes[2].Diff != huge || kept.Containers[0] != huge || kept.Truncated {
 		t.Error("the report was cut too")
+	}
+}
+
+func TestAReportKeepsWhatPuppetsProcessorsRead(t *testing.T) {
+	began := time.Date(2026, 3, 2, 9, 15, 0, 0, time.UTC)
+	run := Begin("web", "", false, func(events.Event) {})
+	observer := run.Observer(apply.Observer{})
+	observer.Planned(apply.Plan{CatalogVersion: "3fa9c1d", CatalogUUID: "uuid"})
+	observer.Logged(apply.LogEntry{Time: began.Add(time.Minute), Level: "notice", Message: "hello"})
+	observer.Finished(&apply.Status{
+		Type: "File", Title: "/etc/motd", Tags: []string{"file", "motd"}, Started: began, Duration: time.Second,
+		Events: []apply.Event{{Property: "mode", Status: apply.EventSuccess}},
+	})
+	observer.Finished(&apply.Status{Type: "File", Title: "/etc/issue"})
+
+	var stored events.Report
+	text, err := json.Marshal(run.Finish(nil))
+	if err = errors.Join(err, json.Unmarshal(text, &stored)); err != nil {
+		t.Fatal(err)
+	}
+	report := Applied(stored)
+	changed, unchanged := report.Resources[0], report.Resources[1]
+	got := fmt.Sprintln(report.CatalogVersion, report.CatalogUUID, changed.Tags,
+		changed.Started.Sub(began), unchanged.Started.Sub(began), report.Logs[0].Time.Sub(began))
+	if want := "3fa9c1d uuid [file motd] 0s 1s 1m0s\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
