@@ -24,6 +24,8 @@ type Owed struct {
 	days    map[string]int
 	carried map[string]int
 	journal *os.File
+	// failed is set when the last write failed, so the file may lack records or end in a part of one.
+	failed bool
 }
 
 // LoadOwed reads the journal at path. With no path, debts last only as long as the result.
@@ -62,7 +64,9 @@ func (o *Owed) Promise(resources ...string) error {
 	if err := o.write(records); err != nil || records == nil || o.journal == nil {
 		return err
 	}
-	return o.journal.Sync()
+	err := o.journal.Sync()
+	o.failed = err != nil
+	return err
 }
 
 // Settle ends the debt to a resource, if there is one. Losing this to a crash only repeats a refresh.
@@ -79,17 +83,28 @@ func appendDebt(out []byte, resource string, day int) []byte {
 }
 
 func (o *Owed) write(records []byte) (err error) {
-	if o.path == "" || records == nil {
+	if o.path == "" || records == nil && !o.failed {
 		return nil
 	}
-	if o.journal != nil {
+	if o.journal != nil && !o.failed {
 		_, err = o.journal.Write(records)
+	} else {
+		err = o.startJournal()
+	}
+	o.failed = err != nil
+	return err
+}
+
+// startJournal starts from a fresh copy, which keeps new records from joining one that was cut short.
+func (o *Owed) startJournal() (err error) {
+	if o.journal != nil {
+		_ = o.journal.Close() // What it holds is about to be replaced.
+		o.journal = nil
+	}
+	if err := o.rewrite(); err != nil {
 		return err
 	}
-	// Starting from a fresh copy keeps new records from joining one that was cut short.
-	if err = o.rewrite(); err == nil {
-		o.journal, err = os.OpenFile(o.path, os.O_WRONLY|os.O_APPEND, 0)
-	}
+	o.journal, err = os.OpenFile(o.path, os.O_WRONLY|os.O_APPEND, 0)
 	return err
 }
 
@@ -105,7 +120,7 @@ func (o *Owed) rewrite() error {
 func (o *Owed) Close() error {
 	if o.journal != nil {
 		_ = o.journal.Close() // What it holds is about to be replaced.
-	} else if o.path == "" || maps.Equal(o.days, o.carried) {
+	} else if o.path == "" || !o.failed && maps.Equal(o.days, o.carried) {
 		return nil
 	}
 	if len(o.days) > 0 {
