@@ -2,6 +2,7 @@ package serverbackup
 
 import (
 	"archive/zip"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -23,16 +24,16 @@ import (
 // Archive is an open archive that has been found whole.
 type Archive struct {
 	Manifest
-	files *zip.ReadCloser
+	file  *os.File
+	files *zip.Reader
 }
 
 // Open reads all of an archive, so that damage shows before anything is written.
 func Open(ctx context.Context, path string) (*Archive, error) {
-	files, err := zip.OpenReader(path)
+	a, err := openZip(path)
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a backup that can be read: %w", path, err)
 	}
-	a := &Archive{files: files}
 	if err := a.check(ctx); err != nil {
 		a.Close()
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -40,8 +41,24 @@ func Open(ctx context.Context, path string) (*Archive, error) {
 	return a, nil
 }
 
+func openZip(path string) (*Archive, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	files, err := zip.NewReader(file, info.Size())
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return &Archive{file: file, files: files}, nil
+}
+
 // Close closes the file.
-func (a *Archive) Close() { _ = a.files.Close() }
+func (a *Archive) Close() { _ = a.file.Close() }
 
 func (a *Archive) check(ctx context.Context) error {
 	manifest, err := fs.ReadFile(a.files, manifestName)
@@ -62,12 +79,32 @@ func (a *Archive) check(ctx context.Context) error {
 		}
 	}
 	for _, file := range a.files.File {
-		if !filepath.IsLocal(file.Name) || !fs.ValidPath(file.Name) {
+		// ValidPath wants UTF-8, but a function may name its files in any encoding.
+		if !filepath.IsLocal(file.Name) || !fs.ValidPath(strings.ToValidUTF8(file.Name, "_")) {
 			return fmt.Errorf("it holds the path %q, which no backup has", file.Name)
 		}
-		if err := errors.Join(read(file, io.Discard), ctx.Err()); err != nil {
+		if err := errors.Join(a.checkName(file), read(file, io.Discard), ctx.Err()); err != nil {
 			return fmt.Errorf("its part %s is damaged: %w", file.Name, err)
 		}
+	}
+	return nil
+}
+
+// checkName finds damage to a part's name, which no checksum covers and which would make a restore pass the part over.
+// A ZIP file has each name twice: in its directory, and in the header just before the part's data.
+func (a *Archive) checkName(file *zip.File) error {
+	// The header ends with times and sizes, which take less than this.
+	const maxAfterName = 256
+	end, err := file.DataOffset()
+	if err != nil {
+		return err
+	}
+	header := make([]byte, min(end, int64(len(file.Name)+maxAfterName)))
+	if _, err := a.file.ReadAt(header, end-int64(len(header))); err != nil {
+		return err
+	}
+	if !bytes.Contains(header, []byte(file.Name)) {
+		return errors.New("its header has another name")
 	}
 	return nil
 }

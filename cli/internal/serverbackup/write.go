@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -156,7 +157,13 @@ func (w *writer) addHistory(ctx context.Context, path, copyPath string) error {
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	db, err := sql.Open("sqlite", path)
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return err
+	}
+	// The driver would cut a plain path at a question mark, and make an empty database there.
+	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
+	db, err := sql.Open("sqlite", address.String())
 	if err != nil {
 		return err
 	}
