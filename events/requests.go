@@ -8,7 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/nats-io/nats.go"
+
+	"github.com/bunraku-project/bunraku/internal/client/retry"
 )
 
 // ErrRefused is wrapped by the error for a request that will not be carried out.
@@ -17,9 +20,9 @@ var ErrRefused = errors.New("the request was refused")
 const (
 	// replyTimeout is how long the client waits before it sends a request again.
 	replyTimeout = 10 * time.Second
-	// requestPatience is how long it keeps trying, which is enough for a server's failover.
-	requestPatience = 45 * time.Second
-	retryDelay      = 500 * time.Millisecond
+	// retryTimeout is how long it keeps trying, which is enough for a server's failover.
+	retryTimeout = 45 * time.Second
+	retryDelay   = 500 * time.Millisecond
 	// anonymous is the name of a client on a bus with no certificates.
 	anonymous = "client"
 )
@@ -55,25 +58,28 @@ func ask[Reply any](ctx context.Context, c *Client, subject string, t Type, requ
 	if err != nil {
 		return answer, err
 	}
-	for began := time.Now(); ; {
-		reply, err := c.exchange(ctx, msg)
-		if err == nil {
-			err = reply.DataAs(&answer)
-			return answer, err
-		}
-		if errors.Is(err, ErrRefused) {
-			return answer, err
+	var reply Event
+	attempt := func() (err error) {
+		reply, err = c.exchange(ctx, msg)
+		if err == nil || errors.Is(err, ErrRefused) {
+			return backoff.Permanent(err)
 		}
 		err = fmt.Errorf("asking the dispatcher: %w", err)
-		if ctx.Err() != nil || c.conn.IsClosed() || time.Since(began) > requestPatience {
-			return answer, err
+		if c.conn.IsClosed() {
+			return backoff.Permanent(err)
 		}
-		c.warn(err)
-		select {
-		case <-ctx.Done():
-		case <-time.After(retryDelay):
-		}
+		return err
 	}
+	warn := func(err error, _ time.Duration) { c.warn(err) }
+	err = retry.Do(ctx, backoff.NewConstantBackOff(retryDelay), attempt, backoff.WithMaxElapsedTime(retryTimeout), backoff.WithNotify(warn))
+	if err != nil {
+		if ctx.Err() != nil && !errors.Is(err, ctx.Err()) {
+			err = fmt.Errorf("%w: %w", err, ctx.Err())
+		}
+		return answer, err
+	}
+	err = reply.DataAs(&answer)
+	return answer, err
 }
 
 // exchange makes one attempt, and gives a refusal as an error.

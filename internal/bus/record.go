@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bunraku-project/bunraku/events"
@@ -32,18 +33,25 @@ func (s *Service) FollowRecord(ctx context.Context, after uint64, types []events
 	for _, t := range types {
 		subjects = append(subjects, events.RecordSubject(t, ">"))
 	}
-	for failures := 0; ctx.Err() == nil; failures++ {
-		err := s.readRecord(ctx, after, subjects, func(batch []Recorded) error {
-			if err := handle(ctx, batch); err != nil {
-				return err
-			}
-			after, failures = batch[len(batch)-1].Place, 0
-			return nil
-		})
-		if retry.Pause(ctx, failures) && failures == 0 {
+	delays := retry.Backoff(retry.ShortestDelay, retry.LongestDelay)
+	hasWarned := false
+	take := func(batch []Recorded) error {
+		if err := handle(ctx, batch); err != nil {
+			return err
+		}
+		after = batch[len(batch)-1].Place
+		hasWarned = false
+		delays.Reset()
+		return nil
+	}
+	warnOnce := func(err error, _ time.Duration) {
+		if !hasWarned {
 			s.Log.Warn().Err(err).Msg("cannot follow the record; will keep trying")
 		}
+		hasWarned = true
 	}
+	read := func() error { return s.readRecord(ctx, after, subjects, take) }
+	_ = retry.Do(ctx, delays, read, backoff.WithNotify(warnOnce)) // It ends only with ctx.
 }
 
 func (s *Service) readRecord(ctx context.Context, after uint64, subjects []string, handle func([]Recorded) error) error {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/nats-io/nats.go"
 
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
@@ -34,17 +35,37 @@ func isAway(err error) bool {
 
 // persist repeats a call until it succeeds, is refused, or has been failing for longer than patience.
 func (n *node) persist(ctx context.Context, patience time.Duration, call func() error) error {
-	err := call()
-	waiting, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	for failures := 1; err != nil && !rpc.IsRefusal(err) && ctx.Err() == nil; failures++ {
-		if waiting.Err() != nil {
-			return awayError{n.explain(err)}
+	delays := &limitedBackOff{BackOff: retry.Backoff(200*time.Millisecond, 3200*time.Millisecond), limit: patience}
+	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+		err := call()
+		if rpc.IsRefusal(err) || ctx.Err() != nil {
+			return struct{}{}, backoff.Permanent(err)
 		}
-		retry.Pause(waiting, min(failures, 5))
-		err = call()
+		return struct{}{}, err
+	}, backoff.WithBackOff(delays), backoff.WithMaxElapsedTime(0))
+	if err == nil || rpc.IsRefusal(err) || ctx.Err() != nil {
+		return err
 	}
-	return err
+	return awayError{n.explain(err)}
+}
+
+// limitedBackOff stops some time after the first failure, with a last try at that moment.
+// The library's own limit counts from the first try, so a slow compile that fails would never be repeated.
+type limitedBackOff struct {
+	backoff.BackOff
+	limit    time.Duration
+	deadline time.Time
+}
+
+func (b *limitedBackOff) NextBackOff() time.Duration {
+	if b.deadline.IsZero() {
+		b.deadline = time.Now().Add(b.limit)
+	}
+	left := time.Until(b.deadline)
+	if left <= 0 {
+		return backoff.Stop
+	}
+	return min(b.BackOff.NextBackOff(), left)
 }
 
 // explain words the failure of a call for whoever runs the node.

@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/api"
@@ -214,13 +217,12 @@ func (r *run) apply(ctx context.Context, got *ready, contentPatience time.Durati
 		}
 	}
 	// `bunraku apply` on the same vardir holds the engine's lock, and not the agent's.
-	for waits := 0; ; waits++ {
+	sayWaiting := sync.OnceFunc(r.sayWaiting)
+	return retry.Do(ctx, retry.Backoff(retry.ShortestDelay, 800*time.Millisecond), func() (err error) {
 		r.applied, err = apply.Run(ctx, &got.catalog, options)
-		if !errors.Is(err, apply.ErrLocked) || !retry.Pause(ctx, min(waits, 3)) {
-			return err
+		if !errors.Is(err, apply.ErrLocked) {
+			return backoff.Permanent(err)
 		}
-		if waits == 0 {
-			r.sayWaiting()
-		}
-	}
+		return err
+	}, backoff.WithNotify(func(error, time.Duration) { sayWaiting() }))
 }

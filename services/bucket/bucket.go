@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 
@@ -66,7 +67,7 @@ type Service struct {
 	content *blob.Store
 	large   folder
 	// seen holds when each digest was last found, which spares a compile a read for each file.
-	seen    *memo.Map[string, time.Time]
+	seen    *lru.Cache[string, time.Time]
 	backups store.Table[indexed]
 	leases  store.Table[lease]
 	usage   store.Table[usage]
@@ -86,7 +87,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{cfg: cfg, bus: base, seen: memo.NewMap[string, time.Time](maxRemembered)}
+	s := &Service{cfg: cfg, bus: base, seen: memo.NewCache[string, time.Time](maxRemembered)}
 	if err := s.openStores(ctx); err != nil {
 		base.Stop()
 		return nil, err

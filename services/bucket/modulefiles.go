@@ -42,7 +42,7 @@ func (s *Service) renew(ctx context.Context, digest string) (stored bool, err er
 		stored, err = s.content.Has(ctx, digest)
 	}
 	if stored {
-		s.seen.Put(digest, time.Now())
+		s.seen.Add(digest, time.Now())
 	}
 	if errors.Is(err, blob.ErrCorrupt) {
 		return false, nil
@@ -126,5 +126,5 @@ func (s *Service) noteDamage(ctx context.Context, digest string) {
 		l.Damaged = true
 		return exists && !known, nil
 	})
-	s.seen.Put(digest, time.Time{})
+	s.seen.Add(digest, time.Time{})
 }

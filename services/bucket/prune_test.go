@@ -195,7 +195,7 @@ func TestModuleFilesStayWhileTheyAreGranted(t *testing.T) {
 		growOld := func() {
 			_, err := s.leases.Put(s.Ctx, digest, lease{Used: time.Now().Add(-2 * DefaultModuleFileAge)})
 			bustest.Check(s.t, err)
-			s.seen.Put(digest, time.Time{})
+			s.seen.Add(digest, time.Time{})
 		}
 		upload()
 		s.store(content)

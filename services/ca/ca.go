@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 	"golang.org/x/time/rate"
@@ -157,26 +158,24 @@ func (s *Service) connectAs(ctx context.Context, role api.Role, conn **nats.Conn
 // join keeps trying, since a cluster that is starting has no routes and no leader yet.
 func (s *Service) join(ctx context.Context) error {
 	strandings := map[*nats.Conn]*bus.Stranding{}
-	for failures := 1; ; failures++ {
+	open := func() error {
 		err := s.openStores(ctx)
-		if err == nil {
-			break
-		}
-		if s.bus != nil {
+		if err != nil && s.bus != nil {
 			s.bus.Stop()
 			s.bus = nil
 		}
-		if ctx.Err() != nil {
-			return err
-		}
+		return err
+	}
+	noteFailure := func(err error, _ time.Duration) {
 		s.cfg.Log.Warn().Err(err).Msg("the ca is waiting for its stores, and admits only services")
 		for _, conn := range s.conns {
 			strandings[conn] = cmp.Or(strandings[conn], &bus.Stranding{Conn: conn, Log: s.cfg.Log})
 			strandings[conn].Note(false, time.Now())
 		}
-		if !retry.Pause(ctx, min(failures, 4)) {
-			return err
-		}
+	}
+	delays := retry.Backoff(200*time.Millisecond, 1600*time.Millisecond)
+	if err := retry.Do(ctx, delays, open, backoff.WithNotify(noteFailure)); err != nil {
+		return err
 	}
 	api.DescribeCertificate.Handle(s.bus.Server, rpc.DefaultWorkers, s.describe)
 	api.DescribeCredentials.Handle(s.bus.Server, rpc.DefaultWorkers, s.describeCredentials)

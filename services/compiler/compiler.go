@@ -75,7 +75,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 		base.Stop()
 		return nil, err
 	}
-	s.codeDigests.contents = memo.NewMap[string, *codewatch.Content](cfg.MaxEnvironments)
+	s.codeDigests.contents = memo.NewCache[string, *codewatch.Content](cfg.MaxEnvironments)
 	settings := exports.Config{NoRuns: cfg.NoExportRuns, Debounce: cfg.ExportDebounce, Concurrency: cfg.ExportConcurrency, Expiry: cfg.ExportExpiry}
 	if s.exports, err = exports.Open(ctx, base, s.inventory, settings); err != nil {
 		base.Stop()

@@ -70,7 +70,7 @@ func TestAFileIsHashedAgainOnlyIfItHasChanged(t *testing.T) {
 	key := moduleFile{s.path("base/m"), "files/large"}
 	known, _ := s.compiler.digests.known.Get(key)
 	known.ref = blob.Ref{SHA256: blob.Digest([]byte("small")), Size: 5}
-	s.compiler.digests.known.Put(key, known)
+	s.compiler.digests.known.Add(key, known)
 	s.shell("cp -p base/m/files/small times; printf SMALL > base/m/files/small; touch -r times base/m/files/small")
 	sources := s.compile("").Sources
 	if sources["modules/m/large"].Content != known.ref || sources["modules/m/small"].Content.SHA256 != blob.Digest([]byte("SMALL")) {

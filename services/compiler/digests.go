@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/internal/sys/memo"
@@ -14,7 +16,7 @@ import (
 
 // digests remembers the digests of module files, so that a deploy costs only the files that it changed.
 type digests struct {
-	known   *memo.Map[moduleFile, stampedDigest]
+	known   *lru.Cache[moduleFile, stampedDigest]
 	hashing memo.Locks[moduleFile]
 }
 
@@ -24,7 +26,7 @@ type stampedDigest struct {
 }
 
 func newDigests() *digests {
-	return &digests{known: memo.NewMap[moduleFile, stampedDigest](maxSources)}
+	return &digests{known: memo.NewCache[moduleFile, stampedDigest](maxSources)}
 }
 
 func (d *digests) of(ctx context.Context, root *os.Root, name string) (blob.Ref, error) {
@@ -60,7 +62,7 @@ func (d *digests) of(ctx context.Context, root *os.Root, name string) (blob.Ref,
 		return blob.Ref{}, err
 	}
 	if settled {
-		d.known.Put(key, stampedDigest{stamp, ref})
+		d.known.Add(key, stampedDigest{stamp, ref})
 	}
 	return ref, nil
 }

@@ -7,11 +7,12 @@ import (
 	"path/filepath"
 	"sync"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/fleet/holds"
-	"github.com/bunraku-project/bunraku/internal/sys/memo"
 	"github.com/bunraku-project/bunraku/services/compiler/internal/codewatch"
 )
 
@@ -68,7 +69,7 @@ func (s *Service) digestCode(ctx context.Context, _, environment string) (digest
 // codeDigests remembers the digests of each environment's files, so that a deploy costs only those that it changed.
 type codeDigests struct {
 	mutex    sync.Mutex
-	contents *memo.Map[string, *codewatch.Content]
+	contents *lru.Cache[string, *codewatch.Content]
 }
 
 // of returns what tells a deployment's code from any other. Compilers with a copy each agree on it.
@@ -84,7 +85,7 @@ func (c *codeDigests) of(cfg *Config, d *deployment) (string, error) {
 	content, isKnown := c.contents.Get(d.name)
 	if !isKnown {
 		content = &codewatch.Content{}
-		c.contents.Put(d.name, content)
+		c.contents.Add(d.name, content)
 	}
 	snapshot, digest, err := d.takeContent(cfg, content)
 	if err != nil {

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
@@ -26,11 +28,11 @@ type publisher struct {
 	caller    rpc.Caller
 	uploading memo.Locks[string]
 	// uploaded holds when each digest's upload ended.
-	uploaded *memo.Map[string, time.Time]
+	uploaded *lru.Cache[string, time.Time]
 }
 
 func newPublisher(caller rpc.Caller) *publisher {
-	return &publisher{caller: caller, uploaded: memo.NewMap[string, time.Time](maxSources)}
+	return &publisher{caller: caller, uploaded: memo.NewCache[string, time.Time](maxSources)}
 }
 
 // publish puts in the bucket the files that it lacks, and returns the sources with the node's ticket for each.
@@ -105,7 +107,7 @@ func (p *publisher) upload(ctx context.Context, f origin, limits api.ContentLimi
 		return fmt.Errorf("%s: %w", f.name, blob.ErrCorrupt)
 	}
 	if _, err = store.Call(ctx, p.caller, upload); err == nil {
-		p.uploaded.Put(f.SHA256, time.Now())
+		p.uploaded.Add(f.SHA256, time.Now())
 	}
 	return err
 }

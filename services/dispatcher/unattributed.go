@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/google/uuid"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -66,17 +67,17 @@ func (s *Service) answerUnattributed(ctx context.Context, msg *nats.Msg) *nats.M
 // readStoredRequests accepts what the stream holds, until the service stops.
 func (s *Service) readStoredRequests(ctx context.Context) {
 	warn := func(err error) { s.bus.Log.Warn().Err(err).Msg("reading the stored run requests") }
-	for failures := 0; ctx.Err() == nil; failures++ {
+	consume := func() error {
 		consumer, err := s.bus.JetStream.CreateOrUpdateConsumer(ctx, requestStream, jetstream.ConsumerConfig{
 			Durable: "dispatcher", AckPolicy: jetstream.AckExplicitPolicy, AckWait: 15 * time.Second,
 		})
-		if err == nil {
-			err = ack.Loop{Consumer: consumer, Handle: s.acceptStored, OnError: warn}.Run(ctx)
+		if err != nil {
+			return err
 		}
-		if retry.Pause(ctx, failures) && err != nil {
-			warn(err)
-		}
+		return ack.Loop{Consumer: consumer, Handle: s.acceptStored, OnError: warn}.Run(ctx)
 	}
+	notify := backoff.WithNotify(func(err error, _ time.Duration) { warn(err) })
+	_ = retry.Do(ctx, retry.Backoff(retry.ShortestDelay, retry.LongestDelay), consume, notify) // It ends only with ctx.
 }
 
 // acceptStored puts a refusal on the record, since the sender may not have asked for a reply.

@@ -16,6 +16,7 @@ import (
 	"net/http"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/nats-io/nats.go"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/rs/zerolog"
@@ -68,9 +69,9 @@ type Service struct {
 	trust    trust
 
 	listings  *mounts.Store
-	checksums *memo.Map[string, string]
+	checksums *lru.Cache[string, string]
 	// decrypted holds, for each node, the plaintexts of its last catalog and the names of the resources that have them.
-	decrypted *memo.Map[string, *catalog.Catalog]
+	decrypted *lru.Cache[string, *catalog.Catalog]
 	runs      store.Table[runs]
 	reported  store.Table[rpc.Empty]
 
@@ -88,8 +89,8 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 		return nil, err
 	}
 	s := &Service{
-		cfg: cfg, bus: base, bodies: semaphore.NewWeighted(bodiesInMemory), checksums: memo.NewMap[string, string](100_000),
-		decrypted: memo.NewMap[string, *catalog.Catalog](100_000),
+		cfg: cfg, bus: base, bodies: semaphore.NewWeighted(bodiesInMemory), checksums: memo.NewCache[string, string](100_000),
+		decrypted: memo.NewCache[string, *catalog.Catalog](100_000),
 		progress:  bus.NewProgressAllowance(),
 		strangers: rpc.NewLimiter(5*strangersPerSecond, strangersPerSecond, time.Second),
 		nodes:     rpc.NewLimiter(5*requestsPerSecond, requestsPerSecond, time.Second),

@@ -104,7 +104,7 @@ func (s *Service) checksum(r *request, kind string, source api.Source) (string, 
 		return "", err
 	}
 	text := hex.EncodeToString(sum.Sum(nil))
-	s.checksums.Put(key, text)
+	s.checksums.Add(key, text)
 	return text, nil
 }
 

@@ -25,7 +25,7 @@ func (s *Service) noteDecrypted(node string, encoded []byte) error {
 			kept.Resources = append(kept.Resources, &catalog.Resource{Ref: c.Resources[i].Ref})
 		}
 	}
-	s.decrypted.Put(node, kept)
+	s.decrypted.Add(node, kept)
 	return nil
 }
 

@@ -15,7 +15,7 @@ func TestWhatWasDecryptedIsMaskedInAStockAgentsReport(t *testing.T) {
 	served, _ := (&catalog.Catalog{Decrypted: []string{"hunter2"}, Resources: []*catalog.Resource{
 		{Ref: catalog.NewRef("file", "/pw"), Parameters: value.NewHash(1).Put("content", value.String("pw=hunter2"))},
 	}}).MarshalJSON()
-	s := &Service{decrypted: memo.NewMap[string, *catalog.Catalog](10)}
+	s := &Service{decrypted: memo.NewCache[string, *catalog.Catalog](10)}
 	if err := s.noteDecrypted("web", served); err != nil {
 		t.Fatal(err)
 	}

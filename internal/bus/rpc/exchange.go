@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/google/uuid"
 	"github.com/nats-io/nats.go"
 
@@ -32,30 +33,39 @@ var (
 
 // exchange sends a request and returns its reply, unless that is a failure. It waits
 // for as long as the service is busy. A bare chunk comes back as an event with only data.
-func (c Caller) exchange(ctx context.Context, r route, request *nats.Msg) (events.Event, error) {
-	for tries := 0; ; tries++ {
+func (c Caller) exchange(ctx context.Context, r route, request *nats.Msg) (reply events.Event, err error) {
+	err = retry.Do(ctx, retry.Backoff(retry.ShortestDelay, retry.LongestDelay), func() error {
 		msg, err := c.request(ctx, r, request)
 		if err != nil {
-			return events.Event{}, err
+			return backoff.Permanent(err)
 		}
-		if msg.Header.Get(headerContentType) == contentTypeChunk {
-			return events.Event{Data: msg.Data}, nil
+		var isBusy bool
+		reply, isBusy, err = decodeReply(msg)
+		if !isBusy {
+			return backoff.Permanent(err)
 		}
-		reply, err := events.Decode(msg.Data)
-		if err != nil || reply.Type != typeFailed {
-			return reply, err
-		}
-		var f failure
-		if err := reply.DataAs(&f); err != nil {
-			return reply, err
-		}
-		if f.Refused {
-			return reply, &Refusal{f.Message}
-		}
-		if !f.Busy || !retry.Pause(ctx, tries) {
-			return reply, errors.New(f.Message)
-		}
+		return err
+	})
+	return reply, err
+}
+
+// decodeReply gives a failure as an error, and reports whether it says only that the service is busy.
+func decodeReply(msg *nats.Msg) (reply events.Event, isBusy bool, err error) {
+	if msg.Header.Get(headerContentType) == contentTypeChunk {
+		return events.Event{Data: msg.Data}, false, nil
 	}
+	reply, err = events.Decode(msg.Data)
+	if err != nil || reply.Type != typeFailed {
+		return reply, false, err
+	}
+	var f failure
+	if err := reply.DataAs(&f); err != nil {
+		return reply, false, err
+	}
+	if f.Refused {
+		return reply, false, &Refusal{f.Message}
+	}
+	return reply, f.Busy, errors.New(f.Message)
 }
 
 // request has no time-out. It waits while an instance vouches for the call, and fails

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -19,15 +20,15 @@ const (
 
 // JetStream repeats a request to JetStream, which must be safe to repeat, through a change of leader.
 func JetStream(ctx context.Context, request func(context.Context) error) error {
-	began := time.Now()
-	for failures := 0; ; failures++ {
+	return Do(ctx, Backoff(ShortestDelay, 800*time.Millisecond), func() error {
 		attempt, cancel := context.WithTimeout(ctx, RequestTimeout)
+		defer cancel()
 		err := request(attempt)
-		cancel()
-		if !IsLeaderless(err) || time.Since(began) > Failover || !Pause(ctx, min(failures, 3)) {
-			return err
+		if !IsLeaderless(err) {
+			return backoff.Permanent(err)
 		}
-	}
+		return err
+	}, backoff.WithMaxElapsedTime(Failover))
 }
 
 // JetStreamValue is [JetStream] for a request that has a result.

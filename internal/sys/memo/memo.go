@@ -1,43 +1,19 @@
 // Package memo helps concurrent callers to do a piece of work once: a lock for
-// each key, and a map of results that cannot grow without end.
+// each key, and a cache of results that cannot grow without end.
 package memo
 
 import (
 	"context"
 	"sync"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 )
 
-// Map holds results that can be worked out again. It is safe for concurrent use.
-type Map[K comparable, V any] struct {
-	mu      sync.RWMutex
-	limit   int
-	entries map[K]V
-}
-
-// NewMap returns a map of at most limit entries.
-func NewMap[K comparable, V any](limit int) *Map[K, V] {
-	return &Map[K, V]{limit: limit, entries: map[K]V{}}
-}
-
-// Get returns a key's value, if it is still held.
-func (m *Map[K, V]) Get(key K) (V, bool) {
-	m.mu.RLock()
-	defer m.mu.RUnlock()
-	v, ok := m.entries[key]
-	return v, ok
-}
-
-// Put sets a key's value. A full map first drops an entry at random.
-func (m *Map[K, V]) Put(key K, v V) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if _, replaces := m.entries[key]; !replaces && len(m.entries) >= m.limit {
-		for victim := range m.entries {
-			delete(m.entries, victim)
-			break
-		}
-	}
-	m.entries[key] = v
+// NewCache returns a cache of results that can be worked out again. It is safe for concurrent use.
+// Once it has limit entries, it drops the one that was used least recently.
+func NewCache[K comparable, V any](limit int) *lru.Cache[K, V] {
+	cache, _ := lru.New[K, V](max(limit, 1)) // It fails only for a size below 1.
+	return cache
 }
 
 // Locks is a lock for each key. The zero value is ready for use.

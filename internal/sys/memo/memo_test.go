@@ -3,16 +3,18 @@ package memo
 import (
 	"context"
 	"errors"
+	"slices"
 	"testing"
 )
 
-func TestAMapStaysWithinItsLimit(t *testing.T) {
-	m := NewMap[int, int](3)
-	for i := range 10 {
-		m.Put(i, -i)
-	}
-	if last, _ := m.Get(9); last != -9 || len(m.entries) != 3 {
-		t.Errorf("it holds %v", m.entries)
+func TestAFullCacheDropsWhatWasUsedLeastRecently(t *testing.T) {
+	cache := NewCache[string, int](2)
+	cache.Add("used", 1)
+	cache.Add("idle", 2)
+	cache.Get("used")
+	cache.Add("new", 3)
+	if keys := cache.Keys(); !slices.Equal(keys, []string{"used", "new"}) {
+		t.Errorf("it holds %v", keys)
 	}
 }
 

@@ -3,6 +3,8 @@ package environment
 import (
 	"strings"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/bunraku-project/bunraku/internal/sys/memo"
 	"github.com/bunraku-project/bunraku/pkg/value/rubyregexp"
 )
@@ -18,21 +20,21 @@ type patternKey struct {
 	flags  rubyregexp.Flags
 }
 
-type patterns = memo.Map[patternKey, *rubyregexp.Regexp]
+type patterns = lru.Cache[patternKey, *rubyregexp.Regexp]
 
 // Regexp compiles a pattern that code or data gives as a string. Most such patterns recur in every compile.
 func (e *Environment) Regexp(source string, flags rubyregexp.Flags) (*rubyregexp.Regexp, error) {
 	if len(source) > longestPattern {
 		return rubyregexp.Compile(source, flags)
 	}
-	known, _ := Cached(e, "", func() (*patterns, error) { return memo.NewMap[patternKey, *rubyregexp.Regexp](mostPatterns), nil })
+	known, _ := Cached(e, "", func() (*patterns, error) { return memo.NewCache[patternKey, *rubyregexp.Regexp](mostPatterns), nil })
 	if re, found := known.Get(patternKey{source, flags}); found {
 		return re, nil
 	}
 	source = strings.Clone(source) // it may be part of a large text
 	re, err := rubyregexp.Compile(source, flags)
 	if err == nil {
-		known.Put(patternKey{source, flags}, re)
+		known.Add(patternKey{source, flags}, re)
 	}
 	return re, err
 }

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/bunraku-project/bunraku/internal/model/richdata"
 	"github.com/bunraku-project/bunraku/internal/model/secrets"
 	"github.com/bunraku-project/bunraku/internal/sys/memo"
@@ -70,7 +72,7 @@ type index struct {
 	exporters map[string]*exporter
 	ordered   []*exporter
 	byType    map[string]*ofType
-	matches   *memo.Map[string, *matches]
+	matches   *lru.Cache[string, *matches]
 }
 
 // ofType is the exports of one type, and the digest of each.
@@ -81,7 +83,7 @@ type ofType struct {
 }
 
 func newIndex(version uint64, exporters map[string]*exporter) *index {
-	x := &index{version: version, exporters: exporters, byType: map[string]*ofType{}, matches: memo.NewMap[string, *matches](maxCachedQueries)}
+	x := &index{version: version, exporters: exporters, byType: map[string]*ofType{}, matches: memo.NewCache[string, *matches](maxCachedQueries)}
 	group := func(typeName string) *ofType {
 		if x.byType[typeName] == nil {
 			x.byType[typeName] = &ofType{}
@@ -167,7 +169,7 @@ func (x *index) match(q query) *matches {
 	m, known := x.matches.Get(q.key)
 	if !known {
 		m = &matches{}
-		x.matches.Put(q.key, m)
+		x.matches.Add(q.key, m)
 	}
 	m.once.Do(func() {
 		g := x.byType[q.Type()]

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/klauspost/compress/s2"
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -27,7 +28,7 @@ const (
 type Store struct {
 	keys    store.Table[pointer]
 	content *blob.Store
-	decoded *memo.Map[string, *Listing]
+	decoded *lru.Cache[string, *Listing]
 }
 
 // pointer names a listing. Its version stands for the listing's too.
@@ -44,7 +45,7 @@ func Open(ctx context.Context, js jetstream.JetStream) (*Store, error) {
 		return nil, err
 	}
 	keys, err := store.OpenTable[pointer](ctx, js, store.NewBucket("BUNRAKU_GATEWAY_FILES", "gateway: the listings that each node may read", lifetime))
-	return &Store{keys, blob.NewStore(content), memo.NewMap[string, *Listing](maxDecoded)}, err
+	return &Store{keys, blob.NewStore(content), memo.NewCache[string, *Listing](maxDecoded)}, err
 }
 
 // Put replaces a key's listing.
@@ -95,6 +96,6 @@ func (s *Store) Get(ctx context.Context, key string) (*Listing, error) {
 	if err := json.Unmarshal(encoded, &l.files); err != nil {
 		return nil, err
 	}
-	s.decoded.Put(held.SHA256, l)
+	s.decoded.Add(held.SHA256, l)
 	return l, nil
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -127,25 +128,25 @@ func (q *Queue) put(ctx context.Context, action string, p parcel, id string) err
 
 func (q *Queue) work(ctx context.Context, name string) {
 	warn := func(err error) { q.bus.Log.Warn().Err(err).Str("action", name).Msg("trouble with an action") }
-	for failures := 0; ctx.Err() == nil; failures++ {
+	consume := func() error {
 		// One at a time, over all instances, so that no alert is cleared before it is raised.
 		consumer, err := q.bus.JetStream.CreateOrUpdateConsumer(ctx, streamName, jetstream.ConsumerConfig{
 			Durable: name, FilterSubject: subjectPrefix + name, AckPolicy: jetstream.AckExplicitPolicy, AckWait: 15 * time.Second, MaxAckPending: 1,
 		})
-		if err == nil {
-			err = ack.Loop{
-				Consumer: consumer, OnError: warn,
-				Handle: func(ctx context.Context, msg jetstream.Msg) error { return q.attempt(ctx, name, msg) },
-				Delay: func(attempts uint64) time.Duration {
-					a, _ := q.action(name)
-					return a.delay(attempts)
-				},
-			}.Run(ctx)
+		if err != nil {
+			return err
 		}
-		if retry.Pause(ctx, failures) && err != nil {
-			warn(err)
-		}
+		return ack.Loop{
+			Consumer: consumer, OnError: warn,
+			Handle: func(ctx context.Context, msg jetstream.Msg) error { return q.attempt(ctx, name, msg) },
+			Delay: func(attempts uint64) time.Duration {
+				a, _ := q.action(name)
+				return a.delay(attempts)
+			},
+		}.Run(ctx)
 	}
+	notify := backoff.WithNotify(func(err error, _ time.Duration) { warn(err) })
+	_ = retry.Do(ctx, retry.Backoff(retry.ShortestDelay, retry.LongestDelay), consume, notify) // It ends only with ctx.
 }
 
 // attempt returns nil once a delivery has been made, or is a dead letter.
