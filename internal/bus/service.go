@@ -78,8 +78,8 @@ func (s *Service) Ready() error {
 		s.Stop()
 		return fmt.Errorf("starting the %s: %w", s.name, err)
 	}
-	detector := &Stranding{Conn: s.conn, Log: s.Log}
-	s.Go(func(ctx context.Context) { detector.KeepLookout(ctx, s.reachesStores) })
+	detector := &PartitionDetector{Conn: s.conn, Log: s.Log}
+	s.Go(func(ctx context.Context) { detector.Watch(ctx, s.reachesStores) })
 	s.Go(s.WatchForLoss)
 	return nil
 }

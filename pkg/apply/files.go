@@ -211,8 +211,8 @@ func (f *files) Removing(path string) error {
 
 // Delegate implements [resource.Ledger].
 func (f *files) Delegate(write func() error) error {
-	f.check(f.book.BeginSpell())
-	defer func() { f.check(f.book.EndSpell()) }()
+	f.check(f.book.BeginCommandWindow())
+	defer func() { f.check(f.book.EndCommandWindow()) }()
 	return write()
 }
 

@@ -90,8 +90,8 @@ type Config struct {
 	KeepCache bool
 	// IgnorePause lets a single run go ahead while the fleet is paused.
 	IgnorePause bool
-	// Patience, if set, is how long a run retries a failing call, in place of a time that suits the kind of run.
-	Patience time.Duration
+	// RetryTimeout, if set, is how long a run retries a failing call, in place of a time that suits the kind of run.
+	RetryTimeout time.Duration
 
 	// Noop has every run change nothing, except resources that say noop => false.
 	Noop bool
@@ -122,10 +122,10 @@ type Config struct {
 
 // node is what a daemon and a single run have in common.
 type node struct {
-	cfg     Config
-	caller  rpc.Caller
-	home    home
-	courier *courier
+	cfg         Config
+	caller      rpc.Caller
+	home        home
+	spoolSender *spoolSender
 	// progress keeps the node within what the server lets it send.
 	progress bus.ProgressAllowance
 	// daemonID is empty for a single run.
@@ -136,7 +136,7 @@ type node struct {
 	reported []string
 	// unsavedPause is what the node last heard of a pause, if the state could not be made to say so.
 	unsavedPause *string
-	// helpers are the courier and the heartbeat, which outlast an interrupted run.
+	// helpers are the spool sender and the heartbeat, which outlast an interrupted run.
 	helpers     sync.WaitGroup
 	stopHelpers context.CancelFunc
 }
@@ -157,14 +157,14 @@ func newNode(cfg Config) (*node, error) {
 	}
 	n := &node{cfg: cfg, caller: rpc.NodeCaller(cfg.Conn, cfg.Node), home: home, changed: newSignal(), bootID: bootID()}
 	n.progress = bus.NewProgressAllowance()
-	n.courier = newCourier(n)
+	n.spoolSender = newSpoolSender(n)
 	return n, nil
 }
 
-// startHelpers starts the courier and the heartbeat. They go on until [node.leave].
+// startHelpers starts the spool sender and the heartbeat. They go on until [node.leave].
 func (n *node) startHelpers(ctx context.Context, daemon bool) {
 	ctx, n.stopHelpers = context.WithCancel(context.WithoutCancel(ctx))
-	n.helpers.Go(func() { n.courier.serve(ctx) })
+	n.helpers.Go(func() { n.spoolSender.serve(ctx) })
 	n.helpers.Go(func() { n.beat(ctx, daemon) })
 }
 
@@ -172,7 +172,7 @@ func (n *node) startHelpers(ctx context.Context, daemon bool) {
 func (n *node) leave(daemon bool) {
 	n.stopHelpers()
 	n.helpers.Wait()
-	n.courier.close()
+	n.spoolSender.close()
 	ctx, cancel := context.WithTimeout(context.Background(), stopGrace)
 	defer cancel()
 	last := n.presence(daemon)
@@ -213,16 +213,16 @@ func RunOnce(ctx context.Context, cfg Config) (Result, error) {
 	}
 	if err != nil {
 		unlock()
-		n.courier.flush(ctx)
+		n.spoolSender.flush(ctx)
 		return Result{}, err
 	}
-	patience := oncePatience
+	retryTimeout := onceRetryTimeout
 	if !cfg.Conn.IsConnected() {
-		patience = time.Second // every server has just been tried
+		retryTimeout = time.Second // every server has just been tried
 	}
-	result := n.run(ctx, order{patience: patience, isSingle: true})
+	result := n.run(ctx, order{retryTimeout: retryTimeout, isSingle: true})
 	unlock()
-	result.Spooled = !n.courier.flush(ctx)
+	result.Spooled = !n.spoolSender.flush(ctx)
 	return result, nil
 }
 

@@ -37,7 +37,7 @@ func fleet(t *testing.T, b *bustest.Bus) {
 	keep(bucket.Start(b.Ctx, bucket.Config{Conn: b.Connect("bucket"), Log: b.Log}))
 	keep(dispatcher.Start(b.Ctx, dispatcher.Config{Conn: b.Connect("dispatcher"), Log: b.Log}))
 	keep(agent.Start(b.Ctx, agent.Config{
-		Conn: b.Connect("web"), Log: b.Log, Node: "web", VarDir: t.TempDir(), Types: providers.Types(), Patience: time.Second,
+		Conn: b.Connect("web"), Log: b.Log, Node: "web", VarDir: t.TempDir(), Types: providers.Types(), RetryTimeout: time.Second,
 		Facts: func(context.Context, *lang.Environment) (*value.Hash, error) { return value.NewHash(0), nil },
 	}))
 }

@@ -91,7 +91,7 @@ func (n *node) forwardNoted() error {
 		n.cfg.Log.Warn().Err(damage).Str("file", n.home.path(notedFile)).Msg("passed over a backup to forward")
 	}
 	for batch := range slices.Chunk(noted, maxBatch) {
-		n.courier.post(spool.Backups, batch)
+		n.spoolSender.post(spool.Backups, batch)
 	}
 	n.forgetNoted()
 	return nil
@@ -99,7 +99,7 @@ func (n *node) forwardNoted() error {
 
 // forgetNoted drops the notes, unless some backups are known only to them and to memory.
 func (n *node) forgetNoted() {
-	if !n.courier.unspooled.holds(spool.Backups) {
+	if !n.spoolSender.unspooled.holds(spool.Backups) {
 		_ = os.Remove(n.home.path(notedFile)) // the worst is that backups are forwarded twice
 	}
 }

@@ -184,7 +184,7 @@ func TestContentIsRetriedButAnOutageIsWaitedOutOnlyOnce(t *testing.T) {
 		}
 		reads, failing = 0, 2
 	})
-	s.cfg.Patience = time.Minute
+	s.cfg.RetryTimeout = time.Minute
 	if result := s.once(); result.Counts.Changed != 50 || s.holds("0") != "hello" {
 		t.Errorf("over a failover: %+v", result)
 	}

@@ -21,8 +21,8 @@ const retryAway = time.Minute
 type moduleFiles struct {
 	node    *node
 	sources map[string]api.Source
-	// patience is how long a failing read is retried.
-	patience time.Duration
+	// retryTimeout is how long a failing read is retried.
+	retryTimeout time.Duration
 	// away is why the last read was given up, at gaveUp, unless one has succeeded since.
 	away   error
 	gaveUp time.Time
@@ -75,19 +75,19 @@ func (m *moduleFiles) read(ctx context.Context, source api.Source) io.Reader {
 
 // chunk waits out a failover, but an outage only once, however many files the run needs.
 func (m *moduleFiles) chunk(ctx context.Context, request api.ReadRequest) (chunk []byte, err error) {
-	patience := m.patience
+	retryTimeout := m.retryTimeout
 	if m.away != nil {
-		patience = 0
+		retryTimeout = 0
 		if time.Since(m.gaveUp) < retryAway {
 			return nil, m.away
 		}
 	}
-	err = m.node.persist(ctx, patience, func() (err error) {
+	err = m.node.retry(ctx, retryTimeout, func() (err error) {
 		chunk, err = api.ReadContent.Call(ctx, m.node.caller, request)
 		return err
 	})
 	m.away = nil
-	if isAway(err) {
+	if isUnavailable(err) {
 		m.away, m.gaveUp = err, time.Now()
 	}
 	return chunk, err

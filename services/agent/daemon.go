@@ -106,7 +106,7 @@ func (a *Agent) serve(ctx context.Context, wake signal) {
 		wait := pollInterval/2 + rand.N(pollInterval)
 		switch ran, err := a.work(ctx); {
 		case ran:
-			a.node.courier.flush(ctx)
+			a.node.spoolSender.flush(ctx)
 			if a.node.cfg.AfterRun != nil {
 				a.node.cfg.AfterRun()
 			}
@@ -154,7 +154,7 @@ func (a *Agent) work(ctx context.Context) (ran bool, err error) {
 		a.runRequested(ctx, *pending)
 		return true, nil
 	case a.node.paused() == "" && a.drifted.Swap(false) && a.node.disabled() == "":
-		a.run(ctx, order{patience: watchPatience})
+		a.run(ctx, order{retryTimeout: watchRetryTimeout})
 		return true, nil
 	case a.node.cfg.RunInterval > 0 && (a.repeat || !time.Now().Before(a.nextScheduled())):
 		a.runScheduled(ctx)
@@ -199,7 +199,7 @@ func (a *Agent) runRequested(ctx context.Context, pending api.PendingRun) {
 		a.node.update(func(s *state) { s.Finished = a.finished })
 		return
 	}
-	o := order{PendingRun: pending, patience: requestedPatience}
+	o := order{PendingRun: pending, retryTimeout: requestedRetryTimeout}
 	a.finished.State = o.outcome(a.run(ctx, o).RunFinished)
 }
 
@@ -217,7 +217,7 @@ func (a *Agent) runScheduled(ctx context.Context) {
 	}
 	// Noted first, so that a run that kills the agent is not begun again by each restart.
 	a.node.update(func(s *state) { s.Scheduled, s.Repeat = a.scheduled, false })
-	result := a.run(ctx, order{patience: scheduledPatience})
+	result := a.run(ctx, order{retryTimeout: scheduledRetryTimeout})
 	// A run is repeated only once, since the catalog itself may be what stops the agent.
 	if result.interrupted && !isRepeat {
 		a.node.update(func(s *state) { s.Repeat = true })

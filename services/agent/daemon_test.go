@@ -83,7 +83,7 @@ func TestARequestedRunRetriesTheCompilerAndNeverUsesTheCache(t *testing.T) {
 	}
 	stop()
 	s.change(func() { failing = 2 })
-	s.cfg.Patience = 0
+	s.cfg.RetryTimeout = 0
 	s.daemon()
 	s.request(api.PendingRun{})
 	if got := next(s, s.finished); got.State != events.NodeChanged {

@@ -22,13 +22,13 @@ import (
 // maxCompiles is how often a run asks for a catalog, if each is compiled from other code than it synced.
 const maxCompiles = 4
 
-// confirmPatience is how long a run that has done its work waits for a compiler to hear of it.
-const confirmPatience = 5 * time.Second
+// confirmTimeout is how long a run that has done its work waits for a compiler to hear of it.
+const confirmTimeout = 5 * time.Second
 
 var errPlugins = errors.New("cannot sync plugins")
 
-// ready is a catalog with all that applying it takes. Its plugins must be closed.
-type ready struct {
+// preparedCatalog is a catalog with all that applying it takes. Its plugins must be closed.
+type preparedCatalog struct {
 	provenance
 	catalog catalog.Catalog
 	plugins *lang.Environment
@@ -41,7 +41,7 @@ type ready struct {
 	toConfirm bool
 }
 
-func (got *ready) read(data []byte) error {
+func (got *preparedCatalog) read(data []byte) error {
 	err := got.catalog.UnmarshalJSON(data)
 	if got.Stamp != nil {
 		got.catalog.Version, got.catalog.UUID = got.Stamp.Version, got.Stamp.UUID
@@ -49,25 +49,25 @@ func (got *ready) read(data []byte) error {
 	return err
 }
 
-// held is the cached catalog, whose digests spare the compiler sending what the node has.
-type held struct {
+// cachedCatalog is the last catalog, whose digests spare the compiler sending what the node has.
+type cachedCatalog struct {
 	provenance
 	catalog []byte
 }
 
-// compileError is the compiler's word that the node's code has no catalog.
+// compileError is the compiler's answer that the node's code has no catalog.
 type compileError struct{ *events.Problem }
 
 func (e compileError) Error() string { return e.Message }
 
 // fetch gets a new catalog. Facts depend on plugins, and the environment may depend
 // on facts, so it goes round until the catalog comes from the code that was synced.
-func (r *run) fetch(ctx context.Context) (*ready, error) {
+func (r *run) fetch(ctx context.Context) (*preparedCatalog, error) {
 	environment := r.cfg.Environment
 	// The copy is held from here on, so that nothing can come between offering and using it.
-	var last held
+	var last cachedCatalog
 	if from, data, err := r.loadCache(); err == nil && from.Checksum != "" {
-		last = held{from, data}
+		last = cachedCatalog{from, data}
 	}
 	var failed error
 	for range maxCompiles {
@@ -104,13 +104,13 @@ func (r *run) fetch(ctx context.Context) (*ready, error) {
 }
 
 // prepare syncs an environment's plugins, and gathers facts with them.
-func (r *run) prepare(ctx context.Context, environment string, cached api.PluginsReply) (*ready, error) {
-	got := &ready{provenance: provenance{Node: r.cfg.Node, Asked: r.cfg.Environment}}
+func (r *run) prepare(ctx context.Context, environment string, cached api.PluginsReply) (*preparedCatalog, error) {
+	got := &preparedCatalog{provenance: provenance{Node: r.cfg.Node, Asked: r.cfg.Environment}}
 	request := api.PluginsRequest{Run: r.ids, Preview: r.isPreview(), Environment: environment}
 	if areAllServed(cached.Files) {
 		request.Cached = cached.Digest
 	}
-	err := r.persist(ctx, r.patience, func() (err error) {
+	err := r.retry(ctx, r.retryTimeout, func() (err error) {
 		got.Plugins, err = api.ListPlugins.Call(ctx, r.caller, request)
 		return err
 	})
@@ -128,12 +128,12 @@ func (r *run) prepare(ctx context.Context, environment string, cached api.Plugin
 		// Both copies of some file are damaged, and the bucket may have dropped what nobody was told of.
 		return r.prepare(ctx, environment, api.PluginsReply{})
 	}
-	files := &moduleFiles{node: r.node, patience: r.patience}
+	files := &moduleFiles{node: r.node, retryTimeout: r.retryTimeout}
 	return got, r.equip(ctx, got, func(source api.Source) ([]byte, error) { return io.ReadAll(files.read(ctx, source)) })
 }
 
 // equip gives a catalog its plugins, reading those that the node lacks, and its facts.
-func (r *run) equip(ctx context.Context, got *ready, read func(api.Source) ([]byte, error)) (err error) {
+func (r *run) equip(ctx context.Context, got *preparedCatalog, read func(api.Source) ([]byte, error)) (err error) {
 	r.events.SetEnvironment(got.Plugins.Environment)
 	if got.plugins, err = r.syncPlugins(got.Plugins, r.noop, read); err != nil {
 		return fmt.Errorf("%w: %w", errPlugins, err)
@@ -171,12 +171,12 @@ func (r *run) reportUnknowns(facts *value.Hash) {
 	}
 }
 
-func (r *run) compile(ctx context.Context, got *ready, last held) (reply api.CatalogReply, err error) {
+func (r *run) compile(ctx context.Context, got *preparedCatalog, last cachedCatalog) (reply api.CatalogReply, err error) {
 	request := api.CatalogRequest{Run: r.ids, Environment: r.cfg.Environment, Noop: r.noop, Facts: value.AppendJSON(nil, got.facts)}
 	request.Plugins, request.Partial = got.Plugins.Digest, len(r.Tags)+len(r.cfg.Tags)+len(r.cfg.SkipTags) > 0
 	request.CanConfirm, request.Cached = true, last.Digest
 	request.Preview, request.Trial = r.isPreview(), r.cfg.KeepCache
-	err = r.persist(ctx, r.patience, func() (err error) {
+	err = r.retry(ctx, r.retryTimeout, func() (err error) {
 		reply, err = api.CompileCatalog.Call(ctx, r.caller, request)
 		return err
 	})
@@ -205,7 +205,7 @@ func (r *run) compile(ctx context.Context, got *ready, last held) (reply api.Cat
 }
 
 // receive reads a new catalog, and stages it for the cache if the run may replace that.
-func (r *run) receive(got *ready, reply api.CatalogReply) error {
+func (r *run) receive(got *preparedCatalog, reply api.CatalogReply) error {
 	got.Digest, got.Stamp, got.toConfirm = reply.Digest, reply.Unchanged, reply.Confirm
 	if err := got.read(reply.Catalog); err != nil {
 		return fmt.Errorf("cannot read the catalog: %w", err)
@@ -223,7 +223,7 @@ func (r *run) receive(got *ready, reply api.CatalogReply) error {
 
 // confirm makes one attempt. If that fails, the worst is that the node is asked for one run too many.
 func (r *run) confirm(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, confirmPatience)
+	ctx, cancel := context.WithTimeout(ctx, confirmTimeout)
 	defer cancel()
 	if _, err := api.ConfirmCatalog.Call(ctx, r.caller, r.ids); err != nil {
 		r.cfg.Log.Debug().Err(err).Msg("could not confirm the catalog")
@@ -231,12 +231,12 @@ func (r *run) confirm(ctx context.Context) {
 }
 
 // fetchCached gets the cached catalog, with the plugins that came with it.
-func (r *run) fetchCached(ctx context.Context) (*ready, error) {
+func (r *run) fetchCached(ctx context.Context) (*preparedCatalog, error) {
 	from, data, err := r.loadCache()
 	if err != nil {
 		return nil, err
 	}
-	got := &ready{provenance: from}
+	got := &preparedCatalog{provenance: from}
 	if err := got.read(data); err != nil {
 		return nil, err
 	}

@@ -55,7 +55,7 @@ func (r *run) convergeInTime(ctx context.Context) error {
 }
 
 // convergeFromCache does the run of a node that is held to its cached catalog. If there is none, settled is false, and the run asks for one.
-func (r *run) convergeFromCache(ctx context.Context, contentPatience time.Duration) (settled bool, err error) {
+func (r *run) convergeFromCache(ctx context.Context, contentRetryTimeout time.Duration) (settled bool, err error) {
 	if err := r.checkRevoked(ctx); err != nil {
 		return true, err
 	}
@@ -77,7 +77,7 @@ func (r *run) convergeFromCache(ctx context.Context, contentPatience time.Durati
 	r.events.SetCached("use_cached_catalog is set")
 	message := "applying the cached catalog of " + cached.Received.Format(time.RFC3339) + ", as use_cached_catalog says"
 	r.observer.Logged(apply.LogEntry{Time: time.Now(), Level: resource.Notice, Message: message})
-	return true, r.apply(ctx, cached, contentPatience)
+	return true, r.apply(ctx, cached, contentRetryTimeout)
 }
 
 // checkPuppetsCache fails if the node is held to a catalog that Puppet cached, which this agent cannot apply.
@@ -91,7 +91,7 @@ func (r *run) checkPuppetsCache() error {
 	return nil
 }
 
-func (r *run) checkEnvironment(got *ready) error {
+func (r *run) checkEnvironment(got *preparedCatalog) error {
 	wanted := cmp.Or(r.cfg.Environment, "production")
 	if r.cfg.StrictEnvironment && got.Plugins.Environment != wanted {
 		return fmt.Errorf("the catalog is from the environment %s, and strict_environment_mode allows only %s", got.Plugins.Environment, wanted)

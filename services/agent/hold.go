@@ -9,7 +9,7 @@ import (
 	"github.com/bunraku-project/bunraku/events"
 )
 
-// heldError is the server's word that a job keeps its code from this node.
+// heldError is the server's answer that a job keeps its code from this node.
 type heldError struct{ *events.HeldBy }
 
 func (e heldError) Error() string { return e.Explain() }
@@ -19,7 +19,7 @@ func (e heldError) Error() string { return e.Explain() }
 func (r *run) isPreview() bool { return r.Noop || r.cfg.ForceNoop }
 
 // fetchOrPreview is [run.fetch], but lets a single noop run on a held node see the code, and then change nothing at all.
-func (r *run) fetchOrPreview(ctx context.Context) (*ready, error) {
+func (r *run) fetchOrPreview(ctx context.Context) (*preparedCatalog, error) {
 	fresh, err := r.fetch(ctx)
 	hold, isHeld := errors.AsType[heldError](err)
 	if !isHeld || !r.cfg.Noop || !r.isSingle {
@@ -31,7 +31,7 @@ func (r *run) fetchOrPreview(ctx context.Context) (*ready, error) {
 }
 
 // convergeHeld goes on enforcing the catalog that the node has.
-func (r *run) convergeHeld(ctx context.Context, hold heldError, patience time.Duration) error {
+func (r *run) convergeHeld(ctx context.Context, hold heldError, retryTimeout time.Duration) error {
 	r.events.SetHeld(hold.HeldBy)
 	if !r.cfg.UseCache {
 		return hold
@@ -42,5 +42,5 @@ func (r *run) convergeHeld(ctx context.Context, hold heldError, patience time.Du
 	}
 	r.events.SetCached(hold.Error())
 	r.warn("applying the cached catalog of %s: %v", cached.Received.Format(time.RFC3339), hold)
-	return r.apply(ctx, cached, patience)
+	return r.apply(ctx, cached, retryTimeout)
 }

@@ -96,7 +96,7 @@ func (n *node) update(change func(*state)) (saved bool) {
 
 // conclude spools a run's report, and only then notes that the run is over.
 func (n *node) conclude(report events.Report, outcome events.NodeState) {
-	n.courier.post(spool.Report, runevents.Shrink(report, maxReport))
+	n.spoolSender.post(spool.Report, runevents.Shrink(report, maxReport))
 	saved := n.update(func(s *state) {
 		last := api.LastRunOf(report)
 		s.Running = nil
@@ -135,20 +135,20 @@ func (n *node) settleEarlierRuns() error {
 		return err
 	}
 	if s.Running == nil || slices.Contains(n.reported, s.Running.RunID) {
-		if n.courier.unspooled.holds(spool.Backups) {
+		if n.spoolSender.unspooled.holds(spool.Backups) {
 			return nil
 		}
 		return n.forwardNoted() // a full disk may have kept them out of the spool, or their run out of the state
 	}
 	n.cfg.Log.Warn().Str("run", s.Running.RunID).Msg("the agent ended during its last run, which is reported as failed")
-	if err := n.courier.spool.Tidy(); err != nil {
+	if err := n.spoolSender.spool.Tidy(); err != nil {
 		n.cfg.Log.Warn().Err(err).Msg("cannot tidy the spool")
 	}
 	if err := n.forwardNoted(); err != nil {
 		return err
 	}
 	finished, report := runevents.Abandoned(*s.Running, "the agent ended during this run, so what it changed is not known")
-	n.courier.post(spool.Events, []events.Event{finished})
+	n.spoolSender.post(spool.Events, []events.Event{finished})
 	n.conclude(report, events.NodeFailed)
 	return nil
 }

@@ -29,7 +29,7 @@ type outbox struct {
 func (n *node) openOutbox() *outbox {
 	o := &outbox{progress: newQueue[events.Event](), record: newQueue[events.Event](), backups: newQueue[keptBackup]()}
 	o.senders.Go(func() { o.publish(n) })
-	o.senders.Go(func() { o.spool(n.courier) })
+	o.senders.Go(func() { o.spool(n.spoolSender) })
 	return o
 }
 
@@ -83,7 +83,7 @@ func (o *outbox) publish(n *node) {
 	}
 }
 
-func (o *outbox) spool(c *courier) {
+func (o *outbox) spool(c *spoolSender) {
 	for record, backups := o.record.ready, o.backups.ready; record != nil || backups != nil; {
 		select {
 		case <-record:
@@ -95,7 +95,7 @@ func (o *outbox) spool(c *courier) {
 }
 
 // spoolBatch makes one item of what is queued. It returns what to wait on for more, or nil after the last.
-func spoolBatch[T any](c *courier, kind spool.Kind, from *queue[T]) signal {
+func spoolBatch[T any](c *spoolSender, kind spool.Kind, from *queue[T]) signal {
 	batch, open := from.take(maxBatch)
 	if len(batch) > 0 {
 		c.post(kind, batch)

@@ -36,7 +36,7 @@ func (n *node) beat(ctx context.Context, daemon bool) {
 	defer n.cfg.Conn.RemoveStatusListener(connected)
 	look := time.NewTicker(lookInterval)
 	defer look.Stop()
-	stranding := bus.Stranding{Conn: n.cfg.Conn, Log: n.cfg.Log}
+	partitionDetector := bus.PartitionDetector{Conn: n.cfg.Conn, Log: n.cfg.Log}
 	var told api.Presence
 	var due time.Time
 	for {
@@ -46,7 +46,7 @@ func (n *node) beat(ctx context.Context, daemon bool) {
 			if err == nil {
 				due = now.Add(api.HeartbeatInterval - 2*lookInterval)
 			}
-			stranding.NoteCall(err, time.Now())
+			partitionDetector.NoteCall(err, time.Now())
 		}
 		select {
 		case <-ctx.Done():

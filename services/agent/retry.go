@@ -15,27 +15,27 @@ import (
 
 // How long a run retries a call that fails.
 const (
-	// requestedPatience covers the restart of a compiler or of a NATS server: a requested run has no cache to turn to.
-	requestedPatience = 5 * time.Minute
-	scheduledPatience = 30 * time.Second
-	oncePatience      = 15 * time.Second
-	// contentPatience covers a failover. It is spent once in a run, and not for each file.
-	contentPatience = 30 * time.Second
+	// requestedRetryTimeout covers the restart of a compiler or of a NATS server: a requested run has no cache to turn to.
+	requestedRetryTimeout = 5 * time.Minute
+	scheduledRetryTimeout = 30 * time.Second
+	onceRetryTimeout      = 15 * time.Second
+	// contentRetryTimeout covers a failover. It is spent once in a run, and not for each file.
+	contentRetryTimeout = 30 * time.Second
 )
 
-// awayError is the error of a call that got no answer but "try again".
-type awayError struct{ error }
+// unavailableError is the error of a call that got no answer but "try again".
+type unavailableError struct{ error }
 
-func (e awayError) Unwrap() error { return e.error }
+func (e unavailableError) Unwrap() error { return e.error }
 
-func isAway(err error) bool {
-	_, away := errors.AsType[awayError](err)
+func isUnavailable(err error) bool {
+	_, away := errors.AsType[unavailableError](err)
 	return away
 }
 
-// persist repeats a call until it succeeds, is refused, or has been failing for longer than patience.
-func (n *node) persist(ctx context.Context, patience time.Duration, call func() error) error {
-	delays := &limitedBackOff{BackOff: retry.Backoff(200*time.Millisecond, 3200*time.Millisecond), limit: patience}
+// retry repeats a call until it succeeds, is refused, or has been failing for longer than retryTimeout.
+func (n *node) retry(ctx context.Context, retryTimeout time.Duration, call func() error) error {
+	delays := &limitedBackOff{BackOff: retry.Backoff(200*time.Millisecond, 3200*time.Millisecond), limit: retryTimeout}
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
 		err := call()
 		if rpc.IsRefusal(err) || ctx.Err() != nil {
@@ -46,7 +46,7 @@ func (n *node) persist(ctx context.Context, patience time.Duration, call func() 
 	if err == nil || rpc.IsRefusal(err) || ctx.Err() != nil {
 		return err
 	}
-	return awayError{n.explain(err)}
+	return unavailableError{n.explain(err)}
 }
 
 // limitedBackOff stops some time after the first failure, with a last try at that moment.

@@ -26,7 +26,7 @@ import (
 // order is what sets one run apart. Its PendingRun is empty unless the run was requested.
 type order struct {
 	api.PendingRun
-	patience time.Duration
+	retryTimeout time.Duration
 	// isSingle is set for a run that is not a daemon's.
 	isSingle bool
 }
@@ -66,7 +66,7 @@ type run struct {
 
 // run does one run, and spools its report. The caller must hold the run lock.
 func (n *node) run(ctx context.Context, o order) Result {
-	o.patience = cmp.Or(n.cfg.Patience, o.patience)
+	o.retryTimeout = cmp.Or(n.cfg.RetryTimeout, o.retryTimeout)
 	r := &run{node: n, order: o, onDrift: n.cfg.OnDrift, noop: n.cfg.Noop || n.cfg.ForceNoop || o.Noop, out: n.openOutbox()}
 	r.events = runevents.Begin(n.cfg.Node, o.JobID, r.noop, r.out.send)
 	r.events.ChangesOnly = n.cfg.ChangesOnly
@@ -81,7 +81,7 @@ func (n *node) run(ctx context.Context, o order) Result {
 		err = errors.New("the agent was stopped before it had a catalog")
 	}
 	err = errors.Join(err, n.cfg.Hooks.After(ctx, r.logOutput))
-	if dropped := n.courier.spool.Dropped(); len(dropped) > 0 && n.courier.spool.ForgetDropped() == nil {
+	if dropped := n.spoolSender.spool.Dropped(); len(dropped) > 0 && n.spoolSender.spool.ForgetDropped() == nil {
 		r.warn("the spool was full, and dropped %v", dropped)
 	}
 	report := r.events.Finish(problem(err))
@@ -128,21 +128,21 @@ func (r *run) warn(format string, args ...any) {
 // converge gets a catalog and applies it. It returns what makes the run as a whole a failure.
 func (r *run) converge(ctx context.Context) error {
 	defer r.home.cache().discard()
-	patience := min(contentPatience, cmp.Or(r.cfg.Patience, contentPatience))
+	retryTimeout := min(contentRetryTimeout, cmp.Or(r.cfg.RetryTimeout, contentRetryTimeout))
 	if r.cfg.OnlyCache {
-		if settled, err := r.convergeFromCache(ctx, patience); settled {
+		if settled, err := r.convergeFromCache(ctx, retryTimeout); settled {
 			return err
 		}
 	}
 	fresh, err := r.fetchOrPreview(ctx)
 	if err == nil {
-		if err = r.apply(ctx, fresh, patience); err == nil && fresh.toConfirm && ctx.Err() == nil {
+		if err = r.apply(ctx, fresh, retryTimeout); err == nil && fresh.toConfirm && ctx.Err() == nil {
 			r.confirm(ctx)
 		}
 		return err
 	}
 	if hold, isHeld := errors.AsType[heldError](err); isHeld {
-		return r.convergeHeld(ctx, hold, patience)
+		return r.convergeHeld(ctx, hold, retryTimeout)
 	}
 	if revoked := r.checkRevoked(ctx); revoked != nil {
 		return revoked
@@ -158,7 +158,7 @@ func (r *run) converge(ctx context.Context) error {
 	}
 	r.events.SetCached(err.Error())
 	received := cached.Received.Format(time.RFC3339)
-	if isAway(err) {
+	if isUnavailable(err) {
 		r.warn("applying the cached catalog of %s: %v", received, err)
 		return r.apply(ctx, cached, 0)
 	}
@@ -167,7 +167,7 @@ func (r *run) converge(ctx context.Context) error {
 	if r.onDrift != apply.DriftHalt {
 		r.onDrift = apply.DriftReport
 	}
-	if applyErr := r.apply(ctx, cached, patience); errors.Is(applyErr, apply.ErrHalted) {
+	if applyErr := r.apply(ctx, cached, retryTimeout); errors.Is(applyErr, apply.ErrHalted) {
 		return errors.Join(applyErr, err)
 	} else if applyErr != nil {
 		r.warn("cannot apply the cached catalog: %v", applyErr)
@@ -175,7 +175,7 @@ func (r *run) converge(ctx context.Context) error {
 	return err
 }
 
-func (r *run) apply(ctx context.Context, got *ready, contentPatience time.Duration) (err error) {
+func (r *run) apply(ctx context.Context, got *preparedCatalog, contentRetryTimeout time.Duration) (err error) {
 	defer got.plugins.Close()
 	if err := r.checkEnvironment(got); err != nil {
 		return err
@@ -194,7 +194,7 @@ func (r *run) apply(ctx context.Context, got *ready, contentPatience time.Durati
 		FindType: got.plugins.WithNativeHint(moduleTypes.Find),
 		Facts:    got.facts,
 		LibDirs:  got.plugins.LibDirs(),
-		Content:  &moduleFiles{node: r.node, sources: got.Sources, patience: contentPatience},
+		Content:  &moduleFiles{node: r.node, sources: got.Sources, retryTimeout: contentRetryTimeout},
 		Backups:  backups{r.kept, r.JobID, r.out, r.node},
 		Resolve: func(ctx context.Context, call value.Deferred) (value.Value, error) {
 			return got.plugins.Resolve(ctx, lang.Node{Name: r.cfg.Node, Facts: got.facts}, call)

@@ -59,7 +59,7 @@ func startServer(t *testing.T) *server {
 	}
 	s.conn = s.Connect("test")
 	s.cfg = agent.Config{
-		Conn: s.Connect("web"), Log: s.Log, Node: "web", VarDir: t.TempDir(), Types: providers.Types(), UseCache: true, Patience: time.Millisecond,
+		Conn: s.Connect("web"), Log: s.Log, Node: "web", VarDir: t.TempDir(), Types: providers.Types(), UseCache: true, RetryTimeout: time.Millisecond,
 		Facts: func(_ context.Context, plugins *lang.Environment) (*value.Hash, error) {
 			marker, err := os.ReadFile(filepath.Join(plugins.ModuleDirs()["site"], "facts.d", "marker.txt"))
 			return value.NewHash(1).Put("plugin", value.String(marker)), err

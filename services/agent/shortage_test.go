@@ -33,7 +33,7 @@ func nodeWithoutBus(t *testing.T) *node {
 	var err error
 	n.home, err = openHome(n.cfg.VarDir)
 	bustest.Check(t, err)
-	n.courier = newCourier(n)
+	n.spoolSender = newSpoolSender(n)
 	return n
 }
 
@@ -43,8 +43,8 @@ func spooledAfterATurn(t *testing.T, n *node) string {
 	unlock, err := n.takeTurn(t.Context())
 	bustest.Check(t, err)
 	defer unlock()
-	bustest.Check(t, n.courier.spoolParcels())
-	items, err := n.courier.spool.List()
+	bustest.Check(t, n.spoolSender.spoolParcels())
+	items, err := n.spoolSender.spool.List()
 	bustest.Check(t, err)
 	var kinds []string
 	for _, item := range items {

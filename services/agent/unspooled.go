@@ -12,19 +12,19 @@ import (
 // maxUnspooled is how many bytes may wait in memory.
 const maxUnspooled = 32 << 20
 
-// parcel is something to deliver that the disk would not have.
-type parcel struct {
+// unspooledItem is something to deliver that the disk would not have.
+type unspooledItem struct {
 	kind    spool.Kind
 	content any
 	size    int
-	// failures counts the failed attempts at it. Only the courier's rounds touch it.
+	// failures counts the failed attempts at it. Only the spool sender's rounds touch it.
 	failures int
 }
 
 // unspooled is the end of the spool that is in memory, oldest first.
 type unspooled struct {
 	mu      sync.Mutex
-	parcels []*parcel
+	parcels []*unspooledItem
 }
 
 // add keeps something, and drops what is over the limit in the order in which the spool does.
@@ -32,13 +32,13 @@ func (u *unspooled) add(kind spool.Kind, content any) spool.Dropped {
 	encoded, _ := rawtext.Marshal(content, json.Marshal) // events, reports and backups always can be
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	u.parcels = append(u.parcels, &parcel{kind: kind, content: content, size: len(encoded)})
+	u.parcels = append(u.parcels, &unspooledItem{kind: kind, content: content, size: len(encoded)})
 	size, dropped := 0, spool.Dropped{}
 	for _, p := range u.parcels {
 		size += p.size
 	}
 	for _, kind := range []spool.Kind{spool.Events, spool.Backups, spool.Report} {
-		u.parcels = slices.DeleteFunc(u.parcels, func(p *parcel) bool {
+		u.parcels = slices.DeleteFunc(u.parcels, func(p *unspooledItem) bool {
 			if p.kind != kind || size <= maxUnspooled {
 				return false
 			}
@@ -50,18 +50,18 @@ func (u *unspooled) add(kind spool.Kind, content any) spool.Dropped {
 	return dropped
 }
 
-func (u *unspooled) list() []*parcel {
+func (u *unspooled) list() []*unspooledItem {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	return slices.Clone(u.parcels)
 }
 
 func (u *unspooled) holds(kind spool.Kind) bool {
-	return slices.ContainsFunc(u.list(), func(p *parcel) bool { return p.kind == kind })
+	return slices.ContainsFunc(u.list(), func(p *unspooledItem) bool { return p.kind == kind })
 }
 
-func (u *unspooled) remove(gone *parcel) {
+func (u *unspooled) remove(gone *unspooledItem) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	u.parcels = slices.DeleteFunc(u.parcels, func(p *parcel) bool { return p == gone })
+	u.parcels = slices.DeleteFunc(u.parcels, func(p *unspooledItem) bool { return p == gone })
 }

@@ -15,12 +15,12 @@ import (
 	"github.com/bunraku-project/bunraku/services/agent/internal/spool"
 )
 
-// watchPatience is short, so that with the server away the cached catalog soon answers an edit.
-const watchPatience = time.Second
+// watchRetryTimeout is short, so that with the server away the cached catalog soon answers an edit.
+const watchRetryTimeout = time.Second
 
-// sentry answers hand edits as they happen. Events only make it look: the ledger
+// editWatcher answers hand edits as they happen. Events only make it look: the ledger
 // says what is an edit, and so the writes of any run on the vardir are none.
-type sentry struct {
+type editWatcher struct {
 	*node
 	watcher  filewatch.Watcher
 	seen     *ledger.Sightings
@@ -39,7 +39,7 @@ type watchedFile struct {
 }
 
 func (n *node) watchFiles(ctx context.Context, startRun func()) {
-	s := &sentry{node: n, seen: ledger.NewSightings(), files: map[string]*watchedFile{}, startRun: startRun}
+	s := &editWatcher{node: n, seen: ledger.NewSightings(), files: map[string]*watchedFile{}, startRun: startRun}
 	defer s.watcher.Close()
 	for ctx.Err() == nil {
 		began := time.Now()
@@ -61,7 +61,7 @@ func (n *node) watchFiles(ctx context.Context, startRun func()) {
 }
 
 // look answers the edits that are new, and returns when to look again at the latest.
-func (s *sentry) look(ctx context.Context) (next time.Time) {
+func (s *editWatcher) look(ctx context.Context) (next time.Time) {
 	// Some changes make no event, as those through a mount or another hard link.
 	next = time.Now().Add(time.Minute)
 	edits, err := s.survey(ctx)
@@ -105,7 +105,7 @@ func (s *sentry) look(ctx context.Context) (next time.Time) {
 }
 
 // survey watches what the ledger lists, and then finds the edits.
-func (s *sentry) survey(ctx context.Context) ([]ledger.Edit, error) {
+func (s *editWatcher) survey(ctx context.Context) ([]ledger.Edit, error) {
 	for grown := true; grown && ctx.Err() == nil; {
 		paths := []string{ledger.Path(safefs.Resolve(s.cfg.VarDir, true))}
 		book, err := ledger.Open(s.cfg.VarDir, nil)
@@ -120,14 +120,14 @@ func (s *sentry) survey(ctx context.Context) ([]ledger.Edit, error) {
 	return ledger.Survey(ctx, s.cfg.VarDir, s.seen)
 }
 
-func (s *sentry) isNew(edit ledger.Edit) bool {
+func (s *editWatcher) isNew(edit ledger.Edit) bool {
 	file := s.files[edit.Path]
 	return file == nil || file.answered == nil || file.answered.SHA256 != edit.Found.SHA256
 }
 
 // confirm waits for any run, which may yet take a change for its own, or correct it.
 // The lock is taken no more often than that, since it turns `bunraku apply` away.
-func (s *sentry) confirm(ctx context.Context) ([]ledger.Edit, error) {
+func (s *editWatcher) confirm(ctx context.Context) ([]ledger.Edit, error) {
 	unlock, err := waitForLock(ctx, ledger.LockPath(s.cfg.VarDir), func() {})
 	if err != nil {
 		return nil, err
@@ -136,7 +136,7 @@ func (s *sentry) confirm(ctx context.Context) ([]ledger.Edit, error) {
 	return ledger.Survey(ctx, s.cfg.VarDir, s.seen)
 }
 
-func (s *sentry) answer(drift apply.Drift) {
+func (s *editWatcher) answer(drift apply.Drift) {
 	if s.cfg.OnDrift != apply.DriftReport && s.disabled() == "" {
 		s.startRun()
 		return
@@ -146,10 +146,10 @@ func (s *sentry) answer(drift apply.Drift) {
 	if s.cfg.Conn.IsConnected() {
 		s.progress.Publish(s.cfg.Conn, s.cfg.Node, e)
 	}
-	s.courier.post(spool.Events, []events.Event{e})
+	s.spoolSender.post(spool.Events, []events.Event{e})
 }
 
-func (s *sentry) complain(ctx context.Context, err error, message string) {
+func (s *editWatcher) complain(ctx context.Context, err error, message string) {
 	if ctx.Err() == nil && err.Error() != s.trouble {
 		s.trouble = err.Error()
 		s.cfg.Log.Warn().Err(err).Msg(message)

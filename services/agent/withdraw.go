@@ -49,7 +49,7 @@ func (n *node) withdrawCache() error {
 }
 
 // replaceCache comes before the first resource. It leaves no older catalog for an outage to roll the node back to, or else fails.
-func (r *run) replaceCache(got *ready) error {
+func (r *run) replaceCache(got *preparedCatalog) error {
 	if got.staged {
 		err := r.home.cache().commit(got.provenance)
 		if err == nil {
@@ -75,7 +75,7 @@ func (n *node) clearWithdrawal() {
 }
 
 // outdatesCache reports whether applying the cached catalog could undo what a run does with a catalog that it does not cache.
-func (r *run) outdatesCache(got *ready) bool {
+func (r *run) outdatesCache(got *preparedCatalog) bool {
 	changesNothing := r.cfg.ForceNoop || r.Noop || r.noop && !slices.ContainsFunc(got.catalog.Resources, overridesNoop)
 	if !got.isNew || changesNothing {
 		return false

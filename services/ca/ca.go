@@ -62,15 +62,15 @@ type Config struct {
 
 // Service is a running instance.
 type Service struct {
-	cfg       Config
-	authority *pki.Authority
-	registry  *registry
-	tokens    tokens
-	waiting   waitingList
-	leases    leases
-	headcount headcount
-	floods    floods
-	enrolRate *rate.Limiter
+	cfg              Config
+	authority        *pki.Authority
+	registry         *registry
+	tokens           tokens
+	waiting          waitingList
+	leases           leases
+	connectionCounts connectionCounts
+	floods           floods
+	enrolRate        *rate.Limiter
 	// loaded is set once the registry knows every revocation.
 	loaded atomic.Bool
 
@@ -157,7 +157,7 @@ func (s *Service) connectAs(ctx context.Context, role api.Role, conn **nats.Conn
 
 // join keeps trying, since a cluster that is starting has no routes and no leader yet.
 func (s *Service) join(ctx context.Context) error {
-	strandings := map[*nats.Conn]*bus.Stranding{}
+	detectors := map[*nats.Conn]*bus.PartitionDetector{}
 	open := func() error {
 		err := s.openStores(ctx)
 		if err != nil && s.bus != nil {
@@ -169,8 +169,8 @@ func (s *Service) join(ctx context.Context) error {
 	noteFailure := func(err error, _ time.Duration) {
 		s.cfg.Log.Warn().Err(err).Msg("the ca is waiting for its stores, and admits only services")
 		for _, conn := range s.conns {
-			strandings[conn] = cmp.Or(strandings[conn], &bus.Stranding{Conn: conn, Log: s.cfg.Log})
-			strandings[conn].Note(false, time.Now())
+			detectors[conn] = cmp.Or(detectors[conn], &bus.PartitionDetector{Conn: conn, Log: s.cfg.Log})
+			detectors[conn].Note(false, time.Now())
 		}
 	}
 	delays := retry.Backoff(200*time.Millisecond, 1600*time.Millisecond)
@@ -201,8 +201,8 @@ func (s *Service) join(ctx context.Context) error {
 	s.bus.Go(s.keepSweeping)
 	s.bus.Go(s.keepHouse)
 	s.bus.Go(s.announceExpired)
-	s.keepWithCluster(s.system, s.systemHasCompany)
-	s.keepWithCluster(s.callouts, s.calloutsHaveCompany)
+	s.watchForPartition(s.system, s.systemReachesCluster)
+	s.watchForPartition(s.callouts, s.calloutsReachCluster)
 	return nil
 }
 

@@ -130,7 +130,7 @@ func (s *Service) admitFromMemory(c *client) error {
 			return errMustLookUp
 		}
 	}
-	if !s.headcount.enter(*c) {
+	if !s.connectionCounts.enter(*c) {
 		return errMustLookUp
 	}
 	return nil

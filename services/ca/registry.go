@@ -54,7 +54,7 @@ func (r *registry) open(ctx context.Context, s *bus.Service) (err error) {
 		return err
 	}
 	// The folder has a copy of each record.
-	r.table = r.table.Disposable().Witnessing(store.NewKeys)
+	r.table = r.table.Disposable().Checkpointing(store.NewKeys)
 	r.follower, err = r.table.Follow(ctx, s, func(row store.Row[pki.Holder]) {
 		if row.Deleted || !r.remember(row.Value) {
 			return

@@ -62,8 +62,8 @@ type compilation struct {
 	took              time.Duration
 }
 
-// isPassing reports whether an error is no fault of the code, so that the node should ask again.
-func isPassing(ctx context.Context, err error) bool {
+// isTransient reports whether an error is no fault of the code, so that the node should ask again.
+func isTransient(ctx context.Context, err error) bool {
 	switch {
 	case err == nil:
 		return false

@@ -146,7 +146,7 @@ func (s *Service) answer(ctx context.Context, node string, request api.CatalogRe
 	}
 	if err == nil {
 		err = c.publishExports(ctx, request)
-	} else if len(c.queries) > 0 && !request.Noop && !c.isTrial && !isPassing(ctx, err) {
+	} else if len(c.queries) > 0 && !request.Noop && !c.isTrial && !isTransient(ctx, err) {
 		s.noteStored(node, c.exchange.Failed(ctx, request.Run, c.queries))
 	}
 	if err == nil {
@@ -161,7 +161,7 @@ func (s *Service) answer(ctx context.Context, node string, request api.CatalogRe
 	reply = api.CatalogReply{Environment: c.environment, Plugins: c.plugins, ReadsUnknowns: true}
 	hold, isHeld := errors.AsType[heldError](err)
 	switch {
-	case isPassing(ctx, err):
+	case isTransient(ctx, err):
 		return reply, err
 	case isHeld:
 		reply.Held, reply.Error = hold.HeldBy, bus.Problem(err, false)

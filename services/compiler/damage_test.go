@@ -112,7 +112,7 @@ func TestAnOutageDuringAQueryIsNoFaultOfTheCode(t *testing.T) {
 	facts := value.NewHash(1).Put("query", value.String("nodes {}"))
 	c := &compilation{Service: f.compiler, node: "asker", facts: facts, extensions: value.NewHash(0)}
 	defer c.freeWorker()
-	if err := c.run(f.Ctx, ""); !errors.Is(err, errInventory) || !isPassing(f.Ctx, err) {
+	if err := c.run(f.Ctx, ""); !errors.Is(err, errInventory) || !isTransient(f.Ctx, err) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -74,7 +74,7 @@ func (s *Service) judge(ctx context.Context, node string) (api.Verdict, error) {
 	stored.asked = last.Asked
 	now, err := s.compileDry(ctx, stored, "")
 	switch {
-	case isPassing(ctx, err):
+	case isTransient(ctx, err):
 		return "", err
 	case err != nil:
 		return api.VerdictFails, nil //nolint:nilerr // The node's own run will report the error.

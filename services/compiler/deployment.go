@@ -53,15 +53,15 @@ type deployment struct {
 	used  time.Time
 }
 
-// past is what is remembered of an environment from one deployment to the next.
-type past struct {
+// deploymentHistory is what is remembered of an environment from one deployment to the next.
+type deploymentHistory struct {
 	landmarks landmarks
 	// snapshot is no longer true, but goes on hearing which files are being written. It may be nil.
 	snapshot *codewatch.Snapshot
 }
 
-// replaceSnapshot takes a snapshot over, which then is the past's to close.
-func (p *past) replaceSnapshot(next *codewatch.Snapshot) {
+// replaceSnapshot takes a snapshot over, and closes it when it is replaced in turn.
+func (p *deploymentHistory) replaceSnapshot(next *codewatch.Snapshot) {
 	if p.snapshot != nil {
 		p.snapshot.Close()
 	}
@@ -69,7 +69,7 @@ func (p *past) replaceSnapshot(next *codewatch.Snapshot) {
 }
 
 // openDeployment waits until an environment's files are still and whole, and opens it.
-func openDeployment(ctx context.Context, cfg *Config, name, dir string, earlier *past) (*deployment, error) {
+func openDeployment(ctx context.Context, cfg *Config, name, dir string, earlier *deploymentHistory) (*deployment, error) {
 	options := cfg.Environment
 	options.Name, options.Dir = cmp.Or(cfg.alias, name), dir
 	for {
@@ -97,7 +97,7 @@ func openDeployment(ctx context.Context, cfg *Config, name, dir string, earlier 
 }
 
 // open returns neither true nor an error if the files have changed meanwhile.
-func (d *deployment) open(ctx context.Context, cfg *Config, options lang.Options, roots []string, earlier *past) (opened bool, err error) {
+func (d *deployment) open(ctx context.Context, cfg *Config, options lang.Options, roots []string, earlier *deploymentHistory) (opened bool, err error) {
 	if still, err := d.settle(ctx, cfg); !still {
 		return false, err
 	}

@@ -54,7 +54,7 @@ type dryResult struct {
 // compileDry compiles a node in an environment, which beats the classifier's, or with none in the one
 // that it would get. It stores, exports, uploads, logs and announces nothing. However many call it
 // at once, no more wait for a worker than there are workers, so that agents keep their turn.
-// An error is the code's, unless [isPassing] holds for it.
+// An error is the code's, unless [isTransient] holds for it.
 func (s *Service) compileDry(ctx context.Context, node storedNode, environment string) (dryResult, error) {
 	select {
 	case s.dryCompiles <- struct{}{}:

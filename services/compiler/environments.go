@@ -28,9 +28,9 @@ type environments struct {
 
 	mu      sync.Mutex
 	current map[string]*deployment
-	// pasts are by name. One is taken out while its environment is being opened.
-	pasts   map[string]*past
-	stopped bool
+	// histories are by name. One is taken out while its environment is being opened.
+	histories map[string]*deploymentHistory
+	stopped   bool
 }
 
 // locate returns an environment's folder, which is empty for code that stands alone.
@@ -63,10 +63,10 @@ func (e *environments) locate(name string) (string, error) {
 // use calls work with an environment as it is now, and again for as long as the
 // environment changes under it. What the last call made is of one state of the files.
 func (e *environments) use(ctx context.Context, name string, work func(*deployment) error) error {
-	patience, cancel := context.WithTimeout(ctx, maxDeployWait)
+	waitCtx, cancel := context.WithTimeout(ctx, maxDeployWait)
 	defer cancel()
 	for range maxAttempts {
-		d, err := e.acquire(patience, name)
+		d, err := e.acquire(waitCtx, name)
 		if err != nil {
 			return err
 		}
@@ -102,8 +102,8 @@ func (e *environments) acquire(ctx context.Context, name string) (*deployment, e
 	if d := e.reuse(name, dir); d != nil {
 		return d, nil
 	}
-	earlier := e.takePast(name)
-	defer e.keepPast(name, earlier)
+	earlier := e.takeHistory(name)
+	defer e.keepHistory(name, earlier)
 	d, err := openDeployment(ctx, e.cfg, name, dir, earlier)
 	if err != nil {
 		return nil, err
@@ -112,24 +112,24 @@ func (e *environments) acquire(ctx context.Context, name string) (*deployment, e
 	return d, nil
 }
 
-func (e *environments) takePast(name string) *past {
+func (e *environments) takeHistory(name string) *deploymentHistory {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	earlier := cmp.Or(e.pasts[name], &past{})
-	delete(e.pasts, name)
+	earlier := cmp.Or(e.histories[name], &deploymentHistory{})
+	delete(e.histories, name)
 	return earlier
 }
 
-// keepPast also stops the watches of environments that are no longer kept, once there are too many.
-func (e *environments) keepPast(name string, latest *past) {
+// keepHistory also stops the watches of environments that are no longer kept, once there are too many.
+func (e *environments) keepHistory(name string, latest *deploymentHistory) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.pasts == nil {
-		e.pasts = map[string]*past{}
+	if e.histories == nil {
+		e.histories = map[string]*deploymentHistory{}
 	}
-	e.pasts[name] = latest
-	for other, p := range e.pasts {
-		if e.stopped || len(e.pasts) > e.cfg.MaxEnvironments && other != name && e.current[other] == nil {
+	e.histories[name] = latest
+	for other, p := range e.histories {
+		if e.stopped || len(e.histories) > e.cfg.MaxEnvironments && other != name && e.current[other] == nil {
 			p.replaceSnapshot(nil)
 		}
 	}
@@ -234,7 +234,7 @@ func (e *environments) sweep(ctx context.Context) {
 func (e *environments) stop() {
 	e.mu.Lock()
 	e.stopped = true
-	for _, p := range e.pasts {
+	for _, p := range e.histories {
 		p.replaceSnapshot(nil)
 	}
 	e.mu.Unlock()

@@ -126,9 +126,9 @@ func TestAPausedDeployOfR10KIsWaitedFor(t *testing.T) {
 	waiting.Wait()
 
 	s.shell(checkOut(2))
-	impatient := s.compiler.cfg
-	impatient.DeployPause = 0
-	s.expectHeld(impatient) // another commit than the record's
+	withoutPause := s.compiler.cfg
+	withoutPause.DeployPause = 0
+	s.expectHeld(withoutPause) // another commit than the record's
 }
 
 // r10k clones from the remote, which checks out its default branch, and only then turns to the environment's.
@@ -147,7 +147,7 @@ func (s *site) expectHeld(cfg Config) {
 	s.t.Helper()
 	ctx, cancel := context.WithTimeout(s.Ctx, 150*time.Millisecond)
 	defer cancel()
-	earlier := &past{}
+	earlier := &deploymentHistory{}
 	defer earlier.replaceSnapshot(nil)
 	if _, err := openDeployment(ctx, &cfg, "production", s.path("envs/production"), earlier); err == nil || !strings.Contains(err.Error(), "still being deployed") {
 		s.t.Errorf("opening gave %v", err)

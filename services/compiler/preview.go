@@ -145,7 +145,7 @@ func (p *Preview) compile(ctx context.Context, d *deployment, node lang.Node, ex
 		files, err = d.sources(ctx, p.digests, c)
 	}
 	switch {
-	case isPassing(ctx, err):
+	case isTransient(ctx, err):
 		return o, err
 	case err != nil:
 		o.Error = bus.Problem(err, false).Message

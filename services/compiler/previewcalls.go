@@ -197,7 +197,7 @@ func (p *previews) query(ctx context.Context, _ string, request api.PreviewQuery
 		return nil, rpc.Refuse("%s has no stored facts", request.Node)
 	}
 	rows, err := (&puppetDB{compilation: c, answers: map[string]value.Array{}}).query(ctx, written)
-	if err != nil && !isPassing(ctx, err) {
+	if err != nil && !isTransient(ctx, err) {
 		err = rpc.Refuse("%v", err)
 	}
 	return value.AppendJSON(nil, rows), err

@@ -31,7 +31,7 @@ func (db *puppetDB) query(ctx context.Context, written value.Value) (answer valu
 			db.answers[key] = answer
 		}
 	}
-	if isPassing(ctx, err) || inventory.IsDamage(err) {
+	if isTransient(ctx, err) || inventory.IsDamage(err) {
 		db.failure.CompareAndSwap(nil, &err)
 	}
 	return answer, err

@@ -52,7 +52,7 @@ type Service struct {
 
 // Start returns once the service is answering. The context covers only the start.
 func Start(ctx context.Context, cfg Config) (*Service, error) {
-	door, err := cfg.door()
+	address, err := cfg.listenConfig()
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 		return nil, err
 	}
 	s := &Service{bus: base, ended: make(chan struct{})}
-	if err := s.open(ctx, cfg, door); err != nil {
+	if err := s.open(ctx, cfg, address); err != nil {
 		base.Stop()
 		return nil, err
 	}
@@ -73,20 +73,20 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	return s, nil
 }
 
-func (s *Service) open(ctx context.Context, cfg Config, door door) error {
+func (s *Service) open(ctx context.Context, cfg Config, address listenConfig) error {
 	logins, err := login.Open(ctx, s.bus, !cfg.NoCertificates)
 	if err != nil {
 		return err
 	}
-	handler, err := web.New(ctx, web.Config{Service: s.bus, Conn: cfg.Conn, Logins: logins, Serves: door.serves})
+	handler, err := web.New(ctx, web.Config{Service: s.bus, Conn: cfg.Conn, Logins: logins, Serves: address.serves})
 	if err != nil {
 		return err
 	}
-	listener, err := door.listen()
+	listener, err := address.listen()
 	if err != nil {
 		return err
 	}
-	s.url = door.url(listener.Addr().(*net.TCPAddr))
+	s.url = address.url(listener.Addr().(*net.TCPAddr))
 	for _, role := range []api.Role{api.RoleWatch, api.RoleRun, api.RoleAdmin} {
 		api.ConsoleLogin(role).Handle(s.bus.Server, rpc.DefaultWorkers, func(ctx context.Context, name string, r api.LoginRequest) (api.LoginReply, error) {
 			expires, err := logins.Expect(ctx, r.Digest, name, role)
@@ -94,13 +94,13 @@ func (s *Service) open(ctx context.Context, cfg Config, door door) error {
 		})
 	}
 	s.server = &http.Server{
-		Handler: handler, TLSConfig: door.tls, ErrorLog: stdlog.New(debugLog{cfg.Log}, "", 0),
+		Handler: handler, TLSConfig: address.tls, ErrorLog: stdlog.New(debugLog{cfg.Log}, "", 0),
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 	}
 	go func() {
 		defer close(s.ended)
 		serve := s.server.Serve
-		if door.tls != nil {
+		if address.tls != nil {
 			serve = func(l net.Listener) error { return s.server.ServeTLS(l, "", "") }
 		}
 		if err := serve(listener); !errors.Is(err, http.ErrServerClosed) {

@@ -71,7 +71,7 @@ func openJobs(ctx context.Context, s *bus.Service) (js *jobs, err error) {
 	if js.rollouts, err = store.OpenTable[rollout](ctx, s.JetStream, rollouts); err != nil {
 		return nil, err
 	}
-	js.specs, js.rollouts = js.specs.Witnessing(store.NewKeys), js.rollouts.Witnessing(store.NewKeys)
+	js.specs, js.rollouts = js.specs.Checkpointing(store.NewKeys), js.rollouts.Checkpointing(store.NewKeys)
 	js.follower, err = js.rollouts.Follow(ctx, s, js.follow)
 	return js, err
 }

@@ -29,7 +29,7 @@ func (s *Service) paused(ctx context.Context, _ string, _ rpc.Empty) (api.PauseS
 
 // pauseFleet leaves a pause that is in force as it is.
 func (s *Service) pauseFleet(ctx context.Context, by string, request api.PauseRequest) (api.PauseState, error) {
-	state, err := s.pause.Disposable().Witnessing(store.AllWrites).Update(ctx, pauseKey, func(state *api.PauseState, _ bool) (bool, error) {
+	state, err := s.pause.Disposable().Checkpointing(store.AllWrites).Update(ctx, pauseKey, func(state *api.PauseState, _ bool) (bool, error) {
 		if state.Paused {
 			return false, nil
 		}
@@ -46,7 +46,7 @@ func (s *Service) pauseFleet(ctx context.Context, by string, request api.PauseRe
 
 // resumeFleet returns the pause that it ended, if there was one.
 func (s *Service) resumeFleet(ctx context.Context, by string, _ rpc.Empty) (ended api.PauseState, err error) {
-	_, err = s.pause.Disposable().Witnessing(store.AllWrites).Update(ctx, pauseKey, func(state *api.PauseState, _ bool) (bool, error) {
+	_, err = s.pause.Disposable().Checkpointing(store.AllWrites).Update(ctx, pauseKey, func(state *api.PauseState, _ bool) (bool, error) {
 		if ended, *state = *state, (api.PauseState{}); !ended.Paused {
 			return false, nil
 		}

@@ -40,7 +40,7 @@ func (s *Service) heartbeat(ctx context.Context, node string, said api.Presence)
 	said.DaemonID, said.BootID = bus.ClipTo(said.DaemonID, maxWord), bus.ClipTo(said.BootID, maxWord)
 	now := time.Now().UTC()
 	var isOtherDaemon bool
-	stored, err := s.presence.Disposable().Witnessing(store.NewKeys).Update(ctx, node, func(p *presence, _ bool) (bool, error) {
+	stored, err := s.presence.Disposable().Checkpointing(store.NewKeys).Update(ctx, node, func(p *presence, _ bool) (bool, error) {
 		isOtherDaemon = p.note(said, now)
 		return true, s.announceDuplication(ctx, node, p, now)
 	})

@@ -33,8 +33,8 @@ const (
 type recordKeeper struct {
 	bus   *bus.Service
 	alert *bus.StorageAlert
-	// past is nil if the instance keeps no history.
-	past *past
+	// history is nil if the instance keeps no history.
+	history *runHistory
 	// limits are those that were last in force.
 	limits store.RecordLimits
 	// logged is the problem that was last logged.
@@ -43,7 +43,7 @@ type recordKeeper struct {
 
 // limitRecord puts the limits in force, and keeps them until the service stops.
 func (s *Service) limitRecord(ctx context.Context, cfg Config, stored store.RecordUsage) (err error) {
-	k := &recordKeeper{bus: s.bus, past: s.past}
+	k := &recordKeeper{bus: s.bus, history: s.history}
 	if k.alert, err = s.bus.OpenStorageAlert(ctx, events.RuleRecordFull, "there is room for all of the history again"); err != nil {
 		return err
 	}
@@ -122,8 +122,8 @@ func (k *recordKeeper) check(ctx context.Context) error {
 	switch {
 	case fillsEarly(record.Size, limits.MaxSize, record.Age, limits.MaxAge):
 		problem = describeFull("the record", limits.MaxSize, limits.MaxAge)
-	case k.past != nil && fillsEarly(historySize, limits.MaxSize/historyShare, historyAge, k.past.retention):
-		problem = describeFull("the history of runs", limits.MaxSize/historyShare, k.past.retention)
+	case k.history != nil && fillsEarly(historySize, limits.MaxSize/historyShare, historyAge, k.history.retention):
+		problem = describeFull("the history of runs", limits.MaxSize/historyShare, k.history.retention)
 	}
 	if problem != "" && problem != k.logged {
 		k.bus.Log.Warn().Msg(problem)
@@ -149,10 +149,10 @@ func describeFull(store string, maxSize int64, maxAge time.Duration) string {
 func formatDays(span time.Duration) string { return fmt.Sprintf("%.4g days", span.Hours()/24) }
 
 func (k *recordKeeper) measureHistory(ctx context.Context) (size int64, age time.Duration, err error) {
-	if k.past == nil {
+	if k.history == nil {
 		return 0, 0, nil
 	}
-	return k.past.Measure(ctx)
+	return k.history.Measure(ctx)
 }
 
 func (k *recordKeeper) shrinkRecord(ctx context.Context, record store.RecordUsage) error {
@@ -169,8 +169,8 @@ func (k *recordKeeper) shrinkRecord(ctx context.Context, record store.RecordUsag
 }
 
 func (k *recordKeeper) shrinkHistory(ctx context.Context, maxSize int64) error {
-	if k.past == nil {
+	if k.history == nil {
 		return nil
 	}
-	return k.past.Shrink(ctx, maxSize)
+	return k.history.Shrink(ctx, maxSize)
 }

@@ -142,7 +142,7 @@ func TestTheHistoryKeepsToHalfOfTheRecordsSize(t *testing.T) {
 		var err error
 		listed, err = api.ListRuns.Call(a.Ctx, a.operator, api.HistoryQuery{Limit: len(runs)})
 		bustest.Check(t, err)
-		size, _, err := a.service.past.Measure(a.Ctx)
+		size, _, err := a.service.history.Measure(a.Ctx)
 		bustest.Check(t, err)
 		return size <= limit/2 && len(listed) < len(runs)
 	})
@@ -184,7 +184,7 @@ func TestTheRecordsAgeCanBeChangedAndThenStays(t *testing.T) {
 		a.restartWith(Config{HistoryFile: history, RecordLimits: store.RecordLimits{MaxAge: step.given}})
 		reports, err := a.service.bus.JetStream.Stream(a.Ctx, "KV_BUNRAKU_REPORTS")
 		bustest.Check(t, err)
-		got := []time.Duration{a.recordStream().CachedInfo().Config.MaxAge, reports.CachedInfo().Config.MaxAge, a.service.past.retention}
+		got := []time.Duration{a.recordStream().CachedInfo().Config.MaxAge, reports.CachedInfo().Config.MaxAge, a.service.history.retention}
 		if want := []time.Duration{step.record, step.record + day, step.history}; !slices.Equal(got, want) {
 			t.Errorf("given %s, the record, the reports and the history keep %s, want %s", step.given, got, want)
 		}

@@ -69,8 +69,8 @@ type Service struct {
 	reported   store.Table[rpc.Empty]
 	alerts     *alerts
 	allowances *rpc.Limiter
-	// past is nil if the instance keeps no history.
-	past     *past
+	// history is nil if the instance keeps no history.
+	history  *runHistory
 	reports  *prometheus.CounterVec
 	record   jetstream.Stream
 	stopOnce sync.Once
@@ -117,7 +117,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	api.IngestReport.Handle(base.Server, rpc.DefaultWorkers, s.ingestReport)
 	s.watchStores()
 	if cfg.HistoryFile != "" {
-		s.past, err = openPast(ctx, base, cfg.HistoryFile, retention)
+		s.history, err = openRunHistory(ctx, base, cfg.HistoryFile, retention)
 	}
 	if err == nil {
 		err = s.limitRecord(ctx, cfg, stored)
@@ -137,8 +137,8 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 func (s *Service) Stop() {
 	s.stopOnce.Do(s.alerts.settle)
 	s.bus.Stop()
-	if s.past != nil {
-		_ = s.past.Close() // all that it holds is on the record
+	if s.history != nil {
+		_ = s.history.Close() // all that it holds is on the record
 	}
 }
 

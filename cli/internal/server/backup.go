@@ -85,9 +85,9 @@ func (s *Server) openAlone(ctx context.Context) error {
 	if err := open(); err != nil {
 		return err
 	}
-	door, err := ca.AdmitServices(ctx, ca.Config{Dir: s.cfg.CA.Dir, Servers: s.cfg.Servers, Log: s.log("ca")})
+	admitter, err := ca.AdmitServices(ctx, ca.Config{Dir: s.cfg.CA.Dir, Servers: s.cfg.Servers, Log: s.log("ca")})
 	if err == nil {
-		s.stops = append(s.stops, door.Stop)
+		s.stops = append(s.stops, admitter.Stop)
 	}
 	return err
 }

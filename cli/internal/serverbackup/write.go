@@ -145,9 +145,9 @@ func streamsToSave(ctx context.Context, conn *nats.Conn) (names []string, err er
 	slices.SortFunc(names, func(a, b string) int {
 		return cmp.Or(slices.Index(last, a)-slices.Index(last, b), strings.Compare(a, b))
 	})
-	// The witnesses come first, or they would know of writes that the saved stores lack.
-	if at := slices.Index(names, store.WitnessStream); at > 0 {
-		names = slices.Insert(slices.Delete(names, at, at+1), 0, store.WitnessStream)
+	// The checkpoints come first, or they would know of writes that the saved stores lack.
+	if at := slices.Index(names, store.CheckpointStream); at > 0 {
+		names = slices.Insert(slices.Delete(names, at, at+1), 0, store.CheckpointStream)
 	}
 	return names, all.Err()
 }

@@ -16,7 +16,7 @@ import (
 // AuditStores has the bus read every message of every store, and notes those that it cannot.
 // nats-server still counts such a message, and passes over it in silence, so nothing else shows it until it is needed.
 func (s *Stores) AuditStores(ctx context.Context) error {
-	rows, err := s.guard.witnessRows(ctx)
+	rows, err := s.guard.checkpointRows(ctx)
 	if err != nil {
 		return err
 	}
@@ -100,7 +100,7 @@ func (g *guard) auditLog(ctx context.Context, stream jetstream.Stream, name stri
 	if err != nil || skipped < info.State.FirstSeq {
 		return err
 	}
-	_, err = g.witnesses.Update(ctx, name, func(w *witness, _ bool) (bool, error) {
+	_, err = g.checkpoints.Update(ctx, name, func(w *checkpoint, _ bool) (bool, error) {
 		if skipped <= w.LastSkipped {
 			return false, nil
 		}

@@ -30,7 +30,7 @@ func (s *Stores) CheckDamage() error {
 
 // Damage lists what is known to be wrong with the fleet's stores, by their names.
 func (s *Stores) Damage(ctx context.Context) ([]events.DamagedStore, error) {
-	rows, err := s.guard.witnessRows(ctx)
+	rows, err := s.guard.checkpointRows(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +48,7 @@ func (s *Stores) Damage(ctx context.Context) ([]events.DamagedStore, error) {
 }
 
 // describe returns "" for a sound store.
-func (g *guard) describe(ctx context.Context, stream string, w witness) string {
+func (g *guard) describe(ctx context.Context, stream string, w checkpoint) string {
 	loss := w.lossError(stream)
 	for _, key := range slices.Sorted(maps.Keys(w.Unreadable)) {
 		// A row that the bus does not give comes before a loss, which can be neither mended nor accepted while that stands.
@@ -63,10 +63,10 @@ func (g *guard) describe(ctx context.Context, stream string, w witness) string {
 	return ""
 }
 
-// witnessRows returns the witness of each store, in the order of their names.
-func (g *guard) witnessRows(ctx context.Context) ([]Row[witness], error) {
-	rows, err := g.witnesses.Snapshot(ctx, "*")
-	slices.SortFunc(rows, func(a, b Row[witness]) int { return cmp.Compare(storeName(a.Key), storeName(b.Key)) })
+// checkpointRows returns the checkpoint of each store, in the order of their names.
+func (g *guard) checkpointRows(ctx context.Context) ([]Row[checkpoint], error) {
+	rows, err := g.checkpoints.Snapshot(ctx, "*")
+	slices.SortFunc(rows, func(a, b Row[checkpoint]) int { return cmp.Compare(storeName(a.Key), storeName(b.Key)) })
 	return rows, err
 }
 
@@ -75,7 +75,7 @@ func (s *Stores) AcceptDamage(ctx context.Context, store string) error {
 	if store == restoredKey {
 		return s.restores.Delete(ctx, restoredRow)
 	}
-	rows, err := s.guard.witnessRows(ctx)
+	rows, err := s.guard.checkpointRows(ctx)
 	if err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func (s *Stores) AcceptDamage(ctx context.Context, store string) error {
 	return rpc.Refuse("there is no store %.80q: they are %s", store, strings.Join(names, ", "))
 }
 
-func (g *guard) accept(ctx context.Context, stream string, seen witness) error {
+func (g *guard) accept(ctx context.Context, stream string, seen checkpoint) error {
 	for _, key := range slices.Sorted(maps.Keys(seen.Unreadable)) {
 		if err := g.dropUnreadable(ctx, stream, key, seen.Unreadable[key]); err != nil {
 			return err
@@ -100,7 +100,7 @@ func (g *guard) accept(ctx context.Context, stream string, seen witness) error {
 
 // endLoss leaves standing a loss that has been found since the one with this ID.
 func (g *guard) endLoss(ctx context.Context, stream, id string) error {
-	_, err := g.witnesses.Update(ctx, stream, func(w *witness, _ bool) (bool, error) {
+	_, err := g.checkpoints.Update(ctx, stream, func(w *checkpoint, _ bool) (bool, error) {
 		stands := w.Loss != "" && w.LossID == id
 		w.Loss = ""
 		return stands, nil

@@ -64,7 +64,7 @@ func TestLossIsFoundAndStandsUntilItIsAccepted(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			b := bustest.Start(t)
 			writer := b.Service("writer")
-			fill(t, b, numbers(t, b, writer).Witnessing(store.AllWrites), 10, 1)
+			fill(t, b, numbers(t, b, writer).Checkpointing(store.AllWrites), 10, 1)
 			b.Stop()
 			harm(t, b)
 			b.Resume()
@@ -87,7 +87,7 @@ func TestLossIsFoundAndStandsUntilItIsAccepted(t *testing.T) {
 
 func TestRowsThatGoBackToEarlierValuesAreALoss(t *testing.T) {
 	b := bustest.Start(t)
-	table := numbers(t, b, b.Service("writer")).Witnessing(store.AllWrites)
+	table := numbers(t, b, b.Service("writer")).Checkpointing(store.AllWrites)
 	fill(t, b, table, 10, 1)
 	fill(t, b, table, 5, 1000)
 	b.Stop()
@@ -101,7 +101,7 @@ func TestRowsThatGoBackToEarlierValuesAreALoss(t *testing.T) {
 
 func TestTheAdviceForADamagedBlockWorks(t *testing.T) {
 	b := bustest.Start(t)
-	fill(t, b, numbers(t, b, b.Service("writer")).Witnessing(store.AllWrites), 10, 1)
+	fill(t, b, numbers(t, b, b.Service("writer")).Checkpointing(store.AllWrites), 10, 1)
 	b.Stop()
 	b.DamageBlock(numbersStream, middle)
 	b.Resume()
@@ -143,9 +143,9 @@ func TestLossInTheRecordIsFound(t *testing.T) {
 	wantDamage(t, b, "events")
 }
 
-func TestABusStartsWithDamagedWitnesses(t *testing.T) {
+func TestABusStartsWithDamagedCheckpoints(t *testing.T) {
 	b := bustest.Start(t)
-	fill(t, b, numbers(t, b, b.Service("writer")).Witnessing(store.AllWrites), 10, 1)
+	fill(t, b, numbers(t, b, b.Service("writer")).Checkpointing(store.AllWrites), 10, 1)
 	b.LoseRow("BUNRAKU_STORES", events.StreamRecord)
 	wantDamage(t, b, "")
 }
@@ -153,7 +153,7 @@ func TestABusStartsWithDamagedWitnesses(t *testing.T) {
 func TestWhatIsRemovedOnPurposeIsNoLoss(t *testing.T) {
 	b := bustest.Start(t)
 	s := b.Service("writer")
-	table := numbers(t, b, s).Witnessing(store.AllWrites)
+	table := numbers(t, b, s).Checkpointing(store.AllWrites)
 	crash := func() {
 		t.Helper()
 		wantDamage(t, b, "")
@@ -161,7 +161,7 @@ func TestWhatIsRemovedOnPurposeIsNoLoss(t *testing.T) {
 		b.DropIndex(numbersStream)
 		b.Resume()
 		s = wantDamage(t, b, "")
-		table = numbers(t, b, s).Witnessing(store.AllWrites)
+		table = numbers(t, b, s).Checkpointing(store.AllWrites)
 	}
 	fill(t, b, table, 10, 1)
 	bustest.Check(t, table.Delete(b.Ctx, keyOf(0)))
@@ -197,7 +197,7 @@ func TestWhatIsRemovedOnPurposeIsNoLoss(t *testing.T) {
 func TestRowsThatExpireAfterTheyWereCountedAreNoLoss(t *testing.T) {
 	b := bustest.Start(t)
 	s := b.Service("writer")
-	table := numbers(t, b, s).Witnessing(store.AllWrites)
+	table := numbers(t, b, s).Checkpointing(store.AllWrites)
 	stream, err := s.JetStream.Stream(b.Ctx, numbersStream)
 	bustest.Check(t, err)
 	settings := stream.CachedInfo().Config
@@ -288,15 +288,15 @@ func TestARowOfALaterVersionIsNeverDropped(t *testing.T) {
 	}
 }
 
-func TestAListingDoesNotWaitForAWitnessThatCannotBeWritten(t *testing.T) {
+func TestAListingDoesNotWaitForACheckpointThatCannotBeWritten(t *testing.T) {
 	b := bustest.Start(t)
 	table := numbers(t, b, b.Service("reader"))
 	js, err := jetstream.New(b.Connect("test"))
 	bustest.Check(t, err)
-	witnesses, err := js.Stream(b.Ctx, store.WitnessStream)
+	checkpoints, err := js.Stream(b.Ctx, store.CheckpointStream)
 	bustest.Check(t, err)
 	// As on a full disk, writes get no answer.
-	config := witnesses.CachedInfo().Config
+	config := checkpoints.CachedInfo().Config
 	config.NoAck = true
 	_, err = js.UpdateStream(b.Ctx, config)
 	bustest.Check(t, err)
@@ -312,7 +312,7 @@ func TestAListingDoesNotWaitForAWitnessThatCannotBeWritten(t *testing.T) {
 
 func TestDamagedBytesAreReportedBeforeALossThatTheyKeepFromBeingMended(t *testing.T) {
 	b := bustest.Start(t)
-	fill(t, b, numbers(t, b, b.Service("writer")).Witnessing(store.AllWrites), 10, 1)
+	fill(t, b, numbers(t, b, b.Service("writer")).Checkpointing(store.AllWrites), 10, 1)
 	js, err := jetstream.New(b.Connect("test"))
 	bustest.Check(t, err)
 	stream, err := js.Stream(b.Ctx, numbersStream)

@@ -12,11 +12,11 @@ import (
 )
 
 const (
-	// WitnessStream holds what is known of every other store. A backup must save it before them.
-	WitnessStream = "KV_" + witnessBucket
-	witnessBucket = "BUNRAKU_STORES"
+	// CheckpointStream holds what is known of every other store. A backup must save it before them.
+	CheckpointStream = "KV_" + checkpointBucket
+	checkpointBucket = "BUNRAKU_STORES"
 
-	// guardInterval is how often each store is compared with its witness.
+	// guardInterval is how often each store is compared with its checkpoint.
 	guardInterval = 5 * time.Second
 	// leastGuardedAge leaves out the stores of what is short-lived anyway, such as sessions and transfers.
 	leastGuardedAge = 24 * time.Hour
@@ -26,24 +26,24 @@ const (
 // so that no store is opened or purged behind its back.
 type guard struct {
 	jetstream.JetStream
-	witnesses Table[witness]
-	log       zerolog.Logger
+	checkpoints Table[checkpoint]
+	log         zerolog.Logger
 
 	mutex  sync.Mutex
 	stores map[string]*guardedStore
 }
 
-func openWitnesses[T any](ctx context.Context, js jetstream.JetStream) (Table[T], error) {
-	table, err := OpenTable[T](ctx, js, NewBucket(witnessBucket, "any service: what each store is known to have held", 0))
+func openCheckpoints[T any](ctx context.Context, js jetstream.JetStream) (Table[T], error) {
+	table, err := OpenTable[T](ctx, js, NewBucket(checkpointBucket, "any service: what each store is known to have held", 0))
 	return table.Disposable(), err
 }
 
 func newGuard(ctx context.Context, js jetstream.JetStream, log zerolog.Logger) (*guard, error) {
-	witnesses, err := openWitnesses[witness](ctx, js)
+	checkpoints, err := openCheckpoints[checkpoint](ctx, js)
 	if err != nil {
 		return nil, err
 	}
-	return &guard{JetStream: js, witnesses: witnesses, log: log, stores: map[string]*guardedStore{}}, nil
+	return &guard{JetStream: js, checkpoints: checkpoints, log: log, stores: map[string]*guardedStore{}}, nil
 }
 
 // guardStream checks a stream for loss, and goes on doing so. It must come before the stream is created, which would hide that it was gone.

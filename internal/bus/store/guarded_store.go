@@ -12,21 +12,21 @@ import (
 	"github.com/bunraku-project/bunraku/internal/client/retry"
 )
 
-// maxUnreadable bounds the rows that a witness names.
+// maxUnreadable bounds the rows that a checkpoint names.
 const maxUnreadable = 1000
 
-// guardedStore compares one stream with its [witness]. A nil one stands for a stream that is not guarded, and finds nothing wrong.
+// guardedStore compares one stream with its [checkpoint]. A nil one stands for a stream that is not guarded, and finds nothing wrong.
 type guardedStore struct {
 	guard  *guard
 	config jetstream.StreamConfig
 	// turn is held during a check.
 	turn chan struct{}
-	// known is the witness as of the last check, and reconnects is the connection's count of them before it.
-	known      atomic.Pointer[witness]
+	// known is the checkpoint as of the last check, and reconnects is the connection's count of them before it.
+	known      atomic.Pointer[checkpoint]
 	reconnects atomic.Uint64
 }
 
-// check records any loss in the witness, and otherwise brings the witness up to date. It creates a stream that is missing.
+// check records any loss in the checkpoint, and otherwise brings the checkpoint up to date. It creates a stream that is missing.
 func (s *guardedStore) check(ctx context.Context) error {
 	return s.checkUnless(ctx, func() bool { return false })
 }
@@ -57,8 +57,8 @@ func (s *guardedStore) checkUnless(ctx context.Context, isDone func() bool) erro
 
 // compare reports false if it must be called again.
 func (s *guardedStore) compare(ctx context.Context) (isSettled bool, err error) {
-	// The witness is read first, so that it cannot be newer than the state.
-	w, revision, err := s.guard.witnesses.Get(ctx, s.config.Name)
+	// The checkpoint is read first, so that it cannot be newer than the state.
+	w, revision, err := s.guard.checkpoints.Get(ctx, s.config.Name)
 	if err != nil {
 		return false, err
 	}
@@ -79,8 +79,8 @@ func (s *guardedStore) compare(ctx context.Context) (isSettled bool, err error) 
 	hasAdvanced := w.advance(info)
 	hasMended := s.forgetMendedRows(ctx, &w)
 	if revision == 0 || loss != "" || hasAdvanced || hasMended {
-		swapped, err := s.guard.witnesses.Swap(ctx, s.config.Name, w, revision)
-		// A witness that stays behind, as on a full disk, is still true. A loss must be stored.
+		swapped, err := s.guard.checkpoints.Swap(ctx, s.config.Name, w, revision)
+		// A checkpoint that stays behind, as on a full disk, is still true. A loss must be stored.
 		if err != nil && loss != "" {
 			return false, err
 		}
@@ -92,16 +92,16 @@ func (s *guardedStore) compare(ctx context.Context) (isSettled bool, err error) 
 	return true, nil
 }
 
-// create makes the stream. If it has a witness, it existed before, and the loss is stored first.
+// create makes the stream. If it has a checkpoint, it existed before, and the loss is stored first.
 func (s *guardedStore) create(ctx context.Context, revision uint64) error {
 	if revision > 0 {
 		if err := confirmAbsence(ctx, s.guard, s.config.Name); err != nil {
 			return err
 		}
-		next := witness{}
+		next := checkpoint{}
 		// nats-server may find some of the old files again, so even a store last seen empty is in doubt.
 		next.noteLoss("the bus could not recover it, or it was removed")
-		swapped, err := s.guard.witnesses.Swap(ctx, s.config.Name, next, revision)
+		swapped, err := s.guard.checkpoints.Swap(ctx, s.config.Name, next, revision)
 		if err != nil || !swapped {
 			return err
 		}
@@ -112,7 +112,7 @@ func (s *guardedStore) create(ctx context.Context, revision uint64) error {
 	})
 }
 
-func (s *guardedStore) remember(w witness) {
+func (s *guardedStore) remember(w checkpoint) {
 	before := s.known.Swap(&w)
 	isNews := before == nil || before.LossID != w.LossID
 	if isNews && w.Loss != "" {
@@ -160,8 +160,8 @@ func (s *guardedStore) wholeNow(ctx context.Context) error {
 // isStillSound reports whether a check would have nothing to note but new writes.
 // Unlike a check it only reads, so that a full disk does not hold it up.
 func (s *guardedStore) isStillSound(ctx context.Context) (bool, error) {
-	// The witness is read first, so that it cannot be newer than the state.
-	stored, revision, err := s.guard.witnesses.Get(ctx, s.config.Name)
+	// The checkpoint is read first, so that it cannot be newer than the state.
+	stored, revision, err := s.guard.checkpoints.Get(ctx, s.config.Name)
 	if err != nil {
 		return false, fmt.Errorf("checking the stream %s: %w", s.config.Name, err)
 	}
@@ -187,20 +187,20 @@ func (s *guardedStore) lastLoss() string {
 	return s.known.Load().LossID
 }
 
-// witnessWrite returns once the witness knows of a revision. The write stands either way.
-func (s *guardedStore) witnessWrite(ctx context.Context, revision uint64) {
+// checkpointWrite returns once the checkpoint includes a revision. The write stands either way.
+func (s *guardedStore) checkpointWrite(ctx context.Context, revision uint64) {
 	if s == nil {
 		return
 	}
 	err := s.checkUnless(ctx, func() bool { return s.known.Load().LastSequence >= revision })
 	if err != nil {
-		s.guard.log.Debug().Err(err).Msg("could not tell a store's witness of a write")
+		s.guard.log.Debug().Err(err).Msg("could not bring a store's checkpoint up to date after a write")
 	}
 }
 
 // expectPurge keeps a lower count from being taken for loss.
 func (s *guardedStore) expectPurge(ctx context.Context) error {
-	_, err := s.guard.witnesses.Update(ctx, s.config.Name, func(w *witness, _ bool) (bool, error) {
+	_, err := s.guard.checkpoints.Update(ctx, s.config.Name, func(w *checkpoint, _ bool) (bool, error) {
 		if w.Count == 0 && time.Until(w.PurgeEnds) > purgeTime {
 			return false, nil
 		}
@@ -210,7 +210,7 @@ func (s *guardedStore) expectPurge(ctx context.Context) error {
 	return err
 }
 
-// noteUnreadable puts a row in the witness, from where it reaches the health check and the alert.
+// noteUnreadable puts a row in the checkpoint, from where it reaches the health check and the alert.
 func (s *guardedStore) noteUnreadable(ctx context.Context, row *UnreadableError) {
 	if s == nil {
 		return
@@ -221,7 +221,7 @@ func (s *guardedStore) noteUnreadable(ctx context.Context, row *UnreadableError)
 }
 
 func (g *guard) noteUnreadable(ctx context.Context, stream string, row *UnreadableError) error {
-	_, err := g.witnesses.Update(ctx, stream, func(w *witness, _ bool) (bool, error) {
+	_, err := g.checkpoints.Update(ctx, stream, func(w *checkpoint, _ bool) (bool, error) {
 		revision, isKnown := w.Unreadable[row.Key]
 		if isKnown && revision == row.revision || len(w.Unreadable) >= maxUnreadable {
 			return false, nil
@@ -236,8 +236,8 @@ func (g *guard) noteUnreadable(ctx context.Context, stream string, row *Unreadab
 	return err
 }
 
-// forgetMendedRows takes out of a witness the rows that have been written again or removed, and reports whether there were any.
-func (s *guardedStore) forgetMendedRows(ctx context.Context, w *witness) bool {
+// forgetMendedRows takes out of a checkpoint the rows that have been written again or removed, and reports whether there were any.
+func (s *guardedStore) forgetMendedRows(ctx context.Context, w *checkpoint) bool {
 	before := len(w.Unreadable)
 	for key, revision := range w.Unreadable {
 		if s.guard.isMended(ctx, s.config.Name, key, revision) {

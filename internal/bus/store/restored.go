@@ -13,7 +13,7 @@ import (
 const (
 	// restoredKey is the name under which `bunraku stores` shows what a restore has forgotten.
 	restoredKey = "restored"
-	// restoredRow has two tokens, and so is no witness of a stream.
+	// restoredRow has two tokens, and so is no checkpoint of a stream.
 	restoredRow = "fleet.restored"
 	// maxNamed bounds each list of nodes in a [Restore].
 	maxNamed = 1000
@@ -42,22 +42,22 @@ func MarkRestored(ctx context.Context, conn *nats.Conn) error {
 		return err
 	}
 	js := retryingJetStream{direct}
-	witnesses, err := openWitnesses[witness](ctx, js)
+	checkpoints, err := openCheckpoints[checkpoint](ctx, js)
 	if err != nil {
 		return err
 	}
-	rows, err := witnesses.Snapshot(ctx, "*")
+	rows, err := checkpoints.Snapshot(ctx, "*")
 	if err != nil {
 		return err
 	}
-	// A backup saves a store later than its witness, and it may have been purged in between.
+	// A backup saves a store later than its checkpoint, and it may have been purged in between.
 	for _, row := range rows {
 		row.Value.Count = 0
-		if _, err := witnesses.Put(ctx, row.Key, row.Value); err != nil {
+		if _, err := checkpoints.Put(ctx, row.Key, row.Value); err != nil {
 			return err
 		}
 	}
-	restores, err := openWitnesses[Restore](ctx, js)
+	restores, err := openCheckpoints[Restore](ctx, js)
 	if err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ func Open(ctx context.Context, js jetstream.JetStream, log zerolog.Logger) (*Sto
 	if err := openRecord(ctx, guard); err != nil {
 		return nil, err
 	}
-	restores, err := openWitnesses[Restore](ctx, retryingJetStream{js})
+	restores, err := openCheckpoints[Restore](ctx, retryingJetStream{js})
 	if err != nil {
 		return nil, err
 	}

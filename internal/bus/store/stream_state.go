@@ -68,7 +68,7 @@ func isReplicated(info *jetstream.StreamInfo) bool {
 
 // confirmLoss fails unless a stream still lacks something a moment later, by the word of a leader that is in touch with a replica.
 // A leader that has been cut off goes on answering for a while, with a state that is only old.
-func confirmLoss(ctx context.Context, conn *nats.Conn, w witness, first *jetstream.StreamInfo) error {
+func confirmLoss(ctx context.Context, conn *nats.Conn, w checkpoint, first *jetstream.StreamInfo) error {
 	if !isReplicated(first) {
 		return nil
 	}

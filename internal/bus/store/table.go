@@ -19,18 +19,18 @@ type Table[T any] struct {
 	kv jetstream.KeyValue
 	// store is nil if the bucket is not guarded against loss.
 	store        *guardedStore
-	witnessed    Witnessed
+	checkpointed CheckpointedWrites
 	isDisposable bool
 }
 
-// Witnessed says which writes to a table are noted outside it before they return, so that their loss is
+// CheckpointedWrites says which writes to a table are noted outside it before they return, so that their loss is
 // found however soon it comes. The others are noted within a few seconds.
-type Witnessed int
+type CheckpointedWrites int
 
-// A write that is witnessed at once costs a second one.
+// A write that is checkpointed at once costs a second one.
 const (
 	// NewKeys are the writes of keys that had no row.
-	NewKeys Witnessed = iota + 1
+	NewKeys CheckpointedWrites = iota + 1
 	// AllWrites are all but deletions.
 	AllWrites
 )
@@ -45,9 +45,9 @@ func OpenTable[T any](ctx context.Context, js jetstream.JetStream, b Bucket) (Ta
 	return t, err
 }
 
-// Witnessing returns the same table, with some writes witnessed at once.
-func (t Table[T]) Witnessing(writes Witnessed) Table[T] {
-	t.witnessed = writes
+// Checkpointing returns the same table, with some writes checkpointed at once.
+func (t Table[T]) Checkpointing(writes CheckpointedWrites) Table[T] {
+	t.checkpointed = writes
 	return t
 }
 
@@ -133,8 +133,8 @@ func (t Table[T]) Swap(ctx context.Context, key string, value T, revision uint64
 	if err != nil {
 		return false, err
 	}
-	if t.witnessed == AllWrites || t.witnessed == NewKeys && revision == 0 {
-		t.store.witnessWrite(ctx, written)
+	if t.checkpointed == AllWrites || t.checkpointed == NewKeys && revision == 0 {
+		t.store.checkpointWrite(ctx, written)
 	}
 	return true, nil
 }
@@ -171,8 +171,8 @@ func (t Table[T]) Put(ctx context.Context, key string, value T) (uint64, error) 
 		return 0, err
 	}
 	written, err := t.kv.Put(ctx, key, encoded)
-	if err == nil && t.witnessed == AllWrites {
-		t.store.witnessWrite(ctx, written)
+	if err == nil && t.checkpointed == AllWrites {
+		t.store.checkpointWrite(ctx, written)
 	}
 	return written, err
 }

@@ -73,7 +73,7 @@ func Open(ctx context.Context, service *bus.Service) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	table = table.Witnessing(store.AllWrites)
+	table = table.Checkpointing(store.AllWrites)
 	s := &Store{Table: table, Changed: make(chan struct{}, 1), known: map[string]Hold{}}
 	s.follower, err = table.Follow(ctx, service, s.note)
 	return s, err

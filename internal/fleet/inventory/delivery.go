@@ -25,7 +25,7 @@ type Delivery struct {
 	Facts string `json:"facts"`
 	// InDoubt says that the node has yet to confirm it, or has since applied a part of another.
 	InDoubt bool `json:"in_doubt,omitempty"`
-	// RunID is the run whose word would end the doubt.
+	// RunID is the run that must report before this catalog counts as applied.
 	RunID string `json:"run_id,omitempty"`
 }
 

@@ -85,7 +85,7 @@ func Open(ctx context.Context, js jetstream.JetStream) (*Inventory, error) {
 	}
 	// A node's next run makes its delivery anew, and a missing one only has it counted as changed.
 	inv.deliveries = inv.deliveries.Disposable()
-	inv.nodes, inv.documents = inv.nodes.Witnessing(store.NewKeys), inv.documents.Witnessing(store.NewKeys)
+	inv.nodes, inv.documents = inv.nodes.Checkpointing(store.NewKeys), inv.documents.Checkpointing(store.NewKeys)
 	if inv.parts, err = documents.Open(ctx, js); err != nil {
 		return nil, err
 	}

@@ -18,7 +18,7 @@ const (
 	wordIntent = "intent" // a temporary file, and the record that holds once that has taken the name
 	wordUndone = "undone" // a path whose intent came to nothing
 	wordGone   = "gone"   // a path that has no record any more
-	wordBegin  = "begin"  // the start of a spell, in nanoseconds
+	wordBegin  = "begin"  // the start of a command window, in nanoseconds
 	wordEnd    = "end"    // its end
 )
 
@@ -112,12 +112,12 @@ func (l *Ledger) parse(data string) error {
 			return damaged(number)
 		}
 	}
-	if last := len(l.spells) - 1; last >= 0 && l.spells[last].end.IsZero() {
+	if last := len(l.commandWindows) - 1; last >= 0 && l.commandWindows[last].end.IsZero() {
 		info, err := os.Stat(l.path)
 		if err != nil {
 			return err
 		}
-		l.spells[last].end = info.ModTime().Add(pulseInterval + clockTick)
+		l.commandWindows[last].end = info.ModTime().Add(pulseInterval + clockTick)
 	}
 	return nil
 }
@@ -137,12 +137,12 @@ func (l *Ledger) parseLine(f *fields) bool {
 	case wordGone:
 		delete(l.records, f.text())
 	case wordBegin:
-		l.spells = append(l.spells, spell{begin: time.Unix(0, f.number(10))})
+		l.commandWindows = append(l.commandWindows, commandWindow{begin: time.Unix(0, f.number(10))})
 	case wordEnd:
-		if len(l.spells) == 0 {
+		if len(l.commandWindows) == 0 {
 			return false
 		}
-		l.spells[len(l.spells)-1].end = time.Unix(0, f.number(10))
+		l.commandWindows[len(l.commandWindows)-1].end = time.Unix(0, f.number(10))
 	default:
 		return false
 	}
@@ -150,13 +150,13 @@ func (l *Ledger) parseLine(f *fields) bool {
 	return f.err == nil
 }
 
-// render gives the records in short, and with them the spells if they still matter.
+// render gives the records in short, and with them the command windows if they still matter.
 func (l *Ledger) render() []byte {
 	out := fmt.Appendf(nil, "%s%d\n", header, version)
 	for _, path := range l.Paths() {
 		out = appendRecord(out, wordFile, *l.records[path])
 	}
-	for _, s := range l.spells {
+	for _, s := range l.commandWindows {
 		out = appendInstant(appendInstant(out, wordBegin, s.begin), wordEnd, s.end)
 	}
 	return out

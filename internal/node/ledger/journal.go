@@ -20,7 +20,7 @@ func (l *Ledger) Begin(ctx context.Context) ([]Edit, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.spells, l.opened = nil, began
+	l.commandWindows, l.opened = nil, began
 	for _, edit := range edits {
 		l.Notice(edit.Path)
 	}
@@ -146,18 +146,18 @@ func (l *Ledger) closeJournal() {
 }
 
 // Journaled reports whether anything has been written since the ledger was opened.
-func (l *Ledger) Journaled() bool { return l.journal != nil || len(l.spells) > 0 }
+func (l *Ledger) Journaled() bool { return l.journal != nil || len(l.commandWindows) > 0 }
 
-// Close takes in what was changed during spells, and leaves the records in short. It writes nothing if nothing is new.
+// Close takes in what was changed during command windows, and leaves the records in short. It writes nothing if nothing is new.
 func (l *Ledger) Close(ctx context.Context) error {
 	if l.pulse != nil {
 		l.pulse()
 		l.pulse = nil
 	}
-	if len(l.spells) > 0 {
-		// An interrupted run leaves the spells for the next to judge by.
+	if len(l.commandWindows) > 0 {
+		// An interrupted run leaves the command windows for the next to judge by.
 		if _, err := l.Edits(ctx); err == nil {
-			l.spells = nil
+			l.commandWindows = nil
 		}
 	}
 	l.closeJournal()

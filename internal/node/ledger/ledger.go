@@ -77,8 +77,8 @@ type Ledger struct {
 	copies  copies
 	// intents are the replacements whose outcome the file does not tell.
 	intents map[string]intent
-	// spells are the times in which a run let other programs work.
-	spells []spell
+	// commandWindows are the times in which a run let other programs work.
+	commandWindows []commandWindow
 	// opened is when the run of this process began, if there is one.
 	opened time.Time
 	// loaded is the file as it was read.
@@ -227,7 +227,7 @@ func (l *Ledger) Check(ctx context.Context, path string) (Edit, bool) {
 		if record.edited {
 			record.edited, record.backedUp, l.dirty = false, "", true
 		}
-	case record.edited || !l.changedInSpell(path, found):
+	case record.edited || !l.changedInCommandWindow(path, found):
 		return Edit{*record, found}, true
 	case found.SHA256 == "":
 		delete(l.records, path)

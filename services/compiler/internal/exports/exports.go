@@ -85,7 +85,7 @@ func Open(ctx context.Context, service *bus.Service, nodes *inventory.Inventory,
 		return nil, err
 	}
 	// A lost ledger costs a needless run at most, and a lost clock only puts off expiry.
-	s.records, s.ledgers, s.clocks = s.records.Witnessing(store.AllWrites), s.ledgers.Disposable(), s.clocks.Disposable()
+	s.records, s.ledgers, s.clocks = s.records.Checkpointing(store.AllWrites), s.ledgers.Disposable(), s.clocks.Disposable()
 	kv, err := parts.Open(ctx, js)
 	if err != nil {
 		return nil, err

@@ -38,14 +38,14 @@ func (c *recent[K, V]) get(ctx context.Context, key K, fetch func(context.Contex
 	if pending == nil {
 		return last.value, nil
 	}
-	var impatience <-chan time.Time
+	var timeout <-chan time.Time
 	if last != nil && time.Since(last.at) < usableFor {
-		impatience = time.After(briefWait)
+		timeout = time.After(briefWait)
 	}
 	select {
 	case <-pending.done:
 		return pending.value, pending.err
-	case <-impatience:
+	case <-timeout:
 		return last.value, nil
 	case <-ctx.Done():
 		return none, ctx.Err()
@@ -74,7 +74,7 @@ func (c *recent[K, V]) look(ctx context.Context, key K, fetch func(context.Conte
 }
 
 func (c *recent[K, V]) fill(ctx context.Context, s *slot[V], a *attempt[V], fetch func(context.Context) (V, error)) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	began := time.Now()
 	a.value, a.err = fetch(ctx)

@@ -35,7 +35,7 @@ func (s *site) identify(r *http.Request) (login.Person, error) {
 	if secret == "" {
 		return login.Person{}, login.ErrDenied
 	}
-	ctx, cancel := context.WithTimeout(r.Context(), patience)
+	ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
 	defer cancel()
 	return s.Logins.Session(ctx, secret)
 }
@@ -89,7 +89,7 @@ func (s *site) redeem(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(r.Context(), patience)
+	ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
 	defer cancel()
 	secret, person, err := s.Logins.Redeem(ctx, body.Token)
 	if err != nil {

@@ -35,10 +35,10 @@ const (
 	// policy allows no inline code and nothing from elsewhere, and has the browser refuse to parse any text as HTML.
 	policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
-	// patience bounds the reading of a request, the work on it, and each write of its answer.
-	patience = time.Minute
-	maxBody  = 64 << 10
-	pageSize = 50
+	// requestTimeout bounds the reading of a request, the work on it, and each write of its answer.
+	requestTimeout = time.Minute
+	maxBody        = 64 << 10
+	pageSize       = 50
 )
 
 // Config is what the routes need.
@@ -130,7 +130,7 @@ func (s *site) guard(next http.Handler) http.Handler {
 		h.Set("Cache-Control", "no-store")
 		allowWrite(w)
 		if r.ContentLength != 0 {
-			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(patience)) // as in allowWrite
+			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(requestTimeout)) // as in allowWrite
 		}
 		r.Body = http.MaxBytesReader(w, r.Body, maxBody)
 		switch {
@@ -149,7 +149,7 @@ func hostOf(r *http.Request) *url.URL { return &url.URL{Host: r.Host} }
 
 // allowWrite gives the browser time to take what comes next, and no more.
 func allowWrite(w http.ResponseWriter) {
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(2 * patience)) // fails only on a connection that has closed
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(2 * requestTimeout)) // fails only on a connection that has closed
 }
 
 // serveAsset names types itself, since the system's table of them may be wrong.
@@ -171,7 +171,7 @@ func serveAsset(w http.ResponseWriter, r *http.Request) {
 // answer makes a handler of a function whose result is sent as JSON.
 func answer[T any](get func(context.Context, request) (T, error)) handler {
 	return func(w http.ResponseWriter, r request) error {
-		ctx, cancel := context.WithTimeout(r.Context(), patience)
+		ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
 		defer cancel()
 		result, err := get(ctx, r)
 		if err != nil {

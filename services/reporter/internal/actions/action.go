@@ -94,8 +94,8 @@ func (a Action) delay(attempts uint64) time.Duration {
 	return min(min(a.backoff, maxBackoff)<<(2*min(attempts-1, 10)), maxBackoff)
 }
 
-// hopeless marks an error as one that no retry can cure.
-func hopeless(err error) error { return permanent{err} }
+// markPermanent marks an error as one that no retry can cure.
+func markPermanent(err error) error { return permanent{err} }
 
 type permanent struct{ error }
 

@@ -27,11 +27,11 @@ const (
 // deadLetter is a delivery that was given up.
 type deadLetter struct {
 	events.DeadLetter
-	Time   time.Time `json:"time"`
-	Parcel parcel    `json:"parcel"`
+	Time   time.Time      `json:"time"`
+	Parcel storedDelivery `json:"parcel"`
 }
 
-func (q *Queue) bury(ctx context.Context, action string, p parcel, meta *jetstream.MsgMetadata, cause error) error {
+func (q *Queue) bury(ctx context.Context, action string, p storedDelivery, meta *jetstream.MsgMetadata, cause error) error {
 	// Stopping half-way would leave it both dead and queued.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 	defer cancel()

@@ -20,14 +20,14 @@ func parseRun(s *settings) deliverer {
 		request := request
 		if len(request.Nodes)+len(request.Classes)+len(request.Environment) == 0 {
 			if d.Node == "" {
-				return hopeless(errors.New("the alert is about no one node, and the action has no target"))
+				return markPermanent(errors.New("the alert is about no one node, and the action has no target"))
 			}
 			request.Nodes = []string{d.Node}
 		}
 		id := bus.StableID(d.ID, d.action) // so that a second attempt is the same job
 		_, err := bus.AskDispatcher[events.JobAccepted](ctx, d.bus, events.RequestRunSubject(api.RequesterRules), events.TypeRunRequested, id, request)
 		if errors.Is(err, events.ErrRefused) {
-			return hopeless(err)
+			return markPermanent(err)
 		}
 		return err
 	}

@@ -85,7 +85,7 @@ func (e endpoint) post(ctx context.Context, header http.Header, body []byte) (er
 	case code/100 == 5, code == http.StatusRequestTimeout, code == http.StatusTooManyRequests:
 		return err
 	default:
-		return hopeless(err)
+		return markPermanent(err)
 	}
 }
 

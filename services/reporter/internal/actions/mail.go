@@ -49,7 +49,7 @@ func parseMail(s *settings) deliverer {
 	return func(ctx context.Context, d *delivery) error {
 		err := m.send(ctx, m.compose(d))
 		if refusedForGood(err) {
-			return hopeless(err)
+			return markPermanent(err)
 		}
 		return err
 	}

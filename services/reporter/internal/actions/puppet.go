@@ -16,7 +16,7 @@ import (
 func (d *delivery) requireReport(ctx context.Context) (*events.Report, error) {
 	report, err := d.report(ctx)
 	if err == nil && report == nil {
-		err = hopeless(errors.New("the record no longer has the report"))
+		err = markPermanent(errors.New("the record no longer has the report"))
 	}
 	return report, err
 }

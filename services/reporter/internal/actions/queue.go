@@ -40,8 +40,8 @@ type Queue struct {
 	stops map[string]context.CancelFunc
 }
 
-// parcel is a delivery as it is stored. The event of a report has only its summary.
-type parcel struct {
+// storedDelivery is a delivery as it is stored. The event of a report has only its summary.
+type storedDelivery struct {
 	Version int          `json:"version"`
 	Event   events.Event `json:"event"`
 	Report  uint64       `json:"report,omitempty"`
@@ -112,10 +112,10 @@ func (q *Queue) Enqueue(ctx context.Context, action string, e events.Event, repo
 		summary.Error = nil
 		e.Data, _ = json.Marshal(summary) // it was JSON a moment ago
 	}
-	return q.put(ctx, action, parcel{store.FormatVersion, e, report}, bus.StableID(action, e.Source, e.ID))
+	return q.put(ctx, action, storedDelivery{store.FormatVersion, e, report}, bus.StableID(action, e.Source, e.ID))
 }
 
-func (q *Queue) put(ctx context.Context, action string, p parcel, id string) error {
+func (q *Queue) put(ctx context.Context, action string, p storedDelivery, id string) error {
 	body, err := json.Marshal(p)
 	if err != nil {
 		return err
@@ -155,9 +155,9 @@ func (q *Queue) attempt(ctx context.Context, name string, msg jetstream.Msg) err
 	if err != nil {
 		return err
 	}
-	var p parcel
+	var p storedDelivery
 	if err := json.Unmarshal(msg.Data(), &p); err != nil {
-		return hopeless(err)
+		return markPermanent(err)
 	}
 	a, known := q.action(name)
 	if !known || p.Version > store.FormatVersion {
@@ -175,10 +175,10 @@ func (q *Queue) attempt(ctx context.Context, name string, msg jetstream.Msg) err
 	return q.bury(ctx, name, p, meta, err)
 }
 
-func (q *Queue) deliver(ctx context.Context, a Action, p parcel) (err error) {
+func (q *Queue) deliver(ctx context.Context, a Action, p storedDelivery) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = hopeless(fmt.Errorf("internal error: %v", cause))
+			err = markPermanent(fmt.Errorf("internal error: %v", cause))
 		}
 	}()
 	if !slices.Contains(a.on, p.Event.Type) {
@@ -206,7 +206,7 @@ func (q *Queue) report(ctx context.Context, place uint64) (*events.Report, error
 	}
 	e, err := events.DecodeMessage(msg.Subject, msg.Data)
 	if err != nil {
-		return nil, hopeless(err)
+		return nil, markPermanent(err)
 	}
 	report, err := events.NewClient(q.bus.JetStream.Conn()).Report(ctx, e)
 	return &report, err

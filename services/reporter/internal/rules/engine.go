@@ -219,7 +219,7 @@ func (e *Engine) takeOne(ctx context.Context, event bus.Recorded) error {
 	}
 	id := rpc.Token(event.Source + " " + event.ID)
 	err = e.change(ctx, s, event, func(d *draft) {
-		if !e.isPast(d.state, event.Place-1) && !slices.Contains(d.Causes, id) {
+		if !e.hasChangedAfter(d.state, event.Place-1) && !slices.Contains(d.Causes, id) {
 			d.judge(e.common.Rules, payload)
 			d.Causes = append(d.Causes[max(len(d.Causes)+1-maxCauses, 0):], id)
 		}
@@ -242,8 +242,8 @@ func (e *Engine) payload(ctx context.Context, event events.Event) (any, error) {
 	return payload, nil
 }
 
-// isPast reports whether a state has been changed by something after a place.
-func (e *Engine) isPast(s state, place uint64) bool {
+// hasChangedAfter reports whether a state has been changed by something after a place.
+func (e *Engine) hasChangedAfter(s state, place uint64) bool {
 	return s.Epoch == e.common.Epoch && s.Place > place
 }
 
@@ -257,7 +257,7 @@ func (e *Engine) change(ctx context.Context, s *subject, cause bus.Recorded, edi
 		if d.err != nil || !isNewNode && isAlike(s.state, d.state) {
 			return d.err
 		}
-		if !e.isPast(d.state, cause.Place) {
+		if !e.hasChangedAfter(d.state, cause.Place) {
 			d.Epoch, d.Place = e.common.Epoch, cause.Place
 		}
 		d.Changed = d.now
@@ -328,7 +328,7 @@ func (e *Engine) afterCatchingUp(ctx context.Context, work func() error) error {
 	if err != nil {
 		return err
 	}
-	for impatience := time.After(catchUpTime); ; {
+	for timeout := time.After(catchUpTime); ; {
 		var place uint64
 		var moved chan struct{}
 		err := e.inTurn(ctx, func() error {
@@ -344,7 +344,7 @@ func (e *Engine) afterCatchingUp(ctx context.Context, work func() error) error {
 		case <-moved:
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-impatience:
+		case <-timeout:
 			return fmt.Errorf("%w, and are at event %d of %d", errBehind, place, end)
 		}
 	}

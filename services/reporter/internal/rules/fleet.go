@@ -105,9 +105,9 @@ func (e *Engine) judgeSilence(d *draft, s *subject, now time.Time) {
 		if now.Sub(latest(last, s.enrolled, r.Since, e.common.Resumed)) <= r.Period {
 			continue
 		}
-		message := fmt.Sprintf("%s for more than %s", what, spell(r.Period))
+		message := fmt.Sprintf("%s for more than %s", what, formatPeriod(r.Period))
 		if s.enrolled.After(s.anyRun) {
-			message = fmt.Sprintf("no run since it enrolled, more than %s ago", spell(r.Period))
+			message = fmt.Sprintf("no run since it enrolled, more than %s ago", formatPeriod(r.Period))
 		}
 		d.raise(r, message)
 	}
@@ -167,11 +167,11 @@ func (e *Engine) judgeMany(d *draft, r rule) {
 		verb = "changed"
 	}
 	slices.Sort(counted)
-	d.raise(r, fmt.Sprintf("%s nodes %s within %s: %s", number, verb, spell(r.Period), some(counted, len(counted))), counted[:min(len(counted), maxNamed)]...)
+	d.raise(r, fmt.Sprintf("%s nodes %s within %s: %s", number, verb, formatPeriod(r.Period), some(counted, len(counted))), counted[:min(len(counted), maxNamed)]...)
 }
 
-// spell writes a length of time as a rules file would.
-func spell(period time.Duration) string {
+// formatPeriod writes a length of time as a rules file would.
+func formatPeriod(period time.Duration) string {
 	const day = 24 * time.Hour
 	if period%day == 0 {
 		return fmt.Sprintf("%dd", period/day)

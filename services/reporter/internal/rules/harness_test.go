@@ -130,7 +130,7 @@ func (w *world) settle() {
 		r := w.reporters[i]
 		err := r.Settle(r.life)
 		for errors.Is(err, errBehind) {
-			err = r.Settle(r.life) // its patience is an operator's, and a slow machine is no failure
+			err = r.Settle(r.life) // its timeout is an operator's, and a slow machine is no failure
 		}
 		if r.life.Err() == nil || w.Ctx.Err() != nil {
 			bustest.Check(w.t, err)

@@ -67,7 +67,7 @@ func (e *Engine) round(ctx context.Context, paysAtOnce bool) error {
 		s.owingAt = s.revision
 		err := e.change(ctx, s, bus.Recorded{Place: e.place}, func(d *draft) {
 			d.sweep(e.common.Rules)
-			if !e.isPast(d.state, e.place) {
+			if !e.hasChangedAfter(d.state, e.place) {
 				e.judgeSilence(d, s, now)
 			}
 		})

@@ -11,11 +11,11 @@ import (
 // purgeTime is longer than a purge can take, with room for clocks that differ.
 const purgeTime = time.Minute
 
-// witness is what is known of one store, and is kept outside it.
+// checkpoint is what is known of one store, and is kept outside it.
 //
 // nats-server tells no client that it has lost messages. It drops a stream that it cannot recover, cuts a
 // block short at the first bad byte, and takes a missing block for an empty one. Only a comparison shows that.
-type witness struct {
+type checkpoint struct {
 	// LastSequence never goes down in a sound stream.
 	LastSequence uint64 `json:"last_sequence,omitempty"`
 	// Count is how many messages the stream holds at least, until CountEnds if that is set, and while it has this MaxAge.
@@ -39,7 +39,7 @@ type witness struct {
 }
 
 // findLoss says what a stream lacks that it once had, or returns "".
-func (w witness) findLoss(info *jetstream.StreamInfo) string {
+func (w checkpoint) findLoss(info *jetstream.StreamInfo) string {
 	state := info.State
 	mayHaveExpired := info.Config.MaxAge != w.MaxAge || w.MaxAge > 0 && info.TimeStamp.After(w.CountEnds)
 	isCounted := w.Count > 0 && keepsEveryKey(info.Config) && !mayHaveExpired
@@ -58,7 +58,7 @@ func (w witness) findLoss(info *jetstream.StreamInfo) string {
 }
 
 // advance takes a stream's state as the one to compare with, and reports whether that is news.
-func (w *witness) advance(info *jetstream.StreamInfo) bool {
+func (w *checkpoint) advance(info *jetstream.StreamInfo) bool {
 	before := *w
 	w.LastSequence = info.State.LastSeq
 	w.Count, w.CountEnds, w.MaxAge = 0, time.Time{}, info.Config.MaxAge
@@ -74,15 +74,15 @@ func (w *witness) advance(info *jetstream.StreamInfo) bool {
 	return w.LastSequence != before.LastSequence || w.Count != before.Count || w.Bytes != before.Bytes || w.Gaps != before.Gaps || w.MaxAge != before.MaxAge
 }
 
-func (w *witness) noteLoss(how string) {
+func (w *checkpoint) noteLoss(how string) {
 	w.Loss = how
 	w.LossID = uuid.NewString()
 }
 
-func (w witness) isDamaged() bool { return w.Loss != "" || len(w.Unreadable) > 0 }
+func (w checkpoint) isDamaged() bool { return w.Loss != "" || len(w.Unreadable) > 0 }
 
 // lossError returns nil unless a loss stands.
-func (w witness) lossError(stream string) error {
+func (w checkpoint) lossError(stream string) error {
 	if w.Loss == "" {
 		return nil
 	}

@@ -10,8 +10,8 @@ import (
 	"strings"
 )
 
-// door is where and how browsers reach an instance.
-type door struct {
+// listenConfig is where and how browsers reach an instance.
+type listenConfig struct {
 	address string
 	// anyPort lets a free port stand in for one that is taken.
 	anyPort bool
@@ -21,41 +21,41 @@ type door struct {
 
 // Check returns the error that [Start] would for the address and the TLS files, so that it can be had before anything starts.
 func (c Config) Check() error {
-	_, err := c.door()
+	_, err := c.listenConfig()
 	return err
 }
 
-func (c Config) door() (door, error) {
-	d := door{address: cmp.Or(c.Listen, DefaultListen), anyPort: c.Listen == ""}
-	host, port, err := net.SplitHostPort(d.address)
+func (c Config) listenConfig() (listenConfig, error) {
+	l := listenConfig{address: cmp.Or(c.Listen, DefaultListen), anyPort: c.Listen == ""}
+	host, port, err := net.SplitHostPort(l.address)
 	if err == nil {
 		_, err = strconv.ParseUint(port, 10, 16)
 	}
 	switch {
 	case err != nil:
-		return d, fmt.Errorf("%q is not an address for the console, such as %s", d.address, DefaultListen)
+		return l, fmt.Errorf("%q is not an address for the console, such as %s", l.address, DefaultListen)
 	case (c.CertFile == "") != (c.KeyFile == ""):
-		return d, errors.New("the console needs both --console-cert and --console-key, or neither")
+		return l, errors.New("the console needs both --console-cert and --console-key, or neither")
 	case c.CertFile != "":
 		pair, err := tls.LoadX509KeyPair(c.CertFile, c.KeyFile)
 		if err != nil {
-			return d, fmt.Errorf("the console's certificate %s and key %s: %w", c.CertFile, c.KeyFile, err)
+			return l, fmt.Errorf("the console's certificate %s and key %s: %w", c.CertFile, c.KeyFile, err)
 		}
-		d.tls = &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}
+		l.tls = &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}
 	case !isLoopback(host):
-		return d, fmt.Errorf("%s is not on loopback, so the console needs TLS there: give --console-cert and --console-key", d.address)
+		return l, fmt.Errorf("%s is not on loopback, so the console needs TLS there: give --console-cert and --console-key", l.address)
 	case host == "localhost":
 		// No resolver gets to choose where plain HTTP is served.
-		d.address = net.JoinHostPort("127.0.0.1", port)
+		l.address = net.JoinHostPort("127.0.0.1", port)
 	}
-	return d, nil
+	return l, nil
 }
 
 func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
 
-func (d door) listen() (net.Listener, error) {
-	listener, err := net.Listen("tcp", d.address)
-	if err != nil && d.anyPort {
+func (l listenConfig) listen() (net.Listener, error) {
+	listener, err := net.Listen("tcp", l.address)
+	if err != nil && l.anyPort {
 		listener, err = net.Listen("tcp", "127.0.0.1:0")
 	}
 	if err != nil {
@@ -65,17 +65,17 @@ func (d door) listen() (net.Listener, error) {
 }
 
 // serves reports whether a host name is the console's. Any other may be a stranger's, pointed at this address.
-func (d door) serves(host string) bool {
-	return isLoopback(host) || d.tls != nil && d.tls.Certificates[0].Leaf.VerifyHostname(host) == nil
+func (l listenConfig) serves(host string) bool {
+	return isLoopback(host) || l.tls != nil && l.tls.Certificates[0].Leaf.VerifyHostname(host) == nil
 }
 
 // url prefers a name that the certificate has, since a browser accepts no other.
-func (d door) url(at *net.TCPAddr) string {
-	if d.tls == nil {
+func (l listenConfig) url(at *net.TCPAddr) string {
+	if l.tls == nil {
 		return "http://" + at.String()
 	}
-	leaf := d.tls.Certificates[0].Leaf
-	given, _, _ := net.SplitHostPort(d.address)
+	leaf := l.tls.Certificates[0].Leaf
+	given, _, _ := net.SplitHostPort(l.address)
 	names := append([]string{given}, leaf.DNSNames...)
 	for _, ip := range leaf.IPAddresses {
 		names = append(names, ip.String())

@@ -9,29 +9,29 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus"
 )
 
-// keepWithCluster moves a connection that has no stores to ask off a server that is cut off.
+// watchForPartition moves a connection that has no stores to ask off a server that is cut off.
 // With every instance's callouts left on that server, the others could admit nobody.
-func (s *Service) keepWithCluster(conn *nats.Conn, hasCompany func(context.Context) bool) {
-	stranding := bus.Stranding{Conn: conn, Log: s.cfg.Log}
-	s.bus.Go(func(ctx context.Context) { stranding.KeepLookout(ctx, hasCompany) })
+func (s *Service) watchForPartition(conn *nats.Conn, reachesCluster func(context.Context) bool) {
+	detector := bus.PartitionDetector{Conn: conn, Log: s.cfg.Log}
+	s.bus.Go(func(ctx context.Context) { detector.Watch(ctx, reachesCluster) })
 }
 
-func (s *Service) systemHasCompany(ctx context.Context) bool {
-	present, _ := s.callRoll(ctx, s.system.ConnectedServerId())
+func (s *Service) systemReachesCluster(ctx context.Context) bool {
+	present, _ := s.pingServers(ctx, s.system.ConnectedServerId())
 	return present
 }
 
-// calloutsHaveCompany does not blame the callouts' server if it is the caller of the roll that hears nothing.
-func (s *Service) calloutsHaveCompany(ctx context.Context) bool {
+// calloutsReachCluster does not blame the callouts' server if it is the pinging connection that hears nothing.
+func (s *Service) calloutsReachCluster(ctx context.Context) bool {
 	if s.callouts.FlushWithContext(ctx) != nil {
 		return false
 	}
-	present, heardAny := s.callRoll(ctx, s.callouts.ConnectedServerId())
+	present, heardAny := s.pingServers(ctx, s.callouts.ConnectedServerId())
 	return present || !heardAny
 }
 
-// callRoll reports whether a server, and at least one other, answer before ctx ends.
-func (s *Service) callRoll(ctx context.Context, server string) (present, heardAny bool) {
+// pingServers reports whether a server, and at least one other, answer before ctx ends.
+func (s *Service) pingServers(ctx context.Context, server string) (present, heardAny bool) {
 	answers, err := s.system.SubscribeSync(s.system.NewInbox())
 	if err != nil {
 		return false, false

@@ -16,15 +16,15 @@ import (
 )
 
 const (
-	// lookoutInterval is how often a service makes sure that its server is still part of the cluster.
-	lookoutInterval = 5 * time.Second
-	// maxStranded is the longest wait between two moves, for an outage that no move mends.
-	maxStranded = 5 * time.Minute
+	// partitionCheckInterval is how often a service makes sure that its server is still part of the cluster.
+	partitionCheckInterval = 5 * time.Second
+	// maxMoveInterval is the longest wait between two moves, for an outage that no move mends.
+	maxMoveInterval = 5 * time.Minute
 )
 
-// Stranding takes a connection off a server that is cut off from the rest of its cluster.
+// PartitionDetector takes a connection off a server that is cut off from the rest of its cluster.
 // Such a server still answers pings, so the client would otherwise stay on it.
-type Stranding struct {
+type PartitionDetector struct {
 	Conn *nats.Conn
 	Log  zerolog.Logger
 
@@ -35,15 +35,15 @@ type Stranding struct {
 
 // Note is told whether the cluster could be reached through the connection. Once it has
 // not been for longer than a failover, the connection moves, and then ever more rarely.
-func (s *Stranding) Note(reached bool, now time.Time) {
+func (s *PartitionDetector) Note(reached bool, now time.Time) {
 	switch {
 	case reached:
 		s.leave, s.moves = time.Time{}, 0
 	case s.Conn.ConnectedClusterName() == "": // it is on no server, or on the only one
 		s.leave = time.Time{}
 	case s.leave.IsZero():
-		patience := min(retry.Failover<<min(s.moves, 8), maxStranded)
-		s.leave = now.Add(patience + rand.N(patience/4))
+		wait := min(retry.Failover<<min(s.moves, 8), maxMoveInterval)
+		s.leave = now.Add(wait + rand.N(wait/4))
 	case now.After(s.leave):
 		s.Log.Warn().Str("server", s.Conn.ConnectedServerName()).Msg("this server seems cut off from its cluster; trying another")
 		s.leave, s.moves = time.Time{}, s.moves+1
@@ -51,13 +51,13 @@ func (s *Stranding) Note(reached bool, now time.Time) {
 	}
 }
 
-// KeepLookout tries at intervals whether the cluster can be reached, until ctx ends.
-func (s *Stranding) KeepLookout(ctx context.Context, reach func(context.Context) bool) {
+// Watch tries at intervals whether the cluster can be reached, until ctx ends.
+func (s *PartitionDetector) Watch(ctx context.Context, reach func(context.Context) bool) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(lookoutInterval):
+		case <-time.After(partitionCheckInterval):
 		}
 		attempt, cancel := context.WithTimeout(ctx, retry.RequestTimeout)
 		s.Note(s.Conn.ConnectedClusterName() != "" && reach(attempt), time.Now())
@@ -65,8 +65,8 @@ func (s *Stranding) KeepLookout(ctx context.Context, reach func(context.Context)
 	}
 }
 
-// NoteCall is [Stranding.Note] for a connection that has only the outcome of its calls to go by.
-func (s *Stranding) NoteCall(err error, now time.Time) {
+// NoteCall is [PartitionDetector.Note] for a connection that has only the outcome of its calls to go by.
+func (s *PartitionDetector) NoteCall(err error, now time.Time) {
 	lost := errors.Is(err, rpc.ErrLost)
 	// A server that is cut off soon says that there are no responders. One that answers, and
 	// still passes calls on, has a service that is overloaded, and a whole fleet's moves would add to that.

@@ -32,8 +32,8 @@ const (
 	flushTimeout = time.Minute
 )
 
-// courier delivers what is in the spool, in order.
-type courier struct {
+// spoolSender delivers what is in the spool, in order.
+type spoolSender struct {
 	node      *node
 	spool     spool.Spool
 	unspooled unspooled
@@ -44,8 +44,8 @@ type courier struct {
 	failures map[spool.Item]int
 }
 
-func newCourier(n *node) *courier {
-	return &courier{
+func newSpoolSender(n *node) *spoolSender {
+	return &spoolSender{
 		node: n, posted: newSignal(), flushes: make(chan chan bool), failures: map[spool.Item]int{},
 		spool: spool.Spool{Dir: n.home.path("spool"), MaxItems: maxSpoolItems, MaxBytes: maxSpoolBytes},
 	}
@@ -53,7 +53,7 @@ func newCourier(n *node) *courier {
 
 // post spools something, or if the disk will not have it, keeps it in memory.
 // The caller must hold the run lock.
-func (c *courier) post(kind spool.Kind, content any) {
+func (c *spoolSender) post(kind spool.Kind, content any) {
 	defer c.posted.raise()
 	err := c.spoolParcels() // they are older
 	if err == nil {
@@ -66,7 +66,7 @@ func (c *courier) post(kind spool.Kind, content any) {
 }
 
 // spoolParcels moves what is in memory to the disk, as far as that has room.
-func (c *courier) spoolParcels() error {
+func (c *spoolSender) spoolParcels() error {
 	for _, p := range c.unspooled.list() {
 		if err := c.add(p.kind, p.content); err != nil {
 			return err
@@ -76,20 +76,20 @@ func (c *courier) spoolParcels() error {
 	return nil
 }
 
-func (c *courier) add(kind spool.Kind, content any) error {
+func (c *spoolSender) add(kind spool.Kind, content any) error {
 	dropped, err := c.spool.Add(kind, content)
 	c.mention(dropped)
 	return err
 }
 
-func (c *courier) mention(dropped spool.Dropped) {
+func (c *spoolSender) mention(dropped spool.Dropped) {
 	if len(dropped) > 0 {
 		c.node.cfg.Log.Warn().Msgf("the spool is full: dropped %v", dropped)
 	}
 }
 
-// close saves what is still in memory, if it can. The courier must have stopped serving.
-func (c *courier) close() {
+// close saves what is still in memory, if it can. The spool sender must have stopped serving.
+func (c *spoolSender) close() {
 	if len(c.unspooled.list()) == 0 {
 		return
 	}
@@ -104,7 +104,7 @@ func (c *courier) close() {
 }
 
 // flush waits for one round of delivery, and reports whether it emptied the spool.
-func (c *courier) flush(ctx context.Context) bool {
+func (c *spoolSender) flush(ctx context.Context) bool {
 	ctx, cancel := withGrace(ctx, flushTimeout)
 	defer cancel()
 	done := make(chan bool, 1)
@@ -130,7 +130,7 @@ func withGrace(parent context.Context, timeout time.Duration) (context.Context, 
 	}
 }
 
-func (c *courier) serve(ctx context.Context) {
+func (c *spoolSender) serve(ctx context.Context) {
 	conn := c.node.cfg.Conn
 	connected := conn.StatusChanged(nats.CONNECTED)
 	defer conn.RemoveStatusListener(connected)
@@ -162,7 +162,7 @@ func (c *courier) serve(ctx context.Context) {
 }
 
 // round tries each item once. After a failure it leaves the rest of those for the same service, to keep their order.
-func (c *courier) round(ctx context.Context) error {
+func (c *spoolSender) round(ctx context.Context) error {
 	if !c.node.cfg.Conn.IsConnected() {
 		return nats.ErrDisconnected
 	}
@@ -193,7 +193,7 @@ func (c *courier) round(ctx context.Context) error {
 	return errors.Join(err, reporterErr, bucketErr)
 }
 
-func (c *courier) deliverParcel(ctx context.Context, p *parcel) error {
+func (c *spoolSender) deliverParcel(ctx context.Context, p *unspooledItem) error {
 	err := c.sendOrCutDown(ctx, p.content, int64(p.size), &p.failures)
 	if rpc.IsRefusal(err) {
 		c.node.cfg.Log.Error().Err(err).Str("kind", string(p.kind)).Msg("lost what could neither be spooled nor delivered")
@@ -205,7 +205,7 @@ func (c *courier) deliverParcel(ctx context.Context, p *parcel) error {
 }
 
 // deliver sends an item or sets it aside. An error means that it is still there.
-func (c *courier) deliver(ctx context.Context, item spool.Item) error {
+func (c *spoolSender) deliver(ctx context.Context, item spool.Item) error {
 	content, err := c.read(item)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -231,7 +231,7 @@ func (c *courier) deliver(ctx context.Context, item spool.Item) error {
 }
 
 // sendOrCutDown sends a part of a large report in its place, once it is clear that the server will not take the whole.
-func (c *courier) sendOrCutDown(ctx context.Context, content any, size int64, failures *int) error {
+func (c *spoolSender) sendOrCutDown(ctx context.Context, content any, size int64, failures *int) error {
 	err := c.send(ctx, content)
 	if report, ok := content.(events.Report); ok && size > smallReport && hopeless(err, failures) {
 		c.node.cfg.Log.Warn().Err(err).Str("run", report.RunID).Msg("the server will not take a large report; sending it cut down")
@@ -249,7 +249,7 @@ func hopeless(err error, failures *int) bool {
 	return rpc.IsRefusal(err) || *failures >= largeAttempts
 }
 
-func (c *courier) setAside(item spool.Item, reason error) error {
+func (c *spoolSender) setAside(item spool.Item, reason error) error {
 	delete(c.failures, item)
 	path, err := c.spool.SetAside(item)
 	if err == nil {
@@ -258,7 +258,7 @@ func (c *courier) setAside(item spool.Item, reason error) error {
 	return err
 }
 
-func (c *courier) read(item spool.Item) (any, error) {
+func (c *spoolSender) read(item spool.Item) (any, error) {
 	switch item.Kind {
 	case spool.Events:
 		return readAs[[]events.Event](c.spool, item)
@@ -276,7 +276,7 @@ func readAs[T any](s spool.Spool, item spool.Item) (any, error) {
 	return content, err
 }
 
-func (c *courier) send(ctx context.Context, content any) (err error) {
+func (c *spoolSender) send(ctx context.Context, content any) (err error) {
 	switch content := content.(type) {
 	case []events.Event:
 		_, err = api.IngestEvents.Call(ctx, c.node.caller, content)

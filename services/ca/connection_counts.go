@@ -20,9 +20,9 @@ const (
 
 var errTooManyConnections = errors.New("too many connections")
 
-// headcount keeps an upper bound on each name's connections. Nobody tells it of one that closes,
+// connectionCounts keeps an upper bound on each name's connections. Nobody tells it of one that closes,
 // so it asks the servers, but only when the bound reaches the limit. Its zero value is ready for use.
-type headcount struct {
+type connectionCounts struct {
 	recounts singleflight.Group
 
 	mu     sync.Mutex
@@ -41,7 +41,7 @@ func connectionLimit(c client) int {
 }
 
 // enter counts a connection, if that surely leaves its name within the limit.
-func (h *headcount) enter(c client) bool {
+func (h *connectionCounts) enter(c client) bool {
 	limit := connectionLimit(c)
 	if limit == 0 {
 		return true
@@ -58,29 +58,29 @@ func (h *headcount) enter(c client) bool {
 	return true
 }
 
-func (h *headcount) set(id pki.ID, connections int) {
+func (h *connectionCounts) set(id pki.ID, connections int) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.atMost[id] = connections
 }
 
-// countConnection is [headcount.enter] that asks the servers before it refuses.
+// countConnection is [connectionCounts.enter] that asks the servers before it refuses.
 func (s *Service) countConnection(ctx context.Context, c client) error {
-	if s.headcount.enter(c) {
+	if s.connectionCounts.enter(c) {
 		return nil
 	}
-	_, err, _ := s.headcount.recounts.Do(c.String(), func() (any, error) {
+	_, err, _ := s.connectionCounts.recounts.Do(c.String(), func() (any, error) {
 		open := 0
 		err := s.eachConnection(ctx, c.String(), func(connection) { open++ })
 		if err == nil {
-			s.headcount.set(c.ID, open)
+			s.connectionCounts.set(c.ID, open)
 		}
 		return nil, err
 	})
 	if err != nil {
 		return fmt.Errorf("%w: counting its connections: %w", errUndecided, err)
 	}
-	if !s.headcount.enter(c) {
+	if !s.connectionCounts.enter(c) {
 		return fmt.Errorf("%w: the limit is %d", errTooManyConnections, connectionLimit(c))
 	}
 	return nil

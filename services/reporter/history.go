@@ -24,8 +24,8 @@ const (
 	queryWorkers  = 4
 )
 
-// past keeps this instance's history up with the record, and answers from it.
-type past struct {
+// runHistory keeps this instance's history up with the record, and answers from it.
+type runHistory struct {
 	*history.History
 	bus     *bus.Service
 	reports *events.Client
@@ -42,8 +42,8 @@ type past struct {
 	writeErr error
 }
 
-func openPast(ctx context.Context, s *bus.Service, path string, retention time.Duration) (p *past, err error) {
-	p = &past{bus: s, reports: events.NewClient(s.JetStream.Conn()), retention: retention, moved: make(chan struct{})}
+func openRunHistory(ctx context.Context, s *bus.Service, path string, retention time.Duration) (p *runHistory, err error) {
+	p = &runHistory{bus: s, reports: events.NewClient(s.JetStream.Conn()), retention: retention, moved: make(chan struct{})}
 	if p.record, err = s.JetStream.Stream(ctx, events.StreamRecord); err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func openPast(ctx context.Context, s *bus.Service, path string, retention time.D
 	return p, nil
 }
 
-func (p *past) add(ctx context.Context, batch []bus.Recorded) error {
+func (p *runHistory) add(ctx context.Context, batch []bus.Recorded) error {
 	var entries []history.Entry
 	for i, e := range batch {
 		entry := history.Entry{Recorded: e}
@@ -100,14 +100,14 @@ func (p *past) add(ctx context.Context, batch []bus.Recorded) error {
 	return nil
 }
 
-func (p *past) noteWrite(err error) {
+func (p *runHistory) noteWrite(err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.writeErr = err
 }
 
 // healthy returns an error while writes fail. One that has failed is tried again until it succeeds.
-func (p *past) healthy() error {
+func (p *runHistory) healthy() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.writeErr != nil {
@@ -116,7 +116,7 @@ func (p *past) healthy() error {
 	return nil
 }
 
-func (p *past) keepPruned(ctx context.Context) {
+func (p *runHistory) keepPruned(ctx context.Context) {
 	for ctx.Err() == nil {
 		if err := p.Prune(ctx, time.Now().Add(-p.retention)); err != nil && ctx.Err() == nil {
 			p.bus.Log.Warn().Err(p.Explain(err)).Msg("could not prune the history")
@@ -129,13 +129,13 @@ func (p *past) keepPruned(ctx context.Context) {
 }
 
 // current has a query wait for all that was recorded before it, so that every instance gives the same answer.
-func current[Reply any](p *past, answer func(context.Context, api.HistoryQuery) (Reply, error)) func(context.Context, string, api.HistoryQuery) (Reply, error) {
+func current[Reply any](p *runHistory, answer func(context.Context, api.HistoryQuery) (Reply, error)) func(context.Context, string, api.HistoryQuery) (Reply, error) {
 	return func(ctx context.Context, _ string, q api.HistoryQuery) (none Reply, err error) {
 		end, err := bus.LastPlace(ctx, p.record, history.Types())
 		if err != nil {
 			return none, err
 		}
-		for impatience := time.After(catchUpTime); ; {
+		for timeout := time.After(catchUpTime); ; {
 			p.mu.Lock()
 			place, moved := p.place, p.moved
 			p.mu.Unlock()
@@ -145,14 +145,14 @@ func current[Reply any](p *past, answer func(context.Context, api.HistoryQuery) 
 			}
 			select {
 			case <-moved:
-			case <-impatience:
+			case <-timeout:
 				return none, fmt.Errorf("the history is still being made from the record, and is at event %d of %d", place, end)
 			}
 		}
 	}
 }
 
-func (p *past) runs(ctx context.Context, q api.HistoryQuery) ([]api.PastRun, error) {
+func (p *runHistory) runs(ctx context.Context, q api.HistoryQuery) ([]api.PastRun, error) {
 	found, err := p.Runs(ctx, q)
 	runs := make([]api.PastRun, len(found))
 	for i, run := range found {
@@ -161,7 +161,7 @@ func (p *past) runs(ctx context.Context, q api.HistoryQuery) ([]api.PastRun, err
 	return runs, err
 }
 
-func (p *past) report(ctx context.Context, asked api.HistoryQuery) (events.Report, error) {
+func (p *runHistory) report(ctx context.Context, asked api.HistoryQuery) (events.Report, error) {
 	found, err := p.Runs(ctx, api.HistoryQuery{RunID: asked.RunID, Nodes: asked.Nodes, Limit: 2})
 	switch {
 	case err != nil:

@@ -111,14 +111,14 @@ func TestAReportOutlastsTheRecordAndNotItsRetention(t *testing.T) {
 	if report, err := get(); err != nil || len(report.Resources) != 2 || len(report.Resources[1].Title) <= maxInlineReport {
 		t.Fatalf("got %d resources, %v", len(report.Resources), err)
 	}
-	bustest.Check(t, a.service.past.record.Purge(a.Ctx))
+	bustest.Check(t, a.service.history.record.Purge(a.Ctx))
 	if report, err := get(); err != nil || report.RunID != id || len(report.Resources) != 1 || !report.Resources[0].Truncated {
 		t.Errorf("past the record: %d resources, %v", len(report.Resources), err)
 	}
-	bustest.Check(t, a.service.past.Prune(a.Ctx, time.Now().Add(-time.Minute)))
+	bustest.Check(t, a.service.history.Prune(a.Ctx, time.Now().Add(-time.Minute)))
 	_, err := get()
 	bustest.Check(t, err)
-	bustest.Check(t, a.service.past.Prune(a.Ctx, time.Now().Add(time.Minute)))
+	bustest.Check(t, a.service.history.Prune(a.Ctx, time.Now().Add(time.Minute)))
 	if _, err := get(); !rpc.IsRefusal(err) || a.changes(api.HistoryQuery{}) != "" {
 		t.Errorf("past the retention: %v", err)
 	}
@@ -128,7 +128,7 @@ func TestTheHistoryFollowsARecordThatWasRestoredFromABackup(t *testing.T) {
 	a, file := openArchive(t), filepath.Join(t.TempDir(), "history.db")
 	a.restart(file)
 	// The file has read further than the record now goes.
-	bustest.Check(t, a.service.past.Add(a.Ctx, a.service.past.recordID, []history.Entry{{Recorded: bus.Recorded{Place: 1000}}}))
+	bustest.Check(t, a.service.history.Add(a.Ctx, a.service.history.recordID, []history.Entry{{Recorded: bus.Recorded{Place: 1000}}}))
 	a.restart(file)
 	a.ran("web", 0, false, events.StatusChanged, "changed File /a")
 	if got := a.changes(api.HistoryQuery{}); got != "web File[/a]" {

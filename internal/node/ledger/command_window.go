@@ -9,34 +9,34 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/support/safefs"
 )
 
-// pulseInterval is how often a run in a spell touches the ledger, whose time so says when a killed run died.
+// pulseInterval is how often a run in a command window touches the ledger, whose time so says when a killed run died.
 const pulseInterval = 100 * time.Millisecond
 
-// spell is a time in which a run let another program, such as a package manager, change what it liked.
-type spell struct{ begin, end time.Time }
+// commandWindow is a time in which a run let another program, such as a package manager, change what it liked.
+type commandWindow struct{ begin, end time.Time }
 
-// BeginSpell says that what happens to files until [Ledger.EndSpell] is the work of the run.
-func (l *Ledger) BeginSpell() error {
+// BeginCommandWindow says that what happens to files until [Ledger.EndCommandWindow] is the work of the run.
+func (l *Ledger) BeginCommandWindow() error {
 	if len(l.records) == 0 {
 		return nil
 	}
 	now := time.Now()
 	err := l.append(appendInstant(nil, wordBegin, now))
-	l.spells = append(l.spells, spell{begin: now})
+	l.commandWindows = append(l.commandWindows, commandWindow{begin: now})
 	if err == nil && l.pulse == nil {
 		l.startPulse()
 	}
 	return err
 }
 
-// EndSpell ends the spell that is open, if one is.
-func (l *Ledger) EndSpell() error {
-	last := len(l.spells) - 1
-	if last < 0 || !l.spells[last].end.IsZero() {
+// EndCommandWindow ends the command window that is open, if one is.
+func (l *Ledger) EndCommandWindow() error {
+	last := len(l.commandWindows) - 1
+	if last < 0 || !l.commandWindows[last].end.IsZero() {
 		return nil
 	}
-	l.spells[last].end = time.Now()
-	return l.append(appendInstant(nil, wordEnd, l.spells[last].end))
+	l.commandWindows[last].end = time.Now()
+	return l.append(appendInstant(nil, wordEnd, l.commandWindows[last].end))
 }
 
 func (l *Ledger) startPulse() {
@@ -57,9 +57,9 @@ func (l *Ledger) startPulse() {
 	}()
 }
 
-// changedInSpell reports whether what is at path came to be so during a spell.
-func (l *Ledger) changedInSpell(path string, found State) bool {
-	if len(l.spells) == 0 {
+// changedInCommandWindow reports whether what is at path came to be so during a command window.
+func (l *Ledger) changedInCommandWindow(path string, found State) bool {
+	if len(l.commandWindows) == 0 {
 		return false
 	}
 	changed := found.Changed
@@ -72,7 +72,7 @@ func (l *Ledger) changedInSpell(path string, found State) bool {
 		info, _ := safefs.Peek(dir)
 		changed = info.Changed
 	}
-	return slices.ContainsFunc(l.spells, func(s spell) bool {
+	return slices.ContainsFunc(l.commandWindows, func(s commandWindow) bool {
 		begin := s.begin.Add(-clockTick)
 		if changed.Nanosecond() == 0 {
 			begin = begin.Truncate(time.Second)

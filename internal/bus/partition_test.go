@@ -34,7 +34,7 @@ func TestAConnectionLeavesAServerThatIsCutOff(t *testing.T) {
 		nats.ReconnectHandler(func(conn *nats.Conn) { arrived <- conn.ConnectedServerName() }))
 	bustest.Check(t, err)
 	defer conn.Close()
-	stranding, began := bus.Stranding{Conn: conn, Log: log}, time.Now()
+	detector, began := bus.PartitionDetector{Conn: conn, Log: log}, time.Now()
 	for _, step := range []struct {
 		second  int
 		reached bool
@@ -45,7 +45,7 @@ func TestAConnectionLeavesAServerThatIsCutOff(t *testing.T) {
 		{61, false, "second"}, {91, false, "second"}, {121, false, "first"}, // a move that did not help is repeated later
 	} {
 		before := conn.ConnectedServerName()
-		stranding.Note(step.reached, began.Add(time.Duration(step.second)*time.Second))
+		detector.Note(step.reached, began.Add(time.Duration(step.second)*time.Second))
 		if step.want != before {
 			select {
 			case <-arrived:
@@ -63,9 +63,9 @@ func TestAnOverloadedServiceMovesNobody(t *testing.T) {
 	conn, err := bus.Connect(startCutOff(t, "first")+","+startCutOff(t, "second"), "test", log, nats.DontRandomize())
 	bustest.Check(t, err)
 	defer conn.Close()
-	stranding, now := bus.Stranding{Conn: conn, Log: log}, time.Now()
+	detector, now := bus.PartitionDetector{Conn: conn, Log: log}, time.Now()
 	for i, err := range []error{rpc.ErrLost, rpc.ErrLost, rpc.ErrLost, nats.ErrNoResponders} {
-		stranding.NoteCall(err, now.Add(time.Duration(i)*time.Minute))
+		detector.NoteCall(err, now.Add(time.Duration(i)*time.Minute))
 		if stayed := conn.ConnectedServerName() == "first"; stayed != errors.Is(err, rpc.ErrLost) {
 			t.Fatalf("after %d minutes and %q, it has stayed: %v", i, err, stayed)
 		}
