@@ -106,6 +106,7 @@ func (c *compilation) subject(ctx context.Context, agentEnvironment string) (nod
 	}, nil
 }
 
+// attempt makes the catalog from one deployment. It is called again if the code changes meanwhile.
 func (c *compilation) attempt(ctx context.Context, d *deployment, node lang.Node) error {
 	c.freeWorker()
 	if !c.isDry && !c.isPreview {
@@ -113,60 +114,100 @@ func (c *compilation) attempt(ctx context.Context, d *deployment, node lang.Node
 			return err
 		}
 	}
-	plugins, err := d.plugins(ctx, c.digests)
+	size, err := c.compile(ctx, d, node)
 	if err != nil {
+		c.freeWorker()
 		return err
 	}
-	c.plugins, c.isSecret = plugins.digest, d.secrets()
-	select {
-	case c.workers <- struct{}{}:
-		c.hasWorker = true
-	case <-ctx.Done():
-		return ctx.Err()
+	if c.isDry {
+		return c.finishDry(ctx, d)
 	}
-	c.encoded, c.exchange = nil, c.exports.BeginForRun(c.node)
+	if err := c.encodeEarly(size); err != nil {
+		return err
+	}
+	if err := c.publish(ctx, d); err != nil {
+		return err
+	}
+	return c.deliver()
+}
+
+// compile takes a worker and evaluates the node's code. It returns the [parametersSize] of the catalog.
+func (c *compilation) compile(ctx context.Context, d *deployment, node lang.Node) (size int, err error) {
+	plugins, err := d.plugins(ctx, c.digests)
+	if err != nil {
+		return 0, err
+	}
+	c.plugins = plugins.digest
+	c.isSecret = d.secrets()
+	if err := c.takeWorker(ctx); err != nil {
+		return 0, err
+	}
+	c.encoded = nil
+	c.exchange = c.exports.BeginForRun(c.node)
 	if c.isDry {
 		c.exchange = c.exports.Begin(c.node)
 	}
 	var exchange lang.Exchange
-	if c.catalog, exchange, err = compileWithin(ctx, c.cfg.CompileTimeout, d.code, node, c.exchange.Source); err == nil {
+	c.catalog, exchange, err = compileWithin(ctx, c.cfg.CompileTimeout, d.code, node, c.exchange.Source)
+	if err == nil {
 		err = c.prepareExports(exchange)
 	}
 	c.queries = exchange.Queries
+	// A query that failed comes first, since the code may have swallowed its error.
 	if failure := c.database.failure.Swap(nil); failure != nil {
 		err = *failure
 	}
-	var size int
-	if err == nil {
-		size = parametersSize(c.catalog.Resources)
-		err = inventory.CheckCatalog(size)
+	if err != nil {
+		return 0, err
 	}
-	if err == nil && c.isDry {
-		return c.finishDry(ctx, d)
-	}
-	// A small catalog needs no worker to encode it, so that can wait until it is known to be needed.
-	if err == nil && (c.cached == "" || size > largeCatalog/4) {
+	size = parametersSize(c.catalog.Resources)
+	return size, inventory.CheckCatalog(size)
+}
+
+// encodeEarly encodes a catalog that is large or sure to be sent, and then frees the worker unless the catalog is large.
+// A small catalog needs no worker to encode it, so that can wait until it is known to be needed.
+func (c *compilation) encodeEarly(size int) (err error) {
+	if c.cached == "" || size > largeCatalog/4 {
 		c.encoded, err = encode(c.catalog)
 	}
 	if len(c.encoded) <= largeCatalog {
 		c.freeWorker()
 	}
+	return err
+}
+
+// publish puts the module files that the catalog names in the bucket, for the node to read.
+func (c *compilation) publish(ctx context.Context, d *deployment) (err error) {
+	c.files, err = d.sources(ctx, c.digests, c.catalog)
 	if err != nil {
 		return err
 	}
-	if c.files, err = d.sources(ctx, c.digests, c.catalog); err != nil {
-		return err
-	}
-	if c.sources, err = c.publisher.publish(ctx, c.node, c.files); err != nil {
-		return err
-	}
+	c.sources, err = c.publisher.publish(ctx, c.node, c.files)
+	return err
+}
+
+// deliver makes what the node is sent: the catalog's digest, and the catalog itself unless the node has it already.
+func (c *compilation) deliver() (err error) {
 	c.substance = c.key.substance(c.catalog, c.files.found, c.plugins)
-	if c.digest = c.key.exact(c.substance, c.catalog, c.sources, c.isSecret); c.digest == c.cached {
+	c.digest = c.key.exact(c.substance, c.catalog, c.sources, c.isSecret)
+	if c.digest == c.cached {
 		c.encoded = nil
-	} else if c.encoded == nil {
+		return nil
+	}
+	if c.encoded == nil {
 		c.encoded, err = encode(c.catalog)
 	}
 	return err
+}
+
+func (c *compilation) takeWorker(ctx context.Context) error {
+	select {
+	case c.workers <- struct{}{}:
+		c.hasWorker = true
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 func (c *compilation) freeWorker() {

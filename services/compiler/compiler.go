@@ -174,7 +174,7 @@ func (s *Service) answer(ctx context.Context, node string, request api.CatalogRe
 		writes.Go(func() { s.noteStored(node, c.store(ctx, request.Noop)) })
 		compiled := events.CatalogCompiled{Environment: c.environment, ResourceCount: len(c.catalog.Resources), Seconds: c.took.Seconds()}
 		writes.Go(func() { s.announce(ctx, events.TypeCatalogCompiled, node, request.Run, compiled) })
-		s.noteStored(node, c.deliver(ctx, request, stored, &reply))
+		s.noteStored(node, c.recordDelivery(ctx, request, stored, &reply))
 	}
 	return reply, nil
 }

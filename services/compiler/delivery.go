@@ -19,8 +19,8 @@ func (c *compilation) willApply(request api.CatalogRequest) bool {
 	return !request.Noop && (request.Plugins == "" || request.Plugins == c.plugins)
 }
 
-// deliver completes the reply of a compile that has succeeded, and stores the facts and what the node is given.
-func (c *compilation) deliver(ctx context.Context, request api.CatalogRequest, facts []byte, reply *api.CatalogReply) (err error) {
+// recordDelivery completes the reply of a compile that has succeeded, and stores the facts and what the node is given.
+func (c *compilation) recordDelivery(ctx context.Context, request api.CatalogRequest, facts []byte, reply *api.CatalogReply) (err error) {
 	reply.Digest = c.digest
 	if c.encoded == nil {
 		reply.Unchanged = &api.CatalogStamp{Version: c.catalog.Version, UUID: c.catalog.UUID}
