@@ -238,7 +238,7 @@ func TestPuppetsFormats(t *testing.T) {
 func TestNewerStateIsRefused(t *testing.T) {
 	site := applytest.New(t)
 	applytest.At(t, site.Options.VarDir, "").Put("state/owed_refreshes=bunraku owed 2\n")
-	if _, err := site.Run(t.Context(), `notify { 'a': }`); err == nil || !strings.Contains(err.Error(), "has version 2") {
+	if _, err := site.Run(t.Context(), `notify { 'a': }`); err == nil || !strings.Contains(err.Error(), "is in format 2") {
 		t.Errorf("the error is %v", err)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/bunraku-project/bunraku/internal/model/formatversion"
 	"github.com/bunraku-project/bunraku/internal/model/richdata"
 	"github.com/bunraku-project/bunraku/internal/text/jsontext"
 	"github.com/bunraku-project/bunraku/internal/text/rawtext"
@@ -170,8 +171,8 @@ func (c *Catalog) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &wire); err != nil {
 		return err
 	}
-	if wire.Format > format {
-		return fmt.Errorf("the catalog has format %d, and this release reads up to format %d", wire.Format, format)
+	if err := formatversion.Check("the catalog", wire.Format, format); err != nil {
+		return err
 	}
 	*c = Catalog{Name: wire.Name, Environment: wire.Environment, UUID: wire.UUID, Tags: wire.Tags, Classes: wire.Classes}
 	if version, err := value.ParseJSON(wire.Version); err == nil {

@@ -259,7 +259,7 @@ func TestANewerStateIsRefused(t *testing.T) {
 	s := startServer(t)
 	bustest.Check(t, agent.Enable(s.cfg.VarDir))
 	bustest.Check(t, os.WriteFile(filepath.Join(s.cfg.VarDir, "agent", "state.json"), []byte(`{"version":2}`), 0o600))
-	if _, err := agent.Start(s.Ctx, s.cfg); err == nil || !strings.Contains(err.Error(), "newer release") {
+	if _, err := agent.Start(s.Ctx, s.cfg); err == nil || !strings.Contains(err.Error(), "upgrade it") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/fleet/runevents"
+	"github.com/bunraku-project/bunraku/internal/model/formatversion"
 	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
 	"github.com/bunraku-project/bunraku/internal/sys/filelock"
 	"github.com/bunraku-project/bunraku/services/agent/internal/spool"
@@ -72,7 +73,7 @@ type state struct {
 func (h home) readState() (state, error) {
 	var s state
 	switch err := stored.Read(h.path(stateFile), &s); {
-	case errors.Is(err, stored.ErrNewer), stored.IsShortage(err):
+	case errors.Is(err, formatversion.ErrNewer), stored.IsShortage(err):
 		return state{}, err
 	case err != nil:
 		s = state{}

@@ -18,6 +18,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bunraku-project/bunraku/internal/bus/store"
+	"github.com/bunraku-project/bunraku/internal/model/formatversion"
 	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
 )
 
@@ -65,8 +66,8 @@ func (a *Archive) check(ctx context.Context) error {
 	if err == nil {
 		err = json.Unmarshal(manifest, &a.Manifest)
 	}
-	if a.Version > formatVersion {
-		return fmt.Errorf("it is in format %d, and this version of Bunraku reads up to %d: upgrade it", a.Version, formatVersion)
+	if err := formatversion.Check("it", a.Version, formatVersion); err != nil {
+		return err
 	}
 	if err != nil || a.Version < 1 {
 		return errors.Join(errors.New("it is not a backup of Bunraku"), err)

@@ -8,6 +8,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/bunraku-project/bunraku/internal/model/formatversion"
 )
 
 // Row is one key of a table.
@@ -38,7 +40,7 @@ func (t Table[T]) decode(ctx context.Context, key string, encoded []byte, revisi
 	if json.Unmarshal(encoded, &stored) != nil {
 		return t.unreadable(ctx, key, revision)
 	}
-	if err := checkVersion(key+" in "+t.kv.Bucket(), stored.Version); err != nil {
+	if err := formatversion.Check(key+" in "+t.kv.Bucket(), stored.Version, FormatVersion); err != nil {
 		return Row[T]{}, err
 	}
 	row := Row[T]{Key: key, Revision: revision}

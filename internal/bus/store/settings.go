@@ -13,6 +13,7 @@ import (
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/internal/client/retry"
+	"github.com/bunraku-project/bunraku/internal/model/formatversion"
 )
 
 const (
@@ -187,12 +188,5 @@ func CheckFormat(name string, metadata map[string]string) error {
 	if err != nil {
 		return fmt.Errorf("%s was not made by Bunraku: its metadata has no %s", name, formatKey)
 	}
-	return checkVersion(name, version)
-}
-
-func checkVersion(what string, version int) error {
-	if version > FormatVersion {
-		return fmt.Errorf("%s is in format %d, and this version of Bunraku reads up to %d: upgrade it", what, version, FormatVersion)
-	}
-	return nil
+	return formatversion.Check(name, version, FormatVersion)
 }

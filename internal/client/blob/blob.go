@@ -19,6 +19,8 @@ import (
 	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/bunraku-project/bunraku/internal/model/formatversion"
 )
 
 // ChunkSize is the length of every chunk but the last. It leaves room for
@@ -137,8 +139,8 @@ func (s *Store) manifest(ctx context.Context, digest string) (manifest, error) {
 	if err := json.Unmarshal(encoded, &m); err != nil {
 		return m, fmt.Errorf("%w: the chunk list of %s: %w", ErrCorrupt, digest, err)
 	}
-	if m.Version > formatVersion {
-		return m, fmt.Errorf("content %s is in format %d, and this version of Bunraku reads up to %d", digest, m.Version, formatVersion)
+	if err := formatversion.Check("content "+digest, m.Version, formatVersion); err != nil {
+		return m, err
 	}
 	return m, nil
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/bunraku-project/bunraku/internal/model/formatversion"
 	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
 )
 
@@ -58,8 +59,6 @@ func (e *DamagedError) Error() string {
 	return fmt.Sprintf("%s: %v; `bunraku ca credentials` makes new ones", e.Path, e.Cause)
 }
 
-var errNewer = errors.New("upgrade it")
-
 // Load reads a file that [Credentials.Save] wrote.
 func Load(path string) (*Credentials, error) {
 	text, err := os.ReadFile(path)
@@ -67,7 +66,7 @@ func Load(path string) (*Credentials, error) {
 		return nil, fmt.Errorf("reading credentials: %w", err)
 	}
 	c, err := parse(text)
-	if errors.Is(err, errNewer) {
+	if errors.Is(err, formatversion.ErrNewer) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if err != nil {
@@ -90,8 +89,8 @@ func parse(text []byte) (*Credentials, error) {
 	if version < 1 {
 		return nil, errors.New("this is not a file of credentials")
 	}
-	if version > formatVersion {
-		return nil, fmt.Errorf("the credentials are in format %d, and this version of Bunraku reads up to %d: %w", version, formatVersion, errNewer)
+	if err := formatversion.Check("the file of credentials", version, formatVersion); err != nil {
+		return nil, err
 	}
 	certificates, err := ParseCertificates(text)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/bunraku-project/bunraku/internal/model/formatversion"
 	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
 	"github.com/bunraku-project/bunraku/internal/sys/filelock"
 	"github.com/bunraku-project/bunraku/pkg/support/winacl"
@@ -29,8 +30,9 @@ func readStored[T any](path string) (value T, err error) {
 		return value, err
 	}
 	var file stored[json.RawMessage]
-	if err = json.Unmarshal(text, &file); err == nil && file.Version > formatVersion {
-		return value, fmt.Errorf("%s is in format %d, and this version of Bunraku reads up to %d: upgrade it", path, file.Version, formatVersion)
+	err = json.Unmarshal(text, &file)
+	if err := formatversion.Check(path, file.Version, formatVersion); err != nil {
+		return value, err
 	}
 	if err == nil {
 		err = json.Unmarshal(file.Value, &value)

@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"time"
 
+	"github.com/bunraku-project/bunraku/internal/model/formatversion"
 	"github.com/bunraku-project/bunraku/internal/node/backupindex"
 	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
 )
@@ -34,8 +34,8 @@ func (b Bucket) Entries() ([]backupindex.Entry, error) {
 	for text := range bytes.Lines(data) {
 		var line indexLine
 		err := json.Unmarshal(text, &line)
-		if line.Version > indexVersion {
-			return nil, fmt.Errorf("%s is in format %d, and this version of Bunraku reads up to %d: upgrade it", b.path(indexFile), line.Version, indexVersion)
+		if err := formatversion.Check(b.path(indexFile), line.Version, indexVersion); err != nil {
+			return nil, err
 		}
 		// A line that a crash cut short belongs to a backup that was never confirmed.
 		if err == nil && line.Version > 0 {

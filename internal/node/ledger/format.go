@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/bunraku-project/bunraku/internal/model/formatversion"
 )
 
 // After the header, each line is a word and its fields, with tabs between them and Go's quotes around text.
@@ -96,9 +98,11 @@ func (l *Ledger) parse(data string) error {
 	damaged := func(line int) error {
 		return fmt.Errorf("%s:%d is damaged; remove the file, and the next run starts it afresh", l.path, line)
 	}
-	if found, _ := strconv.Atoi(strings.TrimPrefix(first, header)); found > version {
-		return fmt.Errorf("%s has version %d, and this release reads up to version %d", l.path, found, version)
-	} else if found != version {
+	found, _ := strconv.Atoi(strings.TrimPrefix(first, header))
+	if err := formatversion.Check(l.path, found, version); err != nil {
+		return err
+	}
+	if found != version {
 		return damaged(1)
 	}
 	l.loaded, l.records = data, make(map[string]*Record, strings.Count(lines, "\n"))

@@ -119,7 +119,7 @@ func TestALineCutShortIsDroppedAndOtherDamageIsRefused(t *testing.T) {
 		"bunraku ledger 1\nintent\t\"/a": "",
 		"bunraku ledger 1\nfile\t\"/a\n": "ledger:2 is damaged",
 		"":                               "ledger:1 is damaged",
-		"bunraku ledger 2\n":             "has version 2",
+		"bunraku ledger 2\n":             "is in format 2",
 	} {
 		varDir := t.TempDir()
 		must(t, os.Mkdir(filepath.Dir(Path(varDir)), 0o700))

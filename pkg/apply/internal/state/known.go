@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bunraku-project/bunraku/internal/model/formatversion"
 	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
 )
 
@@ -38,10 +39,11 @@ func readRecords(path, format string) (string, error) {
 	}
 	first, records, _ := strings.Cut(string(data), "\n")
 	number, _ := strings.CutPrefix(first, "bunraku "+format+" ")
-	switch found, _ := strconv.Atoi(number); {
-	case found > version:
-		return "", fmt.Errorf("%s has version %d, and this release reads up to version %d", path, found, version)
-	case found == version:
+	found, _ := strconv.Atoi(number)
+	if err := formatversion.Check(path, found, version); err != nil {
+		return "", err
+	}
+	if found == version {
 		return records, nil
 	}
 	return "", nil

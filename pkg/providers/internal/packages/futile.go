@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/bunraku-project/bunraku/internal/model/formatversion"
 	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
 )
 
@@ -65,10 +66,10 @@ func (f *futileInstalls) find(name string) (futileInstall, error) {
 	if err == nil {
 		err = json.Unmarshal(data, &stored)
 	}
-	switch {
-	case stored.Version > futileFormat:
-		return futileInstall{}, fmt.Errorf("%s has format %d, and this Bunraku reads only up to %d", f.path(), stored.Version, futileFormat)
-	case err != nil && !errors.Is(err, fs.ErrNotExist):
+	if err := formatversion.Check(f.path(), stored.Version, futileFormat); err != nil {
+		return futileInstall{}, err
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return futileInstall{}, fmt.Errorf("%s cannot be read, and may be removed: %w", f.path(), err)
 	}
 	if f.byName = stored.Packages; f.byName == nil {

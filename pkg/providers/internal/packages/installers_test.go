@@ -57,7 +57,7 @@ func TestANewerRecordOfInstallsIsRefused(t *testing.T) {
 	const code = "package { 'Tool': source => '~/b.exe' }"
 	s.Fails(code, "the installer succeeded, but")
 	s.Must(os.WriteFile(filepath.Join(s.Options.VarDir, "state/providers/unlisted_packages.json"), []byte(`{"version":2,"packages":[]}`), 0o600))
-	s.Fails(code, "has format 2")
+	s.Fails(code, "is in format 2")
 }
 
 func TestEveryEntryOfANameIsRemoved(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bunraku-project/bunraku/internal/model/formatversion"
 	"github.com/bunraku-project/bunraku/services/agent/internal/spool"
-	"github.com/bunraku-project/bunraku/services/agent/internal/stored"
 )
 
 func check(t *testing.T, err error) {
@@ -81,7 +81,7 @@ func TestWhatACrashOrAnotherReleaseLeaves(t *testing.T) {
 	check(t, errors.Join(err, s.Tidy()))
 	items, err := s.List()
 	check(t, err)
-	if len(items) != 2 || !errors.Is(s.Read(items[0], new(string)), stored.ErrNewer) || items[1].Kind != spool.Events {
+	if len(items) != 2 || !errors.Is(s.Read(items[0], new(string)), formatversion.ErrNewer) || items[1].Kind != spool.Events {
 		t.Errorf("the items are %v", items)
 	}
 	if _, err := os.Stat(half); err == nil {

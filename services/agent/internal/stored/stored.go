@@ -9,14 +9,12 @@ import (
 	"os"
 	"syscall"
 
+	"github.com/bunraku-project/bunraku/internal/model/formatversion"
 	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
 	"github.com/bunraku-project/bunraku/internal/text/rawtext"
 )
 
 const version = 1
-
-// ErrNewer says that a later release wrote a file.
-var ErrNewer = errors.New("it was written by a newer release of Bunraku")
 
 type envelope struct {
 	Version int `json:"version"`
@@ -31,14 +29,14 @@ func Encode(value any) ([]byte, error) {
 // Decode undoes [Encode], into what target points to.
 func Decode(data []byte, target any) error {
 	e := envelope{Data: target}
-	switch err := json.Unmarshal(data, &e); {
-	case e.Version > version:
-		return fmt.Errorf("%w (format %d; this one reads %d)", ErrNewer, e.Version, version)
-	case err == nil && e.Version != version:
-		return errors.New("it states no version")
-	default:
+	err := json.Unmarshal(data, &e)
+	if err := formatversion.Check("it", e.Version, version); err != nil {
 		return err
 	}
+	if err == nil && e.Version != version {
+		return errors.New("it states no version")
+	}
+	return err
 }
 
 // Write replaces a file, durably.

@@ -19,6 +19,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus/store"
 	"github.com/bunraku-project/bunraku/internal/client/ack"
 	"github.com/bunraku-project/bunraku/internal/client/retry"
+	"github.com/bunraku-project/bunraku/internal/model/formatversion"
 )
 
 const (
@@ -160,8 +161,11 @@ func (q *Queue) attempt(ctx context.Context, name string, msg jetstream.Msg) err
 		return markPermanent(err)
 	}
 	a, known := q.action(name)
-	if !known || p.Version > store.FormatVersion {
-		return fmt.Errorf("this reporter no longer has the action, or is too old for a delivery in format %d", p.Version)
+	if !known {
+		return errors.New("this reporter no longer has the action")
+	}
+	if err := formatversion.Check("the delivery", p.Version, store.FormatVersion); err != nil {
+		return err
 	}
 	switch err = q.deliver(ctx, a, p); {
 	case err == nil:

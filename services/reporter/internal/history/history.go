@@ -17,6 +17,8 @@ import (
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/bunraku-project/bunraku/internal/model/formatversion"
 )
 
 const formatVersion = 1
@@ -92,8 +94,8 @@ func (h *History) prepare(ctx context.Context) error {
 	if err := h.db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
 		return err
 	}
-	if version > formatVersion {
-		return fmt.Errorf("it is in format %d, and this version of Bunraku reads up to %d: upgrade it", version, formatVersion)
+	if err := formatversion.Check("it", version, formatVersion); err != nil {
+		return err
 	}
 	return h.write(ctx, func(tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, fmt.Sprintf("%s PRAGMA user_version = %d", schema, formatVersion))
