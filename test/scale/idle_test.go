@@ -12,7 +12,7 @@ import (
 
 // BenchmarkIdleAgent has a real agent manage 1,000 files, and looks at it after each run, once it has sent heartbeats and collected garbage again.
 func BenchmarkIdleAgent(b *testing.B) {
-	const name, rest, boundMiB = "idle.example.com", 150 * time.Second, 25
+	const name, rest, boundMiB = "idle.example.com", 150 * time.Second, 10
 	f := startFleet(b, writeSite(b, fmt.Sprintf(`Integer[1, 1000].each |$n| { file { "%s/${n}": content => "key = ${n}" } }`, b.TempDir())))
 	flags := []string{
 		"agent", "--config", os.DevNull, "--confdir", b.TempDir(), "--external-dir", b.TempDir(), "--vardir", b.TempDir(),
