@@ -19,7 +19,6 @@ import (
 	"github.com/bunraku-project/bunraku/internal/terminal"
 	"github.com/bunraku-project/bunraku/pkg/facts"
 	"github.com/bunraku-project/bunraku/pkg/lang"
-	"github.com/bunraku-project/bunraku/pkg/providers"
 	"github.com/bunraku-project/bunraku/pkg/support/command"
 	"github.com/bunraku-project/bunraku/pkg/value"
 	"github.com/bunraku-project/bunraku/services/agent"
@@ -28,8 +27,8 @@ import (
 // renewalTimeout is how long a single run waits for a new certificate.
 const renewalTimeout = 30 * time.Second
 
-func newAgentCommand() *cobra.Command {
-	var f agentFlags
+func newAgentCommand(extra Options) *cobra.Command {
+	f := agentFlags{extra: extra, gathering: gatherFlags{extra: extra}}
 	cmd := &cobra.Command{
 		Use:   "agent [--test | --disable [REASON] | --enable]",
 		Short: "Keep this machine in the state that the server's code describes",
@@ -42,7 +41,7 @@ The first time, give --server and --token as the server prints them.`,
 	f.register(cmd.Flags())
 	addConfigFlag(cmd)
 	cmd.Args = cobra.ArbitraryArgs // the reason of --disable
-	cmd.AddCommand(newAgentConfigureCommand())
+	cmd.AddCommand(newAgentConfigureCommand(extra))
 	cmd.MarkFlagsMutuallyExclusive("noop", "no-noop")
 	for _, once := range []string{"test", "onetime"} {
 		cmd.MarkFlagsMutuallyExclusive("disable", "enable", once)
@@ -95,7 +94,8 @@ func (f *agentFlags) execute(cmd *cobra.Command, args []string) error {
 	cfg := f.run
 	cfg.Conn, cfg.WhyAway, cfg.Node, cfg.Log = conn.Conn, conn.WhyAway, identity.Name(), log
 	cfg.Refusals, cfg.IsRevoked = conn.Refusals(), identity.IsRevoked
-	cfg.Types, cfg.Observer = providers.Types(), printer.Observer()
+	cfg.Types, cfg.Functions = f.extra.allTypes(), f.extra.Functions
+	cfg.Observer = printer.Observer()
 	cfg.Facts = func(ctx context.Context, plugins *lang.Environment) (*value.Hash, error) {
 		return f.gathering.gather(ctx, plugins, cfg.VarDir, f.logging.logPlainTo(cmd.ErrOrStderr()))
 	}

@@ -22,13 +22,14 @@ import (
 // configureFlags are those of `bunraku agent configure`. An empty one is as if not given,
 // since an installer passes all of its properties, set or not.
 type configureFlags struct {
+	extra                                 Options
 	server, certname, environment, varDir string
 	config, token, startup                string
 	enrol, replace                        bool
 }
 
-func newAgentConfigureCommand() *cobra.Command {
-	var f configureFlags
+func newAgentConfigureCommand(extra Options) *cobra.Command {
+	f := configureFlags{extra: extra}
 	cmd := &cobra.Command{
 		Use: "configure", Short: "Write the agent's settings, and leave it a token to enrol with", Args: cobra.NoArgs,
 		Long: `Write the agent's settings, and leave it a token to enrol with when it starts.
@@ -120,10 +121,10 @@ func (f *configureFlags) check(stdin io.Reader) (err error) {
 
 // agentWith returns the settings that the agent will have once the changes are written.
 func (f *configureFlags) agentWith(changes []settings.Setting) (*agentFlags, error) {
-	node, cmd := &agentFlags{}, &cobra.Command{Use: "agent"}
+	node, cmd := &agentFlags{extra: f.extra}, &cobra.Command{Use: "agent"}
 	node.register(cmd.Flags())
 	addConfigFlag(cmd)
-	(&cobra.Command{}).AddCommand(cmd, newServerCommand()) // [main] may have the server's keys
+	(&cobra.Command{}).AddCommand(cmd, newServerCommand(f.extra)) // [main] may have the server's keys
 	config := cmd.Flags().Lookup("config")
 	if f.config == "" {
 		f.config = config.DefValue

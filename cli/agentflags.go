@@ -18,6 +18,7 @@ import (
 
 // agentFlags are the settings of `bunraku agent`.
 type agentFlags struct {
+	extra Options
 	// run and identity take the flags that are their fields as they stand.
 	run       agent.Config
 	identity  nodeidentity.Config
@@ -75,7 +76,7 @@ func (f *agentFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.preprocessDeferred, "preprocess-deferred", true, "resolve Deferred values before the run, and not at their resource's turn")
 	flags.BoolVar(&f.gathering.legacy, "include-legacy-facts", true, "give facts their flat names too, such as osfamily")
 	f.gathering.register(flags)
-	registerAcceptedTypes(flags, &f.run.AcceptNativeTypes)
+	registerAcceptedTypes(flags, &f.run.AcceptNativeTypes, f.extra.allSchemas())
 	f.former.register(flags)
 	f.former.registerPuppets(flags)
 	f.run.Retention = backupindex.NodeRetention()

@@ -24,7 +24,6 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/facts"
 	"github.com/bunraku-project/bunraku/pkg/lang"
-	"github.com/bunraku-project/bunraku/pkg/providers"
 	"github.com/bunraku-project/bunraku/pkg/ruby"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -45,8 +44,8 @@ type applyFlags struct {
 	preprocessDeferred             bool
 }
 
-func newApplyCommand() *cobra.Command {
-	var f applyFlags
+func newApplyCommand(extra Options) *cobra.Command {
+	f := applyFlags{environment: environmentFlags{extra: extra}, gathering: gatherFlags{extra: extra}}
 	command := &cobra.Command{
 		Use:   "apply MANIFEST | -e CODE",
 		Short: "Compile a manifest and apply it to this machine, with no server",
@@ -65,7 +64,7 @@ func (f *applyFlags) register(flags *pflag.FlagSet) {
 	f.retention = backupindex.NodeRetention()
 	registerRetention(flags, &f.retention)
 	f.former.register(flags)
-	registerAcceptedTypes(flags, &f.acceptedTypes)
+	registerAcceptedTypes(flags, &f.acceptedTypes, f.environment.extra.allSchemas())
 	registerHooks(flags, &f.hooks)
 	flags.StringVarP(&f.code, "execute", "e", "", "`code` in place of a manifest")
 	flags.StringVar(&f.catalogFile, "catalog", "", "a compiled catalog, in a JSON `file`, in place of a manifest")
@@ -126,7 +125,7 @@ func (f *applyFlags) apply(cmd *cobra.Command, args []string) error {
 	})
 	defer closeModuleTypes(moduleTypes, cmd.ErrOrStderr())
 	options.FindProvider = moduleTypes.FindProvider
-	options.Types, options.FindType = env.NativeTypes(providers.Types()), env.WithNativeHint(moduleTypes.Find)
+	options.Types, options.FindType = env.NativeTypes(f.environment.extra.allTypes()), env.WithNativeHint(moduleTypes.Find)
 	printer := runprinter.Printer{
 		Out: terminal.Detect(cmd.OutOrStdout()), Err: terminal.Detect(cmd.ErrOrStderr()),
 		Verbose: f.environment.verbose, Debug: f.environment.debug,

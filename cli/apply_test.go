@@ -26,7 +26,7 @@ func TestApplyCommand(t *testing.T) {
 		{[]string{"no-such.pp"}, 1, "no such file"},
 	} {
 		var said strings.Builder
-		root := newRootCommand()
+		root := newRootCommand(Options{})
 		root.SetArgs(append([]string{"apply", "--vardir", t.TempDir(), "--codedir", t.TempDir(), "--confdir", t.TempDir()}, c.args...))
 		root.SetIn(strings.NewReader(`notify { 'from standard input': }`))
 		root.SetOut(&said)

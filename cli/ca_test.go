@@ -20,7 +20,7 @@ func TestCACommandsOverTheBus(t *testing.T) {
 	ca := func(who, want string, args ...string) string {
 		t.Helper()
 		var out strings.Builder
-		root := newRootCommand()
+		root := newRootCommand(Options{})
 		root.SetOut(&out)
 		root.SetErr(&out)
 		root.SetArgs(append(append([]string{"ca"}, args...), "--credentials", filepath.Join(dir, who+".pem")))

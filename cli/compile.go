@@ -12,8 +12,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/lang"
 )
 
-func newCompileCommand() *cobra.Command {
-	var environment environmentFlags
+func newCompileCommand(extra Options) *cobra.Command {
+	environment := environmentFlags{extra: extra}
 	var factFile factFileFlags
 	var preview previewFlags
 	var manifest, code string

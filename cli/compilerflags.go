@@ -51,6 +51,7 @@ func (f *compilerFlags) config() (compiler.Config, error) {
 		return cfg, err
 	}
 	cfg.EnvironmentPath = filepath.SplitList(cmp.Or(f.code.environmentPath, filepath.Join(f.code.codeDir, "environments")))
+	cfg.Types = f.code.extra.allTypes()
 	cfg.IgnoreAgentEnvironment = !f.agentEnvironment
 	cfg.NoExportRuns = !f.exportRuns
 	if cfg.ExportExpiry == 0 {

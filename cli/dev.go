@@ -15,7 +15,6 @@ import (
 	"github.com/bunraku-project/bunraku/cli/internal/dev"
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/pkg/lang"
-	"github.com/bunraku-project/bunraku/pkg/providers"
 	"github.com/bunraku-project/bunraku/pkg/value"
 	"github.com/bunraku-project/bunraku/services/reporter"
 )
@@ -29,8 +28,8 @@ type devFlags struct {
 	once, asJSON, verbose bool
 }
 
-func newDevCommand() *cobra.Command {
-	var f devFlags
+func newDevCommand(extra Options) *cobra.Command {
+	f := devFlags{code: environmentFlags{extra: extra}}
 	cmd := &cobra.Command{
 		Use:   "dev DIR",
 		Short: "Run the whole system in one process, on the environment in DIR",
@@ -112,8 +111,10 @@ func (f *devFlags) complete(dir string) (err error) {
 	if dir, err = filepath.Abs(dir); err != nil {
 		return err
 	}
+	f.Types = f.code.extra.allTypes()
 	f.Environment = lang.Options{
-		Dir: dir, BaseModulePath: filepath.SplitList(f.code.baseModulePath), Schemas: providers.Schemas(),
+		Dir: dir, BaseModulePath: filepath.SplitList(f.code.baseModulePath),
+		Schemas: f.code.extra.allSchemas(), Functions: f.code.extra.Functions,
 		Strict: f.code.strict, StrictVariables: f.code.strictVariables, LegacySyntax: f.code.legacySyntax,
 	}
 	// As in Puppet, an environment is named after its folder, if that can be such a name.
@@ -130,7 +131,7 @@ func (f *devFlags) run(ctx context.Context, out *eventOutput) (err error) {
 	cfg := f.Config
 	cfg.Log = out.log
 	cfg.Facts = func(ctx context.Context, plugins *lang.Environment, varDir string) (*value.Hash, error) {
-		return (&gatherFlags{legacy: true}).gather(ctx, plugins, varDir, f.code.logPlainTo(out.stderr))
+		return (&gatherFlags{extra: f.code.extra, legacy: true}).gather(ctx, plugins, varDir, f.code.logPlainTo(out.stderr))
 	}
 	if cfg.Scratch = cfg.StateDir == ""; cfg.Scratch {
 		if cfg.StateDir, err = os.MkdirTemp("", "bunraku-dev-"); err != nil {

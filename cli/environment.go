@@ -12,7 +12,6 @@ import (
 	"github.com/bunraku-project/bunraku/internal/terminal"
 	"github.com/bunraku-project/bunraku/pkg/facts"
 	"github.com/bunraku-project/bunraku/pkg/lang"
-	"github.com/bunraku-project/bunraku/pkg/providers"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -20,6 +19,8 @@ const defaultEnvironment = "production"
 
 // environmentFlags are Puppet's settings for where code is and how it is read.
 type environmentFlags struct {
+	extra Options
+
 	name, codeDir, confDir                      string
 	environmentPath, modulePath, baseModulePath string
 	hieraConfig, strict                         string
@@ -58,7 +59,8 @@ func (f *environmentFlags) sharedOptions() (lang.Options, error) {
 		Name:           f.name,
 		BaseModulePath: filepath.SplitList(cmp.Or(f.baseModulePath, filepath.Join(f.codeDir, "modules"))),
 		HieraConfig:    cmp.Or(f.hieraConfig, filepath.Join(f.confDir, "hiera.yaml")),
-		Schemas:        providers.Schemas(),
+		Schemas:        f.extra.allSchemas(),
+		Functions:      f.extra.Functions,
 		Settings:       processSettings(),
 		RealRuby:       f.realRuby,
 		OwnFact:        facts.OnDemand(),

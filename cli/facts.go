@@ -14,9 +14,9 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-func newFactsCommand() *cobra.Command {
-	var environment environmentFlags
-	var gathering gatherFlags
+func newFactsCommand(extra Options) *cobra.Command {
+	environment := environmentFlags{extra: extra}
+	gathering := gatherFlags{extra: extra}
 	var asJSON, asYAML bool
 	var varDir string
 	command := &cobra.Command{

@@ -36,8 +36,8 @@ type impactFlags struct {
 	ownNames, asJSON, asMarkdown bool
 }
 
-func newImpactCommand() *cobra.Command {
-	var f impactFlags
+func newImpactCommand(extra Options) *cobra.Command {
+	f := impactFlags{code: environmentFlags{extra: extra}}
 	cmd := &cobra.Command{
 		Use:   "impact --from ENV --to ENV [NODE|PATTERN...]",
 		Short: "Show what a change of code would do to every node",

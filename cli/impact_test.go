@@ -37,7 +37,7 @@ func BenchmarkImpact(b *testing.B) {
 	var out bytes.Buffer
 	for b.Loop() {
 		out.Reset()
-		cmd := newRootCommand()
+		cmd := newRootCommand(Options{})
 		cmd.SetArgs([]string{"impact", "--from", dir + "/old", "--to", dir + "/new", "--facts", dir + "/facts", "--codedir", typical, "--confdir", dir})
 		cmd.SetOut(&out)
 		if err := cmd.ExecuteContext(b.Context()); !errors.Is(err, exitStatus(2)) || !strings.Contains(out.String(), ": 1000 nodes would change.") {

@@ -27,8 +27,8 @@ type lookupFlags struct {
 	explain, asJSON             bool
 }
 
-func newLookupCommand() *cobra.Command {
-	var f lookupFlags
+func newLookupCommand(extra Options) *cobra.Command {
+	f := lookupFlags{environment: environmentFlags{extra: extra}}
 	command := &cobra.Command{
 		Use:   "lookup KEY...",
 		Short: "Look a key up in Hiera, for this machine or for a node's saved facts",
@@ -72,7 +72,7 @@ func (f *lookupFlags) lookup(cmd *cobra.Command, keys []string) error {
 	if f.factFile.path != "" {
 		node.Facts, err = f.factFile.read()
 	} else {
-		node.Facts, err = (&gatherFlags{legacy: f.factFile.legacy}).gather(cmd.Context(), env, "", f.environment.logPlainTo(cmd.ErrOrStderr()))
+		node.Facts, err = (&gatherFlags{extra: f.environment.extra, legacy: f.factFile.legacy}).gather(cmd.Context(), env, "", f.environment.logPlainTo(cmd.ErrOrStderr()))
 	}
 	if err != nil {
 		return err

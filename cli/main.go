@@ -19,10 +19,11 @@ import (
 )
 
 // Main runs the command that the arguments of the process name, and ends the process with its status.
-func Main() {
+// Every command knows the types and functions of extra, and none runs if one of them is malformed or has a name that is taken.
+func Main(extra Options) {
 	// Sampling allocations is slow on the deep stacks of a compile, and only --metrics-profiles has a use for the samples.
 	runtime.MemProfileRate = 0
-	os.Exit(run())
+	os.Exit(run(extra))
 }
 
 // exitStatus ends a command that has already said all there is to say.
@@ -30,14 +31,17 @@ type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
-func run() int {
+func run(extra Options) int {
 	ctx, stop := signal.NotifyContext(context.Background(), endingSignals()...)
 	defer stop()
 	// The first signal asks for a clean end; a later one is not caught. One that
 	// comes at once is an echo: timeout(1) signals both its child and the child's group.
 	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
 
-	err := executeRoot(ctx)
+	err := extra.check()
+	if err == nil {
+		err = executeRoot(ctx, newRootCommand(extra))
+	}
 	if err == nil {
 		return 0
 	}
@@ -57,7 +61,7 @@ func endingSignals() []os.Signal {
 	return []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
 }
 
-func newRootCommand() *cobra.Command {
+func newRootCommand(extra Options) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "bunraku",
 		Short:         "Keep machines in the state that Puppet code describes",
@@ -69,30 +73,30 @@ func newRootCommand() *cobra.Command {
 		return pflag.NormalizedName(strings.ReplaceAll(name, "_", "-"))
 	})
 	root.AddCommand(
-		newAgentCommand(),
+		newAgentCommand(extra),
 		newAlertsCommand(),
-		newApplyCommand(),
+		newApplyCommand(extra),
 		newBootstrapCommand(),
 		newBucketCommand(),
 		newBusCommand(),
 		newCACommand(),
-		newCompileCommand(),
+		newCompileCommand(extra),
 		newConsoleCommand(),
-		newDevCommand(),
+		newDevCommand(extra),
 		newDriftCommand(),
-		newFactsCommand(),
-		newImpactCommand(),
-		newLookupCommand(),
-		newMigrateCommand(),
+		newFactsCommand(extra),
+		newImpactCommand(extra),
+		newLookupCommand(extra),
+		newMigrateCommand(extra),
 		newNodesCommand(),
 		newExportsCommand(),
 		newActionsCommand(),
 		newHoldsCommand(), newStoresCommand(), newPauseCommand(),
 		newReportsCommand(),
 		newResumeCommand(),
-		newResourceCommand(),
+		newResourceCommand(extra),
 		newRunCommand(),
-		newServerCommand(),
+		newServerCommand(extra),
 		newValidateCommand(),
 		newVersionCommand(),
 		newWatchCommand(),

@@ -26,8 +26,8 @@ type migrateFlags struct {
 	asJSON, all                                bool
 }
 
-func newMigrateCommand() *cobra.Command {
-	var f migrateFlags
+func newMigrateCommand(extra Options) *cobra.Command {
+	f := migrateFlags{code: environmentFlags{extra: extra}}
 	cmd := &cobra.Command{
 		Use:   "migrate DIR [NODE|PATTERN...]",
 		Short: "Check a control repository, and compare its catalogs with Puppet's",
@@ -114,7 +114,7 @@ func (f *migrateFlags) compare(cmd *cobra.Command, env *lang.Environment, option
 	chosen := slices.DeleteFunc(slices.Clone(fleet), func(node factfile.Node) bool {
 		return len(patterns) > 0 && !slices.ContainsFunc(patterns, func(pattern string) bool { return selector.Fits(pattern, node.Name) })
 	})
-	comparison := migrate.Comparison{Code: env, Environment: options.Name, Fleet: fleet, Classifier: strings.Fields(f.externalNodes)}
+	comparison := migrate.Comparison{Code: env, Types: f.code.extra.allTypes(), Environment: options.Name, Fleet: fleet, Classifier: strings.Fields(f.externalNodes)}
 	if f.catalogs != "" {
 		comparison.Puppet, report.Reference = migrate.SavedCatalogs(f.catalogs), "saved catalogs"
 	} else {

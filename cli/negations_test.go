@@ -11,7 +11,7 @@ import (
 )
 
 func TestEveryBooleanFlagHasANegation(t *testing.T) {
-	commands := []*cobra.Command{newRootCommand()}
+	commands := []*cobra.Command{newRootCommand(Options{})}
 	for i := 0; i < len(commands); i++ {
 		cmd := commands[i]
 		commands = append(commands, cmd.Commands()...)
@@ -45,7 +45,7 @@ func TestANegationOverridesTheFileOfSettings(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	cmd, _, err := newRootCommand().Find([]string{"agent"})
+	cmd, _, err := newRootCommand(Options{}).Find([]string{"agent"})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -38,6 +38,7 @@ func (f *factFileFlags) read() (*value.Hash, error) {
 
 // gatherFlags say how to describe this machine.
 type gatherFlags struct {
+	extra         Options
 	externalDirs  []string
 	legacy, cloud bool
 	// httpsIdentity is set only on an agent.
@@ -53,7 +54,7 @@ func (f *gatherFlags) register(flags *pflag.FlagSet) {
 func (f *gatherFlags) gather(ctx context.Context, env *lang.Environment, varDir string, log func(level, message string)) (*value.Hash, error) {
 	var dirs []string
 	var modules map[string]string
-	custom := ruby.Facts{Log: log, Inspector: factInspector{}, HTTPSIdentity: f.httpsIdentity}
+	custom := ruby.Facts{Log: log, Inspector: factInspector{f.extra.allTypes()}, HTTPSIdentity: f.httpsIdentity}
 	if env != nil {
 		modules, custom.LibDirs, custom.Settings = env.ModuleDirs(), env.LibDirs(), env.Settings()
 		custom.RealRuby = env.UsesRealRuby()

@@ -15,15 +15,14 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/facts"
 	"github.com/bunraku-project/bunraku/pkg/lang"
-	"github.com/bunraku-project/bunraku/pkg/providers"
 	"github.com/bunraku-project/bunraku/pkg/ruby"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-func newResourceCommand() *cobra.Command {
+func newResourceCommand(extra Options) *cobra.Command {
 	var options apply.Options
 	var asJSON bool
-	var environment environmentFlags
+	environment := environmentFlags{extra: extra}
 	command := &cobra.Command{
 		Use:   "resource TYPE [TITLE [ATTRIBUTE=VALUE...]]",
 		Short: "Show resources as this machine has them, or change one",
@@ -34,7 +33,7 @@ func newResourceCommand() *cobra.Command {
 					return err
 				}
 			}
-			options.Types, args = providers.Types(), append(args, make([]string, max(0, 2-len(args)))...)
+			options.Types, args = extra.allTypes(), append(args, make([]string, max(0, 2-len(args)))...)
 			if options.Facts, err = facts.Gather(cmd.Context(), facts.Options{ExternalDirs: facts.SystemDirs()}); err != nil {
 				return err
 			}

@@ -36,8 +36,8 @@ type serverFlags struct {
 	logLevel string
 }
 
-func newServerCommand() *cobra.Command {
-	var f serverFlags
+func newServerCommand(extra Options) *cobra.Command {
+	f := serverFlags{compiler: compilerFlags{code: environmentFlags{extra: extra}}}
 	cmd := &cobra.Command{
 		Use:   "server",
 		Short: "Run the services of a fleet",

@@ -8,7 +8,7 @@ import (
 )
 
 func TestEverySpanOfTimeIsWrittenAlike(t *testing.T) {
-	commands, seen := []*cobra.Command{newRootCommand()}, 0
+	commands, seen := []*cobra.Command{newRootCommand(Options{})}, 0
 	for i := 0; i < len(commands); i++ {
 		cmd := commands[i]
 		commands = append(commands, cmd.Commands()...)

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/spf13/cobra"
 )
 
 const (
@@ -15,7 +17,7 @@ const (
 	defaultConfDir    = "/etc/puppetlabs/puppet"
 )
 
-func executeRoot(ctx context.Context) error { return newRootCommand().ExecuteContext(ctx) }
+func executeRoot(ctx context.Context, root *cobra.Command) error { return root.ExecuteContext(ctx) }
 
 func defaultVarDir() (string, error) {
 	if os.Geteuid() == 0 {

@@ -37,8 +37,7 @@ func puppetFolderOr(puppets, own string) string {
 func defaultVarDir() (string, error) { return filepath.Join(homeDir(), "var"), nil }
 
 // executeRoot runs the command line, as a service if the service manager has started the process.
-func executeRoot(ctx context.Context) error {
-	root := newRootCommand()
+func executeRoot(ctx context.Context, root *cobra.Command) error {
 	root.PersistentPreRunE = secureFolders
 	if !winservice.Started() {
 		return root.ExecuteContext(ctx)

@@ -31,7 +31,7 @@ func TestAPreviewSharesTheServersVardir(t *testing.T) {
 	if exists(defaultConfigFile) {
 		t.Skip("this machine's own settings would decide")
 	}
-	root, dataDir := newRootCommand(), t.TempDir()
+	root, dataDir := newRootCommand(Options{}), t.TempDir()
 	server, _, _ := root.Find([]string{"server"})
 	if err := server.Flags().Set("datadir", dataDir); err != nil {
 		t.Fatal(err)

@@ -3,4 +3,4 @@ package main
 
 import "github.com/bunraku-project/bunraku/cli"
 
-func main() { cli.Main() }
+func main() { cli.Main(cli.Options{}) }

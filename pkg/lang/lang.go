@@ -4,7 +4,8 @@
 // same time if you like: it parses each file once and shares the result. It
 // knows no resource type of its own, and is handed their schemas.
 //
-// An error in code reads "file:line:column: what is wrong".
+// An error in code reads "file:line:column: what is wrong". It holds a *[diag.Error], for
+// [errors.As], with that place and the chain of classes and functions that led there.
 package lang
 
 import (
@@ -45,6 +46,8 @@ type Options struct {
 	HieraConfig string
 	// Schemas are the native resource types.
 	Schemas []*resource.Schema
+	// Functions add to the built-in ones. Like those, they come before a module's function of the same name.
+	Functions []Function
 	// AcceptNativeTypes names native types that stand in for their module's Ruby even if its source is not known.
 	// Each brings the types that it works with, as concat_file does concat_fragment.
 	AcceptNativeTypes []string
@@ -90,6 +93,9 @@ func OpenEnvironment(options Options) (*Environment, error) {
 	if strict != environment.StrictOff && strict != environment.StrictWarning && strict != environment.StrictError {
 		return nil, fmt.Errorf("strict is off, warning or error, not '%s'", strict)
 	}
+	if err := CheckFunctions(options.Functions); err != nil {
+		return nil, err
+	}
 	files, err := environment.Open(environment.Settings{
 		Name: cmp.Or(options.Name, "production"), Dir: options.Dir, Manifest: options.Manifest,
 		ModulePath: options.ModulePath, BaseModulePath: options.BaseModulePath, HieraConfig: options.HieraConfig,
@@ -106,6 +112,9 @@ func OpenEnvironment(options Options) (*Environment, error) {
 	ruby := plugins.New(files, options.RealRuby)
 	ruby.UseIdentity(options.HTTPSIdentity)
 	given := library(options.Schemas, ruby)
+	for _, f := range options.Functions {
+		given.Functions = append(given.Functions, f.forEvaluator())
+	}
 	given.AcceptedTypes = options.AcceptNativeTypes
 	return &Environment{files, eval.NewProgram(files, code, given), ruby, settingsOf(files).Merge(options.Settings), options.RealRuby}, nil
 }

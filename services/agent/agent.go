@@ -63,6 +63,8 @@ type Config struct {
 	Retention backupindex.Retention
 	// Types are the resource types that the agent can apply.
 	Types []resource.Type
+	// Functions add to the built-in ones that a Deferred value can call.
+	Functions []lang.Function
 	// Facts gathers the node's facts, at least once for each run. It is given the node's copy of its environment's plugins.
 	Facts func(ctx context.Context, plugins *lang.Environment) (*value.Hash, error)
 

@@ -61,6 +61,7 @@ func (n *node) syncPlugins(reply api.PluginsReply, noop bool, read func(api.Sour
 		}
 	}
 	options := lang.Options{Name: reply.Environment, Dir: dir, FormerVardirs: n.cfg.FormerVardirs, AcceptNativeTypes: n.cfg.AcceptNativeTypes}
+	options.Functions = n.cfg.Functions
 	options.HTTPSIdentity = n.cfg.HTTPSIdentity
 	options.Settings = n.cfg.Settings.Clone().Put("noop", value.Boolean(noop))
 	for _, t := range n.cfg.Types {

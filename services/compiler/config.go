@@ -12,6 +12,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/bunraku-project/bunraku/pkg/lang"
+	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
 // The defaults of [Config].
@@ -35,6 +36,8 @@ type Config struct {
 	// Environment holds what all environments share, and names the default one.
 	// Without an EnvironmentPath, it is the only one.
 	Environment lang.Options
+	// Types are the resource types by which a [Preview] works out what a change does. Nil means the built-in ones.
+	Types []resource.Type
 	// EnvironmentPath lists folders of environments. The first that has a name wins.
 	EnvironmentPath []string
 	// IgnoreAgentEnvironment leaves the choice to the classifier and the default.

@@ -45,6 +45,9 @@ func NewPreview(cfg Config, from, to Code, as string) (p *Preview, err error) {
 	if err := cfg.complete(); err != nil {
 		return nil, err
 	}
+	if cfg.Types == nil {
+		cfg.Types = providers.Types()
+	}
 	if as != "" {
 		if err := bus.CheckEnvironment(as); err != nil {
 			return nil, err
@@ -151,7 +154,7 @@ func (p *Preview) compile(ctx context.Context, d *deployment, node lang.Node, ex
 		o.Error = bus.Problem(err, false).Message
 	default:
 		o.Catalog, o.Exports, o.Sources, o.Read = c, exchange.Exports, files.found, files.read
-		o.Types = d.code.NativeTypes(providers.Types())
+		o.Types = d.code.NativeTypes(p.from.cfg.Types)
 	}
 	return o, nil
 }

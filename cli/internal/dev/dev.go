@@ -17,6 +17,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/pkg/apply"
 	"github.com/bunraku-project/bunraku/pkg/lang"
+	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"
 	"github.com/bunraku-project/bunraku/services/bucket"
 	"github.com/bunraku-project/bunraku/services/compiler"
@@ -28,6 +29,8 @@ import (
 // Config describes a system.
 type Config struct {
 	Environment lang.Options
+	// Types are the resource types that the agents can apply.
+	Types []resource.Type
 	// StateDir holds the bus's store, and each node's state and dev_root.
 	StateDir string
 	// Scratch says that StateDir will be thrown away.
@@ -107,7 +110,8 @@ func (s *System) Start(ctx context.Context) error {
 			log = log.Level(min(log.GetLevel(), zerolog.InfoLevel))
 			var err error
 			s.compiler, err = compiler.Start(ctx, compiler.Config{
-				Conn: conn, Log: log, Environment: s.cfg.Environment, QuoteCode: true, NoCertificates: true, NoExportRuns: !s.cfg.ExportRuns,
+				Conn: conn, Log: log, Environment: s.cfg.Environment, Types: s.cfg.Types,
+				QuoteCode: true, NoCertificates: true, NoExportRuns: !s.cfg.ExportRuns,
 			})
 			return s.compiler, err
 		}},

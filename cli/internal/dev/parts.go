@@ -11,7 +11,6 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/sys/filelock"
 	"github.com/bunraku-project/bunraku/pkg/lang"
-	"github.com/bunraku-project/bunraku/pkg/providers"
 	"github.com/bunraku-project/bunraku/pkg/value"
 	"github.com/bunraku-project/bunraku/services/agent"
 )
@@ -46,7 +45,7 @@ func (s *System) startAgent(ctx context.Context, node string, conn *nats.Conn, l
 	}
 	return agent.Start(ctx, agent.Config{
 		Conn: conn, Log: log, Node: node, VarDir: varDir, Settings: settings,
-		Types: providers.Types(), Facts: gather,
+		Types: s.cfg.Types, Functions: s.cfg.Environment.Functions, Facts: gather,
 		ForceNoop: !s.cfg.Apply, ShowDiff: s.cfg.ShowDiff, OnDrift: s.cfg.OnDrift,
 	})
 }

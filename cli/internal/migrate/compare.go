@@ -20,7 +20,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/node/factfile"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/lang"
-	"github.com/bunraku-project/bunraku/pkg/providers"
+	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/support/command"
 	"github.com/bunraku-project/bunraku/pkg/value"
 	"github.com/bunraku-project/bunraku/services/compiler"
@@ -63,6 +63,7 @@ type Node struct {
 // Comparison compiles nodes both ways, one at a time.
 type Comparison struct {
 	Code        *lang.Environment
+	Types       []resource.Type
 	Environment string
 	Puppet      Reference
 	Fleet       []factfile.Node
@@ -95,7 +96,7 @@ func (c *Comparison) Compare(ctx context.Context, saved factfile.Node) (Node, er
 	if err != nil {
 		result.BunrakuError = bus.Problem(err, false).Message
 	}
-	outcome := impact.Outcome{Catalog: ours, Decrypted: decrypted, Types: c.Code.NativeTypes(providers.Types()), Schema: c.Code.Schema}
+	outcome := impact.Outcome{Catalog: ours, Decrypted: decrypted, Types: c.Code.NativeTypes(c.Types), Schema: c.Code.Schema}
 	result.PuppetError = failure
 	impact.Conceal(impact.Outcome{Catalog: theirs}, outcome, &result.PuppetError, &result.BunrakuError)
 	result.Verdict = Different

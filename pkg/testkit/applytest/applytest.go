@@ -24,6 +24,8 @@ type Site struct {
 	Dir string
 	// Options are those of the next run.
 	Options apply.Options
+	// Functions are those that code can call beside the built-in ones.
+	Functions []lang.Function
 }
 
 // New returns an empty site with a VarDir of its own. Modules are the folders in ~/modules.
@@ -55,7 +57,7 @@ func (s *Site) Run(ctx context.Context, code string) (*apply.Report, error) {
 		schemas = append(schemas, &schema)
 	}
 	code = strings.ReplaceAll(strings.ReplaceAll(prelude, "\n", " ")+code, "~/", s.Dir+"/")
-	env, err := lang.OpenEnvironment(lang.Options{Code: code, Schemas: schemas})
+	env, err := lang.OpenEnvironment(lang.Options{Code: code, Schemas: schemas, Functions: s.Functions})
 	s.Must(err)
 	node := lang.Node{Name: "node1"}
 	compiled, err := env.Compile(context.WithoutCancel(ctx), node)
@@ -77,6 +79,9 @@ func (s *Site) Apply(code, want string) *apply.Report {
 	}
 	return report
 }
+
+// Add lets code use resource types that are not built in.
+func (s *Site) Add(types ...resource.Type) { s.Options.Types = append(s.Options.Types, types...) }
 
 // Use gives a type another provider.
 func (s *Site) Use(typeName string, newProvider func(*resource.Host) resource.Provider) {
