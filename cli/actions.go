@@ -76,6 +76,6 @@ func newSettleCommand(operator *operatorFlags, verb, short, done string, request
 			return err
 		},
 	}
-	cmd.Flags().BoolVar(&request.All, "all", false, "every dead letter")
+	cmd.Flags().BoolVar(&request.All, "all", false, "act on every dead letter")
 	return cmd
 }

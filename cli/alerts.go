@@ -49,7 +49,7 @@ func newAlertsCommand() *cobra.Command {
 		},
 	}
 	operator.register(cmd.Flags())
-	cmd.Flags().Var((*lifetime)(&cleared), "cleared", "also list those cleared within this time, such as 12h or 7d")
+	cmd.Flags().Var((*lifetime)(&cleared), "cleared", "also list the alerts that were cleared within this time, such as 12h or 7d")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }

@@ -45,11 +45,11 @@ never sent. Beside the PEM file goes a JSON file for "nats --context".
 		Args: cobra.ExactArgs(1),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&o.role, "role", "", "watch, run, admin or service")
+	flags.StringVar(&o.role, "role", "", "the role that the credentials have: watch, run, admin or service")
 	flags.StringVar(&o.path, "out", "", "the `FILE` to write (default NAME.pem)")
 	flags.BoolVar(&o.force, "force", false, "replace files that exist")
-	flags.Var((*lifetime)(&o.lifetime), "ttl", "how long they last (default 1y, or 5y for a service)")
-	flags.StringSliceVar(&o.servers, "server", nil, "the bus's `HOST:PORT` to write into them (default: those that the server gives out)")
+	flags.Var((*lifetime)(&o.lifetime), "ttl", "how long the credentials last (default 1y, or 5y for a service)")
+	flags.StringSliceVar(&o.servers, "server", nil, "the bus's `HOST:PORT` to write into the credentials (default those that the server gives out)")
 	flags.StringVar(&o.dataDir, "datadir", "", "sign with the authority in the server's `FOLDER`, and use no bus")
 	cobra.CheckErr(cmd.MarkFlagRequired("role"))
 	online := asAdmin(cmd, o.overBus).RunE

@@ -34,13 +34,13 @@ func (f *compilerFlags) register(flags *pflag.FlagSet) {
 	flags.IntVar(&f.cfg.Workers, "compile-workers", 0, "`number` of catalogs compiled at once (default one for each CPU)")
 	flags.IntVar(&f.cfg.MaxEnvironments, "max-environments", compiler.DefaultMaxEnvironments, "`number` of environments kept parsed in memory")
 	flags.BoolVar(&f.exportRuns, "export-runs", true, "run the nodes that collect exported resources when those change")
-	durationFlag(flags, &f.cfg.ExportDebounce, "export-debounce", compiler.DefaultExportDebounce, "how long exports must be still before their collectors run")
+	durationFlag(flags, &f.cfg.ExportDebounce, "export-debounce", compiler.DefaultExportDebounce, "how long exported resources must be unchanged before their collectors run")
 	flags.IntVar(&f.cfg.ExportConcurrency, "export-concurrency", compiler.DefaultExportConcurrency, "`number` of nodes that may be running for changed exports at once")
 	durationFlag(flags, &f.cfg.ExportExpiry, "export-expiry", compiler.DefaultExportExpiry, "how long a node may be silent and keep its exports; 0 for ever")
 	flags.BoolVar(&f.cfg.DeployRuns, "deploy-runs", false, "after each deploy, run the nodes whose catalogs it changes")
 	flags.IntVar(&f.cfg.DeployConcurrency, "deploy-concurrency", compiler.DefaultDeployConcurrency, "`number` of an environment's nodes that may be running for a deploy at once")
 	durationFlag(flags, &f.cfg.Settle, "deploy-settle", time.Second, "how long changed code must be still before it is compiled")
-	durationFlag(flags, &f.cfg.DeployPause, "deploy-pause", 30*time.Second, "the same for code that has changed since r10k last finished with it")
+	durationFlag(flags, &f.cfg.DeployPause, "deploy-pause", 30*time.Second, "how long code that has changed since r10k last finished must be still before it is compiled")
 }
 
 // config leaves Conn and Log to the caller.

@@ -49,7 +49,7 @@ func newLookupCommand(extra Options) *cobra.Command {
 	flags.BoolVar(&f.mergeHashArrays, "merge-hash-arrays", false, "in a deep merge, merge arrays of hashes by position")
 	flags.BoolVar(&f.query.Compile, "compile", false, "evaluate the node's code first, for hierarchies that read its variables")
 	flags.BoolVar(&f.explain, "explain", false, "show where Hiera looked, and what it found")
-	flags.BoolVar(&f.query.ExplainOptions, "explain-options", false, "explain, the search for lookup_options included")
+	flags.BoolVar(&f.query.ExplainOptions, "explain-options", false, "show where Hiera looked, for the key and for lookup_options")
 	flags.StringVar(&f.renderAs, "render-as", "yaml", "yaml, json, or s for plain text (`format`)")
 	flags.BoolVar(&f.asJSON, "json", false, "short for --render-as json")
 	return command

@@ -72,35 +72,45 @@ func newRootCommand(extra Options) *cobra.Command {
 	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(strings.ReplaceAll(name, "_", "-"))
 	})
-	root.AddCommand(
+	addCommandGroup(root, "Manage this machine",
 		newAgentCommand(extra),
-		newAlertsCommand(),
 		newApplyCommand(extra),
-		newBootstrapCommand(),
-		newBucketCommand(),
-		newBusCommand(),
-		newCACommand(),
-		newCompileCommand(extra),
-		newConsoleCommand(),
-		newDevCommand(extra),
 		newDriftCommand(),
 		newFactsCommand(extra),
+		newResourceCommand(extra),
+	)
+	addCommandGroup(root, "Work on code",
+		newCompileCommand(extra),
+		newDevCommand(extra),
 		newImpactCommand(extra),
 		newLookupCommand(extra),
 		newMigrateCommand(extra),
-		newNodesCommand(),
-		newExportsCommand(),
-		newActionsCommand(),
-		newHoldsCommand(), newStoresCommand(), newPauseCommand(),
-		newReportsCommand(),
-		newResumeCommand(),
-		newResourceCommand(extra),
-		newRunCommand(),
-		newServerCommand(extra),
 		newValidateCommand(),
-		newVersionCommand(),
+	)
+	addCommandGroup(root, "Control runs on a fleet",
+		newHoldsCommand(),
+		newPauseCommand(),
+		newResumeCommand(),
+		newRunCommand(),
 		newWatchCommand(),
 	)
+	addCommandGroup(root, "Look at a fleet",
+		newActionsCommand(),
+		newAlertsCommand(),
+		newBucketCommand(),
+		newConsoleCommand(),
+		newExportsCommand(),
+		newNodesCommand(),
+		newReportsCommand(),
+	)
+	addCommandGroup(root, "Set up and maintain a fleet",
+		newBootstrapCommand(),
+		newBusCommand(),
+		newCACommand(),
+		newServerCommand(extra),
+		newStoresCommand(),
+	)
+	root.AddCommand(newVersionCommand())
 	addNegations(root)
 	return root
 }

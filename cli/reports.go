@@ -82,9 +82,9 @@ func reportsCommand[Reply any](use, short string, since time.Duration, ask rpc.M
 
 func (f *reportsFlags) registerSpan(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.BoolVar(&f.query.Noop, "noop", false, "noop runs, in place of real ones")
+	flags.BoolVar(&f.query.Noop, "noop", false, "list noop runs, in place of real ones")
 	flags.StringVar(&f.query.JobID, "job", "", "only the runs of the job with this `ID`")
-	flags.IntVar(&f.query.Limit, "limit", 50, "list at most `N`")
+	flags.IntVar(&f.query.Limit, "limit", 50, "list at most `N` results")
 }
 
 func (f *reportsFlags) complete(args []string, since time.Duration) error {

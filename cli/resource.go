@@ -68,7 +68,7 @@ func newResourceCommand(extra Options) *cobra.Command {
 	command.Flags().BoolVar(&options.Noop, "noop", false, "show what would change, and change nothing")
 	command.Flags().StringSliceVar(&options.Tags, "tags", nil, "change the resource only if it has one of these `tags`")
 	command.Flags().StringSliceVar(&options.SkipTags, "skip-tags", nil, "leave the resource alone if it has one of these `tags`")
-	command.Flags().StringVar(&options.VarDir, "vardir", "", "`folder` for the run lock, the report and backups, as for apply")
+	command.Flags().StringVar(&options.VarDir, "vardir", "", "`folder` for the run lock, the report and backups (default /var/lib/bunraku, or ~/.local/state/bunraku)")
 	command.Flags().StringVar(&environment.name, "environment", defaultEnvironment, "the `name` of the environment whose modules have types")
 	command.Flags().StringVar(&environment.modulePath, "modulepath", "", "`folders` that hold modules, in place of the environment's")
 	environment.registerFolders(command.Flags())

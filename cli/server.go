@@ -82,18 +82,19 @@ and any number of times. With --gateway it also serves stock Puppet agents.`,
 	flags.Var((*settings.Size)(&f.Reporter.RecordLimits.MaxSize), "record-max-size", "the size beyond which the record drops its oldest events and reports (default a quarter of the room on the bus's disk)")
 	flags.Var((*lifetime)(&f.Reporter.HistoryRetention), "history-retention", "how long the history keeps a run (default as long as the record, and at least 30d)")
 	flags.StringVar(&f.MetricsListen, "metrics-listen", "", "`address` at which to serve /metrics and /healthz")
-	flags.BoolVar(&f.Profiles, "metrics-profiles", false, "serve Go's profiles there too, under /debug/pprof/")
+	flags.BoolVar(&f.Profiles, "metrics-profiles", false, "serve Go's profiles at the address of --metrics-listen, under /debug/pprof/")
 	flags.StringVar(&f.logLevel, "log-level", "info", "the least `level` that is logged: debug, info, warn or error")
 	f.Bucket.Retention, f.Bucket.ModuleFileAge = new(backupindex.ServerRetention()), bucket.DefaultModuleFileAge
 	registerRetention(flags, f.Bucket.Retention)
 	flags.Var((*settings.Duration)(&f.Bucket.ModuleFileAge), "module-file-max-age", "how long the bucket keeps a module file that no catalog names and no node reads")
 	registerConsole(flags, &f.Console)
 	flags.StringVar(&f.Gateway.Listen, "gateway", "", "`address` at which to serve stock Puppet agents, such as :8140 (default none)")
-	flags.StringSliceVar(&f.Gateway.Names, "gateway-names", nil, "host `names` and addresses that those agents have as their server (default this host's name, puppet and localhost)")
+	flags.StringSliceVar(&f.Gateway.Names, "gateway-names", nil, "host `names` and addresses by which stock Puppet agents reach the gateway (default this host's name, puppet and localhost)")
 	f.ca.register(flags)
 	f.compiler.register(flags)
 	addConfigFlag(cmd)
 	f.addBackupCommands(cmd)
+	groupFlags(cmd, serverFlagGroups())
 	return cmd
 }
 

@@ -30,7 +30,7 @@ func (f *formerVardirFlags) register(flags *pflag.FlagSet) {
 
 // registerPuppets is for the commands that read puppet.conf.
 func (f *formerVardirFlags) registerPuppets(flags *pflag.FlagSet) {
-	flags.StringVar(&f.puppets, "puppet-vardir", "", "one more of the usual former vardirs (`folder`; default Puppet's vardir)")
+	flags.StringVar(&f.puppets, "puppet-vardir", "", "Puppet's vardir, a `folder` that is added to the default of --former-vardirs (default as in puppet.conf)")
 }
 
 // list returns the former vardirs, among which the present one never is. The command's own count among the usual ones.
@@ -87,7 +87,7 @@ type previewFlags struct {
 }
 
 func (f *previewFlags) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.varDir, "vardir", "", "`folder` in which functions keep data (default that of this machine's server, or else that of apply)")
+	flags.StringVar(&f.varDir, "vardir", "", "`folder` in which functions keep data (default that of this machine's server, or else that of bunraku apply)")
 	f.former.register(flags)
 }
 
