@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 
+	"github.com/bunraku-project/bunraku/cli/internal/wiring"
 	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/bus/embedded"
@@ -22,7 +23,6 @@ import (
 	"github.com/bunraku-project/bunraku/services/bucket"
 	"github.com/bunraku-project/bunraku/services/compiler"
 	"github.com/bunraku-project/bunraku/services/console"
-	"github.com/bunraku-project/bunraku/services/dispatcher"
 	"github.com/bunraku-project/bunraku/services/reporter"
 )
 
@@ -59,8 +59,12 @@ type System struct {
 	conns    []*nats.Conn
 	compiler *compiler.Service
 	// The services and the agents that are running.
-	services, agents []stopper
+	services []wiring.Service
+	agents   []stopper
 }
+
+// stopper is a running agent.
+type stopper interface{ Stop() }
 
 // Open starts the bus alone, so that a watcher can subscribe before anything happens.
 func Open(cfg Config) (*System, error) {
@@ -88,71 +92,63 @@ func (s *System) Connect(name string) (*nats.Conn, error) {
 	return conn, err
 }
 
-type stopper interface{ Stop() }
-
-// starter starts one service or agent.
-type starter struct {
-	name  string
-	start func(*nats.Conn, zerolog.Logger) (stopper, error)
+// serviceConfigs sets the services up for one person, on a bus with no certificates.
+func (c Config) serviceConfigs() wiring.Services {
+	return wiring.Services{
+		Reporter: reporter.Config{MaxChanges: c.MaxChanges, RulesFile: c.RulesFile, HistoryFile: filepath.Join(c.StateDir, "history.db")},
+		Bucket:   bucket.Config{Dir: filepath.Join(c.StateDir, "bucket")},
+		Compiler: compiler.Config{
+			Environment: c.Environment, Types: c.Types, QuoteCode: true, NoCertificates: true, NoExportRuns: !c.ExportRuns,
+		},
+		Console: console.Config{Listen: "127.0.0.1:0", NoCertificates: true},
+	}
 }
 
 // Start starts the services, and then the agents.
 func (s *System) Start(ctx context.Context) error {
-	starters := []starter{
-		{"reporter", func(conn *nats.Conn, log zerolog.Logger) (stopper, error) {
-			return reporter.Start(ctx, reporter.Config{Conn: conn, Log: log, MaxChanges: s.cfg.MaxChanges, RulesFile: s.cfg.RulesFile, HistoryFile: filepath.Join(s.cfg.StateDir, "history.db")})
-		}},
-		{"bucket", func(conn *nats.Conn, log zerolog.Logger) (stopper, error) {
-			return bucket.Start(ctx, bucket.Config{Conn: conn, Log: log, Dir: filepath.Join(s.cfg.StateDir, "bucket")})
-		}},
-		{"compiler", func(conn *nats.Conn, log zerolog.Logger) (stopper, error) {
-			// Whoever is writing the code wants to see its notices, and the lines of its errors.
-			log = log.Level(min(log.GetLevel(), zerolog.InfoLevel))
-			var err error
-			s.compiler, err = compiler.Start(ctx, compiler.Config{
-				Conn: conn, Log: log, Environment: s.cfg.Environment, Types: s.cfg.Types,
-				QuoteCode: true, NoCertificates: true, NoExportRuns: !s.cfg.ExportRuns,
-			})
-			return s.compiler, err
-		}},
-		{"dispatcher", func(conn *nats.Conn, log zerolog.Logger) (stopper, error) {
-			return dispatcher.Start(ctx, dispatcher.Config{Conn: conn, Log: log})
-		}},
+	for _, name := range wiring.CoreNames() {
+		if err := s.startService(ctx, name); err != nil {
+			return err
+		}
 	}
-	if err := s.start(starters, &s.services); err != nil {
-		return err
-	}
-	starters = nil
 	for _, node := range s.cfg.Nodes {
-		starters = append(starters, starter{node, func(conn *nats.Conn, log zerolog.Logger) (stopper, error) {
-			return s.startAgent(ctx, node, conn, log)
-		}})
+		conn, err := s.Connect(node)
+		if err != nil {
+			return err
+		}
+		started, err := s.startAgent(ctx, node, conn, named(s.cfg.Log, node))
+		if err != nil {
+			return err
+		}
+		s.agents = append(s.agents, started)
 	}
-	return s.start(starters, &s.agents)
+	return nil
 }
 
-// start gives each part a connection, and adds it to those that are running.
-func (s *System) start(parts []starter, running *[]stopper) error {
-	for _, part := range parts {
-		conn, err := s.Connect(part.name)
-		if err != nil {
-			return err
-		}
-		started, err := part.start(conn, named(s.cfg.Log, part.name))
-		if err != nil {
-			return err
-		}
-		*running = append(*running, started)
+func (s *System) startService(ctx context.Context, name string) error {
+	conn, err := s.Connect(name)
+	if err != nil {
+		return err
+	}
+	log := named(s.cfg.Log, name)
+	if name == "compiler" {
+		// Whoever is writing the code wants to see its notices.
+		log = log.Level(min(log.GetLevel(), zerolog.InfoLevel))
+	}
+	started, err := s.cfg.serviceConfigs().Start(ctx, name, conn, log)
+	if err != nil {
+		return err
+	}
+	s.services = append(s.services, started)
+	if service, ok := started.(*compiler.Service); ok {
+		s.compiler = service
 	}
 	return nil
 }
 
 // StartConsole serves the console on a free port, and returns a link that logs in to it as an admin.
 func (s *System) StartConsole(ctx context.Context, operator string) (link string, err error) {
-	err = s.start([]starter{{"console", func(conn *nats.Conn, log zerolog.Logger) (stopper, error) {
-		return console.Start(ctx, console.Config{Conn: conn, Log: log, Listen: "127.0.0.1:0", NoCertificates: true})
-	}}}, &s.services)
-	if err != nil {
+	if err := s.startService(ctx, "console"); err != nil {
 		return "", err
 	}
 	login, err := api.NewLogin(ctx, rpc.OperatorCaller(s.conns[len(s.conns)-1], operator), api.RoleAdmin)
@@ -169,8 +165,8 @@ func (s *System) ExportRuns(ctx context.Context) (map[string][]string, error) {
 func (s *System) Stop() {
 	// All at once: an agent that waited for its turn would go on changing this host.
 	var agents sync.WaitGroup
-	for _, agent := range s.agents {
-		agents.Go(agent.Stop)
+	for _, running := range s.agents {
+		agents.Go(running.Stop)
 	}
 	agents.Wait()
 	for _, service := range slices.Backward(s.services) {

@@ -16,17 +16,12 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/bunraku-project/bunraku/cli/internal/wiring"
 )
 
 // healthTimeout is shorter than most checkers' own.
 const healthTimeout = 3 * time.Second
-
-// service is what the server asks of each.
-type service interface {
-	Stop()
-	Metrics() prometheus.Gatherer
-	Healthy(context.Context) error
-}
 
 // monitor serves the metrics and the health of a server's services, from before they start.
 type monitor struct {
@@ -34,18 +29,18 @@ type monitor struct {
 
 	mu sync.Mutex
 	// services holds nil for one that has yet to start.
-	services map[string]service
+	services map[string]wiring.Service
 	// obstacle is what keeps the bus from starting, if anything does.
 	obstacle error
 }
 
 func newMonitor() *monitor {
-	m := &monitor{process: prometheus.NewRegistry(), services: map[string]service{}}
+	m := &monitor{process: prometheus.NewRegistry(), services: map[string]wiring.Service{}}
 	m.process.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }
 
-func (m *monitor) set(name string, s service) {
+func (m *monitor) set(name string, s wiring.Service) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.services[name] = s
@@ -57,7 +52,7 @@ func (m *monitor) setObstacle(err error) {
 	m.obstacle = err
 }
 
-func (m *monitor) snapshot() map[string]service {
+func (m *monitor) snapshot() map[string]wiring.Service {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return maps.Clone(m.services)
@@ -90,7 +85,7 @@ func (m *monitor) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	promhttp.HandlerFor(all, promhttp.HandlerOpts{}).ServeHTTP(w, r)
 }
 
-func (m *monitor) check(ctx context.Context, s service) error {
+func (m *monitor) check(ctx context.Context, s wiring.Service) error {
 	if s != nil {
 		return s.Healthy(ctx)
 	}

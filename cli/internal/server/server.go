@@ -17,6 +17,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 
+	"github.com/bunraku-project/bunraku/cli/internal/wiring"
 	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/bus/embedded"
@@ -24,13 +25,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/client/retry"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 	"github.com/bunraku-project/bunraku/internal/sys/filelock"
-	"github.com/bunraku-project/bunraku/services/bucket"
 	"github.com/bunraku-project/bunraku/services/ca"
-	"github.com/bunraku-project/bunraku/services/compiler"
-	"github.com/bunraku-project/bunraku/services/console"
-	"github.com/bunraku-project/bunraku/services/dispatcher"
-	"github.com/bunraku-project/bunraku/services/gateway"
-	"github.com/bunraku-project/bunraku/services/reporter"
 )
 
 // Config describes a server. The connections, addresses and logs in the services' own are filled in.
@@ -53,21 +48,16 @@ type Config struct {
 	Profiles bool
 	Log      zerolog.Logger
 
-	CA         ca.Config
-	Bucket     bucket.Config
-	Compiler   compiler.Config
-	Console    console.Config
-	Dispatcher dispatcher.Config
-	// Gateway runs only if it has an address.
-	Gateway  gateway.Config
-	Reporter reporter.Config
+	CA ca.Config
+	// Services configures the others. The gateway runs only if it has an address.
+	wiring.Services
 	// FunctionData is the vardir of compiles, where functions keep such things as passwords. It is empty if there is none.
 	FunctionData string
 }
 
 // Names lists the services in the order in which they start: each after those that it calls.
 func Names() []string {
-	return []string{"ca", "reporter", "bucket", "compiler", "dispatcher", "console", "gateway"}
+	return slices.Concat([]string{"ca"}, wiring.CoreNames(), []string{"console", "gateway"})
 }
 
 // Server is the running services.
@@ -293,54 +283,13 @@ func (s *Server) startService(ctx context.Context, name string) error {
 }
 
 func (s *Server) tryService(ctx context.Context, name string) (err error) {
-	log := s.log(name)
 	var conn *nats.Conn
 	if name != "ca" {
 		if conn, err = s.Connect(ctx, api.RoleService, name); err != nil {
 			return err
 		}
 	}
-	var started service
-	switch name {
-	case "ca":
-		cfg := s.cfg.CA
-		cfg.Servers, cfg.Advertise, cfg.Log = s.cfg.Servers, s.cfg.Advertise, log
-		started, err = ca.Start(ctx, cfg)
-	case "reporter":
-		cfg := s.cfg.Reporter
-		cfg.Conn, cfg.Log = conn, log
-		if cfg.Room, err = s.measureRoom(ctx); err == nil {
-			started, err = reporter.Start(ctx, cfg)
-		}
-	case storageWatchName:
-		started, err = s.watchStorage(ctx, conn)
-	case "bucket":
-		cfg := s.cfg.Bucket
-		cfg.Conn, cfg.Log = conn, log
-		started, err = bucket.Start(ctx, cfg)
-	case "compiler":
-		if err := s.cfg.makeFunctionData(); err != nil {
-			return err
-		}
-		cfg := s.cfg.Compiler
-		cfg.Conn, cfg.Log = conn, log
-		started, err = compiler.Start(ctx, cfg)
-	case "dispatcher":
-		cfg := s.cfg.Dispatcher
-		cfg.Conn, cfg.Log = conn, log
-		started, err = dispatcher.Start(ctx, cfg)
-	case "console":
-		cfg := s.cfg.Console
-		cfg.Conn, cfg.Log = conn, log
-		started, err = console.Start(ctx, cfg)
-	case "gateway":
-		cfg := s.cfg.Gateway
-		cfg.Conn, cfg.Log = conn, log
-		if len(cfg.Names) == 0 {
-			cfg.Names = []string{s.cfg.HostName, "puppet", "localhost"}
-		}
-		started, err = gateway.Start(ctx, cfg)
-	}
+	started, err := s.startOn(ctx, name, conn)
 	if err != nil {
 		conn.Close()
 		return err
@@ -348,6 +297,31 @@ func (s *Server) tryService(ctx context.Context, name string) (err error) {
 	s.stops = append(s.stops, conn.Close, started.Stop)
 	s.monitor.set(name, started)
 	return nil
+}
+
+// startOn adds what only a running server knows to a service's configuration, and starts the service.
+func (s *Server) startOn(ctx context.Context, name string, conn *nats.Conn) (_ wiring.Service, err error) {
+	services := s.cfg.Services
+	switch name {
+	case "ca":
+		cfg := s.cfg.CA
+		cfg.Servers, cfg.Advertise, cfg.Log = s.cfg.Servers, s.cfg.Advertise, s.log(name)
+		return ca.Start(ctx, cfg)
+	case storageWatchName:
+		return s.watchStorage(ctx, conn)
+	case "reporter":
+		services.Reporter.Room, err = s.measureRoom(ctx)
+	case "compiler":
+		err = s.cfg.makeFunctionData()
+	case "gateway":
+		if len(services.Gateway.Names) == 0 {
+			services.Gateway.Names = []string{s.cfg.HostName, "puppet", "localhost"}
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return services.Start(ctx, name, conn, s.log(name))
 }
 
 // Connect opens a connection, which is the caller's to close. Only a server that holds the CA has other roles than service.

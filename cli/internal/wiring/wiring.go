@@ -1,0 +1,64 @@
+// Package wiring starts services by name, in the same way for `bunraku server` and `bunraku dev`.
+package wiring
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/nats-io/nats.go"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/rs/zerolog"
+
+	"github.com/bunraku-project/bunraku/services/bucket"
+	"github.com/bunraku-project/bunraku/services/compiler"
+	"github.com/bunraku-project/bunraku/services/console"
+	"github.com/bunraku-project/bunraku/services/dispatcher"
+	"github.com/bunraku-project/bunraku/services/gateway"
+	"github.com/bunraku-project/bunraku/services/reporter"
+)
+
+// Service is a running service.
+type Service interface {
+	Stop()
+	Metrics() prometheus.Gatherer
+	Healthy(context.Context) error
+}
+
+// Services has the configuration of each service, apart from its connection and its log.
+// The ca is not among them, since it makes its own connections.
+type Services struct {
+	Bucket     bucket.Config
+	Compiler   compiler.Config
+	Console    console.Config
+	Dispatcher dispatcher.Config
+	Gateway    gateway.Config
+	Reporter   reporter.Config
+}
+
+// CoreNames lists the services that a run needs, in the order in which they start: each after those that it calls.
+func CoreNames() []string { return []string{"reporter", "bucket", "compiler", "dispatcher"} }
+
+// Start starts one service. The connection remains the caller's to close.
+func (s Services) Start(ctx context.Context, name string, conn *nats.Conn, log zerolog.Logger) (Service, error) {
+	switch name {
+	case "reporter":
+		s.Reporter.Conn, s.Reporter.Log = conn, log
+		return reporter.Start(ctx, s.Reporter)
+	case "bucket":
+		s.Bucket.Conn, s.Bucket.Log = conn, log
+		return bucket.Start(ctx, s.Bucket)
+	case "compiler":
+		s.Compiler.Conn, s.Compiler.Log = conn, log
+		return compiler.Start(ctx, s.Compiler)
+	case "dispatcher":
+		s.Dispatcher.Conn, s.Dispatcher.Log = conn, log
+		return dispatcher.Start(ctx, s.Dispatcher)
+	case "console":
+		s.Console.Conn, s.Console.Log = conn, log
+		return console.Start(ctx, s.Console)
+	case "gateway":
+		s.Gateway.Conn, s.Gateway.Log = conn, log
+		return gateway.Start(ctx, s.Gateway)
+	}
+	return nil, fmt.Errorf("there is no service %q", name)
+}
