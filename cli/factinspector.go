@@ -9,13 +9,17 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// factInspector answers custom facts from the native providers.
+// factInspector lets a custom fact ask for the current state of resources, as `puppet resource`
+// does. It implements ruby.Inspector with the providers that are written in Go.
 type factInspector struct{ types []resource.Type }
 
+// One returns the current state of one resource. The facts gathered so far choose the provider.
 func (i factInspector) One(ctx context.Context, typeName, title string, facts *value.Hash) (*catalog.Resource, error) {
 	return apply.InspectOne(ctx, typeName, title, apply.Options{Types: i.types, Facts: facts})
 }
 
+// All returns the current state of every resource of a type.
 func (i factInspector) All(ctx context.Context, typeName string, facts *value.Hash) ([]*catalog.Resource, error) {
-	return apply.Inspect(ctx, typeName, "", apply.Options{Types: i.types, Facts: facts})
+	const anyTitle = ""
+	return apply.Inspect(ctx, typeName, anyTitle, apply.Options{Types: i.types, Facts: facts})
 }

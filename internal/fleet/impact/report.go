@@ -8,80 +8,108 @@ import (
 	"strings"
 )
 
-// mostKept bounds the details that a report holds, as JSON. Later groups keep their nodes, verdict and a brief error.
-const mostKept = 32 << 20
+// maxDetailBytes limits the size of a report's results, measured as JSON. A group that is added
+// past the limit keeps only its nodes, its verdict and the first line of its error.
+const maxDetailBytes = 32 << 20
 
-// Report is the results of many nodes. Its zero value is ready for use by one goroutine.
+// Report collects what a code change would do to many nodes, and groups the nodes that it affects
+// in the same way. The zero value is an empty report. It is not safe for concurrent use.
 type Report struct {
 	Groups []*Group `json:"groups"`
-	// Limits are sorted by text.
+	// Limits lists what the comparisons could not check, sorted by text.
 	Limits []*Limit `json:"limits,omitempty"`
 
-	byLikeness map[[sha256.Size]byte]*Group
-	kept       int
+	// groupByDigest finds a group by the SHA-256 of its groupingText, with or without the node's name.
+	groupByDigest map[[sha256.Size]byte]*Group
+	// detailBytes is the JSON size of every group's result, counted before any details are omitted.
+	detailBytes int
 }
 
-// Group is the nodes that change alike. Its result is that of the first.
+// Group is a set of nodes that would change in the same way. Its Result is that of its first node.
 type Group struct {
 	Nodes []string `json:"nodes"`
 	Result
-	// Omitted says that the report had no room for the details.
+	// Omitted is true if the result's details were dropped to limit the size of the report.
 	Omitted bool `json:"omitted,omitempty"`
 }
 
-// Limit is something that the comparison of some nodes could not see.
+// Limit is something that the comparison could not check, with the number of nodes that it applies to.
 type Limit struct {
 	Text  string `json:"text"`
 	Nodes int    `json:"nodes"`
 }
 
-// Add takes a node's result.
+// Add puts a node into the group that has the same result, or into a new group.
 func (r *Report) Add(node string, result Result) {
-	for _, text := range slices.Compact(slices.Sorted(slices.Values(result.Limits))) {
-		at, found := slices.BinarySearchFunc(r.Limits, text, func(l *Limit, text string) int { return strings.Compare(l.Text, text) })
-		if !found {
-			r.Limits = slices.Insert(r.Limits, at, &Limit{Text: text})
-		}
-		r.Limits[at].Nodes++
-	}
+	r.countLimits(result.Limits)
 	result.Limits = nil
-	// A change may name one node on all of them, so the text as it stands is tried first.
-	exact := likeness(result)
+
+	// Results that differ only in each node's own name belong together, so the name is replaced by a
+	// placeholder. The exact text is tried first, because a change may name the same node everywhere,
+	// such as a database server, and that node belongs with the others.
+	exact := groupingText(result)
 	hostname, _, _ := strings.Cut(node, ".")
-	nameless := replaceWord(replaceWord(exact, node, "\x00node", ""), hostname, "\x00host", "")
-	keys := [][sha256.Size]byte{sha256.Sum256([]byte(exact)), sha256.Sum256([]byte(nameless))}
-	if group := cmp.Or(r.byLikeness[keys[0]], r.byLikeness[keys[1]]); group != nil {
+	nameless := replaceWord(exact, node, "\x00node", "")
+	nameless = replaceWord(nameless, hostname, "\x00host", "")
+	exactDigest := sha256.Sum256([]byte(exact))
+	namelessDigest := sha256.Sum256([]byte(nameless))
+	if group := cmp.Or(r.groupByDigest[exactDigest], r.groupByDigest[namelessDigest]); group != nil {
 		group.Nodes = append(group.Nodes, node)
 		return
 	}
+
 	group := &Group{Nodes: []string{node}, Result: result}
-	encoded, _ := json.Marshal(result) // it has only plain data
-	if r.kept += len(encoded); r.kept > mostKept && len(exact) > len(result.Verdict) {
+	encoded, _ := json.Marshal(result) // A Result holds only plain data, so this cannot fail.
+	r.detailBytes += len(encoded)
+	hasDetails := len(exact) > len(result.Verdict) // The text is the verdict followed by any details.
+	if r.detailBytes > maxDetailBytes && hasDetails {
 		firstLine, _, _ := strings.Cut(result.Error, "\n")
-		group.Result, group.Omitted = Result{Verdict: result.Verdict, Error: strings.Clone(firstLine)}, true
+		// The line is cloned so that it does not keep the whole error in memory.
+		group.Result = Result{Verdict: result.Verdict, Error: strings.Clone(firstLine)}
+		group.Omitted = true
 	}
-	if r.byLikeness == nil {
-		r.byLikeness = map[[sha256.Size]byte]*Group{}
+	if r.groupByDigest == nil {
+		r.groupByDigest = map[[sha256.Size]byte]*Group{}
 	}
-	r.byLikeness[keys[0]], r.byLikeness[keys[1]], r.Groups = group, group, append(r.Groups, group)
+	r.groupByDigest[exactDigest] = group
+	r.groupByDigest[namelessDigest] = group
+	r.Groups = append(r.Groups, group)
 }
 
-// likeness is what changes, without the lines around it in a file, which may be each node's own.
-func likeness(r Result) string {
-	lines := slices.DeleteFunc(r.Lines(), func(line string) bool { return strings.HasPrefix(line, "        ") })
-	// The lines cut long lists short.
+// countLimits counts one more node for each distinct text, and keeps r.Limits sorted.
+func (r *Report) countLimits(texts []string) {
+	compareText := func(l *Limit, text string) int { return strings.Compare(l.Text, text) }
+	sorted := slices.Sorted(slices.Values(texts))
+	for _, text := range slices.Compact(sorted) {
+		i, found := slices.BinarySearchFunc(r.Limits, text, compareText)
+		if !found {
+			r.Limits = slices.Insert(r.Limits, i, &Limit{Text: text})
+		}
+		r.Limits[i].Nodes++
+	}
+}
+
+// groupingText returns the text by which results are compared. It leaves out the context lines
+// and hunk headers of diffs, because those can differ between nodes that get the same change.
+func groupingText(r Result) string {
+	// This is how catalogdiff.Text indents a line that is neither added nor removed.
+	const contextIndent = "        "
+	lines := slices.DeleteFunc(r.Lines(), func(line string) bool { return strings.HasPrefix(line, contextIndent) })
+	// Lines abbreviates long lists of classes, so add them in full to tell such results apart.
 	lines = slices.Concat(lines, r.Catalog.AddedClasses, r.Catalog.RemovedClasses)
 	return string(r.Verdict) + strings.Join(lines, "\n")
 }
 
-// Sort puts the gravest groups first, and among those the largest.
+// Sort orders the groups by verdict, the most serious first, and then by size, the largest first.
 func (r *Report) Sort() {
 	slices.SortStableFunc(r.Groups, func(a, b *Group) int {
-		return cmp.Or(slices.Index(Verdicts(), a.Verdict)-slices.Index(Verdicts(), b.Verdict), len(b.Nodes)-len(a.Nodes))
+		bySeverity := slices.Index(Verdicts(), a.Verdict) - slices.Index(Verdicts(), b.Verdict)
+		bySize := len(b.Nodes) - len(a.Nodes)
+		return cmp.Or(bySeverity, bySize)
 	})
 }
 
-// Counts gives the number of nodes with each verdict that any has.
+// Counts returns the number of nodes with each verdict. A verdict that no node has is left out.
 func (r *Report) Counts() map[Verdict]int {
 	counts := map[Verdict]int{}
 	for _, group := range r.Groups {
@@ -91,7 +119,8 @@ func (r *Report) Counts() map[Verdict]int {
 }
 
 // ExitStatus is 2 for changes, 4 for nodes that break, 6 for both, and 0 for neither. It is 1 if
-// the answer cannot be trusted: some node could not be tried, or none compiled either way.
+// the answer cannot be trusted: some node could not be compiled at all, as when the classifier
+// fails, or no node compiled with either the old or the new code.
 func (r *Report) ExitStatus() (status int) {
 	counts := r.Counts()
 	if counts[Changed]+counts[Fixed] > 0 {
@@ -100,7 +129,8 @@ func (r *Report) ExitStatus() (status int) {
 	if counts[Broken] > 0 {
 		status |= 4
 	}
-	if counts[Unknown] > 0 || status == 0 && counts[Unchanged] == 0 {
+	noneCompiled := status == 0 && counts[Unchanged] == 0
+	if counts[Unknown] > 0 || noneCompiled {
 		return 1
 	}
 	return status

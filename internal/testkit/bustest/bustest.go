@@ -1,4 +1,4 @@
-// Package bustest gives tests a real bus.
+// Package bustest runs a real NATS server, the message bus between services and nodes, inside a test.
 package bustest
 
 import (
@@ -17,11 +17,11 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
-// Bus is an embedded server that lasts as long as a test.
+// Bus is a NATS server that runs in the test's process and stops when the test ends.
 type Bus struct {
-	// Ctx ends with the test, or after a generous deadline.
+	// Ctx is cancelled when the test ends, or after five minutes so that a stuck test fails.
 	Ctx context.Context
-	// Log collects what [Bus.Logged] returns.
+	// Log is a logger for the code under test. [Bus.Logged] returns what was written to it.
 	Log zerolog.Logger
 
 	t      testing.TB
@@ -30,13 +30,19 @@ type Bus struct {
 	logged logBuffer
 }
 
-// Start starts a bus.
+// Start starts a server with an empty store. If the test fails, the log is printed.
 func Start(t testing.TB) *Bus {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
-	b := &Bus{Ctx: ctx, t: t, cfg: embedded.Config{StoreDir: t.TempDir(), Scratch: true, Token: "test", Log: zerolog.Nop()}}
+	cfg := embedded.Config{
+		StoreDir: t.TempDir(),
+		Scratch:  true, // Writes do not wait for the disk.
+		Token:    "test",
+		Log:      zerolog.Nop(),
+	}
+	b := &Bus{Ctx: ctx, t: t, cfg: cfg}
 	b.Log = zerolog.New(&b.logged)
-	b.Resume()
+	b.Resume() // The first start is the same as a restart, except that no port is chosen yet.
 	t.Cleanup(func() {
 		cancel()
 		b.Stop()
@@ -55,7 +61,9 @@ func (b *Bus) Resume() {
 	b.t.Helper()
 	server, err := embedded.Start(b.cfg)
 	Check(b.t, err)
-	b.server, b.cfg.Port = server, server.Port()
+	b.server = server
+	// The port is remembered so that clients can reconnect after a restart.
+	b.cfg.Port = server.Port()
 }
 
 // Connect opens a connection that closes with the test.
@@ -67,7 +75,7 @@ func (b *Bus) Connect(name string) *nats.Conn {
 	return conn
 }
 
-// Node returns a caller with a node's name, on its own connection.
+// Node returns an RPC client that calls services as the named node, on a connection of its own.
 func (b *Bus) Node(name string) rpc.Caller {
 	b.t.Helper()
 	return rpc.NodeCaller(b.Connect(name), name)
@@ -90,7 +98,8 @@ func (b *Bus) Subscribe() *events.Subscription {
 	return sub
 }
 
-// Until returns a subscription's events, up to and including the next of a type.
+// Until reads events until one of the type last arrives, and returns all of them, that one included.
+// It fails the test if [Bus.Ctx] ends first.
 func (b *Bus) Until(sub *events.Subscription, last events.Type) []events.Event {
 	b.t.Helper()
 	var seen []events.Event
@@ -121,6 +130,7 @@ func Check(t testing.TB, err error) {
 	}
 }
 
+// logBuffer collects log lines from several goroutines.
 type logBuffer struct {
 	mu   sync.Mutex
 	text strings.Builder
@@ -132,7 +142,8 @@ func (l *logBuffer) Write(p []byte) (int, error) {
 	return l.text.Write(p)
 }
 
-// Logger returns a log that is shown if the test fails, and may be written to after it ends.
+// Logger returns a logger whose output is printed if the test fails. Unlike t.Log,
+// it is safe for a goroutine that outlives the test.
 func Logger(t testing.TB) zerolog.Logger {
 	logged := &logBuffer{}
 	t.Cleanup(func() {

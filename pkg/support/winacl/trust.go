@@ -1,6 +1,7 @@
 package winacl
 
-// Trust is the account of a process, which trusts itself and those who run the machine.
+// Trust decides which accounts a process trusts with its files. Its value is the process's own
+// account. That account is trusted, and so are SYSTEM, Administrators and TrustedInstaller.
 type Trust SID
 
 // Has reports whether an account is trusted.
@@ -10,27 +11,42 @@ func (t Trust) Has(account SID) bool {
 
 // Guards reports whether only trusted accounts can change a file, or add to a folder.
 func (t Trust) Guards(d Descriptor) bool {
-	const genericAll, genericWrite = 0x10000000, 0x40000000
-	return t.alone(d, WriteData|AppendData|DeleteChild|Delete|WriteDACL|WriteOwner|genericAll|genericWrite)
+	// These are Windows' GENERIC_ALL and GENERIC_WRITE, each of which includes rights to write.
+	const (
+		genericAll   = 0x10000000
+		genericWrite = 0x40000000
+	)
+	return t.onlyTrustedHave(d, WriteData|AppendData|DeleteChild|Delete|WriteDACL|WriteOwner|genericAll|genericWrite)
 }
 
 // Hides reports whether only trusted accounts have any right to a file or folder.
-func (t Trust) Hides(d Descriptor) bool { return t.alone(d, ^Mask(0)) }
+func (t Trust) Hides(d Descriptor) bool {
+	const allRights = ^Mask(0)
+	return t.onlyTrustedHave(d, allRights)
+}
 
-func (t Trust) alone(d Descriptor, rights Mask) bool {
+// onlyTrustedHave reports whether no untrusted account is granted any of the rights.
+// The owner must be trusted too, because an owner can always change the permissions.
+func (t Trust) onlyTrustedHave(d Descriptor, rights Mask) bool {
 	for _, ace := range d.DACL {
-		if !ace.Deny && ace.Mask&rights != 0 && !t.Has(ace.SID) && ace.SID != CreatorOwner {
+		grants := !ace.Deny && ace.Mask&rights != 0
+		// CREATOR OWNER is no account. It is a placeholder for whoever creates a file in the folder.
+		if grants && !t.Has(ace.SID) && ace.SID != CreatorOwner {
 			return false
 		}
 	}
 	return t.Has(d.Owner)
 }
 
-// Private returns the descriptor of what is for SYSTEM and Administrators alone, and for the process if it is not elevated.
+// Private returns a security descriptor that gives access only to SYSTEM and Administrators, and
+// inherits nothing. A process that is not elevated gets access too, or it would lock itself out.
 func (t Trust) Private(elevated, directory bool) Descriptor {
-	d, accounts := Descriptor{Owner: Administrators, Protected: true}, []SID{System, Administrators}
+	d := Descriptor{Owner: Administrators, Protected: true}
+	accounts := []SID{System, Administrators}
 	if !elevated {
-		d.Owner, accounts = "", append(accounts, SID(t))
+		// Only an elevated process may make Administrators the owner, so no owner is set.
+		d.Owner = ""
+		accounts = append(accounts, SID(t))
 	}
 	var flags Flags
 	if directory {

@@ -1,4 +1,8 @@
-// Package fileutils holds the common methods of FileUtils. They reach the disk only through File and Dir.
+// Package fileutils implements the common methods of Ruby's FileUtils. They reach the disk only
+// by calling Ruby's File and Dir, so they share the checks and exceptions of those classes.
+//
+// In this package, Raise raises a Ruby exception, and Refuse aborts the run because the
+// interpreter does not support something. Neither returns.
 package fileutils
 
 import (
@@ -7,224 +11,254 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
 
-// Definitions returns the classes of this package.
+// Definitions returns the module FileUtils. Names that share a key are aliases.
 func Definitions() []vm.Definition {
 	return []vm.Definition{{Name: "FileUtils", IsModule: true, Functions: vm.Methods{
-		"mkdir":                   operation(1, "mode", onEach(makeFolder)),
-		"mkdir_p makedirs mkpath": operation(1, "mode", onEach(makeFolders)),
-		"touch":                   operation(1, "", onEach(touch)),
-		"rm remove":               operation(1, "force", onEach(removeFile)),
-		"rm_f safe_unlink":        operation(1, "", forced(onEach(removeFile))),
-		"rm_r":                    operation(1, "force", onEach(removeTree)),
-		"rm_rf rmtree":            operation(1, "", forced(onEach(removeTree))),
-		"remove_entry":            operation(1, "", removeEntry),
-		"chmod":                   operation(2, "", changeMode),
-		"chown":                   operation(3, "", changeOwner),
-		"cp copy":                 operation(2, "", onPairs(copyFile)),
-		"mv move":                 operation(2, "", onPairs(move)),
-		"ln_s symlink":            operation(2, "force", onPairs(link)),
-		"ln_sf":                   operation(2, "", forced(onPairs(link))),
+		"mkdir":                   method(1, "mode", forEachPath(makeDir)),
+		"mkdir_p makedirs mkpath": method(1, "mode", forEachPath(makeDirAll)),
+		"touch":                   method(1, "", forEachPath(touch)),
+		"rm remove":               method(1, "force", forEachPath(removeFile)),
+		"rm_f safe_unlink":        method(1, "", forced(forEachPath(removeFile))),
+		"rm_r":                    method(1, "force", forEachPath(removeTree)),
+		"rm_rf rmtree":            method(1, "", forced(forEachPath(removeTree))),
+		"remove_entry":            method(1, "", removeEntry),
+		"chmod":                   method(2, "", changeMode),
+		"chown":                   method(3, "", changeOwner),
+		"cp copy":                 method(2, "", forEachSource(copyFile)),
+		"mv move":                 method(2, "", forEachSource(move)),
+		"ln_s symlink":            method(2, "force", forEachSource(link)),
+		"ln_sf":                   method(2, "", forced(forEachSource(link))),
 	}}}
 }
 
-// task is one call of a method.
-type task struct {
+// invocation is one call of a FileUtils method, with the values of its mode: and force: keywords.
+type invocation struct {
 	vm.Call
 	mode  vm.Value
 	force bool
 }
 
-// operation returns a method with so many arguments, and the named keywords.
-func operation(count int, keywords string, run func(t task) vm.Value) vm.Builtin {
-	return vm.Func(count, count+1, func(c vm.Call) vm.Value {
+// method returns a Ruby method that takes argCount positional arguments
+// and accepts the keywords in a space-separated list.
+func method(argCount int, keywords string, run func(call invocation) vm.Value) vm.Builtin {
+	// Keywords arrive as one more argument, which Options removes.
+	return vm.Func(argCount, argCount+1, func(c vm.Call) vm.Value {
 		options := c.Options(strings.Fields(keywords)...)
-		if len(c.Args) != count {
+		if len(c.Args) != argCount {
 			c.Refuse("FileUtils.%s with these arguments", c.Name)
 		}
+		// This refuses the call if real Ruby might rerun the code later and change the disk twice.
 		c.BeforeEffect("FileUtils." + c.Name)
-		return run(task{c, options["mode"], vm.Truthy(options["force"])})
+		return run(invocation{Call: c, mode: options["mode"], force: vm.Truthy(options["force"])})
 	})
 }
 
-func forced(run func(t task) vm.Value) func(t task) vm.Value {
-	return func(t task) vm.Value {
-		t.force = true
-		return run(t)
+// forced makes run behave as if it had been called with force: true.
+func forced(run func(call invocation) vm.Value) func(call invocation) vm.Value {
+	return func(call invocation) vm.Value {
+		call.force = true
+		return run(call)
 	}
 }
 
-// onEach returns the operation that acts on each path of the last argument, and gives their list.
-func onEach(act func(t task, path vm.Value)) func(t task) vm.Value {
-	return func(t task) vm.Value {
-		given := t.Send(vm.NewArray(t.Args[len(t.Args)-1]), "flatten")
+// forEachPath returns a method body that calls act for each path in the last argument,
+// which is a path or a list of paths. The method returns the paths as a list.
+func forEachPath(act func(call invocation, path vm.Value)) func(call invocation) vm.Value {
+	return func(call invocation) vm.Value {
+		given := call.Send(vm.NewArray(call.Args[len(call.Args)-1]), "flatten")
 		var paths []vm.Value
-		for _, path := range t.ToArray(given).Items {
-			paths = append(paths, t.file("path", path))
+		for _, path := range call.ToArray(given).Items {
+			paths = append(paths, call.callFile("path", path))
 		}
 		for _, path := range paths {
-			act(t, path)
+			act(call, path)
 		}
 		return vm.NewArray(paths...)
 	}
 }
 
-// onPairs returns the operation that takes a source, or a list of them, to a target or into it.
-func onPairs(act func(t task, source, target vm.Value) vm.Value) func(t task) vm.Value {
-	return func(t task) vm.Value {
-		target := t.file("path", t.Args[1])
-		within := func(source vm.Value) vm.Value { return t.file("join", target, t.file("basename", source)) }
-		if sources := t.TryArray(t.Args[0]); sources != nil {
+// forEachSource returns the body of a method such as cp, whose arguments are a source and a target.
+// If the source is a list or the target is a directory, each source goes into the target under its
+// own base name.
+func forEachSource(act func(call invocation, source, target vm.Value) vm.Value) func(call invocation) vm.Value {
+	return func(call invocation) vm.Value {
+		target := call.callFile("path", call.Args[1])
+		pathInTarget := func(source vm.Value) vm.Value {
+			return call.callFile("join", target, call.callFile("basename", source))
+		}
+		if sources := call.TryArray(call.Args[0]); sources != nil {
 			for _, source := range sources.Items {
-				act(t, t.file("path", source), within(source))
+				act(call, call.callFile("path", source), pathInTarget(source))
 			}
 			return sources
 		}
-		source := t.file("path", t.Args[0])
-		if t.is("directory?", target) {
-			return act(t, source, within(source))
+		source := call.callFile("path", call.Args[0])
+		if call.fileTest("directory?", target) {
+			return act(call, source, pathInTarget(source))
 		}
-		return act(t, source, target)
+		return act(call, source, target)
 	}
 }
 
-func (t task) file(name string, args ...vm.Value) vm.Value {
-	return t.Send(t.Class("File"), name, args...)
+// callFile calls a class method of Ruby's File.
+func (call invocation) callFile(name string, args ...vm.Value) vm.Value {
+	return call.Send(call.Class("File"), name, args...)
 }
 
-func (t task) dir(name string, args ...vm.Value) vm.Value {
-	return t.Send(t.Class("Dir"), name, args...)
+// callDir calls a class method of Ruby's Dir.
+func (call invocation) callDir(name string, args ...vm.Value) vm.Value {
+	return call.Send(call.Class("Dir"), name, args...)
 }
 
-func (t task) is(question string, args ...vm.Value) bool { return vm.Truthy(t.file(question, args...)) }
-
-func (t task) isRealFolder(path vm.Value) bool {
-	return t.is("directory?", path) && !t.is("symlink?", path)
+// fileTest calls a predicate of Ruby's File, such as "directory?".
+func (call invocation) fileTest(predicate string, args ...vm.Value) bool {
+	return vm.Truthy(call.callFile(predicate, args...))
 }
 
-// attempt runs a step whose failure is ignored if the task is forced.
-func (t task) attempt(step func()) {
-	if t.force {
-		t.Rescue("SystemCallError", step)
+// isRealDir reports whether path is a directory and not a link to one.
+func (call invocation) isRealDir(path vm.Value) bool {
+	return call.fileTest("directory?", path) && !call.fileTest("symlink?", path)
+}
+
+// ignoreErrorIfForced runs step. With force: true, it ignores a failed system call.
+func (call invocation) ignoreErrorIfForced(step func()) {
+	if call.force {
+		call.Rescue("SystemCallError", step)
 	} else {
 		step()
 	}
 }
 
-func makeFolder(t task, path vm.Value) {
-	if t.mode == nil {
-		t.dir("mkdir", path)
+func makeDir(call invocation, path vm.Value) {
+	if call.mode == nil {
+		call.callDir("mkdir", path)
 		return
 	}
-	t.dir("mkdir", path, t.mode)
+	call.callDir("mkdir", path, call.mode)
 	// The umask may have taken some of the mode away.
-	t.file("chmod", t.mode, path)
+	call.callFile("chmod", call.mode, path)
 }
 
-func makeFolders(t task, path vm.Value) {
-	if t.is("directory?", path) {
+func makeDirAll(call invocation, path vm.Value) {
+	if call.fileTest("directory?", path) {
 		return
 	}
-	if parent := t.file("dirname", path); !t.Equal(parent, path) {
-		makeFolders(t, parent)
+	if parent := call.callFile("dirname", path); !call.Equal(parent, path) {
+		makeDirAll(call, parent)
 	}
-	failure := t.Rescue("SystemCallError", func() { makeFolder(t, path) })
-	if failure != nil && !t.is("directory?", path) {
-		t.RaiseException(failure)
-	}
-}
-
-func touch(t task, path vm.Value) {
-	if t.Rescue("Errno::ENOENT", func() { t.file("utime", nil, nil, path) }) != nil {
-		t.Send(t.file("new", path, vm.NewString("a")), "close")
+	failure := call.Rescue("SystemCallError", func() { makeDir(call, path) })
+	// The failure does not matter if another process created the directory meanwhile.
+	if failure != nil && !call.fileTest("directory?", path) {
+		call.RaiseException(failure)
 	}
 }
 
-func removeFile(t task, path vm.Value) { t.attempt(func() { t.file("unlink", path) }) }
+func touch(call invocation, path vm.Value) {
+	notFound := call.Rescue("Errno::ENOENT", func() { call.callFile("utime", nil, nil, path) })
+	if notFound != nil {
+		created := call.callFile("new", path, vm.NewString("a"))
+		call.Send(created, "close")
+	}
+}
 
-// removeTree never follows a link.
-func removeTree(t task, path vm.Value) {
-	if !t.isRealFolder(path) {
-		removeFile(t, path)
+func removeFile(call invocation, path vm.Value) {
+	call.ignoreErrorIfForced(func() { call.callFile("unlink", path) })
+}
+
+// removeTree removes path and everything under it. It removes a link itself, never the link's target.
+func removeTree(call invocation, path vm.Value) {
+	if !call.isRealDir(path) {
+		removeFile(call, path)
 		return
 	}
-	t.attempt(func() {
-		for _, name := range t.ToArray(t.dir("children", path)).Items {
-			removeTree(t, t.file("join", path, name))
+	call.ignoreErrorIfForced(func() {
+		for _, name := range call.ToArray(call.callDir("children", path)).Items {
+			removeTree(call, call.callFile("join", path, name))
 		}
-		t.dir("rmdir", path)
+		call.callDir("rmdir", path)
 	})
 }
 
-// removeEntry gives nil. For a folder, Ruby happens to give a list of its private objects.
-func removeEntry(t task) vm.Value {
-	removeTree(t, t.file("path", t.Args[0]))
+// removeEntry always returns nil. For a directory, real Ruby happens to return a list of
+// FileUtils' internal objects, which is not worth imitating.
+func removeEntry(call invocation) vm.Value {
+	removeTree(call, call.callFile("path", call.Args[0]))
 	return nil
 }
 
-func changeMode(t task) vm.Value {
-	if _, isNumber := t.Args[0].(int); !isNumber {
-		t.Refuse("FileUtils.chmod with a mode in letters")
+func changeMode(call invocation) vm.Value {
+	if _, isNumber := call.Args[0].(int); !isNumber {
+		call.Refuse("FileUtils.chmod with a mode in letters")
 	}
-	return onEach(func(t task, path vm.Value) {
-		t.refuseLink(path)
-		t.file("chmod", t.Args[0], path)
-	})(t)
+	return forEachPath(func(call invocation, path vm.Value) {
+		call.refuseLink(path)
+		call.callFile("chmod", call.Args[0], path)
+	})(call)
 }
 
-func changeOwner(t task) vm.Value {
-	user, group := t.accountID(t.Args[0], "getpwnam", "uid"), t.accountID(t.Args[1], "getgrnam", "gid")
-	return onEach(func(t task, path vm.Value) {
-		t.refuseLink(path)
-		t.file("chown", user, group, path)
-	})(t)
+func changeOwner(call invocation) vm.Value {
+	user := call.accountID(call.Args[0], "getpwnam", "uid")
+	group := call.accountID(call.Args[1], "getgrnam", "gid")
+	return forEachPath(func(call invocation, path vm.Value) {
+		call.refuseLink(path)
+		call.callFile("chown", user, group, path)
+	})(call)
 }
 
-// refuseLink is for the methods with which Ruby changes the link itself.
-func (t task) refuseLink(path vm.Value) {
-	if t.is("symlink?", path) {
-		t.Refuse("FileUtils.%s on a link", t.Name)
+// refuseLink aborts the run if path is a link. Real Ruby's FileUtils.chmod and chown change
+// the link itself, whereas File.chmod and File.chown would change its target.
+func (call invocation) refuseLink(path vm.Value) {
+	if call.fileTest("symlink?", path) {
+		call.Refuse("FileUtils.%s on a link", call.Name)
 	}
 }
 
-func (t task) accountID(given vm.Value, lookup, member string) vm.Value {
+// accountID turns a user or group into its numeric ID. A name is looked up with the given method
+// of Ruby's Etc. Anything but a string, such as an ID or nil, is returned unchanged.
+func (call invocation) accountID(given vm.Value, etcMethod, idField string) vm.Value {
 	name, isName := given.(*vm.String)
 	if !isName {
 		return given
 	}
-	if name.Text() != "" && strings.Trim(name.Text(), "0123456789") == "" {
-		return t.Send(name, "to_i")
+	isNumeric := name.Text() != "" && strings.Trim(name.Text(), "0123456789") == ""
+	if isNumeric {
+		return call.Send(name, "to_i")
 	}
-	return t.Send(t.Send(t.Class("Etc"), lookup, name), member)
+	account := call.Send(call.Class("Etc"), etcMethod, name)
+	return call.Send(account, idField)
 }
 
-func (t task) checkDifferent(source, target vm.Value) {
-	if t.is("identical?", source, target) {
-		t.Raise("ArgumentError", "same file: %s and %s", t.Text(source), t.Text(target))
+func (call invocation) checkDifferent(source, target vm.Value) {
+	if call.fileTest("identical?", source, target) {
+		call.Raise("ArgumentError", "same file: %s and %s", call.Text(source), call.Text(target))
 	}
 }
 
-func copyFile(t task, source, target vm.Value) vm.Value {
-	t.checkDifferent(source, target)
-	content := t.file("binread", source)
-	output := t.file("new", target, vm.NewString("wb"), t.Send(t.file("stat", source), "mode"))
-	t.Ensure(func() { t.Send(output, "write", content) }, func() { t.Send(output, "close") })
+func copyFile(call invocation, source, target vm.Value) vm.Value {
+	call.checkDifferent(source, target)
+	content := call.callFile("binread", source)
+	mode := call.Send(call.callFile("stat", source), "mode")
+	output := call.callFile("new", target, vm.NewString("wb"), mode)
+	call.Ensure(func() { call.Send(output, "write", content) }, func() { call.Send(output, "close") })
 	return nil
 }
 
-func move(t task, source, target vm.Value) vm.Value {
-	t.checkDifferent(source, target)
-	if t.isRealFolder(target) {
-		t.Raise("Errno::EEXIST", "File exists - %s", t.Text(target))
+func move(call invocation, source, target vm.Value) vm.Value {
+	call.checkDifferent(source, target)
+	if call.isRealDir(target) {
+		call.Raise("Errno::EEXIST", "File exists - %s", call.Text(target))
 	}
-	if t.Rescue("Errno::EXDEV", func() { t.file("rename", source, target) }) != nil {
-		t.Refuse("FileUtils.%s to another file system", t.Name)
+	crossDevice := call.Rescue("Errno::EXDEV", func() { call.callFile("rename", source, target) })
+	if crossDevice != nil {
+		call.Refuse("FileUtils.%s to another file system", call.Name)
 	}
+	// Ruby's mv returns the result of File.rename, which is 0.
 	return 0
 }
 
-func link(t task, source, target vm.Value) vm.Value {
-	if t.force {
-		removeFile(t, target)
+func link(call invocation, source, target vm.Value) vm.Value {
+	if call.force {
+		removeFile(call, target)
 	}
-	return t.file("symlink", source, target)
+	return call.callFile("symlink", source, target)
 }

@@ -11,59 +11,78 @@ import (
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 )
 
-// mirror holds every node's record, and reads each node's exports once for each change.
+// mirror is this compiler's in-memory copy of every node's record in the store. It caches each node's
+// parsed exported resources, so that they are fetched and parsed again only when they change.
 type mirror struct {
-	service  *bus.Service
+	service *bus.Service
+	// packets fetches a node's stored exports. A packet is one node's exports as compressed JSON.
 	packets  packets
 	follower *store.Follower[record]
-	// changed is signalled when a node may have become due.
+	// changed is signalled when a node may need a run because it would now collect something else.
 	changed chan struct{}
 
+	// mu guards records and version.
 	mu      sync.Mutex
 	records map[string]record
-	// version counts the changes to exports.
+	// version counts the changes to exports, so that current can tell whether index is out of date.
 	version uint64
 
-	// turn is held while exports are read, and guards index.
-	turn  chan struct{}
-	index *index
+	// indexLock guards index, and is held while exports are fetched. It is a channel
+	// instead of a mutex so that a caller can stop waiting when its context ends.
+	indexLock chan struct{}
+	index     *index
 }
 
-// view is the whole store at one time.
+// view is a snapshot of every node's record and exported resources.
 type view struct {
 	*index
 	records map[string]record
 }
 
+// follow returns a mirror that keeps itself up to date with the table.
 func follow(ctx context.Context, service *bus.Service, table store.Table[record], ps packets) (m *mirror, err error) {
 	m = &mirror{
-		service: service, packets: ps, records: map[string]record{}, index: newIndex(0, nil),
-		changed: make(chan struct{}, 1), turn: make(chan struct{}, 1),
+		service:   service,
+		packets:   ps,
+		records:   map[string]record{},
+		index:     newIndex(0, nil),
+		changed:   make(chan struct{}, 1),
+		indexLock: make(chan struct{}, 1),
 	}
 	m.follower, err = table.Follow(ctx, service, m.apply)
 	return m, err
 }
 
+// apply copies a changed row of the table into the mirror. The row's key is the node's name.
 func (m *mirror) apply(row store.Row[record]) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	old, now := m.records[row.Key], row.Value
-	m.records[row.Key] = now
-	if now.isEmpty() {
+	old := m.records[row.Key]
+	updated := row.Value
+	m.records[row.Key] = updated
+	if updated.isEmpty() {
 		delete(m.records, row.Key)
 	}
-	if !old.Exports.isSameAs(now.Exports) {
-		m.version++
-	} else if old.Collected == now.Collected && old.Tried == now.Tried && string(old.Queries) == string(now.Queries) {
+	sameExports := old.Exports.isSameAs(updated.Exports)
+	sameCollection := old.Collected == updated.Collected &&
+		old.Tried == updated.Tried &&
+		string(old.Queries) == string(updated.Queries)
+	if sameExports && sameCollection {
+		// Only bookkeeping changed, such as when the node was last seen.
 		return
 	}
+	if !sameExports {
+		m.version++
+	}
+	// One waiting signal is enough, so the send does not block.
 	select {
 	case m.changed <- struct{}{}:
 	default:
 	}
 }
 
-// isSameAs tells a packet from one that has been written again to mend it.
+// isSameAs reports whether two packets are the same stored copy of the same exports. The checksum alone
+// is not enough: a corrupt packet that is repaired keeps its checksum, but has to be read again.
 func (p packet) isSameAs(other packet) bool {
 	return p.SHA256 == other.SHA256 && p.Upload == other.Upload && string(p.Data) == string(other.Data)
 }
@@ -74,39 +93,42 @@ func (m *mirror) record(node string) record {
 	return m.records[node]
 }
 
-// current returns a view that has every change that was stored before the call.
+// current returns a snapshot that includes every change that was stored before the call.
 func (m *mirror) current(ctx context.Context) (view, error) {
 	if err := m.follower.CatchUp(ctx); err != nil {
 		return view{}, unavailable(err)
 	}
 	select {
-	case m.turn <- struct{}{}:
-		defer func() { <-m.turn }()
+	case m.indexLock <- struct{}{}:
+		defer func() { <-m.indexLock }()
 	case <-ctx.Done():
 		return view{}, unavailable(ctx.Err())
 	}
 	for {
 		m.mu.Lock()
-		records, version := maps.Clone(m.records), m.version
+		records := maps.Clone(m.records)
+		version := m.version
 		m.mu.Unlock()
 		if version == m.index.version {
-			return view{m.index, records}, nil
+			return view{index: m.index, records: records}, nil
 		}
-		next, isWhole, err := m.read(ctx, version, records)
+		next, isComplete, err := m.buildIndex(ctx, version, records)
 		if err != nil {
 			return view{}, unavailable(err)
 		}
 		m.index = next
-		if isWhole {
-			return view{next, records}, nil
+		if isComplete {
+			return view{index: next, records: records}, nil
 		}
 	}
 }
 
-// read reads the exports that the last index lacks. It is not whole if some were replaced meanwhile.
-func (m *mirror) read(ctx context.Context, version uint64, records map[string]record) (_ *index, isWhole bool, _ error) {
+// buildIndex returns an index of the records' exports, and reuses what the last index already has.
+// Corrupt exports are marked as damaged in the index. isComplete is false if a node replaced its
+// exports before they could be read, and the caller then tries again with newer records.
+func (m *mirror) buildIndex(ctx context.Context, version uint64, records map[string]record) (_ *index, isComplete bool, _ error) {
 	exporters := make(map[string]*exporter, len(records))
-	isWhole = true
+	isComplete = true
 	for node, r := range records {
 		if r.Exports.Count == 0 {
 			continue
@@ -127,14 +149,16 @@ func (m *mirror) read(ctx context.Context, version uint64, records map[string]re
 		if e.damage == nil {
 			continue
 		}
+		// Exports also look corrupt if the node has just replaced them and the old copy was deleted.
+		// The latest record tells the two cases apart.
 		if err := m.follower.CatchUp(ctx); err != nil {
 			return nil, false, err
 		}
 		if m.record(node).Exports.isSameAs(r.Exports) {
 			m.service.Log.Error().Err(e.damage).Str("node", node).Msg("a node's stored exports cannot be read")
 		} else {
-			isWhole = false
+			isComplete = false
 		}
 	}
-	return newIndex(version, exporters), isWhole, nil
+	return newIndex(version, exporters), isComplete, nil
 }
