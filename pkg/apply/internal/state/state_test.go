@@ -1,6 +1,7 @@
 package state
 
 import (
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -8,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/bunraku-project/bunraku/internal/model/formatversion"
 )
 
 // awkward has every character that the format itself uses, and a byte that is not UTF-8.
@@ -195,7 +198,7 @@ func TestFilesOfALaterReleaseAreRefused(t *testing.T) {
 	_, owedErr := LoadOwed(later("owed"), day(0))
 	_, secretErr := LoadSecretFiles(later("secret-files"))
 	for _, err := range []error{knownErr, owedErr, secretErr} {
-		if err == nil || !strings.Contains(err.Error(), "has version 2") {
+		if !errors.Is(err, formatversion.ErrNewer) {
 			t.Errorf("got %v, want a refusal of the version", err)
 		}
 	}
