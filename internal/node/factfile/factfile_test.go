@@ -14,6 +14,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		{"a.json", "\xff\xfe{\x00\"\x00a\x00\"\x00:\x001\x00}\x00", "{a => 1}"},
 		{"a.json", `{"name": "n", "values": {"a": 1}, "timestamp": "t"}`, "{a => 1}"},
 		{"a.json", `{"name": "n", "values": {"a": 1}, "kernel": "Linux"}`, "{name => n, values => {a => 1}, kernel => Linux}"},
+		{"a.json", "\xff\xfe\"\x00\x00\xd8y\x00\"\x00", "a.json: this file is in UTF-16, and has a damaged character"},
+		{"a.json", "{\"a\": \"\uFFFD\"}", "{a => \uFFFD}"},
 		{"a.json", "", "{}"},
 		{"a.yaml", "\uFEFFon_call: yes\r\nsince: 2024-01-31\r\nip: ::1", "{on_call => true, since => 2024-01-31, ip => ::1}"},
 		{"facts", "{a: 1}", "{a => 1}"},

@@ -1,13 +1,27 @@
 package rawtext
 
 import (
+	"bytes"
+	"errors"
+	"strings"
+
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
+
+// replacement is what a decoder writes in the place of bytes that are no character.
+const replacement = "\uFFFD"
 
 // Decode returns the text of a file that a person has saved. It drops a byte order mark, and
 // decodes the UTF-16 that Notepad and PowerShell write. Without a mark, the bytes stay as they are.
 func Decode(data []byte) (string, error) {
 	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
-	return text, err
+	if err != nil {
+		return "", err
+	}
+	// The decoder reports no error when it replaces something.
+	if strings.Count(text, replacement) > bytes.Count(data, []byte(replacement)) {
+		return "", errors.New("this file is in UTF-16, and has a damaged character; mend it, and save it as UTF-8")
+	}
+	return text, nil
 }
