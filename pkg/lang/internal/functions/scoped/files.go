@@ -65,11 +65,16 @@ func readFirst(c *function.Call) (string, error) {
 }
 
 // boundedText refuses more than a value may hold.
-type boundedText struct{ text strings.Builder }
+type boundedText struct {
+	text strings.Builder
+	// tooLong is the error of a write that was refused.
+	tooLong error
+}
 
 func (b *boundedText) Write(data []byte) (int, error) {
 	if b.text.Len()+len(data) > function.MaxStringBytes {
-		return 0, fmt.Errorf("the text is longer than %d MiB, which is the limit", function.MaxStringBytes>>20)
+		b.tooLong = fmt.Errorf("the text is longer than %d MiB, which is the limit", function.MaxStringBytes>>20)
+		return 0, b.tooLong
 	}
 	return b.text.Write(data)
 }
@@ -97,7 +102,12 @@ func generate(c *function.Call) (value.Value, error) {
 	var output boundedText
 	command := exec.CommandContext(ctx, program, args...)
 	command.Dir, command.Stdout, command.Stderr, command.WaitDelay = filepath.Dir(program), &output, &output, time.Second
-	if err := command.Run(); err != nil {
+	err := command.Run()
+	// The program then dies of a broken pipe, which would hide the cause.
+	if output.tooLong != nil {
+		return nil, fmt.Errorf("the generator %s printed too much: %w", program, output.tooLong)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("the generator %s failed: %w\n%.2000s", program, err, strings.TrimSpace(output.text.String()))
 	}
 	return value.String(output.text.String()), nil
