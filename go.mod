@@ -37,6 +37,7 @@ require (
 	github.com/gofrs/flock v0.13.2
 	github.com/hashicorp/golang-lru/v2 v2.0.7
 	golang.org/x/net v0.61.0
+	gopkg.in/natefinch/lumberjack.v2 v2.2.1
 )
 
 require (

@@ -9,17 +9,20 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
+
+	"gopkg.in/natefinch/lumberjack.v2"
 )
 
-// largestLog is the size at which a log is set aside, in place of the one before.
-const largestLog = 10 << 20
+// maxLogMiB is the size at which the log is rotated.
+const maxLogMiB = 10
 
 // WithLog gives run a log to add to, and notes there the error that it ends with.
 func WithLog(path string, run func(log io.Writer) error) error {
+	// The library would make the folder readable by all.
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	log := &logFile{path: path, largest: largestLog}
+	log := newLogFile(path, maxLogMiB)
 	if _, err := io.WriteString(log, "the service is starting\n"); err != nil {
 		return err
 	}
@@ -32,30 +35,48 @@ func WithLog(path string, run func(log io.Writer) error) error {
 	return err
 }
 
-// logFile is open only while it is written to, so that an administrator can move or delete it.
+// logFile adds a heading for each day to a rotated log, since the lines have only the time of day.
 type logFile struct {
-	path    string
-	largest int64
-
-	mutex sync.Mutex
-	// day is that of the last write. Lines have only the time, so each new day gets a heading.
+	mutex   sync.Mutex
+	rotated *lumberjack.Logger
+	// day is that of the last heading.
 	day string
+}
+
+// newLogFile returns a log that keeps one older file. A new log is for its owner alone, and rotation keeps the mode.
+func newLogFile(path string, maxMiB int) *logFile {
+	return &logFile{rotated: &lumberjack.Logger{Filename: path, MaxSize: maxMiB, MaxBackups: 1}}
 }
 
 func (l *logFile) Write(data []byte) (int, error) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	if info, err := os.Stat(l.path); err != nil || info.Size() >= l.largest && os.Rename(l.path, l.path+".1") == nil {
-		l.day = ""
-	}
-	file, err := os.OpenFile(l.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	if err != nil {
-		return 0, err
-	}
-	if today := time.Now().Format(time.DateOnly); today != l.day {
+	text := data
+	today := time.Now().Format(time.DateOnly)
+	if today != l.day || l.startsNewFile(len(data)) {
 		l.day = today
-		fmt.Fprintf(file, "--- %s ---\n", today)
+		text = fmt.Appendf(nil, "--- %s ---\n%s", today, data)
 	}
-	length, err := file.Write(data)
-	return length, errors.Join(err, file.Close())
+	_, err := l.rotated.Write(text)
+	// Windows cannot rename a file that someone is reading. The log then grows past its limit, and loses no line.
+	if err != nil {
+		err = appendTo(l.rotated.Filename, text)
+	}
+	// The file is closed after each write, so that an administrator can move or delete it.
+	return len(data), errors.Join(err, l.rotated.Close())
+}
+
+// startsNewFile reports whether a write of this length will be the first in its file.
+func (l *logFile) startsNewFile(length int) bool {
+	info, err := os.Stat(l.rotated.Filename)
+	return err != nil || info.Size()+int64(length) >= int64(l.rotated.MaxSize)<<20
+}
+
+func appendTo(path string, text []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(text)
+	return errors.Join(err, file.Close())
 }
