@@ -13,7 +13,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 
@@ -270,16 +272,18 @@ func (s *Server) log(service string) zerolog.Logger {
 
 // startService keeps trying while the trouble is with the bus, which may be starting too.
 func (s *Server) startService(ctx context.Context, name string) error {
-	for failures := 1; ; failures++ {
+	const firstDelay, longestDelay = 200 * time.Millisecond, 3200 * time.Millisecond
+	attempt := func() error {
 		err := s.tryService(ctx, name)
-		if err == nil || ctx.Err() != nil || !bus.IsUnavailable(err) {
-			return err
+		if !bus.IsUnavailable(err) {
+			return backoff.Permanent(err)
 		}
-		s.cfg.Log.Warn().Err(err).Msgf("the %s is waiting for the bus", name)
-		if !retry.Pause(ctx, min(failures, 5)) {
-			return ctx.Err()
-		}
+		return err
 	}
+	warn := func(err error, _ time.Duration) {
+		s.cfg.Log.Warn().Err(err).Msgf("the %s is waiting for the bus", name)
+	}
+	return retry.Do(ctx, retry.Backoff(firstDelay, longestDelay), attempt, backoff.WithNotify(warn))
 }
 
 func (s *Server) tryService(ctx context.Context, name string) (err error) {

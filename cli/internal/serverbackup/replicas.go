@@ -2,6 +2,7 @@ package serverbackup
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -15,6 +16,9 @@ import (
 // leastTerm is how long a leader is left in place. A replica asks for its copy every five seconds, and only
 // a leader answers, so one that was made to step down as soon as it was elected might never be asked.
 const leastTerm = 7 * time.Second
+
+// checkTimeout is short, since a request that reaches a cluster during an election is never answered.
+const checkTimeout = 2 * time.Second
 
 // awaitReplicas returns once no one server's loss would take a restored stream with it.
 func awaitReplicas(ctx context.Context, js jetstream.JetStream, streams []Stream) error {
@@ -32,33 +36,46 @@ func awaitReplicas(ctx context.Context, js jetstream.JetStream, streams []Stream
 	return group.Wait()
 }
 
-// handOver has another server lead a stream, which it can only with the whole of it.
-// A replica that has yet to ask for its copy may already be listed as current.
+// handOver returns once another server leads a stream, which proves that this other server has all of it.
+// The list of replicas is no proof, since one that has yet to ask for its copy may already be listed as current.
 func handOver(ctx context.Context, js jetstream.JetStream, name string) error {
-	var first *jetstream.StreamInfo
-	ledSince := time.Now()
-	for tries := 0; ; tries++ {
-		attempt, cancel := context.WithTimeout(ctx, 2*time.Second)
-		if stream, err := js.Stream(attempt, name); err != nil || stream.CachedInfo().Cluster.Leader == "" {
-			ledSince = time.Now()
-		} else {
-			now := stream.CachedInfo()
-			if first == nil {
-				first = now
-			}
-			if now.Cluster.Leader != first.Cluster.Leader && now.State.LastSeq >= first.State.LastSeq {
-				cancel()
-				return nil
-			}
-			behind := slices.ContainsFunc(now.Cluster.Replicas, func(r *jetstream.PeerInfo) bool { return !r.Current })
-			if !behind && time.Since(ledSince) > leastTerm {
-				_, _ = ask(attempt, js.Conn(), "$JS.API.STREAM.LEADER.STEPDOWN."+name, nil) // the next look tells
-				ledSince = time.Now()
-			}
-		}
-		cancel()
-		if !retry.Pause(ctx, min(tries, 3)) {
-			return ctx.Err()
-		}
+	h := &handover{js: js, stream: name, ledSince: time.Now()}
+	return retry.Do(ctx, retry.Backoff(retry.ShortestDelay, 800*time.Millisecond), func() error { return h.check(ctx) })
+}
+
+// handover follows the leadership of one stream.
+type handover struct {
+	js     jetstream.JetStream
+	stream string
+	// first is the stream as it was first seen with a leader.
+	first *jetstream.StreamInfo
+	// ledSince is when the stream last had no leader, or its leader was last asked to step down.
+	ledSince time.Time
+}
+
+// check returns nil if another server has taken over. Otherwise it asks the leader to step down, if the time is right.
+func (h *handover) check(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	stream, err := h.js.Stream(ctx, h.stream)
+	if err == nil && stream.CachedInfo().Cluster.Leader == "" {
+		err = errors.New("it has no leader")
 	}
+	if err != nil {
+		h.ledSince = time.Now()
+		return err
+	}
+	now := stream.CachedInfo()
+	if h.first == nil {
+		h.first = now
+	}
+	if now.Cluster.Leader != h.first.Cluster.Leader && now.State.LastSeq >= h.first.State.LastSeq {
+		return nil
+	}
+	isAnyBehind := slices.ContainsFunc(now.Cluster.Replicas, func(r *jetstream.PeerInfo) bool { return !r.Current })
+	if !isAnyBehind && time.Since(h.ledSince) > leastTerm {
+		_, _ = ask(ctx, h.js.Conn(), "$JS.API.STREAM.LEADER.STEPDOWN."+h.stream, nil) // The next check shows whether it worked.
+		h.ledSince = time.Now()
+	}
+	return errors.New("no other server has taken it over")
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -32,11 +33,17 @@ type reply struct {
 func ask(ctx context.Context, conn *nats.Conn, subject string, body []byte) (r reply, err error) {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
-	msg, err := conn.RequestWithContext(ctx, subject, body)
-	// In a cluster, a subject's name can arrive before the word that a server listens on it. Nobody has had the message, so it can go again.
-	for tries := 1; errors.Is(err, nats.ErrNoResponders) && tries < maxTries && retry.Pause(ctx, min(tries, 4)); tries++ {
+	var msg *nats.Msg
+	request := func() (err error) {
 		msg, err = conn.RequestWithContext(ctx, subject, body)
+		// In a cluster, we can learn of a subject before our server knows that another listens on it.
+		// Nobody has then received the request, so it is safe to send again.
+		if !errors.Is(err, nats.ErrNoResponders) {
+			return backoff.Permanent(err)
+		}
+		return err
 	}
+	err = retry.Do(ctx, retry.Backoff(200*time.Millisecond, 1600*time.Millisecond), request, backoff.WithMaxTries(maxTries))
 	if err == nil && len(msg.Data) > 0 {
 		err = json.Unmarshal(msg.Data, &r)
 	}
