@@ -16,12 +16,31 @@ type Report struct {
 
 	// Resources are in the order in which they were applied. Unchanged ones may be left out, and are still counted.
 	Resources []Resource `json:"resources,omitempty"`
+	// TagSets holds each distinct list of tags once, for the resources that have a [Resource.TagSet].
+	TagSets [][]string `json:"tag_sets,omitempty"`
 	// Logs are the messages of the run, without the lines of [LevelOutput].
 	Logs []ResourceOutput `json:"logs,omitempty"`
-	// Overflow is set, in place of Resources and Logs, in the event of a report
+	// Overflow is set, in place of Resources, TagSets and Logs, in the event of a report
 	// that is too large for one message. [Client.Report] and
 	// [Client.ConsumeReports] fetch the whole.
 	Overflow *Content `json:"overflow,omitempty"`
+}
+
+// TagsOf returns the tags of one of the report's resources, in whichever form the report holds them.
+// The result must not be modified.
+func (r Report) TagsOf(resource Resource) []string {
+	if resource.TagSet < 1 || resource.TagSet > len(r.TagSets) {
+		return resource.Tags
+	}
+	return r.TagSets[resource.TagSet-1]
+}
+
+// StartOf returns when one of the report's resources began, or the zero time if the report does not say.
+func (r Report) StartOf(resource Resource) time.Time {
+	if resource.StartOffset == 0 {
+		return resource.Started
+	}
+	return r.Started.Add(time.Duration(resource.StartOffset) * time.Microsecond)
 }
 
 // Content identifies stored bytes.

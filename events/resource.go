@@ -43,9 +43,13 @@ type Resource struct {
 	Truncated bool `json:"truncated,omitempty"`
 	// SkippedByTags says that the run's tags left it out.
 	SkippedByTags bool `json:"skipped_by_tags,omitempty"`
-	// Tags and Started are given only in a [Report], and not for a resource that was unchanged or skipped.
+	// Tags and Started are given only in a [Report], for a resource that changed, failed or was refreshed.
 	Tags    []string  `json:"tags,omitempty"`
 	Started time.Time `json:"started,omitzero"`
+	// TagSet takes the place of Tags for any other resource of a [Report]. It is a position in [Report.TagSets], counted from 1.
+	TagSet int `json:"tag_set,omitempty"`
+	// StartOffset takes the place of Started for such a resource. It is in microseconds after [Report.Started].
+	StartOffset int64 `json:"start_offset,omitempty"`
 }
 
 // Ref returns the resource's reference, such as File[/etc/motd].

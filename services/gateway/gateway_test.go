@@ -16,6 +16,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
+	"github.com/bunraku-project/bunraku/internal/fleet/runevents"
 	"github.com/bunraku-project/bunraku/internal/testkit/bustest"
 	"github.com/bunraku-project/bunraku/internal/testkit/golden"
 )
@@ -190,6 +191,11 @@ func TestReports(t *testing.T) {
 		} else if e.Type == events.TypeReportStored {
 			stored := must(watcher.Report(s.Ctx, e))
 			fmt.Fprintln(&lines, e.Node, e.RunID[:8], e.Type.Name(), len(stored.Resources), stored.Logs)
+			forProcessors := runevents.Applied(stored)
+			fmt.Fprintf(&lines, "  catalog %q %q\n", forProcessors.CatalogVersion, forProcessors.CatalogUUID)
+			for _, status := range forProcessors.Resources {
+				fmt.Fprintln(&lines, " ", status.Started.UTC().Format(time.TimeOnly), status.Ref(), status.Tags)
+			}
 		}
 		return nil
 	}))

@@ -36,6 +36,9 @@ const DefaultMaxChanges = 100
 const (
 	// maxInlineReport is the size of the largest report that its event holds whole.
 	maxInlineReport = 256 << 10
+	// maxTagBytes bounds the tags of a report once each resource has its own copy, as it does in Puppet's format.
+	// Without it, a small report whose resources all share one huge tag set could use up the server's memory.
+	maxTagBytes = 128 << 20
 	// recordPerHour is how many bytes one node may add to the record, through one instance.
 	// It may save up twice as many, and each event or report counts as at least leastCharge.
 	recordPerHour = rpc.MaxTransfer
@@ -198,6 +201,9 @@ func (s *Service) ingestReport(ctx context.Context, node string, report events.R
 	default:
 		return rpc.Empty{}, rpc.Refuse("%.40q is not the status of a run", report.Status)
 	}
+	if expandedTagBytes(report) > maxTagBytes {
+		return rpc.Empty{}, rpc.Refuse("the tags of the report's resources are over the limit of %d MiB", maxTagBytes>>20)
+	}
 	// The stream forgets a message's ID after two minutes, and a retry can be later.
 	key := rpc.Token(node + " " + run.RunID)
 	if _, revision, err := s.reported.Get(ctx, key); err != nil || revision > 0 {
@@ -215,6 +221,24 @@ func (s *Service) ingestReport(ctx context.Context, node string, report events.R
 	return rpc.Empty{}, s.reported.Create(ctx, key, rpc.Empty{})
 }
 
+// expandedTagBytes returns about how much room a report's tag sets take when they are written out for each resource.
+func expandedTagBytes(report events.Report) int64 {
+	// This is for the indentation, dash and quotes around a tag in YAML.
+	const bytesAroundTag = 8
+	// Tag sets are numbered from 1.
+	sizes := map[int]int64{}
+	for i, tags := range report.TagSets {
+		for _, tag := range tags {
+			sizes[i+1] += int64(len(tag)) + bytesAroundTag
+		}
+	}
+	var total int64
+	for _, r := range report.Resources {
+		total += sizes[r.TagSet]
+	}
+	return total
+}
+
 // fit returns the report as its event should hold it: whole, or if it is large,
 // as a summary that points to the whole.
 func (s *Service) fit(ctx context.Context, report events.Report) (events.Report, error) {
@@ -226,7 +250,8 @@ func (s *Service) fit(ctx context.Context, report events.Report) (events.Report,
 		return report, err
 	}
 	ref, err := s.large.Put(ctx, bytes.NewReader(whole))
-	report.Resources, report.Logs, report.Overflow = nil, nil, (*events.Content)(&ref)
+	report.Resources, report.TagSets, report.Logs = nil, nil, nil
+	report.Overflow = (*events.Content)(&ref)
 	report.Environment = bus.Clip(report.Environment)
 	report.Error = bus.ClipProblem(report.Error)
 	return report, err

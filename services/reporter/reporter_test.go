@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/google/uuid"
@@ -47,6 +48,17 @@ func rest(t *testing.T, b *bustest.Bus, sub *events.Subscription) (seen []events
 	}
 }
 
+func TestAReportWhoseTagsWouldFillTheMemoryIsRefused(t *testing.T) {
+	b := start(t, 0)
+	sent := report(events.StatusUnchanged, 2000, events.Resource{Outcome: events.OutcomeUnchanged, TagSet: 1})
+	sent.TagSets = [][]string{{strings.Repeat("x", 100<<10)}}
+	if _, err := api.IngestReport.Call(b.Ctx, b.Node("web"), sent); !rpc.IsRefusal(err) {
+		t.Errorf("got %v, want a refusal", err)
+	}
+	sent.TagSets = [][]string{{"file"}}
+	_, err := api.IngestReport.Call(b.Ctx, b.Node("web"), sent)
+	bustest.Check(t, err)
+}
 func TestAlerts(t *testing.T) {
 	changed := events.Resource{Outcome: events.OutcomeChanged}
 	uncompiled := report(events.StatusFailed, 0, changed)

@@ -10,7 +10,6 @@ import (
 )
 
 // Applied turns a report back into that of package apply, to be written in Puppet's format.
-// Tags and the catalog's version are not in it, and times follow from durations.
 func Applied(r events.Report) *apply.Report {
 	applied := &apply.Report{
 		Node: r.Node, TransactionUUID: r.RunID, Environment: r.Environment, Noop: r.Noop,
@@ -22,8 +21,9 @@ func Applied(r events.Report) *apply.Report {
 	at := r.Started
 	for _, result := range r.Resources {
 		status := untranslate(result)
-		// A resource with no time of its own began when the one before it ended.
-		status.Started = cmp.Or(result.Started, at)
+		status.Tags = r.TagsOf(result)
+		// Earlier releases gave most resources no time. Such a resource began when the one before it ended.
+		status.Started = cmp.Or(r.StartOf(result), at)
 		at = status.Started.Add(status.Duration)
 		applied.Resources = append(applied.Resources, status)
 	}
@@ -40,7 +40,7 @@ func Applied(r events.Report) *apply.Report {
 func duration(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }
 
 func untranslate(r events.Resource) *apply.Status {
-	status := &apply.Status{Type: r.Type, Title: r.Title, File: r.File, Line: r.Line, Containers: r.Containers, Tags: r.Tags, Duration: duration(r.Seconds)}
+	status := &apply.Status{Type: r.Type, Title: r.Title, File: r.File, Line: r.Line, Containers: r.Containers, Duration: duration(r.Seconds)}
 	failureShown := false
 	for _, c := range r.Changes {
 		failureShown = failureShown || c.Status == events.ChangeFailure

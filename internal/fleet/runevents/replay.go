@@ -18,7 +18,12 @@ func Replay(applied *apply.Report, cached bool, emit func(events.Event)) events.
 		e.ID, e.Time = bus.StableID(e.Node, e.RunID, strconv.FormatUint(e.Sequence, 10)), at.UTC()
 		emit(e)
 	})
-	r.report.RunID, r.report.Started, r.report.Environment, r.report.Cached = applied.TransactionUUID, applied.Started, applied.Environment, cached
+	r.report.RunID = applied.TransactionUUID
+	r.report.Started = applied.Started
+	r.report.Environment = applied.Environment
+	r.report.Cached = cached
+	r.report.CatalogVersion = bus.Clip(applied.CatalogVersion)
+	r.report.CatalogUUID = bus.Clip(applied.CatalogUUID)
 	end := applied.Started.Add(applied.Duration)
 	advance := func(to time.Time) {
 		if to.After(at) && !to.After(end) {

@@ -54,15 +54,6 @@ func translate(status *apply.Status) events.Resource {
 	return r
 }
 
-// withDetails adds what only a report tells of a resource. For the many to which nothing happened, that would double its size.
-func withDetails(r events.Resource, status *apply.Status) events.Resource {
-	if r.Outcome != events.OutcomeUnchanged && r.Outcome != events.OutcomeSkipped {
-		r.Tags = status.Tags
-		r.Started = status.Started.UTC()
-	}
-	return r
-}
-
 // truncate cuts each text and list of a resource to a limit. At 0 little is left.
 func truncate(r events.Resource, limit int) events.Resource {
 	ref := clipRef(catalog.Ref{Type: r.Type, Title: r.Title})

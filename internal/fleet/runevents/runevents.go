@@ -20,8 +20,11 @@ import (
 type Run struct {
 	// ChangesOnly sends no event for an unchanged resource. The numbers stay in a row, and the report whole.
 	ChangesOnly bool
+	// ExcludeUnchanged leaves unchanged resources out of the report, which still counts them.
+	ExcludeUnchanged bool
 
 	report   events.Report
+	tagSets  tagSets
 	sequence uint64
 	emit     func(events.Event)
 }
@@ -101,6 +104,7 @@ func (r *Run) finishAfter(took time.Duration, problem *events.Problem) events.Re
 	}
 	r.send(r.event(events.TypeRunFinished, catalog.Ref{}, *result))
 	r.report.Started = r.report.Started.UTC()
+	r.report.TagSets = r.tagSets.lists
 	return r.report
 }
 
@@ -140,7 +144,10 @@ func (r *Run) say(ref catalog.Ref, level, text string) {
 
 func (r *Run) finished(status *apply.Status) {
 	result := translate(status)
-	r.report.Resources = append(r.report.Resources, withDetails(result, status))
+	// What an audit finds is a change on a resource that counts as unchanged, and must stay in the report.
+	if !r.ExcludeUnchanged || result.Outcome != events.OutcomeUnchanged || len(result.Changes) > 0 {
+		r.report.Resources = append(r.report.Resources, r.withTagsAndTime(result, status))
+	}
 	r.report.Counts.Add(result)
 	if r.ChangesOnly && result.Outcome == events.OutcomeUnchanged {
 		return

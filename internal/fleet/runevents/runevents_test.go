@@ -78,18 +78,24 @@ func TestAReportKeepsWhatPuppetsProcessorsRead(t *testing.T) {
 		Type: "File", Title: "/etc/motd", Tags: []string{"file", "motd"}, Started: began, Duration: time.Second,
 		Events: []apply.Event{{Property: "mode", Status: apply.EventSuccess}},
 	})
-	observer.Finished(&apply.Status{Type: "File", Title: "/etc/issue"})
+	shared := []string{"file", "base"}
+	observer.Finished(&apply.Status{Type: "File", Title: "/etc/issue", Tags: shared, Started: began.Add(5 * time.Second), Duration: time.Second})
+	observer.Finished(&apply.Status{Type: "File", Title: "/etc/hosts", Tags: shared, Skipped: "why"})
 
 	var stored events.Report
 	text, err := json.Marshal(run.Finish(nil))
 	if err = errors.Join(err, json.Unmarshal(text, &stored)); err != nil {
 		t.Fatal(err)
 	}
+	if len(stored.TagSets) != 1 {
+		t.Errorf("the tag sets are %q, want one", stored.TagSets)
+	}
 	report := Applied(stored)
-	changed, unchanged := report.Resources[0], report.Resources[1]
-	got := fmt.Sprintln(report.CatalogVersion, report.CatalogUUID, changed.Tags,
-		changed.Started.Sub(began), unchanged.Started.Sub(began), report.Logs[0].Time.Sub(began))
-	if want := "3fa9c1d uuid [file motd] 0s 1s 1m0s\n"; got != want {
+	got := fmt.Sprintln(report.CatalogVersion, report.CatalogUUID, report.Logs[0].Time.Sub(began))
+	for _, status := range report.Resources {
+		got += fmt.Sprintln(status.Tags, status.Started.Sub(began).Round(time.Millisecond))
+	}
+	if want := "3fa9c1d uuid 1m0s\n[file motd] 0s\n[file base] 5s\n[file base] 6s\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -22,11 +22,11 @@ func Shrink(report events.Report, limit int) events.Report {
 	logs := slices.Clone(report.Logs)
 	for clipped := false; ; clipped = true {
 		note := fmt.Sprintf("this report was too large, and is cut down to %d of its %d resources", len(resources), report.Counts.Total)
-		report.Resources = resources
-		report.Logs = append(slices.Clip(logs), events.ResourceOutput{Level: string(resource.Warning), Text: note})
+		smaller := withResources(report, resources)
+		smaller.Logs = append(slices.Clip(logs), events.ResourceOutput{Level: string(resource.Warning), Text: note})
 		switch {
-		case fits(report, limit) || len(resources)+len(logs) == 0:
-			return report
+		case fits(smaller, limit) || len(resources)+len(logs) == 0:
+			return smaller
 		case clipped:
 			resources, logs = gravestHalf(resources), logs[:len(logs)/2]
 		default:

@@ -10,6 +10,16 @@ import (
 	"github.com/bunraku-project/bunraku/internal/fleet/runevents"
 )
 
+func TestALargeReportKeepsOnlyTheTagSetsThatItUses(t *testing.T) {
+	report := events.Report{
+		TagSets:   [][]string{{strings.Repeat("x", 5000)}, {"service", "web"}},
+		Resources: []events.Resource{{Outcome: events.OutcomeUnchanged, TagSet: 1}, {Outcome: events.OutcomeSkipped, TagSet: 2}},
+	}
+	got := runevents.Shrink(report, 1000)
+	if len(got.Resources) != 1 || len(got.TagSets) != 1 || fmt.Sprint(got.TagsOf(got.Resources[0])) != "[service web]" {
+		t.Errorf("got %+v", got)
+	}
+}
 func TestALargeReportKeepsItsCountsAndFailures(t *testing.T) {
 	var report events.Report
 	long := strings.Repeat("x", 5000)

@@ -56,6 +56,7 @@ func (s *site) showReport(ctx context.Context, r request) (report, error) {
 	if err != nil {
 		return report{}, err
 	}
+	whole.TagSets = nil // The console shows no tags.
 	show, search := r.FormValue("show"), r.FormValue("q")
 	result := report{Report: whole, Logs: pageOf(r, "logs", whole.Logs)}
 	found := slices.DeleteFunc(whole.Resources, func(resource events.Resource) bool {

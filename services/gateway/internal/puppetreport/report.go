@@ -48,7 +48,10 @@ type reportJSON struct {
 	Cached      string    `json:"cached_catalog_status"`
 	Logs        []logJSON `json:"logs"`
 	Statuses    statuses  `json:"resource_statuses"`
-	Metrics     struct {
+	// CatalogVersion is a number, unless the environment has a config_version.
+	CatalogVersion json.RawMessage `json:"configuration_version"`
+	CatalogUUID    string          `json:"catalog_uuid"`
+	Metrics        struct {
 		Time struct {
 			// Values each hold a name, a label and a number.
 			Values [][3]json.RawMessage `json:"values"`
@@ -84,6 +87,8 @@ func Parse(body []byte) (*Report, error) {
 		Node: sent.Host, Environment: bus.ClipTo(sent.Environment, 255), Noop: sent.Noop, Started: sent.Time,
 		TransactionUUID: bus.StableID(sent.Host, sent.Time.Format(time.RFC3339Nano)),
 	}}
+	r.CatalogVersion = text(sent.CatalogVersion)
+	r.CatalogUUID = sent.CatalogUUID
 	if id, err := uuid.Parse(sent.Transaction); err == nil {
 		r.TransactionUUID = id.String()
 	}

@@ -19,6 +19,7 @@ type statusJSON struct {
 	File            string      `json:"file"`
 	Line            int         `json:"line"`
 	Path            []string    `json:"containment_path"`
+	Tags            []string    `json:"tags"`
 	Time            time.Time   `json:"time"`
 	Seconds         float64     `json:"evaluation_time"`
 	Failed          bool        `json:"failed"`
@@ -85,7 +86,7 @@ func (s statusJSON) builtIn() bool {
 }
 
 func (s statusJSON) translate() *apply.Status {
-	status := &apply.Status{Type: s.Type, Title: s.Title, File: s.File, Line: s.Line, Started: s.Time, Duration: duration(s.Seconds)}
+	status := &apply.Status{Type: s.Type, Title: s.Title, File: s.File, Line: s.Line, Tags: s.Tags, Started: s.Time, Duration: duration(s.Seconds)}
 	for _, container := range s.Path[:max(len(s.Path)-1, 0)] {
 		if !strings.Contains(container, "[") {
 			container = "Class[" + container + "]"

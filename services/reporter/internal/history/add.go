@@ -122,6 +122,8 @@ func worthRows(resources []events.Resource) (kept []events.Resource) {
 // clip keeps a row small. The record has the whole.
 func clip(r events.Resource) events.Resource {
 	const maxItems = 32
+	// These refer to parts of the report that the history does not keep.
+	r.TagSet, r.StartOffset = 0, 0
 	r.Truncated = r.Truncated || len(r.Changes) > maxItems
 	r.Changes, r.Containers = slices.Clone(r.Changes[:min(len(r.Changes), maxItems)]), slices.Clone(r.Containers[:min(len(r.Containers), maxItems)])
 	texts := []*string{&r.Type, &r.Title, &r.File, &r.Message}
