@@ -47,7 +47,7 @@ linters:
             - { pkg: github.com/bunraku-project/bunraku/internal/testkit, desc: it is for tests }
             - { pkg: github.com/bunraku-project/bunraku/pkg/testkit, desc: it is for tests }
         fleet:
-          files: ["${base-path}/internal/api/**", "${base-path}/internal/bus/**", "${base-path}/internal/fleet/**", "${base-path}/internal/identity/**", "${base-path}/internal/terminal/**", "!$test"]
+          files: ["${base-path}/internal/api/**", "${base-path}/internal/bus/**", "${base-path}/internal/fleet/**", "${base-path}/internal/identity/**", "${base-path}/internal/runsetup/**", "${base-path}/internal/terminal/**", "!$test"]
           list-mode: lax
           deny:
             - { pkg: github.com/bunraku-project/bunraku/cmd, desc: it is in a higher layer }
@@ -66,6 +66,7 @@ linters:
             - { pkg: github.com/bunraku-project/bunraku/internal/bus, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/fleet, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/identity, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/runsetup, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/terminal, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/testkit, desc: it is for tests }
             - { pkg: github.com/bunraku-project/bunraku/pkg/testkit, desc: it is for tests }
@@ -80,6 +81,7 @@ linters:
             - { pkg: github.com/bunraku-project/bunraku/internal/bus, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/fleet, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/identity, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/runsetup, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/terminal, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/events, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/client, desc: it is in a higher layer }
@@ -97,6 +99,7 @@ linters:
             - { pkg: github.com/bunraku-project/bunraku/internal/bus, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/fleet, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/identity, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/runsetup, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/terminal, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/events, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/client, desc: it is in a higher layer }
@@ -119,6 +122,7 @@ linters:
             - { pkg: github.com/bunraku-project/bunraku/internal/bus, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/fleet, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/identity, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/runsetup, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/terminal, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/events, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/client, desc: it is in a higher layer }
@@ -145,6 +149,7 @@ linters:
             - { pkg: github.com/bunraku-project/bunraku/internal/bus, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/fleet, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/identity, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/runsetup, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/terminal, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/events, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/client, desc: it is in a higher layer }
@@ -292,6 +297,7 @@ linters:
             - "!${base-path}/internal/bus/**"
             - "!${base-path}/internal/fleet/**"
             - "!${base-path}/internal/identity/**"
+            - "!${base-path}/internal/runsetup/**"
             - "!${base-path}/internal/terminal/**"
             - "!${base-path}/events/**"
             - "!${base-path}/internal/client/**"

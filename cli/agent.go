@@ -13,7 +13,6 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
-	"github.com/bunraku-project/bunraku/cli/internal/runprinter"
 	"github.com/bunraku-project/bunraku/cli/internal/systemd"
 	"github.com/bunraku-project/bunraku/internal/identity/nodeidentity"
 	"github.com/bunraku-project/bunraku/internal/terminal"
@@ -87,7 +86,7 @@ func (f *agentFlags) execute(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer conn.Close()
-	printer := runprinter.Printer{
+	printer := terminal.Printer{
 		Out: terminal.Detect(cmd.OutOrStdout()), Err: terminal.Detect(cmd.ErrOrStderr()),
 		Verbose: f.logging.verbose, Debug: f.logging.debug,
 	}
@@ -161,7 +160,7 @@ func runDaemon(ctx context.Context, cfg agent.Config, identity *nodeidentity.Ide
 	return errors.Join(errors.New("the connection to the bus has been closed for good"), cfg.Conn.LastError())
 }
 
-func (f *agentFlags) runOnce(ctx context.Context, cfg agent.Config, identity *nodeidentity.Identity, printer runprinter.Printer) error {
+func (f *agentFlags) runOnce(ctx context.Context, cfg agent.Config, identity *nodeidentity.Identity, printer terminal.Printer) error {
 	result, err := agent.RunOnce(ctx, cfg)
 	if err != nil {
 		return err

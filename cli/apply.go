@@ -14,17 +14,15 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/bunraku-project/bunraku/cli/internal/migrate"
-	"github.com/bunraku-project/bunraku/cli/internal/runprinter"
 	"github.com/bunraku-project/bunraku/internal/node/backupindex"
 	"github.com/bunraku-project/bunraku/internal/node/filebucket"
 	"github.com/bunraku-project/bunraku/internal/node/runhooks"
+	"github.com/bunraku-project/bunraku/internal/runsetup"
 	"github.com/bunraku-project/bunraku/internal/sys/gcpolicy"
 	"github.com/bunraku-project/bunraku/internal/terminal"
 	"github.com/bunraku-project/bunraku/pkg/apply"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
-	"github.com/bunraku-project/bunraku/pkg/facts"
 	"github.com/bunraku-project/bunraku/pkg/lang"
-	"github.com/bunraku-project/bunraku/pkg/ruby"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -104,9 +102,9 @@ func (f *applyFlags) apply(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer env.Close()
-	library := ruby.Preload(env.LibDirs(), f.run.VarDir)
-	defer library.Close()
-	node, err := f.describeNode(ctx, env, cmd.ErrOrStderr())
+	setup := f.newSetup(cmd.ErrOrStderr())
+	defer closeModuleTypes(setup, cmd.ErrOrStderr())
+	node, err := f.describeNode(ctx, setup, env, cmd.ErrOrStderr())
 	if err != nil {
 		return err
 	}
@@ -119,14 +117,8 @@ func (f *applyFlags) apply(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return eventLog.finish(err)
 	}
-	moduleTypes := ruby.NewTypes(ruby.Options{
-		LibDirs: env.LibDirs(), Catalog: compiled, Facts: node.Facts, VarDir: options.VarDir, Noop: options.Noop, Preloaded: library,
-		Explain: func(message string) { f.environment.logPlainTo(cmd.ErrOrStderr())("ruby", message) },
-	})
-	defer closeModuleTypes(moduleTypes, cmd.ErrOrStderr())
-	options.FindProvider = moduleTypes.FindProvider
-	options.Types, options.FindType = env.NativeTypes(f.environment.extra.allTypes()), env.WithNativeHint(moduleTypes.Find)
-	printer := runprinter.Printer{
+	options = setup.Options(options, env, node, compiled)
+	printer := terminal.Printer{
 		Out: terminal.Detect(cmd.OutOrStdout()), Err: terminal.Detect(cmd.ErrOrStderr()),
 		Verbose: f.environment.verbose, Debug: f.environment.debug,
 	}
@@ -152,8 +144,18 @@ func (f *applyFlags) apply(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// closeModuleTypes must come after the report, since a module may have left a reboot for the end.
-func closeModuleTypes(types *ruby.Types, log io.Writer) {
+func (f *applyFlags) newSetup(log io.Writer) *runsetup.Setup {
+	return &runsetup.Setup{
+		Certname:    f.certname,
+		VarDir:      f.run.VarDir,
+		Noop:        f.run.Noop,
+		Types:       f.environment.extra.allTypes(),
+		ExplainRuby: func(message string) { f.environment.logPlainTo(log)("ruby", message) },
+	}
+}
+
+// closeModuleTypes ends the Ruby that applied modules' types. It must come after the report, since a module may have left a reboot for the end.
+func closeModuleTypes(types io.Closer, log io.Writer) {
 	if err := types.Close(); err != nil {
 		fmt.Fprintln(log, "warning:", err)
 	}
@@ -205,23 +207,14 @@ func (f *applyFlags) openEnvironment(cmd *cobra.Command, args []string) (*lang.E
 	return lang.OpenEnvironment(options)
 }
 
-func (f *applyFlags) describeNode(ctx context.Context, env *lang.Environment, log io.Writer) (lang.Node, error) {
-	// Gathering mostly waits for programs, so the managed files are read meanwhile.
-	surveyed := make(chan error)
-	go func() {
-		var err error
-		f.run.Survey, err = apply.SurveyDrift(ctx, f.run.VarDir)
-		surveyed <- err
-	}()
-	found, err := f.gathering.gather(ctx, env, f.run.VarDir, f.environment.logPlainTo(log))
-	if err = errors.Join(err, <-surveyed); err != nil {
+func (f *applyFlags) describeNode(ctx context.Context, setup *runsetup.Setup, env *lang.Environment, log io.Writer) (lang.Node, error) {
+	found, err := setup.GatherFacts(ctx, env, func() (*value.Hash, error) {
+		return f.gathering.gather(ctx, env, f.run.VarDir, f.environment.logPlainTo(log))
+	})
+	if err != nil {
 		return lang.Node{}, err
 	}
-	f.run.Survey.AddFact(found)
-	name := cmp.Or(f.certname, facts.NodeName(found))
-	version, _ := found.Lookup("puppetversion")
-	found.Put("clientcert", value.String(name)).Put("clientversion", version).Put("clientnoop", value.Boolean(f.run.Noop))
-	return f.environment.node(name, found, log), nil
+	return f.environment.node(setup.Certname, found, log), nil
 }
 
 func (f *applyFlags) catalog(ctx context.Context, env *lang.Environment, node lang.Node) (*catalog.Catalog, error) {
@@ -231,18 +224,18 @@ func (f *applyFlags) catalog(ctx context.Context, env *lang.Environment, node la
 	return migrate.ReadCatalog(f.catalogFile)
 }
 
+// runOptions returns the options that are particular to a local run. [runsetup.Setup.Options] adds the rest.
 func (f *applyFlags) runOptions(env *lang.Environment, node lang.Node) apply.Options {
-	options, modules := f.run, env.ModuleDirs()
-	options.Facts, options.LazyDeferred, options.Manager = node.Facts, !f.preprocessDeferred, "apply"
-	options.LibDirs = env.LibDirs()
+	options := f.run
+	options.LazyDeferred = !f.preprocessDeferred
+	options.Manager = "apply"
+	modules := env.ModuleDirs()
 	options.Warnings = unknownFactWarnings(node.Facts)
 	options.Content = apply.ModuleFiles(func(name string) (string, bool) {
 		dir, found := modules[name]
 		return dir, found
 	})
-	options.Resolve = func(ctx context.Context, call value.Deferred) (value.Value, error) {
-		return env.Resolve(ctx, node, call)
-	}
+
 	for _, tags := range [][]string{options.Tags, options.SkipTags} {
 		for i := range tags {
 			tags[i] = strings.TrimSpace(tags[i])

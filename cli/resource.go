@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bunraku-project/bunraku/cli/internal/runprinter"
 	"github.com/bunraku-project/bunraku/internal/terminal"
 	"github.com/bunraku-project/bunraku/pkg/apply"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
@@ -111,7 +110,7 @@ func change(ctx context.Context, ref catalog.Ref, settings []string, options app
 			return err
 		}
 	}
-	printer := runprinter.Printer{Out: terminal.Detect(log), Err: terminal.Detect(log)}
+	printer := terminal.Printer{Out: terminal.Detect(log), Err: terminal.Detect(log)}
 	options.Observer = printer.Observer()
 	report, err := apply.Run(ctx, &catalog.Catalog{Name: facts.NodeName(options.Facts), Resources: []*catalog.Resource{r}}, options)
 	if err == nil && report.DetailedExitCode()&4 != 0 {

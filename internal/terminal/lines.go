@@ -6,16 +6,8 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/pkg/resource"
 )
-
-// entry is what one event adds to the lines that scroll by. Its texts are not yet escaped.
-type entry struct {
-	style    Style
-	label    string
-	headline string
-	// details go on indented lines, and may each hold several or none.
-	details []string
-}
 
 // describe returns the entry for a payload, if it deserves one. An unchanged
 // resource only moves the bar, and a failed compile shows when its run finishes.
@@ -41,7 +33,7 @@ func describe(payload any) (entry, bool) {
 		plan := count(p.Total, "resource") + " from " + p.Environment + either(p.Noop, " (noop)", "")
 		return entry{style: Bold, label: "started", headline: plan}, true
 	case events.ResourceStarted:
-		return entry{style: Faint, label: "applying", headline: p.Type + "[" + p.Title + "]"}, true
+		return describeSlowResource(p.Type + "[" + p.Title + "]"), true
 	case events.ResourceOutput:
 		return describeOutput(p), true
 	case events.Resource:
@@ -49,11 +41,7 @@ func describe(payload any) (entry, bool) {
 	case events.FileStored:
 		return entry{style: Faint, label: "backed up", headline: fmt.Sprintf("%s as %.12s", p.Path, p.SHA256)}, true
 	case events.DriftDetected:
-		e := entry{style: Yellow, label: "drift", headline: count(p.Total, "file") + " changed by hand; the policy is " + p.Policy}
-		for _, file := range p.Files {
-			e.details = append(e.details, file.Path+either(file.Deleted, " (deleted)", ""))
-		}
-		return e, true
+		return describeDrift(p), true
 	case events.RunHalted:
 		return entry{style: Red, label: "halted", headline: "by " + count(p.Total, "hand edit")}, true
 	case events.RunFinished:
@@ -77,17 +65,40 @@ func describe(payload any) (entry, bool) {
 	}
 }
 
-func describeOutput(p events.ResourceOutput) entry {
-	first, rest, _ := strings.Cut(p.Text, "\n")
-	about := either(p.Type == "", "", p.Type+"["+p.Title+"]: ")
-	e := entry{style: Faint, label: p.Level, headline: about + first, details: []string{rest}}
-	switch p.Level {
-	case "warning":
-		e.style = Yellow
-	case "err", "alert", "emerg", "crit":
-		e.style = Red
+func describeSlowResource(ref string) entry {
+	return entry{style: Faint, label: "applying", headline: ref}
+}
+
+func describeDrift(p events.DriftDetected) entry {
+	e := entry{style: Yellow, label: "drift", headline: count(p.Total, "file") + " changed by hand; the policy is " + p.Policy}
+	for _, file := range p.Files {
+		line := file.Path
+		if file.Deleted {
+			line += " (deleted)"
+		} else if file.BackedUp {
+			line += " (the edit is in the bucket)"
+		}
+		e.details = append(e.details, line)
 	}
 	return e
+}
+
+func describeOutput(p events.ResourceOutput) entry {
+	subject := either(p.Type == "", "", p.Type+"["+p.Title+"]")
+	return messageEntry(levelStyle(resource.Level(p.Level)), p.Level, subject, p.Text)
+}
+
+// levelStyle returns the style for one of Puppet's log levels, or for a command's output.
+func levelStyle(level resource.Level) Style {
+	switch level {
+	case resource.Notice:
+		return Cyan
+	case resource.Warning:
+		return Yellow
+	case resource.Err, "alert", "emerg", "crit":
+		return Red
+	}
+	return Faint
 }
 
 func describeResource(r events.Resource) entry {
@@ -95,9 +106,7 @@ func describeResource(r events.Resource) entry {
 	switch {
 	case r.Outcome == events.OutcomeFailed:
 		e.style = Red
-		if r.File != "" {
-			e.headline += fmt.Sprintf(" (%s:%d)", r.File, r.Line)
-		}
+		e.headline = withLocation(e.headline, r.File, r.Line)
 	case r.Outcome == events.OutcomeSkipped:
 		e.style = Yellow
 	case r.Outcome == events.OutcomeUnchanged:
@@ -158,17 +167,9 @@ func (v *View) render(e events.Event, what entry) string {
 	const labelWidth = len("would refresh")
 	node := Escape(either(e.Node == "", events.Fleet, e.Node))
 	prefix := v.screen.Paint(Faint, e.Time.In(v.zone).Format(time.TimeOnly)) + " " + pad(node, v.nameWidth) + "  "
-	var out strings.Builder
-	out.WriteString(prefix + v.screen.Paint(what.style, pad(Escape(what.label), labelWidth)) + " " + Escape(what.headline) + "\n")
-	for _, detail := range what.details {
-		for _, line := range EscapeLines(detail) {
-			out.WriteString(prefix + pad("", labelWidth) + "   " + line + "\n")
-		}
-	}
-	return out.String()
+	fleetLayout := layout{prefix: prefix, labelWidth: labelWidth, detailMargin: pad("", labelWidth) + "   "}
+	return fleetLayout.format(v.screen, what)
 }
-
-func pad(text string, width int) string { return fmt.Sprintf("%-*s", width, text) }
 
 func count(n int, noun string) string {
 	return fmt.Sprintf("%d %s%s", n, noun, either(n == 1, "", "s"))

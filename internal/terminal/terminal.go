@@ -1,5 +1,9 @@
-// Package terminal shows runs to people: as a live view on a terminal, and as
-// plain lines anywhere else. Text from a node stays text: see [Escape].
+// Package terminal shows runs to people.
+//
+// Whatever is told about a run becomes an entry (entry.go), which lines.go words and a layout formats.
+// A [Printer] writes the entries of a run on this machine. A [View] writes those of events from the bus,
+// each with its time and node, and on a terminal keeps a progress bar for each node below them.
+// Text from a node can never command the terminal: see [Escape].
 package terminal
 
 import (

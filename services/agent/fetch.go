@@ -12,10 +12,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/model/valuetree"
-	"github.com/bunraku-project/bunraku/pkg/apply"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/lang"
-	"github.com/bunraku-project/bunraku/pkg/ruby"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -138,22 +136,17 @@ func (r *run) equip(ctx context.Context, got *preparedCatalog, read func(api.Sou
 	if got.plugins, err = r.syncPlugins(got.Plugins, r.noop, read); err != nil {
 		return fmt.Errorf("%w: %w", errPlugins, err)
 	}
-	// One that was started for other plugins may have seen their folders.
-	r.library.Close()
-	r.library = ruby.Preload(got.plugins.LibDirs(), r.cfg.VarDir)
-	facts, err := r.cfg.Facts(ctx, got.plugins)
+	got.facts, err = r.setup.GatherFacts(ctx, got.plugins, func() (*value.Hash, error) {
+		facts, err := r.cfg.Facts(ctx, got.plugins)
+		if err != nil {
+			return nil, fmt.Errorf("cannot gather facts: %w", err)
+		}
+		r.reportUnknowns(facts)
+		return facts, nil
+	})
 	if err != nil {
 		got.plugins.Close()
-		return fmt.Errorf("cannot gather facts: %w", err)
-	}
-	r.reportUnknowns(facts)
-	got.facts = facts.Clone().Put("clientcert", value.String(r.cfg.Node)).Put("clientnoop", value.Boolean(r.noop))
-	if r.survey, err = apply.SurveyDrift(ctx, r.cfg.VarDir); err != nil {
 		return err
-	}
-	r.survey.AddFact(got.facts)
-	if version, known := facts.Lookup("puppetversion"); known {
-		got.facts.Put("clientversion", version)
 	}
 	if r.cfg.Environment != "" {
 		got.facts.Put("agent_specified_environment", value.String(r.cfg.Environment))

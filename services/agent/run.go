@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -16,10 +15,10 @@ import (
 	"github.com/bunraku-project/bunraku/internal/client/retry"
 	"github.com/bunraku-project/bunraku/internal/fleet/runevents"
 	"github.com/bunraku-project/bunraku/internal/node/filebucket"
+	"github.com/bunraku-project/bunraku/internal/runsetup"
 	"github.com/bunraku-project/bunraku/pkg/apply"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/resource"
-	"github.com/bunraku-project/bunraku/pkg/ruby"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -54,22 +53,20 @@ type run struct {
 	out      *outbox
 	kept     *filebucket.Run
 	applied  *apply.Report
-	// survey is the look at the managed files that went into the facts.
-	survey  apply.DriftSurvey
-	onDrift apply.DriftPolicy
+	setup    runsetup.Setup
+	onDrift  apply.DriftPolicy
 	// unknowns are the unknown facts that the report already names.
 	unknowns []value.Unknown
-	// library loads while the catalog is fetched, and moduleTypes lasts until the report is spooled. Either may be nil.
-	library     *ruby.Library
-	moduleTypes *ruby.Types
 }
 
 // run does one run, and spools its report. The caller must hold the run lock.
 func (n *node) run(ctx context.Context, o order) Result {
 	o.retryTimeout = cmp.Or(n.cfg.RetryTimeout, o.retryTimeout)
 	r := &run{node: n, order: o, onDrift: n.cfg.OnDrift, noop: n.cfg.Noop || n.cfg.ForceNoop || o.Noop, out: n.openOutbox()}
+	r.setup = runsetup.Setup{Certname: n.cfg.Node, VarDir: n.cfg.VarDir, Noop: r.noop, Types: n.cfg.Types}
 	r.events = runevents.Begin(n.cfg.Node, o.JobID, r.noop, r.out.send)
 	r.events.ChangesOnly = n.cfg.ChangesOnly
+	r.events.ExcludeUnchanged = n.cfg.ExcludeUnchanged
 	r.ids, r.observer = api.Run{RunID: r.events.ID(), JobID: o.JobID}, r.events.Observer(n.cfg.Observer)
 	r.kept = filebucket.InVarDir(n.cfg.VarDir).Begin(n.cfg.Node, r.ids.RunID)
 	// With no job, since a run that dies says nothing of its job: that is simply given again.
@@ -85,10 +82,7 @@ func (n *node) run(ctx context.Context, o order) Result {
 		r.warn("the spool was full, and dropped %v", dropped)
 	}
 	report := r.events.Finish(problem(err))
-	if n.cfg.ExcludeUnchanged {
-		// An audit's finding is on a resource that is unchanged.
-		report.Resources = slices.DeleteFunc(report.Resources, func(r events.Resource) bool { return r.Outcome == events.OutcomeUnchanged && len(r.Changes) == 0 })
-	}
+
 	if dropped := r.out.drain(); dropped > 0 {
 		note := fmt.Sprintf("%d of this run's events or backups came too fast to be sent", dropped)
 		n.cfg.Log.Warn().Msg(note)
@@ -96,7 +90,9 @@ func (n *node) run(ctx context.Context, o order) Result {
 	}
 	n.forgetNoted()
 	n.conclude(report, o.outcome(report.RunFinished))
-	r.leaveRuby()
+	if err := r.setup.Close(); err != nil {
+		n.cfg.Log.Warn().Err(err).Msg("modules' types did not end cleanly")
+	}
 	if err := PruneBackups(ctx, r.kept, n.cfg.VarDir, n.cfg.Retention); err != nil {
 		n.cfg.Log.Warn().Err(err).Msg("old backups were not pruned")
 	}
@@ -107,17 +103,6 @@ func (n *node) run(ctx context.Context, o order) Result {
 	}
 	entry.Msg("finished a run")
 	return Result{RunFinished: report.RunFinished, Applied: r.applied, interrupted: err != nil && ctx.Err() != nil}
-}
-
-// leaveRuby must come after the report is spooled, since a module may have left a reboot for the end.
-func (r *run) leaveRuby() {
-	r.library.Close()
-	if r.moduleTypes == nil {
-		return
-	}
-	if err := r.moduleTypes.Close(); err != nil {
-		r.cfg.Log.Warn().Err(err).Msg("modules' types did not end cleanly")
-	}
 }
 
 // warn tells the watchers, the report and whoever is at this machine.
@@ -185,27 +170,22 @@ func (r *run) apply(ctx context.Context, got *preparedCatalog, contentRetryTimeo
 	}
 	ctx, interrupt := context.WithCancelCause(ctx)
 	defer interrupt(nil)
-	moduleTypes := ruby.NewTypes(ruby.Options{
-		LibDirs: got.plugins.LibDirs(), Catalog: &got.catalog, Facts: got.facts, VarDir: r.cfg.VarDir, Noop: r.noop, Preloaded: r.library,
-	})
-	r.moduleTypes = moduleTypes
 	options := apply.Options{
-		Types:    got.plugins.NativeTypes(r.cfg.Types),
-		FindType: got.plugins.WithNativeHint(moduleTypes.Find),
-		Facts:    got.facts,
-		LibDirs:  got.plugins.LibDirs(),
-		Content:  &moduleFiles{node: r.node, sources: got.Sources, retryTimeout: contentRetryTimeout},
-		Backups:  backups{r.kept, r.JobID, r.out, r.node},
-		Resolve: func(ctx context.Context, call value.Deferred) (value.Value, error) {
-			return got.plugins.Resolve(ctx, lang.Node{Name: r.cfg.Node, Facts: got.facts}, call)
-		},
-		FindProvider: moduleTypes.FindProvider,
-		Observer:     r.observer, VarDir: r.cfg.VarDir,
-		Noop: r.cfg.Noop, ForceNoop: r.cfg.ForceNoop || r.Noop,
-		OnDrift: r.onDrift, Survey: r.survey, Manager: "agent",
-		Tags: r.cfg.Tags, SkipTags: r.cfg.SkipTags,
-		IgnoreSchedules: r.cfg.IgnoreSchedules, LazyDeferred: r.cfg.LazyDeferred, NoBatches: r.cfg.NoBatches, ShowDiff: r.cfg.ShowDiff,
+		Content:         &moduleFiles{node: r.node, sources: got.Sources, retryTimeout: contentRetryTimeout},
+		Backups:         backups{Run: r.kept, jobID: r.JobID, out: r.out, node: r.node},
+		Observer:        r.observer,
+		Noop:            r.cfg.Noop,
+		ForceNoop:       r.cfg.ForceNoop || r.Noop,
+		OnDrift:         r.onDrift,
+		Manager:         "agent",
+		Tags:            r.cfg.Tags,
+		SkipTags:        r.cfg.SkipTags,
+		IgnoreSchedules: r.cfg.IgnoreSchedules,
+		LazyDeferred:    r.cfg.LazyDeferred,
+		NoBatches:       r.cfg.NoBatches,
+		ShowDiff:        r.cfg.ShowDiff,
 	}
+	options = r.setup.Options(options, got.plugins, lang.Node{Name: r.cfg.Node, Facts: got.facts}, &got.catalog)
 	if len(r.Tags) > 0 {
 		options.Tags = r.Tags
 	}
