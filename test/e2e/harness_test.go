@@ -53,12 +53,19 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func build(path string) (string, error) {
-	// Go caches a test's result until a file that it looked at changes, so look at all the code.
+// lookAtAllCode makes a test run again after any change of code. Go caches a result until a file that the test looked at changes.
+func lookAtAllCode() error {
 	for _, dir := range []string{"cli", "cmd", "events", "examples", "internal", "pkg", "services"} {
 		if err := filepath.WalkDir(filepath.Join(moduleRoot, dir), func(_ string, _ fs.DirEntry, err error) error { return err }); err != nil {
-			return "", err
+			return err
 		}
+	}
+	return nil
+}
+
+func build(path string) (string, error) {
+	if err := lookAtAllCode(); err != nil {
+		return "", err
 	}
 	args := []string{"build", "-buildvcs=false", "-o", path}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
