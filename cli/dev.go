@@ -55,7 +55,8 @@ afresh for every run. With --once, the exit status is 1 if any run failed.`,
 				out.view.MakeRoom(f.Nodes)
 			}
 			err := f.run(cmd.Context(), out)
-			if closeErr := out.close(); err == nil {
+			closeErr := out.close()
+			if err == nil {
 				err = closeErr
 			}
 			return err

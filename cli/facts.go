@@ -42,7 +42,8 @@ func newFactsCommand(extra Options) *cobra.Command {
 				return err
 			}
 			addDriftFact(cmd, varDir, shown)
-			if all := shown; len(queries) > 0 {
+			all := shown
+			if len(queries) > 0 {
 				shown = value.NewHash(len(queries))
 				for _, query := range queries {
 					fact := factAt(all, query)

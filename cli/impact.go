@@ -61,7 +61,8 @@ The exit status is 0 if nothing changes, 2 if some nodes would change, 4 if some
 			if err != nil {
 				return err
 			}
-			switch document := (impactreport.Document{From: f.from, To: f.to, Report: report}); {
+			document := impactreport.Document{From: f.from, To: f.to, Report: report}
+			switch {
 			case f.asJSON:
 				err = document.JSON(cmd.OutOrStdout())
 			case f.asMarkdown:

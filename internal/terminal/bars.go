@@ -82,7 +82,8 @@ func (v *View) drawBars(width, height int) []string {
 func (v *View) drawBar(b *bar, width int) string {
 	cells := min(max(width/4, 5), 30)
 	filled, progress := 0, fmt.Sprintf("%d/?", b.counts.Total)
-	if total := max(b.planned, b.counts.Total); b.planned > 0 {
+	total := max(b.planned, b.counts.Total)
+	if b.planned > 0 {
 		filled = max(0, int(float64(cells)*float64(b.counts.Total)/float64(total)))
 		progress = fmt.Sprintf("%d/%d", b.counts.Total, total)
 	}

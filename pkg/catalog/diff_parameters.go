@@ -127,7 +127,8 @@ func (s *secrets) hides(r *Resource, parameter string, v value.Value) bool {
 	if v == nil {
 		return false
 	}
-	if shown, _ := r.Parameters.Lookup("show_diff"); parameter == "content" || parameter == "value" {
+	shown, _ := r.Parameters.Lookup("show_diff")
+	if parameter == "content" || parameter == "value" {
 		if slices.Contains([]string{"false", "no", "md5"}, shown.String()) {
 			return true
 		}

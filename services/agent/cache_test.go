@@ -69,7 +69,8 @@ func TestWithTheServerAwayTheLastRealCatalogIsApplied(t *testing.T) {
 	var started []events.RunStarted
 	intercept(s, func(batch []events.Event) error {
 		for _, e := range batch {
-			if payload, _ := e.Payload(); e.Type == events.TypeRunStarted {
+			payload, _ := e.Payload()
+			if e.Type == events.TypeRunStarted {
 				started = append(started, payload.(events.RunStarted))
 			}
 		}

@@ -35,7 +35,8 @@ type environments struct {
 
 // locate returns an environment's folder, which is empty for code that stands alone.
 func (e *environments) locate(name string) (string, error) {
-	if only := e.cfg.Environment; len(e.cfg.EnvironmentPath) == 0 {
+	only := e.cfg.Environment
+	if len(e.cfg.EnvironmentPath) == 0 {
 		if name != only.Name {
 			return "", fmt.Errorf("there is no environment %.80q: only '%s' is served", name, only.Name)
 		}

@@ -61,7 +61,8 @@ func (s *Service) describe(r *request, name string, source api.Source) (m metada
 		}
 	}
 	var sum string
-	switch m.Checksum.Type = cmp.Or(r.query.Get("checksum_type"), "sha256"); {
+	m.Checksum.Type = cmp.Or(r.query.Get("checksum_type"), "sha256")
+	switch {
 	case source.Link != "":
 		m.Type, m.Destination = "link", &source.Link
 	case source.Mode.IsDir():

@@ -75,7 +75,8 @@ func freeAddresses(t *testing.T, n int) (addresses []string) {
 		syscall.CloseOnExec(socket)
 		syscall.ForkLock.RUnlock()
 		check(t, err)
-		if release := func() { _ = syscall.Close(socket) }; runtime.GOOS == "linux" {
+		release := func() { _ = syscall.Close(socket) }
+		if runtime.GOOS == "linux" {
 			t.Cleanup(release)
 		} else {
 			defer release()

@@ -105,7 +105,8 @@ func (o observations) violations() (found []string) {
 	complain := func(format string, args ...any) { found = append(found, fmt.Sprintf(format, args...)) }
 	byRun, byJob, open, raised := map[string]int{}, map[string]bool{}, map[string]bool{}, 0
 	for _, e := range o.Record {
-		switch alert := e.Data.Rule + " on " + e.Node; e.name() {
+		alert := e.Data.Rule + " on " + e.Node
+		switch e.name() {
 		case "report.stored":
 			if byJob[e.JobID+e.Node], byRun[e.RunID] = true, byRun[e.RunID]+1; byRun[e.RunID] > 1 {
 				complain("doubled report: of the run %s", e.RunID)

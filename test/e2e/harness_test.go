@@ -134,7 +134,8 @@ func run(t *testing.T, wantStatus int, args ...string) (stdout, stderr string) {
 	var out, errs bytes.Buffer
 	cmd := command(t, args...)
 	cmd.Stdout, cmd.Stderr = &out, &errs
-	if err := cmd.Run(); cmd.ProcessState.ExitCode() != wantStatus {
+	err := cmd.Run()
+	if cmd.ProcessState.ExitCode() != wantStatus {
 		t.Fatalf("bunraku %q: %v, want status %d\n%.5000s\n%s", args, err, wantStatus, &out, &errs)
 	}
 	return out.String(), errs.String()

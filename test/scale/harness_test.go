@@ -73,7 +73,8 @@ func startFleet(b *testing.B, code string, flags ...string) *fleet {
 		if _, address, found := strings.Cut(lines.Text(), "/healthz address="); found {
 			f.monitor = address
 		}
-		if last := lines.Text(); !lines.Scan() {
+		last := lines.Text()
+		if !lines.Scan() {
 			b.Fatalf("the server ended: %s", last)
 		}
 	}

@@ -197,7 +197,8 @@ func (f *Finder) Candidates(ctx context.Context, v Version) ([]backupindex.Entry
 		entries, err = f.List(ctx, v.Query)
 		entries = slices.DeleteFunc(entries, unfit)
 	}
-	switch name := strings.TrimSpace(v.Path + " " + v.SHA256); {
+	name := strings.TrimSpace(v.Path + " " + v.SHA256)
+	switch {
 	case err != nil:
 		return nil, err
 	case len(entries) == 0 && !v.At.IsZero():

@@ -128,7 +128,8 @@ func (c Caller) probe(ctx context.Context, r route, id string, timeout time.Dura
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer time.AfterFunc(timeout, func() {
-		if began := time.Now(); c.conn.FlushTimeout(maxLag) == nil {
+		began := time.Now()
+		if c.conn.FlushTimeout(maxLag) == nil {
 			time.AfterFunc(2*time.Since(began), cancel)
 		} else {
 			cancel()

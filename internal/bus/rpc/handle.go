@@ -71,7 +71,8 @@ func (s *Server) serveRoute(r route) {
 	s.serveTransfers(r)
 	probe := r.subject(verbProbe, "")
 	s.listen(probe+">", "", func(msg *nats.Msg) {
-		if id := (callID{strings.TrimPrefix(msg.Subject, probe), msg.Header.Get(headerCall)}); msg.Header.Get(headerWithdrawn) != "" {
+		id := callID{strings.TrimPrefix(msg.Subject, probe), msg.Header.Get(headerCall)}
+		if msg.Header.Get(headerWithdrawn) != "" {
 			s.calls.withdraw(id)
 		} else if s.calls.holds(id) {
 			s.respond(msg, s.done())

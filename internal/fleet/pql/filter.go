@@ -137,7 +137,8 @@ func (s *search) comparison(name string, f field, operator string, wanted value.
 			ifMissing = no
 		}
 	}
-	if ordered := holds; f.kind == data && !isPart && strings.ContainsAny(operator, "<>") {
+	ordered := holds
+	if f.kind == data && !isPart && strings.ContainsAny(operator, "<>") {
 		// A fact's value is ordered only among its kind, and a part of a hash among all.
 		holds = func(v value.Value) bool { return rank(v) == rank(wanted) && ordered(v) }
 	}

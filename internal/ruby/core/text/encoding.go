@@ -94,7 +94,8 @@ func encodingMethods() vm.Methods {
 		}),
 		"scrub": vm.Method(0, 1, func(c vm.Call, s *vm.String) vm.Value { return scrub(c, s) }),
 		"scrub!": vm.Method(0, 1, func(c vm.Call, s *vm.String) vm.Value {
-			if scrubbed := scrub(c, s); !s.IsValid() {
+			scrubbed := scrub(c, s)
+			if !s.IsValid() {
 				replace(c, s, scrubbed)
 			}
 			return s

@@ -98,7 +98,8 @@ func shortenNames(v value.Value) {
 	}
 	hash, _ := v.(*value.Hash)
 	for key, element := range hash.All() {
-		switch text := element.String(); key.String() {
+		text := element.String()
+		switch key.String() {
 		case "image", "machineType", "zone", "network":
 			hash.Set(key, value.String(text[strings.LastIndex(text, "/")+1:]))
 		default:

@@ -60,7 +60,8 @@ func readNetwork() network {
 		if !valid {
 			ip, valid = netip.AddrFromSlice(attributes[syscall.IFA_ADDRESS])
 		}
-		if name := cmp.Or(label(attributes[syscall.IFA_LABEL]), names[word(header[4:])]); valid {
+		name := cmp.Or(label(attributes[syscall.IFA_LABEL]), names[word(header[4:])])
+		if valid {
 			n.links[name] = cmp.Or(n.links[name], &link{})
 			n.links[name].addresses = append(n.links[name].addresses, address{ip, int(header[1]), uint32(header[2])})
 		}

@@ -29,7 +29,8 @@ func resolveMemory(_ context.Context, m *machine, facts *value.Hash) {
 }
 
 func putUsage(memory *value.Hash, name string, total, available int64) {
-	if used := total - available; total > 0 {
+	used := total - available
+	if total > 0 {
 		usage := putSize(value.NewHash(7), "available", available).Put("capacity", capacity(used, total))
 		memory.Put(name, putSize(putSize(usage, "total", total), "used", used))
 	}

@@ -76,7 +76,8 @@ func (inv *invocation) run(options *value.Hash, block function.Block) (value.Val
 	}
 	names := texts(options, "name")
 	v, err := inv.lookupFirst(names, merge)
-	if fallback, given := options.Lookup("default_value"); v == nil && err == nil {
+	fallback, given := options.Lookup("default_value")
+	if v == nil && err == nil {
 		if block != nil {
 			v, err = block.Call(option("name"))
 		} else if given {

@@ -65,7 +65,8 @@ func NewObject(name string, spec *value.Hash) (value.Type, error) {
 		return nil, errors.New("the definition of an object type " + DescribeMismatch(valid, spec))
 	}
 	t := &objectType{name: name, spec: spec, inline: name == ""}
-	if own, _ := spec.Lookup("name"); name == "" {
+	own, _ := spec.Lookup("name")
+	if name == "" {
 		t.name = own.String()
 	}
 	if parent, ok := field[value.Type](spec, "parent"); ok {

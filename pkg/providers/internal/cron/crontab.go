@@ -70,7 +70,8 @@ func parseJob(line string) *value.Hash {
 		if end < 0 {
 			return nil
 		}
-		if word := line[:end]; name == "special" {
+		word := line[:end]
+		if name == "special" {
 			fields.Put(name, value.String(word))
 		} else if word != "*" {
 			fields.Put(name, value.Strings(strings.Split(word, ",")...))

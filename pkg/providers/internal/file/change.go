@@ -208,7 +208,8 @@ func substitute(line, token, variable string) string {
 	var quote byte
 	for i := 0; i < len(line); i++ {
 		if strings.HasPrefix(line[i:], token) {
-			switch reference := "${" + variable + "}"; quote {
+			reference := "${" + variable + "}"
+			switch quote {
 			case '"':
 				out.WriteString(reference)
 			case '\'':

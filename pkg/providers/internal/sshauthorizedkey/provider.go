@@ -74,7 +74,8 @@ func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Ins
 			a.Refuse("options", `an array, each element either option or option="value"`)
 		}
 	}
-	if key := a.Text("key", ""); strings.Contains(k.Key, unnamedMark) {
+	key := a.Text("key", "")
+	if strings.Contains(k.Key, unnamedMark) {
 		k.Claims = func(r records.Record) bool { return r.Join("key", "") == key }
 	}
 	return k, a.Err()

@@ -143,7 +143,8 @@ func (r *instance) Read(ctx context.Context) ([]resource.Property, error) {
 	if err != nil {
 		return nil, err
 	}
-	if last := len(properties) - 1; r.file == "absent" {
+	last := len(properties) - 1
+	if r.file == "absent" {
 		// Without a target, a repository stays where it is.
 		r.Target, properties = properties[last].Current.String(), properties[:last]
 	}

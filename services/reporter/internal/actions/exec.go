@@ -43,7 +43,8 @@ func parseExec(s *settings) deliverer {
 			env = append(env, "BUNRAKU_"+variable[0]+"="+terminal.Escape(variable[1]))
 		}
 		result, err := command.Command{Args: args, Env: env, Dir: "/", Stdin: bytes.NewReader(append(input, '\n'))}.Run(ctx)
-		if output := strings.TrimSpace(result.Output); err == nil && result.Status != 0 {
+		output := strings.TrimSpace(result.Output)
+		if err == nil && result.Status != 0 {
 			err = fmt.Errorf("%s ended with status %d", args[0], result.Status)
 			if output != "" {
 				err = fmt.Errorf("%w: %s", err, output[max(0, len(output)-maxOutput):])

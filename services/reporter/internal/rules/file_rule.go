@@ -80,7 +80,8 @@ func (p *parser) rule(n *yaml.Node, earlier []rule) (r rule, ok bool) {
 		builtInNames = append(builtInNames, b.Name)
 	}
 	isBuiltIn := name != nil && slices.Contains(builtInNames, name.Value)
-	switch before := len(p.mistakes); {
+	before := len(p.mistakes)
+	switch {
 	case isBuiltIn:
 		r = earlier[slices.IndexFunc(earlier, func(b rule) bool { return b.Name == name.Value })]
 		if when != nil && kind(when.Value) != r.When {
@@ -112,7 +113,7 @@ func (p *parser) rule(n *yaml.Node, earlier []rule) (r rule, ok bool) {
 	default:
 		r = rule{Name: name.Value, When: kind(when.Value)}
 	}
-	before := len(p.mistakes)
+	before = len(p.mistakes)
 	needed, allowed := r.When.keys()
 	values := p.fields(n, "a "+string(r.When)+" rule", allowed)
 	// A key that is missing may only be misspelt, which has been said.
