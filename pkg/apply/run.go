@@ -16,6 +16,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/support/command"
 )
 
 // run is one application of a catalog.
@@ -51,6 +52,7 @@ func newRun(report *Report, known *runSecrets, options Options) *run {
 // that ctx ended: running commands were then stopped, and the rest was skipped.
 // It can also mean that work which a resource left for after the run has been lost.
 func Run(ctx context.Context, c *catalog.Catalog, options Options) (*Report, error) {
+	ctx = command.WithEnvironment(ctx)
 	options.Noop = options.Noop || options.ForceNoop
 	report := &Report{
 		Node: c.Name, Environment: c.Environment, CatalogVersion: c.Version, CatalogUUID: c.UUID,

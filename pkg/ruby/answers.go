@@ -13,6 +13,10 @@ import (
 
 // answer takes the calls that modules' types make to the run.
 func (t *Types) answer(ctx context.Context, operation string, args value.Array) (value.Value, error) {
+	if operation == "environment" {
+		t.noteEnvironment(args[0].(*value.Hash))
+		return value.Undef{}, nil
+	}
 	if t.host == nil {
 		// A type is still being loaded, so there is nothing to see yet.
 		return value.Undef{}, nil

@@ -17,6 +17,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/worker"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/support/command"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -51,11 +52,15 @@ type Types struct {
 	declared []*value.Hash
 	// exitHandlers has, for each block that the worker holds for at_exit, the way to tell the run that it is lost.
 	exitHandlers []func(cause string)
+	// changedEnv is what modules have changed in ENV, which a worker that replaces a broken one is given.
+	changedEnv *value.Hash
+	// commandEnv has the same changes, for the commands of built-in types.
+	commandEnv command.Changes
 }
 
 // NewTypes starts nothing. Close the result when the run has ended, and its report is safe.
 func NewTypes(options Options) *Types {
-	t := &Types{options: options}
+	t := &Types{options: options, changedEnv: value.NewHash(0)}
 	if options.VarDir != "" {
 		t.files.parent = cacheDir(options.VarDir)
 	}
@@ -194,6 +199,7 @@ func (t *Types) call(ctx context.Context, operation string, args ...value.Value)
 	}
 	handler := func(operation string, args value.Array) (value.Value, error) { return t.answer(ctx, operation, args) }
 	answer, err := t.worker.Call(ctx, handler, operation, args...)
+	command.SetChanges(ctx, t.commandEnv)
 	if t.worker.Broken() {
 		t.loseExitHandlers()
 	}
@@ -245,7 +251,7 @@ func (t *Types) start(ctx context.Context) error {
 	if t.options.Catalog != nil {
 		classes = t.options.Catalog.Classes
 	}
-	if _, err := t.call(ctx, "start", t.options.Facts.Clone(), value.Boolean(t.options.Noop), value.Strings(classes...)); err != nil {
+	if _, err := t.call(ctx, "start", t.options.Facts.Clone(), value.Boolean(t.options.Noop), value.Strings(classes...), t.changedEnv); err != nil {
 		return err
 	}
 	for _, member := range t.declared {

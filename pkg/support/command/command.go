@@ -10,7 +10,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
+	"runtime"
 	"strings"
 	"time"
 )
@@ -34,7 +34,7 @@ type Command struct {
 	// Line, on Windows, is the whole command line, program and all, in place of the one that
 	// quoting Args would give. It suits programs with rules of their own, as cmd.exe and msiexec.exe have.
 	Line string
-	// Env is the whole environment, in which the last of a name wins. It defaults to [Environment] in the C locale.
+	// Env is the whole environment, in which the last of a name wins. It defaults to [RunEnvironment] in the C locale.
 	Env []string
 	Dir string
 	// As is nil to run as this process does.
@@ -85,6 +85,12 @@ func (c Command) Run(ctx context.Context) (Result, error) {
 			return Result{}, fmt.Errorf("there is no directory %s to run in", c.Dir)
 		}
 	}
+	if c.Env == nil {
+		c.Env = RunEnvironment(ctx)
+		if runtime.GOOS != "windows" {
+			c.Env = append(c.Env, "LANG=C", "LC_ALL=C")
+		}
+	}
 	own := ownServiceIn(ctx)
 	if own == nil {
 		return c.run(ctx)
@@ -96,14 +102,6 @@ func (c Command) Run(ctx context.Context) (Result, error) {
 
 func stopped(ctx context.Context) error {
 	return fmt.Errorf("the command was stopped: %w", context.Cause(ctx))
-}
-
-// Environment returns this process's environment, less the variables that say who started it.
-func Environment() []string {
-	return slices.DeleteFunc(os.Environ(), func(setting string) bool {
-		name, _, _ := strings.Cut(setting, "=")
-		return name == "HOME" || name == "USER" || name == "LOGNAME"
-	})
 }
 
 // Shell returns the arguments that give a line to the shell.

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,11 +33,11 @@ func Verbatim(given string) (args []string, line string) {
 
 // PowerShell returns the arguments that give a script to "powershell" or "pwsh" on Windows.
 // It looks in dirs, then where that one is installed, and then in the PATH.
-func PowerShell(program, script string, dirs []string) ([]string, error) {
+func PowerShell(ctx context.Context, program, script string, dirs []string) ([]string, error) {
 	installed := filepath.Join(os.Getenv("SystemRoot"), `System32\WindowsPowerShell\v1.0`)
 	if program == "pwsh" {
 		installed = filepath.Join(os.Getenv("ProgramFiles"), `PowerShell\7`)
 	}
-	path, err := Find(program+".exe", slices.Concat(dirs, []string{installed}, filepath.SplitList(os.Getenv("PATH"))))
+	path, err := Find(program+".exe", slices.Concat(dirs, []string{installed}, filepath.SplitList(Getenv(ctx, "PATH"))))
 	return []string{path, "-NoProfile", "-NonInteractive", "-NoLogo", "-ExecutionPolicy", "Bypass", "-File", script}, err
 }

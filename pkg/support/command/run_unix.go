@@ -52,9 +52,6 @@ func spellings(path string) []string { return []string{path} }
 func mayExecute(mode os.FileMode) bool { return mode&0o111 != 0 }
 
 func (c Command) start(output *os.File) (*exec.Cmd, error) {
-	if c.Env == nil {
-		c.Env = append(Environment(), "LANG=C", "LC_ALL=C")
-	}
 	program, err := c.program()
 	if err != nil {
 		return nil, err

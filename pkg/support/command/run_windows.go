@@ -19,7 +19,7 @@ import (
 
 // run runs the command until it or ctx ends. A job holds it and its children, so that they can be ended together.
 func (c Command) run(ctx context.Context) (Result, error) {
-	process, err := c.describe()
+	process, err := c.describe(ctx)
 	if err != nil {
 		return Result{}, err
 	}
@@ -59,7 +59,7 @@ func (c Command) run(ctx context.Context) (Result, error) {
 	return result, err
 }
 
-func (c Command) describe() (*exec.Cmd, error) {
+func (c Command) describe(ctx context.Context) (*exec.Cmd, error) {
 	switch {
 	case len(c.Args) == 0:
 		return nil, errors.New("the command is empty")
@@ -67,10 +67,9 @@ func (c Command) describe() (*exec.Cmd, error) {
 		return nil, errors.New("running a command as another user is not implemented on Windows")
 	case c.Umask != "":
 		return nil, errors.New("there is no umask on Windows")
-	case c.Env == nil:
-		c.Env = Environment()
 	}
-	name, path := c.Args[0], os.Getenv("PATH")
+	name := c.Args[0]
+	path := Getenv(ctx, "PATH")
 	for _, setting := range c.Env {
 		if variable, given, _ := strings.Cut(setting, "="); strings.EqualFold(variable, "PATH") {
 			path = given

@@ -25,11 +25,12 @@ module Bunraku
       nil
     end
 
-    def start(facts, noop, classes)
+    def start(facts, noop, classes, changed_env)
       Puppet::Util::Log.newdestination(:bunraku)
       Puppet[:noop] = noop
       Facter.known = facts
       Isolation.install
+      watch_env(changed_env)
       @catalog = RunCatalog.new(facts['clientcert'], Puppet.lookup(:current_environment))
       @catalog.add_class(*classes)
       @prefetched = {}
@@ -140,6 +141,22 @@ module Bunraku
     end
 
     private
+
+    # Tells the run how ENV differs from what the worker started with, so that the commands of built-in types get the same.
+    # The changes that are given are those of an earlier worker of this run.
+    def watch_env(changes)
+      original = ENV.to_h
+      changes.each { |name, text| ENV[name] = text }
+      reported = ENV.to_h
+      Worker.current.after_each_call do
+        current = ENV.to_h
+        next if current == reported
+
+        reported = current
+        names = (original.keys | current.keys).reject { |name| original[name] == current[name] }
+        Bunraku.call('environment', names.to_h { |name| [name, current[name]] })
+      end
+    end
 
     # Runs a module's code, and then tells the run what that has done to it.
     def step

@@ -56,6 +56,11 @@ module Bunraku
       @before_next_call = block
     end
 
+    # Has the block run after each operation, even one that fails, and before its answer is sent.
+    def after_each_call(&block)
+      @after_each_call = block
+    end
+
     private
 
     # This cannot be a `loop`, which would swallow the StopIteration of a break().
@@ -73,9 +78,15 @@ module Bunraku
     def answer(operation, arguments)
       @before_next_call&.call
       @before_next_call = nil
-      send_message('return', @wire.encode(@operations.fetch(operation).call(*@wire.decode(arguments))))
+      send_message('return', @wire.encode(perform(operation, arguments)))
     rescue Exception => e # rubocop:disable Lint/RescueException
       send_message('raise', describe(e))
+    end
+
+    def perform(operation, arguments)
+      @operations.fetch(operation).call(*@wire.decode(arguments))
+    ensure
+      @after_each_call&.call
     end
 
     def relayed(details)

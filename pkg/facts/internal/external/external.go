@@ -99,7 +99,7 @@ func runProgram(ctx context.Context, path string) (*value.Hash, error) {
 	path, err := filepath.Abs(path)
 	args := []string{path}
 	if err == nil && runtime.GOOS == "windows" && strings.EqualFold(filepath.Ext(path), ".ps1") {
-		args, err = command.PowerShell("powershell", path, nil)
+		args, err = command.PowerShell(ctx, "powershell", path, nil)
 	}
 	if err != nil {
 		return nil, err

@@ -97,8 +97,8 @@ func (e *edit) readCommands(a *attributes.Reader) {
 }
 
 // Suitable implements [resource.Conditional].
-func (*edit) Suitable(context.Context) error {
-	_, err := command.Find("augtool", filepath.SplitList(os.Getenv("PATH")))
+func (*edit) Suitable(ctx context.Context) error {
+	_, err := command.Find("augtool", filepath.SplitList(command.Getenv(ctx, "PATH")))
 	return err
 }
 

@@ -116,8 +116,8 @@ func (j *job) Relationships() []resource.Relationship {
 }
 
 // Suitable implements [resource.Conditional].
-func (*job) Suitable(context.Context) error {
-	_, err := command.Find("crontab", filepath.SplitList(os.Getenv("PATH")))
+func (*job) Suitable(ctx context.Context) error {
+	_, err := command.Find("crontab", filepath.SplitList(command.Getenv(ctx, "PATH")))
 	return err
 }
 

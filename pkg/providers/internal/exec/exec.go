@@ -153,7 +153,7 @@ func (e *instance) run(ctx context.Context, i invocation, onLine func(string)) (
 			return command.Result{}, e.hide(err)
 		}
 	}
-	environment := command.Environment()
+	environment := command.RunEnvironment(ctx)
 	if e.path != nil {
 		environment = append(environment, "PATH="+strings.Join(e.path, string(filepath.ListSeparator)))
 	}

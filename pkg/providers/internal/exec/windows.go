@@ -35,7 +35,7 @@ func (e *instance) runOnWindows(ctx context.Context, i invocation, c command.Com
 	// does not exit by itself ends with the status of the last program that it ran.
 	err := os.WriteFile(script, []byte("\uFEFF"+strings.TrimSpace(i.line)+"\r\n\r\nexit $LASTEXITCODE\r\n"), 0o600)
 	if err == nil {
-		c.Args, err = command.PowerShell(e.implementation, script, e.path)
+		c.Args, err = command.PowerShell(ctx, e.implementation, script, e.path)
 	}
 	if err != nil {
 		return command.Result{}, err

@@ -182,7 +182,7 @@ func (f *instance) validate(ctx context.Context, path string) error {
 	const variable = "BUNRAKU_CANDIDATE"
 	validator := command.Command{
 		Args: command.Shell(substitute(f.validateCommand, f.validateToken, variable)),
-		Env:  append(command.Environment(), "LANG=C", "LC_ALL=C", variable+"="+path),
+		Env:  append(command.RunEnvironment(ctx), "LANG=C", "LC_ALL=C", variable+"="+path),
 	}
 	if onWindows {
 		validator.Args, validator.Line = command.Verbatim(substituteQuoted(f.validateCommand, f.validateToken, path))

@@ -83,11 +83,11 @@ func (p *provider) List(ctx context.Context) ([]*catalog.Resource, error) {
 }
 
 // Suitable implements [resource.Conditional].
-func (g *instance) Suitable(context.Context) error {
+func (g *instance) Suitable(ctx context.Context) error {
 	if g.backEnd != "groupadd" {
 		return fmt.Errorf("the group provider '%s' is not implemented", g.backEnd)
 	}
-	return tool.Require("groupadd", "groupmod", "groupdel")
+	return tool.Require(ctx, "groupadd", "groupmod", "groupdel")
 }
 
 // Read implements [resource.Instance].

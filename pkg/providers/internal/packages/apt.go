@@ -26,8 +26,8 @@ func newApt(host *resource.Host, debs *dpkg) *apt {
 
 func (*apt) features() features { return features{purges: true, versions: true} }
 
-func (*apt) suitable(*instance) error {
-	return tool.Require("apt-get", "apt-cache", "apt-mark", "dpkg", "dpkg-query")
+func (*apt) suitable(ctx context.Context, _ *instance) error {
+	return tool.Require(ctx, "apt-get", "apt-cache", "apt-mark", "dpkg", "dpkg-query")
 }
 
 // query also finds the package that apt-get would install in place of a name that is only virtual.

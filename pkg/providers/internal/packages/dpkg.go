@@ -96,7 +96,9 @@ func configOption(p *instance) string {
 
 func (*dpkg) features() features { return features{purges: true} }
 
-func (*dpkg) suitable(*instance) error { return tool.Require("dpkg", "dpkg-query", "dpkg-deb") }
+func (*dpkg) suitable(ctx context.Context, _ *instance) error {
+	return tool.Require(ctx, "dpkg", "dpkg-query", "dpkg-deb")
+}
 
 func (*dpkg) matches(installed, wanted string) bool { return within(version.Debian, installed, wanted) }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/packages/version"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/tool"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/support/command"
 )
 
 type gem struct {
@@ -26,11 +26,11 @@ func (*gem) features() features { return features{versions: true, targeted: true
 
 func gemProgram(p *instance) string { return cmp.Or(p.command, "gem") }
 
-func (*gem) suitable(p *instance) error { return tool.Require(gemProgram(p)) }
+func (*gem) suitable(ctx context.Context, p *instance) error { return tool.Require(ctx, gemProgram(p)) }
 
 // gemRunner keeps HOME, where gem has its settings.
-func gemRunner(p *instance) tool.Runner {
-	if home := os.Getenv("HOME"); home != "" {
+func gemRunner(ctx context.Context, p *instance) tool.Runner {
+	if home := command.Getenv(ctx, "HOME"); home != "" {
 		return p.run.With("HOME=" + home)
 	}
 	return p.run
@@ -54,7 +54,7 @@ func parseGemList(output string) map[string][]string {
 
 func (g *gem) list(ctx context.Context, p *instance) (map[string][]string, error) {
 	return g.installed.Get(gemProgram(p), func() (map[string][]string, error) {
-		output, err := gemRunner(p).Read(ctx, gemProgram(p), "list", "--local")
+		output, err := gemRunner(ctx, p).Read(ctx, gemProgram(p), "list", "--local")
 		return parseGemList(output), err
 	})
 }
@@ -85,14 +85,14 @@ func (*gem) latest(ctx context.Context, p *instance) (string, error) {
 		return "", err
 	}
 	if file != "" {
-		output, err := gemRunner(p).Read(ctx, gemProgram(p), "specification", file, "version")
+		output, err := gemRunner(ctx, p).Read(ctx, gemProgram(p), "specification", file, "version")
 		_, number, _ := strings.Cut(output, "\nversion: ")
 		return strings.Trim(number, "'\"\n"), err
 	}
 	if slices.Contains(p.installOptions, "--clear-sources") {
 		options = append([]string{"--clear-sources"}, options...)
 	}
-	output, err := gemRunner(p).Read(ctx, slices.Concat([]string{gemProgram(p), "list", "--remote"}, options, []string{`\A` + regexp.QuoteMeta(p.name) + `\z`})...)
+	output, err := gemRunner(ctx, p).Read(ctx, slices.Concat([]string{gemProgram(p), "list", "--remote"}, options, []string{`\A` + regexp.QuoteMeta(p.name) + `\z`})...)
 	if versions := parseGemList(output)[p.name]; len(versions) > 0 {
 		return versions[0], nil
 	}
@@ -125,5 +125,5 @@ func (g *gem) remove(ctx context.Context, p *instance, _ bool) error {
 }
 
 func runGem(ctx context.Context, p *instance, args []string) error {
-	return gemRunner(p).Run(ctx, append([]string{gemProgram(p)}, args...)...)
+	return gemRunner(ctx, p).Run(ctx, append([]string{gemProgram(p)}, args...)...)
 }

@@ -48,7 +48,7 @@ func newInstallers(host *resource.Host) *installers {
 
 func (*installers) features() features { return features{versions: true, sourceOnly: true} }
 
-func (w *installers) suitable(*instance) error {
+func (w *installers) suitable(context.Context, *instance) error {
 	if w.system == nil {
 		return tool.NeedsWindows("the package provider 'windows'")
 	}

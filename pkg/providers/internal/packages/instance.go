@@ -60,11 +60,11 @@ func (p *instance) Relationships() (required []resource.Relationship) {
 }
 
 // Suitable implements [resource.Conditional].
-func (p *instance) Suitable(context.Context) error {
+func (p *instance) Suitable(ctx context.Context) error {
 	if p.manager == nil {
 		return fmt.Errorf("the package provider '%s' is not implemented", p.backEnd)
 	}
-	return p.manager.suitable(p)
+	return p.manager.suitable(ctx, p)
 }
 
 // checkArguments refuses what a package manager would take for an option. Not all of them know "--".
@@ -145,7 +145,7 @@ func (p *instance) Read(ctx context.Context) (_ []resource.Property, err error) 
 	if p.mark != "" {
 		mark.Desired = value.String(p.mark)
 	}
-	if dpkgWasInterrupted() {
+	if dpkgWasInterrupted(ctx) {
 		return []resource.Property{ensure, interruptedDatabase(), mark}, nil
 	}
 	return []resource.Property{ensure, mark}, nil

@@ -23,14 +23,21 @@ func newPip(host *resource.Host, programs ...string) *pip {
 
 func (*pip) features() features { return features{versions: true, targeted: true} }
 
-func (m *pip) program(p *instance) string {
+func (m *pip) program(ctx context.Context, p *instance) string {
 	if p.command != "" {
 		return p.command
 	}
-	return m.programs[max(slices.IndexFunc(m.programs, tool.Has), 0)]
+	for _, program := range m.programs {
+		if tool.Has(ctx, program) {
+			return program
+		}
+	}
+	return m.programs[0]
 }
 
-func (m *pip) suitable(p *instance) error { return tool.Require(m.program(p)) }
+func (m *pip) suitable(ctx context.Context, p *instance) error {
+	return tool.Require(ctx, m.program(ctx, p))
+}
 
 func pipRunner(p *instance) tool.Runner {
 	return p.run.With("PIP_DISABLE_PIP_VERSION_CHECK=1", "PIP_NO_INPUT=1")
@@ -63,7 +70,7 @@ func parsePipVersions(output string) (versions []string, found bool) {
 
 // list does not use pip freeze, which gives no version for what was installed from a file or an address.
 func (m *pip) list(ctx context.Context, p *instance) (map[string][]string, error) {
-	program := m.program(p)
+	program := m.program(ctx, p)
 	return m.installed.Get(program, func() (map[string][]string, error) {
 		output, err := pipRunner(p).Read(ctx, program, "list", "--format=freeze")
 		return parsePipList(output), err
@@ -84,7 +91,7 @@ func (*pip) matches(installed, wanted string) bool {
 
 // latest asks for a version that cannot exist. Unlike pip index, that works in every pip, and with any install_options.
 func (m *pip) latest(ctx context.Context, p *instance) (string, error) {
-	answer, err := pipRunner(p).Ask(ctx, slices.Concat([]string{m.program(p), "install"}, p.installOptions, []string{"--", p.name + "==99999!0"})...)
+	answer, err := pipRunner(p).Ask(ctx, slices.Concat([]string{m.program(ctx, p), "install"}, p.installOptions, []string{"--", p.name + "==99999!0"})...)
 	versions, listed := parsePipVersions(answer.Stderr + answer.Stdout)
 	if err != nil || !listed {
 		return "", cmp.Or(err, answer.Err())
@@ -123,7 +130,7 @@ func requirement(name, source, wanted string) string {
 }
 
 func (m *pip) install(ctx context.Context, p *instance, wanted string) error {
-	args := append([]string{m.program(p), "install"}, p.installOptions...)
+	args := append([]string{m.program(ctx, p), "install"}, p.installOptions...)
 	if wanted == latest {
 		args = append(args, "--upgrade")
 	}
@@ -132,7 +139,7 @@ func (m *pip) install(ctx context.Context, p *instance, wanted string) error {
 
 // remove checks its work, since pip succeeds when it leaves alone a package that the system installed.
 func (m *pip) remove(ctx context.Context, p *instance, _ bool) error {
-	if err := pipRunner(p).Run(ctx, slices.Concat([]string{m.program(p), "uninstall", "--yes"}, p.uninstallOptions, []string{"--", p.name})...); err != nil {
+	if err := pipRunner(p).Run(ctx, slices.Concat([]string{m.program(ctx, p), "uninstall", "--yes"}, p.uninstallOptions, []string{"--", p.name})...); err != nil {
 		return err
 	}
 	m.installed.Forget()

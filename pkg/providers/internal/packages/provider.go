@@ -19,7 +19,7 @@ import (
 type manager interface {
 	features() features
 	// suitable says what the machine lacks for it.
-	suitable(p *instance) error
+	suitable(ctx context.Context, p *instance) error
 	// list maps the names of all that is installed to their versions, newest first.
 	list(ctx context.Context, p *instance) (map[string][]string, error)
 	query(ctx context.Context, p *instance) (state, error)
@@ -68,7 +68,7 @@ type provider struct {
 // NewProvider returns the provider of packages.
 func NewProvider(host *resource.Host) resource.Provider {
 	debs, rpms := newDpkg(host), newRPM(host)
-	return &provider{host: host, usual: usualBackEnd(host.Facts), managers: map[string]manager{
+	return &provider{host: host, usual: DefaultProvider(host.Facts), managers: map[string]manager{
 		"dpkg":    debs,
 		"apt":     newApt(host, debs),
 		"rpm":     rpms,
@@ -83,11 +83,13 @@ func NewProvider(host *resource.Host) resource.Provider {
 	}}
 }
 
-// usualBackEnd names the one that Puppet would use, implemented or not.
-func usualBackEnd(facts *value.Hash) string {
+// DefaultProvider names the provider that Puppet would choose, whether or not it is implemented here.
+func DefaultProvider(facts *value.Hash) string {
+	// Puppet chooses before it applies anything, so what the run later does to PATH has no say.
+	ctx := context.Background()
 	family := tool.Fact(facts, "os.family")
 	if family == "redhat" {
-		if major := tool.Fact(facts, "os.release.major"); tool.Has("dnf") && major != "7" {
+		if major := tool.Fact(facts, "os.release.major"); tool.Has(ctx, "dnf") && major != "7" {
 			return "dnf"
 		}
 		return "yum"
@@ -97,7 +99,7 @@ func usualBackEnd(facts *value.Hash) string {
 		return backEnd
 	}
 	for _, program := range []string{"apt-get", "dnf", "yum", "zypper", "apk", "dpkg", "rpm"} {
-		if tool.Has(program) {
+		if tool.Has(ctx, program) {
 			return strings.TrimSuffix(program, "-get")
 		}
 	}

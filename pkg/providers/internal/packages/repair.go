@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/support/command"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -25,21 +26,21 @@ func interruptedDatabase() resource.Property {
 }
 
 // dpkgWasInterrupted reports whether dpkg's journal has entries, though no dpkg is at work on them.
-func dpkgWasInterrupted() bool {
-	dir := cmp.Or(os.Getenv("DPKG_ADMINDIR"), "/var/lib/dpkg")
+func dpkgWasInterrupted(ctx context.Context) bool {
+	dir := cmp.Or(command.Getenv(ctx, "DPKG_ADMINDIR"), "/var/lib/dpkg")
 	entries, _ := os.ReadDir(filepath.Join(dir, "updates")) // If this fails, dpkg itself says why.
 	hasJournal := slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return strings.Trim(entry.Name(), "0123456789") == "" })
 	return hasJournal && !isLocked(filepath.Join(dir, "lock")) && !isLocked(filepath.Join(dir, "lock-frontend"))
 }
 
 func repairDpkg(ctx context.Context, p *instance) error {
-	if !dpkgWasInterrupted() {
+	if !dpkgWasInterrupted(ctx) {
 		return nil
 	}
 	p.run.Log.Log(resource.Notice, "dpkg was interrupted, so its work is finished first")
 	// The unfinished packages may be others than this one, so their edited files are kept whatever its configfiles says.
 	err := quietly(p).Run(ctx, "dpkg", "--force-confold", "--configure", "--pending")
-	if err == nil || dpkgWasInterrupted() {
+	if err == nil || dpkgWasInterrupted(ctx) {
 		return err
 	}
 	p.run.Log.Log(resource.Warning, "dpkg works again, but some package is still unfinished: "+err.Error())

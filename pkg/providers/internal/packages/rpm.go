@@ -58,7 +58,7 @@ func cutArchitecture(text string) (rest, suffix string) {
 
 func (*rpm) features() features { return features{versions: true, virtual: true} }
 
-func (*rpm) suitable(*instance) error { return tool.Require("rpm") }
+func (*rpm) suitable(ctx context.Context, _ *instance) error { return tool.Require(ctx, "rpm") }
 
 func (*rpm) matches(installed, wanted string) bool {
 	if bounds := version.ParseRange(wanted); bounds != nil {

@@ -28,7 +28,9 @@ func newYum(host *resource.Host, rpms *rpm, program, upgrade string) *yum {
 
 func (*yum) features() features { return features{purges: true, versions: true, virtual: true} }
 
-func (y *yum) suitable(*instance) error { return tool.Require(y.program, "rpm") }
+func (y *yum) suitable(ctx context.Context, _ *instance) error {
+	return tool.Require(ctx, y.program, "rpm")
+}
 
 // parseYumTable maps both "name" and "name.architecture" to the versions that list or check-update shows.
 func parseYumTable(output string) map[string][]string {

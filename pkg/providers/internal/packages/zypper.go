@@ -22,7 +22,9 @@ func newZypper(host *resource.Host, rpms *rpm) *zypper {
 	return &zypper{rpm: rpms, updates: tool.NewMemo[map[string][]string](host)}
 }
 
-func (*zypper) suitable(*instance) error { return tool.Require("zypper", "rpm") }
+func (*zypper) suitable(ctx context.Context, _ *instance) error {
+	return tool.Require(ctx, "zypper", "rpm")
+}
 
 // parseZypper maps names to versions, from the XML of list-updates or search.
 func parseZypper(output string) (map[string][]string, error) {

@@ -17,7 +17,7 @@ import (
 // base is the back end with no service manager: there are only the manifest's commands and the process table.
 type base struct{}
 
-func (base) suitable() error { return nil }
+func (base) suitable(context.Context) error { return nil }
 
 func (base) names(context.Context) ([]string, error) { return nil, nil }
 

@@ -19,7 +19,7 @@ const scriptDir = "/etc/init.d"
 type initScripts struct{ base }
 
 // names leaves out the scripts that are no services, some of which would halt the machine if asked for their status.
-func (initScripts) names(context.Context) (names []string, err error) {
+func (initScripts) names(ctx context.Context) (names []string, err error) {
 	dangerous := []string{"boot", "functions", "halt", "killall", "rc", "rcS", "reboot", "sendsigs", "shutdown", "single", "umountfs", "umountnfs", "umountroot"}
 	entries, err := os.ReadDir(scriptDir)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -27,7 +27,7 @@ func (initScripts) names(context.Context) (names []string, err error) {
 	}
 	for _, entry := range entries {
 		name := entry.Name()
-		if name[0] != '.' && checkScriptName(name) == nil && !slices.Contains(dangerous, strings.TrimSuffix(name, ".sh")) && tool.Has(filepath.Join(scriptDir, name)) {
+		if name[0] != '.' && checkScriptName(name) == nil && !slices.Contains(dangerous, strings.TrimSuffix(name, ".sh")) && tool.Has(ctx, filepath.Join(scriptDir, name)) {
 			names = append(names, name)
 		}
 	}
@@ -99,7 +99,9 @@ func (initScripts) control(ctx context.Context, s *instance, verb string) error 
 // debian adds update-rc.d.
 type debian struct{ initScripts }
 
-func (debian) suitable() error { return tool.Require("update-rc.d", "invoke-rc.d", "service") }
+func (debian) suitable(ctx context.Context) error {
+	return tool.Require(ctx, "update-rc.d", "invoke-rc.d", "service")
+}
 
 // running goes through service(8), for which a service without a script is simply not running.
 func (debian) running(ctx context.Context, s *instance) (bool, error) {
@@ -140,7 +142,7 @@ func (debian) enable(ctx context.Context, s *instance, wanted enablement) error 
 // redhat adds chkconfig, and calls every script through service(8).
 type redhat struct{ initScripts }
 
-func (redhat) suitable() error { return tool.Require("chkconfig", "service") }
+func (redhat) suitable(ctx context.Context) error { return tool.Require(ctx, "chkconfig", "service") }
 
 func (redhat) running(ctx context.Context, s *instance) (bool, error) {
 	return s.askScript(ctx, s.wrapper)

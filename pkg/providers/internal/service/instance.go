@@ -33,7 +33,7 @@ type instance struct {
 }
 
 // Suitable implements [resource.Conditional].
-func (s *instance) Suitable(context.Context) error { return s.provider.suitable(s.backEnd) }
+func (s *instance) Suitable(ctx context.Context) error { return s.provider.suitable(ctx, s.backEnd) }
 
 func (s *instance) audits(property string) bool {
 	return slices.Contains(s.audited, property) || slices.Contains(s.audited, "all")

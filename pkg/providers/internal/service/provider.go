@@ -20,7 +20,7 @@ import (
 // manager is a back end. The manifest's own commands come before any of its.
 type manager interface {
 	// suitable says what the machine lacks for it.
-	suitable() error
+	suitable(ctx context.Context) error
 	names(ctx context.Context) ([]string, error)
 	running(ctx context.Context, s *instance) (bool, error)
 	// control starts, stops or restarts a service. It calls [instance.perform] with its own command, if it has one.
@@ -55,11 +55,13 @@ type provider struct {
 
 // NewProvider returns the provider of services.
 func NewProvider(host *resource.Host) resource.Provider {
-	return &provider{host: host, systemd: newSystemd(host), processes: tool.NewMemo[[]process](host), usual: usualBackEnd(host.Facts)}
+	return &provider{host: host, systemd: newSystemd(host), processes: tool.NewMemo[[]process](host), usual: DefaultProvider(host.Facts)}
 }
 
-// usualBackEnd names the one that Puppet would use, implemented or not.
-func usualBackEnd(facts *value.Hash) string {
+// DefaultProvider names the provider that Puppet would choose, whether or not it is implemented here.
+func DefaultProvider(facts *value.Hash) string {
+	// Puppet chooses before it applies anything, so what the run later does to PATH has no say.
+	ctx := context.Background()
 	switch family := tool.Fact(facts, "os.family"); {
 	case tool.ForWindows(facts):
 		return "windows"
@@ -69,11 +71,11 @@ func usualBackEnd(facts *value.Hash) string {
 		return runtime.GOOS
 	case systemdIsRunning():
 		return "systemd"
-	case tool.Has("openrc-run") && family != "debian":
+	case tool.Has(ctx, "openrc-run") && family != "debian":
 		return "openrc"
-	case (debian{}).suitable() == nil:
+	case (debian{}).suitable(ctx) == nil:
 		return "debian"
-	case (redhat{}).suitable() == nil:
+	case (redhat{}).suitable(ctx) == nil:
 		return "redhat"
 	case family == "debian" || family == "redhat":
 		return "base"
@@ -181,15 +183,15 @@ func (p *provider) names(ctx context.Context) ([]string, error) {
 	if p.usual == "windows" {
 		return winservice.Names()
 	}
-	if err := p.suitable(p.usual); err != nil {
+	if err := p.suitable(ctx, p.usual); err != nil {
 		return nil, err
 	}
 	return p.manager(p.usual).names(ctx)
 }
 
-func (p *provider) suitable(backEnd string) error {
+func (p *provider) suitable(ctx context.Context, backEnd string) error {
 	if m := p.manager(backEnd); m != nil {
-		return m.suitable()
+		return m.suitable(ctx)
 	}
 	return fmt.Errorf("the service provider '%s' is not implemented", backEnd)
 }

@@ -40,11 +40,11 @@ func (d *systemd) expect(name string) {
 	}
 }
 
-func (*systemd) suitable() error {
+func (*systemd) suitable(ctx context.Context) error {
 	if !systemdIsRunning() {
 		return errors.New("systemd is not running")
 	}
-	return tool.Require("systemctl")
+	return tool.Require(ctx, "systemctl")
 }
 
 func (d *systemd) names(ctx context.Context) (names []string, err error) {
@@ -107,7 +107,7 @@ func (d *systemd) enablement(ctx context.Context, s *instance) (enablement, erro
 		return found, err
 	case answer.Status == 0:
 		return enabled, nil
-	case state == "" && debian{}.suitable() == nil:
+	case state == "" && debian{}.suitable(ctx) == nil:
 		// Older versions of systemd have nothing to say about an init script.
 		if _, missing := s.script(); missing == nil {
 			return debian{}.enablement(ctx, s)

@@ -101,7 +101,7 @@ func (t *Table) All(ctx context.Context) ([]Entry, error) {
 }
 
 func (t *Table) getent(ctx context.Context, args ...string) ([]Entry, error) {
-	if !tool.Has("getent") {
+	if !tool.Has(ctx, "getent") {
 		return nil, nil
 	}
 	result, err := t.run.Ask(ctx, append([]string{"getent", t.database}, args...)...)

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,8 +21,8 @@ const quotedLines = 20
 const longestAnswer = 64 << 20
 
 // searchPath adds the administrator's directories, which cron leaves out of PATH.
-func searchPath() []string {
-	dirs := filepath.SplitList(os.Getenv("PATH"))
+func searchPath(ctx context.Context) []string {
+	dirs := filepath.SplitList(command.Getenv(ctx, "PATH"))
 	for _, dir := range []string{"/usr/sbin", "/sbin"} {
 		if !slices.Contains(dirs, dir) {
 			dirs = append(dirs, dir)
@@ -33,9 +32,9 @@ func searchPath() []string {
 }
 
 // Require says which of the programs, if any, is missing.
-func Require(programs ...string) error {
+func Require(ctx context.Context, programs ...string) error {
 	for _, program := range programs {
-		if _, err := command.Find(program, searchPath()); err != nil {
+		if _, err := command.Find(program, searchPath(ctx)); err != nil {
 			return err
 		}
 	}
@@ -43,7 +42,7 @@ func Require(programs ...string) error {
 }
 
 // Has reports whether a program is there.
-func Has(program string) bool { return Require(program) == nil }
+func Has(ctx context.Context, program string) bool { return Require(ctx, program) == nil }
 
 // Runner runs programs in the C locale.
 type Runner struct {
@@ -160,8 +159,8 @@ func (r Runner) run(ctx context.Context, c command.Command) (Result, error) {
 		what = "'" + hideCredentials(cmp.Or(c.Line, strings.Join(c.Args, " "))) + "'"
 	}
 	r.Log.Log(resource.Debug, "running "+what)
-	path := "PATH=" + strings.Join(searchPath(), string(filepath.ListSeparator))
-	c.Env = append(command.Environment(), path)
+	path := "PATH=" + strings.Join(searchPath(ctx), string(filepath.ListSeparator))
+	c.Env = append(command.RunEnvironment(ctx), path)
 	if !r.KeepLocale {
 		c.Env = append(c.Env, "LANG=C", "LC_ALL=C", "LANGUAGE=")
 	}

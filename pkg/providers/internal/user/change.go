@@ -49,7 +49,7 @@ func (u *instance) options(ctx context.Context, f field) ([]string, error) {
 		}
 		return nil, nil
 	case f.name == "shell":
-		if !filepath.IsAbs(wanted) || !tool.Has(wanted) {
+		if !filepath.IsAbs(wanted) || !tool.Has(ctx, wanted) {
 			return nil, fmt.Errorf("the shell '%s' is not the path of an executable file", wanted)
 		}
 	case f.name == "gid":

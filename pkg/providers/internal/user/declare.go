@@ -145,11 +145,11 @@ func (u *instance) readField(a *attributes.Reader, f field) {
 }
 
 // Suitable implements [resource.Conditional].
-func (u *instance) Suitable(context.Context) error {
+func (u *instance) Suitable(ctx context.Context) error {
 	if u.backEnd != "useradd" {
 		return fmt.Errorf("the user provider '%s' is not implemented", u.backEnd)
 	}
-	return tool.Require("useradd", "usermod", "userdel", "chage", "chpasswd")
+	return tool.Require(ctx, "useradd", "usermod", "userdel", "chage", "chpasswd")
 }
 
 // Relationships requires the user's groups, but for those that are to be absent, which order themselves.
