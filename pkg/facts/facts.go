@@ -106,7 +106,7 @@ func HostName() string {
 	if runtime.GOOS != "windows" {
 		return strings.ToLower(core.FullName())
 	}
-	found, err := core.Gather(context.Background(), "", "")
+	found, err := core.Gather(context.Background(), "", "networking")
 	if err != nil {
 		return ""
 	}

@@ -72,6 +72,30 @@ func TestFacts(t *testing.T) {
 	}
 }
 
+func TestRubyFact(t *testing.T) {
+	dir := folder(t, map[string]string{"tools/.keep": ""})
+	rubyFact := func() string {
+		var facts struct {
+			Ruby        struct{ Platform, SiteDir string }
+			RubyVersion string
+		}
+		line := fmt.Sprintf(`set PATH=%s\tools&& %s facts --json`, dir, bunraku)
+		check(t, json.Unmarshal([]byte(wine(t, 0, "cmd", "/c", line)), &facts))
+		return strings.TrimSpace(facts.RubyVersion + " " + facts.Ruby.Platform + " " + facts.Ruby.SiteDir)
+	}
+	if got := rubyFact(); got != "" {
+		t.Errorf("with no Ruby the fact is %q", got)
+	}
+	compile(t, dir+"/tools/ruby.exe", "testdata/ruby.c")
+	mentions(t, rubyFact(), "3.2.5 x64-mingw-ucrt ", `\tools\ruby.exe`)
+
+	const puppetLabs = `C:\Program Files\Puppet Labs`
+	check(t, os.MkdirAll(hostPath(puppetLabs+`\Puppet\puppet\bin`), 0o755))
+	t.Cleanup(func() { check(t, os.RemoveAll(hostPath(puppetLabs))) })
+	compile(t, puppetLabs+`\Puppet\puppet\bin\ruby.exe`, "testdata/ruby.c")
+	mentions(t, rubyFact(), `\puppet\bin\ruby.exe`)
+}
+
 func TestFiles(t *testing.T) {
 	dir := folder(t, map[string]string{
 		"depot/Readme.txt": "new", "depot/sub/b.txt": "b", "copy/README.TXT": "old", "copy/stray.txt": "", "copy/kept.txt": "kept", "copy/X.LOG": "",

@@ -23,7 +23,7 @@ import (
 )
 
 // Gather returns the structured facts. varDir is where runs keep their state, if that is known. Given the name of one, it may leave out others.
-func Gather(ctx context.Context, varDir, _ string) (*value.Hash, error) {
+func Gather(ctx context.Context, varDir, name string) (*value.Hash, error) {
 	const workstation = 1
 	version := windows.RtlGetVersion()
 	w := &windowsMachine{
@@ -48,7 +48,12 @@ func Gather(ctx context.Context, varDir, _ string) (*value.Hash, error) {
 		zone.StandardName = zone.DaylightName
 	}
 	w.timezone = windows.UTF16ToString(zone.StandardName[:])
-	return w.describe(ctx), nil
+	facts := w.describe(ctx)
+	// Only this fact starts a program, so only it is worth leaving out.
+	if name == "" || strings.HasPrefix(name, "ruby") {
+		resolveRuby(ctx, &w.machine, facts)
+	}
+	return facts, nil
 }
 
 // registryValues returns the texts and numbers in a key of HKEY_LOCAL_MACHINE, or nil if it has none.

@@ -6,19 +6,25 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// puppetPrograms is where Puppet's own packages keep their Ruby and their Augeas.
-const puppetPrograms = "/opt/puppetlabs/puppet/bin"
+// puppetPrograms returns the folder in which Puppet's own packages keep their Ruby and their Augeas.
+func puppetPrograms() string {
+	if runtime.GOOS == "windows" {
+		return filepath.Join(os.Getenv("ProgramFiles"), `Puppet Labs\Puppet\puppet\bin`)
+	}
+	return "/opt/puppetlabs/puppet/bin"
+}
 
 // describeRuby has Ruby print the platform, the site folder and the version, one on each line.
 const describeRuby = `puts RUBY_PLATFORM, RbConfig::CONFIG['sitelibdir'], RUBY_VERSION`
 
-// resolveRuby describes the Ruby that modules' providers run in. Starting it would take
-// as long as all other facts together, so it is asked only if its files do not tell.
+// resolveRuby describes Puppet's own Ruby, or else the one on the PATH. Starting Ruby takes as long as all
+// other facts together, so it is started only if its files cannot be trusted to tell, as on Windows.
 func resolveRuby(ctx context.Context, m *machine, facts *value.Hash) {
 	program := m.findProgram("ruby")
 	if program == "" {
@@ -36,7 +42,7 @@ func resolveRuby(ctx context.Context, m *machine, facts *value.Hash) {
 
 // findProgram returns the path of a program, or "". One that came with Puppet wins over the PATH, as it does for Facter.
 func (m *machine) findProgram(name string) string {
-	for _, dir := range append([]string{puppetPrograms}, filepath.SplitList(os.Getenv("PATH"))...) {
+	for _, dir := range append([]string{puppetPrograms()}, filepath.SplitList(os.Getenv("PATH"))...) {
 		if !filepath.IsAbs(dir) {
 			continue
 		}
