@@ -26,6 +26,21 @@ func Inspect(ctx context.Context, typeName, title string, options Options) ([]*c
 	if inspector, ok := provider.(resource.Inspector); ok {
 		return inspector.Inspect(ctx, title)
 	}
+	found, err := listOrObserve(ctx, provider, schema, title)
+	if err != nil {
+		return nil, err
+	}
+	if defaultProvider := in.types[schema.Name].DefaultProvider; defaultProvider != nil {
+		name := value.String(defaultProvider(options.Facts))
+		for _, r := range found {
+			r.Parameters = r.Parameters.Clone().Put("provider", name)
+		}
+	}
+	return found, nil
+}
+
+// listOrObserve takes a resource from the provider's list if it is there, and otherwise reads it alone.
+func listOrObserve(ctx context.Context, provider resource.Provider, schema *resource.Schema, title string) ([]*catalog.Resource, error) {
 	lister, lists := provider.(resource.Lister)
 	if !lists && title == "" {
 		return nil, fmt.Errorf("the resources of the type %s cannot be listed; give a title", schema.Name)

@@ -30,43 +30,45 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/sshkey"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/stage"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/tidy"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/tool"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/user"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/yumrepo"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
 // Types returns every built-in type.
 func Types() []resource.Type {
 	return []resource.Type{
-		{Schema: acl.Schema, NewProvider: acl.NewProvider},
+		{Schema: acl.Schema, NewProvider: acl.NewProvider, DefaultProvider: always("windows")},
 		{Schema: anchor.Schema, NewProvider: anchor.NewProvider},
-		{Schema: augeas.Schema, NewProvider: notOnWindows(augeas.NewProvider), ClaimsFiles: true},
+		{Schema: augeas.Schema, NewProvider: notOnWindows(augeas.NewProvider), ClaimsFiles: true, DefaultProvider: always("augeas")},
 		{Schema: concatfile.Schema, NewProvider: concatfile.NewProvider, ClaimsFiles: true},
 		{Schema: concatfragment.Schema, NewProvider: concatfragment.NewProvider},
-		{Schema: cron.Schema, NewProvider: notOnWindows(cron.NewProvider), ClaimsFiles: true},
-		{Schema: exec.Schema, NewProvider: exec.NewProvider},
-		{Schema: file.Schema, NewProvider: file.NewProvider, ClaimsFiles: true},
+		{Schema: cron.Schema, NewProvider: notOnWindows(cron.NewProvider), ClaimsFiles: true, DefaultProvider: always("crontab")},
+		{Schema: exec.Schema, NewProvider: exec.NewProvider, DefaultProvider: bySystem("posix", "windows")},
+		{Schema: file.Schema, NewProvider: file.NewProvider, ClaimsFiles: true, DefaultProvider: bySystem("posix", "windows")},
 		{Schema: filebucket.Schema, NewProvider: filebucket.NewProvider},
-		{Schema: fileline.Schema, NewProvider: fileline.NewProvider, ClaimsFiles: true},
-		{Schema: group.Schema, NewProvider: group.NewProvider},
-		{Schema: host.Schema, NewProvider: host.NewProvider, ClaimsFiles: true},
-		{Schema: inisetting.Schema, NewProvider: inisetting.NewProvider, ClaimsFiles: true},
-		{Schema: inisubsetting.Schema, NewProvider: inisubsetting.NewProvider, ClaimsFiles: true},
-		{Schema: mailalias.Schema, NewProvider: notOnWindows(mailalias.NewProvider), ClaimsFiles: true},
-		{Schema: mount.Schema, NewProvider: notOnWindows(mount.NewProvider), ClaimsFiles: true},
+		{Schema: fileline.Schema, NewProvider: fileline.NewProvider, ClaimsFiles: true, DefaultProvider: always("ruby")},
+		{Schema: group.Schema, NewProvider: group.NewProvider, DefaultProvider: bySystem("groupadd", "windows_adsi")},
+		{Schema: host.Schema, NewProvider: host.NewProvider, ClaimsFiles: true, DefaultProvider: always("parsed")},
+		{Schema: inisetting.Schema, NewProvider: inisetting.NewProvider, ClaimsFiles: true, DefaultProvider: always("ruby")},
+		{Schema: inisubsetting.Schema, NewProvider: inisubsetting.NewProvider, ClaimsFiles: true, DefaultProvider: always("ruby")},
+		{Schema: mailalias.Schema, NewProvider: notOnWindows(mailalias.NewProvider), ClaimsFiles: true, DefaultProvider: always("aliases")},
+		{Schema: mount.Schema, NewProvider: notOnWindows(mount.NewProvider), ClaimsFiles: true, DefaultProvider: always("parsed")},
 		{Schema: notify.Schema, NewProvider: notify.NewProvider},
-		{Schema: packages.Schema, NewProvider: packages.NewProvider},
-		{Schema: registry.KeySchema, NewProvider: registry.NewKeyProvider},
-		{Schema: registry.ValueSchema, NewProvider: registry.NewValueProvider},
+		{Schema: packages.Schema, NewProvider: packages.NewProvider, DefaultProvider: packages.DefaultProvider},
+		{Schema: registry.KeySchema, NewProvider: registry.NewKeyProvider, DefaultProvider: always("registry")},
+		{Schema: registry.ValueSchema, NewProvider: registry.NewValueProvider, DefaultProvider: always("registry")},
 		{Schema: resources.Schema, NewProvider: resources.NewProvider},
 		{Schema: schedule.Schema, NewProvider: schedule.NewProvider},
-		{Schema: service.Schema, NewProvider: service.NewProvider},
-		{Schema: sshauthorizedkey.Schema, NewProvider: notOnWindows(sshauthorizedkey.NewProvider), ClaimsFiles: true},
-		{Schema: sshkey.Schema, NewProvider: notOnWindows(sshkey.NewProvider), ClaimsFiles: true},
+		{Schema: service.Schema, NewProvider: service.NewProvider, DefaultProvider: service.DefaultProvider},
+		{Schema: sshauthorizedkey.Schema, NewProvider: notOnWindows(sshauthorizedkey.NewProvider), ClaimsFiles: true, DefaultProvider: always("parsed")},
+		{Schema: sshkey.Schema, NewProvider: notOnWindows(sshkey.NewProvider), ClaimsFiles: true, DefaultProvider: always("parsed")},
 		{Schema: stage.Schema},
 		{Schema: tidy.Schema, NewProvider: tidy.NewProvider},
-		{Schema: user.Schema, NewProvider: user.NewProvider},
-		{Schema: yumrepo.Schema, NewProvider: notOnWindows(yumrepo.NewProvider), ClaimsFiles: true},
+		{Schema: user.Schema, NewProvider: user.NewProvider, DefaultProvider: bySystem("useradd", "windows_adsi")},
+		{Schema: yumrepo.Schema, NewProvider: notOnWindows(yumrepo.NewProvider), ClaimsFiles: true, DefaultProvider: always("inifile")},
 	}
 }
 
@@ -78,4 +80,19 @@ func Schemas() []*resource.Schema {
 		schemas[i] = types[i].Schema
 	}
 	return schemas
+}
+
+// always gives the default provider of a type that has only one.
+func always(provider string) func(*value.Hash) string {
+	return func(*value.Hash) string { return provider }
+}
+
+// bySystem gives the default provider of a type that has one for Unix and one for Windows.
+func bySystem(unix, windows string) func(*value.Hash) string {
+	return func(facts *value.Hash) string {
+		if tool.ForWindows(facts) {
+			return windows
+		}
+		return unix
+	}
 }

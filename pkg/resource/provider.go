@@ -17,6 +17,9 @@ type Type struct {
 	// ClaimsFiles is set if its resources make claims in the [Ledger]. When a file has been
 	// edited, a second provider reads them before the run, to learn whether the edit matters.
 	ClaimsFiles bool
+	// DefaultProvider returns Puppet's name for the provider of a resource that names none, such as "apt".
+	// `bunraku resource` prints it. It is nil for a type that has no providers in Puppet.
+	DefaultProvider func(facts *value.Hash) string
 }
 
 // Provider manages the resources of one type for one run, and so may keep what

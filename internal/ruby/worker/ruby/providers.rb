@@ -82,8 +82,7 @@ module Bunraku
       type = Declarations.type(name)
       found = title.empty? ? type.instances : [one_instance(type, title)]
       found.map do |resource|
-        parameters = state_of(resource).reject { |attribute, _| attribute == :provider }
-        [resource.type, resource.title, Declarations.for_run(resource, parameters)]
+        [resource.type, resource.title, Declarations.for_run(resource, state_of(resource))]
       end
     end
 
@@ -226,7 +225,7 @@ module Bunraku
 
     # The Resource API answers with an object of its own in the place of a hash.
     def state_of(resource)
-      state = resource.to_resource.prune_parameters
+      state = resource.to_resource.prune_parameters(parameters_to_include: [:provider])
       state.respond_to?(:filtered_keys) ? state.values.slice(*state.filtered_keys).compact : state
     end
 
