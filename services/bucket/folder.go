@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -15,11 +16,12 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
+	"github.com/bunraku-project/bunraku/internal/model/formatversion"
 	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
 )
 
 const (
-	folderFormat = "1"
+	folderFormat = 1
 	// attempts bounds the repeats of a step that another instance can come between.
 	attempts = 10
 )
@@ -36,13 +38,24 @@ func openFolder(dir string) (folder, error) {
 	if err != nil && !isNew {
 		return f, err
 	}
-	if found := strings.TrimSpace(string(format)); !isNew && found != folderFormat {
-		return f, fmt.Errorf("%s is in format %.20q, and this version of Bunraku reads format %s: upgrade it", dir, found, folderFormat)
+	if !isNew {
+		if err := checkFolderFormat(dir, format); err != nil {
+			return f, err
+		}
 	}
 	if err := errors.Join(os.MkdirAll(f.incoming(""), 0o700), os.MkdirAll(f.kept(""), 0o700)); err != nil || !isNew {
 		return f, err
 	}
-	return f, atomicfile.Write(formatFile, []byte(folderFormat+"\n"), 0o600)
+	return f, atomicfile.Write(formatFile, fmt.Appendln(nil, folderFormat), 0o600)
+}
+
+func checkFolderFormat(dir string, formatFile []byte) error {
+	text := strings.TrimSpace(string(formatFile))
+	version, err := strconv.Atoi(text)
+	if err != nil || version < 1 {
+		return fmt.Errorf("the file \"format\" in %s holds %.20q, which is not the number of a format", dir, text)
+	}
+	return formatversion.Check(dir, version, folderFormat)
 }
 
 func (f folder) incoming(name string) string { return filepath.Join(string(f), "incoming", name) }
@@ -108,7 +121,7 @@ func (f folder) verify(digest string) error {
 	if info, err := file.Stat(); err != nil || info.Size() > rpc.MaxTransfer {
 		return err
 	}
-	ref, err := blob.Split(file, func(int, []byte) error { return nil })
+	ref, err := blob.Identify(file)
 	if err == nil && ref.SHA256 != digest {
 		err = fmt.Errorf("%w: %s", blob.ErrCorrupt, file.Name())
 	}
@@ -139,7 +152,7 @@ func (f folder) commit(upload rpc.Staged) error {
 	if err != nil {
 		return err
 	}
-	ref, err := blob.Split(file, func(int, []byte) error { return nil })
+	ref, err := blob.Identify(file)
 	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}
@@ -184,17 +197,7 @@ func (f folder) chunk(digest string, index int) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	if index >= 0 && index < rpc.MaxContent/blob.ChunkSize {
-		chunk := make([]byte, blob.ChunkSize)
-		n, err := file.ReadAt(chunk, int64(index)*blob.ChunkSize)
-		if !errors.Is(err, io.EOF) {
-			return chunk[:n], err
-		}
-		if n > 0 {
-			return chunk[:n], nil
-		}
-	}
-	return nil, fmt.Errorf("%w: chunk %d", blob.ErrNotFound, index)
+	return blob.ChunkAt(file, index)
 }
 
 // sweep removes abandoned uploads until ctx ends.

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/client/blob"
 )
 
 // stopGrace is how long a stopping service lets its handlers finish.
@@ -43,9 +44,8 @@ type Server struct {
 	subs   []*nats.Subscription
 	err    error // the first failure to subscribe
 
-	staging       jetstream.KeyValue
-	stagingStream jetstream.Stream
-	stagingTTL    time.Duration
+	staging    *blob.Bucket
+	stagingTTL time.Duration
 	// bodies bounds the bytes of the staged requests that are in memory, and items their lists.
 	bodies, items  *semaphore.Weighted
 	calls          callsInHand
@@ -71,8 +71,7 @@ func NewServer(ctx context.Context, cfg Config) *Server {
 		name:           cfg.Name,
 		conn:           cfg.Conn,
 		routes:         map[route]bool{},
-		staging:        cfg.Staging,
-		stagingStream:  cfg.StagingStream,
+		staging:        blob.NewBucket(cfg.Staging, cfg.StagingStream),
 		stagingTTL:     cfg.StagingStream.CachedInfo().Config.MaxAge,
 		bodies:         semaphore.NewWeighted(MaxTransfer),
 		items:          semaphore.NewWeighted(maxItems),

@@ -8,7 +8,6 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/internal/client/retry"
@@ -40,20 +39,15 @@ func (s *Server) putChunk(ctx context.Context, caller string, msg *nats.Msg, lim
 			return err
 		}
 	}
-	_, err = s.staging.Put(ctx, stagingKey(caller, transfer, index), msg.Data)
+	_, err = s.staging.PutChunk(ctx, transferName(caller, transfer), index, msg.Data)
 	return err
 }
 
 // checkQuota asks the store, since each chunk may have come through another instance.
 // Its error is no refusal: what is staged expires.
 func (s *Server) checkQuota(ctx context.Context, caller string) error {
-	var chunks int
-	err := retry.JetStream(ctx, func(ctx context.Context) error {
-		info, err := s.stagingStream.Info(ctx, jetstream.WithSubjectFilter(s.stagingSubjects(Token(caller))))
-		if err == nil {
-			chunks = len(info.State.Subjects)
-		}
-		return err
+	chunks, err := retry.JetStreamValue(ctx, func(ctx context.Context) (int, error) {
+		return s.staging.Count(ctx, Token(caller))
 	})
 	if err == nil && chunks >= maxStagedChunks {
 		return fmt.Errorf("%s is at its limit of %d chunks (%d MiB) of unfinished transfers, which expire in %v",
@@ -97,10 +91,7 @@ func (s *Server) stage(ctx context.Context, caller string, body io.Reader) (Stag
 		return Staged{}, err
 	}
 	transfer := uuid.New()
-	ref, err := blob.Split(body, func(index int, chunk []byte) error {
-		_, err := s.staging.Put(ctx, stagingKey(caller, transfer, index), chunk)
-		return err
-	})
+	ref, err := s.staging.Write(ctx, transferName(caller, transfer), body)
 	return Staged{transfer, ref}, err
 }
 
@@ -108,26 +99,20 @@ func (s *Server) stagedChunk(ctx context.Context, caller string, transfer uuid.U
 	if index < 0 {
 		return nil, Refuse("chunks are counted from 0")
 	}
-	entry, err := s.staging.Get(ctx, stagingKey(caller, transfer, index))
-	if errors.Is(err, jetstream.ErrKeyNotFound) {
+	chunk, err := s.staging.Chunk(ctx, transferName(caller, transfer), index)
+	if errors.Is(err, blob.ErrMissingChunk) {
 		return nil, Refuse("transfer %s has no chunk %d", transfer, index)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return entry.Value(), nil
+	return chunk, err
 }
 
 func (s *Server) dropStaged(ctx context.Context, caller string, transfer uuid.UUID) error {
 	ctx, cancel := context.WithTimeout(ctx, retry.RequestTimeout)
 	defer cancel()
-	return s.stagingStream.Purge(ctx, jetstream.WithPurgeSubject(s.stagingSubjects(Token(caller)+"."+transfer.String())))
+	return s.staging.Remove(ctx, transferName(caller, transfer))
 }
 
-func stagingKey(caller string, transfer uuid.UUID, index int) string {
-	return fmt.Sprintf("%s.%s.%d", Token(caller), transfer, index)
-}
-
-func (s *Server) stagingSubjects(keyPrefix string) string {
-	return "$KV." + s.staging.Bucket() + "." + keyPrefix + ".>"
+// transferName starts with the caller, so that no caller can name another's transfer, and each one's chunks can be counted.
+func transferName(caller string, transfer uuid.UUID) string {
+	return Token(caller) + "." + transfer.String()
 }

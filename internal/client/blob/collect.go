@@ -8,38 +8,40 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// Collection removes content from a store, but nothing that is written after the collection began.
-// [Store.Put] writes all of its keys every time, so whatever is put later stays whole.
+// Collection is one garbage collection of a store. It removes nothing that is written after it began. [Store.Put]
+// writes all of its keys every time, so content that is put later stays whole.
 type Collection struct {
 	store  *Store
-	stream jetstream.Stream
-	prefix string
+	bucket *Bucket
 	// began is the store's last revision at the start.
 	began uint64
-	keys  map[string]uint64
+	// keys are those that the store had at the start.
+	keys []string
 }
 
 // BeginCollection notes what the store holds now.
 func (s *Store) BeginCollection(ctx context.Context, js jetstream.JetStream) (*Collection, error) {
-	c := &Collection{store: s, prefix: "$KV." + s.kv.Bucket() + "."}
-	var err error
-	if c.stream, err = js.Stream(ctx, "KV_"+s.kv.Bucket()); err != nil {
-		return nil, err
-	}
-	info, err := c.stream.Info(ctx, jetstream.WithSubjectFilter(c.prefix+">"))
+	bucket, err := OpenBucket(ctx, js, s.kv)
 	if err != nil {
 		return nil, err
 	}
-	c.began, c.keys = info.State.LastSeq, info.State.Subjects
+	info, err := bucket.stream.Info(ctx, jetstream.WithSubjectFilter(bucket.subject(">")))
+	if err != nil {
+		return nil, err
+	}
+	c := &Collection{store: s, bucket: bucket, began: info.State.LastSeq}
+	for subject := range info.State.Subjects {
+		c.keys = append(c.keys, strings.TrimPrefix(subject, bucket.subject("")))
+	}
 	return c, nil
 }
 
-// Finish removes all but some contents, their chunks, and some other chunks.
+// Finish removes everything except the given contents with their chunks, and the given chunks. Both sets hold digests.
 func (c *Collection) Finish(ctx context.Context, contents, chunks map[string]bool) error {
-	// Lists of chunks go first, so that content which can be seen is never short of one.
-	for subject := range c.keys {
-		if digest, ok := strings.CutPrefix(subject, c.prefix+"content."); ok && !contents[digest] {
-			if err := c.purge(ctx, subject); err != nil {
+	// Manifests are removed first, so that no visible content ever lacks a chunk.
+	for _, key := range c.keys {
+		if digest, ok := strings.CutPrefix(key, "content."); ok && !contents[digest] {
+			if err := c.purge(ctx, key); err != nil {
 				return err
 			}
 		}
@@ -54,9 +56,9 @@ func (c *Collection) Finish(ctx context.Context, contents, chunks map[string]boo
 			needed[chunk] = true
 		}
 	}
-	for subject := range c.keys {
-		if digest, ok := strings.CutPrefix(subject, c.prefix+"chunk."); ok && !chunks[digest] && !needed[digest] {
-			if err := c.purge(ctx, subject); err != nil {
+	for _, key := range c.keys {
+		if digest, ok := strings.CutPrefix(key, "chunk."); ok && !chunks[digest] && !needed[digest] {
+			if err := c.purge(ctx, key); err != nil {
 				return err
 			}
 		}
@@ -64,7 +66,7 @@ func (c *Collection) Finish(ctx context.Context, contents, chunks map[string]boo
 	return nil
 }
 
-// purge is a removal on condition, as a deletion at a revision is, but leaves no marker.
-func (c *Collection) purge(ctx context.Context, subject string) error {
-	return c.stream.Purge(ctx, jetstream.WithPurgeSubject(subject), jetstream.WithPurgeSequence(c.began+1))
+// purge removes a key, unless it has been written since the collection began.
+func (c *Collection) purge(ctx context.Context, key string) error {
+	return c.bucket.purgeBefore(ctx, key, c.began+1)
 }

@@ -76,7 +76,7 @@ func (inv *Inventory) Delivered(ctx context.Context, node string) (Delivery, *va
 		return d, nil, err
 	}
 	key := factsPrefix + node
-	facts, err := inv.head(ctx, key)
+	facts, err := inv.documentRow(ctx, key)
 	if err != nil {
 		return d, nil, err
 	}
@@ -90,7 +90,7 @@ func (inv *Inventory) Delivered(ctx context.Context, node string) (Delivery, *va
 			key, facts = keptFactsPrefix+node, kept
 		}
 	}
-	parsed, err := parseFacts(inv.expand(ctx, key, facts))
+	parsed, err := parseFacts(inv.unpack(ctx, key, facts))
 	return d, parsed, err
 }
 
@@ -104,7 +104,7 @@ func (inv *Inventory) keepDeliveredFacts(ctx context.Context, node string) error
 	if err != nil || last.Value.SHA256 != d.Facts {
 		return err
 	}
-	text, err := inv.expand(ctx, factsPrefix+node, last.Value)
+	text, err := inv.unpack(ctx, factsPrefix+node, last.Value)
 	if err != nil {
 		return err
 	}

@@ -5,133 +5,83 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strconv"
-
-	"github.com/google/uuid"
-	"github.com/klauspost/compress/s2"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 )
 
-// document is a text, compressed with S2. Most fit in Data, and so replace the
-// one before in a single write. A larger one is written in parts first.
-type document struct {
-	SHA256 string `json:"sha256"`
-	Data   []byte `json:"data,omitempty"`
-	Upload string `json:"upload,omitempty"`
-	Parts  int    `json:"parts,omitempty"`
-}
+// A document is the JSON of one node's facts or catalog. Its row is a [blob.Packed]. Most documents fit in
+// their row. The chunks of a larger one are in the same bucket as the rows, under keys that start with "part".
 
-func partsPrefix(key string) string { return "part." + rpc.Token(key) + "." }
+// chunkGroup returns the group that holds the chunks of every version of a document.
+func chunkGroup(key string) string { return "part." + rpc.Token(key) }
 
-func (d document) partKey(key string, index int) string {
-	return partsPrefix(key) + d.Upload + "." + strconv.Itoa(index)
-}
-
-// write replaces a document unless it is the same and whole. Of two writers at once, the first to finish wins.
+// write replaces a document, unless the stored one is the same and undamaged. Of two writers at once, the first to finish wins.
 func (inv *Inventory) write(ctx context.Context, key string, text []byte) error {
 	row, err := inv.documents.GetRow(ctx, key)
 	if err != nil {
 		return err
 	}
-	old, revision := row.Value, row.Revision
-	next := document{SHA256: blob.Digest(text)}
-	if old.SHA256 == next.SHA256 {
-		if _, err := inv.expand(ctx, key, old); !IsDamage(err) {
+	old := row.Value
+	if old.SHA256 == blob.Digest(text) {
+		if _, err := inv.unpack(ctx, key, old); !IsDamage(err) {
 			return err
 		}
 	}
-	// Parts from before this revision belong to no writer that can still win.
-	obsolete := revision
-	if packed := s2.EncodeBetter(nil, text); len(packed) <= blob.ChunkSize {
-		next.Data = packed
-	} else {
-		next.Upload = uuid.NewString()
-		var first uint64
-		for part := range slices.Chunk(packed, blob.ChunkSize) {
-			at, err := inv.parts.Put(ctx, next.partKey(key, next.Parts), part)
-			if err != nil {
-				return errors.Join(err, inv.dropParts(ctx, key, next))
-			}
-			first = cmp.Or(first, at)
-			next.Parts++
-		}
-		obsolete = first
-	}
-	swapped, err := inv.documents.Swap(ctx, key, next, revision)
-	switch {
-	case err != nil || old.Parts+next.Parts == 0:
-		return err
-	case !swapped:
-		return inv.dropParts(ctx, key, next)
-	default:
-		return inv.purge(ctx, documentsBucket, partsPrefix(key)+">", obsolete)
-	}
-}
-
-func (inv *Inventory) dropParts(ctx context.Context, key string, d document) error {
-	if d.Upload == "" {
-		return nil
-	}
-	return inv.purge(ctx, documentsBucket, partsPrefix(key)+d.Upload+".*", 0)
-}
-
-// purge removes the keys that match and were written before a revision, or all for 0.
-// Unlike a delete, it leaves no marker behind.
-func (inv *Inventory) purge(ctx context.Context, bucket, pattern string, before uint64) error {
-	stream, err := inv.js.Stream(ctx, "KV_"+bucket)
+	next, firstChunk, err := inv.chunks.Pack(ctx, chunkGroup(key), text, blob.ChunkSize)
 	if err != nil {
 		return err
 	}
-	return stream.Purge(ctx, jetstream.WithPurgeSubject("$KV."+bucket+"."+pattern), jetstream.WithPurgeSequence(before))
+	swapped, err := inv.documents.Swap(ctx, key, next, row.Revision)
+	switch {
+	case err != nil:
+		// The row may have been stored all the same, so its chunks stay.
+		return err
+	case !swapped:
+		return inv.chunks.Discard(ctx, chunkGroup(key), next)
+	case old.Parts == 0 && next.Parts == 0:
+		return nil
+	default:
+		// Earlier chunks belong to the old document, or to a writer that has crashed or whose swap must now fail.
+		return inv.chunks.RemoveBefore(ctx, chunkGroup(key), cmp.Or(firstChunk, row.Revision))
+	}
 }
 
+// read returns a document's text, or [ErrNotFound].
 func (inv *Inventory) read(ctx context.Context, key string) ([]byte, error) {
-	d, err := inv.head(ctx, key)
+	document, err := inv.documentRow(ctx, key)
 	if err != nil {
 		return nil, err
 	}
-	return inv.expand(ctx, key, d)
+	return inv.unpack(ctx, key, document)
 }
 
-func (inv *Inventory) head(ctx context.Context, key string) (document, error) {
-	d, revision, err := inv.documents.Get(ctx, key)
+// documentRow returns a document's row, or [ErrNotFound].
+func (inv *Inventory) documentRow(ctx context.Context, key string) (blob.Packed, error) {
+	document, revision, err := inv.documents.Get(ctx, key)
 	if err == nil && revision == 0 {
 		err = fmt.Errorf("%s: %w", key, ErrNotFound)
 	}
-	return d, err
+	return document, err
 }
 
-// expand returns a document's text, or that of its successor if it is replaced meanwhile.
-func (inv *Inventory) expand(ctx context.Context, key string, d document) ([]byte, error) {
-	packed := d.Data
-	for index := range d.Parts {
-		entry, err := inv.parts.Get(ctx, d.partKey(key, index))
-		if errors.Is(err, jetstream.ErrKeyNotFound) {
-			successor, err := inv.head(ctx, key)
-			if err != nil {
-				return nil, err
-			}
-			if successor.Upload != d.Upload {
-				return inv.expand(ctx, key, successor)
-			}
-			return nil, corrupt(key)
-		}
+// unpack returns a document's text. If the document is replaced during the read, it returns the new text.
+func (inv *Inventory) unpack(ctx context.Context, key string, document blob.Packed) ([]byte, error) {
+	text, err := inv.chunks.Unpack(ctx, chunkGroup(key), document, MaxCatalog)
+	if errors.Is(err, blob.ErrMissingChunk) {
+		latest, err := inv.documentRow(ctx, key)
 		if err != nil {
-			return nil, fmt.Errorf("part %d of %s in the inventory: %w", index, key, err)
+			return nil, err
 		}
-		packed = append(packed, entry.Value()...)
+		if !latest.IsSameCopy(document) {
+			return inv.unpack(ctx, key, latest)
+		}
 	}
-	text, err := s2.Decode(nil, packed)
-	if err != nil || blob.Digest(text) != d.SHA256 {
-		return nil, corrupt(key)
+	if errors.Is(err, blob.ErrCorrupt) {
+		return nil, fmt.Errorf("%s in the inventory: %w; run that node to mend it", key, blob.ErrCorrupt)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s in the inventory: %w", key, err)
 	}
 	return text, nil
-}
-
-func corrupt(key string) error {
-	return fmt.Errorf("%s in the inventory: %w; run that node to mend it", key, blob.ErrCorrupt)
 }

@@ -62,8 +62,8 @@ func IsDamage(err error) bool { return store.IsDamage(err) || errors.Is(err, blo
 type Inventory struct {
 	js         jetstream.JetStream
 	nodes      store.Table[Node]
-	documents  store.Table[document]
-	parts      jetstream.KeyValue
+	documents  store.Table[blob.Packed]
+	chunks     *blob.Bucket
 	deliveries store.Table[Delivery]
 }
 
@@ -76,7 +76,7 @@ func Open(ctx context.Context, js jetstream.JetStream) (*Inventory, error) {
 	if inv.nodes, err = store.OpenTable[Node](ctx, js, nodes); err != nil {
 		return nil, err
 	}
-	if inv.documents, err = store.OpenTable[document](ctx, js, documents); err != nil {
+	if inv.documents, err = store.OpenTable[blob.Packed](ctx, js, documents); err != nil {
 		return nil, err
 	}
 	deliveries := store.NewBucket(deliveriesBucket, "compiler: the digest of the catalog that each node last applied", 0)
@@ -86,7 +86,11 @@ func Open(ctx context.Context, js jetstream.JetStream) (*Inventory, error) {
 	// A node's next run makes its delivery anew, and a missing one only has it counted as changed.
 	inv.deliveries = inv.deliveries.Disposable()
 	inv.nodes, inv.documents = inv.nodes.Checkpointing(store.NewKeys), inv.documents.Checkpointing(store.NewKeys)
-	if inv.parts, err = documents.Open(ctx, js); err != nil {
+	kv, err := documents.Open(ctx, js)
+	if err != nil {
+		return nil, err
+	}
+	if inv.chunks, err = blob.OpenBucket(ctx, js, kv); err != nil {
 		return nil, err
 	}
 	return inv, nil
@@ -124,7 +128,7 @@ func (inv *Inventory) EachFacts(ctx context.Context, nodes []string, visit func(
 	for _, node := range nodes {
 		wanted[node] = true
 	}
-	return inv.documents.Each(ctx, factsPrefix+">", func(row store.Row[document]) error {
+	return inv.documents.Each(ctx, factsPrefix+">", func(row store.Row[blob.Packed]) error {
 		node := strings.TrimPrefix(row.Key, factsPrefix)
 		if !wanted[node] {
 			return nil
@@ -132,7 +136,7 @@ func (inv *Inventory) EachFacts(ctx context.Context, nodes []string, visit func(
 		if row.Unreadable != nil {
 			return row.Unreadable
 		}
-		facts, err := parseFacts(inv.expand(ctx, row.Key, row.Value))
+		facts, err := parseFacts(inv.unpack(ctx, row.Key, row.Value))
 		if errors.Is(err, ErrNotFound) {
 			return nil
 		}
@@ -275,13 +279,22 @@ func (inv *Inventory) writeCatalog(ctx context.Context, c *catalog.Catalog, isSe
 
 // Forget drops all that is kept of a node, if anything is.
 func (inv *Inventory) Forget(ctx context.Context, node string) error {
-	if err := inv.purge(ctx, deliveriesBucket, node, 0); err != nil {
+	if err := inv.purge(ctx, deliveriesBucket, node); err != nil {
 		return err
 	}
 	for _, key := range []string{factsPrefix + node, keptFactsPrefix + node, catalogPrefix + node} {
-		if err := errors.Join(inv.purge(ctx, documentsBucket, key, 0), inv.purge(ctx, documentsBucket, partsPrefix(key)+">", 0)); err != nil {
+		if err := errors.Join(inv.purge(ctx, documentsBucket, key), inv.chunks.Remove(ctx, chunkGroup(key))); err != nil {
 			return err
 		}
 	}
-	return inv.purge(ctx, nodesBucket, node, 0)
+	return inv.purge(ctx, nodesBucket, node)
+}
+
+// purge removes a key. Unlike a delete, it leaves no marker behind.
+func (inv *Inventory) purge(ctx context.Context, bucket, key string) error {
+	stream, err := inv.js.Stream(ctx, "KV_"+bucket)
+	if err != nil {
+		return err
+	}
+	return stream.Purge(ctx, jetstream.WithPurgeSubject("$KV."+bucket+"."+key))
 }

@@ -154,7 +154,8 @@ func (c *Compile) Prepare(exchange lang.Exchange, isSecret func(typeName, parame
 	if err := CheckSize(len(c.text)); err != nil {
 		return err
 	}
-	c.packet = packet{SHA256: blob.Digest(c.text), Count: len(c.exports)}
+	c.packet = packet{Count: len(c.exports)}
+	c.packet.SHA256 = blob.Digest(c.text)
 	for _, r := range c.exports {
 		c.packet.Types = withName(c.packet.Types, r.Type)
 		for name := range r.Parameters.All() {
@@ -261,7 +262,7 @@ func (c *Compile) publish(ctx context.Context, run api.Run, partial bool) error 
 			obsolete = old.Exports
 		}
 		if !isKept {
-			s.dropParts(ctx, c.node, obsolete.Upload)
+			s.dropParts(ctx, c.node, obsolete)
 		}
 		if swapped && isChange {
 			c.HasWritten = true
@@ -309,11 +310,12 @@ func (c *Compile) pack(ctx context.Context, p *packet, old packet) error {
 	if p.Content, p.Changed = blob.Digest(text), old.Changed; p.Content != old.Content {
 		p.Changed = time.Now().UTC()
 	}
-	return c.store.packets.write(ctx, c.node, p, c.text)
+	p.Packed, err = c.store.packets.write(ctx, c.node, c.text)
+	return err
 }
 
-func (s *Store) dropParts(ctx context.Context, node, upload string) {
-	if err := s.packets.drop(ctx, node, upload); err != nil {
+func (s *Store) dropParts(ctx context.Context, node string, p packet) {
+	if err := s.packets.discard(ctx, node, p); err != nil {
 		s.bus.Log.Warn().Err(err).Str("node", node).Msg("could not drop a node's former exports")
 	}
 }

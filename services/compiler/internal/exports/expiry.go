@@ -162,7 +162,7 @@ func (s *Store) clear(ctx context.Context, node string, reason events.ExportsRea
 		}
 		if swapped {
 			s.announce(ctx, node, api.Run{}, reason, old.Exports, packet{}, revision)
-			s.dropParts(ctx, node, old.Exports.Upload)
+			s.dropParts(ctx, node, old.Exports)
 			return nil
 		}
 	}
@@ -173,7 +173,7 @@ func (s *Store) Forget(ctx context.Context, node string) error {
 	if err := s.clear(ctx, node, events.ExportsPurged, func(r record) bool { return !r.isEmpty() }); err != nil {
 		return err
 	}
-	return s.packets.drop(ctx, node, "*")
+	return s.packets.discardAll(ctx, node)
 }
 
 // Withdraw drops the exports and collectors of a node that has been revoked, and returns how many exports it had.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/bus/store"
+	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/internal/fleet/inventory"
 )
 
@@ -90,7 +91,9 @@ func Open(ctx context.Context, service *bus.Service, nodes *inventory.Inventory,
 	if err != nil {
 		return nil, err
 	}
-	s.packets = packets{js, kv}
+	if s.packets.chunks, err = blob.OpenBucket(ctx, js, kv); err != nil {
+		return nil, err
+	}
 	if err := s.tick(ctx); err != nil {
 		return nil, err
 	}

@@ -63,7 +63,7 @@ func (m *mirror) apply(row store.Row[record]) {
 	if updated.isEmpty() {
 		delete(m.records, row.Key)
 	}
-	sameExports := old.Exports.isSameAs(updated.Exports)
+	sameExports := old.Exports.IsSameCopy(updated.Exports.Packed)
 	sameCollection := old.Collected == updated.Collected &&
 		old.Tried == updated.Tried &&
 		string(old.Queries) == string(updated.Queries)
@@ -79,12 +79,6 @@ func (m *mirror) apply(row store.Row[record]) {
 	case m.changed <- struct{}{}:
 	default:
 	}
-}
-
-// isSameAs reports whether two packets are the same stored copy of the same exports. The checksum alone
-// is not enough: a corrupt packet that is repaired keeps its checksum, but has to be read again.
-func (p packet) isSameAs(other packet) bool {
-	return p.SHA256 == other.SHA256 && p.Upload == other.Upload && string(p.Data) == string(other.Data)
 }
 
 func (m *mirror) record(node string) record {
@@ -133,7 +127,7 @@ func (m *mirror) buildIndex(ctx context.Context, version uint64, records map[str
 		if r.Exports.Count == 0 {
 			continue
 		}
-		if known := m.index.exporters[node]; known != nil && known.packet.isSameAs(r.Exports) {
+		if known := m.index.exporters[node]; known != nil && known.packet.IsSameCopy(r.Exports.Packed) {
 			exporters[node] = known
 			continue
 		}
@@ -154,7 +148,7 @@ func (m *mirror) buildIndex(ctx context.Context, version uint64, records map[str
 		if err := m.follower.CatchUp(ctx); err != nil {
 			return nil, false, err
 		}
-		if m.record(node).Exports.isSameAs(r.Exports) {
+		if m.record(node).Exports.IsSameCopy(r.Exports.Packed) {
 			m.service.Log.Error().Err(e.damage).Str("node", node).Msg("a node's stored exports cannot be read")
 		} else {
 			isComplete = false

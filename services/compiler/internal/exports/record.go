@@ -3,15 +3,7 @@ package exports
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"slices"
-	"strconv"
 	"time"
-
-	"github.com/google/uuid"
-	"github.com/klauspost/compress/s2"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/blob"
@@ -57,9 +49,9 @@ type record struct {
 
 func (r record) isEmpty() bool { return r.Exports.Count == 0 && len(r.Queries) == 0 }
 
-// packet is a node's exports, as a catalog's JSON compressed with S2: in Data, or else in parts.
+// packet is a node's exports, stored as the JSON of a catalog, with a summary of them.
 type packet struct {
-	SHA256 string `json:"sha256"`
+	blob.Packed
 	// Content is a digest that leaves out where each was declared.
 	Content string    `json:"content"`
 	Changed time.Time `json:"changed"`
@@ -67,67 +59,26 @@ type packet struct {
 	Types   []string  `json:"types"`
 	// Secrets are the parameters that their types call secret, as Type.name.
 	Secrets []string `json:"secrets,omitempty"`
-
-	Data   []byte `json:"data,omitempty"`
-	Upload string `json:"upload,omitempty"`
-	Parts  int    `json:"parts,omitempty"`
 }
 
-// packets stores the parts of packets. They are written before their record, and dropped after it.
-type packets struct {
-	js    jetstream.JetStream
-	parts jetstream.KeyValue
-}
+// packets keeps the chunks of the packets that are too large for their record, in one group for each node.
+// Chunks are written before their record, and removed after it.
+type packets struct{ chunks *blob.Bucket }
 
-func partKey(node, upload, index string) string { return rpc.Token(node) + "." + upload + "." + index }
-
-func (ps packets) write(ctx context.Context, node string, p *packet, text []byte) error {
-	packed := s2.EncodeBetter(nil, text)
-	if len(packed) <= maxInline {
-		p.Data = packed
-		return nil
-	}
-	p.Upload = uuid.NewString()
-	for part := range slices.Chunk(packed, blob.ChunkSize) {
-		if _, err := ps.parts.Put(ctx, partKey(node, p.Upload, strconv.Itoa(p.Parts)), part); err != nil {
-			return errors.Join(err, ps.drop(ctx, node, p.Upload))
-		}
-		p.Parts++
-	}
-	return nil
+func (ps packets) write(ctx context.Context, node string, text []byte) (blob.Packed, error) {
+	packed, _, err := ps.chunks.Pack(ctx, rpc.Token(node), text, maxInline)
+	return packed, err
 }
 
 // read fails with [blob.ErrCorrupt] if the packet is damaged, or has been replaced.
 func (ps packets) read(ctx context.Context, node string, p packet) ([]byte, error) {
-	packed := slices.Clip(p.Data)
-	for index := range p.Parts {
-		entry, err := ps.parts.Get(ctx, partKey(node, p.Upload, strconv.Itoa(index)))
-		if errors.Is(err, jetstream.ErrKeyNotFound) || errors.Is(err, jetstream.ErrInvalidKey) {
-			return nil, fmt.Errorf("part %d: %w", index, blob.ErrCorrupt)
-		}
-		if err != nil {
-			return nil, err
-		}
-		packed = append(packed, entry.Value()...)
-	}
-	if size, _ := s2.DecodedLen(packed); size > maxExports {
-		return nil, blob.ErrCorrupt
-	}
-	text, err := s2.Decode(nil, packed)
-	if err != nil || blob.Digest(text) != p.SHA256 {
-		return nil, blob.ErrCorrupt
-	}
-	return text, nil
+	return ps.chunks.Unpack(ctx, rpc.Token(node), p.Packed, maxExports)
 }
 
-// drop removes the parts of one upload, if there is one, or with "*" all of a node's.
-func (ps packets) drop(ctx context.Context, node, upload string) error {
-	if upload == "" {
-		return nil
-	}
-	stream, err := ps.js.Stream(ctx, "KV_"+partsBucket)
-	if err != nil {
-		return err
-	}
-	return stream.Purge(ctx, jetstream.WithPurgeSubject("$KV."+partsBucket+"."+partKey(node, upload, "*")))
+func (ps packets) discard(ctx context.Context, node string, p packet) error {
+	return ps.chunks.Discard(ctx, rpc.Token(node), p.Packed)
+}
+
+func (ps packets) discardAll(ctx context.Context, node string) error {
+	return ps.chunks.Remove(ctx, rpc.Token(node))
 }

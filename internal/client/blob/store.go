@@ -1,69 +1,35 @@
-// Package blob keeps content of any length in a JetStream key-value bucket,
-// under its SHA-256 digest.
-//
-// Content is cut into chunks, each stored under its own digest, and becomes
-// visible when the list of its chunks is written last. The store computes every
-// key itself, so concurrent or abandoned writes cannot damage what is there.
-// NATS's object store offers neither that nor ranged reads.
 package blob
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bunraku-project/bunraku/internal/model/formatversion"
 )
 
-// ChunkSize is the length of every chunk but the last. It leaves room for
-// headers under NATS's default limit of 1 MiB a message.
-const ChunkSize = 512 << 10
-
 // ReportsBucket holds the reports that are too large for one message. The
 // reporter writes it, and the client in package events reads it.
 const ReportsBucket = "BUNRAKU_REPORTS"
 
+// formatVersion is the version of a [manifest].
 const formatVersion = 1
 
-var (
-	// ErrNotFound means that the store holds no such content.
-	ErrNotFound = errors.New("no such content")
-	// ErrCorrupt means that content does not match its digest.
-	ErrCorrupt = errors.New("content does not match its digest")
-)
-
-// Ref identifies content.
-type Ref struct {
-	SHA256 string `json:"sha256"`
-	Size   int64  `json:"size"`
-}
-
-// Digest returns the SHA-256 of data in lower-case hexadecimal.
-func Digest(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
-}
-
-// ValidDigest reports whether text has the form that Digest returns.
-func ValidDigest(text string) bool {
-	return len(text) == 2*sha256.Size && strings.Trim(text, "0123456789abcdef") == ""
-}
-
+// manifest lists the digests of the chunks of some content, in order.
 type manifest struct {
 	Version int      `json:"version"`
 	Size    int64    `json:"size"`
 	Chunks  []string `json:"chunks"`
 }
 
-// Store is content in one bucket. It is safe for concurrent use.
+// Store keeps content in a bucket under its SHA-256 digest. It is safe for concurrent use.
+//
+// Each chunk is stored under its own digest, and the content becomes visible when its [manifest] is written last. The
+// store computes every key itself, so concurrent or abandoned writes cannot damage what is there.
 type Store struct{ kv jetstream.KeyValue }
 
 // NewStore returns the store that lives in kv.
@@ -157,27 +123,4 @@ func (s *Store) value(ctx context.Context, prefix, digest string) ([]byte, error
 		return nil, err
 	}
 	return entry.Value(), nil
-}
-
-// Split hands each chunk of r to put, which must not keep it, and returns the
-// identity of the whole.
-func Split(r io.Reader, put func(index int, chunk []byte) error) (Ref, error) {
-	whole := sha256.New()
-	var chunk bytes.Buffer
-	var size int64
-	for index := 0; ; index++ {
-		chunk.Reset()
-		n, err := chunk.ReadFrom(io.LimitReader(r, ChunkSize))
-		if err != nil {
-			return Ref{}, err
-		}
-		if n == 0 {
-			return Ref{hex.EncodeToString(whole.Sum(nil)), size}, nil
-		}
-		if err := put(index, chunk.Bytes()); err != nil {
-			return Ref{}, err
-		}
-		whole.Write(chunk.Bytes())
-		size += n
-	}
 }
