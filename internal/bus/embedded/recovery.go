@@ -8,7 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/bunraku-project/bunraku/internal/client/retry"
 )
 
 const (
@@ -83,22 +86,24 @@ func (s *Server) keepRecovering(ctx context.Context) {
 
 // restartWhenWritable reports false if ctx ends first. Until the disk works, the old server goes on answering reads.
 func (s *Server) restartWhenWritable(ctx context.Context, delay time.Duration) bool {
+	if !sleep(ctx, delay) {
+		return false
+	}
+	restart := func() error {
+		if err := s.tryDisk(); err != nil {
+			return err
+		}
+		s.close()
+		return s.open()
+	}
 	logged := ""
-	for ; sleep(ctx, delay); delay = checkInterval {
-		err := s.tryDisk()
-		if err == nil {
-			s.close()
-			err = s.open()
-		}
-		if err == nil {
-			return true
-		}
+	logIfNew := func(err error, _ time.Duration) {
 		if err.Error() != logged {
 			logged = err.Error()
 			s.log.Error().Err(err).Msg("the bus cannot restart yet")
 		}
 	}
-	return false
+	return retry.Do(ctx, backoff.NewConstantBackOff(checkInterval), restart, backoff.WithNotify(logIfNew)) == nil
 }
 
 // tryDisk also writes a file, since free space says nothing of a quota or a disk that has become read-only.

@@ -9,9 +9,11 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/rs/zerolog"
 
+	"github.com/bunraku-project/bunraku/internal/client/retry"
 	"github.com/bunraku-project/bunraku/internal/sys/diskspace"
 )
 
@@ -49,15 +51,20 @@ func CheckRoom(dir string) error {
 
 // AwaitRoom calls start until it no longer fails with [ErrNoRoom], or ctx ends.
 func AwaitRoom(ctx context.Context, log zerolog.Logger, start func() error) error {
-	err := start()
-	if errors.Is(err, ErrNoRoom) {
-		log.Error().Err(err).Msg("waiting for room on the disk")
-	}
-	for errors.Is(err, ErrNoRoom) {
-		if !sleep(ctx, checkInterval) {
-			return ctx.Err()
+	hasLogged := false
+	err := retry.Do(ctx, backoff.NewConstantBackOff(checkInterval), func() error {
+		err := start()
+		if !errors.Is(err, ErrNoRoom) {
+			return backoff.Permanent(err)
 		}
-		err = start()
+		if !hasLogged {
+			log.Error().Err(err).Msg("waiting for room on the disk")
+			hasLogged = true
+		}
+		return err
+	})
+	if errors.Is(err, ErrNoRoom) {
+		return ctx.Err()
 	}
 	return err
 }

@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 
@@ -67,27 +68,57 @@ func enrol(ctx context.Context, cfg Config) (*credentials.Credentials, error) {
 	if err != nil {
 		return nil, err
 	}
-	var told string
-	for failures := 1; ; failures++ {
-		held, err := e.attempt(ctx, key, request)
-		if err == nil {
-			return held, e.keep(held)
-		}
-		pause := min(cfg.WaitForCert, retry.Delay(failures)+time.Duration(failures)*time.Second/4)
-		if errors.Is(err, errLater) && (cfg.WaitForCert > 0 || failures < maxBusyTries) {
-			pause = retry.Delay(failures)
-		}
-		if rpc.IsRefusal(err) || pause <= 0 {
-			return nil, fmt.Errorf("enrolling %s: %w", cfg.Certname, err)
-		}
-		if err.Error() != told {
-			told = err.Error()
-			cfg.Log.Warn().Msg(told)
-		}
-		if !sleep(ctx, pause) {
-			return nil, fmt.Errorf("enrolling %s: %w: %w", cfg.Certname, ctx.Err(), err)
+	identity, err := e.keepTrying(ctx, key, request)
+	if err != nil {
+		return nil, fmt.Errorf("enrolling %s: %w", cfg.Certname, err)
+	}
+	return identity, e.keep(identity)
+}
+
+// keepTrying repeats the request until it is signed or refused, or the node is not to wait any longer.
+func (e *enrolment) keepTrying(ctx context.Context, key crypto.Signer, request []byte) (identity *credentials.Credentials, err error) {
+	delays := &enrolmentBackoff{waitForCert: e.WaitForCert}
+	var lastWarning string
+	warnIfNew := func(err error, _ time.Duration) {
+		if err.Error() != lastWarning {
+			lastWarning = err.Error()
+			e.Log.Warn().Msg(lastWarning)
 		}
 	}
+	err = retry.Do(ctx, delays, func() (err error) {
+		identity, err = e.attempt(ctx, key, request)
+		if rpc.IsRefusal(err) {
+			return backoff.Permanent(err)
+		}
+		delays.isBusy = errors.Is(err, errLater)
+		return err
+	}, backoff.WithNotify(warnIfNew))
+	if err != nil && !rpc.IsRefusal(err) && ctx.Err() != nil {
+		err = fmt.Errorf("%w: %w", ctx.Err(), err)
+	}
+	return identity, err
+}
+
+// enrolmentBackoff is the [backoff.BackOff] between attempts to enrol.
+type enrolmentBackoff struct {
+	waitForCert time.Duration
+	failures    int
+	// isBusy says that the last attempt ended in errLater.
+	isBusy bool
+}
+
+func (b *enrolmentBackoff) Reset() { b.failures = 0 }
+
+func (b *enrolmentBackoff) NextBackOff() time.Duration {
+	b.failures++
+	if b.isBusy && (b.waitForCert > 0 || b.failures < maxBusyTries) {
+		return retry.Delay(b.failures)
+	}
+	if b.waitForCert <= 0 {
+		return backoff.Stop
+	}
+	// An admin may take days to sign, so the wait keeps growing past the usual longest delay.
+	return min(b.waitForCert, retry.Delay(b.failures)+time.Duration(b.failures)*time.Second/4)
 }
 
 func pinOf(cfg Config) (pin string, err error) {

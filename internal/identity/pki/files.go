@@ -1,6 +1,7 @@
 package pki
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -8,6 +9,9 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/bunraku-project/bunraku/internal/client/retry"
 	"github.com/bunraku-project/bunraku/internal/model/formatversion"
 	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
 	"github.com/bunraku-project/bunraku/internal/sys/filelock"
@@ -15,8 +19,9 @@ import (
 )
 
 const (
-	formatVersion = 1
-	lockPatience  = time.Minute
+	formatVersion    = 1
+	lockTimeout      = time.Minute
+	lockPollInterval = 5 * time.Millisecond
 )
 
 type stored[T any] struct {
@@ -66,15 +71,17 @@ func Locked(dir string, work func() error) error {
 			return err
 		}
 	}
-	for start := time.Now(); time.Since(start) < lockPatience; time.Sleep(5 * time.Millisecond) {
-		unlock, err := filelock.Try(filepath.Join(dir, "lock"))
-		if err != nil {
-			return err
+	var unlock func()
+	err := retry.Do(context.Background(), backoff.NewConstantBackOff(lockPollInterval), func() (err error) {
+		unlock, err = filelock.Try(filepath.Join(dir, "lock"))
+		if err == nil && unlock == nil {
+			return fmt.Errorf("another process holds the lock in %s", dir)
 		}
-		if unlock != nil {
-			defer unlock()
-			return work()
-		}
+		return backoff.Permanent(err)
+	}, backoff.WithMaxElapsedTime(lockTimeout))
+	if err != nil {
+		return err
 	}
-	return fmt.Errorf("another process holds the lock in %s", dir)
+	defer unlock()
+	return work()
 }
