@@ -93,7 +93,7 @@ type Block interface {
 }
 
 // Lent is a variable or an argument, as the host hands it to Ruby.
-// Strings have no identity, so this is how a change that is made to one in place gets back.
+// An empty string or array may have no identity, and Replace is how a change that is made to one in place gets back.
 type Lent struct {
 	value.Value
 	Replace func(changed value.Value)
@@ -101,7 +101,7 @@ type Lent struct {
 	Frozen bool
 }
 
-// Copied is a value that Ruby gets a copy of, so that what it changes stays with it.
+// Copied is an array or a hash that Ruby gets a deep copy of, so that what it changes stays with it. Only the strings are shared.
 type Copied struct{ value.Value }
 
 // LazyHash is a hash with string keys that is built only if Ruby code does more with it than look keys up.

@@ -24,7 +24,7 @@ type interpreter struct {
 	// relayed holds the error of the host behind each exception that was made of one.
 	relayed map[*vm.Object]error
 
-	// objects holds the Ruby object of each collection, and handles that of each scope or resource, so that each has just one.
+	// objects holds the Ruby object of each string and collection, and handles that of each scope or resource, so that each has just one.
 	objects map[valuetree.Identity]vm.Value
 	handles map[value.Value]*vm.Object
 	// modified lists the links whose objects have changed since they last crossed.

@@ -142,15 +142,26 @@ func (r *remote) takeChange(a *attempt, q *Question) {
 	if array, ok := changed.(value.Array); ok && cap(array) == 0 {
 		changed = make(value.Array, 0, 1)
 	}
+	if changed == value.String("") {
+		changed = valuetree.NewString("")
+	}
 	r.session.options.Changes.Record(lent.Value, changed)
 	if lent.Replace != nil {
 		lent.Replace(changed)
 	}
+	outdated, _ := valuetree.Identify(lent.Value)
+	delete(r.numbers, outdated)
 	lent.Value = changed
+	if id, identified := valuetree.Identify(changed); identified {
+		r.numbers[id] = int(number)
+	}
 }
 
 // outgoing prepares a value for the wire.
 func (r *remote) outgoing(v value.Value) (value.Value, error) {
+	if text, isString := v.(value.String); isString {
+		return r.lend(v, r.textFor(text)), nil
+	}
 	switch v := v.(type) {
 	case Lent:
 		if v.Frozen {
@@ -170,11 +181,9 @@ func (r *remote) outgoing(v value.Value) (value.Value, error) {
 	case LazyHash:
 		return r.outgoing(v.Hash())
 	case Copied:
-		return r.outgoing(valuetree.Copy(v.Value))
-	case value.String:
-		return r.textFor(v), nil
+		return r.outgoingCollection(v.Value, true)
 	case value.Array, *value.Hash:
-		return r.outgoingCollection(v)
+		return r.outgoingCollection(v, false)
 	case value.Sensitive:
 		secret, err := r.outgoing(v.Unwrap())
 		return value.NewSensitive(secret), err
@@ -199,9 +208,16 @@ func (r *remote) textFor(text value.String) value.Value {
 	return text
 }
 
-func (r *remote) outgoingCollection(v value.Value) (value.Value, error) {
+// outgoingCollection prepares an array or a hash. The worker does not watch a copy, nor the collections within one.
+func (r *remote) outgoingCollection(v value.Value, isCopy bool) (value.Value, error) {
 	var failure error
 	convert := func(element value.Value) value.Value {
+		switch element.(type) {
+		case value.Array, *value.Hash:
+			if isCopy {
+				element = Copied{element}
+			}
+		}
 		converted, err := r.outgoing(element)
 		if err != nil {
 			failure = err
@@ -219,13 +235,27 @@ func (r *remote) outgoingCollection(v value.Value) (value.Value, error) {
 	} else {
 		converted := value.NewHash(v.(*value.Hash).Len())
 		for key, element := range v.(*value.Hash).All() {
-			converted.Set(convert(key), convert(element))
+			if text, isString := key.(value.String); isString {
+				// Ruby copies a string that is a key, so there is nothing to watch.
+				key = r.textFor(text)
+			} else {
+				key = convert(key)
+			}
+			converted.Set(key, convert(element))
 		}
 		contents = converted
 	}
+	if isCopy {
+		return contents, failure
+	}
+	return r.lend(v, contents), failure
+}
+
+// lend gives the worker the contents of v under a number, by which it reports a change, if v has an identity.
+func (r *remote) lend(v, contents value.Value) value.Value {
 	id, identified := valuetree.Identify(v)
 	if !identified {
-		return contents, failure
+		return contents
 	}
 	number, known := r.numbers[id]
 	if !known {
@@ -233,7 +263,7 @@ func (r *remote) outgoingCollection(v value.Value) (value.Value, error) {
 		r.numbers[id] = number
 		r.lent = append(r.lent, Lent{Value: v})
 	}
-	return worker.Shared{Number: number, Value: contents}, failure
+	return worker.Shared{Number: number, Value: contents}
 }
 
 // incoming converts what has come over the wire.

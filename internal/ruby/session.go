@@ -249,23 +249,23 @@ func (s *Session) startWorker() error {
 }
 
 // markBinary returns a string that [Session.ForCatalog] will know for one with no encoding.
-func (s *Session) markBinary(text string) value.String {
+func (s *Session) markBinary(text string) value.Value {
 	// The copy has bytes of its own, so that no equal string is taken for it.
 	text = strings.Clone(text)
-	if id, identified := valuetree.IdentifyText(text); identified {
+	if id, identified := valuetree.IdentifyBytes(text); identified {
 		if s.binary == nil {
 			s.binary = map[valuetree.Identity]bool{}
 		}
 		s.binary[id] = true
 	}
-	return value.String(text)
+	return valuetree.NewString(text)
 }
 
 func (s *Session) isBinary(text value.String) bool {
 	if s.binary == nil {
 		return false
 	}
-	id, _ := valuetree.IdentifyText(string(text))
+	id, _ := valuetree.IdentifyBytes(string(text))
 	return s.binary[id]
 }
 

@@ -16,7 +16,7 @@ const (
 )
 
 // link ties a Ruby array, hash or string to the Puppet value that it stands for.
-// The strings within a collection share its link, since they have no identity of their own on Puppet's side.
+// A string that has no identity on Puppet's side shares the link of the collection that holds it.
 type link struct {
 	// watcher is what the objects point to. Its owner is this link.
 	watcher     vm.Watcher
@@ -81,9 +81,10 @@ func (in *interpreter) allToRuby(values value.Array) []vm.Value {
 
 // toRuby converts a value. The parent is the link of the collection that holds it, or nil.
 func (in *interpreter) toRuby(v value.Value, parent *link) vm.Value {
-	switch v := v.(type) {
-	case value.String:
+	if _, isString := v.(value.String); isString {
 		return in.stringToRuby(v, parent)
+	}
+	switch v := v.(type) {
 	case value.Undef:
 		return nil
 	case value.Boolean:
@@ -119,18 +120,6 @@ func (in *interpreter) toRuby(v value.Value, parent *link) vm.Value {
 		return v.local
 	}
 	return in.handleOf(v)
-}
-
-func (in *interpreter) stringToRuby(text value.String, parent *link) *vm.String {
-	converted := vm.NewString(string(text))
-	if in.session.isBinary(text) {
-		converted.Encoding = vm.Binary
-	}
-	if parent != nil {
-		parent.watch(&converted.Header)
-		converted.Frozen = parent.frozen
-	}
-	return converted
 }
 
 func (in *interpreter) lentToRuby(lent Lent) vm.Value {
@@ -200,7 +189,7 @@ func (s hashSource) Find(key string) (vm.Value, bool) {
 
 func (s hashSource) Key(position int) vm.Value {
 	key, _ := s.hash.At(position)
-	return s.link.interpreter.toRuby(key, nil)
+	return s.link.interpreter.keyToRuby(key)
 }
 
 func (s hashSource) Value(position int) vm.Value {
@@ -229,7 +218,7 @@ func (s *lazySource) Find(key string) (vm.Value, bool) {
 
 func (s *lazySource) Key(position int) vm.Value {
 	key, _ := s.hash.At(position)
-	return s.interpreter.toRuby(key, nil)
+	return s.interpreter.keyToRuby(key)
 }
 
 func (s *lazySource) Value(position int) vm.Value {
@@ -257,10 +246,7 @@ func (in *interpreter) handleOf(v value.Value) *vm.Object {
 func (in *interpreter) toPuppet(v vm.Value, depth int) value.Value {
 	switch v := v.(type) {
 	case *vm.String:
-		if v.Encoding == vm.Binary {
-			return in.session.markBinary(v.Text())
-		}
-		return value.String(v.Text())
+		return in.stringToPuppet(v)
 	case nil:
 		return value.Undef{}
 	case bool:
@@ -313,7 +299,7 @@ func (in *interpreter) collectionToPuppet(object vm.Value, depth int) value.Valu
 	linked := l != nil
 	if linked && l.copied {
 		if !l.modified {
-			return valuetree.Copy(l.origin)
+			return valuetree.Copy(in.session.options.Changes.Current(l.origin))
 		}
 		linked = false
 	}
@@ -334,25 +320,19 @@ func (in *interpreter) collectionToPuppet(object vm.Value, depth int) value.Valu
 }
 
 func (in *interpreter) convertContents(l *link, depth int) value.Value {
-	convert := func(element vm.Value) value.Value {
-		if text, ok := element.(*vm.String); ok && text.Watcher == nil {
-			l.watch(&text.Header)
-		}
-		return in.toPuppet(element, depth)
-	}
 	if array, ok := l.object.(*vm.Array); ok {
 		in.Spend(len(array.Items))
 		// Room for one element gives even an empty array an identity.
 		converted := make(value.Array, len(array.Items), max(1, len(array.Items)))
 		for i, item := range array.Items {
-			converted[i] = convert(item)
+			converted[i] = in.toPuppet(item, depth)
 		}
 		return converted
 	}
 	hash := l.object.(*vm.Hash)
 	converted := value.NewHash(hash.Len())
 	for key, element := range hash.All(in.Machine) {
-		converted.Set(in.toPuppet(key, depth), convert(element))
+		converted.Set(in.toPuppet(key, depth), in.toPuppet(element, depth))
 	}
 	return converted
 }
@@ -361,6 +341,9 @@ func (in *interpreter) convertContents(l *link, depth int) value.Value {
 func (in *interpreter) update(l *link, current value.Value) {
 	if l.origin != nil {
 		in.session.options.Changes.Record(l.origin, current)
+		// A protected string keeps its old contents, for which this object no longer stands.
+		outdated, _ := valuetree.Identify(l.origin)
+		delete(in.objects, outdated)
 	}
 	if l.replace != nil && l.attempt == in.attempt {
 		l.replace(current)
@@ -376,10 +359,9 @@ func (in *interpreter) handBack() {
 	for len(in.modified) > 0 {
 		l := in.modified[len(in.modified)-1]
 		in.modified = in.modified[:len(in.modified)-1]
-		if _, isText := l.object.(*vm.String); isText && l.modified {
-			in.update(l, in.toPuppet(l.object, 0))
-		} else if l.modified {
-			in.collectionToPuppet(l.object, 0)
+		if l.modified {
+			// Converting an object records its change.
+			in.toPuppet(l.object, 0)
 		}
 	}
 }

@@ -173,6 +173,34 @@ function m::list() { [one] }`
 	}
 }
 
+func TestAStringChangesForAllThatHoldItInOneCompile(t *testing.T) {
+	const code = `$text = lookup('text'); $same = $text; $all = [$text]; $copy = "${text}"
+inline_template('<% @all[0] << "!" %>')
+m::f($same)
+notice($text, $same, $all, $copy)
+-- hiera.yaml --
+version: 5
+-- data/common.yaml --
+text: a`
+	for _, realRuby := range []bool{false, true} {
+		t.Run(fmt.Sprintf("real Ruby: %t", realRuby), func(t *testing.T) {
+			if realRuby {
+				needRuby(t)
+			}
+			options := layOut(t, t.TempDir(), code+function(`args.first << '?'`))
+			options.RealRuby = realRuby
+			env := must(lang.OpenEnvironment(options))
+			defer env.Close()
+			for _, node := range []string{"first", "second"} {
+				notices, err := logOf(t, env, node, "notice")
+				if want := "a!? a!? [a!?] a"; err != nil || !slices.Equal(notices, []string{want}) {
+					t.Errorf("%s got %q and %v, want %q", node, notices, err, want)
+				}
+			}
+		})
+	}
+}
+
 func TestRunawayRubyMeetsALimitThatItCannotRescue(t *testing.T) {
 	for _, code := range []string{
 		"loop {}", "'a' * 10 ** 12", "[1] * 10 ** 12", "(1..10 ** 12).to_a",

@@ -2,47 +2,11 @@ package valuetree
 
 import (
 	"slices"
-	"unsafe"
 
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Identity tells one array or hash from another with the same contents.
-type Identity struct {
-	first  unsafe.Pointer
-	length int
-}
-
-// Identify returns the identity of an array or a hash. An array with no room for an element has none.
-func Identify(v value.Value) (Identity, bool) {
-	switch v := v.(type) {
-	case value.Array:
-		return Identity{unsafe.Pointer(unsafe.SliceData(v)), len(v)}, cap(v) > 0
-	case *value.Hash:
-		return Identity{unsafe.Pointer(v), -1}, v != nil
-	}
-	return Identity{}, false
-}
-
-// IdentifyText returns the identity of a string's bytes, which its copies share. An empty string has none.
-func IdentifyText(text string) (Identity, bool) {
-	return Identity{unsafe.Pointer(unsafe.StringData(text)), len(text)}, text != ""
-}
-
-// IsOneObject reports whether two strings, arrays or hashes are the very same, and not merely equal.
-func IsOneObject(a, b value.Value) bool {
-	identify := func(v value.Value) (Identity, bool) {
-		if text, ok := v.(value.String); ok {
-			return IdentifyText(string(text))
-		}
-		return Identify(v)
-	}
-	first, identified := identify(a)
-	second, _ := identify(b)
-	return identified && first == second
-}
-
-// Changes records the arrays and hashes that Ruby code has changed in place during one compile.
+// Changes records the strings, arrays and hashes that Ruby code has changed in place during one compile.
 //
 // Values are immutable, and compiles share them. So a change makes a new value,
 // and whatever holds the old one is brought up to date when it is next read.
@@ -52,13 +16,31 @@ type Changes struct {
 	// count is the number of changes, and checked holds the count at which each collection last held nothing outdated.
 	count   int
 	checked map[Identity]int
+	// hasStrings is set once a string has changed. Until then, no string needs to be looked up.
+	hasStrings bool
+	// isProtected, if set, picks the strings whose changes are not recorded.
+	isProtected func(text value.Value) bool
 }
 
-// Record notes that a collection now has other contents.
+// Protect has the strings that pass a test keep their contents, until restore is called.
+// Ruby code that changes one has then changed a copy.
+func (c *Changes) Protect(test func(text value.Value) bool) (restore func()) {
+	outer := c.isProtected
+	c.isProtected = test
+	return func() { c.isProtected = outer }
+}
+
+// Record notes that a string, an array or a hash now has other contents.
 func (c *Changes) Record(old, changed value.Value) {
 	from, identified := Identify(c.latest(old))
 	if to, _ := Identify(changed); !identified || from == to {
 		return
+	}
+	if _, isString := old.(value.String); isString {
+		if c.isProtected != nil && c.isProtected(old) {
+			return
+		}
+		c.hasStrings = true
 	}
 	if c.next == nil {
 		c.next = map[Identity]value.Value{}
@@ -71,7 +53,7 @@ func (c *Changes) Record(old, changed value.Value) {
 // Any reports whether anything has changed.
 func (c *Changes) Any() bool { return c.next != nil }
 
-// latest follows the changes of a collection itself, and shortens the way for the next time.
+// latest follows the changes of a value itself, but not of its parts, and remembers the last for the next time.
 func (c *Changes) latest(v value.Value) value.Value {
 	first, identified := Identify(v)
 	for id := first; identified && c.next[id] != nil; {
@@ -84,7 +66,7 @@ func (c *Changes) latest(v value.Value) value.Value {
 
 // Current returns v with every change that was made to it, or to anything in it.
 func (c *Changes) Current(v value.Value) value.Value {
-	if c.next == nil || !mayChange(v) {
+	if c.next == nil || !c.mayChange(v) {
 		return v
 	}
 	if secret, ok := v.(value.Sensitive); ok {
@@ -94,8 +76,11 @@ func (c *Changes) Current(v value.Value) value.Value {
 		return v
 	}
 	v = c.latest(v)
+	if _, isString := v.(value.String); isString {
+		return v
+	}
 	id, identified := Identify(v)
-	if !identified || isSmallAndFlat(v) || c.checked[id] == c.count {
+	if !identified || c.isSmallAndFlat(v) || c.checked[id] == c.count {
 		return v
 	}
 	c.checked[id] = c.count
@@ -108,27 +93,29 @@ func (c *Changes) Current(v value.Value) value.Value {
 }
 
 // isSmallAndFlat reports whether a collection plainly holds nothing that could have changed, and so is not worth remembering.
-func isSmallAndFlat(v value.Value) bool {
+func (c *Changes) isSmallAndFlat(v value.Value) bool {
 	const small = 16
 	if array, ok := v.(value.Array); ok {
-		return len(array) <= small && !slices.ContainsFunc(array, mayChange)
+		return len(array) <= small && !slices.ContainsFunc(array, c.mayChange)
 	}
 	hash := v.(*value.Hash)
 	if hash.Len() > small {
 		return false
 	}
 	for _, element := range hash.All() {
-		if mayChange(element) {
+		if c.mayChange(element) {
 			return false
 		}
 	}
 	return true
 }
 
-func mayChange(v value.Value) bool {
+func (c *Changes) mayChange(v value.Value) bool {
 	switch v.(type) {
 	case value.Array, *value.Hash, value.Sensitive:
 		return true
+	case value.String:
+		return c.hasStrings
 	}
 	return false
 }

@@ -27,6 +27,25 @@ func Map(v value.Value, change func(value.Value) value.Value) value.Value {
 	return change(v)
 }
 
+// Contains reports whether v, or any key or element within it, passes a test.
+func Contains(v value.Value, test func(value.Value) bool) bool {
+	switch v := v.(type) {
+	case value.Array:
+		for _, element := range v {
+			if Contains(element, test) {
+				return true
+			}
+		}
+	case *value.Hash:
+		for key, element := range v.All() {
+			if Contains(key, test) || Contains(element, test) {
+				return true
+			}
+		}
+	}
+	return test(v)
+}
+
 // EncodeUnknowns returns a copy of v that any format can hold, for [value.DecodeUnknowns] to read back.
 func EncodeUnknowns(v value.Value) value.Value {
 	return Map(v, func(leaf value.Value) value.Value {

@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/bunraku-project/bunraku/pkg/diag"
+	"github.com/bunraku-project/bunraku/internal/model/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -180,7 +181,7 @@ func (l *loader) scalar(node *yaml.Node) (value.Value, error) {
 	text := node.Value
 	switch tagged := node.Style&yaml.TaggedStyle != 0; {
 	case !tagged && node.Style != 0, tagged && (node.Tag == "!!str" || node.Tag == "!str"):
-		return value.String(text), nil
+		return valuetree.NewString(text), nil
 	case !tagged:
 	case node.Tag == "!!binary" || node.Tag == "!binary":
 		decoded, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(text), ""))

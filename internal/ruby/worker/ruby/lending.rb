@@ -37,7 +37,7 @@ module Bunraku
 
     def encode(value)
       case value
-      when Array, Hash then encode_collection(value) { super }
+      when String, Array, Hash then encode_lent(value) { super }
       when Handle then tagged('Handle', value.instance_variable_get(:@handle_number))
       when Block then encode_object(value.code).merge(TAG => 'Block', 'arity' => value.code.arity)
       when Symbol then tagged('Symbol', value.to_s)
@@ -48,15 +48,18 @@ module Bunraku
 
     private
 
-    def encode_collection(collection)
-      loan = @loans_by_object[collection]
-      loan && unchanged?(loan) && !holds_change?(collection) ? tagged('Shared', loan.number) : yield
+    # A lent value that is as the host knows it goes back as its number, and so keeps its identity.
+    def encode_lent(object)
+      loan = @loans_by_object[object]
+      loan && unchanged?(loan) && !holds_change?(object) ? tagged('Shared', loan.number) : yield
     end
 
-    def holds_change?(collection)
-      parts_of(collection).any? do |part|
+    def holds_change?(object)
+      return false if object.is_a?(String)
+
+      parts_of(object).any? do |part|
         loan = @loans_by_object[part]
-        loan && (!unchanged?(loan) || (!part.is_a?(String) && holds_change?(part)))
+        loan && (!unchanged?(loan) || holds_change?(part))
       end
     end
 
@@ -107,7 +110,7 @@ module Bunraku
     end
 
     def unchanged?(loan)
-      return loan.object == loan.copy if loan.object.is_a?(String)
+      return loan.object == loan.copy && loan.object.encoding == loan.copy.encoding if loan.object.is_a?(String)
 
       parts = parts_of(loan.object)
       parts.size == loan.copy.size && parts.zip(loan.copy).all? { |now, before| same_part?(now, before) }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/model/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -153,6 +154,10 @@ func (s *scope) hash(node *syntax.HashLiteral) (value.Value, error) {
 		if err != nil {
 			return nil, err
 		}
+		if text, isString := key.(value.String); isString && !isLiteral(entry.Key) {
+			// A hash keeps a copy of its key, which a later change of the string in place does not reach.
+			key = valuetree.NewString(string(text))
+		}
 		size := hash.Len()
 		hash.Set(key, v)
 		if hash.Len() == size && isLiteral(entry.Key) {
@@ -191,5 +196,5 @@ func (s *scope) interpolate(node *syntax.Interpolation) (value.Value, error) {
 		}
 		pieces = append(pieces, piece)
 	}
-	return s.admit(value.String(strings.Join(pieces, "")))
+	return s.admit(valuetree.NewString(strings.Join(pieces, "")))
 }

@@ -51,10 +51,13 @@ type Variables interface {
 	VisibleVariables() Visible
 	// SetVariable assigns in the innermost scope, and fails if the name is taken there.
 	SetVariable(name string, v value.Value) error
-	// ReplaceVariable gives a variable, and the parameter behind it, the string that Ruby code has changed in place.
+	// ReplaceVariable gives a variable, and the parameter behind it, what Ruby code has put into an empty string or array that has no identity.
 	ReplaceVariable(name string, v value.Value)
-	// Changes is where the arrays and hashes that Ruby code changes in place are recorded.
+	// Changes is where the values that Ruby code changes in place are recorded.
 	Changes() *valuetree.Changes
+	// IsFrozen reports whether Puppet would have frozen this very string: a fact, a title, a bare word or text in single quotes.
+	// It searches the whole compile, so it is for rare occasions.
+	IsFrozen(text value.Value) bool
 }
 
 // Visible is the variables that a scope saw at one moment.

@@ -23,6 +23,8 @@ type Loader struct {
 	env *environment.Environment
 	// Site returns the main manifest.
 	Site func() (*Manifest, error)
+
+	literals frozenLiterals
 }
 
 // New returns the loader of an environment. Code, if not nil, replaces the main manifest.
@@ -37,6 +39,7 @@ func (l *Loader) Options() syntax.Options { return syntax.Options{Legacy: l.env.
 
 func (l *Loader) loadSite(code *diag.Source) (*Manifest, error) {
 	site := newManifest("")
+	defer func() { l.literals.add(site.Body) }()
 	if code != nil {
 		return site, site.add(code, l.Options())
 	}
@@ -151,6 +154,7 @@ func (l *Loader) load(p place) (*Manifest, error) {
 			err = manifest.add(source, l.Options())
 		}
 		if err == nil {
+			l.literals.add(manifest.Body)
 			err = manifest.checkAutoloaded(p.namespace)
 		}
 		return manifest, err
@@ -166,7 +170,11 @@ func (l *Loader) Template(path string) (*syntax.Template, error) {
 			return nil, err
 		}
 		source.Text = strings.TrimPrefix(source.Text, environment.ByteOrderMark)
-		return syntax.ParseTemplate(source, l.Options())
+		template, err := syntax.ParseTemplate(source, l.Options())
+		if err == nil {
+			l.literals.add(syntax.Block{template})
+		}
+		return template, err
 	})
 }
 

@@ -39,6 +39,9 @@ func (b *Bridge) Call(c *function.Call, path string) (value.Value, error) {
 	if f.isLegacy {
 		request.Operation = "call_legacy_function"
 		request.Args = value.Array{f.name, f.path, c.Scope, ruby.Copied{Value: function.LegacyArguments(c.Args)}}
+		// Puppet gives such a function its own copy of a frozen string, and shares any other.
+		restore := c.Scope.Changes().Protect(c.Scope.IsFrozen)
+		defer restore()
 		result, err := b.call(c.Scope, c.Pos, request)
 		return asReference(valuetree.Copy(result)), err
 	}
@@ -88,9 +91,9 @@ func unknownOr(c *function.Call, mismatch error) error {
 	return mismatch
 }
 
-// lendArgument lets a string that the function changes in place get back to the variable that was passed.
+// lendArgument lets an empty string, which may have no identity, get back to its variable if the function changes it in place.
 func lendArgument(c *function.Call, position int) value.Value {
-	if _, isText := c.Args[position].(value.String); !isText {
+	if text, isText := c.Args[position].(value.String); !isText || text != "" {
 		return c.Args[position]
 	}
 	return ruby.Lent{Value: c.Args[position], Replace: func(changed value.Value) {
