@@ -29,12 +29,12 @@ const (
 const EnrolPrefix = "bunraku.enrol."
 
 const (
-	// PullPrefix starts the subject on which the accounts bring an operator's pull to the reporter:
-	// the operator's name, the stream and the consumer follow. JetStream's own has only the last two.
+	// PullPrefix starts the subject on which an operator's pull from a consumer reaches the reporter. The operator's
+	// name, the stream and the consumer follow. JetStream's own subject has only the last two.
 	PullPrefix = "$JS.API.CONSUMER.MSG.NEXT."
 	// PulledPrefix starts the subject that reaches an operator's inbox: its account and the rest of the inbox's name follow.
 	PulledPrefix = "bunraku.pulled."
-	// AckPrefix is what the accounts put in the place of "$JS.ACK." in an operator's acknowledgement.
+	// AckPrefix replaces "$JS.ACK." in an operator's acknowledgement, by a mapping in deploy/nats/accounts.conf.
 	AckPrefix = "bunraku.ack."
 
 	// OperatorAccounts is how many accounts for operators deploy/nats/accounts.conf has.
@@ -95,10 +95,10 @@ func (r Role) Grant(name string) (Grant, error) {
 	inbox := "_INBOX." + rpc.Token(name) + ".>"
 	switch r {
 	case RoleEnrol:
-		return Grant{"ENROL", []string{EnrolPrefix + rpc.Token(name)}, []string{inbox}}, nil
+		return Grant{Account: "ENROL", Publish: []string{EnrolPrefix + rpc.Token(name)}, Subscribe: []string{inbox}}, nil
 	case RoleNode:
 		publish := []string{rpc.NodeSubjects(name), events.ProgressSubject(name)}
-		return checked(Grant{"NODES", publish, []string{WakeSubject(name), inbox}}, events.CheckNode(name))
+		return checked(Grant{Account: "NODES", Publish: publish, Subscribe: []string{WakeSubject(name), inbox}}, events.CheckNode(name))
 	case RoleWatch:
 		return operatorGrant(name, RoleWatch)
 	case RoleRun:
@@ -106,10 +106,14 @@ func (r Role) Grant(name string) (Grant, error) {
 	case RoleAdmin:
 		return operatorGrant(name, RoleWatch, RoleRun, RoleAdmin)
 	case RoleService:
-		return Grant{"CORE", []string{">"}, []string{">"}}, nil
+		return Grant{Account: "CORE", Publish: []string{">"}, Subscribe: []string{">"}}, nil
 	case RoleSystem:
 		const ping = "$SYS.REQ.SERVER.PING."
-		return Grant{"SYS", []string{ping + "CONNZ", ping + "IDZ", ping + "HEALTHZ", ping + "JSZ", "$SYS.REQ.SERVER.*.KICK"}, []string{"_INBOX.>"}}, nil
+		return Grant{
+			Account:   "SYS",
+			Publish:   []string{ping + "CONNZ", ping + "IDZ", ping + "HEALTHZ", ping + "JSZ", "$SYS.REQ.SERVER.*.KICK"},
+			Subscribe: []string{"_INBOX.>"},
+		}, nil
 	default:
 		return Grant{}, rpc.Refuse("%.40q is not a role", string(r))
 	}
@@ -135,6 +139,7 @@ func operatorGrant(name string, roles ...Role) (Grant, error) {
 	return checked(g, events.CheckOperator(name))
 }
 
+// checked returns the grant only if the check of the client's name gave no error.
 func checked(g Grant, err error) (Grant, error) {
 	if err != nil {
 		return Grant{}, err

@@ -49,7 +49,8 @@ type EnrolRequest struct {
 	// Request is a certificate request in DER.
 	Request []byte `json:"request"`
 	Token   string `json:"token,omitempty"`
-	// Held, in place of Request, is a node's certificate in DER. It asks only whether that is revoked, since the bus gives no reason for a refusal.
+	// Held, in place of Request, is the certificate that a node already has, in DER. The node then asks only whether
+	// it is revoked, since the bus gives no reason when it refuses a connection.
 	Held []byte `json:"held,omitempty"`
 }
 
@@ -129,7 +130,7 @@ type IssuedCredentials struct {
 type TokenRequest struct {
 	// Certname, if given, is the only name that the token enrols.
 	Certname string `json:"certname,omitempty"`
-	// Extensions go into the certificate, in place of any such that the node asks for.
+	// Extensions go into the certificate. Each replaces any extension of the same name that the node asks for.
 	Extensions []Extension `json:"extensions,omitempty"`
 	// Environment, if given, is the node's default environment.
 	Environment string `json:"environment,omitempty"`

@@ -17,7 +17,7 @@ import (
 var (
 	// ListPlugins asks for the files that a node needs before it gathers its facts.
 	ListPlugins = rpc.NodeCall[PluginsRequest, PluginsReply]("catalog", "plugins", rpc.SlowTimeout)
-	// CompileCatalog gives facts in return for a catalog.
+	// CompileCatalog sends a node's facts, and returns its catalog.
 	CompileCatalog = rpc.NodeCall[CatalogRequest, CatalogReply]("catalog", "compile", rpc.SlowTimeout)
 	// ConfirmCatalog says that a run has applied its catalog, whatever became of the resources.
 	ConfirmCatalog = rpc.NodeCall[Run, rpc.Empty]("catalog", "confirm", rpc.QuickTimeout)
@@ -31,7 +31,8 @@ var (
 
 // PluginsRequest is the request of [ListPlugins].
 type PluginsRequest struct {
-	// Run is empty unless the caller heeds [PluginsReply.Held]. Any other is refused if the node is held.
+	// Run is set only by a caller that understands [PluginsReply.Held]. A caller that leaves it empty is refused if
+	// the node is held.
 	Run
 	// Preview is as in [CatalogRequest].
 	Preview bool `json:"preview,omitempty"`
@@ -60,7 +61,8 @@ type CatalogRequest struct {
 	Plugins string `json:"plugins,omitempty"`
 	// Cached is the [CatalogReply.Digest] of a catalog that the node has, with its sources.
 	Cached string `json:"cached,omitempty"`
-	// CanConfirm says that the node heeds [CatalogReply.Confirm]. Otherwise a catalog that is sent counts as applied.
+	// CanConfirm says that the node understands [CatalogReply.Confirm]. Otherwise a catalog counts as applied once it
+	// is sent.
 	CanConfirm bool            `json:"can_confirm,omitempty"`
 	Facts      json.RawMessage `json:"facts"`
 }
@@ -79,7 +81,7 @@ type CatalogReply struct {
 	Sources Sources `json:"sources,omitempty"`
 	// Absent lists the catalog's addresses that name nothing, for a reader that does not parse the catalog.
 	Absent []string `json:"absent,omitempty"`
-	// Digest stands for the Catalog less its [CatalogStamp], the Sources and the Plugins.
+	// Digest is a digest of the Catalog without its [CatalogStamp], of the Sources and of the Plugins.
 	Digest string `json:"digest,omitempty"`
 	// Unchanged takes the place of Catalog and Sources if Digest is the one that the node has cached.
 	Unchanged *CatalogStamp `json:"unchanged,omitempty"`

@@ -9,8 +9,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/client/blob"
 )
 
-// ConsoleLogin returns the call that has the console accept a token for a role. Each role has
-// a call of its own, so that it is the bus that checks the role, as it does the name.
+// ConsoleLogin returns the call that registers a login token with the console, for a role. Each role has its own call,
+// so that the bus's permissions check the role, as they check the caller's name.
 func ConsoleLogin(role Role) rpc.Method[LoginRequest, LoginReply] {
 	return rpc.AdminCall[LoginRequest, LoginReply]("console", "login-"+string(role), rpc.QuickTimeout)
 }
@@ -38,7 +38,7 @@ type Login struct {
 func NewLogin(ctx context.Context, c rpc.Caller, role Role) (Login, error) {
 	token := rand.Text()
 	reply, err := ConsoleLogin(role).Call(ctx, c, LoginRequest{SecretDigest(token)})
-	return Login{reply, token}, err
+	return Login{LoginReply: reply, Token: token}, err
 }
 
 // Link has the token in its fragment, which a browser sends in no request and no Referer.

@@ -17,9 +17,8 @@ func WakeSubject(node string) string { return "bunraku.wake." + node }
 
 // The dispatcher's calls.
 var (
-	// NextRun asks for a run that the node may start now. Getting one takes a place
-	// under its job's limits, so the node must start at once. It is given the same run
-	// again until it says that it has finished.
+	// NextRun asks for a run that the node may start now. The run counts against its job's limits from then on, so the
+	// node must start at once. The node is given the same run again until it says that it has finished.
 	NextRun = rpc.NodeCall[NextRunRequest, NextRunReply]("run", "next", rpc.QuickTimeout)
 	// Heartbeat says how an agent is: on connecting, on any change, and at intervals.
 	Heartbeat = rpc.NodeCall[Presence, rpc.Empty]("presence", "tell", rpc.QuickTimeout)
@@ -74,7 +73,7 @@ type PauseState struct {
 // PendingRun is one node's share of a run request.
 type PendingRun struct {
 	JobID string `json:"job_id"`
-	// Noop beats noop => false.
+	// Noop applies even to resources that say noop => false.
 	Noop bool     `json:"noop,omitempty"`
 	Tags []string `json:"tags,omitempty"`
 }
@@ -86,7 +85,7 @@ type Presence struct {
 	// DaemonID is new for each daemon, and BootID for each start of the machine. They show that two machines share a certificate.
 	DaemonID string `json:"daemon_id,omitempty"`
 	BootID   string `json:"boot_id,omitempty"`
-	// Once marks the word of a single run, which says nothing of a daemon beside it.
+	// Once says that this comes from a single run, and so says nothing about any daemon on the same node.
 	Once    bool `json:"once,omitempty"`
 	Running bool `json:"running,omitempty"`
 	// Disabled is the reason why the agent does no runs, if it does none.

@@ -5,14 +5,15 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
-// The names under which services request runs. Such a request is not an operator's word, and so ends no hold.
+// The names under which services request runs. Such a request does not come from an operator, and so ends no hold.
 const (
 	RequesterDeploys = "deploys"
 	RequesterExports = "exports"
 	RequesterRules   = "rules"
 )
 
-// The calls about holds.
+// The calls about holds. A hold keeps new code from the nodes that a staged job has not reached yet: see package
+// holds.
 var (
 	// CheckHold asks the dispatcher whether a node may be given some code.
 	CheckHold = rpc.AdminCall[HoldQuestion, HoldAnswer]("hold", "check", rpc.QuickTimeout)

@@ -6,7 +6,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
-// Run places a call in a run.
+// Run identifies the run that a call belongs to.
 type Run struct {
 	RunID string `json:"run_id"`
 	JobID string `json:"job_id,omitempty"`

@@ -10,14 +10,14 @@ import (
 // Sources holds module files by their paths. Its JSON keeps every byte of a name or a link's target that is not UTF-8.
 type Sources map[string]Source
 
-// wireSource is a Source in JSON. One with text that is not UTF-8 travels as an error that has
-// the truth beside it, so that an older agent fails that file or folder, and purges nothing.
+// wireSource is a Source in JSON. A source with text that is not UTF-8 is sent as an error, with its real data in Raw.
+// An older agent ignores Raw, so it fails that file or folder and purges nothing.
 type wireSource struct {
 	Source
 	Raw *rawSource `json:"raw,omitempty"`
 }
 
-// rawSource has, as bytes, the path of a source and the texts that it lacks.
+// rawSource holds a source's path, link and entries as bytes, and its other fields in Source.
 type rawSource struct {
 	Source  Source   `json:"source"`
 	Path    []byte   `json:"path"`
@@ -36,14 +36,15 @@ func (s Sources) MarshalJSON() ([]byte, error) {
 			continue
 		}
 		raw := &rawSource{Source: source, Path: []byte(path), Link: []byte(source.Link)}
-		raw.Source.Link, raw.Source.Entries = "", nil
+		raw.Source.Link = ""
+		raw.Source.Entries = nil
 		for _, name := range source.Entries {
 			raw.Entries = append(raw.Entries, []byte(name))
 		}
 		if isNotUTF8(path) {
 			path = strconv.Quote(path) // No other path starts with a quote.
 		}
-		wire[path] = wireSource{Source{Error: "it has a name that is not UTF-8, which needs a newer release of Bunraku"}, raw}
+		wire[path] = wireSource{Source: Source{Error: "it has a name that is not UTF-8, which needs a newer release of Bunraku"}, Raw: raw}
 	}
 	return json.Marshal(wire)
 }
@@ -58,7 +59,8 @@ func (s *Sources) UnmarshalJSON(data []byte) error {
 	for path, sent := range wire {
 		source := sent.Source
 		if raw := sent.Raw; raw != nil {
-			path, source = string(raw.Path), raw.Source
+			path = string(raw.Path)
+			source = raw.Source
 			source.Link = string(raw.Link)
 			for _, name := range raw.Entries {
 				source.Entries = append(source.Entries, string(name))

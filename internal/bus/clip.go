@@ -29,18 +29,21 @@ func ClipProblem(p *events.Problem) *events.Problem {
 		return nil
 	}
 	clipped := *p
-	clipped.Message, clipped.File = Clip(p.Message), Clip(p.File)
+	clipped.Message = Clip(p.Message)
+	clipped.File = Clip(p.File)
 	return &clipped
 }
 
-// Problem describes an error for an event, placed where its first located part
-// is. A line of code may hold a secret, so it is quoted only if asked for.
+// Problem describes an error for an event. It takes its file and line from the first part of the error that has them.
+// A line of code may hold a secret, so it is quoted only if quoteCode is set.
 func Problem(err error, quoteCode bool) *events.Problem {
 	var p events.Problem
 	for _, part := range diag.Split(err) {
 		if located, ok := errors.AsType[*diag.Error](part); ok {
 			if p.File == "" {
-				p.File, p.Line, p.Column = located.File, located.Line, located.Column
+				p.File = located.File
+				p.Line = located.Line
+				p.Column = located.Column
 			}
 			if !quoteCode {
 				bare := *located

@@ -21,11 +21,11 @@ import (
 // reply subject.
 const MinServerVersion = "2.15.3"
 
-// ErrUndecided is the end of an attempt to connect that the ca has neither admitted nor refused.
+// ErrUndecided means that an attempt to connect ended before the ca service had admitted or refused the client.
 var ErrUndecided = errors.New("the ca has not answered in time: it is starting, busy or not running, or the bus's disk is full")
 
-// Reword turns the client's complaint of a PING into [ErrUndecided]. A server sends that after two
-// seconds, even while it waits for the ca, and the client has no type for the error.
+// Reword turns the NATS client's error about an unexpected PING into [ErrUndecided]. A server sends a PING after two
+// seconds, even while it still waits for the ca. The client has no type for this error, so its text is matched.
 func Reword(err error) error {
 	if err != nil && strings.Contains(err.Error(), "expected 'PONG', got 'PING'") {
 		return ErrUndecided
@@ -81,7 +81,7 @@ func ConnectContext(ctx context.Context, url, name string, log zerolog.Logger, o
 	go func() {
 		conn, err := Connect(url, name, log, options...)
 		select {
-		case done <- outcome{conn, err}:
+		case done <- outcome{conn: conn, err: err}:
 		case <-ctx.Done():
 			conn.Close()
 		}

@@ -9,8 +9,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
-// AskDispatcher makes one attempt at a request about a job, on one of the public subjects. A request
-// with the same ID, from any instance, is the same request. A refusal wraps [events.ErrRefused].
+// AskDispatcher makes one attempt at a request about a job, on one of the dispatcher's public subjects. The dispatcher
+// treats requests with the same ID as one, whichever instance sent them. A refusal wraps [events.ErrRefused].
 func AskDispatcher[Reply any](ctx context.Context, s *Service, subject string, t events.Type, id string, payload any) (reply Reply, err error) {
 	e, err := events.New(t, s.Source(), payload)
 	if err != nil {

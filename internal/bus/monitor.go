@@ -23,15 +23,16 @@ func newMeters(service string) meters {
 	registry := prometheus.NewRegistry()
 	f := promauto.With(prometheus.WrapRegistererWithPrefix("bunraku_", prometheus.WrapRegistererWith(prometheus.Labels{"service": service}, registry)))
 	return meters{
-		registry: registry, factory: f,
+		registry: registry,
+		factory:  f,
 		recorded: f.NewCounterVec(prometheus.CounterOpts{Name: "events_recorded_total", Help: "Events put on the record."}, []string{"type"}),
 	}
 }
 
-// NewMetric makes a metric of the service's own. Its name is given the prefix "bunraku_".
+// NewMetric returns the factory for the service's own metrics. Their names are given the prefix "bunraku_".
 func (s *Service) NewMetric() promauto.Factory { return s.meters.factory }
 
-// Metrics returns all of the service's.
+// Metrics returns all of the service's metrics.
 func (s *Service) Metrics() prometheus.Gatherer { return s.meters.registry }
 
 // Healthy returns an error unless the service reaches the bus, the record has a leader, a write has just succeeded, and none of its stores is damaged.

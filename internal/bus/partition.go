@@ -18,7 +18,7 @@ import (
 const (
 	// partitionCheckInterval is how often a service makes sure that its server is still part of the cluster.
 	partitionCheckInterval = 5 * time.Second
-	// maxMoveInterval is the longest wait between two moves, for an outage that no move mends.
+	// maxMoveInterval is the longest wait between two changes of server, in an outage that no such change mends.
 	maxMoveInterval = 5 * time.Minute
 )
 
@@ -28,25 +28,27 @@ type PartitionDetector struct {
 	Conn *nats.Conn
 	Log  zerolog.Logger
 
-	// leave is when to try the next server, or zero while all is well.
-	leave time.Time
-	moves int
+	// moveAt is when to move to the next server, or zero while all is well. moves counts the moves in this outage.
+	moveAt time.Time
+	moves  int
 }
 
-// Note is told whether the cluster could be reached through the connection. Once it has
-// not been for longer than a failover, the connection moves, and then ever more rarely.
+// Note records whether the cluster could be reached through the connection. Once the cluster has been out of reach for
+// longer than a failover takes, Note moves the connection to another server. Each further move waits twice as long.
 func (s *PartitionDetector) Note(reached bool, now time.Time) {
 	switch {
 	case reached:
-		s.leave, s.moves = time.Time{}, 0
+		s.moveAt = time.Time{}
+		s.moves = 0
 	case s.Conn.ConnectedClusterName() == "": // it is on no server, or on the only one
-		s.leave = time.Time{}
-	case s.leave.IsZero():
+		s.moveAt = time.Time{}
+	case s.moveAt.IsZero():
 		wait := min(retry.Failover<<min(s.moves, 8), maxMoveInterval)
-		s.leave = now.Add(wait + rand.N(wait/4))
-	case now.After(s.leave):
+		s.moveAt = now.Add(wait + rand.N(wait/4))
+	case now.After(s.moveAt):
 		s.Log.Warn().Str("server", s.Conn.ConnectedServerName()).Msg("this server seems cut off from its cluster; trying another")
-		s.leave, s.moves = time.Time{}, s.moves+1
+		s.moveAt = time.Time{}
+		s.moves = s.moves + 1
 		_ = s.Conn.ForceReconnect() // fails only if the connection is closed
 	}
 }
@@ -68,15 +70,16 @@ func (s *PartitionDetector) Watch(ctx context.Context, reach func(context.Contex
 // NoteCall is [PartitionDetector.Note] for a connection that has only the outcome of its calls to go by.
 func (s *PartitionDetector) NoteCall(err error, now time.Time) {
 	lost := errors.Is(err, rpc.ErrLost)
-	// A server that is cut off soon says that there are no responders. One that answers, and
-	// still passes calls on, has a service that is overloaded, and a whole fleet's moves would add to that.
-	if lost && !s.leave.IsZero() && now.After(s.leave) && s.Conn.FlushTimeout(2*rpc.ProbeInterval) == nil {
+	// A server that is cut off soon reports "no responders". If the server still answers and passes calls on, a lost
+	// call means that a service is overloaded. A whole fleet that reconnected would only add to that load.
+	if lost && !s.moveAt.IsZero() && now.After(s.moveAt) && s.Conn.FlushTimeout(2*rpc.ProbeInterval) == nil {
 		return
 	}
 	s.Note(!lost && !errors.Is(err, nats.ErrNoResponders) && !errors.Is(err, nats.ErrDisconnected), now)
 }
 
-// reachesStores asks what only a stream's leader answers, and a server on its own keeps none.
+// reachesStores reports whether the cluster answers. It asks for a key that does not exist. Only a stream's leader
+// answers that, and a server that is cut off leads no stream.
 func (s *Service) reachesStores(ctx context.Context) bool {
 	_, err := s.stagingStream.GetLastMsgForSubject(ctx, "$KV."+store.Staging.Name()+".none")
 	return errors.Is(err, jetstream.ErrMsgNotFound)

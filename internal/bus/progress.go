@@ -17,8 +17,9 @@ const (
 	// smallestCharge is what the smallest message counts for, since each costs the watchers some work.
 	smallestCharge = 512
 
-	// The stream keeps a fixed number of a node's messages, so only large ones can crowd other nodes out.
-	// What messages hold beyond usualProgress bytes has a second allowance, for the time that the stream keeps them.
+	// The stream keeps a fixed number of each node's messages, so only large messages can crowd other nodes out. The
+	// bytes of a message beyond usualProgress therefore count against a second allowance: largeProgress bytes for as
+	// long as the stream keeps a message.
 	usualProgress = 2 << 10
 	largeProgress = 16 << 20
 )
@@ -26,11 +27,11 @@ const (
 // ProgressAllowance is how much progress each node may send. It is safe for concurrent use.
 type ProgressAllowance struct{ all, large *rpc.Limiter }
 
-// NewProgressAllowance returns the allowance to which a sender of progress keeps.
+// NewProgressAllowance returns the allowance with which a sender of progress limits itself.
 func NewProgressAllowance() ProgressAllowance { return newProgressAllowance(100) }
 
-// NewEnforcedProgressAllowance returns the allowance to which the server holds nodes.
-// It is the larger, since messages that were sent evenly can arrive in a bunch.
+// NewEnforcedProgressAllowance returns the allowance that the server enforces on nodes. It is larger than the sender's
+// own, since messages that were sent evenly can arrive in a burst.
 func NewEnforcedProgressAllowance() ProgressAllowance { return newProgressAllowance(150) }
 
 func newProgressAllowance(percent int64) ProgressAllowance {

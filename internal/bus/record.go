@@ -17,17 +17,17 @@ import (
 // recordBatch is the most events that a follower of the record is handed at once.
 const recordBatch = 128
 
-// Recorded is an event, with its place on the record and the time at which it was stored.
+// Recorded is an event from the record. Place is its sequence number in the stream, and Stored is when it was stored.
 type Recorded struct {
 	events.Event
 	Place  uint64
 	Stored time.Time
 }
 
-// FollowRecord hands handle the events of some types that come after a place on the record, in
-// order and as many at once as are waiting, until ctx ends. After an error it hands them again.
+// FollowRecord passes to handle the events of some types whose sequence number is greater than after, until ctx ends.
+// They come in order, in batches of as many as are waiting. If handle fails, it gets the same events again.
 //
-// It keeps no consumer that an operator could name, so the caller must remember its own place.
+// It creates no durable consumer, which an operator could name, so the caller must store its own position.
 func (s *Service) FollowRecord(ctx context.Context, after uint64, types []events.Type, handle func(context.Context, []Recorded) error) {
 	var subjects []string
 	for _, t := range types {
@@ -56,8 +56,11 @@ func (s *Service) FollowRecord(ctx context.Context, after uint64, types []events
 
 func (s *Service) readRecord(ctx context.Context, after uint64, subjects []string, handle func([]Recorded) error) error {
 	consumer, err := s.JetStream.OrderedConsumer(ctx, events.StreamRecord, jetstream.OrderedConsumerConfig{
-		FilterSubjects: subjects, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
-		InactiveThreshold: time.Minute, MaxResetAttempts: 1,
+		FilterSubjects:    subjects,
+		DeliverPolicy:     jetstream.DeliverByStartSequencePolicy,
+		OptStartSeq:       after + 1,
+		InactiveThreshold: time.Minute,
+		MaxResetAttempts:  1,
 	})
 	if err != nil {
 		return err
@@ -79,7 +82,7 @@ func (s *Service) readRecord(ctx context.Context, after uint64, subjects []strin
 		if e, err := events.DecodeMessage(msg.Subject(), msg.Data()); err != nil {
 			s.Log.Warn().Err(err).Str("subject", msg.Subject()).Msg("passed over a malformed event on the record")
 		} else {
-			batch = append(batch, Recorded{e, meta.Sequence.Stream, meta.Timestamp})
+			batch = append(batch, Recorded{Event: e, Place: meta.Sequence.Stream, Stored: meta.Timestamp})
 		}
 		if len(batch) == recordBatch || len(batch) > 0 && meta.NumPending == 0 {
 			if err := handle(batch); err != nil {
@@ -93,7 +96,7 @@ func (s *Service) readRecord(ctx context.Context, after uint64, subjects []strin
 // LastPlace returns the place of the last event on the record that has one of some types, or 0.
 func LastPlace(ctx context.Context, record jetstream.Stream, types []events.Type) (end uint64, err error) {
 	for _, t := range types {
-		last, err := lastOn(ctx, record, events.RecordSubject(t, ">"))
+		last, err := lastSequenceOf(ctx, record, events.RecordSubject(t, ">"))
 		if err != nil {
 			return 0, err
 		}
@@ -102,7 +105,7 @@ func LastPlace(ctx context.Context, record jetstream.Stream, types []events.Type
 	return end, nil
 }
 
-func lastOn(ctx context.Context, record jetstream.Stream, subject string) (place uint64, err error) {
+func lastSequenceOf(ctx context.Context, record jetstream.Stream, subject string) (place uint64, err error) {
 	last, err := record.GetLastMsgForSubject(ctx, subject)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return 0, nil
@@ -113,15 +116,16 @@ func lastOn(ctx context.Context, record jetstream.Stream, subject string) (place
 	return last.Sequence, nil
 }
 
-// RecordOnce puts an event on the record unless it is there, after a place. Unlike [Service.Record], it stores
-// no repeat however late that comes: it looks, and then writes on condition that the subject has had nothing since.
+// RecordOnce puts an event on the record, unless an event with its ID is there with a sequence number greater than
+// after. [Service.Record] drops a duplicate only within two minutes, but RecordOnce always does. It searches the
+// subject, and then writes on condition that nothing has been added to the subject since.
 func (s *Service) RecordOnce(ctx context.Context, record jetstream.Stream, e events.Event, after uint64) error {
 	msg, err := e.Message(events.RecordSubject(e.Type, cmp.Or(e.Node, events.Fleet)))
 	if err != nil {
 		return err
 	}
 	for {
-		last, err := lastOn(ctx, record, msg.Subject)
+		last, err := lastSequenceOf(ctx, record, msg.Subject)
 		if err != nil {
 			return err
 		}
@@ -144,8 +148,8 @@ func (s *Service) RecordOnce(ctx context.Context, record jetstream.Stream, e eve
 			return nil
 		}
 		api, ok := errors.AsType[*jetstream.APIError](err)
-		hasRival := ok && (api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant)
-		if !hasRival {
+		isConflict := ok && (api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant)
+		if !isConflict {
 			return fmt.Errorf("recording %s: %w", e.Type.Name(), err)
 		}
 	}

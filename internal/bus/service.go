@@ -28,7 +28,7 @@ type Service struct {
 	name   string
 	conn   *nats.Conn
 
-	// direct, like stagingStream, asks only once.
+	// direct and stagingStream do not retry their requests, so that a health check reports the present state.
 	direct        jetstream.JetStream
 	stagingStream jetstream.Stream
 	// lastTrial is when a trial write last succeeded.
@@ -111,16 +111,17 @@ func (s *Service) Record(ctx context.Context, e events.Event) error {
 	return nil
 }
 
-// Announce records an event of the service's own about a node. The event's ID
-// follows from the other arguments, so that a repeated call repeats the event;
-// key tells apart several events of one type in one run.
+// Announce records an event that the service itself raises about a node. The event's ID is derived from the arguments,
+// so a repeated call gives a duplicate that the record drops. key tells apart several events of one type in one run.
 func (s *Service) Announce(ctx context.Context, t events.Type, node string, run api.Run, key string, payload any) error {
 	e, err := events.New(t, s.Source(), payload)
 	if err != nil {
 		return err
 	}
 	e.ID = StableID(string(t), node, run.JobID, run.RunID, key)
-	e.Node, e.RunID, e.JobID = node, run.RunID, run.JobID
+	e.Node = node
+	e.RunID = run.RunID
+	e.JobID = run.JobID
 	return s.Record(ctx, e)
 }
 

@@ -12,7 +12,7 @@ import (
 const (
 	// trialSize is more than a block of a file system. A smaller write may fit into a block that is in use, even on a full disk.
 	trialSize = 8 << 10
-	// trialLifetime is how long a trial stands, so that frequent checks of health cost few writes.
+	// trialLifetime is how long a successful trial write is trusted, so that frequent health checks cost few writes.
 	trialLifetime = time.Second
 )
 

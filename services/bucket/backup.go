@@ -16,28 +16,31 @@ const (
 	// maxPath is longer than any path that an operating system accepts.
 	maxPath = 32 << 10
 
+	// clockSkew is how far a node's clock may be ahead before the time that it gives a backup is replaced.
 	clockSkew = time.Hour
 
 	quotaPeriod = 24 * time.Hour
-	// leastCharge makes the quota bound the number of backups too.
-	leastCharge = 64 << 10
+	// minCharge is the least that a backup counts against the quota, so that the quota also bounds the number of
+	// backups.
+	minCharge = 64 << 10
 )
 
-// indexed is a row in the index of backups.
-type indexed struct {
+// backupRow is a row in the index of backups.
+type backupRow struct {
 	backupindex.Entry
 	claim
 }
 
-// keyOf goes by node and then by path, so that either can be listed with a wildcard.
-func keyOf(e backupindex.Entry) string {
+// backupKey returns a backup's key in the index. It starts with the node and then the path, so that a wildcard can
+// list the backups of either.
+func backupKey(e backupindex.Entry) string {
 	return rpc.Token(e.Node) + "." + rpc.Token(e.File()) + "." + rpc.Token(e.RunID+e.SHA256)
 }
 
-// settled returns the rows whose content is stored, oldest first.
-func settled(rows []store.Row[indexed]) []store.Row[indexed] {
-	rows = slices.DeleteFunc(rows, func(r store.Row[indexed]) bool { return r.Value.pending() })
-	slices.SortStableFunc(rows, func(a, b store.Row[indexed]) int { return a.Value.Time.Compare(b.Value.Time) })
+// storedBackups returns the rows whose content is stored, oldest first.
+func storedBackups(rows []store.Row[backupRow]) []store.Row[backupRow] {
+	rows = slices.DeleteFunc(rows, func(r store.Row[backupRow]) bool { return r.Value.pending() })
+	slices.SortStableFunc(rows, func(a, b store.Row[backupRow]) int { return a.Value.Time.Compare(b.Value.Time) })
 	return rows
 }
 
@@ -58,10 +61,20 @@ func (s *Service) storeBackup(ctx context.Context, node string, request api.Back
 	if ref.Size < 0 || ref.Size > rpc.MaxTransfer {
 		return rpc.Empty{}, rpc.Refuse("a backup holds at most %d MiB", rpc.MaxTransfer>>20)
 	}
-	told := request.Details
+	details := request.Details
 	entry := backupindex.Entry{
-		Node: node, Path: request.Path, RawPath: told.RawPath, Time: told.Time, Previous: told.Previous, RunID: request.RunID,
-		SHA256: ref.SHA256, Size: ref.Size, Access: told.Access, Interim: told.Interim, Created: told.Created, Secret: told.Secret,
+		Node:     node,
+		Path:     request.Path,
+		RawPath:  details.RawPath,
+		Time:     details.Time,
+		Previous: details.Previous,
+		RunID:    request.RunID,
+		SHA256:   ref.SHA256,
+		Size:     ref.Size,
+		Access:   details.Access,
+		Interim:  details.Interim,
+		Created:  details.Created,
+		Secret:   details.Secret,
 	}
 	// A backup may be forwarded long after it was made, but one from the future would never grow old.
 	if now := time.Now().UTC(); entry.Time.IsZero() || entry.Time.After(now.Add(clockSkew)) {
@@ -71,26 +84,27 @@ func (s *Service) storeBackup(ctx context.Context, node string, request api.Back
 		return rpc.Empty{}, err
 	}
 	stored := events.FileStored{Path: entry.Path, Content: events.Content(ref)}
-	return rpc.Empty{}, s.bus.Announce(ctx, events.TypeFileStored, node, request.Run, keyOf(entry), stored)
+	return rpc.Empty{}, s.bus.Announce(ctx, events.TypeFileStored, node, request.Run, backupKey(entry), stored)
 }
 
+// addBackup claims a row, writes the content, and then settles the claim. prune.go explains why.
 func (s *Service) addBackup(ctx context.Context, entry backupindex.Entry, upload rpc.Staged) error {
 	chunks, err := s.inspect(ctx, entry.Node, upload)
 	if err != nil {
 		return err
 	}
 	charged := false
-	begun, err := s.backups.Update(ctx, keyOf(entry), func(row *indexed, exists bool) (bool, error) {
+	begun, err := s.backups.Update(ctx, backupKey(entry), func(row *backupRow, exists bool) (bool, error) {
 		exists = exists && !row.IsGap()
 		if exists && !row.pending() {
 			return false, nil
 		}
-		*row = indexed{entry, row.join(chunks)}
+		*row = backupRow{Entry: entry, claim: row.join(chunks)}
 		if exists || charged {
 			return true, nil
 		}
 		charged = true
-		return true, s.charge(ctx, entry.Node, max(upload.Size, leastCharge))
+		return true, s.charge(ctx, entry.Node, max(upload.Size, minCharge))
 	})
 	if err == nil {
 		err = s.write(ctx, entry.Node, upload)
@@ -98,7 +112,7 @@ func (s *Service) addBackup(ctx context.Context, entry backupindex.Entry, upload
 	if err != nil || !begun.pending() {
 		return err
 	}
-	_, err = s.backups.Update(ctx, keyOf(entry), func(row *indexed, exists bool) (bool, error) {
+	_, err = s.backups.Update(ctx, backupKey(entry), func(row *backupRow, exists bool) (bool, error) {
 		return true, row.settle(begun.claim, exists && !row.IsGap())
 	})
 	if err == nil {
@@ -121,7 +135,7 @@ func (s *Service) listBackups(ctx context.Context, _ string, query backupindex.Q
 	}
 	rows, err := s.backups.Snapshot(ctx, pattern)
 	entries := []backupindex.Entry{}
-	for _, row := range settled(rows) {
+	for _, row := range storedBackups(rows) {
 		if query.Matches(row.Value.Entry) {
 			entries = append(entries, row.Value.Entry)
 		}
@@ -135,7 +149,7 @@ func (s *Service) readOwnBackup(ctx context.Context, node string, request api.Ba
 }
 
 func (s *Service) readBackup(ctx context.Context, _ string, request api.BackupReadRequest) (rpc.Chunk, error) {
-	row, revision, err := s.backups.Get(ctx, keyOf(request.Backup))
+	row, revision, err := s.backups.Get(ctx, backupKey(request.Backup))
 	if err != nil {
 		return nil, err
 	}
@@ -145,12 +159,14 @@ func (s *Service) readBackup(ctx context.Context, _ string, request api.BackupRe
 	return s.chunk(ctx, row.SHA256, request.Index)
 }
 
+// charge counts bytes against a node's daily quota, and refuses them if they would exceed it.
 func (s *Service) charge(ctx context.Context, node string, size int64) error {
 	_, err := s.usage.Update(ctx, node, func(u *usage, _ bool) (bool, error) {
 		if time.Since(u.Since) > quotaPeriod {
 			*u = usage{Since: time.Now().UTC()}
 		}
-		if u.Bytes += size; u.Bytes > s.cfg.BackupQuota {
+		u.Bytes += size
+		if u.Bytes > s.cfg.BackupQuota {
 			return false, rpc.Refuse("this backup would take %s over its quota of %d bytes a day", node, s.cfg.BackupQuota)
 		}
 		return true, nil

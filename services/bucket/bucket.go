@@ -1,10 +1,11 @@
-// Package bucket is the service that keeps file content by digest: what a file
-// held before a run replaced it, and the module files that catalogs refer to.
-// Small content lives in JetStream, and the rest in a folder.
+// Package bucket is the service that keeps file content by digest: what a file held before a run replaced it, and the
+// module files that catalogs refer to. Small content lives in JetStream, and the rest in a folder.
 //
-// Knowing a digest grants nothing. A node reads content only with a ticket for
-// it, which the compiler obtains and sends along with the node's catalog. It
-// reads a backup only if the index has it under the node's own name.
+// Knowing a digest grants nothing. A node reads a module file only with a "ticket", a signature that the compiler
+// obtains and sends along with the node's catalog. It reads a backup only if the index has it under the node's own
+// name.
+//
+// Content is kept while a row in the index of backups or a [lease] names it. prune.go removes the rest.
 package bucket
 
 import (
@@ -36,10 +37,11 @@ const (
 
 const (
 	// listWorkers is low because a listing is held in memory.
-	listWorkers   = 4
-	maxRemembered = 100_000
-	// rememberFor bounds how long content that an operator has removed passes for stored.
-	rememberFor = 10 * time.Minute
+	listWorkers = 4
+	maxSeen     = 100_000
+	// seenLifetime is how long an entry of [Service.seen] is trusted. It bounds how long content that an operator has
+	// removed is still taken to be stored.
+	seenLifetime = 10 * time.Minute
 )
 
 // Config describes an instance of the service.
@@ -68,7 +70,7 @@ type Service struct {
 	large   folder
 	// seen holds when each digest was last found, which spares a compile a read for each file.
 	seen    *lru.Cache[string, time.Time]
-	backups store.Table[indexed]
+	backups store.Table[backupRow]
 	leases  store.Table[lease]
 	usage   store.Table[usage]
 	tickets ticketKey
@@ -87,7 +89,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{cfg: cfg, bus: base, seen: memo.NewCache[string, time.Time](maxRemembered)}
+	s := &Service{cfg: cfg, bus: base, seen: memo.NewCache[string, time.Time](maxSeen)}
 	if err := s.openStores(ctx); err != nil {
 		base.Stop()
 		return nil, err
@@ -120,7 +122,7 @@ func (s *Service) openStores(ctx context.Context) error {
 		return err
 	}
 	s.content = blob.NewStore(content)
-	if s.backups, err = store.OpenTable[indexed](ctx, js, store.Backups); err != nil {
+	if s.backups, err = store.OpenTable[backupRow](ctx, js, store.Backups); err != nil {
 		return err
 	}
 	leases := store.NewBucket("BUNRAKU_MODULE_FILES", "bucket: when each module file was last used", 0)
@@ -138,7 +140,7 @@ func (s *Service) openStores(ctx context.Context) error {
 	return err
 }
 
-// Stop finishes the calls in hand and takes no more.
+// Stop finishes the calls that are under way, and takes no more.
 func (s *Service) Stop() { s.bus.Stop() }
 
 func (s *Service) limits() api.ContentLimits {
@@ -159,8 +161,8 @@ func (s *Service) inspect(ctx context.Context, caller string, upload rpc.Staged)
 	return chunks, err
 }
 
-// write stores an upload even if its content is there already. That mends a damaged
-// copy, keeps it from a collection, and tells the caller nothing of what others have stored.
+// write stores an upload even if its content is there already. That mends a damaged copy, protects it from a garbage
+// collection that is under way, and tells the caller nothing of what others have stored.
 func (s *Service) write(ctx context.Context, caller string, upload rpc.Staged) error {
 	content := s.bus.OpenUpload(ctx, caller, upload)
 	// A copy in the folder is the one that is read, whatever the limit was when it was made.

@@ -22,8 +22,8 @@ import (
 
 const (
 	folderFormat = 1
-	// attempts bounds the repeats of a step that another instance can come between.
-	attempts = 10
+	// maxAttempts bounds the repeats of a step that another instance can come between.
+	maxAttempts = 10
 )
 
 // folder keeps content as files. An upload grows in "incoming", and once it is verified is
@@ -32,7 +32,8 @@ const (
 type folder string
 
 func openFolder(dir string) (folder, error) {
-	f, formatFile := folder(dir), filepath.Join(dir, "format")
+	f := folder(dir)
+	formatFile := filepath.Join(dir, "format")
 	format, err := os.ReadFile(formatFile)
 	isNew := errors.Is(err, fs.ErrNotExist)
 	if err != nil && !isNew {
@@ -43,7 +44,7 @@ func openFolder(dir string) (folder, error) {
 			return f, err
 		}
 	}
-	if err := errors.Join(os.MkdirAll(f.incoming(""), 0o700), os.MkdirAll(f.kept(""), 0o700)); err != nil || !isNew {
+	if err := errors.Join(os.MkdirAll(f.incoming(""), 0o700), os.MkdirAll(f.contentDir(""), 0o700)); err != nil || !isNew {
 		return f, err
 	}
 	return f, atomicfile.Write(formatFile, fmt.Appendln(nil, folderFormat), 0o600)
@@ -58,8 +59,8 @@ func checkFolderFormat(dir string, formatFile []byte) error {
 	return formatversion.Check(dir, version, folderFormat)
 }
 
-func (f folder) incoming(name string) string { return filepath.Join(string(f), "incoming", name) }
-func (f folder) kept(digest string) string   { return filepath.Join(string(f), "sha256", digest) }
+func (f folder) incoming(name string) string     { return filepath.Join(string(f), "incoming", name) }
+func (f folder) contentDir(digest string) string { return filepath.Join(string(f), "sha256", digest) }
 
 func (f folder) has(digest string) bool { return len(f.copies(digest)) > 0 }
 
@@ -68,9 +69,9 @@ func (f folder) copies(digest string) (paths []string) {
 	if f == "" || !blob.ValidDigest(digest) {
 		return nil
 	}
-	entries, _ := os.ReadDir(f.kept(digest))
+	entries, _ := os.ReadDir(f.contentDir(digest))
 	for _, entry := range entries {
-		paths = append(paths, filepath.Join(f.kept(digest), entry.Name()))
+		paths = append(paths, filepath.Join(f.contentDir(digest), entry.Name()))
 	}
 	return paths
 }
@@ -80,7 +81,7 @@ func (f folder) allCopies() map[string][]string {
 		return nil
 	}
 	all := map[string][]string{}
-	entries, _ := os.ReadDir(f.kept("")) // What is missed now is collected next time.
+	entries, _ := os.ReadDir(f.contentDir("")) // What is missed now is collected next time.
 	for _, entry := range entries {
 		if blob.ValidDigest(entry.Name()) {
 			all[entry.Name()] = f.copies(entry.Name())
@@ -95,13 +96,13 @@ func (f folder) remove(digest string, copies []string) error {
 			return err
 		}
 	}
-	_ = os.Remove(f.kept(digest)) // It stays if it has a later copy.
+	_ = os.Remove(f.contentDir(digest)) // It stays if it has a later copy.
 	return nil
 }
 
-// open tries again if a copy gives way to a later one.
+// open opens a copy of some content. It tries again if that copy has just been replaced by a later one.
 func (f folder) open(digest string) (*os.File, error) {
-	for range attempts {
+	for range maxAttempts {
 		for _, path := range f.copies(digest) {
 			if file, err := os.Open(path); !errors.Is(err, fs.ErrNotExist) {
 				return file, err
@@ -111,7 +112,8 @@ func (f folder) open(digest string) (*os.File, error) {
 	return nil, fmt.Errorf("%w: %s", blob.ErrNotFound, digest)
 }
 
-// verify hashes content, unless that would outlast a call. Its reader verifies it in any case.
+// verify checks content against its digest. It skips content so large that the call would time out, since the node
+// that reads it verifies it anyway.
 func (f folder) verify(digest string) error {
 	file, err := f.open(digest)
 	if err != nil {
@@ -159,9 +161,10 @@ func (f folder) commit(upload rpc.Staged) error {
 	if ref != upload.Ref {
 		return rpc.Refuse("%v; do all of the bucket's instances share one folder?", blob.ErrCorrupt)
 	}
-	dir, earlier := f.kept(ref.SHA256), f.copies(ref.SHA256)
-	// A collection may take the directory while it is empty.
-	for range attempts {
+	dir := f.contentDir(ref.SHA256)
+	earlier := f.copies(ref.SHA256)
+	// A garbage collection may remove the directory while it is still empty, so this may take several attempts.
+	for range maxAttempts {
 		if err = os.Mkdir(dir, 0o700); err == nil || errors.Is(err, fs.ErrExist) {
 			err = os.Rename(path, filepath.Join(dir, uuid.NewString()))
 		}
@@ -172,7 +175,7 @@ func (f folder) commit(upload rpc.Staged) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(atomicfile.SyncDir(dir), atomicfile.SyncDir(f.kept(""))); err != nil {
+	if err := errors.Join(atomicfile.SyncDir(dir), atomicfile.SyncDir(f.contentDir(""))); err != nil {
 		return err
 	}
 	return f.remove(ref.SHA256, earlier)

@@ -88,7 +88,7 @@ func TestNoNodeReadsABackup(t *testing.T) {
 
 func TestBackupsHaveLimits(t *testing.T) {
 	b := bustest.Start(t)
-	startWith(t, b, Config{MaxReplicated: 10, BackupQuota: 2 * leastCharge})
+	startWith(t, b, Config{MaxReplicated: 10, BackupQuota: 2 * minCharge})
 	web, repeated := b.Node("web"), uuid.NewString()
 	if err := backUp(t, b, web, repeated, noise(11)); !rpc.IsRefusal(err) || !strings.Contains(err.Error(), "--content-dir") {
 		t.Errorf("with no folder: %v", err)

@@ -16,7 +16,7 @@ type lease struct {
 	claim
 	// Used is when a catalog was last granted the file, or a node read it, give or take [Service.renewAfter].
 	Used time.Time `json:"used"`
-	// Damaged has the next compile upload the file again.
+	// Damaged makes the next compile upload the file again.
 	Damaged bool `json:"damaged,omitempty"`
 }
 
@@ -25,17 +25,17 @@ func (s *Service) renewAfter() time.Duration { return min(24*time.Hour, s.cfg.Mo
 
 // renew reports whether a module file is stored, and if so makes sure that it stays.
 func (s *Service) renew(ctx context.Context, digest string) (stored bool, err error) {
-	if at, _ := s.seen.Get(digest); time.Since(at) < min(rememberFor, s.renewAfter()) {
+	if at, _ := s.seen.Get(digest); time.Since(at) < min(seenLifetime, s.renewAfter()) {
 		return true, nil
 	}
-	held, err := s.leases.Update(ctx, digest, func(l *lease, exists bool) (bool, error) {
+	current, err := s.leases.Update(ctx, digest, func(l *lease, exists bool) (bool, error) {
 		if !exists || time.Since(l.Used) < s.renewAfter() {
 			return false, nil
 		}
 		l.Used = time.Now().UTC()
 		return true, nil
 	})
-	if err != nil || held.Used.IsZero() || held.pending() || held.Damaged {
+	if err != nil || current.Used.IsZero() || current.pending() || current.Damaged {
 		return false, err
 	}
 	if stored = s.large.has(digest); !stored {
@@ -109,17 +109,17 @@ func (s *Service) grant(ctx context.Context, _ string, request api.GrantRequest)
 }
 
 func (s *Service) read(ctx context.Context, node string, request api.ReadRequest) (rpc.Chunk, error) {
-	if !s.tickets.admits(node, request.SHA256, request.Ticket) {
+	if !s.tickets.isValid(node, request.SHA256, request.Ticket) {
 		return nil, rpc.Refuse("%s has no ticket for this content", node)
 	}
 	if request.Index == 0 && blob.ValidDigest(request.SHA256) {
-		// A cached catalog keeps what it uses. The read does not depend on that.
+		// A read renews the lease, so that the files of a cached catalog stay. The read goes on even if that fails.
 		_, _ = s.renew(ctx, request.SHA256)
 	}
 	return s.chunk(ctx, request.SHA256, request.Index)
 }
 
-// noteDamage has a module file uploaded again. If it fails, the next read tries again.
+// noteDamage marks a module file's lease, so that the file is uploaded again. If that fails, the next read marks it.
 func (s *Service) noteDamage(ctx context.Context, digest string) {
 	_, _ = s.leases.Update(ctx, digest, func(l *lease, exists bool) (bool, error) {
 		known := l.Damaged

@@ -14,23 +14,22 @@ import (
 	"github.com/bunraku-project/bunraku/internal/node/backupindex"
 )
 
-// Why a backup or a lease never lacks its content, with no lock and no trust in a clock.
+// Pruning never removes content that a backup or a lease names, although it takes no lock and trusts no clock.
 //
-// A store goes: (1) write the row, as a claim that names the content and its chunks;
-// (2) write all of the content, even if it is there already; (3) settle the claim, by
-// compare-and-swap, if it is still there. Only settled rows are shown to anyone.
+// An upload has three steps. (1) Write the row as a claim, which names the content and its chunks. (2) Write all of
+// the content, even if it is there already. (3) Settle the claim by compare-and-swap, if it is still there. Only
+// settled rows are shown to anyone.
 //
-// A collection goes: (A) note what content exists; (B) read all rows, claims included;
-// (C) remove what no row names, but only the very copies that it noted: in JetStream
-// up to a revision, and in the folder by a name that no later copy has.
+// A garbage collection also has three. (A) Note what content exists. (B) Read all rows, claims included. (C) Remove
+// what no row names, but only the copies that (A) noted: in JetStream up to a revision, and in the folder by a file
+// name that no later copy has.
 //
-// Take a row that is settled, and any collection. If (1) came before (B) began, then
-// (B) sees the row, since it has been there ever since, and (C) spares what it names.
-// Otherwise (2) came after (A), and (C) cannot touch what (2) wrote.
+// Take any settled row and any collection. If (1) came before (B) began, then (B) sees the row, and (C) spares what it
+// names. Otherwise (2) came after (A), and (C) cannot touch what (2) wrote.
 //
-// A store that dies leaves a claim, which is removed after an hour. If it was only
-// slow, its (3) fails and its caller tries again. A collection that dies leaves
-// content for the next. Rows are removed before (A), each only at the revision read.
+// An upload that dies leaves a claim, which is removed after an hour. If the upload was only slow, its step (3) fails
+// and its caller tries again. A collection that dies leaves content for the next one. Rows are removed before (A),
+// each only at the revision that was read.
 
 const (
 	pruneInterval = time.Hour
@@ -50,15 +49,16 @@ type claim struct {
 func (c claim) pending() bool   { return c.ID != "" }
 func (c claim) abandoned() bool { return c.pending() && time.Since(c.Since) > abandonedAfter }
 
-// join returns a fresh claim, under the ID of any that stands, so that stores of the same content do not fail each other.
+// join returns a fresh claim. It keeps the ID of any pending one, so that two uploads of the same content do not fail
+// each other.
 func (c claim) join(chunks []string) claim {
 	if !c.pending() {
 		c.ID = uuid.NewString()
 	}
-	return claim{c.ID, time.Now().UTC(), chunks}
+	return claim{ID: c.ID, Since: time.Now().UTC(), Chunks: chunks}
 }
 
-// settle ends the claim that a store began with, unless its row has been removed since.
+// settle ends the claim that an upload began with. It fails if the row has been removed since.
 func (c *claim) settle(begun claim, exists bool) error {
 	if !exists || c.pending() && c.ID != begun.ID {
 		return errClaimLost
@@ -67,7 +67,8 @@ func (c *claim) settle(begun claim, exists bool) error {
 	return nil
 }
 
-// keepPruned prunes until ctx ends. Instances need not agree on who does; chance keeps them apart.
+// keepPruned prunes at intervals until ctx ends. Every instance does so, and a random delay makes it rare for two to
+// prune at once.
 func (s *Service) keepPruned(ctx context.Context) {
 	for wait := time.Minute; ; wait = pruneInterval {
 		select {
@@ -86,8 +87,8 @@ func (s *Service) prune(ctx context.Context, _ string, request api.PruneRequest)
 	if err != nil {
 		return backupindex.Pruning{}, err
 	}
-	doomed := slices.DeleteFunc(slices.Clone(rows), func(r store.Row[indexed]) bool { return !r.Value.abandoned() })
-	rows = settled(rows)
+	toRemove := slices.DeleteFunc(slices.Clone(rows), func(r store.Row[backupRow]) bool { return !r.Value.abandoned() })
+	rows = storedBackups(rows)
 	entries := make([]backupindex.Entry, len(rows))
 	for i, row := range rows {
 		entries[i] = row.Value.Entry
@@ -97,19 +98,20 @@ func (s *Service) prune(ctx context.Context, _ string, request api.PruneRequest)
 	if request.Noop {
 		return pruning, nil
 	}
-	// The notes are written first, so that no gap is ever without one.
+	// A gap in a file's history keeps one row as a note of how many backups were pruned there. The notes are written
+	// before any row is removed, so that no gap is ever without one.
 	for i, remains := range backupindex.Remains(entries, expired) {
 		row := rows[i]
 		if remains == nil {
-			doomed = append(doomed, row)
+			toRemove = append(toRemove, row)
 		} else if remains.Omitted != row.Value.Omitted {
 			// A row that has changed meanwhile is another instance's note, or a fresh backup.
-			if _, err := s.backups.Swap(ctx, row.Key, indexed{Entry: *remains}, row.Revision); err != nil {
+			if _, err := s.backups.Swap(ctx, row.Key, backupRow{Entry: *remains}, row.Revision); err != nil {
 				return pruning, err
 			}
 		}
 	}
-	if err := errors.Join(s.backups.Purge(ctx, doomed), s.expireLeases(ctx)); err != nil {
+	if err := errors.Join(s.backups.Purge(ctx, toRemove), s.expireLeases(ctx)); err != nil {
 		return pruning, err
 	}
 	if len(pruning.Removed) > 0 {
@@ -132,7 +134,7 @@ func (s *Service) expireLeases(ctx context.Context) error {
 	}))
 }
 
-// beginCollection does (A) and (B), and returns (C).
+// beginCollection does steps (A) and (B) of the comment at the top of this file, and returns step (C).
 func (s *Service) beginCollection(ctx context.Context) (finish func() error, err error) {
 	collection, err := s.content.BeginCollection(ctx, s.bus.JetStream)
 	if err != nil {
@@ -147,7 +149,8 @@ func (s *Service) beginCollection(ctx context.Context) (finish func() error, err
 	if err != nil {
 		return nil, err
 	}
-	contents, chunks := map[string]bool{}, map[string]bool{}
+	contents := map[string]bool{}
+	chunks := map[string]bool{}
 	want := func(digest string, c claim) {
 		contents[digest] = true
 		for _, chunk := range c.Chunks {

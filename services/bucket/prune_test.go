@@ -139,9 +139,9 @@ func TestAClaimHoldsItsChunksUntilItIsAbandoned(t *testing.T) {
 		bustest.Check(s.t, err)
 		_, err = kv.Put(s.Ctx, "chunk."+chunk, []byte("half"))
 		bustest.Check(s.t, err)
-		row := indexed{backupindex.Entry{Node: "web", Path: "/a", SHA256: blob.Digest(nil)}, claim{}.join([]string{chunk})}
+		row := backupRow{backupindex.Entry{Node: "web", Path: "/a", SHA256: blob.Digest(nil)}, claim{}.join([]string{chunk})}
 		for _, want := range []int{1, 0} {
-			_, err = s.backups.Put(s.Ctx, keyOf(row.Entry), row)
+			_, err = s.backups.Put(s.Ctx, backupKey(row.Entry), row)
 			bustest.Check(s.t, err)
 			s.pruneNow()
 			if listed, err := s.listBackups(s.Ctx, "", backupindex.Query{}); err != nil || len(listed) > 0 || s.held() != want {

@@ -13,8 +13,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus/store"
 )
 
-// ticketKey signs the statement that a node may read some content. Signing, where
-// a list of grants would do, spares every compile a write for each module file.
+// ticketKey signs tickets, each of which says that one node may read one content. Unlike a stored list of grants, a
+// signature costs a compile no write for each module file.
 type ticketKey string
 
 // loadTicketKey returns the key that all instances share. The first makes it.
@@ -40,6 +40,6 @@ func (k ticketKey) sign(node, digest string) string {
 	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
 }
 
-func (k ticketKey) admits(node, digest, ticket string) bool {
+func (k ticketKey) isValid(node, digest, ticket string) bool {
 	return hmac.Equal([]byte(ticket), []byte(k.sign(node, digest)))
 }

@@ -23,7 +23,8 @@ type classification struct {
 	classes, parameters *value.Hash
 }
 
-// classify asks the classifier, if there is one. Even with an error, it names an environment.
+// classify asks the external node classifier, if there is one. assigned is the environment of the node's token. The
+// result names an environment even if there is an error.
 func (s *Service) classify(ctx context.Context, node, assigned, agentEnvironment string) (classification, error) {
 	c := classification{environment: cmp.Or(assigned, s.cfg.Environment.Name)}
 	var badName error
@@ -35,7 +36,7 @@ func (s *Service) classify(ctx context.Context, node, assigned, agentEnvironment
 	if badName != nil || len(s.cfg.Classifier) == 0 {
 		return c, badName
 	}
-	output, err := s.ask(ctx, s.cfg.Classifier, node)
+	output, err := s.runProgram(ctx, s.cfg.Classifier, node)
 	if err == nil {
 		err = c.parse(output)
 	}
@@ -45,17 +46,20 @@ func (s *Service) classify(ctx context.Context, node, assigned, agentEnvironment
 	return c, nil
 }
 
-// ask runs a program with a node's name as its last argument, and returns what it prints.
-func (s *Service) ask(ctx context.Context, program []string, node string) ([]byte, error) {
+// runProgram runs a program with a node's name as its last argument, and returns what it prints.
+func (s *Service) runProgram(ctx context.Context, program []string, node string) ([]byte, error) {
 	if node[0] == '-' {
 		return nil, errors.New("the node's name would be taken for an option")
 	}
 	output := command.Capture{Limit: maxOutput}
 	result, err := command.Command{
-		Args: append(slices.Clone(program), node), Env: command.Environment(), Timeout: s.cfg.CommandTimeout, Stdout: &output,
+		Args:    append(slices.Clone(program), node),
+		Env:     command.Environment(),
+		Timeout: s.cfg.CommandTimeout,
+		Stdout:  &output,
 	}.Run(ctx)
 	if result.Output != "" {
-		// It may say more than a node should hear, so it goes only to the log.
+		// Standard error may hold things that a node should not see, so it goes only to the log.
 		s.cfg.Log.Warn().Str("node", node).Str("program", program[0]).Str("text", result.Output).Msg("a program wrote to standard error")
 	}
 	switch {
@@ -70,12 +74,13 @@ func (s *Service) ask(ctx context.Context, program []string, node string) ([]byt
 }
 
 func (c *classification) parse(output []byte) error {
-	said, err := classifier.Parse(output)
-	if err == nil && said.Environment != "" {
-		if err = bus.CheckEnvironment(said.Environment); err == nil {
-			c.environment = said.Environment
+	parsed, err := classifier.Parse(output)
+	if err == nil && parsed.Environment != "" {
+		if err = bus.CheckEnvironment(parsed.Environment); err == nil {
+			c.environment = parsed.Environment
 		}
 	}
-	c.classes, c.parameters = said.Classes, said.Parameters
+	c.classes = parsed.Classes
+	c.parameters = parsed.Parameters
 	return err
 }

@@ -26,7 +26,7 @@ const (
 	stopGrace = time.Second
 )
 
-var errRunaway = errors.New("the compile took too long")
+var errCompileTimeout = errors.New("the compile took too long")
 
 // compilation is the making of one node's catalog.
 type compilation struct {
@@ -38,28 +38,32 @@ type compilation struct {
 	assigned string
 	// cached is the digest of the catalog that the node has, if any.
 	cached string
-	// isDry says that no node waits for the catalog. Such a compile may be forced into an environment.
+	// isDry says that no node waits for the catalog. Such a compile may name an environment in forced, which overrides
+	// the classifier's.
 	isDry  bool
 	forced string
-	// jobID is the job that the run is for, if any. A preview may have code that a job holds back.
+	// jobID is the job that the run is for, if any. isPreview says that the run only shows what would change, and so
+	// may have code that a job holds back.
 	jobID     string
 	isPreview bool
 	// isTrial says that the node is only trying the environment, so that its catalog and exports stay as they are stored.
 	isTrial bool
 
 	classification
+	// plugins is the digest of the environment's plugins.
 	plugins  string
 	catalog  *catalog.Catalog
 	exchange *exports.Compile
 	queries  []lang.ExportQuery
 	database *puppetDB
 	// encoded is nil if the node has the catalog already.
-	encoded           []byte
-	substance, digest string
-	files             *listing
-	sources           map[string]api.Source
-	isSecret          func(typeName, parameter string) bool
-	took              time.Duration
+	encoded []byte
+	// effectDigest and digest are the results of [digestKey.effectDigest] and [digestKey.exactDigest].
+	effectDigest, digest string
+	files                *listing
+	sources              map[string]api.Source
+	isSecret             func(typeName, parameter string) bool
+	took                 time.Duration
 }
 
 // isTransient reports whether an error is no fault of the code, so that the node should ask again.
@@ -76,7 +80,7 @@ func isTransient(ctx context.Context, err error) bool {
 
 func (c *compilation) run(ctx context.Context, agentEnvironment string) (err error) {
 	began := time.Now()
-	node, err := c.subject(ctx, agentEnvironment)
+	node, err := c.prepareNode(ctx, agentEnvironment)
 	if err != nil {
 		return err
 	}
@@ -85,8 +89,8 @@ func (c *compilation) run(ctx context.Context, agentEnvironment string) (err err
 	return err
 }
 
-// subject classifies the node, and gathers all that it is compiled from.
-func (c *compilation) subject(ctx context.Context, agentEnvironment string) (node lang.Node, err error) {
+// prepareNode classifies the node, and gathers all that it is compiled from.
+func (c *compilation) prepareNode(ctx context.Context, agentEnvironment string) (node lang.Node, err error) {
 	c.classification, err = c.classify(ctx, c.node, c.assigned, cmp.Or(c.forced, agentEnvironment))
 	c.environment = cmp.Or(c.forced, c.environment)
 	if err != nil {
@@ -99,10 +103,16 @@ func (c *compilation) subject(ctx context.Context, agentEnvironment string) (nod
 	c.database = &puppetDB{compilation: c, answers: map[string]value.Array{}}
 	debug := c.cfg.Log.Debug().Enabled()
 	return lang.Node{
-		Debug: debug, ExplainRuby: debug,
-		Name: c.node, Facts: c.facts, ServerFacts: c.serverFacts, Classes: c.classes, Parameters: c.parameters, Log: c.log,
-		Query:   c.database.query,
-		Trusted: value.NewHash(3).Put("authenticated", value.String("remote")).Put("extensions", c.extensions).Put("external", external),
+		Debug:       debug,
+		ExplainRuby: debug,
+		Name:        c.node,
+		Facts:       c.facts,
+		ServerFacts: c.serverFacts,
+		Classes:     c.classes,
+		Parameters:  c.parameters,
+		Log:         c.log,
+		Query:       c.database.query,
+		Trusted:     value.NewHash(3).Put("authenticated", value.String("remote")).Put("extensions", c.extensions).Put("external", external),
 	}, nil
 }
 
@@ -188,8 +198,8 @@ func (c *compilation) publish(ctx context.Context, d *deployment) (err error) {
 
 // deliver makes what the node is sent: the catalog's digest, and the catalog itself unless the node has it already.
 func (c *compilation) deliver() (err error) {
-	c.substance = c.key.substance(c.catalog, c.files.found, c.plugins)
-	c.digest = c.key.exact(c.substance, c.catalog, c.sources, c.isSecret)
+	c.effectDigest = c.key.effectDigest(c.catalog, c.files.found, c.plugins)
+	c.digest = c.key.exactDigest(c.effectDigest, c.catalog, c.sources, c.isSecret)
 	if c.digest == c.cached {
 		c.encoded = nil
 		return nil
@@ -228,8 +238,8 @@ func encode(c *catalog.Catalog) ([]byte, error) {
 	return encoded, nil
 }
 
-// parametersSize is at most the length of some resources' JSON. They can share a text, and
-// so be small in memory but huge written out.
+// parametersSize returns a lower bound on the length of some resources' JSON, without encoding them. Resources can
+// share one string, and so be small in memory but huge when written out.
 func parametersSize(resources []*catalog.Resource) (size int) {
 	for _, r := range resources {
 		size += textSize(r.Parameters)
@@ -237,7 +247,7 @@ func parametersSize(resources []*catalog.Resource) (size int) {
 	return size
 }
 
-// textSize is at most the length of a value's JSON.
+// textSize returns a lower bound on the length of a value's JSON.
 func textSize(v value.Value) (size int) {
 	switch v := v.(type) {
 	case value.String:
@@ -261,7 +271,7 @@ func textSize(v value.Value) (size int) {
 	return size + 1
 }
 
-// compileWithin gives up on a compile that takes too long, even one that is stuck in the system.
+// compileWithin compiles a node, and gives up after a time limit, even if the compile is stuck in a system call.
 func compileWithin(ctx context.Context, limit time.Duration, code *lang.Environment, node lang.Node, source lang.ExportSource) (*catalog.Catalog, lang.Exchange, error) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
@@ -273,7 +283,7 @@ func compileWithin(ctx context.Context, limit time.Duration, code *lang.Environm
 	done := make(chan outcome, 1)
 	go func() {
 		c, exchange, err := code.CompileWithExports(ctx, node, source)
-		done <- outcome{c, exchange, err}
+		done <- outcome{catalog: c, exchange: exchange, err: err}
 	}()
 	var o outcome
 	select {
@@ -284,14 +294,16 @@ func compileWithin(ctx context.Context, limit time.Duration, code *lang.Environm
 		case <-time.After(stopGrace):
 		}
 	}
-	// Code may have swallowed the error of a call that was cut short, so a late catalog is none.
+	// The code may have rescued the error of a call that was cut short, so a catalog that comes after the limit is
+	// discarded.
 	if ctx.Err() != nil {
-		return nil, lang.Exchange{}, errors.Join(fmt.Errorf("%w: the limit is %s", errRunaway, limit), o.err)
+		return nil, lang.Exchange{}, errors.Join(fmt.Errorf("%w: the limit is %s", errCompileTimeout, limit), o.err)
 	}
 	return o.catalog, o.exchange, o.err
 }
 
-// findTrial takes the node's word, unless it has no other environment to go back to.
+// findTrial sets isTrial if the node says that it is only trying the environment, and its stored catalog is of another
+// environment or cannot be read.
 func (c *compilation) findTrial(ctx context.Context, request api.CatalogRequest) error {
 	if !request.Trial {
 		return nil
@@ -308,7 +320,8 @@ func (c *compilation) findTrial(ctx context.Context, request api.CatalogRequest)
 	return nil
 }
 
-// store puts the catalog in the inventory, unless it is a trial of another environment, as that of a noop run is.
+// store puts the catalog in the inventory. It does not for a trial, nor for a noop run in another environment than the
+// stored catalog's.
 func (c *compilation) store(ctx context.Context, noop bool) error {
 	if c.isTrial {
 		return nil

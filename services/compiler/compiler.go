@@ -1,9 +1,12 @@
 // Package compiler is the service that answers a node's facts with its catalog.
 //
-// It keeps each environment parsed until its files change, and compiles again if
-// they change during a compile. Before it replies it fixes what each puppet:///
-// address in the catalog stands for, and puts that content in the bucket, so that
-// a run sees its code and its files as they were at one time.
+// [Service.answer] handles the call, and a [compilation] makes one catalog. A [deployment] is one state of an
+// environment's files. It stays parsed until the files change, and a compile is repeated if they change while it runs.
+//
+// Before it replies, the compiler finds the file behind each puppet:/// address in the catalog, and puts that content
+// in the bucket. So a run sees its code and its files as they were at one time.
+//
+// A "dry" compile is one that no node waits for, and stores nothing. It tells whether a node's catalog would change.
 package compiler
 
 import (
@@ -39,9 +42,9 @@ type Service struct {
 	publisher    *publisher
 	key          digestKey
 	serverFacts  *value.Hash
-	// workers holds a token for each compile at work.
+	// workers is a semaphore that bounds how many catalogs are compiled at once.
 	workers chan struct{}
-	// dryCompiles holds one for each dry compile that has a worker or waits for one.
+	// dryCompiles is a semaphore that bounds the dry compiles which have a worker or wait for one.
 	dryCompiles chan struct{}
 }
 
@@ -59,9 +62,14 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 		return nil, err
 	}
 	s := &Service{
-		cfg: cfg, bus: base, serverFacts: serverFacts, workers: make(chan struct{}, cfg.Workers),
+		cfg:          cfg,
+		bus:          base,
+		serverFacts:  serverFacts,
+		workers:      make(chan struct{}, cfg.Workers),
 		environments: &environments{cfg: &cfg, current: map[string]*deployment{}},
-		digests:      newDigests(), publisher: newPublisher(base.Caller()), dryCompiles: make(chan struct{}, cfg.Workers),
+		digests:      newDigests(),
+		publisher:    newPublisher(base.Caller()),
+		dryCompiles:  make(chan struct{}, cfg.Workers),
 	}
 	if s.inventory, err = inventory.Open(ctx, base.JetStream); err != nil {
 		base.Stop()
@@ -76,7 +84,12 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 		return nil, err
 	}
 	s.codeDigests.contents = memo.NewCache[string, *codewatch.Content](cfg.MaxEnvironments)
-	settings := exports.Config{NoRuns: cfg.NoExportRuns, Debounce: cfg.ExportDebounce, Concurrency: cfg.ExportConcurrency, Expiry: cfg.ExportExpiry}
+	settings := exports.Config{
+		NoRuns:      cfg.NoExportRuns,
+		Debounce:    cfg.ExportDebounce,
+		Concurrency: cfg.ExportConcurrency,
+		Expiry:      cfg.ExportExpiry,
+	}
 	if s.exports, err = exports.Open(ctx, base, s.inventory, settings); err != nil {
 		base.Stop()
 		return nil, err
@@ -104,14 +117,14 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	return s, nil
 }
 
-// Stop finishes the compiles in hand and takes no more.
+// Stop finishes the compiles that are under way, and takes no more.
 func (s *Service) Stop() {
 	s.bus.Stop()
 	s.environments.stop()
 }
 
-// answer gives a mistake in the code as a reply. Its error is for a call that is
-// malformed or worth repeating.
+// answer handles [api.CompileCatalog]. A mistake in the Puppet code goes into the reply. It returns an error only for
+// a call that is malformed, or that may succeed if it is repeated.
 func (s *Service) answer(ctx context.Context, node string, request api.CatalogRequest) (reply api.CatalogReply, err error) {
 	if err := request.Check(); err != nil {
 		return reply, err
@@ -137,9 +150,10 @@ func (s *Service) answer(ctx context.Context, node string, request api.CatalogRe
 	defer writes.Wait()
 
 	c := &compilation{Service: s, node: node, facts: facts, extensions: extensions, assigned: assigned, cached: request.Cached}
-	// The call's context ends once the reply has been sent on its way.
+	// A large catalog keeps its worker until the call's context ends, which is once the reply has been sent.
 	defer func() { context.AfterFunc(ctx, c.freeWorker) }()
-	c.jobID, c.isPreview = request.JobID, request.Preview
+	c.jobID = request.JobID
+	c.isPreview = request.Preview
 	err = c.run(ctx, request.Environment)
 	if trialErr := c.findTrial(ctx, request); trialErr != nil {
 		return reply, trialErr
@@ -147,16 +161,16 @@ func (s *Service) answer(ctx context.Context, node string, request api.CatalogRe
 	if err == nil {
 		err = c.publishExports(ctx, request)
 	} else if len(c.queries) > 0 && !request.Noop && !c.isTrial && !isTransient(ctx, err) {
-		s.noteStored(node, c.exchange.Failed(ctx, request.Run, c.queries))
+		s.logStoreError(node, c.exchange.Failed(ctx, request.Run, c.queries))
 	}
 	if err == nil {
 		err = c.checkCollected(ctx)
 	}
 	if err != nil {
-		writes.Go(func() { s.noteStored(node, s.inventory.PutFacts(ctx, node, stored)) })
+		writes.Go(func() { s.logStoreError(node, s.inventory.PutFacts(ctx, node, stored)) })
 	}
 	if err != nil || request.Noop || c.isTrial {
-		writes.Go(func() { s.noteStored(node, s.exports.Heard(ctx, node)) })
+		writes.Go(func() { s.logStoreError(node, s.exports.Heard(ctx, node)) })
 	}
 	reply = api.CatalogReply{Environment: c.environment, Plugins: c.plugins, ReadsUnknowns: true}
 	hold, isHeld := errors.AsType[heldError](err)
@@ -164,17 +178,22 @@ func (s *Service) answer(ctx context.Context, node string, request api.CatalogRe
 	case isTransient(ctx, err):
 		return reply, err
 	case isHeld:
-		reply.Held, reply.Error = hold.HeldBy, bus.Problem(err, false)
+		reply.Held = hold.HeldBy
+		reply.Error = bus.Problem(err, false)
 		s.noteHeld(ctx, node, request.Run, hold.HeldBy)
 	case err != nil:
 		reply.Error = bus.Problem(err, s.cfg.QuoteCode)
-		s.noteStored(node, s.inventory.AddNode(ctx, node, c.environment))
+		s.logStoreError(node, s.inventory.AddNode(ctx, node, c.environment))
 		s.announce(ctx, events.TypeCatalogFailed, node, request.Run, events.CatalogFailed{Environment: c.environment, Error: *reply.Error})
 	default:
-		writes.Go(func() { s.noteStored(node, c.store(ctx, request.Noop)) })
-		compiled := events.CatalogCompiled{Environment: c.environment, ResourceCount: len(c.catalog.Resources), Seconds: c.took.Seconds()}
+		writes.Go(func() { s.logStoreError(node, c.store(ctx, request.Noop)) })
+		compiled := events.CatalogCompiled{
+			Environment:   c.environment,
+			ResourceCount: len(c.catalog.Resources),
+			Seconds:       c.took.Seconds(),
+		}
 		writes.Go(func() { s.announce(ctx, events.TypeCatalogCompiled, node, request.Run, compiled) })
-		s.noteStored(node, c.recordDelivery(ctx, request, stored, &reply))
+		s.logStoreError(node, c.recordDelivery(ctx, request, stored, &reply))
 	}
 	return reply, nil
 }
@@ -192,8 +211,8 @@ func (s *Service) forget(ctx context.Context, _ string, request api.NodeName) (r
 	return rpc.Empty{}, s.inventory.Forget(ctx, request.Node)
 }
 
-// noteStored logs a failure to update the inventory. The node has its answer either way.
-func (s *Service) noteStored(node string, err error) {
+// logStoreError logs a failure to update the inventory. The node has its answer either way.
+func (s *Service) logStoreError(node string, err error) {
 	if err != nil {
 		s.cfg.Log.Error().Err(err).Str("node", node).Msg("could not update the inventory")
 	}

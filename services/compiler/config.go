@@ -44,8 +44,8 @@ type Config struct {
 	IgnoreAgentEnvironment bool
 	// MaxEnvironments is how many are kept parsed while no compile uses them.
 	MaxEnvironments int
-	// Settle is how long changed code must be still before it is compiled.
-	// DeployPause takes its place for code that has changed since r10k last finished.
+	// Settle is how long changed code must stay unchanged before it is compiled. DeployPause is used in its place for
+	// code that has changed since r10k last finished.
 	Settle, DeployPause time.Duration
 
 	// DeployRuns has the nodes whose catalogs a deploy changes run once it has settled,
@@ -57,7 +57,7 @@ type Config struct {
 	Classifier []string
 	// TrustedExternal is the program, or folder of programs, behind $trusted['external'].
 	TrustedExternal string
-	// CommandTimeout bounds each run of either.
+	// CommandTimeout bounds each run of the classifier or of a trusted external command.
 	CommandTimeout time.Duration
 	// NoCertificates says that the bus has no certificate authority, so that nodes have
 	// no extensions. Otherwise a node gets no catalog unless the authority vouches for it.
@@ -79,19 +79,20 @@ type Config struct {
 	// secret, and the error goes to the node and on the record.
 	QuoteCode bool
 
-	// alias, if set, is the name under which a preview compiles any environment. OtherDir is the folder that it is compared with.
+	// alias, if set, is the name under which a preview compiles any environment. otherDir is the folder of the
+	// preview's other side.
 	alias, otherDir string
 }
 
 // complete fills in the defaults, and refuses what could never work.
 func (c *Config) complete() error {
 	c.Environment.Name = cmp.Or(c.Environment.Name, "production")
-	// That cache outlives a deploy, and misses what a type takes from another module.
 	c.Workers = cmp.Or(max(c.Workers, 0), runtime.GOMAXPROCS(0))
 	c.MaxEnvironments = cmp.Or(max(c.MaxEnvironments, 0), DefaultMaxEnvironments)
 	c.CompileTimeout = cmp.Or(c.CompileTimeout, DefaultCompileTimeout)
 	c.CommandTimeout = cmp.Or(c.CommandTimeout, DefaultCommandTimeout)
-	if c.DeployConcurrency = cmp.Or(c.DeployConcurrency, DefaultDeployConcurrency); c.DeployConcurrency < 0 {
+	c.DeployConcurrency = cmp.Or(c.DeployConcurrency, DefaultDeployConcurrency)
+	if c.DeployConcurrency < 0 {
 		return fmt.Errorf("the concurrency of runs for deploys cannot be %d", c.DeployConcurrency)
 	}
 	for _, timeout := range []time.Duration{c.CompileTimeout, c.CommandTimeout} {

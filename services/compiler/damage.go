@@ -13,8 +13,9 @@ import (
 // errInventory marks a failure to reach the inventory, which is no fault of the code.
 var errInventory = errors.New("the inventory is unavailable")
 
-// checkCollected returns an error if the catalog may have too little from other nodes, so that it must not be sent.
-// It comes after the node's own exports are published, or nodes that collect from each other would wait for ever.
+// checkCollected returns an error if the catalog may lack exports or query results from other nodes, so that it must
+// not be sent. Call it after the node's own exports are published, or nodes that collect from each other would wait
+// for ever.
 func (c *compilation) checkCollected(ctx context.Context) error {
 	if err := c.exchange.Damage(); err != nil {
 		return err
@@ -41,7 +42,8 @@ func (c *compilation) checkCollected(ctx context.Context) error {
 
 // isAheadOf reports whether the node may hold a catalog from after the backup, which this one would undo.
 func (c *compilation) isAheadOf(ctx context.Context, restore store.Restore) (bool, error) {
-	// The stores have caught up with the node if they give it what it has. One that was purged starts anew.
+	// The restored stores are up to date for this node if they give it the catalog that it already has. A node that
+	// was purged starts anew.
 	if c.cached == c.digest || slices.Contains(restore.Purged, c.node) {
 		return false, nil
 	}
@@ -60,7 +62,8 @@ func (c *compilation) isAheadOf(ctx context.Context, restore store.Restore) (boo
 	return known.Compiled.Before(restore.Time) && !hasCatalogOfBackup, nil
 }
 
-// inventoryError marks an outage as such. Damage stays as it is, since asking again does not help.
+// inventoryError wraps an outage in [errInventory], so that the node asks again. It leaves an error about damage as it
+// is, since asking again does not help.
 func inventoryError(err error) error {
 	if err == nil || inventory.IsDamage(err) {
 		return err

@@ -25,15 +25,17 @@ func (c *compilation) recordDelivery(ctx context.Context, request api.CatalogReq
 	if c.encoded == nil {
 		reply.Unchanged = &api.CatalogStamp{Version: c.catalog.Version, UUID: c.catalog.UUID}
 	} else {
-		reply.Catalog, reply.Sources, reply.Absent = c.encoded, c.sources, c.files.absent
+		reply.Catalog = c.encoded
+		reply.Sources = c.sources
+		reply.Absent = c.files.absent
 	}
 	switch {
 	case !c.willApply(request):
 		return c.inventory.PutFacts(ctx, c.node, facts)
 	case request.Partial:
-		return errors.Join(c.inventory.PutFacts(ctx, c.node, facts), c.inventory.DeliverPart(ctx, c.node, c.substance))
+		return errors.Join(c.inventory.PutFacts(ctx, c.node, facts), c.inventory.DeliverPart(ctx, c.node, c.effectDigest))
 	}
-	sent := inventory.Delivery{Digest: c.substance, Asked: request.Environment, InDoubt: request.CanConfirm, RunID: request.RunID}
+	sent := inventory.Delivery{Digest: c.effectDigest, Asked: request.Environment, InDoubt: request.CanConfirm, RunID: request.RunID}
 	reply.Confirm, err = c.inventory.Deliver(ctx, c.node, sent, facts)
 	return err
 }
@@ -45,22 +47,23 @@ func (s *Service) confirm(ctx context.Context, node string, run api.Run) (rpc.Em
 	return rpc.Empty{}, s.inventory.Confirm(ctx, node, run.RunID)
 }
 
-// compare uses half of the workers, and leaves the others to agents.
+// compare handles [api.CompareCatalogs]. It uses half of the workers, and leaves the others to agents.
 func (s *Service) compare(ctx context.Context, _ string, nodes []string) ([]api.Verdict, error) {
 	verdicts := make([]api.Verdict, len(nodes))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(max(1, s.cfg.Workers/2))
 	for i, node := range nodes {
 		group.Go(func() (err error) {
-			verdicts[i], err = s.judge(ctx, node)
+			verdicts[i], err = s.compareNode(ctx, node)
 			return err
 		})
 	}
 	return verdicts, group.Wait()
 }
 
-// judge compiles a node as it was at its last delivery, so that only a change on the server's side shows.
-func (s *Service) judge(ctx context.Context, node string) (api.Verdict, error) {
+// compareNode compiles a node with the facts of the last catalog that it applied, so that only a change on the
+// server's side shows.
+func (s *Service) compareNode(ctx context.Context, node string) (api.Verdict, error) {
 	if err := events.CheckNode(node); err != nil {
 		return "", rpc.Refuse("%v", err)
 	}
@@ -78,7 +81,7 @@ func (s *Service) judge(ctx context.Context, node string) (api.Verdict, error) {
 		return "", err
 	case err != nil:
 		return api.VerdictFails, nil //nolint:nilerr // The node's own run will report the error.
-	case s.key.substance(now.catalog, now.sources, now.plugins) != last.Digest:
+	case s.key.effectDigest(now.catalog, now.sources, now.plugins) != last.Digest:
 		return api.VerdictDiffers, nil
 	case last.InDoubt:
 		return api.VerdictUnknown, nil

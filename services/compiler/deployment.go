@@ -19,15 +19,17 @@ import (
 const (
 	// maxDeployWait is how long a call waits for a deploy to end.
 	maxDeployWait = 2 * time.Minute
-	maxAttempts   = 5
-	// recheckEvery is how often a wait for stillness looks at the files.
-	recheckEvery = 200 * time.Millisecond
+	// maxAttempts is how often a compile is tried while the code keeps changing under it.
+	maxAttempts = 5
+	// recheckInterval is how often the files are checked during a wait for them to stop changing.
+	recheckInterval = 200 * time.Millisecond
 
-	// Facts can name files to look up without end, and each answer is kept. So a
-	// deployment is read afresh after a time, or after keeping roughly so many bytes.
-	maxAge        = time.Hour
-	maxWear       = 64 << 20
-	wearPerLookup = 256
+	// A deployment caches each lookup of a file, and facts can name any number of files. So it is opened afresh after
+	// maxAge, or once it has cached about maxCachedBytes. Each lookup counts as bytesPerLookup and the length of its
+	// path.
+	maxAge         = time.Hour
+	maxCachedBytes = 64 << 20
+	bytesPerLookup = 256
 )
 
 // deployment is one state of an environment's files, with all that has been worked out from it.
@@ -35,20 +37,20 @@ type deployment struct {
 	name, dir string
 	code      *lang.Environment
 	// modules holds each module's folder, by the module's name.
-	modules  map[string]string
-	snapshot *codewatch.Snapshot
-	opened   time.Time
-	wear     atomic.Int64
-	// codeDigest is set once a hold has called for it.
+	modules     map[string]string
+	snapshot    *codewatch.Snapshot
+	opened      time.Time
+	cachedBytes atomic.Int64
+	// codeDigest caches the result of [codeDigests.of], which only holds need.
 	codeDigest atomic.Pointer[string]
-	// borrowed is for previews: see [deployment.noteBorrowed].
-	borrowed atomic.Pointer[string]
+	// foreignDir is for previews: see [deployment.noteForeignPath].
+	foreignDir atomic.Pointer[string]
 
 	// listings holds a *listing for each puppet:/// path, and one for the plugins.
 	listings sync.Map
 	listing  memo.Locks[string]
 
-	// users and used belong to the lock of [environments].
+	// users and used are guarded by the lock of [environments].
 	users int
 	used  time.Time
 }
@@ -56,11 +58,12 @@ type deployment struct {
 // deploymentHistory is what is remembered of an environment from one deployment to the next.
 type deploymentHistory struct {
 	landmarks landmarks
-	// snapshot is no longer true, but goes on hearing which files are being written. It may be nil.
+	// snapshot is out of date, but is kept because its watches still report which files are being written. It may be
+	// nil.
 	snapshot *codewatch.Snapshot
 }
 
-// replaceSnapshot takes a snapshot over, and closes it when it is replaced in turn.
+// replaceSnapshot closes the snapshot that is kept, and keeps the next one, which may be nil.
 func (p *deploymentHistory) replaceSnapshot(next *codewatch.Snapshot) {
 	if p.snapshot != nil {
 		p.snapshot.Close()
@@ -68,10 +71,11 @@ func (p *deploymentHistory) replaceSnapshot(next *codewatch.Snapshot) {
 	p.snapshot = next
 }
 
-// openDeployment waits until an environment's files are still and whole, and opens it.
+// openDeployment waits until an environment's files have stopped changing and look complete, and opens it.
 func openDeployment(ctx context.Context, cfg *Config, name, dir string, earlier *deploymentHistory) (*deployment, error) {
 	options := cfg.Environment
-	options.Name, options.Dir = cmp.Or(cfg.alias, name), dir
+	options.Name = cmp.Or(cfg.alias, name)
+	options.Dir = dir
 	for {
 		d := &deployment{name: name, dir: dir, opened: time.Now()}
 		roots := findRoots(cfg, options)
@@ -96,7 +100,7 @@ func openDeployment(ctx context.Context, cfg *Config, name, dir string, earlier 
 	}
 }
 
-// open returns neither true nor an error if the files have changed meanwhile.
+// open makes one attempt to open the environment. It returns false and no error if the files have changed meanwhile.
 func (d *deployment) open(ctx context.Context, cfg *Config, options lang.Options, roots []string, earlier *deploymentHistory) (opened bool, err error) {
 	if still, err := d.settle(ctx, cfg); !still {
 		return false, err
@@ -104,10 +108,11 @@ func (d *deployment) open(ctx context.Context, cfg *Config, options lang.Options
 	if closed, err := d.awaitWriters(ctx); !closed {
 		return false, err
 	}
-	// Only what is read after the snapshot counts, so the environment is opened once more.
+	// findRoots opened the environment before the snapshot was taken, so what it read may be out of date. It is opened
+	// once more.
 	options.OnRead = func(path string, isGlob bool) {
-		d.noteBorrowed(cfg, path)
-		d.willRead(path, isGlob, cfg.Settle)
+		d.noteForeignPath(cfg, path)
+		d.watchBeforeRead(path, isGlob, cfg.Settle)
 	}
 	d.code, err = lang.OpenEnvironment(options)
 	if !slices.Equal(roots, rootsOf(cfg, d.dir, d.code)) || d.snapshot.Changed() {
@@ -117,16 +122,17 @@ func (d *deployment) open(ctx context.Context, cfg *Config, options lang.Options
 		return false, err
 	}
 	found := findLandmarks(cfg, d.dir, d.code)
-	// What r10k has finished is whole, whatever it lacks.
+	// A deploy that r10k has finished counts as complete, even if it lacks a landmark.
 	if vanished := found.checkKept(d.name, earlier.landmarks); vanished != nil && !d.isFinishedByR10K(earlier.landmarks.deployed) {
-		if still, _ := d.stayStill(ctx, cfg.DeployPause); !still && ctx.Err() == nil {
+		if still, _ := d.waitUnchanged(ctx, cfg.DeployPause); !still && ctx.Err() == nil {
 			return false, nil
 		}
 		return false, vanished
 	}
-	earlier.landmarks, d.modules = found, d.code.ModuleDirs()
+	earlier.landmarks = found
+	d.modules = d.code.ModuleDirs()
 	for _, path := range d.code.CodePaths() {
-		d.noteBorrowed(cfg, path)
+		d.noteForeignPath(cfg, path)
 	}
 	return true, nil
 }
@@ -148,7 +154,7 @@ func (d *deployment) awaitWriters(ctx context.Context) (closed bool, err error) 
 		select {
 		case <-ctx.Done():
 			return false, fmt.Errorf("the environment '%s' is still being deployed: %s is open for writing", d.name, path)
-		case <-time.After(recheckEvery):
+		case <-time.After(recheckInterval):
 		}
 		if d.snapshot.Changed() {
 			return false, nil
@@ -163,7 +169,7 @@ func (d *deployment) errChanging() error {
 
 func (d *deployment) logOpened(cfg *Config) {
 	cfg.Log.Debug().Str("environment", d.name).Msg("read an environment")
-	if why := d.snapshot.Blind(); why != nil && len(cfg.EnvironmentPath) > 0 {
+	if why := d.snapshot.WatchError(); why != nil && len(cfg.EnvironmentPath) > 0 {
 		cfg.Log.Warn().Str("environment", d.name).AnErr("reason", why).Msg("compiles will be slower, since each must look at every file")
 	}
 }
@@ -183,7 +189,8 @@ func rootsOf(cfg *Config, dir string, code *lang.Environment) []string {
 	case len(cfg.EnvironmentPath) > 0:
 		roots = []string{dir}
 	case dir != "":
-		// A lone folder is somebody's working copy, which may also hold logs and state.
+		// A single folder with no environment path is somebody's working copy. It may also hold logs and state, so
+		// only its code is watched.
 		for _, part := range []string{"environment.conf", "lib", "functions", "types", ".resource_types"} {
 			roots = append(roots, filepath.Join(dir, part))
 		}
@@ -198,13 +205,15 @@ func rootsOf(cfg *Config, dir string, code *lang.Environment) []string {
 	return roots
 }
 
-// settle waits until the files have been still for long enough, and returns true, or until they change.
+// settle waits until the files have been unchanged for long enough, and returns true. It returns false as soon as they
+// change, or with an error if the deploy is unfinished.
 func (d *deployment) settle(ctx context.Context, cfg *Config) (still bool, err error) {
 	period := cfg.Settle
 	var r10k r10kState
 	var unfinished error
 	if len(cfg.EnvironmentPath) > 0 {
-		if r10k = readR10K(d.dir); r10k.unfinished {
+		r10k = readR10K(d.dir)
+		if r10k.unfinished {
 			unfinished = fmt.Errorf("r10k has not finished deploying the environment '%s': %s is not for the commit that is checked out; deploy it again", d.name, r10kRecord)
 		} else if r10k.failed {
 			return false, fmt.Errorf("r10k's last deploy of the environment '%s' failed, as %s says; deploy it again", d.name, r10kRecord)
@@ -218,19 +227,20 @@ func (d *deployment) settle(ctx context.Context, cfg *Config) (still bool, err e
 	case r10k.manages && d.snapshot.Modified.After(r10k.finished):
 		period = max(period, cfg.DeployPause)
 	}
-	if still, err := d.stayStill(ctx, period); !still {
+	if still, err := d.waitUnchanged(ctx, period); !still {
 		return false, err
 	}
 	return unfinished == nil, unfinished
 }
 
-// stayStill waits until the files have been still for a period, and returns true, or until they change.
-func (d *deployment) stayStill(ctx context.Context, period time.Duration) (still bool, err error) {
+// waitUnchanged waits until the files have been unchanged for a period, and returns true. It returns false as soon as
+// they change.
+func (d *deployment) waitUnchanged(ctx context.Context, period time.Duration) (still bool, err error) {
 	for end := time.Now().Add(d.snapshot.Newest.Unsettled(period)); time.Now().Before(end); {
 		select {
 		case <-ctx.Done():
 			return false, d.errChanging()
-		case <-time.After(min(time.Until(end), recheckEvery)):
+		case <-time.After(min(time.Until(end), recheckInterval)):
 		}
 		if d.snapshot.Changed() {
 			return false, nil
@@ -239,9 +249,9 @@ func (d *deployment) stayStill(ctx context.Context, period time.Duration) (still
 	return true, nil
 }
 
-// willRead watches a file that a compile is about to read, and lets it settle first.
-func (d *deployment) willRead(path string, isGlob bool, settle time.Duration) {
-	d.wear.Add(int64(wearPerLookup + len(path)))
+// watchBeforeRead watches a file that a compile is about to read, and lets it settle first.
+func (d *deployment) watchBeforeRead(path string, isGlob bool, settle time.Duration) {
+	d.cachedBytes.Add(int64(bytesPerLookup + len(path)))
 	if isGlob {
 		d.snapshot.IncludeGlob(path)
 	} else {
@@ -249,7 +259,9 @@ func (d *deployment) willRead(path string, isGlob bool, settle time.Duration) {
 	}
 }
 
-func (d *deployment) isWorn() bool { return time.Since(d.opened) > maxAge || d.wear.Load() > maxWear }
+func (d *deployment) isExpired() bool {
+	return time.Since(d.opened) > maxAge || d.cachedBytes.Load() > maxCachedBytes
+}
 
 func (d *deployment) close() {
 	if d.code != nil {
@@ -258,7 +270,8 @@ func (d *deployment) close() {
 	d.snapshot.Close()
 }
 
-// secrets returns a test, for one goroutine, of whether a type's schema marks a parameter as secret.
+// secrets returns a function that reports whether a type's schema marks a parameter as secret. The function is not
+// safe for concurrent use.
 func (d *deployment) secrets() func(typeName, parameter string) bool {
 	byType := map[string][]string{}
 	return func(typeName, parameter string) bool {

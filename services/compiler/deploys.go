@@ -19,9 +19,9 @@ import (
 )
 
 const (
-	deployPoll = 500 * time.Millisecond
-	// slowDeployPoll is for code whose every look is a walk over its files, and for code that cannot be read.
-	slowDeployPoll = 15 * time.Second
+	deployPollInterval = 500 * time.Millisecond
+	// slowDeployPollInterval is used when each check must walk all of the files, or the code cannot be read.
+	slowDeployPollInterval = 15 * time.Second
 	// agreementWait is how long a deploy has to reach every compiler's copy.
 	agreementWait = 2 * time.Minute
 )
@@ -40,18 +40,21 @@ type deployRecord struct {
 	JobID string `json:"job_id,omitempty"`
 }
 
-// note takes in one compiler's copy. The first that is ever seen is no deploy.
+// note records the digest of one compiler's copy. The first digest that is ever seen does not count as a deploy.
 func (r *deployRecord) note(instance, digest string, hasChanged bool, now time.Time) {
 	if r.Copies == nil {
 		r.Copies = map[string]string{}
 	}
 	if hasChanged || r.Newest != "" && r.Newest != digest {
-		r.Due, r.Moved = true, now
+		r.Due = true
+		r.Moved = now
 	}
-	r.Copies[instance], r.Newest = digest, digest
+	r.Copies[instance] = digest
+	r.Newest = digest
 }
 
-// decide turns a deploy into a request once every copy has it. A compiler that is too long about it is forgotten.
+// decide gives a deploy a request ID once every compiler's copy has it, and reports whether it did. A compiler that
+// still lags after agreementWait is dropped from the record.
 func (r *deployRecord) decide(now time.Time) bool {
 	lags := func(_, digest string) bool { return digest != r.Newest }
 	for instance, digest := range r.Copies {
@@ -63,7 +66,8 @@ func (r *deployRecord) decide(now time.Time) bool {
 		return false
 	}
 	maps.DeleteFunc(r.Copies, lags)
-	r.Due, r.Request = false, uuid.NewString()
+	r.Due = false
+	r.Request = uuid.NewString()
 	return true
 }
 
@@ -75,8 +79,9 @@ type deployWatch struct {
 
 	content  codewatch.Content
 	snapshot *codewatch.Snapshot
-	// digest is of this compiler's copy, and told what the record was last told of it.
-	digest, told string
+	// digest is that of this compiler's copy of the code. recordedDigest is the last one that it wrote to the
+	// [deployRecord].
+	digest, recordedDigest string
 }
 
 func (s *Service) startDeployWatches(ctx context.Context) error {
@@ -91,8 +96,9 @@ func (s *Service) startDeployWatches(ctx context.Context) error {
 func (s *Service) watchDeploys(ctx context.Context, records store.Table[deployRecord]) {
 	var watches sync.WaitGroup
 	defer watches.Wait()
-	instance, stops := uuid.NewString(), map[string]context.CancelFunc{}
-	var inhabited []string
+	instance := uuid.NewString()
+	stops := map[string]context.CancelFunc{}
+	var withNodes []string
 	var listed time.Time
 	for {
 		if time.Since(listed) > time.Minute {
@@ -101,10 +107,11 @@ func (s *Service) watchDeploys(ctx context.Context, records store.Table[deployRe
 				for _, node := range nodes {
 					names[node.Environment] = true
 				}
-				inhabited, listed = slices.Collect(maps.Keys(names)), time.Now()
+				withNodes = slices.Collect(maps.Keys(names))
+				listed = time.Now()
 			}
 		}
-		wanted := append(s.environments.names(), inhabited...)
+		wanted := append(s.environments.names(), withNodes...)
 		for _, name := range wanted {
 			if stops[name] == nil {
 				w := &deployWatch{Service: s, records: records, instance: instance, environment: name}
@@ -115,7 +122,7 @@ func (s *Service) watchDeploys(ctx context.Context, records store.Table[deployRe
 		}
 		for name, stop := range stops {
 			// Only a fresh list is sure to have the nodes of an environment that has just been closed.
-			if !slices.Contains(wanted, name) && time.Since(listed) < deployPoll {
+			if !slices.Contains(wanted, name) && time.Since(listed) < deployPollInterval {
 				stop()
 				delete(stops, name)
 			}
@@ -123,7 +130,7 @@ func (s *Service) watchDeploys(ctx context.Context, records store.Table[deployRe
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(deployPoll):
+		case <-time.After(deployPollInterval):
 		}
 	}
 }
@@ -131,12 +138,12 @@ func (s *Service) watchDeploys(ctx context.Context, records store.Table[deployRe
 func (w *deployWatch) run(ctx context.Context) {
 	defer w.leave(ctx)
 	for failing := false; ; {
-		wait := deployPoll
+		wait := deployPollInterval
 		// Code that cannot be read fails each compile, which says so.
-		if err := w.look(ctx); err != nil || w.snapshot.Blind() != nil {
-			wait = slowDeployPoll
+		if err := w.refreshDigest(ctx); err != nil || w.snapshot.WatchError() != nil {
+			wait = slowDeployPollInterval
 		}
-		err := w.act(ctx)
+		err := w.requestDueRuns(ctx)
 		if err != nil && !failing && ctx.Err() == nil {
 			w.cfg.Log.Warn().Err(err).Str("environment", w.environment).Msg("cannot request the runs for a deploy; will keep trying")
 		}
@@ -149,8 +156,8 @@ func (w *deployWatch) run(ctx context.Context) {
 	}
 }
 
-// look brings the digest up to date, once the code has settled.
-func (w *deployWatch) look(ctx context.Context) error {
+// refreshDigest brings the digest up to date, once the code has settled.
+func (w *deployWatch) refreshDigest(ctx context.Context) error {
 	if w.snapshot != nil && !w.snapshot.Changed() {
 		return nil
 	}
@@ -175,26 +182,27 @@ func (w *deployWatch) dropSnapshot() {
 	}
 }
 
-func (w *deployWatch) act(ctx context.Context) error {
+func (w *deployWatch) requestDueRuns(ctx context.Context) error {
 	r, err := w.records.Update(ctx, w.environment, func(r *deployRecord, _ bool) (bool, error) {
-		isNews := w.digest != w.told
-		if isNews {
-			r.note(w.instance, w.digest, w.told != "", time.Now().UTC())
+		isChanged := w.digest != w.recordedDigest
+		if isChanged {
+			r.note(w.instance, w.digest, w.recordedDigest != "", time.Now().UTC())
 		}
 		if !r.Due {
-			return isNews, nil
+			return isChanged, nil
 		}
-		// A job would wait for the pause too, but could expire, and its comparison would grow old.
+		// No job is requested while the fleet is paused. It would wait too, but it could expire, and its comparison of
+		// catalogs would grow old.
 		pause, err := api.ShowPause.Call(ctx, w.bus.Caller(), rpc.Empty{})
-		return !pause.Paused && r.decide(time.Now()) || isNews, err
+		return !pause.Paused && r.decide(time.Now()) || isChanged, err
 	})
 	if err != nil {
 		return err
 	}
-	if w.told == "" && w.digest != "" {
+	if w.recordedDigest == "" && w.digest != "" {
 		w.cfg.Log.Info().Str("environment", w.environment).Msg("watching for deploys")
 	}
-	w.told = w.digest
+	w.recordedDigest = w.digest
 	if r.Request == "" {
 		return nil
 	}
@@ -204,13 +212,15 @@ func (w *deployWatch) act(ctx context.Context) error {
 	}
 	_, err = w.records.Update(ctx, w.environment, func(now *deployRecord, _ bool) (bool, error) {
 		isSame := now.Request == r.Request
-		now.Request, now.JobID = "", jobID
+		now.Request = ""
+		now.JobID = jobID
 		return isSame, nil
 	})
 	return err
 }
 
-// request ends the job of the deploy before, whose nodes that have yet to run the new one will find again.
+// request cancels the job of the previous deploy, and requests a new one. The new job includes any node that the old
+// one did not reach, since that node's catalog still differs.
 func (w *deployWatch) request(ctx context.Context, r deployRecord) (jobID string, err error) {
 	if r.JobID != "" {
 		_, err := bus.AskDispatcher[events.Job](ctx, w.bus, events.CancelJobSubject(api.RequesterDeploys), events.TypeJobCancel, r.Request, events.JobRef{JobID: r.JobID})
@@ -227,7 +237,7 @@ func (w *deployWatch) request(ctx context.Context, r deployRecord) (jobID string
 	return accepted.JobID, err
 }
 
-// leave spares the other compilers the wait for this one's copy.
+// leave takes this compiler's copy out of the record, so that the others do not wait for it.
 func (w *deployWatch) leave(ctx context.Context) {
 	w.dropSnapshot()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)

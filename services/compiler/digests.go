@@ -30,7 +30,7 @@ func newDigests() *digests {
 }
 
 func (d *digests) of(ctx context.Context, root *os.Root, name string) (blob.Ref, error) {
-	key := moduleFile{root.Name(), name}
+	key := moduleFile{moduleDir: root.Name(), name: name}
 	unlock, err := d.hashing.Lock(ctx, key)
 	if err != nil {
 		return blob.Ref{}, err
@@ -52,7 +52,7 @@ func (d *digests) of(ctx context.Context, root *os.Root, name string) (blob.Ref,
 	if known, ok := d.known.Get(key); ok && known.stamp == stamp {
 		return known.ref, nil
 	}
-	// From now on, any write to a settled file changes its stamp.
+	// A digest is cached only if the file is old enough that any further write would change its stamp.
 	settled := stamp.Unsettled(0) == 0
 	ref, err := blob.Split(file, func(int, []byte) error { return ctx.Err() })
 	if err == nil && ref.Size != info.Size() {
@@ -62,7 +62,7 @@ func (d *digests) of(ctx context.Context, root *os.Root, name string) (blob.Ref,
 		return blob.Ref{}, err
 	}
 	if settled {
-		d.known.Add(key, stampedDigest{stamp, ref})
+		d.known.Add(key, stampedDigest{stamp: stamp, ref: ref})
 	}
 	return ref, nil
 }

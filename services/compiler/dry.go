@@ -51,10 +51,11 @@ type dryResult struct {
 	took     time.Duration
 }
 
-// compileDry compiles a node in an environment, which beats the classifier's, or with none in the one
-// that it would get. It stores, exports, uploads, logs and announces nothing. However many call it
-// at once, no more wait for a worker than there are workers, so that agents keep their turn.
-// An error is the code's, unless [isTransient] holds for it.
+// compileDry compiles a node in the given environment, or if that is empty, in the one that it would get. It stores,
+// exports, uploads, logs and announces nothing. At most as many dry compiles wait for a worker as there are workers,
+// so agents never queue far behind them.
+//
+// An error comes from the Puppet code, unless [isTransient] is true of it.
 func (s *Service) compileDry(ctx context.Context, node storedNode, environment string) (dryResult, error) {
 	select {
 	case s.dryCompiles <- struct{}{}:
@@ -67,12 +68,19 @@ func (s *Service) compileDry(ctx context.Context, node storedNode, environment s
 	if err := c.run(ctx, node.asked); err != nil {
 		return dryResult{environment: c.environment}, err
 	}
-	return dryResult{c.environment, c.catalog, c.files.found, c.plugins, c.isSecret, c.took}, nil
+	return dryResult{
+		environment: c.environment,
+		catalog:     c.catalog,
+		sources:     c.files.found,
+		plugins:     c.plugins,
+		isSecret:    c.isSecret,
+		took:        c.took,
+	}, nil
 }
 
 // finishDry stands in for the encoding and publishing of a catalog.
 func (c *compilation) finishDry(ctx context.Context, d *deployment) (err error) {
-	// The deployment may be closed by the time that isSecret is asked, so it learns the types now.
+	// The deployment may be closed before the caller uses isSecret, so the types are loaded into its cache now.
 	for _, r := range c.catalog.Resources {
 		c.isSecret(r.Type, "")
 	}

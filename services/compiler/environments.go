@@ -61,8 +61,8 @@ func (e *environments) locate(name string) (string, error) {
 	return "", fmt.Errorf("%w '%s' in %s", errNoEnvironment, name, strings.Join(e.cfg.EnvironmentPath, string(filepath.ListSeparator)))
 }
 
-// use calls work with an environment as it is now, and again for as long as the
-// environment changes under it. What the last call made is of one state of the files.
+// use calls work with an environment as it is now. If the environment's files change during the call, it calls work
+// again. So the last call has seen only one state of the files.
 func (e *environments) use(ctx context.Context, name string, work func(*deployment) error) error {
 	waitCtx, cancel := context.WithTimeout(ctx, maxDeployWait)
 	defer cancel()
@@ -75,8 +75,9 @@ func (e *environments) use(ctx context.Context, name string, work func(*deployme
 		func() {
 			defer e.release(d)
 			err = work(d)
-			// An error too may come of a half-deployed tree.
-			if changed = d.snapshot.Changed(); changed || errors.Is(err, errRunaway) {
+			// The files are checked after an error too, since a half-deployed tree may have caused it.
+			changed = d.snapshot.Changed()
+			if changed || errors.Is(err, errCompileTimeout) {
 				e.retire(d)
 			}
 		}()
@@ -121,7 +122,8 @@ func (e *environments) takeHistory(name string) *deploymentHistory {
 	return earlier
 }
 
-// keepHistory also stops the watches of environments that are no longer kept, once there are too many.
+// keepHistory puts an environment's history back. If there are too many, it stops the watches of environments that are
+// no longer open.
 func (e *environments) keepHistory(name string, latest *deploymentHistory) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -141,10 +143,11 @@ func (e *environments) reuse(name, dir string) *deployment {
 	e.mu.Lock()
 	d := e.current[name]
 	if d != nil {
-		d.users, d.used = d.users+1, time.Now()
+		d.users = d.users + 1
+		d.used = time.Now()
 	}
 	e.mu.Unlock()
-	if d != nil && (d.dir != dir || d.isWorn() || d.snapshot.Changed()) {
+	if d != nil && (d.dir != dir || d.isExpired() || d.snapshot.Changed()) {
 		e.retire(d)
 		e.release(d)
 		return nil
@@ -155,7 +158,8 @@ func (e *environments) reuse(name, dir string) *deployment {
 // keep makes a deployment current, in place of the one that has gone unused longest if need be.
 func (e *environments) keep(d *deployment) {
 	e.mu.Lock()
-	d.users, d.used = 1, time.Now()
+	d.users = 1
+	d.used = time.Now()
 	var oldest *deployment
 	if !e.stopped {
 		for _, other := range e.current {
@@ -182,7 +186,7 @@ func (e *environments) names() []string {
 	return slices.Collect(maps.Keys(e.current))
 }
 
-// retire gives a deployment to no more compiles.
+// retire stops a deployment from being given to new compiles.
 func (e *environments) retire(d *deployment) {
 	e.mu.Lock()
 	isCurrent := e.current[d.name] == d
@@ -227,7 +231,7 @@ func (e *environments) sweep(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-time.After(time.Minute):
-			e.retireIf((*deployment).isWorn)
+			e.retireIf((*deployment).isExpired)
 		}
 	}
 }

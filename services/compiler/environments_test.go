@@ -170,11 +170,11 @@ func TestEnvironmentsAreBoundedAndOutliveTheirUsers(t *testing.T) {
 		"envs/a/manifests/site.pp": notifyEnvironment, "envs/b/manifests/site.pp": notifyEnvironment, "envs/c/manifests/site.pp": notifyEnvironment,
 	}, func(_ string, c *Config, _ *bucket.Config) { c.MaxEnvironments = 2 })
 	var held *deployment
-	isClosed := func() bool { return errors.Is(held.snapshot.Blind(), os.ErrClosed) }
+	isClosed := func() bool { return errors.Is(held.snapshot.WatchError(), os.ErrClosed) }
 	bustest.Check(t, s.compiler.environments.use(s.Ctx, "a", func(d *deployment) error {
 		held = d
-		if d.snapshot.Blind() != nil {
-			t.Skip(d.snapshot.Blind())
+		if d.snapshot.WatchError() != nil {
+			t.Skip(d.snapshot.WatchError())
 		}
 		s.expect("b", "b")
 		s.expect("c", "c")

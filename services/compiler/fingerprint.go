@@ -21,8 +21,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// digestKey keys the digests of catalogs. A stored catalog lacks only its secrets, so with a plain
-// digest beside it a reader could try out guesses at them.
+// digestKey is the HMAC key for the digests of catalogs. A stored catalog lacks only its secrets, so a plain digest
+// would let a reader test guesses at them.
 type digestKey []byte
 
 // loadDigestKey returns the key that all instances share. The first makes it.
@@ -42,9 +42,9 @@ func loadDigestKey(ctx context.Context, js jetstream.JetStream) (digestKey, erro
 	return digestKey(key), err
 }
 
-// substance is the digest of all that decides what a run does to a node: its catalog, module files and plugins.
-// It leaves out the catalog's version and UUID, and where resources were declared.
-func (k digestKey) substance(c *catalog.Catalog, sources map[string]api.Source, plugins string) string {
+// effectDigest returns the digest of all that decides what a run does to a node: its catalog, module files and
+// plugins. It leaves out the catalog's version and UUID, and where resources were declared.
+func (k digestKey) effectDigest(c *catalog.Catalog, sources map[string]api.Source, plugins string) string {
 	w := k.begin()
 	w.text(c.Name, c.Environment, plugins)
 	w.list(c.Tags)
@@ -54,8 +54,8 @@ func (k digestKey) substance(c *catalog.Catalog, sources map[string]api.Source, 
 	for _, r := range c.Resources {
 		w.resource(r)
 		if source, ok := r.Parameters.Lookup("source"); ok && len(appendAddresses(nil, source)) > 0 {
-			usesTimes = usesTimes || mayBe(r, "checksum", "mtime", "ctime")
-			usesOwners = usesOwners || mayBe(r, "source_permissions", "use", "use_when_creating")
+			usesTimes = usesTimes || mayBeOneOf(r, "checksum", "mtime", "ctime")
+			usesOwners = usesOwners || mayBeOneOf(r, "source_permissions", "use", "use_when_creating")
 		}
 	}
 	w.number(len(c.Edges))
@@ -66,7 +66,8 @@ func (k digestKey) substance(c *catalog.Catalog, sources map[string]api.Source, 
 		source := sources[name]
 		w.text(name, source.Link, source.Error, source.Content.SHA256)
 		w.number(int(source.Mode))
-		// A fresh checkout has other times, and another compiler's copy may have other owners.
+		// Times and owners count only if a resource uses them. A fresh checkout has other times, and another
+		// compiler's copy may have other owners.
 		if usesTimes {
 			w.text(source.Modified.UTC().String())
 		}
@@ -77,18 +78,18 @@ func (k digestKey) substance(c *catalog.Catalog, sources map[string]api.Source, 
 	return w.end()
 }
 
-// mayBe reports whether a parameter is one of some words, or is not known until the catalog is applied.
-func mayBe(r *catalog.Resource, parameter string, words ...string) bool {
+// mayBeOneOf reports whether a parameter is one of some words, or is not known until the catalog is applied.
+func mayBeOneOf(r *catalog.Resource, parameter string, words ...string) bool {
 	v, isSet := r.Parameters.Lookup(parameter)
 	word, isString := v.(value.String)
 	return isSet && (!isString || slices.Contains(words, string(word)))
 }
 
-// exact adds to a substance what else a copy must have right: the places that errors name,
-// what an agent reads module files with, and what the inventory leaves out.
-func (k digestKey) exact(substance string, c *catalog.Catalog, sources map[string]api.Source, isSecret func(typeName, parameter string) bool) string {
+// exactDigest returns the digest by which a node's cached catalog is known to be current. To the effectDigest it adds
+// the places that errors name, the tickets for module files, and which values are secret.
+func (k digestKey) exactDigest(effectDigest string, c *catalog.Catalog, sources map[string]api.Source, isSecret func(typeName, parameter string) bool) string {
 	w := k.begin()
-	w.text(substance)
+	w.text(effectDigest)
 	w.list(c.Decrypted)
 	for _, r := range c.Resources {
 		w.text(r.File)
@@ -112,6 +113,7 @@ type digestWriter struct {
 	pending, scratch []byte
 }
 
+// digestBatch is how many bytes are buffered before they are hashed.
 const digestBatch = 4 << 10
 
 func (k digestKey) begin() *digestWriter {

@@ -46,10 +46,11 @@ func (s *Service) checkHold(ctx context.Context, node, jobID string, d *deployme
 	return nil
 }
 
-// noteHeld records that a node was turned away. It is still there, so its exports must not expire.
+// noteHeld records that a node was refused a catalog because of a hold. The node is alive, so its exports must not
+// expire.
 func (s *Service) noteHeld(ctx context.Context, node string, run api.Run, by *events.HeldBy) {
 	s.announce(ctx, events.TypeCatalogHeld, node, run, by)
-	s.noteStored(node, s.exports.Heard(ctx, node))
+	s.logStoreError(node, s.exports.Heard(ctx, node))
 }
 
 func (s *Service) digestCode(ctx context.Context, _, environment string) (digest string, err error) {
@@ -72,7 +73,7 @@ type codeDigests struct {
 	contents *lru.Cache[string, *codewatch.Content]
 }
 
-// of returns what tells a deployment's code from any other. Compilers with a copy each agree on it.
+// of returns the digest of a deployment's code. Compilers that each have a copy of the same code get the same digest.
 func (c *codeDigests) of(cfg *Config, d *deployment) (string, error) {
 	if known := d.codeDigest.Load(); known != nil {
 		return *known, nil
@@ -99,7 +100,8 @@ func (c *codeDigests) of(cfg *Config, d *deployment) (string, error) {
 	return digest, nil
 }
 
-// takeContent leaves out r10k's record, which differs after each deploy of the same code.
+// takeContent returns a snapshot of a deployment's files, and their digest. It leaves out r10k's record, which differs
+// after each deploy of the same code.
 func (d *deployment) takeContent(cfg *Config, content *codewatch.Content) (*codewatch.Snapshot, string, error) {
 	isRecord := func(path string) bool { return path == filepath.Join(d.dir, r10kRecord) }
 	return content.Take(rootsOf(cfg, d.dir, d.code), isRecord)

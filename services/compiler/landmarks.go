@@ -12,8 +12,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/lang"
 )
 
-// landmarks are the files and folders of an environment without which it still compiles, but to far less.
-// So one that vanishes is taken for a deploy that is half done.
+// landmarks are the files and folders without which an environment still compiles, but to a far smaller catalog:
+// Hiera's configuration and data, and the main manifest. If one vanishes, the deploy is taken to be half done.
 type landmarks struct {
 	// folder is where the environment's path led.
 	folder string
@@ -25,7 +25,7 @@ type landmarks struct {
 func findLandmarks(cfg *Config, dir string, code *lang.Environment) landmarks {
 	var found landmarks
 	if len(cfg.EnvironmentPath) == 0 {
-		// A lone folder is somebody's working copy.
+		// A single folder with no environment path is somebody's working copy, from which anything may be removed.
 		return found
 	}
 	found.folder, _ = filepath.EvalSymlinks(dir)
@@ -46,10 +46,10 @@ func findLandmarks(cfg *Config, dir string, code *lang.Environment) landmarks {
 	return found
 }
 
-// mainManifest stands among the paths for wherever that is, since environment.conf may move it.
+// mainManifest is listed in place of the main manifest's path, since environment.conf may move that.
 const mainManifest = "the main manifest"
 
-// hasContent takes an empty file for none, since that is what a copy which failed leaves behind.
+// hasContent reports whether a file exists and is not empty. A copy that failed often leaves an empty file.
 func hasContent(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Size() > 0
@@ -72,7 +72,8 @@ func holdsFile(path, suffix string) bool {
 	return found
 }
 
-// checkKept fails if the environment had a landmark that it now lacks. A link that leads to another folder is a whole new deploy.
+// checkKept fails if the environment had a landmark that it now lacks. If its link now leads to another folder, that
+// is a complete new deploy, and nothing is compared.
 func (l landmarks) checkKept(environment string, earlier landmarks) error {
 	for _, path := range earlier.paths {
 		if l.folder == earlier.folder && !slices.Contains(l.paths, path) {

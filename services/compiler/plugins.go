@@ -14,7 +14,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
-// These keys are no puppet:/// paths, since those are cleaned.
+// The keys under which a deployment caches these two listings. They cannot collide with a puppet:/// path, which never
+// starts with a slash.
 const (
 	pluginsKey = "/plugins/"
 	localesKey = "/locales/"
@@ -49,7 +50,9 @@ func (s *Service) listPlugins(ctx context.Context, node string, request api.Plug
 			if err != nil {
 				return err
 			}
-			if reply.Digest, reply.Files = plugins.digest, nil; reply.Digest != request.Cached {
+			reply.Digest = plugins.digest
+			reply.Files = nil
+			if reply.Digest != request.Cached {
 				reply.Files, err = s.publisher.publish(ctx, node, plugins)
 			}
 			return err
@@ -58,7 +61,8 @@ func (s *Service) listPlugins(ctx context.Context, node string, request api.Plug
 	if hold, isHeld := errors.AsType[heldError](err); isHeld {
 		s.noteHeld(ctx, node, request.Run, hold.HeldBy)
 		if request.RunID == "" {
-			// It would take a reply for an environment with no plugins.
+			// A caller that sends no run does not understand Held, and would take the reply to mean that there are no
+			// plugins.
 			return api.PluginsReply{}, rpc.Refuse("%v", hold)
 		}
 		return api.PluginsReply{Environment: c.environment, Held: hold.HeldBy}, nil
@@ -83,7 +87,7 @@ func (d *deployment) plugins(ctx context.Context, digests *digests) (*listing, e
 				l.add(dir, path.Join("modules", name, part), part)
 			}
 		}
-		l.seal(d.name)
+		l.setDigest(d.name)
 	})
 }
 
@@ -93,12 +97,12 @@ func (d *deployment) locales(ctx context.Context, digests *digests) (*listing, e
 		for name, dir := range d.modules {
 			l.add(dir, path.Join("modules", name, "locales"), "locales")
 		}
-		l.seal(d.name)
+		l.setDigest(d.name)
 	})
 }
 
-// seal gives a listing its digest.
-func (l *lister) seal(environment string) {
+// setDigest gives a listing its digest.
+func (l *lister) setDigest(environment string) {
 	// Times and owners are left out, so that compilers with a copy each agree.
 	sum := sha256.New()
 	fmt.Fprintf(sum, "%q\n", environment)

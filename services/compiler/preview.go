@@ -33,14 +33,15 @@ type Preview struct {
 // Code is one side of a [Preview]: an environment by its name, or else a folder.
 type Code struct{ Name, Dir string }
 
-// previewSide keeps its code apart from what agents get, so that it takes none of their room or Ruby workers.
+// previewSide is one of the two bodies of code. It is opened apart from the code that agents get, so that it uses none
+// of their cache or Ruby workers.
 type previewSide struct {
 	*environments
 	name string
 }
 
-// NewPreview finds the code of both sides. They are compiled under the name as or, if that is empty, each
-// under its own. Of the configuration it uses what says where code is and how it is compiled.
+// NewPreview finds the code of both sides. If the argument "as" is set, both are compiled under that environment name,
+// and otherwise each under its own. It uses only the parts of cfg that say where code is and how it is compiled.
 func NewPreview(cfg Config, from, to Code, as string) (p *Preview, err error) {
 	if err := cfg.complete(); err != nil {
 		return nil, err
@@ -61,10 +62,11 @@ func NewPreview(cfg Config, from, to Code, as string) (p *Preview, err error) {
 		return nil, err
 	}
 	if dir, _ := p.from.locate(p.from.name); as != "" && dir != "" {
-		// Left alone, these would follow each side's folder.
+		// These settings would otherwise differ between the sides, since they are derived from each side's folder.
 		places := value.NewHash(2).Put("environmentpath", value.String(filepath.Dir(dir))).Put("codedir", value.String(filepath.Dir(filepath.Dir(dir))))
 		settings := places.Merge(cfg.Environment.Settings)
-		p.from.cfg.Environment.Settings, p.to.cfg.Environment.Settings = settings, settings
+		p.from.cfg.Environment.Settings = settings
+		p.to.cfg.Environment.Settings = settings
 		p.to.cfg.otherDir = dir
 	}
 	return p, nil
@@ -78,9 +80,11 @@ func newPreviewSide(cfg Config, code Code, as string) (previewSide, error) {
 			return previewSide{}, fmt.Errorf("%s is not a folder that can be read", code.Dir)
 		}
 		code.Name = filepath.Base(dir)
-		cfg.EnvironmentPath, cfg.Environment.Name, cfg.Environment.Dir = nil, code.Name, dir
+		cfg.EnvironmentPath = nil
+		cfg.Environment.Name = code.Name
+		cfg.Environment.Dir = dir
 	}
-	side := previewSide{&environments{cfg: &cfg, current: map[string]*deployment{}}, code.Name}
+	side := previewSide{environments: &environments{cfg: &cfg, current: map[string]*deployment{}}, name: code.Name}
 	_, err := side.locate(code.Name)
 	return side, err
 }
@@ -106,7 +110,7 @@ func (p *Preview) Compare(ctx context.Context, node lang.Node, exports lang.Expo
 			}
 			result = impact.Compare(ctx, node.Facts, old, now)
 			for _, d := range []*deployment{from, to} {
-				if folder := d.borrowed.Load(); folder != nil {
+				if folder := d.foreignDir.Load(); folder != nil {
 					result.Limits = append(result.Limits, fmt.Sprintf("Compiled under a shared name, %s reads from %s, which may hide changes to its own data. See --own-names.", d.name, *folder))
 				}
 			}
@@ -125,7 +129,7 @@ func (p *Preview) compile(ctx context.Context, d *deployment, node lang.Node, ex
 			return impact.Outcome{}, ctx.Err()
 		}
 	}
-	// A compile that is given up on may go on decrypting.
+	// A compile that has timed out may still be running and decrypting, so the map needs a lock.
 	var mu sync.Mutex
 	decrypted := map[string]bool{}
 	node.Decrypted = func(plaintext string) {
@@ -153,7 +157,10 @@ func (p *Preview) compile(ctx context.Context, d *deployment, node lang.Node, ex
 	case err != nil:
 		o.Error = bus.Problem(err, false).Message
 	default:
-		o.Catalog, o.Exports, o.Sources, o.Read = c, exchange.Exports, files.found, files.read
+		o.Catalog = c
+		o.Exports = exchange.Exports
+		o.Sources = files.found
+		o.Read = files.read
 		o.Types = d.code.NativeTypes(p.from.cfg.Types)
 	}
 	return o, nil
@@ -174,17 +181,17 @@ func (l *listing) read(sha256 string) (string, error) {
 	return string(content), nil
 }
 
-// noteBorrowed remembers a path that leads into the other side's folder, or through a folder of the name
-// which the code is compiled under in place of its own, as a datadir with %{environment} does.
-func (d *deployment) noteBorrowed(cfg *Config, path string) {
+// noteForeignPath notes when a preview under a shared name reads data that may not be its own. That is so if the path
+// leads into the other side's folder, or through a folder with the shared name, as a datadir with %{environment} does.
+func (d *deployment) noteForeignPath(cfg *Config, path string) {
 	const separator = string(filepath.Separator)
 	if cfg.alias == "" || strings.HasPrefix(path, d.dir+separator) {
 		return
 	}
 	steps := strings.Split(path, separator)
 	if cfg.otherDir != "" && strings.HasPrefix(path, cfg.otherDir+separator) {
-		d.borrowed.CompareAndSwap(nil, &cfg.otherDir)
+		d.foreignDir.CompareAndSwap(nil, &cfg.otherDir)
 	} else if at := slices.Index(steps, cfg.alias); at >= 0 && cfg.alias != d.name {
-		d.borrowed.CompareAndSwap(nil, new(strings.Join(steps[:at+1], separator)))
+		d.foreignDir.CompareAndSwap(nil, new(strings.Join(steps[:at+1], separator)))
 	}
 }

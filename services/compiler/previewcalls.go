@@ -28,7 +28,7 @@ const (
 type previews struct {
 	*Service
 	mu sync.Mutex
-	// open holds a preview by the request less its node.
+	// open holds the previews that are kept parsed. The key is the request, with its node left empty.
 	open map[api.PreviewRequest]*openPreview
 }
 
@@ -37,7 +37,8 @@ type openPreview struct {
 	used time.Time
 }
 
-// servePreviews lets previews have half of the workers at most, and wait for each like any node.
+// servePreviews answers the calls for previews. They use at most half of the workers, and wait for one as any node
+// does.
 func (s *Service) servePreviews() {
 	p := &previews{Service: s, open: map[api.PreviewRequest]*openPreview{}}
 	share := max(1, s.cfg.Workers/2)
@@ -86,15 +87,16 @@ func (p *previews) find(key api.PreviewRequest) (*Preview, error) {
 			p.open[oldest].Close()
 			delete(p.open, oldest)
 		}
-		preview.digests, preview.workers = p.digests, p.workers
+		preview.digests = p.digests
+		preview.workers = p.workers
 		p.open[key] = &openPreview{Preview: preview}
 	}
 	p.open[key].used = time.Now()
 	return p.open[key].Preview, nil
 }
 
-// recall begins a compilation from a node's stored facts. It gives nil for a node that has none.
-func (p *previews) recall(ctx context.Context, name string) (c *compilation, asked string, err error) {
+// loadNode begins a compilation from a node's stored facts. It gives nil for a node that has none.
+func (p *previews) loadNode(ctx context.Context, name string) (c *compilation, asked string, err error) {
 	if err := events.CheckNode(name); err != nil {
 		return nil, "", rpc.Refuse("%v", err)
 	}
@@ -111,7 +113,14 @@ func (p *previews) recall(ctx context.Context, name string) (c *compilation, ask
 		return nil, "", err
 	}
 	stored := newStoredNode(name, facts)
-	return &compilation{Service: p.Service, node: name, facts: stored.facts, extensions: stored.extensions, assigned: assigned, isDry: true}, stored.asked, nil
+	return &compilation{
+		Service:    p.Service,
+		node:       name,
+		facts:      stored.facts,
+		extensions: stored.extensions,
+		assigned:   assigned,
+		isDry:      true,
+	}, stored.asked, nil
 }
 
 func (p *previews) compare(ctx context.Context, _ string, request api.PreviewRequest) (reply api.PreviewReply, err error) {
@@ -119,14 +128,14 @@ func (p *previews) compare(ctx context.Context, _ string, request api.PreviewReq
 	if err != nil {
 		return reply, rpc.Refuse("%v", err)
 	}
-	c, asked, err := p.recall(ctx, request.Node)
+	c, asked, err := p.loadNode(ctx, request.Node)
 	if err != nil {
 		return reply, err
 	}
 	result := impact.Result{Verdict: impact.Skipped}
 	if c != nil {
 		var node lang.Node
-		if node, err = c.subject(ctx, asked); err != nil {
+		if node, err = c.prepareNode(ctx, asked); err != nil {
 			result = impact.Result{Verdict: impact.Unknown, Error: bus.Problem(err, false).Message}
 		} else if result, err = preview.Compare(ctx, node, p.exports.Begin(c.node).Source); err != nil {
 			return reply, err
@@ -137,11 +146,11 @@ func (p *previews) compare(ctx context.Context, _ string, request api.PreviewReq
 }
 
 func (p *previews) inputs(ctx context.Context, _ string, request api.NodeName) (reply api.NodeInputs, err error) {
-	c, asked, err := p.recall(ctx, request.Node)
+	c, asked, err := p.loadNode(ctx, request.Node)
 	if c == nil {
 		return reply, err
 	}
-	if node, problem := c.subject(ctx, asked); problem != nil {
+	if node, problem := c.prepareNode(ctx, asked); problem != nil {
 		reply.Error = bus.Problem(problem, false).Message
 	} else {
 		reply.Values, err = impact.EncodeNode(node)
@@ -189,7 +198,7 @@ func (p *previews) query(ctx context.Context, _ string, request api.PreviewQuery
 	if err != nil {
 		return nil, rpc.Refuse("the query is not JSON")
 	}
-	c, _, err := p.recall(ctx, request.Node)
+	c, _, err := p.loadNode(ctx, request.Node)
 	if err != nil {
 		return nil, err
 	}

@@ -48,7 +48,8 @@ func (p *publisher) publish(ctx context.Context, node string, files *listing) (m
 	refused := map[string]error{}
 	queue := make(chan origin, len(grant.Missing))
 	for _, digest := range grant.Missing {
-		if refused[digest] = grant.Limits.Check(files.origins[digest].Size); refused[digest] == nil {
+		refused[digest] = grant.Limits.Check(files.origins[digest].Size)
+		if refused[digest] == nil {
 			queue <- files.origins[digest]
 		}
 	}
@@ -79,14 +80,14 @@ func (p *publisher) publish(ctx context.Context, node string, files *listing) (m
 	return sources, nil
 }
 
-// upload sends a file that the bucket lacked at some time, unless another call has sent it since.
-func (p *publisher) upload(ctx context.Context, f origin, limits api.ContentLimits, lacked time.Time) error {
+// upload sends a file that the bucket did not have at missingAt, unless another call has sent it since.
+func (p *publisher) upload(ctx context.Context, f origin, limits api.ContentLimits, missingAt time.Time) error {
 	unlock, err := p.uploading.Lock(ctx, f.SHA256)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	if at, _ := p.uploaded.Get(f.SHA256); at.After(lacked) {
+	if at, _ := p.uploaded.Get(f.SHA256); at.After(missingAt) {
 		return nil
 	}
 	file, err := os.OpenInRoot(f.moduleDir, f.name)
@@ -94,9 +95,11 @@ func (p *publisher) upload(ctx context.Context, f origin, limits api.ContentLimi
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	send, store := api.StoreContent.Upload, api.StoreContent
+	send := api.StoreContent.Upload
+	store := api.StoreContent
 	if f.Size > limits.MaxReplicated {
-		send, store = api.StoreLargeContent.UploadLarge, api.StoreLargeContent
+		send = api.StoreLargeContent.UploadLarge
+		store = api.StoreLargeContent
 	}
 	upload, err := send(ctx, p.caller, file)
 	if err != nil {

@@ -37,7 +37,7 @@ func (db *puppetDB) query(ctx context.Context, written value.Value) (answer valu
 	return answer, err
 }
 
-// Nodes has the node that is being compiled too, even the first time.
+// Nodes lists the inventory's nodes. It includes the node that is being compiled, even at its first compile.
 func (db *puppetDB) Nodes(ctx context.Context) ([]pql.Node, error) {
 	stored, err := db.inventory.Nodes(ctx)
 	if err != nil {
@@ -50,12 +50,19 @@ func (db *puppetDB) Nodes(ctx context.Context) ([]pql.Node, error) {
 	}
 	nodes := make([]pql.Node, len(stored))
 	for i, n := range stored {
-		nodes[i] = pql.Node{Name: n.Name, Environment: n.Environment, Classes: n.Classes, Compiled: n.Compiled, Unreadable: n.Unreadable}
+		nodes[i] = pql.Node{
+			Name:        n.Name,
+			Environment: n.Environment,
+			Classes:     n.Classes,
+			Compiled:    n.Compiled,
+			Unreadable:  n.Unreadable,
+		}
 	}
 	return nodes, nil
 }
 
-// EachFacts gives the node's own as it has just sent them, since they may not be stored yet.
+// EachFacts visits the facts of some nodes. For the node that is being compiled it gives the facts that it has just
+// sent, since they may not be stored yet.
 func (db *puppetDB) EachFacts(ctx context.Context, nodes []string, visit func(string, *value.Hash) error) error {
 	if err := visit(db.node, withTrusted(db.node, db.facts, db.extensions)); err != nil {
 		return err
@@ -64,7 +71,7 @@ func (db *puppetDB) EachFacts(ctx context.Context, nodes []string, visit func(st
 	return inventoryError(db.inventory.EachFacts(ctx, others, visit))
 }
 
-// Resources lists once what a node both exports and collects.
+// Resources returns a node's exports and the resources of its catalog. One that is in both is listed once.
 func (db *puppetDB) Resources(ctx context.Context, node string) (resources []pql.Resource, err error) {
 	if db.exported == nil {
 		if err := db.inventory.Whole(ctx); err != nil {
@@ -80,7 +87,8 @@ func (db *puppetDB) Resources(ctx context.Context, node string) (resources []pql
 	}
 	listed := map[catalog.Ref]bool{}
 	for _, r := range exported {
-		listed[r.Ref], resources = true, append(resources, queried(r, true))
+		listed[r.Ref] = true
+		resources = append(resources, toQueryResource(r, true))
 	}
 	c, err := db.inventory.Catalog(ctx, node)
 	// The node's own last catalog is replaced only by a good compile, so damage to it must not stop this one.
@@ -92,19 +100,28 @@ func (db *puppetDB) Resources(ctx context.Context, node string) (resources []pql
 	}
 	for _, r := range c.Resources {
 		if !listed[r.Ref] {
-			resources = append(resources, queried(r, false))
+			resources = append(resources, toQueryResource(r, false))
 		}
 	}
 	return resources, nil
 }
 
-// queried leaves out a parameter that held a secret, lest its placeholder be used as the value.
-func queried(r *catalog.Resource, exported bool) pql.Resource {
+// toQueryResource converts a resource for a query. It leaves out a parameter that held a secret, so that the
+// placeholder cannot be used as the value.
+func toQueryResource(r *catalog.Resource, exported bool) pql.Resource {
 	parameters := value.NewHash(r.Parameters.Len())
 	for name, v := range r.Parameters.All() {
 		if !value.HasSensitive(v) {
 			parameters.Set(name, v)
 		}
 	}
-	return pql.Resource{Type: r.Type, Title: r.Title, File: r.File, Line: r.Line, Exported: exported, Tags: r.Tags, Parameters: parameters}
+	return pql.Resource{
+		Type:       r.Type,
+		Title:      r.Title,
+		File:       r.File,
+		Line:       r.Line,
+		Exported:   exported,
+		Tags:       r.Tags,
+		Parameters: parameters,
+	}
 }

@@ -29,7 +29,8 @@ func readR10K(dir string) (state r10kState) {
 	path := filepath.Join(dir, r10kRecord)
 	info, err := os.Stat(path)
 	if err != nil {
-		// r10k's clone borrows from its cache, and is at first of the remote's default branch.
+		// There is no record yet, so look for signs of a first deploy. r10k's clone shares objects with its cache, and
+		// at first has the remote's default branch.
 		borrows := exists(filepath.Join(dir, ".git", "objects", "info", "alternates"))
 		return r10kState{manages: borrows || isCommit(commit) && exists(filepath.Join(dir, "Puppetfile"))}
 	}
@@ -56,6 +57,7 @@ func exists(path string) bool {
 	return err == nil
 }
 
+// isCommit reports whether text is the SHA-1 or SHA-256 name of a Git object.
 func isCommit(text string) bool {
 	return (len(text) == 40 || len(text) == 64) && strings.Trim(text, "0123456789abcdef") == ""
 }

@@ -115,9 +115,9 @@ func (d *deployment) list(ctx context.Context, digests *digests, key string, fil
 	if err := errors.Join(ctx.Err(), l.checkSize()); err != nil {
 		return nil, err
 	}
-	if !l.unsure {
+	if !l.hadTransientError {
 		d.listings.Store(key, l.listing)
-		d.wear.Add(int64(wearPerLookup + len(key)))
+		d.cachedBytes.Add(int64(bytesPerLookup + len(key)))
 	}
 	return l.listing, nil
 }
@@ -127,8 +127,9 @@ type lister struct {
 	*listing
 	ctx     context.Context
 	digests *digests
-	// unsure is set after an error that may pass, such as too many open files.
-	unsure bool
+	// hadTransientError is set after an error that may pass, such as too many open files. The listing is then not
+	// cached.
+	hadTransientError bool
 }
 
 func (l *lister) addSource(moduleDirs map[string]string, name string) {
@@ -155,7 +156,7 @@ func (l *lister) add(moduleDir, name, file string) {
 func (l *lister) fail(name, link string, err error) {
 	l.found[name] = api.Source{Link: link, Error: reason(err)}
 	if _, fromSystem := errors.AsType[syscall.Errno](err); fromSystem && !errors.Is(err, fs.ErrNotExist) {
-		l.unsure = true
+		l.hadTransientError = true
 	}
 }
 
@@ -175,7 +176,7 @@ func (l *lister) walk(root *os.Root, name, file string, ancestors []fs.FileInfo)
 	case err != nil:
 	case info.Mode().IsRegular():
 		if source.Content, err = l.digests.of(l.ctx, root, file); err == nil {
-			l.origins[source.Content.SHA256] = origin{moduleFile{root.Name(), file}, source.Content}
+			l.origins[source.Content.SHA256] = origin{moduleFile: moduleFile{moduleDir: root.Name(), name: file}, Ref: source.Content}
 		}
 	case !info.IsDir():
 		err = errors.New("it is not a file, a folder or a link")
@@ -191,7 +192,8 @@ func (l *lister) walk(root *os.Root, name, file string, ancestors []fs.FileInfo)
 		l.fail(name, source.Link, err)
 		return
 	}
-	source.Mode, source.Modified = info.Mode(), info.ModTime()
+	source.Mode = info.Mode()
+	source.Modified = info.ModTime()
 	source.UID, source.GID = localcontent.Owner(info)
 	l.found[name] = source
 }
@@ -207,7 +209,7 @@ func namesIn(root *os.Root, folder string) ([]string, error) {
 	return names, errors.Join(err, dir.Close())
 }
 
-// reason leaves out the server's own path, which is no business of a node's.
+// reason returns an error's text without the server's own path, which a node should not see.
 func reason(err error) string {
 	if inPath, ok := errors.AsType[*fs.PathError](err); ok {
 		err = inPath.Err

@@ -19,9 +19,14 @@ func gatherServerFacts(ctx context.Context) (*value.Hash, error) {
 		return nil, fmt.Errorf("gathering the server's facts: %w", err)
 	}
 	server := value.NewHash(4)
-	for _, names := range [][2]string{{"serverversion", "puppetversion"}, {"servername", "fqdn"}, {"serverip", "ipaddress"}, {"serverip6", "ipaddress6"}} {
-		if fact, known := own.Lookup(names[1]); known {
-			server.Put(names[0], fact)
+	for _, names := range []struct{ serverFact, fact string }{
+		{serverFact: "serverversion", fact: "puppetversion"},
+		{serverFact: "servername", fact: "fqdn"},
+		{serverFact: "serverip", fact: "ipaddress"},
+		{serverFact: "serverip6", fact: "ipaddress6"},
+	} {
+		if fact, known := own.Lookup(names.fact); known {
+			server.Put(names.serverFact, fact)
 		}
 	}
 	return server, nil
@@ -43,7 +48,8 @@ func (s *Service) certified(ctx context.Context, node string) (extensions *value
 	return extensions, certified.Environment, nil
 }
 
-// withTrusted returns facts as they are stored: with the fact "trusted", which is not the node's to choose.
+// withTrusted returns facts as they are stored. It adds the fact "trusted", and replaces any of that name that the
+// node sent.
 func withTrusted(node string, facts, extensions *value.Hash) *value.Hash {
 	hostname, domain, qualified := strings.Cut(node, ".")
 	trusted := value.NewHash(5).Put("authenticated", value.String("remote")).Put("certname", value.String(node)).
@@ -56,12 +62,13 @@ func withTrusted(node string, facts, extensions *value.Hash) *value.Hash {
 
 // external returns $trusted['external']: what the program prints, or what each program of the folder does.
 func (s *Service) external(ctx context.Context, node string) (value.Value, error) {
-	path, byProgram := s.cfg.TrustedExternal, value.NewHash(0)
+	path := s.cfg.TrustedExternal
+	byProgram := value.NewHash(0)
 	if path == "" {
 		return byProgram, nil
 	}
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return s.askForJSON(ctx, path, node)
+		return s.runForJSON(ctx, path, node)
 	}
 	entries, err := os.ReadDir(path)
 	if err != nil {
@@ -76,7 +83,7 @@ func (s *Service) external(ctx context.Context, node string) (value.Value, error
 		if _, taken := byProgram.Lookup(name); taken {
 			return nil, fmt.Errorf("two trusted external commands in %s are named %s", path, name)
 		}
-		data, err := s.askForJSON(ctx, program, node)
+		data, err := s.runForJSON(ctx, program, node)
 		if err != nil {
 			return nil, err
 		}
@@ -85,8 +92,8 @@ func (s *Service) external(ctx context.Context, node string) (value.Value, error
 	return byProgram, nil
 }
 
-func (s *Service) askForJSON(ctx context.Context, program, node string) (data value.Value, err error) {
-	output, err := s.ask(ctx, []string{program}, node)
+func (s *Service) runForJSON(ctx context.Context, program, node string) (data value.Value, err error) {
+	output, err := s.runProgram(ctx, []string{program}, node)
 	if err == nil {
 		data, err = value.ParseJSON(output)
 	}

@@ -89,7 +89,8 @@ func StartFromFile(path string, log zerolog.Logger) (*Server, error) {
 
 func setStore(options *server.Options, storeDir string, scratch bool) {
 	options.ServerName = "bunraku"
-	options.JetStream, options.StoreDir = true, storeDir
+	options.JetStream = true
+	options.StoreDir = storeDir
 	options.SyncAlways = !scratch // otherwise a write is acknowledged minutes before it is on disk
 }
 
@@ -99,7 +100,8 @@ func start(log zerolog.Logger, newOptions func() (*server.Options, error)) (*Ser
 		return nil, fmt.Errorf("starting the bus: %w", err)
 	}
 	address := s.nats.Addr().(*net.TCPAddr)
-	s.host, s.port = address.IP.String(), address.Port
+	s.host = address.IP.String()
+	s.port = address.Port
 	if address.IP.IsUnspecified() {
 		s.host = loopback
 	}
@@ -153,7 +155,8 @@ func (s *Server) open() error {
 func (s *Server) URL() string {
 	u := url.URL{Scheme: "tls", Host: net.JoinHostPort(s.host, strconv.Itoa(s.port))}
 	if s.token != "" {
-		u.Scheme, u.User = "nats", url.User(s.token)
+		u.Scheme = "nats"
+		u.User = url.User(s.token)
 	}
 	return u.String()
 }

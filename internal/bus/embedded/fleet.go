@@ -26,12 +26,13 @@ type FleetConfig struct {
 	StoreDir string
 	Scratch  bool
 	Log      zerolog.Logger
-	// Certificate is the server's own, followed by its authority's, which a new node checks against its pin.
+	// Certificate is the server's own, followed by its authority's. A new node checks the authority against the
+	// fingerprint that it was given.
 	Certificate tls.Certificate
 	// ClientCAs are the authorities of nodes, and of services and operators.
 	ClientCAs *x509.CertPool
-	// CalloutIssuer and CalloutUser are the public nkeys with which the certificate
-	// authority signs its verdicts on clients, and connects to give them.
+	// CalloutIssuer and CalloutUser are public nkeys for NATS's auth callout, by which the server asks the ca service
+	// whether to admit a client. The ca signs its answers with the first, and connects with the second.
 	CalloutIssuer, CalloutUser string
 }
 

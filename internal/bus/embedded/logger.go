@@ -29,11 +29,12 @@ func newLogger(log zerolog.Logger) *logger {
 func (l *logger) Tracef(format string, v ...any)  { l.log.Trace().Msgf(format, v...) }
 func (l *logger) Debugf(format string, v ...any)  { l.log.Trace().Msgf(format, v...) }
 func (l *logger) Noticef(format string, v ...any) { l.log.Debug().Msgf(format, v...) }
-func (l *logger) Warnf(format string, v ...any)   { l.complain(zerolog.WarnLevel, format, v) }
-func (l *logger) Errorf(format string, v ...any)  { l.complain(zerolog.ErrorLevel, format, v) }
+func (l *logger) Warnf(format string, v ...any)   { l.logProblem(zerolog.WarnLevel, format, v) }
+func (l *logger) Errorf(format string, v ...any)  { l.logProblem(zerolog.ErrorLevel, format, v) }
 
-// complain plays down what is by design, and refusals that the ca logs with their reason.
-func (l *logger) complain(level zerolog.Level, format string, v []any) {
+// logProblem logs a warning or an error. It lowers two kinds to debug level: notices about settings that are
+// deliberate, and refusals that the ca has already logged with their reason.
+func (l *logger) logProblem(level zerolog.Level, format string, v []any) {
 	message := fmt.Sprintf(format, v...)
 	for _, known := range []string{"TLS Handshake First", "Auth callout service returned an error", "authentication error"} {
 		if strings.Contains(message, known) {
@@ -43,7 +44,7 @@ func (l *logger) complain(level zerolog.Level, format string, v []any) {
 	if strings.Contains(message, " Violation") && !l.violations.Allow() {
 		return
 	}
-	// The text may quote a client.
+	// The message may quote text from a client, so control characters are escaped.
 	l.log.WithLevel(level).Msg(terminal.Escape(message))
 }
 

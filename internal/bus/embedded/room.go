@@ -71,13 +71,14 @@ func AwaitRoom(ctx context.Context, log zerolog.Logger, start func() error) erro
 
 // setLimits replaces the limits that nats-server would choose by itself.
 func setLimits(options *server.Options) {
-	// Its own choice is a share of what is free at the start. After a start on a
-	// disk that was nearly full, it would refuse every write, however much was freed later.
+	// By default nats-server takes a share of the space that is free at its start. After a start on a disk that was
+	// nearly full, it would refuse every write, however much was freed later.
 	space, err := diskspace.Measure(options.StoreDir)
 	if options.JetStreamMaxStore <= 0 && err == nil {
 		options.JetStreamMaxStore = space.Total
 	}
-	// Its own choice is most of GOMEMLIMIT, which would leave the services too little.
+	// By default nats-server takes most of GOMEMLIMIT, which would leave the services too little. A negative argument
+	// only reads the limit.
 	memory := debug.SetMemoryLimit(-1)
 	if options.JetStreamMaxMemory <= 0 && memory != math.MaxInt64 {
 		options.JetStreamMaxMemory = max(memory/4, leastMemory)

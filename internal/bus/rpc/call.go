@@ -28,13 +28,13 @@ const (
 	verbPut  = "put"
 	verbGet  = "get"
 	verbDrop = "drop"
-	// verbProbe asks whether any instance still has a call in hand.
+	// verbProbe asks whether any instance has a call queued or is working on it.
 	verbProbe = "probe"
 
 	headerContentType = "Content-Type"
 	headerTransfer    = "Bunraku-Transfer"
 	headerCall        = "Bunraku-Call"
-	// headerWithdrawn makes a probe the word that nobody waits for the call any longer.
+	// headerWithdrawn, on a probe, says that the caller no longer waits for the call.
 	headerWithdrawn  = "Bunraku-Withdrawn"
 	headerChunk      = "Bunraku-Chunk"
 	contentTypeChunk = "application/octet-stream"
@@ -59,13 +59,14 @@ func IsRefusal(err error) bool {
 	return errors.As(err, &refusal)
 }
 
+// failure is the payload of a reply that reports an error.
 type failure struct {
 	Message string `json:"message"`
 	Refused bool   `json:"refused"`
 	Busy    bool   `json:"busy,omitempty"`
 }
 
-// Staged names a body that waits in the staging bucket, for its caller alone.
+// Staged identifies a body in the staging bucket. Only the caller that it was staged for can read it.
 type Staged struct {
 	Transfer uuid.UUID `json:"transfer"`
 	blob.Ref
@@ -84,14 +85,14 @@ func (r route) subject(verb, caller string) string {
 }
 
 func (r route) getChunk() Method[chunkRequest, Chunk] {
-	return Method[chunkRequest, Chunk]{r, verbGet, QuickTimeout}
+	return Method[chunkRequest, Chunk]{route: r, verb: verbGet, timeout: QuickTimeout}
 }
 
 func (r route) dropTransfer() Method[chunkRequest, Empty] {
-	return Method[chunkRequest, Empty]{r, verbDrop, QuickTimeout}
+	return Method[chunkRequest, Empty]{route: r, verb: verbDrop, timeout: QuickTimeout}
 }
 
-// drop frees a transfer, with no wait for a reply: it also expires.
+// drop frees a transfer. It does not wait for a reply, since a transfer that is not freed expires anyway.
 func (c Caller) drop(r route, transfer uuid.UUID) {
 	if msg, err := pack(r.dropTransfer().eventType(), c.source, chunkRequest{Transfer: transfer}, nil); err == nil {
 		msg.Subject = r.subject(verbDrop, c.name)
@@ -118,16 +119,16 @@ type Caller struct {
 
 // NodeCaller returns the caller for a node's agent.
 func NodeCaller(conn *nats.Conn, node string) Caller {
-	return Caller{conn, node, events.NodeSource(node)}
+	return Caller{conn: conn, name: node, source: events.NodeSource(node)}
 }
 
 // OperatorCaller returns the caller for a person or program, by the name in its credentials.
 func OperatorCaller(conn *nats.Conn, name string) Caller {
-	return Caller{conn, name, events.OperatorSource(name)}
+	return Caller{conn: conn, name: name, source: events.OperatorSource(name)}
 }
 
-// Call makes one attempt at the call, and waits for as long as the service is busy
-// or at work on it. The method's time-out is the handler's, from when its turn comes.
+// Call makes one attempt at the call, and waits for as long as the service is busy or at work on it. The method's
+// time-out applies only to the handler, and starts when the handler does.
 func (m Method[Request, Reply]) Call(ctx context.Context, c Caller, request Request) (Reply, error) {
 	var reply Reply
 	if err := m.call(ctx, c, request, &reply); err != nil {
@@ -162,7 +163,7 @@ func (m Method[Request, Reply]) call(ctx context.Context, c Caller, request Requ
 	body, err := unpack(answer, typeReplied, func(staged Staged) (io.Reader, error) {
 		received = staged.Transfer
 		return blob.Join(staged.Ref, func(index int) ([]byte, error) {
-			return m.getChunk().Call(ctx, c, chunkRequest{staged.Transfer, index})
+			return m.getChunk().Call(ctx, c, chunkRequest{Transfer: staged.Transfer, Index: index})
 		}), nil
 	})
 	if received != uuid.Nil {
@@ -176,7 +177,7 @@ func (m Method[Request, Reply]) call(ctx context.Context, c Caller, request Requ
 
 // Upload stages content, a chunk at a time, for a request of this method to name.
 func (m Method[Request, Reply]) Upload(ctx context.Context, c Caller, content io.Reader) (Staged, error) {
-	return c.sendChunks(ctx, Endpoint{m.route, verbPut}, content)
+	return c.sendChunks(ctx, Endpoint{route: m.route, verb: verbPut}, content)
 }
 
 func (c Caller) sendChunks(ctx context.Context, to Endpoint, content io.Reader) (Staged, error) {
@@ -192,7 +193,7 @@ func (c Caller) sendChunks(ctx context.Context, to Endpoint, content io.Reader) 
 	if err != nil {
 		c.drop(to.route, transfer)
 	}
-	return Staged{transfer, ref}, err
+	return Staged{Transfer: transfer, Ref: ref}, err
 }
 
 // Drop frees an upload that no call will name again. Until then, or until it expires,
@@ -217,7 +218,8 @@ func pack(t events.Type, source string, payload any, stage func(io.Reader) (Stag
 			return nil, err
 		}
 	}
-	// The data was encoded just now, and the event's encoder would check and copy every byte of it again.
+	// The payload is already JSON, and the event's encoder would check and copy every byte of it again. So the event
+	// is encoded without it, and the payload is added as the last field.
 	data := e.Data
 	e.Data = nil
 	msg, err := e.Message("")

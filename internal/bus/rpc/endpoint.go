@@ -7,7 +7,7 @@ type Endpoint struct {
 }
 
 // Endpoint returns the method without its types.
-func (m Method[Request, Reply]) Endpoint() Endpoint { return Endpoint{m.route, m.verb} }
+func (m Method[Request, Reply]) Endpoint() Endpoint { return Endpoint{route: m.route, verb: m.verb} }
 
 // IsAdmin reports whether the endpoint is closed to nodes.
 func (e Endpoint) IsAdmin() bool { return e.root == adminRoot }

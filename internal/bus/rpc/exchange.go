@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	// ProbeInterval is how long a caller waits before it asks whether its call is still in hand. It gives the call up
-	// after maxMissedProbes in a row. Each yes doubles the interval, or a fleet's probes would swamp the service that it waits for.
+	// ProbeInterval is how long a caller waits before it asks whether an instance still has its call. It gives up
+	// after maxMissedProbes unanswered probes in a row. Each answer doubles the interval, up to maxProbeInterval, so
+	// that a fleet's probes do not swamp the service that it waits for.
 	ProbeInterval    = 1500 * time.Millisecond
 	maxProbeInterval = 24 * time.Second
 	maxMissedProbes  = 2
@@ -27,7 +28,7 @@ const (
 var (
 	// errBusy is the answer of a service that has no room for a call.
 	errBusy = errors.New("the service is busy")
-	// ErrLost is the end of a call that no instance admits to having.
+	// ErrLost means that no instance answered the probes for a call.
 	ErrLost = errors.New("no service answered: it may have stopped")
 )
 
@@ -68,8 +69,8 @@ func decodeReply(msg *nats.Msg) (reply events.Event, isBusy bool, err error) {
 	return reply, f.Busy, errors.New(f.Message)
 }
 
-// request has no time-out. It waits while an instance vouches for the call, and fails
-// as soon as the connection is down.
+// request sends a message and waits for the reply, with no time-out. It fails when probes go unanswered, or as soon as
+// the connection is down.
 func (c Caller) request(ctx context.Context, r route, request *nats.Msg) (*nats.Msg, error) {
 	lost := c.conn.StatusChanged(nats.RECONNECTING, nats.DISCONNECTED)
 	defer c.conn.RemoveStatusListener(lost)
@@ -80,20 +81,21 @@ func (c Caller) request(ctx context.Context, r route, request *nats.Msg) (*nats.
 	request.Header.Set(headerCall, id)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	go func() { cancel(c.watchOver(ctx, r, request.Subject, id, lost)) }()
+	go func() { cancel(c.keepProbing(ctx, r, request.Subject, id, lost)) }()
 	reply, err := c.conn.RequestMsgWithContext(ctx, request)
 	if err != nil && ctx.Err() != nil {
-		if err = context.Cause(ctx); IsRefusal(err) {
+		err = context.Cause(ctx)
+		if IsRefusal(err) {
 			return nil, err
 		}
-		// Otherwise each retry would add to the queue that has kept this one waiting.
+		// The call is withdrawn. Otherwise each retry would lengthen the queue that kept this attempt waiting.
 		_ = c.conn.PublishMsg(&nats.Msg{Subject: r.subject(verbProbe, c.name), Header: nats.Header{headerCall: {id}, headerWithdrawn: {"true"}}})
 	}
 	return reply, err
 }
 
-// watchOver returns why a call is not worth waiting for any longer.
-func (c Caller) watchOver(ctx context.Context, r route, subject, id string, lost <-chan nats.Status) error {
+// keepProbing probes at intervals while a call waits. It returns the reason to stop waiting.
+func (c Caller) keepProbing(ctx context.Context, r route, subject, id string, lost <-chan nats.Status) error {
 	interval := ProbeInterval
 	for missed, wait := 0, interval; missed < maxMissedProbes; {
 		select {
@@ -109,21 +111,25 @@ func (c Caller) watchOver(ctx context.Context, r route, subject, id string, lost
 		// A service with a long queue is slow to answer probes, too.
 		if c.probe(ctx, r, id, 2*ProbeInterval+interval/2) {
 			interval = min(2*interval, maxProbeInterval)
-			missed, wait = 0, interval
+			missed = 0
+			wait = interval
 		} else {
-			missed, wait = missed+1, ProbeInterval
+			missed = missed + 1
+			wait = ProbeInterval
 		}
 	}
 	return ErrLost
 }
 
-// denied reports whether the bus has dropped a message for its subject, which it tells only the connection.
+// denied reports whether the bus has dropped a message because the caller may not publish to its subject. The bus
+// reports that to the connection, and not to the request.
 func (c Caller) denied(subject string) bool {
 	last := c.conn.LastError()
 	return errors.Is(last, nats.ErrPermissionViolation) && strings.Contains(last.Error(), `"`+subject+`"`)
 }
 
-// probe reports whether an instance says in time that it has the call. The time is longer if this process or its link is what lags.
+// probe reports whether an instance answers in time that it has the call. When the timeout passes, probe measures a
+// round trip to the bus and waits twice that long again, in case this process or its link is what is slow.
 func (c Caller) probe(ctx context.Context, r route, id string, timeout time.Duration) bool {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

@@ -19,9 +19,9 @@ const (
 	DefaultWorkers = 32
 	// callsPerSecond is how often one node or operator may call one instance of a service.
 	callsPerSecond = 2000
-	// maxCallsInHand is how many calls of one kind a node or operator may have at an
+	// maxActiveCalls is how many calls of one kind a node or operator may have at an
 	// instance, so that no one caller can fill its queue.
-	maxCallsInHand = 16
+	maxActiveCalls = 16
 )
 
 // callHandler answers a call, given the caller's name as the subject states it.
@@ -32,7 +32,8 @@ type callHandler func(ctx context.Context, caller string, msg *nats.Msg) (*nats.
 func (m Method[Request, Reply]) Handle(s *Server, workers int, handle func(ctx context.Context, caller string, request Request) (Reply, error)) {
 	s.serveRoute(m.route)
 	s.serve(m.Endpoint(), workers, m.timeout, func(ctx context.Context, caller string, msg *nats.Msg) (*nats.Msg, error) {
-		// A chunk holds whatever its uploader chose, and can be sent on with a forged reply subject.
+		// An uploader chooses a chunk's bytes. By forging a reply subject, it could have a service send that chunk to
+		// another subject, where it must not pass for a call.
 		if msg.Header.Get(headerContentType) == contentTypeChunk {
 			return nil, Refuse("a chunk is not a call")
 		}
@@ -44,7 +45,7 @@ func (m Method[Request, Reply]) Handle(s *Server, workers int, handle func(ctx c
 		if err != nil {
 			return nil, err
 		}
-		if err := s.makeRoom(ctx, body); err != nil {
+		if err := s.reserveItems(ctx, body); err != nil {
 			return nil, err
 		}
 		var request Request
@@ -71,7 +72,7 @@ func (s *Server) serveRoute(r route) {
 	s.serveTransfers(r)
 	probe := r.subject(verbProbe, "")
 	s.listen(probe+">", "", func(msg *nats.Msg) {
-		id := callID{strings.TrimPrefix(msg.Subject, probe), msg.Header.Get(headerCall)}
+		id := callID{caller: strings.TrimPrefix(msg.Subject, probe), id: msg.Header.Get(headerCall)}
 		if msg.Header.Get(headerWithdrawn) != "" {
 			s.calls.withdraw(id)
 		} else if s.calls.holds(id) {
@@ -80,38 +81,40 @@ func (s *Server) serveRoute(r route) {
 	})
 }
 
-// serve answers one kind of call. The time-out starts when a call's turn comes.
+// serve answers one kind of call. The time-out starts when a worker takes the call from the queue.
 func (s *Server) serve(e Endpoint, workers int, timeout time.Duration, handle callHandler) {
 	prefix := e.subject(e.verb, "")
 	limited := !s.isServicesOnly(e) // a service calls for many nodes at once
 	p := &pool{server: s, workers: workers}
 	call := e.noun + "." + e.verb
-	inHand, seconds := s.meters.inHand.WithLabelValues(call), s.meters.seconds.WithLabelValues(call)
-	turnAway := func(msg *nats.Msg, err error) {
+	active := s.meters.active.WithLabelValues(call)
+	seconds := s.meters.seconds.WithLabelValues(call)
+	reject := func(msg *nats.Msg, err error) {
 		s.meters.count(call, err)
 		s.respond(msg, s.report(msg, err))
 	}
 	s.listen(prefix+">", s.name, func(msg *nats.Msg) {
 		arrived := time.Now()
-		id := callID{strings.TrimPrefix(msg.Subject, prefix), msg.Header.Get(headerCall)}
+		id := callID{caller: strings.TrimPrefix(msg.Subject, prefix), id: msg.Header.Get(headerCall)}
 		if err := events.CheckNode(id.caller); err != nil {
-			turnAway(msg, Refuse("%v", err))
+			reject(msg, Refuse("%v", err))
 			return
 		}
 		if limited && !s.rates.Allow(id.caller, 1) {
-			turnAway(msg, fmt.Errorf("%w: %s is over its limit of %d calls a second", errBusy, id.caller, callsPerSecond))
+			reject(msg, fmt.Errorf("%w: %s is over its limit of %d calls a second", errBusy, id.caller, callsPerSecond))
 			return
 		}
 		release, ok := s.calls.admit(prefix, id, limited)
 		if !ok {
-			turnAway(msg, fmt.Errorf("%w: %s is over its limit of %d such calls at once", errBusy, id.caller, maxCallsInHand))
+			reject(msg, fmt.Errorf("%w: %s is over its limit of %d such calls at once", errBusy, id.caller, maxActiveCalls))
 			return
 		}
-		// Even a call that nobody waits for is answered, since the bus holds its way back until then.
+		// Even a call that nobody waits for is answered, since the bus remembers the route for a reply until one is
+		// sent.
 		drop := func() {
-			inHand.Dec()
+			active.Dec()
 			release()
-			turnAway(msg, errBusy)
+			reject(msg, errBusy)
 		}
 		run := func() {
 			if !s.calls.holds(id) {
@@ -119,12 +122,12 @@ func (s *Server) serve(e Endpoint, workers int, timeout time.Duration, handle ca
 				return
 			}
 			defer release()
-			// A handler that outstays its time is no longer vouched for.
+			// Once a handler has overrun its time-out, probes for its call go unanswered, so that the caller gives up.
 			defer time.AfterFunc(timeout+stopGrace, release).Stop()
 			s.answer(msg, func(ctx context.Context, msg *nats.Msg) *nats.Msg {
 				ctx, cancel := context.WithTimeout(ctx, timeout)
 				defer cancel()
-				defer inHand.Dec()
+				defer active.Dec()
 				reply, err := handle(ctx, id.caller, msg)
 				s.meters.count(call, err)
 				seconds.Observe(time.Since(arrived).Seconds())
@@ -134,8 +137,8 @@ func (s *Server) serve(e Endpoint, workers int, timeout time.Duration, handle ca
 				return reply
 			})
 		}
-		inHand.Inc()
-		p.offer(task{msg.Size(), arrived, run, drop})
+		active.Inc()
+		p.offer(task{size: msg.Size(), arrived: arrived, run: run, reject: drop})
 	})
 }
 
@@ -151,7 +154,11 @@ func (s *Server) report(call *nats.Msg, err error) *nats.Msg {
 
 func (s *Server) failed(cause error) *nats.Msg {
 	// A short struct of plain values always encodes, and is never staged.
-	msg, _ := pack(typeFailed, s.Source(), failure{fmt.Sprintf("%.4000s", cause), IsRefusal(cause), errors.Is(cause, errBusy)}, nil)
+	msg, _ := pack(typeFailed, s.Source(), failure{
+		Message: fmt.Sprintf("%.4000s", cause),
+		Refused: IsRefusal(cause),
+		Busy:    errors.Is(cause, errBusy),
+	}, nil)
 	return msg
 }
 
@@ -163,18 +170,21 @@ func (s *Server) done() *nats.Msg {
 // callID is a caller's name, and the ID that it gave its call.
 type callID struct{ caller, id string }
 
-// callsInHand are the calls that an instance has queued or is working on.
-type callsInHand struct {
+// activeCalls are the calls that an instance has queued or is working on.
+type activeCalls struct {
 	mu sync.Mutex
-	// byKind has a subject's prefix in place of the ID.
+	// byID counts the calls by caller and ID. byKind counts them by caller and kind, with the subject's prefix in
+	// place of the ID.
 	byID, byKind map[callID]int
 }
 
-func (c *callsInHand) admit(kind string, id callID, limited bool) (release func(), ok bool) {
+// admit counts a call until release is called. If limited is set, it refuses a caller that has too many calls of this
+// kind.
+func (c *activeCalls) admit(kind string, id callID, limited bool) (release func(), ok bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	ofKind := callID{id.caller, kind}
-	if limited && c.byKind[ofKind] >= maxCallsInHand {
+	ofKind := callID{caller: id.caller, id: kind}
+	if limited && c.byKind[ofKind] >= maxActiveCalls {
 		return nil, false
 	}
 	c.byID[id]++
@@ -187,14 +197,15 @@ func (c *callsInHand) admit(kind string, id callID, limited bool) (release func(
 	}), true
 }
 
-func (c *callsInHand) holds(id callID) bool {
+func (c *activeCalls) holds(id callID) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.byID[id] > 0
 }
 
-// withdraw has a call passed over if its turn has yet to come. It counts against its caller until then.
-func (c *callsInHand) withdraw(id callID) {
+// withdraw makes the workers skip a call that is still queued. It counts against its caller's limit until they reach
+// it.
+func (c *activeCalls) withdraw(id callID) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.byID, id)

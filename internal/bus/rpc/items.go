@@ -8,12 +8,13 @@ const (
 	// maxItems is how many items the lists of one request may hold between them, and
 	// those of all the requests that an instance has in memory.
 	maxItems = 2_000_000
-	// fewItems need no room made for them, so that an ordinary call never waits for a large one.
+	// A request with at most fewItems reserves nothing, so that an ordinary call never waits for a large one.
 	fewItems = 10_000
 )
 
-// makeRoom returns once a request may be decoded. The room is held until ctx ends, with the call.
-func (s *Server) makeRoom(ctx context.Context, body []byte) error {
+// reserveItems waits until the instance has memory to decode a request. The reservation lasts until ctx ends, with the
+// call.
+func (s *Server) reserveItems(ctx context.Context, body []byte) error {
 	items := countItems(body)
 	if items <= fewItems {
 		return nil
@@ -28,8 +29,8 @@ func (s *Server) makeRoom(ctx context.Context, body []byte) error {
 	return nil
 }
 
-// countItems counts the items of all the lists in some JSON, and an empty list as one.
-// What it says of other text does not matter, since none of that is decoded.
+// countItems counts the items of all the lists in some JSON, and an empty list as one. Its result for invalid JSON
+// does not matter, since that is never decoded.
 func countItems(body []byte) (items int64) {
 	const maxDepth = 10_000 // as in encoding/json
 	var open []byte
@@ -42,7 +43,8 @@ func countItems(body []byte) (items int64) {
 				}
 			}
 		case '[':
-			open, items = append(open, c), items+1
+			open = append(open, c)
+			items = items + 1
 		case '{':
 			open = append(open, c)
 		case ']', '}':

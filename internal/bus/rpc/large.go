@@ -19,12 +19,12 @@ const verbWrite = "write"
 
 // UploadLarge sends content to the service itself, for a request of this method to name. Only a service may.
 func (m Method[Request, Reply]) UploadLarge(ctx context.Context, c Caller, content io.Reader) (Staged, error) {
-	return c.sendChunks(ctx, Endpoint{m.route, verbWrite}, content)
+	return c.sendChunks(ctx, Endpoint{route: m.route, verb: verbWrite}, content)
 }
 
 // HandleLargeUploads has a service take the chunks that [Method.UploadLarge] sends.
 func (m Method[Request, Reply]) HandleLargeUploads(s *Server, write func(transfer uuid.UUID, offset int64, chunk []byte) error) {
-	s.serve(Endpoint{m.route, verbWrite}, DefaultWorkers, QuickTimeout, func(_ context.Context, _ string, msg *nats.Msg) (*nats.Msg, error) {
+	s.serve(Endpoint{route: m.route, verb: verbWrite}, DefaultWorkers, QuickTimeout, func(_ context.Context, _ string, msg *nats.Msg) (*nats.Msg, error) {
 		transfer, index, err := chunkOf(msg, MaxContent)
 		if err != nil {
 			return nil, err
@@ -35,10 +35,12 @@ func (m Method[Request, Reply]) HandleLargeUploads(s *Server, write func(transfe
 
 // chunkOf says where a chunk belongs, in content of at most limit bytes.
 func chunkOf(msg *nats.Msg, limit int64) (transfer uuid.UUID, index int, err error) {
-	if transfer, err = uuid.Parse(msg.Header.Get(headerTransfer)); err != nil {
+	transfer, err = uuid.Parse(msg.Header.Get(headerTransfer))
+	if err != nil {
 		return transfer, 0, Refuse("the header %s must be a UUID", headerTransfer)
 	}
-	switch index, err = strconv.Atoi(msg.Header.Get(headerChunk)); {
+	index, err = strconv.Atoi(msg.Header.Get(headerChunk))
+	switch {
 	case err != nil || index < 0:
 		err = Refuse("the header %s must be a number from 0", headerChunk)
 	case int64(index) >= limit/blob.ChunkSize:

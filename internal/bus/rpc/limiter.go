@@ -16,6 +16,7 @@ type Limiter struct {
 
 	mu      sync.Mutex
 	callers map[string]*rate.Limiter
+	// sweepAt is the number of callers at which those with a full allowance are forgotten.
 	sweepAt int
 }
 

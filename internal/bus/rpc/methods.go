@@ -17,12 +17,12 @@ const (
 // NodeCall declares a call that every node may make. Each call may be repeated
 // without harm, and each noun belongs to one service.
 func NodeCall[Request, Reply any](noun, verb string, timeout time.Duration) Method[Request, Reply] {
-	return Method[Request, Reply]{route{nodeRoot, noun}, verb, timeout}
+	return Method[Request, Reply]{route: route{root: nodeRoot, noun: noun}, verb: verb, timeout: timeout}
 }
 
 // AdminCall declares a call that services may make, and operators whose role is given it in package api.
 func AdminCall[Request, Reply any](noun, verb string, timeout time.Duration) Method[Request, Reply] {
-	return Method[Request, Reply]{route{adminRoot, noun}, verb, timeout}
+	return Method[Request, Reply]{route: route{root: adminRoot, noun: noun}, verb: verb, timeout: timeout}
 }
 
 // Empty is the reply of a call that only succeeds or fails.

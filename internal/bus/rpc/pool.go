@@ -16,7 +16,8 @@ const (
 	// A message that waits costs far less than one that is turned away and comes again.
 	maxWaiting      = 16384
 	maxWaitingBytes = 32 << 20
-	// maxWait leaves a handler its time before the bus forgets, after ten minutes, where the reply is to go.
+	// maxWait is the longest that a message is queued. The bus forgets where to send a reply after ten minutes, and a
+	// handler must still have its time before then.
 	maxWait = 3 * time.Minute
 )
 
@@ -31,17 +32,17 @@ type pool struct {
 	active  int
 }
 
-// task is a message's work. Its sender is told that the service is busy by turnAway, in place of run.
+// task is the work for one message. The pool calls either run, or reject to tell the sender that the service is busy.
 type task struct {
-	size          int
-	arrived       time.Time
-	run, turnAway func()
+	size        int
+	arrived     time.Time
+	run, reject func()
 }
 
 // offer queues a task, or turns it away if the queue is full. It never waits for a worker.
 func (p *pool) offer(t task) {
 	if !p.add(t) {
-		t.turnAway()
+		t.reject()
 	}
 }
 
@@ -51,7 +52,8 @@ func (p *pool) add(t task) bool {
 	if len(p.waiting) >= maxWaiting || p.bytes+t.size > maxWaitingBytes {
 		return false
 	}
-	p.waiting, p.bytes = append(p.waiting, t), p.bytes+t.size
+	p.waiting = append(p.waiting, t)
+	p.bytes = p.bytes + t.size
 	if p.active < p.workers {
 		p.active++
 		p.server.Go(p.work)
@@ -59,7 +61,7 @@ func (p *pool) add(t task) bool {
 	return true
 }
 
-// work leaves what is waiting when the service stops: its callers try another instance.
+// work is one worker. It leaves the queued tasks when the service stops, and their callers then try another instance.
 func (p *pool) work(ctx context.Context) {
 	for ctx.Err() == nil {
 		t, ok := p.next()
@@ -67,7 +69,7 @@ func (p *pool) work(ctx context.Context) {
 		case !ok:
 			return
 		case time.Since(t.arrived) > maxWait:
-			t.turnAway()
+			t.reject()
 		default:
 			t.run()
 		}
@@ -83,7 +85,8 @@ func (p *pool) next() (task, bool) {
 	}
 	t := p.waiting[0]
 	p.waiting[0] = task{}
-	p.waiting, p.bytes = p.waiting[1:], p.bytes-t.size
+	p.waiting = p.waiting[1:]
+	p.bytes = p.bytes - t.size
 	return t, true
 }
 
@@ -93,11 +96,17 @@ func (p *pool) next() (task, bool) {
 func (s *Server) Subscribe(subject string, workers int, handle func(context.Context, *nats.Msg) *nats.Msg) {
 	p := &pool{server: s, workers: workers}
 	s.listen(subject, s.name, func(msg *nats.Msg) {
-		p.offer(task{msg.Size(), time.Now(), func() { s.answer(msg, handle) }, func() { s.respond(msg, s.failed(errBusy)) }})
+		p.offer(task{
+			size:    msg.Size(),
+			arrived: time.Now(),
+			run:     func() { s.answer(msg, handle) },
+			reject:  func() { s.respond(msg, s.failed(errBusy)) },
+		})
 	})
 }
 
-// listen subscribes in a queue group, or with none, beside every other instance.
+// listen subscribes in a queue group, so that one instance gets each message. With an empty group, every instance gets
+// it.
 func (s *Server) listen(subject, group string, receive nats.MsgHandler) {
 	sub, err := s.conn.QueueSubscribe(subject, group, func(msg *nats.Msg) {
 		// The server lets a sender name any reply subject, even one it may not publish to.

@@ -46,9 +46,9 @@ type Server struct {
 
 	staging    *blob.Bucket
 	stagingTTL time.Duration
-	// bodies bounds the bytes of the staged requests that are in memory, and items their lists.
+	// bodies bounds the bytes of the staged requests that are in memory, and items bounds the items of their lists.
 	bodies, items  *semaphore.Weighted
-	calls          callsInHand
+	calls          activeCalls
 	rates          *Limiter
 	isServicesOnly func(Endpoint) bool
 
@@ -75,7 +75,7 @@ func NewServer(ctx context.Context, cfg Config) *Server {
 		stagingTTL:     cfg.StagingStream.CachedInfo().Config.MaxAge,
 		bodies:         semaphore.NewWeighted(MaxTransfer),
 		items:          semaphore.NewWeighted(maxItems),
-		calls:          callsInHand{byID: map[callID]int{}, byKind: map[callID]int{}},
+		calls:          activeCalls{byID: map[callID]int{}, byKind: map[callID]int{}},
 		rates:          NewLimiter(callsPerSecond, callsPerSecond, time.Second),
 		isServicesOnly: cfg.IsServicesOnly,
 	}
@@ -114,7 +114,7 @@ func (s *Server) Stop() {
 }
 
 // Caller returns the caller with which this service calls others.
-func (s *Server) Caller() Caller { return Caller{s.conn, s.name, s.Source()} }
+func (s *Server) Caller() Caller { return Caller{conn: s.conn, name: s.name, source: s.Source()} }
 
 // Source is the source of the service's events.
 func (s *Server) Source() string { return events.ServiceSource(s.name) }

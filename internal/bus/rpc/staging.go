@@ -18,7 +18,7 @@ const maxStagedChunks = 2 * MaxTransfer / blob.ChunkSize
 
 // serveTransfers answers the verbs of a route that move staged bodies.
 func (s *Server) serveTransfers(r route) {
-	s.serve(Endpoint{r, verbPut}, DefaultWorkers, QuickTimeout, func(ctx context.Context, caller string, msg *nats.Msg) (*nats.Msg, error) {
+	s.serve(Endpoint{route: r, verb: verbPut}, DefaultWorkers, QuickTimeout, func(ctx context.Context, caller string, msg *nats.Msg) (*nats.Msg, error) {
 		return s.done(), s.putChunk(ctx, caller, msg, r.root == nodeRoot)
 	})
 	r.getChunk().Handle(s, DefaultWorkers, func(ctx context.Context, caller string, request chunkRequest) (Chunk, error) {
@@ -43,8 +43,8 @@ func (s *Server) putChunk(ctx context.Context, caller string, msg *nats.Msg, lim
 	return err
 }
 
-// checkQuota asks the store, since each chunk may have come through another instance.
-// Its error is no refusal: what is staged expires.
+// checkQuota fails if a caller has too many chunks staged. It asks the store, since each chunk may have come through
+// another instance. Its error is not a [Refusal]: staged chunks expire, so a later attempt may succeed.
 func (s *Server) checkQuota(ctx context.Context, caller string) error {
 	chunks, err := retry.JetStreamValue(ctx, func(ctx context.Context) (int, error) {
 		return s.staging.Count(ctx, Token(caller))
@@ -59,14 +59,15 @@ func (s *Server) checkQuota(ctx context.Context, caller string) error {
 // OpenUpload reads what a caller has staged. The reader fails, short of the end,
 // if the content is incomplete or is not what the caller said it was.
 func (s *Server) OpenUpload(ctx context.Context, caller string, staged Staged) io.Reader {
-	return refuseCorrupt{blob.Join(staged.Ref, func(index int) ([]byte, error) {
+	return refusingReader{blob.Join(staged.Ref, func(index int) ([]byte, error) {
 		return s.stagedChunk(ctx, caller, staged.Transfer, index)
 	})}
 }
 
-type refuseCorrupt struct{ io.Reader }
+// refusingReader turns [blob.ErrCorrupt] into a [Refusal], since the same upload would fail again.
+type refusingReader struct{ io.Reader }
 
-func (r refuseCorrupt) Read(p []byte) (int, error) {
+func (r refusingReader) Read(p []byte) (int, error) {
 	n, err := r.Reader.Read(p)
 	if errors.Is(err, blob.ErrCorrupt) {
 		err = Refuse("%v", err)
@@ -92,7 +93,7 @@ func (s *Server) stage(ctx context.Context, caller string, body io.Reader) (Stag
 	}
 	transfer := uuid.New()
 	ref, err := s.staging.Write(ctx, transferName(caller, transfer), body)
-	return Staged{transfer, ref}, err
+	return Staged{Transfer: transfer, Ref: ref}, err
 }
 
 func (s *Server) stagedChunk(ctx context.Context, caller string, transfer uuid.UUID, index int) ([]byte, error) {

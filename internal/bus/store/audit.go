@@ -75,7 +75,8 @@ func (g *guard) auditBucket(ctx context.Context, stream jetstream.Stream, name s
 
 func (g *guard) auditLog(ctx context.Context, stream jetstream.Stream, name string) error {
 	state := stream.CachedInfo().State
-	next, skipped := state.FirstSeq, uint64(0)
+	next := state.FirstSeq
+	skipped := uint64(0)
 	err := scan.Stream(ctx, stream, jetstream.ConsumerConfig{HeadersOnly: true}, state.LastSeq, func(_ jetstream.Msg, meta *jetstream.MsgMetadata) error {
 		if meta.Sequence.Stream > next {
 			skipped = meta.Sequence.Stream - 1
@@ -100,12 +101,12 @@ func (g *guard) auditLog(ctx context.Context, stream jetstream.Stream, name stri
 	if err != nil || skipped < info.State.FirstSeq {
 		return err
 	}
-	_, err = g.checkpoints.Update(ctx, name, func(w *checkpoint, _ bool) (bool, error) {
-		if skipped <= w.LastSkipped {
+	_, err = g.checkpoints.Update(ctx, name, func(cp *checkpoint, _ bool) (bool, error) {
+		if skipped <= cp.LastSkipped {
 			return false, nil
 		}
-		w.LastSkipped = skipped
-		w.noteLoss(fmt.Sprintf("its entry %d cannot be read", skipped))
+		cp.LastSkipped = skipped
+		cp.noteLoss(fmt.Sprintf("its entry %d cannot be read", skipped))
 		return true, nil
 	})
 	return err

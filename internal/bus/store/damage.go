@@ -8,8 +8,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
-// LossError says that a store has lost data, so that nothing may be concluded from what it lacks.
-// It is also a [rpc.Refusal], since asking again does not help.
+// LossError says that a store has lost data, so a row that is missing from it may once have existed. It is also a
+// [rpc.Refusal], since asking again does not help.
 type LossError struct {
 	// Store is the name that `bunraku stores` shows.
 	Store string
@@ -93,7 +93,8 @@ func adviceFor(store string) string {
 	return restore
 }
 
-// adviceForBlock says how to be rid of a damaged message. nats-server drops one only when it starts without the stream's index.
+// adviceForBlock says how to remove a damaged message. nats-server drops one only when it starts without the stream's
+// index.
 func adviceForBlock(stream string) string {
 	return fmt.Sprintf("Stop the bus, remove the file streams/%[1]s/msgs/index.db from its store, and start it: it then drops what is damaged. "+
 		"If that does not help, move the folder streams/%[1]s out of the store", stream)

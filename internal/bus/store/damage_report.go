@@ -47,14 +47,15 @@ func (s *Stores) Damage(ctx context.Context) ([]events.DamagedStore, error) {
 	return damage, err
 }
 
-// describe returns "" for a sound store.
-func (g *guard) describe(ctx context.Context, stream string, w checkpoint) string {
-	loss := w.lossError(stream)
-	for _, key := range slices.Sorted(maps.Keys(w.Unreadable)) {
-		// A row that the bus does not give comes before a loss, which can be neither mended nor accepted while that stands.
-		isUrgent := loss == nil || w.Unreadable[key] == 0
-		if isUrgent && !g.isMended(ctx, stream, key, w.Unreadable[key]) {
-			return (&UnreadableError{stream: stream, Key: key, revision: w.Unreadable[key]}).Error()
+// describe says what is wrong with a store, or returns "" if nothing is.
+func (g *guard) describe(ctx context.Context, stream string, cp checkpoint) string {
+	loss := cp.lossError(stream)
+	for _, key := range slices.Sorted(maps.Keys(cp.Unreadable)) {
+		// A message that the bus cannot read is reported before a loss, since the loss can be neither mended nor
+		// accepted while that message is there.
+		isUrgent := loss == nil || cp.Unreadable[key] == 0
+		if isUrgent && !g.isMended(ctx, stream, key, cp.Unreadable[key]) {
+			return (&UnreadableError{stream: stream, Key: key, revision: cp.Unreadable[key]}).Error()
 		}
 	}
 	if loss != nil {
@@ -98,12 +99,12 @@ func (g *guard) accept(ctx context.Context, stream string, seen checkpoint) erro
 	return g.endLoss(ctx, stream, seen.LossID)
 }
 
-// endLoss leaves standing a loss that has been found since the one with this ID.
+// endLoss ends the loss with this ID. It does nothing if another loss has been found since.
 func (g *guard) endLoss(ctx context.Context, stream, id string) error {
-	_, err := g.checkpoints.Update(ctx, stream, func(w *checkpoint, _ bool) (bool, error) {
-		stands := w.Loss != "" && w.LossID == id
-		w.Loss = ""
-		return stands, nil
+	_, err := g.checkpoints.Update(ctx, stream, func(cp *checkpoint, _ bool) (bool, error) {
+		isCurrent := cp.Loss != "" && cp.LossID == id
+		cp.Loss = ""
+		return isCurrent, nil
 	})
 	return err
 }

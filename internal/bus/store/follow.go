@@ -18,24 +18,24 @@ import (
 const (
 	// catchUpInterval is how long a follower can be behind if it has missed a change.
 	catchUpInterval = 5 * time.Second
-	// maxPasses is how often a follower reads on towards the end of a stream, before it asks for each key.
+	// maxPasses is how often a follower tries to read to the end of a stream, before it fetches each key by itself.
 	maxPasses = 4
 )
 
-// Follower keeps a caller told of the changes to a table, by whichever instance.
+// Follower tells a caller of each change to a table, whichever instance made it.
 //
-// It reads the table's stream by sequence, whenever it overhears a write and now and
-// then. A key-value watch would do, but cannot say that it is up to date, and is slow
-// to notice that its server has gone.
+// It reads the table's stream by sequence, whenever it is notified of a write and also at intervals. It does not use a
+// key-value watch, which cannot say that it is up to date, and is slow to notice that its server has gone.
 type Follower[T any] struct {
 	table  Table[T]
 	stream jetstream.Stream
 	apply  func(Row[T])
-	// turn is held while reading, and guards the fields down to keys.
-	turn     chan struct{}
+	// lock is held while reading, and guards the fields down to keys. It is a channel, so that a caller can stop
+	// waiting when its context ends.
+	lock     chan struct{}
 	seen     uint64
 	isLoaded bool
-	// lastLoss is the table's when it was loaded.
+	// lastLoss is the ID of the table's latest loss at the time of loading.
 	lastLoss string
 	// keys are those that have been applied. They are not kept if rows expire, since nothing tells of that.
 	keys map[string]bool
@@ -51,16 +51,24 @@ type Owner interface {
 	Logger() *zerolog.Logger
 }
 
-// Follow hands apply every row of the table, and returns; from then on, until the service
-// stops, it hands it each change. Calls come one at a time, and for each key in the order of revisions.
-// A value that is replaced at once may be passed over, one may come twice, and one that expires is not told of.
-// A row that cannot be read is not handed on: see [Follower.Whole].
+// Follow passes every row of the table to apply, and returns. From then on it passes each change, until the service
+// stops. Calls come one at a time, and for each key in the order of revisions.
+//
+// A value that is replaced at once may be skipped, a value may come twice, and expiry is not reported. A row that
+// cannot be read is not passed on: see [Follower.Whole].
 func (t Table[T]) Follow(ctx context.Context, owner Owner, apply func(Row[T])) (*Follower[T], error) {
 	stream, err := t.js.Stream(ctx, t.streamName())
 	if err != nil {
 		return nil, err
 	}
-	f := &Follower[T]{table: t, stream: stream, apply: apply, turn: make(chan struct{}, 1), keys: map[string]bool{}, unreadable: map[string]error{}}
+	f := &Follower[T]{
+		table:      t,
+		stream:     stream,
+		apply:      apply,
+		lock:       make(chan struct{}, 1),
+		keys:       map[string]bool{},
+		unreadable: map[string]error{},
+	}
 	written := make(chan struct{}, 1)
 	sub, err := t.js.Conn().Subscribe(changeSubjects(t.kv.Bucket()), func(*nats.Msg) {
 		select {
@@ -109,8 +117,8 @@ func changeSubjects(bucket string) string { return "bunraku.store." + bucket + "
 // If nothing has changed, it costs one round trip.
 func (f *Follower[T]) CatchUp(ctx context.Context) error {
 	select {
-	case f.turn <- struct{}{}:
-		defer func() { <-f.turn }()
+	case f.lock <- struct{}{}:
+		defer func() { <-f.lock }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -129,20 +137,23 @@ func (f *Follower[T]) catchUp(ctx context.Context) error {
 		if err := f.load(ctx); err != nil {
 			return err
 		}
-		f.isLoaded, f.lastLoss = true, lastLoss
+		f.isLoaded = true
+		f.lastLoss = lastLoss
 	}
 	taken := map[string]bool{}
 	for range maxPasses {
 		isAtEnd, err := f.table.read(ctx, f.stream, ">", f.seen, func(row Row[T]) error {
 			f.take(row)
-			f.seen, taken[row.Key] = row.Revision, true
+			f.seen = row.Revision
+			taken[row.Key] = true
 			return nil
 		})
 		if err != nil || isAtEnd {
 			return err
 		}
 	}
-	// The writers are quicker than this reader, and may keep a row ahead of it for ever.
+	// The writers are quicker than this reader. A row that they keep rewriting might never be reached, so the
+	// remaining keys are fetched one by one.
 	keys, _, err := f.table.keys(ctx, f.stream, ">")
 	if err != nil {
 		return err

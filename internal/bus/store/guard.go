@@ -18,12 +18,13 @@ const (
 
 	// guardInterval is how often each store is compared with its checkpoint.
 	guardInterval = 5 * time.Second
-	// leastGuardedAge leaves out the stores of what is short-lived anyway, such as sessions and transfers.
-	leastGuardedAge = 24 * time.Hour
+	// A bucket whose values expire within minGuardedAge is not guarded, since it holds only short-lived things such as
+	// sessions and transfers.
+	minGuardedAge = 24 * time.Hour
 )
 
-// guard finds loss in the stores that one service has opened. It is the service's JetStream,
-// so that no store is opened or purged behind its back.
+// guard finds loss in the stores that one service has opened. The service uses it as its JetStream handle, so the
+// guard sees every store that is opened or purged.
 type guard struct {
 	jetstream.JetStream
 	checkpoints Table[checkpoint]
@@ -46,14 +47,15 @@ func newGuard(ctx context.Context, js jetstream.JetStream, log zerolog.Logger) (
 	return &guard{JetStream: js, checkpoints: checkpoints, log: log, stores: map[string]*guardedStore{}}, nil
 }
 
-// guardStream checks a stream for loss, and goes on doing so. It must come before the stream is created, which would hide that it was gone.
+// guardStream checks a stream for loss, and adds it to the streams that are checked at intervals. Call it before the
+// stream is created, since creating the stream would hide that it was gone.
 func guardStream(ctx context.Context, js jetstream.JetStream, cfg jetstream.StreamConfig) error {
 	g, isGuard := js.(*guard)
-	isShortLived := !isLog(cfg) && cfg.MaxAge > 0 && cfg.MaxAge <= leastGuardedAge
+	isShortLived := !isLog(cfg) && cfg.MaxAge > 0 && cfg.MaxAge <= minGuardedAge
 	if !isGuard || cfg.Storage != jetstream.FileStorage || isShortLived || g.store(cfg.Name) != nil {
 		return nil
 	}
-	store := &guardedStore{guard: g, config: cfg, turn: make(chan struct{}, 1)}
+	store := &guardedStore{guard: g, config: cfg, lock: make(chan struct{}, 1)}
 	if err := store.check(ctx); err != nil {
 		return err
 	}
@@ -103,7 +105,7 @@ func (g *guard) Stream(ctx context.Context, name string) (jetstream.Stream, erro
 	if err != nil || store == nil || !isBucket(store.config) {
 		return stream, err
 	}
-	return guardedStream{stream, store}, nil
+	return guardedStream{Stream: stream, store: store}, nil
 }
 
 type guardedStream struct {

@@ -19,9 +19,10 @@ const maxUnreadable = 1000
 type guardedStore struct {
 	guard  *guard
 	config jetstream.StreamConfig
-	// turn is held during a check.
-	turn chan struct{}
-	// known is the checkpoint as of the last check, and reconnects is the connection's count of them before it.
+	// lock is held during a check. It is a channel, so that a caller can stop waiting when its context ends.
+	lock chan struct{}
+	// known is the checkpoint as of the last check. reconnects is how often the connection had reconnected before that
+	// check.
 	known      atomic.Pointer[checkpoint]
 	reconnects atomic.Uint64
 }
@@ -31,34 +32,36 @@ func (s *guardedStore) check(ctx context.Context) error {
 	return s.checkUnless(ctx, func() bool { return false })
 }
 
-// checkUnless lets many callers that wait at once be served by one check.
-func (s *guardedStore) checkUnless(ctx context.Context, isDone func() bool) error {
+// checkUnless is check, but does nothing if isUnneeded holds once it has the lock. So one check serves all the callers
+// that waited for it.
+func (s *guardedStore) checkUnless(ctx context.Context, isUnneeded func() bool) error {
 	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
+	case s.lock <- struct{}{}:
+		defer func() { <-s.lock }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if isDone() {
+	if isUnneeded() {
 		return nil
 	}
 	reconnects := s.guard.Conn().Stats().Reconnects
 	for {
-		isSettled, err := s.compare(ctx)
+		isDone, err := s.compare(ctx)
 		if err != nil {
 			return fmt.Errorf("checking the stream %s: %w", s.config.Name, err)
 		}
-		if isSettled {
+		if isDone {
 			s.reconnects.Store(reconnects)
 			return nil
 		}
 	}
 }
 
-// compare reports false if it must be called again.
-func (s *guardedStore) compare(ctx context.Context) (isSettled bool, err error) {
+// compare compares the stream with its checkpoint once, and stores the result. It reports false if it must be called
+// again, because it created the stream or another instance changed the checkpoint.
+func (s *guardedStore) compare(ctx context.Context) (isDone bool, err error) {
 	// The checkpoint is read first, so that it cannot be newer than the state.
-	w, revision, err := s.guard.checkpoints.Get(ctx, s.config.Name)
+	cp, revision, err := s.guard.checkpoints.Get(ctx, s.config.Name)
 	if err != nil {
 		return false, err
 	}
@@ -69,18 +72,18 @@ func (s *guardedStore) compare(ctx context.Context) (isSettled bool, err error) 
 	if err != nil {
 		return false, err
 	}
-	loss := w.findLoss(info)
+	loss := cp.findLoss(info)
 	if loss != "" {
-		if err := confirmLoss(ctx, s.guard.Conn(), w, info); err != nil {
+		if err := confirmLoss(ctx, s.guard.Conn(), cp, info); err != nil {
 			return false, err
 		}
-		w.noteLoss(loss)
+		cp.noteLoss(loss)
 	}
-	hasAdvanced := w.advance(info)
-	hasMended := s.forgetMendedRows(ctx, &w)
+	hasAdvanced := cp.advance(info)
+	hasMended := s.forgetMendedRows(ctx, &cp)
 	if revision == 0 || loss != "" || hasAdvanced || hasMended {
-		swapped, err := s.guard.checkpoints.Swap(ctx, s.config.Name, w, revision)
-		// A checkpoint that stays behind, as on a full disk, is still true. A loss must be stored.
+		swapped, err := s.guard.checkpoints.Swap(ctx, s.config.Name, cp, revision)
+		// If the write fails, as on a full disk, the old checkpoint is still valid. Only a loss must be stored.
 		if err != nil && loss != "" {
 			return false, err
 		}
@@ -88,7 +91,7 @@ func (s *guardedStore) compare(ctx context.Context) (isSettled bool, err error) 
 			return false, nil
 		}
 	}
-	s.remember(w)
+	s.remember(cp)
 	return true, nil
 }
 
@@ -99,7 +102,8 @@ func (s *guardedStore) create(ctx context.Context, revision uint64) error {
 			return err
 		}
 		next := checkpoint{}
-		// nats-server may find some of the old files again, so even a store last seen empty is in doubt.
+		// nats-server may find some of the old files again, so this counts as loss even if the store was last seen
+		// empty.
 		next.noteLoss("the bus could not recover it, or it was removed")
 		swapped, err := s.guard.checkpoints.Swap(ctx, s.config.Name, next, revision)
 		if err != nil || !swapped {
@@ -112,11 +116,11 @@ func (s *guardedStore) create(ctx context.Context, revision uint64) error {
 	})
 }
 
-func (s *guardedStore) remember(w checkpoint) {
-	before := s.known.Swap(&w)
-	isNews := before == nil || before.LossID != w.LossID
-	if isNews && w.Loss != "" {
-		s.guard.log.Error().Msg(w.lossError(s.config.Name).Error())
+func (s *guardedStore) remember(cp checkpoint) {
+	before := s.known.Swap(&cp)
+	isNewLoss := before == nil || before.LossID != cp.LossID
+	if isNewLoss && cp.Loss != "" {
+		s.guard.log.Error().Msg(cp.lossError(s.config.Name).Error())
 	}
 }
 
@@ -198,13 +202,14 @@ func (s *guardedStore) checkpointWrite(ctx context.Context, revision uint64) {
 	}
 }
 
-// expectPurge keeps a lower count from being taken for loss.
+// expectPurge notes in the checkpoint that a purge is coming, so that the lower count is not taken for loss.
 func (s *guardedStore) expectPurge(ctx context.Context) error {
-	_, err := s.guard.checkpoints.Update(ctx, s.config.Name, func(w *checkpoint, _ bool) (bool, error) {
-		if w.Count == 0 && time.Until(w.PurgeEnds) > purgeTime {
+	_, err := s.guard.checkpoints.Update(ctx, s.config.Name, func(cp *checkpoint, _ bool) (bool, error) {
+		if cp.Count == 0 && time.Until(cp.PurgeEnds) > purgeTime {
 			return false, nil
 		}
-		w.Count, w.PurgeEnds = 0, time.Now().Add(2*purgeTime)
+		cp.Count = 0
+		cp.PurgeEnds = time.Now().Add(2 * purgeTime)
 		return true, nil
 	})
 	return err
@@ -221,15 +226,15 @@ func (s *guardedStore) noteUnreadable(ctx context.Context, row *UnreadableError)
 }
 
 func (g *guard) noteUnreadable(ctx context.Context, stream string, row *UnreadableError) error {
-	_, err := g.checkpoints.Update(ctx, stream, func(w *checkpoint, _ bool) (bool, error) {
-		revision, isKnown := w.Unreadable[row.Key]
-		if isKnown && revision == row.revision || len(w.Unreadable) >= maxUnreadable {
+	_, err := g.checkpoints.Update(ctx, stream, func(cp *checkpoint, _ bool) (bool, error) {
+		revision, isKnown := cp.Unreadable[row.Key]
+		if isKnown && revision == row.revision || len(cp.Unreadable) >= maxUnreadable {
 			return false, nil
 		}
-		if w.Unreadable == nil {
-			w.Unreadable = map[string]uint64{}
+		if cp.Unreadable == nil {
+			cp.Unreadable = map[string]uint64{}
 		}
-		w.Unreadable[row.Key] = row.revision
+		cp.Unreadable[row.Key] = row.revision
 		g.log.Error().Msg(row.Error())
 		return true, nil
 	})
@@ -237,14 +242,14 @@ func (g *guard) noteUnreadable(ctx context.Context, stream string, row *Unreadab
 }
 
 // forgetMendedRows takes out of a checkpoint the rows that have been written again or removed, and reports whether there were any.
-func (s *guardedStore) forgetMendedRows(ctx context.Context, w *checkpoint) bool {
-	before := len(w.Unreadable)
-	for key, revision := range w.Unreadable {
+func (s *guardedStore) forgetMendedRows(ctx context.Context, cp *checkpoint) bool {
+	before := len(cp.Unreadable)
+	for key, revision := range cp.Unreadable {
 		if s.guard.isMended(ctx, s.config.Name, key, revision) {
-			delete(w.Unreadable, key)
+			delete(cp.Unreadable, key)
 		}
 	}
-	return len(w.Unreadable) < before
+	return len(cp.Unreadable) < before
 }
 
 func (g *guard) isMended(ctx context.Context, stream, key string, revision uint64) bool {

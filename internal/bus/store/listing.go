@@ -99,8 +99,8 @@ func (t Table[T]) read(ctx context.Context, stream jetstream.Stream, pattern str
 		after = row.Revision
 		return visit(row)
 	}
-	// Only the stream's leader answers a single read, so "no more" from it is the truth.
-	// A consumer may sit on a replica, and so serves only to cover most of the way.
+	// Only the stream's leader answers a single read, so only a single read can show that there are no more rows. A
+	// consumer is quicker but may be on a replica that is behind, so it is used only to cover most of a long way.
 	var end uint64
 	for reads := 1; reads < 2*maxSingleReads || after < end; reads++ {
 		if reads == maxSingleReads {
@@ -109,7 +109,11 @@ func (t Table[T]) read(ctx context.Context, stream jetstream.Stream, pattern str
 				return false, err
 			}
 			end = info.State.LastSeq
-			rest := jetstream.ConsumerConfig{FilterSubject: filter, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1}
+			rest := jetstream.ConsumerConfig{
+				FilterSubject: filter,
+				DeliverPolicy: jetstream.DeliverByStartSequencePolicy,
+				OptStartSeq:   after + 1,
+			}
 			err = scan.Stream(ctx, stream, rest, end, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
 				return take(t.rowOf(ctx, msg.Subject(), msg.Headers(), msg.Data(), meta.Sequence.Stream))
 			})

@@ -19,8 +19,8 @@ const (
 	// maxSizeKey holds [RecordLimits.MaxSize] in the record's metadata. A limit of the stream's own would not cover the
 	// large reports, would drop events before any alert, and would be refused on a bus that cannot promise that much room.
 	maxSizeKey = "bunraku.max_size"
-	// dropShare makes [Stores.DropOldest] take a hundredth of the events.
-	dropShare = 100
+	// [Stores.DropOldest] drops one in dropDivisor of the events.
+	dropDivisor = 100
 )
 
 // RecordLimits bound the record, together with the large reports that its events point to.
@@ -66,14 +66,15 @@ func (s *Stores) recordStreams(ctx context.Context) (record, reports jetstream.S
 	return record, reports, err
 }
 
-// LimitRecord stores the limits for the whole fleet. The bus at once drops what is too old; the size is for the caller to keep.
+// LimitRecord stores the limits for the whole fleet. The bus at once drops what is too old. The caller must enforce
+// the size, with [Stores.DropOldest].
 func (s *Stores) LimitRecord(ctx context.Context, limits RecordLimits) error {
 	record, reports, err := s.recordStreams(ctx)
 	if err != nil {
 		return err
 	}
 	cfg := reports.CachedInfo().Config
-	if age := limits.MaxAge + reportsOutlive; cfg.MaxAge != age {
+	if age := limits.MaxAge + reportsExtraAge; cfg.MaxAge != age {
 		cfg.MaxAge = age
 		if err := s.updateStream(ctx, cfg); err != nil {
 			return err
@@ -84,7 +85,8 @@ func (s *Stores) LimitRecord(ctx context.Context, limits RecordLimits) error {
 	if cfg.MaxAge == limits.MaxAge && cfg.Metadata[maxSizeKey] == size {
 		return nil
 	}
-	cfg.MaxAge, cfg.Metadata[maxSizeKey] = limits.MaxAge, size
+	cfg.MaxAge = limits.MaxAge
+	cfg.Metadata[maxSizeKey] = size
 	return s.updateStream(ctx, cfg)
 }
 
@@ -110,7 +112,7 @@ func (s *Stores) DropOldest(ctx context.Context) (bool, error) {
 	if state.Msgs < 2 {
 		return false, nil
 	}
-	last, err := nextMessage(ctx, record, state.FirstSeq+(state.Msgs-1)/dropShare)
+	last, err := nextMessage(ctx, record, state.FirstSeq+(state.Msgs-1)/dropDivisor)
 	if err != nil {
 		return false, err
 	}
@@ -125,10 +127,11 @@ func (s *Stores) DropOldest(ctx context.Context) (bool, error) {
 	return true, reports.Purge(ctx, jetstream.WithPurgeSequence(keep))
 }
 
-// firstAfter returns the sequence below which a stream has only messages that were stored by a certain time.
+// firstAfter finds, by binary search, the sequence from which a stream's messages were stored after a moment.
 func firstAfter(ctx context.Context, stream jetstream.Stream, moment time.Time) (uint64, error) {
 	state := stream.CachedInfo().State
-	low, high := state.FirstSeq, state.LastSeq+1
+	low := state.FirstSeq
+	high := state.LastSeq + 1
 	for low < high {
 		middle := low + (high-low)/2
 		msg, err := nextMessage(ctx, stream, middle)

@@ -13,7 +13,8 @@ import (
 const (
 	// restoredKey is the name under which `bunraku stores` shows what a restore has forgotten.
 	restoredKey = "restored"
-	// restoredRow has two tokens, and so is no checkpoint of a stream.
+	// restoredRow is the key of the [Restore], in the bucket of checkpoints. It has two tokens, so that the pattern
+	// "*" of checkpoints does not match it.
 	restoredRow = "fleet.restored"
 	// maxNamed bounds each list of nodes in a [Restore].
 	maxNamed = 1000
@@ -23,7 +24,8 @@ const (
 type Restore struct {
 	// Time is zero if there was no restore, or an operator has accepted it.
 	Time time.Time `json:"time"`
-	// Ahead are the nodes that have been refused a catalog for it, sorted.
+	// Ahead are the nodes that were refused a catalog because theirs may be newer than the restored stores. They are
+	// sorted.
 	Ahead []string `json:"ahead,omitempty"`
 	// Purged are the nodes that have been purged since, which is why the stores do not know them.
 	Purged []string `json:"purged,omitempty"`

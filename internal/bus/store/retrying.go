@@ -8,7 +8,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/client/retry"
 )
 
-// retryingJetStream opens streams whose requests outlast a change of leader, or else end in good time.
+// retryingJetStream opens streams whose requests are retried through a change of leader, and have a time limit.
 type retryingJetStream struct{ jetstream.JetStream }
 
 func (r retryingJetStream) Stream(ctx context.Context, name string) (jetstream.Stream, error) {
@@ -43,7 +43,7 @@ func (r retryingStream) CreateConsumer(ctx context.Context, config jetstream.Con
 	return retry.JetStreamValue(ctx, func(ctx context.Context) (jetstream.Consumer, error) { return r.Stream.CreateConsumer(ctx, config) })
 }
 
-// retryingKV is a bucket whose requests outlast a change of leader, or else end in good time.
+// retryingKV is a bucket whose requests are retried through a change of leader, and have a time limit.
 type retryingKV struct{ jetstream.KeyValue }
 
 func (r retryingKV) Get(ctx context.Context, key string) (jetstream.KeyValueEntry, error) {
@@ -58,7 +58,8 @@ func (r retryingKV) Delete(ctx context.Context, key string, options ...jetstream
 	return retry.JetStream(ctx, func(ctx context.Context) error { return r.KeyValue.Delete(ctx, key, options...) })
 }
 
-// Create and Update are not repeated: a second try could not tell its own first from a rival.
+// Create and Update are not retried: a conflict on the second attempt could come from the first attempt or from
+// another writer.
 
 func (r retryingKV) Create(ctx context.Context, key string, value []byte, options ...jetstream.KVCreateOpt) (uint64, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*retry.RequestTimeout)

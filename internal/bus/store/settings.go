@@ -31,12 +31,12 @@ const (
 
 	clusterReplicas = 3
 
-	// reportsOutlive is how much longer a large report is kept than its event, since it is written first.
-	reportsOutlive = 24 * time.Hour
+	// reportsExtraAge is how much longer a large report is kept than its event, since it is written first.
+	reportsExtraAge = 24 * time.Hour
 
-	// maxProgress is the memory for progress on a bus that has enough, and leastProgress is the least that is of use.
-	maxProgress   = 256 << 20
-	leastProgress = 4 << 20
+	// maxProgress is the memory for progress on a bus that has enough, and minProgress is the least that is of use.
+	maxProgress = 256 << 20
+	minProgress = 4 << 20
 )
 
 // Bucket is a key-value bucket. Only the service named in its description writes to it.
@@ -47,19 +47,27 @@ type Bucket struct {
 
 // The buckets.
 var (
-	Content    = Bucket{"BUNRAKU_CONTENT", "bucket: backups and module files, by digest", 0}
-	Backups    = Bucket{"BUNRAKU_BACKUPS", "bucket: the index of backups", 0}
-	TicketKeys = Bucket{"BUNRAKU_TICKET_KEYS", "bucket: the key that signs tickets for content", 0}
-	Reports    = Bucket{blob.ReportsBucket, "reporter: reports too large for one message", Retention + reportsOutlive}
-	RecentRuns = Bucket{"BUNRAKU_REPORTED", "reporter: the runs whose report is stored", 24 * time.Hour}
+	Content    = Bucket{name: "BUNRAKU_CONTENT", description: "bucket: backups and module files, by digest", ttl: 0}
+	Backups    = Bucket{name: "BUNRAKU_BACKUPS", description: "bucket: the index of backups", ttl: 0}
+	TicketKeys = Bucket{name: "BUNRAKU_TICKET_KEYS", description: "bucket: the key that signs tickets for content", ttl: 0}
+	Reports    = Bucket{
+		name:        blob.ReportsBucket,
+		description: "reporter: reports too large for one message",
+		ttl:         Retention + reportsExtraAge,
+	}
+	RecentRuns = Bucket{name: "BUNRAKU_REPORTED", description: "reporter: the runs whose report is stored", ttl: 24 * time.Hour}
 
-	Staging = Bucket{"BUNRAKU_STAGING", "any service: large bodies on their way to or from a caller", 15 * time.Minute}
+	Staging = Bucket{
+		name:        "BUNRAKU_STAGING",
+		description: "any service: large bodies on their way to or from a caller",
+		ttl:         15 * time.Minute,
+	}
 )
 
 // NewBucket declares a bucket. The description starts with the one service that
 // writes to it. Values older than ttl are dropped, unless it is zero.
 func NewBucket(name, description string, ttl time.Duration) Bucket {
-	return Bucket{name, description, ttl}
+	return Bucket{name: name, description: description, ttl: ttl}
 }
 
 // Name returns the name that JetStream knows the bucket by.
@@ -90,16 +98,16 @@ func (b Bucket) Open(ctx context.Context, js jetstream.JetStream) (jetstream.Key
 	return retryingKV{kv}, nil
 }
 
-// OpenProgress makes sure that progress is kept. Nodes publish straight into
-// this stream, so it answers nothing and one node can fill only its own share.
-// A bus with little memory keeps less of it.
+// OpenProgress creates the stream of live progress if need be. Nodes publish straight into it, so it sends no
+// acknowledgements, and limits the messages of each node. If the bus has too little memory, the stream is made
+// smaller.
 func OpenProgress(ctx context.Context, js jetstream.JetStream) (err error) {
-	for size := int64(maxProgress); size >= leastProgress; size /= 2 {
+	for size := int64(maxProgress); size >= minProgress; size /= 2 {
 		if err = openProgress(ctx, js, size); !isOverLimit(err) {
 			return err
 		}
 	}
-	return fmt.Errorf("%w; live progress needs at least %d MiB", err, leastProgress>>20)
+	return fmt.Errorf("%w; live progress needs at least %d MiB", err, minProgress>>20)
 }
 
 func openProgress(ctx context.Context, js jetstream.JetStream, size int64) error {
@@ -130,7 +138,8 @@ func openRecord(ctx context.Context, js jetstream.JetStream) error {
 
 // OpenStream creates a stream if need be, with three replicas on a cluster, and checks its format.
 func OpenStream(ctx context.Context, js jetstream.JetStream, cfg jetstream.StreamConfig) error {
-	cfg.Metadata, cfg.Replicas = formatMetadata(), Replicas(js.Conn())
+	cfg.Metadata = formatMetadata()
+	cfg.Replicas = Replicas(js.Conn())
 	if !MayCompress(cfg.Replicas) {
 		cfg.Compression = jetstream.NoCompression
 	}

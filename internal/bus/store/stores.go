@@ -1,5 +1,12 @@
-// Package store keeps the services' data in JetStream. It has the settings of every stream and bucket,
-// a [Table] of typed rows with its listings and followers, and the checks that find data which the bus has lost.
+// Package store keeps the services' data in JetStream. A "store" is one stream or key-value bucket, and settings.go
+// declares their settings.
+//
+// Most code uses a [Table], which is a bucket of typed JSON rows. A table can be listed, and a [Follower] keeps a copy
+// of it in memory.
+//
+// NATS tells no client when it has lost messages. So a "guard" keeps a "checkpoint" of each store's size in another
+// store, and compares the two. It reports a [LossError] for lost data, and an [UnreadableError] for one damaged row.
+// docs/stores.md says what operators then do.
 package store
 
 import (

@@ -14,8 +14,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/client/retry"
 )
 
-// leaderSilence is less than the time after which a stream's replicas elect another leader.
-const leaderSilence = 3 * time.Second
+// maxReplicaSilence is less than the time after which a stream's replicas elect another leader.
+const maxReplicaSilence = 3 * time.Second
 
 // streamInfo asks a stream's leader for its state, with the subjects that match a filter unless that is empty.
 // Unlike the client's own call, it takes one round trip and is safe for concurrent use.
@@ -66,9 +66,9 @@ func isReplicated(info *jetstream.StreamInfo) bool {
 	return info.Cluster != nil && info.Config.Replicas > 1
 }
 
-// confirmLoss fails unless a stream still lacks something a moment later, by the word of a leader that is in touch with a replica.
-// A leader that has been cut off goes on answering for a while, with a state that is only old.
-func confirmLoss(ctx context.Context, conn *nats.Conn, w checkpoint, first *jetstream.StreamInfo) error {
+// confirmLoss fails unless the loss is still there a second later, according to a leader that has lately heard from a
+// replica. A leader that has been cut off goes on answering for a while, and its old state would look like loss.
+func confirmLoss(ctx context.Context, conn *nats.Conn, cp checkpoint, first *jetstream.StreamInfo) error {
 	if !isReplicated(first) {
 		return nil
 	}
@@ -81,16 +81,17 @@ func confirmLoss(ctx context.Context, conn *nats.Conn, w checkpoint, first *jets
 	if err != nil {
 		return err
 	}
-	isInTouch := slices.ContainsFunc(info.Cluster.Replicas, func(peer *jetstream.PeerInfo) bool {
-		return peer.Active > 0 && peer.Active < leaderSilence
+	hasLiveReplica := slices.ContainsFunc(info.Cluster.Replicas, func(peer *jetstream.PeerInfo) bool {
+		return peer.Active > 0 && peer.Active < maxReplicaSilence
 	})
-	if !isInTouch || w.findLoss(info) == "" {
+	if !hasLiveReplica || cp.findLoss(info) == "" {
 		return fmt.Errorf("it is changing its leader: %w", jetstream.ErrNoStreamResponse)
 	}
 	return nil
 }
 
-// confirmAbsence fails if the bus lists a stream. A server of a cluster also says "not found" of one that it has yet to open.
+// confirmAbsence fails if the bus lists a stream. It is needed because a server of a cluster also answers "not found"
+// for a stream that it has yet to open.
 func confirmAbsence(ctx context.Context, js jetstream.JetStream, stream string) error {
 	ctx, cancel := context.WithTimeout(ctx, retry.RequestTimeout)
 	defer cancel()

@@ -23,8 +23,8 @@ type Table[T any] struct {
 	isDisposable bool
 }
 
-// CheckpointedWrites says which writes to a table are noted outside it before they return, so that their loss is
-// found however soon it comes. The others are noted within a few seconds.
+// CheckpointedWrites says which writes to a table update its [checkpoint] before they return, so that their loss is
+// found however soon it comes. Other writes reach the checkpoint within a few seconds.
 type CheckpointedWrites int
 
 // A write that is checkpointed at once costs a second one.
@@ -70,7 +70,7 @@ func (t Table[T]) IsInDoubt(key string) bool {
 	return isUnreadable || known.Loss != ""
 }
 
-// Mended ends a loss, once all that was lost has been written again. It leaves a later loss standing.
+// Mended ends a loss, once all that was lost has been written again. It does not end a later loss.
 func (t Table[T]) Mended(ctx context.Context, loss *LossError) error {
 	return t.store.guard.endLoss(ctx, t.streamName(), loss.ID)
 }
@@ -123,7 +123,8 @@ func (t Table[T]) Swap(ctx context.Context, key string, value T, revision uint64
 		written, err = t.kv.Update(ctx, key, encoded, revision)
 	}
 	if isConflict(err) && revision == 0 {
-		// A damaged message is missing to a reader and there to a writer, so that they would try for ever.
+		// A damaged message looks missing to a reader but present to a writer, so [Table.Update] would loop for ever.
+		// lastOfKey reports the damage.
 		_, err := lastOfKey(ctx, t.js, t.streamName(), key)
 		return false, err
 	}
@@ -149,7 +150,7 @@ func (t Table[T]) prepare(ctx context.Context, value T) ([]byte, error) {
 	if err := t.store.checkIfReconnected(ctx); err != nil {
 		return nil, err
 	}
-	return json.Marshal(versioned[T]{FormatVersion, value})
+	return json.Marshal(versioned[T]{Version: FormatVersion, Value: value})
 }
 
 // Create stores a value unless the key has one.
@@ -177,8 +178,8 @@ func (t Table[T]) Put(ctx context.Context, key string, value T) (uint64, error) 
 	return written, err
 }
 
-// Update stores what edit makes of a key's value, unless it returns false. If another
-// writer comes between, edit is called again. It returns the value that then stands.
+// Update reads a key's value, calls edit, and stores the result unless edit returns false. If another writer comes
+// between, it starts again. It returns the value as edit left it.
 func (t Table[T]) Update(ctx context.Context, key string, edit func(value *T, exists bool) (store bool, err error)) (T, error) {
 	for {
 		value, revision, err := t.Get(ctx, key)

@@ -1,7 +1,5 @@
-// Package ack is the one loop that reads a durable JetStream consumer. It
-// acknowledges a message after its handler has succeeded, keeps the server
-// waiting during long work, delays retries, and ends a poison message with a
-// reason.
+// Package ack reads a durable JetStream consumer. It acknowledges a message after its handler has succeeded, tells the
+// server that long work is still in progress, delays retries, and drops a message that can never be processed.
 package ack
 
 import (
@@ -17,8 +15,8 @@ import (
 var ErrPoison = errors.New("cannot be processed")
 
 const (
-	firstRetry = 250 * time.Millisecond
-	lastRetry  = time.Minute
+	shortestRetryDelay = 250 * time.Millisecond
+	longestRetryDelay  = time.Minute
 	// pullExpiry is about how long it takes to notice that the server which had a pull is gone.
 	pullExpiry = 10 * time.Second
 )
@@ -44,7 +42,8 @@ func (l Loop) Run(ctx context.Context) error {
 		return err
 	}
 	defer messages.Stop()
-	// One more pull would leave a message waiting out its time with nobody to take it.
+	// The context is checked before each pull. A message that was pulled and not handled would be delivered again only
+	// after its time-out.
 	for ctx.Err() == nil {
 		msg, err := messages.Next(jetstream.NextContext(ctx))
 		switch {
@@ -109,10 +108,10 @@ func keepAlive(msg jetstream.Msg, every time.Duration, done <-chan struct{}) {
 func (l Loop) retryDelay(msg jetstream.Msg) time.Duration {
 	meta, err := msg.Metadata()
 	if err != nil {
-		return lastRetry
+		return longestRetryDelay
 	}
 	if l.Delay != nil {
 		return l.Delay(meta.NumDelivered)
 	}
-	return min(firstRetry<<min(meta.NumDelivered-1, 10), lastRetry)
+	return min(shortestRetryDelay<<min(meta.NumDelivered-1, 10), longestRetryDelay)
 }

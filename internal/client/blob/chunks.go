@@ -53,7 +53,7 @@ func Split(r io.Reader, put func(index int, chunk []byte) error) (Ref, error) {
 			return Ref{}, err
 		}
 		if n == 0 {
-			return Ref{hex.EncodeToString(whole.Sum(nil)), size}, nil
+			return Ref{SHA256: hex.EncodeToString(whole.Sum(nil)), Size: size}, nil
 		}
 		if err := put(index, chunk.Bytes()); err != nil {
 			return Ref{}, err

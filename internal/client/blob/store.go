@@ -80,7 +80,7 @@ func (s *Store) Get(ctx context.Context, digest string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return io.ReadAll(Join(Ref{digest, m.Size}, func(index int) ([]byte, error) {
+	return io.ReadAll(Join(Ref{SHA256: digest, Size: m.Size}, func(index int) ([]byte, error) {
 		return s.chunk(ctx, m, index)
 	}))
 }

@@ -46,10 +46,11 @@ func New(certificate *x509.Certificate, key crypto.Signer, busCA *x509.Certifica
 			return nil, fmt.Errorf("%q is not a server's address, such as bus.example.com:4222", server)
 		}
 	}
-	return &Credentials{certificate, busCA, key, slices.Clone(servers)}, nil
+	return &Credentials{certificate: certificate, busCA: busCA, key: key, servers: slices.Clone(servers)}, nil
 }
 
-// DamagedError is for a file that holds no credentials. Its advice is for an operator's file, so the owner of another kind gives its own.
+// DamagedError says that a file holds no valid credentials. Its message gives advice for an operator's file. A caller
+// that reads another kind, such as a node's, writes its own message.
 type DamagedError struct {
 	Path  string
 	Cause error
@@ -116,13 +117,13 @@ func (c *Credentials) Save(path string) error {
 	return atomicfile.Write(path, slices.Concat(head, EncodeCertificates(c.certificate), key, EncodeCertificates(c.busCA)), 0o600)
 }
 
-// Name is the client's: its certificate's common name.
+// Name returns the client's name, which is its certificate's common name.
 func (c *Credentials) Name() string { return c.certificate.Subject.CommonName }
 
 // Servers are the addresses of the bus. Joined by commas, they are a URL for [nats.Connect].
 func (c *Credentials) Servers() []string { return slices.Clone(c.servers) }
 
-// Certificate is the client's own.
+// Certificate returns the client's own certificate.
 func (c *Credentials) Certificate() *x509.Certificate { return c.certificate }
 
 // With returns credentials with the same key and authority.

@@ -12,15 +12,18 @@ import (
 const (
 	// batch bounds the messages in flight, which may be a megabyte each.
 	batch = 64
-	// answerTime keeps a question that was lost from using up the caller's whole deadline.
-	answerTime = 5 * time.Second
+	// infoTimeout keeps a request that was lost from using up the caller's whole deadline.
+	infoTimeout = 5 * time.Second
 )
 
 // Stream visits the messages that a consumer of these filters and this start would get,
 // until there are no more or it has visited the sequence end. The consumer may sit on a
 // replica that is behind. A message that goes missing on the way is an error.
 func Stream(ctx context.Context, stream jetstream.Stream, config jetstream.ConsumerConfig, end uint64, visit func(jetstream.Msg, *jetstream.MsgMetadata) error) error {
-	config.AckPolicy, config.MemoryStorage, config.Replicas, config.InactiveThreshold = jetstream.AckNonePolicy, true, 1, 5*time.Minute
+	config.AckPolicy = jetstream.AckNonePolicy
+	config.MemoryStorage = true
+	config.Replicas = 1
+	config.InactiveThreshold = 5 * time.Minute
 	consumer, err := stream.CreateConsumer(ctx, config)
 	if err != nil {
 		return err
@@ -50,8 +53,8 @@ func Stream(ctx context.Context, stream jetstream.Stream, config jetstream.Consu
 		}
 		if delivered == before {
 			// A fetch that was never answered looks like one that found nothing.
-			asking, cancel := context.WithTimeout(ctx, answerTime)
-			info, err := consumer.Info(asking)
+			infoCtx, cancel := context.WithTimeout(ctx, infoTimeout)
+			info, err := consumer.Info(infoCtx)
 			cancel()
 			if err != nil || info.Delivered.Consumer == delivered && info.NumPending == 0 {
 				return err

@@ -11,56 +11,61 @@ import (
 
 const (
 	deliveriesBucket = "BUNRAKU_DELIVERIES"
-	// keptFactsPrefix is for the facts of a delivery, once a run that was none has replaced them.
+	// keptFactsPrefix starts the key of a copy of the facts of a node's last [Delivery]. The copy is made when a run
+	// that delivers nothing, such as a noop run, replaces the node's facts.
 	keptFactsPrefix = "delivered."
 )
 
 // Delivery describes the last catalog that a node was sent in order to apply all of it.
 type Delivery struct {
-	// Digest stands for the catalog. Secrets go into it, so it must be made with a key.
+	// Digest identifies the catalog. Secrets go into it, so it must be a keyed digest.
 	Digest string `json:"digest"`
 	// Asked is the environment that the agent asked for, if any.
 	Asked string `json:"asked,omitempty"`
 	// Facts is the SHA-256 of the facts that it was compiled from.
 	Facts string `json:"facts"`
-	// InDoubt says that the node has yet to confirm it, or has since applied a part of another.
+	// InDoubt says that the node has yet to confirm that it applied the catalog, or has since applied a part of
+	// another.
 	InDoubt bool `json:"in_doubt,omitempty"`
 	// RunID is the run that must report before this catalog counts as applied.
 	RunID string `json:"run_id,omitempty"`
 }
 
-// Deliver stores a delivery along with its facts, which become the node's last. It reports whether
-// the delivery is in doubt, which one that repeats a sure one is not.
+// Deliver stores a delivery, and stores its facts as the node's latest. It reports whether the node must still confirm
+// it. That is not needed if the node has already confirmed the same catalog.
 func (inv *Inventory) Deliver(ctx context.Context, node string, next Delivery, facts []byte) (inDoubt bool, err error) {
 	factsStored := make(chan error, 1)
 	go func() { factsStored <- inv.putFacts(ctx, node, facts) }()
 	next.Facts = blob.Digest(facts)
-	stands, err := inv.deliveries.Update(ctx, node, func(d *Delivery, _ bool) (bool, error) {
+	stored, err := inv.deliveries.Update(ctx, node, func(d *Delivery, _ bool) (bool, error) {
 		old := *d
 		*d = next
 		if !next.InDoubt || !old.InDoubt && old.Digest == next.Digest {
-			d.InDoubt, d.RunID = false, ""
+			d.InDoubt = false
+			d.RunID = ""
 		}
 		return *d != old, nil
 	})
-	return stands.InDoubt, errors.Join(err, <-factsStored)
+	return stored.InDoubt, errors.Join(err, <-factsStored)
 }
 
 // Confirm notes that a run has applied the catalog that it was sent, unless a later run was sent one.
 func (inv *Inventory) Confirm(ctx context.Context, node, runID string) error {
 	_, err := inv.deliveries.Update(ctx, node, func(d *Delivery, _ bool) (bool, error) {
 		isAwaited := d.InDoubt && d.RunID != "" && d.RunID == runID
-		d.InDoubt, d.RunID = false, ""
+		d.InDoubt = false
+		d.RunID = ""
 		return isAwaited, nil
 	})
 	return err
 }
 
-// DeliverPart notes that a node was sent a catalog in order to apply some of it. If that is another
-// than the one that it had, it now has neither.
+// DeliverPart notes that a node was sent a catalog in order to apply only some of it. If that differs from the catalog
+// of its last delivery, the node now matches neither.
 func (inv *Inventory) DeliverPart(ctx context.Context, node, digest string) error {
 	_, err := inv.deliveries.Update(ctx, node, func(d *Delivery, exists bool) (bool, error) {
-		d.InDoubt, d.RunID = true, ""
+		d.InDoubt = true
+		d.RunID = ""
 		return exists && d.Digest != digest, nil
 	})
 	return err
@@ -87,7 +92,8 @@ func (inv *Inventory) Delivered(ctx context.Context, node string) (Delivery, *va
 		}
 		// Otherwise two runs came at once, and the last facts are the best that there are.
 		if kept.SHA256 == d.Facts {
-			key, facts = keptFactsPrefix+node, kept
+			key = keptFactsPrefix + node
+			facts = kept
 		}
 	}
 	parsed, err := parseFacts(inv.unpack(ctx, key, facts))

@@ -49,7 +49,8 @@ type Node struct {
 	// from the catalog, which then need not be written again.
 	CatalogVersion string `json:"catalog_version,omitempty"`
 	CatalogUUID    string `json:"catalog_uuid,omitempty"`
-	// Digest is what the stored catalog was put with, if that is sure.
+	// Digest is the one that [Inventory.PutCatalog] was given with the stored catalog. It is empty if that is not
+	// certain.
 	Digest string `json:"digest,omitempty"`
 	// Unreadable is set, with nothing else but the name, in a listing of a node whose row is damaged.
 	Unreadable error `json:"-"`
@@ -85,7 +86,8 @@ func Open(ctx context.Context, js jetstream.JetStream) (*Inventory, error) {
 	}
 	// A node's next run makes its delivery anew, and a missing one only has it counted as changed.
 	inv.deliveries = inv.deliveries.Disposable()
-	inv.nodes, inv.documents = inv.nodes.Checkpointing(store.NewKeys), inv.documents.Checkpointing(store.NewKeys)
+	inv.nodes = inv.nodes.Checkpointing(store.NewKeys)
+	inv.documents = inv.documents.Checkpointing(store.NewKeys)
 	kv, err := documents.Open(ctx, js)
 	if err != nil {
 		return nil, err
@@ -102,7 +104,8 @@ func (inv *Inventory) Nodes(ctx context.Context) ([]Node, error) {
 	rows, err := inv.nodes.Rows(ctx, ">")
 	for _, row := range rows {
 		node := row.Value
-		node.Name, node.Unreadable = row.Key, row.Unreadable
+		node.Name = row.Key
+		node.Unreadable = row.Unreadable
 		nodes = append(nodes, node)
 	}
 	slices.SortFunc(nodes, func(a, b Node) int { return strings.Compare(a.Name, b.Name) })
@@ -184,11 +187,12 @@ func (inv *Inventory) Catalog(ctx context.Context, node string) (*catalog.Catalo
 	if err := c.UnmarshalJSON(text); err != nil {
 		return nil, fmt.Errorf("the stored catalog of %s: %w", node, err)
 	}
-	c.Version, c.UUID = summary.CatalogVersion, summary.CatalogUUID
+	c.Version = summary.CatalogVersion
+	c.UUID = summary.CatalogUUID
 	return &c, nil
 }
 
-// forgetDigest has a node's next catalog stored, even if it is the same as the last.
+// forgetDigest makes sure that a node's next catalog is stored, even if it is the same as the last.
 func (inv *Inventory) forgetDigest(ctx context.Context, node string) error {
 	_, err := inv.nodes.Update(ctx, node, func(n *Node, exists bool) (bool, error) {
 		n.Digest = ""
@@ -228,25 +232,33 @@ func (inv *Inventory) AddNode(ctx context.Context, node, environment string) err
 	return inv.nodes.Create(ctx, node, Node{Name: node, Environment: environment})
 }
 
-// PutCatalog replaces the catalog, classes and environment of the node that c names.
-// It leaves out every Sensitive value, and the parameters for which isSecret holds.
-// A digest, which may be empty, must change whenever the result would. While it does not, the catalog is not even encoded.
+// PutCatalog replaces the catalog, classes and environment of the node that c names. It leaves out every Sensitive
+// value, and the parameters for which isSecret is true.
+//
+// The digest must change whenever the stored catalog would. If it is the same as last time, the catalog is not even
+// encoded. An empty digest never counts as the same.
 func (inv *Inventory) PutCatalog(ctx context.Context, c *catalog.Catalog, digest string, isSecret func(typeName, parameter string) bool) error {
 	row, err := inv.nodes.GetRow(ctx, c.Name)
 	if err != nil {
 		return err
 	}
-	old, revision := row.Value, row.Revision
+	old := row.Value
+	revision := row.Revision
 	next := Node{
-		Name: c.Name, Environment: c.Environment, Classes: c.Classes, Compiled: time.Now().UTC(),
-		CatalogVersion: c.Version, CatalogUUID: c.UUID, Digest: digest,
+		Name:           c.Name,
+		Environment:    c.Environment,
+		Classes:        c.Classes,
+		Compiled:       time.Now().UTC(),
+		CatalogVersion: c.Version,
+		CatalogUUID:    c.UUID,
+		Digest:         digest,
 	}
 	if digest != "" && digest == old.Digest && !inv.documents.IsInDoubt(catalogPrefix+c.Name) {
 		// Of two writers at once, the first to finish wins.
 		_, err := inv.nodes.Swap(ctx, c.Name, next, revision)
 		return err
 	}
-	// No digest may stand beside another catalog, even after a crash.
+	// The old digest is cleared first, so that even a crash cannot leave it beside the new catalog.
 	if old.Digest != "" {
 		old.Digest = ""
 		if revision, err = inv.nodes.Put(ctx, c.Name, old); err != nil {
@@ -259,6 +271,7 @@ func (inv *Inventory) PutCatalog(ctx context.Context, c *catalog.Catalog, digest
 	if swapped, err := inv.nodes.Swap(ctx, c.Name, next, revision); swapped || err != nil {
 		return err
 	}
+	// Another writer came between, so it is not certain whose catalog is stored.
 	next.Digest = ""
 	_, err = inv.nodes.Put(ctx, c.Name, next)
 	return err
@@ -266,7 +279,8 @@ func (inv *Inventory) PutCatalog(ctx context.Context, c *catalog.Catalog, digest
 
 func (inv *Inventory) writeCatalog(ctx context.Context, c *catalog.Catalog, isSecret func(typeName, parameter string) bool) error {
 	redacted := Redact(c, isSecret)
-	redacted.Version, redacted.UUID = "", ""
+	redacted.Version = ""
+	redacted.UUID = ""
 	text, err := redacted.MarshalJSON()
 	if err != nil {
 		return err

@@ -9,8 +9,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Redact returns a catalog without the secrets of c, with which it shares the rest.
-// A text that quotes a secret goes whole, since with a part of it masked it would still be taken for the value.
+// Redact returns a copy of c without its secrets. The copy shares all other values with c. A string that contains a
+// secret is replaced as a whole, since a partly masked string could be mistaken for the real value.
 func Redact(c *catalog.Catalog, isSecret func(typeName, parameter string) bool) *catalog.Catalog {
 	r := redaction{isSecret: isSecret, secrets: secrets.OfCatalog(c), titles: secrets.NewTitles(c)}
 	result := *c
@@ -36,7 +36,8 @@ type redaction struct {
 
 func (r redaction) resource(declared *catalog.Resource) *catalog.Resource {
 	own := *declared
-	own.Ref, own.Tags = r.titles.Ref(declared.Ref), r.titles.Tags(declared.Tags)
+	own.Ref = r.titles.Ref(declared.Ref)
+	own.Tags = r.titles.Tags(declared.Tags)
 	for name, v := range declared.Parameters.All() {
 		switch {
 		case r.isSecret(declared.Type, name.String()):
@@ -60,7 +61,8 @@ func isRelationship(parameter string) bool {
 	return parameter == "before" || parameter == "require" || parameter == "notify" || parameter == "subscribe"
 }
 
-// reference keeps a relationship whole, by the name under which its target is stored.
+// reference redacts the target of a relationship in the same way as that resource's title, so that it still points to
+// the resource.
 func (r redaction) reference(v value.Value) value.Value {
 	if name, isName := v.(value.String); isName {
 		return value.String(r.titles.Name(string(name)))

@@ -30,7 +30,8 @@ import (
 )
 
 const (
-	// pendingKeyFile is on disk before the request leaves, so that a lost reply loses nothing.
+	// pendingKeyFile has the key of a request. It is written before the request is sent, so that the node can ask
+	// again with the same key if the reply is lost.
 	pendingKeyFile = "request.key"
 	// spentTokenFile has the digest of the token that the node enrolled with.
 	spentTokenFile = "token.sha256"
@@ -59,7 +60,7 @@ func enrol(ctx context.Context, cfg Config) (*credentials.Credentials, error) {
 	if len(cfg.Servers) == 0 {
 		return nil, errors.New("the node has not enrolled: give --server and --token, as `bunraku ca token create` prints them")
 	}
-	pin, err := pinOf(cfg)
+	pin, err := pinnedFingerprint(cfg)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +73,7 @@ func enrol(ctx context.Context, cfg Config) (*credentials.Credentials, error) {
 	if err != nil {
 		return nil, fmt.Errorf("enrolling %s: %w", cfg.Certname, err)
 	}
-	return identity, e.keep(identity)
+	return identity, e.save(identity)
 }
 
 // keepTrying repeats the request until it is signed or refused, or the node is not to wait any longer.
@@ -121,7 +122,8 @@ func (b *enrolmentBackoff) NextBackOff() time.Duration {
 	return min(b.waitForCert, retry.Delay(b.failures)+time.Duration(b.failures)*time.Second/4)
 }
 
-func pinOf(cfg Config) (pin string, err error) {
+// pinnedFingerprint returns the fingerprint that the bus's authority must have, from the configuration or the token.
+func pinnedFingerprint(cfg Config) (pin string, err error) {
 	if cfg.CAFingerprint != "" {
 		if pin, err = pki.ParseFingerprint(cfg.CAFingerprint); err != nil || cfg.Token == "" {
 			return pin, err
@@ -169,17 +171,17 @@ func (e *enrolment) prepare() (key crypto.Signer, request []byte, err error) {
 	return key, request, nil
 }
 
-func (e *enrolment) keep(held *credentials.Credentials) error {
-	if err := held.Save(filepath.Join(e.SSLDir, identityFile)); err != nil {
+func (e *enrolment) save(identity *credentials.Credentials) error {
+	if err := identity.Save(filepath.Join(e.SSLDir, identityFile)); err != nil {
 		return err
 	}
-	e.Log.Info().Str("certname", held.Name()).Msg("joined the fleet")
+	e.Log.Info().Str("certname", identity.Name()).Msg("joined the fleet")
 	if e.Token != "" {
 		if err := atomicfile.Write(filepath.Join(e.SSLDir, spentTokenFile), []byte(pki.TokenDigest(e.Token)), 0o600); err != nil {
 			return err
 		}
 	}
-	return errors.Join(removeFile(filepath.Join(e.SSLDir, pendingKeyFile)), removeFile(filepath.Join(e.SSLDir, leftTokenFile)))
+	return errors.Join(removeFile(filepath.Join(e.SSLDir, pendingKeyFile)), removeFile(filepath.Join(e.SSLDir, savedTokenFile)))
 }
 
 func tokenSpent(cfg Config) bool {
@@ -187,8 +189,9 @@ func tokenSpent(cfg Config) bool {
 	return err == nil && string(digest) == pki.TokenDigest(cfg.Token)
 }
 
-// pinned sends nothing to a server until it has shown the pinned authority, and that it signed the server's certificate.
-func (e *enrolment) pinned() *tls.Config {
+// pinnedTLSConfig accepts only a server that presents the authority with the pinned fingerprint, and a certificate
+// signed by it.
+func (e *enrolment) pinnedTLSConfig() *tls.Config {
 	return credentials.TrustingFound(func(presented []*x509.Certificate) (*x509.Certificate, error) {
 		for _, c := range presented {
 			if pki.Fingerprint(c.Raw) == e.pin {
@@ -206,7 +209,7 @@ func (e *enrolment) connect(name string, options ...nats.Option) (*nats.Conn, er
 
 func (e *enrolment) attempt(ctx context.Context, key crypto.Signer, request []byte) (*credentials.Credentials, error) {
 	name := rand.Text()
-	conn, err := e.connect(name, append(credentials.Secure(e.pinned()), nats.Token(name))...)
+	conn, err := e.connect(name, append(credentials.Secure(e.pinnedTLSConfig()), nats.Token(name))...)
 	if errors.Is(err, nats.ErrMaxAccountConnectionsExceeded) || errors.Is(err, nats.ErrAuthorization) || errors.Is(err, bus.ErrUndecided) {
 		return nil, fmt.Errorf("%w: it is starting, or too many nodes are enrolling: %w", errLater, err)
 	}
@@ -214,10 +217,10 @@ func (e *enrolment) attempt(ctx context.Context, key crypto.Signer, request []by
 		return nil, err
 	}
 	defer conn.Close()
-	if held := e.puppetIdentity(); held != nil {
-		return held, nil
+	if identity := e.puppetIdentity(); identity != nil {
+		return identity, nil
 	}
-	reply, err := ask(ctx, conn, name, api.EnrolRequest{Request: request, Token: e.Token})
+	reply, err := askCA(ctx, conn, name, api.EnrolRequest{Request: request, Token: e.Token})
 	switch {
 	case err != nil:
 		return nil, err
@@ -242,7 +245,7 @@ func (e *enrolment) attempt(ctx context.Context, key crypto.Signer, request []by
 	return credentials.New(certificate, key, e.busCA.Load(), e.Servers)
 }
 
-func ask(ctx context.Context, conn *nats.Conn, name string, request api.EnrolRequest) (reply api.EnrolReply, err error) {
+func askCA(ctx context.Context, conn *nats.Conn, name string, request api.EnrolRequest) (reply api.EnrolReply, err error) {
 	e, err := events.New(api.TypeEnrolRequest, "/bunraku/enrol", request)
 	if err != nil {
 		return reply, err

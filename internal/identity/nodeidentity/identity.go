@@ -1,4 +1,6 @@
-// Package nodeidentity gets a node its certificate, keeps it on disk, and renews it.
+// Package nodeidentity gets a node its certificate, keeps it on disk, and renews it. A node's certificate and key are
+// its "identity". To "enrol" is to get the first certificate from the ca service, with a token or by an admin's
+// signature. [Ensure] is the way in.
 package nodeidentity
 
 import (
@@ -65,27 +67,27 @@ func Ensure(ctx context.Context, cfg Config) (*Identity, error) {
 		return nil, errors.New("the node needs a folder for its certificate")
 	}
 	id := &Identity{puppetSSLDir: cfg.PuppetSSLDir, path: filepath.Join(cfg.SSLDir, identityFile), log: cfg.Log}
-	cfg, err := withLeftToken(cfg)
+	cfg, err := withSavedToken(cfg)
 	if err != nil {
 		return nil, err
 	}
-	held, err := credentials.Load(id.path)
+	identity, err := credentials.Load(id.path)
 	damaged, isDamaged := errors.AsType[*credentials.DamagedError](err)
 	switch {
 	case isDamaged:
-		held, err = replaceDamaged(ctx, cfg, damaged)
+		identity, err = replaceDamaged(ctx, cfg, damaged)
 	case errors.Is(err, fs.ErrNotExist):
-		held, err = enrol(ctx, cfg)
+		identity, err = enrol(ctx, cfg)
 	case err == nil:
-		held, err = reuse(ctx, cfg, held)
+		identity, err = reuse(ctx, cfg, identity)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if end := held.Certificate().NotAfter; time.Now().After(end) {
-		cfg.Log.Error().Msgf("the node's certificate expired on %s: run `bunraku ca clean %s` on the server, then enrol with a new token", end.Format(time.DateOnly), held.Name())
+	if end := identity.Certificate().NotAfter; time.Now().After(end) {
+		cfg.Log.Error().Msgf("the node's certificate expired on %s: run `bunraku ca clean %s` on the server, then enrol with a new token", end.Format(time.DateOnly), identity.Name())
 	}
-	id.current.Store(held)
+	id.current.Store(identity)
 	return id, nil
 }
 
@@ -123,21 +125,21 @@ func Enrolled(sslDir string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// CheckCertname refuses a name that [Ensure] would, because the folder holds the identity of another.
+// CheckCertname fails, as [Ensure] would, if the folder holds the identity of a node with another name.
 func CheckCertname(sslDir, certname string) error {
 	path := filepath.Join(sslDir, identityFile)
-	held, err := credentials.Load(path)
+	identity, err := credentials.Load(path)
 	if isMissingOrDamaged(err) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	return checkHolder(path, held, certname)
+	return checkHolder(path, identity, certname)
 }
 
-func checkHolder(path string, held *credentials.Credentials, certname string) error {
-	if certname != "" && certname != held.Name() {
-		return fmt.Errorf("%s is the identity of %s, not %s: set certname, or remove the file to enrol afresh", path, held.Name(), certname)
+func checkHolder(path string, identity *credentials.Credentials, certname string) error {
+	if certname != "" && certname != identity.Name() {
+		return fmt.Errorf("%s is the identity of %s, not %s: set certname, or remove the file to enrol afresh", path, identity.Name(), certname)
 	}
 	return nil
 }
@@ -159,18 +161,18 @@ func (id *Identity) Options() []nats.Option {
 
 // RenewIfDue gets a later certificate once half of the present one's life is over.
 func (id *Identity) RenewIfDue(ctx context.Context, conn *nats.Conn) error {
-	held := id.current.Load()
-	if !pki.RenewalDue(held.Certificate()) {
+	identity := id.current.Load()
+	if !pki.RenewalDue(identity.Certificate()) {
 		return nil
 	}
-	if err := id.renew(ctx, conn, held); err != nil {
-		return fmt.Errorf("renewing the node's certificate, which expires on %s: %w", held.Certificate().NotAfter.Format(time.DateOnly), err)
+	if err := id.renew(ctx, conn, identity); err != nil {
+		return fmt.Errorf("renewing the node's certificate, which expires on %s: %w", identity.Certificate().NotAfter.Format(time.DateOnly), err)
 	}
 	return nil
 }
 
-func (id *Identity) renew(ctx context.Context, conn *nats.Conn, held *credentials.Credentials) error {
-	reply, err := api.RenewCertificate.Call(ctx, rpc.NodeCaller(conn, held.Name()), api.NodeCertificate{Certificate: held.Certificate().Raw})
+func (id *Identity) renew(ctx context.Context, conn *nats.Conn, identity *credentials.Credentials) error {
+	reply, err := api.RenewCertificate.Call(ctx, rpc.NodeCaller(conn, identity.Name()), api.NodeCertificate{Certificate: identity.Certificate().Raw})
 	if err != nil {
 		return err
 	}
@@ -178,7 +180,7 @@ func (id *Identity) renew(ctx context.Context, conn *nats.Conn, held *credential
 	if err != nil {
 		return err
 	}
-	renewed, err := held.With(certificate, held.Servers())
+	renewed, err := identity.With(certificate, identity.Servers())
 	if err != nil {
 		return err
 	}
@@ -217,29 +219,31 @@ func sleep(ctx context.Context, wait time.Duration) bool {
 }
 
 // reuse applies the configuration to an identity that the node has.
-func reuse(ctx context.Context, cfg Config, held *credentials.Credentials) (*credentials.Credentials, error) {
+func reuse(ctx context.Context, cfg Config, identity *credentials.Credentials) (*credentials.Credentials, error) {
 	path := filepath.Join(cfg.SSLDir, identityFile)
-	if err := checkHolder(path, held, cfg.Certname); err != nil {
+	if err := checkHolder(path, identity, cfg.Certname); err != nil {
 		return nil, err
 	}
-	if err := events.CheckNode(held.Name()); err != nil {
+	if err := events.CheckNode(identity.Name()); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if len(cfg.Servers) == 0 {
-		cfg.Servers = held.Servers()
+		cfg.Servers = identity.Servers()
 	}
 	if cfg.Token != "" && !tokenSpent(cfg) {
-		cfg.Certname, cfg.WaitForCert, cfg.PuppetSSLDir = held.Name(), 0, ""
+		cfg.Certname = identity.Name()
+		cfg.WaitForCert = 0
+		cfg.PuppetSSLDir = ""
 		fresh, err := enrol(ctx, cfg)
 		if err == nil {
 			return fresh, nil
 		}
 		cfg.Log.Warn().Err(err).Msg("the node keeps the identity that it has")
 	}
-	if slices.Equal(cfg.Servers, held.Servers()) {
-		return held, nil
+	if slices.Equal(cfg.Servers, identity.Servers()) {
+		return identity, nil
 	}
-	moved, err := held.With(held.Certificate(), cfg.Servers)
+	moved, err := identity.With(identity.Certificate(), cfg.Servers)
 	if err != nil {
 		return nil, err
 	}

@@ -127,9 +127,9 @@ func TestKeepRenewed(t *testing.T) {
 	cfg.Token, cfg.Log = f.Token(api.TokenRequest{}), onLog("renewed", cancel)
 	id := ensure(t, f, cfg)
 	onDisk := func() []byte {
-		held, err := credentials.Load(filepath.Join(cfg.SSLDir, "node.pem"))
+		identity, err := credentials.Load(filepath.Join(cfg.SSLDir, "node.pem"))
 		bustest.Check(t, err)
-		return held.Certificate().Raw
+		return identity.Certificate().Raw
 	}
 	first := onDisk()
 	conn, err := bus.Connect(f.URL(), "web", f.Log, id.Options()...)

@@ -20,9 +20,9 @@ func (e *enrolment) puppetIdentity() *credentials.Credentials {
 	if e.PuppetSSLDir == "" {
 		return nil
 	}
-	held, err := e.tryPuppetIdentity()
+	identity, err := e.tryPuppetIdentity()
 	if err == nil {
-		return held
+		return identity
 	}
 	if !errors.Is(err, fs.ErrNotExist) {
 		e.Log.Warn().Err(err).Msg("Puppet's certificate is of no use here (is it revoked, or its CA not adopted?), so the node enrols")
@@ -42,16 +42,16 @@ func (e *enrolment) tryPuppetIdentity() (*credentials.Credentials, error) {
 	if err != nil {
 		return nil, err
 	}
-	held, err := credentials.New(certificates[0], key, e.busCA.Load(), e.Servers)
+	identity, err := credentials.New(certificates[0], key, e.busCA.Load(), e.Servers)
 	if err != nil {
 		return nil, err
 	}
-	conn, err := e.connect(e.Certname, held.Options()...)
+	conn, err := e.connect(e.Certname, identity.Options()...)
 	if err != nil {
 		return nil, err
 	}
 	conn.Close()
-	return held, nil
+	return identity, nil
 }
 
 // readAttributes reads csr_attributes.yaml, if there is one.

@@ -18,17 +18,17 @@ import (
 // IsRevoked asks the ca whether the node's certificate is revoked. It connects as a client that
 // enrols does, with no certificate, and believes only a server of the node's own authority.
 func (id *Identity) IsRevoked(ctx context.Context) (bool, error) {
-	held := id.current.Load()
-	config := held.TLSConfig()
+	identity := id.current.Load()
+	config := identity.TLSConfig()
 	config.Certificates = nil
 	name := rand.Text()
 	options := append(credentials.Secure(config), nats.Token(name), nats.NoReconnect())
-	conn, err := bus.ConnectContext(ctx, strings.Join(held.Servers(), ","), name, zerolog.Nop(), options...)
+	conn, err := bus.ConnectContext(ctx, strings.Join(identity.Servers(), ","), name, zerolog.Nop(), options...)
 	if err != nil {
 		return false, err
 	}
 	defer conn.Close()
-	reply, err := ask(ctx, conn, name, api.EnrolRequest{Held: held.Certificate().Raw})
+	reply, err := askCA(ctx, conn, name, api.EnrolRequest{Held: identity.Certificate().Raw})
 	if err != nil {
 		return false, err
 	}

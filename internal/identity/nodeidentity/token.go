@@ -11,8 +11,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
 )
 
-// leftTokenFile holds a token from when an installer leaves it until the node has enrolled.
-const leftTokenFile = "token"
+// savedTokenFile holds the token that an installer has left, until the node has enrolled.
+const savedTokenFile = "token"
 
 // LeaveToken keeps a token, closed to other users, for the next [Ensure] that is given none.
 func LeaveToken(sslDir, token string) error {
@@ -20,20 +20,21 @@ func LeaveToken(sslDir, token string) error {
 		return nil
 	}
 	return pki.Locked(sslDir, func() error {
-		return atomicfile.Write(filepath.Join(sslDir, leftTokenFile), []byte(token+"\n"), 0o600)
+		return atomicfile.Write(filepath.Join(sslDir, savedTokenFile), []byte(token+"\n"), 0o600)
 	})
 }
 
-func withLeftToken(cfg Config) (Config, error) {
+func withSavedToken(cfg Config) (Config, error) {
 	if cfg.Token != "" && !tokenSpent(cfg) {
 		return cfg, nil
 	}
-	text, err := os.ReadFile(filepath.Join(cfg.SSLDir, leftTokenFile))
+	text, err := os.ReadFile(filepath.Join(cfg.SSLDir, savedTokenFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return cfg, nil
 	}
 	// Puppet's certificate would lack what the token carries.
-	cfg.Token, cfg.PuppetSSLDir = strings.TrimSpace(string(text)), ""
+	cfg.Token = strings.TrimSpace(string(text))
+	cfg.PuppetSSLDir = ""
 	return cfg, err
 }
 

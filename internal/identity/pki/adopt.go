@@ -21,12 +21,13 @@ const adoptedFile = "adopted.json"
 type storedAdoption struct {
 	Issuer string `json:"issuer"`
 	// Revoked has serial numbers in hexadecimal.
-	Revoked []string `json:"revoked"`
-	Above   above    `json:"above,omitzero"`
+	Revoked []string    `json:"revoked"`
+	Above   parentChain `json:"above,omitzero"`
 }
 
-// above is the rest of an adopted CA's chain, in PEM. It is only handed on to Puppet's agents.
-type above struct {
+// parentChain is the authorities above an adopted CA and their revocation lists, in PEM. Bunraku does not trust them,
+// and only passes them on to Puppet's agents.
+type parentChain struct {
 	Authorities     string `json:"authorities"`
 	RevocationLists string `json:"revocation_lists"`
 }
@@ -66,7 +67,12 @@ func (a *Authority) Adopt(cadir string) (Adoption, error) {
 	}
 	slices.Sort(revoked)
 	revoked = slices.Compact(revoked)
-	result := Adoption{Authority: signer.certificate.Subject.CommonName, Expires: signer.certificate.NotAfter, Revoked: len(revoked), Unusable: []Unusable{}}
+	result := Adoption{
+		Authority: signer.certificate.Subject.CommonName,
+		Expires:   signer.certificate.NotAfter,
+		Revoked:   len(revoked),
+		Unusable:  []Unusable{},
+	}
 	for _, entry := range signed {
 		if filepath.Ext(entry.Name()) != ".pem" {
 			continue
@@ -74,7 +80,7 @@ func (a *Authority) Adopt(cadir string) (Adoption, error) {
 		certificate, problem := readSigned(filepath.Join(cadir, "signed", entry.Name()), signer.certificate)
 		if certificate != nil {
 			// Even a certificate that no longer works keeps its name taken.
-			if err := a.Keep(Holder{ID: ID{KindNode, certificate.Subject.CommonName}, Certificates: []Certificate{{certificate}}}); err != nil {
+			if err := a.Keep(Holder{ID: ID{Kind: KindNode, Name: certificate.Subject.CommonName}, Certificates: []Certificate{{certificate}}}); err != nil {
 				return Adoption{}, err
 			}
 			if _, found := slices.BinarySearch(revoked, certificate.SerialNumber.Text(16)); found {
@@ -82,7 +88,7 @@ func (a *Authority) Adopt(cadir string) (Adoption, error) {
 			}
 		}
 		if problem != nil {
-			result.Unusable = append(result.Unusable, Unusable{entry.Name(), problem.Error()})
+			result.Unusable = append(result.Unusable, Unusable{File: entry.Name(), Reason: problem.Error()})
 		} else {
 			result.Nodes++
 		}
@@ -91,7 +97,7 @@ func (a *Authority) Adopt(cadir string) (Adoption, error) {
 	if err != nil {
 		return Adoption{}, err
 	}
-	return result, writeStored(filepath.Join(a.dir, adoptedFile), storedAdoption{encoded, revoked, rest})
+	return result, writeStored(filepath.Join(a.dir, adoptedFile), storedAdoption{Issuer: encoded, Revoked: revoked, Above: rest})
 }
 
 // readSigned returns a certificate if its name can be a node's, and what keeps it from working.
@@ -109,7 +115,7 @@ func readSigned(path string, authority *x509.Certificate) (*x509.Certificate, er
 
 // readPuppetCA returns the authority that signs agents' certificates, and what it has
 // revoked. A root above it is not trusted, since it may have signed other authorities.
-func readPuppetCA(cadir string) (signer issuer, revoked []string, rest above, err error) {
+func readPuppetCA(cadir string) (signer issuer, revoked []string, rest parentChain, err error) {
 	chain, err := ReadPEM(filepath.Join(cadir, "ca_crt.pem"), credentials.ParseCertificates)
 	if err != nil {
 		return signer, nil, rest, err
@@ -192,7 +198,9 @@ func (a *Authority) loadAdopted() error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	a.adopted, a.adoptedRevoked, a.adoptedAbove = &signer, map[string]bool{}, adoption.Above
+	a.adopted = &signer
+	a.adoptedRevoked = map[string]bool{}
+	a.adoptedParents = adoption.Above
 	for _, serial := range adoption.Revoked {
 		a.adoptedRevoked[serial] = true
 	}

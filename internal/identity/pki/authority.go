@@ -1,9 +1,11 @@
-// Package pki keeps a fleet's certificate authorities in a folder, and knows the forms
-// of its certificates, requests and tokens. It needs no bus.
+// Package pki keeps a fleet's certificate authorities in a folder, and knows the forms of its certificates, requests
+// and tokens. It needs no bus.
 //
-// There are three authorities, so that no certificate can pass for another kind: one
-// for nodes, one for the bus with its services and operators, and one for the routes
-// between the servers of a cluster. An adopted Puppet CA is a second one for nodes.
+// There are three authorities, so that no certificate can pass for another kind: one for nodes, one for the bus with
+// its services and operators, and one for the routes between the servers of a cluster. An existing Puppet CA can be
+// "adopted" as a second authority for nodes.
+//
+// A [Holder] is the record of the certificates and revocations of one name.
 package pki
 
 import (
@@ -34,7 +36,7 @@ type Authority struct {
 	// adopted is nil unless a Puppet CA has been adopted.
 	adopted                    *issuer
 	adoptedRevoked             map[string]bool
-	adoptedAbove               above
+	adoptedParents             parentChain
 	calloutIssuer, calloutUser nkeys.KeyPair
 }
 
@@ -89,14 +91,19 @@ func newIssuer(name string) (string, error) {
 	}
 	now := time.Now()
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: name}, NotBefore: now.Add(-backdate), NotAfter: now.Add(authorityLifetime),
-		IsCA: true, BasicConstraintsValid: true, MaxPathLenZero: true, KeyUsage: x509.KeyUsageCertSign | x509.KeyUsageCRLSign,
+		Subject:               pkix.Name{CommonName: name},
+		NotBefore:             now.Add(-backdate),
+		NotAfter:              now.Add(authorityLifetime),
+		IsCA:                  true,
+		BasicConstraintsValid: true,
+		MaxPathLenZero:        true,
+		KeyUsage:              x509.KeyUsageCertSign | x509.KeyUsageCRLSign,
 	}
-	certificate, err := issuer{template, key}.create(template, key.Public())
+	certificate, err := issuer{certificate: template, key: key}.create(template, key.Public())
 	if err != nil {
 		return "", err
 	}
-	return issuer{certificate, key}.encode()
+	return issuer{certificate: certificate, key: key}.encode()
 }
 
 func (i issuer) encode() (string, error) {
@@ -110,7 +117,7 @@ func parseIssuer(text string) (issuer, error) {
 		return issuer{}, err
 	}
 	key, err := credentials.ParseKey([]byte(text))
-	return issuer{certificates[0], key}, err
+	return issuer{certificate: certificates[0], key: key}, err
 }
 
 // Open reads a folder that [Init] has prepared.
@@ -158,7 +165,8 @@ func (a *Authority) ClientCAs() *x509.CertPool {
 	return credentials.Pool(append(a.NodeCAs(), a.BusCA())...)
 }
 
-// CalloutPairs returns the keys that sign verdicts on clients, and that connect to give them.
+// CalloutPairs returns the keys for NATS's auth callout, by which the bus asks the ca whether to admit a client. The
+// ca signs its answers with issuer, and connects as user.
 func (a *Authority) CalloutPairs() (issuer, user nkeys.KeyPair) {
 	return a.calloutIssuer, a.calloutUser
 }

@@ -18,42 +18,50 @@ const (
 	authorizationArc = "1.3.6.1.4.1.34380.1.3."
 )
 
+// Standard OIDs that are treated specially.
+const (
+	oidChallengePassword = "1.2.840.113549.1.9.7"
+	oidExtensionRequest  = "1.2.840.113549.1.9.14"
+	oidSubjectAltName    = "2.5.29.17"
+	oidBasicConstraints  = "2.5.29.19"
+)
+
 type oidName struct{ oid, name string }
 
 // oidNames has Puppet's short names, and OpenSSL's for the usual attributes of a request.
 var oidNames = [...]oidName{
-	{registeredArc + "1", "pp_uuid"},
-	{registeredArc + "2", "pp_instance_id"},
-	{registeredArc + "3", "pp_image_name"},
-	{registeredArc + "4", "pp_preshared_key"},
-	{registeredArc + "5", "pp_cost_center"},
-	{registeredArc + "6", "pp_product"},
-	{registeredArc + "7", "pp_project"},
-	{registeredArc + "8", "pp_application"},
-	{registeredArc + "9", "pp_service"},
-	{registeredArc + "10", "pp_employee"},
-	{registeredArc + "11", "pp_created_by"},
-	{registeredArc + "12", "pp_environment"},
-	{registeredArc + "13", "pp_role"},
-	{registeredArc + "14", "pp_software_version"},
-	{registeredArc + "15", "pp_department"},
-	{registeredArc + "16", "pp_cluster"},
-	{registeredArc + "17", "pp_provisioner"},
-	{registeredArc + "18", "pp_region"},
-	{registeredArc + "19", "pp_datacenter"},
-	{registeredArc + "20", "pp_zone"},
-	{registeredArc + "21", "pp_network"},
-	{registeredArc + "22", "pp_securitypolicy"},
-	{registeredArc + "23", "pp_cloudplatform"},
-	{registeredArc + "24", "pp_apptier"},
-	{registeredArc + "25", "pp_hostname"},
-	{registeredArc + "26", "pp_owner"},
-	{authorizationArc + "1", "pp_authorization"},
-	{authorizationArc + "13", "pp_auth_role"},
-	{"1.2.840.113549.1.9.1", "emailAddress"},
-	{"1.2.840.113549.1.9.2", "unstructuredName"},
-	{"1.2.840.113549.1.9.7", "challengePassword"},
-	{"1.2.840.113549.1.9.8", "unstructuredAddress"},
+	{oid: registeredArc + "1", name: "pp_uuid"},
+	{oid: registeredArc + "2", name: "pp_instance_id"},
+	{oid: registeredArc + "3", name: "pp_image_name"},
+	{oid: registeredArc + "4", name: "pp_preshared_key"},
+	{oid: registeredArc + "5", name: "pp_cost_center"},
+	{oid: registeredArc + "6", name: "pp_product"},
+	{oid: registeredArc + "7", name: "pp_project"},
+	{oid: registeredArc + "8", name: "pp_application"},
+	{oid: registeredArc + "9", name: "pp_service"},
+	{oid: registeredArc + "10", name: "pp_employee"},
+	{oid: registeredArc + "11", name: "pp_created_by"},
+	{oid: registeredArc + "12", name: "pp_environment"},
+	{oid: registeredArc + "13", name: "pp_role"},
+	{oid: registeredArc + "14", name: "pp_software_version"},
+	{oid: registeredArc + "15", name: "pp_department"},
+	{oid: registeredArc + "16", name: "pp_cluster"},
+	{oid: registeredArc + "17", name: "pp_provisioner"},
+	{oid: registeredArc + "18", name: "pp_region"},
+	{oid: registeredArc + "19", name: "pp_datacenter"},
+	{oid: registeredArc + "20", name: "pp_zone"},
+	{oid: registeredArc + "21", name: "pp_network"},
+	{oid: registeredArc + "22", name: "pp_securitypolicy"},
+	{oid: registeredArc + "23", name: "pp_cloudplatform"},
+	{oid: registeredArc + "24", name: "pp_apptier"},
+	{oid: registeredArc + "25", name: "pp_hostname"},
+	{oid: registeredArc + "26", name: "pp_owner"},
+	{oid: authorizationArc + "1", name: "pp_authorization"},
+	{oid: authorizationArc + "13", name: "pp_auth_role"},
+	{oid: "1.2.840.113549.1.9.1", name: "emailAddress"},
+	{oid: "1.2.840.113549.1.9.2", name: "unstructuredName"},
+	{oid: oidChallengePassword, name: "challengePassword"},
+	{oid: "1.2.840.113549.1.9.8", name: "unstructuredAddress"},
 }
 
 func nameOf(oid asn1.ObjectIdentifier) string {
@@ -80,7 +88,7 @@ func parseOID(name string) (asn1.ObjectIdentifier, error) {
 	return oid, nil
 }
 
-func isPuppets(oid asn1.ObjectIdentifier) bool {
+func isPuppetOID(oid asn1.ObjectIdentifier) bool {
 	dotted := oid.String()
 	return strings.HasPrefix(dotted, registeredArc) || strings.HasPrefix(dotted, privateArc) || strings.HasPrefix(dotted, authorizationArc)
 }
@@ -92,7 +100,7 @@ func Authorizes(extensions []pkix.Extension) bool {
 
 // PuppetExtensions returns those of a certificate's extensions that $trusted shows.
 func PuppetExtensions(all []pkix.Extension) []pkix.Extension {
-	return slices.DeleteFunc(slices.Clone(all), func(e pkix.Extension) bool { return !isPuppets(e.Id) })
+	return slices.DeleteFunc(slices.Clone(all), func(e pkix.Extension) bool { return !isPuppetOID(e.Id) })
 }
 
 // Describe returns extensions as $trusted shows them.
@@ -116,7 +124,7 @@ func SetExtensions(base []pkix.Extension, named []api.Extension) ([]pkix.Extensi
 		if err != nil {
 			return nil, err
 		}
-		if !isPuppets(oid) {
+		if !isPuppetOID(oid) {
 			return nil, errForeignExtension(oid)
 		}
 		encoded, err := asn1.MarshalWithParams(e.Value, "utf8")
@@ -131,9 +139,9 @@ func SetExtensions(base []pkix.Extension, named []api.Extension) ([]pkix.Extensi
 
 func errForeignExtension(oid asn1.ObjectIdentifier) error {
 	switch oid.String() {
-	case "2.5.29.17":
+	case oidSubjectAltName:
 		return fmt.Errorf("a node's certificate cannot have alternative names (%s)", oid)
-	case "2.5.29.19":
+	case oidBasicConstraints:
 		return fmt.Errorf("a node cannot choose its basic constraints (%s), or be an authority", oid)
 	}
 	return fmt.Errorf("the extension %s is not one of Puppet's, which lie under 1.3.6.1.4.1.34380.1", nameOf(oid))

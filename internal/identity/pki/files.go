@@ -24,7 +24,7 @@ const (
 	lockPollInterval = 5 * time.Millisecond
 )
 
-type stored[T any] struct {
+type versioned[T any] struct {
 	Version int `json:"version"`
 	Value   T   `json:"value"`
 }
@@ -34,7 +34,7 @@ func readStored[T any](path string) (value T, err error) {
 	if err != nil {
 		return value, err
 	}
-	var file stored[json.RawMessage]
+	var file versioned[json.RawMessage]
 	err = json.Unmarshal(text, &file)
 	if err := formatversion.Check(path, file.Version, formatVersion); err != nil {
 		return value, err
@@ -49,7 +49,7 @@ func readStored[T any](path string) (value T, err error) {
 }
 
 func writeStored[T any](path string, value T) error {
-	text, err := json.MarshalIndent(stored[T]{formatVersion, value}, "", "  ")
+	text, err := json.MarshalIndent(versioned[T]{Version: formatVersion, Value: value}, "", "  ")
 	if err != nil {
 		return err
 	}

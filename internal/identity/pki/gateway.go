@@ -21,8 +21,8 @@ import (
 // gatewayLifetime is short, since a gateway's certificate cannot be revoked.
 const gatewayLifetime = 14 * 24 * time.Hour
 
-// IssueGateway returns a certificate for a server alone, from the authority that Puppet's
-// agents trust: an adopted one for as long as it lasts.
+// IssueGateway returns a certificate that is valid only for a server. It is signed by the authority that Puppet's
+// agents trust, which is the adopted one until that expires.
 func (a *Authority) IssueGateway(key crypto.PublicKey, hosts []string) (*x509.Certificate, error) {
 	template, err := serverTemplate("Bunraku gateway", hosts)
 	if err != nil {
@@ -41,15 +41,15 @@ func (a *Authority) Trust(holders []Holder) (trust api.Trust, err error) {
 	if a.adopted != nil {
 		own := a.adopted.certificate
 		// An agent would put half a chain in place of its whole one, and then trust nothing.
-		if !bytes.Equal(own.RawIssuer, own.RawSubject) && a.adoptedAbove.Authorities == "" {
+		if !bytes.Equal(own.RawIssuer, own.RawSubject) && a.adoptedParents.Authorities == "" {
 			return trust, rpc.Refuse("the root above %q is not on record: run `bunraku ca adopt` again, and restart the server", own.Subject.CommonName)
 		}
 		list, err := a.revocationList(*a.adopted, holders, a.adoptedRevoked)
 		if err != nil {
 			return trust, err
 		}
-		trust.Authorities = append(credentials.EncodeCertificates(own), a.adoptedAbove.Authorities...)
-		trust.RevocationLists = slices.Concat(list, []byte(a.adoptedAbove.RevocationLists))
+		trust.Authorities = append(credentials.EncodeCertificates(own), a.adoptedParents.Authorities...)
+		trust.RevocationLists = slices.Concat(list, []byte(a.adoptedParents.RevocationLists))
 	}
 	list, err := a.revocationList(a.node, holders, nil)
 	trust.Authorities = append(trust.Authorities, credentials.EncodeCertificates(a.node.certificate)...)
@@ -57,7 +57,8 @@ func (a *Authority) Trust(holders []Holder) (trust api.Trust, err error) {
 	return trust, err
 }
 
-// revocationList lasts as long as its authority, since Puppet 7 never asks for a second one.
+// revocationList returns an authority's revocation list, in PEM. The list lasts as long as the authority, since Puppet
+// 7 never fetches a second one.
 func (a *Authority) revocationList(signer issuer, holders []Holder, inherited map[string]bool) ([]byte, error) {
 	serials := map[string]bool{}
 	maps.Copy(serials, inherited)
@@ -68,7 +69,8 @@ func (a *Authority) revocationList(signer issuer, holders []Holder, inherited ma
 	}
 	now := time.Now()
 	list := &x509.RevocationList{Number: big.NewInt(now.Unix()), NextUpdate: signer.certificate.NotAfter}
-	if list.ThisUpdate = now.Add(-backdate); list.NextUpdate.Before(list.ThisUpdate) {
+	list.ThisUpdate = now.Add(-backdate)
+	if list.NextUpdate.Before(list.ThisUpdate) {
 		list.ThisUpdate = list.NextUpdate
 	}
 	for _, text := range slices.Sorted(maps.Keys(serials)) {
@@ -91,7 +93,7 @@ func RequestToken(der []byte) string {
 		return ""
 	}
 	for _, a := range request.Info.Attributes {
-		if a.Type.String() == "1.2.840.113549.1.9.7" && len(a.Values) == 1 && bytes.HasPrefix(a.Values[0].Bytes, []byte(tokenFormat+".")) {
+		if a.Type.String() == oidChallengePassword && len(a.Values) == 1 && bytes.HasPrefix(a.Values[0].Bytes, []byte(tokenFormat+".")) {
 			return string(a.Values[0].Bytes)
 		}
 	}

@@ -38,17 +38,19 @@ type ID struct {
 // String is also the holder's key in a bucket, and its user name on the bus.
 func (id ID) String() string { return string(id.Kind) + "." + id.Name }
 
-// Holder is the record of one name. Copies of it can be merged in any order with the
-// same result, and no merge undoes a revocation.
+// Holder is the record of the certificates and revocations of one name. Copies of it can be merged in any order with
+// the same result, and no merge undoes a revocation.
 type Holder struct {
 	ID
 	// Certificates has the oldest first. A node has only its newest.
 	Certificates []Certificate `json:"certificates,omitempty"`
-	// RevokedThrough covers every certificate with this stamp or an earlier one.
+	// RevokedThrough revokes every certificate with this stamp or an earlier one.
 	RevokedThrough Stamp `json:"revoked_through,omitempty"`
-	// FreedThrough covers those that no longer keep the name taken.
+	// FreedThrough is the stamp up to which certificates no longer reserve the name, so that another key may enrol
+	// under it.
 	FreedThrough Stamp `json:"freed_through,omitempty"`
-	// Assigned lasts until the name is freed. It is no extension, since a node can ask for any of those.
+	// Assigned lasts until the name is freed. It is not kept in a certificate extension, since a node can request any
+	// extension for itself.
 	Assigned Assignment `json:"assigned,omitzero"`
 }
 
@@ -82,11 +84,12 @@ func (h *Holder) Newest() *x509.Certificate {
 	return h.Certificates[len(h.Certificates)-1].Certificate
 }
 
-// Merge adds what another copy knows, and reports whether any of it was news.
+// Merge adds what another copy knows, and reports whether that changed the record.
 func (h *Holder) Merge(other Holder) bool {
 	before := *h
 	h.ID = other.ID
-	h.RevokedThrough, h.FreedThrough = max(h.RevokedThrough, other.RevokedThrough), max(h.FreedThrough, other.FreedThrough)
+	h.RevokedThrough = max(h.RevokedThrough, other.RevokedThrough)
+	h.FreedThrough = max(h.FreedThrough, other.FreedThrough)
 	if cmp.Or(cmp.Compare(other.Assigned.Since, h.Assigned.Since), cmp.Compare(other.Assigned.Environment, h.Assigned.Environment)) > 0 {
 		h.Assigned = other.Assigned
 	}
@@ -101,19 +104,20 @@ func (h *Holder) Merge(other Holder) bool {
 			a.NotBefore.Compare(b.NotBefore), a.SerialNumber.Cmp(b.SerialNumber), bytes.Compare(a.Raw, b.Raw))
 	})
 	same := func(a, b Certificate) bool { return a.Equal(b.Certificate) }
-	if h.Certificates = slices.CompactFunc(all, same); h.Kind == KindNode && len(h.Certificates) > 1 {
+	h.Certificates = slices.CompactFunc(all, same)
+	if h.Kind == KindNode && len(h.Certificates) > 1 {
 		h.Certificates = h.Certificates[len(h.Certificates)-1:]
 	}
 	return h.RevokedThrough != before.RevokedThrough || h.FreedThrough != before.FreedThrough || h.Assigned != before.Assigned ||
 		!slices.EqualFunc(h.Certificates, before.Certificates, same)
 }
 
-// Add merges one certificate, and reports whether it was news.
+// Add merges one certificate, and reports whether that changed the record.
 func (h *Holder) Add(c *x509.Certificate) bool {
 	return h.Merge(Holder{ID: h.ID, Certificates: []Certificate{{c}}})
 }
 
-// Revoke covers every certificate so far, and may free the name.
+// Revoke revokes every certificate issued so far. With free, it also frees the name.
 func (h *Holder) Revoke(free bool) {
 	change := Holder{ID: h.ID, RevokedThrough: h.nextStamp()}
 	if free {
@@ -122,7 +126,7 @@ func (h *Holder) Revoke(free bool) {
 	h.Merge(change)
 }
 
-// nextStamp is later than all on the record, even if this machine's clock is behind another's.
+// nextStamp returns a stamp that is later than all in this record, even if this machine's clock is behind another's.
 func (h *Holder) nextStamp() Stamp {
 	stamp := max(Stamp(time.Now().UnixNano()), h.RevokedThrough+1)
 	if newest := h.Newest(); newest != nil {
@@ -132,7 +136,8 @@ func (h *Holder) nextStamp() Stamp {
 }
 
 func (h *Holder) issue(signer issuer, template *x509.Certificate, key crypto.PublicKey, lifetime time.Duration) (*x509.Certificate, error) {
-	template.Subject.CommonName, template.SerialNumber = h.Name, h.nextStamp().serial()
+	template.Subject.CommonName = h.Name
+	template.SerialNumber = h.nextStamp().serial()
 	certificate, err := signer.issue(template, key, lifetime, x509.ExtKeyUsageClientAuth)
 	if err == nil {
 		h.Add(certificate)
@@ -166,11 +171,11 @@ func (a *Authority) Holders(kind Kind) ([]Holder, error) {
 }
 
 // Keep merges a record into the folder's copy.
-func (a *Authority) Keep(news Holder) error {
-	return a.editHolder(news.ID, func(h *Holder) (bool, error) { return h.Merge(news), nil })
+func (a *Authority) Keep(update Holder) error {
+	return a.editHolder(update.ID, func(h *Holder) (bool, error) { return h.Merge(update), nil })
 }
 
-// holderPath is not made of the name, which may be too long for a file's.
+// holderPath returns a record's file. It uses a digest of the name, since the name may be too long for a file name.
 func (a *Authority) holderPath(id ID) string {
 	return filepath.Join(a.dir, string(id.Kind), rpc.Token(id.Name)+".json")
 }

@@ -21,16 +21,17 @@ import (
 )
 
 const (
-	// Year is the year of lifetimes.
+	// Year is the length of a year in the lifetimes of certificates.
 	Year = 365 * 24 * time.Hour
-	// Notice is how long before its end a certificate that does not renew itself is warned of.
+	// Notice is how long before its expiry Bunraku warns of a certificate that does not renew itself.
 	Notice = 30 * 24 * time.Hour
 
 	// backdate allows for a client whose clock is behind.
 	backdate = 24 * time.Hour
-	// internalMark is the organisation of certificates that live only in a server's memory.
-	internalMark = "Bunraku server"
+	// internalOrganization is the organisation of certificates that live only in a server's memory.
+	internalOrganization = "Bunraku server"
 
+	// A serial number is this prefix, 8 bytes of [Stamp] and 9 random bytes.
 	serialPrefix = "bk"
 	serialLength = len(serialPrefix) + 8 + 9
 )
@@ -52,7 +53,8 @@ func StampOf(serial *big.Int) Stamp {
 func (s Stamp) serial() *big.Int {
 	raw := make([]byte, serialLength)
 	rand.Read(raw)
-	binary.BigEndian.PutUint64(raw[copy(raw, serialPrefix):], uint64(s))
+	copy(raw, serialPrefix)
+	binary.BigEndian.PutUint64(raw[len(serialPrefix):], uint64(s))
 	return new(big.Int).SetBytes(raw)
 }
 
@@ -72,14 +74,17 @@ func (i issuer) create(template *x509.Certificate, key crypto.PublicKey) (*x509.
 // issue completes and signs the template of a certificate that is no authority.
 func (i issuer) issue(template *x509.Certificate, key crypto.PublicKey, lifetime time.Duration, usages ...x509.ExtKeyUsage) (*x509.Certificate, error) {
 	now := time.Now()
-	template.NotBefore, template.NotAfter = now.Add(-backdate), now.Add(min(lifetime, i.certificate.NotAfter.Sub(now)))
-	template.BasicConstraintsValid, template.KeyUsage, template.ExtKeyUsage = true, x509.KeyUsageDigitalSignature, usages
+	template.NotBefore = now.Add(-backdate)
+	template.NotAfter = now.Add(min(lifetime, i.certificate.NotAfter.Sub(now)))
+	template.BasicConstraintsValid = true
+	template.KeyUsage = x509.KeyUsageDigitalSignature
+	template.ExtKeyUsage = usages
 	return i.create(template, key)
 }
 
 // IssueNode adds a certificate to a node's record.
 func (a *Authority) IssueNode(h *Holder, key crypto.PublicKey, extensions []pkix.Extension, lifetime time.Duration) (*x509.Certificate, error) {
-	// Near its end an adopted CA hands over, so that the fleet outlives it.
+	// An adopted CA signs only while it outlasts the certificate. After that Bunraku's own authority takes over.
 	signer := a.node
 	if a.adopted != nil && time.Until(a.adopted.certificate.NotAfter) > lifetime {
 		signer = *a.adopted
@@ -116,7 +121,7 @@ func (a *Authority) Internal(role api.Role, name string) (*credentials.Credentia
 	if err != nil {
 		return nil, err
 	}
-	subject := pkix.Name{CommonName: name, Organization: []string{internalMark}, OrganizationalUnit: []string{string(role)}}
+	subject := pkix.Name{CommonName: name, Organization: []string{internalOrganization}, OrganizationalUnit: []string{string(role)}}
 	certificate, err := a.bus.issue(&x509.Certificate{Subject: subject}, key.Public(), authorityLifetime, x509.ExtKeyUsageClientAuth)
 	if err != nil {
 		return nil, err
@@ -131,7 +136,7 @@ func (a *Authority) Credentials(role api.Role, name string, lifetime time.Durati
 		return nil, err
 	}
 	var certificate *x509.Certificate
-	err = a.editHolder(ID{KindCredentials, name}, func(h *Holder) (changed bool, err error) {
+	err = a.editHolder(ID{Kind: KindCredentials, Name: name}, func(h *Holder) (changed bool, err error) {
 		certificate, err = a.IssueCredentials(h, role, key.Public(), lifetime)
 		return true, err
 	})
@@ -141,8 +146,8 @@ func (a *Authority) Credentials(role api.Role, name string, lifetime time.Durati
 	return credentials.New(certificate, key, a.BusCA(), servers)
 }
 
-// KeepCredentials makes a file of credentials if there is none, renews it when that is
-// due, and has it name the servers. Revoked credentials are left as they are.
+// KeepCredentials creates a file of credentials if there is none, renews it when that is due, and updates its list of
+// servers. Revoked credentials are not renewed.
 func (a *Authority) KeepCredentials(path string, role api.Role, name string, servers []string) error {
 	c, err := credentials.Load(path)
 	if damaged, isDamaged := errors.AsType[*credentials.DamagedError](err); isDamaged {
@@ -151,7 +156,7 @@ func (a *Authority) KeepCredentials(path string, role api.Role, name string, ser
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	h, err := a.holder(ID{KindCredentials, name})
+	h, err := a.holder(ID{Kind: KindCredentials, Name: name})
 	switch {
 	case err != nil:
 	case c == nil, RenewalDue(c.Certificate()) && !a.Revoked(h, c.Certificate().SerialNumber):
@@ -175,18 +180,18 @@ func (a *Authority) Identify(chain []*x509.Certificate) (ID, api.Role, error) {
 	}
 	subject := chain[0].Subject
 	if slices.ContainsFunc(a.NodeCAs(), chain[1].Equal) {
-		return ID{KindNode, subject.CommonName}, api.RoleNode, events.CheckNode(subject.CommonName)
+		return ID{Kind: KindNode, Name: subject.CommonName}, api.RoleNode, events.CheckNode(subject.CommonName)
 	}
 	role := RoleOf(chain[0])
 	switch {
 	case !chain[1].Equal(a.BusCA()):
 		return ID{}, "", fmt.Errorf("%q is not one of the fleet's authorities", chain[1].Subject)
-	case slices.Equal(subject.Organization, []string{internalMark}):
-		return ID{KindInternal, subject.CommonName}, role, nil
+	case slices.Equal(subject.Organization, []string{internalOrganization}):
+		return ID{Kind: KindInternal, Name: subject.CommonName}, role, nil
 	case !isCredentialRole(role):
 		return ID{}, "", errors.New("the certificate names no role")
 	}
-	return ID{KindCredentials, subject.CommonName}, role, nil
+	return ID{Kind: KindCredentials, Name: subject.CommonName}, role, nil
 }
 
 // RoleOf returns the role that a certificate of the bus's authority names.

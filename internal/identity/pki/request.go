@@ -19,6 +19,7 @@ const (
 	// MaxRequest is the size of the largest certificate request, in DER.
 	MaxRequest = 8 << 10
 	minRSABits = 2048
+	maxRSABits = 8192
 )
 
 // Attributes are what csr_attributes.yaml adds to a request.
@@ -69,12 +70,12 @@ func addAttributes(der []byte, key crypto.Signer, custom []api.Extension) ([]byt
 		if err != nil {
 			return nil, err
 		}
-		if oid.String() == "1.2.840.113549.1.9.14" {
+		if oid.String() == oidExtensionRequest {
 			return nil, fmt.Errorf("the attribute %s holds the extensions: use extension_requests", oid)
 		}
 		// Policies expect the type that Puppet writes, whatever the characters.
 		value := asn1.RawValue{Tag: asn1.TagPrintableString, Bytes: []byte(a.Value)}
-		request.Info.Attributes = append(request.Info.Attributes, attribute{oid, []asn1.RawValue{value}})
+		request.Info.Attributes = append(request.Info.Attributes, attribute{Type: oid, Values: []asn1.RawValue{value}})
 	}
 	info, err := asn1.Marshal(request.Info)
 	if err != nil {
@@ -100,14 +101,14 @@ func ParseRequest(der []byte) (*x509.CertificateRequest, error) {
 	if err := events.CheckNode(request.Subject.CommonName); err != nil {
 		return nil, err
 	}
-	if !soundKey(request.PublicKey) {
+	if !isAcceptableKey(request.PublicKey) {
 		return nil, errors.New("the key must be ECDSA on P-256 or a larger curve, or RSA of 2048 to 8192 bits")
 	}
 	if err := request.CheckSignature(); err != nil {
 		return nil, fmt.Errorf("the certificate request is not signed by its own key: %w", err)
 	}
 	for _, e := range request.Extensions {
-		if !isPuppets(e.Id) {
+		if !isPuppetOID(e.Id) {
 			return nil, errForeignExtension(e.Id)
 		}
 		if e.Critical {
@@ -117,10 +118,10 @@ func ParseRequest(der []byte) (*x509.CertificateRequest, error) {
 	return request, nil
 }
 
-func soundKey(key crypto.PublicKey) bool {
+func isAcceptableKey(key crypto.PublicKey) bool {
 	switch key := key.(type) {
 	case *rsa.PublicKey:
-		return key.N.BitLen() >= minRSABits && key.N.BitLen() <= 4*minRSABits
+		return key.N.BitLen() >= minRSABits && key.N.BitLen() <= maxRSABits
 	case *ecdsa.PublicKey:
 		return key.Params().BitSize >= 256
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// tokenFormat starts a token, whose other parts are the pin and the secret.
+// tokenFormat is the first part of a token. The other two are the fingerprint of the bus's authority, and a secret.
 const tokenFormat = "bk1"
 
 // Fingerprint returns the SHA-256 digest of a certificate or public key, in hexadecimal.

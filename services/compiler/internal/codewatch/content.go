@@ -11,13 +11,13 @@ import (
 	"strings"
 )
 
-// Content sums up what trees hold, so that two copies of them agree wherever and whenever
-// they were made. It reads again only the files that have changed. The zero value is ready to use.
+// Content computes a digest of what some trees hold, so that two copies of them agree wherever and whenever they were
+// made. It reads again only the files that have changed. The zero value is ready to use.
 type Content struct {
-	known map[string]summed
+	known map[string]fileDigest
 }
 
-type summed struct {
+type fileDigest struct {
 	stamp Stamp
 	sum   string
 }
@@ -25,7 +25,8 @@ type summed struct {
 // Take is as [Take], and also returns the digest of the names, links, text and executable bits
 // below the roots, less the files for which skip holds.
 func (c *Content) Take(roots []string, skip func(path string) bool) (*Snapshot, string, error) {
-	total, known := sha256.New(), map[string]summed{}
+	total := sha256.New()
+	known := map[string]fileDigest{}
 	s, err := take(roots, func(root int, path string, info fs.FileInfo) {
 		name, isBelow := strings.CutPrefix(path, roots[root])
 		// A root that is a link leads to another release each time.
@@ -45,21 +46,21 @@ func (c *Content) Take(roots []string, skip func(path string) bool) (*Snapshot, 
 	return s, hex.EncodeToString(total.Sum(nil)), err
 }
 
-func (c *Content) sum(path string, stamp Stamp) summed {
+func (c *Content) sum(path string, stamp Stamp) fileDigest {
 	if known := c.known[path]; known.stamp == stamp {
 		return known
 	}
 	if stamp.Unsettled(0) > 0 {
-		stamp = Stamp{} // a write may yet leave it as it is
+		stamp = Stamp{} // so recent that another write might not change the stamp, so it is not trusted
 	}
 	file, err := os.Open(path)
 	if err != nil {
-		return summed{}
+		return fileDigest{}
 	}
 	defer func() { _ = file.Close() }()
 	sum := sha256.New()
 	if _, err := io.Copy(sum, file); err != nil {
-		return summed{}
+		return fileDigest{}
 	}
-	return summed{stamp, string(sum.Sum(nil))}
+	return fileDigest{stamp: stamp, sum: string(sum.Sum(nil))}
 }

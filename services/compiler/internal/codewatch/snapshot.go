@@ -1,8 +1,8 @@
 // Package codewatch tells whether any file below some folders has changed.
 //
-// It decides by comparing stamps, which takes a walk over every file. Where the
-// kernel reports changes, it walks only after a report. The reports are read when
-// the question is asked and not in the background, so the answer never lags.
+// A [Snapshot] decides by comparing each file's [Stamp], which takes a walk over every file. Where the kernel reports
+// changes through inotify, it walks only after a report. The reports are read when [Snapshot.Changed] is called and
+// not in the background, so the answer never lags. [Content] also gives a digest of what the files hold.
 package codewatch
 
 import (
@@ -17,9 +17,9 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/rubyglob"
 )
 
-// distrustAfter forces a walk now and then, for what the kernel does not report:
+// maxTimeBetweenWalks forces a walk now and then, for what the kernel does not report:
 // a write through a hard link elsewhere or through a memory map, or a new mount.
-const distrustAfter = time.Minute
+const maxTimeBetweenWalks = time.Minute
 
 // Snapshot is the state of some trees at one time. It is safe for concurrent use.
 type Snapshot struct {
@@ -33,12 +33,12 @@ type Snapshot struct {
 	// recent are the regular files that changed last.
 	recent []Change
 
-	mu      sync.Mutex
-	sharers int
-	// notifier is nil if each question takes a walk, and blind then says why.
+	mu          sync.Mutex
+	extraOwners int
+	// notifier is nil if every check must walk the files, and watchErr then says why.
 	notifier *notifier
-	blind    error
-	// anchors are the paths that can come to lead elsewhere with no report.
+	watchErr error
+	// anchors are the paths, such as links and roots, whose target can change without a report from the kernel.
 	anchors map[string]anchor
 	// files and globs have been added by Include and IncludeGlob.
 	files   map[string]Stamp
@@ -60,13 +60,15 @@ func Take(roots []string) (*Snapshot, error) { return take(roots, nil) }
 
 func take(roots []string, visit visitor) (*Snapshot, error) {
 	s := &Snapshot{roots: roots, anchors: map[string]anchor{}, files: map[string]Stamp{}, globs: map[string][]string{}}
-	s.notifier, s.blind = newNotifier()
+	s.notifier, s.watchErr = newNotifier()
 	w, err := s.walk(visit)
 	if err != nil {
 		s.Close()
 		return nil, err
 	}
-	s.sum, s.Newest, s.Modified = w.sum(), w.newest, w.modified
+	s.sum = w.sum()
+	s.Newest = w.newest
+	s.Modified = w.modified
 	s.recent = newest(w.recent)
 	return s, nil
 }
@@ -75,7 +77,7 @@ func take(roots []string, visit visitor) (*Snapshot, error) {
 func (s *Snapshot) Share() *Snapshot {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.sharers++
+	s.extraOwners++
 	return s
 }
 
@@ -83,18 +85,18 @@ func (s *Snapshot) Share() *Snapshot {
 func (s *Snapshot) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.sharers > 0 {
-		s.sharers--
+	if s.extraOwners > 0 {
+		s.extraOwners--
 		return
 	}
 	s.stopWatching(os.ErrClosed)
 }
 
-// Blind says why each call of Changed must walk every file, or returns nil.
-func (s *Snapshot) Blind() error {
+// WatchError says why each call of Changed must walk every file, or returns nil.
+func (s *Snapshot) WatchError() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.blind
+	return s.watchErr
 }
 
 // Changed reports whether anything has changed between Take and this call. Calls
@@ -124,7 +126,7 @@ func (s *Snapshot) check() bool {
 	if s.notifier != nil {
 		s.drain()
 	}
-	if s.notifier != nil && !s.reported && time.Since(s.walked) < distrustAfter {
+	if s.notifier != nil && !s.reported && time.Since(s.walked) < maxTimeBetweenWalks {
 		return false
 	}
 	s.reported = false
@@ -165,7 +167,7 @@ func (s *Snapshot) IncludeGlob(pattern string) {
 	}
 }
 
-// covers reports whether the walk is sure to come by a path.
+// covers reports whether the walk is sure to visit a path.
 func (s *Snapshot) covers(path string) bool {
 	return slices.ContainsFunc(s.roots, func(root string) bool {
 		rest, below := strings.CutPrefix(path, root+string(filepath.Separator))
@@ -175,7 +177,7 @@ func (s *Snapshot) covers(path string) bool {
 	})
 }
 
-// watchFile has changes to a single file reported, through the nearest folder that exists.
+// watchFile watches a single file through the nearest folder above it that exists, and returns the file's stamp.
 func (s *Snapshot) watchFile(path string) Stamp {
 	for below := path; ; below = filepath.Dir(below) {
 		if isLink(below) {
@@ -207,7 +209,8 @@ func (s *Snapshot) watch(folder string) {
 func (s *Snapshot) stopWatching(why error) {
 	if s.notifier != nil {
 		s.notifier.close()
-		s.notifier, s.blind = nil, why
+		s.notifier = nil
+		s.watchErr = why
 	}
 }
 

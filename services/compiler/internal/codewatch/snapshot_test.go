@@ -66,7 +66,7 @@ func TestChanges(t *testing.T) {
 			shell(script)
 			for _, s := range snapshots {
 				if got := s.Changed(); got != want {
-					t.Errorf("changed: %t (blind: %v)", got, s.Blind())
+					t.Errorf("changed: %t (blind: %v)", got, s.WatchError())
 				}
 			}
 		})
@@ -79,7 +79,7 @@ func TestAQuietTreeIsNotWalkedAgain(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer s.Close()
-	if err := s.Blind(); err != nil {
+	if err := s.WatchError(); err != nil {
 		t.Skip(err)
 	}
 	if walked := s.walked; s.Changed() || !s.walked.Equal(walked) {

@@ -21,7 +21,7 @@ func StampOf(info fs.FileInfo) Stamp {
 	return s
 }
 
-// Unsettled returns how much longer the file must stay as it is to have been still for a period.
+// Unsettled returns how much longer the file must stay as it is, to have been unchanged for a period.
 func (s Stamp) Unsettled(period time.Duration) time.Duration {
 	return Change{Time: time.Unix(0, s.changed)}.Unsettled(period)
 }
@@ -30,6 +30,7 @@ func (s Stamp) Unsettled(period time.Duration) time.Duration {
 // at least a tick of the file system's clock, within which a second change leaves no trace.
 func (c Change) Unsettled(period time.Duration) time.Duration {
 	tick := 25 * time.Millisecond
+	// A time with no fraction suggests a file system that keeps only whole seconds, or even pairs of them.
 	if c.Time.Nanosecond() == 0 {
 		tick = 2 * time.Second
 	}

@@ -72,7 +72,8 @@ func (n *notifier) drain() (reported bool) {
 // noteWrites reads reports, each of which is a watch, a mask, a cookie, and a name with its length.
 func (n *notifier) noteWrites(reports []byte) {
 	for len(reports) >= unix.SizeofInotifyEvent {
-		watch, mask := int32(binary.NativeEndian.Uint32(reports)), binary.NativeEndian.Uint32(reports[4:])
+		watch := int32(binary.NativeEndian.Uint32(reports))
+		mask := binary.NativeEndian.Uint32(reports[4:])
 		end := unix.SizeofInotifyEvent + int(binary.NativeEndian.Uint32(reports[12:]))
 		path := filepath.Join(n.folders[watch], unix.ByteSliceToString(reports[unix.SizeofInotifyEvent:end]))
 		reports = reports[end:]

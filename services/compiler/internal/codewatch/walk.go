@@ -20,7 +20,7 @@ const (
 // lead anywhere, and one that leaves its module is not served.
 func holdsNoCode(name string) bool { return name == "files" || name == "spec" }
 
-// visitor is told of each file, and by its index of the root that led to it.
+// visitor is called for each file, with the index of the root that led to it.
 type visitor func(root int, path string, info fs.FileInfo)
 
 // walker sums up the stamps of all the files of a snapshot.
@@ -115,9 +115,9 @@ func (w *walker) note(path string, info fs.FileInfo, countsAsModified bool) {
 	changed := time.Unix(0, stamp.changed)
 	w.noteRecent(path, info, changed)
 	if changed.After(w.newest.Time) {
-		w.newest = Change{path, changed}
+		w.newest = Change{Path: path, Time: changed}
 	}
-	// An archive can claim any time of modification, even one to come.
+	// Unpacking an archive can set any time of modification, even one in the future, so the inode's time bounds it.
 	if modified := time.Unix(0, min(stamp.modified, stamp.changed)); countsAsModified && modified.After(w.modified) {
 		w.modified = modified
 	}

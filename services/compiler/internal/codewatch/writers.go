@@ -10,27 +10,28 @@ import (
 	"time"
 )
 
-// mostRecent is how many of the files that changed last the kernel is asked about. A copy that has stalled is among them.
-const mostRecent = 64
+// maxRecent is how many of the most recently changed files are checked for being open. A copy that has stalled is
+// among them.
+const maxRecent = 64
 
 // noteRecent keeps the regular files that changed last, in no order.
 func (w *walker) noteRecent(path string, info fs.FileInfo, changed time.Time) {
 	if !info.Mode().IsRegular() {
 		return
 	}
-	w.recent = append(w.recent, Change{path, changed})
-	if len(w.recent) >= 4*mostRecent {
+	w.recent = append(w.recent, Change{Path: path, Time: changed})
+	if len(w.recent) >= 4*maxRecent {
 		w.recent = newest(w.recent)
 	}
 }
 
 func newest(changes []Change) []Change {
 	slices.SortFunc(changes, func(a, b Change) int { return b.Time.Compare(a.Time) })
-	return changes[:min(len(changes), mostRecent)]
+	return changes[:min(len(changes), maxRecent)]
 }
 
-// Inherit takes over what an earlier snapshot of the same trees has heard of files that are being written.
-// Call it before anything else, while the earlier one is still open.
+// Inherit takes over, from an earlier snapshot of the same trees, the list of files that are being written. Call it
+// before anything else, while the earlier snapshot is still open.
 func (s *Snapshot) Inherit(earlier *Snapshot) {
 	if earlier == nil {
 		return
@@ -47,7 +48,7 @@ func (s *Snapshot) Inherit(earlier *Snapshot) {
 	}
 	// The earlier one is asked again, since a file may have been closed before its watch began.
 	for _, path := range earlier.unclosed() {
-		if s.notifier != nil && s.isPart(path) {
+		if s.notifier != nil && s.includes(path) {
 			s.notifier.unclosed[path] = true
 		}
 	}
@@ -60,12 +61,12 @@ func (s *Snapshot) unclosed() []string {
 	}
 	s.drain()
 	// An included file is watched through its folder, which also reports on others, such as a log.
-	isOther := func(path string) bool { return !s.isPart(path) }
+	isOther := func(path string) bool { return !s.includes(path) }
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.notifier.unclosed)), isOther)
 }
 
-// isPart reports whether a file is in the snapshot's trees, or was included. It needs s.mu.
-func (s *Snapshot) isPart(path string) bool {
+// includes reports whether a file is in the snapshot's trees, or was included. It needs s.mu.
+func (s *Snapshot) includes(path string) bool {
 	_, isIncluded := s.files[path]
 	return isIncluded || s.isBelowRoot(path)
 }
@@ -76,8 +77,8 @@ func (s *Snapshot) isBelowRoot(path string) bool {
 	})
 }
 
-// noteIfOpen takes a file that is being written as it is included for a change, so that
-// what is read of it is thrown away. The next snapshot inherits the file. It needs s.mu.
+// noteIfOpen marks the snapshot as changed if a newly included file is open for writing, so that what is read from it
+// is thrown away. The next snapshot inherits the file. The caller holds s.mu.
 func (s *Snapshot) noteIfOpen(path string) {
 	if isOpen, _ := isOpenForWriting(path); isOpen && s.notifier != nil {
 		s.notifier.unclosed[path] = true
@@ -90,11 +91,11 @@ func (s *Snapshot) BeingWritten() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	unclosed := s.unclosed()
-	suspects := slices.Clone(unclosed)
+	candidates := slices.Clone(unclosed)
 	for _, change := range s.recent {
-		suspects = append(suspects, change.Path)
+		candidates = append(candidates, change.Path)
 	}
-	for _, path := range suspects {
+	for _, path := range candidates {
 		if isSwapFile(path) {
 			continue
 		}
@@ -113,13 +114,14 @@ func (s *Snapshot) drain() {
 	}
 }
 
-// isSwapFile knows the file that vim holds open beside the one that it edits.
+// isSwapFile reports whether a file is the swap file that vim holds open beside the one that it edits.
 func isSwapFile(path string) bool {
 	matches, _ := filepath.Match(".*.sw?", filepath.Base(path))
 	return matches
 }
 
-// wasLastWritten tells a write from a change of the file's time, which the kernel reports alike.
+// wasLastWritten reports whether a file's last change was a write, and not a change of its time. The kernel reports
+// both alike.
 func wasLastWritten(path string) bool {
 	info, err := os.Stat(path)
 	if err != nil {

@@ -19,7 +19,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/lang"
 )
 
-// Compile is one compile's dealings with the store.
+// Compile is one compile's use of the store: it collects other nodes' exports, and then publishes the node's own.
 type Compile struct {
 	store *Store
 	node  string
@@ -56,7 +56,8 @@ func (c *Compile) Damage() error {
 	return c.damage
 }
 
-// takeView looks for damage first, so that a store that is mended meanwhile cannot vouch for an older view.
+// takeView takes a snapshot of everyone's exports. It checks for damage first. In the other order, a store that was
+// mended in between would make an incomplete snapshot look sound.
 func (c *Compile) takeView(ctx context.Context) (err error) {
 	err = c.store.damageFor(ctx, c.node)
 	if c.isForRun && store.IsDamage(err) {
@@ -91,7 +92,8 @@ func encodeQueries(queries []lang.ExportQuery) ([]byte, error) {
 			return nil, fmt.Errorf("a collector of %s is nested too deeply to be stored", q.Type())
 		}
 		if !seen[string(text)] {
-			seen[string(text)], texts = true, append(texts, text)
+			seen[string(text)] = true
+			texts = append(texts, text)
 		}
 	}
 	if len(texts) == 0 {
@@ -108,8 +110,8 @@ func encodeQueries(queries []lang.ExportQuery) ([]byte, error) {
 	return all, nil
 }
 
-// Failed adds the queries of a compile that failed to the node's record. What they collected may
-// be the cause, as a duplicate is, and so the node is due once that changes. Its exports stay as they are.
+// Failed adds the queries of a compile that failed to the node's record. What they collected may have caused the
+// failure, as a duplicate resource does, so the node is due to run once that changes. Its exports stay as they are.
 func (c *Compile) Failed(ctx context.Context, run api.Run, asked []lang.ExportQuery) error {
 	c.mu.Lock()
 	v := c.view
@@ -117,7 +119,8 @@ func (c *Compile) Failed(ctx context.Context, run api.Run, asked []lang.ExportQu
 	if v.index == nil {
 		return nil // it failed before it collected anything
 	}
-	// A query that differs at every compile would have a requested run request the next.
+	// Nothing is added in a run that this package requested. A query that differs at every compile would make each
+	// such run request the next.
 	if requested, err := c.store.requestFor(ctx, c.node, run); err != nil || requested.round != 0 {
 		return err
 	}
@@ -134,7 +137,9 @@ func (c *Compile) Failed(ctx context.Context, run api.Run, asked []lang.ExportQu
 			return false, err
 		}
 		queries, err := parseQueries(r.Queries)
-		r.Collected, r.Tried, r.Seen = "", v.collected(c.node, queries), c.store.now()
+		r.Collected = ""
+		r.Tried = v.collected(c.node, queries)
+		r.Seen = c.store.now()
 		return len(queries) > len(known), err
 	})
 	return err
@@ -145,7 +150,8 @@ func (c *Compile) Prepare(exchange lang.Exchange, isSecret func(typeName, parame
 	if c.queries, err = encodeQueries(exchange.Queries); err != nil {
 		return err
 	}
-	if c.exports = exchange.Exports; len(c.exports) == 0 {
+	c.exports = exchange.Exports
+	if len(c.exports) == 0 {
 		return nil
 	}
 	if c.text, err = encode(c.exports, exchange.Decrypted); err != nil {
@@ -193,7 +199,7 @@ func withName(names []string, name string) []string {
 // Publish replaces the node's record with what was prepared, unless that is the same.
 // A partial run applies only some of its catalog, and so does not count as having collected.
 func (c *Compile) Publish(ctx context.Context, run api.Run, partial bool) error {
-	// Its exports may follow from what it could not collect, so they replace none that are sound.
+	// The node's exports may depend on what it could not collect, so they must not replace a record that is sound.
 	if store.IsUnreadable(c.Damage()) && !c.store.records.IsInDoubt(c.node) {
 		return nil
 	}
@@ -213,7 +219,8 @@ func (c *Compile) publish(ctx context.Context, run api.Run, partial bool) error 
 	}
 	var asked request
 	if len(queries) > 0 {
-		fresh.Collected, fresh.Outside = c.view.collected(c.node, queries), c.view.causes(c.node, queries).outside.String()
+		fresh.Collected = c.view.collected(c.node, queries)
+		fresh.Outside = c.view.causes(c.node, queries).outside.String()
 		if c.Damage() != nil {
 			fresh.Doubted = fresh.Collected
 		}
@@ -229,18 +236,23 @@ func (c *Compile) publish(ctx context.Context, run api.Run, partial bool) error 
 		if err != nil {
 			return unavailable(err)
 		}
-		old, revision, next := row.Value, row.Revision, fresh
+		old := row.Value
+		revision := row.Revision
+		next := fresh
 		if partial && len(queries) > 0 {
-			next.Collected, next.IsPartial = cmp.Or(old.Collected, digest{}.String()), true
+			next.Collected = cmp.Or(old.Collected, digest{}.String())
+			next.IsPartial = true
 			// A node whose every run is partial is asked once for each change.
 			next.Tried = old.Tried
 		}
-		next.Ran, next.ChangedIn, next.Depth = max(old.Ran, asked.round), old.ChangedIn, old.Depth
+		next.Ran = max(old.Ran, asked.round)
+		next.ChangedIn = old.ChangedIn
+		next.Depth = old.Depth
 		isKept, err := c.isStored(ctx, old.Exports)
 		if err != nil {
 			return unavailable(err)
 		}
-		if isKept && row.Unreadable == nil && (next.isEmpty() && old.isEmpty() || s.saysTheSame(old, next)) {
+		if isKept && row.Unreadable == nil && (next.isEmpty() && old.isEmpty() || s.isUnchanged(old, next)) {
 			return nil
 		}
 		if isKept {
@@ -250,7 +262,8 @@ func (c *Compile) publish(ctx context.Context, run api.Run, partial bool) error 
 		}
 		isChange := next.Exports.Content != old.Exports.Content
 		if isChange {
-			next.ChangedIn, next.Depth = asked.round, asked.Depth
+			next.ChangedIn = asked.round
+			next.Depth = asked.Depth
 		}
 		swapped, err := s.records.Swap(ctx, c.node, next, revision)
 		if err != nil {
@@ -274,8 +287,8 @@ func (c *Compile) publish(ctx context.Context, run api.Run, partial bool) error 
 	}
 }
 
-// saysTheSame reports whether a record need not be written, given that its exports are as they were.
-func (s *Store) saysTheSame(old, next record) bool {
+// isUnchanged reports whether a record need not be written, given that its exports are as they were.
+func (s *Store) isUnchanged(old, next record) bool {
 	return string(old.Queries) == string(next.Queries) && old.Collected == next.Collected && old.Ran == next.Ran &&
 		old.Tried == next.Tried && old.Doubted == next.Doubted && old.IsPartial == next.IsPartial && !old.Looping && old.NotBefore.IsZero() && !s.isStale(old)
 }
@@ -299,15 +312,17 @@ func (c *Compile) pack(ctx context.Context, p *packet, old packet) error {
 	if p.Count == 0 {
 		return nil
 	}
-	placeless := make([]*catalog.Resource, len(c.exports))
+	withoutLocations := make([]*catalog.Resource, len(c.exports))
 	for i, r := range c.exports {
-		placeless[i] = &catalog.Resource{Ref: r.Ref, Tags: r.Tags, Parameters: r.Parameters}
+		withoutLocations[i] = &catalog.Resource{Ref: r.Ref, Tags: r.Tags, Parameters: r.Parameters}
 	}
-	text, err := encode(placeless, nil)
+	text, err := encode(withoutLocations, nil)
 	if err != nil {
 		return err
 	}
-	if p.Content, p.Changed = blob.Digest(text), old.Changed; p.Content != old.Content {
+	p.Content = blob.Digest(text)
+	p.Changed = old.Changed
+	if p.Content != old.Content {
 		p.Changed = time.Now().UTC()
 	}
 	p.Packed, err = c.store.packets.write(ctx, c.node, c.text)
@@ -320,7 +335,8 @@ func (s *Store) dropParts(ctx context.Context, node string, p packet) {
 	}
 }
 
-// announce records the change to the record that had a revision. The change stands either way.
+// announce puts a change of exports on the record of events. revision is that of the row which was replaced. A failure
+// is only logged.
 func (s *Store) announce(ctx context.Context, node string, run api.Run, reason events.ExportsReason, old, next packet, revision uint64) {
 	types := slices.Compact(slices.Sorted(slices.Values(slices.Concat(old.Types, next.Types))))
 	change := events.ExportsChanged{Reason: reason, Count: next.Count, PreviousCount: old.Count, Types: types}

@@ -18,8 +18,8 @@ const (
 	maxNames = 2000
 )
 
-// clock measures how long any compiler has been at work. Silence is timed by it, so
-// that neither an outage nor a jump of a server's own clock makes exports expire.
+// clock counts the time during which at least one compiler was running. A node's silence is measured by it, so that
+// neither an outage nor a jump of a server's own clock makes exports expire.
 type clock struct {
 	Uptime time.Duration `json:"uptime"`
 	Ticked time.Time     `json:"ticked"`
@@ -68,14 +68,14 @@ func (s *Store) Heard(ctx context.Context, node string) error {
 	if known := s.mirror.record(node); known.isEmpty() || !s.isStale(known) {
 		return nil
 	}
-	return s.amend(ctx, node, func(r *record) bool {
+	return s.updateRecord(ctx, node, func(r *record) bool {
 		r.Seen = s.now()
 		return true
 	})
 }
 
-// amend changes a node's record, if it has one and edit says so.
-func (s *Store) amend(ctx context.Context, node string, edit func(*record) bool) error {
+// updateRecord changes a node's record, if it has one and edit says so.
+func (s *Store) updateRecord(ctx context.Context, node string, edit func(*record) bool) error {
 	_, err := s.records.Update(ctx, node, func(r *record, _ bool) (bool, error) { return !r.isEmpty() && edit(r), nil })
 	return err
 }
@@ -97,7 +97,8 @@ func (s *Store) keepExpiring(ctx context.Context) {
 	}
 }
 
-// isSilent allows for the lag of a record's Seen, so that nothing expires early.
+// isSilent reports whether a node has been silent for long enough to expire. It allows for the lag of a record's Seen,
+// so that nothing expires early.
 func (s *Store) isSilent(r record) bool {
 	return !r.isEmpty() && s.now()-r.Seen > s.cfg.Expiry+s.seenWithin()+s.tickInterval()
 }
@@ -116,7 +117,7 @@ func (s *Store) expire(ctx context.Context) error {
 	for _, node := range silent {
 		// An agent that is disabled asks for no catalog, but is not gone.
 		if age := time.Since(agents[node].LastSeen); agents[node].Online || age < s.cfg.Expiry {
-			err = s.amend(ctx, node, func(r *record) bool {
+			err = s.updateRecord(ctx, node, func(r *record) bool {
 				r.Seen = max(r.Seen, s.now()-min(max(age, 0), s.cfg.Expiry/2))
 				return true
 			})
@@ -146,16 +147,19 @@ func (s *Store) agents(ctx context.Context, nodes []string) (map[string]api.Node
 	return agents, err
 }
 
-// clear empties a node's record if it meets a condition, which a compile may undo at any time.
+// clear empties a node's record if it meets a condition. A compile may change the record meanwhile, and the condition
+// is then tested again.
 func (s *Store) clear(ctx context.Context, node string, reason events.ExportsReason, condition func(record) bool) error {
 	for {
 		row, err := s.records.GetRow(ctx, node)
-		// Only an operator's word, and not age, empties a record that cannot be read.
+		// A record that cannot be read is emptied only when an operator purges or revokes the node, and never by
+		// expiry.
 		isDropped := row.Unreadable != nil && (reason == events.ExportsPurged || reason == events.ExportsRevoked)
 		if err != nil || !isDropped && (row.Unreadable != nil || !condition(row.Value)) {
 			return err
 		}
-		old, revision := row.Value, row.Revision
+		old := row.Value
+		revision := row.Revision
 		swapped, err := s.records.Swap(ctx, node, record{}, revision)
 		if err != nil {
 			return err

@@ -1,9 +1,11 @@
-// Package exports keeps exported resources in JetStream, and has their collectors run.
+// Package exports keeps exported resources in JetStream, and requests runs of the nodes that collect them.
 //
-// Each node has one record, which is replaced by compare-and-swap: its exports, its
-// collectors' queries, and a digest of what those last collected. Every compiler mirrors
-// all records. A node is due to run while that digest differs from the one that its
-// queries would give now, so no crash or race can lose a run: the difference remains.
+// Each node has one [record], which is replaced by compare-and-swap. It holds the node's exports, its collectors'
+// queries, and a digest of what those last collected. Every compiler keeps a [mirror] of all records.
+//
+// A node is "due" to run while that digest differs from the one that its queries would give now. A crash or a race
+// therefore cannot lose a run, since the difference remains. Due nodes are run in jobs that are called rounds, which
+// the [ledger] lists.
 package exports
 
 import (
@@ -36,7 +38,7 @@ var ErrUnavailable = errors.New("the store of exports is unavailable")
 type Config struct {
 	// NoRuns keeps this instance from requesting runs.
 	NoRuns bool
-	// Debounce is how long exports must be still before collectors run.
+	// Debounce is how long exports must stay unchanged before collectors run.
 	Debounce time.Duration
 	// Concurrency is how many such runs may be under way in the whole fleet.
 	Concurrency int
@@ -44,7 +46,7 @@ type Config struct {
 	Expiry time.Duration
 }
 
-// Store is one compiler's share in the fleet's exports. It is safe for concurrent use.
+// Store is one compiler's access to the fleet's exports. It is safe for concurrent use.
 type Store struct {
 	cfg     Config
 	bus     *bus.Service
@@ -54,7 +56,7 @@ type Store struct {
 	refill  *refill
 	ledgers store.Table[ledger]
 	clocks  store.Table[clock]
-	// uptime is the fleet's clock, as last read.
+	// uptime is the fleet's [clock], as last read.
 	uptime atomic.Int64
 }
 
@@ -86,7 +88,9 @@ func Open(ctx context.Context, service *bus.Service, nodes *inventory.Inventory,
 		return nil, err
 	}
 	// A lost ledger costs a needless run at most, and a lost clock only puts off expiry.
-	s.records, s.ledgers, s.clocks = s.records.Checkpointing(store.AllWrites), s.ledgers.Disposable(), s.clocks.Disposable()
+	s.records = s.records.Checkpointing(store.AllWrites)
+	s.ledgers = s.ledgers.Disposable()
+	s.clocks = s.clocks.Disposable()
 	kv, err := parts.Open(ctx, js)
 	if err != nil {
 		return nil, err

@@ -29,7 +29,7 @@ var errMalformed = errors.New("they are malformed")
 
 type digest [sha256.Size]byte
 
-// add sums digests so that the order does not count, and so that adding one again takes it out.
+// add combines digests by XOR. So the order does not count, and adding a digest a second time removes it.
 func (d *digest) add(other digest) { subtle.XORBytes(d[:], d[:], other[:]) }
 
 func (d digest) String() string { return hex.EncodeToString(d[:16]) }
@@ -39,7 +39,7 @@ type exporter struct {
 	node      string
 	packet    packet
 	resources []*catalog.Resource
-	// digests covers what a collector gets of each resource.
+	// digests has, for each resource, the digest of what a collector gets of it.
 	digests []digest
 	// decrypted are the plaintexts from eyaml that the resources hold, and held says which each one does.
 	decrypted []string
@@ -52,8 +52,10 @@ func (e *exporter) parse(text []byte) error {
 	if c.UnmarshalJSON(text) != nil {
 		return errMalformed
 	}
-	e.resources, e.digests = c.Resources, make([]digest, len(c.Resources))
-	e.decrypted, e.held = c.Decrypted, secrets.HeldByEach(c.Decrypted, c.Resources)
+	e.resources = c.Resources
+	e.digests = make([]digest, len(c.Resources))
+	e.decrypted = c.Decrypted
+	e.held = secrets.HeldByEach(c.Decrypted, c.Resources)
 	var buffer []byte
 	for i, r := range c.Resources {
 		buffer = value.AppendJSON(buffer[:0], value.Array{value.String(r.Title), richdata.Encode(r.Parameters)})
@@ -71,22 +73,27 @@ type index struct {
 	version   uint64
 	exporters map[string]*exporter
 	ordered   []*exporter
-	byType    map[string]*ofType
+	byType    map[string]*typeExports
 	matches   *lru.Cache[string, *matches]
 }
 
-// ofType is the exports of one type, and the digest of each.
-type ofType struct {
+// typeExports is the exports of one type, and the digest of each.
+type typeExports struct {
 	exports []lang.Export
 	digests []digest
-	damage  []damaged
+	damage  []damagedError
 }
 
 func newIndex(version uint64, exporters map[string]*exporter) *index {
-	x := &index{version: version, exporters: exporters, byType: map[string]*ofType{}, matches: memo.NewCache[string, *matches](maxCachedQueries)}
-	group := func(typeName string) *ofType {
+	x := &index{
+		version:   version,
+		exporters: exporters,
+		byType:    map[string]*typeExports{},
+		matches:   memo.NewCache[string, *matches](maxCachedQueries),
+	}
+	group := func(typeName string) *typeExports {
 		if x.byType[typeName] == nil {
-			x.byType[typeName] = &ofType{}
+			x.byType[typeName] = &typeExports{}
 		}
 		return x.byType[typeName]
 	}
@@ -100,24 +107,24 @@ func newIndex(version uint64, exporters map[string]*exporter) *index {
 		}
 		if e.damage != nil {
 			for _, typeName := range e.packet.Types {
-				group(typeName).damage = append(group(typeName).damage, damaged{node, e.damage})
+				group(typeName).damage = append(group(typeName).damage, damagedError{node: node, cause: e.damage})
 			}
 		}
 	}
 	return x
 }
 
-// damaged is the error for a node whose stored exports cannot be read.
-type damaged struct {
+// damagedError is the error for a node whose stored exports cannot be read.
+type damagedError struct {
 	node  string
 	cause error
 }
 
-func (d damaged) Error() string {
+func (d damagedError) Error() string {
 	return fmt.Sprintf("the stored exports of %s cannot be read (%v): run that node, or purge it", d.node, d.cause)
 }
 
-// exportsOf fails sooner than leave out exports that are damaged, unless they are the collector's own.
+// exportsOf returns the exports of a type. It fails if any are damaged, unless those are the collector's own.
 func (x *index) exportsOf(typeName, collector string) ([]lang.Export, error) {
 	g := x.byType[typeName]
 	if g == nil {
@@ -184,9 +191,11 @@ func (x *index) match(q query) *matches {
 			}
 			if isLast := i+1 == len(g.exports) || g.exports[i+1].Node != export.Node; isLast && len(text) > 0 {
 				count := len(text) / sha256.Size
-				own := share{sha256.Sum256(append(append(text, export.Node...), q.key...)), count}
+				own := share{digest: sha256.Sum256(append(append(text, export.Node...), q.key...)), count: count}
 				m.total.digest.add(own.digest)
-				m.byNode[export.Node], m.total.count, text = own, m.total.count+count, text[:0]
+				m.byNode[export.Node] = own
+				m.total.count = m.total.count + count
+				text = text[:0]
 			}
 		}
 	})
@@ -199,6 +208,7 @@ func (x *index) collected(node string, queries []query) string {
 	for _, q := range queries {
 		m := x.match(q)
 		sum.add(m.total.digest)
+		// Adding the node's own share a second time removes it.
 		sum.add(m.byNode[node].digest)
 	}
 	return sum.String()

@@ -36,7 +36,7 @@ func (s *Store) Redacted(ctx context.Context) (func(node string) ([]*catalog.Res
 			return nil, nil
 		}
 		if e.damage != nil {
-			return nil, damaged{node, e.damage}
+			return nil, damagedError{node: node, cause: e.damage}
 		}
 		isSecret := func(typeName, parameter string) bool {
 			return slices.Contains(e.packet.Secrets, typeName+"."+parameter)
@@ -45,8 +45,8 @@ func (s *Store) Redacted(ctx context.Context) (func(node string) ([]*catalog.Res
 	}, nil
 }
 
-// audience is a query, and the nodes that have it, sorted.
-type audience struct {
+// queryUsers is a query, and the nodes that have it, sorted.
+type queryUsers struct {
 	query
 	nodes []string
 }
@@ -68,7 +68,7 @@ func (s *Store) List(ctx context.Context, _ string, filter api.ExportsFilter) (a
 	}
 	listing.Unreadable = slices.Sorted(maps.Keys(s.mirror.follower.Unreadable()))
 	isOfType := func(typeName string) bool { return filter.Type == "" || strings.EqualFold(filter.Type, typeName) }
-	audiences := map[string]*audience{}
+	audiences := map[string]*queryUsers{}
 	var collectors []api.ListedCollector
 	var keys []string
 	for _, node := range slices.Sorted(maps.Keys(v.records)) {
@@ -78,25 +78,30 @@ func (s *Store) List(ctx context.Context, _ string, filter api.ExportsFilter) (a
 		}
 		state := v.state(node, queries)
 		for _, q := range queries {
-			if !isOfType(q.Type()) || !fits(node, filter.Collectors) {
+			if !isOfType(q.Type()) || !matchesAny(node, filter.Collectors) {
 				continue
 			}
 			if audiences[q.key] == nil {
-				audiences[q.key] = &audience{query: q}
+				audiences[q.key] = &queryUsers{query: q}
 			}
 			audiences[q.key].nodes = append(audiences[q.key].nodes, node)
 			m := v.match(q)
-			collectors, keys = append(collectors, api.ListedCollector{
-				Node: node, Type: q.Type(), Query: q.String(), Matches: m.total.count - m.byNode[node].count, State: state,
-			}), append(keys, q.key)
+			collectors = append(collectors, api.ListedCollector{
+				Node:    node,
+				Type:    q.Type(),
+				Query:   q.String(),
+				Matches: m.total.count - m.byNode[node].count,
+				State:   state,
+			})
+			keys = append(keys, q.key)
 		}
 	}
 	hasMatched := map[string]bool{}
 	for _, e := range v.ordered {
-		if !fits(e.node, filter.Exporters) {
+		if !matchesAny(e.node, filter.Exporters) {
 			continue
 		}
-		interested := v.interestedIn(e.node, audiences)
+		interested := v.queriesMatching(e.node, audiences)
 		titles := secrets.NewTitles(e.catalog())
 		for _, r := range e.resources {
 			if !isOfType(r.Type) || filter.Tag != "" && !slices.Contains(r.Tags, strings.ToLower(filter.Tag)) {
@@ -105,8 +110,15 @@ func (s *Store) List(ctx context.Context, _ string, filter api.ExportsFilter) (a
 			nodes := collectorsOf(r, e.node, interested, hasMatched)
 			if len(nodes) > 0 || len(filter.Collectors) == 0 {
 				listing.Exports = append(listing.Exports, api.ListedExport{
-					Node: e.node, Type: r.Type, Title: titles.Ref(r.Ref).Title, Tags: titles.Tags(r.Tags), File: r.File, Line: r.Line, Changed: e.packet.Changed,
-					CollectorCount: len(nodes), CollectedBy: append([]string{}, nodes[:min(len(nodes), maxCollectedBy)]...),
+					Node:           e.node,
+					Type:           r.Type,
+					Title:          titles.Ref(r.Ref).Title,
+					Tags:           titles.Tags(r.Tags),
+					File:           r.File,
+					Line:           r.Line,
+					Changed:        e.packet.Changed,
+					CollectorCount: len(nodes),
+					CollectedBy:    append([]string{}, nodes[:min(len(nodes), maxCollectedBy)]...),
 				})
 			}
 		}
@@ -129,7 +141,7 @@ func (v view) state(node string, queries []query) string {
 	return "behind"
 }
 
-func (v view) interestedIn(exporter string, audiences map[string]*audience) (interested []*audience) {
+func (v view) queriesMatching(exporter string, audiences map[string]*queryUsers) (interested []*queryUsers) {
 	for _, a := range audiences {
 		if v.match(a.query).byNode[exporter].count > 0 {
 			interested = append(interested, a)
@@ -139,17 +151,18 @@ func (v view) interestedIn(exporter string, audiences map[string]*audience) (int
 }
 
 // collectorsOf returns the other nodes that collect a resource, sorted, and notes the queries that match it.
-func collectorsOf(r *catalog.Resource, exporter string, audiences []*audience, hasMatched map[string]bool) (nodes []string) {
+func collectorsOf(r *catalog.Resource, exporter string, audiences []*queryUsers, hasMatched map[string]bool) (nodes []string) {
 	for _, a := range audiences {
 		if a.Matches(r) {
-			hasMatched[a.key], nodes = true, append(nodes, a.nodes...)
+			hasMatched[a.key] = true
+			nodes = append(nodes, a.nodes...)
 		}
 	}
 	slices.Sort(nodes)
 	return slices.DeleteFunc(slices.Compact(nodes), func(node string) bool { return node == exporter })
 }
 
-func fits(node string, patterns []string) bool {
+func matchesAny(node string, patterns []string) bool {
 	return len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool {
 		matches, _ := path.Match(pattern, node) // the patterns have been checked
 		return matches

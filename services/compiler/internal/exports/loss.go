@@ -12,7 +12,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/fleet/inventory"
 )
 
-// refill mends a store that has lost records. Nothing says whose they were, so it waits until every node has published again.
+// refill ends the loss of a store that has lost records. It is not known whose records those were, so it waits until
+// every node has published again.
 type refill struct {
 	records   store.Table[record]
 	inventory *inventory.Inventory
@@ -28,7 +29,7 @@ type refill struct {
 
 func publishedKey(node string) string { return "published." + node }
 
-// lossFor returns an error if the store may lack exports of other nodes than one, or of any node for "".
+// lossFor returns an error if the store may lack the exports of any node other than collector, which may be empty.
 func (r *refill) lossFor(ctx context.Context, collector string) error {
 	err := r.records.Whole(ctx)
 	loss, isLoss := errors.AsType[*store.LossError](err)
@@ -43,11 +44,11 @@ func (r *refill) lossFor(ctx context.Context, collector string) error {
 	if err != nil {
 		return unavailable(err)
 	}
-	doubted, err := r.doubted(ctx)
+	mustRepublish, err := r.mustRepublish(ctx)
 	if err != nil {
 		return err
 	}
-	awaited = append(awaited, doubted...)
+	awaited = append(awaited, mustRepublish...)
 	if len(awaited) == 0 {
 		return unavailable(r.records.Mended(ctx, loss))
 	}
@@ -68,7 +69,8 @@ func (r *refill) firstAwaited(ctx context.Context, loss *store.LossError) ([]str
 		if err != nil {
 			return nil, err
 		}
-		r.loss, r.awaited = loss.ID, nil
+		r.loss = loss.ID
+		r.awaited = nil
 		for _, node := range nodes {
 			r.awaited = append(r.awaited, node.Name)
 		}
@@ -88,9 +90,9 @@ func (r *refill) firstAwaited(ctx context.Context, loss *store.LossError) ([]str
 	return slices.Clone(r.awaited[:checked]), nil
 }
 
-// doubted returns the nodes that published after collecting less than there is now, sorted.
+// mustRepublish returns the nodes that published after collecting less than there is now, sorted.
 // A defined type that they collect may itself export, so they must publish once more.
-func (r *refill) doubted(ctx context.Context) ([]string, error) {
+func (r *refill) mustRepublish(ctx context.Context) ([]string, error) {
 	v, err := r.mirror.current(ctx)
 	if err != nil {
 		return nil, err
@@ -109,7 +111,8 @@ func (r *refill) doubted(ctx context.Context) ([]string, error) {
 	return nodes, nil
 }
 
-// isAwaited leaves out a node that has been purged, and one that has never had a catalog and so has exported nothing.
+// isAwaited reports whether a node must still publish after a loss. A node that has been purged need not, nor one that
+// has never had a catalog and so has exported nothing.
 func (r *refill) isAwaited(ctx context.Context, node string, loss *store.LossError) (bool, error) {
 	after, _, err := r.published.Get(ctx, publishedKey(node))
 	if err != nil || after == loss.ID {
@@ -122,7 +125,7 @@ func (r *refill) isAwaited(ctx context.Context, node string, loss *store.LossErr
 	return !known.Compiled.IsZero(), err
 }
 
-// notePublished counts a node towards the end of a loss that was known before it published.
+// notePublished notes that a node has published since a loss was found, and ends the loss if it was the last to do so.
 func (r *refill) notePublished(ctx context.Context, node string, loss *store.LossError) error {
 	if _, err := r.published.Put(ctx, publishedKey(node), loss.ID); err != nil {
 		return unavailable(err)
@@ -133,7 +136,7 @@ func (r *refill) notePublished(ctx context.Context, node string, loss *store.Los
 	return nil
 }
 
-// damageFor returns an error if the mirror may lack exports of other nodes than one, or of any node for "".
+// damageFor returns an error if the mirror may lack the exports of any node other than collector, which may be empty.
 func (s *Store) damageFor(ctx context.Context, collector string) error {
 	if err := s.refill.lossFor(ctx, collector); err != nil {
 		return err

@@ -22,20 +22,22 @@ const (
 // record is all that is kept of one node.
 type record struct {
 	Exports packet `json:"exports,omitzero"`
-	// Queries are read apart from the record, so that one node's cannot stop the mirror.
+	// Queries are parsed only when they are needed, so that one node's malformed queries cannot stop the mirror.
 	Queries json.RawMessage `json:"queries,omitempty"`
 	// Collected is the digest of what the queries gave the node's last real catalog.
 	Collected string `json:"collected,omitempty"`
-	// Outside is the digest of the part of that which no requested run had changed.
+	// Outside is the digest of the part of Collected that was not changed by runs which this package requested.
 	Outside string `json:"outside,omitempty"`
 	// IsPartial says that the last real catalog was applied only in part, and Collected is that of an earlier one.
 	IsPartial bool `json:"partial,omitempty"`
-	// Doubted is the digest of what the queries gave from a damaged store. Its exports may follow from that, and so be too few.
+	// Doubted is the digest of what the queries gave while the store was damaged. The node's own exports may depend on
+	// that, and so be incomplete.
 	Doubted string `json:"doubted,omitempty"`
-	// Seen is about when the node was last heard, by the fleet's clock.
+	// Seen is about when the node was last heard from, by the fleet's [clock].
 	Seen time.Duration `json:"seen,omitempty"`
 
-	// Tried is a digest for which the node is not to be run again.
+	// Tried is a digest that the node has already been run for without collecting it. It is not run for that digest
+	// again.
 	Tried string `json:"tried,omitempty"`
 	// NotBefore puts off another request to a node that did not take up the last.
 	NotBefore time.Time `json:"not_before,omitzero"`
@@ -43,7 +45,8 @@ type record struct {
 	Ran       uint64 `json:"ran,omitempty"`
 	ChangedIn uint64 `json:"changed_in,omitempty"`
 	// Depth counts the requested runs, each caused by the one before, that led to that change.
-	Depth   int  `json:"depth,omitempty"`
+	Depth int `json:"depth,omitempty"`
+	// Looping says that the node's runs are held back, because they seem to cause each other without end.
 	Looping bool `json:"looping,omitempty"`
 }
 

@@ -24,7 +24,7 @@ type ledger struct {
 	Rounds []round `json:"rounds,omitempty"`
 }
 
-// round is one job.
+// round is one job that runs nodes which are due.
 type round struct {
 	Number      uint64    `json:"number"`
 	EventID     string    `json:"event_id"`
@@ -36,7 +36,8 @@ type round struct {
 // request is one node's part in a round.
 type request struct {
 	Node string `json:"node"`
-	// Had is what the node had collected, and Wanted what it is run for.
+	// Had is the digest of what the node had collected, and Wanted that of what it should collect in this run. Depth
+	// is as in [record].
 	Had    string `json:"had"`
 	Wanted string `json:"wanted"`
 	Depth  int    `json:"depth"`
@@ -72,7 +73,8 @@ func (s *Store) requestFor(ctx context.Context, node string, run api.Run) (reque
 func (s *Store) advance(ctx context.Context, l *ledger) (changed bool, err error) {
 	for i := range l.Rounds {
 		r := &l.Rounds[i]
-		jobID, requests := r.JobID, len(r.Requests)
+		jobID := r.JobID
+		requests := len(r.Requests)
 		err := s.advanceRound(ctx, r)
 		if errors.Is(err, events.ErrRefused) {
 			s.bus.Log.Warn().Err(err).Msg("could not have the collectors of changed exports run; will try again")
@@ -103,8 +105,8 @@ func (s *Store) advanceRound(ctx context.Context, r *round) error {
 	return s.settle(ctx, r, job)
 }
 
-// settle takes the runs that have ended out of a round. It first marks each node whose run
-// collected nothing new, as when it is set to noop or fails to compile, so that it is not asked in circles.
+// settle takes the runs that have ended out of a round. It first marks each node whose run collected nothing new, as
+// when the node is set to noop or fails to compile, so that it is not asked again and again.
 func (s *Store) settle(ctx context.Context, r *round, job events.Job) error {
 	states := map[string]events.NodeState{}
 	for state, nodes := range job.Nodes {
@@ -119,9 +121,9 @@ func (s *Store) settle(ctx context.Context, r *round, job events.Job) error {
 			open = append(open, asked)
 			continue
 		}
-		hasRun := slices.Contains([]events.NodeState{events.NodeUnchanged, events.NodeChanged, events.NodeFailed, events.NodeNoop}, state)
-		err := s.amend(ctx, asked.Node, func(now *record) bool {
-			if isCancelled := job.Reason != ""; hasRun || isCancelled {
+		didRun := slices.Contains([]events.NodeState{events.NodeUnchanged, events.NodeChanged, events.NodeFailed, events.NodeNoop}, state)
+		err := s.updateRecord(ctx, asked.Node, func(now *record) bool {
+			if isCancelled := job.Reason != ""; didRun || isCancelled {
 				now.Tried = asked.Wanted
 			} else {
 				now.NotBefore = time.Now().Add(absentPause).UTC()

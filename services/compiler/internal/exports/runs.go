@@ -23,17 +23,19 @@ const (
 	maxDebounces = 5
 	// maxDepth is how many runs may each be caused by the one before.
 	maxDepth = 8
-	// A round has at most so many nodes for each that may run at once, and the ledger so many in all.
-	nodesPerPlace = 50
-	maxRequests   = 2000
-	// While a run is due or pending, the next look comes after a time that grows from one of these to the other.
+	// A round has at most nodesPerSlot nodes for each run that may be under way at once. The ledger has at most
+	// maxRequests in all.
+	nodesPerSlot = 50
+	maxRequests  = 2000
+	// While a run is due or pending, the time between two checks doubles from minRecheck up to maxRecheck.
 	minRecheck = 250 * time.Millisecond
 	maxRecheck = 30 * time.Second
 )
 
 func (s *Store) keepRequesting(ctx context.Context) {
 	// The first look finds what became due while no compiler ran.
-	recheck, hasFailed := minRecheck, false
+	recheck := minRecheck
+	hasFailed := false
 	for timer := time.After(s.cfg.Debounce); ; {
 		select {
 		case <-ctx.Done():
@@ -54,7 +56,7 @@ func (s *Store) keepRequesting(ctx context.Context) {
 		case isDue || hasFailed:
 			recheck = min(2*recheck, maxRecheck)
 		default:
-			// Another compiler may yet stop between two steps.
+			// Nothing is due, but another compiler may stop halfway through its work, so the checks go on.
 			recheck = maxRecheck
 		}
 		timer = time.After(recheck)
@@ -104,9 +106,11 @@ func (s *Store) reconcile(ctx context.Context) (pending map[string][]string, isD
 		if err != nil {
 			return nil, false, err
 		}
-		isNew, swapped := len(next.Requests) > 0, true
+		isNew := len(next.Requests) > 0
+		swapped := true
 		if isNew {
-			l.Last, l.Rounds = next.Number, append(l.Rounds, next)
+			l.Last = next.Number
+			l.Rounds = append(l.Rounds, next)
 		}
 		if changed || isNew {
 			if swapped, err = s.ledgers.Swap(ctx, ledgerKey, l, revision); err != nil {
@@ -133,7 +137,7 @@ type candidate struct {
 // due returns the nodes that would now collect something else, and are in no round, those that have waited longest first.
 func (s *Store) due(ctx context.Context, l ledger) ([]candidate, error) {
 	v, err := s.wholeView(ctx)
-	// Their runs would only fail. The mending changes the store, and so brings them up again.
+	// With a damaged store their runs would only fail. Mending it changes the store, which leads to another check.
 	if store.IsDamage(err) {
 		return nil, nil
 	}
@@ -157,14 +161,15 @@ func (s *Store) due(ctx context.Context, l ledger) ([]candidate, error) {
 			continue
 		}
 		causes := v.causes(node, queries)
-		// Only a node that passed the last change on can be part of a loop, and a change from outside still reaches it.
+		// The node is taken to be in a loop if the chain of runs is long, its own last run changed its exports, and
+		// nothing that it collects has changed for another reason.
 		if causes.depth >= maxDepth && r.Ran > 0 && r.ChangedIn == r.Ran && causes.outside.String() == r.Outside {
 			if err := s.holdBack(ctx, node, r, causes); err != nil {
 				return nil, err
 			}
 			continue
 		}
-		due = append(due, candidate{request{Node: node, Had: r.Collected, Wanted: wanted, Depth: causes.depth + 1}, r})
+		due = append(due, candidate{request: request{Node: node, Had: r.Collected, Wanted: wanted, Depth: causes.depth + 1}, record: r})
 	}
 	slices.SortFunc(due, func(a, b candidate) int {
 		return cmp.Or(cmp.Compare(a.record.Ran, b.record.Ran), strings.Compare(a.Node, b.Node))
@@ -174,7 +179,8 @@ func (s *Store) due(ctx context.Context, l ledger) ([]candidate, error) {
 
 // causes says how a node came to be due.
 type causes struct {
-	// depth is that of the deepest change since the node's last requested run, and nodes made such changes.
+	// depth is the greatest [record.Depth] of the changes since the node's last requested run. nodes are those that
+	// made these changes.
 	depth int
 	nodes map[string]bool
 	// outside is the digest of what it collects that no requested run has changed.
@@ -182,7 +188,8 @@ type causes struct {
 }
 
 func (v view) causes(node string, queries []query) causes {
-	c, ran := causes{nodes: map[string]bool{}}, v.records[node].Ran
+	c := causes{nodes: map[string]bool{}}
+	ran := v.records[node].Ran
 	for _, q := range queries {
 		for name, share := range v.match(q).byNode {
 			switch exporter := v.records[name]; {
@@ -190,14 +197,15 @@ func (v view) causes(node string, queries []query) causes {
 			case exporter.Depth == 0:
 				c.outside.add(share.digest)
 			case exporter.ChangedIn >= ran:
-				c.depth, c.nodes[name] = max(c.depth, exporter.Depth), true
+				c.depth = max(c.depth, exporter.Depth)
+				c.nodes[name] = true
 			}
 		}
 	}
 	return c
 }
 
-// holdBack says, once, why a node that is due is not asked to run.
+// holdBack raises an alert, once, that a node which is due is not asked to run because of a loop.
 func (s *Store) holdBack(ctx context.Context, node string, r record, c causes) error {
 	if r.Looping {
 		return nil
@@ -210,13 +218,13 @@ func (s *Store) holdBack(ctx context.Context, node string, r record, c causes) e
 	if err := s.bus.Announce(ctx, events.TypeAlertRaised, node, api.Run{}, key, alert); err != nil {
 		return err
 	}
-	return s.amend(ctx, node, func(now *record) bool {
+	return s.updateRecord(ctx, node, func(now *record) bool {
 		now.Looping = true
 		return now.Ran == r.Ran && now.ChangedIn == r.ChangedIn
 	})
 }
 
-// plan makes a round of the due nodes that can run now, within the places that other rounds leave.
+// plan makes a round of the due nodes that can run now, within the concurrency that other rounds leave.
 func (s *Store) plan(ctx context.Context, l ledger, due []candidate) (round, error) {
 	due = slices.DeleteFunc(slices.Clone(due), func(c candidate) bool { return time.Now().Before(c.record.NotBefore) })
 	if len(due) == 0 {
@@ -241,7 +249,7 @@ func (s *Store) plan(ctx context.Context, l ledger, due []candidate) (round, err
 		next.Concurrency -= min(r.Concurrency, len(online))
 	}
 	for _, c := range due {
-		if agent := agents[c.Node]; agent.Online && agent.Disabled == "" && agent.Held == nil && len(next.Requests) < min(room, next.Concurrency*nodesPerPlace) {
+		if agent := agents[c.Node]; agent.Online && agent.Disabled == "" && agent.Held == nil && len(next.Requests) < min(room, next.Concurrency*nodesPerSlot) {
 			next.Requests = append(next.Requests, c.request)
 		}
 	}
