@@ -1,4 +1,5 @@
-// Package recorded is how providers replace and remove the files that they manage: it tells the run's ledger first.
+// Package recorded replaces and removes managed files for providers. It first tells the run's
+// ledger, which is the record by which a later run recognises hand edits.
 package recorded
 
 import (
@@ -16,7 +17,8 @@ func Replace(ledger resource.Ledger, entry *safefs.Entry, r safefs.Replacement, 
 	if ledger == nil {
 		return entry.Replace(r)
 	}
-	write, approve := r.Write, r.Approve
+	write := r.Write
+	approve := r.Approve
 	if sum == "" {
 		r.Write = func(w io.Writer) error {
 			digest := sha256.New()

@@ -16,12 +16,14 @@ import (
 )
 
 const (
-	largest = 64 << 20
-	// A file that changed this shortly before it was read may change again within the same tick of its clock.
+	// maxFileBytes is the size of the largest file that is edited, since the whole of it is held in memory.
+	maxFileBytes = 64 << 20
+	// clockTick allows for the coarse clock of file times. A file that changed this recently
+	// could change again and keep the same time, so it is not cached.
 	clockTick = 20 * time.Millisecond
 )
 
-// Files serves one provider for one run. It reads a file again only if that has changed.
+// Files reads and writes text files for one provider in one run. It caches each file until that changes.
 type Files struct {
 	host     *resource.Host
 	known    map[string]snapshot
@@ -38,7 +40,7 @@ func New(host *resource.Host) *Files {
 	return &Files{host: host, known: map[string]snapshot{}, backedUp: map[string]bool{}}
 }
 
-// Claim says that the resource in hand manages a part of a file. It is called when the resource is read.
+// Claim tells the ledger that the current resource manages a part of a file. Call it when the resource is read.
 func (f *Files) Claim(ctx context.Context, path string, secret bool) {
 	if f.host.Ledger != nil {
 		f.host.Ledger.Claim(ctx, resource.Claim{Path: safefs.Resolve(path, true), Extent: resource.PartOfFile, Secret: secret})
@@ -53,8 +55,8 @@ func (f *Files) Delegate(write func() error) error {
 	return f.host.Ledger.Delegate(write)
 }
 
-// Read follows a link, if that is safe. For a file that is not there, safefs.IsMissing holds of the error.
-// On Windows, lines that all end in CRLF are given with LF, and [Files.Write] puts that right again.
+// Read returns the text of a file, following a link if that is safe. For a missing file, safefs.IsMissing is true of the error. On
+// Windows, if all lines end in CRLF, they are returned with LF, and [Files.Write] converts them back.
 func (f *Files) Read(path string) (string, error) {
 	text, err := f.readExactly(path)
 	if isWindowsText(text) {
@@ -84,7 +86,7 @@ func (f *Files) readExactly(path string) (string, error) {
 	text, err := readAll(entry)
 	delete(f.known, path)
 	if err == nil && settled {
-		f.known[path] = snapshot{info, text}
+		f.known[path] = snapshot{info: info, text: text}
 	}
 	return text, err
 }
@@ -105,10 +107,10 @@ func readAll(entry *safefs.Entry) (string, error) {
 	}
 	defer func() { _ = content.Close() }()
 	var text strings.Builder
-	if size, err := io.Copy(&text, io.LimitReader(content, largest+1)); err != nil || size <= largest {
+	if size, err := io.Copy(&text, io.LimitReader(content, maxFileBytes+1)); err != nil || size <= maxFileBytes {
 		return text.String(), err
 	}
-	return "", fmt.Errorf("%s is larger than %d MiB, the most that is edited in part", entry.Path(), largest>>20)
+	return "", fmt.Errorf("%s is larger than %d MiB, the most that is edited in part", entry.Path(), maxFileBytes>>20)
 }
 
 // Write replaces a file in one step, and keeps its owner and mode.
@@ -163,8 +165,8 @@ func (f *Files) BackUp(ctx context.Context, path string) {
 	f.backedUp[path] = true
 }
 
-// Keep is BackUp for text that is at hand. Other resources may have put secrets
-// in it, so it stays on the node. Nobody asked for it, so a failure is a warning.
+// Keep is like BackUp, for a caller that already has the file's text. Other resources may have put secrets in the file, so the
+// backup stays on the node. The manifest did not ask for the backup, so a failure is only a warning.
 func (f *Files) Keep(ctx context.Context, path, text string) {
 	if text != "" {
 		f.keep(ctx, path, text)
@@ -181,7 +183,8 @@ func (f *Files) keep(ctx context.Context, path, text string) {
 	if entry, err := safefs.Locate(path, true); err == nil {
 		defer entry.Close()
 		if info, err := entry.Stat(); err == nil {
-			backup.Path, backup.Access = entry.Path(), filebucket.AccessOf(info)
+			backup.Path = entry.Path()
+			backup.Access = filebucket.AccessOf(info)
 		}
 	}
 	if _, err := f.host.Backups.Store(ctx, backup); err != nil {

@@ -13,8 +13,9 @@ const (
 	purgeListed = "listed_permissions"
 )
 
-// asStored returns entries as Windows keeps them, so that they compare equal when read back. Nothing inherits
-// from a file. An entry for the creator becomes one for the owner or group, and another that is only inherited.
+// asStored returns entries in the form in which Windows stores them, so that they compare equal when read
+// back. On a file, the flags for inheritance are dropped. An entry for CREATOR OWNER or CREATOR GROUP becomes
+// two: one for the actual owner or group, and one that is only inherited.
 func asStored(entries []winacl.ACE, of winacl.Descriptor, isDir bool) (stored []winacl.ACE) {
 	add := func(entry winacl.ACE) {
 		if !slices.Contains(stored, entry) {
@@ -43,22 +44,28 @@ func asStored(entries []winacl.ACE, of winacl.Descriptor, isDir bool) (stored []
 	return stored
 }
 
-// explicit returns a list's own entries. With adopt, it makes the inherited ones its own too.
+// explicit returns the entries of a list that are not inherited. If adopt is set,
+// it returns the inherited ones too, as explicit entries.
 func explicit(list []winacl.ACE, adopt bool) (own []winacl.ACE) {
 	for _, entry := range list {
 		if adopt || entry.Flags&winacl.Inherited == 0 {
-			entry.Flags, entry.Mask = entry.Flags&^winacl.Inherited, specific(entry.Mask)
+			entry.Flags &^= winacl.Inherited
+			entry.Mask = specific(entry.Mask)
 			own = append(own, entry)
 		}
 	}
 	return own
 }
 
-// arrange returns the explicit entries that a target should have, which are the current ones if they will do.
+// arrange returns the explicit entries that a target should have, given its current ones and those
+// that the manifest lists. It returns current if nothing has to change.
 func arrange(current, listed []winacl.ACE, purge string) []winacl.ACE {
-	// An entry gives way to a listed one that differs from it only in its rights.
+	// A listed entry replaces a current one that differs from it only in its rights.
 	others := slices.DeleteFunc(slices.Clone(current), func(entry winacl.ACE) bool {
-		return slices.ContainsFunc(listed, func(l winacl.ACE) bool { l.Mask = entry.Mask; return l == entry })
+		return slices.ContainsFunc(listed, func(l winacl.ACE) bool {
+			l.Mask = entry.Mask
+			return l == entry
+		})
 	})
 	var found []winacl.ACE
 	for _, entry := range current {

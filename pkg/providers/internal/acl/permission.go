@@ -18,18 +18,20 @@ const (
 	children = winacl.ObjectInherit | winacl.ContainerInherit
 )
 
-type word[T any] struct {
+// namedBits is a word of the manifest and the bits that it stands for.
+type namedBits[T any] struct {
 	name string
 	bits T
 }
 
-// The words of a permission. Rights go from the widest down, and in the others the first is the default.
+// These are the values of rights, child_types and affects. The rights are listed
+// widest first. In the other two lists the first is the default.
 var (
-	rights = []word[winacl.Mask]{
+	rights = []namedBits[winacl.Mask]{
 		{"full", winacl.FullControl}, {"modify", modify}, {"write", winacl.FileWrite}, {"read", winacl.FileRead}, {"execute", winacl.FileExecute},
 	}
-	childTypes = []word[winacl.Flags]{{"all", children}, {"objects", winacl.ObjectInherit}, {"containers", winacl.ContainerInherit}, {"none", 0}}
-	reaches    = []word[winacl.Flags]{
+	childTypes    = []namedBits[winacl.Flags]{{"all", children}, {"objects", winacl.ObjectInherit}, {"containers", winacl.ContainerInherit}, {"none", 0}}
+	affectsValues = []namedBits[winacl.Flags]{
 		{"all", 0},
 		{"children_only", winacl.InheritOnly},
 		{"self_and_direct_children_only", winacl.NoPropagate},
@@ -37,15 +39,15 @@ var (
 	}
 )
 
-func bitsOf[T any](words []word[T], name string) (bits T) {
-	if i := slices.IndexFunc(words, func(w word[T]) bool { return w.name == name }); i >= 0 {
+func bitsOf[T any](words []namedBits[T], name string) (bits T) {
+	if i := slices.IndexFunc(words, func(w namedBits[T]) bool { return w.name == name }); i >= 0 {
 		return words[i].bits
 	}
 	return bits
 }
 
-func nameOf(words []word[winacl.Flags], bits winacl.Flags) value.String {
-	return value.String(words[slices.IndexFunc(words, func(w word[winacl.Flags]) bool { return w.bits == bits })].name)
+func nameOf(words []namedBits[winacl.Flags], bits winacl.Flags) value.String {
+	return value.String(words[slices.IndexFunc(words, func(w namedBits[winacl.Flags]) bool { return w.bits == bits })].name)
 }
 
 // permission is an entry whose account has not been looked up.
@@ -66,7 +68,8 @@ func parsePermission(given value.Value) (p permission, _ error) {
 		}
 	}
 	a := attributes.Read(hash)
-	if p.identity = a.Text("identity", ""); p.identity == "" {
+	p.identity = a.Text("identity", "")
+	if p.identity == "" {
 		a.Fail("identity must name a user, a group or a SID")
 	}
 	if a.Bool("is_inherited", false) {
@@ -74,15 +77,17 @@ func parsePermission(given value.Value) (p permission, _ error) {
 	}
 	kind := "perm_type"
 	if !a.Has(kind) {
-		kind = "type" // Its older name.
+		// Older releases of the module call this key "type".
+		kind = "type"
 	}
-	p.entry.Deny, p.entry.Mask = a.Choice(kind, "allow", "deny") == "deny", readMask(a)
+	p.entry.Deny = a.Choice(kind, "allow", "deny") == "deny"
+	p.entry.Mask = readMask(a)
 	p.entry.Flags = bitsOf(childTypes, a.Choice("child_types", "all", "objects", "containers", "none"))
 	affects := a.Choice("affects", "all", "self_only", "children_only", "self_and_direct_children_only", "direct_children_only")
 	if p.entry.Flags == 0 || affects == "self_only" {
 		p.entry.Flags = 0
 	} else {
-		p.entry.Flags |= bitsOf(reaches, affects)
+		p.entry.Flags |= bitsOf(affectsValues, affects)
 	}
 	return p, a.Err()
 }
@@ -129,7 +134,8 @@ func describe(entry winacl.ACE, identity string) *value.Hash {
 	mask := specific(entry.Mask)
 	for _, right := range rights {
 		if mask&right.bits == right.bits && covered&right.bits != right.bits {
-			names, covered = append(names, right.name), covered|right.bits
+			names = append(names, right.name)
+			covered |= right.bits
 		}
 	}
 	hash := value.NewHash(2).Put("identity", value.String(identity)).Put("rights", value.Strings(names...))
@@ -139,7 +145,8 @@ func describe(entry winacl.ACE, identity string) *value.Hash {
 	if entry.Deny {
 		hash.Put("perm_type", value.String("deny"))
 	}
-	inherits, reach := entry.Flags&children, entry.Flags&(winacl.NoPropagate|winacl.InheritOnly)
+	inherits := entry.Flags & children
+	reach := entry.Flags & (winacl.NoPropagate | winacl.InheritOnly)
 	if inherits == 0 {
 		return hash.Put("affects", value.String("self_only"))
 	}
@@ -147,7 +154,7 @@ func describe(entry winacl.ACE, identity string) *value.Hash {
 		hash.Put("child_types", nameOf(childTypes, inherits))
 	}
 	if reach != 0 {
-		hash.Put("affects", nameOf(reaches, reach))
+		hash.Put("affects", nameOf(affectsValues, reach))
 	}
 	return hash
 }

@@ -80,9 +80,13 @@ type instance struct {
 func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Instance, error) {
 	a := attributes.Read(r.Parameters)
 	l := &instance{
-		provider: p, target: a.Text("target", a.Text("name", r.Title)), owner: a.Text("owner", ""), group: a.Text("group", ""),
+		provider:           p,
+		target:             a.Text("target", a.Text("name", r.Title)),
+		owner:              a.Text("owner", ""),
+		group:              a.Text("group", ""),
 		purge:              a.Choice("purge", purgeNone, purgeOthers, purgeListed),
-		managesPermissions: a.Has("permissions"), inherit: a.Bool("inherit_parent_permissions", true),
+		managesPermissions: a.Has("permissions"),
+		inherit:            a.Bool("inherit_parent_permissions", true),
 	}
 	a.Choice("target_type", "file")
 	a.Choice("provider", "windows")
@@ -100,6 +104,7 @@ func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Ins
 	return l, a.Err()
 }
 
+// foldPath returns a path in lower case and with forward slashes, for comparing.
 func foldPath(path string) string {
 	return strings.TrimRight(strings.ToLower(strings.ReplaceAll(path, `\`, "/")), "/")
 }
@@ -161,14 +166,15 @@ func (l *instance) Read(ctx context.Context) ([]resource.Property, error) {
 	if problem != nil && !errors.Is(problem, resource.ErrNotThere) {
 		return nil, problem
 	}
-	// A name that no account has stands for itself, so that a noop run can show it.
+	// A name that no account has is used in place of a SID, so that a noop run can show it.
 	resolve := func(name string) winacl.SID {
 		if name == "" {
 			return ""
 		}
 		sid, err := l.system.lookUp(name)
 		if errors.Is(err, winacl.ErrNoAccount) {
-			sid, err = winacl.SID(name), fmt.Errorf("the account '%s' %w", name, resource.ErrNotThere)
+			sid = winacl.SID(name)
+			err = fmt.Errorf("the account '%s' %w", name, resource.ErrNotThere)
 		}
 		if err != nil && (problem == nil || errors.Is(problem, resource.ErrNotThere)) {
 			problem = err
@@ -177,7 +183,7 @@ func (l *instance) Read(ctx context.Context) ([]resource.Property, error) {
 	}
 	owner, group := resolve(l.owner), resolve(l.group)
 	l.wanted = winacl.Descriptor{Owner: cmp.Or(owner, current.Owner), Group: cmp.Or(group, current.Group), Protected: !l.inherit}
-	// What a target has inherited stays as its own when it stops inheriting.
+	// When a target stops inheriting, the entries that it had inherited become explicit ones.
 	l.wanted.DACL = explicit(current.DACL, !l.inherit)
 	if l.managesPermissions {
 		listed := make([]winacl.ACE, len(l.permissions))
@@ -190,7 +196,8 @@ func (l *instance) Read(ctx context.Context) ([]resource.Property, error) {
 	permissions := resource.Property{Name: "permissions", Current: l.describe(explicit(current.DACL, false))}
 	if l.managesPermissions {
 		inSync := slices.Equal(explicit(current.DACL, false), l.wanted.DACL)
-		permissions.Desired, permissions.InSync = l.describe(l.wanted.DACL), func(_, _ value.Value) bool { return inSync }
+		permissions.Desired = l.describe(l.wanted.DACL)
+		permissions.InSync = func(_, _ value.Value) bool { return inSync }
 	}
 	if problem == nil && l.managesPermissions && l.wanted.Protected && len(l.wanted.DACL) == 0 {
 		problem = errors.New("the list would be empty and inherit nothing, which would shut everyone out")
@@ -210,7 +217,8 @@ func (l *instance) Read(ctx context.Context) ([]resource.Property, error) {
 func (l *instance) account(name string, current, wanted winacl.SID) resource.Property {
 	p := resource.Property{Name: name, Current: value.String(l.system.nameOf(current))}
 	if wanted != "" {
-		p.Desired, p.InSync = value.String(l.system.nameOf(wanted)), func(_, _ value.Value) bool { return current == wanted }
+		p.Desired = value.String(l.system.nameOf(wanted))
+		p.InSync = func(_, _ value.Value) bool { return current == wanted }
 	}
 	return p
 }

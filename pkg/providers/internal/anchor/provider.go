@@ -15,5 +15,5 @@ func NewProvider(*resource.Host) resource.Provider {
 
 type anchor struct{ inert.Instance }
 
-// Refresh has nothing to do: being refreshed is a change, which the run passes on.
+// Refresh does nothing. A refresh counts as a change, so the run passes it on to the anchor's subscribers.
 func (anchor) Refresh(context.Context) error { return nil }

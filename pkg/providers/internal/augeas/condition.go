@@ -15,10 +15,11 @@ type condition struct {
 	holds func(nodes []node) (bool, error)
 }
 
+// node is a node of the Augeas tree.
 type node struct{ path, value string }
 
 func parseCondition(text, context string) (*condition, error) {
-	w := &words{rest: strings.TrimSpace(text), context: context}
+	w := &scanner{rest: strings.TrimSpace(text), context: context}
 	verb := w.bare()
 	c := &condition{path: w.path()}
 	switch verb {
@@ -36,7 +37,9 @@ func parseCondition(text, context string) (*condition, error) {
 	return c, w.err
 }
 
-func (w *words) comparison() func(found, wanted string) (bool, error) {
+// comparison reads an operator, and returns a function that applies it. The operators
+// with < or > compare numerically if both sides are numbers.
+func (w *scanner) comparison() func(found, wanted string) (bool, error) {
 	operator := w.take(len(w.rest) - len(strings.TrimLeft(w.rest, "=!~<>")))
 	if !slices.Contains([]string{"==", "!=", "=~", "<", "<=", ">", ">="}, operator) {
 		w.fail("a comparison such as == is missing")
@@ -58,11 +61,13 @@ func (w *words) comparison() func(found, wanted string) (bool, error) {
 		if operator == "!=" {
 			return order != 0, nil
 		}
+		// order is -1, 0 or 1, which picks "<", "=" or ">". The comparison holds if the operator contains that character.
 		return strings.IndexByte(operator, "<=>"[order+1]) >= 0, nil
 	}
 }
 
-func (w *words) listTest(pick func(node) string) func([]node) (bool, error) {
+// listTest reads the test that follows "match PATH" or "values PATH". pick chooses what of each node is tested.
+func (w *scanner) listTest(pick func(node) string) func([]node) (bool, error) {
 	var test func(found []string) (bool, error)
 	switch verb := w.take(len(w.rest) - len(strings.TrimLeft(w.rest, "abcdefghijklmnopqrstuvwxyz_"))); verb {
 	case "size":
@@ -90,7 +95,7 @@ func (w *words) listTest(pick func(node) string) func([]node) (bool, error) {
 }
 
 // list reads ['a', "b"].
-func (w *words) list() []string {
+func (w *scanner) list() []string {
 	if !strings.HasPrefix(w.rest, "[") || !strings.HasSuffix(w.rest, "]") {
 		w.fail("an array in brackets must follow the comparison")
 		return nil
@@ -111,7 +116,7 @@ func parseMatches(output string) []node {
 		case found && strings.HasPrefix(path, "/") && value == "(none)":
 			nodes = append(nodes, node{path: path})
 		case found && strings.HasPrefix(path, "/"):
-			nodes = append(nodes, node{path, value})
+			nodes = append(nodes, node{path: path, value: value})
 		case nodes != nil:
 			nodes[len(nodes)-1].value += "\n" + line
 		}

@@ -29,15 +29,22 @@ func NewProvider(host *resource.Host) resource.Provider {
 		a := attributes.Read(r.Parameters)
 		a.Choice("provider", "augeas")
 		e := &edit{
-			files: files, root: a.Text("root", "/"), lens: a.Text("lens", ""), incl: a.Text("incl", ""), loadPath: a.Texts("load_path"),
-			force: a.Bool("force", false), typeCheck: a.Bool("type_check", false), secret: a.Sensitive("changes", "onlyif") || !a.Bool("show_diff", true),
+			files:     files,
+			root:      a.Text("root", "/"),
+			lens:      a.Text("lens", ""),
+			incl:      a.Text("incl", ""),
+			loadPath:  a.Texts("load_path"),
+			force:     a.Bool("force", false),
+			typeCheck: a.Bool("type_check", false),
+			secret:    a.Sensitive("changes", "onlyif") || !a.Bool("show_diff", true),
 		}
 		// The first folder that has a lens wins, so those that the resource names come first.
 		e.loadPath = slices.Concat(e.loadPath, moduleLenses)
 		if (e.lens == "") != (e.incl == "") {
 			a.Fail("lens and incl go together")
 		}
-		if e.context = a.Text("context", ""); e.context == "" && e.incl != "" {
+		e.context = a.Text("context", "")
+		if e.context == "" && e.incl != "" {
 			e.context = "/files" + e.incl
 		}
 		e.readCommands(a)
@@ -58,6 +65,7 @@ func lensDirs(libDirs []string) []string {
 	return dirs
 }
 
+// edit is one augeas resource.
 type edit struct {
 	files *textfile.Files
 
@@ -137,7 +145,7 @@ func (e *edit) run(ctx context.Context, commands ...string) (string, error) {
 	var output strings.Builder
 	script := strings.Join(slices.Concat(loading, commands), "\n") + "\n"
 	result, err := command.Command{Args: args, Stdin: strings.NewReader(script), Stdout: &output}.Run(ctx)
-	// augtool goes on after an error, and its status speaks only for the last command.
+	// augtool goes on after an error, and its exit status reflects only the last command, so its output is checked too.
 	if err == nil && (result.Status != 0 || strings.Contains(result.Output, "error: ")) {
 		if e.secret {
 			return "", errors.New("augtool failed; what it printed is hidden, since the changes are secret")
@@ -155,7 +163,13 @@ func (e *edit) Read(ctx context.Context) ([]resource.Property, error) {
 			e.files.Claim(ctx, filepath.Join(e.root, path), e.secret)
 		}
 	}
-	p := resource.Property{Name: "returns", Current: value.String("0"), Desired: value.String("0"), Message: "applied the changes", Action: e.force}
+	p := resource.Property{
+		Name:    "returns",
+		Current: value.String("0"),
+		Desired: value.String("0"),
+		Message: "applied the changes",
+		Action:  e.force,
+	}
 	if due {
 		p.Current = value.String("need_to_run")
 	}
@@ -165,7 +179,8 @@ func (e *edit) Read(ctx context.Context) ([]resource.Property, error) {
 	return []resource.Property{p}, err
 }
 
-// isDue tries the changes without saving, which also finds a mistake in them before any is made.
+// isDue reports whether the changes would alter any file. It tries them without
+// saving, which also finds a mistake in them before any is made.
 func (e *edit) isDue(ctx context.Context) (bool, error) {
 	if e.onlyIf != nil {
 		output, err := e.run(ctx, "match "+quote(e.onlyIf.path))
@@ -195,7 +210,7 @@ func (e *edit) diff(ctx context.Context) (string, error) {
 		if err := cmp.Or(err, readErr); err != nil {
 			return "", err
 		}
-		// What the changes themselves print comes before the line that is printed as a mark.
+		// The print command above writes a known line, which separates what the changes print from the preview.
 		_, wanted, _ := strings.Cut(output, "/augeas/version/pathx/functions/count\n")
 		diffs.WriteString(udiff.Unified(path, path+" (wanted)", old, wanted))
 	}

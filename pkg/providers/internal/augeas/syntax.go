@@ -6,28 +6,29 @@ import (
 	"strings"
 )
 
-// words reads the arguments of one line of changes or onlyif.
-type words struct {
+// scanner reads the arguments of one line of changes or onlyif. It keeps the first error, and goes on.
+type scanner struct {
 	rest string
 	// context goes before a relative path.
 	context string
 	err     error
 }
 
-func (w *words) fail(format string, args ...any) {
+func (w *scanner) fail(format string, args ...any) {
 	if w.err == nil {
 		w.err = fmt.Errorf(format, args...)
 	}
 }
 
-func (w *words) take(length int) string {
+// take returns the next length bytes, and skips the space after them.
+func (w *scanner) take(length int) string {
 	word := w.rest[:length]
 	w.rest = strings.TrimLeft(w.rest[length:], " \t")
 	return word
 }
 
 // bare reads up to the next space.
-func (w *words) bare() string {
+func (w *scanner) bare() string {
 	if w.rest == "" {
 		w.fail("an argument is missing")
 	}
@@ -35,11 +36,12 @@ func (w *words) bare() string {
 }
 
 // text reads a word or a quoted string, in which a backslash escapes only that quote.
-func (w *words) text() string {
+func (w *scanner) text() string {
 	if w.rest == "" || w.rest[0] != '"' && w.rest[0] != '\'' {
 		return w.bare()
 	}
-	mark, end := w.rest[:1], 1
+	mark := w.rest[:1]
+	end := 1
 	for ; end < len(w.rest) && w.rest[end] != mark[0]; end++ {
 		if w.rest[end] == '\\' && end+1 < len(w.rest) {
 			end++
@@ -51,8 +53,10 @@ func (w *words) text() string {
 }
 
 // path reads up to a space that stands outside brackets and quotes.
-func (w *words) path() string {
-	end, depth, mark := 0, 0, byte(0)
+func (w *scanner) path() string {
+	end := 0
+	depth := 0
+	mark := byte(0)
 	for ; end < len(w.rest) && (depth > 0 || mark != 0 || w.rest[end] != ' ' && w.rest[end] != '\t'); end++ {
 		switch c := w.rest[end]; {
 		case c == '\\' && end+1 < len(w.rest):
@@ -76,7 +80,8 @@ func (w *words) path() string {
 	if path[0] == '"' || path[0] == '\'' {
 		path = path[1 : len(path)-1]
 	}
-	if path = strings.TrimSuffix(path, "/"); strings.HasPrefix(path, "/") || strings.HasPrefix(path, "$") {
+	path = strings.TrimSuffix(path, "/")
+	if strings.HasPrefix(path, "/") || strings.HasPrefix(path, "$") {
 		return path
 	}
 	return w.context + path
@@ -89,7 +94,7 @@ func quote(text string) string {
 
 // translate turns one of Puppet's changes into a command of augtool.
 func translate(change, context string) (string, error) {
-	w := &words{rest: strings.TrimSpace(change), context: context}
+	w := &scanner{rest: strings.TrimSpace(change), context: context}
 	name := w.bare()
 	var arguments []string
 	switch name {

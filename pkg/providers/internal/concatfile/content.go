@@ -34,7 +34,8 @@ func (c *instance) content(ctx context.Context) (value.Value, error) {
 		f.Use()
 		part, isSecretFile, err := c.textOf(ctx, f)
 		if isSecretFile {
-			secret, c.hidden = true, true
+			secret = true
+			c.hidden = true
 		}
 		if err == nil && c.format != "plain" {
 			var document value.Value
@@ -59,7 +60,8 @@ func (c *instance) content(ctx context.Context) (value.Value, error) {
 func (c *instance) sortedFragments() ([]*concatfragment.Fragment, error) {
 	fragments := make([]*concatfragment.Fragment, len(c.claimed))
 	for i, ref := range c.claimed {
-		if fragments[i] = c.fragments.Fragment(ref); fragments[i] == nil {
+		fragments[i] = c.fragments.Fragment(ref)
+		if fragments[i] == nil {
 			return nil, fmt.Errorf("the content of %s is not known", ref)
 		}
 	}
@@ -186,6 +188,7 @@ func (c *instance) describe(key value.Value) string {
 	return "the key '" + key.String() + "'"
 }
 
+// unite joins two arrays without duplicates. If one is empty, the other is returned as it is.
 func unite(first, second value.Array) value.Array {
 	if len(first) == 0 || len(second) == 0 {
 		return append(slices.Clip(first), second...)

@@ -24,11 +24,17 @@ func withQuirks(host *resource.Host, quirks resource.Quirks) resource.Provider {
 	return inert.Provider(func(r *catalog.Resource) (resource.Instance, error) {
 		a := attributes.Read(r.Parameters)
 		c := &instance{
-			host: host, quirks: quirks, declared: r, path: a.Text("path", r.Title), absent: a.Choice("ensure", "present", "absent") == "absent",
-			numeric: a.Choice("order", "numeric", "alpha") == "numeric", force: a.Bool("force", false),
+			host:          host,
+			quirks:        quirks,
+			declared:      r,
+			path:          a.Text("path", r.Title),
+			absent:        a.Choice("ensure", "present", "absent") == "absent",
+			numeric:       a.Choice("order", "numeric", "alpha") == "numeric",
+			force:         a.Bool("force", false),
 			format:        a.Choice("format", "plain", "yaml", "json", "json-array", "json-pretty", "json-array-pretty"),
-			ensureNewline: a.Bool("ensure_newline", false), createsEmpty: a.Bool("create_empty_file", true),
-			hidden: !a.Bool("show_diff", true),
+			ensureNewline: a.Bool("ensure_newline", false),
+			createsEmpty:  a.Bool("create_empty_file", true),
+			hidden:        !a.Bool("show_diff", true),
 		}
 		if !filepath.IsAbs(c.path) {
 			a.Refuse("path", "an absolute path")
@@ -44,14 +50,16 @@ type instance struct {
 
 	path, format                                        string
 	absent, numeric, force, ensureNewline, createsEmpty bool
-	// hidden is set if errors must not quote the content.
+	// hidden is set if error messages must not quote the content.
 	hidden bool
 
 	files     resource.Provider
 	fragments *concatfragment.Provider
-	claimed   []catalog.Ref
-	// own is set if the catalog declares the File itself. This resource then writes the content, after that one.
-	own *assembly
+	// claimed lists the fragments that belong to this file.
+	claimed []catalog.Ref
+	// own is set if the catalog already declares a File for the path. No File is generated then,
+	// and this resource writes the content itself, after that File.
+	own *generatedFile
 }
 
 // Generate implements [resource.Generator].
@@ -61,7 +69,8 @@ func (c *instance) Generate(ctx context.Context) ([]resource.Generated, error) {
 	if err := errors.Join(filesErr, fragmentsErr); err != nil {
 		return nil, err
 	}
-	c.files, c.fragments = files, fragments.(*concatfragment.Provider)
+	c.files = files
+	c.fragments = fragments.(*concatfragment.Provider)
 	c.claimed = c.fragments.Claim(c.declared, c.path, c.quirks)
 
 	file := &catalog.Resource{Ref: catalog.NewRef("file", c.path), Kind: catalog.KindNative, Parameters: value.NewHash(8)}
@@ -76,11 +85,12 @@ func (c *instance) Generate(ctx context.Context) ([]resource.Generated, error) {
 			file.Parameters.Set(name, v)
 		}
 	}
+	// The file is declared without its content for now, which is enough to check it and to find its relationships.
 	outline, err := files.Declare(ctx, file)
 	if err != nil {
 		return nil, err
 	}
-	generated := &assembly{Instance: outline, concat: c, file: file}
+	generated := &generatedFile{Instance: outline, concat: c, file: file}
 	if _, declared := c.host.Catalog.Find(file.Ref); declared {
 		c.own = generated
 		return nil, nil
@@ -88,7 +98,7 @@ func (c *instance) Generate(ctx context.Context) ([]resource.Generated, error) {
 	return []resource.Generated{{Resource: file, Instance: generated, Part: true}}, nil
 }
 
-// Pieces lists the fragments for a rehearsal: in their order, unless the content of one is Deferred.
+// Pieces lists the fragments, for apply.Rehearse. They are in their order, unless the content of one is Deferred.
 func (c *instance) Pieces() []catalog.Ref {
 	fragments, err := c.sortedFragments()
 	if err != nil {
@@ -126,22 +136,23 @@ func (c *instance) Change(ctx context.Context, property resource.Property) error
 	return c.own.Change(ctx, property)
 }
 
-// assembly is the generated File. Its content is put together at its turn, when the sources are there.
-type assembly struct {
+// generatedFile is the File that a concat_file generates. Its content is put together only when
+// it is read, since earlier resources may make the fragments' sources.
+type generatedFile struct {
 	resource.Instance
 	concat *instance
 	file   *catalog.Resource
 }
 
 // Relationships implements [resource.Related].
-func (a *assembly) Relationships() []resource.Relationship {
+func (a *generatedFile) Relationships() []resource.Relationship {
 	return a.Instance.(resource.Related).Relationships()
 }
 
 // Identity implements [resource.Identified].
-func (a *assembly) Identity() string { return safefs.Key(a.concat.path) }
+func (a *generatedFile) Identity() string { return safefs.Key(a.concat.path) }
 
-func (a *assembly) Read(ctx context.Context) ([]resource.Property, error) {
+func (a *generatedFile) Read(ctx context.Context) ([]resource.Property, error) {
 	if !a.concat.absent {
 		content, err := a.concat.content(ctx)
 		if err != nil {

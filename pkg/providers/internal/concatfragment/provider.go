@@ -24,12 +24,12 @@ type Fragment struct {
 	Secret  bool
 
 	provider *Provider
-	// keys are the ways in which it names its file.
+	// keys are its target and its tags, by which its file finds it.
 	keys []string
 	used bool
 }
 
-// Provider keeps the fragments, by the ways in which they name their file.
+// Provider indexes the fragments by their targets and tags, so that each concat_file can find its own.
 type Provider struct {
 	host    *resource.Host
 	byTitle map[string]*Fragment
@@ -49,13 +49,19 @@ func keys(a *attributes.Reader, targets ...string) []string {
 	return targets
 }
 
-// tagKey starts with a byte that no title or path has.
+// tagKey returns the key for some tags. It starts with a NUL, so that it cannot equal a title or a path.
 func tagKey(tags ...string) string { return "\x00" + strings.Join(tags, "\x00") }
 
 // Declare implements [resource.Provider].
 func (p *Provider) Declare(_ context.Context, r *catalog.Resource) (resource.Instance, error) {
 	a := attributes.Read(r.Parameters)
-	f := &Fragment{Ref: r.Ref, Name: a.Text("name", r.Title), Order: a.Text("order", "10"), Secret: a.Sensitive("content", "source"), provider: p}
+	f := &Fragment{
+		Ref:      r.Ref,
+		Name:     a.Text("name", r.Title),
+		Order:    a.Text("order", "10"),
+		Secret:   a.Sensitive("content", "source"),
+		provider: p,
+	}
 	f.Sources, _ = r.Parameters.Lookup("source")
 	if a.Has("content") {
 		content := a.Text("content", "")
@@ -116,7 +122,9 @@ func (p *Provider) Claim(file *catalog.Resource, path string, quirks resource.Qu
 	for _, key := range fileKeys {
 		for _, r := range p.byKey[key] {
 			if !seen[r.Title] {
-				seen[r.Title], p.claimed[r.Title], refs = true, true, append(refs, r.Ref)
+				seen[r.Title] = true
+				p.claimed[r.Title] = true
+				refs = append(refs, r.Ref)
 			}
 		}
 	}

@@ -28,16 +28,22 @@ type provider struct {
 	table   *records.Table
 	files   *textfile.Files
 	users   *account.Table
-	// crontabs holds what each user's was when last read.
+	// crontabs caches the text of each user's crontab.
 	crontabs map[string]string
 	declared []*job
-	// nameless holds the line of each job that List made a name up for.
+	// nameless maps each name that List made up for an unnamed job to that job's line.
 	nameless map[string]string
 }
 
 // NewProvider returns the provider of jobs, which works through the program crontab.
 func NewProvider(host *resource.Host) resource.Provider {
-	p := &provider{catalog: host.Catalog, files: textfile.New(host), users: account.Users(), crontabs: map[string]string{}, nameless: map[string]string{}}
+	p := &provider{
+		catalog:  host.Catalog,
+		files:    textfile.New(host),
+		users:    account.Users(),
+		crontabs: map[string]string{},
+		nameless: map[string]string{},
+	}
 	p.table = &records.Table{Parse: parse, Render: render, Load: p.load, Save: p.save}
 	p.table.Claim = func(ctx context.Context, user string) {
 		if os.Geteuid() == 0 { // Nobody else can read the spool.
@@ -60,9 +66,9 @@ func (p *provider) Declare(ctx context.Context, r *catalog.Resource) (resource.I
 	if target == "" || target[0] == '-' {
 		a.Refuse("user", "a user's name")
 	}
-	j := &job{records.Declare(p.table, a, "crontab", strings.TrimSpace(a.Text("name", r.Title)), target), p.catalog, user}
+	j := &job{Entry: records.Declare(p.table, a, "crontab", strings.TrimSpace(a.Text("name", r.Title)), target), catalog: p.catalog, user: user}
 	if line, listed := p.nameless[j.Key]; listed {
-		j.Claims = func(r records.Record) bool { return r.Text == line }
+		j.Adopts = func(r records.Record) bool { return r.Text == line }
 		return j, nil
 	}
 	declaration := a.Err()
@@ -80,10 +86,12 @@ func (p *provider) Declare(ctx context.Context, r *catalog.Resource) (resource.I
 			a.Refuse("environment", "lines of the form NAME=value")
 		}
 	}
-	j.Same, j.Claims = sameField, j.isSameLine
+	j.Same = sameField
+	j.Adopts = j.isSameLine
 	p.declared = append(p.declared, j)
 	if j.Absent {
-		// A job that is listed in order to be purged may have any schedule.
+		// An absent job may come from a purge, with a schedule that a manifest could
+		// not declare, so errors in the schedule are ignored.
 		return j, declaration
 	}
 	return j, a.Err()
@@ -99,7 +107,8 @@ func sameField(name string, current, desired value.Value) bool {
 	return slices.Equal(sorted(current), sorted(desired))
 }
 
-// isSameLine adopts a job without a name that has this command, at these times.
+// isSameLine reports whether an unnamed job has this resource's command and times. The
+// resource then takes that job over, and adds no duplicate.
 func (j *job) isSameLine(r records.Record) bool {
 	for name, desired := range j.Wanted.All() {
 		if name.String() != "environment" && !value.Identical(r.Field(name.String()), desired) {
@@ -124,7 +133,7 @@ func (*job) Suitable(ctx context.Context) error {
 func (p *provider) currentUser(ctx context.Context) string { return p.users.Name(ctx, os.Geteuid()) }
 
 func (p *provider) crontab(ctx context.Context, user string, c command.Command, argument string) (command.Result, error) {
-	// Only root may name a user, even itself.
+	// crontab takes -u only from root, even if it names the caller.
 	c.Args = []string{"crontab", "-u", user, argument}
 	if os.Geteuid() != 0 && user == p.currentUser(ctx) {
 		c.Args = []string{"crontab", argument}
@@ -199,7 +208,7 @@ func (p *provider) ClaimListed(ctx context.Context) error {
 	return err
 }
 
-// List implements [resource.Lister]. It leaves out a job without a name that a declared one adopts.
+// List implements [resource.Lister]. It leaves out an unnamed job that a declared job will take over.
 func (p *provider) List(ctx context.Context) ([]*catalog.Resource, error) {
 	var jobs []*catalog.Resource
 	number := 0

@@ -37,16 +37,22 @@ func readSchedule(a *attributes.Reader, wanted *value.Hash) {
 
 // timeWord checks one number, name, range or step, and turns a name into its number.
 func timeWord(a *attributes.Reader, field, word string) string {
-	least, most, names := 0, 59, ""
+	least := 0
+	most := 59
+	names := ""
 	switch field {
 	case "hour":
 		most = 23
 	case "monthday":
-		least, most = 1, 31
+		least = 1
+		most = 31
 	case "month":
-		least, most, names = 1, 12, "january february march april may june july august september october november december"
+		least = 1
+		most = 12
+		names = "january february march april may june july august september october november december"
 	case "weekday":
-		most, names = 7, "sunday monday tuesday wednesday thursday friday saturday"
+		most = 7
+		names = "sunday monday tuesday wednesday thursday friday saturday"
 	}
 	isName := func(name string) bool { return strings.EqualFold(word, name) || strings.EqualFold(word, name[:3]) }
 	if i := slices.IndexFunc(strings.Fields(names), isName); i >= 0 {

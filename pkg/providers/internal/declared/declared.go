@@ -1,4 +1,5 @@
-// Package declared lets a provider order its resource by what the catalog wants of another.
+// Package declared lets a provider choose its relationships by how other resources
+// are declared, such as whether a user is to be absent.
 package declared
 
 import (
@@ -15,8 +16,8 @@ func Ensures(c resource.Catalog, ref catalog.Ref, values ...string) bool {
 	return found && slices.Contains(values, attributes.Read(r.Parameters).Text("ensure", ""))
 }
 
-// OwnedBy orders something that belongs to a user. It comes after the user, unless both are to
-// be absent: then it goes first, since it cannot be found or removed once the user is gone.
+// OwnedBy returns the relationship between a user and a resource that belongs to it, such as a cron job. The resource comes after
+// the user. If both are to be absent it comes first, since it cannot be found or removed once the user is gone.
 func OwnedBy(c resource.Catalog, user string, isAbsent bool) resource.Relationship {
 	ref := catalog.Ref{Type: "User", Title: user}
 	if isAbsent && Ensures(c, ref, "absent") {

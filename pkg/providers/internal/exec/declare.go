@@ -37,15 +37,16 @@ type instance struct {
 	refreshOnly    bool
 	returns        []string
 
+	// implementation is the value of the attribute "provider".
 	implementation string
 	// path is nil if none is given.
-	path             []string
-	environment      []string
-	cwd, umask       string
-	user, group      string
-	timeout, backOff time.Duration
-	tries            int
-	logOutput        string
+	path              []string
+	environment       []string
+	cwd, umask        string
+	user, group       string
+	timeout, trySleep time.Duration
+	tries             int
+	logOutput         string
 	// secret hides the commands and all that they print.
 	secret bool
 }
@@ -64,7 +65,7 @@ func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Ins
 		user:           a.Text("user", ""),
 		group:          a.Text("group", ""),
 		timeout:        max(a.Seconds("timeout", defaultTimeout), 0),
-		backOff:        a.Seconds("try_sleep", 0),
+		trySleep:       a.Seconds("try_sleep", 0),
 		tries:          a.Int("tries", 1, 1),
 		logOutput:      a.Choice("logoutput", "on_failure", "true", "false"),
 		secret:         value.HasSensitive(r.Parameters),
@@ -75,7 +76,7 @@ func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Ins
 	if len(e.returns) == 0 {
 		e.returns = []string{"0"}
 	}
-	e.readSurroundings(a)
+	e.readSettings(a)
 	given := a.Value("command")
 	if !a.Has("command") {
 		given = value.String(r.Title)
@@ -84,11 +85,13 @@ func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Ins
 	if a.Has("refresh") {
 		e.refresh = new(e.readInvocation(a, "refresh", a.Value("refresh")))
 	}
-	e.onlyif, e.unless = e.readGuards(a, "onlyif"), e.readGuards(a, "unless")
+	e.onlyif = e.readGuards(a, "onlyif")
+	e.unless = e.readGuards(a, "unless")
 	return e, a.Err()
 }
 
-func (e *instance) readSurroundings(a *attributes.Reader) {
+// readSettings reads path and environment, and checks cwd, creates, umask and try_sleep.
+func (e *instance) readSettings(a *attributes.Reader) {
 	if a.Has("path") {
 		e.path = []string{}
 		for _, dirs := range a.Texts("path") {
@@ -116,12 +119,13 @@ func (e *instance) readSurroundings(a *attributes.Reader) {
 		}
 		e.umask = fmt.Sprintf("%04o", mask&0o777)
 	}
-	if e.backOff < 0 {
+	if e.trySleep < 0 {
 		a.Refuse("try_sleep", "0 or more")
 	}
 }
 
-// readGuards reads one command, or an array of them. Only an array within the array is a program and its arguments.
+// readGuards reads onlyif or unless, which is one command or an array of commands. An
+// array within that array is a program and its arguments.
 func (e *instance) readGuards(a *attributes.Reader, name string) []invocation {
 	if !a.Has(name) {
 		return nil

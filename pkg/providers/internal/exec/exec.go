@@ -30,18 +30,21 @@ func (e *instance) Suitable(context.Context) error {
 	return nil
 }
 
-// Read runs the guards, which are trusted to change nothing.
+// Read checks creates, unless and onlyif. Their commands are run even in noop, since they are meant to change nothing.
 func (e *instance) Read(ctx context.Context) ([]resource.Property, error) {
 	if e.refreshOnly {
 		return nil, nil
 	}
-	due, err := e.due(ctx)
+	due, err := e.isDue(ctx)
 	if err != nil {
 		return nil, err
 	}
 	returns := resource.Property{
-		Name: "returns", Current: value.String("notrun"), Desired: value.String(strings.Join(e.returns, ", ")), Message: "ran",
-		Action: len(e.creates)+len(e.onlyif)+len(e.unless) == 0,
+		Name:    "returns",
+		Current: value.String("notrun"),
+		Desired: value.String(strings.Join(e.returns, ", ")),
+		Message: "ran",
+		Action:  len(e.creates)+len(e.onlyif)+len(e.unless) == 0,
 	}
 	if !due {
 		returns.Current = returns.Desired
@@ -49,7 +52,8 @@ func (e *instance) Read(ctx context.Context) ([]resource.Property, error) {
 	return []resource.Property{returns}, nil
 }
 
-func (e *instance) due(ctx context.Context) (bool, error) {
+// isDue reports whether creates, unless and onlyif all let the command run.
+func (e *instance) isDue(ctx context.Context) (bool, error) {
 	for _, path := range e.creates {
 		if _, err := os.Stat(path); err == nil {
 			return false, nil
@@ -77,13 +81,13 @@ func (e *instance) check(ctx context.Context, name string, guards []invocation, 
 
 // Change runs the command.
 func (e *instance) Change(ctx context.Context, _ resource.Property) error {
-	result, err := e.run(ctx, e.command, e.watcher())
+	result, err := e.run(ctx, e.command, e.liveOutput())
 	for try := 1; err == nil && !e.accepts(result) && try < e.tries; try++ {
 		select {
-		case <-time.After(e.backOff):
+		case <-time.After(e.trySleep):
 		case <-ctx.Done():
 		}
-		result, err = e.run(ctx, e.command, e.watcher())
+		result, err = e.run(ctx, e.command, e.liveOutput())
 	}
 	if err == nil && !e.accepts(result) {
 		err = fmt.Errorf("the command ended with status %d, not %s", result.Status, strings.Join(e.returns, " or "))
@@ -92,15 +96,15 @@ func (e *instance) Change(ctx context.Context, _ resource.Property) error {
 	return err
 }
 
-// Refresh runs the command, or its stand-in, if the guards allow.
+// Refresh runs the refresh command, or else the main one, if creates, unless and onlyif allow.
 func (e *instance) Refresh(ctx context.Context) error {
-	if due, err := e.due(ctx); !due {
+	if due, err := e.isDue(ctx); !due {
 		return err
 	}
 	if e.refresh == nil {
 		return e.Change(ctx, resource.Property{})
 	}
-	result, err := e.run(ctx, *e.refresh, e.watcher())
+	result, err := e.run(ctx, *e.refresh, e.liveOutput())
 	e.report(result, err != nil || result.Status != 0)
 	if err == nil && result.Status != 0 {
 		// Puppet does not look at this status, so manifests do not expect it to fail them.
@@ -113,7 +117,8 @@ func (e *instance) accepts(result command.Result) bool {
 	return slices.Contains(e.returns, strconv.Itoa(result.Status))
 }
 
-func (e *instance) watcher() func(string) {
+// liveOutput returns the function that receives each line as the command prints it, or nil if the output must not be shown.
+func (e *instance) liveOutput() func(string) {
 	if e.secret || e.logOutput == "false" {
 		return nil
 	}
@@ -157,7 +162,14 @@ func (e *instance) run(ctx context.Context, i invocation, onLine func(string)) (
 	if e.path != nil {
 		environment = append(environment, "PATH="+strings.Join(e.path, string(filepath.ListSeparator)))
 	}
-	c := command.Command{Env: append(environment, e.environment...), Dir: e.cwd, As: identity, Umask: e.umask, Timeout: e.timeout, OnLine: onLine}
+	c := command.Command{
+		Env:     append(environment, e.environment...),
+		Dir:     e.cwd,
+		As:      identity,
+		Umask:   e.umask,
+		Timeout: e.timeout,
+		OnLine:  onLine,
+	}
 	c.MayManagePackages = true
 	var result command.Result
 	if onWindows {
@@ -180,7 +192,7 @@ func (e *instance) run(ctx context.Context, i invocation, onLine func(string)) (
 	return result, err
 }
 
-// hide replaces an error from starting a secret command, which names its program.
+// hide replaces the error from starting a sensitive command, because that error names the program.
 func (e *instance) hide(err error) error {
 	if e.secret {
 		return errors.New("the command, which is sensitive, could not be started; check its program and cwd")
@@ -188,7 +200,8 @@ func (e *instance) hide(err error) error {
 	return err
 }
 
-// identity is found for each command, since the run may only just have made the accounts.
+// identity returns the user and groups to run as, or nil for those of this process. It looks them up
+// for each command, since the run may only just have made the accounts.
 func (e *instance) identity(ctx context.Context) (_ *command.Identity, err error) {
 	identity := command.Identity{UID: os.Geteuid(), GID: os.Getegid()}
 	if e.user != "" {

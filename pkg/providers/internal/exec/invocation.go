@@ -33,8 +33,8 @@ func (i invocation) programs() []string {
 	return programs
 }
 
-// arguments runs a line of plain words without a shell, as Ruby does. It matters:
-// the shell's own echo, test and kill are not the programs of those names.
+// arguments returns the program and arguments to run. As in Ruby, a line of plain words runs without a shell. That
+// matters because the shell's built-in echo, test and kill differ from the programs of those names.
 func (i invocation) arguments(alwaysShell bool) []string {
 	if i.args != nil {
 		return i.args

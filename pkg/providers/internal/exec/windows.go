@@ -31,8 +31,8 @@ func (e *instance) runOnWindows(ctx context.Context, i invocation, c command.Com
 	}
 	script := filepath.Join(dir, "exec.ps1")
 	defer func() { _ = errors.Join(os.Remove(script), os.Remove(dir)) }()
-	// Without the mark, Windows PowerShell reads the file in the machine's code page. A script that
-	// does not exit by itself ends with the status of the last program that it ran.
+	// Without a byte order mark, Windows PowerShell reads the file in the machine's code page. The added line makes a
+	// script that does not exit by itself end with the status of the last program that it ran.
 	err := os.WriteFile(script, []byte("\uFEFF"+strings.TrimSpace(i.line)+"\r\n\r\nexit $LASTEXITCODE\r\n"), 0o600)
 	if err == nil {
 		c.Args, err = command.PowerShell(ctx, e.implementation, script, e.path)

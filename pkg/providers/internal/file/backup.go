@@ -16,10 +16,10 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/support/safefs"
 )
 
-// A backup that nobody asked for stops at these limits, for each resource.
+// A backup that the manifest did not ask for stops at these limits, for each resource.
 const (
-	mostUnaskedBytes = 16 << 20
-	mostUnaskedFiles = 1000
+	maxAutomaticBackupBytes = 16 << 20
+	maxAutomaticBackupFiles = 1000
 )
 
 // backupPolicy says where old content goes: beside the file if suffix is set, or else to sink, if there is one.
@@ -51,29 +51,33 @@ func (p *provider) readBackup(a *attributes.Reader) backupPolicy {
 		}
 		return policy
 	}
-	place, _ := filebucket.PlaceOf(declared) // A bad one is refused in its own right.
-	policy.remote, policy.dir = place.Remote, place.Dir
+	// An invalid filebucket is reported when that resource is declared.
+	place, _ := filebucket.PlaceOf(declared)
+	policy.remote = place.Remote
+	policy.dir = place.Dir
 	if place.Dir != "" && policy.sink == nil {
 		policy.sink = bucket.Bucket(place.Dir)
 	}
 	return policy
 }
 
-// backUp keeps what was found at entry, which is about to go.
+// backUp backs up what is at entry, which is about to be replaced or removed. A
+// failure is an error only if the manifest asked for the backup.
 func (f *instance) backUp(ctx context.Context, entry *safefs.Entry, found safefs.Info) (err error) {
 	switch {
 	case found.Kind == absent:
 		f.Omit(ctx, resource.Omission{Path: entry.Path(), Absent: true})
 	case f.backup.suffix != "":
-		if err = f.backUpBeside(ctx, entry); err == nil {
+		err = f.backUpBeside(ctx, entry)
+		if err == nil {
 			f.Omit(ctx, resource.Omission{Path: entry.Path(), Reason: "its backup is " + entry.Path() + f.backup.suffix})
 		}
 	case f.backup.sink != nil:
-		room := allowance{mostUnaskedBytes, mostUnaskedFiles}
+		budget := backupBudget{bytes: maxAutomaticBackupBytes, files: maxAutomaticBackupFiles}
 		if f.backup.requested {
-			room = allowance{math.MaxInt64, math.MaxInt}
+			budget = backupBudget{bytes: math.MaxInt64, files: math.MaxInt}
 		}
-		err = f.store(ctx, entry, &room)
+		err = f.store(ctx, entry, &budget)
 	case f.backup.requested:
 		err = errors.New("this run has no bucket")
 	default:
@@ -86,7 +90,7 @@ func (f *instance) backUp(ctx context.Context, entry *safefs.Entry, found safefs
 		return fmt.Errorf("it cannot be backed up, and so is left as it is: %w", err)
 	}
 	if found.Kind == safefs.Directory {
-		// The directory has its own entry by now.
+		// The directory itself has already been recorded, so this record stands for its contents.
 		f.Omit(ctx, resource.Omission{Path: entry.Path() + "/...", Reason: "not all below it was backed up: " + err.Error()})
 	} else {
 		f.Omit(ctx, resource.Omission{Path: entry.Path(), Reason: "it was not backed up: " + err.Error()})
@@ -95,26 +99,29 @@ func (f *instance) backUp(ctx context.Context, entry *safefs.Entry, found safefs
 	return nil
 }
 
-type allowance struct {
+// backupBudget is how much more may be backed up for one resource.
+type backupBudget struct {
 	bytes int64
 	files int
 }
 
 // store puts a file, or every file below a directory, in the bucket.
-func (f *instance) store(ctx context.Context, entry *safefs.Entry, room *allowance) error {
+func (f *instance) store(ctx context.Context, entry *safefs.Entry, budget *backupBudget) error {
 	info, err := entry.Stat()
 	switch {
 	case err != nil:
 		return err
 	case info.Kind == safefs.Directory:
 		f.Omit(ctx, bucket.OmissionOf(entry, info))
-		return entry.Each(func(child *safefs.Entry, _ string) error { return f.store(ctx, child, room) })
+		return entry.Each(func(child *safefs.Entry, _ string) error { return f.store(ctx, child, budget) })
 	case info.Kind != safefs.File:
 		f.Omit(ctx, bucket.OmissionOf(entry, info))
 		return ctx.Err()
 	}
-	if room.bytes, room.files = room.bytes-info.Size, room.files-1; room.bytes < 0 || room.files < 0 {
-		return fmt.Errorf("over %d MiB or %d files are kept only if backup names a filebucket", mostUnaskedBytes>>20, mostUnaskedFiles)
+	budget.bytes -= info.Size
+	budget.files--
+	if budget.bytes < 0 || budget.files < 0 {
+		return fmt.Errorf("over %d MiB or %d files are kept only if backup names a filebucket", maxAutomaticBackupBytes>>20, maxAutomaticBackupFiles)
 	}
 	content, err := entry.Open()
 	if err != nil {
@@ -126,8 +133,13 @@ func (f *instance) store(ctx context.Context, entry *safefs.Entry, room *allowan
 		return err
 	}
 	digest, err := f.backup.sink.Store(ctx, resource.Backup{
-		Path: entry.Path(), Size: info.Size, Content: content, Access: bucket.AccessOf(info),
-		Dir: f.backup.dir, Requested: f.backup.requested, Secret: secret,
+		Path:      entry.Path(),
+		Size:      info.Size,
+		Content:   content,
+		Access:    bucket.AccessOf(info),
+		Dir:       f.backup.dir,
+		Requested: f.backup.requested,
+		Secret:    secret,
 		Shareable: f.backup.remote || f.backup.dir == "" && !secret && safefs.IsPublic(entry.Path(), info),
 	})
 	if err == nil && !secret {
@@ -136,7 +148,7 @@ func (f *instance) store(ctx context.Context, entry *safefs.Entry, room *allowan
 	return err
 }
 
-// holdsSecret judges the old content of a file, and leaves it to be read from the start.
+// holdsSecret reports whether the old content of a file must be treated as secret. It leaves content positioned at its start.
 func (f *instance) holdsSecret(path string, content io.ReadSeeker) (bool, error) {
 	if f.isSecret() || !f.showDiff {
 		return true, nil
@@ -149,13 +161,14 @@ func (f *instance) holdsSecret(path string, content io.ReadSeeker) (bool, error)
 	}
 	// A command may have written a secret there.
 	var text strings.Builder
-	if _, err := io.CopyBuffer(&text, io.LimitReader(content, mostUnaskedBytes), f.buffer); err != nil {
+	if _, err := io.CopyBuffer(&text, io.LimitReader(content, maxAutomaticBackupBytes), f.buffer); err != nil {
 		return false, err
 	}
 	_, err := content.Seek(0, io.SeekStart)
 	return f.Secrets.QuotedIn(text.String()), err
 }
 
+// backUpBeside copies entry to its own path with the backup suffix added.
 func (f *instance) backUpBeside(ctx context.Context, entry *safefs.Entry) error {
 	beside, err := safefs.Locate(entry.Path()+f.backup.suffix, false)
 	if err != nil {
@@ -169,7 +182,7 @@ func (f *instance) backUpBeside(ctx context.Context, entry *safefs.Entry) error 
 	case old.Kind == safefs.Directory:
 		return fmt.Errorf("the older backup %s is a directory", beside.Path())
 	case old.Kind != absent:
-		// It must not pass its ACL on to the new one.
+		// The older backup is removed first, or the new one would take over its ACL.
 		if err := beside.Remove(); err != nil {
 			return err
 		}
@@ -184,7 +197,8 @@ func (f *instance) duplicate(ctx context.Context, from, to *safefs.Entry) error 
 		return err
 	}
 	if !f.isRoot {
-		info.UID, info.GID = safefs.Keep, safefs.Keep
+		info.UID = safefs.Keep
+		info.GID = safefs.Keep
 	}
 	switch info.Kind {
 	case safefs.File:
@@ -204,12 +218,12 @@ func (f *instance) duplicate(ctx context.Context, from, to *safefs.Entry) error 
 			return err
 		}
 		return from.Each(func(child *safefs.Entry, name string) error {
-			twin, err := to.Child(name)
+			childCopy, err := to.Child(name)
 			if err != nil {
 				return err
 			}
-			defer twin.Close()
-			return f.duplicate(ctx, child, twin)
+			defer childCopy.Close()
+			return f.duplicate(ctx, child, childCopy)
 		})
 	}
 	return nil // A FIFO or a socket holds nothing.

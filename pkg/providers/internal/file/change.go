@@ -62,7 +62,7 @@ func (f *instance) Change(ctx context.Context, property resource.Property) error
 	return entry.SetAccess(f.withMode(access, found.Kind, found))
 }
 
-// groupIfKnown leaves a group that does not exist to fail in its own turn.
+// groupIfKnown returns the wanted GID, or Keep if there is no such group. The change of the group property then reports the error.
 func (f *instance) groupIfKnown(ctx context.Context) int {
 	if gid, err := firstID(ctx, f.groups, f.plan.groups); err == nil {
 		return gid
@@ -70,7 +70,7 @@ func (f *instance) groupIfKnown(ctx context.Context) int {
 	return safefs.Keep
 }
 
-// put makes a thing of some kind, or nothing, take the place of what was found.
+// put replaces what was found with a file, a directory or a link, or removes it if kind is absent.
 func (f *instance) put(ctx context.Context, entry *safefs.Entry, found safefs.Info, kind safefs.Kind) error {
 	if kind == present {
 		kind = safefs.File
@@ -94,7 +94,8 @@ func (f *instance) put(ctx context.Context, entry *safefs.Entry, found safefs.In
 	if err != nil {
 		return err
 	}
-	// A file or a link takes the place of anything but a directory in one step.
+	// makeRoom backs up what was found, and removes it if it cannot simply be renamed over. A
+	// file or a link can be renamed over anything but a directory.
 	makeRoom := func() error {
 		if err := f.backUp(ctx, entry, found); err != nil {
 			return err
@@ -126,7 +127,8 @@ func (f *instance) put(ctx context.Context, entry *safefs.Entry, found safefs.In
 
 // write leaves the old file alone until the new one is complete and valid.
 func (f *instance) write(ctx context.Context, entry *safefs.Entry, access safefs.Access, security *winacl.Wanted, makeRoom func() error) error {
-	content, validate := opener(f.openWanted), f.validateCommand != "" && f.hasContent()
+	content := opener(f.openWanted)
+	validate := f.validateCommand != "" && f.hasContent()
 	if validate && f.stagingDir != "" {
 		staged, err := safefs.Locate(filepath.Join(f.stagingDir, "."+rand.Text()), false)
 		if err != nil {
@@ -142,7 +144,8 @@ func (f *instance) write(ctx context.Context, entry *safefs.Entry, access safefs
 		if err := staged.Replace(safefs.Replacement{Access: private, Write: f.writer(ctx, content), Approve: approve}); err != nil {
 			return err
 		}
-		content, validate = entryOpener(staged), false
+		content = entryOpener(staged)
+		validate = false
 	}
 	var sum string
 	if f.plan.checksum == "sha256" {
@@ -158,7 +161,7 @@ func (f *instance) write(ctx context.Context, entry *safefs.Entry, access safefs
 	}}, sum)
 }
 
-// writer copies content, and checks it against the digest that was planned.
+// writer returns a function that copies the content, and fails if that does not have the expected digest.
 func (f *instance) writer(ctx context.Context, content opener) func(io.Writer) error {
 	return func(w io.Writer) error {
 		d, isDigest := newDigester(f.plan.checksum)
@@ -176,8 +179,8 @@ func (f *instance) writer(ctx context.Context, content opener) func(io.Writer) e
 	}
 }
 
-// validate hands the path to the shell in a variable. The shell so never reads
-// it as code, whatever a file below a recursive resource is called.
+// validate runs validate_cmd on a file. The path is passed in an environment variable, so that the shell
+// never reads it as code, whatever a file below a recursive resource is called.
 func (f *instance) validate(ctx context.Context, path string) error {
 	const variable = "BUNRAKU_CANDIDATE"
 	validator := command.Command{

@@ -15,8 +15,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// largestDiff is the size of the largest file whose changes are shown.
-const largestDiff = 1 << 20
+// maxDiffBytes is the size of the largest file whose changes are shown.
+const maxDiffBytes = 1 << 20
 
 func entryOpener(entry *safefs.Entry) opener {
 	return func(context.Context) (io.ReadCloser, error) { return entry.Open() }
@@ -49,17 +49,20 @@ func (f *instance) openWanted(ctx context.Context) (io.ReadCloser, error) {
 // planChecksum chooses how to compare the content, and notes the digest if that is known without reading anything.
 func (f *instance) planChecksum() {
 	p := &f.plan
-	p.checksum, p.digest = f.checksum, f.checksumValue
+	p.checksum = f.checksum
+	p.digest = f.checksumValue
 	if p.digest != "" || p.origin == nil {
 		return
 	}
-	if p.digest = p.origin.digests[p.checksum]; p.digest != "" {
+	p.digest = p.origin.digests[p.checksum]
+	if p.digest != "" {
 		return
 	}
 	byTime := p.checksum == "mtime" || p.checksum == "ctime"
 	for _, checksum := range announcedChecksums {
 		if digest := p.origin.digests[checksum]; digest != "" && (!byTime || p.origin.Modified.IsZero()) {
-			p.checksum, p.digest = checksum, digest
+			p.checksum = checksum
+			p.digest = digest
 			return
 		}
 	}
@@ -71,6 +74,7 @@ func (f *instance) planChecksum() {
 	}
 }
 
+// appendContent adds the property content, or checksum_value, if the content is managed or audited.
 func (f *instance) appendContent(ctx context.Context, properties []resource.Property, entry *safefs.Entry, found safefs.Info) ([]resource.Property, error) {
 	ensure := f.plan.ensure
 	managed := f.hasContent() && (ensure == safefs.File || ensure == present) && (f.replace || found.Kind == absent)
@@ -89,7 +93,8 @@ func (f *instance) appendContent(ctx context.Context, properties []resource.Prop
 	if f.showDiff {
 		p.Diff = f.diff
 		mode := f.modeFor(safefs.File, found)
-		p.PrivateDiff = mode != safefs.Keep && mode&0o004 == 0
+		const othersMayRead = 0o004
+		p.PrivateDiff = mode != safefs.Keep && mode&othersMayRead == 0
 	}
 	var err error
 	if _, isDigest := newDigester(f.plan.checksum); isDigest {
@@ -123,7 +128,8 @@ func (f *instance) compareDigests(ctx context.Context, p *resource.Property, ent
 	return err
 }
 
-// currentDigest asks the ledger first, which has mostly read the file already.
+// currentDigest returns the digest of the file that is there. It asks the ledger
+// if it can, which has usually read the file already.
 func (f *instance) currentDigest(ctx context.Context, entry *safefs.Entry) (string, error) {
 	if f.Ledger != nil && f.plan.checksum == "sha256" {
 		return f.Ledger.SHA256(ctx, entry.Path())
@@ -139,7 +145,8 @@ func (f *instance) claim(ctx context.Context, entry *safefs.Entry, found safefs.
 	claim := resource.Claim{Secret: f.isSecret() || !f.showDiff}
 	switch wanted := f.plan.ensure; {
 	case wanted == absent || wanted == safefs.Link || wanted == safefs.Directory:
-		claim.Extent, claim.Right = resource.NoFile, wanted == found.Kind
+		claim.Extent = resource.NoFile
+		claim.Right = wanted == found.Kind
 	case !f.hasContent() || wanted == "" || wanted == present && found.Kind != safefs.File && found.Kind != absent:
 		return
 	case !strings.HasSuffix(f.plan.checksum, "lite"):
@@ -155,7 +162,7 @@ func (f *instance) claim(ctx context.Context, entry *safefs.Entry, found safefs.
 	f.Ledger.Claim(ctx, claim)
 }
 
-// compareTimes takes a file to be right unless its source is newer.
+// compareTimes compares by time: the file is in sync unless its source is newer.
 func (f *instance) compareTimes(p *resource.Property, found safefs.Info, managed bool) {
 	text := func(instant time.Time) value.Value { return f.checksumText(instant.UTC().Format(time.RFC3339Nano)) }
 	current := found.Modified
@@ -179,10 +186,10 @@ func (f *instance) diff(ctx context.Context) (string, error) {
 	defer entry.Close()
 	var sides [2]strings.Builder
 	for i, open := range []opener{entryOpener(entry), f.openWanted} {
-		if err := f.copy(ctx, &sides[i], open, largestDiff+1); err != nil {
+		if err := f.copy(ctx, &sides[i], open, maxDiffBytes+1); err != nil {
 			return "", err
 		}
-		if text := sides[i].String(); len(text) > largestDiff {
+		if text := sides[i].String(); len(text) > maxDiffBytes {
 			return "The content is too large to show.\n", nil
 		} else if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
 			return "The content is not text.\n", nil

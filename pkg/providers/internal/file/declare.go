@@ -17,7 +17,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// What ensure can be, beside the kinds of file. The empty kind leaves it unmanaged.
+// These are the values of ensure beside the kinds of file. An empty value leaves ensure unmanaged.
 const (
 	absent  safefs.Kind = "absent"
 	present safefs.Kind = "present"
@@ -29,20 +29,24 @@ type provider struct {
 	isRoot        bool
 	// buffer serves every copy and digest of the run.
 	buffer []byte
-	// nearest remembers the answers of nearestManaged.
+	// nearest caches the results of nearestManaged.
 	nearest map[string]string
 	// These two are made when first needed.
 	managed *filetree.Managed
 	web     *http.Client
-	// managedAt is the host's count of additions when managed was made.
+	// managedAt is the value of Host.Additions when managed was made. If that has changed, managed is out of date.
 	managedAt int
 }
 
 // NewProvider returns the provider of files.
 func NewProvider(host *resource.Host) resource.Provider {
 	return &provider{
-		Host: host, users: account.Users(), groups: account.Groups(), isRoot: os.Geteuid() == 0,
-		buffer: make([]byte, 64<<10), nearest: map[string]string{},
+		Host:    host,
+		users:   account.Users(),
+		groups:  account.Groups(),
+		isRoot:  os.Geteuid() == 0,
+		buffer:  make([]byte, 64<<10),
+		nearest: map[string]string{},
 	}
 }
 
@@ -83,10 +87,12 @@ type instance struct {
 	target        string
 	checksumValue string
 	audit         []string
-	// recursion is set for the top of a tree, and below holds what that found under this file.
+	// recursion is set only for the declared top of a tree. For a file within the
+	// tree, below holds the children that the top's scan found.
 	recursion *recursion
 	below     []resource.Generated
-	purged    bool
+	// purged is set if the file is to be removed because of purge => true.
+	purged bool
 
 	// plan is what the last Read decided.
 	plan plan
@@ -96,8 +102,10 @@ type instance struct {
 func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Instance, error) {
 	a := attributes.Read(r.Parameters)
 	f := &instance{
-		policy: p.readPolicy(a), path: filepath.Clean(a.Text("path", r.Title)),
-		checksumValue: a.Text("checksum_value", ""), audit: a.Texts("audit"),
+		policy:        p.readPolicy(a),
+		path:          filepath.Clean(a.Text("path", r.Title)),
+		checksumValue: a.Text("checksum_value", ""),
+		audit:         a.Texts("audit"),
 	}
 	if !filepath.IsAbs(f.path) || strings.ContainsRune(f.path, 0) {
 		a.Refuse("path", "an absolute path")
@@ -121,7 +129,11 @@ func (p *provider) readPolicy(a *attributes.Reader) *policy {
 	}
 	a.Bool("selinux_ignore_defaults", false)
 	policy := &policy{
-		provider: p, owners: a.Texts("owner"), groupNames: a.Texts("group"), modes: readModes(a), backup: p.readBackup(a),
+		provider:          p,
+		owners:            a.Texts("owner"),
+		groupNames:        a.Texts("group"),
+		modes:             readModes(a),
+		backup:            p.readBackup(a),
 		checksum:          a.Choice("checksum", "sha256", "sha256lite", "sha224", "sha384", "sha512", "sha1", "sha1lite", "md5", "md5lite", "mtime", "ctime", "none"),
 		follow:            a.Choice("links", "manage", "follow") == "follow",
 		force:             a.Bool("force", false),
@@ -191,10 +203,12 @@ func (f *instance) readContent(a *attributes.Reader) {
 }
 
 func (f *instance) readEnsure(a *attributes.Reader) {
-	if f.target = a.Text("target", ""); f.target == "notlink" {
+	f.target = a.Text("target", "")
+	if f.target == "notlink" {
 		f.target = ""
 	}
-	switch f.ensure = safefs.Kind(a.Text("ensure", "")); f.ensure {
+	f.ensure = safefs.Kind(a.Text("ensure", ""))
+	switch f.ensure {
 	case absent, present, safefs.File, safefs.Directory, safefs.Link:
 	case "false":
 		f.ensure = absent
@@ -208,7 +222,9 @@ func (f *instance) readEnsure(a *attributes.Reader) {
 			f.ensure = safefs.File
 		}
 	default:
-		f.ensure, f.target = safefs.Link, string(f.ensure)
+		// Any other value of ensure is the target of a link.
+		f.target = string(f.ensure)
+		f.ensure = safefs.Link
 	}
 	if f.content != nil && f.sources != nil || f.target != "" && (f.content != nil || f.sources != nil) {
 		a.Fail("only one of content, source and target can be given")
@@ -217,7 +233,9 @@ func (f *instance) readEnsure(a *attributes.Reader) {
 
 func (f *instance) readRecursion(a *attributes.Reader) {
 	r := recursion{
-		depth: a.Int("recurselimit", math.MaxInt, 0), maxFiles: a.Int("max_files", 0, -1), purge: a.Bool("purge", false),
+		depth:      a.Int("recurselimit", math.MaxInt, 0),
+		maxFiles:   a.Int("max_files", 0, -1),
+		purge:      a.Bool("purge", false),
 		allSources: a.Choice("sourceselect", "first", "all") == "all",
 	}
 	if a.Value("ignore") != value.Boolean(false) {

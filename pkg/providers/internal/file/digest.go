@@ -80,7 +80,8 @@ func (p *provider) copy(ctx context.Context, to io.Writer, open opener, limit in
 	defer func() { _ = content.Close() }()
 	for err == nil && limit > 0 {
 		var length int
-		if length, err = content.Read(p.buffer[:min(int64(len(p.buffer)), limit)]); length > 0 {
+		length, err = content.Read(p.buffer[:min(int64(len(p.buffer)), limit)])
+		if length > 0 {
 			if _, err := to.Write(p.buffer[:length]); err != nil {
 				return err
 			}

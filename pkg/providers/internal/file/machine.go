@@ -11,8 +11,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/support/safefs"
 )
 
-// machineFiles is the [resource.ContentSource] of absolute paths. It goes through
-// safefs, or a user's link could have root copy out what that user cannot read.
+// machineFiles is the [resource.ContentSource] for absolute paths on this machine. It uses safefs, because
+// otherwise a user could plant a link and have root copy a file which that user may not read.
 type machineFiles struct{}
 
 func (machineFiles) Stat(_ context.Context, path string, follow bool) (resource.ContentInfo, error) {
@@ -43,7 +43,7 @@ func (machineFiles) Stat(_ context.Context, path string, follow bool) (resource.
 }
 
 func (machineFiles) List(_ context.Context, path string) ([]string, error) {
-	// A source that has gone is an error: taken for empty, it would purge its copy.
+	// A missing source is an error. If it counted as empty, purge would remove the whole copy.
 	entry, err := safefs.Locate(path, true)
 	if err != nil {
 		return nil, err

@@ -27,7 +27,7 @@ func readModes(a *attributes.Reader) []mode {
 	return modes
 }
 
-// octal gives four digits.
+// octal formats a mode as four octal digits.
 func octal(bits int) mode { return mode(strconv.FormatInt(int64(0o10000|bits), 8)[1:]) }
 
 func modeOf(m fs.FileMode) mode {
@@ -54,16 +54,18 @@ func fileMode(bits int) fs.FileMode {
 	return m
 }
 
-// apply returns what the mode makes of the current bits.
+// apply returns the permission bits that result from applying the mode to the current ones.
 func (m mode) apply(current int, directory bool) (bits int, valid bool) {
 	if number, err := strconv.ParseUint(string(m), 8, 12); err == nil {
 		bits = int(number)
 		if directory {
+			// As in Puppet, whoever may read a directory may also search it.
 			bits |= bits & 0o444 >> 2
 		}
 		return bits, len(m) <= 5
 	}
-	bits, searchable := current, directory || current&0o111 != 0
+	bits = current
+	searchable := directory || current&0o111 != 0
 	for clause := range strings.SplitSeq(string(m), ",") {
 		actions := strings.TrimLeft(clause, "ugoa")
 		who := strings.TrimSuffix(clause, actions)
@@ -73,7 +75,8 @@ func (m mode) apply(current int, directory bool) (bits int, valid bool) {
 		before := bits
 		for _, class := range "ugo" {
 			if who == "" || strings.ContainsRune(who, 'a') || strings.ContainsRune(who, class) {
-				if bits, valid = applyActions(bits, before, class, actions, searchable); !valid {
+				bits, valid = applyActions(bits, before, class, actions, searchable)
+				if !valid {
 					return 0, false
 				}
 			}
@@ -86,12 +89,14 @@ func (m mode) apply(current int, directory bool) (bits int, valid bool) {
 // differs: = leaves the set-id and sticky bits, and s for others is the sticky bit.
 func applyActions(bits, before int, class rune, actions string, searchable bool) (int, bool) {
 	position := func(class rune) int { return strings.IndexRune("ogu", class) }
-	shift, operator := 3*position(class), '+'
+	shift := 3 * position(class)
+	operator := '+'
 	for _, symbol := range actions {
 		var named int
 		switch symbol {
 		case '+', '-', '=':
-			if operator = symbol; operator == '=' {
+			operator = symbol
+			if operator == '=' {
 				bits &^= 0o7 << shift
 			}
 		case 'r', 'w', 'x':

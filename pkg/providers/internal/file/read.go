@@ -15,13 +15,13 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// plan is a declaration, completed by its source and by what is at its path.
+// plan is what the resource wants at its path, once its source and the present file have been looked at.
 type plan struct {
 	ensure safefs.Kind
 	target string
 	// origin is the source that was found, if one has been looked for.
 	origin *origin
-	// following is set if the resource is about what the link at its path leads to.
+	// following is set if the path is a link, and the resource manages the link's target.
 	following bool
 	// The content must have this digest, if it is compared by one.
 	checksum, digest string
@@ -75,7 +75,7 @@ func selinuxIsOn() bool {
 	return err == nil
 }
 
-// makePlan lets the source, if there is one, say what kind of thing belongs at the path.
+// makePlan decides whether a file, a directory or a link belongs at the path. If there is a source, that decides.
 func (f *instance) makePlan(ctx context.Context) error {
 	f.plan = plan{ensure: f.ensure, target: f.target, origin: f.plan.origin}
 	switch {
@@ -89,7 +89,8 @@ func (f *instance) makePlan(ctx context.Context) error {
 		if err := f.findOrigin(ctx); err != nil {
 			return err
 		}
-		f.plan.ensure, f.plan.target = f.plan.origin.kind(), f.plan.origin.Target
+		f.plan.ensure = f.plan.origin.kind()
+		f.plan.target = f.plan.origin.Target
 	}
 	return nil
 }
@@ -191,7 +192,9 @@ func (f *instance) planAccess(found safefs.Info) {
 	if p.ensure == absent {
 		return
 	}
-	p.owners, p.groups, p.modes = f.owners, f.groupNames, f.modes
+	p.owners = f.owners
+	p.groups = f.groupNames
+	p.modes = f.modes
 	if onWindows || p.origin == nil || p.origin.web != nil || f.sourcePermissions == "ignore" || f.sourcePermissions == "use_when_creating" && found.Kind != absent {
 		return
 	}
@@ -214,7 +217,8 @@ func (f *instance) appendAccess(ctx context.Context, properties []resource.Prope
 			if uid, err := f.users.ID(ctx, f.plan.owners[0]); exists || err != nil || uid != os.Geteuid() {
 				f.Log.Log(resource.Warning, "only root can set the owner")
 			}
-			p.Desired, f.plan.owners = nil, nil
+			p.Desired = nil
+			f.plan.owners = nil
 		}
 		properties = append(properties, p)
 	}
@@ -238,9 +242,8 @@ func (f *instance) appendAccess(ctx context.Context, properties []resource.Prope
 	return append(properties, p)
 }
 
-// accountProperty compares an owner or a group. If the file has one of those
-// wanted, the list is cut down to it. One that does not exist yet is merely out
-// of sync, since in a noop run it may be about to be made.
+// accountProperty compares an owner or a group. If the file already has one of the wanted accounts, wanted is reduced to that one.
+// An account that does not exist is out of sync and no error, since in a noop run it may be about to be made.
 func accountProperty(ctx context.Context, name string, table *account.Table, wanted *[]string, id int, exists bool) resource.Property {
 	p := resource.Property{Name: name, Current: resource.Absent}
 	for i, candidate := range *wanted {
@@ -263,12 +266,14 @@ func accountProperty(ctx context.Context, name string, table *account.Table, wan
 	return p
 }
 
-// modeFor returns the mode for a thing of some kind that is, or is to replace, what was found.
+// modeFor returns the mode that the file, directory or link should have. A symbolic mode starts
+// from the mode that was found, or from the default if the kind changes.
 func (f *instance) modeFor(kind safefs.Kind, found safefs.Info) int {
 	if f.plan.modes == nil {
 		return safefs.Keep
 	}
-	directory, current := kind == safefs.Directory, found.Mode
+	directory := kind == safefs.Directory
+	current := found.Mode
 	switch {
 	case kind == found.Kind:
 		for _, m := range f.plan.modes {
@@ -285,7 +290,7 @@ func (f *instance) modeFor(kind safefs.Kind, found safefs.Info) int {
 	return bits
 }
 
-// access returns the whole access for a thing of some kind that is to replace what was found.
+// access returns the owner, group and mode for the file, directory or link that is to replace what was found.
 func (f *instance) access(ctx context.Context, kind safefs.Kind, found safefs.Info) (safefs.Access, error) {
 	if onWindows {
 		access := safefs.KeepAccess()
@@ -299,11 +304,12 @@ func (f *instance) access(ctx context.Context, kind safefs.Kind, found safefs.In
 	return f.withMode(safefs.Access{UID: uid, GID: gid}, kind, found), errors.Join(ownerErr, groupErr)
 }
 
-// withMode completes an owner and a group. A symbolic mode does not carry
-// set-id bits over to a new owner, since the old one could have set them.
+// withMode adds the wanted mode to an owner and a group. A symbolic mode does not carry setuid and
+// setgid bits over to a new owner, since the old owner could have set them.
 func (f *instance) withMode(access safefs.Access, kind safefs.Kind, found safefs.Info) safefs.Access {
 	if found.Kind == safefs.File && access.Reassigns(found.Access) {
-		found.Mode &^= 0o6000
+		const setuidAndSetgid = 0o6000
+		found.Mode &^= setuidAndSetgid
 	}
 	access.Mode = f.modeFor(kind, found)
 	return access

@@ -19,32 +19,36 @@ import (
 
 // recursion is how a resource manages what is below it.
 type recursion struct {
-	// local is set if what is there counts too, and not only what the source has.
+	// local is set for recurse => true, which also manages files that exist only on the
+	// node. recurse => remote manages only those of the source.
 	local             bool
 	purge, allSources bool
 	depth, maxFiles   int
 	ignore            filetree.Patterns
 }
 
-// survey finds the files below one recursive resource.
-type survey struct {
+// treeScan finds the files below one recursive resource.
+type treeScan struct {
 	*policy
 	*recursion
 	// linking is set if the tree is one of links to a target, and not a copy of a source.
-	linking     bool
-	here, there filetree.Counter
+	linking bool
+	// These count the entries on the node and in the source, each against max_files.
+	localCount, sourceCount filetree.Counter
 }
 
-// Expand surveys the whole tree at its top, so that nothing changes if any of it cannot be read.
+// Expand scans the whole tree when it is called for the top, so that nothing changes if any part
+// cannot be read. For a file within the tree, it returns what that scan found.
 func (f *instance) Expand(ctx context.Context) (_ []resource.Generated, err error) {
 	if f.recursion == nil {
 		return f.below, nil
 	}
 	if f.managed == nil || f.managedAt != f.Additions {
-		f.managed, f.managedAt = filetree.FindManaged(ctx, f.Catalog), f.Additions
+		f.managed = filetree.FindManaged(ctx, f.Catalog)
+		f.managedAt = f.Additions
 	}
 	counter := filetree.Counter{Limit: f.recursion.maxFiles, Log: f.Log}
-	s := &survey{policy: f.policy, recursion: f.recursion, linking: f.target != "", here: counter, there: counter}
+	s := &treeScan{policy: f.policy, recursion: f.recursion, linking: f.target != "", localCount: counter, sourceCount: counter}
 	var origins []*origin
 	switch {
 	case f.ensure == absent:
@@ -68,13 +72,16 @@ func (f *instance) Expand(ctx context.Context) (_ []resource.Generated, err erro
 		if err != nil {
 			return nil, fmt.Errorf("target: %w", err)
 		}
-		f.ensure, f.target, origins = safefs.Directory, "", []*origin{found}
+		f.ensure = safefs.Directory
+		f.target = ""
+		origins = []*origin{found}
 	}
 	return s.visit(ctx, f.path, origins, s.depth)
 }
 
-// visit returns the files in dir, and through them those further down. The origins are what dir is a copy of, best first.
-func (s *survey) visit(ctx context.Context, dir string, origins []*origin, depth int) ([]resource.Generated, error) {
+// visit returns a resource for each file in dir, each of which holds those further down.
+// origins are the source directories for dir, in order of priority.
+func (s *treeScan) visit(ctx context.Context, dir string, origins []*origin, depth int) ([]resource.Generated, error) {
 	if depth == 0 || ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
@@ -86,7 +93,8 @@ func (s *survey) visit(ctx context.Context, dir string, origins []*origin, depth
 	for _, name := range slices.Sorted(maps.Keys(names)) {
 		path := filepath.Join(dir, name)
 		if s.managed.Has(path) {
-			continue // That resource alone says what happens there, and below.
+			// Another resource manages this path, and decides what happens there and below.
+			continue
 		}
 		child := s.child(path, names[name])
 		// What a link leads to is never purged: only the link is.
@@ -106,7 +114,7 @@ func (s *survey) visit(ctx context.Context, dir string, origins []*origin, depth
 	return files, nil
 }
 
-// spellings holds the names of a directory by their keys, on Windows.
+// spellings maps the case-folded names in a directory to their first spelling. It is used only on Windows.
 type spellings map[string]string
 
 // first returns the first spelling that was seen of a name.
@@ -120,11 +128,12 @@ func (s spellings) first(name string) string {
 }
 
 // list returns the names that belong in dir or are there, each with its origins.
-func (s *survey) list(ctx context.Context, dir string, origins []*origin) (map[string][]*origin, error) {
+func (s *treeScan) list(ctx context.Context, dir string, origins []*origin) (map[string][]*origin, error) {
 	ignored := func(name string) bool {
 		return s.ignore.Match(name, false) || onWindows && s.ignore.MatchAnyCase(name)
 	}
-	found, spelt := map[string][]*origin{}, spellings{}
+	found := map[string][]*origin{}
+	spelt := spellings{}
 	for _, parent := range origins {
 		if parent.kind() != safefs.Directory {
 			continue
@@ -143,7 +152,7 @@ func (s *survey) list(ctx context.Context, dir string, origins []*origin) (map[s
 			if onWindows && !utf8.ValidString(name) {
 				return nil, s.sourceError(parent.source, fmt.Errorf("it lists %q, which is not UTF-8, and so no name on Windows", name))
 			}
-			// Even a link that leads nowhere is an error: to pass over it would purge its copy.
+			// A dangling link in the source is an error too. If it were skipped, purge would remove its copy.
 			child, err := s.inspect(ctx, parent.child(name))
 			if err != nil {
 				return nil, s.sourceError(parent.child(name), err)
@@ -155,7 +164,7 @@ func (s *survey) list(ctx context.Context, dir string, origins []*origin) (map[s
 			found[first] = append(found[first], child)
 		}
 	}
-	if err := s.there.Add(len(found)); err != nil || !s.local {
+	if err := s.sourceCount.Add(len(found)); err != nil || !s.local {
 		return found, err
 	}
 	names, err := safefs.List(dir, s.follow)
@@ -164,27 +173,33 @@ func (s *survey) list(ctx context.Context, dir string, origins []*origin) (map[s
 	}
 	names = slices.DeleteFunc(names, ignored)
 	for _, name := range names {
-		if name = spelt.first(name); found[name] == nil {
+		name = spelt.first(name)
+		if found[name] == nil {
 			found[name] = nil
 		}
 	}
-	return found, s.here.Add(len(names))
+	return found, s.localCount.Add(len(names))
 }
 
-func (s *survey) child(path string, origins []*origin) *instance {
+// child returns the resource for one path of the tree. origins is nil if the source does not have that path.
+func (s *treeScan) child(path string, origins []*origin) *instance {
 	child := &instance{policy: s.policy, path: path}
 	switch {
 	case origins == nil:
 		// A file stays if a part of it is managed, and a directory for the sake of anything managed in it.
 		if s.purge && !s.managed.Spares(path) {
-			child.ensure, child.purged = absent, true
+			child.ensure = absent
+			child.purged = true
 		}
 	case !s.linking:
-		child.ensure, child.sources, child.plan.origin = origins[0].kind(), []source{origins[0].source}, origins[0]
+		child.ensure = origins[0].kind()
+		child.sources = []source{origins[0].source}
+		child.plan.origin = origins[0]
 	case origins[0].kind() == safefs.Directory:
 		child.ensure = safefs.Directory
 	default:
-		child.ensure, child.target = safefs.Link, origins[0].path
+		child.ensure = safefs.Link
+		child.target = origins[0].path
 	}
 	return child
 }

@@ -38,21 +38,24 @@ func (f *instance) appendSecurity(properties []resource.Property, entry *safefs.
 	if f.plan.modes == nil && !f.audits("mode") {
 		return properties, nil
 	}
-	p, kind := resource.Property{Name: "mode", Current: resource.Absent}, f.plan.ensure
+	p := resource.Property{Name: "mode", Current: resource.Absent}
+	kind := f.plan.ensure
 	if found.Kind != absent {
-		found.Mode, kind = current.Mode(), found.Kind
+		found.Mode = current.Mode()
+		kind = found.Kind
 		p.Current = value.String(octal(found.Mode))
 	}
 	if f.plan.modes != nil {
 		wanted := winacl.Wanted{Mode: f.modeFor(kind, found)}
-		// Another owner or group is for its own property to report.
+		// The current owner and group are used here, because a wrong one is reported by its own property.
 		if f.plan.owners != nil {
 			wanted.Owner = current.Owner
 		}
 		if f.plan.groups != nil {
 			wanted.Group = current.Group
 		}
-		switch p.Desired = value.String(octal(wanted.Mode)); {
+		p.Desired = value.String(octal(wanted.Mode))
+		switch {
 		case found.Kind != absent && current.SameAccess(wanted.Apply(current, kind == safefs.Directory)):
 			p.Current = p.Desired
 		case p.Current == p.Desired:
@@ -70,7 +73,8 @@ func sidProperty(name string, wanted *[]string, sid winacl.SID) resource.Propert
 	}
 	for i, candidate := range *wanted {
 		if found, err := winacl.Lookup(candidate); err == nil && found == sid {
-			*wanted, p.Current = (*wanted)[i:i+1], value.String(candidate)
+			*wanted = (*wanted)[i : i+1]
+			p.Current = value.String(candidate)
 			break
 		}
 	}
@@ -80,7 +84,8 @@ func sidProperty(name string, wanted *[]string, sid winacl.SID) resource.Propert
 	return p
 }
 
-// wantedSecurity returns the security for a thing of some kind that is, or is to replace, what was found. It is nil if none is managed.
+// wantedSecurity returns the owner, group and mode for the file or directory at entry, or for the
+// one that is to replace it. It returns nil if none of them is managed.
 func (f *instance) wantedSecurity(entry *safefs.Entry, kind safefs.Kind, found safefs.Info) (*winacl.Wanted, error) {
 	if !f.managesSecurity() || kind == safefs.Link || kind == absent {
 		return nil, nil

@@ -24,7 +24,7 @@ import (
 type source struct {
 	// address is for messages, and has no password.
 	address string
-	// Either web is set, or path names something in files. That is nil if the run serves no modules.
+	// Either web is set, or path names something in files. files is nil for a puppet: address if the run serves no modules.
 	web   *url.URL
 	files resource.ContentSource
 	path  string
@@ -76,7 +76,7 @@ func (o *origin) kind() safefs.Kind {
 	return safefs.File
 }
 
-// inspect gives [fs.ErrNotExist] if there is nothing at the source.
+// inspect describes what is at a source. It returns [fs.ErrNotExist] if there is nothing.
 func (p *policy) inspect(ctx context.Context, s source) (*origin, error) {
 	if s.web != nil {
 		return p.inspectWeb(ctx, s)
@@ -148,8 +148,8 @@ func (p *policy) opener(s source) opener {
 	}
 }
 
-// ReadSource returns what the first of the sources that exists holds, for a type that builds on the given provider of files.
-// It also says whether that is a secret file.
+// ReadSource returns the content of the first of the sources that exists, and whether that is a file with a secret
+// in it. It is for types such as concat_file. files must be the provider of the file type.
 func ReadSource(ctx context.Context, files resource.Provider, addresses value.Value) (text string, isSecret bool, err error) {
 	a := attributes.Read(value.NewHash(2).Put("source", addresses).Put("links", value.String("follow")))
 	p := files.(*provider).readPolicy(a)

@@ -30,9 +30,16 @@ func NewProvider(host *resource.Host) resource.Provider {
 		a := attributes.Read(r.Parameters)
 		a.Choice("provider", "ruby")
 		l := &instance{
-			files: files, path: a.Text("path", ""), line: a.Text("line", ""), hasLine: a.Has("line"),
-			absent: a.Choice("ensure", "present", "absent") == "absent", match: pattern(a, "match"), after: pattern(a, "after"),
-			multiple: a.Bool("multiple", false), replace: a.Bool("replace", true), appends: a.Bool("append_on_no_match", true),
+			files:       files,
+			path:        a.Text("path", ""),
+			line:        a.Text("line", ""),
+			hasLine:     a.Has("line"),
+			absent:      a.Choice("ensure", "present", "absent") == "absent",
+			match:       pattern(a, "match"),
+			after:       pattern(a, "after"),
+			multiple:    a.Bool("multiple", false),
+			replace:     a.Bool("replace", true),
+			appends:     a.Bool("append_on_no_match", true),
 			replacesAll: a.Bool("replace_all_matches_not_matching_line", false),
 		}
 		l.removesMatches = a.Bool("match_for_absence", false) && l.match != nil
@@ -50,7 +57,8 @@ func NewProvider(host *resource.Host) resource.Provider {
 				a.Fail("line must be UTF-8, so that it can be turned into %s", name)
 			}
 			var err error
-			if l.encoding, err = ianaindex.IANA.Encoding(name); err != nil || l.encoding == nil {
+			l.encoding, err = ianaindex.IANA.Encoding(name)
+			if err != nil || l.encoding == nil {
 				a.Refuse("encoding", "the name of an encoding, such as ISO-8859-1")
 			}
 		}
@@ -89,13 +97,13 @@ func (l *instance) Relationships() []resource.Relationship {
 	return []resource.Relationship{{Kind: resource.Require, Target: catalog.Ref{Type: "File", Title: l.path}}}
 }
 
-// survey is the file's lines, and the positions of those that equal the line or match.
-type survey struct {
+// lineScan is the lines of the file, with the positions of those that equal the wanted line and of those that match the pattern.
+type lineScan struct {
 	lines           []string
 	equal, matching []int
 }
 
-func (l *instance) survey() (s survey, err error) {
+func (l *instance) scan() (s lineScan, err error) {
 	text, err := l.files.Read(l.path)
 	if safefs.IsMissing(err) {
 		err = fmt.Errorf("%s %w", l.path, resource.ErrNotThere)
@@ -119,7 +127,8 @@ func (l *instance) survey() (s survey, err error) {
 	return s, err
 }
 
-// decode refuses what is not in the encoding. The decoder would put U+FFFD for it, which a change would then write.
+// decode converts the file's text to UTF-8. It fails for bytes that are not valid in the encoding, because
+// the decoder would replace them with U+FFFD, and a change would then write that.
 func (l *instance) decode(stored string) (string, error) {
 	text, err := l.encoding.NewDecoder().String(stored)
 	if err != nil || !strings.Contains(text, "\uFFFD") {
@@ -134,7 +143,8 @@ func (l *instance) decode(stored string) (string, error) {
 func positions(lines []string, pattern *rubyregexp.Regexp) (found []int, err error) {
 	for i := 0; i < len(lines) && pattern != nil && err == nil; i++ {
 		var matches bool
-		if matches, err = pattern.MatchString(lines[i]); matches {
+		matches, err = pattern.MatchString(lines[i])
+		if matches {
 			found = append(found, i)
 		}
 	}
@@ -143,7 +153,7 @@ func positions(lines []string, pattern *rubyregexp.Regexp) (found []int, err err
 
 func (l *instance) Read(ctx context.Context) ([]resource.Property, error) {
 	l.files.Claim(ctx, l.path, false)
-	s, err := l.survey()
+	s, err := l.scan()
 	exists := len(s.equal) > 0
 	switch {
 	case l.absent:
@@ -157,7 +167,7 @@ func (l *instance) Read(ctx context.Context) ([]resource.Property, error) {
 }
 
 func (l *instance) Change(ctx context.Context, _ resource.Property) error {
-	s, err := l.survey()
+	s, err := l.scan()
 	if err != nil {
 		return err
 	}
@@ -187,14 +197,14 @@ func (l *instance) Change(ctx context.Context, _ resource.Property) error {
 	return l.files.Write(ctx, l.path, text)
 }
 
-func (s *survey) set(positions []int, line string) {
+func (s *lineScan) set(positions []int, line string) {
 	for _, i := range positions {
 		s.lines[i] = line
 	}
 }
 
 // insert adds the line after those that "after" finds, or else at the end.
-func (l *instance) insert(s *survey) error {
+func (l *instance) insert(s *lineScan) error {
 	anchors, err := positions(s.lines, l.after)
 	switch {
 	case err != nil:

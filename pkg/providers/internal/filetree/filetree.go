@@ -1,5 +1,5 @@
-// Package filetree holds what the types that sweep directories share: which
-// paths the catalog manages, patterns for names, and a limit on their number.
+// Package filetree holds what recursive file resources and tidy share when they walk directories: which paths
+// the catalog manages, patterns for names, and a limit on the number of entries.
 package filetree
 
 import (
@@ -46,13 +46,15 @@ func inGoSyntax(pattern string) string {
 		switch {
 		case c == '\\' && i+1 < len(pattern):
 			i++
-			out, c = append(out, c), pattern[i]
+			out = append(out, c)
+			c = pattern[i]
 		case first < 0:
 			if c == '[' {
 				first = i + 1
 			}
 		case i == first && pattern[i-1] == '[' && (c == '!' || c == '^'):
-			c, first = '^', i+1
+			c = '^'
+			first = i + 1
 		case c == '-' && (i == first || strings.HasPrefix(pattern[i+1:], "]")):
 			out = append(out, '\\')
 		case c == ']':
@@ -63,12 +65,12 @@ func inGoSyntax(pattern string) string {
 	return string(out)
 }
 
-// warnAbove is where a sweep without a limit starts to warn.
+// warnAbove is the number of entries above which a walk with no max_files logs a warning.
 const warnAbove = 1000
 
-// Counter counts the entries of a sweep against max_files.
+// Counter counts the entries that a walk finds, and enforces max_files.
 type Counter struct {
-	// Limit is max_files: 0 only warns, and -1 does not even that.
+	// Limit is max_files. With 0 there is only a warning, and with -1 not even that.
 	Limit int
 	Log   resource.Logger
 	count int

@@ -14,6 +14,8 @@ import (
 
 // Managed is the set of paths that a catalog manages, whole or in part.
 type Managed struct {
+	// whole has the files whose whole content is managed, edited those of which a
+	// part is, and ancestors the directories above either.
 	whole, edited, ancestors map[string]bool
 }
 
@@ -63,7 +65,7 @@ func (m *Managed) add(set map[string]bool, path string) {
 	}
 }
 
-// key takes a short name of Windows, such as PROGRA~1, for the long one.
+// key returns the canonical form of a path. On Windows it expands short names, such as PROGRA~1.
 func key(name string) string {
 	if runtime.GOOS == "windows" && strings.Contains(name, "~") {
 		name = safefs.Resolve(name, false)
@@ -74,7 +76,8 @@ func key(name string) string {
 // Has reports whether a resource manages the whole of a clean path.
 func (m *Managed) Has(name string) bool { return m.whole[key(name)] }
 
-// Spares reports whether a sweep must leave a clean path, since it or something below it is managed, if only in part.
+// Spares reports whether a purge or a tidy must leave a clean path alone, because
+// it or something below it is managed, even in part.
 func (m *Managed) Spares(name string) bool {
 	name = key(name)
 	return m.whole[name] || m.edited[name] || m.ancestors[name]

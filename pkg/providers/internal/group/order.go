@@ -8,7 +8,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
-// primaryGroupField is where a user's entry has the number of that group.
+// primaryGroupField is the index of the GID in a line of /etc/passwd.
 const primaryGroupField = 3
 
 // Relationships puts the removal of a group after the users who have it as their primary group.

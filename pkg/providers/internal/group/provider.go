@@ -33,7 +33,7 @@ func NewProvider(host *resource.Host) resource.Provider {
 type instance struct {
 	*provider
 	name, ensure, backEnd string
-	// gids are the numbers that will do. The first is given to a group that has none of them.
+	// gids are the acceptable GIDs. If the group has none of them, it is given the first.
 	gids                          []string
 	members                       []string
 	managesMembers, exactMembers  bool

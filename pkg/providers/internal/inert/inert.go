@@ -1,4 +1,5 @@
-// Package inert serves the types that manage nothing on the machine themselves.
+// Package inert has two small helpers: an [Instance] for resources that manage nothing
+// on the machine, and a [Provider] that is only a function.
 package inert
 
 import (

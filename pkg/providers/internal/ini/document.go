@@ -29,7 +29,9 @@ type Document struct {
 }
 
 // Parse reads a file's text.
-func Parse(text string, dialect Dialect) *Document { return &Document{dialect, textfile.Lines(text)} }
+func Parse(text string, dialect Dialect) *Document {
+	return &Document{Dialect: dialect, lines: textfile.Lines(text)}
+}
 
 func (d *Document) String() string { return strings.Join(d.lines, "") }
 
@@ -48,14 +50,18 @@ type span struct{ from, to int }
 // section finds the last section of a name.
 func (d *Document) section(name string) (s span, found bool) {
 	inside := name == ""
-	s, found = span{0, len(d.lines)}, inside
+	s = span{from: 0, to: len(d.lines)}
+	found = inside
 	for i, line := range d.lines {
 		header, isHeader := d.header(line)
 		if isHeader && inside {
-			s.to, inside = i, false
+			s.to = i
+			inside = false
 		}
 		if isHeader && header == name {
-			s, found, inside = span{i + 1, len(d.lines)}, true, true
+			s = span{from: i + 1, to: len(d.lines)}
+			found = true
+			inside = true
 		}
 	}
 	return s, found
@@ -67,7 +73,7 @@ func (d *Document) HasSection(name string) bool {
 	return found
 }
 
-// split reads "key = value", and says where the value starts.
+// split parses a line of the form "key = value". It returns the key, and the offset in the line at which the value starts.
 func (d *Document) split(line string) (key string, valueAt int, ok bool) {
 	text := strings.TrimLeft(line, " \t")
 	separator := strings.TrimSpace(d.Separator)
@@ -127,8 +133,8 @@ func (d *Document) ending() string {
 	return "\n"
 }
 
-// Set gives a key a line for each value, where the key last stands.
-// A new one follows a comment that shows it, or else the section's last line.
+// Set gives a key one line for each value, in the place of its last line. A new key goes after a
+// commented-out line for the same key, or else at the end of the section.
 func (d *Document) Set(section, key string, values ...string) {
 	positions := d.find(section, key)
 	if positions == nil {
@@ -164,6 +170,7 @@ func (d *Document) linesFor(start string, values []string) []string {
 	return lines
 }
 
+// placeFor returns the index at which a new key's line is inserted.
 func (d *Document) placeFor(s span, key string) int {
 	place := s.from
 	for i := s.from; i < s.to; i++ {
@@ -205,6 +212,7 @@ func (d *Document) Remove(section, key string) {
 	}
 }
 
+// isDisposable reports whether the installed release of inifile would remove a section that has only these lines left.
 func (d *Document) isDisposable(s span) bool {
 	if d.Quirks.Has(originals.BlankSectionGoes) {
 		return !slices.ContainsFunc(d.lines[s.from:s.to], func(line string) bool { return line != d.ending() })

@@ -14,7 +14,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Setting is the place in a file that a resource is about.
+// Setting is the file, section and key that a resource manages.
 type Setting struct {
 	Dialect
 	Path, Section, Key string
@@ -28,11 +28,18 @@ func Declare(files *textfile.Files, a *attributes.Reader, quirks resource.Quirks
 	a.Choice("provider", "ruby")
 	s := Setting{
 		Dialect: Dialect{
-			Separator: a.Text("key_val_separator", " = "), SectionPrefix: a.Text("section_prefix", "["), SectionSuffix: a.Text("section_suffix", "]"),
-			IndentChar: a.Text("indent_char", " "), IndentWidth: a.Int("indent_width", -1, -1), Quirks: quirks,
+			Separator:     a.Text("key_val_separator", " = "),
+			SectionPrefix: a.Text("section_prefix", "["),
+			SectionSuffix: a.Text("section_suffix", "]"),
+			IndentChar:    a.Text("indent_char", " "),
+			IndentWidth:   a.Int("indent_width", -1, -1),
+			Quirks:        quirks,
 		},
-		Path: a.Text("path", ""), Section: a.Text("section", ""), Key: strings.TrimSpace(a.Text("setting", "")),
-		files: files, showDiff: a.Choice("show_diff", "true", "false", "md5", "yes", "no"),
+		Path:     a.Text("path", ""),
+		Section:  a.Text("section", ""),
+		Key:      strings.TrimSpace(a.Text("setting", "")),
+		files:    files,
+		showDiff: a.Choice("show_diff", "true", "false", "md5", "yes", "no"),
 	}
 	if !filepath.IsAbs(s.Path) {
 		a.Refuse("path", "an absolute path")
@@ -68,8 +75,12 @@ func (s Setting) Edit(ctx context.Context, edit func(*Document)) error {
 // as in Puppet they show only in a diff, and only if the run asks for diffs.
 func (s Setting) Value(current, desired []string) resource.Property {
 	p := resource.Property{
-		Name: "value", Current: value.String("[old value]"), Desired: value.String("[new value]"), Action: true,
-		InSync: func(_, _ value.Value) bool { return slices.Equal(current, desired) }, Message: "changed",
+		Name:    "value",
+		Current: value.String("[old value]"),
+		Desired: value.String("[new value]"),
+		Action:  true,
+		InSync:  func(_, _ value.Value) bool { return slices.Equal(current, desired) },
+		Message: "changed",
 	}
 	if s.showDiff != "false" && s.showDiff != "no" {
 		p.Diff = func(context.Context) (string, error) {

@@ -23,8 +23,11 @@ func withQuirks(host *resource.Host, quirks resource.Quirks) resource.Provider {
 	return inert.Provider(func(r *catalog.Resource) (resource.Instance, error) {
 		a := attributes.Read(r.Parameters)
 		s := &instance{
-			Setting: ini.Declare(files, a, quirks), values: declaredValues(a, quirks), hasValue: a.Has("value"),
-			absent: a.Choice("ensure", "present", "absent") == "absent", addsSection: a.Bool("force_new_section_creation", true),
+			Setting:     ini.Declare(files, a, quirks),
+			values:      declaredValues(a, quirks),
+			hasValue:    a.Has("value"),
+			absent:      a.Choice("ensure", "present", "absent") == "absent",
+			addsSection: a.Bool("force_new_section_creation", true),
 		}
 		if quirks.Has(originals.OneValue) && len(a.Texts("value")) == 0 {
 			// An empty list has no first value, so it manages none.

@@ -23,9 +23,15 @@ func withQuirks(host *resource.Host, quirks resource.Quirks) resource.Provider {
 	return inert.Provider(func(r *catalog.Resource) (resource.Instance, error) {
 		a := attributes.Read(r.Parameters)
 		s := &instance{
-			Setting: ini.Declare(files, a, quirks), name: a.Text("subsetting", ""), value: a.Text("value", ""), hasValue: a.Has("value"),
-			between: a.Text("subsetting_separator", " "), beforeValue: a.Text("subsetting_key_val_separator", ""), quote: a.Text("quote_char", ""),
-			absent: a.Choice("ensure", "present", "absent") == "absent", exact: a.Bool("use_exact_match", false),
+			Setting:        ini.Declare(files, a, quirks),
+			name:           a.Text("subsetting", ""),
+			value:          a.Text("value", ""),
+			hasValue:       a.Has("value"),
+			separator:      a.Text("subsetting_separator", " "),
+			valueSeparator: a.Text("subsetting_key_val_separator", ""),
+			quote:          a.Text("quote_char", ""),
+			absent:         a.Choice("ensure", "present", "absent") == "absent",
+			exact:          a.Bool("use_exact_match", false),
 			// The module means the default to be false, but removes an emptied setting in every release that has the attribute.
 			deletesEmpty: a.Bool("delete_if_empty", !quirks.Has(originals.EmptiedSettingStays)),
 			place:        a.Choice("insert_type", "end", "start", "before", "after", "index"),
@@ -35,7 +41,7 @@ func withQuirks(host *resource.Host, quirks resource.Quirks) resource.Provider {
 		}
 		s.neighbour = a.Text("insert_value", "")
 		switch {
-		case s.Key == "" || !a.Has("subsetting") || s.between == "":
+		case s.Key == "" || !a.Has("subsetting") || s.separator == "":
 			a.Fail("setting, subsetting and subsetting_separator cannot be empty")
 		case s.quote != "" && s.quote != `"` && s.quote != "'":
 			a.Refuse("quote_char", "a single or a double quote")
@@ -46,11 +52,13 @@ func withQuirks(host *resource.Host, quirks resource.Quirks) resource.Provider {
 
 type instance struct {
 	ini.Setting
-	name, value                           string
-	between, beforeValue, quote           string
+	name, value string
+	// separator stands between parts, valueSeparator between a part's name and its value, and quote around the whole.
+	separator, valueSeparator, quote      string
 	hasValue, absent, exact, deletesEmpty bool
-	place, neighbour                      string
-	index                                 int
+	// place is insert_type. neighbour and index are insert_value, as a name and as a number.
+	place, neighbour string
+	index            int
 }
 
 // parts splits the setting's value, and returns the quote that is to stand around it.
@@ -61,29 +69,32 @@ func (s *instance) parts(document *ini.Document) (parts []string, quote string) 
 	}
 	quote = s.quote
 	if last := len(text) - 1; last > 0 && text[0] == text[last] && (text[0] == '"' || text[0] == '\'') {
-		text, quote = text[1:last], text[:1]
+		quote = text[:1]
+		text = text[1:last]
 	}
 	return s.group(s.split(text)), quote
 }
 
+// named returns a test for whether a part has the given name.
 func (s *instance) named(name string) func(part string) bool {
-	if s.valueStandsApart() {
-		return func(part string) bool { return part == name || strings.HasPrefix(part, name+s.beforeValue) }
+	if s.valueIsSeparateWord() {
+		return func(part string) bool { return part == name || strings.HasPrefix(part, name+s.valueSeparator) }
 	}
 	if s.exact {
 		return func(part string) bool { return part == name }
 	}
-	return func(part string) bool { return strings.HasPrefix(part, name+s.beforeValue) }
+	return func(part string) bool { return strings.HasPrefix(part, name+s.valueSeparator) }
 }
 
-// isOurs also knows the part that an exact match with a value has written.
+// isOurs reports whether a part is the one that this resource manages. With use_exact_match, that
+// includes the name with the wanted value, as an earlier run wrote it.
 func (s *instance) isOurs(part string) bool { return s.named(s.name)(part) || part == s.text() }
 
 func (s *instance) text() string {
-	if s.value == "" && s.valueStandsApart() {
+	if s.value == "" && s.valueIsSeparateWord() {
 		return s.name
 	}
-	return s.name + s.beforeValue + s.value
+	return s.name + s.valueSeparator + s.value
 }
 
 func (s *instance) Read(ctx context.Context) ([]resource.Property, error) {
@@ -92,7 +103,7 @@ func (s *instance) Read(ctx context.Context) ([]resource.Property, error) {
 	i := slices.IndexFunc(parts, s.isOurs)
 	properties := []resource.Property{records.Ensure(i >= 0, !s.absent)}
 	if i >= 0 && s.hasValue {
-		current := strings.TrimPrefix(parts[i][len(s.name):], s.beforeValue)
+		current := strings.TrimPrefix(parts[i][len(s.name):], s.valueSeparator)
 		properties = append(properties, s.Value([]string{current}, []string{s.value}))
 	}
 	return properties, err
@@ -116,7 +127,7 @@ func (s *instance) Change(ctx context.Context, _ resource.Property) error {
 		if len(parts) == 0 && quote == "" && s.deletesEmpty {
 			document.Remove(s.Section, s.Key)
 		} else {
-			document.Set(s.Section, s.Key, quote+strings.Join(parts, s.between)+quote)
+			document.Set(s.Section, s.Key, quote+strings.Join(parts, s.separator)+quote)
 		}
 	})
 }
@@ -127,7 +138,7 @@ func (s *instance) position(parts []string) int {
 		return min(s.index, len(parts))
 	case s.place == "before" && neighbour >= 0:
 		return neighbour
-	case s.place == "after" && neighbour >= 0 && s.valueStandsApart():
+	case s.place == "after" && neighbour >= 0 && s.valueIsSeparateWord():
 		return neighbour + 1 + len(valueOf(s.neighbour, parts[neighbour+1:], 1))
 	case s.place == "after" && neighbour >= 0:
 		return neighbour + 1

@@ -7,18 +7,18 @@ import (
 
 // split cuts a text into words, at each character of the separator.
 func (s *instance) split(text string) (words []string) {
-	for word := range strings.FieldsFuncSeq(text, func(c rune) bool { return strings.ContainsRune(s.between, c) }) {
+	for word := range strings.FieldsFuncSeq(text, func(c rune) bool { return strings.ContainsRune(s.separator, c) }) {
 		words = append(words, strings.TrimSpace(word))
 	}
 	return words
 }
 
-// valueStandsApart reports whether a value is a word of its own, as in "--log /var/log/a".
-func (s *instance) valueStandsApart() bool {
-	return s.beforeValue != "" && strings.ContainsAny(s.beforeValue[len(s.beforeValue)-1:], s.between)
+// valueIsSeparateWord reports whether a value is a word of its own, as in "--log /var/log/a".
+func (s *instance) valueIsSeparateWord() bool {
+	return s.valueSeparator != "" && strings.ContainsAny(s.valueSeparator[len(s.valueSeparator)-1:], s.separator)
 }
 
-// group makes one part of the words of this subsetting, which are several if it has the separator in it.
+// group turns words into parts. Most parts are one word, but this resource's own part is several if it contains the separator.
 func (s *instance) group(words []string) (parts []string) {
 	for len(words) > 0 {
 		part, length := s.firstPart(words)
@@ -33,16 +33,16 @@ func (s *instance) firstPart(words []string) (part string, length int) {
 	if wanted := s.split(s.text()); s.hasValue && startsWith(words, wanted) {
 		return s.text(), len(wanted)
 	}
-	name := s.split(s.name + s.beforeValue)
-	if s.valueStandsApart() && startsWith(words, name) {
+	name := s.split(s.name + s.valueSeparator)
+	if s.valueIsSeparateWord() && startsWith(words, name) {
 		value := valueOf(s.name, words[len(name):], max(1, len(s.split(s.value))))
 		if len(value) == 0 {
 			return s.name, len(name)
 		}
-		return s.name + s.beforeValue + strings.Join(value, s.between), len(name) + len(value)
+		return s.name + s.valueSeparator + strings.Join(value, s.separator), len(name) + len(value)
 	}
 	if len(name) > 1 && len(words) >= len(name) {
-		if joined := strings.Join(words[:len(name)], s.between); s.isOurs(joined) {
+		if joined := strings.Join(words[:len(name)], s.separator); s.isOurs(joined) {
 			return joined, len(name)
 		}
 	}
@@ -62,7 +62,7 @@ func valueOf(name string, following []string, most int) []string {
 	return value
 }
 
-// isOption does not take a negative number, or the lone dash of standard input, for an option.
+// isOption reports whether a word is a command-line option. A negative number is not, and neither is a lone dash.
 func isOption(word string) bool {
 	return strings.HasPrefix(word, "-") && strings.Trim(word[1:], "0123456789.") != ""
 }

@@ -33,18 +33,20 @@ func NewProvider(host *resource.Host) resource.Provider {
 	}}
 }
 
-// parse joins to an alias the indented lines that continue it.
+// parse splits the aliases file into records. Indented lines continue the alias above them.
 func parse(text string) []records.Record {
 	var all []records.Record
 	for _, line := range textfile.Lines(text) {
 		trimmed := strings.TrimSpace(line)
 		isText := trimmed == "" || trimmed[0] == '#'
 		if last := len(all) - 1; !isText && line[0] != trimmed[0] && last >= 0 && all[last].Fields != nil {
-			line, all = all[last].Text+line, all[:last]
+			line = all[last].Text + line
+			all = all[:last]
 		}
 		r := records.Record{Text: line}
 		if name, recipients, found := strings.Cut(line, ":"); found && !isText {
-			r.Key, r.Fields = strings.TrimSpace(name), parseRecipients(strings.TrimSpace(recipients))
+			r.Key = strings.TrimSpace(name)
+			r.Fields = parseRecipients(strings.TrimSpace(recipients))
 		}
 		all = append(all, r)
 	}
@@ -65,7 +67,7 @@ func parseRecipients(text string) *value.Hash {
 }
 
 func render(r records.Record) (string, error) {
-	// An alias that changes from one form to the other has both, the new one last.
+	// An alias that changes between recipient and file has both fields, and the new one is last.
 	if keys := r.Fields.Keys(); len(keys) > 0 && keys[len(keys)-1].String() == "file" {
 		return r.Key + ": :include: " + r.Join("file", "") + "\n", nil
 	}

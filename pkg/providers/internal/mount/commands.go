@@ -12,17 +12,18 @@ import (
 )
 
 const (
-	// remoteLimit is how long a command may wait for a server. It is longer than the two minutes
+	// remoteTimeout is how long a command may wait for a server. It is longer than the two minutes
 	// for which the NFS helper tries by itself, so that the helper gets to say what is wrong.
-	remoteLimit = 3 * time.Minute
-	// deadLimit is how long the unmounting of a file system may take once its server is known to be away.
-	deadLimit = 20 * time.Second
+	remoteTimeout = 3 * time.Minute
+	// deadServerTimeout is how long the unmounting of a file system may take once its server is known to be away.
+	deadServerTimeout = 20 * time.Second
 )
 
-// limitFor sets no limit for a local disk, which may take long to replay its journal or to write out its cache.
-func limitFor(fstype string) time.Duration {
+// timeoutFor returns the time-out for mounting or unmounting. A local disk has none, since it
+// may take long to replay its journal or to write out its cache.
+func timeoutFor(fstype string) time.Duration {
 	if remotefs.IsRemote(fstype) {
-		return remoteLimit
+		return remoteTimeout
 	}
 	return 0
 }
@@ -32,7 +33,7 @@ func (m *instance) mount(ctx context.Context, options ...string) error {
 		options = append(options, "--fstab", m.Target)
 	}
 	fstype, _ := m.Found().Fields.Merge(m.Wanted).Lookup("fstype")
-	return m.run(ctx, limitFor(fstype.String()), slices.Concat([]string{"mount"}, options, []string{m.Key})...)
+	return m.run(ctx, timeoutFor(fstype.String()), slices.Concat([]string{"mount"}, options, []string{m.Key})...)
 }
 
 func (m *instance) remount(ctx context.Context, active activeMount) error {
@@ -46,9 +47,9 @@ func (m *instance) unmount(ctx context.Context, active activeMount) error {
 	if active.checkAnswers(ctx) != nil {
 		// The first two options keep umount from looking at the mount point, and from calling a helper that would.
 		// The third detaches it, since whatever is stuck in it would keep it busy for ever.
-		return m.run(ctx, deadLimit, "umount", "-c", "-i", "-l", active.point)
+		return m.run(ctx, deadServerTimeout, "umount", "-c", "-i", "-l", active.point)
 	}
-	return m.run(ctx, limitFor(active.fstype), "umount", m.Key)
+	return m.run(ctx, timeoutFor(active.fstype), "umount", m.Key)
 }
 
 func (m *instance) run(ctx context.Context, limit time.Duration, args ...string) error {

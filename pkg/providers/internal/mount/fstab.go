@@ -15,6 +15,7 @@ func parse(line string) (string, *value.Hash) {
 	if len(words) < 3 {
 		return "", nil
 	}
+	// The last three fields are optional, and get their defaults.
 	words = append(words, []string{"defaults", "0", "0"}[min(len(words)-3, 3):]...)
 	fields := value.NewHash(5).Put("device", value.String(unescape(words[0])))
 	for i, name := range []string{"fstype", "options", "dump", "pass"} {
@@ -23,6 +24,7 @@ func parse(line string) (string, *value.Hash) {
 	return mountPoint(unescape(words[1])), fields
 }
 
+// mountPoint removes trailing slashes, but keeps "/" itself.
 func mountPoint(name string) string {
 	return cmp.Or(strings.TrimRight(name, "/"), name[:min(len(name), 1)])
 }

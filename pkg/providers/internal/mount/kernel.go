@@ -14,25 +14,25 @@ import (
 )
 
 const (
-	// answerLimit is how long a mounted file system has to show that its server is there.
-	answerLimit = 5 * time.Second
-	// mostLinks ends the resolving of links that go round in a circle.
-	mostLinks = 40
+	// answerTimeout is how long a mounted file system has to show that its server is there.
+	answerTimeout = 5 * time.Second
+	// maxLinks limits how many links one path may lead through, so that a loop of links ends.
+	maxLinks = 40
 )
 
 // activeMount is a line of the kernel's table of mounts.
 type activeMount struct{ point, fstype string }
 
-// checkAnswers fails if the file system has a server, and that does not answer.
+// checkAnswers fails if this is a network file system whose server does not answer.
 func (a activeMount) checkAnswers(ctx context.Context) error {
 	if !remotefs.IsRemote(a.fstype) {
 		return nil
 	}
-	_, err := remotefs.Ask(ctx, a.point, answerLimit)
+	_, err := remotefs.Ask(ctx, a.point, answerTimeout)
 	if errors.Is(err, remotefs.ErrNoAnswer) {
 		return fmt.Errorf("%s: %w", a.point, err)
 	}
-	// Any other error came in time, and so is an answer.
+	// Any other error arrived in time, which shows that the server answers.
 	return context.Cause(ctx)
 }
 
@@ -46,21 +46,22 @@ func readActiveMounts() (map[string]activeMount, error) {
 	for line := range strings.Lines(string(text)) {
 		if words := strings.Split(line, " "); len(words) > 2 {
 			point := unescape(words[1])
-			table[point] = activeMount{point, words[2]}
+			table[point] = activeMount{point: point, fstype: words[2]}
 		}
 	}
 	return table, nil
 }
 
-// findMounted returns what is mounted at a path, or nil. It resolves the links in the path one name
-// at a time, since a mere look at a file system whose server is away would never return.
+// findMounted returns what is mounted at a path, or nil. It resolves the links in the path one name at a time, and checks each
+// network file system before it enters it, because any access to one whose server is down would hang.
 func findMounted(ctx context.Context, path string) (*activeMount, error) {
 	table, err := readActiveMounts()
 	if err != nil || !filepath.IsAbs(path) {
 		return nil, err
 	}
-	dir, rest := "/", strings.Split(path, "/")
-	for links := 0; links <= mostLinks; {
+	dir := "/"
+	rest := strings.Split(path, "/")
+	for links := 0; links <= maxLinks; {
 		// The kernel's paths have no links in them, so a match needs no look at any disk.
 		found, isMounted := table[filepath.Join(dir, filepath.Join(rest...))]
 		if isMounted && !slices.Contains(rest, "..") {

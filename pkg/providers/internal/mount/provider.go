@@ -32,7 +32,7 @@ type provider struct {
 
 // NewProvider returns the provider of mounts.
 func NewProvider(host *resource.Host) resource.Provider {
-	return &provider{host, records.InFiles(textfile.New(host), records.ByLine(parse), render)}
+	return &provider{Host: host, table: records.InFiles(textfile.New(host), records.ByLine(parse), render)}
 }
 
 type instance struct {
@@ -41,15 +41,15 @@ type instance struct {
 	// ensure is empty if it is not managed.
 	ensure   value.String
 	remounts bool
-	// fresh is set once this run has mounted it.
-	fresh bool
+	// justMounted is set once this run has mounted it, which makes a refresh needless.
+	justMounted bool
 }
 
 func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Instance, error) {
 	a := attributes.Read(r.Parameters)
 	m := &instance{host: p.Host, remounts: a.Bool("remounts", true)}
 	m.ensure = value.String(strings.Replace(a.Choice("ensure", "", "mounted", "unmounted", "absent", "defined", "present"), "present", "defined", 1))
-	// A mount's ensure has more values than an entry's.
+	// records.Declare accepts only present and absent, so it is given a copy with ensure => present.
 	shared := attributes.Read(r.Parameters.Clone().Put("ensure", records.Present))
 	m.Entry = records.Declare(p.table, shared, "parsed", mountPoint(a.Text("name", r.Title)), fstabFile)
 	m.Absent = m.ensure == resource.Absent
@@ -73,8 +73,8 @@ func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Ins
 	return m, cmp.Or(shared.Err(), a.Err())
 }
 
-// isOtherSwapArea tells swap areas apart by their devices, since they all go by a name such as "none".
-// The only entry of a name may still be given another device, as any mount may.
+// isOtherSwapArea reports whether an entry of the same name is a different swap area. Swap areas all have a name such as "none",
+// so only their devices tell them apart. If just one entry has the name, it is this resource's, and its device may be changed.
 func (m *instance) isOtherSwapArea(r records.Record, namesakes int) bool {
 	device, _ := m.Wanted.Lookup("device")
 	return isSwap(r) && r.Join("device", "") != device.String() && (m.Absent || namesakes > 1)
@@ -94,7 +94,8 @@ func (m *instance) Relationships() []resource.Relationship {
 	for below, dir := m.Key, filepath.Dir(m.Key); dir != below; below, dir = dir, filepath.Dir(dir) {
 		outer := resource.Relationship{Kind: resource.Require, Target: catalog.Ref{Type: "Mount", Title: dir}}
 		if m.isToBeUnmounted() && declared.Ensures(m.host.Catalog, outer.Target, "absent", "unmounted") {
-			outer.Kind, outer.Weak = resource.Before, true
+			outer.Kind = resource.Before
+			outer.Weak = true
 		}
 		all = append(all, outer)
 	}
@@ -151,7 +152,8 @@ func (m *instance) Flush(ctx context.Context) error {
 		err = m.Entry.Flush(ctx)
 	}
 	if err == nil && active == nil && m.ensure == mounted {
-		m.fresh, err = true, m.mount(ctx)
+		err = m.mount(ctx)
+		m.justMounted = true
 	}
 	return err
 }
@@ -159,7 +161,7 @@ func (m *instance) Flush(ctx context.Context) error {
 // Refresh remounts what is mounted.
 func (m *instance) Refresh(ctx context.Context) error {
 	active, err := findMounted(ctx, m.Key)
-	if err != nil || active == nil || m.fresh {
+	if err != nil || active == nil || m.justMounted {
 		return err
 	}
 	if m.remounts {
@@ -194,7 +196,7 @@ func (p *provider) List(ctx context.Context) ([]*catalog.Resource, error) {
 		}
 		listed.Parameters.Put("ensure", state(true, active != nil))
 		if swapAreas[listed.Title] > 1 {
-			// The name stands for them all, and with a device a purge would take only one.
+			// Several swap areas have this name. With a device given, a purge would remove only one of them.
 			listed.Parameters.Delete(value.String("device"))
 		}
 	}

@@ -27,7 +27,7 @@ func NewProvider(*resource.Host) resource.Provider {
 
 type message struct{ content value.Value }
 
-// Read finds the message always due.
+// Read reports the message as out of sync, so that it is logged on every run.
 func (m message) Read(context.Context) ([]resource.Property, error) {
 	return []resource.Property{{
 		Name: "message", Current: resource.Absent, Desired: m.content, Message: rubytext.ToS(m.content), Action: true,

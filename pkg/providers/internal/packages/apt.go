@@ -13,9 +13,10 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
+// apt is the back end for apt-get. It reads dpkg's database for what is installed.
 type apt struct {
 	*dpkg
-	// tracked are the names that are to be the latest, whose candidates are read together.
+	// tracked are the packages with ensure => latest. One call of apt-cache reads the candidates of them all.
 	tracked    []string
 	candidates *tool.Memo[map[string]string]
 }
@@ -38,7 +39,7 @@ func (a *apt) query(ctx context.Context, p *instance) (state, error) {
 		return found, err
 	}
 	debs, err := a.read(ctx, p)
-	isProvided := slices.ContainsFunc(debs, func(d deb) bool { return d.isInstalled() && d.standsFor(p.name) })
+	isProvided := slices.ContainsFunc(debs, func(d deb) bool { return d.isInstalled() && d.providesName(p.name) })
 	if err != nil || !isProvided {
 		return found, err
 	}
@@ -57,7 +58,8 @@ func (a *apt) query(ctx context.Context, p *instance) (state, error) {
 
 // parsePolicy maps the packages in the output of apt-cache policy to their candidates, or to "" if they have none.
 func parsePolicy(output string) map[string]string {
-	candidates, name := map[string]string{}, ""
+	candidates := map[string]string{}
+	name := ""
 	for line := range strings.Lines(output) {
 		if heading, found := strings.CutSuffix(line, ":\n"); found && line[0] != ' ' {
 			name = heading
@@ -102,7 +104,7 @@ func (a *apt) latest(ctx context.Context, p *instance) (string, error) {
 	return "", fmt.Errorf("apt knows %d packages by the name %s", len(candidates), p.found.name)
 }
 
-// aptGet returns the command that installs, as far as the word "install".
+// aptGet returns apt-get with its options for installing. The caller adds "install" and the names.
 func aptGet(p *instance) ([]string, error) {
 	if sources, _ := os.ReadFile("/etc/apt/sources.list"); !p.allowCDROM && usesCDROM(string(sources)) {
 		return nil, errors.New("/etc/apt/sources.list names a CD-ROM, which apt might wait for: set allowcdrom to go ahead")
@@ -143,11 +145,11 @@ func (a *apt) install(ctx context.Context, p *instance, wanted string) error {
 	if err != nil {
 		return err
 	}
-	err = quietly(p).Run(ctx, append(args, "install", "--", target)...)
+	err = noninteractive(p).Run(ctx, append(args, "install", "--", target)...)
 	a.database.Forget()
 	switch {
 	case err != nil:
-		return a.excuse(ctx, p, before, err)
+		return a.ignoreUnrelatedFailure(ctx, p, before, err)
 	case p.source == "" || wanted == present:
 		return nil
 	}
@@ -165,9 +167,9 @@ func (a *apt) unfinished(ctx context.Context, p *instance) (names []string, _ er
 	return names, err
 }
 
-// excuse drops the failure of a call that did install a new package. Every call
-// tries again to configure what others have left unfinished, and fails if that does.
-func (a *apt) excuse(ctx context.Context, p *instance, before []string, failure error) error {
+// ignoreUnrelatedFailure returns nil if apt-get installed the new package and failed only because of others. Every call of apt-get
+// tries again to configure the packages that were left unfinished, which before lists, and fails if they do.
+func (a *apt) ignoreUnrelatedFailure(ctx context.Context, p *instance, before []string, failure error) error {
 	after, err := a.unfinished(context.WithoutCancel(ctx), p)
 	isOwn := func(name string) bool {
 		return !slices.Contains(before, name) || p.share != nil && slices.Contains(p.share.adds, name)
@@ -188,6 +190,7 @@ func usesCDROM(sources string) bool {
 	return false
 }
 
+// preseed gives debconf the answers in the package's responsefile.
 func preseed(ctx context.Context, p *instance) error {
 	if p.responseFile == "" {
 		return nil
@@ -200,9 +203,10 @@ func preseed(ctx context.Context, p *instance) error {
 		return err
 	}
 	defer func() { _ = answers.Close() }()
-	// Its complaints quote the answers, among which are passwords.
-	run := quietly(p)
-	run.Stdin, run.Secret = answers, true
+	// The error messages of debconf quote the answers, which may include passwords.
+	run := noninteractive(p)
+	run.Stdin = answers
+	run.Secret = true
 	return run.Run(ctx, "debconf-set-selections")
 }
 
@@ -217,10 +221,10 @@ func (*apt) remove(ctx context.Context, p *instance, purge bool) error {
 	if purge {
 		args = append(args, "--purge")
 	}
-	return quietly(p).Run(ctx, append(args, "remove", "--", p.found.name)...)
+	return noninteractive(p).Run(ctx, append(args, "remove", "--", p.found.name)...)
 }
 
-// hold also keeps autoremove away from a package that came as a dependency.
+// hold holds or releases a package. It also marks it as manually installed, so that autoremove leaves it.
 func (a *apt) hold(ctx context.Context, p *instance, held bool) error {
 	if err := a.dpkg.hold(ctx, p, held); err != nil || len(p.found.versions) == 0 {
 		return err

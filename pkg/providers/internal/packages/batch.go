@@ -13,63 +13,67 @@ import (
 // batcher is a manager that can install several packages in one call, and say beforehand what that would do.
 // Each method takes its options from p.
 type batcher interface {
-	// rehearse names all that a call would install or upgrade. It fails if the call would, or would do anything else.
-	rehearse(ctx context.Context, p *instance, names []string) (plan []planned, err error)
+	// simulate returns all the packages that one call for the names would install or upgrade. It
+	// fails if that call would fail, or would remove or downgrade anything.
+	simulate(ctx context.Context, p *instance, names []string) (plan []plannedPackage, err error)
 	// describe says how the packages of a plan are related.
-	describe(ctx context.Context, p *instance, plan []planned) (relations, error)
-	// installAll makes the call, and forgets what it had read. If it fails, spoilt names the packages
-	// that count as installed in spite of a failure, and so would not fail again in a call of their own.
-	installAll(ctx context.Context, p *instance, names []string) (spoilt []string, err error)
+	describe(ctx context.Context, p *instance, plan []plannedPackage) (relations, error)
+	// installAll installs the packages with one call, and drops the cached database. If the call fails, broken names the packages
+	// that count as installed although they failed, and so would not fail again in a call of their own.
+	installAll(ctx context.Context, p *instance, names []string) (broken []string, err error)
 }
 
-// planned is a package that a call would install or upgrade.
-type planned struct{ name, version string }
+// plannedPackage is a package that a call would install or upgrade.
+type plannedPackage struct{ name, version string }
 
-// mostFailedRehearsals is how often a package is tried in company. Without a limit, a list of
-// packages that are all missing would be rehearsed once for each of them, at each one's turn.
-const mostFailedRehearsals = 6
+// maxFailedSimulations is how many failed simulations a package may be part of. Without a limit, a
+// long list of unavailable packages would be simulated again for each of them.
+const maxFailedSimulations = 6
 
 var errNotOnlyInstalls = errors.New("the call would remove, replace or downgrade a package")
 
-// batch is one call for several packages. The first of them makes it.
+// batch is one call that installs several packages. The Change of the first member makes the call.
 type batch struct {
 	members []*instance
 	err     error
-	spoilt  []string
+	broken  []string
 }
 
-// share is one package's part in a batch.
-type share struct {
+// batchShare is one package's part in a batch.
+type batchShare struct {
 	*batch
-	// brings is the package and what it needs of the plan. Of those, adds has the ones that no earlier member brings.
+	// brings lists the package and those of its dependencies that the batch installs. adds
+	// lists the ones among them that no earlier member brings.
 	brings, adds []string
 	// installed is set if the database had the package after the call.
 	installed bool
 }
 
-// Batch implements [resource.Batcher]. Whenever it is in doubt, packages get a call each.
+// Batch implements [resource.Batcher]. Unless it is sure that one call has the same result, each package gets a call of its own.
 func (p *instance) Batch(ctx context.Context, next []resource.Instance) []int {
 	manager, ok := p.manager.(batcher)
 	if !ok || !p.isPlain() || !p.isNew() {
 		return nil
 	}
 	members, indices := p.gather(ctx, next)
-	for len(members) > 1 && p.failedRehearsals < mostFailedRehearsals {
+	for len(members) > 1 && p.failedSimulations < maxFailedSimulations {
 		shares, fit := divide(ctx, manager, members)
 		if fit == len(members) {
 			call := &batch{members: members}
 			for i, member := range members {
-				shares[i].batch, member.share = call, &shares[i]
+				shares[i].batch = call
+				member.share = &shares[i]
 			}
 			return indices[:fit-1]
 		}
-		// Without the rest, the plan may be another.
+		// Fewer packages may resolve to other dependencies, so they are simulated again.
 		members = members[:fit]
 	}
 	return nil
 }
 
-// isPlain reports whether any version from a repository will do, and nothing must be done first or kept secret.
+// isPlain reports whether the package may be in a batch: it comes from a repository,
+// in any version, with no responsefile and nothing secret.
 func (p *instance) isPlain() bool {
 	return p.takesAnyVersion() && p.source == "" && p.responseFile == "" && !p.run.Secret && p.checkArguments() == nil
 }
@@ -78,11 +82,13 @@ func (p *instance) isNew() bool {
 	return len(p.found.versions) == 0 && !p.found.held && !strings.ContainsFunc(p.name, endsName)
 }
 
+// endsName reports whether a character cannot be part of a plain package name.
 func endsName(r rune) bool {
 	return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("+-._", r)
 }
 
-// mayAddRepository goes by the custom of names such as epel-release and pgdg-redhat-repo.
+// mayAddRepository guesses whether the package adds a repository, from names such as epel-release and
+// pgdg-redhat-repo. The packages after it may need that repository, so they cannot be in the same call.
 func (p *instance) mayAddRepository() bool {
 	return slices.ContainsFunc(strings.Split(p.name, "-"), func(word string) bool {
 		return strings.HasPrefix(word, "release") || strings.HasPrefix(word, "repo")
@@ -107,12 +113,14 @@ func (p *instance) gather(ctx context.Context, next []resource.Instance) (member
 			break
 		}
 		if len(other.found.versions) > 0 && other.ensure[0] == present && other.mark == "" {
-			continue // It has nothing to do, before or after a call that removes nothing.
+			// This package is already installed, and the call removes nothing, so it can be passed over.
+			continue
 		}
 		if !other.isNew() || !other.hasOptionsOf(p) {
 			break
 		}
-		members, indices = append(members, other), append(indices, i)
+		members = append(members, other)
+		indices = append(indices, i)
 	}
 	return members, indices
 }
@@ -125,32 +133,34 @@ func namesOf(members []*instance) []string {
 	return names
 }
 
-// divide rehearses a call. If it would do just what a call each would, fit is the number
-// of members, and each has a share. Otherwise fit is how many of the first are worth another try.
-func divide(ctx context.Context, manager batcher, members []*instance) (_ []share, fit int) {
-	first, names := members[0], namesOf(members)
-	plan, err := manager.rehearse(ctx, first, names)
+// divide simulates one call for all the members. If that has the same result as one call each, fit is the number of members,
+// and each gets a share. Otherwise fit is the number of leading members that are worth another try.
+func divide(ctx context.Context, manager batcher, members []*instance) (_ []batchShare, fit int) {
+	first := members[0]
+	names := namesOf(members)
+	plan, err := manager.simulate(ctx, first, names)
 	if err != nil {
 		first.run.Log.Log(resource.Debug, "one call cannot install them all: "+err.Error())
 		for _, member := range members {
-			member.failedRehearsals++
+			member.failedSimulations++
 		}
-		return nil, beforeSuspect(names, err)
+		return nil, countBeforeCulprit(names, err)
 	}
 	related, err := manager.describe(ctx, first, plan)
 	if err != nil {
 		first.run.Log.Log(resource.Debug, "what the packages need is not known: "+err.Error())
 		return nil, 0
 	}
-	if slices.ContainsFunc(plan, func(p planned) bool { return related[p.name] == nil }) {
+	if slices.ContainsFunc(plan, func(p plannedPackage) bool { return related[p.name] == nil }) {
 		return nil, 0
 	}
 	shares := related.divide(names)
 	return shares, len(shares)
 }
 
-// beforeSuspect counts the names before the last one that a rehearsal complains of, or else half of them.
-func beforeSuspect(names []string, failure error) int {
+// countBeforeCulprit returns how many names come before the last one that a failed
+// simulation mentions. If it mentions none, the result is half of them.
+func countBeforeCulprit(names []string, failure error) int {
 	_, said, _ := strings.Cut(failure.Error(), " ended with status ") // What comes before quotes the command.
 	words := strings.FieldsFunc(said, endsName)
 	for i, name := range slices.Backward(names) {
@@ -161,7 +171,7 @@ func beforeSuspect(names []string, failure error) int {
 	return len(names) / 2
 }
 
-// install brings about ensure, alone or as a member of a batch.
+// install installs the package, alone or as a member of a batch.
 func (p *instance) install(ctx context.Context) error {
 	s := p.share
 	if s == nil {
@@ -180,12 +190,12 @@ func (p *instance) install(ctx context.Context) error {
 		return nil //nolint:nilerr // It was seen to be installed, and only the second look was cut short.
 	case err != nil:
 		return err
-	case slices.ContainsFunc(s.adds, func(name string) bool { return slices.Contains(s.spoilt, name) }):
+	case slices.ContainsFunc(s.adds, func(name string) bool { return slices.Contains(s.broken, name) }):
 		return s.err
 	case !s.installed:
 		return nil
 	}
-	// That call had nothing to do, and so says nothing of the packages that should have come along.
+	// The package was already installed, so its own call proves nothing about its dependencies. They are checked here.
 	for _, name := range s.brings {
 		if found, err := p.manager.query(ctx, &instance{name: name, run: p.run}); err != nil || len(found.versions) == 0 && !found.remains {
 			return s.err
@@ -194,11 +204,13 @@ func (p *instance) install(ctx context.Context) error {
 	return nil
 }
 
-// call installs the members, and looks which of them are there, even if the run was interrupted.
+// call installs the members, and then checks which of them are installed, even if the run was interrupted.
 func (b *batch) call(ctx context.Context) {
-	first, names := b.members[0], namesOf(b.members)
+	first := b.members[0]
+	names := namesOf(b.members)
 	first.run.Log.Log(resource.Info, "installing in one call: "+strings.Join(names, ", "))
-	if b.spoilt, b.err = first.manager.(batcher).installAll(ctx, first, names); b.err != nil && ctx.Err() == nil {
+	b.broken, b.err = first.manager.(batcher).installAll(ctx, first, names)
+	if b.err != nil && ctx.Err() == nil {
 		first.run.Log.Log(resource.Warning, "each package gets a call of its own, since "+b.err.Error())
 	}
 	installed, err := first.manager.list(context.WithoutCancel(ctx), first)

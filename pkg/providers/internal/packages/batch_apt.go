@@ -8,12 +8,12 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/packages/version"
 )
 
-func (*apt) rehearse(ctx context.Context, p *instance, names []string) ([]planned, error) {
+func (*apt) simulate(ctx context.Context, p *instance, names []string) ([]plannedPackage, error) {
 	args, err := aptGet(p)
 	if err != nil {
 		return nil, err
 	}
-	answer, err := quietly(p).Ask(ctx, slices.Concat(args, []string{"--simulate", "install", "--"}, names)...)
+	answer, err := noninteractive(p).Ask(ctx, slices.Concat(args, []string{"--simulate", "install", "--"}, names)...)
 	if err != nil {
 		return nil, err
 	} else if answer.Status != 0 {
@@ -23,7 +23,7 @@ func (*apt) rehearse(ctx context.Context, p *instance, names []string) ([]planne
 }
 
 // parseAptPlan reads lines such as "Inst name [old] (new origin [architecture])".
-func parseAptPlan(output string) (plan []planned, _ error) {
+func parseAptPlan(output string) (plan []plannedPackage, _ error) {
 	for line := range strings.Lines(output) {
 		words := strings.Fields(line)
 		if len(words) > 1 && (words[0] == "Remv" || words[0] == "Purg") {
@@ -34,16 +34,17 @@ func parseAptPlan(output string) (plan []planned, _ error) {
 		}
 		wanted := strings.TrimPrefix(words[2], "(")
 		if old, isUpgrade := strings.CutPrefix(words[2], "["); isUpgrade {
-			if wanted = strings.TrimPrefix(words[3], "("); version.Debian(wanted, strings.TrimSuffix(old, "]")) < 0 {
+			wanted = strings.TrimPrefix(words[3], "(")
+			if version.Debian(wanted, strings.TrimSuffix(old, "]")) < 0 {
 				return nil, errNotOnlyInstalls
 			}
 		}
-		plan = append(plan, planned{words[1], wanted})
+		plan = append(plan, plannedPackage{name: words[1], version: wanted})
 	}
 	return plan, nil
 }
 
-func (*apt) describe(ctx context.Context, p *instance, plan []planned) (relations, error) {
+func (*apt) describe(ctx context.Context, p *instance, plan []plannedPackage) (relations, error) {
 	args := []string{"apt-cache", "show", "--"}
 	for _, each := range plan {
 		args = append(args, each.name+"="+each.version)
@@ -58,7 +59,8 @@ func (*apt) describe(ctx context.Context, p *instance, plan []planned) (relation
 }
 
 func parseDebRelations(records string, suggests bool) relations {
-	all, current := relations{}, &related{}
+	all := relations{}
+	current := &packageRelations{}
 	for line := range strings.Lines(strings.NewReplacer("\n ", " ", "\n\t", " ").Replace(records)) {
 		switch field, text, _ := strings.Cut(line, ":"); {
 		case field == "Package":
@@ -93,18 +95,21 @@ func (a *apt) installAll(ctx context.Context, p *instance, names []string) ([]st
 	if err != nil {
 		return nil, err
 	}
-	err = quietly(p).Run(ctx, slices.Concat(args, []string{"install", "--"}, names)...)
+	err = noninteractive(p).Run(ctx, slices.Concat(args, []string{"install", "--"}, names)...)
 	a.database.Forget()
-	if err != nil && a.brokeBystander(ctx, p, before) {
-		// Nothing says whose trigger it was, and every later call would be excused.
+	if err != nil && a.brokeOtherPackage(ctx, p, before) {
+		// It is not known which member set off the failed trigger, and later calls would ignore
+		// the failure as unrelated. So the first member reports it.
 		return []string{p.name}, err
 	}
 	return nil, err
 }
 
-// brokeBystander reports whether a shared call has broken a package that none of its members brings, as a trigger that fails does.
-func (a *apt) brokeBystander(ctx context.Context, p *instance, before []string) bool {
-	debs, _ := a.read(ctx, p) // if this fails, so does each package's own call
+// brokeOtherPackage reports whether the batch left half configured a package
+// that it did not install, as a trigger that fails does.
+func (a *apt) brokeOtherPackage(ctx context.Context, p *instance, before []string) bool {
+	// If the database cannot be read, each package's own call fails too, and reports that.
+	debs, _ := a.read(ctx, p)
 	return slices.ContainsFunc(debs, func(d deb) bool {
 		return d.status == "half-configured" && !slices.Contains(before, d.name) &&
 			!slices.ContainsFunc(p.share.members, func(member *instance) bool { return slices.Contains(member.share.adds, d.name) })

@@ -27,8 +27,8 @@ func rpmNames(relation string) (names []string) {
 	return names
 }
 
-// addRPM takes in one relation of a kind.
-func (r *related) addRPM(kind, relation string) {
+// addRPM records one relation, whose kind is Provides, Requires, Recommends or Supplements.
+func (r *packageRelations) addRPM(kind, relation string) {
 	names := rpmNames(relation)
 	switch kind {
 	case "Provides":
@@ -37,8 +37,8 @@ func (r *related) addRPM(kind, relation string) {
 		r.supplements = append(r.supplements, names...)
 	case "Requires", "Recommends":
 		r.needs = append(r.needs, names)
-		// Which package has a file is not among what it provides.
-		r.obscure = r.obscure || slices.ContainsFunc(names, func(name string) bool {
+		// A package's files are not listed among what it provides, so there is no telling which package supplies a missing file.
+		r.needsUnknown = r.needsUnknown || slices.ContainsFunc(names, func(name string) bool {
 			if !strings.HasPrefix(name, "/") {
 				return false
 			}
@@ -48,12 +48,12 @@ func (r *related) addRPM(kind, relation string) {
 	}
 }
 
-func (y *yum) rehearse(ctx context.Context, p *instance, names []string) ([]planned, error) {
+func (y *yum) simulate(ctx context.Context, p *instance, names []string) ([]plannedPackage, error) {
 	if y.cannotDescribe {
 		return nil, errors.New(y.program + " repoquery does not work")
 	}
 	answer, err := p.run.Ask(ctx, slices.Concat([]string{y.program, "-y"}, p.installOptions, []string{"--assumeno", "install"}, names)...)
-	// Declining ends with status 1 too.
+	// With --assumeno the status is 1 even on success, so the output has to tell.
 	table, _, resolved := strings.Cut(answer.Stdout, "\nTransaction Summary")
 	if err != nil || !resolved {
 		return nil, cmp.Or(err, answer.Err(), errors.New(y.program+" showed no transaction"))
@@ -62,7 +62,7 @@ func (y *yum) rehearse(ctx context.Context, p *instance, names []string) ([]plan
 }
 
 // parseYumPlan reads the table of a transaction, in which a row that is too long goes on, indented, in the next line.
-func parseYumPlan(table string) (plan []planned, _ error) {
+func parseYumPlan(table string) (plan []plannedPackage, _ error) {
 	var row []string
 	inTable := false
 	for line := range strings.Lines(table) {
@@ -83,15 +83,16 @@ func parseYumPlan(table string) (plan []planned, _ error) {
 				row = nil
 			}
 			had := len(row)
-			if row = append(row, words...); had < 3 && len(row) >= 3 {
-				plan = append(plan, planned{row[0], row[2]})
+			row = append(row, words...)
+			if had < 3 && len(row) >= 3 {
+				plan = append(plan, plannedPackage{name: row[0], version: row[2]})
 			}
 		}
 	}
 	return plan, nil
 }
 
-func (y *yum) describe(ctx context.Context, p *instance, plan []planned) (relations, error) {
+func (y *yum) describe(ctx context.Context, p *instance, plan []plannedPackage) (relations, error) {
 	const format = "@Name\n%{name}\n@Requires\n%{requires}\n@Recommends\n%{recommends}\n@Provides\n%{provides}\n@Supplements\n%{supplements}\n"
 	args := slices.Concat([]string{y.program, "-y", "-q"}, repositoryOptions(p.installOptions), []string{"repoquery", "--queryformat", format})
 	for _, each := range plan {
@@ -99,9 +100,12 @@ func (y *yum) describe(ctx context.Context, p *instance, plan []planned) (relati
 	}
 	output, err := p.run.Read(ctx, args...)
 	y.cannotDescribe = err != nil
-	all, current, kind := relations{}, &related{}, ""
+	all := relations{}
+	current := &packageRelations{}
+	kind := ""
 	for line := range strings.Lines(output) {
-		switch line = strings.TrimSpace(line); {
+		line = strings.TrimSpace(line)
+		switch {
 		case line == "":
 		case line[0] == '@':
 			kind = line[1:]
@@ -119,7 +123,7 @@ func (y *yum) installAll(ctx context.Context, p *instance, names []string) ([]st
 	return nil, p.run.Run(ctx, slices.Concat([]string{y.program, "-y"}, p.installOptions, []string{"install"}, names)...)
 }
 
-func (*zypper) rehearse(ctx context.Context, p *instance, names []string) (plan []planned, _ error) {
+func (*zypper) simulate(ctx context.Context, p *instance, names []string) (plan []plannedPackage, _ error) {
 	answer, err := p.run.Ask(ctx, slices.Concat(slices.Insert(zypperInstall(p), 1, "--xmlout"), []string{"--dry-run", "--"}, names)...)
 	if err := zypperError(answer, err); err != nil {
 		return nil, err
@@ -141,20 +145,24 @@ func (*zypper) rehearse(ctx context.Context, p *instance, names []string) (plan 
 			return nil, errNotOnlyInstalls
 		}
 		for _, solvable := range step.Solvables {
-			plan = append(plan, planned{solvable.Name, solvable.Edition})
+			plan = append(plan, plannedPackage{name: solvable.Name, version: solvable.Edition})
 		}
 	}
 	return plan, err
 }
 
-// describe leaves out a package if zypper, which cannot be asked about a version, tells of another than the plan's.
-func (*zypper) describe(ctx context.Context, p *instance, plan []planned) (relations, error) {
+// describe asks zypper about the packages by name, since it cannot be asked about a version. A
+// package is left out if the answer is about another version than the plan's.
+func (*zypper) describe(ctx context.Context, p *instance, plan []plannedPackage) (relations, error) {
 	args := []string{"zypper", "--non-interactive", "--no-refresh", "info", "--requires", "--recommends", "--provides", "--supplements", "--"}
 	for _, each := range plan {
 		args = append(args, each.name)
 	}
 	answer, err := p.run.Ask(ctx, args...)
-	all, current, name, field := relations{}, &related{}, "", ""
+	all := relations{}
+	current := &packageRelations{}
+	name := ""
+	field := ""
 	for line := range strings.Lines(answer.Stdout) {
 		text := strings.TrimSpace(line)
 		if line[0] == ' ' {
@@ -162,27 +170,31 @@ func (*zypper) describe(ctx context.Context, p *instance, plan []planned) (relat
 			continue
 		}
 		field, text, _ = strings.Cut(text, ":")
-		switch field, text = strings.TrimSpace(field), strings.TrimSpace(text); {
+		field = strings.TrimSpace(field)
+		text = strings.TrimSpace(text)
+		switch {
 		case field == "Name":
-			name, current = text, &related{}
-		case field == "Version" && slices.Contains(plan, planned{name, text}):
+			name = text
+			current = &packageRelations{}
+		case field == "Version" && slices.Contains(plan, plannedPackage{name: name, version: text}):
 			all[name] = current
-		case text != "---" && !strings.HasPrefix(text, "["): // These stand for no relation, and for a list.
+		// "---" means that there is no relation, and "[N]" starts a list.
+		case text != "---" && !strings.HasPrefix(text, "["):
 			current.addRPM(field, text)
 		}
 	}
 	return all, zypperError(answer, err)
 }
 
-func (z *zypper) installAll(ctx context.Context, p *instance, names []string) (spoilt []string, _ error) {
+func (z *zypper) installAll(ctx context.Context, p *instance, names []string) (broken []string, _ error) {
 	defer z.database.Forget()
 	result, err := p.run.Try(ctx, slices.Concat(zypperInstall(p), []string{"--"}, names)...)
 	// A line such as "warning: %post(name-1-1.noarch) scriptlet failed, exit status 1".
 	for line := range strings.Lines(result.Stderr) {
 		if script, _, failed := strings.Cut(line, ") scriptlet failed"); failed {
 			parts := strings.Split(script[strings.LastIndexByte(script, '(')+1:], "-")
-			spoilt = append(spoilt, strings.Join(parts[:max(len(parts)-2, 0)], "-"))
+			broken = append(broken, strings.Join(parts[:max(len(parts)-2, 0)], "-"))
 		}
 	}
-	return spoilt, zypperError(result, err)
+	return broken, zypperError(result, err)
 }

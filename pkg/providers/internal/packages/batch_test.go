@@ -81,11 +81,11 @@ type repository struct {
 
 func (*repository) query(context.Context, *instance) (state, error) { return state{}, nil }
 
-func (r *repository) rehearse(_ context.Context, _ *instance, names []string) (plan []planned, _ error) {
+func (r *repository) simulate(_ context.Context, _ *instance, names []string) (plan []plannedPackage, _ error) {
 	r.rehearsals++
 	said := ""
 	for _, name := range names {
-		plan, said = append(plan, planned{name, "1"}), said+r.complaint(name)
+		plan, said = append(plan, plannedPackage{name, "1"}), said+r.complaint(name)
 	}
 	if said != "" {
 		return nil, errors.New("apt-get ended with status 100: " + said)
@@ -93,7 +93,7 @@ func (r *repository) rehearse(_ context.Context, _ *instance, names []string) (p
 	return plan, nil
 }
 
-func (*repository) describe(_ context.Context, _ *instance, plan []planned) (relations, error) {
+func (*repository) describe(_ context.Context, _ *instance, plan []plannedPackage) (relations, error) {
 	all := relations{}
 	for _, each := range plan {
 		all.entry(each.name)

@@ -29,7 +29,7 @@ func parseDebs(listing string) (debs []deb) {
 	for line := range strings.Lines(listing) {
 		fields := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
 		if status := strings.Fields(fields[0]); len(fields) == 5 && len(status) == 3 {
-			debs = append(debs, deb{status[0], status[2], fields[1], fields[2], fields[3], fields[4]})
+			debs = append(debs, deb{selection: status[0], status: status[2], name: fields[1], architecture: fields[2], version: fields[3], provides: fields[4]})
 		}
 	}
 	return debs
@@ -53,7 +53,8 @@ func (d *deb) isNamed(wanted string) bool {
 	return matches
 }
 
-func (d *deb) standsFor(virtual string) bool {
+// providesName reports whether the package provides a virtual name.
+func (d *deb) providesName(virtual string) bool {
 	for provided := range strings.SplitSeq(d.provides, ", ") {
 		if name, _, _ := strings.Cut(provided, " "); name == virtual {
 			return true
@@ -62,6 +63,8 @@ func (d *deb) standsFor(virtual string) bool {
 	return false
 }
 
+// findDeb returns the state of a package. With allowVirtual, a name that dpkg does not
+// know is looked for among what installed packages provide.
 func findDeb(debs []deb, name string, allowVirtual bool) state {
 	found := state{name: name}
 	for i := range debs {
@@ -76,14 +79,14 @@ func findDeb(debs []deb, name string, allowVirtual bool) state {
 	if !allowVirtual || found.remains {
 		return found
 	}
-	if i := slices.IndexFunc(debs, func(d deb) bool { return d.isInstalled() && d.standsFor(name) }); i >= 0 {
+	if i := slices.IndexFunc(debs, func(d deb) bool { return d.isInstalled() && d.providesName(name) }); i >= 0 {
 		return findDeb(debs, debs[i].name, false)
 	}
 	return found
 }
 
-// quietly returns a runner under which no package asks a question.
-func quietly(p *instance) tool.Runner {
+// noninteractive returns a runner under which no package asks a question.
+func noninteractive(p *instance) tool.Runner {
 	return p.run.With("DEBIAN_FRONTEND=noninteractive", "APT_LISTBUGS_FRONTEND=none", "APT_LISTCHANGES_FRONTEND=none")
 }
 
@@ -145,7 +148,7 @@ func (*dpkg) install(ctx context.Context, p *instance, _ string) error {
 	if err := p.requireSource(); err != nil {
 		return err
 	}
-	return quietly(p).Run(ctx, "dpkg", configOption(p), "--install", "--", p.source)
+	return noninteractive(p).Run(ctx, "dpkg", configOption(p), "--install", "--", p.source)
 }
 
 func (*dpkg) remove(ctx context.Context, p *instance, purge bool) error {
@@ -153,7 +156,7 @@ func (*dpkg) remove(ctx context.Context, p *instance, purge bool) error {
 	if purge {
 		action = "--purge"
 	}
-	return quietly(p).Run(ctx, "dpkg", action, "--", p.found.name)
+	return noninteractive(p).Run(ctx, "dpkg", action, "--", p.found.name)
 }
 
 func (*dpkg) hold(ctx context.Context, p *instance, held bool) error {

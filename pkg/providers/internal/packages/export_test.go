@@ -19,7 +19,7 @@ type Windows struct {
 // NewProvider returns a provider for the machine.
 func (w *Windows) NewProvider(host *resource.Host) resource.Provider {
 	p := NewProvider(host).(*provider)
-	p.usual, p.managers["windows"].(*installers).system = "windows", w
+	p.defaultBackEnd, p.managers["windows"].(*installers).system = "windows", w
 	return p
 }
 

@@ -22,7 +22,7 @@ func newGem(host *resource.Host) *gem {
 	return &gem{installed: tool.NewMemo[map[string][]string](host)}
 }
 
-func (*gem) features() features { return features{versions: true, targeted: true} }
+func (*gem) features() features { return features{versions: true, hasCommand: true} }
 
 func gemProgram(p *instance) string { return cmp.Or(p.command, "gem") }
 
@@ -108,9 +108,11 @@ func (*gem) install(ctx context.Context, p *instance, wanted string) error {
 		options = append(options, "--version", cmp.Or(version.ParseRange(wanted).Join(), wanted))
 	}
 	// What follows a "--" among the options is for the build, and so comes last.
-	own, build := p.installOptions, []string(nil)
+	own := p.installOptions
+	build := []string(nil)
 	if i := slices.Index(own, "--"); i >= 0 {
-		own, build = own[:i], own[i:]
+		build = own[i:]
+		own = own[:i]
 	}
 	return runGem(ctx, p, slices.Concat([]string{"install", "--no-document"}, own, options, []string{cmp.Or(file, p.name)}, build))
 }

@@ -39,11 +39,11 @@ type installers struct {
 	// system is nil except on Windows.
 	system    installerSystem
 	installed *tool.Memo[[]program]
-	futile    *futileInstalls
+	unlisted  *unlistedInstalls
 }
 
 func newInstallers(host *resource.Host) *installers {
-	return &installers{system: localInstallerSystem(), installed: tool.NewMemo[[]program](host), futile: &futileInstalls{dir: host.StateDir}}
+	return &installers{system: localInstallerSystem(), installed: tool.NewMemo[[]program](host), unlisted: &unlistedInstalls{dir: host.StateDir}}
 }
 
 func (*installers) features() features { return features{versions: true, sourceOnly: true} }
@@ -61,7 +61,8 @@ func (*installers) latest(context.Context, *instance) (string, error) {
 	return "", errors.ErrUnsupported
 }
 
-// programs returns what can be managed, newest first. Parts of the registry are the same in both views.
+// programs returns the entries that can be managed, newest first. It drops duplicates, because
+// parts of the registry show in both the 32-bit and the 64-bit view.
 func (w *installers) programs() ([]program, error) {
 	return w.installed.Get("", func() (kept []program, _ error) {
 		all, err := w.system.programs()
@@ -95,9 +96,9 @@ func (w *installers) query(_ context.Context, p *instance) (state, error) {
 	for _, entry := range entries {
 		found.versions = slices.Compact(append(found.versions, entry.shownVersion()))
 	}
-	// What is listed late, as after a reboot, was installed after all, and can be again.
+	// A package may be listed only later, as after a reboot. Its installer worked after all, so it may be run again.
 	if err == nil && !p.isUnwanted() && p.satisfies(found, p.ensure[0]) {
-		err = w.futile.forget(p.name)
+		err = w.unlisted.forget(p.name)
 	}
 	return found, err
 }
@@ -111,11 +112,11 @@ func (w *installers) install(ctx context.Context, p *instance, wanted string) er
 	if err != nil {
 		return err
 	}
-	if earlier, err := w.futile.find(p.name); err != nil {
+	if earlier, err := w.unlisted.find(p.name); err != nil {
 		return err
 	} else if earlier.Attempt == attempt {
 		return fmt.Errorf("the installer succeeded in an earlier run, but %w; it is not run again until the name, version, source or options change",
-			w.complaint(p.name, wanted, earlier.Added))
+			w.mismatchError(p.name, wanted, earlier.Added))
 	}
 	before, err := w.programs()
 	if err != nil {
@@ -128,13 +129,13 @@ func (w *installers) install(ctx context.Context, p *instance, wanted string) er
 		return err
 	}
 	after, err := w.programs()
-	record := futileInstall{Attempt: attempt}
+	record := unlistedInstall{Attempt: attempt}
 	for _, entry := range after {
 		if !slices.Contains(before, entry) {
 			record.Added = append(record.Added, entry.name)
 		}
 	}
-	return errors.Join(fmt.Errorf("the installer succeeded, but %w", w.complaint(p.name, wanted, record.Added)), err, w.futile.remember(p.name, record))
+	return errors.Join(fmt.Errorf("the installer succeeded, but %w", w.mismatchError(p.name, wanted, record.Added)), err, w.unlisted.remember(p.name, record))
 }
 
 // installerSource returns the source as an address, or as a path with the system's own separators.
@@ -154,8 +155,9 @@ func installerSource(p *instance) (string, error) {
 	return filepath.Abs(source)
 }
 
-// complaint says how Add/Remove Programs differs from what is wanted. It prefers the names that the installer added.
-func (w *installers) complaint(name, wanted string, added []string) error {
+// mismatchError says how Add/Remove Programs differs from what is wanted. For the
+// nearest name, it prefers those that the installer added.
+func (w *installers) mismatchError(name, wanted string, added []string) error {
 	all, err := w.programs()
 	if err != nil {
 		return err
@@ -231,12 +233,13 @@ func (w *installers) remove(ctx context.Context, p *instance, _ bool) error {
 	left := entries
 	for _, entry := range entries {
 		if err == nil && slices.Contains(left, entry) {
-			if err = w.execute(ctx, p, entry.uninstallLine(w.system.msiexec(), p.uninstallOptions), ""); err == nil {
+			err = w.execute(ctx, p, entry.uninstallLine(w.system.msiexec(), p.uninstallOptions), "")
+			if err == nil {
 				left, err = w.named(p.name)
 			}
 		}
 	}
-	// That is no failure: many uninstallers start a copy of themselves, and end at once.
+	// A package that is still listed is only a warning, because many uninstallers start a copy of themselves and exit at once.
 	if err == nil && len(left) > 0 {
 		p.run.Log.Log(resource.Warning, "the uninstaller succeeded, but the package is still in Add/Remove Programs")
 	}

@@ -31,7 +31,7 @@ type instance struct {
 	manager                manager
 	run                    tool.Runner
 	name, backEnd, command string
-	// ensure has the values that will do. The first is brought about if none holds.
+	// ensure lists the acceptable values. If the package has none of them, the first is applied.
 	ensure                                            []string
 	mark                                              string
 	source, responseFile, adminFile                   string
@@ -41,12 +41,13 @@ type instance struct {
 	// found is what Read saw.
 	found state
 	// share is its part in a call for several packages, if it has one.
-	share *share
-	// failedRehearsals counts the calls that it was to be part of, and that could not be made.
-	failedRehearsals int
+	share *batchShare
+	// failedSimulations counts the failed simulations of batches that included this package.
+	failedSimulations int
 }
 
-// Identity lets one name be declared once for each back end and command. It is never the bare name, which may be another's title.
+// Identity is made of the name, the provider and the command, so one name can be declared once for each.
+// It never equals the bare name, which may be the title of another package.
 func (p *instance) Identity() string { return p.name + "\x00" + p.backEnd + "\x00" + p.command }
 
 // Relationships requires the files that the package is installed from and with.
@@ -90,7 +91,7 @@ func isVersion(wanted string) bool {
 	return wanted != present && wanted != absent && wanted != purged && wanted != latest
 }
 
-func shown(versions []string) value.Value {
+func versionsValue(versions []string) value.Value {
 	if len(versions) == 1 {
 		return value.String(versions[0])
 	}
@@ -102,7 +103,8 @@ func (p *instance) Read(ctx context.Context) (_ []resource.Property, err error) 
 	if err := p.checkArguments(); err != nil {
 		return nil, err
 	}
-	if p.share == nil { // Otherwise it was read before the call that it shares.
+	// A member of a batch was read before the batch was installed, and must report that earlier state.
+	if p.share == nil {
 		if p.found, err = p.manager.query(ctx, p); err != nil {
 			return nil, err
 		}
@@ -111,7 +113,7 @@ func (p *instance) Read(ctx context.Context) (_ []resource.Property, err error) 
 	installed := len(p.found.versions) > 0
 	switch {
 	case installed:
-		ensure.Current = shown(p.found.versions)
+		ensure.Current = versionsValue(p.found.versions)
 	case p.manager.features().purges && !p.found.remains:
 		ensure.Current = value.String(purged)
 	}
@@ -127,7 +129,8 @@ func (p *instance) Read(ctx context.Context) (_ []resource.Property, err error) 
 			if wanted, err = p.manager.latest(ctx, p); err != nil {
 				return nil, fmt.Errorf("the latest version cannot be found: %w", err)
 			}
-			if wanted = cmp.Or(wanted, present); i == 0 && !p.satisfies(p.found, wanted) {
+			wanted = cmp.Or(wanted, present)
+			if i == 0 && !p.satisfies(p.found, wanted) {
 				ensure.Message = fmt.Sprintf("changed from '%s' to '%s'", ensure.Current, wanted)
 			}
 		}
@@ -186,7 +189,7 @@ func (p *instance) Change(ctx context.Context, property resource.Property) error
 		}
 	}
 	err := p.install(ctx)
-	// A hold outlasts an installation that failed, or was interrupted.
+	// A package that was held is held again even if the installation failed or was interrupted.
 	if err == nil && p.mark == "hold" || err != nil && p.found.held {
 		err = errors.Join(err, holds.hold(context.WithoutCancel(ctx), p, true))
 	}
@@ -196,7 +199,8 @@ func (p *instance) Change(ctx context.Context, property resource.Property) error
 // Refresh does nothing. As in Puppet, none of these back ends reinstalls, but the refresh is passed on.
 func (*instance) Refresh(context.Context) error { return nil }
 
-// confirm checks the work of a program that can succeed without doing what was asked. Its manager must have forgotten what it read.
+// confirm checks that the package is now as wanted, for a program that can succeed without doing
+// what was asked. The caller must first drop the manager's cached database.
 func (p *instance) confirm(ctx context.Context, wanted string) error {
 	// The program finished even if the run was stopped meanwhile, so its work must still be reported.
 	now, err := p.manager.query(context.WithoutCancel(ctx), p)
@@ -206,9 +210,9 @@ func (p *instance) confirm(ctx context.Context, wanted string) error {
 	case len(now.versions) == 0:
 		return fmt.Errorf("%s succeeded, but %s is not installed", p.backEnd, p.name)
 	case wanted == absent:
-		return fmt.Errorf("%s succeeded, but version %s is still installed", p.backEnd, shown(now.versions))
+		return fmt.Errorf("%s succeeded, but version %s is still installed", p.backEnd, versionsValue(now.versions))
 	}
-	return fmt.Errorf("%s succeeded, but the version is %s and not %s", p.backEnd, shown(now.versions), wanted)
+	return fmt.Errorf("%s succeeded, but the version is %s and not %s", p.backEnd, versionsValue(now.versions), wanted)
 }
 
 func (p *instance) requireSource() error {
@@ -218,7 +222,7 @@ func (p *instance) requireSource() error {
 	return nil
 }
 
-// choose returns the newest available version that is in a range or fits a pattern. Anything else stands for itself.
+// choose returns the newest available version that is in a range or fits a pattern. A plain version is returned as it is.
 func choose(wanted string, order version.Order, available func() ([]string, error)) (string, error) {
 	bounds := version.ParseRange(wanted)
 	if bounds == nil && !version.IsPattern(wanted) {

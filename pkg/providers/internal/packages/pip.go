@@ -21,7 +21,7 @@ func newPip(host *resource.Host, programs ...string) *pip {
 	return &pip{programs: programs, installed: tool.NewMemo[map[string][]string](host)}
 }
 
-func (*pip) features() features { return features{versions: true, targeted: true} }
+func (*pip) features() features { return features{versions: true, hasCommand: true} }
 
 func (m *pip) program(ctx context.Context, p *instance) string {
 	if p.command != "" {
@@ -43,7 +43,7 @@ func pipRunner(p *instance) tool.Runner {
 	return p.run.With("PIP_DISABLE_PIP_VERSION_CHECK=1", "PIP_NO_INPUT=1")
 }
 
-// projectName returns the one spelling of a name, without extras such as "[security]".
+// projectName returns the normalised form of a Python project's name, without extras such as "[security]".
 func projectName(name string) string {
 	name, _, _ = strings.Cut(strings.ToLower(name), "[")
 	return strings.Join(strings.FieldsFunc(name, func(r rune) bool { return strings.ContainsRune("-_. ", r) }), "-")
@@ -83,13 +83,15 @@ func (m *pip) query(ctx context.Context, p *instance) (state, error) {
 }
 
 func (*pip) matches(installed, wanted string) bool {
-	if !strings.Contains(wanted, "+") { // As for pip, 1.0+cpu is then 1.0.
+	// As in pip, a wanted version without a local part matches any: 1.0+cpu counts as 1.0.
+	if !strings.Contains(wanted, "+") {
 		installed, _, _ = strings.Cut(installed, "+")
 	}
 	return within(version.Python, installed, wanted)
 }
 
-// latest asks for a version that cannot exist. Unlike pip index, that works in every pip, and with any install_options.
+// latest asks pip to install a version that cannot exist, and reads the available versions from the
+// error. Unlike pip index, that works in every pip, and with any install_options.
 func (m *pip) latest(ctx context.Context, p *instance) (string, error) {
 	answer, err := pipRunner(p).Ask(ctx, slices.Concat([]string{m.program(ctx, p), "install"}, p.installOptions, []string{"--", p.name + "==99999!0"})...)
 	versions, listed := parsePipVersions(answer.Stderr + answer.Stdout)
@@ -105,7 +107,7 @@ func (m *pip) latest(ctx context.Context, p *instance) (string, error) {
 	return version.Range{{Operator: ">", Version: p.found.versions[0]}}.Newest(version.Python, versions), nil
 }
 
-// requirement says in pip's words what is wanted.
+// requirement returns the argument of pip install for a name, a source and a wanted version.
 func requirement(name, source, wanted string) string {
 	bounds := version.ParseRange(wanted)
 	scheme, _, isAddress := strings.Cut(source, "://")

@@ -36,7 +36,7 @@ func isGUID(text string) bool {
 	}, text) == "{00000000-0000-0000-0000-000000000000}"
 }
 
-// answersTo compares a DisplayName exactly, and the codes of an MSI in any case.
+// answersTo reports whether a name is the program's exact DisplayName or, in any case, the product or package code of an MSI.
 func (p program) answersTo(name string) bool {
 	return p.name == name || p.msi && (strings.EqualFold(p.key, name) || strings.EqualFold(p.packageCode, name))
 }
@@ -84,7 +84,7 @@ func hasExtension(source, extension string) bool {
 	return strings.HasSuffix(strings.ToLower(source), extension)
 }
 
-// explainStatus words the codes that Windows Installer, and most installers after it, often end with.
+// explainStatus describes the common exit codes of Windows Installer, which most other installers use too.
 func explainStatus(status int) string {
 	switch status {
 	case 1602:

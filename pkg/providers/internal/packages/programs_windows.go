@@ -29,7 +29,7 @@ func localInstallerSystem() installerSystem {
 	return windowsInstaller{productState: msi.NewProc("MsiQueryProductStateW"), productInfo: msi.NewProc("MsiGetProductInfoW")}
 }
 
-// msiexec is a whole path, so that nothing beside an installer can stand in for it.
+// msiexec returns an absolute path, so that a file of that name in the installer's folder is never run instead.
 func (windowsInstaller) msiexec() string {
 	dir, _ := windows.GetSystemDirectory()
 	return filepath.Join(dir, "msiexec.exe")
@@ -95,8 +95,11 @@ func readProgram(key registry.Key, name string) program {
 		return found
 	}
 	return program{
-		key: name, name: cmp.Or(text("DisplayName"), text("QuietDisplayName")), version: text("DisplayVersion"),
-		uninstallString: text("UninstallString"), msi: text("WindowsInstaller") == "1",
+		key:             name,
+		name:            cmp.Or(text("DisplayName"), text("QuietDisplayName")),
+		version:         text("DisplayVersion"),
+		uninstallString: text("UninstallString"),
+		msi:             text("WindowsInstaller") == "1",
 		update: slices.ContainsFunc([]string{"ParentKeyName", "Security Update", "Update Rollup", "Hotfix"}, func(name string) bool {
 			_, _, err := key.GetValue(name, nil)
 			return err == nil
@@ -107,7 +110,8 @@ func readProgram(key registry.Key, name string) program {
 // product asks Windows Installer about a product, whose entry may be there though it is only advertised.
 func (w windowsInstaller) product(code string) (packageCode string, installed bool, err error) {
 	product, err := windows.UTF16PtrFromString(code)
-	if err = errors.Join(err, w.productState.Find(), w.productInfo.Find()); err != nil {
+	err = errors.Join(err, w.productState.Find(), w.productInfo.Find())
+	if err != nil {
 		return "", false, err
 	}
 	if state, _, _ := w.productState.Call(uintptr(unsafe.Pointer(product))); int32(state) != installStateDefault {

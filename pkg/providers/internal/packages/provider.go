@@ -15,7 +15,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// manager is a back end.
+// manager is one package manager, such as apt or pip. Puppet calls it a provider, and this package also calls it a back end.
 type manager interface {
 	features() features
 	// suitable says what the machine lacks for it.
@@ -42,8 +42,8 @@ type features struct {
 	purges, versions bool
 	// virtual is the default of allow_virtual.
 	virtual bool
-	// targeted is set if command chooses among several installations.
-	targeted bool
+	// hasCommand is set if the attribute "command" chooses among several installations of the manager.
+	hasCommand bool
 	// sourceOnly is set if there is no repository, and so no latest version.
 	sourceOnly bool
 }
@@ -54,21 +54,22 @@ type state struct {
 	name string
 	// versions is empty unless it is installed.
 	versions []string
-	// remains is set if something is left of a package that is not installed.
+	// remains is set if dpkg has any trace of the package, such as its configuration files. held is set if it is on hold.
 	remains, held bool
 }
 
 type provider struct {
 	host     *resource.Host
 	managers map[string]manager
-	// usual is the back end of a package that names none.
-	usual string
+	// defaultBackEnd is the back end of a package that names no provider.
+	defaultBackEnd string
 }
 
 // NewProvider returns the provider of packages.
 func NewProvider(host *resource.Host) resource.Provider {
-	debs, rpms := newDpkg(host), newRPM(host)
-	return &provider{host: host, usual: DefaultProvider(host.Facts), managers: map[string]manager{
+	debs := newDpkg(host)
+	rpms := newRPM(host)
+	return &provider{host: host, defaultBackEnd: DefaultProvider(host.Facts), managers: map[string]manager{
 		"dpkg":    debs,
 		"apt":     newApt(host, debs),
 		"rpm":     rpms,
@@ -116,7 +117,7 @@ func (p *provider) declare(r *catalog.Resource) (*instance, error) {
 	pkg := &instance{
 		run:          tool.Runner{Log: p.host.Log, Secret: value.HasSensitive(r.Parameters), MustFinish: true},
 		name:         a.Text("name", r.Title),
-		backEnd:      a.Text("provider", p.usual),
+		backEnd:      a.Text("provider", p.defaultBackEnd),
 		source:       a.Text("source", ""),
 		responseFile: a.Text("responsefile", ""),
 		adminFile:    a.Text("adminfile", ""),
@@ -128,24 +129,27 @@ func (p *provider) declare(r *catalog.Resource) (*instance, error) {
 	if pkg.backEnd == "windows" {
 		quote = quoteSpaced
 	}
-	pkg.installOptions, pkg.uninstallOptions = readOptions(a, "install_options", quote), readOptions(a, "uninstall_options", quote)
+	pkg.installOptions = readOptions(a, "install_options", quote)
+	pkg.uninstallOptions = readOptions(a, "uninstall_options", quote)
 	a.Choice("reinstall_on_refresh", "false", "true")
 	a.Bool("enable_only", false)
 	if _, isText := a.Value("name").(value.String); a.Has("name") && !isText {
 		a.Refuse("name", "a string")
 	}
-	if pkg.manager = p.managers[pkg.backEnd]; pkg.manager == nil {
+	pkg.manager = p.managers[pkg.backEnd]
+	if pkg.manager == nil {
 		pkg.command = a.Text("command", "")
 		return pkg, a.Err()
 	}
 	can := pkg.manager.features()
 	pkg.allowVirtual = a.Bool("allow_virtual", can.virtual)
-	if can.targeted {
+	if can.hasCommand {
 		pkg.command = a.Text("command", "")
 	}
 	pkg.readEnsure(a, can)
 	if _, holds := pkg.manager.(holder); holds {
-		if pkg.mark = a.Choice("mark", "", "hold", "none"); pkg.mark != "" && pkg.isUnwanted() {
+		pkg.mark = a.Choice("mark", "", "hold", "none")
+		if pkg.mark != "" && pkg.isUnwanted() {
 			a.Fail("a package that is %s cannot have a mark", pkg.ensure[0])
 		}
 	}
@@ -156,7 +160,8 @@ func (p *provider) declare(r *catalog.Resource) (*instance, error) {
 }
 
 func (p *instance) readEnsure(a *attributes.Reader, can features) {
-	if p.ensure = a.Texts("ensure"); len(p.ensure) == 0 {
+	p.ensure = a.Texts("ensure")
+	if len(p.ensure) == 0 {
 		p.ensure = []string{present}
 	}
 	for i, wanted := range p.ensure {
@@ -214,7 +219,7 @@ func (p *provider) List(ctx context.Context) ([]*catalog.Resource, error) {
 	installed, err := probe.manager.list(ctx, probe)
 	var found []*catalog.Resource
 	for _, name := range slices.Sorted(maps.Keys(installed)) {
-		parameters := value.NewHash(2).Put("ensure", shown(installed[name])).Put("provider", value.String(p.usual))
+		parameters := value.NewHash(2).Put("ensure", versionsValue(installed[name])).Put("provider", value.String(p.defaultBackEnd))
 		found = append(found, &catalog.Resource{Ref: catalog.Ref{Type: "Package", Title: name}, Parameters: parameters})
 	}
 	return found, err
@@ -222,7 +227,7 @@ func (p *provider) List(ctx context.Context) ([]*catalog.Resource, error) {
 
 // ListedNames returns the DisplayName that an MSI's code stands for, so that a purge spares it.
 func (p *provider) ListedNames(name string) (names []string, _ error) {
-	windows, ok := p.managers[p.usual].(*installers)
+	windows, ok := p.managers[p.defaultBackEnd].(*installers)
 	if !ok {
 		return nil, nil
 	}

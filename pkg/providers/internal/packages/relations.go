@@ -7,59 +7,61 @@ import (
 )
 
 // relations has the packages of a plan, by name.
-type relations map[string]*related
+type relations map[string]*packageRelations
 
-// related is what one package needs and offers. Versions are left out, which can only add ties.
-type related struct {
-	// needs has the weak dependencies too. Any one name of an entry will do.
+// packageRelations is what one package needs and provides. Versions are ignored, which
+// can only add dependencies, and so errs towards separate calls.
+type packageRelations struct {
+	// needs lists the dependencies, including weak ones. Each is a list of alternatives.
 	needs    [][]string
 	provides []string
-	// supplements names the packages that bring this one along, though they do not ask for it.
+	// supplements names the packages whose installation pulls this one in, although they do not depend on it.
 	supplements []string
-	// obscure is set if it needs something that any package might have.
-	obscure bool
+	// needsUnknown is set if it needs a file that any package of the plan might supply.
+	needsUnknown bool
 }
 
-func (r relations) entry(name string) *related {
+func (r relations) entry(name string) *packageRelations {
 	if r[name] == nil {
-		r[name] = &related{}
+		r[name] = &packageRelations{}
 	}
 	return r[name]
 }
 
-// tie leads from a package to one that it may bring along.
-type tie struct {
+// dependency leads from a package to one that installing it may pull in.
+type dependency struct {
 	to string
-	// chosen is set if another package might have served.
-	chosen bool
+	// isChoice is set if another package could have met the same need.
+	isChoice bool
 }
 
-// ties also returns the packages that answer to each name.
-func (r relations) ties() (ties map[string][]tie, answering map[string][]string) {
-	ties, answering = map[string][]tie{}, map[string][]string{}
+// dependencies returns the dependencies of each package within the plan, and for each name the packages that have or provide it.
+func (r relations) dependencies() (dependencies map[string][]dependency, providersOf map[string][]string) {
+	dependencies = map[string][]dependency{}
+	providersOf = map[string][]string{}
 	names := slices.Sorted(maps.Keys(r))
 	for _, name := range names {
 		for _, provided := range append([]string{name}, r[name].provides...) {
-			answering[provided] = append(answering[provided], name)
+			providersOf[provided] = append(providersOf[provided], name)
 		}
 	}
 	for _, name := range names {
 		for _, alternatives := range r[name].needs {
 			for _, needed := range alternatives {
-				for _, other := range answering[needed] {
+				for _, other := range providersOf[needed] {
 					if other != name {
-						ties[name] = append(ties[name], tie{other, len(alternatives) > 1 || other != needed && !isGenerated(needed)})
+						dependencies[name] = append(dependencies[name], dependency{to: other, isChoice: len(alternatives) > 1 || other != needed && !isGenerated(needed)})
 					}
 				}
 			}
 		}
 		for _, supplemented := range r[name].supplements {
-			for _, other := range answering[supplemented] {
-				ties[other] = append(ties[other], tie{to: name})
+			for _, other := range providersOf[supplemented] {
+				dependencies[other] = append(dependencies[other], dependency{to: name})
 			}
 		}
 	}
-	return ties, answering
+	return dependencies, providersOf
 }
 
 // isGenerated reports whether a name is one such as libz.so.1 or perl(JSON), for which packages do not compete.
@@ -67,27 +69,31 @@ func isGenerated(name string) bool {
 	return strings.Contains(name, "(") || strings.Contains(name, ".so.")
 }
 
-// divide gives a share to each of the first names, and stops at one for which a call of its own might have gone otherwise:
-// it is virtual, an earlier one brings or provides it, or it has a say in a choice that an earlier one also has.
-func (r relations) divide(names []string) (shares []share) {
-	ties, answering := r.ties()
-	brought, chosen := map[string]bool{}, map[string]bool{}
+// divide works out which packages each name brings, in order. It stops at the first name for which a call of
+// its own might have had another result: the name is virtual, an earlier name already brings or provides it,
+// or it shares with an earlier name a dependency that had alternatives.
+func (r relations) divide(names []string) (shares []batchShare) {
+	dependencies, providersOf := r.dependencies()
+	brought := map[string]bool{}
+	chosen := map[string]bool{}
 	for _, name := range names {
-		if r[name] == nil || slices.ContainsFunc(answering[name], func(other string) bool { return brought[other] }) {
+		if r[name] == nil || slices.ContainsFunc(providersOf[name], func(other string) bool { return brought[other] }) {
 			break
 		}
-		s, obscure := share{brings: []string{name}}, false
+		s := batchShare{brings: []string{name}}
+		needsUnknown := false
 		for i := 0; i < len(s.brings); i++ {
 			from := s.brings[i]
 			if brought[from] {
 				continue // An earlier call would have settled all that it needs.
 			}
-			s.adds, obscure = append(s.adds, from), obscure || r[from].obscure
-			for _, t := range ties[from] {
-				if brought[t.to] && (t.chosen || chosen[t.to]) {
+			s.adds = append(s.adds, from)
+			needsUnknown = needsUnknown || r[from].needsUnknown
+			for _, t := range dependencies[from] {
+				if brought[t.to] && (t.isChoice || chosen[t.to]) {
 					return shares
 				}
-				chosen[t.to] = chosen[t.to] || t.chosen
+				chosen[t.to] = chosen[t.to] || t.isChoice
 				if !slices.Contains(s.brings, t.to) {
 					s.brings = append(s.brings, t.to)
 				}
@@ -97,7 +103,7 @@ func (r relations) divide(names []string) (shares []share) {
 			brought[added] = true
 		}
 		shares = append(shares, s)
-		if obscure {
+		if needsUnknown {
 			break
 		}
 	}

@@ -17,11 +17,15 @@ import (
 
 const databaseProperty = "database"
 
-// interruptedDatabase has the repair made, and reported, even by a package that is as it should be.
+// interruptedDatabase returns a property that is always out of sync, so that dpkg is repaired,
+// and that is reported, even if the package itself needs no change.
 func interruptedDatabase() resource.Property {
 	return resource.Property{
-		Name: databaseProperty, Current: value.String("interrupted"), Desired: value.String("repaired"),
-		Message: "finished the work of an interrupted dpkg", Action: true,
+		Name:    databaseProperty,
+		Current: value.String("interrupted"),
+		Desired: value.String("repaired"),
+		Message: "finished the work of an interrupted dpkg",
+		Action:  true,
 	}
 }
 
@@ -39,7 +43,7 @@ func repairDpkg(ctx context.Context, p *instance) error {
 	}
 	p.run.Log.Log(resource.Notice, "dpkg was interrupted, so its work is finished first")
 	// The unfinished packages may be others than this one, so their edited files are kept whatever its configfiles says.
-	err := quietly(p).Run(ctx, "dpkg", "--force-confold", "--configure", "--pending")
+	err := noninteractive(p).Run(ctx, "dpkg", "--force-confold", "--configure", "--pending")
 	if err == nil || dpkgWasInterrupted(ctx) {
 		return err
 	}

@@ -25,7 +25,7 @@ type rpmPackage struct{ name, epoch, version, release, architecture string }
 func parseRPMs(listing string) (packages []rpmPackage) {
 	for line := range strings.Lines(listing) {
 		if f := strings.Split(strings.TrimSpace(line), "\t"); len(f) == 5 {
-			packages = append(packages, rpmPackage{f[0], f[1], f[2], f[3], f[4]})
+			packages = append(packages, rpmPackage{name: f[0], epoch: f[1], version: f[2], release: f[3], architecture: f[4]})
 		}
 	}
 	slices.SortStableFunc(packages, func(a, b rpmPackage) int { return version.RPM(b.fullVersion(), a.fullVersion()) })
@@ -156,7 +156,8 @@ func (r *rpm) install(ctx context.Context, p *instance, wanted string) error {
 	return r.confirmVersion(ctx, p, wanted)
 }
 
-// confirmVersion checks a version only: a name may be that of a group, which the database never has.
+// confirmVersion checks the result only if a version was asked for. Otherwise the name
+// may be that of a group, which rpm's database never lists.
 func (r *rpm) confirmVersion(ctx context.Context, p *instance, wanted string) error {
 	if !isVersion(wanted) {
 		return nil

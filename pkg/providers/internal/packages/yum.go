@@ -16,7 +16,7 @@ import (
 type yum struct {
 	*rpm
 	program, upgrade string
-	// updates has an answer for each choice of repositories.
+	// updates caches the output of check-update, for each set of repository options.
 	updates *tool.Memo[map[string][]string]
 	// cannotDescribe is set once repoquery has failed, as it does with yum 3.
 	cannotDescribe bool
@@ -43,7 +43,8 @@ func parseYumTable(output string) map[string][]string {
 		if line[0] != ' ' { // A row that is too long goes on, indented, in the next line.
 			row = nil
 		}
-		if row = append(row, strings.Fields(line)...); len(row) != 3 || !strings.Contains(row[1], "-") {
+		row = append(row, strings.Fields(line)...)
+		if len(row) != 3 || !strings.Contains(row[1], "-") {
 			continue
 		}
 		if dot := strings.LastIndexByte(row[0], '.'); dot > 0 && row[0][dot:] != ".src" {
@@ -136,7 +137,7 @@ func (y *yum) plan(ctx context.Context, p *instance, wanted string) (action, tar
 	return y.upgrade, target, nil
 }
 
-// remove takes the packages that need this one along only if it is to be purged.
+// remove removes a package. Only a purge also removes the packages that depend on it.
 func (y *yum) remove(ctx context.Context, p *instance, purge bool) error {
 	if purge {
 		return p.run.Run(ctx, y.program, "-y", "remove", p.found.name)

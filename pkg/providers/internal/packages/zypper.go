@@ -46,7 +46,8 @@ func parseZypper(output string) (map[string][]string, error) {
 	return versions, nil
 }
 
-// zypperError passes the statuses that only give advice: to reboot, to run again, or that a repository was skipped.
+// zypperError returns the error of a call of zypper. Three statuses are only advice: 102
+// (reboot), 103 (run zypper again) and 106 (a repository was skipped).
 func zypperError(result tool.Result, err error) error {
 	if err != nil || slices.Contains([]int{102, 103, 106}, result.Status) {
 		return err
@@ -70,7 +71,8 @@ func (z *zypper) latest(ctx context.Context, p *instance) (string, error) {
 
 // zypperInstall returns the command that installs, as far as its last option.
 func zypperInstall(p *instance) []string {
-	global, options := []string{"zypper", "--non-interactive"}, []string{"install", "--auto-agree-with-licenses"}
+	global := []string{"zypper", "--non-interactive"}
+	options := []string{"install", "--auto-agree-with-licenses"}
 	for _, option := range p.installOptions {
 		// These count only before the command.
 		if strings.HasPrefix(option, "--no-gpg-check") || option == "--gpg-auto-import-keys" {

@@ -21,20 +21,21 @@ type Entry struct {
 	Absent      bool
 	// Wanted holds the fields that are managed. The value absent removes one.
 	Wanted *value.Hash
-	// Elsewhere lists the targets from which the entry is moved, if it is not in its own.
+	// Elsewhere lists other targets in which to look for the entry. If it is found in one of them, it is moved to Target.
 	Elsewhere []string
-	// Claims picks, if no entry has the key, those without a name that stand for it.
-	Claims func(Record) bool
-	// Excludes picks, among the entries that have the key, those that stand for something else and are left alone.
-	// It is told how many have the key.
+	// Adopts, if set, is used when no entry has the key. It reports whether an entry without a name is this one.
+	Adopts func(Record) bool
+	// Excludes, if set, reports whether an entry with this key is in fact another resource's, and
+	// must be left alone. namesakes is the number of entries with the key.
 	Excludes func(r Record, namesakes int) bool
-	// Prefers picks, among several entries that have the key, those that are the likeliest to be meant.
+	// Prefers, if set, helps to choose among several entries with this key. It reports whether one is likely to be meant.
 	Prefers func(Record) bool
 	// Same replaces the usual comparison of a field.
 	Same func(name string, current, desired value.Value) bool
-	// Save replaces that of the table.
+	// Save, if set, is used in place of the table's Save.
 	Save func(ctx context.Context, target, text string) error
 
+	// ensured is set if the manifest gives ensure.
 	ensured bool
 	// found is what Read found, in the target foundIn. It has no fields if there was nothing.
 	found   Record
@@ -45,11 +46,16 @@ type Entry struct {
 func Declare(table *Table, a *attributes.Reader, provider, key, defaultTarget string) *Entry {
 	a.Choice("provider", provider)
 	e := &Entry{
-		Table: table, Key: key, Target: a.Text("target", defaultTarget), Wanted: value.NewHash(4),
-		Absent: a.Choice("ensure", "present", "absent") == "absent", ensured: a.Has("ensure"),
+		Table:   table,
+		Key:     key,
+		Target:  a.Text("target", defaultTarget),
+		Wanted:  value.NewHash(4),
+		Absent:  a.Choice("ensure", "present", "absent") == "absent",
+		ensured: a.Has("ensure"),
 	}
 	if e.Target != defaultTarget {
-		if e.Target = filepath.Clean(e.Target); !filepath.IsAbs(e.Target) {
+		e.Target = filepath.Clean(e.Target)
+		if !filepath.IsAbs(e.Target) {
 			a.Refuse("target", "an absolute path")
 		}
 		e.Elsewhere = []string{defaultTarget}
@@ -79,7 +85,7 @@ func (e *Entry) WantAll(a *attributes.Reader, name, forbidden string) {
 	e.Wanted.Put(name, value.Strings(words...))
 }
 
-// checked keeps a value from starting a field or an entry of its own.
+// checked returns text, and records an error if it has a character that would start another field or line in the file.
 func checked(a *attributes.Reader, name, text, forbidden string) string {
 	if i := strings.IndexAny(text, forbidden+"\r\n\x00"); i >= 0 {
 		a.Fail("%s cannot hold the character %q", name, text[i])
@@ -95,10 +101,10 @@ func (e *Entry) same(name string, current, desired value.Value) bool {
 }
 
 // matching returns the positions of the entry in a target.
-func (e *Entry) matching(p *parsed) []int {
+func (e *Entry) matching(p *parsedFile) []int {
 	positions := slices.Clone(p.byKey[e.Key])
-	if positions == nil && e.Claims != nil {
-		return slices.DeleteFunc(slices.Clone(p.byKey[""]), func(i int) bool { return !e.Claims(p.records[i]) })
+	if positions == nil && e.Adopts != nil {
+		return slices.DeleteFunc(slices.Clone(p.byKey[""]), func(i int) bool { return !e.Adopts(p.records[i]) })
 	}
 	if e.Excludes != nil {
 		namesakes := len(positions)
@@ -109,7 +115,7 @@ func (e *Entry) matching(p *parsed) []int {
 
 // closest returns the position of the entry that is most like the declaration, so that a change spares
 // the others of the same name. The fields count in the order in which they were wanted. Of equals, the last wins.
-func (e *Entry) closest(p *parsed, positions []int) int {
+func (e *Entry) closest(p *parsedFile, positions []int) int {
 	narrow := func(fits func(Record) bool) {
 		fitting := slices.DeleteFunc(slices.Clone(positions), func(i int) bool { return !fits(p.records[i]) })
 		if len(fitting) > 0 {
@@ -140,7 +146,8 @@ func (e *Entry) Found() Record { return e.found }
 
 // Read gives ensure first.
 func (e *Entry) Read(ctx context.Context) ([]resource.Property, error) {
-	e.found, e.foundIn = Record{}, e.Target
+	e.found = Record{}
+	e.foundIn = e.Target
 	e.Table.Claim(ctx, e.Target)
 	for _, target := range append([]string{e.Target}, e.Elsewhere...) {
 		p, err := e.Table.load(ctx, target, false)
@@ -148,7 +155,8 @@ func (e *Entry) Read(ctx context.Context) ([]resource.Property, error) {
 			return nil, err
 		}
 		if positions := e.matching(p); len(positions) > 0 {
-			e.found, e.foundIn = p.records[e.closest(p, positions)], target
+			e.found = p.records[e.closest(p, positions)]
+			e.foundIn = target
 			break
 		}
 	}
@@ -163,8 +171,10 @@ func (e *Entry) Read(ctx context.Context) ([]resource.Property, error) {
 	for _, name := range e.found.Fields.Merge(e.Wanted).Keys() {
 		desired, _ := e.Wanted.Get(name)
 		properties = append(properties, resource.Property{
-			Name: name.String(), Current: e.found.Field(name.String()), Desired: desired,
-			InSync: func(current, desired value.Value) bool { return e.same(name.String(), current, desired) },
+			Name:    name.String(),
+			Current: e.found.Field(name.String()),
+			Desired: desired,
+			InSync:  func(current, desired value.Value) bool { return e.same(name.String(), current, desired) },
 		})
 	}
 	return append(properties, resource.Property{Name: "target", Current: value.String(e.foundIn), Desired: value.String(e.Target)}), nil
@@ -177,7 +187,8 @@ func Ensure(exists, wanted bool) resource.Property {
 		p.Current = Present
 	}
 	if wanted {
-		p.Desired, p.Message = Present, "created"
+		p.Desired = Present
+		p.Message = "created"
 	}
 	return p
 }
@@ -200,7 +211,8 @@ func (e *Entry) Flush(ctx context.Context) error {
 	return err
 }
 
-// rewrite puts text in the entry's place, or else at the end. No text removes the entry wherever it stands.
+// rewrite replaces the entry in a target with text, or appends text if the entry is
+// not there. An empty text removes every matching entry.
 func (e *Entry) rewrite(ctx context.Context, target, text string) error {
 	p, err := e.Table.load(ctx, target, true)
 	if err != nil {
@@ -214,7 +226,8 @@ func (e *Entry) rewrite(ctx context.Context, target, text string) error {
 	whole.Grow(len(p.text) + len(text) + 1)
 	for i, r := range p.records {
 		if slices.Contains(positions, i) {
-			r.Text, text = text, ""
+			r.Text = text
+			text = ""
 		}
 		whole.WriteString(r.Text)
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/support/attributes"
 )
 
-// Provider is that of a type which needs no more than a table and a way to read its attributes.
+// Provider is a complete provider for a type that needs only a table and a function that reads its attributes.
 type Provider struct {
 	TypeName, DefaultTarget string
 	Table                   *Table

@@ -15,7 +15,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Record is a stretch of a file: an entry, or text between entries, which has no Fields.
+// Record is one or more lines of a file. It is an entry, or else text between entries, which has no Fields.
 type Record struct {
 	// Key is empty for an entry that has no name.
 	Key    string
@@ -46,21 +46,22 @@ func (r Record) Words(name string) []string {
 // Join returns the words of a field, joined.
 func (r Record) Join(name, separator string) string { return strings.Join(r.Words(name), separator) }
 
-// Table is all the files of one type, each known by its target.
+// Table reads and writes the files of one resource type. A target names one of them: it is a path or, for cron, a user.
 type Table struct {
 	Parse func(text string) []Record
 	// Render writes an entry. Its Text is what it replaces, if anything.
 	Render func(r Record) (string, error)
-	// Load gives "" for a target that is not there. Unless fresh, it may give what it gave before.
+	// Load returns the text of a target, or "" if it does not exist. Unless fresh is set, it may return a cached text.
 	Load func(ctx context.Context, target string, fresh bool) (string, error)
 	Save func(ctx context.Context, target, text string) error
-	// Claim says that the resource in hand manages an entry of a target.
+	// Claim tells the ledger that the current resource manages an entry of a target.
 	Claim func(ctx context.Context, target string)
 
-	parsed map[string]*parsed
+	parsed map[string]*parsedFile
 }
 
-type parsed struct {
+// parsedFile is the text of a target, with its records and their positions by key.
+type parsedFile struct {
 	text    string
 	records []Record
 	byKey   map[string][]int
@@ -69,9 +70,11 @@ type parsed struct {
 // InFiles returns a table whose targets are paths.
 func InFiles(files *textfile.Files, parse func(string) []Record, render func(Record) (string, error)) *Table {
 	return &Table{
-		Parse: parse, Render: render, Save: files.Write,
-		Claim: func(ctx context.Context, path string) { files.Claim(ctx, path, false) },
-		Load:  func(_ context.Context, path string, _ bool) (string, error) { return files.ReadOrEmpty(path) },
+		Parse:  parse,
+		Render: render,
+		Save:   files.Write,
+		Claim:  func(ctx context.Context, path string) { files.Claim(ctx, path, false) },
+		Load:   func(_ context.Context, path string, _ bool) (string, error) { return files.ReadOrEmpty(path) },
 	}
 }
 
@@ -82,7 +85,8 @@ func ByLine(parse func(line string) (key string, fields *value.Hash)) func(strin
 		var all []Record
 		for _, line := range textfile.Lines(text) {
 			r := Record{Text: line}
-			if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			line = strings.TrimSpace(line)
+			if line != "" && line[0] != '#' {
 				r.Key, r.Fields = parse(line)
 			}
 			all = append(all, r)
@@ -91,7 +95,7 @@ func ByLine(parse func(line string) (key string, fields *value.Hash)) func(strin
 	}
 }
 
-func (t *Table) load(ctx context.Context, target string, fresh bool) (*parsed, error) {
+func (t *Table) load(ctx context.Context, target string, fresh bool) (*parsedFile, error) {
 	text, err := t.Load(ctx, target, fresh)
 	if err != nil {
 		return nil, err
@@ -99,14 +103,14 @@ func (t *Table) load(ctx context.Context, target string, fresh bool) (*parsed, e
 	if p := t.parsed[target]; p != nil && p.text == text {
 		return p, nil
 	}
-	p := &parsed{text: text, records: t.Parse(text), byKey: map[string][]int{}}
+	p := &parsedFile{text: text, records: t.Parse(text), byKey: map[string][]int{}}
 	for i, r := range p.records {
 		if r.Fields != nil {
 			p.byKey[r.Key] = append(p.byKey[r.Key], i)
 		}
 	}
 	if t.parsed == nil {
-		t.parsed = map[string]*parsed{}
+		t.parsed = map[string]*parsedFile{}
 	}
 	t.parsed[target] = p
 	return p, nil
@@ -138,7 +142,8 @@ func (t *Table) List(ctx context.Context, typeName string, targets ...string) ([
 		}
 		for _, r := range entries {
 			if !seen[r.Key] {
-				seen[r.Key], found = true, append(found, r.Resource(typeName, r.Key, target))
+				seen[r.Key] = true
+				found = append(found, r.Resource(typeName, r.Key, target))
 			}
 		}
 	}
@@ -155,7 +160,8 @@ func (r Record) Resource(typeName, title, target string) *catalog.Resource {
 // double quotes. It trims the parts, and drops empty ones.
 func SplitOutsideQuotes(text, separators string) []string {
 	var parts []string
-	quoted, start := false, 0
+	quoted := false
+	start := 0
 	for i := 0; i <= len(text); i++ {
 		switch {
 		case i == len(text) || !quoted && strings.IndexByte(separators, text[i]) >= 0:

@@ -86,7 +86,7 @@ func encodeText(text string) (bytes []byte) {
 	return bytes
 }
 
-// encodeNumber stores a negative number as its two's complement.
+// encodeNumber returns a number as little-endian bytes. A negative number is stored as its two's complement.
 func encodeNumber(text string, bits int) ([]byte, error) {
 	n, ok := new(big.Int).SetString(strings.TrimSpace(text), 0)
 	if !ok || n.BitLen() > bits {
@@ -96,7 +96,8 @@ func encodeNumber(text string, bits int) ([]byte, error) {
 	return binary.LittleEndian.AppendUint64(nil, n.Uint64())[:bits/8], nil
 }
 
-// data returns the content as a manifest would write it. Programs leave out terminators, and add to them.
+// data returns the content as a manifest would write it. It accepts text with
+// missing or extra NULs at the end, as other programs store it.
 func (c content) data() value.Value {
 	switch {
 	case c.kind == kindString, c.kind == kindExpand:

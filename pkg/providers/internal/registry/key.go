@@ -18,7 +18,7 @@ type keyProvider struct{ common }
 
 // NewKeyProvider returns the provider of registry_key.
 func NewKeyProvider(host *resource.Host) resource.Provider {
-	return keyProvider{common{host.Catalog, localStore()}}
+	return keyProvider{common{catalog: host.Catalog, store: localStore()}}
 }
 
 // key is one registry_key resource.
@@ -67,7 +67,7 @@ func (k *key) Expand(context.Context) (unwanted []resource.Generated, _ error) {
 	}
 	slices.Sort(names)
 	for _, name := range names {
-		path := valuePath{k.path, name}
+		path := valuePath{key: k.path, name: name}
 		if _, declared := k.catalog.Find(catalog.Ref{Type: "Registry_value", Title: identity(path)}); declared {
 			continue
 		}

@@ -67,13 +67,14 @@ func parseValue(text string) (valuePath, error) {
 		if last < 0 {
 			return valuePath{}, errors.New("a path must have a key, a backslash, and then the name of a value")
 		}
-		key, name = text[:last], text[last+1:]
+		key = text[:last]
+		name = text[last+1:]
 	}
 	if strings.Contains(name, "\x00") {
 		return valuePath{}, errors.New("the name of a value cannot hold a NUL")
 	}
 	k, err := parseKey(key)
-	return valuePath{k, name}, err
+	return valuePath{key: k, name: name}, err
 }
 
 func (v valuePath) String() string {

@@ -20,7 +20,7 @@ type store interface {
 	deleteValue(v valuePath) error
 }
 
-// common is what keys and values share.
+// common is what the providers and the resources of keys and of values all need.
 type common struct {
 	catalog resource.Catalog
 	// store is nil except on Windows.

@@ -8,7 +8,8 @@ import (
 	"golang.org/x/sys/windows/registry"
 )
 
-// windowsStore calls for itself what the library lacks: writing any type, and deleting in a view.
+// windowsStore is the real registry. It calls two functions of Windows directly, because the Go package
+// can neither write raw data of any type nor delete a key in a given view.
 type windowsStore struct{ setValue, deleteKeyEx *windows.LazyProc }
 
 func localStore() store {
@@ -51,7 +52,8 @@ func statusError(status, _ uintptr, _ error) error {
 
 func (windowsStore) list(k keyPath) (subkeys, values []string, err error) {
 	err = k.with(registry.READ, func(opened registry.Key) (err error) {
-		if subkeys, err = opened.ReadSubKeyNames(0); err == nil {
+		subkeys, err = opened.ReadSubKeyNames(0)
+		if err == nil {
 			values, err = opened.ReadValueNames(0)
 		}
 		return err
@@ -84,7 +86,7 @@ func (windowsStore) read(v valuePath) (c content, err error) {
 				continue
 			}
 			if err == nil {
-				c = content{kind(number), buffer[:size]}
+				c = content{kind: kind(number), bytes: buffer[:size]}
 			}
 			return err
 		}

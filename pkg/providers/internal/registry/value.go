@@ -17,7 +17,7 @@ type valueProvider struct{ common }
 
 // NewValueProvider returns the provider of registry_value.
 func NewValueProvider(host *resource.Host) resource.Provider {
-	return valueProvider{common{host.Catalog, localStore()}}
+	return valueProvider{common{catalog: host.Catalog, store: localStore()}}
 }
 
 // entry is one registry_value resource.
@@ -26,8 +26,9 @@ type entry struct {
 	path   valuePath
 	ensure string
 	wanted content
-	// lacking says that a number has no data. Declare cannot refuse that, since the data may be Deferred.
-	lacking error
+	// missingData is the error for a number that has no data. Read returns it, and not Declare,
+	// because the data may be a Deferred value that is resolved later.
+	missingData error
 }
 
 // Declare implements [resource.Provider].
@@ -43,7 +44,8 @@ func (p valueProvider) Declare(_ context.Context, r *catalog.Resource) (resource
 	if err == nil && e.ensure == "present" {
 		e.wanted, err = encode(k, a.Texts("data"))
 		if !a.Has("data") {
-			e.lacking, err = err, nil
+			e.missingData = err
+			err = nil
 		}
 	}
 	return e, errors.Join(err, a.Err())
@@ -62,18 +64,21 @@ func (e *entry) Relationships() []resource.Relationship {
 
 // Read implements [resource.Instance].
 func (e *entry) Read(ctx context.Context) ([]resource.Property, error) {
-	if err := errors.Join(e.Suitable(ctx), e.lacking); err != nil {
+	if err := errors.Join(e.Suitable(ctx), e.missingData); err != nil {
 		return nil, err
 	}
 	found, err := e.store.read(e.path)
-	kind, data := resource.Property{Name: "type", Current: resource.Absent}, resource.Property{Name: "data", Current: resource.Absent}
+	kind := resource.Property{Name: "type", Current: resource.Absent}
+	data := resource.Property{Name: "data", Current: resource.Absent}
 	if err == nil {
-		kind.Current, data.Current = value.String(found.kind.String()), found.data()
+		kind.Current = value.String(found.kind.String())
+		data.Current = found.data()
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s cannot be read: %w", e.path, err)
 	}
 	if e.ensure == "present" {
-		kind.Desired, data.Desired = value.String(e.wanted.kind.String()), e.wanted.data()
+		kind.Desired = value.String(e.wanted.kind.String())
+		data.Desired = e.wanted.data()
 	}
 	return []resource.Property{shadow.Ensure(err == nil, e.ensure), kind, data}, nil
 }

@@ -32,12 +32,13 @@ func NewProvider(host *resource.Host) resource.Provider {
 	})
 }
 
+// rule is one resource of the type "resources".
 type rule struct {
 	inert.Instance
 	catalog  resource.Catalog
 	typeName string
 	purge    bool
-	// Users up to lastSystemUID are spared. It is -1 if system users are not.
+	// Users with a UID up to lastSystemUID are never purged. It is -1 if system users are purged too.
 	lastSystemUID int
 	sparedUIDs    []int
 }
@@ -60,6 +61,7 @@ func (r *rule) readSparedUsers(a *attributes.Reader) {
 	}
 }
 
+// lastSystemUID returns the UID below UID_MIN of /etc/login.defs, or 499 if that is not set.
 func lastSystemUID() int {
 	settings, _ := os.ReadFile("/etc/login.defs")
 	for line := range strings.Lines(string(settings)) {
@@ -94,7 +96,7 @@ func (r *rule) declaredOtherwise(provider resource.Provider) (titles []string, _
 	return titles, nil
 }
 
-// Generate declares absent all that the machine has. The run drops those that the catalog has too.
+// Generate returns an absent resource for each one that the machine has. The run drops those that the catalog declares.
 func (r *rule) Generate(ctx context.Context) ([]resource.Generated, error) {
 	if !r.purge {
 		return nil, nil
@@ -115,16 +117,16 @@ func (r *rule) Generate(ctx context.Context) ([]resource.Generated, error) {
 	if err != nil {
 		return nil, err
 	}
-	var doomed []resource.Generated
+	var removals []resource.Generated
 	for _, existing := range found {
 		isDeclared := slices.ContainsFunc(declared, func(title string) bool { return strings.EqualFold(title, existing.Title) })
 		if !isDeclared && (schema.Name != "user" || !r.sparesUser(existing)) {
 			absent := *existing
 			absent.Parameters = existing.Parameters.Clone().Put("ensure", resource.Absent)
-			doomed = append(doomed, resource.Generated{Resource: &absent})
+			removals = append(removals, resource.Generated{Resource: &absent})
 		}
 	}
-	return doomed, nil
+	return removals, nil
 }
 
 // fileLister is a provider whose resources are entries in files.

@@ -83,7 +83,8 @@ func (s *instance) findProcess(ctx context.Context) (int, error) {
 	return 0, err
 }
 
-// parseProcesses leaves out the dead, ps itself, and this process, whose arguments may well name the service.
+// parseProcesses reads the output of ps. It leaves out zombies, ps itself, and
+// this process, whose arguments may well name the service.
 func parseProcesses(table string, self int, ps string) (processes []process) {
 	column := 1
 	for line := range strings.Lines(strings.ToValidUTF8(table, "\uFFFD")) {
@@ -91,11 +92,12 @@ func parseProcesses(table string, self int, ps string) (processes []process) {
 		if len(fields) < 2 || strings.HasSuffix(line, " "+ps+"\n") || strings.HasSuffix(line, " <defunct>\n") {
 			continue
 		}
-		if fields[0] == "PID" { // BusyBox
+		// BusyBox's ps has the process ID in the first column.
+		if fields[0] == "PID" {
 			column = 0
 		}
 		if pid, err := strconv.Atoi(fields[column]); err == nil && pid > 0 && pid != self {
-			processes = append(processes, process{pid, line})
+			processes = append(processes, process{pid: pid, line: line})
 		}
 	}
 	return processes

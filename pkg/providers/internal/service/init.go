@@ -66,6 +66,8 @@ func (s *instance) wrapper() ([]string, error) {
 	return []string{"service", s.name}, checkScriptName(s.name)
 }
 
+// askScript reports whether the service runs, by the status of the script that find
+// returns. Without hasstatus it looks among the processes.
 func (s *instance) askScript(ctx context.Context, find func() ([]string, error)) (bool, error) {
 	if !s.hasStatus {
 		return base{}.running(ctx, s)
@@ -77,6 +79,8 @@ func (s *instance) askScript(ctx context.Context, find func() ([]string, error))
 	return s.run.Succeeds(ctx, append(script, "status")...)
 }
 
+// tellScript starts, stops or restarts the service with the script that find
+// returns, unless the manifest gives a command of its own.
 func (s *instance) tellScript(ctx context.Context, find func() ([]string, error), verb string) error {
 	if _, given := s.commands[verb]; given || verb == "restart" && !s.hasRestart {
 		return s.perform(ctx, verb, nil)
@@ -122,7 +126,8 @@ func (debian) enablement(ctx context.Context, s *instance) (enablement, error) {
 	switch answer.Status {
 	case allowed, fallback:
 		return enabled, err
-	case forbidden, uncertain: // A policy stands in the way, so only the links can tell.
+	// With these two, policy-rc.d hides the answer, so only the links in the runlevels can tell.
+	case forbidden, uncertain:
 		links, _ := filepath.Glob("/etc/rc*.d/S??*")
 		links = slices.DeleteFunc(links, func(link string) bool { return filepath.Base(link)[len("S00"):] != s.name })
 		if len(links) >= multiUserRunlevels {

@@ -46,7 +46,9 @@ func (s *instance) Read(ctx context.Context) (properties []resource.Property, er
 		if up, err := s.isRunning(ctx); err != nil {
 			return nil, err
 		} else if up {
-			p.Current, p.Message, p.AbsorbsRefresh = running, "stopped", false
+			p.Current = running
+			p.Message = "stopped"
+			p.AbsorbsRefresh = false
 		}
 		properties = append(properties, p)
 	}
@@ -57,14 +59,15 @@ func (s *instance) Read(ctx context.Context) (properties []resource.Property, er
 		}
 		p := resource.Property{Name: "enable", Current: found.shown(s.enable)}
 		if s.enable != "" {
-			p.Desired, p.InSync = value.String(s.enable), func(_, _ value.Value) bool { return found.satisfies(s.enable) }
+			p.Desired = value.String(s.enable)
+			p.InSync = func(_, _ value.Value) bool { return found.satisfies(s.enable) }
 		}
 		properties = append(properties, p)
 	}
 	return properties, nil
 }
 
-// shown returns the value that the property has.
+// shown returns the value of the property enable for a state. A masked service shows as false if false is wanted.
 func (e enablement) shown(wanted enablement) value.Value {
 	switch {
 	case e == static:
@@ -75,6 +78,8 @@ func (e enablement) shown(wanted enablement) value.Value {
 	return value.String(e)
 }
 
+// satisfies reports whether a state is acceptable. No command changes a static or
+// indirect unit, so that counts as both true and false.
 func (e enablement) satisfies(wanted enablement) bool {
 	if wanted == masked {
 		return e == masked
@@ -116,8 +121,8 @@ func (s *instance) Refresh(ctx context.Context) error {
 	return s.manager.control(ctx, s, "restart")
 }
 
-// perform runs the manifest's command for a verb or else, if it is not nil, the back end's.
-// With neither, it does what can be done without a service manager.
+// perform starts, stops or restarts the service. It prefers the manifest's command for the verb, and then the back end's, which
+// is usual. With neither, it runs the binary, signals the process, or stops and starts the service.
 func (s *instance) perform(ctx context.Context, verb string, usual []string) error {
 	run := s.run
 	run.Service = s.name

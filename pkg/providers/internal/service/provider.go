@@ -17,7 +17,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// manager is a back end. The manifest's own commands come before any of its.
+// manager is one service manager, such as systemd. Puppet calls it a provider, and this package also calls it
+// a back end. Commands that the manifest gives take priority over the manager's.
 type manager interface {
 	// suitable says what the machine lacks for it.
 	suitable(ctx context.Context) error
@@ -30,7 +31,7 @@ type manager interface {
 // enabler is a manager that decides what starts at boot.
 type enabler interface {
 	enablement(ctx context.Context, s *instance) (enablement, error)
-	// enable makes it true, false or mask.
+	// enable enables, disables or masks a service.
 	enable(ctx context.Context, s *instance, wanted enablement) error
 }
 
@@ -49,13 +50,18 @@ type provider struct {
 	host      *resource.Host
 	systemd   *systemd
 	processes *tool.Memo[[]process]
-	// usual is the back end of a service that names none.
-	usual string
+	// defaultBackEnd is the back end of a service that names no provider.
+	defaultBackEnd string
 }
 
 // NewProvider returns the provider of services.
 func NewProvider(host *resource.Host) resource.Provider {
-	return &provider{host: host, systemd: newSystemd(host), processes: tool.NewMemo[[]process](host), usual: DefaultProvider(host.Facts)}
+	return &provider{
+		host:           host,
+		systemd:        newSystemd(host),
+		processes:      tool.NewMemo[[]process](host),
+		defaultBackEnd: DefaultProvider(host.Facts),
+	}
 }
 
 // DefaultProvider names the provider that Puppet would choose, whether or not it is implemented here.
@@ -109,21 +115,22 @@ func (p *provider) manager(backEnd string) manager {
 // Declare implements [resource.Provider].
 func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Instance, error) {
 	a := attributes.Read(r.Parameters)
-	if a.Text("provider", p.usual) == "windows" {
+	if a.Text("provider", p.defaultBackEnd) == "windows" {
 		return winservice.Declare(p.host, r)
 	}
 	s := &instance{
 		provider:   p,
 		run:        tool.Runner{Log: p.host.Log, KeepLocale: true, Secret: value.HasSensitive(r.Parameters)},
 		name:       a.Text("name", r.Title),
-		backEnd:    a.Text("provider", p.usual),
+		backEnd:    a.Text("provider", p.defaultBackEnd),
 		binary:     a.Text("binary", ""),
 		hasStatus:  a.Choice("hasstatus", "true", "false") == "true",
 		hasRestart: a.Choice("hasrestart", "false", "true") == "true",
 		audited:    a.Texts("audit"),
 		commands:   map[string]string{},
 	}
-	s.manager, s.pattern = p.manager(s.backEnd), a.Text("pattern", a.Text("binary", s.name))
+	s.manager = p.manager(s.backEnd)
+	s.pattern = a.Text("pattern", a.Text("binary", s.name))
 	switch a.Choice("ensure", "", "running", "stopped", "true", "false") {
 	case "running", "true":
 		s.ensure = running
@@ -159,7 +166,8 @@ func (p *provider) List(ctx context.Context) ([]*catalog.Resource, error) {
 		return nil, err
 	}
 	slices.Sort(names)
-	found, instances := make([]*catalog.Resource, len(names)), make([]resource.Instance, len(names))
+	found := make([]*catalog.Resource, len(names))
+	instances := make([]resource.Instance, len(names))
 	for i, name := range names {
 		found[i] = &catalog.Resource{Ref: catalog.Ref{Type: "Service", Title: name}, Parameters: value.NewHash(1).Put("audit", value.String("all"))}
 		if instances[i], err = p.Declare(ctx, found[i]); err != nil {
@@ -180,13 +188,13 @@ func (p *provider) List(ctx context.Context) ([]*catalog.Resource, error) {
 }
 
 func (p *provider) names(ctx context.Context) ([]string, error) {
-	if p.usual == "windows" {
+	if p.defaultBackEnd == "windows" {
 		return winservice.Names()
 	}
-	if err := p.suitable(ctx, p.usual); err != nil {
+	if err := p.suitable(ctx, p.defaultBackEnd); err != nil {
 		return nil, err
 	}
-	return p.manager(p.usual).names(ctx)
+	return p.manager(p.defaultBackEnd).names(ctx)
 }
 
 func (p *provider) suitable(ctx context.Context, backEnd string) error {

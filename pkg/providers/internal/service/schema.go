@@ -1,4 +1,5 @@
-// Package service is the service resource type.
+// Package service is the service resource type. instance.go holds what all service managers share. The managers are in
+// systemd.go, init.go (System V scripts) and base.go (no manager at all), and Windows' is package winservice.
 package service
 
 import (

@@ -12,7 +12,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
-// systemd reads all the run's units with two calls. It asks about one alone only if they leave it in doubt.
+// systemd reads the state of all the run's units with two calls of systemctl. It asks
+// about a single unit only if those do not settle its state.
 type systemd struct {
 	run   tool.Runner
 	units []string
@@ -86,7 +87,8 @@ func (d *systemd) running(ctx context.Context, s *instance) (bool, error) {
 	}
 	answer, err := d.run.Ask(ctx, "systemctl", "is-active", "--", s.name)
 	if err == nil && answer.Stdout == "" && strings.Contains(answer.Stderr, "Failed to connect") {
-		err = answer.Err() // No answer is not the same as stopped.
+		// systemctl could not reach systemd, which must not be taken for a stopped service.
+		err = answer.Err()
 	}
 	return answer.Status == 0, err
 }
@@ -160,9 +162,10 @@ func (d *systemd) control(ctx context.Context, s *instance, verb string) error {
 	if err == nil || s.run.Secret {
 		return err
 	}
-	// The failure is the news, so it does not matter if there is no journal.
+	// The journal only adds detail to the error, so it does not matter if it cannot be read.
 	journal, _ := d.run.Read(ctx, "journalctl", "--quiet", "--no-pager", "--lines=50", "--since=-5min", "--unit="+s.name)
-	if journal = strings.TrimSpace(journal); journal != "" {
+	journal = strings.TrimSpace(journal)
+	if journal != "" {
 		return fmt.Errorf("%w\nThe journal has:\n%s", err, journal)
 	}
 	return err

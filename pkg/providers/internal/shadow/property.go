@@ -11,11 +11,12 @@ import (
 // Present is the ensure of an account that exists.
 const Present = value.String("present")
 
-// Ensure returns that property. Wanted is empty if it is only observed.
+// Ensure returns the property ensure. wanted is empty if ensure is not managed.
 func Ensure(exists bool, wanted string) resource.Property {
 	p := resource.Property{Name: "ensure", Current: resource.Absent, Message: "created"}
 	if exists {
-		p.Current, p.Message = Present, "removed"
+		p.Current = Present
+		p.Message = "removed"
 	}
 	if wanted != "" {
 		p.Desired = value.String(wanted)

@@ -62,7 +62,9 @@ func (t *Table) Local() ([]Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.loaded, t.entries, t.byName = info, parse(string(data)), map[string]Entry{}
+	t.loaded = info
+	t.entries = parse(string(data))
+	t.byName = map[string]Entry{}
 	for _, entry := range slices.Backward(t.entries) { // The first of a name wins.
 		t.byName[entry[0]] = entry
 	}

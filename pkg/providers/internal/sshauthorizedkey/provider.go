@@ -39,7 +39,7 @@ func NewProvider(host *resource.Host) resource.Provider { return newProvider(hos
 
 func newProvider(host *resource.Host) *provider {
 	files := textfile.New(host)
-	return &provider{host.Catalog, files, records.InFiles(files, records.ByLine(parse), render), account.Users()}
+	return &provider{catalog: host.Catalog, files: files, table: records.InFiles(files, records.ByLine(parse), render), users: account.Users()}
 }
 
 type instance struct {
@@ -54,7 +54,8 @@ func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Ins
 	k := &instance{provider: p, user: a.Text("user", ""), dropsPrivileges: a.Bool("drop_privileges", true)}
 	// "absent" is Puppet's word for the file in the user's home.
 	k.Entry = records.Declare(p.table, a, "parsed", a.Text("name", r.Title), "absent")
-	k.Elsewhere, k.Save = nil, k.save
+	k.Elsewhere = nil
+	k.Save = k.save
 	if k.Target == "absent" && k.user == "" {
 		a.Fail("give a user or a target")
 	}
@@ -76,7 +77,7 @@ func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Ins
 	}
 	key := a.Text("key", "")
 	if strings.Contains(k.Key, unnamedMark) {
-		k.Claims = func(r records.Record) bool { return r.Join("key", "") == key }
+		k.Adopts = func(r records.Record) bool { return r.Join("key", "") == key }
 	}
 	return k, a.Err()
 }
@@ -95,7 +96,7 @@ func (k *instance) Relationships() []resource.Relationship {
 	return []resource.Relationship{declared.OwnedBy(k.catalog, k.user, k.Absent)}
 }
 
-// Read takes the key of a user who is not there for absent; only writing it fails.
+// Read reports the key as absent if its user does not exist. Only writing the key fails then.
 func (k *instance) Read(ctx context.Context) ([]resource.Property, error) {
 	if k.Target == "absent" {
 		user, err := k.users.Find(ctx, k.user)
@@ -133,7 +134,7 @@ func (k *instance) Flush(ctx context.Context) error {
 	return k.Entry.Flush(ctx)
 }
 
-// save leaves the file, and its directory if that is new, to the user alone.
+// save writes the file, so that only its user can read it. It makes the directory in the same way if that is missing.
 func (k *instance) save(ctx context.Context, path, text string) error {
 	user, err := k.users.Find(ctx, k.user)
 	if err != nil {

@@ -18,11 +18,13 @@ func NewProvider(host *resource.Host) resource.Provider {
 	table := records.InFiles(textfile.New(host), records.ByLine(parse), render)
 	return &records.Provider{TypeName: "sshkey", DefaultTarget: knownHostsFile, Table: table, Read: func(a *attributes.Reader, title string) resource.Instance {
 		name, algorithm, _ := strings.Cut(title, "@")
-		name, algorithm = a.Text("name", name), a.Text("type", algorithm)
+		name = a.Text("name", name)
+		algorithm = a.Text("type", algorithm)
 		if strings.ContainsAny(name, " \t,") {
 			a.Refuse("name", "one host name; the others go in host_aliases")
 		}
-		if algorithm = Algorithm(algorithm); !IsAlgorithm(algorithm) {
+		algorithm = Algorithm(algorithm)
+		if !IsAlgorithm(algorithm) {
 			a.Refuse("type", "an algorithm such as ssh-ed25519, given as type or after an @ in the title")
 		}
 		e := entry{records.Declare(table, a, "parsed", name+"@"+algorithm, knownHostsFile)}

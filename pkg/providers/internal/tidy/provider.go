@@ -20,6 +20,7 @@ import (
 // unset is an age or a size that is not given.
 const unset = -1
 
+// rule is one tidy resource.
 type rule struct {
 	inert.Instance
 	host     *resource.Host
@@ -28,9 +29,10 @@ type rule struct {
 	depth    int
 	maxFiles int
 	// patterns is nil if any name will do.
-	patterns    filetree.Patterns
-	age, size   int64
-	clock       string
+	patterns  filetree.Patterns
+	age, size int64
+	// timeType is the attribute "type": atime, mtime or ctime.
+	timeType    string
 	directories bool
 }
 
@@ -40,10 +42,14 @@ func NewProvider(host *resource.Host) resource.Provider {
 		a := attributes.Read(declared.Parameters)
 		const hour, kibi = 60 * 60, 1024
 		r := &rule{
-			host: host, ref: declared.Ref, path: filepath.Clean(a.Text("path", declared.Title)),
-			maxFiles: a.Int("max_files", 0, 0), directories: a.Bool("rmdirs", false), clock: a.Choice("type", "atime", "mtime", "ctime"),
-			age:  readQuantity(a, "age", 'd', "smhdw", 1, 60, hour, 24*hour, 7*24*hour),
-			size: readQuantity(a, "size", 'k', "bkmgt", 1, kibi, kibi*kibi, kibi*kibi*kibi, kibi*kibi*kibi*kibi),
+			host:        host,
+			ref:         declared.Ref,
+			path:        filepath.Clean(a.Text("path", declared.Title)),
+			maxFiles:    a.Int("max_files", 0, 0),
+			directories: a.Bool("rmdirs", false),
+			timeType:    a.Choice("type", "atime", "mtime", "ctime"),
+			age:         readQuantity(a, "age", 'd', "smhdw", 1, 60, hour, 24*hour, 7*24*hour),
+			size:        readQuantity(a, "size", 'k', "bkmgt", 1, kibi, kibi*kibi, kibi*kibi*kibi, kibi*kibi*kibi*kibi),
 		}
 		if !filepath.IsAbs(r.path) {
 			a.Refuse("path", "an absolute path")
@@ -65,7 +71,8 @@ func NewProvider(host *resource.Host) resource.Provider {
 	})
 }
 
-// readQuantity reads a number and a unit, of which only the first letter counts.
+// readQuantity reads a number and a unit, of which only the first letter counts. unit is the
+// default, units has the letters, and factors has the size of each.
 func readQuantity(a *attributes.Reader, name string, unit byte, units string, factors ...int64) int64 {
 	if !a.Has(name) {
 		return unset
@@ -87,24 +94,27 @@ func readQuantity(a *attributes.Reader, name string, unit byte, units string, fa
 // Generate declares absent the files that the rule selects, each before its directory.
 func (r *rule) Generate(ctx context.Context) ([]resource.Generated, error) {
 	s := &sweep{
-		rule: r, now: time.Now(), managed: filetree.FindManaged(ctx, r.host.Catalog),
+		rule:       r,
+		now:        time.Now(),
+		managed:    filetree.FindManaged(ctx, r.host.Catalog),
 		counter:    filetree.Counter{Limit: r.maxFiles, Log: r.host.Log},
 		parameters: value.NewHash(2).Put("ensure", resource.Absent).Put("before", value.String(r.ref.String())),
 	}
 	_, err := s.visit(ctx, r.path, r.depth)
-	return s.doomed, err
+	return s.removals, err
 }
 
+// sweep is one walk of a rule's directory, which collects the files to remove.
 type sweep struct {
 	*rule
 	now        time.Time
 	managed    *filetree.Managed
 	counter    filetree.Counter
 	parameters *value.Hash
-	doomed     []resource.Generated
+	removals   []resource.Generated
 }
 
-// visit reports whether nothing will be left at path.
+// visit collects what is to be removed at and below path, and reports whether nothing will be left there.
 func (s *sweep) visit(ctx context.Context, path string, depth int) (gone bool, err error) {
 	names, err := safefs.List(path, false)
 	if err != nil {
@@ -134,7 +144,7 @@ func (s *sweep) visit(ctx context.Context, path string, depth int) (gone bool, e
 		return false, ctx.Err()
 	}
 	file := &catalog.Resource{Ref: catalog.Ref{Type: "File", Title: filepath.ToSlash(path)}, Kind: catalog.KindNative, Parameters: s.parameters}
-	s.doomed = append(s.doomed, resource.Generated{Resource: file, Instance: removal(path)})
+	s.removals = append(s.removals, resource.Generated{Resource: file, Instance: removal(path)})
 	return true, nil
 }
 
@@ -143,7 +153,7 @@ func (s *sweep) selects(name string, info safefs.Info) bool {
 		return false
 	}
 	last := info.Accessed
-	switch s.clock {
+	switch s.timeType {
 	case "mtime":
 		last = info.Modified
 	case "ctime":

@@ -17,8 +17,8 @@ func (r Runner) TryLine(ctx context.Context, line, dir string) (Result, error) {
 	return r.change(ctx, c)
 }
 
-// splitLine finds the program. Installers often leave its path unquoted though it has spaces, so that
-// it ends only at an extension: the first word would have C:\Program.exe run.
+// splitLine splits a Windows command line into its program and the rest. Installers often leave a path with spaces unquoted, so
+// the program is taken to end at an extension such as .exe. Taking only the first word would run C:\Program.exe.
 func splitLine(line string) (program, rest string) {
 	if quoted, ok := strings.CutPrefix(line, `"`); ok {
 		program, rest, _ = strings.Cut(quoted, `"`)

@@ -2,8 +2,8 @@ package tool
 
 import "github.com/bunraku-project/bunraku/pkg/resource"
 
-// Memo keeps answers about the machine until the run next changes anything. Any
-// change may outdate them: an exec can install a package, and a package start a service.
+// Memo caches what a provider has read from the machine, until the run next changes anything. Any change may
+// outdate it: an exec can install a package, and a package can start a service.
 type Memo[T any] struct {
 	host    *resource.Host
 	changes int
@@ -13,10 +13,12 @@ type Memo[T any] struct {
 // NewMemo returns an empty memo.
 func NewMemo[T any](host *resource.Host) *Memo[T] { return &Memo[T]{host: host} }
 
-// Get returns the answer to a question, and calls ask if it has none that is fresh.
+// Get returns the cached answer for a key, and calls ask if there is none. A
+// provider with only one thing to cache uses the key "".
 func (m *Memo[T]) Get(question string, ask func() (T, error)) (T, error) {
 	if m.answers == nil || m.changes != m.host.Changes {
-		m.answers, m.changes = map[string]T{}, m.host.Changes
+		m.answers = map[string]T{}
+		m.changes = m.host.Changes
 	}
 	if answer, known := m.answers[question]; known {
 		return answer, nil

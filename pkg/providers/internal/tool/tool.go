@@ -1,4 +1,5 @@
-// Package tool runs the programs that manage a system's packages, services and accounts.
+// Package tool runs the programs that manage a system's packages, services and accounts. [Runner] runs one and logs it, [Require]
+// checks that one is installed, and [Memo] caches what one printed. It also has the HTTP client for downloads.
 package tool
 
 import (
@@ -17,10 +18,10 @@ import (
 // An error quotes no more than this many lines, from the end of the output.
 const quotedLines = 20
 
-// longestAnswer leaves room for the list of every package that a distribution has.
-const longestAnswer = 64 << 20
+// maxOutputBytes leaves room for the list of every package that a distribution has.
+const maxOutputBytes = 64 << 20
 
-// searchPath adds the administrator's directories, which cron leaves out of PATH.
+// searchPath returns the directories of PATH, with /usr/sbin and /sbin added, since cron leaves those out.
 func searchPath(ctx context.Context) []string {
 	dirs := filepath.SplitList(command.Getenv(ctx, "PATH"))
 	for _, dir := range []string{"/usr/sbin", "/sbin"} {
@@ -66,7 +67,7 @@ func (r Runner) With(settings ...string) Runner {
 	return r
 }
 
-// Result is what a program that was asked something answered.
+// Result is the exit status and the output of a program.
 type Result struct {
 	Status         int
 	Stdout, Stderr string
@@ -111,7 +112,8 @@ func (r Runner) Try(ctx context.Context, args ...string) (Result, error) {
 }
 
 func (r Runner) change(ctx context.Context, c command.Command) (Result, error) {
-	c.MustFinish, c.Service = r.MustFinish, r.Service
+	c.MustFinish = r.MustFinish
+	c.Service = r.Service
 	if !r.Secret {
 		c.OnLine = r.Log.Output
 	}
@@ -126,7 +128,7 @@ func (r Runner) change(ctx context.Context, c command.Command) (Result, error) {
 
 // Ask runs a program that changes nothing. Any status is a result.
 func (r Runner) Ask(ctx context.Context, args ...string) (Result, error) {
-	stdout := command.Capture{Limit: longestAnswer}
+	stdout := command.Capture{Limit: maxOutputBytes}
 	result, err := r.run(ctx, command.Command{Args: args, Stdout: &stdout})
 	if stdout.Err() != nil {
 		return Result{}, fmt.Errorf("%s: %w", filepath.Base(args[0]), stdout.Err())
@@ -164,7 +166,8 @@ func (r Runner) run(ctx context.Context, c command.Command) (Result, error) {
 	if !r.KeepLocale {
 		c.Env = append(c.Env, "LANG=C", "LC_ALL=C", "LANGUAGE=")
 	}
-	c.Env, c.Stdin = append(c.Env, r.Env...), r.Stdin
+	c.Env = append(c.Env, r.Env...)
+	c.Stdin = r.Stdin
 	ended, err := c.Run(ctx)
 	if err != nil {
 		return Result{}, fmt.Errorf("%s: %w", what, err)

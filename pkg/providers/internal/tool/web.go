@@ -14,14 +14,14 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/support/command"
 )
 
-// patience is how long a web server may stay silent.
-const patience = 2 * time.Minute
+// idleTimeout is how long a web server may send nothing, and how long connecting may take.
+const idleTimeout = 2 * time.Minute
 
-// patientConn fails a read that takes too long, however long the whole download may take.
-type patientConn struct{ net.Conn }
+// idleTimeoutConn fails a read after idleTimeout. The download as a whole has no limit.
+type idleTimeoutConn struct{ net.Conn }
 
-func (c patientConn) Read(data []byte) (int, error) {
-	if err := c.SetReadDeadline(time.Now().Add(patience)); err != nil {
+func (c idleTimeoutConn) Read(data []byte) (int, error) {
+	if err := c.SetReadDeadline(time.Now().Add(idleTimeout)); err != nil {
 		return 0, err
 	}
 	return c.Conn.Read(data)
@@ -46,11 +46,11 @@ func NewWebClient() *http.Client {
 		// Otherwise a .gz that is served with a Content-Encoding would arrive unpacked.
 		DisableCompression: true,
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-			conn, err := (&net.Dialer{Timeout: patience}).DialContext(ctx, network, address)
+			conn, err := (&net.Dialer{Timeout: idleTimeout}).DialContext(ctx, network, address)
 			if err != nil {
 				return nil, err
 			}
-			return patientConn{conn}, nil
+			return idleTimeoutConn{conn}, nil
 		},
 	}}
 }

@@ -78,7 +78,8 @@ func (u *instance) set(ctx context.Context, f field) error {
 	}
 	// Anyone can read a command line, so the hash goes through a pipe.
 	run := u.run
-	run.Secret, run.Stdin = true, strings.NewReader(u.name+":"+u.wanted[f.name][0]+"\n")
+	run.Secret = true
+	run.Stdin = strings.NewReader(u.name + ":" + u.wanted[f.name][0] + "\n")
 	return run.Run(ctx, f.program, "-e")
 }
 
@@ -91,7 +92,7 @@ func (u *instance) setGroups(ctx context.Context) error {
 
 // create makes the account, and then sets the fields that the program which made it does not take.
 func (u *instance) create(ctx context.Context) error {
-	args, err := u.creation(ctx)
+	args, err := u.useraddCommand(ctx)
 	if err != nil {
 		return err
 	}
@@ -131,8 +132,8 @@ func (u *instance) create(ctx context.Context) error {
 	return nil
 }
 
-// creation returns the useradd command, less the options for fields.
-func (u *instance) creation(ctx context.Context) ([]string, error) {
+// useraddCommand returns the useradd command, without the options that set fields.
+func (u *instance) useraddCommand(ctx context.Context) ([]string, error) {
 	args := []string{"useradd", "-M"}
 	if u.manageHome {
 		args[1] = "-m"

@@ -35,24 +35,30 @@ func NewProvider(host *resource.Host) resource.Provider {
 	// Some versions of the tools read a date as local time, and store it as days in UTC.
 	run := tool.Runner{Log: host.Log, Env: []string{"TZ=UTC"}, MustFinish: true}
 	return &provider{
-		catalog: host.Catalog, run: run, keyFiles: textfile.New(host),
-		users: shadow.NewTable("passwd", run), groups: shadow.NewTable("group", run), shadows: shadow.NewTable("shadow", run),
+		catalog:  host.Catalog,
+		run:      run,
+		keyFiles: textfile.New(host),
+		users:    shadow.NewTable("passwd", run),
+		groups:   shadow.NewTable("group", run),
+		shadows:  shadow.NewTable("shadow", run),
 	}
 }
 
 // field is a property that is one field of an account's entry.
 type field struct {
 	name string
-	// program sets it with option.
+	// program is the program that sets the field, and option is its option for that.
 	program, option string
-	index           int
-	inShadow        bool
-	numeric         bool
+	// index is the field's position in a line of /etc/passwd or, if inShadow is set, of /etc/shadow.
+	index    int
+	inShadow bool
+	numeric  bool
 }
 
 const homeField = 5
 
-// fields are in the order in which Puppet changes them. It matters: a new uid takes over the files in the new home.
+// fields are in the order in which Puppet changes them. The order matters: when usermod changes
+// the uid, it also gives the files in the home directory to the new uid.
 var fields = []field{
 	{name: "home", program: "usermod", option: "-d", index: homeField},
 	{name: "uid", program: "usermod", option: "-u", index: 2, numeric: true},
@@ -70,7 +76,7 @@ var fields = []field{
 type instance struct {
 	*provider
 	name, ensure, backEnd string
-	// wanted has, for each managed field, the values that will do. The first is set if it has none of them.
+	// wanted lists the acceptable values of each managed field. If the account has none of them, the first is set.
 	wanted                                    map[string][]string
 	memberOf                                  []string
 	managesGroups, exactGroups                bool
@@ -152,7 +158,8 @@ func (u *instance) Suitable(ctx context.Context) error {
 	return tool.Require(ctx, "useradd", "usermod", "userdel", "chage", "chpasswd")
 }
 
-// Relationships requires the user's groups, but for those that are to be absent, which order themselves.
+// Relationships requires the user's groups. It leaves out those that are to be
+// absent, which the group type orders after their users.
 func (u *instance) Relationships() []resource.Relationship {
 	var required []resource.Relationship
 	for _, group := range slices.Concat(u.wanted["gid"], u.memberOf) {

@@ -73,7 +73,7 @@ func (k *keyPurger) ClaimPurged(ctx context.Context) error {
 }
 
 // Generate implements [resource.Generator].
-func (k *keyPurger) Generate(ctx context.Context) (doomed []resource.Generated, err error) {
+func (k *keyPurger) Generate(ctx context.Context) (removals []resource.Generated, err error) {
 	paths, err := k.paths(ctx)
 	if err != nil {
 		return nil, err
@@ -87,8 +87,8 @@ func (k *keyPurger) Generate(ctx context.Context) (doomed []resource.Generated, 
 			if k.ensure == "absent" { // The file is written as the user, who must still be there.
 				key.Parameters.Put("before", value.String(k.ref.String()))
 			}
-			doomed = append(doomed, resource.Generated{Resource: key})
+			removals = append(removals, resource.Generated{Resource: key})
 		}
 	}
-	return doomed, nil
+	return removals, nil
 }

@@ -126,8 +126,8 @@ func (u *instance) primaryGIDs(ctx context.Context) (gids []string, err error) {
 	return gids, nil
 }
 
-// currentGroups returns the local groups that list the user, and the wanted ones that do so in a directory service.
-// Others there are left out, since no local tool could take the user out of them.
+// currentGroups returns the local groups that the user is in, and those of the wanted groups that a directory service says it is
+// in. Other groups of a directory service are left out, since no local tool could remove the user from them.
 func (u *instance) currentGroups(ctx context.Context) (names []string, err error) {
 	local, err := u.groups.Local()
 	if err != nil {

@@ -25,7 +25,7 @@ type database interface {
 
 	users() ([]string, error)
 	// user returns nil if there is none.
-	user(name string) (*details, error)
+	user(name string) (*userDetails, error)
 	addUser(name, password string) error
 	deleteUser(name string) error
 	// setUser sets the comment, home or password.
@@ -43,7 +43,7 @@ type database interface {
 	setMember(group string, member winacl.SID, in bool) error
 }
 
-type details struct{ comment, home string }
+type userDetails struct{ comment, home string }
 
 // account is what users and groups share.
 type account struct {
@@ -71,7 +71,8 @@ func (a *account) Suitable(context.Context) error {
 }
 
 func (a *account) findLocalName(ctx context.Context) (err error) {
-	if err = a.Suitable(ctx); err == nil {
+	err = a.Suitable(ctx)
+	if err == nil {
 		a.local, err = localName(a.db, a.name)
 	}
 	return err
@@ -114,18 +115,19 @@ func sidOf(db database, local string) (winacl.SID, error) {
 	return sid, err
 }
 
-// roster is a list that a manifest gives the whole of, or a part.
-type roster struct {
+// nameList is a list of members, groups or rights. If exact is set the manifest gives the whole list, and otherwise only a part.
+type nameList struct {
 	names          []string
 	managed, exact bool
 }
 
-func (r roster) property(name string, current, wanted []string) resource.Property {
+func (r nameList) property(name string, current, wanted []string) resource.Property {
 	return shadow.Membership(name, current, wanted, r.managed, r.exact)
 }
 
-// reconcile adds before it removes, so that a failure leaves nobody without a right.
-func reconcile[T comparable](r roster, current, wanted []T, set func(item T, in bool) error) error {
+// reconcile calls set to add the missing items and, for an exact list, to remove the others.
+// It adds first, so that a failure halfway takes no right away.
+func reconcile[T comparable](r nameList, current, wanted []T, set func(item T, in bool) error) error {
 	for i, item := range wanted {
 		if !slices.Contains(current, item) && !slices.Contains(wanted[:i], item) {
 			if err := set(item, true); err != nil {

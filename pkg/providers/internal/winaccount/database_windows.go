@@ -39,11 +39,11 @@ type userInfo struct {
 type localAccounts struct{ netapi, advapi, userenv *windows.LazyDLL }
 
 func localDatabase() database {
-	return localAccounts{windows.NewLazySystemDLL("netapi32.dll"), windows.NewLazySystemDLL("advapi32.dll"), windows.NewLazySystemDLL("userenv.dll")}
+	return localAccounts{netapi: windows.NewLazySystemDLL("netapi32.dll"), advapi: windows.NewLazySystemDLL("advapi32.dll"), userenv: windows.NewLazySystemDLL("userenv.dll")}
 }
 
-// call takes ints, uintptrs, strings and unsafe pointers. It returns the result, and the thread's last error.
-// If the function could not be called, err says so.
+// call calls a function of a DLL, with arguments that are ints, uintptrs, strings or unsafe pointers. It returns the
+// function's result and the thread's last error. err is set only if the function could not be called.
 func call(dll *windows.LazyDLL, function string, args ...any) (result uint32, last, err error) {
 	proc := dll.NewProc(function)
 	if err := proc.Find(); err != nil {
@@ -126,16 +126,17 @@ func (l localAccounts) users() ([]string, error) {
 	return entries(l, windows.UTF16PtrToString, "NetUserEnum", true, 0, normalAccounts)
 }
 
-func (l localAccounts) readUser(name string) (found *details, flags uint32, _ error) {
+// readUser reads a user at information level 1, which is USER_INFO_1.
+func (l localAccounts) readUser(name string) (found *userDetails, flags uint32, _ error) {
 	var info *userInfo
 	if err := l.net("NetUserGetInfo", name, 1, unsafe.Pointer(&info)); err != nil {
 		return nil, 0, err
 	}
 	defer func() { _ = windows.NetApiBufferFree((*byte)(unsafe.Pointer(info))) }()
-	return &details{comment: windows.UTF16PtrToString(info.comment), home: windows.UTF16PtrToString(info.home)}, info.flags, nil
+	return &userDetails{comment: windows.UTF16PtrToString(info.comment), home: windows.UTF16PtrToString(info.home)}, info.flags, nil
 }
 
-func (l localAccounts) user(name string) (*details, error) {
+func (l localAccounts) user(name string) (*userDetails, error) {
 	found, _, err := l.readUser(name)
 	if errors.Is(err, userNotFound) {
 		err = nil
@@ -149,8 +150,10 @@ func (l localAccounts) addUser(name, password string) error {
 		return errHasNUL
 	}
 	info := userInfo{
-		name: windows.StringToUTF16Ptr(name), password: windows.StringToUTF16Ptr(password),
-		privilege: privilegeUser, flags: flagScript | flagNormalAccount | flagPasswordNeverOld,
+		name:      windows.StringToUTF16Ptr(name),
+		password:  windows.StringToUTF16Ptr(password),
+		privilege: privilegeUser,
+		flags:     flagScript | flagNormalAccount | flagPasswordNeverOld,
 	}
 	return l.net("NetUserAdd", 1, unsafe.Pointer(&info), 0)
 }
@@ -162,6 +165,7 @@ func (l localAccounts) setUser(name, property, text string) error {
 	if err != nil {
 		return errHasNUL
 	}
+	// Each field has an information level of its own, as in USER_INFO_1003.
 	level := map[string]int{"password": 1003, "home": 1006, "comment": 1007}[property]
 	if err := l.net("NetUserSetInfo", name, level, unsafe.Pointer(&wide), 0); err != nil || property != "password" {
 		return err
@@ -171,6 +175,7 @@ func (l localAccounts) setUser(name, property, text string) error {
 		return err
 	}
 	flags |= flagPasswordNeverOld
+	// Level 1008 sets the account's flags.
 	return l.net("NetUserSetInfo", name, 1008, unsafe.Pointer(&flags), 0)
 }
 
@@ -204,9 +209,11 @@ func (l localAccounts) addGroup(name string) error {
 func (l localAccounts) deleteGroup(name string) error { return l.net("NetLocalGroupDel", name) }
 
 func (l localAccounts) setMember(group string, member winacl.SID, in bool) error {
-	function, done := "NetLocalGroupDelMembers", windows.ERROR_MEMBER_NOT_IN_ALIAS
+	function := "NetLocalGroupDelMembers"
+	done := windows.ERROR_MEMBER_NOT_IN_ALIAS
 	if in {
-		function, done = "NetLocalGroupAddMembers", windows.ERROR_MEMBER_IN_ALIAS
+		function = "NetLocalGroupAddMembers"
+		done = windows.ERROR_MEMBER_IN_ALIAS
 	}
 	sid, err := windows.StringToSid(string(member))
 	if err == nil {

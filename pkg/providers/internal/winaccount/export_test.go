@@ -65,9 +65,9 @@ func (Machine) nameOf(sid winacl.SID) string { return string(sid) }
 
 func (m Machine) users() ([]string, error) { return m.under("user") }
 
-func (m Machine) user(name string) (found *details, _ error) {
+func (m Machine) user(name string) (found *userDetails, _ error) {
 	if name = strings.ToLower(name); m.has("user " + name) {
-		found = &details{comment: m["comment "+name], home: m["home "+name]}
+		found = &userDetails{comment: m["comment "+name], home: m["home "+name]}
 	}
 	return found, nil
 }

@@ -23,16 +23,21 @@ func NewGroupProvider() resource.Provider { return groupProvider{localDatabase()
 type group struct {
 	account
 	gid     string
-	members roster
+	members nameList
 }
 
 // Declare implements [resource.Provider].
 func (p groupProvider) Declare(_ context.Context, r *catalog.Resource) (resource.Instance, error) {
 	a := attributes.Read(r.Parameters)
 	g := &group{
-		account: account{db: p.db, name: a.Text("name", r.Title), ensure: a.Choice("ensure", "present", "absent"), provider: a.Text("provider", backEnd)},
+		account: account{
+			db:       p.db,
+			name:     a.Text("name", r.Title),
+			ensure:   a.Choice("ensure", "present", "absent"),
+			provider: a.Text("provider", backEnd),
+		},
 		gid:     a.Text("gid", ""),
-		members: roster{managed: a.Has("members"), exact: a.Bool("auth_membership", false)},
+		members: nameList{managed: a.Has("members"), exact: a.Bool("auth_membership", false)},
 	}
 	for _, names := range a.Texts("members") {
 		for name := range strings.FieldsFuncSeq(names, func(r rune) bool { return r == ',' }) {
@@ -86,12 +91,14 @@ func (g *group) namesOf(sids []winacl.SID) []string {
 	return names
 }
 
-// wantedMembers lets a name that no account has stand for itself, so that a noop run can show it.
+// wantedMembers returns the SIDs of the declared members. A name that no account has is used in place
+// of a SID, so that a noop run can show it, and is also reported in missing.
 func (g *group) wantedMembers() (sids []winacl.SID, missing error) {
 	for _, name := range g.members.names {
 		sid, err := g.db.lookUp(name)
 		if errors.Is(err, winacl.ErrNoAccount) {
-			sid, missing = winacl.SID(name), fmt.Errorf("the account '%s' %w", name, resource.ErrNotThere)
+			sid = winacl.SID(name)
+			missing = fmt.Errorf("the account '%s' %w", name, resource.ErrNotThere)
 		} else if err != nil {
 			return nil, err
 		}

@@ -45,7 +45,8 @@ func CheckServiceLogon(account, password string) error {
 	return nil
 }
 
-// hasPassword tries to log on, since a password cannot be read. Windows gives some refusals only to the right one.
+// hasPassword checks a password by trying to log on, since a password cannot be read. Some errors,
+// such as a disabled account, are given only if the password is right.
 func (l localAccounts) hasPassword(name, password string) (bool, error) {
 	err := logOn(l.advapi, ".", name, password, logonNetwork)
 	code, _ := errors.AsType[windows.Errno](err)

@@ -24,20 +24,27 @@ type user struct {
 	account
 	// wanted has the managed properties that are texts.
 	wanted        map[string]string
-	groups, roles roster
+	groups, roles nameList
 	manageHome    bool
 }
 
 // Declare implements [resource.Provider].
 func (p userProvider) Declare(_ context.Context, r *catalog.Resource) (resource.Instance, error) {
 	a := attributes.Read(r.Parameters)
-	rosterOf := func(name, membership string) roster {
-		return roster{names: a.Texts(name), managed: a.Has(name), exact: a.Choice(membership, "minimum", "inclusive") == "inclusive"}
+	listOf := func(name, membership string) nameList {
+		return nameList{names: a.Texts(name), managed: a.Has(name), exact: a.Choice(membership, "minimum", "inclusive") == "inclusive"}
 	}
 	u := &user{
-		account: account{db: p.db, name: a.Text("name", r.Title), ensure: a.Choice("ensure", "", "present", "absent"), provider: a.Text("provider", backEnd)},
-		wanted:  map[string]string{}, manageHome: a.Bool("managehome", false),
-		groups: rosterOf("groups", "membership"), roles: rosterOf("roles", "role_membership"),
+		account: account{
+			db:       p.db,
+			name:     a.Text("name", r.Title),
+			ensure:   a.Choice("ensure", "", "present", "absent"),
+			provider: a.Text("provider", backEnd),
+		},
+		wanted:     map[string]string{},
+		manageHome: a.Bool("managehome", false),
+		groups:     listOf("groups", "membership"),
+		roles:      listOf("roles", "role_membership"),
 	}
 	for _, name := range []string{"comment", "home", "uid", "gid"} {
 		if a.Has(name) {
@@ -103,8 +110,11 @@ func (u *user) Read(ctx context.Context) ([]resource.Property, error) {
 			return nil, fmt.Errorf("the password cannot be checked: %w", err)
 		}
 		properties = append(properties, resource.Property{
-			Name: "password", Sensitive: true, Current: value.NewSensitive(value.String("unknown")), Desired: value.NewSensitive(value.String(password)),
-			InSync: func(_, _ value.Value) bool { return right },
+			Name:      "password",
+			Sensitive: true,
+			Current:   value.NewSensitive(value.String("unknown")),
+			Desired:   value.NewSensitive(value.String(password)),
+			InSync:    func(_, _ value.Value) bool { return right },
 		})
 	}
 	current, wanted, err := u.memberships()
@@ -133,7 +143,8 @@ func (u *user) wantedGroups() (names []string, _ error) {
 }
 
 func (u *user) memberships() (current, wanted []string, err error) {
-	if wanted, err = u.wantedGroups(); err == nil {
+	wanted, err = u.wantedGroups()
+	if err == nil {
 		current, err = u.db.groupsOf(u.local)
 	}
 	return current, respell(wanted, current), err
@@ -171,7 +182,7 @@ func (u *user) Change(_ context.Context, property resource.Property) error {
 	return err
 }
 
-// remove takes the profile first: once the account is gone, no later run could tell whose it was.
+// remove deletes the user. It deletes the profile first: once the account is gone, no later run could tell whose profile it was.
 func (u *user) remove() error {
 	if u.manageHome {
 		if err := u.set("profile"); err != nil {
@@ -205,7 +216,8 @@ func (u *user) set(property string) error {
 		return u.db.setProfile(sid, u.local, u.ensure == "present")
 	case "groups":
 		current, wanted, err := u.memberships()
-		if err = errors.Join(err, u.checkGroups()); err != nil {
+		err = errors.Join(err, u.checkGroups())
+		if err != nil {
 			return err
 		}
 		return reconcile(u.groups, current, wanted, func(group string, in bool) error { return u.db.setMember(group, sid, in) })

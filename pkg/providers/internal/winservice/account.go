@@ -6,14 +6,21 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/support/winacl"
 )
 
-// builtIn returns the name by which the service control manager knows one of its own accounts, in every language.
+// The SIDs of the built-in accounts for services, beside SYSTEM.
+const (
+	localService   winacl.SID = "S-1-5-19"
+	networkService winacl.SID = "S-1-5-20"
+)
+
+// builtIn returns the name by which the service control manager knows one of its three built-in
+// accounts, whatever the system's language. For any other account it returns "".
 func builtIn(sid winacl.SID) string {
 	switch sid {
 	case winacl.System:
 		return "LocalSystem"
-	case "S-1-5-19":
+	case localService:
 		return `NT AUTHORITY\LocalService`
-	case "S-1-5-20":
+	case networkService:
 		return `NT AUTHORITY\NetworkService`
 	}
 	return ""
@@ -22,7 +29,7 @@ func builtIn(sid winacl.SID) string {
 // resolve returns an account's SID, and the name to give the service control manager.
 func (s *service) resolve(account string) (winacl.SID, string, error) {
 	bare := account[strings.LastIndex(account, `\`)+1:]
-	for _, sid := range []winacl.SID{winacl.System, "S-1-5-19", "S-1-5-20"} {
+	for _, sid := range []winacl.SID{winacl.System, localService, networkService} {
 		if name := builtIn(sid); strings.EqualFold(account, name) || strings.EqualFold(bare, name) {
 			return sid, name, nil
 		}
@@ -44,7 +51,8 @@ func (s *service) isAccount(current string) bool {
 	return err == nil && found == wanted
 }
 
-// setAccount sets a given password even if the account is right, since the old one cannot be read.
+// setAccount sets the account that the service logs on as. If a password is given, it is set
+// even if the account is right, since the old password cannot be read.
 func (s *service) setAccount() error {
 	if s.account == "" {
 		return nil

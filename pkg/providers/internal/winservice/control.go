@@ -81,7 +81,8 @@ func (s *service) settle(ctx context.Context, name string) (status, error) {
 	return s.await(ctx, name, func(now state) bool { return now == now.destination() })
 }
 
-// await gives up once a service has shown no progress for the timeout, or for as long as it asked if that is longer.
+// await polls a service until done is true of its state. It gives up once the service has shown no
+// progress for the timeout, or for the service's own wait hint if that is longer.
 func (s *service) await(ctx context.Context, name string, done func(state) bool) (status, error) {
 	var last status
 	var progressed time.Time
@@ -91,10 +92,11 @@ func (s *service) await(ctx context.Context, name string, done func(state) bool)
 			return now, err
 		}
 		if progressed.IsZero() || now.state != last.state || now.checkPoint > last.checkPoint {
-			last, progressed = now, time.Now()
+			last = now
+			progressed = time.Now()
 		}
-		if patience := max(s.timeout, now.waitHint); time.Since(progressed) >= patience {
-			return now, fmt.Errorf("%s is still %s after %v with no progress", name, now.state, patience)
+		if limit := max(s.timeout, now.waitHint); time.Since(progressed) >= limit {
+			return now, fmt.Errorf("%s is still %s after %v with no progress", name, now.state, limit)
 		}
 		select {
 		case <-ctx.Done():
@@ -113,7 +115,8 @@ func (s *service) start(ctx context.Context, name string) error {
 	if err := s.manager.request(name, now.state, running); err != nil {
 		return fmt.Errorf("%s cannot be started: %w", name, err)
 	}
-	switch now, err = s.await(ctx, name, func(now state) bool { return now == running || now == stopped }); {
+	now, err = s.await(ctx, name, func(now state) bool { return now == running || now == stopped })
+	switch {
 	case err != nil || now.state == running:
 		return err
 	case now.failure != nil:
@@ -130,7 +133,8 @@ func (s *service) stop(ctx context.Context, name string) error {
 	if err := s.manager.request(name, now.state, stopped); err != nil {
 		return fmt.Errorf("%s cannot be stopped: %w", name, err)
 	}
-	if !now.isSelf { // That one stops when the run has ended.
+	// This process's own service stops only when the run has ended, so it is not waited for.
+	if !now.isSelf {
 		_, err = s.await(ctx, name, func(now state) bool { return now == stopped })
 	}
 	return err

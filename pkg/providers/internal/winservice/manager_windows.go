@@ -61,8 +61,10 @@ func (controlManager) status(name string) (status, error) {
 		return windows.QueryServiceStatusEx(handle, windows.SC_STATUS_PROCESS_INFO, (*byte)(unsafe.Pointer(&raw)), uint32(unsafe.Sizeof(raw)), new(uint32))
 	})
 	now := status{
-		state: state(raw.CurrentState), checkPoint: raw.CheckPoint, waitHint: time.Duration(raw.WaitHint) * time.Millisecond,
-		isSelf: int(raw.ProcessId) == os.Getpid(),
+		state:      state(raw.CurrentState),
+		checkPoint: raw.CheckPoint,
+		waitHint:   time.Duration(raw.WaitHint) * time.Millisecond,
+		isSelf:     int(raw.ProcessId) == os.Getpid(),
 	}
 	if code := windows.Errno(raw.Win32ExitCode); code == windows.ERROR_SERVICE_SPECIFIC_ERROR {
 		now.failure = fmt.Errorf("its own code is %d", raw.ServiceSpecificExitCode)
@@ -103,15 +105,20 @@ func isDelayed(handle windows.Handle) bool {
 }
 
 func (controlManager) request(name string, from, to state) error {
-	access, control, done := uint32(windows.SERVICE_STOP), uint32(windows.SERVICE_CONTROL_STOP), windows.ERROR_SERVICE_NOT_ACTIVE
+	access := uint32(windows.SERVICE_STOP)
+	control := uint32(windows.SERVICE_CONTROL_STOP)
+	done := windows.ERROR_SERVICE_NOT_ACTIVE
 	if to == running {
-		access, control, done = windows.SERVICE_PAUSE_CONTINUE, windows.SERVICE_CONTROL_CONTINUE, windows.ERROR_SERVICE_ALREADY_RUNNING
+		access = windows.SERVICE_PAUSE_CONTINUE
+		control = windows.SERVICE_CONTROL_CONTINUE
+		done = windows.ERROR_SERVICE_ALREADY_RUNNING
 	}
 	send := func(handle windows.Handle) error {
 		return windows.ControlService(handle, control, &windows.SERVICE_STATUS{})
 	}
 	if from == stopped {
-		access, send = windows.SERVICE_START, func(handle windows.Handle) error { return windows.StartService(handle, 0, nil) }
+		access = windows.SERVICE_START
+		send = func(handle windows.Handle) error { return windows.StartService(handle, 0, nil) }
 	}
 	if err := open(name, access, send); !errors.Is(err, done) {
 		return err
@@ -128,7 +135,8 @@ func (controlManager) dependents(name string) (names []string, err error) {
 }
 
 func (controlManager) setEnable(name, enable string) error {
-	start, info := uint32(windows.SERVICE_AUTO_START), windows.SERVICE_DELAYED_AUTO_START_INFO{}
+	start := uint32(windows.SERVICE_AUTO_START)
+	info := windows.SERVICE_DELAYED_AUTO_START_INFO{}
 	switch enable {
 	case manual:
 		start = windows.SERVICE_DEMAND_START

@@ -24,7 +24,7 @@ const (
 	disabled  = "false"
 )
 
-const usualTimeout = 30 // seconds
+const defaultTimeout = 30 // seconds
 
 // service is one service resource.
 type service struct {
@@ -37,8 +37,8 @@ type service struct {
 	hasPassword                   bool
 	timeout                       time.Duration
 	audited                       []string
-	// fresh is set once this run has started it.
-	fresh bool
+	// justStarted is set once this run has started it, which makes a refresh needless.
+	justStarted bool
 }
 
 // Declare is [resource.Provider.Declare] for this back end.
@@ -56,7 +56,7 @@ func declare(m manager, log resource.Logger, r *catalog.Resource) (*service, err
 		account:     a.Text("logonaccount", ""),
 		hasPassword: a.Has("logonpassword"),
 		restartLine: a.Text("restart", ""),
-		timeout:     time.Duration(a.Int("timeout", usualTimeout, 1)) * time.Second,
+		timeout:     time.Duration(a.Int("timeout", defaultTimeout, 1)) * time.Second,
 		audited:     a.Texts("audit"),
 	}
 	if text, ok := a.Value("logonpassword").(value.String); ok {
@@ -101,7 +101,8 @@ func (s *service) Read(ctx context.Context) (properties []resource.Property, _ e
 	settings := config{enable: disabled, account: string(resource.Absent)}
 	missing := errors.Is(err, errNoService)
 	if missing {
-		now.state, err = stopped, nil
+		now.state = stopped
+		err = nil
 	} else if err == nil {
 		settings, err = s.manager.config(s.name)
 	}
@@ -118,7 +119,8 @@ func (s *service) Read(ctx context.Context) (properties []resource.Property, _ e
 	}
 	ensure := resource.Property{Name: "ensure", Current: value.String(now.state.destination().String()), Message: "stopped"}
 	if s.ensure == "running" {
-		ensure.Message, ensure.AbsorbsRefresh = "started", now.state.destination() == stopped
+		ensure.Message = "started"
+		ensure.AbsorbsRefresh = now.state.destination() == stopped
 	}
 	add(ensure, s.ensure)
 	add(resource.Property{Name: "enable", Current: value.String(settings.enable)}, s.enable)
@@ -138,7 +140,7 @@ func (s *service) Change(ctx context.Context, property resource.Property) error 
 		}
 		return s.Refresh(ctx)
 	}
-	// The account comes first, so that the service never starts as another.
+	// The account is set first, so that the service never starts under the wrong one.
 	if s.ensure == "running" {
 		if stale, err := s.isPausedAsAnother(); err != nil {
 			return err
@@ -154,7 +156,8 @@ func (s *service) Change(ctx context.Context, property resource.Property) error 
 	return errors.Join(err, s.setEnable(s.enable), s.setAccount())
 }
 
-// isPausedAsAnother reports whether resuming would leave the service with an account that it is not to have.
+// isPausedAsAnother reports whether the service is paused under the wrong account. It
+// must then be restarted, since resuming keeps the account.
 func (s *service) isPausedAsAnother() (bool, error) {
 	now, err := s.manager.status(s.name)
 	if err != nil || s.account == "" || now.state.destination() != paused {
@@ -170,14 +173,16 @@ func (s *service) setEnable(wanted string) error {
 	}
 	settings, err := s.manager.config(s.name)
 	if errors.Is(err, errNoService) && s.ensure == "running" {
-		return nil // Starting it has said so.
+		// The attempt to start the service has already reported that it is missing.
+		return nil
 	} else if err != nil || settings.enable == wanted {
 		return err
 	}
 	return s.manager.setEnable(s.name, wanted)
 }
 
-// startEvenIfDisabled lifts a ban on starting only if the manifest manages enable. The caller then sets that.
+// startEvenIfDisabled starts the service. A disabled service is first set to manual, but only if the
+// manifest manages enable. The caller then sets enable to the wanted value.
 func (s *service) startEvenIfDisabled(ctx context.Context) error {
 	settings, err := s.manager.config(s.name)
 	if err != nil {
@@ -195,7 +200,7 @@ func (s *service) startEvenIfDisabled(ctx context.Context) error {
 	if err == nil {
 		err = s.start(ctx, s.name)
 	}
-	s.fresh = err == nil && now.state == stopped
+	s.justStarted = err == nil && now.state == stopped
 	return err
 }
 
@@ -208,7 +213,7 @@ func (s *service) Refresh(ctx context.Context) error {
 	switch {
 	case errors.Is(err, errNoService):
 		return nil
-	case err != nil || now.state.destination() != running || s.fresh:
+	case err != nil || now.state.destination() != running || s.justStarted:
 		return err
 	case s.restartLine != "":
 		run := s.run
@@ -232,7 +237,7 @@ func (s *service) restart(ctx context.Context) error {
 		return err
 	}
 	dependents, err := s.stopWithDependents(ctx)
-	// An interrupted run must not leave down what it found running.
+	// The services are started again even if the run is interrupted, since they were running before.
 	ctx = context.WithoutCancel(ctx)
 	if failure := errors.Join(s.startEvenIfDisabled(ctx), s.setEnable(s.enable)); failure != nil {
 		if len(dependents) > 0 {

@@ -52,7 +52,7 @@ type instance struct {
 func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Instance, error) {
 	a := attributes.Read(r.Parameters)
 	file := a.Text("target", "absent")
-	repo := &instance{records.Declare(p.table, a, "inifile", a.Text("name", r.Title), file), p, file}
+	repo := &instance{Entry: records.Declare(p.table, a, "inifile", a.Text("name", r.Title), file), provider: p, file: file}
 	if strings.ContainsAny(repo.Key, "[]/") || repo.Key == "main" {
 		a.Refuse("name", "a repository's id")
 	}
@@ -86,7 +86,7 @@ func (p *provider) readSetting(a *attributes.Reader, name string) string {
 	return text
 }
 
-// usesDNF is asked since dnf spells "no proxy" as an empty value.
+// usesDNF reports whether the node has dnf, which spells "no proxy" as an empty value.
 func (p *provider) usesDNF() bool {
 	_, err := os.Stat(filepath.Join(p.etc, "dnf", "dnf.conf"))
 	return err == nil
@@ -101,14 +101,17 @@ func (p *provider) dirs() ([]string, error) {
 			dirs = strings.Fields(strings.ReplaceAll(s.value, ",", " "))
 		}
 	}
-	return slices.DeleteFunc(dirs, func(dir string) bool { _, err := os.Stat(dir); return err != nil }), err
+	return slices.DeleteFunc(dirs, func(dir string) bool {
+		_, err := os.Stat(dir)
+		return err != nil
+	}), err
 }
 
-// repoFiles leaves out those that the catalog manages whole.
+// repoFiles lists yum.conf and the .repo files, without those whose whole content a File resource manages.
 func (p *provider) repoFiles(dirs []string) []string {
 	files := []string{filepath.Join(p.etc, "yum.conf")}
 	for _, dir := range dirs {
-		// The pattern is well formed, and a folder's name that is not matches nothing.
+		// Glob can fail only if the folder's name is a malformed pattern, and then nothing matches.
 		found, _ := filepath.Glob(filepath.Join(dir, "*.repo"))
 		files = append(files, found...)
 	}
@@ -123,7 +126,8 @@ func (r *instance) place(dirs []string) string {
 	if len(dirs) == 0 {
 		return filepath.Join(r.etc, "yum.conf")
 	}
-	name, dir := r.Key, dirs[len(dirs)-1]
+	name := r.Key
+	dir := dirs[len(dirs)-1]
 	if r.file != "absent" {
 		name = filepath.Base(r.file)
 		if slices.Contains(dirs, filepath.Dir(r.file)) {
@@ -138,7 +142,8 @@ func (r *instance) Read(ctx context.Context) ([]resource.Property, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.Target, r.Elsewhere = r.place(dirs), r.repoFiles(dirs)
+	r.Target = r.place(dirs)
+	r.Elsewhere = r.repoFiles(dirs)
 	properties, err := r.Entry.Read(ctx)
 	if err != nil {
 		return nil, err
@@ -146,7 +151,8 @@ func (r *instance) Read(ctx context.Context) ([]resource.Property, error) {
 	last := len(properties) - 1
 	if r.file == "absent" {
 		// Without a target, a repository stays where it is.
-		r.Target, properties = properties[last].Current.String(), properties[:last]
+		r.Target = properties[last].Current.String()
+		properties = properties[:last]
 	}
 	for i := range properties {
 		properties[i].Sensitive = isSecret(properties[i].Name)

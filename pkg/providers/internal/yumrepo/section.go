@@ -41,7 +41,8 @@ func settings(section string) []setting {
 		}
 		s := setting{text: line}
 		if key, v, found := strings.Cut(line, "="); found && !strings.ContainsAny(line[:1], "#;[") {
-			s.key, s.value = strings.TrimSpace(key), strings.TrimSpace(v)
+			s.key = strings.TrimSpace(key)
+			s.value = strings.TrimSpace(v)
 		}
 		all = append(all, s)
 	}
@@ -74,7 +75,8 @@ func render(r records.Record) (string, error) {
 	if all == nil {
 		all = []setting{{text: "[" + r.Key + "]\n"}}
 	}
-	current, end := records.Record{Fields: properties(all)}, 1
+	current := records.Record{Fields: properties(all)}
+	end := 1
 	for name, v := range r.Fields.All() {
 		if value.Identical(current.Field(name.String()), v) {
 			continue
@@ -86,7 +88,8 @@ func render(r records.Record) (string, error) {
 		replaced := false
 		for i, s := range all {
 			if s.key == changed.key {
-				all[i], replaced = changed, true
+				all[i] = changed
+				replaced = true
 			}
 			if s.key != "" {
 				end = i + 1

@@ -26,7 +26,7 @@ func segments(text string) (list []string) {
 
 func isWord(segment string) bool { return segment != "" && isLetter(segment[0]) }
 
-// release splits segments before the first word.
+// release splits segments into the leading numbers and the rest, which starts at the first run of letters.
 func release(all []string) (numbers, rest []string) {
 	if i := slices.IndexFunc(all, isWord); i >= 0 {
 		return all[:i], all[i:]
@@ -92,25 +92,32 @@ func parsePython(text string) python {
 	v := python{phase: pythonFinal}
 	text, local, _ := strings.Cut(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "v"), "+")
 	if epoch, rest, found := strings.Cut(text, "!"); found {
-		v.epoch, text = epoch, rest
+		v.epoch = epoch
+		text = rest
 	}
 	numbers, rest := span(text, func(c byte) bool { return isDigit(c) || c == '.' })
 	v.numbers, v.local = segments(numbers), segments(local)
 	for parts := segments(rest); len(parts) > 0; {
-		word, number := "post", "0" // A number by itself, as in 1.0-1, is a post-release.
+		word := "post"
+		number := "0" // A number by itself, as in 1.0-1, is a post-release.
 		if isWord(parts[0]) {
-			word, parts = parts[0], parts[1:]
+			word = parts[0]
+			parts = parts[1:]
 		}
 		if len(parts) > 0 && !isWord(parts[0]) {
-			number, parts = parts[0], parts[1:]
+			number = parts[0]
+			parts = parts[1:]
 		}
 		switch word {
 		case "a", "alpha":
-			v.phase, v.pre = pythonAlpha, number
+			v.phase = pythonAlpha
+			v.pre = number
 		case "b", "beta":
-			v.phase, v.pre = pythonBeta, number
+			v.phase = pythonBeta
+			v.pre = number
 		case "c", "rc", "pre", "preview":
-			v.phase, v.pre = pythonCandidate, number
+			v.phase = pythonCandidate
+			v.pre = number
 		case "post", "rev", "r":
 			v.post = number
 		case "dev":

@@ -12,7 +12,8 @@ func IsPattern(wanted string) bool { return strings.ContainsAny(wanted, "*?[") }
 func FitsPattern(version, pattern string) bool {
 	epoch, rest, hasEpoch := strings.Cut(version, ":")
 	if !hasEpoch {
-		epoch, rest = "0", version
+		epoch = "0"
+		rest = version
 	}
 	if strings.Contains(pattern, ":") {
 		rest = epoch + ":" + rest

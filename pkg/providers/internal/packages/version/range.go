@@ -21,7 +21,8 @@ func ParseRange(text string) (bounds Range) {
 		var b Bound
 		for _, operator := range []string{">=", "<=", "==", "!=", "~>", ">", "<", "="} {
 			if rest, found := strings.CutPrefix(text, operator); found {
-				b.Operator, text = operator, strings.TrimLeft(rest, " ")
+				b.Operator = operator
+				text = strings.TrimLeft(rest, " ")
 				break
 			}
 		}
@@ -77,7 +78,7 @@ func (r Range) Join() string {
 	return strings.Join(texts, ",")
 }
 
-// span splits text where its bytes stop belonging.
+// span splits text before the first byte for which belongs is false.
 func span(text string, belongs func(byte) bool) (head, rest string) {
 	n := 0
 	for n < len(text) && belongs(text[n]) {

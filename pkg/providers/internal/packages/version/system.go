@@ -8,7 +8,8 @@ import (
 // split takes apart "epoch:version-release", in which the first and the last are optional.
 func split(text string) (epoch, version, release string) {
 	if digits, rest := span(text, isDigit); strings.HasPrefix(rest, ":") {
-		epoch, text = digits, rest[1:]
+		epoch = digits
+		text = rest[1:]
 	}
 	if i := strings.LastIndexByte(text, '-'); i >= 0 {
 		return epoch, text[:i], text[i+1:]
@@ -31,7 +32,8 @@ func debianPart(a, b string) int {
 			return sign
 		}
 		if debianWeight(a) != 0 {
-			a, b = a[1:], b[1:]
+			a = a[1:]
+			b = b[1:]
 			continue
 		}
 		numberA, restA := span(a, isDigit)
@@ -39,7 +41,8 @@ func debianPart(a, b string) int {
 		if sign := compareNumbers(numberA, numberB); sign != 0 {
 			return sign
 		}
-		a, b = restA, restB
+		a = restA
+		b = restB
 	}
 	return 0
 }
@@ -84,10 +87,12 @@ func rpmPart(a, b string) int {
 		if kindA == rpmDigits {
 			sign = compareNumbers(segmentA, segmentB)
 		}
-		if sign = cmp.Or(cmp.Compare(kindA, kindB), sign); sign != 0 || kindA == rpmEnd {
+		sign = cmp.Or(cmp.Compare(kindA, kindB), sign)
+		if sign != 0 || kindA == rpmEnd {
 			return sign
 		}
-		a, b = restA, restB
+		a = restA
+		b = restB
 	}
 }
 

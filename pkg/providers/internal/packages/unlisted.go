@@ -15,26 +15,28 @@ import (
 	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
 )
 
-const futileFormat = 1
+// unlistedFormat is the version of the stored file's format.
+const unlistedFormat = 1
 
-// futileInstalls remembers the installers that succeeded without bringing the wanted name and version.
-type futileInstalls struct {
+// unlistedInstalls records the Windows installers that succeeded, but did not add the wanted name and version to
+// Add/Remove Programs. Without the record, such an installer would be run again on every run.
+type unlistedInstalls struct {
 	// dir is empty if nothing is kept between runs.
 	dir string
 	// byName is nil until the file has been read.
-	byName map[string]futileInstall
+	byName map[string]unlistedInstall
 }
 
-type futileInstall struct {
+type unlistedInstall struct {
 	// Attempt is a digest, since a source or an option may be secret.
 	Attempt string `json:"attempt"`
-	// Added has the names that the installer did bring.
+	// Added has the names that the installer did add to the list.
 	Added []string `json:"added,omitempty"`
 }
 
-type futileFile struct {
-	Version  int                      `json:"version"`
-	Packages map[string]futileInstall `json:"packages"`
+type unlistedFile struct {
+	Version  int                        `json:"version"`
+	Packages map[string]unlistedInstall `json:"packages"`
 }
 
 // describeAttempt returns a digest of all that decides what an installation does, a local installer's content included.
@@ -54,31 +56,32 @@ func describeAttempt(source, wanted string, options []string) (string, error) {
 	return hex.EncodeToString(digest.Sum(nil)), nil
 }
 
-func (f *futileInstalls) path() string { return filepath.Join(f.dir, "unlisted_packages.json") }
+func (f *unlistedInstalls) path() string { return filepath.Join(f.dir, "unlisted_packages.json") }
 
 // find returns the zero value if there is no record.
-func (f *futileInstalls) find(name string) (futileInstall, error) {
+func (f *unlistedInstalls) find(name string) (unlistedInstall, error) {
 	if f.byName != nil || f.dir == "" {
 		return f.byName[name], nil
 	}
-	var stored futileFile
+	var stored unlistedFile
 	data, err := os.ReadFile(f.path())
 	if err == nil {
 		err = json.Unmarshal(data, &stored)
 	}
-	if err := formatversion.Check(f.path(), stored.Version, futileFormat); err != nil {
-		return futileInstall{}, err
+	if err := formatversion.Check(f.path(), stored.Version, unlistedFormat); err != nil {
+		return unlistedInstall{}, err
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return futileInstall{}, fmt.Errorf("%s cannot be read, and may be removed: %w", f.path(), err)
+		return unlistedInstall{}, fmt.Errorf("%s cannot be read, and may be removed: %w", f.path(), err)
 	}
-	if f.byName = stored.Packages; f.byName == nil {
-		f.byName = map[string]futileInstall{}
+	f.byName = stored.Packages
+	if f.byName == nil {
+		f.byName = map[string]unlistedInstall{}
 	}
 	return f.byName[name], nil
 }
 
-func (f *futileInstalls) remember(name string, record futileInstall) error {
+func (f *unlistedInstalls) remember(name string, record unlistedInstall) error {
 	if _, err := f.find(name); err != nil || f.dir == "" {
 		return err
 	}
@@ -86,7 +89,7 @@ func (f *futileInstalls) remember(name string, record futileInstall) error {
 	return f.save()
 }
 
-func (f *futileInstalls) forget(name string) error {
+func (f *unlistedInstalls) forget(name string) error {
 	if record, err := f.find(name); err != nil || record.Attempt == "" {
 		return err
 	}
@@ -94,8 +97,8 @@ func (f *futileInstalls) forget(name string) error {
 	return f.save()
 }
 
-func (f *futileInstalls) save() error {
-	data, err := json.Marshal(futileFile{Version: futileFormat, Packages: f.byName})
+func (f *unlistedInstalls) save() error {
+	data, err := json.Marshal(unlistedFile{Version: unlistedFormat, Packages: f.byName})
 	if err == nil {
 		err = os.MkdirAll(f.dir, 0o700)
 	}
