@@ -1,5 +1,8 @@
-// Package facts describes the machine that it runs on, under Facter's names and
-// in its shapes. It makes no network request unless cloud facts are asked for.
+// Package facts describes the machine that it runs on, under Facter's names and in its
+// shapes. It makes no network request unless cloud facts are asked for.
+//
+// [Gather] combines three sources, of which a later one overrides an earlier: the built-in facts (internal/core and
+// internal/cloud), the custom facts that the caller supplies, and external facts (internal/external).
 package facts
 
 import (
@@ -22,8 +25,8 @@ import (
 type Options struct {
 	// ExternalDirs are folders of external facts, such as [SystemDirs] and the facts.d of modules. A later one wins.
 	ExternalDirs []string
-	// Custom, if set, returns more facts, given the others. They override core facts, and yield to external ones.
-	// Its error says that there is no telling which facts are missing, and fails the gathering.
+	// Custom, if set, returns the custom facts, given the others. They override core facts, and external facts override
+	// them. An error means that facts are missing whose names are not known, and fails the gathering.
 	Custom func(ctx context.Context, core, external *value.Hash) (*value.Hash, error)
 	// NoLegacy leaves out the flat names, such as osfamily, as Puppet 8 does.
 	NoLegacy bool
@@ -71,7 +74,8 @@ func Gather(ctx context.Context, options Options) (*value.Hash, error) {
 	overrides := value.NewHash(0)
 	for _, dir := range options.ExternalDirs {
 		for _, problem := range external.ReadDir(ctx, dir, overrides) {
-			// Facter would have waited or read on, so the program has not failed, and nothing says which facts it gives.
+			// Facter has neither limit, so it would have got this program's facts. Their
+			// names are not known, so they cannot be marked unknown.
 			if errors.Is(problem, command.ErrTimeout) || errors.Is(problem, command.ErrTooMuchOutput) {
 				return nil, problem
 			}

@@ -13,13 +13,14 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Service is where all three clouds answer.
+// Service is the address of the metadata service on EC2, GCE and Azure alike.
 const Service = "http://169.254.169.254"
 
 const (
-	timeLimit    = 10 * time.Second
-	largestReply = 4 << 20
-	deepestTree  = 12
+	// These limits keep a service that is slow, or that answers without end, from holding up the run.
+	timeLimit     = 10 * time.Second
+	maxReplyBytes = 4 << 20
+	maxDepth      = 12
 )
 
 type client struct {
@@ -34,7 +35,8 @@ func Read(ctx context.Context, service string, facts *value.Hash) error {
 	defer cancel()
 	// The service is local to the machine: no proxy stands between, and a redirect would leave it.
 	c := &client{service: service, header: http.Header{}, http: http.Client{
-		Transport: &http.Transport{}, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		Transport:     &http.Transport{},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 	defer c.http.CloseIdleConnections()
 	var provider string
@@ -42,12 +44,15 @@ func Read(ctx context.Context, service string, facts *value.Hash) error {
 	switch virtual, _ := facts.Lookup("virtual"); virtual.String() {
 	case "gce":
 		c.header.Set("Metadata-Flavor", "Google")
-		provider, err = "gce", c.readJSON(ctx, "/computeMetadata/v1/?recursive=true&alt=json", facts, "gce")
+		provider = "gce"
+		err = c.readJSON(ctx, "/computeMetadata/v1/?recursive=true&alt=json", facts, "gce")
 	case "hyperv":
 		c.header.Set("Metadata", "true")
-		provider, err = "azure", c.readJSON(ctx, "/metadata/instance?api-version=2020-09-01", facts, "az_metadata")
+		provider = "azure"
+		err = c.readJSON(ctx, "/metadata/instance?api-version=2020-09-01", facts, "az_metadata")
 	case "kvm", "xenu", "xenhvm":
-		provider, err = "aws", c.readEC2(ctx, facts)
+		provider = "aws"
+		err = c.readEC2(ctx, facts)
 	}
 	if provider != "" && err == nil {
 		facts.Put("cloud", value.NewHash(1).Put("provider", value.String(provider)))
@@ -69,7 +74,7 @@ func (c *client) ask(ctx context.Context, method, path string) (string, error) {
 	if response.StatusCode != http.StatusOK {
 		return "", fmt.Errorf("%s gave %s", path, response.Status)
 	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, largestReply))
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
 	return string(body), err
 }
 
@@ -125,7 +130,7 @@ func (c *client) readEC2(ctx context.Context, facts *value.Hash) error {
 	return nil
 }
 
-// readTree never asks for credentials, since facts are stored and shown.
+// readTree reads a folder of EC2's metadata and all below it. It never asks for credentials, since facts are stored and shown.
 func (c *client) readTree(ctx context.Context, path string, depth int) (*value.Hash, error) {
 	listing, err := c.ask(ctx, http.MethodGet, path)
 	tree := value.NewHash(0)
@@ -135,7 +140,7 @@ func (c *client) readTree(ctx context.Context, path string, depth int) (*value.H
 			entry = index + "/"
 		}
 		name, isTree := strings.CutSuffix(entry, "/")
-		if name == "security-credentials" || depth == deepestTree {
+		if name == "security-credentials" || depth == maxDepth {
 			continue
 		}
 		if !isTree {

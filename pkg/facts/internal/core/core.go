@@ -1,5 +1,5 @@
-// Package core gathers the built-in facts. Each subject is a file, with a
-// resolver that is listed in [Gather]; its flat names are rows in [AddLegacy].
+// Package core gathers the built-in facts. Each subject, such as memory or networking, has a resolver function that is listed in
+// resolversFor. [AddLegacy] then adds the flat legacy names, such as osfamily. On Windows, windows.go gives all the facts.
 package core
 
 import (
@@ -21,11 +21,12 @@ const (
 // resolver gathers the facts of one subject.
 type resolver struct {
 	resolve func(context.Context, *machine, *value.Hash)
-	// starts lists how the names of those facts start, flat ones too unless [AddLegacy] has a row for them.
-	starts string
+	// prefixes lists, with spaces between them, how the names of those facts start. A legacy
+	// name needs no prefix here if legacyFacts has a row for it.
+	prefixes string
 }
 
-// resolversFor returns those that could give a fact, or all of them for no name.
+// resolversFor returns the resolvers that could give the named fact, or all of them if the name is empty.
 func resolversFor(name string) []resolver {
 	all := []resolver{
 		{resolveAugeas, "augeas"}, {resolveProcessors, "processor"}, {resolveVirtual, "virtual is_virtual hypervisors"},
@@ -45,7 +46,7 @@ func resolversFor(name string) []resolver {
 		}
 	}
 	return slices.DeleteFunc(all, func(r resolver) bool {
-		return !slices.ContainsFunc(strings.Fields(r.starts), func(start string) bool { return strings.HasPrefix(name, start) })
+		return !slices.ContainsFunc(strings.Fields(r.prefixes), func(start string) bool { return strings.HasPrefix(name, start) })
 	})
 }
 
@@ -78,19 +79,22 @@ func Sorted(facts *value.Hash) *value.Hash {
 	return sorted
 }
 
+// putHash adds a hash to the facts, unless it is empty.
 func putHash(facts *value.Hash, name string, hash *value.Hash) {
 	if hash.Len() > 0 {
 		facts.Put(name, hash)
 	}
 }
 
-// texts makes a hash of names and texts in turn. As in Facter, what is unknown is left out.
+// texts makes a hash from arguments that alternate between a name and its text.
+// As in Facter, a name whose text is empty is left out.
 func texts(pairs ...string) *value.Hash {
 	hash := value.NewHash(len(pairs) / 2)
 	putTexts(hash, pairs...)
 	return hash
 }
 
+// putTexts is like texts, but adds to an existing hash.
 func putTexts(hash *value.Hash, pairs ...string) {
 	for i := 0; i+1 < len(pairs); i += 2 {
 		if pairs[i+1] != "" {

@@ -9,7 +9,8 @@ import (
 )
 
 func resolveIdentity(ctx context.Context, _ *machine, facts *value.Hash) {
-	uid, gid := os.Geteuid(), os.Getegid()
+	uid := os.Geteuid()
+	gid := os.Getegid()
 	facts.Put("identity", value.NewHash(5).
 		Put("gid", value.Integer(gid)).
 		Put("group", value.String(account.Groups().Name(ctx, gid))).

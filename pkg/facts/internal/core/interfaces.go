@@ -25,7 +25,7 @@ type link struct {
 
 type address struct {
 	ip netip.Addr
-	// bits is -1 for an address that is known only as the source of a route.
+	// bits is the length of the prefix. It is -1 for an address that is known only as the source of a route.
 	bits  int
 	flags uint32
 }
@@ -33,7 +33,7 @@ type address struct {
 // network is what the kernel says of the interfaces.
 type network struct {
 	links map[string]*link
-	// primary has the default route.
+	// primary is the name of the interface that has the default route.
 	primary string
 }
 
@@ -74,8 +74,9 @@ func (l *link) describe() *value.Hash {
 	if l.mtu > 0 {
 		facts.Put("mtu", value.Integer(l.mtu))
 	}
-	for _, six := range []string{"", "6"} {
-		addresses := slices.DeleteFunc(slices.Clone(l.addresses), func(a address) bool { return a.ip.Is6() != (six != "") })
+	// The names of the IPv6 facts are those of IPv4 with "6" added.
+	for _, suffix := range []string{"", "6"} {
+		addresses := slices.DeleteFunc(slices.Clone(l.addresses), func(a address) bool { return a.ip.Is6() != (suffix != "") })
 		bindings := make(value.Array, len(addresses))
 		for i, a := range addresses {
 			bindings[i] = a.describe()
@@ -84,13 +85,13 @@ func (l *link) describe() *value.Hash {
 			continue
 		}
 		main := bindings[max(0, slices.IndexFunc(addresses, func(a address) bool { return !isLocalOnly(a.ip) }))].(*value.Hash)
-		putTexts(facts.Put("bindings"+six, bindings), "ip"+six, Dig(main, "address").String(), "netmask"+six, Dig(main, "netmask").String(),
-			"network"+six, Dig(main, "network").String(), "scope6", Dig(main, "scope6").String())
+		putTexts(facts.Put("bindings"+suffix, bindings), "ip"+suffix, Dig(main, "address").String(), "netmask"+suffix, Dig(main, "netmask").String(),
+			"network"+suffix, Dig(main, "network").String(), "scope6", Dig(main, "scope6").String())
 	}
 	return Sorted(facts)
 }
 
-// describe adds the interfaces to the networking fact, and repeats there what it says of the primary one.
+// describe adds the interfaces to the networking fact, and copies the details of the primary interface to the top of that fact.
 func (n network) describe(m *machine, networking *value.Hash) {
 	interfaces := value.NewHash(len(n.links))
 	for _, name := range slices.Sorted(maps.Keys(n.links)) {

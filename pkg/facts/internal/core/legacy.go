@@ -103,7 +103,7 @@ func copyFact(facts *value.Hash, name string, fact value.Value) {
 	}
 }
 
-// forEach visits the hashes within a fact, and returns their names, joined.
+// forEach calls visit for each hash within the fact at a path. It returns their names, joined by commas.
 func forEach(facts *value.Hash, path string, visit func(name string, part *value.Hash)) string {
 	var names []string
 	parts, _ := Dig(facts, path).(*value.Hash)

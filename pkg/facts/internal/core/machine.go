@@ -10,12 +10,12 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/support/command"
 )
 
-// programLimit is how long a program may take to answer.
-const programLimit = 10 * time.Second
+// programTimeout is how long a program may take to answer.
+const programTimeout = 10 * time.Second
 
 // machine is what resolvers read. What cannot be read is empty, and its facts are left out.
 type machine struct {
-	// root stands before every path. Tests point it at recorded files, with what programs printed in /output.
+	// root is put before every path. Tests set it to a folder of recorded files, in which /output has what programs printed.
 	root string
 	// These are as uname gives them.
 	kernel, release, hardware, hostname string
@@ -51,7 +51,7 @@ func (m *machine) run(ctx context.Context, args ...string) string {
 		return m.read("/output/" + args[0])
 	}
 	var output strings.Builder
-	result, err := command.Command{Args: args, Stdout: &output, Combine: true, Timeout: programLimit}.Run(ctx)
+	result, err := command.Command{Args: args, Stdout: &output, Combine: true, Timeout: programTimeout}.Run(ctx)
 	if err != nil || result.Status != 0 {
 		return ""
 	}

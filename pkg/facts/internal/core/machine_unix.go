@@ -12,13 +12,15 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Gather returns the structured facts. varDir is where runs keep their state, if that is known. Given the name of one, it may leave out others.
+// Gather returns the structured facts. varDir is where runs keep their state, if that is known. If
+// name is not empty, only that fact is needed, and others may be left out.
 func Gather(ctx context.Context, varDir, name string) (*value.Hash, error) {
 	m, err := thisMachine()
 	if err != nil {
 		return nil, err
 	}
-	m.varDir, m.network = varDir, readNetwork()
+	m.varDir = varDir
+	m.network = readNetwork()
 	return m.gather(ctx, resolversFor(name)), nil
 }
 
@@ -28,12 +30,14 @@ func thisMachine() (*machine, error) {
 		return nil, os.NewSyscallError("uname", err)
 	}
 	return &machine{
-		kernel: unix.ByteSliceToString(names.Sysname[:]), release: unix.ByteSliceToString(names.Release[:]),
-		hardware: unix.ByteSliceToString(names.Machine[:]), hostname: unix.ByteSliceToString(names.Nodename[:]),
+		kernel:   unix.ByteSliceToString(names.Sysname[:]),
+		release:  unix.ByteSliceToString(names.Release[:]),
+		hardware: unix.ByteSliceToString(names.Machine[:]),
+		hostname: unix.ByteSliceToString(names.Nodename[:]),
 	}, nil
 }
 
-// spaceOf gives zeros for a file system that cannot be asked.
+// spaceOf returns the size and use of the file system at a path, or zeros if statfs fails.
 func spaceOf(path string) remotefs.Space {
 	var s unix.Statfs_t
 	if unix.Statfs(path, &s) != nil {

@@ -22,22 +22,30 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Gather returns the structured facts. varDir is where runs keep their state, if that is known. Given the name of one, it may leave out others.
+// Gather returns the structured facts. varDir is where runs keep their state, if that is known. If
+// name is not empty, only that fact is needed, and others may be left out.
 func Gather(ctx context.Context, varDir, name string) (*value.Hash, error) {
 	const workstation = 1
 	version := windows.RtlGetVersion()
 	w := &windowsMachine{
-		major: version.MajorVersion, minor: version.MinorVersion, build: version.BuildNumber, server: version.ProductType != workstation,
-		version: registryValues(`SOFTWARE\Microsoft\Windows NT\CurrentVersion`), firmware: registryValues(`HARDWARE\DESCRIPTION\System\BIOS`),
+		major:        version.MajorVersion,
+		minor:        version.MinorVersion,
+		build:        version.BuildNumber,
+		server:       version.ProductType != workstation,
+		version:      registryValues(`SOFTWARE\Microsoft\Windows NT\CurrentVersion`),
+		firmware:     registryValues(`HARDWARE\DESCRIPTION\System\BIOS`),
 		architecture: cmp.Or(registryValues(`SYSTEM\CurrentControlSet\Control\Session Manager\Environment`)["PROCESSOR_ARCHITECTURE"], runtime.GOARCH),
 		fips:         registryValues(`SYSTEM\CurrentControlSet\Control\Lsa\FipsAlgorithmPolicy`)["Enabled"] == "1",
-		uptime:       int64(windows.DurationSinceBoot().Seconds()), programData: winacl.ProgramData(), privileged: winacl.Elevated(),
+		uptime:       int64(windows.DurationSinceBoot().Seconds()),
+		programData:  winacl.ProgramData(),
+		privileged:   winacl.Elevated(),
 	}
 	hostname, err := os.Hostname()
 	if err != nil {
 		return nil, err
 	}
-	w.hostname, w.varDir = hostname, varDir
+	w.hostname = hostname
+	w.varDir = varDir
 	w.system32, _ = windows.GetSystemDirectory()
 	w.readNetwork()
 	w.readHardware()
@@ -77,6 +85,7 @@ func registryValues(path string) map[string]string {
 
 func (w *windowsMachine) readHardware() {
 	kernel := windows.NewLazySystemDLL("kernel32.dll")
+	// This is MEMORYSTATUSEX, of which only the physical memory is read.
 	var memory struct {
 		length, _        uint32
 		total, available int64
@@ -84,7 +93,8 @@ func (w *windowsMachine) readHardware() {
 	}
 	memory.length = uint32(unsafe.Sizeof(memory))
 	_, _, _ = kernel.NewProc("GlobalMemoryStatusEx").Call(uintptr(unsafe.Pointer(&memory)))
-	w.memory, w.availableMemory = memory.total, memory.available
+	w.memory = memory.total
+	w.availableMemory = memory.available
 	for {
 		processor := registryValues(`HARDWARE\DESCRIPTION\System\CentralProcessor\` + strconv.Itoa(len(w.models)))
 		if processor == nil {
@@ -92,6 +102,7 @@ func (w *windowsMachine) readHardware() {
 		}
 		w.models = append(w.models, processor["ProcessorNameString"])
 	}
+	// count returns the number of records of one kind. Each record has its own size at offset 4.
 	count := func(relation uintptr) (records int) {
 		buffer := make([]byte, 64<<10)
 		length := uint32(len(buffer))

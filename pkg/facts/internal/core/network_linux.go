@@ -10,7 +10,7 @@ import (
 	"syscall"
 )
 
-// dump asks the kernel for one of its tables, and gives each message's header and attributes.
+// dump reads one of the kernel's netlink tables, and calls visit with each message's header and attributes.
 func dump(table int, visit func(header []byte, attributes map[uint16][]byte)) {
 	// A table that cannot be read leaves its facts out.
 	data, _ := syscall.NetlinkRIB(table, syscall.AF_UNSPEC)
@@ -26,7 +26,8 @@ func dump(table int, visit func(header []byte, attributes map[uint16][]byte)) {
 	}
 }
 
-func word(data []byte) int {
+// readUint32 reads a number in the machine's byte order, or returns 0 if data is too short.
+func readUint32(data []byte) int {
 	if len(data) < 4 {
 		return 0
 	}
@@ -39,19 +40,23 @@ func firstHop(paths []byte) int {
 		return 0
 	}
 	// The index follows the path's length, its flags and its weight.
-	return word(paths[4:])
+	return readUint32(paths[4:])
 }
 
-func label(data []byte) string { return string(bytes.TrimRight(data, "\x00")) }
+// cString returns a text without the NULs that end it.
+func cString(data []byte) string { return string(bytes.TrimRight(data, "\x00")) }
 
+// readNetwork lists the interfaces, then their addresses, and then the routes. The offsets into the
+// headers are those of the structures ifinfomsg, ifaddrmsg and rtmsg in rtnetlink(7).
 func readNetwork() network {
-	n, names := network{links: map[string]*link{}}, map[int]string{}
+	n := network{links: map[string]*link{}}
+	names := map[int]string{}
 	dump(syscall.RTM_GETLINK, func(header []byte, attributes map[uint16][]byte) {
-		l := &link{index: word(header[4:]), mtu: word(attributes[syscall.IFLA_MTU])}
+		l := &link{index: readUint32(header[4:]), mtu: readUint32(attributes[syscall.IFLA_MTU])}
 		if mac := attributes[syscall.IFLA_ADDRESS]; len(mac) >= 6 && len(bytes.Trim(mac, "\x00")) > 0 {
 			l.mac = net.HardwareAddr(mac).String()
 		}
-		names[l.index] = label(attributes[syscall.IFLA_IFNAME])
+		names[l.index] = cString(attributes[syscall.IFLA_IFNAME])
 		n.links[names[l.index]] = l
 	})
 	dump(syscall.RTM_GETADDR, func(header []byte, attributes map[uint16][]byte) {
@@ -60,14 +65,17 @@ func readNetwork() network {
 		if !valid {
 			ip, valid = netip.AddrFromSlice(attributes[syscall.IFA_ADDRESS])
 		}
-		name := cmp.Or(label(attributes[syscall.IFA_LABEL]), names[word(header[4:])])
+		name := cmp.Or(cString(attributes[syscall.IFA_LABEL]), names[readUint32(header[4:])])
 		if valid {
 			n.links[name] = cmp.Or(n.links[name], &link{})
-			n.links[name].addresses = append(n.links[name].addresses, address{ip, int(header[1]), uint32(header[2])})
+			n.links[name].addresses = append(n.links[name].addresses, address{ip: ip, bits: int(header[1]), flags: uint32(header[2])})
 		}
 	})
 	dump(syscall.RTM_GETROUTE, func(header []byte, attributes map[uint16][]byte) {
-		family, prefixLength, table, name := header[0], header[1], header[4], names[word(attributes[syscall.RTA_OIF])]
+		family := header[0]
+		prefixLength := header[1]
+		table := header[4]
+		name := names[readUint32(attributes[syscall.RTA_OIF])]
 		if table != syscall.RT_TABLE_MAIN {
 			return
 		}

@@ -8,10 +8,11 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// distribution is how Facter names one, and where it reads its release.
+// distribution has a Linux distribution's ID in os-release, Facter's names for
+// it, and the file from which Facter reads its release.
 type distribution struct{ id, name, family, releaseFile string }
 
-// distributions is keyed by the ID of os-release.
+// distributions lists those that have a name or a family of their own in Facter.
 var distributions = [...]distribution{
 	{"debian", "Debian", "Debian", "/etc/debian_version"},
 	{"raspbian", "Raspbian", "Debian", "/etc/debian_version"},
@@ -34,7 +35,9 @@ var distributions = [...]distribution{
 func resolveOS(_ context.Context, m *machine, facts *value.Hash) {
 	about := readOSRelease(m)
 	d := identify(about["ID"], about["ID_LIKE"], m.kernel)
-	full, description, codename := cmp.Or(about["VERSION_ID"], m.release), about["PRETTY_NAME"], about["VERSION_CODENAME"]
+	full := cmp.Or(about["VERSION_ID"], m.release)
+	description := about["PRETTY_NAME"]
+	codename := about["VERSION_CODENAME"]
 	if d.releaseFile != "" {
 		text := m.read(d.releaseFile)
 		if _, rest, isSentence := strings.Cut(text, " release "); isSentence {
@@ -48,7 +51,8 @@ func resolveOS(_ context.Context, m *machine, facts *value.Hash) {
 	minor, _, _ = strings.Cut(minor, ".")
 	switch {
 	case d.name == "Ubuntu":
-		major, minor = full, ""
+		major = full
+		minor = ""
 	case len(minor) > 1 && d.family == "Debian":
 		minor = strings.TrimPrefix(minor, "0")
 	}
@@ -66,7 +70,8 @@ func readOSRelease(m *machine) map[string]string {
 	return settings(cmp.Or(m.read("/etc/os-release"), m.read("/usr/lib/os-release")))
 }
 
-// identify gives a distribution that is not listed its own name, and the family of one that it is like.
+// identify finds a distribution by the ID and ID_LIKE of os-release. One that is not listed is named
+// after its ID, and gets the family of the first listed one that it is like.
 func identify(id, like, kernel string) distribution {
 	name := kernel
 	if id != "" {

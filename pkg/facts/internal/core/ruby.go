@@ -35,7 +35,9 @@ func resolveRuby(ctx context.Context, m *machine, facts *value.Hash) {
 		about = strings.Split(m.run(ctx, program, "--disable-gems", "-W0", "-rrbconfig", "-e", describeRuby), "\n")
 	}
 	if len(about) == 3 {
-		platform, siteDir, version := strings.TrimSpace(about[0]), strings.TrimSpace(about[1]), about[2]
+		platform := strings.TrimSpace(about[0])
+		siteDir := strings.TrimSpace(about[1])
+		version := about[2]
 		putHash(facts, "ruby", texts("version", version, "platform", platform, "sitedir", siteDir))
 	}
 }
@@ -54,7 +56,7 @@ func (m *machine) findProgram(name string) string {
 	return ""
 }
 
-// readRubyFacts returns what [describeRuby] would print, or nil if there is any doubt about it.
+// readRubyFacts works out from Ruby's rbconfig.rb what [describeRuby] would print. It returns nil if it cannot be sure.
 func readRubyFacts(program string) []string {
 	program, err := filepath.EvalSymlinks(program)
 	if err != nil || !isELF(program) {
@@ -129,7 +131,8 @@ func readRubyConfig(path string) rubyConfig {
 	return config
 }
 
-// expand replaces each $(name), up to the first that it does not know. The limit ends a circle of settings.
+// expand replaces each $(name) in a text, and stops at the first name that it does not
+// know. The limit ends a loop of settings that refer to each other.
 func (c rubyConfig) expand(text string) string {
 	const mostReferences = 50
 	for range mostReferences {

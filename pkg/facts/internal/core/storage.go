@@ -16,7 +16,7 @@ import (
 const (
 	sectorSize = 512
 	// A dead network file system must not hold the facts up for longer than this.
-	statLimit = 2 * time.Second
+	statTimeout = 2 * time.Second
 )
 
 func resolveDisks(ctx context.Context, m *machine, facts *value.Hash) {
@@ -79,7 +79,8 @@ func describePartitions(ctx context.Context, m *machine, partitions *value.Hash)
 
 type mount struct{ device, path, filesystem, options string }
 
-// mounts leaves out the kernel's own file systems, and those that looking at would mount.
+// mounts lists what is mounted. It leaves out the kernel's own file systems, and
+// autofs points, since looking at one would mount it.
 func mounts(m *machine) []mount {
 	var all []mount
 	for line := range strings.Lines(m.read("/proc/self/mounts")) {
@@ -92,14 +93,14 @@ func mounts(m *machine) []mount {
 				words[0] = named
 			}
 		}
-		all = append(all, mount{words[0], unescapeMountPoint(words[1]), words[2], words[3]})
+		all = append(all, mount{device: words[0], path: unescapeMountPoint(words[1]), filesystem: words[2], options: words[3]})
 	}
 	return all
 }
 
 func markSizesUnknown(point *value.Hash, path string) {
 	for _, name := range []string{"available", "available_bytes", "capacity", "size", "size_bytes", "used", "used_bytes"} {
-		point.Put(name, value.Unknown{Fact: "mountpoints." + path + "." + name, Cause: "the file system did not answer within " + statLimit.String()})
+		point.Put(name, value.Unknown{Fact: "mountpoints." + path + "." + name, Cause: "the file system did not answer within " + statTimeout.String()})
 	}
 }
 
@@ -114,11 +115,11 @@ func dependsOnServer(path string, remote []mount) bool {
 	})
 }
 
-// measure returns the space of the file system at a path, or nil if that does not answer in time.
-// One that cannot be asked has zeros.
+// measure returns the space of the file system at a path, or nil if it does not answer
+// in time. If it answers with an error, all the sizes are 0.
 func measure(ctx context.Context, path string, isRemote bool) *remotefs.Space {
 	if isRemote {
-		space, err := remotefs.Ask(ctx, path, statLimit)
+		space, err := remotefs.Ask(ctx, path, statTimeout)
 		if err == nil {
 			return &space
 		}
@@ -131,7 +132,7 @@ func measure(ctx context.Context, path string, isRemote bool) *remotefs.Space {
 	select {
 	case space := <-answer:
 		return &space
-	case <-time.After(statLimit):
+	case <-time.After(statTimeout):
 		return nil
 	}
 }

@@ -37,7 +37,10 @@ func putUsage(memory *value.Hash, name string, total, available int64) {
 }
 
 func resolveProcessors(ctx context.Context, m *machine, facts *value.Hash) {
-	count, megahertz, models, sockets := 0, 0.0, value.Array{}, map[string]bool{}
+	count := 0
+	megahertz := 0.0
+	models := value.Array{}
+	sockets := map[string]bool{}
 	for line := range strings.Lines(m.read("/proc/cpuinfo")) {
 		name, text, _ := strings.Cut(line, ":")
 		text = strings.TrimSpace(text)
@@ -78,7 +81,8 @@ func listLength(list string) (length int) {
 }
 
 func putUptime(facts *value.Hash, seconds int64) {
-	days, text := seconds/86400, fmt.Sprintf("%d:%02d hours", seconds/3600, seconds/60%60)
+	days := seconds / 86400
+	text := fmt.Sprintf("%d:%02d hours", seconds/3600, seconds/60%60)
 	if days == 1 {
 		text = "1 day"
 	} else if days > 1 {

@@ -12,7 +12,8 @@ func humanBytes(bytes int64) string {
 	if bytes < 1024 {
 		return fmt.Sprint(bytes, " bytes")
 	}
-	size, unit := float64(bytes)/1024, 0
+	size := float64(bytes) / 1024
+	unit := 0
 	for ; math.Round(size*100) >= 1024*100; unit++ {
 		size /= 1024
 	}

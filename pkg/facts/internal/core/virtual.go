@@ -36,7 +36,7 @@ func chassisType(code int64) string {
 	return names[code]
 }
 
-// recognise takes signs and names in turn, and returns the name of the first sign that text holds.
+// recognise takes pairs of a substring and a name. It returns the name of the first substring that text contains, or "".
 func recognise(text string, pairs ...string) string {
 	for pair := range slices.Chunk(pairs, 2) {
 		if strings.Contains(text, pair[0]) {
@@ -84,7 +84,7 @@ func findContainer(m *machine) (string, *value.Hash) {
 	}
 }
 
-// findHypervisor asks programs, which is slow, only if the firmware does not say.
+// findHypervisor names the hypervisor, or returns "". It runs programs, which is slow, only if the firmware does not tell.
 func findHypervisor(ctx context.Context, m *machine) string {
 	name := cmp.Or(
 		recognise(m.dmi("bios_vendor"), "Google", "gce", "Amazon EC2", "kvm"),

@@ -27,7 +27,8 @@ type windowsMachine struct {
 	cores, sockets                      int
 }
 
-// productRelease returns the name under which a version of Windows is sold.
+// productRelease returns the name under which a version of Windows is sold. All since Windows 10
+// have the major version 10, and differ only in their build numbers.
 func (w *windowsMachine) productRelease() string {
 	switch {
 	case w.major != 10:
@@ -73,7 +74,8 @@ func (w *windowsMachine) hypervisor() string {
 
 func (w *windowsMachine) describe(ctx context.Context) *value.Hash {
 	facts := value.NewHash(100)
-	w.kernel, w.release = windowsKernel, fmt.Sprintf("%d.%d.%d", w.major, w.minor, w.build)
+	w.kernel = windowsKernel
+	w.release = fmt.Sprintf("%d.%d.%d", w.major, w.minor, w.build)
 	resolveKernel(ctx, &w.machine, facts)
 	resolveRuntime(ctx, &w.machine, facts)
 	putUptime(facts, w.uptime)
@@ -93,7 +95,8 @@ func (w *windowsMachine) describe(ctx context.Context) *value.Hash {
 	putUsage(memory, "system", w.memory, w.availableMemory)
 	putHash(facts, "memory", memory)
 	if count := len(w.models); count > 0 {
-		cores, sockets := cmp.Or(w.cores, count), max(w.sockets, 1)
+		cores := cmp.Or(w.cores, count)
+		sockets := max(w.sockets, 1)
 		facts.Put("processors", value.NewHash(6).Put("cores", value.Integer(cores/sockets)).Put("count", value.Integer(count)).Put("isa", value.String(architecture)).
 			Put("models", value.Strings(w.models...)).Put("physicalcount", value.Integer(sockets)).Put("threads", value.Integer(max(count/cores, 1))))
 	}

@@ -25,7 +25,7 @@ import (
 
 const (
 	programTimeout = 5 * time.Minute
-	mostOutput     = 16 << 20
+	maxOutputBytes = 16 << 20
 	byteOrderMark  = "\uFEFF"
 )
 
@@ -75,7 +75,8 @@ func readFile(ctx context.Context, path string) (*value.Hash, error) {
 		return runProgram(ctx, path)
 	}
 	data, err := os.ReadFile(path)
-	if data = bytes.TrimPrefix(data, []byte(byteOrderMark)); err != nil || len(bytes.TrimSpace(data)) == 0 {
+	data = bytes.TrimPrefix(data, []byte(byteOrderMark))
+	if err != nil || len(bytes.TrimSpace(data)) == 0 {
 		return nil, err
 	}
 	switch extension {
@@ -94,7 +95,7 @@ func isProgram(extension string, mode fs.FileMode) bool {
 	return mode&0o111 != 0
 }
 
-// runProgram takes a hash in JSON or YAML, or else lines.
+// runProgram runs an executable fact. Its output is a hash in JSON or YAML, or else lines of name=value.
 func runProgram(ctx context.Context, path string) (*value.Hash, error) {
 	path, err := filepath.Abs(path)
 	args := []string{path}
@@ -104,9 +105,12 @@ func runProgram(ctx context.Context, path string) (*value.Hash, error) {
 	if err != nil {
 		return nil, err
 	}
-	out := command.Capture{Limit: mostOutput}
+	out := command.Capture{Limit: maxOutputBytes}
 	result, err := command.Command{
-		Args: args, Env: append(os.Environ(), "LANG=C", "LC_ALL=C"), Stdout: &out, Timeout: programTimeout,
+		Args:    args,
+		Env:     append(os.Environ(), "LANG=C", "LC_ALL=C"),
+		Stdout:  &out,
+		Timeout: programTimeout,
 	}.Run(ctx)
 	if err = cmp.Or(out.Err(), err); err != nil {
 		return nil, err
