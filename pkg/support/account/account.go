@@ -27,7 +27,7 @@ type Account struct {
 	Members []string
 }
 
-// Table is the users or the groups. It notices when its file changes, as it
+// Table is the database of users or of groups. It reads its file again when that changes, as it
 // does when a run adds an account. It is not safe for concurrent use.
 type Table struct {
 	database, noun string
@@ -52,7 +52,7 @@ func Number(text string) (int, bool) {
 	return int(id), err == nil
 }
 
-// ID returns the number of a name. A number stands for itself, whether or not an account has it.
+// ID returns the UID or GID of a name. A number is returned as it is, whether or not an account has it.
 func (t *Table) ID(ctx context.Context, nameOrNumber string) (int, error) {
 	if id, numeric := Number(nameOrNumber); numeric {
 		return id, nil
@@ -82,7 +82,7 @@ func (t *Table) Find(ctx context.Context, key string) (Account, error) {
 	return Account{}, fmt.Errorf("there is no %s '%s'", t.noun, key)
 }
 
-// Of returns the numbers of the groups, in this table of groups, that a user is in.
+// Of returns the GIDs of all the groups that a user is in. Call it on the table of groups.
 func (t *Table) Of(ctx context.Context, user Account) []int {
 	t.load()
 	ids := []int{user.GID}
@@ -100,6 +100,7 @@ func (t *Table) Of(ctx context.Context, user Account) []int {
 	return slices.Compact(ids)
 }
 
+// load reads the file, unless it is unchanged since the last time.
 func (t *Table) load() {
 	path := "/etc/" + t.database
 	info, _ := os.Stat(path)
@@ -107,23 +108,28 @@ func (t *Table) load() {
 		return
 	}
 	data, _ := os.ReadFile(path) // Without the file there is still getent.
-	t.loaded, t.accounts, t.byKey = info, nil, map[string]Account{}
+	t.loaded = info
+	t.accounts = nil
+	t.byKey = map[string]Account{}
 	for line := range strings.Lines(string(data)) {
 		if found, ok := t.parse(line); ok {
 			t.accounts = append(t.accounts, found)
 		}
 	}
 	for _, found := range slices.Backward(t.accounts) { // The first of a name or number wins.
-		t.byKey[found.Name], t.byKey[strconv.Itoa(found.ID)] = found, found
+		t.byKey[found.Name] = found
+		t.byKey[strconv.Itoa(found.ID)] = found
 	}
 }
 
+// parse reads a line of passwd (name:password:uid:gid:comment:home:shell) or of group (name:password:gid:members).
 func (t *Table) parse(line string) (found Account, ok bool) {
 	fields := strings.Split(strings.TrimSpace(line), ":")
 	if len(fields) < 4 || strings.HasPrefix(line, "#") {
 		return found, false
 	}
-	found.Name, found.Password = fields[0], fields[1]
+	found.Name = fields[0]
+	found.Password = fields[1]
 	found.ID, ok = Number(fields[2])
 	if t.database == "group" {
 		found.Members = strings.Split(fields[3], ",")
@@ -132,7 +138,8 @@ func (t *Table) parse(line string) (found Account, ok bool) {
 	var hasGroup bool
 	found.GID, hasGroup = Number(fields[3])
 	if len(fields) > 5 {
-		found.Comment, found.Home = fields[4], fields[5]
+		found.Comment = fields[4]
+		found.Home = fields[5]
 	}
 	if len(fields) > 6 {
 		found.Shell = fields[6]
@@ -140,7 +147,8 @@ func (t *Table) parse(line string) (found Account, ok bool) {
 	return found, ok && hasGroup
 }
 
-// getent returns "" if there is no such key, or no getent.
+// getent returns what that program prints for a key, or "" if there is no such key or no
+// getent. A key that starts with a dash would be taken for an option.
 func getent(ctx context.Context, database, key string) string {
 	if key == "" || key[0] == '-' {
 		return ""

@@ -1,5 +1,5 @@
-// Package attributes reads the parameters of a resource as the Go values that
-// a provider needs, and words every complaint about them.
+// Package attributes reads the parameters of a resource as the Go values that a provider
+// needs, and writes the error messages for those that are not valid.
 //
 // A [Reader] unwraps secrets, since a provider needs them, and never quotes one in an error.
 package attributes
@@ -17,7 +17,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Reader reads parameters. After a bad one it goes on with defaults, and [Reader.Err] has the first complaint.
+// Reader reads parameters. After an invalid one it goes on with defaults, so a
+// provider can read them all and check [Reader.Err] once.
 type Reader struct {
 	parameters *value.Hash
 	err        error
@@ -26,17 +27,17 @@ type Reader struct {
 // Read returns a reader of parameters.
 func Read(parameters *value.Hash) *Reader { return &Reader{parameters: parameters} }
 
-// Err returns the first complaint.
+// Err returns the first error that was recorded.
 func (r *Reader) Err() error { return r.err }
 
-// Fail records a complaint.
+// Fail records an error, unless there is one already.
 func (r *Reader) Fail(format string, args ...any) {
 	if r.err == nil {
 		r.err = fmt.Errorf(format, args...)
 	}
 }
 
-// Refuse complains that a parameter is not what is wanted, such as "an absolute path".
+// Refuse records the error "NAME must be WANTED, not VALUE", where wanted is a phrase such as "an absolute path".
 func (r *Reader) Refuse(name, wanted string) {
 	given, found := r.parameters.Lookup(name)
 	if !found || value.HasSensitive(given) {
@@ -119,7 +120,8 @@ func (r *Reader) Texts(name string) []string {
 	}
 }
 
-// Choice returns one of the given words. The first is the default, and is not a choice if it is empty.
+// Choice returns a parameter that must be one of the given words. The first word is
+// the default. If that is empty, a manifest may not give it.
 func (r *Reader) Choice(name string, words ...string) string {
 	if !r.Has(name) {
 		return words[0]
@@ -151,7 +153,7 @@ func (r *Reader) Bool(name string, fallback bool) bool {
 	return fallback
 }
 
-// Int returns a whole number, which may be given as a string.
+// Int returns a whole number of at least least, which may be given as a string.
 func (r *Reader) Int(name string, fallback, least int) int {
 	if !r.Has(name) {
 		return fallback

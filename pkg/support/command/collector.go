@@ -7,7 +7,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/text/rawtext"
 )
 
-// collector keeps the end of what it is given, and passes it on by the line.
+// collector keeps the end of a command's output, and passes each line to onLine.
 type collector struct {
 	onLine  func(string)
 	kept    []byte
@@ -19,14 +19,15 @@ type collector struct {
 
 func (c *collector) add(data []byte) {
 	c.kept = append(c.kept, data...)
-	if len(c.kept) > 2*mostOutput {
-		c.kept, c.dropped = append(c.kept[:0], c.kept[len(c.kept)-mostOutput:]...), true
+	if len(c.kept) > 2*maxOutputBytes {
+		c.kept = append(c.kept[:0], c.kept[len(c.kept)-maxOutputBytes:]...)
+		c.dropped = true
 	}
 	if c.onLine == nil {
 		return
 	}
 	for line := range bytes.Lines(data) {
-		room := longestLine - len(c.partial)
+		room := maxLineBytes - len(c.partial)
 		c.partial = append(c.partial, line[:min(len(line), room)]...)
 		c.isCut = c.isCut || len(line) > room
 		if line[len(line)-1] == '\n' {
@@ -37,11 +38,12 @@ func (c *collector) add(data []byte) {
 
 func (c *collector) passLine() {
 	line := readable(bytes.TrimRight(c.partial, "\r\n"))
-	if c.isCut || len(line) > longestLine {
-		line = withoutLastWord(line[:min(len(line), longestLine)]) + "[the rest of the line is left out]"
+	if c.isCut || len(line) > maxLineBytes {
+		line = withoutLastWord(line[:min(len(line), maxLineBytes)]) + "[the rest of the line is left out]"
 	}
 	c.onLine(line)
-	c.partial, c.isCut = c.partial[:0], false
+	c.partial = c.partial[:0]
+	c.isCut = false
 }
 
 func (c *collector) finish() string {
@@ -50,13 +52,14 @@ func (c *collector) finish() string {
 	}
 	// Escaping can lengthen the text, so the limit applies after it.
 	text := readable(c.kept)
-	if c.dropped || len(text) > mostOutput {
-		return "[earlier output is left out]\n" + withoutFirstWord(text[len(text)-mostOutput:])
+	if c.dropped || len(text) > maxOutputBytes {
+		return "[earlier output is left out]\n" + withoutFirstWord(text[len(text)-maxOutputBytes:])
 	}
 	return text
 }
 
-// A cut may fall within a secret, whose remains nothing would know to mask. So the word at a cut goes too, up to this length.
+// Output may be cut in the middle of a secret, and half a secret would not be recognised and
+// masked. So the word at a cut is dropped too, up to this length.
 const longestCutWord = 256
 
 func withoutLastWord(text string) string {

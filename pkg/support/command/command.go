@@ -1,6 +1,8 @@
-// Package command runs programs for providers. It takes arguments and never
-// shell text, ends a command together with its children, keeps a bounded amount
-// of output, and is not held up by a daemon that the command leaves running.
+// Package command runs programs for providers. [Command.Run] takes arguments and never shell text, ends a command together with
+// its children, keeps a bounded amount of output, and is not held up by a daemon that the command leaves running.
+//
+// The context carries two things that belong to a run: its changes to the environment ([Changes]), and
+// the agent's own service ([OwnService]), which a command may ask to stop.
 package command
 
 import (
@@ -16,12 +18,12 @@ import (
 )
 
 const (
-	// mostOutput is how much of the end of the output is kept.
-	mostOutput = 256 << 10
-	// Of a longer line only this much is passed on.
-	longestLine = 8 << 10
-	// grace is how long a command has to end after it is asked to.
-	grace = 3 * time.Second
+	// maxOutputBytes is how much of the end of the output is kept.
+	maxOutputBytes = 256 << 10
+	// maxLineBytes is how much of one line is passed to OnLine.
+	maxLineBytes = 8 << 10
+	// killGrace is how long a command has to end after it is asked to, before it is killed.
+	killGrace = 3 * time.Second
 )
 
 // ErrTimeout says that a command was stopped for taking too long.
@@ -37,7 +39,7 @@ type Command struct {
 	// Env is the whole environment, in which the last of a name wins. It defaults to [RunEnvironment] in the C locale.
 	Env []string
 	Dir string
-	// As is nil to run as this process does.
+	// As is the user and groups to run as, or nil for those of this process.
 	As *Identity
 	// Umask is in octal, or empty for this process's.
 	Umask string
@@ -45,14 +47,15 @@ type Command struct {
 	Timeout time.Duration
 	// MustFinish lets the command run to its end once it has started, even if the context or this process ends first.
 	MustFinish bool
-	// MayManagePackages gives it MustFinish if it is running a package manager or an account tool when the context ends.
+	// MayManagePackages makes the command count as MustFinish if it is running a
+	// package manager or an account tool when the context ends.
 	MayManagePackages bool
 	// Service names the service that the command may start, stop or restart. See [OwnService].
 	Service string
 	Stdin   io.Reader
-	// Stdout, if set, takes all of standard output, which leaves standard error for Output and OnLine.
+	// Stdout, if set, receives standard output. [Result.Output] and OnLine then get only standard error.
 	Stdout io.Writer
-	// Stderr, if set beside Stdout, takes all of standard error, which leaves nothing for Output and OnLine.
+	// Stderr, if set together with Stdout, receives standard error. [Result.Output] and OnLine then get nothing.
 	Stderr io.Writer
 	// Combine sends standard error to Stdout too.
 	Combine bool
@@ -63,7 +66,7 @@ type Command struct {
 // Identity is who a command runs as.
 type Identity struct {
 	UID, GID int
-	// Groups are the further groups. If it is nil, they stay those of this process.
+	// Groups are the supplementary groups. If it is nil, they stay those of this process.
 	Groups []int
 }
 
@@ -95,7 +98,7 @@ func (c Command) Run(ctx context.Context) (Result, error) {
 	if own == nil {
 		return c.run(ctx)
 	}
-	forget := own.note(c)
+	forget := own.track(c)
 	defer forget()
 	return own.postpone(c).run(ctx)
 }
@@ -126,7 +129,8 @@ func Find(program string, dirs []string) (string, error) {
 
 func findSpelling(path string) (_ string, err error) {
 	for _, spelling := range spellings(path) {
-		if err = checkExecutable(spelling); err == nil {
+		err = checkExecutable(spelling)
+		if err == nil {
 			return spelling, nil
 		}
 	}

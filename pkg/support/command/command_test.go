@@ -18,7 +18,7 @@ func TestOutputIsBoundedAndSplitIntoLines(t *testing.T) {
 		Args:   Shell(`printf 'one\r\n\377\n' >&2; head -c 1000000 /dev/zero; printf '\nlast'; exit 3`),
 		OnLine: func(line string) { lines = append(lines, line) },
 	}.Run(t.Context())
-	if err != nil || result.Status != 3 || len(result.Output) > mostOutput+100 || !strings.HasSuffix(result.Output, "\nlast") {
+	if err != nil || result.Status != 3 || len(result.Output) > maxOutputBytes+100 || !strings.HasSuffix(result.Output, "\nlast") {
 		t.Fatalf("status %d and %d bytes, %v", result.Status, len(result.Output), err)
 	}
 	if lines[0] != "one" || lines[1] != `\xff` || lines[len(lines)-1] != "last" {

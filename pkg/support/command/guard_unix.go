@@ -10,12 +10,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// guardScript waits for a line on descriptor 3. If that closes without one, this process has died, and the script
-// reads the command's output in its place. It opens /dev/stdin anew, because the descriptor that it is given does not block.
+// guardScript waits for a line on descriptor 3, which tells it to exit. If the descriptor closes without a
+// line, this process has died, and the script takes over reading the command's output. It opens /dev/stdin
+// anew, because the descriptor that it is given is non-blocking.
 const guardScript = `read -r line <&3 || exec cat /dev/stdin`
 
-// guardOutput starts a process that keeps a pipe open if this one dies, so that no writer is killed by SIGPIPE.
-// If the guard cannot be started, the command is no worse off for running without it.
+// guardOutput starts a shell that keeps a command's output pipe open if this process dies, so that SIGPIPE does not kill the
+// command. Call dismiss when the command has ended. If the shell cannot be started, the command runs without it.
 func guardOutput(pipe *os.File) (dismiss func()) {
 	nothing := func() {}
 	input, err := duplicate(pipe)
@@ -23,27 +24,33 @@ func guardOutput(pipe *os.File) (dismiss func()) {
 		return nothing
 	}
 	defer func() { _ = input.Close() }()
-	lifeline, held, err := os.Pipe()
+	controlReader, controlWriter, err := os.Pipe()
 	if err != nil {
 		return nothing
 	}
-	defer func() { _ = lifeline.Close() }()
+	defer func() { _ = controlReader.Close() }()
 	guard := &exec.Cmd{
-		Path: "/bin/sh", Args: Shell(guardScript), Env: []string{"PATH=/usr/bin:/bin"}, Dir: "/",
-		Stdin: input, ExtraFiles: []*os.File{lifeline}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+		Path:        "/bin/sh",
+		Args:        Shell(guardScript),
+		Env:         []string{"PATH=/usr/bin:/bin"},
+		Dir:         "/",
+		Stdin:       input,
+		ExtraFiles:  []*os.File{controlReader},
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	if err := guard.Start(); err != nil {
-		_ = held.Close()
+		_ = controlWriter.Close()
 		return nothing
 	}
 	go func() {
 		_ = guard.Wait()
-		_ = held.Close()
+		_ = controlWriter.Close()
 	}()
-	return func() { _, _ = held.WriteString("\n") }
+	return func() { _, _ = controlWriter.WriteString("\n") }
 }
 
-// duplicate returns a copy of a pipe to hand to a process. Handing over the pipe itself would make it block, and so ignore its deadline.
+// duplicate returns a copy of a pipe to give to a child process. Giving it the pipe itself
+// would switch that to blocking mode, in which deadlines do not work.
 func duplicate(pipe *os.File) (*os.File, error) {
 	raw, err := pipe.SyscallConn()
 	if err != nil {

@@ -12,24 +12,27 @@ import (
 	"unicode"
 )
 
-// OwnService is the service that this process runs as. It tells a stop that one of this process's own commands
-// asked for from any other. Such a command usually waits for the process to end, and so cannot be waited for in turn.
+// OwnService is the system service that this process runs as. A catalog may stop or restart that service. The
+// command that does so usually waits for this process to end, so waiting for the command would be a deadlock.
+// OwnService recognises such commands, and lets the run go on without them.
 //
 // It is safe for concurrent use.
 type OwnService struct {
-	// unit is empty unless systemd runs this process, since no other supervisor tells it its name.
+	// unit is the name of the systemd unit. It is empty under other supervisors, which do not tell a process its service's name.
 	unit    string
 	stopped chan struct{}
 
 	mutex sync.Mutex
-	// named is set once a command of the present run has named this service. Its request may arrive after it has ended.
+	// named is set once a command of the current run has named this service. The stop
+	// that it asks for may arrive after the command has ended.
 	named bool
-	// suspects counts the running commands that control some service, which might be this one.
-	suspects int
-	// inHand is the service that the latest command controls. At a stop it becomes the alias, as which the catalog knows this one.
-	inHand, alias string
-	// left are the commands that were left running.
-	left []int
+	// unidentified counts the running commands that control some service, which might be this one.
+	unidentified int
+	// lastService is the service that the latest command controls. If a stop arrives and unit is empty,
+	// it becomes alias: the name under which the catalog knows this service.
+	lastService, alias string
+	// abandoned are the process IDs of the commands that were left running.
+	abandoned []int
 }
 
 // NewOwnService takes the name of this process's systemd unit, or "" if it has none.
@@ -56,17 +59,18 @@ func ownServiceIn(ctx context.Context) *OwnService {
 // RunAskedToStop reports whether the present run may have caused a stop that has just arrived.
 func (s *OwnService) RunAskedToStop() bool {
 	s.mutex.Lock()
-	asked := s.named || s.suspects > 0
+	asked := s.named || s.unidentified > 0
 	s.mutex.Unlock()
 	return asked || slices.ContainsFunc(processTree(os.Getpid(), nil), s.isControlledBy)
 }
 
-// BeginStop has each command that waits for this process to end left running, and count as a success. Call it once at most.
+// BeginStop says that this process has been asked to stop. From then on, a command that waits for this
+// process to end is left running, and counts as a success. Call it once at most.
 func (s *OwnService) BeginStop() {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if s.unit == "" {
-		s.alias = s.inHand
+		s.alias = s.lastService
 	}
 	close(s.stopped)
 }
@@ -74,7 +78,7 @@ func (s *OwnService) BeginStop() {
 // WaitsForSystemd reports whether the run is waiting for a call to systemd, which may in turn be waiting for this process to end.
 func (s *OwnService) WaitsForSystemd() bool {
 	s.mutex.Lock()
-	left := slices.Clone(s.left)
+	left := slices.Clone(s.abandoned)
 	s.mutex.Unlock()
 	return anyRuns(processTree(os.Getpid(), left), []string{"systemctl"})
 }
@@ -96,30 +100,30 @@ func (s *OwnService) isStopping() bool {
 	}
 }
 
-// note takes account of a command that is about to start. Call the result when it has ended.
-func (s *OwnService) note(c Command) (forget func()) {
+// track records a command that is about to start. Call forget when it has ended.
+func (s *OwnService) track(c Command) (forget func()) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if !c.MustFinish {
-		s.inHand = c.Service
+		s.lastService = c.Service
 	}
 	s.named = s.named || s.isNamedBy(c)
-	if !s.isSuspect(c) {
+	if !s.mayBeControlledBy(c) {
 		return func() {}
 	}
-	s.suspects++
+	s.unidentified++
 	return func() {
 		s.mutex.Lock()
 		defer s.mutex.Unlock()
-		s.suspects--
+		s.unidentified--
 	}
 }
 
 // afterExitScript waits for each process in its first argument to end, and then runs its other arguments.
 const afterExitScript = `for pid in $1; do while kill -0 "$pid" 2>/dev/null; do sleep 1; done; done; shift; exec "$@"`
 
-// postpone has a command that starts this service again wait until the stop is complete.
-// An init script would find the process still running, start nothing, and so leave the node with no agent.
+// postpone wraps a command that starts this service again, so that it waits until the stop is complete. Otherwise an init
+// script would find the process still running, start nothing, and leave the node with no agent.
 func (s *OwnService) postpone(c Command) Command {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -127,27 +131,29 @@ func (s *OwnService) postpone(c Command) Command {
 		return c
 	}
 	pids := []string{strconv.Itoa(os.Getpid())}
-	for _, pid := range s.left {
+	for _, pid := range s.abandoned {
 		pids = append(pids, strconv.Itoa(pid))
 	}
 	c.Args = slices.Concat(Shell(afterExitScript), []string{"sh", strings.Join(pids, " ")}, c.Args)
 	return c
 }
 
-// isAlias needs no lock, since the alias is fixed before the stop shows.
+// isAlias reports whether a service is this one under the catalog's name for it. It needs no
+// lock, because alias is set before the channel stopped is closed.
 func (s *OwnService) isAlias(service string) bool {
 	return s.isStopping() && service != "" && service == s.alias
 }
 
-func (s *OwnService) leave(pid int) {
+func (s *OwnService) abandon(pid int) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.left = append(s.left, pid)
+	s.abandoned = append(s.abandoned, pid)
 }
 
-// isAwaitedBy reports whether a running command waits for this service to stop. A mere suspect does only if the stop came while it ran.
-func (s *OwnService) isAwaitedBy(c Command, pid int, precededStop bool) bool {
-	if s.isNamedBy(c) || s.isAlias(c.Service) || precededStop && s.isSuspect(c) {
+// isAwaitedBy reports whether a running command waits for this service to stop. A command that only
+// might control this service counts if it started before the stop arrived.
+func (s *OwnService) isAwaitedBy(c Command, pid int, startedBeforeStop bool) bool {
+	if s.isNamedBy(c) || s.isAlias(c.Service) || startedBeforeStop && s.mayBeControlledBy(c) {
 		return true
 	}
 	return slices.ContainsFunc(processTree(pid, nil), s.isControlledBy)
@@ -157,8 +163,9 @@ func (s *OwnService) isNamedBy(c Command) bool {
 	return s.isOwnName(strings.ToLower(c.Service)) || s.isControlledBy(append([]string{c.Line}, c.Args...))
 }
 
-// isSuspect reports whether a command controls some service, while this one's name is not known. On Windows it always is.
-func (s *OwnService) isSuspect(c Command) bool {
+// mayBeControlledBy reports whether a command controls some service that might be this one,
+// because this one's name is not known. On Windows the name is always known.
+func (s *OwnService) mayBeControlledBy(c Command) bool {
 	if s.unit != "" || runtime.GOOS == "windows" {
 		return false
 	}

@@ -10,7 +10,8 @@ import (
 	"strings"
 )
 
-// processTree returns the arguments of a process and of all below it, but for the skipped ones and all below those.
+// processTree returns the arguments of a process and of all its descendants. It
+// leaves out the skipped processes and their descendants.
 func processTree(root int, skipped []int) [][]string {
 	children := childrenByParent()
 	var tree [][]string
@@ -20,7 +21,7 @@ func processTree(root int, skipped []int) [][]string {
 			continue
 		}
 		queue = append(queue, children[pid]...)
-		// The list is read bit by bit, so a reused number could otherwise make a cycle.
+		// /proc is not read in one step, so a reused process ID could otherwise make a cycle.
 		delete(children, pid)
 		line, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/cmdline")
 		if err == nil && len(line) > 0 {

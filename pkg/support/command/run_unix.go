@@ -57,14 +57,16 @@ func (c Command) start(output *os.File) (*exec.Cmd, error) {
 		return nil, err
 	}
 	if c.Umask == "" {
-		process := c.describe(program, c.Args, output)
-		if err = process.Start(); !errors.Is(err, syscall.ENOEXEC) {
+		process := c.newProcess(program, c.Args, output)
+		err = process.Start()
+		if !errors.Is(err, syscall.ENOEXEC) {
 			return process, err
 		}
 	}
-	// A shell sets the umask, which here would reach every thread, and runs a script that has no #! line.
+	// A shell is needed to set the umask, which in this process would affect every
+	// thread, and to run a script that has no #! line.
 	args := append(Shell(`{ [ -z "$1" ] || umask "$1"; } && shift && exec "$@"`), "sh", c.Umask, program)
-	process := c.describe(args[0], append(args, c.Args[1:]...), output)
+	process := c.newProcess(args[0], append(args, c.Args[1:]...), output)
 	return process, process.Start()
 }
 
@@ -84,9 +86,17 @@ func (c Command) program() (string, error) {
 	return Find(c.Args[0], filepath.SplitList(path))
 }
 
-func (c Command) describe(program string, args []string, output *os.File) *exec.Cmd {
+// newProcess returns the process to start, with its output, its folder and its user set.
+func (c Command) newProcess(program string, args []string, output *os.File) *exec.Cmd {
 	process := &exec.Cmd{
-		Path: program, Args: args, Env: c.Env, Dir: c.Dir, Stdin: c.Stdin, Stdout: c.Stdout, Stderr: output, WaitDelay: grace,
+		Path:      program,
+		Args:      args,
+		Env:       c.Env,
+		Dir:       c.Dir,
+		Stdin:     c.Stdin,
+		Stdout:    c.Stdout,
+		Stderr:    output,
+		WaitDelay: killGrace,
 		// A session of its own keeps it from the terminal, and makes it and its children one group.
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
@@ -108,22 +118,24 @@ func (c Command) describe(program string, args []string, output *os.File) *exec.
 	return process
 }
 
-// endGroup asks a process group to end, and kills what is left of it after the grace.
+// endGroup sends SIGTERM to a process group, and SIGKILL to what is left of it after killGrace.
 func endGroup(leader int) {
 	err := syscall.Kill(-leader, syscall.SIGTERM)
-	for deadline := time.Now().Add(grace); err == nil; err = syscall.Kill(-leader, 0) {
+	for deadline := time.Now().Add(killGrace); err == nil; err = syscall.Kill(-leader, 0) {
 		if time.Now().After(deadline) {
 			_ = syscall.Kill(-leader, syscall.SIGKILL)
 			return
 		}
-		time.Sleep(5 * time.Millisecond) // Nothing announces that a group is empty.
+		// There is no call that waits for a process group to be empty, so this polls.
+		time.Sleep(5 * time.Millisecond)
 	}
 }
 
-// collect reads until the pipe ends, or its deadline says that the command has.
+// collect reads a command's output until the pipe is closed, or until its read deadline signals that the command has exited.
 func collect(pipe *os.File, onLine func(string), output chan<- string) {
 	defer func() { _ = pipe.Close() }()
-	c, buffer := &collector{onLine: onLine}, make([]byte, 32<<10)
+	c := &collector{onLine: onLine}
+	buffer := make([]byte, 32<<10)
 	var err error
 	for err == nil {
 		var length int

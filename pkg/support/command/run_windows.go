@@ -19,7 +19,7 @@ import (
 
 // run runs the command until it or ctx ends. A job holds it and its children, so that they can be ended together.
 func (c Command) run(ctx context.Context) (Result, error) {
-	process, err := c.describe(ctx)
+	process, err := c.newProcess(ctx)
 	if err != nil {
 		return Result{}, err
 	}
@@ -59,7 +59,7 @@ func (c Command) run(ctx context.Context) (Result, error) {
 	return result, err
 }
 
-func (c Command) describe(ctx context.Context) (*exec.Cmd, error) {
+func (c Command) newProcess(ctx context.Context) (*exec.Cmd, error) {
 	switch {
 	case len(c.Args) == 0:
 		return nil, errors.New("the command is empty")
@@ -90,7 +90,13 @@ func (c Command) describe(ctx context.Context) (*exec.Cmd, error) {
 		}
 	}
 	return &exec.Cmd{
-		Path: args[0], Args: args, Env: c.Env, Dir: c.Dir, Stdin: c.Stdin, Stdout: c.Stdout, WaitDelay: grace,
+		Path:      args[0],
+		Args:      args,
+		Env:       c.Env,
+		Dir:       c.Dir,
+		Stdin:     c.Stdin,
+		Stdout:    c.Stdout,
+		WaitDelay: killGrace,
 		// A hidden console of its own keeps Ctrl-C from it.
 		SysProcAttr: &syscall.SysProcAttr{CmdLine: c.Line, CreationFlags: windows.CREATE_SUSPENDED | windows.CREATE_NO_WINDOW},
 	}, nil
@@ -138,7 +144,8 @@ func startIn(job windows.Handle, process *exec.Cmd) error {
 // A read of such a pipe cannot be interrupted, so it reads only what is known to be there.
 func collect(pipe *os.File, onLine func(string), exited <-chan struct{}, output chan<- string) {
 	defer func() { _ = pipe.Close() }()
-	c, buffer := &collector{onLine: onLine}, make([]byte, 64<<10)
+	c := &collector{onLine: onLine}
+	buffer := make([]byte, 64<<10)
 	peek := windows.NewLazySystemDLL("kernel32.dll").NewProc("PeekNamedPipe")
 	for pause, last := time.Duration(0), false; !last; {
 		select {

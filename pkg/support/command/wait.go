@@ -11,16 +11,16 @@ import (
 	"time"
 )
 
-// lookInterval is how often a command is checked for waiting on a service that is stopping.
-// The first check also comes that late, so a command that does not wait gives its own status.
-const lookInterval = time.Second
+// pollInterval is how often a command is checked, once this process's service is stopping, for whether it waits for that stop.
+// The first check comes only after one interval, so a command that ends quickly reports its own status.
+const pollInterval = time.Second
 
 // child is a command that has started.
 type child struct {
 	process *exec.Cmd
-	// end ends it, with its children.
+	// end ends the command and its children.
 	end func()
-	// guard keeps its output open after this process has ended, unless the result is called first.
+	// guard keeps the command's output pipe open after this process has ended, unless dismiss is called first.
 	guard func() (dismiss func())
 }
 
@@ -36,13 +36,14 @@ func (c Command) wait(ctx context.Context, started child) (Result, error) {
 	}
 
 	// Each of these channels is nil while its case cannot happen.
-	var timeout, look <-chan time.Time
+	var timeout, poll <-chan time.Time
 	if c.Timeout > 0 {
 		timeout = time.After(c.Timeout)
 	}
 	own := ownServiceIn(ctx)
-	runStopped, serviceStopped := ctx.Done(), own.stopping()
-	precededStop := !own.isStopping()
+	runStopped := ctx.Done()
+	serviceStopped := own.stopping()
+	startedBeforeStop := !own.isStopping()
 	for {
 		select {
 		case err := <-exited:
@@ -60,11 +61,11 @@ func (c Command) wait(ctx context.Context, started child) (Result, error) {
 			}
 		case <-serviceStopped:
 			serviceStopped = nil
-			look = time.Tick(lookInterval)
-		case <-look:
-			if c.mayBeLeft(pid) && own.isAwaitedBy(c, pid, precededStop) {
+			poll = time.Tick(pollInterval)
+		case <-poll:
+			if c.mayBeLeft(pid) && own.isAwaitedBy(c, pid, startedBeforeStop) {
 				started.guard()
-				own.leave(pid)
+				own.abandon(pid)
 				return Result{}, nil
 			}
 		}
@@ -75,8 +76,9 @@ func (c Command) mustFinish(pid int) bool {
 	return c.MustFinish || c.MayManagePackages && anyRuns(processTree(pid, nil), databaseTools())
 }
 
-// mayBeLeft reports whether the run can go on without the command. A package manager holds a lock that later resources need,
-// and systemd soon stops waiting for the agent. Windows would wait for ever.
+// mayBeLeft reports whether the run can go on without waiting for the command. It cannot if it needs the command's
+// output. It also waits for a package manager, whose lock later resources need; systemd ends that wait with a time-out.
+// Windows has no such time-out, so there even a package manager is left running.
 func (c Command) mayBeLeft(pid int) bool {
 	return c.Stdout == nil && (runtime.GOOS == "windows" || !c.mustFinish(pid))
 }

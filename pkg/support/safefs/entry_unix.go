@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// call makes a system call about the entry, again if a signal interrupts it.
+// call makes a system call about the entry, and repeats it if a signal interrupts it.
 func (e *Entry) call(operation string, syscall func() error) error {
 	err := syscall()
 	for errors.Is(err, unix.EINTR) {
@@ -41,8 +41,12 @@ func (e *Entry) Stat() (Info, error) {
 		return Info{}, err
 	}
 	info := Info{
-		Access: Access{int(stat.Uid), int(stat.Gid), int(stat.Mode & 0o7777)}, Size: stat.Size, Inode: stat.Ino,
-		Accessed: time.Unix(stat.Atim.Unix()), Modified: time.Unix(stat.Mtim.Unix()), Changed: time.Unix(stat.Ctim.Unix()),
+		Access:   Access{UID: int(stat.Uid), GID: int(stat.Gid), Mode: int(stat.Mode & 0o7777)},
+		Size:     stat.Size,
+		Inode:    stat.Ino,
+		Accessed: time.Unix(stat.Atim.Unix()),
+		Modified: time.Unix(stat.Mtim.Unix()),
+		Changed:  time.Unix(stat.Ctim.Unix()),
 	}
 	switch stat.Mode & unix.S_IFMT {
 	case unix.S_IFREG:
@@ -65,7 +69,9 @@ func (e *Entry) Stat() (Info, error) {
 
 // Peek is Stat in one system call. It follows any link on the way, and so serves
 // only to tell whether something has changed, never to decide what to read or write.
-func Peek(path string) (Info, error) { return (&Entry{unix.AT_FDCWD, path, path}).Stat() }
+func Peek(path string) (Info, error) {
+	return (&Entry{dir: unix.AT_FDCWD, name: path, path: path}).Stat()
+}
 
 // Open opens a regular file for reading. It does not hang on a FIFO.
 func (e *Entry) Open() (io.ReadSeekCloser, error) {
@@ -74,26 +80,28 @@ func (e *Entry) Open() (io.ReadSeekCloser, error) {
 		return nil, err
 	}
 	var stat unix.Stat_t
-	if err = e.call("stat", func() error { return unix.Fstat(fd, &stat) }); err == nil && stat.Mode&unix.S_IFMT != unix.S_IFREG {
+	err = e.call("stat", func() error { return unix.Fstat(fd, &stat) })
+	if err == nil && stat.Mode&unix.S_IFMT != unix.S_IFREG {
 		err = fmt.Errorf("%s is not a regular file", e.path)
 	}
 	if err != nil {
 		return nil, errors.Join(err, unix.Close(fd))
 	}
-	return &reader{e, fd}, nil
+	return &reader{entry: e, fd: fd}, nil
 }
 
-// reader is an open file. Setting up an os.File costs as much as reading a small one.
+// reader is an open file. It avoids os.File, which costs as much to set up as a small file does to read.
 type reader struct {
 	entry *Entry
 	fd    int
 }
 
 func (r *reader) Read(data []byte) (length int, err error) {
-	if err = r.entry.call("read", func() error {
+	err = r.entry.call("read", func() error {
 		length, err = unix.Read(r.fd, data)
 		return err
-	}); err == nil && length == 0 && len(data) > 0 {
+	})
+	if err == nil && length == 0 && len(data) > 0 {
 		err = io.EOF
 	}
 	return max(length, 0), err
@@ -105,13 +113,15 @@ func (r *reader) Seek(offset int64, whence int) (int64, error) {
 
 func (r *reader) Close() error {
 	fd := r.fd
-	r.fd = -1 // A second call must not close what has since been given the number.
+	// A second call must not close another file that has since been given the same descriptor.
+	r.fd = -1
 	return unix.Close(fd)
 }
 
 // Readlink returns where a link points.
 func (e *Entry) Readlink() (string, error) {
-	target, length := make([]byte, unix.PathMax), 0
+	target := make([]byte, unix.PathMax)
+	length := 0
 	if err := e.call("readlink", func() (err error) {
 		length, err = unix.Readlinkat(e.dir, e.name, target)
 		return err

@@ -17,23 +17,26 @@ import (
 
 const (
 	shareAll = windows.FILE_SHARE_READ | windows.FILE_SHARE_WRITE | windows.FILE_SHARE_DELETE
-	// An [Info] has one of these modes, which is enough to put a file back without showing it to more users than before.
+	// Windows has no modes, so an [Info] gets one of these two, by whether the file inherits its access list.
+	// That is enough to restore a file without opening it to more users than before.
 	inheritingMode, protectedMode = 0o640, 0o600
-	// patience is how long a file may be held by another, as it is by a virus scanner after each write.
-	patience = time.Second
+	// busyTimeout is how long to wait for a file that another program has open, as a virus scanner has after each write.
+	busyTimeout = time.Second
 )
 
-// call makes a system call about the entry: again with the rights of a backup if it is denied, and for a while if the file is in use.
+// call makes a system call about the entry. If access is denied, it tries again with the backup and
+// restore privileges. If the file is in use, it keeps trying until busyTimeout.
 func (e *Entry) call(operation string, syscall func() error) error {
 	err := syscall()
 	if errors.Is(err, windows.ERROR_ACCESS_DENIED) {
 		err = winacl.Privileged(syscall)
 	}
 	for start := time.Now(); errors.Is(err, windows.ERROR_SHARING_VIOLATION); err = winacl.Privileged(syscall) {
-		if time.Since(start) > patience {
+		if time.Since(start) > busyTimeout {
 			return fmt.Errorf("cannot %s %s, which another program has in use: %w", operation, e.path, err)
 		}
-		time.Sleep(patience / 20) // Nothing announces that a file is free.
+		// There is no call that waits for a file to be free, so this polls.
+		time.Sleep(busyTimeout / 20)
 	}
 	if err != nil {
 		return &fs.PathError{Op: operation, Path: e.path, Err: err}
@@ -49,7 +52,7 @@ func (e *Entry) open(access, share, disposition uint32) (file windows.Handle, er
 	return file, err
 }
 
-// attributes gives none for what is not there.
+// attributes returns the file's attributes, or 0 if they cannot be read.
 func (e *Entry) attributes() uint32 {
 	attributes, err := windows.GetFileAttributes(wide(e.path))
 	if err != nil {
@@ -65,8 +68,12 @@ func describe(file windows.Handle) (Info, error) {
 	}
 	instant := func(t windows.Filetime) time.Time { return time.Unix(0, t.Nanoseconds()) }
 	info := Info{
-		Kind: File, Size: int64(found.FileSizeHigh)<<32 | int64(found.FileSizeLow), Inode: uint64(found.FileIndexHigh)<<32 | uint64(found.FileIndexLow),
-		Accessed: instant(found.LastAccessTime), Modified: instant(found.LastWriteTime), Changed: instant(found.LastWriteTime),
+		Kind:     File,
+		Size:     int64(found.FileSizeHigh)<<32 | int64(found.FileSizeLow),
+		Inode:    uint64(found.FileIndexHigh)<<32 | uint64(found.FileIndexLow),
+		Accessed: instant(found.LastAccessTime),
+		Modified: instant(found.LastWriteTime),
+		Changed:  instant(found.LastWriteTime),
 	}
 	var basic struct {
 		_       [3]int64
@@ -82,7 +89,7 @@ func describe(file windows.Handle) (Info, error) {
 	if found.FileAttributes&windows.FILE_ATTRIBUTE_REPARSE_POINT == 0 {
 		return info, nil
 	}
-	// Other reparse points, as of deduplicated files, stand for no other name.
+	// Only a reparse point with this bit is a link. Others, such as deduplicated files, are ordinary files.
 	const nameSurrogate = 0x20000000
 	var reparse struct{ _, tag uint32 }
 	err := windows.GetFileInformationByHandleEx(file, windows.FileAttributeTagInfo, (*byte)(unsafe.Pointer(&reparse)), uint32(unsafe.Sizeof(reparse)))
@@ -113,7 +120,7 @@ func (e *Entry) Stat() (Info, error) {
 // Peek is Stat that follows any link on the way. It serves only to tell whether something has changed.
 func Peek(path string) (Info, error) { return (&Entry{path: path}).Stat() }
 
-// Open opens a regular file for reading, and keeps nobody else from it.
+// Open opens a regular file for reading. Other programs may still write, rename or delete it.
 func (e *Entry) Open() (io.ReadSeekCloser, error) {
 	file, err := e.open(windows.GENERIC_READ, shareAll, windows.OPEN_EXISTING)
 	if err != nil {
@@ -145,7 +152,7 @@ func (e *Entry) List() ([]string, error) {
 	return names, errors.Join(err, dir.Close())
 }
 
-// whileWritable does something that the read-only attribute would prevent, and puts that back on failure.
+// whileWritable clears the read-only attribute and calls do. If that fails, it sets the attribute again.
 func (e *Entry) whileWritable(do func() error) error {
 	attributes := e.attributes()
 	if attributes&windows.FILE_ATTRIBUTE_READONLY == 0 {

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// mostLinks limits how many links one path may lead through, so that a loop of links ends.
-	mostLinks = 40
+	// maxLinks limits how many links one path may lead through, so that a loop of links ends.
+	maxLinks = 40
 	// holdFlags open a directory for use as the base of calls such as openat.
 	// They refuse a link, because the walker has to check each link itself.
 	holdFlags = searchOnly | unix.O_DIRECTORY | unix.O_NOFOLLOW | unix.O_CLOEXEC
@@ -93,7 +93,7 @@ func (w *walker) follow() error {
 	}
 	link := w.path
 	w.linksFollowed++
-	if w.linksFollowed > mostLinks {
+	if w.linksFollowed > maxLinks {
 		return &fs.PathError{Op: "follow", Path: link, Err: unix.ELOOP}
 	}
 	target, err := w.Readlink()

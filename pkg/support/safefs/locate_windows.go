@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	mostLinks = 40
-	// noDirectory is what the root of a volume is in.
+	// maxLinks limits how many links one path may lead through, so that a loop of links ends.
+	maxLinks = 40
+	// noDirectory is the directory handle of a volume's root, which has no parent.
 	noDirectory = 0
 )
 
@@ -30,17 +31,17 @@ func Locate(path string, follow bool) (*Entry, error) {
 	if wide, err := windows.UTF16FromString(path); err == nil && syscall.UTF16ToString(wide) != path {
 		return nil, fmt.Errorf("%q is not UTF-8, and so no path on Windows", path)
 	}
-	for range mostLinks {
+	for range maxLinks {
 		entry, next, err := descend(filepath.Clean(path), follow)
 		if next == "" {
 			return entry, err
 		}
 		path = next
 	}
-	return nil, fmt.Errorf("%s leads through more than %d links", path, mostLinks)
+	return nil, fmt.Errorf("%s leads through more than %d links", path, maxLinks)
 }
 
-// descend goes down a path. At a link, it returns the path to start again with.
+// descend opens each directory of a path in turn. If it meets a link, it returns as next the path with that link resolved.
 func descend(path string, follow bool) (_ *Entry, next string, err error) {
 	volume := filepath.VolumeName(path)
 	names := strings.FieldsFunc(path[len(volume):], func(c rune) bool { return c == '\\' })
@@ -96,7 +97,7 @@ func (e *Entry) Child(name string) (*Entry, error) {
 	if err := checkWindowsName(name); err != nil {
 		return nil, err
 	}
-	// Only a handle with some right to the content stands in the way of a rename.
+	// A handle keeps the directory from being renamed only if it has some right to the content, such as FILE_TRAVERSE.
 	dir, err := e.open(windows.FILE_TRAVERSE|windows.FILE_READ_ATTRIBUTES, windows.FILE_SHARE_READ|windows.FILE_SHARE_WRITE, windows.OPEN_EXISTING)
 	if err != nil {
 		return nil, err
@@ -109,7 +110,7 @@ func (e *Entry) Child(name string) (*Entry, error) {
 		name = windows.UTF16ToString(found.FileName[:])
 		_ = windows.FindClose(search)
 	}
-	return &Entry{int(dir), name, filepath.Join(e.path, name)}, nil
+	return &Entry{dir: int(dir), name: name, path: filepath.Join(e.path, name)}, nil
 }
 
 // Close releases the directory.
@@ -120,7 +121,7 @@ func (e *Entry) Close() {
 	}
 }
 
-// wide gives nil, which every call refuses, for a path with a NUL in it.
+// wide converts a path to UTF-16. For a path with a NUL it returns nil, which every system call refuses.
 func wide(path string) *uint16 {
 	text, _ := windows.UTF16PtrFromString(path)
 	return text

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// Key returns what all spellings of a path, or of a name, share. On Windows, case and the kind of slash make no difference.
+// Key returns the canonical form of a path or a name, for comparing. On Windows, case and the kind of slash make no difference.
 func Key(path string) string {
 	path = filepath.Clean(path)
 	if runtime.GOOS == "windows" {

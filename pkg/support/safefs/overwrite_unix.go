@@ -36,6 +36,7 @@ func (e *Entry) overwrite(temporary *Entry) error {
 	return errors.Join(err, file.Close())
 }
 
+// fill writes the content over the open file, and then gives it the wanted size and access.
 func (e *Entry) fill(file *os.File, content io.Reader, wanted Info) error {
 	old, err := e.Stat()
 	if err != nil {

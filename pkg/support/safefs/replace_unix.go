@@ -12,19 +12,21 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// temporary returns a fresh name beside e.
+// temporary returns an entry with a new random name in the directory of e.
 func (e *Entry) temporary() *Entry { return e.hidden(rand.Text()[:12]) }
 
-// hidden returns a name beside e that ends in no suffix that a conf.d would load.
+// hidden returns the entry ".NAME.MARK~" in the directory of e. Programs that load
+// every file of a conf.d folder pass over such names.
 func (e *Entry) hidden(mark string) *Entry {
+	// The whole name must fit in the 255 bytes that file systems allow.
 	const longestStem = 200
 	stem := strings.ToValidUTF8(e.name[:min(len(e.name), longestStem)], "")
 	return e.sibling("." + stem + "." + mark + "~")
 }
 
-// hold locks the unnamed file at fd, to tell it from one that a killed process left. The lock is
-// on a descriptor of its own, since a file that is open for writing cannot be run by its validator.
-func hold(fd int) (release func(), held bool) {
+// lockUnnamed locks the unnamed file at fd, so that other processes can tell it from one that a killed process left behind. The
+// lock is on a read-only descriptor of its own, because a validator cannot execute a file that is open for writing.
+func lockUnnamed(fd int) (release func(), isLocked bool) {
 	reading, err := reopenUnnamed(fd)
 	if err != nil {
 		return func() {}, false
@@ -32,7 +34,8 @@ func hold(fd int) (release func(), held bool) {
 	return func() { _ = unix.Close(reading) }, unix.Flock(reading, unix.LOCK_SH|unix.LOCK_NB) == nil
 }
 
-// takeOver gives the name of e to the unnamed file at fd, unless something has it that is still held.
+// takeOver gives the name of e to the unnamed file at fd, and reports whether it could. It removes a
+// file that already has the name, unless a living process has that file locked.
 func (e *Entry) takeOver(fd int) bool {
 	if nameUnnamed(fd, e.dir, e.name) == nil {
 		return true
@@ -40,21 +43,21 @@ func (e *Entry) takeOver(fd int) bool {
 	if info, err := e.Stat(); err != nil || info.Kind != File {
 		return false
 	}
-	left, err := e.open(unix.O_RDONLY | unix.O_NONBLOCK | unix.O_NOCTTY)
+	leftover, err := e.open(unix.O_RDONLY | unix.O_NONBLOCK | unix.O_NOCTTY)
 	if err != nil {
 		return false
 	}
-	defer func() { _ = unix.Close(left) }()
+	defer func() { _ = unix.Close(leftover) }()
 	var locked unix.Stat_t
-	if unix.Flock(left, unix.LOCK_EX|unix.LOCK_NB) != nil || unix.Fstat(left, &locked) != nil {
+	if unix.Flock(leftover, unix.LOCK_EX|unix.LOCK_NB) != nil || unix.Fstat(leftover, &locked) != nil {
 		return false
 	}
-	// Its writer may have finished meanwhile, and another begun.
+	// The name must still belong to the file that was locked: its writer may have finished meanwhile, and another begun.
 	info, err := e.Stat()
 	return err == nil && info.Inode == locked.Ino && e.Remove() == nil && nameUnnamed(fd, e.dir, e.name) == nil
 }
 
-// commit gives the name of e to a finished temporary, or removes the temporary.
+// commit renames a finished temporary file to e. If err is set or the rename fails, it removes the temporary file.
 func (e *Entry) commit(temporary *Entry, err error) error {
 	if err == nil {
 		err = e.call("replace", func() error { return unix.Renameat(e.dir, temporary.name, e.dir, e.name) })
@@ -84,10 +87,10 @@ func (e *Entry) Replace(r Replacement) error {
 	temporary := e.temporary()
 	// A file without a name is safe from readers, and leaves nothing behind if the process is killed.
 	fd, unnamed := createUnnamed(e.dir)
-	held := false
+	isLocked := false
 	if unnamed {
 		var release func()
-		release, held = hold(fd)
+		release, isLocked = lockUnnamed(fd)
 		defer release()
 	} else {
 		var err error
@@ -98,7 +101,7 @@ func (e *Entry) Replace(r Replacement) error {
 	file := os.NewFile(uintptr(fd), e.path)
 	err := r.Write(file)
 	if err == nil {
-		err = e.dress(fd, r.Access)
+		err = e.setMetadata(fd, r.Access)
 	}
 	if err == nil && !r.Modified.IsZero() {
 		instant := unix.NsecToTimeval(r.Modified.UnixNano())
@@ -107,20 +110,23 @@ func (e *Entry) Replace(r Replacement) error {
 	if err == nil {
 		err = file.Sync()
 	}
-	// It needs a name to be approved and renamed. By always taking the same, it removes what a kill has left.
-	if usual := e.hidden("bunraku"); err == nil && held && usual.takeOver(fd) {
+	// The file needs a name before it can be approved and renamed. Always using the
+	// same name cleans up any file that a killed run left.
+	if usual := e.hidden("bunraku"); err == nil && isLocked && usual.takeOver(fd) {
 		temporary = usual
 	} else if err == nil && unnamed {
 		err = e.call("create", func() error { return nameUnnamed(fd, e.dir, temporary.name) })
 	}
-	if err = errors.Join(err, file.Close()); err == nil && r.Approve != nil {
+	err = errors.Join(err, file.Close())
+	if err == nil && r.Approve != nil {
 		err = r.Approve(temporary.path)
 	}
 	return e.commit(temporary, err)
 }
 
-// dress gives the new file at fd the wanted access, and otherwise what the file that it replaces has.
-func (e *Entry) dress(fd int, wanted Access) error {
+// setMetadata gives the new file at fd the wanted owner, group and mode. What is not given,
+// and the extended attributes, come from the file that it replaces.
+func (e *Entry) setMetadata(fd int, wanted Access) error {
 	old, err := e.Stat()
 	if err = ignoreMissing(err); err != nil {
 		return err
@@ -179,10 +185,12 @@ func (e *Entry) copyAttributes(to int) error {
 			return unlessDenied(err)
 		}
 		for name := range strings.SplitSeq(string(buffer[:length]), "\x00") {
-			if name == "" || name == "security.ima" || name == "security.evm" { // These two vouch for the old content.
+			// IMA and EVM attributes are signatures of the old content, so they are not copied.
+			if name == "" || name == "security.ima" || name == "security.evm" {
 				continue
 			}
-			if length, err = unix.Fgetxattr(from, name, buffer); err == nil {
+			length, err = unix.Fgetxattr(from, name, buffer)
+			if err == nil {
 				err = unix.Fsetxattr(to, name, buffer[:length], 0)
 			}
 			if err = unlessDenied(err); err != nil {

@@ -16,14 +16,14 @@ import (
 func (e *Entry) temporary() *Entry {
 	const longestStem = 100
 	name := "." + strings.ToValidUTF8(e.name[:min(len(e.name), longestStem)], "") + "." + rand.Text()[:12] + "~"
-	return &Entry{e.dir, name, filepath.Join(filepath.Dir(e.path), name)}
+	return &Entry{dir: e.dir, name: name, path: filepath.Join(filepath.Dir(e.path), name)}
 }
 
 func move(from, to *Entry) error {
 	return windows.MoveFileEx(wide(from.path), wide(to.path), windows.MOVEFILE_REPLACE_EXISTING|windows.MOVEFILE_WRITE_THROUGH)
 }
 
-// commit gives the name of e to a finished temporary, or removes the temporary.
+// commit renames a finished temporary file to e. If err is set or the rename fails, it removes the temporary file.
 func (e *Entry) commit(temporary *Entry, err error) error {
 	if err == nil {
 		err = e.whileWritable(func() error { return e.call("replace", func() error { return e.takeFrom(temporary) }) })
@@ -34,7 +34,8 @@ func (e *Entry) commit(temporary *Entry, err error) error {
 	return err
 }
 
-// takeFrom moves the old file aside if it cannot be replaced, as a running program or a link to a directory cannot.
+// takeFrom renames temporary to e. A running program or a link to a directory
+// cannot be replaced, so such a file is first moved aside.
 func (e *Entry) takeFrom(temporary *Entry) error {
 	err := move(temporary, e)
 	if !errors.Is(err, windows.ERROR_ACCESS_DENIED) && !errors.Is(err, windows.ERROR_SHARING_VIOLATION) {
@@ -78,7 +79,8 @@ func (e *Entry) Replace(r Replacement) error {
 		return &os.PathError{Op: "create", Path: e.path, Err: errors.Unwrap(err)}
 	}
 	file := os.NewFile(uintptr(handle), e.path)
-	if err = e.call("set the access list of", func() error { return e.dress(handle, r) }); err == nil {
+	err = e.call("set the access list of", func() error { return e.setMetadata(handle, r) })
+	if err == nil {
 		err = r.Write(file)
 	}
 	if err == nil && !r.Modified.IsZero() {
@@ -87,23 +89,27 @@ func (e *Entry) Replace(r Replacement) error {
 	if err == nil {
 		err = file.Sync()
 	}
-	if err = errors.Join(err, file.Close()); err == nil && r.Approve != nil {
+	err = errors.Join(err, file.Close())
+	if err == nil && r.Approve != nil {
 		err = r.Approve(temporary.path)
 	}
 	kept := e.attributes() & (windows.FILE_ATTRIBUTE_READONLY | windows.FILE_ATTRIBUTE_HIDDEN | windows.FILE_ATTRIBUTE_SYSTEM)
-	if err = e.commit(temporary, err); err != nil || kept == 0 {
+	err = e.commit(temporary, err)
+	if err != nil || kept == 0 {
 		return err
 	}
 	return e.setAttributes(e.attributes() | kept)
 }
 
-// dress gives the new file the wanted security, and otherwise that of the file that it replaces, or else what it has inherited.
-func (e *Entry) dress(file windows.Handle, r Replacement) error {
+// setMetadata gives the new file the wanted owner and access list. What is not given comes from the
+// file that it replaces or, if there is none, is inherited from the folder.
+func (e *Entry) setMetadata(file windows.Handle, r Replacement) error {
 	inherited, err := winacl.ReadHandle(file)
 	if err != nil {
 		return err
 	}
-	security, kept := inherited, false
+	security := inherited
+	kept := false
 	switch old, err := e.Stat(); {
 	case err != nil && !IsMissing(err):
 		return err

@@ -59,7 +59,7 @@ type Access struct {
 }
 
 // KeepAccess returns an Access that changes nothing.
-func KeepAccess() Access { return Access{Keep, Keep, Keep} }
+func KeepAccess() Access { return Access{UID: Keep, GID: Keep, Mode: Keep} }
 
 // Reassigns reports whether a gives a file another owner or group than it has.
 func (a Access) Reassigns(old Access) bool {
@@ -85,7 +85,7 @@ type Replacement struct {
 	Write    func(w io.Writer) error
 	// Modified, if set, becomes the file's time.
 	Modified time.Time
-	// Approve, if set, is given the path of the finished file, and by an error keeps it from taking the name.
+	// Approve, if set, is given the path of the finished temporary file. If it returns an error, the old file stays.
 	Approve func(path string) error
 }
 
@@ -111,7 +111,8 @@ func List(path string, follow bool) ([]string, error) {
 	if err == nil {
 		defer entry.Close()
 		var info Info
-		if info, err = entry.Stat(); err == nil && info.Kind == Directory {
+		info, err = entry.Stat()
+		if err == nil && info.Kind == Directory {
 			names, err = entry.List()
 		}
 	}
@@ -126,7 +127,8 @@ func (e *Entry) Each(visit func(child *Entry, name string) error) error {
 	names, err := e.List()
 	for i := 0; i < len(names) && err == nil; i++ {
 		var child *Entry
-		if child, err = e.Child(names[i]); err == nil {
+		child, err = e.Child(names[i])
+		if err == nil {
 			err = visit(child, names[i])
 			child.Close()
 		}
@@ -156,15 +158,17 @@ func Resolve(path string, follow bool) string {
 		defer entry.Close()
 		return entry.Path()
 	}
-	if path = filepath.Clean(path); IsMissing(err) && filepath.Dir(path) != path {
+	path = filepath.Clean(path)
+	if IsMissing(err) && filepath.Dir(path) != path {
 		return filepath.Join(Resolve(filepath.Dir(path), true), filepath.Base(path))
 	}
 	return path
 }
 
-// Folder locates paths one after another, and opens a directory once for those that follow each other in it.
+// Folder locates many paths in a row. It keeps the last directory open, so that
+// consecutive paths in one directory open it only once.
 type Folder struct {
-	// last is the latest entry, and dir the directory as its path gave it.
+	// last is the latest entry. dir is its directory as the caller spelled it, before links were resolved.
 	last *Entry
 	dir  string
 }
@@ -173,12 +177,14 @@ type Folder struct {
 func (f *Folder) Locate(path string) (*Entry, error) {
 	dir, name := filepath.Split(filepath.Clean(path))
 	if f.last != nil && dir == f.dir && name != "" && f.last.path == dir+f.last.name {
-		f.last.name, f.last.path = name, dir+name
+		f.last.name = name
+		f.last.path = dir + name
 		return f.last, nil
 	}
 	f.Close()
 	entry, err := Locate(path, false)
-	f.last, f.dir = entry, dir
+	f.last = entry
+	f.dir = dir
 	return entry, err
 }
 
@@ -192,10 +198,11 @@ func (f *Folder) Close() {
 
 // IsPublic reports whether anyone can read a file, and reach it.
 func IsPublic(path string, info Info) bool {
-	public := info.Mode&0o004 != 0
+	const othersMayRead, othersMaySearch = 0o004, 0o001
+	public := info.Mode&othersMayRead != 0
 	for dir := filepath.Dir(path); public && dir != path; path, dir = dir, filepath.Dir(dir) {
 		above, err := Stat(dir, true)
-		public = err == nil && above.Mode&0o001 != 0
+		public = err == nil && above.Mode&othersMaySearch != 0
 	}
 	return public
 }

@@ -9,16 +9,18 @@ import (
 
 const searchOnly = unix.O_PATH
 
-// openWithoutLinks holds a directory in one call, if there is no link on the way to it.
+// openWithoutLinks opens a directory in one system call. It fails if there is a link on the way to it.
 func openWithoutLinks(path string) (int, error) {
 	return unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: holdFlags, Resolve: unix.RESOLVE_NO_SYMLINKS})
 }
 
 func procPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
 
+// createUnnamed makes a file with no name in a directory (O_TMPFILE), and reports whether the system could.
 func createUnnamed(dir int) (fd int, created bool) {
 	if unix.Access(procPath(dir), unix.F_OK) != nil {
-		return 0, false // There would be no way to name it.
+		// Without /proc there would be no way to give the file a name later.
+		return 0, false
 	}
 	fd, err := unix.Openat(dir, ".", unix.O_TMPFILE|unix.O_WRONLY|unix.O_CLOEXEC, 0o600)
 	return fd, err == nil
@@ -49,7 +51,7 @@ func chmodNoFollow(dir int, name string, mode uint32) error {
 	if err := unix.Chmod(procPath(fd), mode); !errors.Is(err, unix.ENOENT) {
 		return err
 	}
-	// Without /proc, it has to be opened in earnest.
+	// Without /proc, the file has to be opened for reading, since fchmod refuses an O_PATH descriptor.
 	opened, err := unix.Openat(dir, name, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return err

@@ -20,11 +20,13 @@ type Wanted struct {
 func (w Wanted) Apply(current Descriptor, directory bool) Descriptor {
 	d := Descriptor{Owner: current.Owner, Group: current.Group, DACL: slices.Clone(current.DACL), Protected: true}
 	if w.Owner != "" {
-		d.Owner, d.DACL = w.Owner, handOver(d.DACL, d.Owner, w.Owner)
+		d.DACL = handOver(d.DACL, d.Owner, w.Owner)
+		d.Owner = w.Owner
 	}
 	if w.Group != "" {
-		// Entries for an account that was the owner too have gone with the ownership, or stay with it.
-		// SYSTEM is the group of all that a service makes, and its full control is not a group's to take.
+		// The old group's entries go to the new group, with two exceptions. If the old group was also the
+		// owner, its entries belong to the owner. If it was SYSTEM, which is the group of every file that a
+		// service makes, the new group must not get SYSTEM's full control.
 		d.Group = w.Group
 		if current.Group != current.Owner && current.Group != System {
 			d.DACL = handOver(d.DACL, current.Group, w.Group)
@@ -39,7 +41,8 @@ func (w Wanted) Apply(current Descriptor, directory bool) Descriptor {
 	return d
 }
 
-// handOver gives one account's entries to another. SYSTEM keeps its own, and anyone keeps what was inherited.
+// handOver gives one account's entries to another. The old account also keeps an
+// entry if it is SYSTEM, or if the entry was inherited.
 func handOver(list []ACE, from, to SID) (handed []ACE) {
 	for _, ace := range list {
 		if ace.SID == from && from != to {
@@ -70,12 +73,15 @@ func rights(bits int, mayDeleteChildren bool) Mask {
 	return mask
 }
 
+// entries returns the access list that stands for the wanted mode.
 func (w Wanted) entries(owner, group SID, directory bool) []ACE {
-	ownerBits, shared := w.Mode>>6, w.Mode&sticky == 0
+	ownerBits := w.Mode >> 6
+	shared := w.Mode&sticky == 0
 	if owner == group {
 		ownerBits |= w.Mode >> 3
 	}
-	ownerRights, groupRights := rights(ownerBits, true)|Delete|WriteDACL|WriteOwner|WriteAttributes, rights(w.Mode>>3, shared)
+	ownerRights := rights(ownerBits, true) | Delete | WriteDACL | WriteOwner | WriteAttributes
+	groupRights := rights(w.Mode>>3, shared)
 	// SYSTEM has less than full control only where the manifest names it.
 	if owner == System && w.Owner == "" || owner == group && group == System && w.Group == "" {
 		ownerRights = FullControl

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// Self returns the trust of this process.
+// Self returns the [Trust] of the account that this process runs as.
 func Self() Trust {
 	user, err := windows.GetCurrentProcessToken().GetTokenUser()
 	if err != nil {
@@ -49,7 +49,7 @@ func Claim(dir string) error {
 	return err
 }
 
-// Seal is [Claim], and then makes an open folder private, if nobody else has put anything in it.
+// Seal calls [Claim], and then makes the folder private if it is not. It fails if an untrusted account has put anything in it.
 func Seal(dir string) error {
 	if err := Claim(dir); err != nil {
 		return err
@@ -79,7 +79,8 @@ func Seal(dir string) error {
 	if err := Write(dir, Self().Private(Elevated(), true)); err != nil {
 		return err
 	}
-	if err := checkContents(); err != nil { // Something came in meanwhile, so the folder must not look sealed.
+	// If something was added meanwhile, the old access list is put back, so that the folder does not look sealed.
+	if err := checkContents(); err != nil {
 		return errors.Join(err, Write(dir, found))
 	}
 	return nil

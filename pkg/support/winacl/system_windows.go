@@ -119,9 +119,13 @@ func ReadHandle(file windows.Handle) (d Descriptor, err error) {
 			}
 			return d, fmt.Errorf("entry %d is of type %d, and only those that plainly allow or deny are implemented", i+1, ace.Header.AceType)
 		}
+		// The higher flags are about auditing, and are dropped.
+		const inheritanceFlags = ObjectInherit | ContainerInherit | NoPropagate | InheritOnly | Inherited
 		d.DACL = append(d.DACL, ACE{
-			SID: SID((*windows.SID)(unsafe.Pointer(&ace.SidStart)).String()), Mask: Mask(ace.Mask),
-			Flags: Flags(ace.Header.AceFlags) & (Inherited<<1 - 1), Deny: ace.Header.AceType == windows.ACCESS_DENIED_ACE_TYPE,
+			SID:   SID((*windows.SID)(unsafe.Pointer(&ace.SidStart)).String()),
+			Mask:  Mask(ace.Mask),
+			Flags: Flags(ace.Header.AceFlags) & inheritanceFlags,
+			Deny:  ace.Header.AceType == windows.ACCESS_DENIED_ACE_TYPE,
 		})
 	}
 	return d, err
@@ -159,8 +163,8 @@ func WriteHandle(file windows.Handle, d Descriptor) error {
 	return windows.SetSecurityInfo(file, windows.SE_FILE_OBJECT, parts, owner, group, list, nil)
 }
 
-// Copy gives an open file the very access list and group of the one at path, and with owner its owner too. [WriteHandle]
-// would add what the folder hands down, which a file that was moved there, or made with a list of its own, does not have.
+// Copy gives an open file exactly the access list and group of the file at path, and its owner too if owner is set. [WriteHandle]
+// would add the entries that are inherited from the folder, which the original may not have if it was moved there.
 func Copy(file windows.Handle, path string, owner bool) error {
 	parts := windows.SECURITY_INFORMATION(windows.GROUP_SECURITY_INFORMATION | windows.DACL_SECURITY_INFORMATION)
 	if owner {
@@ -190,7 +194,8 @@ func Privileged(do func() error) error {
 	var token windows.Token
 	if windows.OpenThreadToken(windows.CurrentThread(), windows.TOKEN_QUERY, true, &token) == nil {
 		_ = token.Close()
-		return do() // This is a call within a call.
+		// The thread already has a token of its own, so this is a nested call and the privileges are on.
+		return do()
 	}
 	if err := windows.ImpersonateSelf(windows.SecurityImpersonation); err != nil {
 		return os.NewSyscallError("ImpersonateSelf", err)

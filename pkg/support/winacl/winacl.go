@@ -93,16 +93,17 @@ func (d Descriptor) SDDL() string {
 		text.WriteString("P")
 	}
 	for _, ace := range d.DACL {
-		kind, flags := "A", ""
+		kind := "A"
+		var flags strings.Builder
 		if ace.Deny {
 			kind = "D"
 		}
 		for bit, name := range []string{"OI", "CI", "NP", "IO", "ID"} {
 			if ace.Flags&(1<<bit) != 0 {
-				flags += name
+				flags.WriteString(name)
 			}
 		}
-		fmt.Fprintf(&text, "(%s;%s;%#x;;;%s)", kind, flags, uint32(ace.Mask), ace.SID)
+		fmt.Fprintf(&text, "(%s;%s;%#x;;;%s)", kind, flags.String(), uint32(ace.Mask), ace.SID)
 	}
 	return text.String()
 }
