@@ -1,9 +1,17 @@
-// Package apply makes a machine match a catalog.
+// Package apply makes a machine match a catalog. It knows no resource type, language or bus. It is given the types, a
+// source of content, a sink for backups, a resolver of Deferred values and an [Observer].
 //
-// [Run] checks every resource, orders them, and takes each through the one
-// harness: read, compare, change what differs, and record an event. It knows no
-// resource type, language or bus. It is handed the types, a source of content,
-// a sink for backups, a resolver of Deferred values and an [Observer].
+// [Run] works in these steps:
+//
+//   - prepare.go has each resource checked by its provider, and adds the resources that others generate.
+//   - order.go builds the dependency graph, and refuses cycles.
+//   - drift.go looks for managed files that were edited by hand.
+//   - walk.go visits the resources in order. The point at which one is applied is called its turn.
+//   - harness.go applies one resource: it reads, compares, changes what differs, and records an event.
+//   - refresh.go delivers refreshes. One that is due and not yet delivered is owed, and is kept on disk for the next run.
+//
+// The ledger (files.go) is the record of what each managed file held after the
+// last run. The recorder (recorder.go) fills the [Report].
 package apply
 
 import (
@@ -53,7 +61,7 @@ type Options struct {
 	// SkipTags skips the resources that have any of them.
 	SkipTags        []string
 	IgnoreSchedules bool
-	// NoBatches gives every change a step of its own, though its resource is a [resource.Batcher].
+	// NoBatches makes every resource change alone, even if it is a [resource.Batcher].
 	NoBatches bool
 	// ShowDiff adds to events the changes to files that are not secret.
 	ShowDiff bool
@@ -62,12 +70,12 @@ type Options struct {
 	OnDrift DriftPolicy
 	// Survey, if it was taken for this run's facts, saves reading the managed files again.
 	Survey DriftSurvey
-	// Manager is a word that tells apart the catalogs that share a VarDir. A run
-	// ends the record of a file that it does not manage only if the file was its own manager's.
+	// Manager names who applies the catalog, such as "agent", to tell apart the catalogs that share a VarDir. A run
+	// removes a file that it no longer manages from the ledger only if the same manager recorded it.
 	Manager string
 
-	// VarDir holds what lasts between runs: the lock, the refreshes still owed,
-	// known values, checksums, the last report and local backups. Without it nothing lasts.
+	// VarDir holds what lasts between runs: the lock, the refreshes that are still owed, the last values of
+	// properties, checksums, the last report and local backups. If it is empty, nothing is kept.
 	VarDir string
 	// ReportFile and SummaryFile receive [Report.PuppetReport] and [Report.PuppetSummary].
 	// They default to last_run_report.yaml and last_run_summary.yaml in VarDir's
@@ -93,7 +101,8 @@ type Observer struct {
 	// Output gives each line that a slow resource's command prints, from the first, after Started.
 	// A run that prints faster than anyone could read has lines left out, and a mark in their place.
 	Output func(ref catalog.Ref, line string)
-	// SharedOutput gives those of the same lines that may leave the node, as their resource says logoutput => true.
+	// SharedOutput is like Output, but gives only the lines that may leave the
+	// node, because their resource says logoutput => true.
 	SharedOutput func(ref catalog.Ref, line string)
 	// Logged gives each message that goes into the report, and those of level debug.
 	Logged func(entry LogEntry)
@@ -101,8 +110,8 @@ type Observer struct {
 	Finished func(status *Status)
 }
 
-// Plan is what a run is about to apply. Resources that are found on the way,
-// which are marked [Status.Unplanned], come on top.
+// Plan is what a run is about to apply. It does not count the resources that are
+// found during the run, which are marked [Status.Unplanned].
 type Plan struct {
 	// CatalogVersion and CatalogUUID are those of the catalog.
 	CatalogVersion string `json:"catalog_version,omitempty"`

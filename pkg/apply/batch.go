@@ -6,10 +6,11 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
-// mostOffered bounds the work of looking ahead, and the length of a command line.
-const mostOffered = 100
+// maxBatchSize limits the work of looking ahead, and the length of a command line.
+const maxBatchSize = 100
 
-// offerBatch lets the coming change take along those of the resources that are next, and puts their refreshes in the journal.
+// offerBatch offers the resources that come next to the current one, which may make their changes together with its own.
+// The refreshes that those changes will cause are written to the journal now, before any is made.
 func (t *turn) offerBatch(ctx context.Context) {
 	if t.NoBatches || t.batched || t.unplanned || !t.canBatch() {
 		return
@@ -23,22 +24,24 @@ func (t *turn) offerBatch(ctx context.Context) {
 		instances[i] = n.instance
 	}
 	for _, i := range t.instance.(resource.Batcher).Batch(ctx, instances) {
-		t.batched, next[i].batched = true, true
+		t.batched = true
+		next[i].batched = true
 		t.promiseRefreshes(next[i].entry)
 	}
 }
 
-// canBatch is false for a resource that expands, since what it finds would come between it and the next.
+// canBatch reports whether the resource can be part of a batch. One that expands cannot,
+// because the resources that it adds must be applied before the next one.
 func (n *node) canBatch() bool {
 	_, batches := n.instance.(resource.Batcher)
 	_, expands := n.instance.(resource.Expander)
 	return batches && !expands
 }
 
-// lookAhead returns the resources that the walk will come to next, for as long as they may share a step with this one.
+// lookAhead returns the resources that the walk will reach next. It stops at the first that cannot be in a batch with this one.
 func (t *turn) lookAhead(ctx context.Context) (next []*node) {
 	queue := t.queue.Clone()
-	// barred holds the vertices that come after a failure, or after a resource of the batch.
+	// barred holds the vertices that depend on a failed resource or on a resource of the batch.
 	barred := map[int]bool{}
 	pass := func(vertex int, bars bool) {
 		for _, edge := range t.order.Out(vertex) {
@@ -47,8 +50,9 @@ func (t *turn) lookAhead(ctx context.Context) (next []*node) {
 		queue.Done(vertex)
 	}
 	pass(t.vertex, true)
-	for vertex, found := queue.Next(); found && len(next) < mostOffered; vertex, found = queue.Next() {
-		n, isBarred := t.order.byVertex[vertex], barred[vertex] || t.arrivals[vertex].failed != nil
+	for vertex, found := queue.Next(); found && len(next) < maxBatchSize; vertex, found = queue.Next() {
+		n := t.order.byVertex[vertex]
+		isBarred := barred[vertex] || t.arrivals[vertex].failed != nil
 		if !n.isContainer() {
 			if isBarred || !t.mayShareWith(ctx, n) {
 				break
@@ -60,12 +64,13 @@ func (t *turn) lookAhead(ctx context.Context) (next []*node) {
 	return next
 }
 
-// mayShareWith reports whether n is sure to be applied. What a schedule or an audit finds depends on when it looks.
+// mayShareWith reports whether n is of the same type, and is sure to be applied. A resource with a
+// schedule or an audit is left out, because its outcome depends on when it is read.
 func (t *turn) mayShareWith(ctx context.Context, n *node) bool {
 	if n.resourceType != t.resourceType || !n.canBatch() || n.batched || n.lazy || n.problem != nil ||
 		n.meta.schedule != nil || len(n.meta.audit) > 0 || t.isNoop(n) || t.whySkip(ctx, n, nil) != "" {
 		return false
 	}
 	conditional, ok := n.instance.(resource.Conditional)
-	return !ok || t.guard(func() error { return conditional.Suitable(ctx) }) == nil
+	return !ok || t.catchPanic(func() error { return conditional.Suitable(ctx) }) == nil
 }

@@ -9,31 +9,34 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// isCorrective reports whether a change undoes drift, rather than carries out a new wish.
+// isCorrective reports whether a change undoes drift on the machine, as opposed to carrying out a change in the catalog.
 func (t *turn) isCorrective(p *resource.Property, secret bool) bool {
-	// It has drifted if it is no longer what an earlier run left.
+	// The property has drifted if it no longer has the value that an earlier run left.
 	left, known := t.known.Get(state.Key{Resource: t.name, Name: p.Name})
 	drifted := !secret && known && (left == p.Desired.String() || p.InSync == nil && left != p.Current.String())
 	edited := t.files != nil && slices.ContainsFunc(t.files.claims, func(c claim) bool { return t.files.edited[c.Path] })
 	if !t.managesPart() {
 		return drifted || edited && isContent(p)
 	}
-	// The properties of a line or a setting say only whether it is there, whatever is wanted of it.
+	// The properties of a line or a setting show only whether it is present. So the change
+	// is corrective if the declaration is the same as last time.
 	declared, known := t.known.Get(t.declarationKey())
 	same := known && declared == t.declaration()
 	if edited {
-		return same || drifted || t.generator != nil // What is purged from an edited file came with the edit.
+		// A generated resource here is a purge, and what it removes from an edited file was added by that edit.
+		return same || drifted || t.generator != nil
 	}
 	return same && !p.Action && !t.holdsSecret(t.Parameters)
 }
 
+// managesPart reports whether the resource manages a part of a file, such as a line or a setting.
 func (t *turn) managesPart() bool {
 	return t.files != nil && slices.ContainsFunc(t.files.claims, func(c claim) bool { return c.Extent == resource.PartOfFile })
 }
 
 func (n *node) declarationKey() state.Key { return state.Key{Resource: n.name, Name: "declared as"} }
 
-// declaration sums up what is wanted of a resource. Secrets do not go into it.
+// declaration returns a short digest of the resource's parameters, without its metaparameters and the text of its secrets.
 func (t *turn) declaration() string {
 	var text []byte
 	for name, given := range t.Parameters.All() {

@@ -13,8 +13,8 @@ import (
 
 var errNoResolver = errors.New("this run cannot call Deferred functions")
 
-// resolveDeferred replaces the Deferred values of n. If lazily, it leaves those
-// that the run can be planned without, and marks n.
+// resolveDeferred replaces the Deferred values of n with their results. If lazily is set, it resolves
+// only those that are needed to order the run, and sets n.lazy if any are left.
 func (r *run) resolveDeferred(ctx context.Context, n *node, lazily bool) error {
 	n.lazy = false
 	for key, given := range n.Parameters.All() {
@@ -46,6 +46,7 @@ func (r *run) resolveDeferred(ctx context.Context, n *node, lazily bool) error {
 	return nil
 }
 
+// neededToPlan reports whether a parameter must be known before the run, because it decides the order or the resource's identity.
 func (n *node) neededToPlan(parameter string) bool {
 	if resource.IsMetaparameter(parameter) || n.Type == "Schedule" {
 		return true
@@ -55,8 +56,9 @@ func (n *node) neededToPlan(parameter string) bool {
 	return attribute.Namevar && !schema.SharedIdentity
 }
 
-// resolve makes the result of a call sensitive if any argument is. Among the arguments of another
-// call it stays as the function gave it, and is added to secrets, which is otherwise nil.
+// resolve returns v with every Deferred call in it replaced by its result. A result is secret if any argument of its call
+// is. At the top level, where secrets is nil, such a result is wrapped as Sensitive. A result that is an argument of
+// another call stays unwrapped, as that function expects, and is added to secrets instead.
 func (r *run) resolve(ctx context.Context, v value.Value, secrets *value.Array) (_ value.Value, err error) {
 	switch v := v.(type) {
 	case value.Sensitive:

@@ -16,7 +16,7 @@ import (
 // ErrHalted says that a run changed nothing, because of [DriftHalt].
 var ErrHalted = errors.New("the run was halted")
 
-// DriftPolicy is what a run does about managed files that were edited by hand. A pointer to one is the value of a flag.
+// DriftPolicy is what a run does about managed files that were edited by hand. A pointer to it can be used as a command-line flag.
 type DriftPolicy string
 
 // The policies. The empty one is DriftCorrect.
@@ -68,7 +68,7 @@ type EditedFile struct {
 	BackedUp bool `json:"backed_up,omitempty"`
 }
 
-// DriftSurvey is a look at the managed files ahead of a run.
+// DriftSurvey is the result of checking the managed files for hand edits before a run.
 type DriftSurvey struct {
 	// Files is sorted by path.
 	Files []EditedFile
@@ -94,22 +94,24 @@ func (s DriftSurvey) AddFact(facts *value.Hash) {
 	facts.Put(ledger.Fact, paths)
 }
 
-// faceDrift acts on the edits that matter to this catalog, before anything is changed.
-func (r *run) faceDrift(ctx context.Context, c *catalog.Catalog) error {
-	edits, err := r.files.book.Begin(ctx)
+// handleDrift finds the hand edits that matter to this catalog, and applies the
+// OnDrift policy. It runs before anything is changed.
+func (r *run) handleDrift(ctx context.Context, c *catalog.Catalog) error {
+	edits, err := r.files.ledger.Begin(ctx)
 	if err != nil || edits == nil {
 		return err
 	}
-	if edits = r.relevantEdits(ctx, c, edits); ctx.Err() != nil || len(edits) == 0 {
+	edits = r.relevantEdits(ctx, c, edits)
+	if ctx.Err() != nil || len(edits) == 0 {
 		return context.Cause(ctx)
 	}
 	drift := &Drift{Policy: DriftPolicy(r.OnDrift.String()), Halted: r.OnDrift == DriftHalt && !r.Noop}
 	for _, edit := range edits {
 		r.files.edited[edit.Path] = true
-		edit.Record, _ = r.files.book.Record(edit.Path) // The catalog may have made it secret.
+		edit.Record, _ = r.files.ledger.Record(edit.Path) // The catalog may have made it secret.
 		file := EditedFile(edit.Summary())
 		if drift.Halted {
-			sum, err := r.files.book.BackUp(ctx, edit, r.host.Backups, true)
+			sum, err := r.files.ledger.BackUp(ctx, edit, r.host.Backups, true)
 			r.warnIf(err, "the edit of "+edit.Path+" was not backed up")
 			file.BackedUp = sum != "" && err == nil
 		}
@@ -138,7 +140,7 @@ func (r *run) relevantEdits(ctx context.Context, c *catalog.Catalog, edits []led
 	p := r.probe(ctx, c)
 	return slices.DeleteFunc(edits, func(edit ledger.Edit) bool {
 		claims := p.claims[edit.Path]
-		// A resource that follows links now claims what a link in the file's place leads to.
+		// The edit may have put a link in the file's place. A resource that follows links then claims the link's target.
 		if target := safefs.Resolve(edit.Path, true); claims == nil && p.claims[target] != nil {
 			r.files.edited[target] = true
 			if r.files.protects(target) {
@@ -147,12 +149,12 @@ func (r *run) relevantEdits(ctx context.Context, c *catalog.Catalog, edits []led
 			return false
 		}
 		if slices.ContainsFunc(claims, func(c resource.Claim) bool { return c.Secret }) {
-			r.files.book.Conceal(edit.Path)
+			r.files.ledger.Conceal(edit.Path)
 		}
 		if slices.ContainsFunc(claims, func(c resource.Claim) bool { return c.Right }) {
 			r.files.wanted[edit.Path] = true
 			if !r.Noop {
-				r.files.check(r.files.book.Accept(edit))
+				r.files.warnOnce(r.files.ledger.Accept(edit))
 			}
 			return true
 		}

@@ -17,29 +17,32 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/support/safefs"
 )
 
-// files keeps the ledger in step with a run. It is the providers' [resource.Ledger].
-type files struct {
-	run  *run
-	book *ledger.Ledger
-	// edited holds the hand edits that the run has found, and wanted those that are just what the catalog asks for.
+// fileTracker updates the ledger of managed files as the run goes on. It is the providers' [resource.Ledger].
+type fileTracker struct {
+	run    *run
+	ledger *ledger.Ledger
+	// edited holds the paths that the run has found edited by hand. wanted holds
+	// those whose edit is exactly what the catalog asks for.
 	edited, wanted map[string]bool
 	// owners lists who has claimed each path in this run.
 	owners map[string][]string
-	// unread holds the owners that were skipped or failed, and so keep the files that they had.
+	// unread holds the resources that were skipped or failed. They stay the owners of the files that they had before.
 	unread map[string]bool
 	// late lists the edits that were made while the run was under way.
 	late []EditedFile
-	// failed keeps a full disk to one warning.
+	// failed is set after the first error, so that a full disk causes only one warning.
 	failed bool
 
-	// current is the resource in hand, and claims are its own.
+	// current is the resource that is being applied, and claims are the claims that it has made.
 	current *node
 	claims  []claim
-	// hashed is the path whose checksum it last asked for, and state what was there.
+	// hashed is the path whose checksum the current resource last asked for, and state is
+	// what was found there. They save reading the file twice.
 	hashed string
 	state  ledger.State
 }
 
+// claim is a provider's claim on a file, with what the run has learnt about that file.
 type claim struct {
 	resource.Claim
 	// found is what the file held when it was claimed, or after a delegated write.
@@ -60,14 +63,19 @@ func (r *run) openFiles() error {
 	for _, path := range book.SecretPaths() {
 		r.secrets.files.Add(path)
 	}
-	r.files = &files{
-		run: r, book: book,
-		edited: map[string]bool{}, wanted: map[string]bool{}, owners: map[string][]string{}, unread: map[string]bool{},
+	r.files = &fileTracker{
+		run:    r,
+		ledger: book,
+		edited: map[string]bool{},
+		wanted: map[string]bool{},
+		owners: map[string][]string{},
+		unread: map[string]bool{},
 	}
 	return nil
 }
 
-// ownerOf names the declared resource that n is, or stems from.
+// ownerOf returns the name under which the ledger knows n: the manager and the reference of
+// n or, if n was generated, of the declared resource behind it.
 func (r *run) ownerOf(n *node) string {
 	for n.generator != nil {
 		n = n.generator
@@ -86,8 +94,8 @@ func (r *run) isSecretClaim(n *node, c resource.Claim) bool {
 	return declared && !attributes.Read(whole.Parameters).Bool("show_diff", true)
 }
 
-// check lets the run go on, since it may be the one that frees the disk.
-func (f *files) check(err error) {
+// warnOnce logs the first error in updating the ledger. The run goes on, since it may be the run that frees a full disk.
+func (f *fileTracker) warnOnce(err error) {
 	if err != nil && !f.failed {
 		f.failed = true
 		f.run.warnIf(err, "the record of managed files could not be kept up")
@@ -95,31 +103,33 @@ func (f *files) check(err error) {
 }
 
 // Claim implements [resource.Ledger].
-func (f *files) Claim(ctx context.Context, c resource.Claim) {
+func (f *fileTracker) Claim(ctx context.Context, c resource.Claim) {
 	if f.current == nil || f.claimOf(c.Path) != nil {
 		return
 	}
-	if c.Secret = f.run.isSecretClaim(f.current, c); c.Secret {
-		f.book.Conceal(c.Path)
+	c.Secret = f.run.isSecretClaim(f.current, c)
+	if c.Secret {
+		f.ledger.Conceal(c.Path)
 		f.run.secrets.files.Add(c.Path)
 	}
 	var found ledger.State
 	if c.Path == f.hashed {
 		found = f.state
 	} else if c.Extent != resource.NoFile {
-		found = f.book.Look(ctx, c.Path)
+		found = f.ledger.Look(ctx, c.Path)
 	}
-	if record, known := f.book.Record(c.Path); known && record.SHA256 != found.SHA256 && !c.Right && !f.edited[c.Path] && !f.wanted[c.Path] {
-		if edit, edited := f.book.Check(ctx, c.Path); edited {
-			f.book.Notice(c.Path)
-			f.edited[c.Path], f.late = true, append(f.late, EditedFile(edit.Summary()))
+	if record, known := f.ledger.Record(c.Path); known && record.SHA256 != found.SHA256 && !c.Right && !f.edited[c.Path] && !f.wanted[c.Path] {
+		if edit, edited := f.ledger.Check(ctx, c.Path); edited {
+			f.ledger.Notice(c.Path)
+			f.edited[c.Path] = true
+			f.late = append(f.late, EditedFile(edit.Summary()))
 		}
 	}
 	f.claims = append(f.claims, claim{Claim: c, found: found})
 	f.owners[c.Path] = append(f.owners[c.Path], f.run.ownerOf(f.current))
 }
 
-func (f *files) claimOf(path string) *claim {
+func (f *fileTracker) claimOf(path string) *claim {
 	if i := slices.IndexFunc(f.claims, func(c claim) bool { return c.Path == path }); i >= 0 {
 		return &f.claims[i]
 	}
@@ -127,23 +137,24 @@ func (f *files) claimOf(path string) *claim {
 }
 
 // SHA256 implements [resource.Ledger].
-func (f *files) SHA256(ctx context.Context, path string) (string, error) {
-	f.hashed, f.state = path, f.book.Look(ctx, path)
+func (f *fileTracker) SHA256(ctx context.Context, path string) (string, error) {
+	f.hashed = path
+	f.state = f.ledger.Look(ctx, path)
 	return f.state.SHA256, f.state.Err
 }
 
 // protects reports whether a path has an edit that this run must leave alone.
-func (f *files) protects(path string) bool {
+func (f *fileTracker) protects(path string) bool {
 	policy := f.run.OnDrift
 	return f.edited[path] && (policy == DriftReport || policy == DriftHalt && !f.run.ForceNoop)
 }
 
-func (f *files) whyHeld(path string) string {
+func (f *fileTracker) whyHeld(path string) string {
 	return fmt.Sprintf("%s was changed by hand, and --on-drift=%s leaves it alone", path, f.run.OnDrift)
 }
 
-// held says why the resource in hand must change nothing, if that is so.
-func (f *files) held() string {
+// holdReason returns why the current resource must not change anything, or "" if it may.
+func (f *fileTracker) holdReason() string {
 	for _, c := range f.claims {
 		if f.protects(c.Path) {
 			return f.whyHeld(c.Path)
@@ -152,15 +163,19 @@ func (f *files) held() string {
 	return ""
 }
 
-func (f *files) recordOf(c *claim, sum string) ledger.Record {
+func (f *fileTracker) recordOf(c *claim, sum string) ledger.Record {
 	return ledger.Record{
-		Path: c.Path, SHA256: sum, Access: c.found.Access, Secret: f.run.secrets.InFile(c.Path), Part: c.Extent == resource.PartOfFile,
+		Path:   c.Path,
+		SHA256: sum,
+		Access: c.found.Access,
+		Secret: f.run.secrets.InFile(c.Path),
+		Part:   c.Extent == resource.PartOfFile,
 		Owners: []string{f.run.ownerOf(f.current)},
 	}
 }
 
 // Replacing implements [resource.Ledger]. A file that nobody has claimed is not recorded.
-func (f *files) Replacing(path, temporary, sum string) (func(bool), error) {
+func (f *fileTracker) Replacing(path, temporary, sum string) (func(bool), error) {
 	if f.protects(path) {
 		return nil, errors.New(f.whyHeld(path))
 	}
@@ -176,19 +191,19 @@ func (f *files) Replacing(path, temporary, sum string) (func(bool), error) {
 		// Nothing of the old content will be left.
 		record.Secret = c.Secret
 	}
-	done, err := f.book.Intend(record, temporary)
-	f.check(err)
+	done, err := f.ledger.Intend(record, temporary)
+	f.warnOnce(err)
 	return func(replaced bool) {
 		if replaced && !record.Secret {
 			f.run.secrets.files.Remove(path)
 		}
 		c.recorded = c.recorded || replaced
-		f.check(done(replaced))
+		f.warnOnce(done(replaced))
 	}, nil
 }
 
 // Removing implements [resource.Ledger].
-func (f *files) Removing(path string) error {
+func (f *fileTracker) Removing(path string) error {
 	// A directory that has been deleted holds no edit, and may be made again.
 	holds := func(edited string) bool {
 		if !strings.HasPrefix(edited, path+string(filepath.Separator)) {
@@ -205,19 +220,20 @@ func (f *files) Removing(path string) error {
 	if c := f.claimOf(path); c != nil {
 		c.recorded = true
 	}
-	f.check(f.book.Forget(path))
+	f.warnOnce(f.ledger.Forget(path))
 	return nil
 }
 
 // Delegate implements [resource.Ledger].
-func (f *files) Delegate(write func() error) error {
-	f.check(f.book.BeginCommandWindow())
-	defer func() { f.check(f.book.EndCommandWindow()) }()
+func (f *fileTracker) Delegate(write func() error) error {
+	f.warnOnce(f.ledger.BeginCommandWindow())
+	defer func() { f.warnOnce(f.ledger.EndCommandWindow()) }()
 	return write()
 }
 
-// act makes a change. A resource that claims no file, or that refreshes, may change any.
-func (f *files) act(change func() error, refresh bool) error {
+// act calls change. A refresh, or a resource that claims no file, may write any file, so the
+// ledger is told not to take what changes meanwhile for hand edits.
+func (f *fileTracker) act(change func() error, refresh bool) error {
 	if f == nil {
 		return change()
 	}
@@ -227,14 +243,17 @@ func (f *files) act(change func() error, refresh bool) error {
 	return change()
 }
 
-func (f *files) begin(n *node) {
+func (f *fileTracker) begin(n *node) {
 	if f != nil {
-		f.current, f.claims, f.hashed = n, f.claims[:0], ""
+		f.current = n
+		f.claims = f.claims[:0]
+		f.hashed = ""
 	}
 }
 
-// finish records the files that a resource has left right without telling of a replacement.
-func (f *files) finish(ctx context.Context, t *turn) {
+// finish updates the ledger for the files that a resource claimed and did not replace:
+// those that were already right, and those that a program wrote.
+func (f *fileTracker) finish(ctx context.Context, t *turn) {
 	if f == nil {
 		return
 	}
@@ -244,8 +263,8 @@ func (f *files) finish(ctx context.Context, t *turn) {
 		return
 	}
 	purger, purges := t.instance.(resource.Purger)
-	// These claims come last, so that an edit holds back the purge, and not the resource's own changes.
-	if purges && t.guard(func() error { return purger.ClaimPurged(ctx) }) != nil {
+	// These claims come last, so that a hand edit blocks only the purge, and not the resource's own changes.
+	if purges && t.catchPanic(func() error { return purger.ClaimPurged(ctx) }) != nil {
 		f.unread[t.ownerOf(t.node)] = true
 	}
 	for i := range f.claims {
@@ -254,21 +273,22 @@ func (f *files) finish(ctx context.Context, t *turn) {
 			continue
 		}
 		if t.sent&changed != 0 && c.Extent != resource.NoFile {
-			c.found = f.book.Look(ctx, c.Path)
+			c.found = f.ledger.Look(ctx, c.Path)
 		}
 		switch {
 		case c.found.SHA256 != "":
-			f.check(f.book.Confirm(f.recordOf(c, c.found.SHA256)))
+			f.warnOnce(f.ledger.Confirm(f.recordOf(c, c.found.SHA256)))
 		case c.found.Missing() && purges:
-			f.check(f.book.ConfirmAbsent(f.recordOf(c, "")))
-		case (c.found.Missing() || c.Extent == resource.NoFile) && !f.book.IsRightlyAbsent(ctx, c.Path):
-			f.check(f.book.Forget(c.Path))
+			f.warnOnce(f.ledger.ConfirmAbsent(f.recordOf(c, "")))
+		case (c.found.Missing() || c.Extent == resource.NoFile) && !f.ledger.IsRightlyAbsent(ctx, c.Path):
+			f.warnOnce(f.ledger.Forget(c.Path))
 		}
 	}
 }
 
-// release gives each file the owners that it has now. Those of another manager are not this run's to judge.
-func (f *files) release() {
+// updateOwners reports the edits that were made during the run, and records which resources
+// now own each file. Owners that belong to another manager are kept.
+func (f *fileTracker) updateOwners() {
 	if f.late != nil {
 		slices.SortFunc(f.late, func(a, b EditedFile) int { return strings.Compare(a.Path, b.Path) })
 		f.run.recorder.drifted(&Drift{Policy: DriftPolicy(f.run.OnDrift.String()), Files: f.late})
@@ -277,8 +297,8 @@ func (f *files) release() {
 		return
 	}
 	mine := f.run.Manager + ":"
-	for _, path := range f.book.Paths() {
-		record, _ := f.book.Record(path)
+	for _, path := range f.ledger.Paths() {
+		record, _ := f.ledger.Record(path)
 		owners := f.owners[path]
 		for _, owner := range record.Owners {
 			if f.unread[owner] || !strings.HasPrefix(owner, mine) {
@@ -286,14 +306,14 @@ func (f *files) release() {
 			}
 		}
 		slices.Sort(owners)
-		f.book.SetOwners(path, slices.Compact(owners))
+		f.ledger.SetOwners(path, slices.Compact(owners))
 	}
 }
 
 // close saves the ledger. A noop run has something to save only if a resource said noop => false.
-func (f *files) close(ctx context.Context) {
-	if !f.run.Noop || f.book.Journaled() {
-		f.check(f.run.secrets.files.Save())
-		f.check(f.book.Close(ctx))
+func (f *fileTracker) close(ctx context.Context) {
+	if !f.run.Noop || f.ledger.Journaled() {
+		f.warnOnce(f.run.secrets.files.Save())
+		f.warnOnce(f.ledger.Close(ctx))
 	}
 }

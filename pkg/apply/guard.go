@@ -11,9 +11,9 @@ import (
 // errCrashed is wrapped by the error for a provider's panic.
 var errCrashed = errors.New("its provider crashed, which is a bug")
 
-// guard turns a panic in a provider's code into an error, so that one resource
-// fails and the run still reaches the others, its journal and its report.
-func (r *run) guard(call func() error) (err error) {
+// catchPanic turns a panic in a provider's code into an error. Only that resource then fails, and
+// the run still applies the others, and saves its journal and its report.
+func (r *run) catchPanic(call func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%w: %v", errCrashed, cause)

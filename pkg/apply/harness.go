@@ -17,39 +17,49 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// turn takes one resource through the harness: read, compare, change, record.
+// turn is the state of applying one resource: read, compare, change, record.
 type turn struct {
 	*walker
 	*node
-	// vertex is the resource's own or, if it was found on the way, that of the one it stems from.
-	vertex    int
+	// vertex is the resource's place in the graph. A resource that was added during
+	// the run has that of the resource which added it.
+	vertex int
+	// unplanned is set if the resource was added during the run, as the files of a recursive copy are.
 	unplanned bool
 	// unsuitable is set if its provider cannot work on this machine.
 	unsuitable bool
 	status     *Status
 
+	// received is what the resources that it subscribes to have signalled, and sent is what it signals to its own subscribers.
 	received, sent signals
 	failed         bool
 	// absorbed is set once a change has made a refresh needless.
 	absorbed bool
 }
 
-// take applies the resource, unless there is a reason to skip it, and then those that it expands to.
-func (t *turn) take(ctx context.Context, skipped string) {
-	t.taken = true
+// applyResource applies the resource, and then the resources that it expands to. If
+// skipped is not empty, it is the reason to skip them instead.
+func (t *turn) applyResource(ctx context.Context, skipped string) {
+	t.begun = true
 	t.status = t.newStatus()
-	t.status.Skipped, t.status.Unplanned, t.status.Unsuitable = skipped, t.unplanned, t.unsuitable
+	t.status.Skipped = skipped
+	t.status.Unplanned = t.unplanned
+	t.status.Unsuitable = t.unsuitable
 	t.status.Blocked = strings.HasPrefix(skipped, dependsOn)
 	t.status.ByTags = skipped != "" && skipped == t.excludedByTags(t.node)
 	t.recorder.begin(t.node)
 	t.files.begin(t.node)
 	var children []*node
-	// What lies below a resource that failed was already found, and is reported as skipped.
+	// Inside a recursive resource, the children are already known. They are expanded even
+	// after a failure, so that they are reported as skipped.
 	if skipped == "" || t.unplanned && ctx.Err() == nil {
 		children = t.expand(ctx)
 	}
 	if skipped == "" {
-		if err := t.guard(func() error { t.converge(ctx); return nil }); err != nil {
+		if err := t.catchPanic(func() error {
+			t.converge(ctx)
+			return nil
+		}); err != nil {
 			t.abandon(err)
 		}
 	}
@@ -66,21 +76,28 @@ func (t *turn) take(ctx context.Context, skipped string) {
 		}
 		skipped = cmp.Or(skipped, t.stopped)
 		next := &turn{walker: t.walker, node: child, vertex: t.vertex, unplanned: true}
-		next.take(ctx, skipped)
-		t.sent, t.failed = t.sent|next.sent, t.failed || next.failed
+		next.applyResource(ctx, skipped)
+		t.sent |= next.sent
+		t.failed = t.failed || next.failed
 	}
 }
 
 func (n *node) newStatus() *Status {
 	return &Status{
-		Type: n.Type, Title: n.Title, File: n.File, Line: n.Line, Tags: n.Tags,
-		Containers: n.containerPath(), LogLevel: n.meta.logLevel, Started: time.Now(),
+		Type:       n.Type,
+		Title:      n.Title,
+		File:       n.File,
+		Line:       n.Line,
+		Tags:       n.Tags,
+		Containers: n.containerPath(),
+		LogLevel:   n.meta.logLevel,
+		Started:    time.Now(),
 	}
 }
 
 func (t *turn) expand(ctx context.Context) (children []*node) {
 	if expander, ok := t.instance.(resource.Expander); ok && t.problem == nil {
-		t.problem = t.guard(func() error {
+		t.problem = t.catchPanic(func() error {
 			found, err := expander.Expand(ctx)
 			if err == nil {
 				children, err = t.adopt(ctx, t.node, found)
@@ -90,20 +107,22 @@ func (t *turn) expand(ctx context.Context) (children []*node) {
 	}
 	for _, child := range children {
 		if !child.isBorrowed {
-			t.joinLate(child)
+			t.addDuringRun(child)
 		}
 	}
 	return children
 }
 
-// joinLate shows providers a resource that was made during the run, so that a later purge spares what it manages.
-func (r *run) joinLate(n *node) {
-	if errors.Join(r.claim(n, n.Title), r.claimOtherNames(n)) == nil {
+// addDuringRun adds a resource that was made during the run to the providers' view of
+// the catalog, so that a later purge spares what it manages.
+func (r *run) addDuringRun(n *node) {
+	if errors.Join(r.registerName(n, n.Title), r.registerOtherNames(n)) == nil {
 		r.add(n)
 		r.host.Additions++
 	}
 }
 
+// record adds an event to the resource's status, and notes what that means for its subscribers.
 func (t *turn) record(event Event) {
 	event.Message = t.redact(event.Message)
 	t.status.Events = append(t.status.Events, event)
@@ -130,14 +149,17 @@ func (t *turn) read(ctx context.Context) ([]resource.Property, error) {
 	}
 	kind := t.resourceType
 	if prefetcher, ok := kind.provider.(resource.Prefetcher); ok && !kind.prefetched {
-		kind.prefetched, kind.prefetchErr = true, prefetcher.Prefetch(ctx)
+		kind.prefetchErr = prefetcher.Prefetch(ctx)
+		kind.prefetched = true
 	}
-	if t.problem = kind.prefetchErr; t.problem != nil {
+	t.problem = kind.prefetchErr
+	if t.problem != nil {
 		return nil, t.problem
 	}
 	return t.instance.Read(ctx)
 }
 
+// converge reads the resource, and changes each property that is out of sync.
 func (t *turn) converge(ctx context.Context) {
 	if t.meta.schedule != nil {
 		t.known.Set(t.checkedKey(), strconv.FormatInt(t.status.Started.Unix(), 10))
@@ -150,7 +172,7 @@ func (t *turn) converge(ctx context.Context) {
 		t.record(Event{Status: EventFailure, Message: err.Error()})
 		return
 	}
-	// Ensure goes first. If it has to change, or the resource is absent, it speaks for all the rest.
+	// Ensure goes first. If it has to change, or the resource is absent, no other property is changed separately.
 	settled := false
 	for i := range properties {
 		if p := &properties[i]; p.Name == "ensure" {
@@ -183,19 +205,21 @@ func (t *turn) holdBack(properties []resource.Property, readErr error) bool {
 	if t.files == nil {
 		return false
 	}
-	reason := t.files.held()
+	reason := t.files.holdReason()
 	if reason == "" || readErr == nil && !slices.ContainsFunc(properties, func(p resource.Property) bool { return isManaged(&p) && !isInSync(&p) }) {
 		return false
 	}
-	t.status.Skipped, t.status.Held = reason, true
+	t.status.Skipped = reason
+	t.status.Held = true
 	return true
 }
 
-// act lets a provider change the machine, which outdates what any provider has read before or meanwhile.
+// act calls a provider to change the machine. It raises the host's count of changes before
+// and after, so that all providers drop what they have cached.
 func (t *turn) act(change func() error, refresh bool) error {
 	t.host.Changes++
 	defer func() { t.host.Changes++ }()
-	return t.guard(func() error { return t.files.act(change, refresh) })
+	return t.catchPanic(func() error { return t.files.act(change, refresh) })
 }
 
 // abandon fails a resource whose provider crashed while reading or comparing.
@@ -207,14 +231,18 @@ func (t *turn) abandon(err error) {
 	t.record(Event{Status: EventFailure, Message: err.Error()})
 }
 
-// retract turns the changes that were waiting for a flush into failures.
+// retract turns the resource's successful events into failures, because the flush
+// that was to write those changes failed or never came.
 func (t *turn) retract(err error) {
 	for i := range t.status.Events {
 		if event := &t.status.Events[i]; event.Status == EventSuccess {
-			event.Status, event.Message = EventFailure, t.redact(err.Error())
+			event.Status = EventFailure
+			event.Message = t.redact(err.Error())
 		}
 	}
-	t.failed, t.absorbed, t.sent = true, false, t.sent&^changed
+	t.failed = true
+	t.absorbed = false
+	t.sent &^= changed
 }
 
 func isManaged(p *resource.Property) bool { return p.Desired != nil && !value.IsUndef(p.Desired) }
@@ -231,7 +259,8 @@ func (t *turn) sync(ctx context.Context, p *resource.Property) (inSync bool) {
 	if !isManaged(p) {
 		return true
 	}
-	if inSync = isInSync(p); !inSync {
+	inSync = isInSync(p)
+	if !inSync {
 		event := t.change(ctx, p)
 		t.record(event)
 		if event.Status != EventFailure {
@@ -248,7 +277,8 @@ func (t *turn) sync(ctx context.Context, p *resource.Property) (inSync bool) {
 	return inSync
 }
 
-// remember notes that a property was left as desired, so that a later run can tell drift from a new wish.
+// remember records that a property was left as desired, so that a later run can tell drift
+// from a change in the catalog. The value of a secret is not recorded.
 func (t *turn) remember(p *resource.Property) {
 	if !isManaged(p) {
 		return
@@ -265,12 +295,14 @@ func (t *turn) remember(p *resource.Property) {
 	}
 }
 
+// change changes one property, or in noop only describes the change, and returns the event.
 func (t *turn) change(ctx context.Context, p *resource.Property) Event {
 	isSecret := t.isSecret(p)
 	hidden := isSecret || t.wasSecret(p)
 	event := Event{Property: p.Name, Previous: redacted, Desired: redacted, Redacted: hidden, Corrective: t.isCorrective(p, isSecret)}
 	if !hidden {
-		event.Previous, event.Desired = t.redact(p.Current.String()), t.redact(p.Desired.String())
+		event.Previous = t.redact(p.Current.String())
+		event.Desired = t.redact(p.Desired.String())
 	}
 	if t.ShowDiff && p.Diff != nil && !hidden && !t.claimsSecretFile() && !t.holdsSecret(t.Parameters) {
 		diff, err := p.Diff(ctx)
@@ -279,7 +311,8 @@ func (t *turn) change(ctx context.Context, p *resource.Property) Event {
 		event.PrivateDiff = p.PrivateDiff || !t.claimsOnlyPublicFiles()
 	}
 	if t.isNoop(t.node) {
-		event.Status, event.Message = EventNoop, "would change "+event.values()
+		event.Status = EventNoop
+		event.Message = "would change " + event.values()
 		return event
 	}
 	if p.Name == "ensure" {
@@ -290,10 +323,12 @@ func (t *turn) change(ctx context.Context, p *resource.Property) Event {
 		t.checkJournal(t.owed.Promise(t.name))
 	}
 	if err := t.act(func() error { return t.instance.Change(ctx, *p) }, false); err != nil {
-		event.Status, event.Message = EventFailure, err.Error()
+		event.Status = EventFailure
+		event.Message = err.Error()
 		return event
 	}
-	event.Status, event.Message = EventSuccess, "changed "+event.values()
+	event.Status = EventSuccess
+	event.Message = "changed " + event.values()
 	if !hidden {
 		event.Message = cmp.Or(p.Message, event.Message)
 	}
@@ -322,12 +357,13 @@ func (t *turn) audit(properties []resource.Property) {
 			continue
 		}
 		key := state.Key{Resource: t.name, Name: "audited " + p.Name}
-		// After a change of its own, the run starts afresh with what it finds next time.
+		// The run itself changed the property, so the next run records its value anew and reports nothing.
 		if t.sent&changed != 0 && (changing[p.Name] != "" || changing["ensure"] != "") {
 			t.known.Forget(key)
 			continue
 		}
-		seen, secret := reveal(p.Current).String(), t.isSecret(p) || t.wasSecret(p)
+		seen := reveal(p.Current).String()
+		secret := t.isSecret(p) || t.wasSecret(p)
 		if secret {
 			digest := sha256.Sum256([]byte(t.name + seen))
 			seen = hex.EncodeToString(digest[:])
@@ -339,7 +375,8 @@ func (t *turn) audit(properties []resource.Property) {
 		}
 		event := Event{Property: p.Name, Status: EventAudit, Previous: before, Desired: seen, Redacted: secret}
 		if secret {
-			event.Previous, event.Desired = redacted, redacted
+			event.Previous = redacted
+			event.Desired = redacted
 		}
 		event.Message = "something else changed it " + event.values()
 		t.record(event)

@@ -14,8 +14,8 @@ import (
 // Inspect describes a resource as the machine has it, or with no title all those of a type. It changes
 // nothing. Of the options it uses the types, FindType and the facts. Secret properties come wrapped as sensitive.
 func Inspect(ctx context.Context, typeName, title string, options Options) ([]*catalog.Resource, error) {
-	in := newInventory(options.Types, &resource.Host{Facts: options.Facts, Log: silence{}}, 0)
-	in.lookFurther(ctx, options)
+	in := newInventory(options.Types, &resource.Host{Facts: options.Facts, Log: discardLog{}}, 0)
+	in.useFinders(ctx, options)
 	schema, provider, err := in.Provider(typeName)
 	if err != nil {
 		return nil, err
@@ -58,6 +58,7 @@ func listOrObserve(ctx context.Context, provider resource.Provider, schema *reso
 	return []*catalog.Resource{found}, err
 }
 
+// observe reads one resource, by declaring it with every property audited.
 func observe(ctx context.Context, provider resource.Provider, schema *resource.Schema, ref catalog.Ref) (*catalog.Resource, error) {
 	var names value.Array
 	for _, attribute := range schema.Attributes {
@@ -89,7 +90,8 @@ func observe(ctx context.Context, provider resource.Provider, schema *resource.S
 	return found, err
 }
 
-type silence struct{}
+// discardLog is a [resource.Logger] that drops every message.
+type discardLog struct{}
 
-func (silence) Log(resource.Level, string) {}
-func (silence) Output(string)              {}
+func (discardLog) Log(resource.Level, string) {}
+func (discardLog) Output(string)              {}

@@ -15,31 +15,33 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// node is a resource of the run.
+// node is a resource of the run, and its place in the graph. It is not a machine.
 type node struct {
 	*catalog.Resource
 	// name is the reference, as text.
 	name string
 	// resourceType is nil for a container.
 	resourceType *resourceType
-	// instance is nil if problem is set, and may be while lazy is.
+	// instance is what the provider made of the resource. It is nil if problem is set, and may be nil while lazy is set.
 	instance resource.Instance
 	meta     metaparameters
-	// problem fails the resource when its turn comes.
+	// problem is an error that was found early. The resource fails with it when its turn comes.
 	problem error
-	// lazy is set while its Deferred values wait for its turn.
+	// lazy is set while it has Deferred values that are to be resolved at its turn.
 	lazy bool
-	// batched is set once its change is to share a step with others.
+	// batched is set once it is part of a batch, whose changes are made together.
 	batched bool
-	// These are set once it has been checked and declared, has generated what it does, and has begun its turn.
-	admitted, generated, taken bool
+	// admitted is set once it has been checked and declared, generated once it has been
+	// asked to generate resources, and begun once its turn has begun.
+	admitted, generated, begun bool
 	// unfinished is set if work that it left for after the run has been lost.
 	unfinished bool
 
 	// containers are those that hold it directly.
 	containers []*node
 	// path names the containers down to this one. It is kept only for containers.
-	path      []string
+	path []string
+	// generator is the resource that generated this one, or nil.
 	generator *node
 	// isBorrowed is set if its instance came from its generator, and not from the provider of its type.
 	isBorrowed bool
@@ -53,7 +55,8 @@ func (n *node) isContainer() bool { return n.resourceType == nil }
 
 func (n *node) location() diag.Location { return diag.Location{File: n.File, Line: n.Line} }
 
-// refusal returns a located error that refuses the catalog. It keeps no cause, which might hold a secret.
+// refusal returns an error that refuses the catalog, and points at the resource's
+// declaration. It does not wrap err, whose text might hold a secret.
 func (n *node) refusal(err error) error {
 	return diag.ErrorAt(n.location(), "%s: %s", n.name, n.redact(err.Error()))
 }
@@ -66,27 +69,29 @@ func (n *node) describe() string {
 	return fmt.Sprintf("%s (%s)", n.name, n.location())
 }
 
-// containerPath names the containers around n, by the first way in.
+// containerPath names the containers around n, outermost first. If several contain it directly, the first is used.
 func (n *node) containerPath() []string {
 	if len(n.containers) == 0 {
 		return nil
 	}
 	container := n.containers[0]
 	if container.path == nil {
-		container.path = []string{} // Ends the descent if containers hold each other.
+		// Setting the path first ends the recursion if containers contain each other.
+		container.path = []string{}
 		container.path = append(slices.Clip(container.containerPath()), container.name)
 	}
 	return container.path
 }
 
-// resourceType is a type, and how far this run has got with its provider.
+// resourceType is a type, with its provider and the state of its prefetch in this run.
 type resourceType struct {
 	resource.Type
 	provider    resource.Provider
 	prefetched  bool
 	prefetchErr error
-	// others holds, for each provider that a resource names, or "" for none, the type that applies it. It is nil unless the type is built in.
-	others map[string]*resourceType
+	// byProvider caches which type applies the resources that name a provider, with "" for those that name none. The
+	// answer is this type, or one in Ruby. The map is nil unless this type is built in.
+	byProvider map[string]*resourceType
 }
 
 // inventory holds the resources of a run, and is the providers' view of them.
@@ -96,7 +101,8 @@ type inventory struct {
 	// started lists the types that have a provider, oldest first.
 	started []*resourceType
 	nodes   []*node
-	// joined has the same nodes in the order in which they were added.
+	// joined has the same nodes in the order in which they were added. In nodes,
+	// generated resources are moved to follow their generator.
 	joined []*node
 	// byName finds a resource by its title, an alias or its identity.
 	byName map[catalog.Ref]*node
@@ -109,18 +115,20 @@ type inventory struct {
 
 func newInventory(types []resource.Type, host *resource.Host, size int) *inventory {
 	in := &inventory{
-		host: host, types: make(map[string]*resourceType, len(types)),
-		byName: make(map[catalog.Ref]*node, size), byType: map[string][]*node{},
+		host:   host,
+		types:  make(map[string]*resourceType, len(types)),
+		byName: make(map[catalog.Ref]*node, size),
+		byType: map[string][]*node{},
 	}
 	host.Catalog = in
 	for _, t := range types {
-		in.types[t.Schema.Name] = &resourceType{Type: t, others: map[string]*resourceType{}}
+		in.types[t.Schema.Name] = &resourceType{Type: t, byProvider: map[string]*resourceType{}}
 	}
 	return in
 }
 
-// lookFurther lets the inventory find the types and providers that are not built in.
-func (in *inventory) lookFurther(ctx context.Context, options Options) {
+// useFinders lets the inventory find the types and providers that are not built in.
+func (in *inventory) useFinders(ctx context.Context, options Options) {
 	if options.FindType != nil {
 		in.findType = func(name string) (*resource.Type, error) { return options.FindType(ctx, name) }
 	}
@@ -136,21 +144,21 @@ func (in *inventory) typeOf(r *catalog.Resource) (*resourceType, error) {
 	t, err := in.lookUpType(r.Type)
 	named, _ := r.Parameters.Lookup("provider")
 	provider, _ := named.(value.String)
-	if err != nil || t.others == nil || in.findProvider == nil {
+	if err != nil || t.byProvider == nil || in.findProvider == nil {
 		return t, err
 	}
-	if known := t.others[string(provider)]; known != nil {
+	if known := t.byProvider[string(provider)]; known != nil {
 		return known, nil
 	}
 	other, err := in.findProvider(t.Schema, string(provider))
 	if err != nil {
 		return nil, err
 	}
-	t.others[string(provider)] = t
+	t.byProvider[string(provider)] = t
 	if other != nil {
-		t.others[string(provider)] = &resourceType{Type: *other}
+		t.byProvider[string(provider)] = &resourceType{Type: *other}
 	}
-	return t.others[string(provider)], nil
+	return t.byProvider[string(provider)], nil
 }
 
 func (in *inventory) lookUpType(name string) (*resourceType, error) {
@@ -212,8 +220,8 @@ func (in *inventory) newNode(r *catalog.Resource) (n *node, err error) {
 	return n, nil
 }
 
-// claim makes name stand for n.
-func (in *inventory) claim(n *node, name string) error {
+// registerName lets references find n by a name. It fails if another resource of the type has that name.
+func (in *inventory) registerName(n *node, name string) error {
 	ref := catalog.Ref{Type: n.Type, Title: name}
 	if other, taken := in.byName[ref]; taken && other != n {
 		return fmt.Errorf("it is the same resource as %s", other.describe())
@@ -222,7 +230,8 @@ func (in *inventory) claim(n *node, name string) error {
 	return nil
 }
 
-// identity returns what two resources of a type may not share, if there is such a thing.
+// identity returns the text that identifies what the resource manages, such as a
+// file's path, and whether it must be unique within the type.
 func (n *node) identity() (string, bool) {
 	if n.isContainer() || n.resourceType.Schema.SharedIdentity {
 		return "", false
@@ -233,15 +242,15 @@ func (n *node) identity() (string, bool) {
 	return n.resourceType.Schema.Identity(n.Title, n.Parameters), true
 }
 
-// claimOtherNames makes the aliases and the identity of n stand for it.
-func (in *inventory) claimOtherNames(n *node) error {
+// registerOtherNames lets references find n by its aliases and its identity.
+func (in *inventory) registerOtherNames(n *node) error {
 	for _, alias := range n.meta.aliases {
-		if err := in.claim(n, alias); err != nil {
+		if err := in.registerName(n, alias); err != nil {
 			return err
 		}
 	}
 	if identity, unique := n.identity(); unique && identity != n.Title {
-		return in.claim(n, identity)
+		return in.registerName(n, identity)
 	}
 	return nil
 }

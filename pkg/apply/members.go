@@ -55,7 +55,7 @@ func (r *run) Stop() {
 		return
 	}
 	r.stopped = "a module's type stopped the run"
-	if n := r.recorder.attended(); n != nil {
+	if n := r.recorder.currentNode(); n != nil {
 		r.stopped = n.name + " stopped the run"
 	}
 	r.recorder.Log(resource.Notice, "the rest of the run is skipped, as a module's type asks")
@@ -63,9 +63,9 @@ func (r *run) Stop() {
 
 // Postpone implements [resource.Run].
 func (r *run) Postpone() (lose func(cause string)) {
-	n := r.recorder.attended()
-	if n == nil || !n.taken {
-		// Nothing is being applied, so this is a library's own tidying up.
+	n := r.recorder.currentNode()
+	if n == nil || !n.begun {
+		// No resource is being applied, so the block comes from a library that cleans up after itself. Losing it does not matter.
 		return func(string) {}
 	}
 	return func(cause string) {
@@ -104,7 +104,7 @@ func (n *node) isPastChanging() bool {
 	if piece, ok := n.instance.(resource.Piece); ok {
 		return piece.IsUsed()
 	}
-	return n.taken || n.batched
+	return n.begun || n.batched
 }
 
 // withChanges returns parameters with changes made, and the names of those that now differ.
@@ -132,7 +132,8 @@ func (r *run) replace(ctx context.Context, n *node, changed *catalog.Resource, n
 		return err
 	}
 	next := *n
-	next.Resource, next.resourceType = checked.Resource, checked.resourceType
+	next.Resource = checked.Resource
+	next.resourceType = checked.resourceType
 	if !n.admitted {
 		*n = next
 		return nil
@@ -148,7 +149,7 @@ func (r *run) replace(ctx context.Context, n *node, changed *catalog.Resource, n
 		}
 	}
 	*n = next
-	return r.claimOtherNames(n)
+	return r.registerOtherNames(n)
 }
 
 func (r *run) rereadMetaparameters(n *node, names []string) error {
@@ -169,7 +170,8 @@ func (r *run) rereadMetaparameters(n *node, names []string) error {
 	return n.readMetaparameters()
 }
 
-// declareAgain gives next, which is to take the place of n, an instance of its own.
+// declareAgain has the provider declare next, which is n with changed parameters. It
+// fails if that is too late, or would change the identity.
 func (r *run) declareAgain(ctx context.Context, n, next *node) error {
 	if n.isContainer() {
 		return errors.New("its contents have been compiled already")
@@ -181,7 +183,7 @@ func (r *run) declareAgain(ctx context.Context, n, next *node) error {
 		return errors.New("it has generated its resources already")
 	}
 	next.instance = nil
-	if err := r.guard(func() error { return r.declare(ctx, next) }); err != nil {
+	if err := r.catchPanic(func() error { return r.declare(ctx, next) }); err != nil {
 		return err
 	}
 	before, _ := n.identity()

@@ -12,7 +12,7 @@ import (
 
 var relationshipKinds = [...]resource.RelationshipKind{resource.Require, resource.Subscribe, resource.Before, resource.Notify}
 
-// metaparameters are the attributes that speak to the run, and not to a provider.
+// metaparameters are the attributes that the run handles itself, such as noop and require. Providers do not need them.
 type metaparameters struct {
 	// noop is "true", "false", or empty to follow the run.
 	noop          string
@@ -24,9 +24,10 @@ type metaparameters struct {
 	relationships []resource.Relationship
 }
 
-// readMetaparameters adds what n declares to what it has inherited.
+// readMetaparameters reads the metaparameters of n into n.meta, on top of any that it has inherited from its generator.
 func (n *node) readMetaparameters() error {
-	a, m := attributes.Read(n.Parameters), &n.meta
+	a := attributes.Read(n.Parameters)
+	m := &n.meta
 	for _, kind := range relationshipKinds {
 		for _, text := range a.Texts(string(kind)) {
 			target, ok := catalog.ParseRef(text)

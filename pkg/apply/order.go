@@ -14,7 +14,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
-// order is the graph of a run. Its vertices are numbered in the order of declaration, which so breaks ties.
+// order is the dependency graph of a run. Its vertices are numbered in the order of declaration,
+// so of two unrelated resources the one declared first is applied first.
 type order struct {
 	*graph.Graph
 	nodes    []*node
@@ -24,13 +25,14 @@ type order struct {
 	linked map[[2]*node]bool
 }
 
+// link is a relationship between two resources. If refresh is set, a change in the earlier refreshes the later.
 type link struct {
 	earlier, later *node
 	refresh        bool
 }
 
-// relate builds the graph from containment, and from explicit and then implied relationships.
-func (r *run) relate() (*order, error) {
+// buildGraph builds the graph from containment, and from explicit and then implied relationships.
+func (r *run) buildGraph() (*order, error) {
 	o := &order{nodes: r.nodes, linked: map[[2]*node]bool{}}
 	for _, n := range r.nodes {
 		n.entry = len(o.byVertex)
@@ -61,7 +63,8 @@ func (r *run) relate() (*order, error) {
 		}
 		return nil
 	})
-	// These come first, since a generator may imply the opposite of any file at its path, as concat's does.
+	// A generated resource follows its generator. These links are added before the automatic ones, because a generator such
+	// as concat_file may automatically require the file that it generates, and the first link wins.
 	for _, n := range r.nodes {
 		if n.generator != nil {
 			o.imply(n, resource.Require, n.generator)
@@ -71,7 +74,11 @@ func (r *run) relate() (*order, error) {
 	for _, n := range r.nodes {
 		if related, ok := n.instance.(resource.Related); ok {
 			var implied []resource.Relationship
-			if crash := r.guard(func() error { implied = related.Relationships(); return nil }); crash != nil {
+			crash := r.catchPanic(func() error {
+				implied = related.Relationships()
+				return nil
+			})
+			if crash != nil {
 				n.problem = crash
 			}
 			for _, relationship := range implied {
@@ -93,9 +100,10 @@ func (r *run) relate() (*order, error) {
 }
 
 func newLink(n *node, kind resource.RelationshipKind, target *node) link {
-	l := link{n, target, kind == resource.Notify || kind == resource.Subscribe}
+	l := link{earlier: n, later: target, refresh: kind == resource.Notify || kind == resource.Subscribe}
 	if kind == resource.Require || kind == resource.Subscribe {
-		l.earlier, l.later = target, n
+		l.earlier = target
+		l.later = n
 	}
 	return l
 }
@@ -110,13 +118,14 @@ func (o *order) add(l link) {
 	o.linked[[2]*node{l.earlier, l.later}] = true
 }
 
+// imply adds an automatic relationship, unless the target is missing or the two are already related in either direction.
 func (o *order) imply(n *node, kind resource.RelationshipKind, target *node) {
 	if target != nil && target != n && !o.linked[[2]*node{n, target}] && !o.linked[[2]*node{target, n}] {
 		o.link(n, kind, target)
 	}
 }
 
-// steps lists the resources on the way round a cycle.
+// steps lists the resources along one path around a cycle.
 func (o *order) steps(cycle graph.Cycle) []*node {
 	var steps []*node
 	for _, vertex := range cycle.Path {
@@ -125,7 +134,8 @@ func (o *order) steps(cycle graph.Cycle) []*node {
 	return slices.Compact(steps)
 }
 
-// refuseCycles prints a way round each cycle, and fails its resources in the report.
+// refuseCycles returns an error that shows a path around each cycle, and marks
+// the resources of the cycles as failed in the report.
 func (r *run) refuseCycles() error {
 	var refusals []error
 	for _, cycle := range r.order.Cycles() {

@@ -8,12 +8,12 @@ import (
 )
 
 const (
-	// A run passes on this much of its commands' output at once, and then this much a second.
+	// A run passes on outputBurst bytes of its commands' output at once, and after that outputPerSecond bytes a second.
 	outputBurst     = 256 << 10
 	outputPerSecond = 4 << 10
 	// lineCost is added to the length of each line, for the event that carries it.
 	lineCost = 128
-	// markInterval keeps the marks of what is left out from becoming a flood themselves.
+	// markInterval is the least time between two "lines are left out" notices, so that those do not become a flood themselves.
 	markInterval = time.Second
 )
 
@@ -44,7 +44,7 @@ func (l *outputLimit) admits(line string) bool {
 	return true
 }
 
-// takeMark returns the words for the lines that were left out since it was last called, if there are any.
+// takeMark returns a notice of how many lines were left out since it was last called, if any were.
 func (l *outputLimit) takeMark() (mark string, found bool) {
 	if l.leftOut == 0 {
 		return "", false
@@ -54,7 +54,7 @@ func (l *outputLimit) takeMark() (mark string, found bool) {
 	return mark, true
 }
 
-// sharesOutput reports whether the resource asks for what its commands print to be logged, whatever comes of them.
+// sharesOutput reports whether the resource says logoutput => true, which lets its commands' output leave the node.
 func (n *node) sharesOutput() bool {
 	given, isGiven := n.Parameters.Lookup("logoutput")
 	return isGiven && given.String() == "true"

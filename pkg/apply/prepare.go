@@ -13,7 +13,7 @@ import (
 )
 
 // Generated resources may generate others, to this depth.
-const deepestGeneration = 16
+const maxGenerationDepth = 16
 
 // prepare checks and declares every resource, and adds the generated ones. It changes nothing.
 func (r *run) prepare(ctx context.Context, c *catalog.Catalog) error {
@@ -21,7 +21,7 @@ func (r *run) prepare(ctx context.Context, c *catalog.Catalog) error {
 	for _, declared := range c.Resources {
 		n, err := r.newNode(declared)
 		if err == nil {
-			err = r.claim(n, n.Title)
+			err = r.registerName(n, n.Title)
 		}
 		if err != nil {
 			refusals = append(refusals, n.refusal(err))
@@ -33,7 +33,8 @@ func (r *run) prepare(ctx context.Context, c *catalog.Catalog) error {
 		return errors.Join(refusals...)
 	}
 	for _, edge := range c.Edges {
-		container, content := r.byName[edge.Source], r.byName[edge.Target]
+		container := r.byName[edge.Source]
+		content := r.byName[edge.Target]
 		if container == nil || content == nil || !container.isContainer() {
 			return fmt.Errorf("the catalog puts %s inside %s, but does not have both, or the second is no container", edge.Target, edge.Source)
 		}
@@ -76,26 +77,27 @@ func (r *run) generateAll(ctx context.Context) {
 
 func (r *run) check(ctx context.Context, n *node) error {
 	if checker, ok := n.instance.(resource.Checker); ok && n.problem == nil {
-		return r.guard(func() error { return checker.Check(ctx) })
+		return r.catchPanic(func() error { return checker.Check(ctx) })
 	}
 	return nil
 }
 
-// forEach checks every resource, and joins the refusals.
+// forEach calls check for every resource, and joins the errors. In a rehearsal the errors are only collected.
 func (r *run) forEach(check func(n *node) error) error {
 	var refusals []error
 	for _, n := range r.nodes {
-		r.recorder.attend(n)
+		r.recorder.setCurrent(n)
 		if err := check(n); err != nil && r.rehearsal != nil {
 			r.rehearsal.note(n, err)
 		} else if err != nil {
 			refusals = append(refusals, n.refusal(err))
 		}
 	}
-	r.recorder.attend(nil)
+	r.recorder.setCurrent(nil)
 	return errors.Join(refusals...)
 }
 
+// admit resolves a resource's Deferred values, reads its metaparameters, and has its provider declare it.
 func (r *run) admit(ctx context.Context, n *node) error {
 	if err := r.resolveDeferred(ctx, n, r.LazyDeferred); err != nil {
 		return err
@@ -103,28 +105,32 @@ func (r *run) admit(ctx context.Context, n *node) error {
 	if err := n.readMetaparameters(); err != nil {
 		return err
 	}
-	err := r.guard(func() error {
+	err := r.catchPanic(func() error {
 		if err := r.declare(ctx, n); err != nil {
 			return err
 		}
-		return r.claimOtherNames(n)
+		return r.registerOtherNames(n)
 	})
 	n.admitted = true
 	if errors.Is(err, errCrashed) {
 		// The catalog is not at fault, so the resource fails alone, at its turn.
-		n.instance, n.problem, err = nil, err, nil
+		n.instance = nil
+		n.problem = err
+		err = nil
 	}
 	return err
 }
 
-// declare gives n its instance.
+// declare has the provider check n, and stores the instance that it returns.
 func (r *run) declare(ctx context.Context, n *node) error {
 	if n.isContainer() || n.instance != nil {
 		return nil
 	}
 	var provider resource.Provider
-	if provider, n.problem = r.providerOf(n.resourceType); provider == nil {
-		return nil // It fails alone, at its turn.
+	provider, n.problem = r.providerOf(n.resourceType)
+	if provider == nil {
+		// The type has no provider. Only this resource fails, when its turn comes.
+		return nil
 	}
 	if n.lazy {
 		// What is known so far is enough to find most relationships, but not to generate resources.
@@ -145,21 +151,21 @@ func (r *run) declare(ctx context.Context, n *node) error {
 	return err
 }
 
-// generate adds what n generates straight after it. If that fails, so will n, and nothing is added.
+// generate adds to the run the resources that n generates. If that fails, nothing is added, and n fails at its turn.
 func (r *run) generate(ctx context.Context, n *node, depth int) {
 	generator, ok := n.instance.(resource.Generator)
 	if _, assembles := generator.(assembler); !ok || r.rehearsal != nil && !assembles {
 		return
 	}
-	if depth == deepestGeneration {
+	if depth == maxGenerationDepth {
 		n.problem = errors.New("resources keep on generating others")
 		return
 	}
-	r.recorder.attend(n)
-	defer r.recorder.attend(nil)
+	r.recorder.setCurrent(n)
+	defer r.recorder.setCurrent(nil)
 	n.generated = true
 	var children []*node
-	n.problem = r.guard(func() error {
+	n.problem = r.catchPanic(func() error {
 		generated, err := generator.Generate(ctx)
 		if err == nil {
 			children, err = r.adopt(ctx, n, generated)
@@ -167,7 +173,7 @@ func (r *run) generate(ctx context.Context, n *node, depth int) {
 		return err
 	})
 	for _, child := range children {
-		if errors.Join(r.claim(child, child.Title), r.claimOtherNames(child)) != nil {
+		if errors.Join(r.registerName(child, child.Title), r.registerOtherNames(child)) != nil {
 			continue // An earlier sibling is the same resource.
 		}
 		child.meta.relationships = append(child.meta.relationships, n.meta.relationships...)
@@ -184,15 +190,20 @@ func (r *run) adopt(ctx context.Context, parent *node, generated []resource.Gene
 			continue
 		}
 		adopted := *g.Resource
-		adopted.File, adopted.Line, adopted.Tags = parent.File, parent.Line, parent.Tags
+		adopted.File = parent.File
+		adopted.Line = parent.Line
+		adopted.Tags = parent.Tags
 		for _, tag := range append(slices.Clip(g.Resource.Tags), strings.ToLower(adopted.Type)) {
 			if !slices.Contains(adopted.Tags, tag) {
 				adopted.Tags = append(slices.Clip(adopted.Tags), tag)
 			}
 		}
 		child, err := r.newNode(&adopted)
-		child.instance, child.generator, child.containers = g.Instance, parent, parent.containers
-		child.admitted, child.isBorrowed = true, g.Instance != nil
+		child.instance = g.Instance
+		child.generator = parent
+		child.containers = parent.containers
+		child.admitted = true
+		child.isBorrowed = g.Instance != nil
 		child.meta = parent.meta
 		child.meta.relationships = nil
 		if err == nil && child.isContainer() {
@@ -217,6 +228,7 @@ func (r *run) adopt(ctx context.Context, parent *node, generated []resource.Gene
 	return children, nil
 }
 
+// findSchedules gives each resource the schedule that it names, which is either declared or built in.
 func (r *run) findSchedules() error {
 	declared := map[*node]*schedule.Schedule{}
 	if err := r.forEach(func(n *node) (err error) {
@@ -232,11 +244,13 @@ func (r *run) findSchedules() error {
 		if name == "" {
 			return nil
 		}
-		if n.meta.schedule = declared[r.find(catalog.Ref{Type: "Schedule", Title: name})]; n.meta.schedule != nil {
+		n.meta.schedule = declared[r.find(catalog.Ref{Type: "Schedule", Title: name})]
+		if n.meta.schedule != nil {
 			return nil
 		}
 		var builtin bool
-		if n.meta.schedule, builtin = schedule.Builtin(name); !builtin {
+		n.meta.schedule, builtin = schedule.Builtin(name)
+		if !builtin {
 			return fmt.Errorf("its schedule '%s' is not declared", name)
 		}
 		return nil

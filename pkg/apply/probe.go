@@ -10,13 +10,13 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
-// probe learns which files a catalog manages, by reading the resources of the types that claim files.
-// It has providers of its own, so that the run's remember nothing from before their turn.
+// probe finds out which files a catalog manages, before the run, by reading the resources of the types that claim files. It
+// makes providers of its own, so that those of the run do not cache what they would read this early.
 type probe struct {
 	*run
 	resource.Ledger
 	claims map[string][]resource.Claim
-	// unread holds the owners that could not be read, and so may manage whatever they did.
+	// unread holds the resources that could not be read. They may still manage the files that they managed before.
 	unread  map[string]bool
 	current *node
 }
@@ -26,7 +26,7 @@ func (r *run) probe(ctx context.Context, c *catalog.Catalog) *probe {
 	unobserved := r.Options
 	unobserved.Observer = Observer{}
 	p.run = newRun(&Report{}, r.secrets, unobserved)
-	host := &resource.Host{Facts: r.Facts, Log: silence{}, Content: r.Content, Ledger: p, Secrets: r.secrets, LibDirs: r.LibDirs}
+	host := &resource.Host{Facts: r.Facts, Log: discardLog{}, Content: r.Content, Ledger: p, Secrets: r.secrets, LibDirs: r.LibDirs}
 	p.inventory = newInventory(r.Types, host, len(c.Resources))
 	defer p.closeProviders()
 	for _, declared := range c.Resources {
@@ -36,14 +36,15 @@ func (r *run) probe(ctx context.Context, c *catalog.Catalog) *probe {
 		if err != nil {
 			// A module's type cannot be asked twice, and may have generated files.
 			p.unread[r.ownerOf(own)] = true
-		} else if p.claim(n, n.Title) == nil {
+		} else if p.registerName(n, n.Title) == nil {
 			p.add(n)
 		}
 	}
 	declared := p.nodes
 	for _, n := range declared {
 		if err := p.admit(ctx, n); err != nil {
-			n.instance, n.problem = nil, err
+			n.instance = nil
+			n.problem = err
 		}
 	}
 	for _, n := range declared {
@@ -62,7 +63,7 @@ func (p *probe) read(ctx context.Context, n *node) {
 	var children []*node
 	err := n.problem
 	if err == nil && n.resourceType.ClaimsFiles && !n.lazy && ctx.Err() == nil {
-		err = p.guard(func() error {
+		err = p.catchPanic(func() error {
 			if expander, ok := n.instance.(resource.Expander); ok {
 				found, err := expander.Expand(ctx)
 				if err == nil {
@@ -79,7 +80,7 @@ func (p *probe) read(ctx context.Context, n *node) {
 	}
 	if purger, purges := n.instance.(resource.Purger); purges && err == nil {
 		p.current = n
-		err = p.guard(func() error { return purger.ClaimPurged(ctx) })
+		err = p.catchPanic(func() error { return purger.ClaimPurged(ctx) })
 	}
 	if err != nil || n.lazy {
 		p.unread[p.ownerOf(n)] = true
@@ -95,7 +96,7 @@ func (p *probe) Claim(_ context.Context, claim resource.Claim) {
 	p.claims[claim.Path] = append(p.claims[claim.Path], claim)
 }
 
-// removesFolderOf reports whether an edit would go with a directory above it.
+// removesFolderOf reports whether the run would remove or replace a directory above an edited file, and so destroy the edit.
 func (p *probe) removesFolderOf(edit ledger.Edit) bool {
 	for path := edit.Path; !edit.Found.Missing() && path != filepath.Dir(path); path = filepath.Dir(path) {
 		if slices.ContainsFunc(p.claims[filepath.Dir(path)], func(c resource.Claim) bool { return !c.Right }) {

@@ -79,7 +79,7 @@ func (r *Report) writeLogs(y *yamlWriter) {
 	entries := slices.Clone(r.Logs)
 	for _, status := range r.Resources {
 		for _, event := range status.Events {
-			entry := LogEntry{status.Started.Add(status.Duration), cmp.Or(status.LogLevel, resource.Notice), status.Ref().String(), event.Message}
+			entry := LogEntry{Time: status.Started.Add(status.Duration), Level: cmp.Or(status.LogLevel, resource.Notice), Resource: status.Ref().String(), Message: event.Message}
 			if event.Status == EventFailure {
 				entry.Level = resource.Err
 			}
@@ -104,7 +104,8 @@ func (r *Report) writeLogs(y *yamlWriter) {
 }
 
 func (s *Status) writePuppet(y *yamlWriter) {
-	ref, counts := s.Ref().String(), s.counts()
+	ref := s.Ref().String()
+	counts := s.counts()
 	y.key(ref)
 	y.text("    title", s.Title)
 	y.text("    file", s.File)
@@ -181,9 +182,10 @@ type metricGroup struct {
 type metric struct{ name, value string }
 
 func (r *Report) metrics() []metricGroup {
-	count := func(name string, n int) metric { return metric{name, strconv.Itoa(n)} }
+	count := func(name string, n int) metric { return metric{name: name, value: strconv.Itoa(n)} }
 	spent := map[string]time.Duration{}
-	events, allEvents := map[EventStatus]int{}, 0
+	events := map[EventStatus]int{}
+	allEvents := 0
 	for _, status := range r.Resources {
 		spent[status.Type] += status.Duration
 		for _, event := range status.puppetEvents() {
@@ -193,7 +195,7 @@ func (r *Report) metrics() []metricGroup {
 	}
 	var times []metric
 	for _, name := range slices.Sorted(maps.Keys(spent)) {
-		times = append(times, metric{strings.ToLower(name), formatSeconds(spent[name])})
+		times = append(times, metric{name: strings.ToLower(name), value: formatSeconds(spent[name])})
 	}
 	c := r.Counts()
 	return []metricGroup{
@@ -202,7 +204,7 @@ func (r *Report) metrics() []metricGroup {
 			count("failed_to_restart", c.FailedToRefresh), count("out_of_sync", c.OutOfSync), count("restarted", c.Refreshed),
 			count("scheduled", c.Total-c.Skipped), count("skipped", c.Skipped), count("total", c.Total),
 		}},
-		{"time", append(times, metric{"catalog_application", formatSeconds(r.Duration)}, metric{"total", formatSeconds(r.Duration)})},
+		{"time", append(times, metric{name: "catalog_application", value: formatSeconds(r.Duration)}, metric{name: "total", value: formatSeconds(r.Duration)})},
 		{"changes", []metric{count("total", c.Changes)}},
 		{"events", []metric{
 			count("audit", events[EventAudit]), count("failure", events[EventFailure]), count("noop", events[EventNoop]),

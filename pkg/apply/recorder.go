@@ -13,10 +13,10 @@ import (
 
 const (
 	defaultSlowAfter = 250 * time.Millisecond
-	// Of what a resource prints before it counts as slow, this many bytes wait to be passed on.
-	mostHeldBytes = 128 << 10
-	// mostLogBytes is how much text the log of one run holds.
-	mostLogBytes = 16 << 20
+	// maxBufferedBytes is how much of a resource's output is buffered until the resource counts as slow.
+	maxBufferedBytes = 128 << 10
+	// maxLogBytes is how much text the log of one run holds.
+	maxLogBytes = 16 << 20
 )
 
 // recorder fills the report and tells the observer. It is the providers' [resource.Logger].
@@ -28,19 +28,24 @@ type recorder struct {
 	secrets   *runSecrets
 
 	mutex sync.Mutex
-	// current is the resource in hand, and began is set while it is being applied.
-	current                *node
-	began                  time.Time
-	slow                   bool
-	held                   []string
-	heldBytes, loggedBytes int
-	limit                  *outputLimit
+	// current is the resource that messages are about. began is when its turn began, and is zero outside a turn.
+	current *node
+	began   time.Time
+	// slow is set once the resource has taken longer than slowAfter. Until then its output
+	// is buffered, and if it ends sooner that output is dropped.
+	slow                       bool
+	buffered                   []string
+	bufferedBytes, loggedBytes int
+	limit                      *outputLimit
 }
 
 func newRecorder(report *Report, known *runSecrets, options Options) *recorder {
 	return &recorder{
-		report: report, observer: options.Observer, slowAfter: cmp.Or(options.SlowAfter, defaultSlowAfter),
-		secrets: known, limit: newOutputLimit(),
+		report:    report,
+		observer:  options.Observer,
+		slowAfter: cmp.Or(options.SlowAfter, defaultSlowAfter),
+		secrets:   known,
+		limit:     newOutputLimit(),
 	}
 }
 
@@ -57,7 +62,7 @@ func (r *recorder) planned(nodes []*node) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(counts)) {
-		plan.Types = append(plan.Types, TypeCount{name, counts[name]})
+		plan.Types = append(plan.Types, TypeCount{Type: name, Count: counts[name]})
 	}
 	r.observer.Planned(plan)
 }
@@ -75,15 +80,15 @@ func (r *recorder) drifted(drift *Drift) {
 	r.report.Drift = drift
 }
 
-// attended returns the resource in hand, if there is one.
-func (r *recorder) attended() *node {
+// currentNode returns the resource that messages are about, or nil.
+func (r *recorder) currentNode() *node {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	return r.current
 }
 
-// attend says which resource, if any, the coming messages are about.
-func (r *recorder) attend(n *node) {
+// setCurrent says which resource, if any, the coming messages are about.
+func (r *recorder) setCurrent(n *node) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	r.current = n
@@ -92,7 +97,8 @@ func (r *recorder) attend(n *node) {
 func (r *recorder) begin(n *node) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	r.current, r.began = n, time.Now()
+	r.current = n
+	r.began = time.Now()
 	switch {
 	case r.observer.Started == nil && !r.wantsOutput():
 	case r.timer == nil:
@@ -102,6 +108,8 @@ func (r *recorder) begin(n *node) {
 	}
 }
 
+// checkSlow runs on the timer. It tells the observer that the current resource
+// is slow, and passes on the output that was buffered.
 func (r *recorder) checkSlow() {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -113,14 +121,14 @@ func (r *recorder) checkSlow() {
 	if r.observer.Started != nil {
 		r.observer.Started(r.secrets.titles.Ref(r.current.Ref))
 	}
-	// What did not fit among the held lines comes after them.
+	// The lines that did not fit in the buffer came after those that did, so they are counted as left out only afterwards.
 	leftOut := r.limit.leftOut
 	r.limit.leftOut = 0
-	for _, line := range r.held {
+	for _, line := range r.buffered {
 		r.offer(line)
 	}
 	r.limit.leftOut += leftOut
-	r.held = nil
+	r.buffered = nil
 }
 
 func (r *recorder) finish(status *Status) {
@@ -133,7 +141,10 @@ func (r *recorder) finish(status *Status) {
 	if mark, found := r.limit.takeMark(); found && r.slow {
 		r.passOn(mark)
 	}
-	r.began, r.slow, r.held, r.heldBytes = time.Time{}, false, nil, 0
+	r.began = time.Time{}
+	r.slow = false
+	r.buffered = nil
+	r.bufferedBytes = 0
 	r.secrets.maskStatus(status)
 	r.report.Resources = append(r.report.Resources, status)
 	if r.observer.Finished != nil {
@@ -149,9 +160,9 @@ func (r *recorder) Output(line string) {
 	case r.began.IsZero() || !r.wantsOutput():
 	case r.slow:
 		r.offer(line)
-	case r.heldBytes < mostHeldBytes:
-		r.held = append(r.held, line)
-		r.heldBytes += len(line) + lineCost
+	case r.bufferedBytes < maxBufferedBytes:
+		r.buffered = append(r.buffered, line)
+		r.bufferedBytes += len(line) + lineCost
 	default:
 		r.limit.leftOut++
 	}
@@ -203,15 +214,16 @@ func (r *recorder) Log(level resource.Level, message string) {
 	}
 }
 
-// keep adds an entry to the report, and reports whether there was room. The first that has none becomes the mark of that.
+// keep adds an entry to the report, and reports whether it did. The first entry past the
+// limit is replaced by a warning, and later ones are dropped.
 func (r *recorder) keep(entry *LogEntry) bool {
-	if r.loggedBytes > mostLogBytes {
+	if r.loggedBytes > maxLogBytes {
 		return false
 	}
 	r.loggedBytes += len(entry.Message) + lineCost
-	if r.loggedBytes > mostLogBytes {
+	if r.loggedBytes > maxLogBytes {
 		entry.Level = resource.Warning
-		entry.Message = fmt.Sprintf("[this and all later messages are left out, as the run has logged %d MiB]", mostLogBytes>>20)
+		entry.Message = fmt.Sprintf("[this and all later messages are left out, as the run has logged %d MiB]", maxLogBytes>>20)
 	}
 	r.report.Logs = append(r.report.Logs, *entry)
 	return true

@@ -10,22 +10,23 @@ import (
 type signals uint8
 
 const (
-	// changed calls for a refresh.
+	// changed is a real change, which causes a refresh.
 	changed signals = 1 << iota
 	// wouldChange is a change that noop held back.
 	wouldChange
-	// withheld is a change that passed a container which the run's tags leave out, or that an interrupted batch may have made. It is owed to a later run.
+	// withheld is a change whose refresh is left for a later run. Either it came through a container
+	// that the run's tags exclude, or an interrupted batch may have made it.
 	withheld
 )
 
+// canRefresh reports whether the resource can be refreshed, or might be once it has an instance.
 func (n *node) canRefresh() bool {
 	_, can := n.instance.(resource.Refresher)
 	return can || n.lazy || n.instance == nil
 }
 
-// promiseRefreshes puts in the journal every refresh that a change at vertex
-// would cause. It must come before the change. Those that turn out not to be
-// due are struck off at their turn.
+// promiseRefreshes writes to the journal every refresh that a change at vertex would cause. It must be called before the change,
+// so that a crash cannot lose them. A refresh that turns out not to be due is removed at its resource's turn.
 func (w *walker) promiseRefreshes(vertex int) {
 	var due []string
 	for stack := []int{vertex}; len(stack) > 0; {
@@ -46,7 +47,8 @@ func (w *walker) promiseRefreshes(vertex int) {
 	w.checkJournal(w.owed.Promise(due...))
 }
 
-// checkJournal lets the run go on, since it may be the one that frees the disk.
+// checkJournal logs the first error in writing the journal of refreshes. The run
+// goes on, since it may be the run that frees a full disk.
 func (r *run) checkJournal(err error) {
 	if err != nil && !r.journalFailed {
 		r.journalFailed = true
@@ -54,20 +56,21 @@ func (r *run) checkJournal(err error) {
 	}
 }
 
-// refresh delivers the refresh that the resource is due, or leaves it owed.
+// refresh refreshes the resource if that is due, in this run or from an earlier one. If
+// it cannot, the refresh stays in the journal for the next run.
 func (t *turn) refresh(ctx context.Context) {
 	if !t.canRefresh() {
 		return
 	}
 	carried := t.owed.Carried(t.name)
 	due := carried || t.received&changed != 0
-	refresher, ready := t.instance.(resource.Refresher)
+	refresher, isRefresher := t.instance.(resource.Refresher)
 	stillOwed := due || t.received&withheld != 0
 	switch {
 	case t.absorbed && t.isNoop(t.node):
 	case t.absorbed:
 		stillOwed = false
-	case t.status.Skipped != "" || t.problem != nil || !ready || ctx.Err() != nil:
+	case t.status.Skipped != "" || t.problem != nil || !isRefresher || ctx.Err() != nil:
 	case due && !t.isNoop(t.node):
 		stillOwed = !t.deliver(ctx, refresher, t.received&changed == 0)
 	case due || t.received&wouldChange != 0:
@@ -75,7 +78,7 @@ func (t *turn) refresh(ctx context.Context) {
 		t.sent |= wouldChange
 	}
 	stillOwed = stillOwed || t.unfinished
-	// A resource that declares noop is not meant to act on what happens meanwhile.
+	// A resource that declares noop => true collects no new refreshes for later.
 	if stillOwed && (carried || t.meta.noop != "true") {
 		if !t.ForceNoop && (!t.Noop || t.received&(changed|withheld) != 0) {
 			t.checkJournal(t.owed.Promise(t.name))
@@ -85,6 +88,7 @@ func (t *turn) refresh(ctx context.Context) {
 	}
 }
 
+// deliver calls Refresh, records the event, and reports whether it succeeded. late is set if the cause was in an earlier run.
 func (t *turn) deliver(ctx context.Context, refresher resource.Refresher, late bool) bool {
 	t.promiseRefreshes(t.vertex)
 	event := Event{Refresh: true, Status: EventSuccess, Message: "refreshed"}
@@ -92,7 +96,8 @@ func (t *turn) deliver(ctx context.Context, refresher resource.Refresher, late b
 		event.Message = "refreshed, as an earlier run owed it"
 	}
 	if err := t.act(func() error { return refresher.Refresh(ctx) }, true); err != nil {
-		event.Status, event.Message = EventFailure, "could not refresh: "+err.Error()
+		event.Status = EventFailure
+		event.Message = "could not refresh: " + err.Error()
 	}
 	t.record(event)
 	return event.Status == EventSuccess

@@ -28,14 +28,14 @@ type assembler interface {
 // catalog is refused before it has a graph.
 func Rehearse(ctx context.Context, c *catalog.Catalog, options Options) (*Rehearsal, error) {
 	options = Options{Types: options.Types, FindType: options.FindType, Facts: options.Facts, LazyDeferred: true}
-	// Whoever rehearses a catalog hides its secrets in what comes of that.
+	// The secrets are those of an empty catalog, because the caller masks secrets in what it shows of the rehearsal.
 	r := newRun(&Report{}, secretsOf(&catalog.Catalog{}), options)
 	r.rehearsal = &Rehearsal{run: r}
-	r.takeInventory(ctx, &resource.Host{Facts: r.Facts, Log: silence{}}, c)
+	r.takeInventory(ctx, &resource.Host{Facts: r.Facts, Log: discardLog{}}, c)
 	defer r.closeProviders()
 	err := r.prepare(ctx, c)
 	if err == nil {
-		r.order, err = r.relate()
+		r.order, err = r.buildGraph()
 	}
 	if err != nil {
 		return nil, err
@@ -43,14 +43,14 @@ func Rehearse(ctx context.Context, c *catalog.Catalog, options Options) (*Rehear
 	return r.rehearsal, nil
 }
 
-// note keeps a refusal, unless it may be for want of a value that only the node can work out.
+// note records why a resource would be refused, unless the cause is a Deferred value, which only the node can resolve.
 func (h *Rehearsal) note(n *node, err error) {
 	if !errors.Is(err, errNoResolver) {
 		h.Refusals = append(h.Refusals, n.refusal(err))
 	}
 }
 
-// Cycles gives a way round each dependency cycle. Each resource comes before the next, and the last before the first.
+// Cycles returns a path around each dependency cycle. Each resource comes before the next, and the last before the first.
 func (h *Rehearsal) Cycles() [][]catalog.Ref {
 	var cycles [][]catalog.Ref
 	for _, cycle := range h.run.order.Cycles() {
@@ -76,7 +76,8 @@ func (h *Rehearsal) Pieces(ref catalog.Ref) []catalog.Ref {
 // Refreshed returns the resources that a run would refresh if one resource changed, in
 // the order of declaration. A refresh is itself a change, and so is passed on.
 func (h *Rehearsal) Refreshed(changed catalog.Ref) []catalog.Ref {
-	o, origin := h.run.order, h.run.find(changed)
+	o := h.run.order
+	origin := h.run.find(changed)
 	if origin == nil || h.run.isNoop(origin) {
 		return nil
 	}

@@ -223,5 +223,12 @@ func (r *Report) DetailedExitCode() int {
 		return 1
 	}
 	c := r.Counts()
-	return 2*min(c.Changes, 1) + 4*min(c.Failed, 1)
+	code := 0
+	if c.Changes > 0 {
+		code += 2
+	}
+	if c.Failed > 0 {
+		code += 4
+	}
+	return code
 }

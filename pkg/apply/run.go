@@ -27,17 +27,18 @@ type run struct {
 	secrets  *runSecrets
 	*inventory
 	order *order
+	// known has the values that earlier runs left, and owed has the refreshes that are due and not yet delivered.
 	known *state.Known
 	owed  *state.Owed
 	// files is nil without a VarDir.
-	files *files
-	// journalFailed keeps a full disk to one warning.
+	files *fileTracker
+	// journalFailed is set after the first error in writing the journal, so that a full disk causes only one warning.
 	journalFailed bool
 	// rehearsal is set if the catalog is only being ordered, away from its node.
 	rehearsal *Rehearsal
 	// stopped is the reason for which the rest is skipped, once a resource has asked for that.
 	stopped string
-	// lostWork names the resources whose work for after the run can no longer be done.
+	// lostWork is an error that names the resources whose postponed work, such as a reboot, can no longer be done.
 	lostWork error
 }
 
@@ -55,8 +56,13 @@ func Run(ctx context.Context, c *catalog.Catalog, options Options) (*Report, err
 	ctx = command.WithEnvironment(ctx)
 	options.Noop = options.Noop || options.ForceNoop
 	report := &Report{
-		Node: c.Name, Environment: c.Environment, CatalogVersion: c.Version, CatalogUUID: c.UUID,
-		Noop: options.Noop, Started: time.Now(), Resources: make([]*Status, 0, len(c.Resources)),
+		Node:           c.Name,
+		Environment:    c.Environment,
+		CatalogVersion: c.Version,
+		CatalogUUID:    c.UUID,
+		Noop:           options.Noop,
+		Started:        time.Now(),
+		Resources:      make([]*Status, 0, len(c.Resources)),
 	}
 	r := newRun(report, secretsOf(c), options)
 	unlock, err := r.lock()
@@ -88,7 +94,8 @@ func (r *run) lock() (unlock func(), err error) {
 		return func() {}, nil
 	}
 	path := ledger.LockPath(r.VarDir)
-	if err = os.MkdirAll(filepath.Dir(path), 0o755); err == nil {
+	err = os.MkdirAll(filepath.Dir(path), 0o755)
+	if err == nil {
 		unlock, err = filelock.Try(path)
 	}
 	switch {
@@ -114,7 +121,8 @@ func (r *run) apply(ctx context.Context, c *catalog.Catalog) (err error) {
 		return err
 	}
 	host := &resource.Host{Facts: r.Facts, Log: r.recorder, Content: r.Content, Backups: r.Backups, StateDir: r.statePath("providers")}
-	host.LibDirs, host.Secrets = r.LibDirs, r.secrets
+	host.LibDirs = r.LibDirs
+	host.Secrets = r.secrets
 	if host.Backups == nil && r.VarDir != "" {
 		host.Backups = LocalBucket(r.VarDir)
 	}
@@ -130,7 +138,7 @@ func (r *run) apply(ctx context.Context, c *catalog.Catalog) (err error) {
 	if err := r.prepare(ctx, c); err != nil {
 		return err
 	}
-	if r.order, err = r.relate(); err != nil {
+	if r.order, err = r.buildGraph(); err != nil {
 		return err
 	}
 	if r.GraphDir != "" {
@@ -141,16 +149,17 @@ func (r *run) apply(ctx context.Context, c *catalog.Catalog) (err error) {
 	}
 	if r.files != nil {
 		defer r.files.close(ctx)
-		if err := r.faceDrift(ctx, c); err != nil {
+		if err := r.handleDrift(ctx, c); err != nil {
 			return err
 		}
 	}
 	r.recorder.planned(r.nodes)
 	r.walk(ctx)
-	// A provider may find only now that it has lost work, which leaves a refresh owed.
+	// Providers are closed before the journal is, because closing one may show that
+	// its postponed work is lost, which adds a refresh.
 	r.closeProviders()
 	if r.files != nil {
-		r.files.release()
+		r.files.updateOwners()
 	}
 	r.warnIf(r.owed.Close(), "the refreshes that are still owed were not saved")
 	if !r.Noop {
@@ -164,13 +173,13 @@ func (r *run) apply(ctx context.Context, c *catalog.Catalog) (err error) {
 
 func (r *run) takeInventory(ctx context.Context, host *resource.Host, c *catalog.Catalog) {
 	r.inventory = newInventory(r.Types, host, len(c.Resources))
-	r.lookFurther(ctx, r.Options)
+	r.useFinders(ctx, r.Options)
 }
 
 func (r *run) closeProviders() {
 	for _, t := range r.started {
 		if closer, ok := t.provider.(io.Closer); ok {
-			r.warnIf(r.guard(closer.Close), "the provider of "+t.Schema.Name+" did not end cleanly")
+			r.warnIf(r.catchPanic(closer.Close), "the provider of "+t.Schema.Name+" did not end cleanly")
 		}
 	}
 	r.started = nil
@@ -182,7 +191,7 @@ func (r *run) warnIf(err error, consequence string) {
 	}
 }
 
-// saveReport keeps a noop run apart from the record of the last real one, unless told where to write.
+// saveReport writes the report and its summary. By default a noop run writes other files, so that those of the last real run stay.
 func (r *run) saveReport() {
 	prefix := "last_run"
 	if r.Noop {

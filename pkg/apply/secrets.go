@@ -30,7 +30,8 @@ func (s *runSecrets) InFile(path string) bool { return s.files.Has(path) }
 // NoteInFile implements [resource.Secrets].
 func (s *runSecrets) NoteInFile(path string) { s.files.Add(path) }
 
-// maskStatus catches the secrets of other resources, and those that no Sensitive value marks.
+// maskStatus hides every secret of the run in a status, including those of other
+// resources and those that no Sensitive value marks.
 func (s *runSecrets) maskStatus(status *Status) {
 	if s.IsEmpty() {
 		return
@@ -60,7 +61,8 @@ func (r *Report) Mask(c *catalog.Catalog) {
 	}
 	for i := range r.Logs {
 		entry := &r.Logs[i]
-		entry.Resource, entry.Message = known.titles.Name(entry.Resource), known.Mask(entry.Message)
+		entry.Resource = known.titles.Name(entry.Resource)
+		entry.Message = known.Mask(entry.Message)
 	}
 }
 
@@ -70,7 +72,7 @@ func (r *run) holdsSecret(v value.Value) bool { return value.HasSensitive(v) || 
 func (t *turn) isSecret(p *resource.Property) bool {
 	given, _ := t.Parameters.Lookup(p.Name)
 	values := value.Array{given, p.Current, p.Desired}
-	// An action has no old value to give away, so it is enough to mask its words.
+	// An action, such as an exec, has no old value that could be secret, so masking its message is enough.
 	return p.Sensitive || value.HasSensitive(values) || !p.Action && t.secrets.HeldBy(values)
 }
 
@@ -78,7 +80,8 @@ func (n *node) secrecyKey(p *resource.Property) state.Key {
 	return state.Key{Resource: n.name, Name: "secret " + p.Name}
 }
 
-// wasSecret reports whether what a property has now was put there as a secret, whatever is wanted of it.
+// wasSecret reports whether an earlier run set the property to a secret. Its current
+// value must then be hidden, even if the new one is not secret.
 func (t *turn) wasSecret(p *resource.Property) bool {
 	if _, known := t.known.Get(t.secrecyKey(p)); known {
 		return true
@@ -113,8 +116,8 @@ func reveal(v value.Value) value.Value {
 	return v
 }
 
-// redact blanks the secrets of n, and of the resources that it stems from. Providers
-// keep secrets out of what they say; this catches what others' errors quote.
+// redact hides in a text the secrets of n and of the resources that generated it. Providers keep secrets out
+// of their own messages, but the errors of programs and libraries may quote them.
 func (n *node) redact(text string) string {
 	for ; n != nil; n = n.generator {
 		text = redact(text, n.Parameters)

@@ -11,19 +11,21 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
-// arrival is what reaches a vertex from those before it, or leaves it for those after.
-type arrival struct {
+// edgeState is what passes along the edges of the graph, from a resource to those that come after it.
+type edgeState struct {
 	// failed is a resource, earlier on some path, that failed.
 	failed  *node
 	signals signals
 }
 
-// walker takes each vertex in turn.
+// walker applies the resources in the order of the graph.
 type walker struct {
 	*run
-	queue    *graph.Walk
-	arrivals []arrival
-	// promised marks the vertices whose refresh, or that of all they pass it to, is in the journal.
+	queue *graph.Walk
+	// arrivals has, for each vertex, what has reached it from the vertices before it.
+	arrivals []edgeState
+	// promised marks the vertices whose refresh is already in the journal. For a container,
+	// that means the refreshes of all that it passes one on to.
 	promised []bool
 }
 
@@ -31,9 +33,10 @@ type walker struct {
 func (r *run) walk(ctx context.Context) {
 	size := len(r.order.byVertex)
 	queue := r.order.Walk()
-	w := &walker{run: r, queue: queue, arrivals: make([]arrival, size), promised: make([]bool, size)}
+	w := &walker{run: r, queue: queue, arrivals: make([]edgeState, size), promised: make([]bool, size)}
 	var postponed []int
-	// Resources wait for their providers for as long as something else gets done.
+	// A resource whose provider lacks something is postponed, since another resource may install
+	// it. Once a whole pass makes no progress, such resources fail.
 	for mayPostpone := true; ; {
 		progress := false
 		for vertex, found := queue.Next(); found; vertex, found = queue.Next() {
@@ -60,44 +63,49 @@ func (r *run) walk(ctx context.Context) {
 		for _, vertex := range postponed {
 			queue.Retry(vertex)
 		}
-		postponed, mayPostpone = nil, progress
+		postponed = nil
+		mayPostpone = progress
 	}
 }
 
-func (w *walker) visit(ctx context.Context, vertex int, mayPostpone bool) (departure arrival, done bool) {
-	n, arrived := w.order.byVertex[vertex], w.arrivals[vertex]
+// visit applies the resource at a vertex, and returns what passes to those after it. done is false if it was postponed.
+func (w *walker) visit(ctx context.Context, vertex int, mayPostpone bool) (departure edgeState, done bool) {
+	n := w.order.byVertex[vertex]
+	arrived := w.arrivals[vertex]
 	if n.isContainer() {
 		if arrived.signals&changed != 0 && w.excludedByTags(n) != "" {
 			arrived.signals = arrived.signals&^changed | withheld
 		}
 		return arrived, true
 	}
-	w.recorder.attend(n)
-	defer w.recorder.attend(nil)
+	w.recorder.setCurrent(n)
+	defer w.recorder.setCurrent(nil)
 	t := &turn{walker: w, node: n, vertex: vertex, received: arrived.signals}
 	var skipped string
-	// The change of one that is batched may have been made already, so nothing may keep it from being reported.
+	// A batched resource is never skipped: its change may already have been made, and must be reported.
 	if !n.batched {
 		skipped = w.whySkip(ctx, n, arrived.failed)
 	}
 	if skipped == "" && !n.batched {
 		if n.lazy {
-			n.problem = w.guard(func() error { return w.declareLate(ctx, n) })
+			n.problem = w.catchPanic(func() error { return w.declareLate(ctx, n) })
 		}
 		if conditional, ok := n.instance.(resource.Conditional); ok && n.problem == nil {
-			missing := w.guard(func() error { return conditional.Suitable(ctx) })
+			missing := w.catchPanic(func() error { return conditional.Suitable(ctx) })
 			if missing != nil && mayPostpone {
-				return arrival{}, false
+				return edgeState{}, false
 			}
-			n.problem, t.unsuitable = missing, missing != nil
+			n.problem = missing
+			t.unsuitable = missing != nil
 		}
 	}
-	t.take(ctx, skipped)
-	departure = arrival{failed: arrived.failed, signals: t.sent}
+	t.applyResource(ctx, skipped)
+	departure = edgeState{failed: arrived.failed, signals: t.sent}
 	if t.failed {
 		departure.failed = n
 		if n.batched && ctx.Err() != nil {
-			// The batch may have left it half done, for another resource of the next run to finish unseen.
+			// The interrupted batch may have half installed it, and the next run may finish that
+			// with no event for this resource. So its refreshes are kept.
 			departure.signals |= withheld
 		}
 	}
@@ -140,6 +148,7 @@ func (r *run) lastChecked(n *node) time.Time {
 	return time.Time{}
 }
 
+// declareLate resolves the Deferred values of a resource at its turn, and declares it again with them.
 func (r *run) declareLate(ctx context.Context, n *node) error {
 	n.instance = nil
 	if err := r.resolveDeferred(ctx, n, false); err != nil {

@@ -11,7 +11,7 @@ type yamlWriter struct{ out []byte }
 
 func (y *yamlWriter) raw(text string) { y.out = append(y.out, text...) }
 
-// quote relies on every escape of Go's being one of YAML's.
+// quote writes a text in double quotes. It can use Go's quoting, because each of Go's escapes means the same in YAML.
 func (y *yamlWriter) quote(text string) {
 	for i := range len(text) {
 		if c := text[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
@@ -19,19 +19,26 @@ func (y *yamlWriter) quote(text string) {
 			return
 		}
 	}
-	y.out = append(append(append(y.out, '"'), text...), '"')
+	y.raw(`"`)
+	y.raw(text)
+	y.raw(`"`)
 }
 
 func (y *yamlWriter) plain(key, text string) {
-	y.out = append(append(append(append(y.out, key...), ": "...), text...), '\n')
+	y.raw(key)
+	y.raw(": ")
+	y.raw(text)
+	y.raw("\n")
 }
 
-// key opens a mapping under a key of any length, one level in.
+// key starts a mapping under a key, indented by one level. A long key needs YAML's explicit "? key" form.
 func (y *yamlWriter) key(text string) {
 	const longestSimpleKey = 250 // YAML allows 1,024 characters, and an escape takes up to four a byte.
-	start, end := "  ", ":\n"
+	start := "  "
+	end := ":\n"
 	if len(text) > longestSimpleKey {
-		start, end = "  ? ", "\n  :\n"
+		start = "  ? "
+		end = "\n  :\n"
 	}
 	y.raw(start)
 	y.quote(text)
@@ -48,7 +55,7 @@ func (y *yamlWriter) open(key string, length int, empty string) {
 	y.raw(":\n")
 }
 
-// text writes null for an empty text.
+// text writes a key and a quoted text, or null if the text is empty.
 func (y *yamlWriter) text(key, text string) {
 	y.raw(key)
 	y.raw(":")

@@ -22,8 +22,10 @@ type Edge struct {
 // New returns a graph of size vertices and no edges.
 func New(size int) *Graph { return &Graph{out: make([][]Edge, size)} }
 
-// Add puts from before to.
-func (g *Graph) Add(from, to int, refresh bool) { g.out[from] = append(g.out[from], Edge{to, refresh}) }
+// Add adds an edge, which makes from come before to.
+func (g *Graph) Add(from, to int, refresh bool) {
+	g.out[from] = append(g.out[from], Edge{To: to, Refresh: refresh})
+}
 
 // Out returns the edges that leave a vertex.
 func (g *Graph) Out(vertex int) []Edge { return g.out[vertex] }
@@ -42,11 +44,12 @@ func (g *Graph) Reaches(from, to int) bool {
 	return seen[to]
 }
 
-// Walk hands out each vertex once all before it are done.
+// Walk yields the vertices in topological order: each one only after all that come before it are done.
 type Walk struct {
-	graph   *Graph
+	graph *Graph
+	// waiting counts, for each vertex, the edges into it from vertices that are not done.
 	waiting []int
-	ready   lowestFirst
+	ready   vertexHeap
 }
 
 // Walk starts a walk. It never reaches the vertices in or after a cycle.
@@ -91,14 +94,15 @@ func (w *Walk) Done(vertex int) {
 	}
 }
 
-type lowestFirst []int
+// vertexHeap is a min-heap of vertices, for container/heap.
+type vertexHeap []int
 
-func (h lowestFirst) Len() int           { return len(h) }
-func (h lowestFirst) Less(i, j int) bool { return h[i] < h[j] }
-func (h lowestFirst) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *lowestFirst) Push(vertex any)   { *h = append(*h, vertex.(int)) }
+func (h vertexHeap) Len() int           { return len(h) }
+func (h vertexHeap) Less(i, j int) bool { return h[i] < h[j] }
+func (h vertexHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *vertexHeap) Push(vertex any)   { *h = append(*h, vertex.(int)) }
 
-func (h *lowestFirst) Pop() any {
+func (h *vertexHeap) Pop() any {
 	last := (*h)[len(*h)-1]
 	*h = (*h)[:len(*h)-1]
 	return last
@@ -108,11 +112,11 @@ func (h *lowestFirst) Pop() any {
 type Cycle struct {
 	// Members is sorted.
 	Members []int
-	// Path is a shortest way round from the first member, which it does not repeat.
+	// Path is a shortest path from the first member back to itself. It lists that member only once.
 	Path []int
 }
 
-// Cycles returns the cycles, by their first member. It is Tarjan's algorithm.
+// Cycles returns the cycles, sorted by their first member. It uses Tarjan's algorithm for strongly connected components.
 func (g *Graph) Cycles() []Cycle {
 	var (
 		cycles  []Cycle
@@ -124,14 +128,17 @@ func (g *Graph) Cycles() []Cycle {
 	)
 	visit = func(vertex int) (lowest int) {
 		visited++
-		order[vertex], lowest = visited, visited
-		base, loops := len(stack), false
+		order[vertex] = visited
+		lowest = visited
+		base := len(stack)
+		loops := false
 		stack = append(stack, vertex)
 		for _, edge := range g.out[vertex] {
 			if order[edge.To] == 0 {
 				lowest = min(lowest, visit(edge.To))
 			} else if !closed[edge.To] {
-				lowest, loops = min(lowest, order[edge.To]), loops || edge.To == vertex
+				lowest = min(lowest, order[edge.To])
+				loops = loops || edge.To == vertex
 			}
 		}
 		if lowest == order[vertex] {
@@ -140,7 +147,7 @@ func (g *Graph) Cycles() []Cycle {
 			}
 			if loops || len(stack)-base > 1 {
 				members := slices.Sorted(slices.Values(stack[base:]))
-				cycles = append(cycles, Cycle{members, g.wayRound(members)})
+				cycles = append(cycles, Cycle{Members: members, Path: g.shortestCycle(members)})
 			}
 			stack = stack[:base]
 		}
@@ -155,8 +162,10 @@ func (g *Graph) Cycles() []Cycle {
 	return cycles
 }
 
-func (g *Graph) wayRound(members []int) []int {
-	start, cameFrom := members[0], map[int]int{}
+// shortestCycle finds a shortest path from the first member back to itself, by a breadth-first search among the members.
+func (g *Graph) shortestCycle(members []int) []int {
+	start := members[0]
+	cameFrom := map[int]int{}
 	for queue := []int{start}; ; queue = queue[1:] {
 		for _, edge := range g.out[queue[0]] {
 			if edge.To == start {

@@ -20,6 +20,7 @@ type Schedule struct {
 	// weekdays has a bit for each day that is allowed, from Sunday.
 	weekdays uint8
 	period   string
+	// calendar is set for periodmatch => number, under which a period is a unit of the calendar and not a length of time.
 	calendar bool
 	repeat   int
 }
@@ -56,7 +57,7 @@ func Parse(parameters *value.Hash) (*Schedule, error) {
 		if !startOK || !endOK {
 			a.Refuse("range", "two times of day, as '2:30 - 4'")
 		}
-		s.ranges = append(s.ranges, timeRange{start, end})
+		s.ranges = append(s.ranges, timeRange{start: start, end: end})
 	}
 	for _, text := range a.Texts("weekday") {
 		weekday, ok := parseWeekday(strings.ToLower(text))
@@ -68,8 +69,10 @@ func Parse(parameters *value.Hash) (*Schedule, error) {
 	return s, a.Err()
 }
 
+// parseClock reads HH, HH:MM or HH:MM:SS as the time since midnight.
 func parseClock(text string) (clock time.Duration, ok bool) {
-	units, limits := []time.Duration{time.Hour, time.Minute, time.Second}, []int{23, 59, 60}
+	units := []time.Duration{time.Hour, time.Minute, time.Second}
+	limits := []int{23, 59, 60}
 	for i, part := range strings.Split(strings.TrimSpace(text), ":") {
 		n, err := strconv.Atoi(part)
 		if i >= len(units) || err != nil || n < 0 || n > limits[i] {
@@ -98,7 +101,8 @@ func (s *Schedule) allows(weekday time.Weekday) bool {
 	return s.weekdays == 0 || s.weekdays&(1<<weekday) != 0
 }
 
-// inWindow counts a range that passes midnight to the day on which it starts.
+// inWindow reports whether the ranges and weekdays allow a time. A range that
+// passes midnight belongs to the day on which it starts.
 func (s *Schedule) inWindow(now time.Time) bool {
 	today := s.allows(now.Weekday())
 	if len(s.ranges) == 0 {
@@ -127,13 +131,16 @@ func (s *Schedule) periodPassed(previous, now time.Time) bool {
 	case "never":
 		return false
 	case "hourly":
-		length, hour = time.Hour, now.Hour()
+		length = time.Hour
+		hour = now.Hour()
 	case "daily":
 		length = day
 	case "weekly":
-		length, date = 7*day, date-int(now.Weekday())
+		length = 7 * day
+		date -= int(now.Weekday())
 	case "monthly":
-		length, date = 30*day, 1
+		length = 30 * day
+		date = 1
 	}
 	if s.calendar {
 		return previous.Before(time.Date(year, month, date, hour, 0, 0, 0, now.Location()))

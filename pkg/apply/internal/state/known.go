@@ -22,7 +22,8 @@ import (
 
 const (
 	version = 1
-	// A record outlives its resource, which a run of some other manifest does not mention, by this many days.
+	// keptDays is how long a record is kept after a run last used it. It is not dropped at once,
+	// because a run of another manifest does not mention its resource.
 	keptDays = 32
 )
 
@@ -49,7 +50,7 @@ func readRecords(path, format string) (string, error) {
 	return "", nil
 }
 
-// Known remembers values about resources.
+// Known is a store of values about resources, such as the last value of each property, which lasts from run to run.
 type Known struct {
 	path    string
 	today   int
@@ -80,13 +81,13 @@ func LoadKnown(path string, now time.Time) (*Known, error) {
 		value, valueErr := strconv.Unquote(value)
 		day, _ := strconv.Atoi(strings.TrimSuffix(line, "\n"))
 		if resourceErr == nil && valueErr == nil && k.today-day <= keptDays {
-			k.records[Key{resource, name}] = record{value, day}
+			k.records[Key{Resource: resource, Name: name}] = record{value: value, day: day}
 		}
 	}
 	return k, err
 }
 
-// Get returns a value, and renews it.
+// Get returns a value, and marks it as used today so that it is kept.
 func (k *Known) Get(key Key) (string, bool) {
 	old, found := k.records[key]
 	if found {
@@ -97,8 +98,9 @@ func (k *Known) Get(key Key) (string, bool) {
 
 // Set remembers a value.
 func (k *Known) Set(key Key, value string) {
-	if latest := (record{value, k.today}); k.records[key] != latest {
-		k.records[key], k.changed = latest, true
+	if latest := (record{value: value, day: k.today}); k.records[key] != latest {
+		k.records[key] = latest
+		k.changed = true
 	}
 }
 

@@ -14,13 +14,14 @@ import (
 	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
 )
 
-// Owed is the set of resources that are due a refresh. It is a journal, written
-// ahead of the change that causes a refresh, so that no crash can lose one.
+// Owed is the set of resources that are due a refresh. It is a journal, written ahead of
+// the change that causes a refresh, so that no crash can lose one.
 //
-// A record is a reference and the day on which the debt was last confirmed, or 0 once it is settled.
+// Each record has a reference and the day on which its refresh was last found to be due, or 0 once it has been delivered.
 type Owed struct {
-	path    string
-	today   int
+	path  string
+	today int
+	// days has the refreshes that are due now, and carried those that were due when the file was loaded.
 	days    map[string]int
 	carried map[string]int
 	journal *os.File
@@ -28,7 +29,7 @@ type Owed struct {
 	failed bool
 }
 
-// LoadOwed reads the journal at path. With no path, debts last only as long as the result.
+// LoadOwed reads the journal at path. If path is empty, nothing is read or written.
 func LoadOwed(path string, now time.Time) (*Owed, error) {
 	records, err := readRecords(path, "owed")
 	o := &Owed{path: path, today: dayOf(now), days: map[string]int{}}
@@ -49,16 +50,16 @@ func LoadOwed(path string, now time.Time) (*Owed, error) {
 	return o, err
 }
 
-// Carried reports whether an earlier run left a resource owed.
+// Carried reports whether an earlier run left a refresh of the resource undelivered.
 func (o *Owed) Carried(resource string) bool { return o.carried[resource] != 0 }
 
-// Promise returns once the debts to the resources are on the disk.
+// Promise records that the resources are due a refresh, and returns once that is on the disk.
 func (o *Owed) Promise(resources ...string) error {
 	var records []byte
 	for _, resource := range resources {
 		if o.days[resource] != o.today {
 			o.days[resource] = o.today
-			records = appendDebt(records, resource, o.today)
+			records = appendRefresh(records, resource, o.today)
 		}
 	}
 	if err := o.write(records); err != nil || records == nil || o.journal == nil {
@@ -69,16 +70,17 @@ func (o *Owed) Promise(resources ...string) error {
 	return err
 }
 
-// Settle ends the debt to a resource, if there is one. Losing this to a crash only repeats a refresh.
+// Settle records that a resource is no longer due a refresh. It does not wait for
+// the disk, since losing the record only repeats a refresh.
 func (o *Owed) Settle(resource string) error {
 	if o.days[resource] == 0 {
 		return nil
 	}
 	delete(o.days, resource)
-	return o.write(appendDebt(nil, resource, 0))
+	return o.write(appendRefresh(nil, resource, 0))
 }
 
-func appendDebt(out []byte, resource string, day int) []byte {
+func appendRefresh(out []byte, resource string, day int) []byte {
 	return fmt.Appendf(out, "%q\t%d\n", resource, day)
 }
 
@@ -95,7 +97,8 @@ func (o *Owed) write(records []byte) (err error) {
 	return err
 }
 
-// startJournal starts from a fresh copy, which keeps new records from joining one that was cut short.
+// startJournal rewrites the file and opens it for appending. Rewriting keeps a new
+// record from being appended to one that a crash cut short.
 func (o *Owed) startJournal() (err error) {
 	if o.journal != nil {
 		_ = o.journal.Close() // What it holds is about to be replaced.
@@ -111,12 +114,12 @@ func (o *Owed) startJournal() (err error) {
 func (o *Owed) rewrite() error {
 	out := header("owed")
 	for _, resource := range slices.Sorted(maps.Keys(o.days)) {
-		out = appendDebt(out, resource, o.days[resource])
+		out = appendRefresh(out, resource, o.days[resource])
 	}
 	return atomicfile.Write(o.path, out, 0o600)
 }
 
-// Close leaves a file with only the debts that remain, or no file.
+// Close rewrites the file with only the refreshes that are still due, or removes it if there are none.
 func (o *Owed) Close() error {
 	if o.journal != nil {
 		_ = o.journal.Close() // What it holds is about to be replaced.

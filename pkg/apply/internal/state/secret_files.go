@@ -39,7 +39,8 @@ func (s *SecretFiles) Has(file string) bool { return s.files[file] }
 // Add puts a file in the set.
 func (s *SecretFiles) Add(file string) {
 	if !s.files[file] {
-		s.files[file], s.changed = true, true
+		s.files[file] = true
+		s.changed = true
 	}
 }
 
