@@ -11,7 +11,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// answer takes the calls that modules' types make to the run.
+// answer handles a call from a module's type to the run.
 func (t *Types) answer(ctx context.Context, operation string, args value.Array) (value.Value, error) {
 	if operation == "environment" {
 		t.noteEnvironment(args[0].(*value.Hash))
@@ -42,6 +42,7 @@ func (t *Types) answer(ctx context.Context, operation string, args value.Array) 
 	return answerForRun(ctx, t.host, operation, args)
 }
 
+// answerForRun handles the calls that read or change the run. Those about one resource start with its type and its title.
 func answerForRun(ctx context.Context, host *resource.Host, operation string, args value.Array) (value.Value, error) {
 	switch operation {
 	case "stop":
@@ -68,6 +69,7 @@ func answerForRun(ctx context.Context, host *resource.Host, operation string, ar
 	return describe(member), nil
 }
 
+// describe returns a resource in the form that the worker takes.
 func describe(member resource.Member) *value.Hash {
 	containers := value.Array{}
 	for _, ref := range member.Containers {
@@ -84,7 +86,8 @@ func describe(member resource.Member) *value.Hash {
 		Put("containers", containers)
 }
 
-// preview says whether a resource has Deferred values that wait, and describes it with those resolved, if they can be yet.
+// preview returns two values: whether a resource has unresolved Deferred values, and the resource
+// with them resolved. The second is undef if they cannot be resolved yet.
 func preview(ctx context.Context, run resource.Run, member resource.Member) value.Array {
 	parameters, err := run.Preview(ctx, member.Ref)
 	if err != nil {
@@ -94,7 +97,8 @@ func preview(ctx context.Context, run resource.Run, member resource.Member) valu
 	return value.Array{value.Boolean(waits), describe(member).Put("parameters", parameters)}
 }
 
-// changesTo adds to what Ruby has set the parameters that it has only marked as sensitive.
+// changesTo returns the changes that Ruby made to a resource. A parameter that
+// Ruby has only marked as sensitive counts as changed.
 func changesTo(host *resource.Host, member resource.Member, changes *value.Hash, secrets value.Array) *value.Hash {
 	for _, name := range secrets {
 		given, isGiven := member.Parameters.Get(name)
@@ -105,7 +109,8 @@ func changesTo(host *resource.Host, member resource.Member, changes *value.Hash,
 	return withoutNeedlessProvider(host, member.Type, changes)
 }
 
-// withoutNeedlessProvider drops the provider that Puppet's library chose, for a type that has no choice of them here.
+// withoutNeedlessProvider removes the parameter "provider", which Puppet's
+// library fills in, if our type has no choice of providers.
 func withoutNeedlessProvider(host *resource.Host, typeName string, parameters *value.Hash) *value.Hash {
 	if _, named := parameters.Lookup("provider"); !named {
 		return parameters

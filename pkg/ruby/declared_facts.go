@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// declaredFacts reads off a file's text which facts it adds. That is certain only if it names each of them outright,
-// and no file that it might require from its module adds any.
+// declaredFacts finds the names of the facts that a file adds, without running it. The list is certain only
+// if every name is a literal, and no helper file of the same module adds facts too.
 func declaredFacts(path string) (names []string, certain bool) {
 	adding := regexp.MustCompile(`\bFacter\s*(?:\.|::)\s*(?:add|define_fact|send|public_send|method)\b` +
 		`(?:[\s(]*(?::(\w+)|:?'([\w.:-]+)'|:?"([\w.:-]+)")\s*(?:[,){]|do\b|\n))?`)
@@ -33,7 +33,8 @@ func sharesVariables(path string) bool {
 	return err != nil || regexp.MustCompile(`(?m)^[@$]?[a-z_]\w* *(\|\|)?=[^=~]`).Match(text)
 }
 
-// helpersMatch searches the Ruby files of a module's lib folder, other than its facts.
+// helpersMatch reports whether a pattern matches any Ruby file in a module's lib folder,
+// other than its facts. A file that cannot be read counts as a match.
 func helpersMatch(factsDir string, pattern *regexp.Regexp) bool {
 	found := false
 	err := filepath.WalkDir(filepath.Dir(factsDir)+string(filepath.Separator), func(path string, _ fs.DirEntry, err error) error {

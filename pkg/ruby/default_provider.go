@@ -14,12 +14,12 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// chance is how far the facts alone tell whether a provider's defaultfor holds. A higher one wins.
-type chance int
+// likelihood says whether a provider's defaultfor can hold on this node, judging by the facts alone. A higher value is likelier.
+type likelihood int
 
 const (
-	ruledOut chance = iota
-	// needsFeature means that it also depends on a Ruby library, which a node without Puppet's library cannot use.
+	ruledOut likelihood = iota
+	// needsFeature means that the facts fit, but the defaultfor also asks for a feature, which only Puppet's library can check.
 	needsFeature
 	possible
 )
@@ -29,15 +29,17 @@ var defaultforLine = regexp.MustCompile(`(?m)^[^#\n]*\bdefaultfor\b`)
 // defaultProvider names the module's provider that Puppet would choose for a built-in type, if there is one.
 // The library is asked only if some module's defaultfor could hold, since loading it is slow.
 func (t *Types) defaultProvider(ctx context.Context, typeName string) (string, error) {
-	best, bestPath := ruledOut, ""
+	best := ruledOut
+	bestPath := ""
 	for _, path := range t.providerFiles(typeName) {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			return "", err
 		}
-		found := chanceOfDefault(&diag.Source{Name: path, Text: string(text)}, t.options.Facts)
+		found := likelihoodOfDefault(&diag.Source{Name: path, Text: string(text)}, t.options.Facts)
 		if found > best {
-			best, bestPath = found, path
+			best = found
+			bestPath = path
 		}
 	}
 	if best == ruledOut || best == needsFeature && !t.hasLibrary(ctx) {
@@ -72,8 +74,9 @@ func (t *Types) providerFiles(typeName string) []string {
 	return paths
 }
 
-// chanceOfDefault reads a provider without running it. Whatever it cannot read counts as possible.
-func chanceOfDefault(source *diag.Source, facts *value.Hash) chance {
+// likelihoodOfDefault judges a provider's defaultfor calls from its source, without
+// running it. Code that it cannot understand counts as possible.
+func likelihoodOfDefault(source *diag.Source, facts *value.Hash) likelihood {
 	mentions := len(defaultforLine.FindAllString(source.Text, -1))
 	if mentions == 0 {
 		return ruledOut
@@ -88,7 +91,7 @@ func chanceOfDefault(source *diag.Source, facts *value.Hash) chance {
 	}
 	best := ruledOut
 	for _, call := range calls {
-		best = max(best, chanceOfCall(call, facts))
+		best = max(best, likelihoodOfCall(call, facts))
 	}
 	return best
 }
@@ -113,8 +116,8 @@ func defaultforCalls(node syntax.Node) []*syntax.Call {
 	return calls
 }
 
-// chanceOfCall takes the weakest of a call's conditions, since all must hold.
-func chanceOfCall(call *syntax.Call, facts *value.Hash) chance {
+// likelihoodOfCall judges one defaultfor call by its least likely condition, since all of them must hold.
+func likelihoodOfCall(call *syntax.Call, facts *value.Hash) likelihood {
 	if len(call.Args) != 1 {
 		return possible
 	}

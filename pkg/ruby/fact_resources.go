@@ -32,7 +32,7 @@ func readableProperties(typeName string) []string {
 	return nil
 }
 
-// resourceState is given a type and a title, and returns the properties.
+// resourceState answers a fact that asks for the properties of one resource. The question has a type and a title.
 func (h factHost) resourceState(q *plugin.Question) (value.Value, error) {
 	typeName, title := q.Text(0), q.Text(1)
 	if h.Inspector == nil {
@@ -46,7 +46,7 @@ func (h factHost) resourceState(q *plugin.Question) (value.Value, error) {
 	return readableState(typeName, found), nil
 }
 
-// resourceStates is given a type, and returns the properties of each of its resources by title.
+// resourceStates answers a fact that asks for all the resources of a type. It returns their properties by title.
 func (h factHost) resourceStates(q *plugin.Question) (value.Value, error) {
 	typeName := q.Text(0)
 	// Puppet lists the packages and services of all its providers, such as gems, so our list would be shorter.
@@ -64,7 +64,7 @@ func (h factHost) resourceStates(q *plugin.Question) (value.Value, error) {
 	return states, nil
 }
 
-// readableState has undef for a property that the provider did not report.
+// readableState returns the properties that a fact may read, with undef for any that the provider did not report.
 func readableState(typeName string, found *catalog.Resource) *value.Hash {
 	state := value.NewHash(0)
 	for _, name := range readableProperties(typeName) {

@@ -13,11 +13,11 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// mostFactSteps bounds the interpreter's work on one file or one resolution. It is some seconds' worth.
-const mostFactSteps = 400_000_000
+// maxFactSteps limits the interpreter's work on one file or one resolution. That many steps take some seconds.
+const maxFactSteps = 400_000_000
 
-// factLimit bounds the time of all custom facts together. Each command of one has five minutes, unless it asks otherwise.
-const factLimit = 30 * time.Minute
+// factTimeout bounds the time of all custom facts together. Each command of one has five minutes, unless it asks otherwise.
+const factTimeout = 30 * time.Minute
 
 // Facts gathers the custom facts of modules.
 type Facts struct {
@@ -31,7 +31,8 @@ type Facts struct {
 	HTTPSIdentity func() (tls.Certificate, []*x509.Certificate, error)
 	// RealRuby runs them in a Ruby worker, and not in the interpreter.
 	RealRuby bool
-	// Log takes messages at Puppet's levels, and at the level "ruby" where each file ran.
+	// Log receives messages at Puppet's levels. At the extra level "ruby" it is told
+	// whether each file ran in the interpreter or in a worker.
 	Log func(level, message string)
 }
 
@@ -43,19 +44,27 @@ func (f Facts) Gather(ctx context.Context, builtIn, external *value.Hash) (*valu
 	if len(paths) == 0 || err != nil {
 		return value.NewHash(0), err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, factLimit, fmt.Errorf("custom facts took more than %s, which is the limit", factLimit))
+	ctx, cancel := context.WithTimeoutCause(ctx, factTimeout, fmt.Errorf("custom facts took more than %s, which is the limit", factTimeout))
 	defer cancel()
 	runtime := plugin.NewRuntime(func() []string { return f.LibDirs })
 	runtime.RealRuby = f.RealRuby
 	runtime.Identity = f.HTTPSIdentity
 	defer runtime.Close()
 	g := &gathering{
-		Facts: f, builtIn: builtIn, external: external, pending: paths,
-		facts: map[string]*fact{}, unfinished: map[string]error{},
+		Facts:      f,
+		builtIn:    builtIn,
+		external:   external,
+		pending:    paths,
+		facts:      map[string]*fact{},
+		unfinished: map[string]error{},
 	}
 	g.session = runtime.NewSession(plugin.Options{
-		Context: ctx, Spend: g.spend, Debug: true, Timed: true, Together: true,
-		Kind: func(value.Value) string { return "Bunraku::PuppetObject" },
+		Context:  ctx,
+		Spend:    g.spend,
+		Debug:    true,
+		Timed:    true,
+		Together: true,
+		Kind:     func(value.Value) string { return "Bunraku::PuppetObject" },
 	})
 	defer g.session.Close()
 	found, err := g.all()

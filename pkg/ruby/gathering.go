@@ -12,10 +12,11 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// errCircular is a fact's own mistake, as it is in Facter.
+// errCircular says that a fact depends on itself. As in Facter, that is an error in the fact, and not in the gathering.
 var errCircular = errors.New("needs its own value")
 
-// gathering is one run of the custom facts. Each file and each resolution is a call of its own, so that one's failure costs no other.
+// gathering is one run of the custom facts. Each file and each resolution gets a call
+// of its own, so that one failure does not stop the others.
 type gathering struct {
 	Facts
 	session           *plugin.Session
@@ -26,11 +27,12 @@ type gathering struct {
 	// names lists the custom facts in the order in which they were added.
 	names []string
 	steps int
-	// incomplete is set once a file could not be loaded, on whose definitions another may depend.
+	// incomplete is set once a file could not be loaded. Other files may need what that file defines.
 	incomplete bool
-	// unfinished holds, for a file whose facts share variables, the failure that may have left those half set.
+	// unfinished maps a file whose facts share variables to the failure of one of
+	// them, which may have left the variables half set.
 	unfinished map[string]error
-	// failure is set if there is no telling which facts are missing.
+	// failure is set if some facts are missing and their names are not known.
 	failure error
 }
 
@@ -47,14 +49,15 @@ type resolution struct {
 	file     string
 	position value.Value
 	weight   float64
-	// unknown is set, in place of the rest, if its file could not be loaded.
+	// unknown is why its file could not be loaded. If it is set, the other fields are not.
 	unknown error
 }
 
+// spend counts the interpreter's steps, and fails once the current call has taken too many.
 func (g *gathering) spend(steps int) error {
 	g.steps += steps
-	if g.steps > mostFactSteps {
-		return fmt.Errorf("it has taken more than %d steps, which is the limit", mostFactSteps)
+	if g.steps > maxFactSteps {
+		return fmt.Errorf("it has taken more than %d steps, which is the limit", maxFactSteps)
 	}
 	return nil
 }
@@ -73,7 +76,7 @@ func (g *gathering) all() (*value.Hash, error) {
 	return found, g.failure
 }
 
-// nilAsText does what Puppet does to a nil inside a fact. Other facts still read it as nil.
+// nilAsText turns a nil inside a fact into an empty string, as Puppet does. Other facts still read it as nil.
 func nilAsText(v value.Value) value.Value {
 	if value.IsUndef(v) {
 		return value.String("")
@@ -81,18 +84,24 @@ func nilAsText(v value.Value) value.Value {
 	return v
 }
 
+// call runs an operation for one file, with a fresh count of steps. Calls nest when one fact reads another.
 func (g *gathering) call(file, operation string, args ...value.Value) (value.Value, error) {
 	steps := g.steps
 	g.steps = 0
 	defer func() { g.steps = steps }()
 	return g.session.Call(plugin.Request{
-		Plugin: file, What: "the custom facts of " + file, Operation: operation, Args: args,
-		Shared: true, Host: factHost{g, file},
+		Plugin:    file,
+		What:      "the custom facts of " + file,
+		Operation: operation,
+		Args:      args,
+		Shared:    true,
+		Host:      factHost{gathering: g, file: file},
 	})
 }
 
-// isOwnFault reports whether a fact has simply raised, as it would under Puppet, where that costs only a message.
-func (g *gathering) isOwnFault(err error) bool {
+// isPluginError reports whether a fact raised an error that it would raise under Puppet too. Such an error is
+// only logged. Any other error is a limit of Bunraku, and makes the fact unknown.
+func (g *gathering) isPluginError(err error) bool {
 	if errors.Is(err, errCircular) {
 		return true
 	}
@@ -110,8 +119,8 @@ func (g *gathering) mayBeMissing(message string) bool {
 	return g.incomplete && !strings.Contains(message, " for nil")
 }
 
-// isStandIn reports whether a built-in fact is there only for nodes without stdlib, which defines it.
-// The fact puppet_server is not among them, since stdlib reads it from a setting that Bunraku lacks.
+// isStandIn reports whether a built-in fact only imitates one of stdlib, and so yields to stdlib's own. The fact
+// puppet_server is not listed, because stdlib reads it from a setting that Bunraku lacks.
 func isStandIn(name string) bool {
 	return slices.Contains([]string{
 		"is_pe", "package_provider", "puppet_environmentpath", "puppet_vardir", "root_home", "service_provider",
@@ -125,16 +134,17 @@ func (g *gathering) loadPending() {
 		_, err := g.call(path, "load_facts", value.String(path))
 		switch {
 		case err == nil:
-		case g.isOwnFault(err):
+		case g.isPluginError(err):
 			g.Log("err", fmt.Sprintf("the custom facts of %s failed to load: %v", path, err))
 		default:
-			g.giveUpFile(path, err)
+			g.markFileUnknown(path, err)
 		}
 	}
 }
 
-// giveUpFile makes all the facts of a file unknown, if its text tells which those are.
-func (g *gathering) giveUpFile(path string, cause error) {
+// markFileUnknown marks as unknown all the facts of a file that could not be loaded. If their
+// names cannot be found in its text, the whole gathering fails.
+func (g *gathering) markFileUnknown(path string, cause error) {
 	g.incomplete = true
 	names, certain := declaredFacts(path)
 	if !certain {
@@ -203,7 +213,7 @@ func (g *gathering) resolve(name string, f *fact, builtIn value.Value) value.Val
 		}
 		v, err := g.run(r)
 		switch {
-		case err != nil && g.isOwnFault(err):
+		case err != nil && g.isPluginError(err):
 			g.Log("err", fmt.Sprintf("the fact %s failed: %v", name, err))
 			return builtIn
 		case err != nil:
@@ -221,13 +231,13 @@ func (g *gathering) run(r *resolution) (value.Value, error) {
 		return nil, cause
 	}
 	v, err := g.call(r.file, "resolve", value.String(r.file), r.position)
-	if err != nil && !g.isOwnFault(err) && sharesVariables(r.file) {
+	if err != nil && !g.isPluginError(err) && sharesVariables(r.file) {
 		g.unfinished[r.file] = fmt.Errorf("it shares variables with a fact that could not be finished: %w", err)
 	}
 	return v, err
 }
 
-// asFact copies a value, in which a number beyond 64 bits is all that Puppet has no value for.
+// asFact copies the value of a fact. A number beyond 64 bits, which Puppet cannot hold, becomes unknown.
 func asFact(name string, v value.Value) value.Value {
 	copied := valuetree.Map(v, func(v value.Value) value.Value {
 		if _, tooLarge := v.(*plugin.Object); tooLarge {

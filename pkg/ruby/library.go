@@ -13,7 +13,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Library is Puppet's library, loading in a worker while the run does something else.
+// Library is a worker that loads Puppet's Ruby library in the background, while facts are gathered and the catalog is compiled.
 type Library struct {
 	libDirs []string
 	cancel  context.CancelFunc
@@ -23,7 +23,7 @@ type Library struct {
 	err    error
 }
 
-// cacheDir is absolute if it can be, since a provider may change the working folder.
+// cacheDir returns the folder of Ruby's caches. The path is absolute if possible, since a provider may change the working folder.
 func cacheDir(varDir string) string {
 	dir := filepath.Join(varDir, "cache", "ruby")
 	if absolute, err := filepath.Abs(dir); err == nil {
@@ -32,12 +32,12 @@ func cacheDir(varDir string) string {
 	return dir
 }
 
-// wantedMark is there if the last run needed the library.
-func wantedMark(varDir string) string { return filepath.Join(cacheDir(varDir), "wanted") }
+// preloadMarker returns the path of an empty file that exists if the last run needed the library.
+func preloadMarker(varDir string) string { return filepath.Join(cacheDir(varDir), "wanted") }
 
 // Preload starts to load the library if the last run with this varDir needed it. Otherwise it returns nil, which may be closed too.
 func Preload(libDirs []string, varDir string) *Library {
-	if _, err := os.Stat(wantedMark(varDir)); err != nil || varDir == "" {
+	if _, err := os.Stat(preloadMarker(varDir)); err != nil || varDir == "" {
 		return nil
 	}
 	return load(libDirs, varDir)
@@ -46,14 +46,15 @@ func Preload(libDirs []string, varDir string) *Library {
 func load(libDirs []string, varDir string) *Library {
 	ctx, cancel := context.WithCancel(context.Background())
 	l := &Library{libDirs: libDirs, cancel: cancel, loaded: make(chan struct{})}
-	options := worker.Options{LibDirs: libDirs, Limit: providerLimit}
+	options := worker.Options{LibDirs: libDirs, Limit: providerTimeout}
 	// On Windows the worker cannot tell whether others may write to a file.
 	if varDir != "" && runtime.GOOS != "windows" && os.MkdirAll(cacheDir(varDir), 0o700) == nil {
 		options.Bytecode = filepath.Join(cacheDir(varDir), "bytecode")
 	}
 	go func() {
 		defer close(l.loaded)
-		if l.worker, l.err = worker.Start(options); l.err == nil {
+		l.worker, l.err = worker.Start(options)
+		if l.err == nil {
 			_, l.err = l.worker.Call(ctx, nil, "boot", value.String(varDir))
 		}
 	}()
@@ -65,7 +66,7 @@ func (l *Library) isFor(libDirs []string) bool {
 	return l != nil && l.cancel != nil && slices.Equal(l.libDirs, libDirs)
 }
 
-// take waits for the worker, which is then the caller's to stop.
+// take waits until the library is loaded, and returns its worker. The caller must stop the worker.
 func (l *Library) take(ctx context.Context) (*worker.Worker, error) {
 	select {
 	case <-l.loaded:
@@ -75,14 +76,15 @@ func (l *Library) take(ctx context.Context) (*worker.Worker, error) {
 	}
 	if l.err != nil {
 		l.Close()
-		return nil, withPackages(l.err)
+		return nil, withInstallHint(l.err)
 	}
 	l.cancel()
 	l.cancel = nil
 	return l.worker, nil
 }
 
-func withPackages(err error) error {
+// withInstallHint adds to a "no Ruby" error the names of the packages that have Puppet's library.
+func withInstallHint(err error) error {
 	if errors.Is(err, worker.ErrNoRuby) {
 		return fmt.Errorf("%w, and for a module's types also puppet-agent (Debian, Ubuntu), puppet (Fedora, EPEL) or openvox-agent", err)
 	}

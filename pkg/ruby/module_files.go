@@ -30,7 +30,8 @@ func (m *moduleFiles) copy(ctx context.Context, source resource.ContentSource, a
 	if !isLocal && strings.HasPrefix(address, "puppet:") {
 		return nil, fmt.Errorf("%s: an address that names a server is not implemented for modules' types", address)
 	}
-	if name = path.Clean(name); !rawtext.IsValidPath(name) || source == nil {
+	name = path.Clean(name)
+	if !rawtext.IsValidPath(name) || source == nil {
 		return value.Undef{}, nil
 	}
 	if known, found := m.copies[name]; found {
@@ -41,7 +42,8 @@ func (m *moduleFiles) copy(ctx context.Context, source resource.ContentSource, a
 		if err != nil {
 			return nil, err
 		}
-		m.dir, m.copies = dir, map[string]string{}
+		m.dir = dir
+		m.copies = map[string]string{}
 	}
 	folder, err := os.MkdirTemp(m.dir, "")
 	if err != nil {

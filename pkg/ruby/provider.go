@@ -9,7 +9,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// provider passes each step of the harness on to a module's type.
+// provider applies the resources of a module's type, by passing each step (read, change, refresh) to the Ruby worker.
 type provider struct {
 	types  *Types
 	schema *resource.Schema
@@ -32,13 +32,18 @@ func (p *provider) Declare(ctx context.Context, r *catalog.Resource) (resource.I
 	}
 	p.types.declared = append(p.types.declared, member)
 	traits, _ := answer.(*value.Hash)
-	trait := func(name string) value.Value { v, _ := traits.Lookup(name); return v }
+	trait := func(name string) value.Value {
+		v, _ := traits.Lookup(name)
+		return v
+	}
 	i := &instance{provider: p, ref: r.Ref, identity: trait("identity").String()}
 	if p.isBuiltIn {
 		i.identity = p.schema.Identity(r.Title, r.Parameters)
 	}
-	// The harness tells from an instance's methods what it can do.
-	switch refreshes, generates := value.Truthy(trait("refreshes")), value.Truthy(trait("generates")); {
+	// Package apply finds out what an instance can do from the methods that it has, so each combination needs a type of its own.
+	refreshes := value.Truthy(trait("refreshes"))
+	generates := value.Truthy(trait("generates"))
+	switch {
 	case refreshes && generates:
 		return struct {
 			*instance
@@ -92,12 +97,13 @@ func (p *provider) Close() error {
 	return err
 }
 
+// instance is one resource that the worker applies.
 type instance struct {
 	provider *provider
 	ref      catalog.Ref
 	identity string
-	// unrelated is why the implied relationships are not known. The resource then fails.
-	unrelated error
+	// relationshipErr is why the automatic relationships could not be read. If it is set, Read fails.
+	relationshipErr error
 }
 
 func (i *instance) call(ctx context.Context, operation string, args ...value.Value) (value.Value, error) {
@@ -117,7 +123,7 @@ func (i *instance) Check(ctx context.Context) error {
 
 func (i *instance) Relationships() []resource.Relationship {
 	var rows []value.Array
-	rows, i.unrelated = i.rows(context.Background(), "relationships")
+	rows, i.relationshipErr = i.rows(context.Background(), "relationships")
 	implied := make([]resource.Relationship, len(rows))
 	for n, row := range rows {
 		implied[n] = resource.Relationship{Kind: resource.RelationshipKind(row[0].String()), Target: catalog.NewRef(row[1].String(), row[2].String())}
@@ -134,16 +140,22 @@ func (i *instance) Suitable(ctx context.Context) error {
 }
 
 func (i *instance) Read(ctx context.Context) ([]resource.Property, error) {
-	if i.unrelated != nil {
-		return nil, i.unrelated
+	if i.relationshipErr != nil {
+		return nil, i.relationshipErr
 	}
 	rows, err := i.rows(ctx, "read")
 	properties := make([]resource.Property, len(rows))
 	for n, row := range rows {
+		// The columns are those that the method compare returns, in the worker's providers.rb.
 		properties[n] = resource.Property{
-			Name: row[0].String(), Current: row[1], Desired: row[2], Message: row[3].String(),
-			InSync:    func(_, _ value.Value) bool { return value.Truthy(row[4]) },
-			Sensitive: value.Truthy(row[5]), NeedsRefresh: value.Truthy(row[6]), AbsorbsRefresh: value.Truthy(row[7]),
+			Name:           row[0].String(),
+			Current:        row[1],
+			Desired:        row[2],
+			Message:        row[3].String(),
+			InSync:         func(_, _ value.Value) bool { return value.Truthy(row[4]) },
+			Sensitive:      value.Truthy(row[5]),
+			NeedsRefresh:   value.Truthy(row[6]),
+			AbsorbsRefresh: value.Truthy(row[7]),
 		}
 	}
 	return properties, err
@@ -183,6 +195,7 @@ func (i *instance) generate(ctx context.Context, method value.String) ([]resourc
 	return made, err
 }
 
+// refresher adds Refresh to an instance whose Ruby type has a refresh method.
 type refresher struct{ of *instance }
 
 func (r refresher) Refresh(ctx context.Context) error {
@@ -190,6 +203,7 @@ func (r refresher) Refresh(ctx context.Context) error {
 	return err
 }
 
+// generator adds Generate to an instance whose Ruby type has a generate method.
 type generator struct{ of *instance }
 
 func (g generator) Generate(ctx context.Context) ([]resource.Generated, error) {

@@ -1,5 +1,8 @@
-// Package ruby runs, on a node, what modules wrote in Ruby: custom facts, and
-// resource types with their providers. It starts Ruby only when one is needed.
+// Package ruby runs, on a node, what modules wrote in Ruby: custom facts, and resource types with their providers.
+//
+// [Facts] gathers custom facts, in the built-in interpreter if it can. [Types] applies modules' types in a worker, which is a Ruby
+// process that has loaded Puppet's library. The worker is started only when a catalog needs it, or early by [Preload]. Go decides
+// every step of the run, and Ruby calls back to read or change the catalog (answers.go).
 //
 // Functions and templates belong to a compile, and so to package lang.
 package ruby
@@ -21,8 +24,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// providerLimit is how long one step of a provider may take. It has to allow for a large download.
-const providerLimit = time.Hour
+// providerTimeout is how long one step of a provider may take. It has to allow for a large download.
+const providerTimeout = time.Hour
 
 // Options describe the run that module types take part in.
 type Options struct {
@@ -48,9 +51,10 @@ type Types struct {
 	// host is nil until the run has made a provider.
 	host  *resource.Host
 	files moduleFiles
-	// declared is what a worker that replaces a broken one has to be told again.
+	// declared lists the resources that the worker has been given. If it breaks, its replacement is given them again.
 	declared []*value.Hash
-	// exitHandlers has, for each block that the worker holds for at_exit, the way to tell the run that it is lost.
+	// exitHandlers has a function for each block that a module gave to at_exit. It
+	// tells the run that the block will never be called.
 	exitHandlers []func(cause string)
 	// changedEnv is what modules have changed in ENV, which a worker that replaces a broken one is given.
 	changedEnv *value.Hash
@@ -114,6 +118,8 @@ func (t *Types) FindProvider(ctx context.Context, native *resource.Schema, provi
 	return t.newType(&schema, attributes, true), nil
 }
 
+// newType completes a schema with the attributes that Ruby reports. Each row has a
+// name, whether it is a property, and whether it is a namevar.
 func (t *Types) newType(schema *resource.Schema, attributes []value.Array, isBuiltIn bool) *resource.Type {
 	for _, row := range attributes {
 		if _, known := schema.Attribute(row[0].String()); !known {
@@ -133,6 +139,7 @@ func (t *Types) explain(message string) {
 	}
 }
 
+// definition returns the path of the file in which a module defines a type, or "" if no module does.
 func (t *Types) definition(name string) string {
 	for _, dir := range t.options.LibDirs {
 		if path := filepath.Join(dir, "puppet", "type", name+".rb"); exists(path) && filepath.Base(name) == name {
@@ -142,7 +149,8 @@ func (t *Types) definition(name string) string {
 	return ""
 }
 
-// providerFile leaves out the providers that come with the type, since a built-in type stands in for those too.
+// providerFile returns the path of a provider that a module adds to a type, or "". It ignores the module that
+// defines the type, because a built-in type replaces that module's providers too.
 func (t *Types) providerFile(typeName, provider string) string {
 	for _, dir := range t.options.LibDirs {
 		path := filepath.Join(dir, "puppet", "provider", typeName, provider+".rb")
@@ -163,7 +171,8 @@ func (t *Types) Close() error {
 	var failures []error
 	if t.worker != nil && !t.worker.Broken() {
 		// The report is finished, so nothing may be added to it.
-		t.host, t.exitHandlers = nil, nil
+		t.host = nil
+		t.exitHandlers = nil
 		messages, err := t.call(context.Background(), "leave")
 		failures = append(failures, err)
 		list, _ := messages.(value.Array)
@@ -176,9 +185,10 @@ func (t *Types) Close() error {
 	return errors.Join(append(failures, t.files.remove())...)
 }
 
-// noteUse tells the next run whether to preload. That only saves time, so a failure does not matter.
+// noteUse records whether this run needed Ruby, which tells the next run whether to
+// preload. That only saves time, so a failure does not matter.
 func (t *Types) noteUse() {
-	switch mark := wantedMark(t.options.VarDir); {
+	switch mark := preloadMarker(t.options.VarDir); {
 	case t.options.VarDir == "":
 	case t.worker == nil:
 		_ = os.Remove(mark)
@@ -193,6 +203,7 @@ func (t *Types) stopWorker() {
 	}
 }
 
+// call runs an operation in the worker, and starts a worker first if there is none that works.
 func (t *Types) call(ctx context.Context, operation string, args ...value.Value) (value.Value, error) {
 	if err := t.ensureWorker(ctx); err != nil {
 		return nil, err
@@ -236,6 +247,7 @@ func (t *Types) rows(ctx context.Context, operation string, args ...value.Value)
 	return rows, err
 }
 
+// start gets a worker, and tells it the facts and all the resources that were declared so far.
 func (t *Types) start(ctx context.Context) error {
 	t.stopWorker()
 	library := t.options.Preloaded

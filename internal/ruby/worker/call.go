@@ -68,6 +68,7 @@ func (w *Worker) Call(ctx context.Context, handler Handler, operation string, ar
 	return nil, w.broken
 }
 
+// answer runs the handler for a call from Ruby, and returns the "return" or "raise" message to send back.
 func (w *Worker) answer(handler Handler, call value.Array) value.Array {
 	result, err := w.decode(call[len(call)-1])
 	if args, ok := result.(value.Array); ok && err == nil {
@@ -88,15 +89,22 @@ func (w *Worker) answer(handler Handler, call value.Array) value.Array {
 	return value.Array{value.String("raise"), details}
 }
 
+// raised turns the details of a "raise" message into an error.
 func (w *Worker) raised(details *value.Hash) error {
-	field := func(name string) value.Value { v, _ := details.Lookup(name); return v }
+	field := func(name string) value.Value {
+		v, _ := details.Lookup(name)
+		return v
+	}
 	if id, ok := field("id").(value.Integer); ok && int(id) < len(w.relayed) {
 		return w.relayed[id]
 	}
 	line, _ := field("line").(value.Integer)
 	err := &Error{
-		Class: field("class").String(), Message: field("message").String(),
-		File: field("file").String(), Line: int(line), IsStandard: value.Truthy(field("standard")),
+		Class:      field("class").String(),
+		Message:    field("message").String(),
+		File:       field("file").String(),
+		Line:       int(line),
+		IsStandard: value.Truthy(field("standard")),
 	}
 	if value.Truthy(field("broken")) {
 		// It was interrupted at an arbitrary point, so its state cannot be trusted.
@@ -109,6 +117,7 @@ func (w *Worker) raised(details *value.Hash) error {
 // Forget drops the values and errors that Ruby was given handles to.
 func (w *Worker) Forget() {
 	w.forgotten += len(w.handles)
-	w.handles, w.relayed = nil, nil
+	w.handles = nil
+	w.relayed = nil
 	clear(w.handleNumbers)
 }

@@ -13,7 +13,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value/rubyregexp"
 )
 
-const tag = "__ptype"
+// typeKey marks a JSON object that stands for a value which JSON lacks, and names its type.
+const typeKey = "__ptype"
 
 // Object is a Ruby object that Puppet has no value for. It can be handed back to its worker.
 type Object struct {
@@ -35,13 +36,14 @@ type Block struct {
 	Arity int
 }
 
-// Handle is a value that stays on this side, with the Ruby class of the object that stands for it.
+// Handle is a value that stays in Go. Ruby gets an object of the given class, which refers to it by number.
 type Handle struct {
 	value.Value
 	Class string
 }
 
-// Shared is a value whose changes the worker reports by its number. If it comes back unchanged, it has only that.
+// Shared is a value that Ruby may change in place. The worker reports such changes under
+// Number, and sends only that number if it returns the value unchanged.
 type Shared struct {
 	value.Value
 	Number int
@@ -61,7 +63,7 @@ func (Bytes) TypeName() string { return "String" }
 
 func (b Bytes) String() string { return string(b) }
 
-// IsPlain reports whether Ruby has a value of its own for v, which is no collection.
+// IsPlain reports whether v is a scalar that Ruby has a class for, so that it can be sent as it is.
 func IsPlain(v value.Value) bool {
 	switch v.(type) {
 	case value.Undef, value.Boolean, value.Integer, value.Float, value.String, value.Default, value.Binary, value.Regexp, Symbol:
@@ -71,7 +73,7 @@ func IsPlain(v value.Value) bool {
 }
 
 func tagged(kind string, payload value.Value) *value.Hash {
-	return value.NewHash(4).Put(tag, value.String(kind)).Put("value", payload)
+	return value.NewHash(4).Put(typeKey, value.String(kind)).Put("value", payload)
 }
 
 func (w *Worker) encode(v value.Value) value.Value {
@@ -137,7 +139,7 @@ func (w *Worker) handleNumber(v value.Value) value.Integer {
 func (w *Worker) encodeHash(hash *value.Hash) value.Value {
 	encoded := value.NewHash(hash.Len())
 	for key, element := range hash.All() {
-		if text, plain := key.(value.String); !plain || text == tag || !utf8.ValidString(string(text)) {
+		if text, plain := key.(value.String); !plain || text == typeKey || !utf8.ValidString(string(text)) {
 			return tagged("Hash", w.encode(hash.Pairs()))
 		}
 		encoded.Set(key, w.encode(element))
@@ -145,7 +147,7 @@ func (w *Worker) encodeHash(hash *value.Hash) value.Value {
 	return encoded
 }
 
-// decode reuses the collections of data.
+// decode turns a value from Ruby into ours. It changes the arrays and hashes of data in place.
 func (w *Worker) decode(data value.Value) (_ value.Value, err error) {
 	switch data := data.(type) {
 	case value.Array:
@@ -159,7 +161,7 @@ func (w *Worker) decode(data value.Value) (_ value.Value, err error) {
 			}
 			data.Set(key, element)
 		}
-		if kind, isTagged := data.Lookup(tag); isTagged {
+		if kind, isTagged := data.Lookup(typeKey); isTagged {
 			return w.decodeTagged(kind.String(), data)
 		}
 	}
@@ -197,7 +199,7 @@ func (w *Worker) decodeTagged(kind string, data *value.Hash) (value.Value, error
 		}
 		return hash, nil
 	case "Object":
-		return Object{id, field("text").String()}, nil
+		return Object{id: id, text: field("text").String()}, nil
 	case "Block":
 		arity, _ := field("arity").(value.Integer)
 		return Block{Object: Object{id: id}, Arity: int(arity)}, nil

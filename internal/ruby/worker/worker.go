@@ -25,8 +25,8 @@ import (
 //go:embed ruby/*.rb
 var sources embed.FS
 
-// boot reads the settings, with our Ruby files, and runs those. It reads by size and past the
-// buffer, since the first call may follow at once.
+// boot is the script that Ruby starts with. It reads the settings, which include our Ruby files, from standard input, and runs
+// those files. It reads an exact number of bytes without buffering, because the first call may follow at once.
 const boot = `require 'json'; require 'rbconfig'
 text, size = ''.b, Integer(ARGV.shift)
 text << $stdin.sysread(size - text.size) while text.size < size
@@ -40,7 +40,8 @@ Bunraku::Worker.current.run`
 
 const (
 	// killGrace is how long after its limit a worker has to say where it hangs.
-	killGrace  = 5 * time.Second
+	killGrace = 5 * time.Second
+	// keptOutput is how many bytes of a worker's standard error are kept, to show if it dies.
 	keptOutput = 2000
 )
 
@@ -54,7 +55,7 @@ type Options struct {
 	// API is the files of the plugin API, which need only Ruby.
 	// Without them it starts on Puppet's own library, to apply resources or process reports.
 	API []*diag.Source
-	// Limit is how long Ruby may run without a word.
+	// Limit is how long Ruby may run without sending a message.
 	Limit time.Duration
 	// Bytecode, if set, is the file that keeps the compiled form of Puppet's library.
 	Bytecode string
@@ -66,15 +67,17 @@ type Worker struct {
 	process *exec.Cmd
 	input   io.WriteCloser
 	output  *bufio.Reader
-	printed tail
-	// broken is set once the conversation cannot go on.
+	printed tailBuffer
+	// broken is the reason that the worker can take no more calls, or nil.
 	broken error
 
+	// handles are the Go values that Ruby refers to by number. handleNumbers finds the number of one that is a pointer.
 	handles       []value.Value
 	handleNumbers map[value.Value]value.Integer
 	// forgotten counts the handles of earlier compiles, whose numbers are never used again.
 	forgotten int
-	relayed   []error
+	// relayed are the errors that handlers returned to Ruby. Ruby refers to them by their index.
+	relayed []error
 }
 
 // Start starts a worker. It ends by itself when this process does.
@@ -83,10 +86,11 @@ func Start(options Options) (*Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	greeting := value.AppendJSON(nil, settings(options))
+	encodedSettings := value.AppendJSON(nil, settings(options))
 	w := &Worker{limit: options.Limit, handleNumbers: map[value.Value]value.Integer{}}
-	w.process = exec.Command(program, "--disable-gems", "-W0", "-EUTF-8", "-e", boot, strconv.Itoa(len(greeting)))
-	w.process.Stderr, w.process.WaitDelay = &w.printed, time.Second
+	w.process = exec.Command(program, "--disable-gems", "-W0", "-EUTF-8", "-e", boot, strconv.Itoa(len(encodedSettings)))
+	w.process.Stderr = &w.printed
+	w.process.WaitDelay = time.Second
 	detach(w.process)
 	input, inputErr := w.process.StdinPipe()
 	output, outputErr := w.process.StdoutPipe()
@@ -96,9 +100,10 @@ func Start(options Options) (*Worker, error) {
 	if err := w.process.Start(); err != nil {
 		return nil, fmt.Errorf("ruby does not start: %w", err)
 	}
-	w.input, w.output = input, bufio.NewReaderSize(output, 64<<10)
+	w.input = input
+	w.output = bufio.NewReaderSize(output, 64<<10)
 	// A failure shows at the first call, with what Ruby printed.
-	_, _ = input.Write(greeting)
+	_, _ = input.Write(encodedSettings)
 	return w, nil
 }
 
@@ -108,7 +113,7 @@ func IsInstalled() bool {
 	return err == nil
 }
 
-// findRuby prefers, for providers, the Ruby that Puppet's own packages bring with their library.
+// findRuby returns the path of Ruby. For providers it prefers the Ruby of Puppet's own packages, which has Puppet's library.
 func findRuby(providers bool) (string, error) {
 	programs := []string{"ruby"}
 	if providers {
@@ -122,6 +127,7 @@ func findRuby(providers bool) (string, error) {
 	return "", ErrNoRuby
 }
 
+// settings returns what the boot script reads. The Ruby files are in the order in which they must be run.
 func settings(options Options) *value.Hash {
 	files := value.NewHash(8)
 	add := func(names ...string) {
@@ -192,13 +198,13 @@ func (w *Worker) Stop() {
 	}
 }
 
-// tail keeps the end of what a worker prints.
-type tail struct {
+// tailBuffer keeps the end of what a worker prints.
+type tailBuffer struct {
 	mutex sync.Mutex
 	text  []byte
 }
 
-func (t *tail) Write(data []byte) (int, error) {
+func (t *tailBuffer) Write(data []byte) (int, error) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	t.text = append(t.text, data...)
@@ -206,7 +212,7 @@ func (t *tail) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-func (t *tail) String() string {
+func (t *tailBuffer) String() string {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	return strings.TrimSpace(string(t.text))
