@@ -10,27 +10,27 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Host is what a run lends its providers.
+// Host is what a run gives its providers: the facts, the catalog, the log and other services.
 type Host struct {
 	Facts   *value.Hash
 	Catalog Catalog
-	// Run is nil where resources are only looked at.
+	// Run is nil if resources are only being inspected, and not applied.
 	Run Run
 	Log Logger
 	// Content serves puppet:/// addresses. It is nil if the run has no such source.
 	Content ContentSource
 	// Backups keeps what files held before. It is nil if the run has nowhere to keep it.
 	Backups BackupSink
-	// Ledger takes note of managed files. It is nil if the run keeps no record of them.
+	// Ledger records the files that the run manages. It is nil if the run keeps no such record.
 	Ledger Ledger
-	// Secrets is nil where resources are only looked at.
+	// Secrets is nil if resources are only being inspected, and not applied.
 	Secrets Secrets
 	// StateDir is where a provider may keep a file from run to run. It is empty if the run keeps nothing.
 	StateDir string
 	// LibDirs are the lib folders of the environment and its modules.
 	LibDirs []string
-	// Changes goes up before and after every change and refresh, of any type. What
-	// a provider has read holds, as far as the run knows, while it stays the same.
+	// Changes is a counter that goes up before and after every change and refresh, of any type. A provider may
+	// cache what it has read from the machine for as long as the counter stays the same.
 	Changes int
 	// Additions goes up whenever a resource joins the Catalog after the run has begun.
 	Additions int
@@ -56,7 +56,7 @@ type Secrets interface {
 	NoteInFile(path string)
 }
 
-// Logger takes what a provider has to say about the resource in hand. It is safe for concurrent use.
+// Logger receives a provider's messages about the current resource. It is safe for concurrent use.
 type Logger interface {
 	// Log adds a message to the report. The resource's loglevel, if it has one, replaces Notice.
 	Log(level Level, message string)
@@ -115,7 +115,7 @@ type BackupLedger interface {
 	Omit(ctx context.Context, omission Omission)
 }
 
-// Omission is a path that is about to change with no backup. One field beside Path says why.
+// Omission is a path that is about to change with no backup. Exactly one of the fields after Path says why.
 type Omission struct {
 	Path string
 	// Absent says that nothing is there yet.

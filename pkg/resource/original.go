@@ -1,15 +1,15 @@
 package resource
 
-// Original is the Ruby of a module that native types stand in for.
-// Types that share an Original stand in together or not at all.
+// Original describes the Ruby of a module that native types replace. Of the types
+// that share an Original, either all are used or none is.
 type Original struct {
 	// Files are the Ruby files and the folders of them that implement the types, below a module's lib folder.
 	Files []string
-	// Sources are the states of those files that the native types were checked against.
+	// Sources are the versions of those files that the native types were checked against.
 	Sources []Source
 }
 
-// Source is one state of the files of an [Original].
+// Source is one version of the files of an [Original].
 type Source struct {
 	// Digest ignores comments and layout. "go run ./tools/moduledigest MODULE" prints it.
 	Digest string

@@ -11,8 +11,8 @@ import (
 // Type joins a schema to the code that applies it.
 type Type struct {
 	Schema *Schema
-	// NewProvider is called at most once a run, when the type is first needed.
-	// It is nil for a type that compiles but cannot be applied yet.
+	// NewProvider is called at most once a run, when the type is first needed. It is
+	// nil for a type that compiles but cannot be applied.
 	NewProvider func(host *Host) Provider
 	// ClaimsFiles is set if its resources make claims in the [Ledger]. When a file has been
 	// edited, a second provider reads them before the run, to learn whether the edit matters.
@@ -22,15 +22,14 @@ type Type struct {
 	DefaultProvider func(facts *value.Hash) string
 }
 
-// Provider manages the resources of one type for one run, and so may keep what
-// one read told it about many. A run calls it from one goroutine at a time.
+// Provider manages the resources of one type for one run, so it may cache what it reads about
+// many resources at once. A run calls it from one goroutine at a time.
 //
 // It may also be a [Prefetcher], a [Lister], an [Inspector], or an io.Closer, which is closed when the run ends.
 type Provider interface {
-	// Declare checks the attributes of a resource, and touches nothing. Every
-	// resource of the catalog is declared before any is changed, and an error
-	// stops the run. One whose Deferred values wait for its turn is declared
-	// without them first, and again then.
+	// Declare checks the attributes of a resource, and touches nothing. Every resource of the catalog is declared
+	// before any is changed, and an error stops the run. A resource whose Deferred values are resolved late is
+	// declared twice: first without them, and again just before it is applied.
 	Declare(ctx context.Context, r *catalog.Resource) (Instance, error)
 }
 
@@ -61,8 +60,8 @@ type Instance interface {
 	// properties, and those named by the audit metaparameter, in the order in
 	// which they are to be changed.
 	Read(ctx context.Context) ([]Property, error)
-	// Change brings one property from Read to its desired value. If that is
-	// ensure, it settles all the others too.
+	// Change sets one of the properties that Read returned to its desired value. A
+	// change of ensure must set all the other properties too.
 	Change(ctx context.Context, property Property) error
 }
 
@@ -93,7 +92,8 @@ type Property struct {
 	// Sensitive hides both values, the message and the diff. They are hidden
 	// anyway if a value, or the parameter of the same name, is sensitive.
 	Sensitive bool
-	// Action says that the change is due on every run, and so corrects no drift.
+	// Action says that the change is made on every run, as an exec without guards
+	// is. It is then never counted as a corrective change.
 	Action bool
 	// AbsorbsRefresh says that the change makes a refresh needless, as starting a service does.
 	AbsorbsRefresh bool
@@ -103,7 +103,7 @@ type Property struct {
 
 // Identified is an Instance whose identity has several spellings, as a path does.
 type Identified interface {
-	// Identity returns the one spelling that stands for them all.
+	// Identity returns the canonical spelling.
 	Identity() string
 }
 
@@ -141,8 +141,8 @@ type Generated struct {
 	Resource *catalog.Resource
 	// Instance applies it. If it is nil, the provider of its type declares it.
 	Instance Instance
-	// Part says that it does the work of its [Generator], so that whatever
-	// requires or subscribes to that one does so to it too.
+	// Part says that the resource does the work of its [Generator], as the file of a concat_file does. Whatever
+	// requires or subscribes to the generator then requires or subscribes to this resource too.
 	Part bool
 }
 
@@ -167,13 +167,13 @@ type Expander interface {
 	Expand(ctx context.Context) ([]Generated, error)
 }
 
-// Piece is an Instance that does nothing at its own turn, since another resource reads it, as a file reads its fragments.
+// Piece is an Instance that changes nothing itself, because another resource reads it, as a concat_file reads its fragments.
 type Piece interface {
 	// IsUsed reports whether it has been read. Until then a change to it has an effect.
 	IsUsed() bool
 }
 
-// Checker is an Instance that has a say in whether the run starts.
+// Checker is an Instance that can keep the run from starting, as pre_run_check does in Puppet.
 type Checker interface {
 	// Check is called once every resource is declared and generated. An error refuses the catalog.
 	Check(ctx context.Context) error
@@ -185,14 +185,14 @@ type Conditional interface {
 	Suitable(ctx context.Context) error
 }
 
-// Batcher is an Instance whose change can take along those of the resources that come next, as one call installs several packages.
+// Batcher is an Instance that can make the changes of the following resources
+// together with its own, as one call installs several packages.
 type Batcher interface {
-	// Batch is called just before a Change of ensure, and changes nothing. It is offered the
-	// resources of the same type that are about to be applied, in order, with nothing between
-	// and none depending on another. It returns the indices of those that the Change will take along.
+	// Batch is called just before a Change of ensure, and changes nothing. It is offered the resources of the same type that are
+	// next in the run's order, none of which depends on another. It returns the indices of those whose changes it will make too.
 	//
-	// Each of those then has its turn, even if the run's context has ended, and is offered no batch.
-	// Its Read returns what was there before the batch, and its Change checks the work or does it alone.
+	// Each of those is then applied as usual, even if the run's context has ended, and is offered no batch of its own. Its Read
+	// must return what was there before the batch, and its Change must check the result or do the work alone.
 	Batch(ctx context.Context, next []Instance) []int
 }
 

@@ -11,17 +11,18 @@ import (
 type Run interface {
 	// Member returns the resource that has ref's title as its title, an alias or its identity.
 	Member(ref catalog.Ref) (Member, bool)
-	// Members returns the resources in the order in which they joined the run, but for the first few, which it skips.
+	// Members returns the resources in the order in which they were added to the run, without the first skip of them.
 	Members(skip int) []Member
-	// Preview returns a resource's parameters with the Deferred values that wait for its turn resolved as of now.
+	// Preview returns a resource's parameters with their Deferred values resolved as
+	// of now. The resource itself keeps them unresolved.
 	Preview(ctx context.Context, ref catalog.Ref) (*value.Hash, error)
 	// Change sets parameters of a resource, and removes those that are undef. An error leaves it as it was.
 	// A change that comes too late to have an effect, in Puppet too, is logged as a warning.
 	Change(ctx context.Context, ref catalog.Ref, parameters *value.Hash) error
-	// Stop skips all the resources that come after the one in hand.
+	// Stop skips all the resources that come after the current one.
 	Stop()
-	// Postpone notes that the resource in hand has left some of its work for after the run, as a reboot does.
-	// If that work can no longer be done, call lose. The run then fails, and the resource's refresh stays owed.
+	// Postpone notes that the current resource has left some work for after the run, as a reboot does. If that work can no
+	// longer be done, call lose. The run then fails, and the next run refreshes the resource.
 	Postpone() (lose func(cause string))
 }
 

@@ -1,9 +1,11 @@
 // Package resource says what a resource type declares and what its provider implements.
 //
-// A [Schema] is all that the compiler needs: attribute names, and how a
-// resource gets its identity. A [Provider] is the other half, on the node. It
-// only observes and changes; comparing, noop, redaction and events belong to
-// the one harness in package apply, so no provider can get them wrong.
+// A [Schema] is all that the compiler needs: attribute names, and how a resource gets its identity. A [Provider]
+// is the other half, on the node. It turns each resource into an [Instance], which only reads and changes the
+// machine. The [Host] gives providers the facts, the catalog and the log.
+//
+// Comparing, noop, redaction and events belong to package apply, so no provider can get them wrong. A
+// resource's turn is the point in the run at which that package applies it.
 package resource
 
 import (
@@ -22,7 +24,8 @@ type Schema struct {
 	Module string
 	// ModuleOptional lets code use the type without its module, unless it has a type of that name itself.
 	ModuleOptional bool
-	// Original, if set, lets the type stand in for its module only while the module's Ruby is a source that is known.
+	// Original is set if the type replaces a module's Ruby type. It does so only
+	// while the module's source is one that Original lists.
 	Original *Original
 	// WithQuirks returns a provider that behaves as an older source of the Original does. It is nil if all behave alike.
 	WithQuirks func(host *Host, quirks Quirks) Provider
@@ -86,7 +89,8 @@ func (s *Schema) Identity(title string, parameters *value.Hash) string {
 	if s.ParseTitle != nil {
 		implied = s.ParseTitle(title)
 	}
-	identity, main := "", true
+	identity := ""
+	main := true
 	for i := range s.Attributes {
 		attribute := &s.Attributes[i]
 		if !attribute.Namevar {

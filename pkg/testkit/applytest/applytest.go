@@ -74,8 +74,8 @@ func (s *Site) Apply(code, want string) *apply.Report {
 	s.T.Helper()
 	report, err := s.Run(s.T.Context(), code)
 	s.Must(err)
-	if got := s.Digest(report); got != tidy(want) {
-		s.T.Fatalf("the run did\n%s\nwant\n%s\nfor\n%s\n%s", got, tidy(want), code, messages(report))
+	if got := s.Digest(report); got != trimLines(want) {
+		s.T.Fatalf("the run did\n%s\nwant\n%s\nfor\n%s\n%s", got, trimLines(want), code, messages(report))
 	}
 	return report
 }
@@ -92,7 +92,7 @@ func (s *Site) Use(typeName string, newProvider func(*resource.Host) resource.Pr
 	}
 }
 
-// Fails checks that a run is refused, or has a failure, in words that include complaint.
+// Fails checks that a run is refused or has a failure, with a message that contains complaint.
 func (s *Site) Fails(code, complaint string) {
 	s.T.Helper()
 	report, err := s.Run(s.T.Context(), code)
@@ -119,8 +119,8 @@ func (s *Site) Converge(code, want string) *apply.Report {
 	return report
 }
 
-// Digest has a line, in order, for each resource that anything happened to. An
-// event is its property, or "refresh" or "resource", and its status unless that is success.
+// Digest summarises a report, with one line for each resource that anything happened to, such as "File[~/a] content mode=failure".
+// An event shows as its property, or as "refresh" or "resource", followed by its status unless that is success.
 func (s *Site) Digest(report *apply.Report) string {
 	var lines []string
 	for _, status := range report.Resources {
@@ -179,7 +179,7 @@ func (s *Site) Read(name string) string {
 	return string(data)
 }
 
-// Tree has a line for everything below a directory: "dir/ 755", "file 644 content" or "link -> target".
+// Tree lists everything below a directory, one entry a line: "dir/ 755", "file 644 content" or "link -> target".
 func (s *Site) Tree(name string) string {
 	s.T.Helper()
 	var lines []string
@@ -208,8 +208,9 @@ func (s *Site) Tree(name string) string {
 // Expect compares two texts, apart from blank lines and the space around lines.
 func (s *Site) Expect(what, got, want string) {
 	s.T.Helper()
-	if got = strings.ReplaceAll(got, s.Dir, "~"); tidy(got) != tidy(want) {
-		s.T.Fatalf("%s is\n%s\nwant\n%s", what, tidy(got), tidy(want))
+	got = strings.ReplaceAll(got, s.Dir, "~")
+	if trimLines(got) != trimLines(want) {
+		s.T.Fatalf("%s is\n%s\nwant\n%s", what, trimLines(got), trimLines(want))
 	}
 }
 
@@ -221,10 +222,12 @@ func (s *Site) Must(err error) {
 	}
 }
 
-func tidy(text string) string {
+// trimLines removes blank lines, and the space around the others.
+func trimLines(text string) string {
 	var lines []string
 	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			lines = append(lines, line)
 		}
 	}
