@@ -36,7 +36,7 @@ type PluginsRequest struct {
 	Run
 	// Preview is as in [CatalogRequest].
 	Preview bool `json:"preview,omitempty"`
-	// Environment is the one that the agent asks for, if any. A classifier's choice beats it.
+	// Environment is the one that the agent asks for, if any. A classifier's choice overrides it.
 	Environment string `json:"environment,omitempty"`
 	// Locales asks for the modules' translations in place of the plugins. Only Puppet's agent uses them.
 	Locales bool `json:"locales,omitempty"`

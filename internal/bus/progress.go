@@ -24,15 +24,21 @@ const (
 	largeProgress = 16 << 20
 )
 
+// The share of those limits that a sender keeps to, and the share that the server enforces.
+const (
+	senderPercent   = 100
+	enforcedPercent = 150
+)
+
 // ProgressAllowance is how much progress each node may send. It is safe for concurrent use.
 type ProgressAllowance struct{ all, large *rpc.Limiter }
 
 // NewProgressAllowance returns the allowance with which a sender of progress limits itself.
-func NewProgressAllowance() ProgressAllowance { return newProgressAllowance(100) }
+func NewProgressAllowance() ProgressAllowance { return newProgressAllowance(senderPercent) }
 
 // NewEnforcedProgressAllowance returns the allowance that the server enforces on nodes. It is larger than the sender's
 // own, since messages that were sent evenly can arrive in a burst.
-func NewEnforcedProgressAllowance() ProgressAllowance { return newProgressAllowance(150) }
+func NewEnforcedProgressAllowance() ProgressAllowance { return newProgressAllowance(enforcedPercent) }
 
 func newProgressAllowance(percent int64) ProgressAllowance {
 	scaled := func(bytes int64) int { return int(bytes * percent / 100) }

@@ -54,6 +54,7 @@ func (s *Service) FollowRecord(ctx context.Context, after uint64, types []events
 	_ = retry.Do(ctx, delays, read, backoff.WithNotify(warnOnce)) // It ends only with ctx.
 }
 
+// readRecord reads the record through one consumer, until ctx ends or something fails.
 func (s *Service) readRecord(ctx context.Context, after uint64, subjects []string, handle func([]Recorded) error) error {
 	consumer, err := s.JetStream.OrderedConsumer(ctx, events.StreamRecord, jetstream.OrderedConsumerConfig{
 		FilterSubjects:    subjects,

@@ -50,6 +50,7 @@ type usage struct {
 	Bytes int64     `json:"bytes"`
 }
 
+// storeBackup handles [api.StoreBackup].
 func (s *Service) storeBackup(ctx context.Context, node string, request api.BackupRequest) (rpc.Empty, error) {
 	if err := request.Check(); err != nil {
 		return rpc.Empty{}, err

@@ -38,7 +38,8 @@ func (s *Service) renew(ctx context.Context, digest string) (stored bool, err er
 	if err != nil || current.Used.IsZero() || current.pending() || current.Damaged {
 		return false, err
 	}
-	if stored = s.large.has(digest); !stored {
+	stored = s.large.has(digest)
+	if !stored {
 		stored, err = s.content.Has(ctx, digest)
 	}
 	if stored {

@@ -82,6 +82,7 @@ func (s *Service) keepPruned(ctx context.Context) {
 	}
 }
 
+// prune removes the backups and leases that have expired, and then the content that nothing names any more.
 func (s *Service) prune(ctx context.Context, _ string, request api.PruneRequest) (backupindex.Pruning, error) {
 	rows, err := s.backups.Snapshot(ctx, ">")
 	if err != nil {

@@ -67,8 +67,13 @@ func (s *Service) list(ctx context.Context, _ string, _ rpc.Empty) ([]api.Certif
 
 func (s *Service) summary(h pki.Holder, c *x509.Certificate) api.CertificateSummary {
 	summary := api.CertificateSummary{
-		Name: h.Name, Role: api.RoleNode, State: api.CertificateValid, Fingerprint: pki.Fingerprint(c.RawSubjectPublicKeyInfo),
-		Serial: c.SerialNumber.Text(16), Expires: c.NotAfter, Extensions: pki.Describe(c.Extensions),
+		Name:        h.Name,
+		Role:        api.RoleNode,
+		State:       api.CertificateValid,
+		Fingerprint: pki.Fingerprint(c.RawSubjectPublicKeyInfo),
+		Serial:      c.SerialNumber.Text(16),
+		Expires:     c.NotAfter,
+		Extensions:  pki.Describe(c.Extensions),
 	}
 	if h.Kind == pki.KindCredentials {
 		summary.Role = pki.RoleOf(c)
@@ -115,7 +120,8 @@ func (s *Service) purge(ctx context.Context, operator string, request api.NodeNa
 	return rpc.Empty{}, s.dropWaiting(ctx, request.Node)
 }
 
-// revokeHolder denies first and disconnects after, so that the client cannot come back.
+// revokeHolder revokes a name's certificates, and with free also frees the name. It stores the revocation before it
+// disconnects the client, so that the client cannot come back.
 func (s *Service) revokeHolder(ctx context.Context, id pki.ID, operator string, free bool) error {
 	if err := events.CheckNode(id.Name); err != nil {
 		return rpc.Refuse("%v", err)
@@ -146,14 +152,22 @@ func (s *Service) revokeHolder(ctx context.Context, id pki.ID, operator string, 
 	return nil
 }
 
-// announce tells of a holder's newest certificate. What is done stands even if that fails.
+// announce records an event about a holder's newest certificate. A failure is only logged.
 func (s *Service) announce(ctx context.Context, t events.Type, h pki.Holder, by, via string) {
 	c := s.summary(h, h.Newest())
 	node := ""
 	if h.Kind == pki.KindNode {
 		node = h.Name
 	}
-	payload := events.Certificate{Name: c.Name, Role: string(c.Role), Serial: c.Serial, Fingerprint: c.Fingerprint, Expires: c.Expires, By: by, Via: via}
+	payload := events.Certificate{
+		Name:        c.Name,
+		Role:        string(c.Role),
+		Serial:      c.Serial,
+		Fingerprint: c.Fingerprint,
+		Expires:     c.Expires,
+		By:          by,
+		Via:         via,
+	}
 	s.cfg.Log.Info().Str("name", c.Name).Str("serial", c.Serial).Msg(t.Name())
 	if err := s.bus.Announce(ctx, t, node, api.Run{}, c.Serial, payload); err != nil {
 		s.cfg.Log.Error().Err(err).Str("name", c.Name).Msg("could not record an event")

@@ -25,7 +25,7 @@ func checkAutosign(setting string) error {
 	return nil
 }
 
-// autosigns reports whether a request needs no admin. A policy that fails says no.
+// autosigns reports whether a request may be signed without an admin. If the policy fails, it may not.
 func (s *Service) autosigns(ctx context.Context, request *x509.CertificateRequest) bool {
 	switch s.cfg.Autosign {
 	case "", "false":
@@ -40,7 +40,8 @@ func (s *Service) autosigns(ctx context.Context, request *x509.CertificateReques
 	return approved
 }
 
-// askPolicy reads the file each time, so that a change needs no restart.
+// askPolicy checks a request against the list of names, or runs the policy executable. It reads the file each time, so
+// that a change needs no restart.
 func (s *Service) askPolicy(ctx context.Context, request *x509.CertificateRequest) (bool, error) {
 	name := request.Subject.CommonName
 	path, err := filepath.Abs(s.cfg.Autosign)
@@ -49,14 +50,16 @@ func (s *Service) askPolicy(ctx context.Context, request *x509.CertificateReques
 	}
 	if _, notExecutable := exec.LookPath(path); notExecutable != nil {
 		list, err := os.ReadFile(path)
-		return listed(string(list), name), err
+		return isListed(string(list), name), err
 	}
 	if strings.HasPrefix(name, "-") {
 		return false, errors.New("the policy could take the name for an option")
 	}
 	result, err := command.Command{
-		Args: []string{path, name}, Env: os.Environ(), Timeout: s.cfg.AutosignTimeout,
-		Stdin: bytes.NewReader(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: request.Raw})),
+		Args:    []string{path, name},
+		Env:     os.Environ(),
+		Timeout: s.cfg.AutosignTimeout,
+		Stdin:   bytes.NewReader(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: request.Raw})),
 	}.Run(ctx)
 	if err != nil {
 		return false, fmt.Errorf("%s: %w", path, err)
@@ -65,8 +68,8 @@ func (s *Service) askPolicy(ctx context.Context, request *x509.CertificateReques
 	return result.Status == 0, nil
 }
 
-// listed reads autosign.conf: a name on each line, or "*", or "*." before a domain.
-func listed(list, name string) bool {
+// isListed reports whether an autosign.conf allows a name. Each line has a name, "*", or "*." before a domain.
+func isListed(list, name string) bool {
 	for line := range strings.Lines(list) {
 		entry := strings.ToLower(strings.TrimSpace(line))
 		if entry == name || entry == "*" || strings.HasPrefix(entry, "*.") && strings.HasSuffix(name, entry[1:]) {

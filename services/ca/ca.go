@@ -1,8 +1,12 @@
-// Package ca is the service that says who is who. It decides each client's account and
-// permissions when the bus asks, enrols nodes, and issues, renews and revokes certificates.
+// Package ca is the service that authenticates every client of the bus, and that issues, renews and revokes
+// certificates.
 //
-// Instances share their records through JetStream, and each keeps a copy in its own
-// folder: a store that is lost frees no name and undoes no revocation.
+// NATS asks it about each new connection through an "auth callout", and it answers with the client's account and
+// permissions (callout.go). A node with no certificate "enrols" to get one (enrol.go). A "sweep" closes the
+// connections that would no longer be admitted (sweep.go).
+//
+// Instances share their records through JetStream, and each keeps a copy in its own folder. So a store that is lost
+// frees no name and undoes no revocation.
 package ca
 
 import (
@@ -36,13 +40,16 @@ const (
 
 const serviceName = "ca"
 
+// fewWorkers is for the calls that are rare, or that hold a whole listing in memory.
+const fewWorkers = 2
+
 // Config describes an instance of the service.
 type Config struct {
 	// Dir is a folder that [Init] has prepared, or a copy of one.
 	Dir string
 	// Servers are the addresses at which this instance reaches the bus.
 	Servers []string
-	// Advertise are those for new nodes and credentials; by default, Servers.
+	// Advertise are the addresses of the bus that are given to new nodes and credentials; by default, Servers.
 	Advertise []string
 	Log       zerolog.Logger
 	// Autosign is "true", "false" or empty, or else the path of a list of names or of a policy executable.
@@ -69,12 +76,14 @@ type Service struct {
 	waiting          waitingList
 	leases           leases
 	connectionCounts connectionCounts
-	floods           floods
+	mutedNodes       mutedNodes
 	enrolRate        *rate.Limiter
 	// loaded is set once the registry knows every revocation.
 	loaded atomic.Bool
 
-	conns                  []*nats.Conn
+	conns []*nats.Conn
+	// conn is in the services' account, system in NATS's system account, and callouts answers the auth callout. conns
+	// has all that are open.
 	conn, system, callouts *nats.Conn
 	bus                    *bus.Service
 }
@@ -99,8 +108,10 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 // AdmitServices starts an instance that lets services onto the bus, and nobody else.
 // It opens no store and answers no call, so that the stores can be saved or restored.
 func AdmitServices(ctx context.Context, cfg Config) (*Service, error) {
-	cfg.NodeLifetime, cfg.AutosignTimeout = cmp.Or(cfg.NodeLifetime, DefaultNodeLifetime), cmp.Or(cfg.AutosignTimeout, DefaultAutosignTimeout)
-	cfg.EnrolRate, cfg.MaxWaiting = cmp.Or(cfg.EnrolRate, DefaultEnrolRate), cmp.Or(cfg.MaxWaiting, DefaultMaxWaiting)
+	cfg.NodeLifetime = cmp.Or(cfg.NodeLifetime, DefaultNodeLifetime)
+	cfg.AutosignTimeout = cmp.Or(cfg.AutosignTimeout, DefaultAutosignTimeout)
+	cfg.EnrolRate = cmp.Or(cfg.EnrolRate, DefaultEnrolRate)
+	cfg.MaxWaiting = cmp.Or(cfg.MaxWaiting, DefaultMaxWaiting)
 	if len(cfg.Advertise) == 0 {
 		cfg.Advertise = cfg.Servers
 	}
@@ -114,7 +125,11 @@ func AdmitServices(ctx context.Context, cfg Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{cfg: cfg, authority: authority, enrolRate: rate.NewLimiter(rate.Limit(cfg.EnrolRate), max(1, int(5*cfg.EnrolRate)))}
+	s := &Service{
+		cfg:       cfg,
+		authority: authority,
+		enrolRate: rate.NewLimiter(rate.Limit(cfg.EnrolRate), max(1, int(5*cfg.EnrolRate))),
+	}
 	if s.registry, err = loadRegistry(authority, cfg.Log); err != nil {
 		return nil, err
 	}
@@ -125,7 +140,7 @@ func AdmitServices(ctx context.Context, cfg Config) (*Service, error) {
 	return s, nil
 }
 
-// Stop finishes the calls in hand and closes the service's connections.
+// Stop finishes the calls that are under way, and closes the service's connections.
 func (s *Service) Stop() {
 	if s.bus != nil {
 		s.bus.Stop()
@@ -155,7 +170,8 @@ func (s *Service) connectAs(ctx context.Context, role api.Role, conn **nats.Conn
 	return err
 }
 
-// join keeps trying, since a cluster that is starting has no routes and no leader yet.
+// join opens the stores and starts answering calls. It keeps trying, since a cluster that is starting has no routes
+// and no leader yet.
 func (s *Service) join(ctx context.Context) error {
 	detectors := map[*nats.Conn]*bus.PartitionDetector{}
 	open := func() error {
@@ -180,13 +196,13 @@ func (s *Service) join(ctx context.Context) error {
 	api.DescribeCertificate.Handle(s.bus.Server, rpc.DefaultWorkers, s.describe)
 	api.DescribeCredentials.Handle(s.bus.Server, rpc.DefaultWorkers, s.describeCredentials)
 	api.PurgeCertificate.Handle(s.bus.Server, rpc.DefaultWorkers, s.purge)
-	api.ListCertificates.Handle(s.bus.Server, 2, s.list)
+	api.ListCertificates.Handle(s.bus.Server, fewWorkers, s.list)
 	api.SignRequest.Handle(s.bus.Server, rpc.DefaultWorkers, s.signWaiting)
 	api.RejectRequest.Handle(s.bus.Server, rpc.DefaultWorkers, s.rejectWaiting)
 	api.RevokeCertificates.Handle(s.bus.Server, rpc.DefaultWorkers, s.revoke)
 	api.IssueCredentials.Handle(s.bus.Server, rpc.DefaultWorkers, s.issueCredentials)
 	api.CreateToken.Handle(s.bus.Server, rpc.DefaultWorkers, s.createToken)
-	api.ListTokens.Handle(s.bus.Server, 2, s.listTokens)
+	api.ListTokens.Handle(s.bus.Server, fewWorkers, s.listTokens)
 	api.DeleteToken.Handle(s.bus.Server, rpc.DefaultWorkers, s.deleteToken)
 	api.RenewCertificate.Handle(s.bus.Server, rpc.DefaultWorkers, s.renew)
 	s.serveGateways()
@@ -199,7 +215,7 @@ func (s *Service) join(ctx context.Context) error {
 	}
 	s.loaded.Store(true)
 	s.bus.Go(s.keepSweeping)
-	s.bus.Go(s.keepHouse)
+	s.bus.Go(s.runMaintenance)
 	s.bus.Go(s.announceExpired)
 	s.watchForPartition(s.system, s.systemReachesCluster)
 	s.watchForPartition(s.callouts, s.calloutsReachCluster)

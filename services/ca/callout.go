@@ -21,11 +21,11 @@ import (
 
 const (
 	calloutSubject = "$SYS.REQ.USER.AUTH"
-	// enrolTime is how long a client with no certificate stays connected.
-	enrolTime = time.Minute
-	// maxLookups bounds the callouts that wait for a store or the servers, and lookupTime is how long each may.
-	maxLookups = 256
-	lookupTime = 10 * time.Second
+	// enrolTimeout is how long a client with no certificate stays connected.
+	enrolTimeout = time.Minute
+	// maxLookups bounds the callouts that wait for a store or the servers, and lookupTimeout is how long each may.
+	maxLookups    = 256
+	lookupTimeout = 10 * time.Second
 )
 
 var (
@@ -33,11 +33,12 @@ var (
 	errNotLoaded  = errors.New("the ca has yet to load its revocations")
 	errUnrecorded = errors.New("the name is on record with another certificate, whose extensions differ or which is revoked")
 	errMustLookUp = errors.New("memory alone cannot decide")
-	// errUndecided gets no answer, since a client takes a refusal to mean that its certificate is at fault.
+	// For errUndecided the callout is left unanswered, since a client takes a refusal to mean that its certificate is
+	// at fault.
 	errUndecided = errors.New("the ca cannot decide now")
 )
 
-// client is one that asks to be admitted. With no certificate, it has only a name.
+// client is a connection that asks to be admitted. With no certificate, it has only a name.
 type client struct {
 	pki.ID
 	role        api.Role
@@ -46,12 +47,15 @@ type client struct {
 	account string
 }
 
+// answerCallouts connects as the bus's auth callout user, and decides on each new client. A decision that needs a
+// store is made in its own goroutine, so that it holds up no other.
 func (s *Service) answerCallouts(ctx context.Context) error {
 	_, user := s.authority.CalloutPairs()
 	_, public := s.authority.CalloutKeys()
 	conn, err := s.connect(ctx, append(credentials.Secure(credentials.Trusting(s.authority.BusCA())),
 		nats.Nkey(public, user.Sign),
-		// Whoever returns to a restarted bus before this connection waits out the whole auth time-out.
+		// This connection reconnects quickly. A client that reaches a restarted bus before it does must wait out the
+		// whole auth time-out.
 		nats.CustomReconnectDelay(func(int) time.Duration { return 25 * time.Millisecond }),
 	)...)
 	if err != nil {
@@ -87,6 +91,7 @@ func (s *Service) answerCallouts(ctx context.Context) error {
 	return errors.Join(err, conn.Flush())
 }
 
+// identify says who a client is, from the chain that TLS has verified. A client with no certificate may only enrol.
 func (s *Service) identify(request *jwt.AuthorizationRequestClaims) (c client, err error) {
 	switch {
 	case request.TLS == nil:
@@ -112,7 +117,8 @@ func (s *Service) identify(request *jwt.AuthorizationRequestClaims) (c client, e
 	return c, err
 }
 
-// admitFromMemory never waits, so that a store that is away keeps out nobody whom it knows.
+// admitFromMemory decides on a client without asking a store, so that an outage keeps out no client that is already
+// known. It returns errMustLookUp if it cannot decide.
 func (s *Service) admitFromMemory(c *client) error {
 	err := s.checkCertificate(*c)
 	if errors.Is(err, errUnrecorded) {
@@ -126,18 +132,19 @@ func (s *Service) admitFromMemory(c *client) error {
 			return fmt.Errorf("%w: %w", errUndecided, errNotLoaded)
 		}
 		var isFresh bool
-		if c.account, isFresh = s.leases.find(operator{c.ID, c.role}); !isFresh {
+		c.account, isFresh = s.leases.find(operator{ID: c.ID, Role: c.role})
+		if !isFresh {
 			return errMustLookUp
 		}
 	}
-	if !s.connectionCounts.enter(*c) {
+	if !s.connectionCounts.tryAdd(*c) {
 		return errMustLookUp
 	}
 	return nil
 }
 
 func (s *Service) admitAfterLookup(c *client) error {
-	ctx, cancel := context.WithTimeout(context.Background(), lookupTime)
+	ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
 	defer cancel()
 	err := s.checkCertificate(*c)
 	if errors.Is(err, errUnrecorded) {
@@ -147,7 +154,7 @@ func (s *Service) admitAfterLookup(c *client) error {
 		return err
 	}
 	if c.role.IsOperator() {
-		c.account, err = s.leases.takeOrShare(ctx, operator{c.ID, c.role})
+		c.account, err = s.leases.takeOrShare(ctx, operator{ID: c.ID, Role: c.role})
 		if errors.Is(err, errNoAccount) {
 			return err
 		}
@@ -158,7 +165,8 @@ func (s *Service) admitAfterLookup(c *client) error {
 	return s.countConnection(ctx, *c)
 }
 
-// checkCertificate lets services pass before the store is read, since they may be what it waits for.
+// checkCertificate checks a client against the records in memory. It admits services even before the store has been
+// read, since the store may not open until they have connected.
 func (s *Service) checkCertificate(c client) error {
 	h := s.registry.known(c.ID)
 	switch {
@@ -168,15 +176,15 @@ func (s *Service) checkCertificate(c client) error {
 		return errRevoked
 	case c.role != api.RoleService && !s.loaded.Load():
 		return errNotLoaded
-	case c.role == api.RoleNode && !s.describes(h, c.certificate):
+	case c.role == api.RoleNode && !s.matchesRecord(h, c.certificate):
 		return errUnrecorded
 	}
 	return nil
 }
 
-// describes reports whether a node's record says what its certificate does. No other
-// certificate is admitted, so the record is the truth for $trusted.
-func (s *Service) describes(h pki.Holder, c *x509.Certificate) bool {
+// matchesRecord reports whether a certificate has the same extensions as the node's current one on record. No other
+// certificate is admitted, so the compiler can take $trusted from the record.
+func (s *Service) matchesRecord(h pki.Holder, c *x509.Certificate) bool {
 	current := s.current(h)
 	return current != nil && slices.Equal(pki.Describe(current.Extensions), pki.Describe(c.Extensions))
 }
@@ -189,8 +197,8 @@ func (s *Service) current(h pki.Holder) *x509.Certificate {
 	return nil
 }
 
-// record decides on a node that memory does not know: one that another instance has just
-// enrolled, or whose certificate an adopted CA signed and did not keep.
+// record checks a node that is not known in memory, and adds its certificate to the store if the name has none.
+// Another instance may have just enrolled it, or an adopted CA may have signed its certificate and not kept a copy.
 func (s *Service) record(ctx context.Context, c client) error {
 	_, err := s.registry.update(ctx, c.ID, func(h *pki.Holder) (bool, error) {
 		return s.current(*h) == nil && !s.authority.Revoked(*h, c.certificate.SerialNumber) && h.Add(c.certificate), nil
@@ -201,6 +209,7 @@ func (s *Service) record(ctx context.Context, c client) error {
 	return s.checkCertificate(c)
 }
 
+// respond answers an auth callout: it admits the client if refusal is nil.
 func (s *Service) respond(msg *nats.Msg, request *jwt.AuthorizationRequestClaims, c client, refusal error) {
 	response := jwt.NewAuthorizationResponseClaims(request.UserNkey)
 	response.Audience = request.Server.ID
@@ -227,24 +236,29 @@ func (s *Service) respond(msg *nats.Msg, request *jwt.AuthorizationRequestClaims
 	}
 }
 
+// userJWT returns the signed claims that give a client its account and permissions, until its certificate expires.
 func (s *Service) userJWT(nkey string, c client) (string, error) {
 	grant, err := c.role.Grant(c.Name)
 	if err != nil {
 		return "", err
 	}
 	claims := jwt.NewUserClaims(nkey)
-	claims.Audience, claims.Name, claims.Expires = cmp.Or(grant.Account, c.account), string(api.RoleEnrol), time.Now().Add(enrolTime).Unix()
-	claims.Pub.Allow, claims.Sub.Allow = grant.Publish, grant.Subscribe
+	claims.Audience = cmp.Or(grant.Account, c.account)
+	claims.Name = string(api.RoleEnrol)
+	claims.Expires = time.Now().Add(enrolTimeout).Unix()
+	claims.Pub.Allow = grant.Publish
+	claims.Sub.Allow = grant.Subscribe
 	claims.AllowedConnectionTypes.Add(jwt.ConnectionTypeStandard, jwt.ConnectionTypeInProcess)
 	if c.certificate != nil {
-		claims.Name, claims.Expires = c.String(), c.certificate.NotAfter.Unix()
+		claims.Name = c.String()
+		claims.Expires = c.certificate.NotAfter.Unix()
 		claims.Tags.Add(serialTag+c.certificate.SerialNumber.Text(16), roleTag+string(c.role))
 	}
-	if s.floods.isMuted(c.ID) {
+	if s.mutedNodes.isMuted(c.ID) {
 		claims.Pub.Deny.Add(events.SubjectAllProgress)
 		claims.Tags.Add(mutedTag)
 		// The server then closes the connection, and the next one has all its rights.
-		claims.Expires = min(claims.Expires, s.floods.mutedUntil(c.ID).Unix()+1)
+		claims.Expires = min(claims.Expires, s.mutedNodes.mutedUntil(c.ID).Unix()+1)
 	}
 	issuer, _ := s.authority.CalloutPairs()
 	return claims.Encode(issuer)

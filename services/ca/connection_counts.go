@@ -20,16 +20,17 @@ const (
 
 var errTooManyConnections = errors.New("too many connections")
 
-// connectionCounts keeps an upper bound on each name's connections. Nobody tells it of one that closes,
-// so it asks the servers, but only when the bound reaches the limit. Its zero value is ready for use.
+// connectionCounts keeps an upper bound on each name's connections. It is not told when a connection closes, so when a
+// bound reaches the limit, the servers are asked for the true count. Its zero value is ready for use.
 type connectionCounts struct {
 	recounts singleflight.Group
 
-	mu     sync.Mutex
-	atMost map[pki.ID]int
+	mu          sync.Mutex
+	upperBounds map[pki.ID]int
 }
 
-// connectionLimit is zero for a client that has none. Those with no certificate are limited by their account.
+// connectionLimit returns how many connections a client may have, or zero for no limit. Clients with no certificate
+// are limited by their account.
 func connectionLimit(c client) int {
 	switch {
 	case c.role == api.RoleNode:
@@ -40,33 +41,33 @@ func connectionLimit(c client) int {
 	return 0
 }
 
-// enter counts a connection, if that surely leaves its name within the limit.
-func (h *connectionCounts) enter(c client) bool {
+// tryAdd counts a connection, and reports true, if its name is certain to stay within the limit.
+func (h *connectionCounts) tryAdd(c client) bool {
 	limit := connectionLimit(c)
 	if limit == 0 {
 		return true
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.atMost[c.ID] >= limit {
+	if h.upperBounds[c.ID] >= limit {
 		return false
 	}
-	if h.atMost == nil {
-		h.atMost = map[pki.ID]int{}
+	if h.upperBounds == nil {
+		h.upperBounds = map[pki.ID]int{}
 	}
-	h.atMost[c.ID]++
+	h.upperBounds[c.ID]++
 	return true
 }
 
 func (h *connectionCounts) set(id pki.ID, connections int) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.atMost[id] = connections
+	h.upperBounds[id] = connections
 }
 
-// countConnection is [connectionCounts.enter] that asks the servers before it refuses.
+// countConnection is [connectionCounts.tryAdd] that asks the servers before it refuses.
 func (s *Service) countConnection(ctx context.Context, c client) error {
-	if s.connectionCounts.enter(c) {
+	if s.connectionCounts.tryAdd(c) {
 		return nil
 	}
 	_, err, _ := s.connectionCounts.recounts.Do(c.String(), func() (any, error) {
@@ -80,7 +81,7 @@ func (s *Service) countConnection(ctx context.Context, c client) error {
 	if err != nil {
 		return fmt.Errorf("%w: counting its connections: %w", errUndecided, err)
 	}
-	if !s.connectionCounts.enter(c) {
+	if !s.connectionCounts.tryAdd(c) {
 		return fmt.Errorf("%w: the limit is %d", errTooManyConnections, connectionLimit(c))
 	}
 	return nil

@@ -16,12 +16,13 @@ import (
 const (
 	// connectionsPage keeps a server's list of connections within one message.
 	connectionsPage = 500
-	// Nobody knows how many servers will answer. After the first, a silence ends the wait.
-	firstAnswer = 5 * time.Second
-	nextAnswer  = 200 * time.Millisecond
+	// It is not known how many servers will answer. So after the first answer, the wait ends when no other comes
+	// within nextAnswerTimeout.
+	firstAnswerTimeout = 5 * time.Second
+	nextAnswerTimeout  = 200 * time.Millisecond
 )
 
-// The tags on a connection, which carry what its admission decided to where a sweep can see it.
+// The tags that a connection is given when it is admitted. A sweep reads them from the server's list of connections.
 const (
 	serialTag = "serial:"
 	roleTag   = "role:"
@@ -83,9 +84,9 @@ func (s *Service) visitPage(ctx context.Context, user string, offset int, visit 
 	if err := s.system.PublishRequest("$SYS.REQ.SERVER.PING.CONNZ", answers.Subject, query); err != nil {
 		return false, err
 	}
-	for wait := firstAnswer; ; wait = nextAnswer {
+	for wait := firstAnswerTimeout; ; wait = nextAnswerTimeout {
 		msg, err := nextWithin(ctx, answers, wait)
-		if wait == nextAnswer && errors.Is(err, context.DeadlineExceeded) {
+		if wait == nextAnswerTimeout && errors.Is(err, context.DeadlineExceeded) {
 			return full, nil
 		}
 		if err != nil {
@@ -110,7 +111,7 @@ func nextWithin(ctx context.Context, sub *nats.Subscription, wait time.Duration)
 }
 
 func (s *Service) kick(ctx context.Context, c connection, reason string) {
-	ctx, cancel := context.WithTimeout(ctx, firstAnswer)
+	ctx, cancel := context.WithTimeout(ctx, firstAnswerTimeout)
 	defer cancel()
 	_, err := s.system.RequestWithContext(ctx, "$SYS.REQ.SERVER."+c.server+".KICK", fmt.Appendf(nil, `{"cid":%d}`, c.CID))
 	s.cfg.Log.Info().Err(err).Str("holder", c.User).Msg("disconnecting " + reason)

@@ -27,7 +27,7 @@ type approval struct {
 }
 
 func (s *Service) answerEnrolment(ctx context.Context, msg *nats.Msg) *nats.Msg {
-	ctx, cancel := context.WithTimeout(ctx, enrolTime)
+	ctx, cancel := context.WithTimeout(ctx, enrolTimeout)
 	defer cancel()
 	var reply *nats.Msg
 	e, err := events.New(api.TypeEnrolReply, s.bus.Source(), s.enrolmentReply(ctx, msg.Data))
@@ -49,10 +49,12 @@ func (s *Service) enrolmentReply(ctx context.Context, body []byte) api.EnrolRepl
 	return s.decideEnrolment(ctx, request, err == nil && e.Type == api.TypeEnrolRequest)
 }
 
+// decideEnrolment answers a request to enrol, from the bus or from the gateway. Even a malformed request counts
+// against the rate limit.
 func (s *Service) decideEnrolment(ctx context.Context, request api.EnrolRequest, wellFormed bool) api.EnrolReply {
-	// A node with an unused token need not queue behind strangers.
+	// A node with an unused token is exempt from the rate limit, so that unknown clients cannot crowd it out.
 	t := s.tokens.known(pki.TokenDigest(request.Token))
-	if invited := live(t) && t.UsedBy == ""; !invited && !s.enrolRate.Allow() {
+	if hasUnusedToken := isLive(t) && t.UsedBy == ""; !hasUnusedToken && !s.enrolRate.Allow() {
 		return api.EnrolReply{Later: fmt.Sprintf("the ca takes at most %g requests to enrol a second", s.cfg.EnrolRate)}
 	}
 	if !wellFormed {
@@ -75,10 +77,10 @@ func (s *Service) decideEnrolment(ctx context.Context, request api.EnrolRequest,
 	return api.EnrolReply{Certificate: certificate.Raw}
 }
 
-// answerRevoked tells a node that the bus refuses whether its certificate is the reason.
-// It answers only for a certificate that it signed, so nobody can ask about a name alone.
-func (s *Service) answerRevoked(held []byte) api.EnrolReply {
-	certificate, err := x509.ParseCertificate(held)
+// answerRevoked tells a node whether its certificate is revoked, since the bus gives no reason when it refuses a
+// connection. It answers only for a certificate that this CA signed, so nobody can ask about a name alone.
+func (s *Service) answerRevoked(presented []byte) api.EnrolReply {
+	certificate, err := x509.ParseCertificate(presented)
 	if err != nil {
 		return api.EnrolReply{Refused: "the certificate cannot be read"}
 	}
@@ -90,7 +92,8 @@ func (s *Service) answerRevoked(held []byte) api.EnrolReply {
 	return api.EnrolReply{Revoked: s.authority.Revoked(holder, certificate.SerialNumber)}
 }
 
-// enrol returns no certificate if the request has to wait.
+// enrol signs a request if its token or the autosign policy allows. Otherwise it puts the request on the waiting list,
+// and returns no certificate.
 func (s *Service) enrol(ctx context.Context, sent api.EnrolRequest) (*x509.Certificate, error) {
 	request, err := pki.ParseRequest(sent.Request)
 	if err != nil {
@@ -101,7 +104,7 @@ func (s *Service) enrol(ctx context.Context, sent api.EnrolRequest) (*x509.Certi
 		return nil, err
 	}
 	if h.Newest() != nil {
-		certificate, err := s.heldBy(h, request)
+		certificate, err := s.certificateForKey(h, request)
 		if err != nil {
 			return nil, err
 		}
@@ -134,21 +137,23 @@ func (s *Service) checkAuthorization(request *x509.CertificateRequest, allowed b
 	return nil
 }
 
-// heldBy returns the certificate of a name that is taken, but only to the key that it certifies.
-func (s *Service) heldBy(h pki.Holder, request *x509.CertificateRequest) (*x509.Certificate, error) {
+// certificateForKey returns the certificate of a name that is taken, if the request has the key of that certificate.
+// Otherwise it refuses.
+func (s *Service) certificateForKey(h pki.Holder, request *x509.CertificateRequest) (*x509.Certificate, error) {
 	if c := s.current(h); c != nil && credentials.SameKey(c.PublicKey, request.PublicKey) && time.Now().Before(c.NotAfter) {
 		return c, nil
 	}
 	return nil, rpc.Refuse("the name %s is taken; `bunraku ca clean %[1]s` revokes its certificate and frees it", h.Name)
 }
 
-// sign is the one place where a name is given to a key.
+// sign issues a node's first certificate. It is the only place where a name is given to a key.
 func (s *Service) sign(ctx context.Context, request *x509.CertificateRequest, approved approval) (*x509.Certificate, error) {
 	var certificate *x509.Certificate
-	var fresh bool
+	var isIssued bool
 	h, err := s.registry.update(ctx, nodeID(request.Subject.CommonName), func(h *pki.Holder) (changed bool, err error) {
-		if fresh = h.Newest() == nil; !fresh {
-			certificate, err = s.heldBy(*h, request)
+		isIssued = h.Newest() == nil
+		if !isIssued {
+			certificate, err = s.certificateForKey(*h, request)
 			return false, err
 		}
 		if !approved.since.IsZero() && int64(h.RevokedThrough) >= approved.since.UnixNano() {
@@ -160,32 +165,33 @@ func (s *Service) sign(ctx context.Context, request *x509.CertificateRequest, ap
 		}
 		return true, err
 	})
-	if err != nil || !fresh {
+	if err != nil || !isIssued {
 		return certificate, err
 	}
 	s.announce(ctx, events.TypeNodeEnrolled, h, approved.by, approved.via)
 	return certificate, s.dropWaiting(ctx, h.Name)
 }
 
-// renew keeps the key, so a certificate is of no use to anyone but its node, and a
-// node that crashes at any point holds one that works.
-func (s *Service) renew(ctx context.Context, node string, held api.NodeCertificate) (api.NodeCertificate, error) {
-	old, err := x509.ParseCertificate(held.Certificate)
+// renew issues a later certificate for the same key. So the reply is of no use to anyone but the node, and a node that
+// crashes at any point still has a certificate that works.
+func (s *Service) renew(ctx context.Context, node string, presented api.NodeCertificate) (api.NodeCertificate, error) {
+	old, err := x509.ParseCertificate(presented.Certificate)
 	if err == nil {
 		err = credentials.Verify(old, x509.ExtKeyUsageClientAuth, s.authority.NodeCAs()...)
 	}
 	if err != nil || old.Subject.CommonName != node {
 		return api.NodeCertificate{}, rpc.Refuse("that is not a valid certificate of %s", node)
 	}
-	var fresh bool
+	var isIssued bool
 	h, err := s.registry.update(ctx, nodeID(node), func(h *pki.Holder) (bool, error) {
 		if s.authority.Revoked(*h, old.SerialNumber) {
 			return false, rpc.Refuse("%v", errRevoked)
 		}
-		if !s.describes(*h, old) {
+		if !s.matchesRecord(*h, old) {
 			return false, rpc.Refuse("%v", errUnrecorded)
 		}
-		if fresh = pki.RenewalDue(h.Newest()) || !credentials.SameKey(h.Newest().PublicKey, old.PublicKey); !fresh {
+		isIssued = pki.RenewalDue(h.Newest()) || !credentials.SameKey(h.Newest().PublicKey, old.PublicKey)
+		if !isIssued {
 			return false, nil
 		}
 		_, err := s.authority.IssueNode(h, old.PublicKey, pki.PuppetExtensions(old.Extensions), s.cfg.NodeLifetime)
@@ -194,7 +200,7 @@ func (s *Service) renew(ctx context.Context, node string, held api.NodeCertifica
 	if err != nil {
 		return api.NodeCertificate{}, err
 	}
-	if fresh {
+	if isIssued {
 		s.announce(ctx, events.TypeNodeRenewed, h, "", "")
 	}
 	return api.NodeCertificate{Certificate: h.Newest().Raw}, nil

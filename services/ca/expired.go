@@ -10,7 +10,7 @@ import (
 
 // announceExpired records each node whose certificate has run out, once in the life of this instance.
 func (s *Service) announceExpired(ctx context.Context) {
-	// A short lifetime calls for a quicker look.
+	// Certificates with a short lifetime are checked more often.
 	interval := min(time.Minute, s.cfg.NodeLifetime/4)
 	announced := map[string]bool{}
 	for {

@@ -8,18 +8,24 @@ import (
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
 
-// keepHouse warns daily of what will soon expire, and shares credentials that were made offline.
-func (s *Service) keepHouse(ctx context.Context) {
+const (
+	maintenanceInterval   = 10 * time.Minute
+	expiryWarningInterval = 24 * time.Hour
+)
+
+// runMaintenance warns daily of certificates that will soon expire. Every ten minutes it copies to the store what only
+// the folder has, such as credentials that were made offline.
+func (s *Service) runMaintenance(ctx context.Context) {
 	var warned time.Time
 	for {
-		if time.Since(warned) >= 24*time.Hour {
+		if time.Since(warned) >= expiryWarningInterval {
 			s.warnOfExpiry()
 			warned = time.Now()
 		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(10 * time.Minute):
+		case <-time.After(maintenanceInterval):
 		}
 		err := s.registry.readFolder(pki.KindCredentials)
 		if err == nil {

@@ -17,11 +17,11 @@ import (
 // kickInterval is how long a muted node may still be heard before its connections are looked for again.
 const kickInterval = time.Second
 
-// floods knows which nodes are muted for sending too much progress. Its zero value is ready for use.
+// mutedNodes are the nodes that are muted for sending too much progress. Its zero value is ready for use.
 //
-// Progress goes from nodes to watchers through no service, and a server cannot limit a rate.
-// So such a node is disconnected, and admitted again without the right to send it.
-type floods struct {
+// Progress goes from nodes to watchers without passing through a service, and a NATS server cannot limit a rate. So
+// such a node is disconnected, and admitted again without the right to send progress.
+type mutedNodes struct {
 	mu    sync.Mutex
 	mutes map[pki.ID]mute
 }
@@ -29,16 +29,16 @@ type floods struct {
 type mute struct{ until, kicked time.Time }
 
 // mutedUntil returns a time that is past for a node that is not muted.
-func (f *floods) mutedUntil(id pki.ID) time.Time {
+func (f *mutedNodes) mutedUntil(id pki.ID) time.Time {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.mutes[id].until
 }
 
-func (f *floods) isMuted(id pki.ID) bool { return time.Now().Before(f.mutedUntil(id)) }
+func (f *mutedNodes) isMuted(id pki.ID) bool { return time.Now().Before(f.mutedUntil(id)) }
 
-// mute reports whether it is time to disconnect the node.
-func (f *floods) mute(id pki.ID) bool {
+// mute mutes a node, and reports whether it should be disconnected now.
+func (f *mutedNodes) mute(id pki.ID) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	now := time.Now()
@@ -52,13 +52,14 @@ func (f *floods) mute(id pki.ID) bool {
 	return true
 }
 
-// watchProgress has no queue group, since any instance may be the one that admits a node again.
+// watchProgress mutes each node that sends more progress than it may. It uses no queue group: every instance must
+// know, since any of them may be the one that admits the node again.
 func (s *Service) watchProgress() error {
 	allowance := bus.NewEnforcedProgressAllowance()
 	service := s.bus
 	_, err := s.conn.Subscribe(events.SubjectAllProgress, func(msg *nats.Msg) {
 		node := pki.ID{Kind: pki.KindNode, Name: strings.TrimPrefix(msg.Subject, events.ProgressSubject(""))}
-		if allowance.Allow(node.Name, msg.Size()) || !s.floods.mute(node) {
+		if allowance.Allow(node.Name, msg.Size()) || !s.mutedNodes.mute(node) {
 			return
 		}
 		s.cfg.Log.Warn().Str("node", node.Name).Stringer("for", store.ProgressAge).Msg("muted a node that is over its limit of progress")

@@ -11,15 +11,15 @@ import (
 	"github.com/bunraku-project/bunraku/internal/client/credentials"
 )
 
-// serveGateways answers for the nodes that come by HTTPS, and so never meet the callout.
+// serveGateways answers the gateway's calls. Its nodes connect by HTTPS, and so never go through the auth callout.
 func (s *Service) serveGateways() {
 	api.AdmitNode.Handle(s.bus.Server, rpc.DefaultWorkers, s.admitNode)
 	api.FindCertificate.Handle(s.bus.Server, rpc.DefaultWorkers, s.findCertificate)
-	api.CertifyGateway.Handle(s.bus.Server, 2, s.certifyGateway)
+	api.CertifyGateway.Handle(s.bus.Server, fewWorkers, s.certifyGateway)
 	api.RelayEnrolment.Handle(s.bus.Server, rpc.DefaultWorkers, func(ctx context.Context, _ string, request api.EnrolRequest) (api.EnrolReply, error) {
 		return s.decideEnrolment(ctx, request, true), nil
 	})
-	api.DescribeTrust.Handle(s.bus.Server, 2, func(ctx context.Context, _ string, _ rpc.Empty) (api.Trust, error) {
+	api.DescribeTrust.Handle(s.bus.Server, fewWorkers, func(ctx context.Context, _ string, _ rpc.Empty) (api.Trust, error) {
 		if err := s.registry.follower.CatchUp(ctx); err != nil {
 			return api.Trust{}, err
 		}
@@ -27,8 +27,8 @@ func (s *Service) serveGateways() {
 	})
 }
 
-func (s *Service) admitNode(ctx context.Context, _ string, held api.NodeCertificate) (none api.NodeName, err error) {
-	certificate, err := x509.ParseCertificate(held.Certificate)
+func (s *Service) admitNode(ctx context.Context, _ string, presented api.NodeCertificate) (none api.NodeName, err error) {
+	certificate, err := x509.ParseCertificate(presented.Certificate)
 	if err == nil {
 		err = errors.Join(credentials.Verify(certificate, x509.ExtKeyUsageClientAuth, s.authority.NodeCAs()...), events.CheckNode(certificate.Subject.CommonName))
 	}
@@ -36,14 +36,14 @@ func (s *Service) admitNode(ctx context.Context, _ string, held api.NodeCertific
 		return none, rpc.Refuse("the certificate is not a node's: %v", err)
 	}
 	c := client{ID: nodeID(certificate.Subject.CommonName), role: api.RoleNode, certificate: certificate}
-	// No sweep follows this decision, so it must not come from a memory that is behind.
+	// No sweep will correct this decision, so it reads the store and not memory, which may be behind.
 	h, err := s.registry.get(ctx, c.ID)
 	if err != nil {
 		return none, err
 	}
 	if s.authority.Revoked(h, certificate.SerialNumber) {
 		err = errRevoked
-	} else if !s.describes(h, certificate) {
+	} else if !s.matchesRecord(h, certificate) {
 		err = s.record(ctx, c)
 	}
 	if errors.Is(err, errRevoked) || errors.Is(err, errUnrecorded) {

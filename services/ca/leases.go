@@ -15,8 +15,8 @@ const (
 	// minutes after its operator has left, when no reply to that operator can still be on its way.
 	leaseTime  = 30 * time.Minute
 	renewAfter = 10 * time.Minute
-	// renewalWait is less than the two seconds for which a client waits to be admitted.
-	renewalWait = time.Second
+	// renewalTimeout is less than the two seconds for which a client waits to be admitted.
+	renewalTimeout = time.Second
 )
 
 var (
@@ -24,13 +24,13 @@ var (
 	errNoAccount     = fmt.Errorf("the bus is at its limit of %d operators in %.0f minutes", api.OperatorAccounts, leaseTime.Minutes())
 )
 
-// operator is who may share an account. Credentials of one name with different roles may not.
+// operator identifies the connections that may share an account: those with the same name and the same role.
 type operator struct {
 	ID   pki.ID   `json:"id"`
 	Role api.Role `json:"role"`
 }
 
-// lease says whose an account is.
+// lease says which operator an account is lent to.
 type lease struct {
 	Operator operator  `json:"operator"`
 	Renewed  time.Time `json:"renewed"`
@@ -50,8 +50,8 @@ type leases struct{ mirror[lease] }
 func (l *leases) find(o operator) (account string, isFresh bool) {
 	for number := 1; number <= api.OperatorAccounts; number++ {
 		account := api.OperatorAccount(number)
-		if held := l.known(account); held.Operator == o {
-			return account, held.isFreshFor(o)
+		if current := l.known(account); current.Operator == o {
+			return account, current.isFreshFor(o)
 		}
 	}
 	return "", false
@@ -82,13 +82,14 @@ func (l *leases) take(ctx context.Context, o operator) (string, error) {
 	}
 }
 
-// takeOrShare is [leases.take] that never keeps an admin out, who must be able to see why the store cannot be written,
-// or to revoke whoever has all the accounts. Sharing shows an admin nothing new, since one can make any credentials.
+// takeOrShare is [leases.take], but gives an admin the shared account if none can be lent. An admin must always get
+// in, to see why the store cannot be written or to revoke whoever holds all the accounts. Sharing exposes nothing new,
+// since an admin can make any credentials.
 func (l *leases) takeOrShare(ctx context.Context, o operator) (string, error) {
 	if o.Role != api.RoleAdmin {
 		return l.take(ctx, o)
 	}
-	ctx, cancel := context.WithTimeout(ctx, renewalWait)
+	ctx, cancel := context.WithTimeout(ctx, renewalTimeout)
 	defer cancel()
 	if account, err := l.take(ctx, o); err == nil {
 		return account, nil
@@ -102,9 +103,10 @@ func (l *leases) longestUnused() string {
 	var oldest lease
 	for number := 1; number <= api.OperatorAccounts; number++ {
 		account := api.OperatorAccount(number)
-		held := l.known(account)
-		if !live(held) && (found == "" || held.Renewed.Before(oldest.Renewed)) {
-			found, oldest = account, held
+		current := l.known(account)
+		if !isLive(current) && (found == "" || current.Renewed.Before(oldest.Renewed)) {
+			found = account
+			oldest = current
 		}
 	}
 	return found
@@ -115,21 +117,21 @@ func (l *leases) renew(ctx context.Context, account string, o operator) error {
 	if l.known(account).isFreshFor(o) {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, renewalWait)
+	ctx, cancel := context.WithTimeout(ctx, renewalTimeout)
 	defer cancel()
 	return l.write(ctx, account, o)
 }
 
-// write returns once memory has the lease too.
+// write stores a lease, and returns once the copy in memory has it too.
 func (l *leases) write(ctx context.Context, account string, o operator) error {
-	_, err := l.Update(ctx, account, func(held *lease, _ bool) (bool, error) {
-		if held.Operator != o && live(*held) {
+	_, err := l.Update(ctx, account, func(current *lease, _ bool) (bool, error) {
+		if current.Operator != o && isLive(*current) {
 			return false, errLentToAnother
 		}
-		if held.isFreshFor(o) {
+		if current.isFreshFor(o) {
 			return false, nil
 		}
-		*held = lease{Operator: o, Renewed: time.Now().UTC()}
+		*current = lease{Operator: o, Renewed: time.Now().UTC()}
 		return true, nil
 	})
 	if err != nil {

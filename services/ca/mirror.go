@@ -39,7 +39,7 @@ func (m *mirror[T]) open(ctx context.Context, s *bus.Service, name, description 
 	return err
 }
 
-func live(value expiring) bool { return time.Now().Before(value.expiry()) }
+func isLive(value expiring) bool { return time.Now().Before(value.expiry()) }
 
 // known answers from memory, which may be a moment behind.
 func (m *mirror[T]) known(key string) T {
@@ -55,7 +55,7 @@ func (m *mirror[T]) all(ctx context.Context) ([]T, error) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	maps.DeleteFunc(m.rows, func(_ string, value T) bool { return !live(value) })
+	maps.DeleteFunc(m.rows, func(_ string, value T) bool { return !isLive(value) })
 	values := make([]T, 0, len(m.rows))
 	for _, key := range slices.Sorted(maps.Keys(m.rows)) {
 		values = append(values, m.rows[key])

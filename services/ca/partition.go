@@ -9,8 +9,9 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus"
 )
 
-// watchForPartition moves a connection that has no stores to ask off a server that is cut off.
-// With every instance's callouts left on that server, the others could admit nobody.
+// watchForPartition moves a connection off a server that is cut off from its cluster. It is for the connections that
+// cannot find that out by asking JetStream. If every instance's callout connection stayed on that server, the other
+// servers could admit nobody.
 func (s *Service) watchForPartition(conn *nats.Conn, reachesCluster func(context.Context) bool) {
 	detector := bus.PartitionDetector{Conn: conn, Log: s.cfg.Log}
 	s.bus.Go(func(ctx context.Context) { detector.Watch(ctx, reachesCluster) })
@@ -21,7 +22,8 @@ func (s *Service) systemReachesCluster(ctx context.Context) bool {
 	return present
 }
 
-// calloutsReachCluster does not blame the callouts' server if it is the pinging connection that hears nothing.
+// calloutsReachCluster reports whether the callout connection's server is part of the cluster. If no server at all
+// answers the ping, the fault may lie with the system connection that sent it, so the result is true.
 func (s *Service) calloutsReachCluster(ctx context.Context) bool {
 	if s.callouts.FlushWithContext(ctx) != nil {
 		return false

@@ -16,8 +16,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
 
-// registry has each holder's record in three places: in JetStream, where instances
-// agree on changes; in memory, for the callout; and in the folder, for good.
+// registry keeps each holder's record in three places: in JetStream, where instances agree on changes; in memory, for
+// the auth callout; and in the folder, which survives the loss of the store.
 type registry struct {
 	authority *pki.Authority
 	log       zerolog.Logger
@@ -66,8 +66,8 @@ func (r *registry) open(ctx context.Context, s *bus.Service) (err error) {
 	return err
 }
 
-// restore gives the store what only this instance knows: an adopted CA's
-// certificates, credentials made offline, or everything if the store was lost.
+// restore writes to the store what only this instance knows: an adopted CA's certificates, credentials made offline,
+// or everything if the store was lost.
 func (r *registry) restore(ctx context.Context) error {
 	stored := map[pki.ID]pki.Holder{}
 	rows, err := r.table.Rows(ctx, ">")
@@ -80,13 +80,14 @@ func (r *registry) restore(ctx context.Context) error {
 	}
 	isNode := func(h pki.Holder) bool { return h.Kind == pki.KindNode }
 	if len(rows) == 0 && !isLoss && slices.ContainsFunc(r.all(), isNode) {
-		// The folder has outlived the whole bus, and with it whatever would have told of the loss.
+		// The folder has nodes but the store is new. So the whole bus was lost, along with the checkpoints that would
+		// have shown that.
 		if err := r.bus.MarkEmptied(ctx); err != nil {
 			return err
 		}
 	}
 	for _, h := range r.all() {
-		if theirs := stored[h.ID]; theirs.Merge(h) {
+		if storedHolder := stored[h.ID]; storedHolder.Merge(h) {
 			if _, err := r.update(ctx, h.ID, func(*pki.Holder) (bool, error) { return false, nil }); err != nil {
 				return err
 			}
@@ -99,18 +100,18 @@ func (r *registry) restore(ctx context.Context) error {
 	return nil
 }
 
-// remember reports whether a record held news.
-func (r *registry) remember(news pki.Holder) bool {
+// remember merges a record into memory, and reports whether that changed anything.
+func (r *registry) remember(other pki.Holder) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	h := r.holders[news.ID]
-	if news.RevokedThrough > h.RevokedThrough {
+	h := r.holders[other.ID]
+	if other.RevokedThrough > h.RevokedThrough {
 		select {
 		case r.revoked <- struct{}{}:
 		default:
 		}
 	}
-	changed := h.Merge(news)
+	changed := h.Merge(other)
 	if changed {
 		r.holders[h.ID] = h
 	}
@@ -132,7 +133,7 @@ func (r *registry) all() []pki.Holder {
 	return slices.SortedFunc(maps.Values(r.holders), func(a, b pki.Holder) int { return strings.Compare(a.String(), b.String()) })
 }
 
-// get returns a record as it stands.
+// get reads a record from the store, merged with what is in memory.
 func (r *registry) get(ctx context.Context, id pki.ID) (pki.Holder, error) {
 	h, _, err := r.table.Get(ctx, id.String())
 	h.Merge(r.known(id))

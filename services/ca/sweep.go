@@ -37,7 +37,7 @@ func (s *Service) sweep(ctx context.Context, user string) error {
 		switch {
 		case s.isRevoked(c):
 			s.kick(ctx, c, "a revoked client")
-		case s.floods.isMuted(c.holder()) && !slices.Contains(c.Tags, mutedTag):
+		case s.mutedNodes.isMuted(c.holder()) && !slices.Contains(c.Tags, mutedTag):
 			s.kick(ctx, c, "a node that floods progress")
 		case api.Role(c.tag(roleTag)).IsOperator():
 			operators = append(operators, c)
@@ -48,7 +48,7 @@ func (s *Service) sweep(ctx context.Context, user string) error {
 	}
 	// These come last, so that a store that is slow or away holds up no revocation.
 	for _, c := range operators {
-		o := operator{c.holder(), api.Role(c.tag(roleTag))}
+		o := operator{ID: c.holder(), Role: api.Role(c.tag(roleTag))}
 		if c.Account == api.SharedAdminAccount {
 			s.endSharing(ctx, c, o)
 			continue

@@ -26,7 +26,7 @@ type tokens = mirror[token]
 type token struct {
 	api.TokenSummary
 	Digest string `json:"digest"`
-	// Key is the fingerprint of the one key that may repeat its request.
+	// Key is the fingerprint of the key that used the token. Only that key may repeat its request.
 	Key  string    `json:"key,omitempty"`
 	Used time.Time `json:"used,omitzero"`
 }
@@ -63,8 +63,12 @@ func (s *Service) createToken(ctx context.Context, operator string, request api.
 	secret := s.authority.NewToken()
 	digest := pki.TokenDigest(secret)
 	t := token{Digest: digest, TokenSummary: api.TokenSummary{
-		ID: digest[:tokenIDLength], Certname: request.Certname, Extensions: pki.Describe(extensions), Environment: request.Environment,
-		Expires: time.Now().Add(lifetime).UTC(), CreatedBy: operator,
+		ID:          digest[:tokenIDLength],
+		Certname:    request.Certname,
+		Extensions:  pki.Describe(extensions),
+		Environment: request.Environment,
+		Expires:     time.Now().Add(lifetime).UTC(),
+		CreatedBy:   operator,
 	}}
 	if err := s.tokens.Create(ctx, digest, t); err != nil {
 		return none, err
@@ -72,21 +76,24 @@ func (s *Service) createToken(ctx context.Context, operator string, request api.
 	return api.CreatedToken{TokenSummary: t.TokenSummary, Token: secret, Servers: s.cfg.Advertise}, s.tokens.follower.CatchUp(ctx)
 }
 
-// redeem ties a token to a request's name and key.
+// redeem uses up a token for a request's name and key.
 func (s *Service) redeem(ctx context.Context, secret string, request *x509.CertificateRequest) (approval, error) {
 	// The write that spent the token may be among what a damaged store has lost.
 	if err := s.tokens.Whole(ctx); err != nil {
 		return approval{}, err
 	}
-	name, key := request.Subject.CommonName, pki.Fingerprint(request.RawSubjectPublicKeyInfo)
+	name := request.Subject.CommonName
+	key := pki.Fingerprint(request.RawSubjectPublicKeyInfo)
 	t, err := s.tokens.Update(ctx, pki.TokenDigest(secret), func(t *token, _ bool) (bool, error) {
 		switch {
-		case !live(t):
+		case !isLive(t):
 			return false, rpc.Refuse("the token has expired or been deleted, or is not one of this fleet's")
 		case t.Certname != "" && t.Certname != name:
 			return false, rpc.Refuse("the token is for %s, not %s", t.Certname, name)
 		case t.UsedBy == "":
-			t.UsedBy, t.Key, t.Used = name, key, time.Now()
+			t.UsedBy = name
+			t.Key = key
+			t.Used = time.Now()
 			return true, nil
 		case t.UsedBy != name || t.Key != key:
 			return false, errTokenUsed()

@@ -31,11 +31,12 @@ func (w waitingRequest) expiry() time.Time { return w.Summary.Expires }
 // wait puts a request on the list. The first for a name stays as it is, so what an
 // admin has looked at is what gets signed.
 func (s *Service) wait(ctx context.Context, request *x509.CertificateRequest) error {
-	name, fingerprint := request.Subject.CommonName, pki.Fingerprint(request.RawSubjectPublicKeyInfo)
+	name := request.Subject.CommonName
+	fingerprint := pki.Fingerprint(request.RawSubjectPublicKeyInfo)
 	s.waiting.adding.Lock()
 	defer s.waiting.adding.Unlock()
 	_, err := s.waiting.Update(ctx, name, func(w *waitingRequest, _ bool) (bool, error) {
-		if live(w) {
+		if isLive(w) {
 			if w.Summary.Fingerprint != fingerprint {
 				return false, rpc.Refuse("a request for %s with another key is waiting; `bunraku ca reject %[1]s` drops it", name)
 			}
@@ -46,8 +47,12 @@ func (s *Service) wait(ctx context.Context, request *x509.CertificateRequest) er
 			err = rpc.Refuse("%d requests are waiting to be signed, which is the limit; sign or reject some, or use a token", len(all))
 		}
 		*w = waitingRequest{Request: request.Raw, Summary: api.CertificateSummary{
-			Name: name, Role: api.RoleNode, State: api.CertificateWaiting, Fingerprint: fingerprint,
-			Expires: time.Now().Add(waitingLifetime).UTC(), Extensions: pki.Describe(request.Extensions),
+			Name:        name,
+			Role:        api.RoleNode,
+			State:       api.CertificateWaiting,
+			Fingerprint: fingerprint,
+			Expires:     time.Now().Add(waitingLifetime).UTC(),
+			Extensions:  pki.Describe(request.Extensions),
 		}}
 		return true, err
 	})
@@ -59,7 +64,7 @@ func (s *Service) findWaiting(ctx context.Context, name string) (waitingRequest,
 		return waitingRequest{}, rpc.Refuse("%v", err)
 	}
 	w, _, err := s.waiting.Get(ctx, name)
-	if err == nil && !live(w) {
+	if err == nil && !isLive(w) {
 		err = rpc.Refuse("no request for %s is waiting", name)
 	}
 	return w, err

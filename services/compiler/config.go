@@ -65,9 +65,9 @@ type Config struct {
 
 	// NoExportRuns keeps this instance from requesting runs for the collectors of exports that change.
 	NoExportRuns bool
-	// ExportDebounce is how long exports must be still before that, and ExportConcurrency how many
-	// such runs may be under way. ExportExpiry is how long a node may be silent and keep its exports;
-	// if negative, it is for ever. For each, zero means the default.
+	// ExportDebounce is how long exports must stay unchanged before their collectors run, and ExportConcurrency is how
+	// many such runs may be under way. ExportExpiry is how long a node may be silent and keep its exports; if
+	// negative, it is for ever. For each, zero means the default.
 	ExportDebounce, ExportExpiry time.Duration
 	ExportConcurrency            int
 

@@ -182,6 +182,8 @@ func (w *deployWatch) dropSnapshot() {
 	}
 }
 
+// requestDueRuns writes this compiler's digest to the shared record, and requests the runs for a deploy once all
+// compilers have it.
 func (w *deployWatch) requestDueRuns(ctx context.Context) error {
 	r, err := w.records.Update(ctx, w.environment, func(r *deployRecord, _ bool) (bool, error) {
 		isChanged := w.digest != w.recordedDigest

@@ -29,6 +29,7 @@ func newDigests() *digests {
 	return &digests{known: memo.NewCache[moduleFile, stampedDigest](maxSources)}
 }
 
+// of returns the digest and size of a module file. It reads the file only if its stamp has changed.
 func (d *digests) of(ctx context.Context, root *os.Root, name string) (blob.Ref, error) {
 	key := moduleFile{moduleDir: root.Name(), name: name}
 	unlock, err := d.hashing.Lock(ctx, key)

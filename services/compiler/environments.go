@@ -88,6 +88,7 @@ func (e *environments) use(ctx context.Context, name string, work func(*deployme
 	return fmt.Errorf("the environment '%s' changed during each of %d attempts to use it; does its code write into it?", name, maxAttempts)
 }
 
+// acquire returns an environment's current deployment, which it opens if need be. The caller must release it.
 func (e *environments) acquire(ctx context.Context, name string) (*deployment, error) {
 	dir, err := e.locate(name)
 	if err != nil {

@@ -68,6 +68,8 @@ func (p *previews) closeIf(should func(*openPreview) bool) {
 	}
 }
 
+// find returns the preview for a pair of environments. To open another past maxPreviews, it closes the one that was
+// used least recently.
 func (p *previews) find(key api.PreviewRequest) (*Preview, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

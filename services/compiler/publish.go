@@ -59,7 +59,8 @@ func (p *publisher) publish(ctx context.Context, node string, files *listing) (m
 	for i := range failures {
 		uploads.Go(func() {
 			for file := range queue {
-				if failures[i] = p.upload(ctx, file, grant.Limits, asked); failures[i] != nil {
+				failures[i] = p.upload(ctx, file, grant.Limits, asked)
+				if failures[i] != nil {
 					return
 				}
 			}

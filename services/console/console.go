@@ -1,8 +1,8 @@
 // Package console is the service that shows the fleet in a browser, and lets people run it from there.
 //
-// It keeps nothing but logins, and those in JetStream, so any instance serves any browser.
-// It acts on the bus as a service, and so must itself hold each person to their role.
-// Its HTTP routes are for its own pages, and are free to change.
+// It keeps nothing but logins, and those in JetStream, so any instance serves any browser. It has a service's rights
+// on the bus, so it must check each person's role itself. Its HTTP routes are for its own pages, and are free to
+// change.
 package console
 
 import (
@@ -94,8 +94,12 @@ func (s *Service) open(ctx context.Context, cfg Config, address listenConfig) er
 		})
 	}
 	s.server = &http.Server{
-		Handler: handler, TLSConfig: address.tls, ErrorLog: stdlog.New(debugLog{cfg.Log}, "", 0),
-		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		Handler:           handler,
+		TLSConfig:         address.tls,
+		ErrorLog:          stdlog.New(debugLog{cfg.Log}, "", 0),
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
 	}
 	go func() {
 		defer close(s.ended)
@@ -110,7 +114,7 @@ func (s *Service) open(ctx context.Context, cfg Config, address listenConfig) er
 	return nil
 }
 
-// debugLog takes the HTTP server's complaints, which any passer-by can cause.
+// debugLog logs the HTTP server's errors at debug level, since any client can cause them.
 type debugLog struct{ log zerolog.Logger }
 
 func (d debugLog) Write(line []byte) (int, error) {
@@ -128,7 +132,7 @@ func (s *Service) Stop() {
 	s.bus.Stop()
 }
 
-// Metrics returns the instance's.
+// Metrics returns the instance's metrics.
 func (s *Service) Metrics() prometheus.Gatherer { return s.bus.Metrics() }
 
 // Healthy returns an error unless the instance listens, and reaches the bus and its stores.

@@ -45,7 +45,7 @@ func (c Config) listenConfig() (listenConfig, error) {
 	case !isLoopback(host):
 		return l, fmt.Errorf("%s is not on loopback, so the console needs TLS there: give --console-cert and --console-key", l.address)
 	case host == "localhost":
-		// No resolver gets to choose where plain HTTP is served.
+		// The address is written out, so that a resolver cannot map localhost to one that is not on loopback.
 		l.address = net.JoinHostPort("127.0.0.1", port)
 	}
 	return l, nil
@@ -64,12 +64,14 @@ func (l listenConfig) listen() (net.Listener, error) {
 	return listener, nil
 }
 
-// serves reports whether a host name is the console's. Any other may be a stranger's, pointed at this address.
+// serves reports whether a host name is the console's. Any other name may belong to a site that has pointed its DNS at
+// this address.
 func (l listenConfig) serves(host string) bool {
 	return isLoopback(host) || l.tls != nil && l.tls.Certificates[0].Leaf.VerifyHostname(host) == nil
 }
 
-// url prefers a name that the certificate has, since a browser accepts no other.
+// url returns the console's address. With TLS it uses a name that the certificate has, since a browser accepts no
+// other.
 func (l listenConfig) url(at *net.TCPAddr) string {
 	if l.tls == nil {
 		return "http://" + at.String()

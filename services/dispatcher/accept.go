@@ -17,9 +17,8 @@ const (
 	maxCanaries = 500
 )
 
-// accept makes a job of a request that was sent at some time, unless one has its ID.
-// The verdict is stored first and the rollout last, so that a repeat after a crash
-// completes the same job, and no node runs before the job is on the record.
+// accept makes a job of a request, unless a job with this ID exists. The job, or its refusal, is stored first and the
+// rollout last. So a repeat after a crash completes the same job, and no node runs before the job is on the record.
 func (s *Service) accept(ctx context.Context, id string, request events.RunRequest, by string, sent time.Time) (*job, error) {
 	var first bool
 	j, err := s.jobs.specs.Update(ctx, id, func(j *job, exists bool) (bool, error) {
@@ -35,7 +34,9 @@ func (s *Service) accept(ctx context.Context, id string, request events.RunReque
 		planned, err := s.plan(ctx, request)
 		j.Request = planned
 		if rpc.IsRefusal(err) {
-			j.Refused, j.Request, err = err.Error(), events.RunRequest{}, nil
+			j.Refused = err.Error()
+			j.Request = events.RunRequest{}
+			err = nil
 		}
 		j.Comparing = j.Request.Changed
 		if err == nil && j.Refused == "" {
@@ -83,9 +84,10 @@ func (s *Service) begin(ctx context.Context, j *job) error {
 	return s.jobs.follower.CatchUp(ctx)
 }
 
-// awaitRollout gives whoever stored a job a moment to complete it, so that its events are as a rule sent once.
+// awaitRollout waits a few seconds for the instance that stored a job to store its rollout too. That usually keeps the
+// job's events from being sent twice.
 func (s *Service) awaitRollout(ctx context.Context, id string) (begun bool, err error) {
-	for wait := time.Millisecond; wait < 2*answerTime; wait *= 2 {
+	for wait := time.Millisecond; wait < 2*wakeTimeout; wait *= 2 {
 		if _, revision, err := s.jobs.rollouts.Get(ctx, id); err != nil || revision > 0 {
 			return revision > 0, err
 		}
@@ -98,7 +100,7 @@ func (s *Service) awaitRollout(ctx context.Context, id string) (begun bool, err 
 	return false, nil
 }
 
-// plan puts the nodes that a request selects in place of its own, in the order in which they are to run.
+// plan replaces a request's target with the nodes that it selects, in the order in which they are to run.
 func (s *Service) plan(ctx context.Context, r events.RunRequest) (_ events.RunRequest, err error) {
 	if s.jobs.countOpen()+s.comparisons.countOpen() >= maxOpenJobs {
 		return r, rpc.Refuse("%d jobs are open, which is the limit: cancel some, or let them expire", maxOpenJobs)
@@ -126,7 +128,8 @@ func (s *Service) plan(ctx context.Context, r events.RunRequest) (_ events.RunRe
 
 // arrange puts a request's nodes in the order in which they are to run.
 func (s *Service) arrange(ctx context.Context, r *events.RunRequest) error {
-	if r.Canary = min(r.Canary, len(r.Nodes)); r.Canary > 0 || r.Batch > 0 || r.Concurrency > 0 {
+	r.Canary = min(r.Canary, len(r.Nodes))
+	if r.Canary > 0 || r.Batch > 0 || r.Concurrency > 0 {
 		return s.readyFirst(ctx, r.Nodes)
 	}
 	return nil

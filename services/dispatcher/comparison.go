@@ -19,12 +19,12 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus/store"
 )
 
-// A job for changed nodes has no rollout at first. The compilers go through its target a step at a
-// time, which for a fleet takes longer than anyone would wait for a reply. Then the job is narrowed
-// to the nodes that were not found the same, and begins like any other.
+// A job for only the changed nodes has no rollout at first. The compilers compare the catalogs of its target a step at
+// a time, which for a fleet takes longer than a caller would wait for a reply. Then the job is narrowed to the nodes
+// whose catalogs were not found the same, and begins like any other.
 
 const (
-	// A step is so many calls at once, which the compilers share, of so many nodes each.
+	// A step makes callsPerStep calls at once, which the compilers share. Each call compares nodesPerCall nodes.
 	callsPerStep = 4
 	nodesPerCall = 16
 	// leaseTime is how long a comparison must stand still before another instance takes it over.
@@ -47,15 +47,16 @@ type comparison struct {
 
 // The letters of a comparison.
 const (
-	isSame    = 's'
-	differs   = 'd'
-	fails     = 'f'
-	isUnknown = 'u'
+	verdictSame    = 's'
+	verdictDiffers = 'd'
+	verdictFails   = 'f'
+	verdictUnknown = 'u'
 )
 
-var verdictLetters = map[api.Verdict]byte{api.VerdictSame: isSame, api.VerdictDiffers: differs, api.VerdictFails: fails}
+var verdictLetters = map[api.Verdict]byte{api.VerdictSame: verdictSame, api.VerdictDiffers: verdictDiffers, api.VerdictFails: verdictFails}
 
-// comparisons are the stored ones, with a copy in memory that only suggests what to work on.
+// comparisons is the table of comparisons, with a copy in memory. The copy may be behind, so it is used only to choose
+// what to work on.
 type comparisons struct {
 	store.Table[comparison]
 	instance string
@@ -98,7 +99,7 @@ func (cs *comparisons) next(notBefore map[string]time.Time) (id string) {
 	defer cs.mu.Unlock()
 	for key, c := range cs.open {
 		isFree := c.Holder == cs.instance || time.Since(c.Moved) > leaseTime
-		if _, isResting := notBefore[key]; isFree && !isResting && (id == "" || c.Moved.Before(cs.open[id].Moved)) {
+		if _, isBackingOff := notBefore[key]; isFree && !isBackingOff && (id == "" || c.Moved.Before(cs.open[id].Moved)) {
 			id = key
 		}
 	}
@@ -115,19 +116,21 @@ func (s *Service) keepComparing(ctx context.Context) {
 			if err != nil && !failing && ctx.Err() == nil {
 				s.bus.Log.Warn().Err(err).Str("job", id).Msg("cannot find the nodes that have changed; will keep trying")
 			}
-			if failing = err != nil; failing {
-				notBefore[id] = time.Now().Add(answerTime)
+			failing = err != nil
+			if failing {
+				notBefore[id] = time.Now().Add(wakeTimeout)
 			}
 		}
 		select {
 		case <-ctx.Done():
 			return
 		case <-s.comparisons.changed:
-		case <-time.After(tendInterval):
+		case <-time.After(advanceInterval):
 		}
 	}
 }
 
+// compareStep compares the next few nodes of a job, and begins the job if they were the last or it has expired.
 func (s *Service) compareStep(ctx context.Context, id string) error {
 	c, revision, err := s.comparisons.Get(ctx, id)
 	if err != nil || revision == 0 {
@@ -146,7 +149,12 @@ func (s *Service) compareStep(ctx context.Context, id string) error {
 		if err != nil && !isLate {
 			return err
 		}
-		c = comparison{Verdicts: c.Verdicts + letters, Holder: s.comparisons.instance, Moved: time.Now().UTC(), Ended: isLate || len(letters) == len(rest)}
+		c = comparison{
+			Verdicts: c.Verdicts + letters,
+			Holder:   s.comparisons.instance,
+			Moved:    time.Now().UTC(),
+			Ended:    isLate || len(letters) == len(rest),
+		}
 		if swapped, err := s.comparisons.Swap(ctx, id, c, revision); !swapped || !c.Ended {
 			return err
 		}
@@ -154,6 +162,7 @@ func (s *Service) compareStep(ctx context.Context, id string) error {
 	return s.conclude(ctx, id, c)
 }
 
+// askCompilers compares some nodes' catalogs, and returns a verdict's letter for each.
 func (s *Service) askCompilers(ctx context.Context, nodes []string) (string, error) {
 	letters := make([]byte, len(nodes))
 	group, ctx := errgroup.WithContext(ctx)
@@ -165,8 +174,9 @@ func (s *Service) askCompilers(ctx context.Context, nodes []string) (string, err
 				return errors.Join(err, fmt.Errorf("the compiler judged %d of %d nodes", len(verdicts), len(some)))
 			}
 			for i, verdict := range verdicts {
-				if letters[first+i] = verdictLetters[verdict]; letters[first+i] == 0 {
-					letters[first+i] = isUnknown
+				letters[first+i] = verdictLetters[verdict]
+				if letters[first+i] == 0 {
+					letters[first+i] = verdictUnknown
 				}
 			}
 			return nil
@@ -178,15 +188,18 @@ func (s *Service) askCompilers(ctx context.Context, nodes []string) (string, err
 	return string(letters), nil
 }
 
-// conclude narrows a job by a comparison that has ended, and begins it. The comparison goes last,
-// so that after a crash another instance does the rest.
+// conclude narrows a job by a comparison that has ended, and begins it. The comparison is deleted last, so that after
+// a crash another instance does the rest.
 func (s *Service) conclude(ctx context.Context, id string, c comparison) error {
 	j, err := s.jobs.specs.Update(ctx, id, func(j *job, _ bool) (bool, error) {
 		if !j.Comparing {
 			return false, nil
 		}
 		found, due := c.sumUp(j.Request.Nodes)
-		j.Comparing, j.Found, j.Cancelled, j.Request.Nodes = false, &found, c.Cancelled, due
+		j.Comparing = false
+		j.Found = &found
+		j.Cancelled = c.Cancelled
+		j.Request.Nodes = due
 		return true, s.arrange(ctx, &j.Request)
 	})
 	if err != nil {
@@ -202,22 +215,26 @@ func (s *Service) conclude(ctx context.Context, id string, c comparison) error {
 	return s.comparisons.Delete(ctx, id)
 }
 
-// sumUp also returns the nodes that are due: all but those that were found the same.
+// sumUp counts the verdicts, and returns the nodes that must run: all but those whose catalog was found the same.
 func (c comparison) sumUp(nodes []string) (found events.Comparison, due []string) {
 	verdicts := c.Verdicts[:min(len(c.Verdicts), len(nodes))]
 	found = events.Comparison{
-		Done: c.Ended, Nodes: len(nodes), Same: count(verdicts, isSame), Differ: count(verdicts, differs),
-		Failing: count(verdicts, fails), Unknown: count(verdicts, isUnknown),
+		Done:    c.Ended,
+		Nodes:   len(nodes),
+		Same:    count(verdicts, verdictSame),
+		Differ:  count(verdicts, verdictDiffers),
+		Failing: count(verdicts, verdictFails),
+		Unknown: count(verdicts, verdictUnknown),
 	}
 	due = []string{}
 	for i, letter := range verdicts + strings.Repeat("?", len(nodes)-len(verdicts)) {
-		if letter != isSame {
+		if letter != verdictSame {
 			due = append(due, nodes[i])
 		}
-		if letter == fails && len(found.FailingNodes) < maxNamed {
+		if letter == verdictFails && len(found.FailingNodes) < maxNamed {
 			found.FailingNodes = append(found.FailingNodes, nodes[i])
 		}
-		if letter == isUnknown && len(found.UnknownNodes) < maxNamed {
+		if letter == verdictUnknown && len(found.UnknownNodes) < maxNamed {
 			found.UnknownNodes = append(found.UnknownNodes, nodes[i])
 		}
 	}
@@ -238,7 +255,8 @@ func (s *Service) showComparing(ctx context.Context, id, cancel string) (*events
 		if !exists || c.Ended || cancel == "" {
 			return false, nil
 		}
-		c.Ended, c.Cancelled = true, cancel
+		c.Ended = true
+		c.Cancelled = cancel
 		return true, nil
 	})
 	if err != nil || !isOpen {
@@ -251,7 +269,7 @@ func (s *Service) showComparing(ctx context.Context, id, cancel string) (*events
 	if err != nil {
 		return nil, err
 	}
-	// Once the rollout is stored it says more, and runs may have begun.
+	// Once there is a rollout, runs may have begun, so the caller describes the job from that.
 	if _, begun, err := s.jobs.rollouts.Get(ctx, id); err != nil || begun > 0 {
 		return nil, err
 	}
@@ -259,7 +277,9 @@ func (s *Service) showComparing(ctx context.Context, id, cancel string) (*events
 	if !j.Comparing && j.Found != nil {
 		found = *j.Found
 	}
-	found.Done, j.Request.Nodes, j.Found = false, nil, &found
+	found.Done = false
+	j.Request.Nodes = nil
+	j.Found = &found
 	described := rollout{}.describe(&j)
 	described.State = events.JobRunning
 	return &described, nil

@@ -1,10 +1,12 @@
-// Package dispatcher is the service that turns run requests into runs, and that
-// knows which agents are there to do them.
+// Package dispatcher is the service that turns run requests into runs, and that knows which agents are online.
 //
-// A request becomes a job, whose nodes are fixed, and a rollout: one small record of
-// where each of those nodes stands. An agent that is woken asks for work, and is given
-// it only by a compare-and-swap on that record. So any number of instances keep to a
-// job's limits with no leader, and a job outlives an offline node and any restart.
+// A request becomes a [job], whose nodes are fixed, and a [rollout]: one small record of the state of each of those
+// nodes. The dispatcher "wakes" an agent with an empty message. The agent then asks for work, and is given it only by
+// a compare-and-swap on that record. So any number of instances keep to a job's limits with no leader, and a job
+// outlives an offline node and any restart.
+//
+// A job with canaries, batches or a limit of failures also places a "hold". The hold keeps the new code from the nodes
+// that the job has not reached, even in their scheduled runs.
 package dispatcher
 
 import (
@@ -27,6 +29,13 @@ import (
 
 // DefaultExpiry is the default of [Config.Expiry].
 const DefaultExpiry = time.Hour
+
+const (
+	// listWorkers is low because a listing is held in memory.
+	listWorkers = 2
+	// jobWorkers is high because the calls that wait on one job share a single write.
+	jobWorkers = 8 * rpc.DefaultWorkers
+)
 
 // Config describes an instance of the service.
 type Config struct {
@@ -64,26 +73,25 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 		return nil, err
 	}
 	base.NewMetric().NewGaugeFunc(prometheus.GaugeOpts{Name: "open_jobs", Help: "Jobs that have not ended."}, func() float64 { return float64(s.jobs.countOpen()) })
-	// One worker each, so that jobs are in the order in which they were sent.
+	// Run requests have one worker, so that jobs are made in the order in which they were sent.
 	base.Subscribe(events.SubjectRequestRun, 1, s.answerUnattributed)
 	s.serveOperators(events.RequestRunSubject, 1, s.answerRequest)
 	s.serveOperators(events.ShowJobSubject, rpc.DefaultWorkers, s.answerShow)
 	s.serveOperators(events.CancelJobSubject, rpc.DefaultWorkers, s.answerCancel)
-	// Many workers, since those that wait on one job share a write.
-	api.NextRun.Handle(base.Server, 8*rpc.DefaultWorkers, s.nextRun)
+	api.NextRun.Handle(base.Server, jobWorkers, s.nextRun)
 	api.Heartbeat.Handle(base.Server, rpc.DefaultWorkers, s.heartbeat)
 	api.ShowPause.Handle(base.Server, rpc.DefaultWorkers, s.paused)
 	api.PauseFleet.Handle(base.Server, 1, s.pauseFleet)
 	api.ResumeFleet.Handle(base.Server, 1, s.resumeFleet)
-	api.CheckHold.Handle(base.Server, 8*rpc.DefaultWorkers, s.checkHold)
-	api.ListHolds.Handle(base.Server, 2, s.listHolds)
+	api.CheckHold.Handle(base.Server, jobWorkers, s.checkHold)
+	api.ListHolds.Handle(base.Server, listWorkers, s.listHolds)
 	api.ReleaseHolds.Handle(base.Server, 1, s.releaseHolds)
-	api.ListNodes.Handle(base.Server, 2, s.listNodes)
+	api.ListNodes.Handle(base.Server, listWorkers, s.listNodes)
 	api.ForgetPresence.Handle(base.Server, rpc.DefaultWorkers, s.forgetPresence)
 	if err := base.Ready(); err != nil {
 		return nil, err
 	}
-	base.Go(s.tend)
+	base.Go(s.keepAdvancingJobs)
 	base.Go(s.keepComparing)
 	base.Go(s.keepHolds)
 	base.Go(s.readStoredRequests)
@@ -114,5 +122,5 @@ func (s *Service) open(ctx context.Context) (err error) {
 	return err
 }
 
-// Stop finishes the messages in hand and takes no more.
+// Stop finishes the messages that are being handled, and takes no more.
 func (s *Service) Stop() { s.bus.Stop() }

@@ -157,8 +157,8 @@ func TestEachRequestIsOneJob(t *testing.T) {
 
 func TestAFailingCanaryStopsTheRest(t *testing.T) {
 	f := setUp(t, 0)
-	for node, said := range map[string]api.Presence{"a": {}, "b": {Daemon: true, Disabled: "repairs"}, "c": {Daemon: true}, "d": {Daemon: true}} {
-		_, err := api.Heartbeat.Call(f.Ctx, f.Node(node), said)
+	for node, reported := range map[string]api.Presence{"a": {}, "b": {Daemon: true, Disabled: "repairs"}, "c": {Daemon: true}, "d": {Daemon: true}} {
+		_, err := api.Heartbeat.Call(f.Ctx, f.Node(node), reported)
 		bustest.Check(t, err)
 	}
 	job := f.request(events.RunRequest{Nodes: []string{"*"}, Canary: 1})
@@ -318,10 +318,10 @@ func TestTargets(t *testing.T) {
 func TestASingleRunSaysNothingOfTheDaemon(t *testing.T) {
 	f := setUp(t, 0)
 	for i, step := range []struct {
-		said   api.Presence
-		online bool
+		reported api.Presence
+		online   bool
 	}{{api.Presence{Once: true}, false}, {api.Presence{Daemon: true}, true}, {api.Presence{Once: true}, true}, {api.Presence{}, false}} {
-		_, err := api.Heartbeat.Call(f.Ctx, f.Node("web"), step.said)
+		_, err := api.Heartbeat.Call(f.Ctx, f.Node("web"), step.reported)
 		bustest.Check(t, err)
 		nodes, err := api.ListNodes.Call(f.Ctx, rpc.OperatorCaller(f.service.conn, "admin"), events.RunRequest{})
 		if err != nil || len(nodes) != 1 || nodes[0].Online != step.online {

@@ -9,20 +9,21 @@ import (
 	"github.com/bunraku-project/bunraku/internal/api"
 )
 
-// One machine never goes back to an earlier daemon, or an earlier boot. So hearing from one
-// after its successor shows that two machines have the node's certificate, as a cloned one has.
+// A machine never goes back to an earlier daemon ID or boot ID. So if an earlier ID is heard again after a later one,
+// two machines have the node's certificate, as happens when one is cloned.
 
 const (
 	// maxFormer is how many earlier daemons, and boots, of a node are remembered.
 	maxFormer = 4
-	// A daemon that was killed may have had two calls on their way, so only a third shows that it lives.
+	// daemonReturns is how often an earlier daemon must be heard again to count as alive. One that was killed may
+	// still have had two calls on their way.
 	daemonReturns = 3
-	// bootMemory is longer than the time between two scheduled runs, since a machine with no daemon is heard only then.
-	bootMemory = 3 * time.Hour
+	// bootHistoryAge is longer than the time between two scheduled runs, since a machine with no daemon is heard only then.
+	bootHistoryAge = 3 * time.Hour
 )
 
-// succession is the values that something of a node has had, such as the ID of its daemon.
-type succession struct {
+// idHistory is the latest and the earlier IDs of a node's daemon, or of its boot.
+type idHistory struct {
 	Latest string   `json:"latest,omitempty"`
 	Former []string `json:"former,omitempty"`
 	// Returns counts the times that a former one was heard, and Returned is the last of them.
@@ -30,16 +31,19 @@ type succession struct {
 	Returned time.Time `json:"returned,omitzero"`
 }
 
-// hear takes in a value, and reports whether it is another than the last. A return is forgotten after memory.
-func (s *succession) hear(id string, now time.Time, memory time.Duration) (isOther bool) {
+// observe notes an ID, and reports whether it differs from the latest. Returns that are older than memory are
+// forgotten.
+func (s *idHistory) observe(id string, now time.Time, memory time.Duration) (isOther bool) {
 	if now.Sub(s.Returned) > memory {
-		s.Returns, s.Returned = 0, time.Time{}
+		s.Returns = 0
+		s.Returned = time.Time{}
 	}
 	if id == "" || id == s.Latest {
 		return false
 	}
 	if slices.Contains(s.Former, id) {
-		s.Returns, s.Returned = s.Returns+1, now
+		s.Returns = s.Returns + 1
+		s.Returned = now
 	}
 	s.Former = slices.DeleteFunc(slices.Clone(s.Former), func(former string) bool { return former == id })
 	if s.Latest != "" {
@@ -51,46 +55,47 @@ func (s *succession) hear(id string, now time.Time, memory time.Duration) (isOth
 
 // hasTwoDaemons reports whether a job's run could be taken by either of two agents.
 func (p presence) hasTwoDaemons(now time.Time) bool {
-	return p.Daemons.Returns >= daemonReturns && now.Sub(p.Daemons.Returned) < silence
+	return p.Daemons.Returns >= daemonReturns && now.Sub(p.Daemons.Returned) < offlineAfter
 }
 
-// duplication says why the node is taken for more than one, if it is.
+// duplication says why more than one machine seems to use the node's certificate, or returns "".
 func (p presence) duplication(now time.Time) string {
 	switch {
 	case p.hasTwoDaemons(now):
 		return "two agents are connected with its certificate"
-	case p.Boots.Returns > 0 && now.Sub(p.Boots.Returned) < bootMemory:
+	case p.Boots.Returns > 0 && now.Sub(p.Boots.Returned) < bootHistoryAge:
 		return "two machines take turns with its certificate"
 	}
 	return ""
 }
 
-// hearDaemon notes a call of a daemon that is not a heartbeat, and reports whether the node has two.
-func (s *Service) hearDaemon(ctx context.Context, node, id string) (hasTwo bool, err error) {
+// observeDaemon notes a call of a daemon that is not a heartbeat, and reports whether the node has two.
+func (s *Service) observeDaemon(ctx context.Context, node, id string) (hasTwo bool, err error) {
 	now := time.Now().UTC()
 	var isOther bool
 	p, err := s.presence.Update(ctx, node, func(p *presence, exists bool) (bool, error) {
-		isOther = exists && p.Daemons.hear(id, now, silence)
+		isOther = exists && p.Daemons.observe(id, now, offlineAfter)
 		if !isOther {
 			return false, nil
 		}
 		return true, s.announceDuplication(ctx, node, p, now)
 	})
 	if isOther && err == nil {
-		s.sound(node, p, now)
+		s.wakeDaemons(node, p, now)
 	}
 	return p.hasTwoDaemons(now), err
 }
 
-// sound has every daemon of a node call, while it is in doubt whether there are two.
-func (s *Service) sound(node string, p presence, now time.Time) {
+// wakeDaemons makes every daemon of a node call in, while it is not yet clear whether there are two.
+func (s *Service) wakeDaemons(node string, p presence, now time.Time) {
 	if len(p.Daemons.Former) > 0 && !p.hasTwoDaemons(now) {
 		// If the wake is lost, their heartbeats settle it.
 		_ = s.conn.Publish(api.WakeSubject(node), nil)
 	}
 }
 
-// announceDuplication records that a node has come to be more than one, or is one again.
+// announceDuplication records an event when a node's certificate starts, or stops, being used by more than one
+// machine.
 func (s *Service) announceDuplication(ctx context.Context, node string, p *presence, now time.Time) error {
 	evidence := p.duplication(now)
 	switch {
@@ -101,7 +106,8 @@ func (s *Service) announceDuplication(ctx context.Context, node string, p *prese
 		return s.bus.Announce(ctx, events.TypeDuplicateDetected, node, api.Run{}, key, events.Duplicate{Evidence: evidence})
 	case evidence == "" && !p.DuplicateSince.IsZero():
 		key := p.DuplicateSince.String()
-		p.DuplicateSince, p.DuplicateEnded = time.Time{}, now
+		p.DuplicateSince = time.Time{}
+		p.DuplicateEnded = now
 		return s.bus.Announce(ctx, events.TypeDuplicateEnded, node, api.Run{}, key, events.Duplicate{Evidence: "only one agent has been heard lately"})
 	}
 	return nil

@@ -26,7 +26,7 @@ func (r rollout) holdsBack(j *job, node int) bool {
 	case skipped:
 		return true
 	case disabled, noopOnly, held, duplicate:
-		// It had its turn, and yet has not had the code.
+		// The job reached the node, but the node did not apply the code. It stays held only if the job was halted.
 		return r.Halted != ""
 	}
 	return false
@@ -47,19 +47,21 @@ func (r rollout) whyHeld() string {
 func (r *rollout) stopForDeploy() {
 	r.halt(events.JobStopped, codeChanged)
 	if r.Halted == "" && !r.ended() {
-		r.Halted, r.Reason = events.JobStopped, codeChanged
+		r.Halted = events.JobStopped
+		r.Reason = codeChanged
 	}
 }
 
-// sight is one look at an environment's code.
-type sight struct {
+// codeObservation is the digest that a compiler has reported for an environment's code.
+type codeObservation struct {
 	environment, digest string
 	// isAdmitted says that it is for a run which the job has given out.
 	isAdmitted bool
 }
 
-// noteCode takes in a sight, and reports whether that changed the hold. A job is open until it is halted or ends.
-func noteCode(h *holds.Hold, seen sight, isOpen bool) (changed bool) {
+// noteCode adds an observation to a hold, and reports whether that changed the hold. A job is open until it is halted
+// or ends.
+func noteCode(h *holds.Hold, seen codeObservation, isOpen bool) (changed bool) {
 	before, isKnown := h.Code[seen.environment]
 	if !isKnown && !seen.isAdmitted {
 		return false
@@ -69,9 +71,9 @@ func noteCode(h *holds.Hold, seen sight, isOpen bool) (changed bool) {
 	switch {
 	case slices.Contains(after.Digests, seen.digest):
 	case seen.digest == holds.NoCode:
-		// The environment is deleted, or is just being replaced. No job is for that.
+		// The environment is deleted, or is just being replaced. That never counts as the job's code.
 	case len(after.Digests) == 0, isOpen && !after.Used:
-		// No node has had the earlier code, so the job can as well be for this.
+		// No node has been given the earlier code, so the job is taken to be for this code.
 		after.Digests = []string{seen.digest}
 	case isOpen:
 		after.Digests = append(slices.Clip(after.Digests), seen.digest)
@@ -104,42 +106,42 @@ func isInForce(h holds.Hold) bool {
 	return false
 }
 
-// standing is a hold, with how its job stands.
-type standing struct {
+// holdStatus is a hold, together with the state of its job.
+type holdStatus struct {
 	holds.Hold
 	// job is nil once the hold is settled, and while the job has yet to begin.
 	job *snapshot
 }
 
-func (s standing) isOpen() bool {
+func (s holdStatus) isOpen() bool {
 	return !s.Settled && (s.job == nil || s.job.Halted == "" && !s.job.ended())
 }
 
-func (s standing) state(node string) (letter byte, isInJob bool) {
+func (s holdStatus) state(node string) (letter byte, isInJob bool) {
 	if s.job == nil {
 		return 0, false
 	}
-	place, isInJob := s.job.places[node]
+	index, isInJob := s.job.indexOf[node]
 	if !isInJob {
 		return 0, false
 	}
-	return s.job.States[place], true
+	return s.job.States[index], true
 }
 
 // holdsBack reports whether the node is among those from which the job's code is kept.
-func (s standing) holdsBack(node string) bool {
+func (s holdStatus) holdsBack(node string) bool {
 	if !s.Lists(node) {
 		return false
 	}
 	if s.job == nil {
 		return true
 	}
-	place, isInJob := s.job.places[node]
-	return isInJob && s.job.holdsBack(s.job.job, place)
+	index, isInJob := s.job.indexOf[node]
+	return isInJob && s.job.holdsBack(s.job.job, index)
 }
 
 // keepsFrom reports whether a node is kept from what is deployed in an environment, which is empty if it is not known.
-func (s standing) keepsFrom(node, environment string) bool {
+func (s holdStatus) keepsFrom(node, environment string) bool {
 	switch {
 	case !s.holdsBack(node):
 		return false
@@ -152,7 +154,7 @@ func (s standing) keepsFrom(node, environment string) bool {
 	return isKnown && code.IsDeployed()
 }
 
-func (s standing) heldBy() *events.HeldBy {
+func (s holdStatus) heldBy() *events.HeldBy {
 	reason := s.Reason
 	if !s.Settled {
 		reason = "it is still under way"

@@ -18,12 +18,13 @@ const (
 	codeInterval = 2 * time.Second
 	// digestTimeout keeps an environment that is being deployed from holding up the look at the others.
 	digestTimeout = 20 * time.Second
-	// lapsedTime is how long a hold is kept after new code has ended it. A compiler whose copy lags,
+	// lapsedHoldAge is how long a hold is kept after new code has ended it. A compiler whose copy lags,
 	// or a deploy that is rolled back, puts it in force again.
-	lapsedTime = time.Hour
+	lapsedHoldAge = time.Hour
 )
 
-// keepHolds notices deploys without waiting for a node to ask. Every instance does, and what they do twice is harmless.
+// keepHolds updates the holds when code is deployed, without waiting for a node to ask. Every instance does this, and
+// it is harmless if two do the same work.
 func (s *Service) keepHolds(ctx context.Context) {
 	for failing := false; ; {
 		select {
@@ -41,7 +42,8 @@ func (s *Service) keepHolds(ctx context.Context) {
 			s.bus.Log.Warn().Err(failures).Msg("cannot bring the holds up to date; will keep trying")
 		}
 		failing = failures != nil
-		// Compilers with different copies would otherwise have the instances answer each other's writes without end.
+		// This pause limits the rate of writes. If the compilers have different code, each instance's write would
+		// prompt another's, without end.
 		select {
 		case <-ctx.Done():
 		case <-time.After(codeInterval / 8):
@@ -49,7 +51,7 @@ func (s *Service) keepHolds(ctx context.Context) {
 	}
 }
 
-// keepHold adds to digests those that it has asked for.
+// keepHold brings one hold up to date. digests caches the digest of each environment between calls.
 func (s *Service) keepHold(ctx context.Context, h holds.Hold, digests map[string]string) error {
 	for _, environment := range slices.Sorted(maps.Keys(h.Code)) {
 		if _, isAsked := digests[environment]; !isAsked {
@@ -58,9 +60,9 @@ func (s *Service) keepHold(ctx context.Context, h holds.Hold, digests map[string
 		if digests[environment] == "" || digests[environment] == h.Code[environment].Current {
 			continue
 		}
-		now, err := s.standingOf(ctx, h)
+		now, err := s.holdStatusOf(ctx, h)
 		if err == nil {
-			_, err = s.see(ctx, now, sight{environment: environment, digest: digests[environment]})
+			_, err = s.observeCode(ctx, now, codeObservation{environment: environment, digest: digests[environment]})
 		}
 		if err != nil {
 			return err
@@ -69,14 +71,15 @@ func (s *Service) keepHold(ctx context.Context, h holds.Hold, digests map[string
 	if h.Settled {
 		return s.announceHold(ctx, h.JobID)
 	}
-	// No job is open for so long, so a crash came between its hold and its rollout.
+	// No job stays open this long, so a crash must have come between storing its hold and its rollout.
 	if time.Since(h.Accepted) > maxExpiry+2*longestRun {
 		return s.holds.Delete(ctx, h.JobID)
 	}
 	return nil
 }
 
-// digestOf is empty if no compiler can read the code just now. The hold then stays as it is.
+// digestOf returns the digest of an environment's code, or "" if no compiler can read it just now. The hold then stays
+// as it is.
 func (s *Service) digestOf(ctx context.Context, environment string) string {
 	ctx, cancel := context.WithTimeout(ctx, digestTimeout)
 	defer cancel()
@@ -97,9 +100,10 @@ func (s *Service) settleHold(ctx context.Context, j snapshot) error {
 		if !exists || h.Settled {
 			return false, nil
 		}
-		ended := standing{Hold: *h, job: &j}
+		ended := holdStatus{Hold: *h, job: &j}
 		h.Nodes = slices.DeleteFunc(slices.Clone(h.Nodes), func(node string) bool { return !ended.holdsBack(node) })
-		h.Settled, h.Reason = true, j.whyHeld()
+		h.Settled = true
+		h.Reason = j.whyHeld()
 		if len(h.Nodes) == 0 {
 			return true, nil
 		}
@@ -115,21 +119,22 @@ func (s *Service) settleHold(ctx context.Context, j snapshot) error {
 	return s.announceHold(ctx, j.ID)
 }
 
-// announceHold brings the record in line with a settled hold, and removes one that is over.
-// It records before it stores, so that a crash between repeats the event.
+// announceHold records the start or the end of a settled hold, and removes a hold that is over. It records the event
+// before it stores the change, so that a crash in between repeats the event and does not lose it.
 func (s *Service) announceHold(ctx context.Context, id string) error {
 	h, err := s.holds.Update(ctx, id, func(h *holds.Hold, exists bool) (bool, error) {
 		if !exists {
 			return false, nil
 		}
-		described := standing{Hold: *h}.describe()
+		described := holdStatus{Hold: *h}.describe()
 		isStarted := h.Announcements%2 == 1
 		if isStarted == (described.Count > 0) {
 			return noteLapse(h), nil
 		}
 		kind := events.TypeHoldStarted
 		if isStarted {
-			kind, described.Reason = events.TypeHoldEnded, "new code was deployed"
+			kind = events.TypeHoldEnded
+			described.Reason = "new code was deployed"
 		}
 		if len(h.Nodes) == 0 {
 			described.Reason = h.ReleasedBy
@@ -141,13 +146,13 @@ func (s *Service) announceHold(ctx context.Context, id string) error {
 	if err != nil || !h.Settled {
 		return err
 	}
-	if len(h.Nodes) == 0 || len(h.Code) == 0 || !h.Lapsed.IsZero() && time.Since(h.Lapsed) > lapsedTime {
+	if len(h.Nodes) == 0 || len(h.Code) == 0 || !h.Lapsed.IsZero() && time.Since(h.Lapsed) > lapsedHoldAge {
 		return s.holds.Delete(ctx, id)
 	}
 	return nil
 }
 
-// noteLapse reports whether it changed the hold.
+// noteLapse sets or clears the time at which new code ended a hold, and reports whether that changed the hold.
 func noteLapse(h *holds.Hold) bool {
 	if isInForce(*h) == h.Lapsed.IsZero() {
 		return false

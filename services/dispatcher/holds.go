@@ -15,8 +15,8 @@ import (
 // maxHeldNamed is how many of a hold's nodes its description names.
 const maxHeldNamed = 100
 
-// placeHold comes before a job's first run. An operator's job also takes its nodes out of
-// the earlier holds, but only once it has its own, so that they are never free in between.
+// placeHold stores a job's hold, before its first run. An operator's job also releases its nodes from earlier holds.
+// It does that second, so that the nodes are never free in between.
 func (s *Service) placeHold(ctx context.Context, j *job) error {
 	nodes := slices.Sorted(slices.Values(j.Request.Nodes))
 	if j.isGuarded() {
@@ -42,7 +42,8 @@ func (s *Service) placeHold(ctx context.Context, j *job) error {
 // environmentsOf returns the environments in which a hold's nodes were last compiled, and whether all of them have been.
 func (s *Service) environmentsOf(ctx context.Context, h holds.Hold) (environments map[string]bool, areAllKnown bool, err error) {
 	compiled, err := s.inventory.Nodes(ctx)
-	environments, known := map[string]bool{}, 0
+	environments = map[string]bool{}
+	known := 0
 	for _, node := range compiled {
 		if node.Environment != "" && h.Lists(node.Name) {
 			environments[node.Environment] = true
@@ -64,7 +65,8 @@ func (s *Service) release(ctx context.Context, choosesHold func(holds.Hold) bool
 		}
 		after, err := s.holds.Update(ctx, known.JobID, func(h *holds.Hold, _ bool) (bool, error) {
 			before := len(h.Nodes)
-			h.Nodes, h.ReleasedBy = slices.DeleteFunc(h.Nodes, choosesNode), why
+			h.Nodes = slices.DeleteFunc(h.Nodes, choosesNode)
+			h.ReleasedBy = why
 			return len(h.Nodes) < before, nil
 		})
 		if err == nil && after.Settled {
@@ -77,39 +79,40 @@ func (s *Service) release(ctx context.Context, choosesHold func(holds.Hold) bool
 	return nil
 }
 
-// standingOf reads the job from the store, since a node that has just been admitted must not be held.
-func (s *Service) standingOf(ctx context.Context, h holds.Hold) (standing, error) {
+// holdStatusOf returns a hold with the state of its job. It reads the job from the store and not from memory, since a
+// node that has just been admitted must not be held.
+func (s *Service) holdStatusOf(ctx context.Context, h holds.Hold) (holdStatus, error) {
 	if h.Settled {
-		return standing{Hold: h}, nil
+		return holdStatus{Hold: h}, nil
 	}
 	j, err := s.jobs.update(ctx, h.JobID, func(snapshot, *rollout) {})
 	if rpc.IsRefusal(err) {
 		// It has no rollout yet.
-		return standing{Hold: h}, nil
+		return holdStatus{Hold: h}, nil
 	}
-	return standing{Hold: h, job: &j}, err
+	return holdStatus{Hold: h, job: &j}, err
 }
 
-func (s *Service) standings(ctx context.Context) ([]standing, error) {
+func (s *Service) holdStatuses(ctx context.Context) ([]holdStatus, error) {
 	all, err := s.holds.All(ctx)
-	found := make([]standing, len(all))
+	found := make([]holdStatus, len(all))
 	for i := 0; i < len(all) && err == nil; i++ {
-		found[i], err = s.standingOf(ctx, all[i])
+		found[i], err = s.holdStatusOf(ctx, all[i])
 	}
 	return found, err
 }
 
-// see notes which code is deployed, and stops the job if that is no longer what it began with.
-func (s *Service) see(ctx context.Context, before standing, seen sight) (standing, error) {
+// observeCode notes which code is deployed, and stops the job if that is no longer what it began with.
+func (s *Service) observeCode(ctx context.Context, before holdStatus, seen codeObservation) (holdStatus, error) {
 	stored, err := s.holds.Update(ctx, before.JobID, func(h *holds.Hold, exists bool) (bool, error) {
 		return exists && noteCode(h, seen, before.isOpen() && !h.Settled), nil
 	})
-	after := standing{Hold: stored, job: before.job}
+	after := holdStatus{Hold: stored, job: before.job}
 	if err != nil || after.job == nil || !after.isOpen() || !hasMixedCode(stored) {
 		return after, err
 	}
 	j, err := s.jobs.update(ctx, before.JobID, func(_ snapshot, r *rollout) { r.stopForDeploy() })
-	return standing{Hold: stored, job: &j}, err
+	return holdStatus{Hold: stored, job: &j}, err
 }
 
 // checkHold answers a compiler that is about to give a node some code.
@@ -122,13 +125,17 @@ func (s *Service) checkHold(ctx context.Context, _ string, question api.HoldQues
 		return api.HoldAnswer{}, err
 	}
 	for _, h := range listing {
-		now, err := s.standingOf(ctx, h)
+		now, err := s.holdStatusOf(ctx, h)
 		if err != nil {
 			return api.HoldAnswer{}, err
 		}
 		state, _ := now.state(question.Node)
 		isAdmitted := state == running && question.JobID == h.JobID
-		now, err = s.see(ctx, now, sight{environment: question.Environment, digest: question.Code, isAdmitted: isAdmitted})
+		now, err = s.observeCode(ctx, now, codeObservation{
+			environment: question.Environment,
+			digest:      question.Code,
+			isAdmitted:  isAdmitted,
+		})
 		if err != nil {
 			return api.HoldAnswer{}, err
 		}
@@ -144,7 +151,7 @@ func (s *Service) checkHold(ctx context.Context, _ string, question api.HoldQues
 }
 
 // holdOn returns the oldest hold that keeps a node from the code of its environment, or nil.
-func holdOn(all []standing, node, environment string) *events.HeldBy {
+func holdOn(all []holdStatus, node, environment string) *events.HeldBy {
 	for _, s := range all {
 		if s.keepsFrom(node, environment) {
 			return s.heldBy()
@@ -153,17 +160,17 @@ func holdOn(all []standing, node, environment string) *events.HeldBy {
 	return nil
 }
 
-func (s standing) heldNodes() []string {
+func (s holdStatus) heldNodes() []string {
 	return slices.DeleteFunc(slices.Clone(s.Nodes), func(node string) bool { return !s.keepsFrom(node, "") })
 }
 
-func (s standing) describe() events.Hold {
+func (s holdStatus) describe() events.Hold {
 	nodes := s.heldNodes()
 	return events.Hold{JobID: s.JobID, Reason: s.heldBy().Reason, Count: len(nodes), Nodes: nodes[:min(len(nodes), maxHeldNamed)]}
 }
 
 func (s *Service) listHolds(ctx context.Context, _ string, _ rpc.Empty) ([]events.Hold, error) {
-	all, err := s.standings(ctx)
+	all, err := s.holdStatuses(ctx)
 	listed := []events.Hold{}
 	for _, now := range all {
 		if described := now.describe(); described.Count > 0 {
@@ -180,7 +187,7 @@ func (s *Service) releaseHolds(ctx context.Context, operator string, request api
 	if err := checkTarget(events.RunRequest{Nodes: request.Nodes}); err != nil {
 		return nil, err
 	}
-	all, err := s.standings(ctx)
+	all, err := s.holdStatuses(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -188,7 +195,7 @@ func (s *Service) releaseHolds(ctx context.Context, operator string, request api
 	choosesNode := func(node string) bool {
 		return len(request.Nodes) == 0 || slices.ContainsFunc(request.Nodes, func(pattern string) bool { return selector.Fits(pattern, node) })
 	}
-	if request.JobID != "" && !slices.ContainsFunc(all, func(now standing) bool { return choosesHold(now.Hold) }) {
+	if request.JobID != "" && !slices.ContainsFunc(all, func(now holdStatus) bool { return choosesHold(now.Hold) }) {
 		return nil, rpc.Refuse("no job %.80q holds any node", request.JobID)
 	}
 	released := []string{}

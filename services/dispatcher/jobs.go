@@ -15,25 +15,25 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus/store"
 )
 
-// jobs are the stored jobs and rollouts, with a copy in memory of those that are open.
-// The copy may be behind, so it only ever suggests a change; the store decides.
+// jobs are the stored jobs and rollouts, with a copy in memory of those that are open. The copy may be behind, so
+// every change is checked against the store by compare-and-swap.
 type jobs struct {
 	specs    store.Table[job]
 	rollouts store.Table[rollout]
 	follower *store.Follower[rollout]
-	// changed has a token whenever an open rollout may have changed.
+	// changed is signalled whenever an open rollout may have changed.
 	changed chan struct{}
 
 	mu   sync.Mutex
 	open map[string]*openJob
 }
 
-// openJob is one instance's hold on a job.
+// openJob is what one instance keeps in memory of a job.
 type openJob struct {
 	id string
-	// These are guarded by jobs.mu. The first two are set once.
+	// These are guarded by jobs.mu. spec and indexOf, which has each node's index in the job, are set once.
 	spec      *job
-	places    map[string]int
+	indexOf   map[string]int
 	latest    rollout
 	revision  uint64
 	edits     []*edit
@@ -55,7 +55,7 @@ type edit struct {
 type snapshot struct {
 	*job
 	rollout
-	places map[string]int
+	indexOf map[string]int
 	// endedHere says that it was this instance's write that ended the job.
 	endedHere bool
 }
@@ -71,7 +71,8 @@ func openJobs(ctx context.Context, s *bus.Service) (js *jobs, err error) {
 	if js.rollouts, err = store.OpenTable[rollout](ctx, s.JetStream, rollouts); err != nil {
 		return nil, err
 	}
-	js.specs, js.rollouts = js.specs.Checkpointing(store.NewKeys), js.rollouts.Checkpointing(store.NewKeys)
+	js.specs = js.specs.Checkpointing(store.NewKeys)
+	js.rollouts = js.rollouts.Checkpointing(store.NewKeys)
 	js.follower, err = js.rollouts.Follow(ctx, s, js.follow)
 	return js, err
 }
@@ -93,10 +94,11 @@ func (js *jobs) follow(row store.Row[rollout]) {
 
 func newOpenJob(id string) *openJob { return &openJob{id: id, writing: make(chan struct{}, 1)} }
 
-// note needs js.mu.
+// note keeps a rollout in memory, if it is newer than the one there. The caller holds js.mu.
 func (js *jobs) note(o *openJob, r rollout, revision uint64) {
 	if revision > o.revision {
-		o.latest, o.revision = r, revision
+		o.latest = r
+		o.revision = revision
 		js.signal()
 	}
 }
@@ -149,7 +151,7 @@ func (js *jobs) snapshots(ctx context.Context) ([]snapshot, error) {
 // load reads a job's own record when it is first needed.
 func (js *jobs) load(ctx context.Context, o *openJob) (snapshot, error) {
 	js.mu.Lock()
-	found := snapshot{o.spec, o.latest, o.places, o.endedHere}
+	found := snapshot{job: o.spec, rollout: o.latest, indexOf: o.indexOf, endedHere: o.endedHere}
 	js.mu.Unlock()
 	if found.job != nil {
 		return found, nil
@@ -161,13 +163,15 @@ func (js *jobs) load(ctx context.Context, o *openJob) (snapshot, error) {
 	if revision == 0 || spec.Refused != "" {
 		return found, errNoJob(o.id)
 	}
-	found.job, found.places = &spec, make(map[string]int, len(spec.Request.Nodes))
+	found.job = &spec
+	found.indexOf = make(map[string]int, len(spec.Request.Nodes))
 	for i, node := range spec.Request.Nodes {
-		found.places[node] = i
+		found.indexOf[node] = i
 	}
 	js.mu.Lock()
 	defer js.mu.Unlock()
-	o.spec, o.places = found.job, found.places
+	o.spec = found.job
+	o.indexOf = found.indexOf
 	return found, nil
 }
 
@@ -191,12 +195,12 @@ func (js *jobs) update(ctx context.Context, id string, change func(snapshot, *ro
 	if err != nil {
 		return found, err
 	}
-	mine := &edit{apply: func(r *rollout) { change(found, r) }, done: make(chan struct{})}
+	ownEdit := &edit{apply: func(r *rollout) { change(found, r) }, done: make(chan struct{})}
 	js.mu.Lock()
-	o.edits = append(o.edits, mine)
+	o.edits = append(o.edits, ownEdit)
 	js.mu.Unlock()
 	select {
-	case <-mine.done:
+	case <-ownEdit.done:
 	case o.writing <- struct{}{}:
 		js.mu.Lock()
 		batch := o.edits
@@ -205,15 +209,17 @@ func (js *jobs) update(ctx context.Context, id string, change func(snapshot, *ro
 		if len(batch) > 0 {
 			after, err := js.write(ctx, o, found.job, batch)
 			for _, e := range batch {
-				e.after, e.err = after, err
+				e.after = after
+				e.err = err
 				close(e.done)
 			}
 		}
 		<-o.writing
 	}
-	return snapshot{job: found.job, rollout: mine.after, places: found.places}, mine.err
+	return snapshot{job: found.job, rollout: ownEdit.after, indexOf: found.indexOf}, ownEdit.err
 }
 
+// write applies a batch of edits to a rollout by compare-and-swap, and starts again if another instance comes between.
 func (js *jobs) write(ctx context.Context, o *openJob, spec *job, batch []*edit) (rollout, error) {
 	for {
 		before, revision, err := js.rollouts.Get(ctx, o.id)
@@ -240,7 +246,8 @@ func (js *jobs) write(ctx context.Context, o *openJob, spec *job, batch []*edit)
 		if swapped {
 			js.mu.Lock()
 			o.endedHere = o.endedHere || after.ended() && !before.ended()
-			// The next caller must see this write. Its revision is at least this, and the follower brings the true one.
+			// The next caller must see this write. Its true revision is not known here, but is at least this, and the
+			// follower will bring it.
 			js.note(o, after, revision+1)
 			js.mu.Unlock()
 			js.signal()

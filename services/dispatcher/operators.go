@@ -24,7 +24,7 @@ func (s *Service) serveOperators(subject func(operator string) string, workers i
 			if err := events.CheckOperator(operator); err != nil {
 				return events.Event{}, rpc.Refuse("%v", err)
 			}
-			return answer(ctx, operator, message{msg.Header, msg.Data})
+			return answer(ctx, operator, message{header: msg.Header, body: msg.Data})
 		})
 	})
 }
@@ -77,7 +77,7 @@ func (s *Service) answerCancel(ctx context.Context, operator string, m message) 
 	return s.show(ctx, m, events.TypeJobCancel, "cancelled by "+operator)
 }
 
-// show describes the job that a request names, having cancelled it if there is a reason to.
+// show describes the job that a request names. If cancel is set, it first cancels the job with that reason.
 func (s *Service) show(ctx context.Context, m message, t events.Type, cancel string) (events.Event, error) {
 	ref, _, err := unwrap[events.JobRef](m, t, `{"job_id":"…"}`)
 	if err != nil {

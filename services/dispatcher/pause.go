@@ -12,9 +12,13 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus/store"
 )
 
-const pauseKey = "fleet"
+const (
+	pauseKey       = "fleet"
+	maxPauseReason = 1024
+)
 
-// paused reads the store each time, so that no run begins once a pause has been confirmed.
+// paused returns whether the fleet is paused. It reads the store each time, so that no run begins once a pause has
+// been confirmed.
 func (s *Service) paused(ctx context.Context, _ string, _ rpc.Empty) (api.PauseState, error) {
 	state, _, err := s.pause.Get(ctx, pauseKey)
 	if err == nil {
@@ -27,17 +31,18 @@ func (s *Service) paused(ctx context.Context, _ string, _ rpc.Empty) (api.PauseS
 	return state, err
 }
 
-// pauseFleet leaves a pause that is in force as it is.
+// pauseFleet pauses the fleet. If it is paused already, the earlier pause stays as it is.
 func (s *Service) pauseFleet(ctx context.Context, by string, request api.PauseRequest) (api.PauseState, error) {
 	state, err := s.pause.Disposable().Checkpointing(store.AllWrites).Update(ctx, pauseKey, func(state *api.PauseState, _ bool) (bool, error) {
 		if state.Paused {
 			return false, nil
 		}
-		reason := bus.ClipTo(cmp.Or(request.Reason, "no reason given"), 1024)
+		reason := bus.ClipTo(cmp.Or(request.Reason, "no reason given"), maxPauseReason)
 		*state = api.PauseState{Paused: true, Pause: events.Pause{By: by, Reason: reason, Since: time.Now().UTC()}}
 		return true, nil
 	})
-	// A repeat announces it again, in case the first call failed to, while the record still knows the event's ID.
+	// A repeated call records the event again, in case the first call failed to. It does so only for a minute, within
+	// which the record drops a duplicate.
 	if err == nil && time.Since(state.Since) < time.Minute {
 		err = s.bus.Announce(ctx, events.TypeFleetPaused, "", api.Run{}, state.Since.String(), state.Pause)
 	}
@@ -47,7 +52,9 @@ func (s *Service) pauseFleet(ctx context.Context, by string, request api.PauseRe
 // resumeFleet returns the pause that it ended, if there was one.
 func (s *Service) resumeFleet(ctx context.Context, by string, _ rpc.Empty) (ended api.PauseState, err error) {
 	_, err = s.pause.Disposable().Checkpointing(store.AllWrites).Update(ctx, pauseKey, func(state *api.PauseState, _ bool) (bool, error) {
-		if ended, *state = *state, (api.PauseState{}); !ended.Paused {
+		ended = *state
+		*state = api.PauseState{}
+		if !ended.Paused {
 			return false, nil
 		}
 		resumed := events.Pause{By: by, Reason: ended.Reason, Since: ended.Since}
@@ -58,9 +65,9 @@ func (s *Service) resumeFleet(ctx context.Context, by string, _ rpc.Empty) (ende
 	}
 	open, err := s.jobs.snapshots(ctx)
 	for _, j := range open {
-		_, limit := j.openings(j.job)
-		for place, node := range j.Request.Nodes[:limit] {
-			if j.States[place] == waiting || j.States[place] == running {
+		_, limit := j.freeSlots(j.job)
+		for index, node := range j.Request.Nodes[:limit] {
+			if j.States[index] == waiting || j.States[index] == running {
 				_ = s.conn.Publish(api.WakeSubject(node), nil) // it would ask within a minute in any case
 			}
 		}

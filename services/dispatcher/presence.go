@@ -14,58 +14,65 @@ import (
 	"github.com/bunraku-project/bunraku/internal/fleet/holds"
 )
 
-// silence is how long a daemon may go unheard before it counts as offline.
-const silence = 5 * api.HeartbeatInterval / 2
+// offlineAfter is how long a daemon may go unheard before it counts as offline.
+const offlineAfter = 5 * api.HeartbeatInterval / 2
 
 // presence is what a node's agent last said, and when by the dispatcher's clock.
 type presence struct {
 	api.Presence
-	Seen       time.Time  `json:"seen"`
-	DaemonSeen time.Time  `json:"daemon_seen,omitzero"`
-	Daemons    succession `json:"daemons,omitzero"`
-	Boots      succession `json:"boots,omitzero"`
+	Seen       time.Time `json:"seen"`
+	DaemonSeen time.Time `json:"daemon_seen,omitzero"`
+	Daemons    idHistory `json:"daemons,omitzero"`
+	Boots      idHistory `json:"boots,omitzero"`
 	// DuplicateSince is set while the record says that the node is more than one, and DuplicateEnded is when it last said otherwise.
 	DuplicateSince time.Time `json:"duplicate_since,omitzero"`
 	DuplicateEnded time.Time `json:"duplicate_ended,omitzero"`
 }
 
-func (p presence) online(now time.Time) bool { return p.Daemon && now.Sub(p.DaemonSeen) < silence }
+func (p presence) online(now time.Time) bool { return p.Daemon && now.Sub(p.DaemonSeen) < offlineAfter }
 
-func (s *Service) heartbeat(ctx context.Context, node string, said api.Presence) (rpc.Empty, error) {
-	const maxReason, maxWord = 1024, 64
-	said.Disabled, said.Version = bus.ClipTo(said.Disabled, maxReason), bus.ClipTo(said.Version, maxWord)
-	for _, run := range []*api.LastRun{&said.LastRun, &said.LastNoopRun} {
-		run.RunID, run.Status = bus.ClipTo(run.RunID, maxWord), events.Status(bus.ClipTo(string(run.Status), maxWord))
+func (s *Service) heartbeat(ctx context.Context, node string, reported api.Presence) (rpc.Empty, error) {
+	const maxReason, maxIDLength = 1024, 64
+	reported.Disabled = bus.ClipTo(reported.Disabled, maxReason)
+	reported.Version = bus.ClipTo(reported.Version, maxIDLength)
+	for _, run := range []*api.LastRun{&reported.LastRun, &reported.LastNoopRun} {
+		run.RunID = bus.ClipTo(run.RunID, maxIDLength)
+		run.Status = events.Status(bus.ClipTo(string(run.Status), maxIDLength))
 	}
-	said.DaemonID, said.BootID = bus.ClipTo(said.DaemonID, maxWord), bus.ClipTo(said.BootID, maxWord)
+	reported.DaemonID = bus.ClipTo(reported.DaemonID, maxIDLength)
+	reported.BootID = bus.ClipTo(reported.BootID, maxIDLength)
 	now := time.Now().UTC()
 	var isOtherDaemon bool
 	stored, err := s.presence.Disposable().Checkpointing(store.NewKeys).Update(ctx, node, func(p *presence, _ bool) (bool, error) {
-		isOtherDaemon = p.note(said, now)
+		isOtherDaemon = p.note(reported, now)
 		return true, s.announceDuplication(ctx, node, p, now)
 	})
 	if isOtherDaemon && err == nil {
-		s.sound(node, stored, now)
+		s.wakeDaemons(node, stored, now)
 	}
 	return rpc.Empty{}, err
 }
 
-// note takes in a heartbeat, and reports whether it is from another daemon than one that may still be there.
-func (p *presence) note(said api.Presence, now time.Time) (isOtherDaemon bool) {
+// note records a heartbeat. It reports whether that came from a different daemon while the previous one still counted
+// as online.
+func (p *presence) note(reported api.Presence, now time.Time) (isOtherDaemon bool) {
 	wasOnline := p.online(now)
-	p.Boots.hear(said.BootID, now, bootMemory)
-	isOtherDaemon = p.Daemons.hear(said.DaemonID, now, silence) && wasOnline
-	if said.Once {
+	p.Boots.observe(reported.BootID, now, bootHistoryAge)
+	isOtherDaemon = p.Daemons.observe(reported.DaemonID, now, offlineAfter) && wasOnline
+	if reported.Once {
 		// A single run says nothing of the daemon that it may be beside.
-		said.Daemon = p.Daemon
+		reported.Daemon = p.Daemon
 	} else {
 		p.DaemonSeen = now
 	}
-	if !said.Once && !said.Daemon {
-		// One that takes its leave is no rival any more. If there were three, the others will be heard again.
-		p.Daemons, p.Boots = succession{}, succession{Latest: p.Boots.Latest, Former: p.Boots.Former}
+	if !reported.Once && !reported.Daemon {
+		// A daemon that says it is stopping no longer counts as a duplicate. If there were three, the other two will
+		// be heard again.
+		p.Daemons = idHistory{}
+		p.Boots = idHistory{Latest: p.Boots.Latest, Former: p.Boots.Former}
 	}
-	p.Presence, p.Seen = said, now
+	p.Presence = reported
+	p.Seen = now
 	return isOtherDaemon
 }
 
@@ -106,7 +113,9 @@ func (s *Service) knownNodes(ctx context.Context) (map[string]knownNode, error) 
 	compiled, err := s.inventory.Nodes(ctx)
 	for _, node := range compiled {
 		n := known[node.Name]
-		n.environment, n.classes, n.unclassified = node.Environment, node.Classes, node.Unreadable
+		n.environment = node.Environment
+		n.classes = node.Classes
+		n.unclassified = node.Unreadable
 		known[node.Name] = n
 	}
 	return known, cmp.Or(err, loss)
@@ -133,18 +142,28 @@ func (s *Service) listNodes(ctx context.Context, _ string, target events.RunRequ
 	if err != nil {
 		return nil, err
 	}
-	standings, err := s.standings(ctx)
+	holdStatuses, err := s.holdStatuses(ctx)
 	if err != nil {
 		return nil, err
 	}
 	slices.Sort(selected)
-	summaries, now := []api.NodeSummary{}, time.Now()
+	summaries := []api.NodeSummary{}
+	now := time.Now()
 	for _, name := range selected {
 		if n, ok := known[name]; ok {
 			summaries = append(summaries, api.NodeSummary{
-				Name: name, Online: n.online(now), LastSeen: n.Seen, Running: n.Running && now.Sub(n.Seen) < silence,
-				Disabled: n.Disabled, Environment: n.environment, Version: n.Version, LastRun: n.LastRun, LastNoopRun: n.LastNoopRun,
-				Held: holdOn(standings, name, n.environment), Duplicate: n.duplication(now), Unreadable: n.damage(),
+				Name:        name,
+				Online:      n.online(now),
+				LastSeen:    n.Seen,
+				Running:     n.Running && now.Sub(n.Seen) < offlineAfter,
+				Disabled:    n.Disabled,
+				Environment: n.environment,
+				Version:     n.Version,
+				LastRun:     n.LastRun,
+				LastNoopRun: n.LastNoopRun,
+				Held:        holdOn(holdStatuses, name, n.environment),
+				Duplicate:   n.duplication(now),
+				Unreadable:  n.damage(),
 			})
 		}
 	}
@@ -153,7 +172,8 @@ func (s *Service) listNodes(ctx context.Context, _ string, target events.RunRequ
 
 // readyFirst moves to the front the nodes that can be expected to run, and keeps the order otherwise.
 func (s *Service) readyFirst(ctx context.Context, nodes []string) error {
-	rank, now := map[string]int{}, time.Now()
+	rank := map[string]int{}
+	now := time.Now()
 	err := s.presence.Each(ctx, ">", func(row store.Row[presence]) error {
 		if row.Value.online(now) && row.Value.Disabled == "" {
 			rank[row.Key] = -1

@@ -21,7 +21,7 @@ import (
 const (
 	// maxRequest leaves a job's record and its events, which all list its nodes, room in one message.
 	maxRequest = 768 << 10
-	// maxTerms bounds each of a request's lists but that of its nodes, and maxTerm each of their texts.
+	// maxTerms bounds the length of each list in a request, except its nodes. maxTerm bounds the bytes of each item.
 	maxTerms  = 64
 	maxTerm   = 256
 	maxExpiry = 7 * 24 * time.Hour
@@ -45,7 +45,8 @@ func (m message) open(want events.Type, example string) (data []byte, identity s
 	}
 	envelope := m.body
 	if _, isStructured := fields["specversion"]; !isStructured {
-		if fields = m.binaryAttributes(); len(fields) == 0 {
+		fields = m.binaryAttributes()
+		if len(fields) == 0 {
 			return m.body, "", nil
 		}
 		fields["data"] = m.body
@@ -80,7 +81,8 @@ func (m message) binaryAttributes() map[string]json.RawMessage {
 	return attributes
 }
 
-// isRequestField also knows a field without its underscore, which the name of an attribute cannot have.
+// isRequestField reports whether a name is that of a field of a run request. It ignores underscores, since the name of
+// a CloudEvents attribute cannot have one.
 func isRequestField(name string) bool {
 	fold := strings.NewReplacer("_", "", "-", "")
 	for field := range reflect.TypeFor[events.RunRequest]().Fields() {
@@ -106,8 +108,9 @@ func unwrap[T any](m message, want events.Type, example string) (target T, ident
 	return target, identity, checkFields(body, strings.ToUpper)
 }
 
-// checkFields refuses what package json would pass over in an object: a null, an empty
-// environment, a limit of 0, and a second field of one name. A script that lost a value must not ask for more than it meant.
+// checkFields refuses what package json would silently accept in an object: a null, an empty environment, a limit of
+// 0, and two fields of one name. A script that has lost a value must not end up asking for more than it meant. fold
+// makes names that count as the same equal.
 func checkFields(object []byte, fold func(string) string) error {
 	decoder := json.NewDecoder(bytes.NewReader(object))
 	if opening, err := decoder.Token(); err != nil || opening != json.Delim('{') {
@@ -140,7 +143,7 @@ func checkFields(object []byte, fold func(string) string) error {
 	return nil
 }
 
-// reword keeps Go's names out of an error that is read by the author of some JSON.
+// reword rewrites an error of package json for the author of the request, without the names of Go types.
 func reword(err error) error {
 	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
@@ -178,7 +181,7 @@ func parseRequest(m message) (r events.RunRequest, identity string, err error) {
 	for _, limit := range []struct {
 		field string
 		value int
-	}{{"canary", r.Canary}, {"batch", r.Batch}, {"concurrency", r.Concurrency}, {"max_failures", r.MaxFailures}, {"expires_in", r.ExpiresIn}} {
+	}{{field: "canary", value: r.Canary}, {field: "batch", value: r.Batch}, {field: "concurrency", value: r.Concurrency}, {field: "max_failures", value: r.MaxFailures}, {field: "expires_in", value: r.ExpiresIn}} {
 		if limit.value < 0 {
 			return r, "", rpc.Refuse("%q cannot be negative", limit.field)
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/bunraku-project/bunraku/events"
 )
 
-// job is a request that has been judged. It never changes once it has a rollout.
+// job is a run request that has been accepted or refused. It never changes once it has a rollout.
 type job struct {
 	ID string `json:"id"`
 	// Refused is why the request was not accepted, if it was not.
@@ -39,7 +39,7 @@ type rollout struct {
 	Closed bool `json:"closed,omitempty"`
 }
 
-// The letters of a rollout.
+// The letters of [rollout.States]. [nodeStates] gives the state that each stands for.
 const (
 	waiting    = 'w'
 	running    = 'r'
@@ -87,17 +87,21 @@ func (r *rollout) set(node int, letter byte) {
 	r.States = r.States[:node] + string(letter) + r.States[node+1:]
 }
 
-// openings says that so many more of the first nodes, up to limit, may start now.
-// They go to whoever asks first, so that an offline node holds up no other.
-func (r rollout) openings(j *job) (free, limit int) {
+// freeSlots returns how many more nodes may start now. Only nodes with an index below limit may. The slots go to
+// whichever asks first, so that an offline node holds up no other.
+func (r rollout) freeSlots(j *job) (free, limit int) {
 	request := j.Request
-	canaries, rest := r.States[:request.Canary], r.States[request.Canary:]
+	canaries := r.States[:request.Canary]
+	rest := r.States[request.Canary:]
 	if count(canaries, waiting, running) > 0 {
-		free, limit = count(canaries, waiting), len(canaries)
+		free = count(canaries, waiting)
+		limit = len(canaries)
 	} else {
-		free, limit = count(rest, waiting), len(r.States)
+		free = count(rest, waiting)
+		limit = len(r.States)
 		if request.Batch > 0 {
-			ended, active := len(rest)-count(rest, waiting, running, skipped), count(rest, running)
+			ended := len(rest) - count(rest, waiting, running, skipped)
+			active := count(rest, running)
 			free = min(free, request.Batch-ended%request.Batch-active)
 		}
 	}
@@ -109,11 +113,11 @@ func (r rollout) openings(j *job) (free, limit int) {
 
 // mayStart reports whether a node that is waiting may begin.
 func (r rollout) mayStart(j *job, node int) bool {
-	free, limit := r.openings(j)
+	free, limit := r.freeSlots(j)
 	return r.States[node] == waiting && free > 0 && node < limit
 }
 
-// claim is a node's word that it is free. If its state is then running, it is to run.
+// claim handles a node's request for work. If the node's state is running afterwards, it must run.
 func (r *rollout) claim(j *job, node int, now time.Time) {
 	r.expire(j, now)
 	switch {
@@ -150,7 +154,7 @@ func (r *rollout) finish(j *job, node int, result byte) {
 	}
 }
 
-// withdraw settles a node that has been purged, and so will neither begin nor finish.
+// withdraw gives a final state to a node that has been purged, and so will neither begin nor finish.
 func (r *rollout) withdraw(j *job, node int) {
 	result, unsettled := map[byte]byte{waiting: skipped, running: lost}[r.States[node]]
 	if !unsettled {
@@ -162,22 +166,24 @@ func (r *rollout) withdraw(j *job, node int) {
 	r.set(node, result)
 }
 
-// halt skips the nodes that have not begun. With none left, only a cancellation still
-// means something: that a run whose agent ended is not begun again.
+// halt stops a job, and skips the nodes that have not begun. If none is left, only a cancellation has an effect: a run
+// whose agent died is then not begun again.
 func (r *rollout) halt(state events.JobState, reason string) {
 	if r.Halted != "" || r.ended() || state == events.JobStopped && count(r.States, waiting) == 0 {
 		return
 	}
-	r.Halted, r.Reason = state, reason
+	r.Halted = state
+	r.Reason = reason
 	r.States = strings.ReplaceAll(r.States, string(waiting), string(skipped))
 }
 
-// expire settles the nodes that have not begun in time.
+// expire gives a final state to the nodes that have not begun in time: unanswered if they could have started, and
+// otherwise skipped.
 func (r *rollout) expire(j *job, now time.Time) {
 	if now.Before(j.Expires) || count(r.States, waiting) == 0 {
 		return
 	}
-	free, limit := r.openings(j)
+	free, limit := r.freeSlots(j)
 	if free == 0 {
 		limit = 0
 	}
@@ -204,8 +210,15 @@ func (r rollout) state() events.JobState {
 
 func (r rollout) describe(j *job) events.Job {
 	described := events.Job{
-		JobID: j.ID, State: r.state(), Reason: r.Reason, RequestedBy: j.RequestedBy, Noop: j.Request.Noop,
-		Accepted: j.Accepted, Expires: j.Expires, Nodes: map[events.NodeState][]string{}, Comparison: j.Found,
+		JobID:       j.ID,
+		State:       r.state(),
+		Reason:      r.Reason,
+		RequestedBy: j.RequestedBy,
+		Noop:        j.Request.Noop,
+		Accepted:    j.Accepted,
+		Expires:     j.Expires,
+		Nodes:       map[events.NodeState][]string{},
+		Comparison:  j.Found,
 	}
 	for i, node := range j.Request.Nodes {
 		state := nodeStates[r.States[i]]
@@ -219,12 +232,20 @@ func (r rollout) describe(j *job) events.Job {
 
 func (j *job) accepted() events.JobAccepted {
 	nodes := j.Request.Nodes
-	accepted := events.JobAccepted{JobID: j.ID, Nodes: []string{}, RequestedBy: j.RequestedBy, Expires: j.Expires, Comparison: j.Found, Unknown: j.Unknown}
+	accepted := events.JobAccepted{
+		JobID:       j.ID,
+		Nodes:       []string{},
+		RequestedBy: j.RequestedBy,
+		Expires:     j.Expires,
+		Comparison:  j.Found,
+		Unknown:     j.Unknown,
+	}
 	if j.Comparing {
 		accepted.Comparison = &events.Comparison{Nodes: len(nodes)}
 		return accepted
 	}
-	accepted.Nodes, accepted.Canaries = append(accepted.Nodes, nodes...), nodes[:j.Request.Canary]
+	accepted.Nodes = append(accepted.Nodes, nodes...)
+	accepted.Canaries = nodes[:j.Request.Canary]
 	slices.Sort(accepted.Nodes)
 	return accepted
 }

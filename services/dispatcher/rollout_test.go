@@ -43,7 +43,7 @@ func TestARolloutKeepsToItsLimits(t *testing.T) {
 			if r.States[node] == running {
 				result := rapid.SampledFrom([]byte{changed, unchanged, unchanged, failed, disabled, noopOnly}).Draw(t, "result")
 				r.finish(j, node, result)
-				r.finish(j, node, changed) // said twice
+				r.finish(j, node, changed) // reported twice
 				active--
 				if result == failed {
 					failures++
@@ -114,15 +114,15 @@ func TestTheWakerPassesOverANodeThatDoesNotAnswer(t *testing.T) {
 }
 
 func TestALargeJobIsWokenAsFastAsItAnswers(t *testing.T) {
-	const nodes = 2*maxInvited + 10
+	const nodes = 2*maxWoken + 10
 	j := snapshot{job: jobOf(nodes, events.RunRequest{})}
 	var w waker
 	for i, step := range []struct {
 		second                 int64
 		answered, first, woken int
 	}{
-		{0, 0, 0, maxInvited}, {1, 0, 0, 0}, {1, 5, maxInvited, 5}, {2, 5, maxInvited + 5, maxInvited - 5}, {4, 5, 2 * maxInvited, 10},
-		{5, 5, 0, 0}, {6, 5, 5, maxInvited}, {7, 5, 0, 0}, {8, 5, maxInvited + 5, maxInvited}, {10, 5, 2*maxInvited + 5, 5},
+		{0, 0, 0, maxWoken}, {1, 0, 0, 0}, {1, 5, maxWoken, 5}, {2, 5, maxWoken + 5, maxWoken - 5}, {4, 5, 2 * maxWoken, 10},
+		{5, 5, 0, 0}, {6, 5, 5, maxWoken}, {7, 5, 0, 0}, {8, 5, maxWoken + 5, maxWoken}, {10, 5, 2*maxWoken + 5, 5},
 	} {
 		j.States = strings.Repeat("r", step.answered) + strings.Repeat("w", nodes-step.answered)
 		w.observe(j.States, time.Unix(step.second, 0))

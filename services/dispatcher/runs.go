@@ -12,7 +12,7 @@ import (
 // nextRun notes the run that a node has finished, and gives it the next that it may start.
 func (s *Service) nextRun(ctx context.Context, node string, request api.NextRunRequest) (api.NextRunReply, error) {
 	const maxID = 64
-	hasTwoDaemons, err := s.hearDaemon(ctx, node, bus.ClipTo(request.DaemonID, maxID))
+	hasTwoDaemons, err := s.observeDaemon(ctx, node, bus.ClipTo(request.DaemonID, maxID))
 	if err != nil {
 		return api.NextRunReply{}, err
 	}
@@ -30,23 +30,23 @@ func (s *Service) nextRun(ctx context.Context, node string, request api.NextRunR
 	if err != nil {
 		return api.NextRunReply{}, err
 	}
-	// A run that was given and never finished comes first: it holds a place in its job.
+	// A run that was handed out and never finished comes first, since it takes up a slot in its job.
 	for _, state := range []byte{running, waiting} {
 		for _, j := range open {
-			place, targeted := j.places[node]
-			if !targeted || pause.Paused && !j.Request.Noop || j.States[place] != state || state == waiting && !j.mayStart(j.job, place) {
+			index, targeted := j.indexOf[node]
+			if !targeted || pause.Paused && !j.Request.Noop || j.States[index] != state || state == waiting && !j.mayStart(j.job, index) {
 				continue
 			}
 			after, err := s.jobs.update(ctx, j.ID, func(j snapshot, r *rollout) {
-				r.claim(j.job, place, time.Now())
+				r.claim(j.job, index, time.Now())
 				if hasTwoDaemons {
-					r.finish(j.job, place, duplicate)
+					r.finish(j.job, index, duplicate)
 				}
 			})
 			if err != nil {
 				return api.NextRunReply{}, err
 			}
-			if after.States[place] == running {
+			if after.States[index] == running {
 				reply.Pending = &api.PendingRun{JobID: j.ID, Noop: j.Request.Noop, Tags: j.Request.Tags}
 				return reply, nil
 			}
@@ -65,8 +65,8 @@ func (s *Service) noteFinished(ctx context.Context, node string, run api.Finishe
 		result = duplicate
 	}
 	_, err := s.jobs.update(ctx, run.JobID, func(j snapshot, r *rollout) {
-		if place, targeted := j.places[node]; targeted {
-			r.finish(j.job, place, result)
+		if index, targeted := j.indexOf[node]; targeted {
+			r.finish(j.job, index, result)
 		}
 	})
 	if rpc.IsRefusal(err) {
@@ -86,8 +86,8 @@ func (s *Service) withdraw(ctx context.Context, node string) error {
 		return err
 	}
 	for _, j := range open {
-		if place, targeted := j.places[node]; targeted {
-			if _, err := s.jobs.update(ctx, j.ID, func(j snapshot, r *rollout) { r.withdraw(j.job, place) }); err != nil {
+		if index, targeted := j.indexOf[node]; targeted {
+			if _, err := s.jobs.update(ctx, j.ID, func(j snapshot, r *rollout) { r.withdraw(j.job, index) }); err != nil {
 				return err
 			}
 		}

@@ -15,15 +15,16 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
+// checkTarget refuses a request whose nodes, facts, classes or environment are malformed.
 func checkTarget(r events.RunRequest) error {
 	// A list that a script left empty must not widen the target.
 	for _, list := range []struct {
 		field   string
 		isEmpty bool
 	}{
-		{"nodes", r.Nodes != nil && len(r.Nodes) == 0},
-		{"facts", r.Facts != nil && len(r.Facts) == 0},
-		{"classes", r.Classes != nil && len(r.Classes) == 0},
+		{field: "nodes", isEmpty: r.Nodes != nil && len(r.Nodes) == 0},
+		{field: "facts", isEmpty: r.Facts != nil && len(r.Facts) == 0},
+		{field: "classes", isEmpty: r.Classes != nil && len(r.Classes) == 0},
 	} {
 		if list.isEmpty {
 			return rpc.Refuse("%q is empty, and so selects no node", list.field)
@@ -76,7 +77,8 @@ func (s *Service) selectNodes(ctx context.Context, r events.RunRequest, readKnow
 		if selector.IsPattern(node) {
 			patterns = append(patterns, node)
 		} else if !listed[node] {
-			selected, listed[node] = append(selected, node), true
+			selected = append(selected, node)
+			listed[node] = true
 		}
 	}
 	if len(r.Nodes) == 0 {
@@ -108,7 +110,8 @@ func (s *Service) selectNodes(ctx context.Context, r events.RunRequest, readKnow
 
 // keepFitting narrows nodes by their facts. It refuses if a fact that would decide is unknown, so that no node is skipped unseen.
 func (s *Service) keepFitting(ctx context.Context, nodes []string, wanted map[string]string) ([]string, error) {
-	fitting, undecided := map[string]bool{}, map[string]error{}
+	fitting := map[string]bool{}
+	undecided := map[string]error{}
 	err := s.inventory.EachFacts(ctx, nodes, func(node string, facts *value.Hash) error {
 		fitting[node], undecided[node] = selector.FactsFit(wanted, facts)
 		return nil
@@ -133,12 +136,13 @@ func (n knownNode) compiledWith(environment string, classes []string) bool {
 	return environment == "" || environment == n.environment
 }
 
-// unknownAmong returns the first of a target's plain names that no node has, each with the nearest that one does.
+// unknownAmong returns the names in a target that no known node has, up to maxNamed of them, each with the most
+// similar known name.
 func (s *Service) unknownAmong(ctx context.Context, target []string) ([]events.UnknownNode, error) {
-	// A few nodes that have been heard from are quicker to look up than the fleet is to list.
-	const mostLookedUp = 16
+	// For a few names, looking up each is quicker than listing the fleet.
+	const maxLookups = 16
 	names := slices.DeleteFunc(slices.Clone(target), selector.IsPattern)
-	for len(names) > 0 && len(names) <= mostLookedUp {
+	for len(names) > 0 && len(names) <= maxLookups {
 		_, revision, err := s.presence.Get(ctx, names[0])
 		if err != nil && !store.IsUnreadable(err) {
 			return nil, err

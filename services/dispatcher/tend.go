@@ -11,24 +11,25 @@ import (
 )
 
 const (
-	tendInterval = 500 * time.Millisecond
-	// answerTime is how long a woken node has to take an opening before the next is woken.
-	answerTime = 2 * time.Second
-	// stillInterval is how often the nodes of a job that has stood still for as long are woken again.
-	stillInterval = 30 * time.Second
+	advanceInterval = 500 * time.Millisecond
+	// wakeTimeout is how long a woken node has to take a free slot before the next node is woken.
+	wakeTimeout = 2 * time.Second
+	// Once a job has made no progress for stalledInterval, its nodes are woken again only that often.
+	stalledInterval = 30 * time.Second
 	// longestRun is how long after its job's expiry a run counts as lost, whatever its agent says.
 	longestRun = 24 * time.Hour
 )
 
-// tend moves the open jobs on. Every instance does, and what they do twice is harmless.
-func (s *Service) tend(ctx context.Context) {
+// keepAdvancingJobs wakes the nodes of open jobs, and ends the jobs that are over. Every instance does this, and it is
+// harmless if two do the same work.
+func (s *Service) keepAdvancingJobs(ctx context.Context) {
 	wakers := map[string]*waker{}
 	for failing := false; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-s.jobs.changed:
-		case <-time.After(tendInterval):
+		case <-time.After(advanceInterval):
 		}
 		open, err := s.jobs.snapshots(ctx)
 		kept := make(map[string]*waker, len(open))
@@ -48,6 +49,8 @@ func (s *Service) tend(ctx context.Context) {
 	}
 }
 
+// advance takes the next step in one job: it closes a job that has ended, wakes the nodes that may start, or gives up
+// on those of an overdue job.
 func (s *Service) advance(ctx context.Context, j snapshot, w *waker) error {
 	now := time.Now()
 	w.observe(j.States, now)
@@ -55,17 +58,17 @@ func (s *Service) advance(ctx context.Context, j snapshot, w *waker) error {
 	case j.Closed:
 	case j.ended():
 		// The other instances wait, so that the end is as a rule announced once.
-		if j.endedHere || now.Sub(w.moved) >= answerTime {
+		if j.endedHere || now.Sub(w.moved) >= wakeTimeout {
 			return s.close(ctx, j)
 		}
 	case !j.overdue(j.job, now):
-		for _, place := range w.due(j, now) {
+		for _, index := range w.due(j, now) {
 			// The server drops the wake of a node that is offline. It asks when it is back.
-			if err := s.conn.Publish(api.WakeSubject(j.Request.Nodes[place]), nil); err != nil {
+			if err := s.conn.Publish(api.WakeSubject(j.Request.Nodes[index]), nil); err != nil {
 				return err
 			}
 		}
-	case now.Sub(w.settled) >= answerTime:
+	case now.Sub(w.settled) >= wakeTimeout:
 		w.settled = now
 		return s.settle(ctx, j, now)
 	}
@@ -75,32 +78,33 @@ func (s *Service) advance(ctx context.Context, j snapshot, w *waker) error {
 // settle gives up on the nodes of an overdue job that have not begun, or have gone silent.
 func (s *Service) settle(ctx context.Context, j snapshot, now time.Time) error {
 	var silent []int
-	for place, node := range j.Request.Nodes {
-		if j.States[place] != running {
+	for index, node := range j.Request.Nodes {
+		if j.States[index] != running {
 			continue
 		}
 		heard, _, err := s.presence.Get(ctx, node)
-		// A node that is there mends its row with its next heartbeat.
+		// An unreadable row is not an error here: a live node rewrites it with its next heartbeat.
 		if err != nil && !store.IsUnreadable(err) {
 			return err
 		}
 		// After an outage of the services, every node looks silent until it has called again.
-		if !heard.online(now) && now.Sub(s.started) > silence || now.Sub(j.Expires) > longestRun {
-			silent = append(silent, place)
+		if !heard.online(now) && now.Sub(s.started) > offlineAfter || now.Sub(j.Expires) > longestRun {
+			silent = append(silent, index)
 		}
 	}
 	_, err := s.jobs.update(ctx, j.ID, func(j snapshot, r *rollout) {
 		r.expire(j.job, now)
-		for _, place := range silent {
-			if r.States[place] == running {
-				r.set(place, lost)
+		for _, index := range silent {
+			if r.States[index] == running {
+				r.set(index, lost)
 			}
 		}
 	})
 	return err
 }
 
-// close records the end before it marks it, so that a crash between repeats the event.
+// close ends a job. It records the event before it marks the rollout closed, so that a crash in between repeats the
+// event and does not lose it.
 func (s *Service) close(ctx context.Context, j snapshot) error {
 	if err := s.bus.Announce(ctx, events.TypeJobFinished, "", api.Run{JobID: j.ID}, "", j.describe(j.job)); err != nil {
 		return err

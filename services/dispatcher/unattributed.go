@@ -20,10 +20,10 @@ import (
 	"github.com/bunraku-project/bunraku/internal/client/retry"
 )
 
-// A request on events.SubjectRequestRun reaches the dispatcher twice: live, which alone
-// allows a reply, and from a stream, which alone outlasts the dispatcher's absence.
-// Either makes the job. A bare request has no ID to tell that the two are one, so they
-// are paired by their body and their time.
+// A request on events.SubjectRequestRun is "unattributed", since the subject does not name its sender. It reaches the
+// dispatcher twice: live, which allows a reply, and from a stream, which keeps it while no dispatcher runs. Whichever
+// comes first makes the job. A bare request, which is plain JSON and not an event, has no ID to show that the two are
+// the same, so they are paired by their body and their time.
 
 const (
 	requestStream = "BUNRAKU_RUN_REQUESTS"
@@ -60,7 +60,7 @@ func (s *Service) openStoredRequests(ctx context.Context) (err error) {
 
 func (s *Service) answerUnattributed(ctx context.Context, msg *nats.Msg) *nats.Msg {
 	return s.reply(ctx, msg, func(ctx context.Context) (events.Event, error) {
-		return s.acceptance(s.acceptUnattributed(ctx, message{msg.Header, msg.Data}, sighting{Time: time.Now(), Live: true}))
+		return s.acceptance(s.acceptUnattributed(ctx, message{header: msg.Header, body: msg.Data}, sighting{Time: time.Now(), Live: true}))
 	})
 }
 
@@ -69,7 +69,9 @@ func (s *Service) readStoredRequests(ctx context.Context) {
 	warn := func(err error) { s.bus.Log.Warn().Err(err).Msg("reading the stored run requests") }
 	consume := func() error {
 		consumer, err := s.bus.JetStream.CreateOrUpdateConsumer(ctx, requestStream, jetstream.ConsumerConfig{
-			Durable: "dispatcher", AckPolicy: jetstream.AckExplicitPolicy, AckWait: 15 * time.Second,
+			Durable:   "dispatcher",
+			AckPolicy: jetstream.AckExplicitPolicy,
+			AckWait:   15 * time.Second,
 		})
 		if err != nil {
 			return err
@@ -80,7 +82,8 @@ func (s *Service) readStoredRequests(ctx context.Context) {
 	_ = retry.Do(ctx, retry.Backoff(retry.ShortestDelay, retry.LongestDelay), consume, notify) // It ends only with ctx.
 }
 
-// acceptStored puts a refusal on the record, since the sender may not have asked for a reply.
+// acceptStored accepts a request from the stream. It puts a refusal on the record, since the sender may not have asked
+// for a reply.
 func (s *Service) acceptStored(ctx context.Context, msg jetstream.Msg) error {
 	meta, err := msg.Metadata()
 	if err != nil {
@@ -89,7 +92,7 @@ func (s *Service) acceptStored(ctx context.Context, msg jetstream.Msg) error {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	seen := sighting{Time: meta.Timestamp, Sequence: meta.Sequence.Stream, Live: meta.Timestamp.Before(s.started)}
-	if _, err = s.acceptUnattributed(ctx, message{msg.Headers(), msg.Data()}, seen); !rpc.IsRefusal(err) {
+	if _, err = s.acceptUnattributed(ctx, message{header: msg.Headers(), body: msg.Data()}, seen); !rpc.IsRefusal(err) {
 		return err
 	}
 	key := strconv.FormatUint(seen.Sequence, 10) + seen.Time.UTC().String()
@@ -115,21 +118,23 @@ func (s *Service) acceptUnattributed(ctx context.Context, m message, seen sighti
 	return s.accept(ctx, id, request, events.Unattributed, seen.Time)
 }
 
-// pair adds a sighting to the earlier ones of the same body, and returns the job that it
-// belongs to. Where it cannot tell, it makes a second job rather than lose a request.
+// pair adds a sighting to the earlier ones of the same body, and returns the job that it belongs to. If it cannot
+// tell, it makes a second job, so that no request is lost.
 func pair(earlier []sighting, seen sighting) ([]sighting, string) {
 	stored := seen.Sequence > 0
 	if i := slices.IndexFunc(earlier, func(e sighting) bool { return stored && e.Sequence == seen.Sequence }); i >= 0 {
 		return earlier, earlier[i].JobID // delivered again
 	}
 	if stored {
-		// The stream is read in order, so only its progress says that an old sighting is of no more use.
+		// The stream is read in order, so once it has got this far, no stored request can still pair with these older
+		// sightings.
 		earlier = slices.DeleteFunc(earlier, func(e sighting) bool { return seen.Time.Sub(e.Time) > 2*pairingWindow })
 	}
 	for i, e := range earlier {
 		lacksIt := stored && e.Sequence == 0 || !stored && !e.Live
 		if lacksIt && e.Time.Sub(seen.Time).Abs() < pairingWindow {
-			earlier[i].Live, earlier[i].Sequence = true, max(e.Sequence, seen.Sequence)
+			earlier[i].Live = true
+			earlier[i].Sequence = max(e.Sequence, seen.Sequence)
 			return earlier, e.JobID
 		}
 	}

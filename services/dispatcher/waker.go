@@ -2,61 +2,66 @@ package dispatcher
 
 import "time"
 
-// maxInvited bounds the nodes of a job that have been woken and have yet to answer, so that
-// a large job starts as fast as the services can take it, and does not fall on them in one instant.
-const maxInvited = 256
+// maxWoken bounds the nodes of a job that have been woken and have yet to answer. So a large job starts as fast as the
+// services can take it, and its nodes do not all call at once.
+const maxWoken = 256
 
 // waker chooses whom to wake for one job. It goes through the nodes once, in order, waking
 // no more than can start. From then on it goes through all that are left, at intervals.
 type waker struct {
 	// next is the first node that has not been woken.
 	next int
-	// The nodes from again to until are still to be woken in a later round.
+	// The nodes from index again up to until are still to be woken in the present pass over those that are left.
 	again, until int
-	// invited are the nodes that were woken lately, and when.
-	invited map[int]time.Time
-	// states are the rollout's, as they have been since moved.
+	// wokenAt has the nodes that were woken lately, and when.
+	wokenAt map[int]time.Time
+	// states are the rollout's, and moved is when they last changed. woken is when a node was last woken, and settled
+	// when the job was last checked for silent nodes.
 	states                string
 	moved, woken, settled time.Time
 }
 
 func (w *waker) observe(states string, now time.Time) {
 	if w.states != states {
-		w.states, w.moved = states, now
+		w.states = states
+		w.moved = now
 	}
 }
 
 // due returns the nodes to wake now.
-func (w *waker) due(j snapshot, now time.Time) (places []int) {
-	if w.invited == nil {
-		w.invited = map[int]time.Time{}
+func (w *waker) due(j snapshot, now time.Time) (indexes []int) {
+	if w.wokenAt == nil {
+		w.wokenAt = map[int]time.Time{}
 	}
-	for place, when := range w.invited {
-		if j.States[place] != waiting || now.Sub(when) >= answerTime {
-			delete(w.invited, place)
+	for index, when := range w.wokenAt {
+		if j.States[index] != waiting || now.Sub(when) >= wakeTimeout {
+			delete(w.wokenAt, index)
 		}
 	}
-	invite := func(place int) {
-		if j.States[place] == waiting {
-			places, w.invited[place], w.woken = append(places, place), now, now
+	wake := func(index int) {
+		if j.States[index] == waiting {
+			indexes = append(indexes, index)
+			w.wokenAt[index] = now
+			w.woken = now
 		}
 	}
-	free, limit := j.openings(j.job)
-	for ; w.next < limit && len(w.invited) < min(free, maxInvited); w.next++ {
-		invite(w.next)
+	free, limit := j.freeSlots(j.job)
+	for ; w.next < limit && len(w.wokenAt) < min(free, maxWoken); w.next++ {
+		wake(w.next)
 	}
 	if w.next < limit || free == 0 {
-		return places
+		return indexes
 	}
-	interval := answerTime
-	if now.Sub(w.moved) > stillInterval {
-		interval = stillInterval
+	interval := wakeTimeout
+	if now.Sub(w.moved) > stalledInterval {
+		interval = stalledInterval
 	}
 	if w.again == w.until && now.Sub(w.woken) >= interval {
-		w.again, w.until = 0, limit
+		w.again = 0
+		w.until = limit
 	}
-	for ; w.again < w.until && len(w.invited) < maxInvited; w.again++ {
-		invite(w.again)
+	for ; w.again < w.until && len(w.wokenAt) < maxWoken; w.again++ {
+		wake(w.again)
 	}
-	return places
+	return indexes
 }

@@ -63,7 +63,8 @@ func Start(cfg Config) (*Server, error) {
 		cfg.Token = rand.Text()
 	}
 	s, err := start(cfg.Log, func() (*server.Options, error) {
-		options := &server.Options{Host: loopback, Port: cfg.Port, Authorization: cfg.Token, AuthTimeout: 15}
+		const authTimeoutSeconds = 15
+		options := &server.Options{Host: loopback, Port: cfg.Port, Authorization: cfg.Token, AuthTimeout: authTimeoutSeconds}
 		setStore(options, cfg.StoreDir, cfg.Scratch)
 		return options, nil
 	})

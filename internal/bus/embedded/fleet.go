@@ -51,7 +51,7 @@ func (cfg FleetConfig) options() (*server.Options, error) {
 			MinVersion:   tls.VersionTLS13,
 		},
 		TLSHandshakeFirst: true,
-		TLSTimeout:        10,
+		TLSTimeout:        10, // seconds
 	}
 	keys := fmt.Sprintf("CALLOUT_ISSUER: %q\nCALLOUT_USER: %q\n", cfg.CalloutIssuer, cfg.CalloutUser)
 	if err := options.ProcessConfigString(strings.Replace(accounts, `include "keys.conf"`, keys, 1)); err != nil {

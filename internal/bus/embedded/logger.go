@@ -23,7 +23,9 @@ type logger struct {
 }
 
 func newLogger(log zerolog.Logger) *logger {
-	return &logger{log: log, fatal: make(chan error, 1), violations: rate.NewLimiter(1, 100)}
+	const linesPerSecond = 1
+	const burst = 100
+	return &logger{log: log, fatal: make(chan error, 1), violations: rate.NewLimiter(linesPerSecond, burst)}
 }
 
 func (l *logger) Tracef(format string, v ...any)  { l.log.Trace().Msgf(format, v...) }

@@ -137,6 +137,7 @@ func (m Method[Request, Reply]) Call(ctx context.Context, c Caller, request Requ
 	return reply, nil
 }
 
+// call sends a request and decodes its reply. Either is staged if it is large, and is freed once it has been read.
 func (m Method[Request, Reply]) call(ctx context.Context, c Caller, request Request, reply *Reply) error {
 	var sent uuid.UUID
 	msg, err := pack(m.eventType(), c.source, request, func(body io.Reader) (Staged, error) {

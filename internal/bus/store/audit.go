@@ -48,6 +48,7 @@ func (g *guard) audit(ctx context.Context, name string) error {
 	return nil
 }
 
+// auditBucket notes each key that the bus lists but cannot read.
 func (g *guard) auditBucket(ctx context.Context, stream jetstream.Stream, name string) error {
 	info, err := listSubjects(ctx, stream, ">")
 	if err != nil {
@@ -73,6 +74,7 @@ func (g *guard) auditBucket(ctx context.Context, stream jetstream.Stream, name s
 	return nil
 }
 
+// auditLog reads a stream in order. If the bus skips a message that the stream should still have, it records a loss.
 func (g *guard) auditLog(ctx context.Context, stream jetstream.Stream, name string) error {
 	state := stream.CachedInfo().State
 	next := state.FirstSeq

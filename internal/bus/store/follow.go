@@ -128,6 +128,7 @@ func (f *Follower[T]) CatchUp(ctx context.Context) error {
 	return nil
 }
 
+// catchUp does the work of [Follower.CatchUp]. The caller holds f.lock.
 func (f *Follower[T]) catchUp(ctx context.Context) error {
 	if err := f.table.store.checkIfReconnected(ctx); err != nil {
 		return err

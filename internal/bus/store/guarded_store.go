@@ -15,7 +15,8 @@ import (
 // maxUnreadable bounds the rows that a checkpoint names.
 const maxUnreadable = 1000
 
-// guardedStore compares one stream with its [checkpoint]. A nil one stands for a stream that is not guarded, and finds nothing wrong.
+// guardedStore compares one stream with its [checkpoint]. A nil pointer is a stream that is not guarded, and its
+// methods then find nothing wrong.
 type guardedStore struct {
 	guard  *guard
 	config jetstream.StreamConfig
@@ -191,7 +192,8 @@ func (s *guardedStore) lastLoss() string {
 	return s.known.Load().LossID
 }
 
-// checkpointWrite returns once the checkpoint includes a revision. The write stands either way.
+// checkpointWrite returns once the checkpoint includes a revision. A failure is only logged, since the write itself
+// has succeeded.
 func (s *guardedStore) checkpointWrite(ctx context.Context, revision uint64) {
 	if s == nil {
 		return

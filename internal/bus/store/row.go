@@ -81,7 +81,7 @@ func (t Table[T]) confirmMissing(ctx context.Context, key string) (Row[T], error
 	return t.fetch(ctx, key)
 }
 
-// fetch returns a key's row as it stands.
+// fetch reads a key's latest row from the stream's leader.
 func (t Table[T]) fetch(ctx context.Context, key string) (Row[T], error) {
 	msg, err := lastOfKey(ctx, t.js, t.streamName(), key)
 	switch {

@@ -45,7 +45,8 @@ func (c *Answer) parse(output []byte) error {
 		case "classes":
 			c.Classes, err = parseClasses(v)
 		case "parameters":
-			if c.Parameters, isHash = v.(*value.Hash); !isHash && value.Truthy(v) {
+			c.Parameters, isHash = v.(*value.Hash)
+			if !isHash && value.Truthy(v) {
 				err = errors.New("its parameters are not a hash")
 			}
 		case "environment":
@@ -99,7 +100,7 @@ func parseClasses(v value.Value) (*value.Hash, error) {
 	return classes, nil
 }
 
-// isParameters admits a hash, and whatever Puppet takes for no parameters.
+// isParameters reports whether v is a hash, or a value that Puppet takes to mean no parameters.
 func isParameters(v value.Value) bool {
 	switch v := v.(type) {
 	case *value.Hash:

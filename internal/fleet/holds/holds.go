@@ -1,5 +1,7 @@
-// Package holds is the store of the nodes from which jobs keep their code.
-// The dispatcher writes it. The compilers read it to learn which nodes they must ask the dispatcher about.
+// Package holds stores holds. A job with canaries, batches or a limit of failures tries new code on a few nodes first.
+// Its "hold" keeps that code from its other nodes, even in their scheduled runs, until the job reaches them.
+//
+// The dispatcher writes the holds. The compilers read them to learn which nodes they must ask the dispatcher about.
 package holds
 
 import (
@@ -27,13 +29,14 @@ type Hold struct {
 	Reason  string `json:"reason,omitempty"`
 	// ReleasedBy says what last took nodes out of it.
 	ReleasedBy string `json:"released_by,omitempty"`
-	// Announcements counts its starts and ends on the record, so an odd number means that it stands there as started.
+	// Announcements counts the events that have recorded the hold's start or end. It is odd if the last one was a
+	// start.
 	Announcements int `json:"announcements,omitempty"`
 	// Lapsed is when new code was found in all of its environments.
 	Lapsed time.Time `json:"lapsed,omitzero"`
 }
 
-// Code is what a job is for, in one environment.
+// Code identifies the code that a job rolls out in one environment.
 type Code struct {
 	// Digests has that of the job's code first, and then that of any deploy which came while the job was open.
 	Digests []string `json:"digests,omitempty"`
@@ -49,7 +52,7 @@ const NoCode = "none"
 // IsDeployed reports whether the compilers still have code that is held back, as far as is known.
 func (c Code) IsDeployed() bool { return c.Current == "" || slices.Contains(c.Digests, c.Current) }
 
-// Lists reports whether a node has not been released.
+// Lists reports whether a node is in Nodes.
 func (h Hold) Lists(node string) bool {
 	_, found := slices.BinarySearch(h.Nodes, node)
 	return found
@@ -59,7 +62,7 @@ func (h Hold) Lists(node string) bool {
 type Store struct {
 	store.Table[Hold]
 	follower *store.Follower[Hold]
-	// Changed has a token whenever a hold may have changed.
+	// Changed is signalled whenever a hold may have changed.
 	Changed chan struct{}
 
 	mutex sync.Mutex

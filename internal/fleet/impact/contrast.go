@@ -14,7 +14,8 @@ func Contrast(ctx context.Context, facts *value.Hash, theirs, ours Outcome) (d c
 	c := comparison{from: newSide(theirs, nil), to: newSide(ours, nil)}
 	c.Catalog = catalog.Diff(c.from.Catalog, c.to.Catalog, c.isSecret)
 	c.to.rehearse(ctx, facts)
-	c.secrets, c.room = findSecrets(c.from, c.to), mostShown
+	c.secrets = findSecrets(c.from, c.to)
+	c.room = maxShownTotal
 	if kernel, _ := facts.Lookup("kernel"); kernel != value.String("windows") {
 		for _, err := range c.to.refusals {
 			c.NewFailures = append(c.NewFailures, err.Error())
@@ -27,10 +28,10 @@ func Contrast(ctx context.Context, facts *value.Hash, theirs, ours Outcome) (d c
 	return c.Catalog, c.NewFailures
 }
 
-// Conceal takes out of some messages the secrets that either outcome knows of.
+// Conceal masks, in some messages, the secrets that either outcome has.
 func Conceal(theirs, ours Outcome, messages ...*string) {
 	secrets := findSecrets(newSide(theirs, nil), newSide(ours, nil))
 	for _, message := range messages {
-		*message = secrets.blank(*message)
+		*message = secrets.mask(*message)
 	}
 }

@@ -19,9 +19,9 @@ import (
 )
 
 const (
-	// largestShown bounds one text in a result, and mostShown all of them.
-	largestShown = 256 << 10
-	mostShown    = 4 << 20
+	// maxShownText bounds one text in a result, and maxShownTotal all of them.
+	maxShownText  = 256 << 10
+	maxShownTotal = 4 << 20
 )
 
 // FileChange is a change to content that comes from a module file on either side.
@@ -36,10 +36,11 @@ type FileChange struct {
 	Withheld string `json:"withheld,omitempty"`
 }
 
-// content is what a resource puts at one path. Two are the same if their identities are.
+// content is what a resource puts at one path. Two contents are the same if their identity fields are equal.
 type content struct {
 	identity string
-	// text is a file's content if that is inline, and describes what is no file.
+	// text is a file's content if the catalog has it inline. For anything else but a module file, it is a description,
+	// such as "(a directory)".
 	text string
 	// stored is set for a module file.
 	stored blob.Ref
@@ -47,7 +48,7 @@ type content struct {
 
 func inline(text string) content { return content{identity: blob.Digest([]byte(text)), text: text} }
 
-func described(what string) content { return content{identity: what, text: "(" + what + ")\n"} }
+func description(what string) content { return content{identity: what, text: "(" + what + ")\n"} }
 
 func (s *side) read(c content) (string, error) {
 	if c.stored.SHA256 == "" {
@@ -62,17 +63,18 @@ func sameSources(a, b map[string]api.Source) bool {
 	})
 }
 
-// delivery is the content that a resource asks for, by the path below its own, which is "".
-type delivery struct {
+// fileContents is the content that one resource asks for. Each path is relative to the resource's own, which is "".
+type fileContents struct {
 	contents    map[string]content
 	fromModules bool
 	// problem is why the agent would not find the content.
 	problem string
 }
 
-func (s *side) deliveryOf(r *catalog.Resource) delivery {
-	d := delivery{contents: map[string]content{}}
-	if r == nil || s.schema(r.Type) == nil || says(r, "ensure", "absent", "purged") {
+// contentsOf works out what a resource's content or source would put on the node.
+func (s *side) contentsOf(r *catalog.Resource) fileContents {
+	d := fileContents{contents: map[string]content{}}
+	if r == nil || s.schema(r.Type) == nil || parameterIs(r, "ensure", "absent", "purged") {
 		return d
 	}
 	switch given := parameter(r, "content").(type) {
@@ -88,7 +90,8 @@ func (s *side) deliveryOf(r *catalog.Resource) delivery {
 	if sources == nil {
 		return d
 	}
-	// Only the node can tell what is at these, or whether it goes on to a module's file.
+	// elsewhere collects the sources that are not module files. Only the node can tell whether they exist, and what
+	// they hold.
 	var elsewhere []string
 	for _, address := range value.Flatten(sources) {
 		scheme, name := localcontent.ParseAddress(address.String())
@@ -99,7 +102,7 @@ func (s *side) deliveryOf(r *catalog.Resource) delivery {
 		if _, found := s.Sources[name[1:]]; found {
 			d.fromModules = true
 			s.copyTree(&d, r, name[1:], "", recursionDepth(r))
-			if !says(r, "sourceselect", "all") {
+			if !parameterIs(r, "sourceselect", "all") {
 				break
 			}
 		}
@@ -109,46 +112,47 @@ func (s *side) deliveryOf(r *catalog.Resource) delivery {
 		top.identity += strings.Join(elsewhere, " ")
 		d.contents[""] = top
 	case len(elsewhere) > 0:
-		d.put("", described("a copy of "+strings.Join(elsewhere, " or ")))
+		d.put("", description("a copy of "+strings.Join(elsewhere, " or ")))
 	default:
 		d.problem = "no module has its source " + sources.String()
 	}
 	return d
 }
 
-// put keeps what an earlier source gave.
-func (d *delivery) put(below string, c content) {
+// put sets the content of a path, unless an earlier source has set it.
+func (d *fileContents) put(below string, c content) {
 	if _, taken := d.contents[below]; !taken {
 		d.contents[below] = c
 	}
 }
 
 func recursionDepth(r *catalog.Resource) int {
-	if r.Type != "File" || !says(r, "recurse", "true", "remote") {
+	if r.Type != "File" || !parameterIs(r, "recurse", "true", "remote") {
 		return 0
 	}
 	return attributes.Read(r.Parameters).Int("recurselimit", math.MaxInt, 0)
 }
 
-func (s *side) copyTree(d *delivery, r *catalog.Resource, name, below string, depth int) {
+// copyTree adds the module file with a name, and depth levels of what is below it, at the path below.
+func (s *side) copyTree(d *fileContents, r *catalog.Resource, name, below string, depth int) {
 	source := s.Sources[name]
 	switch {
-	case source.Link != "" && r.Type == "File" && !says(r, "links", "follow"):
-		d.put(below, described("a link to "+source.Link))
+	case source.Link != "" && r.Type == "File" && !parameterIs(r, "links", "follow"):
+		d.put(below, description("a link to "+source.Link))
 	case source.Error != "":
-		d.put(below, described("unreadable"))
+		d.put(below, description("unreadable"))
 		d.problem = cmp.Or(d.problem, fmt.Sprintf("puppet:///%s cannot be served: %s", name, source.Error))
 	case source.Mode.IsDir():
-		d.put(below, described("a directory"))
+		d.put(below, description("a directory"))
 		for _, entry := range source.Entries {
-			// A path with a resource of its own is that one's alone.
+			// A path that has a resource of its own is left to that resource.
 			if child := path.Join(below, entry); depth > 0 && !ignores(r, entry) && s.files[path.Join(pathOf(r), child)] == nil {
 				s.copyTree(d, r, name+"/"+entry, child, depth-1)
 			}
 		}
 	default:
 		c := content{identity: source.Content.SHA256, stored: source.Content}
-		if says(r, "source_permissions", "use") && parameter(r, "mode") == nil {
+		if parameterIs(r, "source_permissions", "use") && parameter(r, "mode") == nil {
 			c.identity += source.Mode.String()
 		}
 		d.put(below, c)
@@ -167,7 +171,8 @@ func (c *comparison) compareFiles() {
 	c.rewritten = map[catalog.Ref]bool{}
 	for _, r := range c.to.Catalog.Resources {
 		old := c.predecessor(r)
-		before, after := c.from.deliveryOf(old), c.to.deliveryOf(r)
+		before := c.from.contentsOf(old)
+		after := c.to.contentsOf(r)
 		if after.problem != "" && after.problem != before.problem {
 			c.NewFailures = append(c.NewFailures, r.String()+": "+after.problem)
 		}
@@ -183,11 +188,13 @@ func (c *comparison) compareFiles() {
 				continue
 			}
 			change := FileChange{Resource: r.String(), Path: below, Change: catalog.Changed}
-			written := !says(r, "replace", "false", "no")
+			written := !parameterIs(r, "replace", "false", "no")
 			if !existed {
-				change.Change, written = catalog.Added, written || below != ""
+				change.Change = catalog.Added
+				written = written || below != ""
 			} else if !exists {
-				change.Change, written = catalog.Removed, purges(r) && c.to.files[path.Join(pathOf(r), below)] == nil
+				change.Change = catalog.Removed
+				written = purges(r) && c.to.files[path.Join(pathOf(r), below)] == nil
 			}
 			c.rewritten[r.Ref] = c.rewritten[r.Ref] || written
 			if !before.fromModules && !after.fromModules {
@@ -202,15 +209,16 @@ func (c *comparison) compareFiles() {
 }
 
 func purges(r *catalog.Resource) bool {
-	return says(r, "purge", "true", "yes") && says(r, "recurse", "true")
+	return parameterIs(r, "purge", "true", "yes") && parameterIs(r, "recurse", "true")
 }
 
+// show puts the old and the new text in a change, or the reason why they are withheld.
 func (c *comparison) show(change *FileChange, was, now content, hidden bool) {
 	if hidden {
 		change.Withheld = "redacted"
 		return
 	}
-	if max(was.stored.Size, now.stored.Size) > largestShown {
+	if max(was.stored.Size, now.stored.Size) > maxShownText {
 		change.Withheld = "too large"
 		return
 	}
@@ -222,17 +230,20 @@ func (c *comparison) show(change *FileChange, was, now content, hidden bool) {
 	case c.secrets.quotedIn(from) || c.secrets.quotedIn(to):
 		change.Withheld = "redacted"
 	default:
-		if change.Withheld = c.spend(from, to); change.Withheld == "" {
-			change.From, change.To = from, to
+		change.Withheld = c.reserveRoom(from, to)
+		if change.Withheld == "" {
+			change.From = from
+			change.To = to
 		}
 	}
 }
 
-// spend takes room in the result for some texts, or says why they are not to be shown.
-func (c *comparison) spend(texts ...string) (withheld string) {
+// reserveRoom counts some texts against the result's size limit. If they are not to be shown, it returns the reason.
+func (c *comparison) reserveRoom(texts ...string) (withheld string) {
 	size := 0
 	for _, text := range texts {
-		if size += len(text); len(text) > largestShown || size > c.room {
+		size += len(text)
+		if len(text) > maxShownText || size > c.room {
 			return "too large"
 		}
 		if !utf8.ValidString(text) || strings.Contains(text, "\x00") {
@@ -243,19 +254,20 @@ func (c *comparison) spend(texts ...string) (withheld string) {
 	return ""
 }
 
-// assembled identifies the content of a concat_file.
-func (s *side) assembled(r *catalog.Resource) string {
+// concatContent returns the content of a concat_file, for comparison. A fragment that is too large or unreadable is
+// represented by its digest.
+func (s *side) concatContent(r *catalog.Resource) string {
 	var whole strings.Builder
 	for _, piece := range s.pieces(r) {
-		c := s.deliveryOf(s.byRef[piece]).contents[""]
+		c := s.contentsOf(s.byRef[piece]).contents[""]
 		part := c.identity
-		if c.stored.Size <= largestShown {
+		if c.stored.Size <= maxShownText {
 			if text, err := s.read(c); err == nil {
 				part = text
 			}
 		}
 		whole.WriteString(part)
-		if says(r, "ensure_newline", "true", "yes") && !strings.HasSuffix(part, "\n") {
+		if parameterIs(r, "ensure_newline", "true", "yes") && !strings.HasSuffix(part, "\n") {
 			whole.WriteString("\n")
 		}
 	}

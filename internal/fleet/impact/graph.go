@@ -11,7 +11,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Refresh is a service, exec or mount that the change would set off.
+// Refresh is a service, exec or mount that the change would trigger.
 type Refresh struct {
 	// Resource is as Type[title].
 	Resource string `json:"resource"`
@@ -31,7 +31,8 @@ func (c *comparison) compareGraphs(facts *value.Hash) {
 		c.Limits = append(c.Limits, "The type "+name+" is in Ruby. Its automatic relationships, and what it does when refreshed, are not known.")
 	}
 	members := func(cycle []string) string { return strings.Join(slices.Sorted(slices.Values(cycle)), "\n") }
-	old, now := c.from.cycles(), c.to.cycles()
+	old := c.from.cycles()
+	now := c.to.cycles()
 	c.NewCycles = missing(old, now, members)
 	if c.to.rehearsal == nil {
 		c.Limits = append(c.Limits, "The agent would refuse the new catalog, so its cycles and refreshes are not known.")
@@ -45,7 +46,7 @@ func (c *comparison) compareGraphs(facts *value.Hash) {
 	}
 }
 
-// reasons are the refusals without their places, which any edit moves.
+// reasons returns the messages of the refusals without their file and line, which any edit would change.
 func (s *side) reasons() []string {
 	var reasons []string
 	for _, err := range diag.Split(errors.Join(s.refusals...)) {
@@ -86,24 +87,24 @@ func (c *comparison) findRefreshes() {
 		if len(causes[r.Ref]) == 0 {
 			continue
 		}
-		if action := c.actionOf(r); action != "" {
-			c.Refreshes = append(c.Refreshes, Refresh{r.String(), action, causes[r.Ref]})
+		if action := c.refreshAction(r); action != "" {
+			c.Refreshes = append(c.Refreshes, Refresh{Resource: r.String(), Action: action, Causes: causes[r.Ref]})
 		}
 	}
 }
 
-// actionOf is empty for a resource that only passes a refresh on.
-func (c *comparison) actionOf(r *catalog.Resource) string {
+// refreshAction returns what a resource does when it is refreshed, or "" if it only passes the refresh on.
+func (c *comparison) refreshAction(r *catalog.Resource) string {
 	switch {
 	case r.Type == "Exec":
 		return "run"
-	case r.Type == "Mount" && !says(r, "ensure", "absent", "unmounted"):
+	case r.Type == "Mount" && !parameterIs(r, "ensure", "absent", "unmounted"):
 		return "remount"
-	case r.Type != "Service" || says(r, "ensure", "stopped", "false"):
+	case r.Type != "Service" || parameterIs(r, "ensure", "stopped", "false"):
 		return ""
 	}
 	// A service that the run starts is not restarted as well.
-	if old := c.predecessor(r); says(r, "ensure", "running", "true") && (old == nil || says(old, "ensure", "stopped", "false")) {
+	if old := c.predecessor(r); parameterIs(r, "ensure", "running", "true") && (old == nil || parameterIs(old, "ensure", "stopped", "false")) {
 		return "start"
 	}
 	return "restart"
@@ -113,7 +114,7 @@ func (c *comparison) actionOf(r *catalog.Resource) string {
 func (c *comparison) purgingDirectories() map[catalog.Ref]bool {
 	found := map[catalog.Ref]bool{}
 	note := func(old *catalog.Resource, file string) {
-		if says(old, "ensure", "absent") || c.to.files[file] != nil {
+		if parameterIs(old, "ensure", "absent") || c.to.files[file] != nil {
 			return
 		}
 		for depth, dir := 1, path.Dir(file); ; depth, dir = depth+1, path.Dir(dir) {

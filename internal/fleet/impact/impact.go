@@ -1,7 +1,8 @@
-// Package impact works out what a change of code would do to nodes. [Compare] takes
-// two outcomes of one node's compile, and a [Report] groups the nodes that change alike.
+// Package impact works out what a change of code would do to nodes, for `bunraku impact`. A node is compiled with the
+// old and the new code, and each compile gives an [Outcome]. [Compare] turns the two into a [Result], and a [Report]
+// groups the nodes that change alike.
 //
-// Outcomes hold secrets. A [Result] holds none, and may leave the process.
+// Outcomes hold secrets. A Result holds none, and may leave the process.
 package impact
 
 import (
@@ -79,7 +80,8 @@ type Result struct {
 // Compare returns what sets a node's new outcome apart from its old one.
 func Compare(ctx context.Context, facts *value.Hash, from, to Outcome) Result {
 	folders := newFolders(from.Dir, to.Dir)
-	old, now := newSide(from, folders), newSide(to, folders)
+	old := newSide(from, folders)
+	now := newSide(to, folders)
 	if from.Catalog == nil || to.Catalog == nil {
 		return compareErrors(old, now)
 	}
@@ -91,7 +93,8 @@ func Compare(ctx context.Context, facts *value.Hash, from, to Outcome) Result {
 	}
 	old.rehearse(ctx, facts)
 	now.rehearse(ctx, facts)
-	c.secrets, c.room = findSecrets(old, now), mostShown
+	c.secrets = findSecrets(old, now)
+	c.room = maxShownTotal
 	c.compareFiles()
 	c.compareGraphs(facts)
 	if !c.Exports.IsEmpty() {
@@ -109,11 +112,11 @@ func Compare(ctx context.Context, facts *value.Hash, from, to Outcome) Result {
 	return c.Result
 }
 
-// comparison is the making of a result from two catalogs.
+// comparison holds the state while two catalogs are compared, and builds the result.
 type comparison struct {
 	Result
 	from, to *side
-	secrets  *concealed
+	secrets  *redactor
 	// room is how many more bytes of content the result may show.
 	room int
 	// rewritten holds the resources whose content would change on the machine.
@@ -128,18 +131,19 @@ func (c *comparison) isSecret(typeName, parameter string) bool {
 
 func compareErrors(from, to *side) Result {
 	secrets := findSecrets(from, to)
-	r := Result{Verdict: Broken, OldError: secrets.blank(from.Error), Error: secrets.blank(to.Error)}
+	r := Result{Verdict: Broken, OldError: secrets.mask(from.Error), Error: secrets.mask(to.Error)}
 	places := regexp.MustCompile(`:\d+`)
 	switch {
 	case to.Error == "":
 		r.Verdict = Fixed
 	case places.ReplaceAllString(from.Error, "") == places.ReplaceAllString(to.Error, ""):
-		r.Verdict, r.OldError = Failing, ""
+		r.Verdict = Failing
+		r.OldError = ""
 	}
 	return r
 }
 
-// missing returns those of the candidates for which the list has nothing with the same key.
+// missing returns the candidates whose key is not among the keys of list.
 func missing[T any](list, candidates []T, key func(T) string) []T {
 	known := make(map[string]bool, len(list))
 	for _, item := range list {

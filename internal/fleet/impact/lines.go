@@ -9,8 +9,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 )
 
-// mostCauses is how many causes of a refresh its line names.
-const mostCauses = 3
+// maxCauses is how many causes of a refresh its line names.
+const maxCauses = 3
 
 // Lines returns the result for people, escaped for a terminal. Each starts with +, -, ~, ! or a space.
 func (r Result) Lines() []string {
@@ -54,7 +54,7 @@ func (r Result) Lines() []string {
 		lines = append(append(lines, "  exported:"), catalogdiff.Lines(r.Exports)...)
 	}
 	for _, refresh := range r.Refreshes {
-		say("!", "would "+refresh.Action+" ", refresh.Resource+", for "+Some(refresh.Causes, mostCauses))
+		say("!", "would "+refresh.Action+" ", refresh.Resource+", for "+Some(refresh.Causes, maxCauses))
 	}
 	return lines
 }

@@ -11,7 +11,8 @@ import (
 
 // predecessor finds the old resource that managed the same thing, under whatever title.
 func (c *comparison) predecessor(r *catalog.Resource) *catalog.Resource {
-	old, schema := c.from.byRef[r.Ref], c.to.schema(r.Type)
+	old := c.from.byRef[r.Ref]
+	schema := c.to.schema(r.Type)
 	if schema == nil || schema.SharedIdentity {
 		return old
 	}
@@ -37,22 +38,22 @@ func identity(schema *resource.Schema, r *catalog.Resource) catalog.Ref {
 // changesMachine reports whether a resource would change a machine that matches the old catalog.
 func (c *comparison) changesMachine(r *catalog.Resource) bool {
 	schema := c.to.schema(r.Type)
-	idle := []string{"Anchor", "Concat_fragment", "Filebucket", "Schedule", "Stage"}
-	if schema == nil || slices.Contains(idle, r.Type) || says(r, "refreshonly", "true", "yes") {
+	withoutEffect := []string{"Anchor", "Concat_fragment", "Filebucket", "Schedule", "Stage"}
+	if schema == nil || slices.Contains(withoutEffect, r.Type) || parameterIs(r, "refreshonly", "true", "yes") {
 		return false
 	}
 	old := c.predecessor(r)
 	switch {
-	case old == nil || says(old, "noop", "true") || says(old, "refreshonly", "true", "yes"):
+	case old == nil || parameterIs(old, "noop", "true") || parameterIs(old, "refreshonly", "true", "yes"):
 		return true
-	case says(r, "ensure", "absent") && says(old, "ensure", "absent", "purged"):
+	case parameterIs(r, "ensure", "absent") && parameterIs(old, "ensure", "absent", "purged"):
 		return false
 	case c.rewritten[r.Ref]:
 		return true
-	case r.Type == "Concat_file" && !says(r, "replace", "false", "no") && c.from.assembled(old) != c.to.assembled(r):
+	case r.Type == "Concat_file" && !parameterIs(r, "replace", "false", "no") && c.from.concatContent(old) != c.to.concatContent(r):
 		return true
 	}
-	// What is no longer given is no longer managed, and so only the new parameters count.
+	// A parameter that has been removed is no longer managed, so only the new parameters count.
 	for key := range r.Parameters.All() {
 		if name := key.String(); setsState(schema, r, name) && !satisfies(r.Type, name, parameter(old, name), parameter(r, name)) {
 			return true
@@ -66,7 +67,7 @@ func (c *comparison) changesMachine(r *catalog.Resource) bool {
 
 func execGuards() []string { return []string{"creates", "onlyif", "unless"} }
 
-// setsState tells the attributes that say what should be from those that say how to get there.
+// setsState reports whether an attribute says what the machine's state should be, as opposed to how to reach it.
 func setsState(schema *resource.Schema, r *catalog.Resource, name string) bool {
 	among := func(names ...string) bool { return slices.Contains(names, name) }
 	attribute, _ := schema.Attribute(name)
@@ -76,7 +77,7 @@ func setsState(schema *resource.Schema, r *catalog.Resource, name string) bool {
 	case "Concat_file":
 		return among("ensure", "owner", "group", "mode", "format", "seluser", "selrole", "seltype", "selrange")
 	case "Exec":
-		// Guards that held still hold, whatever the command.
+		// A guard that kept the exec from running still does, even if the command has changed.
 		guarded := slices.ContainsFunc(execGuards(), func(guard string) bool { return parameter(r, guard) != nil })
 		return among(execGuards()...) || !guarded && among("command")
 	case "Augeas":
@@ -92,18 +93,19 @@ func setsState(schema *resource.Schema, r *catalog.Resource, name string) bool {
 // satisfies reports whether a machine that has the old value needs no change for the new one.
 func satisfies(typeName, name string, old, now value.Value) bool {
 	if old == nil {
-		// Whatever had properties before was there.
+		// The old resource had no ensure but managed other properties, so the thing already exists.
 		return name == "ensure" && slices.Contains([]string{"present", "installed", "file"}, now.String())
 	}
-	was, wanted := spelling(typeName, name, old), spelling(typeName, name, now)
+	was := normalize(typeName, name, old)
+	wanted := normalize(typeName, name, now)
 	if name == "ensure" && wanted == "present" {
 		return was != "absent" && was != "purged"
 	}
 	return was == wanted || name == "ensure" && typeName == "File" && was == "present" && wanted == "file"
 }
 
-// spelling is the same for the ways in which one value can be written.
-func spelling(typeName, name string, v value.Value) string {
+// normalize returns the same text for the different ways in which one value can be written.
+func normalize(typeName, name string, v value.Value) string {
 	var words []string
 	for _, element := range value.Flatten(v) {
 		words = append(words, element.String())

@@ -14,8 +14,8 @@ func inputsOf(n *lang.Node) map[string]**value.Hash {
 	return map[string]**value.Hash{"facts": &n.Facts, "trusted": &n.Trusted, "server_facts": &n.ServerFacts, "classes": &n.Classes, "parameters": &n.Parameters}
 }
 
-// EncodeNode writes what a node is compiled from, for a process that has the code. A classifier's
-// YAML can hold more than JSON can, so each part travels as a parameter of a catalog does.
+// EncodeNode encodes what a node is compiled from, for a process that has the code. A classifier's YAML can hold
+// values that JSON cannot, so each part is encoded as a catalog's parameter is.
 func EncodeNode(n lang.Node) ([]byte, error) {
 	parts := map[string]catalog.ParameterChange{}
 	for name, hash := range inputsOf(&n) {

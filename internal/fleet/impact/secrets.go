@@ -10,23 +10,25 @@ import (
 
 const redacted = secrets.Mark
 
-// concealed is what a result must not show, beyond what [catalog.Diff] knows of. A secret
-// is followed by its text, since classes and defined types are handed it in the clear.
-type concealed struct {
+// redactor knows what a result must not show, beyond what [catalog.Diff] hides. It finds a secret by its text wherever
+// that appears, since classes and defined types can be given it unwrapped.
+type redactor struct {
 	// contents are not secret, but are not to be shown either.
 	secrets, contents *secrets.Set
 	// hidden holds the resources whose content is not to be shown.
 	hidden map[catalog.Ref]bool
 }
 
-func findSecrets(from, to *side) *concealed {
-	s := &concealed{secrets: secrets.NewSet(), contents: secrets.NewSet(), hidden: map[catalog.Ref]bool{}}
+// findSecrets collects the secrets of both sides: values that are decrypted, Sensitive or secret by their type, and
+// the content of resources that turn show_diff off.
+func findSecrets(from, to *side) *redactor {
+	s := &redactor{secrets: secrets.NewSet(), contents: secrets.NewSet(), hidden: map[catalog.Ref]bool{}}
 	for _, side := range []*side{from, to} {
 		for _, plaintext := range side.Decrypted {
 			s.secrets.Add(plaintext)
 		}
 		for _, r := range side.byRef {
-			if says(r, "show_diff", "false", "no", "md5") {
+			if parameterIs(r, "show_diff", "false", "no", "md5") {
 				s.hidden[r.Ref] = true
 				for _, piece := range side.pieces(r) {
 					s.hidden[piece] = true
@@ -39,7 +41,7 @@ func findSecrets(from, to *side) *concealed {
 				}
 				s.addMarked(v, side.isSecret(r.Type, name))
 				s.hidden[r.Ref] = s.hidden[r.Ref] || name == "content" || name == "source"
-				// What is secret on one side was, or will be, a secret in the clear on the other.
+				// If a parameter is secret on one side, its plain value on the other side is treated as a secret too.
 				for _, other := range []*catalog.Resource{from.byRef[r.Ref], to.byRef[r.Ref]} {
 					if other == nil {
 						continue
@@ -63,7 +65,7 @@ func findSecrets(from, to *side) *concealed {
 }
 
 // addMarked adds the Sensitive parts of a value, or all of it.
-func (s *concealed) addMarked(v value.Value, all bool) {
+func (s *redactor) addMarked(v value.Value, all bool) {
 	switch v := v.(type) {
 	case value.Sensitive:
 		s.addMarked(v.Unwrap(), true)
@@ -86,7 +88,7 @@ func addTexts(set *secrets.Set, v value.Value) {
 	eachLeaf(v, func(leaf value.Value) { set.Add(textOf(leaf)) })
 }
 
-// textOf is empty for what has too few values to be a secret.
+// textOf returns a scalar's text. It is empty for a boolean or undef, which have too few values to be a secret.
 func textOf(leaf value.Value) string {
 	switch leaf := leaf.(type) {
 	case value.Binary:
@@ -97,26 +99,26 @@ func textOf(leaf value.Value) string {
 	return leaf.String()
 }
 
-func (s *concealed) quotedIn(text string) bool {
+func (s *redactor) quotedIn(text string) bool {
 	return s.secrets.QuotedIn(text) || s.contents.QuotedIn(text)
 }
 
-// blank takes the secrets out of a name or a message, which cannot be hidden whole.
-func (s *concealed) blank(text string) string { return s.secrets.MaskName(text) }
+// mask replaces the secrets within a name or a message, which cannot be hidden as a whole.
+func (s *redactor) mask(text string) string { return s.secrets.MaskName(text) }
 
-func (s *concealed) blankAll(lists ...[]string) {
+func (s *redactor) maskAll(lists ...[]string) {
 	for _, list := range lists {
 		for i, text := range list {
-			list[i] = s.blank(text)
+			list[i] = s.mask(text)
 		}
 	}
 }
 
-// conceal takes out of the result what is secret, and what is of no use to read.
+// conceal removes from the result what is secret, binary or too large to read.
 func (c *comparison) conceal() {
 	s := c.secrets
 	for _, d := range []*catalog.Difference{&c.Catalog, &c.Exports} {
-		s.blankAll(d.Moved)
+		s.maskAll(d.Moved)
 		for i := range d.Resources {
 			r := &d.Resources[i]
 			if r.Change == catalog.Removed {
@@ -125,21 +127,23 @@ func (c *comparison) conceal() {
 			for j := range r.Parameters {
 				c.concealParameter(&r.Parameters[j])
 			}
-			r.Title = s.blank(r.Title)
-			s.blankAll(r.AddedTags, r.RemovedTags, r.AddedContainers, r.RemovedContainers)
+			r.Title = s.mask(r.Title)
+			s.maskAll(r.AddedTags, r.RemovedTags, r.AddedContainers, r.RemovedContainers)
 		}
 	}
 	for i := range c.Files {
 		f := &c.Files[i]
-		f.Resource, f.Path = s.blank(f.Resource), s.blank(f.Path)
+		f.Resource = s.mask(f.Resource)
+		f.Path = s.mask(f.Path)
 	}
 	for i := range c.Refreshes {
-		c.Refreshes[i].Resource = s.blank(c.Refreshes[i].Resource)
-		s.blankAll(c.Refreshes[i].Causes)
+		c.Refreshes[i].Resource = s.mask(c.Refreshes[i].Resource)
+		s.maskAll(c.Refreshes[i].Causes)
 	}
-	s.blankAll(slices.Concat(c.NewCycles, c.FixedCycles, [][]string{c.NewFailures})...)
+	s.maskAll(slices.Concat(c.NewCycles, c.FixedCycles, [][]string{c.NewFailures})...)
 }
 
+// concealParameter replaces both values of a changed parameter if either contains a secret, is binary or is too large.
 func (c *comparison) concealParameter(p *catalog.ParameterChange) {
 	if p.Redacted {
 		return
@@ -148,19 +152,23 @@ func (c *comparison) concealParameter(p *catalog.ParameterChange) {
 	isBinary := false
 	for _, v := range []value.Value{p.From, p.To} {
 		eachLeaf(v, func(leaf value.Value) {
-			texts, isBinary = append(texts, textOf(leaf)), isBinary || leaf.TypeName() == "Binary"
+			texts = append(texts, textOf(leaf))
+			isBinary = isBinary || leaf.TypeName() == "Binary"
 		})
 	}
-	from, to := redacted, redacted
-	if p.Redacted = slices.ContainsFunc(texts, c.secrets.quotedIn); !p.Redacted {
+	from := redacted
+	to := redacted
+	p.Redacted = slices.ContainsFunc(texts, c.secrets.quotedIn)
+	if !p.Redacted {
 		withheld := "binary"
 		if !isBinary {
-			withheld = c.spend(texts...)
+			withheld = c.reserveRoom(texts...)
 		}
 		if withheld == "" {
 			return
 		}
-		from, to = "(old value: "+withheld+")", "(new value: "+withheld+")"
+		from = "(old value: " + withheld + ")"
+		to = "(new value: " + withheld + ")"
 	}
 	if p.From != nil {
 		p.From = value.String(from)

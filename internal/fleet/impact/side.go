@@ -14,7 +14,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// side is an outcome in which nothing tells its folder.
+// side is the old or the new outcome. The environment's folder is replaced by [anyFolder] throughout, so that it does
+// not show as a difference.
 type side struct {
 	Outcome
 	byRef   map[catalog.Ref]*catalog.Resource
@@ -35,11 +36,13 @@ func newSide(o Outcome, f folders) *side {
 	if o.Catalog != nil {
 		*s.Catalog = *o.Catalog
 	}
-	s.Catalog.Resources, s.Exports = f.resources(s.Catalog.Resources), f.resources(o.Exports)
+	s.Catalog.Resources = f.resources(s.Catalog.Resources)
+	s.Exports = f.resources(o.Exports)
 	s.Catalog.Edges = slices.Clone(s.Catalog.Edges)
 	for i := range s.Catalog.Edges {
 		edge := &s.Catalog.Edges[i]
-		edge.Source.Title, edge.Target.Title = f.replace(edge.Source.Title), f.replace(edge.Target.Title)
+		edge.Source.Title = f.replace(edge.Source.Title)
+		edge.Target.Title = f.replace(edge.Target.Title)
 	}
 	s.byRef = make(map[catalog.Ref]*catalog.Resource, len(s.Catalog.Resources))
 	for _, r := range slices.Concat(s.Exports, s.Catalog.Resources) {
@@ -67,14 +70,17 @@ func (s *side) isSecret(typeName, parameter string) bool {
 	return attribute.Secret
 }
 
+// rehearse builds the graph as an agent would, without applying anything, and notes why the agent would refuse the
+// catalog.
 func (s *side) rehearse(ctx context.Context, facts *value.Hash) {
 	c := *s.Catalog
-	c.Resources, s.files = slices.Clone(c.Resources), map[string]*catalog.Resource{}
+	c.Resources = slices.Clone(c.Resources)
+	s.files = map[string]*catalog.Resource{}
 	for i, r := range c.Resources {
 		if r.Type == "File" {
 			s.files[pathOf(r)] = r
 		}
-		// This machine's service manager says nothing of the node's, and systemd accepts the most.
+		// The node's service manager is not known here, so systemd is assumed, since it accepts the most parameters.
 		if r.Type == "Service" && parameter(r, "provider") == nil {
 			service := *r
 			service.Parameters = r.Parameters.Clone().Put("provider", value.String("systemd"))
@@ -105,7 +111,7 @@ func (s *side) pieces(r *catalog.Resource) []catalog.Ref {
 	return s.rehearsal.Pieces(r.Ref)
 }
 
-// parameter gives nil for one that is not set, and a secret in the clear.
+// parameter returns a parameter with any secret unwrapped, or nil if it is not set.
 func parameter(r *catalog.Resource, name string) value.Value {
 	if r == nil {
 		return nil
@@ -126,7 +132,7 @@ func reveal(v value.Value) value.Value {
 	})
 }
 
-// text is empty for a parameter that is not set.
+// text returns a parameter as text, or "" if it is not set.
 func text(r *catalog.Resource, name string) string {
 	if v := parameter(r, name); v != nil {
 		return v.String()
@@ -134,7 +140,8 @@ func text(r *catalog.Resource, name string) string {
 	return ""
 }
 
-func says(r *catalog.Resource, name string, words ...string) bool {
+// parameterIs reports whether a parameter's text is one of some words.
+func parameterIs(r *catalog.Resource, name string, words ...string) bool {
 	return slices.Contains(words, text(r, name))
 }
 
@@ -145,7 +152,8 @@ func pathOf(r *catalog.Resource) string {
 // anyFolder stands for the folder of either side. It is absolute, as what it replaces is.
 const anyFolder = "/<environment>"
 
-// folders are the paths of both sides, longest first. Both are replaced on both sides, since code may spell one out.
+// folders are the paths of both sides, longest first. Both are replaced on both sides, since code may have either
+// written in it.
 type folders []string
 
 func newFolders(dirs ...string) folders {
@@ -161,7 +169,7 @@ func (f folders) replace(text string) string {
 	return text
 }
 
-// resources shares those that name no folder.
+// resources returns the resources with the folders replaced. Those that mention no folder are not copied.
 func (f folders) resources(resources []*catalog.Resource) []*catalog.Resource {
 	resources = slices.Clone(resources)
 	for i, r := range resources {
@@ -173,7 +181,8 @@ func (f folders) resources(resources []*catalog.Resource) []*catalog.Resource {
 		})
 		if mentions {
 			own := *r
-			own.Title, own.Parameters = f.replace(r.Title), valuetree.Map(r.Parameters, f.leaf).(*value.Hash)
+			own.Title = f.replace(r.Title)
+			own.Parameters = valuetree.Map(r.Parameters, f.leaf).(*value.Hash)
 			resources[i] = &own
 		}
 	}
@@ -232,7 +241,8 @@ func replaceWord(text, word, with, joiners string) string {
 		if skipped < 0 {
 			return out.String() + text[at:]
 		}
-		start, end := at+skipped, at+skipped+len(word)
+		start := at + skipped
+		end := at + skipped + len(word)
 		// A full stop that ends a sentence joins nothing.
 		if joins(start-1) || joins(end) && (text[end] != '.' || joins(end+1)) {
 			out.WriteString(text[at:end])

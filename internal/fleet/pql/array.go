@@ -68,7 +68,7 @@ func (r *reader) clause(v value.Value) (operator string, arguments value.Array) 
 	return r.text(clause[0]), clause[1:]
 }
 
-// has checks the number of an operator's arguments.
+// has reports whether an operator has from least to most arguments, and fails the query if not. most may be noLimit.
 func (r *reader) has(operator string, arguments value.Array, least, most int) bool {
 	if len(arguments) < least || most >= 0 && len(arguments) > most {
 		r.fail(fmt.Errorf("the query gives '%s' the wrong number of arguments: %d", operator, len(arguments)))
@@ -77,8 +77,8 @@ func (r *reader) has(operator string, arguments value.Array, least, most int) bo
 }
 
 func (r *reader) from(arguments value.Array) *query {
-	q := &query{limit: -1}
-	if r.has("from", arguments, 1, -1) {
+	q := &query{limit: noLimit}
+	if r.has("from", arguments, 1, noLimit) {
 		q.entity = r.text(arguments[0])
 		r.clauses(q, arguments[1:])
 	}
@@ -88,7 +88,7 @@ func (r *reader) from(arguments value.Array) *query {
 func (r *reader) clauses(q *query, clauses value.Array) {
 	for _, clause := range clauses {
 		switch operator, arguments := r.clause(clause); {
-		case operator == "extract" && q.columns == nil && r.has(operator, arguments, 1, -1):
+		case operator == "extract" && q.columns == nil && r.has(operator, arguments, 1, noLimit):
 			q.columns = r.columns(arguments[0])
 			r.clauses(q, arguments[1:])
 		case operator == "group_by":
@@ -100,7 +100,7 @@ func (r *reader) clauses(q *query, clauses value.Array) {
 					r.malformed(by, "a field, or a field and asc or desc")
 					return
 				}
-				q.orderBy = append(q.orderBy, ordering{words[0], slices.Contains(words[1:], "desc")})
+				q.orderBy = append(q.orderBy, ordering{field: words[0], descending: slices.Contains(words[1:], "desc")})
 			}
 		case operator == "limit" && r.has(operator, arguments, 1, 1):
 			q.limit = r.count(arguments[0])
@@ -151,7 +151,7 @@ func (r *reader) filter(v value.Value) *filter {
 	f := &filter{operator: operator}
 	switch operator {
 	case "and", "or", "not":
-		if r.has(operator, arguments, 1, -1) && (operator != "not" || r.has(operator, arguments, 1, 1)) {
+		if r.has(operator, arguments, 1, noLimit) && (operator != "not" || r.has(operator, arguments, 1, 1)) {
 			for _, operand := range arguments {
 				f.operands = append(f.operands, r.filter(operand))
 			}
@@ -159,7 +159,7 @@ func (r *reader) filter(v value.Value) *filter {
 	case "=", "~", "<", "<=", ">", ">=", "null?":
 		if r.has(operator, arguments, 2, 2) {
 			f.value = arguments[1]
-			return r.compared(f, arguments[0])
+			return r.setField(f, arguments[0])
 		}
 	case "in":
 		if r.has(operator, arguments, 2, 2) {
@@ -174,8 +174,8 @@ func (r *reader) filter(v value.Value) *filter {
 	return f
 }
 
-// compared gives a comparison its field, which has some older spellings.
-func (r *reader) compared(f *filter, field value.Value) *filter {
+// setField reads the field of a comparison, which may be in one of PuppetDB's older forms.
+func (r *reader) setField(f *filter, field value.Value) *filter {
 	switch words := r.texts(oneOrMany(field)); {
 	case len(words) == 1:
 		f.fields = words
@@ -184,16 +184,21 @@ func (r *reader) compared(f *filter, field value.Value) *filter {
 	case len(words) == 2 && words[0] == "fact":
 		f.fields = []string{"value"}
 		named := &filter{operator: "=", fields: []string{"name"}, value: value.String(words[1])}
-		return sameNode(&query{entity: "facts", limit: -1, filter: &filter{operator: "and", operands: []*filter{named, f}}})
+		return sameNode(&query{entity: "facts", limit: noLimit, filter: &filter{operator: "and", operands: []*filter{named, f}}})
 	case slices.Equal(words, []string{"node", "active"}) && f.operator == "=":
-		f.fields, f.value = []string{"node_state"}, map[bool]value.String{true: "active", false: "inactive"}[value.Truthy(f.value)]
+		f.fields = []string{"node_state"}
+		if value.Truthy(f.value) {
+			f.value = value.String("active")
+		} else {
+			f.value = value.String("inactive")
+		}
 	default:
 		r.malformed(field, "a field")
 	}
 	return f
 }
 
-// set reads what "in" looks in.
+// set reads the right side of "in": a list of values or a subquery.
 func (r *reader) set(f *filter, v value.Value) {
 	switch operator, arguments := r.clause(v); {
 	case operator == "array" && r.has(operator, arguments, 1, 1):
@@ -202,7 +207,7 @@ func (r *reader) set(f *filter, v value.Value) {
 		f.subquery = r.from(arguments)
 	case operator == "extract" && r.has(operator, arguments, 2, 2):
 		selection, clauses := r.clause(arguments[1])
-		f.subquery = &query{entity: strings.TrimPrefix(selection, "select_"), columns: r.columns(arguments[0]), limit: -1}
+		f.subquery = &query{entity: strings.TrimPrefix(selection, "select_"), columns: r.columns(arguments[0]), limit: noLimit}
 		r.clauses(f.subquery, clauses)
 	default:
 		r.malformed(v, "'array', 'from' or 'extract'")

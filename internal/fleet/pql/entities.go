@@ -16,10 +16,10 @@ import (
 type kind string
 
 const (
-	text    kind = "a string"
-	number  kind = "a number"
-	flag    kind = "true or false"
-	instant kind = "a time such as 2030-01-31T12:00:00Z"
+	text      kind = "a string"
+	number    kind = "a number"
+	flag      kind = "true or false"
+	timestamp kind = "a time such as 2030-01-31T12:00:00Z"
 	// tagList passes a test if any of its items does.
 	tagList kind = "a tag"
 	// data is any JSON. A tree also has parts, which dots reach.
@@ -27,18 +27,18 @@ const (
 	tree kind = "a hash"
 )
 
-// timeLayout sorts as text.
+// timeLayout has a fixed width, so that times can be compared as text.
 const timeLayout = "2006-01-02T15:04:05.000Z"
 
 func fieldsOf(entity string) (map[string]kind, error) {
 	switch entity {
 	case "nodes":
 		return map[string]kind{
-			"certname": text, "deactivated": instant, "expired": instant,
-			"catalog_environment": text, "catalog_timestamp": instant, "facts_environment": text, "facts_timestamp": instant,
+			"certname": text, "deactivated": timestamp, "expired": timestamp,
+			"catalog_environment": text, "catalog_timestamp": timestamp, "facts_environment": text, "facts_timestamp": timestamp,
 		}, nil
 	case "inventory":
-		return map[string]kind{"certname": text, "timestamp": instant, "environment": text, "facts": tree, "trusted": tree}, nil
+		return map[string]kind{"certname": text, "timestamp": timestamp, "environment": text, "facts": tree, "trusted": tree}, nil
 	case "facts":
 		return map[string]kind{"certname": text, "environment": text, "name": text, "value": data}, nil
 	case "resources":
@@ -51,7 +51,7 @@ func fieldsOf(entity string) (map[string]kind, error) {
 	}
 }
 
-// field is a way into the rows of one entity.
+// field says where in the rows of an entity a value is, and how it compares.
 type field struct {
 	kind kind
 	// path starts with a key of the row. It is empty for node_state, which is always "active".
@@ -71,28 +71,31 @@ func resolve(entity, name string) (field, error) {
 	case name == "node_state":
 		return field{kind: text}, nil
 	case known && len(path) == 1:
-		return field{k, path}, nil
+		return field{kind: k, path: path}, nil
 	case k == tree:
-		return field{data, path}, nil
+		return field{kind: data, path: path}, nil
 	}
 	return field{}, fmt.Errorf("%w; the fields of %s are %s", unsupported("the field %.80q", name), entity, strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
 }
 
-// splitField makes a, b.c and 0 of a."b.c"[0].
+// splitField splits a field's name into a path. For example, a."b.c"[0] gives a, b.c and 0.
 func splitField(name string) (path []string) {
 	for rest := name; ; rest = rest[1:] {
 		end := strings.IndexAny(rest+".", ".[")
 		part := strings.TrimSuffix(rest[:end], "]")
 		if length := quotedLength(rest); strings.HasPrefix(rest, `"`) && length > 0 {
-			end, part = length, strings.ReplaceAll(rest[1:length-1], `\"`, `"`)
+			end = length
+			part = strings.ReplaceAll(rest[1:length-1], `\"`, `"`)
 		}
-		if path, rest = append(path, part), rest[end:]; rest == "" {
+		path = append(path, part)
+		rest = rest[end:]
+		if rest == "" {
 			return path
 		}
 	}
 }
 
-// of returns nil for what SQL would call NULL. A JSON null within data is undef.
+// of returns the field's value in a row, or nil for what SQL would call NULL. A JSON null within data is undef.
 func (f field) of(row *value.Hash) value.Value {
 	if len(f.path) == 0 {
 		return value.String("active")
@@ -107,7 +110,8 @@ func (f field) of(row *value.Hash) value.Value {
 			v, found = parent.Lookup(key)
 		case value.Array:
 			i, err := strconv.Atoi(key)
-			if found = err == nil && i >= 0 && i < len(parent); found {
+			found = err == nil && i >= 0 && i < len(parent)
+			if found {
 				v = parent[i]
 			}
 		}
@@ -121,7 +125,7 @@ func (f field) of(row *value.Hash) value.Value {
 	return v
 }
 
-// orUndef stands undef in for a zero value.
+// orUndef returns undef in place of a zero value.
 func orUndef[T interface {
 	comparable
 	value.Value
@@ -172,7 +176,8 @@ func (s *search) eachRow(ctx context.Context, entity string, nodes []Node, visit
 		})
 	}
 	for _, n := range nodes {
-		environment, compiled := value.String(n.Environment), timeValue(n.Compiled)
+		environment := value.String(n.Environment)
+		compiled := timeValue(n.Compiled)
 		if entity == "nodes" {
 			visit(start(n).Put("deactivated", value.Undef{}).Put("expired", value.Undef{}).
 				Put("catalog_environment", environment).Put("catalog_timestamp", compiled).Put("facts_environment", environment).Put("facts_timestamp", compiled))

@@ -14,7 +14,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// truth is ordered so that "and" is the least of its operands, and "or" the greatest.
+// truth is a value of SQL's three-valued logic. The values are ordered so that "not" is yes minus its operand.
 type truth int
 
 const (
@@ -56,7 +56,7 @@ func (s *search) compile(ctx context.Context, entity string, f *filter) (test, e
 	case f.operator == "or":
 		return s.joined(operands, yes), nil
 	case f.subquery != nil:
-		return s.among(ctx, fields, f.subquery)
+		return s.inSubquery(ctx, fields, f.subquery)
 	case len(fields) != 1:
 		return nil, errors.New("'in' with a list of values takes one field")
 	case len(fields[0].path) == 0 && value.Identical(f.value, value.String("any")):
@@ -74,12 +74,14 @@ func (s *search) compile(ctx context.Context, entity string, f *filter) (test, e
 	return s.joined(operands, yes), nil
 }
 
-// joined is "and" or "or", by the result that settles it.
-func (s *search) joined(operands []test, settling truth) test {
+// joined combines tests by "and" or "or". decisive is the result of one operand that decides the whole: no for "and",
+// and yes for "or".
+func (s *search) joined(operands []test, decisive truth) test {
 	return func(row *value.Hash) truth {
-		result, undecided := yes-settling, s.undecided
+		result := yes - decisive
+		undecided := s.undecided
 		for _, operand := range operands {
-			if t := operand(row); t == settling {
+			if t := operand(row); t == decisive {
 				// This operand settles it, whatever an unknown fact in another would have given.
 				s.undecided = undecided
 				return t
@@ -91,7 +93,8 @@ func (s *search) joined(operands []test, settling truth) test {
 	}
 }
 
-func (s *search) among(ctx context.Context, fields []field, q *query) (test, error) {
+// inSubquery runs a subquery, and returns the test of whether a row's fields are among its results.
+func (s *search) inSubquery(ctx context.Context, fields []field, q *query) (test, error) {
 	if len(q.columns) != len(fields) {
 		return nil, fmt.Errorf("the subquery of %s must select as many fields as stand before 'in': %d", q.entity, len(fields))
 	}
@@ -104,7 +107,8 @@ func (s *search) among(ctx context.Context, fields []field, q *query) (test, err
 	return func(row *value.Hash) truth {
 		values := make(value.Array, len(fields))
 		for i, f := range fields {
-			if values[i] = f.of(row); values[i] == nil {
+			values[i] = f.of(row)
+			if values[i] == nil {
 				return unknown
 			}
 		}
@@ -115,9 +119,12 @@ func (s *search) among(ctx context.Context, fields []field, q *query) (test, err
 	}, err
 }
 
+// comparison returns the test of one field against a value.
 func (s *search) comparison(name string, f field, operator string, wanted value.Value) (test, error) {
-	// What a missing value gives differs by operator in PuppetDB, with the SQL that it writes.
-	isPart, ifMissing := len(f.path) > 1, unknown
+	// In PuppetDB the result for a missing value depends on the operator, and on whether the field is a part of a
+	// hash.
+	isPart := len(f.path) > 1
+	ifMissing := unknown
 	var holds func(value.Value) bool
 	var err error
 	switch operator {
@@ -139,7 +146,8 @@ func (s *search) comparison(name string, f field, operator string, wanted value.
 	}
 	ordered := holds
 	if f.kind == data && !isPart && strings.ContainsAny(operator, "<>") {
-		// A fact's value is ordered only among its kind, and a part of a hash among all.
+		// A fact's value is ordered only against values of its own JSON type. A part of a hash is ordered against all
+		// types.
 		holds = func(v value.Value) bool { return rank(v) == rank(wanted) && ordered(v) }
 	}
 	if err != nil {
@@ -177,14 +185,15 @@ func matcher(k kind, wanted value.Value) (func(value.Value) bool, error) {
 	}, nil
 }
 
+// orderTest returns the test for =, <, <=, > or >=. It fails if the value does not suit the field's kind.
 func orderTest(k kind, operator string, wanted value.Value) (func(value.Value) bool, error) {
-	if operator != "=" && k != number && k != instant && k != data {
+	if operator != "=" && k != number && k != timestamp && k != data {
 		return nil, fmt.Errorf("has no order, and so takes no %s", operator)
 	}
 	written, isText := wanted.(value.String)
 	t, err := time.Parse(time.RFC3339, string(written))
 	fits := map[kind]bool{
-		text: isText, tagList: isText, instant: err == nil, data: true,
+		text: isText, tagList: isText, timestamp: err == nil, data: true,
 		number: rank(wanted) == rank(value.Integer(0)), flag: rank(wanted) == rank(value.Boolean(true)),
 	}
 	switch {
@@ -192,7 +201,7 @@ func orderTest(k kind, operator string, wanted value.Value) (func(value.Value) b
 		return nil, errors.New("is a hash: name a part of it, after a dot")
 	case !fits[k]:
 		return nil, fmt.Errorf("is compared with %.80s, and needs %s", value.AppendJSON(nil, wanted), k)
-	case k == instant:
+	case k == timestamp:
 		wanted = timeValue(t)
 	case k == tagList:
 		wanted = value.String(strings.ToLower(string(written)))

@@ -1,9 +1,9 @@
-// Package pql answers the queries of puppetdb_query, in PQL or as an array, over what
-// is stored of each node. It knows the entities nodes, inventory, facts and resources,
-// and gives an error for any form that it does not.
+// Package pql answers the queries of puppetdb_query, in PQL or as an array, over what is stored of each node. It knows
+// the entities nodes, inventory, facts and resources, and gives an error for any form that it does not. text.go and
+// array.go parse the two forms into a [query], and search.go runs it.
 //
-// Comparisons follow PuppetDB, and so PostgreSQL: a test of a missing value is as a
-// rule neither true nor false, and stays so under "not".
+// Comparisons follow PuppetDB, and so PostgreSQL: a test of a missing value is as a rule neither true nor false, and
+// stays so under "not".
 package pql
 
 import (
@@ -17,7 +17,10 @@ import (
 // maxDepth bounds how deep a query nests.
 const maxDepth = 100
 
-// Node is what every entity knows of a node.
+// noLimit stands for a number of rows or of arguments that has no upper bound.
+const noLimit = -1
+
+// Node is what the rows of every entity need to know about a node.
 type Node struct {
 	Name, Environment string
 	// Classes are those of its last catalog, in lower case.
@@ -45,7 +48,7 @@ type Source interface {
 	Resources(ctx context.Context, node string) ([]Resource, error)
 }
 
-// query is either form, parsed.
+// query is a parsed query, from PQL or from the array form.
 type query struct {
 	entity string
 	// columns are all of the entity's if there are none.
@@ -54,7 +57,7 @@ type query struct {
 	filter  *filter
 	groupBy []string
 	orderBy []ordering
-	// limit is negative if there is none.
+	// limit is noLimit if there is none.
 	limit, offset int
 }
 

@@ -13,11 +13,11 @@ import (
 // maxRows bounds the answer to one query or subquery.
 const maxRows = 1_000_000
 
-// search is the answering of one query, and of those within it.
+// search holds the state while one query and its subqueries are answered.
 type search struct {
 	source Source
 	nodes  []Node
-	// undecided is the error of an unknown fact on which the row in hand depends.
+	// undecided is the error of an unknown fact on which the current row depends.
 	undecided error
 }
 
@@ -40,16 +40,18 @@ type match struct {
 // plan is a query's fields, resolved.
 type plan struct{ columns, group, order []field }
 
+// planOf resolves a query's fields, and checks that they agree with its grouping.
 func planOf(q *query) (p plan, err error) {
 	if _, err := fieldsOf(q.entity); err != nil {
 		return p, err
 	}
 	add := func(fields *[]field, name string) {
 		f, failure := resolve(q.entity, name)
-		if q.aggregates() && fields != &p.group && name != "node_state" && !slices.Contains(q.groupBy, name) && !slices.Contains(q.columns, column{name, true}) {
+		if q.aggregates() && fields != &p.group && name != "node_state" && !slices.Contains(q.groupBy, name) && !slices.Contains(q.columns, column{field: name, count: true}) {
 			failure = cmp.Or(failure, fmt.Errorf("the field %s must be in 'group by', since the query counts or groups", name))
 		}
-		*fields, err = append(*fields, f), cmp.Or(err, failure)
+		*fields = append(*fields, f)
+		err = cmp.Or(err, failure)
 	}
 	for _, c := range q.columns {
 		add(&p.columns, cmp.Or(c.field, "node_state")) // which every row has
@@ -78,6 +80,7 @@ func valuesOf(fields []field, row *value.Hash) value.Array {
 	return values
 }
 
+// run answers a query or a subquery: it filters the rows, then groups, orders and limits them.
 func (s *search) run(ctx context.Context, q *query) ([]*value.Hash, error) {
 	p, err := planOf(q)
 	if err != nil {
@@ -95,7 +98,13 @@ func (s *search) run(ctx context.Context, q *query) ([]*value.Hash, error) {
 		}
 		_, node := row.At(0)
 		if passes(row) == yes {
-			m := match{node.String(), valuesOf(p.columns, row), valuesOf(p.group, row), valuesOf(p.order, row), nil}
+			m := match{
+				node:    node.String(),
+				columns: valuesOf(p.columns, row),
+				group:   valuesOf(p.group, row),
+				order:   valuesOf(p.order, row),
+				whole:   nil,
+			}
 			if len(q.columns) == 0 {
 				m.whole = row
 			}
@@ -158,12 +167,12 @@ func (m match) row(columns []column) *value.Hash {
 		if c.count {
 			c.field = "count"
 		}
-		row.Put(c.field, present(m.columns[i]))
+		row.Put(c.field, nilToUndef(m.columns[i]))
 	}
 	return row
 }
 
-func present(v value.Value) value.Value {
+func nilToUndef(v value.Value) value.Value {
 	if v == nil {
 		return value.Undef{}
 	}
@@ -180,7 +189,8 @@ func aggregate(q *query, matches []match) (groups []match) {
 				first.columns[i] = value.Integer(0)
 			}
 		}
-		places[key], groups = len(groups), append(groups, first)
+		places[key] = len(groups)
+		groups = append(groups, first)
 	}
 	if len(q.groupBy) == 0 {
 		open("", match{columns: make(value.Array, len(q.columns))})
@@ -188,7 +198,7 @@ func aggregate(q *query, matches []match) (groups []match) {
 	for _, m := range matches {
 		var key strings.Builder
 		for _, v := range m.group {
-			key.WriteString(value.Key(value.Array{present(v)}))
+			key.WriteString(value.Key(value.Array{nilToUndef(v)}))
 		}
 		if _, known := places[key.String()]; !known {
 			open(key.String(), m)
@@ -208,7 +218,7 @@ func (s *search) candidates(q *query) []Node {
 	name, named := required(q.filter, "certname")
 	kind, _ := required(q.filter, "type")
 	title, titled := required(q.filter, "title")
-	// The class main is the one that a catalog does not list.
+	// The class main is never in a catalog's list of classes, so it cannot be used to leave nodes out.
 	class := strings.ToLower(title)
 	ofClass := kind == "Class" && titled && class != "main"
 	return slices.DeleteFunc(slices.Clone(s.nodes), func(n Node) bool {

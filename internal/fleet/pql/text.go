@@ -54,7 +54,7 @@ func isWordByte(c byte) bool {
 	return c == '_' || c == '-' || c == '?' || c >= utf8.RuneSelf || unicode.IsLetter(rune(c)) || unicode.IsDigit(rune(c))
 }
 
-// take passes over some marks or whole words, if they all come next.
+// take consumes some punctuation or whole words, if they all come next, and reports whether they did.
 func (p *parser) take(tokens ...string) bool {
 	start := p.at
 	for _, token := range tokens {
@@ -76,7 +76,8 @@ func (p *parser) need(token string) {
 
 // field reads a name, with any dots, quoted parts and indexes.
 func (p *parser) field() string {
-	rest, end := p.rest(), 0
+	rest := p.rest()
+	end := 0
 	for end < len(rest) {
 		dotted := strings.Contains(rest[:end], ".")
 		if c := rest[end]; isWordByte(c) || c == '.' && end > 0 {
@@ -125,14 +126,14 @@ func (p *parser) fields() (fields []string) {
 }
 
 func (p *parser) query(entity string) *query {
-	q := &query{entity: entity, limit: -1}
+	q := &query{entity: entity, limit: noLimit}
 	if p.take("[") && !p.take("]") {
 		p.list(func() { q.columns = append(q.columns, p.column()) })
 		p.need("]")
 	}
 	p.need("{")
 	if !p.modifier(q) && !strings.HasPrefix(p.rest(), "}") {
-		q.filter = p.either()
+		q.filter = p.orExpression()
 	}
 	for more := true; more; {
 		more = p.modifier(q)
@@ -187,7 +188,7 @@ func (p *parser) count() int {
 	return int(n)
 }
 
-func (p *parser) either() *filter {
+func (p *parser) orExpression() *filter {
 	return p.joined("or", func() *filter { return p.joined("and", p.condition) })
 }
 
@@ -215,7 +216,7 @@ func (p *parser) condition() *filter {
 		return not(p.condition())
 	case p.take("("):
 		defer p.need(")")
-		return p.either()
+		return p.orExpression()
 	case p.take("["):
 		fields := p.fields()
 		p.need("]")
@@ -231,10 +232,12 @@ func (p *parser) comparison(field string) *filter {
 	case strings.HasPrefix(p.rest(), "{"):
 		return sameNode(p.query(field))
 	case p.take("is", "null"):
-		f.operator, f.value = "null?", value.Boolean(true)
+		f.operator = "null?"
+		f.value = value.Boolean(true)
 		return f
 	case p.take("is", "not", "null"):
-		f.operator, f.value = "null?", value.Boolean(false)
+		f.operator = "null?"
+		f.value = value.Boolean(false)
 		return f
 	case p.take("in", "["):
 		var items value.Array
@@ -242,10 +245,12 @@ func (p *parser) comparison(field string) *filter {
 			p.list(func() { items = append(items, p.literal()) })
 			p.need("]")
 		}
-		f.operator, f.value = "in", items
+		f.operator = "in"
+		f.value = items
 		return f
 	case p.take("in"):
-		f.operator, f.subquery = "in", p.query(p.field())
+		f.operator = "in"
+		f.subquery = p.query(p.field())
 		return f
 	case p.take("~>"):
 		p.fail(unsupported("the operator ~>"))
@@ -265,7 +270,7 @@ func (p *parser) comparison(field string) *filter {
 	return f
 }
 
-// sameNode is the filter of an implicit subquery.
+// sameNode returns the filter of an implicit subquery, which passes the rows of every node that the subquery finds.
 func sameNode(q *query) *filter {
 	q.columns = []column{{field: "certname"}}
 	return &filter{operator: "in", fields: []string{"certname"}, subquery: q}

@@ -12,8 +12,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// FactsFit reports whether each fact that is wanted, by its dotted path, fits its pattern.
-// It fails if the answer hangs on a fact that is unknown.
+// FactsFit reports whether each wanted fact, named by its dotted path, matches its pattern. It fails if the answer
+// depends on a fact that the node could not gather.
 func FactsFit(wanted map[string]string, facts *value.Hash) (bool, error) {
 	var undecided error
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
@@ -30,10 +30,10 @@ func FactsFit(wanted map[string]string, facts *value.Hash) (bool, error) {
 	return undecided == nil, undecided
 }
 
-// IsPattern tells a pattern from a plain name or value.
+// IsPattern reports whether text is a pattern, and not a plain name or value.
 func IsPattern(text string) bool { return strings.ContainsAny(text, "*?[") }
 
-// Matches is path.Match with no special place for the slash.
+// Matches is like path.Match, but a wildcard also matches a slash.
 func Matches(pattern, text string) (bool, error) {
 	return path.Match(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(text, "/", "\x00"))
 }
@@ -73,7 +73,8 @@ func dig(v value.Value, dotted string) value.Value {
 	return nil
 }
 
-// factFits ignores case, as Puppet's == does. A list fits if any of its items does.
+// factFits reports whether a fact matches a pattern in lower case. It ignores case, as Puppet's == does. A list
+// matches if any of its items does.
 func factFits(pattern string, fact value.Value) bool {
 	switch fact := fact.(type) {
 	case value.String:

@@ -207,6 +207,8 @@ func (e *enrolment) connect(name string, options ...nats.Option) (*nats.Conn, er
 	return bus.Connect(strings.Join(e.Servers, ","), name, zerolog.Nop(), append(options, nats.NoReconnect())...)
 }
 
+// attempt connects with no certificate, under a random name, and asks the ca once. If the bus accepts the certificate
+// of a Puppet agent on this node, it returns that one instead.
 func (e *enrolment) attempt(ctx context.Context, key crypto.Signer, request []byte) (*credentials.Credentials, error) {
 	name := rand.Text()
 	conn, err := e.connect(name, append(credentials.Secure(e.pinnedTLSConfig()), nats.Token(name))...)

@@ -16,10 +16,10 @@ import (
 )
 
 const (
-	// largestText bounds the work of comparing line by line.
-	largestText = 1 << 20
-	// mostNames is how many names one line lists.
-	mostNames = 8
+	// maxTextSize bounds the work of comparing line by line.
+	maxTextSize = 1 << 20
+	// maxNames is how many names one line lists.
+	maxNames = 8
 )
 
 // Lines returns the text, escaped for a terminal. Each line starts with +, -, ~ or a space.
@@ -30,7 +30,7 @@ func Lines(d catalog.Difference) []string {
 	for _, r := range d.Resources {
 		mark := map[catalog.Change]string{catalog.Added: "+ ", catalog.Removed: "- ", catalog.Changed: "~ "}[r.Change]
 		lines = append(lines, mark+r.Ref().String())
-		// What a removed resource held says nothing of the machine, which is left as it is.
+		// A removed resource's parameters are not shown, since the machine is left as it is.
 		if r.Change != catalog.Removed {
 			lines = appendDetails(lines, r)
 		}
@@ -60,8 +60,8 @@ func appendNames(lines []string, prefix string, names []string) []string {
 	switch {
 	case len(names) == 0:
 		return lines
-	case len(names) > mostNames:
-		return append(lines, fmt.Sprintf("%s%s and %d more", prefix, strings.Join(names[:mostNames], ", "), len(names)-mostNames))
+	case len(names) > maxNames:
+		return append(lines, fmt.Sprintf("%s%s and %d more", prefix, strings.Join(names[:maxNames], ", "), len(names)-maxNames))
 	}
 	return append(lines, prefix+strings.Join(names, ", "))
 }
@@ -76,10 +76,11 @@ func appendParameter(lines []string, p catalog.ParameterChange) []string {
 		lines = append(lines, "      "+p.Name+":")
 		return append(lines, Text(string(from), string(to))...)
 	}
-	for i, v := range []value.Value{p.From, p.To} {
-		if v != nil {
-			lines = append(lines, "-+"[i:i+1]+"     "+p.Name+" => "+spell(v, p.Redacted))
-		}
+	if p.From != nil {
+		lines = append(lines, "-     "+p.Name+" => "+formatValue(p.From, p.Redacted))
+	}
+	if p.To != nil {
+		lines = append(lines, "+     "+p.Name+" => "+formatValue(p.To, p.Redacted))
 	}
 	return lines
 }
@@ -87,13 +88,15 @@ func appendParameter(lines []string, p catalog.ParameterChange) []string {
 // Text returns the hunks of a unified diff, indented to stand under a parameter.
 func Text(from, to string) []string {
 	const indent = "       "
-	if len(from) > largestText || len(to) > largestText || !isText(from) || !isText(to) {
+	if len(from) > maxTextSize || len(to) > maxTextSize || !isText(from) || !isText(to) {
 		return []string{fmt.Sprintf("~%s%d bytes become %d, not shown", indent, len(from), len(to))}
 	}
 	_, hunks, _ := strings.Cut(udiff.Unified("a", "b", from, to), "+++ b\n")
 	var lines []string
 	for line := range strings.Lines(hunks) {
-		if line = strings.TrimSuffix(line, "\n"); line[0] == '@' || line[0] == '\\' {
+		line = strings.TrimSuffix(line, "\n")
+		// Hunk headers and the note about a missing newline have no mark of their own.
+		if line[0] == '@' || line[0] == '\\' {
 			line = " " + line
 		}
 		lines = append(lines, terminal.Escape(line[:1]+indent+line[1:]))
@@ -103,8 +106,8 @@ func Text(from, to string) []string {
 
 func isText(text string) bool { return utf8.ValidString(text) && !strings.Contains(text, "\x00") }
 
-// spell tells "1" from 1, which interpolation would not.
-func spell(v value.Value, redacted bool) string {
+// formatValue writes a value as JSON, so that "1" and 1 look different.
+func formatValue(v value.Value, redacted bool) string {
 	if redacted {
 		return v.String()
 	}

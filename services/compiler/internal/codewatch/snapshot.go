@@ -112,6 +112,7 @@ func (s *Snapshot) Changed() bool {
 	return s.changed
 }
 
+// check reports whether anything differs from the snapshot. The caller holds s.mu.
 func (s *Snapshot) check() bool {
 	for path, was := range s.anchors {
 		if anchorOf(path) != was {

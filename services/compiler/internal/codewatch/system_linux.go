@@ -58,7 +58,8 @@ func (n *notifier) add(folder string) error {
 func (n *notifier) drain() (reported bool) {
 	var reports [4096]byte
 	// The bound keeps a busy folder from holding the caller. What is left counts next time.
-	for range 256 {
+	const maxReads = 256
+	for range maxReads {
 		length, err := unix.Read(n.fd, reports[:])
 		if err != nil {
 			return reported || !errors.Is(err, unix.EAGAIN)

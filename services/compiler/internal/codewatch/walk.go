@@ -79,6 +79,7 @@ func (w *walker) follow(path string) {
 	}
 }
 
+// folder walks a folder. If isCode is set, it follows links and skips Git's own folder.
 func (w *walker) folder(path string, isCode bool) {
 	w.watch(path) // first, so that nothing can change unseen after it is listed
 	entries, err := os.ReadDir(path)

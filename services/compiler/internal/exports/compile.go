@@ -210,6 +210,9 @@ func (c *Compile) Publish(ctx context.Context, run api.Run, partial bool) error 
 	return c.store.refill.notePublished(ctx, c.node, loss)
 }
 
+// publish replaces the node's record by compare-and-swap, and starts again if another compiler comes between. New
+// chunks are written before the swap. After it, the chunks that lost are removed: the old ones if it succeeded, and
+// the new ones if not.
 func (c *Compile) publish(ctx context.Context, run api.Run, partial bool) error {
 	s := c.store
 	fresh := record{Exports: c.packet, Queries: c.queries, Seen: s.now()}
@@ -248,14 +251,14 @@ func (c *Compile) publish(ctx context.Context, run api.Run, partial bool) error 
 		next.Ran = max(old.Ran, asked.round)
 		next.ChangedIn = old.ChangedIn
 		next.Depth = old.Depth
-		isKept, err := c.isStored(ctx, old.Exports)
+		areExportsStored, err := c.isStored(ctx, old.Exports)
 		if err != nil {
 			return unavailable(err)
 		}
-		if isKept && row.Unreadable == nil && (next.isEmpty() && old.isEmpty() || s.isUnchanged(old, next)) {
+		if areExportsStored && row.Unreadable == nil && (next.isEmpty() && old.isEmpty() || s.isUnchanged(old, next)) {
 			return nil
 		}
-		if isKept {
+		if areExportsStored {
 			next.Exports = old.Exports
 		} else if err := c.pack(ctx, &next.Exports, old.Exports); err != nil {
 			return unavailable(err)
@@ -274,7 +277,7 @@ func (c *Compile) publish(ctx context.Context, run api.Run, partial bool) error 
 		if swapped {
 			obsolete = old.Exports
 		}
-		if !isKept {
+		if !areExportsStored {
 			s.dropParts(ctx, c.node, obsolete)
 		}
 		if swapped && isChange {

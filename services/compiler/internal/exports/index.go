@@ -172,6 +172,7 @@ type matches struct {
 	total  share
 }
 
+// match returns what a query collects from each node, and caches that.
 func (x *index) match(q query) *matches {
 	m, known := x.matches.Get(q.key)
 	if !known {

@@ -32,6 +32,7 @@ const (
 	maxRecheck = 30 * time.Second
 )
 
+// keepRequesting requests the runs that are due, whenever exports change and at intervals, until ctx ends.
 func (s *Store) keepRequesting(ctx context.Context) {
 	// The first look finds what became due while no compiler ran.
 	recheck := minRecheck
@@ -210,7 +211,8 @@ func (s *Store) holdBack(ctx context.Context, node string, r record, c causes) e
 	if r.Looping {
 		return nil
 	}
-	others := bus.ClipTo(strings.Join(slices.Sorted(maps.Keys(c.nodes)), ", "), 500)
+	const maxNamesLength = 500
+	others := bus.ClipTo(strings.Join(slices.Sorted(maps.Keys(c.nodes)), ", "), maxNamesLength)
 	key := events.RuleExportsLoop + strconv.FormatUint(r.Ran, 10)
 	alert := events.Alert{ID: bus.StableID(node, key), Rule: events.RuleExportsLoop, Message: fmt.Sprintf(
 		"exports are still changing after %d runs that each caused the next, so %s is not run again for those of %s; "+

@@ -38,7 +38,8 @@ func Of(c *catalog.Catalog) Graph {
 	g := Graph{Vertices: make([]Vertex, len(c.Resources)), Edges: []Edge{}}
 	index := make(map[catalog.Ref]int, len(c.Resources))
 	for i, r := range c.Resources {
-		g.Vertices[i], index[r.Ref] = Vertex{r.Type, r.Title, Top, r.File, r.Line}, i
+		g.Vertices[i] = Vertex{Type: r.Type, Title: r.Title, Parent: Top, File: r.File, Line: r.Line}
+		index[r.Ref] = i
 	}
 	for _, e := range c.Edges {
 		container, known := index[e.Source]
@@ -60,7 +61,8 @@ func Of(c *catalog.Catalog) Graph {
 	return g
 }
 
-// contain picks one parent. A contained class is in its stage too, and the class that contains it says more.
+// contain sets a vertex's one parent, unless that would make a cycle. A contained class is also in its stage, and the
+// containing class is preferred.
 func (g *Graph) contain(container, content int) {
 	if present := g.Vertices[content].Parent; present != Top && g.Vertices[present].Type != "Stage" {
 		return
@@ -84,9 +86,10 @@ func (g *Graph) relate(self int, r *catalog.Resource, index map[catalog.Ref]int)
 			if !known {
 				continue
 			}
-			e := Edge{self, other, parameter == "notify" || parameter == "subscribe"}
+			e := Edge{From: self, To: other, Refresh: parameter == "notify" || parameter == "subscribe"}
 			if parameter == "require" || parameter == "subscribe" {
-				e.From, e.To = other, self
+				e.From = other
+				e.To = self
 			}
 			g.Edges = append(g.Edges, e)
 		}

@@ -13,13 +13,13 @@ import (
 )
 
 const (
-	// The most that one [Picture] holds of each kind.
+	// The most that one [Snapshot] holds of each kind.
 	maxRunning, maxFinished, maxChanges = 50, 20, 30
-	// maxKept is how many changes the board remembers, for pictures of one job.
+	// maxKept is how many changes the board remembers, for the snapshots of one job.
 	maxKept = 2000
 	maxText = 300
-	// silence is how long after its last event a run is taken to be over.
-	silence = time.Hour
+	// maxIdle is how long after its last event a run is taken to be over.
+	maxIdle = time.Hour
 )
 
 // Run is how far one run has come.
@@ -40,8 +40,8 @@ type Run struct {
 	Finished time.Time     `json:"finished,omitzero"`
 	Seconds  float64       `json:"seconds,omitempty"`
 
-	jobID string
-	heard time.Time
+	jobID     string
+	lastEvent time.Time
 }
 
 // Change is a resource that a run changed, refreshed or failed on.
@@ -56,8 +56,8 @@ type Change struct {
 	jobID string
 }
 
-// Picture is what a browser is sent. Its size does not grow with the fleet's.
-type Picture struct {
+// Snapshot is what a browser is sent. Its size does not grow with the fleet's.
+type Snapshot struct {
 	// Count is how many runs are under way. Running has those that began first.
 	Count   int   `json:"count"`
 	Running []Run `json:"running"`
@@ -73,9 +73,10 @@ type Board struct {
 	changes []Change
 }
 
+// note updates the board with one event of a run's progress.
 func (b *Board) note(e events.Event, now time.Time) {
 	payload, err := e.Payload()
-	if err != nil || !isSound(e) {
+	if err != nil || !isValid(e) {
 		return
 	}
 	b.mu.Lock()
@@ -83,35 +84,43 @@ func (b *Board) note(e events.Event, now time.Time) {
 	switch p := payload.(type) {
 	case events.RunStarted:
 		r := b.run(e, now)
-		r.Planned, r.Noop = p.Total, p.Noop
+		r.Planned = p.Total
+		r.Noop = p.Noop
 	case events.ResourceStarted:
 		r := b.run(e, now)
-		r.Doing, r.Output = clip(p.Type+"["+p.Title+"]"), ""
+		r.Doing = clip(p.Type + "[" + p.Title + "]")
+		r.Output = ""
 	case events.ResourceOutput:
 		b.run(e, now).Output = clip(p.Text)
 	case events.Resource:
 		if r := b.run(e, now); r.Status == "" {
 			r.Counts.Add(p)
-			r.Doing, r.Output = clip(p.Ref()), ""
+			r.Doing = clip(p.Ref())
+			r.Output = ""
 		}
 		b.noteChange(e, p, now)
 	case events.RunFinished:
 		r := b.run(e, now)
-		r.Status, r.Noop, r.Counts, r.Seconds, r.Finished = cmp.Or(clip(p.Status), events.StatusFailed), p.Noop, p.Counts, p.Seconds, now
+		r.Status = cmp.Or(clip(p.Status), events.StatusFailed)
+		r.Noop = p.Noop
+		r.Counts = p.Counts
+		r.Seconds = p.Seconds
+		r.Finished = now
 		r.Cached = p.Cached
-		r.Doing, r.Output = "", ""
+		r.Doing = ""
+		r.Output = ""
 	}
 }
 
-// isSound checks what no service has checked, since progress comes straight from a node.
-// One time that cannot be encoded would keep every picture from every browser.
-func isSound(e events.Event) bool {
+// isValid checks an event, which no service has done, since progress comes straight from a node. A single time that
+// cannot be encoded would make every snapshot fail for every browser.
+func isValid(e events.Event) bool {
 	_, err := e.Time.MarshalText()
 	return err == nil && api.Run{RunID: e.RunID, JobID: e.JobID}.Check() == nil
 }
 
-// run returns the run that an event belongs to. What comes late, of a run
-// that a node has left behind, gets one that is not on the board.
+// run returns the run that an event belongs to. For a late event of a node's earlier run, it returns a run that is not
+// on the board.
 func (b *Board) run(e events.Event, now time.Time) *Run {
 	r := b.runs[e.Node]
 	if r == nil || r.RunID != e.RunID {
@@ -121,7 +130,7 @@ func (b *Board) run(e events.Event, now time.Time) *Run {
 			b.runs[e.Node] = r
 		}
 	}
-	r.heard = now
+	r.lastEvent = now
 	return r
 }
 
@@ -139,19 +148,27 @@ func (b *Board) noteChange(e events.Event, r events.Resource, now time.Time) {
 	if len(b.changes) == 2*maxKept {
 		b.changes = slices.Delete(b.changes, 0, maxKept)
 	}
-	b.changes = append(b.changes, Change{e.Node, now, clip(r.Ref()), clip(r.Outcome), r.Noop, clip(message), e.JobID})
+	b.changes = append(b.changes, Change{
+		Node:    e.Node,
+		Time:    now,
+		Ref:     clip(r.Ref()),
+		Outcome: clip(r.Outcome),
+		Noop:    r.Noop,
+		Message: clip(message),
+		jobID:   e.JobID,
+	})
 }
 
 func clip[T ~string](text T) T { return T(strings.Clone(bus.ClipTo(string(text), maxText))) }
 
-// Picture describes all runs, or those of one job.
-func (b *Board) Picture(jobID string, now time.Time) Picture {
+// Snapshot describes all runs, or those of one job.
+func (b *Board) Snapshot(jobID string, now time.Time) Snapshot {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	var running, finished []*Run
 	for node, r := range b.runs {
 		switch {
-		case now.Sub(r.heard) > silence:
+		case now.Sub(r.lastEvent) > maxIdle:
 			delete(b.runs, node)
 		case jobID != "" && r.jobID != jobID:
 		case r.Status == "":
@@ -160,7 +177,7 @@ func (b *Board) Picture(jobID string, now time.Time) Picture {
 			finished = append(finished, r)
 		}
 	}
-	p := Picture{
+	p := Snapshot{
 		Count:    len(running),
 		Running:  first(maxRunning, running, func(a, b *Run) int { return a.Started.Compare(b.Started) }),
 		Finished: first(maxFinished, finished, func(a, b *Run) int { return b.Finished.Compare(a.Finished) }),

@@ -1,5 +1,5 @@
-// Package live folds the events of runs into a board of which browsers are sent small
-// pictures. All browsers share one subscription, and with none there is no subscription.
+// Package live follows the progress of runs for the console. A [Board] holds each node's latest run, and browsers are
+// sent small snapshots of it. All browsers share one subscription, which is closed when none is watching.
 package live
 
 import (

@@ -58,7 +58,12 @@ type Store struct {
 
 // Open returns the store, which it creates if need be.
 func Open(ctx context.Context, service *bus.Service, hasCA bool) (s *Store, err error) {
-	s = &Store{caller: service.Caller(), hasCA: hasCA, rate: rpc.NewLimiter(tokensPerMinute, tokensPerMinute, time.Minute), now: time.Now}
+	s = &Store{
+		caller: service.Caller(),
+		hasCA:  hasCA,
+		rate:   rpc.NewLimiter(tokensPerMinute, tokensPerMinute, time.Minute),
+		now:    time.Now,
+	}
 	tokens := store.NewBucket("BUNRAKU_CONSOLE_TOKENS", "console: the digests of login tokens", tokenLifetime)
 	if s.tokens, err = store.OpenTable[token](ctx, service.JetStream, tokens); err != nil {
 		return nil, err
@@ -68,8 +73,8 @@ func Open(ctx context.Context, service *bus.Service, hasCA bool) (s *Store, err 
 	return s, err
 }
 
-// Expect lets the token with a digest log in once, until the time that it returns.
-// The bus must have vouched for the name and the role.
+// Expect registers the digest of a token that may log in once, and returns when the token expires. The bus must have
+// authenticated the name and the role.
 func (s *Store) Expect(ctx context.Context, digest, name string, role api.Role) (time.Time, error) {
 	if !blob.ValidDigest(digest) {
 		return time.Time{}, rpc.Refuse("%.80q is not a SHA-256 digest", digest)
@@ -103,12 +108,14 @@ func (s *Store) Redeem(ctx context.Context, text string) (secret string, p Perso
 	if err != nil {
 		return "", p, err
 	}
-	secret, p = rand.Text(), t.Person
+	secret = rand.Text()
+	p = t.Person
 	p.Expires = s.now().Add(sessionLifetime)
 	return secret, p, s.sessions.Create(ctx, api.SecretDigest(secret), p)
 }
 
-// Session returns whose a secret is. It asks the ca each time, so a revocation holds at once.
+// Session returns the person whose session has this secret. It asks the ca each time, so a revocation takes effect at
+// once.
 func (s *Store) Session(ctx context.Context, secret string) (Person, error) {
 	p, _, err := s.sessions.Get(ctx, api.SecretDigest(secret))
 	if err == nil {
@@ -125,7 +132,8 @@ func (s *Store) End(ctx context.Context, secret string) error {
 	return s.sessions.Delete(ctx, api.SecretDigest(secret))
 }
 
-// check also denies the zero Person, which has long expired.
+// check returns [ErrDenied] if a person's login has expired or their certificate is no longer valid. The zero Person
+// counts as expired.
 func (s *Store) check(ctx context.Context, p Person) error {
 	if !s.now().Before(p.Expires) {
 		return ErrDenied

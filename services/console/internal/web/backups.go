@@ -22,7 +22,8 @@ func (s *site) listBackups(ctx context.Context, r request) (page[backupindex.Ent
 
 // sendBackup sends content as a download, so that no browser takes it for a page.
 func (s *site) sendBackup(w http.ResponseWriter, r request) error {
-	node, digest := r.PathValue("node"), r.PathValue("digest")
+	node := r.PathValue("node")
+	digest := r.PathValue("digest")
 	entries, err := api.ListBackups.Call(r.Context(), s.caller, backupindex.Query{Node: node, SHA256: digest})
 	if err != nil {
 		return err

@@ -24,7 +24,8 @@ type node struct {
 func describe(n api.NodeSummary) node {
 	states := []string{cmp.Or(string(n.LastRun.Status), "unreported")}
 	if n.LastRun.Cached && n.LastRun.Status != events.StatusFailed {
-		// It is not known to be as the code now says, so it does not count as changed or unchanged.
+		// A node that applied a cached catalog may not match the present code, so it counts as neither changed nor
+		// unchanged.
 		states[0] = "cached"
 	}
 	if n.Running {
@@ -42,7 +43,7 @@ func describe(n api.NodeSummary) node {
 	if n.Duplicate != "" {
 		states = append(states, "duplicate")
 	}
-	return node{n, states}
+	return node{NodeSummary: n, States: states}
 }
 
 // fleet returns every node, with those that need attention first, and otherwise by name.
@@ -71,8 +72,11 @@ func (s *site) listNodes(ctx context.Context, r request) (nodeList, error) {
 	if err != nil {
 		return nodeList{}, err
 	}
-	search, state, environment := strings.ToLower(strings.TrimSpace(r.FormValue("q"))), r.FormValue("state"), r.FormValue("environment")
-	totals, environments := map[string]int{"all": len(all)}, map[string]bool{}
+	search := strings.ToLower(strings.TrimSpace(r.FormValue("q")))
+	state := r.FormValue("state")
+	environment := r.FormValue("environment")
+	totals := map[string]int{"all": len(all)}
+	environments := map[string]bool{}
 	var found []*node
 	for i := range all {
 		n := &all[i]
@@ -93,10 +97,10 @@ func (s *site) listNodes(ctx context.Context, r request) (nodeList, error) {
 		slices.SortStableFunc(found, func(a, b *node) int { return b.LastRun.Finished.Compare(a.LastRun.Finished) })
 	}
 	delete(environments, "")
-	return nodeList{pageOf(r, "offset", found), totals, slices.Sorted(maps.Keys(environments))}, nil
+	return nodeList{page: pageOf(r, "offset", found), Totals: totals, Environments: slices.Sorted(maps.Keys(environments))}, nil
 }
 
-// nameFits takes a search for a part of the name, or else for a pattern.
+// nameFits reports whether a name contains the search text, or matches it if it is a pattern.
 func nameFits(search, name string) bool {
 	if !strings.ContainsAny(search, "*?[") {
 		return strings.Contains(name, search)
@@ -139,7 +143,7 @@ func (s *site) showChart(ctx context.Context, r request) (chart, error) {
 				steps[i].Failed += c.Failed
 			}
 		}
-		return chart{q.step.Seconds(), steps}, err
+		return chart{StepSeconds: q.step.Seconds(), Steps: steps}, err
 	})
 }
 
@@ -151,10 +155,10 @@ type notices struct {
 
 func (s *site) showNotices(ctx context.Context, _ request) (notices, error) {
 	return s.notices.get(ctx, struct{}{}, func(ctx context.Context) (notices, error) {
-		// The page about alerts says if they cannot be had, and that must not hide a pause.
+		// An error in listing alerts is ignored here, so that it cannot hide a pause. The page about alerts shows it.
 		open, _ := api.ListAlerts.Call(ctx, s.caller, api.AlertsQuery{})
 		pause, err := api.ShowPause.Call(ctx, s.caller, rpc.Empty{})
-		return notices{len(open.Alerts), pause}, err
+		return notices{Alerts: len(open.Alerts), Pause: pause}, err
 	})
 }
 
@@ -174,5 +178,5 @@ func (s *site) listAlerts(ctx context.Context, r request) (alertList, error) {
 	}
 	listing, err := api.ListAlerts.Call(ctx, s.caller, query)
 	alerts := slices.DeleteFunc(listing.Alerts, func(a api.ListedAlert) bool { return a.Cleared.IsZero() == cleared })
-	return alertList{pageOf(r, "offset", alerts), listing.RulesErrors}, err
+	return alertList{page: pageOf(r, "offset", alerts), RulesErrors: listing.RulesErrors}, err
 }

@@ -36,13 +36,14 @@ func (s *site) listRuns(ctx context.Context, r request) (list runList, err error
 	}
 	runs, err := api.ListRuns.Call(ctx, s.caller, query)
 	if len(runs) > pageSize {
-		runs, list.Older = runs[:pageSize], runs[pageSize-1].Finished
+		runs = runs[:pageSize]
+		list.Older = runs[pageSize-1].Finished
 	}
 	list.Rows = append([]api.PastRun{}, runs...)
 	return list, err
 }
 
-// report has a page each in place of a report's resources and logs.
+// report is an [events.Report] with only one page each of its resources and its logs.
 type report struct {
 	events.Report
 	Resources page[events.Resource]       `json:"resources"`
@@ -57,7 +58,8 @@ func (s *site) showReport(ctx context.Context, r request) (report, error) {
 		return report{}, err
 	}
 	whole.TagSets = nil // The console shows no tags.
-	show, search := r.FormValue("show"), r.FormValue("q")
+	show := r.FormValue("show")
+	search := r.FormValue("q")
 	result := report{Report: whole, Logs: pageOf(r, "logs", whole.Logs)}
 	found := slices.DeleteFunc(whole.Resources, func(resource events.Resource) bool {
 		shown := show == "all" || show == string(resource.Outcome) || show == "" && resource.Outcome != events.OutcomeUnchanged
@@ -74,7 +76,10 @@ func (s *site) showReport(ctx context.Context, r request) (report, error) {
 	for _, resource := range result.Resources.Rows {
 		for i := range resource.Changes {
 			c := &resource.Changes[i]
-			c.Diff, c.Message, c.From, c.To = bus.ClipTo(c.Diff, maxText), bus.ClipTo(c.Message, maxText), bus.ClipTo(c.From, maxValue), bus.ClipTo(c.To, maxValue)
+			c.Diff = bus.ClipTo(c.Diff, maxText)
+			c.Message = bus.ClipTo(c.Message, maxText)
+			c.From = bus.ClipTo(c.From, maxValue)
+			c.To = bus.ClipTo(c.To, maxValue)
 		}
 	}
 	for i, line := range result.Logs.Rows {

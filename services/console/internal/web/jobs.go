@@ -23,19 +23,19 @@ const (
 	maxListed = 512 << 10
 )
 
-// names is the start of a list of nodes.
+// names is the number of nodes in a list, and the first few of them.
 type names struct {
 	Count int      `json:"count"`
 	First []string `json:"first"`
 }
 
 func namesOf(all []string) names {
-	return names{len(all), append([]string{}, all[:min(len(all), maxNames)]...)}
+	return names{Count: len(all), First: append([]string{}, all[:min(len(all), maxNames)]...)}
 }
 
 // confirmation ties a job to the plan that a person was shown.
 type confirmation struct {
-	// ID makes one job of a request that is sent twice.
+	// ID is the request's event ID, so that a request which is sent twice makes only one job.
 	ID string `json:"id"`
 	// Nodes is a digest of the names.
 	Nodes string `json:"nodes"`
@@ -71,7 +71,8 @@ func (s *site) plan(ctx context.Context, wanted events.RunRequest) (p plan, err 
 			p.Offline++
 		}
 	}
-	p.names, p.Confirmation = namesOf(p.all), confirmation{uuid.NewString(), bus.StableID(p.all...)}
+	p.names = namesOf(p.all)
+	p.Confirmation = confirmation{ID: uuid.NewString(), Nodes: bus.StableID(p.all...)}
 	return p, err
 }
 
@@ -79,7 +80,10 @@ func (s *site) plan(ctx context.Context, wanted events.RunRequest) (p plan, err 
 // the patterns and drops the names of unknown nodes, which a job would wait for though no plan counts them.
 func (p plan) narrow(r events.RunRequest) events.RunRequest {
 	if len(strings.Join(p.all, `","`)) < maxListed {
-		r.Nodes, r.Facts, r.Classes, r.Environment = p.all, nil, nil, ""
+		r.Nodes = p.all
+		r.Facts = nil
+		r.Classes = nil
+		r.Environment = ""
 		return r
 	}
 	r.Nodes = slices.DeleteFunc(slices.Clone(r.Nodes), func(name string) bool {
@@ -123,7 +127,8 @@ func (s *site) cancelJob(ctx context.Context, r request) (events.JobRef, error) 
 	return s.tellDispatcher(ctx, events.CancelJobSubject(r.person.Name), e)
 }
 
-// tellDispatcher speaks on a person's subject, which an [events.Client] does only for the name in its own certificate.
+// tellDispatcher sends a request on the subject of the person who is logged in. An [events.Client] cannot, since it
+// uses only the name in its own certificate.
 func (s *site) tellDispatcher(ctx context.Context, subject string, e events.Event) (none events.JobRef, err error) {
 	msg, err := e.Message(subject)
 	if err != nil {
@@ -153,7 +158,7 @@ type job struct {
 
 func (s *site) showJob(ctx context.Context, r request) (job, error) {
 	whole, err := s.client.Job(ctx, r.PathValue("job"))
-	j := job{whole, map[events.NodeState]names{}}
+	j := job{Job: whole, Nodes: map[events.NodeState]names{}}
 	for state, nodes := range whole.Nodes {
 		j.Nodes[state] = namesOf(nodes)
 	}

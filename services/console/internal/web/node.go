@@ -54,11 +54,11 @@ const maxValue = 16 << 10
 func settingOf(name string, v value.Value) setting {
 	switch v := v.(type) {
 	case value.String:
-		return setting{name, bus.ClipTo(string(v), maxValue)}
+		return setting{Name: name, Value: bus.ClipTo(string(v), maxValue)}
 	case value.Sensitive:
-		return setting{name, "[redacted]"}
+		return setting{Name: name, Value: "[redacted]"}
 	default:
-		return setting{name, bus.ClipTo(string(value.AppendJSON(nil, v)), maxValue)}
+		return setting{Name: name, Value: bus.ClipTo(string(value.AppendJSON(nil, v)), maxValue)}
 	}
 }
 
@@ -79,7 +79,10 @@ func (s *site) showFacts(ctx context.Context, r request) (page[setting], error) 
 // appendLeaves names the parts of a structured fact as a run's target does, such as os.release.major.
 func appendLeaves(leaves []setting, name string, v value.Value) []setting {
 	const maxName = 256
-	isHash := func(v value.Value) bool { _, is := v.(*value.Hash); return is }
+	isHash := func(v value.Value) bool {
+		_, is := v.(*value.Hash)
+		return is
+	}
 	if hash, ok := v.(*value.Hash); ok && hash.Len() > 0 && len(name) < maxName {
 		for key, part := range hash.All() {
 			leaves = appendLeaves(leaves, name+"."+key.String(), part)

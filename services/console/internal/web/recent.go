@@ -7,23 +7,24 @@ import (
 )
 
 const (
-	// An answer is given again for freshFor, or if it was slow to get, for restFactor times as long as that took.
-	freshFor   = time.Second
-	restFactor = 10
-	// Up to usableFor, it still stands in for a new one that takes more than briefWait.
-	usableFor = time.Minute
-	briefWait = 100 * time.Millisecond
+	// A value stays fresh for minFreshTime. If it was slow to fetch, it stays fresh for freshFactor times as long as
+	// that took.
+	minFreshTime = time.Second
+	freshFactor  = 10
+	// Until it is maxStaleTime old, a stale value is returned if a new one takes more than staleWait.
+	maxStaleTime = time.Minute
+	staleWait    = 100 * time.Millisecond
 )
 
-// recent shares the answers to a few costly questions between all browsers. Its zero value is ready.
-type recent[K comparable, V any] struct {
+// sharedCache shares the results of a few costly calls between all browsers. Its zero value is ready for use.
+type sharedCache[K comparable, V any] struct {
 	mu    sync.Mutex
 	slots map[K]*slot[V]
 }
 
 type slot[V any] struct{ last, pending *attempt[V] }
 
-// attempt's other fields are set when done is closed.
+// attempt is one fetch of a value. Its other fields are set when done is closed.
 type attempt[V any] struct {
 	done  chan struct{}
 	value V
@@ -33,14 +34,14 @@ type attempt[V any] struct {
 }
 
 // get returns a value that is shared, and so must not be changed.
-func (c *recent[K, V]) get(ctx context.Context, key K, fetch func(context.Context) (V, error)) (none V, err error) {
-	last, pending := c.look(ctx, key, fetch)
+func (c *sharedCache[K, V]) get(ctx context.Context, key K, fetch func(context.Context) (V, error)) (none V, err error) {
+	last, pending := c.lookUp(ctx, key, fetch)
 	if pending == nil {
 		return last.value, nil
 	}
 	var timeout <-chan time.Time
-	if last != nil && time.Since(last.at) < usableFor {
-		timeout = time.After(briefWait)
+	if last != nil && time.Since(last.at) < maxStaleTime {
+		timeout = time.After(staleWait)
 	}
 	select {
 	case <-pending.done:
@@ -52,8 +53,8 @@ func (c *recent[K, V]) get(ctx context.Context, key K, fetch func(context.Contex
 	}
 }
 
-// look returns the last good attempt, and unless that is fresh, one that is under way.
-func (c *recent[K, V]) look(ctx context.Context, key K, fetch func(context.Context) (V, error)) (last, pending *attempt[V]) {
+// lookUp returns the last good attempt, and unless that is fresh, one that is under way.
+func (c *sharedCache[K, V]) lookUp(ctx context.Context, key K, fetch func(context.Context) (V, error)) (last, pending *attempt[V]) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.slots == nil {
@@ -63,7 +64,7 @@ func (c *recent[K, V]) look(ctx context.Context, key K, fetch func(context.Conte
 		c.slots[key] = &slot[V]{}
 	}
 	s := c.slots[key]
-	if s.last != nil && time.Since(s.last.at) < min(max(freshFor, restFactor*s.last.took), usableFor/2) {
+	if s.last != nil && time.Since(s.last.at) < min(max(minFreshTime, freshFactor*s.last.took), maxStaleTime/2) {
 		return s.last, nil
 	}
 	if s.pending == nil {
@@ -73,12 +74,13 @@ func (c *recent[K, V]) look(ctx context.Context, key K, fetch func(context.Conte
 	return s.last, s.pending
 }
 
-func (c *recent[K, V]) fill(ctx context.Context, s *slot[V], a *attempt[V], fetch func(context.Context) (V, error)) {
+func (c *sharedCache[K, V]) fill(ctx context.Context, s *slot[V], a *attempt[V], fetch func(context.Context) (V, error)) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	began := time.Now()
 	a.value, a.err = fetch(ctx)
-	a.at, a.took = time.Now(), time.Since(began)
+	a.at = time.Now()
+	a.took = time.Since(began)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	s.pending = nil

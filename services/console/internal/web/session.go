@@ -15,9 +15,16 @@ import (
 // cookie returns the session's cookie. Its name has the port, since a browser
 // keeps one set of cookies for all ports of a host, which may lead to several fleets.
 func cookie(r *http.Request, secret string) *http.Cookie {
-	c := &http.Cookie{Name: "bunraku" + hostOf(r).Port(), Value: secret, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode}
+	c := &http.Cookie{
+		Name:     "bunraku" + hostOf(r).Port(),
+		Value:    secret,
+		Path:     "/",
+		HttpOnly: true,
+		SameSite: http.SameSiteStrictMode,
+	}
 	if r.TLS != nil {
-		c.Name, c.Secure = "__Host-"+c.Name, true
+		c.Name = "__Host-" + c.Name
+		c.Secure = true
 	}
 	return c
 }
@@ -40,7 +47,7 @@ func (s *site) identify(r *http.Request) (login.Person, error) {
 	return s.Logins.Session(ctx, secret)
 }
 
-// require lets only people with a role through, and only sound names of nodes.
+// require wraps a handler so that it serves only people who have a role, and only valid names of nodes.
 func (s *site) require(role api.Role, serve handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		person, err := s.identify(r)
@@ -52,7 +59,7 @@ func (s *site) require(role api.Role, serve handler) http.HandlerFunc {
 		case node != "" && events.CheckNode(node) != nil:
 			err = rpc.Refuse("%v", events.CheckNode(node))
 		default:
-			err = serve(w, request{r, person})
+			err = serve(w, request{Request: r, person: person})
 		}
 		if err != nil {
 			s.fail(w, r, err)
@@ -69,7 +76,7 @@ type session struct {
 func (s *site) showSession(w http.ResponseWriter, r *http.Request) {
 	person, err := s.identify(r)
 	if err == nil || errors.Is(err, login.ErrDenied) {
-		err = send(w, http.StatusOK, session{person.Name, person.Role})
+		err = send(w, http.StatusOK, session{Name: person.Name, Role: person.Role})
 	}
 	if err != nil {
 		s.fail(w, r, err)
@@ -99,7 +106,7 @@ func (s *site) redeem(w http.ResponseWriter, r *http.Request) error {
 	c := cookie(r, secret)
 	c.MaxAge = int(time.Until(person.Expires).Seconds())
 	http.SetCookie(w, c)
-	return send(w, http.StatusOK, session{person.Name, person.Role})
+	return send(w, http.StatusOK, session{Name: person.Name, Role: person.Role})
 }
 
 func (s *site) logOut(w http.ResponseWriter, r request) error {

@@ -32,8 +32,8 @@ import (
 var static embed.FS
 
 const (
-	// policy allows no inline code and nothing from elsewhere, and has the browser refuse to parse any text as HTML.
-	policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	// contentSecurityPolicy allows no inline code and nothing from elsewhere, and has the browser refuse to parse any text as HTML.
+	contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 	// requestTimeout bounds the reading of a request, the work on it, and each write of its answer.
 	requestTimeout = time.Minute
@@ -58,12 +58,12 @@ type site struct {
 	feed      *live.Feed
 	viewers   prometheus.Gauge
 	streams   streamCounts
-	nodes     recent[struct{}, []node]
-	charts    recent[chartQuery, chart]
-	notices   recent[struct{}, notices]
+	nodes     sharedCache[struct{}, []node]
+	charts    sharedCache[chartQuery, chart]
+	notices   sharedCache[struct{}, notices]
 }
 
-// request is one from a person who has the role that its route needs.
+// request is a request from a person who has the role that its route needs.
 type request struct {
 	*http.Request
 	person login.Person
@@ -94,35 +94,35 @@ func New(ctx context.Context, cfg Config) (http.Handler, error) {
 		role    api.Role
 		serve   handler
 	}{
-		{"DELETE /api/session", api.RoleWatch, s.logOut},
-		{"GET /api/notices", api.RoleWatch, answer(s.showNotices)},
-		{"GET /api/chart", api.RoleWatch, answer(s.showChart)},
-		{"GET /api/nodes", api.RoleWatch, answer(s.listNodes)},
-		{"GET /api/nodes/{node}", api.RoleWatch, answer(s.showNode)},
-		{"GET /api/nodes/{node}/graph", api.RoleWatch, answer(s.showGraph)},
-		{"GET /api/nodes/{node}/reports/{run}", api.RoleWatch, answer(s.showReport)},
-		{"GET /api/runs", api.RoleWatch, answer(s.listRuns)},
-		{"GET /api/live", api.RoleWatch, s.streamRuns},
-		{"GET /api/alerts", api.RoleWatch, answer(s.listAlerts)},
-		{"GET /api/backups", api.RoleWatch, answer(s.listBackups)},
-		{"GET /api/jobs/{job}", api.RoleWatch, answer(s.showJob)},
-		{"POST /api/plans", api.RoleRun, answer(s.planJob)},
-		{"POST /api/jobs", api.RoleRun, answer(s.startJob)},
-		{"POST /api/jobs/{job}/cancel", api.RoleRun, answer(s.cancelJob)},
-		{"GET /api/nodes/{node}/facts", api.RoleAdmin, answer(s.showFacts)},
-		{"GET /api/nodes/{node}/parameters", api.RoleAdmin, answer(s.showParameters)},
-		{"GET /api/nodes/{node}/backups/{digest}", api.RoleAdmin, s.sendBackup},
+		{pattern: "DELETE /api/session", role: api.RoleWatch, serve: s.logOut},
+		{pattern: "GET /api/notices", role: api.RoleWatch, serve: answer(s.showNotices)},
+		{pattern: "GET /api/chart", role: api.RoleWatch, serve: answer(s.showChart)},
+		{pattern: "GET /api/nodes", role: api.RoleWatch, serve: answer(s.listNodes)},
+		{pattern: "GET /api/nodes/{node}", role: api.RoleWatch, serve: answer(s.showNode)},
+		{pattern: "GET /api/nodes/{node}/graph", role: api.RoleWatch, serve: answer(s.showGraph)},
+		{pattern: "GET /api/nodes/{node}/reports/{run}", role: api.RoleWatch, serve: answer(s.showReport)},
+		{pattern: "GET /api/runs", role: api.RoleWatch, serve: answer(s.listRuns)},
+		{pattern: "GET /api/live", role: api.RoleWatch, serve: s.streamRuns},
+		{pattern: "GET /api/alerts", role: api.RoleWatch, serve: answer(s.listAlerts)},
+		{pattern: "GET /api/backups", role: api.RoleWatch, serve: answer(s.listBackups)},
+		{pattern: "GET /api/jobs/{job}", role: api.RoleWatch, serve: answer(s.showJob)},
+		{pattern: "POST /api/plans", role: api.RoleRun, serve: answer(s.planJob)},
+		{pattern: "POST /api/jobs", role: api.RoleRun, serve: answer(s.startJob)},
+		{pattern: "POST /api/jobs/{job}/cancel", role: api.RoleRun, serve: answer(s.cancelJob)},
+		{pattern: "GET /api/nodes/{node}/facts", role: api.RoleAdmin, serve: answer(s.showFacts)},
+		{pattern: "GET /api/nodes/{node}/parameters", role: api.RoleAdmin, serve: answer(s.showParameters)},
+		{pattern: "GET /api/nodes/{node}/backups/{digest}", role: api.RoleAdmin, serve: s.sendBackup},
 	} {
 		mux.Handle(route.pattern, s.require(route.role, route.serve))
 	}
 	return s.guard(promhttp.InstrumentHandlerCounter(requests, http.NewCrossOriginProtection().Handler(mux))), nil
 }
 
-// guard sets the headers that every answer has, and turns away what another site may have had a browser send.
+// guard sets the headers that every answer has, and rejects requests that another site may have made a browser send.
 func (s *site) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
-		h.Set("Content-Security-Policy", policy)
+		h.Set("Content-Security-Policy", contentSecurityPolicy)
 		h.Set("X-Content-Type-Options", "nosniff")
 		h.Set("Referrer-Policy", "no-referrer")
 		h.Set("Cross-Origin-Resource-Policy", "same-origin")
@@ -147,12 +147,12 @@ func (s *site) guard(next http.Handler) http.Handler {
 
 func hostOf(r *http.Request) *url.URL { return &url.URL{Host: r.Host} }
 
-// allowWrite gives the browser time to take what comes next, and no more.
+// allowWrite sets the deadline for the next write, so that a browser which stops reading is disconnected.
 func allowWrite(w http.ResponseWriter) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(2 * requestTimeout)) // fails only on a connection that has closed
 }
 
-// serveAsset names types itself, since the system's table of them may be wrong.
+// serveAsset serves a static file. It has its own table of content types, since the system's may be wrong.
 func serveAsset(w http.ResponseWriter, r *http.Request) {
 	name := r.PathValue("name")
 	if name == "" {
@@ -210,11 +210,11 @@ type failure struct {
 func (f *failure) Error() string { return f.Message }
 
 func failf(status int, format string, args ...any) error {
-	return &failure{status, fmt.Sprintf(format, args...)}
+	return &failure{status: status, Message: fmt.Sprintf(format, args...)}
 }
 
 func (s *site) fail(w http.ResponseWriter, r *http.Request, err error) {
-	f := &failure{http.StatusServiceUnavailable, err.Error()}
+	f := &failure{status: http.StatusServiceUnavailable, Message: err.Error()}
 	switch {
 	case errors.As(err, &f):
 	case errors.Is(err, login.ErrDenied):
@@ -229,7 +229,7 @@ func (s *site) fail(w http.ResponseWriter, r *http.Request, err error) {
 	_ = send(w, f.status, f) // a string always encodes
 }
 
-// page is a window on a list.
+// page is one page of a list.
 type page[T any] struct {
 	Total  int `json:"total"`
 	Offset int `json:"offset"`
@@ -241,5 +241,10 @@ type page[T any] struct {
 func pageOf[T any](r request, parameter string, all []T) page[T] {
 	offset, _ := strconv.Atoi(r.FormValue(parameter)) // anything else is the first page
 	offset = max(0, min(offset, len(all)-1)) / pageSize * pageSize
-	return page[T]{len(all), offset, pageSize, append([]T{}, all[offset:min(offset+pageSize, len(all))]...)}
+	return page[T]{
+		Total:  len(all),
+		Offset: offset,
+		Size:   pageSize,
+		Rows:   append([]T{}, all[offset:min(offset+pageSize, len(all))]...),
+	}
 }
