@@ -1,6 +1,6 @@
 // Package gcpolicy tunes the garbage collector. A compile leaves megabytes of garbage beside
 // little that lives, so by default a collection follows every few. Each policy names the benchmark
-// that earns it its place, and neither does anything if the environment tunes the collector.
+// that earns it its place, and none does anything if the environment tunes the collector.
 package gcpolicy
 
 import (
@@ -29,6 +29,19 @@ func ForOneRun() {
 	debug.SetGCPercent(firstPercent)
 	marker := new(*int)
 	runtime.AddCleanup(marker, func(percent int) { debug.SetGCPercent(percent) }, laterPercent)
+}
+
+// ForOneCompile is [ForOneRun] for a process that ends with its compile, and so can trade about 4 MiB of memory for time.
+func ForOneCompile() {
+	if isTunedByUser() {
+		return
+	}
+	// This stays below the size at which ForOneRun first collects.
+	const hugeHeapSize = 56 << 20
+	// The collection that useHugePages makes must not count as the first of ForOneRun.
+	debug.SetGCPercent(-1)
+	useHugePages(hugeHeapSize)
+	ForOneRun()
 }
 
 // ForManyCompiles lets the heap grow by 90 MiB and 60% between collections, until release is called.

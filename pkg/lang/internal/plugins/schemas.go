@@ -63,16 +63,21 @@ func (b *Bridge) providerFiles(typeName string) []string {
 
 // describeProviders gives each provider's file, and whether it adds attributes to the type. Only such a file has to be run.
 func (b *Bridge) describeProviders(typeName string) (value.Value, error) {
-	adding := regexp.MustCompile(`(?m)^[^#\n]*\bnew(param|property)\b`)
 	described := value.Array{}
 	for _, path := range b.providerFiles(typeName) {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			return nil, ruby.Fatal{Err: err}
 		}
-		described = append(described, value.Array{value.String(path), value.Boolean(bytes.Contains(text, []byte("newp")) && adding.Match(text))})
+		described = append(described, value.Array{value.String(path), value.Boolean(addsAttributes(text))})
 	}
 	return described, nil
+}
+
+// addsAttributes reports whether a provider's source calls newparam or newproperty outside a comment.
+func addsAttributes(source []byte) bool {
+	// Few providers get past the first test, so the pattern is seldom compiled.
+	return bytes.Contains(source, []byte("newp")) && regexp.MustCompile(`(?m)^[^#\n]*\bnew(param|property)\b`).Match(source)
 }
 
 // declaredOutline reads what Bunraku::Operations.describe_type gives.
