@@ -48,7 +48,7 @@ func (s *PartitionDetector) Note(reached bool, now time.Time) {
 	case now.After(s.moveAt):
 		s.Log.Warn().Str("server", s.Conn.ConnectedServerName()).Msg("this server seems cut off from its cluster; trying another")
 		s.moveAt = time.Time{}
-		s.moves = s.moves + 1
+		s.moves++
 		_ = s.Conn.ForceReconnect() // fails only if the connection is closed
 	}
 }

@@ -213,11 +213,12 @@ func (d *deployment) settle(ctx context.Context, cfg *Config) (still bool, err e
 	var unfinished error
 	if len(cfg.EnvironmentPath) > 0 {
 		r10k = readR10K(d.dir)
-		if r10k.unfinished {
+		switch {
+		case r10k.unfinished:
 			unfinished = fmt.Errorf("r10k has not finished deploying the environment '%s': %s is not for the commit that is checked out; deploy it again", d.name, r10kRecord)
-		} else if r10k.failed {
+		case r10k.failed:
 			return false, fmt.Errorf("r10k's last deploy of the environment '%s' failed, as %s says; deploy it again", d.name, r10kRecord)
-		} else if isBeingCloned(d.dir) {
+		case isBeingCloned(d.dir):
 			unfinished = fmt.Errorf("the environment '%s' is a clone with nothing checked out; deploy it again", d.name)
 		}
 	}

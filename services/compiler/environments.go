@@ -144,7 +144,7 @@ func (e *environments) reuse(name, dir string) *deployment {
 	e.mu.Lock()
 	d := e.current[name]
 	if d != nil {
-		d.users = d.users + 1
+		d.users++
 		d.used = time.Now()
 	}
 	e.mu.Unlock()

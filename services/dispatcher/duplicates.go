@@ -42,7 +42,7 @@ func (s *idHistory) observe(id string, now time.Time, memory time.Duration) (isO
 		return false
 	}
 	if slices.Contains(s.Former, id) {
-		s.Returns = s.Returns + 1
+		s.Returns++
 		s.Returned = now
 	}
 	s.Former = slices.DeleteFunc(slices.Clone(s.Former), func(former string) bool { return former == id })

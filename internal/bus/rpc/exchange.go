@@ -114,7 +114,7 @@ func (c Caller) keepProbing(ctx context.Context, r route, subject, id string, lo
 			missed = 0
 			wait = interval
 		} else {
-			missed = missed + 1
+			missed++
 			wait = ProbeInterval
 		}
 	}

@@ -44,7 +44,7 @@ func countItems(body []byte) (items int64) {
 			}
 		case '[':
 			open = append(open, c)
-			items = items + 1
+			items++
 		case '{':
 			open = append(open, c)
 		case ']', '}':

@@ -53,7 +53,7 @@ func (p *pool) add(t task) bool {
 		return false
 	}
 	p.waiting = append(p.waiting, t)
-	p.bytes = p.bytes + t.size
+	p.bytes += t.size
 	if p.active < p.workers {
 		p.active++
 		p.server.Go(p.work)
@@ -86,7 +86,7 @@ func (p *pool) next() (task, bool) {
 	t := p.waiting[0]
 	p.waiting[0] = task{}
 	p.waiting = p.waiting[1:]
-	p.bytes = p.bytes - t.size
+	p.bytes -= t.size
 	return t, true
 }
 

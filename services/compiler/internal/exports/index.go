@@ -195,7 +195,7 @@ func (x *index) match(q query) *matches {
 				own := share{digest: sha256.Sum256(append(append(text, export.Node...), q.key...)), count: count}
 				m.total.digest.add(own.digest)
 				m.byNode[export.Node] = own
-				m.total.count = m.total.count + count
+				m.total.count += count
 				text = text[:0]
 			}
 		}
