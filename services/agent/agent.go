@@ -2,11 +2,15 @@
 // a run is requested, it sends the node's facts to the compiler, applies the catalog
 // that comes back, streams an event for each resource, and delivers a report.
 //
-// A run never waits for the bus to take what it sends: all that must arrive goes
-// through a spool on disk. With the server away, a scheduled run applies the last catalog.
+// A run never waits for the bus to accept what it sends. Events, reports and backups that must arrive
+// go through the spool, a queue on disk. If the server cannot be reached, a scheduled run applies the cached catalog.
 //
 // An agent uses only core NATS, under subjects that end in its node's name. It
-// believes nothing but the replies to its own calls.
+// trusts only the replies to its own calls.
+//
+// To read the code, start at daemon.go, which decides when to run, and run.go, which does one run.
+// fetch.go, plugins.go and cache.go get the catalog. outbox.go and spool_sender.go send the results.
+// home.go has the agent's state and the run lock, which lets one process at a time run on a vardir.
 package agent
 
 import (
@@ -40,9 +44,9 @@ const stopGrace = 5 * time.Second
 type Config struct {
 	// Conn is the agent's own connection, which need not be up. It remains the caller's to close.
 	Conn *nats.Conn
-	// WhyAway, if set, says why Conn is not up: see [Connection.WhyAway].
+	// WhyAway, if set, says why Conn is not connected: see [Connection.WhyAway].
 	WhyAway func() error
-	// Refusals, if set, says when a server turns the node away: see [Connection.Refusals].
+	// Refusals, if set, is signalled when a server refuses the node's connection: see [Connection.Refusals].
 	Refusals <-chan struct{}
 	// IsRevoked, if set, asks the server whether the node's certificate is revoked. It must not need Conn.
 	IsRevoked func(ctx context.Context) (bool, error)
@@ -53,7 +57,7 @@ type Config struct {
 	Version string
 	// VarDir holds what lasts between runs, local backups included.
 	VarDir string
-	// Settings are what facts and deferred functions read of this process. Each run adds its own noop.
+	// Settings are the Puppet settings that custom facts and deferred functions can read. Each run adds its own noop.
 	Settings *value.Hash
 	// HTTPSIdentity is for the requests of deferred functions, as in [lang.Options].
 	HTTPSIdentity func() (tls.Certificate, []*x509.Certificate, error)
@@ -74,11 +78,12 @@ type Config struct {
 	SplayLimit time.Duration
 	// Environment is the one to ask for. Without it the server chooses.
 	Environment string
-	// UseCache has a run that nobody requested apply the cached catalog if it gets no new one.
+	// UseCache makes a run apply the cached catalog if it gets no new one. A requested run never does.
 	UseCache bool
-	// OnlyCache has a run apply the cached catalog, and ask for a new one only if there is none.
+	// OnlyCache makes a run apply the cached catalog, and ask for a new one only if there is none.
 	OnlyCache bool
-	// PuppetCatalogs are folders in which Puppet may have cached the catalog to which OnlyCache holds the node.
+	// PuppetCatalogs are the folders in which Puppet's own agent may have cached a catalog. With OnlyCache, a run fails if only
+	// Puppet has one.
 	PuppetCatalogs []string
 	// PuppetLocks are files of `puppet agent --disable`. While one exists, the agent is disabled.
 	PuppetLocks []string
@@ -88,33 +93,35 @@ type Config struct {
 	Hooks runhooks.Commands
 	// RunTimeout, if set, interrupts a run that takes longer.
 	RunTimeout time.Duration
-	// KeepCache makes the run a trial of its environment: the catalog stays out of the cache, and its exports from other nodes.
+	// KeepCache makes the run a trial of its environment: the catalog is not cached, and other nodes do not collect its exports.
 	KeepCache bool
 	// IgnorePause lets a single run go ahead while the fleet is paused.
 	IgnorePause bool
 	// RetryTimeout, if set, is how long a run retries a failing call, in place of a time that suits the kind of run.
 	RetryTimeout time.Duration
 
-	// Noop has every run change nothing, except resources that say noop => false.
+	// Noop makes every run change nothing, except resources that say noop => false.
 	Noop bool
-	// ForceNoop has every run change nothing, whatever its request and its resources say.
+	// ForceNoop makes every run change nothing, whatever its request and its resources say.
 	ForceNoop bool
 	// Tags, SkipTags, IgnoreSchedules, LazyDeferred and NoBatches are as in [apply.Options]. A request's tags replace Tags.
 	Tags, SkipTags                           []string
 	IgnoreSchedules, LazyDeferred, NoBatches bool
-	// AcceptNativeTypes names the Types that stand in for their module even if its source is not known.
+	// AcceptNativeTypes names the Types that are used in place of a module's Ruby, even if that Ruby is not a version that they
+	// were checked against.
 	AcceptNativeTypes []string
 	// ShowDiff puts the changes to files that are not secret in events.
 	ShowDiff bool
 	// ChangesOnly leaves unchanged resources out of the live progress.
 	ChangesOnly bool
-	// ExcludeUnchanged leaves them out of the report, whose counts stay whole.
+	// ExcludeUnchanged leaves unchanged resources out of the report, which still counts them.
 	ExcludeUnchanged bool
 	// OnDrift is what to do about managed files that were edited by hand.
 	OnDrift apply.DriftPolicy
-	// Watch has a daemon act on such an edit as it happens.
+	// Watch makes a daemon act on a hand edit as it happens.
 	Watch bool
-	// OwnService is the service that a daemon runs as. By default it is one whose name is not known.
+	// OwnService is the system service that a daemon runs as, so that a catalog can restart it safely. By default its name is not
+	// known.
 	OwnService *command.OwnService
 	// Observer follows each run on this machine.
 	Observer apply.Observer
@@ -122,7 +129,7 @@ type Config struct {
 	AfterRun func()
 }
 
-// node is what a daemon and a single run have in common.
+// node holds the state that a daemon and a single run (--onetime) both need.
 type node struct {
 	cfg         Config
 	caller      rpc.Caller
@@ -132,13 +139,13 @@ type node struct {
 	progress bus.ProgressAllowance
 	// daemonID is empty for a single run.
 	daemonID, bootID string
-	// changed asks for a heartbeat.
+	// changed is raised when the state changes, so that a heartbeat is sent at once.
 	changed signal
-	// reported are runs that are over, though a failure to save may have left one in the state as running.
+	// reported holds the IDs of finished runs that the state file may still show as running, because it could not be saved.
 	reported []string
-	// unsavedPause is what the node last heard of a pause, if the state could not be made to say so.
+	// unsavedPause is the latest reason for the fleet's pause, or "" for no pause, if it could not be saved. Otherwise it is nil.
 	unsavedPause *string
-	// helpers are the spool sender and the heartbeat, which outlast an interrupted run.
+	// helpers are the goroutines of the spool sender and the heartbeat. They go on after a run is interrupted.
 	helpers     sync.WaitGroup
 	stopHelpers context.CancelFunc
 }
@@ -167,10 +174,10 @@ func newNode(cfg Config) (*node, error) {
 func (n *node) startHelpers(ctx context.Context, daemon bool) {
 	ctx, n.stopHelpers = context.WithCancel(context.WithoutCancel(ctx))
 	n.helpers.Go(func() { n.spoolSender.serve(ctx) })
-	n.helpers.Go(func() { n.beat(ctx, daemon) })
+	n.helpers.Go(func() { n.sendHeartbeats(ctx, daemon) })
 }
 
-// leave stops the helpers, and tells the dispatcher.
+// leave stops the helpers, and tells the dispatcher that this process is ending.
 func (n *node) leave(daemon bool) {
 	n.stopHelpers()
 	n.helpers.Wait()
@@ -179,7 +186,7 @@ func (n *node) leave(daemon bool) {
 	defer cancel()
 	last := n.presence(daemon)
 	last.Daemon = false
-	_ = n.tell(ctx, last) // silence says the same, later
+	_ = n.sendHeartbeat(ctx, last) // If this is lost, the dispatcher notices the missing heartbeats.
 }
 
 // Result is what became of a single run.
@@ -200,7 +207,7 @@ func RunOnce(ctx context.Context, cfg Config) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	unlock, err := n.takeTurn(ctx)
+	unlock, err := n.lockRuns(ctx)
 	if err != nil {
 		return Result{}, err
 	}
@@ -220,15 +227,15 @@ func RunOnce(ctx context.Context, cfg Config) (Result, error) {
 	}
 	retryTimeout := onceRetryTimeout
 	if !cfg.Conn.IsConnected() {
-		retryTimeout = time.Second // every server has just been tried
+		retryTimeout = time.Second // Connecting has only just failed on every server.
 	}
-	result := n.run(ctx, order{retryTimeout: retryTimeout, isSingle: true})
+	result := n.run(ctx, runSpec{retryTimeout: retryTimeout, isSingle: true})
 	unlock()
 	result.Spooled = !n.spoolSender.flush(ctx)
 	return result, nil
 }
 
-// signal is a wake-up call, of which one that is waiting stands for any number.
+// signal wakes a goroutine. Raising it several times before the goroutine looks wakes it only once.
 type signal chan struct{}
 
 func newSignal() signal { return make(signal, 1) }

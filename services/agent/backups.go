@@ -22,26 +22,26 @@ import (
 	"github.com/bunraku-project/bunraku/services/agent/internal/stored"
 )
 
-// backups keeps each backup on the node, which is all that its resource waits
-// for. It then forwards those that may leave the node to the bucket service.
-type backups struct {
+// backupSink is the backup sink of an agent's run. It stores each backup on the node, and the resource waits only for that.
+// Backups that may leave the node are then queued for the bucket service.
+type backupSink struct {
 	*filebucket.Run
 	jobID string
 	out   *outbox
 	node  *node
 }
 
-// keptBackup names a backup in the local bucket that the bucket service has yet to be given.
-type keptBackup struct {
+// pendingBackup names a backup in the local bucket that has not yet been sent to the bucket service.
+type pendingBackup struct {
 	backupindex.Entry
 	JobID string `json:"job_id,omitempty"`
 }
 
-func (b backups) Store(ctx context.Context, old resource.Backup) (string, error) {
+func (b backupSink) Store(ctx context.Context, old resource.Backup) (string, error) {
 	entry, err := b.Keep(ctx, old)
 	if err == nil && old.Shareable {
-		kept := keptBackup{entry, b.jobID}
-		if err := b.node.note(kept); err != nil {
+		kept := pendingBackup{Entry: entry, JobID: b.jobID}
+		if err := b.node.journalBackup(kept); err != nil {
 			b.node.cfg.Log.Warn().Err(err).Str("path", entry.Path).Msg("a crash in this run would leave a backup on the node alone")
 		}
 		b.out.offerBackup(kept)
@@ -49,13 +49,14 @@ func (b backups) Store(ctx context.Context, old resource.Backup) (string, error)
 	return entry.SHA256, err
 }
 
-// note adds a backup to those of the run in hand, in case the agent is killed before it has spooled them.
-func (n *node) note(kept keptBackup) error {
+// journalBackup adds a backup to the journal, a file that lists the current run's backups in case the agent is killed before it spools
+// them.
+func (n *node) journalBackup(kept pendingBackup) error {
 	line, err := stored.Encode(kept)
 	if err != nil {
 		return err
 	}
-	file, err := os.OpenFile(n.home.path(notedFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	file, err := os.OpenFile(n.home.path(backupJournalFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}
@@ -64,47 +65,48 @@ func (n *node) note(kept keptBackup) error {
 	return errors.Join(err, file.Close())
 }
 
-// readNoted returns the backups that have been noted, and what is wrong with the file or any other line.
-func readNoted(path string) (noted []keptBackup, damage error) {
+// readBackupJournal returns the backups in the journal, and an error for the file or for each line that cannot be read.
+func readBackupJournal(path string) (journalled []pendingBackup, damage error) {
 	lines, damage := os.ReadFile(path)
 	if errors.Is(damage, fs.ErrNotExist) {
-		return nil, nil // most runs make none
+		return nil, nil // Most runs make no backups.
 	}
 	for line := range bytes.FieldsFuncSeq(lines, func(r rune) bool { return r == '\n' }) {
-		var kept keptBackup
+		var kept pendingBackup
 		if err := stored.Decode(line, &kept); err != nil {
 			damage = errors.Join(damage, err)
 			continue
 		}
-		noted = append(noted, kept)
+		journalled = append(journalled, kept)
 	}
-	return noted, damage
+	return journalled, damage
 }
 
-// forwardNoted spools the backups that an earlier run did not. The server takes one that it has already as a repeat.
-func (n *node) forwardNoted() error {
-	noted, damage := readNoted(n.home.path(notedFile))
+// forwardJournalledBackups spools the backups that an earlier run left in the journal. The server ignores any that it already has.
+func (n *node) forwardJournalledBackups() error {
+	journalled, damage := readBackupJournal(n.home.path(backupJournalFile))
 	if stored.IsShortage(damage) {
 		return damage
 	}
 	if damage != nil {
-		n.cfg.Log.Warn().Err(damage).Str("file", n.home.path(notedFile)).Msg("passed over a backup to forward")
+		n.cfg.Log.Warn().Err(damage).Str("file", n.home.path(backupJournalFile)).Msg("passed over a backup to forward")
 	}
-	for batch := range slices.Chunk(noted, maxBatch) {
+	for batch := range slices.Chunk(journalled, maxBatch) {
 		n.spoolSender.post(spool.Backups, batch)
 	}
-	n.forgetNoted()
+	n.removeBackupJournal()
 	return nil
 }
 
-// forgetNoted drops the notes, unless some backups are known only to them and to memory.
-func (n *node) forgetNoted() {
+// removeBackupJournal removes the journal, unless some backups could not be spooled and would be lost in a crash without it.
+func (n *node) removeBackupJournal() {
 	if !n.spoolSender.unspooled.holds(spool.Backups) {
-		_ = os.Remove(n.home.path(notedFile)) // the worst is that backups are forwarded twice
+		_ = os.Remove(n.home.path(backupJournalFile)) // If this fails, the backups are only forwarded twice.
 	}
 }
 
-// HoldOffRuns keeps the agent of a vardir, if it has one, from starting a run. During one it fails with [apply.ErrLocked].
+// HoldOffRuns keeps the agent of a vardir, if there is one, from starting a run. If a run is in progress, it fails with
+// [apply.ErrLocked].
 func HoldOffRuns(varDir string) (unlock func(), err error) {
 	path := filepath.Join(varDir, "agent", "run.lock")
 	switch unlock, err = filelock.Try(path); {
@@ -116,7 +118,8 @@ func HoldOffRuns(varDir string) (unlock func(), err error) {
 	return unlock, err
 }
 
-// WaitingBackups returns a test of whether a local backup has yet to be forwarded. It holds until the agent's next run.
+// WaitingBackups returns a function that reports whether a local backup has yet to be forwarded. Its answers are valid until
+// the agent's next run.
 func WaitingBackups(varDir string) (func(backupindex.Entry) bool, error) {
 	s := spool.Spool{Dir: filepath.Join(varDir, "agent", "spool")}
 	items, err := s.List()
@@ -124,18 +127,18 @@ func WaitingBackups(varDir string) (func(backupindex.Entry) bool, error) {
 		return nil, err
 	}
 	waiting := map[string]bool{}
-	noted, damage := readNoted(filepath.Join(varDir, "agent", notedFile))
-	if stored.IsShortage(damage) { // the agent tells of any other
+	journalled, damage := readBackupJournal(filepath.Join(varDir, "agent", backupJournalFile))
+	if stored.IsShortage(damage) { // The agent itself logs any other error.
 		return nil, damage
 	}
-	for _, kept := range noted {
+	for _, kept := range journalled {
 		waiting[kept.ID()] = true
 	}
 	for _, item := range items {
 		if item.Kind != spool.Backups {
 			continue
 		}
-		var batch []keptBackup
+		var batch []pendingBackup
 		// It may have been delivered meanwhile.
 		if err := s.Read(item, &batch); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
@@ -160,8 +163,9 @@ func PruneBackups(ctx context.Context, run *filebucket.Run, varDir string, limit
 	return run.Prune(ctx, limits, waiting)
 }
 
-// forwardAll goes on after a refusal, which it returns at the end, and stops at any other error.
-func (n *node) forwardAll(ctx context.Context, kept []keptBackup) (refusals error) {
+// forwardAll sends backups to the bucket service. It goes on after a refusal and returns those at the end, but stops at any
+// other error.
+func (n *node) forwardAll(ctx context.Context, kept []pendingBackup) (refusals error) {
 	for _, one := range kept {
 		if err := n.forward(ctx, one); rpc.IsRefusal(err) {
 			refusals = errors.Join(refusals, fmt.Errorf("the backup of %s: %w", one.Path, err))
@@ -172,10 +176,10 @@ func (n *node) forwardAll(ctx context.Context, kept []keptBackup) (refusals erro
 	return refusals
 }
 
-func (n *node) forward(ctx context.Context, kept keptBackup) error {
+func (n *node) forward(ctx context.Context, kept pendingBackup) error {
 	file, err := filebucket.InVarDir(n.cfg.VarDir).Open(kept.SHA256)
 	if err != nil {
-		return final(err)
+		return asRefusal(err)
 	}
 	defer func() { _ = file.Close() }()
 	upload, err := api.StoreBackup.Upload(ctx, n.caller, localReader{file})
@@ -188,21 +192,22 @@ func (n *node) forward(ctx context.Context, kept keptBackup) error {
 	return err
 }
 
-// final keeps a disk's error from holding up later backups for ever. A shortage passes, and so is tried again.
-func final(err error) error {
+// asRefusal turns a disk's error into a refusal, so that the backup is not retried for ever and does not hold up later ones. A lack
+// of memory or file descriptors is temporary, and so stays an error that is retried.
+func asRefusal(err error) error {
 	if stored.IsShortage(err) {
 		return err
 	}
 	return rpc.Refuse("%v", err)
 }
 
-// localReader makes a disk's errors [final].
+// localReader passes a file's read errors through [asRefusal].
 type localReader struct{ file io.Reader }
 
 func (r localReader) Read(p []byte) (int, error) {
 	n, err := r.file.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) {
-		err = final(err)
+		err = asRefusal(err)
 	}
 	return n, err
 }

@@ -17,9 +17,9 @@ import (
 	"github.com/bunraku-project/bunraku/services/agent/internal/stored"
 )
 
-// cache is the folder of the last catalog that was really applied. The file "catalog" holds
-// its [provenance] on one line and then its JSON, so that the two are replaced together.
-// The folder "plugins" holds its plugins by digest, since later runs sync others.
+// cache is the folder of the last catalog that was applied without noop. The file "catalog" holds the [catalogInfo] on one line
+// and then the catalog's JSON, so that the two are replaced together. The folder "plugins" holds that catalog's plugins by
+// digest, since later runs may sync different ones.
 type cache string
 
 func (h home) cache() cache { return cache(h.path("cache")) }
@@ -28,31 +28,33 @@ func (c cache) catalogPath() string { return filepath.Join(string(c), "catalog")
 func (c cache) stagedPath() string  { return filepath.Join(string(c), "catalog.new") }
 func (c cache) pluginDir() string   { return filepath.Join(string(c), "plugins") }
 
-// provenance is what goes with a catalog.
-type provenance struct {
+// catalogInfo says where a catalog came from, and which plugins and module files belong to it.
+type catalogInfo struct {
 	Node string `json:"node"`
 	// Asked is the environment that the agent asked for, if any.
 	Asked    string           `json:"asked,omitempty"`
 	Received time.Time        `json:"received"`
 	Plugins  api.PluginsReply `json:"plugins"`
 	Sources  api.Sources      `json:"sources,omitempty"`
-	// Digest is the compiler's, of the catalog and its sources. Checksum is the agent's own, of its copy of them.
+	// Digest is the compiler's digest of the catalog and its sources. Checksum is computed by the agent, to detect damage to its
+	// copy.
 	Digest   string `json:"digest,omitempty"`
 	Checksum string `json:"checksum,omitempty"`
-	// Stamp is that of a later compile which gave the same catalog, if there was one.
+	// Stamp holds the version and UUID of a later compile that gave the same catalog, if there was one.
 	Stamp *api.CatalogStamp `json:"stamp,omitempty"`
 }
 
-func (p provenance) checksum(catalog []byte) string {
+func (p catalogInfo) checksum(catalog []byte) string {
 	sources := []byte("{}")
 	if len(p.Sources) > 0 {
-		sources, _ = json.Marshal(p.Sources) // they were read from JSON
+		sources, _ = json.Marshal(p.Sources) // This cannot fail, since they were read from JSON.
 	}
 	return blob.Digest([]byte(blob.Digest(catalog) + blob.Digest(sources)))
 }
 
-// stage writes a catalog, and the plugins that are in synced, without yet replacing the last.
-func (c cache) stage(from provenance, catalog []byte, synced string) error {
+// stage writes a new catalog beside the cached one, without replacing that yet. It copies the catalog's plugins from the folder
+// synced.
+func (c cache) stage(from catalogInfo, catalog []byte, synced string) error {
 	if err := os.MkdirAll(c.pluginDir(), 0o700); err != nil {
 		return err
 	}
@@ -90,7 +92,7 @@ func (c cache) keepPlugin(source api.Source, path string) error {
 }
 
 // commit makes the staged catalog the cached one, and removes the plugins that it does not need.
-func (c cache) commit(from provenance) error {
+func (c cache) commit(from catalogInfo) error {
 	if err := errors.Join(os.Rename(c.stagedPath(), c.catalogPath()), atomicfile.SyncDir(string(c))); err != nil {
 		return err
 	}
@@ -98,8 +100,8 @@ func (c cache) commit(from provenance) error {
 	for _, source := range from.Plugins.Files {
 		needed[source.Content.SHA256] = true
 	}
-	held, err := os.ReadDir(c.pluginDir())
-	for _, entry := range held {
+	existing, err := os.ReadDir(c.pluginDir())
+	for _, entry := range existing {
 		if !needed[entry.Name()] {
 			err = errors.Join(err, os.Remove(filepath.Join(c.pluginDir(), entry.Name())))
 		}
@@ -123,7 +125,7 @@ func (c cache) remove() error {
 func (c cache) discard() { _ = os.Remove(c.stagedPath()) }
 
 // load returns the cached catalog, if it is for this node.
-func (c cache) load(node string) (from provenance, catalog []byte, err error) {
+func (c cache) load(node string) (from catalogInfo, catalog []byte, err error) {
 	data, err := os.ReadFile(c.catalogPath())
 	if errors.Is(err, fs.ErrNotExist) {
 		return from, nil, errors.New("there is none")

@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	// refusalWeight is how long one server's refusal says more than another's silence.
-	refusalWeight = time.Minute
-	// complaintInterval is how often the log repeats that the bus cannot be reached.
-	complaintInterval = 10 * time.Minute
+	// refusalPriorityTime is how long a refusal by one server is reported in preference to a failure to reach another.
+	refusalPriorityTime = time.Minute
+	// logInterval is how often the log repeats that the bus cannot be reached.
+	logInterval = 10 * time.Minute
 )
 
 // Connection is a node's link to the bus, which remembers why it is down.
@@ -27,9 +27,10 @@ type Connection struct {
 	log      zerolog.Logger
 	refusals signal
 
-	mu                             sync.Mutex
-	failure                        error
-	refused, complained, signalled time.Time
+	mu      sync.Mutex
+	failure error
+	// These are the times of the last refusal, the last log message, and the last signal on refusals.
+	refusedAt, loggedAt, signalledAt time.Time
 }
 
 // Connect tries each server once. If none lets the node in, it returns a connection that keeps trying.
@@ -37,9 +38,9 @@ func Connect(servers []string, node string, log zerolog.Logger, options ...nats.
 	c := &Connection{node: node, log: log, refusals: newSignal()}
 	conn, err := bus.Connect(strings.Join(servers, ","), node, log, append([]nats.Option{
 		nats.RetryOnFailedConnect(true),
-		nats.ReconnectErrHandler(func(_ *nats.Conn, err error) { c.failed(err) }),
+		nats.ReconnectErrHandler(func(_ *nats.Conn, err error) { c.noteFailure(err) }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
-			if !refusesNode(err) { // those come to the other handler too
+			if !refusesNode(err) { // The handler above gets refusals too.
 				log.Warn().Err(err).Msg("bus error")
 			}
 		}),
@@ -58,29 +59,30 @@ func (c *Connection) WhyAway() error {
 	return c.failure
 }
 
-// Refusals is signalled when a server turns the node away, at most once a minute.
+// Refusals is signalled when a server refuses the node's connection, at most once a minute.
 func (c *Connection) Refusals() <-chan struct{} { return c.refusals }
 
-func (c *Connection) failed(err error) {
+// noteFailure records why an attempt to connect failed, and logs that now and then.
+func (c *Connection) noteFailure(err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	wasRefused := time.Since(c.refused) < refusalWeight
+	wasRefused := time.Since(c.refusedAt) < refusalPriorityTime
 	switch {
 	case refusesNode(err):
 		c.failure = fmt.Errorf("the server refuses %s: its certificate is revoked or has expired, or the server's CA is not running (%w)", c.node, err)
-		c.refused = time.Now()
+		c.refusedAt = time.Now()
 		if !wasRefused {
-			c.complained = time.Time{}
+			c.loggedAt = time.Time{}
 		}
-		if time.Since(c.signalled) > refusalWeight {
-			c.signalled = time.Now()
+		if time.Since(c.signalledAt) > refusalPriorityTime {
+			c.signalledAt = time.Now()
 			c.refusals.raise()
 		}
 	case !wasRefused:
 		c.failure = unreachable(bus.Reword(err))
 	}
-	if time.Since(c.complained) > complaintInterval {
-		c.complained = time.Now()
+	if time.Since(c.loggedAt) > logInterval {
+		c.loggedAt = time.Now()
 		c.log.Error().Msg(c.failure.Error())
 	}
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
-// retryAway is how long reads fail at once after one has been given up.
-const retryAway = time.Minute
+// failFastTime is how long further reads fail at once after a read has run out of retries.
+const failFastTime = time.Minute
 
 // moduleFiles serves puppet:/// addresses as they stood when the catalog was
 // compiled. Only reading a file uses the bus, so a file that is right costs nothing.
@@ -23,13 +23,13 @@ type moduleFiles struct {
 	sources map[string]api.Source
 	// retryTimeout is how long a failing read is retried.
 	retryTimeout time.Duration
-	// away is why the last read was given up, at gaveUp, unless one has succeeded since.
-	away   error
-	gaveUp time.Time
+	// outage is the error of the last read that ran out of retries, and outageAt is its time. A successful read clears it.
+	outage   error
+	outageAt time.Time
 }
 
-// follow returns what a path leads to.
-func (m *moduleFiles) follow(path string) (api.Source, error) {
+// lookUp returns what the catalog's listing says of a path, with any link followed.
+func (m *moduleFiles) lookUp(path string) (api.Source, error) {
 	source, ok := m.sources[path]
 	switch {
 	case !ok:
@@ -41,15 +41,21 @@ func (m *moduleFiles) follow(path string) (api.Source, error) {
 }
 
 func (m *moduleFiles) Stat(_ context.Context, path string, follow bool) (resource.ContentInfo, error) {
-	source, err := m.follow(path)
+	source, err := m.lookUp(path)
 	if source.Link != "" && !follow {
 		return resource.ContentInfo{Mode: fs.ModeSymlink | fs.ModePerm, Target: source.Link}, nil
 	}
-	return resource.ContentInfo{Mode: source.Mode, SHA256: source.Content.SHA256, Modified: source.Modified, UID: source.UID, GID: source.GID}, err
+	return resource.ContentInfo{
+		Mode:     source.Mode,
+		SHA256:   source.Content.SHA256,
+		Modified: source.Modified,
+		UID:      source.UID,
+		GID:      source.GID,
+	}, err
 }
 
 func (m *moduleFiles) List(_ context.Context, path string) ([]string, error) {
-	source, err := m.follow(path)
+	source, err := m.lookUp(path)
 	if err == nil && !source.Mode.IsDir() {
 		err = fmt.Errorf("puppet:///%s is not a folder", path)
 	}
@@ -57,7 +63,7 @@ func (m *moduleFiles) List(_ context.Context, path string) ([]string, error) {
 }
 
 func (m *moduleFiles) Open(ctx context.Context, path string) (io.ReadCloser, error) {
-	source, err := m.follow(path)
+	source, err := m.lookUp(path)
 	if err != nil {
 		return nil, err
 	}
@@ -73,22 +79,24 @@ func (m *moduleFiles) read(ctx context.Context, source api.Source) io.Reader {
 	})
 }
 
-// chunk waits out a failover, but an outage only once, however many files the run needs.
+// chunk reads one chunk of a module file. It retries long enough for a failover. After one read has failed for that long, later
+// reads are not retried, so a run with many files waits for an outage only once.
 func (m *moduleFiles) chunk(ctx context.Context, request api.ReadRequest) (chunk []byte, err error) {
 	retryTimeout := m.retryTimeout
-	if m.away != nil {
+	if m.outage != nil {
 		retryTimeout = 0
-		if time.Since(m.gaveUp) < retryAway {
-			return nil, m.away
+		if time.Since(m.outageAt) < failFastTime {
+			return nil, m.outage
 		}
 	}
 	err = m.node.retry(ctx, retryTimeout, func() (err error) {
 		chunk, err = api.ReadContent.Call(ctx, m.node.caller, request)
 		return err
 	})
-	m.away = nil
+	m.outage = nil
 	if isUnavailable(err) {
-		m.away, m.gaveUp = err, time.Now()
+		m.outage = err
+		m.outageAt = time.Now()
 	}
 	return chunk, err
 }

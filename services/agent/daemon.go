@@ -21,9 +21,9 @@ import (
 )
 
 const (
-	// pollInterval is about how long a lost wake can delay a run.
+	// pollInterval is about how often the agent asks for work unprompted, and so how long a lost wake-up message can delay a run.
 	pollInterval = time.Minute
-	// askTimeout keeps a dispatcher that is for ever busy from holding up the schedule.
+	// askTimeout keeps a dispatcher that always answers "busy" from holding up scheduled runs.
 	askTimeout = time.Minute
 )
 
@@ -34,10 +34,14 @@ type Agent struct {
 	done chan struct{}
 	// unlock lets another daemon start. It may be called again.
 	unlock func()
-	// finished and scheduled are also on disk, but a full disk must not make runs repeat.
-	finished       *api.FinishedRun
+	// finished is the result of the last requested run, until the dispatcher has it. It is also on disk, but is kept here so that a
+	// full disk does not make runs repeat.
+	finished *api.FinishedRun
+	// scheduled is when the last scheduled run began, which is kept here for the same reason. due is when the next will, or zero if
+	// that is not worked out yet.
 	scheduled, due time.Time
-	// repeat is set while a scheduled run that a stop cut short is yet to be done again, and repeated once it has been.
+	// repeat is set while a scheduled run that was interrupted by a stop has yet to be done again. repeated is set once this
+	// process has begun a scheduled run.
 	repeat, repeated bool
 	// drifted is set when a hand edit calls for a run.
 	drifted atomic.Bool
@@ -77,29 +81,35 @@ func Start(ctx context.Context, cfg Config) (*Agent, error) {
 	n.startHelpers(ctx, true)
 	var watching sync.WaitGroup
 	if cfg.Watch {
-		watching.Go(func() { n.watchFiles(ctx, func() { a.drifted.Store(true); wake.raise() }) })
+		startRun := func() {
+			a.drifted.Store(true)
+			wake.raise()
+		}
+		watching.Go(func() { n.watchFiles(ctx, startRun) })
 	}
 	go func() {
 		defer close(a.done)
 		a.serve(ctx, wake)
 		watching.Wait()
-		_ = sub.Unsubscribe() // fails only if it has ended already
-		a.signOff(ctx)
+		_ = sub.Unsubscribe() // This fails only if the subscription has ended already.
+		a.sendLastResult(ctx)
 		a.leave()
 	}()
 	return a, nil
 }
 
-// Stop interrupts the run in hand, unless that run asked for the stop. It waits for the run
-// to end, and then a few seconds at most for its report to be delivered.
+// Stop interrupts the current run, unless that run itself asked for the stop. It waits for the run to end, and then a few
+// seconds at most for its report to be delivered.
 func (a *Agent) Stop() {
 	a.stop()
 	<-a.done
 }
 
-// serve looks for work on a wake, on connecting, when the schedule says, and now and then.
+// serve is the daemon's main loop. It looks for work when the dispatcher wakes it, on connecting, when a run is due, and about
+// once a minute.
 func (a *Agent) serve(ctx context.Context, wake signal) {
-	conn, log := a.node.cfg.Conn, a.node.cfg.Log
+	conn := a.node.cfg.Conn
+	log := a.node.cfg.Log
 	connected := conn.StatusChanged(nats.CONNECTED)
 	defer conn.RemoveStatusListener(connected)
 	for failures := 0; ctx.Err() == nil; {
@@ -114,7 +124,7 @@ func (a *Agent) serve(ctx context.Context, wake signal) {
 		case err == nil || ctx.Err() != nil:
 			failures = 0
 		default:
-			// The connection tells of its own troubles.
+			// A lost connection is logged elsewhere.
 			failures++
 			if failures == 1 && conn.IsConnected() {
 				log.Warn().Err(err).Msg("cannot ask for work; will keep trying")
@@ -131,22 +141,22 @@ func (a *Agent) serve(ctx context.Context, wake signal) {
 		case <-wake:
 		case <-connected:
 		case <-a.node.cfg.Refusals:
-			a.node.heedRefusal(ctx)
+			a.node.handleRefusal(ctx)
 		case <-time.After(wait):
 		}
 	}
 }
 
-// work does one run, if one is requested, due or called for by an edit. It asks only once it holds the
-// run lock, since an answer takes a place under the job's limits.
+// work does one run, if one is requested, is scheduled, or is needed for a hand edit. It takes the run lock before it asks the
+// dispatcher, since a node that has been given a run counts against the job's limit on concurrency.
 func (a *Agent) work(ctx context.Context) (ran bool, err error) {
-	unlock, err := a.node.takeTurn(ctx)
+	unlock, err := a.node.lockRuns(ctx)
 	if err != nil {
 		return false, err
 	}
 	defer unlock()
-	a.catchUp()
-	pending, err := a.ask(ctx)
+	a.reloadState()
+	pending, err := a.askForRun(ctx)
 	switch {
 	case ctx.Err() != nil:
 		return false, ctx.Err()
@@ -154,7 +164,7 @@ func (a *Agent) work(ctx context.Context) (ran bool, err error) {
 		a.runRequested(ctx, *pending)
 		return true, nil
 	case a.node.paused() == "" && a.drifted.Swap(false) && a.node.disabled() == "":
-		a.run(ctx, order{retryTimeout: watchRetryTimeout})
+		a.run(ctx, runSpec{retryTimeout: watchRetryTimeout})
 		return true, nil
 	case a.node.cfg.RunInterval > 0 && (a.repeat || !time.Now().Before(a.nextScheduled())):
 		a.runScheduled(ctx)
@@ -163,15 +173,16 @@ func (a *Agent) work(ctx context.Context) (ran bool, err error) {
 	return false, err
 }
 
-// ask says what became of the last requested run, and returns the next.
-func (a *Agent) ask(ctx context.Context) (*api.PendingRun, error) {
+// askForRun tells the dispatcher how the last requested run ended, and returns the next requested run, if there is one.
+func (a *Agent) askForRun(ctx context.Context) (*api.PendingRun, error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	reply, err := api.NextRun.Call(ctx, a.node.caller, api.NextRunRequest{Finished: a.finished, DaemonID: a.node.daemonID})
 	if err == nil {
 		a.node.notePause(reply.Paused)
 	}
-	// What is refused once would be refused for ever, and no other request would be heard.
+	// A result that the dispatcher refuses is dropped too. Otherwise every later call would be refused, and the node would get no
+	// more requests.
 	if a.finished != nil && (err == nil || rpc.IsRefusal(err)) {
 		a.finished = nil
 		a.node.update(func(s *state) { s.Finished = nil })
@@ -179,9 +190,9 @@ func (a *Agent) ask(ctx context.Context) (*api.PendingRun, error) {
 	return reply.Pending, err
 }
 
-// signOff says what became of the last requested run, so that its job need not wait for the
-// agent's return. The outcome stays on disk, since the run lock is not held, and to say it twice is harmless.
-func (a *Agent) signOff(ctx context.Context) {
+// sendLastResult tells the dispatcher how the last requested run ended, so that its job need not wait until the agent starts again.
+// The result stays on disk, since the run lock is not held here; sending it twice is harmless.
+func (a *Agent) sendLastResult(ctx context.Context) {
 	if a.finished == nil {
 		return
 	}
@@ -199,12 +210,14 @@ func (a *Agent) runRequested(ctx context.Context, pending api.PendingRun) {
 		a.node.update(func(s *state) { s.Finished = a.finished })
 		return
 	}
-	o := order{PendingRun: pending, retryTimeout: requestedRetryTimeout}
-	a.finished.State = o.outcome(a.run(ctx, o).RunFinished)
+	o := runSpec{PendingRun: pending, retryTimeout: requestedRetryTimeout}
+	result := a.run(ctx, o)
+	a.finished.State = o.outcome(result.RunFinished)
 }
 
 func (a *Agent) runScheduled(ctx context.Context) {
-	a.scheduled, a.due = time.Now().Round(0), time.Time{}
+	a.scheduled = time.Now().Round(0)
+	a.due = time.Time{}
 	isRepeat := a.repeat
 	a.repeat, a.repeated = false, true
 	if reason := a.node.disabled(); reason != "" {
@@ -215,9 +228,12 @@ func (a *Agent) runScheduled(ctx context.Context) {
 		a.node.cfg.Log.Info().Str("reason", reason).Msg("skipped a scheduled run: the fleet is paused")
 		return
 	}
-	// Noted first, so that a run that kills the agent is not begun again by each restart.
-	a.node.update(func(s *state) { s.Scheduled, s.Repeat = a.scheduled, false })
-	result := a.run(ctx, order{retryTimeout: scheduledRetryTimeout})
+	// The time is saved before the run, so that a run that kills the agent is not begun again at each restart.
+	a.node.update(func(s *state) {
+		s.Scheduled = a.scheduled
+		s.Repeat = false
+	})
+	result := a.run(ctx, runSpec{retryTimeout: scheduledRetryTimeout})
 	// A run is repeated only once, since the catalog itself may be what stops the agent.
 	if result.interrupted && !isRepeat {
 		a.node.update(func(s *state) { s.Repeat = true })
@@ -226,8 +242,11 @@ func (a *Agent) runScheduled(ctx context.Context) {
 
 // nextScheduled returns when the next scheduled run is due, by the wall clock.
 func (a *Agent) nextScheduled() time.Time {
-	cfg, now := &a.node.cfg, time.Now().Round(0)
-	if clockSetBack := a.due.Sub(now)/2 > cfg.RunInterval; a.due.IsZero() || clockSetBack {
+	cfg := &a.node.cfg
+	now := time.Now().Round(0)
+	// A run is never scheduled more than two intervals ahead.
+	clockSetBack := a.due.Sub(now)/2 > cfg.RunInterval
+	if a.due.IsZero() || clockSetBack {
 		a.due = schedule.Schedule{Node: cfg.Node, Interval: cfg.RunInterval, Splay: cfg.SplayLimit}.Next(a.scheduled, now)
 		if a.due.After(now) {
 			cfg.Log.Info().Time("at", a.due).Msg("scheduled the next run")

@@ -17,76 +17,78 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// maxCompiles is how often a run asks for a catalog, if each is compiled from other code than it synced.
+// maxCompiles is how many times a run asks for a catalog, if the environment or its plugins keep changing between the sync and
+// the compile.
 const maxCompiles = 4
 
-// confirmTimeout is how long a run that has done its work waits for a compiler to hear of it.
+// confirmTimeout is how long a finished run waits for a compiler to acknowledge that the catalog was applied.
 const confirmTimeout = 5 * time.Second
 
 var errPlugins = errors.New("cannot sync plugins")
 
-// preparedCatalog is a catalog with all that applying it takes. Its plugins must be closed.
+// preparedCatalog is a catalog with the plugins and facts that applying it needs. The caller must close its plugins.
 type preparedCatalog struct {
-	provenance
+	catalogInfo
 	catalog catalog.Catalog
 	plugins *lang.Environment
 	facts   *value.Hash
 	// isNew says that the catalog came from a compile, and not from the cache.
 	isNew bool
-	// staged says that the catalog waits to become the cached one.
+	// staged says that the catalog has been written to disk, and will replace the cached one when the run begins to apply it.
 	staged bool
-	// toConfirm says that the compiler waits to hear that it has been applied.
+	// toConfirm says that the compiler wants to be told once the catalog has been applied.
 	toConfirm bool
 }
 
-func (got *preparedCatalog) read(data []byte) error {
-	err := got.catalog.UnmarshalJSON(data)
-	if got.Stamp != nil {
-		got.catalog.Version, got.catalog.UUID = got.Stamp.Version, got.Stamp.UUID
+func (prepared *preparedCatalog) read(data []byte) error {
+	err := prepared.catalog.UnmarshalJSON(data)
+	if prepared.Stamp != nil {
+		prepared.catalog.Version, prepared.catalog.UUID = prepared.Stamp.Version, prepared.Stamp.UUID
 	}
 	return err
 }
 
-// cachedCatalog is the last catalog, whose digests spare the compiler sending what the node has.
+// cachedCatalog is the catalog from the cache. A run sends its digests, so that the compiler need not send the same catalog or
+// plugin list again.
 type cachedCatalog struct {
-	provenance
+	catalogInfo
 	catalog []byte
 }
 
-// compileError is the compiler's answer that the node's code has no catalog.
+// compileError is the compiler's answer that the node's code did not compile.
 type compileError struct{ *events.Problem }
 
 func (e compileError) Error() string { return e.Message }
 
-// fetch gets a new catalog. Facts depend on plugins, and the environment may depend
-// on facts, so it goes round until the catalog comes from the code that was synced.
+// fetch gets a new catalog. Facts depend on plugins, and the environment may depend on facts, so it repeats until the catalog
+// comes from the environment whose plugins were synced.
 func (r *run) fetch(ctx context.Context) (*preparedCatalog, error) {
 	environment := r.cfg.Environment
-	// The copy is held from here on, so that nothing can come between offering and using it.
+	// The cached catalog is read into memory now, so that it is still there if the compiler answers "unchanged".
 	var last cachedCatalog
 	if from, data, err := r.loadCache(); err == nil && from.Checksum != "" {
-		last = cachedCatalog{from, data}
+		last = cachedCatalog{catalogInfo: from, catalog: data}
 	}
 	var failed error
 	for range maxCompiles {
-		got, err := r.prepare(ctx, environment, last.Plugins)
+		prepared, err := r.prepare(ctx, environment, last.Plugins)
 		if err != nil && failed != nil {
 			return nil, failed
 		} else if err != nil {
 			return nil, err
 		}
-		reply, err := r.compile(ctx, got, last)
+		reply, err := r.compile(ctx, prepared, last)
 		failed = nil
 		if reply.Error != nil {
 			failed = compileError{reply.Error}
 		}
-		agreed := reply.Environment == got.Plugins.Environment && (reply.Plugins == "" || reply.Plugins == got.Plugins.Digest)
+		agreed := reply.Environment == prepared.Plugins.Environment && (reply.Plugins == "" || reply.Plugins == prepared.Plugins.Digest)
 		if err == nil && agreed && failed == nil {
-			if err = r.receive(got, reply); err == nil {
-				return got, nil
+			if err = r.receive(prepared, reply); err == nil {
+				return prepared, nil
 			}
 		}
-		got.plugins.Close()
+		prepared.plugins.Close()
 		if err != nil {
 			return nil, err
 		}
@@ -103,41 +105,42 @@ func (r *run) fetch(ctx context.Context) (*preparedCatalog, error) {
 
 // prepare syncs an environment's plugins, and gathers facts with them.
 func (r *run) prepare(ctx context.Context, environment string, cached api.PluginsReply) (*preparedCatalog, error) {
-	got := &preparedCatalog{provenance: provenance{Node: r.cfg.Node, Asked: r.cfg.Environment}}
+	prepared := &preparedCatalog{catalogInfo: catalogInfo{Node: r.cfg.Node, Asked: r.cfg.Environment}}
 	request := api.PluginsRequest{Run: r.ids, Preview: r.isPreview(), Environment: environment}
 	if areAllServed(cached.Files) {
 		request.Cached = cached.Digest
 	}
 	err := r.retry(ctx, r.retryTimeout, func() (err error) {
-		got.Plugins, err = api.ListPlugins.Call(ctx, r.caller, request)
+		prepared.Plugins, err = api.ListPlugins.Call(ctx, r.caller, request)
 		return err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot get a catalog: %w", err)
 	}
-	if got.Plugins.Held != nil {
-		return nil, heldError{got.Plugins.Held}
+	if prepared.Plugins.Held != nil {
+		return nil, heldError{prepared.Plugins.Held}
 	}
-	if request.Cached != "" && got.Plugins.Digest == request.Cached {
-		got.Plugins = cached
-		if err := r.equip(ctx, got, r.home.cache().plugin); !errors.Is(err, errPlugins) {
-			return got, err
+	if request.Cached != "" && prepared.Plugins.Digest == request.Cached {
+		prepared.Plugins = cached
+		if err := r.loadPluginsAndFacts(ctx, prepared, r.home.cache().plugin); !errors.Is(err, errPlugins) {
+			return prepared, err
 		}
-		// Both copies of some file are damaged, and the bucket may have dropped what nobody was told of.
+		// A plugin is damaged both in the synced folder and in the cache. The server's bucket may have dropped it, so ask for the whole
+		// list, which makes the compiler store the files again.
 		return r.prepare(ctx, environment, api.PluginsReply{})
 	}
 	files := &moduleFiles{node: r.node, retryTimeout: r.retryTimeout}
-	return got, r.equip(ctx, got, func(source api.Source) ([]byte, error) { return io.ReadAll(files.read(ctx, source)) })
+	return prepared, r.loadPluginsAndFacts(ctx, prepared, func(source api.Source) ([]byte, error) { return io.ReadAll(files.read(ctx, source)) })
 }
 
-// equip gives a catalog its plugins, reading those that the node lacks, and its facts.
-func (r *run) equip(ctx context.Context, got *preparedCatalog, read func(api.Source) ([]byte, error)) (err error) {
-	r.events.SetEnvironment(got.Plugins.Environment)
-	if got.plugins, err = r.syncPlugins(got.Plugins, r.noop, read); err != nil {
+// loadPluginsAndFacts syncs a catalog's plugins, calling read for those that the node lacks, and gathers the facts with them.
+func (r *run) loadPluginsAndFacts(ctx context.Context, prepared *preparedCatalog, read func(api.Source) ([]byte, error)) (err error) {
+	r.events.SetEnvironment(prepared.Plugins.Environment)
+	if prepared.plugins, err = r.syncPlugins(prepared.Plugins, r.noop, read); err != nil {
 		return fmt.Errorf("%w: %w", errPlugins, err)
 	}
-	got.facts, err = r.setup.GatherFacts(ctx, got.plugins, func() (*value.Hash, error) {
-		facts, err := r.cfg.Facts(ctx, got.plugins)
+	prepared.facts, err = r.setup.GatherFacts(ctx, prepared.plugins, func() (*value.Hash, error) {
+		facts, err := r.cfg.Facts(ctx, prepared.plugins)
 		if err != nil {
 			return nil, fmt.Errorf("cannot gather facts: %w", err)
 		}
@@ -145,11 +148,11 @@ func (r *run) equip(ctx context.Context, got *preparedCatalog, read func(api.Sou
 		return facts, nil
 	})
 	if err != nil {
-		got.plugins.Close()
+		prepared.plugins.Close()
 		return err
 	}
 	if r.cfg.Environment != "" {
-		got.facts.Put("agent_specified_environment", value.String(r.cfg.Environment))
+		prepared.facts.Put("agent_specified_environment", value.String(r.cfg.Environment))
 	}
 	return nil
 }
@@ -164,11 +167,14 @@ func (r *run) reportUnknowns(facts *value.Hash) {
 	}
 }
 
-func (r *run) compile(ctx context.Context, got *preparedCatalog, last cachedCatalog) (reply api.CatalogReply, err error) {
-	request := api.CatalogRequest{Run: r.ids, Environment: r.cfg.Environment, Noop: r.noop, Facts: value.AppendJSON(nil, got.facts)}
-	request.Plugins, request.Partial = got.Plugins.Digest, len(r.Tags)+len(r.cfg.Tags)+len(r.cfg.SkipTags) > 0
-	request.CanConfirm, request.Cached = true, last.Digest
-	request.Preview, request.Trial = r.isPreview(), r.cfg.KeepCache
+func (r *run) compile(ctx context.Context, prepared *preparedCatalog, last cachedCatalog) (reply api.CatalogReply, err error) {
+	request := api.CatalogRequest{Run: r.ids, Environment: r.cfg.Environment, Noop: r.noop, Facts: value.AppendJSON(nil, prepared.facts)}
+	request.Plugins = prepared.Plugins.Digest
+	request.Partial = len(r.Tags)+len(r.cfg.Tags)+len(r.cfg.SkipTags) > 0
+	request.CanConfirm = true
+	request.Cached = last.Digest
+	request.Preview = r.isPreview()
+	request.Trial = r.cfg.KeepCache
 	err = r.retry(ctx, r.retryTimeout, func() (err error) {
 		reply, err = api.CompileCatalog.Call(ctx, r.caller, request)
 		return err
@@ -179,17 +185,18 @@ func (r *run) compile(ctx context.Context, got *preparedCatalog, last cachedCata
 	if reply.Held != nil {
 		return api.CatalogReply{}, heldError{reply.Held}
 	}
-	if unknown := value.CheckKnown(got.facts); unknown != nil && !reply.ReadsUnknowns {
+	if unknown := value.CheckKnown(prepared.facts); unknown != nil && !reply.ReadsUnknowns {
 		return api.CatalogReply{}, fmt.Errorf("the compiler is too old to take unknown facts, so upgrade the server: %w", unknown)
 	}
-	for name, fact := range got.facts.All() {
+	for name, fact := range prepared.facts.All() {
 		if !reply.ReadsUnknowns && !valuetree.IsUTF8(value.Array{name, fact}) {
 			return api.CatalogReply{}, fmt.Errorf("the compiler is too old to take the fact %q, which is not UTF-8, so upgrade the server", name)
 		}
 	}
 	if reply.Unchanged != nil && request.Cached != "" && reply.Digest == request.Cached {
 		r.cfg.Log.Debug().Msg("the catalog is the one in the cache")
-		reply.Catalog, reply.Sources = last.catalog, last.Sources
+		reply.Catalog = last.catalog
+		reply.Sources = last.Sources
 	}
 	if reply.Environment != "" {
 		r.events.SetEnvironment(reply.Environment)
@@ -198,15 +205,19 @@ func (r *run) compile(ctx context.Context, got *preparedCatalog, last cachedCata
 }
 
 // receive reads a new catalog, and stages it for the cache if the run may replace that.
-func (r *run) receive(got *preparedCatalog, reply api.CatalogReply) error {
-	got.Digest, got.Stamp, got.toConfirm = reply.Digest, reply.Unchanged, reply.Confirm
-	if err := got.read(reply.Catalog); err != nil {
+func (r *run) receive(prepared *preparedCatalog, reply api.CatalogReply) error {
+	prepared.Digest = reply.Digest
+	prepared.Stamp = reply.Unchanged
+	prepared.toConfirm = reply.Confirm
+	if err := prepared.read(reply.Catalog); err != nil {
 		return fmt.Errorf("cannot read the catalog: %w", err)
 	}
-	got.Sources, got.Received, got.isNew = reply.Sources, time.Now().UTC(), true
+	prepared.Sources = reply.Sources
+	prepared.Received = time.Now().UTC()
+	prepared.isNew = true
 	if !r.noop && !r.cfg.KeepCache {
-		err := r.home.cache().stage(got.provenance, reply.Catalog, r.pluginDir())
-		got.staged = err == nil
+		err := r.home.cache().stage(prepared.catalogInfo, reply.Catalog, r.pluginDir())
+		prepared.staged = err == nil
 		if err != nil {
 			r.warn("cannot cache the catalog: %v", err)
 		}
@@ -214,7 +225,8 @@ func (r *run) receive(got *preparedCatalog, reply api.CatalogReply) error {
 	return nil
 }
 
-// confirm makes one attempt. If that fails, the worst is that the node is asked for one run too many.
+// confirm tells the compiler that the catalog was applied. It tries only once: after a failure the node is at worst asked for
+// one needless run.
 func (r *run) confirm(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, confirmTimeout)
 	defer cancel()
@@ -229,15 +241,15 @@ func (r *run) fetchCached(ctx context.Context) (*preparedCatalog, error) {
 	if err != nil {
 		return nil, err
 	}
-	got := &preparedCatalog{provenance: from}
-	if err := got.read(data); err != nil {
+	prepared := &preparedCatalog{catalogInfo: from}
+	if err := prepared.read(data); err != nil {
 		return nil, err
 	}
-	return got, r.equip(ctx, got, r.home.cache().plugin)
+	return prepared, r.loadPluginsAndFacts(ctx, prepared, r.home.cache().plugin)
 }
 
-// problem describes what stopped a run, or is nil for nil.
-func problem(err error) *events.Problem {
+// problemOf converts the error that stopped a run for its report. It returns nil for nil.
+func problemOf(err error) *events.Problem {
 	if failed, ok := errors.AsType[compileError](err); ok {
 		return failed.Problem
 	} else if err == nil {

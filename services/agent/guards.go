@@ -1,6 +1,6 @@
 package agent
 
-// This file has the guards by which Puppet's settings hold a run back.
+// This file has the checks for those of Puppet's settings that prevent or limit a run.
 
 import (
 	"cmp"
@@ -54,8 +54,9 @@ func (r *run) convergeInTime(ctx context.Context) error {
 	return err
 }
 
-// convergeFromCache does the run of a node that is held to its cached catalog. If there is none, settled is false, and the run asks for one.
-func (r *run) convergeFromCache(ctx context.Context, contentRetryTimeout time.Duration) (settled bool, err error) {
+// convergeFromCache does the run of a node that has use_cached_catalog set. If it has no cached catalog, done is false, and the
+// caller asks for a new one.
+func (r *run) convergeFromCache(ctx context.Context, contentRetryTimeout time.Duration) (done bool, err error) {
 	if err := r.checkRevoked(ctx); err != nil {
 		return true, err
 	}
@@ -66,7 +67,7 @@ func (r *run) convergeFromCache(ctx context.Context, contentRetryTimeout time.Du
 		}
 		return err != nil, err
 	}
-	// A canary must not pass on old code.
+	// A requested run must not succeed on old code, or a job's canary would prove nothing.
 	if r.JobID != "" {
 		return true, errors.New("use_cached_catalog holds the node to its cached catalog, so it takes no requested run")
 	}
@@ -80,7 +81,8 @@ func (r *run) convergeFromCache(ctx context.Context, contentRetryTimeout time.Du
 	return true, r.apply(ctx, cached, contentRetryTimeout)
 }
 
-// checkPuppetsCache fails if the node is held to a catalog that Puppet cached, which this agent cannot apply.
+// checkPuppetsCache fails if Puppet's own agent has a cached catalog. use_cached_catalog then means that catalog, which this
+// agent cannot apply.
 func (r *run) checkPuppetsCache() error {
 	for _, dir := range r.cfg.PuppetCatalogs {
 		path := filepath.Join(dir, r.cfg.Node+".json")
@@ -91,15 +93,15 @@ func (r *run) checkPuppetsCache() error {
 	return nil
 }
 
-func (r *run) checkEnvironment(got *preparedCatalog) error {
+func (r *run) checkEnvironment(prepared *preparedCatalog) error {
 	wanted := cmp.Or(r.cfg.Environment, "production")
-	if r.cfg.StrictEnvironment && got.Plugins.Environment != wanted {
-		return fmt.Errorf("the catalog is from the environment %s, and strict_environment_mode allows only %s", got.Plugins.Environment, wanted)
+	if r.cfg.StrictEnvironment && prepared.Plugins.Environment != wanted {
+		return fmt.Errorf("the catalog is from the environment %s, and strict_environment_mode allows only %s", prepared.Plugins.Environment, wanted)
 	}
 	return nil
 }
 
-// logOutput shows what a hook printed on this machine only.
+// logOutput logs the output of a failed prerun or postrun command. It may hold secrets, so it stays out of the report.
 func (r *run) logOutput(output string) {
 	r.cfg.Log.Error().Str("output", output).Msg("a command around the run has failed")
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/bunraku-project/bunraku/events"
 )
 
-// heldError is the server's answer that a job keeps its code from this node.
+// heldError is the server's answer that the node is held: a job with canaries or batches has not yet let it have the new code.
 type heldError struct{ *events.HeldBy }
 
 func (e heldError) Error() string { return e.Explain() }
@@ -30,7 +30,7 @@ func (r *run) fetchOrPreview(ctx context.Context) (*preparedCatalog, error) {
 	return r.fetch(ctx)
 }
 
-// convergeHeld goes on enforcing the catalog that the node has.
+// convergeHeld does the run of a held node, which applies its cached catalog in place of the new code.
 func (r *run) convergeHeld(ctx context.Context, hold heldError, retryTimeout time.Duration) error {
 	r.events.SetHeld(hold.HeldBy)
 	if !r.cfg.UseCache {

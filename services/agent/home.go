@@ -27,11 +27,13 @@ const (
 	stateFile    = "state.json"
 	daemonLock   = "daemon.lock"
 	disabledFile = "disabled.json"
-	notedFile    = "backups.jsonl"
-	maxReason    = 500
+	// backupJournalFile lists the backups of the current run until they are spooled.
+	backupJournalFile = "backups.jsonl"
+	// maxReason is the longest reason for disabling or pausing, in bytes.
+	maxReason = 500
 
 	lockPoll = 50 * time.Millisecond
-	// lockNotice is how long a wait for a lock goes unmentioned.
+	// lockNotice is how long the agent waits for a lock before it logs that it is waiting.
 	lockNotice = time.Second
 )
 
@@ -57,19 +59,20 @@ type state struct {
 	Scheduled time.Time `json:"scheduled,omitzero"`
 	// Repeat says that a stop cut the last scheduled run short, so that the next start does it again.
 	Repeat bool `json:"repeat,omitempty"`
-	// Paused is why the fleet was paused when the node last heard. It holds while the server is away.
+	// Paused is the reason for the fleet's pause, as the node last heard it. It stays in force while the server cannot be reached.
 	Paused string `json:"paused,omitempty"`
 	// CacheWithdrawn says that the cached catalog must not be applied, though it could not be removed.
 	CacheWithdrawn bool `json:"cache_withdrawn,omitempty"`
-	// Running is the start of the report of the run in hand.
+	// Running is the start of the current run's report. If the agent dies, the next start finds it and reports the run as failed.
 	Running *events.Report `json:"running,omitempty"`
-	// Finished is what the dispatcher has yet to hear.
+	// Finished is the result of the last requested run, until the dispatcher has it.
 	Finished    *api.FinishedRun `json:"finished,omitempty"`
 	LastRun     api.LastRun      `json:"last_run,omitzero"`
 	LastNoopRun api.LastRun      `json:"last_noop_run,omitzero"`
 }
 
-// readState fails only for a newer format, or a shortage. Losing the state costs one early run, so damage does not stop the agent.
+// readState fails only if the file has a newer format, or the machine is short of memory or file descriptors. A damaged file
+// counts as empty, since losing the state costs only one early run.
 func (h home) readState() (state, error) {
 	var s state
 	switch err := stored.Read(h.path(stateFile), &s); {
@@ -95,8 +98,8 @@ func (n *node) update(change func(*state)) (saved bool) {
 	return err == nil
 }
 
-// conclude spools a run's report, and only then notes that the run is over.
-func (n *node) conclude(report events.Report, outcome events.NodeState) {
+// finishRun spools a run's report, and only then saves that the run is over, so that a crash between the two loses no report.
+func (n *node) finishRun(report events.Report, outcome events.NodeState) {
 	n.spoolSender.post(spool.Report, runevents.Shrink(report, maxReport))
 	saved := n.update(func(s *state) {
 		last := api.LastRunOf(report)
@@ -116,21 +119,22 @@ func (n *node) conclude(report events.Report, outcome events.NodeState) {
 	}
 }
 
-// takeTurn waits for the run lock, and reports any run whose process died holding it.
-func (n *node) takeTurn(ctx context.Context) (unlock func(), err error) {
-	unlock, err = waitForLock(ctx, n.home.path("run.lock"), n.sayWaiting)
+// lockRuns waits for the run lock. If an earlier process died while holding it, its run is reported as failed.
+func (n *node) lockRuns(ctx context.Context) (unlock func(), err error) {
+	unlock, err = waitForLock(ctx, n.home.path("run.lock"), n.logWaiting)
 	if err != nil {
 		return nil, err
 	}
-	if err := n.settleEarlierRuns(); err != nil {
+	if err := n.recoverEarlierRuns(); err != nil {
 		unlock()
 		return nil, err
 	}
 	return unlock, nil
 }
 
-// settleEarlierRuns fails if it cannot read what they left, since the next run would write over that.
-func (n *node) settleEarlierRuns() error {
+// recoverEarlierRuns spools the report and the backups of a run whose process died. It fails if it cannot read what that run
+// left, since the next run would overwrite it.
+func (n *node) recoverEarlierRuns() error {
 	s, err := n.home.readState()
 	if err != nil {
 		return err
@@ -139,22 +143,22 @@ func (n *node) settleEarlierRuns() error {
 		if n.spoolSender.unspooled.holds(spool.Backups) {
 			return nil
 		}
-		return n.forwardNoted() // a full disk may have kept them out of the spool, or their run out of the state
+		return n.forwardJournalledBackups() // A full disk may have kept backups out of the spool, or their run out of the state.
 	}
 	n.cfg.Log.Warn().Str("run", s.Running.RunID).Msg("the agent ended during its last run, which is reported as failed")
 	if err := n.spoolSender.spool.Tidy(); err != nil {
 		n.cfg.Log.Warn().Err(err).Msg("cannot tidy the spool")
 	}
-	if err := n.forwardNoted(); err != nil {
+	if err := n.forwardJournalledBackups(); err != nil {
 		return err
 	}
 	finished, report := runevents.Abandoned(*s.Running, "the agent ended during this run, so what it changed is not known")
 	n.spoolSender.post(spool.Events, []events.Event{finished})
-	n.conclude(report, events.NodeFailed)
+	n.finishRun(report, events.NodeFailed)
 	return nil
 }
 
-func (n *node) sayWaiting() {
+func (n *node) logWaiting() {
 	n.cfg.Log.Warn().Msg("another run is in progress; waiting for it to end")
 }
 
@@ -175,7 +179,8 @@ func waitForLock(ctx context.Context, path string, slow func()) (unlock func(), 
 	}
 }
 
-type disabling struct {
+// disabledState is the content of the file that disables the agent.
+type disabledState struct {
 	Reason string `json:"reason"`
 }
 
@@ -185,7 +190,7 @@ func Disable(varDir, reason string) error {
 	if err != nil {
 		return err
 	}
-	return stored.Write(h.path(disabledFile), disabling{bus.ClipTo(strings.TrimSpace(reason), maxReason)})
+	return stored.Write(h.path(disabledFile), disabledState{bus.ClipTo(strings.TrimSpace(reason), maxReason)})
 }
 
 // Enable undoes [Disable]. It leaves Puppet's locks, since Puppet would run again without them, and fails if there is one.
@@ -208,7 +213,7 @@ func Enable(varDir string, puppetLocks ...string) error {
 
 // disabled returns why the agent is disabled, if it is. A file that cannot be read still disables it.
 func (h home) disabled() string {
-	var d disabling
+	var d disabledState
 	switch err := stored.Read(h.path(disabledFile), &d); {
 	case errors.Is(err, fs.ErrNotExist):
 		return ""

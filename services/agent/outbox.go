@@ -16,18 +16,17 @@ const (
 	maxBatch = 64
 )
 
-// outbox carries what one run sends, so that the run waits for neither the bus nor
-// the spool. What does not fit in its queues is dropped: the report still tells of
-// every resource, and the local bucket still holds every backup.
+// outbox queues what one run sends, so that the run waits for neither the bus nor the disk. What does not fit in its queues is
+// dropped: the report still lists every resource, and the local bucket still holds every backup.
 type outbox struct {
 	progress, record *queue[events.Event]
-	backups          *queue[keptBackup]
+	backups          *queue[pendingBackup]
 	senders          sync.WaitGroup
 	dropped          atomic.Int64
 }
 
 func (n *node) openOutbox() *outbox {
-	o := &outbox{progress: newQueue[events.Event](), record: newQueue[events.Event](), backups: newQueue[keptBackup]()}
+	o := &outbox{progress: newQueue[events.Event](), record: newQueue[events.Event](), backups: newQueue[pendingBackup]()}
 	o.senders.Go(func() { o.publish(n) })
 	o.senders.Go(func() { o.spool(n.spoolSender) })
 	return o
@@ -38,7 +37,7 @@ func (o *outbox) send(e events.Event) { o.offerEvent(o.progress, e) }
 
 func (o *outbox) offerEvent(to *queue[events.Event], e events.Event) {
 	limit := queueLength
-	// Nobody must miss the end of a run.
+	// The last event is never dropped, since watchers wait for it.
 	if e.Type == events.TypeRunFinished {
 		limit = math.MaxInt
 	}
@@ -47,13 +46,13 @@ func (o *outbox) offerEvent(to *queue[events.Event], e events.Event) {
 	}
 }
 
-func (o *outbox) offerBackup(kept keptBackup) {
+func (o *outbox) offerBackup(kept pendingBackup) {
 	if !o.backups.add(kept, queueLength) {
 		o.dropped.Add(1)
 	}
 }
 
-// drain waits until everything queued is in the spool, and returns how much never was.
+// drain waits until everything queued is in the spool, and returns how many items were dropped.
 func (o *outbox) drain() (dropped int64) {
 	o.progress.close()
 	o.backups.close()
@@ -61,19 +60,21 @@ func (o *outbox) drain() (dropped int64) {
 	return o.dropped.Load()
 }
 
-// publish sends each event to the watchers, and only then passes it on to the record,
-// so that they see the numbers in order.
+// publish sends each event live to the watchers, and only then queues it for the spool, so that watchers see the sequence
+// numbers in order.
 func (o *outbox) publish(n *node) {
 	defer o.record.close()
 	conn := n.cfg.Conn
-	// The client holds messages over a failover. Those of a run that never had the bus would be stale.
+	// The NATS client buffers messages while it reconnects, which covers a failover. Until the run has been connected once, nothing
+	// is published, since those messages would be stale by the time they were sent.
 	live := false
 	for open := true; open; {
 		<-o.progress.ready
 		var batch []events.Event
 		batch, open = o.progress.take(maxBatch)
 		for _, e := range batch {
-			if live = live || conn.IsConnected(); live {
+			live = live || conn.IsConnected()
+			if live {
 				n.progress.Publish(conn, n.cfg.Node, e)
 			}
 			if e.Type.Recorded() {
@@ -83,6 +84,7 @@ func (o *outbox) publish(n *node) {
 	}
 }
 
+// spool moves queued events and backups to the spool, until both queues are closed and empty.
 func (o *outbox) spool(c *spoolSender) {
 	for record, backups := o.record.ready, o.backups.ready; record != nil || backups != nil; {
 		select {
@@ -94,7 +96,8 @@ func (o *outbox) spool(c *spoolSender) {
 	}
 }
 
-// spoolBatch makes one item of what is queued. It returns what to wait on for more, or nil after the last.
+// spoolBatch spools one batch from a queue. It returns the signal to wait on for more, or nil once the queue is closed and
+// empty.
 func spoolBatch[T any](c *spoolSender, kind spool.Kind, from *queue[T]) signal {
 	batch, open := from.take(maxBatch)
 	if len(batch) > 0 {

@@ -8,7 +8,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus"
 )
 
-// paused returns the reason why the fleet is paused, if the node has heard that it is, or cannot tell just now.
+// paused returns the reason why the fleet is paused, or "" if it is not. If the state cannot be read just now, the error counts
+// as a reason.
 func (n *node) paused() string {
 	if n.unsavedPause != nil {
 		return *n.unsavedPause
@@ -20,15 +21,19 @@ func (n *node) paused() string {
 	return s.Paused
 }
 
-// notePause needs the run lock.
+// notePause saves what the dispatcher said of the fleet's pause. The caller must hold the run lock.
 func (n *node) notePause(reason string) {
 	n.unsavedPause = nil
-	if reason != n.paused() && !n.update(func(s *state) { s.Paused = reason }) {
+	if reason == n.paused() {
+		return
+	}
+	saved := n.update(func(s *state) { s.Paused = reason })
+	if !saved {
 		n.unsavedPause = &reason
 	}
 }
 
-// checkPause asks before a single run, and refuses it unless it is one that a pause allows.
+// checkPause asks the dispatcher whether the fleet is paused, and if so fails, unless this single run may ignore that.
 func (n *node) checkPause(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()

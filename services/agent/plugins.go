@@ -25,7 +25,8 @@ func isPluginFile(name string, source api.Source) bool {
 	return source.Error == "" && source.Mode.IsRegular() && rawtext.IsValidPath(name)
 }
 
-// areAllServed is false if a file was refused, which a change of the bucket's limits can mend with no change of digest.
+// areAllServed reports whether the server could serve every plugin. If not, the cached list must not be reused: raising the
+// bucket's limits can make a file available without changing the list's digest.
 func areAllServed(files map[string]api.Source) bool {
 	for _, source := range files {
 		if source.Error != "" {
@@ -47,20 +48,25 @@ func (n *node) syncPlugins(reply api.PluginsReply, noop bool, read func(api.Sour
 		return nil, err
 	}
 	defer func() { _ = root.Close() }()
-	sound, err := surveyPlugins(root, reply.Files)
+	correct, err := surveyPlugins(root, reply.Files)
 	if err != nil {
 		return nil, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(reply.Files)) {
 		if source := reply.Files[name]; source.Error != "" {
 			n.cfg.Log.Warn().Str("plugin", name).Str("reason", source.Error).Msg("a plugin is not served")
-		} else if source.Mode.IsRegular() && !sound[name] {
+		} else if source.Mode.IsRegular() && !correct[name] {
 			if err := copyPlugin(root, name, source, read); err != nil {
 				return nil, fmt.Errorf("%s: %w", name, err)
 			}
 		}
 	}
-	options := lang.Options{Name: reply.Environment, Dir: dir, FormerVardirs: n.cfg.FormerVardirs, AcceptNativeTypes: n.cfg.AcceptNativeTypes}
+	options := lang.Options{
+		Name:              reply.Environment,
+		Dir:               dir,
+		FormerVardirs:     n.cfg.FormerVardirs,
+		AcceptNativeTypes: n.cfg.AcceptNativeTypes,
+	}
 	options.Functions = n.cfg.Functions
 	options.HTTPSIdentity = n.cfg.HTTPSIdentity
 	options.Settings = n.cfg.Settings.Clone().Put("noop", value.Boolean(noop))
@@ -70,16 +76,17 @@ func (n *node) syncPlugins(reply api.PluginsReply, noop bool, read func(api.Sour
 	return lang.OpenEnvironment(options)
 }
 
-// pluginSurvey goes through the node's copy a folder at a time, since a root opens every part of a longer path.
+// pluginSurvey checks the node's copy of the plugins. It goes a folder at a time, since an [os.Root] opens every part of a
+// longer path again.
 type pluginSurvey struct {
 	wanted map[string]api.Source
-	// folders lead to wanted files, and sound are those files that need nothing more.
-	folders, sound map[string]bool
+	// folders holds the folders on the way to wanted files. correct holds the wanted files that need no copying.
+	folders, correct map[string]bool
 }
 
 // surveyPlugins removes all but the wanted files and the folders that lead to them, and returns the files that are right.
-func surveyPlugins(root *os.Root, wanted map[string]api.Source) (sound map[string]bool, err error) {
-	s := pluginSurvey{wanted, map[string]bool{".": true}, map[string]bool{}}
+func surveyPlugins(root *os.Root, wanted map[string]api.Source) (correct map[string]bool, err error) {
+	s := pluginSurvey{wanted: wanted, folders: map[string]bool{".": true}, correct: map[string]bool{}}
 	for name, source := range wanted {
 		if isPluginFile(name, source) {
 			for dir := path.Dir(name); !s.folders[dir]; dir = path.Dir(dir) {
@@ -87,7 +94,7 @@ func surveyPlugins(root *os.Root, wanted map[string]api.Source) (sound map[strin
 			}
 		}
 	}
-	return s.sound, s.visit(root, ".")
+	return s.correct, s.visit(root, ".")
 }
 
 func (s pluginSurvey) visit(dir *os.Root, dirName string) error {
@@ -107,7 +114,7 @@ func (s pluginSurvey) visit(dir *os.Root, dirName string) error {
 				return err
 			}
 		case entry.Type().IsRegular() && wanted && isPluginFile(name, source):
-			s.sound[name] = keepIfSound(dir, entry, source)
+			s.correct[name] = keepIfCorrect(dir, entry, source)
 		default:
 			if err := dir.RemoveAll(entry.Name()); err != nil {
 				return fmt.Errorf("%s: %w", dirName, err)
@@ -117,16 +124,17 @@ func (s pluginSurvey) visit(dir *os.Root, dirName string) error {
 	return nil
 }
 
-// keepIfSound reports whether a file has the right content, and if so sees to its mode.
-func keepIfSound(dir *os.Root, entry fs.DirEntry, source api.Source) bool {
-	held, err := dir.ReadFile(entry.Name())
-	if err != nil || blob.Digest(held) != source.Content.SHA256 {
+// keepIfCorrect reports whether a file has the right content, and if so corrects its mode.
+func keepIfCorrect(dir *os.Root, entry fs.DirEntry, source api.Source) bool {
+	existing, err := dir.ReadFile(entry.Name())
+	if err != nil || blob.Digest(existing) != source.Content.SHA256 {
 		return false
 	}
 	info, err := entry.Info()
 	return err == nil && info.Mode() == pluginMode(source) || dir.Chmod(entry.Name(), pluginMode(source)) == nil
 }
 
+// pluginMode keeps a plugin private, and executable if its source is, as an external fact must be.
 func pluginMode(source api.Source) fs.FileMode { return 0o600 | source.Mode&0o100 }
 
 func copyPlugin(root *os.Root, name string, source api.Source, read func(api.Source) ([]byte, error)) error {

@@ -12,15 +12,21 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus"
 )
 
-// lookInterval is how often the agent looks for what another process has changed, as --disable does.
-const lookInterval = 3 * time.Second
+// stateCheckInterval is how often the agent checks for state that another process has changed, as --disable does.
+const stateCheckInterval = 3 * time.Second
 
 func (n *node) presence(daemon bool) api.Presence {
 	s, _ := n.home.readState()
 	return api.Presence{
-		Daemon: daemon, Once: !daemon, Running: s.Running != nil, Disabled: n.disabled(),
-		DaemonID: n.daemonID, BootID: n.bootID,
-		Version: n.cfg.Version, LastRun: s.LastRun, LastNoopRun: s.LastNoopRun,
+		Daemon:      daemon,
+		Once:        !daemon,
+		Running:     s.Running != nil,
+		Disabled:    n.disabled(),
+		DaemonID:    n.daemonID,
+		BootID:      n.bootID,
+		Version:     n.cfg.Version,
+		LastRun:     s.LastRun,
+		LastNoopRun: s.LastNoopRun,
 	}
 }
 
@@ -30,21 +36,23 @@ func bootID() string {
 	return strings.TrimSpace(string(text))
 }
 
-// beat tells the dispatcher how the agent is: on connecting, on any change, and at intervals.
-func (n *node) beat(ctx context.Context, daemon bool) {
+// sendHeartbeats sends heartbeats to the dispatcher: on connecting, on any change, and at intervals.
+func (n *node) sendHeartbeats(ctx context.Context, daemon bool) {
 	connected := n.cfg.Conn.StatusChanged(nats.CONNECTED)
 	defer n.cfg.Conn.RemoveStatusListener(connected)
-	look := time.NewTicker(lookInterval)
-	defer look.Stop()
+	ticker := time.NewTicker(stateCheckInterval)
+	defer ticker.Stop()
 	partitionDetector := bus.PartitionDetector{Conn: n.cfg.Conn, Log: n.cfg.Log}
-	var told api.Presence
+	var sent api.Presence
 	var due time.Time
 	for {
-		if now, p := time.Now(), n.presence(daemon); p != told || now.After(due) {
-			err := n.tell(ctx, p)
-			told, due = p, (time.Time{})
+		if now, p := time.Now(), n.presence(daemon); p != sent || now.After(due) {
+			err := n.sendHeartbeat(ctx, p)
+			sent = p
+			due = time.Time{}
 			if err == nil {
-				due = now.Add(api.HeartbeatInterval - 2*lookInterval)
+				// The next one is due a little early, since this loop wakes only at its own ticks.
+				due = now.Add(api.HeartbeatInterval - 2*stateCheckInterval)
 			}
 			partitionDetector.NoteCall(err, time.Now())
 		}
@@ -54,12 +62,12 @@ func (n *node) beat(ctx context.Context, daemon bool) {
 		case <-connected:
 			due = time.Time{}
 		case <-n.changed:
-		case <-look.C:
+		case <-ticker.C:
 		}
 	}
 }
 
-func (n *node) tell(ctx context.Context, p api.Presence) error {
+func (n *node) sendHeartbeat(ctx context.Context, p api.Presence) error {
 	_, err := api.Heartbeat.Call(ctx, n.caller, p)
 	if err != nil {
 		n.cfg.Log.Debug().Err(err).Msg("cannot send a heartbeat")

@@ -38,7 +38,9 @@ func (q *queue[T]) take(most int) (items []T, open bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	n := min(most, len(q.items))
-	if items, q.items = q.items[:n:n], q.items[n:]; len(q.items) > 0 {
+	items = q.items[:n:n]
+	q.items = q.items[n:]
+	if len(q.items) > 0 {
 		q.ready.raise()
 		return items, true
 	}

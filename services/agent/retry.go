@@ -15,7 +15,8 @@ import (
 
 // How long a run retries a call that fails.
 const (
-	// requestedRetryTimeout covers the restart of a compiler or of a NATS server: a requested run has no cache to turn to.
+	// requestedRetryTimeout covers the restart of a compiler or of a NATS server. It is long, since a requested run may not use the
+	// cached catalog.
 	requestedRetryTimeout = 5 * time.Minute
 	scheduledRetryTimeout = 30 * time.Second
 	onceRetryTimeout      = 15 * time.Second
@@ -23,14 +24,14 @@ const (
 	contentRetryTimeout = 30 * time.Second
 )
 
-// unavailableError is the error of a call that got no answer but "try again".
+// unavailableError is the error of a call that ran out of retries without being answered or refused.
 type unavailableError struct{ error }
 
 func (e unavailableError) Unwrap() error { return e.error }
 
 func isUnavailable(err error) bool {
-	_, away := errors.AsType[unavailableError](err)
-	return away
+	_, unavailable := errors.AsType[unavailableError](err)
+	return unavailable
 }
 
 // retry repeats a call until it succeeds, is refused, or has been failing for longer than retryTimeout.
@@ -68,7 +69,7 @@ func (b *limitedBackOff) NextBackOff() time.Duration {
 	return min(b.BackOff.NextBackOff(), left)
 }
 
-// explain words the failure of a call for whoever runs the node.
+// explain rewords the failure of a call for the person who runs the node.
 func (n *node) explain(err error) error {
 	if errors.Is(err, nats.ErrNoResponders) {
 		return fmt.Errorf("no service on the bus answers (%w)", err)

@@ -22,16 +22,17 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// order is what sets one run apart. Its PendingRun is empty unless the run was requested.
-type order struct {
+// runSpec holds what differs from one run to the next. Its PendingRun is empty unless the run was requested.
+type runSpec struct {
 	api.PendingRun
 	retryTimeout time.Duration
 	// isSingle is set for a run that is not a daemon's.
 	isSingle bool
 }
 
-// outcome is what a run means for its job. A node that held its changes back has proved nothing about them.
-func (o order) outcome(result events.RunFinished) events.NodeState {
+// outcome returns the node's state in the job that requested the run. If the node's own noop setting kept it from making
+// changes, the run does not count as a success, since it has not tried them.
+func (o runSpec) outcome(result events.RunFinished) events.NodeState {
 	if result.Held != nil {
 		return events.NodeHeld
 	}
@@ -44,14 +45,14 @@ func (o order) outcome(result events.RunFinished) events.NodeState {
 // run is a run in progress.
 type run struct {
 	*node
-	order
+	runSpec
 	ids api.Run
 	// noop is set by the node or by the request.
 	noop     bool
 	events   *runevents.Run
 	observer apply.Observer
 	out      *outbox
-	kept     *filebucket.Run
+	backups  *filebucket.Run
 	applied  *apply.Report
 	setup    runsetup.Setup
 	onDrift  apply.DriftPolicy
@@ -60,16 +61,17 @@ type run struct {
 }
 
 // run does one run, and spools its report. The caller must hold the run lock.
-func (n *node) run(ctx context.Context, o order) Result {
+func (n *node) run(ctx context.Context, o runSpec) Result {
 	o.retryTimeout = cmp.Or(n.cfg.RetryTimeout, o.retryTimeout)
-	r := &run{node: n, order: o, onDrift: n.cfg.OnDrift, noop: n.cfg.Noop || n.cfg.ForceNoop || o.Noop, out: n.openOutbox()}
+	r := &run{node: n, runSpec: o, onDrift: n.cfg.OnDrift, noop: n.cfg.Noop || n.cfg.ForceNoop || o.Noop, out: n.openOutbox()}
 	r.setup = runsetup.Setup{Certname: n.cfg.Node, VarDir: n.cfg.VarDir, Noop: r.noop, Types: n.cfg.Types}
 	r.events = runevents.Begin(n.cfg.Node, o.JobID, r.noop, r.out.send)
 	r.events.ChangesOnly = n.cfg.ChangesOnly
 	r.events.ExcludeUnchanged = n.cfg.ExcludeUnchanged
-	r.ids, r.observer = api.Run{RunID: r.events.ID(), JobID: o.JobID}, r.events.Observer(n.cfg.Observer)
-	r.kept = filebucket.InVarDir(n.cfg.VarDir).Begin(n.cfg.Node, r.ids.RunID)
-	// With no job, since a run that dies says nothing of its job: that is simply given again.
+	r.ids = api.Run{RunID: r.events.ID(), JobID: o.JobID}
+	r.observer = r.events.Observer(n.cfg.Observer)
+	r.backups = filebucket.InVarDir(n.cfg.VarDir).Begin(n.cfg.Node, r.ids.RunID)
+	// This has no job ID: if the agent dies, the run's failure should not count for the job, which gives the node the run again.
 	begun := events.Report{Node: n.cfg.Node, RunID: r.ids.RunID, Started: time.Now().UTC(), RunFinished: events.RunFinished{Noop: r.noop}}
 	n.update(func(s *state) { s.Running = &begun })
 
@@ -78,22 +80,26 @@ func (n *node) run(ctx context.Context, o order) Result {
 		err = errors.New("the agent was stopped before it had a catalog")
 	}
 	err = errors.Join(err, n.cfg.Hooks.After(ctx, r.logOutput))
-	if dropped := n.spoolSender.spool.Dropped(); len(dropped) > 0 && n.spoolSender.spool.ForgetDropped() == nil {
-		r.warn("the spool was full, and dropped %v", dropped)
+	// The count is reset first, so that no two reports tell of the same loss.
+	if dropped := n.spoolSender.spool.Dropped(); len(dropped) > 0 {
+		if err := n.spoolSender.spool.ForgetDropped(); err == nil {
+			r.warn("the spool was full, and dropped %v", dropped)
+		}
 	}
-	report := r.events.Finish(problem(err))
+	report := r.events.Finish(problemOf(err))
 
 	if dropped := r.out.drain(); dropped > 0 {
 		note := fmt.Sprintf("%d of this run's events or backups came too fast to be sent", dropped)
 		n.cfg.Log.Warn().Msg(note)
 		report.Logs = append(report.Logs, events.ResourceOutput{Level: string(resource.Warning), Text: note})
 	}
-	n.forgetNoted()
-	n.conclude(report, o.outcome(report.RunFinished))
+	n.removeBackupJournal()
+	n.finishRun(report, o.outcome(report.RunFinished))
+	// This comes after the report is spooled, since a module may have left a reboot for the end.
 	if err := r.setup.Close(); err != nil {
 		n.cfg.Log.Warn().Err(err).Msg("modules' types did not end cleanly")
 	}
-	if err := PruneBackups(ctx, r.kept, n.cfg.VarDir, n.cfg.Retention); err != nil {
+	if err := PruneBackups(ctx, r.backups, n.cfg.VarDir, n.cfg.Retention); err != nil {
 		n.cfg.Log.Warn().Err(err).Msg("old backups were not pruned")
 	}
 
@@ -105,7 +111,7 @@ func (n *node) run(ctx context.Context, o order) Result {
 	return Result{RunFinished: report.RunFinished, Applied: r.applied, interrupted: err != nil && ctx.Err() != nil}
 }
 
-// warn tells the watchers, the report and whoever is at this machine.
+// warn sends a warning to the watchers, the report and the local output.
 func (r *run) warn(format string, args ...any) {
 	r.observer.Logged(apply.LogEntry{Time: time.Now(), Level: resource.Warning, Message: fmt.Sprintf(format, args...)})
 }
@@ -115,7 +121,7 @@ func (r *run) converge(ctx context.Context) error {
 	defer r.home.cache().discard()
 	retryTimeout := min(contentRetryTimeout, cmp.Or(r.cfg.RetryTimeout, contentRetryTimeout))
 	if r.cfg.OnlyCache {
-		if settled, err := r.convergeFromCache(ctx, retryTimeout); settled {
+		if done, err := r.convergeFromCache(ctx, retryTimeout); done {
 			return err
 		}
 	}
@@ -132,7 +138,7 @@ func (r *run) converge(ctx context.Context) error {
 	if revoked := r.checkRevoked(ctx); revoked != nil {
 		return revoked
 	}
-	// A canary must not pass on old code.
+	// A requested run must not succeed on old code, or a job's canary would prove nothing.
 	if !r.cfg.UseCache || r.JobID != "" || ctx.Err() != nil {
 		return err
 	}
@@ -145,10 +151,12 @@ func (r *run) converge(ctx context.Context) error {
 	received := cached.Received.Format(time.RFC3339)
 	if isUnavailable(err) {
 		r.warn("applying the cached catalog of %s: %v", received, err)
+		// The server cannot be reached, so reads of module files are not retried.
 		return r.apply(ctx, cached, 0)
 	}
 	r.warn("applying the cached catalog of %s, since there is no new one", received)
-	// The code may have failed on purpose, over the fact that lists the edits.
+	// The code may have called fail() on purpose, because the fact drifted_files lists a hand edit. So the cached catalog must not
+	// overwrite edits.
 	if r.onDrift != apply.DriftHalt {
 		r.onDrift = apply.DriftReport
 	}
@@ -160,9 +168,9 @@ func (r *run) converge(ctx context.Context) error {
 	return err
 }
 
-func (r *run) apply(ctx context.Context, got *preparedCatalog, contentRetryTimeout time.Duration) (err error) {
-	defer got.plugins.Close()
-	if err := r.checkEnvironment(got); err != nil {
+func (r *run) apply(ctx context.Context, prepared *preparedCatalog, contentRetryTimeout time.Duration) (err error) {
+	defer prepared.plugins.Close()
+	if err := r.checkEnvironment(prepared); err != nil {
 		return err
 	}
 	if err := r.cfg.Hooks.Before(ctx, r.logOutput); err != nil {
@@ -171,8 +179,8 @@ func (r *run) apply(ctx context.Context, got *preparedCatalog, contentRetryTimeo
 	ctx, interrupt := context.WithCancelCause(ctx)
 	defer interrupt(nil)
 	options := apply.Options{
-		Content:         &moduleFiles{node: r.node, sources: got.Sources, retryTimeout: contentRetryTimeout},
-		Backups:         backups{Run: r.kept, jobID: r.JobID, out: r.out, node: r.node},
+		Content:         &moduleFiles{node: r.node, sources: prepared.Sources, retryTimeout: contentRetryTimeout},
+		Backups:         backupSink{Run: r.backups, jobID: r.JobID, out: r.out, node: r.node},
 		Observer:        r.observer,
 		Noop:            r.cfg.Noop,
 		ForceNoop:       r.cfg.ForceNoop || r.Noop,
@@ -185,24 +193,24 @@ func (r *run) apply(ctx context.Context, got *preparedCatalog, contentRetryTimeo
 		NoBatches:       r.cfg.NoBatches,
 		ShowDiff:        r.cfg.ShowDiff,
 	}
-	options = r.setup.Options(options, got.plugins, lang.Node{Name: r.cfg.Node, Facts: got.facts}, &got.catalog)
+	options = r.setup.Options(options, prepared.plugins, lang.Node{Name: r.cfg.Node, Facts: prepared.facts}, &prepared.catalog)
 	if len(r.Tags) > 0 {
 		options.Tags = r.Tags
 	}
-	// A catalog that is refused, as for a cycle, is never planned, and so never cached.
+	// The cache is replaced only once the run is planned, so that a catalog that is refused, as for a cycle, is never cached.
 	options.Observer.Planned = func(plan apply.Plan) {
 		r.observer.Planned(plan)
-		if err := r.replaceCache(got); err != nil {
+		if err := r.replaceCache(prepared); err != nil {
 			interrupt(err)
 		}
 	}
 	// `bunraku apply` on the same vardir holds the engine's lock, and not the agent's.
-	sayWaiting := sync.OnceFunc(r.sayWaiting)
+	logWaiting := sync.OnceFunc(r.logWaiting)
 	return retry.Do(ctx, retry.Backoff(retry.ShortestDelay, 800*time.Millisecond), func() (err error) {
-		r.applied, err = apply.Run(ctx, &got.catalog, options)
+		r.applied, err = apply.Run(ctx, &prepared.catalog, options)
 		if !errors.Is(err, apply.ErrLocked) {
 			return backoff.Permanent(err)
 		}
 		return err
-	}, backoff.WithNotify(func(error, time.Duration) { sayWaiting() }))
+	}, backoff.WithNotify(func(error, time.Duration) { logWaiting() }))
 }

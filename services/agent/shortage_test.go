@@ -40,10 +40,10 @@ func nodeWithoutBus(t *testing.T) *node {
 // spooledAfterATurn returns the kinds of what waits for delivery once the node has had the run lock.
 func spooledAfterATurn(t *testing.T, n *node) string {
 	t.Helper()
-	unlock, err := n.takeTurn(t.Context())
+	unlock, err := n.lockRuns(t.Context())
 	bustest.Check(t, err)
 	defer unlock()
-	bustest.Check(t, n.spoolSender.spoolParcels())
+	bustest.Check(t, n.spoolSender.spoolFromMemory())
 	items, err := n.spoolSender.spool.List()
 	bustest.Check(t, err)
 	var kinds []string
@@ -68,8 +68,8 @@ func TestRunsThatEndInAShortageAreNotLaterReportedAsAbandoned(t *testing.T) {
 	first, second := events.Report{RunID: uuid.NewString()}, events.Report{RunID: uuid.NewString()}
 	n.update(func(s *state) { s.Running = &first })
 	inShortage(t, func() {
-		n.conclude(first, events.NodeChanged)
-		n.conclude(second, events.NodeChanged)
+		n.finishRun(first, events.NodeChanged)
+		n.finishRun(second, events.NodeChanged)
 	})
 	if got, want := spooledAfterATurn(t, n), string(spool.Report+" "+spool.Report); got != want {
 		t.Errorf("spooled %q, want %q", got, want)
@@ -98,10 +98,10 @@ func TestAPauseHoldsThroughAShortage(t *testing.T) {
 
 func TestBackupsWaitOutAShortage(t *testing.T) {
 	n := nodeWithoutBus(t)
-	kept := keptBackup{Entry: backupindex.Entry{Path: "/etc/motd", SHA256: strings.Repeat("ab", 32)}}
-	bustest.Check(t, n.note(kept))
+	kept := pendingBackup{Entry: backupindex.Entry{Path: "/etc/motd", SHA256: strings.Repeat("ab", 32)}}
+	bustest.Check(t, n.journalBackup(kept))
 	inShortage(t, func() {
-		if err := n.forwardNoted(); err == nil {
+		if err := n.forwardJournalledBackups(); err == nil {
 			t.Error("notes that could not be read were taken for none")
 		}
 		if err := n.forward(t.Context(), kept); err == nil || rpc.IsRefusal(err) {

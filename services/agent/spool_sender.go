@@ -24,9 +24,9 @@ const (
 	maxSpoolBytes = 128 << 20
 	// maxReport is the size to which a report is cut before it is spooled.
 	maxReport = 32 << 20
-	// smallReport is the size to which one is cut if the server will not take it. It fits in one message.
+	// smallReport is the size to which a report is cut if the server will not take it whole. It fits in one message.
 	smallReport = 200 << 10
-	// largeAttempts is how often a large report may fail, with the reporter there, before it is cut down.
+	// largeAttempts is how many times a large report may fail, while a reporter is answering, before it is cut down.
 	largeAttempts = 10
 	// flushTimeout is how long the end of a run waits for delivery.
 	flushTimeout = time.Minute
@@ -36,9 +36,9 @@ const (
 type spoolSender struct {
 	node      *node
 	spool     spool.Spool
-	unspooled unspooled
+	unspooled memoryQueue
 	posted    signal
-	// flushes are requests for a round, each to be told whether all was delivered.
+	// flushes takes requests to deliver now. Each is a channel that is told whether everything was delivered.
 	flushes chan chan bool
 	// failures counts the failed attempts at each item that is still there.
 	failures map[spool.Item]int
@@ -46,27 +46,29 @@ type spoolSender struct {
 
 func newSpoolSender(n *node) *spoolSender {
 	return &spoolSender{
-		node: n, posted: newSignal(), flushes: make(chan chan bool), failures: map[spool.Item]int{},
-		spool: spool.Spool{Dir: n.home.path("spool"), MaxItems: maxSpoolItems, MaxBytes: maxSpoolBytes},
+		node:     n,
+		posted:   newSignal(),
+		flushes:  make(chan chan bool),
+		failures: map[spool.Item]int{},
+		spool:    spool.Spool{Dir: n.home.path("spool"), MaxItems: maxSpoolItems, MaxBytes: maxSpoolBytes},
 	}
 }
 
-// post spools something, or if the disk will not have it, keeps it in memory.
-// The caller must hold the run lock.
+// post adds an item to the spool, or keeps it in memory if the disk cannot be written. The caller must hold the run lock.
 func (c *spoolSender) post(kind spool.Kind, content any) {
 	defer c.posted.raise()
-	err := c.spoolParcels() // they are older
+	err := c.spoolFromMemory() // Those are older, and so must be spooled first.
 	if err == nil {
 		err = c.add(kind, content)
 	}
 	if err != nil {
 		c.node.cfg.Log.Warn().Err(err).Str("kind", string(kind)).Msg("cannot spool; keeping it in memory")
-		c.mention(c.unspooled.add(kind, content))
+		c.logDropped(c.unspooled.add(kind, content))
 	}
 }
 
-// spoolParcels moves what is in memory to the disk, as far as that has room.
-func (c *spoolSender) spoolParcels() error {
+// spoolFromMemory moves the items that are in memory to the disk, as far as there is room.
+func (c *spoolSender) spoolFromMemory() error {
 	for _, p := range c.unspooled.list() {
 		if err := c.add(p.kind, p.content); err != nil {
 			return err
@@ -78,11 +80,11 @@ func (c *spoolSender) spoolParcels() error {
 
 func (c *spoolSender) add(kind spool.Kind, content any) error {
 	dropped, err := c.spool.Add(kind, content)
-	c.mention(dropped)
+	c.logDropped(dropped)
 	return err
 }
 
-func (c *spoolSender) mention(dropped spool.Dropped) {
+func (c *spoolSender) logDropped(dropped spool.Dropped) {
 	if len(dropped) > 0 {
 		c.node.cfg.Log.Warn().Msgf("the spool is full: dropped %v", dropped)
 	}
@@ -96,7 +98,7 @@ func (c *spoolSender) close() {
 	unlock, err := filelock.Try(c.node.home.path("run.lock"))
 	if unlock != nil {
 		defer unlock()
-		err = c.spoolParcels()
+		err = c.spoolFromMemory()
 	}
 	for _, p := range c.unspooled.list() {
 		c.node.cfg.Log.Error().Err(err).Str("kind", string(p.kind)).Msg("lost what could neither be spooled nor delivered")
@@ -119,8 +121,8 @@ func (c *spoolSender) flush(ctx context.Context) bool {
 	}
 }
 
-// withGrace returns a context that ends after a time-out, or a few seconds after
-// its parent: what an interrupted run did must still be told.
+// withGrace returns a context that ends after a time-out, or a few seconds after its parent. That gives an interrupted run time
+// to deliver its report.
 func withGrace(parent context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(parent), timeout)
 	stop := context.AfterFunc(parent, func() { time.AfterFunc(stopGrace, cancel) })
@@ -136,7 +138,7 @@ func (c *spoolSender) serve(ctx context.Context) {
 	defer conn.RemoveStatusListener(connected)
 	var flush chan bool
 	for failures := 0; ctx.Err() == nil; {
-		wait := pollInterval // a single run beside the daemon may have left something
+		wait := pollInterval // A single run beside the daemon may spool items without waking this loop.
 		err := c.round(ctx)
 		if flush != nil {
 			flush <- err == nil
@@ -161,7 +163,7 @@ func (c *spoolSender) serve(ctx context.Context) {
 	}
 }
 
-// round tries each item once. After a failure it leaves the rest of those for the same service, to keep their order.
+// round tries to deliver each item once. After a failure it skips the later items for the same service, to keep their order.
 func (c *spoolSender) round(ctx context.Context) error {
 	if !c.node.cfg.Conn.IsConnected() {
 		return nats.ErrDisconnected
@@ -176,8 +178,9 @@ func (c *spoolSender) round(ctx context.Context) error {
 			*failure = deliver()
 		}
 	}
-	// These are listed first, so that one that moves to the disk meanwhile is not overtaken.
-	parcels := c.unspooled.list()
+	// The items in memory are listed before those on disk, so that one that moves to the disk meanwhile is not overtaken by a later
+	// one.
+	inMemory := c.unspooled.list()
 	var items []spool.Item
 	unlock, err := waitForLock(ctx, c.node.home.path("spool.lock"), func() {})
 	if err == nil {
@@ -187,13 +190,13 @@ func (c *spoolSender) round(ctx context.Context) error {
 	for _, item := range items {
 		try(item.Kind, func() error { return c.deliver(ctx, item) })
 	}
-	for _, p := range parcels {
-		try(p.kind, func() error { return c.deliverParcel(ctx, p) })
+	for _, p := range inMemory {
+		try(p.kind, func() error { return c.deliverFromMemory(ctx, p) })
 	}
 	return errors.Join(err, reporterErr, bucketErr)
 }
 
-func (c *spoolSender) deliverParcel(ctx context.Context, p *unspooledItem) error {
+func (c *spoolSender) deliverFromMemory(ctx context.Context, p *unspooledItem) error {
 	err := c.sendOrCutDown(ctx, p.content, int64(p.size), &p.failures)
 	if rpc.IsRefusal(err) {
 		c.node.cfg.Log.Error().Err(err).Str("kind", string(p.kind)).Msg("lost what could neither be spooled nor delivered")
@@ -204,12 +207,12 @@ func (c *spoolSender) deliverParcel(ctx context.Context, p *unspooledItem) error
 	return nil
 }
 
-// deliver sends an item or sets it aside. An error means that it is still there.
+// deliver sends an item, or sets it aside if it can never be sent. After an error the item is still in the spool.
 func (c *spoolSender) deliver(ctx context.Context, item spool.Item) error {
 	content, err := c.read(item)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil // dropped meanwhile
+		return nil // The spool was full, and has dropped it since it was listed.
 	case stored.IsShortage(err):
 		return err
 	case err != nil:
@@ -230,18 +233,19 @@ func (c *spoolSender) deliver(ctx context.Context, item spool.Item) error {
 	return err
 }
 
-// sendOrCutDown sends a part of a large report in its place, once it is clear that the server will not take the whole.
+// sendOrCutDown sends an item. If it is a large report that the server will clearly not take, it sends a shortened report in
+// its place.
 func (c *spoolSender) sendOrCutDown(ctx context.Context, content any, size int64, failures *int) error {
 	err := c.send(ctx, content)
-	if report, ok := content.(events.Report); ok && size > smallReport && hopeless(err, failures) {
+	if report, ok := content.(events.Report); ok && size > smallReport && shouldGiveUp(err, failures) {
 		c.node.cfg.Log.Warn().Err(err).Str("run", report.RunID).Msg("the server will not take a large report; sending it cut down")
 		return c.send(ctx, runevents.Shrink(report, smallReport))
 	}
 	return err
 }
 
-// hopeless counts an error, and reports whether it and those before it show that an item will never be taken as it is.
-func hopeless(err error, failures *int) bool {
+// shouldGiveUp counts a failure, and reports whether the failures so far show that the item will never be accepted as it is.
+func shouldGiveUp(err error, failures *int) bool {
 	if err == nil || errors.Is(err, nats.ErrNoResponders) || errors.Is(err, nats.ErrDisconnected) {
 		return false
 	}
@@ -263,7 +267,7 @@ func (c *spoolSender) read(item spool.Item) (any, error) {
 	case spool.Events:
 		return readAs[[]events.Event](c.spool, item)
 	case spool.Backups:
-		return readAs[[]keptBackup](c.spool, item)
+		return readAs[[]pendingBackup](c.spool, item)
 	case spool.Report:
 		return readAs[events.Report](c.spool, item)
 	}
@@ -280,7 +284,7 @@ func (c *spoolSender) send(ctx context.Context, content any) (err error) {
 	switch content := content.(type) {
 	case []events.Event:
 		_, err = api.IngestEvents.Call(ctx, c.node.caller, content)
-	case []keptBackup:
+	case []pendingBackup:
 		err = c.node.forwardAll(ctx, content)
 	case events.Report:
 		_, err = api.IngestReport.Call(ctx, c.node.caller, content)

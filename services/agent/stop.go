@@ -9,7 +9,7 @@ import (
 )
 
 // run does a run that a stop interrupts, unless the run itself asked for that stop. It needs the run lock.
-func (a *Agent) run(ctx context.Context, o order) Result {
+func (a *Agent) run(ctx context.Context, o runSpec) Result {
 	own := a.node.cfg.OwnService
 	runCtx, interrupt := context.WithCancelCause(own.BeginRun(context.WithoutCancel(ctx)))
 	defer interrupt(nil)
@@ -27,8 +27,8 @@ func (a *Agent) run(ctx context.Context, o order) Result {
 	return a.node.run(runCtx, o)
 }
 
-// catchUp reads what the previous daemon left after this one had started. It needs the run lock.
-func (a *Agent) catchUp() {
+// reloadState reads what the previous daemon saved after this one had started. The caller must hold the run lock.
+func (a *Agent) reloadState() {
 	saved, err := a.node.home.readState()
 	if err != nil {
 		return

@@ -12,7 +12,7 @@ import (
 // maxUnspooled is how many bytes may wait in memory.
 const maxUnspooled = 32 << 20
 
-// unspooledItem is something to deliver that the disk would not have.
+// unspooledItem is an item to deliver that could not be written to the spool.
 type unspooledItem struct {
 	kind    spool.Kind
 	content any
@@ -21,24 +21,25 @@ type unspooledItem struct {
 	failures int
 }
 
-// unspooled is the end of the spool that is in memory, oldest first.
-type unspooled struct {
-	mu      sync.Mutex
-	parcels []*unspooledItem
+// memoryQueue holds in memory the items that could not be written to the spool, oldest first.
+type memoryQueue struct {
+	mu    sync.Mutex
+	items []*unspooledItem
 }
 
 // add keeps something, and drops what is over the limit in the order in which the spool does.
-func (u *unspooled) add(kind spool.Kind, content any) spool.Dropped {
-	encoded, _ := rawtext.Marshal(content, json.Marshal) // events, reports and backups always can be
+func (u *memoryQueue) add(kind spool.Kind, content any) spool.Dropped {
+	encoded, _ := rawtext.Marshal(content, json.Marshal) // Events, reports and backups can always be encoded.
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	u.parcels = append(u.parcels, &unspooledItem{kind: kind, content: content, size: len(encoded)})
-	size, dropped := 0, spool.Dropped{}
-	for _, p := range u.parcels {
+	u.items = append(u.items, &unspooledItem{kind: kind, content: content, size: len(encoded)})
+	size := 0
+	dropped := spool.Dropped{}
+	for _, p := range u.items {
 		size += p.size
 	}
 	for _, kind := range []spool.Kind{spool.Events, spool.Backups, spool.Report} {
-		u.parcels = slices.DeleteFunc(u.parcels, func(p *unspooledItem) bool {
+		u.items = slices.DeleteFunc(u.items, func(p *unspooledItem) bool {
 			if p.kind != kind || size <= maxUnspooled {
 				return false
 			}
@@ -50,18 +51,18 @@ func (u *unspooled) add(kind spool.Kind, content any) spool.Dropped {
 	return dropped
 }
 
-func (u *unspooled) list() []*unspooledItem {
+func (u *memoryQueue) list() []*unspooledItem {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	return slices.Clone(u.parcels)
+	return slices.Clone(u.items)
 }
 
-func (u *unspooled) holds(kind spool.Kind) bool {
+func (u *memoryQueue) holds(kind spool.Kind) bool {
 	return slices.ContainsFunc(u.list(), func(p *unspooledItem) bool { return p.kind == kind })
 }
 
-func (u *unspooled) remove(gone *unspooledItem) {
+func (u *memoryQueue) remove(gone *unspooledItem) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	u.parcels = slices.DeleteFunc(u.parcels, func(p *unspooledItem) bool { return p == gone })
+	u.items = slices.DeleteFunc(u.items, func(p *unspooledItem) bool { return p == gone })
 }

@@ -15,26 +15,26 @@ import (
 	"github.com/bunraku-project/bunraku/services/agent/internal/spool"
 )
 
-// watchRetryTimeout is short, so that with the server away the cached catalog soon answers an edit.
+// watchRetryTimeout is short, so that if the server cannot be reached, the cached catalog soon corrects an edit.
 const watchRetryTimeout = time.Second
 
-// editWatcher answers hand edits as they happen. Events only make it look: the ledger
-// says what is an edit, and so the writes of any run on the vardir are none.
+// editWatcher responds to hand edits as they happen. A notification from the kernel only makes it check the files. The ledger
+// decides what is an edit, so the writes of a run on the same vardir never count as one.
 type editWatcher struct {
 	*node
 	watcher  filewatch.Watcher
 	seen     *ledger.Sightings
 	files    map[string]*watchedFile
 	startRun func()
-	// trouble is the last failure that was logged.
-	trouble string
+	// lastError is the last failure that was logged.
+	lastError string
 }
 
 type watchedFile struct {
 	filewatch.Backoff
-	// answered is the edit that was last answered, while it stands.
-	answered *ledger.State
-	// waiting is set once the log has said that an edit is being put off.
+	// handled is the edit that was last responded to, until the file is touched again.
+	handled *ledger.State
+	// waiting is set once the log has said that the response to an edit is delayed.
 	waiting bool
 }
 
@@ -43,9 +43,11 @@ func (n *node) watchFiles(ctx context.Context, startRun func()) {
 	defer s.watcher.Close()
 	for ctx.Err() == nil {
 		began := time.Now()
-		next := s.look(ctx)
-		if rest := min(time.Since(began), time.Second/2); rest > time.Second/20 {
-			select { // A large file that is being written must not keep a processor busy.
+		next := s.check(ctx)
+		// A slow check is followed by a rest of the same length, so that a large file that is being written does not keep a processor busy.
+		const shortestRest, longestRest = 50 * time.Millisecond, 500 * time.Millisecond
+		if rest := min(time.Since(began), longestRest); rest > shortestRest {
+			select {
 			case <-ctx.Done():
 			case <-time.After(rest):
 			}
@@ -53,26 +55,27 @@ func (n *node) watchFiles(ctx context.Context, startRun func()) {
 		waiting, cancel := context.WithDeadline(ctx, next)
 		for path := range s.watcher.Wait(waiting) {
 			if file := s.files[path]; file != nil {
-				file.answered = nil
+				file.handled = nil
 			}
 		}
 		cancel()
 	}
 }
 
-// look answers the edits that are new, and returns when to look again at the latest.
-func (s *editWatcher) look(ctx context.Context) (next time.Time) {
-	// Some changes make no event, as those through a mount or another hard link.
+// check responds to new edits, and returns the latest time at which to check again.
+func (s *editWatcher) check(ctx context.Context) (next time.Time) {
+	// Some changes cause no notification, such as those made through another mount or hard link.
 	next = time.Now().Add(time.Minute)
 	edits, err := s.survey(ctx)
 	if err == nil && slices.ContainsFunc(edits, s.isNew) {
 		edits, err = s.confirm(ctx)
 	}
 	if err != nil {
-		s.complain(ctx, err, "cannot look for hand edits")
+		s.logError(ctx, err, "cannot look for hand edits")
 		return next
 	}
-	drift, now := apply.Drift{Policy: s.cfg.OnDrift}, time.Now()
+	drift := apply.Drift{Policy: s.cfg.OnDrift}
+	now := time.Now()
 	for _, edit := range edits {
 		if !s.isNew(edit) {
 			continue
@@ -89,32 +92,38 @@ func (s *editWatcher) look(ctx context.Context) (next time.Time) {
 			continue
 		}
 		file.Answer(now)
-		file.answered, file.waiting = &edit.Found, false
+		file.handled = &edit.Found
+		file.waiting = false
 		s.cfg.Log.Warn().Str("path", edit.Path).Msg("a managed file was changed by hand")
 		drift.Files = append(drift.Files, apply.EditedFile(edit.Summary()))
 	}
 	for _, file := range s.files {
-		if file.waiting = file.waiting && now.Before(file.Until()); file.waiting && file.Until().Before(next) {
+		file.waiting = file.waiting && now.Before(file.Until())
+		if file.waiting && file.Until().Before(next) {
 			next = file.Until()
 		}
 	}
 	if drift.Files != nil {
-		s.answer(drift)
+		s.respond(drift)
 	}
 	return next
 }
 
-// survey watches what the ledger lists, and then finds the edits.
+// survey watches the files that the ledger lists, and then finds the edits. It repeats while new watches are added, so that no
+// change falls between the two steps.
 func (s *editWatcher) survey(ctx context.Context) ([]ledger.Edit, error) {
 	for grown := true; grown && ctx.Err() == nil; {
 		paths := []string{ledger.Path(safefs.Resolve(s.cfg.VarDir, true))}
-		book, err := ledger.Open(s.cfg.VarDir, nil)
+		managed, err := ledger.Open(s.cfg.VarDir, nil)
 		if err == nil {
-			paths = append(paths, book.Paths()...)
-			maps.DeleteFunc(s.files, func(path string, _ *watchedFile) bool { _, known := book.Record(path); return !known })
+			paths = append(paths, managed.Paths()...)
+			maps.DeleteFunc(s.files, func(path string, _ *watchedFile) bool {
+				_, known := managed.Record(path)
+				return !known
+			})
 		}
 		if grown, err = s.watcher.Set(paths); err != nil {
-			s.complain(ctx, err, "cannot watch every managed file, and so looks at them each second; the limits fs.inotify.* may be too low")
+			s.logError(ctx, err, "cannot watch every managed file, and so looks at them each second; the limits fs.inotify.* may be too low")
 		}
 	}
 	return ledger.Survey(ctx, s.cfg.VarDir, s.seen)
@@ -122,11 +131,11 @@ func (s *editWatcher) survey(ctx context.Context) ([]ledger.Edit, error) {
 
 func (s *editWatcher) isNew(edit ledger.Edit) bool {
 	file := s.files[edit.Path]
-	return file == nil || file.answered == nil || file.answered.SHA256 != edit.Found.SHA256
+	return file == nil || file.handled == nil || file.handled.SHA256 != edit.Found.SHA256
 }
 
-// confirm waits for any run, which may yet take a change for its own, or correct it.
-// The lock is taken no more often than that, since it turns `bunraku apply` away.
+// confirm waits for any run to end, and then finds the edits again: the run may record a change as its own, or correct it. The
+// lock is taken only when there seems to be an edit, since `bunraku apply` fails while it is held.
 func (s *editWatcher) confirm(ctx context.Context) ([]ledger.Edit, error) {
 	unlock, err := waitForLock(ctx, ledger.LockPath(s.cfg.VarDir), func() {})
 	if err != nil {
@@ -136,7 +145,8 @@ func (s *editWatcher) confirm(ctx context.Context) ([]ledger.Edit, error) {
 	return ledger.Survey(ctx, s.cfg.VarDir, s.seen)
 }
 
-func (s *editWatcher) answer(drift apply.Drift) {
+// respond starts a run, or only reports the edits if that is the policy or the agent is disabled.
+func (s *editWatcher) respond(drift apply.Drift) {
 	if s.cfg.OnDrift != apply.DriftReport && s.disabled() == "" {
 		s.startRun()
 		return
@@ -149,9 +159,10 @@ func (s *editWatcher) answer(drift apply.Drift) {
 	s.spoolSender.post(spool.Events, []events.Event{e})
 }
 
-func (s *editWatcher) complain(ctx context.Context, err error, message string) {
-	if ctx.Err() == nil && err.Error() != s.trouble {
-		s.trouble = err.Error()
+// logError logs an error, unless it is the same as the last.
+func (s *editWatcher) logError(ctx context.Context, err error, message string) {
+	if ctx.Err() == nil && err.Error() != s.lastError {
+		s.lastError = err.Error()
 		s.cfg.Log.Warn().Err(err).Msg(message)
 	}
 }

@@ -16,49 +16,50 @@ import (
 const revokedTimeout = 10 * time.Second
 
 // loadCache returns the cached catalog, if the node may apply it.
-func (n *node) loadCache() (provenance, []byte, error) {
+func (n *node) loadCache() (catalogInfo, []byte, error) {
 	saved, err := n.home.readState()
 	if err != nil {
-		return provenance{}, nil, err
+		return catalogInfo{}, nil, err
 	}
 	if saved.CacheWithdrawn {
-		return provenance{}, nil, errors.New("it is out of date")
+		return catalogInfo{}, nil, errors.New("it is out of date")
 	}
 	from, data, err := n.home.cache().load(n.cfg.Node)
 	if err != nil {
-		return provenance{}, nil, err
+		return catalogInfo{}, nil, err
 	}
-	// As in Puppet, a node that is held to its cache stays in the cache's environment.
+	// As in Puppet, use_cached_catalog keeps a node in the environment of its cached catalog.
 	if from.Asked != n.cfg.Environment && from.Plugins.Environment != n.cfg.Environment && !n.cfg.OnlyCache {
-		return provenance{}, nil, fmt.Errorf("it is from the environment %s, which the agent no longer asks for", from.Plugins.Environment)
+		return catalogInfo{}, nil, fmt.Errorf("it is from the environment %s, which the agent no longer asks for", from.Plugins.Environment)
 	}
 	return from, data, nil
 }
 
-// withdrawCache sees that the cached catalog is never applied again. It needs the run lock.
+// withdrawCache makes sure that the cached catalog is never applied again. The caller must hold the run lock.
 func (n *node) withdrawCache() error {
 	err := n.home.cache().remove()
 	if err == nil {
 		return nil
 	}
-	noted := n.update(func(s *state) { s.CacheWithdrawn = true })
-	if noted {
+	saved := n.update(func(s *state) { s.CacheWithdrawn = true })
+	if saved {
 		return nil
 	}
 	return err
 }
 
-// replaceCache comes before the first resource. It leaves no older catalog for an outage to roll the node back to, or else fails.
-func (r *run) replaceCache(got *preparedCatalog) error {
-	if got.staged {
-		err := r.home.cache().commit(got.provenance)
+// replaceCache is called before the first resource is applied. It replaces or removes an older cached catalog, to which an
+// outage would otherwise roll the node back. It fails if it can do neither.
+func (r *run) replaceCache(prepared *preparedCatalog) error {
+	if prepared.staged {
+		err := r.home.cache().commit(prepared.catalogInfo)
 		if err == nil {
 			r.clearWithdrawal()
 			return nil
 		}
 		r.warn("cannot cache the catalog: %v", err)
 	}
-	if !r.outdatesCache(got) {
+	if !r.outdatesCache(prepared) {
 		return nil
 	}
 	if err := r.withdrawCache(); err != nil {
@@ -74,10 +75,11 @@ func (n *node) clearWithdrawal() {
 	}
 }
 
-// outdatesCache reports whether applying the cached catalog could undo what a run does with a catalog that it does not cache.
-func (r *run) outdatesCache(got *preparedCatalog) bool {
-	changesNothing := r.cfg.ForceNoop || r.Noop || r.noop && !slices.ContainsFunc(got.catalog.Resources, overridesNoop)
-	if !got.isNew || changesNothing {
+// outdatesCache reports whether this run, whose catalog is not being cached, may make changes that the cached catalog would
+// undo.
+func (r *run) outdatesCache(prepared *preparedCatalog) bool {
+	changesNothing := r.cfg.ForceNoop || r.Noop || r.noop && !slices.ContainsFunc(prepared.catalog.Resources, overridesNoop)
+	if !prepared.isNew || changesNothing {
 		return false
 	}
 	cached, _, err := r.home.cache().load(r.cfg.Node)
@@ -85,9 +87,9 @@ func (r *run) outdatesCache(got *preparedCatalog) bool {
 		// It may be readable again by the time of an outage.
 		return true
 	}
-	isSame := got.Digest != "" && got.Digest == cached.Digest && got.Plugins.Digest == cached.Plugins.Digest
+	isSame := prepared.Digest != "" && prepared.Digest == cached.Digest && prepared.Plugins.Digest == cached.Plugins.Digest
 	// After a trial of another environment, the node is meant to return to its own.
-	isTrial := r.cfg.KeepCache && got.Plugins.Environment != cached.Plugins.Environment
+	isTrial := r.cfg.KeepCache && prepared.Plugins.Environment != cached.Plugins.Environment
 	return !isSame && !isTrial
 }
 
@@ -110,13 +112,14 @@ func (n *node) checkRevoked(ctx context.Context) error {
 	if !revoked {
 		return nil
 	}
-	told := fmt.Errorf("the server refuses %s: its certificate is revoked, so it applies nothing until it is enrolled again", n.cfg.Node)
-	return errors.Join(told, n.withdrawCache())
+	refusal := fmt.Errorf("the server refuses %s: its certificate is revoked, so it applies nothing until it is enrolled again", n.cfg.Node)
+	return errors.Join(refusal, n.withdrawCache())
 }
 
-// heedRefusal asks for the reason at once, since the server may be away by the time of the next run.
-func (n *node) heedRefusal(ctx context.Context) {
-	unlock, err := n.takeTurn(ctx)
+// handleRefusal asks whether the node is revoked as soon as a connection is refused, since the server may be unreachable by the
+// next run.
+func (n *node) handleRefusal(ctx context.Context) {
+	unlock, err := n.lockRuns(ctx)
 	if err != nil {
 		return // The next look for work reports this.
 	}

@@ -35,8 +35,8 @@ func (r *request) backupKey() (k backupKey, err error) {
 	return k, nil
 }
 
-// findBackup looks among the node's own. Given a file, it takes only the latest backup of that,
-// so that the agent sends again what a file has gone back to.
+// findBackup looks for a backup among the node's own. If the request names a file, only that file's latest backup counts, so
+// that the agent sends a backup again when a file has gone back to earlier content.
 func (s *Service) findBackup(r *request) (none backupindex.Entry, err error) {
 	k, err := r.backupKey()
 	if err != nil {
@@ -102,7 +102,7 @@ func (s *Service) putBackup(r *request) error {
 	if err := s.admit(r.ctx, r); err != nil {
 		return err
 	}
-	latest, _, err := s.runs.Get(r.ctx, r.holder())
+	latest, _, err := s.runs.Get(r.ctx, r.nodeKey())
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ import (
 // maxCatalogRequest has room for the largest facts, which an agent escapes twice.
 const maxCatalogRequest = 40 << 20
 
-// getNode gives the environment, which is all that an agent reads of its node.
+// getNode answers with the node's environment, which is the only part of the node object that an agent reads.
 func (s *Service) getNode(r *request) error {
 	plugins, err := api.ListPlugins.Call(r.ctx, r.caller, api.PluginsRequest{Environment: r.query.Get("environment")})
 	if err != nil {
@@ -33,15 +33,15 @@ func (s *Service) postCatalog(r *request) error {
 	if err != nil {
 		return err
 	}
-	asked, err := r.parseCatalogRequest(body)
+	compileRequest, err := r.parseCatalogRequest(body)
 	if err != nil {
 		return err
 	}
-	// As for Bunraku's agent, a dispatcher that is away pauses nothing.
-	if next, err := api.NextRun.Call(r.ctx, r.caller, api.NextRunRequest{Leaving: true}); err == nil && next.Paused != "" && !asked.Noop {
+	// As with Bunraku's agent, the fleet does not count as paused if the dispatcher cannot be reached.
+	if next, err := api.NextRun.Call(r.ctx, r.caller, api.NextRunRequest{Leaving: true}); err == nil && next.Paused != "" && !compileRequest.Noop {
 		return fail(http.StatusServiceUnavailable, "the fleet is paused (%s), so only a noop run gets a catalog", next.Paused)
 	}
-	reply, err := api.CompileCatalog.Call(r.ctx, r.caller, asked)
+	reply, err := api.CompileCatalog.Call(r.ctx, r.caller, compileRequest)
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func (s *Service) postCatalog(r *request) error {
 	if err := s.noteDecrypted(r.node, reply.Catalog); err != nil {
 		return err
 	}
-	s.noteRun(r, "", func(latest *runs) { latest.Open = asked.RunID })
+	s.noteRun(r, "", func(latest *latestRuns) { latest.Open = compileRequest.RunID })
 	if err := s.admit(r.ctx, r); err != nil {
 		return err
 	}
@@ -69,13 +69,13 @@ func (s *Service) postCatalog(r *request) error {
 	return nil
 }
 
-func (r *request) parseCatalogRequest(body []byte) (asked api.CatalogRequest, err error) {
+func (r *request) parseCatalogRequest(body []byte) (compileRequest api.CatalogRequest, err error) {
 	form, err := url.ParseQuery(string(body))
 	if err != nil {
-		return asked, fail(http.StatusBadRequest, "the body is not a form: %v", err)
+		return compileRequest, fail(http.StatusBadRequest, "the body is not a form: %v", err)
 	}
 	if format := form.Get("facts_format"); format != typeJSON {
-		return asked, fail(http.StatusUnsupportedMediaType, "facts are read only as JSON, not %.40q: leave preferred_serialization_format at json", format)
+		return compileRequest, fail(http.StatusUnsupportedMediaType, "facts are read only as JSON, not %.40q: leave preferred_serialization_format at json", format)
 	}
 	var facts struct {
 		Name   string          `json:"name"`
@@ -92,15 +92,20 @@ func (r *request) parseCatalogRequest(body []byte) (asked api.CatalogRequest, er
 		err = json.Unmarshal(facts.Values, &known)
 	}
 	if err != nil {
-		return asked, fail(http.StatusBadRequest, "the facts are malformed: %v", err)
+		return compileRequest, fail(http.StatusBadRequest, "the facts are malformed: %v", err)
 	}
 	id, err := uuid.Parse(form.Get("transaction_uuid"))
 	if err != nil {
-		id = uuid.New() // only `puppet agent` gives one
+		id = uuid.New() // Only `puppet agent` sends a transaction UUID.
 	}
-	asked = api.CatalogRequest{Run: api.Run{RunID: id.String()}, Environment: r.query.Get("environment"), Noop: string(known.Noop) == "true", Facts: facts.Values}
+	compileRequest = api.CatalogRequest{
+		Run:         api.Run{RunID: id.String()},
+		Environment: r.query.Get("environment"),
+		Noop:        string(known.Noop) == "true",
+		Facts:       facts.Values,
+	}
 	if form.Has("environment") {
-		asked.Environment = form.Get("environment")
+		compileRequest.Environment = form.Get("environment")
 	}
-	return asked, r.checkName("set of facts", facts.Name)
+	return compileRequest, r.checkName("set of facts", facts.Name)
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
 
-// authorityName stands for the CA where a path has a node's name.
+// authorityName is the name that Puppet's API uses for the CA's own certificate, in place of a node's name.
 const authorityName = "ca"
 
 func (r *request) replyCertificate(der []byte) {
@@ -46,7 +46,7 @@ func (s *Service) getRevocations(r *request) error {
 	return err
 }
 
-// putRequest refuses with 403, since after a 400 an agent says only that it waits to be signed.
+// putRequest takes a certificate request. It refuses with 403, since after a 400 an agent says only that it waits to be signed.
 func (s *Service) putRequest(r *request) error {
 	body, err := r.limitedBody(2 * pki.MaxRequest)
 	if err != nil {

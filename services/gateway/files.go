@@ -16,19 +16,23 @@ import (
 	"github.com/bunraku-project/bunraku/services/gateway/internal/mounts"
 )
 
-// holder stands for a node and its key, so that a machine which takes over a name inherits nothing.
-func (r *request) holder() string {
+// nodeKey returns the store key for a node. It covers the node's public key too, so that a machine that takes over a name
+// inherits nothing.
+func (r *request) nodeKey() string {
 	return rpc.Token(r.node + " " + string(r.certificate.RawSubjectPublicKeyInfo))
 }
 
-// modulesKey has the environment, so that a trial of another leaves the files of a cached catalog alone.
+// modulesKey returns the store key for a node's module files. It includes the environment, so that a trial of another
+// environment does not replace the files that a cached catalog needs.
 func (r *request) modulesKey(environment string) string {
-	return r.holder() + ".modules." + rpc.Token(environment)
+	return r.nodeKey() + ".modules." + rpc.Token(environment)
 }
 
-// listing returns all that the node may read of the mount that a request names, and the cleaned path.
+// listing returns the files that the node may read under the mount point that a request names, and the request's cleaned path.
 func (s *Service) listing(r *request, searching bool) (*mounts.Listing, string, error) {
-	name, environment := path.Clean("/" + r.key)[1:], r.query.Get("environment")
+	// Cleaning the path as an absolute one removes any ".." that would lead out of the mount points.
+	name := path.Clean("/" + r.key)[1:]
+	environment := r.query.Get("environment")
 	mount, below, _ := strings.Cut(name, "/")
 	if mount == "modules" {
 		listing, err := s.listings.Get(r.ctx, r.modulesKey(environment))
@@ -41,7 +45,7 @@ func (s *Service) listing(r *request, searching bool) (*mounts.Listing, string, 
 		return nil, name, fail(http.StatusBadRequest, "the mount point %.100q is not served: only modules, plugins, pluginfacts and locales are", mount)
 	}
 	// A sync starts with a search, and then reads the files as they were at that time.
-	key := r.holder() + "." + mount
+	key := r.nodeKey() + "." + mount
 	if !searching || below != "" {
 		if listing, err := s.listings.Get(r.ctx, key); err != nil || listing != nil {
 			return listing, name, err
@@ -52,7 +56,8 @@ func (s *Service) listing(r *request, searching bool) (*mounts.Listing, string, 
 		return nil, name, err
 	}
 	if plugins.Digest == "" {
-		// Told that a whole tree is not found, an agent would purge its plugins. Told so of the top, it skips the sync.
+		// After a 404 for a recursive search, an agent would purge its plugins. After a 404 for the top folder alone, it skips the
+		// sync.
 		status := http.StatusNotFound
 		if r.query.Get("recurse") == "true" {
 			status = http.StatusInternalServerError
@@ -140,8 +145,8 @@ func (s *Service) getContent(r *request) error {
 	return s.send(r, source.Content, read)
 }
 
-// contentReader gets the node a ticket for content that is in one of its listings. Those
-// hold no tickets, so that nodes can share them.
+// contentReader gets a ticket, the bucket's permission for this node to read some content, and returns a function that reads a
+// chunk with it. Listings hold no tickets, so that nodes can share a listing.
 func (s *Service) contentReader(r *request, content blob.Ref) (func(context.Context, int) ([]byte, error), error) {
 	grant, err := api.GrantContent.Call(r.ctx, s.bus.Caller(), api.GrantRequest{Node: r.node, Digests: []string{content.SHA256}})
 	return func(ctx context.Context, index int) ([]byte, error) {

@@ -1,8 +1,11 @@
 // Package gateway is the service that lets stock Puppet agents use the fleet. It answers
 // Puppet's HTTPS API by making the calls that Bunraku's agent would, under the node's name.
 //
-// The certificate authority judges the client's certificate at every request. What must
-// outlast a request is in JetStream, so any instance can answer any of them.
+// The certificate authority checks the client's certificate at every request. Whatever must
+// outlast a request is kept in JetStream, so any instance can answer any request.
+//
+// routes.go lists the endpoints and decides who may use them. catalog.go, files.go, backups.go,
+// report.go and certificates.go have the handlers.
 package gateway
 
 import (
@@ -31,7 +34,8 @@ import (
 )
 
 const (
-	// headerTime is for the handshake and the headers, and all that a stranger has for a body.
+	// headerTime is the time allowed for the handshake and the headers. A client with no certificate must send its body within it
+	// too.
 	headerTime = 10 * time.Second
 	// requestTime outlasts the longest compile. Each chunk of a download has as long again.
 	requestTime = 6 * time.Minute
@@ -39,10 +43,10 @@ const (
 	stopGrace   = 5 * time.Second
 
 	maxHeaders = 64 << 10
-	// bodiesInMemory bounds the bytes of all the catalog requests and reports in hand.
+	// bodiesInMemory bounds the bytes of all the catalog requests and reports that are being handled.
 	bodiesInMemory = 512 << 20
-	// strangersPerSecond is how often one address may ask without a certificate. Five seconds' worth may come at once.
-	strangersPerSecond = 50
+	// anonymousPerSecond is how many requests one address may make without a certificate. Five seconds' worth may come at once.
+	anonymousPerSecond = 50
 	// requestsPerSecond is how often one node may ask.
 	requestsPerSecond = 1000
 )
@@ -66,17 +70,17 @@ type Service struct {
 	progress bus.ProgressAllowance
 	address  net.Addr
 	identity identity
-	trust    trust
+	trust    trustCache
 
 	listings  *mounts.Store
 	checksums *lru.Cache[string, string]
 	// decrypted holds, for each node, the plaintexts of its last catalog and the names of the resources that have them.
 	decrypted *lru.Cache[string, *catalog.Catalog]
-	runs      store.Table[runs]
+	runs      store.Table[latestRuns]
 	reported  store.Table[rpc.Empty]
 
-	strangers, nodes *rpc.Limiter
-	// sending lets a node send one body at a time, so that no one node can take up bodies.
+	anonymous, nodes *rpc.Limiter
+	// sending lets a node send only one body at a time, so that no single node can use up the memory for bodies.
 	sending  memo.Locks[string]
 	bodies   *semaphore.Weighted
 	requests *prometheus.CounterVec
@@ -89,10 +93,13 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 		return nil, err
 	}
 	s := &Service{
-		cfg: cfg, bus: base, bodies: semaphore.NewWeighted(bodiesInMemory), checksums: memo.NewCache[string, string](100_000),
+		cfg:       cfg,
+		bus:       base,
+		bodies:    semaphore.NewWeighted(bodiesInMemory),
+		checksums: memo.NewCache[string, string](100_000),
 		decrypted: memo.NewCache[string, *catalog.Catalog](100_000),
 		progress:  bus.NewProgressAllowance(),
-		strangers: rpc.NewLimiter(5*strangersPerSecond, strangersPerSecond, time.Second),
+		anonymous: rpc.NewLimiter(5*anonymousPerSecond, anonymousPerSecond, time.Second),
 		nodes:     rpc.NewLimiter(5*requestsPerSecond, requestsPerSecond, time.Second),
 		requests: base.NewMetric().NewCounterVec(
 			prometheus.CounterOpts{Name: "gateway_requests_total", Help: "Requests of Puppet's agents."}, []string{"endpoint", "code"}),
@@ -117,7 +124,7 @@ func (s *Service) openStores(ctx context.Context) (err error) {
 	if s.listings, err = mounts.Open(ctx, js); err != nil {
 		return err
 	}
-	if s.runs, err = store.OpenTable[runs](ctx, js, store.NewBucket("BUNRAKU_GATEWAY_RUNS", "gateway: each node's latest runs", store.Retention)); err != nil {
+	if s.runs, err = store.OpenTable[latestRuns](ctx, js, store.NewBucket("BUNRAKU_GATEWAY_RUNS", "gateway: each node's latest runs", store.Retention)); err != nil {
 		return err
 	}
 	s.reported, err = store.OpenTable[rpc.Empty](ctx, js, store.NewBucket("BUNRAKU_GATEWAY_REPORTED", "gateway: the runs whose report was passed on", 24*time.Hour))
@@ -131,8 +138,13 @@ func (s *Service) listen() error {
 	}
 	s.address = listener.Addr()
 	s.server = &http.Server{
-		Handler: http.HandlerFunc(s.serve), MaxHeaderBytes: maxHeaders, ErrorLog: log.New(handshakeLog{s.cfg.Log}, "", 0),
-		ReadHeaderTimeout: headerTime, ReadTimeout: headerTime, WriteTimeout: requestTime + headerTime, IdleTimeout: idleTime,
+		Handler:           http.HandlerFunc(s.serve),
+		MaxHeaderBytes:    maxHeaders,
+		ErrorLog:          log.New(handshakeLog{s.cfg.Log}, "", 0),
+		ReadHeaderTimeout: headerTime,
+		ReadTimeout:       headerTime,
+		WriteTimeout:      requestTime + headerTime,
+		IdleTimeout:       idleTime,
 	}
 	secure := tls.NewListener(listener, &tls.Config{
 		MinVersion:         tls.VersionTLS13,
@@ -142,7 +154,7 @@ func (s *Service) listen() error {
 	return nil
 }
 
-// handshakeLog takes what net/http has to say, which is mostly of clients that failed to connect.
+// handshakeLog receives the error log of net/http, which is mostly about clients that failed to connect.
 type handshakeLog struct{ zerolog.Logger }
 
 func (l handshakeLog) Write(line []byte) (int, error) {
@@ -150,10 +162,10 @@ func (l handshakeLog) Write(line []byte) (int, error) {
 	return len(line), nil
 }
 
-// Address is the one that the service listens on.
+// Address returns the address that the service listens on.
 func (s *Service) Address() net.Addr { return s.address }
 
-// Stop gives the requests in hand a few seconds, and takes no more.
+// Stop takes no more requests, and gives those in progress a few seconds to finish.
 func (s *Service) Stop() {
 	ctx, cancel := context.WithTimeout(context.Background(), stopGrace)
 	defer cancel()
@@ -163,7 +175,7 @@ func (s *Service) Stop() {
 	s.bus.Stop()
 }
 
-// Metrics returns the instance's.
+// Metrics returns the instance's metrics.
 func (s *Service) Metrics() prometheus.Gatherer { return s.bus.Metrics() }
 
 // Healthy returns an error unless the instance reaches the bus, and its certificate is good.

@@ -15,20 +15,24 @@ import (
 )
 
 const (
-	// certifyEvery is also how soon a gateway that runs apart learns of an adopted CA.
-	certifyEvery = time.Hour
-	// trustFor keeps strangers from having the ca sign a list for each request.
-	trustFor = 10 * time.Second
+	// renewalInterval is how often the gateway gets a new certificate. It is also how soon a gateway in another process learns of an
+	// adopted CA.
+	renewalInterval = time.Hour
+	// trustCacheTime is how long the CA's certificates and revocation lists are cached, so that anonymous clients cannot make the CA sign
+	// a list for each request.
+	trustCacheTime = 10 * time.Second
 )
 
 // identity is the instance's certificate. Its key never leaves memory.
-type identity = atomic.Pointer[certified]
+type identity = atomic.Pointer[serverCertificate]
 
-type certified struct {
+// serverCertificate is the gateway's certificate, and the TLS configuration that uses it.
+type serverCertificate struct {
 	certificate *x509.Certificate
 	config      *tls.Config
 }
 
+// certify makes a new key, and gets a certificate for it from the CA.
 func (s *Service) certify(ctx context.Context) error {
 	key, err := credentials.NewKey()
 	if err != nil {
@@ -50,9 +54,11 @@ func (s *Service) certify(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.identity.Store(&certified{certificate, &tls.Config{
-		MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{{Certificate: [][]byte{certificate.Raw}, PrivateKey: key}},
-		ClientAuth: tls.VerifyClientCertIfGiven, ClientCAs: credentials.Pool(authorities...),
+	s.identity.Store(&serverCertificate{certificate: certificate, config: &tls.Config{
+		MinVersion:   tls.VersionTLS13,
+		Certificates: []tls.Certificate{{Certificate: [][]byte{certificate.Raw}, PrivateKey: key}},
+		ClientAuth:   tls.VerifyClientCertIfGiven,
+		ClientCAs:    credentials.Pool(authorities...),
 	}})
 	return nil
 }
@@ -62,7 +68,7 @@ func (s *Service) keepCertified(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(certifyEvery):
+		case <-time.After(renewalInterval):
 		}
 		if err := s.certify(ctx); err != nil && ctx.Err() == nil {
 			s.cfg.Log.Warn().Err(err).Time("expires", s.identity.Load().certificate.NotAfter).Msg("could not renew the gateway's certificate")
@@ -70,27 +76,28 @@ func (s *Service) keepCertified(ctx context.Context) {
 	}
 }
 
-// trust is the ca's last word on its authorities.
-type trust struct {
-	mu    sync.Mutex
-	held  api.Trust
-	asked time.Time
+// trustCache caches the CA's certificates and revocation lists.
+type trustCache struct {
+	mu        sync.Mutex
+	cached    api.Trust
+	fetchedAt time.Time
 }
 
 func (s *Service) currentTrust(ctx context.Context) (api.Trust, error) {
 	s.trust.mu.Lock()
 	defer s.trust.mu.Unlock()
-	if time.Since(s.trust.asked) > trustFor {
+	if time.Since(s.trust.fetchedAt) > trustCacheTime {
 		fresh, err := api.DescribeTrust.Call(ctx, s.bus.Caller(), rpc.Empty{})
 		if err != nil {
 			return fresh, err
 		}
-		s.trust.held, s.trust.asked = fresh, time.Now()
+		s.trust.cached = fresh
+		s.trust.fetchedAt = time.Now()
 	}
-	return s.trust.held, nil
+	return s.trust.cached, nil
 }
 
-// announce logs what an agent's settings need.
+// announce logs the address, names and CA fingerprint that an agent's settings need.
 func (s *Service) announce(ctx context.Context) {
 	entry := s.cfg.Log.Info().Stringer("address", s.address).Strs("names", s.cfg.Names)
 	if trust, err := s.currentTrust(ctx); err != nil {

@@ -70,7 +70,7 @@ func TestStrangersAreLimited(t *testing.T) {
 	c.want(429, "requests to enrol a second", "PUT", requests+"second", second)
 	node := s.enrol("invited")
 	for _, g := range s.gateways {
-		g.strangers = rpc.NewLimiter(0, 1, time.Hour)
+		g.anonymous = rpc.NewLimiter(0, 1, time.Hour)
 	}
 	c.want(429, "one address", "GET", certificates+"ca", "")
 	node.get(200, "production", "node/invited")
@@ -137,7 +137,7 @@ func TestRevocationReachesOpenConnections(t *testing.T) {
 	s.stranger().want(404, "", "GET", certificates+"web", "")
 
 	for _, g := range s.gateways {
-		g.trust.asked = time.Time{}
+		g.trust.fetchedAt = time.Time{}
 	}
 	var listed []x509.RevocationListEntry
 	for block := range credentials.Blocks([]byte(s.stranger().want(200, "", "GET", "/puppet-ca/v1/certificate_revocation_list/ca", ""))) {

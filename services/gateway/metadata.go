@@ -39,7 +39,8 @@ type metadata struct {
 	} `json:"checksum"`
 }
 
-// notUTF8 fails a whole request, since an agent that was told of the other files alone would purge this one.
+// notUTF8 returns an error for the whole request. If the file were only left out of a listing, an agent with purge would delete
+// it.
 func notUTF8(name string) error {
 	return fail(http.StatusBadRequest, "puppet:///%.500s has a name or a target that is not UTF-8, which the JSON that Puppet's agent reads cannot hold", rawtext.Show(name))
 }
@@ -53,7 +54,10 @@ func (s *Service) describe(r *request, name string, source api.Source) (m metada
 		m.Links = "follow"
 	}
 	if strings.HasPrefix(r.query.Get("source_permissions"), "use") {
-		m.Owner, m.Group, m.Mode = source.UID, source.GID, int(source.Mode.Perm())
+		m.Owner = source.UID
+		m.Group = source.GID
+		m.Mode = int(source.Mode.Perm())
+		// Go keeps these three flags elsewhere than in the bits 01000, 02000 and 04000 that Puppet expects.
 		for i, flag := range []fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid} {
 			if source.Mode&flag != 0 {
 				m.Mode |= 0o1000 << i
@@ -64,7 +68,8 @@ func (s *Service) describe(r *request, name string, source api.Source) (m metada
 	m.Checksum.Type = cmp.Or(r.query.Get("checksum_type"), "sha256")
 	switch {
 	case source.Link != "":
-		m.Type, m.Destination = "link", &source.Link
+		m.Type = "link"
+		m.Destination = &source.Link
 	case source.Mode.IsDir():
 		m.Type, m.Checksum.Type = "directory", "ctime"
 		fallthrough

@@ -19,8 +19,8 @@ const (
 	eventsPerCall = 64
 )
 
-// runs is what Bunraku's agent would remember of itself.
-type runs struct {
+// latestRuns holds the latest runs of a node, which Bunraku's own agent would remember for itself.
+type latestRuns struct {
 	// Open is the run that has had a catalog, and has yet to report.
 	Open     string      `json:"open,omitempty"`
 	Version  string      `json:"version,omitempty"`
@@ -28,16 +28,20 @@ type runs struct {
 	LastNoop api.LastRun `json:"last_noop,omitzero"`
 }
 
-// noteRun tells the dispatcher how a node is. The request does not depend on that.
-func (s *Service) noteRun(r *request, version string, edit func(*runs)) {
-	latest, err := s.runs.Update(r.ctx, r.holder(), func(latest *runs, _ bool) (bool, error) {
+// noteRun updates a node's latest runs, and sends the dispatcher a heartbeat for it. A failure is only logged.
+func (s *Service) noteRun(r *request, version string, edit func(*latestRuns)) {
+	latest, err := s.runs.Update(r.ctx, r.nodeKey(), func(latest *latestRuns, _ bool) (bool, error) {
 		latest.Version = bus.ClipTo(cmp.Or(version, latest.Version), 32)
 		edit(latest)
 		return true, nil
 	})
 	if err == nil {
 		_, err = api.Heartbeat.Call(r.ctx, r.caller, api.Presence{
-			Once: true, Running: latest.Open != "", Version: api.PuppetAgent + cmp.Or(latest.Version, "agent"), LastRun: latest.Last, LastNoopRun: latest.LastNoop,
+			Once:        true,
+			Running:     latest.Open != "",
+			Version:     api.PuppetAgent + cmp.Or(latest.Version, "agent"),
+			LastRun:     latest.Last,
+			LastNoopRun: latest.LastNoop,
 		})
 	}
 	if err != nil {
@@ -60,7 +64,8 @@ func (s *Service) putReport(r *request) error {
 	if err := r.checkName("report", sent.Node); err != nil {
 		return err
 	}
-	// The reporter knows a repeated report, but repeated events only for two minutes.
+	// The reporter drops a repeated report, but recognises repeated events for only two minutes. So the gateway remembers the runs
+	// that it has passed on.
 	key := rpc.Token(r.node + " " + sent.TransactionUUID)
 	_, revision, err := s.reported.Get(r.ctx, key)
 	if err == nil && revision == 0 {
@@ -84,7 +89,7 @@ func (s *Service) ingest(r *request, sent *puppetreport.Report) error {
 		}
 	})
 	for batch := range slices.Chunk(recorded, eventsPerCall) {
-		// An event that is refused must not cost the report, which tells of every resource.
+		// A refused event must not keep the report from being stored, since the report lists every resource.
 		if _, err := api.IngestEvents.Call(r.ctx, r.caller, batch); err != nil && !rpc.IsRefusal(err) {
 			return err
 		}
@@ -92,12 +97,13 @@ func (s *Service) ingest(r *request, sent *puppetreport.Report) error {
 	if _, err := api.IngestReport.Call(r.ctx, r.caller, report); err != nil {
 		return err
 	}
-	s.noteRun(r, sent.PuppetVersion, func(latest *runs) {
+	s.noteRun(r, sent.PuppetVersion, func(latest *latestRuns) {
 		last := &latest.Last
 		if report.Noop {
 			last = &latest.LastNoop
 		}
-		latest.Open, *last = "", api.LastRunOf(report)
+		*last = api.LastRunOf(report)
+		latest.Open = ""
 	})
 	return nil
 }

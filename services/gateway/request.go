@@ -55,7 +55,7 @@ func (r *request) begin(status int, contentType string, size int64) {
 
 func (r *request) reply(status int, contentType string, body []byte) {
 	r.begin(status, contentType, int64(len(body)))
-	_, _ = r.w.Write(body) // the client has gone
+	_, _ = r.w.Write(body) // This fails only if the client has gone.
 }
 
 func (r *request) replyJSON(v any) error {
@@ -66,7 +66,7 @@ func (r *request) replyJSON(v any) error {
 	return err
 }
 
-// limitedBody returns a reader that fails past a limit, and blames the client for its errors.
+// limitedBody returns a reader that fails past a limit. Its other errors become a 400.
 func (r *request) limitedBody(limit int64) (io.Reader, error) {
 	if r.ContentLength > limit {
 		return nil, &http.MaxBytesError{Limit: limit}
@@ -87,7 +87,7 @@ func (b bodyReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// openBody waits for the node's turn to send a body. The turn lasts until the request ends.
+// openBody waits until the node is sending no other body. The node's next body must in turn wait until this request ends.
 func (s *Service) openBody(r *request, limit int64) (io.Reader, error) {
 	body, err := r.limitedBody(limit)
 	if err != nil {
@@ -102,7 +102,7 @@ func (s *Service) openBody(r *request, limit int64) (io.Reader, error) {
 	return body, http.NewResponseController(r.w).SetReadDeadline(deadline)
 }
 
-// readBody returns the whole of a node's body.
+// readBody returns the whole body of a node's request, once there is memory for it.
 func (s *Service) readBody(r *request, limit int64) ([]byte, error) {
 	body, err := s.openBody(r, limit)
 	if err != nil {

@@ -17,7 +17,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/text/rawtext"
 )
 
-// puppetVersion tells an agent that it may send JSON, and ask for locales.
+// puppetVersion is the version that the gateway claims. From it an agent concludes that it may send JSON, and ask for locales.
 const puppetVersion = "7.23.0"
 
 // access is who may use an endpoint.
@@ -66,16 +66,16 @@ func findRoute(r *http.Request) route {
 	}}
 }
 
-// failure is an error with its HTTP status.
-type failure struct {
+// httpError is an error with its HTTP status.
+type httpError struct {
 	status  int
 	message string
 }
 
-func (f failure) Error() string { return f.message }
+func (f httpError) Error() string { return f.message }
 
 func fail(status int, format string, args ...any) error {
-	return failure{status, fmt.Sprintf(format, args...)}
+	return httpError{status: status, message: fmt.Sprintf(format, args...)}
 }
 
 func (s *Service) serve(w http.ResponseWriter, r *http.Request) {
@@ -90,14 +90,14 @@ func (s *Service) serve(w http.ResponseWriter, r *http.Request) {
 		err = found.handle(s, req)
 	}
 	if err != nil {
-		s.explain(req, found.name, err)
+		s.replyError(req, found.name, err)
 	}
 }
 
 func (s *Service) authorize(r *request, needs access) error {
 	if needs == anyone || len(r.TLS.VerifiedChains) == 0 {
-		if host, _, _ := net.SplitHostPort(r.RemoteAddr); !s.strangers.Allow(host, 1) {
-			return fail(http.StatusTooManyRequests, "one address may make %d such requests a second", strangersPerSecond)
+		if host, _, _ := net.SplitHostPort(r.RemoteAddr); !s.anonymous.Allow(host, 1) {
+			return fail(http.StatusTooManyRequests, "one address may make %d such requests a second", anonymousPerSecond)
 		}
 		if needs == anyone {
 			return nil
@@ -117,7 +117,8 @@ func (s *Service) authorize(r *request, needs access) error {
 	return nil
 }
 
-// admit asks the ca who the client is. A request that takes long asks again, so that a revocation ends it too.
+// admit asks the CA which node the client's certificate belongs to. A long request calls it again, so that a revocation ends
+// that request too.
 func (s *Service) admit(ctx context.Context, r *request) error {
 	admitted, err := api.AdmitNode.Call(ctx, s.bus.Caller(), api.NodeCertificate{Certificate: r.certificate.Raw})
 	if refusal, refused := errors.AsType[*rpc.Refusal](err); refused {
@@ -125,22 +126,24 @@ func (s *Service) admit(ctx context.Context, r *request) error {
 	} else if err != nil {
 		return err
 	}
-	r.node, r.caller = admitted.Node, rpc.NodeCaller(s.cfg.Conn, admitted.Node)
+	r.node = admitted.Node
+	r.caller = rpc.NodeCaller(s.cfg.Conn, admitted.Node)
 	return nil
 }
 
-// explain answers with an error, in the form that an agent prints.
-func (s *Service) explain(r *request, endpoint string, err error) {
-	f, known := errors.AsType[failure](err)
+// replyError logs an error, and answers with it in the form that an agent prints.
+func (s *Service) replyError(r *request, endpoint string, err error) {
+	f, known := errors.AsType[httpError](err)
 	entry := s.cfg.Log.Warn()
 	switch tooLarge, over := errors.AsType[*http.MaxBytesError](err); {
 	case known:
 	case over:
-		f = failure{http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over the limit of %d KiB", tooLarge.Limit>>10)}
+		f = httpError{status: http.StatusRequestEntityTooLarge, message: fmt.Sprintf("the body is over the limit of %d KiB", tooLarge.Limit>>10)}
 	case rpc.IsRefusal(err):
-		f = failure{http.StatusBadRequest, err.Error()}
+		f = httpError{status: http.StatusBadRequest, message: err.Error()}
 	default:
-		f, entry = failure{http.StatusServiceUnavailable, "the server could not finish; see its log"}, s.cfg.Log.Error()
+		f = httpError{status: http.StatusServiceUnavailable, message: "the server could not finish; see its log"}
+		entry = s.cfg.Log.Error()
 	}
 	if f.status != http.StatusNotFound && f.status != http.StatusTooManyRequests {
 		entry.Err(err).Str("endpoint", endpoint).Str("node", r.node).Str("address", r.RemoteAddr).Msg("could not serve a request")
@@ -164,7 +167,7 @@ func (s *Service) explain(r *request, endpoint string, err error) {
 	r.reply(f.status, typeJSON, body)
 }
 
-// getStatus is how an agent chooses from its server_list.
+// getStatus answers the health check by which an agent chooses from its server_list.
 func (s *Service) getStatus(r *request) error {
 	// A damaged store stops only what needs it, and every other gateway has the same stores.
 	if err := s.Healthy(r.ctx); err != nil && !errors.Is(err, store.ErrDamaged) {

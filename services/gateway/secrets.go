@@ -9,8 +9,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 )
 
-// noteDecrypted remembers what was decrypted for a node, since Puppet's agent does not know to hide that in its report.
-// It is held in memory alone, so that no store has it.
+// noteDecrypted remembers the values that were decrypted for a node's catalog, since Puppet's agent does not know to hide them
+// in its report. They are kept only in memory, so that they reach no store.
 func (s *Service) noteDecrypted(node string, encoded []byte) error {
 	var c catalog.Catalog
 	// Most catalogs have nothing decrypted, and so need not be read.
@@ -42,7 +42,8 @@ func (s *Service) maskDecrypted(node string, report *apply.Report) {
 	report.Mask(holders)
 }
 
-// hideOldValues is for a resource that holds a secret. It may have held an earlier one, which nothing knows to mask.
+// hideOldValues removes the previous values and diffs of a resource that holds a secret. They may show an earlier secret, which
+// the gateway does not know and so cannot mask.
 func hideOldValues(status *apply.Status) {
 	for i := range status.Events {
 		event := &status.Events[i]

@@ -18,11 +18,11 @@ import (
 )
 
 const (
-	// The rules file is read at intervals, which works for any way of replacing it and on any
-	// file system. It counts once it has been the same for some readings, so not while it is being written.
+	// The rules file is polled, which works for any way of replacing it and on any file system. It is loaded only once several
+	// readings in a row agree, so that a half-written file is not.
 	readInterval   = 250 * time.Millisecond
 	steadyReadings = 4
-	// maxMistakes is how many of a refused file's mistakes are logged and listed.
+	// maxMistakes is how many of a refused file's errors are logged and listed.
 	maxMistakes = 20
 	// settleTime is how long a stopping instance goes on raising the alerts of the reports that it has stored.
 	settleTime = 10 * time.Second
@@ -34,26 +34,26 @@ func CheckRules(path string) error {
 	return err
 }
 
-// reading is what the rules file held at one time.
-type reading struct {
+// fileSnapshot is what the rules file held at one time.
+type fileSnapshot struct {
 	path string
 	text []byte
 	err  error
 }
 
-func readRules(path string) reading {
-	r := reading{path: path}
+func readRules(path string) fileSnapshot {
+	r := fileSnapshot{path: path}
 	if path != "" {
 		r.text, r.err = os.ReadFile(path)
 	}
 	return r
 }
 
-func (r reading) equal(other reading) bool {
+func (r fileSnapshot) equal(other fileSnapshot) bool {
 	return bytes.Equal(r.text, other.text) && (r.err == nil) == (other.err == nil)
 }
 
-func (r reading) parse(maxChanges int) (rules.File, error) {
+func (r fileSnapshot) parse(maxChanges int) (rules.File, error) {
 	switch {
 	case r.path == "":
 		return rules.Default(maxChanges), nil
@@ -96,7 +96,8 @@ func openAlerts(ctx context.Context, s *bus.Service, cfg Config) (*alerts, error
 // trialTimeout is how long a listing of alerts waits for its trial write.
 const trialTimeout = 5 * time.Second
 
-// list adds the alert that cannot be stored while it is true, so that a bus that cannot write never looks well.
+// list answers [api.ListAlerts]. If the bus cannot write, the alert that says so cannot be stored either, so this tries a write
+// and adds that alert itself.
 func (a *alerts) list(ctx context.Context, operator string, query api.AlertsQuery) (api.AlertsListing, error) {
 	listing, err := a.engine.List(ctx, operator, query)
 	isListed := slices.ContainsFunc(listing.Alerts, func(alert api.ListedAlert) bool {
@@ -114,7 +115,7 @@ func (a *alerts) list(ctx context.Context, operator string, query api.AlertsQuer
 	return listing, nil
 }
 
-func (a *alerts) keepLoading(ctx context.Context, loaded reading) {
+func (a *alerts) keepLoading(ctx context.Context, loaded fileSnapshot) {
 	for last, steady := loaded, 0; ; {
 		select {
 		case <-ctx.Done():
@@ -124,7 +125,8 @@ func (a *alerts) keepLoading(ctx context.Context, loaded reading) {
 		now := readRules(loaded.path)
 		steady++
 		if !now.equal(last) {
-			last, steady = now, 0
+			last = now
+			steady = 0
 		}
 		if steady < steadyReadings || now.equal(loaded) {
 			continue
@@ -138,7 +140,7 @@ func (a *alerts) keepLoading(ctx context.Context, loaded reading) {
 }
 
 // load puts a file in force or refuses it. It fails only if the bus does.
-func (a *alerts) load(ctx context.Context, r reading) error {
+func (a *alerts) load(ctx context.Context, r fileSnapshot) error {
 	file, wrong := r.parse(a.maxChanges)
 	if wrong == nil {
 		a.queue.Use(file.Actions)
@@ -163,7 +165,7 @@ func (a *alerts) load(ctx context.Context, r reading) error {
 	return nil
 }
 
-// settle raises the alerts that are due. Whatever it leaves, the next reporter finds.
+// settle raises the alerts that are due before the reporter stops. The next reporter raises any that it does not get to.
 func (a *alerts) settle() {
 	if !a.bus.JetStream.Conn().IsConnected() {
 		return

@@ -30,11 +30,13 @@ type runHistory struct {
 	bus     *bus.Service
 	reports *events.Client
 	record  jetstream.Stream
-	// recordID tells this record from one that was lost before it, whose places mean nothing now.
+	// recordID identifies this record. If the stream is lost and made again, its sequence numbers start over, and the old ones must
+	// not be used.
 	recordID  string
 	retention time.Duration
 
-	mu    sync.Mutex
+	mu sync.Mutex
+	// place is the sequence number up to which the record has been added.
 	place uint64
 	// moved is closed and replaced whenever place changes.
 	moved chan struct{}
@@ -57,11 +59,11 @@ func openRunHistory(ctx context.Context, s *bus.Service, path string, retention 
 	after := p.place
 	s.Go(func(ctx context.Context) { s.FollowRecord(ctx, after, history.Types(), p.add) })
 	s.Go(p.keepPruned)
-	api.ListRuns.Handle(s.Server, queryWorkers, current(p, p.runs))
-	api.GetReport.Handle(s.Server, queryWorkers, current(p, p.report))
-	api.ListChanges.Handle(s.Server, queryWorkers, current(p, p.Changes))
-	api.ListQuiet.Handle(s.Server, queryWorkers, current(p, p.Quiet))
-	api.CountRuns.Handle(s.Server, queryWorkers, current(p, p.Counts))
+	api.ListRuns.Handle(s.Server, queryWorkers, whenCaughtUp(p, p.runs))
+	api.GetReport.Handle(s.Server, queryWorkers, whenCaughtUp(p, p.report))
+	api.ListChanges.Handle(s.Server, queryWorkers, whenCaughtUp(p, p.Changes))
+	api.ListQuiet.Handle(s.Server, queryWorkers, whenCaughtUp(p, p.Quiet))
+	api.CountRuns.Handle(s.Server, queryWorkers, whenCaughtUp(p, p.Counts))
 	return p, nil
 }
 
@@ -80,13 +82,14 @@ func (p *runHistory) add(ctx context.Context, batch []bus.Recorded) error {
 				}
 			}
 		}
-		// A report that had to be fetched may be huge, so no two are held at once.
+		// A report that was too large for its event may be huge, so it is written before the next one is fetched.
 		small := !bytes.Contains(e.Data, []byte(`"overflow":`))
 		entries = append(entries, entry)
 		if small && i < len(batch)-1 {
 			continue
 		}
-		err := p.Explain(p.Add(ctx, p.recordID, entries))
+		err := p.Add(ctx, p.recordID, entries)
+		err = p.Explain(err)
 		p.noteWrite(err)
 		if err != nil {
 			return err
@@ -96,7 +99,8 @@ func (p *runHistory) add(ctx context.Context, batch []bus.Recorded) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	close(p.moved)
-	p.place, p.moved = batch[len(batch)-1].Place, make(chan struct{})
+	p.place = batch[len(batch)-1].Place
+	p.moved = make(chan struct{})
 	return nil
 }
 
@@ -128,8 +132,9 @@ func (p *runHistory) keepPruned(ctx context.Context) {
 	}
 }
 
-// current has a query wait for all that was recorded before it, so that every instance gives the same answer.
-func current[Reply any](p *runHistory, answer func(context.Context, api.HistoryQuery) (Reply, error)) func(context.Context, string, api.HistoryQuery) (Reply, error) {
+// whenCaughtUp wraps a query so that it first waits for the history to reach the end of the record. Every instance then gives the
+// same answer.
+func whenCaughtUp[Reply any](p *runHistory, answer func(context.Context, api.HistoryQuery) (Reply, error)) func(context.Context, string, api.HistoryQuery) (Reply, error) {
 	return func(ctx context.Context, _ string, q api.HistoryQuery) (none Reply, err error) {
 		end, err := bus.LastPlace(ctx, p.record, history.Types())
 		if err != nil {
@@ -137,7 +142,8 @@ func current[Reply any](p *runHistory, answer func(context.Context, api.HistoryQ
 		}
 		for timeout := time.After(catchUpTime); ; {
 			p.mu.Lock()
-			place, moved := p.place, p.moved
+			place := p.place
+			moved := p.moved
 			p.mu.Unlock()
 			if place >= end {
 				reply, err := answer(ctx, q)
@@ -161,6 +167,7 @@ func (p *runHistory) runs(ctx context.Context, q api.HistoryQuery) ([]api.PastRu
 	return runs, err
 }
 
+// report returns a run's report from the record. If the record has dropped it, it rebuilds what it can from the history.
 func (p *runHistory) report(ctx context.Context, asked api.HistoryQuery) (events.Report, error) {
 	found, err := p.Runs(ctx, api.HistoryQuery{RunID: asked.RunID, Nodes: asked.Nodes, Limit: 2})
 	switch {
@@ -181,8 +188,12 @@ func (p *runHistory) report(ctx context.Context, asked api.HistoryQuery) (events
 		return events.Report{}, err
 	}
 	report := events.Report{
-		Node: run.Node, RunID: run.RunID, JobID: run.JobID, Environment: run.Environment, RunFinished: run.RunFinished,
-		Started: run.Finished.Add(-time.Duration(run.Seconds * float64(time.Second))),
+		Node:        run.Node,
+		RunID:       run.RunID,
+		JobID:       run.JobID,
+		Environment: run.Environment,
+		RunFinished: run.RunFinished,
+		Started:     run.Finished.Add(-time.Duration(run.Seconds * float64(time.Second))),
 	}
 	changes, err := p.Changes(ctx, api.HistoryQuery{RunID: run.RunID, Nodes: []string{run.Node}})
 	for _, change := range changes {

@@ -17,10 +17,10 @@ import (
 const LeastRecordSize = 4 << 20
 
 const (
-	// usualRecordSize is the limit on a bus whose room is not known.
-	usualRecordSize = 4 << 30
-	// historyShare lets the history take half as much as the record.
-	historyShare = 2
+	// fallbackRecordSize is the limit on a bus whose room is not known.
+	fallbackRecordSize = 4 << 30
+	// historySizeDivisor is what the record's size limit is divided by to give the history's.
+	historySizeDivisor = 2
 	// warningLevel is how full a store must be for an alert.
 	warningLevel = 0.8
 	// limitInterval is how often the sizes are checked. A store can pass its limit by what arrives in that time.
@@ -41,7 +41,7 @@ type recordKeeper struct {
 	logged string
 }
 
-// limitRecord puts the limits in force, and keeps them until the service stops.
+// limitRecord stores the record's limits, and enforces them until the service stops.
 func (s *Service) limitRecord(ctx context.Context, cfg Config, stored store.RecordUsage) (err error) {
 	k := &recordKeeper{bus: s.bus, history: s.history}
 	if k.alert, err = s.bus.OpenStorageAlert(ctx, events.RuleRecordFull, "there is room for all of the history again"); err != nil {
@@ -53,7 +53,7 @@ func (s *Service) limitRecord(ctx context.Context, cfg Config, stored store.Reco
 	}
 	limits := cfg.RecordLimits
 	if limits.MaxSize == 0 {
-		limits.MaxSize = defaultRecordSize(cfg.Room, max(stored.Size, historyShare*historySize), stored.Limits.MaxSize)
+		limits.MaxSize = defaultRecordSize(cfg.Room, max(stored.Size, historySizeDivisor*historySize), stored.Limits.MaxSize)
 	}
 	if err := s.bus.LimitRecord(ctx, limits); err != nil {
 		return err
@@ -67,13 +67,13 @@ func (s *Service) limitRecord(ctx context.Context, cfg Config, stored store.Reco
 	return nil
 }
 
-// defaultRecordSize returns a quarter of the room that the record has or could take. It returns more
-// if the record needs it, so that neither an upgrade nor a move to a smaller disk drops anything unannounced.
-// The former limit is zero if there was none.
+// defaultRecordSize returns a quarter of the disk space that the record uses or could use. It returns more if the record is
+// already larger, so that neither an upgrade nor a move to a smaller disk drops anything without warning. The former limit is
+// zero if there was none.
 func defaultRecordSize(room, size, former int64) int64 {
 	share := (room + size) / 4
 	if room == 0 {
-		share = cmp.Or(former, usualRecordSize)
+		share = cmp.Or(former, fallbackRecordSize)
 	}
 	needed := size + size/2
 	// Otherwise a record that is full would grow with each restart.
@@ -122,16 +122,16 @@ func (k *recordKeeper) check(ctx context.Context) error {
 	switch {
 	case fillsEarly(record.Size, limits.MaxSize, record.Age, limits.MaxAge):
 		problem = describeFull("the record", limits.MaxSize, limits.MaxAge)
-	case k.history != nil && fillsEarly(historySize, limits.MaxSize/historyShare, historyAge, k.history.retention):
-		problem = describeFull("the history of runs", limits.MaxSize/historyShare, k.history.retention)
+	case k.history != nil && fillsEarly(historySize, limits.MaxSize/historySizeDivisor, historyAge, k.history.retention):
+		problem = describeFull("the history of runs", limits.MaxSize/historySizeDivisor, k.history.retention)
 	}
 	if problem != "" && problem != k.logged {
 		k.bus.Log.Warn().Msg(problem)
 	}
 	k.logged = problem
-	// A bus that is too full to store the alert needs the room all the more.
+	// The stores are shrunk even if the alert cannot be stored, since a full bus is the likely cause.
 	alertErr := k.alert.Set(ctx, problem)
-	return errors.Join(alertErr, k.shrinkRecord(ctx, record), k.shrinkHistory(ctx, limits.MaxSize/historyShare))
+	return errors.Join(alertErr, k.shrinkRecord(ctx, record), k.shrinkHistory(ctx, limits.MaxSize/historySizeDivisor))
 }
 
 // fillsEarly reports whether a store is nearly full, and at its rate so far will be full before its oldest entry expires.

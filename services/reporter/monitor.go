@@ -6,7 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 )
 
-// Metrics returns the instance's.
+// Metrics returns the instance's metrics.
 func (s *Service) Metrics() prometheus.Gatherer { return s.bus.Metrics() }
 
 // Healthy returns an error unless the instance reaches the bus, and can write to its stores and its history.

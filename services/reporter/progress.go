@@ -13,6 +13,7 @@ const reconnectInterval = 250 * time.Millisecond
 // keepProgressOpen makes the stream of progress again after each reconnect. It is in memory, so a single server loses it in a restart.
 func (s *Service) keepProgressOpen(ctx context.Context) {
 	conn := s.bus.JetStream.Conn()
+	// This is the count of reconnects at which the stream was last opened.
 	var opened uint64
 	for {
 		select {

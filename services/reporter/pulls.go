@@ -20,8 +20,8 @@ const (
 	jetStreamAckPrefix = "$JS.ACK."
 	// senderHeader is where the bus describes the sender of a message that has crossed accounts.
 	senderHeader = "Nats-Request-Info"
-	// ownerMemory is how long one look at a consumer serves for its acknowledgements.
-	ownerMemory = time.Second
+	// ownerCacheTime is how long a check of a consumer's owner is cached, so that not every acknowledgement needs one.
+	ownerCacheTime = time.Second
 )
 
 // ownership is an operator's claim to a consumer.
@@ -35,11 +35,11 @@ type sender struct {
 	Inbox string `json:"reply"`
 }
 
-// senderOf returns nothing that is the client's own word. The bus adds its header last.
+// senderOf returns the sender as the bus describes it. A client can set the same header, but the bus adds its value last.
 func senderOf(msg *nats.Msg) sender {
 	var from sender
 	if values := msg.Header.Values(senderHeader); len(values) > 0 {
-		_ = json.Unmarshal([]byte(values[len(values)-1]), &from) // an unknown sender owns nothing
+		_ = json.Unmarshal([]byte(values[len(values)-1]), &from) // If this fails, the sender is empty and owns no consumer.
 	}
 	return from
 }
@@ -53,11 +53,11 @@ func (g *streamGate) passPull(ctx context.Context, msg *nats.Msg) *nats.Msg {
 	if !isInbox {
 		return status(http.StatusBadRequest, "the reply subject of a pull must start with "+nats.InboxPrefix)
 	}
-	if refusal := g.checkClaim(ctx, ownership{operator, stream, consumer}); refusal != nil {
+	if refusal := g.checkClaim(ctx, ownership{operator: operator, stream: stream, consumer: consumer}); refusal != nil {
 		return refusal
 	}
 	if err := g.js.Conn().PublishRequest(api.PullPrefix+rest, api.PulledPrefix+from.Account+"."+inbox, msg.Data); err != nil {
-		return nobodyAnswers()
+		return noResponders()
 	}
 	return nil
 }
@@ -69,7 +69,7 @@ func (g *streamGate) passAck(ctx context.Context, msg *nats.Msg) *nats.Msg {
 	rest := strings.TrimPrefix(msg.Subject, api.AckPrefix)
 	stream, afterStream, _ := strings.Cut(rest, ".")
 	consumer, _, _ := strings.Cut(afterStream, ".")
-	claim := ownership{operator, stream, consumer}
+	claim := ownership{operator: operator, stream: stream, consumer: consumer}
 	if !g.acknowledging.has(claim) {
 		if refusal := g.checkClaim(ctx, claim); refusal != nil {
 			return refusal
@@ -80,18 +80,18 @@ func (g *streamGate) passAck(ctx context.Context, msg *nats.Msg) *nats.Msg {
 		return status(http.StatusBadRequest, "+NXT is not supported: acknowledge the event, and then pull")
 	}
 	if msg.Reply == "" {
-		_ = g.js.Conn().Publish(jetStreamAckPrefix+rest, msg.Data) // if it is lost, the event comes again
+		_ = g.js.Conn().Publish(jetStreamAckPrefix+rest, msg.Data) // If it is lost, the event is delivered again.
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
 	defer cancel()
 	if _, err := g.js.Conn().RequestWithContext(ctx, jetStreamAckPrefix+rest, msg.Data); err != nil {
-		return nobodyAnswers()
+		return noResponders()
 	}
 	return &nats.Msg{}
 }
 
-// checkClaim returns the reply that turns a claim down, or nil if it holds.
+// checkClaim returns nil if the operator owns the consumer, and otherwise the reply that refuses the request.
 func (g *streamGate) checkClaim(ctx context.Context, claim ownership) *nats.Msg {
 	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
 	defer cancel()
@@ -100,20 +100,21 @@ func (g *streamGate) checkClaim(ctx context.Context, claim ownership) *nats.Msg 
 	case rpc.IsRefusal(err):
 		return status(http.StatusForbidden, err.Error())
 	case err != nil || !exists:
-		return nobodyAnswers()
+		return noResponders()
 	}
 	return nil
 }
 
-// nobodyAnswers is what the bus itself says of a consumer that is gone or has no leader. Clients then try again.
-func nobodyAnswers() *nats.Msg { return status(http.StatusServiceUnavailable, "No Responders") }
+// noResponders returns the reply that the bus itself gives for a consumer that is gone or has no leader. Clients then try
+// again.
+func noResponders() *nats.Msg { return status(http.StatusServiceUnavailable, "No Responders") }
 
-// status returns a reply that clients take for word from the bus, and not for an event.
+// status returns a NATS status message, which clients do not mistake for an event.
 func status(code int, description string) *nats.Msg {
 	return &nats.Msg{Header: nats.Header{"Status": {strconv.Itoa(code)}, "Description": {description}}}
 }
 
-// recentOwners remembers claims for a moment. Its zero value is ready for use.
+// recentOwners caches the owners of consumers for [ownerCacheTime]. Its zero value is ready for use.
 type recentOwners struct {
 	mu     sync.Mutex
 	claims map[ownership]bool
@@ -131,7 +132,7 @@ func (r *recentOwners) add(claim ownership) {
 	defer r.mu.Unlock()
 	if now := time.Now(); !now.Before(r.until) {
 		r.claims = map[ownership]bool{}
-		r.until = now.Add(ownerMemory)
+		r.until = now.Add(ownerCacheTime)
 	}
 	r.claims[claim] = true
 }

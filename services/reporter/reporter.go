@@ -1,10 +1,12 @@
-// Package reporter is the service that puts what nodes send on the record: the
-// events of their runs, and their reports. It raises and clears alerts by its
-// rules, and acts on them.
+// Package reporter is the service that stores what nodes send: the events of their runs, and their reports.
+// It raises and clears alerts by its rules, and acts on them.
 //
-// Nodes never write to the record themselves. The reporter checks each event,
-// and states which node it came from whatever the event itself claims. Operators
-// read the record through it too.
+// The record is the JetStream stream that keeps events and reports, and a place is a sequence number in it.
+// Nodes never write to the record themselves. The reporter checks each event, and sets the node that it came from,
+// whatever the event itself claims (reporter.go). Operators read the record through the reporter too (streams.go, pulls.go).
+//
+// Three packages below work from the record: history keeps past runs in SQLite for queries,
+// rules decides on alerts, and actions delivers them. limits.go keeps the record within its size.
 package reporter
 
 import (
@@ -39,8 +41,8 @@ const (
 	// maxTagBytes bounds the tags of a report once each resource has its own copy, as it does in Puppet's format.
 	// Without it, a small report whose resources all share one huge tag set could use up the server's memory.
 	maxTagBytes = 128 << 20
-	// recordPerHour is how many bytes one node may add to the record, through one instance.
-	// It may save up twice as many, and each event or report counts as at least leastCharge.
+	// recordPerHour is how many bytes one node may add to the record, through one instance. A node may send twice as many in a
+	// burst, and each event or report counts as at least leastCharge.
 	recordPerHour = rpc.MaxTransfer
 	leastCharge   = 1 << 10
 )
@@ -136,16 +138,16 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	return s, nil
 }
 
-// Stop finishes the calls in hand and takes no more. It first raises the alerts of the reports so far.
+// Stop raises the alerts for the reports so far, finishes the calls in progress, and takes no more.
 func (s *Service) Stop() {
 	s.stopOnce.Do(s.alerts.settle)
 	s.bus.Stop()
 	if s.history != nil {
-		_ = s.history.Close() // all that it holds is on the record
+		_ = s.history.Close() // Nothing is lost if this fails, since the history is made from the record.
 	}
 }
 
-// ingestEvents records the sound events of a batch, and refuses it if any is not.
+// ingestEvents records the valid events of a batch, and returns a refusal if any is invalid.
 func (s *Service) ingestEvents(ctx context.Context, node string, batch []events.Event) (rpc.Empty, error) {
 	size := 0
 	for _, e := range batch {
@@ -160,7 +162,8 @@ func (s *Service) ingestEvents(ctx context.Context, node string, batch []events.
 			refusal = rpc.Refuse("event %d of %d: %v", i+1, len(batch), err)
 			continue
 		}
-		e.Node, e.Source = node, events.NodeSource(node)
+		e.Node = node
+		e.Source = events.NodeSource(node)
 		if err := s.bus.Record(ctx, e); err != nil {
 			return rpc.Empty{}, err
 		}
@@ -168,7 +171,8 @@ func (s *Service) ingestEvents(ctx context.Context, node string, batch []events.
 	return rpc.Empty{}, refusal
 }
 
-// charge fails, though not for good, once a node has used up its share of the record.
+// charge counts bytes against a node's hourly limit, and fails if it is over. The error is no refusal, so the agent tries again
+// later.
 func (s *Service) charge(node string, size int) error {
 	if !s.allowances.Allow(node, size) {
 		return fmt.Errorf("%s is over its limit of %d MiB an hour on the record", node, recordPerHour>>20)
@@ -189,9 +193,10 @@ func checkEvent(e events.Event) error {
 	return api.Run{RunID: e.RunID, JobID: e.JobID}.Check()
 }
 
-// ingestReport replies only when the report is stored, so the agent's retries carry it over a crash.
+// ingestReport stores a report. It replies only afterwards, so if the reporter crashes, the agent sends the report again.
 func (s *Service) ingestReport(ctx context.Context, node string, report events.Report) (rpc.Empty, error) {
-	report.Node, report.Overflow = node, nil
+	report.Node = node
+	report.Overflow = nil
 	run := api.Run{RunID: report.RunID, JobID: report.JobID}
 	if err := run.Check(); err != nil {
 		return rpc.Empty{}, err
@@ -204,12 +209,12 @@ func (s *Service) ingestReport(ctx context.Context, node string, report events.R
 	if expandedTagBytes(report) > maxTagBytes {
 		return rpc.Empty{}, rpc.Refuse("the tags of the report's resources are over the limit of %d MiB", maxTagBytes>>20)
 	}
-	// The stream forgets a message's ID after two minutes, and a retry can be later.
+	// JetStream detects a repeated message for only two minutes, and an agent may retry later than that.
 	key := rpc.Token(node + " " + run.RunID)
 	if _, revision, err := s.reported.Get(ctx, key); err != nil || revision > 0 {
 		return rpc.Empty{}, err
 	}
-	message, err := s.fit(ctx, report)
+	message, err := s.storeIfLarge(ctx, report)
 	if err != nil {
 		return rpc.Empty{}, err
 	}
@@ -239,9 +244,9 @@ func expandedTagBytes(report events.Report) int64 {
 	return total
 }
 
-// fit returns the report as its event should hold it: whole, or if it is large,
+// storeIfLarge returns the report as its event should hold it: whole, or if it is large,
 // as a summary that points to the whole.
-func (s *Service) fit(ctx context.Context, report events.Report) (events.Report, error) {
+func (s *Service) storeIfLarge(ctx context.Context, report events.Report) (events.Report, error) {
 	whole, err := json.Marshal(report)
 	if err == nil {
 		err = s.charge(report.Node, max(len(whole), leastCharge))
@@ -250,7 +255,9 @@ func (s *Service) fit(ctx context.Context, report events.Report) (events.Report,
 		return report, err
 	}
 	ref, err := s.large.Put(ctx, bytes.NewReader(whole))
-	report.Resources, report.TagSets, report.Logs = nil, nil, nil
+	report.Resources = nil
+	report.TagSets = nil
+	report.Logs = nil
 	report.Overflow = (*events.Content)(&ref)
 	report.Environment = bus.Clip(report.Environment)
 	report.Error = bus.ClipProblem(report.Error)

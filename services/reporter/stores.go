@@ -20,7 +20,7 @@ const (
 	auditInterval = 24 * time.Hour
 )
 
-// watchStores answers for the fleet's damaged stores, and puts each change in them on the record.
+// watchStores answers the calls about damaged stores, and records an event whenever the set of damaged stores changes.
 func (s *Service) watchStores() {
 	api.ListDamage.Handle(s.bus.Server, 1, func(ctx context.Context, _ string, _ rpc.Empty) ([]events.DamagedStore, error) {
 		return s.bus.Damage(ctx)

@@ -37,9 +37,8 @@ const (
 	ownerKey = "bunraku.owner"
 )
 
-// streamGate passes on to JetStream the requests with which operators read events.
-// Permissions cannot do this, since they do not look inside a request: a push consumer
-// could be made to deliver on any subject of the services.
+// streamGate checks the requests with which operators read events, and passes them on to JetStream. NATS permissions cannot do
+// this, since they do not look inside a request: a push consumer could be made to deliver on any subject of the services.
 type streamGate struct {
 	js    jetstream.JetStream
 	rates *rpc.Limiter
@@ -53,7 +52,7 @@ func newStreamGate(js jetstream.JetStream) *streamGate {
 	return &streamGate{js: js, rates: rpc.NewLimiter(requestsPerSecond, requestsPerSecond, time.Second)}
 }
 
-// answer gives JetStream's own reply, or a refusal in its form.
+// answer returns JetStream's own reply, or a refusal in the format of JetStream's errors.
 func (g *streamGate) answer(ctx context.Context, msg *nats.Msg) *nats.Msg {
 	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
 	defer cancel()
@@ -112,7 +111,7 @@ func parseAPI(api string) (verb, stream, name string) {
 	return "", "", ""
 }
 
-// request sends on none of the operator's headers.
+// request sends a request to JetStream, without any of the operator's headers.
 func (g *streamGate) request(ctx context.Context, api string, body []byte) (*nats.Msg, error) {
 	reply, err := g.js.Conn().RequestWithContext(ctx, jetstream.DefaultAPIPrefix+api, body)
 	if err != nil {
@@ -121,7 +120,7 @@ func (g *streamGate) request(ctx context.Context, api string, body []byte) (*nat
 	return &nats.Msg{Data: reply.Data}, nil
 }
 
-// checkOwner refuses a consumer that is another's.
+// checkOwner refuses a consumer that another operator made.
 func (g *streamGate) checkOwner(ctx context.Context, operator, stream, name string) (exists bool, err error) {
 	if name == "" || len(name) > maxConsumerName || strings.ContainsFunc(name, func(c rune) bool {
 		return c <= ' ' || c > '~' || strings.ContainsRune(`.*>/\`, c)
@@ -145,7 +144,8 @@ type createConsumer struct {
 	Action string                   `json:"action,omitempty"`
 }
 
-// create sends on only the fields that this version knows to be harmless.
+// create makes a consumer. The request is decoded and encoded again, so that only the fields that this version knows reach
+// JetStream.
 func (g *streamGate) create(ctx context.Context, operator, stream string, body []byte) (*nats.Msg, error) {
 	var request createConsumer
 	if err := json.Unmarshal(body, &request); err != nil {
@@ -181,7 +181,8 @@ func (g *streamGate) checkCount(ctx context.Context, operator, name string) erro
 	if err != nil {
 		return err
 	}
-	owned, listing := 0, stream.ListConsumers(ctx)
+	owned := 0
+	listing := stream.ListConsumers(ctx)
 	for consumer := range listing.Info() {
 		if consumer.Config.Metadata[ownerKey] == operator {
 			owned++

@@ -19,15 +19,15 @@ import (
 )
 
 const (
-	// gather is how long events are collected after the first, so that one save counts once.
-	gather = 100 * time.Millisecond
-	// poll is how often files are looked at while some folder cannot be watched.
-	poll = time.Second
+	// debounce is how long events are collected after the first, so that one save counts once.
+	debounce = 100 * time.Millisecond
+	// pollInterval is how often files are looked at while some folder cannot be watched.
+	pollInterval = time.Second
 )
 
 // Watcher watches a set of files. It is not safe for concurrent use.
 type Watcher struct {
-	// kernel is nil while the system has no watcher to give.
+	// kernel is nil while the system refuses to create a watcher.
 	kernel *fsnotify.Watcher
 	files  map[string]bool
 	// dirs holds the folders to watch, and whether each is watched.
@@ -35,14 +35,16 @@ type Watcher struct {
 	polling bool
 }
 
-// Set replaces the files to watch, and takes up folders that have come to be. It reports whether
-// anything is newly watched, which may have changed unseen until now. After an
-// error the watcher still works, by waking every second.
+// Set replaces the files to watch, and starts watching folders that have been created since the last call. It reports whether
+// anything is newly watched, since that may have changed unnoticed until now. After an error the watcher still works, by waking
+// every second.
 func (w *Watcher) Set(files []string) (grown bool, err error) {
-	old, dirs := w.files, map[string]bool{}
+	old := w.files
+	dirs := map[string]bool{}
 	w.files = make(map[string]bool, len(files))
 	for _, path := range files {
-		w.files[path], grown = true, grown || !old[path]
+		w.files[path] = true
+		grown = grown || !old[path]
 		for dir := filepath.Dir(path); ; dir = filepath.Dir(dir) {
 			if _, listed := dirs[dir]; listed {
 				break
@@ -50,15 +52,19 @@ func (w *Watcher) Set(files []string) (grown bool, err error) {
 			dirs[dir] = w.dirs[dir]
 		}
 	}
-	w.unwatch(func(dir string) bool { _, wanted := dirs[dir]; return !wanted })
+	w.unwatch(func(dir string) bool {
+		_, wanted := dirs[dir]
+		return !wanted
+	})
 	w.dirs = dirs
 	if w.kernel == nil {
 		if w.kernel, err = fsnotify.NewWatcher(); err != nil {
-			w.kernel, w.polling = nil, true
+			w.kernel = nil
+			w.polling = true
 			return false, err
 		}
 	}
-	// Parents come first, so that a folder which is made meanwhile is heard of.
+	// Parents come first, so that a folder that is created meanwhile causes a notification.
 	for _, dir := range slices.Sorted(maps.Keys(dirs)) {
 		if dirs[dir] {
 			continue
@@ -82,15 +88,17 @@ func (w *Watcher) unwatch(chosen func(dir string) bool) {
 	}
 }
 
-// Wait returns when any file may have changed, or ctx ends. It lists those that are known
-// to have been touched; others may have been too. Call [Watcher.Set] before the next.
+// Wait returns when any file may have changed, or ctx ends. It lists the files that are known to have been touched; others may
+// have been too. Call [Watcher.Set] before calling it again.
 func (w *Watcher) Wait(ctx context.Context) (touched map[string]bool) {
-	var heard <-chan fsnotify.Event
+	var notifications <-chan fsnotify.Event
 	var failures <-chan error
 	if w.kernel != nil {
-		heard, failures = w.kernel.Events, w.kernel.Errors
+		notifications = w.kernel.Events
+		failures = w.kernel.Errors
 	}
-	timer, gathering := time.NewTimer(poll), false
+	timer := time.NewTimer(pollInterval)
+	gathering := false
 	if !w.polling {
 		timer.Stop()
 	}
@@ -104,7 +112,7 @@ func (w *Watcher) Wait(ctx context.Context) (touched map[string]bool) {
 			return touched
 		case err := <-failures: // Events were lost, as when the queue overflows, so every watch starts afresh.
 			w.unwatch(func(string) bool { return err != nil })
-		case event := <-heard:
+		case event := <-notifications:
 			path := filepath.Clean(event.Name)
 			if _, isDir := w.dirs[path]; isDir && event.Has(fsnotify.Create|fsnotify.Remove|fsnotify.Rename) {
 				w.unwatch(func(dir string) bool { return dir == path || strings.HasPrefix(dir, path+string(filepath.Separator)) })
@@ -116,7 +124,7 @@ func (w *Watcher) Wait(ctx context.Context) (touched map[string]bool) {
 		}
 		if !gathering {
 			gathering = true
-			timer.Reset(gather)
+			timer.Reset(debounce)
 		}
 	}
 }

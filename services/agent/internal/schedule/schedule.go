@@ -12,8 +12,8 @@ import (
 	"time"
 )
 
-// catchUp is the span over which nodes that are all overdue, as after a power cut, are spread.
-const catchUp = time.Minute
+// overdueSpread is the span over which nodes that are all overdue, as after a power cut, are spread.
+const overdueSpread = time.Minute
 
 // Schedule is one node's.
 type Schedule struct {
@@ -28,21 +28,22 @@ func (s Schedule) Next(last, now time.Time) time.Time {
 	if last.IsZero() {
 		return now
 	}
-	// A turn that comes hard on the heels of a run is passed over.
-	turn := s.turnAfter(last.Add(s.Interval / 10))
-	if turn.Before(now) || last.After(now) { // missed, or the clock has been set back
-		return now.Add(s.share(min(s.Splay, s.Interval, catchUp)))
+	// A slot that comes within a tenth of the interval after the last run is skipped.
+	slot := s.slotAfter(last.Add(s.Interval / 10))
+	if slot.Before(now) || last.After(now) { // The slot was missed, or the clock has been set back.
+		return now.Add(s.offsetIn(min(s.Splay, s.Interval, overdueSpread)))
 	}
-	return turn
+	return slot
 }
 
-func (s Schedule) turnAfter(t time.Time) time.Time {
-	since := (time.Duration(t.UnixNano()) - s.share(min(s.Splay, s.Interval))) % s.Interval
+// slotAfter returns the node's first slot after a time.
+func (s Schedule) slotAfter(t time.Time) time.Time {
+	since := (time.Duration(t.UnixNano()) - s.offsetIn(min(s.Splay, s.Interval))) % s.Interval
 	return t.Round(0).Add(s.Interval - (since+s.Interval)%s.Interval)
 }
 
-// share returns the node's own point in a span.
-func (s Schedule) share(span time.Duration) time.Duration {
+// offsetIn returns the node's offset within a span, by scaling a hash of its name.
+func (s Schedule) offsetIn(span time.Duration) time.Duration {
 	sum := sha256.Sum256([]byte(s.Node))
 	point, _ := bits.Mul64(binary.BigEndian.Uint64(sum[:]), uint64(span))
 	return time.Duration(point)

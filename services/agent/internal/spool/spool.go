@@ -102,7 +102,8 @@ func (s Spool) Add(kind Kind, value any) (Dropped, error) {
 
 // trim drops items until the rest fit. What it cannot do now, the next call does.
 func (s Spool) trim(items []Item) Dropped {
-	count, size := len(items), int64(0)
+	count := len(items)
+	size := int64(0)
 	for _, item := range items {
 		size += item.Size
 	}
@@ -113,7 +114,8 @@ func (s Spool) trim(items []Item) Dropped {
 				continue
 			}
 			// It may have been delivered meanwhile.
-			count, size = count-1, size-item.Size
+			count--
+			size -= item.Size
 			if os.Remove(s.path(item)) == nil {
 				dropped[kind]++
 			}
@@ -124,7 +126,7 @@ func (s Spool) trim(items []Item) Dropped {
 		for kind, n := range dropped {
 			total[kind] += n
 		}
-		_ = stored.Write(filepath.Join(s.Dir, droppedFile), total) // the caller's log still tells
+		_ = stored.Write(filepath.Join(s.Dir, droppedFile), total) // The caller logs the loss too.
 	}
 	return dropped
 }
@@ -161,7 +163,9 @@ func (s Spool) SetAside(item Item) (string, error) {
 	}
 	size := item.Size
 	for i, old := range slices.Backward(older) {
-		if size += old.Size; len(older)-i >= maxRefused || size > s.MaxBytes/4 {
+		size += old.Size
+		// Refused items may take a quarter as much room as the spool itself.
+		if len(older)-i >= maxRefused || size > s.MaxBytes/4 {
 			err = errors.Join(err, os.Remove(filepath.Join(dir, old.name())))
 		}
 	}

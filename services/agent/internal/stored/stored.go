@@ -21,9 +21,9 @@ type envelope struct {
 	Data    any `json:"data"`
 }
 
-// Encode returns a value as one line, without its end.
+// Encode returns a value as one line, with no line break at the end.
 func Encode(value any) ([]byte, error) {
-	return rawtext.Marshal(envelope{version, value}, json.Marshal)
+	return rawtext.Marshal(envelope{Version: version, Data: value}, json.Marshal)
 }
 
 // Decode undoes [Encode], into what target points to.
@@ -48,7 +48,8 @@ func Write(path string, value any) error {
 	return atomicfile.Write(path, data, 0o600)
 }
 
-// IsShortage reports whether an error says that the machine lacked something just then, and nothing about the file.
+// IsShortage reports whether an error is a temporary lack of memory or file descriptors, which says nothing about the file
+// itself.
 func IsShortage(err error) bool {
 	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || errors.Is(err, syscall.ENOMEM)
 }

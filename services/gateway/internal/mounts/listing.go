@@ -24,14 +24,14 @@ func Synced(mount string) bool { return folders[mount] != "" }
 // Listing is the files of a mount point, by paths that start with its name. It is never changed.
 type Listing struct{ files api.Sources }
 
-// nothing is the Error of a path that is known not to exist.
-const nothing = "absent"
+// absentMark is the Error of a path that is known not to exist.
+const absentMark = "absent"
 
-// Modules returns the listing of a catalog's sources, of which some name nothing.
+// Modules returns the listing of a catalog's sources. The absent paths are those that the catalog names and that do not exist.
 func Modules(sources map[string]api.Source, absent []string) *Listing {
 	l := &Listing{make(map[string]api.Source, len(sources))}
 	for _, name := range absent {
-		l.files[name] = api.Source{Error: nothing}
+		l.files[name] = api.Source{Error: absentMark}
 	}
 	for name, source := range sources {
 		source.Ticket = ""
@@ -46,7 +46,8 @@ func Modules(sources map[string]api.Source, absent []string) *Listing {
 func Merged(mount string, plugins map[string]api.Source) (*Listing, error) {
 	l := &Listing{map[string]api.Source{mount: {Mode: fs.ModeDir | 0o755}}}
 	for _, name := range slices.Sorted(maps.Keys(plugins)) {
-		parts, source := strings.SplitN(name, "/", 4), plugins[name]
+		parts := strings.SplitN(name, "/", 4)
+		source := plugins[name]
 		if len(parts) < 3 || parts[0] != "modules" || parts[2] != folders[mount] {
 			continue
 		}
@@ -62,7 +63,8 @@ func Merged(mount string, plugins map[string]api.Source) (*Listing, error) {
 			continue
 		}
 		parent.Entries = append(parent.Entries, path.Base(merged))
-		source.Ticket, source.Entries = "", nil
+		source.Ticket = ""
+		source.Entries = nil
 		l.files[path.Dir(merged)], l.files[merged] = parent, source
 	}
 	return l, nil
@@ -74,8 +76,8 @@ func (l *Listing) Find(name string, follow bool) (api.Source, error) {
 	source, found := l.files[name]
 	switch {
 	case !found:
-		return source, l.whyNot(name)
-	case source.Error == nothing:
+		return source, l.unlistedError(name)
+	case source.Error == absentMark:
 		return source, fs.ErrNotExist
 	case source.Link != "" && !follow:
 		return api.Source{Link: source.Link, Mode: fs.ModeSymlink | fs.ModePerm, UID: source.UID, GID: source.GID}, nil
@@ -86,8 +88,8 @@ func (l *Listing) Find(name string, follow bool) (api.Source, error) {
 	return source, nil
 }
 
-// whyNot asks the nearest listed path above one that is not listed.
-func (l *Listing) whyNot(name string) error {
+// unlistedError returns the error for a path that is not listed. The path is known not to exist only if a folder above it is listed.
+func (l *Listing) unlistedError(name string) error {
 	for above := path.Dir(name); above != "."; above = path.Dir(above) {
 		if _, listed := l.files[above]; listed {
 			_, err := l.Find(above, true)
@@ -117,14 +119,14 @@ func (l *Listing) Search(top string, search Search) (found []File, err error) {
 	var walk func(relative string, depth int) error
 	walk = func(relative string, depth int) error {
 		name := path.Join(top, relative)
-		if source, listed := l.files[name]; (!listed || source.Error == nothing) && relative != "." {
+		if source, listed := l.files[name]; (!listed || source.Error == absentMark) && relative != "." {
 			return nil
 		}
 		source, err := l.Find(name, search.Follow)
 		if err != nil {
 			return err
 		}
-		found = append(found, File{relative, source})
+		found = append(found, File{Path: relative, Source: source})
 		if depth == 0 {
 			return nil
 		}

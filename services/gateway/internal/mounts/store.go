@@ -18,7 +18,7 @@ import (
 const (
 	// lifetime is how long a listing that nobody uses is kept.
 	lifetime = 7 * 24 * time.Hour
-	// renewAfter spares most runs a write.
+	// renewAfter is how old a listing must be before it is written again to keep it from expiring. It spares most runs a write.
 	renewAfter = 24 * time.Hour
 	// maxDecoded is how many listings an instance keeps in memory.
 	maxDecoded = 128
@@ -26,13 +26,13 @@ const (
 
 // Store keeps listings under keys, and those that are alike only once. It is safe for concurrent use.
 type Store struct {
-	keys    store.Table[pointer]
+	keys    store.Table[listingRef]
 	content *blob.Store
 	decoded *lru.Cache[string, *Listing]
 }
 
-// pointer names a listing. Its version stands for the listing's too.
-type pointer struct {
+// listingRef is the stored reference to a listing. The format version of its row covers the listing too.
+type listingRef struct {
 	SHA256  string    `json:"sha256"`
 	Written time.Time `json:"written"`
 }
@@ -44,8 +44,8 @@ func Open(ctx context.Context, js jetstream.JetStream) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	keys, err := store.OpenTable[pointer](ctx, js, store.NewBucket("BUNRAKU_GATEWAY_FILES", "gateway: the listings that each node may read", lifetime))
-	return &Store{keys, blob.NewStore(content), memo.NewCache[string, *Listing](maxDecoded)}, err
+	keys, err := store.OpenTable[listingRef](ctx, js, store.NewBucket("BUNRAKU_GATEWAY_FILES", "gateway: the listings that each node may read", lifetime))
+	return &Store{keys: keys, content: blob.NewStore(content), decoded: memo.NewCache[string, *Listing](maxDecoded)}, err
 }
 
 // Put replaces a key's listing.
@@ -54,12 +54,16 @@ func (s *Store) Put(ctx context.Context, key string, l *Listing) error {
 	if err != nil {
 		return err
 	}
-	if held, _, err := s.keys.Get(ctx, key); err != nil || held.SHA256 == blob.Digest(packed) && time.Since(held.Written) < renewAfter {
+	stored, _, err := s.keys.Get(ctx, key)
+	if err != nil {
 		return err
+	}
+	if stored.SHA256 == blob.Digest(packed) && time.Since(stored.Written) < renewAfter {
+		return nil
 	}
 	ref, err := s.content.Put(ctx, bytes.NewReader(packed))
 	if err == nil {
-		_, err = s.keys.Put(ctx, key, pointer{ref.SHA256, time.Now().UTC()})
+		_, err = s.keys.Put(ctx, key, listingRef{SHA256: ref.SHA256, Written: time.Now().UTC()})
 	}
 	return err
 }
@@ -69,20 +73,20 @@ func (l *Listing) pack() ([]byte, error) {
 	return s2.Encode(nil, encoded), err
 }
 
-// Get returns a key's listing, or nil if it has none. One that is read does not expire.
+// Get returns a key's listing, or nil if it has none. Reading a listing keeps it from expiring.
 func (s *Store) Get(ctx context.Context, key string) (*Listing, error) {
-	held, revision, err := s.keys.Get(ctx, key)
+	ref, revision, err := s.keys.Get(ctx, key)
 	if err != nil || revision == 0 {
 		return nil, err
 	}
-	due := time.Since(held.Written) > renewAfter
-	if l, ok := s.decoded.Get(held.SHA256); ok && !due {
+	due := time.Since(ref.Written) > renewAfter
+	if l, ok := s.decoded.Get(ref.SHA256); ok && !due {
 		return l, nil
 	}
-	packed, err := s.content.Get(ctx, held.SHA256)
+	packed, err := s.content.Get(ctx, ref.SHA256)
 	if err == nil && due {
 		if _, err = s.content.Put(ctx, bytes.NewReader(packed)); err == nil {
-			_, err = s.keys.Swap(ctx, key, pointer{held.SHA256, time.Now().UTC()}, revision)
+			_, err = s.keys.Swap(ctx, key, listingRef{SHA256: ref.SHA256, Written: time.Now().UTC()}, revision)
 		}
 	}
 	if err != nil {
@@ -96,6 +100,6 @@ func (s *Store) Get(ctx context.Context, key string) (*Listing, error) {
 	if err := json.Unmarshal(encoded, &l.files); err != nil {
 		return nil, err
 	}
-	s.decoded.Add(held.SHA256, l)
+	s.decoded.Add(ref.SHA256, l)
 	return l, nil
 }

@@ -22,7 +22,7 @@ import (
 const (
 	// newestFormat is the report_format of Puppet 7 and 8.
 	newestFormat = 12
-	// maxCommas bounds the items of a report, each of which is far larger decoded than sent.
+	// maxCommas is a cheap bound on the number of items in a report, each of which takes far more memory once it is decoded.
 	maxCommas = 3_000_000
 	// longestRun keeps a time in seconds within a [time.Duration].
 	longestRun = 365 * 24 * 60 * 60
@@ -84,7 +84,10 @@ func Parse(body []byte) (*Report, error) {
 		return nil, fmt.Errorf("%.40q is not the status of a run", sent.Status)
 	}
 	r := &Report{PuppetVersion: sent.Version, Cached: sent.Cached != "" && sent.Cached != "not_used", Report: apply.Report{
-		Node: sent.Host, Environment: bus.ClipTo(sent.Environment, 255), Noop: sent.Noop, Started: sent.Time,
+		Node:            sent.Host,
+		Environment:     bus.ClipTo(sent.Environment, 255),
+		Noop:            sent.Noop,
+		Started:         sent.Time,
 		TransactionUUID: bus.StableID(sent.Host, sent.Time.Format(time.RFC3339Nano)),
 	}}
 	r.CatalogVersion = text(sent.CatalogVersion)
@@ -102,7 +105,8 @@ func Parse(body []byte) (*Report, error) {
 	for _, one := range sent.Statuses {
 		if !one.builtIn() {
 			status := one.translate()
-			r.Resources, bySource["/"+strings.Join(one.Path, "/")] = append(r.Resources, status), status
+			r.Resources = append(r.Resources, status)
+			bySource["/"+strings.Join(one.Path, "/")] = status
 		}
 	}
 	for _, line := range sent.Logs {
@@ -122,13 +126,15 @@ func (r *Report) addLog(line logJSON, bySource map[string]*apply.Status) {
 	if !slices.Contains([]resource.Level{resource.Debug, resource.Info, resource.Notice, resource.Warning}, entry.Level) {
 		entry.Level = resource.Err
 	}
-	status, property := bySource[line.Source], ""
+	status := bySource[line.Source]
+	property := ""
 	if last := strings.LastIndexByte(line.Source, '/'); status == nil && last > 0 {
-		status, property = bySource[line.Source[:last]], line.Source[last+1:]
+		status = bySource[line.Source[:last]]
+		property = line.Source[last+1:]
 	}
 	if status != nil {
 		entry.Resource = status.Ref().String()
-		// No resource has many properties, and a report that claims so must not cost their square.
+		// Only the first events are searched. No real resource has more, and a forged report must not cost quadratic time.
 		for i := range min(len(status.Events), 64) {
 			e := &status.Events[i]
 			if e.Message != "" && strings.HasPrefix(line.Message, e.Message) {
@@ -143,10 +149,10 @@ func (r *Report) addLog(line logJSON, bySource map[string]*apply.Status) {
 	r.Logs = append(r.Logs, entry)
 }
 
-// problem says what failed the run as a whole, if anything did. Falling back on the cached catalog does.
+// problem returns the error that failed the run as a whole, or "". Falling back on the cached catalog counts as such a failure.
 func (r *Report) problem(sent reportJSON) string {
-	blamed := slices.ContainsFunc(r.Resources, func(s *apply.Status) bool { return s.Outcome() == apply.Failed })
-	if sent.Cached != "on_failure" && (sent.Status != "failed" || blamed && sent.Completed) {
+	hasFailedResource := slices.ContainsFunc(r.Resources, func(s *apply.Status) bool { return s.Outcome() == apply.Failed })
+	if sent.Cached != "on_failure" && (sent.Status != "failed" || hasFailedResource && sent.Completed) {
 		return ""
 	}
 	var first string

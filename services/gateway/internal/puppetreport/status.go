@@ -59,7 +59,8 @@ func (all *statuses) UnmarshalJSON(text []byte) error {
 		if err != nil {
 			return fmt.Errorf("the resource %.200q: %w", name, err)
 		}
-		if *all = append(*all, one); len(*all) > maxResources {
+		*all = append(*all, one)
+		if len(*all) > maxResources {
 			return fmt.Errorf("it has more than %d resources", maxResources)
 		}
 	}
@@ -86,7 +87,15 @@ func (s statusJSON) builtIn() bool {
 }
 
 func (s statusJSON) translate() *apply.Status {
-	status := &apply.Status{Type: s.Type, Title: s.Title, File: s.File, Line: s.Line, Tags: s.Tags, Started: s.Time, Duration: duration(s.Seconds)}
+	status := &apply.Status{
+		Type:     s.Type,
+		Title:    s.Title,
+		File:     s.File,
+		Line:     s.Line,
+		Tags:     s.Tags,
+		Started:  s.Time,
+		Duration: duration(s.Seconds),
+	}
 	for _, container := range s.Path[:max(len(s.Path)-1, 0)] {
 		if !strings.Contains(container, "[") {
 			container = "Class[" + container + "]"
@@ -98,8 +107,13 @@ func (s statusJSON) translate() *apply.Status {
 	}
 	for _, e := range s.Events {
 		event := apply.Event{
-			Property: e.Property, Status: apply.EventStatus(e.Status), Previous: text(e.Previous), Desired: text(e.Desired),
-			Message: e.Message, Redacted: e.Redacted, Corrective: e.Corrective,
+			Property:   e.Property,
+			Status:     apply.EventStatus(e.Status),
+			Previous:   text(e.Previous),
+			Desired:    text(e.Desired),
+			Message:    e.Message,
+			Redacted:   e.Redacted,
+			Corrective: e.Corrective,
 		}
 		event.Refresh = e.Property == "" && (e.Name == "refresh" || e.Name == "restart" || s.FailedToRestart && event.Status == apply.EventFailure)
 		if e.Redacted {

@@ -28,7 +28,7 @@ const maxBackoff = 5 * time.Minute
 // Action is one entry under "actions" in the rules file.
 type Action struct {
 	name, kind string
-	// on are the types of event that it acts on. It passes over others.
+	// on lists the types of event that the action acts on. It ignores others.
 	on               []events.Type
 	attempts         int
 	backoff, timeout time.Duration
@@ -44,7 +44,7 @@ type delivery struct {
 	action      string
 	bus         *bus.Service
 	aboutReport bool
-	// report gives nil if the event is about none, or the record has dropped it.
+	// report returns the report that the event is about. It returns nil if there is none, or the record has dropped it.
 	report func(context.Context) (*events.Report, error)
 }
 
@@ -59,9 +59,9 @@ func kinds() map[string]kind {
 	raised := []events.Type{events.TypeAlertRaised}
 	all := []events.Type{events.TypeAlertRaised, events.TypeAlertCleared, events.TypeReportStored}
 	return map[string]kind{
-		"webhook": {all, parseWebhook}, "slack": {all, parseSlack}, "mail": {all, parseMail}, "exec": {all, parseExec},
-		"puppet_http": {all, parsePuppetHTTP}, "ruby": {all, parseRuby},
-		"run": {raised, parseRun}, "pause": {raised, parsePause},
+		"webhook": {on: all, parse: parseWebhook}, "slack": {on: all, parse: parseSlack}, "mail": {on: all, parse: parseMail}, "exec": {on: all, parse: parseExec},
+		"puppet_http": {on: all, parse: parsePuppetHTTP}, "ruby": {on: all, parse: parseRuby},
+		"run": {on: raised, parse: parseRun}, "pause": {on: raised, parse: parsePause},
 	}
 }
 
@@ -78,8 +78,11 @@ func Parse(name string, node *yaml.Node) (Action, error) {
 		s.fail("type", "is one of %s, not %.40q%s", strings.Join(names, ", "), a.kind, diag.Suggest(a.kind, names))
 		return a, s.err
 	}
-	a.attempts, a.backoff, a.timeout = s.count("attempts", 8), s.duration("backoff", time.Second), s.duration("timeout", 30*time.Second)
-	if a.on = k.on; len(a.on) > 1 && !s.flag("cleared", true) {
+	a.attempts = s.count("attempts", 8)
+	a.backoff = s.duration("backoff", time.Second)
+	a.timeout = s.duration("timeout", 30*time.Second)
+	a.on = k.on
+	if len(a.on) > 1 && !s.flag("cleared", true) {
 		a.on = []events.Type{events.TypeAlertRaised, events.TypeReportStored}
 	}
 	a.deliver = k.parse(s)
@@ -91,17 +94,18 @@ func (a Action) TakesReports() bool { return slices.Contains(a.on, events.TypeRe
 
 // delay is the pause after so many attempts.
 func (a Action) delay(attempts uint64) time.Duration {
+	// Each pause is four times the one before. The exponent is bounded so that the shift cannot overflow.
 	return min(min(a.backoff, maxBackoff)<<(2*min(attempts-1, 10)), maxBackoff)
 }
 
 // markPermanent marks an error as one that no retry can cure.
-func markPermanent(err error) error { return permanent{err} }
+func markPermanent(err error) error { return permanentError{err} }
 
-type permanent struct{ error }
+type permanentError struct{ error }
 
-func (permanent) Is(target error) bool { return target == ack.ErrPoison }
+func (permanentError) Is(target error) bool { return target == ack.ErrPoison }
 
-// summary words a delivery for people, in text that may come from a node.
+// summary describes a delivery for people. The text may come from a node, and so must be escaped.
 func (d *delivery) summary() (headline, detail string) {
 	about := ""
 	if d.Node != "" {

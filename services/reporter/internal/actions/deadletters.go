@@ -27,18 +27,23 @@ const (
 // deadLetter is a delivery that was given up.
 type deadLetter struct {
 	events.DeadLetter
-	Time   time.Time      `json:"time"`
-	Parcel storedDelivery `json:"parcel"`
+	Time     time.Time      `json:"time"`
+	Delivery storedDelivery `json:"parcel"`
 }
 
-func (q *Queue) bury(ctx context.Context, action string, p storedDelivery, meta *jetstream.MsgMetadata, cause error) error {
+// storeDeadLetter stores a delivery that has failed for good as a dead letter, and announces that.
+func (q *Queue) storeDeadLetter(ctx context.Context, action string, p storedDelivery, meta *jetstream.MsgMetadata, cause error) error {
 	// Stopping half-way would leave it both dead and queued.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 	defer cancel()
-	letter := deadLetter{Time: time.Now().UTC(), Parcel: p, DeadLetter: events.DeadLetter{
-		// By its place in the queue, so that one that is replayed and fails again is another.
-		ID:     rpc.Token(action + p.Event.ID + meta.Timestamp.UTC().String())[:idLength],
-		Action: action, EventID: p.Event.ID, EventType: p.Event.Type, Attempts: int(meta.NumDelivered), Error: bus.Clip(cause.Error()),
+	letter := deadLetter{Time: time.Now().UTC(), Delivery: p, DeadLetter: events.DeadLetter{
+		// The ID includes the time of queueing, so that a delivery that is replayed and fails again gets a new ID.
+		ID:        rpc.Token(action + p.Event.ID + meta.Timestamp.UTC().String())[:idLength],
+		Action:    action,
+		EventID:   p.Event.ID,
+		EventType: p.Event.Type,
+		Attempts:  int(meta.NumDelivered),
+		Error:     bus.Clip(cause.Error()),
 	}}
 	if err := q.dead.Create(ctx, letter.ID, letter); err != nil {
 		return err
@@ -48,7 +53,8 @@ func (q *Queue) bury(ctx context.Context, action string, p storedDelivery, meta 
 }
 
 func (q *Queue) list(ctx context.Context, _ string, _ rpc.Empty) (api.ActionsListing, error) {
-	listing, states := api.ActionsListing{DeadLetters: []api.ListedDeadLetter{}}, map[string]api.ActionState{}
+	listing := api.ActionsListing{DeadLetters: []api.ListedDeadLetter{}}
+	states := map[string]api.ActionState{}
 	change := func(name string, edit func(*api.ActionState)) {
 		state := states[name]
 		state.Name = name
@@ -74,14 +80,17 @@ func (q *Queue) list(ctx context.Context, _ string, _ rpc.Empty) (api.ActionsLis
 	letters, err := q.deadLetters(ctx)
 	for _, letter := range letters {
 		change(letter.Action, func(s *api.ActionState) { s.Dead++ })
-		listing.DeadLetters = append(listing.DeadLetters[max(0, len(listing.DeadLetters)-maxListed+1):], api.ListedDeadLetter{DeadLetter: letter.DeadLetter, Node: letter.Parcel.Event.Node, Time: letter.Time})
+		listed := api.ListedDeadLetter{DeadLetter: letter.DeadLetter, Node: letter.Delivery.Event.Node, Time: letter.Time}
+		listing.DeadLetters = append(listing.DeadLetters, listed)
 	}
+	listing.DeadLetters = listing.DeadLetters[max(0, len(listing.DeadLetters)-maxListed):]
 	listing.Actions = slices.AppendSeq([]api.ActionState{}, maps.Values(states))
 	slices.SortFunc(listing.Actions, func(a, b api.ActionState) int { return cmp.Compare(a.Name, b.Name) })
 	return listing, err
 }
 
-// deadLetters returns those that can be read, oldest first. Damage has an alert of its own, and must not hold them up.
+// deadLetters returns the dead letters that can be read, oldest first. A damaged store raises its own alert, and must not hide
+// the readable ones.
 func (q *Queue) deadLetters(ctx context.Context) ([]deadLetter, error) {
 	rows, err := q.dead.Rows(ctx, ">")
 	if err != nil && !store.IsLoss(err) {
@@ -96,7 +105,7 @@ func (q *Queue) deadLetters(ctx context.Context) ([]deadLetter, error) {
 	return letters, nil
 }
 
-// settle queues dead letters again, in the order in which they died, or drops them.
+// settle queues dead letters again, in the order in which they were given up, or drops them.
 func (q *Queue) settle(ctx context.Context, _ string, request api.DeadLettersRequest) (settled []string, err error) {
 	letters, err := q.deadLetters(ctx)
 	letters = slices.DeleteFunc(letters, func(letter deadLetter) bool {
@@ -105,10 +114,11 @@ func (q *Queue) settle(ctx context.Context, _ string, request api.DeadLettersReq
 	for i := 0; i < len(letters) && err == nil; i++ {
 		letter := letters[i]
 		if !request.Drop {
-			err = q.put(ctx, letter.Action, letter.Parcel, letter.ID)
+			err = q.put(ctx, letter.Action, letter.Delivery, letter.ID)
 		}
 		if err == nil {
-			settled, err = append(settled, letter.ID), q.dead.Delete(ctx, letter.ID)
+			settled = append(settled, letter.ID)
+			err = q.dead.Delete(ctx, letter.ID)
 		}
 	}
 	return settled, err

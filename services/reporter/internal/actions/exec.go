@@ -34,12 +34,12 @@ func parseExec(s *settings) deliverer {
 			return err
 		}
 		var alert events.Alert
-		_ = d.DataAs(&alert) // a report has neither of its fields
+		_ = d.DataAs(&alert) // For a report, the rule and the message stay empty.
 		env := command.Environment()
 		for _, variable := range [][2]string{
 			{"EVENT", d.Type.Name()}, {"EVENT_ID", d.ID}, {"NODE", d.Node}, {"RUN", d.RunID}, {"RULE", alert.Rule}, {"MESSAGE", alert.Message},
 		} {
-			// On one line and with no controls, since a program may put it in a header or on a terminal.
+			// Line breaks and control characters are escaped, since a program may put the value in a header or on a terminal.
 			env = append(env, "BUNRAKU_"+variable[0]+"="+terminal.Escape(variable[1]))
 		}
 		result, err := command.Command{Args: args, Env: env, Dir: "/", Stdin: bytes.NewReader(append(input, '\n'))}.Run(ctx)

@@ -10,11 +10,18 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
 
-// parseRun asks for runs: on the alert's own node, unless it has a target.
+// parseRun returns an action that requests runs: on the alert's own node, unless the settings give a target.
 func parseRun(s *settings) deliverer {
 	request := events.RunRequest{
-		Nodes: s.texts("nodes"), Classes: s.texts("classes"), Environment: s.text("environment"), Noop: s.flag("noop", false), Tags: s.texts("tags"),
-		Canary: s.count("canary", 0), Batch: s.count("batch", 0), Concurrency: s.count("concurrency", 0), MaxFailures: s.count("max_failures", 0),
+		Nodes:       s.texts("nodes"),
+		Classes:     s.texts("classes"),
+		Environment: s.text("environment"),
+		Noop:        s.flag("noop", false),
+		Tags:        s.texts("tags"),
+		Canary:      s.count("canary", 0),
+		Batch:       s.count("batch", 0),
+		Concurrency: s.count("concurrency", 0),
+		MaxFailures: s.count("max_failures", 0),
 	}
 	return func(ctx context.Context, d *delivery) error {
 		request := request
@@ -33,7 +40,7 @@ func parseRun(s *settings) deliverer {
 	}
 }
 
-// parsePause stops the fleet's runs until someone resumes them.
+// parsePause returns an action that pauses the fleet's runs until someone resumes them.
 func parsePause(*settings) deliverer {
 	return func(ctx context.Context, d *delivery) error {
 		headline, detail := d.summary()

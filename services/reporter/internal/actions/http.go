@@ -26,7 +26,7 @@ import (
 type endpoint struct{ url, urlFile, caFile string }
 
 func parseEndpoint(s *settings) endpoint {
-	e := endpoint{s.text("url"), s.path("url_file", s.text("url_file")), s.path("ca_file", s.text("ca_file"))}
+	e := endpoint{url: s.text("url"), urlFile: s.path("url_file", s.text("url_file")), caFile: s.path("ca_file", s.text("ca_file"))}
 	if (e.url == "") == (e.urlFile == "") {
 		s.fail("url", "or 'url_file' is needed, and not both")
 	} else if e.url != "" && !isHTTP(e.url) {
@@ -40,14 +40,15 @@ func isHTTP(address string) bool {
 	return err == nil && (u.Scheme == "https" || u.Scheme == "http") && u.Host != ""
 }
 
-// trusting verifies servers by a file of authorities, or with none, by the system's.
-func trusting(caFile string) (*tls.Config, error) {
+// tlsConfigFor returns a TLS configuration that trusts the CAs in a file, or the system's if there is no file.
+func tlsConfigFor(caFile string) (*tls.Config, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if caFile == "" {
 		return config, nil
 	}
 	authorities, err := os.ReadFile(caFile)
-	if config.RootCAs = x509.NewCertPool(); err == nil && !config.RootCAs.AppendCertsFromPEM(authorities) {
+	config.RootCAs = x509.NewCertPool()
+	if err == nil && !config.RootCAs.AppendCertsFromPEM(authorities) {
 		err = fmt.Errorf("%s holds no certificate", caFile)
 	}
 	return config, err
@@ -66,7 +67,7 @@ func (e endpoint) post(ctx context.Context, header http.Header, body []byte) (er
 	request.Header = header
 	request.Header.Set("User-Agent", "bunraku")
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}
-	if transport.TLSClientConfig, err = trusting(e.caFile); err != nil {
+	if transport.TLSClientConfig, err = tlsConfigFor(e.caFile); err != nil {
 		return err
 	}
 	// A redirect would turn the post into a get, or carry the report elsewhere.
@@ -89,11 +90,14 @@ func (e endpoint) post(ctx context.Context, header http.Header, body []byte) (er
 	}
 }
 
-func ofType(contentType string) http.Header { return http.Header{"Content-Type": {contentType}} }
+func contentTypeHeader(contentType string) http.Header {
+	return http.Header{"Content-Type": {contentType}}
+}
 
-// parseWebhook posts the CloudEvent, signed as the Standard Webhooks specification has it.
+// parseWebhook returns an action that posts the CloudEvent, signed as the Standard Webhooks specification says.
 func parseWebhook(s *settings) deliverer {
-	to, secretFile := parseEndpoint(s), s.path("secret_file", s.required("secret_file"))
+	to := parseEndpoint(s)
+	secretFile := s.path("secret_file", s.required("secret_file"))
 	return func(ctx context.Context, d *delivery) error {
 		secret, err := readSecret(secretFile)
 		if err != nil {
@@ -123,7 +127,7 @@ func parseWebhook(s *settings) deliverer {
 		mac := hmac.New(sha256.New, key)
 		mac.Write([]byte(e.ID + "." + now + "."))
 		mac.Write(body)
-		header := ofType(events.ContentType)
+		header := contentTypeHeader(events.ContentType)
 		header.Set("Webhook-Id", e.ID)
 		header.Set("Webhook-Timestamp", now)
 		header.Set("Webhook-Signature", "v1,"+base64.StdEncoding.EncodeToString(mac.Sum(nil)))
@@ -131,25 +135,25 @@ func parseWebhook(s *settings) deliverer {
 	}
 }
 
-// parseSlack posts a line of text, in the form that Slack and its likes take.
+// parseSlack returns an action that posts a line of text, in the format of Slack's incoming webhooks.
 func parseSlack(s *settings) deliverer {
 	to := parseEndpoint(s)
 	return func(ctx context.Context, d *delivery) error {
 		headline, detail := d.summary()
-		// In a block of code a node's text is no link or mention, also where Markdown is read.
+		// Text from a node goes in a code block, where it cannot become a link or a mention.
 		quote := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "`", "'")
 		body, err := json.Marshal(map[string]string{"text": quote.Replace(headline) + "\n```\n" + quote.Replace(bus.ClipTo(detail, 2000)) + "\n```"})
 		if err != nil {
 			return err
 		}
-		return to.post(ctx, ofType("application/json"), body)
+		return to.post(ctx, contentTypeHeader("application/json"), body)
 	}
 }
 
-// parsePuppetHTTP posts the report as Puppet's processor "http" does.
+// parsePuppetHTTP returns an action that posts the report as Puppet's processor "http" does.
 func parsePuppetHTTP(s *settings) deliverer {
 	to := parseEndpoint(s)
 	return withPuppetReport(func(ctx context.Context, report []byte) error {
-		return to.post(ctx, ofType("application/x-yaml"), report)
+		return to.post(ctx, contentTypeHeader("application/x-yaml"), report)
 	})
 }

@@ -30,8 +30,11 @@ type mailer struct {
 
 func parseMail(s *settings) deliverer {
 	m := mailer{
-		server: s.required("server"), security: s.choice("tls", "starttls", "implicit", "none"), username: s.text("username"),
-		passwordFile: s.path("password_file", s.text("password_file")), caFile: s.path("ca_file", s.text("ca_file")),
+		server:       s.required("server"),
+		security:     s.choice("tls", "starttls", "implicit", "none"),
+		username:     s.text("username"),
+		passwordFile: s.path("password_file", s.text("password_file")),
+		caFile:       s.path("ca_file", s.text("ca_file")),
 	}
 	var err error
 	if m.host, _, err = net.SplitHostPort(m.server); err != nil {
@@ -48,14 +51,15 @@ func parseMail(s *settings) deliverer {
 	}
 	return func(ctx context.Context, d *delivery) error {
 		err := m.send(ctx, m.compose(d))
-		if refusedForGood(err) {
+		if isPermanentRefusal(err) {
 			return markPermanent(err)
 		}
 		return err
 	}
 }
 
-func refusedForGood(err error) bool {
+// isPermanentRefusal reports whether an error is an SMTP reply of the class 5xx, which no retry can change.
+func isPermanentRefusal(err error) bool {
 	reply, ok := errors.AsType[*textproto.Error](err)
 	return ok && reply.Code/100 == 5
 }
@@ -71,7 +75,7 @@ func (m mailer) compose(d *delivery) []byte {
 		{"From", m.from.String()}, {"To", strings.Join(recipients, ",\r\n ")},
 		{"Subject", mime.QEncoding.Encode("utf-8", "[Bunraku] "+bus.ClipTo(terminal.Escape(headline), 200))},
 		{"Date", d.Time.Format(time.RFC1123Z)},
-		// The same for each attempt, so that a mailbox can drop a second copy.
+		// The ID is the same for each attempt, so that a mailbox can drop a second copy.
 		{"Message-ID", "<" + rpc.Token(d.ID+strings.Join(recipients, "")) + m.from.Address[strings.LastIndexByte(m.from.Address, '@'):] + ">"},
 		{"Auto-Submitted", "auto-generated"}, {"MIME-Version", "1.0"},
 		{"Content-Type", "text/plain; charset=utf-8"}, {"Content-Transfer-Encoding", "quoted-printable"},
@@ -89,7 +93,7 @@ func (m mailer) compose(d *delivery) []byte {
 }
 
 func (m mailer) send(ctx context.Context, message []byte) error {
-	secure, err := trusting(m.caFile)
+	secure, err := tlsConfigFor(m.caFile)
 	if err != nil {
 		return err
 	}
@@ -131,7 +135,7 @@ func (m mailer) submit(client *smtp.Client, message []byte) error {
 	// An address that has gone must not keep the alert from the others.
 	var refused []error
 	for _, address := range m.to {
-		if err := client.Rcpt(address.Address); refusedForGood(err) {
+		if err := client.Rcpt(address.Address); isPermanentRefusal(err) {
 			refused = append(refused, fmt.Errorf("%s: %w", address.Address, err))
 		} else if err != nil {
 			return fmt.Errorf("%s: %w", address.Address, err)

@@ -21,8 +21,8 @@ func (d *delivery) requireReport(ctx context.Context) (*events.Report, error) {
 	return report, err
 }
 
-// withPuppetReport makes an action of something that takes a report in Puppet's YAML.
-// An alert that is about no report gives it nothing to do.
+// withPuppetReport makes an action from a function that takes a report in Puppet's YAML. The action does nothing for an alert
+// that is not about a report.
 func withPuppetReport(process func(ctx context.Context, report []byte) error) deliverer {
 	return func(ctx context.Context, d *delivery) error {
 		if !d.aboutReport {
@@ -39,7 +39,9 @@ func withPuppetReport(process func(ctx context.Context, report []byte) error) de
 // parseRuby runs a module's report processor, on Puppet's own library. Each report gets
 // a new worker, so that a deploy needs no restart and a processor's crash costs one attempt.
 func parseRuby(s *settings) deliverer {
-	name, module, confDir := s.required("processor"), s.path("module", s.required("module")), s.path("confdir", s.text("confdir"))
+	name := s.required("processor")
+	module := s.path("module", s.required("module"))
+	confDir := s.path("confdir", s.text("confdir"))
 	if strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_") != "" {
 		s.fail("processor", "is the name of a file in lib/puppet/reports, without .rb")
 	}

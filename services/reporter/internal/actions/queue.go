@@ -37,23 +37,28 @@ type Queue struct {
 
 	mu      sync.Mutex
 	actions map[string]Action
-	// stops ends the work on each action in use.
+	// stops holds, for each action in use, the function that ends its goroutine.
 	stops map[string]context.CancelFunc
 }
 
-// storedDelivery is a delivery as it is stored. The event of a report has only its summary.
+// storedDelivery is a delivery as it is queued. For a report, Event holds only the summary, and Report is the report's place on
+// the record.
 type storedDelivery struct {
 	Version int          `json:"version"`
 	Event   events.Event `json:"event"`
 	Report  uint64       `json:"report,omitempty"`
 }
 
-// Open also has the service answer the calls about actions, so it comes before [bus.Service.Ready].
+// Open opens the queue, and registers the calls about actions. It must come before [bus.Service.Ready].
 func Open(ctx context.Context, s *bus.Service) (q *Queue, err error) {
 	q = &Queue{bus: s, stops: map[string]context.CancelFunc{}}
 	err = store.OpenStream(ctx, s.JetStream, jetstream.StreamConfig{
-		Name: streamName, Description: "reporter: what each action has yet to be given", Subjects: []string{subjectPrefix + "*"},
-		Retention: jetstream.WorkQueuePolicy, MaxAge: store.Retention, Duplicates: time.Hour,
+		Name:        streamName,
+		Description: "reporter: what each action has yet to be given",
+		Subjects:    []string{subjectPrefix + "*"},
+		Retention:   jetstream.WorkQueuePolicy,
+		MaxAge:      store.Retention,
+		Duplicates:  time.Hour,
 	})
 	if err != nil {
 		return nil, err
@@ -65,14 +70,15 @@ func Open(ctx context.Context, s *bus.Service) (q *Queue, err error) {
 		return nil, err
 	}
 	q.attempts = s.NewMetric().NewCounterVec(prometheus.CounterOpts{
-		Name: "action_attempts_total", Help: "Attempts at a delivery, by result: delivered, retried or dead.",
+		Name: "action_attempts_total",
+		Help: "Attempts at a delivery, by result: delivered, retried or dead.",
 	}, []string{"action", "result"})
 	api.ListActions.Handle(s.Server, 2, q.list)
 	api.SettleDeadLetters.Handle(s.Server, 2, q.settle)
 	return q, nil
 }
 
-// Use replaces the actions. What is queued for one that has gone waits for its return.
+// Use replaces the actions. Deliveries for an action that has been removed stay queued until it is added again.
 func (q *Queue) Use(actions map[string]Action) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -102,8 +108,8 @@ func (q *Queue) action(name string) (Action, bool) {
 	return a, known
 }
 
-// Enqueue stores a delivery of an alert's event or a report's, given the report's place on the
-// record or 0. To repeat it within an hour adds nothing.
+// Enqueue stores a delivery of an alert's event or a report's. The argument report is the report's place on the record, or 0.
+// Repeating the call within an hour adds nothing.
 func (q *Queue) Enqueue(ctx context.Context, action string, e events.Event, report uint64) error {
 	if a, known := q.action(action); known && !slices.Contains(a.on, e.Type) {
 		return nil
@@ -111,9 +117,9 @@ func (q *Queue) Enqueue(ctx context.Context, action string, e events.Event, repo
 	var summary events.RunFinished
 	if e.Type == events.TypeReportStored && e.DataAs(&summary) == nil {
 		summary.Error = nil
-		e.Data, _ = json.Marshal(summary) // it was JSON a moment ago
+		e.Data, _ = json.Marshal(summary) // This cannot fail, since it was just decoded from JSON.
 	}
-	return q.put(ctx, action, storedDelivery{store.FormatVersion, e, report}, bus.StableID(action, e.Source, e.ID))
+	return q.put(ctx, action, storedDelivery{Version: store.FormatVersion, Event: e, Report: report}, bus.StableID(action, e.Source, e.ID))
 }
 
 func (q *Queue) put(ctx context.Context, action string, p storedDelivery, id string) error {
@@ -130,16 +136,21 @@ func (q *Queue) put(ctx context.Context, action string, p storedDelivery, id str
 func (q *Queue) work(ctx context.Context, name string) {
 	warn := func(err error) { q.bus.Log.Warn().Err(err).Str("action", name).Msg("trouble with an action") }
 	consume := func() error {
-		// One at a time, over all instances, so that no alert is cleared before it is raised.
+		// Only one delivery is in progress across all reporters, so that an alert's clearing never overtakes its raising.
 		consumer, err := q.bus.JetStream.CreateOrUpdateConsumer(ctx, streamName, jetstream.ConsumerConfig{
-			Durable: name, FilterSubject: subjectPrefix + name, AckPolicy: jetstream.AckExplicitPolicy, AckWait: 15 * time.Second, MaxAckPending: 1,
+			Durable:       name,
+			FilterSubject: subjectPrefix + name,
+			AckPolicy:     jetstream.AckExplicitPolicy,
+			AckWait:       15 * time.Second,
+			MaxAckPending: 1,
 		})
 		if err != nil {
 			return err
 		}
 		return ack.Loop{
-			Consumer: consumer, OnError: warn,
-			Handle: func(ctx context.Context, msg jetstream.Msg) error { return q.attempt(ctx, name, msg) },
+			Consumer: consumer,
+			OnError:  warn,
+			Handle:   func(ctx context.Context, msg jetstream.Msg) error { return q.attempt(ctx, name, msg) },
 			Delay: func(attempts uint64) time.Duration {
 				a, _ := q.action(name)
 				return a.delay(attempts)
@@ -173,10 +184,11 @@ func (q *Queue) attempt(ctx context.Context, name string, msg jetstream.Msg) err
 		return nil
 	case ctx.Err() != nil || !errors.Is(err, ack.ErrPoison) && meta.NumDelivered < uint64(a.attempts):
 		q.attempts.WithLabelValues(name, "retried").Inc()
+		// The error is copied so that it no longer counts as permanent, which would drop the delivery without a dead letter.
 		return errors.New(err.Error())
 	}
 	q.attempts.WithLabelValues(name, "dead").Inc()
-	return q.bury(ctx, name, p, meta, err)
+	return q.storeDeadLetter(ctx, name, p, meta, err)
 }
 
 func (q *Queue) deliver(ctx context.Context, a Action, p storedDelivery) (err error) {
@@ -190,7 +202,13 @@ func (q *Queue) deliver(ctx context.Context, a Action, p storedDelivery) (err er
 	}
 	limited, cancel := context.WithTimeout(ctx, a.timeout)
 	defer cancel()
-	err = a.deliver(limited, &delivery{p.Event, a.name, q.bus, p.Report > 0, func(ctx context.Context) (*events.Report, error) { return q.report(ctx, p.Report) }})
+	err = a.deliver(limited, &delivery{
+		Event:       p.Event,
+		action:      a.name,
+		bus:         q.bus,
+		aboutReport: p.Report > 0,
+		report:      func(ctx context.Context) (*events.Report, error) { return q.report(ctx, p.Report) },
+	})
 	if err != nil && errors.Is(limited.Err(), context.DeadlineExceeded) {
 		err = fmt.Errorf("it took more than %v", a.timeout)
 	}

@@ -22,7 +22,7 @@ type SettingError struct {
 
 func (e *SettingError) Error() string { return fmt.Sprintf("%d:%d: %s", e.Line, e.Column, e.Message) }
 
-// settings reads one action's. It keeps the first mistake, and the keys that were asked for.
+// settings reads the settings of one action. It remembers the first error, and which keys were asked for.
 type settings struct {
 	node  *yaml.Node
 	asked []string
@@ -47,7 +47,7 @@ func newSettings(node *yaml.Node) *settings {
 
 func (s *settings) failAt(node *yaml.Node, format string, args ...any) {
 	if s.err == nil {
-		s.err = &SettingError{node.Line, node.Column, fmt.Sprintf(format, args...)}
+		s.err = &SettingError{Line: node.Line, Column: node.Column, Message: fmt.Sprintf(format, args...)}
 	}
 }
 
@@ -70,13 +70,14 @@ func (s *settings) find(key string) *yaml.Node {
 	return nil
 }
 
-// finish puts an unknown key before other mistakes, of which it is often the cause.
+// finish returns the error in the settings, if any. An unknown key is reported first, since a misspelling often causes the
+// other errors.
 func (s *settings) finish() error {
 	var seen []string
 	for pair := range slices.Chunk(s.node.Content, 2) {
 		key := pair[0]
 		if !slices.Contains(s.asked, key.Value) {
-			return &SettingError{key.Line, key.Column, fmt.Sprintf("this type of action has no setting '%.80s'%s", key.Value, diag.Suggest(key.Value, s.asked))}
+			return &SettingError{Line: key.Line, Column: key.Column, Message: fmt.Sprintf("this type of action has no setting '%.80s'%s", key.Value, diag.Suggest(key.Value, s.asked))}
 		}
 		if slices.Contains(seen, key.Value) {
 			s.failAt(key, "'%s' is set twice", key.Value)
@@ -86,7 +87,7 @@ func (s *settings) finish() error {
 	return s.err
 }
 
-// texts takes a list, or its only item.
+// texts reads a list of texts. A single text counts as a list of one.
 func (s *settings) texts(key string) (texts []string) {
 	node := s.find(key)
 	if node == nil {
@@ -97,7 +98,8 @@ func (s *settings) texts(key string) (texts []string) {
 		items = node.Content
 	}
 	for _, item := range items {
-		if item = resolve(item); item.Kind != yaml.ScalarNode || item.Tag == "!!null" || item.Value == "" {
+		item = resolve(item)
+		if item.Kind != yaml.ScalarNode || item.Tag == "!!null" || item.Value == "" {
 			s.failAt(item, "'%s' needs a value", key)
 		}
 		texts = append(texts, item.Value)
@@ -110,7 +112,10 @@ func (s *settings) text(key string) string {
 	if len(texts) > 1 {
 		s.fail(key, "takes one value, and not a list")
 	}
-	return append(texts, "")[0]
+	if len(texts) == 0 {
+		return ""
+	}
+	return texts[0]
 }
 
 func (s *settings) required(key string) string {
@@ -121,7 +126,7 @@ func (s *settings) required(key string) string {
 	return text
 }
 
-// path refuses one that would depend on where the server was started.
+// path returns the path, and records an error if it is relative, since it would then depend on where the server was started.
 func (s *settings) path(key, path string) string {
 	if path != "" && !filepath.IsAbs(path) {
 		s.fail(key, "needs an absolute path")
@@ -129,7 +134,7 @@ func (s *settings) path(key, path string) string {
 	return path
 }
 
-func parsed[T any](s *settings, key string, fallback T, want string, parse func(string) (T, bool)) T {
+func parseSetting[T any](s *settings, key string, fallback T, want string, parse func(string) (T, bool)) T {
 	text := s.text(key)
 	if text == "" {
 		return fallback
@@ -142,32 +147,33 @@ func parsed[T any](s *settings, key string, fallback T, want string, parse func(
 }
 
 func (s *settings) count(key string, fallback int) int {
-	return parsed(s, key, fallback, "a whole number from 1", func(text string) (int, bool) {
+	return parseSetting(s, key, fallback, "a whole number from 1", func(text string) (int, bool) {
 		n, err := strconv.Atoi(text)
 		return n, err == nil && n > 0
 	})
 }
 
 func (s *settings) duration(key string, fallback time.Duration) time.Duration {
-	return parsed(s, key, fallback, "a length of time such as 30s", func(text string) (time.Duration, bool) {
+	return parseSetting(s, key, fallback, "a length of time such as 30s", func(text string) (time.Duration, bool) {
 		d, err := time.ParseDuration(text)
 		return d, err == nil && d > 0
 	})
 }
 
 func (s *settings) flag(key string, fallback bool) bool {
-	return parsed(s, key, fallback, "true or false", func(text string) (bool, bool) { return text == "true", text == "true" || text == "false" })
+	return parseSetting(s, key, fallback, "true or false", func(text string) (bool, bool) { return text == "true", text == "true" || text == "false" })
 }
 
-// choice returns the first if the key is not set.
+// choice reads one of some choices. The first is the default.
 func (s *settings) choice(key string, choices ...string) string {
-	return parsed(s, key, choices[0], fmt.Sprint("one of ", choices), func(text string) (string, bool) { return text, slices.Contains(choices, text) })
+	return parseSetting(s, key, choices[0], fmt.Sprint("one of ", choices), func(text string) (string, bool) { return text, slices.Contains(choices, text) })
 }
 
-// readSecret reads at each delivery, so that a secret can be changed with no reload.
+// readSecret reads a secret from a file. It is called at each delivery, so that a secret can be changed without a reload.
 func readSecret(path string) (string, error) {
 	content, err := os.ReadFile(path)
-	if content = bytes.TrimSpace(content); err == nil && len(content) == 0 {
+	content = bytes.TrimSpace(content)
+	if err == nil && len(content) == 0 {
 		err = fmt.Errorf("%s is empty", path)
 	}
 	return string(content), err

@@ -25,7 +25,7 @@ func Types() []events.Type {
 	return []events.Type{events.TypeReportStored, events.TypeNodeEnrolled, events.TypeNodeRevoked}
 }
 
-// Add takes in some events of a record, and with them how far that has been read.
+// Add adds events of a record, and in the same transaction saves how far that record has been read.
 func (h *History) Add(ctx context.Context, record string, entries []Entry) error {
 	return h.write(ctx, func(tx *sql.Tx) (err error) {
 		for _, e := range entries {
@@ -47,11 +47,19 @@ func (h *History) Add(ctx context.Context, record string, entries []Entry) error
 }
 
 func addRun(ctx context.Context, tx *sql.Tx, e Entry) error {
-	report, stored := e.Report, e.Stored.UnixMilli()
-	run := api.PastRun{Node: e.Node, RunID: e.RunID, JobID: e.JobID, Environment: bus.Clip(report.Environment), RunFinished: report.RunFinished}
+	report := e.Report
+	stored := e.Stored.UnixMilli()
+	run := api.PastRun{
+		Node:        e.Node,
+		RunID:       e.RunID,
+		JobID:       e.JobID,
+		Environment: bus.Clip(report.Environment),
+		RunFinished: report.RunFinished,
+	}
 	run.Error = bus.ClipProblem(run.Error)
-	// A report may have waited in a spool, so the node knows best, unless it is plainly wrong.
-	if run.Finished = report.Started.Add(time.Duration(report.Seconds * float64(time.Second))); run.Finished.After(e.Stored) || run.Finished.Unix() <= 0 {
+	// A report may have waited in an agent's spool, so the node's own time is used, unless it is plainly wrong.
+	run.Finished = report.Started.Add(time.Duration(report.Seconds * float64(time.Second)))
+	if run.Finished.After(e.Stored) || run.Finished.Unix() <= 0 {
 		run.Finished = e.Stored
 	}
 	run.Finished = run.Finished.UTC()
@@ -76,7 +84,8 @@ func addRun(ctx context.Context, tx *sql.Tx, e Entry) error {
 	if err != nil {
 		return err
 	}
-	lastRun, lastNoopRun := stored, int64(0)
+	lastRun := stored
+	lastNoopRun := int64(0)
 	if run.Noop {
 		lastRun, lastNoopRun = 0, stored
 	}
@@ -86,7 +95,7 @@ func addRun(ctx context.Context, tx *sql.Tx, e Entry) error {
 }
 
 func addChanges(ctx context.Context, tx *sql.Tx, run int64, resources []events.Resource) error {
-	for _, r := range worthRows(resources) {
+	for _, r := range resourcesToKeep(resources) {
 		encoded, err := json.Marshal(clip(r))
 		if err == nil {
 			_, err = tx.ExecContext(ctx, "INSERT INTO changes VALUES (?, ?, ?, ?, ?)", run, bus.Clip(r.Type), bus.Clip(r.Title), string(r.Outcome), string(encoded))
@@ -98,9 +107,9 @@ func addChanges(ctx context.Context, tx *sql.Tx, run int64, resources []events.R
 	return nil
 }
 
-// worthRows returns the resources that were not unchanged, in order. Every query waits while they
-// are added, so one run has no more than a query can list, and its failures have the first claim.
-func worthRows(resources []events.Resource) (kept []events.Resource) {
+// resourcesToKeep returns the resources that get a row: those that were not unchanged, in order. Every query waits while rows are
+// added, so one run gets no more rows than a query can list, and failures are chosen first.
+func resourcesToKeep(resources []events.Resource) (kept []events.Resource) {
 	failures := 0
 	for _, r := range resources {
 		if r.Outcome == events.OutcomeFailed {
@@ -113,19 +122,21 @@ func worthRows(resources []events.Resource) (kept []events.Resource) {
 		case r.Outcome == events.OutcomeFailed && len(kept) < api.MaxHistoryRows:
 			kept = append(kept, r)
 		case r.Outcome != events.OutcomeUnchanged && others > 0:
-			kept, others = append(kept, r), others-1
+			kept = append(kept, r)
+			others--
 		}
 	}
 	return kept
 }
 
-// clip keeps a row small. The record has the whole.
+// clip shortens a resource so that its row stays small. The record has the whole.
 func clip(r events.Resource) events.Resource {
 	const maxItems = 32
 	// These refer to parts of the report that the history does not keep.
 	r.TagSet, r.StartOffset = 0, 0
 	r.Truncated = r.Truncated || len(r.Changes) > maxItems
-	r.Changes, r.Containers = slices.Clone(r.Changes[:min(len(r.Changes), maxItems)]), slices.Clone(r.Containers[:min(len(r.Containers), maxItems)])
+	r.Changes = slices.Clone(r.Changes[:min(len(r.Changes), maxItems)])
+	r.Containers = slices.Clone(r.Containers[:min(len(r.Containers), maxItems)])
 	texts := []*string{&r.Type, &r.Title, &r.File, &r.Message}
 	for i := range r.Containers {
 		texts = append(texts, &r.Containers[i])
@@ -135,8 +146,10 @@ func clip(r events.Resource) events.Resource {
 		texts = append(texts, &c.Property, &c.From, &c.To, &c.Message, &c.Diff)
 	}
 	for _, text := range texts {
-		clipped := bus.Clip(*text)
-		r.Truncated, *text = r.Truncated || clipped != *text, clipped
+		if clipped := bus.Clip(*text); clipped != *text {
+			*text = clipped
+			r.Truncated = true
+		}
 	}
 	return r
 }

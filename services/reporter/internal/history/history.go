@@ -1,6 +1,6 @@
 // Package history keeps past runs, and what they did to each resource, in SQLite.
 //
-// It is a projection of the record: a file that is lost is made again from there, as far
+// It is derived from the record, the stream of stored events. A file that is lost is made again from there, as far
 // back as the record goes. Adding the same report twice changes nothing.
 package history
 
@@ -68,7 +68,7 @@ func Open(ctx context.Context, path string) (*History, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &History{db, path}
+	h := &History{db: db, path: path}
 	if err := h.prepare(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening %s: %w", path, h.Explain(err)), db.Close())
 	}
@@ -106,7 +106,7 @@ func (h *History) prepare(ctx context.Context) error {
 // Explain adds the file's name and the cure to an error that says that the file is damaged. It returns any other as it is.
 func (h *History) Explain(err error) error {
 	failure, isSQLite := errors.AsType[*sqlite.Error](err)
-	// The higher bits of a code only tell more.
+	// The low byte is SQLite's primary result code. The higher bits only add detail.
 	if !isSQLite || failure.Code()&0xff != sqlite3.SQLITE_CORRUPT && failure.Code()&0xff != sqlite3.SQLITE_NOTADB {
 		return err
 	}
@@ -128,8 +128,8 @@ func (h *History) write(ctx context.Context, work func(*sql.Tx) error) error {
 	return tx.Commit()
 }
 
-// Place returns how far a record has been read. Another name is another record, read from its start.
-// So is one that now ends before that place: it was restored from a backup, and will use those places again.
+// Place returns how far the named record has been read, which is 0 for a new name. It is also 0 if the record now ends before
+// that place: it was then restored from a backup, and will use those sequence numbers again.
 func (h *History) Place(ctx context.Context, record string, end uint64) (place uint64, err error) {
 	if _, err := h.db.ExecContext(ctx, "DELETE FROM progress WHERE record = ? AND place > ?", record, end); err != nil {
 		return 0, err
@@ -146,7 +146,7 @@ func (h *History) Prune(ctx context.Context, before time.Time) error {
 		if err != nil {
 			return err
 		}
-		if dropped, _ := result.RowsAffected(); dropped == 0 { // this driver always knows
+		if dropped, _ := result.RowsAffected(); dropped == 0 { // This never fails with this driver.
 			_, err := h.db.ExecContext(ctx, "DELETE FROM counts WHERE start < ?", before.UnixMilli())
 			return err
 		}

@@ -22,16 +22,19 @@ type conditions struct {
 }
 
 func (c *conditions) add(clause string, arguments ...any) {
-	c.clauses, c.arguments = append(c.clauses, clause), append(c.arguments, arguments...)
+	c.clauses = append(c.clauses, clause)
+	c.arguments = append(c.arguments, arguments...)
 }
 
 // anyOf requires a column to equal one of some texts, or to fit it as a pattern.
 func (c *conditions) anyOf(column string, texts ...string) {
 	var alternatives []string
 	for _, text := range texts {
-		alternatives, c.arguments = append(alternatives, column+" = ?"), append(c.arguments, text)
+		alternatives = append(alternatives, column+" = ?")
+		c.arguments = append(c.arguments, text)
 		if strings.ContainsAny(text, "*?[") {
-			alternatives, c.arguments = append(alternatives, column+" GLOB ?"), append(c.arguments, text)
+			alternatives = append(alternatives, column+" GLOB ?")
+			c.arguments = append(c.arguments, text)
 		}
 	}
 	if len(texts) > 0 {
@@ -41,17 +44,17 @@ func (c *conditions) anyOf(column string, texts ...string) {
 
 func (c *conditions) String() string { return " WHERE " + strings.Join(c.clauses, " AND ") }
 
-// ofRuns leaves out outcomes, which mean one thing for runs and another for resources.
-func ofRuns(q api.HistoryQuery) *conditions {
+// runConditions returns a query's conditions on runs. It leaves out outcomes, which mean one thing for runs and another for resources.
+func runConditions(q api.HistoryQuery) *conditions {
 	c := &conditions{}
 	if q.RunID != "" {
-		// A range, for the index's sake: no ID has a character after "~".
+		// The prefix is searched as a range, so that the index is used. No ID has a character that sorts after "~".
 		c.add("run_id >= ? AND run_id < ?", q.RunID, q.RunID+"~")
 	}
 	if q.JobID != "" {
 		c.add("job_id != '' AND job_id = ?", q.JobID)
 	}
-	// What is asked for by ID is wanted whichever kind it is.
+	// A search by ID finds both noop runs and real ones.
 	if len(c.clauses) == 0 {
 		c.add("noop = ?", q.Noop)
 	}
@@ -76,8 +79,8 @@ func (c *conditions) ofResources(q api.HistoryQuery) *conditions {
 	return c
 }
 
-// joinFor chooses where a search for changes starts, which SQLite does badly with no statistics.
-// The changes of a rare resource are soon sorted. A common one is soon found among the latest runs.
+// joinFor chooses the order of the join in a search for changes, which SQLite does badly without statistics. For a rare
+// resource it is fastest to find its changes and sort them. For a common one it is fastest to go through the latest runs.
 func (h *History) joinFor(ctx context.Context, q api.HistoryQuery) (string, error) {
 	const common, fromRuns = 5000, "runs CROSS JOIN changes INDEXED BY changes_by_run"
 	if q.Type == "" || len(q.Outcomes) > maxTerms {
@@ -120,7 +123,7 @@ type Run struct {
 
 // Runs answers [api.ListRuns].
 func (h *History) Runs(ctx context.Context, q api.HistoryQuery) ([]Run, error) {
-	c := ofRuns(q)
+	c := runConditions(q)
 	c.anyOf("outcome", q.Outcomes...)
 	c.arguments = append(c.arguments, cmp.Or(q.Limit, api.MaxHistoryRows))
 	return list(ctx, h, q, "SELECT summary, place FROM runs"+c.String()+" ORDER BY finished DESC, id DESC LIMIT ?", c, func(rows *sql.Rows, run *Run) error {
@@ -138,12 +141,12 @@ func (h *History) Changes(ctx context.Context, q api.HistoryQuery) ([]api.PastCh
 	if err != nil {
 		return nil, err
 	}
-	c := ofRuns(q).ofResources(q)
+	c := runConditions(q).ofResources(q)
 	c.arguments = append(c.arguments, cmp.Or(q.Limit, api.MaxHistoryRows))
 	query := "SELECT node, run_id, finished, resource FROM " + tables + " ON run = id" + c.String() + " ORDER BY finished DESC, id DESC, changes.rowid LIMIT ?"
 	return list(ctx, h, q, query, c, func(rows *sql.Rows, change *api.PastChange) error {
 		var resource []byte
-		if err := rows.Scan(&change.Node, &change.RunID, (*instant)(&change.Finished), &resource); err != nil {
+		if err := rows.Scan(&change.Node, &change.RunID, (*storedTime)(&change.Finished), &resource); err != nil {
 			return err
 		}
 		return json.Unmarshal(resource, &change.Resource)
@@ -156,7 +159,7 @@ func (h *History) Quiet(ctx context.Context, q api.HistoryQuery) ([]api.QuietNod
 	c.add("heard < ?", q.Since.UnixMilli())
 	c.anyOf("node", q.Nodes...)
 	return list(ctx, h, q, "SELECT node, last_run, last_noop_run FROM nodes"+c.String()+" ORDER BY node", c, func(rows *sql.Rows, n *api.QuietNode) error {
-		return rows.Scan(&n.Node, (*instant)(&n.LastRun), (*instant)(&n.LastNoopRun))
+		return rows.Scan(&n.Node, (*storedTime)(&n.LastRun), (*storedTime)(&n.LastNoopRun))
 	})
 }
 
@@ -167,19 +170,19 @@ func (h *History) Counts(ctx context.Context, q api.HistoryQuery) ([]api.RunCoun
 	query := `SELECT start, sum(runs * (outcome = 'unchanged')), sum(runs * (outcome = 'changed')), sum(runs * (outcome = 'failed'))
 		FROM counts` + c.String() + " GROUP BY start ORDER BY start"
 	return list(ctx, h, q, query, c, func(rows *sql.Rows, n *api.RunCount) error {
-		return rows.Scan((*instant)(&n.Start), &n.Unchanged, &n.Changed, &n.Failed)
+		return rows.Scan((*storedTime)(&n.Start), &n.Unchanged, &n.Changed, &n.Failed)
 	})
 }
 
-// instant reads a stored time, of which 0 means none.
-type instant time.Time
+// storedTime reads a stored time, of which 0 means none.
+type storedTime time.Time
 
 // Scan implements [sql.Scanner].
-func (t *instant) Scan(stored any) error {
+func (t *storedTime) Scan(stored any) error {
 	var milliseconds sql.NullInt64
 	err := milliseconds.Scan(stored)
 	if milliseconds.Int64 != 0 {
-		*t = instant(time.UnixMilli(milliseconds.Int64).UTC())
+		*t = storedTime(time.UnixMilli(milliseconds.Int64).UTC())
 	}
 	return err
 }

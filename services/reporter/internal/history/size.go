@@ -30,7 +30,7 @@ func (h *History) Shrink(ctx context.Context, maxSize int64) error {
 		if err != nil {
 			return err
 		}
-		if dropped, _ := result.RowsAffected(); dropped == 0 { // this driver always knows
+		if dropped, _ := result.RowsAffected(); dropped == 0 { // This never fails with this driver.
 			return nil
 		}
 	}

@@ -9,36 +9,36 @@ import (
 	"github.com/bunraku-project/bunraku/events"
 )
 
-const commonKey = "rules"
+const sharedKey = "rules"
 
-// common is what all reporters share. They judge by these rules and not by their own
-// files, or two whose files differ would undo each other's work.
-type common struct {
+// sharedState is the row that all reporters share. They all use these rules and not their own files, since two reporters with
+// different files would undo each other's work.
+type sharedState struct {
 	Rules   []rule   `json:"rules"`
 	Reports []string `json:"reports,omitempty"`
-	// IsCustom says that a file made them other than the built-in ones.
+	// IsCustom says that a rules file added to the built-in rules or changed them.
 	IsCustom bool `json:"custom,omitempty"`
-	// Refusal has the mistakes of a file that was offered after these rules.
+	// Refusal holds the errors of a rules file that was refused after these rules were loaded.
 	Refusal []string `json:"refusal,omitempty"`
-	// Every event up to Place has been judged. Epoch counts the times that the record was lost, and its places with it.
+	// Every event up to Place has been checked. Epoch counts how often the record was lost, which starts its places over.
 	Place uint64 `json:"place"`
 	Epoch int    `json:"epoch,omitempty"`
-	// Alive is when a reporter was last at work, and Resumed when one was after a time with none.
-	// They are kept up only for silent rules.
+	// Alive is when a reporter was last running, and Resumed is when one started after a time with none. They are updated only if a
+	// rule of the kind "silent" needs them, so that an outage of the server is not blamed on the nodes.
 	Alive   time.Time `json:"alive,omitzero"`
 	Resumed time.Time `json:"resumed,omitzero"`
 }
 
-// Use puts a file's rules in force, for every reporter. One that is new or changed judges only what comes after.
+// Use puts a file's rules in force, for every reporter. A new or changed rule applies only to later events.
 func (e *Engine) Use(ctx context.Context, file File) error {
 	_, err := e.load(ctx, file)
 	return err
 }
 
-// load leaves a file's rules in force if it is offered only the default, since a
-// reporter that was not given the file must not switch off everyone's alerts.
-func (e *Engine) load(ctx context.Context, file File) (common, error) {
-	stored, err := e.shared.Update(ctx, commonKey, func(c *common, exists bool) (bool, error) {
+// load stores a file's rules. The default rules never replace those of a file, since a reporter that was started without
+// --rules must not switch off everyone's alerts.
+func (e *Engine) load(ctx context.Context, file File) (sharedState, error) {
+	stored, err := e.shared.Update(ctx, sharedKey, func(c *sharedState, exists bool) (bool, error) {
 		record, err := e.bus.JetStream.Stream(ctx, events.StreamRecord)
 		if err != nil {
 			return false, err
@@ -53,19 +53,23 @@ func (e *Engine) load(ctx context.Context, file File) (common, error) {
 		if !exists {
 			c.Place = end
 		} else if c.Place > end {
-			*c = common{Place: end, Epoch: c.Epoch + 1}
+			*c = sharedState{Place: end, Epoch: c.Epoch + 1}
 		}
 		rules := slices.Clone(offered.rules)
 		for i, r := range rules {
 			rules[i].After, rules[i].Since = end, e.cfg.now().UTC()
 			for _, old := range c.Rules {
-				r.After, r.Since, r.Actions = old.After, old.Since, old.Actions
+				r.After = old.After
+				r.Since = old.Since
+				r.Actions = old.Actions
 				if reflect.DeepEqual(r, old) {
 					rules[i].After, rules[i].Since = old.After, old.Since
 				}
 			}
 		}
-		c.Rules, c.Reports, c.IsCustom = rules, offered.reports, offered.isCustom
+		c.Rules = rules
+		c.Reports = offered.reports
+		c.IsCustom = offered.isCustom
 		return true, nil
 	})
 	if err == nil && file.isDefault && stored.IsCustom {
@@ -79,17 +83,17 @@ func (e *Engine) load(ctx context.Context, file File) (common, error) {
 	return stored, err
 }
 
-// Refuse has listings show the mistakes of a file, until a sound one is used.
+// Refuse stores the errors of a rules file, which listings of alerts show until a valid file is used.
 func (e *Engine) Refuse(ctx context.Context, mistakes []string) error {
-	_, err := e.shared.Update(ctx, commonKey, func(c *common, exists bool) (bool, error) {
+	_, err := e.shared.Update(ctx, sharedKey, func(c *sharedState, exists bool) (bool, error) {
 		c.Refusal = mistakes
 		return exists, nil
 	})
 	return err
 }
 
-// pulse is how often the reporters show that they are at work, or zero if no rule needs to know.
-func (c common) pulse() (pulse time.Duration) {
+// aliveInterval returns how often the reporters update Alive, or zero if no rule needs it.
+func (c sharedState) aliveInterval() (pulse time.Duration) {
 	for _, r := range c.Rules {
 		if own := min(r.Period/8, time.Minute); r.When == silent && (pulse == 0 || own < pulse) {
 			pulse = own
@@ -98,14 +102,15 @@ func (c common) pulse() (pulse time.Duration) {
 	return pulse
 }
 
-// checkpoint stores how far the record has been judged, and notices a time in which no reporter was at work.
+// checkpoint stores how far the record has been checked, and detects a time in which no reporter was running.
 func (e *Engine) checkpoint(ctx context.Context) error {
 	const missedPulses = 4
-	stored, err := e.shared.Update(ctx, commonKey, func(c *common, exists bool) (bool, error) {
+	stored, err := e.shared.Update(ctx, sharedKey, func(c *sharedState, exists bool) (bool, error) {
 		if !exists {
-			*c = e.common
+			*c = e.sharedCopy
 		}
-		now, pulse := e.cfg.now().UTC(), c.pulse()
+		now := e.cfg.now().UTC()
+		pulse := c.aliveInterval()
 		isPulseDue := pulse > 0 && now.Sub(c.Alive) >= pulse
 		if isPulseDue {
 			if now.Sub(c.Alive) > missedPulses*pulse {
@@ -118,7 +123,7 @@ func (e *Engine) checkpoint(ctx context.Context) error {
 		return isPulseDue || hasMoved, nil
 	})
 	if err == nil {
-		e.common = stored
+		e.sharedCopy = stored
 	}
 	return err
 }

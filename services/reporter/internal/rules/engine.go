@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// maxCauses is how many of the events that changed a state it would know again.
+	// maxCauses is how many IDs of the events that changed a state are remembered, to detect duplicates.
 	maxCauses = 8
 	// catchUpTime is how long a caller waits for the engine to reach the end of the record.
 	catchUpTime = 20 * time.Second
@@ -29,7 +29,7 @@ var errBehind = errors.New("the rules are still being applied to the record")
 
 // Config describes an engine.
 type Config struct {
-	// File has the rules to start with. They take the place of those that are stored, but [Default] never that of a file's.
+	// File has the rules to start with. They replace the stored rules, except that [Default] never replaces those of a file.
 	File File
 	// Enqueue stores the delivery of an event to an action, once however often it is called.
 	Enqueue func(ctx context.Context, action string, e events.Event, report uint64) error
@@ -38,30 +38,31 @@ type Config struct {
 	now func() time.Time
 }
 
-// Engine is one reporter's share of raising and clearing alerts.
+// Engine raises and clears alerts in one reporter. Several engines may run at once, and agree through their stores.
 type Engine struct {
 	cfg      Config
 	bus      *bus.Service
 	client   *events.Client
 	record   jetstream.Stream
 	states   store.Table[state]
-	shared   store.Table[common]
+	shared   store.Table[sharedState]
 	follower *store.Follower[state]
 	started  time.Time
 	// loaded has a value when the rules have changed.
 	loaded chan struct{}
 
 	inboxMu sync.Mutex
-	// inbox has the rows that the follower has read, and the engine has not yet taken in.
+	// inbox holds the rows that the follower has read, until the engine copies them into subjects.
 	inbox map[string]store.Row[state]
 
-	// turn is held for all work, and guards the rest.
-	turn   chan struct{}
-	common common
+	// lock is a lock whose wait a context can cancel. It is held for all work, and guards the fields below.
+	lock       chan struct{}
+	sharedCopy sharedState
 	// subjects are by node, with the fleet under "".
-	subjects   map[string]*subject
+	subjects map[string]*subject
+	// isSurveyed says that the time of each node's last report has been read from the record.
 	isSurveyed bool
-	// isCountDue says that a node has come to count for a rule about many.
+	// isCountDue says that a node has newly failed or changed, so the rules about many nodes must be checked again.
 	isCountDue bool
 	place      uint64
 	// moved is closed and replaced whenever place changes.
@@ -72,9 +73,10 @@ type Engine struct {
 type subject struct {
 	state    state
 	revision uint64
-	// owingAt is the revision at which the last round saw that it owed events.
-	owingAt uint64
-	heard
+	// lastRoundRevision is the state's revision at the last round. If the next round finds the same revision with unsent events, their
+	// reporter has probably died.
+	lastRoundRevision uint64
+	lastSeen
 }
 
 func followedTypes() []events.Type {
@@ -92,8 +94,15 @@ func Start(ctx context.Context, s *bus.Service, cfg Config) (e *Engine, err erro
 		cfg.now = time.Now
 	}
 	e = &Engine{
-		cfg: cfg, bus: s, client: events.NewClient(s.JetStream.Conn()), started: cfg.now(), inbox: map[string]store.Row[state]{},
-		subjects: map[string]*subject{}, turn: make(chan struct{}, 1), loaded: make(chan struct{}, 1), moved: make(chan struct{}),
+		cfg:      cfg,
+		bus:      s,
+		client:   events.NewClient(s.JetStream.Conn()),
+		started:  cfg.now(),
+		inbox:    map[string]store.Row[state]{},
+		subjects: map[string]*subject{},
+		lock:     make(chan struct{}, 1),
+		loaded:   make(chan struct{}, 1),
+		moved:    make(chan struct{}),
 	}
 	if e.record, err = s.JetStream.Stream(ctx, events.StreamRecord); err != nil {
 		return nil, err
@@ -101,12 +110,13 @@ func Start(ctx context.Context, s *bus.Service, cfg Config) (e *Engine, err erro
 	if e.states, err = store.OpenTable[state](ctx, s.JetStream, store.NewBucket("BUNRAKU_ALERTS", "reporter: each node's open alerts", 0)); err != nil {
 		return nil, err
 	}
-	if e.shared, err = store.OpenTable[common](ctx, s.JetStream, store.NewBucket("BUNRAKU_RULES", "reporter: the rules in force, and their place on the record", 0)); err != nil {
+	if e.shared, err = store.OpenTable[sharedState](ctx, s.JetStream, store.NewBucket("BUNRAKU_RULES", "reporter: the rules in force, and their place on the record", 0)); err != nil {
 		return nil, err
 	}
 	// A row that cannot be read must not stop all alerts. The rules make it anew from what comes next.
-	e.states, e.shared = e.states.Disposable(), e.shared.Disposable()
-	if e.common, err = e.load(ctx, cfg.File); err != nil {
+	e.states = e.states.Disposable()
+	e.shared = e.shared.Disposable()
+	if e.sharedCopy, err = e.load(ctx, cfg.File); err != nil {
 		return nil, err
 	}
 	e.follower, err = e.states.Follow(ctx, s, func(row store.Row[state]) {
@@ -119,18 +129,18 @@ func Start(ctx context.Context, s *bus.Service, cfg Config) (e *Engine, err erro
 	if err != nil {
 		return nil, err
 	}
-	after := e.common.Place
+	after := e.sharedCopy.Place
 	e.place = after
-	s.Go(func(ctx context.Context) { s.FollowRecord(ctx, after, followedTypes(), e.take) })
-	s.Go(e.keepWatch)
+	s.Go(func(ctx context.Context) { s.FollowRecord(ctx, after, followedTypes(), e.applyBatch) })
+	s.Go(e.doRounds)
 	return e, nil
 }
 
-// inTurn does some work alone, with a fresh view.
-func (e *Engine) inTurn(ctx context.Context, work func() error) error {
+// withLock takes the engine's lock, brings its copy of the stores up to date, and calls work.
+func (e *Engine) withLock(ctx context.Context, work func() error) error {
 	select {
-	case e.turn <- struct{}{}:
-		defer func() { <-e.turn }()
+	case e.lock <- struct{}{}:
+		defer func() { <-e.lock }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -140,7 +150,7 @@ func (e *Engine) inTurn(ctx context.Context, work func() error) error {
 	return work()
 }
 
-// refresh reads the states and then the rules, so that no state is of a rule too new to be known.
+// refresh reads the states and then the rules. In that order, no state can refer to a rule that is newer than those read.
 func (e *Engine) refresh(ctx context.Context) error {
 	if err := e.follower.CatchUp(ctx); err != nil {
 		return err
@@ -148,14 +158,15 @@ func (e *Engine) refresh(ctx context.Context) error {
 	e.inboxMu.Lock()
 	for _, row := range e.inbox {
 		if s := e.subject(row.Value.Node); row.Revision > s.revision {
-			s.state, s.revision = row.Value, row.Revision
+			s.state = row.Value
+			s.revision = row.Revision
 		}
 	}
 	clear(e.inbox)
 	e.inboxMu.Unlock()
-	stored, revision, err := e.shared.Get(ctx, commonKey)
+	stored, revision, err := e.shared.Get(ctx, sharedKey)
 	if revision > 0 && err == nil {
-		e.common = stored
+		e.sharedCopy = stored
 	}
 	return err
 }
@@ -174,10 +185,11 @@ func (s *subject) key() string {
 	return "node." + s.state.Node
 }
 
-func (e *Engine) take(ctx context.Context, batch []bus.Recorded) error {
-	return e.inTurn(ctx, func() error {
+// applyBatch applies the rules to a batch of events from the record.
+func (e *Engine) applyBatch(ctx context.Context, batch []bus.Recorded) error {
+	return e.withLock(ctx, func() error {
 		for _, event := range batch {
-			if err := e.takeOne(ctx, event); err != nil {
+			if err := e.applyEvent(ctx, event); err != nil {
 				return err
 			}
 		}
@@ -185,12 +197,13 @@ func (e *Engine) take(ctx context.Context, batch []bus.Recorded) error {
 			return err
 		}
 		close(e.moved)
-		e.place, e.moved = batch[len(batch)-1].Place, make(chan struct{})
+		e.place = batch[len(batch)-1].Place
+		e.moved = make(chan struct{})
 		return nil
 	})
 }
 
-func (e *Engine) takeOne(ctx context.Context, event bus.Recorded) error {
+func (e *Engine) applyEvent(ctx context.Context, event bus.Recorded) error {
 	payload, err := e.payload(ctx, event.Event)
 	if errors.Is(err, events.ErrPermanent) {
 		e.bus.Log.Warn().Err(err).Str("node", event.Node).Msg("the rules passed over an event")
@@ -200,19 +213,27 @@ func (e *Engine) takeOne(ctx context.Context, event bus.Recorded) error {
 	_, isStorage := payload.(events.Storage)
 	_, isDamage := payload.(events.StoreDamage)
 	isAboutFleet := isHold || isStorage || isDamage
-	if alert, isAlert := payload.(events.Alert); err != nil || event.Node == "" && !isAboutFleet || isAlert && alert.Rule != events.RuleExportsLoop {
+	if err != nil {
 		return err
+	}
+	if event.Node == "" && !isAboutFleet {
+		return nil
+	}
+	// The only alert that the rules did not raise themselves is the compiler's.
+	if alert, isAlert := payload.(events.Alert); isAlert && alert.Rule != events.RuleExportsLoop {
+		return nil
 	}
 	s := e.subject(event.Node)
 	report, isReport := payload.(events.Report)
-	s.hear(event.Type, event.Stored, isReport && !report.Noop)
-	// Another reporter has dealt with it, unless that was just before this one took the node for silent.
-	isNew := event.Place > e.common.Place
+	s.noteEvent(event.Type, event.Stored, isReport && !report.Noop)
+	// Another reporter has already handled an old event. It is handled again only if the node counts as silent, since that alert
+	// may have been raised just before the event was seen.
+	isNew := event.Place > e.sharedCopy.Place
 	if !isNew && !e.isSilent(s) {
 		return nil
 	}
 	if e.countsTowardsRaising(s) {
-		// It may now recover, and a limit that was reached must not go unseen.
+		// This event may be the node's recovery. Count first, so that a limit that had been reached still raises its alert.
 		if err := e.countIfDue(ctx); err != nil {
 			return err
 		}
@@ -220,15 +241,20 @@ func (e *Engine) takeOne(ctx context.Context, event bus.Recorded) error {
 	id := rpc.Token(event.Source + " " + event.ID)
 	err = e.change(ctx, s, event, func(d *draft) {
 		if !e.hasChangedAfter(d.state, event.Place-1) && !slices.Contains(d.Causes, id) {
-			d.judge(e.common.Rules, payload)
+			d.judge(e.sharedCopy.Rules, payload)
 			d.Causes = append(d.Causes[max(len(d.Causes)+1-maxCauses, 0):], id)
 		}
 	})
 	e.isCountDue = e.isCountDue || s.isCountedSince(event.Stored)
-	for i := 0; isReport && isNew && err == nil && i < len(e.common.Reports); i++ {
-		err = e.cfg.Enqueue(ctx, e.common.Reports[i], event.Event, event.Place)
+	if err != nil || !isReport || !isNew {
+		return err
 	}
-	return err
+	for _, action := range e.sharedCopy.Reports {
+		if err := e.cfg.Enqueue(ctx, action, event.Event, event.Place); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (e *Engine) payload(ctx context.Context, event events.Event) (any, error) {
@@ -244,21 +270,22 @@ func (e *Engine) payload(ctx context.Context, event events.Event) (any, error) {
 
 // hasChangedAfter reports whether a state has been changed by something after a place.
 func (e *Engine) hasChangedAfter(s state, place uint64) bool {
-	return s.Epoch == e.common.Epoch && s.Place > place
+	return s.Epoch == e.sharedCopy.Epoch && s.Place > place
 }
 
-// change stores what edit makes of a state, if that differs, and then pays what it owes.
-// If another reporter comes between, edit is called again.
+// change lets edit change a copy of a state, stores the result if it differs, and sends the events that result. If another
+// reporter changes the state first, edit is called again.
 func (e *Engine) change(ctx context.Context, s *subject, cause bus.Recorded, edit func(*draft)) error {
 	for {
 		d := newDraft(s.state, cause, e.cfg.now().UTC(), e.bus.Source())
 		edit(d)
 		isNewNode := s.revision == 0 && cause.Node != ""
-		if d.err != nil || !isNewNode && isAlike(s.state, d.state) {
+		if d.err != nil || !isNewNode && isEquivalent(s.state, d.state) {
 			return d.err
 		}
 		if !e.hasChangedAfter(d.state, cause.Place) {
-			d.Epoch, d.Place = e.common.Epoch, cause.Place
+			d.Epoch = e.sharedCopy.Epoch
+			d.Place = cause.Place
 		}
 		d.Changed = d.now
 		swapped, err := e.swap(ctx, s, d.state)
@@ -271,17 +298,17 @@ func (e *Engine) change(ctx context.Context, s *subject, cause bus.Recorded, edi
 			return err
 		}
 		if swapped {
-			return e.pay(ctx, s)
+			return e.sendPending(ctx, s)
 		}
 	}
 }
 
-func isAlike(a, b state) bool {
-	return a.Environment == b.Environment && a.Revoked.Equal(b.Revoked) && len(a.Owed) == len(b.Owed) &&
+func isEquivalent(a, b state) bool {
+	return a.Environment == b.Environment && a.Revoked.Equal(b.Revoked) && len(a.Pending) == len(b.Pending) &&
 		(len(a.Marks)+len(b.Marks) == 0 || reflect.DeepEqual(a.Marks, b.Marks))
 }
 
-// swap stores a state unless it has changed meanwhile, and either way learns how it now stands.
+// swap stores a state unless another reporter has changed it meanwhile. Either way it reads back the stored state.
 func (e *Engine) swap(ctx context.Context, s *subject, next state) (bool, error) {
 	swapped, err := e.states.Swap(ctx, s.key(), next, s.revision)
 	if err != nil {
@@ -292,37 +319,38 @@ func (e *Engine) swap(ctx context.Context, s *subject, next state) (bool, error)
 		return false, err
 	}
 	stored.Node = next.Node
-	s.state, s.revision = stored, revision
-	// What another reporter wrote may be by newer rules.
+	s.state = stored
+	s.revision = revision
+	// Another reporter may have used newer rules, which this one must then read.
 	if !swapped || !stored.Changed.Equal(next.Changed) {
 		err = e.refresh(ctx)
 	}
 	return swapped, err
 }
 
-// pay puts the events that a state owes on the record and with their actions, in order, and strikes them off.
-func (e *Engine) pay(ctx context.Context, s *subject) error {
-	for len(s.state.Owed) > 0 {
-		for _, owed := range s.state.Owed {
-			if err := e.bus.RecordOnce(ctx, e.record, owed.Event, owed.After); err != nil {
+// sendPending records a state's unsent events and queues them for their actions, in order, and then removes them from the state.
+func (e *Engine) sendPending(ctx context.Context, s *subject) error {
+	for len(s.state.Pending) > 0 {
+		for _, pending := range s.state.Pending {
+			if err := e.bus.RecordOnce(ctx, e.record, pending.Event, pending.After); err != nil {
 				return err
 			}
-			for _, action := range owed.Actions {
-				if err := e.cfg.Enqueue(ctx, action, owed.Event, owed.Report); err != nil {
+			for _, action := range pending.Actions {
+				if err := e.cfg.Enqueue(ctx, action, pending.Event, pending.Report); err != nil {
 					return err
 				}
 			}
 		}
-		paid := s.state
-		paid.Owed = nil
-		if _, err := e.swap(ctx, s, paid); err != nil {
+		sent := s.state
+		sent.Pending = nil
+		if _, err := e.swap(ctx, s, sent); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// afterCatchingUp does some work once all that is now on the record has been judged.
+// afterCatchingUp calls work once the rules have been applied to everything that is now on the record.
 func (e *Engine) afterCatchingUp(ctx context.Context, work func() error) error {
 	end, err := bus.LastPlace(ctx, e.record, followedTypes())
 	if err != nil {
@@ -331,8 +359,10 @@ func (e *Engine) afterCatchingUp(ctx context.Context, work func() error) error {
 	for timeout := time.After(catchUpTime); ; {
 		var place uint64
 		var moved chan struct{}
-		err := e.inTurn(ctx, func() error {
-			if place, moved = e.place, e.moved; place < end {
+		err := e.withLock(ctx, func() error {
+			place = e.place
+			moved = e.moved
+			if place < end {
 				return nil
 			}
 			return work()

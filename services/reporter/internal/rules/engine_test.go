@@ -111,7 +111,7 @@ func TestEachKindFiresOnceDespiteRedeliveryAndRestarts(t *testing.T) {
 			// The next reporter reads the whole record again.
 			shared := w.reporters[0].shared
 			w.stop()
-			_, err := shared.Update(w.Ctx, commonKey, func(c *common, _ bool) (bool, error) {
+			_, err := shared.Update(w.Ctx, sharedKey, func(c *sharedState, _ bool) (bool, error) {
 				c.Place = 0
 				return true, nil
 			})
@@ -227,7 +227,7 @@ func TestARunThatCrossesItsSilentAlertClearsIt(t *testing.T) {
 	slow, quick := w.start(), w.start()
 	w.play("web ok; 9m")
 	// One reporter is in the middle of a round as the other judges the run, and finds nothing to clear.
-	bustest.Check(t, slow.inTurn(w.Ctx, func() error {
+	bustest.Check(t, slow.withLock(w.Ctx, func() error {
 		w.play("web ok")
 		if err := quick.Settle(w.Ctx); err != nil {
 			return err

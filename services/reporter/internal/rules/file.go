@@ -14,7 +14,7 @@ import (
 	"github.com/bunraku-project/bunraku/services/reporter/internal/actions"
 )
 
-// File is a sound rules file, with the built-in rules that it leaves in force.
+// File is a valid rules file, with the built-in rules that it leaves in force.
 type File struct {
 	// Actions are by name.
 	Actions map[string]actions.Action
@@ -25,7 +25,7 @@ type File struct {
 	isDefault, isCustom bool
 }
 
-// Default returns what holds with no file. A negative maxChanges is no limit.
+// Default returns the rules for a reporter with no file. A negative maxChanges means no limit.
 func Default(maxChanges int) File {
 	return File{rules: inForce(builtIn(maxChanges)), isDefault: true}
 }
@@ -56,10 +56,10 @@ func Parse(path string, text []byte, maxChanges int) (File, error) {
 		}
 	}
 	if parts["reports"] != nil {
-		isSound := len(p.mistakes) == 0
+		isValid := len(p.mistakes) == 0
 		file.reports = p.actionList(parts["reports"])
 		for _, name := range file.reports {
-			if isSound && !file.Actions[name].TakesReports() {
+			if isValid && !file.Actions[name].TakesReports() {
 				p.fail(parts["reports"], "the action %s is of a type that takes only alerts", name)
 			}
 		}
@@ -67,7 +67,8 @@ func Parse(path string, text []byte, maxChanges int) (File, error) {
 	if list := parts["rules"]; list != nil && list.Kind != yaml.SequenceNode {
 		p.fail(list, "rules must be a list, in which each rule starts with '- name:'; for none, write []")
 	} else if list != nil {
-		file.rules, file.isCustom = p.rules(list, file.rules), len(list.Content) > 0
+		file.rules = p.rules(list, file.rules)
+		file.isCustom = len(list.Content) > 0
 	}
 	file.isCustom = file.isCustom || len(file.reports) > 0
 	file.rules = inForce(file.rules)
@@ -109,9 +110,11 @@ func (p *parser) document(text []byte) *yaml.Node {
 			}
 			return top
 		case err != nil:
-			line, message := 1, err.Error()
+			line := 1
+			message := err.Error()
 			if located, ok := errors.AsType[*yaml.LoadError](err); ok {
-				line, message = max(1, located.Mark.Line), located.Message
+				line = max(1, located.Mark.Line)
+				message = located.Message
 			}
 			p.failAt(line, 0, "not valid YAML: %s", message)
 			return nil
@@ -152,7 +155,7 @@ func (p *parser) fields(n *yaml.Node, what string, known []string) map[string]*y
 	return values
 }
 
-// hint names the nearest of some words, or else all.
+// hint suggests the known word that is nearest to a wrong one, or else lists them all.
 func hint(word string, known []string) string {
 	if suggestion := diag.Suggest(word, known); suggestion != "" || len(known) == 0 {
 		return suggestion
@@ -193,7 +196,8 @@ func (p *parser) texts(n *yaml.Node, objection func(string) string) (texts []str
 		}
 	}
 	for _, item := range items {
-		if item = resolve(item); item.Kind != yaml.ScalarNode || item.Tag == "!!null" || item.Value == "" {
+		item = resolve(item)
+		if item.Kind != yaml.ScalarNode || item.Tag == "!!null" || item.Value == "" {
 			p.fail(item, "expected a text, or a list of texts")
 		} else if wrong := objection(item.Value); wrong != "" {
 			p.fail(item, "%.60q %s", item.Value, wrong)

@@ -43,7 +43,8 @@ func (k kind) keys() (needed, allowed []string) {
 	case correctedRepeatedly:
 		needed = []string{"runs"}
 	case silent:
-		needed, selectors = []string{"for"}, nil
+		needed = []string{"for"}
+		selectors = nil
 	default:
 		selectors = nil
 	}
@@ -72,7 +73,7 @@ func (p *parser) rules(list *yaml.Node, rules []rule) []rule {
 }
 
 func (p *parser) rule(n *yaml.Node, earlier []rule) (r rule, ok bool) {
-	// The kind decides which keys there may be, so the first look is a quiet one.
+	// The kind decides which keys are allowed, so it is read first, with a parser whose errors are thrown away.
 	given := new(parser).fields(n, "", nil)
 	name, when := given["name"], given["when"]
 	var builtInNames []string
@@ -116,7 +117,7 @@ func (p *parser) rule(n *yaml.Node, earlier []rule) (r rule, ok bool) {
 	before = len(p.mistakes)
 	needed, allowed := r.When.keys()
 	values := p.fields(n, "a "+string(r.When)+" rule", allowed)
-	// A key that is missing may only be misspelt, which has been said.
+	// Missing keys are reported only if there was no other error, since a misspelt key has been reported already.
 	if !isBuiltIn && len(p.mistakes) == before {
 		for _, key := range needed {
 			if values[key] == nil {
@@ -136,10 +137,10 @@ func (p *parser) rule(n *yaml.Node, earlier []rule) (r rule, ok bool) {
 
 func madeOf(text, extra string) bool { return strings.Trim(text, lowerCase+extra) == "" }
 
-// unless makes an objection to each text that is not sound.
-func unless(isSound func(string) bool, objection string) func(string) string {
+// unless returns a check for [parser.texts] that gives the objection for each text that is not valid.
+func unless(isValid func(string) bool, objection string) func(string) string {
 	return func(text string) string {
-		if isSound(text) {
+		if isValid(text) {
 			return ""
 		}
 		return objection
@@ -188,9 +189,14 @@ func (p *parser) set(r *rule, key string, n *yaml.Node) {
 	case "runs":
 		r.Count = p.number(key, n, 2)
 	case "at_least":
-		if digits, isShare := strings.CutSuffix(n.Value, "%"); !isShare {
+		digits, isShare := strings.CutSuffix(n.Value, "%")
+		if !isShare {
 			r.Count = p.number(key, n, 1)
-		} else if r.Percent, _ = strconv.ParseFloat(strings.TrimSpace(digits), 64); !(r.Percent > 0 && r.Percent <= 100) {
+			break
+		}
+		r.Percent, _ = strconv.ParseFloat(strings.TrimSpace(digits), 64)
+		// The test is negated so that it refuses NaN too.
+		if !(r.Percent > 0 && r.Percent <= 100) {
 			p.fail(n, "a percentage is more than 0%% and at most 100%%")
 		}
 	case "within", "for":

@@ -18,12 +18,13 @@ import (
 // maxNamed is how many nodes an alert about many names.
 const maxNamed = 100
 
-// heard is when a node's last events were stored. It is kept in memory alone, or every report would cost a write.
-type heard struct{ enrolled, revoked, anyRun, realRun time.Time }
+// lastSeen holds the times at which a node's last events were stored. It is kept only in memory, or every report would cost a
+// write.
+type lastSeen struct{ enrolled, revoked, anyRun, realRun time.Time }
 
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
 
-func (h *heard) hear(t events.Type, at time.Time, isRealRun bool) {
+func (h *lastSeen) noteEvent(t events.Type, at time.Time, isRealRun bool) {
 	switch t {
 	case events.TypeNodeEnrolled:
 		h.enrolled = latest(h.enrolled, at)
@@ -37,12 +38,12 @@ func (h *heard) hear(t events.Type, at time.Time, isRealRun bool) {
 	}
 }
 
-// isInFleet reports whether it is a node that has enrolled or reported, and has not been revoked since.
+// isInFleet reports whether the subject is a node that has enrolled or reported, and has not been revoked since.
 func (s *subject) isInFleet() bool {
 	if s.revision > 0 {
 		return s.state.Node != "" && s.state.Revoked.IsZero()
 	}
-	return s.enrolled.After(s.revoked) || s.anyRun.After(s.revoked.Add(lastWords))
+	return s.enrolled.After(s.revoked) || s.anyRun.After(s.revoked.Add(lateReportTime))
 }
 
 func (s *subject) isCountedSince(t time.Time) bool {
@@ -56,18 +57,19 @@ func (s *subject) isCountedSince(t time.Time) bool {
 
 // countsTowardsRaising reports whether a node counts as failing for a rule whose alert is not open.
 func (e *Engine) countsTowardsRaising(s *subject) bool {
-	return slices.ContainsFunc(e.common.Rules, func(r rule) bool {
+	return slices.ContainsFunc(e.sharedCopy.Rules, func(r rule) bool {
 		return r.When == nodesFailing && !s.state.Marks[r.key()].Counted.IsZero() && e.subject("").state.Marks[r.key()].Alert == nil
 	})
 }
 
 func (e *Engine) isSilent(s *subject) bool {
-	return slices.ContainsFunc(e.common.Rules, func(r rule) bool { return r.When == silent && s.state.Marks[r.key()].Alert != nil })
+	return slices.ContainsFunc(e.sharedCopy.Rules, func(r rule) bool { return r.When == silent && s.state.Marks[r.key()].Alert != nil })
 }
 
-// survey learns, once a rule needs it, what was last heard of each node before the engine started. It reads no event's body.
+// survey reads from the record when each node last enrolled, reported or was revoked. It does so once, when a rule first needs
+// it, and reads only headers.
 func (e *Engine) survey(ctx context.Context) error {
-	if e.isSurveyed || !slices.ContainsFunc(e.common.Rules, func(r rule) bool { return r.When == silent || r.Percent > 0 }) {
+	if e.isSurveyed || !slices.ContainsFunc(e.sharedCopy.Rules, func(r rule) bool { return r.When == silent || r.Percent > 0 }) {
 		return nil
 	}
 	for _, t := range []events.Type{events.TypeNodeRevoked, events.TypeNodeEnrolled, events.TypeReportStored} {
@@ -75,8 +77,8 @@ func (e *Engine) survey(ctx context.Context) error {
 		config := jetstream.ConsumerConfig{FilterSubject: all, DeliverPolicy: jetstream.DeliverLastPerSubjectPolicy, HeadersOnly: true}
 		err := scan.Stream(ctx, e.record, config, math.MaxUint64, func(msg jetstream.Msg, meta *jetstream.MsgMetadata) error {
 			s := e.subject(strings.TrimPrefix(msg.Subject(), strings.TrimSuffix(all, ">")))
-			s.hear(t, meta.Timestamp, false)
-			// Its last real run was no later than this. To take it for so late can only put an alert off.
+			s.noteEvent(t, meta.Timestamp, false)
+			// Headers do not say whether the run was noop. Counting it as a real run can only delay an alert, and never raise a false one.
 			if t == events.TypeReportStored && s.realRun.IsZero() {
 				s.realRun = slices.MinFunc([]time.Time{meta.Timestamp, e.started}, time.Time.Compare)
 			}
@@ -92,17 +94,18 @@ func (e *Engine) survey(ctx context.Context) error {
 
 // judgeSilence raises the alerts of a node that has not run for too long. Its next run clears them.
 func (e *Engine) judgeSilence(d *draft, s *subject, now time.Time) {
-	for _, r := range e.common.Rules {
+	for _, r := range e.sharedCopy.Rules {
 		if r.When != silent || !e.isSurveyed || !s.isInFleet() || !r.covers(d.Node, d.Environment) {
 			continue
 		}
-		last, what := s.realRun, "no run"
+		last := s.realRun
+		what := "no run"
 		if r.Noop {
 			last = s.anyRun
 		} else if s.anyRun.After(last) {
 			what = "no run but noop ones"
 		}
-		if now.Sub(latest(last, s.enrolled, r.Since, e.common.Resumed)) <= r.Period {
+		if now.Sub(latest(last, s.enrolled, r.Since, e.sharedCopy.Resumed)) <= r.Period {
 			continue
 		}
 		message := fmt.Sprintf("%s for more than %s", what, formatPeriod(r.Period))
@@ -123,19 +126,19 @@ func (e *Engine) countIfDue(ctx context.Context) error {
 	return e.count(ctx)
 }
 
-// count judges the rules about many nodes, by the nodes' states. Those are at least as new
-// as the fleet's own, so no reporter undoes another's verdict with older knowledge.
+// count applies the rules about many nodes to the nodes' states. Those are read after the fleet's own state was written, so no
+// reporter undoes another's decision with older data.
 func (e *Engine) count(ctx context.Context) error {
-	if !slices.ContainsFunc(e.common.Rules, rule.isAboutMany) {
+	if !slices.ContainsFunc(e.sharedCopy.Rules, rule.isAboutMany) {
 		return nil
 	}
 	if err := e.refresh(ctx); err != nil {
 		return err
 	}
 	err := e.change(ctx, e.subject(""), bus.Recorded{Place: e.place}, func(d *draft) {
-		// Nor does one whose clock is behind.
+		// Time never goes back here, so that a reporter whose clock is behind does not undo another's decision.
 		d.now = latest(d.now, d.Changed)
-		for _, r := range e.common.Rules {
+		for _, r := range e.sharedCopy.Rules {
 			if r.isAboutMany() && (r.Percent == 0 || e.isSurveyed) {
 				e.judgeMany(d, r)
 			}
@@ -147,10 +150,13 @@ func (e *Engine) count(ctx context.Context) error {
 
 func (e *Engine) judgeMany(d *draft, r rule) {
 	var counted []string
-	covered, key, start := 0, r.key(), d.now.Add(-r.Period)
+	covered := 0
+	key := r.key()
+	start := d.now.Add(-r.Period)
 	for node, s := range e.subjects {
 		if m := s.state.Marks[key]; m.Counted.After(start) && r.covers(node, m.environmentOr(s.state.Environment)) {
-			counted, covered = append(counted, node), covered+1
+			counted = append(counted, node)
+			covered++
 		} else if r.Percent > 0 && s.isInFleet() && r.covers(node, s.state.Environment) {
 			covered++
 		}
@@ -159,7 +165,8 @@ func (e *Engine) judgeMany(d *draft, r rule) {
 		d.clear(key, "fewer nodes count than the limit")
 		return
 	}
-	number, verb := fmt.Sprint(len(counted)), "failed"
+	number := fmt.Sprint(len(counted))
+	verb := "failed"
 	if r.Percent > 0 {
 		number += fmt.Sprintf(" of %d", covered)
 	}
@@ -167,7 +174,7 @@ func (e *Engine) judgeMany(d *draft, r rule) {
 		verb = "changed"
 	}
 	slices.Sort(counted)
-	d.raise(r, fmt.Sprintf("%s nodes %s within %s: %s", number, verb, formatPeriod(r.Period), some(counted, len(counted))), counted[:min(len(counted), maxNamed)]...)
+	d.raise(r, fmt.Sprintf("%s nodes %s within %s: %s", number, verb, formatPeriod(r.Period), summariseNames(counted, len(counted))), counted[:min(len(counted), maxNamed)]...)
 }
 
 // formatPeriod writes a length of time as a rules file would.

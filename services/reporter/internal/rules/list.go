@@ -19,7 +19,7 @@ import (
 // maxCleared is how many cleared alerts a listing has.
 const maxCleared = 1000
 
-// List answers [api.ListAlerts], after all that was recorded before the call.
+// List answers [api.ListAlerts], once the rules have been applied to everything that was recorded before the call.
 func (e *Engine) List(ctx context.Context, _ string, q api.AlertsQuery) (api.AlertsListing, error) {
 	listing := api.AlertsListing{Alerts: []api.ListedAlert{}}
 	for _, pattern := range q.Nodes {
@@ -34,7 +34,7 @@ func (e *Engine) List(ctx context.Context, _ string, q api.AlertsQuery) (api.Ale
 		}
 	}
 	err := e.afterCatchingUp(ctx, func() error {
-		listing.RulesErrors = e.common.Refusal
+		listing.RulesErrors = e.sharedCopy.Refusal
 		for node, s := range e.subjects {
 			for _, m := range s.state.Marks {
 				if open := m.Alert; open != nil {
@@ -53,12 +53,21 @@ func (e *Engine) List(ctx context.Context, _ string, q api.AlertsQuery) (api.Ale
 	open := listing.Alerts
 	listing.Alerts = nil
 	config := jetstream.ConsumerConfig{
-		FilterSubject: events.RecordSubject(events.TypeAlertCleared, ">"), DeliverPolicy: jetstream.DeliverByStartTimePolicy, OptStartTime: &q.ClearedSince,
+		FilterSubject: events.RecordSubject(events.TypeAlertCleared, ">"),
+		DeliverPolicy: jetstream.DeliverByStartTimePolicy,
+		OptStartTime:  &q.ClearedSince,
 	}
 	err = scan.Stream(ctx, e.record, config, math.MaxUint64, func(msg jetstream.Msg, _ *jetstream.MsgMetadata) error {
 		var cleared events.AlertCleared
 		if event, err := events.DecodeMessage(msg.Subject(), msg.Data()); err == nil && event.DataAs(&cleared) == nil {
-			add(api.ListedAlert{Alert: cleared.Alert, Node: event.Node, RunID: event.RunID, Raised: cleared.Raised, Cleared: event.Time, Reason: cleared.Reason})
+			add(api.ListedAlert{
+				Alert:   cleared.Alert,
+				Node:    event.Node,
+				RunID:   event.RunID,
+				Raised:  cleared.Raised,
+				Cleared: event.Time,
+				Reason:  cleared.Reason,
+			})
 			listing.Alerts = listing.Alerts[max(len(listing.Alerts)-maxCleared, 0):]
 		}
 		return nil

@@ -10,11 +10,15 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus"
 )
 
-// roundInterval is the longest time between two looks at what no event announces.
+// roundInterval is the longest time between two rounds, which check for what no event announces, such as a silent node.
 const roundInterval = 5 * time.Second
 
-func (e *Engine) keepWatch(ctx context.Context) {
-	for wait, isFirst, hasFailed := time.Duration(0), true, false; ; {
+// doRounds does a round at intervals, and whenever the rules change.
+func (e *Engine) doRounds(ctx context.Context) {
+	var wait time.Duration
+	isFirst := true
+	hasFailed := false
+	for {
 		select {
 		case <-ctx.Done():
 			return
@@ -23,7 +27,7 @@ func (e *Engine) keepWatch(ctx context.Context) {
 		}
 		wait = roundInterval
 		err := e.afterCatchingUp(ctx, func() error {
-			for _, r := range e.common.Rules {
+			for _, r := range e.sharedCopy.Rules {
 				if r.Period > 0 {
 					wait = min(wait, r.Period/8)
 				}
@@ -37,36 +41,38 @@ func (e *Engine) keepWatch(ctx context.Context) {
 		default:
 			e.bus.Log.Warn().Err(err).Msg("cannot apply the rules; will keep trying")
 		}
-		isFirst, hasFailed = false, err != nil
+		isFirst = false
+		hasFailed = err != nil
 	}
 }
 
-// Settle returns once all that is on the record has been judged, and the alerts that follow are on it too.
+// Settle returns once the rules have been applied to the whole record, and the resulting alerts are recorded too.
 func (e *Engine) Settle(ctx context.Context) error {
 	return e.afterCatchingUp(ctx, func() error { return e.round(ctx, true) })
 }
 
-// round deals with rules that have gone, with the passing of time, and with what a reporter died owing.
-// Unless it is told to pay at once, it leaves a debt for one round to the reporter that made it.
-func (e *Engine) round(ctx context.Context, paysAtOnce bool) error {
+// round clears the alerts of removed rules, applies the rules that depend on time, and sends the events that a reporter left
+// unsent when it died. Unless sendAtOnce is set, unsent events get one round's time, in which their own reporter will usually
+// send them.
+func (e *Engine) round(ctx context.Context, sendAtOnce bool) error {
 	if err := e.checkpoint(ctx); err != nil {
 		return err
 	}
 	if err := e.survey(ctx); err != nil {
 		return err
 	}
-	// However long the round takes, it has heard of nothing since now.
+	// The time is taken once, since no new events are read during the round, however long it takes.
 	now := e.cfg.now()
 	for _, node := range slices.Sorted(maps.Keys(e.subjects)) {
 		s := e.subjects[node]
-		if paysAtOnce || s.owingAt == s.revision {
-			if err := e.pay(ctx, s); err != nil {
+		if sendAtOnce || s.lastRoundRevision == s.revision {
+			if err := e.sendPending(ctx, s); err != nil {
 				return err
 			}
 		}
-		s.owingAt = s.revision
+		s.lastRoundRevision = s.revision
 		err := e.change(ctx, s, bus.Recorded{Place: e.place}, func(d *draft) {
-			d.sweep(e.common.Rules)
+			d.sweep(e.sharedCopy.Rules)
 			if !e.hasChangedAfter(d.state, e.place) {
 				e.judgeSilence(d, s, now)
 			}

@@ -1,9 +1,12 @@
 // Package rules raises and clears alerts, by the rules of a YAML file.
 //
-// Every reporter reads the record in order, and judges it by the same stored rules. What the
-// rules remember of a node is one row, which changes by compare-and-swap together with the place
-// that it covers and the events that it owes. So a change is made once, whoever makes it and
-// however often the record is read, and a report that changes nothing writes nothing.
+// Every reporter reads the record (the stream of stored events) in order, and checks it against the same stored rules.
+// What the rules remember of a node is one row, its state. The row changes by compare-and-swap, together with
+// the place (the record's sequence number) that it covers and the alert events that are still to be sent. So a change
+// is made once, whichever reporter makes it and however often the record is read. A report that changes nothing writes nothing.
+//
+// file.go and file_rule.go parse the rules. engine.go follows the record, judge.go applies the rules to one event,
+// fleet.go has the rules about silence and about many nodes, and rounds.go does the periodic work.
 package rules
 
 import (
@@ -30,7 +33,7 @@ const (
 	drift               kind = "drift"
 	correctedRepeatedly kind = "corrected-repeatedly"
 	silent              kind = "silent"
-	// Other services find these three, so each has only its built-in rule.
+	// Other services detect these conditions, so each kind has only its built-in rule.
 	certificateExpired kind = "certificate-expired"
 	storeUnwritable    kind = events.RuleStoreUnwritable
 	diskLow            kind = events.RuleDiskLow
@@ -81,7 +84,7 @@ func builtIn(maxChanges int) []rule {
 	}
 }
 
-// key names what a rule remembers. A rule that is given another kind starts afresh.
+// key is the key of what a rule remembers in a state. It includes the kind, so a rule whose kind is changed starts afresh.
 func (r rule) key() string { return r.Name + " " + string(r.When) }
 
 func (r rule) isAboutMany() bool { return r.When == nodesFailing || r.When == nodesChanging }
@@ -131,7 +134,8 @@ func (s selection) picks(r events.Resource) bool {
 // splitRef puts in lower case the parts of a reference whose case means nothing, and drops the quotes that a manifest would have.
 func splitRef(ref string) (typ, title string) {
 	typ, title, _ = strings.Cut(ref, "[")
-	typ, title = strings.TrimPrefix(strings.ToLower(typ), "::"), strings.TrimSuffix(title, "]")
+	typ = strings.TrimPrefix(strings.ToLower(typ), "::")
+	title = strings.TrimSuffix(title, "]")
 	if last := len(title) - 1; last > 0 && title[0] == title[last] && (title[0] == '\'' || title[0] == '"') {
 		title = title[1:last]
 	}
@@ -141,7 +145,8 @@ func splitRef(ref string) (typ, title string) {
 	return typ, title
 }
 
-// fitsText matches a pattern in which * is any text, slashes included, and all else is itself.
+// fitsText reports whether a text fits a pattern, in which * stands for any text, slashes included, and no other character is
+// special.
 func fitsText(pattern, text string) bool {
 	first, pattern, hasStar := strings.Cut(pattern, "*")
 	text, fits := strings.CutPrefix(text, first)

@@ -23,37 +23,39 @@ type state struct {
 	// Revoked is zero again once the node is back.
 	Revoked time.Time `json:"revoked,omitzero"`
 	// Marks are by [rule.key].
-	Marks map[string]mark `json:"marks,omitempty"`
+	Marks map[string]ruleMemory `json:"marks,omitempty"`
 
-	// No event up to Place, in the record's Epoch, may change it any more.
+	// Events up to Place, in this Epoch of the record, have been applied, and must not change the state again.
 	Epoch int    `json:"epoch,omitempty"`
 	Place uint64 `json:"place"`
 	// Causes are the IDs of the last events that changed it, since one may be recorded twice.
 	Causes []string `json:"causes,omitempty"`
-	// Changed is by the clock of the reporter that changed it.
+	// Changed is when the state last changed, by the clock of the reporter that changed it.
 	Changed time.Time `json:"changed"`
-	// Owed are the events that may not yet be on the record, or with their actions.
-	Owed []debt `json:"owed,omitempty"`
+	// Pending holds the alert events that may not yet be on the record, or queued for their actions. They are stored with the change
+	// that causes them, so that a crash loses none.
+	Pending []pendingEvent `json:"owed,omitempty"`
 }
 
-// mark is what one rule remembers. Its maps and lists are replaced, and never edited.
-type mark struct {
+// ruleMemory is what one rule remembers about a node or the fleet. Its maps and lists are shared between copies, so they are replaced
+// and never edited.
+type ruleMemory struct {
 	Alert *openAlert `json:"alert,omitempty"`
 	// Environment is where the node was when the rule applied to it.
 	Environment string `json:"environment,omitempty"`
-	// Counted is when the node last counted for a rule about many.
+	// Counted is when the node last failed or changed, for a rule about many nodes.
 	Counted time.Time `json:"counted,omitzero"`
 	// Resources are those at fault, by the digest of their references, each with the number of runs in a row.
 	Resources map[string]int `json:"resources,omitempty"`
-	// Holds has the words for each job that holds nodes, by its ID.
+	// Holds has the alert's message for each job that holds nodes, by the job's ID.
 	Holds map[string]string `json:"holds,omitempty"`
-	// FailedAsAWhole says that the last failure was not that of a resource, but such as a compile error.
+	// FailedAsAWhole says that the last failure was not that of a resource, but of the whole run, as with a compile error.
 	FailedAsAWhole bool `json:"failed_as_a_whole,omitempty"`
 	// DriftRun is the last run that found hand edits.
 	DriftRun string `json:"drift_run,omitempty"`
 }
 
-func (m mark) environmentOr(usual string) string { return cmp.Or(m.Environment, usual) }
+func (m ruleMemory) environmentOr(usual string) string { return cmp.Or(m.Environment, usual) }
 
 type openAlert struct {
 	events.Alert
@@ -63,9 +65,11 @@ type openAlert struct {
 	Actions []string `json:"actions,omitempty"`
 }
 
-type debt struct {
+// pendingEvent is an alert event that has yet to be recorded and queued for its actions.
+type pendingEvent struct {
 	Event events.Event `json:"event"`
-	// After is a place that the event cannot be before, and Report that of its report, if it has one.
+	// After is the place from which to search the record for an earlier copy of the event. Report is the place of the report that
+	// caused it, or 0.
 	After   uint64   `json:"after"`
 	Report  uint64   `json:"report,omitempty"`
 	Actions []string `json:"actions,omitempty"`
@@ -75,61 +79,71 @@ type debt struct {
 type draft struct {
 	state
 	now time.Time
-	// cause has only its place, unless an event is being judged.
+	// cause is the event to which the rules are being applied. In a round, only its Place is set.
 	cause  bus.Recorded
 	source string
 	err    error
 }
 
 func newDraft(s state, cause bus.Recorded, now time.Time, source string) *draft {
-	s.Marks, s.Owed, s.Causes = maps.Clone(s.Marks), slices.Clone(s.Owed), slices.Clone(s.Causes)
+	s.Marks = maps.Clone(s.Marks)
+	s.Pending = slices.Clone(s.Pending)
+	s.Causes = slices.Clone(s.Causes)
 	return &draft{state: s, now: now, cause: cause, source: source}
 }
 
-func (d *draft) edit(r rule, change func(*mark)) {
+func (d *draft) edit(r rule, change func(*ruleMemory)) {
 	if d.Marks == nil {
-		d.Marks = map[string]mark{}
+		d.Marks = map[string]ruleMemory{}
 	}
 	m := d.Marks[r.key()]
 	change(&m)
 	d.Marks[r.key()] = m
 }
 
-// raise opens the rule's alert, or gives the present cause to the one that is open.
+// raise opens the rule's alert. If it is open already, it only updates the message.
 func (d *draft) raise(r rule, message string, nodes ...string) {
 	message = bus.ClipTo(message, maxMessage)
 	if open := d.Marks[r.key()].Alert; open != nil {
 		if open.Message != message {
 			updated := *open
-			updated.Message, updated.Nodes, updated.RunID = message, nodes, d.cause.RunID
-			d.edit(r, func(m *mark) { m.Alert = &updated })
+			updated.Message = message
+			updated.Nodes = nodes
+			updated.RunID = d.cause.RunID
+			d.edit(r, func(m *ruleMemory) { m.Alert = &updated })
 		}
 		return
 	}
 	alert := events.Alert{ID: uuid.NewString(), Rule: r.Name, Message: message, Nodes: nodes}
-	d.edit(r, func(m *mark) { m.Alert = &openAlert{alert, d.cause.RunID, d.now, r.Actions} })
-	d.owe(events.TypeAlertRaised, alert, r.Actions)
+	d.edit(r, func(m *ruleMemory) {
+		m.Alert = &openAlert{Alert: alert, RunID: d.cause.RunID, Raised: d.now, Actions: r.Actions}
+	})
+	d.addPending(events.TypeAlertRaised, alert, r.Actions)
 }
 
 // clear forgets what a rule remembers, and clears its alert if it is open.
 func (d *draft) clear(key, reason string) {
 	if open := d.Marks[key].Alert; open != nil {
-		d.owe(events.TypeAlertCleared, events.AlertCleared{Alert: open.Alert, Raised: open.Raised, Reason: reason}, open.Actions)
+		d.addPending(events.TypeAlertCleared, events.AlertCleared{Alert: open.Alert, Raised: open.Raised, Reason: reason}, open.Actions)
 	}
 	delete(d.Marks, key)
 }
 
-func (d *draft) owe(t events.Type, payload any, actions []string) {
+// addPending adds an event to those that are sent once the state is stored.
+func (d *draft) addPending(t events.Type, payload any, actions []string) {
 	e, err := events.New(t, d.source, payload)
 	if err != nil {
 		d.err = err
 	}
-	e.Node, e.RunID, e.JobID, e.Time = d.Node, d.cause.RunID, d.cause.JobID, d.now
-	owed := debt{Event: e, After: d.cause.Place, Actions: actions}
+	e.Node = d.Node
+	e.RunID = d.cause.RunID
+	e.JobID = d.cause.JobID
+	e.Time = d.now
+	pending := pendingEvent{Event: e, After: d.cause.Place, Actions: actions}
 	if d.cause.Type == events.TypeReportStored {
-		owed.Report = d.cause.Place
+		pending.Report = d.cause.Place
 	}
-	d.Owed = append(d.Owed, owed)
+	d.Pending = append(d.Pending, pending)
 }
 
 func (s state) markKeys() []string { return slices.Sorted(maps.Keys(s.Marks)) }
