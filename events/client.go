@@ -17,9 +17,8 @@ import (
 type Client struct {
 	// Source is the source of the events that the client sends.
 	Source string
-	// OnError hears of trouble that the client deals with by itself: a malformed
-	// message that it drops, or a request or report that it will try again. By
-	// default nobody does.
+	// OnError is called for errors that the client handles by itself: a malformed message that it drops, or a request or report
+	// that it will try again. It may be nil.
 	OnError func(error)
 
 	conn *nats.Conn
@@ -44,7 +43,7 @@ func Connect(credentialsFile string, options ...nats.Option) (*nats.Conn, error)
 // NewClient returns a client on a connection, which remains the caller's to close. If
 // the connection has a certificate, the client acts under the name in it.
 func NewClient(conn *nats.Conn) *Client {
-	holder := certified(conn.Opts)
+	holder := certificateSubject(conn.Opts)
 	c := &Client{Source: "/bunraku/client", conn: conn, operator: holder.CommonName}
 	c.direct = c.operator == "" || slices.Contains(holder.OrganizationalUnit, "service")
 	if c.operator != "" {
@@ -53,7 +52,8 @@ func NewClient(conn *nats.Conn) *Client {
 	return c
 }
 
-func certified(options nats.Options) pkix.Name {
+// certificateSubject returns the subject of the connection's client certificate, which is empty if it has none.
+func certificateSubject(options nats.Options) pkix.Name {
 	var chain [][]byte
 	if options.TLSCertCB != nil {
 		if certificate, err := options.TLSCertCB(); err == nil {

@@ -20,7 +20,7 @@ type Consumer struct {
 	// Name is what the server remembers the reader's place under. Programs that use the
 	// same name share the work, and must have the same filter and credentials of the same name.
 	Name string
-	// Filter may differ from one start to the next, and then holds from the reader's place on.
+	// Filter may differ from one start to the next. The new filter then applies from where the reader had got to.
 	Filter Filter
 	// Since is where a new name starts: by default, at the oldest event that is kept.
 	// To replay, use another name, or [Client.DeleteConsumer] first.
@@ -82,13 +82,15 @@ func (c *Client) openConsumer(ctx context.Context, consumer Consumer) (jetstream
 		return nil, err
 	}
 	config := startingAt(consumer.Since, consumer.Filter.recordSubjects())
-	config.Durable, config.AckPolicy = consumer.Name, jetstream.AckExplicitPolicy
-	// Twice, since another instance may create it in between, with another start.
+	config.Durable = consumer.Name
+	config.AckPolicy = jetstream.AckExplicitPolicy
+	// This is tried twice, since another instance may create the consumer meanwhile, with a different starting point.
 	for tries := 1; ; tries++ {
 		existing, err := js.Consumer(ctx, StreamRecord, consumer.Name)
 		if err == nil {
 			kept := existing.CachedInfo().Config
-			kept.FilterSubject, kept.FilterSubjects = "", config.FilterSubjects
+			kept.FilterSubject = ""
+			kept.FilterSubjects = config.FilterSubjects
 			return js.UpdateConsumer(ctx, StreamRecord, kept)
 		}
 		if !errors.Is(err, jetstream.ErrConsumerNotFound) {

@@ -73,7 +73,7 @@ func Decode(body []byte) (Event, error) {
 	// json.Unmarshal would scan the body once more to find where it ends.
 	decode := e.UnmarshalJSON
 	if !json.Valid(body) {
-		decode = func(body []byte) error { return json.Unmarshal(body, &e) } // says what is wrong
+		decode = func(body []byte) error { return json.Unmarshal(body, &e) } // Its error says what is wrong with the JSON.
 	}
 	if err := decode(body); err != nil {
 		return Event{}, fmt.Errorf("not a CloudEvent: %w", err)
@@ -107,7 +107,7 @@ func (e Event) MarshalJSON() ([]byte, error) {
 	if e.Sequence > 0 {
 		sequence = fmt.Sprintf("%010d", e.Sequence)
 	}
-	// Twice as fast as the SDK's encoder, which also writes extensions in map order.
+	// This is twice as fast as the SDK's encoder, which would also write the extensions in map order.
 	return marshal(struct {
 		SpecVersion string          `json:"specversion"`
 		ID          string          `json:"id"`
@@ -122,8 +122,18 @@ func (e Event) MarshalJSON() ([]byte, error) {
 		ContentType string          `json:"datacontenttype"`
 		Data        json.RawMessage `json:"data,omitempty"`
 	}{
-		cloudevent.CloudEventsVersionV1, e.ID, e.Source, e.Type, e.Subject, e.Time,
-		e.Node, e.RunID, e.JobID, sequence, cloudevent.ApplicationJSON, e.Data,
+		SpecVersion: cloudevent.CloudEventsVersionV1,
+		ID:          e.ID,
+		Source:      e.Source,
+		Type:        e.Type,
+		Subject:     e.Subject,
+		Time:        e.Time,
+		Node:        e.Node,
+		RunID:       e.RunID,
+		JobID:       e.JobID,
+		Sequence:    sequence,
+		ContentType: cloudevent.ApplicationJSON,
+		Data:        e.Data,
 	})
 }
 
@@ -145,9 +155,15 @@ func (e *Event) UnmarshalJSON(body []byte) error {
 		return errors.New("data is not JSON")
 	}
 	*e = Event{
-		ID: ce.ID(), Source: ce.Source(), Type: Type(ce.Type()), Subject: ce.Subject(), Time: ce.Time(),
-		Node: extension(ce, "node"), RunID: extension(ce, "runid"), JobID: extension(ce, "jobid"),
-		Data: bytes.TrimSpace(ce.Data()),
+		ID:      ce.ID(),
+		Source:  ce.Source(),
+		Type:    Type(ce.Type()),
+		Subject: ce.Subject(),
+		Time:    ce.Time(),
+		Node:    extension(ce, "node"),
+		RunID:   extension(ce, "runid"),
+		JobID:   extension(ce, "jobid"),
+		Data:    bytes.TrimSpace(ce.Data()),
 	}
 	if text := extension(ce, "sequence"); text != "" {
 		var err error

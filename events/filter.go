@@ -40,13 +40,13 @@ func outcomeOf(e Event) Outcome {
 		Status Outcome `json:"status"`
 	}
 	if e.Type == TypeRunFinished || e.Type == TypeReportStored {
-		_ = e.DataAs(&result) // what is malformed has no outcome
+		_ = e.DataAs(&result) // A malformed event has no outcome.
 		return result.Status
 	}
 	return Outcome(strings.TrimPrefix(e.Type.Name(), "resource."))
 }
 
-// check refuses what could never match, or would act as a wildcard.
+// check refuses a filter that could never match, or whose text would act as a wildcard in a subject.
 func (f Filter) check() error {
 	for _, node := range f.Nodes {
 		if err := CheckNode(node); err != nil {
@@ -66,7 +66,8 @@ func (f Filter) check() error {
 	return nil
 }
 
-// maxSubjects is how many subjects a server is given, beyond which the client does the choosing.
+// maxSubjects is the most subjects that a filter asks the server for. Beyond that it asks for all nodes, and the client
+// filters.
 const maxSubjects = 128
 
 // recordSubjects and progressSubjects cover at least the events that the filter selects. No two overlap.
@@ -96,7 +97,8 @@ func (f Filter) progressSubjects() (subjects []string) {
 	return subjects
 }
 
-// mayMatchProgress is false if only services send the filter's types. One that is unknown may be a later agent's.
+// mayMatchProgress reports whether an agent may send any of the filter's types. A type that is unknown here may come from a
+// newer agent.
 func (f Filter) mayMatchProgress() bool {
 	return len(f.Types) == 0 || slices.ContainsFunc(f.Types, func(t Type) bool { return t.FromAgent() || t.kind().decode == nil })
 }

@@ -1,6 +1,7 @@
 package events
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,7 +31,8 @@ func (c *Client) Read(ctx context.Context, filter Filter, since time.Time, visit
 func startingAt(since time.Time, subjects []string) jetstream.ConsumerConfig {
 	config := jetstream.ConsumerConfig{FilterSubjects: subjects}
 	if !since.IsZero() {
-		config.DeliverPolicy, config.OptStartTime = jetstream.DeliverByStartTimePolicy, &since
+		config.DeliverPolicy = jetstream.DeliverByStartTimePolicy
+		config.OptStartTime = &since
 	}
 	return config
 }
@@ -72,7 +74,7 @@ func (c *Client) RunEvents(ctx context.Context, node, runID string) ([]Event, er
 	if err := c.scan(ctx, StreamProgress, startingAt(time.Time{}, filter.progressSubjects()), keep); err != nil {
 		return nil, err
 	}
-	// Not the reports, which are the bulk of the record.
+	// These subjects leave out the reports, which are the bulk of the record.
 	subjects := []string{recordPrefix + "run.*." + node, recordPrefix + "resource.*." + node, recordPrefix + "drift.*." + node}
 	if err := c.scan(ctx, StreamRecord, startingAt(time.Time{}, subjects), keep); err != nil {
 		return nil, err
@@ -80,9 +82,11 @@ func (c *Client) RunEvents(ctx context.Context, node, runID string) ([]Event, er
 	return slices.SortedFunc(maps.Values(byID), inRunOrder), nil
 }
 
-// inRunOrder puts last the end that an agent gives, with no number, to a run that it died in.
+// inRunOrder sorts by sequence number. An event with no number comes last: it is the end that an agent reports for a run in
+// which it died.
 func inRunOrder(a, b Event) int {
-	return slices.Compare([]uint64{a.Sequence - 1, uint64(a.Time.UnixNano())}, []uint64{b.Sequence - 1, uint64(b.Time.UnixNano())})
+	// Subtracting 1 makes the number 0 wrap round to the highest.
+	return cmp.Or(cmp.Compare(a.Sequence-1, b.Sequence-1), a.Time.Compare(b.Time))
 }
 
 // runsInProgress returns the events so far of the runs that have not ended, in order.

@@ -17,13 +17,13 @@ type HeldBy struct {
 	Reason string `json:"reason"`
 }
 
-// Explain words it for people.
+// Explain describes the hold for people.
 func (h HeldBy) Explain() string {
 	return "the job " + h.JobID + " keeps its code from this node, since " + h.Reason + "; `bunraku holds release` ends that"
 }
 
 // Duplicate says that more than one machine or agent is using a node's certificate, or no longer is.
 type Duplicate struct {
-	// Evidence says how that showed.
+	// Evidence says how the duplicate was detected.
 	Evidence string `json:"evidence"`
 }

@@ -132,7 +132,7 @@ const (
 	NodeDisabled NodeState = "disabled"
 	// NodeHeld is a node that got no new catalog, since the code had changed or another job keeps it from the node.
 	NodeHeld NodeState = "held"
-	// NodeDuplicate is a node for which two agents answer, so that neither's word counts.
+	// NodeDuplicate is a node for which two agents answer, so the result of neither is counted.
 	NodeDuplicate NodeState = "duplicate"
 	// NodeSkipped is a node whose turn had not come when the job ended.
 	NodeSkipped NodeState = "skipped"
@@ -146,8 +146,8 @@ const (
 type Job struct {
 	JobID string   `json:"job_id"`
 	State JobState `json:"state"`
-	// Reason says why no more nodes start, if the job was stopped or cancelled. Its
-	// state stays [JobRunning] until the runs in hand have ended.
+	// Reason says why no more nodes start, if the job was stopped or cancelled. Its state stays [JobRunning] until the runs in
+	// progress have ended.
 	Reason      string    `json:"reason,omitempty"`
 	RequestedBy string    `json:"requested_by"`
 	Noop        bool      `json:"noop,omitempty"`

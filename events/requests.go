@@ -82,7 +82,7 @@ func ask[Reply any](ctx context.Context, c *Client, subject string, t Type, requ
 	return answer, err
 }
 
-// exchange makes one attempt, and gives a refusal as an error.
+// exchange sends a request once, and returns a refusal as an error.
 func (c *Client) exchange(ctx context.Context, request *nats.Msg) (Event, error) {
 	msg, err := c.request(ctx, request)
 	if errors.Is(err, nats.ErrMaxPayload) {
@@ -105,7 +105,8 @@ func (c *Client) exchange(ctx context.Context, request *nats.Msg) (Event, error)
 	return reply, fmt.Errorf("%w: %s", ErrRefused, refusal.Reason)
 }
 
-// request notices when the server denies a subject, which it tells only out of band.
+// request sends a message and waits for the reply. The server reports a denied subject only as an error on the connection, so
+// this checks for that too.
 func (c *Client) request(ctx context.Context, request *nats.Msg) (*nats.Msg, error) {
 	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
 	defer cancel()

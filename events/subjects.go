@@ -97,7 +97,8 @@ func DecodeMessage(subject string, body []byte) (Event, error) {
 		return Event{}, err
 	}
 	if node, ok := strings.CutPrefix(subject, progressPrefix); ok && (e.Type.FromAgent() || !e.Type.known()) {
-		e.Node, e.Source = node, NodeSource(node)
+		e.Node = node
+		e.Source = NodeSource(node)
 		return e, CheckNode(node)
 	}
 	// The node is what follows a fixed number of tokens, never a suffix.

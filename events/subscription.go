@@ -15,7 +15,7 @@ import (
 const (
 	// subscriptionBacklog is how far a reader may fall behind before it loses events.
 	subscriptionBacklog = 1 << 18
-	// rememberedEvents is how many of the latest events a second copy is known by.
+	// rememberedEvents is how many of the latest events' IDs are remembered, to drop second copies.
 	rememberedEvents = 1 << 16
 	// subscribeTimeout is how long the server may take to confirm a subscription.
 	subscribeTimeout = 30 * time.Second
@@ -41,7 +41,7 @@ type Subscription struct {
 	backlog  []Event
 	caughtUp bool
 	// reached is how far each node's latest run has come.
-	reached  map[string]place
+	reached  map[string]runPosition
 	client   *Client
 	subs     []*nats.Subscription
 	messages chan *nats.Msg
@@ -53,7 +53,8 @@ type Subscription struct {
 
 type eventKey struct{ source, id string }
 
-type place struct {
+// runPosition is the last event that was seen of a run.
+type runPosition struct {
 	runID    string
 	sequence uint64
 }
@@ -67,7 +68,7 @@ func (c *Client) Subscribe(ctx context.Context, filter Filter) (*Subscription, e
 	s := &Subscription{
 		client:   c,
 		filter:   filter,
-		reached:  map[string]place{},
+		reached:  map[string]runPosition{},
 		messages: make(chan *nats.Msg, subscriptionBacklog),
 		closed:   make(chan struct{}),
 		recent:   map[eventKey]bool{},
@@ -113,16 +114,18 @@ func (s *Subscription) Next(ctx context.Context) (Event, error) {
 		if err != nil {
 			return Event{}, err
 		}
-		if (!live || s.advance(e)) && s.filter.Match(e) && s.firstSight(e) {
+		if (!live || s.advance(e)) && s.filter.Match(e) && s.isFirstCopy(e) {
 			return e, nil
 		}
 	}
 }
 
-// take returns the next sound event, and whether it is progress.
+// take returns the next well-formed event, and whether it came as live progress.
 func (s *Subscription) take(ctx context.Context) (e Event, live bool, err error) {
 	if len(s.backlog) > 0 {
-		e, s.backlog[0], s.backlog = s.backlog[0], Event{}, s.backlog[1:]
+		e = s.backlog[0]
+		s.backlog[0] = Event{} // This lets the event's data be freed.
+		s.backlog = s.backlog[1:]
 		return e, true, nil
 	}
 	for {
@@ -137,24 +140,24 @@ func (s *Subscription) take(ctx context.Context) (e Event, live bool, err error)
 	}
 }
 
-// advance tells of any gap before an event of progress, and reports whether the event is new.
+// advance calls OnGap if events are missing before a progress event, and reports whether the event is new.
 func (s *Subscription) advance(e Event) bool {
 	if e.Sequence == 0 {
 		return true
 	}
 	at, known := s.reached[e.Node]
 	if at.runID != e.RunID {
-		at = place{e.RunID, 0}
+		at = runPosition{runID: e.RunID, sequence: 0}
 	}
 	if e.Sequence <= at.sequence {
 		return false // it was in the backlog too
 	}
-	// To miss the start of the first run that is seen is only to have come late.
+	// Missing the start of a node's first run is no gap: the subscription merely began during that run.
 	wanted := Filter{Nodes: s.filter.Nodes, RunID: s.filter.RunID, JobID: s.filter.JobID}.Match(e)
 	if e.Sequence > at.sequence+1 && (known || s.caughtUp) && wanted && s.OnGap != nil {
-		s.OnGap(Gap{e.Node, e.RunID, at.sequence + 1, e.Sequence - 1})
+		s.OnGap(Gap{Node: e.Node, RunID: e.RunID, First: at.sequence + 1, Last: e.Sequence - 1})
 	}
-	s.reached[e.Node] = place{e.RunID, e.Sequence}
+	s.reached[e.Node] = runPosition{runID: e.RunID, sequence: e.Sequence}
 	return true
 }
 
@@ -172,16 +175,19 @@ func (s *Subscription) receive(ctx context.Context) (*nats.Msg, error) {
 	}
 }
 
-func (s *Subscription) firstSight(e Event) bool {
+// isFirstCopy reports whether an event has not been seen before. A recorded event of a run arrives twice: live, and from the
+// record.
+func (s *Subscription) isFirstCopy(e Event) bool {
 	if e.Type.FromAgent() && !e.Type.Recorded() {
-		return true // sent once, and the bulk of all events
+		return true // These are sent only once, and are too many to remember.
 	}
-	key := eventKey{e.Source, e.ID}
+	key := eventKey{source: e.Source, id: e.ID}
 	if s.recent[key] || s.older[key] {
 		return false
 	}
 	if len(s.recent) == rememberedEvents {
-		s.older, s.recent = s.recent, map[eventKey]bool{}
+		s.older = s.recent
+		s.recent = map[eventKey]bool{}
 	}
 	s.recent[key] = true
 	return true

@@ -109,7 +109,7 @@ const (
 // event's type.
 var ErrUnknownType = errors.New("unknown event type")
 
-// kind is what the contract says about one type.
+// kind is what the contract says about one event type: who sends it, whether it is recorded, and how its payload is decoded.
 type kind struct {
 	fromAgent, recorded bool
 	decode              func(Event) (any, error)

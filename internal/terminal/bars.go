@@ -28,7 +28,7 @@ type bar struct {
 	// planned is 0 for a run that began before the view did.
 	planned int
 	counts  events.Counts
-	// current is the slow resource that the node is at, if any.
+	// current is the slow resource that the node is applying, if any.
 	current string
 }
 
@@ -45,14 +45,19 @@ func (v *View) advance(e events.Event, payload any) {
 			v.bars[e.Node] = &bar{node: e.Node, phase: waiting}
 		}
 	case events.RunStarted:
-		b.planned, b.noop = p.Total, p.Noop
+		b.planned = p.Total
+		b.noop = p.Noop
 	case events.ResourceStarted:
 		b.current = p.Type + "[" + p.Title + "]"
 	case events.Resource:
 		b.counts.Add(p)
 		b.current = ""
 	case events.RunFinished:
-		b.phase, b.noop, b.counts, b.planned, b.current = done, p.Noop, p.Counts, p.Counts.Total, ""
+		b.phase = done
+		b.noop = p.Noop
+		b.counts = p.Counts
+		b.planned = p.Counts.Total
+		b.current = ""
 		if p.Status == events.StatusFailed {
 			b.phase = failed
 		}
@@ -80,21 +85,32 @@ func (v *View) drawBars(width, height int) []string {
 }
 
 func (v *View) drawBar(b *bar, width int) string {
-	cells := min(max(width/4, 5), 30)
-	filled, progress := 0, fmt.Sprintf("%d/?", b.counts.Total)
+	const fewestCells, mostCells = 5, 30
+	cells := min(max(width/4, fewestCells), mostCells)
+	filled := 0
+	progress := fmt.Sprintf("%d/?", b.counts.Total)
 	total := max(b.planned, b.counts.Total)
 	if b.planned > 0 {
 		filled = max(0, int(float64(cells)*float64(b.counts.Total)/float64(total)))
 		progress = fmt.Sprintf("%d/%d", b.counts.Total, total)
 	}
-	style, mark, status := Cyan, "▸", tally(b.counts, b.noop)
+	style := Cyan
+	mark := "▸"
+	status := tally(b.counts, b.noop)
 	switch b.phase {
 	case waiting:
-		style, mark, progress, status = Faint, "·", "", "waiting"
+		style = Faint
+		mark = "·"
+		progress = ""
+		status = "waiting"
 	case done:
-		style, mark, filled, progress = Green, "✓", cells, fmt.Sprintf("%d/%[1]d", b.counts.Total)
+		style = Green
+		mark = "✓"
+		filled = cells
+		progress = fmt.Sprintf("%d/%[1]d", b.counts.Total)
 	case failed:
-		style, mark = Red, "✗"
+		style = Red
+		mark = "✗"
 		if b.counts.Total == 0 {
 			progress, status = "", "failed"
 		}
@@ -110,6 +126,7 @@ func (v *View) drawBar(b *bar, width int) string {
 		span{Faint, either(b.current == "", "", "  "+strings.ReplaceAll(Escape(b.current), "\t", " "))})
 }
 
+// span is a piece of a row in one style.
 type span struct {
 	style Style
 	text  string

@@ -112,7 +112,8 @@ func describeResource(r events.Resource) entry {
 	case r.Outcome == events.OutcomeUnchanged:
 		e.style = Faint
 	case r.Noop:
-		e.style, e.label = Cyan, either(r.Outcome == events.OutcomeRefreshed, "would refresh", "would change")
+		e.style = Cyan
+		e.label = either(r.Outcome == events.OutcomeRefreshed, "would refresh", "would change")
 	}
 	for _, change := range r.Changes {
 		e.details = append(e.details, change.Property+": "+change.Message, change.Diff)
@@ -128,10 +129,12 @@ func describeResult(p events.RunFinished) entry {
 	e := entry{style: Bold, label: "finished"}
 	e.headline = fmt.Sprintf("%s in %s: %s", count(p.Counts.Total, "resource"), took, tally(p.Counts, p.Noop))
 	if p.Cached {
-		e.style, e.headline = Yellow, e.headline+", on the cached catalog"
+		e.style = Yellow
+		e.headline += ", on the cached catalog"
 	}
 	if p.Status == events.StatusFailed {
-		e.style, e.label = Red, "run failed"
+		e.style = Red
+		e.label = "run failed"
 	}
 	if p.Error != nil {
 		e.details = []string{p.Error.Message}
@@ -142,7 +145,7 @@ func describeResult(p events.RunFinished) entry {
 	return e
 }
 
-// tally lists the counts that are worth a look.
+// tally lists the counts that are not zero, apart from unchanged resources.
 func tally(c events.Counts, noop bool) string {
 	var parts []string
 	add := func(n int, what string) {

@@ -35,7 +35,8 @@ func Detect(out io.Writer) Screen {
 	return Screen{Out: out, Colour: os.Getenv("NO_COLOR") == "", Size: func() (int, int) {
 		width, height, err := term.GetSize(int(file.Fd()))
 		if err != nil || width == 0 || height == 0 {
-			return 80, 24
+			const usualWidth, usualHeight = 80, 24
+			return usualWidth, usualHeight
 		}
 		return width, height
 	}}

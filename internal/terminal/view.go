@@ -65,7 +65,8 @@ func (v *View) Show(e events.Event) error {
 		what.label = strings.TrimPrefix(e.Type.Name(), "fleet.")
 	}
 	if err != nil && !errors.Is(err, events.ErrUnknownType) {
-		what, worthALine = entry{style: Yellow, label: "malformed", headline: err.Error()}, true
+		what = entry{style: Yellow, label: "malformed", headline: err.Error()}
+		worthALine = true
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -118,6 +119,7 @@ func (v *View) Close() error {
 	return v.err
 }
 
+// live reports whether the view is drawing bars on a terminal.
 func (v *View) live() bool { return v.screen.Size != nil && !v.closed }
 
 func (v *View) print(lines string) {
@@ -137,8 +139,7 @@ func (v *View) print(lines string) {
 	}
 }
 
-// paint replaces the bars with the lines that have gathered and new bars, in one
-// write so that nothing flickers.
+// paint erases the bars, and writes the waiting lines and then new bars. It does so in one write, so that nothing flickers.
 func (v *View) paint() {
 	if v.frame != nil {
 		v.frame.Stop()

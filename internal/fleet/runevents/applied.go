@@ -12,8 +12,14 @@ import (
 // Applied turns a report back into that of package apply, to be written in Puppet's format.
 func Applied(r events.Report) *apply.Report {
 	applied := &apply.Report{
-		Node: r.Node, TransactionUUID: r.RunID, Environment: r.Environment, Noop: r.Noop,
-		CatalogVersion: r.CatalogVersion, CatalogUUID: r.CatalogUUID, Started: r.Started, Duration: duration(r.Seconds),
+		Node:            r.Node,
+		TransactionUUID: r.RunID,
+		Environment:     r.Environment,
+		Noop:            r.Noop,
+		CatalogVersion:  r.CatalogVersion,
+		CatalogUUID:     r.CatalogUUID,
+		Started:         r.Started,
+		Duration:        duration(r.Seconds),
 	}
 	if r.Error != nil {
 		applied.Error = r.Error.Message
@@ -39,13 +45,27 @@ func Applied(r events.Report) *apply.Report {
 
 func duration(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }
 
+// untranslate undoes [translate], as far as the payload allows.
 func untranslate(r events.Resource) *apply.Status {
-	status := &apply.Status{Type: r.Type, Title: r.Title, File: r.File, Line: r.Line, Containers: r.Containers, Duration: duration(r.Seconds)}
+	status := &apply.Status{
+		Type:       r.Type,
+		Title:      r.Title,
+		File:       r.File,
+		Line:       r.Line,
+		Containers: r.Containers,
+		Duration:   duration(r.Seconds),
+	}
 	failureShown := false
 	for _, c := range r.Changes {
 		failureShown = failureShown || c.Status == events.ChangeFailure
 		status.Events = append(status.Events, apply.Event{
-			Property: c.Property, Status: apply.EventStatus(c.Status), Previous: c.From, Desired: c.To, Message: c.Message, Diff: c.Diff, Corrective: c.Corrective,
+			Property:   c.Property,
+			Status:     apply.EventStatus(c.Status),
+			Previous:   c.From,
+			Desired:    c.To,
+			Message:    c.Message,
+			Diff:       c.Diff,
+			Corrective: c.Corrective,
 		})
 	}
 	switch {

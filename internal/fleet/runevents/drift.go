@@ -14,29 +14,31 @@ func Drift(node string, drift apply.Drift) events.Event {
 }
 
 func (r *Run) drifted(drift apply.Drift) {
-	detected, told := r.driftEvent(drift)
+	detected, listed := r.driftEvent(drift)
 	r.send(detected)
 	if !drift.Halted {
 		return
 	}
 	halted := events.RunHalted{Total: len(drift.Files)}
-	for _, file := range told {
+	for _, file := range listed {
 		halted.Paths = append(halted.Paths, file.Path)
 	}
 	r.report.Halted = true
 	r.send(r.event(events.TypeRunHalted, catalog.Ref{}, halted))
 }
 
-// driftEvent tells of as many files as fit, and returns those.
+// driftEvent returns an event that lists as many of the files as fit in it, and those files.
 func (r *Run) driftEvent(drift apply.Drift) (events.Event, []events.DriftedFile) {
 	detected := events.DriftDetected{Policy: drift.Policy.String(), Noop: r.report.Noop, Total: len(drift.Files)}
 	for _, file := range drift.Files {
 		file.Path = bus.ClipTo(file.Path, maxName)
 		detected.Files = append(detected.Files, events.DriftedFile(file))
 	}
-	for ; ; detected.Files = detected.Files[:len(detected.Files)/2] {
-		if e := r.event(events.TypeDriftDetected, catalog.Ref{}, detected); len(e.Data) <= maxData {
+	for {
+		e := r.event(events.TypeDriftDetected, catalog.Ref{}, detected)
+		if len(e.Data) <= maxData {
 			return e, detected.Files
 		}
+		detected.Files = detected.Files[:len(detected.Files)/2]
 	}
 }

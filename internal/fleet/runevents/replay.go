@@ -15,7 +15,8 @@ import (
 func Replay(applied *apply.Report, cached bool, emit func(events.Event)) events.Report {
 	at := applied.Started
 	r := Begin(applied.Node, "", applied.Noop, func(e events.Event) {
-		e.ID, e.Time = bus.StableID(e.Node, e.RunID, strconv.FormatUint(e.Sequence, 10)), at.UTC()
+		e.ID = bus.StableID(e.Node, e.RunID, strconv.FormatUint(e.Sequence, 10))
+		e.Time = at.UTC()
 		emit(e)
 	})
 	r.report.RunID = applied.TransactionUUID
@@ -31,7 +32,13 @@ func Replay(applied *apply.Report, cached bool, emit func(events.Event)) events.
 		}
 	}
 	if applied.Error == "" || len(applied.Resources) > 0 {
-		started := events.RunStarted{Environment: applied.Environment, Noop: applied.Noop, Cached: cached, Total: len(applied.Resources), Types: map[string]int{}}
+		started := events.RunStarted{
+			Environment: applied.Environment,
+			Noop:        applied.Noop,
+			Cached:      cached,
+			Total:       len(applied.Resources),
+			Types:       map[string]int{},
+		}
 		for _, status := range applied.Resources {
 			started.Types[clipRef(status.Ref()).Type]++
 		}

@@ -18,10 +18,17 @@ const (
 	maxName = 1 << 10
 )
 
+// translate converts a resource's result into the payload of its event. It leaves out diffs that must stay on the node.
 func translate(status *apply.Status) events.Resource {
 	r := events.Resource{
-		Type: status.Type, Title: status.Title, File: status.File, Line: status.Line, Containers: status.Containers,
-		Outcome: events.Outcome(status.Outcome()), Refreshed: status.RefreshPending, Seconds: status.Duration.Seconds(),
+		Type:          status.Type,
+		Title:         status.Title,
+		File:          status.File,
+		Line:          status.Line,
+		Containers:    status.Containers,
+		Outcome:       events.Outcome(status.Outcome()),
+		Refreshed:     status.RefreshPending,
+		Seconds:       status.Duration.Seconds(),
 		SkippedByTags: status.ByTags,
 	}
 	var messages []string
@@ -40,13 +47,19 @@ func translate(status *apply.Status) events.Resource {
 			e.Diff = ""
 		}
 		r.Changes = append(r.Changes, events.Change{
-			Property: e.Property, Status: events.ChangeStatus(e.Status), From: e.Previous, To: e.Desired,
-			Message: e.Message, Diff: e.Diff, Corrective: e.Corrective,
+			Property:   e.Property,
+			Status:     events.ChangeStatus(e.Status),
+			From:       e.Previous,
+			To:         e.Desired,
+			Message:    e.Message,
+			Diff:       e.Diff,
+			Corrective: e.Corrective,
 		})
 	}
 	r.Message = strings.Join(messages, "\n")
 	if status.Outcome() == apply.Pending {
-		r.Noop, r.Outcome = true, events.OutcomeRefreshed
+		r.Noop = true
+		r.Outcome = events.OutcomeRefreshed
 		if heldBack {
 			r.Outcome = events.OutcomeChanged
 		}
@@ -54,10 +67,12 @@ func translate(status *apply.Status) events.Resource {
 	return r
 }
 
-// truncate cuts each text and list of a resource to a limit. At 0 little is left.
+// truncate cuts each text of a resource to limit bytes, and each list to limit items.
 func truncate(r events.Resource, limit int) events.Resource {
 	ref := clipRef(catalog.Ref{Type: r.Type, Title: r.Title})
-	r.Type, r.Title, r.Truncated = ref.Type, ref.Title, true
+	r.Type = ref.Type
+	r.Title = ref.Title
+	r.Truncated = true
 	r.Containers = slices.Clone(r.Containers[:min(len(r.Containers), limit)])
 	r.Changes = slices.Clone(r.Changes[:min(len(r.Changes), limit)])
 	r.Tags = slices.Clone(r.Tags[:min(len(r.Tags), limit)])

@@ -18,7 +18,8 @@ import (
 
 // Run makes the events of one run. It is not safe for concurrent use.
 type Run struct {
-	// ChangesOnly sends no event for an unchanged resource. The numbers stay in a row, and the report whole.
+	// ChangesOnly sends no event for an unchanged resource. The sequence numbers still have no gaps, and the report still lists the
+	// resource.
 	ChangesOnly bool
 	// ExcludeUnchanged leaves unchanged resources out of the report, which still counts them.
 	ExcludeUnchanged bool
@@ -29,7 +30,7 @@ type Run struct {
 	emit     func(events.Event)
 }
 
-// Begin starts the clock of a new run, whose events go to emit. The job may be empty.
+// Begin starts a new run at the present time, whose events go to emit. The job's ID may be empty.
 func Begin(node, jobID string, noop bool, emit func(events.Event)) *Run {
 	r := &Run{emit: emit, report: events.Report{Node: node, RunID: uuid.NewString(), JobID: jobID, Started: time.Now()}}
 	r.report.Noop = noop
@@ -45,7 +46,8 @@ func (r *Run) SetEnvironment(name string) { r.report.Environment = name }
 // SetCached says that the run's catalog is one that the node kept from an earlier run, and why.
 func (r *Run) SetCached(because string) {
 	headline, _, _ := strings.Cut(because, "\n")
-	r.report.Cached, r.report.CachedBecause = true, bus.Clip(headline)
+	r.report.Cached = true
+	r.report.CachedBecause = bus.Clip(headline)
 }
 
 // SetHeld says that the run has no new catalog, since a job keeps its code from the node.
@@ -81,8 +83,10 @@ func callBoth[T any](first, second func(T)) func(T) {
 // Abandoned returns the last event and the report of a run whose process died. How many events
 // the run had sent is not known, so this one has no number.
 func Abandoned(report events.Report, reason string) (events.Event, events.Report) {
-	report.Status, report.Error = events.StatusFailed, &events.Problem{Message: reason}
-	return (&Run{report: report}).event(events.TypeRunFinished, catalog.Ref{}, report.RunFinished), report
+	report.Status = events.StatusFailed
+	report.Error = &events.Problem{Message: reason}
+	run := &Run{report: report}
+	return run.event(events.TypeRunFinished, catalog.Ref{}, report.RunFinished), report
 }
 
 // Finish sends the last event and returns the report. The problem, if not nil,
@@ -93,7 +97,8 @@ func (r *Run) Finish(problem *events.Problem) events.Report {
 
 func (r *Run) finishAfter(took time.Duration, problem *events.Problem) events.Report {
 	result := &r.report.RunFinished
-	result.Error, result.Seconds = problem, took.Seconds()
+	result.Error = problem
+	result.Seconds = took.Seconds()
 	switch counts := result.Counts; {
 	case problem != nil || counts.Failed > 0:
 		result.Status = events.StatusFailed
@@ -111,7 +116,13 @@ func (r *Run) finishAfter(took time.Duration, problem *events.Problem) events.Re
 func (r *Run) planned(plan apply.Plan) {
 	r.report.CatalogVersion = bus.Clip(plan.CatalogVersion)
 	r.report.CatalogUUID = plan.CatalogUUID
-	started := events.RunStarted{Environment: r.report.Environment, Noop: r.report.Noop, Cached: r.report.Cached, Total: plan.Total, Types: map[string]int{}}
+	started := events.RunStarted{
+		Environment: r.report.Environment,
+		Noop:        r.report.Noop,
+		Cached:      r.report.Cached,
+		Total:       plan.Total,
+		Types:       map[string]int{},
+	}
 	for _, t := range plan.Types {
 		started.Types[t.Type] = t.Count
 	}
@@ -123,23 +134,35 @@ func (r *Run) started(ref catalog.Ref) {
 	r.send(r.event(events.TypeResourceStarted, ref, events.ResourceStarted{Type: ref.Type, Title: ref.Title}))
 }
 
-func (r *Run) output(ref catalog.Ref, line string) { r.say(ref, events.LevelOutput, line) }
+func (r *Run) output(ref catalog.Ref, line string) { r.sendOutput(ref, events.LevelOutput, line) }
 
 func (r *Run) logged(entry apply.LogEntry) {
 	if entry.Level == resource.Debug {
 		return
 	}
 	ref, _ := catalog.ParseRef(entry.Resource)
-	line := events.ResourceOutput{Type: ref.Type, Title: ref.Title, Level: string(entry.Level), Text: entry.Message, Time: entry.Time.UTC()}
+	line := events.ResourceOutput{
+		Type:  ref.Type,
+		Title: ref.Title,
+		Level: string(entry.Level),
+		Text:  entry.Message,
+		Time:  entry.Time.UTC(),
+	}
 	r.report.Logs = append(r.report.Logs, line)
 	if entry.Level != resource.Info {
-		r.say(ref, string(entry.Level), entry.Message)
+		r.sendOutput(ref, string(entry.Level), entry.Message)
 	}
 }
 
-func (r *Run) say(ref catalog.Ref, level, text string) {
+// sendOutput sends a line of a resource's output or log as an event.
+func (r *Run) sendOutput(ref catalog.Ref, level, text string) {
 	ref = clipRef(ref)
-	r.send(r.event(events.TypeResourceOutput, ref, events.ResourceOutput{Type: ref.Type, Title: ref.Title, Level: level, Text: bus.Clip(text)}))
+	r.send(r.event(events.TypeResourceOutput, ref, events.ResourceOutput{
+		Type:  ref.Type,
+		Title: ref.Title,
+		Level: level,
+		Text:  bus.Clip(text),
+	}))
 }
 
 func (r *Run) finished(status *apply.Status) {
@@ -163,7 +186,9 @@ func (r *Run) finished(status *apply.Status) {
 func (r *Run) event(t events.Type, ref catalog.Ref, payload any) events.Event {
 	// The payloads hold only text, finite numbers and flags, which always encode.
 	e, _ := events.New(t, events.NodeSource(r.report.Node), payload)
-	e.Node, e.RunID, e.JobID = r.report.Node, r.report.RunID, r.report.JobID
+	e.Node = r.report.Node
+	e.RunID = r.report.RunID
+	e.JobID = r.report.JobID
 	if ref.Type != "" {
 		e.Subject = ref.String()
 	}

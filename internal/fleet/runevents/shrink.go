@@ -10,9 +10,9 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
-// Shrink returns a report that takes at most limit bytes as JSON, as far as its summary allows.
-// Unchanged resources go first, then the ends of long texts, and failures last.
-// The counts stay whole, and the log says what is missing.
+// Shrink returns a report that takes at most limit bytes as JSON, unless its summary alone is larger. It first drops unchanged
+// resources, then shortens long texts, and drops failures last. The counts are kept, and a line in the log says what is
+// missing.
 func Shrink(report events.Report, limit int) events.Report {
 	if fits(report, limit) {
 		return report
@@ -28,7 +28,8 @@ func Shrink(report events.Report, limit int) events.Report {
 		case fits(smaller, limit) || len(resources)+len(logs) == 0:
 			return smaller
 		case clipped:
-			resources, logs = gravestHalf(resources), logs[:len(logs)/2]
+			resources = halfPreferringFailures(resources)
+			logs = logs[:len(logs)/2]
 		default:
 			clipTexts(resources, logs)
 		}
@@ -49,8 +50,8 @@ func clipTexts(resources []events.Resource, logs []events.ResourceOutput) {
 	}
 }
 
-// gravestHalf keeps half of the resources, in their order, and prefers those that failed.
-func gravestHalf(resources []events.Resource) []events.Resource {
+// halfPreferringFailures keeps half of the resources, in their order, and prefers those that failed.
+func halfPreferringFailures(resources []events.Resource) []events.Resource {
 	room := len(resources) / 2
 	roomForOthers := room
 	for _, r := range resources {

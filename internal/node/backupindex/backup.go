@@ -27,8 +27,8 @@ type Entry struct {
 	// RawPath is set if the path is not UTF-8, which JSON cannot hold. Path is then only for display.
 	RawPath []byte    `json:"raw_path,omitempty"`
 	Time    time.Time `json:"time"`
-	// Previous is the Time of the path's entry before this one on its node, if that is known.
-	// It shows that a version is missing from a bucket that never had it.
+	// Previous is the Time of the node's previous entry for this path, if that is known. With it, a bucket can tell that it never
+	// received that version.
 	Previous time.Time `json:"previous,omitzero"`
 	RunID    string    `json:"run_id"`
 	// SHA256 is empty for a directory, and for what was omitted.
@@ -91,7 +91,7 @@ func (q Query) Matches(e Entry) bool {
 		return false
 	}
 	if e.Omitted == Forgotten {
-		return q.RunID == "" && q.SHA256 == "" // It speaks for every path.
+		return q.RunID == "" && q.SHA256 == "" // Such a note is about all of the node's paths.
 	}
 	return q.covers(e.File()) && strings.HasPrefix(e.RunID, q.RunID) && strings.HasPrefix(e.SHA256, q.SHA256)
 }

@@ -5,14 +5,15 @@ import (
 	"time"
 )
 
-// What a path held at some time is in its first entry from then on. If that entry simply
-// vanished, the next would pass for it. So pruning leaves a note at the end of each gap.
+// The content that a path had at some time is in its first entry at or after that time. If pruning simply removed that entry,
+// the next one would be mistaken for it. So pruning leaves a note, an entry with no content, at the end of each gap. These are
+// the values of [Entry.Omitted] for such a note.
 
 // These are the values of [Entry.Omitted] for such a note.
 const (
-	// Pruned stands for an entry that retention has taken, and for those just before it.
+	// Pruned marks a note that stands for a pruned entry, and for any pruned entries just before it.
 	Pruned = "its backup has been pruned"
-	// Forgotten says that up to its time, paths of the node have lost all their entries, and even their notes.
+	// Forgotten marks a note which says that, up to its time, some paths of the node have lost all their entries and notes.
 	Forgotten = "the bucket has pruned too much of that time to tell"
 )
 
@@ -28,12 +29,17 @@ func (e Entry) IsGap() bool { return e.Omitted == Pruned || e.Omitted == Forgott
 // AsGap returns the note that takes the entry's place when it is pruned.
 func (e Entry) AsGap() Entry {
 	if !e.IsGap() {
-		e.SHA256, e.Size, e.Access, e.Directory, e.Omitted = "", 0, nil, false, Pruned
+		e.SHA256 = ""
+		e.Size = 0
+		e.Access = nil
+		e.Directory = false
+		e.Omitted = Pruned
 	}
 	return e
 }
 
-// AsOf is for a path's first known entry from some time on. It returns that, or else a note of an earlier one that is missing.
+// AsOf must be called on a path's first known entry at or after a time. It returns that entry, or a note if an earlier entry at
+// or after that time is known to be missing.
 func (e Entry) AsOf(at time.Time) Entry {
 	if e.Previous.IsZero() || e.Previous.Before(at) || e.Previous.After(e.Time) || e.IsGap() {
 		return e
@@ -41,32 +47,39 @@ func (e Entry) AsOf(at time.Time) Entry {
 	return Entry{Node: e.Node, Path: e.Path, RawPath: e.RawPath, Time: e.Previous, Omitted: neverReceived}
 }
 
-// Remains returns what is left of each entry, given oldest first, once the expired ones have gone: itself, a note, or nil.
+// Remains returns what is left of each entry once the expired ones are pruned: the entry itself, a note, or nil. The entries
+// must be oldest first.
 func Remains(entries []Entry, expired []bool) []*Entry {
 	type history struct{ node, path string }
 	remains := make([]*Entry, len(entries))
-	hasEntries, inGap := map[history]bool{}, map[history]bool{}
+	hasEntries := map[history]bool{}
+	inGap := map[history]bool{}
 	for i, e := range slices.Backward(entries) {
-		of := history{e.Node, e.File()}
+		of := history{node: e.Node, path: e.File()}
 		switch {
 		case e.Omitted == Forgotten:
 			remains[i] = &e
 		case !expired[i] && !e.IsGap():
-			remains[i], hasEntries[of], inGap[of] = &e, true, false
+			remains[i] = &e
+			hasEntries[of] = true
+			inGap[of] = false
 		case !inGap[of]:
-			remains[i], inGap[of] = new(e.AsGap()), true
+			remains[i] = new(e.AsGap())
+			inGap[of] = true
 		}
 	}
-	loneNotes, hasForgotten := map[string]int{}, map[string]bool{}
+	loneNotes := map[string]int{}
+	hasForgotten := map[string]bool{}
 	for i, e := range slices.Backward(remains) {
-		if e == nil || e.Omitted != Forgotten && hasEntries[history{e.Node, e.File()}] {
+		if e == nil || e.Omitted != Forgotten && hasEntries[history{node: e.Node, path: e.File()}] {
 			continue
 		}
 		loneNotes[e.Node]++
 		if hasForgotten[e.Node] {
 			remains[i] = nil
 		} else if e.Omitted == Forgotten || loneNotes[e.Node] > mostLoneNotes {
-			e.Omitted, hasForgotten[e.Node] = Forgotten, true
+			e.Omitted = Forgotten
+			hasForgotten[e.Node] = true
 		}
 	}
 	return remains

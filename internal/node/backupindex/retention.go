@@ -5,13 +5,13 @@ import (
 	"time"
 )
 
-// entryCost is what an entry counts for beside its content, so that the limit on size bounds the index too.
+// entryCost is how many bytes an entry counts for besides its content, so that the limit on size bounds the index too.
 const entryCost = 512
 
 // Retention limits a bucket. A zero field sets no limit.
 //
-// A path's latest backup outlives MaxAge, but not MaxSize. That takes from the node that holds
-// the most, and takes a path's latest backup only once none of that node's paths has an earlier one left.
+// A path's latest backup is exempt from MaxAge, but not from MaxSize. To get under MaxSize, backups are removed from
+// the node that holds the most. A path's latest backup is removed only once that node has no earlier backup of any path left.
 type Retention struct {
 	MaxAge time.Duration
 	// MaxVersions is for each path of each node.
@@ -21,10 +21,14 @@ type Retention struct {
 }
 
 // NodeRetention returns the default limits of a node's bucket.
-func NodeRetention() Retention { return Retention{30 * 24 * time.Hour, 20, 1 << 30} }
+func NodeRetention() Retention {
+	return Retention{MaxAge: 30 * 24 * time.Hour, MaxVersions: 20, MaxSize: 1 << 30}
+}
 
 // ServerRetention returns the default limits of the server's bucket.
-func ServerRetention() Retention { return Retention{90 * 24 * time.Hour, 20, 10 << 30} }
+func ServerRetention() Retention {
+	return Retention{MaxAge: 90 * 24 * time.Hour, MaxVersions: 20, MaxSize: 10 << 30}
+}
 
 // Pruning is what was taken from a bucket, or would be.
 type Pruning struct {
@@ -33,7 +37,8 @@ type Pruning struct {
 	Bytes int64 `json:"bytes"`
 }
 
-// Expired says of each entry, given oldest first, whether it must go. None goes for which pinned, if given, holds.
+// Expired reports for each entry whether it must be pruned. The entries must be oldest first. If pinned is not nil, the entries
+// for which it returns true are always kept.
 func (r Retention) Expired(entries []Entry, now time.Time, pinned func(Entry) bool) []bool {
 	// Entries without content are counted apart, so that they never push a backup out.
 	type history struct {
@@ -48,7 +53,7 @@ func (r Retention) Expired(entries []Entry, now time.Time, pinned func(Entry) bo
 		if e.IsGap() {
 			continue // [Remains] bounds these.
 		}
-		of := history{e.Node, e.File(), e.SHA256 != ""}
+		of := history{node: e.Node, path: e.File(), hasContent: e.SHA256 != ""}
 		latest[i] = newer[of] == 0 && e.Omitted == ""
 		tooOld := r.MaxAge > 0 && now.Sub(e.Time) > r.MaxAge && !latest[i]
 		tooMany := r.MaxVersions > 0 && newer[of] >= r.MaxVersions
@@ -86,7 +91,8 @@ func Tally(entries []Entry, expired []bool) (pruning Pruning, unused []string) {
 		}
 		pruning.Removed = append(pruning.Removed, e)
 		if !counted[e.SHA256] {
-			counted[e.SHA256], unused = true, append(unused, e.SHA256)
+			counted[e.SHA256] = true
+			unused = append(unused, e.SHA256)
 			pruning.Bytes += e.Size
 		}
 	}

@@ -28,7 +28,7 @@ func (u *usage) remove(e Entry) {
 // share is one node's part of a bucket.
 type share struct {
 	usage
-	// spare has the places of the entries that may go, in the order in which they would.
+	// spare has the indexes of the entries that may be pruned, in the order in which they would be.
 	spare []int
 }
 
@@ -42,7 +42,7 @@ func newShares() *shares {
 	return &shares{total: usage{users: map[string]int{}}, byNode: map[string]*share{}}
 }
 
-// add counts the entry at a place. A node's entries go in the order in which they were added.
+// add counts the entry that has an index. A node's entries are pruned in the order in which they were added.
 func (s *shares) add(e Entry, place int, mayGo bool) {
 	own := s.byNode[e.Node]
 	if own == nil {
@@ -56,7 +56,7 @@ func (s *shares) add(e Entry, place int, mayGo bool) {
 	}
 }
 
-// shrinkTo returns the places of the entries that must go for the rest to fit.
+// shrinkTo returns the indexes of the entries that must be pruned for the rest to fit.
 func (s *shares) shrinkTo(size int64, entries []Entry) (removed []int) {
 	var queue largestFirst
 	for _, own := range s.byNode {

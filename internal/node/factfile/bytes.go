@@ -15,8 +15,8 @@ const standInBase = 0x10fe00
 
 func isStandIn(r rune) bool { return r >= standInBase+0x80 && r <= standInBase+0xff }
 
-// parseWithStrayBytes reads YAML that is not UTF-8. The parser would refuse it, and one
-// Latin-1 name would cost every fact of the file. So it is given a character for each stray byte.
+// parseWithStrayBytes reads YAML that is not UTF-8. The parser would refuse it, so one Latin-1 name would lose every fact of
+// the file. Each stray byte is therefore replaced by a private-use character for the parser, and restored afterwards.
 func parseWithStrayBytes(source *diag.Source) (value.Value, error) {
 	if strings.ContainsFunc(source.Text, isStandIn) {
 		return nil, diag.ErrorAt(diag.Location{File: source.Name}, "this is not UTF-8")

@@ -23,7 +23,8 @@ const legacyPrefixes = "blockdevice_ ipaddress_ ipaddress6_ ldom_ macaddress_ ma
 
 // WithoutLegacy returns the facts less the flat names that Puppet 8 leaves out, such as osfamily.
 func WithoutLegacy(facts *value.Hash) *value.Hash {
-	names, prefixes := strings.Fields(legacyNames), strings.Fields(legacyPrefixes)
+	names := strings.Fields(legacyNames)
+	prefixes := strings.Fields(legacyPrefixes)
 	// network_ also starts the names of common custom facts, so it counts only before an interface.
 	interfaces, _ := facts.Lookup("interfaces")
 	for name := range strings.SplitSeq(interfaces.String(), ",") {

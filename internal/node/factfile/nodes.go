@@ -133,6 +133,7 @@ func (c *collection) add(file string, data []byte) error {
 	if c.files == nil {
 		c.files = map[string]string{}
 	}
-	c.nodes, c.files[node.Name] = append(c.nodes, node), file
+	c.nodes = append(c.nodes, node)
+	c.files[node.Name] = file
 	return nil
 }

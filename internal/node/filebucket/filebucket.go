@@ -6,10 +6,9 @@
 //	index                                  an entry for each backup, in JSON, on each line
 //	lock                                   held while any of these changes
 //
-// No entry ever lacks its content. A store holds the lock from before it names
-// the content until it has written the entry, and a pruning from before it reads
-// the index until it has removed the content. The first makes content durable
-// before its entry, and the second removes entries first, so that a crash
+// No entry ever lacks its content. Storing a backup holds the lock from before the content gets its name
+// until the entry is written. Pruning holds it from before it reads the index until it has removed the content.
+// Storing makes the content durable before the entry, and pruning removes the entries first, so a crash
 // leaves at worst content with no entry.
 package filebucket
 
@@ -37,6 +36,9 @@ const (
 	lockPoll        = 5 * time.Millisecond
 )
 
+// folderLevels is how many of a digest's first digits each name a folder, as in Puppet's layout.
+const folderLevels = 8
+
 // ErrDamaged says that content does not match its digest.
 var ErrDamaged = errors.New("it is damaged: it does not match its digest")
 
@@ -53,13 +55,13 @@ func (b Bucket) ContentPath(digest string) (string, error) {
 	if decoded, err := hex.DecodeString(digest); err != nil || len(decoded) != sha256.Size {
 		return "", fmt.Errorf("%q is not a SHA-256 digest", digest)
 	}
-	return filepath.Join(string(b), filepath.Join(strings.Split(digest[:8], "")...), digest, "contents"), nil
+	return filepath.Join(string(b), filepath.Join(strings.Split(digest[:folderLevels], "")...), digest, "contents"), nil
 }
 
 // Store implements [resource.BackupSink], for a backup that is a run of its own.
 func (b Bucket) Store(ctx context.Context, old resource.Backup) (string, error) {
 	run := b.Begin("", "")
-	run.latest = map[string]time.Time{} // One backup is not worth a reading of the index.
+	run.latest = map[string]time.Time{} // This skips reading the index, which is not worth it for one backup.
 	return run.Store(ctx, old)
 }
 
@@ -73,10 +75,10 @@ func (b Bucket) Open(digest string) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &verifier{file, sha256.New(), digest}, nil
+	return &verifier{file: file, hash: sha256.New(), digest: digest}, nil
 }
 
-// Verify reads content through.
+// Verify reads content to its end, and fails with [ErrDamaged] if it does not match the digest.
 func (b Bucket) Verify(digest string) error {
 	content, err := b.Open(digest)
 	if err != nil {

@@ -18,7 +18,8 @@ const (
 	indexVersion = 1
 )
 
-// indexLine carries the version, so that adding a line takes no look at the others.
+// indexLine is one line of the index. Each line has the format's version, so that a line can be added without reading the
+// others.
 type indexLine struct {
 	Version int `json:"version"`
 	backupindex.Entry
@@ -55,11 +56,11 @@ func (b Bucket) latestTimes() map[string]time.Time {
 	return latest
 }
 
-// encodeEntries starts each line with its break, which sets it apart from one that was cut short.
+// encodeEntries puts the line break before each line, so that a new line never joins one that a crash cut short.
 func encodeEntries(entries ...backupindex.Entry) ([]byte, error) {
 	var data []byte
 	for _, entry := range entries {
-		line, err := json.Marshal(indexLine{indexVersion, entry})
+		line, err := json.Marshal(indexLine{Version: indexVersion, Entry: entry})
 		if err != nil {
 			return nil, err
 		}
@@ -68,7 +69,7 @@ func encodeEntries(entries ...backupindex.Entry) ([]byte, error) {
 	return data, nil
 }
 
-// appendEntry needs the lock. It waits for the disk only if the entry has content.
+// appendEntry adds an entry to the index, and waits for the disk only if the entry has content. The caller must hold the lock.
 func (b Bucket) appendEntry(entry backupindex.Entry) error {
 	line, err := encodeEntries(entry)
 	if err != nil {

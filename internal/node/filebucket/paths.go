@@ -54,7 +54,8 @@ func appendPath(list *os.File, path string) error {
 	return err
 }
 
-// shortenPaths takes the repeats out of the long lists of the content that pruned backups had, where that content stays.
+// shortenPaths removes repeated lines from the lists of paths that belong to the pruned backups' content, if that content is
+// still there.
 func (b Bucket) shortenPaths(pruned []backupindex.Entry) (failures error) {
 	done := map[string]bool{}
 	for _, e := range pruned {

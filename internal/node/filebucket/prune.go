@@ -16,7 +16,7 @@ import (
 // abandonedAfter is how long an incoming copy must lie untouched to count as left by a crash.
 const abandonedAfter = time.Hour
 
-// Prune removes the backups that are over the limits, but for those for which pinned holds. With noop it only says which.
+// Prune removes the backups that are over the limits, except those for which pinned returns true. With noop it only lists them.
 func (b Bucket) Prune(ctx context.Context, limits backupindex.Retention, pinned func(backupindex.Entry) bool, noop bool) (pruning backupindex.Pruning, err error) {
 	prune := func() error {
 		entries, err := b.Entries()
@@ -49,8 +49,8 @@ func (b Bucket) Prune(ctx context.Context, limits backupindex.Retention, pinned 
 	return pruning, err
 }
 
-// survivors keeps, beside the note of each gap, a note of each expired entry for as long as
-// its run has a backup left, so that a restore of the run can tell that it is incomplete.
+// survivors returns the entries of the index after pruning. Besides the note at the end of each gap, it keeps a note for each
+// expired entry whose run still has a backup, so that restoring that run can tell that it is incomplete.
 func survivors(entries []backupindex.Entry, expired []bool) (kept []backupindex.Entry) {
 	restorable := map[string]bool{}
 	for i, e := range entries {
@@ -79,7 +79,7 @@ func (b Bucket) removeContent(digest string) error {
 	if err := os.RemoveAll(dir); err != nil {
 		return err
 	}
-	for range 8 {
+	for range folderLevels {
 		dir = filepath.Dir(dir)
 		_ = os.Remove(dir) // It stays if it holds other content.
 	}

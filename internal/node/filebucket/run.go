@@ -60,14 +60,15 @@ func (r *Run) newEntry(in Bucket, path string, access *resource.FileAccess) back
 	return entry
 }
 
-// indexed takes note of an entry that is now in the run's own bucket.
-func (r *Run) indexed(entry backupindex.Entry) {
+// noteIndexed remembers the time of an entry that is now in the run's own bucket.
+func (r *Run) noteIndexed(entry backupindex.Entry) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.latest[entry.File()] = entry.Time
 }
 
-func (r *Run) changed(path string, created bool) {
+// noteChanged remembers that the run has changed a path, and whether its first change created the path.
+func (r *Run) noteChanged(path string, created bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if _, known := r.created[path]; !known {
@@ -93,9 +94,9 @@ func (r *Run) Keep(ctx context.Context, old resource.Backup) (backupindex.Entry,
 	if in != r.bucket {
 		r.Omit(ctx, resource.Omission{Path: old.Path, Reason: "its backup is in the bucket " + old.Dir})
 	} else {
-		r.indexed(entry)
+		r.noteIndexed(entry)
 	}
-	r.changed(old.Path, false)
+	r.noteChanged(old.Path, false)
 	return entry, nil
 }
 
@@ -103,15 +104,17 @@ func (r *Run) Keep(ctx context.Context, old resource.Backup) (backupindex.Entry,
 func (r *Run) Omit(ctx context.Context, o resource.Omission) {
 	if !o.Absent {
 		entry := r.newEntry(r.bucket, o.Path, o.Directory)
-		entry.Omitted, entry.Directory = o.Reason, o.Directory != nil
-		// Nothing was promised for this path, so a note that cannot be written stops nothing.
+		entry.Omitted = o.Reason
+		entry.Directory = o.Directory != nil
+		// No content is at stake, so a failure to write this note does not stop the change.
 		_ = r.bucket.locked(ctx, func() error { return r.bucket.appendEntry(entry) })
-		r.indexed(entry)
+		r.noteIndexed(entry)
 	}
-	r.changed(o.Path, o.Absent)
+	r.noteChanged(o.Path, o.Absent)
 }
 
-// Prune applies limits to the buckets that the run wrote to. It spares the run's own backups, and those for which pinned holds.
+// Prune applies limits to the buckets that the run wrote to. It keeps the run's own backups, and those for which pinned returns
+// true.
 func (r *Run) Prune(ctx context.Context, limits backupindex.Retention, pinned func(backupindex.Entry) bool) (failures error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -10,7 +10,8 @@ import (
 
 // ConfirmAbsent records that there is no file at a path, so that one which is made by hand counts as an edit.
 func (l *Ledger) ConfirmAbsent(record Record) error {
-	record.Absent, record.SHA256 = true, Sum(nil)
+	record.Absent = true
+	record.SHA256 = Sum(nil)
 	return l.Confirm(record)
 }
 

@@ -9,10 +9,11 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/support/safefs"
 )
 
-// pulseInterval is how often a run in a command window touches the ledger, whose time so says when a killed run died.
-const pulseInterval = 100 * time.Millisecond
+// touchInterval is how often a run updates the ledger's modification time once it has opened a command window. If the run is
+// killed, that time shows when the window ended.
+const touchInterval = 100 * time.Millisecond
 
-// commandWindow is a time in which a run let another program, such as a package manager, change what it liked.
+// commandWindow is a span of time in which a run let another program, such as a package manager, change any file.
 type commandWindow struct{ begin, end time.Time }
 
 // BeginCommandWindow says that what happens to files until [Ledger.EndCommandWindow] is the work of the run.
@@ -23,8 +24,8 @@ func (l *Ledger) BeginCommandWindow() error {
 	now := time.Now()
 	err := l.append(appendInstant(nil, wordBegin, now))
 	l.commandWindows = append(l.commandWindows, commandWindow{begin: now})
-	if err == nil && l.pulse == nil {
-		l.startPulse()
+	if err == nil && l.stopTouching == nil {
+		l.startTouching()
 	}
 	return err
 }
@@ -39,12 +40,17 @@ func (l *Ledger) EndCommandWindow() error {
 	return l.append(appendInstant(nil, wordEnd, l.commandWindows[last].end))
 }
 
-func (l *Ledger) startPulse() {
-	stop, stopped, path := make(chan struct{}), make(chan struct{}), l.path
-	l.pulse = func() { close(stop); <-stopped }
+func (l *Ledger) startTouching() {
+	stop := make(chan struct{})
+	stopped := make(chan struct{})
+	path := l.path
+	l.stopTouching = func() {
+		close(stop)
+		<-stopped
+	}
 	go func() {
 		defer close(stopped)
-		ticker := time.NewTicker(pulseInterval)
+		ticker := time.NewTicker(touchInterval)
 		defer ticker.Stop()
 		for {
 			select {
@@ -63,10 +69,12 @@ func (l *Ledger) changedInCommandWindow(path string, found State) bool {
 		return false
 	}
 	changed := found.Changed
-	// Nothing says when a file went, or came with its folder. It was right when this run began.
+	// The file was right when this run began, and yet its time is older or missing. So it was deleted, or moved here with its
+	// folder, during the run.
 	if !l.opened.IsZero() && changed.Before(l.opened.Add(-clockTick)) {
 		return true
 	}
+	// For a deleted file, the nearest folder that exists shows when it went.
 	for dir := path; changed.IsZero() && dir != filepath.Dir(dir); {
 		dir = filepath.Dir(dir)
 		info, _ := safefs.Peek(dir)
@@ -74,6 +82,7 @@ func (l *Ledger) changedInCommandWindow(path string, found State) bool {
 	}
 	return slices.ContainsFunc(l.commandWindows, func(s commandWindow) bool {
 		begin := s.begin.Add(-clockTick)
+		// The file system may keep only whole seconds.
 		if changed.Nanosecond() == 0 {
 			begin = begin.Truncate(time.Second)
 		}

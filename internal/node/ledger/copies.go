@@ -14,15 +14,15 @@ const (
 	largestCopy = 4 << 20
 	// mostCopied bounds all the copies together.
 	mostCopied = 128 << 20
-	// mostSuperseded is how many copies that may be out of use wait for the end of a run.
+	// mostSuperseded is how many copies that may no longer be needed are kept until the end of a run.
 	mostSuperseded = 64
 )
 
 var errTooLarge = errors.New("it is too large")
 
-// copies holds the recorded content of files, each under its checksum. They are
+// contentCopies holds the recorded content of files, each under its checksum. They are
 // checked when read, and so are written in place and without waiting for the disk.
-type copies struct {
+type contentCopies struct {
 	dir string
 	// sizes is nil until the folder has been listed.
 	sizes map[string]int64
@@ -32,7 +32,7 @@ type copies struct {
 	superseded []string
 }
 
-func (c *copies) list() error {
+func (c *contentCopies) list() error {
 	if c.sizes != nil {
 		return nil
 	}
@@ -54,14 +54,18 @@ func (c *copies) list() error {
 }
 
 // keep copies a file, if there is room and it still has the checksum.
-func (c *copies) keep(path, sum string) error {
+func (c *contentCopies) keep(path, sum string) error {
 	if err := c.list(); err != nil {
 		return err
 	}
 	content, err := readSmall(path)
 	size := int64(len(content))
-	if old, kept := c.sizes[sum]; err == nil && (!kept || old != size) && c.total+size <= mostCopied && Sum(content) == sum {
-		c.sizes[sum], c.total = size, c.total+size-old
+	oldSize, hasCopy := c.sizes[sum]
+	// A copy of the wrong size was cut short by a crash.
+	needsCopy := !hasCopy || oldSize != size
+	if err == nil && needsCopy && c.total+size <= mostCopied && Sum(content) == sum {
+		c.sizes[sum] = size
+		c.total += size - oldSize
 		return os.WriteFile(filepath.Join(c.dir, sum), content, 0o600)
 	}
 	return nil
@@ -84,13 +88,14 @@ func readSmall(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(content, largestCopy+1))
 }
 
-func (c *copies) read(sum string) ([]byte, bool) {
+func (c *contentCopies) read(sum string) ([]byte, bool) {
 	content, err := os.ReadFile(filepath.Join(c.dir, sum))
 	return content, err == nil && Sum(content) == sum
 }
 
-// supersede keeps a file that is rewritten once for each of its entries from using up the room.
-func (c *copies) supersede(sum string, records map[string]*Record) {
+// supersede notes that a copy may no longer be needed, and removes such copies once there are many. Otherwise a file that a run
+// rewrites once for each of its entries would use up the room.
+func (c *contentCopies) supersede(sum string, records map[string]*Record) {
 	if len(c.superseded) >= mostSuperseded || c.total > mostCopied/2 {
 		used := inUse(records)
 		for _, old := range c.superseded {
@@ -111,7 +116,7 @@ func inUse(records map[string]*Record) map[string]bool {
 	return used
 }
 
-func (c *copies) remove(sum string) error {
+func (c *contentCopies) remove(sum string) error {
 	err := os.Remove(filepath.Join(c.dir, sum))
 	if err == nil {
 		c.total -= c.sizes[sum]
@@ -121,8 +126,9 @@ func (c *copies) remove(sum string) error {
 }
 
 // sweep removes the copies that no record names.
-func (c *copies) sweep(records map[string]*Record) error {
-	err, used := c.list(), inUse(records)
+func (c *contentCopies) sweep(records map[string]*Record) error {
+	err := c.list()
+	used := inUse(records)
 	for sum := range c.sizes {
 		if !used[sum] {
 			err = errors.Join(err, c.remove(sum))

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"os"
 	"strconv"
@@ -24,6 +25,7 @@ const (
 	wordEnd    = "end"    // its end
 )
 
+// intent says that a temporary file is about to replace a managed file, which will then have this record.
 type intent struct {
 	Record
 	temporary string
@@ -31,6 +33,7 @@ type intent struct {
 
 func (r *Record) flags() [4]*bool { return [...]*bool{&r.Secret, &r.Part, &r.edited, &r.Absent} }
 
+// flagLetters has a letter for each of [Record.flags], in the same order: secret, part, edited and absent.
 const flagLetters = "spea"
 
 func appendRecord(out []byte, word string, r Record) []byte {
@@ -40,53 +43,57 @@ func appendRecord(out []byte, word string, r Record) []byte {
 			out = append(out, flagLetters[i])
 		}
 	}
-	out = append(append(out, '\t'), r.backedUp...)
+	out = append(out, '\t')
+	out = append(out, r.backedUp...)
 	for _, owner := range r.Owners {
 		out = strconv.AppendQuote(append(out, '\t'), owner)
 	}
 	return append(out, '\n')
 }
 
-// fields reads a line from left to right, and remembers the first thing that is wrong.
-type fields struct {
+// fieldReader reads a line from left to right, and remembers the first thing that is wrong.
+type fieldReader struct {
 	rest string
 	err  error
 }
 
-func (f *fields) word() (word string) {
+func (f *fieldReader) word() (word string) {
 	word, f.rest, _ = strings.Cut(f.rest, "\t")
 	return word
 }
 
-func (f *fields) check(err error) {
+func (f *fieldReader) check(err error) {
 	if f.err == nil {
 		f.err = err
 	}
 }
 
-func (f *fields) text() string {
+func (f *fieldReader) text() string {
 	text, err := strconv.Unquote(f.word())
 	f.check(err)
 	return text
 }
 
-func (f *fields) number(base int) int64 {
+func (f *fieldReader) number(base int) int64 {
 	number, err := strconv.ParseInt(f.word(), base, 64)
 	f.check(err)
 	return number
 }
 
-func (f *fields) record() Record {
+func (f *fieldReader) record() Record {
 	r := Record{Path: f.text(), SHA256: f.word()}
-	if len(r.SHA256) != 64 || strings.ContainsAny(r.SHA256, "/.") {
+	if len(r.SHA256) != 2*sha256.Size || strings.ContainsAny(r.SHA256, "/.") {
 		f.check(strconv.ErrSyntax)
 	}
-	r.Access.UID, r.Access.GID, r.Access.Mode = int(f.number(10)), int(f.number(10)), int(f.number(8))
+	r.Access.UID = int(f.number(10))
+	r.Access.GID = int(f.number(10))
+	r.Access.Mode = int(f.number(8))
 	letters := f.word()
 	for i, set := range r.flags() {
 		*set = strings.IndexByte(letters, flagLetters[i]) >= 0
 	}
-	for r.backedUp = f.word(); f.rest != ""; {
+	r.backedUp = f.word()
+	for f.rest != "" {
 		r.Owners = append(r.Owners, f.text())
 	}
 	return r
@@ -105,28 +112,30 @@ func (l *Ledger) parse(data string) error {
 	if found != version {
 		return damaged(1)
 	}
-	l.loaded, l.records = data, make(map[string]*Record, strings.Count(lines, "\n"))
+	l.loaded = data
+	l.records = make(map[string]*Record, strings.Count(lines, "\n"))
 	number := 1
 	for line := range strings.Lines(lines) {
 		line, whole := strings.CutSuffix(line, "\n")
 		number++
 		if !whole { // A crash cut it short, before the change was made.
 			l.dirty = true
-		} else if !l.parseLine(&fields{rest: line}) {
+		} else if !l.parseLine(&fieldReader{rest: line}) {
 			return damaged(number)
 		}
 	}
+	// A window with no end belongs to a run that was killed, shortly after it last touched the file.
 	if last := len(l.commandWindows) - 1; last >= 0 && l.commandWindows[last].end.IsZero() {
 		info, err := os.Stat(l.path)
 		if err != nil {
 			return err
 		}
-		l.commandWindows[last].end = info.ModTime().Add(pulseInterval + clockTick)
+		l.commandWindows[last].end = info.ModTime().Add(touchInterval + clockTick)
 	}
 	return nil
 }
 
-func (l *Ledger) parseLine(f *fields) bool {
+func (l *Ledger) parseLine(f *fieldReader) bool {
 	word := f.word()
 	switch word {
 	case wordFile:
@@ -134,8 +143,9 @@ func (l *Ledger) parseLine(f *fields) bool {
 		delete(l.intents, record.Path)
 		l.put(record)
 	case wordIntent:
-		temporary, record := f.text(), f.record()
-		l.intents[record.Path] = intent{record, temporary}
+		temporary := f.text()
+		record := f.record()
+		l.intents[record.Path] = intent{Record: record, temporary: temporary}
 	case wordUndone:
 		delete(l.intents, f.text())
 	case wordGone:
@@ -154,14 +164,15 @@ func (l *Ledger) parseLine(f *fields) bool {
 	return f.err == nil
 }
 
-// render gives the records in short, and with them the command windows if they still matter.
+// render returns the compacted ledger: one line for each record, and any command windows that still matter.
 func (l *Ledger) render() []byte {
 	out := fmt.Appendf(nil, "%s%d\n", header, version)
 	for _, path := range l.Paths() {
 		out = appendRecord(out, wordFile, *l.records[path])
 	}
 	for _, s := range l.commandWindows {
-		out = appendInstant(appendInstant(out, wordBegin, s.begin), wordEnd, s.end)
+		out = appendInstant(out, wordBegin, s.begin)
+		out = appendInstant(out, wordEnd, s.end)
 	}
 	return out
 }

@@ -13,14 +13,15 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/support/safefs"
 )
 
-// Begin is [Ledger.Edits] for one who holds the run lock and may go on to change files. It writes nothing.
+// Begin is [Ledger.Edits] for a caller that holds the run lock and may go on to change files. It writes nothing.
 func (l *Ledger) Begin(ctx context.Context) ([]Edit, error) {
 	began := time.Now()
 	edits, err := l.Edits(ctx)
 	if err != nil {
 		return nil, err
 	}
-	l.commandWindows, l.opened = nil, began
+	l.commandWindows = nil
+	l.opened = began
 	for _, edit := range edits {
 		l.Notice(edit.Path)
 	}
@@ -47,7 +48,8 @@ func (l *Ledger) SetOwners(path string, owners []string) {
 		delete(l.records, path)
 		l.dirty = true
 	} else if record := l.records[path]; !slices.Equal(record.Owners, owners) {
-		record.Owners, l.dirty = owners, true
+		record.Owners = owners
+		l.dirty = true
 	}
 }
 
@@ -61,8 +63,11 @@ func (l *Ledger) Confirm(record Record) error {
 			return nil
 		}
 	}
-	record.edited, record.backedUp = false, ""
-	return errors.Join(l.copies.keep(record.Path, record.SHA256), l.commit(record))
+	record.edited = false
+	record.backedUp = ""
+	copyErr := l.copies.keep(record.Path, record.SHA256)
+	commitErr := l.commit(record)
+	return errors.Join(copyErr, commitErr)
 }
 
 func (l *Ledger) commit(record Record) error {
@@ -74,20 +79,22 @@ func (l *Ledger) commit(record Record) error {
 	return err
 }
 
-// Intend returns once the ledger says that a finished temporary file is to take the place of
-// record.Path. Call done with whether it did. Both work even after an error, which means only
-// that a crash would leave the record behind the file.
+// Intend records that a finished temporary file is about to replace record.Path. Call done afterwards, and say whether it did.
+// The caller may go on after an error from either: it means only that a crash could leave the record out of date.
 func (l *Ledger) Intend(record Record, temporary string) (done func(replaced bool) error, err error) {
-	// To lose a first record to a power cut makes no false edit, and is not worth a wait for the disk.
+	// If a power cut loses a file's first record, no edit is falsely reported. So only a later record waits for the disk.
 	write := l.append
 	if old := l.records[record.Path]; old != nil {
 		write = l.appendDurably
 		record.Secret = record.Secret || record.Part && old.Secret // The rest of the file is as secret as it was.
 	}
 	info, err := safefs.Peek(temporary)
-	record.Access, record.edited, record.backedUp = info.Access, false, ""
-	err = errors.Join(err, l.copies.keep(temporary, record.SHA256),
-		write(appendRecord(nil, fmt.Sprintf("%s\t%q", wordIntent, temporary), record)))
+	record.Access = info.Access
+	record.edited = false
+	record.backedUp = ""
+	copyErr := l.copies.keep(temporary, record.SHA256)
+	writeErr := write(appendRecord(nil, fmt.Sprintf("%s\t%q", wordIntent, temporary), record))
+	err = errors.Join(err, copyErr, writeErr)
 	return func(replaced bool) error {
 		if !replaced {
 			return l.append(fmt.Appendf(nil, "%s\t%q\n", wordUndone, record.Path))
@@ -98,7 +105,7 @@ func (l *Ledger) Intend(record Record, temporary string) (done func(replaced boo
 	}, err
 }
 
-// Forget returns once the disk says that a path has no record.
+// Forget removes the record of a path, and returns once that is on the disk.
 func (l *Ledger) Forget(path string) error {
 	if l.records[path] == nil {
 		return nil
@@ -114,7 +121,7 @@ func (l *Ledger) appendDurably(line []byte) error {
 	return l.journal.Sync()
 }
 
-// append starts from a fresh copy, so that no line joins one that was cut short.
+// append adds a line to the file. The first call rewrites the file, so that no line joins one that a crash cut short.
 func (l *Ledger) append(line []byte) (err error) {
 	l.dirty = true
 	if l.journal == nil {
@@ -148,14 +155,14 @@ func (l *Ledger) closeJournal() {
 // Journaled reports whether anything has been written since the ledger was opened.
 func (l *Ledger) Journaled() bool { return l.journal != nil || len(l.commandWindows) > 0 }
 
-// Close takes in what was changed during command windows, and leaves the records in short. It writes nothing if nothing is new.
+// Close records what was changed during command windows, and compacts the file. It writes nothing if nothing is new.
 func (l *Ledger) Close(ctx context.Context) error {
-	if l.pulse != nil {
-		l.pulse()
-		l.pulse = nil
+	if l.stopTouching != nil {
+		l.stopTouching()
+		l.stopTouching = nil
 	}
 	if len(l.commandWindows) > 0 {
-		// An interrupted run leaves the command windows for the next to judge by.
+		// If this is interrupted, the command windows stay in the file, for the next run to use.
 		if _, err := l.Edits(ctx); err == nil {
 			l.commandWindows = nil
 		}
@@ -173,6 +180,7 @@ func (l *Ledger) Close(ctx context.Context) error {
 	if err := l.rewrite(); err != nil {
 		return err
 	}
-	l.dirty, l.copies.wanted = false, nil
+	l.dirty = false
+	l.copies.wanted = nil
 	return errors.Join(err, l.copies.sweep(l.records))
 }

@@ -1,9 +1,10 @@
 // Package ledger remembers what each managed file held when a run last wrote it
 // or found it right, and so tells a hand edit from the work of a run.
 //
-// The ledger is one text file. A run appends to it ahead of each change, so that
-// it is true wherever the run is killed, and rewrites it in short at its end.
-// Beside it stand copies of the content, for diffs and for putting a file back.
+// The ledger is one text file. A run appends to it ahead of each change, so that it is correct wherever the run
+// is killed, and compacts it to one line for each file at its end (journal.go, format.go).
+// Beside it are copies of the content, for diffs and for putting a file back (copies.go, settle.go).
+// A change made while a run had a command running counts as the run's own (command_window.go).
 //
 // Anyone may read it at any time. Only the holder of the run lock may change it.
 package ledger
@@ -39,7 +40,7 @@ type Record struct {
 	// Owners are the resources that manage it, sorted.
 	Owners []string
 
-	// edited is set once a run has found the file edited, so that no later change passes for the run's own.
+	// edited is set once a run has found the file edited, so that a later change is not mistaken for the run's own.
 	edited bool
 	// backedUp is the checksum of the edit that was last backed up.
 	backedUp string
@@ -74,8 +75,8 @@ type Ledger struct {
 	path    string
 	records map[string]*Record
 	seen    *Sightings
-	copies  copies
-	// intents are the replacements whose outcome the file does not tell.
+	copies  contentCopies
+	// intents are the replacements that the file announces, but whose outcome it does not record, as after a crash.
 	intents map[string]intent
 	// commandWindows are the times in which a run let other programs work.
 	commandWindows []commandWindow
@@ -85,10 +86,11 @@ type Ledger struct {
 	loaded string
 	// folder is set while all the files are being looked at.
 	folder *safefs.Folder
-	// dirty is set while the file is not the records in short.
+	// dirty is set while the file differs from the compacted records.
 	dirty   bool
 	journal *os.File
-	pulse   func()
+	// stopTouching stops the goroutine that keeps touching the file. It is nil if there is none.
+	stopTouching func()
 }
 
 // Path returns where the ledger of a vardir is kept.
@@ -103,7 +105,7 @@ func Open(varDir string, seen *Sightings) (*Ledger, error) {
 		seen = NewSightings()
 	}
 	l := &Ledger{path: Path(varDir), records: map[string]*Record{}, intents: map[string]intent{}, seen: seen}
-	l.copies = copies{dir: filepath.Join(filepath.Dir(l.path), "content")}
+	l.copies = contentCopies{dir: filepath.Join(filepath.Dir(l.path), "content")}
 	data, err := os.ReadFile(l.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return l, nil
@@ -123,7 +125,8 @@ func Open(varDir string, seen *Sightings) (*Ledger, error) {
 
 // OpenLocked waits for the run lock, and calls waiting once if that takes a while. Call release when done.
 func OpenLocked(ctx context.Context, varDir string, waiting func()) (l *Ledger, release func(), err error) {
-	const poll, patience = 25 * time.Millisecond, 40
+	const poll = 25 * time.Millisecond
+	const triesBeforeNotice = int(time.Second / poll)
 	for tries := 0; release == nil; tries++ {
 		if release, err = filelock.Try(LockPath(varDir)); errors.Is(err, fs.ErrNotExist) {
 			return nil, nil, fmt.Errorf("no run has used the vardir %s", varDir)
@@ -133,7 +136,7 @@ func OpenLocked(ctx context.Context, varDir string, waiting func()) (l *Ledger, 
 		if release != nil {
 			break
 		}
-		if tries == patience {
+		if tries == triesBeforeNotice {
 			waiting()
 		}
 		select {
@@ -151,6 +154,7 @@ func OpenLocked(ctx context.Context, varDir string, waiting func()) (l *Ledger, 
 
 // Survey returns the edits of a vardir without the run lock.
 func Survey(ctx context.Context, varDir string, seen *Sightings) ([]Edit, error) {
+	const maxTries = 5
 	for tries := 1; ; tries++ {
 		l, err := Open(varDir, seen)
 		if err != nil {
@@ -160,7 +164,7 @@ func Survey(ctx context.Context, varDir string, seen *Sightings) ([]Edit, error)
 		if err == nil && edits == nil && !l.dirty {
 			l.seen.surveyed = l
 		}
-		if err != nil || edits == nil || tries == 5 {
+		if err != nil || edits == nil || tries == maxTries {
 			return edits, err
 		}
 		// A run in progress may have replaced a file since the ledger was read.
@@ -202,7 +206,10 @@ func (l *Ledger) Look(ctx context.Context, path string) State {
 func (l *Ledger) Edits(ctx context.Context) ([]Edit, error) {
 	l.decideIntents(ctx)
 	l.folder = &safefs.Folder{}
-	defer func() { l.folder.Close(); l.folder = nil }()
+	defer func() {
+		l.folder.Close()
+		l.folder = nil
+	}()
 	var edits []Edit
 	for _, path := range l.Paths() {
 		if edit, edited := l.Check(ctx, path); edited {
@@ -215,7 +222,8 @@ func (l *Ledger) Edits(ctx context.Context) ([]Edit, error) {
 	return edits, nil
 }
 
-// Check compares one file with its record, if it has one. What a run's own commands did to it goes into the record.
+// Check compares one file with its record, if it has one. If a run's own command changed the file, the record is updated, and
+// that is no edit.
 func (l *Ledger) Check(ctx context.Context, path string) (Edit, bool) {
 	record := l.records[path]
 	if record == nil {
@@ -225,25 +233,30 @@ func (l *Ledger) Check(ctx context.Context, path string) (Edit, bool) {
 	case ctx.Err() != nil:
 	case found.SHA256 == record.SHA256, record.Absent && found.Missing():
 		if record.edited {
-			record.edited, record.backedUp, l.dirty = false, "", true
+			record.edited = false
+			record.backedUp = ""
+			l.dirty = true
 		}
 	case record.edited || !l.changedInCommandWindow(path, found):
-		return Edit{*record, found}, true
+		return Edit{Record: *record, Found: found}, true
 	case found.SHA256 == "":
 		delete(l.records, path)
 		l.dirty = true
 	default:
-		record.SHA256, record.Access, l.dirty = found.SHA256, found.Access, true
+		record.SHA256 = found.SHA256
+		record.Access = found.Access
+		l.dirty = true
 		record.Absent = false
 		l.copies.wanted = append(l.copies.wanted, path)
 	}
 	return Edit{}, false
 }
 
-// decideIntents tells by the temporary file whether a replacement took place.
+// decideIntents finds out whether each announced replacement took place. It did if the temporary file is gone and the managed
+// file has changed.
 func (l *Ledger) decideIntents(ctx context.Context) {
 	for path, intent := range l.intents {
-		// With other content, the temporary is that of a later run, which was killed before it could say so.
+		// A temporary file with other content belongs to a later run, which was killed before it could record its intent.
 		left := l.Look(ctx, intent.temporary)
 		gone := left.Missing() || left.SHA256 != "" && left.SHA256 != intent.SHA256
 		if old := l.records[path]; gone && (old == nil || l.Look(ctx, path).SHA256 != old.SHA256) {
@@ -253,7 +266,7 @@ func (l *Ledger) decideIntents(ctx context.Context) {
 	clear(l.intents)
 }
 
-// put replaces a record, whose owners stay.
+// put replaces a record, and adds its owners to those of the old one.
 func (l *Ledger) put(record Record) {
 	if old := l.records[record.Path]; old != nil {
 		added := record.Owners

@@ -84,11 +84,16 @@ func (l *Ledger) BackUp(ctx context.Context, edit Edit, sink resource.BackupSink
 	}
 	defer func() { _ = content.Close() }()
 	sum, err := sink.Store(ctx, resource.Backup{
-		Path: edit.Path, Size: edit.Found.Size, Content: content, Access: filebucket.AccessOf(edit.Found.Info), Requested: true,
+		Path:      edit.Path,
+		Size:      edit.Found.Size,
+		Content:   content,
+		Access:    filebucket.AccessOf(edit.Found.Info),
+		Requested: true,
 		Shareable: !record.Secret && !record.Part && safefs.IsPublic(edit.Path, edit.Found.Info),
 	})
 	if err == nil {
-		record.backedUp, l.dirty = sum, true
+		record.backedUp = sum
+		l.dirty = true
 	}
 	return sum, err
 }
@@ -98,7 +103,9 @@ func (l *Ledger) Accept(edit Edit) error {
 	if edit.Found.SHA256 == "" {
 		return l.Forget(edit.Path)
 	}
-	edit.SHA256, edit.Access, edit.Absent = edit.Found.SHA256, edit.Found.Access, false
+	edit.SHA256 = edit.Found.SHA256
+	edit.Access = edit.Found.Access
+	edit.Absent = false
 	return l.Confirm(edit.Record)
 }
 
@@ -125,10 +132,13 @@ func (l *Ledger) Revert(ctx context.Context, edit Edit, sink resource.BackupSink
 	if os.Geteuid() != 0 {
 		access.UID, access.GID = safefs.Keep, safefs.Keep
 	}
-	// The record stands as it is, so a crash leaves either the edit or the right file.
+	// The record is not changed, so after a crash the file is either still edited or right.
 	err = entry.Replace(safefs.Replacement{
 		Access: access,
-		Write:  func(w io.Writer) error { _, err := w.Write(content); return err },
+		Write: func(w io.Writer) error {
+			_, err := w.Write(content)
+			return err
+		},
 		Approve: func(string) (err error) {
 			edit.Found = l.Look(ctx, edit.Path)
 			if backup, err = l.BackUp(ctx, edit, sink, false); err != nil {

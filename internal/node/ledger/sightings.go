@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	// clockTick is how far the clock that stamps files may lag. Within it, two changes can bear one time.
+	// clockTick is how far the kernel's clock for file times may lag. Two changes within it can get the same time.
 	clockTick = 12 * time.Millisecond
-	// large is the size from which hashing a file costs more than waiting out a tick.
-	large = 4 << 20
+	// largeFileSize is the size from which hashing a file costs more than waiting out a tick.
+	largeFileSize = 4 << 20
 )
 
 // State is what is at a path.
@@ -30,16 +30,16 @@ type State struct {
 // Missing reports whether there is nothing at the path.
 func (s State) Missing() bool { return safefs.IsMissing(s.Err) }
 
-// Sightings spares a run from hashing a file again while the system says that
-// it has not changed. They are never stored: each run reads every file once.
+// Sightings caches checksums, so that a run does not hash a file again while its inode, size and change time are the same. The
+// cache is never stored: each run reads every file once.
 type Sightings struct {
 	states map[string]State
 	buffer []byte
-	// surveyed is the ledger as a survey found it and left it, for the run that follows to take over.
+	// surveyed is the ledger that a survey read and did not change, which the following run can use without parsing it again.
 	surveyed *Ledger
 }
 
-// NewSightings returns none.
+// NewSightings returns an empty cache.
 func NewSightings() *Sightings { return &Sightings{states: map[string]State{}} }
 
 func (s *Sightings) look(ctx context.Context, path string, folder *safefs.Folder) State {
@@ -65,22 +65,24 @@ func (s *Sightings) look(ctx context.Context, path string, folder *safefs.Folder
 		state.Err = errors.New("it is now a " + string(state.Kind))
 		return state
 	}
-	settled := settle(state.Info)
+	settled := hasStableTime(state.Info)
 	var size int64
-	// The files of /proc and /sys change with no sign of it, and their sizes are untrue.
-	if state.SHA256, size, state.Err = s.hash(ctx, entry, state.Size); state.Err == nil && settled && size == state.Size {
+	state.SHA256, size, state.Err = s.hash(ctx, entry, state.Size)
+	// The files of /proc and /sys change with no new time, and so must not be cached. They are known by their false sizes.
+	if state.Err == nil && settled && size == state.Size {
 		s.states[path] = state
 	}
 	return state
 }
 
-// settle reports whether any further change to a file would show in its time. For a large one it waits until that is so.
-func settle(info safefs.Info) bool {
+// hasStableTime reports whether any further change to a file would give it a new change time. For a large file it waits until that is
+// so.
+func hasStableTime(info safefs.Info) bool {
 	age := time.Since(info.Changed)
 	if info.Changed.Nanosecond() == 0 { // The file system may count in seconds.
 		return age > 2*time.Second
 	}
-	if info.Size >= large && age >= 0 {
+	if info.Size >= largeFileSize && age >= 0 {
 		time.Sleep(clockTick - age)
 		return true
 	}
@@ -90,7 +92,7 @@ func settle(info safefs.Info) bool {
 // wrote notes the checksum of a large file that has just been written.
 func (s *Sightings) wrote(path, sum string) {
 	delete(s.states, path)
-	if info, err := safefs.Peek(path); err == nil && info.Size >= large && settle(info) {
+	if info, err := safefs.Peek(path); err == nil && info.Size >= largeFileSize && hasStableTime(info) {
 		s.states[path] = State{Info: info, SHA256: sum}
 	}
 }
@@ -113,7 +115,7 @@ func (s *Sightings) hash(ctx context.Context, entry *safefs.Entry, expected int6
 		if ctx.Err() != nil {
 			err = context.Cause(ctx)
 		} else if err == nil && size == expected && length < len(s.buffer) {
-			err = io.EOF // It came short just where the file ends, which saves asking again.
+			err = io.EOF // A short read at the expected size is the end of the file, so another system call is not needed.
 		}
 	}
 	if !errors.Is(err, io.EOF) {

@@ -64,7 +64,7 @@ func Run(ctx context.Context, c command.Command) (command.Result, error) {
 	done := make(chan outcome, 1)
 	go func() {
 		result, err := c.Run(ctx)
-		done <- outcome{result, err}
+		done <- outcome{result: result, err: err}
 	}()
 	select {
 	case ended := <-done:

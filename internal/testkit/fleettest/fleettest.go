@@ -75,19 +75,25 @@ func (f *Fleet) Stop() {
 	f.service, f.server = nil, nil
 }
 
-// StopCA leaves the bus with nobody to decide on its clients.
+// StopCA stops only the ca, so that the bus admits no new clients.
 func (f *Fleet) StopCA() {
 	f.service.Stop()
 	f.service = nil
 }
 
-// Resume starts them again, on the same port and folders.
+// Resume starts the bus and the ca again, on the same port and folders.
 func (f *Fleet) Resume() {
 	f.t.Helper()
 	var err error
 	f.Authority, err = pki.Open(f.CA.Dir)
 	bustest.Check(f.t, err)
-	cfg := embedded.FleetConfig{Listen: f.Address(), StoreDir: filepath.Join(f.Dir, "bus"), Scratch: true, Log: f.Log.Level(zerolog.WarnLevel), ClientCAs: f.Authority.ClientCAs()}
+	cfg := embedded.FleetConfig{
+		Listen:    f.Address(),
+		StoreDir:  filepath.Join(f.Dir, "bus"),
+		Scratch:   true,
+		Log:       f.Log.Level(zerolog.WarnLevel),
+		ClientCAs: f.Authority.ClientCAs(),
+	}
 	cfg.CalloutIssuer, cfg.CalloutUser = f.Authority.CalloutKeys()
 	cfg.Certificate, err = f.Authority.BusCertificate([]string{"127.0.0.1", "localhost"})
 	bustest.Check(f.t, err)
@@ -102,10 +108,10 @@ func (f *Fleet) Resume() {
 // Address is the bus's HOST:PORT.
 func (f *Fleet) Address() string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(f.port)) }
 
-// URL is the bus's.
+// URL returns the bus's URL.
 func (f *Fleet) URL() string { return "tls://" + f.Address() }
 
-// Dial is [bus.Connect] that tries until the ca has decided, which on a busy machine takes more than one try.
+// Dial is like [bus.Connect], but tries again until the ca has answered, which on a busy machine can take more than one try.
 func Dial(ctx context.Context, url, name string, log zerolog.Logger, options ...nats.Option) (*nats.Conn, error) {
 	for {
 		if conn, err := bus.Connect(url, name, log, options...); !errors.Is(err, bus.ErrUndecided) || ctx.Err() != nil {
@@ -157,8 +163,11 @@ func (f *Fleet) Enrol(name string, extensions ...api.Extension) *nodeidentity.Id
 	defer f.mu.Unlock()
 	if f.nodes[name] == nil {
 		id, err := nodeidentity.Ensure(f.Ctx, nodeidentity.Config{
-			SSLDir: f.t.TempDir(), Certname: name, Servers: []string{f.Address()}, Log: f.Log,
-			Token: f.Token(api.TokenRequest{Extensions: extensions}),
+			SSLDir:   f.t.TempDir(),
+			Certname: name,
+			Servers:  []string{f.Address()},
+			Log:      f.Log,
+			Token:    f.Token(api.TokenRequest{Extensions: extensions}),
 		})
 		bustest.Check(f.t, err)
 		f.nodes[name] = id

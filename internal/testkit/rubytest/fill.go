@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// Fill makes snippets from the lines of a text, going round them. Each word that is a key of choices becomes one of its values.
+// Fill makes snippets from the lines of a text, which it repeats as needed. Each word that is a key of choices becomes one of its values.
 //
 // The snippets are the same in each run. Set SEED to a number in the environment for others.
 func Fill(lines string, choices map[string][]string, count int) []string {

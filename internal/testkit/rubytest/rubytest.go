@@ -1,4 +1,4 @@
-// Package rubytest holds the interpreter to real Ruby, in tests.
+// Package rubytest compares the built-in interpreter with real Ruby, in tests.
 //
 // A snippet's answer is what inspect gives for its value, or else the class of what it raises.
 package rubytest
@@ -29,7 +29,8 @@ const (
 //go:embed oracle.rb
 var oracle string
 
-// Evaluate runs a snippet in a new machine. The error is a refusal, or a limit.
+// Evaluate runs a snippet in a new interpreter. An error means that the interpreter does not support the code, or reached a
+// limit.
 func Evaluate(library *vm.Library, code string) (string, error) {
 	program, err := syntax.Parse(&diag.Source{Name: "snippet.rb", Text: code})
 	if _, refused := errors.AsType[*syntax.UnsupportedError](err); refused {

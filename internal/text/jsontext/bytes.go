@@ -42,6 +42,7 @@ func Unquote(quoted []byte) string {
 		if rest[1] == 'u' {
 			text, rest = appendCoded(text, rest)
 		} else {
+			// The two strings list, in the same order, the escaped characters and the letters that stand for them.
 			text = append(text, "\"\\/\b\f\n\r\t"[strings.IndexByte(`"\/bfnrt`, rest[1])])
 			rest = rest[2:]
 		}

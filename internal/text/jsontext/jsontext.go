@@ -28,11 +28,14 @@ func plainUntil(text string, i int) int {
 }
 
 func appendEscaped(out []byte, text string) []byte {
-	written, isValid := 0, false
+	written := 0
+	isValid := false
 	for i := plainUntil(text, 0); i < len(text); i = plainUntil(text, i+1) {
 		c := text[i]
 		if c >= utf8.RuneSelf {
-			if isValid = isValid || utf8.ValidString(text[i:]); !isValid {
+			// The rest of the text is checked only once, at its first byte that is not ASCII.
+			isValid = isValid || utf8.ValidString(text[i:])
+			if !isValid {
 				return appendWithStrayBytes(out, text[written:])
 			}
 			continue

@@ -15,11 +15,11 @@ func Marshal(v any, marshal func(any) ([]byte, error)) ([]byte, error) {
 	if err != nil || !bytes.Contains(data, []byte(`\ufffd`)) {
 		return data, err
 	}
-	return marshal(shown(reflect.ValueOf(v)).Interface())
+	return marshal(showStrings(reflect.ValueOf(v)).Interface())
 }
 
-// shown returns a copy of v, and changes nothing that v refers to.
-func shown(v reflect.Value) reflect.Value {
+// showStrings returns a copy of v, and changes nothing that v refers to.
+func showStrings(v reflect.Value) reflect.Value {
 	if v.IsZero() || v.Type().Implements(reflect.TypeFor[json.Marshaler]()) {
 		return v
 	}
@@ -29,14 +29,14 @@ func shown(v reflect.Value) reflect.Value {
 	case reflect.String:
 		copied.SetString(Show(v.String()))
 	case reflect.Interface:
-		copied.Set(shown(v.Elem()))
+		copied.Set(showStrings(v.Elem()))
 	case reflect.Pointer:
 		copied.Set(reflect.New(v.Type().Elem()))
-		copied.Elem().Set(shown(v.Elem()))
+		copied.Elem().Set(showStrings(v.Elem()))
 	case reflect.Struct:
 		for i := range v.NumField() {
 			if field := copied.Field(i); field.CanSet() {
-				field.Set(shown(field))
+				field.Set(showStrings(field))
 			}
 		}
 	case reflect.Slice:
@@ -45,12 +45,12 @@ func shown(v reflect.Value) reflect.Value {
 		}
 		copied.Set(reflect.MakeSlice(v.Type(), v.Len(), v.Len()))
 		for i := range v.Len() {
-			copied.Index(i).Set(shown(v.Index(i)))
+			copied.Index(i).Set(showStrings(v.Index(i)))
 		}
 	case reflect.Map:
 		copied.Set(reflect.MakeMap(v.Type()))
 		for key, element := range v.Seq2() {
-			copied.SetMapIndex(shown(key), shown(element))
+			copied.SetMapIndex(showStrings(key), showStrings(element))
 		}
 	}
 	return copied

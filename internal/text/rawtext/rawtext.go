@@ -55,7 +55,8 @@ func ToLower(text string) string {
 
 // Slice returns the characters of a text from one count up to another. A byte that is not UTF-8 counts as one.
 func Slice(text string, from, to int) string {
-	start, count := len(text), 0
+	start := len(text)
+	count := 0
 	for i := range text {
 		if count == from {
 			start = i
