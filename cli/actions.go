@@ -36,8 +36,8 @@ func newActionsCommand() *cobra.Command {
 	operator.register(cmd.PersistentFlags())
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.AddCommand(
-		newSettleCommand(&operator, "replay", "Try dead letters again", "Queued", api.DeadLettersRequest{}),
-		newSettleCommand(&operator, "drop", "Forget dead letters", "Dropped", api.DeadLettersRequest{Drop: true}),
+		newDeadLetterCommand(&operator, "replay", "Try dead letters again", "Queued", api.DeadLettersRequest{}),
+		newDeadLetterCommand(&operator, "drop", "Forget dead letters", "Dropped", api.DeadLettersRequest{Drop: true}),
 	)
 	return cmd
 }
@@ -57,7 +57,8 @@ func printActions(out io.Writer, listing api.ActionsListing) error {
 	return table.Flush()
 }
 
-func newSettleCommand(operator *operatorFlags, verb, short, done string, request api.DeadLettersRequest) *cobra.Command {
+// newDeadLetterCommand returns a command that replays or drops dead letters, which are the deliveries that an action has given up.
+func newDeadLetterCommand(operator *operatorFlags, verb, short, done string, request api.DeadLettersRequest) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   verb + " ID|ACTION... | --all",
 		Short: short,

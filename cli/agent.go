@@ -39,7 +39,7 @@ The first time, give --server and --token as the server prints them.`,
 	}
 	f.register(cmd.Flags())
 	addConfigFlag(cmd)
-	cmd.Args = cobra.ArbitraryArgs // the reason of --disable
+	cmd.Args = cobra.ArbitraryArgs // These are the reason for --disable.
 	cmd.AddCommand(newAgentConfigureCommand(extra))
 	cmd.MarkFlagsMutuallyExclusive("noop", "no-noop")
 	for _, once := range []string{"test", "onetime"} {
@@ -53,12 +53,14 @@ func (f *agentFlags) execute(cmd *cobra.Command, args []string) error {
 	disabling := cmd.Flags().Changed("disable")
 	if len(args) > 0 && !disabling {
 		return fmt.Errorf("unexpected argument %q: only --disable takes one", args[0])
-	} else if len(args) > 0 {
+	}
+	if len(args) > 0 {
 		f.disable = strings.Join(args, " ")
 	}
-	switch err := f.complete(cmd); {
-	case err != nil:
+	if err := f.complete(cmd); err != nil {
 		return err
+	}
+	switch {
 	case disabling:
 		return agent.Disable(f.run.VarDir, f.disable)
 	case f.enable:
@@ -73,7 +75,8 @@ func (f *agentFlags) execute(cmd *cobra.Command, args []string) error {
 	service := systemd.Find()
 	// A closed pipe must not kill a run half-way, with no report.
 	defer surviveBrokenPipes()()
-	ctx, log := cmd.Context(), f.logger(cmd)
+	ctx := cmd.Context()
+	log := f.logger(cmd)
 	identity, err := f.ensureIdentity(ctx, log)
 	if err != nil {
 		return err
@@ -87,18 +90,26 @@ func (f *agentFlags) execute(cmd *cobra.Command, args []string) error {
 	}
 	defer conn.Close()
 	printer := terminal.Printer{
-		Out: terminal.Detect(cmd.OutOrStdout()), Err: terminal.Detect(cmd.ErrOrStderr()),
-		Verbose: f.logging.verbose, Debug: f.logging.debug,
+		Out:     terminal.Detect(cmd.OutOrStdout()),
+		Err:     terminal.Detect(cmd.ErrOrStderr()),
+		Verbose: f.logging.verbose,
+		Debug:   f.logging.debug,
 	}
 	cfg := f.run
-	cfg.Conn, cfg.WhyAway, cfg.Node, cfg.Log = conn.Conn, conn.WhyAway, identity.Name(), log
-	cfg.Refusals, cfg.IsRevoked = conn.Refusals(), identity.IsRevoked
-	cfg.Types, cfg.Functions = f.extra.allTypes(), f.extra.Functions
+	cfg.Conn = conn.Conn
+	cfg.WhyAway = conn.WhyAway
+	cfg.Node = identity.Name()
+	cfg.Log = log
+	cfg.Refusals = conn.Refusals()
+	cfg.IsRevoked = identity.IsRevoked
+	cfg.Types = f.extra.allTypes()
+	cfg.Functions = f.extra.Functions
 	cfg.Observer = printer.Observer()
 	cfg.Facts = func(ctx context.Context, plugins *lang.Environment) (*value.Hash, error) {
 		return f.gathering.gather(ctx, plugins, cfg.VarDir, f.logging.logPlainTo(cmd.ErrOrStderr()))
 	}
-	cfg.Settings, cfg.FormerVardirs = f.codeSettings(identity.Name(), identity.Servers()), f.former.list(cfg.VarDir)
+	cfg.Settings = f.codeSettings(identity.Name(), identity.Servers())
+	cfg.FormerVardirs = f.former.list(cfg.VarDir)
 	cfg.HTTPSIdentity, f.gathering.httpsIdentity = identity.ForHTTPS, identity.ForHTTPS
 	cfg.Version = version()
 	if f.onetime {
@@ -112,12 +123,13 @@ func (f *agentFlags) logger(cmd *cobra.Command) zerolog.Logger {
 	if f.logging.debug {
 		level = zerolog.DebugLevel
 	} else if f.onetime {
-		level = zerolog.WarnLevel // the run prints its own account
+		level = zerolog.WarnLevel // The run's own output says what happens.
 	}
 	return newEventOutput(cmd, true, level).log
 }
 
-// ensureIdentity takes the host's name only to enrol, so that renaming the host does not change the node.
+// ensureIdentity loads the node's certificate, and enrols the node if it has none. The host's name is used only to enrol, so
+// that renaming the host does not change the node's name.
 func (f *agentFlags) ensureIdentity(ctx context.Context, log zerolog.Logger) (*nodeidentity.Identity, error) {
 	cfg := f.identity
 	cfg.Log = log.Level(min(log.GetLevel(), zerolog.InfoLevel))
@@ -140,7 +152,7 @@ func hostCertname(ctx context.Context) (string, error) {
 
 func runDaemon(ctx context.Context, cfg agent.Config, identity *nodeidentity.Identity, service systemd.Service) error {
 	closed := cfg.Conn.StatusChanged(nats.CLOSED)
-	// A run's catalog can be large, and the next is long in coming.
+	// A catalog can take much memory, and the next run is a long time away.
 	cfg.AfterRun = debug.FreeOSMemory
 	cfg.OwnService = command.NewOwnService(service.Unit)
 	daemon, err := agent.Start(ctx, cfg)

@@ -19,8 +19,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
 
-// configureFlags are those of `bunraku agent configure`. An empty one is as if not given,
-// since an installer passes all of its properties, set or not.
+// configureFlags are the flags of `bunraku agent configure`. An empty flag counts as not given, since an installer passes all
+// of its properties, set or not.
 type configureFlags struct {
 	extra                                 Options
 	server, certname, environment, varDir string
@@ -31,7 +31,9 @@ type configureFlags struct {
 func newAgentConfigureCommand(extra Options) *cobra.Command {
 	f := configureFlags{extra: extra}
 	cmd := &cobra.Command{
-		Use: "configure", Short: "Write the agent's settings, and leave it a token to enrol with", Args: cobra.NoArgs,
+		Use:   "configure",
+		Short: "Write the agent's settings, and leave it a token to enrol with",
+		Args:  cobra.NoArgs,
 		Long: `Write the agent's settings, and leave it a token to enrol with when it starts.
 The rest of the settings file is kept. The token goes in the ssldir, closed to other users.`,
 		RunE: f.execute,
@@ -40,7 +42,7 @@ The rest of the settings file is kept. The token goes in the ssldir, closed to o
 	flags.StringVar(&f.server, "server", "", "the bus's `addresses`, as HOST:PORT,...")
 	flags.StringVar(&f.certname, "certname", "", "the node's `name`")
 	flags.StringVar(&f.environment, "environment", "", "the `name` of the environment to ask for")
-	flags.StringVar(&f.varDir, "vardir", "", "`folder` for what lasts between runs")
+	flags.StringVar(&f.varDir, "vardir", "", "`folder` for the state that is kept between runs")
 	flags.StringVar(&f.token, "token", "", "a one-time `token`, or - to read it from standard input")
 	flags.StringVar(&f.config, "config", "", "the `file` of settings (default the agent's)")
 	flags.BoolVar(&f.enrol, "enrol", false, "enrol now, and write the settings only if that succeeds")
@@ -88,9 +90,11 @@ func (f *configureFlags) execute(cmd *cobra.Command, _ []string) error {
 
 func (f *configureFlags) check(stdin io.Reader) (err error) {
 	if f.token == "-" {
-		text, err := io.ReadAll(io.LimitReader(stdin, 4096))
+		const maxTokenInput = 4096
+		text, err := io.ReadAll(io.LimitReader(stdin, maxTokenInput))
 		// PowerShell may put a byte order mark in a pipe.
-		if f.token = strings.Trim(string(text), "\ufeff \t\r\n"); err != nil || f.token == "" {
+		f.token = strings.Trim(string(text), "\ufeff \t\r\n")
+		if err != nil || f.token == "" {
 			return errors.Join(errors.New("there is no token on standard input"), err)
 		}
 	}
@@ -110,7 +114,8 @@ func (f *configureFlags) check(stdin io.Reader) (err error) {
 	if f.environment != "" {
 		problems = append(problems, bus.CheckEnvironment(f.environment))
 	}
-	if f.startup = strings.ToLower(f.startup); f.startup != "" {
+	f.startup = strings.ToLower(f.startup)
+	if f.startup != "" {
 		problems = append(problems, checkServiceStartup(f.startup))
 	}
 	if f.varDir != "" {
@@ -121,10 +126,13 @@ func (f *configureFlags) check(stdin io.Reader) (err error) {
 
 // agentWith returns the settings that the agent will have once the changes are written.
 func (f *configureFlags) agentWith(changes []settings.Setting) (*agentFlags, error) {
-	node, cmd := &agentFlags{extra: f.extra}, &cobra.Command{Use: "agent"}
+	node := &agentFlags{extra: f.extra}
+	cmd := &cobra.Command{Use: "agent"}
 	node.register(cmd.Flags())
 	addConfigFlag(cmd)
-	(&cobra.Command{}).AddCommand(cmd, newServerCommand(f.extra)) // [main] may have the server's keys
+	// The section [main] may have the server's keys too, and those are known from the sibling command.
+	root := &cobra.Command{}
+	root.AddCommand(cmd, newServerCommand(f.extra))
 	config := cmd.Flags().Lookup("config")
 	if f.config == "" {
 		f.config = config.DefValue
@@ -146,7 +154,9 @@ func (f *configureFlags) enrolNow(cmd *cobra.Command, node *agentFlags) (err err
 	if nodeidentity.Enrolled(cfg.SSLDir) && !f.replace {
 		return fmt.Errorf("this machine has enrolled already, and its certificate is in %s", cfg.SSLDir)
 	}
-	cfg.Token, cfg.WaitForCert, cfg.Log = f.token, 0, node.logger(cmd)
+	cfg.Token = f.token
+	cfg.WaitForCert = 0
+	cfg.Log = node.logger(cmd)
 	if cfg.Certname == "" {
 		if cfg.Certname, err = hostCertname(cmd.Context()); err != nil {
 			return err

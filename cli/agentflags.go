@@ -19,7 +19,7 @@ import (
 // agentFlags are the settings of `bunraku agent`.
 type agentFlags struct {
 	extra Options
-	// run and identity take the flags that are their fields as they stand.
+	// The flags that need no conversion are stored straight into run and identity.
 	run       agent.Config
 	identity  nodeidentity.Config
 	gathering gatherFlags
@@ -27,7 +27,7 @@ type agentFlags struct {
 	// puppet is puppet.conf, for the settings that have no flag.
 	puppet     settings.PuppetAgent
 	puppetLock string
-	// logging has only the flags for how much to show.
+	// logging is used only for --verbose and --debug.
 	logging                          environmentFlags
 	confDir, disable                 string
 	test, onetime, detailedExitCodes bool
@@ -36,33 +36,34 @@ type agentFlags struct {
 }
 
 func (f *agentFlags) register(flags *pflag.FlagSet) {
-	f.identity.WaitForCert, f.run.RunInterval = 2*time.Minute, 30*time.Minute
+	f.identity.WaitForCert = 2 * time.Minute
+	f.run.RunInterval = 30 * time.Minute
 	flags.StringSliceVar(&f.identity.Servers, "server", nil, "the bus's `addresses`, as HOST:PORT,...; the node remembers them")
 	flags.StringVar(&f.identity.Token, "token", "", "a one-time `token` to enrol with")
 	flags.StringVar(&f.identity.CAFingerprint, "ca-fingerprint", "", "the CA's `fingerprint`, to enrol with no token")
 	flags.StringVar(&f.identity.Certname, "certname", "", "the node's `name` (default that of its certificate, or its full host name)")
-	flags.Var((*settings.Duration)(&f.identity.WaitForCert), "waitforcert", "the longest pause between attempts to enrol; 0 tries once, as a single run does by default")
+	flags.Var((*settings.Duration)(&f.identity.WaitForCert), "waitforcert", "the longest pause between attempts to enrol; 0 tries only once, which is the default with --onetime")
 	flags.StringVar(&f.identity.SSLDir, "ssldir", "", "`folder` for the node's identity (default VARDIR/ssl)")
 	flags.StringVar(&f.identity.PuppetSSLDir, "puppet-ssldir", "", "`folder` of a Puppet certificate to adopt (default Puppet's ssldir)")
 	flags.StringVar(&f.identity.CSRAttributes, "csr-attributes", "", "`file` of attributes for the certificate (default CONFDIR/csr_attributes.yaml)")
 	flags.StringVar(&f.confDir, "confdir", defaultConfDir, "`folder` that holds puppet.conf")
-	flags.StringVar(&f.run.VarDir, "vardir", "", "`folder` for what lasts between runs (default /var/lib/bunraku, or ~/.local/state/bunraku)")
+	flags.StringVar(&f.run.VarDir, "vardir", "", "`folder` for the state that is kept between runs (default /var/lib/bunraku, or ~/.local/state/bunraku)")
 
 	flags.Var((*runInterval)(&f.run.RunInterval), "runinterval", "the time between runs, or never")
-	flags.Var((*settings.Duration)(&f.run.SplayLimit), "splaylimit", "the first part of each interval, over which nodes' runs are spread (default all of it)")
+	flags.Var((*settings.Duration)(&f.run.SplayLimit), "splaylimit", "spread the nodes' runs over this much of the start of each interval (default the whole interval)")
 	flags.StringVar(&f.run.Environment, "environment", "", "the `name` of the environment to ask for (default the server's choice)")
 	flags.BoolVar(&f.run.UseCache, "usecacheonfailure", true, "apply the cached catalog when there is no new one")
 	flags.BoolVar(&f.run.OnlyCache, "use-cached-catalog", false, "apply the cached catalog, and ask for a new one only if there is none")
 	flags.BoolVar(&f.run.StrictEnvironment, "strict-environment-mode", false, "refuse a catalog from another environment than the one asked for")
 	flags.Var((*settings.Duration)(&f.run.RunTimeout), "runtimeout", "the time after which a run is interrupted (default none)")
-	flags.StringVar(&f.puppetLock, "agent-disabled-lockfile", "", "the `file` by which Puppet's agent is disabled, and so this one too, or '' for none (default Puppet's)")
+	flags.StringVar(&f.puppetLock, "agent-disabled-lockfile", "", "the lock `file` of 'puppet agent --disable', which disables this agent too, or '' for none (default Puppet's)")
 	registerHooks(flags, &f.run.Hooks)
 	flags.BoolVar(&f.run.Noop, "noop", false, "show what would change, and change only what says noop => false")
 	flags.StringSliceVar(&f.run.Tags, "tags", nil, "apply only the resources with one of these `tags`")
 	flags.StringSliceVar(&f.run.SkipTags, "skip-tags", nil, "skip the resources with one of these `tags`")
-	flags.BoolVar(&f.run.IgnoreSchedules, "ignoreschedules", false, "apply resources whether or not they are due")
+	flags.BoolVar(&f.run.IgnoreSchedules, "ignoreschedules", false, "apply resources whatever their schedules say")
 	flags.BoolVar(&f.run.ExcludeUnchanged, "exclude-unchanged-resources", false, "leave unchanged resources out of reports, which still count them")
-	flags.Func("progress", "which `resources` watchers are told of: all (the default), or changes", func(text string) error {
+	flags.Func("progress", "which `resources` are sent as live progress: all (the default), or changes", func(text string) error {
 		f.run.ChangesOnly = text == "changes"
 		if text != "all" && text != "changes" {
 			return errors.New("give all or changes")
@@ -73,12 +74,12 @@ func (f *agentFlags) register(flags *pflag.FlagSet) {
 	flags.Var(&f.run.OnDrift, "on-drift", onDriftUsage)
 	flags.BoolVar(&f.run.Watch, "watch", false, "act on a hand edit as it happens, and not at the next run")
 	flags.BoolVar(&f.run.NoBatches, "no-package-batches", false, "call the package manager once for each package, and not once for adjacent ones")
-	flags.BoolVar(&f.preprocessDeferred, "preprocess-deferred", true, "resolve Deferred values before the run, and not at their resource's turn")
-	flags.BoolVar(&f.gathering.legacy, "include-legacy-facts", true, "give facts their flat names too, such as osfamily")
+	flags.BoolVar(&f.preprocessDeferred, "preprocess-deferred", true, "resolve Deferred values before the run, and not as each resource is applied")
+	flags.BoolVar(&f.gathering.legacy, "include-legacy-facts", true, "include the legacy facts, such as osfamily")
 	f.gathering.register(flags)
 	registerAcceptedTypes(flags, &f.run.AcceptNativeTypes, f.extra.allSchemas())
 	f.former.register(flags)
-	f.former.registerPuppets(flags)
+	f.former.registerPuppetVarDir(flags)
 	f.run.Retention = backupindex.NodeRetention()
 	registerRetention(flags, &f.run.Retention)
 	flags.BoolVarP(&f.logging.verbose, "verbose", "v", false, "also show messages of level info")
@@ -90,10 +91,10 @@ func (f *agentFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.disable, "disable", "", "start no runs until --enable; a `reason` may follow")
 	flags.Lookup("disable").NoOptDefVal = "no reason given"
 	flags.BoolVar(&f.enable, "enable", false, "undo --disable")
-	flags.BoolVar(&f.noNoop, "no-noop", false, "make changes, though the settings say noop")
+	flags.BoolVar(&f.noNoop, "no-noop", false, "make changes even if the settings say noop")
 	flags.BoolVar(&f.noCache, "no-usecacheonfailure", false, "never apply the cached catalog")
 	flags.BoolVar(&f.noSplay, "no-splay", false, "short for --splaylimit 0")
-	flags.Bool("no-daemonize", false, "accepted for Puppet's sake: the agent always stays in the foreground")
+	flags.Bool("no-daemonize", false, "accepted for compatibility with Puppet: the agent always stays in the foreground")
 	settings.CommandLineOnly(flags, "onetime", "test", "disable", "enable", "no-noop", "no-usecacheonfailure", "no-splay", "no-daemonize")
 }
 
@@ -102,10 +103,12 @@ func (f *agentFlags) complete(cmd *cobra.Command) (err error) {
 	flags := cmd.Flags()
 	f.onetime = f.onetime || f.test
 	waits := !f.onetime || flags.Changed("waitforcert")
-	// The files' environment is read even so, to tell a trial of another from the node's own.
+	// The environment in the files is read even if --environment is given, to tell whether this run is a trial of another one.
 	environment := flags.Lookup("environment")
-	asked, given := f.run.Environment, environment.Changed
-	f.run.Environment, environment.Changed = "", false
+	asked := f.run.Environment
+	given := environment.Changed
+	f.run.Environment = ""
+	environment.Changed = false
 	if err := applySettings(cmd, "agent"); err != nil {
 		return err
 	}
@@ -113,15 +116,22 @@ func (f *agentFlags) complete(cmd *cobra.Command) (err error) {
 		return err
 	}
 	if given {
-		f.run.Environment, f.run.KeepCache = asked, f.onetime && asked != f.run.Environment
+		f.run.KeepCache = f.onetime && asked != f.run.Environment
+		f.run.Environment = asked
 	}
 	if !waits {
 		f.identity.WaitForCert = 0
 	}
 	if f.test {
-		f.logging.verbose, f.detailedExitCodes, f.run.ShowDiff, f.noCache, f.run.IgnorePause = true, true, true, true, true
+		f.logging.verbose = true
+		f.detailedExitCodes = true
+		f.run.ShowDiff = true
+		f.noCache = true
+		f.run.IgnorePause = true
 	}
-	f.run.Noop, f.run.UseCache, f.run.LazyDeferred = f.run.Noop && !f.noNoop, f.run.UseCache && !f.noCache, !f.preprocessDeferred
+	f.run.Noop = f.run.Noop && !f.noNoop
+	f.run.UseCache = f.run.UseCache && !f.noCache
+	f.run.LazyDeferred = !f.preprocessDeferred
 	if f.noSplay {
 		f.run.SplayLimit = 0
 	} else if !flags.Changed("splaylimit") {
@@ -153,7 +163,7 @@ func (r *runInterval) Set(text string) error {
 	}
 	interval, err := settings.ParseDuration(text)
 	if err == nil && interval < time.Second {
-		// To Puppet 0 means without a pause, and to many people never.
+		// 0 is refused, since to Puppet it means running without a pause, and many people take it for never.
 		err = errors.New("give 1s or more, or 'never' for an agent that runs only on request")
 	}
 	*r = runInterval(interval)

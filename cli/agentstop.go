@@ -18,7 +18,7 @@ const (
 	longestStop = time.Hour
 )
 
-// stopDaemon waits for the daemon's run to end, and has systemd wait too.
+// stopDaemon waits for the daemon's run to end, and keeps asking systemd to wait too.
 func stopDaemon(daemon *agent.Agent, own *command.OwnService, service systemd.Service) {
 	// systemd sends SIGTERM again before it stops waiting, which must not end the run.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM)
@@ -34,9 +34,9 @@ func stopDaemon(daemon *agent.Agent, own *command.OwnService, service systemd.Se
 			return
 		case <-time.After(time.Second):
 		}
-		// If each waited for the other, neither would ever go on.
+		// If the run is itself waiting for systemd, as after it restarts this service, making systemd wait would be a deadlock.
 		if time.Since(began) < longestStop && !own.WaitsForSystemd() {
-			_ = service.ExtendStop(stopExtension) // Without it systemd stops waiting, and kills nothing.
+			_ = service.ExtendStop(stopExtension) // If this fails, systemd stops waiting, but kills nothing.
 		}
 	}
 }

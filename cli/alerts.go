@@ -64,7 +64,8 @@ func printAlerts(out io.Writer, alerts []api.ListedAlert, now time.Time) error {
 	for _, a := range alerts {
 		state, message := "open", a.Message
 		if !a.Cleared.IsZero() {
-			state, message = "cleared "+ago(a.Cleared, now), message+" ("+a.Reason+")"
+			state = "cleared " + ago(a.Cleared, now)
+			message = message + " (" + a.Reason + ")"
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", a.Rule, cmp.Or(a.Node, "-"), ago(a.Raised, now), state, terminal.Escape(message))
 	}

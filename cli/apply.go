@@ -31,7 +31,7 @@ type applyFlags struct {
 	environment environmentFlags
 	gathering   gatherFlags
 	former      formerVardirFlags
-	// run takes the flags that are options of the run as they stand.
+	// run receives the flags that are options of the run and need no conversion.
 	run                            apply.Options
 	retention                      backupindex.Retention
 	hooks                          runhooks.Commands
@@ -70,7 +70,7 @@ func (f *applyFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.run.Noop, "noop", false, "show what would change, and change only what says noop => false")
 	flags.StringSliceVar(&f.run.Tags, "tags", nil, "apply only the resources with one of these `tags`")
 	flags.StringSliceVar(&f.run.SkipTags, "skip-tags", nil, "skip the resources with one of these `tags`")
-	flags.BoolVar(&f.run.IgnoreSchedules, "ignoreschedules", false, "apply resources whether or not they are due")
+	flags.BoolVar(&f.run.IgnoreSchedules, "ignoreschedules", false, "apply resources whatever their schedules say")
 	flags.BoolVar(&f.run.ShowDiff, "show-diff", false, "show the changes to files that are not secret")
 	flags.Var(&f.run.OnDrift, "on-drift", onDriftUsage)
 	flags.BoolVar(&f.detailedExitCodes, "detailed-exitcodes", false, "exit with 2 for changes, 4 for failures and 6 for both")
@@ -78,12 +78,12 @@ func (f *applyFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.eventsFile, "events", "", "write the run's CloudEvents to a `file`, one on each line")
 	flags.BoolVar(&f.graph, "graph", false, "write the graphs in Graphviz's format")
 	flags.StringVar(&f.run.GraphDir, "graphdir", "", "`folder` for the graphs (default VARDIR/state/graphs)")
-	flags.StringVar(&f.run.VarDir, "vardir", "", "`folder` for what lasts between runs (default /var/lib/bunraku, or ~/.local/state/bunraku)")
+	flags.StringVar(&f.run.VarDir, "vardir", "", "`folder` for the state that is kept between runs (default /var/lib/bunraku, or ~/.local/state/bunraku)")
 	flags.StringVar(&f.run.ReportFile, "lastrunreport", "", "`file` for the report (default VARDIR/state/last_run_report.yaml)")
 	flags.StringVar(&f.run.SummaryFile, "lastrunfile", "", "`file` for the summary (default VARDIR/state/last_run_summary.yaml)")
 	flags.BoolVar(&f.run.NoBatches, "no-package-batches", false, "call the package manager once for each package, and not once for adjacent ones")
-	flags.BoolVar(&f.preprocessDeferred, "preprocess-deferred", true, "resolve Deferred values before the run, and not at their resource's turn")
-	flags.BoolVar(&f.gathering.legacy, "include-legacy-facts", true, "give facts their flat names too, such as osfamily")
+	flags.BoolVar(&f.preprocessDeferred, "preprocess-deferred", true, "resolve Deferred values before the run, and not as each resource is applied")
+	flags.BoolVar(&f.gathering.legacy, "include-legacy-facts", true, "include the legacy facts, such as osfamily")
 }
 
 func (f *applyFlags) apply(cmd *cobra.Command, args []string) error {
@@ -95,7 +95,9 @@ func (f *applyFlags) apply(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	if f.test {
-		f.environment.verbose, f.detailedExitCodes, f.run.ShowDiff = true, true, true
+		f.environment.verbose = true
+		f.detailedExitCodes = true
+		f.run.ShowDiff = true
 	}
 	env, err := f.openEnvironment(cmd, args)
 	if err != nil {
@@ -119,22 +121,26 @@ func (f *applyFlags) apply(cmd *cobra.Command, args []string) error {
 	}
 	options = setup.Options(options, env, node, compiled)
 	printer := terminal.Printer{
-		Out: terminal.Detect(cmd.OutOrStdout()), Err: terminal.Detect(cmd.ErrOrStderr()),
-		Verbose: f.environment.verbose, Debug: f.environment.debug,
+		Out:     terminal.Detect(cmd.OutOrStdout()),
+		Err:     terminal.Detect(cmd.ErrOrStderr()),
+		Verbose: f.environment.verbose,
+		Debug:   f.environment.debug,
 	}
 	options.Observer = eventLog.join(printer.Observer())
-	kept := filebucket.InVarDir(options.VarDir).Begin(node.Name, eventLog.runID())
-	options.Backups = kept
+	backups := filebucket.InVarDir(options.VarDir).Begin(node.Name, eventLog.runID())
+	options.Backups = backups
 	showOutput := func(output string) { printEscaped(cmd.ErrOrStderr(), output) }
 	if err := f.hooks.Before(ctx, showOutput); err != nil {
-		return eventLog.finish(errors.Join(err, f.hooks.After(ctx, showOutput)))
+		afterErr := f.hooks.After(ctx, showOutput)
+		return eventLog.finish(errors.Join(err, afterErr))
 	}
 	report, err := apply.Run(ctx, compiled, options)
-	pruneAfterApply(ctx, kept, options.VarDir, f.retention, cmd.ErrOrStderr())
+	pruneAfterApply(ctx, backups, options.VarDir, f.retention, cmd.ErrOrStderr())
 	if err == nil || ctx.Err() != nil {
 		printer.Summarise(report)
 	}
-	err = eventLog.finish(errors.Join(err, f.hooks.After(ctx, showOutput)))
+	afterErr := f.hooks.After(ctx, showOutput)
+	err = eventLog.finish(errors.Join(err, afterErr))
 	switch status := report.DetailedExitCode(); {
 	case err != nil:
 		return err

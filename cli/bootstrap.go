@@ -100,7 +100,7 @@ func (f *bootstrapFlags) check(args []string) (err error) {
 	return err
 }
 
-// checkName finds now what the machine would otherwise find at its first boot, with nobody watching.
+// checkName fails if the certname is taken. Otherwise the machine would find that out at its first boot, with nobody watching.
 func (f *bootstrapFlags) checkName(ctx context.Context, caller rpc.Caller) error {
 	if f.token.Certname == "" || f.rebuild {
 		return nil
@@ -131,8 +131,8 @@ func (f *bootstrapFlags) freeName(cmd *cobra.Command, caller rpc.Caller) error {
 	return err
 }
 
-// enrol revokes a certificate only once the ca has told the machine that the name is taken.
-// That shows that nothing else is in its way, and does not spend the token.
+// enrol enrols the machine. With --rebuild it first tries without revoking, and revokes the old certificate only if the CA
+// answers that the name is taken. That answer shows that nothing else is wrong, and does not use up the token.
 func (f *bootstrapFlags) enrol(cmd *cobra.Command, caller rpc.Caller, machine *bootstrap.Machine, i bootstrap.Invitation) (messages string, err error) {
 	ctx := cmd.Context()
 	if !f.rebuild {
@@ -154,7 +154,7 @@ func (f *bootstrapFlags) enrol(cmd *cobra.Command, caller rpc.Caller, machine *b
 	return machine.Enrol(ctx, i, true)
 }
 
-// invite makes a token and hands it over, and withdraws it if that fails.
+// invite makes a token and gives it to handOver. If that fails, it deletes the token.
 func (f *bootstrapFlags) invite(cmd *cobra.Command, caller rpc.Caller, handOver func(bootstrap.Invitation) error) error {
 	ctx := cmd.Context()
 	created, err := f.token.create(ctx, caller)
@@ -164,17 +164,24 @@ func (f *bootstrapFlags) invite(cmd *cobra.Command, caller rpc.Caller, handOver 
 	if f.server == "" {
 		f.server = serversOf(created)
 	}
-	err = handOver(bootstrap.Invitation{Server: f.server, Token: created.Token, Certname: created.Certname, Environment: created.Environment})
+	err = handOver(bootstrap.Invitation{
+		Server:      f.server,
+		Token:       created.Token,
+		Certname:    created.Certname,
+		Environment: created.Environment,
+	})
 	if err != nil {
-		if _, kept := api.DeleteToken.Call(context.WithoutCancel(ctx), caller, api.TokenID{ID: created.ID}); kept != nil {
-			return fmt.Errorf("%w\nthe token %s could not be withdrawn: %w", err, created.ID, kept)
+		_, deleteErr := api.DeleteToken.Call(context.WithoutCancel(ctx), caller, api.TokenID{ID: created.ID})
+		if deleteErr != nil {
+			return fmt.Errorf("%w\nthe token %s could not be withdrawn: %w", err, created.ID, deleteErr)
 		}
 	}
 	return err
 }
 
 func (f *bootstrapFlags) overSSH(cmd *cobra.Command, caller rpc.Caller) (err error) {
-	ctx, out := cmd.Context(), cmd.OutOrStdout()
+	ctx := cmd.Context()
+	out := cmd.OutOrStdout()
 	if f.sudoPassword {
 		if f.ssh.SudoPassword, err = readPassword(cmd); err != nil {
 			return err
@@ -202,7 +209,11 @@ func (f *bootstrapFlags) overSSH(cmd *cobra.Command, caller rpc.Caller) (err err
 		}
 		return err
 	}
-	if err := f.invite(cmd, caller, func(i bootstrap.Invitation) error { return relay(f.enrol(cmd, caller, machine, i)) }); err != nil {
+	enrol := func(i bootstrap.Invitation) error {
+		messages, err := f.enrol(cmd, caller, machine, i)
+		return relay(messages, err)
+	}
+	if err := f.invite(cmd, caller, enrol); err != nil {
 		return fmt.Errorf("%s: %w", f.ssh.Destination, err)
 	}
 	fmt.Fprintln(out, "Enrolled", f.ssh.Destination)

@@ -54,17 +54,17 @@ means its latest backup, unless --at or --run says otherwise.`,
 	return cmd
 }
 
-// registerRetention adds the limits of a bucket, with the values that they have as defaults.
+// registerRetention adds the flags for a bucket's limits. The present values of limits are their defaults.
 func registerRetention(flags *pflag.FlagSet, limits *backupindex.Retention) {
-	flags.Var((*settings.Duration)(&limits.MaxAge), "bucket-max-age", "how long a backup is kept, unless it is its path's latest; 0 for no limit")
+	flags.Var((*settings.Duration)(&limits.MaxAge), "bucket-max-age", "how long a backup is kept, unless it is the latest of its file; 0 for no limit")
 	flags.IntVar(&limits.MaxVersions, "bucket-max-versions", limits.MaxVersions, "keep at most `N` backups of each path; 0 for no limit")
-	flags.Var((*settings.Size)(&limits.MaxSize), "bucket-max-size", "the most that all backups may take; 0 for no limit")
+	flags.Var((*settings.Size)(&limits.MaxSize), "bucket-max-size", "the most disk space that all backups may take; 0 for no limit")
 }
 
-// command gives a subcommand the flags that all have, and runs it with a finder.
+// command adds the flags that all the subcommands share, and makes the subcommand call run with a finder.
 func (f *bucketFlags) command(cmd *cobra.Command, run func(*cobra.Command, *bucketclient.Finder, []string) error) *cobra.Command {
 	flags := cmd.Flags()
-	flags.StringVar(&f.varDir, "vardir", "", "the node's `folder` for what lasts between runs (default the agent's)")
+	flags.StringVar(&f.varDir, "vardir", "", "the node's `folder` for the state that is kept between runs (default the agent's)")
 	flags.StringVar(&f.sslDir, "ssldir", "", "`folder` of the node's identity (default VARDIR/ssl)")
 	flags.StringVar(&f.dir, "bucket", "", "the `folder` that a filebucket resource names, in place of VARDIR/clientbucket")
 	flags.BoolVar(&f.local, "local", false, "never ask the server")
@@ -99,21 +99,24 @@ func (f *bucketFlags) registerVersion(cmd *cobra.Command) {
 // readAgentSettings takes the folders and limits that the command line left out from the agent's settings.
 func (f *bucketFlags) readAgentSettings(cmd *cobra.Command) (err error) {
 	var agent agentFlags
-	stand := &cobra.Command{}
-	agent.register(stand.Flags())
-	addConfigFlag(stand)
+	standIn := &cobra.Command{}
+	agent.register(standIn.Flags())
+	addConfigFlag(standIn)
 	cmd.Flags().Visit(func(given *pflag.Flag) {
-		if shared := []string{"vardir", "ssldir", "config", "confdir"}; slices.Contains(shared, given.Name) || strings.HasPrefix(given.Name, "bucket-max-") {
-			err = errors.Join(err, stand.Flags().Set(given.Name, given.Value.String()))
+		shared := []string{"vardir", "ssldir", "config", "confdir"}
+		if slices.Contains(shared, given.Name) || strings.HasPrefix(given.Name, "bucket-max-") {
+			err = errors.Join(err, standIn.Flags().Set(given.Name, given.Value.String()))
 		}
 	})
-	// The files may have settings for the root's other commands.
-	cmd.Root().AddCommand(stand)
-	defer cmd.Root().RemoveCommand(stand)
-	if err = errors.Join(err, agent.complete(stand)); err != nil {
+	// The stand-in command joins the root, since the files may also have settings that only the root's other commands know.
+	cmd.Root().AddCommand(standIn)
+	defer cmd.Root().RemoveCommand(standIn)
+	if err = errors.Join(err, agent.complete(standIn)); err != nil {
 		return err
 	}
-	f.varDir, f.sslDir, f.limits = agent.run.VarDir, agent.identity.SSLDir, agent.run.Retention
+	f.varDir = agent.run.VarDir
+	f.sslDir = agent.identity.SSLDir
+	f.limits = agent.run.Retention
 	return nil
 }
 
@@ -158,17 +161,17 @@ func (f *bucketFlags) version(finder *bucketclient.Finder, names ...string) (v b
 			return v, err
 		}
 	}
-	// A run indexes a file with the links on the way to it resolved.
+	// Backups are indexed by a path in which the links among its folders are resolved.
 	if dir, err := filepath.EvalSymlinks(filepath.Dir(v.Path)); err == nil && v.Path != "" && finder.Local != "" {
 		v.Path = filepath.Join(dir, filepath.Base(v.Path))
 	}
 	if f.at != "" {
-		v.At, err = parseMoment(f.at)
+		v.At, err = parseTime(f.at)
 	}
 	return v, err
 }
 
-func parseMoment(text string) (time.Time, error) {
+func parseTime(text string) (time.Time, error) {
 	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", time.DateOnly} {
 		if moment, err := time.ParseInLocation(layout, text, time.Local); err == nil {
 			return moment, nil

@@ -38,7 +38,8 @@ func (f *bucketFlags) newRestoreCommand() *cobra.Command {
 			return err
 		}
 		defer surviveBrokenPipes()()
-		how.Run, how.Out = finder.Local.Begin(entries[0].Node, ""), cmd.OutOrStdout()
+		how.Run = finder.Local.Begin(entries[0].Node, "")
+		how.Out = cmd.OutOrStdout()
 		return finder.Restore(cmd.Context(), entries, how)
 	})
 	f.registerVersion(cmd)
@@ -69,7 +70,7 @@ func (f *bucketFlags) toRestore(ctx context.Context, finder *bucketclient.Finder
 	return []backupindex.Entry{entry}, err
 }
 
-// holdOffRuns takes the agent's run lock and the engine's, or fails with [apply.ErrLocked].
+// holdOffRuns takes the run locks of both the agent and package apply, or fails with [apply.ErrLocked].
 func holdOffRuns(varDir string) (unlock func(), err error) {
 	unlockAgent, err := agent.HoldOffRuns(varDir)
 	if err != nil {
@@ -96,7 +97,9 @@ func holdOffRuns(varDir string) (unlock func(), err error) {
 func (f *bucketFlags) newPruneCommand() *cobra.Command {
 	var noop, onServer bool
 	cmd := f.command(&cobra.Command{
-		Use: "prune", Short: "Remove the backups that are over the limits, now", Args: cobra.NoArgs,
+		Use:   "prune",
+		Short: "Remove the backups that are over the limits, now",
+		Args:  cobra.NoArgs,
 	}, func(cmd *cobra.Command, finder *bucketclient.Finder, _ []string) error {
 		prune := f.pruneNode
 		if onServer {
@@ -154,7 +157,8 @@ func (f *bucketFlags) pruneNode(ctx context.Context, finder *bucketclient.Finder
 	return pruning, finder.Local.Sweep(ctx, f.limits.MaxAge)
 }
 
-// pruneAfterApply costs nothing after a run that stored nothing. It leaves the work to an agent whose run has begun.
+// pruneAfterApply prunes the bucket if the run made any backup. If an agent's run has begun meanwhile, the pruning is left to
+// that run.
 func pruneAfterApply(ctx context.Context, run *filebucket.Run, varDir string, limits backupindex.Retention, log io.Writer) {
 	if !run.Wrote() {
 		return

@@ -21,12 +21,15 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/support/safefs"
 )
 
-const largestCompared = 16 << 20
+// maxDiffSize is the size of the largest file that `bucket diff` reads into memory.
+const maxDiffSize = 16 << 20
 
 func (f *bucketFlags) newListCommand() *cobra.Command {
 	var asJSON bool
 	cmd := f.command(&cobra.Command{
-		Use: "list [PATH|DIGEST]", Short: "List backups, oldest first; a directory stands for all below it", Args: cobra.MaximumNArgs(1),
+		Use:   "list [PATH|DIGEST]",
+		Short: "List backups, oldest first; a directory stands for all below it",
+		Args:  cobra.MaximumNArgs(1),
 	}, func(cmd *cobra.Command, finder *bucketclient.Finder, args []string) error {
 		v, err := f.version(finder, args...)
 		if err != nil {
@@ -43,7 +46,7 @@ func (f *bucketFlags) newListCommand() *cobra.Command {
 			}
 			later := !v.At.IsZero() && listed[[2]string{e.Node, e.File()}]
 			listed[[2]string{e.Node, e.File()}] = true
-			// What was not kept belongs to the account of a run or a time.
+			// Entries with no content are listed only with --run or --at, where they show that something is missing.
 			return later || e.SHA256 == "" && v.RunID == "" && v.At.IsZero()
 		})
 		if !v.At.IsZero() && v.RunID == "" && v.SHA256 == "" {
@@ -67,7 +70,8 @@ func printBackups(out io.Writer, entries []backupindex.Entry) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "TIME\tNODE\tRUN\tDIGEST\tSIZE\tOWNER\tMODE\tPATH")
 	for _, e := range entries {
-		access, path := "-\t-", e.File()
+		access := "-\t-"
+		path := e.File()
 		if e.Access != nil {
 			access = fmt.Sprintf("%d:%d\t%04o", e.Access.UID, e.Access.GID, e.Access.Mode)
 		}
@@ -80,14 +84,14 @@ func printBackups(out io.Writer, entries []backupindex.Entry) error {
 	return table.Flush()
 }
 
-// open returns the content of a version, of which nothing is read before all is verified.
+// open returns the content of a version, once all of it has been checked against its digest.
 func (f *bucketFlags) open(ctx context.Context, finder *bucketclient.Finder, name string) (io.ReadCloser, backupindex.Entry, error) {
 	v, err := f.version(finder, name)
 	if err != nil {
 		return nil, backupindex.Entry{}, err
 	}
 	if v.SHA256 != "" {
-		v.RunID, v.At = "", time.Time{} // They are for the other side of a diff.
+		v.RunID, v.At = "", time.Time{} // A digest names the content by itself. --run and --at are then for the other side of a diff.
 	}
 	entry, err := finder.Find(ctx, v)
 	if err != nil {
@@ -103,7 +107,9 @@ func (f *bucketFlags) open(ctx context.Context, finder *bucketclient.Finder, nam
 
 func (f *bucketFlags) newGetCommand() *cobra.Command {
 	cmd := f.command(&cobra.Command{
-		Use: "get VERSION", Short: "Print a backup", Args: cobra.ExactArgs(1),
+		Use:   "get VERSION",
+		Short: "Print a backup",
+		Args:  cobra.ExactArgs(1),
 	}, func(cmd *cobra.Command, finder *bucketclient.Finder, args []string) error {
 		content, _, err := f.open(cmd.Context(), finder, args[0])
 		if err != nil {
@@ -119,7 +125,9 @@ func (f *bucketFlags) newGetCommand() *cobra.Command {
 
 func (f *bucketFlags) newDiffCommand() *cobra.Command {
 	cmd := f.command(&cobra.Command{
-		Use: "diff VERSION [VERSION]", Short: "Compare a backup with another, or with its file as it is now", Args: cobra.RangeArgs(1, 2),
+		Use:   "diff VERSION [VERSION]",
+		Short: "Compare a backup with another, or with its file as it is now",
+		Args:  cobra.RangeArgs(1, 2),
 	}, f.diff)
 	f.registerNode(cmd)
 	f.registerVersion(cmd)
@@ -140,8 +148,9 @@ func (f *bucketFlags) diff(cmd *cobra.Command, finder *bucketclient.Finder, args
 		if err != nil {
 			return err
 		}
-		path, labels[i] = entry.File(), fmt.Sprintf("%s (%.12s)", entry.Path, entry.SHA256)
-		f.run, f.at = "", "" // They choose the first version.
+		path = entry.File()
+		labels[i] = fmt.Sprintf("%s (%.12s)", entry.Path, entry.SHA256)
+		f.run, f.at = "", "" // --run and --at apply only to the first version.
 	}
 	if len(args) == 1 {
 		var err error
@@ -176,9 +185,9 @@ func readCurrent(path string) (string, error) {
 }
 
 func readCompared(content io.ReadCloser) (string, error) {
-	data, err := io.ReadAll(io.LimitReader(content, largestCompared+1))
-	if len(data) > largestCompared {
-		err = fmt.Errorf("content over %d MiB is not compared; `bunraku bucket get` prints it", largestCompared>>20)
+	data, err := io.ReadAll(io.LimitReader(content, maxDiffSize+1))
+	if len(data) > maxDiffSize {
+		err = fmt.Errorf("content over %d MiB is not compared; `bunraku bucket get` prints it", maxDiffSize>>20)
 	}
 	return string(data), errors.Join(err, content.Close())
 }

@@ -16,7 +16,8 @@ until interrupted. Unlike a stock nats-server, it recovers alone after its disk 
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			defer surviveBrokenPipes()()
-			ctx, log := cmd.Context(), newLog(cmd.ErrOrStderr(), zerolog.InfoLevel)
+			ctx := cmd.Context()
+			log := newLog(cmd.ErrOrStderr(), zerolog.InfoLevel)
 			var running *embedded.Server
 			err := embedded.AwaitRoom(ctx, log, func() (err error) {
 				running, err = embedded.StartFromFile(args[0], log)

@@ -40,10 +40,10 @@ and need credentials of the role admin.`,
 	return cmd
 }
 
-// adminWork is what a command does once it is on the bus.
+// adminWork is what an admin's command does once it is connected.
 type adminWork func(ctx context.Context, caller rpc.Caller, out io.Writer, args []string) error
 
-// asAdmin completes a command that works over the bus.
+// asAdmin makes a command connect to the bus, check that it has the role admin, and call work.
 func asAdmin(cmd *cobra.Command, work adminWork) *cobra.Command {
 	var operator operatorFlags
 	operator.register(cmd.Flags())
@@ -54,9 +54,11 @@ func asAdmin(cmd *cobra.Command, work adminWork) *cobra.Command {
 		}
 		defer conn.Close()
 		// The bus drops a call that a role may not make, which would show only as a time-out.
-		if secure := conn.Opts.TLSConfig; secure == nil || len(secure.Certificates) == 0 {
+		secure := conn.Opts.TLSConfig
+		if secure == nil || len(secure.Certificates) == 0 {
 			return errors.New("this bus has no certificate authority")
-		} else if role := pki.RoleOf(secure.Certificates[0].Leaf); role != api.RoleAdmin && role != api.RoleService {
+		}
+		if role := pki.RoleOf(secure.Certificates[0].Leaf); role != api.RoleAdmin && role != api.RoleService {
 			return fmt.Errorf("this needs the role admin, which the credentials of %s do not have", name)
 		}
 		return work(cmd.Context(), rpc.OperatorCaller(conn, name), cmd.OutOrStdout(), args)
@@ -64,7 +66,8 @@ func asAdmin(cmd *cobra.Command, work adminWork) *cobra.Command {
 	return cmd
 }
 
-// forEachName does the same to every argument, and goes on after a failure.
+// forEachName returns work that calls do for every argument, and goes on after a failure. It prints done before each name that
+// succeeded.
 func forEachName(done string, do func(ctx context.Context, caller rpc.Caller, name string) error) adminWork {
 	return func(ctx context.Context, caller rpc.Caller, out io.Writer, names []string) error {
 		var errs []error
@@ -129,8 +132,8 @@ func newCARejectCommand() *cobra.Command {
 
 func newCARevokeCommand() *cobra.Command {
 	var operator bool
-	cmd := &cobra.Command{Use: "revoke NAME...", Short: "Revoke and disconnect nodes, whose names stay taken, or operators", Args: cobra.MinimumNArgs(1)}
-	cmd.Flags().BoolVar(&operator, "operator", false, "the names are those of people's, programs' or services' credentials")
+	cmd := &cobra.Command{Use: "revoke NAME...", Short: "Revoke and disconnect nodes or operators; a node's name stays taken", Args: cobra.MinimumNArgs(1)}
+	cmd.Flags().BoolVar(&operator, "operator", false, "revoke the credentials of people, programs or services, and not nodes")
 	withdraw := exportsWithdrawer(cmd)
 	return asAdmin(cmd, forEachName("Revoked", func(ctx context.Context, caller rpc.Caller, name string) error {
 		_, err := api.RevokeCertificates.Call(ctx, caller, api.Revocation{Name: name, Credentials: operator})
@@ -152,7 +155,8 @@ func newCACleanCommand() *cobra.Command {
 	}))
 }
 
-// exportsWithdrawer gives a command the flag --keep-exports, and returns the step that heeds it.
+// exportsWithdrawer adds the flag --keep-exports, and returns a function that withdraws a node's exports unless that flag is
+// given.
 func exportsWithdrawer(cmd *cobra.Command) func(ctx context.Context, caller rpc.Caller, node string) error {
 	keep := cmd.Flags().Bool("keep-exports", false, "let other nodes go on collecting what the node exported, as while it is rebuilt")
 	return func(ctx context.Context, caller rpc.Caller, node string) error {
@@ -178,7 +182,7 @@ func extensionsText(extensions []api.Extension) string {
 	return strings.Join(parts, " ")
 }
 
-// printListing prints items as JSON, or as a table under a heading with tabs in it.
+// printListing prints items as JSON, or as a table. The heading has tabs between its columns.
 func printListing[T any](out io.Writer, asJSON bool, items []T, heading string, cells func(T) []string) error {
 	if asJSON {
 		return printIndented(out, items)

@@ -22,8 +22,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
 )
 
-// credentialsOrder is what `ca credentials` is asked for.
-type credentialsOrder struct {
+// credentialsFlags holds the arguments and flags of `ca credentials`.
+type credentialsFlags struct {
 	name, role, path, dataDir string
 	servers                   []string
 	lifetime                  time.Duration
@@ -31,7 +31,7 @@ type credentialsOrder struct {
 }
 
 func newCACredentialsCommand() *cobra.Command {
-	var o credentialsOrder
+	var o credentialsFlags
 	cmd := &cobra.Command{
 		Use:   "credentials NAME --role ROLE",
 		Short: "Make credentials for a person, a program or a service",
@@ -65,8 +65,8 @@ never sent. Beside the PEM file goes a JSON file for "nats --context".
 	return cmd
 }
 
-// prepare finds what it can that is wrong before anything is issued.
-func (o *credentialsOrder) prepare(name string) (err error) {
+// prepare checks the name and the output files before anything is issued.
+func (o *credentialsFlags) prepare(name string) (err error) {
 	if err := events.CheckOperator(name); err != nil {
 		return err
 	}
@@ -82,9 +82,9 @@ func (o *credentialsOrder) prepare(name string) (err error) {
 	return os.MkdirAll(filepath.Dir(o.path), 0o700)
 }
 
-func (o *credentialsOrder) contextPath() string { return strings.TrimSuffix(o.path, ".pem") + ".json" }
+func (o *credentialsFlags) contextPath() string { return strings.TrimSuffix(o.path, ".pem") + ".json" }
 
-func (o *credentialsOrder) offline(out io.Writer) error {
+func (o *credentialsFlags) offline(out io.Writer) error {
 	authority, err := pki.Open(caDir(o.dataDir))
 	if err != nil {
 		return err
@@ -94,14 +94,14 @@ func (o *credentialsOrder) offline(out io.Writer) error {
 			o.servers = admin.Servers()
 		}
 	}
-	made, err := authority.Credentials(api.Role(o.role), o.name, o.lifetime, o.servers)
+	creds, err := authority.Credentials(api.Role(o.role), o.name, o.lifetime, o.servers)
 	if err != nil {
 		return err
 	}
-	return o.write(out, made)
+	return o.write(out, creds)
 }
 
-func (o *credentialsOrder) overBus(ctx context.Context, caller rpc.Caller, out io.Writer, _ []string) error {
+func (o *credentialsFlags) overBus(ctx context.Context, caller rpc.Caller, out io.Writer, _ []string) error {
 	key, err := credentials.NewKey()
 	if err != nil {
 		return err
@@ -125,11 +125,11 @@ func (o *credentialsOrder) overBus(ctx context.Context, caller rpc.Caller, out i
 	if len(o.servers) == 0 {
 		o.servers = issued.Servers
 	}
-	made, err := credentials.New(certificate, key, busCA, o.servers)
+	creds, err := credentials.New(certificate, key, busCA, o.servers)
 	if err != nil {
 		return err
 	}
-	return o.write(out, made)
+	return o.write(out, creds)
 }
 
 // natsContext is a context of the stock nats tool, in that tool's format.
@@ -143,10 +143,14 @@ type natsContext struct {
 	JetStreamPrefix string `json:"jetstream_api_prefix,omitempty"`
 }
 
-func (o *credentialsOrder) write(out io.Writer, made *credentials.Credentials) error {
+func (o *credentialsFlags) write(out io.Writer, creds *credentials.Credentials) error {
 	stock := natsContext{
 		Description: fmt.Sprintf("Bunraku: %s, with the role %s", o.name, o.role),
-		URL:         strings.Join(made.Servers(), ","), Cert: o.path, Key: o.path, CA: o.path, TLSFirst: true,
+		URL:         strings.Join(creds.Servers(), ","),
+		Cert:        o.path,
+		Key:         o.path,
+		CA:          o.path,
+		TLSFirst:    true,
 	}
 	if api.Role(o.role) != api.RoleService {
 		stock.JetStreamPrefix = events.JetStreamPrefix(o.name)
@@ -155,13 +159,13 @@ func (o *credentialsOrder) write(out io.Writer, made *credentials.Credentials) e
 	if err := printIndented(&text, stock); err != nil {
 		return err
 	}
-	if err := made.Save(o.path); err != nil {
+	if err := creds.Save(o.path); err != nil {
 		return err
 	}
 	if err := atomicfile.Write(o.contextPath(), text.Bytes(), 0o600); err != nil {
 		return err
 	}
 	_, err := fmt.Fprintf(out, "Wrote credentials of the role %s, which expire on %s. Use them with:\n  bunraku watch --credentials %s\n  nats --context %s sub '%s'\n",
-		o.role, made.Certificate().NotAfter.Format(time.DateOnly), o.path, o.contextPath(), events.SubjectAllRecords)
+		o.role, creds.Certificate().NotAfter.Format(time.DateOnly), o.path, o.contextPath(), events.SubjectAllRecords)
 	return err
 }

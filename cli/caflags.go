@@ -32,10 +32,14 @@ func (f *caFlags) register(flags *pflag.FlagSet) {
 	flags.Float64Var(&f.cfg.EnrolRate, "enrol-rate", ca.DefaultEnrolRate, "how many requests to enrol without a token are taken each second")
 }
 
-// config takes the addresses at which the ca reaches the bus, and those at which nodes do.
+// config returns the CA's configuration. servers are the addresses at which the CA reaches the bus, and advertise those at
+// which nodes do.
 func (f *caFlags) config(dataDir string, servers, advertise []string, log zerolog.Logger) ca.Config {
 	cfg := f.cfg
-	cfg.Dir, cfg.Servers, cfg.Advertise, cfg.Log = caDir(dataDir), servers, advertise, log
+	cfg.Dir = caDir(dataDir)
+	cfg.Servers = servers
+	cfg.Advertise = advertise
+	cfg.Log = log
 	return cfg
 }
 
@@ -48,14 +52,14 @@ func joinCommand(ctx context.Context, caller rpc.Caller) (string, error) {
 	return agentCommand(created), nil
 }
 
-// serversOf gives the value of an agent's --server.
+// serversOf returns the value for an agent's --server.
 func serversOf(created api.CreatedToken) string {
 	return strings.ReplaceAll(strings.Join(created.Servers, ","), "tls://", "")
 }
 
 func agentCommand(created api.CreatedToken) string {
 	servers := serversOf(created)
-	if strings.Contains(servers, "[") { // an IPv6 address, which a shell would take for a pattern
+	if strings.Contains(servers, "[") { // A shell would take the brackets of an IPv6 address for a pattern.
 		servers = "'" + servers + "'"
 	}
 	command := fmt.Sprintf("bunraku agent --server %s --token %s", servers, created.Token)

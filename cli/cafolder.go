@@ -11,7 +11,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/terminal"
 )
 
-// inFolder completes a command that needs the server's folder and no bus. With create, the folder may be new.
+// inFolder makes a command open the CA in the server's folder, with no bus, and call work. With create, a missing CA is made
+// first.
 func inFolder(cmd *cobra.Command, create bool, work func(authority *pki.Authority, out io.Writer, args []string) error) *cobra.Command {
 	dataDir := cmd.Flags().String("datadir", defaultDataDir, "the server's `FOLDER`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -30,7 +31,7 @@ func inFolder(cmd *cobra.Command, create bool, work func(authority *pki.Authorit
 }
 
 func newCAInitCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "init", Short: "Make the fleet's authorities, unless the folder has them", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "init", Short: "Create the certificate authority, unless the folder has one", Args: cobra.NoArgs}
 	return inFolder(cmd, true, func(authority *pki.Authority, out io.Writer, _ []string) error {
 		_, err := fmt.Fprintln(out, "The certificate authority is ready. Nodes know it by --ca-fingerprint", authority.Pin())
 		return err
@@ -38,7 +39,7 @@ func newCAInitCommand() *cobra.Command {
 }
 
 func newCAFingerprintCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "fingerprint", Short: "Print what a node with no token gives as --ca-fingerprint", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "fingerprint", Short: "Print the CA's fingerprint, for an agent's --ca-fingerprint", Args: cobra.NoArgs}
 	return inFolder(cmd, false, func(authority *pki.Authority, out io.Writer, _ []string) error {
 		_, err := fmt.Fprintln(out, authority.Pin())
 		return err

@@ -17,8 +17,10 @@ import (
 
 func newCATokenCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "token", Short: "Manage the one-time tokens with which nodes enrol", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Use:   "token",
+		Short: "Manage the one-time tokens with which nodes enrol",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	remove := &cobra.Command{Use: "delete ID...", Short: "Withdraw tokens", Args: cobra.MinimumNArgs(1)}
 	cmd.AddCommand(newCATokenCreateCommand(), newCATokenListCommand(),

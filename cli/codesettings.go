@@ -16,7 +16,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// processSettings returns what is true of this process, whatever the command.
+// processSettings returns the settings that are the same for every command: the host's name, and the user and group.
 func processSettings() *value.Hash {
 	settings := value.NewHash(32)
 	putText(settings, "certname", facts.HostName())
@@ -31,7 +31,7 @@ func processSettings() *value.Hash {
 	return settings
 }
 
-// putText leaves out a setting that has no value.
+// putText sets a setting, unless the text is empty.
 func putText(settings *value.Hash, name, text string) {
 	if text != "" {
 		settings.Put(name, value.String(text))
@@ -74,7 +74,7 @@ func putNodeFolders(settings *value.Hash, varDir string) {
 	putPaths(settings, "lastrunfile", filepath.Join(varDir, "state", "last_run_summary.yaml"))
 }
 
-// addSettings adds those of a run of `bunraku apply`.
+// addSettings adds the settings of a run of `bunraku apply`.
 func (f *applyFlags) addSettings(settings *value.Hash) {
 	putNodeFolders(settings, f.run.VarDir)
 	putText(settings, "certname", f.certname)
@@ -87,7 +87,7 @@ func (f *applyFlags) addSettings(settings *value.Hash) {
 	settings.Put("preprocess_deferred", value.Boolean(f.preprocessDeferred))
 }
 
-// codeSettings returns those of an agent that reaches the bus at the given addresses. Each run adds its own noop.
+// codeSettings returns the settings of an agent that reaches the bus at the given addresses. Each run adds its own noop.
 func (f *agentFlags) codeSettings(certname string, servers []string) *value.Hash {
 	settings := processSettings()
 	putConfDir(settings, f.confDir)
@@ -126,7 +126,7 @@ func putServer(settings *value.Hash, addresses []string) {
 	}
 }
 
-// addSettings adds those of a server to what its compiler's flags give.
+// addSettings adds the settings of a server to those that its compiler's flags give.
 func (f *serverFlags) addSettings(settings *value.Hash) {
 	putVarDir(settings, f.FunctionData)
 	putText(settings, "server", facts.HostName())

@@ -36,14 +36,14 @@ func (f *compilerFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.exportRuns, "export-runs", true, "run the nodes that collect exported resources when those change")
 	durationFlag(flags, &f.cfg.ExportDebounce, "export-debounce", compiler.DefaultExportDebounce, "how long exported resources must be unchanged before their collectors run")
 	flags.IntVar(&f.cfg.ExportConcurrency, "export-concurrency", compiler.DefaultExportConcurrency, "`number` of nodes that may be running for changed exports at once")
-	durationFlag(flags, &f.cfg.ExportExpiry, "export-expiry", compiler.DefaultExportExpiry, "how long a node may be silent and keep its exports; 0 for ever")
+	durationFlag(flags, &f.cfg.ExportExpiry, "export-expiry", compiler.DefaultExportExpiry, "how long the exports of a node that no longer checks in are kept; 0 for ever")
 	flags.BoolVar(&f.cfg.DeployRuns, "deploy-runs", false, "after each deploy, run the nodes whose catalogs it changes")
 	flags.IntVar(&f.cfg.DeployConcurrency, "deploy-concurrency", compiler.DefaultDeployConcurrency, "`number` of an environment's nodes that may be running for a deploy at once")
-	durationFlag(flags, &f.cfg.Settle, "deploy-settle", time.Second, "how long changed code must be still before it is compiled")
-	durationFlag(flags, &f.cfg.DeployPause, "deploy-pause", 30*time.Second, "how long code that has changed since r10k last finished must be still before it is compiled")
+	durationFlag(flags, &f.cfg.Settle, "deploy-settle", time.Second, "how long files must stay unchanged after a deploy before they are compiled")
+	durationFlag(flags, &f.cfg.DeployPause, "deploy-pause", 30*time.Second, "how long files that have changed since r10k last finished must stay unchanged before they are compiled")
 }
 
-// config leaves Conn and Log to the caller.
+// config returns the compiler's configuration, in which the caller must still set Conn and Log.
 func (f *compilerFlags) config() (compiler.Config, error) {
 	cfg := f.cfg
 	var err error
@@ -54,12 +54,13 @@ func (f *compilerFlags) config() (compiler.Config, error) {
 	cfg.Types = f.code.extra.allTypes()
 	cfg.IgnoreAgentEnvironment = !f.agentEnvironment
 	cfg.NoExportRuns = !f.exportRuns
+	// To the compiler, zero means the default and a negative time means for ever.
 	if cfg.ExportExpiry == 0 {
 		cfg.ExportExpiry = -1
 	}
 	command := strings.Fields(f.externalNodes)
 	hasCommand := len(command) > 0 && f.externalNodes != "none"
-	// To pass over any of these would give every node an unclassified catalog.
+	// Ignoring any of these mistakes would give every node an unclassified catalog.
 	switch {
 	case f.nodeTerminus != "" && f.nodeTerminus != "plain" && f.nodeTerminus != "exec":
 		return cfg, fmt.Errorf("--node-terminus is plain or exec, not '%s'", f.nodeTerminus)

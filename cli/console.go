@@ -25,8 +25,10 @@ func registerConsole(flags *pflag.FlagSet, cfg *console.Config) {
 
 func newConsoleCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "console", Short: "Get into the web console", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Use:   "console",
+		Short: "Log in to the web console",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(newConsoleLoginCommand())
 	return cmd
@@ -51,13 +53,13 @@ credentials expire or are revoked.`,
 				return err
 			}
 			defer conn.Close()
-			role := api.RoleAdmin // everyone's, on the bus of `bunraku dev`
+			role := api.RoleAdmin // On the bus of `bunraku dev`, everyone is an admin.
 			if conn.Opts.Secure {
-				held, err := operator.load()
+				creds, err := operator.load()
 				if err != nil {
 					return err
 				}
-				if role = pki.RoleOf(held.Certificate()); role == api.RoleService {
+				if role = pki.RoleOf(creds.Certificate()); role == api.RoleService {
 					return fmt.Errorf("%s has the role service, and the console is for the roles watch, run and admin", name)
 				}
 			}
@@ -74,6 +76,6 @@ credentials expire or are revoked.`,
 		},
 	}
 	operator.register(cmd.Flags())
-	cmd.Flags().StringVar(&address, "url", "", "the `URL` at which your browser reaches the console, if not the one that it gives")
+	cmd.Flags().StringVar(&address, "url", "", "the `URL` at which your browser reaches the console, if that differs from the console's own address")
 	return cmd
 }

@@ -114,9 +114,13 @@ func (f *devFlags) complete(dir string) (err error) {
 	}
 	f.Types = f.code.extra.allTypes()
 	f.Environment = lang.Options{
-		Dir: dir, BaseModulePath: filepath.SplitList(f.code.baseModulePath),
-		Schemas: f.code.extra.allSchemas(), Functions: f.code.extra.Functions,
-		Strict: f.code.strict, StrictVariables: f.code.strictVariables, LegacySyntax: f.code.legacySyntax,
+		Dir:             dir,
+		BaseModulePath:  filepath.SplitList(f.code.baseModulePath),
+		Schemas:         f.code.extra.allSchemas(),
+		Functions:       f.code.extra.Functions,
+		Strict:          f.code.strict,
+		StrictVariables: f.code.strictVariables,
+		LegacySyntax:    f.code.legacySyntax,
 	}
 	// As in Puppet, an environment is named after its folder, if that can be such a name.
 	if name := filepath.Base(dir); strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789_") == "" {
@@ -132,9 +136,11 @@ func (f *devFlags) run(ctx context.Context, out *eventOutput) (err error) {
 	cfg := f.Config
 	cfg.Log = out.log
 	cfg.Facts = func(ctx context.Context, plugins *lang.Environment, varDir string) (*value.Hash, error) {
-		return (&gatherFlags{extra: f.code.extra, legacy: true}).gather(ctx, plugins, varDir, f.code.logPlainTo(out.stderr))
+		gathering := gatherFlags{extra: f.code.extra, legacy: true}
+		return gathering.gather(ctx, plugins, varDir, f.code.logPlainTo(out.stderr))
 	}
-	if cfg.Scratch = cfg.StateDir == ""; cfg.Scratch {
+	cfg.Scratch = cfg.StateDir == ""
+	if cfg.Scratch {
 		if cfg.StateDir, err = os.MkdirTemp("", "bunraku-dev-"); err != nil {
 			return err
 		}
@@ -143,7 +149,8 @@ func (f *devFlags) run(ctx context.Context, out *eventOutput) (err error) {
 				out.log.Warn().Err(err).Msg("could not remove the scratch folder")
 			}
 		}()
-		// Files that nobody else could reach would count as private, and their backups stay off the bus.
+		// Others must be able to enter the folder. Otherwise every file in it would count as private, and its backups would not go to
+		// the bucket service.
 		if err := os.Chmod(cfg.StateDir, 0o711); err != nil {
 			return err
 		}
@@ -151,7 +158,7 @@ func (f *devFlags) run(ctx context.Context, out *eventOutput) (err error) {
 	if cfg.StateDir, err = filepath.Abs(cfg.StateDir); err != nil {
 		return err
 	}
-	// The passwords that are made here are for trying code, so no former vardir counts.
+	// Passwords that functions generate here are only for trying code, so no former vardir is searched for real ones.
 	cfg.Environment.Settings = devSettings()
 	putVarDir(cfg.Environment.Settings, filepath.Join(cfg.StateDir, functionDataName))
 	cfg.NodeSettings = func(node, varDir string) *value.Hash {
@@ -193,10 +200,10 @@ func (f *devFlags) run(ctx context.Context, out *eventOutput) (err error) {
 	if err != nil {
 		return err
 	}
-	f.greet(out, system.URL(), cfg.StateDir)
+	f.printLocations(out, system.URL(), cfg.StateDir)
 
-	following, enough := context.WithCancel(ctx)
-	defer enough()
+	following, stopFollowing := context.WithCancel(ctx)
+	defer stopFollowing()
 	outcome := make(chan error, 1)
 	if f.once {
 		go func() {
@@ -205,7 +212,7 @@ func (f *devFlags) run(ctx context.Context, out *eventOutput) (err error) {
 				err = exitStatus(1)
 			}
 			outcome <- err
-			enough()
+			stopFollowing()
 		}()
 	}
 	if err := out.follow(following, sub); err != nil {
@@ -213,7 +220,9 @@ func (f *devFlags) run(ctx context.Context, out *eventOutput) (err error) {
 	}
 	// Show what comes last: alerts, and the end of any run that was interrupted.
 	system.Stop()
-	if err := errors.Join(sub.Close(), out.follow(context.WithoutCancel(ctx), sub)); err != nil {
+	closeErr := sub.Close()
+	followErr := out.follow(context.WithoutCancel(ctx), sub)
+	if err := errors.Join(closeErr, followErr); err != nil {
 		return err
 	}
 	if f.once {
@@ -222,13 +231,13 @@ func (f *devFlags) run(ctx context.Context, out *eventOutput) (err error) {
 	return nil
 }
 
-// greet says where things are. The line with NATS_URL is for programs too.
-func (f *devFlags) greet(out *eventOutput, url, stateDir string) {
-	fate := "is removed on exit"
+// printLocations prints where the state and the bus are. Scripts read the line with NATS_URL too.
+func (f *devFlags) printLocations(out *eventOutput, url, stateDir string) {
+	whatHappens := "is removed on exit"
 	if f.StateDir != "" {
-		fate = "is kept"
+		whatHappens = "is kept"
 	}
-	fmt.Fprintf(out.stderr, "State is in %s, and %s.\n", stateDir, fate)
+	fmt.Fprintf(out.stderr, "State is in %s, and %s.\n", stateDir, whatHappens)
 	if !f.Apply {
 		fmt.Fprintln(out.stderr, "Runs change nothing: add --apply to let them.")
 	}

@@ -32,8 +32,8 @@ type driftFlags struct {
 	asJSON bool
 }
 
-// driftAction is a command's work, on the edits that its arguments choose.
-type driftAction func(cmd *cobra.Command, book *ledger.Ledger, edits []ledger.Edit) error
+// driftAction is what a subcommand does with the edits that its arguments select.
+type driftAction func(cmd *cobra.Command, managed *ledger.Ledger, edits []ledger.Edit) error
 
 func newDriftCommand() *cobra.Command {
 	var f driftFlags
@@ -49,22 +49,27 @@ func newDriftCommand() *cobra.Command {
 	durationFlag(cmd.PersistentFlags(), &f.wait, "wait", 2*time.Minute, "how long to wait for a run in progress to end")
 	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print JSON")
 	cmd.AddCommand(&cobra.Command{
-		Use: "checksums", Short: "Print the checksum of each managed file as last written, for sha256sum -c", Args: cobra.NoArgs,
-		RunE: f.locked(func(cmd *cobra.Command, book *ledger.Ledger, _ []ledger.Edit) error {
-			return book.Checksums(cmd.OutOrStdout())
+		Use:   "checksums",
+		Short: "Print the checksum of each managed file as last written, for sha256sum -c",
+		Args:  cobra.NoArgs,
+		RunE: f.locked(func(cmd *cobra.Command, managed *ledger.Ledger, _ []ledger.Edit) error {
+			return managed.Checksums(cmd.OutOrStdout())
 		}),
 	}, &cobra.Command{
-		Use: "accept [PATH...]", Short: "Stop counting edits as drift; the next run applies the catalog over them",
-		RunE: f.locked(settling(func(_ context.Context, book *ledger.Ledger, edit ledger.Edit) (string, error) {
-			return "accepted " + edit.Path, book.Accept(edit)
+		Use:   "accept [PATH...]",
+		Short: "Stop counting edits as drift; the next run applies the catalog over them",
+		RunE: f.locked(forEachEdit(func(_ context.Context, managed *ledger.Ledger, edit ledger.Edit) (string, error) {
+			return "accepted " + edit.Path, managed.Accept(edit)
 		})),
 	}, &cobra.Command{
-		Use: "revert [PATH...]", Short: "Back edits up, and put back what was last written",
-		RunE: f.locked(settling(f.revert)),
+		Use:   "revert [PATH...]",
+		Short: "Back up edited files, and restore what runs last wrote to them",
+		RunE:  f.locked(forEachEdit(f.revert)),
 	})
 	return cmd
 }
 
+// locked returns a command's function, which takes the run lock, finds the edits and calls action.
 func (f *driftFlags) locked(action driftAction) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, paths []string) (err error) {
 		if f.varDir == "" {
@@ -74,26 +79,26 @@ func (f *driftFlags) locked(action driftAction) func(*cobra.Command, []string) e
 		}
 		waiting, cancel := context.WithTimeoutCause(cmd.Context(), f.wait, fmt.Errorf("it did not end within %v", f.wait))
 		defer cancel()
-		book, release, err := ledger.OpenLocked(waiting, f.varDir, func() {
+		managed, release, err := ledger.OpenLocked(waiting, f.varDir, func() {
 			fmt.Fprintln(cmd.ErrOrStderr(), "a run is in progress; waiting for it to end")
 		})
 		if err != nil {
 			return err
 		}
 		defer release()
-		edits, err := book.Begin(cmd.Context())
+		edits, err := managed.Begin(cmd.Context())
 		if err == nil {
-			edits, err = chooseEdits(book, edits, paths)
+			edits, err = chooseEdits(managed, edits, paths)
 		}
 		if err != nil {
 			return err
 		}
-		return action(cmd, book, edits)
+		return action(cmd, managed, edits)
 	}
 }
 
-// chooseEdits takes no paths to mean all.
-func chooseEdits(book *ledger.Ledger, edits []ledger.Edit, paths []string) ([]ledger.Edit, error) {
+// chooseEdits returns the edits of the given paths, or all edits if no path is given.
+func chooseEdits(managed *ledger.Ledger, edits []ledger.Edit, paths []string) ([]ledger.Edit, error) {
 	chosen := map[string]bool{}
 	for _, given := range paths {
 		path, err := filepath.Abs(given)
@@ -101,7 +106,10 @@ func chooseEdits(book *ledger.Ledger, edits []ledger.Edit, paths []string) ([]le
 			return nil, err
 		}
 		spellings := []string{path, safefs.Resolve(path, false), safefs.Resolve(path, true)}
-		i := slices.IndexFunc(spellings, func(path string) bool { _, known := book.Record(path); return known })
+		i := slices.IndexFunc(spellings, func(path string) bool {
+			_, known := managed.Record(path)
+			return known
+		})
 		if i < 0 {
 			return nil, fmt.Errorf("%s is not among the managed files, which `bunraku drift checksums` lists", path)
 		}
@@ -120,16 +128,19 @@ type shownEdit struct {
 	NoDiff   string `json:"no_diff,omitempty"`
 }
 
-func (f *driftFlags) list(cmd *cobra.Command, book *ledger.Ledger, edits []ledger.Edit) error {
-	out, all := cmd.OutOrStdout(), make([]shownEdit, len(edits))
+func (f *driftFlags) list(cmd *cobra.Command, managed *ledger.Ledger, edits []ledger.Edit) error {
+	out := cmd.OutOrStdout()
+	all := make([]shownEdit, len(edits))
 	for i, edit := range edits {
 		summary := edit.Summary()
 		shown := shownEdit{Path: edit.Path, State: "edited", Expected: summary.Expected, Found: summary.Found}
 		if summary.Deleted {
 			shown.State = "deleted"
 		}
-		shown.Diff, shown.NoDiff = book.Diff(edit)
-		shown.Path, shown.Diff, shown.NoDiff = rawtext.Show(shown.Path), rawtext.Show(shown.Diff), rawtext.Show(shown.NoDiff)
+		shown.Diff, shown.NoDiff = managed.Diff(edit)
+		shown.Path = rawtext.Show(shown.Path)
+		shown.Diff = rawtext.Show(shown.Diff)
+		shown.NoDiff = rawtext.Show(shown.NoDiff)
 		all[i] = shown
 		if f.asJSON {
 			continue
@@ -151,37 +162,37 @@ func (f *driftFlags) list(cmd *cobra.Command, book *ledger.Ledger, edits []ledge
 	return nil
 }
 
-// settling goes on to the other edits after one that cannot be settled.
-func settling(settle func(context.Context, *ledger.Ledger, ledger.Edit) (said string, err error)) driftAction {
-	return func(cmd *cobra.Command, book *ledger.Ledger, edits []ledger.Edit) error {
+// forEachEdit returns an action that calls settle for each edit, and goes on after a failure.
+func forEachEdit(settle func(context.Context, *ledger.Ledger, ledger.Edit) (message string, err error)) driftAction {
+	return func(cmd *cobra.Command, managed *ledger.Ledger, edits []ledger.Edit) error {
 		var failures []error
 		for _, edit := range edits {
-			if said, err := settle(cmd.Context(), book, edit); err != nil {
+			if message, err := settle(cmd.Context(), managed, edit); err != nil {
 				failures = append(failures, fmt.Errorf("%s: %w", edit.Path, err))
 			} else {
-				fmt.Fprintln(cmd.OutOrStdout(), terminal.Escape(said))
+				fmt.Fprintln(cmd.OutOrStdout(), terminal.Escape(message))
 			}
 		}
 		if len(edits) == 0 {
 			fmt.Fprintln(cmd.OutOrStdout(), "there is no edit to settle")
 		}
-		return errors.Join(append(failures, book.Close(cmd.Context()))...)
+		return errors.Join(append(failures, managed.Close(cmd.Context()))...)
 	}
 }
 
-func (f *driftFlags) revert(ctx context.Context, book *ledger.Ledger, edit ledger.Edit) (string, error) {
-	backup, err := book.Revert(ctx, edit, apply.LocalBucket(f.varDir))
-	said := "reverted " + edit.Path
+func (f *driftFlags) revert(ctx context.Context, managed *ledger.Ledger, edit ledger.Edit) (string, error) {
+	backup, err := managed.Revert(ctx, edit, apply.LocalBucket(f.varDir))
+	message := "reverted " + edit.Path
 	if backup != "" {
-		said += "; the edit is in the local bucket"
+		message += "; the edit is in the local bucket"
 		if !edit.Secret {
-			said += " as " + backup
+			message += " as " + backup
 		}
 	}
-	return said, err
+	return message, err
 }
 
-// addDriftFact leaves the fact out, rather than call it empty, if the ledger cannot be read.
+// addDriftFact adds the fact that lists hand edits. If the ledger cannot be read, the fact is unknown and not empty.
 func addDriftFact(cmd *cobra.Command, varDir string, facts *value.Hash) {
 	var survey apply.DriftSurvey
 	if varDir != "" {

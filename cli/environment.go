@@ -48,23 +48,25 @@ func (f *environmentFlags) registerFolders(flags *pflag.FlagSet) {
 }
 
 func (f *environmentFlags) registerDialect(flags *pflag.FlagSet) {
-	flags.StringVar(&f.strict, "strict", "warning", "what doubtful code gives: off, warning or error (`level`)")
+	flags.StringVar(&f.strict, "strict", "warning", "how to treat questionable code, as Puppet's setting does: off, warning or error (`level`)")
 	flags.BoolVar(&f.strictVariables, "strict-variables", false, "make an unknown variable an error")
 	flags.BoolVar(&f.legacySyntax, "legacy-syntax", false, "accept node inheritance and hyphens in class names")
 }
 
-// sharedOptions returns what holds for any environment.
+// sharedOptions returns the options that are the same for every environment.
 func (f *environmentFlags) sharedOptions() (lang.Options, error) {
 	options := lang.Options{
-		Name:           f.name,
-		BaseModulePath: filepath.SplitList(cmp.Or(f.baseModulePath, filepath.Join(f.codeDir, "modules"))),
-		HieraConfig:    cmp.Or(f.hieraConfig, filepath.Join(f.confDir, "hiera.yaml")),
-		Schemas:        f.extra.allSchemas(),
-		Functions:      f.extra.Functions,
-		Settings:       processSettings(),
-		RealRuby:       f.realRuby,
-		OwnFact:        facts.OnDemand(),
-		Strict:         f.strict, StrictVariables: f.strictVariables, LegacySyntax: f.legacySyntax,
+		Name:            f.name,
+		BaseModulePath:  filepath.SplitList(cmp.Or(f.baseModulePath, filepath.Join(f.codeDir, "modules"))),
+		HieraConfig:     cmp.Or(f.hieraConfig, filepath.Join(f.confDir, "hiera.yaml")),
+		Schemas:         f.extra.allSchemas(),
+		Functions:       f.extra.Functions,
+		Settings:        processSettings(),
+		RealRuby:        f.realRuby,
+		OwnFact:         facts.OnDemand(),
+		Strict:          f.strict,
+		StrictVariables: f.strictVariables,
+		LegacySyntax:    f.legacySyntax,
 	}
 	putConfDir(options.Settings, f.confDir)
 	putPaths(options.Settings, "codedir", f.codeDir)
@@ -80,7 +82,8 @@ func (f *environmentFlags) sharedOptions() (lang.Options, error) {
 	return options, nil
 }
 
-// options finds the environment. The default one need not exist, so that code can stand alone.
+// options returns the options for the chosen environment. The default one need not exist, so that a manifest can be used
+// without any.
 func (f *environmentFlags) options() (lang.Options, error) {
 	options, err := f.sharedOptions()
 	if err != nil {
@@ -101,12 +104,20 @@ func (f *environmentFlags) options() (lang.Options, error) {
 	return options, nil
 }
 
+// shows reports whether messages of a level are printed. The level "ruby" is that of --explain-ruby.
 func (f *environmentFlags) shows(level string) bool {
-	wanted, isOptional := map[string]bool{"debug": false, "info": f.verbose, "ruby": f.explainRuby}[level]
-	return wanted || !isOptional || f.debug
+	switch level {
+	case "debug":
+		return f.debug
+	case "info":
+		return f.verbose || f.debug
+	case "ruby":
+		return f.explainRuby || f.debug
+	}
+	return true
 }
 
-// logPlainTo returns a sink for messages that have no place in the code.
+// logPlainTo returns a function that prints messages which have no file and line.
 func (f *environmentFlags) logPlainTo(out io.Writer) func(level, message string) {
 	return func(level, message string) {
 		if f.shows(level) {
@@ -115,7 +126,7 @@ func (f *environmentFlags) logPlainTo(out io.Writer) func(level, message string)
 	}
 }
 
-// logTo returns a sink for what a compile logs.
+// logTo returns a function that prints what a compile logs.
 func (f *environmentFlags) logTo(out io.Writer) func(lang.Message) {
 	return func(message lang.Message) {
 		if f.shows(message.Level) {

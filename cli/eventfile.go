@@ -20,7 +20,7 @@ type eventFile struct {
 	err error
 }
 
-// createEventFile returns nil for an empty path.
+// createEventFile creates the file of --events. It returns nil for an empty path.
 func createEventFile(path, node, environment string, noop bool) (*eventFile, error) {
 	if path == "" {
 		return nil, nil

@@ -18,7 +18,7 @@ import (
 // eventOutput is where a command shows events, and its log.
 type eventOutput struct {
 	stdout io.Writer
-	// stderr keeps clear of the progress bars.
+	// stderr writes above the progress bars, if there are any.
 	stderr io.Writer
 	// view is nil if events are printed as JSON.
 	view *terminal.View
@@ -27,7 +27,8 @@ type eventOutput struct {
 
 func newEventOutput(cmd *cobra.Command, asJSON bool, level zerolog.Level) *eventOutput {
 	out := &eventOutput{stdout: cmd.OutOrStdout(), stderr: cmd.ErrOrStderr()}
-	screen, logScreen := terminal.Detect(out.stdout), terminal.Detect(out.stderr)
+	screen := terminal.Detect(out.stdout)
+	logScreen := terminal.Detect(out.stderr)
 	if !asJSON {
 		out.view = terminal.NewView(screen)
 		if screen.Size != nil && logScreen.Size != nil {
@@ -61,7 +62,7 @@ func (o *eventOutput) subscribe(ctx context.Context, conn *nats.Conn, filter eve
 	return client, sub, err
 }
 
-// showGap keeps JSON lines to events alone.
+// showGap says that events were lost. With --json that goes to the log, so that standard output has only events.
 func (o *eventOutput) showGap(gap events.Gap) {
 	if o.view != nil {
 		o.view.ShowGap(gap)
@@ -70,7 +71,7 @@ func (o *eventOutput) showGap(gap events.Gap) {
 	}
 }
 
-// say keeps JSON lines to events alone.
+// say prints a line of text. With --json it goes to standard error, so that standard output has only events.
 func (o *eventOutput) say(text string) {
 	if o.view != nil {
 		fmt.Fprintln(o.view, text)

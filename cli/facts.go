@@ -69,7 +69,7 @@ func newFactsCommand(extra Options) *cobra.Command {
 	flags := command.Flags()
 	environment.register(flags)
 	gathering.register(flags)
-	flags.BoolVar(&gathering.legacy, "include-legacy-facts", true, "give facts their flat names too, such as osfamily")
+	flags.BoolVar(&gathering.legacy, "include-legacy-facts", true, "include the legacy facts, such as osfamily")
 	flags.BoolVar(&gathering.legacy, "show-legacy", true, "Facter's name for --include-legacy-facts")
 	flags.StringVar(&varDir, "vardir", "", driftVarDirUsage)
 	flags.BoolVarP(&asJSON, "json", "j", false, "print JSON")
@@ -78,7 +78,8 @@ func newFactsCommand(extra Options) *cobra.Command {
 	return command
 }
 
-// factAt prefers, at each step, the longest key, since the names of interfaces and mount points hold dots.
+// factAt returns the fact at a dotted path. At each step it prefers the longest key, since the names of interfaces and mount
+// points may hold dots.
 func factAt(v value.Value, query string) value.Value {
 	if unknown, ok := v.(value.Unknown); ok {
 		return unknown
@@ -88,7 +89,8 @@ func factAt(v value.Value, query string) value.Value {
 		part, found := hash.Lookup(strings.Trim(query[:end], `"`))
 		if list, ok := v.(value.Array); ok {
 			if i, err := strconv.Atoi(query[:end]); err == nil && 0 <= i && i < len(list) {
-				part, found = list[i], true
+				part = list[i]
+				found = true
 			}
 		}
 		if found && end == len(query) {

@@ -1,6 +1,6 @@
 package cli
 
-// This file gives runs the guards of puppet.conf: the settings by which Puppet holds changes back.
+// This file applies the guards of puppet.conf: the settings, such as noop and tags, that prevent or limit a run.
 
 import (
 	"os"
@@ -17,7 +17,7 @@ func registerHooks(flags *pflag.FlagSet, hooks *runhooks.Commands) {
 	flags.StringVar(&hooks.Postrun, "postrun-command", "", "a `command` to run after each run; if it fails, so does the run")
 }
 
-// findPuppetsGuards finds the files by which Puppet's agent may be held back.
+// findPuppetsGuards finds the lock files that disable Puppet's agent, and the folders in which it caches its catalog.
 func (f *agentFlags) findPuppetsGuards(flags *pflag.FlagSet) (err error) {
 	f.puppet, err = settings.ReadPuppetAgent(flags, puppetLayouts(), f.confDir)
 	if err != nil {
@@ -44,7 +44,7 @@ func applyLocalGuards(flags *pflag.FlagSet) error {
 	if flags.Changed("confdir") {
 		return settings.ApplyLocalGuards(flags, layouts, flags.Lookup("confdir").Value.String())
 	}
-	// Windows has no number for the user, and gives -1.
+	// On Windows the user ID is always -1, so the system's file is read.
 	if os.Geteuid() > 0 {
 		home, err := os.UserHomeDir()
 		if err != nil {

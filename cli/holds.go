@@ -19,10 +19,10 @@ func newHoldsCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "holds",
-		Short: "List the jobs that keep their code from nodes",
-		Long: `A job with canaries, batches or a limit of failures keeps its code from the nodes that it has
-not admitted, also once it has stopped. They go on applying the catalog that they have.
-New code, a new "bunraku run" for the node, or "bunraku holds release" ends that.`,
+		Short: "List the jobs that are holding nodes back from new code",
+		Long: `A job with canaries, batches or a limit of failures lets nodes have new code only as their turn comes.
+The other nodes are held: they go on applying their cached catalog, even after the job has stopped.
+A hold ends with newer code, a new "bunraku run" for the node, or "bunraku holds release".`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			holds, err := callOnce(cmd, &operator, api.ListHolds, rpc.Empty{})
@@ -69,7 +69,7 @@ func newReleaseCommand(operator *operatorFlags) *cobra.Command {
 	var request api.ReleaseRequest
 	cmd := &cobra.Command{
 		Use:   "release [NODE|PATTERN...]",
-		Short: "Let held nodes have the code at their next run",
+		Short: "Let held nodes have the new code at their next run",
 		Example: `  bunraku holds release 'web*'
   bunraku holds release --job 0b6c1f0e-5d0c-4f43-9a57-2f1f3c1d7e11`,
 		RunE: func(cmd *cobra.Command, nodes []string) error {

@@ -24,7 +24,8 @@ import (
 	"github.com/bunraku-project/bunraku/services/compiler"
 )
 
-// previewsInFlight is within what the bus lets one caller have in hand.
+// previewsInFlight is how many nodes are compared at once by way of the server. It is below the server's limit on one caller's
+// open calls.
 const previewsInFlight = 12
 
 type impactFlags struct {
@@ -42,7 +43,7 @@ func newImpactCommand(extra Options) *cobra.Command {
 		Use:   "impact --from ENV --to ENV [NODE|PATTERN...]",
 		Short: "Show what a change of code would do to every node",
 		Long: `Compile every known node with two environments, from its stored facts, and show what differs.
-No node is touched, and nothing is stored or published. A side with a slash in it, or ".", is a folder.
+No node is touched, and nothing is stored or published. If --from or --to has a slash in it, or is ".", it is a folder.
 
 The server compiles two of its own environments. With a folder, --environmentpath, --codedir or --facts,
 both sides are compiled here. Asking the server takes the role admin.
@@ -94,6 +95,7 @@ The exit status is 0 if nothing changes, 2 if some nodes would change, 4 if some
 	return cmd
 }
 
+// codeAt reads the value of --from or --to as a folder or an environment's name.
 func codeAt(side string) compiler.Code {
 	if side == "." || side == ".." || strings.Contains(filepath.ToSlash(side), "/") {
 		return compiler.Code{Dir: side}
@@ -101,7 +103,7 @@ func codeAt(side string) compiler.Code {
 	return compiler.Code{Name: side}
 }
 
-// sharedName is empty if each side keeps its own.
+// sharedName returns the name that $environment has on both sides, or "" if each side keeps its own.
 func (f *impactFlags) sharedName() string {
 	if f.ownNames {
 		return ""
@@ -109,10 +111,11 @@ func (f *impactFlags) sharedName() string {
 	return cmp.Or(f.as, codeAt(f.from).Name, codeAt(f.to).Name, defaultEnvironment)
 }
 
-// localCode gives nil if the server is to compile.
+// localCode opens both sides for compiling in this process. It returns nil if the server is to compile them.
 func (f *impactFlags) localCode(cmd *cobra.Command) (*compiler.Preview, error) {
 	given := cmd.Flags().Changed
-	from, to := codeAt(f.from), codeAt(f.to)
+	from := codeAt(f.from)
+	to := codeAt(f.to)
 	if from.Dir+to.Dir == "" && !given("environmentpath") && !given("codedir") && !given("facts") {
 		for _, name := range []string{"confdir", "basemodulepath", "hiera-config", "strict", "strict-variables", "legacy-syntax", "vardir", "former-vardirs"} {
 			if given(name) {

@@ -72,7 +72,8 @@ func (f *lookupFlags) lookup(cmd *cobra.Command, keys []string) error {
 	if f.factFile.path != "" {
 		node.Facts, err = f.factFile.read()
 	} else {
-		node.Facts, err = (&gatherFlags{extra: f.environment.extra, legacy: f.factFile.legacy}).gather(cmd.Context(), env, "", f.environment.logPlainTo(cmd.ErrOrStderr()))
+		gathering := gatherFlags{extra: f.environment.extra, legacy: f.factFile.legacy}
+		node.Facts, err = gathering.gather(cmd.Context(), env, "", f.environment.logPlainTo(cmd.ErrOrStderr()))
 	}
 	if err != nil {
 		return err

@@ -1,4 +1,11 @@
-// Package cli is the program `bunraku`: its flags and wiring, in a file for each command.
+// Package cli is the program `bunraku`. Another module can call [Main] to build a Bunraku with more
+// resource types and functions.
+//
+// main.go lists the commands. Each has a file of its own, which declares its flags and connects the packages
+// that do its work; cli/internal has the larger parts. Flags that several commands share are in environment.go
+// (where the code is), operator.go (how to reach the bus), target.go (which nodes) and settings.go (the files of settings).
+//
+// An operator is a person or a program that uses the bus with credentials, as opposed to a node or a service.
 package cli
 
 import (
@@ -26,7 +33,7 @@ func Main(extra Options) {
 	os.Exit(run(extra))
 }
 
-// exitStatus ends a command that has already said all there is to say.
+// exitStatus is an error that only sets the exit status. The command has already printed its own messages.
 type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
@@ -34,8 +41,8 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 func run(extra Options) int {
 	ctx, stop := signal.NotifyContext(context.Background(), endingSignals()...)
 	defer stop()
-	// The first signal asks for a clean end; a later one is not caught. One that
-	// comes at once is an echo: timeout(1) signals both its child and the child's group.
+	// The first signal asks for a clean stop, and a later one kills the process. One that comes within a second is ignored, since
+	// timeout(1) signals both its child and the child's group.
 	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
 
 	err := extra.check()
@@ -52,8 +59,8 @@ func run(extra Options) int {
 	return 1
 }
 
-// endingSignals has the hang-up of a terminal too, which does not reach the
-// commands of a run by itself. Under nohup it stays ignored.
+// endingSignals returns the signals that stop a command. SIGHUP is among them, since a closed terminal would not otherwise stop
+// the programs that a run has started. Under nohup it stays ignored.
 func endingSignals() []os.Signal {
 	if signal.Ignored(syscall.SIGHUP) {
 		return []os.Signal{os.Interrupt, syscall.SIGTERM}

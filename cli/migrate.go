@@ -114,16 +114,24 @@ func (f *migrateFlags) compare(cmd *cobra.Command, env *lang.Environment, option
 	chosen := slices.DeleteFunc(slices.Clone(fleet), func(node factfile.Node) bool {
 		return len(patterns) > 0 && !slices.ContainsFunc(patterns, func(pattern string) bool { return selector.Fits(pattern, node.Name) })
 	})
-	comparison := migrate.Comparison{Code: env, Types: f.code.extra.allTypes(), Environment: options.Name, Fleet: fleet, Classifier: strings.Fields(f.externalNodes)}
+	comparison := migrate.Comparison{
+		Code:        env,
+		Types:       f.code.extra.allTypes(),
+		Environment: options.Name,
+		Fleet:       fleet,
+		Classifier:  strings.Fields(f.externalNodes),
+	}
 	if f.catalogs != "" {
-		comparison.Puppet, report.Reference = migrate.SavedCatalogs(f.catalogs), "saved catalogs"
+		comparison.Puppet = migrate.SavedCatalogs(f.catalogs)
+		report.Reference = "saved catalogs"
 	} else {
 		puppet, err := migrate.StartPuppet(cmd.Context(), f.puppetRuby, options)
 		if err != nil {
 			return err
 		}
 		defer puppet.Close()
-		comparison.Puppet, report.Reference = puppet, "Puppet "+puppet.Version
+		comparison.Puppet = puppet
+		report.Reference = "Puppet " + puppet.Version
 	}
 	draw, erase := impactreport.Progress(terminal.Detect(cmd.ErrOrStderr()), len(chosen))
 	defer erase()

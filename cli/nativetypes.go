@@ -16,8 +16,8 @@ type acceptedTypes struct {
 }
 
 func registerAcceptedTypes(flags *pflag.FlagSet, names *[]string, schemas []*resource.Schema) {
-	flags.Var(&acceptedTypes{names, schemas}, "accept-native-types",
-		"use Bunraku's own version of these `types`, even if their module's Ruby is not a source that it was checked against")
+	flags.Var(&acceptedTypes{names: names, schemas: schemas}, "accept-native-types",
+		"use Bunraku's own version of these `types`, even if the installed module is not a version that it was checked against")
 }
 
 func (a *acceptedTypes) Set(text string) error {

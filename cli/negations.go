@@ -30,7 +30,7 @@ func negateFlags(flags *pflag.FlagSet) {
 		if flags.Lookup("no-"+name) != nil {
 			continue
 		}
-		added := flags.VarPF(negation{flags, name}, "no-"+name, "", "the opposite of --"+name)
+		added := flags.VarPF(negation{flags: flags, name: name}, "no-"+name, "", "the opposite of --"+name)
 		added.NoOptDefVal = "true"
 		added.Hidden = true
 		settings.CommandLineOnly(flags, added.Name)

@@ -25,7 +25,7 @@ type factFileFlags struct {
 
 func (f *factFileFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.path, "facts", "", "the node's facts, in a JSON or YAML `file`")
-	flags.BoolVar(&f.legacy, "include-legacy-facts", true, "keep the flat names of facts, such as osfamily")
+	flags.BoolVar(&f.legacy, "include-legacy-facts", true, "keep the legacy facts, such as osfamily")
 }
 
 func (f *factFileFlags) read() (*value.Hash, error) {
@@ -56,7 +56,9 @@ func (f *gatherFlags) gather(ctx context.Context, env *lang.Environment, varDir 
 	var modules map[string]string
 	custom := ruby.Facts{Log: log, Inspector: factInspector{f.extra.allTypes()}, HTTPSIdentity: f.httpsIdentity}
 	if env != nil {
-		modules, custom.LibDirs, custom.Settings = env.ModuleDirs(), env.LibDirs(), env.Settings()
+		modules = env.ModuleDirs()
+		custom.LibDirs = env.LibDirs()
+		custom.Settings = env.Settings()
 		custom.RealRuby = env.UsesRealRuby()
 	}
 	for _, name := range slices.Sorted(maps.Keys(modules)) {
@@ -67,8 +69,13 @@ func (f *gatherFlags) gather(ctx context.Context, env *lang.Environment, varDir 
 		dirs = append(dirs, facts.SystemDirs()...)
 	}
 	return facts.Gather(ctx, facts.Options{
-		ExternalDirs: dirs, NoLegacy: !f.legacy, Cloud: f.cloud, VarDir: varDir, Settings: custom.Settings,
-		Custom: custom.Gather, Warn: func(message string) { log("warning", message) },
+		ExternalDirs: dirs,
+		NoLegacy:     !f.legacy,
+		Cloud:        f.cloud,
+		VarDir:       varDir,
+		Settings:     custom.Settings,
+		Custom:       custom.Gather,
+		Warn:         func(message string) { log("warning", message) },
 	})
 }
 

@@ -146,7 +146,7 @@ reports and backups. Its name is then free for another machine. It is safe to re
 	}
 }
 
-// purge revokes first, so that the node cannot put back what is dropped.
+// purge revokes a node and drops its data. It revokes first, so that the node cannot store its data again.
 func purge(ctx context.Context, caller rpc.Caller, node string) error {
 	for _, step := range []rpc.Method[api.NodeName, rpc.Empty]{api.PurgeCertificate, api.ForgetNode, api.ForgetPresence} {
 		if _, err := step.Call(ctx, caller, api.NodeName{Node: node}); err != nil {

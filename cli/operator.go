@@ -43,8 +43,9 @@ func (f *operatorFlags) register(flags *pflag.FlagSet) {
 func (f *operatorFlags) connect(log zerolog.Logger) (conn *nats.Conn, name string, err error) {
 	address := f.url
 	if address == "" {
-		// Credentials that are asked for by flag beat a `bunraku dev` in the environment.
-		if address = os.Getenv("NATS_URL"); f.credentials != "" && hasToken(address) {
+		// NATS_URL may have been left by `bunraku dev`, whose address holds a token. --credentials wins over such an address.
+		address = os.Getenv("NATS_URL")
+		if f.credentials != "" && hasToken(address) {
 			address = ""
 		}
 	}
@@ -52,27 +53,29 @@ func (f *operatorFlags) connect(log zerolog.Logger) (conn *nats.Conn, name strin
 		conn, err = bus.Connect(address, devOperator, log)
 		return conn, devOperator, err
 	}
-	held, err := f.load()
+	creds, err := f.load()
 	if err != nil {
 		return nil, "", err
 	}
-	if address = cmp.Or(address, strings.Join(held.Servers(), ",")); address == "" {
+	address = cmp.Or(address, strings.Join(creds.Servers(), ","))
+	if address == "" {
 		return nil, "", errors.New("the credentials name no server: give --nats")
 	}
-	end := held.Certificate().NotAfter
+	end := creds.Certificate().NotAfter
 	if left := time.Until(end); left < 0 {
-		return nil, "", fmt.Errorf("the credentials of %s expired on %s; `bunraku ca credentials` makes new ones", held.Name(), end.Format(time.DateOnly))
-	} else if left < pki.Notice && pki.RenewalDue(held.Certificate()) {
-		log.Warn().Msgf("the credentials of %s expire on %s; `bunraku ca credentials` makes new ones", held.Name(), end.Format(time.DateOnly))
+		return nil, "", fmt.Errorf("the credentials of %s expired on %s; `bunraku ca credentials` makes new ones", creds.Name(), end.Format(time.DateOnly))
+	} else if left < pki.Notice && pki.RenewalDue(creds.Certificate()) {
+		log.Warn().Msgf("the credentials of %s expire on %s; `bunraku ca credentials` makes new ones", creds.Name(), end.Format(time.DateOnly))
 	}
-	conn, err = bus.Connect(address, held.Name(), log, held.Options()...)
+	conn, err = bus.Connect(address, creds.Name(), log, creds.Options()...)
 	if errors.Is(err, nats.ErrAuthorization) {
-		err = fmt.Errorf("%w: the credentials of %s are revoked, another fleet's or past a limit on connections, or the ca is not ready; its log says which", err, held.Name())
+		err = fmt.Errorf("%w: the credentials of %s are revoked, another fleet's or past a limit on connections, or the ca is not ready; its log says which", err, creds.Name())
 	}
-	return conn, held.Name(), err
+	return conn, creds.Name(), err
 }
 
-// hasToken is also true of a malformed address with a token, so that [bus.Connect] words the error.
+// hasToken reports whether an address holds a token, as that of `bunraku dev` does. It accepts a malformed address too, so that
+// the error comes from [bus.Connect].
 func hasToken(address string) bool { return strings.Contains(address, "@") }
 
 func (f *operatorFlags) load() (*credentials.Credentials, error) {
@@ -80,15 +83,15 @@ func (f *operatorFlags) load() (*credentials.Credentials, error) {
 		return credentials.Load(path)
 	}
 	if dir, err := os.UserConfigDir(); err == nil {
-		if held, err := credentials.Load(filepath.Join(dir, "bunraku", "credentials.pem")); !errors.Is(err, fs.ErrNotExist) {
-			return held, err
+		if creds, err := credentials.Load(filepath.Join(dir, "bunraku", "credentials.pem")); !errors.Is(err, fs.ErrNotExist) {
+			return creds, err
 		}
 	}
-	held, err := credentials.Load(filepath.Join(defaultDataDir, adminCredentialsFile))
+	creds, err := credentials.Load(filepath.Join(defaultDataDir, adminCredentialsFile))
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 		return nil, errors.New("there is no bus to reach: give --credentials, run this as the server's user, or set NATS_URL to the address that `bunraku dev` prints")
 	}
-	return held, err
+	return creds, err
 }
 
 // callOnce connects, makes one call as the operator, and disconnects.

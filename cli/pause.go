@@ -57,7 +57,7 @@ func describePause(state api.PauseState) string {
 	return fmt.Sprintf("paused since %s, by %s: %s", state.Since.Local().Format(time.DateTime), state.By, terminal.Escape(state.Reason))
 }
 
-// mentionPause tells why nodes do not run, if that is why.
+// mentionPause prints a notice if the fleet is paused, since that explains why nodes do not run.
 func mentionPause(ctx context.Context, out io.Writer, caller rpc.Caller) {
 	if state, err := api.ShowPause.Call(ctx, caller, rpc.Empty{}); err == nil && state.Paused {
 		fmt.Fprintf(out, "The fleet is %s\nOnly noop runs start until `bunraku resume`.\n", describePause(state))

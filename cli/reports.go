@@ -22,8 +22,11 @@ type reportsFlags struct {
 	asJSON   bool
 }
 
+// noSinceFlag is given to [reportsCommand] for a command that has no --since.
+const noSinceFlag = -1
+
 func newReportsCommand() *cobra.Command {
-	cmd := reportsCommand("reports [NODE|PATTERN...]", "List past runs, and ask what they did", 0, api.ListRuns, pastruns.PrintRuns, func(cmd *cobra.Command, f *reportsFlags) {
+	cmd := reportsCommand("reports [NODE|PATTERN...]", "List past runs, and what they changed", 0, api.ListRuns, pastruns.PrintRuns, func(cmd *cobra.Command, f *reportsFlags) {
 		f.registerSpan(cmd)
 		cmd.Flags().StringSliceVar(&f.query.Outcomes, "status", nil, "only runs with these `statuses`: unchanged, changed, failed")
 	})
@@ -43,7 +46,7 @@ func newReportsCommand() *cobra.Command {
 		reportsCommand("changes [NODE|PATTERN...]", "List the resources that runs changed or refreshed", 0, api.ListChanges, pastruns.PrintChanges, ofResources("changed", "refreshed")),
 		reportsCommand("failures [NODE|PATTERN...]", "List the resources that failed", 0, api.ListChanges, pastruns.PrintChanges, ofResources("failed")),
 		reportsCommand("quiet [NODE|PATTERN...]", "List the nodes that have not reported lately", 2*time.Hour, api.ListQuiet, pastruns.PrintQuiet, func(*cobra.Command, *reportsFlags) {}),
-		reportsCommand("show RUN [NODE]", "Show a report, by its run's ID or the start of that", -1, api.GetReport, pastruns.PrintReport, func(cmd *cobra.Command, f *reportsFlags) {
+		reportsCommand("show RUN [NODE]", "Show a report, by its run's ID or a prefix of the ID", noSinceFlag, api.GetReport, pastruns.PrintReport, func(cmd *cobra.Command, f *reportsFlags) {
 			cmd.Args = cobra.RangeArgs(1, 2)
 			cmd.PreRun = func(_ *cobra.Command, args []string) { f.query.RunID = args[0] }
 		}),
@@ -51,7 +54,7 @@ func newReportsCommand() *cobra.Command {
 	return cmd
 }
 
-// reportsCommand makes a command that asks one question. It has --since unless that default is negative.
+// reportsCommand returns a command that makes one query of the history. since is the default of its --since, or [noSinceFlag].
 func reportsCommand[Reply any](use, short string, since time.Duration, ask rpc.Method[api.HistoryQuery, Reply], show func(io.Writer, Reply) error, register func(*cobra.Command, *reportsFlags)) *cobra.Command {
 	f := &reportsFlags{}
 	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ArbitraryArgs}
@@ -102,10 +105,11 @@ func (f *reportsFlags) complete(args []string, since time.Duration) error {
 	}
 	var titled, closed bool
 	f.query.Type, f.query.Title, titled = strings.Cut(f.resource, "[")
-	if f.query.Title, closed = strings.CutSuffix(f.query.Title, "]"); titled != closed {
+	f.query.Title, closed = strings.CutSuffix(f.query.Title, "]")
+	if titled != closed {
 		return errors.New("--resource is a type, or a reference such as 'File[/etc/motd]'")
 	}
-	// Only a pair: a command that is a title often ends in a quote.
+	// Quotes are removed only if they enclose the whole title, since a command that is a title often ends in a quote.
 	if title := f.query.Title; len(title) > 1 && strings.ContainsAny(title[:1], `'"`) && strings.IndexByte(title[1:], title[0]) == len(title)-2 {
 		f.query.Title = title[1 : len(title)-1]
 	}

@@ -31,7 +31,7 @@ func newRunCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
 		Use:   "run [NODE|PATTERN...]",
-		Short: "Have nodes run now, and follow them",
+		Short: "Make nodes run now, and follow the runs",
 		Long: `Ask for a run on each node of a target, show the runs as they happen, and sum them up.
 A node must fit one of the names or patterns, if there are any, and every --fact,
 --class and --environment. The request is stored, and goes on if this command ends.
@@ -73,11 +73,11 @@ failed but some have not run, and 1 if the request could not be made.`,
 	flags.IntVar(&f.options.Concurrency, "concurrency", 0, "have at most `N` nodes running at once")
 	flags.IntVar(&f.options.MaxFailures, "max-failures", 0, "start no more nodes once `N` have failed")
 	durationFlag(flags, &f.expires, "expires", time.Hour, "how long a node has to begin")
-	durationFlag(flags, &f.wait, "wait", 30*time.Second, "stop following when no node has been at work for this long; 0 follows until the job ends")
+	durationFlag(flags, &f.wait, "wait", 30*time.Second, "stop following when no node has been running for this long; 0 follows until the job ends")
 	flags.BoolVar(&f.detach, "detach", false, "print the job's ID, and do not follow it")
 	flags.StringVar(&f.follow, "follow", "", "follow the `job` with this ID, in place of a new one")
 	flags.StringVar(&f.cancel, "cancel", "", "start no more nodes of the `job` with this ID, and follow those that are running")
-	flags.BoolVar(&f.asJSON, "json", false, "print every event as a CloudEvent on one line, and last how the job stands")
+	flags.BoolVar(&f.asJSON, "json", false, "print every event as a CloudEvent on one line, and the job's state at the end")
 	cmd.MarkFlagsMutuallyExclusive("follow", "cancel")
 	return cmd
 }
@@ -109,7 +109,10 @@ func (f *runFlags) request(cmd *cobra.Command, nodes []string) (events.RunReques
 		}
 	}
 	request := f.options
-	request.Nodes, request.Facts, request.Classes, request.Environment = target.Nodes, target.Facts, target.Classes, target.Environment
+	request.Nodes = target.Nodes
+	request.Facts = target.Facts
+	request.Classes = target.Classes
+	request.Environment = target.Environment
 	if flags.Changed("expires") {
 		request.ExpiresIn = int(f.expires.Seconds())
 	}
@@ -122,7 +125,7 @@ func (f *runFlags) run(ctx context.Context, request events.RunRequest, out *even
 		return events.Job{}, err
 	}
 	defer conn.Close()
-	// Before the request, so that no event is missed.
+	// The subscription comes before the request, so that no event is missed.
 	client, sub, err := out.subscribe(ctx, conn, events.Filter{})
 	if err != nil {
 		return events.Job{}, err
@@ -138,7 +141,8 @@ func (f *runFlags) run(ctx context.Context, request events.RunRequest, out *even
 		_, err := fmt.Fprintln(out.stdout, id)
 		return events.Job{}, err
 	}
-	job, err := jobwatch.Watch{Client: client, Events: sub, Show: out.show, Say: out.say, Patience: f.wait, Busy: anyAtWork(conn, name)}.Follow(ctx, id)
+	watch := jobwatch.Watch{Client: client, Events: sub, Show: out.show, Say: out.say, IdleTimeout: f.wait, Busy: jobIsActive(conn, name)}
+	job, err := watch.Follow(ctx, id)
 	if err != nil || !f.asJSON {
 		return job, err
 	}
@@ -174,8 +178,9 @@ func describeUnknown(node events.UnknownNode) string {
 	return terminal.Escape(text)
 }
 
-// anyAtWork asks whether a job has a run whose agent is still there, or waits for a node that is in some other run.
-func anyAtWork(conn *nats.Conn, operator string) func(context.Context, events.Job) bool {
+// jobIsActive returns a function that reports whether a job is still worth waiting for: one of its runs has an agent that is
+// online, or one of its nodes is busy with another run.
+func jobIsActive(conn *nats.Conn, operator string) func(context.Context, events.Job) bool {
 	return func(ctx context.Context, job events.Job) bool {
 		begun := job.Nodes[events.NodeRunning]
 		target := events.RunRequest{Nodes: slices.Concat(begun, job.Nodes[events.NodeWaiting])}

@@ -17,7 +17,7 @@ func TestRunDoesNotWaitForANodeThatWentOfflineInItsRun(t *testing.T) {
 	bustest.Check(t, err)
 	t.Cleanup(service.Stop)
 	conn := b.Connect("admin")
-	client, busy := events.NewClient(conn), anyAtWork(conn, "admin")
+	client, busy := events.NewClient(conn), jobIsActive(conn, "admin")
 	accepted, err := client.RequestRun(b.Ctx, events.RunRequest{Nodes: []string{"web"}})
 	bustest.Check(t, err)
 	_, err = api.NextRun.Call(b.Ctx, b.Node("web"), api.NextRunRequest{})
@@ -31,7 +31,7 @@ func TestRunDoesNotWaitForANodeThatWentOfflineInItsRun(t *testing.T) {
 		_, err = api.Heartbeat.Call(b.Ctx, b.Node("web"), api.Presence{Daemon: online})
 		bustest.Check(t, err)
 	}
-	watch := jobwatch.Watch{Client: client, Events: b.Subscribe(), Show: func(events.Event) error { return nil }, Patience: time.Nanosecond, Busy: busy}
+	watch := jobwatch.Watch{Client: client, Events: b.Subscribe(), Show: func(events.Event) error { return nil }, IdleTimeout: time.Nanosecond, Busy: busy}
 	if job, err = watch.Follow(b.Ctx, job.JobID); err != nil || b.Ctx.Err() != nil || len(job.Nodes[events.NodeRunning]) != 1 {
 		t.Errorf("got %+v, %v, %v", job, err, b.Ctx.Err())
 	}

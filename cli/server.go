@@ -75,16 +75,17 @@ and any number of times. With --gateway it also serves stock Puppet agents.`,
 	flags.StringVar(&f.Bucket.Dir, "content-dir", "", "`folder` for large files, which all buckets must share (default DATADIR/content, or with --nats none)")
 	flags.StringVar(&f.FunctionData, "function-data-dir", "", "`folder` in which functions keep data, which all compilers must share (default DATADIR/function-data, or with --nats none)")
 	f.former.register(flags)
-	f.former.registerPuppets(flags)
+	f.former.registerPuppetVarDir(flags)
 	flags.IntVar(&f.Reporter.MaxChanges, "max-changes", reporter.DefaultMaxChanges, "raise an alert when a run changes more than `N` resources; -1 for never")
 	flags.StringVar(&f.Reporter.RulesFile, "rules", "", rulesUsage)
-	flags.Var((*settings.Duration)(&f.Reporter.RecordLimits.MaxAge), "record-max-age", "how long the record keeps events and reports (default as last set, and at first 30d)")
+	flags.Var((*settings.Duration)(&f.Reporter.RecordLimits.MaxAge), "record-max-age", "how long stored events and reports (the record) are kept (default as last set, and at first 30d)")
 	flags.Var((*settings.Size)(&f.Reporter.RecordLimits.MaxSize), "record-max-size", "the size beyond which the record drops its oldest events and reports (default a quarter of the room on the bus's disk)")
-	flags.Var((*lifetime)(&f.Reporter.HistoryRetention), "history-retention", "how long the history keeps a run (default as long as the record, and at least 30d)")
+	flags.Var((*lifetime)(&f.Reporter.HistoryRetention), "history-retention", "how long 'bunraku reports' can list a run (default as long as the record, and at least 30d)")
 	flags.StringVar(&f.MetricsListen, "metrics-listen", "", "`address` at which to serve /metrics and /healthz")
 	flags.BoolVar(&f.Profiles, "metrics-profiles", false, "serve Go's profiles at the address of --metrics-listen, under /debug/pprof/")
-	flags.StringVar(&f.logLevel, "log-level", "info", "the least `level` that is logged: debug, info, warn or error")
-	f.Bucket.Retention, f.Bucket.ModuleFileAge = new(backupindex.ServerRetention()), bucket.DefaultModuleFileAge
+	flags.StringVar(&f.logLevel, "log-level", "info", "the lowest `level` that is logged: debug, info, warn or error")
+	f.Bucket.Retention = new(backupindex.ServerRetention())
+	f.Bucket.ModuleFileAge = bucket.DefaultModuleFileAge
 	registerRetention(flags, f.Bucket.Retention)
 	flags.Var((*settings.Duration)(&f.Bucket.ModuleFileAge), "module-file-max-age", "how long the bucket keeps a module file that no catalog names and no node reads")
 	registerConsole(flags, &f.Console)
@@ -171,11 +172,11 @@ func (f *serverFlags) run(ctx context.Context, out io.Writer) error {
 	defer s.Stop()
 	adminFile := filepath.Join(f.DataDir, adminCredentialsFile)
 	if s.Runs("ca") {
-		if err := f.welcome(ctx, s, adminFile, out); err != nil {
+		if err := f.setUpAdmin(ctx, s, adminFile, out); err != nil {
 			return err
 		}
 	}
-	if s.Runs("compiler") && !slices.ContainsFunc(f.Compiler.EnvironmentPath, func(dir string) bool { _, err := os.Stat(dir); return err == nil }) {
+	if s.Runs("compiler") && !slices.ContainsFunc(f.Compiler.EnvironmentPath, exists) {
 		f.Log.Warn().Strs("environmentpath", f.Compiler.EnvironmentPath).Msg("there is no code yet, so every compile will fail")
 	}
 	f.Log.Info().Strs("bus", s.Advertised()).Msg("ready")
@@ -193,10 +194,12 @@ func (f *serverFlags) run(ctx context.Context, out io.Writer) error {
 	}
 }
 
-// welcome prints a token only on the first start, so that restarts leave none in a log.
-func (f *serverFlags) welcome(ctx context.Context, s *server.Server, adminFile string, out io.Writer) error {
+// setUpAdmin writes the admin's credentials. On the first start it also prints the command with which a node joins. Later starts
+// do not, so that they leave no token in a log.
+func (f *serverFlags) setUpAdmin(ctx context.Context, s *server.Server, adminFile string, out io.Writer) error {
 	_, err := os.Stat(adminFile)
-	if first := errors.Is(err, fs.ErrNotExist); !first {
+	isFirstStart := errors.Is(err, fs.ErrNotExist)
+	if !isFirstStart {
 		return s.KeepAdminCredentials(adminFile)
 	}
 	const operator = "server"

@@ -11,7 +11,8 @@ import (
 	"github.com/bunraku-project/bunraku/cli/internal/server"
 )
 
-// addBackupCommands gives them those of the server's flags that say where an installation is, with its settings file.
+// addBackupCommands adds `backup` and `restore`. They share the server's settings file, and those of its flags that say where
+// the installation is.
 func (f *serverFlags) addBackupCommands(parent *cobra.Command) {
 	add := func(use, short, long string, run func(cmd *cobra.Command, file string) error) {
 		cmd := &cobra.Command{Use: use, Short: short, Long: long, Args: cobra.ExactArgs(1), RunE: func(cmd *cobra.Command, args []string) error {

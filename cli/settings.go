@@ -19,7 +19,7 @@ func addConfigFlag(cmd *cobra.Command) {
 	}
 }
 
-// durationFlag adds a flag that takes a span of time as the settings do. Those of pflag know no days.
+// durationFlag adds a flag for a span of time in Puppet's notation. The duration flags of pflag do not accept days.
 func durationFlag(flags *pflag.FlagSet, target *time.Duration, name string, preset time.Duration, usage string) {
 	*target = preset
 	flags.Var((*settings.Duration)(target), name, usage)
@@ -39,7 +39,9 @@ func puppetLayouts() []settings.Layout {
 func applySettings(cmd *cobra.Command, section string) error {
 	config := cmd.Flags().Lookup("config")
 	sources := settings.Sources{
-		File: config.Value.String(), Optional: !config.Changed, Layouts: puppetLayouts(),
+		File:     config.Value.String(),
+		Optional: !config.Changed,
+		Layouts:  puppetLayouts(),
 		Commands: map[string]*pflag.FlagSet{section: cmd.Flags()},
 	}
 	for _, other := range cmd.Root().Commands() {

@@ -50,9 +50,9 @@ Whatever depends on it is stopped until then. The exit status is 1 if there is a
 func newAcceptCommand(operator *operatorFlags) *cobra.Command {
 	return &cobra.Command{
 		Use:   "accept STORE...",
-		Short: "Go on without what a store has lost",
-		Long: `Take what is left of each store as all that there is, and drop its rows that cannot be read.
-Collectors and queries then get only that, so a folder with purge loses the rest.`,
+		Short: "Accept that a store has lost data, and go on without that data",
+		Long: `Treat what is left of each store as complete, and drop its rows that cannot be read.
+Collectors and queries then get only what is left, so a folder with purge loses the files of the rest.`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, stores []string) error {
 			for _, store := range stores {

@@ -33,5 +33,5 @@ func defaultVarDir() (string, error) {
 	return filepath.Join(home, ".local", "state", "bunraku"), nil
 }
 
-// claimVarDir has nothing to do where each folder is made with its own mode.
+// claimVarDir does nothing here, since on Unix each folder gets the right mode when it is made.
 func claimVarDir(string) error { return nil }

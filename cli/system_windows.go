@@ -54,7 +54,8 @@ func executeRoot(ctx context.Context, root *cobra.Command) error {
 	})
 }
 
-// secureFolders comes before any command that reads settings or keeps state, since any user may make folders in ProgramData.
+// secureFolders restricts Bunraku's folder before any command that reads settings or keeps state, since any user may make
+// folders in ProgramData.
 func secureFolders(cmd *cobra.Command, _ []string) error {
 	flags := cmd.Flags()
 	if flags.Lookup("config") == nil && flags.Lookup("confdir") == nil && flags.Lookup("vardir") == nil {

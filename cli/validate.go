@@ -36,11 +36,12 @@ func newValidateCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			findings, broken := []finding{}, 0
+			findings := []finding{}
+			broken := 0
 			for _, file := range files {
 				warnings, err := validateFile(file, options)
 				for _, warning := range warnings {
-					findings = append(findings, finding{"warning", diag.Location{File: warning.File, Line: warning.Line}, warning.Text})
+					findings = append(findings, finding{Level: "warning", Location: diag.Location{File: warning.File, Line: warning.Line}, Message: warning.Text})
 					if !asJSON {
 						fmt.Fprintln(cmd.ErrOrStderr(), warning)
 					}
@@ -48,7 +49,8 @@ func newValidateCommand() *cobra.Command {
 				if err == nil {
 					continue
 				}
-				findings, broken = append(findings, findingsOf(file, err)...), broken+1
+				findings = append(findings, findingsOf(file, err)...)
+				broken++
 				if !asJSON {
 					fmt.Fprint(cmd.ErrOrStderr(), diag.Render(err))
 				}
@@ -80,9 +82,9 @@ func findingsOf(file string, err error) []finding {
 	var findings []finding
 	for _, part := range diag.Split(err) {
 		if located, ok := errors.AsType[*diag.Error](part); ok {
-			findings = append(findings, finding{"error", located.Location, located.Message})
+			findings = append(findings, finding{Level: "error", Location: located.Location, Message: located.Message})
 		} else {
-			findings = append(findings, finding{"error", diag.Location{File: file}, part.Error()})
+			findings = append(findings, finding{Level: "error", Location: diag.Location{File: file}, Message: part.Error()})
 		}
 	}
 	return findings

@@ -20,20 +20,21 @@ const functionDataName = "function-data"
 type formerVardirFlags struct {
 	// given is nil unless the flag replaces the usual folders.
 	given []string
-	// puppets is the vardir that puppet.conf names.
-	puppets string
+	// puppetVarDir is the vardir that puppet.conf names.
+	puppetVarDir string
 }
 
 func (f *formerVardirFlags) register(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&f.given, "former-vardirs", nil, "`folders` in which functions kept their data before, or '' for none (default those of Puppet and Puppet Server)")
 }
 
-// registerPuppets is for the commands that read puppet.conf.
-func (f *formerVardirFlags) registerPuppets(flags *pflag.FlagSet) {
-	flags.StringVar(&f.puppets, "puppet-vardir", "", "Puppet's vardir, a `folder` that is added to the default of --former-vardirs (default as in puppet.conf)")
+// registerPuppetVarDir adds --puppet-vardir, for the commands that read puppet.conf.
+func (f *formerVardirFlags) registerPuppetVarDir(flags *pflag.FlagSet) {
+	flags.StringVar(&f.puppetVarDir, "puppet-vardir", "", "Puppet's vardir, a `folder` that is added to the default of --former-vardirs (default as in puppet.conf)")
 }
 
-// list returns the former vardirs, among which the present one never is. The command's own count among the usual ones.
+// list returns the former vardirs, without the present one. Unless --former-vardirs is given, they are the command's own
+// folders and Puppet's usual ones.
 func (f *formerVardirFlags) list(present string, own ...string) []string {
 	var candidates []string
 	// The flag takes commas, and people also write it as they do the module path.
@@ -41,7 +42,7 @@ func (f *formerVardirFlags) list(present string, own ...string) []string {
 		candidates = append(candidates, filepath.SplitList(given)...)
 	}
 	if f.given == nil {
-		candidates = slices.Concat(own, []string{f.puppets}, usualFormerVardirs())
+		candidates = slices.Concat(own, []string{f.puppetVarDir}, usualFormerVardirs())
 	}
 	var dirs []string
 	for _, candidate := range candidates {
@@ -69,7 +70,8 @@ func usualFormerVardirs() []string {
 	return dirs
 }
 
-// isSameFolder also sees through links, and takes a folder that does not exist yet by its path.
+// isSameFolder reports whether two paths name one folder, also through links. A folder that does not exist yet is compared by
+// its path.
 func isSameFolder(absolute, other string) bool {
 	if other == "" {
 		return false
@@ -100,8 +102,8 @@ func (f *previewFlags) addTo(options *lang.Options, cmd *cobra.Command) {
 	options.FormerVardirs = f.former.list(dir)
 }
 
-// defaultPreviewVarDir shares the folder of this machine's server, so that a preview makes no second password.
-// Where that cannot be told it is empty, and only code that asks for the vardir fails.
+// defaultPreviewVarDir returns the vardir of this machine's server, so that functions find the passwords that they made there
+// and do not generate new ones. If that cannot be worked out it returns "", and only code that asks for the vardir fails.
 func defaultPreviewVarDir(cmd *cobra.Command) string {
 	server, _, err := cmd.Root().Find([]string{"server"})
 	if err != nil {

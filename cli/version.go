@@ -11,7 +11,7 @@ import (
 // release is set by the linker, for packaging/release.
 var release string
 
-// version is the release's, or else the one that the go command recorded.
+// version returns the release's version, or else the one that the go command recorded.
 func version() string {
 	if release != "" {
 		return release
@@ -24,7 +24,9 @@ func version() string {
 
 func newVersionCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "version", Short: "Print the version and the platform", Args: cobra.NoArgs,
+		Use:   "version",
+		Short: "Print the version and the platform",
+		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			_, err := fmt.Fprintf(cmd.OutOrStdout(), "bunraku %s %s/%s\n", version(), runtime.GOOS, runtime.GOARCH)
 			return err

@@ -57,7 +57,7 @@ Anywhere else they are plain lines. Events that were lost are shown as a gap.`,
 	flags.StringSliceVar(&f.filter.ResourceTypes, "type", nil, "only resources of these `types`, such as file")
 	flags.StringSliceVar(&f.names, "event", nil, "only events of these `types`, such as run.finished")
 	flags.StringSliceVar(&f.outcomes, "outcome", nil, "only resources and runs with these `outcomes`: unchanged, changed, refreshed, failed, skipped")
-	flags.Var((*lifetime)(&f.since), "since", "show what was recorded in so long up to now, such as 2h or 7d, and exit")
+	flags.Var((*lifetime)(&f.since), "since", "show the recorded events of this past span of time, such as 2h or 7d, and exit")
 	flags.BoolVar(&f.showsAll, "unchanged", false, "give unchanged resources a line too")
 	flags.BoolVar(&f.asJSON, "json", false, "print every event as a CloudEvent on one line")
 	cmd.MarkFlagsMutuallyExclusive("run", "since")
@@ -115,7 +115,7 @@ func (f *watchFlags) watchRun(ctx context.Context, client *events.Client, caller
 	if err != nil {
 		return err
 	}
-	// Before the past is read, so that nothing falls between the two.
+	// The subscription comes before the stored events are read, so that no event falls between the two.
 	sub, err := client.Subscribe(ctx, events.Filter{Nodes: []string{node}, RunID: f.filter.RunID})
 	if err != nil {
 		return err
@@ -127,17 +127,21 @@ func (f *watchFlags) watchRun(ctx context.Context, client *events.Client, caller
 	if len(past) == 0 {
 		return fmt.Errorf("nothing is kept of a run %s of %s", f.filter.RunID, node)
 	}
-	// Once its progress has expired, a run is all gaps.
+	// Once a run's live progress has expired, only its recorded events are left. One notice then replaces a gap line for each
+	// missing event.
 	onlyRecorded := !slices.ContainsFunc(past, func(e events.Event) bool { return !e.Type.Recorded() })
 	if last := past[len(past)-1]; onlyRecorded && last.Sequence > uint64(len(past)) {
 		fmt.Fprintln(out.stderr, "Only the record of this run is kept, which leaves out unchanged resources and output.")
 	}
-	for shown := uint64(0); ; {
+	// This is the sequence number of the last event that was shown.
+	var shown uint64
+	for {
 		var e events.Event
 		if len(past) > 0 {
-			e, past = past[0], past[1:]
+			e = past[0]
+			past = past[1:]
 		} else if e, err = sub.Next(ctx); err != nil {
-			return sub.Close() // interrupted
+			return sub.Close() // The user has interrupted the command.
 		} else {
 			onlyRecorded = false
 			if !e.Type.FromAgent() || e.Sequence > 0 && e.Sequence <= shown {

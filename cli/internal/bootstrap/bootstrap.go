@@ -19,7 +19,7 @@ type Invitation struct {
 	Certname, Environment string
 }
 
-// arguments are those of `bunraku agent configure`, joined as a shell wants them.
+// arguments returns the arguments of `bunraku agent configure`, quoted and joined for a shell.
 func (i Invitation) arguments(quote func(string) string) string {
 	words := "agent configure --token " + quote("-") + " --server " + quote(i.Server)
 	if i.Certname != "" {
@@ -31,7 +31,8 @@ func (i Invitation) arguments(quote func(string) string) string {
 	return words
 }
 
-// configure is a command for sh. Its printf is built in, so no process has the token as an argument.
+// configure returns the sh command that configures the agent. printf is built into the shell, so the token appears in no
+// process's arguments.
 func (i Invitation) configure() string {
 	return "printf '%s\\n' " + shellQuote(i.Token) + ` | "$bunraku" ` + i.arguments(shellQuote)
 }
@@ -43,7 +44,7 @@ type Download struct {
 	SHA256 string
 }
 
-// kind is the extension of the file's name.
+// kind checks the download, and returns the extension of its file's name.
 func (d Download) kind() (string, error) {
 	if d.URL == "" {
 		return "", nil
@@ -74,7 +75,7 @@ const placeBinary = `chmod 755 "$file"
 mv -f "$file" /usr/local/bin/bunraku
 `
 
-// newBinary names a file beside the binary's place, since /tmp may forbid running programs.
+// newBinary makes a temporary file beside the binary's final place, since /tmp may forbid running programs.
 const newBinary = `mkdir -p /usr/local/bin
 file=$(mktemp /usr/local/bin/.bunraku.XXXXXX)
 trap 'rm -f "$file"' EXIT
@@ -83,7 +84,8 @@ trap 'rm -f "$file"' EXIT
 const findBinary = `bunraku=$(command -v bunraku) || fail "bunraku is not installed"
 `
 
-// enableAgent adds the unit, unless a package has. It starts the agent if systemd is running and start is set.
+// enableAgent returns a script that installs the systemd unit, unless a package has done so, and enables it. With start it also
+// starts the agent, if systemd is running.
 func enableAgent(start bool) string {
 	script := `if ! command -v systemctl >/dev/null; then
   echo "bootstrap: there is no systemd; have this machine start '$bunraku agent' at boot" >&2
@@ -97,7 +99,8 @@ fi
 systemctl --quiet enable bunraku-agent.service
 `
 	if start {
-		// A unit that is still starting, as cloud-init's is, must not wait for another.
+		// --no-block is needed since this may run within a unit that is still starting, such as cloud-init's, which must not wait for
+		// another.
 		script += `if [ -d /run/systemd/system ]; then
   systemctl --no-block restart bunraku-agent.service
 else

@@ -47,7 +47,8 @@ func runsOn(file io.ReaderAt, processor string) bool {
 	return known && program.Machine == want
 }
 
-// Enrol returns once the machine has its certificate, with what it said. It replaces one only if told to.
+// Enrol returns once the machine has its certificate, with the messages that it printed. An existing certificate is replaced
+// only if replace is set.
 func (m *Machine) Enrol(ctx context.Context, i Invitation, replace bool) (messages string, err error) {
 	script := findBinary + i.configure() + " --enrol"
 	if replace {

@@ -58,7 +58,8 @@ func Connect(ctx context.Context, ssh SSH) (*Machine, error) {
 	return m, nil
 }
 
-// chooseOptions relies on the command line beating the client's files, so that none of them can turn the check off.
+// chooseOptions builds the options for ssh. The command line wins over the client's configuration files, so none of those can
+// turn off the check of the host key.
 func (m *Machine) chooseOptions() (err error) {
 	s := m.ssh
 	if s.Destination == "" || s.Destination[0] == '-' {
@@ -92,12 +93,13 @@ func (m *Machine) chooseOptions() (err error) {
 		if digest, err := base64.RawStdEncoding.DecodeString(encoded); !prefixed || err != nil || len(digest) != sha256.Size || strings.ContainsAny(encoded, "\r\n") {
 			return fmt.Errorf("%q is not a SHA256 fingerprint as `ssh-keygen -l` prints them", s.HostKey)
 		}
-		// The client asks this command about the key that it is shown, and is told of it only if it is the right one.
+		// ssh runs this command for the key that the server offers. The command prints a known_hosts line only if the key has the right
+		// fingerprint.
 		set("UserKnownHostsFile=none", "GlobalKnownHostsFile=none", "CheckHostIP=no",
 			`KnownHostsCommand=/bin/sh -c 'test "$1" != `+s.HostKey+` || echo "$2 $3 $4"' sh %f %H %t %K`)
 	}
-	// One connection serves every step, so that a password is asked for once. It is not one
-	// that was open before, whose key may not have been checked. A socket's path must be short.
+	// One connection serves every step, so that a password is asked for only once. It is a new connection, since the key of an
+	// existing one may not have been checked. The socket is in /tmp, since its path must be short.
 	if m.sockets, err = os.MkdirTemp("/tmp", "bunraku-ssh-"); err != nil {
 		return err
 	}
@@ -118,8 +120,9 @@ func (m *Machine) Close() {
 
 func (m *Machine) probe(ctx context.Context) error {
 	const script = `printf '\n%s\n' "$(id -u) $(uname -s) $(uname -m)"`
-	// A machine shows one of its keys, and a fingerprint does not say which kind it is of.
-	kinds, options := []string{""}, m.options
+	// A server offers only one of its keys, and a fingerprint does not say which type of key it belongs to. So each type is tried.
+	kinds := []string{""}
+	options := m.options
 	if m.ssh.HostKey != "" {
 		kinds = []string{"ssh-ed25519", "ecdsa-sha2-nistp256,ecdsa-sha2-nistp384,ecdsa-sha2-nistp521", "rsa-sha2-512,rsa-sha2-256"}
 	}
@@ -142,12 +145,14 @@ func (m *Machine) probe(ctx context.Context) error {
 	if len(words) != 3 {
 		return fmt.Errorf("asked what it is, the machine said %.200q", output)
 	}
-	if m.system, m.processor = words[1], words[2]; m.system != "Linux" {
+	m.system, m.processor = words[1], words[2]
+	if m.system != "Linux" {
 		return fmt.Errorf("only Linux is enrolled over SSH, and this is %.40q", m.system)
 	}
 	if words[0] != "0" && m.ssh.SudoPassword != "" {
 		m.sudo = "sudo -S -p '' "
-		// After a wrong password, sudo would take a script's lines for two more, and three can lock an account.
+		// The password is checked by itself first. After a wrong one, sudo would take the script's lines for two more tries, and three
+		// failures can lock an account.
 		if _, _, err := m.command(ctx, m.sudo+"sh -c :", strings.NewReader(m.ssh.SudoPassword+"\n")); err != nil {
 			return fmt.Errorf("becoming root by sudo: %w", err)
 		}
@@ -161,15 +166,15 @@ func (m *Machine) probe(ctx context.Context) error {
 	return nil
 }
 
-// lastLine passes over whatever a login script prints.
+// lastLine returns the last line of some output, which skips whatever a login script prints.
 func lastLine(text string) string {
 	text = strings.TrimSuffix(text, "\n")
 	return text[strings.LastIndexByte(text, '\n')+1:]
 }
 
-// reader is all that is on the remote command line, in a form that any login shell takes. It skips
-// a password that sudo did not want, and runs the next line. The shell's read takes no more than its line.
-const reader = `sh -c 'l=; until [ "$l" = bunraku-script ]; do read -r l || exit 1; done; IFS= read -r l; eval "$(printf %b "$l")"'`
+// scriptReader is the whole remote command line, in a form that any login shell accepts. It skips a password that sudo did not read,
+// and then runs the next line of its input. The shell's read consumes only its own line, so the rest is left for the script.
+const scriptReader = `sh -c 'l=; until [ "$l" = bunraku-script ]; do read -r l || exit 1; done; IFS= read -r l; eval "$(printf %b "$l")"'`
 
 // run sends a script, and then its input, over the connection. It returns what the script wrote to each output.
 func (m *Machine) run(ctx context.Context, script string, input io.Reader) (output, messages string, err error) {
@@ -181,14 +186,17 @@ func (m *Machine) run(ctx context.Context, script string, input io.Reader) (outp
 	if input != nil {
 		stdin = io.MultiReader(stdin, input)
 	}
-	return m.command(ctx, m.sudo+reader, stdin)
+	return m.command(ctx, m.sudo+scriptReader, stdin)
 }
 
-// command has the login shell run a line. The messages, in an error too, are safe to show on a terminal.
+// command runs a line in the remote login shell. The messages, also those in an error, are safe to show on a terminal.
 func (m *Machine) command(ctx context.Context, line string, stdin io.Reader) (output, messages string, err error) {
 	cmd := exec.CommandContext(ctx, "ssh", slices.Concat(m.options, []string{"--", m.ssh.Destination, line})...)
 	var stdout, stderr bytes.Buffer
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdin, &stdout, &stderr, time.Second
+	cmd.Stdin = stdin
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
+	cmd.WaitDelay = time.Second
 	err = cmd.Run()
 	messages = strings.TrimSpace(strings.ReplaceAll(stderr.String(), "\r", ""))
 	messages = strings.Join(terminal.EscapeLines(messages), "\n")

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// Text returns a function that writes the text of a format. It is two steps so
-// that a mistake is found before a token is made, or a certificate revoked.
+// Text returns a function that writes the text of a format. There are two steps so that a wrong flag is found before a token is
+// made or a certificate revoked.
 func Text(format string, from Download) (func(Invitation) string, error) {
 	kind, err := from.kind()
 	if err != nil {
@@ -46,9 +46,11 @@ func fetch(from Download, kind string) string {
 	before, after := newBinary, placeBinary
 	switch kind {
 	case ".deb":
-		before, after = newPackage+".deb\n", "dpkg --install \"$file\"\n"
+		before = newPackage + ".deb\n"
+		after = "dpkg --install \"$file\"\n"
 	case ".rpm":
-		before, after = newPackage+".rpm\n", "rpm --upgrade --replacepkgs \"$file\"\n"
+		before = newPackage + ".rpm\n"
+		after = "rpm --upgrade --replacepkgs \"$file\"\n"
 	}
 	return "url=" + shellQuote(from.URL) + "\nsha256=" + shellQuote(from.SHA256) + "\n" + before + `if command -v curl >/dev/null; then
   curl --fail --silent --show-error --location --globoff --retry 5 --output "$file" "$url"
@@ -61,7 +63,8 @@ fi
 ` + after
 }
 
-// cloudInit keeps the script out of runcmd, whose text would be on a command line and in the log.
+// cloudInit wraps a script as cloud-init's user data. The script is written to a file, since the text of runcmd would appear on
+// a command line and in the log.
 func cloudInit(script string) string {
 	const indent = "      "
 	return `#cloud-config
@@ -80,7 +83,8 @@ func kickstart(script string) string {
 	return "%post --interpreter=/bin/sh --erroronfail\n" + script + "%end\n"
 }
 
-// preseed encodes the script, since a value is one line, in which debconf gives backslashes a meaning.
+// preseed wraps a script for Debian's installer. The script is encoded, since a value must be one line, in which debconf gives
+// backslashes a meaning.
 func preseed(script string) string {
 	const file = "/root/bunraku-bootstrap"
 	encoded := base64.StdEncoding.EncodeToString([]byte("rm -f " + file + ".b64 " + file + ".sh\n" + script))
@@ -89,12 +93,13 @@ func preseed(script string) string {
 		"in-target sh -c 'umask 077; base64 -d " + file + ".b64 >" + file + ".sh && sh " + file + ".sh'\n"
 }
 
-// powerShellQuote doubles the typographic quotes too, which PowerShell takes for plain ones.
+// powerShellQuote quotes text for PowerShell. It doubles the typographic quotes too, which PowerShell takes for plain ones.
 func powerShellQuote(text string) string {
 	return "'" + strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’", "‚", "‚‚", "‛", "‛‛").Replace(text) + "'"
 }
 
-// powerShell is written for Windows PowerShell 5.1, and installs the MSI with no token so that msiexec's command line has none.
+// powerShell returns a script for Windows PowerShell 5.1. It installs the MSI without the token, so that the token is not on
+// msiexec's command line.
 func powerShell(i Invitation, from Download) string {
 	script := "$ErrorActionPreference = 'Stop'\n"
 	if from.URL != "" {

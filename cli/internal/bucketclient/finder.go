@@ -3,6 +3,7 @@ package bucketclient
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -18,9 +19,10 @@ import (
 	"github.com/bunraku-project/bunraku/internal/node/filebucket"
 )
 
+// shortestDigest is the fewest hexadecimal digits that are taken for the prefix of a digest, and not for a path.
 const shortestDigest = 4
 
-// Server is the way to the server's bucket, as a node or as an operator.
+// Server holds the calls that reach the server's bucket, as a node or as an operator.
 type Server struct {
 	Caller rpc.Caller
 	List   rpc.Method[backupindex.Query, []backupindex.Entry]
@@ -29,7 +31,7 @@ type Server struct {
 
 // Finder looks in a local bucket, on the server, or first in one and then on the other.
 type Finder struct {
-	// Local is empty for an operator.
+	// Local is the node's own bucket. It is empty for an operator.
 	Local filebucket.Bucket
 	// Connect is nil if there is no server. It may be called many times.
 	Connect func() (Server, error)
@@ -86,12 +88,12 @@ func (f *Finder) listWithForgotten(ctx context.Context, q backupindex.Query) ([]
 		f.Warn(fmt.Errorf("the server's backups are left out: %w", err))
 		return entries, nil
 	}
-	held := map[string]bool{}
+	isLocal := map[string]bool{}
 	for _, e := range entries {
-		held[e.ID()] = true
+		isLocal[e.ID()] = true
 	}
 	for _, e := range remote {
-		if !held[e.ID()] || e.IsGap() {
+		if !isLocal[e.ID()] || e.IsGap() {
 			entries = append(entries, e)
 		}
 	}
@@ -100,8 +102,8 @@ func (f *Finder) listWithForgotten(ctx context.Context, q backupindex.Query) ([]
 	return entries, err
 }
 
-// withoutFilledGaps drops the note of a backup that one bucket has pruned, if the other has that backup or the same note.
-// Both know a backup by the node's time.
+// withoutFilledGaps drops the note that one bucket has pruned a backup, if the other bucket has that backup or the same note.
+// Both buckets identify a backup by the time that its node gave it.
 func withoutFilledGaps(entries []backupindex.Entry) []backupindex.Entry {
 	moment := func(e backupindex.Entry) string { return e.RunID + e.Time.Format(time.RFC3339Nano) + e.File() }
 	known := map[string]bool{}
@@ -118,14 +120,14 @@ func withoutFilledGaps(entries []backupindex.Entry) []backupindex.Entry {
 // Version names one backup.
 type Version struct {
 	backupindex.Query
-	// At, if set, asks for what the path held then, which is what its next backup holds.
+	// At, if set, asks for what the path held at that time. That content is in the path's next backup.
 	At time.Time
 }
 
 // Add narrows a version down by a digest or a prefix of one, or else by a path.
 func (v *Version) Add(name string) (err error) {
 	digest := strings.ToLower(strings.TrimPrefix(name, "{sha256}"))
-	if len(digest) >= shortestDigest && len(digest) <= 64 && strings.Trim(digest, "0123456789abcdef") == "" {
+	if len(digest) >= shortestDigest && len(digest) <= 2*sha256.Size && strings.Trim(digest, "0123456789abcdef") == "" {
 		v.SHA256 = digest
 		return nil
 	}
@@ -168,7 +170,7 @@ func (f *Finder) findAt(ctx context.Context, v Version) (backupindex.Entry, erro
 	first := slices.IndexFunc(entries, func(e backupindex.Entry) bool { return !e.Time.Before(v.At) })
 	var found backupindex.Entry
 	switch {
-	// A path is forgotten only whole, so an earlier entry shows that this one was not.
+	// A bucket forgets all of a path's entries or none. So if there is an earlier entry, this path was not forgotten.
 	case mayBeForgotten && (first == 0 || len(entries) == 0):
 		found.Omitted = backupindex.Forgotten
 	case first < 0:
@@ -188,14 +190,15 @@ func (f *Finder) findAt(ctx context.Context, v Version) (backupindex.Entry, erro
 // Candidates returns the entries among which [Finder.Find] chooses, of which there is at least one.
 func (f *Finder) Candidates(ctx context.Context, v Version) ([]backupindex.Entry, error) {
 	latest := v.RunID == "" && v.At.IsZero()
-	unfit := func(e backupindex.Entry) bool {
+	isExcluded := func(e backupindex.Entry) bool {
 		return v.Path != "" && e.File() != v.Path || e.Directory || e.Time.Before(v.At) || latest && e.SHA256 == ""
 	}
 	entries, err := f.local(v.Query)
 	// The node has the latest backup if it has any. An earlier one may be left only on the server.
-	if entries = slices.DeleteFunc(entries, unfit); err == nil && (len(entries) == 0 || !latest) {
+	entries = slices.DeleteFunc(entries, isExcluded)
+	if err == nil && (len(entries) == 0 || !latest) {
 		entries, err = f.List(ctx, v.Query)
-		entries = slices.DeleteFunc(entries, unfit)
+		entries = slices.DeleteFunc(entries, isExcluded)
 	}
 	name := strings.TrimSpace(v.Path + " " + v.SHA256)
 	switch {
@@ -214,7 +217,7 @@ func (f *Finder) Candidates(ctx context.Context, v Version) ([]backupindex.Entry
 	return entries, err
 }
 
-// Unique fails if entries differ in some respect.
+// Unique fails unless of returns the same text for all entries. respect names that text in the error.
 func Unique(entries []backupindex.Entry, respect string, of func(backupindex.Entry) string) error {
 	for _, e := range entries {
 		if of(e) != of(entries[0]) {
@@ -224,7 +227,8 @@ func Unique(entries []backupindex.Entry, respect string, of func(backupindex.Ent
 	return nil
 }
 
-// Holder returns a bucket on this machine that has an entry's content, verified.
+// Holder returns a bucket on this machine that has a verified copy of an entry's content. It fetches the content from the
+// server if need be.
 func (f *Finder) Holder(ctx context.Context, e backupindex.Entry) (filebucket.Bucket, error) {
 	var localErr error
 	if f.Local != "" {

@@ -41,9 +41,9 @@ func (f *Finder) BeforeRun(ctx context.Context, q backupindex.Query) ([]backupin
 	return entries, nil
 }
 
-// Restoration says how to put files back. Its caller holds the run lock.
+// Restoration says how to restore files. The caller must hold the run lock.
 type Restoration struct {
-	// Run takes the backups of what is replaced.
+	// Run backs up the files that the restore replaces.
 	Run *filebucket.Run
 	Out io.Writer
 	// Partial goes on though some content is pruned, missing or damaged.
@@ -85,7 +85,7 @@ func (f *Finder) Restore(ctx context.Context, entries []backupindex.Entry, r Res
 		case inPlace:
 			r.say("unchanged", e, "")
 		default:
-			steps = append(steps, step{e, from})
+			steps = append(steps, step{Entry: e, from: from})
 		}
 	}
 	if failed > neverKept && !r.Partial && len(steps) > 0 {

@@ -98,7 +98,11 @@ func (c Config) serviceConfigs() wiring.Services {
 		Reporter: reporter.Config{MaxChanges: c.MaxChanges, RulesFile: c.RulesFile, HistoryFile: filepath.Join(c.StateDir, "history.db")},
 		Bucket:   bucket.Config{Dir: filepath.Join(c.StateDir, "bucket")},
 		Compiler: compiler.Config{
-			Environment: c.Environment, Types: c.Types, QuoteCode: true, NoCertificates: true, NoExportRuns: !c.ExportRuns,
+			Environment:    c.Environment,
+			Types:          c.Types,
+			QuoteCode:      true,
+			NoCertificates: true,
+			NoExportRuns:   !c.ExportRuns,
 		},
 		Console: console.Config{Listen: "127.0.0.1:0", NoCertificates: true},
 	}
@@ -155,7 +159,7 @@ func (s *System) StartConsole(ctx context.Context, operator string) (link string
 	return login.Link(), err
 }
 
-// ExportRuns requests the runs that changed exports have made due, and returns the nodes that each such job waits for.
+// ExportRuns makes nodes run when the exported resources that they collect change.
 func (s *System) ExportRuns(ctx context.Context) (map[string][]string, error) {
 	return s.compiler.RequestExportRuns(ctx)
 }
@@ -163,7 +167,7 @@ func (s *System) ExportRuns(ctx context.Context) (map[string][]string, error) {
 // Stop stops the agents, and then the services. The bus stays up, and has by
 // then sent out every event.
 func (s *System) Stop() {
-	// All at once: an agent that waited for its turn would go on changing this host.
+	// The agents are stopped together, since one that had to wait for the others would go on changing this host.
 	var agents sync.WaitGroup
 	for _, running := range s.agents {
 		agents.Go(running.Stop)

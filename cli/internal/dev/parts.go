@@ -15,7 +15,7 @@ import (
 	"github.com/bunraku-project/bunraku/services/agent"
 )
 
-// lockState keeps a second system out of a folder: two servers would ruin one store.
+// lockState keeps a second `bunraku dev` out of a folder, since two NATS servers would corrupt one store.
 func lockState(dir string) (unlock func(), err error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
@@ -28,7 +28,8 @@ func lockState(dir string) (unlock func(), err error) {
 
 func (s *System) startAgent(ctx context.Context, node string, conn *nats.Conn, log zerolog.Logger) (*agent.Agent, error) {
 	home := filepath.Join(s.cfg.StateDir, "nodes", node)
-	root, varDir := filepath.Join(home, "root"), filepath.Join(home, "var")
+	root := filepath.Join(home, "root")
+	varDir := filepath.Join(home, "var")
 	if err := os.MkdirAll(root, 0o755); err != nil {
 		return nil, err
 	}
@@ -44,8 +45,16 @@ func (s *System) startAgent(ctx context.Context, node string, conn *nats.Conn, l
 		settings = s.cfg.NodeSettings(node, varDir)
 	}
 	return agent.Start(ctx, agent.Config{
-		Conn: conn, Log: log, Node: node, VarDir: varDir, Settings: settings,
-		Types: s.cfg.Types, Functions: s.cfg.Environment.Functions, Facts: gather,
-		ForceNoop: !s.cfg.Apply, ShowDiff: s.cfg.ShowDiff, OnDrift: s.cfg.OnDrift,
+		Conn:      conn,
+		Log:       log,
+		Node:      node,
+		VarDir:    varDir,
+		Settings:  settings,
+		Types:     s.cfg.Types,
+		Functions: s.cfg.Environment.Functions,
+		Facts:     gather,
+		ForceNoop: !s.cfg.Apply,
+		ShowDiff:  s.cfg.ShowDiff,
+		OnDrift:   s.cfg.OnDrift,
 	})
 }

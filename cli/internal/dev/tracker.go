@@ -9,15 +9,15 @@ import (
 	"github.com/bunraku-project/bunraku/events"
 )
 
-// trackerBacklog is far more than the two messages of each run that can be pending.
+// trackerBacklog is how many messages may wait. It is far more than needed, since each pending run causes only two.
 const trackerBacklog = 1 << 18
 
-// Tracker tells when none of a system's nodes has a run pending. It subscribes by
-// itself, since a view that falls behind loses events, and it would wait for ever.
+// Tracker finds out when none of a system's nodes has a run pending. It has its own subscriptions, since the display's may fall
+// behind and lose the event that it waits for.
 type Tracker struct {
 	messages chan *nats.Msg
 	nodes    map[string]bool
-	// reported holds each run that is known of, and whether its report has come.
+	// reported has a key for each known run, and says whether its report has come.
 	reported map[jobOnNode]bool
 	pending  int
 }
@@ -38,12 +38,12 @@ func Track(conn *nats.Conn, nodes []string) (*Tracker, error) {
 	return t, conn.Flush()
 }
 
-// Wait returns when a job, and every other that is known of by then, has been reported and
-// leaves no run due, or when ctx ends. It reports whether all were, and none failed.
-// further requests the runs that are due, and gives the nodes that each of their jobs waits for.
+// Wait returns once the job and all other known jobs have reported and no more runs are due, or when ctx ends. It reports
+// whether every run finished without failing. It calls further to request the runs that are due; that returns the nodes that
+// each of their jobs waits for.
 func (t *Tracker) Wait(ctx context.Context, job events.JobAccepted, further func(context.Context) (map[string][]string, error)) (succeeded bool, err error) {
 	for _, node := range job.Nodes {
-		t.expect(jobOnNode{job.JobID, node})
+		t.expect(jobOnNode{job: job.JobID, node: node})
 	}
 	succeeded = true
 	for {
@@ -53,15 +53,19 @@ func (t *Tracker) Wait(ctx context.Context, job events.JobAccepted, further func
 				return false, err
 			}
 			// A job ends a moment after its last report, and only then can its nodes be due again.
-			if err == nil && !t.expectJobs(jobs) && t.pending == 0 && len(t.messages) == 0 {
-				return succeeded, nil
+			if err == nil {
+				isAnyJobOpen := t.expectJobs(jobs)
+				if !isAnyJobOpen && t.pending == 0 && len(t.messages) == 0 {
+					return succeeded, nil
+				}
 			}
 		}
 		select {
 		case <-ctx.Done():
 			return false, nil
 		case msg := <-t.messages:
-			succeeded = t.observe(msg) != events.StatusFailed && succeeded
+			status := t.observe(msg)
+			succeeded = succeeded && status != events.StatusFailed
 		}
 	}
 }
@@ -75,7 +79,7 @@ func (t *Tracker) expectJobs(jobs map[string][]string) (willEnd bool) {
 		}
 		for _, node := range nodes {
 			if t.nodes[node] {
-				t.expect(jobOnNode{job, node})
+				t.expect(jobOnNode{job: job, node: node})
 			}
 		}
 	}
@@ -93,11 +97,11 @@ func (t *Tracker) expect(run jobOnNode) {
 func (t *Tracker) observe(msg *nats.Msg) events.Status {
 	e, err := events.DecodeMessage(msg.Subject, msg.Data)
 	var result events.RunFinished
-	// The view logs what is malformed. Runs of other nodes would wait for ever.
+	// The display logs malformed events. Runs of other nodes are ignored, since they may never happen.
 	if err != nil || e.JobID == "" || !t.nodes[e.Node] || e.DataAs(&result) != nil {
 		return ""
 	}
-	run := jobOnNode{e.JobID, e.Node}
+	run := jobOnNode{job: e.JobID, node: e.Node}
 	t.expect(run)
 	if e.Type != events.TypeReportStored || t.reported[run] {
 		return ""

@@ -12,8 +12,8 @@ import (
 // Comparer gives one node's result. It is called concurrently.
 type Comparer func(ctx context.Context, node string) (impact.Result, error)
 
-// Run compares some nodes at once, and adds their results in order, so that a report is the same
-// each time and few results wait in memory. It stops at the first error.
+// Run compares up to atOnce nodes at a time. It adds their results in order, so that the report is the same each time and few
+// results wait in memory. It stops at the first error.
 func Run(ctx context.Context, nodes []string, compare Comparer, atOnce int, progress func(done int)) (*impact.Report, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	type answer struct {
@@ -27,14 +27,15 @@ func Run(ctx context.Context, nodes []string, compare Comparer, atOnce int, prog
 			<-answered
 		}
 	}()
-	report, started := &impact.Report{}, 0
+	report := &impact.Report{}
+	started := 0
 	for done, node := range nodes {
 		for ; started < len(nodes) && len(pending) < atOnce; started++ {
 			answered := make(chan answer, 1)
 			pending = append(pending, answered)
 			go func(node string) {
 				result, err := compare(ctx, node)
-				answered <- answer{result, err}
+				answered <- answer{result: result, err: err}
 			}(nodes[started])
 		}
 		first := <-pending[0]

@@ -14,12 +14,14 @@ import (
 const (
 	// mostNodes is how many nodes a heading names. The JSON has them all.
 	mostNodes = 6
-	// GitHub takes a comment of 65,536 characters. One group gets only a part, so that others are seen too.
+	// openGroups is how many groups of the Markdown start unfolded.
+	openGroups = 3
+	// GitHub allows 65,536 characters in a comment. One group may use only a part of that, so that other groups are seen too.
 	markdownRoom, markdownGroupRoom = 56_000, 20_000
 	formatVersion                   = 1
 )
 
-// Document is a report with what it compares.
+// Document is a report, with the names of the two sides that it compares.
 type Document struct {
 	From, To string
 	*impact.Report
@@ -98,15 +100,15 @@ func (d Document) JSON(out io.Writer) error {
 		To      string                 `json:"to"`
 		Counts  map[impact.Verdict]int `json:"counts"`
 		*impact.Report
-	}{formatVersion, d.From, d.To, d.Counts(), d.Report})
+	}{Version: formatVersion, From: d.From, To: d.To, Counts: d.Counts(), Report: d.Report})
 	if err == nil {
 		_, err = out.Write(append(terminal.EscapeJSON(encoded), '\n'))
 	}
 	return err
 }
 
-// Markdown prints a comment for a pull request. Text from nodes and code stands only
-// in fences and <code>, where it can be no markup, link or mention.
+// Markdown prints a comment for a pull request. Text from nodes and code appears only in code blocks and <code>, where it
+// cannot become markup, a link or a mention.
 func (d Document) Markdown(to io.Writer) error {
 	var out strings.Builder
 	code := func(text string) string {
@@ -132,7 +134,7 @@ func (d Document) Markdown(to io.Writer) error {
 		}
 		open := ""
 		shown++
-		if shown <= 3 {
+		if shown <= openGroups {
 			open = " open"
 		}
 		fmt.Fprintf(&out, "\n<details%s><summary>%s: %s</summary>\n\n%s\n</details>\n", open, phrase(g.Verdict, len(g.Nodes)), code(impact.Some(g.Nodes, mostNodes)), fenced("diff", details(g), room))
@@ -144,7 +146,7 @@ func (d Document) Markdown(to io.Writer) error {
 	return err
 }
 
-// fenced gives as many lines as fit, in a fence that none of them can close.
+// fenced returns as many lines as fit, in a code block that none of them can close.
 func fenced(language string, lines []string, room int) string {
 	var body strings.Builder
 	for i, line := range lines {

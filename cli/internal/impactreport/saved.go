@@ -43,13 +43,16 @@ func (s Saved) Select(target events.RunRequest) ([]string, error) {
 	return names, nil
 }
 
-// Comparer compiles here, with no server. What the code asks for in vain is named among a result's limits.
+// Comparer returns a comparer that compiles in this process, with no server. What the code asks for and saved facts cannot give
+// is listed in the result's Limits.
 func (s Saved) Comparer(code *compiler.Preview) Comparer {
 	return func(ctx context.Context, name string) (impact.Result, error) {
 		at, _ := slices.BinarySearchFunc(s, name, func(n factfile.Node, name string) int { return strings.Compare(n.Name, name) })
 		db := &savedDB{fleet: s}
 		result, err := code.Compare(ctx, lang.Node{
-			Name: name, Facts: s[at].Facts, Query: db.query,
+			Name:    name,
+			Facts:   s[at].Facts,
+			Query:   db.query,
 			Trusted: value.NewHash(2).Put("authenticated", value.String("remote")).Put("extensions", s[at].Extensions.Clone()),
 		}, db.exports)
 		db.mu.Lock()

@@ -27,7 +27,7 @@ func KnownNodes(ctx context.Context, caller rpc.Caller, target events.RunRequest
 	return names, err
 }
 
-// OnServer has the server compile and compare.
+// OnServer returns a comparer that asks the server to compile and compare.
 func OnServer(caller rpc.Caller, sides api.PreviewRequest) Comparer {
 	return func(ctx context.Context, node string) (result impact.Result, err error) {
 		request := sides
@@ -40,23 +40,23 @@ func OnServer(caller rpc.Caller, sides api.PreviewRequest) Comparer {
 	}
 }
 
-// WithServer compiles here, from what the server knows of the nodes.
+// WithServer returns a comparer that compiles in this process, with the facts and exports that the server has.
 func WithServer(caller rpc.Caller, code *compiler.Preview) Comparer {
-	return (&remote{caller: caller, code: code, exports: map[string][]lang.Export{}}).compare
+	return (&remoteSource{caller: caller, code: code, exports: map[string][]lang.Export{}}).compare
 }
 
-type remote struct {
+type remoteSource struct {
 	caller rpc.Caller
 	code   *compiler.Preview
 
 	mu sync.Mutex
 	// exports are fetched once for each type, so that all nodes see the same.
 	exports map[string][]lang.Export
-	// lost is a failure of the bus during a compile, which would otherwise pass for a mistake in the code.
-	lost atomic.Pointer[error]
+	// busErr is the first failure of the bus during a compile. Without it, such a failure would look like an error in the code.
+	busErr atomic.Pointer[error]
 }
 
-func (r *remote) compare(ctx context.Context, name string) (impact.Result, error) {
+func (r *remoteSource) compare(ctx context.Context, name string) (impact.Result, error) {
 	inputs, err := api.PreviewInputs.Call(ctx, r.caller, api.NodeName{Node: name})
 	switch {
 	case err != nil:
@@ -72,14 +72,14 @@ func (r *remote) compare(ctx context.Context, name string) (impact.Result, error
 	}
 	node.Query = r.queriesOf(name)
 	result, err := r.code.Compare(ctx, node, r.exportsOf)
-	if lost := r.lost.Load(); lost != nil {
-		err = *lost
+	if busErr := r.busErr.Load(); busErr != nil {
+		err = *busErr
 	}
 	return result, err
 }
 
-// queriesOf gives both sides the same answer to the same query.
-func (r *remote) queriesOf(node string) func(context.Context, value.Value) (value.Array, error) {
+// queriesOf returns a node's puppetdb_query. It caches answers, so that both sides get the same answer to the same query.
+func (r *remoteSource) queriesOf(node string) func(context.Context, value.Value) (value.Array, error) {
 	answers := map[string]value.Array{}
 	return func(ctx context.Context, query value.Value) (value.Array, error) {
 		written := value.AppendJSON(nil, query)
@@ -91,7 +91,7 @@ func (r *remote) queriesOf(node string) func(context.Context, value.Value) (valu
 			return nil, refusal
 		}
 		if err != nil {
-			return nil, r.lose(ctx, err)
+			return nil, r.noteBusError(ctx, err)
 		}
 		parsed, err := value.ParseFacts(encoded)
 		rows, _ := parsed.(value.Array)
@@ -100,7 +100,7 @@ func (r *remote) queriesOf(node string) func(context.Context, value.Value) (valu
 	}
 }
 
-func (r *remote) exportsOf(ctx context.Context, typeName string) ([]lang.Export, error) {
+func (r *remoteSource) exportsOf(ctx context.Context, typeName string) ([]lang.Export, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	exports, known := r.exports[typeName]
@@ -109,12 +109,12 @@ func (r *remote) exportsOf(ctx context.Context, typeName string) ([]lang.Export,
 	}
 	listed, err := api.PreviewExports.Call(ctx, r.caller, api.PreviewExportsRequest{Type: typeName})
 	if err != nil {
-		return nil, r.lose(ctx, err)
+		return nil, r.noteBusError(ctx, err)
 	}
 	for _, exporter := range listed {
 		var c catalog.Catalog
 		if err := c.UnmarshalJSON(exporter.Resources); err != nil {
-			return nil, r.lose(ctx, err)
+			return nil, r.noteBusError(ctx, err)
 		}
 		for _, resource := range c.Resources {
 			exports = append(exports, lang.Export{Node: exporter.Node, Resource: resource})
@@ -124,9 +124,10 @@ func (r *remote) exportsOf(ctx context.Context, typeName string) ([]lang.Export,
 	return exports, nil
 }
 
-func (r *remote) lose(ctx context.Context, err error) error {
+// noteBusError remembers a failure of the bus, and returns it.
+func (r *remoteSource) noteBusError(ctx context.Context, err error) error {
 	if ctx.Err() == nil {
-		r.lost.CompareAndSwap(nil, &err)
+		r.busErr.CompareAndSwap(nil, &err)
 	}
 	return err
 }

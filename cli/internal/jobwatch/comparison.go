@@ -11,22 +11,24 @@ import (
 )
 
 const (
-	// The first answers about a comparison are asked for sooner than askInterval, since that of a small fleet is over at once.
-	firstAsk = 20 * time.Millisecond
+	// firstPoll is the first wait for a comparison. It is shorter than pollInterval, since a small fleet is compared almost at once.
+	firstPoll = 20 * time.Millisecond
 	// progressInterval is how often a long comparison says how far it has come.
 	progressInterval = 5 * time.Second
 )
 
 // awaitComparison returns once a job's changed nodes have been found, or at once for any other job.
 func (w Watch) awaitComparison(ctx context.Context, id string) (job events.Job, err error) {
-	for wait, told := firstAsk, time.Now(); ; wait = min(wait*3/2, askInterval) {
+	lastShown := time.Now()
+	for wait := firstPoll; ; wait = min(wait*3/2, pollInterval) {
 		latest, err := w.Client.Job(ctx, id)
 		if err != nil || latest.Comparison == nil {
 			return latest, err
 		}
-		if job = latest; job.Comparison.Done || time.Since(told) >= progressInterval {
+		job = latest
+		if job.Comparison.Done || time.Since(lastShown) >= progressInterval {
 			w.Say(describeComparison(*job.Comparison))
-			told = time.Now()
+			lastShown = time.Now()
 		}
 		if job.Comparison.Done {
 			return job, nil

@@ -12,39 +12,40 @@ import (
 )
 
 const (
-	// askInterval is how long a lost event can hide the end of a job.
-	askInterval = 2 * time.Second
-	// lastWords is how long an interrupted watch tries to learn how the job stands.
-	lastWords = 3 * time.Second
+	// pollInterval is how often the job's state is asked for, and so how long a lost event can hide the end of a job.
+	pollInterval = 2 * time.Second
+	// finalStateTimeout is how long an interrupted watch tries to get the job's final state.
+	finalStateTimeout = 3 * time.Second
 )
 
 // Watch describes how to follow a job.
 type Watch struct {
 	Client *events.Client
-	// Events must have begun before the job did, for none to be missed. Follow closes it.
+	// Events must have been subscribed before the job began, so that no event is missed. Follow closes it.
 	Events *events.Subscription
 	// Show is given each event of the job.
 	Show func(events.Event) error
-	// Say is given what the comparison of a job for changed nodes has found.
+	// Say is given the progress and result of the search for changed nodes, for a job with --changed.
 	Say func(text string)
-	// Patience is how long no node may be at work before the watch gives up. Zero means for ever.
-	Patience time.Duration
-	// Busy reports whether any of a job's unsettled nodes is at work, and so worth waiting for.
+	// IdleTimeout is how long the watch goes on while no node is running. Zero means for ever.
+	IdleTimeout time.Duration
+	// Busy reports whether any of a job's unfinished nodes is running, and so worth waiting for.
 	Busy func(context.Context, events.Job) bool
 }
 
-// Follow shows a job's events until it ends, or patience or ctx does, and returns how it then stands.
+// Follow shows a job's events until the job ends, IdleTimeout passes or ctx ends, and returns the job's state at that time.
 func (w Watch) Follow(ctx context.Context, id string) (events.Job, error) {
 	following, stop := context.WithCancel(ctx)
 	defer stop()
-	finished, shown := make(chan struct{}, 1), make(chan error, 1)
+	finished := make(chan struct{}, 1)
+	shown := make(chan error, 1)
 	go func() {
 		shown <- w.show(context.WithoutCancel(ctx), id, finished)
 		stop()
 	}()
 	job, err := w.await(following, id, finished)
 	if ctx.Err() != nil {
-		brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWords)
+		brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), finalStateTimeout)
 		defer cancel()
 		if latest, lastErr := w.Client.Job(brief, id); lastErr == nil {
 			job = latest
@@ -81,28 +82,29 @@ func (w Watch) await(ctx context.Context, id string, finished <-chan struct{}) (
 	if job, err = w.awaitComparison(ctx, id); err != nil {
 		return job, err
 	}
-	for moved := time.Now(); ; {
+	for lastProgress := time.Now(); ; {
 		latest, err := w.Client.Job(ctx, id)
 		if err != nil {
 			return job, err
 		}
 		if !maps.EqualFunc(job.Nodes, latest.Nodes, slices.Equal) {
-			moved = time.Now()
+			lastProgress = time.Now()
 		}
-		if job = latest; job.State != events.JobRunning {
+		job = latest
+		if job.State != events.JobRunning {
 			return job, nil
 		}
-		if w.Patience > 0 && time.Since(moved) >= w.Patience {
+		if w.IdleTimeout > 0 && time.Since(lastProgress) >= w.IdleTimeout {
 			if !w.Busy(ctx, job) {
 				return job, nil
 			}
-			moved = time.Now()
+			lastProgress = time.Now()
 		}
 		select {
 		case <-ctx.Done():
 			return job, ctx.Err()
 		case <-finished:
-		case <-time.After(askInterval):
+		case <-time.After(pollInterval):
 		}
 	}
 }

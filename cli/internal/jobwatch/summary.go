@@ -12,30 +12,38 @@ import (
 // maxNames is how many nodes are named in a state that needs nobody's attention.
 const maxNames = 8
 
+// These are the exit statuses of a job that has not wholly succeeded.
+const (
+	exitIncomplete = 3
+	exitFailed     = 4
+)
+
 // ExitStatus is 0 if every node ran and none failed, 4 if any failed, and otherwise 3.
 func ExitStatus(job events.Job) int {
 	switch {
 	case len(job.Nodes[events.NodeFailed]) > 0:
-		return 4
+		return exitFailed
 	case job.State == events.JobSucceeded:
 		return 0
 	default:
-		return 3
+		return exitIncomplete
 	}
 }
 
 // Summarise prints how a job stands, and which nodes are in each state.
 func Summarise(screen terminal.Screen, job events.Job) {
-	headline, style := "Job "+job.JobID+": "+string(job.State), terminal.Yellow
+	headline := "Job " + job.JobID + ": " + string(job.State)
+	style := terminal.Yellow
 	if job.State == events.JobRunning {
 		headline = "Job " + job.JobID + ": still open"
 	}
 	if job.Reason != "" {
 		headline += " (" + job.Reason + ")"
 	}
-	if status := ExitStatus(job); status == 0 {
+	switch ExitStatus(job) {
+	case 0:
 		style = terminal.Green
-	} else if status == 4 {
+	case exitFailed:
 		style = terminal.Red
 	}
 	fmt.Fprintf(screen.Out, "\n%s\n", screen.Paint(style, terminal.Escape(headline)))

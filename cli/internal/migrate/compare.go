@@ -26,7 +26,7 @@ import (
 	"github.com/bunraku-project/bunraku/services/compiler"
 )
 
-// Reference gives Puppet's side.
+// Reference supplies Puppet's catalogs, to compare Bunraku's with.
 type Reference interface {
 	// Catalog returns a node's catalog, or the compile error that took its place.
 	Catalog(node lang.Node) (c *catalog.Catalog, failure string, err error)
@@ -44,7 +44,7 @@ const (
 	Skipped Verdict = "skipped"
 )
 
-// Node is one node's comparison. It holds no secret that the compile knew for one.
+// Node is the result of one node's comparison. It holds none of the values that the compile knew to be secret.
 type Node struct {
 	Name    string  `json:"name"`
 	Verdict Verdict `json:"verdict"`
@@ -54,7 +54,7 @@ type Node struct {
 	BunrakuError string             `json:"bunraku_error,omitempty"`
 	// Reason is why it was skipped.
 	Reason string `json:"reason,omitempty"`
-	// Obstacles are what Bunraku's agent would refuse or fail in the catalog.
+	// Obstacles are the parts of the catalog that Bunraku's agent would refuse or fail to apply.
 	Obstacles []string `json:"obstacles,omitempty"`
 	// Limits say what the comparison could not see.
 	Limits []string `json:"limits,omitempty"`
@@ -117,7 +117,8 @@ func (c *Comparison) Compare(ctx context.Context, saved factfile.Node) (Node, er
 
 func (c *Comparison) describe(ctx context.Context, saved factfile.Node) (lang.Node, error) {
 	node := lang.Node{
-		Name: saved.Name, Facts: saved.Facts,
+		Name:    saved.Name,
+		Facts:   saved.Facts,
 		Trusted: value.NewHash(2).Put("authenticated", value.String("remote")).Put("extensions", saved.Extensions.Clone()),
 	}
 	if _, saved := c.Puppet.(SavedCatalogs); saved {
@@ -131,7 +132,10 @@ func (c *Comparison) describe(ctx context.Context, saved factfile.Node) (lang.No
 	}
 	var output bytes.Buffer
 	ended, err := command.Command{
-		Args: append(slices.Clone(c.Classifier), node.Name), Env: command.Environment(), Timeout: compiler.DefaultCommandTimeout, Stdout: &output,
+		Args:    append(slices.Clone(c.Classifier), node.Name),
+		Env:     command.Environment(),
+		Timeout: compiler.DefaultCommandTimeout,
+		Stdout:  &output,
 	}.Run(ctx)
 	var said classifier.Answer
 	if err == nil && ended.Status != 0 {
@@ -177,7 +181,7 @@ func (c *Comparison) compile(ctx context.Context, node lang.Node, result *Node) 
 	return compiled, compiled.UnmarshalJSON(encoded)
 }
 
-// fleetExports compiles every node once, the first time that any collects.
+// fleetExports returns the fleet's exports of a type. The first call compiles every node to find them.
 func (c *Comparison) fleetExports(ctx context.Context, typeName string) ([]lang.Export, error) {
 	if c.exports == nil {
 		c.exports = map[string][]lang.Export{}

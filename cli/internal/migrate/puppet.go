@@ -26,7 +26,7 @@ var compileScript string
 // puppetTimeout bounds Puppet's start, and each of its compiles.
 const puppetTimeout = 10 * time.Minute
 
-// Puppet is the installed Puppet, compiling in a scratch folder that takes the place of its own.
+// Puppet is a running process of the installed Puppet. It uses a scratch folder in place of Puppet's own folders.
 type Puppet struct {
 	Version string
 
@@ -91,7 +91,7 @@ func (p *Puppet) prepare(code lang.Options) ([]string, error) {
 		"--basemodulepath", strings.Join(code.BaseModulePath, string(filepath.ListSeparator)),
 		"--hiera_config", code.HieraConfig, "--strict", code.Strict,
 	}
-	// A switch takes no value: followed by "false", it would still be on.
+	// A boolean setting takes no value: even followed by "false", it would be on.
 	if code.StrictVariables {
 		arguments = append(arguments, "--strict_variables")
 	}
@@ -108,12 +108,15 @@ type answer struct {
 }
 
 func (p *Puppet) receive() (a answer, err error) {
-	defer time.AfterFunc(puppetTimeout, func() { _ = p.process.Process.Kill() }).Stop()
+	const logTailBytes = 2000
+	timeout := time.AfterFunc(puppetTimeout, func() { _ = p.process.Process.Kill() })
+	defer timeout.Stop()
 	line, err := p.answers.ReadBytes('\n')
 	if err != nil {
 		log, _ := os.ReadFile(filepath.Join(p.scratch, "log"))
-		return a, fmt.Errorf("its Ruby ended: %s", bytes.TrimSpace(log[max(0, len(log)-2000):]))
+		return a, fmt.Errorf("its Ruby ended: %s", bytes.TrimSpace(log[max(0, len(log)-logTailBytes):]))
 	}
+	// Puppet names files by way of the link, and Bunraku by their real folder.
 	inJSON := func(text string) []byte { return bytes.Trim(value.AppendJSON(nil, value.String(text)), `"`) }
 	return a, json.Unmarshal(bytes.ReplaceAll(line, inJSON(p.link), inJSON(p.dir)), &a)
 }

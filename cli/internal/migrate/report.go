@@ -3,6 +3,7 @@ package migrate
 import (
 	"fmt"
 	"maps"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -41,7 +42,7 @@ func (r *Report) IsClear() bool {
 	return len(r.places(true)) == 0 && !slices.ContainsFunc(r.Nodes, func(n Node) bool { return n.Verdict != Identical || len(n.Obstacles) > 0 })
 }
 
-// places gives the places of each thing that is unsupported, or else that needs Ruby.
+// places returns the locations of each finding: of those that are unsupported, or else of those that need Ruby.
 func (r *Report) places(unsupported bool) map[string][]string {
 	places := map[string][]string{}
 	for _, part := range r.Parts {
@@ -58,7 +59,7 @@ func (r *Report) places(unsupported bool) map[string][]string {
 func (r *Report) Text(screen terminal.Screen, all bool) error {
 	p := &printer{screen: screen, most: mostListed}
 	if all {
-		p.most = 1 << 30
+		p.most = math.MaxInt
 	}
 	var native []string
 	files := 0
@@ -75,7 +76,8 @@ func (r *Report) Text(screen terminal.Screen, all bool) error {
 		p.line(terminal.Plain, "  "+strings.Join(native, ", "))
 		p.line(terminal.Plain, "")
 	}
-	inRuby, unsupported := r.places(false), r.places(true)
+	inRuby := r.places(false)
+	unsupported := r.places(true)
 	p.findings(terminal.Yellow, "Needs Ruby", inRuby)
 	p.findings(terminal.Red, "Unsupported", unsupported)
 	p.nodes(r.Nodes)
@@ -90,10 +92,10 @@ func (r *Report) summary() string {
 		return "No node was compiled. Give --facts to compare each node's catalog with Puppet's."
 	}
 	counts := map[Verdict]int{}
-	hindered := 0
+	withObstacles := 0
 	for _, n := range r.Nodes {
 		counts[n.Verdict]++
-		hindered += min(len(n.Obstacles), 1)
+		withObstacles += min(len(n.Obstacles), 1)
 	}
 	parts := []string{fmt.Sprintf("Nodes compared with %s: %d of %d identical", r.Reference, counts[Identical], len(r.Nodes))}
 	for _, verdict := range []Verdict{Different, Failing, Skipped} {
@@ -102,8 +104,8 @@ func (r *Report) summary() string {
 		}
 	}
 	text := strings.Join(parts, ", ")
-	if hindered > 0 {
-		text += fmt.Sprintf("; the agent could not fully apply %d", hindered)
+	if withObstacles > 0 {
+		text += fmt.Sprintf("; the agent could not fully apply %d", withObstacles)
 	}
 	return text + "."
 }
@@ -135,7 +137,7 @@ func (p *printer) findings(style terminal.Style, heading string, places map[stri
 	p.line(terminal.Plain, "")
 }
 
-// nodes prints together those of which there is the same to say.
+// nodes prints the nodes' results, and groups the nodes whose results are the same.
 func (p *printer) nodes(nodes []Node) {
 	var order []string
 	names := map[string][]string{}

@@ -52,7 +52,8 @@ func when(t time.Time) string {
 // PrintRuns prints a line for each run.
 func PrintRuns(out io.Writer, runs []api.PastRun) error {
 	return table(out, "FINISHED\tNODE\tRUN\tENVIRONMENT\tSTATUS\tRESOURCES", runs, func(r api.PastRun) []string {
-		c, status := r.Counts, string(r.Status)
+		c := r.Counts
+		status := string(r.Status)
 		resources := fmt.Sprintf("%d changed, %d failed, %d skipped, of %d", c.Changed+c.Refreshed, c.Failed, c.Skipped, c.Total)
 		if r.Error != nil {
 			resources, _, _ = strings.Cut(r.Error.Message, "\n")
@@ -103,7 +104,8 @@ func PrintReport(out io.Writer, report events.Report) error {
 	at := report.Started
 	show := func(t events.Type, payload any) {
 		if e, err := events.New(t, "", payload); err == nil {
-			e.Node, e.Time = report.Node, at
+			e.Node = report.Node
+			e.Time = at
 			_ = view.Show(e) // Close has the error
 		}
 	}

@@ -28,7 +28,8 @@ func (c Config) places() serverbackup.Places {
 	return serverbackup.Places{CA: c.CA.Dir, History: c.Reporter.HistoryFile, Content: c.Bucket.Dir, FunctionData: c.FunctionData}
 }
 
-// checkRestored keeps half an installation from passing for a whole one.
+// checkRestored fails if a restore into the data folder was interrupted, so that half an installation is not taken for a whole
+// one.
 func (c Config) checkRestored() error {
 	if _, err := os.Stat(filepath.Join(c.DataDir, unfinishedMark)); err == nil {
 		return fmt.Errorf("a restore into %s has not finished: empty the folder, and restore again", c.DataDir)
@@ -36,8 +37,8 @@ func (c Config) checkRestored() error {
 	return nil
 }
 
-// Backup writes an installation to a file, whether its server runs or not. One that runs
-// with a bus of its own is found by the address in the credentials at adminFile.
+// Backup writes an installation to a file, whether or not its server is running. A running server with its own bus is reached
+// at the address in the credentials at adminFile.
 func Backup(ctx context.Context, cfg Config, adminFile, path string) (serverbackup.Manifest, error) {
 	s := &Server{cfg: cfg}
 	defer s.Stop()
@@ -63,7 +64,7 @@ func (s *Server) openForBackup(ctx context.Context, adminFile string) (_ *nats.C
 		if _, err := os.Stat(filepath.Join(s.cfg.DataDir, "bus")); err != nil {
 			return nil, fmt.Errorf("%s holds no bus: give the address of the fleet's with --nats", s.cfg.DataDir)
 		}
-		if err = s.openAlone(ctx); errors.Is(err, errInUse) {
+		if err = s.openWithoutServices(ctx); errors.Is(err, errInUse) {
 			var admin *credentials.Credentials
 			if admin, err = credentials.Load(adminFile); err == nil {
 				s.cfg.Servers = admin.Servers()
@@ -76,11 +77,14 @@ func (s *Server) openForBackup(ctx context.Context, adminFile string) (_ *nats.C
 	return s.Connect(ctx, api.RoleService, "backup")
 }
 
-// openAlone makes a bus usable with no service at work: the server's own, on loopback, unless it is given another.
-func (s *Server) openAlone(ctx context.Context) error {
+// openWithoutServices makes the bus usable without starting the services. Unless another bus is configured, it starts the server's own on
+// loopback.
+func (s *Server) openWithoutServices(ctx context.Context) error {
 	open := s.openIdentity
 	if len(s.cfg.Servers) == 0 {
-		s.cfg.Listen, s.cfg.Only, open = "127.0.0.1:0", nil, s.openOwnBus
+		s.cfg.Listen = "127.0.0.1:0"
+		s.cfg.Only = nil
+		open = s.openOwnBus
 	}
 	if err := open(); err != nil {
 		return err
@@ -128,7 +132,7 @@ func (s *Server) restore(ctx context.Context, backup *serverbackup.Archive) erro
 	if err := backup.RestoreFiles(ctx, s.cfg.places()); err != nil {
 		return err
 	}
-	if err := s.openAlone(ctx); err != nil {
+	if err := s.openWithoutServices(ctx); err != nil {
 		return err
 	}
 	conn, err := s.Connect(ctx, api.RoleService, "restore")

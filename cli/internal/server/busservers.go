@@ -18,7 +18,8 @@ import (
 const (
 	// firstAnswerTime is how long the servers of a bus have for a question.
 	firstAnswerTime = 5 * time.Second
-	// nextAnswerTime is how long the others have once one has answered. Nobody says how many there are.
+	// nextAnswerTime is how long to wait for a further answer. The number of servers is not known, so only this time-out ends the
+	// wait.
 	nextAnswerTime = 250 * time.Millisecond
 )
 

@@ -20,7 +20,7 @@ import (
 	"github.com/bunraku-project/bunraku/cli/internal/wiring"
 )
 
-// healthTimeout is shorter than most checkers' own.
+// healthTimeout is shorter than the time-out of most health checkers, so that they get the reason for a failure.
 const healthTimeout = 3 * time.Second
 
 // monitor serves the metrics and the health of a server's services, from before they start.
@@ -30,8 +30,8 @@ type monitor struct {
 	mu sync.Mutex
 	// services holds nil for one that has yet to start.
 	services map[string]wiring.Service
-	// obstacle is what keeps the bus from starting, if anything does.
-	obstacle error
+	// startErr is what keeps the bus from starting, if anything does.
+	startErr error
 }
 
 func newMonitor() *monitor {
@@ -46,10 +46,10 @@ func (m *monitor) set(name string, s wiring.Service) {
 	m.services[name] = s
 }
 
-func (m *monitor) setObstacle(err error) {
+func (m *monitor) setStartError(err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.obstacle = err
+	m.startErr = err
 }
 
 func (m *monitor) snapshot() map[string]wiring.Service {
@@ -76,7 +76,8 @@ func (m *monitor) listen(address string, profiles bool) (at net.Addr, stop func(
 }
 
 func (m *monitor) serveMetrics(w http.ResponseWriter, r *http.Request) {
-	all, services := prometheus.Gatherers{m.process}, m.snapshot()
+	all := prometheus.Gatherers{m.process}
+	services := m.snapshot()
 	for _, name := range slices.Sorted(maps.Keys(services)) {
 		if s := services[name]; s != nil {
 			all = append(all, s.Metrics())
@@ -91,8 +92,8 @@ func (m *monitor) check(ctx context.Context, s wiring.Service) error {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.obstacle != nil {
-		return fmt.Errorf("starting: %w", m.obstacle)
+	if m.startErr != nil {
+		return fmt.Errorf("starting: %w", m.startErr)
 	}
 	return errors.New("starting")
 }
@@ -109,14 +110,16 @@ func (m *monitor) serveHealth(w http.ResponseWriter, r *http.Request) {
 		checks.Go(func() { problems[i] = m.check(ctx, services[name]) })
 	}
 	checks.Wait()
-	states, status := map[string]string{}, http.StatusOK
+	states := map[string]string{}
+	status := http.StatusOK
 	for i, name := range names {
 		states[name] = "ok"
 		if problems[i] != nil {
-			states[name], status = problems[i].Error(), http.StatusServiceUnavailable
+			states[name] = problems[i].Error()
+			status = http.StatusServiceUnavailable
 		}
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(states) // the checker has gone
+	_ = json.NewEncoder(w).Encode(states) // This fails only if the client has gone.
 }

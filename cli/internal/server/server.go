@@ -1,5 +1,8 @@
-// Package server wires the services of a fleet into one process, each on a connection
-// of its own, with a bus of its own unless it is given one.
+// Package server runs the services of a fleet in one process, each on a connection of its own.
+// It starts its own NATS server, unless it is given the address of a bus.
+//
+// server.go starts and stops the services, monitor.go serves /metrics and /healthz,
+// storage.go watches for a bus that cannot write, and backup.go saves and restores an installation.
 package server
 
 import (
@@ -30,7 +33,7 @@ import (
 	"github.com/bunraku-project/bunraku/services/ca"
 )
 
-// Config describes a server. The connections, addresses and logs in the services' own are filled in.
+// Config describes a server. The server fills in the connection, addresses and log of each service's own configuration.
 type Config struct {
 	DataDir string
 	// Only names the services to run. Empty means all.
@@ -38,15 +41,15 @@ type Config struct {
 	// Servers are the addresses of a bus. With none, the server starts its own on Listen.
 	Servers []string
 	Listen  string
-	// Advertise are the addresses that new nodes are given. By default they are Servers,
-	// or else Listen, with HostName in place of a host that stands for all.
+	// Advertise holds the addresses that new nodes are given. By default they are Servers, or else Listen, with HostName in place
+	// of a wildcard such as 0.0.0.0.
 	Advertise []string
 	HostName  string
 	// Credentials is a file with the role service, for a server that does not hold the CA's folder.
 	Credentials string
 	// MetricsListen is the address for metrics and health, if there is to be one.
 	MetricsListen string
-	// Profiles has that address serve Go's profiles too.
+	// Profiles serves Go's profiles at MetricsListen too.
 	Profiles bool
 	Log      zerolog.Logger
 
@@ -66,12 +69,12 @@ func Names() []string {
 type Server struct {
 	cfg Config
 	// authority is nil on a server that has only credentials.
-	authority *pki.Authority
-	held      *credentials.Credentials
-	monitor   *monitor
+	authority   *pki.Authority
+	credentials *credentials.Credentials
+	monitor     *monitor
 	// own is nil on a server that uses another bus.
 	own *embedded.Server
-	// stops undo what has been started, last first.
+	// stops holds the functions that stop what has been started. They are called in reverse order.
 	stops []func()
 }
 
@@ -85,7 +88,7 @@ func Start(ctx context.Context, cfg Config) (*Server, error) {
 	return s, nil
 }
 
-// Stop lets the services finish what they have in hand, and then stops the bus if it is the server's own.
+// Stop lets the services finish their current work, and then stops the bus if it is the server's own.
 func (s *Server) Stop() {
 	for _, stop := range slices.Backward(s.stops) {
 		stop()
@@ -130,7 +133,7 @@ func (s *Server) start(ctx context.Context) error {
 	}
 	err := embedded.AwaitRoom(ctx, s.log("bus"), func() error {
 		err := open()
-		s.monitor.setObstacle(err)
+		s.monitor.setStartError(err)
 		return err
 	})
 	if err != nil {
@@ -184,7 +187,7 @@ func (s *Server) openOwnBus() error {
 	if err := embedded.CheckRoom(s.cfg.storeDir()); err != nil {
 		return err
 	}
-	// Two buses would ruin one store.
+	// Two NATS servers would corrupt one store.
 	unlock, err := filelock.Try(filepath.Join(s.cfg.DataDir, "server.lock"))
 	if err != nil {
 		return err
@@ -211,7 +214,10 @@ func (s *Server) startOwnBus(host string) (err error) {
 		host = s.cfg.HostName
 	}
 	cfg := embedded.FleetConfig{
-		Listen: s.cfg.Listen, StoreDir: s.cfg.storeDir(), Log: s.log("bus"), ClientCAs: s.authority.ClientCAs(),
+		Listen:    s.cfg.Listen,
+		StoreDir:  s.cfg.storeDir(),
+		Log:       s.log("bus"),
+		ClientCAs: s.authority.ClientCAs(),
 	}
 	cfg.CalloutIssuer, cfg.CalloutUser = s.authority.CalloutKeys()
 	if cfg.Certificate, err = s.authority.BusCertificate(append(hostsOf(s.cfg.Advertise), host, "localhost", "127.0.0.1", "::1")); err != nil {
@@ -221,8 +227,10 @@ func (s *Server) startOwnBus(host string) (err error) {
 	if err != nil {
 		return err
 	}
-	s.own, s.cfg.Servers = own, []string{own.URL()}
-	if s.cfg.Advertise = slices.Clone(s.cfg.Advertise); len(s.cfg.Advertise) == 0 {
+	s.own = own
+	s.cfg.Servers = []string{own.URL()}
+	s.cfg.Advertise = slices.Clone(s.cfg.Advertise)
+	if len(s.cfg.Advertise) == 0 {
 		s.cfg.Advertise = []string{host}
 	}
 	for i, address := range s.cfg.Advertise {
@@ -246,13 +254,14 @@ func hostsOf(addresses []string) (hosts []string) {
 	return hosts
 }
 
-// openIdentity never makes a CA: another's bus could not know it.
+// openIdentity loads the credentials or the CA with which the server joins another bus. It never makes a CA, since that bus
+// would not trust a new one.
 func (s *Server) openIdentity() (err error) {
 	if s.cfg.Credentials != "" {
-		if s.held, err = credentials.Load(s.cfg.Credentials); err != nil {
+		if s.credentials, err = credentials.Load(s.cfg.Credentials); err != nil {
 			return err
 		}
-		if role := pki.RoleOf(s.held.Certificate()); role != api.RoleService {
+		if role := pki.RoleOf(s.credentials.Certificate()); role != api.RoleService {
 			return fmt.Errorf("%s has the role %s, and a server needs the role service", s.cfg.Credentials, role)
 		}
 		if !s.Runs("ca") {
@@ -270,7 +279,7 @@ func (s *Server) log(service string) zerolog.Logger {
 	return s.cfg.Log.With().Str("service", service).Logger()
 }
 
-// startService keeps trying while the trouble is with the bus, which may be starting too.
+// startService starts a service, and keeps trying while the bus is unavailable, since the bus may be starting too.
 func (s *Server) startService(ctx context.Context, name string) error {
 	const firstDelay, longestDelay = 200 * time.Millisecond, 3200 * time.Millisecond
 	attempt := func() error {
@@ -309,7 +318,9 @@ func (s *Server) startOn(ctx context.Context, name string, conn *nats.Conn) (_ w
 	switch name {
 	case "ca":
 		cfg := s.cfg.CA
-		cfg.Servers, cfg.Advertise, cfg.Log = s.cfg.Servers, s.cfg.Advertise, s.log(name)
+		cfg.Servers = s.cfg.Servers
+		cfg.Advertise = s.cfg.Advertise
+		cfg.Log = s.log(name)
 		return ca.Start(ctx, cfg)
 	case storageWatchName:
 		return s.watchStorage(ctx, conn)
@@ -330,13 +341,13 @@ func (s *Server) startOn(ctx context.Context, name string, conn *nats.Conn) (_ w
 
 // Connect opens a connection, which is the caller's to close. Only a server that holds the CA has other roles than service.
 func (s *Server) Connect(ctx context.Context, role api.Role, name string) (conn *nats.Conn, err error) {
-	held := s.held
-	if held == nil || role != api.RoleService {
-		if held, err = s.authority.Internal(role, name); err != nil {
+	creds := s.credentials
+	if creds == nil || role != api.RoleService {
+		if creds, err = s.authority.Internal(role, name); err != nil {
 			return nil, err
 		}
 	}
-	return bus.ConnectContext(ctx, strings.Join(s.cfg.Servers, ","), name, s.log(name), held.Options()...)
+	return bus.ConnectContext(ctx, strings.Join(s.cfg.Servers, ","), name, s.log(name), creds.Options()...)
 }
 
 // makeFunctionData makes the folder private before any function can make it with a wider mode.

@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	// storageWatchName stands beside the services' names in the log and in /healthz.
+	// storageWatchName is the name of the storage watch in the log and in /healthz, beside the services' names.
 	storageWatchName = "storage"
 	// storageInterval is how often the bus is asked whether it can write.
 	storageInterval = 2 * time.Second
@@ -41,7 +41,7 @@ type storageWatch struct {
 
 	unwritable, diskLow *bus.StorageAlert
 
-	// unannounced is the latest problem, even if it is over, until it is on the record.
+	// unannounced is the latest problem until its alert has been stored, even if the problem is over by then.
 	unannounced string
 	// ownFailures counts the failures of the own bus that have been seen.
 	ownFailures int
@@ -72,7 +72,7 @@ func (s *Server) watchStorage(ctx context.Context, conn *nats.Conn) (_ *storageW
 		w.Stop()
 		return nil, err
 	}
-	w.bus.Go(w.keepLooking)
+	w.bus.Go(w.keepChecking)
 	return w, nil
 }
 
@@ -99,7 +99,7 @@ func (w *storageWatch) Healthy(context.Context) error {
 	return nil
 }
 
-func (w *storageWatch) keepLooking(ctx context.Context) {
+func (w *storageWatch) keepChecking(ctx context.Context) {
 	for {
 		select {
 		case <-ctx.Done():
@@ -108,9 +108,10 @@ func (w *storageWatch) keepLooking(ctx context.Context) {
 		}
 		var problem, diskProblem string
 		if w.own != nil {
-			problem, diskProblem = w.lookAtOwnBus(), w.lookAtDisk()
+			problem = w.checkOwnBus()
+			diskProblem = w.checkDisk()
 		} else {
-			problem = w.lookAtOtherBus(ctx)
+			problem = w.checkOtherBus(ctx)
 		}
 		if err := w.announce(ctx, problem, diskProblem); err != nil {
 			w.bus.Log.Debug().Err(err).Msg("cannot store an alert yet")
@@ -118,7 +119,8 @@ func (w *storageWatch) keepLooking(ctx context.Context) {
 	}
 }
 
-// announce raises an alert even for a problem that is over, since it may have kept its own alert from being stored.
+// announce stores the alerts for the present problems. It also raises one for a problem that is over, since that problem may
+// have kept its own alert from being stored.
 func (w *storageWatch) announce(ctx context.Context, problem, diskProblem string) error {
 	ctx, cancel := context.WithTimeout(ctx, announceTime)
 	defer cancel()
@@ -141,8 +143,8 @@ func (w *storageWatch) announce(ctx context.Context, problem, diskProblem string
 	return w.diskLow.Set(ctx, diskProblem)
 }
 
-// lookAtOwnBus returns why the bus cannot write, or "". The bus logs that by itself.
-func (w *storageWatch) lookAtOwnBus() string {
+// checkOwnBus returns why the bus cannot write, or "". The bus logs that by itself.
+func (w *storageWatch) checkOwnBus() string {
 	failure := w.own.LastWriteFailure()
 	if failure.Number > w.ownFailures {
 		w.ownFailures = failure.Number
@@ -158,8 +160,8 @@ func describeOwnFailure(failure embedded.WriteFailure) string {
 	return "the bus cannot write, and restarts once its disk has room: " + failure.Reason
 }
 
-// lookAtDisk returns a warning if the disk is nearly full, and otherwise "".
-func (w *storageWatch) lookAtDisk() string {
+// checkDisk returns a warning if the disk is nearly full, and otherwise "".
+func (w *storageWatch) checkDisk() string {
 	space, err := diskspace.Measure(w.storeDir)
 	if err != nil {
 		return err.Error()
@@ -180,8 +182,8 @@ func (w *storageWatch) lookAtDisk() string {
 	return problem
 }
 
-// lookAtOtherBus returns which servers cannot write, or "". A server that does not answer stays as it was last seen.
-func (w *storageWatch) lookAtOtherBus(ctx context.Context) string {
+// checkOtherBus returns which servers cannot write, or "". A server that does not answer stays as it was last seen.
+func (w *storageWatch) checkOtherBus(ctx context.Context) string {
 	found, err := findWriteProblems(ctx, w.system)
 	if err != nil {
 		w.bus.Log.Debug().Err(err).Msg("cannot tell whether the bus can write")

@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	// Only an archive with functions' data is in the second format, since a reader of the first would drop that data unseen.
+	// An archive gets format 2 only if it holds functions' data, which a reader of format 1 would silently drop. Others stay in
+	// format 1.
 	firstFormat   = 1
 	formatVersion = 2
 

@@ -22,7 +22,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
 )
 
-// Archive is an open archive that has been found whole.
+// Archive is an open archive whose checksums have all been verified.
 type Archive struct {
 	Manifest
 	file  *os.File
@@ -91,8 +91,8 @@ func (a *Archive) check(ctx context.Context) error {
 	return nil
 }
 
-// checkName finds damage to a part's name, which no checksum covers and which would make a restore pass the part over.
-// A ZIP file has each name twice: in its directory, and in the header just before the part's data.
+// checkName detects damage to a part's name. No checksum covers the name, and a restore would silently skip a part with a wrong
+// one. A ZIP file has each name twice: in its directory, and in the header just before the part's data.
 func (a *Archive) checkName(file *zip.File) error {
 	// The header ends with times and sizes, which take less than this.
 	const maxAfterName = 256
@@ -135,11 +135,14 @@ func (a *Archive) RestoreFiles(ctx context.Context, to Places) error {
 	for _, file := range a.files.File {
 		var path, top string
 		if name, found := strings.CutPrefix(file.Name, caPrefix); found {
-			path, top = filepath.Join(to.CA, name), to.CA
+			path = filepath.Join(to.CA, name)
+			top = to.CA
 		} else if name, found := strings.CutPrefix(file.Name, contentPrefix); found && to.Content != "" {
-			path, top = filepath.Join(to.Content, name), to.Content
+			path = filepath.Join(to.Content, name)
+			top = to.Content
 		} else if name, found := strings.CutPrefix(file.Name, functionDataPrefix); found && to.FunctionData != "" {
-			path, top = filepath.Join(to.FunctionData, name), to.FunctionData
+			path = filepath.Join(to.FunctionData, name)
+			top = to.FunctionData
 		} else if file.Name == historyName {
 			path, top = to.History, to.History
 		} else {

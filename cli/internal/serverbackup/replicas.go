@@ -13,14 +13,14 @@ import (
 	"github.com/bunraku-project/bunraku/internal/client/retry"
 )
 
-// leastTerm is how long a leader is left in place. A replica asks for its copy every five seconds, and only
-// a leader answers, so one that was made to step down as soon as it was elected might never be asked.
-const leastTerm = 7 * time.Second
+// minLeaderTime is how long a leader is left in place. A replica asks for its copy every five seconds, and only a leader answers.
+// If leaders stepped down as soon as they were elected, the replica might never get an answer.
+const minLeaderTime = 7 * time.Second
 
 // checkTimeout is short, since a request that reaches a cluster during an election is never answered.
 const checkTimeout = 2 * time.Second
 
-// awaitReplicas returns once no one server's loss would take a restored stream with it.
+// awaitReplicas returns once every restored stream would survive the loss of any one server.
 func awaitReplicas(ctx context.Context, js jetstream.JetStream, streams []Stream) error {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
@@ -73,7 +73,7 @@ func (h *handover) check(ctx context.Context) error {
 		return nil
 	}
 	isAnyBehind := slices.ContainsFunc(now.Cluster.Replicas, func(r *jetstream.PeerInfo) bool { return !r.Current })
-	if !isAnyBehind && time.Since(h.ledSince) > leastTerm {
+	if !isAnyBehind && time.Since(h.ledSince) > minLeaderTime {
 		_, _ = ask(ctx, h.js.Conn(), "$JS.API.STREAM.LEADER.STEPDOWN."+h.stream, nil) // The next check shows whether it worked.
 		h.ledSince = time.Now()
 	}

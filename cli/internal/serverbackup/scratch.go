@@ -12,7 +12,7 @@ import (
 
 const (
 	scratchPrefix = ".bunraku-backup"
-	// scratchLock is held in a scratch folder for as long as its backup is at work.
+	// scratchLock is a file in a scratch folder, which is locked for as long as that backup is running.
 	scratchLock = "lock"
 )
 
@@ -44,7 +44,8 @@ func makeScratch(parent string) (scratch string, remove func(), err error) {
 	}
 }
 
-// removeLeftovers does what it can. A folder that it cannot remove, such as another user's, is no reason to take no backup.
+// removeLeftovers removes the scratch folders of backups that were killed. It ignores failures, such as on another user's
+// folder, since they are no reason to take no backup.
 func removeLeftovers(parent string) {
 	entries, _ := os.ReadDir(parent)
 	for _, entry := range entries {

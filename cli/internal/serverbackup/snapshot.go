@@ -63,7 +63,8 @@ func saveStream(ctx context.Context, conn *nats.Conn, name string, out io.Writer
 	reconnects := conn.Stats().Reconnects
 	request := fmt.Appendf(nil, `{"deliver_subject":%q,"chunk_size":%d,"jsck":true}`, chunks.Subject, chunkSize)
 	r, err := ask(ctx, conn, "$JS.API.STREAM.SNAPSHOT."+name, request)
-	for r.Name = name; err == nil; {
+	r.Name = name
+	for err == nil {
 		var chunk *nats.Msg
 		if chunk, err = nextChunk(ctx, chunks); err != nil {
 			break
@@ -99,7 +100,8 @@ func restoreStream(ctx context.Context, conn *nats.Conn, stream Stream, replicas
 		return err
 	}
 	accepted, err := ask(ctx, conn, "$JS.API.STREAM.RESTORE."+stream.Name, request)
-	for chunk := make([]byte, chunkSize); err == nil; {
+	chunk := make([]byte, chunkSize)
+	for err == nil {
 		n, readErr := io.ReadFull(snapshot, chunk)
 		if readErr != nil && !errors.Is(readErr, io.EOF) && !errors.Is(readErr, io.ErrUnexpectedEOF) {
 			return readErr

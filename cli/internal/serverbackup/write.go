@@ -28,8 +28,8 @@ import (
 
 // Write makes the archive at path, for its owner alone. The file appears only once it is whole.
 //
-// Services may be at work meanwhile. So what points into another store is saved before that store,
-// which then has all that it points to.
+// Services may be writing meanwhile. So a store that refers to entries of another is saved before that other store,
+// which then holds every entry that is referred to.
 func Write(ctx context.Context, path string, conn *nats.Conn, from Places) (_ Manifest, err error) {
 	scratch, remove, err := makeScratch(filepath.Dir(path))
 	if err != nil {
@@ -40,7 +40,7 @@ func Write(ctx context.Context, path string, conn *nats.Conn, from Places) (_ Ma
 	if err != nil {
 		return Manifest{}, err
 	}
-	w := writer{zip.NewWriter(file), Manifest{Version: firstFormat, Created: time.Now().UTC()}}
+	w := writer{Writer: zip.NewWriter(file), manifest: Manifest{Version: firstFormat, Created: time.Now().UTC()}}
 	if err = w.addAll(ctx, conn, from, scratch); err == nil {
 		err = errors.Join(w.Close(), file.Sync())
 	}
@@ -139,6 +139,7 @@ func streamsToSave(ctx context.Context, conn *nats.Conn) (names []string, err er
 			return nil, fmt.Errorf("the stream %s does not answer; try again when the bus is healthy", name)
 		}
 	}
+	// These hold what other stores refer to, and so are saved last, in this order: see [Write].
 	last := []string{
 		events.StreamRecord, "KV_BUNRAKU_JOBS", "KV_BUNRAKU_REPORTS", "KV_BUNRAKU_EXPORT_PARTS", "KV_BUNRAKU_INVENTORY", "KV_BUNRAKU_GATEWAY_LISTINGS", "KV_BUNRAKU_CONTENT",
 	}
@@ -152,7 +153,7 @@ func streamsToSave(ctx context.Context, conn *nats.Conn) (names []string, err er
 	return names, all.Err()
 }
 
-// addHistory has SQLite make the copy, since a reporter may be writing.
+// addHistory saves the history. SQLite itself makes the copy, since a reporter may be writing to the file.
 func (w *writer) addHistory(ctx context.Context, path, copyPath string) error {
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil

@@ -1,6 +1,7 @@
 package settings
 
-// This file reads the settings by which puppet.conf holds changes back, where a flag of the same name does not cover them.
+// This file reads the guards of puppet.conf, the settings that prevent or limit a run, where no flag of the same name covers
+// them.
 
 import (
 	"errors"
@@ -15,7 +16,8 @@ import (
 // userSection is the section of puppet.conf for `puppet apply` and `puppet resource`.
 const userSection = "user"
 
-// ApplyLocalGuards sets the flags of a local run that puppet.conf holds it back with. The confdir may be empty.
+// ApplyLocalGuards sets the flags of a local run from the guards in puppet.conf, and fails for a guard that cannot be honoured.
+// The confdir may be empty.
 func ApplyLocalGuards(flags *pflag.FlagSet, layouts []Layout, confDir string) (err error) {
 	r := resolver{flags: flags, section: userSection}
 	r.puppet, err = readPuppetConf(chooseLayout(layouts, confDir), userSection, r.given)
@@ -44,7 +46,7 @@ func ReadPuppetAgent(flags *pflag.FlagSet, layouts []Layout, confDir string) (Pu
 	layout := chooseLayout(layouts, confDir)
 	conf, err := readPuppetConf(layout, "agent", r.given)
 	p := PuppetAgent{conf: conf}
-	// Nothing says which packaging a confdir of the user's own choice goes with.
+	// With a confdir of the user's own choice, it is not known how Puppet was packaged, so the vardirs of all layouts count.
 	if layout.Defaults != nil {
 		layouts = []Layout{layout}
 	}
@@ -97,7 +99,7 @@ func (p PuppetAgent) paths(name, preset string) ([]string, error) {
 	return paths, nil
 }
 
-// RefuseUnhonoured names each setting that would hold Puppet's agent back, and that this one cannot follow.
+// RefuseUnhonoured fails for each setting that would limit Puppet's agent, and that this agent cannot follow.
 func (p PuppetAgent) RefuseUnhonoured(isSingleRun bool) error {
 	refusals := []error{
 		p.conf.refuseCommonGuards(),

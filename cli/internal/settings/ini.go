@@ -12,7 +12,7 @@ import (
 
 const mainSection = "main"
 
-// entry is one "key = value". Its place leaves out the line's text, which may hold a token.
+// entry is one "key = value". Its location leaves out the line's text, since that may hold a token.
 type entry struct {
 	section, key, value string
 	where               diag.Location
@@ -57,7 +57,7 @@ func parseLines(path string, lines []string) (file, error) {
 			section = strings.TrimSpace(heading[1 : len(heading)-1])
 			entries = append(entries, entry{section: section, where: where})
 		case assigns && key != "" && !strings.ContainsFunc(key, unicode.IsSpace):
-			entries = append(entries, entry{section, key, strings.TrimSpace(value), where})
+			entries = append(entries, entry{section: section, key: key, value: strings.TrimSpace(value), where: where})
 		default:
 			problems = append(problems, diag.ErrorAt(where, "expected 'name = value', '[section]' or a comment that starts with #"))
 		}
@@ -117,7 +117,8 @@ func interpolate(text string, lookup func(name string) (string, error)) (string,
 		}
 		inner, braced := strings.CutPrefix(after, "{")
 		rest := strings.TrimLeftFunc(inner, func(c rune) bool { return c == '_' || unicode.IsLetter(c) || unicode.IsDigit(c) })
-		name, closed := inner[:len(inner)-len(rest)], true
+		name := inner[:len(inner)-len(rest)]
+		closed := true
 		if braced {
 			rest, closed = strings.CutPrefix(rest, "}")
 		}

@@ -21,17 +21,17 @@ type Layout struct {
 	Defaults map[string]string
 }
 
-// SystemLayouts returns that of Puppet's own packages, and then Debian's. On Windows there may be none.
+// SystemLayouts returns the layout of Puppet's own packages, and then that of Debian's. On Windows there may be none.
 func SystemLayouts() []Layout {
 	if runtime.GOOS == "windows" {
 		if dir, trusted := winacl.PuppetFolder("puppet/etc"); trusted {
-			return []Layout{{dir, map[string]string{"vardir": filepath.Join(dir, "..", "cache")}}}
+			return []Layout{{ConfDir: dir, Defaults: map[string]string{"vardir": filepath.Join(dir, "..", "cache")}}}
 		}
 		return nil
 	}
 	return []Layout{
-		{"/etc/puppetlabs/puppet", map[string]string{"vardir": "/opt/puppetlabs/puppet/cache"}},
-		{"/etc/puppet", map[string]string{
+		{ConfDir: "/etc/puppetlabs/puppet", Defaults: map[string]string{"vardir": "/opt/puppetlabs/puppet/cache"}},
+		{ConfDir: "/etc/puppet", Defaults: map[string]string{
 			"vardir": "/var/cache/puppet", "ssldir": "/var/lib/puppet/ssl",
 			"codedir": "/etc/puppet/code", "basemodulepath": "$codedir/modules:/usr/share/puppet/modules",
 		}},
@@ -79,7 +79,7 @@ type puppetConf struct {
 	file     file
 	layout   Layout
 	sections []string
-	// given returns a setting that beats the file's.
+	// given returns the value of a setting that overrides the file's, such as one from the command line.
 	given func(name string) (string, bool)
 }
 
@@ -95,7 +95,7 @@ func readPuppetConf(layout Layout, section string, given func(string) (string, b
 	return conf, errors.Join(err, conf.checkSections())
 }
 
-// checkSections refuses a section that Puppet does, since a setting in it would be passed over unseen.
+// checkSections refuses the sections that Puppet refuses, since a setting in such a section would be silently ignored.
 func (c puppetConf) checkSections() error {
 	sections := []string{mainSection, "agent", "server", "master", userSection}
 	var problems []error
@@ -117,10 +117,12 @@ func (c puppetConf) lookup(name string) (entry, bool) {
 	}
 	value, found := c.layout.Defaults[name]
 	if name == "ssldir" && !found {
-		value, found = "$confdir/ssl", true
+		value = "$confdir/ssl"
+		found = true
 	}
 	if name == "statedir" {
-		value, found = "$vardir/state", true
+		value = "$vardir/state"
+		found = true
 	}
 	return entry{key: name, value: value}, found
 }
@@ -164,8 +166,8 @@ func (c puppetConf) expand(value string, chain ...string) (string, error) {
 	})
 }
 
-// inForce reports whether a setting has a say. Puppet runs a classifier only if
-// node_terminus tells it to, and one that Bunraku is given needs no such word.
+// inForce reports whether a setting of puppet.conf applies. Puppet runs a classifier only if node_terminus is exec. A
+// classifier that is given to Bunraku itself needs no node_terminus, so Puppet's is then ignored.
 func (c puppetConf) inForce(e entry) bool {
 	switch e.key {
 	case "node_terminus":

@@ -18,7 +18,7 @@ import (
 
 const commandLineOnly = "command-line-only"
 
-// CommandLineOnly keeps flags out of the files: they say what to do now, and not how to be.
+// CommandLineOnly keeps flags out of the files of settings. It is for flags that ask for one action, such as --disable.
 func CommandLineOnly(flags *pflag.FlagSet, names ...string) {
 	for _, name := range names {
 		flags.Lookup(name).Annotations = map[string][]string{commandLineOnly: nil}
@@ -100,7 +100,8 @@ func (s Sources) checkKey(e entry) error {
 		applies := e.section == section || e.section == mainSection
 		s.Commands[section].VisitAll(func(flag *pflag.Flag) {
 			_, barred := flag.Annotations[commandLineOnly]
-			switch barred = barred || flag.Name == "help"; {
+			barred = barred || flag.Name == "help"
+			switch {
 			case applies && !barred:
 				known = append(known, keyName(flag.Name))
 			case flag.Name == e.key && barred:
@@ -175,7 +176,8 @@ func (r *resolver) expand(e entry, chain []string) (string, error) {
 func (r *resolver) applyOwn() error {
 	var problems []error
 	for _, e := range r.own {
-		flag, found := r.flags.Lookup(e.key), r.find(e.key)
+		flag := r.flags.Lookup(e.key)
+		found := r.find(e.key)
 		if flag == nil || flag.Changed || found == nil || found[0] != e {
 			continue
 		}
@@ -209,7 +211,7 @@ func (r *resolver) applyPuppet() error {
 		if err == nil {
 			err = set(flag, value)
 		}
-		// What the layout supplies is a default, and nobody's choice.
+		// A value from the layout is a default, and so does not count as set by the user.
 		flag.Changed = e.where.File != ""
 		problems = append(problems, locate(e, err))
 	}

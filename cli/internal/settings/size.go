@@ -14,10 +14,12 @@ type Size int64
 
 // Set implements pflag.Value.
 func (s *Size) Set(text string) error {
-	digits, shift := strings.TrimSuffix(strings.ToUpper(text), "B"), 0
+	digits := strings.TrimSuffix(strings.ToUpper(text), "B")
+	shift := 0
 	for i, unit := range sizeUnits {
 		if rest, found := strings.CutSuffix(strings.TrimSuffix(digits, "I"), string(unit)); found {
-			digits, shift = rest, 10*(i+1)
+			digits = rest
+			shift = 10 * (i + 1)
 			break
 		}
 	}
@@ -33,9 +35,11 @@ func (s *Size) Set(text string) error {
 func (*Size) Type() string { return "size" }
 
 func (s *Size) String() string {
-	n, unit := int64(*s), ""
+	n := int64(*s)
+	unit := ""
 	for i := 0; i < len(sizeUnits) && n > 0 && n%1024 == 0; i++ {
-		n, unit = n/1024, sizeUnits[i:i+1]
+		n /= 1024
+		unit = sizeUnits[i : i+1]
 	}
 	return strconv.FormatInt(n, 10) + unit
 }

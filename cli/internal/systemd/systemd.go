@@ -18,11 +18,12 @@ type Service struct {
 	socket string
 }
 
-// Find takes systemd's socket out of the environment, so that no command of a run speaks for the unit.
+// Find returns this process's unit. It removes systemd's socket from the environment, so that no command of a run can send
+// notifications for the unit.
 func Find() Service {
 	service := Service{socket: os.Getenv("NOTIFY_SOCKET")}
 	_ = os.Unsetenv("NOTIFY_SOCKET") // This fails only for a malformed name.
-	// A process further down is in the unit of whatever started it, such as cron's.
+	// A process whose parent is not systemd is in the unit of whatever started it, such as cron's.
 	if os.Getppid() != 1 {
 		return service
 	}

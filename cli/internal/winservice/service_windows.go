@@ -20,7 +20,8 @@ func Started() bool {
 		return false
 	}
 	defer func() { _ = windows.CloseHandle(snapshot) }()
-	parent, process := uint32(windows.Getppid()), windows.ProcessEntry32{Size: uint32(unsafe.Sizeof(windows.ProcessEntry32{}))}
+	parent := uint32(windows.Getppid())
+	process := windows.ProcessEntry32{Size: uint32(unsafe.Sizeof(windows.ProcessEntry32{}))}
 	for err = windows.Process32First(snapshot, &process); err == nil; err = windows.Process32Next(snapshot, &process) {
 		if process.ProcessID == parent {
 			return strings.EqualFold(windows.UTF16ToString(process.ExeFile[:]), "services.exe")
@@ -72,7 +73,10 @@ func serve(ctx context.Context, work func(context.Context) error, requests <-cha
 		case request := <-requests:
 			if request.Cmd == svc.Stop || request.Cmd == svc.Shutdown {
 				stop()
-				current, progress = svc.Status{State: svc.StopPending, WaitHint: 10_000}, time.Tick(time.Second)
+				// The service manager waits for as long as the checkpoint rises within each hint.
+				const waitHintMilliseconds = 10_000
+				current = svc.Status{State: svc.StopPending, WaitHint: waitHintMilliseconds}
+				progress = time.Tick(time.Second)
 			}
 		}
 	}

@@ -42,22 +42,28 @@ func CoreNames() []string { return []string{"reporter", "bucket", "compiler", "d
 func (s Services) Start(ctx context.Context, name string, conn *nats.Conn, log zerolog.Logger) (Service, error) {
 	switch name {
 	case "reporter":
-		s.Reporter.Conn, s.Reporter.Log = conn, log
+		s.Reporter.Conn = conn
+		s.Reporter.Log = log
 		return reporter.Start(ctx, s.Reporter)
 	case "bucket":
-		s.Bucket.Conn, s.Bucket.Log = conn, log
+		s.Bucket.Conn = conn
+		s.Bucket.Log = log
 		return bucket.Start(ctx, s.Bucket)
 	case "compiler":
-		s.Compiler.Conn, s.Compiler.Log = conn, log
+		s.Compiler.Conn = conn
+		s.Compiler.Log = log
 		return compiler.Start(ctx, s.Compiler)
 	case "dispatcher":
-		s.Dispatcher.Conn, s.Dispatcher.Log = conn, log
+		s.Dispatcher.Conn = conn
+		s.Dispatcher.Log = log
 		return dispatcher.Start(ctx, s.Dispatcher)
 	case "console":
-		s.Console.Conn, s.Console.Log = conn, log
+		s.Console.Conn = conn
+		s.Console.Log = log
 		return console.Start(ctx, s.Console)
 	case "gateway":
-		s.Gateway.Conn, s.Gateway.Log = conn, log
+		s.Gateway.Conn = conn
+		s.Gateway.Log = log
 		return gateway.Start(ctx, s.Gateway)
 	}
 	return nil, fmt.Errorf("there is no service %q", name)
