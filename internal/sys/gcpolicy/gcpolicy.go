@@ -1,6 +1,6 @@
-// Package gcpolicy tunes the garbage collector. A compile leaves megabytes of garbage beside
-// little that lives, so by default a collection follows every few. Each policy names the benchmark
-// that earns it its place, and none does anything if the environment tunes the collector.
+// Package gcpolicy tunes the garbage collector. A compile makes megabytes of garbage and keeps little, so with Go's defaults
+// the collector runs every few megabytes. Each policy names the benchmark that justifies it. None does anything if GOGC or
+// GOMEMLIMIT is set.
 package gcpolicy
 
 import (
