@@ -26,7 +26,8 @@ type Catalog struct {
 	// Edges are containment only. Order and refresh stand in the metaparameters
 	// before, require, notify and subscribe.
 	Edges []Edge
-	// Decrypted are the plaintexts, from eyaml or unwrap, that the resources hold, sorted. They are to be hidden like Sensitive values.
+	// Decrypted lists, sorted, the plaintexts from eyaml or unwrap that appear in the resources. They must be hidden like
+	// Sensitive values.
 	Decrypted []string
 }
 

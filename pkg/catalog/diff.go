@@ -6,9 +6,9 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Difference is what sets one catalog apart from another. It holds no secret.
+// Difference lists how one catalog differs from another. It holds no secret.
 type Difference struct {
-	// Resources has those that were removed, and then the others in their new order.
+	// Resources lists the removed resources first, and then the added and changed ones in their new order.
 	Resources      []ResourceChange `json:"resources,omitempty"`
 	AddedClasses   []string         `json:"added_classes,omitempty"`
 	RemovedClasses []string         `json:"removed_classes,omitempty"`
@@ -62,23 +62,23 @@ func Diff(from, to *Catalog, isSecret func(typeName, parameter string) bool) Dif
 	before, after := indexOf(from), indexOf(to)
 	secrets := newSecrets(from, to, isSecret)
 	for _, r := range from.Resources {
-		if _, kept := after.places[r.Ref]; !kept {
+		if _, kept := after.positions[r.Ref]; !kept {
 			d.Resources = append(d.Resources, ResourceChange{
 				Type: r.Type, Title: r.Title, Change: Removed, Parameters: diffParameters(r, &Resource{Ref: r.Ref}, secrets),
 			})
 		}
 	}
-	var oldPlaces []int
+	var oldPositions []int
 	for _, r := range to.Resources {
-		place, existed := before.places[r.Ref]
+		position, existed := before.positions[r.Ref]
 		if !existed {
 			d.Resources = append(d.Resources, ResourceChange{
 				Type: r.Type, Title: r.Title, Change: Added, Parameters: diffParameters(&Resource{Ref: r.Ref}, r, secrets),
 			})
 			continue
 		}
-		oldPlaces = append(oldPlaces, place)
-		old := from.Resources[place]
+		oldPositions = append(oldPositions, position)
+		old := from.Resources[position]
 		c := ResourceChange{
 			Type: r.Type, Title: r.Title, Change: Changed, Parameters: diffParameters(old, r, secrets),
 			AddedTags: missingFrom(old.Tags, r.Tags), RemovedTags: missingFrom(r.Tags, old.Tags),
@@ -92,21 +92,22 @@ func Diff(from, to *Catalog, isSecret func(typeName, parameter string) bool) Dif
 			d.Resources = append(d.Resources, c)
 		}
 	}
-	for _, place := range outOfOrder(oldPlaces) {
-		d.Moved = append(d.Moved, from.Resources[place].String())
+	for _, position := range outOfOrder(oldPositions) {
+		d.Moved = append(d.Moved, from.Resources[position].String())
 	}
 	return d
 }
 
+// index finds a resource's position in its catalog, and the resources that contain it.
 type index struct {
-	places     map[Ref]int
+	positions  map[Ref]int
 	containers map[Ref][]string
 }
 
 func indexOf(c *Catalog) index {
-	x := index{make(map[Ref]int, len(c.Resources)), make(map[Ref][]string, len(c.Resources))}
-	for place, r := range c.Resources {
-		x.places[r.Ref] = place
+	x := index{positions: make(map[Ref]int, len(c.Resources)), containers: make(map[Ref][]string, len(c.Resources))}
+	for position, r := range c.Resources {
+		x.positions[r.Ref] = position
 	}
 	for _, edge := range c.Edges {
 		x.containers[edge.Target] = append(x.containers[edge.Target], edge.Source.String())
@@ -114,7 +115,7 @@ func indexOf(c *Catalog) index {
 	return x
 }
 
-// missingFrom returns, sorted, those of the candidates that the list lacks.
+// missingFrom returns, sorted, the candidates that are not in the list.
 func missingFrom(list, candidates []string) []string {
 	if slices.Equal(list, candidates) {
 		return nil

@@ -15,8 +15,8 @@ type ParameterChange struct {
 	Name string
 	// From and To are nil where the parameter is not set.
 	From, To value.Value
-	// Redacted says that From and To only stand for the values. That is so if either is or holds a
-	// secret, if either quotes a secret from elsewhere in the catalogs, or if show_diff hides it.
+	// Redacted says that From and To are placeholders. That happens if either value is or holds a secret, if either
+	// contains a secret from elsewhere in the catalogs, or if show_diff hides the parameter.
 	Redacted bool
 }
 
@@ -35,7 +35,7 @@ func (c ParameterChange) MarshalJSON() ([]byte, error) {
 		}
 		return value.AppendJSON(nil, richdata.Encode(v))
 	}
-	return json.Marshal(parameterChangeJSON{c.Name, encode(c.From), encode(c.To), c.Redacted})
+	return json.Marshal(parameterChangeJSON{Name: c.Name, From: encode(c.From), To: encode(c.To), Redacted: c.Redacted})
 }
 
 // UnmarshalJSON undoes [ParameterChange.MarshalJSON].
@@ -78,14 +78,14 @@ func diffParameters(from, to *Resource, secrets *secrets) []ParameterChange {
 	for i := range changes {
 		c := &changes[i]
 		if c.Redacted = secrets.hides(from, c.Name, c.From) || secrets.hides(to, c.Name, c.To); c.Redacted {
-			c.From, c.To = standIn(c.From), standIn(c.To)
+			c.From, c.To = placeholder(c.From), placeholder(c.To)
 		}
 	}
 	slices.SortFunc(changes, func(a, b ParameterChange) int { return strings.Compare(a.Name, b.Name) })
 	return changes
 }
 
-func standIn(v value.Value) value.Value {
+func placeholder(v value.Value) value.Value {
 	if v == nil {
 		return nil
 	}
@@ -95,10 +95,11 @@ func standIn(v value.Value) value.Value {
 // shortestQuotedSecret keeps a password such as "*" from hiding every value with that character.
 const shortestQuotedSecret = 6
 
-// secrets knows what a difference must not show.
+// secrets decides which values a difference must not show.
 type secrets struct {
 	isSecret func(typeName, parameter string) bool
-	// texts are the catalogs' secrets. A class is often given in the clear what it then wraps.
+	// texts returns the secrets of both catalogs. They are looked for in all values, since a class is often given a secret
+	// in the clear and only then wraps it in Sensitive.
 	texts func() []string
 }
 
@@ -106,7 +107,7 @@ func newSecrets(from, to *Catalog, isSecret func(typeName, parameter string) boo
 	if isSecret == nil {
 		isSecret = func(string, string) bool { return false }
 	}
-	return &secrets{isSecret, sync.OnceValue(func() []string {
+	return &secrets{isSecret: isSecret, texts: sync.OnceValue(func() []string {
 		var texts []string
 		for _, r := range slices.Concat(from.Resources, to.Resources) {
 			for name, v := range r.Parameters.All() {
@@ -139,7 +140,8 @@ func (s *secrets) hides(r *Resource, parameter string, v value.Value) bool {
 	})
 }
 
-// anyLeaf reports whether the test holds for a scalar in v, which it is told is secret or not.
+// anyLeaf reports whether any scalar in v passes the test. The test is also told whether that scalar is part of a
+// secret.
 func anyLeaf(v value.Value, secret bool, test func(leaf value.Value, secret bool) bool) bool {
 	switch v := v.(type) {
 	case value.Sensitive:

@@ -60,7 +60,7 @@ func decodeTagged(typeName string, data *value.Hash) (value.Value, error) {
 		}
 		return value.Deferred{Function: name.String(), Arguments: arguments}, nil
 	}
-	return opaque{typeName, data}, nil
+	return opaqueValue{typeName, data}, nil
 }
 
 func decodeFlatHash(payload value.Value) (value.Value, error) {
@@ -75,17 +75,17 @@ func decodeFlatHash(payload value.Value) (value.Value, error) {
 	return hash, nil
 }
 
-// opaque is a rich value, such as a SemVer, that only the language can compute
+// opaqueValue is a rich value, such as a SemVer, that only the language can compute
 // with. It keeps its text and is written back unchanged.
-type opaque struct {
+type opaqueValue struct {
 	typeName string
 	data     *value.Hash
 }
 
-func (o opaque) TypeName() string      { return o.typeName }
-func (o opaque) RichData() *value.Hash { return o.data }
+func (o opaqueValue) TypeName() string      { return o.typeName }
+func (o opaqueValue) RichData() *value.Hash { return o.data }
 
-func (o opaque) String() string {
+func (o opaqueValue) String() string {
 	if payload, ok := o.data.Lookup(richdata.ValueKey); ok {
 		return payload.String()
 	}

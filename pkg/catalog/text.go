@@ -10,29 +10,30 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// checkText refuses text that is not UTF-8 wherever an agent would be given something else in its place.
+// checkText refuses a title or an argument of a Deferred call that is not UTF-8. The catalog's JSON could not give the
+// agent the same string.
 func (r *Resource) checkText() error {
 	if !utf8.ValidString(r.Title) {
 		return fmt.Errorf("the title of %s is not UTF-8, which a catalog cannot carry: give it another, and the name in a parameter", rawtext.Show(r.String()))
 	}
 	for i := range r.Parameters.Len() {
-		if name, v := r.Parameters.At(i); defersStrayBytes(v) {
+		if name, v := r.Parameters.At(i); hasNonUTF8Deferred(v) {
 			return fmt.Errorf("%s: a Deferred call in %s has an argument that is not UTF-8, which a catalog carries only as Binary", r, name)
 		}
 	}
 	return nil
 }
 
-func defersStrayBytes(v value.Value) bool {
+func hasNonUTF8Deferred(v value.Value) bool {
 	switch v := v.(type) {
 	case value.Deferred:
 		return !valuetree.IsUTF8(v)
 	case value.Sensitive:
-		return defersStrayBytes(v.Unwrap())
+		return hasNonUTF8Deferred(v.Unwrap())
 	case value.Array:
-		return slices.ContainsFunc(v, defersStrayBytes)
+		return slices.ContainsFunc(v, hasNonUTF8Deferred)
 	case *value.Hash:
-		return slices.ContainsFunc(v.Values(), defersStrayBytes)
+		return slices.ContainsFunc(v.Values(), hasNonUTF8Deferred)
 	}
 	return false
 }

@@ -9,13 +9,13 @@ import (
 )
 
 const (
-	// An excerpt of a longer line is left out; it would bury the message.
+	// longestExcerpt is the longest line, in bytes, that is shown with an error. A longer one would bury the message.
 	longestExcerpt = 240
-	// Of a longer chain, such as runaway recursion leaves, only both ends are drawn.
+	// longestChain is the most frames that are shown. A longer chain, as from runaway recursion, loses its middle.
 	longestChain = 24
 )
 
-// Error is a located mistake.
+// Error is a mistake in a user's file, with its location.
 type Error struct {
 	Location
 	Message string `json:"message"`
@@ -36,7 +36,7 @@ func Errorf(pos Pos, format string, args ...any) *Error {
 	return ErrorAt(pos.Location(), format, args...)
 }
 
-// ErrorAt is Errorf for a place whose source is not at hand.
+// ErrorAt is Errorf for a caller that has a [Location] and no [Source].
 func ErrorAt(where Location, format string, args ...any) *Error {
 	formatted := fmt.Errorf(format, args...)
 	return &Error{Location: where, Message: formatted.Error(), Cause: errors.Unwrap(formatted)}

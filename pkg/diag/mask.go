@@ -22,7 +22,8 @@ func Mask(err error, mask func(string) string) error {
 	return errors.Join(parts...)
 }
 
-// hasMaskedMessage finds a message that is a secret as a whole, which is too short to be found within a longer text.
+// hasMaskedMessage reports whether masking changes the message by itself. A very short secret is masked only when it
+// is the whole text, so masking the rendered error would miss it.
 func hasMaskedMessage(err error, mask func(string) string) bool {
 	located, ok := errors.AsType[*Error](err)
 	return ok && mask(located.Message) != located.Message
@@ -46,7 +47,7 @@ func maskPart(err error, mask func(string) string) error {
 	return &maskedError{text: mask(err.Error()), original: err, located: &copied}
 }
 
-// maskedError matches what its original does, but leads to none of its text.
+// maskedError matches the same targets as the original for errors.Is, but does not unwrap to the unmasked text.
 type maskedError struct {
 	text     string
 	original error
@@ -57,7 +58,7 @@ func (e *maskedError) Error() string        { return e.text }
 func (e *maskedError) Is(target error) bool { return errors.Is(e.original, target) }
 func (e *maskedError) Unwrap() error        { return e.located }
 
-// longestSensitiveCall is how far above a line the call of Sensitive that it is part of may begin.
+// longestSensitiveCall is how many bytes before a line are searched for a call of Sensitive that the line is part of.
 const longestSensitiveCall = 16 << 10
 
 var (

@@ -24,7 +24,7 @@ type Pos struct {
 }
 
 // At returns the position of a byte.
-func (s *Source) At(offset int) Pos { return Pos{s, offset} }
+func (s *Source) At(offset int) Pos { return Pos{Source: s, Offset: offset} }
 
 func (s *Source) index() {
 	s.lineStarts = make([]int, 1, strings.Count(s.Text, "\n")+1)
@@ -56,7 +56,7 @@ func (p Pos) Line() int {
 	return following
 }
 
-// Location resolves p to what people read.
+// Location returns the file, line and column of p.
 func (p Pos) Location() Location {
 	line := p.Line()
 	if line == 0 {

@@ -8,7 +8,8 @@ import (
 // Suggest returns "; did you mean 'x'?" for the candidate nearest to name, or ""
 // if none is near. Of equally near ones the first in sort order wins.
 func Suggest(name string, candidates []string) string {
-	best, bestDistance := "", max(len(name)/3, 2)+1
+	best := ""
+	bestDistance := max(len(name)/3, 2) + 1
 	for _, candidate := range candidates {
 		if candidate == name || abs(len(candidate)-len(name)) > bestDistance {
 			continue
@@ -25,10 +26,11 @@ func Suggest(name string, candidates []string) string {
 }
 
 // Nearest returns the candidate that is most like name, however unlike, or "" if there is none.
-// Case is ignored, and one that holds name, or is held by it, comes before any other.
+// Case is ignored. A candidate that contains name, or is contained in it, is preferred to any other.
 func Nearest(name string, candidates []string) string {
 	name = strings.ToLower(name)
-	best, bestScore := "", math.Inf(1)
+	best := ""
+	bestScore := math.Inf(1)
 	for _, candidate := range candidates {
 		folded := strings.ToLower(candidate)
 		score := float64(editDistance(name, folded)) / float64(max(len(name), len(folded), 1))

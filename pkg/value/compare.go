@@ -114,7 +114,7 @@ func lowerASCII(c byte) byte {
 	return c
 }
 
-// Key returns text that two values share if they are identical. It holds their secrets.
+// Key returns a text that is the same for two values if they are identical. Secrets appear in it in the clear.
 func Key(v Value) string { return string(appendKey(nil, v)) }
 
 // appendKey encodes v so that two values get the same bytes if they are identical.

@@ -13,7 +13,7 @@ const unindexedEntries = 16
 // Hash maps keys of any type to values, and keeps the order of insertion. Keys
 // match by [Identical]. A nil *Hash reads as empty.
 //
-// Set and Delete are for building: call them only before the hash is handed on.
+// Set and Delete are for building a hash: call them only before it is shared with other code.
 type Hash struct {
 	entries []entry
 	// index has the position of each key, or is nil in a small hash.
@@ -22,7 +22,7 @@ type Hash struct {
 
 type entry struct{ key, value Value }
 
-// indexKey spares string keys, the usual ones, from being encoded.
+// indexKey is a key of the index. A string key, the usual kind, is used as it is; any other key is encoded first.
 type indexKey struct {
 	text    string
 	encoded bool

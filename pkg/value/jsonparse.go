@@ -13,6 +13,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/text/jsontext"
 )
 
+// maxJSONNesting bounds the reader's recursion, so that a document cannot exhaust the stack.
 const maxJSONNesting = 1000
 
 // ParseJSON reads one JSON value, keeping the order of objects. An error names
@@ -83,7 +84,7 @@ type jsonReader struct {
 	pending Array
 	// isFacts says that a number out of range is unknown, and no error.
 	isFacts bool
-	// mayHaveUnknowns spares most facts a second pass.
+	// mayHaveUnknowns is set once the reader has met an unknown fact. Without one, ParseFacts skips its second pass.
 	mayHaveUnknowns bool
 }
 
@@ -125,10 +126,12 @@ func (r *jsonReader) value(depth int) (Value, error) {
 }
 
 func (r *jsonReader) text() String {
-	end, isEscaped := r.offset+1, false
+	end := r.offset + 1
+	isEscaped := false
 	for ; r.data[end] != '"'; end++ {
 		if r.data[end] == '\\' {
-			end, isEscaped = end+1, true
+			end = end + 1
+			isEscaped = true
 		}
 	}
 	quoted := r.data[r.offset : end+1]
@@ -158,7 +161,8 @@ func (r *jsonReader) collection(depth int) (Value, error) {
 	if depth > maxJSONNesting {
 		return nil, errJSONNesting()
 	}
-	isObject, first := r.peek() == '{', len(r.pending)
+	isObject := r.peek() == '{'
+	first := len(r.pending)
 	for r.offset++; r.peek() != ']' && r.peek() != '}'; {
 		item, err := r.value(depth)
 		if err != nil {
@@ -167,7 +171,8 @@ func (r *jsonReader) collection(depth int) (Value, error) {
 		r.pending = append(r.pending, item)
 	}
 	items := r.pending[first:]
-	r.offset, r.pending = r.offset+1, r.pending[:first]
+	r.offset = r.offset + 1
+	r.pending = r.pending[:first]
 	if !isObject {
 		return append(Array{}, items...), nil
 	}

@@ -11,7 +11,8 @@ const redacted = "Sensitive [value redacted]"
 // Sensitive wraps a secret. It redacts itself in interpolation, fmt and JSON;
 // only [Sensitive.Unwrap] gives the secret away.
 type Sensitive struct {
-	// fmt follows no pointer in an unexported field, where it cannot call Format.
+	// secret is a pointer so that fmt prints only an address when a Sensitive is in an unexported field, where fmt cannot
+	// call Format.
 	secret *Value
 }
 

@@ -39,9 +39,11 @@ func (Timespan) TypeName() string { return "Timespan" }
 
 // String gives days-hours:minutes:seconds.fraction.
 func (t Timespan) String() string {
-	sign, span := "", time.Duration(t)
+	sign := ""
+	span := time.Duration(t)
 	if span < 0 {
-		sign, span = "-", span.Abs()
+		sign = "-"
+		span = span.Abs()
 	}
 	fraction := cmp.Or(strings.TrimRight(fmt.Sprintf("%09d", int64(span%time.Second)), "0"), "0")
 	seconds := int64(span / time.Second)

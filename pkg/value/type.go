@@ -21,8 +21,8 @@ type Type interface {
 type Reference struct {
 	Type  string
 	Title string
-	// Passed marks a reference that has been a resource's parameter. It changes
-	// only its text, which is then the catalog's: File[/a], without quotes.
+	// Passed is set once the reference has been passed as a resource's parameter. It changes only what String returns,
+	// which is then the catalog's form: File[/a], without quotes.
 	Passed bool
 }
 

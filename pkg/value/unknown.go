@@ -36,7 +36,7 @@ func (e UnknownError) Error() string {
 
 const settingPrefix = "settings::"
 
-// MissingSetting stands for one of Puppet's settings to which this process has no true answer.
+// MissingSetting returns the Unknown for one of Puppet's settings that this process has no value for.
 func MissingSetting(name string) Unknown {
 	cause := "this command of Bunraku has nothing that answers to it"
 	if name == "vardir" {
@@ -83,27 +83,27 @@ func CheckKnown(v Value) error {
 	return nil
 }
 
-// DecodeUnknowns puts an Unknown in place of each hash that stands for one, and names
-// after its path each Unknown that has no name yet. It changes facts that have just been read.
+// DecodeUnknowns replaces each hash that [Unknown.Encoded] made with its Unknown. An Unknown that has no name yet is
+// named after its path. The facts are changed in place, so they must not be shared yet.
 func DecodeUnknowns(facts Value) Value { return decodeUnknowns(facts, make(Array, 0, 8)) }
 
 func decodeUnknowns(v Value, path Array) Value {
-	switch held := v.(type) {
+	switch typed := v.(type) {
 	case Unknown:
-		if held.Fact == "" {
-			held.Fact = dottedPath(path)
+		if typed.Fact == "" {
+			typed.Fact = dottedPath(path)
 		}
-		return held
+		return typed
 	case Array:
-		for i, element := range held {
-			held[i] = decodeUnknowns(element, append(path, Integer(i)))
+		for i, element := range typed {
+			typed[i] = decodeUnknowns(element, append(path, Integer(i)))
 		}
 	case *Hash:
-		if unknown, ok := decodeUnknown(held); ok && len(path) > 0 {
+		if unknown, ok := decodeUnknown(typed); ok && len(path) > 0 {
 			return unknown
 		}
-		for i := range held.Len() {
-			e := &held.entries[i]
+		for i := range typed.Len() {
+			e := &typed.entries[i]
 			e.value = decodeUnknowns(e.value, append(path, e.key))
 		}
 	}

@@ -1,8 +1,7 @@
 // Package value holds the values of the Puppet language.
 //
-// Every value is immutable once it has been handed on, so parsed code and data
-// can be shared between compiles. Go's nil is never a value: undef is [Undef].
-// A value's String method gives the text that Puppet interpolates for it.
+// A value is immutable once it has been shared, so parsed code and data can be used by many compiles. Go's nil is
+// never a value: undef is [Undef]. A value's String method gives the text that Puppet interpolates for it.
 //
 // Beyond the concrete types here, a value may be a data type ([Type]) or an
 // object such as a SemVer, whose abilities are the small interfaces [Keyed],
@@ -23,8 +22,8 @@ type Value interface {
 	String() string
 }
 
-// Keyed is a value, other than the ones of this package, that equals any value
-// of the same Go type with the same key. Without it, text decides.
+// Keyed is a value that equals any value of the same Go type with the same key. Other objects are compared by their
+// text.
 type Keyed interface {
 	Value
 	Key() string
@@ -167,7 +166,7 @@ func IsUndef(v Value) bool {
 	return undef
 }
 
-// Truthy reports whether a condition takes v as true, as it does all but undef and false.
+// Truthy reports whether a condition takes v as true. Only undef and false are not.
 func Truthy(v Value) bool {
 	switch v := v.(type) {
 	case Undef:

@@ -1,4 +1,5 @@
-// Package secrets follows secrets by their text, since code copies them into longer text where nothing marks them.
+// Package secrets finds and masks secrets by searching for their text. Code copies secrets into longer strings, where
+// no Sensitive wrapper marks them.
 //
 // A secret that code has hashed, cut up or encoded in an unusual way is not found.
 package secrets
@@ -17,9 +18,11 @@ import (
 const Mark = "[redacted]"
 
 const (
-	// A shorter secret is found only as a whole value. Masking it elsewhere would garble a text, and by that give it away.
+	// A secret shorter than shortestQuoted is found only as a whole value. Masking it inside other words would garble the
+	// text, and the gaps would reveal the secret.
 	shortestQuoted = 4
-	// A shorter line of a secret is masked only beside the other lines, since by itself it may be any file's "done".
+	// A line of a secret that is shorter than shortestLoneLine is masked only together with the other lines. By itself it
+	// may be a common line, such as "done".
 	shortestLoneLine = 12
 	// A long secret is also masked in pieces of this length, in case a message has cut or wrapped it.
 	pieceLength = 16
@@ -28,9 +31,9 @@ const (
 // Set holds secrets. The nil set is empty. It is safe for concurrent use.
 type Set struct {
 	mutex sync.Mutex
-	// whole holds each secret, less the space around it.
+	// whole holds each secret, without the white space around it.
 	whole map[string]bool
-	// spellings are those of the secrets of one line, and blocks are the lines of the others.
+	// spellings holds the plain, escaped and Base64 forms to search for. blocks holds the lines of each multi-line secret.
 	spellings []string
 	blocks    [][]string
 	// fragments are masked, but finding one does not show that a text holds a secret.
@@ -95,7 +98,8 @@ func linesOf(text string) []string {
 	return lines
 }
 
-// inBase64 gives no more than one line, since encoders may break it there.
+// inBase64 returns the Base64 form of a secret. For a one-line secret it returns only the first line of that form,
+// since an encoder may insert a line break after it.
 func inBase64(secret string) string {
 	const rubyLineLength = 60
 	encoded := base64.RawStdEncoding.EncodeToString([]byte(secret))
@@ -106,7 +110,8 @@ func inBase64(secret string) string {
 	return encoded[:min(len(encoded), rubyLineLength)]
 }
 
-// escapedForms gives a secret as it stands, and as it stands in quotes, in an address, in XML and in a shell's word.
+// escapedForms returns a secret as it is, and as it would be escaped in a quoted string, a URL, XML and a shell
+// command.
 func escapedForms(secret string) []string {
 	doubleQuoted := strconv.Quote(secret)
 	forms := []string{
@@ -118,13 +123,13 @@ func escapedForms(secret string) []string {
 		url.QueryEscape(secret),
 		url.PathEscape(secret),
 		strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `"`, "&quot;").Replace(secret),
-		shellWord(secret),
+		shellEscaped(secret),
 	}
 	slices.Sort(forms)
 	return slices.Compact(forms)
 }
 
-func shellWord(secret string) string {
+func shellEscaped(secret string) string {
 	var word strings.Builder
 	for _, character := range []byte(secret) {
 		if strings.IndexByte(" \t!\"#$%&'()*;<=>?[\\]^`{|}~", character) >= 0 {
@@ -158,12 +163,13 @@ func (s *Set) QuotedIn(text string) bool {
 	if s.remover == nil {
 		s.remover = replacing(s.spellings, "")
 	}
-	// Writing to nowhere cannot fail.
+	// Writing to io.Discard cannot fail. The count is the length of the text with the secrets removed.
 	left, _ := s.remover.WriteString(io.Discard, text)
 	return left < len(text) || slices.ContainsFunc(s.blocks, func(lines []string) bool { return holdsLines(text, lines) })
 }
 
-// holdsLines finds a secret of several lines, such as a key, though it has been indented or escaped.
+// holdsLines reports whether a text contains all the lines, in order. That finds a multi-line secret, such as a key,
+// even after it has been indented or its line breaks have been escaped.
 func holdsLines(text string, lines []string) bool {
 	for _, line := range lines {
 		at := strings.Index(text, line)
@@ -175,7 +181,7 @@ func holdsLines(text string, lines []string) bool {
 	return true
 }
 
-// Mask takes the secrets out of a message, and any telling part of one.
+// Mask replaces the secrets in a message, and any recognisable part of one, with [Mark].
 func (s *Set) Mask(text string) string {
 	if text == "" || s.IsEmpty() {
 		return text
@@ -204,7 +210,8 @@ func (s *Set) MaskName(name string) string {
 	return s.Mask(name)
 }
 
-// MaskLines takes each line of some secrets out of a text, even a common one. It suits a text that is known to be about them.
+// MaskLines masks each line of the given secrets in a text, even a common line. Use it for a text that is known to be
+// about those secrets.
 func MaskLines(text string, secrets ...string) string {
 	var found []string
 	for _, secret := range secrets {
@@ -217,7 +224,8 @@ func MaskLines(text string, secrets ...string) string {
 	return replacing(found, Mark).Replace(text)
 }
 
-// replacing tries the longest text first, so that a secret which begins with another leaves no tail behind.
+// replacing returns a replacer that tries the longest text first. Otherwise a secret that begins with another secret
+// would be masked only in part.
 func replacing(texts []string, with string) *strings.Replacer {
 	sorted := slices.Clone(texts)
 	slices.SortStableFunc(sorted, func(a, b string) int { return len(b) - len(a) })

@@ -8,17 +8,19 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 )
 
-// Titles masks what was decrypted in the titles of one catalog, and keeps apart those that would then be alike.
+// Titles masks decrypted secrets in the resource titles of one catalog. Titles that would be equal once masked are
+// numbered, to keep them apart.
 type Titles struct {
 	decrypted *Set
 	shown     map[catalog.Ref]catalog.Ref
 	// uses counts the resources that each masked title stands for.
 	uses map[catalog.Ref]int
-	// lowerCase holds the masked titles as the tags that come from them are spelled.
+	// lowerCase holds, in lower case, the original titles that were masked. That is how their tags are spelled.
 	lowerCase map[string]bool
 }
 
-// NewTitles numbers like titles in the catalog's order, so that the server and the node agree on them.
+// NewTitles returns the titles of a catalog. It numbers equal masked titles in the catalog's order, so that the server
+// and the node agree on them.
 func NewTitles(c *catalog.Catalog) *Titles {
 	t := &Titles{
 		decrypted: NewSet(c.Decrypted...),
@@ -66,7 +68,7 @@ func (t *Titles) Name(name string) string {
 	return name
 }
 
-// Tags returns the tags that give no masked title away.
+// Tags returns the tags without those that would reveal a masked title.
 func (t *Titles) Tags(tags []string) []string {
 	givesAway := func(tag string) bool { return t.lowerCase[tag] }
 	if !slices.ContainsFunc(tags, givesAway) {

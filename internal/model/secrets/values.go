@@ -7,11 +7,11 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// A Sensitive value is followed beyond its own resource only if its length is between these. A shorter
-// one is often a common word, such as a user's name, and a longer one is a file that nothing quotes whole.
+// The text of a Sensitive value is searched for outside its own resource only if its length is between these limits. A
+// shorter one is often a common word, such as a user's name, and a longer one is a file that nothing quotes whole.
 const (
-	shortestFollowed = 8
-	longestFollowed  = 64 << 10
+	shortestTracked = 8
+	longestTracked  = 64 << 10
 )
 
 // OfCatalog returns the secrets of a catalog: what was decrypted for it, and its Sensitive values.
@@ -26,23 +26,23 @@ func OfCatalog(c *catalog.Catalog) *Set {
 // AddSensitive adds the Sensitive values within a value.
 func (s *Set) AddSensitive(holder value.Value) {
 	for _, text := range SensitiveTexts(holder) {
-		if isFollowed(text) {
+		if isTracked(text) {
 			s.Add(text)
 		}
 	}
 }
 
-func isFollowed(text string) bool {
-	return shortestFollowed <= len(text) && len(text) <= longestFollowed
+func isTracked(text string) bool {
+	return shortestTracked <= len(text) && len(text) <= longestTracked
 }
 
-// Unwrapped returns the texts to follow of what a Sensitive value held. A hash's keys
-// are not among them, since they are words such as "password", which titles have too.
+// Unwrapped returns the texts to treat as secrets in a value that was unwrapped from a Sensitive. A hash's keys are
+// left out, since they are words such as "password", which titles have too.
 func Unwrapped(held value.Value) []string {
 	var texts []string
 	switch held := held.(type) {
 	case value.String:
-		if isFollowed(string(held)) {
+		if isTracked(string(held)) {
 			texts = append(texts, string(held))
 		}
 	case value.Array:
@@ -81,7 +81,7 @@ func (s *Set) HeldBy(holder value.Value) bool {
 	return held
 }
 
-// eachText passes over what has too few values to be a secret.
+// eachText visits the text of each scalar in v. It skips undef and Booleans, which have too few values to be secrets.
 func eachText(v value.Value, isSensitive bool, visit func(text string, isSensitive bool)) {
 	switch v := v.(type) {
 	case nil, value.Undef, value.Boolean:
@@ -106,7 +106,8 @@ func eachText(v value.Value, isSensitive bool, visit func(text string, isSensiti
 	}
 }
 
-// Held returns, sorted, those of some secrets that the resources hold. Whoever is given the resources may be told of no others.
+// Held returns, sorted, the secrets that appear in the resources. Only these may be sent to whoever receives the
+// resources.
 func Held(secrets []string, resources ...*catalog.Resource) []string {
 	if len(secrets) == 0 {
 		return nil

@@ -12,8 +12,10 @@ import (
 // and whatever holds the old one is brought up to date when it is next read.
 // The zero value has no changes.
 type Changes struct {
+	// next maps the identity of a changed value to the value that replaced it.
 	next map[Identity]value.Value
-	// count is the number of changes, and checked holds the count at which each collection last held nothing outdated.
+	// count is the number of changes so far. checked holds, for each collection, the count at which its parts were last
+	// brought up to date.
 	count   int
 	checked map[Identity]int
 	// hasStrings is set once a string has changed. Until then, no string needs to be looked up.
@@ -22,8 +24,8 @@ type Changes struct {
 	isProtected func(text value.Value) bool
 }
 
-// Protect has the strings that pass a test keep their contents, until restore is called.
-// Ruby code that changes one has then changed a copy.
+// Protect ignores changes to the strings that pass a test, until restore is called. Ruby code that changes such a
+// string has then changed only a copy.
 func (c *Changes) Protect(test func(text value.Value) bool) (restore func()) {
 	outer := c.isProtected
 	c.isProtected = test
@@ -53,7 +55,8 @@ func (c *Changes) Record(old, changed value.Value) {
 // Any reports whether anything has changed.
 func (c *Changes) Any() bool { return c.next != nil }
 
-// latest follows the changes of a value itself, but not of its parts, and remembers the last for the next time.
+// latest returns the newest version of v, without updating its parts. It shortens the chain of versions, so that the
+// next call takes one step.
 func (c *Changes) latest(v value.Value) value.Value {
 	first, identified := Identify(v)
 	for id := first; identified && c.next[id] != nil; {

@@ -19,9 +19,9 @@ const noLength = -1
 
 // Identify returns the identity of a string, an array or a hash.
 //
-// A string is known by the place where its [value.Value] keeps it. Passing the Value on keeps that place, and making
-// a new Value makes a new one, which is just how Puppet's strings are shared. Go keeps all empty strings in one place,
-// so they have no identity unless [NewString] made them. An array with no room for an element has none either.
+// A string is identified by the address at which its [value.Value] stores it. Passing the Value on keeps that address,
+// and making a new Value makes a new one, which matches how Puppet's strings are shared. Go stores all empty strings
+// at one address, so they have no identity unless [NewString] made them. An array with zero capacity has none either.
 func Identify(v value.Value) (Identity, bool) {
 	switch contents := v.(type) {
 	case value.String:

@@ -7,8 +7,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Map returns a deep copy of v in which all that is no array or hash, keys
-// included, has been replaced by what change gives for it.
+// Map returns a deep copy of v. Each key or element that is not an array or a hash is replaced by the result of
+// change.
 func Map(v value.Value, change func(value.Value) value.Value) value.Value {
 	switch v := v.(type) {
 	case value.Array:

@@ -12,14 +12,15 @@ type runeRange struct{ low, high rune }
 // runeSet is a list of ranges. Its methods return sorted, disjoint ones.
 type runeSet []runeRange
 
-// class is a character class: the union of ranges, tables and members, cut down
-// to what is also in each class of within, and then perhaps negated.
+// class is a character class. It holds the union of ranges, tables and members, intersected with each class in within
+// (Ruby's &&). If negated is set, it holds all other characters instead.
 type class struct {
-	ranges    runeSet
-	tables    []*unicode.RangeTable
-	members   []*class
-	within    []*class
-	negated   bool
+	ranges  runeSet
+	tables  []*unicode.RangeTable
+	members []*class
+	within  []*class
+	negated bool
+	// keepsCase is set for a class, such as \w, to which ignoring case adds no characters.
 	keepsCase bool
 }
 

@@ -116,7 +116,8 @@ func (sc *scanner) find(from int) (*Match, error) {
 	return &Match{sc.re, sc.subject, spans}, nil
 }
 
-// findMember finds a character of a class in an ASCII text. The engine is asked about each character only once.
+// findMember finds the first character of an ASCII text that is in a class. It fills a table from the engine on first
+// use, and searches with that table.
 func (p *programs) findMember(class *regexp.Regexp, text string) []int {
 	p.membersOnce.Do(func() {
 		for c := range p.members {
@@ -133,7 +134,8 @@ func (p *programs) findMember(class *regexp.Regexp, text string) []int {
 
 // linear returns Go's engine if it gives Ruby's answer for this search, else nil.
 func (sc *scanner) linear(from int) *regexp.Regexp {
-	t, p := sc.re.tree, sc.programs
+	t := sc.re.tree
+	p := sc.programs
 	if t.needsBacktracking ||
 		t.looksBack && from > 0 ||
 		t.wordBoundary && !sc.ascii ||
@@ -150,7 +152,8 @@ func (sc *scanner) linear(from int) *regexp.Regexp {
 }
 
 func (sc *scanner) backtrack(from int) (*Match, error) {
-	t, p := sc.re.tree, sc.programs
+	t := sc.re.tree
+	p := sc.programs
 	p.backtrackingOnce.Do(func() {
 		if p.backtracking, p.err = regexp2.Compile(translate(t, false, sc.ascii), regexp2.None); p.err == nil {
 			p.backtracking.MatchTimeout = sc.re.timeout
@@ -175,7 +178,7 @@ func (sc *scanner) backtrack(from int) (*Match, error) {
 		start, end := sc.span(found.GroupByNumber(i))
 		spans = append(spans, start, end)
 	}
-	if t.keeps {
+	if t.usesKeep {
 		if start, _ := sc.span(found.GroupByNumber(t.groups + 1)); start >= 0 {
 			spans[0] = min(start, spans[1])
 		}

@@ -11,6 +11,7 @@ import (
 )
 
 const (
+	// maxDepth bounds the nesting of groups and classes, and so the parser's recursion.
 	maxDepth  = 200
 	maxRepeat = 100000 // Ruby's own limit
 	// Go's regexp unrolls counted repeats, which makes long ones slow to compile.
@@ -127,7 +128,8 @@ func (p *parser) sequence() (*node, error) {
 			if err != nil {
 				return nil, err
 			}
-			seq.children, repeats = append(seq.children, atom), 0
+			seq.children = append(seq.children, atom)
+			repeats = 0
 			continue
 		}
 		last := len(seq.children) - 1
@@ -262,10 +264,11 @@ func (p *parser) anchor(kind rune) *node {
 	p.finalNewline = p.finalNewline || kind == '^' || kind == 'Z'
 	p.wordBoundary = p.wordBoundary || kind == 'b' || kind == 'B'
 	p.needsBacktracking = p.needsBacktracking || kind == 'G' || kind == 'K'
-	p.keeps = p.keeps || kind == 'K'
+	p.usesKeep = p.usesKeep || kind == 'K'
 	return &node{op: opAnchor, char: kind}
 }
 
+// special returns a look-around or an atomic group, which only the backtracking engine supports.
 func (p *parser) special(opening string, children ...*node) *node {
 	p.needsBacktracking = true
 	return &node{op: opSpecial, text: opening, children: children}

@@ -59,12 +59,13 @@ type Regexp struct {
 	ascii, unicode programs
 }
 
+// programs holds the compiled forms of a pattern. Each is made when it is first needed.
 type programs struct {
 	linearOnce sync.Once
 	linear     *regexp.Regexp // nil if Go's regexp refuses the translation
 
 	membersOnce sync.Once
-	members     [utf8.RuneSelf]bool // of a pattern that is one class
+	members     [utf8.RuneSelf]bool // which characters match, if the pattern is one class
 
 	backtrackingOnce sync.Once
 	backtracking     *regexp2.Regexp

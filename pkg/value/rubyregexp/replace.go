@@ -86,7 +86,8 @@ func (m *Match) Expand(template string) (string, error) {
 			return b.String() + template, nil
 		}
 		b.WriteString(template[:at])
-		c, text := template[at+1], template[at:at+2]
+		c := template[at+1]
+		text := template[at : at+2]
 		template = template[at+2:]
 		switch {
 		case c == '0' || c == '&':

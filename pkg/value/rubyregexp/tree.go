@@ -5,7 +5,7 @@ import (
 	"unicode/utf8"
 )
 
-// tree is a parsed pattern, with what decides the choice of engine.
+// tree is a parsed pattern, with the properties that decide which engine can run it.
 type tree struct {
 	root   *node
 	groups int
@@ -22,11 +22,12 @@ type tree struct {
 	looksBack         bool // the answer depends on text before the starting point
 	wordBoundary      bool // Ruby's \b knows Unicode, Go's does not
 	finalNewline      bool // ^ and \Z treat a newline that ends the subject specially
-	keeps             bool // uses \K
+	usesKeep          bool // uses \K
 }
 
 type op uint8
 
+// The kinds of node. The comment beside each names the fields of the node that it uses.
 const (
 	opChar      op = iota // char
 	opClass               // class
@@ -74,7 +75,8 @@ func (n *node) requiredText() (longest string) {
 	var run []byte
 	for _, child := range n.children {
 		if child.op != opChar || child.ignoreCase || child.char >= utf8.RuneSelf {
-			longest, run = longer(longest, run), run[:0]
+			longest = longer(longest, run)
+			run = run[:0]
 		} else {
 			run = append(run, byte(child.char))
 		}
