@@ -8,8 +8,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/diag"
 )
 
-// Check takes what a parser gave, and sorts it into what needs real Ruby and what is wrong. It runs nothing.
-// Whether the interpreter has a method is known only when the call is reached.
+// Check sorts a parser's result into refusals, which need real Ruby, and mistakes. It runs nothing. Whether the
+// interpreter has a method is known only when the call is reached.
 func Check(program *syntax.Program, parseErr error) (refusals []*diag.Error, mistakes error) {
 	if parseErr == nil {
 		return refusalsIn(program), nil

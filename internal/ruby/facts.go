@@ -26,17 +26,17 @@ func AnswerFact(q *Question, lookup func(name string) (value.Value, error)) (val
 
 func dig(v value.Value, path []string) value.Value {
 	for _, key := range path {
-		switch held := v.(type) {
+		switch typed := v.(type) {
 		case value.Unknown:
-			return held
+			return typed
 		case *value.Hash:
-			v, _ = held.Lookup(key)
+			v, _ = typed.Lookup(key)
 		case value.Array:
 			position, err := strconv.Atoi(key)
-			if err != nil || position < 0 || position >= len(held) {
+			if err != nil || position < 0 || position >= len(typed) {
 				return value.Undef{}
 			}
-			v = held[position]
+			v = typed[position]
 		default:
 			return value.Undef{}
 		}

@@ -25,15 +25,16 @@ type Request struct {
 	Template *Template
 	// Variables are the instance variables of that template.
 	Variables TemplateVariables
-	// Uncounted leaves a call that only asks about the plugin out of its usage.
+	// Uncounted keeps the call out of the plugin's [Usage]. It is set for a call that only describes the plugin.
 	Uncounted bool
 	// Shared says that other plugins may depend on what this call defines, so a worker repeats it before it runs any.
 	Shared bool
 	Host   Host
 }
 
-// Shortcut serves requests whose operation only finds one method, and passes the last of its arguments on to that.
-// The interpreter asks for the method once in a session, and then calls it directly. Requests share a shortcut, and never change it.
+// Shortcut speeds up a request whose operation only looks up one method and calls it with the request's last
+// arguments. The interpreter looks the method up once in a session, and then calls it directly. Requests share a
+// shortcut, and never change it.
 type Shortcut struct {
 	// Operation is given Args, and returns a receiver and the name of its method, or nil if there is no such method.
 	Operation string
@@ -42,7 +43,7 @@ type Shortcut struct {
 	Skipped int
 }
 
-// For returns the request as one for the plugin that made an object, so that it runs where the object is.
+// For returns the request with its Plugin set to the one that made an object, so that it runs where the object lives.
 func (r Request) For(object value.Value) Request {
 	if made, ok := object.(*Object); ok {
 		r.Plugin = made.plugin
@@ -56,7 +57,7 @@ type Template struct {
 	// Program is nil if Refusal says why the interpreter cannot read the source.
 	Program *syntax.Program
 	Refusal error
-	// IsInline is set if it is no file's.
+	// IsInline is set if the template was given as a string, and has no file.
 	IsInline bool
 }
 
@@ -93,15 +94,17 @@ type Block interface {
 }
 
 // Lent is a variable or an argument, as the host hands it to Ruby.
-// An empty string or array may have no identity, and Replace is how a change that is made to one in place gets back.
+// An empty string or array may have no identity by which to track changes, so Replace is called when Ruby changes one
+// in place.
 type Lent struct {
 	value.Value
 	Replace func(changed value.Value)
-	// Frozen has the value, and all that is in it, refuse changes.
+	// Frozen makes the value, and everything in it, refuse changes.
 	Frozen bool
 }
 
-// Copied is an array or a hash that Ruby gets a deep copy of, so that what it changes stays with it. Only the strings are shared.
+// Copied is an array or a hash that Ruby gets a deep copy of, so that its changes do not reach Puppet. Only the
+// strings are shared.
 type Copied struct{ value.Value }
 
 // LazyHash is a hash with string keys that is built only if Ruby code does more with it than look keys up.
@@ -137,7 +140,7 @@ func (j Jump) Unwrap() error { return j.Err }
 // IsJump reports whether an error is a break, a return or a throw that has left a [Block].
 func IsJump(err error) bool { return vm.IsJump(err) }
 
-// Fatal is an error that Ruby code must not get past, such as a missing part of the API or an unknown fact.
+// Fatal is an error that Ruby code cannot rescue, such as a missing part of the API or an unknown fact.
 type Fatal struct{ Err error }
 
 func (f Fatal) Error() string { return f.Err.Error() }

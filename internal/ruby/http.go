@@ -18,12 +18,13 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// requestHTTP is given a request, and the seconds that are left if there is a limit. It gives the response, or the text "timeout".
+// requestHTTP answers the question "http!". Its arguments are the request and, if there is a limit, the seconds left.
+// It returns the response, or the text "timeout".
 func (a *attempt) requestHTTP(q *Question) (value.Value, error) {
 	described, _ := q.Arg(0).(*value.Hash)
 	request, err := httpRequest(described)
 	if err != nil {
-		return nil, Raise{"ArgumentError", err}
+		return nil, Raise{Class: "ArgumentError", Err: err}
 	}
 	ctx := q.Context
 	if seconds, limited := q.Arg(1).(value.Float); limited {
@@ -46,7 +47,7 @@ func (a *attempt) requestHTTP(q *Question) (value.Value, error) {
 	case ctx.Err() != nil, errors.Is(err, webclient.ErrTooLarge):
 		return nil, Fatal{err}
 	}
-	return nil, Raise{httpErrorClass(err), err}
+	return nil, Raise{Class: httpErrorClass(err), Err: err}
 }
 
 func httpRequest(described *value.Hash) (webclient.Request, error) {
@@ -74,7 +75,9 @@ func httpRequest(described *value.Hash) (webclient.Request, error) {
 	user := address.User.Username()
 	password, hasLogin := address.User.Password()
 	if login, given := field("login").(value.Array); given {
-		user, password, hasLogin = login[0].String(), login[1].String(), true
+		user = login[0].String()
+		password = login[1].String()
+		hasLogin = true
 	}
 	if hasLogin {
 		request.Header.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user+":"+password)))

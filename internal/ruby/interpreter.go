@@ -21,13 +21,14 @@ type interpreter struct {
 	bunraku *vm.Class
 	classes map[string]*vm.Class
 	targets map[*Shortcut]*vm.Array
-	// relayed holds the error of the host behind each exception that was made of one.
+	// relayed maps each exception that was made from an error of the host back to that error.
 	relayed map[*vm.Object]error
 
-	// objects holds the Ruby object of each string and collection, and handles that of each scope or resource, so that each has just one.
+	// objects maps each Puppet string and collection to its Ruby object, and handles does so for scopes and resources.
+	// Converting a value twice thus gives the same object.
 	objects map[valuetree.Identity]vm.Value
 	handles map[value.Value]*vm.Object
-	// modified lists the links whose objects have changed since they last crossed.
+	// modified lists the links whose Ruby objects have changed since they were last converted to or from Puppet.
 	modified []*link
 }
 
@@ -39,14 +40,15 @@ func (s *Session) interpreter() *interpreter {
 	in.Machine = vm.New(Library(), vm.Options{
 		Context: s.options.Context, Spend: s.options.Spend,
 		LoadPath: s.runtime.libDirs, Parse: s.runtime.Parse, HasRuby: s.runtime.hasRuby, Memo: &s.runtime.memo,
-		OnShared: in.noteShared,
+		OnShared: in.onSharedState,
 	})
 	s.local = in
 	return in
 }
 
-// noteShared keeps the state that plugins share in one place: once a worker runs, that is the worker.
-func (in *interpreter) noteShared() {
+// onSharedState is called when a plugin touches state that other plugins can reach. That state must live in one place,
+// so once a worker has started the interpreter refuses.
+func (in *interpreter) onSharedState() {
 	s := in.session
 	if s.remote != nil {
 		in.Refuse("state that a plugin in a worker may share")
@@ -57,7 +59,8 @@ func (in *interpreter) noteShared() {
 	}
 }
 
-// loadAPI defines what only the host can give the module Bunraku, and tells the machine where the rest is.
+// loadAPI defines the methods of the module Bunraku that are written in Go, and loads the index of the rest of the
+// API.
 func (in *interpreter) loadAPI() {
 	in.bunraku = &vm.Class{IsModule: true}
 	in.SetConstant(in.Class("Object"), "Bunraku", in.bunraku)
@@ -126,7 +129,7 @@ func (in *interpreter) enter(a *attempt, body func() vm.Value) (value.Value, err
 	var result value.Value
 	_, err := in.Run(func() vm.Value {
 		v := body()
-		in.handBack()
+		in.flushChanges()
 		result = in.toPuppet(v, 0)
 		return nil
 	})
@@ -162,7 +165,7 @@ func (in *interpreter) failure(err error) error {
 func (in *interpreter) callHost(c vm.Call) vm.Value {
 	q := &Question{Context: c.Context(), Operation: c.ToName(c.Args[0])}
 	if hasEffect(q.Operation) {
-		in.handBack()
+		in.flushChanges()
 	}
 	q.Args = make(value.Array, len(c.Args)-1)
 	for i, arg := range c.Args[1:] {
@@ -211,7 +214,8 @@ func describeForRuby(err error) (class, message string) {
 	if nested, ok := errors.AsType[*Error](err); ok {
 		return nested.Class, nested.Message
 	}
-	class, message = "Puppet::ParseError", err.Error()
+	class = "Puppet::ParseError"
+	message = err.Error()
 	if located, ok := errors.AsType[*diag.Error](err); ok {
 		message = located.Message
 	}
@@ -237,7 +241,7 @@ type localBlock struct {
 	refusal error
 }
 
-// Arity implements [Block]. It is lenient downwards, since Ruby gives nil for what a block is not passed.
+// Arity implements [Block]. The least is always 0, since Ruby gives nil for the arguments that a block is not passed.
 func (b *localBlock) Arity() (least, most int) { return 0, max(1, b.proc.Arity()) }
 
 // Call implements [Block].

@@ -12,13 +12,15 @@ import (
 // The API marks those with a final "!".
 func hasEffect(operation string) bool { return operation[len(operation)-1] == '!' }
 
-// journal notes what one run of a plugin, or of a block, asked and was told.
+// journal records the questions and answers of one run of a plugin or a block. If the interpreter refuses, the worker
+// makes a second run, which is answered from the journal.
 type journal struct {
 	exchanges []*exchange
 	// pending holds those that a second run has not come to yet.
 	pending []*exchange
 }
 
+// exchange is one question with its answer.
 type exchange struct {
 	operation string
 	args      value.Array
@@ -38,7 +40,8 @@ type yield struct {
 // rewind starts a second run.
 func (j *journal) rewind() { j.pending = j.exchanges }
 
-// take returns the exchange that a second run has come to, or nil. Questions without effect may have been left out.
+// take returns the recorded exchange for a question of the second run, or nil. It skips exchanges without side
+// effects, which the second run need not repeat.
 func (j *journal) take(q *Question) *exchange {
 	for i, e := range j.pending {
 		if e.matches(q) {
@@ -69,18 +72,18 @@ func sameArguments(first, second value.Array) bool {
 	})
 }
 
-// attempt is one request on its way through the interpreter, and perhaps the worker.
+// attempt is the state of one request, which runs in the interpreter and then, if that refuses, in the worker.
 type attempt struct {
 	session *Session
 	request Request
-	// journal is that of the block which is running, or else outermost.
+	// journal is the journal of the block that is running, or else points to outermost.
 	journal   *journal
 	outermost journal
 	// number orders the finished calls of a session.
 	number int
 	// isRepeat is set while a finished call is made again for its effect on Ruby's own state.
 	isRepeat bool
-	// fatal is an error that stands even if Ruby code got past it.
+	// fatal is an error that fails the call even if Ruby code has rescued it.
 	fatal error
 	// hostErrors are those that were raised into Ruby.
 	hostErrors []error
@@ -111,42 +114,42 @@ func (a *attempt) answer(q *Question) (value.Value, error) {
 	if !a.session.runtime.hasRuby() {
 		return a.perform(q)
 	}
-	noted := a.journal.take(q)
-	if noted != nil && noted.finished {
-		return a.replay(noted, q.Block)
+	recorded := a.journal.take(q)
+	if recorded != nil && recorded.finished {
+		return a.replay(recorded, q.Block)
 	}
 	isLeftOver := func(e *exchange) bool { return hasEffect(e.operation) }
-	if noted == nil && hasEffect(q.Operation) && (a.isRepeat || slices.ContainsFunc(a.journal.pending, isLeftOver)) {
+	if recorded == nil && hasEffect(q.Operation) && (a.isRepeat || slices.ContainsFunc(a.journal.pending, isLeftOver)) {
 		return nil, Fatal{fmt.Errorf("%s did not do in real Ruby what it had begun in the interpreter, so it cannot be finished there", a.request.What)}
 	}
 	if a.isRepeat && q.Operation == "log" {
 		return value.Undef{}, nil
 	}
-	if noted == nil {
-		noted = &exchange{operation: q.Operation, args: q.Args}
-		a.journal.exchanges = append(a.journal.exchanges, noted)
+	if recorded == nil {
+		recorded = &exchange{operation: q.Operation, args: q.Args}
+		a.journal.exchanges = append(a.journal.exchanges, recorded)
 	}
-	var block *notedBlock
+	var block *journaledBlock
 	if q.Block != nil {
-		block = &notedBlock{Block: q.Block, attempt: a, exchange: noted}
+		block = &journaledBlock{Block: q.Block, attempt: a, exchange: recorded}
 		q.Block = block
 	}
-	noted.answer, noted.err = a.perform(q)
-	noted.finished = block == nil || !block.refused
-	return noted.answer, noted.err
+	recorded.answer, recorded.err = a.perform(q)
+	recorded.finished = block == nil || !block.refused
+	return recorded.answer, recorded.err
 }
 
-// replay gives a noted answer, after running the block as the host had.
-func (a *attempt) replay(noted *exchange, block Block) (value.Value, error) {
-	for _, y := range noted.yields {
+// replay returns a recorded answer. It first runs the block with the same arguments as the host did.
+func (a *attempt) replay(recorded *exchange, block Block) (value.Value, error) {
+	for _, y := range recorded.yields {
 		if block == nil {
 			break
 		}
 		y.journal.rewind()
-		// What the block gives, or raises, has had its effect on the noted answer already.
+		// What the block gives, or raises, has had its effect on the recorded answer already.
 		_, _ = a.within(y.journal, block, y.args)
 	}
-	return noted.answer, noted.err
+	return recorded.answer, recorded.err
 }
 
 func (a *attempt) within(inner *journal, block Block, args value.Array) (value.Value, error) {
@@ -156,8 +159,8 @@ func (a *attempt) within(inner *journal, block Block, args value.Array) (value.V
 	return block.Call(args...)
 }
 
-// notedBlock gives each run of a block a journal of its own.
-type notedBlock struct {
+// journaledBlock gives each run of a block a journal of its own.
+type journaledBlock struct {
 	Block
 	attempt  *attempt
 	exchange *exchange
@@ -166,7 +169,7 @@ type notedBlock struct {
 }
 
 // Call implements [Block].
-func (b *notedBlock) Call(args ...value.Value) (value.Value, error) {
+func (b *journaledBlock) Call(args ...value.Value) (value.Value, error) {
 	if b.runs == len(b.exchange.yields) {
 		b.exchange.yields = append(b.exchange.yields, yield{args: slices.Clone(args), journal: &journal{}})
 	}

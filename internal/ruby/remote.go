@@ -15,8 +15,8 @@ import (
 type remote struct {
 	session *Session
 	worker  *worker.Worker
-	// caughtUp counts the session's shared calls that this worker has made.
-	caughtUp int
+	// replayedShared counts the session's shared calls that this worker has made.
+	replayedShared int
 	// depth counts the calls that are under way.
 	depth int
 	// lent holds the values that the worker watches for changes, by the numbers that it knows them by.
@@ -33,7 +33,7 @@ func (r *remote) configure() error {
 	return err
 }
 
-// repeat makes a finished call again, so that the worker's Ruby comes to the state that the interpreter's had.
+// repeat makes a finished call again, so that the worker reaches the same state as the interpreter.
 func (r *remote) repeat(a *attempt) {
 	a.isRepeat = true
 	a.journal.rewind()
@@ -48,7 +48,8 @@ func (r *remote) run(a *attempt) (value.Value, error) {
 		if err != nil {
 			return nil, err
 		}
-		operation, args = "render", value.Array{value.String(template.Source.Text), value.String(template.Source.Name), a.file(), args[0], variables}
+		operation = "render"
+		args = value.Array{value.String(template.Source.Text), value.String(template.Source.Name), a.file(), args[0], variables}
 	}
 	result, err := r.call(a, operation, args)
 	if a.fatal != nil {
@@ -60,7 +61,8 @@ func (r *remote) run(a *attempt) (value.Value, error) {
 	return result, err
 }
 
-// templateVariablesFor lends a template its variables. Real Ruby cannot notice that an instance variable is read, so an unknown fact that the text names counts as read.
+// templateVariablesFor prepares a template's variables for the worker. Real Ruby cannot report that an instance
+// variable is read, so an unknown fact counts as read if the template's text names it.
 func templateVariablesFor(a *attempt) (value.Value, error) {
 	pairs := value.Array{}
 	for name, v := range a.startVariables().All() {
@@ -105,7 +107,8 @@ func (r *remote) answer(a *attempt, operation string, args value.Array) (value.V
 	q := &Question{Context: r.session.options.Context, Operation: operation}
 	if last := len(args) - 1; last >= 0 {
 		if block, ok := args[last].(worker.Block); ok {
-			args, q.Block = args[:last], remoteBlock{r, a, block}
+			args = args[:last]
+			q.Block = remoteBlock{r, a, block}
 		}
 	}
 	q.Args = r.incoming(a, args).(value.Array)
@@ -132,13 +135,15 @@ func (r *remote) answer(a *attempt, operation string, args value.Array) (value.V
 	return answer, nil
 }
 
-// takeChange is told the number of a lent value, and the contents that it has now.
+// takeChange handles the worker's report that a value has changed. Its arguments are the value's number and its new
+// contents.
 func (r *remote) takeChange(a *attempt, q *Question) {
 	number, _ := q.Arg(0).(value.Integer)
 	if a.isRepeat || int(number) >= len(r.lent) {
 		return
 	}
-	lent, changed := &r.lent[number], q.Arg(1)
+	lent := &r.lent[number]
+	changed := q.Arg(1)
 	if array, ok := changed.(value.Array); ok && cap(array) == 0 {
 		changed = make(value.Array, 0, 1)
 	}
@@ -277,7 +282,7 @@ func (r *remote) incoming(a *attempt, v value.Value) value.Value {
 		case worker.Symbol:
 			return r.session.symbol(string(v))
 		case worker.Object:
-			r.session.hasForeign = true
+			r.session.hasRubyValues = true
 			return &Object{text: v.String(), plugin: a.request.Plugin, remote: v}
 		case value.Sensitive:
 			return value.NewSensitive(r.incoming(a, v.Unwrap()))

@@ -1,11 +1,11 @@
 // Package ruby runs the Ruby of modules: functions, Hiera back ends, templates,
 // custom facts and the declarations of types.
 //
-// Each call is first made in the interpreter of package vm. If that refuses, the
-// call is made again in a worker, a process of real Ruby, and so are the later
-// calls of the same plugin. Both run the same API, which is in the folder api.
-// It reaches the compile through a [Host], and each answer is noted in a
-// journal, from which the worker is served so that nothing is done twice.
+// Each call is first made in the interpreter of package vm. The interpreter "refuses" code that it does not implement.
+// The call is then made again in a worker, a process of real Ruby, and so are the later calls of the same plugin. Both
+// run the same plugin API, which is in the folder api. That API reaches the compile by asking a [Host] a [Question].
+// Each answer is recorded in a journal, and the worker is answered from the journal, so that no side effect happens
+// twice.
 //
 // A [Runtime] belongs to an environment, and a [Session] to one compile or one gathering of facts.
 package ruby
@@ -38,7 +38,7 @@ var Library = sync.OnceValue(func() *vm.Library {
 	return vm.NewLibrary(slices.Concat(core.Definitions(), stdlib.Definitions())...)
 })
 
-// Prepare does the work that the first call into the interpreter would otherwise start with.
+// Prepare builds the library and parses the API in advance, so that the first call into the interpreter need not.
 func Prepare() {
 	Library()
 	api.ParseUsualFiles()

@@ -63,7 +63,8 @@ func (r *Runtime) moduleFile(dirs value.Array, name string) value.Value {
 	return value.Undef{}
 }
 
-// isInModule reports whether a file exists, and is not one of Ruby's own folders, in which Puppet's real library may be.
+// isInModule reports whether a file exists within a module. That rules out Ruby's own folders, where Puppet's real
+// library may be installed.
 func (r *Runtime) isInModule(path string) bool {
 	info, err := os.Stat(path)
 	if err != nil || !info.Mode().IsRegular() {
@@ -99,7 +100,8 @@ func (a *attempt) warnOnce(q *Question) (value.Value, error) {
 	return a.request.Host.Answer(&Question{Context: q.Context, Operation: "log", Args: value.Array{value.String("warning"), q.Arg(2)}})
 }
 
-// execute runs a command. It gives its output and its exit status, or in place of a status the text "timeout" or why it could not run.
+// execute runs a command, and returns its output and its exit status. In place of the status it returns the text
+// "timeout", or the reason why the command could not run.
 func execute(q *Question) (value.Value, error) {
 	options, _ := q.Arg(1).(*value.Hash)
 	option := func(name string) value.Value {
@@ -116,12 +118,12 @@ func execute(q *Question) (value.Value, error) {
 	}
 	var err error
 	if c.As, err = identity(q.Context, option("uid"), option("gid")); err != nil {
-		return nil, Raise{"Puppet::Error", err}
+		return nil, Raise{Class: "Puppet::Error", Err: err}
 	}
 	if path := option("stdin").String(); path != "" {
 		input, err := os.Open(path)
 		if err != nil {
-			return nil, Raise{"Errno::ENOENT", err}
+			return nil, Raise{Class: "Errno::ENOENT", Err: err}
 		}
 		defer func() { _ = input.Close() }()
 		c.Stdin = input

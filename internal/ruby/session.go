@@ -26,7 +26,7 @@ type Options struct {
 	Kind func(v value.Value) string
 	// Debug says that somebody reads messages at that level. Otherwise they are not sent.
 	Debug bool
-	// Timed has the time of each plugin measured, for [Session.Usage].
+	// Timed turns on measuring each plugin's time, for [Session.Usage].
 	Timed bool
 	// Together is for plugins that share methods and variables. Once one has gone to the worker, all follow it.
 	Together bool
@@ -55,8 +55,8 @@ type Session struct {
 
 	// binary holds the strings that Ruby gave with no encoding.
 	binary map[valuetree.Identity]bool
-	// hasForeign is set once Ruby has given a symbol or an object.
-	hasForeign bool
+	// hasRubyValues is set once Ruby has given a symbol or an object.
+	hasRubyValues bool
 	// warned holds the kind and the key of each warning that is given only once.
 	warned map[[2]string]bool
 }
@@ -79,7 +79,8 @@ func (r *Runtime) NewSession(options Options) *Session {
 	return &Session{runtime: r, options: options, plugins: map[string]*plugin{}}
 }
 
-// Close hands the session's worker on, if it has one, and closes the files that Ruby code has left open.
+// Close returns the session's worker, if it has one, to the idle pool, and closes the files that Ruby code has left
+// open.
 func (s *Session) Close() {
 	s.releaseWorker()
 	if s.local != nil {
@@ -94,7 +95,8 @@ func (s *Session) releaseWorker() {
 	}
 }
 
-// Call runs a request. An exception comes back as an [*Error], and an error of the host that nothing rescued as it was.
+// Call runs a request. An exception comes back as an [*Error]. An error of the host that nothing rescued comes back
+// unchanged.
 func (s *Session) Call(request Request) (value.Value, error) {
 	p := s.pluginOf(&request)
 	a := &attempt{session: s, request: request}
@@ -103,11 +105,11 @@ func (s *Session) Call(request Request) (value.Value, error) {
 		defer s.measure(p, time.Now(), s.nested)
 		s.nested = 0
 	}
-	s.follow(p)
+	s.followToWorker(p)
 	if !p.inWorker {
 		result, err := s.interpreter().run(a)
 		refusal := s.refusalIn(a, err)
-		s.follow(p)
+		s.followToWorker(p)
 		switch {
 		case refusal == nil && p.inWorker && (s.options.Together || p.shares):
 			// A call within this one went to the worker, so this one may have missed what that changed.
@@ -132,7 +134,8 @@ func (s *Session) pluginOf(request *Request) *plugin {
 		p = &plugin{usage: Usage{What: request.What, File: request.Plugin}}
 		p.inWorker = s.runtime.RealRuby
 		if refusal, refused := s.runtime.refusals.Load(request.Plugin); refused {
-			p.inWorker, p.usage.Refusal = true, refusal.(error)
+			p.inWorker = true
+			p.usage.Refusal = refusal.(error)
 		}
 		s.plugins[request.Plugin] = p
 		s.used = append(s.used, p)
@@ -171,7 +174,8 @@ func (s *Session) refusalIn(a *attempt, err error) error {
 }
 
 func (s *Session) moveToWorker(p *plugin, name string, refusal error) {
-	p.inWorker, p.usage.Refusal = true, refusal
+	p.inWorker = true
+	p.usage.Refusal = refusal
 	if s.options.Together && s.moved == nil {
 		s.moved = p
 	}
@@ -180,15 +184,16 @@ func (s *Session) moveToWorker(p *plugin, name string, refusal error) {
 	}
 }
 
-// follow sends a plugin to the worker if another that it shares its state with is there.
-func (s *Session) follow(p *plugin) {
+// followToWorker sends a plugin to the worker if another that it shares its state with is there.
+func (s *Session) followToWorker(p *plugin) {
 	if s.moved != nil && !p.inWorker {
 		p.inWorker = true
 		p.usage.Refusal = fmt.Errorf("it shares its Ruby with %s", s.moved.usage.File)
 	}
 }
 
-// needsRuby words a refusal anew, so that no caller takes it for one of its own.
+// needsRuby returns the error for a refusal where no Ruby is installed. It does not wrap the refusal, so that an outer
+// call does not mistake it for its own.
 func needsRuby(refusal error) error {
 	if located, ok := errors.AsType[*diag.Error](refusal); ok {
 		return Fatal{diag.ErrorAt(located.Location, "%s, and %w", located.Message, ErrNoRuby)}
@@ -202,9 +207,9 @@ func (s *Session) runInWorker(p *plugin, a *attempt) (value.Value, error) {
 			return nil, Fatal{fmt.Errorf("%s needs real Ruby, and %w", a.request.What, err)}
 		}
 	}
-	for s.remote.caughtUp < len(s.shared) {
-		s.remote.caughtUp++
-		s.remote.repeat(s.shared[s.remote.caughtUp-1])
+	for s.remote.replayedShared < len(s.shared) {
+		s.remote.replayedShared++
+		s.remote.repeat(s.shared[s.remote.replayedShared-1])
 	}
 	for _, earlier := range s.takeHistory(p) {
 		s.remote.repeat(earlier)
@@ -215,13 +220,13 @@ func (s *Session) runInWorker(p *plugin, a *attempt) (value.Value, error) {
 	if a.request.Shared && (err == nil || raised) {
 		// Another worker needs it again, should this one die. What it defined before it raised still stands.
 		s.shared = append(s.shared, a)
-		s.remote.caughtUp++
+		s.remote.replayedShared++
 	}
 	return result, err
 }
 
-// takeHistory gives the calls that the worker has to repeat before it runs a plugin: its own, and those
-// of the plugins that it may share state with, which follow it.
+// takeHistory returns the calls that the worker has to repeat before it runs a plugin. They are the plugin's own, and
+// those of the plugins that it may share state with, which move to the worker too.
 func (s *Session) takeHistory(p *plugin) []*attempt {
 	history := p.history
 	p.history = nil
@@ -248,7 +253,7 @@ func (s *Session) startWorker() error {
 	return s.remote.configure()
 }
 
-// markBinary returns a string that [Session.ForCatalog] will know for one with no encoding.
+// markBinary returns a string that [Session.ForCatalog] will recognise as binary, that is, as having no encoding.
 func (s *Session) markBinary(text string) value.Value {
 	// The copy has bytes of its own, so that no equal string is taken for it.
 	text = strings.Clone(text)
@@ -271,7 +276,7 @@ func (s *Session) isBinary(text value.String) bool {
 
 // ForCatalog returns v as Puppet writes it into a catalog: a string with no encoding is Binary, and a symbol or an object is its text.
 func (s *Session) ForCatalog(v value.Value) value.Value {
-	if s.binary == nil && !s.hasForeign {
+	if s.binary == nil && !s.hasRubyValues {
 		return v
 	}
 	return valuetree.Map(v, func(v value.Value) value.Value {

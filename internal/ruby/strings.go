@@ -50,7 +50,8 @@ func (in *interpreter) newString(text value.String) *vm.String {
 	return converted
 }
 
-// stringToPuppet converts a string. One that has crossed before gives the same value, or records that it has changed.
+// stringToPuppet converts a string. If it has been converted before, it gives the same value as then, or records the
+// change.
 func (in *interpreter) stringToPuppet(text *vm.String) value.Value {
 	l := linkOf(&text.Header)
 	hasOwnLink := l != nil && l.object == vm.Value(text)

@@ -17,14 +17,15 @@ type TemplateVariables interface {
 
 const templateClass = "Puppet::Parser::TemplateWrapper"
 
-// templateVariables makes a template's instance variables as it reads them, since it reads few of the many that there are.
+// templateVariables converts a template's instance variables only when it reads them, since a template reads few of
+// them.
 type templateVariables struct {
 	*interpreter
 	attempt *attempt
 }
 
 func (in *interpreter) render(a *attempt) vm.Value {
-	self := vm.NewObject(in.class(templateClass), templateVariables{in, a})
+	self := vm.NewObject(in.class(templateClass), templateVariables{interpreter: in, attempt: a})
 	return in.Render(a.request.Template.Program, self)
 }
 

@@ -23,13 +23,13 @@ type link struct {
 	interpreter *interpreter
 	object      vm.Value
 	origin      value.Value
-	// parent or replace takes the change of a value that has no identity.
+	// A value with no identity reports its changes through its parent collection, or through replace.
 	parent  *link
 	replace func(changed value.Value)
-	// attempt is the call for which replace holds.
+	// attempt is the call during which replace may be used.
 	attempt  *attempt
 	modified bool
-	// copied is set if the object is Ruby's own, and origin only what it was made from.
+	// copied is set if Ruby has its own copy. origin is then only the value that the copy was made from.
 	copied bool
 	// frozen is set if the object and all that it holds are frozen.
 	frozen bool
@@ -37,7 +37,7 @@ type link struct {
 	converting bool
 }
 
-// watch has the link told of the changes to an object.
+// watch makes an object report its changes to the link.
 func (l *link) watch(header *vm.Header) {
 	l.watcher.Owner = l
 	header.Watcher = &l.watcher
@@ -65,7 +65,7 @@ func (l *link) Modified() {
 	}
 }
 
-// handle is the Native of a Ruby object that stands for a value which stays with the host.
+// handle is the Native of a Ruby object that refers to a Puppet value, such as a scope, which is not converted.
 type handle struct{ value value.Value }
 
 // Copy lets dup copy a handle, whose value never changes.
@@ -161,7 +161,7 @@ func (in *interpreter) collectionToRuby(v value.Value, parent *link) vm.Value {
 		}
 		l.object = vm.NewArray(items...)
 	} else {
-		l.object = vm.NewLazyHash(hashSource{l, v.(*value.Hash)})
+		l.object = vm.NewLazyHash(hashSource{link: l, hash: v.(*value.Hash)})
 	}
 	header := vm.HeaderOf(l.object)
 	l.watch(header)
@@ -272,7 +272,7 @@ func (in *interpreter) toPuppet(v vm.Value, depth int) value.Value {
 			return value.Binary(in.Text(in.Send(v, "binary_buffer")))
 		}
 	}
-	in.session.hasForeign = true
+	in.session.hasRubyValues = true
 	text := "#<Proc>"
 	if _, isProc := v.(*vm.Proc); !isProc {
 		text = in.ToS(v)
@@ -280,7 +280,7 @@ func (in *interpreter) toPuppet(v vm.Value, depth int) value.Value {
 	return &Object{text: text, plugin: in.attempt.request.Plugin, local: v}
 }
 
-// symbol converts a symbol, of which two are Puppet's own values.
+// symbol converts a symbol. :undef and :default become Puppet's values of those names.
 func (s *Session) symbol(name string) value.Value {
 	switch name {
 	case "undef":
@@ -288,11 +288,12 @@ func (s *Session) symbol(name string) value.Value {
 	case "default":
 		return value.Default{}
 	}
-	s.hasForeign = true
+	s.hasRubyValues = true
 	return rubyyaml.Symbol(name)
 }
 
-// collectionToPuppet converts an array or a hash. One that has crossed before, and is unchanged, costs nothing.
+// collectionToPuppet converts an array or a hash. One that has been converted before, and is unchanged, is not
+// converted again.
 func (in *interpreter) collectionToPuppet(object vm.Value, depth int) value.Value {
 	header := vm.HeaderOf(object)
 	l := linkOf(header)
@@ -337,7 +338,7 @@ func (in *interpreter) convertContents(l *link, depth int) value.Value {
 	return converted
 }
 
-// update gives a link the value that its object has now, and tells whatever held the old one.
+// update sets a link's Puppet value to current, and records the change for whatever holds the old value.
 func (in *interpreter) update(l *link, current value.Value) {
 	if l.origin != nil {
 		in.session.options.Changes.Record(l.origin, current)
@@ -354,8 +355,8 @@ func (in *interpreter) update(l *link, current value.Value) {
 	}
 }
 
-// handBack passes on to the compile what Ruby code has changed in place.
-func (in *interpreter) handBack() {
+// flushChanges passes on to the compile what Ruby code has changed in place.
+func (in *interpreter) flushChanges() {
 	for len(in.modified) > 0 {
 		l := in.modified[len(in.modified)-1]
 		in.modified = in.modified[:len(in.modified)-1]

@@ -14,7 +14,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Export is a *[catalog.Resource], embedded, with the name of the Node that exports it.
+// Export is an exported resource. It embeds a *[catalog.Resource], and its field Node names the node that exports it.
 // Compiles share it, and never change it.
 type Export = exported.Resource
 
@@ -36,13 +36,13 @@ type Exchange struct {
 	Decrypted []string
 }
 
-// CompileWithExports is [Environment.Compile] with a store of exports, as Puppet's storeconfigs
-// gives it one. Storing what the node exports is up to the caller. A compile that fails
-// still gives the queries that it had come to.
+// CompileWithExports is [Environment.Compile] with a store of exports, like Puppet with storeconfigs. Storing what the
+// node exports is up to the caller. A compile that fails still returns the queries that it had evaluated so far.
 func (e *Environment) CompileWithExports(ctx context.Context, node Node, source ExportSource) (*catalog.Catalog, Exchange, error) {
 	decrypted := newPlaintexts(node.Decrypted)
 	ctx = hiera.OnDecrypt(ctx, decrypted.add)
-	// The catalog may hold the text of a Sensitive value and not the value itself, so that the node could not know it for a secret.
+	// Unwrapped text is recorded too. The catalog may hold it without any Sensitive value, and the node could not
+	// otherwise tell that it is a secret.
 	ctx = core.OnUnwrap(ctx, decrypted.add)
 	node.Log = decrypted.masking(node.Log)
 	subject := e.evalNode(node)

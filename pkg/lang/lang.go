@@ -49,7 +49,7 @@ type Options struct {
 	// Functions add to the built-in ones. Like those, they come before a module's function of the same name.
 	Functions []Function
 	// AcceptNativeTypes names native types that stand in for their module's Ruby even if its source is not known.
-	// Each brings the types that it works with, as concat_file does concat_fragment.
+	// Naming one type also accepts the types that it works with: concat_file accepts concat_fragment.
 	AcceptNativeTypes []string
 	// RealRuby runs all functions, templates and declarations of types in a Ruby worker, and none in the interpreter.
 	RealRuby bool
@@ -60,16 +60,15 @@ type Options struct {
 	Settings *value.Hash
 	// HTTPSIdentity, if set, returns the certificate that Puppet's HTTP client offers, and the authorities that it trusts.
 	HTTPSIdentity func() (tls.Certificate, []*x509.Certificate, error)
-	// FormerVardirs are the folders in which Puppet, Puppet Server or an earlier release kept the
-	// data of functions. A file that is there, and missing from the vardir, stops a function that asks for the vardir.
+	// FormerVardirs are the folders in which Puppet, Puppet Server or an earlier release kept the data of functions. If
+	// one has a file that the vardir lacks, a function that asks for the vardir fails.
 	FormerVardirs []string
 	// OnRead, if set, is told before the environment reads and keeps a file, or the matches
 	// of a pattern, that may lie outside its folder and its [Environment.CodePaths].
 	// Compiles call it concurrently.
 	OnRead func(path string, isGlob bool)
 
-	// Strict says what becomes of doubtful code, such as an unknown variable:
-	// "off", "warning" (the default) or "error".
+	// Strict says how to treat questionable code, such as an unknown variable: "off", "warning" (the default) or "error".
 	Strict string
 	// StrictVariables makes an unknown variable an error in any case.
 	StrictVariables bool
@@ -116,7 +115,7 @@ func OpenEnvironment(options Options) (*Environment, error) {
 		given.Functions = append(given.Functions, f.forEvaluator())
 	}
 	given.AcceptedTypes = options.AcceptNativeTypes
-	return &Environment{files, eval.NewProgram(files, code, given), ruby, settingsOf(files).Merge(options.Settings), options.RealRuby}, nil
+	return &Environment{files: files, program: eval.NewProgram(files, code, given), ruby: ruby, settings: settingsOf(files).Merge(options.Settings), realRuby: options.RealRuby}, nil
 }
 
 // Compile returns the catalog of a node. With any error there is no catalog.
@@ -159,7 +158,8 @@ func (e *Environment) CodePaths() []string {
 // ManifestPath returns the file or the folder of the main manifest. It need not exist.
 func (e *Environment) ManifestPath() string { return e.files.Manifest }
 
-// DataDirs returns the folders of the global and the environment's Hiera data, but for those whose names depend on the node. They need not exist.
+// DataDirs returns the folders of the global and the environment's Hiera data. It leaves out folders whose names
+// depend on the node. They need not exist.
 func (e *Environment) DataDirs() []string { return hiera.DataDirs(e.files) }
 
 // Schema returns the schema of a type that a compile has used, or nil for a class or a defined type.

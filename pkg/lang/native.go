@@ -9,8 +9,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
-// NativeTypes leaves out those types that a module of the environment defines in Ruby in their place.
-// Those that stand in for a module behave as the installed release of it does.
+// NativeTypes returns the given types, without those that a module of the environment replaces with its own Ruby. A
+// native type that stands in for a module's type behaves as the installed release of that module does.
 func (e *Environment) NativeTypes(types []resource.Type) []resource.Type {
 	native := make([]resource.Type, 0, len(types))
 	for _, t := range types {
@@ -28,7 +28,8 @@ func (e *Environment) NativeTypes(types []resource.Type) []resource.Type {
 // TypeFinder finds a type that is not native. It returns nil if there is none.
 type TypeFinder = func(ctx context.Context, name string) (*resource.Type, error)
 
-// WithNativeHint adds to the errors of find why a native type of that name was passed over, and how to accept it.
+// WithNativeHint wraps find. Its errors then also say why the native type of that name was not used, and how to accept
+// it.
 func (e *Environment) WithNativeHint(find TypeFinder) TypeFinder {
 	return func(ctx context.Context, name string) (*resource.Type, error) {
 		t, err := find(ctx, name)

@@ -2,23 +2,24 @@ package lang
 
 import "github.com/bunraku-project/bunraku/internal/model/secrets"
 
-// plaintexts is what one compile has taken from eyaml or unwrapped, itself or through another node's export.
+// plaintexts holds the secrets that one compile has decrypted with eyaml, unwrapped, or received in another node's
+// export.
 type plaintexts struct {
-	all  []string
-	set  *secrets.Set
-	tell func(plaintext string)
+	all   []string
+	set   *secrets.Set
+	onAdd func(plaintext string)
 }
 
-// newPlaintexts takes a function that is told of each, which may be nil.
-func newPlaintexts(tell func(plaintext string)) *plaintexts {
-	return &plaintexts{set: secrets.NewSet(), tell: tell}
+// newPlaintexts returns an empty set. It calls onAdd, which may be nil, with each plaintext that is added.
+func newPlaintexts(onAdd func(plaintext string)) *plaintexts {
+	return &plaintexts{set: secrets.NewSet(), onAdd: onAdd}
 }
 
 func (p *plaintexts) add(plaintext string) {
 	p.all = append(p.all, plaintext)
 	p.set.Add(plaintext)
-	if p.tell != nil {
-		p.tell(plaintext)
+	if p.onAdd != nil {
+		p.onAdd(plaintext)
 	}
 }
 

@@ -21,14 +21,14 @@ type SurveyPart struct {
 type SurveyFinding struct {
 	// Unsupported is false for what works with Ruby.
 	Unsupported bool `json:"unsupported"`
-	// What is the same wherever one thing is used.
+	// What names the feature. The text is the same for every use of that feature, so findings can be grouped by it.
 	What string `json:"what"`
 	File string `json:"file"`
 	Line int    `json:"line,omitempty"`
 }
 
 // Survey reads all the code of the environment and its modules, and evaluates none.
-// So it also finds what no node comes to, and misses names that code works out.
+// It therefore also covers code that no node uses, but misses names that are computed at run time.
 func (e *Environment) Survey() (Survey, error) {
 	taken, err := survey.Take(e.files, e.program)
 	var result Survey

@@ -25,8 +25,8 @@ func Validate(path string, options Options) (warnings []Message, err error) {
 		}
 		return warnings, err
 	case ".erb":
-		beyond, err := erb.Validate(source)
-		for _, warning := range beyond {
+		unsupported, err := erb.Validate(source)
+		for _, warning := range unsupported {
 			warnings = append(warnings, Message{Level: "warning", Text: warning.Message, File: warning.File, Line: warning.Line})
 		}
 		return warnings, err

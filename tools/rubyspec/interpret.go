@@ -13,11 +13,11 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/diag"
 )
 
-// mostSteps bounds the work of one example.
-const mostSteps = 5_000_000
+// maxSteps bounds the work of one example.
+const maxSteps = 5_000_000
 
-// lacking names the helpers of mspec that start processes or write files. An example that calls one is refused.
-const lacking = "ruby_exe ruby_cmd tmp touch mkdir_p rm_r cp new_io new_fd argf argv new_datetime with_timezone"
+// unsupportedHelpers names the helpers of mspec that start processes or write files. An example that calls one is refused.
+const unsupportedHelpers = "ruby_exe ruby_cmd tmp touch mkdir_p rm_r cp new_io new_fd argf argv new_datetime with_timezone"
 
 // programCache keeps the trees of mspec and of the fixtures, which many files load.
 type programCache struct{ byPath sync.Map }
@@ -49,7 +49,7 @@ func (s *suite) interpret(path string) ([]result, error) {
 		Spend:    h.spend,
 		LoadPath: func() []string { return []string{s.mspecLib} },
 		Parse:    s.parse,
-		// This has the machine refuse to write files and to run commands.
+		// When the machine believes that real Ruby is there, it refuses to write files and to run commands.
 		HasRuby: func() bool { return true },
 	})
 	_, err := m.Run(func() vm.Value {
@@ -67,12 +67,14 @@ func (s *suite) interpret(path string) ([]result, error) {
 	return h.results, nil
 }
 
-// loadHarness stands in for the two things that mspec needs to load and the interpreter lacks. The specs get neither.
+// loadHarness loads mspec. mspec needs two things that the interpreter lacks, so stubs are defined while it loads and
+// are replaced by refusals before any spec runs.
 func (s *suite) loadHarness(m *vm.Machine) {
 	object, hash := m.Class("Object"), m.Class("Hash")
 	// The keys of mspec's one such hash are exceptions, which are compared by identity anyway.
 	m.DefineMethod(hash, "compare_by_identity", vm.Func(0, 0, func(c vm.Call) vm.Value { return c.Self }))
-	config, sizes, limits := &vm.Class{IsModule: true}, vm.NewHash(), vm.NewHash()
+	config := &vm.Class{IsModule: true}
+	sizes, limits := vm.NewHash(), vm.NewHash()
 	sizes.Default = 8
 	limits.Set(m, vm.NewString("FIXNUM_MAX"), math.MaxInt/2)
 	limits.Set(m, vm.NewString("FIXNUM_MIN"), math.MinInt/2)
@@ -98,7 +100,7 @@ func (s *suite) parse(path string) (*syntax.Program, error) {
 
 func (h *host) spend(steps int) error {
 	h.spent += steps
-	if h.spent > mostSteps {
+	if h.spent > maxSteps {
 		h.spent = 0
 		return errors.New("too many steps")
 	}
@@ -115,7 +117,7 @@ func (h *host) define(m *vm.Machine) {
 		h.results = append(h.results, result{name: c.Text(c.Args[0]), outcome: outcome(c.Text(c.Args[1])), detail: c.Text(c.Args[2])})
 		return nil
 	}))
-	for name := range strings.FieldsSeq(lacking) {
+	for name := range strings.FieldsSeq(unsupportedHelpers) {
 		m.DefineMethod(m.Class("Object"), name, refusing("the helper "+name))
 	}
 }
@@ -127,10 +129,12 @@ func (h *host) isolate(c vm.Call) vm.Value {
 	if err == nil {
 		return nil
 	}
-	ending, detail := refused, err.Error()
+	ending := refused
+	detail := err.Error()
 	exception, raised := errors.AsType[*vm.Error](err)
 	if raised && exception.Class != "SkippedSpecError" {
-		ending, detail = failed, exception.Class+": "+detail
+		ending = failed
+		detail = exception.Class + ": " + detail
 	}
 	if vm.IsJump(err) || strings.Contains(detail, "a fault in Bunraku") {
 		ending = failed

@@ -1,4 +1,4 @@
-// Command rubyspec holds the built-in Ruby interpreter to the public suite ruby/spec.
+// Command rubyspec checks the built-in Ruby interpreter against the public suite ruby/spec.
 //
 //	unshare -n rubyspec -mspec path/to/mspec path/to/spec language core/array
 //
@@ -87,13 +87,13 @@ func (s *suite) runFolder(folder string) ([]result, error) {
 	}
 	byFile := make([][]result, len(paths))
 	failures := make([]error, len(paths))
-	turns := make(chan struct{}, runtime.GOMAXPROCS(0))
+	slots := make(chan struct{}, runtime.GOMAXPROCS(0))
 	var running sync.WaitGroup
 	for i, path := range paths {
-		turns <- struct{}{}
+		slots <- struct{}{}
 		running.Go(func() {
 			byFile[i], failures[i] = s.runFile(path)
-			<-turns
+			<-slots
 		})
 	}
 	running.Wait()

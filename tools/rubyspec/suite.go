@@ -24,7 +24,7 @@ var (
 	oracleCode string
 )
 
-// timePerFile ends a file that waits, since waiting takes no steps.
+// timePerFile stops a spec file that blocks, which the limit on steps would not catch.
 const timePerFile = 20 * time.Second
 
 // outsideExamples starts the name of a result that is about the loading of a file or of a group.
@@ -128,8 +128,8 @@ func (s *suite) compareWithRuby(path string, results []result) {
 	}
 }
 
-// isDeviation recognises what the interpreter does otherwise on purpose: the message about a missing
-// method leaves out the contents of the receiver, and a backtrace has no lines for built-in methods.
+// isDeviation recognises where the interpreter differs from Ruby on purpose: the message about a missing method leaves
+// out the contents of the receiver, and a backtrace has no lines for built-in methods.
 func isDeviation(r result) bool {
 	expectsError := strings.Contains(r.name, "NoMethodError") || strings.Contains(r.name, "NameError")
 	showsBacktrace := strings.Contains(r.name, "backtrace") && strings.Contains(r.detail, ":in `")

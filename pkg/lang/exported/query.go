@@ -146,7 +146,9 @@ type queryJSON struct {
 }
 
 // MarshalJSON implements [json.Marshaler]. Queries that are written alike give the same text.
-func (q Query) MarshalJSON() ([]byte, error) { return json.Marshal(queryJSON{q.typeName, q.condition}) }
+func (q Query) MarshalJSON() ([]byte, error) {
+	return json.Marshal(queryJSON{Type: q.typeName, Condition: q.condition})
+}
 
 // UnmarshalJSON implements [json.Unmarshaler]. It refuses an operator that this release lacks.
 func (q *Query) UnmarshalJSON(data []byte) error {
@@ -157,7 +159,7 @@ func (q *Query) UnmarshalJSON(data []byte) error {
 	if wire.Type == "" || wire.Condition != nil && !wire.Condition.isValid() {
 		return errors.New("the query of a collector is malformed, or comes from a later release")
 	}
-	*q = Query{wire.Type, wire.Condition}
+	*q = Query{typeName: wire.Type, condition: wire.Condition}
 	return nil
 }
 

@@ -144,14 +144,17 @@ func newBinary(from value.Value, format string) (value.Value, error) {
 		}
 		return value.Binary(bytes), nil
 	}
-	text, encoding := from.String(), base64.StdEncoding.Strict()
+	text := from.String()
+	encoding := base64.StdEncoding.Strict()
 	switch format {
 	case "%s", "%r":
 		return value.Binary(text), nil
 	case "%u":
-		text, encoding = strings.NewReplacer("-", "+", "_", "/").Replace(strings.TrimRight(text, "=")), base64.RawStdEncoding
+		text = strings.NewReplacer("-", "+", "_", "/").Replace(strings.TrimRight(text, "="))
+		encoding = base64.RawStdEncoding
 	case "%b":
-		text, encoding = base64Digits(text), base64.RawStdEncoding
+		text = base64Digits(text)
+		encoding = base64.RawStdEncoding
 	}
 	bytes, err := encoding.DecodeString(text)
 	if err != nil || strings.ContainsAny(text, "\r\n") {

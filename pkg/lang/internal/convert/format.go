@@ -1,7 +1,6 @@
 package convert
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -71,8 +70,8 @@ func parseFormat(text string) (format, error) {
 
 func (f format) has(flag string) bool { return strings.Contains(f.flags, flag) }
 
-// with spells the format for sprintf, with another letter.
-func (f format) with(letter byte) string {
+// withLetter returns the format as sprintf takes it, with another letter.
+func (f format) withLetter(letter byte) string {
 	return "%" + f.flags + f.width + f.precision + string(letter)
 }
 
@@ -101,7 +100,7 @@ func parseFormats(specs *value.Hash) (formats, error) {
 		if err != nil {
 			return nil, err
 		}
-		parsed = append(parsed, typedFormat{of, f})
+		parsed = append(parsed, typedFormat{of: of, format: f})
 	}
 	return parsed, nil
 }
@@ -130,7 +129,7 @@ func parseSpec(spec value.Value) (format, error) {
 	return f, err
 }
 
-// overriddenBy lays given formats over the usual ones, and puts narrower types first.
+// overriddenBy merges the given formats over fs, and puts narrower types first.
 func (fs formats) overriddenBy(given formats) formats {
 	if fs == nil {
 		return given
@@ -147,7 +146,10 @@ func (fs formats) overriddenBy(given formats) formats {
 	var merged formats
 	for _, f := range slices.Concat(given, kept) {
 		wider := slices.IndexFunc(merged, func(other typedFormat) bool { return types.Assignable(other.of, f.of) })
-		merged = slices.Insert(merged, cmp.Or(wider+1, len(merged)+1)-1, f)
+		if wider < 0 {
+			wider = len(merged)
+		}
+		merged = slices.Insert(merged, wider, f)
 	}
 	return merged
 }

@@ -89,7 +89,7 @@ func construct(t value.Type, args value.Array, resolve func(string) (value.Type,
 	return args[0], nil // NotUndef converts nothing.
 }
 
-// padded returns args made up to count with undef.
+// padded returns a copy of args, filled with undef up to count elements.
 func padded(args value.Array, count int) value.Array {
 	all := make(value.Array, count)
 	for i := copy(all, args); i < count; i++ {
@@ -162,7 +162,7 @@ func toNumber(name string, from value.Value, base int) (value.Value, error) {
 	return from, nil
 }
 
-// Abs returns the size of an Integer or a Float.
+// Abs returns the absolute value of an Integer or a Float.
 func Abs(number value.Value) (value.Value, error) {
 	if f, ok := number.(value.Float); ok {
 		return value.Float(math.Abs(float64(f))), nil

@@ -7,9 +7,10 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
+// codeWidth is the line width within which asCode keeps an array on one line.
 const codeWidth = 100
 
-// isObject leaves out types, which are instances of Object too.
+// isObject reports whether v is an object. Types do not count, although they are instances of Object too.
 func isObject(v value.Value) bool { return types.Object.IsInstance(v) && v.TypeName() != "Type" }
 
 // asCode writes v as the code that makes it, over several lines, as '%#p' writes an object.

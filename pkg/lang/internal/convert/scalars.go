@@ -18,7 +18,7 @@ const numberLetters = "dxXobBeEfgGaA"
 
 func (f format) is(letters string) bool { return strings.IndexByte(letters, f.letter) >= 0 }
 
-func (f format) unsuited(v value.Value, letters string) error {
+func (f format) letterError(v value.Value, letters string) error {
 	return fmt.Errorf("the format letter '%c' does not apply to a value of type %s; use one of '%s'", f.letter, v.TypeName(), letters)
 }
 
@@ -27,7 +27,7 @@ func (f format) fit(text string) (string, error) {
 	if f.width == "" && f.precision == "" {
 		return text, nil
 	}
-	return rubytext.Sprintf(f.with('s'), value.String(text))
+	return rubytext.Sprintf(f.withLetter('s'), value.String(text))
 }
 
 // fitQuoted is fit, with text passed through quote under the # flag.
@@ -40,7 +40,7 @@ func (f format) fitQuoted(text string, quote func(string) string) (string, error
 
 func inQuotes(text string) string { return `"` + text + `"` }
 
-// choose returns what goes with the format's letter.
+// choose returns the choice at the position that the format's letter has in letters.
 func choose[T any](f format, letters string, choices ...T) T {
 	return choices[strings.IndexByte(letters, f.letter)]
 }
@@ -72,7 +72,7 @@ func lettersFor(v value.Value) string {
 
 func (f format) scalar(v value.Value) (string, error) {
 	if letters := lettersFor(v); letters != "" && !f.is(letters) {
-		return "", f.unsuited(v, letters)
+		return "", f.letterError(v, letters)
 	}
 	switch v := v.(type) {
 	case value.Default:
@@ -103,7 +103,7 @@ func (f format) scalar(v value.Value) (string, error) {
 		}
 		return types.Literal(v), nil
 	}
-	return rubytext.Sprintf(f.with(f.letter), v)
+	return rubytext.Sprintf(f.withLetter(f.letter), v)
 }
 
 func (f format) undef() (string, error) {
@@ -117,7 +117,9 @@ func (f format) undef() (string, error) {
 }
 
 func (f format) boolean(b value.Boolean) (string, error) {
-	text, answer, number := b.String(), "no", value.Integer(0)
+	text := b.String()
+	answer := "no"
+	number := value.Integer(0)
 	if b {
 		answer, number = "yes", 1
 	}
@@ -147,7 +149,7 @@ func (f format) number(n value.Value) (string, error) {
 		}
 		return f.fitQuoted(character, inQuotes)
 	}
-	return rubytext.Sprintf(f.with(f.letter), n)
+	return rubytext.Sprintf(f.withLetter(f.letter), n)
 }
 
 func (f format) string(text string) (string, error) {

@@ -99,11 +99,13 @@ func textOr(v value.Value, usual string) string {
 
 func (fs formats) array(array value.Array, f format, in indentation) (string, error) {
 	if !f.is("asp") {
-		return "", f.unsuited(array, "asp")
+		return "", f.letterError(array, "asp")
 	}
 	inner := indentation{level: in.level + 1, active: f.has("#"), breaks: true}
 	texts := make([]string, len(array))
-	tooWide, run, size := false, 0, 0
+	tooWide := false
+	run := 0
+	size := 0
 	for i, element := range array {
 		var err error
 		if texts[i], err = fs.element(element, f, inner); err != nil {
@@ -151,16 +153,18 @@ func (fs formats) hash(hash *value.Hash, f format, in indentation) (string, erro
 		return fs.write(hash.Pairs(), in)
 	}
 	if !f.is("hsp") {
-		return "", f.unsuited(hash, "hasp")
+		return "", f.letterError(hash, "hasp")
 	}
 	inner := indentation{level: in.level + 1}
 	opening, closing := f.delimiters("{")
-	separator, margin := textOr(f.separator, ", "), ""
+	separator := textOr(f.separator, ", ")
+	margin := ""
 	if f.has("#") {
 		separator, margin = withoutTrailingSpace(separator)+"\n", inner.margin()
 		opening, closing = opening+"\n", "\n"+in.margin()+closing
 	}
-	entries, size := make([]string, 0, hash.Len()), 0
+	entries := make([]string, 0, hash.Len())
+	size := 0
 	for key, element := range hash.All() {
 		keyText, err := fs.element(key, f, inner)
 		if err != nil {

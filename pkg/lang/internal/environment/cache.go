@@ -24,11 +24,12 @@ type cache struct {
 	entries map[cacheKey]any
 }
 
-// Cached returns what load gave the first time that it was called for this name
-// and result type. An error is kept too, unless the system gave it and so it may pass.
-// The result is shared and must not be changed, and load must not ask for its own entry.
+// Cached returns what load gave the first time that it was called for this name and result type. An error is cached
+// too, unless it came from the operating system or a command and so may be transient. The result is shared and must
+// not be changed, and load must not ask for its own entry.
 func Cached[T any](e *Environment, name string, load func() (T, error)) (T, error) {
-	key, c := cacheKey{reflect.TypeFor[T](), name}, &e.cache
+	key := cacheKey{reflect.TypeFor[T](), name}
+	c := &e.cache
 	c.mutex.RLock()
 	entry, found := c.entries[key]
 	c.mutex.RUnlock()
@@ -44,7 +45,7 @@ func Cached[T any](e *Environment, name string, load func() (T, error)) (T, erro
 		c.mutex.Unlock()
 	}
 	result, err := entry.(func() (T, error))()
-	if err != nil && mayPass(err) {
+	if err != nil && isTransient(err) {
 		c.mutex.Lock()
 		delete(c.entries, key)
 		c.mutex.Unlock()
@@ -52,7 +53,7 @@ func Cached[T any](e *Environment, name string, load func() (T, error)) (T, erro
 	return result, err
 }
 
-func mayPass(err error) bool {
+func isTransient(err error) bool {
 	_, fromSystem := errors.AsType[syscall.Errno](err)
 	_, fromCommand := errors.AsType[*exec.ExitError](err)
 	return fromSystem || fromCommand
@@ -67,8 +68,8 @@ func ReadSource(path string) (*diag.Source, error) {
 	return &diag.Source{Name: path, Text: string(text)}, nil
 }
 
-// WillRead announces that what is about to be found at a path will be kept. Only a path
-// that code or configuration chooses needs it, since it may lie outside the environment.
+// WillRead tells [Settings.OnRead] that a file is about to be read and cached. Call it for a path that code or
+// configuration chooses, since such a path may lie outside the environment.
 func (e *Environment) WillRead(path string) {
 	if e.OnRead != nil {
 		e.OnRead(path, false)

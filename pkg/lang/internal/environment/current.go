@@ -10,18 +10,18 @@ import (
 // Some file systems round times to two seconds, so a second write within that would leave no trace.
 const settleTime = 2 * time.Second
 
-// keptText is what a file held when it looked like info.
-type keptText struct {
+// cachedText is a file's text, with the file's metadata at the time of reading.
+type cachedText struct {
 	info fs.FileInfo
 	text string
 }
 
-// ReadCurrent returns what a file holds now. Unlike [Cached] it notices changes, as Puppet's cached_file_data
-// does: it reads the file again unless that is the same one, with the same size, mode and time.
+// ReadCurrent returns what a file holds now. Unlike [Cached] it notices changes, as Puppet's cached_file_data does: it
+// reads the file again if it has been replaced, or if its size, mode or modification time has changed.
 func (e *Environment) ReadCurrent(path string) (string, error) {
 	info, statErr := os.Stat(path)
-	if known, found := e.texts.Load(path); found && statErr == nil && isUnchanged(known.(keptText).info, info) {
-		return known.(keptText).text, nil
+	if known, found := e.texts.Load(path); found && statErr == nil && isUnchanged(known.(cachedText).info, info) {
+		return known.(cachedText).text, nil
 	}
 	e.texts.Delete(path)
 	// Asking this before reading keeps a write that comes between the two from being missed.
@@ -32,7 +32,7 @@ func (e *Environment) ReadCurrent(path string) (string, error) {
 	}
 	// The size of a file that the kernel makes up, such as one in /proc, is not that of its text.
 	if isSettled && info.Size() > 0 && info.Size() == int64(len(source.Text)) {
-		e.texts.Store(path, keptText{info, source.Text})
+		e.texts.Store(path, cachedText{info, source.Text})
 	}
 	return source.Text, nil
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Strictness says what becomes of doubtful code, as Puppet's strict setting does.
+// Strictness says how to treat questionable code, as Puppet's strict setting does.
 type Strictness string
 
 // The values of the strict setting.
@@ -58,7 +58,7 @@ type Environment struct {
 
 	modules map[string]*Module
 	cache   cache
-	// texts holds the keptText of each path that [Environment.ReadCurrent] has read.
+	// texts holds the cachedText of each path that [Environment.ReadCurrent] has read.
 	texts sync.Map
 }
 

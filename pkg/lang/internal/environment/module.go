@@ -38,7 +38,8 @@ func (e *Environment) listModules() error {
 			return fmt.Errorf("cannot list the module path: %w", err)
 		}
 		for _, entry := range entries {
-			name, dir := entry.Name(), filepath.Join(folder, entry.Name())
+			name := entry.Name()
+			dir := filepath.Join(folder, entry.Name())
 			isFolder := entry.IsDir() || entry.Type() == fs.ModeSymlink && Exists(dir)
 			if isFolder && e.modules[name] == nil && e.isModuleName(name) {
 				e.modules[name] = &Module{Name: name, Dir: dir}

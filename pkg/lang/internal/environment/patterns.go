@@ -9,9 +9,9 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value/rubyregexp"
 )
 
-// Code can make a new pattern for every node, so only so many are kept, and only short ones.
+// Code can make a new pattern for every node, so the cache limits both the number and the length of its patterns.
 const (
-	mostPatterns   = 256
+	maxPatterns    = 256
 	longestPattern = 256
 )
 
@@ -27,7 +27,7 @@ func (e *Environment) Regexp(source string, flags rubyregexp.Flags) (*rubyregexp
 	if len(source) > longestPattern {
 		return rubyregexp.Compile(source, flags)
 	}
-	known, _ := Cached(e, "", func() (*patterns, error) { return memo.NewCache[patternKey, *rubyregexp.Regexp](mostPatterns), nil })
+	known, _ := Cached(e, "", func() (*patterns, error) { return memo.NewCache[patternKey, *rubyregexp.Regexp](maxPatterns), nil })
 	if re, found := known.Get(patternKey{source, flags}); found {
 		return re, nil
 	}

@@ -16,7 +16,7 @@ func (e *Environment) CatalogVersion(ctx context.Context) (string, error) {
 	if e.ConfigVersion == "" {
 		return strconv.FormatInt(time.Now().Unix(), 10), nil
 	}
-	// The command describes the code, so it runs once, and no single compile's end may cut it short.
+	// The command describes the code, so it runs once for all compiles. Cancelling one compile must not stop it.
 	type version string
 	text, err := Cached(e, "", func() (version, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), versionTimeLimit)
@@ -26,7 +26,8 @@ func (e *Environment) CatalogVersion(ctx context.Context) (string, error) {
 			line = "./" + line
 		}
 		command := exec.CommandContext(ctx, "/bin/sh", "-c", line)
-		command.Dir, command.WaitDelay = e.Dir, time.Second
+		command.Dir = e.Dir
+		command.WaitDelay = time.Second
 		output, err := command.Output()
 		if err != nil {
 			return "", fmt.Errorf("config_version in environment.conf (%s) failed: %w", e.ConfigVersion, err)

@@ -18,15 +18,15 @@ import (
 // inlineName stands for the file of an inline template.
 const inlineName = "inline_template"
 
-// Renderer runs a template for a call. What describes the template for people.
-type Renderer func(c *function.Call, template *ruby.Template, what string) (value.Value, error)
+// Renderer runs a template for a call. The description names the template in messages.
+type Renderer func(c *function.Call, template *ruby.Template, description string) (value.Value, error)
 
 // finder returns the template that an argument stands for, and describes it.
-type finder func(scope function.Scope, argument string) (*described, error)
+type finder func(scope function.Scope, argument string) (*describedTemplate, error)
 
-type described struct {
-	template *ruby.Template
-	what     string
+type describedTemplate struct {
+	template    *ruby.Template
+	description string
 }
 
 // Functions returns template and inline_template.
@@ -45,7 +45,7 @@ func renderEach(c *function.Call, find finder, render Renderer) (value.Value, er
 		found, err := find(c.Scope, c.Text(i))
 		var output value.Value
 		if err == nil {
-			output, err = render(c, found.template, found.what)
+			output, err = render(c, found.template, found.description)
 		}
 		if err != nil {
 			return nil, withFrame(err, c, i)
@@ -61,7 +61,8 @@ func withFrame(err error, c *function.Call, argument int) error {
 	if !ok {
 		return err
 	}
-	longer, name := *located, "an inline template"
+	longer := *located
+	name := "an inline template"
 	if c.Name == "template" {
 		name = "the template " + c.Text(argument)
 	}
@@ -69,34 +70,35 @@ func withFrame(err error, c *function.Call, argument int) error {
 	return &longer
 }
 
-// fileTemplates spares a compile from working out the same path again.
-type fileTemplates struct{ byName map[string]*described }
+// fileTemplates caches templates by name for one compile, so that each path is resolved once.
+type fileTemplates struct{ byName map[string]*describedTemplate }
 
-func fileTemplate(scope function.Scope, name string) (*described, error) {
+func fileTemplate(scope function.Scope, name string) (*describedTemplate, error) {
 	files := function.State[fileTemplates](scope)
 	if known := files.byName[name]; known != nil {
 		return known, nil
 	}
 	template, err := load(scope.Environment(), name)
 	if files.byName == nil {
-		files.byName = map[string]*described{}
+		files.byName = map[string]*describedTemplate{}
 	}
 	files.byName[name] = template
 	return template, err
 }
 
-// Prepare does the work for a template that all compiles share. The call that renders it reports any mistake.
+// Prepare parses a template ahead of its use, and caches it for all compiles. It drops any error, which the call that
+// renders the template reports.
 func Prepare(env *environment.Environment, name string) {
 	ruby.Prepare()
 	_, _ = load(env, name)
 }
 
-func load(env *environment.Environment, name string) (*described, error) {
+func load(env *environment.Environment, name string) (*describedTemplate, error) {
 	path, found := env.FindFile("templates", name)
 	if !found {
 		return nil, fmt.Errorf("there is no template '%s'", name)
 	}
-	return environment.Cached(env, path, func() (*described, error) {
+	return environment.Cached(env, path, func() (*describedTemplate, error) {
 		env.WillRead(path)
 		source, err := environment.ReadSource(path)
 		if err != nil {
@@ -108,9 +110,9 @@ func load(env *environment.Environment, name string) (*described, error) {
 }
 
 // inlineTemplates last for one compile only, since their text may differ for every node.
-type inlineTemplates struct{ byText map[string]*described }
+type inlineTemplates struct{ byText map[string]*describedTemplate }
 
-func inlineTemplate(scope function.Scope, text string) (*described, error) {
+func inlineTemplate(scope function.Scope, text string) (*describedTemplate, error) {
 	inline := function.State[inlineTemplates](scope)
 	if known := inline.byText[text]; known != nil {
 		return known, nil
@@ -120,13 +122,13 @@ func inlineTemplate(scope function.Scope, text string) (*described, error) {
 	}
 	template, err := parse(&diag.Source{Name: inlineName, Text: text}, "an inline template")
 	if inline.byText == nil {
-		inline.byText = map[string]*described{}
+		inline.byText = map[string]*describedTemplate{}
 	}
 	inline.byText[text] = template
 	return template, err
 }
 
-func parse(source *diag.Source, what string) (*described, error) {
+func parse(source *diag.Source, description string) (*describedTemplate, error) {
 	template := &ruby.Template{Source: source, IsInline: source.Name == inlineName}
 	program, err := syntax.ParseTemplate(source)
 	if err != nil && !ruby.IsRefusal(diag.Split(err)[0]) {
@@ -136,7 +138,7 @@ func parse(source *diag.Source, what string) (*described, error) {
 	if err != nil {
 		template.Refusal = diag.Split(err)[0]
 	}
-	return &described{template, what}, nil
+	return &describedTemplate{template, description}, nil
 }
 
 // Validate checks a template's syntax. Constructs that the interpreter lacks are warnings.

@@ -29,7 +29,7 @@ func (s *scope) access(node *syntax.Access) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.whollyKnown(keys...); err != nil {
+	if err := s.checkFullyKnown(keys...); err != nil {
 		return nil, err
 	}
 	switch target := target.(type) {
@@ -90,7 +90,7 @@ func span(length int, keys value.Array, what string) (from, to int, err error) {
 		if !ok {
 			return 0, 0, fmt.Errorf("[] on %s takes an Integer, not %s", what, describe(key))
 		}
-		// Far outside is as good as just outside, and keeps the sums below from overflowing.
+		// Clamping does not change the result, and keeps the sums below from overflowing.
 		numbers[i] = int(min(max(number, -1<<30), 1<<30))
 	}
 	if from = numbers[0]; from < 0 {
@@ -113,7 +113,9 @@ func (s *scope) accessReference(target value.Reference, keys value.Array) (value
 		if err != nil {
 			return nil, err
 		}
-		if target, keys = (value.Reference{Type: kind.name}), keys[1:]; len(keys) == 0 {
+		target = value.Reference{Type: kind.name}
+		keys = keys[1:]
+		if len(keys) == 0 {
 			return target, nil
 		}
 	}

@@ -43,7 +43,7 @@ func (s *scope) number(pos diag.Pos, operator syntax.Operator, v value.Value) (v
 		if err != nil {
 			return nil, diag.Errorf(pos, "%s needs numbers, and the string '%.80s' %w", operator, v, err)
 		}
-		return number, s.doubt(pos, fmt.Sprintf("the string '%s' is used as a number; convert it with Integer() or Float()", v))
+		return number, s.reportStrict(pos, fmt.Sprintf("the string '%s' is used as a number; convert it with Integer() or Float()", v))
 	}
 	return nil, diag.Errorf(pos, "%s does not apply to %s", operator, describe(v))
 }
@@ -80,7 +80,8 @@ func integerArithmetic(operator syntax.Operator, a, b value.Integer) (value.Valu
 		if operator == "%" {
 			return remainder, nil
 		}
-		result, fits = quotient, a != math.MinInt64 || b != -1
+		result = quotient
+		fits = a != math.MinInt64 || b != -1
 	default:
 		count := uint64(max(b, -b))
 		if operator == ">>" == (b >= 0) {

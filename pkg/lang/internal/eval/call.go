@@ -16,7 +16,8 @@ import (
 func (s *scope) call(node *syntax.Call) (value.Value, error) {
 	name, arguments := node.Name, node.Arguments
 	if node.Type != nil {
-		name, arguments = "new", append([]syntax.Node{node.Type}, arguments...)
+		name = "new"
+		arguments = append([]syntax.Node{node.Type}, arguments...)
 	}
 	args, err := s.list(arguments)
 	if err != nil {
@@ -31,7 +32,7 @@ func (s *scope) call(node *syntax.Call) (value.Value, error) {
 	}
 	var block function.Block
 	if node.Lambda != nil {
-		block = &closure{node.Lambda, s, s.transient}
+		block = &closure{Lambda: node.Lambda, scope: s, captured: s.callState}
 	}
 	if node.IsMethod && len(args) > 0 {
 		if receiver, ok := args[0].(function.Receiver); ok {
@@ -89,20 +90,20 @@ func (s *scope) invoke(f callable, call *function.Call) (value.Value, error) {
 		if err != nil {
 			return nil, err
 		}
-		return s.admit(v)
+		return s.checkLimits(v)
 	case f.ruby != "":
 		v, err := s.library.Ruby.Call(call, f.ruby)
 		if err != nil {
 			return nil, err
 		}
-		return s.admit(v)
+		return s.checkLimits(v)
 	case f.puppet == nil:
 		return nil, s.unknownFunction(call.Name)
 	case call.Block != nil:
 		return nil, fmt.Errorf("%s() takes no lambda", call.Name)
 	}
 	// A function runs in the top scope, and sees nothing of its caller.
-	body := closure{&f.puppet.Lambda, s.top, transient{}}
+	body := closure{Lambda: &f.puppet.Lambda, scope: s.top, captured: callState{}}
 	v, err := body.run(call.Name+"()", call.Args, "next", "return")
 	if _, located := errors.AsType[*diag.Error](err); located {
 		return nil, within(err, call.Name+"()", call.Pos)
@@ -114,7 +115,7 @@ func (s *scope) invoke(f callable, call *function.Call) (value.Value, error) {
 type closure struct {
 	*syntax.Lambda
 	scope    *scope
-	captured transient
+	captured callState
 }
 
 // Arity implements [function.Block].
@@ -137,15 +138,15 @@ func (c *closure) Call(args ...value.Value) (value.Value, error) {
 	return c.run("the lambda", args[:min(len(args), most)], "next")
 }
 
-// run binds the arguments and evaluates the body, which the given jumps end.
+// run binds the arguments and evaluates the body. jumps names the functions, such as next, that end the body early.
 func (c *closure) run(what string, args value.Array, jumps ...string) (value.Value, error) {
 	s := c.scope
 	if least, most := c.Arity(); len(args) < least || len(args) > most {
 		return nil, fmt.Errorf("%s takes %s argument(s), and was given %d", what, function.Count(least, most), len(args))
 	}
-	outer := s.transient
-	defer func() { s.transient = outer }()
-	s.transient = transient{locals: &frame{outer: c.captured.locals}, match: c.captured.match}
+	outer := s.callState
+	defer func() { s.callState = outer }()
+	s.callState = callState{locals: &frame{outer: c.captured.locals}, match: c.captured.match}
 	s.locals.variables.Reserve(len(c.Parameters) + 2)
 	if err := s.Spend(lambdaSteps); err != nil {
 		return nil, err
@@ -154,12 +155,12 @@ func (c *closure) run(what string, args value.Array, jumps ...string) (value.Val
 		return nil, err
 	}
 	v, err := s.block(c.Body)
-	if v, err = land(v, err, jumps...); err != nil {
+	if v, err = catchJump(v, err, jumps...); err != nil {
 		return nil, err
 	}
-	fault, err := s.mismatch(c.ReturnType, v)
-	if fault != "" {
-		return nil, diag.Errorf(c.ReturnType.Position(), "the result of %s %s", what, fault)
+	problem, err := s.mismatch(c.ReturnType, v)
+	if problem != "" {
+		return nil, diag.Errorf(c.ReturnType.Position(), "the result of %s %s", what, problem)
 	}
 	return v, err
 }
@@ -192,17 +193,18 @@ func (c *closure) bind(what string, args value.Array) error {
 	return nil
 }
 
-// checkArgument checks each of the remaining arguments on its own, unless their declared type is that of the whole array.
+// checkArgument checks an argument against its parameter's type. For a parameter that captures the rest, either the
+// whole array or each of its elements must be of that type.
 func (s *scope) checkArgument(what string, parameter *syntax.Parameter, v value.Value) error {
-	fault, err := s.mismatch(parameter.Type, v)
-	if rest, ok := v.(value.Array); ok && parameter.CapturesRest && fault != "" {
-		fault = ""
-		for i := 0; i < len(rest) && fault == "" && err == nil; i++ {
-			fault, err = s.mismatch(parameter.Type, rest[i])
+	problem, err := s.mismatch(parameter.Type, v)
+	if rest, ok := v.(value.Array); ok && parameter.CapturesRest && problem != "" {
+		problem = ""
+		for i := 0; i < len(rest) && problem == "" && err == nil; i++ {
+			problem, err = s.mismatch(parameter.Type, rest[i])
 		}
 	}
-	if fault != "" {
-		return fmt.Errorf("parameter $%s of %s %s", parameter.Name, what, fault)
+	if problem != "" {
+		return fmt.Errorf("parameter $%s of %s %s", parameter.Name, what, problem)
 	}
 	return err
 }

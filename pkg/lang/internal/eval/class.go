@@ -53,16 +53,16 @@ func kindOf(definition *loader.Definition) *resourceType {
 	return &resourceType{name: "Class", tag: "class", definition: definition}
 }
 
-func (s *scope) declareClass(pos diag.Pos, name string, attributes []attribute) (*declared, error) {
+func (s *scope) declareClass(pos diag.Pos, name string, attributes []attribute) (*declaredResource, error) {
 	definition, err := s.classDefinition(name)
 	if err != nil {
-		return nil, blameLoad(err, name, pos)
+		return nil, withLoadCause(err, name, pos)
 	}
 	return s.instantiate(pos, definition, attributes, nil)
 }
 
-// blameLoad says which declaration made a broken file load.
-func blameLoad(err error, name string, pos diag.Pos) error {
+// withLoadCause adds to an error in a class's file the declaration that caused the file to be loaded.
+func withLoadCause(err error, name string, pos diag.Pos) error {
 	if _, located := errors.AsType[*diag.Error](err); located {
 		return within(err, catalog.NewRef("Class", name).String(), pos)
 	}
@@ -70,12 +70,12 @@ func blameLoad(err error, name string, pos diag.Pos) error {
 }
 
 // instantiate puts a class or node in the catalog, after those that it inherits, and evaluates none of them.
-func (s *scope) instantiate(pos diag.Pos, definition *loader.Definition, attributes []attribute, heirs []*loader.Definition) (*declared, error) {
-	if slices.Contains(heirs, definition) {
+func (s *scope) instantiate(pos diag.Pos, definition *loader.Definition, attributes []attribute, descendants []*loader.Definition) (*declaredResource, error) {
+	if slices.Contains(descendants, definition) {
 		return nil, diag.Errorf(definition.Position(), "'%s' inherits itself", definition.Name)
 	}
-	if len(heirs) > maxAncestors {
-		return nil, diag.Errorf(pos, "'%s' has more than %d ancestors, which is the limit", heirs[0].Name, maxAncestors)
+	if len(descendants) > maxAncestors {
+		return nil, diag.Errorf(pos, "'%s' has more than %d ancestors, which is the limit", descendants[0].Name, maxAncestors)
 	}
 	r, err := s.newResource(pos, kindOf(definition), definition.Name, attributes)
 	if err != nil {
@@ -83,7 +83,7 @@ func (s *scope) instantiate(pos diag.Pos, definition *loader.Definition, attribu
 	}
 	parent, err := s.parentOf(definition)
 	if err == nil && parent != nil {
-		_, err = s.instance(pos, parent, append(heirs, definition))
+		_, err = s.instance(pos, parent, append(descendants, definition))
 	}
 	if err != nil {
 		return nil, within(err, r.ref.String(), pos)
@@ -93,11 +93,11 @@ func (s *scope) instantiate(pos diag.Pos, definition *loader.Definition, attribu
 }
 
 // instance returns the one resource of a class or node, and adds it if it is not there.
-func (s *scope) instance(pos diag.Pos, definition *loader.Definition, heirs []*loader.Definition) (*declared, error) {
+func (s *scope) instance(pos diag.Pos, definition *loader.Definition, descendants []*loader.Definition) (*declaredResource, error) {
 	if r := s.byRef[catalog.NewRef(kindOf(definition).name, definition.Name)]; r != nil {
 		return r, nil
 	}
-	r, err := s.instantiate(pos, definition, nil, heirs)
+	r, err := s.instantiate(pos, definition, nil, descendants)
 	if err == nil {
 		r.included = true
 	}
@@ -105,15 +105,15 @@ func (s *scope) instance(pos diag.Pos, definition *loader.Definition, heirs []*l
 }
 
 // addClasses puts all the classes in the catalog, before any is evaluated.
-func (s *scope) addClasses(pos diag.Pos, names []string) ([]*declared, error) {
-	classes := make([]*declared, len(names))
+func (s *scope) addClasses(pos diag.Pos, names []string) ([]*declaredResource, error) {
+	classes := make([]*declaredResource, len(names))
 	for i, name := range names {
 		if classes[i] = s.byRef[catalog.NewRef("Class", name)]; classes[i] != nil {
 			continue
 		}
 		definition, err := s.classDefinition(name)
 		if err != nil {
-			return nil, blameLoad(err, name, pos)
+			return nil, withLoadCause(err, name, pos)
 		}
 		if classes[i], err = s.instance(pos, definition, nil); err != nil {
 			return nil, err
@@ -122,7 +122,7 @@ func (s *scope) addClasses(pos diag.Pos, names []string) ([]*declared, error) {
 	return classes, nil
 }
 
-func (c *compiler) evaluateClasses(classes []*declared) error {
+func (c *compiler) evaluateClasses(classes []*declaredResource) error {
 	for _, class := range classes {
 		if err := c.evaluateDefinition(class); err != nil {
 			return err
@@ -132,7 +132,7 @@ func (c *compiler) evaluateClasses(classes []*declared) error {
 }
 
 // evaluateDefinition evaluates the body of a class, node or defined resource, once.
-func (c *compiler) evaluateDefinition(r *declared) error {
+func (c *compiler) evaluateDefinition(r *declaredResource) error {
 	if r.evaluated {
 		return nil
 	}
@@ -164,13 +164,13 @@ func (s *scope) evaluateBodyOf(definition *loader.Definition) error {
 	}
 	_, err := s.block(definition.Body)
 	definition.Variables.Store(int32(len(s.variables.Entries())))
-	_, err = land(nil, err, "next", "return")
+	_, err = catchJump(nil, err, "next", "return")
 	s.match = nil
 	return strayJump(err)
 }
 
 // newScope makes the scope of r's body, first evaluating what it inherits.
-func (c *compiler) newScope(r *declared) (*scope, error) {
+func (c *compiler) newScope(r *declaredResource) (*scope, error) {
 	definition := r.kind.definition
 	s := &scope{compiler: c, container: r, parent: r.scope, outer: r.scope.global()}
 	parent, err := c.parentOf(definition)
@@ -200,7 +200,7 @@ func (c *compiler) newScope(r *declared) (*scope, error) {
 }
 
 // putInStage puts a class in the stage that it names, or else in that of whatever declared it.
-func (c *compiler) putInStage(class *declared) error {
+func (c *compiler) putInStage(class *declaredResource) error {
 	name := class.get("stage")
 	if value.IsUndef(name) {
 		name = class.scope.container.get("stage")

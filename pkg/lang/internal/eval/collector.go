@@ -23,15 +23,17 @@ type collector struct {
 	remote   *exported.Query
 	hasAsked bool
 
-	collected []*declared
-	seen      map[*declared]bool
-	// fallback stands in for it before an arrow if it collects nothing, so that a chain stays whole.
+	collected []*declaredResource
+	seen      map[*declaredResource]bool
+	// fallback holds the left side of the arrow that points to this collector. If nothing is collected, an arrow from the
+	// collector starts there instead, so that A -> collector -> B still orders A before B.
 	fallback value.Array
 }
 
+// query is a collector's condition, compiled to a test of this node's resources.
 type query struct {
-	matches func(*declared) bool
-	clue    clue
+	matches   func(*declaredResource) bool
+	indexHint indexHint
 }
 
 // realization is a call of realize() whose resource has not been declared yet.
@@ -54,7 +56,7 @@ func (s *scope) collectorExpression(node *syntax.Collector) (value.Value, error)
 	if kind.name == "Class" {
 		return nil, errors.New("classes cannot be collected")
 	}
-	c := &collector{kind: kind, seen: map[*declared]bool{}, override: override{pos: node.Position(), scope: s}}
+	c := &collector{kind: kind, seen: map[*declaredResource]bool{}, override: override{pos: node.Position(), scope: s}}
 	var condition *exported.Condition
 	if c.query, condition, err = s.compileQuery(node.Query); err != nil {
 		return nil, err
@@ -82,19 +84,19 @@ func (s *scope) compileQuery(node syntax.Node) (query, *exported.Condition, erro
 	}
 	test, ok := node.(*syntax.Binary)
 	if !ok {
-		return query{matches: func(*declared) bool { return true }}, nil, nil
+		return query{matches: func(*declaredResource) bool { return true }}, nil, nil
 	}
 	if test.Operator == "==" || test.Operator == "!=" {
 		wanted, err := s.evaluate(test.Right)
 		if err != nil {
 			return query{}, nil, err
 		}
-		if err := s.whollyKnown(wanted); err != nil {
+		if err := s.checkFullyKnown(wanted); err != nil {
 			return query{}, nil, err
 		}
 		name := test.Left.(*syntax.Word).Text
-		q := query{comparison(name, test.Operator, wanted), clueOf(name, test.Operator, wanted)}
-		return q, exported.Compare(name, string(test.Operator), portable(finalValue(name, wanted))), nil
+		q := query{matches: comparison(name, test.Operator, wanted), indexHint: indexHintOf(name, test.Operator, wanted)}
+		return q, exported.Compare(name, string(test.Operator), forExport(finalValue(name, wanted))), nil
 	}
 	left, first, err := s.compileQuery(test.Left)
 	if err != nil {
@@ -103,25 +105,25 @@ func (s *scope) compileQuery(node syntax.Node) (query, *exported.Condition, erro
 	right, second, err := s.compileQuery(test.Right)
 	joined := &exported.Condition{Operator: string(test.Operator), Left: first, Right: second}
 	if test.Operator == "and" {
-		return query{func(r *declared) bool { return left.matches(r) && right.matches(r) }, cmp.Or(left.clue, right.clue)}, joined, err
+		return query{matches: func(r *declaredResource) bool { return left.matches(r) && right.matches(r) }, indexHint: cmp.Or(left.indexHint, right.indexHint)}, joined, err
 	}
-	return query{matches: func(r *declared) bool { return left.matches(r) || right.matches(r) }}, joined, err
+	return query{matches: func(r *declaredResource) bool { return left.matches(r) || right.matches(r) }}, joined, err
 }
 
-// comparison looks into arrays and inherited tags for ==, and for != does neither.
-func comparison(name string, operator syntax.Operator, wanted value.Value) func(*declared) bool {
+// comparison returns the test for one == or != of a query. Only == looks into arrays and at inherited tags.
+func comparison(name string, operator syntax.Operator, wanted value.Value) func(*declaredResource) bool {
 	isWanted := func(v value.Value) bool { return value.Equal(v, wanted) }
 	switch {
 	case operator == "!=":
-		return func(r *declared) bool { return !isWanted(r.queried(name)) }
+		return func(r *declaredResource) bool { return !isWanted(r.queried(name)) }
 	case name == "tag":
 		var tags []string
 		for _, tag := range value.Flatten(wanted) {
 			tags = append(tags, strings.ToLower(tag.String()))
 		}
-		return func(r *declared) bool { return slices.ContainsFunc(tags, r.tagged) }
+		return func(r *declaredResource) bool { return slices.ContainsFunc(tags, r.tagged) }
 	}
-	return func(r *declared) bool {
+	return func(r *declaredResource) bool {
 		if elements, ok := r.queried(name).(value.Array); ok {
 			return slices.ContainsFunc(elements, isWanted)
 		}
@@ -130,29 +132,30 @@ func comparison(name string, operator syntax.Operator, wanted value.Value) func(
 }
 
 // queried returns what a name in a query stands for.
-func (r *declared) queried(name string) value.Value {
+func (r *declaredResource) queried(name string) value.Value {
 	if name == "title" {
 		return r.title()
 	}
 	return r.get(name)
 }
 
-// collect gives every collector a turn, and reports whether any found something new.
+// collect runs every collector once, and reports whether any found something new.
 func (c *compiler) collect() (bool, error) {
 	waiting := len(c.realizations)
-	c.realizations = slices.DeleteFunc(c.realizations, func(wish realization) bool {
-		r := c.find(wish.target)
+	c.realizations = slices.DeleteFunc(c.realizations, func(request realization) bool {
+		r := c.find(request.target)
 		if r != nil {
 			r.virtual = false
 		}
 		return r != nil
 	})
 	progress := len(c.realizations) < waiting
-	shortlists := newShortlists()
+	collectorIndexes := newCollectorIndexes()
 	for _, collector := range c.collectors {
-		known, candidates := len(collector.collected), c.byType[collector.kind.name]
+		known := len(collector.collected)
+		candidates := c.byType[collector.kind.name]
 		if len(c.collectors) > unindexedCollectors {
-			candidates = shortlists.narrow(candidates, collector)
+			candidates = collectorIndexes.narrow(candidates, collector)
 		}
 		err := locate(collector.override.pos, c.Spend(len(candidates)/elementsPerStep))
 		for i := 0; i < len(candidates) && err == nil; i++ {
@@ -167,21 +170,25 @@ func (c *compiler) collect() (bool, error) {
 		}
 		if len(collector.collected) > known {
 			progress = true
-			shortlists.overridden(collector.override.attributes)
+			collectorIndexes.overridden(collector.override.attributes)
 		}
 	}
 	return progress, nil
 }
 
-func (c *collector) offer(r *declared) error {
+// offer collects r if it matches the query and has not been collected yet.
+func (c *collector) offer(r *declaredResource) error {
 	if c.remote != nil && !r.exported || !c.query.matches(r) || c.seen[r] {
 		return nil
 	}
 	return c.take(r)
 }
 
-func (c *collector) take(r *declared) error {
-	r.virtual, c.seen[r], c.collected = false, true, append(c.collected, r)
+// take realizes r, and applies the collector's override to it.
+func (c *collector) take(r *declaredResource) error {
+	r.virtual = false
+	c.seen[r] = true
+	c.collected = append(c.collected, r)
 	if len(c.override.attributes) == 0 {
 		return nil
 	}

@@ -20,8 +20,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value/rubyregexp"
 )
 
-// mostReserved bounds the room for resources that a compile starts with.
-const mostReserved = 4096
+// maxReserved bounds the room for resources that a compile starts with.
+const maxReserved = 4096
 
 // Node is what one compile is for. Any of its hashes may be nil.
 type Node struct {
@@ -63,14 +63,14 @@ type compiler struct {
 	classes        []string
 	catalogTags    tagSet
 
-	resources []*declared
-	byRef     map[catalog.Ref]*declared
-	byType    map[string][]*declared
+	resources []*declaredResource
+	byRef     map[catalog.Ref]*declaredResource
+	byType    map[string][]*declaredResource
 	edges     []edge
 	// contained holds the edges that contain() has added.
 	contained map[edge]bool
 	// queue holds the defined resources whose bodies have not been evaluated.
-	queue         []*declared
+	queue         []*declaredResource
 	collectors    []*collector
 	queries       []exported.Query
 	realizations  []realization
@@ -89,7 +89,7 @@ type compiler struct {
 	shared          singletons.Set
 	changes         valuetree.Changes
 	// output is where the template that is being rendered writes.
-	output *rendering
+	output *templateOutput
 	// lastPos is where evaluation last made a call or checked a type, for errors that arrive as panics.
 	lastPos diag.Pos
 }
@@ -97,9 +97,9 @@ type compiler struct {
 func (p *Program) newCompiler(ctx context.Context, node Node) *compiler {
 	size := p.lastSize.Load()
 	return &compiler{
-		resources: make([]*declared, 0, size), edges: make([]edge, 0, size),
+		resources: make([]*declaredResource, 0, size), edges: make([]edge, 0, size),
 		Program: p, ctx: ctx, node: node, ahead: readAhead{program: p},
-		classScopes: map[string]*scope{}, byRef: make(map[catalog.Ref]*declared, size), byType: map[string][]*declared{},
+		classScopes: map[string]*scope{}, byRef: make(map[catalog.Ref]*declaredResource, size), byType: map[string][]*declaredResource{},
 		functions: map[string]callable{}, patterns: map[string]value.Regexp{}, inlineTemplates: map[string]*syntax.Template{},
 		contained: map[edge]bool{}, collecting: map[*loader.Definition]bool{}, warned: map[string]bool{},
 	}
@@ -116,12 +116,12 @@ func (p *Program) Compile(ctx context.Context, node Node) (result Result, err er
 	if err := c.evaluateAll(); err != nil {
 		return Result{Queries: c.queries}, err
 	}
-	p.lastSize.Store(int32(min(len(c.byRef), mostReserved)))
-	return Result{c.catalog(), c.exports(), c.queries}, nil
+	p.lastSize.Store(int32(min(len(c.byRef), maxReserved)))
+	return Result{Catalog: c.catalog(), Exports: c.exports(), Queries: c.queries}, nil
 }
 
-// growStack gives a new goroutine the stack that real code needs, while that is cheap.
-// Otherwise it doubles several times, each with more frames to move.
+// growStack grows a new goroutine's stack to the size that real manifests need, while there are few frames to copy.
+// Otherwise the stack would double several times during evaluation.
 //
 //go:noinline
 func growStack() {
@@ -153,7 +153,7 @@ func (p *Program) InTopScope(ctx context.Context, node Node, compile bool, use f
 	return use(c.top)
 }
 
-// recoverInto keeps a process that compiles for a fleet alive, whatever one compile runs into.
+// recoverInto turns a panic into the compile's error, so that one compile cannot end a process that serves many nodes.
 func (c *compiler) recoverInto(err *error) {
 	switch caught := recover().(type) {
 	case nil:
@@ -189,7 +189,7 @@ func (c *compiler) evaluateQueued() error {
 		if err != nil {
 			return err
 		}
-		var ready []*declared
+		var ready []*declaredResource
 		waiting := c.queue
 		c.queue = nil
 		for _, r := range waiting {
@@ -213,13 +213,13 @@ func (c *compiler) evaluateQueued() error {
 }
 
 // evaluateClassified declares the classes that a node classifier gave with parameters, then the rest.
-// Their bodies wait their turn, behind the defined resources of the main manifest and the node.
+// Their bodies are queued behind the defined resources of the main manifest and the node.
 func (c *compiler) evaluateClassified() error {
 	s := c.top
 	if c.nodeScope != nil {
 		s = c.nodeScope
 	}
-	var classes []*declared
+	var classes []*declaredResource
 	var plain []string
 	for name, given := range c.node.Classes.All() {
 		parameters, _ := given.(*value.Hash)

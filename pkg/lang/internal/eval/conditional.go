@@ -43,7 +43,7 @@ func (s *scope) caseExpression(node *syntax.Case) (value.Value, error) {
 		for _, pattern := range option.Patterns {
 			if syntax.IsDefault(pattern) {
 				fallback = option.Body
-			} else if chosen, err := s.chooses(pattern, subject); err != nil {
+			} else if chosen, err := s.optionMatches(pattern, subject); err != nil {
 				return nil, err
 			} else if chosen {
 				return s.block(option.Body)
@@ -62,7 +62,7 @@ func (s *scope) selector(node *syntax.Selector) (value.Value, error) {
 	for _, option := range node.Options {
 		if syntax.IsDefault(option.Key) {
 			fallback = option.Value
-		} else if chosen, err := s.chooses(option.Key, subject); err != nil {
+		} else if chosen, err := s.optionMatches(option.Key, subject); err != nil {
 			return nil, err
 		} else if chosen {
 			return s.evaluate(option.Value)
@@ -74,14 +74,14 @@ func (s *scope) selector(node *syntax.Selector) (value.Value, error) {
 	return s.evaluate(fallback)
 }
 
-func (s *scope) chooses(node syntax.Node, subject value.Value) (bool, error) {
+func (s *scope) optionMatches(node syntax.Node, subject value.Value) (bool, error) {
 	pattern, err := s.evaluate(node)
 	if err != nil {
 		return false, err
 	}
 	s.lastPos = node.Position()
 	if isSplat(node) {
-		return some(pattern.(value.Array), func(pattern value.Value) (bool, error) { return s.fits(subject, pattern) })
+		return anyPasses(pattern.(value.Array), func(pattern value.Value) (bool, error) { return s.fits(subject, pattern) })
 	}
 	return s.fits(subject, pattern)
 }

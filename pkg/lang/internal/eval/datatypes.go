@@ -16,7 +16,7 @@ func (s *scope) memoized(memo *syntax.Memo, evaluate func() (value.Value, error)
 		return *known, nil
 	}
 	v, err := evaluate()
-	// What names an alias that is still being resolved must not reach another compile.
+	// A type that refers to an alias which is still being resolved must not be shared with another compile.
 	if err == nil && s.pendingAliases == nil {
 		memo.Store(&v)
 	}
@@ -79,7 +79,7 @@ func (s *scope) findType(name string) (value.Type, error) {
 	return value.Reference{Type: kind.name}, nil
 }
 
-// resolveAlias publishes an alias, and those that it names, only once all of them are whole.
+// resolveAlias resolves an alias and the aliases that it names. Other compiles see them only once all are resolved.
 func (c *compiler) resolveAlias(key string, definition *syntax.TypeAlias) (value.Type, error) {
 	if c.pendingAliases != nil {
 		return c.defineAlias(key, definition)
@@ -131,7 +131,8 @@ func objectSpecification(node syntax.Node) (*syntax.HashLiteral, bool) {
 	return spec, named && isHash && target.Name == "Object"
 }
 
-// defineObject makes an Object type, which takes the name itself. The alias serves only its references to itself.
+// defineObject makes an Object type, and registers it under the alias's name. The alias is used only where the type
+// refers to itself.
 func (s *scope) defineObject(key string, definition *syntax.TypeAlias, alias *types.Alias, spec *syntax.HashLiteral) (value.Type, error) {
 	hash, err := s.evaluate(spec)
 	if err != nil {
@@ -176,7 +177,7 @@ func (s *scope) mismatchBy(fits func(value.Type, value.Value) bool, declaredType
 	if err != nil || fits(t, v) {
 		return "", err
 	}
-	if err := s.whollyKnown(v); err != nil {
+	if err := s.checkFullyKnown(v); err != nil {
 		return "", locate(declaredType.Position(), err)
 	}
 	return types.DescribeMismatch(t, v), nil

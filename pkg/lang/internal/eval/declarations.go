@@ -49,12 +49,12 @@ func (c *compiler) Resources() []function.Resource {
 
 // RemoveResource implements [function.Scope].
 func (c *compiler) RemoveResource(removed function.Resource) {
-	r := removed.(*declared)
-	isIt := func(other *declared) bool { return other == r }
+	r := removed.(*declaredResource)
+	isIt := func(other *declaredResource) bool { return other == r }
 	c.resources = slices.DeleteFunc(c.resources, isIt)
 	c.queue = slices.DeleteFunc(c.queue, isIt)
 	c.byType[r.ref.Type] = slices.DeleteFunc(c.byType[r.ref.Type], isIt)
-	maps.DeleteFunc(c.byRef, func(_ catalog.Ref, other *declared) bool { return other == r })
+	maps.DeleteFunc(c.byRef, func(_ catalog.Ref, other *declaredResource) bool { return other == r })
 	c.edges = slices.DeleteFunc(c.edges, func(e edge) bool {
 		if e.target == r {
 			e.source.contents = slices.DeleteFunc(e.source.contents, isIt)
@@ -77,7 +77,9 @@ func (c *compiler) FindDefinition(name string) (function.Definition, error) {
 	case err != nil:
 		return found, err
 	case kind != nil && kind.definition == nil:
-		found.Kind, found.Schema, found.Path = "type", kind.schema, kind.ruby
+		found.Kind = "type"
+		found.Schema = kind.schema
+		found.Path = kind.ruby
 		return found, nil
 	case kind != nil:
 		found.Kind, found.Module = "definition", c.moduleOf(name)
@@ -106,17 +108,17 @@ func (c *compiler) LegacyFunctionPath(name string) string {
 }
 
 // TypeName implements [value.Value].
-func (*declared) TypeName() string { return "Runtime" }
+func (*declaredResource) TypeName() string { return "Runtime" }
 
-func (r *declared) String() string { return r.ref.String() }
+func (r *declaredResource) String() string { return r.ref.String() }
 
 // Reference implements [function.Resource].
-func (r *declared) Reference() value.Reference {
+func (r *declaredResource) Reference() value.Reference {
 	return value.Reference{Type: r.ref.Type, Title: r.ref.Title}
 }
 
 // Parameter implements [function.Resource].
-func (r *declared) Parameter(name string) value.Value {
+func (r *declaredResource) Parameter(name string) value.Value {
 	if v := r.get(name); !value.IsUndef(v) {
 		return v
 	}
@@ -127,7 +129,7 @@ func (r *declared) Parameter(name string) value.Value {
 }
 
 // Parameters implements [function.Resource].
-func (r *declared) Parameters() *value.Hash {
+func (r *declaredResource) Parameters() *value.Hash {
 	implied := r.implied
 	if implied == nil {
 		implied = value.NewHash(1).Put(r.kind.realName("name"), r.title())
@@ -136,29 +138,32 @@ func (r *declared) Parameters() *value.Hash {
 }
 
 // SetParameter implements [function.Resource].
-func (r *declared) SetParameter(pos diag.Pos, name string, v value.Value) error {
-	return r.set(attribute{key: value.String(name), value: passed(v), pos: pos})
+func (r *declaredResource) SetParameter(pos diag.Pos, name string, v value.Value) error {
+	return r.set(attribute{key: value.String(name), value: asParameter(v), pos: pos})
 }
 
 // Tags implements [function.Resource].
-func (r *declared) Tags() []string { return r.tags.list() }
+func (r *declaredResource) Tags() []string { return r.tags.list() }
 
 // AddTags implements [function.Resource].
-func (r *declared) AddTags(tags value.Value) error { return r.tags.addValue(tags) }
+func (r *declaredResource) AddTags(tags value.Value) error { return r.tags.addValue(tags) }
 
 // Details implements [function.Resource].
-func (r *declared) Details() function.Details {
+func (r *declaredResource) Details() function.Details {
 	details := function.Details{Virtual: r.virtual, Exported: r.exported, Pos: r.pos, Scope: r.scope.orNone()}
 	defined := &details.Definition
 	switch {
 	case r.isNode():
-		defined.Kind, defined.Name = "node", r.ref.Title
+		defined.Kind = "node"
+		defined.Name = r.ref.Title
 	case r.isClass() && r.ref.Title == "main":
 		defined.Kind = "hostclass"
 	case r.isClass():
-		defined.Kind, defined.Name = "hostclass", strings.ToLower(r.ref.Title)
+		defined.Kind = "hostclass"
+		defined.Name = strings.ToLower(r.ref.Title)
 	case r.kind.definition != nil:
-		defined.Kind, defined.Name = "definition", r.kind.tag
+		defined.Kind = "definition"
+		defined.Name = r.kind.tag
 	}
 	if r.scope != nil && !r.isNode() {
 		defined.Module = r.scope.moduleOf(defined.Name)

@@ -89,7 +89,7 @@ func checkTitle(title value.Value) error {
 	return nil
 }
 
-// overlay returns the attributes of both, in which those of over win.
+// overlay merges two lists of attributes. Where both have a name, the attribute in over is used.
 func overlay(under, over []attribute) []attribute {
 	merged := slices.Clone(under)
 	for _, a := range over {
@@ -147,7 +147,7 @@ func (s *scope) attributes(nodes []syntax.Attribute) ([]attribute, error) {
 	for _, node := range nodes {
 		v, err := s.evaluate(node.Value)
 		if err == nil {
-			err = locate(node.Position(), s.whollyKnown(v))
+			err = locate(node.Position(), s.checkFullyKnown(v))
 		}
 		switch {
 		case err != nil:
@@ -158,7 +158,7 @@ func (s *scope) attributes(nodes []syntax.Attribute) ([]attribute, error) {
 			err = repeatedAttribute(node.Position(), node.Name)
 		default:
 			attributes = append(attributes, attribute{
-				key: node.Key, value: passed(v), pos: node.Position(), setBy: s.container.kind.definition, appends: node.Append,
+				key: node.Key, value: asParameter(v), pos: node.Position(), setBy: s.container.kind.definition, appends: node.Append,
 			})
 		}
 		if err != nil {
@@ -182,7 +182,7 @@ func (s *scope) splatAttributes(pos diag.Pos, v value.Value, attributes []attrib
 		if indexOfAttribute(earlier, string(name)) >= 0 {
 			return nil, repeatedAttribute(pos, string(name))
 		}
-		attributes = append(attributes, attribute{key: key, value: passed(v), pos: pos, setBy: s.container.kind.definition})
+		attributes = append(attributes, attribute{key: key, value: asParameter(v), pos: pos, setBy: s.container.kind.definition})
 	}
 	return attributes, nil
 }
@@ -191,8 +191,8 @@ func repeatedAttribute(pos diag.Pos, name string) error {
 	return diag.Errorf(pos, "the attribute '%s' is set twice: by name, and in the hash after *", name)
 }
 
-// passed returns the value that a parameter gets. As in Puppet it is a copy, which a change in place to the original does not reach.
-func passed(v value.Value) value.Value {
+// asParameter returns the value that a parameter gets. As in Puppet it is a copy, which a change in place to the original does not reach.
+func asParameter(v value.Value) value.Value {
 	if !hasReference(v) {
 		return valuetree.Copy(v)
 	}
@@ -202,7 +202,7 @@ func passed(v value.Value) value.Value {
 	})
 }
 
-func (s *scope) declare(pos diag.Pos, kind *resourceType, title string, attributes []attribute, form syntax.Form) (*declared, error) {
+func (s *scope) declare(pos diag.Pos, kind *resourceType, title string, attributes []attribute, form syntax.Form) (*declaredResource, error) {
 	if kind.name == "Class" {
 		if form != syntax.Regular {
 			return nil, diag.Errorf(pos, "a class cannot be virtual or exported")
@@ -224,8 +224,8 @@ func (s *scope) declare(pos diag.Pos, kind *resourceType, title string, attribut
 	return r, s.add(r)
 }
 
-func (s *scope) newResource(pos diag.Pos, kind *resourceType, title string, attributes []attribute) (*declared, error) {
-	r := &declared{ref: catalog.NewRef(kind.name, title), kind: kind, pos: pos, scope: s}
+func (s *scope) newResource(pos diag.Pos, kind *resourceType, title string, attributes []attribute) (*declaredResource, error) {
+	r := &declaredResource{ref: catalog.NewRef(kind.name, title), kind: kind, pos: pos, scope: s}
 	if kind.schema != nil && kind.schema.ParseTitle != nil {
 		if r.implied = kind.schema.ParseTitle(title); r.implied == nil {
 			return nil, diag.Errorf(pos, "the title of %s fits none of the patterns of its type", r.ref)
@@ -243,7 +243,7 @@ func (s *scope) newResource(pos diag.Pos, kind *resourceType, title string, attr
 	r.parameters.Reserve(size)
 	for _, a := range attributes {
 		if err := r.set(a); err != nil {
-			return nil, alsoAt(err, r, a)
+			return nil, withDeclaration(err, r, a)
 		}
 	}
 	if err := s.applyDefaults(r); err != nil {
@@ -252,8 +252,8 @@ func (s *scope) newResource(pos diag.Pos, kind *resourceType, title string, attr
 	return r, s.Spend(resourceSteps)
 }
 
-// alsoAt names the declaration too, if the error points at one of its later lines.
-func alsoAt(err error, r *declared, a attribute) error {
+// withDeclaration names the declaration too, if the error points at one of its later lines.
+func withDeclaration(err error, r *declaredResource, a attribute) error {
 	if a.pos.Source == r.pos.Source && a.pos.Line() == r.pos.Line() {
 		return err
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// declared is a resource, class or node while the compile can still change it.
-type declared struct {
+// declaredResource is a resource, class or node while the compile can still change it.
+type declaredResource struct {
 	ref  catalog.Ref
 	kind *resourceType
 	pos  diag.Pos
@@ -21,13 +21,14 @@ type declared struct {
 	typedTitle value.Value
 	// implied holds the attributes that its title stands for, if its type parses titles.
 	implied *value.Hash
-	// scope is where it was declared. It is nil for what is there from the start.
+	// scope is where it was declared. It is nil for the implicit resources: the main stage, and the classes main and
+	// settings.
 	scope *scope
 	// body is the scope of its own code, once that is being evaluated.
 	body       *scope
 	parameters table.Of[attribute]
 	tags       tagSet
-	contents   []*declared
+	contents   []*declaredResource
 	// origin is set if it was collected from another node.
 	origin exported.Resource
 
@@ -38,7 +39,8 @@ type declared struct {
 	included bool
 }
 
-// attribute is a parameter's value, and who set it. The value may be undef, which keeps a default out.
+// attribute is a parameter's value, and who set it. The value may be undef, which stops a resource default from
+// applying.
 type attribute struct {
 	// key is the name as a String, ready for the catalog's hash.
 	key, value value.Value
@@ -52,23 +54,23 @@ type attribute struct {
 
 func (a *attribute) name() string { return string(a.key.(value.String)) }
 
-type edge struct{ source, target *declared }
+type edge struct{ source, target *declaredResource }
 
 func refOf(reference value.Reference) catalog.Ref {
 	return catalog.NewRef(reference.Type, reference.Title)
 }
 
-func (r *declared) reference() value.Reference {
+func (r *declaredResource) reference() value.Reference {
 	if r.isClass() {
 		return value.NewReference(r.ref.Type, r.ref.Title)
 	}
 	return value.Reference{Type: r.ref.Type, Title: r.ref.Title}
 }
 
-func (r *declared) isClass() bool { return r.ref.Type == "Class" }
-func (r *declared) isNode() bool  { return r.ref.Type == "Node" }
+func (r *declaredResource) isClass() bool { return r.ref.Type == "Class" }
+func (r *declaredResource) isNode() bool  { return r.ref.Type == "Node" }
 
-func (r *declared) title() value.Value {
+func (r *declaredResource) title() value.Value {
 	if r.typedTitle != nil {
 		return r.typedTitle
 	}
@@ -76,14 +78,14 @@ func (r *declared) title() value.Value {
 }
 
 // get returns a parameter's value, or undef.
-func (r *declared) get(name string) value.Value {
+func (r *declaredResource) get(name string) value.Value {
 	if a := r.parameters.Find(name); a != nil {
 		return a.value
 	}
 	return value.Undef{}
 }
 
-func (r *declared) set(a attribute) error {
+func (r *declaredResource) set(a attribute) error {
 	if !r.kind.accepts(a.name()) {
 		return diag.Errorf(a.pos, "%w", r.unknownParameter(a.name()))
 	}
@@ -95,7 +97,7 @@ func (r *declared) set(a attribute) error {
 }
 
 // parameterHash returns the parameters that are not undef.
-func (r *declared) parameterHash() *value.Hash {
+func (r *declaredResource) parameterHash() *value.Hash {
 	hash := value.NewHash(len(r.parameters.Entries()))
 	for _, entry := range r.parameters.Entries() {
 		if !value.IsUndef(entry.Value.value) {
@@ -105,8 +107,8 @@ func (r *declared) parameterHash() *value.Hash {
 	return hash
 }
 
-// namevars returns those that are set, of which there are seldom any. Its type has a schema.
-func (r *declared) namevars() (given *value.Hash) {
+// namevars returns the namevar attributes that are set, or nil if none is. r's type must have a schema.
+func (r *declaredResource) namevars() (given *value.Hash) {
 	for i := range r.kind.schema.Attributes {
 		if attribute := &r.kind.schema.Attributes[i]; attribute.Namevar && !value.IsUndef(r.get(attribute.Name)) {
 			given = given.Clone().Put(attribute.Name, r.get(attribute.Name))
@@ -116,15 +118,16 @@ func (r *declared) namevars() (given *value.Hash) {
 }
 
 // container returns the resource in whose body r was declared, or nil.
-func (r *declared) container() *declared {
+func (r *declaredResource) container() *declaredResource {
 	if r.scope == nil {
 		return nil
 	}
 	return r.scope.container
 }
 
-// tagged also asks the containers, whose tags reach r only when the compile ends.
-func (r *declared) tagged(tag string) bool {
+// tagged reports whether r has a tag. It also asks the containers, whose tags are copied to r only when the compile
+// ends.
+func (r *declaredResource) tagged(tag string) bool {
 	return r.tags.has(tag) || r.scope != nil && r.scope.container.tagged(tag)
 }
 
@@ -158,7 +161,7 @@ func (t *resourceType) hasCompositeKey() bool {
 	return namevars > 1
 }
 
-func (r *declared) unknownParameter(name string) error {
+func (r *declaredResource) unknownParameter(name string) error {
 	names := resource.Metaparameters()
 	if r.kind.definition != nil {
 		names = append(names, parameterNames(r.kind.definition.Parameters)...)
@@ -171,7 +174,8 @@ func (r *declared) unknownParameter(name string) error {
 	return fmt.Errorf("%s has no parameter '%s'%s", r.ref, name, diag.Suggest(name, names))
 }
 
-// identity is the further name under which a resource is known, and by which two declarations of one thing clash.
+// identity returns a resource's name according to its namevars. Two declarations with the same identity are
+// duplicates, even if their titles differ.
 func (t *resourceType) identity(title string, parameters *value.Hash) catalog.Ref {
 	identity := catalog.Ref{Type: t.name, Title: t.schema.Identity(title, parameters)}
 	if t.hasCompositeKey() {
@@ -182,7 +186,7 @@ func (t *resourceType) identity(title string, parameters *value.Hash) catalog.Re
 }
 
 // otherNames lists the aliases of r, and its identity.
-func (r *declared) otherNames() []catalog.Ref {
+func (r *declaredResource) otherNames() []catalog.Ref {
 	var names []catalog.Ref
 	if alias := r.get("alias"); !value.IsUndef(alias) {
 		for _, name := range value.Flatten(alias) {
@@ -199,7 +203,7 @@ func (r *declared) otherNames() []catalog.Ref {
 }
 
 // find returns the resource that ref names by its title, an alias or its identity, or nil.
-func (c *compiler) find(ref catalog.Ref) *declared {
+func (c *compiler) find(ref catalog.Ref) *declaredResource {
 	if r := c.byRef[ref]; r != nil {
 		return r
 	}
@@ -209,7 +213,7 @@ func (c *compiler) find(ref catalog.Ref) *declared {
 	return nil
 }
 
-func (c *compiler) add(r *declared) error {
+func (c *compiler) add(r *declaredResource) error {
 	if earlier := c.byRef[r.ref]; earlier != nil {
 		return c.duplicate(r, earlier)
 	}
@@ -240,19 +244,19 @@ func (c *compiler) add(r *declared) error {
 	return nil
 }
 
-func (c *compiler) addEdge(container, r *declared) {
+func (c *compiler) addEdge(container, r *declaredResource) {
 	container.contents = append(container.contents, r)
-	c.edges = append(c.edges, edge{container, r})
+	c.edges = append(c.edges, edge{source: container, target: r})
 }
 
-func (c *compiler) contain(container, class *declared) {
-	if !c.contained[edge{container, class}] {
-		c.contained[edge{container, class}] = true
+func (c *compiler) contain(container, class *declaredResource) {
+	if !c.contained[edge{source: container, target: class}] {
+		c.contained[edge{source: container, target: class}] = true
 		c.addEdge(container, class)
 	}
 }
 
-func (c *compiler) duplicate(r, earlier *declared) error {
+func (c *compiler) duplicate(r, earlier *declaredResource) error {
 	if r.isImported() || earlier.isImported() {
 		return c.duplicateImport(r, earlier)
 	}

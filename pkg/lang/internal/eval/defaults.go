@@ -68,11 +68,11 @@ func (s *scope) SetDefault(pos diag.Pos, typeName, name string, v value.Value) e
 func (s *scope) OverrideDefaults(override function.DefaultsOverride) { s.defaultsOverride = override }
 
 func (s *scope) attributeAt(pos diag.Pos, name string, v value.Value) attribute {
-	return attribute{key: value.String(name), value: passed(v), pos: pos, setBy: s.container.kind.definition}
+	return attribute{key: value.String(name), value: asParameter(v), pos: pos, setBy: s.container.kind.definition}
 }
 
-// applyOverriddenDefaults gives r the defaults that Ruby code says that this scope sees.
-func (s *scope) applyOverriddenDefaults(r *declared) error {
+// applyOverriddenDefaults gives r its defaults from the override that Ruby code has set on this scope.
+func (s *scope) applyOverriddenDefaults(r *declaredResource) error {
 	defaults, err := s.defaultsOverride(r.ref.Type)
 	if err != nil {
 		return locate(r.pos, err)
@@ -89,7 +89,7 @@ func (s *scope) applyOverriddenDefaults(r *declared) error {
 }
 
 // applyDefaults gives r the defaults that are in force now. Those that are set later do not reach it.
-func (s *scope) applyDefaults(r *declared) error {
+func (s *scope) applyDefaults(r *declaredResource) error {
 	for ; s != nil; s = s.parent {
 		if s.defaultsOverride != nil {
 			return s.applyOverriddenDefaults(r)
@@ -103,7 +103,7 @@ func (s *scope) applyDefaults(r *declared) error {
 				continue
 			}
 			if err := r.set(entry.Value); err != nil {
-				return alsoAt(err, r, entry.Value)
+				return withDeclaration(err, r, entry.Value)
 			}
 		}
 	}
@@ -111,7 +111,7 @@ func (s *scope) applyDefaults(r *declared) error {
 }
 
 // isDefault reports whether some scope that r sees gives the attribute this value as its default.
-func (r *declared) isDefault(a attribute) bool {
+func (r *declaredResource) isDefault(a attribute) bool {
 	for s := r.scope; s != nil; s = s.parent {
 		if s.defaultsOverride != nil {
 			// An error here has been reported already, when the resource was declared.

@@ -12,13 +12,13 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// rendering is the output of a template so far. One secret in it makes all of it a secret.
-type rendering struct {
+// templateOutput is the output of a template so far. One secret in it makes all of it a secret.
+type templateOutput struct {
 	text      strings.Builder
 	sensitive bool
 }
 
-func (r *rendering) write(text string) error {
+func (r *templateOutput) write(text string) error {
 	if r.text.Len()+len(text) > function.MaxStringBytes {
 		return errTooMuchText()
 	}
@@ -31,17 +31,19 @@ func (s *scope) render(node *syntax.Render) error {
 	if err != nil {
 		return err
 	}
-	if err := s.whollyKnown(v); err != nil {
+	if err := s.checkFullyKnown(v); err != nil {
 		return err
 	}
 	if secret, ok := v.(value.Sensitive); ok {
-		v, s.output.sensitive = secret.Unwrap(), true
+		v = secret.Unwrap()
+		s.output.sensitive = true
 	}
 	return s.output.write(v.String())
 }
 
 func epp(c *function.Call) (value.Value, error) {
-	s, name := c.Scope.(*scope), c.Text(0)
+	s := c.Scope.(*scope)
+	name := c.Text(0)
 	path, found := s.findEPP(name)
 	if !found {
 		return nil, fmt.Errorf("there is no template '%s'", name)
@@ -50,7 +52,7 @@ func epp(c *function.Call) (value.Value, error) {
 	if err != nil {
 		return nil, within(err, "the template "+name, c.Pos)
 	}
-	return s.global().renderTemplate(c, "the template "+name, template, transient{})
+	return s.global().renderTemplate(c, "the template "+name, template, callState{})
 }
 
 func (p *Program) findEPP(name string) (path string, found bool) {
@@ -62,7 +64,8 @@ func (p *Program) findEPP(name string) (path string, found bool) {
 }
 
 func inlineEPP(c *function.Call) (value.Value, error) {
-	s, text := c.Scope.(*scope), c.Text(0)
+	s := c.Scope.(*scope)
+	text := c.Text(0)
 	template, known := s.inlineTemplates[text]
 	if !known {
 		var err error
@@ -71,19 +74,22 @@ func inlineEPP(c *function.Call) (value.Value, error) {
 		}
 		s.inlineTemplates[text] = template
 	}
-	return s.renderTemplate(c, "an inline template", template, s.transient)
+	return s.renderTemplate(c, "an inline template", template, s.callState)
 }
 
-func (s *scope) renderTemplate(c *function.Call, what string, template *syntax.Template, visible transient) (value.Value, error) {
-	outer, outerOutput, output := s.transient, s.output, &rendering{}
-	defer func() { s.transient, s.output = outer, outerOutput }()
-	s.transient, s.output = transient{locals: &frame{outer: visible.locals}, match: visible.match}, output
+func (s *scope) renderTemplate(c *function.Call, what string, template *syntax.Template, visibleVariables callState) (value.Value, error) {
+	outer := s.callState
+	outerOutput := s.output
+	output := &templateOutput{}
+	defer func() { s.callState, s.output = outer, outerOutput }()
+	s.callState = callState{locals: &frame{outer: visibleVariables.locals}, match: visibleVariables.match}
+	s.output = output
 
 	arguments, _ := c.Arg(1).(*value.Hash)
 	err := s.bindTemplateArguments(what, template, arguments)
 	if err == nil {
 		_, err = s.block(template.Body)
-		_, err = land(nil, err, "next", "return")
+		_, err = catchJump(nil, err, "next", "return")
 	}
 	if _, located := errors.AsType[*diag.Error](err); located {
 		return nil, within(err, what, c.Pos)
@@ -122,12 +128,12 @@ func (s *scope) bindTemplateArguments(what string, template *syntax.Template, ar
 			}
 			s.locals.variables.Set(parameter.Name, v)
 		}
-		fault, err := s.namedMismatch(parameter.Type, *s.locals.variables.Find(parameter.Name))
+		problem, err := s.namedMismatch(parameter.Type, *s.locals.variables.Find(parameter.Name))
 		if err != nil {
 			return err
 		}
-		if fault != "" {
-			return fmt.Errorf("parameter $%s of %s %s", parameter.Name, what, fault)
+		if problem != "" {
+			return fmt.Errorf("parameter $%s of %s %s", parameter.Name, what, problem)
 		}
 	}
 	return nil

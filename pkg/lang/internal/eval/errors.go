@@ -11,7 +11,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// jump is next(), return() or break() on its way, as an error, to where it ends.
+// jump is a call of next(), return() or break(). It is returned as an error until it reaches the code that it ends.
 type jump struct {
 	function string
 	pos      diag.Pos
@@ -25,8 +25,8 @@ func (j *jump) Error() string {
 // Is lets the functions that iterate recognise break().
 func (j *jump) Is(target error) bool { return j.function == "break" && target == function.ErrBreak }
 
-// land ends a jump of one of the given functions, and gives its value.
-func land(v value.Value, err error, functions ...string) (value.Value, error) {
+// catchJump returns the jump's value if err is a jump of one of the given functions. Otherwise it returns v and err.
+func catchJump(v value.Value, err error, functions ...string) (value.Value, error) {
 	if j, ok := errors.AsType[*jump](err); ok && slices.Contains(functions, j.function) {
 		return j.value, nil
 	}
@@ -67,15 +67,15 @@ func within(err error, name string, pos diag.Pos) error {
 }
 
 // withContainers completes the chain of an error that arose after its containers were evaluated.
-func withContainers(err error, container *declared) error {
+func withContainers(err error, container *declaredResource) error {
 	for ; err != nil && container.scope != nil; container = container.scope.container {
 		err = within(err, container.ref.String(), container.pos)
 	}
 	return err
 }
 
-// doubt reports code that the strict setting decides about.
-func (c *compiler) doubt(pos diag.Pos, message string) error {
+// reportStrict reports questionable code as an error, as a warning or not at all, according to the strict setting.
+func (c *compiler) reportStrict(pos diag.Pos, message string) error {
 	switch c.env.Strict {
 	case environment.StrictError:
 		return diag.Errorf(pos, "%s", message)

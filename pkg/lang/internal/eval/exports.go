@@ -11,8 +11,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// importFor declares the exports of other nodes that a collector matches. As in Puppet, each
-// belongs to the first collector that finds it: the overrides and arrows of later ones pass it by.
+// importFor declares the exports of other nodes that a collector matches. As in Puppet, each belongs to the first
+// collector that finds it, so the overrides and arrows of later collectors do not apply to it.
 func (c *compiler) importFor(collector *collector) error {
 	candidates, err := c.node.Exports(c.ctx, collector.kind.name)
 	if err != nil {
@@ -44,9 +44,9 @@ func (c *compiler) importFor(collector *collector) error {
 
 // declareImport declares an export where its collector stands, so that it takes the defaults
 // and tags of that place. Of its exporter's tags it keeps only those in its tag parameter.
-func (s *scope) declareImport(pos diag.Pos, kind *resourceType, export exported.Resource) (*declared, error) {
+func (s *scope) declareImport(pos diag.Pos, kind *resourceType, export exported.Resource) (*declaredResource, error) {
 	attributes, err := s.splatAttributes(pos, export.Parameters, make([]attribute, 0, export.Parameters.Len()))
-	var r *declared
+	var r *declaredResource
 	if err == nil {
 		r, err = s.newResource(pos, kind, export.Title, attributes)
 	}
@@ -75,11 +75,11 @@ func provenance(export exported.Resource) string {
 	return fmt.Sprintf("exported by %s at %s:%d", export.Node, export.File, export.Line)
 }
 
-func (r *declared) isImported() bool { return r.origin.Resource != nil }
+func (r *declaredResource) isImported() bool { return r.origin.Resource != nil }
 
 // duplicateImport is the error for two resources that clash, of which at least one is another node's.
-func (c *compiler) duplicateImport(r, earlier *declared) error {
-	source := func(r *declared) string {
+func (c *compiler) duplicateImport(r, earlier *declaredResource) error {
+	source := func(r *declaredResource) string {
 		switch {
 		case r.isImported():
 			return provenance(r.origin)
@@ -105,18 +105,18 @@ func (c *compiler) exports() []*catalog.Resource {
 		final.Tags = r.tags.list()
 		// A container hands its stage down, but no resource can be declared with one.
 		final.Parameters.Delete(value.String("stage"))
-		final.Parameters = portable(final.Parameters).(*value.Hash)
+		final.Parameters = forExport(final.Parameters).(*value.Hash)
 		exports = append(exports, final)
 	}
 	return exports
 }
 
-// portable turns into text, as PuppetDB does, the rich values that a catalog cannot give back to the language.
-func portable(v value.Value) value.Value {
+// forExport converts to text, as PuppetDB does, the rich values that cannot be read back from a stored catalog.
+func forExport(v value.Value) value.Value {
 	return valuetree.Map(v, func(v value.Value) value.Value {
 		switch v := v.(type) {
 		case value.Sensitive:
-			return value.NewSensitive(portable(v.Unwrap()))
+			return value.NewSensitive(forExport(v.Unwrap()))
 		case value.Deferred, value.Binary, value.Regexp, value.Timestamp:
 		case value.Rich:
 			return value.String(v.String())

@@ -65,7 +65,7 @@ func (s *scope) compound(node syntax.Node) (value.Value, error) {
 		if err != nil {
 			return nil, err
 		}
-		return s.admit(elements)
+		return s.checkLimits(elements)
 	case *syntax.HashLiteral:
 		return s.hash(node)
 	case *syntax.Unary:
@@ -124,7 +124,7 @@ func isSplat(node syntax.Node) bool {
 
 // list evaluates elements or arguments, unfolding those marked with a splat.
 func (s *scope) list(nodes []syntax.Node) (value.Array, error) {
-	// Room for one element gives even an empty array an identity, by which a change in place finds it.
+	// A capacity of at least one gives even an empty array an identity, which is needed to track Ruby's changes to it.
 	values := make(value.Array, 0, max(1, len(nodes)))
 	for _, node := range nodes {
 		v, err := s.evaluate(node)
@@ -147,7 +147,7 @@ func (s *scope) hash(node *syntax.HashLiteral) (value.Value, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := s.whollyKnown(key); err != nil {
+		if err := s.checkFullyKnown(key); err != nil {
 			return nil, err
 		}
 		v, err := s.evaluate(entry.Value)
@@ -161,12 +161,12 @@ func (s *scope) hash(node *syntax.HashLiteral) (value.Value, error) {
 		size := hash.Len()
 		hash.Set(key, v)
 		if hash.Len() == size && isLiteral(entry.Key) {
-			if err := s.doubt(entry.Key.Position(), fmt.Sprintf("the key '%s' stands twice in this hash", key)); err != nil {
+			if err := s.reportStrict(entry.Key.Position(), fmt.Sprintf("the key '%s' stands twice in this hash", key)); err != nil {
 				return nil, err
 			}
 		}
 	}
-	return s.admit(hash)
+	return s.checkLimits(hash)
 }
 
 func isLiteral(node syntax.Node) bool {
@@ -178,13 +178,14 @@ func isLiteral(node syntax.Node) bool {
 }
 
 func (s *scope) interpolate(node *syntax.Interpolation) (value.Value, error) {
-	pieces, length := make([]string, 0, 8), 0
+	pieces := make([]string, 0, 8)
+	length := 0
 	for _, part := range node.Parts {
 		v, err := s.evaluate(part)
 		if err != nil {
 			return nil, err
 		}
-		if err := s.whollyKnown(v); err != nil {
+		if err := s.checkFullyKnown(v); err != nil {
 			return nil, locate(part.Position(), err)
 		}
 		if value.HasSensitive(v) {
@@ -196,5 +197,5 @@ func (s *scope) interpolate(node *syntax.Interpolation) (value.Value, error) {
 		}
 		pieces = append(pieces, piece)
 	}
-	return s.admit(valuetree.NewString(strings.Join(pieces, "")))
+	return s.checkLimits(valuetree.NewString(strings.Join(pieces, "")))
 }

@@ -10,10 +10,10 @@ import (
 )
 
 func (c *compiler) finish() error {
-	c.settleParameters()
+	c.applyRubyChanges()
 	if len(c.realizations) > 0 {
-		wish := c.realizations[0]
-		return withContainers(diag.Errorf(wish.pos, "%w", c.missingTarget("realize() names", wish.target)), wish.scope.container)
+		request := c.realizations[0]
+		return withContainers(diag.Errorf(request.pos, "%w", c.missingTarget("realize() names", request.target)), request.scope.container)
 	}
 	if err := c.resolveArrows(); err != nil {
 		return err
@@ -22,7 +22,7 @@ func (c *compiler) finish() error {
 		return err
 	}
 	for _, r := range c.resources {
-		// A class, node or defined resource took these tags when its body began, and later ones stay behind.
+		// A class, node or defined resource took its container's tags when its body began, and does not get later ones.
 		if r.scope != nil && !r.evaluated {
 			r.tags.addAll(&r.scope.container.tags)
 		}
@@ -44,8 +44,9 @@ func (c *compiler) finish() error {
 	return c.checkParametersKnown()
 }
 
-// settleParameters gives each parameter what Ruby code has changed in it, in the form that a catalog carries.
-func (c *compiler) settleParameters() {
+// applyRubyChanges updates each parameter with the changes that Ruby code made in place, and converts it to the form
+// that a catalog carries.
+func (c *compiler) applyRubyChanges() {
 	if !c.library.Ruby.HasRun(c.top) {
 		return
 	}
@@ -63,8 +64,8 @@ func (c *compiler) settleParameters() {
 // containers. As in Puppet, it reaches only what the class main contains, at any depth.
 func (c *compiler) passMetaparametersDown() error {
 	names := slices.DeleteFunc(resource.Metaparameters(), isRelationship)
-	queue := []*declared{c.top.container}
-	queued := map[*declared]bool{c.top.container: true}
+	queue := []*declaredResource{c.top.container}
+	queued := map[*declaredResource]bool{c.top.container: true}
 	for ; len(queue) > 0; queue = queue[1:] {
 		container := queue[0]
 		var given []attribute
@@ -84,7 +85,8 @@ func (c *compiler) passMetaparametersDown() error {
 			}
 			r.tags.addAll(&container.tags)
 			if len(r.contents) > 0 && !queued[r] {
-				queue, queued[r] = append(queue, r), true
+				queue = append(queue, r)
+				queued[r] = true
 			}
 		}
 	}
@@ -109,7 +111,8 @@ func (c *compiler) catalog() *catalog.Catalog {
 	return result
 }
 
-func (r *declared) final() *catalog.Resource {
+// final returns r as it appears in the catalog.
+func (r *declaredResource) final() *catalog.Resource {
 	final := &catalog.Resource{Ref: r.ref, Tags: slices.Clip(r.tags.names), Exported: r.exported, Parameters: r.finalParameters()}
 	switch {
 	case r.kind.schema != nil:
@@ -128,7 +131,7 @@ func (r *declared) final() *catalog.Resource {
 }
 
 // finalParameters adds what the title implies, and leaves out undef and a namevar that only repeats the title.
-func (r *declared) finalParameters() *value.Hash {
+func (r *declaredResource) finalParameters() *value.Hash {
 	size := r.implied.Len()
 	for _, entry := range r.parameters.Entries() {
 		if !value.IsUndef(entry.Value.value) {

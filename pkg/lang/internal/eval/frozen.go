@@ -10,7 +10,7 @@ import (
 // IsFrozen implements [function.Scope].
 func (c *compiler) IsFrozen(text value.Value) bool {
 	isText := func(v value.Value) bool { return valuetree.IsOneObject(v, text) }
-	isTitle := func(r *declared) bool {
+	isTitle := func(r *declaredResource) bool {
 		if r.body == nil {
 			return false
 		}

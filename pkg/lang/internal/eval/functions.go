@@ -20,12 +20,12 @@ func Functions() []function.Function {
 	const templateSignature = "String $template, Optional[Hash[String, Any]] $parameters?"
 	return []function.Function{
 		function.Define("include", "Any *$classes", "Declares classes, unless they are declared already.",
-			declaresClasses(func(*function.Call, *scope, *declared) {})),
+			declaresClasses(func(*function.Call, *scope, *declaredResource) {})),
 		function.Define("contain", "Any *$classes", "Includes classes, and makes the calling class contain them.",
-			declaresClasses(func(_ *function.Call, s *scope, class *declared) { s.contain(s.container, class) })),
+			declaresClasses(func(_ *function.Call, s *scope, class *declaredResource) { s.contain(s.container, class) })),
 		function.Define("require", "Any *$classes", "Includes classes, and orders them before the calling class.",
-			declaresClasses(func(c *function.Call, s *scope, class *declared) {
-				s.container.addRelationship("require", passed(class.reference()), c.Pos)
+			declaresClasses(func(c *function.Call, s *scope, class *declaredResource) {
+				s.container.addRelationship("require", asParameter(class.reference()), c.Pos)
 			})),
 		function.Define("realize", "Any +$references", "Makes virtual resources real, whenever they are declared.", realize),
 		function.Define("create_resources", "String $type, Hash $resources, Hash $defaults?",
@@ -35,15 +35,17 @@ func Functions() []function.Function {
 		function.Define("tag", "Any *$tags", "Tags the calling class or defined resource, and so all that it declares.", tag),
 		function.Define("tagged", "Any *$tags", "Tells whether the calling container, or the catalog, has all the tags.", tagged),
 		function.Define("puppetdb_query", "Variant[String, Array] $query", "Answers a PuppetDB query from what the server has stored of each node.", puppetDBQuery),
-		function.Define("break", "", "Ends the innermost iteration.", leave),
-		function.Define("next", "Any $value?", "Ends the current lambda, with a value.", leave),
-		function.Define("return", "Any $value?", "Ends the current function, class or defined resource.", leave),
+		function.Define("break", "", "Ends the innermost iteration.", startJump),
+		function.Define("next", "Any $value?", "Ends the current lambda, with a value.", startJump),
+		function.Define("return", "Any $value?", "Ends the current function, class or defined resource.", startJump),
 		function.Define("epp", templateSignature, "Renders an EPP template of a module.", epp),
 		function.Define("inline_epp", templateSignature, "Renders a string as an EPP template, which sees the caller's variables.", inlineEPP),
 	}
 }
 
-func leave(c *function.Call) (value.Value, error) { return nil, &jump{c.Name, c.Pos, c.Arg(0)} }
+func startJump(c *function.Call) (value.Value, error) {
+	return nil, &jump{function: c.Name, pos: c.Pos, value: c.Arg(0)}
+}
 
 func puppetDBQuery(c *function.Call) (value.Value, error) {
 	s := c.Scope.(*scope)
@@ -53,7 +55,7 @@ func puppetDBQuery(c *function.Call) (value.Value, error) {
 	return s.node.Query(s.ctx, c.Arg(0))
 }
 
-func declaresClasses(then func(*function.Call, *scope, *declared)) func(*function.Call) (value.Value, error) {
+func declaresClasses(then func(*function.Call, *scope, *declaredResource)) func(*function.Call) (value.Value, error) {
 	return func(c *function.Call) (value.Value, error) {
 		s := c.Scope.(*scope)
 		var names []string
@@ -102,18 +104,21 @@ func realize(c *function.Call) (value.Value, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.realizations = append(s.realizations, realization{target, c.Pos, s})
+		s.realizations = append(s.realizations, realization{target: target, pos: c.Pos, scope: s})
 	}
 	return value.Undef{}, nil
 }
 
 func createResources(c *function.Call) (value.Value, error) {
 	s := c.Scope.(*scope)
-	typeName, form := c.Text(0), syntax.Regular
+	typeName := c.Text(0)
+	form := syntax.Regular
 	if name, exported := strings.CutPrefix(typeName, "@@"); exported {
-		typeName, form = name, syntax.Exported
+		typeName = name
+		form = syntax.Exported
 	} else if name, virtual := strings.CutPrefix(typeName, "@"); virtual {
-		typeName, form = name, syntax.Virtual
+		typeName = name
+		form = syntax.Virtual
 	}
 	resources := c.Arg(1).(*value.Hash)
 	defaults, _ := c.Arg(2).(*value.Hash)
@@ -156,13 +161,14 @@ func (s *scope) createResource(pos diag.Pos, kind *resourceType, title value.Val
 		return err
 	}
 	// Such a title is not a tag.
-	r.typedTitle, r.tags = typed, tagSet{}
+	r.typedTitle = typed
+	r.tags = tagSet{}
 	r.tags.addName(kind.name)
 	return r.tags.addValue(r.get("tag"))
 }
 
 func defined(c *function.Call) (value.Value, error) {
-	found, err := some(c.Args, c.Scope.(*scope).isDefined)
+	found, err := anyPasses(c.Args, c.Scope.(*scope).isDefined)
 	return value.Boolean(found), err
 }
 

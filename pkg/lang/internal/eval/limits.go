@@ -18,18 +18,18 @@ const (
 	maxResources = 250_000
 	maxRounds    = 1000
 	maxAncestors = 1000
-	// maxBridged bounds the empty collectors in a row that an arrow reaches across.
-	maxBridged = 1000
+	// maxEmptyCollectors bounds how many empty collectors in a row a chain of arrows may skip.
+	maxEmptyCollectors = 1000
 
 	// Cancellation is looked at once in this many steps.
 	stepsPerCheck = 4096
 	// Copying this many elements, or this many bytes of text, costs about one step.
 	elementsPerStep = 16
 	bytesPerStep    = 256
-	// A step is one expression; these cost about as much time as this many.
+	// A step is one expression. Declaring a resource and calling a lambda take about as long as this many steps.
 	resourceSteps = 50
 	lambdaSteps   = 5
-	// A collection smaller than this is measured again, not remembered.
+	// The size of a collection with fewer elements than this is not cached.
 	smallCollection = 256
 )
 
@@ -55,8 +55,8 @@ func (c *compiler) Spend(steps int) error {
 	return nil
 }
 
-// size is what a value comes to when written out. Collections share their
-// parts, so that can be exponentially more than the memory that it takes.
+// size measures a value as if it were written out in full. Collections share their parts, so that can be exponentially
+// more than the memory that the value takes.
 type size struct{ elements, bytes, depth int }
 
 type collectionID struct {
@@ -64,17 +64,20 @@ type collectionID struct {
 	length int
 }
 
-// admit checks a value that has just been made against the limits, and charges for making it.
-func (c *compiler) admit(v value.Value) (value.Value, error) {
+// checkLimits checks a value that has just been made against the limits, and charges for making it.
+func (c *compiler) checkLimits(v value.Value) (value.Value, error) {
 	var total size
 	copied := 0
 	switch v := v.(type) {
 	case value.String:
-		total.bytes, copied = len(v), len(v)/bytesPerStep
+		total.bytes = len(v)
+		copied = len(v) / bytesPerStep
 	case value.Array:
-		total, copied = c.measureArray(v), len(v)/elementsPerStep
+		total = c.measureArray(v)
+		copied = len(v) / elementsPerStep
 	case *value.Hash:
-		total, copied = c.measureHash(v), v.Len()/elementsPerStep
+		total = c.measureHash(v)
+		copied = v.Len() / elementsPerStep
 	case value.Sensitive, value.Deferred, *types.Instance, *types.Iterator:
 		total = c.measure(v)
 	default:
@@ -112,14 +115,14 @@ func (c *compiler) measure(v value.Value) size {
 		held, _ := types.Held(v)
 		return c.measure(held)
 	case value.Array:
-		return c.remembered(collectionID{unsafe.Pointer(unsafe.SliceData(v)), len(v)}, func() size { return c.measureArray(v) })
+		return c.cachedSize(collectionID{first: unsafe.Pointer(unsafe.SliceData(v)), length: len(v)}, func() size { return c.measureArray(v) })
 	case *value.Hash:
-		return c.remembered(collectionID{unsafe.Pointer(v), v.Len()}, func() size { return c.measureHash(v) })
+		return c.cachedSize(collectionID{first: unsafe.Pointer(v), length: v.Len()}, func() size { return c.measureHash(v) })
 	}
 	return size{}
 }
 
-func (c *compiler) remembered(id collectionID, measure func() size) size {
+func (c *compiler) cachedSize(id collectionID, measure func() size) size {
 	total, known := c.sizes[id]
 	if known {
 		return total
@@ -151,5 +154,5 @@ func (c *compiler) measureHash(hash *value.Hash) size {
 }
 
 func (s *size) include(part size) {
-	*s = size{s.elements + part.elements + 1, s.bytes + part.bytes, max(s.depth, part.depth+1)}
+	*s = size{elements: s.elements + part.elements + 1, bytes: s.bytes + part.bytes, depth: max(s.depth, part.depth+1)}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-func some(values value.Array, test func(value.Value) (bool, error)) (bool, error) {
+func anyPasses(values value.Array, test func(value.Value) (bool, error)) (bool, error) {
 	for _, v := range values {
 		if passes, err := test(v); passes || err != nil {
 			return passes, err
@@ -129,10 +129,10 @@ func (s *scope) contains(haystack, needle value.Value) (bool, error) {
 		}
 		switch needle := needle.(type) {
 		case value.Regexp:
-			return some(haystack, func(element value.Value) (bool, error) { return s.search(element, needle) })
+			return anyPasses(haystack, func(element value.Value) (bool, error) { return s.search(element, needle) })
 		case value.String, semver.Version:
 			// For these two, each element is a pattern, as an option of a case is.
-			return some(haystack, func(element value.Value) (bool, error) { return s.fits(needle, element) })
+			return anyPasses(haystack, func(element value.Value) (bool, error) { return s.fits(needle, element) })
 		case value.Type:
 			return slices.ContainsFunc(haystack, needle.IsInstance), nil
 		}

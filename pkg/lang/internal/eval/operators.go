@@ -50,7 +50,7 @@ func (s *scope) unfold(v value.Value) (value.Value, error) {
 		elements := value.Array{}
 		sequence, _ := types.Iterate(v)
 		for element := range sequence {
-			// Collecting costs enough that the step limit comes before the one on elements.
+			// Each element is charged so that the step limit is reached before the limit on elements.
 			if err := s.Spend(maxSteps / function.MaxElements); err != nil {
 				return nil, err
 			}
@@ -89,14 +89,14 @@ func (s *scope) binary(node *syntax.Binary) (value.Value, error) {
 	case "in":
 		holds, err = s.contains(right, left)
 	case "<", "<=", ">", ">=":
-		holds, err = ordered(node.Operator, left, right)
+		holds, err = compareOrder(node.Operator, left, right)
 	default:
 		return s.calculate(node, left, right)
 	}
 	return value.Boolean(holds), err
 }
 
-func ordered(operator syntax.Operator, left, right value.Value) (bool, error) {
+func compareOrder(operator syntax.Operator, left, right value.Value) (bool, error) {
 	if operator[0] == '>' {
 		left, right = right, left
 	}
@@ -130,10 +130,10 @@ func (s *scope) calculate(node *syntax.Binary, left, right value.Value) (value.V
 	if err != nil {
 		return nil, err
 	}
-	return s.admit(result)
+	return s.checkLimits(result)
 }
 
-// asElements is how + and - read the right side of an array.
+// asElements converts the right operand of an array's + or - to a list of elements.
 func asElements(v value.Value) value.Array {
 	switch v := v.(type) {
 	case value.Array:
@@ -153,18 +153,18 @@ func arrayOperation(operator syntax.Operator, left value.Array, right value.Valu
 	case "-":
 		unwanted := value.NewHash(0)
 		for _, element := range asElements(right) {
-			unwanted.Set(wholeIfPossible(element), element)
+			unwanted.Set(integerIfWhole(element), element)
 		}
 		return slices.DeleteFunc(append(value.Array{}, left...), func(element value.Value) bool {
-			_, found := unwanted.Get(wholeIfPossible(element))
+			_, found := unwanted.Get(integerIfWhole(element))
 			return found
 		}), nil
 	}
 	return nil, fmt.Errorf("%s does not apply to an Array", operator)
 }
 
-// wholeIfPossible makes 1.0 and 1 the same key.
-func wholeIfPossible(v value.Value) value.Value {
+// integerIfWhole makes 1.0 and 1 the same key.
+func integerIfWhole(v value.Value) value.Value {
 	switch v := v.(type) {
 	case value.Float:
 		if value.Float(int64(v)) == v {
@@ -173,7 +173,7 @@ func wholeIfPossible(v value.Value) value.Value {
 	case value.Array:
 		whole := make(value.Array, len(v))
 		for i, element := range v {
-			whole[i] = wholeIfPossible(element)
+			whole[i] = integerIfWhole(element)
 		}
 		return whole
 	}

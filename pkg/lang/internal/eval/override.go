@@ -42,21 +42,22 @@ func (s *scope) overrideExpression(node *syntax.Override) (value.Value, error) {
 	return targets, nil
 }
 
-func (o *override) apply(r *declared) error {
+func (o *override) apply(r *declaredResource) error {
 	c := o.scope.compiler
 	if r.evaluated && r.kind.definition != nil {
 		message := fmt.Sprintf("%s has already been evaluated, so its body does not see this override", r.ref)
-		if err := c.doubt(o.pos, message); err != nil {
+		if err := c.reportStrict(o.pos, message); err != nil {
 			return err
 		}
 	}
-	overrider, declarer := o.scope.container.kind.definition, r.declaredBy()
+	overrider := o.scope.container.kind.definition
+	declarer := r.declaredBy()
 	if overrider != declarer && !c.mayOverride(overrider, declarer) {
 		return diag.Errorf(o.pos, "%s is declared at %s, and only that class, a subclass or a collector can override it", r.ref, r.pos)
 	}
 	for _, a := range o.attributes {
 		if current := r.parameters.Find(a.name()); current != nil {
-			// Puppet takes a value that equals a resource default for that default, which replaces nothing.
+			// Puppet treats a value that equals a resource default as that default, and a default never replaces a value.
 			if r.isDefault(a) {
 				continue
 			}
@@ -74,22 +75,22 @@ func (o *override) apply(r *declared) error {
 	return nil
 }
 
-func (r *declared) declaredBy() *loader.Definition {
+func (r *declaredResource) declaredBy() *loader.Definition {
 	if r.scope == nil {
 		return nil
 	}
 	return r.scope.container.kind.definition
 }
 
-// mayOverride reports whether heir inherits ancestor, directly or not. Either may be nil, for the top.
-// As in Puppet, a class whose collector has overridden something may from then on override anything.
-func (c *compiler) mayOverride(heir, ancestor *loader.Definition) bool {
-	if c.collecting[heir] {
+// mayOverride reports whether descendant inherits ancestor, directly or not. Either may be nil, for the top scope. As
+// in Puppet, a class whose collector has overridden something may from then on override anything.
+func (c *compiler) mayOverride(descendant, ancestor *loader.Definition) bool {
+	if c.collecting[descendant] {
 		return true
 	}
-	for heir != nil {
-		// The heir has been evaluated, so its parents are known to be there.
-		if heir, _ = c.parentOf(heir); heir != nil && heir == ancestor {
+	for descendant != nil {
+		// The descendant has been evaluated, so its parents are known to be there.
+		if descendant, _ = c.parentOf(descendant); descendant != nil && descendant == ancestor {
 			return true
 		}
 	}

@@ -10,7 +10,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// usualVariables is a guess at how many a body has beside its parameters, until it has been evaluated once.
+// usualVariables estimates how many variables a body has beside its parameters. After the first evaluation the real
+// count is used.
 const usualVariables = 16
 
 // bindParameters makes variables of the container's parameters. One that was
@@ -41,7 +42,7 @@ func (s *scope) bindParameters() error {
 			}
 		}
 	}
-	s.transient = transient{}
+	s.callState = callState{}
 	return s.checkParameters()
 }
 
@@ -98,7 +99,7 @@ func (s *scope) bindDefault(parameter *syntax.Parameter) error {
 	if err != nil {
 		return strayJump(err)
 	}
-	v = passed(v)
+	v = asParameter(v)
 	s.variables.Set(parameter.Name, v)
 	return r.set(attribute{key: parameter.Key, value: v, pos: parameter.Position(), setBy: r.scope.container.kind.definition})
 }
@@ -111,12 +112,12 @@ func (s *scope) checkParameters() error {
 			// What it gives is known only on the node.
 			continue
 		}
-		fault, err := s.namedMismatch(parameter.Type, v)
+		problem, err := s.namedMismatch(parameter.Type, v)
 		if err != nil {
 			return s.alsoInMainClass(err)
 		}
-		if fault != "" {
-			return diag.Errorf(r.pos, "parameter $%s of %s %s", parameter.Name, r.ref, fault)
+		if problem != "" {
+			return diag.Errorf(r.pos, "parameter $%s of %s %s", parameter.Name, r.ref, problem)
 		}
 	}
 	return nil
@@ -135,7 +136,8 @@ func (s *scope) alsoInMainClass(err error) error {
 	for _, parameter := range main.Parameters {
 		_, other := s.mismatch(parameter.Type, value.Undef{})
 		if other, ok := errors.AsType[*diag.Error](other); ok {
-			both, where := *located, other.Location
+			both := *located
+			where := other.Location
 			both.Message += " (and " + where.String() + ": " + other.Message + ")"
 			return &both
 		}

@@ -33,12 +33,12 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Library is what the evaluator is handed, beside the code.
+// Library holds the types, functions and hooks that the evaluator needs beside the code.
 type Library struct {
 	Schemas []*resource.Schema
 	// AcceptedTypes names the native types that stand in for their module whatever its source is.
 	AcceptedTypes []string
-	// Functions are Puppet's own, less those of [Functions]. No module can replace them.
+	// Functions are the built-in functions, other than those that [Functions] returns. No module can replace them.
 	Functions []function.Function
 	// Type finds the data types that the functions bring, by name in lower case.
 	Type func(name string) (value.Type, bool)
@@ -57,7 +57,7 @@ type Ruby interface {
 	Prepare(path string)
 	// HasRun reports whether the compile has run any Ruby.
 	HasRun(scope function.Scope) bool
-	// ForCatalog returns a parameter's value with what Ruby has put into it as a catalog carries that.
+	// ForCatalog converts any Ruby objects in a parameter's value to the form that a catalog carries.
 	ForCatalog(scope function.Scope, v value.Value) value.Value
 	// Release is called when a compile ends.
 	Release(scope function.Scope)
@@ -70,14 +70,14 @@ type Program struct {
 	library Library
 
 	functions map[string]function.Function
-	// siteAnnounced is set once the files that the main manifest needs have been queued for reading ahead.
-	siteAnnounced atomic.Bool
+	// siteQueued is set once the files that the main manifest needs have been queued for reading ahead.
+	siteQueued atomic.Bool
 
 	// aliasMutex is held while a type alias, and all that it names, is resolved.
 	aliasMutex sync.Mutex
 	aliases    sync.Map
 	rubyTypes  sync.Map
-	// lastSize is how many names of resources the last compile had, which the next makes room for.
+	// lastSize is the size of byRef in the last compile. The next compile allocates that much in advance.
 	lastSize atomic.Int32
 }
 
@@ -128,7 +128,7 @@ type resourceType struct {
 	name, tag  string
 	schema     *resource.Schema
 	definition *loader.Definition
-	// ruby is the path of the file that defines it, while that has still to be read.
+	// ruby is the path of the Ruby file that defines the type. It is empty once the schema has been read from that file.
 	ruby string
 }
 
@@ -162,7 +162,8 @@ func (p *Program) findResourceType(name string) (*resourceType, error) {
 			native, err := p.standsIn(schema, plugin)
 			t.schema = schema
 			if !native {
-				t.schema, t.ruby = nil, plugin.Path
+				t.schema = nil
+				t.ruby = plugin.Path
 			}
 			return t, err
 		}
@@ -200,7 +201,7 @@ func (p *Program) schema(name string) *resource.Schema {
 	return nil
 }
 
-// resourceTypeHint goes on from an error that says that there is no such type.
+// resourceTypeHint returns a hint to append to the error that there is no such resource type.
 func (p *Program) resourceTypeHint(name string) string {
 	if schema := p.schema(name); schema != nil {
 		return "; it comes with the module " + schema.Module + ", which is not on the module path"

@@ -12,7 +12,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// readAhead parses, on another core, the files that the code which a compile is evaluating is likely to need.
+// readAhead parses, in another goroutine, the files that a compile is likely to need next.
 //
 // It only fills the environment's caches, with what the evaluator would put there itself, and so drops
 // every error: the evaluator meets the same one if it gets that far.
@@ -29,7 +29,7 @@ type readAhead struct {
 
 // addSite is called before the main manifest is evaluated.
 func (r *readAhead) addSite(site *loader.Manifest) {
-	if r.program.siteAnnounced.CompareAndSwap(false, true) {
+	if r.program.siteQueued.CompareAndSwap(false, true) {
 		r.add(&syntax.Definition{Body: site.Body})
 	}
 }

@@ -33,7 +33,7 @@ func (s *scope) relationshipExpression(node *syntax.Relationship) (value.Value, 
 	if err != nil {
 		return nil, err
 	}
-	arrow := relationship{left, right, "before", node.Position(), s}
+	arrow := relationship{sources: left, targets: right, parameter: "before", pos: node.Position(), scope: s}
 	if node.Operator[0] == '<' {
 		arrow.sources, arrow.targets = right, left
 	}
@@ -66,7 +66,8 @@ func (s *scope) arrowOperand(node syntax.Node) (value.Array, error) {
 			operand = value.NewReference(ref.Type, ref.Title)
 		}
 		if !seen[operand] {
-			seen[operand], operands = true, append(operands, operand)
+			seen[operand] = true
+			operands = append(operands, operand)
 		}
 	}
 	return operands, nil
@@ -137,10 +138,10 @@ func expand(operands ...value.Value) []catalog.Ref {
 	return refs
 }
 
-// expandSources is expand for the start of an arrow, where an empty collector stands for what points to it.
-func expandSources(operands value.Array, bridged int) ([]catalog.Ref, error) {
-	if bridged > maxBridged {
-		return nil, fmt.Errorf("this arrow reaches across more than %d empty collectors, which is the limit", maxBridged)
+// expandSources is expand for the left side of an arrow. There an empty collector is replaced by its fallback.
+func expandSources(operands value.Array, skipped int) ([]catalog.Ref, error) {
+	if skipped > maxEmptyCollectors {
+		return nil, fmt.Errorf("this arrow reaches across more than %d empty collectors, which is the limit", maxEmptyCollectors)
 	}
 	var refs []catalog.Ref
 	for _, operand := range operands {
@@ -149,10 +150,10 @@ func expandSources(operands value.Array, bridged int) ([]catalog.Ref, error) {
 			refs = append(refs, expand(operand)...)
 			continue
 		}
-		// Taking the fallback away meanwhile ends a chain that leads back to this collector.
+		// The fallback is cleared during the recursion, so that a chain which leads back to this collector ends.
 		fallback := c.fallback
 		c.fallback = nil
-		earlier, err := expandSources(fallback, bridged+1)
+		earlier, err := expandSources(fallback, skipped+1)
 		c.fallback = fallback
 		if err != nil {
 			return nil, err
@@ -162,7 +163,7 @@ func expandSources(operands value.Array, bridged int) ([]catalog.Ref, error) {
 	return refs, nil
 }
 
-func (r *declared) addRelationship(parameter string, target value.Value, pos diag.Pos) {
+func (r *declaredResource) addRelationship(parameter string, target value.Value, pos diag.Pos) {
 	a := r.parameters.Find(parameter)
 	if a == nil {
 		r.parameters.Set(parameter, attribute{key: value.String(parameter), value: value.Undef{}, pos: pos})
@@ -170,7 +171,8 @@ func (r *declared) addRelationship(parameter string, target value.Value, pos dia
 	}
 	// The value as given may be shared, so it is copied once; after that it is ours to extend.
 	if !a.owned {
-		a.value, a.owned = withoutUndef(value.Flatten(a.value)), true
+		a.value = withoutUndef(value.Flatten(a.value))
+		a.owned = true
 	}
 	a.value = append(a.value.(value.Array), target)
 }
@@ -185,7 +187,7 @@ func (c *compiler) missingTarget(what string, ref catalog.Ref) error {
 	return fmt.Errorf("%s %s, which is not in the catalog%s", what, ref, diag.Suggest(ref.Title, titles))
 }
 
-func (c *compiler) checkRelationships(r *declared) error {
+func (c *compiler) checkRelationships(r *declaredResource) error {
 	for _, entry := range r.parameters.Entries() {
 		if !isRelationship(entry.Name) {
 			continue
@@ -196,7 +198,7 @@ func (c *compiler) checkRelationships(r *declared) error {
 				err = c.missingTarget(fmt.Sprintf("'%s' of %s names", entry.Name, r.ref), ref)
 			}
 			if err != nil {
-				return withExporter(alsoAt(locate(entry.Value.pos, err), r, entry.Value), r.origin)
+				return withExporter(withDeclaration(locate(entry.Value.pos, err), r, entry.Value), r.origin)
 			}
 		}
 	}

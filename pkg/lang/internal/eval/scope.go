@@ -15,10 +15,10 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value/rubyregexp"
 )
 
-// scope belongs to the top, the node, a class or a defined resource.
+// scope holds the variables and resource defaults of the top level, the node, a class or a defined resource.
 type scope struct {
 	*compiler
-	container *declared
+	container *declaredResource
 	// parent is where resource defaults come from: the inherited class, or else the declaring scope.
 	parent *scope
 	// inherited is the scope of the parent class or node, if there is one.
@@ -30,13 +30,14 @@ type scope struct {
 	defaults  map[string]*table.Of[attribute]
 	// defaultsOverride, if Ruby code has set it, gives all the defaults that this scope sees.
 	defaultsOverride function.DefaultsOverride
-	transient
+	callState
 	// seesUnknowns is set on the top scope alone, if any value of this compile may hold an unknown fact.
 	seesUnknowns bool
 }
 
-// transient is what a lambda, function or template sets up in a scope, and puts back when it ends.
-type transient struct {
+// callState is the part of a scope that a lambda, function or template replaces while it runs, and restores when it
+// ends.
+type callState struct {
 	locals *frame
 	match  *rubyregexp.Match
 	// unbound lists the parameters whose defaults are still to be evaluated.
@@ -81,7 +82,8 @@ func (s *scope) Variable(name string) (value.Value, bool) {
 // binding finds where a variable's value is kept, and in which scope. Both are nil if there is no such variable.
 func (s *scope) binding(name string) (*scope, *value.Value) {
 	if separator := lastSeparator(name); separator >= 0 {
-		class, leaf := s.classScopes[strings.TrimPrefix(name[:separator], "::")], name[separator+2:]
+		class := s.classScopes[strings.TrimPrefix(name[:separator], "::")]
+		leaf := name[separator+2:]
 		for ; class != nil; class = class.inherited {
 			v := class.variables.Find(leaf)
 			if v == nil && class != s.top {
@@ -112,13 +114,13 @@ func lastSeparator(name string) int {
 
 // ReplaceVariable implements [function.Scope].
 func (s *scope) ReplaceVariable(name string, v value.Value) {
-	owner, held := s.binding(name)
-	if held == nil {
+	owner, slot := s.binding(name)
+	if slot == nil {
 		return
 	}
-	*held = v
+	*slot = v
 	leaf := name[strings.LastIndex(name, ":")+1:]
-	if a := owner.container.parameters.Find(leaf); a != nil && held == owner.variables.Find(leaf) {
+	if a := owner.container.parameters.Find(leaf); a != nil && slot == owner.variables.Find(leaf) {
 		a.value, a.owned = v, false
 	}
 }
@@ -127,7 +129,7 @@ func (s *scope) ReplaceVariable(name string, v value.Value) {
 func (s *scope) VisibleVariables() function.Visible {
 	// Most code sees its own scope, the node's and the top, and perhaps a lambda's.
 	const usualTables = 4
-	found := &visible{changes: &s.changes, tables: make([]table.Of[value.Value], 0, usualTables)}
+	found := &visibleVariables{changes: &s.changes, tables: make([]table.Of[value.Value], 0, usualTables)}
 	for ; s != nil; s = s.outer {
 		for f := s.locals; f != nil; f = f.outer {
 			found.tables = append(found.tables, f.variables)
@@ -137,14 +139,14 @@ func (s *scope) VisibleVariables() function.Visible {
 	return found
 }
 
-// visible holds copies of the tables of variables that a scope sees, innermost first. It shares their entries.
-type visible struct {
+// visibleVariables holds copies of the tables of variables that a scope sees, innermost first. It shares their entries.
+type visibleVariables struct {
 	tables  []table.Of[value.Value]
 	changes *valuetree.Changes
 }
 
 // Lookup implements [function.Visible].
-func (v *visible) Lookup(name string) value.Value {
+func (v *visibleVariables) Lookup(name string) value.Value {
 	for i := range v.tables {
 		if found := v.tables[i].Find(name); found != nil {
 			return v.changes.Current(*found)
@@ -154,7 +156,7 @@ func (v *visible) Lookup(name string) value.Value {
 }
 
 // Hash implements [function.Visible].
-func (v *visible) Hash() *value.Hash {
+func (v *visibleVariables) Hash() *value.Hash {
 	all := value.NewHash(len(v.tables[len(v.tables)-1].Entries()))
 	for _, variables := range slices.Backward(v.tables) {
 		for _, entry := range variables.Entries() {
@@ -207,7 +209,7 @@ func (s *scope) variable(node *syntax.Variable) (value.Value, error) {
 		}
 		return nil, diag.Errorf(node.Position(), "%s%s", message, diag.Suggest(node.Name, names))
 	}
-	return v, s.doubt(node.Position(), message)
+	return v, s.reportStrict(node.Position(), message)
 }
 
 func (s *scope) matchGroup(group int) value.Value {

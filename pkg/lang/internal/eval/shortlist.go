@@ -10,18 +10,19 @@ import (
 // With more collectors than this, an index costs less than testing every resource for each.
 const unindexedCollectors = 32
 
-// clue is a test of the form attribute == 'text' that all that a query matches must pass. The zero clue says nothing.
-type clue struct{ attribute, lowerText string }
+// indexHint is a test of the form attribute == 'text' that every match of a query must pass, so an index can find the
+// candidates. The zero indexHint means that the query has no such test.
+type indexHint struct{ attribute, lowerText string }
 
-func clueOf(attribute string, operator syntax.Operator, wanted value.Value) clue {
+func indexHintOf(attribute string, operator syntax.Operator, wanted value.Value) indexHint {
 	if text, ok := wanted.(value.String); ok && operator == "==" {
-		return clue{attribute, strings.ToLower(string(text))}
+		return indexHint{attribute: attribute, lowerText: strings.ToLower(string(text))}
 	}
-	return clue{}
+	return indexHint{}
 }
 
-// shortlists finds the resources that may fit a clue. It holds for one round of the collectors.
-type shortlists struct {
+// collectorIndexes finds the resources that may pass an indexHint. It is valid for one round of the collectors.
+type collectorIndexes struct {
 	indexes map[indexName]*attributeIndex
 	// unusable names the attributes that have changed in this round, or whose values cannot be indexed.
 	unusable map[string]bool
@@ -30,25 +31,25 @@ type shortlists struct {
 type indexName struct{ typeName, attribute string }
 
 type attributeIndex struct {
-	byText map[string][]*declared
+	byText map[string][]*declaredResource
 	// covered counts the resources that it has seen. Collecting exports adds more.
 	covered int
 }
 
-func newShortlists() *shortlists {
-	return &shortlists{indexes: map[indexName]*attributeIndex{}, unusable: map[string]bool{}}
+func newCollectorIndexes() *collectorIndexes {
+	return &collectorIndexes{indexes: map[indexName]*attributeIndex{}, unusable: map[string]bool{}}
 }
 
 // narrow returns, in their order, those of a type's resources that the collector needs to test.
-func (s *shortlists) narrow(resources []*declared, c *collector) []*declared {
-	attribute := c.query.clue.attribute
+func (s *collectorIndexes) narrow(resources []*declaredResource, c *collector) []*declaredResource {
+	attribute := c.query.indexHint.attribute
 	if attribute == "" || s.unusable[attribute] {
 		return resources
 	}
-	index := s.indexes[indexName{c.kind.name, attribute}]
+	index := s.indexes[indexName{typeName: c.kind.name, attribute: attribute}]
 	if index == nil {
-		index = &attributeIndex{byText: map[string][]*declared{}}
-		s.indexes[indexName{c.kind.name, attribute}] = index
+		index = &attributeIndex{byText: map[string][]*declaredResource{}}
+		s.indexes[indexName{typeName: c.kind.name, attribute: attribute}] = index
 	}
 	for ; index.covered < len(resources); index.covered++ {
 		if !index.add(resources[index.covered], attribute) {
@@ -56,22 +57,23 @@ func (s *shortlists) narrow(resources []*declared, c *collector) []*declared {
 			return resources
 		}
 	}
-	return index.byText[c.query.clue.lowerText]
+	return index.byText[c.query.indexHint.lowerText]
 }
 
 // overridden notes that a collector has set some attributes.
-func (s *shortlists) overridden(attributes []attribute) {
+func (s *collectorIndexes) overridden(attributes []attribute) {
 	for _, a := range attributes {
 		s.unusable[a.name()] = true
 	}
 }
 
-// add reports false for a value, such as a Timestamp, that can equal texts other than its own.
-func (x *attributeIndex) add(r *declared, attribute string) bool {
+// add indexes a resource. It reports false if the attribute cannot be indexed because its value, such as a Timestamp,
+// can equal texts other than its own.
+func (x *attributeIndex) add(r *declaredResource, attribute string) bool {
 	if attribute == "tag" {
 		for holder := r; holder != nil; holder = holder.container() {
 			for _, tag := range holder.tags.names {
-				x.file(r, tag)
+				x.insert(r, tag)
 			}
 		}
 		return true
@@ -79,7 +81,7 @@ func (x *attributeIndex) add(r *declared, attribute string) bool {
 	for _, v := range value.Flatten(r.queried(attribute)) {
 		switch v := v.(type) {
 		case value.String:
-			x.file(r, strings.ToLower(string(v)))
+			x.insert(r, strings.ToLower(string(v)))
 		case value.Ordered:
 			return false
 		}
@@ -87,7 +89,7 @@ func (x *attributeIndex) add(r *declared, attribute string) bool {
 	return true
 }
 
-func (x *attributeIndex) file(r *declared, text string) {
+func (x *attributeIndex) insert(r *declaredResource, text string) {
 	if list := x.byText[text]; len(list) == 0 || list[len(list)-1] != r {
 		x.byText[text] = append(list, r)
 	}

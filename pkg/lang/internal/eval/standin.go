@@ -11,7 +11,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
-// installedSource is what the environment holds of the Ruby that some native types stand in for.
+// installedSource describes the installed Ruby files of a module that native types can stand in for.
 type installedSource struct {
 	resource.Source
 	known bool

@@ -85,13 +85,16 @@ func (t *tagSet) addValue(v value.Value) error {
 	return nil
 }
 
-// addAll is done several times for every resource, with the many tags of its container.
+// addAll adds the tags of other. It runs several times for each resource, with the many tags of its container, so it
+// skips the tags that it took from the same set last time.
 func (t *tagSet) addAll(other *tagSet) {
-	own, offered := t.names, other.names
+	own := t.names
+	offered := other.names
 	if t.source == other {
 		offered = offered[t.taken:]
 	}
-	t.source, t.taken = other, len(other.names)
+	t.source = other
+	t.taken = len(other.names)
 	t.names = slices.Grow(t.names, len(offered))
 	if len(own)+len(offered) > unindexedTags {
 		for _, tag := range offered {

@@ -12,14 +12,15 @@ func (c *compiler) start() {
 	stage.kind = &resourceType{name: "Stage", schema: c.schema("stage")}
 	settings := c.implicit("Class", "Settings", "settings")
 	main := c.implicit("Class", "main")
-	c.edges = append(c.edges, edge{stage, settings}, edge{stage, main})
+	c.edges = append(c.edges, edge{source: stage, target: settings}, edge{source: stage, target: main})
 	c.classes = append(c.classes, "settings")
 	c.catalogTags.addName("settings")
 
 	c.top = &scope{compiler: c, container: main}
 	c.watchForUnknowns()
 	settingsScope := &scope{compiler: c, container: settings, parent: c.top}
-	c.classScopes[""], c.classScopes["settings"] = c.top, settingsScope
+	c.classScopes[""] = c.top
+	c.classScopes["settings"] = settingsScope
 	settingsScope.bindAll(c.node.Settings)
 	settingsScope.bindMissingSettings()
 	settingsScope.variables.Set("name", value.String("settings"))
@@ -39,8 +40,8 @@ func (c *compiler) start() {
 		Put("module_name", value.String("")))
 }
 
-func (c *compiler) implicit(typeName, title string, tags ...string) *declared {
-	r := &declared{ref: catalog.Ref{Type: typeName, Title: title}, kind: &resourceType{name: typeName}, evaluated: true}
+func (c *compiler) implicit(typeName, title string, tags ...string) *declaredResource {
+	r := &declaredResource{ref: catalog.Ref{Type: typeName, Title: title}, kind: &resourceType{name: typeName}, evaluated: true}
 	for _, tag := range append([]string{typeName}, tags...) {
 		r.tags.addName(tag)
 	}

@@ -53,8 +53,8 @@ func noUnknownElement(v value.Value) error {
 	return notUnknown(v)
 }
 
-// whollyKnown fails if any of the values holds an unknown fact at any depth.
-func (c *compiler) whollyKnown(values ...value.Value) error {
+// checkFullyKnown fails if any of the values holds an unknown fact at any depth.
+func (c *compiler) checkFullyKnown(values ...value.Value) error {
 	if !c.top.seesUnknowns {
 		return nil
 	}
@@ -67,7 +67,8 @@ func (c *compiler) whollyKnown(values ...value.Value) error {
 }
 
 // checkMatch fails if an unknown fact could decide whether a subject fits a pattern.
-// A type that takes the subject as it stands, as Hash takes $facts, asks nothing of that fact.
+// If the pattern is a type that accepts the subject as it is, as Hash accepts $facts, the unknown fact does not
+// matter.
 func (c *compiler) checkMatch(subject, pattern value.Value) error {
 	if !c.top.seesUnknowns {
 		return nil
@@ -75,7 +76,7 @@ func (c *compiler) checkMatch(subject, pattern value.Value) error {
 	if t, isType := pattern.(value.Type); isType && t.IsInstance(subject) {
 		return nil
 	}
-	return c.whollyKnown(subject, pattern)
+	return c.checkFullyKnown(subject, pattern)
 }
 
 // checkOperands fails if an unknown fact could decide what an operator gives.
@@ -93,16 +94,16 @@ func (c *compiler) checkOperands(operator syntax.Operator, left, right value.Val
 	case operator == "+" && leftIsHash == rightIsHash:
 		return nil
 	case operator == "-" && leftIsHash:
-		return c.whollyKnown(right)
+		return c.checkFullyKnown(right)
 	case operator == "in" && rightIsHash:
 		return c.checkKeys(rightHash, left)
 	case (operator == "==" || operator == "!=") && (value.IsUndef(left) || value.IsUndef(right)):
 		return nil
 	}
-	return c.whollyKnown(left, right)
+	return c.checkFullyKnown(left, right)
 }
 
-// checkKeys fails if the operator in would find the name of an unknown fact, which may not exist.
+// checkKeys fails if `needle in hash` would match the name of an unknown fact, since that fact may not exist.
 func (c *compiler) checkKeys(hash *value.Hash, needle value.Value) error {
 	for key, v := range hash.All() {
 		unknown, isUnknown := v.(value.Unknown)
@@ -119,7 +120,7 @@ func (c *compiler) checkKeys(hash *value.Hash, needle value.Value) error {
 			return unknown.Err()
 		}
 	}
-	return c.whollyKnown(needle)
+	return c.checkFullyKnown(needle)
 }
 
 // CheckArguments implements [function.FactGuard]. A function is taken to look at all that it is given, unless it is named here.

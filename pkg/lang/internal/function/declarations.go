@@ -6,7 +6,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Declarations is the catalog as far as it has been built, and what a scope has to do with it.
+// Declarations gives a function access to the catalog that is being built, and to its scope's part in that catalog.
 type Declarations interface {
 	// Container is the class, defined resource or node whose body is being evaluated.
 	Container() Resource

@@ -26,7 +26,7 @@ type Dispatcher struct {
 
 // NewDispatcher returns the dispatcher of f.
 func NewDispatcher(f Function) *Dispatcher {
-	return &Dispatcher{f, sync.OnceValues(func() ([]signature, error) {
+	return &Dispatcher{function: f, signatures: sync.OnceValues(func() ([]signature, error) {
 		signatures := make([]signature, len(f.Overloads))
 		for i, overload := range f.Overloads {
 			var err error
@@ -65,18 +65,19 @@ func (d *Dispatcher) Choose(c *Call) (int, error) {
 		return 0, err
 	}
 	for i := range signatures {
-		if signatures[i].fitsShape(c) && signatures[i].firstMisfit(c.Args) < 0 {
+		if signatures[i].fitsArity(c) && signatures[i].firstMismatch(c.Args) < 0 {
 			return i, nil
 		}
 	}
 	return 0, d.mismatch(signatures, c)
 }
 
-// mismatch explains the one overload that came near, or else lists them all.
+// mismatch returns the error for a call that fits no overload. If only one overload could be meant, the error says
+// what is wrong for that one. Otherwise it lists them all.
 func (d *Dispatcher) mismatch(signatures []signature, c *Call) error {
 	var near []*signature
 	for i := range signatures {
-		if len(signatures) == 1 || signatures[i].fitsShape(c) {
+		if len(signatures) == 1 || signatures[i].fitsArity(c) {
 			near = append(near, &signatures[i])
 		}
 	}
@@ -98,7 +99,7 @@ func (d *Dispatcher) mismatch(signatures []signature, c *Call) error {
 	return errors.New(message + forms.String())
 }
 
-func (s *signature) fitsShape(c *Call) bool {
+func (s *signature) fitsArity(c *Call) bool {
 	return s.least <= len(c.Args) && len(c.Args) <= s.most && s.block.fits(c.Block)
 }
 
@@ -114,7 +115,7 @@ func (s *signature) parameterFor(argument int) parameter {
 	return s.parameters[min(argument, len(s.parameters)-1)]
 }
 
-func (s *signature) firstMisfit(args value.Array) int {
+func (s *signature) firstMismatch(args value.Array) int {
 	for i, arg := range args {
 		if !s.parameterFor(i).dataType.IsInstance(arg) {
 			return i
@@ -128,7 +129,7 @@ func (s *signature) explain(c *Call) string {
 	case len(c.Args) < s.least || len(c.Args) > s.most:
 		return fmt.Sprintf("takes %s argument(s), and was given %d", Count(s.least, s.most), len(c.Args))
 	case s.block.fits(c.Block):
-		i := s.firstMisfit(c.Args)
+		i := s.firstMismatch(c.Args)
 		p := s.parameterFor(i)
 		return fmt.Sprintf("parameter $%s %s", p.name, types.DescribeMismatch(p.dataType, c.Args[i]))
 	case c.Block == nil:
@@ -139,7 +140,7 @@ func (s *signature) explain(c *Call) string {
 	return fmt.Sprintf("needs a lambda of %s parameter(s), and this one has %s", Count(s.block.least, s.block.most), Count(c.Block.Arity()))
 }
 
-// Count words a range of counts, in which math.MaxInt stands for no limit.
+// Count describes a range of counts in words. A most of math.MaxInt means no limit.
 func Count(least, most int) string {
 	switch most {
 	case least:

@@ -1,6 +1,6 @@
-// Package function is how a native function is declared and what it may ask of
-// the compile that calls it. One dispatcher checks arguments against the
-// declared signatures and words every mismatch, so no function does.
+// Package function declares Puppet functions that are written in Go. A [Function] has one or more signatures. A
+// [Dispatcher] checks each [Call] against them and reports any mismatch, so a function need not check its arguments.
+// [Scope] is what a function may ask of the compile that calls it.
 package function
 
 import (

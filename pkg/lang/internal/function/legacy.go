@@ -25,7 +25,7 @@ func LegacyArguments(args value.Array) value.Array {
 	return converted
 }
 
-// isPlainData spares large arguments, which are nearly always plain, from being copied.
+// isPlainData reports whether v needs no conversion. Large arguments nearly always pass, and so are not copied.
 func isPlainData(v value.Value) bool {
 	switch v := v.(type) {
 	case value.String, value.Integer, value.Float, value.Boolean, value.Undef:

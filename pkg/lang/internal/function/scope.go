@@ -13,7 +13,7 @@ import (
 // Scope is the place in a compile from which a function, a template or a Hiera
 // lookup was called. It belongs to that compile's goroutine.
 type Scope interface {
-	// A scope is a value, so that it can be lent to Ruby code.
+	// A scope is a value, so that it can be passed to Ruby code.
 	value.Value
 	Variables
 	Declarations
@@ -36,8 +36,8 @@ type Scope interface {
 	ResolveType(name string) (value.Type, bool)
 	// Log records a message at one of Puppet's levels, from "debug" to "crit".
 	Log(pos diag.Pos, level, message string)
-	// Spend counts steps of work against the compile's limit. It fails once that
-	// is passed or the compile is cancelled, so loops that run no block call it.
+	// Spend counts steps of work against the compile's limit. It fails once the limit is passed or the compile is
+	// cancelled. A loop that calls no lambda should call it.
 	Spend(steps int) error
 	// Shared holds what lasts for the compile; see [State].
 	Shared() *singletons.Set
@@ -51,7 +51,8 @@ type Variables interface {
 	VisibleVariables() Visible
 	// SetVariable assigns in the innermost scope, and fails if the name is taken there.
 	SetVariable(name string, v value.Value) error
-	// ReplaceVariable gives a variable, and the parameter behind it, what Ruby code has put into an empty string or array that has no identity.
+	// ReplaceVariable sets a variable, and the parameter behind it, to a new value. It is used when Ruby code changes an
+	// empty string or array in place, since those have no identity by which Changes could track them.
 	ReplaceVariable(name string, v value.Value)
 	// Changes is where the values that Ruby code changes in place are recorded.
 	Changes() *valuetree.Changes
@@ -68,7 +69,7 @@ type Visible interface {
 	Hash() *value.Hash
 }
 
-// NodeDetails is what functions may know of the compile's node, and of who listens.
+// NodeDetails is what functions may know of the compile's node, and of which messages are wanted.
 type NodeDetails struct {
 	Name string
 	// Facts may be nil.

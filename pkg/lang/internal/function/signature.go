@@ -44,7 +44,8 @@ func parseSignature(text string, resolve func(string) (value.Type, bool)) (signa
 		if dollar < 0 {
 			return s, errors.New("a parameter has no name")
 		}
-		typeText, marker := strings.TrimRight(text[:dollar], " *+"), text[dollar-1]
+		typeText := strings.TrimRight(text[:dollar], " *+")
+		marker := text[dollar-1]
 		name, rest, _ := strings.Cut(text[dollar+1:], ",")
 		name, optional := strings.CutSuffix(name, "?")
 		dataType, err := types.Parse(typeText, resolve)

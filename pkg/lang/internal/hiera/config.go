@@ -20,7 +20,7 @@ type config struct {
 	path             string
 	version          int
 	levels, defaults []*level
-	// hashMerge is what version 3 makes hiera_hash() do, or nil.
+	// hashMerge is the merge that a version 3 configuration sets for hiera_hash(), or nil.
 	hashMerge *strategy
 }
 
@@ -30,7 +30,7 @@ type level struct {
 	// kind is data_hash, lookup_key or data_dig, and says how the function is called.
 	kind, function string
 	options        *value.Hash
-	// locator is paths, globs, uris or mapped_paths; or empty, for a function that needs no place.
+	// locator is paths, globs, uris or mapped_paths. It is empty for a function that needs no location.
 	locator   string
 	locations []string
 }
@@ -132,7 +132,9 @@ func parseVersion5(root *value.Hash) (*config, error) {
 		return nil, err
 	}
 	if _, set := root.Lookup("hierarchy"); !set {
-		defaults.name, defaults.locator, defaults.locations = "Common", "paths", []string{"common.yaml"}
+		defaults.name = "Common"
+		defaults.locator = "paths"
+		defaults.locations = []string{"common.yaml"}
 		c.levels = []*level{defaults}
 	}
 	c.defaults, err = parseLevels(root, "default_hierarchy", defaults)
@@ -195,7 +197,8 @@ func (l *level) readLocations(entry *value.Hash) error {
 	if locator == "" {
 		return err
 	}
-	l.locator, l.locations = strings.TrimSuffix(locator, "s")+"s", texts(entry, locator)
+	l.locator = strings.TrimSuffix(locator, "s") + "s"
+	l.locations = texts(entry, locator)
 	if locator == "mapped_paths" && len(l.locations) != 3 {
 		return errors.New("mapped_paths takes three strings: a variable, a name for each of its elements, and a path")
 	}
@@ -241,7 +244,8 @@ func parseVersion4(root *value.Hash) (*config, error) {
 		if err != nil {
 			return nil, err
 		}
-		l.name, c.levels = text(entry, "name"), append(c.levels, l)
+		l.name = text(entry, "name")
+		c.levels = append(c.levels, l)
 	}
 	return c, nil
 }
@@ -265,7 +269,8 @@ func parseVersion3(root *value.Hash) (*config, error) {
 		if err != nil {
 			return nil, err
 		}
-		l.options, c.levels = options, append(c.levels, l)
+		l.options = options
+		c.levels = append(c.levels, l)
 	}
 	name := map[string]string{"deep": "reverse_deep", "deeper": "deep"}[text(root, "merge_behavior")]
 	options, err := field[*value.Hash](root, "deep_merge_options")
@@ -275,7 +280,7 @@ func parseVersion3(root *value.Hash) (*config, error) {
 	return c, err
 }
 
-// withoutSymbols turns the symbols among keys, and if asked those among values, into strings.
+// withoutSymbols converts Ruby symbols to strings: always in hash keys, and also elsewhere if values is set.
 func withoutSymbols(v value.Value, values bool) value.Value {
 	switch v := v.(type) {
 	case rubyyaml.Symbol:

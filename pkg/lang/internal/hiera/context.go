@@ -44,7 +44,7 @@ func Type(name string) (value.Type, bool) {
 func (*lookupContext) TypeName() string { return contextType{}.String() }
 func (*lookupContext) String() string   { return contextType{}.String() }
 
-// SourceKey is the same for all the contexts of one place of one level, which share a cache.
+// SourceKey identifies the context's source. Contexts with the same key share a cache.
 func (c *lookupContext) SourceKey() string { return fmt.Sprintf("%p", c.source) }
 
 // Method implements [function.Receiver].

@@ -9,7 +9,8 @@ import (
 )
 
 // DataDirs returns the folders in which the global layer and the environment's keep their data, whether or not they exist.
-// It leaves out one whose name depends on the node, and those of a configuration that cannot be read, which a lookup reports.
+// It leaves out a folder whose name depends on the node. It also skips a configuration that cannot be read, since a
+// lookup reports that error.
 func DataDirs(env *environment.Environment) []string {
 	configs := []string{env.HieraConfig}
 	if env.Dir != "" {
@@ -23,7 +24,7 @@ func DataDirs(env *environment.Environment) []string {
 		}
 		for _, l := range layerConfig.levels {
 			hasFiles := l.locator != "" && l.locator != "uris"
-			dir := below(filepath.Dir(path), l.datadir)
+			dir := joinUnlessAbsolute(filepath.Dir(path), l.datadir)
 			if hasFiles && !strings.Contains(l.datadir, "%{") && !slices.Contains(dirs, dir) {
 				dirs = append(dirs, dir)
 			}

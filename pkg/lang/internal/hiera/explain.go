@@ -42,9 +42,9 @@ func (e *Explanation) enter(format string, names ...string) (leave func()) {
 	return func() { e.depth-- }
 }
 
-func (e *Explanation) place(s *source, outcome string) {
+func (e *Explanation) location(s *source, outcome string) {
 	if e != nil {
-		e.note("%s: %s", cmp.Or(s.place, s.level.function+"()"), outcome)
+		e.note("%s: %s", cmp.Or(s.location, s.level.function+"()"), outcome)
 	}
 }
 

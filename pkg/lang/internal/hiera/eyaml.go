@@ -21,9 +21,9 @@ import (
 
 type decryptedKey struct{}
 
-// OnDecrypt returns a context for a compile, which then tells each plaintext that it takes from eyaml.
-func OnDecrypt(ctx context.Context, tell func(plaintext string)) context.Context {
-	return context.WithValue(ctx, decryptedKey{}, tell)
+// OnDecrypt returns a context for a compile. The compile calls notify with each plaintext that it decrypts with eyaml.
+func OnDecrypt(ctx context.Context, notify func(plaintext string)) context.Context {
+	return context.WithValue(ctx, decryptedKey{}, notify)
 }
 
 func eyamlLookupKey(c *function.Call) (value.Value, error) {
@@ -44,13 +44,13 @@ func eyamlLookupKey(c *function.Call) (value.Value, error) {
 	return mapStrings(v, in.string, func(text string) (value.Value, error) {
 		plain, err := decryptAll(c.Scope.Context(), c.Scope.Environment(), options, text)
 		if err != nil {
-			return nil, fmt.Errorf("the data for '%s' in %s cannot be decrypted: %w", c.Arg(0), context.source.place, err)
+			return nil, fmt.Errorf("the data for '%s' in %s cannot be decrypted: %w", c.Arg(0), context.source.location, err)
 		}
 		return in.string(plain)
 	})
 }
 
-// decryptAll replaces each ENC[...] in text. If there is one, a final line break goes too.
+// decryptAll replaces each ENC[...] in text with its plaintext. If it replaced any, it also drops a final line break.
 func decryptAll(ctx context.Context, env *environment.Environment, options *value.Hash, text string) (string, error) {
 	var result strings.Builder
 	for rest := text; ; {
@@ -66,8 +66,8 @@ func decryptAll(ctx context.Context, env *environment.Environment, options *valu
 		if err != nil {
 			return "", err
 		}
-		if tell, wanted := ctx.Value(decryptedKey{}).(func(string)); wanted {
-			tell(plain)
+		if notify, wanted := ctx.Value(decryptedKey{}).(func(string)); wanted {
+			notify(plain)
 		}
 		result.WriteString(before + plain)
 		rest = after
@@ -123,7 +123,7 @@ func loadKeys(env *environment.Environment, options *value.Hash) (keyPair, error
 		if err != nil {
 			return keyPair{}, fmt.Errorf("the PKCS7 keys are not a valid pair: %w", err)
 		}
-		return keyPair{pair.Leaf, pair.PrivateKey}, nil
+		return keyPair{certificate: pair.Leaf, private: pair.PrivateKey}, nil
 	})
 }
 

@@ -125,7 +125,8 @@ func legacy(name, merge, doc string) function.Function {
 				return nil, err
 			}
 			// These functions see beyond the global layer only once the environment has moved to version 5.
-			inv.legacy, inv.globalOnly = true, layer == nil || layer.config.version < 5
+			inv.legacy = true
+			inv.globalOnly = layer == nil || layer.config.version < 5
 			options := value.NewHash(3).Put("name", args[0]).Put("merge", value.String(merge))
 			if len(args) > 1 {
 				options.Put("default_value", args[1])

@@ -21,18 +21,18 @@ import (
 
 const (
 	optionsKey = "lookup_options"
-	// maxIndirection bounds how many lookups may wait on each other through interpolation.
+	// maxIndirection bounds how deeply lookups may nest through interpolation.
 	maxIndirection = 200
 	// lookupSteps is what one lookup counts towards the limit of a compile.
 	lookupSteps  = 30
 	bytesPerStep = 64
 )
 
-// state lasts for one compile.
+// state is what Hiera caches during one compile.
 type state struct {
 	layers  map[string]*layer
 	options map[string]*optionTable
-	// sources outlive the resolving of a hierarchy, with what their back ends have cached.
+	// sources are kept when a hierarchy is resolved again, so that their back ends keep their caches.
 	sources map[sourceID]*source
 	// pending lists the keys that are being looked up, outermost first.
 	pending []string
@@ -85,7 +85,7 @@ func (inv *invocation) lookup(text string, merge *strategy) (value.Value, error)
 		inv.explanation.note("Merge: %s", merge.name)
 	}
 	var v value.Value
-	err = inv.guard(text, func() error {
+	err = inv.withCycleCheck(text, func() error {
 		if v, err = inv.searchLayers(k, merge); v == nil && err == nil {
 			v, err = inv.searchDefaultHierarchy(k)
 		}
@@ -105,8 +105,8 @@ func (inv *invocation) lookup(text string, merge *strategy) (value.Value, error)
 	return valuetree.Copy(v), nil
 }
 
-// guard refuses a lookup that needs its own result.
-func (inv *invocation) guard(name string, search func() error) error {
+// withCycleCheck refuses a lookup that needs its own result.
+func (inv *invocation) withCycleCheck(name string, search func() error) error {
 	if slices.Contains(inv.pending, name) {
 		return fmt.Errorf("the data for '%s' needs itself: %s -> %[1]s", name, strings.Join(inv.pending, " -> "))
 	}
@@ -123,7 +123,7 @@ func (inv *invocation) guard(name string, search func() error) error {
 
 func (inv *invocation) searchLayers(k key, merge *strategy) (value.Value, error) {
 	layers := [...]string{globalLayer, environmentLayer, k.module}
-	return merge.over(k, len(layers), func(i int) (value.Value, error) {
+	return merge.mergeAll(k, len(layers), func(i int) (value.Value, error) {
 		if layers[i] == "" || inv.globalOnly && i > 0 {
 			return nil, nil
 		}
@@ -139,7 +139,8 @@ func (inv *invocation) searchLayers(k key, merge *strategy) (value.Value, error)
 	})
 }
 
-// searchDefaultHierarchy is a module's last resort. Only its own lookup_options say how it merges.
+// searchDefaultHierarchy searches a module's default_hierarchy, which is used when no layer has the key. Only the
+// lookup_options in that hierarchy decide how it merges.
 func (inv *invocation) searchDefaultHierarchy(k key) (value.Value, error) {
 	if k.module == "" || inv.globalOnly {
 		return nil, nil
@@ -170,9 +171,9 @@ func (inv *invocation) searchHierarchy(h *hierarchy, k key, merge *strategy) (va
 	if err != nil {
 		return nil, err
 	}
-	return merge.over(k, len(levels), func(i int) (value.Value, error) {
+	return merge.mergeAll(k, len(levels), func(i int) (value.Value, error) {
 		defer inv.explanation.enter("Level %q", h.levels[i].name)()
-		return merge.over(k, len(levels[i]), func(j int) (value.Value, error) { return inv.read(levels[i][j], k) })
+		return merge.mergeAll(k, len(levels[i]), func(j int) (value.Value, error) { return inv.read(levels[i][j], k) })
 	})
 }
 

@@ -16,9 +16,9 @@ import (
 type interpolator struct {
 	*invocation
 	inConfig bool
-	// local holds the element of mapped_paths.
+	// local holds the current element while mapped_paths is expanded.
 	local *value.Hash
-	read  []reading
+	read  []variableRead
 }
 
 func interpolates(v value.Value) bool {
@@ -80,7 +80,7 @@ func (in *interpolator) text(template string) (string, error) {
 	return v.String(), nil
 }
 
-// string gives a string, unless the whole of it is an alias.
+// string interpolates a template. The result is a String, unless the whole template is one %{alias()}.
 func (in *interpolator) string(template string) (value.Value, error) {
 	var result strings.Builder
 	for rest := template; ; {
@@ -137,7 +137,7 @@ func (in *interpolator) expression(method, argument string) (value.Value, error)
 		if method == "alias" || err != nil {
 			return v, err
 		}
-		return in.again(argument, v)
+		return in.interpolateResult(argument, v)
 	case "", "scope":
 		if name := strings.Trim(argument, `"'`); name == "" || name == "::" {
 			return value.Undef{}, nil
@@ -146,17 +146,17 @@ func (in *interpolator) expression(method, argument string) (value.Value, error)
 		if err != nil {
 			return nil, err
 		}
-		return in.again("$"+argument, v)
+		return in.interpolateResult("$"+argument, v)
 	}
 	return nil, fmt.Errorf("there is no interpolation function %s(); there are lookup, alias, literal and scope", method)
 }
 
-// again interpolates what an interpolation gave, as Hiera does.
-func (in *interpolator) again(name string, v value.Value) (result value.Value, err error) {
+// interpolateResult interpolates what an interpolation gave, as Hiera does.
+func (in *interpolator) interpolateResult(name string, v value.Value) (result value.Value, err error) {
 	if !interpolates(v) {
 		return v, nil
 	}
-	err = in.guard(name, func() error {
+	err = in.withCycleCheck(name, func() error {
 		result, err = in.value(v)
 		return err
 	})
@@ -173,7 +173,7 @@ func (in *interpolator) readVariable(text string) (value.Value, error) {
 	}
 	v, exists, err := in.variable(k)
 	if in.inConfig {
-		in.read = append(in.read, reading{k, v})
+		in.read = append(in.read, variableRead{variable: k, value: v})
 	} else if !exists && in.scope.Environment().Strict == environment.StrictError {
 		return nil, fmt.Errorf("there is no variable $%s to interpolate", k.root)
 	}

@@ -24,7 +24,8 @@ func parseKey(text string) (key, error) {
 		if err != nil {
 			return k, err
 		}
-		k.root, k.path = segments[0].String(), segments[1:]
+		k.root = segments[0].String()
+		k.path = segments[1:]
 	}
 	if module, _, qualified := strings.Cut(k.root, "::"); qualified {
 		k.module = module
@@ -61,8 +62,8 @@ func dig(v value.Value, k key) (value.Value, error) {
 	return v, nil
 }
 
-// undig wraps v so that dig finds it again.
-func undig(v value.Value, k key) value.Value {
+// nestAtPath wraps v so that dig finds it again.
+func nestAtPath(v value.Value, k key) value.Value {
 	for _, segment := range slices.Backward(k.path) {
 		hash := value.NewHash(1)
 		hash.Set(segment, v)

@@ -12,7 +12,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// A module's layer goes by the module's name, which these cannot be.
+// A module's layer is named after the module. The angle brackets keep these two names from matching any module.
 const (
 	globalLayer      = "<global>"
 	environmentLayer = "<environment>"
@@ -25,17 +25,18 @@ type layer struct {
 	hierarchy, defaults hierarchy
 }
 
-// hierarchy is a list of levels, and the sources that they last stood for.
+// hierarchy is a list of levels, with the sources that they were last resolved to.
 type hierarchy struct {
 	config  *config
 	module  string
 	levels  []*level
 	sources [][]*source
 	// read lists the variables on which the sources depend.
-	read []reading
+	read []variableRead
 }
 
-type reading struct {
+// variableRead is a variable that a hierarchy has interpolated, with the value that it had.
+type variableRead struct {
 	variable key
 	value    value.Value
 }
@@ -46,13 +47,18 @@ func (inv *invocation) layer(name string) (*layer, error) {
 		return l, nil
 	}
 	env := inv.scope.Environment()
-	title, path, module := "Global layer", env.HieraConfig, ""
+	title := "Global layer"
+	path := env.HieraConfig
+	module := ""
 	switch found := env.Module(name); {
 	case name == globalLayer:
 	case name == environmentLayer && env.Dir != "":
-		title, path = "Environment layer", filepath.Join(env.Dir, "hiera.yaml")
+		title = "Environment layer"
+		path = filepath.Join(env.Dir, "hiera.yaml")
 	case found != nil:
-		title, path, module = "Module "+name, filepath.Join(found.Dir, "hiera.yaml"), name
+		title = "Module " + name
+		path = filepath.Join(found.Dir, "hiera.yaml")
+		module = name
 	default:
 		path = ""
 	}
@@ -68,7 +74,7 @@ func (inv *invocation) layer(name string) (*layer, error) {
 	case len(c.defaults) > 0 && module == "":
 		return nil, diag.ErrorAt(diag.Location{File: path}, "only a module can have a default_hierarchy")
 	default:
-		l = &layer{title, c, hierarchy{config: c, module: module, levels: c.levels}, hierarchy{config: c, module: module, levels: c.defaults}}
+		l = &layer{title: title, config: c, hierarchy: hierarchy{config: c, module: module, levels: c.levels}, defaults: hierarchy{config: c, module: module, levels: c.defaults}}
 	}
 	inv.layers[name] = l
 	return l, nil
@@ -87,11 +93,12 @@ func (inv *invocation) resolve(h *hierarchy) ([][]*source, error) {
 			return nil, diag.ErrorAt(diag.Location{File: h.config.path}, "the level '%s': %w", l.name, err)
 		}
 	}
-	h.sources, h.read = sources, in.read
+	h.sources = sources
+	h.read = in.read
 	return sources, nil
 }
 
-func (inv *invocation) unchanged(read []reading) bool {
+func (inv *invocation) unchanged(read []variableRead) bool {
 	for _, earlier := range read {
 		if now, _, err := inv.variable(earlier.variable); err != nil || !value.Identical(now, earlier.value) {
 			return false
@@ -105,13 +112,13 @@ func (in *interpolator) sourcesOf(h *hierarchy, l *level) ([]*source, error) {
 	if err != nil {
 		return nil, err
 	}
-	places, err := in.places(filepath.Dir(h.config.path), l)
+	sourceLocations, err := in.sourceLocations(filepath.Dir(h.config.path), l)
 	if err != nil {
 		return nil, err
 	}
-	sources := make([]*source, len(places))
-	for i, place := range places {
-		id := sourceID{l, place, options.String()}
+	sources := make([]*source, len(sourceLocations))
+	for i, location := range sourceLocations {
+		id := sourceID{level: l, location: location, options: options.String()}
 		if in.sources[id] == nil {
 			in.sources[id] = newSource(in.scope.Environment(), id, h.module, options.(*value.Hash))
 		}
@@ -120,8 +127,8 @@ func (in *interpolator) sourcesOf(h *hierarchy, l *level) ([]*source, error) {
 	return sources, nil
 }
 
-// places returns the paths or URIs of a level, or one empty place if it needs none.
-func (in *interpolator) places(root string, l *level) ([]string, error) {
+// sourceLocations returns the paths or URIs of a level, or one empty location if it needs none.
+func (in *interpolator) sourceLocations(root string, l *level) ([]string, error) {
 	if l.locator == "" {
 		return []string{""}, nil
 	}
@@ -135,7 +142,7 @@ func (in *interpolator) places(root string, l *level) ([]string, error) {
 	}
 	var paths []string
 	for _, name := range names {
-		path := below(below(root, datadir), name)
+		path := joinUnlessAbsolute(joinUnlessAbsolute(root, datadir), name)
 		if l.locator != "globs" {
 			paths = append(paths, path)
 			continue
@@ -155,7 +162,7 @@ func isFolder(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-func below(dir, path string) string {
+func joinUnlessAbsolute(dir, path string) string {
 	if filepath.IsAbs(path) {
 		return path
 	}

@@ -57,11 +57,11 @@ func parseStrategy(v value.Value) (*strategy, error) {
 	return s, nil
 }
 
-// over merges what a number of places give, the most important first. Paths
-// merge within their level, levels within their layer, and then the layers.
-func (s *strategy) over(k key, places int, read func(int) (value.Value, error)) (value.Value, error) {
+// mergeAll reads a value from each of several sources, highest priority first, and merges them. It is used three times
+// over: for the paths of a level, the levels of a layer, and the layers.
+func (s *strategy) mergeAll(k key, count int, read func(int) (value.Value, error)) (value.Value, error) {
 	var result value.Value
-	for i := range places {
+	for i := range count {
 		v, err := read(i)
 		switch {
 		case err != nil:
@@ -70,7 +70,7 @@ func (s *strategy) over(k key, places int, read func(int) (value.Value, error)) 
 		case s.name == "first":
 			return v, nil
 		case result == nil:
-			result = s.start(v, places == 1)
+			result = s.start(v, count == 1)
 		default:
 			if result, err = s.merge(result, v); err != nil {
 				return nil, fmt.Errorf("the data for '%s' cannot be merged: %w", k.root, err)
@@ -150,7 +150,7 @@ func (s *strategy) deepHashes(high, low *value.Hash) (value.Value, error) {
 	for key, upper := range high.All() {
 		lower, _ := low.Get(key)
 		if !value.Truthy(lower) {
-			// Merged with itself, a new value too loses its duplicates and its knockouts.
+			// A value that the lower level lacks is merged with itself, which removes its duplicates and knockouts.
 			lower = upper
 		}
 		v, err := s.deep(upper, lower)
@@ -173,7 +173,8 @@ func (s *strategy) knockedOut(element value.Value) (string, bool) {
 
 func (s *strategy) deepArrays(high value.Array, low value.Value) (value.Value, error) {
 	lower, isArray := low.(value.Array)
-	lower, kept := slices.Clone(lower), make(value.Array, 0, len(high))
+	lower = slices.Clone(lower)
+	kept := make(value.Array, 0, len(high))
 	for _, element := range high {
 		switch target, knocksOut := s.knockedOut(element); {
 		case !knocksOut:

@@ -14,12 +14,12 @@ import (
 )
 
 type sourceID struct {
-	level   *level
-	place   string
-	options string
+	level    *level
+	location string
+	options  string
 }
 
-// source is one place of one level, with what its back end has given during this compile.
+// source is one location (a path or a URI) of one level, with what its back end has returned during this compile.
 type source struct {
 	sourceID
 	module    string
@@ -38,13 +38,13 @@ func newSource(env *environment.Environment, id sourceID, module string, options
 	switch id.level.locator {
 	case "":
 	case "uris":
-		s.arguments.Put("uri", value.String(id.place))
+		s.arguments.Put("uri", value.String(id.location))
 	default:
-		s.arguments.Put("path", value.String(id.place))
+		s.arguments.Put("path", value.String(id.location))
 		type absence bool
-		missing, _ := environment.Cached(env, id.place, func() (absence, error) {
-			env.WillRead(id.place)
-			_, err := os.Stat(id.place)
+		missing, _ := environment.Cached(env, id.location, func() (absence, error) {
+			env.WillRead(id.location)
+			_, err := os.Stat(id.location)
 			// A folder, or a file that cannot be read, is there. The back end decides whether that is an error.
 			return absence(err != nil && !os.IsPermission(err)), nil
 		})
@@ -55,21 +55,21 @@ func newSource(env *environment.Environment, id sourceID, module string, options
 
 func (inv *invocation) read(s *source, k key) (v value.Value, err error) {
 	if s.missing {
-		inv.explanation.place(s, "no such file")
+		inv.explanation.location(s, "no such file")
 		return nil, nil
 	}
 	if s.level.kind == "data_hash" {
 		v, err = inv.readDataHash(s, k)
 	} else {
-		v, err = inv.ask(s, k)
+		v, err = inv.readKeyFromBackend(s, k)
 	}
 	if v == nil {
-		inv.explanation.place(s, "no such key")
+		inv.explanation.location(s, "no such key")
 	} else if inv.explanation != nil {
-		inv.explanation.place(s, "found "+types.Literal(v))
+		inv.explanation.location(s, "found "+types.Literal(v))
 	}
 	if located, ok := errors.AsType[*diag.Error](err); err != nil && (!ok || located.File == "") {
-		err = fmt.Errorf("the data for '%s' in %s: %w", k.root, cmp.Or(s.place, "the level '"+s.level.name+"'"), err)
+		err = fmt.Errorf("the data for '%s' in %s: %w", k.root, cmp.Or(s.location, "the level '"+s.level.name+"'"), err)
 	}
 	return v, err
 }
@@ -77,10 +77,10 @@ func (inv *invocation) read(s *source, k key) (v value.Value, err error) {
 func (inv *invocation) callBackend(s *source, leading ...value.Value) (value.Value, error) {
 	options := s.arguments
 	if s.level.locator != "" {
-		// Puppet adds the place to a copy for each call, so a back end may take that apart.
+		// Puppet passes a new copy of the options to each call, so a back end may change them.
 		options = options.Clone()
 	}
-	args := append(value.Array(leading), options, &lookupContext{inv, s})
+	args := append(value.Array(leading), options, &lookupContext{invocation: inv, source: s})
 	v, err := inv.scope.Call(inv.pos, s.level.function, args, nil)
 	if errors.Is(err, errNotFound) {
 		return nil, nil
@@ -110,10 +110,11 @@ func (inv *invocation) readDataHash(s *source, k key) (value.Value, error) {
 	return (&interpolator{invocation: inv}).value(v)
 }
 
-func (inv *invocation) ask(s *source, k key) (value.Value, error) {
+func (inv *invocation) readKeyFromBackend(s *source, k key) (value.Value, error) {
 	name, argument := k.root, value.Value(value.String(k.root))
 	if s.level.kind == "data_dig" {
-		name, argument = k.text, append(value.Array{argument}, k.path...)
+		name = k.text
+		argument = append(value.Array{argument}, k.path...)
 	}
 	if v, known := s.answers[name]; known {
 		return v, nil
@@ -126,13 +127,13 @@ func (inv *invocation) ask(s *source, k key) (value.Value, error) {
 		return nil, err
 	}
 	if s.level.kind == "data_dig" {
-		v = undig(v, k)
+		v = nestAtPath(v, k)
 	}
 	s.answers[name] = v
 	return v, nil
 }
 
-// checkData refuses what YAML made of text that was meant as a string.
+// checkData refuses symbols and unusual hash keys. They come from unquoted YAML text that was meant as a string.
 func checkData(v value.Value) error {
 	switch v := v.(type) {
 	case rubyyaml.Symbol:

@@ -18,6 +18,8 @@ const (
 	maxNesting = 1000
 	// maxWork bounds the values and bytes that substitutions may expand to.
 	maxWork = 5_000_000
+	// workPerValue is what one value counts towards maxWork. A byte of text counts 1.
+	workPerValue = 10
 )
 
 // node is a scalar, an object, a list, a substitution or a concatenation.
@@ -97,7 +99,8 @@ func Parse(source *diag.Source) (v value.Value, err error) {
 			if !ours {
 				panic(caught)
 			}
-			v, err = nil, f.err
+			v = nil
+			err = f.err
 		}
 	}()
 	root := (&parser{source: source, text: source.Text}).document()
@@ -114,7 +117,8 @@ type field struct {
 type resolver struct {
 	source *diag.Source
 	root   node
-	// visible hides a field's later values while one of them is resolved, so that a = ${a} sees the one before.
+	// visible limits how many of a field's values can be seen. While one value is resolved the later ones are hidden, so
+	// that a = ${a} sees the value before it.
 	visible map[field]int
 	// open holds the objects that are being resolved, which cannot be part of themselves.
 	open        map[*object]bool
@@ -129,7 +133,7 @@ func (r *resolver) spend(offset, work int) {
 
 func (r *resolver) resolve(n node) value.Value {
 	r.depth++
-	r.work += 10
+	r.work += workPerValue
 	defer func() { r.depth-- }()
 	switch n := n.(type) {
 	case scalar:
@@ -150,7 +154,7 @@ func (r *resolver) resolve(n node) value.Value {
 		defer delete(r.open, n)
 		hash := value.NewHash(len(n.names))
 		for _, name := range n.names {
-			if v := r.field(field{n, name}); v != nil {
+			if v := r.field(field{object: n, name: name}); v != nil {
 				hash.Put(name, v)
 			}
 		}
@@ -229,7 +233,7 @@ func (r *resolver) substitute(s substitution) value.Value {
 func (r *resolver) find(path []string) value.Value {
 	current, ok := r.root.(*object)
 	for ok && len(path) > 1 {
-		values := r.values(field{current, path[0]})
+		values := r.values(field{object: current, name: path[0]})
 		if len(values) != 1 {
 			break
 		}
@@ -237,12 +241,13 @@ func (r *resolver) find(path []string) value.Value {
 		if !isObject {
 			break
 		}
-		current, path = inner, path[1:]
+		current = inner
+		path = path[1:]
 	}
 	if !ok {
 		return nil
 	}
-	v := r.field(field{current, path[0]})
+	v := r.field(field{object: current, name: path[0]})
 	for _, name := range path[1:] {
 		hash, _ := v.(*value.Hash)
 		if v, ok = hash.Lookup(name); !ok {

@@ -103,7 +103,8 @@ func (p *parser) field(o *object) {
 	if after, found := strings.CutPrefix(p.rest(), "include "); found && strings.IndexAny(strings.TrimSpace(after), "=:{+") != 0 {
 		fail(p.source, start, "include is not implemented")
 	}
-	key, outer := p.key(), p.path
+	key := p.key()
+	outer := p.path
 	p.path = slices.Concat(outer, key)
 	p.skipSpace()
 	appends := p.accept("+=")
@@ -113,7 +114,7 @@ func (p *parser) field(o *object) {
 	p.skipSpace()
 	v := p.value()
 	if appends {
-		v = concatenation{start, []node{substitution{start, p.path, true}, list{v}}}
+		v = concatenation{offset: start, parts: []node{substitution{offset: start, path: p.path, optional: true}, list{v}}}
 	}
 	for _, name := range slices.Backward(key[1:]) {
 		inner := &object{}
@@ -126,7 +127,8 @@ func (p *parser) field(o *object) {
 
 // key reads a path, whose unquoted dots separate names.
 func (p *parser) key() []string {
-	path, named := []string{""}, false
+	path := []string{""}
+	named := false
 	for blanks := ""; ; blanks = p.blanks() {
 		if strings.HasPrefix(p.rest(), `"`) {
 			path[len(path)-1] += blanks + p.quoted()
@@ -145,7 +147,8 @@ func (p *parser) key() []string {
 				p.expected("a name between the dots of a key")
 			}
 			if i > 0 {
-				path, named = append(path, ""), false
+				path = append(path, "")
+				named = false
 			}
 			path[len(path)-1] += name
 			named = named || name != ""
@@ -162,7 +165,7 @@ func (p *parser) value() node {
 			break
 		}
 		if blanks != "" {
-			parts = append(parts, scalar{value.String(blanks), blanks, true})
+			parts = append(parts, scalar{value: value.String(blanks), text: blanks, blank: true})
 		}
 		parts = append(parts, part)
 	}
@@ -172,7 +175,7 @@ func (p *parser) value() node {
 	case 1:
 		return parts[0]
 	}
-	return concatenation{start, parts}
+	return concatenation{offset: start, parts: parts}
 }
 
 // part reads one of the values that may stand side by side, or returns nil.
@@ -188,7 +191,7 @@ func (p *parser) part() node {
 	case p.accept("${"):
 		optional := p.accept("?")
 		p.blanks()
-		s := substitution{start, p.key(), optional}
+		s := substitution{offset: start, path: p.key(), optional: optional}
 		if !p.accept("}") {
 			p.expected("'}' to end the substitution")
 		}

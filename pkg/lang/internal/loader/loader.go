@@ -64,19 +64,20 @@ func (l *Loader) Definition(name string) (*Definition, error) {
 	return environment.Cached(l.env, name, func() (*Definition, error) {
 		found, err := find(l, name, "", func(m *Manifest) *Definition { return m.definitions[name] })
 		if found == nil && err == nil {
-			found = l.lodger(name)
+			found = l.findInPrefixFile(name)
 		}
 		return found, err
 	})
 }
 
-// lodger finds a definition in a file whose name only begins like its own, as web::site_alias in web/manifests/site.pp.
-// Puppet allows that, and knows the definition once something else has made it read the file.
-func (l *Loader) lodger(name string) *Definition {
+// findInPrefixFile looks for a definition in a file whose name is only a prefix of the definition's, such as
+// web::site_alias in web/manifests/site.pp. Puppet allows that, and knows the definition once something else has made
+// it read the file.
+func (l *Loader) findInPrefixFile(name string) *Definition {
 	for length := len(name) - 1; length > 0; length-- {
-		if places := l.places(name[:length], ""); len(places) > 0 {
-			// A file that is broken is no concern of this name.
-			if manifest, err := l.load(places[0]); err == nil && manifest.definitions[name] != nil {
+		if candidates := l.candidates(name[:length], ""); len(candidates) > 0 {
+			// An error in such a file is ignored, since the file may have nothing to do with this name.
+			if manifest, err := l.load(candidates[0]); err == nil && manifest.definitions[name] != nil {
 				return manifest.definitions[name]
 			}
 		}
@@ -94,8 +95,8 @@ func (l *Loader) TypeAlias(name string) (*syntax.TypeAlias, error) {
 	return find(l, name, "types", func(m *Manifest) *syntax.TypeAlias { return m.aliases[name] })
 }
 
-// place is a file that may define a name, and the name that its path stands for.
-type place struct{ path, module, namespace string }
+// candidate is a file that may define a name. namespace is the name that the file's path stands for.
+type candidate struct{ path, module, namespace string }
 
 func find[T any](l *Loader, name, folder string, pick func(*Manifest) *T) (*T, error) {
 	site, err := l.Site()
@@ -105,8 +106,8 @@ func find[T any](l *Loader, name, folder string, pick func(*Manifest) *T) (*T, e
 	if found := pick(site); found != nil {
 		return found, nil
 	}
-	for _, place := range l.places(name, folder) {
-		manifest, err := l.load(place)
+	for _, candidate := range l.candidates(name, folder) {
+		manifest, err := l.load(candidate)
 		if err != nil {
 			return nil, err
 		}
@@ -117,8 +118,8 @@ func find[T any](l *Loader, name, folder string, pick func(*Manifest) *T) (*T, e
 	return nil, nil
 }
 
-// places lists the files to try, from the most specific to a module's init.pp.
-func (l *Loader) places(name, folder string) []place {
+// candidates lists the files to try, from the most specific to a module's init.pp.
+func (l *Loader) candidates(name, folder string) []candidate {
 	segments := strings.Split(name, "::")
 	if strings.ContainsAny(name, `/\.`) || slices.Contains(segments, "") {
 		return nil
@@ -126,24 +127,24 @@ func (l *Loader) places(name, folder string) []place {
 	file := func(dir, folder string, segments []string) string {
 		return filepath.Join(dir, folder, filepath.Join(segments...)+".pp")
 	}
-	var places []place
+	var candidates []candidate
 	if folder != "" && l.env.Dir != "" && (len(segments) == 1 || segments[0] == "environment") {
-		places = append(places, place{file(l.env.Dir, folder, segments), "", name})
+		candidates = append(candidates, candidate{path: file(l.env.Dir, folder, segments), module: "", namespace: name})
 	}
 	module := l.env.Module(segments[0])
 	if module == nil || folder != "" && len(segments) == 1 {
-		return places
+		return candidates
 	}
 	if folder != "" {
-		places = append(places, place{file(module.Dir, folder, segments[1:]), module.Name, name})
+		candidates = append(candidates, candidate{path: file(module.Dir, folder, segments[1:]), module: module.Name, namespace: name})
 	}
 	for n := len(segments); n > 1; n-- {
-		places = append(places, place{file(module.Dir, "manifests", segments[1:n]), module.Name, strings.Join(segments[:n], "::")})
+		candidates = append(candidates, candidate{path: file(module.Dir, "manifests", segments[1:n]), module: module.Name, namespace: strings.Join(segments[:n], "::")})
 	}
-	return append(places, place{file(module.Dir, "manifests", []string{"init"}), module.Name, module.Name})
+	return append(candidates, candidate{path: file(module.Dir, "manifests", []string{"init"}), module: module.Name, namespace: module.Name})
 }
 
-func (l *Loader) load(p place) (*Manifest, error) {
+func (l *Loader) load(p candidate) (*Manifest, error) {
 	return environment.Cached(l.env, p.path, func() (*Manifest, error) {
 		manifest := newManifest(p.module)
 		source, err := environment.ReadSource(p.path)
@@ -188,12 +189,12 @@ func (l *Loader) NamesNear(name string) []string {
 	for _, module := range l.env.Modules() {
 		if !qualified {
 			names = append(names, module.Name)
-		} else if places := l.places(module.Name+"::"+rest, ""); len(places) > 0 && environment.Exists(places[0].path) {
+		} else if candidates := l.candidates(module.Name+"::"+rest, ""); len(candidates) > 0 && environment.Exists(candidates[0].path) {
 			names = append(names, module.Name+"::"+rest)
 		}
 	}
-	if places := l.places(name, ""); qualified && l.env.Module(moduleName) != nil && len(places) > 0 {
-		siblings, _ := filepath.Glob(filepath.Join(filepath.Dir(places[0].path), "*.pp"))
+	if candidates := l.candidates(name, ""); qualified && l.env.Module(moduleName) != nil && len(candidates) > 0 {
+		siblings, _ := filepath.Glob(filepath.Join(filepath.Dir(candidates[0].path), "*.pp"))
 		for _, path := range siblings {
 			names = append(names, name[:strings.LastIndex(name, "::")+2]+strings.TrimSuffix(filepath.Base(path), ".pp"))
 		}

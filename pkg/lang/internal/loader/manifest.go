@@ -35,7 +35,8 @@ type Definition struct {
 	IsNode     bool
 	// Pattern is set for a node that is chosen by a regular expression.
 	Pattern *value.Regexp
-	// Variables is how many its body had when it was last evaluated, which the next scope makes room for.
+	// Variables is how many variables its body had when it was last evaluated. The next scope allocates that many in
+	// advance.
 	Variables atomic.Int32
 	// Announced is set once the files that it needs have been queued for reading ahead.
 	Announced atomic.Bool
@@ -103,7 +104,8 @@ func (m *Manifest) addNode(node *syntax.NodeDefinition) error {
 		d := m.newDefinition(&syntax.Definition{At: node.At, Name: match.Value.String(), Parent: node.Parent, Body: node.Body})
 		d.IsNode = true
 		if pattern, ok := match.Value.(value.Regexp); ok {
-			d.Name, d.Pattern = patternNodeName(pattern.Source()), &pattern
+			d.Name = patternNodeName(pattern.Source())
+			d.Pattern = &pattern
 		}
 		if err := define(m.nodes, d.Name, d); err != nil {
 			return err
@@ -124,7 +126,8 @@ func patternNodeName(source string) string {
 	return "__node_regexp__" + strings.TrimLeft(kept, ".")
 }
 
-// checkAutoloaded refuses what would make a catalog depend on which files happen to be loaded.
+// checkAutoloaded refuses, in a module's file, definitions outside its namespace and code outside any definition.
+// Either would make a catalog depend on which files happen to be loaded.
 func (m *Manifest) checkAutoloaded(namespace string) error {
 	for _, node := range m.defined {
 		name := namespace

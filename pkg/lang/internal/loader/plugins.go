@@ -23,34 +23,35 @@ func (l *Loader) RubyType(name string) (Plugin, bool) {
 }
 
 // The folders of the functions of Puppet's two APIs.
-const modern, legacy = "lib/puppet/functions", "lib/puppet/parser/functions"
+const modernFunctions, legacyFunctions = "lib/puppet/functions", "lib/puppet/parser/functions"
 
 // LegacyFunction finds the Ruby file of a function of the older API, even if one of the newer API has the same name.
 func (l *Loader) LegacyFunction(name string) (Plugin, bool) {
-	plugin, found := l.plugins(legacy)[name]
+	plugin, found := l.plugins(legacyFunctions)[name]
 	return plugin, found
 }
 
 // RubyFunctionNames lists the functions in Ruby whose names have no module in them.
 func (l *Loader) RubyFunctionNames() []string {
-	return slices.AppendSeq(slices.Collect(maps.Keys(l.plugins(modern))), maps.Keys(l.plugins(legacy)))
+	return slices.AppendSeq(slices.Collect(maps.Keys(l.plugins(modernFunctions))), maps.Keys(l.plugins(legacyFunctions)))
 }
 
 // RubyFunction finds the Ruby file of a function, in either of Puppet's two APIs.
 func (l *Loader) RubyFunction(name string) (Plugin, bool) {
 	namespace, _, qualified := strings.Cut(name, "::")
 	if !qualified {
-		plugin, found := l.plugins(modern)[name]
+		plugin, found := l.plugins(modernFunctions)[name]
 		if !found {
-			plugin, found = l.plugins(legacy)[name]
+			plugin, found = l.plugins(legacyFunctions)[name]
 		}
 		return plugin, found
 	}
-	plugin, dir := Plugin{Module: l.env.Module(namespace)}, l.env.Dir
+	plugin := Plugin{Module: l.env.Module(namespace)}
+	dir := l.env.Dir
 	if plugin.Module != nil {
 		dir = plugin.Module.Dir
 	}
-	plugin.Path = filepath.Join(dir, modern, strings.ReplaceAll(name, "::", "/")+".rb")
+	plugin.Path = filepath.Join(dir, modernFunctions, strings.ReplaceAll(name, "::", "/")+".rb")
 	return plugin, dir != "" && !strings.ContainsAny(name, `/\.`) && environment.Exists(plugin.Path)
 }
 
@@ -64,7 +65,7 @@ func (l *Loader) plugins(folder string) map[string]Plugin {
 			for _, entry := range entries {
 				name, isRuby := strings.CutSuffix(entry.Name(), ".rb")
 				if _, taken := index[name]; isRuby && !taken {
-					index[name] = Plugin{filepath.Join(dir, folder, entry.Name()), module}
+					index[name] = Plugin{Path: filepath.Join(dir, folder, entry.Name()), Module: module}
 				}
 			}
 		}

@@ -24,7 +24,7 @@ const ExplainLevel = "ruby"
 // rubyStepsPerStep is how many steps of the interpreter cost about as much as one of Puppet code.
 const rubyStepsPerStep = 4
 
-// Bridge is an environment's way to Ruby. It is safe for concurrent use.
+// Bridge runs the Ruby of one environment for its compiles. It is safe for concurrent use.
 type Bridge struct {
 	env     *environment.Environment
 	runtime *ruby.Runtime
@@ -61,17 +61,18 @@ func libDirs(env *environment.Environment) []string {
 // Close stops the idle workers, and the others as their compiles end.
 func (b *Bridge) Close() { b.runtime.Close() }
 
-// compile is what the bridge keeps for one compile.
-type compile struct {
+// compileState is what the bridge keeps for one compile.
+type compileState struct {
 	session *ruby.Session
 	// firstCalls holds where each plugin was first called.
 	firstCalls map[string]diag.Pos
-	// oddFacts maps the names of instance variables to the facts that are spelled otherwise.
-	oddFacts map[string]string
+	// renamedFacts maps the name of an instance variable to its fact, for facts whose names have characters that Ruby does
+	// not allow.
+	renamedFacts map[string]string
 }
 
-func (b *Bridge) compileOf(scope function.Scope) *compile {
-	c := function.State[compile](scope)
+func (b *Bridge) compileOf(scope function.Scope) *compileState {
+	c := function.State[compileState](scope)
 	if c.session == nil {
 		node := scope.Node()
 		c.session = b.runtime.NewSession(ruby.Options{
@@ -95,7 +96,8 @@ func (b *Bridge) call(scope function.Scope, pos diag.Pos, request ruby.Request) 
 	return c.session.Call(request)
 }
 
-// Prepare does the work for a plugin's file that all compiles share. The call that runs it reports any mistake.
+// Prepare parses a plugin's file ahead of its use, and caches it for all compiles. It drops any error, which the call
+// that runs the file reports.
 func (b *Bridge) Prepare(path string) {
 	if b.runtime.RealRuby {
 		return
@@ -106,17 +108,17 @@ func (b *Bridge) Prepare(path string) {
 
 // HasRun reports whether a compile has run any Ruby.
 func (*Bridge) HasRun(scope function.Scope) bool {
-	return function.State[compile](scope).session != nil
+	return function.State[compileState](scope).session != nil
 }
 
-// ForCatalog returns a value with what Ruby has put into it as a catalog carries that.
+// ForCatalog converts any Ruby objects in a value to the form that a catalog carries.
 func (b *Bridge) ForCatalog(scope function.Scope, v value.Value) value.Value {
 	return b.compileOf(scope).session.ForCatalog(v)
 }
 
 // Release ends a compile's use of Ruby.
 func (*Bridge) Release(scope function.Scope) {
-	c := function.State[compile](scope)
+	c := function.State[compileState](scope)
 	if c.session == nil {
 		return
 	}
@@ -132,26 +134,28 @@ func (*Bridge) Release(scope function.Scope) {
 func (b *Bridge) Render(c *function.Call, template *ruby.Template, what string) (value.Value, error) {
 	plugin := template.Source.Name
 	if template.IsInline {
-		// Each place has a refusal of its own, and there are only so many places, whatever their texts.
+		// An inline template is identified by the position of its call. So refusals are remembered for each call, and their
+		// number stays bounded even if the text differs for every node.
 		plugin = c.Pos.String()
 	}
-	variables := &templateVariables{scope: c.Scope, visible: c.Scope.VisibleVariables(), compile: b.compileOf(c.Scope)}
+	variables := &templateVariables{scope: c.Scope, visible: c.Scope.VisibleVariables(), compileState: b.compileOf(c.Scope)}
 	request := ruby.Request{Plugin: plugin, What: what, Template: template, Args: value.Array{c.Scope}, Variables: variables}
 	output, err := b.call(c.Scope, c.Pos, request)
-	if raised, ok := err.(*ruby.Error); ok && raised.Location.File != "" { //nolint:errorlint // That of a function which the template called has its place.
+	if raised, ok := err.(*ruby.Error); ok && raised.Location.File != "" { //nolint:errorlint // A wrapped error comes from a function that the template called, and is located already.
 		return nil, diag.ErrorAt(raised.Location, "%w", templateError{raised})
 	}
 	return output, err
 }
 
-// templateError words an exception for an error that is located at the template's line.
+// templateError formats an exception without its location, for an error that already names the template's line.
 type templateError struct{ raised *ruby.Error }
 
 func (e templateError) Error() string { return e.raised.Message + " (" + e.raised.Class + ")" }
 func (e templateError) Unwrap() error { return e.raised }
 
-// forRuby marks an error of a Puppet function or lambda, so that Ruby code can rescue only what it could under Puppet.
-func forRuby(err error, class string) error {
+// errorForRuby wraps an error of a Puppet function or lambda, so that Ruby code can rescue only what it could under
+// Puppet.
+func errorForRuby(err error, class string) error {
 	_, located := errors.AsType[*diag.Error](err)
 	_, fatal := errors.AsType[ruby.Fatal](err)
 	_, unknown := errors.AsType[value.UnknownError](err)
@@ -163,7 +167,7 @@ func forRuby(err error, class string) error {
 	case errors.Is(err, function.ErrBreak):
 		return ruby.Raise{Class: "StopIteration", Err: err}
 	case !located:
-		// A mistake has a place by now. What has none is a jump, such as return().
+		// A real error has a location by now. One without is a jump, such as return().
 		return ruby.Jump{Err: err}
 	}
 	return ruby.Raise{Class: class, Err: err}

@@ -12,7 +12,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// leadingArguments counts those of the operation call_function that come before the function's own.
+// leadingArguments is the number of arguments that the operation call_function takes before the function's own.
 const leadingArguments = 5
 
 // rubyFunction is what is known of a function's file before it is called. It is shared between compiles.
@@ -23,10 +23,11 @@ type rubyFunction struct {
 	// dispatcher checks arguments against the signatures, and results holds the type of each one's result, or nil.
 	dispatcher *function.Dispatcher
 	results    []value.Type
-	// shortcuts holds, for each signature, the way to its method for a call with no lambda.
+	// shortcuts holds, for each signature, the shortcut to its Ruby method. It is used for calls without a lambda.
 	shortcuts []*ruby.Shortcut
-	// choosesItself is set if the function overrides "call", and so asks for a dispatch when it is ready.
-	choosesItself bool
+	// overridesCall is set if the function overrides "call". Ruby then asks which signature fits, so it is not chosen in
+	// advance.
+	overridesCall bool
 }
 
 // Call calls the function that a Ruby file defines. Its arguments are checked here, as for any other.
@@ -47,12 +48,13 @@ func (b *Bridge) Call(c *function.Call, path string) (value.Value, error) {
 	}
 	var chosen, block value.Value = value.Undef{}, value.Undef{}
 	var resultType value.Type
-	if !f.choosesItself {
+	if !f.overridesCall {
 		position, err := f.dispatcher.Choose(c)
 		if err != nil {
 			return nil, unknownOr(c, ruby.Raise{Class: "ArgumentError", Err: err})
 		}
-		chosen, resultType = value.Integer(position), f.results[position]
+		chosen = value.Integer(position)
+		resultType = f.results[position]
 		if c.Block == nil {
 			request.Shortcut = f.shortcuts[position]
 		}
@@ -83,7 +85,8 @@ func asReference(v value.Value) value.Value {
 	return reference
 }
 
-// unknownOr blames an unknown fact among the arguments, which fits no type, before anything else.
+// unknownOr returns the error of an unknown fact among the arguments, or else mismatch. An unknown fact fits no type,
+// so it is the real cause of the mismatch.
 func unknownOr(c *function.Call, mismatch error) error {
 	if err := value.CheckKnown(c.Args); err != nil {
 		return err
@@ -91,7 +94,8 @@ func unknownOr(c *function.Call, mismatch error) error {
 	return mismatch
 }
 
-// lendArgument lets an empty string, which may have no identity, get back to its variable if the function changes it in place.
+// lendArgument returns an argument for Ruby. An empty string may have no identity by which to track changes, so it is
+// wrapped with a callback that records a change in the call.
 func lendArgument(c *function.Call, position int) value.Value {
 	if text, isText := c.Args[position].(value.String); !isText || text != "" {
 		return c.Args[position]
@@ -148,7 +152,8 @@ func (f *rubyFunction) readSignatures(description value.Array, top function.Scop
 			Operation: "function_target", Args: value.Array{f.name, f.path, value.Integer(position)}, Skipped: leadingArguments,
 		})
 	}
-	f.dispatcher, f.choosesItself = function.NewDispatcher(declared), value.Truthy(description[2])
+	f.dispatcher = function.NewDispatcher(declared)
+	f.overridesCall = value.Truthy(description[2])
 	return f.dispatcher.Check()
 }
 
@@ -178,7 +183,7 @@ func withLocalTypes(definitions value.Array, outer func(string) (value.Type, boo
 	return resolve, nil
 }
 
-// lambda lends a block of Puppet code to Ruby.
+// lambda is a block of Puppet code, as a value that can be passed to Ruby.
 type lambda struct{ function.Block }
 
 func (*lambda) TypeName() string { return "Callable" }

@@ -14,7 +14,7 @@ import (
 // generatedOutline reads what `puppet generate types` wrote, or returns nil if there is no such file. It holds one call:
 //
 //	ResourceType3.new(name, [properties], [parameters], {pattern => [names]}, isomorphic)
-func (b *Bridge) generatedOutline(name string) (*outline, error) {
+func (b *Bridge) generatedOutline(name string) (*typeOutline, error) {
 	source, err := environment.ReadSource(filepath.Join(b.env.Dir, ".resource_types", name+".pp"))
 	if b.env.Dir == "" || errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -33,7 +33,7 @@ func (b *Bridge) generatedOutline(name string) (*outline, error) {
 	if len(arguments) < 6 {
 		return nil, diag.Errorf(source.At(0), "this is not the description of a type; run `puppet generate types` again")
 	}
-	o := &outline{SharedIdentity: !value.Truthy(arguments[5])}
+	o := &typeOutline{SharedIdentity: !value.Truthy(arguments[5])}
 	for _, list := range arguments[2:4] {
 		attributes, _ := list.(value.Array)
 		for _, attribute := range attributes {
@@ -54,7 +54,8 @@ func (b *Bridge) generatedOutline(name string) (*outline, error) {
 	return o, nil
 }
 
-// constant reads literals, takes a call for the array of its arguments, and anything else for undef.
+// constant returns the value of a literal. For a call it returns the array of the arguments, and for anything else
+// undef.
 func constant(node syntax.Node) value.Value {
 	var elements []syntax.Node
 	switch node := node.(type) {

@@ -31,7 +31,7 @@ func (h *host) Answer(q *ruby.Question) (value.Value, error) {
 	case "context":
 		return h.callMethod(q)
 	case "context!":
-		// The result is what was cached, which Ruby has already.
+		// The result is the value that was just cached, which Ruby already has.
 		_, err := h.callMethod(q)
 		return value.Undef{}, err
 	case "context_source":
@@ -44,7 +44,7 @@ func (h *host) Answer(q *ruby.Question) (value.Value, error) {
 		return h.ownFact(q)
 	}
 	for _, answer := range [...]func(*ruby.Question) (value.Value, error){
-		h.aboutScope, h.aboutFunctions, h.aboutCatalog, h.aboutResource, h.aboutEnvironment, h.aboutTypes, h.aboutValues,
+		h.answerScope, h.answerFunctions, h.answerCatalog, h.answerResource, h.answerEnvironment, h.answerTypes, h.answerValues,
 	} {
 		if v, err := answer(q); v != nil || err != nil {
 			return v, err
@@ -61,8 +61,9 @@ func orUndef(v value.Value) value.Value {
 	return v
 }
 
-// aboutScope answers the questions whose first argument is a scope. Like the others of its kind, it gives nil for any other question.
-func (h *host) aboutScope(q *ruby.Question) (value.Value, error) {
+// answerScope answers the questions whose first argument is a scope. Like the other answer methods, it returns nil for
+// a question that it does not handle.
+func (h *host) answerScope(q *ruby.Question) (value.Value, error) {
 	scope, ok := q.Arg(0).(function.Scope)
 	if !ok {
 		return nil, nil
@@ -153,10 +154,10 @@ func (h *host) callFunction(scope function.Scope, q *ruby.Question) (value.Value
 	} else if err != nil && !scope.HasFunction(strings.TrimPrefix(name, "::")) {
 		class = "ArgumentError"
 	}
-	return result, forRuby(err, class)
+	return result, errorForRuby(err, class)
 }
 
-func (h *host) aboutFunctions(q *ruby.Question) (value.Value, error) {
+func (h *host) answerFunctions(q *ruby.Question) (value.Value, error) {
 	switch q.Operation {
 	case "function?":
 		return value.Boolean(h.scope.HasFunction(q.Text(0))), nil
@@ -169,7 +170,7 @@ func (h *host) aboutFunctions(q *ruby.Question) (value.Value, error) {
 	case "yield!":
 		args, _ := q.Arg(1).(value.Array)
 		result, err := q.Arg(0).(*lambda).Call(args...)
-		return result, forRuby(err, "Puppet::ParseError")
+		return result, errorForRuby(err, "Puppet::ParseError")
 	case "lambda_arity":
 		least, most := q.Arg(0).(*lambda).Arity()
 		if most == math.MaxInt {
@@ -210,5 +211,5 @@ func (h *host) callMethod(q *ruby.Question) (value.Value, error) {
 			err = diag.Errorf(h.pos, "%w", err)
 		}
 	}
-	return result, forRuby(err, "Puppet::DataBinding::LookupError")
+	return result, errorForRuby(err, "Puppet::DataBinding::LookupError")
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-func (h *host) aboutCatalog(q *ruby.Question) (value.Value, error) {
+func (h *host) answerCatalog(q *ruby.Question) (value.Value, error) {
 	switch q.Operation {
 	case "find_resource":
 		typeName, title, err := typeAndTitle(q.Arg(0), q.Arg(1))
@@ -104,8 +104,8 @@ func describeAttributes(schema *resource.Schema) value.Array {
 	return described
 }
 
-// aboutResource answers the questions whose first argument is a resource of the catalog.
-func (h *host) aboutResource(q *ruby.Question) (value.Value, error) {
+// answerResource answers the questions whose first argument is a resource of the catalog.
+func (h *host) answerResource(q *ruby.Question) (value.Value, error) {
 	r, ok := q.Arg(0).(function.Resource)
 	if !ok {
 		return nil, nil

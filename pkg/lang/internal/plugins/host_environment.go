@@ -14,7 +14,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-func (h *host) aboutEnvironment(q *ruby.Question) (value.Value, error) {
+func (h *host) answerEnvironment(q *ruby.Question) (value.Value, error) {
 	env := h.bridge.env
 	switch q.Operation {
 	case "module_directory":
@@ -68,13 +68,14 @@ func (h *host) setting(name string) (value.Value, error) {
 	return v, nil
 }
 
-// checkFormerVardirs fails if a function's data was left behind, since the function would make it anew, passwords and all.
+// checkFormerVardirs fails if a former vardir has data that the present one lacks. A function would otherwise generate
+// that data again, including any passwords.
 func (b *Bridge) checkFormerVardirs(vardir string) error {
 	if b.vardirChecked.Load() {
 		return nil
 	}
 	for _, former := range b.env.FormerVardirs {
-		left, err := leftBehind(former, vardir)
+		left, err := firstMissing(former, vardir)
 		if err != nil {
 			return fmt.Errorf("functions may have kept data, such as passwords, in %s, which cannot be read (%w); "+
 				"copy that data to %s, or say with --former-vardirs '' that there is none", former, err, vardir)
@@ -88,8 +89,8 @@ func (b *Bridge) checkFormerVardirs(vardir string) error {
 	return nil
 }
 
-// leftBehind returns the first file or folder of a former vardir that the present one lacks, or "". Puppet's own do not count.
-func leftBehind(former, vardir string) (left string, err error) {
+// firstMissing returns the first file or folder of a former vardir that the present one lacks, or "". Puppet's own do not count.
+func firstMissing(former, vardir string) (left string, err error) {
 	err = fs.WalkDir(os.DirFS(former), ".", func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case path == "." && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)):

@@ -13,7 +13,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// rubyClassOf names the class of the API whose object stands for a value that Ruby has no value for.
+// rubyClassOf names the class of the plugin API that represents a Puppet value with no plain Ruby equivalent.
 func rubyClassOf(v value.Value) string {
 	switch v := v.(type) {
 	case function.Scope:
@@ -60,7 +60,7 @@ func rubyClassOfType(t value.Type) string {
 	return "Puppet::Pops::Types::P" + name + "Type"
 }
 
-func (h *host) aboutTypes(q *ruby.Question) (value.Value, error) {
+func (h *host) answerTypes(q *ruby.Question) (value.Value, error) {
 	switch q.Operation {
 	case "parse_type":
 		return types.Parse(q.Text(0), h.scope.ResolveType)
@@ -70,7 +70,7 @@ func (h *host) aboutTypes(q *ruby.Question) (value.Value, error) {
 		return types.Infer(q.Arg(0)), nil
 	case "new":
 		result, err := h.scope.Call(h.pos, "new", q.Args, nil)
-		return result, forRuby(err, "Puppet::ParseError")
+		return result, errorForRuby(err, "Puppet::ParseError")
 	}
 	t, ok := q.Arg(0).(value.Type)
 	if !ok {
@@ -90,7 +90,7 @@ func (h *host) aboutTypes(q *ruby.Question) (value.Value, error) {
 	return nil, nil
 }
 
-func (h *host) aboutValues(q *ruby.Question) (value.Value, error) {
+func (h *host) answerValues(q *ruby.Question) (value.Value, error) {
 	switch q.Operation {
 	case "iterate":
 		if iterator, ok := types.NewIterator(q.Arg(0)); ok {

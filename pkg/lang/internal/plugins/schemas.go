@@ -16,8 +16,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value/rubyregexp"
 )
 
-// outline is what a compile needs to know of a type.
-type outline struct {
+// typeOutline is what a compile needs to know of a type.
+type typeOutline struct {
 	Attributes     []string
 	Namevars       []string
 	Secrets        []string
@@ -81,14 +81,14 @@ func addsAttributes(source []byte) bool {
 }
 
 // declaredOutline reads what Bunraku::Operations.describe_type gives.
-func (b *Bridge) declaredOutline(scope function.Scope, name, path string) (*outline, error) {
+func (b *Bridge) declaredOutline(scope function.Scope, name, path string) (*typeOutline, error) {
 	request := ruby.Request{Plugin: path, What: "the declaration of the type " + name, Operation: "describe_type", Args: value.Strings(name, path)}
 	answer, err := b.call(scope, diag.Pos{}, request)
 	if err != nil {
 		return nil, err
 	}
 	description := answer.(value.Array)
-	o := &outline{SharedIdentity: !value.Truthy(description[2])}
+	o := &typeOutline{SharedIdentity: !value.Truthy(description[2])}
 	for _, attribute := range description[0].(value.Array) {
 		about := attribute.(value.Array)
 		o.addAttribute(about[0].String(), value.Truthy(about[1]))
@@ -104,14 +104,14 @@ func (b *Bridge) declaredOutline(scope function.Scope, name, path string) (*outl
 	return o, nil
 }
 
-func (o *outline) addAttribute(name string, namevar bool) {
+func (o *typeOutline) addAttribute(name string, namevar bool) {
 	o.Attributes = append(o.Attributes, name)
 	if namevar {
 		o.Namevars = append(o.Namevars, name)
 	}
 }
 
-func (o *outline) addPattern(source value.Value, groups value.Array) {
+func (o *typeOutline) addPattern(source value.Value, groups value.Array) {
 	pattern := titlePattern{Source: source.String()}
 	if literal, ok := source.(value.Regexp); ok {
 		pattern.Source, pattern.Flags = literal.Source(), literal.Flags()
@@ -122,7 +122,7 @@ func (o *outline) addPattern(source value.Value, groups value.Array) {
 	o.Patterns = append(o.Patterns, pattern)
 }
 
-func (o *outline) schema(name string) (*resource.Schema, error) {
+func (o *typeOutline) schema(name string) (*resource.Schema, error) {
 	schema := &resource.Schema{Name: name, SharedIdentity: o.SharedIdentity}
 	// Of several namevars, "name" is the main one.
 	if slices.Contains(o.Namevars, "name") {
@@ -148,8 +148,8 @@ func (o *outline) schema(name string) (*resource.Schema, error) {
 	return schema, nil
 }
 
-// parseTitle uses the first pattern that matches. One that takes too long does not.
-func (o *outline) parseTitle(regexps []value.Regexp, title string) *value.Hash {
+// parseTitle uses the first pattern that matches. A pattern that times out counts as not matching.
+func (o *typeOutline) parseTitle(regexps []value.Regexp, title string) *value.Hash {
 	for i, compiled := range regexps {
 		match, _ := compiled.Find(title, 0)
 		if match == nil {

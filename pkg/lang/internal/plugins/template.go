@@ -12,22 +12,25 @@ import (
 // templateVariables offers the variables of a scope as the instance variables of a template.
 type templateVariables struct {
 	scope function.Scope
-	// visible is what the template saw at its start, since what it assigns later is no instance variable.
-	visible function.Visible
-	compile *compile
+	// visible holds the variables as they were when the template started. One that it assigns later is not an instance
+	// variable.
+	visible      function.Visible
+	compileState *compileState
 }
 
 // Variable implements [ruby.TemplateVariables]. A fact's name may have other characters where an instance variable has "_".
 func (t *templateVariables) Variable(name string) ruby.Lent {
 	v := t.visible.Lookup(name)
 	if value.IsUndef(v) {
-		if fact, isOdd := t.oddFacts()[name]; isOdd {
-			name, v = fact, t.visible.Lookup(fact)
+		if fact, isRenamed := t.renamedFacts()[name]; isRenamed {
+			name = fact
+			v = t.visible.Lookup(fact)
 		}
 	}
 	return lend(t.scope, name, v)
 }
 
+// lend prepares a variable for Ruby: it says whether the value is frozen, and how a change gets back to the scope.
 func lend(scope function.Scope, name string, v value.Value) ruby.Lent {
 	plain := strings.TrimPrefix(name, "::")
 	frozen := plain == "facts" || plain == "trusted" || plain == "server_facts" || isFact(scope, plain, v)
@@ -40,18 +43,18 @@ func isFact(scope function.Scope, name string, v value.Value) bool {
 	return found && valuetree.IsOneObject(scope.Changes().Current(fact), v)
 }
 
-func (t *templateVariables) oddFacts() map[string]string {
-	if t.compile.oddFacts == nil {
-		t.compile.oddFacts = map[string]string{}
+func (t *templateVariables) renamedFacts() map[string]string {
+	if t.compileState.renamedFacts == nil {
+		t.compileState.renamedFacts = map[string]string{}
 		facts, _ := t.scope.Variable("::facts")
 		all, _ := facts.(*value.Hash)
 		for key := range all.All() {
 			if plain := instanceName(key.String()); plain != key.String() {
-				t.compile.oddFacts[plain] = key.String()
+				t.compileState.renamedFacts[plain] = key.String()
 			}
 		}
 	}
-	return t.compile.oddFacts
+	return t.compileState.renamedFacts
 }
 
 // All implements [ruby.TemplateVariables].

@@ -24,7 +24,7 @@ type bound struct {
 
 // Between returns the versions from low to high, either of which may be nil.
 func Between(low, high *Version, excludeHigh bool) *Range {
-	r := &Range{intervals: []interval{{bound{low, false}, bound{high, excludeHigh}}}}
+	r := &Range{intervals: []interval{{bound{version: low, excluded: false}, bound{version: high, excluded: excludeHigh}}}}
 	r.text = r.Key()
 	return r
 }
@@ -45,7 +45,7 @@ func ParseRange(text string) (*Range, error) {
 			low, _, lowOK := parsePartial(terms[0])
 			high, _, highOK := parsePartial(terms[2])
 			if lowOK && highOK {
-				r.intervals = append(r.intervals, interval{bound{version: &low}, bound{version: &high}})
+				r.intervals = append(r.intervals, interval{low: bound{version: &low}, high: bound{version: &high}})
 				continue
 			}
 		}
@@ -55,10 +55,10 @@ func ParseRange(text string) (*Range, error) {
 			if !ok {
 				return nil, fmt.Errorf("'%s' is not a range of semantic versions", text)
 			}
-			if !within(whole.low, part.low, 1) {
+			if !within(whole.low, part.low, lowerBound) {
 				whole.low = part.low
 			}
-			if !within(whole.high, part.high, -1) {
+			if !within(whole.high, part.high, upperBound) {
 				whole.high = part.high
 			}
 		}
@@ -68,6 +68,12 @@ func ParseRange(text string) (*Range, error) {
 }
 
 const operators = "<>=~^"
+
+// The sides of an interval, for within.
+const (
+	lowerBound = 1
+	upperBound = -1
+)
 
 // splitTerms cuts at spaces, except those after an operator, and drops a "v" that follows one.
 func splitTerms(text string) []string {
@@ -90,15 +96,15 @@ func parseTerm(term string) (interval, bool) {
 	if count == 0 {
 		return interval{}, ok
 	}
-	at, before := bound{version: &v}, bound{&v, true}
-	upTo := func(position int) bound { return bound{new(v.next(min(position, count-1))), true} }
+	at, before := bound{version: &v}, bound{version: &v, excluded: true}
+	upTo := func(position int) bound { return bound{version: new(v.next(min(position, count-1))), excluded: true} }
 	last := at // the end of what the operand itself stands for
 	if count < len(v.numbers) {
 		last = upTo(count)
 	}
 	switch strings.TrimSuffix(term, operand) {
 	case "", "=":
-		return interval{at, last}, ok
+		return interval{low: at, high: last}, ok
 	case ">=":
 		return interval{low: at}, ok
 	case ">":
@@ -108,17 +114,17 @@ func parseTerm(term string) (interval, bool) {
 	case "<=":
 		return interval{high: last}, ok
 	case "~", "~>", "~=":
-		return interval{at, upTo(1)}, ok
+		return interval{low: at, high: upTo(1)}, ok
 	case "^":
 		if v.numbers[0] == 0 {
-			return interval{at, upTo(1)}, ok
+			return interval{low: at, high: upTo(1)}, ok
 		}
-		return interval{at, upTo(0)}, ok
+		return interval{low: at, high: upTo(0)}, ok
 	}
 	return interval{}, false
 }
 
-// within reports whether inner lets no more through than outer. Side is 1 for lower bounds and -1 for upper ones.
+// within reports whether the bound inner is at least as strict as outer. side is lowerBound or upperBound.
 func within(inner, outer bound, side int) bool {
 	if outer.version == nil || inner.version == nil {
 		return outer.version == nil
@@ -128,7 +134,7 @@ func within(inner, outer bound, side int) bool {
 }
 
 func (i interval) covers(inner interval) bool {
-	return within(inner.low, i.low, 1) && within(inner.high, i.high, -1)
+	return within(inner.low, i.low, lowerBound) && within(inner.high, i.high, upperBound)
 }
 
 // Matches reports whether v is a version in the range, or a string that spells one. A
@@ -140,16 +146,16 @@ func (r *Range) Matches(v value.Value) bool {
 		version, err = Parse(string(text))
 		ok = err == nil
 	}
-	invites := func(b bound) bool {
+	allowsPrerelease := func(b bound) bool {
 		return b.version != nil && b.version.prerelease != "" && b.version.numbers == version.numbers
 	}
 	return ok && slices.ContainsFunc(r.intervals, func(i interval) bool {
-		return i.covers(interval{bound{version: &version}, bound{version: &version}}) &&
-			(version.prerelease == "" || i == interval{} || invites(i.low) || invites(i.high))
+		return i.covers(interval{low: bound{version: &version}, high: bound{version: &version}}) &&
+			(version.prerelease == "" || i == interval{} || allowsPrerelease(i.low) || allowsPrerelease(i.high))
 	})
 }
 
-// Covers reports whether each stretch of inner lies within one of r.
+// Covers reports whether each interval of inner lies within one of r.
 func (r *Range) Covers(inner *Range) bool {
 	return !slices.ContainsFunc(inner.intervals, func(part interval) bool {
 		return !slices.ContainsFunc(r.intervals, func(i interval) bool { return i.covers(part) })
@@ -165,12 +171,12 @@ func (r *Range) String() string { return r.text }
 func (r *Range) Key() string {
 	choices := make([]string, len(r.intervals))
 	for n, i := range r.intervals {
-		choices[n] = cmp.Or(strings.TrimSpace(i.low.spell(">")+" "+i.high.spell("<")), "*")
+		choices[n] = cmp.Or(strings.TrimSpace(i.low.format(">")+" "+i.high.format("<")), "*")
 	}
 	return strings.Join(choices, " || ")
 }
 
-func (b bound) spell(operator string) string {
+func (b bound) format(operator string) string {
 	switch {
 	case b.version == nil:
 		return ""

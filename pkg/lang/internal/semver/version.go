@@ -26,7 +26,7 @@ func Parse(text string) (Version, error) {
 	return v, nil
 }
 
-// parsePartial reads a version whose later numbers may be missing or wild, and counts the others.
+// parsePartial reads a version whose later numbers may be missing or wildcards. count is how many numbers were given.
 func parsePartial(text string) (v Version, count int, ok bool) {
 	text, build, hasBuild := strings.Cut(text, "+")
 	text, prerelease, hasPrerelease := strings.Cut(text, "-")

@@ -36,13 +36,13 @@ func (s *surveyor) code(path string) {
 			syntax.Walk(syntax.Block{template}, s.node)
 		}
 	default:
-		var beyond []*diag.Error
-		beyond, err = erb.Validate(source)
-		for _, construct := range beyond {
+		var unsupported []*diag.Error
+		unsupported, err = erb.Validate(source)
+		for _, construct := range unsupported {
 			s.needsRuby(construct.Location, "ERB beyond the built-in interpreter")
 		}
 	}
-	s.mistakes(path, err)
+	s.recordErrors(path, err)
 }
 
 func (s *surveyor) node(n syntax.Node) {
@@ -89,7 +89,7 @@ func (s *surveyor) function(at diag.Location, what, name string) {
 	if found.Ruby != "" && s.runsInInterpreter(found.Ruby) {
 		return
 	}
-	s.judge(at, what, found, err)
+	s.recordImplementation(at, what, found, err)
 }
 
 // runsInInterpreter reports whether a file of Ruby has no syntax and no constant that the interpreter lacks.
@@ -108,7 +108,7 @@ func (s *surveyor) resourceType(n syntax.Node, name string, attributes []syntax.
 		return
 	}
 	found, err := s.program.FindType(name)
-	s.judge(n.Position().Location(), "the resource type "+name, found, err)
+	s.recordImplementation(n.Position().Location(), "the resource type "+name, found, err)
 	if found.Schema == nil || found.Schema.Providers == nil {
 		return
 	}
@@ -131,7 +131,7 @@ func (s *surveyor) provider(at diag.Location, typeName, provider string) {
 	s.unsupported(at, what+", unless Puppet's library on the node has it")
 }
 
-func (s *surveyor) judge(at diag.Location, what string, found eval.Implementation, err error) {
+func (s *surveyor) recordImplementation(at diag.Location, what string, found eval.Implementation, err error) {
 	switch {
 	case err != nil:
 		s.unsupported(at, what+", which cannot be loaded")

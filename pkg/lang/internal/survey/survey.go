@@ -34,7 +34,7 @@ type Part struct {
 type Finding struct {
 	// Unsupported is false for what works with Ruby.
 	Unsupported bool
-	// What is the same wherever one thing is used.
+	// What names the feature. The text is the same for every use of that feature, so findings can be grouped by it.
 	What string
 	File string
 	Line int
@@ -114,7 +114,7 @@ func (s *surveyor) unsupported(at diag.Location, what string) {
 	s.part.Findings = append(s.part.Findings, Finding{Unsupported: true, What: what, File: at.File, Line: at.Line})
 }
 
-func (s *surveyor) mistakes(path string, err error) {
+func (s *surveyor) recordErrors(path string, err error) {
 	for _, part := range diag.Split(err) {
 		if located, ok := errors.AsType[*diag.Error](part); ok {
 			s.unsupported(located.Location, located.Message)
@@ -129,7 +129,7 @@ func (s *surveyor) hiera(path string) {
 		return
 	}
 	functions, gpg, err := hiera.Backends(s.env, path)
-	s.mistakes(path, err)
+	s.recordErrors(path, err)
 	for _, name := range functions {
 		s.function(diag.Location{File: path}, "the Hiera back end "+name, name)
 	}
@@ -138,7 +138,7 @@ func (s *surveyor) hiera(path string) {
 	}
 }
 
-// plugin notes the Ruby that no manifest names. Functions and types count where they are used.
+// plugin checks Ruby files that no manifest refers to. Functions and types are checked where they are used.
 func (s *surveyor) plugin(path, relative string) {
 	name, isRuby := strings.CutSuffix(filepath.Base(path), ".rb")
 	at := diag.Location{File: path}
@@ -160,7 +160,7 @@ func (s *surveyor) puppetfile(path string) {
 	source, err := environment.ReadSource(path)
 	if err != nil {
 		if !errors.Is(err, fs.ErrNotExist) {
-			s.mistakes(path, err)
+			s.recordErrors(path, err)
 		}
 		return
 	}

@@ -72,14 +72,14 @@ func (p *parser) checkDefinition(definition *Definition) {
 	}
 }
 
-func (p *parser) checkParameters(parameters []*Parameter, how passing) {
+func (p *parser) checkParameters(parameters []*Parameter, style argumentStyle) {
 	for i, parameter := range parameters {
 		switch {
 		case strings.Contains(parameter.Name, "::"):
 			p.report(parameter.Offset, "a parameter's name cannot hold '::'")
 		case slices.ContainsFunc(parameters[:i], func(earlier *Parameter) bool { return earlier.Name == parameter.Name }):
 			p.report(parameter.Offset, "the parameter $%s is declared twice", parameter.Name)
-		case parameter.CapturesRest && how == byName:
+		case parameter.CapturesRest && style == byName:
 			p.report(parameter.Offset, "only a function or a lambda can take the remaining arguments with *")
 		case parameter.CapturesRest && i < len(parameters)-1:
 			p.report(parameter.Offset, "*$%s takes the remaining arguments, and so must come last", parameter.Name)
@@ -148,7 +148,7 @@ func (p *parser) checkQuery(query Node) {
 	}
 }
 
-// checkHasEffect refuses a value that nothing uses, which mostly is a slip in a call or a declaration.
+// checkHasEffect refuses a statement whose value nothing uses. That is usually a typo in a call or a declaration.
 func (p *parser) checkHasEffect(statement Node) {
 	if !hasEffect(statement) {
 		p.report(statement.Position().Offset, "this has no effect: it makes a value that nothing uses")

@@ -7,15 +7,15 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// passing says how the arguments for a parameter list are given.
-type passing uint8
+// argumentStyle says how the arguments for a parameter list are given.
+type argumentStyle uint8
 
 const (
-	byPosition passing = iota
+	byPosition argumentStyle = iota
 	byName
 )
 
-func (p *parser) parameters(opening, closing string, how passing) []*Parameter {
+func (p *parser) parameters(opening, closing string, style argumentStyle) []*Parameter {
 	if !p.accept(opening) {
 		return nil
 	}
@@ -24,7 +24,7 @@ func (p *parser) parameters(opening, closing string, how passing) []*Parameter {
 	p.inParameterPipes = closing == "|"
 	p.list(closing, "a parameter", func() { parameters = append(parameters, p.parameter()) })
 	p.inParameterPipes = inPipes
-	p.checkParameters(parameters, how)
+	p.checkParameters(parameters, style)
 	return parameters
 }
 
@@ -39,7 +39,9 @@ func (p *parser) parameter() *Parameter {
 		p.unexpected("a parameter, such as $name")
 	}
 	p.advance()
-	parameter.At, parameter.Name, parameter.Key = variable.At, variable.Name, value.String(variable.Name)
+	parameter.At = variable.At
+	parameter.Name = variable.Name
+	parameter.Key = value.String(variable.Name)
 	if p.accept("=") {
 		parameter.Default = p.expression()
 	}
@@ -128,7 +130,8 @@ func (p *parser) nodeDefinition() Node {
 }
 
 func (p *parser) hostName() *Literal {
-	start, host := p.token.offset, ""
+	start := p.token.offset
+	host := ""
 	literal, _ := p.token.node.(*Literal)
 	switch {
 	case p.token.kind == name || p.token.kind == word || p.token.is("default") || literal != nil && isDigit(p.token.text[0]):
@@ -149,7 +152,7 @@ func (p *parser) hostName() *Literal {
 	if strings.ContainsFunc(host, func(c rune) bool { return c > 'z' || !isWordByte(byte(c)) && c != '-' && c != '.' }) {
 		p.report(start, "a node's name holds only letters, digits, '_', '-' and '.'")
 	}
-	return &Literal{p.at(start), value.String(strings.ToLower(host))}
+	return &Literal{At: p.at(start), Value: value.String(strings.ToLower(host))}
 }
 
 // functionOrType parses a definition, or else takes the keyword as a word, as in type(1) and {type => a}.
@@ -182,7 +185,7 @@ func (p *parser) typeAlias(keyword token) Node {
 	if p.token.is("{") {
 		object := p.hash()
 		if named, ok := parent.(*TypeName); ok && named.Name != "Object" {
-			object.Entries = append(object.Entries, Pair{p.word(token{text: "parent", offset: named.Offset}), parent})
+			object.Entries = append(object.Entries, Pair{Key: p.word(token{text: "parent", offset: named.Offset}), Value: parent})
 		}
 		node.Type = &Access{At: object.At, Target: &TypeName{At: object.At, Name: "Object"}, Keys: []Node{object}}
 	}

@@ -38,17 +38,17 @@ func (t token) precedence() int {
 
 func (p *parser) expression() Node { return p.binary(1) }
 
-func (p *parser) binary(weakest int) Node {
+func (p *parser) binary(minPrecedence int) Node {
 	depth := p.depth
 	left := p.unary()
-	for p.token.precedence() >= weakest {
+	for p.token.precedence() >= minPrecedence {
 		p.descend()
 		operator := p.advance()
 		if operator.is("?") {
 			left = p.postfix(p.selector(left))
 			continue
 		}
-		left = &Binary{p.at(operator.offset), Operator(operator.text), left, p.binary(operator.precedence() + 1)}
+		left = &Binary{At: p.at(operator.offset), Operator: Operator(operator.text), Left: left, Right: p.binary(operator.precedence() + 1)}
 	}
 	p.depth = depth
 	return left
@@ -60,13 +60,13 @@ func (p *parser) unary() Node {
 		return p.postfix(p.primary())
 	}
 	operator := p.advance()
-	node := &Unary{p.at(operator.offset), Operator(operator.text), p.unary()}
+	node := &Unary{At: p.at(operator.offset), Operator: Operator(operator.text), Operand: p.unary()}
 	if literal, ok := node.Operand.(*Literal); ok && operator.is("-") {
 		switch number := literal.Value.(type) {
 		case value.Integer:
-			return &Literal{node.At, -number}
+			return &Literal{At: node.At, Value: -number}
 		case value.Float:
-			return &Literal{node.At, -number}
+			return &Literal{At: node.At, Value: -number}
 		}
 	}
 	return node
@@ -108,7 +108,7 @@ func (p *parser) accessKey() Node {
 	if !p.accept("=>") {
 		return key
 	}
-	hash := &HashLiteral{At(key.Position()), []Pair{{key, p.expression()}}}
+	hash := &HashLiteral{At: At(key.Position()), Entries: []Pair{{key, p.expression()}}}
 	for p.token.is(",") && !p.followedBy("]") {
 		p.advance()
 		hash.Entries = append(hash.Entries, p.pair())
@@ -191,14 +191,15 @@ func (p *parser) elements(elements []Node, closing, what string) []Node {
 	p.list(closing, what, func() {
 		element := p.assignment()
 		if !p.accept("=>") {
-			elements, pairs = append(elements, element), nil
+			elements = append(elements, element)
+			pairs = nil
 			return
 		}
 		if pairs == nil {
 			pairs = &HashLiteral{At: At(element.Position())}
 			elements = append(elements, pairs)
 		}
-		pairs.Entries = append(pairs.Entries, Pair{element, p.assignment()})
+		pairs.Entries = append(pairs.Entries, Pair{Key: element, Value: p.assignment()})
 	})
 	p.inParameterPipes = inPipes
 	return elements
@@ -207,7 +208,7 @@ func (p *parser) elements(elements []Node, closing, what string) []Node {
 func (p *parser) pair() Pair {
 	key := p.assignment()
 	p.expect("=>", "after a hash key")
-	return Pair{key, p.assignment()}
+	return Pair{Key: key, Value: p.assignment()}
 }
 
 func (p *parser) hash() *HashLiteral {
@@ -216,7 +217,9 @@ func (p *parser) hash() *HashLiteral {
 	return hash
 }
 
-func (p *parser) word(t token) *Word { return &Word{p.at(t.offset), t.text, value.String(t.text)} }
+func (p *parser) word(t token) *Word {
+	return &Word{At: p.at(t.offset), Text: t.text, Value: value.String(t.text)}
+}
 
 func (p *parser) primary() Node {
 	switch t := p.token; t.kind {
@@ -227,9 +230,9 @@ func (p *parser) primary() Node {
 	case typeName:
 		return &TypeName{At: p.at(t.offset), Name: strings.TrimPrefix(p.advance().text, "::")}
 	case templateText:
-		return &Text{p.at(t.offset), p.advance().text}
+		return &Text{At: p.at(t.offset), Text: p.advance().text}
 	case symbol:
-		if node := p.startedBySymbol(); node != nil {
+		if node := p.keywordOrBracket(); node != nil {
 			return node
 		}
 	}
@@ -237,20 +240,20 @@ func (p *parser) primary() Node {
 	return nil
 }
 
-func (p *parser) startedBySymbol() Node {
+func (p *parser) keywordOrBracket() Node {
 	at := p.at(p.token.offset)
 	switch p.token.text {
 	case "true", "false":
-		return &Literal{at, value.Boolean(p.advance().is("true"))}
+		return &Literal{At: at, Value: value.Boolean(p.advance().is("true"))}
 	case "undef":
 		p.advance()
-		return &Literal{at, value.Undef{}}
+		return &Literal{At: at, Value: value.Undef{}}
 	case "default":
 		p.advance()
-		return &Literal{at, value.Default{}}
+		return &Literal{At: at, Value: value.Default{}}
 	case "[":
 		p.advance()
-		return &ArrayLiteral{at, p.elements(nil, "]", "an element")}
+		return &ArrayLiteral{At: at, Elements: p.elements(nil, "]", "an element")}
 	case "{":
 		return p.hash()
 	case "(":

@@ -15,7 +15,8 @@ func (p *parser) scanHeredoc() Node {
 	tag, syntax = strings.TrimSpace(tag), strings.TrimSpace(syntax)
 	var q quoting
 	if len(tag) >= 2 && tag[0] == '"' && tag[len(tag)-1] == '"' {
-		tag, q.interpolates = strings.TrimSpace(tag[1:len(tag)-1]), true
+		tag = strings.TrimSpace(tag[1 : len(tag)-1])
+		q.interpolates = true
 	}
 	if tag == "" || hasSyntax && (syntax == "" || !isLower(syntax[0])) {
 		p.fail(start, "a heredoc starts with @(TAG), @(TAG:syntax) or @(TAG/escapes)")
@@ -30,7 +31,7 @@ func (p *parser) scanHeredoc() Node {
 	text := p.scanQuoted(start, q)
 	p.offset, p.heredocEnd = afterTag, resume
 	if hasSyntax {
-		return &CheckedText{p.at(start), syntax, text}
+		return &CheckedText{At: p.at(start), Syntax: syntax, Text: text}
 	}
 	return text
 }

@@ -20,7 +20,8 @@ type lexer struct {
 	// inTemplate is set between the tags of an EPP template.
 	inTemplate bool
 	// inText is set when the next thing to scan is a template's literal text.
-	inText    bool
+	inText bool
+	// rendering is set inside a <%= tag.
 	rendering bool
 }
 
@@ -33,7 +34,7 @@ func (p *parser) byteAt(offset int) byte {
 
 func (p *parser) lookingAt(prefix string) bool { return strings.HasPrefix(p.text[p.offset:], prefix) }
 
-// advance moves on by one token, and returns the one that it leaves.
+// advance consumes the current token and returns it.
 func (p *parser) advance() token {
 	left := p.token
 	switch {
@@ -173,7 +174,8 @@ func (p *parser) skipWordBytes() {
 }
 
 func (p *parser) scanWord() kind {
-	start, result := p.offset, name
+	start := p.offset
+	result := name
 	for {
 		if p.lookingAt("::") {
 			p.offset += 2
@@ -187,7 +189,8 @@ func (p *parser) scanWord() kind {
 			if rest == "" || !isWordByte(rest[0]) {
 				break
 			}
-			result, p.offset = word, len(p.text)-len(rest)
+			result = word
+			p.offset = len(p.text) - len(rest)
 			p.skipWordBytes()
 		}
 		if next := p.byteAt(p.offset + 2); !p.lookingAt("::") || !isLower(next) && next != '_' {
@@ -230,7 +233,7 @@ func (p *parser) scanNumber() Node {
 		p.report(start, "%s %v", text, err)
 		number = value.Integer(0)
 	}
-	return &Literal{p.at(start), number}
+	return &Literal{At: p.at(start), Value: number}
 }
 
 // scanVariable returns nil, and stays where it is, if no name follows the "$".
@@ -254,13 +257,13 @@ func (p *parser) variable(offset int, text string) Node {
 	// Few names are numbers, and each failure of Atoi makes an error.
 	if text != "" && text[0] <= '9' {
 		if group, err := strconv.Atoi(text); err == nil && (text[0] != '0' || text == "0") {
-			return &MatchVariable{p.at(offset), group}
+			return &MatchVariable{At: p.at(offset), Group: group}
 		}
 	}
 	if !isVariableName(text) {
 		p.report(offset, "$%s is not a valid variable name: it must start with a lower-case letter or an underscore, and hold only letters, digits and underscores", text)
 	}
-	return &Variable{p.at(offset), text}
+	return &Variable{At: p.at(offset), Name: text}
 }
 
 // scanRegexp returns nil if the "/" is not closed, and so must be a division.
@@ -275,7 +278,7 @@ func (p *parser) scanRegexp() Node {
 			if err != nil {
 				p.report(start, "this regular expression is not valid: %v", err)
 			}
-			return &Literal{p.at(start), regexp}
+			return &Literal{At: p.at(start), Value: regexp}
 		case c == '\\' && i+1 < len(p.text):
 			i++
 			if p.text[i] != '/' {

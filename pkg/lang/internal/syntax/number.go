@@ -14,12 +14,13 @@ var (
 	errOutOfRange = errors.New("is outside the range of a 64-bit number")
 )
 
-// ParseNumber reads a decimal, octal, hexadecimal or floating point number, with
-// an optional sign. The error's text reads on from the number.
+// ParseNumber reads a decimal, octal, hexadecimal or floating point number, with an optional sign. The error's text is
+// worded to follow the number, as in "09 is not a number".
 func ParseNumber(text string) (value.Value, error) {
 	sign, digits := "", text
 	if digits != "" && (digits[0] == '-' || digits[0] == '+') {
-		sign, digits = digits[:1], strings.TrimLeft(digits[1:], " \t")
+		sign = digits[:1]
+		digits = strings.TrimLeft(digits[1:], " \t")
 	}
 	if digits == "" || !isDigit(digits[0]) || strings.Contains(digits, "_") {
 		return nil, errNotNumber

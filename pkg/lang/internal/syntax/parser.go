@@ -12,7 +12,8 @@ import (
 const (
 	// MaxNesting bounds the depth of a tree, so that walking it cannot exhaust the stack.
 	MaxNesting = 2000
-	maxErrors  = 20
+	// maxErrors is the number of mistakes after which the parser gives up.
+	maxErrors = 20
 )
 
 // Options choose the dialect.
@@ -39,8 +40,9 @@ type parser struct {
 	inParameterPipes bool
 }
 
-// abandon unwinds the parser to the statement that it is in, after an error was recorded.
-type abandon struct{ fatal bool }
+// bailout is the panic that unwinds the parser to the enclosing statement, after an error has been recorded. A fatal
+// one ends the parse.
+type bailout struct{ fatal bool }
 
 func newParser(source *diag.Source, options Options) *parser {
 	return &parser{lexer: lexer{text: source.Text}, source: source, options: options}
@@ -67,15 +69,15 @@ func (p *parser) run(parse func()) error {
 	return errors.Join(all...)
 }
 
-// attempt runs parse, and returns how it was abandoned, if it was.
-func (p *parser) attempt(parse func()) (abandoned *abandon) {
+// attempt runs parse, and returns its bailout, or nil if it finished.
+func (p *parser) attempt(parse func()) (bailedOut *bailout) {
 	defer func() {
 		if caught := recover(); caught != nil {
-			signal, ours := caught.(abandon)
+			signal, ours := caught.(bailout)
 			if !ours {
 				panic(caught)
 			}
-			abandoned = &signal
+			bailedOut = &signal
 		}
 	}()
 	parse()
@@ -99,12 +101,12 @@ func (p *parser) checkEncoding() {
 
 func (p *parser) at(offset int) At { return At(p.source.At(offset)) }
 
-func (p *parser) record(err *diag.Error, fatal bool) abandon {
+func (p *parser) record(err *diag.Error, fatal bool) bailout {
 	p.errors = append(p.errors, err)
 	if len(p.errors) == maxErrors {
-		panic(abandon{fatal: true})
+		panic(bailout{fatal: true})
 	}
-	return abandon{fatal}
+	return bailout{fatal}
 }
 
 // report records a mistake after which parsing can simply go on.
@@ -119,8 +121,8 @@ func (p *parser) fail(offset int, format string, args ...any) {
 
 func (p *parser) unexpected(wanted string) {
 	if p.token.kind == endOfFile && len(p.errors) > 0 {
-		// A brace that an earlier mistake swallowed is no news.
-		panic(abandon{fatal: true})
+		// An earlier mistake has probably consumed a closing brace, so this error would only repeat it.
+		panic(bailout{fatal: true})
 	}
 	p.fail(p.token.offset, "expected %s, found %s", wanted, p.token.describe())
 }

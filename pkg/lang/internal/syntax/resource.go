@@ -5,7 +5,8 @@ import "github.com/bunraku-project/bunraku/pkg/value"
 // resource parses an expression and, if a brace follows, the declaration,
 // defaults or override that it starts.
 func (p *parser) resource() Node {
-	start, form := p.token.offset, Regular
+	start := p.token.offset
+	form := Regular
 	if p.accept("@") {
 		form = Virtual
 	} else if p.accept("@@") {
@@ -25,7 +26,7 @@ func (p *parser) resource() Node {
 	}
 	p.expect("{", "after the resource type")
 	if !p.startsAttributes() {
-		return &Resource{p.at(start), form, left, p.resourceBodies()}
+		return &Resource{At: p.at(start), Form: form, Type: left, Bodies: p.resourceBodies()}
 	}
 	if form != Regular {
 		p.report(start, "a virtual or exported resource needs a title")
@@ -37,27 +38,27 @@ func (p *parser) startsAttributes() bool {
 	return p.token.is("}") || (p.token.kind == name || p.token.isKeyword() || p.token.is("*")) && p.followedBy("=>", "+>")
 }
 
-// untitled makes sense of "left { attributes }".
+// untitled turns "left { attributes }" into resource defaults, an override or a function call, depending on left.
 func (p *parser) untitled(left Node, attributes []Attribute) Node {
 	at := At(left.Position())
 	switch left := left.(type) {
 	case *TypeName:
 		p.checkNoAppend(attributes)
 		p.expect("}", "after the attributes")
-		return &Defaults{at, left, attributes}
+		return &Defaults{At: at, Type: left, Attributes: attributes}
 	case *Access:
 		p.expect("}", "after the attributes")
 		if target, ok := left.Target.(*TypeName); ok && target.Name == "Resource" && len(left.Keys) == 1 {
 			p.checkNoAppend(attributes)
-			return &Defaults{at, left, attributes}
+			return &Defaults{At: at, Type: left, Attributes: attributes}
 		}
-		return &Override{at, left, attributes}
+		return &Override{At: at, Targets: left, Attributes: attributes}
 	case *Word:
 		if takesBareArguments(left.Text) {
 			p.expect("}", "after the entries")
 			hash := &HashLiteral{At: at}
 			for _, attribute := range attributes {
-				hash.Entries = append(hash.Entries, Pair{p.word(token{text: attribute.Name, offset: attribute.Offset}), attribute.Value})
+				hash.Entries = append(hash.Entries, Pair{Key: p.word(token{text: attribute.Name, offset: attribute.Offset}), Value: attribute.Value})
 			}
 			return &Call{At: at, Name: left.Text, Arguments: []Node{hash}}
 		}

@@ -22,15 +22,18 @@ func (p *parser) statements(closing string) Block {
 	for p.token.kind != endOfFile && !p.token.is(closing) {
 		depth, nesting, classes, openBraces := p.depth, p.nesting, p.classes, p.openBraces
 		start := p.token.offset
-		abandoned := p.attempt(func() {
+		bailedOut := p.attempt(func() {
 			block = append(block, p.statement())
 			p.accept(";")
 		})
-		if abandoned != nil && abandoned.fatal {
-			panic(*abandoned)
+		if bailedOut != nil && bailedOut.fatal {
+			panic(*bailedOut)
 		}
-		if abandoned != nil {
-			p.depth, p.nesting, p.classes, p.inParameterPipes = depth, nesting, classes, false
+		if bailedOut != nil {
+			p.depth = depth
+			p.nesting = nesting
+			p.classes = classes
+			p.inParameterPipes = false
 			p.skipStatement(start, openBraces, closing)
 		}
 	}
@@ -107,7 +110,7 @@ func (p *parser) relationship() Node {
 	for p.token.is("->") || p.token.is("~>") || p.token.is("<-") || p.token.is("<~") {
 		p.descend()
 		arrow := p.advance()
-		left = &Relationship{p.at(arrow.offset), Operator(arrow.text), left, p.resource()}
+		left = &Relationship{At: p.at(arrow.offset), Operator: Operator(arrow.text), Left: left, Right: p.resource()}
 	}
 	return left
 }
@@ -137,7 +140,8 @@ func (p *parser) caseStatement() Node {
 		}
 		p.expect(":", "after a case option")
 		option.Body = p.block("the block of a case option")
-		node.Options, patterns = append(node.Options, option), append(patterns, option.Patterns...)
+		node.Options = append(node.Options, option)
+		patterns = append(patterns, option.Patterns...)
 	}
 	p.checkOneDefault(patterns)
 	return node
@@ -149,7 +153,8 @@ func (p *parser) selector(subject Node) Node {
 	option := func() {
 		pattern := p.expression()
 		p.expect("=>", "after a selector's option")
-		node.Options, patterns = append(node.Options, Pair{pattern, p.expression()}), append(patterns, pattern)
+		node.Options = append(node.Options, Pair{pattern, p.expression()})
+		patterns = append(patterns, pattern)
 	}
 	if p.accept("{") {
 		p.list("}", "a selector's value", option)

@@ -21,7 +21,8 @@ type quoting struct {
 }
 
 func (p *parser) scanSingleQuoted() Node {
-	start, escaped := p.offset, false
+	start := p.offset
+	escaped := false
 	for i := start + 1; i < len(p.text); i++ {
 		switch p.text[i] {
 		case '\\':
@@ -33,7 +34,7 @@ func (p *parser) scanSingleQuoted() Node {
 			if escaped {
 				text = unescapeSingleQuoted(text)
 			}
-			return &Literal{p.at(start), value.String(text)}
+			return &Literal{At: p.at(start), Value: value.String(text)}
 		}
 	}
 	p.fail(start, "this string is not closed with '")
@@ -56,7 +57,7 @@ func (p *parser) scanDoubleQuoted() Node {
 	p.offset++
 	if length := strings.IndexAny(p.text[p.offset:], `"\$`); length >= 0 && p.text[p.offset+length] == '"' {
 		p.offset += length + 1
-		return &Literal{p.at(start), value.String(p.text[start+1 : p.offset-1])}
+		return &Literal{At: p.at(start), Value: value.String(p.text[start+1 : p.offset-1])}
 	}
 	text := p.scanQuoted(start, quoting{escapes: `\"'$nrtsuL`, interpolates: true, quoted: true, end: len(p.text)})
 	if p.byteAt(p.offset) != '"' {
@@ -81,7 +82,8 @@ func (p *parser) scanQuoted(start int, q quoting) Node {
 		}
 		if c == '$' && q.interpolates {
 			if part := p.scanInterpolated(q.end); part != nil {
-				parts, plain = append(p.appendPlain(parts, start, plain), part), plain[:0]
+				parts = append(p.appendPlain(parts, start, plain), part)
+				plain = plain[:0]
 				continue
 			}
 		}
@@ -89,16 +91,16 @@ func (p *parser) scanQuoted(start int, q quoting) Node {
 		p.offset++
 	}
 	if parts == nil {
-		return &Literal{p.at(start), value.String(plain)}
+		return &Literal{At: p.at(start), Value: value.String(plain)}
 	}
-	return &Interpolation{p.at(start), p.appendPlain(parts, start, plain)}
+	return &Interpolation{At: p.at(start), Parts: p.appendPlain(parts, start, plain)}
 }
 
 func (p *parser) appendPlain(parts []Node, start int, plain []byte) []Node {
 	if len(plain) == 0 {
 		return parts
 	}
-	return append(parts, &Literal{p.at(start), value.String(plain)})
+	return append(parts, &Literal{At: p.at(start), Value: value.String(plain)})
 }
 
 // scanEscape keeps the backslash of an escape that it does not know.
@@ -124,9 +126,11 @@ func (p *parser) scanEscape(plain []byte, escapes string) []byte {
 
 func (p *parser) scanUnicodeEscape(plain []byte) []byte {
 	rest := p.text[p.offset:]
-	digits, length := rest[:min(4, len(rest))], 4
+	digits := rest[:min(4, len(rest))]
+	length := 4
 	if closing := strings.IndexByte(rest[:min(8, len(rest))], '}'); closing > 0 && rest[0] == '{' {
-		digits, length = rest[1:closing], closing+1
+		digits = rest[1:closing]
+		length = closing + 1
 	}
 	code, err := strconv.ParseUint(digits, 16, 31)
 	if err != nil || length > len(rest) {
@@ -153,7 +157,8 @@ func (p *parser) scanInterpolated(end int) Node {
 	_, isLiteral := p.token.node.(*Literal)
 	isBare := p.token.kind == name || p.token.kind == word || p.token.isKeyword() || isLiteral && isDigit(p.token.text[0])
 	if isBare && (p.lookingAt("[") || p.followedBy("}", ".")) {
-		p.token.kind, p.token.node = operand, p.variable(p.token.offset, p.token.text)
+		p.token.node = p.variable(p.token.offset, p.token.text)
+		p.token.kind = operand
 	}
 	code := p.assignment()
 	if !p.token.is("}") {

@@ -26,7 +26,9 @@ func (p *parser) scanText() (token, bool) {
 	t := token{kind: templateText, offset: p.offset, startsLine: true}
 	if p.lookingAt("<%=") {
 		p.offset += 3
-		p.inText, p.inTemplate, p.rendering = false, true, true
+		p.inText = false
+		p.inTemplate = true
+		p.rendering = true
 		t.kind, t.text = symbol, "<%="
 		return t, true
 	}
@@ -44,7 +46,8 @@ func (p *parser) scanText() (token, bool) {
 	return t, t.text != ""
 }
 
-// scanOpeningTag reads what starts with "<%", and returns the text as that leaves it.
+// scanOpeningTag reads a tag that starts with "<%". It returns the preceding text, trimmed or extended as the tag
+// asks.
 func (p *parser) scanOpeningTag(text string) string {
 	start := p.offset
 	switch p.byteAt(start + 2) {
@@ -103,12 +106,13 @@ func (p *parser) skipRestOfBlankLine() {
 
 func (p *parser) render() Node {
 	render := &Render{At: p.at(p.advance().offset)}
-	start, known := *p, len(p.errors)
-	abandoned := p.attempt(func() { render.Value = Block{p.expression()} })
-	if abandoned != nil && (abandoned.fatal || !start.token.is("{")) {
-		panic(*abandoned)
+	start := *p
+	known := len(p.errors)
+	bailedOut := p.attempt(func() { render.Value = Block{p.expression()} })
+	if bailedOut != nil && (bailedOut.fatal || !start.token.is("{")) {
+		panic(*bailedOut)
 	}
-	if abandoned != nil {
+	if bailedOut != nil {
 		// What is not a hash is a block of statements.
 		*p = start
 		p.errors = p.errors[:known]

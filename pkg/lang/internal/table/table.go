@@ -1,5 +1,5 @@
-// Package table maps names to values, in the order of insertion. It is for the
-// variables and parameters of which a compile has thousands of small sets.
+// Package table maps names to values, in the order of insertion. It holds variables and parameters, of which a compile
+// has thousands of small sets.
 package table
 
 // Up to this size, scanning the names beats keeping an index.
@@ -25,7 +25,7 @@ func (t *Of[T]) Reserve(size int) { t.entries = make([]Entry[T], 0, size) }
 // Entries returns the table's own list.
 func (t *Of[T]) Entries() []Entry[T] { return t.entries }
 
-// Find returns nil if the name is not there. The pointer holds until the next Set.
+// Find returns nil if the name is not there. The pointer is valid until the next Set.
 func (t *Of[T]) Find(name string) *T {
 	if t.index != nil {
 		if i, found := t.index[name]; found && i < len(t.entries) {

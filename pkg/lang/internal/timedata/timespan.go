@@ -12,6 +12,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
+// maxWidth is the widest field that a format may ask for.
 const maxWidth = 1000
 
 var (
@@ -61,7 +62,7 @@ func NewTimespan(args value.Array) (value.Value, error) {
 			return span, err
 		}
 	}
-	return nil, unreadable("Timespan", text, formats)
+	return nil, formatError("Timespan", text, formats)
 }
 
 func fromFields(fields value.Array, negative bool) (span value.Timespan, err error) {
@@ -102,7 +103,8 @@ func parseFormat(format string) (segments []segment, suffix string, err error) {
 		}
 		s := segment{prefix: suffix, padding: '0'}
 		if spec != "" && strings.IndexByte("0_-", spec[0]) >= 0 {
-			s.padding, spec = spec[0], spec[1:]
+			s.padding = spec[0]
+			spec = spec[1:]
 		}
 		rest = strings.TrimLeft(spec, "0123456789")
 		for _, u := range units {
@@ -119,7 +121,8 @@ func parseFormat(format string) (segments []segment, suffix string, err error) {
 		if segments = append(segments, s); s.length > segments[largest].length {
 			largest = len(segments) - 1
 		}
-		suffix, rest = "", rest[1:]
+		suffix = ""
+		rest = rest[1:]
 	}
 	if len(segments) > 0 {
 		segments[largest].total = true
@@ -198,7 +201,8 @@ func parseTimespan(text, format string) (span value.Timespan, ok bool, err error
 			if s.total {
 				return 0, false, fmt.Errorf("the format '%s' has a fraction of a second but no larger unit", format)
 			}
-			digits, s.length = (digits + "000000000")[:9], time.Nanosecond
+			digits = (digits + "000000000")[:9]
+			s.length = time.Nanosecond
 		}
 		count, notNumber := strconv.ParseInt(digits, 10, 64)
 		if span, err = addProduct(span, count, s.length); err != nil || notNumber != nil {

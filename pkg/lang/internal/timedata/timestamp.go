@@ -42,7 +42,7 @@ func NewTimestamp(args value.Array) (value.Value, error) {
 			return inZone(parsed, zone)
 		}
 	}
-	return nil, unreadable("Timestamp", text, formats)
+	return nil, formatError("Timestamp", text, formats)
 }
 
 func inZone(parsed rubytext.ParsedTime, zone string) (value.Value, error) {
@@ -72,7 +72,7 @@ func textArguments(args, defaults value.Array) (text string, formats value.Array
 	return all[0].String(), formats, all[2].String()
 }
 
-func unreadable(typeName, text string, formats value.Array) error {
+func formatError(typeName, text string, formats value.Array) error {
 	return fmt.Errorf("'%s' is not a %s in any of the formats %s", text, typeName, formats)
 }
 

@@ -95,9 +95,9 @@ func orAny(t value.Type) value.Type {
 
 func (t *wrapperType) expression() (string, value.Array) {
 	if text, ok := t.inner.(*stringType); ok && text.only != nil && (t.kind == optional || t.kind == notUndef) {
-		return t.kind, given(text.only)
+		return t.kind, optionalParameter(text.only)
 	}
-	return t.kind, given(t.inner)
+	return t.kind, optionalParameter(t.inner)
 }
 
 func (t *wrapperType) IsInstance(v value.Value) bool {
@@ -141,7 +141,8 @@ func (t *wrapperType) accepts(from value.Type, c *comparison) bool {
 	return ok && c.assignable(orAny(t.inner), orAny(inner))
 }
 
-// character is one shared type, so that a comparison knows it when it meets it again.
+// character is the type of a one-character string. It is shared, since a comparison recognises a repeated type by its
+// pointer.
 var character = &stringType{size: exactly(1)}
 
 // elementOf returns the type of what iterating over an instance of t yields.
@@ -158,13 +159,13 @@ func elementOf(t value.Type) (value.Type, bool) {
 	case *tupleType:
 		return variantOf(t.elements...), true
 	case *hashType:
-		return &tupleType{[]value.Type{t.key, t.element}, exactly(2)}, true
+		return &tupleType{elements: []value.Type{t.key, t.element}, size: exactly(2)}, true
 	case *structType:
 		var keys, elements []value.Type
 		for _, m := range t.members {
 			keys, elements = append(keys, literalString(value.String(m.name))), append(elements, m.element)
 		}
-		return &tupleType{[]value.Type{variantOf(keys...), variantOf(elements...)}, exactly(2)}, true
+		return &tupleType{elements: []value.Type{variantOf(keys...), variantOf(elements...)}, size: exactly(2)}, true
 	case *wrapperType:
 		return orAny(t.inner), t.kind == iterable || t.kind == iterator || t.kind == typeOf && t.inner != nil && isIterable(t.inner)
 	}
@@ -183,7 +184,7 @@ func (t *callableType) expression() (string, value.Array) {
 		return "Callable", nil
 	}
 	parameters := slices.DeleteFunc(asValues(t.parameters.elements), func(v value.Value) bool { return v == unit })
-	parameters = slices.Concat(parameters, t.parameters.size.parameters(), given(t.block))
+	parameters = slices.Concat(parameters, t.parameters.size.parameters(), optionalParameter(t.block))
 	if t.result != nil {
 		return "Callable", value.Array{parameters, t.result}
 	}

@@ -23,7 +23,8 @@ func NewAlias(name string) *Alias { return &Alias{name: name} }
 func (a *Alias) Resolve(t value.Type) error {
 	if object, ok := t.(*objectType); ok && object.name == "" && object.spec != nil {
 		named := *object
-		named.name, named.inline = a.name, false
+		named.name = a.name
+		named.inline = false
 		t = &named
 	}
 	if t = a.without(normalize(t)); t == nil {
@@ -33,8 +34,8 @@ func (a *Alias) Resolve(t value.Type) error {
 	return a.checkDefinition()
 }
 
-// without drops the choices of t that lead straight back to a. They add no
-// instance, and checking one would never end. It returns nil if nothing is left.
+// without drops the choices of t that lead straight back to the alias a. They add no instance, and checking one would
+// never end. It returns nil if nothing is left.
 func (a *Alias) without(t value.Type) value.Type {
 	switch t := t.(type) {
 	case *Alias:
@@ -86,7 +87,7 @@ func Unalias(t value.Type) value.Type {
 func (*Alias) TypeName() string { return typeOf }
 
 // String gives the name and the definition.
-func (a *Alias) String() string { return spell(a, expanded) }
+func (a *Alias) String() string { return format(a, expanded) }
 
 // Key implements [value.Keyed].
 func (a *Alias) Key() string { return a.name }
@@ -105,7 +106,7 @@ func (a *Alias) accepts(from value.Type, c *comparison) bool { return c.throughA
 
 func dataAlias() *Alias {
 	a := &Alias{name: "Data", builtin: true, test: isData}
-	a.target = &variantType{[]value.Type{ScalarData, Undef, &hashType{String, a, unbounded}, &arrayType{a, unbounded}}}
+	a.target = &variantType{[]value.Type{ScalarData, Undef, &hashType{key: String, element: a, size: unbounded}, &arrayType{element: a, size: unbounded}}}
 	return a
 }
 
@@ -129,7 +130,7 @@ func isData(v value.Value) bool {
 func richDataAlias() *Alias {
 	a := &Alias{name: "RichData", builtin: true}
 	a.target = &variantType{[]value.Type{
-		Scalar, Undef, &hashType{richDataKey, a, unbounded}, &arrayType{a, unbounded}, Binary, defaultType,
+		Scalar, Undef, &hashType{key: richDataKey, element: a, size: unbounded}, &arrayType{element: a, size: unbounded}, Binary, defaultType,
 		&wrapperType{kind: sensitive}, &wrapperType{kind: typeOf}, typeSet, &uriType{}, Object,
 	}}
 	return a

@@ -35,8 +35,8 @@ func Equal(a, b value.Value) bool {
 	return value.Equal(a, b)
 }
 
-// comparison remembers the questions about aliases and Init types that are being answered.
-// Meeting one again means that a recursive alias has held up so far, or that an Init leads nowhere.
+// comparison holds the pairs of types whose comparison is in progress, for aliases and Init types. Meeting a pair
+// again means that the types are recursive. A recursive alias is then taken to be assignable, and an Init is not.
 type comparison struct {
 	open [][2]value.Type
 }
@@ -81,16 +81,16 @@ func (c *comparison) throughAliases(to, from value.Type) bool {
 	return c.assignable(to, from)
 }
 
-// begin opens a question, or reports false if it is open already.
+// begin records that a pair is being compared. It reports false if the pair is already in progress.
 func (c *comparison) begin(to, from value.Type) bool {
-	question := [2]value.Type{to, from}
-	if slices.Contains(c.open, question) {
+	pair := [2]value.Type{to, from}
+	if slices.Contains(c.open, pair) {
 		return false
 	}
 	if len(c.open) == maxAliasNesting {
 		panic(ComparisonTooDeepError{})
 	}
-	c.open = append(c.open, question)
+	c.open = append(c.open, pair)
 	return true
 }
 

@@ -202,9 +202,9 @@ func (t *structType) expression() (string, value.Array) {
 		var key value.Value = value.String(m.name)
 		switch implied := Assignable(m.element, Undef); {
 		case m.optional && !implied:
-			key = &wrapperType{optional, literalString(value.String(m.name))}
+			key = &wrapperType{kind: optional, inner: literalString(value.String(m.name))}
 		case !m.optional && implied:
-			key = &wrapperType{notUndef, literalString(value.String(m.name))}
+			key = &wrapperType{kind: notUndef, inner: literalString(value.String(m.name))}
 		}
 		members.Set(key, m.element)
 	}
@@ -239,7 +239,7 @@ func (t *structType) accepts(from value.Type, c *comparison) bool {
 		})
 	case *hashType:
 		required := slices.DeleteFunc(slices.Clone(t.members), func(m member) bool { return m.optional })
-		return bounds{int64(len(required)), int64(len(t.members))}.coversSize(from.size) && all(required, func(m member) bool {
+		return bounds{min: int64(len(required)), max: int64(len(t.members))}.coversSize(from.size) && all(required, func(m member) bool {
 			return c.assignable(String, from.key) && c.assignable(m.element, from.element)
 		})
 	}

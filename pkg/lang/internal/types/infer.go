@@ -14,7 +14,7 @@ func Infer(v value.Value) value.Type {
 	switch v := v.(type) {
 	case value.Array:
 		if len(v) > 0 {
-			return &tupleType{inferEach(v), unbounded}
+			return &tupleType{elements: inferEach(v), size: unbounded}
 		}
 	case *value.Hash:
 		if v.Len() > 0 {
@@ -52,15 +52,15 @@ func InferReduced(v value.Value) value.Type {
 	case value.Boolean:
 		return &booleanType{v}
 	case value.Integer:
-		return &integerType{bounds{int64(v), int64(v)}}
+		return &integerType{bounds{min: int64(v), max: int64(v)}}
 	case value.Float:
-		return &floatType{float64(v), float64(v)}
+		return &floatType{min: float64(v), max: float64(v)}
 	case value.String:
 		return literalString(v)
 	case value.Regexp:
 		return &regexpType{v}
 	case value.Timestamp, value.Timespan:
-		return &timeType{v.TypeName(), v, v}
+		return &timeType{name: v.TypeName(), min: v, max: v}
 	case value.Array:
 		return newArray(inferCommon(v), exactly(len(v)))
 	case *value.Hash:
@@ -91,7 +91,7 @@ func inferCommon(values value.Array) value.Type {
 	}
 	var shared value.Type = unit
 	for _, v := range values {
-		shared = common(shared, InferReduced(v))
+		shared = commonType(shared, InferReduced(v))
 	}
 	return shared
 }
@@ -104,8 +104,8 @@ func enumOf(values value.Array) *enumType {
 	return newEnum(texts, false)
 }
 
-// common returns a narrow type that both a and b are assignable to, leaving undef out of account.
-func common(a, b value.Type) value.Type {
+// commonType returns a narrow type that both a and b are assignable to, ignoring undef.
+func commonType(a, b value.Type) value.Type {
 	switch {
 	case a == Undef, a == unit:
 		return b
@@ -125,7 +125,7 @@ func common(a, b value.Type) value.Type {
 	return Any
 }
 
-// commonOfKind is common for two types of the same kind, and otherwise nil.
+// commonOfKind is commonType for two types of the same kind, and otherwise nil.
 func commonOfKind(a, b value.Type) value.Type {
 	if texts, ok := literalsOf(a); ok {
 		if more, ok := literalsOf(b); ok {
@@ -135,11 +135,11 @@ func commonOfKind(a, b value.Type) value.Type {
 	switch a := a.(type) {
 	case *integerType:
 		if b, ok := b.(*integerType); ok {
-			return &integerType{bounds{min(a.min, b.min), max(a.max, b.max)}}
+			return &integerType{bounds{min: min(a.min, b.min), max: max(a.max, b.max)}}
 		}
 	case *floatType:
 		if b, ok := b.(*floatType); ok {
-			return &floatType{min(a.min, b.min), max(a.max, b.max)}
+			return &floatType{min: min(a.min, b.min), max: max(a.max, b.max)}
 		}
 	case *regexpType:
 		if is[*regexpType](b) {
@@ -147,15 +147,15 @@ func commonOfKind(a, b value.Type) value.Type {
 		}
 	case *arrayType:
 		if b, ok := b.(*arrayType); ok {
-			return newArray(common(a.element, b.element), unbounded)
+			return newArray(commonType(a.element, b.element), unbounded)
 		}
 	case *hashType:
 		if b, ok := b.(*hashType); ok {
-			return newHash(common(a.key, b.key), common(a.element, b.element), unbounded)
+			return newHash(commonType(a.key, b.key), commonType(a.element, b.element), unbounded)
 		}
 	case *wrapperType:
 		if inner, ok := unwrap(b, typeOf); ok && a.kind == typeOf {
-			return wrap(typeOf, common(orAny(a.inner), orAny(inner)))
+			return wrap(typeOf, commonType(orAny(a.inner), orAny(inner)))
 		}
 	case value.Reference:
 		if b, ok := b.(value.Reference); ok && a.Type == b.Type {
@@ -185,7 +185,7 @@ func Generalize(t value.Type) value.Type {
 		size := exactly(utf8.RuneCountInString(t.texts[0]))
 		for _, text := range t.texts {
 			n := int64(utf8.RuneCountInString(text))
-			size = bounds{min(size.min, n), max(size.max, n)}
+			size = bounds{min: min(size.min, n), max: max(size.max, n)}
 		}
 		return &stringType{size: size}
 	case *timeType:

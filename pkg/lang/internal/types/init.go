@@ -18,17 +18,17 @@ func newInit(args value.Array) (value.Type, error) {
 		return nil, errors.New("expected a type first")
 	}
 	target, _ := args[0].(value.Type)
-	return &initType{target, slices.Clone(args[1:])}, nil
+	return &initType{target: target, extra: slices.Clone(args[1:])}, nil
 }
 
 func (t *initType) expression() (string, value.Array) {
-	return "Init", append(given(t.target), t.extra...)
+	return "Init", append(optionalParameter(t.target), t.extra...)
 }
 
 func (t *initType) IsInstance(v value.Value) bool { return t.creates(v, map[*initType]bool{}) }
 
-// creates reports whether a target can be created from v. An object's attribute may be an Init of
-// the same object, so tried holds the Init types that v has been offered to. A second offer adds nothing.
+// creates reports whether a value of the target type can be created from v. An object's attribute may be an Init of
+// the same object, so tried holds the Init types that v has already been checked against, to end the recursion.
 func (t *initType) creates(v value.Value, tried map[*initType]bool) bool {
 	if t.target == nil {
 		return RichData.IsInstance(v)
@@ -37,7 +37,7 @@ func (t *initType) creates(v value.Value, tried map[*initType]bool) bool {
 		return false
 	}
 	tried[t] = true
-	if offer(t.target, v, tried) {
+	if isInstanceOnce(t.target, v, tried) {
 		return true
 	}
 	args, spread := t.arguments(v)
@@ -50,23 +50,23 @@ func (t *initType) creates(v value.Value, tried map[*initType]bool) bool {
 				return false
 			}
 		}
-		return offer(tuple.at(0), v, tried)
+		return isInstanceOnce(tuple.at(0), v, tried)
 	})
 }
 
-// offer is IsInstance for a type that may pass v on, whole, to an Init.
-func offer(t value.Type, v value.Value, tried map[*initType]bool) bool {
+// isInstanceOnce is IsInstance, except that it checks v against each nested Init type only once.
+func isInstanceOnce(t value.Type, v value.Value, tried map[*initType]bool) bool {
 	switch t := Unalias(t).(type) {
 	case *initType:
 		return t.creates(v, tried)
 	case *variantType:
-		return slices.ContainsFunc(t.choices, func(choice value.Type) bool { return offer(choice, v, tried) })
+		return slices.ContainsFunc(t.choices, func(choice value.Type) bool { return isInstanceOnce(choice, v, tried) })
 	case *wrapperType:
 		if t.inner != nil && (t.kind == optional || t.kind == notUndef) {
 			if value.IsUndef(v) {
 				return t.kind == optional
 			}
-			return offer(t.inner, v, tried)
+			return isInstanceOnce(t.inner, v, tried)
 		}
 	}
 	return t.IsInstance(v)
@@ -83,7 +83,7 @@ func (t *initType) accepts(from value.Type, c *comparison) bool {
 		return false
 	}
 	defer c.end()
-	args := &tupleType{append([]value.Type{from}, inferEach(t.extra)...), unbounded}
+	args := &tupleType{elements: append([]value.Type{from}, inferEach(t.extra)...), size: unbounded}
 	return c.assignable(t.target, from) || slices.ContainsFunc(constructors(Constructed(t.target)), func(tuple *tupleType) bool {
 		return c.assignable(tuple, args) || len(t.extra) == 0 && c.assignable(tuple, from)
 	})

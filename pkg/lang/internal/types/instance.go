@@ -38,7 +38,7 @@ func NewInstance(t value.Type, args value.Array) (value.Value, error) {
 		arguments, _ := field[value.Array](named, "arguments")
 		return value.Deferred{Function: string(function), Arguments: arguments}, nil
 	}
-	instance := &Instance{object, value.NewHash(named.Len())}
+	instance := &Instance{of: object, given: value.NewHash(named.Len())}
 	for _, a := range object.attributes {
 		if v, ok := named.Lookup(a.name); ok && (a.fallback == nil || !value.Identical(a.fallback, v)) {
 			instance.given.Put(a.name, v)
@@ -101,11 +101,11 @@ func (o *Instance) infer() value.Type {
 		v, _ := o.Attribute(name)
 		matchers.Put(name, v)
 	}
-	return &extensionType{o.of, matchers}
+	return &extensionType{base: o.of, matchers: matchers}
 }
 
 // NewError returns an Error.
 func NewError(message, kind, issueCode string, details *value.Hash) *Instance {
 	given := value.NewHash(4).Put("msg", value.String(message)).Put("kind", value.String(kind))
-	return &Instance{errorType, given.Put("details", details).Put("issue_code", value.String(issueCode))}
+	return &Instance{of: errorType, given: given.Put("details", details).Put("issue_code", value.String(issueCode))}
 }

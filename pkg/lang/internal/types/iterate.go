@@ -54,7 +54,7 @@ func NewIterator(v value.Value) (*Iterator, bool) {
 		return stringIterator(strings.Split(string(v), ""), character), true
 	case value.Integer:
 		if v >= 0 {
-			return integerIterator(bounds{0, int64(v) - 1}), true
+			return integerIterator(bounds{min: 0, max: int64(v) - 1}), true
 		}
 	case value.Type:
 		switch t := Unalias(v).(type) {

@@ -6,8 +6,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Limits on one type, in which a named type counts as a single part. A loop can
-// double a type at each turn, and printing or comparing it would then never end.
+// Limits on one type, in which a named type counts as a single part. A loop can double a type's size in each
+// iteration, and printing or comparing it would then never end.
 const (
 	maxNesting = 200
 	maxParts   = 100_000
@@ -68,8 +68,8 @@ func (a *Alias) checkDefinition() error {
 	return nil
 }
 
-// isRecursiveInitWithArguments finds an Init that brings new values to check at each turn.
-// Other recursive types end when they have used up the value.
+// isRecursiveInitWithArguments reports whether t is a recursive Init with extra arguments. Checking one would never
+// end, since it adds values to check at each level. Other recursive types end when the value does.
 func isRecursiveInitWithArguments(t value.Type) bool {
 	init, ok := t.(*initType)
 	return ok && len(init.extra) > 0 && IsObject(init.target) && walkParts(init).seen[init]

@@ -25,7 +25,7 @@ func DescribeMismatch(t value.Type, v value.Value) string {
 func mismatch(t value.Type, v value.Value) (problem, path string) {
 	switch shape := shapeFor(t, v).(type) {
 	case *arrayType:
-		problem, path = elementMismatch(&tupleType{[]value.Type{shape.element}, bounds{0, unbounded.max}}, v)
+		problem, path = elementMismatch(&tupleType{elements: []value.Type{shape.element}, size: bounds{min: 0, max: unbounded.max}}, v)
 	case *tupleType:
 		problem, path = elementMismatch(shape, v)
 	case *hashType:

@@ -15,7 +15,7 @@ func withNested(t value.Type, f func(value.Type) value.Type) value.Type {
 	case *hashType:
 		return newHash(f(t.key), f(t.element), t.size)
 	case *tupleType:
-		return &tupleType{mapTypes(t.elements, f), t.size}
+		return &tupleType{elements: mapTypes(t.elements, f), size: t.size}
 	case *variantType:
 		return variantOf(mapTypes(t.choices, f)...)
 	case *structType:
@@ -130,11 +130,12 @@ func mergeIntegers(ranges []*integerType) []value.Type {
 		last := len(ranges) - 1
 		joined := ranges[last].bounds
 		ranges = slices.DeleteFunc(ranges[:last], func(other *integerType) bool {
-			low, high := max(joined.min, other.min), min(joined.max, other.max)
+			low := max(joined.min, other.min)
+			high := min(joined.max, other.max)
 			if low > high && low-1 != high {
 				return false
 			}
-			joined = bounds{min(joined.min, other.min), max(joined.max, other.max)}
+			joined = bounds{min: min(joined.min, other.min), max: max(joined.max, other.max)}
 			return true
 		})
 		merged = append(merged, &integerType{joined})

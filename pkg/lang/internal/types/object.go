@@ -28,20 +28,20 @@ type attribute struct {
 }
 
 var (
-	nonEmptyString = &stringType{size: bounds{1, unbounded.max}}
+	nonEmptyString = &stringType{size: bounds{min: 1, max: unbounded.max}}
 
 	annotationType = &objectType{name: "Annotation"}
 	deferredType   = &objectType{name: "Deferred", attributes: []attribute{
 		{name: "name", of: nonEmptyString},
-		{name: "arguments", of: &wrapperType{optional, Array}, fallback: value.Undef{}},
+		{name: "arguments", of: &wrapperType{kind: optional, inner: Array}, fallback: value.Undef{}},
 	}}
 	errorType = &objectType{
 		name: "Error",
 		attributes: []attribute{
 			{name: "msg", of: nonEmptyString},
-			{name: "kind", of: &wrapperType{optional, nonEmptyString}, fallback: value.Undef{}},
-			{name: "details", of: &wrapperType{optional, &hashType{nonEmptyString, Data, unbounded}}, fallback: value.Undef{}},
-			{name: "issue_code", of: &wrapperType{optional, nonEmptyString}, fallback: value.Undef{}},
+			{name: "kind", of: &wrapperType{kind: optional, inner: nonEmptyString}, fallback: value.Undef{}},
+			{name: "details", of: &wrapperType{kind: optional, inner: &hashType{key: nonEmptyString, element: Data, size: unbounded}}, fallback: value.Undef{}},
+			{name: "issue_code", of: &wrapperType{kind: optional, inner: nonEmptyString}, fallback: value.Undef{}},
 		},
 		equality:   []string{"msg", "kind", "details", "issue_code"},
 		parameters: []string{"kind", "issue_code"},
@@ -73,7 +73,9 @@ func NewObject(name string, spec *value.Hash) (value.Type, error) {
 		if t.parent, ok = Unalias(parent).(*objectType); !ok {
 			return nil, expected("an Object type as the parent", parent)
 		}
-		t.attributes, t.equality, t.parameters = slices.Clone(t.parent.attributes), t.parent.equality, t.parent.parameters
+		t.attributes = slices.Clone(t.parent.attributes)
+		t.equality = t.parent.equality
+		t.parameters = t.parent.parameters
 	}
 	inherited := len(t.attributes)
 	if err := t.defineAttributes(); err != nil {
@@ -175,7 +177,7 @@ func (t *objectType) position(name string) int {
 // arguments returns the attributes that new() takes, in order: the required ones first.
 func (t *objectType) arguments() (members []member, required int) {
 	for _, a := range t.attributes {
-		switch m := (member{a.name, a.fallback != nil, a.of}); {
+		switch m := (member{name: a.name, optional: a.fallback != nil, element: a.of}); {
 		case a.fixed:
 		case m.optional:
 			members = append(members, m)
@@ -192,7 +194,7 @@ func (t *objectType) constructors() []*tupleType {
 		return nil
 	}
 	members, required := t.arguments()
-	positional := &tupleType{size: bounds{int64(required), int64(len(members))}}
+	positional := &tupleType{size: bounds{min: int64(required), max: int64(len(members))}}
 	for _, m := range members {
 		positional.elements = append(positional.elements, m.element)
 	}
@@ -255,7 +257,7 @@ func (t *objectType) parameterize(args value.Array) (value.Type, error) {
 			return nil, expected("the name of one of its parameters", name)
 		}
 	}
-	return &extensionType{t, matchers}, nil
+	return &extensionType{base: t, matchers: matchers}, nil
 }
 
 // extensionType is an Object type with parameters, such as Error['kind'].

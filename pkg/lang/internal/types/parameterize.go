@@ -157,7 +157,7 @@ func parseBounds(args value.Array) (bounds, error) {
 	err := parseRange(args, &ends, func(v value.Value) (value.Integer, error) {
 		return single[value.Integer](value.Array{v}, "an integer or default")
 	})
-	return bounds{int64(ends[0]), int64(ends[1])}, err
+	return bounds{min: int64(ends[0]), max: int64(ends[1])}, err
 }
 
 func parseSize(args value.Array) (bounds, error) {
@@ -168,7 +168,7 @@ func parseSize(args value.Array) (bounds, error) {
 		args = integer.parameters()
 	}
 	size, err := parseBounds(args)
-	return bounds{max(size.min, 0), max(size.max, 0)}, err
+	return bounds{min: max(size.min, 0), max: max(size.max, 0)}, err
 }
 
 func newFloat(args value.Array) (value.Type, error) {
@@ -179,7 +179,7 @@ func newFloat(args value.Array) (value.Type, error) {
 		}
 		return single[value.Float](value.Array{v}, "a number or default")
 	})
-	return &floatType{float64(ends[0]), float64(ends[1])}, err
+	return &floatType{min: float64(ends[0]), max: float64(ends[1])}, err
 }
 
 func newTime(name string, args value.Array) (value.Type, error) {
@@ -197,7 +197,7 @@ func newTime(name string, args value.Array) (value.Type, error) {
 		}
 		return construct(value.Array{v})
 	})
-	return &timeType{name, ends[0], ends[1]}, err
+	return &timeType{name: name, min: ends[0], max: ends[1]}, err
 }
 
 func parseEnum(args value.Array) (value.Type, error) {
@@ -265,7 +265,8 @@ func typesAndSize(args value.Array, count int) ([]value.Type, bounds, error) {
 		if err != nil {
 			return elements, unbounded, err
 		}
-		elements, args = leading, args[count:]
+		elements = leading
+		args = args[count:]
 	}
 	size, err := parseSize(args)
 	return elements, size, err
@@ -299,7 +300,8 @@ func newStruct(args value.Array) (value.Type, error) {
 		name, _ := key.(value.String)
 		if keyType, ok := key.(value.Type); ok {
 			if w, ok := key.(*wrapperType); ok && (w.kind == optional || w.kind == notUndef) {
-				keyType, m.optional = w.inner, w.kind == optional
+				keyType = w.inner
+				m.optional = w.kind == optional
 			}
 			if names, _ := literalsOf(keyType); len(names) == 1 {
 				name = value.String(names[0].String())
@@ -329,7 +331,8 @@ func newCallable(args value.Array) (_ value.Type, err error) {
 	}
 	if last := len(args) - 1; last >= 0 {
 		if block, ok := args[last].(value.Type); ok && block != Undef && Assignable(wrap(optional, &callableType{}), block) {
-			t.block, args = block, args[:last]
+			t.block = block
+			args = args[:last]
 		}
 	}
 	if t.parameters, err = newTuple(args); err != nil {

@@ -126,7 +126,8 @@ func (p *parser) quoted(quote byte, escapes, meanings string) (value.String, err
 			if at := strings.IndexByte(escapes, p.rest[i]); at >= 0 {
 				c = meanings[at]
 			} else {
-				text, c = append(text, c), p.rest[i]
+				text = append(text, c)
+				c = p.rest[i]
 			}
 		}
 		text = append(text, c)

@@ -31,7 +31,7 @@ func partsOf(v value.Value) value.Array {
 	case *Instance:
 		return value.Array{v.of, v.given}
 	case *Alias:
-		return given(v.target)
+		return optionalParameter(v.target)
 	case *objectType:
 		return v.spec.Values()
 	case *extensionType:

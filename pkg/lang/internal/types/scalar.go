@@ -10,12 +10,12 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// basic is a type that takes no parameters, by name.
-type basic string
+// basicType is a type that takes no parameters, by name.
+type basicType string
 
-func (t basic) expression() (string, value.Array) { return string(t), nil }
+func (t basicType) expression() (string, value.Array) { return string(t), nil }
 
-func (t basic) IsInstance(v value.Value) bool {
+func (t basicType) IsInstance(v value.Value) bool {
 	switch t {
 	case "Any", unit:
 		return true
@@ -33,7 +33,7 @@ func (t basic) IsInstance(v value.Value) bool {
 	return v.TypeName() == string(t)
 }
 
-func (t basic) accepts(from value.Type, _ *comparison) bool {
+func (t basicType) accepts(from value.Type, _ *comparison) bool {
 	if t == "Any" || t == unit || from == t {
 		return true
 	}
@@ -47,15 +47,15 @@ func (t basic) accepts(from value.Type, _ *comparison) bool {
 	case value.Reference:
 		return t == catalogEntry
 	}
-	return t == "ScalarData" && from == basic("Numeric") ||
-		t == "Scalar" && (from == basic("Numeric") || from == basic("ScalarData") || from == rangeType)
+	return t == "ScalarData" && from == basicType("Numeric") ||
+		t == "Scalar" && (from == basicType("Numeric") || from == basicType("ScalarData") || from == rangeType)
 }
 
 type booleanType struct {
 	only value.Value // nil for both
 }
 
-func (t *booleanType) expression() (string, value.Array) { return "Boolean", given(t.only) }
+func (t *booleanType) expression() (string, value.Array) { return "Boolean", optionalParameter(t.only) }
 
 func (t *booleanType) IsInstance(v value.Value) bool {
 	return is[value.Boolean](v) && (t.only == nil || t.only == v)
@@ -66,8 +66,8 @@ func (t *booleanType) accepts(from value.Type, _ *comparison) bool {
 	return ok && (t.only == nil || t.only == other.only)
 }
 
-// given returns a list of the one parameter, or of none if it is nil.
-func given(parameter value.Value) value.Array {
+// optionalParameter returns a list of the one parameter, or of none if it is nil.
+func optionalParameter(parameter value.Value) value.Array {
 	if parameter == nil {
 		return nil
 	}
@@ -77,16 +77,18 @@ func given(parameter value.Value) value.Array {
 // bounds is an inclusive range. The extremes of int64 stand for no bound.
 type bounds struct{ min, max int64 }
 
-var unbounded = bounds{math.MinInt64, math.MaxInt64}
+var unbounded = bounds{min: math.MinInt64, max: math.MaxInt64}
 
-func exactly(n int) bounds { return bounds{int64(n), int64(n)} }
+func exactly(n int) bounds { return bounds{min: int64(n), max: int64(n)} }
 
 func (b bounds) holds(n int) bool { return b.min <= int64(n) && int64(n) <= b.max }
 
 func (b bounds) covers(other bounds) bool { return b.min <= other.min && other.max <= b.max }
 
 // coversSize is covers for sizes, where no lower bound means zero.
-func (b bounds) coversSize(other bounds) bool { return b.covers(bounds{max(other.min, 0), other.max}) }
+func (b bounds) coversSize(other bounds) bool {
+	return b.covers(bounds{min: max(other.min, 0), max: other.max})
+}
 
 func (b bounds) finite() bool { return b.min != unbounded.min && b.max != unbounded.max }
 
@@ -122,7 +124,7 @@ func (t *integerType) accepts(from value.Type, _ *comparison) bool {
 
 type floatType struct{ min, max float64 }
 
-func anyFloat() *floatType { return &floatType{math.Inf(-1), math.Inf(1)} }
+func anyFloat() *floatType { return &floatType{min: math.Inf(-1), max: math.Inf(1)} }
 
 func (t *floatType) expression() (string, value.Array) {
 	return "Float", rangeParameters(value.Float(t.min), value.Float(t.max), !math.IsInf(t.min, -1), !math.IsInf(t.max, 1))
@@ -180,7 +182,7 @@ func isStringType(t value.Type) bool {
 func literalsOf(t value.Type) (value.Array, bool) {
 	switch t := t.(type) {
 	case *stringType:
-		return given(t.only), t.only != nil
+		return optionalParameter(t.only), t.only != nil
 	case *enumType:
 		return value.Strings(t.texts...), len(t.texts) > 0
 	}
@@ -195,7 +197,7 @@ type enumType struct {
 // newEnum takes over texts.
 func newEnum(texts []string, ignoreCase bool) *enumType {
 	slices.Sort(texts)
-	return &enumType{slices.Compact(texts), ignoreCase}
+	return &enumType{texts: slices.Compact(texts), ignoreCase: ignoreCase}
 }
 
 func (t *enumType) expression() (string, value.Array) {
@@ -273,7 +275,7 @@ type regexpType struct {
 	only value.Value
 }
 
-func (t *regexpType) expression() (string, value.Array) { return "Regexp", given(t.only) }
+func (t *regexpType) expression() (string, value.Array) { return "Regexp", optionalParameter(t.only) }
 
 func (t *regexpType) IsInstance(v value.Value) bool {
 	return is[value.Regexp](v) && (t.only == nil || value.Identical(t.only, v))

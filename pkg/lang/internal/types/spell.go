@@ -10,25 +10,25 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-type spelling int
+type formatMode int
 
 const (
-	plain    spelling = iota
-	expanded          // aliases show their definitions
-	exact             // equal types, and only those, are spelled alike
+	plain    formatMode = iota
+	expanded            // aliases show their definitions
+	exact               // equal types, and only those, are spelled alike
 )
 
-type speller struct {
-	mode spelling
+type formatter struct {
+	mode formatMode
 	open []*Alias
 }
 
-func spell(v value.Value, mode spelling) string { return (&speller{mode: mode}).value(v) }
+func format(v value.Value, mode formatMode) string { return (&formatter{mode: mode}).value(v) }
 
 // Literal writes v as it would stand in code. An alias is written as its name.
-func Literal(v value.Value) string { return spell(v, plain) }
+func Literal(v value.Value) string { return format(v, plain) }
 
-func (s *speller) value(v value.Value) string {
+func (s *formatter) value(v value.Value) string {
 	switch v := v.(type) {
 	case value.Undef:
 		return "undef"
@@ -52,7 +52,7 @@ func (s *speller) value(v value.Value) string {
 	return v.String()
 }
 
-func (s *speller) values(values value.Array) []string {
+func (s *formatter) values(values value.Array) []string {
 	texts := make([]string, len(values))
 	for i, v := range values {
 		texts[i] = s.value(v)
@@ -60,7 +60,7 @@ func (s *speller) values(values value.Array) []string {
 	return texts
 }
 
-func (s *speller) alias(a *Alias) string {
+func (s *formatter) alias(a *Alias) string {
 	if s.mode != expanded || a.builtin || a.target == nil || Name(a.target) == a.name || slices.Contains(s.open, a) {
 		return a.name
 	}
@@ -69,10 +69,10 @@ func (s *speller) alias(a *Alias) string {
 	return a.name + " = " + s.value(a.target)
 }
 
-func (s *speller) dataType(t dataType) string {
+func (s *formatter) dataType(t dataType) string {
 	name, parameters := t.expression()
 	if text, ok := t.(*stringType); ok && s.mode == exact {
-		parameters = append(parameters, given(text.only)...)
+		parameters = append(parameters, optionalParameter(text.only)...)
 	}
 	if len(parameters) == 0 {
 		return name

@@ -6,7 +6,7 @@
 //
 // IsInstance and [Assignable] cannot return an error, yet a pattern that times
 // out is not a mismatch. They then panic with a *rubyregexp.TimeoutError, which
-// the evaluator turns into a located error. So it does with a [ComparisonTooDeepError].
+// the evaluator turns into a located error. The same goes for a [ComparisonTooDeepError].
 package types
 
 import (
@@ -17,18 +17,18 @@ import (
 
 // Types without parameters.
 var (
-	Any        value.Type = basic("Any")
-	Undef      value.Type = basic("Undef")
-	Scalar     value.Type = basic("Scalar")
-	ScalarData value.Type = basic("ScalarData")
-	Numeric    value.Type = basic("Numeric")
-	Binary     value.Type = basic("Binary")
+	Any        value.Type = basicType("Any")
+	Undef      value.Type = basicType("Undef")
+	Scalar     value.Type = basicType("Scalar")
+	ScalarData value.Type = basicType("ScalarData")
+	Numeric    value.Type = basicType("Numeric")
+	Binary     value.Type = basicType("Binary")
 	Boolean    value.Type = &booleanType{}
 	Integer    value.Type = &integerType{unbounded}
 	Float      value.Type = anyFloat()
 	String     value.Type = &stringType{size: unbounded}
-	Array      value.Type = &arrayType{Any, unbounded}
-	Hash       value.Type = &hashType{Any, Any, unbounded}
+	Array      value.Type = &arrayType{element: Any, size: unbounded}
+	Hash       value.Type = &hashType{key: Any, element: Any, size: unbounded}
 	Object     value.Type = &objectType{}
 
 	// Data is what JSON can hold, and RichData what a catalog can.
@@ -38,11 +38,11 @@ var (
 
 const (
 	// unit is the element type of an empty collection: assignable to and from everything.
-	unit         = basic("Unit")
-	defaultType  = basic("Default")
-	rangeType    = basic("SemVerRange")
-	catalogEntry = basic("CatalogEntry")
-	typeSet      = basic("TypeSet")
+	unit         = basicType("Unit")
+	defaultType  = basicType("Default")
+	rangeType    = basicType("SemVerRange")
+	catalogEntry = basicType("CatalogEntry")
+	typeSet      = basicType("TypeSet")
 )
 
 var (

@@ -15,13 +15,13 @@ type URI struct {
 	scheme, userinfo, host, port, path, opaque, query, fragment part
 }
 
-// part tells a missing part from an empty one.
+// part is one component of a URI. A component can be present and empty, which differs from missing.
 type part struct {
 	text    string
 	present bool
 }
 
-func some(text string) part { return part{text, true} }
+func presentPart(text string) part { return part{text: text, present: true} }
 
 const (
 	letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -37,9 +37,10 @@ func Parse(text string) (*URI, error) {
 	}
 	text, u.fragment.text, u.fragment.present = strings.Cut(text, "#")
 	if scheme, rest, ok := strings.Cut(text, ":"); ok && !strings.ContainsAny(scheme, "/?") {
-		u.scheme, text = some(strings.ToLower(scheme)), rest
+		u.scheme = presentPart(strings.ToLower(scheme))
+		text = rest
 		if rest != "" && rest[0] != '/' && rest[0] != '?' {
-			u.opaque = some(rest)
+			u.opaque = presentPart(rest)
 			return u, u.check()
 		}
 	}
@@ -49,7 +50,7 @@ func Parse(text string) (*URI, error) {
 		u.setAuthority(rest[:end])
 		text = rest[end:]
 	}
-	u.path = some(text)
+	u.path = presentPart(text)
 	u.host.present = u.host.present || u.scheme.text == "file"
 	u.query.text = escapeQuery(u.query.text)
 	return u, u.check()
@@ -57,10 +58,12 @@ func Parse(text string) (*URI, error) {
 
 func (u *URI) setAuthority(text string) {
 	if userinfo, rest, ok := strings.Cut(text, "@"); ok {
-		u.userinfo, text = some(userinfo), rest
+		u.userinfo = presentPart(userinfo)
+		text = rest
 	}
 	if colon := strings.LastIndexByte(text, ':'); colon > strings.LastIndexByte(text, ']') {
-		u.port, text = part{text[colon+1:], colon+1 < len(text)}, text[:colon]
+		u.port = part{text[colon+1:], colon+1 < len(text)}
+		text = text[:colon]
 	}
 	u.host = part{text, text != "" || u.port.present || u.userinfo.present}
 }
@@ -80,9 +83,11 @@ func escapeQuery(query string) string {
 }
 
 func (u *URI) check() error {
-	host, hostCharacters := u.host.text, plain
+	host := u.host.text
+	hostCharacters := plain
 	if strings.HasPrefix(host, "[") && strings.HasSuffix(host, "]") {
-		host, hostCharacters = host[1:len(host)-1], digits+"abcdefABCDEF:."
+		host = host[1 : len(host)-1]
+		hostCharacters = digits + "abcdefABCDEF:."
 	}
 	opaque, _, _ := strings.Cut(u.opaque.text, "?")
 	for _, rule := range [...]struct{ name, text, allowed string }{
@@ -117,7 +122,7 @@ func FromParts(parts *value.Hash) (*URI, error) {
 	u := &URI{}
 	for name, v := range parts.All() {
 		if p := u.part(name.String()); p != nil {
-			*p = some(v.String())
+			*p = presentPart(v.String())
 		}
 	}
 	if u.path.text != "" && u.path.text[0] != '/' && (u.scheme.present || u.host.present) {
@@ -200,7 +205,7 @@ func (u *URI) String() string {
 func (u *URI) Key() string {
 	normal := *u
 	normal.host.text = strings.ToLower(u.host.text)
-	if u.path == some("") {
+	if u.path == presentPart("") {
 		normal.path.text = "/"
 	}
 	return normal.String()
@@ -224,10 +229,12 @@ func (u *URI) Resolve(reference string) (*URI, error) {
 	}
 	switch {
 	case ref.host.present || strings.HasPrefix(ref.path.text, "/"):
-		target.path, target.query = some(withoutDots(ref.path.text)), ref.query
+		target.path = presentPart(withoutDots(ref.path.text))
+		target.query = ref.query
 	case ref.path.text != "":
 		folder := u.path.text[:max(strings.LastIndexByte(u.path.text, '/'), 0)]
-		target.path, target.query = some(withoutDots(folder+"/"+ref.path.text)), ref.query
+		target.path = presentPart(withoutDots(folder + "/" + ref.path.text))
+		target.query = ref.query
 	case ref.query.present:
 		target.query = ref.query
 	}

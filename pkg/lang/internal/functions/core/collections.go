@@ -66,8 +66,8 @@ func addTo(groups *value.Hash, key, element value.Value) {
 	groups.Set(key, append(members, element))
 }
 
-// distinct returns the first element for each of the keys, which are in the same order.
-func distinct(elements, keys value.Array) value.Array {
+// firstPerKey returns the first element for each distinct key. keys[i] is the key of elements[i].
+func firstPerKey(elements, keys value.Array) value.Array {
 	first := value.NewHash(len(elements))
 	for i, key := range keys {
 		if _, seen := first.Get(key); !seen {
@@ -82,14 +82,14 @@ func unique(c *function.Call) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	keys, err := mapArray(elements, func(element value.Value) (value.Value, error) { return through(c, element) })
-	return likeFirstArgument(c, distinct(elements, keys)), err
+	keys, err := mapArray(elements, func(element value.Value) (value.Value, error) { return applyLambda(c, element) })
+	return likeFirstArgument(c, firstPerKey(elements, keys)), err
 }
 
 func uniqueValues(c *function.Call) (value.Value, error) {
 	keys, elements := value.NewHash(0), value.NewHash(0)
 	for key, element := range arg[*value.Hash](c, 0).All() {
-		group, err := through(c, element)
+		group, err := applyLambda(c, element)
 		if err != nil {
 			return nil, err
 		}
@@ -100,12 +100,12 @@ func uniqueValues(c *function.Call) (value.Value, error) {
 	for i, members := range elements.Values() {
 		_, groupKeys := keys.At(i)
 		members, _ := members.(value.Array)
-		result.Set(groupKeys, distinct(members, members))
+		result.Set(groupKeys, firstPerKey(members, members))
 	}
 	return result, nil
 }
 
-// pathError is a step of a path that the data cannot take. The lambda of get() receives it as an Error.
+// pathError says that a path cannot be followed into the data. The lambda of get() receives it as an Error.
 type pathError struct {
 	message, code string
 	details       *value.Hash
@@ -127,8 +127,8 @@ func dig(data value.Value, keys value.Array) (value.Value, error) {
 			index, ok := key.(value.Integer)
 			if !ok {
 				return nil, &pathError{
-					fmt.Sprintf("the data at %s is an array, whose index must be an integer, not %s", types.Literal(keys[:i]), types.Describe(key)),
-					"EXPECTED_INTEGER_INDEX", value.NewHash(2).Put("walked_path", keys[:i+1]).Put("index_type", types.InferReduced(key)),
+					message: fmt.Sprintf("the data at %s is an array, whose index must be an integer, not %s", types.Literal(keys[:i]), types.Describe(key)),
+					code:    "EXPECTED_INTEGER_INDEX", details: value.NewHash(2).Put("walked_path", keys[:i+1]).Put("index_type", types.InferReduced(key)),
 				}
 			}
 			if index < 0 {
@@ -140,8 +140,8 @@ func dig(data value.Value, keys value.Array) (value.Value, error) {
 			}
 		default:
 			return nil, &pathError{
-				fmt.Sprintf("the data at %s is of type %s, which has no keys", types.Literal(keys[:i]), data.TypeName()),
-				"EXPECTED_COLLECTION", value.NewHash(2).Put("walked_path", keys[:i]).Put("value_type", types.InferReduced(data)),
+				message: fmt.Sprintf("the data at %s is of type %s, which has no keys", types.Literal(keys[:i]), data.TypeName()),
+				code:    "EXPECTED_COLLECTION", details: value.NewHash(2).Put("walked_path", keys[:i]).Put("value_type", types.InferReduced(data)),
 			}
 		}
 	}

@@ -17,6 +17,7 @@ func Functions() []function.Function {
 	)
 }
 
+// run is the body of a function.
 type run = func(c *function.Call) (value.Value, error)
 
 func overloaded(name, doc string, overloads ...function.Overload) function.Function {
@@ -33,8 +34,8 @@ func arg[T value.Value](c *function.Call, i int) T {
 	return v
 }
 
-// through passes v to the lambda of the call, if it has one.
-func through(c *function.Call, v value.Value) (value.Value, error) {
+// applyLambda passes v to the lambda of the call, if it has one.
+func applyLambda(c *function.Call, v value.Value) (value.Value, error) {
 	if c.Block == nil {
 		return v, nil
 	}

@@ -16,7 +16,7 @@ func iterationFunctions() []function.Function {
 	return []function.Function{
 		function.Define("each", overIterable, "Calls a lambda with each element, and returns its argument.",
 			func(c *function.Call) (value.Value, error) {
-				return c.Args[0], untilBreak(visit(c, func(_, _ value.Value) bool { return true }))
+				return c.Args[0], ignoreBreak(visit(c, func(_, _ value.Value) bool { return true }))
 			}),
 		function.Define("map", overIterable, "Returns an array of what a lambda gives for each element.", mapElements),
 		function.Define("filter", overIterable, "Returns the elements for which a lambda is true.", filter),
@@ -59,7 +59,7 @@ func takes(block function.Block, count int) bool {
 	return least <= count && count <= most
 }
 
-func untilBreak(err error) error {
+func ignoreBreak(err error) error {
 	if errors.Is(err, function.ErrBreak) {
 		return nil
 	}
@@ -81,19 +81,19 @@ func entries(c *function.Call, f func(key, element value.Value) bool) {
 	}
 }
 
-// visit calls the lambda for each element and hands both to use, until that returns false. The elements
-// of a hash are [key, value] pairs. A lambda that can take two arguments gets the key or index first.
+// visit calls the lambda for each element, and passes the element and the result to use, until use returns false. The
+// elements of a hash are [key, value] pairs. A lambda that can take two arguments gets the key or index first.
 func visit(c *function.Call, use func(element, result value.Value) bool) (err error) {
 	_, isHash := c.Args[0].(*value.Hash)
 	keyed := takes(c.Block, 2)
-	entries(c, func(key, held value.Value) bool {
+	entries(c, func(key, content value.Value) bool {
 		var result value.Value
-		element := held
+		element := content
 		if isHash {
-			element = value.Array{key, held}
+			element = value.Array{key, content}
 		}
 		if keyed {
-			result, err = c.Block.Call(key, held)
+			result, err = c.Block.Call(key, content)
 		} else {
 			result, err = c.Block.Call(element)
 		}
@@ -111,11 +111,11 @@ func mapElements(c *function.Call) (value.Value, error) {
 	if len(results) > function.MaxElements {
 		return nil, fmt.Errorf("the result of map() is larger than the limit of %d elements", function.MaxElements)
 	}
-	return results, untilBreak(err)
+	return results, ignoreBreak(err)
 }
 
-// divide sorts the elements into those for which the lambda is true and, if wanted, the others.
-func divide(c *function.Call, keepOthers bool) (chosen, others value.Array, err error) {
+// splitByLambda sorts the elements into those for which the lambda is true and, if wanted, the others.
+func splitByLambda(c *function.Call, keepOthers bool) (chosen, others value.Array, err error) {
 	err = visit(c, func(element, result value.Value) bool {
 		if value.Truthy(result) {
 			chosen = append(chosen, element)
@@ -128,19 +128,20 @@ func divide(c *function.Call, keepOthers bool) (chosen, others value.Array, err 
 }
 
 func filter(c *function.Call) (value.Value, error) {
-	chosen, _, err := divide(c, false)
+	chosen, _, err := splitByLambda(c, false)
 	if _, ok := c.Args[0].(*value.Hash); ok {
-		return hashOfPairs(chosen), untilBreak(err)
+		return hashOfPairs(chosen), ignoreBreak(err)
 	}
-	return chosen, untilBreak(err)
+	return chosen, ignoreBreak(err)
 }
 
 func partition(c *function.Call) (value.Value, error) {
-	chosen, others, err := divide(c, true)
+	chosen, others, err := splitByLambda(c, true)
 	return value.Array{chosen, others}, err
 }
 
-// quantifier looks for an element for which the truth of the lambda is the decisive one.
+// quantifier returns any() if decisive is true, and all() if it is false. Each stops at the first element for which
+// the lambda's truth equals decisive.
 func quantifier(decisive bool) run {
 	return func(c *function.Call) (value.Value, error) {
 		found := false
@@ -161,7 +162,8 @@ func groupBy(c *function.Call) (value.Value, error) {
 }
 
 func reduce(c *function.Call) (value.Value, error) {
-	memo, started := c.Arg(1), len(c.Args) > 1
+	memo := c.Arg(1)
+	started := len(c.Args) > 1
 	for element := range iteratorOf(c).All() {
 		if !started {
 			memo, started = element, true
@@ -169,7 +171,7 @@ func reduce(c *function.Call) (value.Value, error) {
 		}
 		next, err := c.Block.Call(memo, element)
 		if err != nil {
-			return memo, untilBreak(err)
+			return memo, ignoreBreak(err)
 		}
 		memo = next
 	}
@@ -183,7 +185,8 @@ func index(c *function.Call) (found value.Value, err error) {
 		switch {
 		case c.Block == nil:
 			order, unequal := naturalOrder(element, c.Args[1])
-			result, err = value.Boolean(order == 0 && unequal == nil), c.Scope.Spend(1)
+			result = value.Boolean(order == 0 && unequal == nil)
+			err = c.Scope.Spend(1)
 		case takes(c.Block, 2):
 			result, err = c.Block.Call(key, element)
 		default:
@@ -206,7 +209,8 @@ func indexInString(c *function.Call) (value.Value, error) {
 		if m == nil {
 			return value.Undef{}, err
 		}
-		before, found = m.Before(), true
+		before = m.Before()
+		found = true
 	}
 	if !found {
 		return value.Undef{}, nil

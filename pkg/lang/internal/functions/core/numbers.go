@@ -30,13 +30,13 @@ func abs(c *function.Call) (value.Value, error) {
 	digits := strings.TrimPrefix(string(text), "-")
 	if strings.Contains(digits, ".") {
 		f, err := rubytext.ParseFloat(digits)
-		return value.Float(f), notNumber(c, err)
+		return value.Float(f), numberError(c, err)
 	}
 	n, err := rubytext.ParseInteger(digits, 10)
-	return value.Integer(n), notNumber(c, err)
+	return value.Integer(n), numberError(c, err)
 }
 
-func notNumber(c *function.Call, cause error) error {
+func numberError(c *function.Call, cause error) error {
 	if cause == nil {
 		return nil
 	}
@@ -51,7 +51,7 @@ func rounding(round func(float64) float64) run {
 			return number, nil
 		case value.String:
 			if x, err = rubytext.ParseFloat(string(number)); err != nil {
-				return nil, notNumber(c, err)
+				return nil, numberError(c, err)
 			}
 		}
 		n, err := rubytext.Truncate(round(x))

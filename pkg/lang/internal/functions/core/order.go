@@ -19,15 +19,15 @@ func orderFunctions() []function.Function {
 		overloaded("compare", "Returns -1, 0 or 1 as the first value is below, equal to or above the second.",
 			overload("String $a, String $b, Boolean $ignore_case?", compare),
 			overload(ordered+" $a, "+ordered+" $b", compare)),
-		function.Define("min", "Any *$values, &block(2)?", "Returns the least of its arguments, or of one array.", extreme(-1)),
-		function.Define("max", "Any *$values, &block(2)?", "Returns the greatest of its arguments, or of one array.", extreme(1)),
+		function.Define("min", "Any *$values, &block(2)?", "Returns the least of its arguments, or of one array.", minOrMax(-1)),
+		function.Define("max", "Any *$values, &block(2)?", "Returns the greatest of its arguments, or of one array.", minOrMax(1)),
 		function.Define("sort", "Variant[Array, String] $values, &block(2)?", "Sorts an array, or the characters of a string; case counts.", sort),
 		function.Define("versioncmp", "String $a, String $b, Boolean $ignore_trailing_zeroes?",
 			"Compares two version strings part by part, and returns -1, 0 or 1.", compareVersions),
 	}
 }
 
-func unordered(a, b value.Value) error {
+func errNoOrder(a, b value.Value) error {
 	return fmt.Errorf("cannot compare %s with %s", types.Describe(a), types.Describe(b))
 }
 
@@ -38,7 +38,7 @@ func compare(c *function.Call) (value.Value, error) {
 	}
 	order, ok := value.Compare(a, b)
 	if !ok {
-		return nil, unordered(a, b)
+		return nil, errNoOrder(a, b)
 	}
 	return value.Integer(order), nil
 }
@@ -62,7 +62,7 @@ func naturalOrder(a, b value.Value) (int, error) {
 	}
 	order, ok := value.Compare(a, b)
 	if !ok && !value.Identical(a, b) {
-		return 0, unordered(a, b)
+		return 0, errNoOrder(a, b)
 	}
 	return order, nil
 }
@@ -106,7 +106,8 @@ func likeFirstArgument(c *function.Call, elements value.Array) value.Value {
 	return elements
 }
 
-func extreme(direction int) run {
+// minOrMax returns min() for a direction of -1, and max() for 1.
+func minOrMax(direction int) run {
 	return func(c *function.Call) (value.Value, error) {
 		values := c.Args
 		if array, ok := c.Arg(0).(value.Array); ok && len(values) == 1 {
@@ -122,7 +123,8 @@ func extreme(direction int) run {
 		if _, ok := values[0].(value.Ordered); !ok && slices.ContainsFunc(values, func(v value.Value) bool { return !types.Numeric.IsInstance(v) }) {
 			usual = looseOrder
 		}
-		best, order := values[0], orderOf(c, usual)
+		best := values[0]
+		order := orderOf(c, usual)
 		for _, v := range values[1:] {
 			result, err := order(v, best)
 			if err != nil {

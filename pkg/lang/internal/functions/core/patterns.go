@@ -52,8 +52,8 @@ func regexpOf(c *function.Call, pattern value.Value, flags rubyregexp.Flags) (*r
 	if err != nil {
 		return nil, err
 	}
-	const mostKept = 1000
-	if *known == nil || len(*known) == mostKept {
+	const maxCached = 1000
+	if *known == nil || len(*known) == maxCached {
 		*known = compiledPatterns{}
 	}
 	(*known)[key] = re

@@ -21,7 +21,9 @@ type conversion struct {
 }
 
 func scanf(c *function.Call) (value.Value, error) {
-	input, format, found := c.Text(0), c.Text(1), value.Array{}
+	input := c.Text(0)
+	format := c.Text(1)
+	found := value.Array{}
 	for format != "" {
 		trimmed := strings.TrimLeft(format, rubytext.Space)
 		conv, rest, isConversion := readConversion(trimmed)
@@ -50,7 +52,7 @@ func scanf(c *function.Call) (value.Value, error) {
 			found = append(found, v)
 		}
 	}
-	return through(c, found)
+	return applyLambda(c, found)
 }
 
 // readConversion reads the conversion that starts format, or else its next literal text.

@@ -33,7 +33,7 @@ func walk(c *function.Call, it *types.Iterator) (value.Value, error) {
 	}
 	for element := range it.All() {
 		if _, err := c.Block.Call(element); err != nil {
-			return value.Undef{}, untilBreak(err)
+			return value.Undef{}, ignoreBreak(err)
 		}
 	}
 	return value.Undef{}, nil
@@ -68,35 +68,35 @@ func slice(c *function.Call) (value.Value, error) {
 			args = slices.Concat(args, slices.Repeat(value.Array{filler}, size-len(args)))
 		}
 		if _, err := c.Block.Call(args...); err != nil {
-			return c.Args[0], untilBreak(err)
+			return c.Args[0], ignoreBreak(err)
 		}
 	}
 	return c.Args[0], nil
 }
 
 type treeNode struct {
-	path value.Array
-	held value.Value
+	path    value.Array
+	content value.Value
 }
 
 // children returns the nodes in a container, and false for any other value.
 func (n treeNode) children(containers value.Type) (nodes []treeNode, ok bool) {
-	if containers != nil && !containers.IsInstance(n.held) {
+	if containers != nil && !containers.IsInstance(n.content) {
 		return nil, false
 	}
 	add := func(key, element value.Value) bool {
-		nodes = append(nodes, treeNode{append(slices.Clip(n.path), key), element})
+		nodes = append(nodes, treeNode{path: append(slices.Clip(n.path), key), content: element})
 		return true
 	}
-	switch held := n.held.(type) {
+	switch content := n.content.(type) {
 	case value.Array:
-		for i, element := range held {
+		for i, element := range content {
 			add(value.Integer(i), element)
 		}
 	case *value.Hash:
-		held.All()(add)
+		content.All()(add)
 	case *types.Instance:
-		held.Attributes().All()(add)
+		content.Attributes().All()(add)
 	default:
 		return nil, false
 	}
@@ -116,13 +116,15 @@ func treeEntries(root value.Value, options *value.Hash) (value.Array, error) {
 	for pending := []treeNode{{value.Array{}, root}}; len(pending) > 0; {
 		var node treeNode
 		if breadthFirst {
-			node, pending = pending[0], pending[1:]
+			node = pending[0]
+			pending = pending[1:]
 		} else {
-			node, pending = pending[len(pending)-1], pending[:len(pending)-1]
+			node = pending[len(pending)-1]
+			pending = pending[:len(pending)-1]
 		}
 		children, isContainer := node.children(containers)
 		if isContainer && includes("containers") && (len(node.path) > 0 || includes("root")) || !isContainer && includes("values") {
-			found = append(found, value.Array{node.path, node.held})
+			found = append(found, value.Array{node.path, node.content})
 		}
 		if !breadthFirst {
 			slices.Reverse(children)
@@ -150,7 +152,7 @@ func treeEach(c *function.Call) (_ value.Value, err error) {
 			args = args[1:]
 		}
 		if _, err := c.Block.Call(args...); err != nil {
-			return c.Args[0], untilBreak(err)
+			return c.Args[0], ignoreBreak(err)
 		}
 	}
 	return c.Args[0], nil

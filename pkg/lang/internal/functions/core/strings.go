@@ -74,7 +74,8 @@ func camelcase(text string) string {
 }
 
 func join(c *function.Call) (value.Value, error) {
-	elements, separator := arg[value.Array](c, 0), c.Text(1)
+	elements := arg[value.Array](c, 0)
+	separator := c.Text(1)
 	if separator != "" && len(value.Flatten(elements...)) > function.MaxStringBytes/len(separator) {
 		return nil, fmt.Errorf("the joined string would be larger than the limit of %d MiB", function.MaxStringBytes>>20)
 	}
@@ -88,12 +89,12 @@ func shellquote(c *function.Call) (value.Value, error) {
 		if !ok {
 			return nil, fmt.Errorf("shellquote() takes strings, but found %s", types.Describe(v))
 		}
-		words = append(words, shellWord(string(word)))
+		words = append(words, quoteShellWord(string(word)))
 	}
 	return value.String(strings.Join(words, " ")), nil
 }
 
-func shellWord(word string) string {
+func quoteShellWord(word string) string {
 	const (
 		bare   = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789@%_+=:,./-"
 		active = "!\"`$\\" // even between double quotes

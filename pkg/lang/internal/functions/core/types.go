@@ -49,7 +49,8 @@ func typeOf(c *function.Call) (value.Value, error) {
 }
 
 func assertType(c *function.Call) (_ value.Value, err error) {
-	t, v := arg[value.Type](c, 0), c.Args[1]
+	t := arg[value.Type](c, 0)
+	v := c.Args[1]
 	if t == nil {
 		if t, err = types.Parse(c.Text(0), c.Scope.ResolveType); err != nil {
 			return nil, err
@@ -72,14 +73,15 @@ func create(c *function.Call, t value.Type, args value.Array) (value.Value, erro
 	if err != nil {
 		return nil, err
 	}
-	return through(c, v)
+	return applyLambda(c, v)
 }
 
 // annotations holds those of one compile, by annotation type and annotated value.
 type annotations struct{ value.Hash }
 
 func annotate(c *function.Call) (_ value.Value, err error) {
-	known, key := function.State[annotations](c.Scope), value.Array{c.Args[0], c.Args[1]}
+	known := function.State[annotations](c.Scope)
+	key := value.Array{c.Args[0], c.Args[1]}
 	current, exists := known.Get(key)
 	attributes := c.Arg(2)
 	if !exists && c.Block != nil {

@@ -10,18 +10,19 @@ import (
 
 type unwrapKey struct{}
 
-// OnUnwrap returns a context for a compile, which then tells each secret that code takes out of a Sensitive value.
-func OnUnwrap(ctx context.Context, tell func(plaintext string)) context.Context {
-	return context.WithValue(ctx, unwrapKey{}, tell)
+// OnUnwrap returns a context for a compile. The compile calls notify with each secret that code unwraps from a
+// Sensitive value.
+func OnUnwrap(ctx context.Context, notify func(plaintext string)) context.Context {
+	return context.WithValue(ctx, unwrapKey{}, notify)
 }
 
 func unwrap(c *function.Call) (value.Value, error) {
 	secret, isSensitive := c.Args[0].(value.Sensitive)
-	tell, isWanted := c.Scope.Context().Value(unwrapKey{}).(func(string))
+	notify, isWanted := c.Scope.Context().Value(unwrapKey{}).(func(string))
 	if isSensitive && isWanted {
 		for _, plaintext := range secrets.Unwrapped(secret.Unwrap()) {
-			tell(plaintext)
+			notify(plaintext)
 		}
 	}
-	return through(c, unwrapped(c.Args[0]))
+	return applyLambda(c, unwrapped(c.Args[0]))
 }

@@ -64,7 +64,7 @@ func readFirst(c *function.Call) (string, error) {
 	return content.text.String(), err
 }
 
-// boundedText refuses more than a value may hold.
+// boundedText is a writer that collects text, up to the most that a value may hold.
 type boundedText struct {
 	text strings.Builder
 	// tooLong is the error of a write that was refused.
@@ -101,9 +101,12 @@ func generate(c *function.Call) (value.Value, error) {
 	defer cancel()
 	var output boundedText
 	command := exec.CommandContext(ctx, program, args...)
-	command.Dir, command.Stdout, command.Stderr, command.WaitDelay = filepath.Dir(program), &output, &output, time.Second
+	command.Dir = filepath.Dir(program)
+	command.Stdout = &output
+	command.Stderr = &output
+	command.WaitDelay = time.Second
 	err := command.Run()
-	// The program then dies of a broken pipe, which would hide the cause.
+	// A program that prints too much dies of a broken pipe, and that error would hide the real cause.
 	if output.tooLong != nil {
 		return nil, fmt.Errorf("the generator %s printed too much: %w", program, output.tooLong)
 	}
