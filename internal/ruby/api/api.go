@@ -44,7 +44,8 @@ var parsers = sync.OnceValue(func() map[string]func() (*syntax.Program, error) {
 	return table
 })
 
-// ParseUsualFiles parses, unless that has been done, the files that nearly every compile with Ruby needs.
+// ParseUsualFiles parses the files that nearly every compile with Ruby needs. Files that are already parsed are
+// skipped.
 func ParseUsualFiles() {
 	for _, name := range [...]string{
 		"index.rb", "bunraku.rb", "puppet.rb", "operations.rb", "legacy_functions.rb", "scope.rb", "template.rb", "functions.rb",

@@ -1,6 +1,7 @@
 // Package core holds Ruby's core classes for the interpreter: text, numbers and collections.
 //
-// Each method does what Ruby 3.1 does, or refuses. A method that is left out is refused by the machine.
+// Each method does what Ruby 3.1 does, or refuses, so that real Ruby can take over. A method that is left out is
+// refused too. Package vm explains refusing and the other terms that these packages use.
 package core
 
 import (

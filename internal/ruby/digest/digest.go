@@ -1,4 +1,4 @@
-// Package digest sums Ruby source in a way that ignores comments and layout.
+// Package digest computes a checksum of Ruby source that ignores comments and layout.
 //
 // The sum is taken over the syntax tree, so it also ignores the choice of quotes, the
 // names of local variables, and the documentation that a type gives with desc or @doc.

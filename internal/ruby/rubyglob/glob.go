@@ -13,7 +13,7 @@ import (
 // Glob returns the paths that match. The alternatives in braces keep their order.
 func Glob(pattern string) []string { return Finder{}.Glob(pattern) }
 
-// Finder searches from a folder of its own, and tells of its work.
+// Finder is [Glob] with a base folder for relative patterns, and with a callback that counts the work.
 type Finder struct {
 	// Base is where relative patterns start. It is not part of the results.
 	Base string
@@ -52,7 +52,8 @@ func expandBraces(pattern string) []string {
 				var expanded []string
 				from := open
 				for _, cut := range cuts {
-					expanded, from = append(expanded, expandBraces(pattern[:open]+pattern[from+1:cut]+pattern[i+1:])...), cut
+					expanded = append(expanded, expandBraces(pattern[:open]+pattern[from+1:cut]+pattern[i+1:])...)
+					from = cut
 				}
 				return expanded
 			}
@@ -106,8 +107,9 @@ func (s *search) addIfPresent(name string) {
 	}
 }
 
-// follow matches a pattern within a folder, which is empty or ends in a slash. It reads no folder that it need not.
-// Ruby lets a wildcard match "." only in the first folder that it reads, which isFirst stands for.
+// follow matches a pattern within a folder, whose path is empty or ends in a slash. It lists a folder only where the
+// pattern requires that. Ruby lets a wildcard match "." only in the first folder that it lists, and isFirst says
+// whether this is that folder.
 func (s *search) follow(folder, pattern string, isFirst bool) {
 	segment, rest, isFolder := cutSegment(pattern)
 	braced := segment
@@ -131,7 +133,8 @@ func (s *search) follow(folder, pattern string, isFirst bool) {
 	}
 }
 
-// scan reads a folder once for all the patterns that have got as far as that, which keeps the results sorted and single.
+// scan reads a folder once for all the patterns that have reached it. That keeps the results sorted and free of
+// duplicates.
 func (s *search) scan(folder string, patterns []string, isFirst bool) {
 	var recursive, here []string
 	for _, pattern := range patterns {

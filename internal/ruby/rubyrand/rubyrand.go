@@ -10,6 +10,8 @@ import (
 	"math/bits"
 )
 
+// These are the parameters n and m of MT19937. The other numbers in this file that seed, twist and temper
+// the state are fixed by that algorithm too.
 const (
 	stateWords = 624
 	twistShift = 397
@@ -44,6 +46,7 @@ func New(seed *big.Int) *Random {
 	return r
 }
 
+// fill initializes the state from a seed of one word.
 func (r *Random) fill(seed uint32) {
 	r.state[0] = seed
 	for i := uint32(1); i < stateWords; i++ {
@@ -54,11 +57,15 @@ func (r *Random) fill(seed uint32) {
 
 func spread(word uint32) uint32 { return word ^ word>>30 }
 
+// mix stirs a seed of several words into the state.
 func (r *Random) mix(key []uint32) {
-	i, k, previous := uint32(1), 0, r.state[0]
+	i := uint32(1)
+	k := 0
+	previous := r.state[0]
 	for range max(stateWords, len(key)) {
 		previous = (r.state[i] ^ spread(previous)*1664525) + key[k] + uint32(k)
-		r.state[i], i = previous, following(i)
+		r.state[i] = previous
+		i = nextIndex(i)
 		k++
 		if k == len(key) {
 			k = 0
@@ -66,19 +73,21 @@ func (r *Random) mix(key []uint32) {
 	}
 	for range stateWords - 1 {
 		previous = (r.state[i] ^ spread(previous)*1566083941) - i
-		r.state[i], i = previous, following(i)
+		r.state[i] = previous
+		i = nextIndex(i)
 	}
 	r.state[0] = 1 << 31
 }
 
-// following goes round all words but the first.
-func following(i uint32) uint32 {
+// nextIndex returns the index after i. It wraps around to 1, because seeding skips the first word.
+func nextIndex(i uint32) uint32 {
 	if i == stateWords-1 {
 		return 1
 	}
 	return i + 1
 }
 
+// word returns the next 32 random bits.
 func (r *Random) word() uint32 {
 	i := r.next
 	r.next = (i + 1) % stateWords

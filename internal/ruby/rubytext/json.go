@@ -100,7 +100,8 @@ func ParseJSON(text string) (value.Value, error) { return value.ParseJSON(standa
 
 // standardJSON drops what Ruby's parser takes beyond the standard: comments, and backslashes that escape nothing.
 func standardJSON(text string) []byte {
-	out, inString := make([]byte, 0, len(text)), false
+	out := make([]byte, 0, len(text))
+	inString := false
 	for i := 0; i < len(text); i++ {
 		rest := text[i:]
 		switch {

@@ -11,6 +11,7 @@ import (
 // Space is the characters that Ruby counts as white space.
 const Space = " \t\n\v\f\r"
 
+// These bound the width of one field and the size of a result, so that a short format cannot use up the memory.
 const (
 	maxWidth  = 1 << 20
 	maxResult = 256 << 20

@@ -51,7 +51,8 @@ func ScanDigits(text string, base int) (digits string, actualBase int, rest stri
 	if len(rest) > 2 && rest[0] == '0' {
 		prefixed := map[byte]int{'b': 2, 'o': 8, 'd': 10, 'x': 16}[rest[1]|0x20]
 		if digits, _ := cutDigits(rest[2:], prefixed); digits != "" && (base == 0 || base == prefixed) {
-			base, rest = prefixed, rest[2:]
+			base = prefixed
+			rest = rest[2:]
 		}
 	}
 	if base == 0 {
@@ -82,14 +83,16 @@ func ScanFloat(text string) (f float64, rest string, found bool) {
 	whole, rest := cutDigits(rest, 10)
 	number += whole
 	if fraction, after := cutDigits(strings.TrimPrefix(rest, "."), 10); fraction != "" {
-		number, rest = number+"."+fraction, after
+		number = number + "." + fraction
+		rest = after
 	} else if whole == "" {
 		return 0, text, false
 	}
 	if rest != "" && rest[0]|0x20 == 'e' {
 		sign, unsigned := cutSign(rest[1:])
 		if exponent, after := cutDigits(unsigned, 10); exponent != "" {
-			number, rest = number+"e"+sign+exponent, after
+			number = number + "e" + sign + exponent
+			rest = after
 		}
 	}
 	f, _ = strconv.ParseFloat(number, 64) // Out of range gives an infinity, as in Ruby.

@@ -59,7 +59,8 @@ func (p *formatter) field() (*field, error) {
 	f := &field{precision: -1}
 	for start := p.rest; p.rest != ""; {
 		var err error
-		c, whole := p.rest[0], p.rest
+		c := p.rest[0]
+		whole := p.rest
 		p.rest = p.rest[1:]
 		switch {
 		case strings.IndexByte(" #+-0", c) >= 0:
@@ -99,7 +100,8 @@ func (p *formatter) widthOrPosition(f *field) (err error) {
 		return err
 	}
 	if f.width, err = p.count(); f.width < 0 {
-		f.flags, f.width = f.flags+"-", -f.width
+		f.flags = f.flags + "-"
+		f.width = -f.width
 	}
 	return err
 }
@@ -278,10 +280,15 @@ func (f *field) integer(n *big.Int) string {
 	case 'b':
 		base, marker = 2, "0b"
 	}
-	sign, dots, filler, digits := f.sign(n.Sign() < 0), "", "0", new(big.Int).Abs(n).Text(base)
+	sign := f.sign(n.Sign() < 0)
+	dots := ""
+	filler := "0"
+	digits := new(big.Int).Abs(n).Text(base)
 	if n.Sign() < 0 && base != 10 && f.sign(false) == "" {
 		// Two's complement, in which dots stand for the endless leading digits.
-		sign, dots, filler = "", "..", strconv.FormatInt(int64(base-1), base)
+		sign = ""
+		dots = ".."
+		filler = strconv.FormatInt(int64(base-1), base)
 		wrap := new(big.Int).Exp(big.NewInt(int64(base)), big.NewInt(int64(len(digits)+1)), nil)
 		digits = filler + strings.TrimLeft(wrap.Add(wrap, n).Text(base), filler)
 	}
@@ -296,7 +303,9 @@ func (f *field) integer(n *big.Int) string {
 }
 
 func (f *field) float(x float64) string {
-	sign, size, verb := f.sign(math.Signbit(x) && !math.IsNaN(x)), math.Abs(x), f.verb|0x20
+	sign := f.sign(math.Signbit(x) && !math.IsNaN(x))
+	size := math.Abs(x)
+	verb := f.verb | 0x20
 	switch {
 	case math.IsNaN(x):
 		return f.pad(sign + "NaN")
@@ -329,8 +338,8 @@ func (f *field) breakTie(x float64) float64 {
 	digits := strings.Replace(mantissa, ".", "", 1)
 	exponent, _ := strconv.Atoi(power)
 	kept := map[byte]int{'f': exponent + 1 + f.precision, 'e': 1 + f.precision, 'g': max(f.precision, 1)}[f.verb|0x20]
-	const mostDigits = 14
-	if kept < 1 || kept > mostDigits || len(digits) != kept+1 || digits[kept] != '5' {
+	const maxDigits = 14
+	if kept < 1 || kept > maxDigits || len(digits) != kept+1 || digits[kept] != '5' {
 		return x
 	}
 	n, _ := strconv.ParseInt(digits[:kept], 10, 64)

@@ -42,7 +42,8 @@ func readTimeDirective(format string) (d timeDirective, rest string) {
 	rest = strings.TrimLeft(format, "-0^#_")
 	d.flags = format[:len(format)-len(rest)]
 	d.width, rest, _ = leadingNumber(rest)
-	format, rest = rest, strings.TrimLeft(rest, ":")
+	format = rest
+	rest = strings.TrimLeft(rest, ":")
 	d.colons = len(format) - len(rest)
 	if len(rest) > 1 && (rest[0] == 'E' && oneOf(rest[1], "cCxXyY") || rest[0] == 'O' && oneOf(rest[1], "deHkIlmMSuUVwWy")) {
 		rest = rest[1:]
@@ -131,7 +132,8 @@ func (d timeDirective) offset(t time.Time) string {
 	if d.colons == 2 {
 		tail += fmt.Sprintf(":%02d", seconds%60)
 	}
-	hours, width := strconv.Itoa(seconds/3600), max(d.width-len(tail), len("+00"))
+	hours := strconv.Itoa(seconds / 3600)
+	width := max(d.width-len(tail), len("+00"))
 	if d.padding("0") == " " {
 		return padLeft(sign+hours, width, " ") + tail
 	}
@@ -140,14 +142,16 @@ func (d timeDirective) offset(t time.Time) string {
 
 func timeNumber(t time.Time, letter byte) (n int64, width int, ok bool) {
 	isoYear, isoWeek := t.ISOWeek()
-	sinceSunday, sinceMonday := int(t.Weekday()), (int(t.Weekday())+6)%7
+	sinceSunday := int(t.Weekday())
+	sinceMonday := (int(t.Weekday()) + 6) % 7
 	var number int
 	width = 2
 	switch letter {
 	case 's':
 		return t.Unix(), 1, true
 	case 'Y':
-		number, width = t.Year(), 4
+		number = t.Year()
+		width = 4
 	case 'G':
 		number, width = isoYear, 4
 	case 'C':
@@ -161,7 +165,8 @@ func timeNumber(t time.Time, letter byte) (n int64, width int, ok bool) {
 	case 'd', 'e':
 		number = t.Day()
 	case 'j':
-		number, width = t.YearDay(), 3
+		number = t.YearDay()
+		width = 3
 	case 'H', 'k':
 		number = t.Hour()
 	case 'I', 'l':
@@ -171,7 +176,8 @@ func timeNumber(t time.Time, letter byte) (n int64, width int, ok bool) {
 	case 'S':
 		number = t.Second()
 	case 'u':
-		number, width = sinceMonday+1, 1
+		number = sinceMonday + 1
+		width = 1
 	case 'w':
 		number, width = sinceSunday, 1
 	case 'V':

@@ -21,17 +21,19 @@ type timeScanner struct {
 
 // Strptime reads all of text in a strftime format, which must give a year or seconds since 1970.
 func Strptime(text, format string) (ParsedTime, bool) {
-	s := timeScanner{text, map[byte]int64{'m': 1, 'd': 1}}
+	s := timeScanner{rest: text, fields: map[byte]int64{'m': 1, 'd': 1}}
 	if !s.scan(format) || s.rest != "" {
 		return ParsedTime{}, false
 	}
 	f := s.fields
 	if seconds, ok := f['s']; ok {
-		return ParsedTime{time.Unix(seconds, f['N']).UTC(), true}, true
+		return ParsedTime{Time: time.Unix(seconds, f['N']).UTC(), HasZone: true}, true
 	}
 	year, hasYear := f['Y']
 	if short, ok := f['y']; ok {
-		year, hasYear = 1969+(short+31)%100, true
+		// As in Ruby and POSIX, 69 to 99 mean 1969 to 1999, and 00 to 68 mean 2000 to 2068.
+		year = 1969 + (short+31)%100
+		hasYear = true
 		if century, ok := f['C']; ok {
 			year = century*100 + short
 		}
@@ -44,7 +46,7 @@ func Strptime(text, format string) (ParsedTime, bool) {
 	}
 	offset, hasZone := f['z']
 	t := time.Date(int(year), time.Month(f['m']), int(f['d']), int(f['H']), int(f['M']), int(f['S']-offset), int(f['N']), time.UTC)
-	return ParsedTime{t, hasZone}, hasYear
+	return ParsedTime{Time: t, HasZone: hasZone}, hasYear
 }
 
 func (s *timeScanner) scan(format string) bool {
@@ -57,8 +59,8 @@ func (s *timeScanner) scan(format string) bool {
 		case c == '%' && format != "":
 			var d timeDirective
 			d, format = readTimeDirective(format)
-			crowded := format != "" && (isDigit(format[0]) || len(format) > 1 && format[0] == '%' && oneOf(format[1], "CDdeFHIjkLlMmNRSsTYy"))
-			if !s.directive(d.letter, crowded) {
+			numberFollows := format != "" && (isDigit(format[0]) || len(format) > 1 && format[0] == '%' && oneOf(format[1], "CDdeFHIjkLlMmNRSsTYy"))
+			if !s.directive(d.letter, numberFollows) {
 				return false
 			}
 		case s.rest == "" || s.rest[0] != c:
@@ -71,12 +73,12 @@ func (s *timeScanner) scan(format string) bool {
 }
 
 // directive reads one field. If another number follows at once, a field takes only its usual width.
-func (s *timeScanner) directive(letter byte, crowded bool) (ok bool) {
+func (s *timeScanner) directive(letter byte, numberFollows bool) (ok bool) {
 	if format := composite(letter); format != "" {
 		return s.scan(format)
 	}
 	width := func(usual int) int {
-		if crowded {
+		if numberFollows {
 			return usual
 		}
 		return len(s.rest)
@@ -136,7 +138,8 @@ func (s *timeScanner) digits(width int) string {
 
 func (s *timeScanner) number(field byte, width int, low, high int64) bool {
 	if rest, padded := strings.CutPrefix(s.rest, " "); padded && (field == 'd' || field == 'H') {
-		s.rest, width = rest, 1
+		s.rest = rest
+		width = 1
 	}
 	n, err := strconv.ParseInt(s.digits(width), 10, 64)
 	s.fields[field] = n
@@ -148,7 +151,8 @@ func (s *timeScanner) name(field byte, first, last int, nameOf func(int) string)
 		full := nameOf(i)
 		for _, name := range []string{full, full[:min(3, len(full))]} {
 			if len(s.rest) >= len(name) && strings.EqualFold(s.rest[:len(name)], name) {
-				s.rest, s.fields[field] = s.rest[len(name):], int64(i)
+				s.rest = s.rest[len(name):]
+				s.fields[field] = int64(i)
 				return true
 			}
 		}
@@ -159,7 +163,8 @@ func (s *timeScanner) name(field byte, first, last int, nameOf func(int) string)
 func (s *timeScanner) zone() bool {
 	for length := min(len(s.rest), len("UTC+00:00:00")); length > 0; length-- {
 		if offset, ok := ZoneOffset(s.rest[:length]); ok {
-			s.rest, s.fields['z'] = s.rest[length:], int64(offset)
+			s.rest = s.rest[length:]
+			s.fields['z'] = int64(offset)
 			return true
 		}
 	}

@@ -8,7 +8,8 @@ import (
 
 // Successor is Ruby's String#succ: the last letter or digit goes up, and carries to the left.
 func Successor(text string) string {
-	out, carried := []byte(text), -1
+	out := []byte(text)
+	carried := -1
 	for i := len(out) - 1; i >= 0; i-- {
 		if letter := out[i] | 0x20; !isDigit(out[i]) && (letter < 'a' || letter > 'z') {
 			continue
@@ -22,7 +23,8 @@ func Successor(text string) string {
 			out[i]++
 			return string(out)
 		}
-		out[i], carried = "0aA"[wrapped], i
+		out[i] = "0aA"[wrapped]
+		carried = i
 	}
 	if carried >= 0 {
 		return string(slices.Insert(out, carried, max(out[carried], '1')))

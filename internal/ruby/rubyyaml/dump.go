@@ -134,7 +134,8 @@ func (o DumpOptions) Text(text string) *yaml.Node {
 	case strings.Contains(strings.TrimSuffix(strings.TrimSuffix(text, "\n"), "\n"), "\n"):
 		node.Style = yaml.LiteralStyle
 	case text == "<<":
-		node.Tag, node.Style = "!!str", yaml.TaggedStyle|yaml.SingleQuotedStyle
+		node.Tag = "!!str"
+		node.Style = yaml.TaggedStyle | yaml.SingleQuotedStyle
 	case text == "y" || text == "n":
 		node.Style = yaml.DoubleQuotedStyle
 	case o.LineWidth > 0 && utf8.RuneCountInString(text) > o.LineWidth:

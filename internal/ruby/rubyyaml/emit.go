@@ -50,7 +50,9 @@ func (e *emitter) token(text string) {
 
 func (e *emitter) newLine() {
 	e.out.WriteByte('\n')
-	e.column, e.afterSpace, e.leading = 0, true, true
+	e.column = 0
+	e.afterSpace = true
+	e.leading = true
 }
 
 // indent moves to a column: on this line if only marks precede it, or else on the next.

@@ -13,8 +13,8 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/internal/model/valuetree"
+	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -24,7 +24,7 @@ const (
 	maxNesting   = 1000
 )
 
-// Options say what to do with what is no plain data.
+// Options say how to read YAML that is not plain data, such as dates, symbols and Ruby objects.
 type Options struct {
 	// Lenient reads dates and symbols as strings, and objects as hashes.
 	// Otherwise a date or an object is an error, and a symbol is a [Symbol].
@@ -42,12 +42,12 @@ func (s Symbol) String() string { return string(s) }
 type loader struct {
 	source   *diag.Source
 	options  Options
-	anchored map[*yaml.Node]anchored
+	anchored map[*yaml.Node]anchoredValue
 	// size counts values as if aliases were written out; expansion counts those that come from aliases.
 	size, expansion int
 }
 
-type anchored struct {
+type anchoredValue struct {
 	value value.Value
 	size  int
 }
@@ -61,7 +61,7 @@ func Load(source *diag.Source, options Options) (value.Value, error) {
 	if err != nil {
 		return nil, syntaxError(source, err)
 	}
-	l := loader{source: source, options: options, anchored: map[*yaml.Node]anchored{}}
+	l := loader{source: source, options: options, anchored: map[*yaml.Node]anchoredValue{}}
 	return l.load(root, 0)
 }
 
@@ -76,9 +76,12 @@ func Parse(text string) (*yaml.Node, error) {
 }
 
 func syntaxError(source *diag.Source, err error) error {
-	message, where := err.Error(), diag.Location{File: source.Name}
+	message := err.Error()
+	where := diag.Location{File: source.Name}
 	if marked, ok := errors.AsType[*yaml.LoadError](err); ok {
-		message, where.Line, where.Column = marked.Message, marked.Mark.Line, marked.Mark.Column
+		message = marked.Message
+		where.Line = marked.Mark.Line
+		where.Column = marked.Mark.Column
 		if marked.ContextMsg != "" && marked.ContextMark.Line != where.Line {
 			message += fmt.Sprintf(", %s on line %d", marked.ContextMsg, marked.ContextMark.Line)
 		}
@@ -117,7 +120,7 @@ func (l *loader) load(node *yaml.Node, depth int) (v value.Value, err error) {
 		}
 	}
 	if node.Anchor != "" {
-		l.anchored[node] = anchored{v, l.size - before}
+		l.anchored[node] = anchoredValue{value: v, size: l.size - before}
 	}
 	return v, err
 }

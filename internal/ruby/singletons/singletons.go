@@ -1,4 +1,5 @@
-// Package singletons lets several packages each keep their own state in one object, such as a compile, which knows none of them.
+// Package singletons stores one value of each type in a set. Several packages can thus keep their own state in a
+// shared object, such as a compile, without that object importing any of them.
 package singletons
 
 // Set holds at most one value of each type. Its zero value is empty.

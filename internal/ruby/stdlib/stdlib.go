@@ -1,4 +1,5 @@
 // Package stdlib holds Ruby's standard libraries, and the core classes that reach the system.
+// Package vm explains the terms that its packages use: Refuse, Raise, Spend, Native and machine.
 package stdlib
 
 import (

@@ -29,12 +29,12 @@ func (p *parser) arguments(nameEnd int, command bool) argumentList {
 	if !command {
 		p.invalid(p.here(), "arguments need parentheses here")
 	}
-	outer := p.claims
-	p.claims.do = true
+	outer := p.reservedTokens
+	p.reservedTokens.do = true
 	p.commandStart = p.pos
 	list := p.argumentList("")
 	list.form = commandArguments
-	p.claims = outer
+	p.reservedTokens = outer
 	return list
 }
 
@@ -47,10 +47,10 @@ func (p *parser) enclosedArguments(closer string) argumentList {
 
 // closedList reads arguments or elements, and the bracket that closes them.
 func (p *parser) closedList(closer string) argumentList {
-	outer := p.claim(claims{})
+	outer := p.reserveTokens(reservedTokens{})
 	list := p.argumentList(closer)
 	list.form = enclosedArguments
-	p.claims = outer
+	p.reservedTokens = outer
 	p.expect(closer)
 	return list
 }
@@ -58,7 +58,7 @@ func (p *parser) closedList(closer string) argumentList {
 // argumentList reads up to a closer, or if there is none while commas follow.
 func (p *parser) argumentList(closer string) argumentList {
 	var list argumentList
-	for closer == "" || !p.looking(closer) {
+	for closer == "" || !p.lookingAt(closer) {
 		p.argument(&list)
 		if list.blockArg != nil || !p.comma() {
 			break
@@ -74,7 +74,7 @@ func (p *parser) argument(list *argumentList) {
 		return
 	}
 	if p.acceptForwarding() {
-		list.addValue(p, &Splat{at, p.forwarded(at, forwardedRest)})
+		list.addValue(p, &Splat{At: at, Value: p.forwarded(at, forwardedRest)})
 		list.addPair(at, Pair{Value: p.forwarded(at, forwardedKeywords)})
 		list.blockArg = p.forwarded(at, forwardedBlock)
 		return
@@ -112,7 +112,7 @@ func (p *parser) blockArgument(at At) Node {
 
 // acceptForwarding consumes a "..." that ends the arguments, and so does not start a range.
 func (p *parser) acceptForwarding() bool {
-	if !p.looking("...") {
+	if !p.lookingAt("...") {
 		return false
 	}
 	ahead := len("...")
@@ -145,7 +145,7 @@ func (p *parser) pairOrValue() (pair Pair, isPair bool) {
 	}
 	if label := p.label(); label != "" {
 		p.prefix(len(label) + len(":"))
-		return Pair{&Literal{at, Symbol(label)}, p.labeledValue(at, label)}, true
+		return Pair{Key: &Literal{At: at, Value: Symbol(label)}, Value: p.labeledValue(at, label)}, true
 	}
 	key := p.element()
 	_, splat := key.(*Splat)
@@ -157,7 +157,7 @@ func (p *parser) pairOrValue() (pair Pair, isPair bool) {
 		return Pair{Value: key}, false
 	}
 	p.lines()
-	return Pair{key, p.expression()}, true
+	return Pair{Key: key, Value: p.expression()}, true
 }
 
 // atQuotedLabelEnd reports whether all that was read since start is one string in quotes, with a colon right after it.
@@ -184,12 +184,12 @@ func (p *parser) array(at At) Node {
 	if list.blockArg != nil {
 		p.invalid(at, "an array cannot hold a block argument")
 	}
-	return &Array{at, list.args}
+	return &Array{At: at, Elements: list.args}
 }
 
 func (p *parser) hash(at At) Node {
 	node := &Hash{At: at}
-	outer := p.claim(claims{})
+	outer := p.reserveTokens(reservedTokens{})
 	p.prefix(len("{"))
 	for p.peek(0) != '}' {
 		pair, isPair := p.pairOrValue()
@@ -201,7 +201,7 @@ func (p *parser) hash(at At) Node {
 			break
 		}
 	}
-	p.claims = outer
+	p.reservedTokens = outer
 	p.expect("}")
 	return node
 }

@@ -4,8 +4,8 @@ package syntax
 // It never ends up in a tree.
 type targetGroup struct{ *Array }
 
-// complete rejects a list of targets that turned out to have no assignment.
-func (p *parser) complete(node Node) Node {
+// rejectTargetGroup rejects a list of targets that turned out to have no assignment.
+func (p *parser) rejectTargetGroup(node Node) Node {
 	if _, open := node.(*targetGroup); open {
 		p.unexpected("'='")
 	}
@@ -28,7 +28,7 @@ func (p *parser) assignmentOperator() string {
 }
 
 // assignment reads the rest of an assignment to an operand, if one follows.
-func (p *parser) assignment(left Node, where place) Node {
+func (p *parser) assignment(left Node, where operandContext) Node {
 	at := p.nextAt()
 	operator := p.assignmentOperator()
 	if operator == "" && !p.atEquals() {
@@ -71,7 +71,7 @@ func (p *parser) values() (value Node, isList bool) {
 	if _, splat := first.(*Splat); !splat && p.next() != ',' {
 		return first, false
 	}
-	list := &Array{at, []Node{first}}
+	list := &Array{At: at, Elements: []Node{first}}
 	for p.comma() {
 		list.Elements = append(list.Elements, p.element())
 	}
@@ -85,7 +85,7 @@ func (p *parser) element() Node {
 		return p.expression()
 	}
 	p.lines()
-	return &Splat{at, p.expression()}
+	return &Splat{At: at, Value: p.expression()}
 }
 
 func isAssignable(node Node) bool {
@@ -135,7 +135,7 @@ func (p *parser) listedTarget() Node {
 		if p.atTargetsEnd() || p.peek(0) == ',' {
 			return &Splat{At: at}
 		}
-		return &Splat{at, p.singleTarget()}
+		return &Splat{At: at, Value: p.singleTarget()}
 	}
 	return p.singleTarget()
 }
@@ -156,7 +156,7 @@ func (p *parser) atTargetsEnd() bool { return oneOf(p.next(), "=)") || p.atKeywo
 
 // targets reads the rest of a list whose first target has been read.
 func (p *parser) targets(at At, first Node) *Array {
-	list := &Array{at, []Node{first}}
+	list := &Array{At: at, Elements: []Node{first}}
 	for p.comma() && !p.atTargetsEnd() {
 		list.Elements = append(list.Elements, p.listedTarget())
 	}

@@ -115,7 +115,7 @@ func (p *parser) methodName(wanted string) string {
 
 func (p *parser) operatorName(wanted string) string {
 	for _, name := range []string{"[]=", "[]", "+@", "-@", "`"} {
-		if p.looking(name) {
+		if p.lookingAt(name) {
 			return p.take(len(name))
 		}
 	}
@@ -140,10 +140,10 @@ func (p *parser) constantOrCall(at At, receiver Node, name string, command bool)
 		call := &Call{At: at, Receiver: receiver, Name: name, Site: p.nextCallSite()}
 		return p.finishCallFrom(end, call, command)
 	}
-	return p.listed(&Constant{At: at, Scope: receiver, Name: name, Site: p.nextConstantSite()})
+	return p.recordConstant(&Constant{At: at, Scope: receiver, Name: name, Site: p.nextConstantSite()})
 }
 
-func (p *parser) listed(constant *Constant) *Constant {
+func (p *parser) recordConstant(constant *Constant) *Constant {
 	p.program.Constants = append(p.program.Constants, constant)
 	return constant
 }
@@ -211,14 +211,14 @@ func (p *parser) atPlainArgument() bool {
 	case c == '!':
 		return p.atValue()
 	}
-	return oneOf(c, "\"'`@$~(") || p.looking("->")
+	return oneOf(c, "\"'`@$~(") || p.lookingAt("->")
 }
 
 func (p *parser) atBlock() bool {
 	if p.next() == '{' {
-		return !p.claims.brace
+		return !p.reservedTokens.brace
 	}
-	return !p.claims.do && p.atKeyword("do")
+	return !p.reservedTokens.do && p.atKeyword("do")
 }
 
 // block reads the block of a call, and returns nil if none follows.
@@ -231,30 +231,30 @@ func (p *parser) block(list argumentList) *Function {
 		p.invalid(at, "a call cannot have both a block and a block argument")
 	}
 	function := p.open(blockScope, at)
-	outer := p.claim(claims{})
+	outer := p.reserveTokens(reservedTokens{})
 	braces := p.blockOpener()
 	p.lines()
 	if p.accept("|") {
 		p.enclosedParameters("|")
 	}
 	p.finishFunction(p.blockBody(at, braces))
-	p.claims = outer
+	p.reservedTokens = outer
 	return function
 }
 
 func (p *parser) lambda(at At) Node {
 	function := p.open(blockScope, at)
-	outer := p.claim(claims{})
+	outer := p.reserveTokens(reservedTokens{})
 	switch {
 	case p.accept("("):
 		p.enclosedParameters(")")
 	case !p.atBlock():
-		p.claims = claims{do: true, brace: true}
+		p.reservedTokens = reservedTokens{do: true, brace: true}
 		p.parameters("")
 	}
 	braces := p.blockOpener()
 	p.finishFunction(p.blockBody(at, braces))
-	p.claims = outer
+	p.reservedTokens = outer
 	return &Lambda{at, function}
 }
 
@@ -339,10 +339,10 @@ func (p *parser) superArguments(method *Function, super implicitSuper) []Node {
 		pairs = append(pairs, Pair{Value: read(*method.RestKeywords)})
 	}
 	for _, parameter := range method.Keywords {
-		pairs = append(pairs, Pair{&Literal{at, Symbol(parameter.Name)}, read(parameter)})
+		pairs = append(pairs, Pair{Key: &Literal{At: at, Value: Symbol(parameter.Name)}, Value: read(parameter)})
 	}
 	if pairs != nil {
-		args = append(args, &Hash{at, pairs, true})
+		args = append(args, &Hash{At: at, Pairs: pairs, Keywords: true})
 	}
 	return args
 }

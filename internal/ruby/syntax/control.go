@@ -2,11 +2,11 @@ package syntax
 
 func (p *parser) condition() Node {
 	p.lines()
-	return p.tested(p.logic())
+	return p.asCondition(p.logic())
 }
 
-// tested replaces the literals that mean something else as a condition.
-func (p *parser) tested(node Node) Node {
+// asCondition replaces the literals that mean something else as a condition.
+func (p *parser) asCondition(node Node) Node {
 	const bareRegexp = "a regular expression as a condition"
 	switch node := node.(type) {
 	case *Range:
@@ -18,17 +18,17 @@ func (p *parser) tested(node Node) Node {
 			return p.unsupported(node.At, bareRegexp)
 		}
 	case *Logic:
-		node.Left = p.tested(node.Left)
-		node.Right = p.tested(node.Right)
+		node.Left = p.asCondition(node.Left)
+		node.Right = p.asCondition(node.Right)
 	case *Sequence:
 		if len(node.Body) == 1 {
-			node.Body[0] = p.tested(node.Body[0])
+			node.Body[0] = p.asCondition(node.Body[0])
 		}
 	}
 	return node
 }
 
-// then reads the body of a branch, and what parts it from its head.
+// then reads the "then" or the line end after a condition, and the body of the branch.
 func (p *parser) then() *Sequence {
 	if !p.atTerminator() && !p.atKeyword("then") {
 		p.unexpected("'then' or the end of the line")
@@ -67,9 +67,9 @@ func (p *parser) caseExpression(at At) Node {
 	node := &Case{At: at}
 	p.lines()
 	if p.peek(0) != ';' && !p.atKeyword("when") {
-		outer := p.claim(claims{in: true})
+		outer := p.reserveTokens(reservedTokens{in: true})
 		node.Subject = p.logic()
-		p.claims = outer
+		p.reservedTokens = outer
 	}
 	p.separators()
 	if p.atKeyword("in") {
@@ -100,10 +100,10 @@ func (p *parser) elements() []Node {
 
 // loop reads the expression that heads a loop, its body and its end.
 func (p *parser) loop(at At, opener string) (head, body Node) {
-	outer := p.claim(claims{do: true})
+	outer := p.reserveTokens(reservedTokens{do: true})
 	p.lines()
 	head = p.logic()
-	p.claims = outer
+	p.reservedTokens = outer
 	if !p.keyword("do") && !p.atTerminator() {
 		p.unexpected("'do' or the end of the line")
 	}
@@ -115,7 +115,7 @@ func (p *parser) loop(at At, opener string) (head, body Node) {
 func (p *parser) whileLoop(at At, opener string) Node {
 	condition, body := p.loop(at, opener)
 	p.scope.hasLoop = true
-	return &While{At: at, Condition: p.tested(condition), Body: body, Until: opener == "until"}
+	return &While{At: at, Condition: p.asCondition(condition), Body: body, Until: opener == "until"}
 }
 
 func (p *parser) forLoop(at At) Node {
@@ -149,21 +149,21 @@ func (p *parser) body(at At, opener string) Node {
 		p.end(opener, at)
 		return statements
 	}
-	outer := p.claim(claims{})
+	outer := p.reserveTokens(reservedTokens{})
 	node := &Begin{At: at, Body: statements}
 	for p.keyword("rescue") {
 		node.Rescues = append(node.Rescues, p.rescueClause())
 	}
 	node.Else = p.optionalClause("else")
 	node.Ensure = p.optionalClause("ensure")
-	p.claims = outer
+	p.reservedTokens = outer
 	p.end(opener, at)
 	return node
 }
 
 func (p *parser) rescueClause() Clause {
 	var clause Clause
-	if !p.atTerminator() && !p.looking("=>") && !p.atKeyword("then") {
+	if !p.atTerminator() && !p.lookingAt("=>") && !p.atKeyword("then") {
 		clause.Patterns = p.elements()
 	}
 	if p.accept("=>") {
@@ -210,11 +210,11 @@ func (p *parser) jumpValue() Node {
 			return only
 		}
 	}
-	return &Array{at, list.args}
+	return &Array{At: at, Elements: list.args}
 }
 
-// hook reads BEGIN { } or END { }.
-func (p *parser) hook(at At, keyword string) Node {
+// beginOrEndBlock reads BEGIN { } or END { }.
+func (p *parser) beginOrEndBlock(at At, keyword string) Node {
 	p.expect("{")
 	p.statements()
 	p.expect("}")

@@ -6,7 +6,7 @@ func (p *parser) def(at At) Node {
 	node.Receiver = p.defReceiver()
 	node.Name = p.methodName("a method's name")
 	node.Function = p.open(methodScope, at)
-	outer := p.claim(claims{})
+	outer := p.reserveTokens(reservedTokens{})
 	switch {
 	case p.accept("("):
 		p.enclosedParameters(")")
@@ -21,7 +21,7 @@ func (p *parser) def(at At) Node {
 	} else {
 		p.finishFunction(p.body(at, "def"))
 	}
-	p.claims = outer
+	p.reservedTokens = outer
 	return node
 }
 
@@ -76,7 +76,7 @@ func (p *parser) endlessBody() Node {
 		p.lines()
 		value = rescued(value, p.expression())
 	}
-	return &Sequence{at, []Node{value}}
+	return &Sequence{At: at, Body: []Node{value}}
 }
 
 func (p *parser) class(at At, keyword string) Node {
@@ -107,7 +107,7 @@ func (p *parser) class(at At, keyword string) Node {
 // classOperand reads the expression after "<" or "<<".
 func (p *parser) classOperand() Node {
 	p.lines()
-	operand := p.unclaimed(p.logic)
+	operand := p.withoutReservedTokens(p.logic)
 	if !p.atTerminator() {
 		p.unexpected("the end of the line")
 	}
@@ -135,7 +135,7 @@ func (p *parser) alias(at At) Node {
 	if !newKnown || !oldKnown {
 		return p.unsupported(at, interpolatedName)
 	}
-	return &Alias{at, newName, oldName}
+	return &Alias{At: at, New: newName, Old: oldName}
 }
 
 func (p *parser) undef(at At) Node {
@@ -158,7 +158,7 @@ func (p *parser) undef(at At) Node {
 // listedMethod reads a name or a symbol after alias or undef. One with interpolation is not known.
 func (p *parser) listedMethod() (name string, known bool) {
 	p.lines()
-	if p.peek(0) != ':' && !p.looking("%s") {
+	if p.peek(0) != ':' && !p.lookingAt("%s") {
 		return p.methodName("a method's name"), true
 	}
 	literal, known := p.quoted(p.here()).(*Literal)

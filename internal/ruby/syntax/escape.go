@@ -48,9 +48,9 @@ func (p *parser) escape() string {
 		p.pos++
 		_, size := utf8.DecodeRuneInString(p.src[p.pos:])
 		return p.take(size)
-	case p.looking(`\u{`):
+	case p.lookingAt(`\u{`):
 		return p.codePoints()
-	case p.looking(`\u`):
+	case p.lookingAt(`\u`):
 		p.pos += len(`\u`)
 		return string(p.codePoint(4, 4))
 	}

@@ -15,8 +15,8 @@ const (
 	precPower
 )
 
-// place says what an operand may grow into, given where it starts.
-type place struct {
+// operandContext says which larger forms an operand may begin, given where it starts.
+type operandContext struct {
 	// statement allows "a = 1, 2", and command allows "a 1, 2".
 	statement, command bool
 }
@@ -77,7 +77,7 @@ func (p *parser) expression() Node {
 	if p.next() != '?' {
 		return node
 	}
-	choice := &If{At: p.here(), Condition: p.tested(node)}
+	choice := &If{At: p.here(), Condition: p.asCondition(node)}
 	p.pos++
 	p.enter()
 	p.lines()
@@ -130,7 +130,7 @@ func (p *parser) operation(at At, left Node, operator string, precedence int) No
 	// Only "**" groups to the right.
 	right := p.binary(min(precedence+1, precPower))
 	if precedence == precOr || precedence == precAnd {
-		return &Logic{at, left, right, precedence == precAnd}
+		return &Logic{At: at, Left: left, Right: right, And: precedence == precAnd}
 	}
 	call := &Call{At: at, Receiver: left, Name: operator, Args: []Node{right}, Site: p.nextCallSite()}
 	if len(groups) == 0 {
@@ -153,14 +153,14 @@ func (p *parser) unary() Node {
 // prefixed reads an operand with the operators that stand before it.
 func (p *parser) prefixed() Node {
 	c := p.next()
-	where := place{statement: p.pos == p.statementStart, command: p.pos == p.commandStart}
+	where := operandContext{statement: p.pos == p.statementStart, command: p.pos == p.commandStart}
 	switch {
 	case c == '!':
 		at := p.prefix(1)
 		if where.command {
 			p.commandStart = p.pos
 		}
-		return &Not{at, p.tested(p.unary())}
+		return &Not{At: at, Value: p.asCondition(p.unary())}
 	case c == '-' && isDigit(p.peek(1)):
 		return p.negativeNumber(where)
 	case c == '-' && p.peek(1) != '>':
@@ -193,7 +193,7 @@ func (p *parser) prefix(length int) At {
 }
 
 // negativeNumber reads -2.abs as (-2).abs, but -2 ** 2 as -(2 ** 2).
-func (p *parser) negativeNumber(where place) Node {
+func (p *parser) negativeNumber(where operandContext) Node {
 	at := p.prefix(1)
 	number := p.number()
 	if !p.accept("**") {

@@ -28,7 +28,7 @@ func (p *parser) atHeredoc() bool {
 	if c == '-' || c == '~' {
 		c = p.peek(3)
 	}
-	return p.looking("<<") && (isWord(c) || isQuote(c) || c == '`')
+	return p.lookingAt("<<") && (isWord(c) || isQuote(c) || c == '`')
 }
 
 func (p *parser) heredoc(at At) Node {

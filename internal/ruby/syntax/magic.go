@@ -10,7 +10,7 @@ const blanks = " \t\v\f\r"
 // magicComments reads the settings in the comments that come before a script's first token.
 func (p *parser) magicComments() {
 	encodingLine := 1
-	if p.looking("#!") {
+	if p.lookingAt("#!") {
 		encodingLine = 2
 	}
 	p.lineStart()

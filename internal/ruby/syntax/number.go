@@ -38,10 +38,10 @@ func (p *parser) number() Node {
 	if isFloat {
 		// A float that is out of range is infinite, as in Ruby.
 		f, _ := strconv.ParseFloat(digits, 64)
-		return &Literal{at, f}
+		return &Literal{At: at, Value: f}
 	}
 	if n, err := strconv.ParseInt(digits, base, 0); err == nil {
-		return &Literal{at, int(n)}
+		return &Literal{At: at, Value: int(n)}
 	}
 	if len(digits) > maxDigits {
 		p.failAt(at, "this number has more than %d digits, which is the limit", maxDigits)
@@ -50,7 +50,7 @@ func (p *parser) number() Node {
 	if !ok {
 		p.invalid(at, "%s is not a number", p.src[start:p.pos]+p.name())
 	}
-	return &Literal{at, n}
+	return &Literal{At: at, Value: n}
 }
 
 // numberBase consumes a prefix such as "0x". A leading zero, which means octal, is left as a digit.

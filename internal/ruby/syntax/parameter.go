@@ -25,7 +25,8 @@ func (p *parser) enclosedParameters(closer string) {
 	p.expect(closer)
 }
 
-// parameters reads those of the innermost function. The closer is empty if they have no brackets.
+// parameters reads the parameters of the innermost function. The closer is the closing bracket, or empty if they have
+// no brackets.
 func (p *parser) parameters(closer string) {
 	p.scope.hasParameters = true
 	function := p.scope.function
@@ -142,13 +143,13 @@ func (p *parser) parameterVariable(name string) *Local {
 	if name[0] != '_' {
 		p.invalid(at, "there are two parameters named %s", name)
 	}
-	return p.hidden()
+	return p.anonymousLocal()
 }
 
 // optionallyNamed reads what follows "*", "**" or "&".
 func (p *parser) optionallyNamed() *Parameter {
 	if !isWordStart(p.next()) || p.atKeyword("do") {
-		return &Parameter{Target: p.hidden()}
+		return &Parameter{Target: p.anonymousLocal()}
 	}
 	name := p.parameterName()
 	return &Parameter{Name: name, Target: p.parameterVariable(name)}
@@ -156,7 +157,7 @@ func (p *parser) optionallyNamed() *Parameter {
 
 func (p *parser) restKeywords() *Parameter {
 	if p.keyword("nil") {
-		return &Parameter{Name: NoKeywords, Target: p.hidden()}
+		return &Parameter{Name: NoKeywords, Target: p.anonymousLocal()}
 	}
 	return p.optionallyNamed()
 }
@@ -183,7 +184,7 @@ func (p *parser) keywordParameter(closer string) Parameter {
 	if closer != "" {
 		p.lines()
 	}
-	startsBody := p.next() == '{' && p.claims.brace
+	startsBody := p.next() == '{' && p.reservedTokens.brace
 	if p.atValue() && !startsBody {
 		parameter.Default = p.defaultValue(closer)
 		p.checkDefault(parameter)
@@ -205,14 +206,14 @@ func (p *parser) nestedParameter() Node {
 		if !isWordStart(p.next()) {
 			return &Splat{At: at}
 		}
-		return &Splat{at, p.parameterVariable(p.parameterName())}
+		return &Splat{At: at, Value: p.parameterVariable(p.parameterName())}
 	}
 	if !p.accept("(") {
 		return p.parameterVariable(p.parameterName())
 	}
 	p.enter()
 	p.lines()
-	list := &Array{at, []Node{p.nestedParameter()}}
+	list := &Array{At: at, Elements: []Node{p.nestedParameter()}}
 	for p.comma() {
 		list.Elements = append(list.Elements, p.nestedParameter())
 	}

@@ -16,13 +16,13 @@ const (
 )
 
 type parser struct {
-	program *Program
-	script  *script
-	src     string
-	pos     int
-	scope   *scope
-	depth   int
-	claims  claims
+	program        *Program
+	script         *script
+	src            string
+	pos            int
+	scope          *scope
+	depth          int
+	reservedTokens reservedTokens
 
 	// afterHeredocs is where the next line starts, if heredocs were opened on this one.
 	afterHeredocs int
@@ -53,17 +53,18 @@ type parser struct {
 	first []Node
 }
 
-// claims says which tokens belong to an enclosing construct, and so end the expression that is being read.
-type claims struct {
-	// do is claimed by a loop's head, by a call without parentheses and by a lambda's parameters.
+// reservedTokens says which tokens belong to an enclosing construct, and so end the expression that is being read.
+type reservedTokens struct {
+	// do is reserved by a loop's head, by a call without parentheses and by a lambda's parameters.
 	do bool
-	// brace is claimed by a lambda's parameters.
+	// brace is reserved by a lambda's parameters.
 	brace bool
-	// in is claimed by the subject of a case.
+	// in is reserved by the subject of a case.
 	in bool
 }
 
-// failure unwinds the parser. A follow-on one is what an earlier mistake may have caused.
+// failure is the value of the panic that stops the parser. A follow-on failure is one that an earlier mistake may have
+// caused.
 type failure struct {
 	err      *diag.Error
 	followOn bool
@@ -163,7 +164,7 @@ func (p *parser) skipTag() bool {
 	}
 	p.pos = p.script.tagEnds[next]
 	p.depth = 0
-	p.claims = claims{}
+	p.reservedTokens = reservedTokens{}
 	p.afterHeredocs = 0
 	return true
 }
@@ -188,10 +189,10 @@ func (p *parser) enter() {
 
 func (p *parser) leave() { p.depth-- }
 
-// claim replaces the claims and returns the old ones, for the caller to put back.
-func (p *parser) claim(inner claims) claims {
-	outer := p.claims
-	p.claims = inner
+// reserveTokens sets which tokens are reserved, and returns the previous setting for the caller to restore.
+func (p *parser) reserveTokens(inner reservedTokens) reservedTokens {
+	outer := p.reservedTokens
+	p.reservedTokens = inner
 	return outer
 }
 
@@ -208,12 +209,12 @@ func (p *parser) failAt(at At, format string, args ...any) {
 	panic(&failure{err: p.errorAt(at, format, args...)})
 }
 
-// invalid reports code that Ruby does not take either.
+// invalid stops the parser at a syntax error, which Ruby would report too.
 func (p *parser) invalid(at At, format string, args ...any) {
 	p.failAt(at, "Ruby syntax error: "+format, args...)
 }
 
-// refuse gives up on the whole source.
+// refuse stops the parser at Ruby that may be valid but is not supported, so that none of the source runs.
 func (p *parser) refuse(at At, what string) { p.failAt(at, "%w", &UnsupportedError{what}) }
 
 // unsupported makes a node that is refused only if it is reached.

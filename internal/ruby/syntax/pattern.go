@@ -33,7 +33,7 @@ func (p *parser) topPattern() {
 // patternList reads entries from an opening bracket to its closer.
 func (p *parser) patternList(closer string) {
 	p.prefix(1)
-	for !p.looking(closer) {
+	for !p.lookingAt(closer) {
 		p.patternEntry(true)
 		if !p.comma() {
 			break
@@ -112,7 +112,7 @@ func (p *parser) simplePattern() Node {
 		p.primary(false)
 	case isLocalName(p.word()):
 		p.patternVariable()
-	case p.looking("::") || isConstantName(p.word()):
+	case p.lookingAt("::") || isConstantName(p.word()):
 		p.constantPattern()
 	default:
 		return p.valuePattern()
@@ -123,7 +123,7 @@ func (p *parser) simplePattern() Node {
 func (p *parser) constantPattern() {
 	p.accept("::")
 	p.constantName()
-	for p.looking("::") {
+	for p.lookingAt("::") {
 		p.pos += len("::")
 		p.constantName()
 	}
@@ -138,7 +138,7 @@ func (p *parser) constantPattern() {
 // valuePattern reads a literal or a range of them.
 func (p *parser) valuePattern() Node {
 	var first Node
-	if !p.looking("..") {
+	if !p.lookingAt("..") {
 		first = p.patternLiteral()
 	}
 	if p.accept("...") || p.accept("..") {

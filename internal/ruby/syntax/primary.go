@@ -26,7 +26,7 @@ func (p *parser) primary(command bool) Node {
 	case p.accept("->"):
 		return p.lambda(at)
 	case p.accept("::"):
-		return p.listed(&Constant{At: at, Top: true, Name: p.constantName(), Site: p.nextConstantSite()})
+		return p.recordConstant(&Constant{At: at, Top: true, Name: p.constantName(), Site: p.nextConstantSite()})
 	case p.atOutput():
 		p.enter()
 		node := p.output(at)
@@ -101,7 +101,7 @@ func (p *parser) named(at At, command bool) Node {
 	end := p.pos
 	switch {
 	case isKeyword(name):
-		return p.keywordExpression(at, name, place{startsStatement, command})
+		return p.keywordExpression(at, name, operandContext{statement: startsStatement, command: command})
 	case p.peek(0) == '(':
 		return p.finishCall(&Call{At: at, Name: name, Site: p.nextCallSite()}, command)
 	case isConstantName(name):
@@ -143,13 +143,13 @@ func (p *parser) keywordValue(at At, keyword string) Node {
 	case "nil":
 		return &Literal{At: at}
 	case "true", "false":
-		return &Literal{at, keyword == "true"}
+		return &Literal{At: at, Value: keyword == "true"}
 	case "self":
 		return &Self{at}
 	case "__FILE__":
-		return &Text{at, p.program.Source.Name}
+		return &Text{At: at, Text: p.program.Source.Name}
 	case "__LINE__":
-		return &Literal{at, p.line(at)}
+		return &Literal{At: at, Value: p.line(at)}
 	case "redo":
 		p.scope.hasLoopJump = true
 		return p.unsupported(at, "'redo'")
@@ -160,7 +160,7 @@ func (p *parser) keywordValue(at At, keyword string) Node {
 }
 
 // keywordExpression reads the rest of what a keyword starts.
-func (p *parser) keywordExpression(at At, keyword string, where place) Node {
+func (p *parser) keywordExpression(at At, keyword string, where operandContext) Node {
 	switch keyword {
 	case "if", "unless":
 		return p.conditional(at, keyword)
@@ -189,7 +189,7 @@ func (p *parser) keywordExpression(at At, keyword string, where place) Node {
 	case "super":
 		return p.super(at, where.command)
 	case "not":
-		return &Not{at, p.tested(p.keywordOperand())}
+		return &Not{At: at, Value: p.asCondition(p.keywordOperand())}
 	case "defined?":
 		return p.defined(at)
 	case "alias", "undef", "BEGIN", "END":
@@ -199,7 +199,7 @@ func (p *parser) keywordExpression(at At, keyword string, where place) Node {
 }
 
 // keywordStatement reads what a keyword starts that has no value.
-func (p *parser) keywordStatement(at At, keyword string, where place) Node {
+func (p *parser) keywordStatement(at At, keyword string, where operandContext) Node {
 	if keyword == "undef" && p.script.isTemplate && (!where.statement || oneOf(p.next(), ");")) {
 		p.invalid(at, "undef is a keyword; Puppet's undef is nil in a template")
 	}
@@ -212,17 +212,17 @@ func (p *parser) keywordStatement(at At, keyword string, where place) Node {
 	case "undef":
 		return p.undef(at)
 	}
-	return p.hook(at, keyword)
+	return p.beginOrEndBlock(at, keyword)
 }
 
 func (p *parser) defined(at At) Node {
-	// A jump that is only asked about needs no loop.
+	// A jump within defined? is never run, so it needs no loop around it.
 	defer func(s *scope, before bool) { s.hasLoopJump = before }(p.scope, p.scope.hasLoopJump)
 	if p.peek(0) == '(' {
-		return &Defined{at, p.keywordOperand()}
+		return &Defined{At: at, Value: p.keywordOperand()}
 	}
 	p.lines()
-	return &Defined{at, p.expression()}
+	return &Defined{At: at, Value: p.expression()}
 }
 
 // keywordOperand reads the parentheses of not(x) or defined?(x), which are not part of the operand.
@@ -235,7 +235,7 @@ func (p *parser) keywordOperand() Node {
 	if p.accept(")") {
 		return &Sequence{At: at}
 	}
-	operand := p.unclaimed(p.logic)
+	operand := p.withoutReservedTokens(p.logic)
 	p.expect(")")
 	return operand
 }

@@ -57,7 +57,7 @@ func (c *content) addCode(code Node) {
 // stringOf finishes a literal as a *Text, or if it has code as an *Interpolation.
 func (p *parser) stringOf(c *content) Node {
 	if c.parts == nil {
-		return p.checkEncoding(&Text{c.at, c.takeText()})
+		return p.checkEncoding(&Text{At: c.at, Text: c.takeText()})
 	}
 	c.flush()
 	for i, part := range c.parts {
@@ -80,7 +80,7 @@ func (p *parser) checkEncoding(text *Text) Node {
 func symbolOf(at At, node Node) Node {
 	switch node := node.(type) {
 	case *Text:
-		return &Literal{at, Symbol(node.Text)}
+		return &Literal{At: at, Value: Symbol(node.Text)}
 	case *Interpolation:
 		node.Symbol = true
 	}
@@ -160,9 +160,9 @@ func (p *parser) symbol(at At) Node {
 		p.inQuotes(c)
 		return symbolOf(at, p.stringOf(c))
 	case '@', '$':
-		return &Literal{at, Symbol(p.sigilName())}
+		return &Literal{At: at, Value: Symbol(p.sigilName())}
 	}
-	return &Literal{at, Symbol(p.methodName("a symbol's name"))}
+	return &Literal{At: at, Value: Symbol(p.methodName("a symbol's name"))}
 }
 
 // percent reads a literal such as %w[a b].
@@ -254,7 +254,7 @@ func (p *parser) readContent(c *content, q *quoting) {
 			return
 		case p.atOutput():
 			p.invalid(c.at, "this literal is not closed within its tag")
-		case q.line && (next == '\n' || p.looking("\\\n")):
+		case q.line && (next == '\n' || p.lookingAt("\\\n")):
 			return
 		case next == '\\':
 			c.addText(p.backslash(q))

@@ -30,7 +30,7 @@ func (p *parser) regexp(at At, inside Node) Node {
 			}
 			refusal = "this regular expression: " + err.Error()
 		}
-		p.lastRefused = refusedRegexp{p.unsupported(at, refusal), inside.Text}
+		p.lastRefused = refusedRegexp{node: p.unsupported(at, refusal), pattern: inside.Text}
 		return p.lastRefused.node
 	}
 	return inside

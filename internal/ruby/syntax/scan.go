@@ -81,7 +81,7 @@ func (p *parser) peek(ahead int) byte {
 
 func (p *parser) atEnd() bool { return p.pos >= len(p.src) }
 
-func (p *parser) looking(text string) bool { return strings.HasPrefix(p.src[p.pos:], text) }
+func (p *parser) lookingAt(text string) bool { return strings.HasPrefix(p.src[p.pos:], text) }
 
 // take consumes a number of bytes and returns them.
 func (p *parser) take(length int) string {
@@ -146,7 +146,7 @@ func (p *parser) lineStart() {
 	switch {
 	case p.atMarker("=begin"):
 		p.blockComment()
-	case p.looking("__END__") && p.lineEnd(p.pos) == p.pos+len("__END__"):
+	case p.lookingAt("__END__") && p.lineEnd(p.pos) == p.pos+len("__END__"):
 		if p.script.isTemplate {
 			p.refuse(p.here(), "__END__ in a template")
 		}
@@ -155,7 +155,7 @@ func (p *parser) lineStart() {
 }
 
 func (p *parser) atMarker(marker string) bool {
-	return p.looking(marker) && (p.pos+len(marker) == len(p.src) || isSpace(p.peek(len(marker))))
+	return p.lookingAt(marker) && (p.pos+len(marker) == len(p.src) || isSpace(p.peek(len(marker))))
 }
 
 func (p *parser) blockComment() {
@@ -187,7 +187,7 @@ func (p *parser) separators() {
 
 // accept skips space, and consumes the text if that comes next.
 func (p *parser) accept(text string) bool {
-	if p.next() != text[0] || !p.looking(text) {
+	if p.next() != text[0] || !p.lookingAt(text) {
 		return false
 	}
 	p.pos += len(text)

@@ -60,7 +60,7 @@ func (p *parser) home() (home *scope, depth int) {
 	return home, depth
 }
 
-// lookup returns a variable that is in sight, or nil.
+// lookup returns the local variable of that name that is visible here, or nil.
 func (p *parser) lookup(at At, name string) *Local {
 	depth := 0
 	for s := p.scope; ; s = s.parent {
@@ -74,8 +74,8 @@ func (p *parser) lookup(at At, name string) *Local {
 	}
 }
 
-// hidden makes a variable that has no name in the innermost scope.
-func (p *parser) hidden() *Local {
+// anonymousLocal makes a variable that has no name in the innermost scope.
+func (p *parser) anonymousLocal() *Local {
 	function := p.scope.function
 	local := &Local{At: p.here(), Slot: function.Slots}
 	function.Slots++
@@ -84,7 +84,7 @@ func (p *parser) hidden() *Local {
 
 // declare makes a variable in the innermost scope.
 func (p *parser) declare(name string) *Local {
-	local := p.hidden()
+	local := p.anonymousLocal()
 	p.nameSlot(name, local.Slot)
 	return local
 }

@@ -48,14 +48,14 @@ type scriptWriter struct {
 
 // insert adds code that stands for something at an offset of the source.
 func (w *scriptWriter) insert(code string, from int) {
-	w.origins = append(w.origins, origin{w.out.Len(), from, false})
+	w.origins = append(w.origins, origin{code: w.out.Len(), source: from, copied: false})
 	w.out.WriteString(code)
 }
 
 // copy adds code from the source. Ruby reads CRLF as a line feed everywhere, even in strings.
 func (w *scriptWriter) copy(code string, from int) {
 	for {
-		w.origins = append(w.origins, origin{w.out.Len(), from, true})
+		w.origins = append(w.origins, origin{code: w.out.Len(), source: from, copied: true})
 		line, rest, found := strings.Cut(code, "\r\n")
 		w.out.WriteString(line)
 		if !found {

@@ -5,15 +5,15 @@ func (p *parser) statements() *Sequence {
 	sequence := &Sequence{At: p.here()}
 	p.separators()
 	if !p.atCloser() {
-		p.moreStatements(sequence, p.unclaimed(p.statement))
+		p.moreStatements(sequence, p.withoutReservedTokens(p.statement))
 	}
 	return sequence
 }
 
 // moreStatements fills a sequence whose first statement has been read.
 func (p *parser) moreStatements(sequence *Sequence, first Node) {
-	outer := p.claim(claims{})
-	sequence.Body = append(sequence.Body, p.complete(first))
+	outer := p.reserveTokens(reservedTokens{})
+	sequence.Body = append(sequence.Body, p.rejectTargetGroup(first))
 	for {
 		if !p.atTerminator() && !p.atCloser() {
 			p.unexpected("")
@@ -26,16 +26,17 @@ func (p *parser) moreStatements(sequence *Sequence, first Node) {
 		if unused, ok := sequence.Body[len(sequence.Body)-1].(*Defined); ok {
 			sequence.Body[len(sequence.Body)-1] = &Literal{At: unused.At}
 		}
-		sequence.Body = append(sequence.Body, p.complete(p.statement()))
+		sequence.Body = append(sequence.Body, p.rejectTargetGroup(p.statement()))
 	}
-	p.claims = outer
+	p.reservedTokens = outer
 }
 
-// unclaimed reads something that is enclosed, so that no outer construct has a claim on its tokens.
-func (p *parser) unclaimed(read func() Node) Node {
-	outer := p.claim(claims{})
+// withoutReservedTokens calls read for code that is enclosed, as by parentheses. No token within it belongs to an
+// outer construct.
+func (p *parser) withoutReservedTokens(read func() Node) Node {
+	outer := p.reserveTokens(reservedTokens{})
 	node := read()
-	p.claims = outer
+	p.reservedTokens = outer
 	return node
 }
 
@@ -76,7 +77,7 @@ func (p *parser) modified(at At, modifier string, body Node) Node {
 func (p *parser) fallbackStatement() Node {
 	p.lines()
 	p.enter()
-	node := p.complete(p.simpleStatement())
+	node := p.rejectTargetGroup(p.simpleStatement())
 	p.leave()
 	return node
 }
@@ -116,7 +117,7 @@ func (p *parser) parenthesized(at At) Node {
 	p.pos++
 	p.separators()
 	if !p.atCloser() {
-		first := p.unclaimed(p.statement)
+		first := p.withoutReservedTokens(p.statement)
 		if _, isGroup := first.(*targetGroup); isGroup && startsStatement {
 			p.expect(")")
 			if !p.atEquals() && !oneOf(p.next(), ",)") && !p.atKeyword("in") {
@@ -155,7 +156,7 @@ func (p *parser) negation() Node {
 		p.pos += len("not")
 		p.enter()
 		p.lines()
-		node := &Not{at, p.tested(p.negation())}
+		node := &Not{At: at, Value: p.asCondition(p.negation())}
 		p.leave()
 		return node
 	}
@@ -164,7 +165,7 @@ func (p *parser) negation() Node {
 		return node
 	}
 	at := p.nextAt()
-	if p.accept("=>") || !p.claims.in && p.keyword("in") {
+	if p.accept("=>") || !p.reservedTokens.in && p.keyword("in") {
 		p.topPattern()
 		return p.unsupported(at, patternMatching)
 	}

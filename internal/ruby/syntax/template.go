@@ -151,6 +151,6 @@ func (p *parser) output(at At) Node {
 	if err != nil || index >= len(p.script.texts) {
 		p.invalid(at, "unexpected control character")
 	}
-	node.Value = &Text{at, p.script.texts[index]}
+	node.Value = &Text{At: at, Text: p.script.texts[index]}
 	return node
 }

@@ -6,17 +6,18 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
 )
 
-// place is a target whose receiver, index or scope has been evaluated, so that it is evaluated only once.
-type place struct {
+// assignTarget is the left side of an assignment, with its receiver, index or scope already evaluated. An assignment
+// such as a[i] += 1 reads and writes the target, but must evaluate those only once.
+type assignTarget struct {
 	target   syntax.Node
 	receiver Value
 	given    Arguments
-	// parts are the places of a target that takes a list apart.
-	parts []place
+	// parts are the inner targets of a multiple assignment, such as a and b in "a, b = list".
+	parts []assignTarget
 }
 
-func (m *Machine) locate(target syntax.Node, f *frame) place {
-	p := place{target: target}
+func (m *Machine) locate(target syntax.Node, f *frame) assignTarget {
+	p := assignTarget{target: target}
 	switch target := target.(type) {
 	case *syntax.Call:
 		p.receiver = m.eval(target.Receiver, f)
@@ -25,10 +26,10 @@ func (m *Machine) locate(target syntax.Node, f *frame) place {
 		}
 	case *syntax.Splat:
 		if target.Value != nil {
-			p.parts = []place{m.locate(target.Value, f)}
+			p.parts = []assignTarget{m.locate(target.Value, f)}
 		}
 	case *syntax.Array:
-		p.parts = make([]place, len(target.Elements))
+		p.parts = make([]assignTarget, len(target.Elements))
 		for i, element := range target.Elements {
 			p.parts[i] = m.locate(element, f)
 		}
@@ -37,7 +38,7 @@ func (m *Machine) locate(target syntax.Node, f *frame) place {
 }
 
 // isSkipped reports whether the target is nil&.name, to which nothing is assigned.
-func (p *place) isSkipped() bool {
+func (p *assignTarget) isSkipped() bool {
 	call, ok := p.target.(*syntax.Call)
 	return ok && call.Safe && p.receiver == nil
 }
@@ -73,8 +74,8 @@ func (m *Machine) assignment(node *syntax.Assign, f *frame) Value {
 	return v
 }
 
-// read returns what a place holds. For ||= a constant or a class variable may be missing.
-func (m *Machine) read(p *place, f *frame, mayBeMissing bool) Value {
+// read returns the current value of a target. For ||= a constant or a class variable may be missing.
+func (m *Machine) read(p *assignTarget, f *frame, mayBeMissing bool) Value {
 	switch target := p.target.(type) {
 	case *syntax.Call:
 		f.at = target.Offset()
@@ -105,7 +106,7 @@ func (m *Machine) assign(target syntax.Node, v Value, f *frame) {
 	m.write(&p, v, f)
 }
 
-func (m *Machine) write(p *place, v Value, f *frame) {
+func (m *Machine) write(p *assignTarget, v Value, f *frame) {
 	switch target := p.target.(type) {
 	case *syntax.Local:
 		*f.local(target) = v
@@ -138,13 +139,13 @@ func (m *Machine) Spread(v Value) []Value {
 	return []Value{v}
 }
 
-func (m *Machine) destructure(places []place, items []Value, f *frame) {
+func (m *Machine) destructure(targets []assignTarget, items []Value, f *frame) {
 	// A target may change the array that is being taken apart.
 	items = slices.Clone(items)
-	for i := range places {
-		p := &places[i]
+	for i := range targets {
+		p := &targets[i]
 		if _, isSplat := p.target.(*syntax.Splat); isSplat {
-			taken := max(0, len(items)-(len(places)-i-1))
+			taken := max(0, len(items)-(len(targets)-i-1))
 			if p.parts != nil {
 				m.write(&p.parts[0], NewArray(items[:taken:taken]...), f)
 			}
@@ -153,7 +154,8 @@ func (m *Machine) destructure(places []place, items []Value, f *frame) {
 		}
 		var v Value
 		if len(items) > 0 {
-			v, items = items[0], items[1:]
+			v = items[0]
+			items = items[1:]
 		}
 		m.write(p, v, f)
 	}

@@ -37,7 +37,8 @@ func (m *Machine) raiseArity(given, least, most int, keywords []syntax.Parameter
 
 // bind gives the parameters of a frame their values. A block that is no lambda is not strict about their number.
 func (m *Machine) bind(f *frame, given Arguments, strict bool) {
-	code, args := f.code, given.Args
+	code := f.code
+	args := given.Args
 	var keywords *Hash
 	takesKeywords := len(code.Keywords) > 0 || code.RestKeywords != nil
 	if takesKeywords && given.Keywords {
@@ -85,12 +86,14 @@ func (m *Machine) bindPositional(f *frame, args []Value) {
 		switch {
 		case parameter.Rest:
 			m.Spend(spare)
-			v, args = NewArray(slices.Clone(args[:spare])...), args[spare:]
+			v = NewArray(slices.Clone(args[:spare])...)
+			args = args[spare:]
 			spare = 0
 		case parameter.Default != nil && spare == 0:
 			v = m.eval(parameter.Default, f)
 		case len(args) > 0:
-			v, args = args[0], args[1:]
+			v = args[0]
+			args = args[1:]
 			if parameter.Default != nil {
 				spare--
 			}

@@ -6,7 +6,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
 )
 
-// callStyle is how a call is written, which decides what it may reach.
+// callStyle is how a call is written, which decides whether it may call private and protected methods.
 type callStyle uint8
 
 const (
@@ -15,7 +15,7 @@ const (
 	// publicCall is public_send, which reaches no protected method either.
 	publicCall
 	implicitCall
-	// bareCall could have been a variable.
+	// bareCall is a name alone, which could also have been a variable.
 	bareCall
 	superCall
 )
@@ -23,8 +23,8 @@ const (
 // missingReason is why a call went to method_missing.
 type missingReason struct {
 	style callStyle
-	// hidden is the visibility of a method that was there, but out of reach.
-	hidden visibility
+	// visibility is that of the method, if one exists but the caller may not call it.
+	visibility visibility
 }
 
 func styleOf(node *syntax.Call) callStyle {
@@ -210,7 +210,7 @@ func (m *Machine) dispatch(receiver Value, name string, given Arguments, style c
 		return m.methodMissing(receiver, name, given, missingReason{style: style})
 	}
 	if found.visibility != public && !m.mayCall(found, style) {
-		return m.methodMissing(receiver, name, given, missingReason{style: style, hidden: found.visibility})
+		return m.methodMissing(receiver, name, given, missingReason{style: style, visibility: found.visibility})
 	}
 	return m.invoke(found, receiver, given)
 }
@@ -258,7 +258,7 @@ func (m *Machine) hasMethod(v Value, name string, includeAll bool) bool {
 // TrySend calls a method if v has it, as Ruby does for conversions such as to_ary. It reports whether there was one.
 func (m *Machine) TrySend(v Value, name string, args ...Value) (Value, bool) {
 	class := m.lookupClass(v)
-	// An object that claims to have the method does not get away with a NoMethodError.
+	// If the object says that it has the method, a NoMethodError from the call is passed on.
 	claimed := false
 	if asker := m.findMethod(class, "respond_to?"); asker != nil && asker.builtin.Run == nil {
 		question := []Value{Symbol(name), true}

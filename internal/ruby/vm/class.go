@@ -27,7 +27,8 @@ type Class struct {
 	// included and prepended are in the order of lookup, and hold the modules' own ancestors too.
 	included, prepended []*Class
 
-	// inUse is set once the class is among the cached ancestors of any, after which a change has to clear caches.
+	// inUse is set once any class has cached this one among its ancestors. From then on, a change to it has to clear
+	// caches.
 	inUse     bool
 	ancestors []*Class
 	cache     map[string]*method
@@ -60,7 +61,7 @@ func (m *Machine) Class(name string) *Class {
 	return class
 }
 
-// NewClass returns an anonymous class, of which the superclass has been told.
+// NewClass returns an anonymous class, after calling the hook "inherited" of its superclass.
 func (m *Machine) NewClass(superclass *Class) *Class {
 	class := m.newClass(superclass)
 	m.Send(superclass, "inherited", class)
@@ -96,7 +97,8 @@ func (m *Machine) modifyMethods(class *Class) {
 	var frozen Value = class
 	kind := kindOf(class)
 	if class.isSingleton {
-		frozen, kind = class.attached, "object"
+		frozen = class.attached
+		kind = "object"
 	}
 	if attached, ok := class.attached.(*Class); ok {
 		kind = m.ClassOf(attached).name
@@ -121,13 +123,16 @@ func (m *Machine) lookupClass(v Value) *Class {
 	var own, core *Class
 	switch v := v.(type) {
 	case *String:
-		own, core = v.class, m.core.str
+		own = v.class
+		core = m.core.str
 	case *Object:
 		return v.class
 	case *Array:
-		own, core = v.class, m.core.array
+		own = v.class
+		core = m.core.array
 	case *Hash:
-		own, core = v.class, m.core.hash
+		own = v.class
+		core = m.core.hash
 	case int:
 		return m.core.integer
 	case Symbol:
@@ -144,13 +149,17 @@ func (m *Machine) lookupClass(v Value) *Class {
 	case float64:
 		return m.core.float
 	case *Proc:
-		own, core = v.class, m.core.proc
+		own = v.class
+		core = m.core.proc
 	case *Regexp:
-		own, core = v.class, m.core.regexp
+		own = v.class
+		core = m.core.regexp
 	case *Match:
-		own, core = v.class, m.core.match
+		own = v.class
+		core = m.core.match
 	case *Range:
-		own, core = v.class, m.core.span
+		own = v.class
+		core = m.core.span
 	default:
 		return m.core.integer
 	}
@@ -219,14 +228,14 @@ func (m *Machine) Ancestors(class *Class) []*Class {
 	}
 	ancestors := slices.Concat(class.prepended, []*Class{class}, class.included, inherited)
 	if class.isLeaf() {
-		// There may be any number of these, so they have no cache that would need clearing.
+		// There may be any number of such singleton classes, so they get no cache, which would need clearing.
 		return ancestors
 	}
 	for _, ancestor := range ancestors[:len(ancestors)-len(inherited)] {
 		ancestor.inUse = true
 	}
 	class.ancestors = ancestors
-	m.searched = append(m.searched, class)
+	m.classesWithCache = append(m.classesWithCache, class)
 	return ancestors
 }
 
@@ -248,7 +257,8 @@ func (m *Machine) mixIn(class, module *Class, prepend bool) {
 	list := &class.included
 	present := class.ownAncestors()
 	if prepend {
-		list, present = &class.prepended, class.prepended
+		list = &class.prepended
+		present = class.prepended
 	} else if class.superclass != nil {
 		present = append(present, m.Ancestors(class.superclass)...)
 	}
@@ -281,8 +291,8 @@ func (m *Machine) forgetAncestors(changed *Class) {
 		return
 	}
 	m.methodGeneration++
-	m.Spend(len(m.searched))
-	m.searched = slices.DeleteFunc(m.searched, func(class *Class) bool {
+	m.Spend(len(m.classesWithCache))
+	m.classesWithCache = slices.DeleteFunc(m.classesWithCache, func(class *Class) bool {
 		outdated := slices.Contains(class.ancestors, changed)
 		if outdated {
 			class.ancestors = nil

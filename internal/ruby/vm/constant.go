@@ -6,36 +6,36 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/syntax"
 )
 
-// lexical is a class body, or the top of a file, around some code.
+// lexical is a lexical scope: the class body, or the top level of a file, in which some code is written.
 type lexical struct {
 	program *syntax.Program
 	sites   *sites
 	module  *Class
 	outer   *lexical
-	// borrowed is set by class_eval and instance_eval, which change where def defines, but not which constants are seen.
-	borrowed bool
+	// isFromEval is set by class_eval and instance_eval, which change where def defines, but not which constants are seen.
+	isFromEval bool
 	// singletonOf is the receiver of instance_eval, whose singleton class is made only if something is defined.
 	singletonOf Value
 	// visibility is what methods get that are defined from now on.
 	visibility visibility
-	// owner is the frame that opened it. In a method's body, def always defines public methods.
+	// owner is the frame that opened the scope. In a method's body, def always defines public methods.
 	owner *frame
 }
 
-// autoload stands in a table of constants for one that a file will define.
+// autoload is the placeholder, in a table of constants, for a constant that loading a file will define.
 type autoload struct {
 	path    string
 	loading bool
 }
 
-// hidden wraps a constant that private_constant has named.
-type hidden struct{ value Value }
+// privateConstant wraps a constant that private_constant has named.
+type privateConstant struct{ value Value }
 
 // ownConstant looks in one class or module alone.
 func (m *Machine) ownConstant(class *Class, name string) (Value, bool) {
 	v, found := class.constants.get(name)
 	switch v := v.(type) {
-	case hidden:
+	case privateConstant:
 		return v.value, true
 	case *autoload:
 		return m.autoloaded(class, name, v)
@@ -103,7 +103,7 @@ func (m *Machine) scopedConstant(class *Class, name string) (Value, bool) {
 		return nil, false
 	}
 	stored, _ := owner.constants.get(name)
-	if _, isPrivate := stored.(hidden); isPrivate {
+	if _, isPrivate := stored.(privateConstant); isPrivate {
 		if !m.IsBuiltinMethod(class, "const_missing") {
 			m.Refuse("a private constant of a class that has its own const_missing")
 		}
@@ -114,7 +114,7 @@ func (m *Machine) scopedConstant(class *Class, name string) (Value, bool) {
 
 // innermost returns the class whose body the code stands in.
 func (l *lexical) innermost() *Class {
-	for l.borrowed {
+	for l.isFromEval {
 		l = l.outer
 	}
 	return l.module
@@ -135,7 +135,7 @@ func (m *Machine) findConstantWithin(within *Class, name string, f *frame) (v Va
 		return v, found, within
 	}
 	for scope := f.lexical; scope.outer != nil; scope = scope.outer {
-		if scope.borrowed {
+		if scope.isFromEval {
 			continue
 		}
 		if v, found = m.ownConstant(scope.module, name); found {
@@ -178,7 +178,7 @@ func (m *Machine) constantValue(node *syntax.Constant, f *frame) Value {
 	if !found {
 		return m.Send(class, "const_missing", Symbol(node.Name))
 	}
-	*known = constantSite{f.lexical, within, v, m.constantGeneration}
+	*known = constantSite{scope: f.lexical, within: within, value: v, generation: m.constantGeneration}
 	return v
 }
 
@@ -246,7 +246,7 @@ func (m *Machine) constantNames(class *Class, inherit bool) *Array {
 			m.Refuse("listing the constants of %s", m.ClassName(owner))
 		}
 		for _, constant := range owner.constants.entries {
-			_, isPrivate := constant.value.(hidden)
+			_, isPrivate := constant.value.(privateConstant)
 			if !isPrivate && !slices.Contains(names.Items, Value(Symbol(constant.name))) {
 				names.Items = append(names.Items, Symbol(constant.name))
 			}

@@ -34,7 +34,8 @@ func (m *Machine) exec(node syntax.Node, f *frame) (v Value, kind syntax.JumpKin
 	case *syntax.Begin:
 		v, kind = m.begin(node, f)
 	case *syntax.Jump:
-		v, kind = m.eval(node.Value, f), node.Kind
+		v = m.eval(node.Value, f)
+		kind = node.Kind
 		f.at = node.Offset()
 	default:
 		v = m.eval(node, f)
@@ -151,7 +152,7 @@ func (m *Machine) begin(node *syntax.Begin, f *frame) (v Value, kind syntax.Jump
 	caught := m.catch(func(unwinder) bool { return true }, func() { v, kind = m.rescuing(node, f) })
 	outer := m.handling
 	defer func() { m.handling = outer }()
-	if r, ok := caught.(raised); ok {
+	if r, ok := caught.(raisedException); ok {
 		m.handling = r.exception
 	}
 	if jumpedWith, jumped := m.exec(node.Ensure, f); jumped != 0 {
@@ -164,7 +165,7 @@ func (m *Machine) begin(node *syntax.Begin, f *frame) (v Value, kind syntax.Jump
 }
 
 func isRaised(u unwinder) bool {
-	_, ok := u.(raised)
+	_, ok := u.(raisedException)
 	return ok
 }
 
@@ -180,7 +181,7 @@ func (m *Machine) rescuing(node *syntax.Begin, f *frame) (v Value, kind syntax.J
 		if caught == nil {
 			return v, kind
 		}
-		v, kind = m.rescue(node, caught.(raised).exception, f)
+		v, kind = m.rescue(node, caught.(raisedException).exception, f)
 		if kind != syntax.Retry {
 			return v, kind
 		}
@@ -208,6 +209,6 @@ func (m *Machine) rescue(node *syntax.Begin, exception *Object, f *frame) (Value
 			return m.execBody(clause.Body, f)
 		}
 	}
-	m.unwind(raised{exception})
+	m.unwind(raisedException{exception})
 	return nil, 0
 }

@@ -67,7 +67,7 @@ func (m *Machine) TypeName(v Value) string {
 }
 
 // tryConvert calls a conversion method if v has it. The result is nil if there is none, or if that gives nil.
-func tryConvert[T headed](m *Machine, v Value, class, name string) T {
+func tryConvert[T hasHeader](m *Machine, v Value, class, name string) T {
 	if typed, ok := v.(T); ok {
 		return typed
 	}
@@ -84,7 +84,7 @@ func (m *Machine) raiseBadConversion(v, result Value, class, name string) {
 	m.Raise("TypeError", "can't convert %s to %s (%s#%s gives %s)", from, class, from, name, m.ClassName(m.ClassOf(result)))
 }
 
-func mustConvert[T headed](m *Machine, v Value, class, name string) T {
+func mustConvert[T hasHeader](m *Machine, v Value, class, name string) T {
 	if typed, ok := v.(T); ok {
 		return typed
 	}

@@ -72,13 +72,15 @@ func (m *Machine) addWithDefaultVisibility(defined *method, f *frame) {
 
 func (m *Machine) addModuleFunction(module *Class, name string, original *method) {
 	copied := withVisibility(original, public)
-	copied.owner, copied.aliasedIn = m.SingletonClass(module), nil
+	copied.owner = m.SingletonClass(module)
+	copied.aliasedIn = nil
 	m.addMethod(copied.owner, name, copied)
 }
 
 // openClass returns the class or module that a definition names, which it makes if there is none.
 func (m *Machine) openClass(node *syntax.Class, f *frame) *Class {
-	outer, name := m.constantScope(node.Name, f), node.Name.Name
+	outer := m.constantScope(node.Name, f)
+	name := node.Name.Name
 	superclass := m.eval(node.Superclass, f)
 	f.at = node.Offset()
 	if node.Superclass != nil {

@@ -27,10 +27,11 @@ type frame struct {
 	returnable bool
 	// isLambda is set if a return within the block ends the block itself.
 	isLambda bool
-	// captured is set once something that may outlast the run refers to it, such as a block that was written in it.
+	// captured is set once something that may outlive the call refers to the frame, such as a block that was written in
+	// it.
 	captured bool
-	// room spares most frames a second allocation for their slots.
-	room [6]Value
+	// inlineSlots backs the slots of a frame with few variables, which saves most frames a second allocation.
+	inlineSlots [6]Value
 }
 
 func (m *Machine) newFrame(code *syntax.Function, self Value, scope *lexical) *frame {
@@ -39,9 +40,14 @@ func (m *Machine) newFrame(code *syntax.Function, self Value, scope *lexical) *f
 		f = &frame{}
 	}
 	m.spareFrames = f.caller
-	f.code, f.self, f.lexical, f.at, f.home, f.caller = code, self, scope, code.Offset(), f, nil
-	if code.Slots <= len(f.room) {
-		f.slots = f.room[:code.Slots]
+	f.code = code
+	f.self = self
+	f.lexical = scope
+	f.at = code.Offset()
+	f.home = f
+	f.caller = nil
+	if code.Slots <= len(f.inlineSlots) {
+		f.slots = f.inlineSlots[:code.Slots]
 	} else {
 		f.slots = make([]Value, code.Slots)
 	}
@@ -209,8 +215,8 @@ func (m *Machine) checkJoin(text string) {
 
 func (m *Machine) interpolation(node *syntax.Interpolation, f *frame) Value {
 	// All parts are evaluated before any is copied, since a later one may change an earlier one.
-	var room [8]*String
-	evaluated := room[:0]
+	var buffer [8]*String
+	evaluated := buffer[:0]
 	size := 0
 	for _, part := range node.Parts {
 		if plain, ok := part.(*syntax.Text); ok {
@@ -232,7 +238,8 @@ func (m *Machine) interpolation(node *syntax.Interpolation, f *frame) Value {
 		if plain, ok := part.(*syntax.Text); ok {
 			added = &String{text: plain.Text}
 		} else {
-			added, evaluated = evaluated[0], evaluated[1:]
+			added = evaluated[0]
+			evaluated = evaluated[1:]
 		}
 		if added.Encoding != encoding && !added.IsASCII() {
 			m.checkJoin(joined.String())

@@ -52,15 +52,16 @@ func (c Call) evaluatesBlock() bool {
 	return true
 }
 
-// sourceToEval makes a source of some code. The place holds the name of its file and its first line, as far as they were given.
-func (c Call) sourceToEval(code Value, place []Value) *diag.Source {
+// sourceToEval makes a source of the code that was passed to eval. The location holds the optional arguments: the name
+// of the file, and the number of the first line.
+func (c Call) sourceToEval(code Value, location []Value) *diag.Source {
 	text := c.ToString(code)
 	name, line := "(eval)", 1
-	if len(place) > 0 && place[0] != nil {
-		name = c.Text(place[0])
+	if len(location) > 0 && location[0] != nil {
+		name = c.Text(location[0])
 	}
-	if len(place) > 1 {
-		line = c.ToInt(place[1])
+	if len(location) > 1 {
+		line = c.ToInt(location[1])
 	}
 	if line < 1 || line > lastEvalLine {
 		c.Refuse("evaluating code that starts at line %d", line)
@@ -81,13 +82,17 @@ func (m *Machine) evalSource(source *diag.Source, self Value, scope *lexical) Va
 	}
 	program, err := syntax.ParseWithin(source, around)
 	if err != nil {
-		// The wording of a SyntaxError is Ruby's own.
+		// The interpreter cannot reproduce the message of Ruby's SyntaxError.
 		m.Refuse("this code in a string: %v", err)
 	}
 	f := m.newFrame(program.Main, self, scope)
-	f.outer, f.home = m.frame, m.frame.home
-	f.captured, f.outer.captured = true, true
-	scope.program, scope.sites, scope.owner = program, newSites(program), f
+	f.outer = m.frame
+	f.home = m.frame.home
+	f.captured = true
+	f.outer.captured = true
+	scope.program = program
+	scope.sites = newSites(program)
+	scope.owner = f
 	f.caller, m.frame = m.frame, f
 	v, kind := m.execBody(f.code.Body, f)
 	if kind != 0 {

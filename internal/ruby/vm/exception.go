@@ -9,8 +9,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/diag"
 )
 
-// mostFrames bounds a backtrace, so that raising costs the same however deep the stack is.
-const mostFrames = 64
+// maxBacktraceFrames bounds a backtrace, so that raising costs the same however deep the stack is.
+const maxBacktraceFrames = 64
 
 // exception is the Native of an Exception.
 type exception struct {
@@ -39,8 +39,8 @@ func (e *exception) Copy() any {
 
 func exceptionOf(object *Object) *exception { return object.Native.(*exception) }
 
-// place is the innermost line of the user's code.
-func (e *exception) place() diag.Pos {
+// position returns the innermost line of the user's code in the trace.
+func (e *exception) position() diag.Pos {
 	for _, line := range e.trace {
 		if isUsers(line.pos.Source) {
 			return line.pos
@@ -74,12 +74,12 @@ func (m *Machine) RaiseException(object *Object) {
 			e.cause = m.handling
 		}
 	}
-	m.unwind(raised{object})
+	m.unwind(raisedException{object})
 }
 
 func (m *Machine) trace() []traceLine {
 	var lines []traceLine
-	for f := m.frame; f.caller != nil && len(lines) < mostFrames; f = f.caller {
+	for f := m.frame; f.caller != nil && len(lines) < maxBacktraceFrames; f = f.caller {
 		label := "<main>"
 		if running := f.methodFrame(); running != nil {
 			label = running.method.name
@@ -87,7 +87,7 @@ func (m *Machine) trace() []traceLine {
 		if f.outer != nil {
 			label = "block in " + label
 		}
-		lines = append(lines, traceLine{f.lexical.program.Source.At(f.at), label})
+		lines = append(lines, traceLine{pos: f.lexical.program.Source.At(f.at), label: label})
 	}
 	m.Spend(len(lines))
 	return lines
@@ -109,9 +109,9 @@ func (m *Machine) raiseNoMethod(receiver Value, name string) Value {
 	reason := m.missing
 	class, format := "NoMethodError", "undefined method `%s' for %s"
 	switch {
-	case reason.hidden == private:
+	case reason.visibility == private:
 		format = "private method `%s' called for %s"
-	case reason.hidden == protected:
+	case reason.visibility == protected:
 		format = "protected method `%s' called for %s"
 	case reason.style == bareCall:
 		class, format = "NameError", "undefined local variable or method `%s' for %s"

@@ -65,7 +65,8 @@ func exceptionDefinition() Definition {
 			"to_s":       Method(0, 0, exceptionText),
 			"message":    Func(0, 0, func(c Call) Value { return c.Stringify(c.Send(c.Self, "to_s")) }),
 			"inspect": Func(0, 0, func(c Call) Value {
-				class, text := c.ClassName(c.ClassOf(c.Self)), c.ToS(c.Self)
+				class := c.ClassName(c.ClassOf(c.Self))
+				text := c.ToS(c.Self)
 				if text == "" {
 					return NewString(class)
 				}
@@ -204,7 +205,8 @@ func raise(c Call) Value {
 		keywords := c.Args[len(c.Args)-1].(*Hash)
 		cause, causeGiven = keywords.Delete(c.Machine, Symbol("cause"))
 		if keywords.Len() == 0 {
-			c.Args, c.Keywords = c.Args[:len(c.Args)-1], false
+			c.Args = c.Args[:len(c.Args)-1]
+			c.Keywords = false
 		}
 	}
 	c.CheckArity(len(c.Args), 0, 3)
@@ -225,7 +227,8 @@ func raise(c Call) Value {
 	}
 	if causeGiven && !e.wasRaised {
 		// This keeps the exception that is being handled from becoming the cause.
-		e.trace, e.wasRaised = c.trace(), true
+		e.trace = c.trace()
+		e.wasRaised = true
 	}
 	c.RaiseException(object)
 	return nil

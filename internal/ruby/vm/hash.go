@@ -27,11 +27,12 @@ type Hash struct {
 	source    HashSource
 	// unloaded is set until the keys have been read from the source.
 	unloaded bool
-	// early holds the values that were read before that, by their keys.
-	early *variables
+	// earlyValues holds the values that were read from the source one by one while the hash was unloaded, by their keys.
+	earlyValues *variables
 }
 
-// HashSource supplies the entries of a hash as they are needed, so that a large one costs little to lend.
+// HashSource supplies the entries of a hash as they are needed, so that passing a large hash to Ruby code costs
+// little.
 type HashSource interface {
 	Len() int
 	Key(position int) Value
@@ -47,7 +48,9 @@ type entry struct {
 	position int32
 }
 
-// hashKey is equal for two keys that are eql?. The zero hashKey marks a deleted entry.
+// hashKey is the comparable form of a key. It is equal for two keys that are eql?. The zero hashKey marks a deleted
+// entry. The kind is a character that stands for the key's class, such as 's' for a string; [Machine.hashKey] assigns
+// them.
 type hashKey struct {
 	kind   byte
 	number int
@@ -73,12 +76,12 @@ func (h *Hash) load(m *Machine) {
 			text.Frozen = true
 		}
 		h.entries[i] = entry{key: key, identity: m.hashKey(key, 0), position: int32(i + 1)}
-		if v, read := h.early.get(h.entries[i].identity.text); read && h.entries[i].identity.kind == 's' {
+		if v, read := h.earlyValues.get(h.entries[i].identity.text); read && h.entries[i].identity.kind == 's' {
 			h.entries[i].value = v
 			h.entries[i].position = 0
 		}
 	}
-	h.early = nil
+	h.earlyValues = nil
 	h.reindex()
 }
 
@@ -174,12 +177,12 @@ func (h *Hash) Iterating() bool { return h.iterators > 0 }
 
 // getEarly reads one entry of the source, and leaves the other keys unread.
 func (h *Hash) getEarly(key string) (Value, bool) {
-	if v, read := h.early.get(key); read {
+	if v, read := h.earlyValues.get(key); read {
 		return v, true
 	}
 	v, found := h.source.Find(key)
 	if HeaderOf(v) != nil {
-		h.early = h.early.with(key, v)
+		h.earlyValues = h.earlyValues.with(key, v)
 	}
 	return v, found
 }

@@ -6,8 +6,9 @@ import (
 	"sync"
 )
 
-// knownText names all that real Ruby has, so that what we lack can be told from what does not exist.
-// testdata/known.rb writes it. Each line is a class, a kind of name, and the names.
+// knownText lists the classes, methods and constants of real Ruby. With it, a name that the interpreter lacks can be
+// told from a name that does not exist. testdata/known.rb writes it. Each line is a class, a kind of name, and the
+// names.
 //
 //go:embed known.txt
 var knownText string
@@ -27,7 +28,7 @@ type knownClass struct {
 
 type knownMethods struct {
 	public, protected, private nameSet
-	// undefined are those of its ancestors that it takes away.
+	// undefined are the methods of its ancestors that the class undefines.
 	undefined nameSet
 }
 

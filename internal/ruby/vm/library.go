@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Many means any number, as the most arguments of a method.
+// Many, as the upper bound on a method's arguments, means that there is no bound.
 const Many = math.MaxInt
 
 // Call is one call of a built-in method.
@@ -21,7 +21,7 @@ type Call struct {
 
 // Arguments is what a method or a block is given.
 type Arguments struct {
-	// Args is only lent for the call, so a method copies them before it keeps or changes them.
+	// Args is valid only during the call, so a method must copy the slice before it keeps or changes it.
 	Args []Value
 	// Block is nil if there is none.
 	Block *Proc

@@ -77,7 +77,7 @@ func (m *Machine) loadPath() *Array {
 		path = NewStrings(m.options.LoadPath())
 	}
 	singleton := m.SingletonClass(path)
-	singleton.methods.set("resolve_feature_path", &method{name: "resolve_feature_path", owner: m.core.array, lacking: true})
+	singleton.methods.set("resolve_feature_path", &method{name: "resolve_feature_path", owner: m.core.array, isUnimplemented: true})
 	put(&m.globals, "$LOAD_PATH", Value(path))
 	return path
 }
@@ -164,7 +164,7 @@ func (m *Machine) Load(path string) {
 		m.Abort(err)
 	}
 	if located, ok := errors.AsType[*diag.Error](err); ok && m.HasRuby() {
-		// The installed Ruby may be newer than the syntax that we read, so it has the last word.
+		// The installed Ruby may know newer syntax than our parser, so it decides whether the file is really invalid.
 		m.Abort(diag.ErrorAt(located.Location, "%w", &syntax.UnsupportedError{What: "this syntax: " + located.Message}))
 	}
 	if err != nil {

@@ -33,13 +33,13 @@ const (
 type Options struct {
 	// Context ends the commands and the waits of Ruby code.
 	Context context.Context
-	// Spend is told of the steps of work that were done. Its error ends the run.
+	// Spend is called with the number of steps of work that were done. If it returns an error, the run ends.
 	Spend func(steps int) error
 	// LoadPath returns the folders in which require looks.
 	LoadPath func() []string
 	// Parse returns the tree of a file, which lets machines share it.
 	Parse func(path string) (*syntax.Program, error)
-	// Memo, if set, lets machines share what they have worked out from the same text.
+	// Memo, if set, lets machines share results that they have computed from the same text, such as parsed YAML.
 	Memo *Memo
 	// Print takes what the code writes to its standard output and error.
 	Print func(text string)
@@ -49,17 +49,17 @@ type Options struct {
 	OnShared func()
 }
 
-// Machine is one Ruby world.
+// Machine is one instance of the interpreter, with its own classes, constants and globals.
 type Machine struct {
 	options Options
 	library *Library
 	core    coreClasses
 	classes map[string]*Class
-	// searched lists the classes that have a cache of methods.
-	searched []*Class
-	// sought holds the names that any of those caches has held.
-	sought map[string]bool
-	sites  map[*syntax.Program]*sites
+	// classesWithCache lists the classes that have a cache of methods.
+	classesWithCache []*Class
+	// cachedNames holds the names that any of those caches has held.
+	cachedNames map[string]bool
+	sites       map[*syntax.Program]*sites
 	// methodGeneration grows with any change to methods or ancestors, and constantGeneration with any to constants or ancestors.
 	methodGeneration, constantGeneration int
 	main                                 *Object
@@ -92,7 +92,7 @@ type Machine struct {
 	state     singletons.Set
 }
 
-// coreClasses are those that the evaluator needs at hand.
+// coreClasses are the classes that the evaluator uses without looking them up by name.
 type coreClasses struct {
 	basicObject, object, kernel, module, class          *Class
 	nilClass, trueClass, falseClass, integer, float     *Class
@@ -143,10 +143,12 @@ func (m *Machine) BeforeEffect(what string) {
 	}
 }
 
-// BeforeChance must be called before a method draws a number that no seed foretells. Real Ruby would draw another if it repeated the call.
+// BeforeChance must be called before a method draws a random number that does not follow from a seed. Real Ruby would
+// draw a different number if it repeated the call.
 func (m *Machine) BeforeChance() { m.BeforeEffect("a random value") }
 
-// touchShared is called for globals, the variables of classes, constants that can change, and additions to built-in classes.
+// touchShared must be called before code uses state that other files can reach too: globals, the variables of classes,
+// constants that can change, and additions to built-in classes.
 func (m *Machine) touchShared() {
 	if m.options.OnShared != nil && m.frame != nil && m.frame.lexical.program != nil && isUsers(m.frame.lexical.program.Source) {
 		m.options.OnShared()
@@ -208,7 +210,8 @@ func (m *Machine) descend() {
 	}
 }
 
-// stopRecursion leaves some room for the code that makes and rescues the exception.
+// stopRecursion raises the exception for too deep a stack. It leaves some depth for the code that makes and rescues
+// that exception.
 func (m *Machine) stopRecursion() {
 	if m.depth == maxDepth {
 		m.Raise("SystemStackError", "stack level too deep")
@@ -227,7 +230,7 @@ type visit struct {
 // Visit runs body, unless a walk with the same purpose is already within the same objects.
 // It reports whether body ran. This is how methods such as inspect survive an array that holds itself. Right may be nil.
 func (m *Machine) Visit(purpose string, left, right Value, body func()) bool {
-	key := visit{purpose, HeaderOf(left), HeaderOf(right)}
+	key := visit{purpose: purpose, left: HeaderOf(left), right: HeaderOf(right)}
 	if m.visiting[key] {
 		return false
 	}
@@ -245,6 +248,7 @@ func (m *Machine) objectID(v Value) int {
 		m.Refuse("the object_id of a value of the class %s", m.ClassName(m.ClassOf(v)))
 	}
 	if m.objectIDs[header] == 0 {
+		// As in Ruby, these ids are multiples of 8. They start above the id of nil, which is 8.
 		put(&m.objectIDs, header, 8*(len(m.objectIDs)+8))
 	}
 	return m.objectIDs[header]
@@ -255,8 +259,8 @@ type pattern struct {
 	flags  rubyregexp.Flags
 }
 
-// mostPatterns bounds the cache of regular expressions that are made at run time.
-const mostPatterns = 1000
+// maxCachedPatterns bounds the cache of regular expressions that are made at run time.
+const maxCachedPatterns = 1000
 
 // NewRegexp compiles a regular expression. One that we cannot compile is refused, since real Ruby might.
 func (m *Machine) NewRegexp(source string, flags rubyregexp.Flags) *Regexp {
@@ -268,7 +272,7 @@ func (m *Machine) NewRegexp(source string, flags rubyregexp.Flags) *Regexp {
 		if compiled, err = rubyregexp.Compile(source, flags); err != nil {
 			m.Refuse("this regular expression: %v", err)
 		}
-		if len(m.patterns) == mostPatterns {
+		if len(m.patterns) == maxCachedPatterns {
 			clear(m.patterns)
 		}
 		put(&m.patterns, key, compiled)

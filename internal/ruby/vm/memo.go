@@ -5,10 +5,11 @@ import (
 	"sync"
 )
 
-// mostMemoBytes bounds the text whose results a memo keeps. The results may be twenty times as large.
-const mostMemoBytes = 4 << 20
+// maxMemoBytes bounds the text whose results a memo keeps. The results may be twenty times as large.
+const maxMemoBytes = 4 << 20
 
-// Memo keeps what has been worked out from texts, for any number of machines. The zero value is empty. It is safe for concurrent use.
+// Memo caches results that were computed from texts, for any number of machines. The zero value is empty. It is safe
+// for concurrent use.
 type Memo struct {
 	mutex   sync.Mutex
 	results map[memoKey]any
@@ -20,13 +21,14 @@ type memoKey struct {
 	text   string
 }
 
-// Remembered returns what work gave for the same text before, in this machine or another. The result must never be changed.
+// Remembered returns the result of work for a text. If any machine with the same [Memo] has computed it before, work
+// is not called again. The result is shared, so it must never be changed.
 func Remembered[T any](m *Machine, text string, work func() T) T {
 	memo := m.options.Memo
-	if memo == nil || len(text) > mostMemoBytes {
+	if memo == nil || len(text) > maxMemoBytes {
 		return work()
 	}
-	key := memoKey{reflect.TypeFor[T](), text}
+	key := memoKey{result: reflect.TypeFor[T](), text: text}
 	memo.mutex.Lock()
 	known, found := memo.results[key]
 	memo.mutex.Unlock()
@@ -37,8 +39,9 @@ func Remembered[T any](m *Machine, text string, work func() T) T {
 	memo.mutex.Lock()
 	defer memo.mutex.Unlock()
 	memo.bytes += len(text)
-	if memo.bytes > mostMemoBytes {
-		memo.results, memo.bytes = nil, len(text)
+	if memo.bytes > maxMemoBytes {
+		memo.results = nil
+		memo.bytes = len(text)
 	}
 	put(&memo.results, key, any(result))
 	return result

@@ -35,8 +35,8 @@ type method struct {
 	undefined bool
 	// inherited only changes the visibility of the method further up.
 	inherited bool
-	// lacking stands for a method that real Ruby has here, and we do not.
-	lacking bool
+	// isUnimplemented is set for a method that real Ruby has in this class, and the interpreter lacks.
+	isUnimplemented bool
 }
 
 // ownMethod returns the entry that a class itself has for a name, or nil.
@@ -59,7 +59,7 @@ func (c *Class) ownMethod(name string) *method {
 		return &method{name: name, owner: c, builtin: builtin, visibility: private}
 	}
 	if isReal {
-		return &method{name: name, owner: c, lacking: true, visibility: visibility}
+		return &method{name: name, owner: c, isUnimplemented: true, visibility: visibility}
 	}
 	if known := c.knownMethods(); known != nil && known.undefined.has(name) {
 		return &method{name: name, owner: c, undefined: true}
@@ -103,7 +103,7 @@ func (m *Machine) findMethod(class *Class, name string) *method {
 	if !class.isLeaf() {
 		m.Spend(stepsPerEntry)
 		put(&class.cache, name, found)
-		put(&m.sought, name, true)
+		put(&m.cachedNames, name, true)
 	}
 	return found
 }
@@ -167,12 +167,12 @@ func (m *Machine) setMethod(class *Class, name string, defined *method) {
 }
 
 func (m *Machine) forgetMethod(changed *Class, name string) {
-	if !changed.inUse || !m.sought[name] {
+	if !changed.inUse || !m.cachedNames[name] {
 		return
 	}
 	m.methodGeneration++
-	m.Spend(len(m.searched))
-	for _, class := range m.searched {
+	m.Spend(len(m.classesWithCache))
+	for _, class := range m.classesWithCache {
 		delete(class.cache, name)
 	}
 }
@@ -207,9 +207,10 @@ func (m *Machine) checkRedefinition(class *Class, name string) {
 func (m *Machine) notify(class *Class, hook, name string) {
 	var receiver Value = class
 	if class.isSingleton {
-		receiver, hook = class.attached, "singleton_"+hook
+		receiver = class.attached
+		hook = "singleton_" + hook
 	}
-	// A search is spared while no code has defined such a hook, which is nearly always.
+	// The lookup is skipped while no code has defined such a hook, which is nearly always.
 	if State[hooks](m).defined {
 		m.Send(receiver, hook, Symbol(name))
 	}
@@ -299,7 +300,8 @@ func (m *Machine) methodNames(classes []*Class, wanted func(visibility) bool) *A
 			m.Refuse("listing the methods of %s", m.ClassName(class))
 		}
 		for _, defined := range class.methods.entries {
-			name, entry := defined.name, defined.value.(*method)
+			name := defined.name
+			entry := defined.value.(*method)
 			if !seen[name] && !entry.undefined && wanted(entry.visibility) {
 				names.Items = append(names.Items, Symbol(name))
 			}

@@ -49,7 +49,7 @@ func sharedMethodMethods() Methods {
 		"name":  Method(0, 0, func(_ Call, o *methodObject) Value { return Symbol(o.name) }),
 		"owner": Method(0, 0, func(_ Call, o *methodObject) Value { return cmp.Or(o.method.aliasedIn, o.method.owner) }),
 		"arity": Method(0, 0, func(c Call, o *methodObject) Value {
-			if o.method.lacking {
+			if o.method.isUnimplemented {
 				c.Refuse("the arity of %s", o.name)
 			}
 			return o.method.arity()

@@ -56,7 +56,7 @@ func moduleDefinition() Definition {
 			"nesting": Func(0, 0, func(c Call) Value {
 				nesting := NewArray()
 				for scope := c.frame.lexical; scope.outer != nil; scope = scope.outer {
-					if !scope.borrowed {
+					if !scope.isFromEval {
 						nesting.Items = append(nesting.Items, scope.module)
 					}
 				}
@@ -240,9 +240,10 @@ func constantGet(c Call, class *Class) Value {
 }
 
 func constantMissing(c Call, class *Class) Value {
-	name, prefix := c.ToName(c.Args[0]), ""
+	name := c.ToName(c.Args[0])
+	prefix := ""
 	if class != c.core.object {
-		// A class may have its own idea of its name.
+		// A class may override the method that returns its name.
 		shown := c.Send(class, "name")
 		if shown == nil {
 			shown = c.Send(class, "inspect")
@@ -282,7 +283,7 @@ func setConstantVisibility(c Call, class *Class) Value {
 	for _, argument := range c.Args {
 		name, v := c.existingConstant(class, argument)
 		if c.Name == "private_constant" {
-			v = hidden{v}
+			v = privateConstant{v}
 		}
 		class.constants.set(name, v)
 		c.constantGeneration++

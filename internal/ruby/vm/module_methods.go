@@ -159,7 +159,9 @@ func (c Call) methodFromArguments(owner *Class) *method {
 		c.Raise("TypeError", "bind argument must be a subclass of %s", c.ClassName(original.owner))
 	}
 	copied := withVisibility(original, public)
-	copied.name, copied.owner, copied.aliasedIn = name, owner, nil
+	copied.name = name
+	copied.owner = owner
+	copied.aliasedIn = nil
 	if original.builtin.Run != nil {
 		// A built-in method may go by its own name to tell what it is to do.
 		copied.builtin.Run = func(c Call) Value { return c.invoke(original, c.Self, c.Arguments) }

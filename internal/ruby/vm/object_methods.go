@@ -44,6 +44,7 @@ func basicObjectDefinition() Definition {
 func objectID(c Call) Value {
 	switch self := c.Self.(type) {
 	case int:
+		// In Ruby the id of a small integer n is 2n+1, and that of nil is 8.
 		return Integer(new(big.Int).Add(new(big.Int).Lsh(big.NewInt(int64(self)), 1), big.NewInt(1)))
 	case nil:
 		return 8
@@ -225,7 +226,7 @@ func (m *Machine) Freeze(v Value) Value {
 
 // copyObject makes a shallow copy, and calls no hook.
 func (m *Machine) copyObject(v Value, withSingleton bool) Value {
-	var copied headed
+	var copied hasHeader
 	switch v := v.(type) {
 	case *String:
 		copied = NewEncoded(v.text, v.Encoding)
@@ -247,7 +248,8 @@ func (m *Machine) copyObject(v Value, withSingleton bool) Value {
 	default:
 		m.Refuse("copying a %s", m.ClassName(m.ClassOf(v)))
 	}
-	original, header := HeaderOf(v), copied.header()
+	original := HeaderOf(v)
+	header := copied.header()
 	header.variables = original.variables.clone()
 	header.class = original.class
 	if header.class != nil && header.class.isSingleton {

@@ -155,7 +155,7 @@ func (f *frame) rebind(as *rebinding) {
 		as.lexical.program = f.lexical.program
 		as.lexical.sites = f.lexical.sites
 		as.lexical.outer = f.lexical
-		as.lexical.borrowed = true
+		as.lexical.isFromEval = true
 		as.lexical.owner = f
 		f.captured = true
 		f.lexical = as.lexical

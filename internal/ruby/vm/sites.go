@@ -2,8 +2,8 @@ package vm
 
 import "github.com/bunraku-project/bunraku/internal/ruby/syntax"
 
-// sites remembers what the calls and the constants of one program last found, by their numbers.
-// Machines share trees, so this cannot be kept in the nodes.
+// sites holds the inline caches of one program: the method that each call last found, and the value that each constant
+// last had, indexed by their site numbers. Machines share trees, so this cannot be kept in the nodes.
 type sites struct {
 	calls     []callSite
 	constants []constantSite
@@ -52,7 +52,7 @@ func (m *Machine) methodAt(node *syntax.Call, f *frame, receiver Value) *method 
 		return nil
 	}
 	if !class.isLeaf() {
-		*site = callSite{class, found, m.methodGeneration}
+		*site = callSite{class: class, method: found, generation: m.methodGeneration}
 	}
 	return found
 }

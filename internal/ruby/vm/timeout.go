@@ -54,7 +54,7 @@ func (m *Machine) CheckTime() {
 			m.unwind(&exit{target: passed, value: passed})
 		}
 		if i < len(m.deadlines)-1 {
-			// Were it rescued there, the inner limit could not go on counting.
+			// If the code within an inner time limit rescued the exception, that limit could not go on counting.
 			m.Refuse("a timeout with a class of its own that ends within another timeout")
 		}
 		passed.interrupted = true
@@ -66,7 +66,15 @@ func (m *Machine) CheckTime() {
 
 // SetContext replaces the context of the options, between runs or for one within another. It returns the function that undoes that.
 func (m *Machine) SetContext(ctx context.Context) (restore func()) {
-	base, current, deadlines := m.base, m.options.Context, m.deadlines
-	m.base, m.options.Context, m.deadlines = ctx, ctx, nil
-	return func() { m.base, m.options.Context, m.deadlines = base, current, deadlines }
+	base := m.base
+	current := m.options.Context
+	deadlines := m.deadlines
+	m.base = ctx
+	m.options.Context = ctx
+	m.deadlines = nil
+	return func() {
+		m.base = base
+		m.options.Context = current
+		m.deadlines = deadlines
+	}
 }

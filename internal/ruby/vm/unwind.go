@@ -12,11 +12,11 @@ import (
 // InternalPrefix starts the name of each source that is part of Bunraku. Errors point past those, at the user's code.
 const InternalPrefix = "bunraku/"
 
-// unwinder is what a panic carries when ensure clauses run on its way.
+// unwinder is the value of a panic that leaves Ruby code in an orderly way, so that ensure clauses run.
 type unwinder interface{ unwinds() }
 
-// raised is an exception on its way to a rescue clause.
-type raised struct{ exception *Object }
+// raisedException is an exception on its way to a rescue clause.
+type raisedException struct{ exception *Object }
 
 // jump is a next, break, return or retry on its way to the frame that it ends.
 type jump struct {
@@ -31,13 +31,13 @@ type exit struct {
 	value  Value
 }
 
-// leaving is an error from outside that Ruby code cannot rescue, such as Puppet's break().
-type leaving struct{ err error }
+// hostError is an error from outside that Ruby code cannot rescue, such as Puppet's break().
+type hostError struct{ err error }
 
-func (raised) unwinds()  {}
-func (*jump) unwinds()   {}
-func (*exit) unwinds()   {}
-func (leaving) unwinds() {}
+func (raisedException) unwinds() {}
+func (*jump) unwinds()           {}
+func (*exit) unwinds()           {}
+func (hostError) unwinds()       {}
 
 // abort ends the run at once. Not even ensure clauses see it.
 type abort struct{ err error }
@@ -53,10 +53,10 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
-// suspended is an unwinding that has to cross Go code as an error. [Machine.Leave] resumes it.
-type suspended struct{ unwinder unwinder }
+// suspendedUnwind wraps an unwinder as an error, so that it can pass through Go code. [Machine.Leave] resumes it.
+type suspendedUnwind struct{ unwinder unwinder }
 
-func (suspended) Error() string { return "Ruby code jumped out of a block" }
+func (suspendedUnwind) Error() string { return "Ruby code jumped out of a block" }
 
 func (m *Machine) unwind(u unwinder) {
 	m.unwinding = u
@@ -82,17 +82,17 @@ func (m *Machine) Refuse(format string, args ...any) Value {
 // Leave ends the run with an error that Ruby code cannot rescue, though its ensure clauses run.
 // An exception or a jump that [Machine.Run] turned into that error goes on its way instead.
 func (m *Machine) Leave(err error) {
-	if jumped, ok := errors.AsType[suspended](err); ok {
+	if jumped, ok := errors.AsType[suspendedUnwind](err); ok {
 		m.unwind(jumped.unwinder)
 	}
 	if exception, ok := errors.AsType[*Error](err); ok {
-		m.unwind(raised{exception.Exception})
+		m.unwind(raisedException{exception.Exception})
 	}
-	m.unwind(leaving{err})
+	m.unwind(hostError{err})
 }
 
-// Run is the way into a machine: all Ruby code runs within its body. Runs may nest.
-// An exception comes back as an [*Error].
+// Run calls body, and turns the panics of the interpreter into errors. All Ruby code must run within such a body. Runs
+// may nest. An exception comes back as an [*Error].
 func (m *Machine) Run(body func() Value) (Value, error) {
 	result, err := m.protect(body)
 	exception, isException := errors.AsType[*Error](err)
@@ -100,7 +100,7 @@ func (m *Machine) Run(body func() Value) (Value, error) {
 		return result, err
 	}
 	exception.Class = m.ClassName(m.ClassOf(exception.Exception))
-	exception.Pos = exceptionOf(exception.Exception).place()
+	exception.Pos = exceptionOf(exception.Exception).position()
 	// The message may come from Ruby code, which may fail in turn.
 	_, err = m.protect(func() Value {
 		exception.Message = m.ToS(m.Send(exception.Exception, "message"))
@@ -113,26 +113,32 @@ func (m *Machine) Run(body func() Value) (Value, error) {
 }
 
 func (m *Machine) protect(body func() Value) (result Value, err error) {
-	f, depth, handling, base := m.frame, m.depth, m.handling, len(m.stack)
+	f := m.frame
+	depth := m.depth
+	handling := m.handling
+	base := len(m.stack)
 	defer func() {
 		switch caught := recover().(type) {
 		case nil:
 			return
 		case abort:
 			err = caught.err
-		case leaving:
+		case hostError:
 			err = caught.err
-		case raised:
+		case raisedException:
 			err = &Error{Exception: caught.exception}
 		case unwinder:
-			err = suspended{caught}
+			err = suspendedUnwind{caught}
 		default:
-			// Real Ruby can still do the work, so a fault of ours counts as a refusal.
+			// A bug in the interpreter is reported as a refusal, because real Ruby can still do the work.
 			what := fmt.Sprintf("this code, on which it failed by a fault in Bunraku (%v)", caught)
 			err = diag.Errorf(m.Position(), "%w", &syntax.UnsupportedError{What: what})
 		}
 		m.releaseAbove(f)
-		m.frame, m.depth, m.handling, m.unwinding = f, depth, handling, nil
+		m.frame = f
+		m.depth = depth
+		m.handling = handling
+		m.unwinding = nil
 		m.stack = m.stack[:base]
 	}()
 	return body(), nil
@@ -140,12 +146,16 @@ func (m *Machine) protect(body func() Value) (result Value, err error) {
 
 // catch runs body, and stops the unwinding that wanted accepts.
 func (m *Machine) catch(wanted func(unwinder) bool, body func()) (caught unwinder) {
-	f, depth, base := m.frame, m.depth, len(m.stack)
+	f := m.frame
+	depth := m.depth
+	base := len(m.stack)
 	defer func() {
 		// Recovering only what is wanted keeps a panic through many frames cheap.
 		if m.unwinding != nil && wanted(m.unwinding) && recover() != nil {
 			caught = m.unwinding
-			m.frame, m.depth, m.unwinding = f, depth, nil
+			m.frame = f
+			m.depth = depth
+			m.unwinding = nil
 			m.stack = m.stack[:base]
 		}
 	}()
@@ -157,20 +167,20 @@ func (m *Machine) catch(wanted func(unwinder) bool, body func()) (caught unwinde
 func (m *Machine) Rescue(class string, body func()) *Object {
 	rescued := m.Class(class)
 	caught := m.catch(func(u unwinder) bool {
-		r, ok := u.(raised)
+		r, ok := u.(raisedException)
 		return ok && m.IsA(r.exception, rescued)
 	}, body)
 	if caught == nil {
 		return nil
 	}
-	return caught.(raised).exception
+	return caught.(raisedException).exception
 }
 
 // Ensure runs body and then cleanup, as an ensure clause would. Go's defer is for what must happen even on a refusal.
 func (m *Machine) Ensure(body, cleanup func()) {
 	caught := m.catch(func(unwinder) bool { return true }, body)
 	outer := m.handling
-	if r, ok := caught.(raised); ok {
+	if r, ok := caught.(raisedException); ok {
 		m.handling = r.exception
 	}
 	defer func() { m.handling = outer }()
@@ -208,6 +218,6 @@ func isUsers(source *diag.Source) bool {
 
 // IsJump reports whether an error stands for a break, a return or a throw that has left a block, for [Machine.Leave].
 func IsJump(err error) bool {
-	_, ok := errors.AsType[suspended](err)
+	_, ok := errors.AsType[suspendedUnwind](err)
 	return ok
 }

@@ -1,15 +1,21 @@
 // Package vm runs Ruby 3.1 by walking its syntax trees.
 //
-// The interpreter is exact or it refuses. Whatever it lacks, be it syntax, a
-// method, an option or a constant, stops the run with a [syntax.UnsupportedError]
-// that no Ruby code can rescue, so that the caller can hand the work to real Ruby.
+// The interpreter either behaves exactly as Ruby does, or it refuses to go on. Any syntax, method, option or constant
+// that it lacks stops the run with a [syntax.UnsupportedError], which no Ruby code can rescue. The caller can then
+// hand the work to real Ruby. The packages of built-in classes use these terms:
+//
+//   - [Machine.Refuse] stops the run because the interpreter lacks something. It never returns.
+//   - [Machine.Raise] raises a Ruby exception. It never returns either.
+//   - [Machine.Spend] counts steps of work against the limit of the run.
+//   - The Native of an [Object] is the Go value behind an instance of a built-in class.
+//   - [Func] and [Method] take the least and the greatest number of arguments, and then the Go function.
 //
 // This package holds the object model, the evaluator, and the methods that need
-// their insides: those of Kernel, Module, Proc and Exception. All other classes
+// their internals: those of Kernel, Module, Proc and Exception. All other classes
 // come from a [Library] of [Definition] values.
 //
-// A [Machine] is one Ruby world, used by one goroutine. Machines share only
-// syntax trees and the library, and change neither. Exceptions and jumps travel
+// A [Machine] is one instance of the interpreter, with its own classes and globals, used by one goroutine.
+// Machines share only syntax trees and the library, and change neither. Exceptions and jumps travel
 // as Go panics, which [Machine.Run] turns into errors.
 package vm
 
@@ -58,11 +64,11 @@ func (h *Header) header() *Header { return h }
 // SetClass makes a new object an instance of a subclass of its core class.
 func (h *Header) SetClass(class *Class) { h.class = class }
 
-type headed interface{ header() *Header }
+type hasHeader interface{ header() *Header }
 
 // HeaderOf returns the header of v, or nil if v is a value without identity, such as a number.
 func HeaderOf(v Value) *Header {
-	if object, ok := v.(headed); ok {
+	if object, ok := v.(hasHeader); ok {
 		return object.header()
 	}
 	return nil
@@ -88,7 +94,7 @@ type String struct {
 	content  content
 }
 
-// content remembers what kind of bytes a string holds, so that indexing it in a loop does not read it each time.
+// content caches which kind of bytes a string holds, so that indexing the string in a loop does not scan it each time.
 type content uint8
 
 const (
@@ -170,25 +176,25 @@ func (s *String) Append(text string) {
 type Array struct {
 	Header
 	Items []Value
-	// room is the buffer that Prepend made last. Items may still be its tail, with free places before it.
-	room *[]Value
+	// prependBuffer is the buffer that Prepend made last. Items may still be its tail, with free places before it.
+	prependBuffer *[]Value
 }
 
 // Prepend puts values before the items. It keeps room at the front, so that prepending takes linear time.
 func (a *Array) Prepend(values []Value) {
 	length := len(values) + len(a.Items)
-	var room []Value
-	if a.room != nil {
-		room = *a.room
+	var buffer []Value
+	if a.prependBuffer != nil {
+		buffer = *a.prependBuffer
 	}
-	start := len(room) - cap(a.Items)
-	if start < len(values) || len(a.Items) == 0 || &room[start] != &a.Items[0] {
+	start := len(buffer) - cap(a.Items)
+	if start < len(values) || len(a.Items) == 0 || &buffer[start] != &a.Items[0] {
 		start = len(values) + length/2
-		room = make([]Value, start+len(a.Items)+length/2)
-		copy(room[start:], a.Items)
-		a.room = &room
+		buffer = make([]Value, start+len(a.Items)+length/2)
+		copy(buffer[start:], a.Items)
+		a.prependBuffer = &buffer
 	}
-	a.Items = room[start-len(values):][:length]
+	a.Items = buffer[start-len(values):][:length]
 	copy(a.Items, values)
 }
 

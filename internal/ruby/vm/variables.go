@@ -47,7 +47,7 @@ func (t *variables) set(name string, v Value) {
 		t.entries[i].value = v
 		return
 	}
-	t.entries = append(t.entries, variable{name, v})
+	t.entries = append(t.entries, variable{name: name, value: v})
 	if t.index != nil {
 		t.index[name] = len(t.entries) - 1
 	} else {
@@ -212,7 +212,7 @@ func (m *Machine) setClassVariable(class *Class, name string, v Value) {
 // classVariableScope returns the class whose class variables the code of a frame sees.
 func (m *Machine) classVariableScope(f *frame) *Class {
 	for scope := f.lexical; scope.outer != nil; scope = scope.outer {
-		if !scope.borrowed && !scope.module.isSingleton {
+		if !scope.isFromEval && !scope.module.isSingleton {
 			return scope.module
 		}
 	}

@@ -16,7 +16,7 @@ import (
 
 // These limits are Puppet's defaults.
 const (
-	mostRetries = 100
+	maxRetries  = 100
 	longestWait = 30 * time.Minute
 )
 
@@ -33,7 +33,7 @@ var ErrTooLarge = errors.New("the response is too large")
 
 // Client makes requests. It keeps no connection from one to the next.
 type Client struct {
-	// Identity is nil for a process that is no enrolled node.
+	// Identity is nil if the process does not run as an enrolled node, and so has no certificate.
 	Identity Identity
 	// MostBytes limits the body of a response.
 	MostBytes int
@@ -77,7 +77,7 @@ func (c Client) Do(ctx context.Context, request Request) (*Response, error) {
 		case isRedirect(response):
 			redirects++
 			err = c.redirect(&request, response)
-		case asksToWait(response) && retries >= mostRetries:
+		case asksToWait(response) && retries >= maxRetries:
 			err = ErrTooManyRetries
 		case asksToWait(response):
 			retries++
@@ -86,12 +86,12 @@ func (c Client) Do(ctx context.Context, request Request) (*Response, error) {
 			return response, nil
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s %s: %w", request.Method, shown(request.URL), err)
+			return nil, fmt.Errorf("%s %s: %w", request.Method, redactedURL(request.URL), err)
 		}
 	}
 }
 
-func shown(address *url.URL) string {
+func redactedURL(address *url.URL) string {
 	return address.Scheme + "://" + address.Host + address.EscapedPath()
 }
 
@@ -111,12 +111,12 @@ func (c Client) redirect(request *Request, response *Response) error {
 	request.Header.Del("Host")
 	if !isSameServer(request.URL, next) {
 		if request.Body != "" {
-			return fmt.Errorf("it redirects to %s, and a body is not sent to another server, since it may hold credentials", shown(next))
+			return fmt.Errorf("it redirects to %s, and a body is not sent to another server, since it may hold credentials", redactedURL(next))
 		}
 		request.anonymous = true
 		withheld := removePrivateHeaders(request.Header)
 		if len(withheld) > 0 {
-			c.Warn(fmt.Sprintf("%s redirects to %s, which is not sent %s", shown(request.URL), shown(next), strings.Join(withheld, ", ")))
+			c.Warn(fmt.Sprintf("%s redirects to %s, which is not sent %s", redactedURL(request.URL), redactedURL(next), strings.Join(withheld, ", ")))
 		}
 	}
 	request.URL = next
@@ -168,7 +168,7 @@ func (c Client) wait(ctx context.Context, response *Response) error {
 	if err != nil {
 		return err
 	}
-	c.Warn(fmt.Sprintf("%s is busy, and will be asked again in %s", shown(response.URL), pause))
+	c.Warn(fmt.Sprintf("%s is busy, and will be asked again in %s", redactedURL(response.URL), pause))
 	select {
 	case <-ctx.Done():
 		return context.Cause(ctx)

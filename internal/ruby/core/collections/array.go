@@ -36,7 +36,7 @@ func arrayBasics() vm.Methods {
 			}
 			return copyOf(c, array.Items)
 		}),
-		"to_h":         over(ownItems, 0, 0, pairsToHash),
+		"to_h":         sequenceMethod(ownItems, 0, 0, pairsToHash),
 		"inspect to_s": vm.Method(0, 0, inspectArray),
 		"join":         vm.Method(0, 1, func(c vm.Call, array *vm.Array) vm.Value { return join(c, array, c.Arg(0)) }),
 		"hash":         vm.Func(0, 0, hashCode),
@@ -44,7 +44,7 @@ func arrayBasics() vm.Methods {
 			if other, ok := c.Args[0].(*vm.Array); ok {
 				return sameItems(c, array, other, (*vm.Machine).Equal)
 			}
-			return askOther(c, "to_ary")
+			return equalsByConversion(c, "to_ary")
 		}),
 		"eql?": vm.Method(1, 1, func(c vm.Call, array *vm.Array) vm.Value {
 			other, ok := c.Args[0].(*vm.Array)
@@ -52,21 +52,21 @@ func arrayBasics() vm.Methods {
 		}),
 		"<=>": vm.Method(1, 1, compareArrays),
 
-		"each": sized(vm.Method(0, 0, func(c vm.Call, array *vm.Array) vm.Value {
+		"each": orSizedEnumerator(vm.Method(0, 0, func(c vm.Call, array *vm.Array) vm.Value {
 			for i := 0; i < len(array.Items); i++ {
 				c.Yield(c.Block, array.Items[i])
 			}
 			return array
 		})),
-		"each_index": sized(vm.Method(0, 0, func(c vm.Call, array *vm.Array) vm.Value {
+		"each_index": orSizedEnumerator(vm.Method(0, 0, func(c vm.Call, array *vm.Array) vm.Value {
 			for i := 0; i < len(array.Items); i++ {
 				c.Yield(c.Block, i)
 			}
 			return array
 		})),
-		"reverse_each": sized(vm.Method(0, 0, reverseEach)),
-		"cycle":        enumerating(unknownSize, vm.Method(0, 1, func(c vm.Call, array *vm.Array) vm.Value { return repeat(c, array, rounds(c)) })),
-		"map collect": sized(vm.Method(0, 0, func(c vm.Call, array *vm.Array) vm.Value {
+		"reverse_each": orSizedEnumerator(vm.Method(0, 0, reverseEach)),
+		"cycle":        orEnumerator(unknownSize, vm.Method(0, 1, func(c vm.Call, array *vm.Array) vm.Value { return repeat(c, array, rounds(c)) })),
+		"map collect": orSizedEnumerator(vm.Method(0, 0, func(c vm.Call, array *vm.Array) vm.Value {
 			results := make([]vm.Value, 0, len(array.Items))
 			c.Spend(len(array.Items))
 			for i := 0; i < len(array.Items); i++ {
@@ -83,12 +83,12 @@ func arrayBasics() vm.Methods {
 			}
 			return false
 		}),
-		"index":         over(ownItems, 0, 1, findIndex),
+		"index":         sequenceMethod(ownItems, 0, 1, findIndex),
 		"rindex":        vm.Method(0, 1, lastIndex),
 		"assoc":         vm.Method(1, 1, func(c vm.Call, array *vm.Array) vm.Value { return findRow(c, array, 0) }),
 		"rassoc":        vm.Method(1, 1, func(c vm.Call, array *vm.Array) vm.Value { return findRow(c, array, 1) }),
-		"bsearch_index": unsized(vm.Method(0, 0, binarySearch)),
-		"bsearch": unsized(vm.Method(0, 0, func(c vm.Call, array *vm.Array) vm.Value {
+		"bsearch_index": orUnsizedEnumerator(vm.Method(0, 0, binarySearch)),
+		"bsearch": orUnsizedEnumerator(vm.Method(0, 0, func(c vm.Call, array *vm.Array) vm.Value {
 			index, found := binarySearch(c, array).(int)
 			return orNil(itemAt(array, index), found)
 		})),

@@ -25,7 +25,7 @@ func arrayChanges() vm.Methods {
 			c.Modify(array)
 			return setItems(c, array, c.ToArray(c.Args[0]).Items)
 		}),
-		"map! collect!": sized(vm.Method(0, 0, func(c vm.Call, array *vm.Array) vm.Value {
+		"map! collect!": orSizedEnumerator(vm.Method(0, 0, func(c vm.Call, array *vm.Array) vm.Value {
 			c.Modify(array)
 			for i := 0; i < len(array.Items); i++ {
 				setItem(c, array, i, c.Yield(c.Block, array.Items[i]))
@@ -33,14 +33,14 @@ func arrayChanges() vm.Methods {
 			return array
 		})),
 		"delete":          vm.Method(1, 1, deleteItem),
-		"select! filter!": sized(vm.Method(0, 0, func(c vm.Call, array *vm.Array) vm.Value { return orNil(array, filterItems(c, array, true)) })),
-		"reject!":         sized(vm.Method(0, 0, func(c vm.Call, array *vm.Array) vm.Value { return orNil(array, filterItems(c, array, false)) })),
-		"keep_if":         sized(returningSelf(vm.Method(0, 0, func(c vm.Call, array *vm.Array) vm.Value { return filterItems(c, array, true) }))),
-		"delete_if":       sized(returningSelf(vm.Method(0, 0, func(c vm.Call, array *vm.Array) vm.Value { return filterItems(c, array, false) }))),
+		"select! filter!": orSizedEnumerator(vm.Method(0, 0, func(c vm.Call, array *vm.Array) vm.Value { return orNil(array, filterItems(c, array, true)) })),
+		"reject!":         orSizedEnumerator(vm.Method(0, 0, func(c vm.Call, array *vm.Array) vm.Value { return orNil(array, filterItems(c, array, false)) })),
+		"keep_if":         orSizedEnumerator(returningSelf(vm.Method(0, 0, func(c vm.Call, array *vm.Array) vm.Value { return filterItems(c, array, true) }))),
+		"delete_if":       orSizedEnumerator(returningSelf(vm.Method(0, 0, func(c vm.Call, array *vm.Array) vm.Value { return filterItems(c, array, false) }))),
 		"compact!":        shortening(compacted),
 		"uniq!":           shortening(distinct),
 		"sort!":           inPlace(0, func(c vm.Call, array *vm.Array) *vm.Array { return sorted(c, copyOf(c, array.Items)) }),
-		"sort_by!":        sized(inPlace(0, func(c vm.Call, _ *vm.Array) *vm.Array { return sortBy(c, byEach(c)) })),
+		"sort_by!":        orSizedEnumerator(inPlace(0, func(c vm.Call, _ *vm.Array) *vm.Array { return sortBy(c, byEach(c)) })),
 		"reverse":         copying(0, reversed),
 		"reverse!":        inPlace(0, reversed),
 		"rotate":          copying(1, rotated),
@@ -48,7 +48,7 @@ func arrayChanges() vm.Methods {
 	}
 }
 
-// returningSelf makes a method give its receiver.
+// returningSelf wraps a function as a method that returns its receiver.
 func returningSelf(method vm.Builtin) vm.Builtin {
 	return vm.Func(method.Least, method.Most, func(c vm.Call) vm.Value {
 		method.Run(c)

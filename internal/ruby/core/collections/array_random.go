@@ -5,7 +5,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
 
-// For up to this many items, Ruby's sample counts among those that are left. For more it shuffles.
+// For up to this many items, Ruby's sample draws an index among the items that are not yet taken. For more, it
+// shuffles.
 const smallSample = 10
 
 func arrayRandom() vm.Methods {

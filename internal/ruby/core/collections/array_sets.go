@@ -36,24 +36,24 @@ func folding(least, most int, operation func(c vm.Call, a, b *vm.Array) *vm.Arra
 	})
 }
 
-// members is a set of values. It is a list if there are few, and a hash otherwise.
-type members struct {
+// valueSet is a set of values. It is a list if there are few, and a hash otherwise.
+type valueSet struct {
 	list []vm.Value
 	hash *vm.Hash
 }
 
-func newMembers(c vm.Call, items []vm.Value, few bool) *members {
+func newValueSet(c vm.Call, items []vm.Value, few bool) *valueSet {
 	if few {
-		return &members{list: slices.Clone(items)}
+		return &valueSet{list: slices.Clone(items)}
 	}
-	set := &members{hash: vm.NewHash()}
+	set := &valueSet{hash: vm.NewHash()}
 	for _, item := range items {
 		set.add(c, item)
 	}
 	return set
 }
 
-func (s *members) has(c vm.Call, v vm.Value) bool {
+func (s *valueSet) has(c vm.Call, v vm.Value) bool {
 	if s.hash != nil {
 		return s.hash.Has(c.Machine, v)
 	}
@@ -62,7 +62,7 @@ func (s *members) has(c vm.Call, v vm.Value) bool {
 }
 
 // add reports whether the value is new.
-func (s *members) add(c vm.Call, v vm.Value) bool {
+func (s *valueSet) add(c vm.Call, v vm.Value) bool {
 	if s.hash != nil {
 		return addKey(c, s.hash, v)
 	}
@@ -74,14 +74,14 @@ func (s *members) add(c vm.Call, v vm.Value) bool {
 }
 
 func difference(c vm.Call, a, b *vm.Array) *vm.Array {
-	unwanted := newMembers(c, b.Items, min(len(a.Items), len(b.Items)) <= shortArray)
-	return gather(c, keeping(itemsOf(c.Machine, a), func(e element) bool { return !unwanted.has(c, e.value) }))
+	unwanted := newValueSet(c, b.Items, min(len(a.Items), len(b.Items)) <= shortArray)
+	return gather(c, filterSequence(itemsOf(c.Machine, a), func(e element) bool { return !unwanted.has(c, e.value) }))
 }
 
 func intersection(c vm.Call, a, b *vm.Array) *vm.Array {
 	few := max(len(a.Items), len(b.Items)) <= shortArray
-	wanted, seen := newMembers(c, b.Items, few), newMembers(c, nil, few)
-	return gather(c, keeping(itemsOf(c.Machine, a), func(e element) bool { return wanted.has(c, e.value) && seen.add(c, e.value) }))
+	wanted, seen := newValueSet(c, b.Items, few), newValueSet(c, nil, few)
+	return gather(c, filterSequence(itemsOf(c.Machine, a), func(e element) bool { return wanted.has(c, e.value) && seen.add(c, e.value) }))
 }
 
 func union(c vm.Call, array *vm.Array) vm.Value {
@@ -89,6 +89,6 @@ func union(c vm.Call, array *vm.Array) vm.Value {
 	for _, other := range c.Args {
 		push(c, all, c.ToArray(other).Items...)
 	}
-	seen := newMembers(c, nil, len(all.Items) <= shortArray)
-	return gather(c, keeping(itemsOf(c.Machine, all), func(e element) bool { return seen.add(c, e.value) }))
+	seen := newValueSet(c, nil, len(all.Items) <= shortArray)
+	return gather(c, filterSequence(itemsOf(c.Machine, all), func(e element) bool { return seen.add(c, e.value) }))
 }

@@ -141,9 +141,10 @@ func product(c vm.Call, array *vm.Array) vm.Value {
 	return rows
 }
 
-// choosing makes a method that yields every choice of items in which each position is allowed after those before it.
+// choosing returns a method such as combination or permutation. The method yields every selection of items in which
+// each index is allowed to follow the indexes before it.
 func choosing(least int, allowed func(chosen []int, next int) bool, repeats bool) vm.Builtin {
-	return enumerating(unknownSize, vm.Method(least, 1, func(c vm.Call, array *vm.Array) vm.Value {
+	return orEnumerator(unknownSize, vm.Method(least, 1, func(c vm.Call, array *vm.Array) vm.Value {
 		wanted := len(array.Items)
 		if least > 0 || c.Arg(0) != nil {
 			wanted = c.ToInt(c.Args[0])

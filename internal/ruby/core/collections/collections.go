@@ -1,4 +1,9 @@
 // Package collections holds Array, Hash, Range, Enumerable, Enumerator, Struct, Set and OpenStruct.
+//
+// Many methods are the same for several of these classes, so they are written once, as functions of a sequence.
+// A sequence is a Go iterator of elements, and an element is what one step of "each" yields. A source makes the
+// sequence of a receiver, and a stage, such as select or map, makes one sequence of another (see walk.go and stages.go).
+// Package vm explains Refuse, Raise, Spend and Native.
 package collections
 
 import (
@@ -51,10 +56,10 @@ func copyOf(c vm.Call, values []vm.Value) *vm.Array {
 }
 
 // toCount converts an argument that must not be negative.
-func toCount(c vm.Call, v vm.Value, complaint string) int {
+func toCount(c vm.Call, v vm.Value, message string) int {
 	count := c.ToInt(v)
 	if count < 0 {
-		c.Raise("ArgumentError", "%s", complaint)
+		c.Raise("ArgumentError", "%s", message)
 	}
 	return count
 }
@@ -76,8 +81,9 @@ func digInto(c vm.Call, v vm.Value) vm.Value {
 // equality is [vm.Machine.Equal] or [vm.Machine.Eql].
 type equality func(m *vm.Machine, a, b vm.Value) bool
 
-// askOther is == for an argument of another class, which may stand in for the receiver's class by a conversion method.
-func askOther(c vm.Call, conversion string) bool {
+// equalsByConversion is == for an argument of another class. As in Ruby, if the argument has the conversion method,
+// such as to_ary, its own == decides.
+func equalsByConversion(c vm.Call, conversion string) bool {
 	other := c.Args[0]
 	return c.RespondsTo(other, conversion) && vm.Truthy(c.Send(other, c.Name, c.Self))
 }

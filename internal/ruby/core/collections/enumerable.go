@@ -16,57 +16,57 @@ func enumerableDefinition() vm.Definition {
 // sharedMethods are those that Array has of its own, and that do the same as Enumerable's.
 func sharedMethods(from source) vm.Methods {
 	return vm.Methods{
-		"all?":          over(from, 0, 1, func(c vm.Call, elements sequence) vm.Value { return countUpTo(c, elements, false, 1) == 0 }),
-		"any?":          over(from, 0, 1, hasAny),
-		"none?":         over(from, 0, 1, func(c vm.Call, elements sequence) vm.Value { return countUpTo(c, elements, true, 1) == 0 }),
-		"one?":          over(from, 0, 1, func(c vm.Call, elements sequence) vm.Value { return countUpTo(c, elements, true, 2) == 1 }),
-		"count":         over(from, 0, 1, count),
-		"select filter": sized(over(from, 0, 0, selectElements)),
-		"reject":        sized(over(from, 0, 0, func(c vm.Call, elements sequence) vm.Value { return gather(c, filtered(c, elements, false)) })),
-		"compact":       over(from, 0, 0, func(c vm.Call, elements sequence) vm.Value { return gather(c, compacted(c, elements)) }),
-		"uniq":          over(from, 0, 0, func(c vm.Call, elements sequence) vm.Value { return gather(c, distinct(c, elements)) }),
-		"take":          over(from, 1, 1, take),
-		"drop":          over(from, 1, 1, func(c vm.Call, elements sequence) vm.Value { return gather(c, dropped(c, elements)) }),
-		"take_while":    unsized(over(from, 0, 0, func(c vm.Call, elements sequence) vm.Value { return gather(c, takenWhile(c, elements)) })),
-		"drop_while":    unsized(over(from, 0, 0, func(c vm.Call, elements sequence) vm.Value { return gather(c, droppedWhile(c, elements)) })),
-		"find_index":    over(from, 0, 1, findIndex),
-		"zip":           over(from, 0, vm.Many, zip),
-		"sum":           over(from, 0, 1, sum),
-		"sort":          over(from, 0, 0, func(c vm.Call, elements sequence) vm.Value { return sorted(c, gather(c, elements)) }),
-		"min":           over(from, 0, 1, func(c vm.Call, elements sequence) vm.Value { return extreme(c, elements, lowest) }),
-		"max":           over(from, 0, 1, func(c vm.Call, elements sequence) vm.Value { return extreme(c, elements, highest) }),
-		"minmax":        over(from, 0, 0, minMax),
+		"all?":          sequenceMethod(from, 0, 1, func(c vm.Call, elements sequence) vm.Value { return countUpTo(c, elements, false, 1) == 0 }),
+		"any?":          sequenceMethod(from, 0, 1, hasAny),
+		"none?":         sequenceMethod(from, 0, 1, func(c vm.Call, elements sequence) vm.Value { return countUpTo(c, elements, true, 1) == 0 }),
+		"one?":          sequenceMethod(from, 0, 1, func(c vm.Call, elements sequence) vm.Value { return countUpTo(c, elements, true, 2) == 1 }),
+		"count":         sequenceMethod(from, 0, 1, count),
+		"select filter": orSizedEnumerator(sequenceMethod(from, 0, 0, selectElements)),
+		"reject":        orSizedEnumerator(sequenceMethod(from, 0, 0, func(c vm.Call, elements sequence) vm.Value { return gather(c, filtered(c, elements, false)) })),
+		"compact":       sequenceMethod(from, 0, 0, func(c vm.Call, elements sequence) vm.Value { return gather(c, compacted(c, elements)) }),
+		"uniq":          sequenceMethod(from, 0, 0, func(c vm.Call, elements sequence) vm.Value { return gather(c, distinct(c, elements)) }),
+		"take":          sequenceMethod(from, 1, 1, take),
+		"drop":          sequenceMethod(from, 1, 1, func(c vm.Call, elements sequence) vm.Value { return gather(c, dropped(c, elements)) }),
+		"take_while":    orUnsizedEnumerator(sequenceMethod(from, 0, 0, func(c vm.Call, elements sequence) vm.Value { return gather(c, takenWhile(c, elements)) })),
+		"drop_while":    orUnsizedEnumerator(sequenceMethod(from, 0, 0, func(c vm.Call, elements sequence) vm.Value { return gather(c, droppedWhile(c, elements)) })),
+		"find_index":    sequenceMethod(from, 0, 1, findIndex),
+		"zip":           sequenceMethod(from, 0, vm.Many, zip),
+		"sum":           sequenceMethod(from, 0, 1, sum),
+		"sort":          sequenceMethod(from, 0, 0, func(c vm.Call, elements sequence) vm.Value { return sorted(c, gather(c, elements)) }),
+		"min":           sequenceMethod(from, 0, 1, func(c vm.Call, elements sequence) vm.Value { return extreme(c, elements, lowest) }),
+		"max":           sequenceMethod(from, 0, 1, func(c vm.Call, elements sequence) vm.Value { return extreme(c, elements, highest) }),
+		"minmax":        sequenceMethod(from, 0, 0, minMax),
 	}
 }
 
 func searchMethods() vm.Methods {
 	return vm.Methods{
-		"find detect":      unsized(over(byEach, 0, 1, find)),
-		"find_all":         sized(over(byEach, 0, 0, selectElements)),
-		"include? member?": over(byEach, 1, 1, includes),
-		"first":            over(byEach, 0, 1, first),
-		"grep":             over(byEach, 1, 1, func(c vm.Call, elements sequence) vm.Value { return gather(c, grepped(c, elements, true)) }),
-		"grep_v":           over(byEach, 1, 1, func(c vm.Call, elements sequence) vm.Value { return gather(c, grepped(c, elements, false)) }),
+		"find detect":      orUnsizedEnumerator(sequenceMethod(byEach, 0, 1, find)),
+		"find_all":         orSizedEnumerator(sequenceMethod(byEach, 0, 0, selectElements)),
+		"include? member?": sequenceMethod(byEach, 1, 1, includes),
+		"first":            sequenceMethod(byEach, 0, 1, first),
+		"grep":             sequenceMethod(byEach, 1, 1, func(c vm.Call, elements sequence) vm.Value { return gather(c, grepped(c, elements, true)) }),
+		"grep_v":           sequenceMethod(byEach, 1, 1, func(c vm.Call, elements sequence) vm.Value { return gather(c, grepped(c, elements, false)) }),
 	}
 }
 
 func walkMethods() vm.Methods {
 	return vm.Methods{
-		"to_a entries":            over(byEachWithArguments, 0, vm.Many, toArray),
-		"to_h":                    over(byEachWithArguments, 0, vm.Many, pairsToHash),
-		"map collect":             sized(over(byEach, 0, 0, mapElements)),
-		"flat_map collect_concat": sized(over(byEach, 0, 0, flatMap)),
-		"filter_map":              sized(over(byEach, 0, 0, func(c vm.Call, elements sequence) vm.Value { return gather(c, filterMapped(c, elements)) })),
-		"inject reduce":           over(byEach, 0, 2, inject),
-		"each_with_index":         sized(over(byEachWithArguments, 0, vm.Many, eachWithIndex)),
-		"each_with_object":        sized(over(byEach, 1, 1, eachWithObject)),
-		"each_entry":              sized(over(byEachWithArguments, 0, vm.Many, yieldEach)),
-		"reverse_each": sized(over(byEachWithArguments, 0, vm.Many, func(c vm.Call, elements sequence) vm.Value {
+		"to_a entries":            sequenceMethod(byEachWithArguments, 0, vm.Many, toArray),
+		"to_h":                    sequenceMethod(byEachWithArguments, 0, vm.Many, pairsToHash),
+		"map collect":             orSizedEnumerator(sequenceMethod(byEach, 0, 0, mapElements)),
+		"flat_map collect_concat": orSizedEnumerator(sequenceMethod(byEach, 0, 0, flatMap)),
+		"filter_map":              orSizedEnumerator(sequenceMethod(byEach, 0, 0, func(c vm.Call, elements sequence) vm.Value { return gather(c, filterMapped(c, elements)) })),
+		"inject reduce":           sequenceMethod(byEach, 0, 2, inject),
+		"each_with_index":         orSizedEnumerator(sequenceMethod(byEachWithArguments, 0, vm.Many, eachWithIndex)),
+		"each_with_object":        orSizedEnumerator(sequenceMethod(byEach, 1, 1, eachWithObject)),
+		"each_entry":              orSizedEnumerator(sequenceMethod(byEachWithArguments, 0, vm.Many, yieldEach)),
+		"reverse_each": orSizedEnumerator(sequenceMethod(byEachWithArguments, 0, vm.Many, func(c vm.Call, elements sequence) vm.Value {
 			return reverseEach(c, gather(c, elements))
 		})),
 		"lazy":   vm.Func(0, 0, lazy),
 		"to_set": vm.Func(0, vm.Many, toSet),
-		"cycle":  enumerating(unknownSize, over(byEach, 0, 1, cycleElements)),
+		"cycle":  orEnumerator(unknownSize, sequenceMethod(byEach, 0, 1, cycleElements)),
 	}
 }
 
@@ -174,7 +174,8 @@ func mapElements(c vm.Call, elements sequence) vm.Value {
 	if !needsSeveral(c.Block) {
 		return gather(c, mapped(c, elements))
 	}
-	// Map alone tells each how many values its block takes, upon which a hash yields key and value apart.
+	// Only map passes the arity of its block on to each. A hash goes by that arity to yield its key and value as two
+	// arguments.
 	if !isHash || c.Block.Arity() != 2 || !c.IsBuiltinMethod(c.Self, "each") {
 		c.Refuse("%s with a lambda that takes several values", c.Name)
 	}

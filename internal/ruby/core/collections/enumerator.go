@@ -12,7 +12,7 @@ type enumerator struct {
 	method   string
 	given    vm.Arguments
 	generate func(block *vm.Proc) vm.Value
-	// size is nil if the size is.
+	// size is nil for an enumerator whose method "size" returns nil.
 	size func() vm.Value
 	// isRepeatable says that generate runs no Ruby code, and gives the same values each time.
 	isRepeatable bool
@@ -31,8 +31,8 @@ func receiverSize(c vm.Call) vm.Value {
 
 func unknownSize(c vm.Call) vm.Value { return c.Refuse("the size of an enumerator of %s", c.Name) }
 
-// enumerating makes a method return an enumerator when it has no block.
-func enumerating(size sizer, method vm.Builtin) vm.Builtin {
+// orEnumerator wraps a method so that it returns an enumerator when it is called without a block.
+func orEnumerator(size sizer, method vm.Builtin) vm.Builtin {
 	return vm.Func(method.Least, method.Most, func(c vm.Call) vm.Value {
 		if c.Block == nil {
 			return enumeratorOf(c, size)
@@ -41,11 +41,11 @@ func enumerating(size sizer, method vm.Builtin) vm.Builtin {
 	})
 }
 
-// sized is enumerating for a method that yields once for each element of its receiver.
-func sized(method vm.Builtin) vm.Builtin { return enumerating(receiverSize, method) }
+// orSizedEnumerator is orEnumerator for a method that yields once for each element of its receiver.
+func orSizedEnumerator(method vm.Builtin) vm.Builtin { return orEnumerator(receiverSize, method) }
 
-// unsized is enumerating for a method whose enumerator has the size nil.
-func unsized(method vm.Builtin) vm.Builtin { return enumerating(nil, method) }
+// orUnsizedEnumerator is orEnumerator for a method whose enumerator has the size nil.
+func orUnsizedEnumerator(method vm.Builtin) vm.Builtin { return orEnumerator(nil, method) }
 
 // enumeratorOf returns an enumerator that repeats a call with a block.
 func enumeratorOf(c vm.Call, size sizer) vm.Value {
@@ -54,16 +54,16 @@ func enumeratorOf(c vm.Call, size sizer) vm.Value {
 	if size != nil {
 		e.size = func() vm.Value { return size(c) }
 	}
-	return derived(c, e)
+	return newEnumeratorObject(c, e)
 }
 
-// generated returns an enumerator of what a Go function yields.
-func generated(c vm.Call, generate func(block *vm.Proc) vm.Value) vm.Value {
-	return derived(c, &enumerator{generate: generate})
+// enumeratorFromFunc returns an enumerator of what a Go function yields.
+func enumeratorFromFunc(c vm.Call, generate func(block *vm.Proc) vm.Value) vm.Value {
+	return newEnumeratorObject(c, &enumerator{generate: generate})
 }
 
-// derived makes the object of an enumerator, which is lazy if the receiver is.
-func derived(c vm.Call, e *enumerator) vm.Value {
+// newEnumeratorObject makes the object of an enumerator, which is lazy if the receiver is.
+func newEnumeratorObject(c vm.Call, e *enumerator) vm.Value {
 	if class := c.ClassOf(c.Self); class.Name() == "Enumerator::Lazy" {
 		return vm.NewObject(class, e)
 	}
@@ -95,9 +95,9 @@ func enumeratorDefinition() vm.Definition {
 			"each":                         vm.Method(0, vm.Many, eachOfEnumerator),
 			"size":                         vm.Method(0, 0, enumeratorSize),
 			"inspect":                      vm.Method(0, 0, inspectEnumerator),
-			"with_index":                   sized(vm.Method(0, 1, withIndex)),
-			"each_with_index":              sized(vm.Method(0, 0, withIndex)),
-			"with_object each_with_object": sized(vm.Method(1, 1, withObject)),
+			"with_index":                   orSizedEnumerator(vm.Method(0, 1, withIndex)),
+			"each_with_index":              orSizedEnumerator(vm.Method(0, 0, withIndex)),
+			"with_object each_with_object": orSizedEnumerator(vm.Method(1, 1, withObject)),
 		}),
 	}
 }

@@ -6,8 +6,9 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
 
-// Ruby serves next and peek from a fiber, which waits in the middle of each. A goroutine that did so would outlive its machine.
-// So they are served only where the next element can be found without that: by its index, or by walking again from the start.
+// This file implements Enumerator#next and #peek. Ruby runs "each" in a fiber for them, and suspends it after each
+// element. A goroutine that did the same would outlive its machine. So they are supported only where the next element
+// can be found by its index, or by iterating again from the start.
 
 // cursor is how far next has come.
 type cursor struct {
@@ -106,7 +107,8 @@ func (e *enumerator) readByIndex(c vm.Call, array *vm.Array) (element, bool) {
 			at.position = 0
 		}
 	}
-	item, found := itemAt(array, at.position), at.position < len(array.Items)
+	item := itemAt(array, at.position)
+	found := at.position < len(array.Items)
 	switch e.method {
 	case "each", "each_entry", "cycle":
 		return element{value: item}, found

@@ -8,16 +8,16 @@ import (
 
 func groupMethods() vm.Methods {
 	return vm.Methods{
-		"group_by":     sized(over(byEach, 0, 0, groupBy)),
-		"partition":    sized(over(byEach, 0, 0, partition)),
-		"tally":        over(byEach, 0, 1, tally),
-		"each_slice":   over(byEach, 1, 1, eachSlice),
-		"each_cons":    over(byEach, 1, 1, eachCons),
-		"chunk":        sized(over(byEach, 0, 0, chunk)),
-		"chunk_while":  over(byEach, 0, 0, func(c vm.Call, elements sequence) vm.Value { return sliceBetween(c, elements, false) }),
-		"slice_when":   over(byEach, 0, 0, func(c vm.Call, elements sequence) vm.Value { return sliceBetween(c, elements, true) }),
-		"slice_before": over(byEach, 0, 1, func(c vm.Call, elements sequence) vm.Value { return sliceAt(c, elements, true) }),
-		"slice_after":  over(byEach, 0, 1, func(c vm.Call, elements sequence) vm.Value { return sliceAt(c, elements, false) }),
+		"group_by":     orSizedEnumerator(sequenceMethod(byEach, 0, 0, groupBy)),
+		"partition":    orSizedEnumerator(sequenceMethod(byEach, 0, 0, partition)),
+		"tally":        sequenceMethod(byEach, 0, 1, tally),
+		"each_slice":   sequenceMethod(byEach, 1, 1, eachSlice),
+		"each_cons":    sequenceMethod(byEach, 1, 1, eachCons),
+		"chunk":        orSizedEnumerator(sequenceMethod(byEach, 0, 0, chunk)),
+		"chunk_while":  sequenceMethod(byEach, 0, 0, func(c vm.Call, elements sequence) vm.Value { return sliceBetween(c, elements, false) }),
+		"slice_when":   sequenceMethod(byEach, 0, 0, func(c vm.Call, elements sequence) vm.Value { return sliceBetween(c, elements, true) }),
+		"slice_before": sequenceMethod(byEach, 0, 1, func(c vm.Call, elements sequence) vm.Value { return sliceAt(c, elements, true) }),
+		"slice_after":  sequenceMethod(byEach, 0, 1, func(c vm.Call, elements sequence) vm.Value { return sliceAt(c, elements, false) }),
 	}
 }
 
@@ -65,10 +65,10 @@ func tally(c vm.Call, elements sequence) vm.Value {
 	return counts
 }
 
-func groupSize(c vm.Call, complaint string) int {
+func groupSize(c vm.Call, message string) int {
 	size := c.ToInt(c.Args[0])
 	if size <= 0 {
-		c.Raise("ArgumentError", "%s", complaint)
+		c.Raise("ArgumentError", "%s", message)
 	}
 	return size
 }
@@ -120,21 +120,21 @@ func eachCons(c vm.Call, elements sequence) vm.Value {
 	return c.Self
 }
 
-// runs collects neighbouring elements, and yields them as an array when told to.
-type runs struct {
+// runCollector collects neighbouring elements, and yields them as an array when told to.
+type runCollector struct {
 	call  vm.Call
 	block *vm.Proc
 	items *vm.Array
 }
 
-func (r *runs) add(v vm.Value) {
+func (r *runCollector) add(v vm.Value) {
 	if r.items == nil {
 		r.items = vm.NewArray()
 	}
 	push(r.call, r.items, v)
 }
 
-func (r *runs) finish() {
+func (r *runCollector) finish() {
 	if r.items != nil {
 		r.call.Yield(r.block, r.items)
 	}
@@ -142,9 +142,9 @@ func (r *runs) finish() {
 }
 
 // runsOf returns an enumerator of the runs that split makes.
-func runsOf(c vm.Call, split func(r *runs)) vm.Value {
-	return generated(c, func(block *vm.Proc) vm.Value {
-		r := &runs{call: c, block: block}
+func runsOf(c vm.Call, split func(r *runCollector)) vm.Value {
+	return enumeratorFromFunc(c, func(block *vm.Proc) vm.Value {
+		r := &runCollector{call: c, block: block}
 		split(r)
 		r.finish()
 		return nil
@@ -157,7 +157,7 @@ func sliceBetween(c vm.Call, elements sequence, splitsOn bool) vm.Value {
 	} else if c.Block == nil {
 		c.Raise("ArgumentError", "no block given")
 	}
-	return runsOf(c, func(r *runs) {
+	return runsOf(c, func(r *runCollector) {
 		var previous vm.Value
 		for e := range elements {
 			if r.items != nil && vm.Truthy(c.Yield(c.Block, previous, e.value)) == splitsOn {
@@ -179,7 +179,7 @@ func sliceAt(c vm.Call, elements sequence, before bool) vm.Value {
 		c.Refuse("%s with nil as its pattern", c.Name)
 	}
 	c.Args = copyOf(c, c.Args).Items
-	return runsOf(c, func(r *runs) {
+	return runsOf(c, func(r *runCollector) {
 		for e := range elements {
 			isBorder := passes(c, element{value: e.value})
 			if isBorder && before {
@@ -194,7 +194,7 @@ func sliceAt(c vm.Call, elements sequence, before bool) vm.Value {
 }
 
 func chunk(c vm.Call, elements sequence) vm.Value {
-	return runsOf(c, func(r *runs) {
+	return runsOf(c, func(r *runCollector) {
 		var current vm.Value
 		block := r.block
 		r.block = packingBlock(c, func(run vm.Value) vm.Value { return c.Yield(block, vm.NewArray(current, run)) })

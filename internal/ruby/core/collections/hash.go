@@ -74,12 +74,12 @@ func hashLookups() vm.Methods {
 
 func hashWalks() vm.Methods {
 	return vm.Methods{
-		"each each_pair":   sized(vm.Method(0, 0, eachPair)),
-		"each_key":         sized(vm.Method(0, 0, eachKey)),
-		"each_value":       sized(over(ownValues, 0, 0, yieldEach)),
+		"each each_pair":   orSizedEnumerator(vm.Method(0, 0, eachPair)),
+		"each_key":         orSizedEnumerator(vm.Method(0, 0, eachKey)),
+		"each_value":       orSizedEnumerator(sequenceMethod(ownValues, 0, 0, yieldEach)),
 		"keys":             vm.Method(0, 0, func(c vm.Call, hash *vm.Hash) vm.Value { return vm.NewArray(hash.Keys(c.Machine)...) }),
-		"values":           over(ownValues, 0, 0, toArray),
-		"to_a":             over(ownPairs, 0, 0, toArray),
+		"values":           sequenceMethod(ownValues, 0, 0, toArray),
+		"to_a":             sequenceMethod(ownPairs, 0, 0, toArray),
 		"to_hash":          vm.Func(0, 0, returnsSelf),
 		"deconstruct_keys": vm.Func(1, 1, returnsSelf),
 		"to_h":             vm.Method(0, 0, hashToHash),
@@ -100,7 +100,7 @@ func hashWalks() vm.Methods {
 			}
 			return inverse
 		}),
-		"flatten": over(ownPairs, 0, 1, func(c vm.Call, pairs sequence) vm.Value {
+		"flatten": sequenceMethod(ownPairs, 0, 1, func(c vm.Call, pairs sequence) vm.Value {
 			depth := 1
 			if len(c.Args) > 0 {
 				depth = c.ToInt(c.Args[0])
@@ -298,7 +298,7 @@ func comparingHashes(same equality) vm.Builtin {
 	return vm.Method(1, 1, func(c vm.Call, hash *vm.Hash) vm.Value {
 		other, ok := c.Args[0].(*vm.Hash)
 		if !ok {
-			return askOther(c, "to_hash")
+			return equalsByConversion(c, "to_hash")
 		}
 		return sameEntries(c, hash, other, same)
 	})

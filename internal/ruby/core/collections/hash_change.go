@@ -32,17 +32,17 @@ func hashChanges() vm.Methods {
 			return update(c, result)
 		}),
 
-		"select filter":   sized(onCopy(keepEntries(true))),
-		"reject":          sized(onCopy(keepEntries(false))),
-		"select! filter!": sized(vm.Method(0, 0, keepEntries(true))),
-		"reject!":         sized(vm.Method(0, 0, keepEntries(false))),
-		"keep_if":         sized(returningSelf(vm.Method(0, 0, keepEntries(true)))),
-		"delete_if":       sized(returningSelf(vm.Method(0, 0, keepEntries(false)))),
+		"select filter":   orSizedEnumerator(onCopy(keepEntries(true))),
+		"reject":          orSizedEnumerator(onCopy(keepEntries(false))),
+		"select! filter!": orSizedEnumerator(vm.Method(0, 0, keepEntries(true))),
+		"reject!":         orSizedEnumerator(vm.Method(0, 0, keepEntries(false))),
+		"keep_if":         orSizedEnumerator(returningSelf(vm.Method(0, 0, keepEntries(true)))),
+		"delete_if":       orSizedEnumerator(returningSelf(vm.Method(0, 0, keepEntries(false)))),
 		"compact":         onCopy(compactEntries),
 		"compact!":        vm.Method(0, 0, compactEntries),
 
-		"transform_values":  sized(onCopy(transformValues)),
-		"transform_values!": sized(vm.Method(0, 0, transformValues)),
+		"transform_values":  orSizedEnumerator(onCopy(transformValues)),
+		"transform_values!": orSizedEnumerator(vm.Method(0, 0, transformValues)),
 		"transform_keys":    vm.Method(0, 1, transformKeys),
 		"transform_keys!":   vm.Method(0, 1, transformKeysInPlace),
 	}

@@ -20,7 +20,7 @@ type pipeline struct {
 func lazyDefinition() vm.Definition {
 	methods := vm.Methods{
 		"lazy":  vm.Func(0, 0, returnsSelf),
-		"force": over(byEachWithArguments, 0, vm.Many, toArray),
+		"force": sequenceMethod(byEachWithArguments, 0, vm.Many, toArray),
 		"eager": vm.Func(0, 0, func(c vm.Call) vm.Value { return viewAs(c, "Enumerator", c.Self) }),
 
 		"map collect":             lazilyWithBlock(mapped),
@@ -92,7 +92,7 @@ func lazily(least, most int, next stage) vm.Builtin {
 		// Making the stage once checks its arguments. It is made again for each walk, since it may keep count.
 		next(c, nil)
 		after := &pipeline{start: before.start, stages: before.stages + 1, apply: func(elements sequence) sequence { return next(c, before.apply(elements)) }}
-		return derived(c, &enumerator{
+		return newEnumeratorObject(c, &enumerator{
 			pipeline: after,
 			size:     func() vm.Value { return unknownSize(c) },
 			generate: func(block *vm.Proc) vm.Value { return after.run(c, block) },
@@ -113,7 +113,7 @@ func (p *pipeline) run(c vm.Call, block *vm.Proc) vm.Value {
 // ofSingleValues guards a stage whose lazy form passes several values to its block in another way.
 func ofSingleValues(next stage) stage {
 	return func(c vm.Call, elements sequence) sequence {
-		return next(c, keeping(elements, func(e element) bool {
+		return next(c, filterSequence(elements, func(e element) bool {
 			if e.isPacked && c.Block != nil {
 				c.Refuse("lazy %s of several values at a time", c.Name)
 			}

@@ -30,7 +30,7 @@ func openStructDefinition() vm.Definition {
 				}
 				return f.entries.Copy(c.Machine)
 			}),
-			"each_pair": enumerating(unknownSize, vm.Method(0, 0, func(c vm.Call, f fields) vm.Value {
+			"each_pair": orEnumerator(unknownSize, vm.Method(0, 0, func(c vm.Call, f fields) vm.Value {
 				return yieldEach(c, pairsOf(c.Machine, f.entries))
 			})),
 			"dup":          vm.Method(0, 0, duplicateOpenStruct),

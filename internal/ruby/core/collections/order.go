@@ -7,7 +7,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
 
-// direction says which end of an order is sought. It is the sign of the comparison of a better value with a worse one.
+// direction says whether the minimum or the maximum is wanted. It is the sign that comparing a better value with a
+// worse one gives.
 type direction int
 
 const (
@@ -15,15 +16,15 @@ const (
 	highest direction = 1
 )
 
-// keyed is a value with what it is ordered by.
-type keyed struct{ key, value vm.Value }
+// sortEntry is a value with what it is ordered by.
+type sortEntry struct{ key, value vm.Value }
 
 func orderByMethods() vm.Methods {
 	return vm.Methods{
-		"sort_by": sized(over(byEach, 0, 0, func(c vm.Call, elements sequence) vm.Value { return sortBy(c, elements) })),
-		"min_by":  sized(over(byEach, 0, 1, func(c vm.Call, elements sequence) vm.Value { return extremeBy(c, elements, lowest) })),
-		"max_by":  sized(over(byEach, 0, 1, func(c vm.Call, elements sequence) vm.Value { return extremeBy(c, elements, highest) })),
-		"minmax_by": sized(over(byEach, 0, 0, func(c vm.Call, elements sequence) vm.Value {
+		"sort_by": orSizedEnumerator(sequenceMethod(byEach, 0, 0, func(c vm.Call, elements sequence) vm.Value { return sortBy(c, elements) })),
+		"min_by":  orSizedEnumerator(sequenceMethod(byEach, 0, 1, func(c vm.Call, elements sequence) vm.Value { return extremeBy(c, elements, lowest) })),
+		"max_by":  orSizedEnumerator(sequenceMethod(byEach, 0, 1, func(c vm.Call, elements sequence) vm.Value { return extremeBy(c, elements, highest) })),
+		"minmax_by": orSizedEnumerator(sequenceMethod(byEach, 0, 0, func(c vm.Call, elements sequence) vm.Value {
 			return bothExtremes(elements, byBlock(c), c.Compare)
 		})),
 	}
@@ -65,8 +66,8 @@ func sorted(c vm.Call, array *vm.Array) *vm.Array {
 	return array
 }
 
-func sortByKeys(entries []keyed, compare func(a, b vm.Value) int) {
-	mergeSort(entries, make([]keyed, len(entries)/2), func(a, b keyed) int { return compare(a.key, b.key) })
+func sortByKeys(entries []sortEntry, compare func(a, b vm.Value) int) {
+	mergeSort(entries, make([]sortEntry, len(entries)/2), func(a, b sortEntry) int { return compare(a.key, b.key) })
 }
 
 func byValue(e element) vm.Value { return e.value }
@@ -75,16 +76,16 @@ func byBlock(c vm.Call) func(e element) vm.Value {
 	return func(e element) vm.Value { return yieldPacked(c, e) }
 }
 
-func withKeys(c vm.Call, elements sequence, keyOf func(e element) vm.Value) []keyed {
-	var entries []keyed
+func withKeys(c vm.Call, elements sequence, keyOf func(e element) vm.Value) []sortEntry {
+	var entries []sortEntry
 	for e := range elements {
 		c.CheckLength(len(entries) + 1)
-		entries = append(entries, keyed{keyOf(e), e.value})
+		entries = append(entries, sortEntry{key: keyOf(e), value: e.value})
 	}
 	return entries
 }
 
-func withoutKeys(entries []keyed) *vm.Array {
+func withoutKeys(entries []sortEntry) *vm.Array {
 	items := make([]vm.Value, len(entries))
 	for i, entry := range entries {
 		items[i] = entry.value
@@ -119,7 +120,7 @@ func best(c vm.Call, elements sequence, toward direction, keyOf func(e element) 
 		c.CheckLength(wanted)
 		return bestFew(c, withKeys(c, elements, keyOf), wanted, toward, compare)
 	}
-	var winner keyed
+	var winner sortEntry
 	found := false
 	for e := range elements {
 		key := keyOf(e)
@@ -127,7 +128,7 @@ func best(c vm.Call, elements sequence, toward direction, keyOf func(e element) 
 			c.Refuse("%s of values among which is NaN", c.Name)
 		}
 		if !found || direction(compare(key, winner.key)) == toward {
-			winner = keyed{key, e.value}
+			winner = sortEntry{key, e.value}
 		}
 		found = true
 	}
@@ -139,7 +140,7 @@ func isNaN(v vm.Value) bool {
 	return ok && math.IsNaN(x)
 }
 
-func bestFew(c vm.Call, entries []keyed, wanted int, toward direction, compare func(a, b vm.Value) int) vm.Value {
+func bestFew(c vm.Call, entries []sortEntry, wanted int, toward direction, compare func(a, b vm.Value) int) vm.Value {
 	sortByKeys(entries, compare)
 	if toward == highest {
 		slices.Reverse(entries)
@@ -169,9 +170,9 @@ func minMax(c vm.Call, elements sequence) vm.Value {
 
 // bothExtremes takes the values two at a time, which needs three comparisons for each two.
 func bothExtremes(elements sequence, keyOf func(e element) vm.Value, compare func(a, b vm.Value) int) vm.Value {
-	var least, most, waiting keyed
+	var least, most, waiting sortEntry
 	seen := 0
-	consider := func(low, high keyed) {
+	consider := func(low, high sortEntry) {
 		isFirst := seen <= 2
 		if isFirst || compare(low.key, least.key) < 0 {
 			least = low
@@ -181,7 +182,7 @@ func bothExtremes(elements sequence, keyOf func(e element) vm.Value, compare fun
 		}
 	}
 	for e := range elements {
-		next := keyed{keyOf(e), e.value}
+		next := sortEntry{key: keyOf(e), value: e.value}
 		seen++
 		if seen%2 == 1 {
 			waiting = next

@@ -8,7 +8,7 @@ import (
 
 func rangeWalks() vm.Methods {
 	return vm.Methods{
-		"each":         sized(over(rangeValues, 0, 0, yieldEach)),
+		"each":         orSizedEnumerator(sequenceMethod(rangeValues, 0, 0, yieldEach)),
 		"step":         vm.Method(0, 1, step),
 		"%":            vm.Method(1, 1, step),
 		"first":        vm.Method(0, 1, rangeFirst),
@@ -24,7 +24,7 @@ func sequenceDefinition() vm.Definition {
 		Methods: vm.Methods{
 			"each":  returningSelf(vm.Method(0, 0, eachOfEnumerator)),
 			"size":  vm.Method(0, 0, enumeratorSize),
-			"first": over(byEach, 0, 1, first),
+			"first": sequenceMethod(byEach, 0, 1, first),
 		},
 	}
 }
@@ -48,7 +48,7 @@ func rangeValues(c vm.Call) sequence {
 			names.To = c.Stringify(r.To)
 		}
 		c.Self = names
-		return changing(rangeValues(c), func(e element) vm.Value { return c.Send(e.value, "to_sym") })
+		return mapSequence(rangeValues(c), func(e element) vm.Value { return c.Send(e.value, "to_sym") })
 	}
 	if !c.RespondsTo(r.From, "succ") {
 		c.Raise("TypeError", "can't iterate from %s", className(c, r.From))
@@ -170,7 +170,7 @@ func step(c vm.Call, r *vm.Range) vm.Value {
 		c.Refuse("this use of Range#%s", c.Name)
 	}
 	position := -1
-	return yieldEach(c, keeping(rangeValues(c), func(element) bool {
+	return yieldEach(c, filterSequence(rangeValues(c), func(element) bool {
 		position++
 		return position%every == 0
 	}))

@@ -10,11 +10,12 @@ type table struct {
 	entries *vm.Hash
 }
 
-func newTable(m *vm.Machine) table { return table{m, vm.NewHash()} }
+func newTable(m *vm.Machine) table { return table{machine: m, entries: vm.NewHash()} }
 
-func (t table) copied() table { return table{t.machine, t.entries.Copy(t.machine)} }
+func (t table) copied() table { return table{machine: t.machine, entries: t.entries.Copy(t.machine)} }
 
-// writable returns the hash of the receiver, to be changed. In Ruby it is that hash which complains of being frozen.
+// writable returns the hash behind the receiver, for the caller to change. As in Ruby, the FrozenError of a frozen
+// receiver is about that hash.
 func (t table) writable(c vm.Call) *vm.Hash {
 	t.entries.Frozen = vm.HeaderOf(c.Self).Frozen
 	c.Modify(t.entries)
@@ -44,7 +45,7 @@ func setBasics() vm.Methods {
 		"size length":          vm.Method(0, 0, func(_ vm.Call, s set) vm.Value { return s.entries.Len() }),
 		"empty?":               vm.Method(0, 0, func(_ vm.Call, s set) vm.Value { return s.entries.Len() == 0 }),
 		"include? member? ===": vm.Method(1, 1, func(c vm.Call, s set) vm.Value { return s.has(c.Args[0]) }),
-		"each":                 sized(vm.Method(0, 0, func(c vm.Call, s set) vm.Value { return eachKey(c, s.entries) })),
+		"each":                 orSizedEnumerator(vm.Method(0, 0, func(c vm.Call, s set) vm.Value { return eachKey(c, s.entries) })),
 		"to_a":                 vm.Method(0, 0, func(_ vm.Call, s set) vm.Value { return s.toArray() }),
 		"join":                 vm.Method(0, 1, func(c vm.Call, s set) vm.Value { return join(c, s.toArray(), c.Arg(0)) }),
 		"freeze":               vm.Func(0, 0, func(c vm.Call) vm.Value { return c.Freeze(c.Self) }),
@@ -83,14 +84,14 @@ func setChanges() vm.Methods {
 		"clear":           changingSet(0, func(c vm.Call, s set) { s.writable(c).Clear() }),
 		"merge":           changingSet(1, mergeIntoSet),
 		"subtract":        changingSet(1, subtractFromSet),
-		"keep_if":         sized(changingSet(0, keep)),
-		"delete_if":       sized(changingSet(0, reject)),
-		"select! filter!": sized(shrinkingSet(keep)),
-		"reject!":         sized(shrinkingSet(reject)),
+		"keep_if":         orSizedEnumerator(changingSet(0, keep)),
+		"delete_if":       orSizedEnumerator(changingSet(0, reject)),
+		"select! filter!": orSizedEnumerator(shrinkingSet(keep)),
+		"reject!":         orSizedEnumerator(shrinkingSet(reject)),
 		"replace": changingSet(1, func(c vm.Call, s set) {
 			s.replace(c, setOf(c, membersOf(c, c.Args[0])))
 		}),
-		"map! collect!": sized(changingSet(0, func(c vm.Call, s set) {
+		"map! collect!": orSizedEnumerator(changingSet(0, func(c vm.Call, s set) {
 			s.replace(c, setOf(c, mapped(c, s.all())))
 		})),
 	}
@@ -222,7 +223,8 @@ func changingSet(arity int, change func(c vm.Call, s set)) vm.Builtin {
 	})
 }
 
-// changingSetIf makes a method that does nothing, and gives nil, unless its argument is a member or is none.
+// changingSetIf returns a method such as add? or delete?. The method changes the set only if the argument's membership
+// is as required, and otherwise returns nil.
 func changingSetIf(isMember bool, change func(c vm.Call, s set)) vm.Builtin {
 	return vm.Method(1, 1, func(c vm.Call, s set) vm.Value {
 		if s.has(c.Args[0]) != isMember {
@@ -268,11 +270,13 @@ func subtractFromSet(c vm.Call, s set) {
 
 // commonMembers has the order of the argument, unless that is a set which is larger than the receiver.
 func commonMembers(c vm.Call, s set) set {
-	walked, searched := membersOf(c, c.Args[0]), s
+	walked := membersOf(c, c.Args[0])
+	searched := s
 	if other, ok := vm.As[set](c.Args[0]); ok && other.entries.Len() > s.entries.Len() {
-		walked, searched = s.all(), other
+		walked = s.all()
+		searched = other
 	}
-	return setOf(c, keeping(walked, func(e element) bool { return searched.has(e.value) }))
+	return setOf(c, filterSequence(walked, func(e element) bool { return searched.has(e.value) }))
 }
 
 func intersects(c vm.Call, s set) bool {

@@ -6,7 +6,7 @@ import (
 
 // The functions of this file make one sequence of another. Enumerable gathers the result, and a lazy enumerator keeps it.
 
-func keeping(elements sequence, keep func(e element) bool) sequence {
+func filterSequence(elements sequence, keep func(e element) bool) sequence {
 	return func(yield func(element) bool) {
 		for e := range elements {
 			if keep(e) && !yield(e) {
@@ -16,7 +16,7 @@ func keeping(elements sequence, keep func(e element) bool) sequence {
 	}
 }
 
-func changing(elements sequence, change func(e element) vm.Value) sequence {
+func mapSequence(elements sequence, change func(e element) vm.Value) sequence {
 	return func(yield func(element) bool) {
 		for e := range elements {
 			if !yield(element{value: change(e)}) {
@@ -27,19 +27,19 @@ func changing(elements sequence, change func(e element) vm.Value) sequence {
 }
 
 func mapped(c vm.Call, elements sequence) sequence {
-	return changing(elements, func(e element) vm.Value { return yieldSpread(c, e) })
+	return mapSequence(elements, func(e element) vm.Value { return yieldSpread(c, e) })
 }
 
 func filtered(c vm.Call, elements sequence, wanted bool) sequence {
-	return keeping(elements, func(e element) bool { return vm.Truthy(yieldPacked(c, e)) == wanted })
+	return filterSequence(elements, func(e element) bool { return vm.Truthy(yieldPacked(c, e)) == wanted })
 }
 
 func filterMapped(c vm.Call, elements sequence) sequence {
-	return keeping(mapped(c, elements), func(e element) bool { return vm.Truthy(e.value) })
+	return filterSequence(mapped(c, elements), func(e element) bool { return vm.Truthy(e.value) })
 }
 
 func compacted(_ vm.Call, elements sequence) sequence {
-	return keeping(elements, func(e element) bool { return e.value != nil })
+	return filterSequence(elements, func(e element) bool { return e.value != nil })
 }
 
 func distinct(c vm.Call, elements sequence) sequence {
@@ -48,7 +48,7 @@ func distinct(c vm.Call, elements sequence) sequence {
 		return elements
 	}
 	seen := vm.NewHash()
-	return keeping(elements, func(e element) bool {
+	return filterSequence(elements, func(e element) bool {
 		key := e.value
 		if c.Block != nil {
 			key = yieldSpread(c, e)
@@ -70,7 +70,7 @@ func taken(c vm.Call, elements sequence) sequence {
 
 func dropped(c vm.Call, elements sequence) sequence {
 	left := toCount(c, c.Args[0], "attempt to drop negative size")
-	return keeping(elements, func(element) bool {
+	return filterSequence(elements, func(element) bool {
 		left--
 		return left < 0
 	})
@@ -88,7 +88,7 @@ func takenWhile(c vm.Call, elements sequence) sequence {
 
 func droppedWhile(c vm.Call, elements sequence) sequence {
 	dropping := true
-	return keeping(elements, func(e element) bool {
+	return filterSequence(elements, func(e element) bool {
 		dropping = dropping && vm.Truthy(yieldPacked(c, e))
 		return !dropping
 	})
@@ -97,7 +97,7 @@ func droppedWhile(c vm.Call, elements sequence) sequence {
 func grepped(c vm.Call, elements sequence, wanted bool) sequence {
 	pattern := c.Args[0]
 	_, isRegexp := pattern.(*vm.Regexp)
-	matching := keeping(elements, func(e element) bool {
+	matching := filterSequence(elements, func(e element) bool {
 		before := c.LastMatch()
 		matches := c.CaseEqual(pattern, e.value)
 		if isRegexp && c.Block == nil {
@@ -111,5 +111,5 @@ func grepped(c vm.Call, elements sequence, wanted bool) sequence {
 	if c.Block == nil {
 		return matching
 	}
-	return changing(matching, func(e element) vm.Value { return yieldPacked(c, e) })
+	return mapSequence(matching, func(e element) vm.Value { return yieldPacked(c, e) })
 }

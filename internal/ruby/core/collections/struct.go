@@ -20,7 +20,7 @@ type record struct {
 }
 
 // Copy lets dup and clone copy a struct.
-func (r *record) Copy() any { return &record{r.layout, slices.Clone(r.values)} }
+func (r *record) Copy() any { return &record{layout: r.layout, values: slices.Clone(r.values)} }
 
 func structDefinition() vm.Definition {
 	return vm.Definition{
@@ -31,10 +31,10 @@ func structDefinition() vm.Definition {
 			"initialize":              vm.Method(0, vm.Many, initializeStruct),
 			"members":                 vm.Method(0, 0, func(_ vm.Call, r *record) vm.Value { return r.names() }),
 			"size length":             vm.Method(0, 0, func(_ vm.Call, r *record) vm.Value { return len(r.values) }),
-			"to_a values deconstruct": over(structValues, 0, 0, toArray),
-			"each":                    sized(over(structValues, 0, 0, yieldEach)),
-			"select filter":           sized(over(structValues, 0, 0, selectElements)),
-			"each_pair":               sized(vm.Method(0, 0, eachMember)),
+			"to_a values deconstruct": sequenceMethod(structValues, 0, 0, toArray),
+			"each":                    orSizedEnumerator(sequenceMethod(structValues, 0, 0, yieldEach)),
+			"select filter":           orSizedEnumerator(sequenceMethod(structValues, 0, 0, selectElements)),
+			"each_pair":               orSizedEnumerator(vm.Method(0, 0, eachMember)),
 			"[]":                      vm.Method(1, 1, func(c vm.Call, r *record) vm.Value { return r.values[r.position(c)] }),
 			"[]=":                     vm.Method(2, 2, func(c vm.Call, r *record) vm.Value { return r.set(c, r.position(c), c.Args[1]) }),
 			"dig":                     vm.Method(1, vm.Many, digStruct),
@@ -55,7 +55,7 @@ func structDefinition() vm.Definition {
 func allocateStruct(class *vm.Class) vm.Value {
 	for ancestor := class; ancestor != nil; ancestor = ancestor.Superclass() {
 		if l, ok := ancestor.Native.(*layout); ok {
-			return vm.NewObject(class, &record{l, make([]vm.Value, len(l.members))})
+			return vm.NewObject(class, &record{layout: l, values: make([]vm.Value, len(l.members))})
 		}
 	}
 	return vm.NewObject(class, nil)
@@ -201,7 +201,8 @@ func (r *record) position(c vm.Call) int {
 		}
 		return i
 	}
-	i, size := c.ToInt(c.Args[0]), len(r.values)
+	i := c.ToInt(c.Args[0])
+	size := len(r.values)
 	if i < -size {
 		c.Raise("IndexError", "offset %d too small for struct(size:%d)", i, size)
 	}

@@ -57,7 +57,7 @@ func sum(c vm.Call, elements sequence) vm.Value {
 		return c.Send(total, "+", sumOfIntegers(c, r))
 	}
 	if c.Block != nil {
-		elements = changing(elements, func(e element) vm.Value { return c.Yield(c.Block, e.value) })
+		elements = mapSequence(elements, func(e element) vm.Value { return c.Yield(c.Block, e.value) })
 	}
 	// Once anything but a number was added, the rest is added by + alone.
 	onlyNumbers := true

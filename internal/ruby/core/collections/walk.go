@@ -130,8 +130,9 @@ func walk(c vm.Call, receiver vm.Value, name string, given vm.Arguments, yield f
 	return result
 }
 
-// over makes a method of a function that works on the elements from any source.
-func over(from source, least, most int, run func(c vm.Call, elements sequence) vm.Value) vm.Builtin {
+// sequenceMethod returns a method that calls run with the elements that the source finds in the receiver. Least and
+// most bound the number of arguments.
+func sequenceMethod(from source, least, most int, run func(c vm.Call, elements sequence) vm.Value) vm.Builtin {
 	return vm.Func(least, most, func(c vm.Call) vm.Value { return run(c, from(c)) })
 }
 

@@ -36,7 +36,7 @@ func (o operator) apply(c vm.Call, left, right vm.Value) vm.Value {
 		return o.float(asFloat(left), asFloat(right))
 	}
 	x, y := Big(left), Big(right)
-	reserve(c.Machine, x.BitLen()+y.BitLen())
+	reserveBits(c.Machine, x.BitLen()+y.BitLen())
 	return vm.Integer(o.large(new(big.Int), x, y))
 }
 
@@ -160,7 +160,8 @@ func checkedModulo(c vm.Call) vm.Value {
 }
 
 func divmod(c vm.Call) vm.Value {
-	left, right := c.Self, c.Args[0]
+	left := c.Self
+	right := c.Args[0]
 	if !isNumber(right) {
 		return sendCoerced(c)
 	}
@@ -179,7 +180,8 @@ func divmod(c vm.Call) vm.Value {
 }
 
 func floatDivide(c vm.Call) vm.Value {
-	left, right := c.Self, c.Args[0]
+	left := c.Self
+	right := c.Args[0]
 	if !isNumber(right) {
 		return sendCoerced(c)
 	}
@@ -191,7 +193,8 @@ func floatDivide(c vm.Call) vm.Value {
 }
 
 func floorDivide(c vm.Call) vm.Value {
-	left, right := c.Self, c.Args[0]
+	left := c.Self
+	right := c.Args[0]
 	if !isNumber(left) {
 		c.Refuse("div of a subclass of Numeric")
 	}
@@ -212,7 +215,8 @@ func floorDivide(c vm.Call) vm.Value {
 }
 
 func power(c vm.Call) vm.Value {
-	base, exponent := c.Self, c.Args[0]
+	base := c.Self
+	exponent := c.Args[0]
 	switch {
 	case !isNumber(exponent):
 		return sendCoerced(c)
@@ -224,7 +228,7 @@ func power(c vm.Call) vm.Value {
 		c.Refuse("an integer to a negative or a huge power")
 	}
 	n := Big(base)
-	reserve(c.Machine, int(min(float64(max(n.BitLen()-1, 0))*float64(times), mostBits+1)))
+	reserveBits(c.Machine, int(min(float64(max(n.BitLen()-1, 0))*float64(times), maxBits+1)))
 	return vm.Integer(new(big.Int).Exp(n, Big(times), nil))
 }
 

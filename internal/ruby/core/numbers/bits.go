@@ -57,7 +57,7 @@ func maskTest(holds func(common, mask *big.Int) bool) vm.Builtin {
 
 func bitCount(c vm.Call) int {
 	n, ok := c.Args[0].(int)
-	if !ok || n > mostBits || n < -mostBits {
+	if !ok || n > maxBits || n < -maxBits {
 		c.Refuse("Integer#%s with anything but a small integer", c.Name)
 	}
 	return n
@@ -73,7 +73,7 @@ func shiftLeft(c vm.Call, places int) vm.Value {
 		}
 	}
 	n := Big(c.Self)
-	reserve(c.Machine, n.BitLen()+max(places, 0))
+	reserveBits(c.Machine, n.BitLen()+max(places, 0))
 	if places < 0 {
 		return vm.Integer(new(big.Int).Rsh(n, uint(-places)))
 	}

@@ -66,7 +66,7 @@ func ScanInteger(m *vm.Machine, text string, base int) (n vm.Value, rest string)
 	if small, err := strconv.ParseInt(digits, base, 0); err == nil {
 		return int(small), rest
 	}
-	reserve(m, 4*len(digits))
+	reserveBits(m, 4*len(digits))
 	large, _ := new(big.Int).SetString(digits, base)
 	return vm.Integer(large), rest
 }
@@ -152,8 +152,8 @@ func ScanFloat(m *vm.Machine, text string) (x float64, rest string, found bool) 
 	m.SpendBytes(len(text))
 	x, rest, found = rubytext.ScanFloat(text)
 	// Ruby drops the later digits of a long number, and reads hexadecimal floats in some places only.
-	const mostLength = 60
-	if len(text)-len(rest) > mostLength || found && x == 0 && rest != "" && rest[0]|0x20 == 'x' {
+	const maxLength = 60
+	if len(text)-len(rest) > maxLength || found && x == 0 && rest != "" && rest[0]|0x20 == 'x' {
 		m.Refuse("reading a float that is very long or hexadecimal")
 	}
 	return x, rest, found

@@ -49,7 +49,7 @@ func integerText(c vm.Call) vm.Value {
 		return vm.NewEncoded(strconv.FormatInt(int64(n), base), vm.ASCII)
 	}
 	n := Big(c.Self)
-	reserve(c.Machine, n.BitLen())
+	reserveBits(c.Machine, n.BitLen())
 	return vm.NewEncoded(n.Text(base), vm.ASCII)
 }
 
@@ -85,7 +85,7 @@ func integerOperands(c vm.Call) (a, b *big.Int) {
 		c.Refuse("Integer#%s with an argument of the class %s", c.Name, c.TypeName(c.Args[0]))
 	}
 	a, b = Big(c.Self), Big(c.Args[0])
-	reserve(c.Machine, a.BitLen()+b.BitLen())
+	reserveBits(c.Machine, a.BitLen()+b.BitLen())
 	return a, b
 }
 
@@ -154,7 +154,7 @@ func integerRoot(c vm.Call) vm.Value {
 	if n.Sign() < 0 {
 		raiseDomainError(c, "isqrt")
 	}
-	reserve(c.Machine, 4*n.BitLen())
+	reserveBits(c.Machine, 4*n.BitLen())
 	return vm.Integer(new(big.Int).Sqrt(n))
 }
 

@@ -25,12 +25,12 @@ func mathFunctions() vm.Methods {
 			if !isFinite(x) {
 				return math.Exp(x)
 			}
-			return nearestExponential(c, precise(x))
+			return nearestExponential(c, toBigFloat(x))
 		}),
 		"log": vm.Func(1, 2, func(c vm.Call) vm.Value {
-			result := logarithm(c, notNegative(c, 0), precise(1))
+			result := logarithm(c, notNegative(c, 0), toBigFloat(1))
 			if len(c.Args) > 1 {
-				result /= logarithm(c, notNegative(c, 1), precise(1))
+				result /= logarithm(c, notNegative(c, 1), toBigFloat(1))
 			}
 			return result
 		}),
@@ -69,7 +69,7 @@ func logarithm(c vm.Call, x float64, logOfBase *big.Float) float64 {
 		return math.Log(x)
 	}
 	result := preciseLog(x)
-	return nearest(c, result.Quo(result, logOfBase))
+	return roundToFloat(c, result.Quo(result, logOfBase))
 }
 
 // decimalLogarithm answers only for powers of ten, since the C library is less careful with this function.
@@ -94,25 +94,25 @@ func floatPower(c vm.Call, base, exponent float64) float64 {
 		return math.Pow(base, exponent)
 	}
 	product := preciseLog(math.Abs(base))
-	result := nearestExponential(c, product.Mul(product, precise(exponent)))
+	result := nearestExponential(c, product.Mul(product, toBigFloat(exponent)))
 	if base < 0 && math.Mod(exponent, 2) != 0 {
 		return -result
 	}
 	return result
 }
 
-func precise(x float64) *big.Float { return new(big.Float).SetPrec(workingBits).SetFloat64(x) }
+func toBigFloat(x float64) *big.Float { return new(big.Float).SetPrec(workingBits).SetFloat64(x) }
 
-// nearest rounds a result to a float.
-func nearest(c vm.Call, result *big.Float) float64 {
+// roundToFloat rounds a result to a float.
+func roundToFloat(c vm.Call, result *big.Float) float64 {
 	c.Spend(stepsPerSeries)
 	x, _ := result.Float64()
 	if !isFinite(x) {
 		return x
 	}
-	neighbour := math.Nextafter(x, math.Inf(result.Cmp(precise(x))))
-	offset := precise(0).Sub(result, precise(x))
-	share, _ := offset.Quo(offset, precise(neighbour-x)).Float64()
+	neighbour := math.Nextafter(x, math.Inf(result.Cmp(toBigFloat(x))))
+	offset := toBigFloat(0).Sub(result, toBigFloat(x))
+	share, _ := offset.Quo(offset, toBigFloat(neighbour-x)).Float64()
 	if share > 0.5-tieMargin {
 		c.Refuse("a result of %s whose last digit depends on the C library", c.Name)
 	}
@@ -121,21 +121,21 @@ func nearest(c vm.Call, result *big.Float) float64 {
 
 func nearestExponential(c vm.Call, x *big.Float) float64 {
 	// Beyond this the result is zero or infinite as a float.
-	const mostExponent = 800
-	if rough, _ := x.Float64(); math.Abs(rough) > mostExponent {
+	const maxExponent = 800
+	if rough, _ := x.Float64(); math.Abs(rough) > maxExponent {
 		return math.Exp(rough)
 	}
-	return nearest(c, preciseExp(x))
+	return roundToFloat(c, preciseExp(x))
 }
 
 // preciseExp sums the Taylor series for a small fraction of x, and squares the sum back up.
 func preciseExp(x *big.Float) *big.Float {
 	const halvings, terms = 16, 16
-	small := precise(0).SetMantExp(x, -halvings)
-	sum, term := precise(1), precise(1)
+	small := toBigFloat(0).SetMantExp(x, -halvings)
+	sum, term := toBigFloat(1), toBigFloat(1)
 	for i := 1; i <= terms; i++ {
 		term.Mul(term, small)
-		term.Quo(term, precise(float64(i)))
+		term.Quo(term, toBigFloat(float64(i)))
 		sum.Add(sum, term)
 	}
 	for range halvings {
@@ -147,14 +147,14 @@ func preciseExp(x *big.Float) *big.Float {
 // preciseLog improves Go's logarithm by Newton's method.
 func preciseLog(x float64) *big.Float {
 	fraction, exponent := math.Frexp(x)
-	estimate := precise(math.Log(fraction) + float64(exponent)*math.Ln2)
+	estimate := toBigFloat(math.Log(fraction) + float64(exponent)*math.Ln2)
 	if x == 1 {
-		return precise(0)
+		return toBigFloat(0)
 	}
 	for range 2 {
-		ratio := precise(x)
+		ratio := toBigFloat(x)
 		ratio.Quo(ratio, preciseExp(estimate))
-		estimate.Add(estimate, ratio.Sub(ratio, precise(1)))
+		estimate.Add(estimate, ratio.Sub(ratio, toBigFloat(1)))
 	}
 	return estimate
 }

@@ -93,13 +93,13 @@ func asFloat(v vm.Value) float64 {
 	return v.(float64)
 }
 
-// mostBits bounds an integer. Dividing or printing one of this size takes a few milliseconds.
-const mostBits = 1 << 20
+// maxBits bounds an integer. Dividing or printing one of this size takes a few milliseconds.
+const maxBits = 1 << 20
 
-// reserve charges for making an integer of so many bits, and refuses one beyond the limit.
-func reserve(m *vm.Machine, bits int) {
-	if bits > mostBits {
-		m.Refuse("an integer of more than %d bits", mostBits)
+// reserveBits charges for making an integer of so many bits, and refuses one beyond the limit.
+func reserveBits(m *vm.Machine, bits int) {
+	if bits > maxBits {
+		m.Refuse("an integer of more than %d bits", maxBits)
 	}
 	words := bits / 64
 	m.Spend(1 + words + words*words/1024)

@@ -167,7 +167,7 @@ func (g *generator) below(c vm.Call, limit vm.Value) vm.Value {
 	if n, ok := limit.(int); ok {
 		return int(g.sequence.Below(int64(n)))
 	}
-	reserve(c.Machine, 4*Big(limit).BitLen())
+	reserveBits(c.Machine, 4*Big(limit).BitLen())
 	return vm.Integer(g.sequence.BigBelow(Big(limit)))
 }
 

@@ -30,7 +30,7 @@ func changeCase(change func(string) string) edit {
 		if len(c.Args) > 0 && !onlyASCII {
 			c.Refuse("these options of %s", c.Name)
 		}
-		return like(s, mapCase(c, s, change, onlyASCII))
+		return withEncodingOf(s, mapCase(c, s, change, onlyASCII))
 	}
 }
 

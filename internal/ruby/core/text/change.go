@@ -8,7 +8,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
 
-// changeMethods change a string in place, and have no twin that copies.
+// changeMethods are the methods that change a string in place and have no counterpart that returns a copy.
 func changeMethods() vm.Methods {
 	return vm.Methods{
 		"initialize": vm.Method(0, 2, initialize),
@@ -16,7 +16,7 @@ func changeMethods() vm.Methods {
 			c.Modify(s)
 			return replace(c, s, c.ToString(c.Args[0]))
 		}),
-		"clear": vm.Method(0, 0, func(c vm.Call, s *vm.String) vm.Value { return replace(c, s, like(s, "")) }),
+		"clear": vm.Method(0, 0, func(c vm.Call, s *vm.String) vm.Value { return replace(c, s, withEncodingOf(s, "")) }),
 		"<<": vm.Method(1, 1, func(c vm.Call, s *vm.String) vm.Value {
 			concat(c, s, appended(c, s, c.Args[0]))
 			return s
@@ -24,7 +24,7 @@ func changeMethods() vm.Methods {
 		"concat": vm.Method(0, vm.Many, func(c vm.Call, s *vm.String) vm.Value {
 			c.Modify(s)
 			// The arguments are joined first, since the receiver may be one of them.
-			added := like(s, "")
+			added := withEncodingOf(s, "")
 			for _, argument := range c.Args {
 				concat(c, added, appended(c, added, argument))
 			}
@@ -33,7 +33,7 @@ func changeMethods() vm.Methods {
 		}),
 		"prepend": vm.Method(0, vm.Many, func(c vm.Call, s *vm.String) vm.Value {
 			c.Modify(s)
-			added := like(s, "")
+			added := withEncodingOf(s, "")
 			for _, argument := range c.Args {
 				concat(c, added, c.ToString(argument))
 			}
@@ -104,7 +104,7 @@ func insert(c vm.Call, s *vm.String) vm.Value {
 	if offset < 0 {
 		raiseOutside(c, index)
 	}
-	splice(c, s, span{offset, offset}, added)
+	splice(c, s, span{start: offset, end: offset}, added)
 	return s
 }
 
@@ -112,11 +112,11 @@ func raiseOutside(c vm.Call, index int) { c.Raise("IndexError", "index %d out of
 
 func setByte(c vm.Call, s *vm.String) vm.Value {
 	index := c.ToInt(c.Args[0])
-	added := like(s, string([]byte{byte(lowBits(c, c.Args[1]))}))
+	added := withEncodingOf(s, string([]byte{byte(lowBits(c, c.Args[1]))}))
 	offset := offsetOf(c, bytesOf(s), index)
 	if offset < 0 || offset == len(s.Text()) {
 		raiseOutside(c, index)
 	}
-	splice(c, s, span{offset, offset + 1}, added)
+	splice(c, s, span{start: offset, end: offset + 1}, added)
 	return c.Args[1]
 }

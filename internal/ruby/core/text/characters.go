@@ -67,10 +67,12 @@ func offsetOf(c vm.Call, s *vm.String, index int) int {
 
 // codes yields the code points of a valid string.
 func codes(s *vm.String) iter.Seq[rune] {
-	text, bytewise := s.Text(), isBytewise(s)
+	text := s.Text()
+	bytewise := isBytewise(s)
 	return func(yield func(rune) bool) {
 		for offset := 0; offset < len(text); {
-			code, size := rune(text[offset]), 1
+			code := rune(text[offset])
+			size := 1
 			if !bytewise {
 				code, size = utf8.DecodeRuneInString(text[offset:])
 			}
@@ -111,8 +113,8 @@ func concat(c vm.Call, target, added *vm.String) {
 	c.Concat(target, added)
 }
 
-// soughtText converts an argument that is to be looked for in a string.
-func soughtText(c vm.Call, s *vm.String, argument vm.Value) string {
+// searchText converts an argument that is to be looked for in a string.
+func searchText(c vm.Call, s *vm.String, argument vm.Value) string {
 	sought := c.ToString(argument)
 	commonEncoding(c, s, sought)
 	return read(c, sought)

@@ -49,7 +49,9 @@ func conversionMethods() vm.Methods {
 		}),
 		"sum":     vm.Method(0, 1, checksum),
 		"inspect": vm.Method(0, 0, func(c vm.Call, s *vm.String) vm.Value { return vm.NewString(inspect(c, s)) }),
-		"dump":    vm.Method(0, 0, func(c vm.Call, s *vm.String) vm.Value { return like(s, quoteInASCII(c, s.Text(), s.Encoding)) }),
+		"dump": vm.Method(0, 0, func(c vm.Call, s *vm.String) vm.Value {
+			return withEncodingOf(s, quoteInASCII(c, s.Text(), s.Encoding))
+		}),
 		"crypt":   vm.Method(1, 1, hashPassword),
 		"unpack":  vm.Method(1, 2, unpack),
 		"unpack1": vm.Method(1, 2, unpackFirst),
@@ -89,14 +91,14 @@ func checksum(c vm.Call, s *vm.String) vm.Value {
 	return sum & (1<<bits - 1)
 }
 
-// mostEscapeBytes is how long the escape of one byte can be, as in \u0001.
-const mostEscapeBytes = 6
+// maxEscapeBytes is how long the escape of one byte can be, as in \u0001.
+const maxEscapeBytes = 6
 
 func inspect(c vm.Call, s *vm.String) string {
 	if s.Encoding != vm.UTF8 {
 		return quoteInASCII(c, s.Text(), s.Encoding)
 	}
-	reserve(c, mostEscapeBytes, len(s.Text()))
+	reserve(c, maxEscapeBytes, len(s.Text()))
 	if !strings.ContainsAny(s.Text(), "\x7f\u0085") {
 		return rubytext.Quote(s.Text())
 	}
@@ -106,10 +108,11 @@ func inspect(c vm.Call, s *vm.String) string {
 
 // quoteInASCII is String#dump, which escapes all that is not printable ASCII.
 func quoteInASCII(c vm.Call, text string, encoding vm.Encoding) string {
-	reserve(c, mostEscapeBytes, len(text))
+	reserve(c, maxEscapeBytes, len(text))
 	quoted := []byte{'"'}
 	for text != "" {
-		code, size := rune(text[0]), 1
+		code := rune(text[0])
+		size := 1
 		if encoding == vm.UTF8 {
 			code, size = utf8.DecodeRuneInString(text)
 		}

@@ -15,12 +15,12 @@ import (
 
 const (
 	saltCharacters = "./0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
-	// mostPasswordBytes is the most that the C library takes.
-	mostPasswordBytes = 511
+	// maxPasswordBytes is the longest password that the C library accepts.
+	maxPasswordBytes = 511
 
-	usualRounds, leastRounds, mostRounds = 5000, 1000, 1_000_000
-	// mostBcryptCost takes seconds, and each step beyond it doubles the time.
-	mostBcryptCost = 16
+	defaultRounds, minRounds, maxRounds = 5000, 1000, 1_000_000
+	// maxBcryptCost bounds the time: a hash at this cost takes seconds, and each step beyond it doubles that.
+	maxBcryptCost = 16
 )
 
 // hashPassword is String#crypt as on Linux. C libraries differ in what they do with an unusual salt, so that is refused.
@@ -33,7 +33,7 @@ func hashPassword(c vm.Call, s *vm.String) vm.Value {
 		c.Raise("ArgumentError", "string contains null byte")
 	}
 	scheme, rest, closed := strings.Cut(setting[1:], "$")
-	if setting[0] != '$' || !closed || len(s.Text()) > mostPasswordBytes {
+	if setting[0] != '$' || !closed || len(s.Text()) > maxPasswordBytes {
 		c.Refuse("crypt with DES, or of a very long password")
 	}
 	password := []byte(s.Text())
@@ -41,7 +41,7 @@ func hashPassword(c vm.Call, s *vm.String) vm.Value {
 	switch scheme {
 	case "1":
 		salt := saltOf(c, rest, 8)
-		c.Spend(leastRounds)
+		c.Spend(minRounds)
 		hashed = salt + "$" + string(crypt.KeyMD5Crypt(password, []byte(salt)))
 	case "5", "6":
 		hashed = hashWithSHA(c, scheme, password, rest)
@@ -67,12 +67,12 @@ func saltOf(c vm.Call, setting string, most int) string {
 }
 
 func hashWithSHA(c vm.Call, scheme string, password []byte, setting string) string {
-	rounds, prefix := usualRounds, ""
+	rounds, prefix := defaultRounds, ""
 	if rest, hasRounds := strings.CutPrefix(setting, "rounds="); hasRounds {
 		digits, _, _ := strings.Cut(rest, "$")
 		rounds, _ = strconv.Atoi(digits)
 		prefix = fmt.Sprintf("rounds=%d$", rounds)
-		if rounds < leastRounds || rounds > mostRounds || !strings.HasPrefix(setting, prefix) {
+		if rounds < minRounds || rounds > maxRounds || !strings.HasPrefix(setting, prefix) {
 			c.Refuse("this number of rounds for crypt")
 		}
 	}
@@ -90,7 +90,7 @@ func hashWithBcrypt(c vm.Call, password []byte, setting string) string {
 	digits, rest, _ := strings.Cut(setting, "$")
 	cost, _ := strconv.Atoi(digits)
 	encoded := saltOf(c, rest, saltLength)
-	if digits != fmt.Sprintf("%02d", cost) || cost < bcrypt.MinCost || cost > mostBcryptCost || len(encoded) < saltLength {
+	if digits != fmt.Sprintf("%02d", cost) || cost < bcrypt.MinCost || cost > maxBcryptCost || len(encoded) < saltLength {
 		c.Refuse("this cost or salt for bcrypt")
 	}
 	c.Spend(500 << cost)

@@ -44,7 +44,8 @@ func directives(c vm.Call) iter.Seq[directive] {
 }
 
 func cutDirective(c vm.Call, template string) (d directive, rest string) {
-	d, rest = directive{letter: template[0], count: 1}, template[1:]
+	d = directive{letter: template[0], count: 1}
+	rest = template[1:]
 	isOneOf := func(letters string) bool { return strings.IndexByte(letters, d.letter) >= 0 }
 	if !isOneOf("aAZHhBbUmx" + "CcSsnvLlIiNVQq" + "FfegDdEG") {
 		c.Refuse("the directive %q of %s", d.letter, c.Name)
@@ -61,7 +62,8 @@ func cutDirective(c vm.Call, template string) (d directive, rest string) {
 	nativeIsBig := binary.NativeEndian.Uint16([]byte{0, 1}) == 1
 	d.isBigEndian = isOneOf("nNgG") || nativeIsBig && !isOneOf("vVeE")
 	if isOneOf("SsLlIiQq") && rest != "" && (rest[0] == '<' || rest[0] == '>') {
-		d.isBigEndian, rest = rest[0] == '>', rest[1:]
+		d.isBigEndian = rest[0] == '>'
+		rest = rest[1:]
 	}
 	rest, d.isAll = strings.CutPrefix(rest, "*")
 	if !d.isAll && rest != "" && isDigit(rest[0]) {

@@ -54,8 +54,8 @@ func encodingDefinitions() []vm.Definition {
 				"US_ASCII": object(vm.ASCII), "ASCII": object(vm.ASCII),
 			},
 			Methods: vm.Methods{
-				"name to_s":         vm.Method(0, 0, func(_ vm.Call, e vm.Encoding) vm.Value { return narrowest(encodingName(e)) }),
-				"inspect":           vm.Method(0, 0, func(_ vm.Call, e vm.Encoding) vm.Value { return narrowest("#<Encoding:" + encodingName(e) + ">") }),
+				"name to_s":         vm.Method(0, 0, func(_ vm.Call, e vm.Encoding) vm.Value { return asciiIfPossible(encodingName(e)) }),
+				"inspect":           vm.Method(0, 0, func(_ vm.Call, e vm.Encoding) vm.Value { return asciiIfPossible("#<Encoding:" + encodingName(e) + ">") }),
 				"ascii_compatible?": vm.Func(0, 0, func(vm.Call) vm.Value { return true }),
 				"dummy?":            vm.Func(0, 0, func(vm.Call) vm.Value { return false }),
 			},
@@ -170,7 +170,7 @@ func scrub(c vm.Call, s *vm.String) *vm.String {
 			return character
 		}
 		if c.Block != nil {
-			return replacementText(c, c.ToString(c.Yield(c.Block, like(s, character))), s.Encoding)
+			return replacementText(c, c.ToString(c.Yield(c.Block, withEncodingOf(s, character))), s.Encoding)
 		}
 		return replacementText(c, c.Arg(0), s.Encoding)
 	})

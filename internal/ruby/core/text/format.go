@@ -22,7 +22,8 @@ func formatFunctions() vm.Methods {
 			if len(c.Args) == 0 {
 				return nil
 			}
-			output, args := c.Args[0], c.Args[1:]
+			output := c.Args[0]
+			args := c.Args[1:]
 			format, isFormat := output.(*vm.String)
 			switch {
 			case isFormat:
@@ -71,7 +72,7 @@ type field struct {
 }
 
 func sprintf(c vm.Call, format *vm.String, args []vm.Value) *vm.String {
-	f := formatter{c: c, rest: read(c, format), args: args, result: like(format, "")}
+	f := formatter{c: c, rest: read(c, format), args: args, result: withEncodingOf(format, "")}
 	for {
 		plain, rest, found := strings.Cut(f.rest, "%")
 		appendPart(c, f.result, plain, format.Encoding)
@@ -116,9 +117,11 @@ func (f *formatter) readPart(spec *field) {
 		if spec.hasWidth || spec.hasPrecision {
 			f.fail("width given twice, or after precision")
 		}
-		spec.Width, spec.hasWidth = f.readCount(), true
+		spec.Width = f.readCount()
+		spec.hasWidth = true
 		if spec.Width < 0 {
-			spec.Flags, spec.Width = spec.Flags+"-", -spec.Width
+			spec.Flags = spec.Flags + "-"
+			spec.Width = -spec.Width
 		}
 		return
 	}
@@ -135,7 +138,8 @@ func (f *formatter) readPart(spec *field) {
 		if spec.hasPrecision {
 			f.fail("precision given twice")
 		}
-		spec.Precision, spec.hasPrecision = f.readCount(), true
+		spec.Precision = f.readCount()
+		spec.hasPrecision = true
 	case '<':
 		f.choose(spec, f.named("<", ">"))
 	case '{':
@@ -183,9 +187,9 @@ func (f *formatter) readCount() (count int) {
 	} else {
 		count = f.c.ToInt(f.nextArgument())
 	}
-	const mostCount = 1 << 20
-	if count > mostCount || count < -mostCount {
-		f.c.Refuse("a width or a precision of more than %d", mostCount)
+	const maxCount = 1 << 20
+	if count > maxCount || count < -maxCount {
+		f.c.Refuse("a width or a precision of more than %d", maxCount)
 	}
 	f.c.SpendBytes(max(count, -count))
 	return count
@@ -251,7 +255,8 @@ func (f *formatter) convert(spec *field) *vm.String {
 	if strings.IndexByte("spcdiuxXobBfeEgGaA", spec.Verb) < 0 {
 		f.fail("malformed format string - %%%c", spec.Verb)
 	}
-	c, argument := f.c, spec.argument
+	c := f.c
+	argument := spec.argument
 	if !spec.hasArgument {
 		argument = f.nextArgument()
 	}
@@ -264,7 +269,7 @@ func (f *formatter) convert(spec *field) *vm.String {
 		spec.Precision = -1
 		return f.fit(spec, f.character(argument))
 	case 'f', 'e', 'E', 'g', 'G', 'a', 'A':
-		return like(f.result, f.float(spec, argument))
+		return withEncodingOf(f.result, f.float(spec, argument))
 	}
 	n := numbers.Big(numbers.ConvertToInteger(c.Machine, argument))
 	c.Spend(n.BitLen() / 4)
@@ -272,7 +277,7 @@ func (f *formatter) convert(spec *field) *vm.String {
 	if spec.Verb == 'o' && spec.Precision == 0 && strings.Contains(spec.Flags, "#") {
 		spec.Precision = 1
 	}
-	return like(f.result, spec.Integer(n))
+	return withEncodingOf(f.result, spec.Integer(n))
 }
 
 func (f *formatter) float(spec *field, argument vm.Value) string {
@@ -316,7 +321,7 @@ func (f *formatter) fit(spec *field, s *vm.String) *vm.String {
 	}
 	spaces := strings.Repeat(" ", max(spec.Width-length(f.c, s), 0))
 	if strings.Contains(spec.Flags, "-") {
-		return like(s, s.Text()+spaces)
+		return withEncodingOf(s, s.Text()+spaces)
 	}
-	return like(s, spaces+s.Text())
+	return withEncodingOf(s, spaces+s.Text())
 }

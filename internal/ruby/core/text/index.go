@@ -20,7 +20,7 @@ func indexMethods() vm.Methods {
 				return nil
 			}
 			removed := partAt(c, s, place)
-			splice(c, s, place, like(s, ""))
+			splice(c, s, place, withEncodingOf(s, ""))
 			return removed
 		}),
 		"byteslice": vm.Method(1, 2, func(c vm.Call, s *vm.String) vm.Value {
@@ -79,9 +79,9 @@ func locate(c vm.Call, s *vm.String, args []vm.Value) (place span, found bool) {
 		return place, place.start >= 0
 	case *vm.String:
 		if len(args) == 1 {
-			sought := soughtText(c, s, first)
+			sought := searchText(c, s, first)
 			start := strings.Index(read(c, s), sought)
-			return span{start, start + len(sought)}, start >= 0
+			return span{start: start, end: start + len(sought)}, start >= 0
 		}
 	}
 	mustBeValid(c, s)
@@ -95,7 +95,8 @@ func locateByPosition(c vm.Call, s *vm.String, args []vm.Value) (place span, fou
 	if isRange && len(args) == 1 {
 		index, count = rangeIn(c, bounds, length(c, s))
 	} else {
-		index, count = c.ToInt(args[0]), 1
+		index = c.ToInt(args[0])
+		count = 1
 	}
 	if len(args) > 1 {
 		count = c.ToInt(args[1])
@@ -105,7 +106,7 @@ func locateByPosition(c vm.Call, s *vm.String, args []vm.Value) (place span, fou
 		return span{}, false
 	}
 	// The end of a string is the start of an empty part, but it is no character.
-	return span{start, advance(c, s, start, count)}, start < len(s.Text()) || isRange || len(args) > 1
+	return span{start: start, end: advance(c, s, start, count)}, start < len(s.Text()) || isRange || len(args) > 1
 }
 
 // rangeIn returns the first index of a range and how many follow, in a sequence of the given size.
@@ -137,7 +138,8 @@ func assign(c vm.Call, s *vm.String) vm.Value {
 	case *vm.Regexp, *vm.String, *vm.Range:
 	default:
 		// An index may be that of the end, as if it had a length.
-		index, count := c.ToInt(args[0]), 1
+		index := c.ToInt(args[0])
+		count := 1
 		if len(args) > 1 {
 			count = c.ToInt(args[1])
 		}

@@ -97,7 +97,7 @@ func descriptionMethods() vm.Methods {
 		"named_captures": vm.Method(0, 0, func(c vm.Call, pattern *vm.Regexp) vm.Value {
 			numbers := vm.NewHash()
 			for i, name := range pattern.Compiled.GroupNames() {
-				key := narrowest(name)
+				key := asciiIfPossible(name)
 				list, found := numbers.Get(c.Machine, key)
 				if !found {
 					list = vm.NewArray()
@@ -116,7 +116,7 @@ func sourceOf(_ vm.Call, pattern *vm.Regexp) vm.Value {
 	if pattern.Compiled.Flags()&rubyregexp.FixedEncoding != 0 || escapesBeyondASCII(source) {
 		return vm.NewString(source)
 	}
-	return narrowest(source)
+	return asciiIfPossible(source)
 }
 
 // escapesBeyondASCII reports whether a pattern has a \u escape for a character that is not ASCII.
@@ -142,7 +142,7 @@ func isSamePattern(a, b *rubyregexp.Regexp) bool {
 func groupNames(pattern *rubyregexp.Regexp) *vm.Array {
 	names := vm.NewArray()
 	for _, name := range pattern.Names() {
-		names.Items = append(names.Items, narrowest(name))
+		names.Items = append(names.Items, asciiIfPossible(name))
 	}
 	return names
 }
@@ -163,7 +163,7 @@ func isFixed(c vm.Call, pattern *vm.Regexp) bool {
 // symbolText returns the text of a symbol, or nil for anything else.
 func symbolText(v vm.Value) *vm.String {
 	if name, ok := v.(vm.Symbol); ok {
-		return narrowest(string(name))
+		return asciiIfPossible(string(name))
 	}
 	return nil
 }
@@ -243,7 +243,7 @@ func escape(c vm.Call, v vm.Value) *vm.String {
 	if s.IsASCII() {
 		return vm.NewEncoded(rubyregexp.Escape(s.Text()), vm.ASCII)
 	}
-	return like(s, rubyregexp.Escape(s.Text()))
+	return withEncodingOf(s, rubyregexp.Escape(s.Text()))
 }
 
 func union(c vm.Call) vm.Value {
@@ -284,7 +284,7 @@ func inspectPattern(c vm.Call, pattern *vm.Regexp) vm.Value {
 	if !vm.IsASCII(source) && (strings.Contains(source, "/") || strings.ContainsFunc(source, unicode.IsControl)) {
 		c.Refuse("inspecting a pattern that has both slashes or control characters and text beyond ASCII")
 	}
-	return narrowest("/" + escapeSource(c, source) + "/" + flagLetters(pattern.Compiled.Flags()))
+	return asciiIfPossible("/" + escapeSource(c, source) + "/" + flagLetters(pattern.Compiled.Flags()))
 }
 
 func flagLetters(flags rubyregexp.Flags) string {
@@ -293,7 +293,7 @@ func flagLetters(flags rubyregexp.Flags) string {
 
 func patternToS(c vm.Call, pattern *vm.Regexp) vm.Value {
 	if pattern.Text == nil {
-		pattern.Text = narrowest(embeddable(c, pattern))
+		pattern.Text = asciiIfPossible(embeddable(c, pattern))
 	}
 	return pattern.Text.Slice(0, len(pattern.Text.Text()))
 }

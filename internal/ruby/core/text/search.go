@@ -11,14 +11,14 @@ import (
 func searchMethods() vm.Methods {
 	return vm.Methods{
 		"include?": vm.Method(1, 1, func(c vm.Call, s *vm.String) vm.Value {
-			sought := soughtText(c, s, c.Args[0])
+			sought := searchText(c, s, c.Args[0])
 			c.SpendBytes(len(s.Text()))
 			return strings.Contains(s.Text(), sought)
 		}),
 		"start_with?": vm.Method(0, vm.Many, startsWith),
 		"end_with?": vm.Method(0, vm.Many, func(c vm.Call, s *vm.String) vm.Value {
 			for _, argument := range c.Args {
-				suffix := soughtText(c, s, argument)
+				suffix := searchText(c, s, argument)
 				if strings.HasSuffix(s.Text(), suffix) {
 					return true
 				}
@@ -142,7 +142,7 @@ func searchBack(c vm.Call, pattern *vm.Regexp, s *vm.String, from int) *vm.Match
 func spanOf(c vm.Call, match *vm.Match) span {
 	c.SetLastMatch(match)
 	if match == nil {
-		return span{-1, -1}
+		return span{start: -1, end: -1}
 	}
 	start, end := match.Found.Span(0)
 	return span{start, end}
@@ -153,15 +153,15 @@ func findFirst(c vm.Call, s *vm.String, from int) span {
 	if pattern, ok := c.Args[0].(*vm.Regexp); ok {
 		return spanOf(c, search(c, pattern, s, from))
 	}
-	sought := soughtText(c, s, c.Args[0])
+	sought := searchText(c, s, c.Args[0])
 	mustBeValid(c, s)
 	skipped := strings.Index(s.Text()[from:], sought)
 	if skipped < 0 {
 		c.SpendBytes(len(s.Text()) - from)
-		return span{-1, -1}
+		return span{start: -1, end: -1}
 	}
 	c.SpendBytes(skipped)
-	return span{from + skipped, from + skipped + len(sought)}
+	return span{start: from + skipped, end: from + skipped + len(sought)}
 }
 
 // findLast is findFirst in the other direction.
@@ -169,17 +169,17 @@ func findLast(c vm.Call, s *vm.String, from int) span {
 	if pattern, ok := c.Args[0].(*vm.Regexp); ok {
 		return spanOf(c, searchBack(c, pattern, s, from))
 	}
-	sought := soughtText(c, s, c.Args[0])
+	sought := searchText(c, s, c.Args[0])
 	text := read(c, s)
 	start := strings.LastIndex(text[:min(from+len(sought), len(text))], sought)
-	return span{start, start + len(sought)}
+	return span{start: start, end: start + len(sought)}
 }
 
 func startsWith(c vm.Call, s *vm.String) vm.Value {
 	for _, argument := range c.Args {
 		pattern, isPattern := argument.(*vm.Regexp)
 		if !isPattern {
-			prefix := soughtText(c, s, argument)
+			prefix := searchText(c, s, argument)
 			if strings.HasPrefix(s.Text(), prefix) {
 				return true
 			}
@@ -222,7 +222,7 @@ func index(c vm.Call, s *vm.String) vm.Value {
 			return notSearched(c)
 		}
 		if _, isPattern := c.Args[0].(*vm.Regexp); !isPattern {
-			soughtText(c, s, c.Args[0])
+			searchText(c, s, c.Args[0])
 		}
 		return nil
 	}
@@ -243,7 +243,7 @@ func lastIndex(c vm.Call, s *vm.String) vm.Value {
 func partition(c vm.Call, s *vm.String) vm.Value {
 	place := findFirst(c, s, 0)
 	if place.start < 0 {
-		return vm.NewArray(copyOf(s), like(s, ""), like(s, ""))
+		return vm.NewArray(copyOf(s), withEncodingOf(s, ""), withEncodingOf(s, ""))
 	}
 	return threeParts(c, s, place)
 }
@@ -251,7 +251,7 @@ func partition(c vm.Call, s *vm.String) vm.Value {
 func lastPartition(c vm.Call, s *vm.String) vm.Value {
 	place := findLast(c, s, len(s.Text()))
 	if place.start < 0 {
-		return vm.NewArray(like(s, ""), like(s, ""), copyOf(s))
+		return vm.NewArray(withEncodingOf(s, ""), withEncodingOf(s, ""), copyOf(s))
 	}
 	return threeParts(c, s, place)
 }

@@ -11,9 +11,11 @@ import (
 
 func sequenceMethods() vm.Methods {
 	return vm.Methods{
-		"succ next":   vm.Method(0, 0, func(c vm.Call, s *vm.String) vm.Value { return like(s, successor(c, s.Text())) }),
-		"succ! next!": vm.Method(0, 0, func(c vm.Call, s *vm.String) vm.Value { return replace(c, s, like(s, successor(c, s.Text()))) }),
-		"upto":        vm.Method(1, 2, upto),
+		"succ next": vm.Method(0, 0, func(c vm.Call, s *vm.String) vm.Value { return withEncodingOf(s, successor(c, s.Text())) }),
+		"succ! next!": vm.Method(0, 0, func(c vm.Call, s *vm.String) vm.Value {
+			return replace(c, s, withEncodingOf(s, successor(c, s.Text())))
+		}),
+		"upto": vm.Method(1, 2, upto),
 	}
 }
 
@@ -33,8 +35,10 @@ func upto(c vm.Call, s *vm.String) vm.Value {
 	if !s.IsASCII() || !end.IsASCII() {
 		c.Refuse("a range of strings beyond ASCII")
 	}
-	first, last, exclusive := s.Text(), end.Text(), vm.Truthy(c.Arg(1))
-	visit := func(text string) { c.Yield(c.Block, like(s, text)) }
+	first := s.Text()
+	last := end.Text()
+	exclusive := vm.Truthy(c.Arg(1))
+	visit := func(text string) { c.Yield(c.Block, withEncodingOf(s, text)) }
 	switch {
 	case len(first) == 1 && len(last) == 1:
 		countUp(int(first[0]), int(last[0]), exclusive, func(code int) { visit(string(rune(code))) })
@@ -44,7 +48,7 @@ func upto(c vm.Call, s *vm.String) vm.Value {
 		if fromErr != nil || toErr != nil {
 			c.Refuse("a range of strings that are huge numbers")
 		}
-		countUp(from, to, exclusive, func(n int) { c.Yield(c.Block, narrowest(fmt.Sprintf("%0*d", len(first), n))) })
+		countUp(from, to, exclusive, func(n int) { c.Yield(c.Block, asciiIfPossible(fmt.Sprintf("%0*d", len(first), n))) })
 	case first <= last:
 		eachSuccessor(c, first, last, exclusive, visit)
 	}

@@ -81,7 +81,7 @@ func lines(c vm.Call, s *vm.String) iter.Seq[vm.Value] {
 		if c.Args[0] == nil {
 			return func(yield func(vm.Value) bool) { yield(s) }
 		}
-		separator = soughtText(c, s, c.Args[0])
+		separator = searchText(c, s, c.Args[0])
 	}
 	if separator == "" {
 		c.Refuse("cutting a string into paragraphs")
@@ -98,7 +98,7 @@ func lines(c vm.Call, s *vm.String) iter.Seq[vm.Value] {
 					line = strings.TrimSuffix(line, "\r")
 				}
 			}
-			if !yield(like(s, line)) {
+			if !yield(withEncodingOf(s, line)) {
 				return
 			}
 		}
@@ -119,7 +119,7 @@ func split(c vm.Call, s *vm.String) vm.Value {
 	}
 	all := &vm.Array{Items: make([]vm.Value, 0, len(fields))}
 	for _, field := range fields {
-		push(c, all, like(s, field))
+		push(c, all, withEncodingOf(s, field))
 	}
 	if c.Block == nil {
 		return all
@@ -145,7 +145,7 @@ func splitFields(c vm.Call, s *vm.String, limit int) []string {
 			return splitAtPattern(c, s, pattern, limit)
 		}
 		// An empty pattern counts as an empty string, and so leaves $~ alone.
-		c.Args = []vm.Value{like(s, "")}
+		c.Args = []vm.Value{withEncodingOf(s, "")}
 	}
 	separator := " "
 	if c.Arg(0) != nil {
@@ -153,7 +153,7 @@ func splitFields(c vm.Call, s *vm.String, limit int) []string {
 		if !s.IsValid() && !isCompatible(s, sought) {
 			raiseInvalidBytes(c, s)
 		}
-		separator = soughtText(c, s, sought)
+		separator = searchText(c, s, sought)
 	}
 	if separator == " " {
 		mustBeValid(c, s)
@@ -206,7 +206,8 @@ func matchAtLimit(c vm.Call, s *vm.String, pattern *vm.Regexp, limit int) *vm.Ma
 	for found, err := range pattern.Compiled.All(s.Text()) {
 		checkSearch(c, err)
 		if _, end := found.Span(0); end > fieldStart {
-			fields, fieldStart = fields+1, end
+			fields = fields + 1
+			fieldStart = end
 		}
 		if fields == limit {
 			return &vm.Match{Found: found, Encoding: s.Encoding}

@@ -104,7 +104,7 @@ func repeat(c vm.Call, s *vm.String) vm.Value {
 		c.Raise("ArgumentError", "negative argument")
 	}
 	reserve(c, count, len(s.Text()))
-	return like(s, strings.Repeat(s.Text(), count))
+	return withEncodingOf(s, strings.Repeat(s.Text(), count))
 }
 
 func reverse(c vm.Call, s *vm.String) *vm.String {
@@ -118,7 +118,7 @@ func reverse(c vm.Call, s *vm.String) *vm.String {
 		reversed = append(reversed, rest[len(rest)-size:]...)
 		rest = rest[:len(rest)-size]
 	}
-	return like(s, string(reversed))
+	return withEncodingOf(s, string(reversed))
 }
 
 // justify returns a method that pads to a width. The function says how much of what is missing goes to the left.
@@ -146,7 +146,8 @@ func justify(onLeft func(missing int) int) vm.Builtin {
 }
 
 func padding(c vm.Call, filler *vm.String, count int) string {
-	text, size := filler.Text(), length(c, filler)
+	text := filler.Text()
+	size := length(c, filler)
 	reserve(c, count/size, len(text))
 	return strings.Repeat(text, count/size) + text[:advance(c, filler, 0, count%size)]
 }

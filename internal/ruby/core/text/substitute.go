@@ -57,7 +57,7 @@ func soughtPattern(c vm.Call, s *vm.String) *rubyregexp.Regexp {
 		checkSubject(c, pattern, s)
 		return pattern.Compiled
 	}
-	sought := soughtText(c, s, patternText(c, c.Args[0]))
+	sought := searchText(c, s, patternText(c, c.Args[0]))
 	mustBeValid(c, s)
 	if sought == "" && s.Encoding == vm.Binary && !s.IsASCII() {
 		c.Refuse("looking for an empty string in binary data")
@@ -103,7 +103,7 @@ func substitute(c vm.Call, s *vm.String) *vm.String {
 	copied := 0
 	for match := range matches(c, s) {
 		if result == nil {
-			result = like(s, "")
+			result = withEncodingOf(s, "")
 		}
 		start, end := match.Found.Span(0)
 		added := replacementFor(c, match, replacement)
@@ -160,7 +160,7 @@ func replacementFor(c vm.Call, match *vm.Match, replacement vm.Value) *vm.String
 		if replacement.Encoding != match.Encoding && !vm.IsASCII(match.Found.Subject()) {
 			c.Refuse("a replacement in another encoding")
 		}
-		return like(replacement, expanded)
+		return withEncodingOf(replacement, expanded)
 	}
 	return c.Stringify(c.Yield(c.Block, match.Group(0)))
 }

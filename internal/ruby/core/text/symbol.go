@@ -11,15 +11,15 @@ import (
 // symbolMethods borrows most methods from those of String.
 func symbolMethods(stringTable vm.Methods) vm.Methods {
 	methods := vm.Methods{
-		"to_s id2name": vm.Method(0, 0, func(_ vm.Call, name vm.Symbol) vm.Value { return narrowest(string(name)) }),
-		"name":         vm.Method(0, 0, func(c vm.Call, name vm.Symbol) vm.Value { return c.Freeze(narrowest(string(name))) }),
+		"to_s id2name": vm.Method(0, 0, func(_ vm.Call, name vm.Symbol) vm.Value { return asciiIfPossible(string(name)) }),
+		"name":         vm.Method(0, 0, func(c vm.Call, name vm.Symbol) vm.Value { return c.Freeze(asciiIfPossible(string(name))) }),
 		"to_sym":       vm.Func(0, 0, itself),
 		"to_proc":      vm.Method(0, 0, func(c vm.Call, name vm.Symbol) vm.Value { return c.SymbolProc(name) }),
 		"== ===":       vm.Func(1, 1, func(c vm.Call) vm.Value { return c.Self == c.Args[0] }),
 		"inspect": vm.Method(0, 0, func(c vm.Call, name vm.Symbol) vm.Value {
-			text := narrowest(string(name))
+			text := asciiIfPossible(string(name))
 			if isBareSymbol(read(c, text)) {
-				return like(text, ":"+text.Text())
+				return withEncodingOf(text, ":"+text.Text())
 			}
 			return vm.NewString(":" + inspect(c, text))
 		}),
@@ -39,7 +39,7 @@ func symbolMethods(stringTable vm.Methods) vm.Methods {
 // onText runs a method of String on the text of a symbol.
 func onText(method vm.Builtin) vm.Builtin {
 	return vm.Method(method.Least, method.Most, func(c vm.Call, name vm.Symbol) vm.Value {
-		c.Self = narrowest(string(name))
+		c.Self = asciiIfPossible(string(name))
 		return method.Run(c)
 	})
 }
@@ -55,7 +55,7 @@ func betweenSymbols(method vm.Builtin) vm.Builtin {
 		if !ok {
 			return nil
 		}
-		c.Args = []vm.Value{narrowest(string(other))}
+		c.Args = []vm.Value{asciiIfPossible(string(other))}
 		return method.Run(c)
 	})
 }

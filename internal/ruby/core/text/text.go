@@ -41,10 +41,11 @@ func merge(tables ...vm.Methods) vm.Methods {
 	return merged
 }
 
-// edit returns a changed copy of a string.
+// edit is a function that returns a changed copy of a string.
 type edit func(c vm.Call, s *vm.String) *vm.String
 
-// withBang returns a method and its twin with a "!", which changes the receiver, or returns nil if there is nothing to change.
+// withBang returns two methods, such as upcase and upcase!. The first returns a changed copy. The second changes the
+// receiver, and returns nil if there was nothing to change.
 func withBang(name string, least, most int, change edit) vm.Methods {
 	return vm.Methods{
 		name: vm.Method(least, most, func(c vm.Call, s *vm.String) vm.Value { return change(c, s) }),
@@ -67,13 +68,13 @@ func replace(c vm.Call, s, contents *vm.String) vm.Value {
 	return s
 }
 
-// like returns a new string in the encoding of another.
-func like(s *vm.String, text string) *vm.String { return vm.NewEncoded(text, s.Encoding) }
+// withEncodingOf returns a new string in the encoding of another.
+func withEncodingOf(s *vm.String, text string) *vm.String { return vm.NewEncoded(text, s.Encoding) }
 
 func copyOf(s *vm.String) *vm.String { return s.Slice(0, len(s.Text())) }
 
-// narrowest returns a string in US-ASCII if it can be, as Ruby does for the text of symbols and patterns.
-func narrowest(text string) *vm.String {
+// asciiIfPossible returns a string in US-ASCII if it can be, as Ruby does for the text of symbols and patterns.
+func asciiIfPossible(text string) *vm.String {
 	if vm.IsASCII(text) {
 		return vm.NewEncoded(text, vm.ASCII)
 	}

@@ -37,16 +37,18 @@ func parseSet(c vm.Call, s *vm.String, argument vm.Value, mayNegate bool) charac
 	rest := slices.Collect(codes(source))
 	var set characterSet
 	if mayNegate && len(rest) > 1 && rest[0] == '^' {
-		set.negated, rest = true, rest[1:]
+		set.negated = true
+		rest = rest[1:]
 	}
 	for len(rest) > 0 {
 		if len(rest) > 1 && rest[0] == '\\' && (rest[1] == '\\' || rest[1] == '-' || rest[1] == '^') {
 			rest = rest[1:]
 		}
-		next := codeRange{rest[0], rest[0]}
+		next := codeRange{first: rest[0], last: rest[0]}
 		rest = rest[1:]
 		if len(rest) > 1 && rest[0] == '-' {
-			next.last, rest = rest[1], rest[2:]
+			next.last = rest[1]
+			rest = rest[2:]
 			if next.first == next.last && strings.HasPrefix(c.Name, "tr") {
 				c.Refuse("%s with a range of one character, which Ruby 3.1.2 counts twice", c.Name)
 			}
@@ -57,7 +59,7 @@ func parseSet(c vm.Call, s *vm.String, argument vm.Value, mayNegate bool) charac
 		}
 		set.ranges = append(set.ranges, next)
 	}
-	// Each character of the string is held against each range.
+	// Each character of the string is compared with each range.
 	c.SpendBytes(len(read(c, s)) * len(set.ranges))
 	return set
 }
@@ -119,7 +121,7 @@ func without(c vm.Call, s *vm.String, isDropped func(rune) bool) *vm.String {
 			kept = appendCode(kept, code, s.Encoding)
 		}
 	}
-	return like(s, string(kept))
+	return withEncodingOf(s, string(kept))
 }
 
 func squeeze(c vm.Call, s *vm.String) *vm.String {
@@ -171,5 +173,5 @@ func translate(c vm.Call, s *vm.String, squeezes bool) *vm.String {
 	if !changesNothing && c.Name[len(c.Name)-1] == '!' && string(translated) == s.Text() {
 		c.Refuse("%s that replaces characters only with themselves", c.Name)
 	}
-	return like(s, string(translated))
+	return withEncodingOf(s, string(translated))
 }

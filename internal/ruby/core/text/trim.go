@@ -20,14 +20,14 @@ func trimMethods() vm.Methods {
 }
 
 func trim(trimmed func(string) string) edit {
-	return func(c vm.Call, s *vm.String) *vm.String { return like(s, trimmed(read(c, s))) }
+	return func(c vm.Call, s *vm.String) *vm.String { return withEncodingOf(s, trimmed(read(c, s))) }
 }
 
 func deleteAffix(without func(text, affix string) string) edit {
 	return func(c vm.Call, s *vm.String) *vm.String {
-		affix := soughtText(c, s, c.Args[0])
+		affix := searchText(c, s, c.Args[0])
 		mustBeValid(c, s)
-		return like(s, without(s.Text(), affix))
+		return withEncodingOf(s, without(s.Text(), affix))
 	}
 }
 
@@ -37,7 +37,7 @@ func chomp(c vm.Call, s *vm.String) *vm.String {
 		if c.Args[0] == nil {
 			return copyOf(s)
 		}
-		separator = soughtText(c, s, c.Args[0])
+		separator = searchText(c, s, c.Args[0])
 	}
 	text := s.Text()
 	switch separator {

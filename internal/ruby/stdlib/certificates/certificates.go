@@ -43,7 +43,7 @@ func Definitions() []vm.Definition {
 // findBlock returns the first block of PEM in the argument whose label ends as given, or nil if there is none that is whole.
 func findBlock(c vm.Call, label string) *pem.Block {
 	text, ok := c.Arg(0).(*vm.String)
-	if !ok || len(c.Args) > 1 || isWhole([]byte(text.Text())) {
+	if !ok || len(c.Args) > 1 || startsWithSequence([]byte(text.Text())) {
 		c.Refuse("a certificate or a key from anything but a text in PEM")
 	}
 	c.Spend(len(text.Text()))
@@ -54,15 +54,16 @@ func findBlock(c vm.Call, label string) *pem.Block {
 		if len(block.Headers) > 0 {
 			c.Refuse("an encrypted key")
 		}
-		if isWhole(block.Bytes) {
+		if startsWithSequence(block.Bytes) {
 			return block
 		}
 	}
 	return nil
 }
 
-// isWhole reports whether data starts with a sequence in DER. If it does and Go cannot read that, OpenSSL still might.
-func isWhole(data []byte) bool {
+// startsWithSequence reports whether data starts with a complete ASN.1 sequence in DER. If it does and Go cannot parse
+// it, OpenSSL still might.
+func startsWithSequence(data []byte) bool {
 	var outer asn1.RawValue
 	_, err := asn1.Unmarshal(data, &outer)
 	return err == nil && outer.Class == asn1.ClassUniversal && outer.Tag == asn1.TagSequence

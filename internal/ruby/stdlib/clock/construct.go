@@ -118,7 +118,7 @@ func fromFields(c vm.Call, z zone) *big.Rat {
 		// Ruby keeps some such fields as they were given.
 		c.Refuse("Time.new with a zone and a field that overflows")
 	}
-	nanoseconds := nanosecondsOf(z.place(reading))
+	nanoseconds := nanosecondsOf(z.fromWallClock(reading))
 	return nanoseconds.Add(nanoseconds, scale(seconds, 1e9))
 }
 

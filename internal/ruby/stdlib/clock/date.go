@@ -47,8 +47,8 @@ func dateDefinitions() []vm.Definition {
 		{Name: "Date::Error", Superclass: "ArgumentError"},
 		{Name: "DateTime", Superclass: "Date", ClassMethods: dateTimeConstructors(), Methods: dateTimeMethods()},
 		{Name: "Time", Methods: vm.Methods{
-			"to_date":     vm.Method(0, 0, func(c vm.Call, t *moment) vm.Value { return newDate(c, c.Class("Date"), midnight(t.shown(c))) }),
-			"to_datetime": vm.Method(0, 0, func(c vm.Call, t *moment) vm.Value { return newDate(c, c.Class("DateTime"), t.shown(c)) }),
+			"to_date":     vm.Method(0, 0, func(c vm.Call, t *moment) vm.Value { return newDate(c, c.Class("Date"), midnight(t.inZone(c))) }),
+			"to_datetime": vm.Method(0, 0, func(c vm.Call, t *moment) vm.Value { return newDate(c, c.Class("DateTime"), t.inZone(c)) }),
 		}},
 	}
 }
@@ -112,7 +112,7 @@ func localNow(c vm.Call) time.Time { return time.Now().In(localZone(c.Machine).l
 
 func parseDateFormat(c vm.Call) time.Time { return parseFormat(c, c.Text(c.Args[1])).toDate(c) }
 
-func (p parsed) toDate(c vm.Call) time.Time {
+func (p parsedTime) toDate(c vm.Call) time.Time {
 	if p.reading.Year() < firstGregorianYear {
 		c.Refuse("a date before %d", firstGregorianYear)
 	}
@@ -212,7 +212,9 @@ func dateMethods() vm.Methods {
 		}),
 		"to_date":     vm.Func(0, 0, func(c vm.Call) vm.Value { return c.Self }),
 		"to_datetime": vm.Method(0, 0, func(c vm.Call, d date) vm.Value { return newDate(c, c.Class("DateTime"), d.Time) }),
-		"to_time":     vm.Method(0, 0, func(c vm.Call, d date) vm.Value { return NewTime(c.Machine, localZone(c.Machine).place(d.UTC())) }),
+		"to_time": vm.Method(0, 0, func(c vm.Call, d date) vm.Value {
+			return NewTime(c.Machine, localZone(c.Machine).fromWallClock(d.UTC()))
+		}),
 		"inspect": vm.Method(0, 0, func(c vm.Call, d date) vm.Value {
 			at := d.UTC()
 			return ascii(fmt.Sprintf("#<%s: %s ((%dj,%ds,%dn),%+ds,2299161j)>",

@@ -9,7 +9,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
 
-// Ruby guesses at nearly any text. Only the forms here, which leave nothing to guess, are read.
+// Ruby's Time.parse guesses at the meaning of nearly any text. Only the unambiguous forms here are supported. They are
+// those of ISO 8601, of mail and HTTP, and of the programs date and openssl.
 const (
 	datePart  = `(?P<Y>\d{4})-(?P<m>\d\d)-(?P<d>\d\d)`
 	clockPart = `(?P<H>\d\d):(?P<M>\d\d):(?P<S>\d\d)(?:\.(?P<N>\d{1,9}))?`
@@ -38,8 +39,8 @@ func lazyPattern(source string) func() *regexp.Regexp {
 // longestText is the most that Ruby's parse accepts.
 const longestText = 128
 
-// parsed is what a text says of a time.
-type parsed struct {
+// parsedTime is what a text says of a time.
+type parsedTime struct {
 	// reading holds the date and the clock, as if they were in UTC.
 	reading time.Time
 	// zone is empty if the text has none.
@@ -49,10 +50,10 @@ type parsed struct {
 	isRealDay bool
 }
 
-func parseLoosely(c vm.Call) parsed { return parseForms(c, looseISOForm(), mailForm(), unixForm()) }
+func parseLoosely(c vm.Call) parsedTime { return parseForms(c, looseISOForm(), mailForm(), unixForm()) }
 
 // parseForms reads the first argument in the first form that fits it.
-func parseForms(c vm.Call, forms ...*regexp.Regexp) parsed {
+func parseForms(c vm.Call, forms ...*regexp.Regexp) parsedTime {
 	text := c.Text(c.Args[0])
 	if len(text) > longestText || strings.Contains(text, "/") && strings.Count(text, "/") != 2 {
 		c.Refuse("reading a time in this form")
@@ -70,13 +71,13 @@ func parseForms(c vm.Call, forms ...*regexp.Regexp) parsed {
 		return assemble(c, fields)
 	}
 	c.Refuse("reading a time in this form")
-	return parsed{}
+	return parsedTime{}
 }
 
 // assemble checks the fields of a text, which are named by their letters in strftime.
-func assemble(c vm.Call, fields map[string]string) parsed {
+func assemble(c vm.Call, fields map[string]string) parsedTime {
 	if seconds := fields["s"]; seconds != "" {
-		return parsed{reading: time.Unix(int64(number(seconds)), 0).UTC(), zone: "+00:00", isRealDay: true}
+		return parsedTime{reading: time.Unix(int64(number(seconds)), 0).UTC(), zone: "+00:00", isRealDay: true}
 	}
 	year, month, day := number(fields["Y"]), number(fields["m"]), number(fields["d"])
 	if name := fields["b"]; name != "" {
@@ -87,7 +88,7 @@ func assemble(c vm.Call, fields map[string]string) parsed {
 		c.Refuse("reading a time with a field out of the usual range")
 	}
 	nanosecond := number((fields["N"] + "000000000")[:9])
-	p := parsed{reading: time.Date(year, time.Month(month), day, hour, minute, second, nanosecond, time.UTC), zone: fields["z"]}
+	p := parsedTime{reading: time.Date(year, time.Month(month), day, hour, minute, second, nanosecond, time.UTC), zone: fields["z"]}
 	p.isRealDay = p.reading.Day() == day && int(p.reading.Month()) == month
 	if strings.ContainsAny(p.zone, "+-") {
 		var ok bool
@@ -99,7 +100,7 @@ func assemble(c vm.Call, fields map[string]string) parsed {
 }
 
 // parseFormat is the reading of strptime, for a format that gives either a whole date or the seconds since 1970.
-func parseFormat(c vm.Call, format string) parsed {
+func parseFormat(c vm.Call, format string) parsedTime {
 	format = strings.NewReplacer("%F", "%Y-%m-%d", "%T", "%H:%M:%S", "%:z", "%z").Replace(format)
 	pattern, letters := "^", ""
 	for i := 0; i < len(format) && len(format) <= longestText; i++ {
@@ -166,13 +167,13 @@ func timeParsers() vm.Methods {
 	}
 }
 
-func (p parsed) toTime(c vm.Call, class *vm.Class) vm.Value {
+func (p parsedTime) toTime(c vm.Call, class *vm.Class) vm.Value {
 	if !p.isRealDay {
 		c.Refuse("reading a time on a day that does not exist")
 	}
 	z := localZone(c.Machine)
 	if p.zone == "" {
-		return newTime(c.Machine, class, nanosecondsOf(z.place(p.reading)), z)
+		return newTime(c.Machine, class, nanosecondsOf(z.fromWallClock(p.reading)), z)
 	}
 	at := p.reading.Add(-time.Duration(p.offset) * time.Second)
 	switch {

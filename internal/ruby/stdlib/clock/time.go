@@ -52,7 +52,7 @@ func newTime(m *vm.Machine, class *vm.Class, nanoseconds *big.Rat, z zone) *vm.O
 	if !seconds.IsInt64() || seconds.Int64() < firstSecond || seconds.Int64() > lastSecond {
 		m.Refuse("a time outside the years 1 to 9999")
 	}
-	return vm.NewObject(class, &moment{nanoseconds, z})
+	return vm.NewObject(class, &moment{nanoseconds: nanoseconds, zone: z})
 }
 
 func nanosecondsOf(at time.Time) *big.Rat {
@@ -74,8 +74,8 @@ func (t *moment) instant() time.Time {
 	return time.Unix(seconds.Int64(), rest.Int64()).UTC()
 }
 
-// shown returns the time in its zone.
-func (t *moment) shown(c vm.Call) time.Time {
+// inZone returns the time in its zone.
+func (t *moment) inZone(c vm.Call) time.Time {
 	if t.isLocal && t.zone != localZone(c.Machine) {
 		// Ruby would use the zone of the moment when the time was first read.
 		c.Refuse("a local time from before TZ was changed")
@@ -113,17 +113,17 @@ func timeDefinitions() []vm.Definition {
 			ClassMethods: timeConstructors(),
 			Methods:      vm.Methods{"initialize": vm.Func(0, 8, initializeTime)},
 		},
-		{Name: "Time", Methods: calendarFields(func(c vm.Call, t *moment) time.Time { return t.shown(c) })},
+		{Name: "Time", Methods: calendarFields(func(c vm.Call, t *moment) time.Time { return t.inZone(c) })},
 		{Name: "Time", Methods: timeFields()},
 		{Name: "Time", Methods: timeArithmetic()},
 		{Name: "Time", Methods: timeTexts(), ClassMethods: timeParsers()},
 	}
 }
 
-// calendarFields are the questions that both Time and Date answer.
-func calendarFields[T any](shown func(vm.Call, T) time.Time) vm.Methods {
+// calendarFields returns the methods, such as year and month, that both Time and Date have.
+func calendarFields[T any](inZone func(vm.Call, T) time.Time) vm.Methods {
 	field := func(get func(time.Time) vm.Value) vm.Builtin {
-		return vm.Method(0, 0, func(c vm.Call, self T) vm.Value { return get(shown(c, self)) })
+		return vm.Method(0, 0, func(c vm.Call, self T) vm.Value { return get(inZone(c, self)) })
 	}
 	methods := vm.Methods{
 		"year":      field(func(at time.Time) vm.Value { return at.Year() }),
@@ -140,7 +140,7 @@ func calendarFields[T any](shown func(vm.Call, T) time.Time) vm.Methods {
 
 func timeFields() vm.Methods {
 	field := func(get func(time.Time) int) vm.Builtin {
-		return vm.Method(0, 0, func(c vm.Call, t *moment) vm.Value { return get(t.shown(c)) })
+		return vm.Method(0, 0, func(c vm.Call, t *moment) vm.Value { return get(t.inZone(c)) })
 	}
 	return vm.Methods{
 		"hour": field(time.Time.Hour), "min": field(time.Time.Minute), "sec": field(time.Time.Second),
@@ -150,10 +150,10 @@ func timeFields() vm.Methods {
 		"to_i tv_sec":                  vm.Method(0, 0, func(_ vm.Call, t *moment) vm.Value { return int(t.instant().Unix()) }),
 		"to_f":                         vm.Method(0, 0, func(_ vm.Call, t *moment) vm.Value { return toSeconds(t.nanoseconds) }),
 		"utc? gmt?":                    vm.Method(0, 0, func(_ vm.Call, t *moment) vm.Value { return t.isUTC() }),
-		"dst? isdst":                   vm.Method(0, 0, func(c vm.Call, t *moment) vm.Value { return t.shown(c).IsDST() }),
+		"dst? isdst":                   vm.Method(0, 0, func(c vm.Call, t *moment) vm.Value { return t.inZone(c).IsDST() }),
 		"to_time":                      vm.Func(0, 0, func(c vm.Call) vm.Value { return c.Self }),
 		"zone": vm.Method(0, 0, func(c vm.Call, t *moment) vm.Value {
-			if name, _ := t.shown(c).Zone(); name != "" {
+			if name, _ := t.inZone(c).Zone(); name != "" {
 				return ascii(name)
 			}
 			return nil
@@ -280,17 +280,17 @@ func strftime(c vm.Call, at time.Time, format string) string {
 // format writes the time, followed by one text if it is in UTC and by another if not.
 func (t *moment) format(c vm.Call, format, inUTC, elsewhere string) string {
 	if t.isUTC() {
-		return strftime(c, t.shown(c), format+inUTC)
+		return strftime(c, t.inZone(c), format+inUTC)
 	}
-	return strftime(c, t.shown(c), format+elsewhere)
+	return strftime(c, t.inZone(c), format+elsewhere)
 }
 
 func timeTexts() vm.Methods {
 	return vm.Methods{
 		"to_s":          vm.Method(0, 0, func(c vm.Call, t *moment) vm.Value { return ascii(t.format(c, "%F %T ", "UTC", "%z")) }),
-		"ctime asctime": vm.Method(0, 0, func(c vm.Call, t *moment) vm.Value { return ascii(strftime(c, t.shown(c), "%c")) }),
+		"ctime asctime": vm.Method(0, 0, func(c vm.Call, t *moment) vm.Value { return ascii(strftime(c, t.inZone(c), "%c")) }),
 		"inspect": vm.Method(0, 0, func(c vm.Call, t *moment) vm.Value {
-			if !t.nanoseconds.IsInt() || offsetOf(t.shown(c))%60 != 0 {
+			if !t.nanoseconds.IsInt() || offsetOf(t.inZone(c))%60 != 0 {
 				c.Refuse("inspecting a time with a fraction of a nanosecond, or with seconds in its offset")
 			}
 			return ascii(t.format(c, "%F %T"+t.instant().Format(".999999999"), " UTC", " %z"))
@@ -300,7 +300,7 @@ func timeTexts() vm.Methods {
 			if !t.nanoseconds.IsInt() && longFraction().MatchString(format.Text()) {
 				c.Refuse("this format of a time")
 			}
-			return vm.NewEncoded(strftime(c, t.shown(c), format.Text()), format.Encoding)
+			return vm.NewEncoded(strftime(c, t.inZone(c), format.Text()), format.Encoding)
 		}),
 		"iso8601 xmlschema": vm.Method(0, 1, func(c vm.Call, t *moment) vm.Value {
 			return vm.NewString(t.format(c, "%FT%T"+fraction(c, t.instant()), "Z", "%:z"))

@@ -36,7 +36,8 @@ func waitingDefinitions() []vm.Definition {
 func toDuration(c vm.Call, v vm.Value) time.Duration {
 	seconds, isNumber := v.(float64)
 	if whole, ok := v.(int); ok {
-		seconds, isNumber = float64(whole), true
+		seconds = float64(whole)
+		isNumber = true
 	}
 	const longest = 1e9
 	if !isNumber || math.IsNaN(seconds) || seconds < 0 || seconds > longest {

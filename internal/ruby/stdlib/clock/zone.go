@@ -35,12 +35,12 @@ type loadedZones struct{ byName map[string]*time.Location }
 func localZone(m *vm.Machine) zone {
 	setting := m.Send(m.Constant(m.Class("Object"), "ENV"), "[]", vm.NewString("TZ"))
 	if setting != nil {
-		return zone{loadZone(m, m.Text(setting)), true}
+		return zone{location: loadZone(m, m.Text(setting)), isLocal: true}
 	}
 	if _, wasSet := os.LookupEnv("TZ"); wasSet {
 		m.Refuse("the local time after TZ was removed")
 	}
-	return zone{time.Local, true}
+	return zone{location: time.Local, isLocal: true}
 }
 
 func loadZone(m *vm.Machine, name string) *time.Location {
@@ -110,9 +110,10 @@ func number(digits string) int {
 	return n
 }
 
-// place returns when the clocks of a zone show what the given time shows in UTC.
-// As in Ruby, a reading that comes twice is the first, and one that is skipped keeps the offset from before.
-func (z zone) place(reading time.Time) time.Time {
+// fromWallClock returns the instant at which the zone's clocks show the given date and time, which is passed as UTC.
+// As in Ruby, a time that occurs twice when the clocks go back means the first, and a time that is skipped keeps the
+// offset from before the change.
+func (z zone) fromWallClock(reading time.Time) time.Time {
 	_, before := reading.Add(-24 * time.Hour).In(z.location).Zone()
 	_, after := reading.Add(24 * time.Hour).In(z.location).Zone()
 	for _, offset := range []int{before, after} {

@@ -41,13 +41,13 @@ func algorithm(name string) func() hash.Hash {
 	return nil
 }
 
-// digest is a sum in the making.
+// digest holds the state of a checksum to which more data can be added.
 type digest struct {
 	name string
 	sum  hash.Hash
 }
 
-func newDigest(name string) *digest { return &digest{name, algorithm(name)()} }
+func newDigest(name string) *digest { return &digest{name: name, sum: algorithm(name)()} }
 
 // Copy lets dup and clone copy a digest. The standard hashes never fail to save or restore their state.
 func (d *digest) Copy() any {

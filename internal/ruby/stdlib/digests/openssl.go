@@ -80,25 +80,25 @@ func sumOf(c vm.Call, name string, data vm.Value) []byte {
 	return d.finish()
 }
 
-// keyed is the Native of an OpenSSL::HMAC.
-type keyed struct{ sum hash.Hash }
+// hmacState is the Native of an OpenSSL::HMAC.
+type hmacState struct{ sum hash.Hash }
 
-func newKeyed(c vm.Call, key, function vm.Value) *keyed {
+func newHMACState(c vm.Call, key, function vm.Value) *hmacState {
 	text := c.Text(key)
 	c.SpendBytes(len(text))
-	return &keyed{hmac.New(algorithm(algorithmName(c, function)), []byte(text))}
+	return &hmacState{hmac.New(algorithm(algorithmName(c, function)), []byte(text))}
 }
 
 func hmacDefinition() vm.Definition {
 	atOnce := func(write format) vm.Builtin {
 		return vm.Func(3, 3, func(c vm.Call) vm.Value {
-			k := newKeyed(c, c.Args[1], c.Args[0])
+			k := newHMACState(c, c.Args[1], c.Args[0])
 			feed(c.Machine, k.sum, c.Args[2])
 			return write(k.sum.Sum(nil))
 		})
 	}
 	soFar := func(write format) vm.Builtin {
-		return vm.Method(0, 0, func(_ vm.Call, k *keyed) vm.Value { return write(k.sum.Sum(nil)) })
+		return vm.Method(0, 0, func(_ vm.Call, k *hmacState) vm.Value { return write(k.sum.Sum(nil)) })
 	}
 	// Unlike Digest, OpenSSL gives its hexadecimal digits as bytes.
 	asBinaryHex := func(sum []byte) vm.Value { return vm.NewEncoded(asHex(sum).(*vm.String).Text(), vm.Binary) }
@@ -107,14 +107,14 @@ func hmacDefinition() vm.Definition {
 		ClassMethods: vm.Methods{"digest": atOnce(asBytes), "hexdigest": atOnce(asBinaryHex), "base64digest": atOnce(asBase64)},
 		Methods: vm.Methods{
 			"initialize": vm.Func(2, 2, func(c vm.Call) vm.Value {
-				c.Self.(*vm.Object).Native = newKeyed(c, c.Args[0], c.Args[1])
+				c.Self.(*vm.Object).Native = newHMACState(c, c.Args[0], c.Args[1])
 				return nil
 			}),
-			"update <<": vm.Method(1, 1, func(c vm.Call, k *keyed) vm.Value {
+			"update <<": vm.Method(1, 1, func(c vm.Call, k *hmacState) vm.Value {
 				feed(c.Machine, k.sum, c.Args[0])
 				return c.Self
 			}),
-			"reset": vm.Method(0, 0, func(c vm.Call, k *keyed) vm.Value {
+			"reset": vm.Method(0, 0, func(c vm.Call, k *hmacState) vm.Value {
 				k.sum.Reset()
 				return c.Self
 			}),
@@ -138,16 +138,16 @@ func deriveKeyByKeywords(c vm.Call) vm.Value {
 // deriveKey is PBKDF2 of the first argument.
 func deriveKey(c vm.Call, salt, iterations, length, function vm.Value) vm.Value {
 	// Go's function cannot be interrupted, so one call is held to a few seconds.
-	const mostRounds = 10_000_000
+	const maxRounds = 10_000_000
 	password, saltText := c.Text(c.Args[0]), c.Text(salt)
 	rounds, size := c.ToInt(iterations), c.ToInt(length)
 	newHash := algorithm(algorithmName(c, function))
-	if rounds < 1 || rounds > mostRounds || size < 1 || size > math.MaxUint16 {
+	if rounds < 1 || rounds > maxRounds || size < 1 || size > math.MaxUint16 {
 		c.Refuse("PBKDF2 with %d iterations and a length of %d", rounds, size)
 	}
 	blocks := 1 + (size-1)/newHash().Size()
-	if rounds > mostRounds/blocks {
-		c.Refuse("PBKDF2 with more than %d rounds", mostRounds)
+	if rounds > maxRounds/blocks {
+		c.Refuse("PBKDF2 with more than %d rounds", maxRounds)
 	}
 	c.Spend(rounds * blocks)
 	c.SpendBytes(len(password) + blocks*len(saltText))

@@ -21,7 +21,8 @@ func checksum(initial uint32, update func(sum uint32, data []byte) uint32) vm.Bu
 		data, isText := c.Args[0].(*vm.String)
 		before, isNumber := c.Arg(1).(int)
 		if c.Arg(1) == nil {
-			before, isNumber = int(initial), true
+			before = int(initial)
+			isNumber = true
 		}
 		if !isText || !isNumber || before < 0 || int64(before) > math.MaxUint32 {
 			c.Refuse("Zlib.%s with these arguments", c.Name)

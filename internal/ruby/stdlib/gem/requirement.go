@@ -39,7 +39,7 @@ func (c constraint) allows(v *version) bool {
 
 func readConstraint(m *vm.Machine, source vm.Value) constraint {
 	if exact, ok := vm.As[*version](source); ok {
-		return constraint{"=", exact}
+		return constraint{operator: "=", bound: exact}
 	}
 	text := strings.Trim(m.ToS(source), rubytext.Space)
 	rest := strings.TrimLeft(text, "=!<>~")
@@ -51,7 +51,7 @@ func readConstraint(m *vm.Machine, source vm.Value) constraint {
 	if rest == "" || !isCorrect(rest) || !slices.Contains([]string{"=", "!=", ">", "<", ">=", "<=", "~>"}, operator) {
 		m.Raise("Gem::Requirement::BadRequirementError", "Illformed requirement [%s]", m.Inspect(source))
 	}
-	return constraint{operator, newVersion(m, vm.NewString(rest)).Native.(*version)}
+	return constraint{operator: operator, bound: newVersion(m, vm.NewString(rest)).Native.(*version)}
 }
 
 type requirement struct{ constraints []constraint }

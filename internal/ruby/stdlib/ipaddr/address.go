@@ -82,7 +82,7 @@ func (a address) store(m *vm.Machine, object vm.Value) vm.Value {
 	return object
 }
 
-func (a address) with(m *vm.Machine, number *big.Int) address {
+func (a address) withNumber(m *vm.Machine, number *big.Int) address {
 	if !fits(number, a.family) {
 		m.Raise(invalidAddress, "invalid address: %s", number)
 	}
@@ -155,11 +155,13 @@ func parse(m *vm.Machine, text string, family int) address {
 	}
 	host, mask, masked := strings.Cut(text, "/")
 	if strings.HasPrefix(host, "[") && strings.HasSuffix(host, "]") && !strings.Contains(host, "\n") {
-		host, family = host[1:len(host)-1], ipv6
+		host = host[1 : len(host)-1]
+		family = ipv6
 	}
 	var a address
 	if mark := strings.LastIndexByte(host, '%'); mark >= 0 && isZone(host[mark:]) && !strings.Contains(host, "\n") {
-		host, a.zone, family = host[:mark], host[mark:], ipv6
+		host, a.zone = host[:mark], host[mark:]
+		family = ipv6
 	}
 	switch {
 	case looksLikeIPv4(host) && (family == anyFamily || family == ipv4):
@@ -175,7 +177,8 @@ func parse(m *vm.Machine, text string, family int) address {
 	if err != nil || tooLong || ip.Zone() != "" || ip.BitLen() != widthOf(a.family) {
 		m.Raise(invalidAddress, "invalid address: %s", text)
 	}
-	a.number, a.mask = new(big.Int).SetBytes(ip.AsSlice()), a.full()
+	a.number = new(big.Int).SetBytes(ip.AsSlice())
+	a.mask = a.full()
 	if masked {
 		return a.masked(m, vm.NewString(mask))
 	}

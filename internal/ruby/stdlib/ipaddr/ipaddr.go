@@ -95,7 +95,7 @@ func initialize(c vm.Call) vm.Value {
 		c.Raise(wrongFamily, "unsupported address family: %d", family)
 	}
 	a := address{family: family, mask: ones(widthOf(family))}
-	return a.with(c.Machine, toBig(c.Machine, c.Send(source, "to_i"))).store(c.Machine, c.Self)
+	return a.withNumber(c.Machine, toBig(c.Machine, c.Send(source, "to_i"))).store(c.Machine, c.Self)
 }
 
 func zoneValue(a address) vm.Value {
@@ -222,21 +222,23 @@ func arithmeticMethods() vm.Methods {
 			if operator == "<<" {
 				number = new(big.Int).And(number, a.full())
 			}
-			return a.with(c.Machine, number)
+			return a.withNumber(c.Machine, number)
 		})
 	}
 	return vm.Methods{
 		"&": derive(1, func(c vm.Call, a address) address {
-			return a.with(c.Machine, new(big.Int).And(a.number, operand(c, a).number))
+			return a.withNumber(c.Machine, new(big.Int).And(a.number, operand(c, a).number))
 		}),
 		"|": derive(1, func(c vm.Call, a address) address {
-			return a.with(c.Machine, new(big.Int).Or(a.number, operand(c, a).number))
+			return a.withNumber(c.Machine, new(big.Int).Or(a.number, operand(c, a).number))
 		}),
-		"~":  derive(0, func(c vm.Call, a address) address { return a.with(c.Machine, new(big.Int).Xor(a.number, a.full())) }),
+		"~": derive(0, func(c vm.Call, a address) address {
+			return a.withNumber(c.Machine, new(big.Int).Xor(a.number, a.full()))
+		}),
 		"<<": shift("<<"),
 		">>": shift(">>"),
 		"succ": derive(0, func(c vm.Call, a address) address {
-			return a.with(c.Machine, new(big.Int).Add(a.number, big.NewInt(1)))
+			return a.withNumber(c.Machine, new(big.Int).Add(a.number, big.NewInt(1)))
 		}),
 		"mask": derive(1, func(c vm.Call, a address) address { return a.masked(c.Machine, c.Args[0]) }),
 		"ipv4_compat": derive(0, func(c vm.Call, a address) address {
@@ -247,7 +249,8 @@ func arithmeticMethods() vm.Methods {
 			require(c, a, ipv4)
 			mapped := a.ip().As16()
 			hostMask := a.hostMask()
-			a.family, a.number = ipv6, new(big.Int).SetBytes(mapped[:])
+			a.family = ipv6
+			a.number = new(big.Int).SetBytes(mapped[:])
 			a.mask = new(big.Int).Xor(a.full(), hostMask)
 			return a
 		}),
@@ -300,7 +303,7 @@ func changeMethods() vm.Methods {
 			if a.family != ipv4 && a.family != ipv6 {
 				c.Raise(wrongFamily, "unsupported address family")
 			}
-			return a.with(c.Machine, toBig(c.Machine, c.Args[0])).store(c.Machine, c.Self)
+			return a.withNumber(c.Machine, toBig(c.Machine, c.Args[0])).store(c.Machine, c.Self)
 		}),
 		"prefix=": method(1, 1, func(c vm.Call, a address) vm.Value {
 			if !c.IsA(c.Args[0], c.Class("Integer")) {

@@ -11,7 +11,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
 
-// state is the layout and how deep the writing is. A to_json that is written in Ruby is given it, to hand on.
+// state holds the layout and the current depth of nesting. It is passed to a to_json that is written in Ruby, which
+// passes it on.
 type state struct {
 	rubytext.JSONLayout
 	allowNaN bool
@@ -22,7 +23,7 @@ func compactState() *state {
 	return &state{JSONLayout: rubytext.JSONLayout{MaxNesting: rubytext.JSONNesting}}
 }
 
-// configure applies options. It skips the keys that Ruby skips, which are all that it does not know.
+// configure applies options. Like Ruby, it ignores unknown keys.
 func (s *state) configure(m *vm.Machine, options vm.Value) *state {
 	if options == nil {
 		return s

@@ -26,7 +26,7 @@ type parser struct {
 	at   int
 }
 
-// readOptions skips the keys that Ruby skips, which are all that it does not know.
+// readOptions reads the options of a call. Like Ruby, it ignores unknown keys.
 func (p *parser) readOptions(options vm.Value) {
 	if options == nil {
 		return
@@ -60,7 +60,7 @@ func (p *parser) document(text string) vm.Value {
 	return v
 }
 
-// fail gives a place where Ruby quotes the rest of the text, which may hold secrets.
+// fail raises the error with a position. Ruby quotes the rest of the text instead, but that may hold secrets.
 func (p *parser) fail() {
 	before := p.text[:p.at]
 	column := len(before) - strings.LastIndexByte(before, '\n')

@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// patience is how long Ruby waits for a connection, and for each read.
-	patience = time.Minute
+	// networkTimeout is how long Ruby waits for a connection, and for each read.
+	networkTimeout = time.Minute
 	// A larger body comes as a Tempfile, and not as a StringIO.
 	largestString = 10240
 	// stepsPerRequest also ends a chain of redirections that never repeats.
@@ -77,7 +77,8 @@ func follow(c vm.Call, address string, credentials vm.Value) vm.Value {
 			c.Raise("RuntimeError", "redirection forbidden: %s -> %s", target, next)
 		}
 		// The password is only for the server that the script named.
-		address, credentials = next.String(), nil
+		address = next.String()
+		credentials = nil
 		if visited[address] {
 			c.Raise("RuntimeError", "HTTP redirection loop: %s", address)
 		}

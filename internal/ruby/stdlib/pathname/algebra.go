@@ -28,7 +28,8 @@ func cutFirst(name string) (first, after string) {
 	return first, strings.TrimLeft(after, "/")
 }
 
-// plus is Pathname#+. Only the dots at the seam are resolved, and the rest of both paths stays as it is spelled.
+// plus is Pathname#+. Only the "." and ".." where the two paths meet are resolved. The rest of both paths stays as it
+// is spelled.
 func plus(left, right string) string {
 	if isAbsolute(right) {
 		return right
@@ -62,8 +63,8 @@ func attach(left string, endsInName bool, right string) string {
 	return left + right
 }
 
-// lineage returns a path and each folder that it goes through, longest first.
-func lineage(name string) []string {
+// pathAndParents returns a path and each folder that it goes through, longest first.
+func pathAndParents(name string) []string {
 	names := []string{name}
 	for {
 		before, last := cutLast(name)

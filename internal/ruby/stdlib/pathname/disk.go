@@ -22,8 +22,8 @@ func wrap(c vm.Call, v vm.Value) vm.Value {
 	return c.Send(class, "new", v)
 }
 
-// ask calls a class method with the path before the other arguments.
-func (p pathname) ask(c vm.Call, class, name string) vm.Value {
+// callClassMethod calls a class method with the path before the other arguments.
+func (p pathname) callClassMethod(c vm.Call, class, name string) vm.Value {
 	given := c.Arguments
 	given.Args = slices.Concat([]vm.Value{p.toString()}, c.Args)
 	return c.SendWith(c.Class(class), name, given)
@@ -53,10 +53,10 @@ func yieldOrReturn(c vm.Call, paths vm.Value) vm.Value {
 
 func diskMethods() vm.Methods {
 	sameName := func(class string, most int) vm.Builtin {
-		return vm.Method(0, most, func(c vm.Call, p pathname) vm.Value { return p.ask(c, class, c.Name) })
+		return vm.Method(0, most, func(c vm.Call, p pathname) vm.Value { return p.callClassMethod(c, class, c.Name) })
 	}
 	givingPaths := func(class string, most int) vm.Builtin {
-		return vm.Method(0, most, func(c vm.Call, p pathname) vm.Value { return wrap(c, p.ask(c, class, c.Name)) })
+		return vm.Method(0, most, func(c vm.Call, p pathname) vm.Value { return wrap(c, p.callClassMethod(c, class, c.Name)) })
 	}
 	pathLast := func(count int, name string) vm.Builtin {
 		return vm.Method(count, count, func(c vm.Call, p pathname) vm.Value {
@@ -74,7 +74,7 @@ func diskMethods() vm.Methods {
 		"chmod":                         pathLast(1, "chmod"),
 		"chown":                         pathLast(2, "chown"),
 		"make_symlink":                  pathLast(1, "symlink"),
-		"each_line":                     vm.Method(0, vm.Many, func(c vm.Call, p pathname) vm.Value { return p.ask(c, "File", "foreach") }),
+		"each_line":                     vm.Method(0, vm.Many, func(c vm.Call, p pathname) vm.Value { return p.callClassMethod(c, "File", "foreach") }),
 		"children":                      vm.Method(0, 1, children),
 		"glob":                          vm.Method(1, 2, globWithin),
 		"each_child": vm.Method(0, 1, func(c vm.Call, p pathname) vm.Value {
@@ -85,23 +85,23 @@ func diskMethods() vm.Methods {
 		}),
 		"empty?": vm.Method(0, 0, func(c vm.Call, p pathname) vm.Value {
 			if p.isFolder(c) {
-				return p.ask(c, "Dir", "empty?")
+				return p.callClassMethod(c, "Dir", "empty?")
 			}
-			return p.ask(c, "File", "empty?")
+			return p.callClassMethod(c, "File", "empty?")
 		}),
 		"unlink delete": vm.Method(0, 0, func(c vm.Call, p pathname) vm.Value {
 			var result vm.Value
-			if c.Rescue("Errno::ENOTDIR", func() { result = p.ask(c, "Dir", "unlink") }) != nil {
-				return p.ask(c, "File", "unlink")
+			if c.Rescue("Errno::ENOTDIR", func() { result = p.callClassMethod(c, "Dir", "unlink") }) != nil {
+				return p.callClassMethod(c, "File", "unlink")
 			}
 			return result
 		}),
 		"mkpath": vm.Method(0, 1, func(c vm.Call, p pathname) vm.Value {
-			p.ask(c, "FileUtils", "mkpath")
+			p.callClassMethod(c, "FileUtils", "mkpath")
 			return nil
 		}),
 		"rmtree": vm.Method(0, 0, func(c vm.Call, p pathname) vm.Value {
-			p.ask(c, "FileUtils", "rm_r")
+			p.callClassMethod(c, "FileUtils", "rm_r")
 			return nil
 		}),
 	}

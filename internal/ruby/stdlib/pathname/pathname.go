@@ -57,7 +57,7 @@ func toPathname(c vm.Call, v vm.Value) pathname {
 	if strings.Contains(text.Text(), "\x00") {
 		c.Raise("ArgumentError", "pathname contains null byte")
 	}
-	return pathname{text.Text(), text.Encoding}
+	return pathname{text: text.Text(), encoding: text.Encoding}
 }
 
 // plain returns the text of a path that is to be taken apart. Ruby has further rules for drives, and for several leading slashes.
@@ -115,7 +115,7 @@ func textMethods() vm.Methods {
 			return p.derive(c, path.Clean(p.plain(c)))
 		}),
 		"relative_path_from": vm.Method(1, 1, relativePathFrom),
-		"ascend descend":     vm.Method(0, 0, walkLineage),
+		"ascend descend":     vm.Method(0, 0, walkPathAndParents),
 		"each_filename": vm.Method(0, 0, func(c vm.Call, p pathname) vm.Value {
 			if c.Block == nil {
 				return c.Send(c.Self, "enum_for", vm.Symbol(c.Name))
@@ -129,7 +129,7 @@ func textMethods() vm.Methods {
 			if c.Block != nil {
 				c.Refuse("Pathname#sub with a block")
 			}
-			// The match is not the caller's.
+			// This match must not change the caller's $~.
 			defer c.SetLastMatch(c.LastMatch())
 			return wrap(c, c.SendWith(p.toString(), "sub", c.Arguments))
 		}),
@@ -178,11 +178,11 @@ func relativePathFrom(c vm.Call, p pathname) vm.Value {
 	return p.derive(c, way)
 }
 
-func walkLineage(c vm.Call, p pathname) vm.Value {
+func walkPathAndParents(c vm.Call, p pathname) vm.Value {
 	if c.Block == nil {
 		return c.Send(c.Self, "enum_for", vm.Symbol(c.Name))
 	}
-	names := lineage(p.plain(c))
+	names := pathAndParents(p.plain(c))
 	if c.Name == "descend" {
 		slices.Reverse(names)
 	}

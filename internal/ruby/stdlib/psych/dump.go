@@ -39,7 +39,7 @@ type dumper struct {
 	size int
 }
 
-// readOptions skips the keys that Psych skips, which are all that it does not know.
+// readOptions reads the options of a call. Like Psych, it ignores unknown keys.
 func (d *dumper) readOptions(options *vm.Hash) {
 	for key, v := range options.All(d.Machine) {
 		name, _ := key.(vm.Symbol)

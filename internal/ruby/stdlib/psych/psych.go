@@ -55,7 +55,7 @@ func syntaxErrorMethods() vm.Methods {
 	return methods
 }
 
-// trust says what a document may make, unless the options say otherwise.
+// trust says which kinds of object a document may make, unless the options of the call say otherwise.
 type trust int
 
 const (

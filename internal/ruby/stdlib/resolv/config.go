@@ -23,7 +23,7 @@ const (
 	dnsPort      = 53
 )
 
-// config says whom to ask, and which names to try.
+// config says which name servers to query, and which names to try.
 type config struct {
 	// servers each have a host and a port.
 	servers []string
@@ -98,7 +98,8 @@ func readWords(m *vm.Machine, path, commentMarks string) (lines [][]string, foun
 func (c *config) readFile(m *vm.Machine, path string) {
 	lines, _ := readWords(m, path, "#;")
 	for _, words := range lines {
-		keyword, arguments := words[0], words[1:]
+		keyword := words[0]
+		arguments := words[1:]
 		switch {
 		case len(arguments) == 0:
 		case keyword == "nameserver":
@@ -125,7 +126,7 @@ func (c *config) readOptions(options []string) {
 	}
 }
 
-// readHash skips the keys that Ruby skips, which are all that it does not know.
+// readHash reads the settings from a hash. Like Ruby, it ignores unknown keys.
 func (c *config) readHash(m *vm.Machine, options *vm.Hash) {
 	if hosts, given := options.Get(m, vm.Symbol("nameserver")); given {
 		for _, host := range textsIn(m, hosts) {

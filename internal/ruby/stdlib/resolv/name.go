@@ -138,9 +138,13 @@ func readAddress(m *vm.Machine, v vm.Value) netip.Addr {
 }
 
 func reverseName(ip netip.Addr) name {
-	labels, zone, encoding := strings.Split(ip.String(), "."), ".in-addr.arpa.", vm.UTF8
+	labels := strings.Split(ip.String(), ".")
+	zone := ".in-addr.arpa."
+	encoding := vm.UTF8
 	if ip.Is6() {
-		labels, zone, encoding = strings.Split(hex.EncodeToString(ip.AsSlice()), ""), ".ip6.arpa.", vm.ASCII
+		labels = strings.Split(hex.EncodeToString(ip.AsSlice()), "")
+		zone = ".ip6.arpa."
+		encoding = vm.ASCII
 	}
 	slices.Reverse(labels)
 	return readName(strings.Join(labels, ".")+zone, encoding)

@@ -72,7 +72,7 @@ func setNative(c vm.Call, state any) vm.Value {
 	return nil
 }
 
-// chain is the Native of a Resolv: resolvers of which the first with any result has the say.
+// chain is the Native of a Resolv. It lists resolvers, and the first that has any result gives the answer.
 type chain struct{ resolvers []vm.Value }
 
 func (ch *chain) search(c vm.Call, method string) iter.Seq[vm.Value] {

@@ -49,7 +49,8 @@ func (s *scanner) Copy() any {
 
 func (s *scanner) size() int { return len(s.source.Text()) }
 
-// method refuses a scanner whose string was cut short behind its back, so that all offsets are within the string.
+// method wraps a method of the scanner. It refuses if other code has shortened the string, so that all offsets are
+// within the string.
 func method(least, most int, run func(c vm.Call, s *scanner) vm.Value) vm.Builtin {
 	return vm.Method(least, most, func(c vm.Call, s *scanner) vm.Value {
 		if s.at > s.size() || s.last != nil && s.last.end > s.size() {
@@ -122,8 +123,8 @@ func (s *scanner) search(m *vm.Machine, pattern vm.Value, atStart bool) *match {
 }
 
 func searchMethods() vm.Methods {
-	type how struct{ atStart, advances, givesText bool }
-	search := func(h how) vm.Builtin {
+	type searchMode struct{ atStart, advances, givesText bool }
+	search := func(h searchMode) vm.Builtin {
 		return method(1, 1, func(c vm.Call, s *scanner) vm.Value {
 			s.last = s.search(c.Machine, c.Args[0], h.atStart)
 			if s.last == nil {
@@ -139,14 +140,14 @@ func searchMethods() vm.Methods {
 		})
 	}
 	return vm.Methods{
-		"scan":        search(how{atStart: true, advances: true, givesText: true}),
-		"skip":        search(how{atStart: true, advances: true}),
-		"check":       search(how{atStart: true, givesText: true}),
-		"match?":      search(how{atStart: true}),
-		"scan_until":  search(how{advances: true, givesText: true}),
-		"skip_until":  search(how{advances: true}),
-		"check_until": search(how{givesText: true}),
-		"exist?":      search(how{}),
+		"scan":        search(searchMode{atStart: true, advances: true, givesText: true}),
+		"skip":        search(searchMode{atStart: true, advances: true}),
+		"check":       search(searchMode{atStart: true, givesText: true}),
+		"match?":      search(searchMode{atStart: true}),
+		"scan_until":  search(searchMode{advances: true, givesText: true}),
+		"skip_until":  search(searchMode{advances: true}),
+		"check_until": search(searchMode{givesText: true}),
+		"exist?":      search(searchMode{}),
 		"get_byte":    method(0, 0, func(_ vm.Call, s *scanner) vm.Value { return s.take(1) }),
 		"getch": method(0, 0, func(_ vm.Call, s *scanner) vm.Value {
 			if s.source.Encoding != vm.UTF8 {

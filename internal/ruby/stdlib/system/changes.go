@@ -36,13 +36,13 @@ func fileChanges() vm.Methods {
 			return changeEach(c, c.Args[2:], func(path string) error { return os.Chtimes(path, accessed, modified) })
 		}),
 		"rename": effect(2, 2, func(c vm.Call) vm.Value {
-			return changedPair(c, rename(located(c, c.Args[0]), located(c, c.Args[1])))
+			return changedPair(c, rename(pathArgument(c, c.Args[0]), pathArgument(c, c.Args[1])))
 		}),
 		"link": effect(2, 2, func(c vm.Call) vm.Value {
-			return changedPair(c, os.Link(located(c, c.Args[0]), located(c, c.Args[1])))
+			return changedPair(c, os.Link(pathArgument(c, c.Args[0]), pathArgument(c, c.Args[1])))
 		}),
 		"symlink": effect(2, 2, func(c vm.Call) vm.Value {
-			return changedPair(c, os.Symlink(c.Path(c.Args[0]), located(c, c.Args[1])))
+			return changedPair(c, os.Symlink(c.Path(c.Args[0]), pathArgument(c, c.Args[1])))
 		}),
 	}
 }
@@ -54,10 +54,10 @@ func dirChanges() vm.Methods {
 			if len(c.Args) > 1 {
 				permissions = toPermissions(c, c.Args[1])
 			}
-			return succeeded(c, os.Mkdir(located(c, c.Args[0]), permissions), "@ dir_s_mkdir - "+c.Path(c.Args[0]))
+			return zeroOrRaise(c, os.Mkdir(pathArgument(c, c.Args[0]), permissions), "@ dir_s_mkdir - "+c.Path(c.Args[0]))
 		}),
 		"rmdir delete unlink": effect(1, 1, func(c vm.Call) vm.Value {
-			return succeeded(c, syscall.Rmdir(located(c, c.Args[0])), "@ dir_s_rmdir - "+c.Path(c.Args[0]))
+			return zeroOrRaise(c, syscall.Rmdir(pathArgument(c, c.Args[0])), "@ dir_s_rmdir - "+c.Path(c.Args[0]))
 		}),
 	}
 }
@@ -74,16 +74,16 @@ func rename(from, to string) error {
 func changeEach(c vm.Call, paths []vm.Value, change func(location string) error) vm.Value {
 	locations := make([]string, len(paths))
 	for i, path := range paths {
-		locations[i] = located(c, path)
+		locations[i] = pathArgument(c, path)
 	}
 	for i, location := range locations {
-		succeeded(c, change(location), "@ apply2files - "+c.Path(paths[i]))
+		zeroOrRaise(c, change(location), "@ apply2files - "+c.Path(paths[i]))
 	}
 	return len(paths)
 }
 
 func changedPair(c vm.Call, err error) vm.Value {
-	return succeeded(c, err, "@ rb_file_s_"+c.Name+" - ("+c.Path(c.Args[0])+", "+c.Path(c.Args[1])+")")
+	return zeroOrRaise(c, err, "@ rb_file_s_"+c.Name+" - ("+c.Path(c.Args[0])+", "+c.Path(c.Args[1])+")")
 }
 
 func toFileTime(c vm.Call, v vm.Value) time.Time {

@@ -56,23 +56,25 @@ func runForSuccess(c vm.Call) vm.Value {
 	return status == 0
 }
 
-// finishedCommand is the device of IO.popen. The command has already ended, but $? tells of that only after close.
+// finishedCommand is the device behind the stream that IO.popen returns. The command has already ended, but $? is set
+// only when the stream is closed.
 type finishedCommand struct {
-	memory
+	stringDevice
 	status waitStatus
 }
 
 func (f *finishedCommand) close(c vm.Call) { c.SetChildStatus(f.status.toObject(c.Machine)) }
 
 func (*finishedCommand) seek(c vm.Call, offset, whence int) int {
-	return standard{}.seek(c, offset, whence)
+	return standardDevice{}.seek(c, offset, whence)
 }
 
 func openCommand(c vm.Call) vm.Value {
 	options := c.Options("chdir", "err")
 	var words []vm.Value
 	if _, hasVariables := c.Arg(0).(*vm.Hash); hasVariables {
-		words, c.Args = append(words, c.Args[0]), c.Args[1:]
+		words = append(words, c.Args[0])
+		c.Args = c.Args[1:]
 	}
 	mode := toMode(c, c.Arg(1), nil)
 	if mode.writes() || mode.skipsMark || len(c.Args) == 0 || len(c.Args) > 2 || c.Equal(c.Args[0], vm.NewString("-")) {
@@ -90,7 +92,7 @@ func openCommand(c vm.Call) vm.Value {
 	l.redirect(c, options)
 	status := l.run(c)
 	c.Print(l.errorOutput.String())
-	device := &finishedCommand{memory{content: vm.NewString(l.output.String())}, status}
+	device := &finishedCommand{stringDevice: stringDevice{content: vm.NewString(l.output.String())}, status: status}
 	return yieldAndClose(c, vm.NewObject(c.Class("IO"), &stream{device: device, readable: true, encoding: mode.encoding}))
 }
 

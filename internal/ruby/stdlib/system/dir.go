@@ -35,11 +35,11 @@ func dirMethods() vm.Methods {
 			return nil
 		}),
 		"empty?": vm.Func(1, 1, func(c vm.Call) vm.Value {
-			names, err := namesIn(c, located(c, c.Args[0]))
+			names, err := namesIn(c, pathArgument(c, c.Args[0]))
 			if errors.Is(err, syscall.ENOTDIR) {
 				return false
 			}
-			succeeded(c, err, "@ rb_dir_s_empty_p - "+c.Path(c.Args[0]))
+			zeroOrRaise(c, err, "@ rb_dir_s_empty_p - "+c.Path(c.Args[0]))
 			return len(names) == 0
 		}),
 	}
@@ -49,8 +49,8 @@ func dirMethods() vm.Methods {
 func listing(c vm.Call, withDots bool) []string {
 	c.Options()
 	c.CheckArity(len(c.Args), 1, 1)
-	names, err := namesIn(c, located(c, c.Args[0]))
-	succeeded(c, err, "@ dir_initialize - "+c.Path(c.Args[0]))
+	names, err := namesIn(c, pathArgument(c, c.Args[0]))
+	zeroOrRaise(c, err, "@ dir_initialize - "+c.Path(c.Args[0]))
 	if withDots {
 		return slices.Concat([]string{".", ".."}, names)
 	}
@@ -81,7 +81,8 @@ func namesIn(c vm.Call, location string) ([]string, error) {
 	return nil, err
 }
 
-// changeFolder is Dir.chdir. It moves only the machine, so it is no effect.
+// changeFolder is Dir.chdir. It changes only the machine's working folder and not that of the process, so it does not
+// count as an effect outside the machine.
 func changeFolder(c vm.Call) vm.Value {
 	if len(c.Args) == 0 {
 		c.Refuse("Dir.chdir without a folder")
@@ -89,9 +90,9 @@ func changeFolder(c vm.Call) vm.Value {
 	name := c.Path(c.Args[0])
 	context := "@ dir_s_chdir - " + name
 	target := realPath(c, name, context)
-	// Looking within it fails as entering it would.
+	// A stat within the folder fails for the same reasons as changing into it would.
 	_, err := os.Stat(target + "/.")
-	succeeded(c, err, context)
+	zeroOrRaise(c, err, context)
 	folder := vm.State[workingFolder](c.Machine)
 	previous := folder.path
 	folder.path = target

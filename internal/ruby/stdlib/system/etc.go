@@ -22,7 +22,8 @@ func accountsOf(c vm.Call) *accounts {
 	c.Spend(stepsPerAccess)
 	tables := vm.State[accounts](c.Machine)
 	if tables.users == nil {
-		tables.users, tables.groups = account.Users(), account.Groups()
+		tables.users = account.Users()
+		tables.groups = account.Groups()
 	}
 	return tables
 }
@@ -51,7 +52,8 @@ func etcDefinitions() []vm.Definition {
 			"getgrnam": vm.Func(1, 1, getGroup), "getgrgid": vm.Func(0, 1, getGroup),
 			"nprocessors": vm.Func(0, 0, func(vm.Call) vm.Value { return runtime.NumCPU() }),
 			"uname": vm.Func(0, 0, func(c vm.Call) vm.Value {
-				names, hash := systemNames(c), vm.NewHash()
+				names := systemNames(c)
+				hash := vm.NewHash()
 				for i, key := range []vm.Symbol{"sysname", "nodename", "release", "version", "machine"} {
 					hash.Set(c.Machine, key, vm.NewEncoded(names[i], vm.Binary))
 				}
@@ -62,7 +64,7 @@ func etcDefinitions() []vm.Definition {
 		{Name: "Etc::Group", Superclass: "Struct", Methods: entryMethods(groupMembers)},
 		{Name: "Socket", ClassMethods: vm.Methods{"gethostname": vm.Func(0, 0, func(c vm.Call) vm.Value {
 			name, err := os.Hostname()
-			succeeded(c, err, "- gethostname(3)")
+			zeroOrRaise(c, err, "- gethostname(3)")
 			return vm.NewEncoded(name, vm.Binary)
 		})}},
 	}
@@ -78,7 +80,8 @@ func lookUp(c vm.Call, table *account.Table, noun string, id int) account.Accoun
 	var key string
 	find := findAccount
 	if strings.HasSuffix(c.Name, "nam") {
-		key, find = c.Path(c.ToString(c.Args[0])), findByName
+		key = c.Path(c.ToString(c.Args[0]))
+		find = findByName
 	} else {
 		if len(c.Args) > 0 {
 			id = c.ToInt(c.Args[0])

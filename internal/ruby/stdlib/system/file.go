@@ -39,10 +39,11 @@ func openStream(c vm.Call, path string, mode openMode) (*stream, *file) {
 	if mode.flags&changingFlags != 0 {
 		c.BeforeEffect("writing a file")
 	}
-	location, size := Locate(c.Machine, path), 0
+	location := Locate(c.Machine, path)
+	size := 0
 	if info, err := os.Stat(location); err == nil {
 		if info.Mode()&os.ModeNamedPipe != 0 {
-			// Nothing could stop the wait for its other end.
+			// Opening a named pipe waits for its other end, and nothing could interrupt that wait.
 			c.Refuse("opening a named pipe")
 		}
 		size = int(info.Size())
@@ -172,7 +173,8 @@ func initializeFile(c vm.Call) vm.Value {
 	if _, isDescriptor := c.Arg(0).(int); isDescriptor || len(c.Args) == 0 || len(c.Args) > 3 {
 		c.Refuse("File.new with these arguments")
 	}
-	path, mode := c.Path(c.Args[0]), toMode(c, c.Arg(1), options)
+	path := c.Path(c.Args[0])
+	mode := toMode(c, c.Arg(1), options)
 	if c.Arg(2) != nil {
 		mode.permissions = toPermissions(c, c.Args[2])
 	}
@@ -199,8 +201,8 @@ func onOpenFile(count int, run func(c vm.Call, f *file) vm.Value) vm.Builtin {
 	})
 }
 
-// succeeded raises the error, if there is one, and else returns the 0 that Ruby's calls to the system give.
-func succeeded(c vm.Call, err error, context string) vm.Value {
+// zeroOrRaise raises the error, if there is one, and else returns the 0 that Ruby's calls to the system give.
+func zeroOrRaise(c vm.Call, err error, context string) vm.Value {
 	if err != nil {
 		c.RaiseSystemError(err, context)
 	}
@@ -209,7 +211,7 @@ func succeeded(c vm.Call, err error, context string) vm.Value {
 
 func (f *file) stat(c vm.Call) os.FileInfo {
 	info, err := f.handle.Stat()
-	succeeded(c, err, "- "+f.path)
+	zeroOrRaise(c, err, "- "+f.path)
 	return info
 }
 
@@ -217,7 +219,7 @@ func (f *file) stat(c vm.Call) os.FileInfo {
 func openFileMethods() vm.Methods {
 	return vm.Methods{
 		"stat":  onOpenFile(0, func(c vm.Call, f *file) vm.Value { return newStat(c, f.stat(c)) }),
-		"fsync": onOpenFile(0, func(c vm.Call, f *file) vm.Value { return succeeded(c, f.handle.Sync(), "- "+f.path) }),
+		"fsync": onOpenFile(0, func(c vm.Call, f *file) vm.Value { return zeroOrRaise(c, f.handle.Sync(), "- "+f.path) }),
 		"set_encoding": whileOpen(1, 3, func(c vm.Call, s *stream) vm.Value {
 			if len(c.Args) > 1 {
 				c.Refuse("converting the encoding of a stream")
@@ -244,18 +246,18 @@ func fileMethods() vm.Methods {
 		"size mtime":   onOpenFile(0, func(c vm.Call, f *file) vm.Value { return c.Send(newStat(c, f.stat(c)), c.Name) }),
 		"chmod": onOpenFile(1, func(c vm.Call, f *file) vm.Value {
 			c.BeforeEffect("changing a file's mode")
-			return succeeded(c, f.handle.Chmod(toPermissions(c, c.Args[0])), "- "+f.path)
+			return zeroOrRaise(c, f.handle.Chmod(toPermissions(c, c.Args[0])), "- "+f.path)
 		}),
 		"chown": onOpenFile(2, func(c vm.Call, f *file) vm.Value {
 			c.BeforeEffect("changing a file's owner")
-			return succeeded(c, f.handle.Chown(toOwner(c, c.Args[0]), toOwner(c, c.Args[1])), "- "+f.path)
+			return zeroOrRaise(c, f.handle.Chown(toOwner(c, c.Args[0]), toOwner(c, c.Args[1])), "- "+f.path)
 		}),
 		"truncate": onOpenFile(1, func(c vm.Call, f *file) vm.Value {
 			if !f.mode.writes() {
 				c.Raise("IOError", "not opened for writing")
 			}
 			c.BeforeEffect("writing a file")
-			return succeeded(c, f.handle.Truncate(int64(c.ToInt(c.Args[0]))), "- "+f.path)
+			return zeroOrRaise(c, f.handle.Truncate(int64(c.ToInt(c.Args[0]))), "- "+f.path)
 		}),
 	}
 }

@@ -15,21 +15,21 @@ const (
 	stepsPerName = 8
 	// These bound the work that a pattern can ask for before any folder is read.
 	longestPattern = 4096
-	mostCommas     = 16
+	maxCommas      = 16
 )
 
 var (
 	// plainSet is a set of characters that Go and Ruby read in the same way.
 	plainSet = regexp.MustCompile(`\[[!^]?(\w-\w|[\w.+ ])+\]`)
-	// oddGlob finds escapes, empty names, and alternatives that may make an empty name or hold "**".
-	oddGlob = regexp.MustCompile(`\\|//|(^|/)\{(,[^}]*|[^}]*,|[^}]*,,[^}]*|)\}(/|$)|/\{([^}]*,)?/|/[,}]|\{[^}]*\*\*`)
-	// oddRecursion finds what Ruby treats in its own way after "**": dots, and braces that are nested or hold a slash.
-	oddRecursion = regexp.MustCompile(`\*\*/(.*/)?(\.\.?(/|$)|[^/]*\{[^}]*[/{])`)
+	// unsupportedGlob finds escapes, empty names, and alternatives that may make an empty name or hold "**".
+	unsupportedGlob = regexp.MustCompile(`\\|//|(^|/)\{(,[^}]*|[^}]*,|[^}]*,,[^}]*|)\}(/|$)|/\{([^}]*,)?/|/[,}]|\{[^}]*\*\*`)
+	// unsupportedRecursion finds what Ruby treats in its own way after "**": dots, and braces that are nested or hold a slash.
+	unsupportedRecursion = regexp.MustCompile(`\*\*/(.*/)?(\.\.?(/|$)|[^/]*\{[^}]*[/{])`)
 )
 
 // checkPattern refuses the patterns that we might read differently from Ruby.
 func checkPattern(c vm.Call, pattern string) {
-	if len(pattern) > longestPattern || strings.Count(pattern, ",") > mostCommas && strings.Count(pattern, "{") > 1 {
+	if len(pattern) > longestPattern || strings.Count(pattern, ",") > maxCommas && strings.Count(pattern, "{") > 1 {
 		c.Refuse("a pattern as large as this")
 	}
 	c.Spend(len(pattern))
@@ -69,13 +69,13 @@ func glob(c vm.Call) vm.Value {
 		c.Spend(stepsPerAccess + stepsPerName*names)
 	}}
 	if base := options["base"]; base != nil && c.Path(base) != "" {
-		finder.Base = located(c, base)
+		finder.Base = pathArgument(c, base)
 	}
 	var paths []string
 	for _, given := range patterns {
 		pattern := c.Path(given)
 		checkPattern(c, pattern)
-		if oddGlob.MatchString(pattern) || oddRecursion.MatchString(pattern) || options["base"] != nil && strings.HasSuffix(pattern, "/") {
+		if unsupportedGlob.MatchString(pattern) || unsupportedRecursion.MatchString(pattern) || options["base"] != nil && strings.HasSuffix(pattern, "/") {
 			c.Refuse("the pattern %s", pattern)
 		}
 		paths = append(paths, finder.Glob(pattern)...)
@@ -92,7 +92,9 @@ func glob(c vm.Call) vm.Value {
 
 // fnmatch is File.fnmatch, without the flags that fold case or read braces.
 func fnmatch(c vm.Call) vm.Value {
-	pattern, name, flags := c.Text(c.Args[0]), c.Path(c.Args[1]), 0
+	pattern := c.Text(c.Args[0])
+	name := c.Path(c.Args[1])
+	flags := 0
 	if len(c.Args) > 2 {
 		flags = c.ToInt(c.Args[2])
 	}

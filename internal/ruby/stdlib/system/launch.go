@@ -86,7 +86,7 @@ func newLaunch(c vm.Call, args []vm.Value, folder vm.Value) *launch {
 	}
 	l := &launch{Command: command.Command{Args: CommandArguments(words), Env: env.settings, Dir: WorkingFolder(c.Machine)}}
 	if folder != nil {
-		l.Dir = located(c, folder)
+		l.Dir = pathArgument(c, folder)
 	}
 	l.Stdout, l.Stderr = &l.output, &l.errorOutput
 	return l
@@ -139,6 +139,6 @@ func (l *launch) run(c vm.Call) waitStatus {
 	if died, ok := errors.AsType[*exec.ExitError](err); ok {
 		return waitStatus(died.Sys().(syscall.WaitStatus).Signal())
 	}
-	succeeded(c, err, "- "+l.Args[0])
+	zeroOrRaise(c, err, "- "+l.Args[0])
 	return exited(result.Status)
 }

@@ -84,7 +84,8 @@ func (o *openMode) readText(c vm.Call, text string) {
 		c.Refuse("reading a file with its line ends converted")
 	}
 	if strings.Contains(letters, "b") {
-		o.isBinary, o.encoding = true, vm.Binary
+		o.isBinary = true
+		o.encoding = vm.Binary
 	}
 	if hasEncoding {
 		o.setEncoding(c, encoding)
@@ -97,7 +98,8 @@ func (o *openMode) setEncoding(c vm.Call, name string) {
 	case "utf-8":
 		o.encoding = vm.UTF8
 	case "bom|utf-8":
-		o.encoding, o.skipsMark = vm.UTF8, true
+		o.encoding = vm.UTF8
+		o.skipsMark = true
 	case "binary", "ascii-8bit":
 		o.encoding = vm.Binary
 	default:

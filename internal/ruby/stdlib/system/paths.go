@@ -49,7 +49,8 @@ func pathMethods() vm.Methods {
 
 // inEncodingOf returns a path in the encoding of the first argument, unless a later one has brought text beyond ASCII.
 func inEncodingOf(c vm.Call, name string) vm.Value {
-	encoding, decided := vm.UTF8, false
+	encoding := vm.UTF8
+	decided := false
 	for i, argument := range c.Args {
 		text, ok := argument.(*vm.String)
 		if !ok || i > 0 && text.IsASCII() {
@@ -58,7 +59,8 @@ func inEncodingOf(c vm.Call, name string) vm.Value {
 		if decided && text.Encoding != encoding {
 			c.Refuse("a path of parts in different encodings")
 		}
-		encoding, decided = text.Encoding, !text.IsASCII()
+		encoding = text.Encoding
+		decided = !text.IsASCII()
 	}
 	if !decided && !vm.IsASCII(name) {
 		encoding = vm.UTF8
@@ -114,7 +116,8 @@ func join(c vm.Call, parts []vm.Value, depth int) string {
 func isSeparator(c byte) bool { return c == '/' || c == filepath.Separator }
 
 func dirnameMethod(c vm.Call) vm.Value {
-	name, levels := textOfPath(c, c.Args[0]), 1
+	name := textOfPath(c, c.Args[0])
+	levels := 1
 	if len(c.Args) > 1 {
 		levels = c.ToInt(c.Args[1])
 	}

@@ -25,7 +25,7 @@ func detailsOf(_ vm.Call, info fs.FileInfo) details {
 // systemNames returns the fields of uname, in their usual order.
 func systemNames(c vm.Call) []string {
 	var names unix.Utsname
-	succeeded(c, unix.Uname(&names), "- uname")
+	zeroOrRaise(c, unix.Uname(&names), "- uname")
 	var fields []string
 	for _, field := range [][]byte{names.Sysname[:], names.Nodename[:], names.Release[:], names.Version[:], names.Machine[:]} {
 		fields = append(fields, unix.ByteSliceToString(field))

@@ -17,24 +17,24 @@ const (
 	mayExecute = 1
 )
 
-// located converts the argument that names a file.
-func located(c vm.Call, v vm.Value) string {
+// pathArgument converts the argument that names a file.
+func pathArgument(c vm.Call, v vm.Value) string {
 	c.Spend(stepsPerAccess)
 	return Locate(c.Machine, c.Path(v))
 }
 
-// question is answered from what stat tells of a file.
-type question = func(c vm.Call, info fs.FileInfo) vm.Value
+// statPredicate computes a result, such as that of "directory?", from what stat says about a file.
+type statPredicate = func(c vm.Call, info fs.FileInfo) vm.Value
 
-// questions are those that File, FileTest and File::Stat all answer.
-func questions() map[string]question {
-	hasType := func(kind fs.FileMode) question {
+// statPredicates returns the predicates that File, FileTest and File::Stat all have, by name.
+func statPredicates() map[string]statPredicate {
+	hasType := func(kind fs.FileMode) statPredicate {
 		return func(_ vm.Call, info fs.FileInfo) vm.Value { return info.Mode().Type() == kind }
 	}
-	hasBit := func(bit fs.FileMode) question {
+	hasBit := func(bit fs.FileMode) statPredicate {
 		return func(_ vm.Call, info fs.FileInfo) vm.Value { return info.Mode()&bit != 0 }
 	}
-	allowsAll := func(access int) question {
+	allowsAll := func(access int) statPredicate {
 		return func(c vm.Call, info fs.FileInfo) vm.Value {
 			if detailsOf(c, info).mode&access == 0 {
 				return nil
@@ -42,7 +42,7 @@ func questions() map[string]question {
 			return int(info.Mode().Perm())
 		}
 	}
-	return map[string]question{
+	return map[string]statPredicate{
 		"file?": hasType(0), "directory?": hasBit(fs.ModeDir), "symlink?": hasType(fs.ModeSymlink), "socket?": hasType(fs.ModeSocket),
 		"pipe?": hasType(fs.ModeNamedPipe), "chardev?": hasBit(fs.ModeCharDevice), "blockdev?": hasType(fs.ModeDevice),
 		"setuid?": hasBit(fs.ModeSetuid), "setgid?": hasBit(fs.ModeSetgid), "sticky?": hasBit(fs.ModeSticky),
@@ -58,8 +58,8 @@ func questions() map[string]question {
 	}
 }
 
-// askOfPath returns the method that puts a question about the file at a path, which may not exist.
-func askOfPath(name string, q question) vm.Builtin {
+// predicateMethod returns the method that applies a predicate to the file at a path, which may not exist.
+func predicateMethod(name string, q statPredicate) vm.Builtin {
 	stat := os.Stat
 	var whenAbsent vm.Value = false
 	switch name {
@@ -69,7 +69,7 @@ func askOfPath(name string, q question) vm.Builtin {
 		whenAbsent = nil
 	}
 	return vm.Func(1, 1, func(c vm.Call) vm.Value {
-		info, err := stat(located(c, c.Args[0]))
+		info, err := stat(pathArgument(c, c.Args[0]))
 		if err != nil {
 			return whenAbsent
 		}
@@ -80,16 +80,16 @@ func askOfPath(name string, q question) vm.Builtin {
 // fileTests are the methods that both File and FileTest have.
 func fileTests() vm.Methods {
 	allows := func(access uint32) vm.Builtin {
-		return vm.Func(1, 1, func(c vm.Call) vm.Value { return isAllowed(c, located(c, c.Args[0]), access) })
+		return vm.Func(1, 1, func(c vm.Call) vm.Value { return isAllowed(c, pathArgument(c, c.Args[0]), access) })
 	}
 	methods := vm.Methods{
-		"exist? exists?": askOfPath("exist?", func(vm.Call, fs.FileInfo) vm.Value { return true }),
+		"exist? exists?": predicateMethod("exist?", func(vm.Call, fs.FileInfo) vm.Value { return true }),
 		"readable?":      allows(mayRead), "writable?": allows(mayWrite), "executable?": allows(mayExecute),
 		"size":       vm.Func(1, 1, func(c vm.Call) vm.Value { return c.Send(statOf(c), "size") }),
-		"identical?": vm.Func(2, 2, func(c vm.Call) vm.Value { return isSameFile(located(c, c.Args[0]), located(c, c.Args[1])) }),
+		"identical?": vm.Func(2, 2, func(c vm.Call) vm.Value { return isSameFile(pathArgument(c, c.Args[0]), pathArgument(c, c.Args[1])) }),
 	}
-	for name, q := range questions() {
-		methods[name] = askOfPath(name, q)
+	for name, q := range statPredicates() {
+		methods[name] = predicateMethod(name, q)
 	}
 	methods["empty?"] = methods["zero?"]
 	return methods

@@ -12,8 +12,8 @@ import (
 // filesPerCollection is how many more files a script may leave open before the garbage collector is asked to close those that it has dropped.
 const filesPerCollection = 256
 
-// leftovers is what a machine has to give back to the system.
-type leftovers struct {
+// openResources holds the open files and the temporary files that must be released when a machine is done.
+type openResources struct {
 	// open is weak, so that a file that a script has dropped is closed by the garbage collector, as in Ruby.
 	open map[weak.Pointer[os.File]]bool
 	// survivors is how many files were open after the last collection.
@@ -22,8 +22,8 @@ type leftovers struct {
 	temporary map[string]bool
 }
 
-func leftoversOf(m *vm.Machine) *leftovers {
-	left := vm.State[leftovers](m)
+func openResourcesOf(m *vm.Machine) *openResources {
+	left := vm.State[openResources](m)
 	if left.open == nil {
 		left.open, left.temporary = map[weak.Pointer[os.File]]bool{}, map[string]bool{}
 	}
@@ -31,7 +31,7 @@ func leftoversOf(m *vm.Machine) *leftovers {
 }
 
 func track(m *vm.Machine, handle *os.File) {
-	left := leftoversOf(m)
+	left := openResourcesOf(m)
 	left.open[weak.Make(handle)] = true
 	if len(left.open) < left.survivors+filesPerCollection {
 		return
@@ -41,12 +41,12 @@ func track(m *vm.Machine, handle *os.File) {
 	left.survivors = len(left.open)
 }
 
-func untrack(m *vm.Machine, handle *os.File) { delete(leftoversOf(m).open, weak.Make(handle)) }
+func untrack(m *vm.Machine, handle *os.File) { delete(openResourcesOf(m).open, weak.Make(handle)) }
 
 // Release closes the files that a machine has left open and removes its temporary files, as Ruby does when it exits.
 func Release(m *vm.Machine) {
-	left := vm.State[leftovers](m)
-	// Nothing is buffered, and nobody is left to hear of a failure.
+	left := vm.State[openResources](m)
+	// Errors are ignored: nothing is buffered, and the script that could be told has ended.
 	for pointer := range left.open {
 		if handle := pointer.Value(); handle != nil {
 			_ = handle.Close()
@@ -55,5 +55,5 @@ func Release(m *vm.Machine) {
 	for path := range left.temporary {
 		_ = os.Remove(path)
 	}
-	*left = leftovers{}
+	*left = openResources{}
 }

@@ -2,21 +2,21 @@ package system
 
 import "github.com/bunraku-project/bunraku/internal/ruby/vm"
 
-// standard is the device of STDIN, STDOUT and STDERR. The process's own are never touched, and the input is empty.
-type standard struct{}
+// standardDevice is the device of STDIN, STDOUT and STDERR. The process's own are never touched, and the input is empty.
+type standardDevice struct{}
 
-func (standard) peek(vm.Call) string { return "" }
+func (standardDevice) peek(vm.Call) string { return "" }
 
-func (standard) skip(int) {}
+func (standardDevice) skip(int) {}
 
-func (standard) write(c vm.Call, data *vm.String) { c.Print(data.Text()) }
+func (standardDevice) write(c vm.Call, data *vm.String) { c.Print(data.Text()) }
 
-func (standard) seek(c vm.Call, _, _ int) int {
+func (standardDevice) seek(c vm.Call, _, _ int) int {
 	c.Refuse("%s on this stream", c.Name)
 	return 0
 }
 
-func (standard) close(vm.Call) {}
+func (standardDevice) close(vm.Call) {}
 
 func standardStreams() map[string]func(*vm.Machine) vm.Value {
 	constant := func(template stream) func(*vm.Machine) vm.Value {
@@ -26,8 +26,8 @@ func standardStreams() map[string]func(*vm.Machine) vm.Value {
 		}
 	}
 	return map[string]func(*vm.Machine) vm.Value{
-		"STDIN":  constant(stream{device: standard{}, readable: true}),
-		"STDOUT": constant(stream{device: standard{}, writable: true}),
-		"STDERR": constant(stream{device: standard{}, writable: true, sync: true}),
+		"STDIN":  constant(stream{device: standardDevice{}, readable: true}),
+		"STDOUT": constant(stream{device: standardDevice{}, writable: true}),
+		"STDERR": constant(stream{device: standardDevice{}, writable: true, sync: true}),
 	}
 }

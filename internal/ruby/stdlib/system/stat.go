@@ -12,7 +12,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
 
-// details are what the system knows of a file beyond fs.FileInfo.
+// details are the fields of stat that fs.FileInfo lacks.
 type details struct {
 	mode, uid, gid, links, inode, device int
 	accessed, changed                    time.Time
@@ -26,8 +26,8 @@ func statOf(c vm.Call) vm.Value {
 	if c.Name == "lstat" || c.Name == "ftype" {
 		stat = os.Lstat
 	}
-	info, err := stat(located(c, c.Args[0]))
-	succeeded(c, err, "@ rb_file_s_"+c.Name+" - "+c.Path(c.Args[0]))
+	info, err := stat(pathArgument(c, c.Args[0]))
+	zeroOrRaise(c, err, "@ rb_file_s_"+c.Name+" - "+c.Path(c.Args[0]))
 	return newStat(c, info)
 }
 
@@ -37,8 +37,8 @@ func statMethods() vm.Methods {
 		"stat lstat":              vm.Func(1, 1, statOf),
 		"mtime atime ctime ftype": vm.Func(1, 1, func(c vm.Call) vm.Value { return c.Send(statOf(c), c.Name) }),
 		"readlink": vm.Func(1, 1, func(c vm.Call) vm.Value {
-			target, err := os.Readlink(located(c, c.Args[0]))
-			succeeded(c, err, "@ rb_readlink - "+c.Path(c.Args[0]))
+			target, err := os.Readlink(pathArgument(c, c.Args[0]))
+			zeroOrRaise(c, err, "@ rb_readlink - "+c.Path(c.Args[0]))
 			return vm.NewString(filepath.ToSlash(target))
 		}),
 		"realpath": vm.Func(1, 2, func(c vm.Call) vm.Value {
@@ -55,15 +55,15 @@ func realPath(c vm.Call, name, context string) string {
 	if name == "" {
 		c.Refuse("%s of an empty path", c.Name)
 	}
-	location := located(c, vm.NewString(name))
+	location := pathArgument(c, vm.NewString(name))
 	_, err := os.Stat(location)
 	if c.Name == "realpath" && errors.Is(err, syscall.ENOTDIR) {
 		// Ruby then tries again by rules of its own.
 		c.Refuse("the real path of something within a file")
 	}
-	succeeded(c, err, context)
+	zeroOrRaise(c, err, context)
 	resolved, err := filepath.EvalSymlinks(location)
-	succeeded(c, err, context)
+	zeroOrRaise(c, err, context)
 	return filepath.ToSlash(resolved)
 }
 
@@ -85,7 +85,7 @@ func statDefinition() vm.Definition {
 			return clock.NewTime(c.Machine, detailsOf(c, info).changed)
 		}),
 	}
-	for name, q := range questions() {
+	for name, q := range statPredicates() {
 		methods[name] = vm.Method(0, 0, q)
 	}
 	return vm.Definition{Name: "File::Stat", Includes: []string{"Comparable"}, Methods: methods}

@@ -132,7 +132,8 @@ func (s *stream) nextLine(c vm.Call, format lineFormat) vm.Value {
 		next := s.peek(c)
 		ended = next == ""
 		if end := strings.Index(next, format.separator); end >= 0 && format.separator != "" {
-			next, ended = next[:end+1], true
+			next = next[:end+1]
+			ended = true
 		}
 		c.CheckBytes(taken.Len() + len(next))
 		c.Spend(4 + len(next)/16)
@@ -213,7 +214,7 @@ func readingMethods() vm.Methods {
 			return s.peek(c) == ""
 		}),
 		"external_encoding": vm.Method(0, 0, func(c vm.Call, s *stream) vm.Value {
-			if _, isString := s.device.(*memory); s.writable && !isString {
+			if _, isString := s.device.(*stringDevice); s.writable && !isString {
 				c.Refuse("the encoding of a file that is open for writing")
 			}
 			return text.EncodingObject(c.Machine, s.encoding)
@@ -260,7 +261,7 @@ func writingMethods() vm.Methods {
 // whileOpen returns a method that raises for a closed file. A StringIO answers even then.
 func whileOpen(least, most int, run func(c vm.Call, s *stream) vm.Value) vm.Builtin {
 	return vm.Method(least, most, func(c vm.Call, s *stream) vm.Value {
-		if _, isString := s.device.(*memory); !isString {
+		if _, isString := s.device.(*stringDevice); !isString {
 			s.checkOpen(c)
 		}
 		return run(c, s)
@@ -280,7 +281,7 @@ func controlMethods() vm.Methods {
 		"lineno":      whileOpen(0, 0, func(_ vm.Call, s *stream) vm.Value { return s.lineNumber }),
 		"sync":        whileOpen(0, 0, func(_ vm.Call, s *stream) vm.Value { return s.sync }),
 		"sync=": whileOpen(1, 1, func(c vm.Call, s *stream) vm.Value {
-			_, isString := s.device.(*memory)
+			_, isString := s.device.(*stringDevice)
 			s.sync = isString || vm.Truthy(c.Args[0])
 			return c.Args[0]
 		}),
@@ -303,7 +304,7 @@ func controlMethods() vm.Methods {
 			switch device := s.device.(type) {
 			case *file:
 				device.convertsLineEnds = false
-			case *memory:
+			case *stringDevice:
 				if s.writable {
 					c.Modify(device.content)
 					device.content.Encoding = vm.Binary

@@ -8,23 +8,23 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
 
-// memory is the device of a StringIO.
-type memory struct {
+// stringDevice is the device of a StringIO.
+type stringDevice struct {
 	content  *vm.String
 	position int
 	appends  bool
 }
 
-func (m *memory) peek(vm.Call) string {
+func (m *stringDevice) peek(vm.Call) string {
 	text := m.content.Text()
 	return text[min(m.position, len(text)):]
 }
 
-func (m *memory) skip(count int) { m.position += count }
+func (m *stringDevice) skip(count int) { m.position += count }
 
-func (*memory) close(vm.Call) {}
+func (*stringDevice) close(vm.Call) {}
 
-func (m *memory) write(c vm.Call, data *vm.String) {
+func (m *stringDevice) write(c vm.Call, data *vm.String) {
 	if m.content.Frozen {
 		c.Raise("IOError", "not modifiable string")
 	}
@@ -51,7 +51,7 @@ func (m *memory) write(c vm.Call, data *vm.String) {
 	m.position = end
 }
 
-func (m *memory) seek(c vm.Call, offset, whence int) int {
+func (m *stringDevice) seek(c vm.Call, offset, whence int) int {
 	switch whence {
 	case io.SeekCurrent:
 		offset += m.position
@@ -67,11 +67,11 @@ func (m *memory) seek(c vm.Call, offset, whence int) int {
 
 // stringStream returns a stream that reads a string.
 func stringStream(content *vm.String) *stream {
-	return &stream{device: &memory{content: content}, readable: true, sync: true, encoding: content.Encoding}
+	return &stream{device: &stringDevice{content: content}, readable: true, sync: true, encoding: content.Encoding}
 }
 
 func stringIODefinitions() []vm.Definition {
-	content := func(s *stream) *vm.String { return s.device.(*memory).content }
+	content := func(s *stream) *vm.String { return s.device.(*stringDevice).content }
 	return []vm.Definition{
 		{Name: "StringIO", Includes: []string{"Enumerable"}, Allocate: allocateEmpty, Methods: readingMethods()},
 		{Name: "StringIO", Methods: writingMethods()},
@@ -114,7 +114,7 @@ func initializeStringIO(c vm.Call) vm.Value {
 			c.Refuse("a StringIO with an encoding")
 		}
 		s.readable, s.writable = mode.reads(), mode.writes()
-		s.device.(*memory).appends = mode.flags&syscall.O_APPEND != 0
+		s.device.(*stringDevice).appends = mode.flags&syscall.O_APPEND != 0
 		if s.writable && content.Frozen {
 			c.RaiseSystemError(syscall.EACCES, "")
 		}

@@ -1,6 +1,6 @@
-// Package system holds the classes that reach the machine: files, folders, commands and the environment.
+// Package system holds the classes that reach the operating system: files, folders, commands and the environment.
 //
-// Each machine has its own environment and working folder, so that no script changes those of the process.
+// Each [vm.Machine] has its own environment and working folder, so that no script changes those of the process.
 package system
 
 import (

@@ -10,8 +10,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
 
-// unusable finds the characters that Ruby drops from the name of a temporary file.
-var unusable = regexp.MustCompile(`[^,\-.0-9A-Z_a-z~]`)
+// droppedCharacters finds the characters that Ruby drops from the name of a temporary file.
+var droppedCharacters = regexp.MustCompile(`[^,\-.0-9A-Z_a-z~]`)
 
 // tempfile is the Native of a Tempfile, which passes most methods on to a File.
 type tempfile struct {
@@ -52,7 +52,7 @@ func makeTemporary(c vm.Call, prefix string, create func(path vm.Value)) *vm.Str
 	today := c.Text(c.Send(c.Send(c.Class("Time"), "now"), "strftime", vm.NewString("%Y%m%d")))
 	for {
 		name := fmt.Sprintf("%s%s-%d-%s%s", prefix, today, os.Getpid(), strconv.FormatUint(uint64(rand.Uint32()), 36), suffix)
-		path := vm.NewString(join(c, []vm.Value{folder, vm.NewString(unusable.ReplaceAllString(name, ""))}, 0))
+		path := vm.NewString(join(c, []vm.Value{folder, vm.NewString(droppedCharacters.ReplaceAllString(name, ""))}, 0))
 		if c.Rescue("Errno::EEXIST", func() { create(path) }) == nil {
 			return path
 		}
@@ -64,7 +64,7 @@ func makeTemporaryFolder(c vm.Call) (result vm.Value) {
 	if c.Block == nil {
 		return path
 	}
-	location := located(c, path)
+	location := pathArgument(c, path)
 	// This is for a run that is aborted, which skips what Ensure is given.
 	defer func() { _ = os.RemoveAll(location) }()
 	c.Ensure(
@@ -78,7 +78,7 @@ func openTemporaryFile(c vm.Call) (object vm.Value, location string) {
 	path := makeTemporary(c, "", func(path vm.Value) {
 		object = c.Send(c.Class("File"), "new", path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	})
-	return object, located(c, path)
+	return object, pathArgument(c, path)
 }
 
 func createTemporaryFile(c vm.Call) vm.Value {
@@ -95,7 +95,7 @@ func (t *tempfile) unlink(c vm.Call) vm.Value {
 		return nil
 	}
 	c.Rescue("Errno::ENOENT", func() { c.Send(c.Class("File"), "unlink", vm.NewString(t.location)) })
-	delete(leftoversOf(c.Machine).temporary, t.location)
+	delete(openResourcesOf(c.Machine).temporary, t.location)
 	t.location = ""
 	return true
 }
@@ -107,8 +107,8 @@ func tempfileMethods() vm.Methods {
 		"initialize": vm.Func(0, 3, func(c vm.Call) vm.Value {
 			c.BeforeEffect("making a Tempfile")
 			object, location := openTemporaryFile(c)
-			leftoversOf(c.Machine).temporary[location] = true
-			c.Self.(*vm.Object).Native = &tempfile{object, location}
+			openResourcesOf(c.Machine).temporary[location] = true
+			c.Self.(*vm.Object).Native = &tempfile{file: object, location: location}
 			return nil
 		}),
 		passedOn:        vm.Method(0, vm.Many, func(c vm.Call, t *tempfile) vm.Value { return c.SendWith(t.file, c.Name, c.Arguments) }),

@@ -24,14 +24,15 @@ func withFile(c vm.Call, mode openMode, use func(s *stream) vm.Value) vm.Value {
 		c.Refuse("a command in place of a file")
 	}
 	if strings.HasPrefix(c.Name, "bin") {
-		mode.isBinary, mode.encoding = true, vm.Binary
+		mode.isBinary = true
+		mode.encoding = vm.Binary
 	}
 	s, f := openStream(c, path, mode)
 	// This is for when use does not return. Closing twice does no harm.
 	defer func() { _ = f.handle.Close() }()
 	f.skipMark(c)
 	result := use(s)
-	succeeded(c, f.handle.Close(), "- "+path)
+	zeroOrRaise(c, f.handle.Close(), "- "+path)
 	return result
 }
 

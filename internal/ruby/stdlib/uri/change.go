@@ -7,8 +7,9 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
 )
 
-// checked returns a new value for a part. Ruby checks those by another grammar than it parses with, so what is not plainly valid is refused.
-func checked(m *vm.Machine, v vm.Value, isValid func(text string) bool) *vm.String {
+// validatedPart converts a new value for a part of a URI. Ruby validates new parts by a different grammar than it
+// parses with, so anything that is not plainly valid is refused.
+func validatedPart(m *vm.Machine, v vm.Value, isValid func(text string) bool) *vm.String {
 	if v == nil {
 		return nil
 	}
@@ -38,29 +39,29 @@ func isAnything(string) bool { return true }
 func (u *uri) set(m *vm.Machine, part string, v vm.Value) {
 	switch part {
 	case "scheme":
-		u.scheme = checked(m, v, func(text string) bool { return isScheme(text) && text == strings.ToLower(text) })
+		u.scheme = validatedPart(m, v, func(text string) bool { return isScheme(text) && text == strings.ToLower(text) })
 	case "user":
-		u.user = checked(m, v, isUser)
+		u.user = validatedPart(m, v, isUser)
 	case "password":
-		u.password = checked(m, v, func(text string) bool { return u.user != nil && isUser(text) })
+		u.password = validatedPart(m, v, func(text string) bool { return u.user != nil && isUser(text) })
 	case "userinfo":
-		u.setUserinfo(checked(m, v, func(text string) bool {
+		u.setUserinfo(validatedPart(m, v, func(text string) bool {
 			user, password, hasPassword := strings.Cut(text, ":")
 			return isUser(user) && (!hasPassword || isUser(password))
 		}))
 	case "host":
-		u.host = checked(m, v, isHost)
+		u.host = validatedPart(m, v, isHost)
 	case "port":
 		if _, isNumber := v.(int); !isNumber && v != nil {
-			v = m.Send(checked(m, v, func(text string) bool { return text != "" && strings.Trim(text, digits) == "" }), "to_i")
+			v = m.Send(validatedPart(m, v, func(text string) bool { return text != "" && strings.Trim(text, digits) == "" }), "to_i")
 		}
 		u.port = v
 	case "path":
-		u.path = checked(m, v, isPath)
+		u.path = validatedPart(m, v, isPath)
 	case "query":
 		u.setQuery(m, v)
 	case "fragment":
-		u.fragment = checked(m, v, isFragment)
+		u.fragment = validatedPart(m, v, isFragment)
 		if u.fragment != nil {
 			u.fragment = vm.NewEncoded(u.fragment.Text(), vm.ASCII)
 		}
@@ -117,7 +118,7 @@ func initialize(c vm.Call) vm.Value {
 	if c.Args[registry] != nil || len(c.Args) > 9 {
 		c.Refuse("a URI with a registry or a parser of its own")
 	}
-	text := func(i int) *vm.String { return checked(c.Machine, c.Args[i], isAnything) }
+	text := func(i int) *vm.String { return validatedPart(c.Machine, c.Args[i], isAnything) }
 	u := &uri{scheme: text(0), host: text(2), path: text(5), opaque: text(6)}
 	if u.scheme != nil {
 		u.scheme = vm.NewEncoded(strings.ToLower(u.scheme.Text()), u.scheme.Encoding)

@@ -67,7 +67,9 @@ func (u *uri) finish(m *vm.Machine, class *vm.Class) vm.Value {
 		u.path = vm.NewString("")
 	}
 	if class == m.Class(fileClass) {
-		u.user, u.password, u.port = nil, nil, nil
+		u.user = nil
+		u.password = nil
+		u.port = nil
 		if u.host == nil || u.host.Text() == "localhost" {
 			u.host = vm.NewString("")
 		}
@@ -78,8 +80,8 @@ func (u *uri) finish(m *vm.Machine, class *vm.Class) vm.Value {
 	return vm.NewObject(class, u)
 }
 
-// marked writes a part between its marks, or nothing if it is absent.
-func marked(before string, part *vm.String, after string) string {
+// delimited returns a part between its delimiters, or "" if the part is absent.
+func delimited(before string, part *vm.String, after string) string {
 	if part == nil {
 		return ""
 	}
@@ -94,14 +96,14 @@ func (u *uri) hostAndPort(m *vm.Machine) string {
 }
 
 func (u *uri) text(m *vm.Machine) string {
-	text := marked("", u.scheme, ":")
+	text := delimited("", u.scheme, ":")
 	if u.opaque != nil {
-		return text + u.opaque.Text() + marked("#", u.fragment, "")
+		return text + u.opaque.Text() + delimited("#", u.fragment, "")
 	}
 	if u.host != nil || text == "file:" || text == "postgres:" {
 		text += "//"
 	}
-	text += marked("", u.userinfo(), "@") + u.hostAndPort(m) + textOf(u.path) + marked("?", u.query, "") + marked("#", u.fragment, "")
+	text += delimited("", u.userinfo(), "@") + u.hostAndPort(m) + textOf(u.path) + delimited("?", u.query, "") + delimited("#", u.fragment, "")
 	m.SpendBytes(len(text))
 	return text
 }
@@ -175,7 +177,7 @@ func httpMethods() vm.Methods {
 			if u.path == nil {
 				return nil
 			}
-			return vm.NewString("/" + strings.TrimPrefix(u.path.Text(), "/") + marked("?", u.query, ""))
+			return vm.NewString("/" + strings.TrimPrefix(u.path.Text(), "/") + delimited("?", u.query, ""))
 		}),
 		"origin": vm.Method(0, 0, func(c vm.Call, u *uri) vm.Value {
 			if u.host == nil || u.port == nil {
@@ -230,7 +232,8 @@ func merge(c vm.Call, base *uri) vm.Value {
 	merged := *base
 	if reference.path.Text() != "" || reference.query != nil {
 		merged.path = vm.NewString(mergePaths(c.Machine, base.path.Text(), reference.path.Text()))
-		merged.query, merged.fragment = reference.query, nil
+		merged.query = reference.query
+		merged.fragment = nil
 	}
 	if reference.fragment != nil {
 		merged.fragment = reference.fragment

@@ -62,7 +62,7 @@ func (p parser) check(valid bool) {
 }
 
 func parse(m *vm.Machine, v vm.Value) vm.Value {
-	p := parser{m, m.TryString(v)}
+	p := parser{Machine: m, source: m.TryString(v)}
 	p.check(p.source != nil && p.source.IsASCII())
 	m.Spend(len(p.source.Text()))
 	u := &uri{}
@@ -72,7 +72,8 @@ func parse(m *vm.Machine, v vm.Value) vm.Value {
 		u.fragment = vm.NewEncoded(fragment, vm.ASCII)
 	}
 	if scheme, after, found := strings.Cut(rest, ":"); found && isScheme(scheme) {
-		u.scheme, rest = p.part(strings.ToLower(scheme)), after
+		u.scheme = p.part(strings.ToLower(scheme))
+		rest = after
 	}
 	path, query, hasQuery := strings.Cut(rest, "?")
 	if after, found := strings.CutPrefix(path, "//"); found {
