@@ -130,7 +130,7 @@ func (r *jsonReader) text() String {
 	isEscaped := false
 	for ; r.data[end] != '"'; end++ {
 		if r.data[end] == '\\' {
-			end = end + 1
+			end++
 			isEscaped = true
 		}
 	}
@@ -171,7 +171,7 @@ func (r *jsonReader) collection(depth int) (Value, error) {
 		r.pending = append(r.pending, item)
 	}
 	items := r.pending[first:]
-	r.offset = r.offset + 1
+	r.offset++
 	r.pending = r.pending[:first]
 	if !isObject {
 		return append(Array{}, items...), nil

@@ -100,7 +100,7 @@ func (p *formatter) widthOrPosition(f *field) (err error) {
 		return err
 	}
 	if f.width, err = p.count(); f.width < 0 {
-		f.flags = f.flags + "-"
+		f.flags += "-"
 		f.width = -f.width
 	}
 	return err

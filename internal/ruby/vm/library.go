@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Many, as the upper bound on a method's arguments, means that there is no bound.
+// Many is the upper bound for a method that takes any number of arguments.
 const Many = math.MaxInt
 
 // Call is one call of a built-in method.

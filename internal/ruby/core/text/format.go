@@ -120,7 +120,7 @@ func (f *formatter) readPart(spec *field) {
 		spec.Width = f.readCount()
 		spec.hasWidth = true
 		if spec.Width < 0 {
-			spec.Flags = spec.Flags + "-"
+			spec.Flags += "-"
 			spec.Width = -spec.Width
 		}
 		return

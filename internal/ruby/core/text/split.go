@@ -206,7 +206,7 @@ func matchAtLimit(c vm.Call, s *vm.String, pattern *vm.Regexp, limit int) *vm.Ma
 	for found, err := range pattern.Compiled.All(s.Text()) {
 		checkSearch(c, err)
 		if _, end := found.Span(0); end > fieldStart {
-			fields = fields + 1
+			fields++
 			fieldStart = end
 		}
 		if fields == limit {
