@@ -88,29 +88,58 @@ func (c *client) readJSON(ctx context.Context, path string, facts *value.Hash, n
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	if name == "gce" {
-		shortenNames(metadata)
+		reshapeGCE(metadata)
 	}
 	facts.Put(name, metadata)
 	return nil
 }
 
-// shortenNames turns GCE's "projects/1/zones/a" into "a", as Facter does.
-func shortenNames(v value.Value) {
-	if list, ok := v.(value.Array); ok {
-		for _, element := range list {
-			shortenNames(element)
-		}
+// reshapeGCE makes the changes that Facter makes to GCE's metadata. All else stays as it is, above all the user's own attributes.
+func reshapeGCE(metadata value.Value) {
+	root, _ := metadata.(*value.Hash)
+	instance := hashAt(root, "instance")
+	shorten(instance, "image")
+	shorten(instance, "machineType")
+	shorten(instance, "zone")
+	found, _ := instance.Lookup("networkInterfaces")
+	if interfaces, _ := found.(value.Array); len(interfaces) > 0 {
+		first, _ := interfaces[0].(*value.Hash)
+		shorten(first, "network")
 	}
-	hash, _ := v.(*value.Hash)
-	for key, element := range hash.All() {
-		text := element.String()
-		switch key.String() {
-		case "image", "machineType", "zone", "network":
-			hash.Set(key, value.String(text[strings.LastIndex(text, "/")+1:]))
-		default:
-			shortenNames(element)
-		}
+	for _, owner := range []*value.Hash{instance, hashAt(root, "project")} {
+		attributes := hashAt(owner, "attributes")
+		splitLines(attributes, "sshKeys")
+		splitLines(attributes, "ssh-keys")
 	}
+}
+
+// hashAt returns the hash under a key, or nil.
+func hashAt(hash *value.Hash, key string) *value.Hash {
+	found, _ := hash.Lookup(key)
+	inner, _ := found.(*value.Hash)
+	return inner
+}
+
+// shorten turns a name such as "projects/1/zones/a" into "a".
+func shorten(hash *value.Hash, key string) {
+	found, _ := hash.Lookup(key)
+	if name, isText := found.(value.String); isText {
+		hash.Put(key, name[strings.LastIndex(string(name), "/")+1:])
+	}
+}
+
+// splitLines turns a text into the list of its lines.
+func splitLines(hash *value.Hash, key string) {
+	found, _ := hash.Lookup(key)
+	text, isText := found.(value.String)
+	if !isText {
+		return
+	}
+	lines := value.Array{}
+	for line := range strings.Lines(strings.TrimSpace(string(text))) {
+		lines = append(lines, value.String(strings.TrimSuffix(line, "\n")))
+	}
+	hash.Put(key, lines)
 }
 
 func (c *client) readEC2(ctx context.Context, facts *value.Hash) error {

@@ -51,3 +51,28 @@ func TestEachCloudOnAMock(t *testing.T) {
 		t.Errorf("a service that has no metadata gave %s, %v", facts, err)
 	}
 }
+
+func TestOnlyGCEsOwnNamesAreShortened(t *testing.T) {
+	mock := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `{
+			"instance": {
+				"image": "projects/p/global/images/i", "machineType": "projects/1/machineTypes/m",
+				"attributes": {"image": "registry.test/app:1", "zone": "a/b", "network": "10.0.0.0/8", "ssh-keys": "a:1\nb:2\n"},
+				"networkInterfaces": [{"network": "projects/1/networks/n"}, {"network": "projects/1/networks/o"}]
+			},
+			"project": {"attributes": {"zone": "c/d", "sshKeys": "c:3"}}
+		}`)
+	}))
+	defer mock.Close()
+	facts := value.NewHash(0).Put("virtual", value.String("gce"))
+	if err := Read(t.Context(), mock.URL, facts); err != nil {
+		t.Fatal(err)
+	}
+	const want = "{instance => {image => i, machineType => m, " +
+		"attributes => {image => registry.test/app:1, zone => a/b, network => 10.0.0.0/8, ssh-keys => [a:1, b:2]}, " +
+		"networkInterfaces => [{network => n}, {network => projects/1/networks/o}]}, " +
+		"project => {attributes => {zone => c/d, sshKeys => [c:3]}}}"
+	if got, _ := facts.Lookup("gce"); got.String() != want {
+		t.Errorf("got %s\nwant %s", got, want)
+	}
+}

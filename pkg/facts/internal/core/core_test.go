@@ -16,15 +16,15 @@ import (
 func TestRecordedMachines(t *testing.T) {
 	for want, files := range map[string]map[string]string{
 		"Debian Debian amd64 11.7 11 bullseye web01.example.com 5.10.0": {
-			"os-release": "ID=debian\nVERSION_ID=\"11\"\nVERSION_CODENAME=bullseye", "debian_version": "11.7\n",
+			"os-release": "NAME=\"Debian GNU/Linux\"\nID=debian\nVERSION_ID=\"11\"\nVERSION_CODENAME=bullseye", "debian_version": "11.7\n",
 			"hosts": "127.0.1.1 web01.example.com web01 # this one", "resolv.conf": "domain other.test",
 		},
 		"Ubuntu Debian amd64 20.04 20.04 focal web01.example.com 5.10.0": {
-			"os-release": "ID=ubuntu\nID_LIKE=debian\nVERSION_ID=\"20.04\"\nVERSION_CODENAME=focal", "debian_version": "bullseye/sid",
+			"os-release": "NAME=Ubuntu\nID=ubuntu\nID_LIKE=debian\nVERSION_ID=\"20.04\"\nVERSION_CODENAME=focal", "debian_version": "bullseye/sid",
 			"resolv.conf": "search example.com. other.test",
 		},
 		"RedHat RedHat x86_64 8.8 8 Ootpa web01 5.10.0": {
-			"os-release": "ID=\"rhel\"\nID_LIKE=\"fedora\"\nVERSION_ID=\"8.8\"", "redhat-release": "Red Hat Enterprise Linux release 8.8 (Ootpa)",
+			"os-release": "NAME=\"Red Hat Enterprise Linux\"\nID=\"rhel\"\nID_LIKE=\"fedora\"\nVERSION_ID=\"8.8\"", "redhat-release": "Red Hat Enterprise Linux release 8.8 (Ootpa)",
 			"resolv.conf": "search .",
 		},
 	} {

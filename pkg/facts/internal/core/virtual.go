@@ -70,18 +70,57 @@ func resolveVirtual(ctx context.Context, m *machine, facts *value.Hash) {
 	facts.Put("virtual", value.String(name)).Put("is_virtual", value.Boolean(name != "physical" && name != "xen0" && name != "openvzhn"))
 }
 
+// findContainer returns the kind of container that this is, or "", and what else is known of it.
 func findContainer(m *machine) (string, *value.Hash) {
-	environment := m.read("/proc/1/environ")
-	_, dockerID, inDocker := strings.Cut(m.read("/proc/1/cgroup"), "docker/")
-	dockerID, _, _ = strings.Cut(dockerID, "\n")
-	switch name := recognise(environment, "container=lxc", "lxc", "container=systemd-nspawn", "systemd_nspawn", "container=podman", "podman"); {
-	case name == "systemd_nspawn":
-		return name, texts("id", m.read("/etc/machine-id"))
-	case name == "" && inDocker:
-		return "docker", texts("id", dockerID)
-	default:
-		return name, value.NewHash(0)
+	switch manager := containerManager(m); manager {
+	case "", "docker", "zone":
+		// Docker's ID is looked for below. A Linux zone of illumos does not count as a container.
+		id := dockerID(m.read("/proc/1/cgroup"))
+		switch {
+		case manager == "docker" || id != "" || m.has("/.dockerenv"):
+			return "docker", texts("id", id)
+		case m.has("/run/.containerenv"):
+			return "podman", texts()
+		}
+		return "", nil
+	case "systemd-nspawn":
+		return "systemd_nspawn", texts("id", m.read("/etc/machine-id"))
+	case "lxc", "lxc-libvirt":
+		return "lxc", texts()
+	case "podman", "crio", "oci":
+		return manager, texts()
+	case "wsl":
+		// systemd counts WSL as a container, but Facter gives its hypervisor.
+		return "", nil
 	}
+	return "container_other", texts()
+}
+
+// containerManager returns the variable "container" of the first process, which most managers of
+// containers set. Only root can read it there, but systemd copies it to a file for everyone.
+func containerManager(m *machine) string {
+	for variable := range strings.SplitSeq(m.read("/proc/1/environ"), "\x00") {
+		if manager, found := strings.CutPrefix(variable, "container="); found {
+			return manager
+		}
+	}
+	return m.read("/run/systemd/container")
+}
+
+// dockerID finds a container's ID in the paths of its control groups, or returns "". With
+// cgroup v2 the path is usually just "/", since the container has a namespace for them.
+func dockerID(cgroups string) string {
+	for line := range strings.Lines(cgroups) {
+		line = strings.TrimSpace(line)
+		if _, id, found := strings.Cut(line, "docker/"); found {
+			return id
+		}
+		if _, unit, found := strings.Cut(line, "/docker-"); found {
+			id, _, _ := strings.Cut(unit, ".scope")
+			return id
+		}
+	}
+	return ""
 }
 
 // findHypervisor names the hypervisor, or returns "". It runs programs, which is slow, only if the firmware does not tell.
