@@ -31,12 +31,13 @@ type applyFlags struct {
 	environment environmentFlags
 	gathering   gatherFlags
 	former      formerVardirFlags
+	fileServer  fileServerFlags
 	// run receives the flags that are options of the run and need no conversion.
 	run                            apply.Options
 	retention                      backupindex.Retention
 	hooks                          runhooks.Commands
 	acceptedTypes                  []string
-	eventsFile                     string
+	eventsFile, puppetSSLDir       string
 	code, catalogFile, certname    string
 	detailedExitCodes, test, graph bool
 	preprocessDeferred             bool
@@ -62,6 +63,8 @@ func (f *applyFlags) register(flags *pflag.FlagSet) {
 	f.retention = backupindex.NodeRetention()
 	registerRetention(flags, &f.retention)
 	f.former.register(flags)
+	f.fileServer.registerConfig(flags)
+	flags.StringVar(&f.puppetSSLDir, "puppet-ssldir", "", "Puppet's ssldir (`folder`), whose CA and certificate serve for puppet://HOST/ addresses (default CONFDIR/ssl)")
 	registerAcceptedTypes(flags, &f.acceptedTypes, f.environment.extra.allSchemas())
 	registerHooks(flags, &f.hooks)
 	flags.StringVarP(&f.code, "execute", "e", "", "`code` in place of a manifest")
@@ -111,6 +114,9 @@ func (f *applyFlags) apply(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	options := f.runOptions(env, node)
+	otherServers := f.otherServers(node.Name)
+	defer otherServers.Close()
+	options.FileServer = otherServers.Source
 	eventLog, err := createEventFile(f.eventsFile, node.Name, f.environment.name, options.Noop)
 	if err != nil {
 		return err
@@ -235,12 +241,8 @@ func (f *applyFlags) runOptions(env *lang.Environment, node lang.Node) apply.Opt
 	options := f.run
 	options.LazyDeferred = !f.preprocessDeferred
 	options.Manager = "apply"
-	modules := env.ModuleDirs()
 	options.Warnings = unknownFactWarnings(node.Facts)
-	options.Content = apply.ModuleFiles(func(name string) (string, bool) {
-		dir, found := modules[name]
-		return dir, found
-	})
+	options.Content = f.localFiles(env, node.Name)
 
 	for _, tags := range [][]string{options.Tags, options.SkipTags} {
 		for i := range tags {

@@ -16,6 +16,7 @@ import (
 // compilerFlags are the server's settings for the compiler.
 type compilerFlags struct {
 	code                         environmentFlags
+	fileServer                   fileServerFlags
 	nodeTerminus, externalNodes  string
 	agentEnvironment, exportRuns bool
 	cfg                          compiler.Config
@@ -24,6 +25,8 @@ type compilerFlags struct {
 func (f *compilerFlags) register(flags *pflag.FlagSet) {
 	f.code.registerFolders(flags)
 	f.code.registerDialect(flags)
+	f.fileServer.registerConfig(flags)
+	f.fileServer.registerNames(flags)
 	flags.StringVar(&f.code.name, "environment", defaultEnvironment, "`name` of the environment for nodes that are given none")
 	flags.BoolVar(&f.agentEnvironment, "allow-agent-environment", true, "let an agent choose its environment, unless the classifier does")
 	flags.StringVar(&f.nodeTerminus, "node-terminus", "", "what classifies nodes (`kind`): plain or exec (default exec if there is --external-nodes)")
@@ -51,6 +54,10 @@ func (f *compilerFlags) config() (compiler.Config, error) {
 		return cfg, err
 	}
 	cfg.EnvironmentPath = filepath.SplitList(cmp.Or(f.code.environmentPath, filepath.Join(f.code.codeDir, "environments")))
+	if cfg.FileServerConfig, err = f.fileServer.configFile(f.code.confDir); err != nil {
+		return cfg, err
+	}
+	cfg.OwnServers = f.fileServer.names
 	cfg.Types = f.code.extra.allTypes()
 	cfg.IgnoreAgentEnvironment = !f.agentEnvironment
 	cfg.NoExportRuns = !f.exportRuns

@@ -135,6 +135,7 @@ func (f *devFlags) run(ctx context.Context, out *eventOutput) (err error) {
 
 	cfg := f.Config
 	cfg.Log = out.log
+	cfg.FileServerConfig = filepath.Join(f.code.confDir, fileServerConfigName)
 	cfg.Facts = func(ctx context.Context, plugins *lang.Environment, varDir string) (*value.Hash, error) {
 		gathering := gatherFlags{extra: f.code.extra, legacy: true}
 		return gathering.gather(ctx, plugins, varDir, f.code.logPlainTo(out.stderr))

@@ -55,6 +55,7 @@ and any number of times. With --gateway it also serves stock Puppet agents.`,
 			if err := f.complete(cmd); err != nil {
 				return err
 			}
+			f.addOwnServers()
 			if len(f.Only) == 0 || slices.Contains(f.Only, "compiler") {
 				defer gcpolicy.ForManyCompiles()()
 			}

@@ -16,6 +16,7 @@ func serverFlagGroups() []flagGroup {
 		{"Compiling", []string{
 			"compile-timeout", "compile-workers", "max-environments", "function-data-dir", "former-vardirs", "puppet-vardir",
 		}},
+		{"Serving files", []string{"fileserverconfig", "fileserver-names"}},
 		{"Deploys", []string{"deploy-runs", "deploy-concurrency", "deploy-settle", "deploy-pause"}},
 		{"Exported resources", []string{"export-runs", "export-debounce", "export-concurrency", "export-expiry"}},
 		{"Reports and alerts", []string{"rules", "max-changes", "record-max-age", "record-max-size", "history-retention"}},

@@ -2,6 +2,7 @@ package api
 
 import (
 	"encoding/json"
+	"io/fs"
 	"slices"
 	"strconv"
 	"unicode/utf8"
@@ -9,6 +10,19 @@ import (
 
 // Sources holds module files by their paths. Its JSON keeps every byte of a name or a link's target that is not UTF-8.
 type Sources map[string]Source
+
+// ownServerKey is the entry that stands for a server. No file has such a path, since paths are cleaned.
+func ownServerKey(server string) string { return "//" + server }
+
+// MarkOwn notes that a server, which the catalog names as in puppet://HOST/, is the one that made these sources.
+// The note is an entry of its own, so that it is sent, cached and digested with the files.
+func (s Sources) MarkOwn(server string) { s[ownServerKey(server)] = Source{Mode: fs.ModeDir} }
+
+// Serves reports whether the addresses that name a server, or with "" none, are among these sources.
+func (s Sources) Serves(server string) bool {
+	_, isOwn := s[ownServerKey(server)]
+	return server == "" || isOwn
+}
 
 // wireSource is a Source in JSON. A source with text that is not UTF-8 is sent as an error, with its real data in Raw.
 // An older agent ignores Raw, so it fails that file or folder and purges nothing.

@@ -42,6 +42,8 @@ type Options struct {
 	Warnings []string
 	// Content serves puppet:/// addresses.
 	Content resource.ContentSource
+	// FileServer serves puppet://HOST/ addresses. Without it, they fail.
+	FileServer resource.FileServer
 	// LibDirs are the lib folders of the environment and its modules, which may hold Augeas lenses.
 	LibDirs []string
 	// Backups keeps replaced files. It defaults to the [LocalBucket] of VarDir.
@@ -137,5 +139,6 @@ func LocalBucket(varDir string) resource.BackupSink {
 // ModuleFiles serves puppet:///modules/NAME/PATH from the folder "files" of
 // modules on this machine. moduleDir returns the folder of a module.
 func ModuleFiles(moduleDir func(name string) (string, bool)) resource.ContentSource {
-	return localcontent.Modules(moduleDir)
+	noMounts := func() (localcontent.Mounts, error) { return localcontent.Mounts{}, nil }
+	return localcontent.Serve(moduleDir, noMounts, "")
 }

@@ -26,7 +26,7 @@ func (r *run) probe(ctx context.Context, c *catalog.Catalog) *probe {
 	unobserved := r.Options
 	unobserved.Observer = Observer{}
 	p.run = newRun(&Report{}, r.secrets, unobserved)
-	host := &resource.Host{Facts: r.Facts, Log: discardLog{}, Content: r.Content, Ledger: p, Secrets: r.secrets, LibDirs: r.LibDirs}
+	host := &resource.Host{Facts: r.Facts, Log: discardLog{}, Content: r.Content, FileServer: r.FileServer, Ledger: p, Secrets: r.secrets, LibDirs: r.LibDirs}
 	p.inventory = newInventory(r.Types, host, len(c.Resources))
 	defer p.closeProviders()
 	for _, declared := range c.Resources {

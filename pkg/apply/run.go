@@ -120,7 +120,7 @@ func (r *run) apply(ctx context.Context, c *catalog.Catalog) (err error) {
 	if r.owed, err = state.LoadOwed(r.statePath("owed_refreshes"), r.report.Started); err != nil {
 		return err
 	}
-	host := &resource.Host{Facts: r.Facts, Log: r.recorder, Content: r.Content, Backups: r.Backups, StateDir: r.statePath("providers")}
+	host := &resource.Host{Facts: r.Facts, Log: r.recorder, Content: r.Content, FileServer: r.FileServer, Backups: r.Backups, StateDir: r.statePath("providers")}
 	host.LibDirs = r.LibDirs
 	host.Secrets = r.secrets
 	if host.Backups == nil && r.VarDir != "" {

@@ -19,6 +19,8 @@ type Host struct {
 	Log Logger
 	// Content serves puppet:/// addresses. It is nil if the run has no such source.
 	Content ContentSource
+	// FileServer serves the addresses that name a server. It is nil if the run can reach none.
+	FileServer FileServer
 	// Backups keeps what files held before. It is nil if the run has nowhere to keep it.
 	Backups BackupSink
 	// Ledger records the files that the run manages. It is nil if the run keeps no such record.
@@ -89,12 +91,42 @@ type ContentSource interface {
 	Open(ctx context.Context, path string) (io.ReadCloser, error)
 }
 
+// FileServer returns the files of puppet://HOST/ for one resource. The server is given as HOST:PORT, in lower case.
+type FileServer func(server string, request FileRequest) ContentSource
+
+// FileRequest holds the attributes of a file resource that another file server needs to describe its source.
+type FileRequest struct {
+	// Checksum and Permissions are the attributes checksum and source_permissions.
+	Checksum, Permissions string
+	// Follow is set for links => follow.
+	Follow bool
+	// Depth is how many levels of a folder are wanted, or [math.MaxInt] for all.
+	Depth int
+	// Ignore has patterns for the names that are not wanted.
+	Ignore []string
+}
+
+// ContentAt returns the source of the puppet: addresses that name a server, or with "" of those that name none.
+// It returns nil if the run has no such source.
+func (h *Host) ContentAt(server string, request FileRequest) ContentSource {
+	switch {
+	case server == "":
+		return h.Content
+	case h.FileServer == nil:
+		return nil
+	}
+	return h.FileServer(server, request)
+}
+
 // ContentInfo describes a file, directory or link of a [ContentSource].
 type ContentInfo struct {
 	// Mode gives the kind and the permissions.
 	Mode fs.FileMode `json:"mode"`
 	// SHA256 is a file's digest in hexadecimal. If it is empty, the file is read to compare it.
 	SHA256 string `json:"sha256,omitempty"`
+	// Digest is what another file server gives in place of SHA256, and Checksum names its kind, such as "md5".
+	Digest   string `json:"digest,omitempty"`
+	Checksum string `json:"checksum,omitempty"`
 	// Target is where a link points.
 	Target   string    `json:"target,omitempty"`
 	Modified time.Time `json:"modified,omitzero"`

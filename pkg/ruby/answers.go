@@ -30,7 +30,7 @@ func (t *Types) answer(ctx context.Context, operation string, args value.Array) 
 	case "instances":
 		return t.nativeInstances(ctx, args[0].String())
 	case "copy":
-		return t.files.copy(ctx, t.host.Content, args[0].String())
+		return t.files.copy(ctx, t.host, args[0].String())
 	}
 	if t.host.Run == nil {
 		return value.Undef{}, nil

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/node/localcontent"
 	"github.com/bunraku-project/bunraku/internal/text/rawtext"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -21,20 +23,25 @@ type moduleFiles struct {
 	// parent is where the folder is made. If it is empty, that is the system's folder for temporary files.
 	parent string
 	dir    string
-	copies map[string]string
+	copies map[localcontent.Address]string
 }
 
 // copy returns the path of a copy of the file or folder at an address, or undef if there is none.
-func (m *moduleFiles) copy(ctx context.Context, source resource.ContentSource, address string) (value.Value, error) {
-	name, isLocal := strings.CutPrefix(address, "puppet:///")
-	if !isLocal && strings.HasPrefix(address, "puppet:") {
-		return nil, fmt.Errorf("%s: an address that names a server is not implemented for modules' types", address)
+func (m *moduleFiles) copy(ctx context.Context, host *resource.Host, address string) (value.Value, error) {
+	// Modules also ask for "modules/NAME/PATH", with no scheme.
+	if !strings.HasPrefix(address, "puppet:") {
+		address = "puppet:///" + address
 	}
-	name = path.Clean(name)
+	parsed := localcontent.ParseAddress(address)
+	name := parsed.Name()
+	source := host.ContentAt(parsed.Server, resource.FileRequest{Checksum: "sha256", Permissions: "use", Depth: math.MaxInt})
+	if source == nil && parsed.Server != "" {
+		return nil, fmt.Errorf("%s: this run can reach no other file server", address)
+	}
 	if !rawtext.IsValidPath(name) || source == nil {
 		return value.Undef{}, nil
 	}
-	if known, found := m.copies[name]; found {
+	if known, found := m.copies[parsed]; found {
 		return value.String(known), nil
 	}
 	if m.dir == "" {
@@ -43,7 +50,7 @@ func (m *moduleFiles) copy(ctx context.Context, source resource.ContentSource, a
 			return nil, err
 		}
 		m.dir = dir
-		m.copies = map[string]string{}
+		m.copies = map[localcontent.Address]string{}
 	}
 	folder, err := os.MkdirTemp(m.dir, "")
 	if err != nil {
@@ -57,7 +64,7 @@ func (m *moduleFiles) copy(ctx context.Context, source resource.ContentSource, a
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", address, err)
 	}
-	m.copies[name] = target
+	m.copies[parsed] = target
 	return value.String(target), nil
 }
 

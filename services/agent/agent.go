@@ -59,7 +59,7 @@ type Config struct {
 	VarDir string
 	// Settings are the Puppet settings that custom facts and deferred functions can read. Each run adds its own noop.
 	Settings *value.Hash
-	// HTTPSIdentity is for the requests of deferred functions, as in [lang.Options].
+	// HTTPSIdentity is for other file servers, and for the requests of deferred functions, as in [lang.Options].
 	HTTPSIdentity func() (tls.Certificate, []*x509.Certificate, error)
 	// FormerVardirs are the folders in which deferred functions kept their data before VarDir.
 	FormerVardirs []string

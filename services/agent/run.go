@@ -15,6 +15,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/client/retry"
 	"github.com/bunraku-project/bunraku/internal/fleet/runevents"
 	"github.com/bunraku-project/bunraku/internal/node/filebucket"
+	"github.com/bunraku-project/bunraku/internal/node/remotecontent"
 	"github.com/bunraku-project/bunraku/internal/runsetup"
 	"github.com/bunraku-project/bunraku/pkg/apply"
 	"github.com/bunraku-project/bunraku/pkg/lang"
@@ -178,8 +179,18 @@ func (r *run) apply(ctx context.Context, prepared *preparedCatalog, contentRetry
 	}
 	ctx, interrupt := context.WithCancelCause(ctx)
 	defer interrupt(nil)
+	ownFiles := &moduleFiles{node: r.node, sources: prepared.Sources, retryTimeout: contentRetryTimeout}
+	otherServers := remotecontent.NewClient(r.cfg.HTTPSIdentity, prepared.catalog.Environment)
+	defer otherServers.Close()
+	fileServer := func(server string, request resource.FileRequest) resource.ContentSource {
+		if prepared.Sources.Serves(server) {
+			return ownFiles
+		}
+		return otherServers.Source(server, request)
+	}
 	options := apply.Options{
-		Content:         &moduleFiles{node: r.node, sources: prepared.Sources, retryTimeout: contentRetryTimeout},
+		Content:         ownFiles,
+		FileServer:      fileServer,
 		Backups:         backupSink{Run: r.backups, jobID: r.JobID, out: r.out, node: r.node},
 		Observer:        r.observer,
 		Noop:            r.cfg.Noop,

@@ -188,7 +188,7 @@ func (c *compilation) encodeEarly(size int) (err error) {
 
 // publish puts the module files that the catalog names in the bucket, for the node to read.
 func (c *compilation) publish(ctx context.Context, d *deployment) (err error) {
-	c.files, err = d.sources(ctx, c.digests, c.catalog)
+	c.files, err = d.sources(ctx, &c.cfg, c.digests, c.catalog)
 	if err != nil {
 		return err
 	}

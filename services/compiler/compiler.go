@@ -20,6 +20,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/fleet/holds"
 	"github.com/bunraku-project/bunraku/internal/fleet/inventory"
+	"github.com/bunraku-project/bunraku/internal/node/localcontent"
 	"github.com/bunraku-project/bunraku/internal/sys/memo"
 	"github.com/bunraku-project/bunraku/pkg/value"
 	"github.com/bunraku-project/bunraku/services/compiler/internal/codewatch"
@@ -56,6 +57,9 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	serverFacts, err := gatherServerFacts(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if name, known := serverFacts.Lookup("servername"); known {
+		cfg.OwnServers = append(cfg.OwnServers, localcontent.ServerName(name.String()))
 	}
 	base, err := bus.NewService(ctx, cfg.Conn, "compiler", cfg.Log)
 	if err != nil {

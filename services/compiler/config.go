@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 
+	"github.com/bunraku-project/bunraku/internal/node/localcontent"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
@@ -47,6 +48,12 @@ type Config struct {
 	// Settle is how long changed code must stay unchanged before it is compiled. DeployPause is used in its place for
 	// code that has changed since r10k last finished.
 	Settle, DeployPause time.Duration
+
+	// FileServerConfig is the path of fileserver.conf, which need not exist.
+	FileServerConfig string
+	// OwnServers are the hosts, with any port, that mean this server in an address such as puppet://HOST/modules/ntp/ntp.conf.
+	// The host "puppet" and the fact servername always do.
+	OwnServers []string
 
 	// DeployRuns has the nodes whose catalogs a deploy changes run once it has settled,
 	// at most DeployConcurrency of an environment at once. Zero means the default.
@@ -106,6 +113,21 @@ func (c *Config) complete() error {
 	if c.TrustedExternal != "" && !filepath.IsAbs(c.TrustedExternal) {
 		return fmt.Errorf("the trusted external command needs an absolute path, not '%s'", c.TrustedExternal)
 	}
+	if _, err := localcontent.ReadMounts(c.FileServerConfig); err != nil {
+		return err
+	}
+	c.OwnServers = serverNames(c.OwnServers)
 	c.EnvironmentPath = slices.DeleteFunc(slices.Clone(c.EnvironmentPath), func(folder string) bool { return folder == "" })
 	return nil
+}
+
+// serverNames spells hosts as [localcontent.ServerName] does, and leaves out empty ones. It adds Puppet's default server.
+func serverNames(hosts []string) []string {
+	names := []string{localcontent.ServerName("puppet")}
+	for _, host := range hosts {
+		if name := localcontent.ServerName(host); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
 }

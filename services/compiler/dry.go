@@ -85,6 +85,6 @@ func (c *compilation) finishDry(ctx context.Context, d *deployment) (err error) 
 		c.isSecret(r.Type, "")
 	}
 	c.freeWorker()
-	c.files, err = d.sources(ctx, c.digests, c.catalog)
+	c.files, err = d.sources(ctx, &c.cfg, c.digests, c.catalog)
 	return err
 }

@@ -149,7 +149,7 @@ func (p *Preview) compile(ctx context.Context, d *deployment, node lang.Node, ex
 		err = inventory.CheckCatalog(parametersSize(c.Resources))
 	}
 	if err == nil {
-		files, err = d.sources(ctx, p.digests, c)
+		files, err = d.sources(ctx, p.from.cfg, p.digests, c)
 	}
 	switch {
 	case isTransient(ctx, err):

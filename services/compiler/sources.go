@@ -7,9 +7,9 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/bunraku-project/bunraku/internal/api"
@@ -52,20 +52,29 @@ func (l *listing) checkSize() error {
 	return nil
 }
 
-// sources finds what the puppet:/// addresses of a catalog stand for.
-func (d *deployment) sources(ctx context.Context, digests *digests, c *catalog.Catalog) (*listing, error) {
-	var names []string
+// sources finds what the puppet: addresses of a catalog stand for.
+//
+// An address that names another server is looked up too. Bunraku's agent will ask that server, but
+// Puppet's agent may be asking the gateway under a name that this service does not know.
+func (d *deployment) sources(ctx context.Context, cfg *Config, digests *digests, c *catalog.Catalog) (*listing, error) {
+	var addresses []localcontent.Address
 	for _, r := range c.Resources {
 		if source, ok := r.Parameters.Lookup("source"); ok && r.Kind != catalog.KindClass && r.Kind != catalog.KindDefined {
-			names = appendAddresses(names, source)
+			addresses = appendAddresses(addresses, source)
 		}
 	}
+	// As in Puppet, a change to fileserver.conf needs no restart.
+	mounts := sync.OnceValues(func() (localcontent.Mounts, error) { return localcontent.ReadMounts(cfg.FileServerConfig) })
 	all := newListing()
-	for _, name := range names {
+	for _, address := range addresses {
+		if slices.Contains(cfg.OwnServers, address.Server) {
+			api.Sources(all.found).MarkOwn(address.Server)
+		}
+		name := address.Name()
 		if _, done := all.found[name]; done {
 			continue
 		}
-		one, err := d.list(ctx, digests, name, func(l *lister) { l.addSource(d.modules, name) })
+		one, err := d.listSource(ctx, digests, name, mounts, c.Name)
 		if err != nil {
 			return nil, err
 		}
@@ -81,23 +90,39 @@ func (d *deployment) sources(ctx context.Context, digests *digests, c *catalog.C
 	return all, nil
 }
 
-// appendAddresses adds cleaned paths such as modules/ntp/ntp.conf.
-func appendAddresses(names []string, v value.Value) []string {
+// listSource describes one path for a node. The files of modules are listed once for a deployment. Those of a mount
+// are listed for each catalog, since they change without a deploy and may differ from node to node.
+func (d *deployment) listSource(ctx context.Context, digests *digests, name string, mounts func() (localcontent.Mounts, error), node string) (*listing, error) {
+	mount, _, _ := strings.Cut(name, "/")
+	if localcontent.ModuleFolder(mount) != "" {
+		return d.list(ctx, digests, name, func(l *lister) { l.addSource(localcontent.Mounts{}, d.modules, name, node) })
+	}
+	known, err := mounts()
+	if err != nil {
+		return nil, err
+	}
+	l := &lister{listing: newListing(), ctx: ctx, digests: digests}
+	l.addSource(known, d.modules, name, node)
+	return l.listing, ctx.Err()
+}
+
+// appendAddresses adds the puppet: addresses among the values of a source.
+func appendAddresses(addresses []localcontent.Address, v value.Value) []localcontent.Address {
 	switch v := v.(type) {
 	case value.Array:
 		for _, alternative := range v {
-			names = appendAddresses(names, alternative)
+			addresses = appendAddresses(addresses, alternative)
 		}
 	case value.Sensitive:
-		return appendAddresses(names, v.Unwrap())
+		return appendAddresses(addresses, v.Unwrap())
 	case value.Binary:
-		return appendAddresses(names, value.String(v))
+		return appendAddresses(addresses, value.String(v))
 	case value.String:
-		if scheme, name := localcontent.ParseAddress(string(v)); scheme == "puppet" && name != "" {
-			return append(names, name[1:])
+		if address := localcontent.ParseAddress(string(v)); address.IsPuppet() {
+			return append(addresses, address)
 		}
 	}
-	return names
+	return addresses
 }
 
 // list returns the listing that fill makes, which it keeps under a key.
@@ -122,7 +147,7 @@ func (d *deployment) list(ctx context.Context, digests *digests, key string, fil
 	return l.listing, nil
 }
 
-// lister makes a listing. It opens everything through an [os.Root], so no path or link can leave its module.
+// lister makes a listing. It opens everything through an [os.Root], so no path or link can leave its module or mount.
 type lister struct {
 	*listing
 	ctx     context.Context
@@ -132,17 +157,21 @@ type lister struct {
 	hadTransientError bool
 }
 
-func (l *lister) addSource(moduleDirs map[string]string, name string) {
-	mount, rest, _ := strings.Cut(name, "/")
-	module, rest, _ := strings.Cut(rest, "/")
-	if mount != "modules" {
-		l.fail(name, "", errors.New("only puppet:///modules is served"))
-	} else if dir, ok := moduleDirs[module]; ok {
-		l.add(dir, name, path.Join("files", rest))
+func (l *lister) addSource(mounts localcontent.Mounts, moduleDirs map[string]string, name, node string) {
+	place, err := mounts.Locate(name, node, func(module string) (string, bool) {
+		dir, found := moduleDirs[module]
+		return dir, found
+	})
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+	case err != nil:
+		l.fail(name, "", err)
+	default:
+		l.add(place.Root, name, place.File)
 	}
 }
 
-// add describes a file of a module, and all below it, under a name.
+// add describes a file of a module or a mount, and all below it, under a name.
 func (l *lister) add(moduleDir, name, file string) {
 	root, err := os.OpenRoot(moduleDir)
 	if err != nil {

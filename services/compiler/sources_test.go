@@ -54,7 +54,7 @@ func TestSourcesStayInTheirModule(t *testing.T) {
 	}
 	c := &catalog.Catalog{Resources: []*catalog.Resource{{Kind: catalog.KindNative, Parameters: value.NewHash(1).Put("source", addresses)}}}
 	d := &deployment{modules: map[string]string{"m": filepath.Join(dir, "m")}}
-	s, err := d.sources(t.Context(), newDigests(), c)
+	s, err := d.sources(t.Context(), &Config{}, newDigests(), c)
 	bustest.Check(t, err)
 
 	var got strings.Builder
@@ -70,7 +70,7 @@ modules/m/tree/leaf: 2 "" [] ""
 modules/m/tree/loop: 0 "." [] "the link leads back to a folder that holds it"
 modules/m/tree/outside: 0 "../../../secret" [] "path escapes from parent"
 modules/m/up/secret: 0 "" [] "path escapes from parent"
-secret: 0 "" [] "only puppet:///modules is served"
+secret: 0 "" [] "the mount 'secret' is not served: there is no fileserver.conf"
 `
 	if got.String() != want || len(s.origins) != 2 {
 		t.Errorf("%d files to publish; got:\n%swant:\n%s", len(s.origins), &got, want)

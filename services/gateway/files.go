@@ -34,15 +34,12 @@ func (s *Service) listing(r *request, searching bool) (*mounts.Listing, string, 
 	name := path.Clean("/" + r.key)[1:]
 	environment := r.query.Get("environment")
 	mount, below, _ := strings.Cut(name, "/")
-	if mount == "modules" {
+	if !mounts.Synced(mount) {
 		listing, err := s.listings.Get(r.ctx, r.modulesKey(environment))
 		if err == nil && listing == nil {
 			err = fail(http.StatusBadRequest, "%s has had no catalog from the environment %.100q lately", r.node, environment)
 		}
 		return listing, name, err
-	}
-	if !mounts.Synced(mount) {
-		return nil, name, fail(http.StatusBadRequest, "the mount point %.100q is not served: only modules, plugins, pluginfacts and locales are", mount)
 	}
 	// A sync starts with a search, and then reads the files as they were at that time.
 	key := r.nodeKey() + "." + mount

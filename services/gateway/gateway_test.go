@@ -103,7 +103,7 @@ func TestFiles(t *testing.T) {
 	web.get(400, "not a type of checksum", metadataOfLarge+"crc")
 	web.get(400, "max_files", "file_metadatas/modules/m/tree?recurse=true&max_files=3")
 	web.get(400, "is a folder", "file_content/modules/m/tree")
-	web.get(400, "mount point", "file_content/private/key")
+	web.get(400, "does not name", "file_content/private/key")
 
 	db.get(200, "for db", "file_content/modules/m/key")
 	for _, endpoint := range []string{"file_content/", "file_metadata/", "file_metadatas/"} {
@@ -121,6 +121,26 @@ func TestFiles(t *testing.T) {
 	// An empty list, or a 404, would have the agent purge its plugins.
 	web.want(500, "cannot be listed", "GET", "/puppet/v3/file_metadatas/plugins?environment=gone&recurse=true", "")
 	web.want(404, "cannot be listed", "GET", "/puppet/v3/file_metadatas/plugins?environment=gone&recurse=false", "")
+}
+
+func TestANodeReadsOnlyItsOwnPartOfAMount(t *testing.T) {
+	s := startSite(t, map[string]string{
+		"fileserver.conf":      "[private]\npath $DIR/private/%H\n",
+		"manifests/site.pp":    `file { '/keys': source => 'puppet://gateway.example.com/private/keys', recurse => true }`,
+		"private/web/keys/tls": "for web", "private/db/keys/tls": "for db", "private/web/keys/stolen": "-> ../../db/keys/tls",
+	})
+	web, db, bare := s.enrol("web"), s.enrol("db"), s.enrol("bare")
+	for _, node := range []*client{web, db, bare} {
+		node.catalog(200, "", "{}")
+	}
+	web.get(200, "for web", "file_content/private/keys/tls")
+	db.get(200, "for db", "file_content/private/keys/tls")
+	bare.get(404, "does not exist", "file_metadata/private/keys")
+	web.get(400, "escapes", "file_content/private/keys/stolen")
+	web.get(400, "does not name", "file_content/private/../db/keys/tls")
+	if got := db.search("private/keys?recurse=true"); got != ".:d tls:f" {
+		t.Errorf("the listing is %s", got)
+	}
 }
 
 func TestANameThatIsNotUTF8FailsItsWholeTree(t *testing.T) {

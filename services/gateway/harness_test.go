@@ -57,13 +57,14 @@ func startSite(t *testing.T, files map[string]string, configure ...func(*ca.Conf
 		if target, isLink := strings.CutPrefix(text, "-> "); isLink {
 			bustest.Check(t, os.Symlink(target, path))
 		} else {
-			bustest.Check(t, os.WriteFile(path, []byte(text), 0o640))
+			bustest.Check(t, os.WriteFile(path, []byte(strings.ReplaceAll(text, "$DIR", filepath.Join(dir, "production"))), 0o640))
 		}
 	}
 	t.Cleanup(must(reporter.Start(s.Ctx, reporter.Config{Conn: s.Connect(api.RoleService, "reporter"), Log: s.Log})).Stop)
 	t.Cleanup(must(bucket.Start(s.Ctx, bucket.Config{Conn: s.Connect(api.RoleService, "bucket"), Log: s.Log})).Stop)
 	t.Cleanup(must(compiler.Start(s.Ctx, compiler.Config{
 		Conn: s.Connect(api.RoleService, "compiler"), Log: s.Log, EnvironmentPath: []string{dir}, Environment: lang.Options{Schemas: providers.Schemas()},
+		FileServerConfig: filepath.Join(dir, "production", "fileserver.conf"),
 	})).Stop)
 	t.Cleanup(must(dispatcher.Start(s.Ctx, dispatcher.Config{Conn: s.Connect(api.RoleService, "dispatcher"), Log: s.Log})).Stop)
 	for range 2 {

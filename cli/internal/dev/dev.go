@@ -31,6 +31,8 @@ type Config struct {
 	Environment lang.Options
 	// Types are the resource types that the agents can apply.
 	Types []resource.Type
+	// FileServerConfig is the path of fileserver.conf, which need not exist.
+	FileServerConfig string
 	// StateDir holds the bus's store, and each node's state and dev_root.
 	StateDir string
 	// Scratch says that StateDir will be thrown away.
@@ -98,11 +100,12 @@ func (c Config) serviceConfigs() wiring.Services {
 		Reporter: reporter.Config{MaxChanges: c.MaxChanges, RulesFile: c.RulesFile, HistoryFile: filepath.Join(c.StateDir, "history.db")},
 		Bucket:   bucket.Config{Dir: filepath.Join(c.StateDir, "bucket")},
 		Compiler: compiler.Config{
-			Environment:    c.Environment,
-			Types:          c.Types,
-			QuoteCode:      true,
-			NoCertificates: true,
-			NoExportRuns:   !c.ExportRuns,
+			Environment:      c.Environment,
+			Types:            c.Types,
+			FileServerConfig: c.FileServerConfig,
+			QuoteCode:        true,
+			NoCertificates:   true,
+			NoExportRuns:     !c.ExportRuns,
 		},
 		Console: console.Config{Listen: "127.0.0.1:0", NoCertificates: true},
 	}

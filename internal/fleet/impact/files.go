@@ -44,6 +44,8 @@ type content struct {
 	text string
 	// stored is set for a module file.
 	stored blob.Ref
+	// isFromMount is set for a file of a mount in fileserver.conf. Those are not code, and are often a node's keys.
+	isFromMount bool
 }
 
 func inline(text string) content { return content{identity: blob.Digest([]byte(text)), text: text} }
@@ -94,14 +96,16 @@ func (s *side) contentsOf(r *catalog.Resource) fileContents {
 	// they hold.
 	var elsewhere []string
 	for _, address := range value.Flatten(sources) {
-		scheme, name := localcontent.ParseAddress(address.String())
-		if scheme != "puppet" || name == "" {
+		parsed := localcontent.ParseAddress(address.String())
+		// A comparison away from the server does not know the server's names, so a file that is here counts under any.
+		isHere := s.Sources[parsed.Name()].Mode != 0
+		if !parsed.IsPuppet() || !isHere && !api.Sources(s.Sources).Serves(parsed.Server) {
 			elsewhere = append(elsewhere, address.String())
 			continue
 		}
-		if _, found := s.Sources[name[1:]]; found {
+		if _, found := s.Sources[parsed.Name()]; found {
 			d.fromModules = true
-			s.copyTree(&d, r, name[1:], "", recursionDepth(r))
+			s.copyTree(&d, r, parsed.Name(), "", recursionDepth(r))
 			if !parameterIs(r, "sourceselect", "all") {
 				break
 			}
@@ -114,7 +118,7 @@ func (s *side) contentsOf(r *catalog.Resource) fileContents {
 	case len(elsewhere) > 0:
 		d.put("", description("a copy of "+strings.Join(elsewhere, " or ")))
 	default:
-		d.problem = "no module has its source " + sources.String()
+		d.problem = "no module or mount has its source " + sources.String()
 	}
 	return d
 }
@@ -151,7 +155,8 @@ func (s *side) copyTree(d *fileContents, r *catalog.Resource, name, below string
 			}
 		}
 	default:
-		c := content{identity: source.Content.SHA256, stored: source.Content}
+		mount, _, _ := strings.Cut(name, "/")
+		c := content{identity: source.Content.SHA256, stored: source.Content, isFromMount: localcontent.ModuleFolder(mount) == ""}
 		if parameterIs(r, "source_permissions", "use") && parameter(r, "mode") == nil {
 			c.identity += source.Mode.String()
 		}
@@ -214,7 +219,7 @@ func purges(r *catalog.Resource) bool {
 
 // show puts the old and the new text in a change, or the reason why they are withheld.
 func (c *comparison) show(change *FileChange, was, now content, hidden bool) {
-	if hidden {
+	if hidden || was.isFromMount || now.isFromMount {
 		change.Withheld = "redacted"
 		return
 	}

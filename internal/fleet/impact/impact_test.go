@@ -115,7 +115,7 @@ func TestWhatANodeWouldSee(t *testing.T) {
         @@ -0,0 +1 @@
 +       n`},
 		"a source that has gone": {tree{site: `file { '/a': source => 'puppet:///modules/m/a' }`, module + "«a|b»": ""}, `broken
-! would fail: File[/a]: no module has its source puppet:///modules/m/a`},
+! would fail: File[/a]: no module or mount has its source puppet:///modules/m/a`},
 		"a fragment": {tree{module + "a": "«1|2»\n", site: `concat_file { '/a': } concat_fragment { 'f': target => '/a', source => 'puppet:///modules/m/a' }
 			exec { '/bin/x': refreshonly => true, subscribe => Concat_file['/a'] }`}, `changed
 ~ content of Concat_fragment[f]

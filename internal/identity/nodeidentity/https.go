@@ -15,13 +15,39 @@ import (
 // ForHTTPS returns the node's current certificate, and Puppet's CA if the node has that.
 // The bus's authority is left out, since it certifies no web server.
 func (id *Identity) ForHTTPS() (tls.Certificate, []*x509.Certificate, error) {
-	certificate := id.current.Load().TLSConfig().Certificates[0]
-	if id.puppetSSLDir == "" {
-		return certificate, nil, nil
+	authorities, err := puppetAuthorities(id.puppetSSLDir)
+	return id.current.Load().TLSConfig().Certificates[0], authorities, err
+}
+
+// StoredForHTTPS is [Identity.ForHTTPS] for a process that is not the agent. It takes the certificate of Bunraku's
+// agent if the machine has one, and otherwise that of Puppet's.
+func StoredForHTTPS(sslDir, puppetSSLDir, certname string) (tls.Certificate, []*x509.Certificate, error) {
+	authorities, err := puppetAuthorities(puppetSSLDir)
+	if err != nil {
+		return tls.Certificate{}, nil, err
 	}
-	authorities, err := pki.ReadPEM(filepath.Join(id.puppetSSLDir, "certs", "ca.pem"), credentials.ParseCertificates)
+	own, err := credentials.Load(filepath.Join(sslDir, identityFile))
+	if err == nil {
+		return own.TLSConfig().Certificates[0], authorities, nil
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return tls.Certificate{}, nil, err
+	}
+	certificate, err := tls.LoadX509KeyPair(filepath.Join(puppetSSLDir, "certs", certname+".pem"), filepath.Join(puppetSSLDir, "private_keys", certname+".pem"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return certificate, nil, fmt.Errorf("another file server needs the node's certificate, and neither %s nor %s has one for %s", sslDir, puppetSSLDir, certname)
+	}
+	return certificate, authorities, err
+}
+
+// puppetAuthorities returns the CA in a Puppet agent's ssldir, or nil if there is none.
+func puppetAuthorities(puppetSSLDir string) ([]*x509.Certificate, error) {
+	if puppetSSLDir == "" {
+		return nil, nil
+	}
+	authorities, err := pki.ReadPEM(filepath.Join(puppetSSLDir, "certs", "ca.pem"), credentials.ParseCertificates)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return tls.Certificate{}, nil, fmt.Errorf("cannot read Puppet's CA: %w", err)
+		return nil, fmt.Errorf("cannot read Puppet's CA: %w", err)
 	}
-	return certificate, authorities, nil
+	return authorities, nil
 }

@@ -1,4 +1,5 @@
-// Package localcontent serves the files of this machine's modules as sources to copy from.
+// Package localcontent finds the files that puppet:/// addresses name on this machine, in modules and in the mounts
+// of fileserver.conf, and serves them as sources to copy from.
 package localcontent
 
 import (
@@ -8,7 +9,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -16,37 +16,28 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
-// ParseAddress splits an address such as puppet://server/modules/ntp/ntp.conf into
-// its scheme, in lower case, and its cleaned path, which is empty unless it is
-// absolute. As in Puppet, "%" is no escape.
-func ParseAddress(address string) (scheme, cleaned string) {
-	scheme, rest, _ := strings.Cut(address, ":")
-	if server, hasServer := strings.CutPrefix(rest, "//"); hasServer {
-		_, rest, _ = strings.Cut(server, "/")
-		rest = "/" + rest
-	}
-	if path.IsAbs(rest) {
-		cleaned = path.Clean(rest)
-	}
-	return strings.ToLower(scheme), cleaned
-}
-
 // Source is a [resource.ContentSource]. It gives the file behind a path.
 type Source func(path string) (string, error)
 
-// Modules serves modules/NAME/PATH from the folder "files" of each module.
-func Modules(moduleDir func(name string) (string, bool)) Source {
-	return func(path string) (string, error) {
-		mount, rest, _ := strings.Cut(path, "/")
-		if mount != "modules" {
-			return "", fmt.Errorf("only puppet:///modules is served here, not puppet:///%s: %w", mount, fs.ErrNotExist)
+// Serve serves the modules of this machine, and the mounts that a node with some certname has. The function mounts
+// is called only for an address that needs it.
+func Serve(moduleDir func(name string) (string, bool), mounts func() (Mounts, error), certname string) Source {
+	return func(name string) (string, error) {
+		var known Mounts
+		mount, _, _ := strings.Cut(name, "/")
+		if ModuleFolder(mount) == "" {
+			var err error
+			known, err = mounts()
+			if err != nil {
+				return "", err
+			}
 		}
-		name, rest, _ := strings.Cut(rest, "/")
-		dir, found := moduleDir(name)
-		if !found || rest != "" && !filepath.IsLocal(rest) {
-			return "", fs.ErrNotExist
+		place, err := known.Locate(name, certname, moduleDir)
+		if errors.Is(err, ErrNoMount) {
+			// Code that is written for a server often names such a mount before a module's file, and Puppet goes on to that.
+			return "", fmt.Errorf("%w: %w", err, fs.ErrNotExist)
 		}
-		return filepath.Join(dir, "files", rest), nil
+		return filepath.Join(place.Root, place.File), err
 	}
 }
 

@@ -181,7 +181,7 @@ func (f *instance) readContent(a *attributes.Reader) {
 		a.Fail("content must be a String or Binary, not %s", content.TypeName())
 	}
 	for _, address := range a.Texts("source") {
-		s, ok := f.parseSource(address)
+		s, ok := f.parseSource(a, address)
 		if !ok {
 			a.Fail("source must be an absolute path, or a file:, puppet:, http: or https: address")
 		}

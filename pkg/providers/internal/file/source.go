@@ -24,7 +24,7 @@ import (
 type source struct {
 	// address is for messages, and has no password.
 	address string
-	// Either web is set, or path names something in files. files is nil for a puppet: address if the run serves no modules.
+	// Either web is set, or path names something in files. files is nil for a puppet: address that the run cannot reach.
 	web   *url.URL
 	files resource.ContentSource
 	path  string
@@ -40,11 +40,25 @@ type origin struct {
 	isSecretFile bool
 }
 
-func (p *provider) parseSource(address string) (source, bool) {
+// fileRequest returns what another file server needs to know of a resource.
+func (p *policy) fileRequest(a *attributes.Reader) resource.FileRequest {
+	request := resource.FileRequest{
+		Checksum: p.checksum, Permissions: p.sourcePermissions, Follow: p.follow,
+		Depth: a.Int("recurselimit", math.MaxInt, 0),
+	}
+	if a.Value("ignore") != value.Boolean(false) {
+		request.Ignore = a.Texts("ignore")
+	}
+	return request
+}
+
+func (p *policy) parseSource(a *attributes.Reader, address string) (source, bool) {
 	if filepath.IsAbs(address) {
 		return source{address: address, files: machineFiles{}, path: filepath.Clean(address)}, true
 	}
-	switch scheme, name := localcontent.ParseAddress(address); scheme {
+	parsed := localcontent.ParseAddress(address)
+	name := parsed.Path
+	switch parsed.Scheme {
 	case "file":
 		if onWindows {
 			name = filepath.Clean(windowsPathOf(address))
@@ -52,7 +66,11 @@ func (p *provider) parseSource(address string) (source, bool) {
 		}
 		return source{address: address, files: machineFiles{}, path: filepath.FromSlash(name)}, name != ""
 	case "puppet":
-		return source{address: address, files: p.Content, path: strings.TrimPrefix(name, "/")}, name != ""
+		files := p.Content
+		if parsed.Server != "" {
+			files = p.ContentAt(parsed.Server, p.fileRequest(a))
+		}
+		return source{address: address, files: files, path: parsed.Name()}, parsed.IsPuppet()
 	case "http", "https":
 		if web, err := url.Parse(address); err == nil && web.Host != "" {
 			shown := url.URL{Scheme: web.Scheme, Host: web.Host, Path: web.Path}
@@ -82,7 +100,7 @@ func (p *policy) inspect(ctx context.Context, s source) (*origin, error) {
 		return p.inspectWeb(ctx, s)
 	}
 	if s.files == nil {
-		return nil, errors.New("this run has no modules to copy from")
+		return nil, errors.New("this run has no modules or file server to copy from")
 	}
 	info, err := s.files.Stat(ctx, s.path, p.follow)
 	if err != nil {
@@ -97,6 +115,9 @@ func (p *policy) inspect(ctx context.Context, s source) (*origin, error) {
 	}
 	if info.SHA256 != "" {
 		found.digests = map[string]string{"sha256": info.SHA256}
+	}
+	if isValidDigest(info.Checksum, info.Digest) {
+		found.digests = map[string]string{info.Checksum: info.Digest}
 	}
 	return found, nil
 }
@@ -155,7 +176,7 @@ func ReadSource(ctx context.Context, files resource.Provider, addresses value.Va
 	p := files.(*provider).readPolicy(a)
 	var sources []source
 	for _, address := range a.Texts("source") {
-		s, valid := p.parseSource(address)
+		s, valid := p.parseSource(a, address)
 		if !valid {
 			return "", false, errors.New("a source is an absolute path, or a puppet:, file:, http: or https: address")
 		}

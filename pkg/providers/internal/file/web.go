@@ -12,12 +12,12 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/pkg/providers/internal/tool"
+	"github.com/bunraku-project/bunraku/internal/node/httpclient"
 )
 
 func (p *provider) request(ctx context.Context, method string, s source) (*http.Response, error) {
 	if p.web == nil {
-		p.web = tool.NewWebClient()
+		p.web = httpclient.New(nil)
 	}
 	request, err := http.NewRequestWithContext(ctx, method, s.web.String(), http.NoBody)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/node/httpclient"
 	"github.com/bunraku-project/bunraku/internal/ruby/versioncmp"
 	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/tool"
@@ -208,7 +209,7 @@ func download(ctx context.Context, address, path string) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, http.NoBody)
 	if err == nil {
 		request.Close = true
-		response, err = tool.NewWebClient().Do(request)
+		response, err = httpclient.New(nil).Do(request)
 	}
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return failure.Err // The rest repeats the address, with any token in its query.

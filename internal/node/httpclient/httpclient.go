@@ -1,8 +1,10 @@
-package tool
+// Package httpclient makes the HTTP clients with which a run fetches files.
+package httpclient
 
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"net"
 	"net/http"
 	"net/url"
@@ -39,10 +41,11 @@ func proxyFor(request *http.Request) (*url.URL, error) {
 	return config.ProxyFunc()(request.URL)
 }
 
-// NewWebClient returns a client for downloads.
-func NewWebClient() *http.Client {
+// New returns a client. With a nil config, it trusts the system's authorities and shows no certificate.
+func New(config *tls.Config) *http.Client {
 	return &http.Client{Transport: &http.Transport{
-		Proxy: proxyFor,
+		Proxy:           proxyFor,
+		TLSClientConfig: config,
 		// Otherwise a .gz that is served with a Content-Encoding would arrive unpacked.
 		DisableCompression: true,
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
