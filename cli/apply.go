@@ -64,7 +64,7 @@ func (f *applyFlags) register(flags *pflag.FlagSet) {
 	registerRetention(flags, &f.retention)
 	f.former.register(flags)
 	f.fileServer.registerConfig(flags)
-	flags.StringVar(&f.puppetSSLDir, "puppet-ssldir", "", "Puppet's ssldir (`folder`), whose CA and certificate serve for puppet://HOST/ addresses (default CONFDIR/ssl)")
+	flags.StringVar(&f.puppetSSLDir, "puppet-ssldir", "", "Puppet's ssldir (`folder`), whose CA and certificate serve for puppet://HOST/ addresses (default as in puppet.conf)")
 	registerAcceptedTypes(flags, &f.acceptedTypes, f.environment.extra.allSchemas())
 	registerHooks(flags, &f.hooks)
 	flags.StringVarP(&f.code, "execute", "e", "", "`code` in place of a manifest")
@@ -114,7 +114,7 @@ func (f *applyFlags) apply(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	options := f.runOptions(env, node)
-	otherServers := f.otherServers(node.Name)
+	otherServers := f.otherServers(cmd.Flags(), node.Name)
 	defer otherServers.Close()
 	options.FileServer = otherServers.Source
 	eventLog, err := createEventFile(f.eventsFile, node.Name, f.environment.name, options.Noop)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/bunraku-project/bunraku/cli/internal/settings"
 	"github.com/bunraku-project/bunraku/internal/identity/nodeidentity"
 	"github.com/bunraku-project/bunraku/internal/node/localcontent"
 	"github.com/bunraku-project/bunraku/internal/node/remotecontent"
@@ -84,10 +85,29 @@ func (f *applyFlags) localFiles(env *lang.Environment, certname string) resource
 }
 
 // otherServers returns the client by which a run of `bunraku apply` asks other file servers, with this machine's certificate.
-func (f *applyFlags) otherServers(certname string) *remotecontent.Client {
+func (f *applyFlags) otherServers(flags *pflag.FlagSet, certname string) *remotecontent.Client {
 	identity := func() (tls.Certificate, []*x509.Certificate, error) {
-		puppetSSLDir := cmp.Or(f.puppetSSLDir, filepath.Join(f.environment.confDir, "ssl"))
+		puppetSSLDir, err := f.findPuppetSSLDir(flags)
+		if err != nil {
+			return tls.Certificate{}, nil, err
+		}
 		return nodeidentity.StoredForHTTPS(filepath.Join(f.run.VarDir, "ssl"), puppetSSLDir, certname)
 	}
 	return remotecontent.NewClient(identity, f.environment.name)
+}
+
+// findPuppetSSLDir reads puppet.conf only when another server is asked, so that no other run depends on that setting.
+func (f *applyFlags) findPuppetSSLDir(flags *pflag.FlagSet) (string, error) {
+	if f.puppetSSLDir != "" {
+		return f.puppetSSLDir, nil
+	}
+	confDir := ""
+	if flags.Changed("confdir") {
+		confDir = f.environment.confDir
+	}
+	puppet, err := settings.ReadPuppetAgent(flags, puppetLayouts(), confDir)
+	if err != nil {
+		return "", err
+	}
+	return puppet.SSLDir()
 }

@@ -70,7 +70,7 @@ modules/m/tree/leaf: 2 "" [] ""
 modules/m/tree/loop: 0 "." [] "the link leads back to a folder that holds it"
 modules/m/tree/outside: 0 "../../../secret" [] "path escapes from parent"
 modules/m/up/secret: 0 "" [] "path escapes from parent"
-secret: 0 "" [] "the mount 'secret' is not served: there is no fileserver.conf"
+secret: 0 "" [] "'secret' is not served: fileserver.conf has no such mount"
 `
 	if got.String() != want || len(s.origins) != 2 {
 		t.Errorf("%d files to publish; got:\n%swant:\n%s", len(s.origins), &got, want)

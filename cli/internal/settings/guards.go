@@ -73,6 +73,15 @@ func (p PuppetAgent) CatalogFolders() ([]string, error) {
 	return dirs, err
 }
 
+// SSLDir returns the folder of Puppet's certificates. If its place depends on an unknown vardir, that of Puppet's own packages counts.
+func (p PuppetAgent) SSLDir() (string, error) {
+	dirs, err := p.paths("ssldir", "")
+	if len(dirs) == 0 {
+		return "", err
+	}
+	return dirs[0], nil
+}
+
 // paths returns the value of a setting for each folder that may be the vardir.
 func (p PuppetAgent) paths(name, preset string) ([]string, error) {
 	e, found := p.conf.lookup(name)

@@ -59,7 +59,7 @@ func chooseLayout(layouts []Layout, confDir string) Layout {
 func sameMeaning(section string) []string {
 	switch section {
 	case userSection:
-		return []string{"noop", "postrun_command", "prerun_command", "skip_tags", "ssldir", "strict", "strict_variables", "tags"}
+		return []string{"noop", "postrun_command", "prerun_command", "skip_tags", "strict", "strict_variables", "tags"}
 	case "agent":
 		return []string{
 			"postrun_command", "prerun_command", "runtimeout", "strict_environment_mode", "use_cached_catalog",

@@ -34,7 +34,7 @@ func Serve(moduleDir func(name string) (string, bool), mounts func() (Mounts, er
 		}
 		place, err := known.Locate(name, certname, moduleDir)
 		if errors.Is(err, ErrNoMount) {
-			// Code that is written for a server often names such a mount before a module's file, and Puppet goes on to that.
+			// Code that is written for a server often names such a mount before a module's file, and `puppet apply` goes on to that.
 			return "", fmt.Errorf("%w: %w", err, fs.ErrNotExist)
 		}
 		return filepath.Join(place.Root, place.File), err

@@ -14,14 +14,14 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/diag"
 )
 
-// Mounts are the folders that fileserver.conf serves as puppet:///NAME. The zero value stands for there being no such file.
+// Mounts are the folders that fileserver.conf serves as puppet:///NAME. The zero value has none.
 type Mounts struct {
-	// paths holds each mount's folder as it is written, with any %h, %H and %d. It is nil if there is no file.
+	// paths holds each mount's folder as it is written, with any %h, %H and %d.
 	paths map[string]string
 }
 
-// ErrNoMount is for a mount that no fileserver.conf says anything about, since there is none.
-var ErrNoMount = errors.New("there is no fileserver.conf")
+// ErrNoMount is for a mount that is neither built in nor in fileserver.conf.
+var ErrNoMount = errors.New("fileserver.conf has no such mount")
 
 // ModuleFolder returns the folder of each module that a built-in mount serves, or "" for any other mount.
 func ModuleFolder(mount string) string {
@@ -119,9 +119,9 @@ func (m Mounts) Locate(name, certname string, moduleDir func(module string) (str
 	switch {
 	case isPluginMount(mount):
 		return Place{}, fmt.Errorf("the mount '%s' is not implemented as a resource's source", mount)
-	case m.paths == nil:
-		return Place{}, fmt.Errorf("the mount '%s' is not served: %w", mount, ErrNoMount)
-	case !found || rest != "" && !filepath.IsLocal(rest):
+	case !found:
+		return Place{}, fmt.Errorf("'%s' is not served: %w", mount, ErrNoMount)
+	case rest != "" && !filepath.IsLocal(rest):
 		return Place{}, fs.ErrNotExist
 	}
 	root, shared, err := expand(written, certname)

@@ -42,7 +42,7 @@ func TestAMountLeadsToTheNodesOwnFolder(t *testing.T) {
 		{"modules/ntp/ntp.conf", "web1", "ntp files/ntp.conf"},
 		{"scripts/ntp/sync.sh", "web1", "ntp scripts/sync.sh"},
 		{"full/key", "db1.example.com", "absent"},
-		{"unknown/key", "web1", "absent"},
+		{"unknown/key", "web1", "no such mount"},
 		{"modules/none/x", "web1", "absent"},
 		{"all/../web1/key", "web1", "absent"},
 		{"gone/key", "web1", "is missing"},
