@@ -96,5 +96,16 @@ module Puppet
 
     ignore :commands, :confine, :defaultfor, :desc, :doc=, :has_command, :has_feature, :has_features, :initvars,
            :mk_resource_methods, :notdefaultfor, :optional_commands
+
+    class << self
+      attr_accessor :resource_type
+    end
+
+    class Package < Provider; end
+
+    # The parent of providers that keep their resources as the lines of a file.
+    class ParsedFile < Provider
+      ignore :default_target=, :filetype=, :record_line, :text_line
+    end
   end
 end

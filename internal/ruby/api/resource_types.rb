@@ -78,9 +78,13 @@ module Puppet
         newparam(:provider) unless paramclass(:provider)
       end
 
-      def provide(name, _options = {})
+      # The provider's block is not run, but the type's file may call what the provider inherits from a class.
+      def provide(name, options = {})
         providify
-        declared_providers[name.to_sym] = subclass(Provider, name)
+        parent = options[:parent].is_a?(Class) ? options[:parent] : Provider
+        declared = subclass(parent, name)
+        declared.resource_type = self
+        declared_providers[name.to_sym] = declared
       end
 
       def provider(name)
