@@ -25,6 +25,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/registry"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/resources"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/schedule"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/selboolean"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/selmodule"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/service"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/sshauthorizedkey"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/sshkey"
@@ -62,6 +64,8 @@ func Types() []resource.Type {
 		{Schema: registry.ValueSchema, NewProvider: registry.NewValueProvider, DefaultProvider: always("registry")},
 		{Schema: resources.Schema, NewProvider: resources.NewProvider},
 		{Schema: schedule.Schema, NewProvider: schedule.NewProvider},
+		{Schema: selboolean.Schema, NewProvider: notOnWindows(selboolean.NewProvider), DefaultProvider: always("getsetsebool")},
+		{Schema: selmodule.Schema, NewProvider: notOnWindows(selmodule.NewProvider), DefaultProvider: always("semodule")},
 		{Schema: service.Schema, NewProvider: service.NewProvider, DefaultProvider: service.DefaultProvider},
 		{Schema: sshauthorizedkey.Schema, NewProvider: notOnWindows(sshauthorizedkey.NewProvider), ClaimsFiles: true, DefaultProvider: always("parsed")},
 		{Schema: sshkey.Schema, NewProvider: notOnWindows(sshkey.NewProvider), ClaimsFiles: true, DefaultProvider: always("parsed")},

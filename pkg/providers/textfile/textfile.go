@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/node/filebucket"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/selinux"
 	"github.com/bunraku-project/bunraku/pkg/providers/recorded"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/support/safefs"
@@ -26,6 +27,7 @@ const (
 // Files reads and writes text files for one provider in one run. It caches each file until that changes.
 type Files struct {
 	host     *resource.Host
+	labeler  *selinux.Labeler
 	known    map[string]snapshot
 	backedUp map[string]bool
 }
@@ -37,7 +39,7 @@ type snapshot struct {
 
 // New returns the files of a provider.
 func New(host *resource.Host) *Files {
-	return &Files{host: host, known: map[string]snapshot{}, backedUp: map[string]bool{}}
+	return &Files{host: host, labeler: selinux.NewLabeler(host), known: map[string]snapshot{}, backedUp: map[string]bool{}}
 }
 
 // Claim tells the ledger that the current resource manages a part of a file. Call it when the resource is read.
@@ -113,7 +115,7 @@ func readAll(entry *safefs.Entry) (string, error) {
 	return "", fmt.Errorf("%s is larger than %d MiB, the most that is edited in part", entry.Path(), maxFileBytes>>20)
 }
 
-// Write replaces a file in one step, and keeps its owner and mode.
+// Write replaces a file in one step, and keeps its owner, mode and SELinux label. A new file gets the policy's default label.
 func (f *Files) Write(ctx context.Context, path, text string) error {
 	return f.WriteAs(ctx, path, text, safefs.KeepAccess())
 }
@@ -125,7 +127,9 @@ func (f *Files) WriteAs(ctx context.Context, path, text string, access safefs.Ac
 		return err
 	}
 	defer entry.Close()
-	if info, err := entry.Stat(); err == nil && info.Kind != safefs.File {
+	info, err := entry.Stat()
+	isNew := safefs.IsMissing(err)
+	if err == nil && info.Kind != safefs.File {
 		return fmt.Errorf("%s is a %s, not a file", path, info.Kind)
 	}
 	if runtime.GOOS == "windows" && !strings.Contains(text, "\x00") { // Text with a NUL is in UTF-16.
@@ -135,10 +139,37 @@ func (f *Files) WriteAs(ctx context.Context, path, text string, access safefs.Ac
 	}
 	f.BackUp(ctx, path)
 	delete(f.known, path)
-	return recorded.Replace(f.host.Ledger, entry, safefs.Replacement{Access: access, Write: func(w io.Writer) error {
+	replacement := safefs.Replacement{Access: access, Write: func(w io.Writer) error {
 		_, err := io.WriteString(w, text)
 		return err
-	}}, "")
+	}}
+	if isNew && f.labeler.IsEnabled() {
+		replacement.Approve = func(temporary string) error { return f.labelNew(temporary, entry.Path()) }
+	}
+	return recorded.Replace(f.host.Ledger, entry, replacement, "")
+}
+
+// labelNew gives a temporary file the default SELinux label of the path that it is about to get.
+func (f *Files) labelNew(temporary, path string) error {
+	entry, err := safefs.Locate(temporary, false)
+	if err != nil {
+		return err
+	}
+	defer entry.Close()
+	return f.labeler.SetDefault(entry, path, safefs.File)
+}
+
+// Mkdir makes a directory, with the policy's default SELinux label.
+func (f *Files) Mkdir(path string, access safefs.Access) error {
+	entry, err := safefs.Locate(path, false)
+	if err != nil {
+		return err
+	}
+	defer entry.Close()
+	if err := entry.Mkdir(access); err != nil {
+		return err
+	}
+	return f.labeler.SetDefault(entry, entry.Path(), safefs.Directory)
 }
 
 // Remove deletes a file.

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/selinux"
 	"github.com/bunraku-project/bunraku/pkg/providers/recorded"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/support/command"
@@ -38,6 +39,12 @@ func (f *instance) Change(ctx context.Context, property resource.Property) error
 		return f.put(ctx, entry, found, safefs.File)
 	case "target":
 		return f.put(ctx, entry, found, safefs.Link)
+	case "seluser", "selrole", "seltype", "selrange":
+		label, err := f.wantedLabel(entry.Path(), found.Kind)
+		if err != nil {
+			return err
+		}
+		return selinux.Set(entry, label)
 	}
 	if onWindows {
 		security, err := f.wantedSecurity(entry, found.Kind, found)
@@ -94,6 +101,10 @@ func (f *instance) put(ctx context.Context, entry *safefs.Entry, found safefs.In
 	if err != nil {
 		return err
 	}
+	label, err := f.replacementLabel(entry, found, kind)
+	if err != nil {
+		return err
+	}
 	// makeRoom backs up what was found, and removes it if it cannot simply be renamed over. A
 	// file or a link can be renamed over anything but a directory.
 	makeRoom := func() error {
@@ -111,22 +122,28 @@ func (f *instance) put(ctx context.Context, entry *safefs.Entry, found safefs.In
 		return nil
 	}
 	if kind == safefs.File {
-		return f.write(ctx, entry, access, security, makeRoom)
+		return f.write(ctx, entry, access, security, label, makeRoom)
 	}
 	if err := makeRoom(); err != nil || kind == absent {
 		return err
 	}
 	if kind == safefs.Link {
-		return entry.Symlink(f.plan.target, access)
+		if err := entry.Symlink(f.plan.target, access); err != nil {
+			return err
+		}
+		return selinux.Set(entry, label)
 	}
 	if err := entry.Mkdir(access); err != nil {
+		return err
+	}
+	if err := selinux.Set(entry, label); err != nil {
 		return err
 	}
 	return secure(entry, security, kind)
 }
 
 // write leaves the old file alone until the new one is complete and valid.
-func (f *instance) write(ctx context.Context, entry *safefs.Entry, access safefs.Access, security *winacl.Wanted, makeRoom func() error) error {
+func (f *instance) write(ctx context.Context, entry *safefs.Entry, access safefs.Access, security *winacl.Wanted, label selinux.Label, makeRoom func() error) error {
 	content := opener(f.openWanted)
 	validate := f.validateCommand != "" && f.hasContent()
 	if validate && f.stagingDir != "" {
@@ -152,6 +169,9 @@ func (f *instance) write(ctx context.Context, entry *safefs.Entry, access safefs
 		sum = f.plan.digest
 	}
 	return recorded.Replace(f.Ledger, entry, safefs.Replacement{Access: access, Security: security, Write: f.writer(ctx, content), Approve: func(path string) error {
+		if err := labelTemporary(path, label); err != nil {
+			return err
+		}
 		if validate {
 			if err := f.validate(ctx, path); err != nil {
 				return err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/providers/internal/filetree"
+	"github.com/bunraku-project/bunraku/pkg/providers/internal/selinux"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 	"github.com/bunraku-project/bunraku/pkg/support/account"
 	"github.com/bunraku-project/bunraku/pkg/support/attributes"
@@ -26,6 +27,7 @@ const (
 type provider struct {
 	*resource.Host
 	users, groups *account.Table
+	labeler       *selinux.Labeler
 	isRoot        bool
 	// buffer serves every copy and digest of the run.
 	buffer []byte
@@ -44,6 +46,7 @@ func NewProvider(host *resource.Host) resource.Provider {
 		Host:    host,
 		users:   account.Users(),
 		groups:  account.Groups(),
+		labeler: selinux.NewLabeler(host),
 		isRoot:  os.Geteuid() == 0,
 		buffer:  make([]byte, 64<<10),
 		nearest: map[string]string{},
@@ -72,8 +75,9 @@ type policy struct {
 	sourcePermissions              string
 	validateCommand, validateToken string
 	stagingDir                     string
-	// label names an SELinux attribute that is given, if any is.
-	label string
+	// label has the parts of the SELinux label that are given.
+	label               selinux.Label
+	ignoresDefaultLabel bool
 }
 
 // instance is one file resource.
@@ -127,7 +131,6 @@ func (p *provider) readPolicy(a *attributes.Reader) *policy {
 	} else {
 		a.Choice("provider", "posix")
 	}
-	a.Bool("selinux_ignore_defaults", false)
 	policy := &policy{
 		provider:          p,
 		owners:            a.Texts("owner"),
@@ -154,11 +157,8 @@ func (p *provider) readPolicy(a *attributes.Reader) *policy {
 	if a.Has("staging_location") && !filepath.IsAbs(policy.stagingDir) {
 		a.Refuse("staging_location", "an absolute path")
 	}
-	for _, name := range []string{"seluser", "selrole", "seltype", "selrange"} {
-		if a.Has(name) {
-			policy.label = name
-		}
-	}
+	policy.label = readLabel(a)
+	policy.ignoresDefaultLabel = a.Bool("selinux_ignore_defaults", false)
 	return policy
 }
 

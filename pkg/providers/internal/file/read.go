@@ -3,7 +3,6 @@ package file
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"strconv"
@@ -32,9 +31,6 @@ type plan struct {
 
 // Read implements [resource.Instance].
 func (f *instance) Read(ctx context.Context) ([]resource.Property, error) {
-	if f.label != "" && selinuxIsOn() {
-		return nil, fmt.Errorf("%s is not implemented", f.label)
-	}
 	if err := f.makePlan(ctx); err != nil {
 		return nil, err
 	}
@@ -66,13 +62,9 @@ func (f *instance) Read(ctx context.Context) ([]resource.Property, error) {
 		properties, err = f.appendSecurity(properties, entry, found)
 	default:
 		properties = f.appendAccess(ctx, properties, found)
+		properties, err = f.appendLabel(properties, entry, found)
 	}
 	return f.appendAudited(properties, found), err
-}
-
-func selinuxIsOn() bool {
-	_, err := os.Stat("/sys/fs/selinux/enforce")
-	return err == nil
 }
 
 // makePlan decides whether a file, a directory or a link belongs at the path. If there is a source, that decides.

@@ -2,7 +2,7 @@
 //
 // declare.go reads the attributes. read.go works out what belongs at the path and compares it, with content.go for the content and
 // source.go for sources. change.go makes the change, after backup.go has kept what was there. recurse.go adds a resource for each
-// file below a recursive one. On Windows, security.go maps the owner, group and mode to an access list.
+// file below a recursive one. On Windows, security.go maps the owner, group and mode to an access list. label.go has the SELinux label.
 package file
 
 import (

@@ -63,13 +63,16 @@ type provider struct {
 	managers map[string]manager
 	// defaultBackEnd is the back end of a package that names no provider.
 	defaultBackEnd string
+	// modules caches what dnf knows of its modules.
+	modules *tool.Memo[map[string]moduleState]
 }
 
 // NewProvider returns the provider of packages.
 func NewProvider(host *resource.Host) resource.Provider {
 	debs := newDpkg(host)
 	rpms := newRPM(host)
-	return &provider{host: host, defaultBackEnd: DefaultProvider(host.Facts), managers: map[string]manager{
+	modules := tool.NewMemo[map[string]moduleState](host)
+	return &provider{host: host, defaultBackEnd: DefaultProvider(host.Facts), modules: modules, managers: map[string]manager{
 		"dpkg":    debs,
 		"apt":     newApt(host, debs),
 		"rpm":     rpms,
@@ -109,7 +112,11 @@ func DefaultProvider(facts *value.Hash) string {
 
 // Declare implements [resource.Provider].
 func (p *provider) Declare(_ context.Context, r *catalog.Resource) (resource.Instance, error) {
-	return p.declare(r)
+	pkg, err := p.declare(r)
+	if err == nil && pkg.backEnd == moduleBackEnd {
+		return p.declareModule(pkg, attributes.Read(r.Parameters))
+	}
+	return pkg, err
 }
 
 func (p *provider) declare(r *catalog.Resource) (*instance, error) {
@@ -175,7 +182,7 @@ func (p *instance) readEnsure(a *attributes.Reader, can features) {
 			}
 		case "":
 			a.Refuse("ensure", "a word or a version")
-		case purged, "disabled":
+		case purged, disabled:
 			if wanted != purged || !can.purges {
 				a.Fail("the provider %s cannot ensure that a package is %s", p.backEnd, wanted)
 			}

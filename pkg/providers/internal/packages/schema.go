@@ -2,7 +2,8 @@
 //
 // instance.go holds what all package managers share. Each manager (apt, dpkg, yum, rpm, zypper, pip, gem, and
 // Windows' installers) implements the interface in provider.go. batch.go installs consecutive packages with one
-// call, if a simulation shows that the result is the same as with one call each.
+// call, if a simulation shows that the result is the same as with one call each. dnfmodule.go stands apart,
+// since a module of dnf has streams and profiles in place of versions.
 package packages
 
 import (
@@ -13,7 +14,7 @@ import (
 var Schema = &resource.Schema{
 	Name:      "package",
 	Doc:       "A software package, as a package manager knows it.",
-	Providers: []string{"apt", "dnf", "dpkg", "gem", "pip", "pip2", "pip3", "rpm", "windows", "yum", "zypper"},
+	Providers: []string{"apt", "dnf", "dnfmodule", "dpkg", "gem", "pip", "pip2", "pip3", "rpm", "windows", "yum", "zypper"},
 	Attributes: []resource.Attribute{
 		{Name: "name", Namevar: true, Doc: "The name that the package manager uses."},
 		{Name: "provider", Namevar: true, Doc: "The package manager; one name may be declared once for each."},

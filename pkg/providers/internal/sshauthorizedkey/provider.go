@@ -149,12 +149,7 @@ func (k *instance) save(ctx context.Context, path, text string) error {
 		return fmt.Errorf("%s does not belong to %s, and so is written only with drop_privileges => false", path, k.user)
 	}
 	if _, err := safefs.Stat(filepath.Dir(path), true); safefs.IsMissing(err) && k.dropsPrivileges {
-		dir, err := safefs.Locate(filepath.Dir(path), false)
-		if err != nil {
-			return err
-		}
-		defer dir.Close()
-		if err := dir.Mkdir(access); err != nil {
+		if err := k.files.Mkdir(filepath.Dir(path), access); err != nil {
 			return err
 		}
 	}
