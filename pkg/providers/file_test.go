@@ -163,6 +163,25 @@ func TestWebSource(t *testing.T) {
 	site.Expect("the site", site.Tree("."), "a 644 body\nb 644 body\nc 644 body")
 }
 
+func TestChecksumETag(t *testing.T) {
+	const md5OfBody = "841a2d689ad86bd1611447453c22c6fc"
+	etags := map[string]string{"/md5": `"` + strings.ToUpper(md5OfBody) + `"`, "/sha256": `"` + sha("body") + `"`, "/weak": `W/"` + md5OfBody + `"`, "/opaque": `"5e-1f"`}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("ETag", etags[r.URL.Path])
+		w.Header().Set("Last-Modified", time.Unix(1500000000, 0).UTC().Format(http.TimeFormat))
+		_, _ = io.WriteString(w, "body")
+	}))
+	defer server.Close()
+	site := applytest.New(t)
+	// These are newer than their sources, so only a digest can show that they differ.
+	site.Put("md5=old", "sha256=old", "weak=old", "opaque=old", "unasked=old", "text=old", "copy=old")
+	site.Converge("$web = '"+server.URL+`' file { default: checksum => etag;
+		'~/md5': source => "$web/md5"; '~/sha256': source => "$web/sha256"; '~/weak': source => "$web/weak"; '~/opaque': source => "$web/opaque";
+		'~/unasked': source => "$web/md5", checksum => md5; '~/text': content => 'new'; '~/copy': source => '~/md5' }`,
+		"File[~/md5] content\nFile[~/sha256] content\nFile[~/text] content\nFile[~/copy] content")
+	site.Expect("the site", site.Tree("."), "copy 644 body\nmd5 644 body\nopaque 644 old\nsha256 644 body\ntext 644 new\nunasked 644 old\nweak 644 old")
+}
+
 type brokenBucket struct{ offered []resource.Backup }
 
 func (b *brokenBucket) Store(_ context.Context, backup resource.Backup) (string, error) {

@@ -1,6 +1,7 @@
 package file
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -51,6 +52,14 @@ func (f *instance) planChecksum() {
 	p := &f.plan
 	p.checksum = f.checksum
 	p.digest = f.checksumValue
+	if p.checksum == "etag" {
+		p.checksum = "md5"
+		if p.digest == "" && p.origin != nil && p.origin.web != nil {
+			// Without an ETag that is a digest, the source is compared as it is by default.
+			p.digest = p.origin.digests["etag"]
+			p.checksum = cmp.Or(etagChecksum(p.digest), "sha256")
+		}
+	}
 	if p.digest != "" || p.origin == nil {
 		return
 	}

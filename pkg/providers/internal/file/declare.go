@@ -137,7 +137,7 @@ func (p *provider) readPolicy(a *attributes.Reader) *policy {
 		groupNames:        a.Texts("group"),
 		modes:             readModes(a),
 		backup:            p.readBackup(a),
-		checksum:          a.Choice("checksum", "sha256", "sha256lite", "sha224", "sha384", "sha512", "sha1", "sha1lite", "md5", "md5lite", "mtime", "ctime", "none"),
+		checksum:          a.Choice("checksum", "sha256", "sha256lite", "sha224", "sha384", "sha512", "sha1", "sha1lite", "md5", "md5lite", "mtime", "ctime", "none", "etag"),
 		follow:            a.Choice("links", "manage", "follow") == "follow",
 		force:             a.Bool("force", false),
 		replace:           a.Bool("replace", true),

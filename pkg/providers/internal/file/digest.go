@@ -31,7 +31,7 @@ func newDigester(checksum string) (*digester, bool) {
 		d.wanted = liteLength
 	}
 	switch algorithm {
-	case "md5":
+	case "md5", "etag": // OpenVox takes etag to mean md5 unless the source is on the web.
 		d.hash = md5.New()
 	case "sha1":
 		d.hash = sha1.New()

@@ -27,7 +27,7 @@ var Schema = &resource.Schema{
 		{Name: "group", Property: true, Doc: "The owning group, by name or number; any of a list is accepted, and the first is set."},
 		{Name: "mode", Property: true, Doc: "The permissions as a string, in octal or chmod's symbols; an octal mode makes a readable directory searchable."},
 		{Name: "backup", Doc: "Where old content goes: the name of a filebucket, a suffix that starts with a dot, or false for nowhere."},
-		{Name: "checksum", Doc: "How content is compared with its source: sha256 by default, another digest, mtime, ctime or none."},
+		{Name: "checksum", Doc: "How content is compared with its source: sha256 by default, another digest, mtime, ctime, etag or none."},
 		{Name: "checksum_value", Property: true, Doc: "The digest that the content must have; a source that differs is refused."},
 		{Name: "force", Doc: "Whether a directory may be removed or replaced."},
 		{Name: "ignore", Doc: "Patterns for names that recursion neither copies nor purges."},

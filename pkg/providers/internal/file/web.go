@@ -59,7 +59,22 @@ func (p *provider) inspectWeb(ctx context.Context, s source) (*origin, error) {
 			found.digests[checksum] = sum
 		}
 	}
+	// A weak ETag starts with W/, and so is never a valid digest.
+	etag := strings.ToLower(strings.Trim(response.Header.Get("ETag"), `"`))
+	if etagChecksum(etag) != "" {
+		found.digests["etag"] = etag
+	}
 	return found, nil
+}
+
+// etagChecksum returns the checksum whose digests look like an ETag, or "" if there is none.
+func etagChecksum(etag string) string {
+	for _, checksum := range announcedChecksums {
+		if isValidDigest(checksum, etag) {
+			return checksum
+		}
+	}
+	return ""
 }
 
 // announcedChecksums are those that a source may give for itself, best first.
