@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	cloudevent "github.com/cloudevents/sdk-go/v2/event"
 	"github.com/cloudevents/sdk-go/v2/types"
@@ -31,7 +32,8 @@ type Event struct {
 	// Source is who made the event: see [NodeSource] and [ServiceSource].
 	Source string
 	Type   Type
-	// Subject names the resource, such as File[/etc/motd], if there is one.
+	// Subject names the resource, such as File[/etc/motd], if there is one. In JSON its control characters are
+	// written as escapes such as \n, so take a resource's exact title from the data.
 	Subject string
 	Time    time.Time
 
@@ -126,7 +128,7 @@ func (e Event) MarshalJSON() ([]byte, error) {
 		ID:          e.ID,
 		Source:      e.Source,
 		Type:        e.Type,
-		Subject:     e.Subject,
+		Subject:     escapeSubject(e.Subject),
 		Time:        e.Time,
 		Node:        e.Node,
 		RunID:       e.RunID,
@@ -135,6 +137,24 @@ func (e Event) MarshalJSON() ([]byte, error) {
 		ContentType: cloudevent.ApplicationJSON,
 		Data:        e.Data,
 	})
+}
+
+// escapeSubject writes the characters that CloudEvents forbids in an attribute as Go's escapes, such as \n and \x1b. Those
+// are the control characters and Unicode's noncharacters. A resource's title may hold any of them.
+func escapeSubject(subject string) string {
+	isForbidden := func(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Noncharacter_Code_Point, r) }
+	if !strings.ContainsFunc(subject, isForbidden) {
+		return subject
+	}
+	var escaped strings.Builder
+	for _, r := range rawtext.Show(subject) {
+		if isForbidden(r) {
+			escaped.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		} else {
+			escaped.WriteRune(r)
+		}
+	}
+	return escaped.String()
 }
 
 // UnmarshalJSON accepts a valid CloudEvent 1.0 whose data, if any, is JSON.

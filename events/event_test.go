@@ -133,3 +133,26 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestASubjectHasNoControlCharacter(t *testing.T) {
+	title := "a\n\x00\x1b\x7f\u0085\uffff é\\"
+	e, err := events.New(events.TypeResourceStarted, events.NodeSource("web"), events.ResourceStarted{Type: "Exec", Title: title})
+	if err != nil {
+		t.Fatal(err)
+	}
+	e.Subject = "Exec[" + title + "\xe9]"
+	// The reporter decodes an event and encodes it again, which must change nothing more.
+	for range 2 {
+		body, err := e.MarshalJSON()
+		if err == nil {
+			e, err = events.Decode(body)
+		}
+		if want := `Exec[a\n\x00\x1b\x7f\u0085\uffff é\\xe9]`; err != nil || e.Subject != want {
+			t.Fatalf("got %q, %v, want %q", e.Subject, err, want)
+		}
+	}
+	var data events.ResourceStarted
+	if err := e.DataAs(&data); err != nil || data.Title != title {
+		t.Errorf("the data has the title %q, %v", data.Title, err)
+	}
+}
