@@ -15,6 +15,11 @@ const (
 	puppetReportFormat = 12
 	// puppetVersion is the release whose behaviour and formats these are.
 	puppetVersion = "7.23.0"
+	// maxLogTagBytes bounds the tags that are copied from resources to their log lines. Without it, a small report with long
+	// tags and many lines could use up the server's memory. Lines past the bound have only their level as a tag.
+	maxLogTagBytes = 32 << 20
+	// bytesAroundTag is for the quotes and separators around a tag in YAML.
+	bytesAroundTag = 8
 )
 
 // PuppetReport returns the report in YAML, as Puppet's last_run_report.yaml has it.
@@ -74,32 +79,84 @@ func (r *Report) PuppetSummary() []byte {
 	return y.out
 }
 
-// writeLogs lists events among the messages, since tools that read Puppet's reports show only those.
-func (r *Report) writeLogs(y *yamlWriter) {
-	entries := slices.Clone(r.Logs)
+// PuppetLog is a line of the log in Puppet's form of a report.
+type PuppetLog struct {
+	Time    time.Time
+	Level   resource.Level
+	Message string
+	// Source names the resource, and perhaps its property. It is empty for a line about the run as a whole.
+	Source string
+	// ResourceTags are the tags of that resource, and must not be modified.
+	ResourceTags []string
+}
+
+// PuppetLogs returns the log in order of time. It lists events among the messages, since tools that read Puppet's reports
+// show only those.
+func (r *Report) PuppetLogs() []PuppetLog {
+	tags := make(map[string][]string, len(r.Resources))
+	for _, status := range r.Resources {
+		tags[status.Ref().String()] = status.Tags
+	}
+	var lines []PuppetLog
+	for _, entry := range r.Logs {
+		lines = append(lines, PuppetLog{
+			Time:         entry.Time,
+			Level:        entry.Level,
+			Message:      entry.Message,
+			Source:       entry.Resource,
+			ResourceTags: tags[entry.Resource],
+		})
+	}
 	for _, status := range r.Resources {
 		for _, event := range status.Events {
-			entry := LogEntry{Time: status.Started.Add(status.Duration), Level: cmp.Or(status.LogLevel, resource.Notice), Resource: status.Ref().String(), Message: event.Message}
-			if event.Status == EventFailure {
-				entry.Level = resource.Err
-			}
-			if event.Property != "" {
-				entry.Resource += "/" + event.Property
-			}
-			entries = append(entries, entry)
+			lines = append(lines, status.puppetLog(event))
 		}
 	}
 	if r.Error != "" {
-		entries = append(entries, LogEntry{Time: r.Started.Add(r.Duration), Level: resource.Err, Message: r.Error})
+		lines = append(lines, PuppetLog{Time: r.Started.Add(r.Duration), Level: resource.Err, Message: r.Error})
 	}
-	slices.SortStableFunc(entries, func(a, b LogEntry) int { return a.Time.Compare(b.Time) })
-	y.open("logs", len(entries), "[]")
-	for _, entry := range entries {
-		y.text("- level", string(entry.Level))
-		y.text("  message", entry.Message)
-		y.text("  source", cmp.Or(entry.Resource, "Bunraku"))
-		y.list("  tags", []string{string(entry.Level)})
-		y.time("  time", entry.Time)
+	slices.SortStableFunc(lines, func(a, b PuppetLog) int { return a.Time.Compare(b.Time) })
+	return lines
+}
+
+func (s *Status) puppetLog(event Event) PuppetLog {
+	line := PuppetLog{
+		Time:         s.Started.Add(s.Duration),
+		Level:        cmp.Or(s.LogLevel, resource.Notice),
+		Message:      event.Message,
+		Source:       s.Ref().String(),
+		ResourceTags: s.Tags,
+	}
+	if event.Status == EventFailure {
+		line.Level = resource.Err
+	}
+	if event.Property != "" {
+		line.Source += "/" + event.Property
+	}
+	return line
+}
+
+func (r *Report) writeLogs(y *yamlWriter) {
+	lines := r.PuppetLogs()
+	y.open("logs", len(lines), "[]")
+	tagBytes := 0
+	for _, line := range lines {
+		y.text("- level", string(line.Level))
+		y.text("  message", line.Message)
+		y.text("  source", cmp.Or(line.Source, "Bunraku"))
+		// Report processors such as tagmail choose lines by their tags, of which the level is one.
+		var tags []string
+		if tagBytes < maxLogTagBytes {
+			tags = line.ResourceTags
+		}
+		for _, tag := range tags {
+			tagBytes += len(tag) + bytesAroundTag
+		}
+		if !slices.Contains(tags, string(line.Level)) {
+			tags = append([]string{string(line.Level)}, tags...)
+		}
+		y.list("  tags", tags)
+		y.time("  time", line.Time)
 	}
 }
 

@@ -23,8 +23,10 @@ type Report struct {
 	// Drift is set if managed files had been edited by hand.
 	Drift *Drift `json:"drift,omitempty"`
 	// Resources are in the order in which they were applied. Containers are left out.
-	Resources []*Status  `json:"resources"`
-	Logs      []LogEntry `json:"logs,omitempty"`
+	Resources []*Status `json:"resources"`
+	// Unlisted counts the unchanged resources that Resources leaves out. It is 0 unless the report was read from elsewhere.
+	Unlisted int        `json:"unlisted,omitempty"`
+	Logs     []LogEntry `json:"logs,omitempty"`
 }
 
 // Status is what happened to one resource.
@@ -188,7 +190,7 @@ func (s *Status) counts() Counts {
 
 // Counts adds up the report.
 func (r *Report) Counts() Counts {
-	var sum Counts
+	sum := Counts{Total: r.Unlisted}
 	for _, status := range r.Resources {
 		c := status.counts()
 		sum.Total += c.Total

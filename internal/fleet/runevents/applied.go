@@ -25,7 +25,11 @@ func Applied(r events.Report) *apply.Report {
 		applied.Error = r.Error.Message
 	}
 	at := r.Started
+	listedUnchanged := 0
 	for _, result := range r.Resources {
+		if result.Outcome == events.OutcomeUnchanged {
+			listedUnchanged++
+		}
 		status := untranslate(result)
 		status.Tags = r.TagsOf(result)
 		// Earlier releases gave most resources no time. Such a resource began when the one before it ended.
@@ -33,6 +37,7 @@ func Applied(r events.Report) *apply.Report {
 		at = status.Started.Add(status.Duration)
 		applied.Resources = append(applied.Resources, status)
 	}
+	applied.Unlisted = max(r.Counts.Unchanged-listedUnchanged, 0)
 	for _, line := range r.Logs {
 		entry := apply.LogEntry{Time: cmp.Or(line.Time, r.Started), Level: resource.Level(line.Level), Message: line.Text}
 		if line.Type != "" {

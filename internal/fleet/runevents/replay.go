@@ -25,18 +25,20 @@ func Replay(applied *apply.Report, cached bool, emit func(events.Event)) events.
 	r.report.Cached = cached
 	r.report.CatalogVersion = bus.Clip(applied.CatalogVersion)
 	r.report.CatalogUUID = bus.Clip(applied.CatalogUUID)
+	r.report.Counts = events.Counts{Total: applied.Unlisted, Unchanged: applied.Unlisted}
 	end := applied.Started.Add(applied.Duration)
 	advance := func(to time.Time) {
 		if to.After(at) && !to.After(end) {
 			at = to
 		}
 	}
-	if applied.Error == "" || len(applied.Resources) > 0 {
+	total := len(applied.Resources) + applied.Unlisted
+	if applied.Error == "" || total > 0 {
 		started := events.RunStarted{
 			Environment: applied.Environment,
 			Noop:        applied.Noop,
 			Cached:      cached,
-			Total:       len(applied.Resources),
+			Total:       total,
 			Types:       map[string]int{},
 		}
 		for _, status := range applied.Resources {
