@@ -49,6 +49,10 @@ type CatalogRequest struct {
 	Run
 	// Environment is as in [PluginsRequest].
 	Environment string `json:"environment,omitempty"`
+	// MayRedirect says that the node understands [CatalogReply.Redirect]. Only Puppet's agent does.
+	MayRedirect bool `json:"may_redirect,omitempty"`
+	// ConfiguredEnvironment is the one in the settings of such a node, which is tried first if Environment does not exist.
+	ConfiguredEnvironment string `json:"configured_environment,omitempty"`
 	// Noop says that the catalog will not really be applied.
 	Noop bool `json:"noop,omitempty"`
 	// Preview says that the run only shows what the code would do, and so may have code that a job holds back.
@@ -70,6 +74,9 @@ type CatalogRequest struct {
 // CatalogReply holds either a catalog or the reason that there is none.
 type CatalogReply struct {
 	Environment string `json:"environment"`
+	// Redirect says that nothing was compiled, because the environment that the node asked for does not exist. The node
+	// should ask again for Environment.
+	Redirect bool `json:"redirect,omitempty"`
 	// Plugins is the [PluginsReply.Digest] of the code that was compiled. If the node
 	// synced others, it syncs and asks again. With an Error it may be empty.
 	Plugins string `json:"plugins,omitempty"`

@@ -145,6 +145,9 @@ func (s *Service) answer(ctx context.Context, node string, request api.CatalogRe
 	if err != nil {
 		return reply, err
 	}
+	if fallback := s.fallbackEnvironment(ctx, node, assigned, request); fallback != "" {
+		return api.CatalogReply{Environment: fallback, Redirect: true}, nil
+	}
 	stored := value.AppendJSON(nil, withTrusted(node, facts, extensions))
 	// Facts that could not be stored would leave older ones to answer queries.
 	if err := inventory.CheckFacts(len(stored)); err != nil {

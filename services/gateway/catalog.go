@@ -48,6 +48,12 @@ func (s *Service) postCatalog(r *request) error {
 	if reply.Error != nil {
 		return fail(http.StatusInternalServerError, "%s", reply.Error.Message)
 	}
+	if reply.Redirect {
+		s.cfg.Log.Warn().Str("node", r.node).Str("missing", compileRequest.Environment).Str("environment", reply.Environment).
+			Msg("sent a node to another environment, because the one that it asked for does not exist")
+		// An agent never applies a catalog of another environment than it asked for. It syncs that one's plugins and asks again.
+		return r.replyJSON(map[string]string{"name": r.node, "environment": reply.Environment})
+	}
 	contentType := typeRichJSON
 	if !strings.Contains(r.Header.Get("Accept"), typeRichJSON) {
 		contentType = typeJSON
@@ -103,6 +109,9 @@ func (r *request) parseCatalogRequest(body []byte) (compileRequest api.CatalogRe
 		Environment: r.query.Get("environment"),
 		Noop:        string(known.Noop) == "true",
 		Facts:       facts.Values,
+
+		MayRedirect:           form.Get("check_environment") == "true",
+		ConfiguredEnvironment: form.Get("configured_environment"),
 	}
 	if form.Has("environment") {
 		compileRequest.Environment = form.Get("environment")

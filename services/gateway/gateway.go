@@ -5,7 +5,7 @@
 // outlast a request is kept in JetStream, so any instance can answer any request.
 //
 // routes.go lists the endpoints and decides who may use them. catalog.go, files.go, backups.go,
-// report.go and certificates.go have the handlers.
+// report.go and certificates.go have the handlers. connections.go limits the connections.
 package gateway
 
 import (
@@ -145,8 +145,14 @@ func (s *Service) listen() error {
 		ReadTimeout:       headerTime,
 		WriteTimeout:      requestTime + headerTime,
 		IdleTimeout:       idleTime,
+		ConnContext:       withConnection,
 	}
-	secure := tls.NewListener(listener, &tls.Config{
+	refused := s.bus.NewMetric().NewCounter(prometheus.CounterOpts{
+		Name: "gateway_connections_refused_total",
+		Help: "Connections that were closed because their address had too many.",
+	})
+	limited := newLimitedListener(listener, defaultConnectionLimits(), refused.Inc)
+	secure := tls.NewListener(limited, &tls.Config{
 		MinVersion:         tls.VersionTLS13,
 		GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return s.identity.Load().config, nil },
 	})

@@ -44,6 +44,41 @@ func TestCatalogs(t *testing.T) {
 	web.catalog(200, "", `{"clientnoop":true}`)
 }
 
+func TestANodeIsSentOnFromAnEnvironmentThatIsGone(t *testing.T) {
+	s := startSite(t, map[string]string{"manifests/site.pp": "notify { 'a': }", "../staging/manifests/site.pp": "notify { 'b': }"})
+	web := s.enrol("web")
+	ask := func(status int, text, environment, fields string) {
+		t.Helper()
+		form := strings.Replace(catalogForm("web", "{}"), "environment=production", "environment="+environment, 1)
+		web.want(status, text, "POST", "/puppet/v3/catalog/web", form+fields)
+	}
+	const configured = "&check_environment=true&configured_environment="
+	ask(200, `{"environment":"production","name":"web"}`, "gone", configured+"gone")
+	ask(200, `{"environment":"staging","name":"web"}`, "gone", configured+"staging")
+	ask(200, `"title":"b"`, "staging", configured+"production")
+	// A client that does not check the environment would apply the empty catalog.
+	ask(500, "no environment 'gone'", "gone", "")
+	ask(500, "", "..", configured+"production")
+}
+
+func TestAReportCountsTheResourcesThatItLeavesOut(t *testing.T) {
+	s := startSite(t, emptySite())
+	s.enrol("web").want(200, "", "PUT", "/puppet/v3/report/web", `{"host": "web", "time": "2026-03-01T11:00:00Z", "status": "unchanged",
+		"resource_statuses": {}, "metrics": {"resources": {"values": [["total", "Total", 10]]},
+		"time": {"values": [["schedule", "Schedule", 0.1], ["filebucket", "Filebucket", 0.1]]}}}`)
+	watcher := events.NewClient(s.Connect(api.RoleWatch, "watcher"))
+	var stored events.Report
+	bustest.Check(t, watcher.Read(s.Ctx, events.Filter{Types: []events.Type{events.TypeReportStored}}, time.Unix(1, 0), func(e events.Event) error {
+		return e.DataAs(&stored)
+	}))
+	if stored.Counts != (events.Counts{Total: 3, Unchanged: 3}) {
+		t.Errorf("the counts are %+v", stored.Counts)
+	}
+	if total := runevents.Applied(stored).Counts().Total; total != 3 {
+		t.Errorf("report processors get a total of %d", total)
+	}
+}
+
 func TestLargeBodiesAreRefusedUnread(t *testing.T) {
 	s := startSite(t, emptySite())
 	config := s.enrol("web").transport.TLSClientConfig
@@ -100,6 +135,7 @@ func TestFiles(t *testing.T) {
 	web.get(200, "{sha256lite}"+blob.Digest([]byte(large[:512])), metadataOfLarge+"sha256lite")
 	web.get(200, fmt.Sprintf(`"mode":%d`, 0o644), metadataOfLarge+"none")
 	web.get(200, fmt.Sprintf(`"owner":%d`, os.Getuid()), metadataOfLarge+"none&source_permissions=use")
+	web.get(200, `{"type":"sha256","value":"{sha256}`+blob.Digest([]byte(large)), metadataOfLarge+"etag")
 	web.get(400, "not a type of checksum", metadataOfLarge+"crc")
 	web.get(400, "max_files", "file_metadatas/modules/m/tree?recurse=true&max_files=3")
 	web.get(400, "is a folder", "file_content/modules/m/tree")

@@ -66,6 +66,10 @@ func (s *Service) describe(r *request, name string, source api.Source) (m metada
 	}
 	var sum string
 	m.Checksum.Type = cmp.Or(r.query.Get("checksum_type"), "sha256")
+	if m.Checksum.Type == "etag" {
+		// With OpenVox's checksum => etag, the source chooses the digest, and the agent uses whichever the reply names.
+		m.Checksum.Type = "sha256"
+	}
 	switch {
 	case source.Link != "":
 		m.Type = "link"

@@ -111,6 +111,10 @@ func (s *Service) authorize(r *request, needs access) error {
 	if err := s.admit(r.ctx, r); err != nil {
 		return err
 	}
+	if !r.connection().assignToNode(r.node) {
+		r.w.Header().Set("Connection", "close")
+		return fail(http.StatusTooManyRequests, "%s has too many connections open", r.node)
+	}
 	if needs == namedNode {
 		return r.checkName("path", r.key)
 	}

@@ -4,7 +4,6 @@ package puppetreport
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -52,10 +51,8 @@ type reportJSON struct {
 	CatalogVersion json.RawMessage `json:"configuration_version"`
 	CatalogUUID    string          `json:"catalog_uuid"`
 	Metrics        struct {
-		Time struct {
-			// Values each hold a name, a label and a number.
-			Values [][3]json.RawMessage `json:"values"`
-		} `json:"time"`
+		Time      metricsJSON `json:"time"`
+		Resources metricsJSON `json:"resources"`
 	} `json:"metrics"`
 }
 
@@ -64,6 +61,16 @@ type logJSON struct {
 	Message string    `json:"message"`
 	Source  string    `json:"source"`
 	Time    time.Time `json:"time"`
+}
+
+// level returns the line's level. Puppet's levels above err, such as crit, count as err.
+func (l logJSON) level() resource.Level {
+	switch level := resource.Level(l.Level); level {
+	case resource.Debug, resource.Info, resource.Notice, resource.Warning:
+		return level
+	default:
+		return resource.Err
+	}
 }
 
 // Parse reads a report.
@@ -95,12 +102,8 @@ func Parse(body []byte) (*Report, error) {
 	if id, err := uuid.Parse(sent.Transaction); err == nil {
 		r.TransactionUUID = id.String()
 	}
-	for _, metric := range sent.Metrics.Time.Values {
-		var seconds float64
-		if string(metric[0]) == `"total"` && json.Unmarshal(metric[2], &seconds) == nil {
-			r.Duration = duration(seconds)
-		}
-	}
+	seconds, _ := sent.Metrics.Time.find("total")
+	r.Duration = duration(seconds)
 	bySource := map[string]*apply.Status{}
 	for _, one := range sent.Statuses {
 		if !one.builtIn() {
@@ -109,6 +112,7 @@ func Parse(body []byte) (*Report, error) {
 			bySource["/"+strings.Join(one.Path, "/")] = status
 		}
 	}
+	r.Unlisted = sent.countUnlisted(len(r.Resources))
 	for _, line := range sent.Logs {
 		r.addLog(line, bySource)
 	}
@@ -122,10 +126,7 @@ func duration(seconds float64) time.Duration {
 
 // addLog keeps a line, unless it repeats a change or is its diff.
 func (r *Report) addLog(line logJSON, bySource map[string]*apply.Status) {
-	entry := apply.LogEntry{Time: line.Time, Level: resource.Level(line.Level), Message: line.Message}
-	if !slices.Contains([]resource.Level{resource.Debug, resource.Info, resource.Notice, resource.Warning}, entry.Level) {
-		entry.Level = resource.Err
-	}
+	entry := apply.LogEntry{Time: line.Time, Level: line.level(), Message: line.Message}
 	status := bySource[line.Source]
 	property := ""
 	if last := strings.LastIndexByte(line.Source, '/'); status == nil && last > 0 {
@@ -147,17 +148,4 @@ func (r *Report) addLog(line logJSON, bySource map[string]*apply.Status) {
 		}
 	}
 	r.Logs = append(r.Logs, entry)
-}
-
-// problem returns the error that failed the run as a whole, or "". Falling back on the cached catalog counts as such a failure.
-func (r *Report) problem(sent reportJSON) string {
-	hasFailedResource := slices.ContainsFunc(r.Resources, func(s *apply.Status) bool { return s.Outcome() == apply.Failed })
-	if sent.Cached != "on_failure" && (sent.Status != "failed" || hasFailedResource && sent.Completed) {
-		return ""
-	}
-	var first string
-	if i := slices.IndexFunc(r.Logs, func(l apply.LogEntry) bool { return l.Level == resource.Err }); i >= 0 {
-		first = bus.Clip(r.Logs[i].Message)
-	}
-	return cmp.Or(first, "the Puppet agent's run failed, and its log does not say why")
 }
