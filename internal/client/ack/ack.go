@@ -29,8 +29,9 @@ type Loop struct {
 	Handle func(ctx context.Context, msg jetstream.Msg) error
 	// OnError hears of each message that is dropped or put back.
 	OnError func(error)
-	// Delay, if set, says how long a message that has been delivered so many times waits for the next.
-	Delay func(deliveries uint64) time.Duration
+	// Delay, if set, says how long a message that has been delivered so many times waits for the next. It is also given
+	// the handler's error.
+	Delay func(deliveries uint64, cause error) time.Duration
 }
 
 // Run reads until ctx ends, when it returns nil, or until the consumer or the
@@ -73,7 +74,7 @@ func (l Loop) settle(ctx context.Context, msg jetstream.Msg) {
 		err = msg.TermWithReason(ErrPoison.Error())
 	default:
 		l.OnError(fmt.Errorf("will retry a message on %s: %w", msg.Subject(), err))
-		err = msg.NakWithDelay(l.retryDelay(msg))
+		err = msg.NakWithDelay(l.retryDelay(msg, err))
 	}
 	if err != nil {
 		l.OnError(fmt.Errorf("acknowledging a message on %s: %w", msg.Subject(), err))
@@ -105,13 +106,13 @@ func keepAlive(msg jetstream.Msg, every time.Duration, done <-chan struct{}) {
 	}
 }
 
-func (l Loop) retryDelay(msg jetstream.Msg) time.Duration {
+func (l Loop) retryDelay(msg jetstream.Msg, cause error) time.Duration {
 	meta, err := msg.Metadata()
 	if err != nil {
 		return longestRetryDelay
 	}
 	if l.Delay != nil {
-		return l.Delay(meta.NumDelivered)
+		return l.Delay(meta.NumDelivered, cause)
 	}
 	return min(shortestRetryDelay<<min(meta.NumDelivered-1, 10), longestRetryDelay)
 }

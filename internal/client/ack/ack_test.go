@@ -60,7 +60,7 @@ func (q *queue) runUntil(last string, handle func(ctx context.Context, message s
 			return handle(ctx, message)
 		},
 		OnError: func(err error) { q.reported = append(q.reported, err.Error()) },
-		Delay:   func(uint64) time.Duration { return time.Millisecond },
+		Delay:   func(uint64, error) time.Duration { return time.Millisecond },
 	}
 	bustest.Check(q.t, loop.Run(ctx))
 }

@@ -22,7 +22,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/diag"
 )
 
-// maxBackoff is the longest pause between two attempts.
+// maxBackoff is the longest pause between two attempts, unless the receiver asks for a longer one.
 const maxBackoff = 5 * time.Minute
 
 // Action is one entry under "actions" in the rules file.
@@ -60,7 +60,7 @@ func kinds() map[string]kind {
 	all := []events.Type{events.TypeAlertRaised, events.TypeAlertCleared, events.TypeReportStored}
 	return map[string]kind{
 		"webhook": {on: all, parse: parseWebhook}, "slack": {on: all, parse: parseSlack}, "mail": {on: all, parse: parseMail}, "exec": {on: all, parse: parseExec},
-		"puppet_http": {on: all, parse: parsePuppetHTTP}, "ruby": {on: all, parse: parseRuby},
+		"puppet_http": {on: all, parse: parsePuppetHTTP}, "foreman": {on: all, parse: parseForeman}, "ruby": {on: all, parse: parseRuby},
 		"run": {on: raised, parse: parseRun}, "pause": {on: raised, parse: parsePause},
 	}
 }

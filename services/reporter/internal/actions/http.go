@@ -20,13 +20,23 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/pkg/apply"
 )
 
 // endpoint is where an action posts. Its address may be a secret, and so appears in no error.
-type endpoint struct{ url, urlFile, caFile string }
+type endpoint struct{ url, urlFile, caFile, certFile, keyFile string }
 
 func parseEndpoint(s *settings) endpoint {
-	e := endpoint{url: s.text("url"), urlFile: s.path("url_file", s.text("url_file")), caFile: s.path("ca_file", s.text("ca_file"))}
+	e := endpoint{
+		url:      s.text("url"),
+		urlFile:  s.path("url_file", s.text("url_file")),
+		caFile:   s.path("ca_file", s.text("ca_file")),
+		certFile: s.path("cert_file", s.text("cert_file")),
+		keyFile:  s.path("key_file", s.text("key_file")),
+	}
+	if (e.certFile == "") != (e.keyFile == "") {
+		s.fail("cert_file", "and 'key_file' go together")
+	}
 	if (e.url == "") == (e.urlFile == "") {
 		s.fail("url", "or 'url_file' is needed, and not both")
 	} else if e.url != "" && !isHTTP(e.url) {
@@ -54,6 +64,20 @@ func tlsConfigFor(caFile string) (*tls.Config, error) {
 	return config, err
 }
 
+// tlsConfig returns the TLS configuration for a post, with the client's certificate if there is one.
+func (e endpoint) tlsConfig() (*tls.Config, error) {
+	config, err := tlsConfigFor(e.caFile)
+	if err != nil || e.certFile == "" {
+		return config, err
+	}
+	certificate, err := tls.LoadX509KeyPair(e.certFile, e.keyFile)
+	if err != nil {
+		return nil, fmt.Errorf("reading cert_file and key_file: %w", err)
+	}
+	config.Certificates = []tls.Certificate{certificate}
+	return config, nil
+}
+
 func (e endpoint) post(ctx context.Context, header http.Header, body []byte) (err error) {
 	if e.urlFile != "" {
 		if e.url, err = readSecret(e.urlFile); err != nil {
@@ -67,7 +91,7 @@ func (e endpoint) post(ctx context.Context, header http.Header, body []byte) (er
 	request.Header = header
 	request.Header.Set("User-Agent", "bunraku")
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}
-	if transport.TLSClientConfig, err = tlsConfigFor(e.caFile); err != nil {
+	if transport.TLSClientConfig, err = e.tlsConfig(); err != nil {
 		return err
 	}
 	// A redirect would turn the post into a get, or carry the report elsewhere.
@@ -84,7 +108,7 @@ func (e endpoint) post(ctx context.Context, header http.Header, body []byte) (er
 	case code/100 == 2:
 		return nil
 	case code/100 == 5, code == http.StatusRequestTimeout, code == http.StatusTooManyRequests:
-		return err
+		return retryError{message: err.Error(), after: parseRetryAfter(response.Header, time.Now())}
 	default:
 		return markPermanent(err)
 	}
@@ -153,7 +177,7 @@ func parseSlack(s *settings) deliverer {
 // parsePuppetHTTP returns an action that posts the report as Puppet's processor "http" does.
 func parsePuppetHTTP(s *settings) deliverer {
 	to := parseEndpoint(s)
-	return withPuppetReport(func(ctx context.Context, report []byte) error {
-		return to.post(ctx, contentTypeHeader("application/x-yaml"), report)
+	return withReport(func(ctx context.Context, report *apply.Report) error {
+		return to.post(ctx, contentTypeHeader("application/x-yaml"), report.PuppetReport())
 	})
 }

@@ -117,10 +117,7 @@ func (m mailer) send(ctx context.Context, message []byte) error {
 		err = client.StartTLS(secure)
 	}
 	if err == nil && m.username != "" {
-		var password string
-		if password, err = readSecret(m.passwordFile); err == nil {
-			err = client.Auth(smtp.PlainAuth("", m.username, password, m.host))
-		}
+		err = m.logIn(client, plain.RemoteAddr())
 	}
 	if err != nil {
 		return err

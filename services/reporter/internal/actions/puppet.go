@@ -10,6 +10,7 @@ import (
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/fleet/runevents"
 	"github.com/bunraku-project/bunraku/internal/ruby/worker"
+	"github.com/bunraku-project/bunraku/pkg/apply"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -21,9 +22,9 @@ func (d *delivery) requireReport(ctx context.Context) (*events.Report, error) {
 	return report, err
 }
 
-// withPuppetReport makes an action from a function that takes a report in Puppet's YAML. The action does nothing for an alert
+// withReport makes an action from a function that takes a report. The action does nothing for an alert
 // that is not about a report.
-func withPuppetReport(process func(ctx context.Context, report []byte) error) deliverer {
+func withReport(process func(ctx context.Context, report *apply.Report) error) deliverer {
 	return func(ctx context.Context, d *delivery) error {
 		if !d.aboutReport {
 			return nil
@@ -32,7 +33,7 @@ func withPuppetReport(process func(ctx context.Context, report []byte) error) de
 		if err != nil {
 			return err
 		}
-		return process(ctx, runevents.Applied(*report).PuppetReport())
+		return process(ctx, runevents.Applied(*report))
 	}
 }
 
@@ -45,7 +46,7 @@ func parseRuby(s *settings) deliverer {
 	if strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_") != "" {
 		s.fail("processor", "is the name of a file in lib/puppet/reports, without .rb")
 	}
-	return withPuppetReport(func(ctx context.Context, report []byte) error {
+	return withReport(func(ctx context.Context, report *apply.Report) error {
 		lib := filepath.Join(module, "lib")
 		process, err := worker.Start(worker.Options{LibDirs: []string{lib}, Limit: time.Hour})
 		if err != nil {
@@ -57,7 +58,7 @@ func parseRuby(s *settings) deliverer {
 		_, err = process.Call(ctx, func(_ string, args value.Array) (value.Value, error) {
 			logged = errors.Join(logged, errors.New(args[0].String()))
 			return value.Undef{}, nil
-		}, "process_report", value.String(filepath.Join(lib, "puppet", "reports", name+".rb")), value.String(confDir), value.String(report))
+		}, "process_report", value.String(filepath.Join(lib, "puppet", "reports", name+".rb")), value.String(confDir), value.String(report.PuppetReport()))
 		return errors.Join(err, logged)
 	})
 }

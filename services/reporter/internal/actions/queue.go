@@ -151,9 +151,9 @@ func (q *Queue) work(ctx context.Context, name string) {
 			Consumer: consumer,
 			OnError:  warn,
 			Handle:   func(ctx context.Context, msg jetstream.Msg) error { return q.attempt(ctx, name, msg) },
-			Delay: func(attempts uint64) time.Duration {
+			Delay: func(attempts uint64, cause error) time.Duration {
 				a, _ := q.action(name)
-				return a.delay(attempts)
+				return max(a.delay(attempts), requestedPause(cause))
 			},
 		}.Run(ctx)
 	}
@@ -185,7 +185,7 @@ func (q *Queue) attempt(ctx context.Context, name string, msg jetstream.Msg) err
 	case ctx.Err() != nil || !errors.Is(err, ack.ErrPoison) && meta.NumDelivered < uint64(a.attempts):
 		q.attempts.WithLabelValues(name, "retried").Inc()
 		// The error is copied so that it no longer counts as permanent, which would drop the delivery without a dead letter.
-		return errors.New(err.Error())
+		return retryError{message: err.Error(), after: requestedPause(err)}
 	}
 	q.attempts.WithLabelValues(name, "dead").Inc()
 	return q.storeDeadLetter(ctx, name, p, meta, err)

@@ -114,10 +114,11 @@ func TestMistakesInSettingsAreLocated(t *testing.T) {
 	for text, want := range map[string]string{
 		"pause":                        "1:1: an action is a set of keys",
 		"url: x":                       "1:1: 'type' is missing",
-		"type: slak":                   "1:7: 'type' is one of exec, mail, pause, puppet_http, ruby, run, slack, webhook, not \"slak\"; did you mean 'slack'",
+		"type: slak":                   "1:7: 'type' is one of exec, foreman, mail, pause, puppet_http, ruby, run, slack, webhook, not \"slak\"; did you mean 'slack'",
 		"type: slack\nurll: https://a": "2:1: this type of action has no setting 'urll'; did you mean 'url'",
 		"type: slack\nurl: a.example":  "2:6: 'url' must start with",
 		"type: slack\nurl: http://a\nurl: http://b":   "3:1: 'url' is set twice",
+		"type: foreman\nurl: http://a\ncert_file: /a": "3:12: 'cert_file' and 'key_file' go together",
 		"type: webhook\nurl: http://a":                "1:1: 'secret_file' is missing",
 		"type: exec\ncommand: [notify.sh, a]":         "2:10: 'command' needs an absolute path",
 		"type: exec\ncommand: /a\ntimeout: 30":        "3:10: 'timeout' is a length of time",
