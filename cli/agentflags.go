@@ -37,7 +37,7 @@ type agentFlags struct {
 
 func (f *agentFlags) register(flags *pflag.FlagSet) {
 	f.identity.WaitForCert = 2 * time.Minute
-	f.run.RunInterval = 30 * time.Minute
+	f.run.RunInterval = defaultRunInterval
 	flags.StringSliceVar(&f.identity.Servers, "server", nil, "the bus's `addresses`, as HOST:PORT,...; the node remembers them")
 	flags.StringVar(&f.identity.Token, "token", "", "a one-time `token` to enrol with")
 	flags.StringVar(&f.identity.CAFingerprint, "ca-fingerprint", "", "the CA's `fingerprint`, to enrol with no token")
@@ -152,6 +152,9 @@ func (f *agentFlags) complete(cmd *cobra.Command) (err error) {
 	f.identity.CSRAttributes = cmp.Or(f.identity.CSRAttributes, filepath.Join(f.confDir, "csr_attributes.yaml"))
 	return err
 }
+
+// defaultRunInterval is the same as in Puppet.
+const defaultRunInterval = 30 * time.Minute
 
 // runInterval is the value of --runinterval, in which "never" is zero.
 type runInterval time.Duration

@@ -93,6 +93,9 @@ func (f *agentFlags) codeSettings(certname string, servers []string) *value.Hash
 	putConfDir(settings, f.confDir)
 	putNodeFolders(settings, f.run.VarDir)
 	putPaths(settings, "ssldir", f.identity.SSLDir)
+	if _, err := os.Stat(filepath.Join(f.identity.PuppetSSLDir, "certs", certname+".pem")); err == nil && f.identity.PuppetSSLDir != "" {
+		putPuppetCertificates(settings, f.identity.PuppetSSLDir, certname)
+	}
 	putPaths(settings, "csr_attributes", f.identity.CSRAttributes)
 	putPaths(settings, "codedir", defaultCodeDir)
 	putPaths(settings, "environmentpath", filepath.Join(defaultCodeDir, "environments"))
@@ -108,6 +111,38 @@ func (f *agentFlags) codeSettings(certname string, servers []string) *value.Hash
 	settings.Put("tags", value.String(strings.Join(f.run.Tags, ",")))
 	settings.Put("skip_tags", value.String(strings.Join(f.run.SkipTags, ",")))
 	settings.Put("preprocess_deferred", value.Boolean(f.preprocessDeferred))
+	return settings
+}
+
+// putPuppetCertificates sets the places of the certificate that a node has from Puppet. Code points other programs to those files,
+// and Bunraku's own folder has none in that form.
+func putPuppetCertificates(settings *value.Hash, sslDir, certname string) {
+	putPaths(settings, "ssldir", sslDir)
+	for _, place := range []struct{ setting, path string }{
+		{setting: "certdir", path: "certs"},
+		{setting: "localcacert", path: "certs/ca.pem"},
+		{setting: "hostcert", path: "certs/" + certname + ".pem"},
+		{setting: "hostcrl", path: "crl.pem"},
+		{setting: "privatedir", path: "private"},
+		{setting: "privatekeydir", path: "private_keys"},
+		{setting: "hostprivkey", path: "private_keys/" + certname + ".pem"},
+		{setting: "publickeydir", path: "public_keys"},
+		{setting: "hostpubkey", path: "public_keys/" + certname + ".pem"},
+		{setting: "requestdir", path: "certificate_requests"},
+	} {
+		putPaths(settings, place.setting, filepath.Join(sslDir, place.path))
+	}
+}
+
+// takenOverSettings returns the settings that an agent would have on this machine, once it has taken over from Puppet's.
+func takenOverSettings(confDir, varDir string) *value.Hash {
+	var f agentFlags
+	f.confDir = confDir
+	f.run.VarDir = varDir
+	f.run.RunInterval = defaultRunInterval
+	f.identity.CSRAttributes = filepath.Join(confDir, "csr_attributes.yaml")
+	settings := f.codeSettings(facts.HostName(), []string{facts.HostName()})
+	putPuppetCertificates(settings, filepath.Join(confDir, "ssl"), facts.HostName())
 	return settings
 }
 

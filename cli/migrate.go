@@ -17,11 +17,14 @@ import (
 	"github.com/bunraku-project/bunraku/internal/node/factfile"
 	"github.com/bunraku-project/bunraku/internal/terminal"
 	"github.com/bunraku-project/bunraku/pkg/lang"
+	"github.com/bunraku-project/bunraku/pkg/value"
+	"github.com/bunraku-project/bunraku/services/compiler"
 )
 
 type migrateFlags struct {
 	code                                       environmentFlags
 	preview                                    previewFlags
+	fileServer                                 fileServerFlags
 	facts, catalogs, puppetRuby, externalNodes string
 	asJSON, all                                bool
 }
@@ -31,10 +34,11 @@ func newMigrateCommand(extra Options) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "migrate DIR [NODE|PATTERN...]",
 		Short: "Check a control repository, and compare its catalogs with Puppet's",
-		Long: `Say what in a control repository runs natively, what needs Ruby, and what is unsupported.
+		Long: `Say what in a control repository runs natively, what needs Ruby, and what is unsupported. The custom facts run on this machine.
 With --facts, also compile each node, and compare its catalog with that of the installed Puppet, or with one that Puppet saved.
+Then say what an agent could not apply, and what each node needs installed.
 
-The exit status is 0 if nothing is unsupported and every node is identical, 2 if not, and 1 if the check could not be made.`,
+The exit status is 0 if nothing is unsupported and every node is identical and can be applied, 2 if not, and 1 if the check could not be made.`,
 		Example: `  bunraku migrate control-repo
   bunraku migrate control-repo --facts puppetdb.tgz
   bunraku migrate control-repo --facts facts --catalogs catalogs 'web*'`,
@@ -46,6 +50,8 @@ The exit status is 0 if nothing is unsupported and every node is identical, 2 if
 	f.code.registerDialect(flags)
 	flags.StringVar(&f.code.name, "environment", defaultEnvironment, "the `name` that the code is compiled under")
 	f.preview.register(flags)
+	f.fileServer.registerConfig(flags)
+	f.fileServer.registerNames(flags)
 	flags.StringVar(&f.facts, "facts", "", "a folder of fact files, or a PuppetDB export (`path`)")
 	flags.StringVar(&f.catalogs, "catalogs", "", "a `folder` of Puppet's catalogs, as NODE.json, in place of the installed Puppet")
 	flags.StringVar(&f.puppetRuby, "puppet-ruby", "", "the Ruby (`program`) that has Puppet's library (default that of Puppet's package, or ruby)")
@@ -69,7 +75,7 @@ func (f *migrateFlags) migrate(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	f.preview.addTo(&options, cmd)
-	env, err := lang.OpenEnvironment(options)
+	env, unlisted, err := openWithPuppetfile(&options)
 	if err != nil {
 		return err
 	}
@@ -84,12 +90,24 @@ func (f *migrateFlags) migrate(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	report := migrate.NewReport(options.Dir, survey)
-	if f.facts != "" {
-		if err := f.compare(cmd, env, options, args[1:], report); err != nil {
-			return err
-		}
+	report := migrate.NewReport(options.Dir, env.ModuleDirs(), survey)
+	report.AddFindings(unlisted...)
+	// Some facts keep a cache in the vardir, and this machine's own must stay as it is.
+	varDir, err := os.MkdirTemp("", "bunraku-migrate")
+	if err != nil {
+		return err
 	}
+	defer func() { _ = os.RemoveAll(varDir) }()
+	customFacts, err := migrate.NewCustomFacts(cmd.Context(), env, takenOverSettings(f.code.confDir, varDir), factInspector{f.code.extra.allTypes()})
+	if err != nil {
+		return err
+	}
+	if f.facts == "" {
+		customFacts.TryHere(cmd.Context())
+	} else if err := f.compare(cmd, env, options, args[1:], customFacts, report); err != nil {
+		return err
+	}
+	report.AddFindings(customFacts.Findings()...)
 	if f.asJSON {
 		err = printIndented(cmd.OutOrStdout(), report)
 	} else {
@@ -101,7 +119,42 @@ func (f *migrateFlags) migrate(cmd *cobra.Command, args []string) error {
 	return err
 }
 
-func (f *migrateFlags) compare(cmd *cobra.Command, env *lang.Environment, options lang.Options, patterns []string, report *migrate.Report) error {
+// openWithPuppetfile opens a control repository. If its Puppetfile installs modules off the module path, the check includes them, and
+// a finding says that a server would not.
+func openWithPuppetfile(options *lang.Options) (*lang.Environment, []lang.SurveyFinding, error) {
+	env, err := lang.OpenEnvironment(*options)
+	if err != nil {
+		return nil, nil, err
+	}
+	unlisted := env.UnlistedModuleDirs()
+	if len(unlisted) == 0 {
+		return env, nil, nil
+	}
+	var findings []lang.SurveyFinding
+	for _, dir := range unlisted {
+		findings = append(findings, lang.SurveyFinding{
+			Unsupported: true,
+			What:        "the moduledir " + dir + " is not on the module path; add it to modulepath in environment.conf",
+			File:        filepath.Join(options.Dir, "Puppetfile"),
+		})
+	}
+	options.ModulePath = append(env.ModulePath(), unlisted...)
+	env.Close()
+	env, err = lang.OpenEnvironment(*options)
+	return env, findings, err
+}
+
+// newSourceFinder finds files as a server on this machine would.
+func (f *migrateFlags) newSourceFinder(env *lang.Environment, serverFacts *value.Hash) (*compiler.SourceFinder, error) {
+	config, err := f.fileServer.configFile(f.code.confDir)
+	if err != nil {
+		return nil, err
+	}
+	serverName, _ := serverFacts.Lookup("servername")
+	return compiler.NewSourceFinder(compiler.Config{FileServerConfig: config, OwnServers: append(f.fileServer.names, serverName.String())}, env.ModuleDirs())
+}
+
+func (f *migrateFlags) compare(cmd *cobra.Command, env *lang.Environment, options lang.Options, patterns []string, customFacts *migrate.CustomFacts, report *migrate.Report) error {
 	fleet, err := factfile.ReadNodes(f.facts)
 	if err != nil {
 		return err
@@ -114,7 +167,18 @@ func (f *migrateFlags) compare(cmd *cobra.Command, env *lang.Environment, option
 	chosen := slices.DeleteFunc(slices.Clone(fleet), func(node factfile.Node) bool {
 		return len(patterns) > 0 && !slices.ContainsFunc(patterns, func(pattern string) bool { return selector.Fits(pattern, node.Name) })
 	})
+	serverFacts, err := compiler.ServerFacts(cmd.Context())
+	if err != nil {
+		return err
+	}
+	sources, err := f.newSourceFinder(env, serverFacts)
+	if err != nil {
+		return err
+	}
 	comparison := migrate.Comparison{
+		ServerFacts: serverFacts,
+		Sources:     sources,
+		CustomFacts: customFacts,
 		Code:        env,
 		Types:       f.code.extra.allTypes(),
 		Environment: options.Name,
@@ -140,7 +204,7 @@ func (f *migrateFlags) compare(cmd *cobra.Command, env *lang.Environment, option
 		if err != nil {
 			return cmp.Or(cmd.Context().Err(), err)
 		}
-		report.Nodes = append(report.Nodes, result)
+		report.AddNode(result)
 		draw(len(report.Nodes))
 	}
 	return nil

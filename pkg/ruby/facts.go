@@ -34,6 +34,8 @@ type Facts struct {
 	// Log receives messages at Puppet's levels. At the extra level "ruby" it is told
 	// whether each file ran in the interpreter or in a worker.
 	Log func(level, message string)
+	// InWorker, if set, is told of each file that the interpreter could not run, and that went to real Ruby.
+	InWorker func(file string)
 }
 
 // Gather returns the custom facts, which can read the others. One that could not
@@ -70,6 +72,9 @@ func (f Facts) Gather(ctx context.Context, builtIn, external *value.Hash) (*valu
 	found, err := g.all()
 	for _, usage := range g.session.Usage() {
 		f.Log("ruby", usage.String())
+		if f.InWorker != nil && plugin.IsRefusal(usage.Refusal) {
+			f.InWorker(usage.File)
+		}
 	}
 	if err == nil {
 		err = context.Cause(ctx)

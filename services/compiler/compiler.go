@@ -54,7 +54,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	if err := cfg.complete(); err != nil {
 		return nil, err
 	}
-	serverFacts, err := gatherServerFacts(ctx)
+	serverFacts, err := ServerFacts(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// gatherServerFacts returns $server_facts, less the environment.
-func gatherServerFacts(ctx context.Context) (*value.Hash, error) {
+// ServerFacts returns $server_facts, less the environment.
+func ServerFacts(ctx context.Context) (*value.Hash, error) {
 	own, err := facts.Gather(ctx, facts.Options{})
 	if err != nil {
 		return nil, fmt.Errorf("gathering the server's facts: %w", err)

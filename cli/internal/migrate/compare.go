@@ -4,12 +4,9 @@ package migrate
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -56,6 +53,8 @@ type Node struct {
 	Reason string `json:"reason,omitempty"`
 	// Obstacles are the parts of the catalog that Bunraku's agent would refuse or fail to apply.
 	Obstacles []string `json:"obstacles,omitempty"`
+	// Needs lists what the node must have beside Bunraku. It is nil, and not empty, if that is not known.
+	Needs []string `json:"needs"`
 	// Limits say what the comparison could not see.
 	Limits []string `json:"limits,omitempty"`
 }
@@ -69,6 +68,10 @@ type Comparison struct {
 	Fleet       []factfile.Node
 	// Classifier is a command, or nil.
 	Classifier []string
+	// ServerFacts are those of this machine, which stands in for the server.
+	ServerFacts *value.Hash
+	Sources     *compiler.SourceFinder
+	CustomFacts *CustomFacts
 
 	// exports are those of the whole fleet by type, once a node has needed them.
 	exports map[string][]lang.Export
@@ -90,6 +93,10 @@ func (c *Comparison) Compare(ctx context.Context, saved factfile.Node) (Node, er
 	if err != nil {
 		return result, err
 	}
+	if theirs != nil {
+		// A title that is not UTF-8 cannot be sent, and then shows as a difference.
+		_, _ = asSent(theirs)
+	}
 	var decrypted []string
 	node.Decrypted = func(plaintext string) { decrypted = append(decrypted, plaintext) }
 	ours, err := c.compile(ctx, node, &result)
@@ -106,23 +113,22 @@ func (c *Comparison) Compare(ctx context.Context, saved factfile.Node) (Node, er
 		}
 		return result, ctx.Err()
 	}
-	difference, refusals := impact.Contrast(ctx, node.Facts, impact.Outcome{Catalog: cmp.Or(theirs, ours)}, outcome)
-	result.Difference = difference
-	if theirs != nil && difference.IsEmpty() {
-		result.Verdict = Identical
+	if theirs != nil {
+		result.Difference = impact.Contrast(ctx, node.Facts, impact.Outcome{Catalog: theirs}, outcome)
+		if result.Difference.IsEmpty() {
+			result.Verdict = Identical
+		}
 	}
-	result.Obstacles = append(c.missingProviders(node, ours), refusals...)
+	c.rehearse(ctx, node, outcome, &result)
 	return result, ctx.Err()
 }
 
 func (c *Comparison) describe(ctx context.Context, saved factfile.Node) (lang.Node, error) {
 	node := lang.Node{
-		Name:    saved.Name,
-		Facts:   saved.Facts,
-		Trusted: value.NewHash(2).Put("authenticated", value.String("remote")).Put("extensions", saved.Extensions.Clone()),
-	}
-	if _, saved := c.Puppet.(SavedCatalogs); saved {
-		node.Query = impactreport.Saved(c.Fleet).Query
+		Name:        saved.Name,
+		Facts:       saved.Facts,
+		ServerFacts: c.ServerFacts,
+		Trusted:     value.NewHash(2).Put("authenticated", value.String("remote")).Put("extensions", saved.Extensions.Clone()),
 	}
 	if len(c.Classifier) == 0 {
 		return node, nil
@@ -153,32 +159,50 @@ func (c *Comparison) describe(ctx context.Context, saved factfile.Node) (lang.No
 	return node, nil
 }
 
-// compile returns the catalog as an agent would read it.
+// compile compiles a node as the reference did. Saved catalogs come from a server with a store of exports, and a Puppet that is
+// started here has none.
 func (c *Comparison) compile(ctx context.Context, node lang.Node, result *Node) (*catalog.Catalog, error) {
-	// Saved catalogs come from a server with a store of exports, and a Puppet that is started here has none.
-	var source lang.ExportSource
 	if _, saved := c.Puppet.(SavedCatalogs); saved {
-		source = c.fleetExports
-		node.Query = func(ctx context.Context, written value.Value) (value.Array, error) {
-			result.Limits = []string{impactreport.QueryLimit}
-			return impactreport.Saved(c.Fleet).Query(ctx, written)
-		}
-	} else {
-		node.Log = func(m lang.Message) {
-			if m.Level == "warning" && strings.Contains(m.Text, "no store of exports") {
-				result.Limits = []string{"Exported resources were not compared, since Puppet has no PuppetDB here. Saved catalogs would show them."}
-			}
+		return c.compileAsServer(ctx, node, result)
+	}
+	node.Log = func(m lang.Message) {
+		if m.Level == "warning" && strings.Contains(m.Text, "no store of exports") {
+			result.addLimit("Exported resources were not compared, since Puppet has no PuppetDB here. Saved catalogs would show them.")
 		}
 	}
-	compiled, _, err := c.Code.CompileWithExports(ctx, node, source)
+	compiled, err := c.Code.Compile(ctx, node)
 	if err != nil {
 		return nil, err
 	}
-	encoded, err := compiled.MarshalJSON()
+	return asSent(compiled)
+}
+
+// compileAsServer compiles a node with the fleet's exports, and with queries.
+func (c *Comparison) compileAsServer(ctx context.Context, node lang.Node, result *Node) (*catalog.Catalog, error) {
+	node.Query = func(ctx context.Context, written value.Value) (value.Array, error) {
+		result.addLimit(impactreport.QueryLimit)
+		return impactreport.Saved(c.Fleet).Query(ctx, written)
+	}
+	compiled, _, err := c.Code.CompileWithExports(ctx, node, c.fleetExports)
 	if err != nil {
 		return nil, err
 	}
-	return compiled, compiled.UnmarshalJSON(encoded)
+	return asSent(compiled)
+}
+
+// asSent returns a catalog as an agent would read it. Text that is not UTF-8 has then become Binary.
+func asSent(c *catalog.Catalog) (*catalog.Catalog, error) {
+	encoded, err := c.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	return c, c.UnmarshalJSON(encoded)
+}
+
+func (n *Node) addLimit(text string) {
+	if !slices.Contains(n.Limits, text) {
+		n.Limits = append(n.Limits, text)
+	}
 }
 
 // fleetExports returns the fleet's exports of a type. The first call compiles every node to find them.
@@ -189,6 +213,7 @@ func (c *Comparison) fleetExports(ctx context.Context, typeName string) ([]lang.
 		for _, saved := range c.Fleet {
 			// A node that fails says so in its own comparison.
 			if node, err := c.describe(ctx, saved); err == nil {
+				node.Query = impactreport.Saved(c.Fleet).Query
 				_, exchange, _ := c.Code.CompileWithExports(ctx, node, none)
 				for _, r := range exchange.Exports {
 					c.exports[r.Type] = append(c.exports[r.Type], lang.Export{Node: node.Name, Resource: r})
@@ -197,28 +222,4 @@ func (c *Comparison) fleetExports(ctx context.Context, typeName string) ([]lang.
 		}
 	}
 	return c.exports[typeName], ctx.Err()
-}
-
-// missingProviders lists what Bunraku's agent has no back end for.
-func (c *Comparison) missingProviders(node lang.Node, ours *catalog.Catalog) []string {
-	kernel, _ := node.Facts.Lookup("kernel")
-	if name := kernel.String(); name != "" && name != "Linux" && name != "windows" {
-		return []string{"there is no agent for " + name + "; keep Puppet's, with the gateway"}
-	}
-	var found []string
-	for _, r := range ours.Resources {
-		provider, set := r.Parameters.Lookup("provider")
-		schema := c.Code.Schema(r.Type)
-		if !set || schema == nil || schema.Providers == nil || slices.Contains(schema.Providers, provider.String()) {
-			continue
-		}
-		isIn := func(lib string) bool {
-			_, err := os.Stat(filepath.Join(lib, "puppet", "provider", schema.Name, provider.String()+".rb"))
-			return err == nil
-		}
-		if !slices.ContainsFunc(c.Code.LibDirs(), isIn) {
-			found = append(found, fmt.Sprintf("%s:%d: %s: the provider %s is not implemented, unless Puppet's library on the node has it", r.File, r.Line, r.Ref, provider))
-		}
-	}
-	return found
 }

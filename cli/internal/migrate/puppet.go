@@ -91,6 +91,9 @@ func (p *Puppet) prepare(code lang.Options) ([]string, error) {
 		"--basemodulepath", strings.Join(code.BaseModulePath, string(filepath.ListSeparator)),
 		"--hiera_config", code.HieraConfig, "--strict", code.Strict,
 	}
+	if code.ModulePath != nil {
+		arguments = append(arguments, "--modulepath", strings.Join(code.ModulePath, string(filepath.ListSeparator)))
+	}
 	// A boolean setting takes no value: even followed by "false", it would be on.
 	if code.StrictVariables {
 		arguments = append(arguments, "--strict_variables")

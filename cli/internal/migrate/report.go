@@ -25,31 +25,79 @@ type Report struct {
 	// Reference says what the nodes were compared with.
 	Reference string `json:"reference,omitempty"`
 	Nodes     []Node `json:"nodes"`
+
+	// dir is the control repository, and moduleDirs holds each module's folder by its name.
+	dir        string
+	moduleDirs map[string]string
 }
 
 // NewReport starts a report on the code in dir, below which its places are then relative.
-func NewReport(dir string, survey lang.Survey) *Report {
+func NewReport(dir string, moduleDirs map[string]string, survey lang.Survey) *Report {
+	r := &Report{Version: 1, Survey: survey, Nodes: []Node{}, dir: dir, moduleDirs: moduleDirs}
 	for _, part := range survey.Parts {
-		for i := range part.Findings {
-			part.Findings[i].File = strings.TrimPrefix(part.Findings[i].File, dir+string(filepath.Separator))
+		for i, finding := range part.Findings {
+			part.Findings[i] = r.shorten(finding)
 		}
 	}
-	return &Report{Version: 1, Survey: survey, Nodes: []Node{}}
+	return r
 }
+
+func (r *Report) shorten(finding lang.SurveyFinding) lang.SurveyFinding {
+	finding.File = r.relative(finding.File)
+	finding.What = r.relative(finding.What)
+	return finding
+}
+
+// relative leaves the repository's folder out of the paths in a text.
+func (r *Report) relative(text string) string {
+	return strings.ReplaceAll(text, r.dir+string(filepath.Separator), "")
+}
+
+// AddFindings adds what was found after the survey. Each goes to the module whose folder it names, or else to the environment's own code.
+func (r *Report) AddFindings(findings ...lang.SurveyFinding) {
+	for _, finding := range findings {
+		owner := r.Parts[0]
+		for _, part := range r.Parts[1:] {
+			if strings.Contains(finding.File+" "+finding.What, r.moduleDirs[part.Name]+string(filepath.Separator)) {
+				owner = part
+			}
+		}
+		if short := r.shorten(finding); !slices.Contains(owner.Findings, short) {
+			owner.Findings = append(owner.Findings, short)
+		}
+	}
+}
+
+// AddNode adds the result of a node.
+func (r *Report) AddNode(node Node) {
+	for i, obstacle := range node.Obstacles {
+		node.Obstacles[i] = r.relative(obstacle)
+	}
+	r.Nodes = append(r.Nodes, node)
+}
+
+func isUnsupported(f lang.SurveyFinding) bool { return f.Unsupported }
+func needsLibrary(f lang.SurveyFinding) bool  { return f.NeedsLibrary }
+func needsRuby(f lang.SurveyFinding) bool     { return !f.Unsupported && !f.NeedsLibrary }
 
 // IsClear reports whether nothing is unsupported, and every node is identical and can be applied.
 func (r *Report) IsClear() bool {
-	return len(r.places(true)) == 0 && !slices.ContainsFunc(r.Nodes, func(n Node) bool { return n.Verdict != Identical || len(n.Obstacles) > 0 })
+	return len(r.places(isUnsupported)) == 0 && !slices.ContainsFunc(r.Nodes, func(n Node) bool { return n.Verdict != Identical || len(n.Obstacles) > 0 })
 }
 
-// places returns the locations of each finding: of those that are unsupported, or else of those that need Ruby.
-func (r *Report) places(unsupported bool) map[string][]string {
+// places returns the locations of each finding of some kind. A finding may have none.
+func (r *Report) places(isOfKind func(lang.SurveyFinding) bool) map[string][]string {
 	places := map[string][]string{}
 	for _, part := range r.Parts {
 		for _, f := range part.Findings {
-			if f.Unsupported == unsupported {
-				places[f.What] = append(places[f.What], diag.Location{File: f.File, Line: f.Line}.String())
+			if !isOfKind(f) {
+				continue
 			}
+			known := places[f.What]
+			if f.File != "" {
+				known = append(known, diag.Location{File: f.File, Line: f.Line}.String())
+			}
+			places[f.What] = known
 		}
 	}
 	return places
@@ -76,13 +124,16 @@ func (r *Report) Text(screen terminal.Screen, all bool) error {
 		p.line(terminal.Plain, "  "+strings.Join(native, ", "))
 		p.line(terminal.Plain, "")
 	}
-	inRuby := r.places(false)
-	unsupported := r.places(true)
+	inRuby := r.places(needsRuby)
+	onLibrary := r.places(needsLibrary)
+	unsupported := r.places(isUnsupported)
 	p.findings(terminal.Yellow, "Needs Ruby", inRuby)
+	p.findings(terminal.Yellow, "Needs Ruby and Puppet's library, on the nodes that use it", onLibrary)
 	p.findings(terminal.Red, "Unsupported", unsupported)
 	p.nodes(r.Nodes)
-	p.line(terminal.Bold, fmt.Sprintf("Files of code: %d. Things that need Ruby: %d. Unsupported: %d.", files, len(inRuby), len(unsupported)))
+	p.line(terminal.Bold, fmt.Sprintf("Files of code: %d. Things that need Ruby: %d. Unsupported: %d.", files, len(inRuby)+len(onLibrary), len(unsupported)))
 	p.line(terminal.Bold, r.summary())
+	p.needs(r.Nodes)
 	_, err := fmt.Fprint(screen.Out, p.text.String())
 	return err
 }
@@ -93,9 +144,11 @@ func (r *Report) summary() string {
 	}
 	counts := map[Verdict]int{}
 	withObstacles := 0
+	withLimits := 0
 	for _, n := range r.Nodes {
 		counts[n.Verdict]++
 		withObstacles += min(len(n.Obstacles), 1)
+		withLimits += min(len(n.Limits), 1)
 	}
 	parts := []string{fmt.Sprintf("Nodes compared with %s: %d of %d identical", r.Reference, counts[Identical], len(r.Nodes))}
 	for _, verdict := range []Verdict{Different, Failing, Skipped} {
@@ -106,6 +159,9 @@ func (r *Report) summary() string {
 	text := strings.Join(parts, ", ")
 	if withObstacles > 0 {
 		text += fmt.Sprintf("; the agent could not fully apply %d", withObstacles)
+	}
+	if withLimits > 0 {
+		text += fmt.Sprintf("; %d could be checked only in part", withLimits)
 	}
 	return text + "."
 }
@@ -137,25 +193,61 @@ func (p *printer) findings(style terminal.Style, heading string, places map[stri
 	p.line(terminal.Plain, "")
 }
 
-// nodes prints the nodes' results, and groups the nodes whose results are the same.
-func (p *printer) nodes(nodes []Node) {
-	var order []string
-	names := map[string][]string{}
+// group is the nodes of which the same lines are said.
+type group struct {
+	names, lines []string
+}
+
+// groupNodes groups nodes by what is said of them, in the order of each group's first node. It leaves out those of which nothing is.
+func groupNodes(nodes []Node, say func(Node) []string) []*group {
+	var groups []*group
+	byText := map[string]*group{}
 	for _, n := range nodes {
-		said := strings.Join(n.lines(), "\n")
-		if names[said] == nil {
-			order = append(order, said)
+		text := strings.Join(say(n), "\n")
+		if text == "" {
+			continue
 		}
-		names[said] = append(names[said], n.Name)
+		if byText[text] == nil {
+			byText[text] = &group{lines: strings.Split(text, "\n")}
+			groups = append(groups, byText[text])
+		}
+		byText[text].names = append(byText[text].names, n.Name)
 	}
+	return groups
+}
+
+// nodes prints the nodes' results.
+func (p *printer) nodes(nodes []Node) {
 	styles := map[byte]terminal.Style{'+': terminal.Green, '-': terminal.Red, '~': terminal.Yellow, '!': terminal.Red}
-	for _, said := range order {
-		lines := strings.Split(said, "\n")
-		p.line(terminal.Bold, impact.Some(names[said], p.most)+": "+lines[0])
-		for _, line := range lines[1:] {
+	for _, g := range groupNodes(nodes, Node.lines) {
+		p.line(terminal.Bold, impact.Some(g.names, p.most)+": "+g.lines[0])
+		for _, line := range g.lines[1:] {
 			p.line(styles[line[0]], line)
 		}
 		p.line(terminal.Plain, "")
+	}
+}
+
+// needs prints what each node must have installed.
+func (p *printer) needs(nodes []Node) {
+	groups := groupNodes(nodes, func(n Node) []string {
+		switch {
+		case n.Needs == nil:
+			return []string{"not known, since it has no catalog"}
+		case len(n.Needs) == 0:
+			return []string{"nothing but Bunraku"}
+		}
+		return n.Needs
+	})
+	if len(groups) > 0 {
+		p.line(terminal.Plain, "")
+		p.line(terminal.Bold, "What each node needs")
+	}
+	for _, g := range groups {
+		p.line(terminal.Plain, "  "+impact.Some(g.names, p.most))
+		for _, line := range g.lines {
+			p.line(terminal.Plain, "      "+line)
+		}
 	}
 }
 

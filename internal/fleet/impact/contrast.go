@@ -2,6 +2,7 @@ package impact
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/bunraku-project/bunraku/pkg/catalog"
@@ -9,23 +10,37 @@ import (
 )
 
 // Contrast compares two compilers' catalogs of the same code, with secrets hidden as by [Compare].
-// It also lists the reasons for which a run would refuse the second.
-func Contrast(ctx context.Context, facts *value.Hash, theirs, ours Outcome) (d catalog.Difference, refusals []string) {
+func Contrast(ctx context.Context, facts *value.Hash, theirs, ours Outcome) catalog.Difference {
 	c := comparison{from: newSide(theirs, nil), to: newSide(ours, nil)}
 	c.Catalog = catalog.Diff(c.from.Catalog, c.to.Catalog, c.isSecret)
+	// The rehearsal finds the fragments of each concat file, which are hidden if that is.
 	c.to.rehearse(ctx, facts)
 	c.secrets = findSecrets(c.from, c.to)
 	c.room = maxShownTotal
+	c.conceal()
+	return c.Catalog
+}
+
+// Obstacles lists the reasons for which an agent would refuse a catalog, or not find a file that it names. They may quote a secret,
+// which [Conceal] masks. It also lists the types of the catalog that are written in Ruby, whose resources it cannot check.
+func Obstacles(ctx context.Context, facts *value.Hash, ours Outcome) (obstacles, rubyTypes []string) {
+	s := newSide(ours, nil)
+	s.rehearse(ctx, facts)
+	// The providers of this machine would refuse Windows' paths and types.
 	if kernel, _ := facts.Lookup("kernel"); kernel != value.String("windows") {
-		for _, err := range c.to.refusals {
-			c.NewFailures = append(c.NewFailures, err.Error())
+		for _, err := range s.refusals {
+			obstacles = append(obstacles, err.Error())
 		}
 	}
-	for _, cycle := range c.to.cycles() {
-		c.NewFailures = append(c.NewFailures, "a dependency cycle: "+strings.Join(cycle, " -> "))
+	for _, cycle := range s.cycles() {
+		obstacles = append(obstacles, "a dependency cycle: "+strings.Join(cycle, " -> "))
 	}
-	c.conceal()
-	return c.Catalog, c.NewFailures
+	for _, r := range s.Catalog.Resources {
+		if problem := s.contentsOf(r).problem; problem != "" {
+			obstacles = append(obstacles, fmt.Sprintf("%s:%d: %s: %s", r.File, r.Line, r.Ref, problem))
+		}
+	}
+	return obstacles, s.rubyTypes
 }
 
 // Conceal masks, in some messages, the secrets that either outcome has.

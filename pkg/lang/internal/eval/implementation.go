@@ -1,6 +1,11 @@
 package eval
 
-import "github.com/bunraku-project/bunraku/pkg/resource"
+import (
+	"context"
+
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+)
 
 // Implementation says what stands behind the name of a function or a resource type.
 type Implementation struct {
@@ -25,4 +30,12 @@ func (p *Program) FindType(name string) (Implementation, error) {
 		return Implementation{Missing: true}, err
 	}
 	return Implementation{Ruby: found.ruby, Schema: found.schema}, err
+}
+
+// LoadType runs the declaration of a type that is written in Ruby, as the first resource of that type would.
+func (p *Program) LoadType(ctx context.Context, name string) error {
+	return p.InTopScope(ctx, Node{Name: "survey"}, false, func(top function.Scope) error {
+		_, err := top.(*scope).resourceType(name)
+		return err
+	})
 }

@@ -1,6 +1,7 @@
 package survey
 
 import (
+	"context"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -108,6 +109,10 @@ func (s *surveyor) resourceType(n syntax.Node, name string, attributes []syntax.
 		return
 	}
 	found, err := s.program.FindType(name)
+	if err == nil && found.Ruby != "" {
+		s.rubyType(n.Position().Location(), name)
+		return
+	}
 	s.recordImplementation(n.Position().Location(), "the resource type "+name, found, err)
 	if found.Schema == nil || found.Schema.Providers == nil {
 		return
@@ -119,16 +124,19 @@ func (s *surveyor) resourceType(n syntax.Node, name string, attributes []syntax.
 	}
 }
 
-// provider notes one that is not built in. Whether Puppet's library has it is known only on the node.
-func (s *surveyor) provider(at diag.Location, typeName, provider string) {
-	what := "the " + typeName + " provider " + provider
-	for _, module := range s.env.Modules() {
-		if environment.Exists(filepath.Join(module.Dir, "lib", "puppet", "provider", typeName, provider+".rb")) {
-			s.needsRuby(at, what)
-			return
-		}
+// rubyType notes the use of a module's type, whose declaration the compiler must be able to run.
+func (s *surveyor) rubyType(at diag.Location, name string) {
+	err, known := s.declared[name]
+	if !known {
+		err = s.program.LoadType(context.Background(), name)
+		s.declared[name] = err
 	}
-	s.unsupported(at, what+", unless Puppet's library on the node has it")
+	if err != nil {
+		reason, _, _ := strings.Cut(err.Error(), "\n")
+		s.unsupported(at, "the resource type "+name+", which cannot be loaded: "+reason)
+		return
+	}
+	s.needsLibrary(at, "the resource type "+name)
 }
 
 func (s *surveyor) recordImplementation(at diag.Location, what string, found eval.Implementation, err error) {

@@ -1,4 +1,4 @@
-// Package survey finds, without evaluating anything, what in an environment needs Ruby or is not supported.
+// Package survey finds, without compiling any node, what in an environment needs Ruby or is not supported.
 package survey
 
 import (
@@ -34,6 +34,8 @@ type Part struct {
 type Finding struct {
 	// Unsupported is false for what works with Ruby.
 	Unsupported bool
+	// NeedsLibrary is set for a type or a provider that runs on Puppet's Ruby library, on each node that uses it.
+	NeedsLibrary bool
 	// What names the feature. The text is the same for every use of that feature, so findings can be grouped by it.
 	What string
 	File string
@@ -46,11 +48,13 @@ type surveyor struct {
 	part    *Part
 	// interpreted says of each file of Ruby that has been read whether the interpreter runs it.
 	interpreted map[string]bool
+	// declared holds the outcome of running each Ruby type's declaration.
+	declared map[string]error
 }
 
 // Take surveys an environment. An error means that its files cannot be listed.
 func Take(env *environment.Environment, program *eval.Program) (Survey, error) {
-	s := &surveyor{env: env, program: program, part: &Part{}, interpreted: map[string]bool{}}
+	s := &surveyor{env: env, program: program, part: &Part{}, interpreted: map[string]bool{}, declared: map[string]error{}}
 	manifests, err := env.ManifestFiles()
 	if err != nil {
 		return Survey{}, err
@@ -60,7 +64,7 @@ func Take(env *environment.Environment, program *eval.Program) (Survey, error) {
 	}
 	s.hiera(env.HieraConfig)
 	if env.Dir != "" {
-		s.puppetfile(filepath.Join(env.Dir, "Puppetfile"))
+		s.puppetfile()
 		err = s.folder(env.Dir, "functions", "types")
 	}
 	survey := Survey{Parts: []*Part{s.part}}
@@ -110,6 +114,10 @@ func (s *surveyor) needsRuby(at diag.Location, what string) {
 	s.part.Findings = append(s.part.Findings, Finding{What: what, File: at.File, Line: at.Line})
 }
 
+func (s *surveyor) needsLibrary(at diag.Location, what string) {
+	s.part.Findings = append(s.part.Findings, Finding{NeedsLibrary: true, What: what, File: at.File, Line: at.Line})
+}
+
 func (s *surveyor) unsupported(at diag.Location, what string) {
 	s.part.Findings = append(s.part.Findings, Finding{Unsupported: true, What: what, File: at.File, Line: at.Line})
 }
@@ -138,7 +146,7 @@ func (s *surveyor) hiera(path string) {
 	}
 }
 
-// plugin checks Ruby files that no manifest refers to. Functions and types are checked where they are used.
+// plugin checks Ruby files of a module. Functions are checked only where they are used.
 func (s *surveyor) plugin(path, relative string) {
 	name, isRuby := strings.CutSuffix(filepath.Base(path), ".rb")
 	at := diag.Location{File: path}
@@ -146,37 +154,15 @@ func (s *surveyor) plugin(path, relative string) {
 	case !isRuby:
 	case relative == "facter/"+name+".rb" && !s.runsInInterpreter(path):
 		s.needsRuby(at, "custom facts")
+	case relative == "puppet/type/"+name+".rb" && s.program.IsRubyType(name):
+		s.needsLibrary(at, "the resource type "+name)
+	case strings.HasPrefix(relative, "puppet/provider/"):
+		s.providerFile(at, filepath.Base(filepath.Dir(path)), name)
 	case strings.HasPrefix(relative, "puppet/reports/"):
 		s.needsRuby(at, "the report processor "+name+", as an action")
 	case strings.HasPrefix(relative, "puppet/indirector/"):
 		s.unsupported(at, "a terminus of Puppet's indirector")
 	case strings.HasPrefix(relative, "puppet/face/"):
 		s.unsupported(at, "a subcommand of puppet")
-	}
-}
-
-// puppetfile notes the modules that were not installed, since nothing can be said of them.
-func (s *surveyor) puppetfile(path string) {
-	source, err := environment.ReadSource(path)
-	if err != nil {
-		if !errors.Is(err, fs.ErrNotExist) {
-			s.recordErrors(path, err)
-		}
-		return
-	}
-	// A declaration goes on while its lines end in a comma.
-	var declaration string
-	for i, line := range strings.Split(source.Text, "\n") {
-		line, _, _ = strings.Cut(line, "#")
-		if declaration += strings.TrimSpace(line); strings.HasSuffix(declaration, ",") {
-			continue
-		}
-		words := strings.FieldsFunc(declaration, func(r rune) bool { return strings.ContainsRune(` ('",)`+"\t", r) })
-		if len(words) > 1 && words[0] == "mod" && !strings.Contains(declaration, "install_path") {
-			if name := words[1][strings.LastIndexAny(words[1], "/-")+1:]; s.env.Module(name) == nil {
-				s.unsupported(diag.Location{File: path, Line: i + 1}, "the module "+name+" is not installed; run `r10k puppetfile install`")
-			}
-		}
-		declaration = ""
 	}
 }
