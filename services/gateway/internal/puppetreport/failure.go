@@ -39,8 +39,9 @@ func findCause(logs []logJSON) string {
 			return line.Message
 		case line.Source == agentSource:
 			lastOfAgent = line.Message
-		case notGenerated == "" && strings.HasPrefix(line.Message, "Failed to generate additional resources"):
-			// This fails a run without failing any resource. It is also how a failed sync of plugins begins.
+		case strings.HasPrefix(line.Message, "Failed to generate additional resources"):
+			// This fails a run without failing any resource. The last such line counts, since an agent may go on after one
+			// in its sync of plugins.
 			notGenerated = line.Source + ": " + line.Message
 		}
 	}

@@ -53,7 +53,7 @@ func TestAFailureIsBlamedOnItsCause(t *testing.T) {
 		noCatalog:                      {"Puppet|" + noCatalog, "Puppet|Could not retrieve catalog; skipping run"},
 		"Found 1 dependency cycle":     {"Puppet|Found 1 dependency cycle", "Puppet|Failed to apply catalog: cycles"},
 		"Failed to apply catalog: bad": {"/Exec[a]|Failed to apply catalog: only output", "Puppet|Failed to apply catalog: bad"},
-		"/File[/lib]: " + notGenerated: {"/File[/lib]|" + notGenerated, "/File[/lib]|Could not evaluate"},
+		"/File[/app]: " + notGenerated: {"/File[/lib]|" + notGenerated, "/File[/app]|" + notGenerated},
 		"カタログを適用できませんでした":              {"Puppet|カタログを適用できませんでした", "Facter|later"},
 	} {
 		var logs []logJSON
