@@ -69,6 +69,9 @@ func printNodes(out io.Writer, nodes []api.NodeSummary, now time.Time) error {
 		case strings.HasPrefix(node.Version, api.PuppetAgent):
 			state = node.Version
 		}
+		if node.Online && node.Noop {
+			state += ", set to noop"
+		}
 		if node.Disabled != "" {
 			state += ", disabled: " + node.Disabled
 		}
@@ -92,6 +95,9 @@ func printNodes(out io.Writer, nodes []api.NodeSummary, now time.Time) error {
 			}
 		} else if run := node.LastNoopRun; run.Status != "" {
 			last = "noop " + ago(run.Finished, now)
+		}
+		if node.HasFailedNoop() {
+			last += ", and the last noop run failed"
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n",
 			node.Name, terminal.Escape(cmp.Or(node.Environment, "-")), ago(node.LastSeen, now), terminal.Escape(last), terminal.Escape(state))

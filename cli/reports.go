@@ -5,12 +5,13 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/spf13/cobra"
 
 	"github.com/bunraku-project/bunraku/cli/internal/pastruns"
+	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 )
@@ -62,6 +63,9 @@ func reportsCommand[Reply any](use, short string, since time.Duration, ask rpc.M
 		if err := f.complete(args, since); err != nil {
 			return err
 		}
+		if err := f.completeJobID(cmd); err != nil {
+			return err
+		}
 		reply, err := callOnce(cmd, &f.operator, ask, f.query)
 		if err != nil {
 			return err
@@ -103,15 +107,18 @@ func (f *reportsFlags) complete(args []string, since time.Duration) error {
 			return fmt.Errorf("--status is unchanged, changed or failed, not %q", status)
 		}
 	}
-	var titled, closed bool
-	f.query.Type, f.query.Title, titled = strings.Cut(f.resource, "[")
-	f.query.Title, closed = strings.CutSuffix(f.query.Title, "]")
-	if titled != closed {
+	if !f.query.SelectResource(f.resource) {
 		return errors.New("--resource is a type, or a reference such as 'File[/etc/motd]'")
 	}
-	// Quotes are removed only if they enclose the whole title, since a command that is a title often ends in a quote.
-	if title := f.query.Title; len(title) > 1 && strings.ContainsAny(title[:1], `'"`) && strings.IndexByte(title[1:], title[0]) == len(title)-2 {
-		f.query.Title = title[1 : len(title)-1]
-	}
 	return nil
+}
+
+// completeJobID has the dispatcher complete a --job that is only the start of an ID.
+func (f *reportsFlags) completeJobID(cmd *cobra.Command) error {
+	if f.query.JobID == "" || uuid.Validate(f.query.JobID) == nil {
+		return nil
+	}
+	found, err := callOnce(cmd, &f.operator, api.FindJob, events.JobRef{JobID: f.query.JobID})
+	f.query.JobID = found.JobID
+	return err
 }

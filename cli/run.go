@@ -75,7 +75,7 @@ failed but some have not run, and 1 if the request could not be made.`,
 	durationFlag(flags, &f.expires, "expires", time.Hour, "how long a node has to begin")
 	durationFlag(flags, &f.wait, "wait", 30*time.Second, "stop following when no node has been running for this long; 0 follows until the job ends")
 	flags.BoolVar(&f.detach, "detach", false, "print the job's ID, and do not follow it")
-	flags.StringVar(&f.follow, "follow", "", "follow the `job` with this ID, in place of a new one")
+	flags.StringVar(&f.follow, "follow", "", "follow the `job` with this ID, or its first 8 characters, in place of a new one")
 	flags.StringVar(&f.cancel, "cancel", "", "start no more nodes of the `job` with this ID, and follow those that are running")
 	flags.BoolVar(&f.asJSON, "json", false, "print every event as a CloudEvent on one line, and the job's state at the end")
 	cmd.MarkFlagsMutuallyExclusive("follow", "cancel")
@@ -154,11 +154,13 @@ func (f *runFlags) run(ctx context.Context, request events.RunRequest, out *even
 // start returns the ID of the job to follow.
 func (f *runFlags) start(ctx context.Context, client *events.Client, request events.RunRequest, out *eventOutput) (string, error) {
 	if f.cancel != "" {
-		_, err := client.CancelJob(ctx, f.cancel)
-		return f.cancel, err
+		job, err := client.CancelJob(ctx, f.cancel)
+		return job.JobID, err
 	}
 	if f.follow != "" {
-		return f.follow, nil
+		// The flag may hold only the start of the ID, and the job's events carry all of it.
+		job, err := client.Job(ctx, f.follow)
+		return job.JobID, err
 	}
 	accepted, err := client.RequestRun(ctx, request)
 	for _, unknown := range accepted.Unknown {

@@ -64,7 +64,7 @@ func operatorCalls(role Role) []rpc.Endpoint {
 		return []rpc.Endpoint{
 			ListNodes.Endpoint(), ListExports.Endpoint(), ListBackups.Endpoint(), ListAlerts.Endpoint(),
 			ListRuns.Endpoint(), ListChanges.Endpoint(), GetReport.Endpoint(), ListQuiet.Endpoint(), CountRuns.Endpoint(),
-			ShowPause.Endpoint(), ListHolds.Endpoint(), ListDamage.Endpoint(), ListActions.Endpoint(), ConsoleLogin(RoleWatch).Endpoint(),
+			FindJob.Endpoint(), ShowPause.Endpoint(), ListHolds.Endpoint(), ListDamage.Endpoint(), ListActions.Endpoint(), ConsoleLogin(RoleWatch).Endpoint(),
 		}
 	case RoleRun:
 		return []rpc.Endpoint{PauseFleet.Endpoint(), ResumeFleet.Endpoint(), ReleaseHolds.Endpoint(), ConsoleLogin(RoleRun).Endpoint()}

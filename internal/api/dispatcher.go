@@ -88,6 +88,8 @@ type Presence struct {
 	// Once says that this comes from a single run, and so says nothing about any daemon on the same node.
 	Once    bool `json:"once,omitempty"`
 	Running bool `json:"running,omitempty"`
+	// Noop says that the daemon is set to noop, so that even a real job changes nothing on its node.
+	Noop bool `json:"noop,omitempty"`
 	// Disabled is the reason why the agent does no runs, if it does none.
 	Disabled string  `json:"disabled,omitempty"`
 	Version  string  `json:"version,omitempty"`
@@ -125,10 +127,17 @@ type NodeSummary struct {
 	Version     string    `json:"version,omitempty"`
 	LastRun     LastRun   `json:"last_run,omitzero"`
 	LastNoopRun LastRun   `json:"last_noop_run,omitzero"`
+	// Noop is as in [Presence].
+	Noop bool `json:"noop,omitempty"`
 	// Held is set if a job keeps its code from the node.
 	Held *events.HeldBy `json:"held,omitempty"`
 	// Duplicate says why more than one agent is taken to have the node's certificate, if that is so.
 	Duplicate string `json:"duplicate,omitempty"`
 	// Unreadable says what is damaged, if some of what is stored of the node cannot be read.
 	Unreadable string `json:"unreadable,omitempty"`
+}
+
+// HasFailedNoop reports whether the node's latest run of either kind was a noop run that failed.
+func (n NodeSummary) HasFailedNoop() bool {
+	return n.LastNoopRun.Status == events.StatusFailed && n.LastNoopRun.Finished.After(n.LastRun.Finished)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/fleet/outcomes"
 )
 
 // phase is where a node's run stands. With too little room, earlier phases are shown first.
@@ -96,7 +97,7 @@ func (v *View) drawBar(b *bar, width int) string {
 	}
 	style := Cyan
 	mark := "▸"
-	status := tally(b.counts, b.noop)
+	status := outcomes.Tally(b.counts, b.noop)
 	switch b.phase {
 	case waiting:
 		style = Faint

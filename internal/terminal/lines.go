@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/fleet/outcomes"
 	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
@@ -113,7 +114,7 @@ func describeResource(r events.Resource) entry {
 		e.style = Faint
 	case r.Noop:
 		e.style = Cyan
-		e.label = either(r.Outcome == events.OutcomeRefreshed, "would refresh", "would change")
+		e.label = outcomes.OfResource(r.Outcome, r.Noop)
 	}
 	for _, change := range r.Changes {
 		e.details = append(e.details, change.Property+": "+change.Message, change.Diff)
@@ -127,7 +128,7 @@ func describeResource(r events.Resource) entry {
 func describeResult(p events.RunFinished) entry {
 	took := time.Duration(p.Seconds * float64(time.Second)).Round(time.Millisecond)
 	e := entry{style: Bold, label: "finished"}
-	e.headline = fmt.Sprintf("%s in %s: %s", count(p.Counts.Total, "resource"), took, tally(p.Counts, p.Noop))
+	e.headline = fmt.Sprintf("%s in %s: %s", count(p.Counts.Total, "resource"), took, outcomes.Tally(p.Counts, p.Noop))
 	if p.Cached {
 		e.style = Yellow
 		e.headline += ", on the cached catalog"
@@ -143,25 +144,6 @@ func describeResult(p events.RunFinished) entry {
 		}
 	}
 	return e
-}
-
-// tally lists the counts that are not zero, apart from unchanged resources.
-func tally(c events.Counts, noop bool) string {
-	var parts []string
-	add := func(n int, what string) {
-		if n > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", n, what))
-		}
-	}
-	noop = noop || c.Noop == c.Changed+c.Refreshed
-	add(c.Changed, either(noop, "would change", "changed"))
-	add(c.Refreshed, either(noop, "would refresh", "refreshed"))
-	if !noop {
-		add(c.Noop, "of them held back by noop")
-	}
-	add(c.Failed, "failed")
-	add(c.Skipped, "skipped")
-	return either(len(parts) == 0, "no changes", strings.Join(parts, ", "))
 }
 
 // render returns the lines of an entry. Each names its node, so that no text

@@ -22,6 +22,7 @@ func (n *node) presence(daemon bool) api.Presence {
 		Once:        !daemon,
 		Running:     s.Running != nil,
 		Disabled:    n.disabled(),
+		Noop:        n.cfg.Noop || n.cfg.ForceNoop,
 		DaemonID:    n.daemonID,
 		BootID:      n.bootID,
 		Version:     n.cfg.Version,

@@ -59,6 +59,8 @@ type Service struct {
 	pause       store.Table[api.PauseState]
 	sightings   store.Table[[]sighting]
 	inventory   *inventory.Inventory
+
+	acceptanceTimes acceptanceTimes
 }
 
 // Start returns once the service is answering. The context covers only the start.
@@ -86,6 +88,10 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	api.CheckHold.Handle(base.Server, jobWorkers, s.checkHold)
 	api.ListHolds.Handle(base.Server, listWorkers, s.listHolds)
 	api.ReleaseHolds.Handle(base.Server, 1, s.releaseHolds)
+	api.PlanJob.Handle(base.Server, listWorkers, s.previewJob)
+	api.FindJob.Handle(base.Server, listWorkers, s.findJob)
+	api.DescribeJob.Handle(base.Server, rpc.DefaultWorkers, s.describeJob)
+	api.ListJobs.Handle(base.Server, listWorkers, s.listJobs)
 	api.ListNodes.Handle(base.Server, listWorkers, s.listNodes)
 	api.ForgetPresence.Handle(base.Server, rpc.DefaultWorkers, s.forgetPresence)
 	if err := base.Ready(); err != nil {

@@ -188,6 +188,9 @@ func (s *Service) releaseHolds(ctx context.Context, operator string, request api
 		return nil, err
 	}
 	all, err := s.holdStatuses(ctx)
+	if err == nil && request.JobID != "" {
+		request.JobID, err = s.wholeJobID(ctx, request.JobID)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -83,20 +83,13 @@ func (s *Service) show(ctx context.Context, m message, t events.Type, cancel str
 	if err != nil {
 		return events.Event{}, err
 	}
-	described, err := s.showComparing(ctx, ref.JobID, cancel)
+	id, err := s.wholeJobID(ctx, ref.JobID)
 	if err != nil {
 		return events.Event{}, err
 	}
-	if described == nil {
-		j, err := s.jobs.update(ctx, ref.JobID, func(_ snapshot, r *rollout) {
-			if cancel != "" {
-				r.halt(events.JobCancelled, cancel)
-			}
-		})
-		if err != nil {
-			return events.Event{}, err
-		}
-		described = new(j.describe(j.job))
+	described, err := s.currentJob(ctx, id, cancel)
+	if err != nil {
+		return events.Event{}, err
 	}
 	e, err := events.New(events.TypeJobShown, s.bus.Source(), described)
 	e.JobID = described.JobID

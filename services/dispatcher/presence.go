@@ -62,6 +62,7 @@ func (p *presence) note(reported api.Presence, now time.Time) (isOtherDaemon boo
 	if reported.Once {
 		// A single run says nothing of the daemon that it may be beside.
 		reported.Daemon = p.Daemon
+		reported.Noop = p.Noop
 	} else {
 		p.DaemonSeen = now
 	}
@@ -157,6 +158,7 @@ func (s *Service) listNodes(ctx context.Context, _ string, target events.RunRequ
 				LastSeen:    n.Seen,
 				Running:     n.Running && now.Sub(n.Seen) < offlineAfter,
 				Disabled:    n.Disabled,
+				Noop:        n.Noop,
 				Environment: n.environment,
 				Version:     n.Version,
 				LastRun:     n.LastRun,

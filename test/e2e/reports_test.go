@@ -17,7 +17,7 @@ func TestReportsAnswerQuestionsAboutThePast(t *testing.T) {
 	failures, _ := s.operate(0, "reports", "failures", "--resource", "exec[bad*]", "--since", "7d")
 	run := strings.Fields(strings.Split(failures, "\n")[1])[3]
 	for args, want := range map[string]string{
-		"":                  `RESOURCES \| .* web .* failed 0 changed, 1 failed, 0 skipped, of 1 \| .* changed .* \| .* changed 1 changed, 0 failed, 0 skipped, of 3$`,
+		"":                  `RESOURCES \| .* web .* failed 1 failed, of 1 \| .* changed .* \| .* changed 1 changed, of 3$`,
 		"--noop":            `RESOURCES \| [^|]* db [^|]* changed \(noop\) [^|]*$`,
 		"changes db":        `WHAT \| [^|]* db \w{8} File\[[^|]*/db/version\] ensure: created$`,
 		"failures":          `WHAT \| [^|]* web \w{8} Exec\[bad\\x1b\[2J\] returns: [^|]*$`,

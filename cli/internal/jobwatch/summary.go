@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/fleet/outcomes"
 	"github.com/bunraku-project/bunraku/internal/terminal"
 )
 
@@ -47,36 +48,12 @@ func Summarise(screen terminal.Screen, job events.Job) {
 		style = terminal.Red
 	}
 	fmt.Fprintf(screen.Out, "\n%s\n", screen.Paint(style, terminal.Escape(headline)))
-	changed := "changed"
-	if job.Noop {
-		changed = "would change"
-	}
-	for _, row := range []struct {
-		state   events.NodeState
-		label   string
-		nameAll bool
-	}{
-		{events.NodeUnchanged, "unchanged", false},
-		{events.NodeChanged, changed, false},
-		{events.NodeFailed, "failed", true},
-		{events.NodeNoop, "set to noop", true},
-		{events.NodeDisabled, "disabled", true},
-		{events.NodeHeld, "held", true},
-		{events.NodeDuplicate, "duplicate", true},
-		{events.NodeLost, "never finished", true},
-		{events.NodeUnanswered, "never answered", true},
-		{events.NodeSkipped, "skipped", false},
-		{events.NodeRunning, "running", true},
-		{events.NodeWaiting, "not begun", true},
-	} {
-		nodes := job.Nodes[row.state]
-		names := strings.Join(nodes, ", ")
-		if !row.nameAll && len(nodes) > maxNames {
-			names = fmt.Sprintf("%s and %d more", strings.Join(nodes[:maxNames], ", "), len(nodes)-maxNames)
+	for _, group := range outcomes.OfJob(job) {
+		names := strings.Join(group.Nodes, ", ")
+		if !group.NeedsAttention && len(group.Nodes) > maxNames {
+			names = fmt.Sprintf("%s and %d more", strings.Join(group.Nodes[:maxNames], ", "), len(group.Nodes)-maxNames)
 		}
-		if len(nodes) > 0 {
-			fmt.Fprintf(screen.Out, "%7d %-14s  %s\n", len(nodes), row.label, terminal.Escape(names))
-		}
+		fmt.Fprintf(screen.Out, "%7d %-14s  %s\n", len(group.Nodes), group.Label, terminal.Escape(names))
 	}
 	if job.State == events.JobRunning {
 		if len(job.Nodes[events.NodeWaiting]) > 0 {

@@ -11,6 +11,7 @@ import (
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/fleet/outcomes"
 	"github.com/bunraku-project/bunraku/internal/terminal"
 )
 
@@ -52,11 +53,10 @@ func when(t time.Time) string {
 // PrintRuns prints a line for each run.
 func PrintRuns(out io.Writer, runs []api.PastRun) error {
 	return table(out, "FINISHED\tNODE\tRUN\tENVIRONMENT\tSTATUS\tRESOURCES", runs, func(r api.PastRun) []string {
-		c := r.Counts
 		status := string(r.Status)
-		resources := fmt.Sprintf("%d changed, %d failed, %d skipped, of %d", c.Changed+c.Refreshed, c.Failed, c.Skipped, c.Total)
-		if r.Error != nil {
-			resources, _, _ = strings.Cut(r.Error.Message, "\n")
+		resources := outcomes.OfRun(r.RunFinished)
+		if r.Error == nil {
+			resources += fmt.Sprintf(", of %d", r.Counts.Total)
 		}
 		if r.Noop {
 			status += " (noop)"

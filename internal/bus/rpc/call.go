@@ -127,12 +127,22 @@ func OperatorCaller(conn *nats.Conn, name string) Caller {
 	return Caller{conn: conn, name: name, source: events.OperatorSource(name)}
 }
 
+// CallError is the error of [Method.Call]. It adds the name of the call to the cause.
+type CallError struct {
+	Noun, Verb string
+	Err        error
+}
+
+func (e *CallError) Error() string { return e.Noun + "." + e.Verb + ": " + e.Err.Error() }
+
+func (e *CallError) Unwrap() error { return e.Err }
+
 // Call makes one attempt at the call, and waits for as long as the service is busy or at work on it. The method's
 // time-out applies only to the handler, and starts when the handler does.
 func (m Method[Request, Reply]) Call(ctx context.Context, c Caller, request Request) (Reply, error) {
 	var reply Reply
 	if err := m.call(ctx, c, request, &reply); err != nil {
-		return reply, fmt.Errorf("%s.%s: %w", m.noun, m.verb, err)
+		return reply, &CallError{Noun: m.noun, Verb: m.verb, Err: err}
 	}
 	return reply, nil
 }

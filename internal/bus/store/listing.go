@@ -39,6 +39,16 @@ func (t Table[T]) Each(ctx context.Context, pattern string, visit func(Row[T]) e
 	return t.store.wholeNow(ctx)
 }
 
+// Keys returns the table's keys, sorted, and reads no value. A key that was removed with [Table.Delete] is among them.
+func (t Table[T]) Keys(ctx context.Context) ([]string, error) {
+	stream, err := t.js.Stream(ctx, t.streamName())
+	if err != nil {
+		return nil, err
+	}
+	keys, _, err := t.keys(ctx, stream, ">")
+	return keys, err
+}
+
 // list visits each key at least once, the newest of its rows last, and returns a revision up to which it has missed no change.
 func (t Table[T]) list(ctx context.Context, stream jetstream.Stream, pattern string, visit func(Row[T]) error) (end uint64, err error) {
 	keys, end, err := t.keys(ctx, stream, pattern)
