@@ -95,6 +95,7 @@ func newRootCommand(extra Options) *cobra.Command {
 		newValidateCommand(),
 	)
 	addCommandGroup(root, "Control runs on a fleet",
+		newDeployCommand(extra),
 		newHoldsCommand(),
 		newPauseCommand(),
 		newResumeCommand(),

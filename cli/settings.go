@@ -51,3 +51,36 @@ func applySettings(cmd *cobra.Command, section string) error {
 	}
 	return sources.Apply(section)
 }
+
+// settingsOf returns the flags of `bunraku server` or `bunraku agent`, as the files of settings fill them in. Those of the given
+// flags that cmd was given come first, as if they were on that program's command line.
+func settingsOf(cmd *cobra.Command, section string, given []string) (*pflag.FlagSet, error) {
+	program, _, err := cmd.Root().Find([]string{section})
+	if err != nil {
+		return nil, err
+	}
+	flags := program.Flags()
+	for _, name := range given {
+		if !cmd.Flags().Changed(name) || flags.Lookup(name) == nil {
+			continue
+		}
+		if err := flags.Set(name, cmd.Flags().Lookup(name).Value.String()); err != nil {
+			return nil, err
+		}
+	}
+	return flags, applySettings(program, section)
+}
+
+// copyServerSettings gives some flags of a command the values that the server on this machine has.
+func copyServerSettings(cmd *cobra.Command, names []string) error {
+	server, err := settingsOf(cmd, "server", append([]string{"config"}, names...))
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if err := cmd.Flags().Lookup(name).Value.Set(server.Lookup(name).Value.String()); err != nil {
+			return err
+		}
+	}
+	return nil
+}

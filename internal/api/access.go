@@ -67,7 +67,10 @@ func operatorCalls(role Role) []rpc.Endpoint {
 			FindJob.Endpoint(), ShowPause.Endpoint(), ListHolds.Endpoint(), ListDamage.Endpoint(), ListActions.Endpoint(), ConsoleLogin(RoleWatch).Endpoint(),
 		}
 	case RoleRun:
-		return []rpc.Endpoint{PauseFleet.Endpoint(), ResumeFleet.Endpoint(), ReleaseHolds.Endpoint(), ConsoleLogin(RoleRun).Endpoint()}
+		return []rpc.Endpoint{
+			PauseFleet.Endpoint(), ResumeFleet.Endpoint(), ReleaseHolds.Endpoint(), ConsoleLogin(RoleRun).Endpoint(),
+			CheckRollout.Endpoint(), StartRollout.Endpoint(),
+		}
 	case RoleAdmin:
 		return []rpc.Endpoint{
 			SettleDeadLetters.Endpoint(), AcceptDamage.Endpoint(),

@@ -110,6 +110,8 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	api.ConfirmCatalog.Handle(base.Server, rpc.DefaultWorkers, s.confirm)
 	api.CompareCatalogs.Handle(base.Server, 1, s.compare)
 	api.DigestCode.Handle(base.Server, rpc.DefaultWorkers, s.digestCode)
+	api.CheckRollout.Handle(base.Server, 1, s.checkRollout)
+	api.StartRollout.Handle(base.Server, rpc.DefaultWorkers, s.startRollout)
 	api.WithdrawExports.Handle(base.Server, rpc.DefaultWorkers, s.withdrawExports)
 	api.ForgetNode.Handle(base.Server, rpc.DefaultWorkers, s.forget)
 	api.ListExports.Handle(base.Server, rpc.DefaultWorkers, s.exports.List)

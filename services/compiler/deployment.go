@@ -43,6 +43,8 @@ type deployment struct {
 	cachedBytes atomic.Int64
 	// codeDigest caches the result of [codeDigests.of], which only holds need.
 	codeDigest atomic.Pointer[string]
+	// isRolloutEnsured says that [Service.ensureRollout] has succeeded.
+	isRolloutEnsured atomic.Bool
 	// foreignDir is for previews: see [deployment.noteForeignPath].
 	foreignDir atomic.Pointer[string]
 

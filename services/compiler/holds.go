@@ -13,6 +13,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/fleet/holds"
+	"github.com/bunraku-project/bunraku/internal/fleet/rolloutfile"
 	"github.com/bunraku-project/bunraku/services/compiler/internal/codewatch"
 )
 
@@ -25,6 +26,9 @@ func (e heldError) Error() string { return e.Explain() }
 
 // checkHold returns a [heldError] if a node may not have a deployment's code.
 func (s *Service) checkHold(ctx context.Context, node, jobID string, d *deployment) error {
+	if err := s.ensureRollout(ctx, d); err != nil {
+		return fmt.Errorf("%w: %w", errHoldsUnknown, err)
+	}
 	listing, err := s.holds.Listing(ctx, node)
 	if err != nil {
 		return fmt.Errorf("%w: %w", errHoldsUnknown, err)
@@ -100,9 +104,11 @@ func (c *codeDigests) of(cfg *Config, d *deployment) (string, error) {
 	return digest, nil
 }
 
-// takeContent returns a snapshot of a deployment's files, and their digest. It leaves out r10k's record, which differs
-// after each deploy of the same code.
+// takeContent returns a snapshot of a deployment's files, and their digest. It leaves out r10k's record and the
+// request for a rollout, which differ after each deploy of the same code.
 func (d *deployment) takeContent(cfg *Config, content *codewatch.Content) (*codewatch.Snapshot, string, error) {
-	isRecord := func(path string) bool { return path == filepath.Join(d.dir, r10kRecord) }
+	isRecord := func(path string) bool {
+		return path == filepath.Join(d.dir, r10kRecord) || path == filepath.Join(d.dir, rolloutfile.Name)
+	}
 	return content.Take(rootsOf(cfg, d.dir, d.code), isRecord)
 }

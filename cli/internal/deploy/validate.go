@@ -1,0 +1,88 @@
+package deploy
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/ruby/rubyyaml"
+	"github.com/bunraku-project/bunraku/pkg/diag"
+	"github.com/bunraku-project/bunraku/pkg/lang"
+)
+
+// Validate checks the syntax of the manifests, templates and YAML data that a compile could read from the folder options.Dir.
+// It leaves out tests, examples and plans, which often do not parse. The error joins all the mistakes.
+func Validate(options lang.Options) error {
+	code, err := lang.OpenEnvironment(options)
+	if err != nil {
+		return err
+	}
+	defer code.Close()
+	roots := append(code.DataDirs(), filepath.Join(options.Dir, "hiera.yaml"), code.ManifestPath())
+	modules := slices.Sorted(maps.Values(code.ModuleDirs()))
+	for _, dir := range append(modules, options.Dir) {
+		for _, part := range []string{"manifests", "functions", "types", "templates"} {
+			roots = append(roots, filepath.Join(dir, part))
+		}
+	}
+	files := map[string]bool{}
+	for _, root := range roots {
+		if !strings.HasPrefix(root, options.Dir+string(filepath.Separator)) {
+			continue
+		}
+		isData := root == filepath.Join(options.Dir, "hiera.yaml") || slices.Contains(code.DataDirs(), root)
+		if err := addFiles(files, root, isData); err != nil {
+			return err
+		}
+	}
+	var mistakes []error
+	hasManifest := false
+	for _, path := range slices.Sorted(maps.Keys(files)) {
+		hasManifest = hasManifest || filepath.Ext(path) == ".pp"
+		mistakes = append(mistakes, validateFile(path, options))
+	}
+	if !hasManifest {
+		// Such an environment gives each node an empty catalog. It is most likely the wrong folder, or a bare repository.
+		return errors.New("the code has no manifest; for a git repository, give --branch")
+	}
+	return errors.Join(mistakes...)
+}
+
+// addFiles adds the data files or else the code files at or below a path, which need not exist.
+func addFiles(files map[string]bool, root string, isData bool) error {
+	extensions := []string{".pp", ".epp", ".erb"}
+	if isData {
+		extensions = dataExtensions()
+	}
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+		case err != nil:
+			return err
+		case entry.IsDir() && path != root && strings.HasPrefix(entry.Name(), "."):
+			return fs.SkipDir
+		case entry.Type().IsRegular() && slices.Contains(extensions, filepath.Ext(path)):
+			files[path] = true
+		}
+		return nil
+	})
+}
+
+func validateFile(path string, options lang.Options) error {
+	if !slices.Contains(dataExtensions(), filepath.Ext(path)) {
+		_, err := lang.Validate(path, options)
+		return err
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	_, err = rubyyaml.Load(&diag.Source{Name: path, Text: string(text)}, rubyyaml.Options{})
+	return err
+}
+
+func dataExtensions() []string { return []string{".yaml", ".yml", ".eyaml"} }
