@@ -23,9 +23,22 @@ var (
 	CountRuns = rpc.AdminCall[HistoryQuery, []RunCount]("history", "count", rpc.QuickTimeout)
 )
 
+// The reporter's calls for PuppetDB's queries. They know only the runs whose report the record still has, and fail if
+// the record has lost data.
+var (
+	// ScanRuns lists up to [RunsPerCall] runs, with the last stored first.
+	ScanRuns = rpc.AdminCall[RunScan, []StoredRun]("history", "scan", rpc.QuickTimeout)
+	// LatestRuns returns the run that ended last, noop or not, of each of up to [RunsPerCall] nodes that has one.
+	LatestRuns = rpc.AdminCall[[]string, []StoredRun]("history", "latest", rpc.QuickTimeout)
+	// ReadReport returns the whole report of a run.
+	ReadReport = rpc.AdminCall[RunKey, events.Report]("history", "read", rpc.SlowTimeout)
+)
+
 const (
 	// MaxHistoryRows is the greatest [HistoryQuery.Limit], and its default.
 	MaxHistoryRows = 10_000
+	// RunsPerCall bounds the runs and the nodes in one call of [ScanRuns] or [LatestRuns].
+	RunsPerCall = 1000
 	// CountStep is the span of a [RunCount].
 	CountStep = 5 * time.Minute
 )
@@ -60,6 +73,32 @@ type PastRun struct {
 	Finished time.Time `json:"finished"`
 	events.RunFinished
 }
+
+// RunKey identifies a run. Its node is a part of that, since nodes choose their runs' IDs.
+type RunKey struct {
+	Node  string `json:"node"`
+	RunID string `json:"run_id"`
+}
+
+// RunScan is the request of [ScanRuns]. A run must fit every field that is set, and none is a pattern.
+type RunScan struct {
+	Nodes       []string  `json:"nodes,omitempty"`
+	RunID       string    `json:"run_id,omitempty"`
+	StoredSince time.Time `json:"stored_since,omitzero"`
+	// After is the last run of the page before.
+	After RunKey `json:"after,omitzero"`
+}
+
+// StoredRun is a run, and when its report was stored.
+type StoredRun struct {
+	PastRun
+	Stored time.Time `json:"stored"`
+	// IsLatest says that no run of its node ended later.
+	IsLatest bool `json:"latest,omitempty"`
+}
+
+// Key identifies the run.
+func (r StoredRun) Key() RunKey { return RunKey{Node: r.Node, RunID: r.RunID} }
 
 // PastChange is a resource that was not unchanged in one run.
 type PastChange struct {

@@ -100,7 +100,7 @@ func (c *compilation) prepareNode(ctx context.Context, agentEnvironment string) 
 	if err != nil {
 		return node, err
 	}
-	c.database = &puppetDB{compilation: c, answers: map[string]value.Array{}}
+	c.database = newPuppetDB(c)
 	debug := c.cfg.Log.Debug().Enabled()
 	return lang.Node{
 		Debug:       debug,

@@ -37,6 +37,7 @@ type Service struct {
 	cfg          Config
 	bus          *bus.Service
 	inventory    *inventory.Inventory
+	index        *inventory.Index
 	exports      *exports.Store
 	environments *environments
 	digests      *digests
@@ -79,6 +80,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 		base.Stop()
 		return nil, err
 	}
+	s.index = s.inventory.NewIndex(base)
 	if s.key, err = loadDigestKey(ctx, base.JetStream); err != nil {
 		base.Stop()
 		return nil, err
@@ -115,6 +117,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	api.WithdrawExports.Handle(base.Server, rpc.DefaultWorkers, s.withdrawExports)
 	api.ForgetNode.Handle(base.Server, rpc.DefaultWorkers, s.forget)
 	api.ListExports.Handle(base.Server, rpc.DefaultWorkers, s.exports.List)
+	api.AnswerQuery.Handle(base.Server, queryWorkers, s.answerQuery)
 	s.servePreviews()
 	base.Go(s.environments.sweep)
 	if err := base.Ready(); err != nil {

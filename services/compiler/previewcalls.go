@@ -207,7 +207,7 @@ func (p *previews) query(ctx context.Context, _ string, request api.PreviewQuery
 	if c == nil {
 		return nil, rpc.Refuse("%s has no stored facts", request.Node)
 	}
-	rows, err := (&puppetDB{compilation: c, answers: map[string]value.Array{}}).query(ctx, written)
+	rows, err := newPuppetDB(c).query(ctx, written)
 	if err != nil && !isTransient(ctx, err) {
 		err = rpc.Refuse("%v", err)
 	}

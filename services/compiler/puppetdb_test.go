@@ -33,12 +33,12 @@ function to_text($rows) { String($rows, '%p') }
 		`"resources[certname] { parameters.password ~ '.' }"`:                  `[]`,
 		`"resources[title] { type = 'Class' and title = 'Settings' limit 1 }"`: `[{'title' => 'Settings'}]`,
 		`"resources[title, parameters.ip] { exported = true limit 1 }"`:        `[{'title' => 'db1', 'parameters.ip' => '10.0.0.1'}]`,
-		`"reports {}"`: `site.pp:4:`,
+		`"packages {}"`: `site.pp:4:`,
 	} {
 		reply, err := compile(`{"query":` + query + `}`)
 		bustest.Check(t, err)
 		if reply.Error != nil {
-			if !strings.Contains(reply.Error.Message, want) || !strings.Contains(reply.Error.Message, `"reports" is not supported`) {
+			if !strings.Contains(reply.Error.Message, want) || !strings.Contains(reply.Error.Message, `"packages" is not supported`) {
 				t.Errorf("%s: %s", query, reply.Error.Message)
 			}
 			continue
@@ -48,5 +48,30 @@ function to_text($rows) { String($rows, '%p') }
 		if got, _ := c.Resources[len(c.Resources)-1].Parameters.Lookup("message"); got.String() != want {
 			t.Errorf("%s\n got %s\nwant %s", query, got, want)
 		}
+	}
+}
+
+func TestAnIndexedQueryFollowsExportsAndPurgesOfAnotherCompiler(t *testing.T) {
+	f := startFleet(t, damagedSite, nil)
+	const exported = "resources { type = 'Notify' and title = 'web2' and exported = true }"
+	f.runAll("web1")
+	f.want(f.ask(exported), "0")
+	other := f.anotherCompiler()
+	f.runAll("web2")
+	count := func(s *Service, query string) int {
+		answer, err := s.answerQuery(f.Ctx, "", api.Query{Text: query, IncludeTotal: true})
+		bustest.Check(t, err)
+		return answer.Total
+	}
+	for _, want := range []int{1, 0} {
+		for _, s := range []*Service{f.compiler, other} {
+			for _, query := range []string{exported, "inventory { trusted.certname = 'web2' }"} {
+				if got := count(s, query); got != want {
+					t.Errorf("%s: got %d rows, want %d", query, got, want)
+				}
+			}
+		}
+		_, err := other.forget(f.Ctx, "", api.NodeName{Node: "web2"})
+		bustest.Check(t, err)
 	}
 }

@@ -64,6 +64,7 @@ func openRunHistory(ctx context.Context, s *bus.Service, path string, retention 
 	api.ListChanges.Handle(s.Server, queryWorkers, whenCaughtUp(p, p.Changes))
 	api.ListQuiet.Handle(s.Server, queryWorkers, whenCaughtUp(p, p.Quiet))
 	api.CountRuns.Handle(s.Server, queryWorkers, whenCaughtUp(p, p.Counts))
+	p.serveQueries()
 	return p, nil
 }
 
@@ -134,8 +135,8 @@ func (p *runHistory) keepPruned(ctx context.Context) {
 
 // whenCaughtUp wraps a query so that it first waits for the history to reach the end of the record. Every instance then gives the
 // same answer.
-func whenCaughtUp[Reply any](p *runHistory, answer func(context.Context, api.HistoryQuery) (Reply, error)) func(context.Context, string, api.HistoryQuery) (Reply, error) {
-	return func(ctx context.Context, _ string, q api.HistoryQuery) (none Reply, err error) {
+func whenCaughtUp[Request, Reply any](p *runHistory, answer func(context.Context, Request) (Reply, error)) func(context.Context, string, Request) (Reply, error) {
+	return func(ctx context.Context, _ string, q Request) (none Reply, err error) {
 		end, err := bus.LastPlace(ctx, p.record, history.Types())
 		if err != nil {
 			return none, err
@@ -179,13 +180,8 @@ func (p *runHistory) report(ctx context.Context, asked api.HistoryQuery) (events
 		return events.Report{}, rpc.Refuse("more than one run fits %.80q: give more of its ID, or its node", asked.RunID)
 	}
 	run := found[0]
-	msg, err := p.record.GetMsg(ctx, run.Place)
-	if err == nil {
-		if e, err := events.DecodeMessage(msg.Subject, msg.Data); err == nil && e.Type == events.TypeReportStored && e.RunID == run.RunID && e.Node == run.Node {
-			return p.reports.Report(ctx, e)
-		}
-	} else if !errors.Is(err, jetstream.ErrMsgNotFound) {
-		return events.Report{}, err
+	if report, isOnRecord, err := p.recordedReport(ctx, run.Place, api.RunKey{Node: run.Node, RunID: run.RunID}); isOnRecord || err != nil {
+		return report, err
 	}
 	report := events.Report{
 		Node:        run.Node,
@@ -200,4 +196,21 @@ func (p *runHistory) report(ctx context.Context, asked api.HistoryQuery) (events
 		report.Resources = append(report.Resources, change.Resource)
 	}
 	return report, err
+}
+
+// recordedReport returns a run's report from its place on the record, unless the record has dropped it.
+func (p *runHistory) recordedReport(ctx context.Context, place uint64, run api.RunKey) (report events.Report, isOnRecord bool, err error) {
+	msg, err := p.record.GetMsg(ctx, place)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return report, false, nil
+	}
+	if err != nil {
+		return report, false, err
+	}
+	// After a restore, another event may have that place.
+	if e, err := events.DecodeMessage(msg.Subject, msg.Data); err == nil && e.Type == events.TypeReportStored && e.RunID == run.RunID && e.Node == run.Node {
+		report, err := p.reports.Report(ctx, e)
+		return report, true, err
+	}
+	return report, false, nil
 }

@@ -103,14 +103,14 @@ func (db *savedDB) Nodes(context.Context) ([]pql.Node, error) {
 	return nodes, nil
 }
 
-func (db *savedDB) EachFacts(_ context.Context, _ []string, visit func(string, *value.Hash) error) error {
-	for _, node := range db.fleet {
-		trusted := value.NewHash(2).Put("certname", value.String(node.Name)).Put("extensions", node.Extensions.Clone())
-		if err := visit(node.Name, node.Facts.Clone().Put("trusted", trusted)); err != nil {
-			return err
-		}
+func (db *savedDB) Facts(_ context.Context, name string) (*value.Hash, error) {
+	at, exists := slices.BinarySearchFunc(db.fleet, name, func(n factfile.Node, name string) int { return strings.Compare(n.Name, name) })
+	if !exists {
+		return nil, fmt.Errorf("there are no saved facts of %s", name)
 	}
-	return nil
+	node := db.fleet[at]
+	trusted := value.NewHash(2).Put("certname", value.String(node.Name)).Put("extensions", node.Extensions.Clone())
+	return node.Facts.Clone().Put("trusted", trusted), nil
 }
 
-func (*savedDB) Resources(context.Context, string) ([]pql.Resource, error) { return nil, nil }
+func (*savedDB) Catalog(context.Context, string) (pql.Catalog, error) { return pql.Catalog{}, nil }

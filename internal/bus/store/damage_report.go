@@ -124,3 +124,8 @@ func (g *guard) dropUnreadable(ctx context.Context, stream, key string, revision
 	}
 	return nil
 }
+
+// Whole returns a [LossError] if a stream that the service has opened has lost data.
+func (s *Stores) Whole(ctx context.Context, stream string) error {
+	return s.guard.store(stream).whole(ctx)
+}

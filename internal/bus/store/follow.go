@@ -20,6 +20,8 @@ const (
 	catchUpInterval = 5 * time.Second
 	// maxPasses is how often a follower tries to read to the end of a stream, before it fetches each key by itself.
 	maxPasses = 4
+	// allKeys is the pattern that every key matches.
+	allKeys = ">"
 )
 
 // Follower tells a caller of each change to a table, whichever instance made it.
@@ -29,7 +31,9 @@ const (
 type Follower[T any] struct {
 	table  Table[T]
 	stream jetstream.Stream
-	apply  func(Row[T])
+	// pattern says which keys are followed.
+	pattern string
+	apply   func(Row[T])
 	// lock is held while reading, and guards the fields down to keys. It is a channel, so that a caller can stop
 	// waiting when its context ends.
 	lock     chan struct{}
@@ -57,6 +61,11 @@ type Owner interface {
 // A value that is replaced at once may be skipped, a value may come twice, and expiry is not reported. A row that
 // cannot be read is not passed on: see [Follower.Whole].
 func (t Table[T]) Follow(ctx context.Context, owner Owner, apply func(Row[T])) (*Follower[T], error) {
+	return t.FollowKeys(ctx, owner, allKeys, apply)
+}
+
+// FollowKeys is [Table.Follow] for only the keys that match a pattern, such as "a.>".
+func (t Table[T]) FollowKeys(ctx context.Context, owner Owner, pattern string, apply func(Row[T])) (*Follower[T], error) {
 	stream, err := t.js.Stream(ctx, t.streamName())
 	if err != nil {
 		return nil, err
@@ -64,13 +73,14 @@ func (t Table[T]) Follow(ctx context.Context, owner Owner, apply func(Row[T])) (
 	f := &Follower[T]{
 		table:      t,
 		stream:     stream,
+		pattern:    pattern,
 		apply:      apply,
 		lock:       make(chan struct{}, 1),
 		keys:       map[string]bool{},
 		unreadable: map[string]error{},
 	}
 	written := make(chan struct{}, 1)
-	sub, err := t.js.Conn().Subscribe(changeSubjects(t.kv.Bucket()), func(*nats.Msg) {
+	sub, err := t.js.Conn().Subscribe(changePrefix(t.kv.Bucket())+pattern, func(*nats.Msg) {
 		select {
 		case written <- struct{}{}:
 		default:
@@ -111,7 +121,9 @@ func (t Table[T]) Follow(ctx context.Context, owner Owner, apply func(Row[T])) (
 }
 
 // changeSubjects is where a bucket's stream tells of each write, once it is stored.
-func changeSubjects(bucket string) string { return "bunraku.store." + bucket + ".>" }
+func changeSubjects(bucket string) string { return changePrefix(bucket) + allKeys }
+
+func changePrefix(bucket string) string { return "bunraku.store." + bucket + "." }
 
 // CatchUp returns once every change that was stored before the call has been applied, or a later one of the same key.
 // If nothing has changed, it costs one round trip.
@@ -141,9 +153,27 @@ func (f *Follower[T]) catchUp(ctx context.Context) error {
 		f.isLoaded = true
 		f.lastLoss = lastLoss
 	}
+	if f.pattern == allKeys {
+		return f.readChanges(ctx)
+	}
+	// A follower of some keys also moves past the writes to the others. Otherwise the bus would search all of those
+	// again at each call.
+	info, err := streamInfo(ctx, f.table.js.Conn(), f.table.streamName(), "")
+	if err != nil || info.State.LastSeq == f.seen {
+		return err
+	}
+	if err := f.readChanges(ctx); err != nil {
+		return err
+	}
+	f.seen = max(f.seen, info.State.LastSeq)
+	return nil
+}
+
+// readChanges applies every row that was stored after f.seen and before the call, or a later one of the same key.
+func (f *Follower[T]) readChanges(ctx context.Context) error {
 	taken := map[string]bool{}
 	for range maxPasses {
-		isAtEnd, err := f.table.read(ctx, f.stream, ">", f.seen, func(row Row[T]) error {
+		isAtEnd, err := f.table.read(ctx, f.stream, f.pattern, f.seen, func(row Row[T]) error {
 			f.take(row)
 			f.seen = row.Revision
 			taken[row.Key] = true
@@ -155,7 +185,7 @@ func (f *Follower[T]) catchUp(ctx context.Context) error {
 	}
 	// The writers are quicker than this reader. A row that they keep rewriting might never be reached, so the
 	// remaining keys are fetched one by one.
-	keys, _, err := f.table.keys(ctx, f.stream, ">")
+	keys, _, err := f.table.keys(ctx, f.stream, f.pattern)
 	if err != nil {
 		return err
 	}
@@ -170,7 +200,7 @@ func (f *Follower[T]) catchUp(ctx context.Context) error {
 // load applies every row, and tells of those that were applied before and are gone.
 func (f *Follower[T]) load(ctx context.Context) error {
 	gone := maps.Clone(f.keys)
-	end, err := f.table.list(ctx, f.stream, ">", func(row Row[T]) error {
+	end, err := f.table.list(ctx, f.stream, f.pattern, func(row Row[T]) error {
 		f.take(row)
 		delete(gone, row.Key)
 		return nil
@@ -185,7 +215,39 @@ func (f *Follower[T]) load(ctx context.Context) error {
 	return nil
 }
 
+// DropPurged passes on, as deleted, each key that has been purged. A purge leaves no marker, so nothing else tells of it.
+func (f *Follower[T]) DropPurged(ctx context.Context) error {
+	select {
+	case f.lock <- struct{}{}:
+		defer func() { <-f.lock }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	listed, _, err := f.table.keys(ctx, f.stream, f.pattern)
+	if err != nil {
+		return err
+	}
+	for _, key := range slices.Sorted(maps.Keys(f.keys)) {
+		if _, isListed := slices.BinarySearch(listed, key); isListed {
+			continue
+		}
+		// A long listing comes in pages and may miss a key, so each is asked for by itself.
+		row, err := f.table.fetch(ctx, key)
+		if err != nil {
+			return err
+		}
+		if row.Deleted {
+			f.take(row)
+		}
+	}
+	return nil
+}
+
 func (f *Follower[T]) take(row Row[T]) {
+	// A row that has been mended is applied first, so that a reader always finds it either applied or unreadable.
+	if row.Unreadable == nil {
+		f.apply(row)
+	}
 	f.mutex.Lock()
 	delete(f.unreadable, row.Key)
 	if row.Unreadable != nil {
@@ -196,9 +258,6 @@ func (f *Follower[T]) take(row Row[T]) {
 		delete(f.keys, row.Key)
 	} else if f.stream.CachedInfo().Config.MaxAge == 0 {
 		f.keys[row.Key] = true
-	}
-	if row.Unreadable == nil {
-		f.apply(row)
 	}
 }
 

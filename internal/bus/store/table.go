@@ -60,6 +60,10 @@ func (t Table[T]) Disposable() Table[T] {
 // Whole returns a [LossError] if the table has lost data. Call it before taking a missing row to mean anything.
 func (t Table[T]) Whole(ctx context.Context) error { return t.store.whole(ctx) }
 
+// WholeNow is [Table.Whole] after a fresh look at the store. Call it after the reads, since it is in reading a damaged
+// block that the bus cuts it short.
+func (t Table[T]) WholeNow(ctx context.Context) error { return t.store.wholeNow(ctx) }
+
 // IsInDoubt reports, from memory, whether a key's row is known to be unreadable or may have been lost.
 func (t Table[T]) IsInDoubt(key string) bool {
 	if t.store == nil {

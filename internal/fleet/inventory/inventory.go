@@ -2,6 +2,8 @@
 // in JetStream. The compiler writes it, and any service may read it.
 //
 // A stored catalog holds no secret, so it is for looking at and cannot be applied.
+//
+// An [Index] finds the nodes that have a fact, a class or a resource, without reading all of them.
 package inventory
 
 import (
@@ -121,8 +123,12 @@ func (inv *Inventory) Node(ctx context.Context, name string) (Node, error) {
 	return node, err
 }
 
-// Whole returns an error if any facts or catalogs have been lost.
-func (inv *Inventory) Whole(ctx context.Context) error { return inv.documents.Whole(ctx) }
+// CheckNodes returns an error if any nodes have been lost. Call it after reading single nodes, before taking a missing
+// one to mean anything.
+func (inv *Inventory) CheckNodes(ctx context.Context) error { return inv.nodes.WholeNow(ctx) }
+
+// CheckDocuments does the same for facts and catalogs.
+func (inv *Inventory) CheckDocuments(ctx context.Context) error { return inv.documents.WholeNow(ctx) }
 
 // EachFacts visits once the facts of each of some nodes that has any, in no fixed order, and holds one node's at a time.
 // Damage to another node's facts does not stop it.

@@ -1,15 +1,15 @@
 package pql
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-var errTooDeep = fmt.Errorf("the query nests more than %d deep", maxDepth)
+var errTooDeep = invalid("the query nests more than %d deep", maxDepth)
 
 // reader reads the array form, and keeps its first error.
 type reader struct {
@@ -20,7 +20,7 @@ type reader struct {
 func parseArray(written value.Array) (*query, error) {
 	r := &reader{}
 	if operator, _ := r.clause(written); operator != "from" {
-		return nil, fmt.Errorf("a query as an array starts with 'from' and an entity, not with %.40q", operator)
+		return nil, invalid("a query as an array starts with 'from' and an entity, not with %.40q", operator)
 	}
 	q := r.from(written[1:])
 	return q, r.err
@@ -33,7 +33,7 @@ func (r *reader) fail(err error) {
 }
 
 func (r *reader) malformed(v value.Value, want string) {
-	r.fail(fmt.Errorf("the query has %.80s where it needs %s", value.AppendJSON(nil, v), want))
+	r.fail(invalid("the query has %.80s where it needs %s", value.AppendJSON(nil, v), want))
 }
 
 func (r *reader) text(v value.Value) string {
@@ -71,7 +71,7 @@ func (r *reader) clause(v value.Value) (operator string, arguments value.Array) 
 // has reports whether an operator has from least to most arguments, and fails the query if not. most may be noLimit.
 func (r *reader) has(operator string, arguments value.Array, least, most int) bool {
 	if len(arguments) < least || most >= 0 && len(arguments) > most {
-		r.fail(fmt.Errorf("the query gives '%s' the wrong number of arguments: %d", operator, len(arguments)))
+		r.fail(invalid("the query gives '%s' the wrong number of arguments: %d", operator, len(arguments)))
 	}
 	return r.err == nil
 }
@@ -100,7 +100,7 @@ func (r *reader) clauses(q *query, clauses value.Array) {
 					r.malformed(by, "a field, or a field and asc or desc")
 					return
 				}
-				q.orderBy = append(q.orderBy, ordering{field: words[0], descending: slices.Contains(words[1:], "desc")})
+				q.orderBy = append(q.orderBy, api.Ordering{Field: words[0], Descending: slices.Contains(words[1:], "desc")})
 			}
 		case operator == "limit" && r.has(operator, arguments, 1, 1):
 			q.limit = r.count(arguments[0])
@@ -167,7 +167,7 @@ func (r *reader) filter(v value.Value) *filter {
 			r.set(f, arguments[1])
 		}
 	case "subquery":
-		return sameNode(r.from(arguments))
+		return implicitSubquery(r.from(arguments))
 	default:
 		r.fail(unsupported("the operator %.40q", operator))
 	}
@@ -184,7 +184,7 @@ func (r *reader) setField(f *filter, field value.Value) *filter {
 	case len(words) == 2 && words[0] == "fact":
 		f.fields = []string{"value"}
 		named := &filter{operator: "=", fields: []string{"name"}, value: value.String(words[1])}
-		return sameNode(&query{entity: "facts", limit: noLimit, filter: &filter{operator: "and", operands: []*filter{named, f}}})
+		return implicitSubquery(&query{entity: "facts", limit: noLimit, filter: &filter{operator: "and", operands: []*filter{named, f}}})
 	case slices.Equal(words, []string{"node", "active"}) && f.operator == "=":
 		f.fields = []string{"node_state"}
 		if value.Truthy(f.value) {

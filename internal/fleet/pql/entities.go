@@ -1,197 +1,109 @@
 package pql
 
 import (
-	"context"
-	"fmt"
 	"maps"
-	"slices"
-	"strconv"
-	"strings"
-	"time"
 
-	"github.com/bunraku-project/bunraku/pkg/value"
+	"github.com/bunraku-project/bunraku/internal/api"
 )
 
-// kind is how a field compares.
-type kind string
+// entity describes one kind of row.
+type entity struct {
+	fields map[string]kind
+	// costly are the fields that take a further read or much work. They are filled in only where they are needed.
+	costly []string
+	// order is the one in which the rows are found. A query that wants no other can stop once its page is full.
+	order api.Ordering
+}
 
-const (
-	text      kind = "a string"
-	number    kind = "a number"
-	flag      kind = "true or false"
-	timestamp kind = "a time such as 2030-01-31T12:00:00Z"
-	// tagList passes a test if any of its items does.
-	tagList kind = "a tag"
-	// data is any JSON. A tree also has parts, which dots reach.
-	data kind = "data"
-	tree kind = "a hash"
-)
-
-// timeLayout has a fixed width, so that times can be compared as text.
-const timeLayout = "2006-01-02T15:04:05.000Z"
-
-func fieldsOf(entity string) (map[string]kind, error) {
-	switch entity {
+// entityNamed describes an entity, or fails if it is not one of those that are implemented.
+func entityNamed(name string) (entity, error) {
+	e := entity{order: api.Ordering{Field: "certname"}}
+	switch name {
 	case "nodes":
-		return map[string]kind{
+		e.fields = map[string]kind{
 			"certname": text, "deactivated": timestamp, "expired": timestamp,
 			"catalog_environment": text, "catalog_timestamp": timestamp, "facts_environment": text, "facts_timestamp": timestamp,
-		}, nil
+		}
+		maps.Copy(e.fields, latestReportFields())
 	case "inventory":
-		return map[string]kind{"certname": text, "timestamp": timestamp, "environment": text, "facts": tree, "trusted": tree}, nil
+		e.fields = map[string]kind{"certname": text, "timestamp": timestamp, "environment": text, "facts": tree, "trusted": tree}
 	case "facts":
-		return map[string]kind{"certname": text, "environment": text, "name": text, "value": data}, nil
+		e.fields = map[string]kind{"certname": text, "environment": text, "name": text, "value": data}
+	case "factsets":
+		e.fields = map[string]kind{
+			"certname": text, "environment": text, "timestamp": timestamp, "producer_timestamp": timestamp, "producer": notKept,
+			"hash": text, "facts": nested,
+		}
+		e.costly = []string{"hash"}
 	case "resources":
-		return map[string]kind{
+		e.fields = map[string]kind{
 			"certname": text, "environment": text, "type": text, "title": text, "exported": flag,
-			"tags": tagList, "file": text, "line": number, "parameters": tree,
-		}, nil
+			"tags": tagList, "file": text, "line": number, "parameters": tree, "resource": text,
+		}
+		e.costly = []string{"resource"}
+	case "catalogs":
+		e.fields = map[string]kind{
+			"certname": text, "environment": text, "version": text, "catalog_uuid": text, "producer_timestamp": timestamp,
+			"transaction_uuid": notKept, "code_id": notKept, "job_id": notKept, "producer": notKept,
+			"hash": text, "resources": nested, "edges": nested,
+		}
+		e.costly = []string{"hash", "resources", "edges"}
+	case "edges":
+		e.fields = map[string]kind{
+			"certname": text, "relationship": text, "source_type": text, "source_title": text, "target_type": text, "target_title": text,
+		}
+	case "environments", "fact-names":
+		e.fields = map[string]kind{"name": text}
+		e.order = api.Ordering{Field: "name"}
+	case "reports":
+		e.fields = map[string]kind{
+			"certname": text, "environment": text, "hash": text, "transaction_uuid": text, "job_id": text, "type": text,
+			"status": text, "noop": flag, "noop_pending": flag, "cached_catalog_status": text, "report_format": number,
+			"start_time": timestamp, "end_time": timestamp, "producer_timestamp": timestamp, "receive_time": timestamp,
+			"corrective_change": notKept, "code_id": notKept, "producer": notKept, "puppet_version": notKept, isLatestField: flag,
+			"configuration_version": text, "catalog_uuid": text, "metrics": nested, "logs": nested, "resource_events": nested,
+		}
+		e.costly = []string{"configuration_version", "catalog_uuid", "metrics", "logs", "resource_events"}
+		e.order = api.Ordering{Field: "receive_time", Descending: true}
+	case "events":
+		e.fields = map[string]kind{
+			"certname": text, "environment": text, "report": text, "configuration_version": text, isLatestField: flag,
+			"run_start_time": timestamp, "run_end_time": timestamp, "report_receive_time": timestamp, "timestamp": timestamp,
+			"resource_type": text, "resource_title": text, "file": text, "line": number, "containment_path": textList, "containing_class": text,
+			"status": text, "property": text, "name": text, "old_value": data, "new_value": data, "message": text, "corrective_change": flag,
+		}
+		e.order = api.Ordering{Field: "report_receive_time", Descending: true}
 	default:
-		return nil, fmt.Errorf("%w; the entities are nodes, inventory, facts and resources", unsupported("the entity %.40q", entity))
+		return e, invalid("the entity %.40q is not supported in a query here; the entities are "+
+			"catalogs, edges, environments, events, facts, factsets, inventory, nodes, reports and resources", name)
+	}
+	return e, nil
+}
+
+// isLatestField says whether a report is the latest of its node. As in PuppetDB, a whole row does not show it.
+const isLatestField = "latest_report?"
+
+// latestReportFields are the fields of a node that come from its latest report.
+func latestReportFields() map[string]kind {
+	return map[string]kind{
+		"report_environment": text, "report_timestamp": timestamp, "cached_catalog_status": text,
+		"latest_report_hash": text, "latest_report_status": text, "latest_report_job_id": text,
+		"latest_report_noop": flag, "latest_report_noop_pending": flag, "latest_report_corrective_change": notKept,
 	}
 }
 
-// field says where in the rows of an entity a value is, and how it compares.
-type field struct {
-	kind kind
-	// path starts with a key of the row. It is empty for node_state, which is always "active".
-	path []string
-}
-
-func resolve(entity, name string) (field, error) {
-	fields, err := fieldsOf(entity)
-	if err != nil {
-		return field{}, err
+// joinFields returns the fields by which an implicit subquery of one entity is joined to the query of another.
+func joinFields(outer, inner string) (outerField, innerField string) {
+	switch {
+	case outer == "reports" && inner == "events":
+		return "hash", "report"
+	case outer == "events" && inner == "reports":
+		return "report", "hash"
+	case outer == "environments":
+		return "name", "environment"
+	case inner == "environments":
+		return "environment", "name"
+	default:
+		return "certname", "certname"
 	}
-	path := splitField(name)
-	if path[0] == "tag" && entity == "resources" {
-		path[0] = "tags"
-	}
-	switch k, known := fields[path[0]]; {
-	case name == "node_state":
-		return field{kind: text}, nil
-	case known && len(path) == 1:
-		return field{kind: k, path: path}, nil
-	case k == tree:
-		return field{kind: data, path: path}, nil
-	}
-	return field{}, fmt.Errorf("%w; the fields of %s are %s", unsupported("the field %.80q", name), entity, strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
-}
-
-// splitField splits a field's name into a path. For example, a."b.c"[0] gives a, b.c and 0.
-func splitField(name string) (path []string) {
-	for rest := name; ; rest = rest[1:] {
-		end := strings.IndexAny(rest+".", ".[")
-		part := strings.TrimSuffix(rest[:end], "]")
-		if length := quotedLength(rest); strings.HasPrefix(rest, `"`) && length > 0 {
-			end = length
-			part = strings.ReplaceAll(rest[1:length-1], `\"`, `"`)
-		}
-		path = append(path, part)
-		rest = rest[end:]
-		if rest == "" {
-			return path
-		}
-	}
-}
-
-// of returns the field's value in a row, or nil for what SQL would call NULL. A JSON null within data is undef.
-func (f field) of(row *value.Hash) value.Value {
-	if len(f.path) == 0 {
-		return value.String("active")
-	}
-	var v value.Value = row
-	for _, key := range f.path {
-		var found bool
-		switch parent := v.(type) {
-		case value.Unknown:
-			return parent
-		case *value.Hash:
-			v, found = parent.Lookup(key)
-		case value.Array:
-			i, err := strconv.Atoi(key)
-			found = err == nil && i >= 0 && i < len(parent)
-			if found {
-				v = parent[i]
-			}
-		}
-		if !found {
-			return nil
-		}
-	}
-	if f.kind != data && value.IsUndef(v) {
-		return nil
-	}
-	return v
-}
-
-// orUndef returns undef in place of a zero value.
-func orUndef[T interface {
-	comparable
-	value.Value
-}](v T) value.Value {
-	var zero T
-	if v == zero {
-		return value.Undef{}
-	}
-	return v
-}
-
-func timeValue(t time.Time) value.Value {
-	if t.IsZero() {
-		return value.Undef{}
-	}
-	return value.String(t.UTC().Format(timeLayout))
-}
-
-// eachRow visits the rows of an entity, for some nodes.
-func (s *search) eachRow(ctx context.Context, entity string, nodes []Node, visit func(*value.Hash)) error {
-	var names []string
-	for _, n := range nodes {
-		if n.Unreadable != nil {
-			return n.Unreadable
-		}
-		names = append(names, n.Name)
-	}
-	start := func(n Node) *value.Hash { return value.NewHash(9).Put("certname", value.String(n.Name)) }
-	if entity == "inventory" || entity == "facts" {
-		byName := map[string]Node{}
-		for _, n := range nodes {
-			byName[n.Name] = n
-		}
-		return s.source.EachFacts(ctx, names, func(name string, facts *value.Hash) error {
-			n, wanted := byName[name]
-			if wanted && entity == "inventory" {
-				trusted, ok := facts.Lookup("trusted")
-				if !ok {
-					trusted = value.Undef{}
-				}
-				visit(start(n).Put("timestamp", timeValue(n.Compiled)).Put("environment", value.String(n.Environment)).Put("facts", facts).Put("trusted", trusted))
-			} else if wanted {
-				for fact, v := range facts.All() {
-					visit(start(n).Put("environment", value.String(n.Environment)).Put("name", fact).Put("value", v))
-				}
-			}
-			return ctx.Err()
-		})
-	}
-	for _, n := range nodes {
-		environment := value.String(n.Environment)
-		compiled := timeValue(n.Compiled)
-		if entity == "nodes" {
-			visit(start(n).Put("deactivated", value.Undef{}).Put("expired", value.Undef{}).
-				Put("catalog_environment", environment).Put("catalog_timestamp", compiled).Put("facts_environment", environment).Put("facts_timestamp", compiled))
-			continue
-		}
-		resources, err := s.source.Resources(ctx, n.Name)
-		if err != nil {
-			return err
-		}
-		for _, r := range resources {
-			visit(start(n).Put("environment", environment).Put("type", value.String(r.Type)).Put("title", value.String(r.Title)).
-				Put("exported", value.Boolean(r.Exported)).Put("tags", value.Strings(r.Tags...)).
-				Put("file", orUndef(value.String(r.File))).Put("line", orUndef(value.Integer(r.Line))).Put("parameters", r.Parameters))
-		}
-	}
-	return nil
 }

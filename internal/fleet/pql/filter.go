@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -44,7 +43,7 @@ func (s *search) compile(ctx context.Context, entity string, f *filter) (test, e
 		operands[i], err = s.compile(ctx, entity, f.operands[i])
 	}
 	for i := 0; i < len(fields) && err == nil; i++ {
-		fields[i], err = resolve(entity, f.fields[i])
+		fields[i], err = resolveTested(entity, f.fields[i])
 	}
 	switch {
 	case err != nil:
@@ -56,16 +55,16 @@ func (s *search) compile(ctx context.Context, entity string, f *filter) (test, e
 	case f.operator == "or":
 		return s.joined(operands, yes), nil
 	case f.subquery != nil:
-		return s.inSubquery(ctx, fields, f.subquery)
+		return s.inSubquery(ctx, fields, f)
 	case len(fields) != 1:
-		return nil, errors.New("'in' with a list of values takes one field")
+		return nil, invalid("'in' with a list of values takes one field")
 	case len(fields[0].path) == 0 && value.Identical(f.value, value.String("any")):
 		return s.compile(ctx, entity, nil)
 	case f.operator != "in":
-		return s.comparison(f.fields[0], fields[0], f.operator, f.value)
+		return s.comparison(ctx, f.fields[0], fields[0], f.operator, f.value)
 	}
 	for _, item := range f.value.(value.Array) {
-		equal, err := s.comparison(f.fields[0], fields[0], "=", item)
+		equal, err := s.comparison(ctx, f.fields[0], fields[0], "=", item)
 		if err != nil {
 			return nil, err
 		}
@@ -94,15 +93,23 @@ func (s *search) joined(operands []test, decisive truth) test {
 }
 
 // inSubquery runs a subquery, and returns the test of whether a row's fields are among its results.
-func (s *search) inSubquery(ctx context.Context, fields []field, q *query) (test, error) {
+func (s *search) inSubquery(ctx context.Context, fields []field, in *filter) (test, error) {
+	q := in.subquery
 	if len(q.columns) != len(fields) {
-		return nil, fmt.Errorf("the subquery of %s must select as many fields as stand before 'in': %d", q.entity, len(fields))
+		return nil, invalid("the subquery of %s must select as many fields as stand before 'in': %d", q.entity, len(fields))
 	}
-	rows, err := s.run(ctx, q)
+	answer, err := s.run(ctx, q)
 	found := map[string]bool{}
-	for _, row := range rows {
-		err = cmp.Or(err, value.CheckKnown(row))
-		found[value.Key(row.Values())] = true
+	certname := slices.Index(in.fields, "certname")
+	for _, row := range answer.Rows {
+		values := row.(*value.Hash).Values()
+		err = cmp.Or(err, value.CheckKnown(values))
+		key := value.Key(values)
+		// A subquery that selects one field twice has fewer values than fields, and matches no row.
+		if certname >= 0 && len(values) == len(fields) && !found[key] {
+			s.subqueryNodes[in] = append(s.subqueryNodes[in], values[certname].String())
+		}
+		found[key] = true
 	}
 	return func(row *value.Hash) truth {
 		values := make(value.Array, len(fields))
@@ -120,7 +127,7 @@ func (s *search) inSubquery(ctx context.Context, fields []field, q *query) (test
 }
 
 // comparison returns the test of one field against a value.
-func (s *search) comparison(name string, f field, operator string, wanted value.Value) (test, error) {
+func (s *search) comparison(ctx context.Context, name string, f field, operator string, wanted value.Value) (test, error) {
 	// In PuppetDB the result for a missing value depends on the operator, and on whether the field is a part of a
 	// hash.
 	isPart := len(f.path) > 1
@@ -134,7 +141,7 @@ func (s *search) comparison(name string, f field, operator string, wanted value.
 			ifMissing = truthOf(value.Truthy(wanted))
 		}
 	case "~":
-		holds, err = matcher(f.kind, wanted)
+		holds, err = s.matcher(ctx, f.kind, wanted)
 		if !isPart {
 			ifMissing = no
 		}
@@ -151,15 +158,16 @@ func (s *search) comparison(name string, f field, operator string, wanted value.
 		holds = func(v value.Value) bool { return rank(v) == rank(wanted) && ordered(v) }
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the field %s %w", name, err)
+		return nil, invalid("the field %s %v", name, err)
 	}
 	return func(row *value.Hash) truth {
 		v := f.of(row)
-		if s.meetsUnknown(v) {
+		// Many tests of one large row can take long, so each gives up once the time is over.
+		if ctx.Err() != nil || s.meetsUnknown(v) {
 			return unknown
 		}
-		if tags, ok := v.(value.Array); ok && f.kind == tagList {
-			return truthOf(slices.ContainsFunc(tags, holds))
+		if items, ok := v.(value.Array); ok && (f.kind == tagList || f.kind == textList) {
+			return truthOf(slices.ContainsFunc(items, holds))
 		}
 		if v == nil {
 			return ifMissing
@@ -168,20 +176,20 @@ func (s *search) comparison(name string, f field, operator string, wanted value.
 	}, nil
 }
 
-func matcher(k kind, wanted value.Value) (func(value.Value) bool, error) {
+func (s *search) matcher(ctx context.Context, k kind, wanted value.Value) (func(value.Value) bool, error) {
 	pattern, ok := wanted.(value.String)
-	if !ok || k != text && k != tagList && k != data {
+	if !ok || k != text && k != tagList && k != textList && k != data {
 		return nil, errors.New("takes ~ only if it holds text, and with a string")
 	}
-	re, err := regexp.Compile("(?s)" + string(pattern))
+	re, err := s.compilePattern("(?s)" + string(pattern))
 	if err != nil {
 		return nil, fmt.Errorf("is matched with a pattern that cannot be used: %w", err)
 	}
 	return func(v value.Value) bool {
-		if s, ok := v.(value.String); ok {
-			return re.MatchString(string(s))
+		if text, ok := v.(value.String); ok {
+			return matches(ctx, re, string(text))
 		}
-		return !value.IsUndef(v) && re.Match(value.AppendJSON(nil, v))
+		return !value.IsUndef(v) && matches(ctx, re, string(value.AppendJSON(nil, v)))
 	}, nil
 }
 
@@ -193,7 +201,7 @@ func orderTest(k kind, operator string, wanted value.Value) (func(value.Value) b
 	written, isText := wanted.(value.String)
 	t, err := time.Parse(time.RFC3339, string(written))
 	fits := map[kind]bool{
-		text: isText, tagList: isText, timestamp: err == nil, data: true,
+		text: isText, tagList: isText, textList: isText, timestamp: err == nil, data: true,
 		number: rank(wanted) == rank(value.Integer(0)), flag: rank(wanted) == rank(value.Boolean(true)),
 	}
 	switch {

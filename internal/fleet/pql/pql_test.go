@@ -3,12 +3,14 @@ package pql
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"os"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -20,33 +22,27 @@ type fleet []struct {
 
 func (f fleet) Nodes(context.Context) (nodes []Node, err error) {
 	for _, n := range f {
-		node := Node{Name: n.Certname, Environment: n.Environment, Compiled: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)}
-		for _, r := range n.Resources {
-			if r.Type == "Class" {
-				node.Classes = append(node.Classes, strings.ToLower(r.Title))
-			}
-		}
-		nodes = append(nodes, node)
+		nodes = append(nodes, Node{Name: n.Certname, Environment: n.Environment, Compiled: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)})
 	}
 	return nodes, nil
 }
 
-func (f fleet) EachFacts(_ context.Context, _ []string, visit func(string, *value.Hash) error) error {
-	for _, n := range slices.Backward(f) {
-		if err := visit(n.Certname, n.Facts); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (f fleet) Resources(_ context.Context, node string) ([]Resource, error) {
+func (f fleet) Facts(_ context.Context, node string) (*value.Hash, error) {
 	for _, n := range f {
 		if n.Certname == node {
-			return n.Resources, nil
+			return n.Facts, nil
 		}
 	}
 	return nil, nil
+}
+
+func (f fleet) Catalog(_ context.Context, node string) (Catalog, error) {
+	for _, n := range f {
+		if n.Certname == node {
+			return Catalog{Resources: n.Resources}, nil
+		}
+	}
+	return Catalog{}, nil
 }
 
 func load(t testing.TB) (f fleet) {
@@ -106,11 +102,12 @@ func TestAnswersAreThoseOfPuppetDB(t *testing.T) {
 func TestQueriesThatPuppetDBRefusesAndThatHaveOneMeaning(t *testing.T) {
 	f := load(t)
 	for query, want := range map[string]string{
-		`nodes[certname] { certname in [] }`:                                 `[]`,
-		`inventory[facts.role] { facts.role in ["web", "db"] }`:              `[{"facts.role":"db"},{"facts.role":"web"}]`,
-		`inventory[facts.cpus] { order by facts.os.family, certname desc }`:  `[{"facts.cpus":"4"},{"facts.cpus":4},{"facts.cpus":16}]`,
-		`resources[type, count()] { group by type order by type limit 1 }`:   `[{"type":"Class","count":3}]`,
-		`resources[title] { type = "Host" and inventory { facts.cpus > 4 }}`: `[{"title":"db1"}]`,
+		`facts[name, count()] { name ~ "^[kr]" group by name order by count limit 1 }`: `[{"name":"role","count":2}]`,
+		`nodes[certname] { certname in [] }`:                                           `[]`,
+		`inventory[facts.role] { facts.role in ["web", "db"] }`:                        `[{"facts.role":"db"},{"facts.role":"web"}]`,
+		`inventory[facts.cpus] { order by facts.os.family, certname desc }`:            `[{"facts.cpus":"4"},{"facts.cpus":4},{"facts.cpus":16}]`,
+		`resources[type, count()] { group by type order by type limit 1 }`:             `[{"type":"Class","count":3}]`,
+		`resources[title] { type = "Host" and inventory { facts.cpus > 4 }}`:           `[{"title":"db1"}]`,
 	} {
 		if got, err := f.ask(query); err != nil || got != want {
 			t.Errorf("%s\n got %s, %v\nwant %s", query, got, err, want)
@@ -121,17 +118,21 @@ func TestQueriesThatPuppetDBRefusesAndThatHaveOneMeaning(t *testing.T) {
 func TestErrorsSayWhatIsWrong(t *testing.T) {
 	f := load(t)
 	for query, want := range map[string]string{
-		`reports {}`: `the entity "reports" is not supported`,
-		`nodes { latest_report_status = "failed" }`:      `the field "latest_report_status" is not supported in a query here; the fields of nodes are catalog_environment,`,
-		`facts[avg(value)] {}`:                           "the function avg() is not supported",
-		`inventory { facts.disks.match("s.*") = "a" }`:   "match() in a field is not supported",
-		`facts { value ~> ["a"] }`:                       "the operator ~> is not supported",
-		`nodes { certname = web }`:                       `needs a quoted string, a number, true or false at character 20, and has "web }"`,
-		`nodes { certname = "a"`:                         "needs '}' at character 23, and has its end",
-		`nodes { limit -1 }`:                             "needs a whole number at character 15",
-		`resources { line = "7" }`:                       `the field line is compared with "7", and needs a number`,
-		`["from", "nodes", ["~>", "path", []]]`:          `the operator "~>" is not supported`,
-		"nodes {" + strings.Repeat("!(", maxDepth) + "}": "nests more than",
+		`packages {}`:                 `the entity "packages" is not supported`,
+		`reports {}`:                  "needs reports, and there are none without a server",
+		`catalogs { code_id = "a" }`:  "the field code_id of catalogs is not kept here",
+		`factsets { order by facts }`: "the field facts of factsets holds other rows",
+		`nodes { certname ~ "` + strings.Repeat("a{1000}", 201) + `" }`: "patterns are too large",
+		`nodes { colour = "red" }`:                                      `the field "colour" is not supported in a query here; the fields of nodes are cached_catalog_status,`,
+		`facts[avg(value)] {}`:                                          "the function avg() is not supported",
+		`inventory { facts.disks.match("s.*") = "a" }`:                  "match() in a field is not supported",
+		`facts { value ~> ["a"] }`:                                      "the operator ~> is not supported",
+		`nodes { certname = web }`:                                      `needs a quoted string, a number, true or false at character 20, and has "web }"`,
+		`nodes { certname = "a"`:                                        "needs '}' at character 23, and has its end",
+		`nodes { limit -1 }`:                                            "needs a whole number at character 15",
+		`resources { line = "7" }`:                                      `the field line is compared with "7", and needs a number`,
+		`["from", "nodes", ["~>", "path", []]]`:                         `the operator "~>" is not supported`,
+		"nodes {" + strings.Repeat("!(", maxDepth) + "}":                "nests more than",
 	} {
 		if _, err := f.ask(query); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s\n got %v\nwant %s", query, err, want)
@@ -153,4 +154,35 @@ func FuzzRun(fuzz *testing.F) {
 			t.Errorf("answered %s, and then %s", first, second)
 		}
 	})
+}
+
+func TestAnAnswerOverTheLimitFailsUnlessItIsPagedOrCounted(t *testing.T) {
+	f := load(t)
+	const maxBytes = 1000
+	for query, wantError := range map[string]bool{
+		`resources {}`:                          true,
+		`resources { limit 1 offset 5 }`:        false,
+		`resources { order by title limit 1 }`:  false,
+		`resources[count()] {}`:                 false,
+		`resources { order by title offset 6 }`: true,
+	} {
+		_, err := Serve(context.Background(), f, api.Query{Text: query, IncludeTotal: true}, maxBytes)
+		if _, isInvalid := errors.AsType[*InvalidError](err); isInvalid != wantError {
+			t.Errorf("%s: got %v", query, err)
+		}
+	}
+}
+
+func TestALongTextIsMatchedUnlessTheTimeIsOver(t *testing.T) {
+	f := load(t)
+	f[0].Facts.Put("long", value.String(strings.Repeat("é", 5000)+"end"))
+	const query = `facts[name] { value ~ "^é+end$" }`
+	if got, err := f.ask(query); err != nil || got != `[{"name":"long"}]` {
+		t.Errorf("got %s, %v", got, err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := Run(ctx, f, value.String(query)); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
 }

@@ -1,6 +1,9 @@
-// Package pql answers the queries of puppetdb_query, in PQL or as an array, over what is stored of each node. It knows
-// the entities nodes, inventory, facts and resources, and gives an error for any form that it does not. text.go and
-// array.go parse the two forms into a [query], and search.go runs it.
+// Package pql answers PuppetDB's queries over what is stored of each node, for puppetdb_query and for the query API.
+// It gives an error for any entity or form that it does not know.
+//
+// text.go and array.go parse PQL and the array form into a [query]. entities.go lists what can be asked, and search.go
+// runs it: candidates.go picks the nodes that could match, rows.go, catalogs.go and history.go make their rows from a
+// [Source], filter.go tests each, and results.go groups, orders and pages those that pass.
 //
 // Comparisons follow PuppetDB, and so PostgreSQL: a test of a missing value is as a rule neither true nor false, and
 // stays so under "not".
@@ -9,8 +12,9 @@ package pql
 import (
 	"context"
 	"fmt"
-	"time"
+	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -20,34 +24,6 @@ const maxDepth = 100
 // noLimit stands for a number of rows or of arguments that has no upper bound.
 const noLimit = -1
 
-// Node is what the rows of every entity need to know about a node.
-type Node struct {
-	Name, Environment string
-	// Classes are those of its last catalog, in lower case.
-	Classes []string
-	// Compiled is zero if it has had no catalog.
-	Compiled time.Time
-	// Unreadable is set if only its name is known. A query that could match it fails.
-	Unreadable error
-}
-
-// Resource is one resource of a node's catalog, or one that it exports. Its parameters are plain data.
-type Resource struct {
-	Type, Title, File string
-	Line              int
-	Exported          bool
-	Tags              []string
-	Parameters        *value.Hash
-}
-
-// Source is what is stored of a fleet.
-type Source interface {
-	Nodes(ctx context.Context) ([]Node, error)
-	// EachFacts visits the facts of some nodes, and perhaps of others, with "trusted" among them, in any order.
-	EachFacts(ctx context.Context, nodes []string, visit func(node string, facts *value.Hash) error) error
-	Resources(ctx context.Context, node string) ([]Resource, error)
-}
-
 // query is a parsed query, from PQL or from the array form.
 type query struct {
 	entity string
@@ -56,20 +32,17 @@ type query struct {
 	// filter is nil if every row passes.
 	filter  *filter
 	groupBy []string
-	orderBy []ordering
+	orderBy []api.Ordering
 	// limit is noLimit if there is none.
 	limit, offset int
+	// includeTotal asks for the number of rows on all pages.
+	includeTotal bool
 }
 
 // column is a field, or a count of the rows that have it. A count of all rows has no field.
 type column struct {
 	field string
 	count bool
-}
-
-type ordering struct {
-	field      string
-	descending bool
 }
 
 // filter is an operator of the array form, with what it applies to.
@@ -84,7 +57,31 @@ type filter struct {
 	subquery *query
 }
 
-// Run answers a query, which is a String of PQL or an Array. Rows that it does not order come by node name.
+// InvalidError says that a query is malformed, asks for what is not implemented, or passes a limit.
+// Any other error comes from the fleet's data or its stores.
+type InvalidError struct{ Reason string }
+
+func (e *InvalidError) Error() string { return e.Reason }
+
+func invalid(format string, args ...any) error {
+	return &InvalidError{Reason: fmt.Sprintf(format, args...)}
+}
+
+func unsupported(format string, args ...any) error {
+	return invalid("%s is not supported in a query here", fmt.Sprintf(format, args...))
+}
+
+// Answer is the rows of one page, each a hash.
+type Answer struct {
+	Rows value.Array
+	// Total is the number of rows on all pages, if the query asked for that.
+	Total int
+}
+
+// Run answers puppetdb_query, whose argument is a String of PQL or an Array.
+//
+// A node's row has the fields of its latest report only if the query names one. Otherwise every compile that lists
+// nodes would depend on the reporter.
 func Run(ctx context.Context, source Source, written value.Value) (value.Array, error) {
 	var q *query
 	var err error
@@ -94,23 +91,62 @@ func Run(ctx context.Context, source Source, written value.Value) (value.Array, 
 	case value.Array:
 		q, err = parseArray(written)
 	default:
-		err = fmt.Errorf("a query is a String or an Array, not %s", written.TypeName())
+		err = invalid("a query is a String or an Array, not %s", written.TypeName())
 	}
 	if err != nil {
 		return nil, err
 	}
-	nodes, err := source.Nodes(ctx)
-	if err != nil {
-		return nil, err
-	}
-	rows, err := (&search{source: source, nodes: nodes}).run(ctx, q)
-	answer := make(value.Array, len(rows))
-	for i, row := range rows {
-		answer[i] = row
-	}
-	return answer, err
+	answer, err := newSearch(source).run(ctx, q)
+	return answer.Rows, err
 }
 
-func unsupported(format string, args ...any) error {
-	return fmt.Errorf("%s is not supported in a query here", fmt.Sprintf(format, args...))
+// Serve answers a request of the query API. It fails rather than hold rows of more than about maxBytes as JSON.
+func Serve(ctx context.Context, source Source, request api.Query, maxBytes int) (Answer, error) {
+	q, err := parseRequest(request)
+	if err != nil {
+		return Answer{}, err
+	}
+	for _, equal := range request.Equal {
+		condition := &filter{operator: "=", fields: []string{equal.Field}, value: value.String(equal.Value)}
+		if q.filter != nil {
+			condition = &filter{operator: "and", operands: []*filter{condition, q.filter}}
+		}
+		q.filter = condition
+	}
+	if len(request.OrderBy) > 0 {
+		q.orderBy = request.OrderBy
+	}
+	if request.Limit != nil {
+		q.limit = max(*request.Limit, 0)
+	}
+	if request.Offset != nil {
+		q.offset = max(*request.Offset, 0)
+	}
+	q.includeTotal = request.IncludeTotal
+	s := newSearch(source)
+	s.maxBytes = maxBytes
+	s.wholeNodesHaveReports = true
+	return s.run(ctx, q)
+}
+
+func parseRequest(request api.Query) (*query, error) {
+	text := strings.TrimSpace(request.Text)
+	isArray := strings.HasPrefix(text, "[")
+	switch {
+	case request.Entity == "" && !isArray:
+		return parseText(request.Text)
+	case text == "":
+		return &query{entity: request.Entity, limit: noLimit}, nil
+	case !isArray:
+		return nil, invalid("a query of %s must be a JSON array; PQL goes to /pdb/query/v4", request.Entity)
+	}
+	parsed, err := value.ParseJSON([]byte(text))
+	written, isArray := parsed.(value.Array)
+	if err != nil || !isArray {
+		return nil, invalid("the query is not a JSON array: %v", err)
+	}
+	if request.Entity != "" {
+		written = value.Array{value.String("from"), value.String(request.Entity), written}
+	}
+	return parseArray(written)
 }

@@ -8,6 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -47,7 +48,7 @@ func (p *parser) expected(what string) {
 	if rest := p.rest(); rest != "" {
 		found = fmt.Sprintf("%.20q", rest)
 	}
-	p.fail(fmt.Errorf("the query needs %s at character %d, and has %s", what, utf8.RuneCountInString(p.text[:p.at])+1, found))
+	p.fail(invalid("the query needs %s at character %d, and has %s", what, utf8.RuneCountInString(p.text[:p.at])+1, found))
 }
 
 func isWordByte(c byte) bool {
@@ -77,19 +78,7 @@ func (p *parser) need(token string) {
 // field reads a name, with any dots, quoted parts and indexes.
 func (p *parser) field() string {
 	rest := p.rest()
-	end := 0
-	for end < len(rest) {
-		dotted := strings.Contains(rest[:end], ".")
-		if c := rest[end]; isWordByte(c) || c == '.' && end > 0 {
-			end++
-		} else if length := quotedLength(rest[end:]); c == '"' && dotted && length > 0 {
-			end += length
-		} else if length := strings.IndexByte(rest[end:], ']'); c == '[' && dotted && length > 0 {
-			end += length + 1
-		} else {
-			break
-		}
-	}
+	end := fieldLength(rest)
 	if end == 0 {
 		p.expected("a name")
 	}
@@ -98,6 +87,28 @@ func (p *parser) field() string {
 	}
 	p.at += end
 	return rest[:end]
+}
+
+// fieldLength measures the name that text starts with. Quoted parts and indexes count only after a dot.
+func fieldLength(text string) (end int) {
+	dotted := false
+	for end < len(text) {
+		rest := text[end:]
+		switch c := rest[0]; {
+		case isWordByte(c):
+			end++
+		case c == '.' && end > 0:
+			dotted = true
+			end++
+		case c == '"' && dotted && quotedLength(rest) > 0:
+			end += quotedLength(rest)
+		case c == '[' && dotted && strings.Contains(rest, "]"):
+			end += strings.IndexByte(rest, ']') + 1
+		default:
+			return end
+		}
+	}
+	return end
 }
 
 // quotedLength measures the string that text starts with. It is 0 if that has no end.
@@ -164,8 +175,8 @@ func (p *parser) modifier(q *query) bool {
 		q.groupBy = p.fields()
 	case p.take("order", "by"):
 		p.list(func() {
-			by := ordering{field: p.field()}
-			by.descending = !p.take("asc") && p.take("desc")
+			by := api.Ordering{Field: p.field()}
+			by.Descending = !p.take("asc") && p.take("desc")
 			q.orderBy = append(q.orderBy, by)
 		})
 	case p.take("limit"):
@@ -230,7 +241,7 @@ func (p *parser) comparison(field string) *filter {
 	f := &filter{fields: []string{field}}
 	switch {
 	case strings.HasPrefix(p.rest(), "{"):
-		return sameNode(p.query(field))
+		return implicitSubquery(p.query(field))
 	case p.take("is", "null"):
 		f.operator = "null?"
 		f.value = value.Boolean(true)
@@ -270,11 +281,8 @@ func (p *parser) comparison(field string) *filter {
 	return f
 }
 
-// sameNode returns the filter of an implicit subquery, which passes the rows of every node that the subquery finds.
-func sameNode(q *query) *filter {
-	q.columns = []column{{field: "certname"}}
-	return &filter{operator: "in", fields: []string{"certname"}, subquery: q}
-}
+// implicitSubquery returns the filter of a subquery that names no fields. [bindSubqueries] later chooses them.
+func implicitSubquery(q *query) *filter { return &filter{operator: "subquery", subquery: q} }
 
 func (p *parser) literal() value.Value {
 	rest := p.rest()

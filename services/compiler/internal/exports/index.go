@@ -45,6 +45,9 @@ type exporter struct {
 	decrypted []string
 	held      [][]string
 	damage    error
+	// shownRefs is filled at its first use: see [exporter.shown].
+	shownRefs []catalog.Ref
+	showOnce  sync.Once
 }
 
 func (e *exporter) parse(text []byte) error {
@@ -75,6 +78,10 @@ type index struct {
 	ordered   []*exporter
 	byType    map[string]*typeExports
 	matches   *lru.Cache[string, *matches]
+	// byShownRef and damaged are filled at their first use: see [index.exportersOf].
+	byShownRef     map[catalog.Ref][]string
+	damaged        []string
+	byShownRefOnce sync.Once
 }
 
 // typeExports is the exports of one type, and the digest of each.

@@ -9,7 +9,6 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
-	"github.com/bunraku-project/bunraku/internal/fleet/inventory"
 	"github.com/bunraku-project/bunraku/internal/model/secrets"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 )
@@ -22,7 +21,7 @@ func (s *Store) Redacted(ctx context.Context) (func(node string) ([]*catalog.Res
 	if err := s.refill.lossFor(ctx, ""); err != nil {
 		return nil, err
 	}
-	v, err := s.mirror.current(ctx)
+	x, err := s.mirror.currentIndex(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -31,17 +30,14 @@ func (s *Store) Redacted(ctx context.Context) (func(node string) ([]*catalog.Res
 		if err := unreadable[node]; err != nil {
 			return nil, err
 		}
-		e := v.exporters[node]
+		e := x.exporters[node]
 		if e == nil {
 			return nil, nil
 		}
 		if e.damage != nil {
 			return nil, damagedError{node: node, cause: e.damage}
 		}
-		isSecret := func(typeName, parameter string) bool {
-			return slices.Contains(e.packet.Secrets, typeName+"."+parameter)
-		}
-		return inventory.Redact(e.catalog(), isSecret).Resources, nil
+		return e.redacted(), nil
 	}, nil
 }
 

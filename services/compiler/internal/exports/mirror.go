@@ -117,6 +117,29 @@ func (m *mirror) current(ctx context.Context) (view, error) {
 	}
 }
 
+// currentIndex is [mirror.current] for a caller that needs no records. While exports do not change, its cost does not
+// grow with the fleet.
+func (m *mirror) currentIndex(ctx context.Context) (*index, error) {
+	if err := m.follower.CatchUp(ctx); err != nil {
+		return nil, unavailable(err)
+	}
+	select {
+	case m.indexLock <- struct{}{}:
+	case <-ctx.Done():
+		return nil, unavailable(ctx.Err())
+	}
+	last := m.index
+	<-m.indexLock
+	m.mu.Lock()
+	isCurrent := last.version == m.version
+	m.mu.Unlock()
+	if isCurrent {
+		return last, nil
+	}
+	v, err := m.current(ctx)
+	return v.index, err
+}
+
 // buildIndex returns an index of the records' exports, and reuses what the last index already has.
 // Corrupt exports are marked as damaged in the index. isComplete is false if a node replaced its
 // exports before they could be read, and the caller then tries again with newer records.

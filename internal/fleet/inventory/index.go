@@ -1,0 +1,194 @@
+package inventory
+
+import (
+	"context"
+	"encoding/json"
+	"hash/maphash"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/bunraku-project/bunraku/internal/bus/store"
+	"github.com/bunraku-project/bunraku/internal/client/blob"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// Index finds the nodes that have some facts or a resource, in a time that does not grow with the fleet.
+//
+// It is kept in memory, and made from the stores. Each of its three parts is loaded at its first use, and from then on
+// follows its store. A search first takes in every write that was stored before it, by whichever instance.
+//
+// A search never leaves out a node that matches. It may name others, such as one that has been purged or whose row
+// cannot be read, so the caller must read each node from the inventory and test it.
+type Index struct {
+	inventory *Inventory
+	seed      maphash.Seed
+	facts     *tableIndex[blob.Packed]
+	resources *tableIndex[blob.Packed]
+	// classes comes from the nodes' short rows, so that the commonest search never waits for all catalogs to be read.
+	classes *tableIndex[Node]
+}
+
+// Fact is a fact, or a part of one, that a node must have.
+type Fact struct {
+	// Path is the fact's name, followed by the keys or positions that lead to the part.
+	Path []string
+	// Value is nil if any will do.
+	Value value.Value
+}
+
+// NewIndex returns an index, which does no work until it is searched. Its background work ends with its owner.
+func (inv *Inventory) NewIndex(owner store.Owner) *Index {
+	x := &Index{inventory: inv, seed: maphash.MakeSeed()}
+	x.facts = newTableIndex(owner, inv.documents, factsPrefix, x.factTerms)
+	x.resources = newTableIndex(owner, inv.documents, catalogPrefix, x.resourceTerms)
+	x.classes = newTableIndex(owner, inv.nodes, "", x.classTerms)
+	return x
+}
+
+// NodesWithFacts names the nodes that may have all of some facts, in no fixed order. Among them are those that could
+// not gather one of the facts.
+func (x *Index) NodesWithFacts(ctx context.Context, facts []Fact) ([]string, error) {
+	var all, unknown []term
+	for _, fact := range facts {
+		name := x.extendPath(0, fact.Path[0])
+		unknown = append(unknown, term(x.extend(name, markUnknown)))
+		text, isScalar := scalarText(fact.Value)
+		if !isScalar {
+			all = append(all, term(name))
+			continue
+		}
+		path := name
+		for _, part := range fact.Path[1:] {
+			path = x.extendPath(path, part)
+		}
+		all = append(all, term(x.extend(path, text)))
+	}
+	return x.facts.find(ctx, all, unknown)
+}
+
+// NodesWithResource names the nodes whose catalogs may have a resource, in no fixed order. An empty title stands for any.
+func (x *Index) NodesWithResource(ctx context.Context, ref catalog.Ref) ([]string, error) {
+	// The class main is never in a catalog's list of classes.
+	if class := strings.ToLower(ref.Title); ref.Type == "Class" && class != "" && class != "main" {
+		return x.classes.find(ctx, []term{term(x.extend(0, class))}, nil)
+	}
+	ofType, ofTitle := x.refTerms(ref)
+	// JSON does not hold a title that is not UTF-8 as it is.
+	if ref.Title == "" || !utf8.ValidString(ref.Title) {
+		return x.resources.find(ctx, []term{ofType}, nil)
+	}
+	return x.resources.find(ctx, []term{ofTitle}, nil)
+}
+
+// markUnknown stands in place of the value of a fact that could not be gathered, in whole or in part.
+const markUnknown = "?"
+
+// extend returns the hash of a list of texts, from the hash of all but the last. That of an empty list is 0.
+func (x *Index) extend(hash uint64, text string) uint64 {
+	type link struct {
+		before uint64
+		text   string
+	}
+	return maphash.Comparable(x.seed, link{before: hash, text: text})
+}
+
+// extendPath is extend for a key or a position. A query may write a position in several ways, such as 1 and 01.
+func (x *Index) extendPath(hash uint64, part string) uint64 {
+	if part != "" && strings.ContainsRune("+-0", rune(part[0])) {
+		if position, err := strconv.Atoi(part); err == nil {
+			part = strconv.Itoa(position)
+		}
+	}
+	return x.extend(hash, part)
+}
+
+// scalarText returns a text that is the same for values which a query takes as equal, such as 4 and 4.0.
+// isScalar is false for a value that is not indexed.
+func scalarText(v value.Value) (text string, isScalar bool) {
+	switch v := v.(type) {
+	case value.String:
+		return string(v), true
+	case value.Boolean:
+		return v.String(), true
+	case value.Integer:
+		return scalarText(value.Float(v))
+	case value.Float:
+		// Minus zero would be written differently.
+		if v == 0 {
+			return "0", true
+		}
+		return strconv.FormatFloat(float64(v), 'g', -1, 64), true
+	}
+	return "", false
+}
+
+// factTerms returns a term for the name of each fact, and one for each scalar in it with the path that leads there.
+func (x *Index) factTerms(ctx context.Context, row store.Row[blob.Packed]) (terms []term, err error) {
+	facts, err := parseFacts(x.inventory.unpack(ctx, row.Key, row.Value))
+	if err != nil {
+		return nil, err
+	}
+	for name, v := range facts.All() {
+		path := x.extendPath(0, name.String())
+		terms = append(terms, term(path))
+		if value.CheckKnown(v) != nil {
+			terms = append(terms, term(x.extend(path, markUnknown)))
+		}
+		terms = x.appendValueTerms(terms, path, v)
+	}
+	return terms, nil
+}
+
+func (x *Index) appendValueTerms(terms []term, path uint64, v value.Value) []term {
+	switch v := v.(type) {
+	case *value.Hash:
+		for key, element := range v.All() {
+			terms = x.appendValueTerms(terms, x.extendPath(path, key.String()), element)
+		}
+	case value.Array:
+		for i, element := range v {
+			terms = x.appendValueTerms(terms, x.extendPath(path, strconv.Itoa(i)), element)
+		}
+	default:
+		if text, isScalar := scalarText(v); isScalar {
+			terms = append(terms, term(x.extend(path, text)))
+		}
+	}
+	return terms
+}
+
+// resourceTerms returns the terms of each resource of a catalog. It does not decode their parameters.
+func (x *Index) resourceTerms(ctx context.Context, row store.Row[blob.Packed]) (terms []term, err error) {
+	text, err := x.inventory.unpack(ctx, row.Key, row.Value)
+	if err != nil {
+		return nil, err
+	}
+	var stored struct {
+		Resources []struct{ Type, Title string }
+	}
+	if err := json.Unmarshal(text, &stored); err != nil {
+		return nil, err
+	}
+	for _, r := range stored.Resources {
+		ofType, ofTitle := x.refTerms(catalog.Ref{Type: r.Type, Title: r.Title})
+		terms = append(terms, ofType, ofTitle)
+	}
+	return terms, nil
+}
+
+// refTerms returns the term for a resource's type, and that for its type and title.
+func (x *Index) refTerms(ref catalog.Ref) (ofType, ofTitle term) {
+	// A catalog's references are spelled in this way once it is read.
+	ref = catalog.NewRef(ref.Type, ref.Title)
+	hash := x.extend(0, ref.Type)
+	return term(hash), term(x.extend(hash, ref.Title))
+}
+
+func (x *Index) classTerms(_ context.Context, row store.Row[Node]) (terms []term, err error) {
+	for _, class := range row.Value.Classes {
+		terms = append(terms, term(x.extend(0, strings.ToLower(class))))
+	}
+	return terms, nil
+}
