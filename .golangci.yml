@@ -279,6 +279,13 @@ linters:
             - github.com/bunraku-project/bunraku/services/gateway
           deny:
             - { pkg: github.com/bunraku-project/bunraku/services, desc: services meet on the bus }
+        service-puppetdb:
+          files: ["${base-path}/services/puppetdb/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/bunraku-project/bunraku/services/puppetdb
+          deny:
+            - { pkg: github.com/bunraku-project/bunraku/services, desc: services meet on the bus }
         service-reporter:
           files: ["${base-path}/services/reporter/**", "!$test"]
           list-mode: lax
@@ -323,6 +330,7 @@ linters:
             - "!${base-path}/services/console/**"
             - "!${base-path}/services/dispatcher/**"
             - "!${base-path}/services/gateway/**"
+            - "!${base-path}/services/puppetdb/**"
             - "!${base-path}/services/reporter/**"
             - "!${base-path}/internal/testkit/**"
             - "!${base-path}/pkg/testkit/**"

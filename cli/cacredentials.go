@@ -41,11 +41,13 @@ never sent. Beside the PEM file goes a JSON file for "nats --context".
   watch     follow events, and list nodes and jobs
   run       also request and cancel runs
   admin     also enrol, revoke and purge, and make credentials
+  query     use PuppetDB's query API, and nothing else; in place of the JSON file
+            goes NAME-ca.pem, by which a client verifies that server
   service   be one of the server's services, which can read every secret`,
 		Args: cobra.ExactArgs(1),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&o.role, "role", "", "the role that the credentials have: watch, run, admin or service")
+	flags.StringVar(&o.role, "role", "", "the role that the credentials have: watch, run, admin, query or service")
 	flags.StringVar(&o.path, "out", "", "the `FILE` to write (default NAME.pem)")
 	flags.BoolVar(&o.force, "force", false, "replace files that exist")
 	flags.Var((*lifetime)(&o.lifetime), "ttl", "how long the credentials last (default 1y, or 5y for a service)")
@@ -74,7 +76,11 @@ func (o *credentialsFlags) prepare(name string) (err error) {
 	if o.path, err = filepath.Abs(cmp.Or(o.path, name+".pem")); err != nil {
 		return err
 	}
-	for _, path := range []string{o.path, o.contextPath()} {
+	companion := o.contextPath()
+	if api.Role(o.role) == api.RoleQuery {
+		companion = o.serverCAPath()
+	}
+	for _, path := range []string{o.path, companion} {
 		if _, err := os.Lstat(path); err == nil && !o.force {
 			return fmt.Errorf("%s exists: give another --out, or --force", path)
 		}
@@ -83,6 +89,10 @@ func (o *credentialsFlags) prepare(name string) (err error) {
 }
 
 func (o *credentialsFlags) contextPath() string { return strings.TrimSuffix(o.path, ".pem") + ".json" }
+
+func (o *credentialsFlags) serverCAPath() string {
+	return strings.TrimSuffix(o.path, ".pem") + "-ca.pem"
+}
 
 func (o *credentialsFlags) offline(out io.Writer) error {
 	authority, err := pki.Open(caDir(o.dataDir))
@@ -97,6 +107,9 @@ func (o *credentialsFlags) offline(out io.Writer) error {
 	creds, err := authority.Credentials(api.Role(o.role), o.name, o.lifetime, o.servers)
 	if err != nil {
 		return err
+	}
+	if api.Role(o.role) == api.RoleQuery {
+		return o.writeForQueries(out, creds, authority.QueryServerCA().Raw)
 	}
 	return o.write(out, creds)
 }
@@ -129,7 +142,27 @@ func (o *credentialsFlags) overBus(ctx context.Context, caller rpc.Caller, out i
 	if err != nil {
 		return err
 	}
+	if api.Role(o.role) == api.RoleQuery {
+		return o.writeForQueries(out, creds, issued.QueryServerCA)
+	}
 	return o.write(out, creds)
+}
+
+// writeForQueries writes credentials of the role query, and beside them the authority of the API's servers, which is given in DER.
+func (o *credentialsFlags) writeForQueries(out io.Writer, creds *credentials.Credentials, serverCA []byte) error {
+	authority, err := x509.ParseCertificate(serverCA)
+	if err != nil {
+		return err
+	}
+	if err := creds.Save(o.path); err != nil {
+		return err
+	}
+	if err := atomicfile.Write(o.serverCAPath(), credentials.EncodeCertificates(authority), 0o644); err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(out, "Wrote credentials of the role query, which expire on %s. Use them with:\n  curl --cert %s --cacert %s https://HOST:PORT/pdb/query/v4/nodes\n",
+		creds.Certificate().NotAfter.Format(time.DateOnly), o.path, o.serverCAPath())
+	return err
 }
 
 // natsContext is a context of the stock nats tool, in that tool's format.

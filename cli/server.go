@@ -46,7 +46,8 @@ until interrupted. On an empty data folder it makes a CA and a bus, and prints t
 command with which the first node joins.
 
 With --nats it uses that bus in place of its own. Any service can then run alone,
-and any number of times. With --gateway it also serves stock Puppet agents.`,
+and any number of times. With --gateway it also serves stock Puppet agents, and with
+--puppetdb it serves PuppetDB's query API.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := applySettings(cmd, "server"); err != nil {
@@ -92,6 +93,8 @@ and any number of times. With --gateway it also serves stock Puppet agents.`,
 	registerConsole(flags, &f.Console)
 	flags.StringVar(&f.Gateway.Listen, "gateway", "", "`address` at which to serve stock Puppet agents, such as :8140 (default none)")
 	flags.StringSliceVar(&f.Gateway.Names, "gateway-names", nil, "host `names` and addresses by which stock Puppet agents reach the gateway (default this host's name, puppet and localhost)")
+	flags.StringVar(&f.PuppetDB.Listen, "puppetdb", "", "`address` at which to serve PuppetDB's query API, such as :8081 (default none)")
+	flags.StringSliceVar(&f.PuppetDB.Names, "puppetdb-names", nil, "host `names` and addresses by which clients reach PuppetDB's query API (default this host's name, puppetdb and localhost)")
 	f.ca.register(flags)
 	f.compiler.register(flags)
 	addConfigFlag(cmd)
@@ -141,7 +144,7 @@ func (f *serverFlags) complete(cmd *cobra.Command) (err error) {
 	putPaths(f.Compiler.Environment.Settings, "environmentpath", strings.Join(f.Compiler.EnvironmentPath, string(filepath.ListSeparator)))
 	f.addSettings(f.Compiler.Environment.Settings)
 	f.Compiler.Environment.FormerVardirs = f.former.list(f.FunctionData, filepath.Join(f.DataDir, functionDataName))
-	if len(f.Servers) > 0 && f.Gateway.Listen == "" {
+	if len(f.Servers) > 0 && f.Gateway.Listen == "" && f.PuppetDB.Listen == "" {
 		return nil
 	}
 	host, err := facts.Gather(cmd.Context(), facts.Options{})

@@ -23,6 +23,7 @@ func serverFlagGroups() []flagGroup {
 		{"The filebucket", []string{"content-dir", "bucket-max-age", "bucket-max-versions", "bucket-max-size", "module-file-max-age"}},
 		{"The web console", []string{"console-listen", "console-cert", "console-key"}},
 		{"Stock Puppet agents", []string{"gateway", "gateway-names"}},
+		{"PuppetDB's query API", []string{"puppetdb", "puppetdb-names"}},
 		{"Logs and metrics", []string{"log-level", "metrics-listen", "metrics-profiles"}},
 	}
 }

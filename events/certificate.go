@@ -6,7 +6,7 @@ import "time"
 type Certificate struct {
 	// Name is the node's, or that of the credentials.
 	Name string `json:"name"`
-	// Role is one of node, watch, run, admin and service.
+	// Role is one of node, watch, run, admin, query and service.
 	Role string `json:"role"`
 	// Serial is in hexadecimal.
 	Serial string `json:"serial"`

@@ -21,6 +21,8 @@ const (
 	RoleRun     Role = "run"
 	RoleAdmin   Role = "admin"
 	RoleService Role = "service"
+	// RoleQuery may use PuppetDB's query API, over HTTPS. The bus refuses it.
+	RoleQuery Role = "query"
 	// RoleSystem is the certificate authority, when it disconnects a revoked client, or asks the servers how they are.
 	RoleSystem Role = "system"
 )
@@ -110,6 +112,8 @@ func (r Role) Grant(name string) (Grant, error) {
 		return operatorGrant(name, RoleWatch, RoleRun, RoleAdmin)
 	case RoleService:
 		return Grant{Account: "CORE", Publish: []string{">"}, Subscribe: []string{">"}}, nil
+	case RoleQuery:
+		return Grant{}, rpc.Refuse("the role query is for PuppetDB's query API, and may not use the bus")
 	case RoleSystem:
 		const ping = "$SYS.REQ.SERVER.PING."
 		return Grant{

@@ -121,9 +121,11 @@ type CredentialsRequest struct {
 
 // IssuedCredentials is the reply of [IssueCredentials]. The certificates are in DER.
 type IssuedCredentials struct {
-	Certificate []byte   `json:"certificate"`
-	BusCA       []byte   `json:"bus_ca"`
-	Servers     []string `json:"servers"`
+	Certificate []byte `json:"certificate"`
+	BusCA       []byte `json:"bus_ca"`
+	// QueryServerCA is the authority of the servers that [RoleQuery] connects to.
+	QueryServerCA []byte   `json:"query_server_ca,omitempty"`
+	Servers       []string `json:"servers"`
 }
 
 // TokenRequest is the request of [CreateToken].

@@ -100,7 +100,12 @@ func (s *Service) issueCredentials(ctx context.Context, operator string, sent ap
 		return none, err
 	}
 	s.announce(ctx, events.TypeCredentialsIssued, h, operator, "")
-	return api.IssuedCredentials{Certificate: h.Newest().Raw, BusCA: s.authority.BusCA().Raw, Servers: s.cfg.Advertise}, nil
+	return api.IssuedCredentials{
+		Certificate:   h.Newest().Raw,
+		BusCA:         s.authority.BusCA().Raw,
+		QueryServerCA: s.authority.QueryServerCA().Raw,
+		Servers:       s.cfg.Advertise,
+	}, nil
 }
 
 func (s *Service) revoke(ctx context.Context, operator string, request api.Revocation) (rpc.Empty, error) {

@@ -206,6 +206,7 @@ func (s *Service) join(ctx context.Context) error {
 	api.DeleteToken.Handle(s.bus.Server, rpc.DefaultWorkers, s.deleteToken)
 	api.RenewCertificate.Handle(s.bus.Server, rpc.DefaultWorkers, s.renew)
 	s.serveGateways()
+	s.serveQueryAPI()
 	s.bus.Subscribe(api.EnrolPrefix+"*", rpc.DefaultWorkers, s.answerEnrolment)
 	if err := s.bus.Ready(); err != nil {
 		return err

@@ -54,7 +54,7 @@ type Config struct {
 	Log      zerolog.Logger
 
 	CA ca.Config
-	// Services configures the others. The gateway runs only if it has an address.
+	// Services configures the others. The gateway and puppetdb each run only if they have an address.
 	wiring.Services
 	// FunctionData is the vardir of compiles, where functions keep such things as passwords. It is empty if there is none.
 	FunctionData string
@@ -62,7 +62,7 @@ type Config struct {
 
 // Names lists the services in the order in which they start: each after those that it calls.
 func Names() []string {
-	return slices.Concat([]string{"ca"}, wiring.CoreNames(), []string{"console", "gateway"})
+	return slices.Concat([]string{"ca"}, wiring.CoreNames(), []string{"console", "gateway", "puppetdb"})
 }
 
 // Server is the running services.
@@ -98,7 +98,7 @@ func (s *Server) Stop() {
 
 // Runs reports whether the server runs a service.
 func (s *Server) Runs(service string) bool {
-	if service == "gateway" && s.cfg.Gateway.Listen == "" {
+	if service == "gateway" && s.cfg.Gateway.Listen == "" || service == "puppetdb" && s.cfg.PuppetDB.Listen == "" {
 		return false
 	}
 	return len(s.cfg.Only) == 0 || slices.Contains(s.cfg.Only, service)
@@ -120,6 +120,9 @@ func (s *Server) start(ctx context.Context) error {
 	}
 	if slices.Contains(s.cfg.Only, "gateway") && !s.Runs("gateway") {
 		return errors.New("the gateway needs an address, such as --gateway :8140")
+	}
+	if slices.Contains(s.cfg.Only, "puppetdb") && !s.Runs("puppetdb") {
+		return errors.New("PuppetDB's query API needs an address, such as --puppetdb :8081")
 	}
 	if err := s.cfg.checkRestored(); err != nil {
 		return err
@@ -331,6 +334,10 @@ func (s *Server) startOn(ctx context.Context, name string, conn *nats.Conn) (_ w
 	case "gateway":
 		if len(services.Gateway.Names) == 0 {
 			services.Gateway.Names = []string{s.cfg.HostName, "puppet", "localhost"}
+		}
+	case "puppetdb":
+		if len(services.PuppetDB.Names) == 0 {
+			services.PuppetDB.Names = []string{s.cfg.HostName, "puppetdb", "localhost"}
 		}
 	}
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/bunraku-project/bunraku/services/console"
 	"github.com/bunraku-project/bunraku/services/dispatcher"
 	"github.com/bunraku-project/bunraku/services/gateway"
+	"github.com/bunraku-project/bunraku/services/puppetdb"
 	"github.com/bunraku-project/bunraku/services/reporter"
 )
 
@@ -32,6 +33,7 @@ type Services struct {
 	Console    console.Config
 	Dispatcher dispatcher.Config
 	Gateway    gateway.Config
+	PuppetDB   puppetdb.Config
 	Reporter   reporter.Config
 }
 
@@ -65,6 +67,10 @@ func (s Services) Start(ctx context.Context, name string, conn *nats.Conn, log z
 		s.Gateway.Conn = conn
 		s.Gateway.Log = log
 		return gateway.Start(ctx, s.Gateway)
+	case "puppetdb":
+		s.PuppetDB.Conn = conn
+		s.PuppetDB.Log = log
+		return puppetdb.Start(ctx, s.PuppetDB)
 	}
 	return nil, fmt.Errorf("there is no service %q", name)
 }

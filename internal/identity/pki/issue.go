@@ -99,7 +99,7 @@ func (a *Authority) IssueCredentials(h *Holder, role api.Role, key crypto.Public
 		return nil, rpc.Refuse("%v", err)
 	}
 	if !isCredentialRole(role) {
-		return nil, rpc.Refuse("%.40q is not a role: use watch, run, admin or service", string(role))
+		return nil, rpc.Refuse("%.40q is not a role: use watch, run, admin, query or service", string(role))
 	}
 	if lifetime <= 0 {
 		lifetime = Year
@@ -111,7 +111,7 @@ func (a *Authority) IssueCredentials(h *Holder, role api.Role, key crypto.Public
 }
 
 func isCredentialRole(role api.Role) bool {
-	return slices.Contains([]api.Role{api.RoleWatch, api.RoleRun, api.RoleAdmin, api.RoleService}, role)
+	return slices.Contains([]api.Role{api.RoleWatch, api.RoleRun, api.RoleAdmin, api.RoleQuery, api.RoleService}, role)
 }
 
 // Internal returns credentials for a process that has the authority's keys anyway. They
