@@ -89,7 +89,7 @@ linters:
             - { pkg: github.com/bunraku-project/bunraku/pkg/testkit, desc: it is for tests }
             - { pkg: github.com/nats-io, desc: the bus ends above this layer }
         support:
-          files: ["${base-path}/internal/ruby/**", "${base-path}/internal/node/**", "${base-path}/internal/sys/**", "${base-path}/pkg/support/**", "!$test"]
+          files: ["${base-path}/internal/ruby/**", "${base-path}/internal/node/**", "${base-path}/internal/eyaml/**", "${base-path}/internal/sys/**", "${base-path}/pkg/support/**", "!$test"]
           list-mode: lax
           deny:
             - { pkg: github.com/bunraku-project/bunraku/cmd, desc: it is in a higher layer }
@@ -133,6 +133,7 @@ linters:
             - { pkg: github.com/bunraku-project/bunraku/pkg/ruby, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/ruby, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/node, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/eyaml, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/sys, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/pkg/support, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/testkit, desc: it is for tests }
@@ -160,6 +161,7 @@ linters:
             - { pkg: github.com/bunraku-project/bunraku/pkg/ruby, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/ruby, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/node, desc: it is in a higher layer }
+            - { pkg: github.com/bunraku-project/bunraku/internal/eyaml, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/internal/sys, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/pkg/support, desc: it is in a higher layer }
             - { pkg: github.com/bunraku-project/bunraku/pkg/value, desc: it is in a higher layer }
@@ -315,6 +317,7 @@ linters:
             - "!${base-path}/pkg/ruby/**"
             - "!${base-path}/internal/ruby/**"
             - "!${base-path}/internal/node/**"
+            - "!${base-path}/internal/eyaml/**"
             - "!${base-path}/internal/sys/**"
             - "!${base-path}/pkg/support/**"
             - "!${base-path}/pkg/value/**"

@@ -89,6 +89,7 @@ func newRootCommand(extra Options) *cobra.Command {
 	addCommandGroup(root, "Work on code",
 		newCompileCommand(extra),
 		newDevCommand(extra),
+		newEyamlCommand(),
 		newImpactCommand(extra),
 		newLookupCommand(extra),
 		newMigrateCommand(extra),

@@ -21,7 +21,7 @@ func backends() []function.Function {
 	return []function.Function{
 		dataHash("yaml_data", "YAML"), dataHash("json_data", "JSON"), dataHash("hocon_data", "HOCON"),
 		function.Define("eyaml_lookup_key", "String $key, Hash $options, Any $context",
-			"The Hiera back end for YAML files with values encrypted by PKCS7.", eyamlLookupKey),
+			"The Hiera back end for YAML files with values encrypted by PKCS7 or GPG.", eyamlLookupKey),
 	}
 }
 

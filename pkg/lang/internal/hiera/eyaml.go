@@ -3,17 +3,13 @@ package hiera
 import (
 	"cmp"
 	"context"
-	"crypto"
-	"crypto/tls"
-	"crypto/x509"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 
-	"github.com/smallstep/pkcs7"
-
+	"github.com/bunraku-project/bunraku/internal/eyaml"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/value"
@@ -62,7 +58,7 @@ func decryptAll(ctx context.Context, env *environment.Environment, options *valu
 		case !opened || !closed:
 			return strings.TrimSuffix(strings.TrimSuffix(result.String()+rest, "\n"), "\r"), nil
 		}
-		plain, err := decrypt(env, options, token)
+		plain, err := decrypt(ctx, env, options, token)
 		if err != nil {
 			return "", err
 		}
@@ -74,17 +70,22 @@ func decryptAll(ctx context.Context, env *environment.Environment, options *valu
 	}
 }
 
-func decrypt(env *environment.Environment, options *value.Hash, token string) (string, error) {
-	method, encoded, named := strings.Cut(token, ",")
-	if !named {
-		method, encoded = "PKCS7", token
+func decrypt(ctx context.Context, env *environment.Environment, options *value.Hash, token string) (string, error) {
+	named, encoded, hasMethod := strings.Cut(token, ",")
+	if !hasMethod {
+		named = text(options, "encrypt_method")
+		encoded = token
 	}
-	if !strings.EqualFold(method, "PKCS7") {
-		return "", fmt.Errorf("the encryption method %.20s is not implemented; there is PKCS7", method)
-	}
-	der, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(encoded), ""))
+	method, err := eyaml.ParseMethod(named)
 	if err != nil {
-		return "", fmt.Errorf("it is not valid Base64: %w", err)
+		return "", err
+	}
+	message, err := eyaml.DecodeCipherText(encoded)
+	if err != nil {
+		return "", err
+	}
+	if method == eyaml.MethodGPG {
+		return decryptGPG(ctx, env, text(options, "gpg_gnupghome"), message)
 	}
 	keys, err := loadKeys(env, options)
 	if err != nil {
@@ -92,51 +93,48 @@ func decrypt(env *environment.Environment, options *value.Hash, token string) (s
 	}
 	// Each decryption takes a millisecond or more, and every node asks for the same ones.
 	type plaintext string
-	plain, err := environment.Cached(env, string(keys.certificate.Raw)+encoded, func() (plaintext, error) {
-		message, err := pkcs7.Parse(der)
-		if err != nil {
-			return "", err
-		}
-		plain, err := message.Decrypt(keys.certificate, keys.private)
+	plain, err := environment.Cached(env, string(keys.Certificate.Raw)+encoded, func() (plaintext, error) {
+		plain, err := keys.Decrypt(message)
 		return plaintext(plain), err
 	})
 	return string(plain), err
 }
 
-type keyPair struct {
-	certificate *x509.Certificate
-	private     crypto.PrivateKey
+// gpgResult is the plaintext of one GPG message, once a compile has decrypted it.
+type gpgResult struct {
+	mutex sync.Mutex
+	plain *string
 }
 
-func loadKeys(env *environment.Environment, options *value.Hash) (keyPair, error) {
-	names := []string{"pkcs7_public_key", "pkcs7_private_key", "pkcs7_public_key_env_var", "pkcs7_private_key_env_var"}
-	for i, name := range names {
-		names[i] = text(options, name)
-	}
-	return environment.Cached(env, strings.Join(names, "\n"), func() (keyPair, error) {
-		public, publicErr := readKey(env, options, "public")
-		private, privateErr := readKey(env, options, "private")
-		if err := cmp.Or(privateErr, publicErr); err != nil {
-			return keyPair{}, err
-		}
-		pair, err := tls.X509KeyPair(public, private)
+// decryptGPG runs gpg once for each message. A failure is not remembered, since the keyring is not watched and may be mended.
+func decryptGPG(ctx context.Context, env *environment.Environment, home string, message []byte) (string, error) {
+	result, _ := environment.Cached(env, home+"\n"+string(message), func() (*gpgResult, error) { return &gpgResult{}, nil })
+	result.mutex.Lock()
+	defer result.mutex.Unlock()
+	if result.plain == nil {
+		plain, err := eyaml.GPG{Home: home}.Decrypt(ctx, message)
 		if err != nil {
-			return keyPair{}, fmt.Errorf("the PKCS7 keys are not a valid pair: %w", err)
+			return "", err
 		}
-		return keyPair{certificate: pair.Leaf, private: pair.PrivateKey}, nil
+		result.plain = &plain
+	}
+	return *result.plain, nil
+}
+
+func loadKeys(env *environment.Environment, options *value.Hash) (eyaml.KeyPair, error) {
+	public := keySource(options, "pkcs7_public_key", eyaml.DefaultPublicKey)
+	private := keySource(options, "pkcs7_private_key", eyaml.DefaultPrivateKey)
+	name := strings.Join([]string{public.Path, public.Variable, private.Path, private.Variable}, "\n")
+	return environment.Cached(env, name, func() (eyaml.KeyPair, error) {
+		for _, source := range []eyaml.KeySource{public, private} {
+			if os.Getenv(source.Variable) == "" {
+				env.WillRead(source.Path)
+			}
+		}
+		return eyaml.LoadKeyPair(public, private)
 	})
 }
 
-func readKey(env *environment.Environment, options *value.Hash, half string) ([]byte, error) {
-	option := "pkcs7_" + half + "_key"
-	if key := os.Getenv(text(options, option+"_env_var")); key != "" {
-		return []byte(key), nil
-	}
-	path := cmp.Or(text(options, option), "keys/"+half+"_key.pkcs7.pem")
-	env.WillRead(path)
-	key, err := os.ReadFile(path)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", option, err)
-	}
-	return key, nil
+func keySource(options *value.Hash, option, defaultPath string) eyaml.KeySource {
+	return eyaml.KeySource{Path: cmp.Or(text(options, option), defaultPath), Variable: text(options, option+"_env_var")}
 }

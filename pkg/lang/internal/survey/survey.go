@@ -136,13 +136,10 @@ func (s *surveyor) hiera(path string) {
 	if path == "" {
 		return
 	}
-	functions, gpg, err := hiera.Backends(s.env, path)
+	functions, err := hiera.Backends(s.env, path)
 	s.recordErrors(path, err)
 	for _, name := range functions {
 		s.function(diag.Location{File: path}, "the Hiera back end "+name, name)
-	}
-	if gpg {
-		s.unsupported(diag.Location{File: path}, "eyaml with GPG")
 	}
 }
 
