@@ -78,7 +78,13 @@ func (s *Service) open(ctx context.Context, cfg Config, address listenConfig) er
 	if err != nil {
 		return err
 	}
-	handler, err := web.New(ctx, web.Config{Service: s.bus, Conn: cfg.Conn, Logins: logins, Serves: address.serves})
+	handler, err := web.New(ctx, web.Config{
+		Service:        s.bus,
+		Conn:           cfg.Conn,
+		Logins:         logins,
+		NoCertificates: cfg.NoCertificates,
+		Serves:         address.serves,
+	})
 	if err != nil {
 		return err
 	}

@@ -59,6 +59,22 @@ func TestATokenLogsInOnceAndAtAnyInstance(t *testing.T) {
 	}
 }
 
+func TestANewLoginEndsTheBrowsersFormerSession(t *testing.T) {
+	f := start(t)
+	v := f.stranger()
+	logIn := func(name string) answer {
+		return v.want(http.StatusOK, "POST /api/session", `{"token":"`+f.login(api.RoleRun, name).Token+`"}`)
+	}
+	former, err := http.ParseSetCookie(logIn("first").header.Get("Set-Cookie"))
+	f.check(err)
+	logIn("second")
+	f.stranger().want(http.StatusUnauthorized, "GET /api/nodes", "", "Cookie", former.Name+"="+former.Value)
+	v.want(http.StatusPreconditionFailed, "POST /api/pause", "{}", "Bunraku-Shown-As", "first run")
+	if a := v.want(http.StatusOK, "POST /api/pause", "{}", "Bunraku-Shown-As", "second run"); !strings.Contains(a.body, `"by":"second"`) {
+		t.Errorf("the pause is %s", a.body)
+	}
+}
+
 func TestRevocationEndsTokensSessionsAndStreams(t *testing.T) {
 	f := start(t)
 	v, unused, other := f.visit(api.RoleAdmin, "leaver"), f.login(api.RoleAdmin, "leaver"), f.visit(api.RoleWatch, "stayer")
@@ -83,10 +99,14 @@ func TestEachRouteNeedsItsRole(t *testing.T) {
 	const watch, run, admin = 0, 1, 2
 	visitors := []*visitor{f.visit(api.RoleWatch, "wall"), f.visit(api.RoleRun, "deploy"), f.visit(api.RoleAdmin, "ops")}
 	bodies := map[string]string{"POST /api/plans": `{"nodes":["*"]}`, "POST /api/jobs": visitors[run].order(`{"nodes":["web2"]}`)}
+	bodies["POST /api/pause"] = `{}`
+	bodies["POST /api/holds/release"] = `{"nodes":["*"]}`
 	for route, least := range map[string]int{
 		"GET /api/notices": watch, "GET /api/chart?span=24h": watch, "GET /api/nodes": watch, "GET /api/nodes/web1": watch,
 		"GET /api/nodes/web1/graph": watch, "GET /api/nodes/web1/reports/" + runID: watch, "GET /api/runs": watch,
 		"GET /api/alerts": watch, "GET /api/backups": watch, "GET /api/jobs/" + job.JobID: watch,
+		"GET /api/jobs": watch, "GET /api/holds": watch, "GET /api/changes": watch,
+		"POST /api/pause": run, "POST /api/resume": run, "POST /api/holds/release": run,
 		"POST /api/plans": run, "POST /api/jobs": run, "POST /api/jobs/" + job.JobID + "/cancel": run,
 		"GET /api/nodes/web1/facts": admin, "GET /api/nodes/web1/parameters?type=User&title=deploy": admin, "GET /api/nodes/web1/backups/" + digest: admin,
 	} {
@@ -110,6 +130,7 @@ func TestEachRouteNeedsItsRole(t *testing.T) {
 		}
 	}
 	f.stranger().want(http.StatusUnauthorized, "GET /api/live", "")
+	f.stranger().want(http.StatusUnauthorized, "GET /api/jobs/"+job.JobID+"/live", "")
 	for _, route := range []string{"GET /api/nodes/*/facts", "GET /api/nodes/%3E/graph", "GET /api/chart?span=1y", "GET /api/runs?before=x", "GET /api/jobs/x"} {
 		visitors[admin].want(http.StatusBadRequest, route, "")
 	}
@@ -121,7 +142,7 @@ func TestEachRouteNeedsItsRole(t *testing.T) {
 func TestOtherSitesAreTurnedAway(t *testing.T) {
 	f := start(t)
 	v := f.visit(api.RoleAdmin, "ops")
-	const route, body = "POST /api/plans", `{"nodes":["*"]}`
+	const route, body = "POST /api/plans", `{"nodes":["web1"]}`
 	v.want(http.StatusOK, route, body, "Origin", f.url)
 	v.want(http.StatusForbidden, route, body, "Origin", "https://elsewhere.example")
 	v.want(http.StatusForbidden, route, body, "Sec-Fetch-Site", "same-site")
@@ -153,6 +174,11 @@ func TestAJobIsThePersonsAndHasOnlyTheNodesConfirmed(t *testing.T) {
 	f.report("web2", time.Now())
 	v.want(http.StatusConflict, "POST /api/jobs", outdated)
 
+	// The nodes are the same, but the canary would be another.
+	outdated = v.order(`{"nodes":["web*"],"canary":1}`)
+	call(f, api.Heartbeat, "web1", api.Presence{})
+	v.want(http.StatusConflict, "POST /api/jobs", outdated)
+
 	order := v.order(request)
 	id := parse[events.JobRef](f, v.want(http.StatusOK, "POST /api/jobs", order)).JobID
 	if again := parse[events.JobRef](f, v.want(http.StatusOK, "POST /api/jobs", order)).JobID; again != id {
@@ -161,7 +187,7 @@ func TestAJobIsThePersonsAndHasOnlyTheNodesConfirmed(t *testing.T) {
 	f.visit(api.RoleAdmin, "ops").want(http.StatusOK, "POST /api/jobs/"+id+"/cancel", "")
 	job, err := events.NewClient(f.conn).Job(f.Ctx, id)
 	f.check(err)
-	if got := fmt.Sprintln(job.RequestedBy, job.Noop, job.Reason, job.Nodes); got != "deploy true cancelled by ops map[skipped:[web1 web2]]\n" {
+	if got := fmt.Sprintln(job.RequestedBy, job.Noop, job.Reason, job.Nodes); got != "deploy true cancelled by ops map[skipped:[mistyped web1 web2]]\n" {
 		t.Errorf("the job is: %s", got)
 	}
 }
@@ -193,9 +219,11 @@ func TestTheListOfNodesIsFilteredAndPaged(t *testing.T) {
 
 func TestAStreamJoinsRunsMidwayAndStaysSmall(t *testing.T) {
 	f := start(t)
+	call(f, api.Heartbeat, "web1", api.Presence{Daemon: true, Running: true})
 	send := f.progress("web1", "")
 	send(events.TypeRunStarted, events.RunStarted{Total: 5000})
 	for i := range 200 {
+		call(f, api.Heartbeat, fmt.Sprint("other", i), api.Presence{Daemon: true, Running: true})
 		f.progress(fmt.Sprint("other", i), "")(events.TypeRunStarted, events.RunStarted{Total: 1})
 	}
 	send(events.TypeResourceUnchanged, events.Resource{Type: "File", Title: "/early", Outcome: events.OutcomeUnchanged})

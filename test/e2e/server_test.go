@@ -24,8 +24,14 @@ type single struct {
 	server *process
 }
 
-// startSingle joins the first node with the command that the server prints, and the rest with new tokens.
 func startSingle(t *testing.T, nodes ...string) *single {
+	s := newSingle(t, "")
+	s.enrolAndRun(nodes...)
+	return s
+}
+
+// newSingle starts a server, with some more lines in its section of the settings.
+func newSingle(t *testing.T, settings string) *single {
 	s := &single{cluster: &cluster{t: t, top: t.TempDir(), clients: freeAddresses(t, 1), agents: map[string]*process{}}}
 	s.deploy("v1")
 	s.write("bunraku.conf", fmt.Sprintf(`confdir = %[1]s/conf
@@ -35,22 +41,27 @@ listen = %[2]s
 advertise = 127.0.0.1
 codedir = %[1]s/code
 deploy_settle = 10ms
+%[3]s
 [agent]
 runinterval = never
 external_dir = $confdir
-`, s.top, s.clients[0]))
+`, s.top, s.clients[0], settings))
 	s.startServer()
+	return s
+}
+
+// enrolAndRun joins the first node with the command that the server prints, and the rest with new tokens.
+func (s *single) enrolAndRun(nodes ...string) {
 	join := s.server.await(s.server.stdout, "bunraku agent ")
 	for i, node := range nodes {
 		if i > 0 {
 			printed, _ := s.operate(0, "ca", "token", "create")
 			_, join, _ = strings.Cut(printed, "bunraku agent ")
 		}
-		check(t, os.Mkdir(s.path(node), 0o755))
+		check(s.t, os.Mkdir(s.path(node), 0o755))
 		s.startAgent(node, append(strings.Fields(join), "--certname", node)...)
 	}
 	s.wantRun(0, fmt.Sprintf("succeeded | %d changed %s", len(nodes), strings.Join(nodes, ", ")), nodes...)
-	return s
 }
 
 func (s *single) startServer() {

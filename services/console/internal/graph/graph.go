@@ -22,8 +22,10 @@ type Vertex struct {
 	Type   string `json:"type"`
 	Title  string `json:"title"`
 	Parent int    `json:"parent"`
-	File   string `json:"file,omitempty"`
-	Line   int    `json:"line,omitempty"`
+	// Containers has all that contain it directly, since a class may be in several. Parent is one of them.
+	Containers []int  `json:"containers,omitempty"`
+	File       string `json:"file,omitempty"`
+	Line       int    `json:"line,omitempty"`
 }
 
 // Edge says that From is applied before To.
@@ -44,6 +46,7 @@ func Of(c *catalog.Catalog) Graph {
 	for _, e := range c.Edges {
 		container, known := index[e.Source]
 		if content, alsoKnown := index[e.Target]; known && alsoKnown {
+			g.Vertices[content].Containers = append(g.Vertices[content].Containers, container)
 			g.contain(container, content)
 		}
 	}

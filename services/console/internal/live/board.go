@@ -9,12 +9,12 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/api"
-	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/fleet/outcomes"
 )
 
 const (
 	// The most that one [Snapshot] holds of each kind.
-	maxRunning, maxFinished, maxChanges = 50, 20, 30
+	maxRunning, maxFinished, maxChanges = 50, 20, 50
 	// maxKept is how many changes the board remembers, for the snapshots of one job.
 	maxKept = 2000
 	maxText = 300
@@ -34,11 +34,10 @@ type Run struct {
 	// Doing is the resource that was last heard of, and Output its last line.
 	Doing  string `json:"doing,omitempty"`
 	Output string `json:"output,omitempty"`
-	// Status, Finished and Seconds are set once it is over.
-	Status   events.Status `json:"status,omitempty"`
-	Cached   bool          `json:"cached,omitempty"`
-	Finished time.Time     `json:"finished,omitzero"`
-	Seconds  float64       `json:"seconds,omitempty"`
+	// Heard is the time of its latest event, by the node's clock but never in the future.
+	Heard time.Time `json:"-"`
+	// Result is set once it is over.
+	Result *events.RunFinished `json:"-"`
 
 	jobID     string
 	lastEvent time.Time
@@ -47,23 +46,45 @@ type Run struct {
 // Change is a resource that a run changed, refreshed or failed on.
 type Change struct {
 	Node    string         `json:"node"`
+	RunID   string         `json:"run_id"`
 	Time    time.Time      `json:"time"`
 	Ref     string         `json:"ref"`
 	Outcome events.Outcome `json:"outcome"`
-	Noop    bool           `json:"noop"`
-	Message string         `json:"message"`
+	// Label is the outcome as the commands name it.
+	Label   string `json:"label"`
+	Message string `json:"message"`
 
 	jobID string
 }
 
-// Snapshot is what a browser is sent. Its size does not grow with the fleet's.
+// ChangeOf describes a resource in the same way, whether it comes from a live event or from the history.
+func ChangeOf(node, runID string, at time.Time, r events.Resource) Change {
+	var messages []string
+	for _, change := range r.Changes {
+		messages = append(messages, change.Message)
+	}
+	if r.Message != "" {
+		messages = append(messages, r.Message)
+	}
+	return Change{
+		Node:    node,
+		RunID:   runID,
+		Time:    at,
+		Ref:     clip(r.Ref()),
+		Outcome: clip(r.Outcome),
+		Label:   clip(outcomes.OfResource(r.Outcome, r.Noop)),
+		Message: clip(strings.Join(messages, "; ")),
+	}
+}
+
+// Snapshot is a part of a board. Its size does not grow with the fleet's.
 type Snapshot struct {
 	// Count is how many runs are under way. Running has those that began first.
-	Count   int   `json:"count"`
-	Running []Run `json:"running"`
+	Count   int
+	Running []Run
 	// Finished and Changes have the newest first.
-	Finished []Run    `json:"finished"`
-	Changes  []Change `json:"changes"`
+	Finished []api.PastRun
+	Changes  []Change
 }
 
 // Board holds each node's latest run. It is safe for concurrent use.
@@ -93,7 +114,7 @@ func (b *Board) note(e events.Event, now time.Time) {
 	case events.ResourceOutput:
 		b.run(e, now).Output = clip(p.Text)
 	case events.Resource:
-		if r := b.run(e, now); r.Status == "" {
+		if r := b.run(e, now); r.Result == nil {
 			r.Counts.Add(p)
 			r.Doing = clip(p.Ref())
 			r.Output = ""
@@ -101,12 +122,16 @@ func (b *Board) note(e events.Event, now time.Time) {
 		b.noteChange(e, p, now)
 	case events.RunFinished:
 		r := b.run(e, now)
-		r.Status = cmp.Or(clip(p.Status), events.StatusFailed)
-		r.Noop = p.Noop
-		r.Counts = p.Counts
-		r.Seconds = p.Seconds
-		r.Finished = now
-		r.Cached = p.Cached
+		r.Result = &events.RunFinished{
+			Status:  cmp.Or(clip(p.Status), events.StatusFailed),
+			Noop:    p.Noop,
+			Counts:  p.Counts,
+			Seconds: p.Seconds,
+			Cached:  p.Cached,
+		}
+		if p.Error != nil {
+			r.Result.Error = &events.Problem{Message: clip(p.Error.Message)}
+		}
 		r.Doing = ""
 		r.Output = ""
 	}
@@ -131,6 +156,7 @@ func (b *Board) run(e events.Event, now time.Time) *Run {
 		}
 	}
 	r.lastEvent = now
+	r.Heard = earlier(e.Time, now)
 	return r
 }
 
@@ -138,31 +164,32 @@ func (b *Board) noteChange(e events.Event, r events.Resource, now time.Time) {
 	if r.Outcome == events.OutcomeUnchanged || r.Outcome == events.OutcomeSkipped {
 		return
 	}
-	message := r.Message
-	if message == "" && len(r.Changes) > 0 {
-		message = r.Changes[0].Message
-	}
-	if e.Time.Before(now) {
-		now = e.Time
-	}
 	if len(b.changes) == 2*maxKept {
 		b.changes = slices.Delete(b.changes, 0, maxKept)
 	}
-	b.changes = append(b.changes, Change{
-		Node:    e.Node,
-		Time:    now,
-		Ref:     clip(r.Ref()),
-		Outcome: clip(r.Outcome),
-		Noop:    r.Noop,
-		Message: clip(message),
-		jobID:   e.JobID,
-	})
+	change := ChangeOf(e.Node, e.RunID, earlier(e.Time, now), r)
+	change.jobID = e.JobID
+	b.changes = append(b.changes, change)
 }
 
-func clip[T ~string](text T) T { return T(strings.Clone(bus.ClipTo(string(text), maxText))) }
+func earlier(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return a
+	}
+	return b
+}
 
-// Snapshot describes all runs, or those of one job.
-func (b *Board) Snapshot(jobID string, now time.Time) Snapshot {
+// clip cuts a long text in the middle, since the end of a path or of a message is often what tells it from others.
+func clip[T ~string](text T) T {
+	if len(text) <= maxText {
+		return text
+	}
+	return T(strings.ToValidUTF8(string(text[:maxText/2]+"…"+text[len(text)-maxText/2:]), ""))
+}
+
+// Snapshot describes the runs that isShown accepts: all of them, or those of one job. That of a job has only the
+// changes of those runs.
+func (b *Board) Snapshot(jobID string, now time.Time, isShown func(Run) bool) Snapshot {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	var running, finished []*Run
@@ -170,22 +197,27 @@ func (b *Board) Snapshot(jobID string, now time.Time) Snapshot {
 		switch {
 		case now.Sub(r.lastEvent) > maxIdle:
 			delete(b.runs, node)
-		case jobID != "" && r.jobID != jobID:
-		case r.Status == "":
+		case jobID != "" && r.jobID != jobID, !isShown(*r):
+		case r.Result == nil:
 			running = append(running, r)
 		default:
 			finished = append(finished, r)
 		}
 	}
 	p := Snapshot{
-		Count:    len(running),
-		Running:  first(maxRunning, running, func(a, b *Run) int { return a.Started.Compare(b.Started) }),
-		Finished: first(maxFinished, finished, func(a, b *Run) int { return b.Finished.Compare(a.Finished) }),
-		Changes:  []Change{},
+		Count:   len(running),
+		Running: first(maxRunning, running, func(a, b *Run) int { return a.Started.Compare(b.Started) }),
 	}
-	for i := len(b.changes) - 1; i >= 0 && len(p.Changes) < maxChanges; i-- {
-		if jobID == "" || b.changes[i].jobID == jobID {
-			p.Changes = append(p.Changes, b.changes[i])
+	for _, r := range first(maxFinished, finished, func(a, b *Run) int { return b.Heard.Compare(a.Heard) }) {
+		p.Finished = append(p.Finished, api.PastRun{Node: r.Node, RunID: r.RunID, JobID: r.jobID, Finished: r.Heard, RunFinished: *r.Result})
+	}
+	for _, c := range slices.Backward(b.changes) {
+		if len(p.Changes) == maxChanges {
+			break
+		}
+		r := b.runs[c.Node]
+		if jobID == "" || c.jobID == jobID && r != nil && r.RunID == c.RunID && isShown(*r) {
+			p.Changes = append(p.Changes, c)
 		}
 	}
 	return p

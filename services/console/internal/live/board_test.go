@@ -31,7 +31,7 @@ func TestOneNodeCannotSpoilOrSwellThePicture(t *testing.T) {
 		e.Node = "odd"
 		spoil(&e)
 		board.note(e, now)
-		picture, err := json.Marshal(board.Snapshot("", now))
+		picture, err := json.Marshal(board.Snapshot("", now, func(Run) bool { return true }))
 		if err != nil || len(picture) > 5000 || !strings.Contains(string(picture), "sound") {
 			t.Errorf("%s: the picture has %d bytes, and the error %v", name, len(picture), err)
 		}

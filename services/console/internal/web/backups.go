@@ -12,12 +12,25 @@ import (
 	"github.com/bunraku-project/bunraku/internal/node/backupindex"
 )
 
-func (s *site) listBackups(ctx context.Context, r request) (page[backupindex.Entry], error) {
-	entries, err := api.ListBackups.Call(ctx, s.caller, backupindex.Query{Node: strings.TrimSpace(r.FormValue("node")), RunID: r.FormValue("run")})
-	search := r.FormValue("q")
-	entries = slices.DeleteFunc(entries, func(e backupindex.Entry) bool { return !mentions(search, e.Path) })
-	slices.Reverse(entries)
-	return pageOf(r, "offset", entries), err
+type backupList struct {
+	page[backup]
+	// Problem says why the backups that are only on nodes are not listed.
+	Problem string `json:"problem,omitempty"`
+}
+
+func (s *site) listBackups(ctx context.Context, r request) (backupList, error) {
+	query := backupindex.Query{Node: strings.TrimSpace(r.FormValue("node")), RunID: r.FormValue("run")}
+	onServer, err := api.ListBackups.Call(ctx, s.caller, query)
+	if err != nil {
+		return backupList{}, err
+	}
+	backups, historyErr := s.backupsOnNodes(ctx, query, onServer)
+	for _, entry := range slices.Backward(onServer) {
+		backups = append(backups, backup{Entry: entry})
+	}
+	backups = slices.DeleteFunc(backups, func(b backup) bool { return !mentions(r.FormValue("q"), b.Path) })
+	slices.SortStableFunc(backups, func(a, b backup) int { return b.Time.Compare(a.Time) })
+	return backupList{page: pageOf(r, "offset", backups), Problem: explain(historyErr)}, nil
 }
 
 // sendBackup sends content as a download, so that no browser takes it for a page.

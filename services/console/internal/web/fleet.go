@@ -18,6 +18,7 @@ import (
 type node struct {
 	api.NodeSummary
 	// States are the filters that select it. The first is its last real run's status, "cached" or "unreported".
+	// It is "failed" too if a noop run has failed since.
 	States []string `json:"states"`
 }
 
@@ -27,6 +28,9 @@ func describe(n api.NodeSummary) node {
 		// A node that applied a cached catalog may not match the present code, so it counts as neither changed nor
 		// unchanged.
 		states[0] = "cached"
+	}
+	if n.HasFailedNoop() {
+		states[0] = "failed"
 	}
 	if n.Running {
 		states = append(states, "running")
@@ -75,6 +79,10 @@ func (s *site) listNodes(ctx context.Context, r request) (nodeList, error) {
 	search := strings.ToLower(strings.TrimSpace(r.FormValue("q")))
 	state := r.FormValue("state")
 	environment := r.FormValue("environment")
+	hasFact, err := s.factFilter(ctx, r.FormValue("fact"))
+	if err != nil {
+		return nodeList{}, err
+	}
 	totals := map[string]int{"all": len(all)}
 	environments := map[string]bool{}
 	var found []*node
@@ -84,7 +92,7 @@ func (s *site) listNodes(ctx context.Context, r request) (nodeList, error) {
 			totals[state]++
 		}
 		environments[n.Environment] = true
-		if (state == "" || slices.Contains(n.States, state)) && (environment == "" || environment == n.Environment) && nameFits(search, n.Name) {
+		if (state == "" || slices.Contains(n.States, state)) && (environment == "" || environment == n.Environment) && nameFits(search, n.Name) && hasFact(n.Name) {
 			found = append(found, n)
 		}
 	}
@@ -98,6 +106,23 @@ func (s *site) listNodes(ctx context.Context, r request) (nodeList, error) {
 	}
 	delete(environments, "")
 	return nodeList{page: pageOf(r, "offset", found), Totals: totals, Environments: slices.Sorted(maps.Keys(environments))}, nil
+}
+
+// factFilter returns a test of whether `bunraku nodes --fact` would list a node. With no fact, every node passes.
+func (s *site) factFilter(ctx context.Context, fact string) (func(node string) bool, error) {
+	if strings.TrimSpace(fact) == "" {
+		return func(string) bool { return true }, nil
+	}
+	name, wanted, ok := strings.Cut(fact, "=")
+	if !ok {
+		return nil, rpc.Refuse("write a fact as NAME=VALUE, such as os.family=Debian")
+	}
+	found, err := api.ListNodes.Call(ctx, s.caller, events.RunRequest{Facts: map[string]string{strings.TrimSpace(name): wanted}})
+	fits := make(map[string]bool, len(found))
+	for _, n := range found {
+		fits[n.Name] = true
+	}
+	return func(node string) bool { return fits[node] }, err
 }
 
 // nameFits reports whether a name contains the search text, or matches it if it is a pattern.
@@ -154,12 +179,14 @@ type notices struct {
 }
 
 func (s *site) showNotices(ctx context.Context, _ request) (notices, error) {
-	return s.notices.get(ctx, struct{}{}, func(ctx context.Context) (notices, error) {
-		// An error in listing alerts is ignored here, so that it cannot hide a pause. The page about alerts shows it.
-		open, _ := api.ListAlerts.Call(ctx, s.caller, api.AlertsQuery{})
-		pause, err := api.ShowPause.Call(ctx, s.caller, rpc.Empty{})
-		return notices{Alerts: len(open.Alerts), Pause: pause}, err
+	// An error in listing alerts is ignored here, so that it cannot hide a pause. The page about alerts shows it.
+	alerts, _ := s.openAlerts.get(ctx, struct{}{}, func(ctx context.Context) (int, error) {
+		open, err := api.ListAlerts.Call(ctx, s.caller, api.AlertsQuery{})
+		return len(open.Alerts), err
 	})
+	// The pause is not cached, so that whoever pauses or resumes sees the result at once.
+	pause, err := api.ShowPause.Call(ctx, s.caller, rpc.Empty{})
+	return notices{Alerts: alerts, Pause: pause}, err
 }
 
 type alertList struct {

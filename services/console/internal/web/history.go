@@ -6,23 +6,41 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/fleet/outcomes"
+	"github.com/bunraku-project/bunraku/services/console/internal/live"
 )
 
-// maxText is how much of one diff or message a browser is sent.
-const maxText = 128 << 10
+const (
+	// maxSummary is how much of an error a list of runs shows.
+	maxSummary = 500
+	// maxChangesFound is how many of the latest changes a search goes through.
+	maxChangesFound = 1000
+)
+
+// pastRun is a line of a list of runs.
+type pastRun struct {
+	api.PastRun
+	// Summary is what `bunraku reports` says of it.
+	Summary string `json:"summary"`
+}
+
+func pastRunOf(run api.PastRun) pastRun {
+	summary := bus.ClipTo(outcomes.OfRun(run.RunFinished), maxSummary)
+	run.Error = nil // The run's own page has the whole of it.
+	return pastRun{PastRun: run, Summary: summary}
+}
 
 type runList struct {
-	Rows []api.PastRun `json:"rows"`
+	Rows []pastRun `json:"rows"`
 	// Older is the "before" of the next page, if there is one.
 	Older time.Time `json:"older,omitzero"`
 }
 
 func (s *site) listRuns(ctx context.Context, r request) (list runList, err error) {
-	query := api.HistoryQuery{JobID: r.FormValue("job"), Noop: r.FormValue("noop") != "", Limit: pageSize + 1}
+	query := api.HistoryQuery{Noop: r.FormValue("noop") != "", Limit: pageSize + 1}
 	if node := r.FormValue("node"); node != "" {
 		query.Nodes = []string{node}
 	}
@@ -39,53 +57,53 @@ func (s *site) listRuns(ctx context.Context, r request) (list runList, err error
 		runs = runs[:pageSize]
 		list.Older = runs[pageSize-1].Finished
 	}
-	list.Rows = append([]api.PastRun{}, runs...)
+	list.Rows = []pastRun{}
+	for _, run := range runs {
+		list.Rows = append(list.Rows, pastRunOf(run))
+	}
 	return list, err
 }
 
-// report is an [events.Report] with only one page each of its resources and its logs.
-type report struct {
-	events.Report
-	Resources page[events.Resource]       `json:"resources"`
-	Logs      page[events.ResourceOutput] `json:"logs"`
-	// Outcomes, if asked for, stands in for Resources, and has all that would be on any of its pages.
-	Outcomes map[string]events.Outcome `json:"outcomes,omitempty"`
+// latestRuns returns a node's last real run and its last noop run, of those that it has had, the newest first.
+func (s *site) latestRuns(ctx context.Context, node string) ([]api.PastRun, error) {
+	var latest []api.PastRun
+	for _, noop := range []bool{false, true} {
+		found, err := api.ListRuns.Call(ctx, s.caller, api.HistoryQuery{Nodes: []string{node}, Noop: noop, Limit: 1})
+		if err != nil {
+			return nil, err
+		}
+		latest = append(latest, found...)
+	}
+	slices.SortStableFunc(latest, func(a, b api.PastRun) int { return b.Finished.Compare(a.Finished) })
+	return latest, nil
 }
 
-func (s *site) showReport(ctx context.Context, r request) (report, error) {
-	whole, err := api.GetReport.Call(ctx, s.caller, api.HistoryQuery{Nodes: []string{r.PathValue("node")}, RunID: r.PathValue("run")})
-	if err != nil {
-		return report{}, err
+type changeList struct {
+	page[live.Change]
+	// HasOlder says that the search stopped at its limit.
+	HasOlder bool `json:"has_older,omitempty"`
+}
+
+// listChanges answers as `bunraku reports changes` and `bunraku reports failures` do.
+func (s *site) listChanges(ctx context.Context, r request) (changeList, error) {
+	query := api.HistoryQuery{Nodes: strings.Fields(r.FormValue("nodes")), Noop: r.FormValue("noop") != "", Limit: maxChangesFound}
+	switch r.FormValue("show") {
+	case "failed":
+		query.Outcomes = failedOutcomes()
+	case "changed":
+		query.Outcomes = changedOutcomes()
+	default:
+		query.Outcomes = slices.Concat(failedOutcomes(), changedOutcomes())
 	}
-	whole.TagSets = nil // The console shows no tags.
-	show := r.FormValue("show")
-	search := r.FormValue("q")
-	result := report{Report: whole, Logs: pageOf(r, "logs", whole.Logs)}
-	found := slices.DeleteFunc(whole.Resources, func(resource events.Resource) bool {
-		shown := show == "all" || show == string(resource.Outcome) || show == "" && resource.Outcome != events.OutcomeUnchanged
-		return !shown || !mentions(search, resource.Ref())
-	})
-	if r.FormValue("outcomes") != "" {
-		result.Outcomes = map[string]events.Outcome{}
-		for _, resource := range found {
-			result.Outcomes[resource.Ref()] = resource.Outcome
-		}
-		found = nil
+	if !query.SelectResource(strings.TrimSpace(r.FormValue("resource"))) {
+		return changeList{}, rpc.Refuse("a resource is a type such as File, or a reference such as File[/etc/motd]")
 	}
-	result.Resources = pageOf(r, "offset", found)
-	for _, resource := range result.Resources.Rows {
-		for i := range resource.Changes {
-			c := &resource.Changes[i]
-			c.Diff = bus.ClipTo(c.Diff, maxText)
-			c.Message = bus.ClipTo(c.Message, maxText)
-			c.From = bus.ClipTo(c.From, maxValue)
-			c.To = bus.ClipTo(c.To, maxValue)
-		}
+	found, err := api.ListChanges.Call(ctx, s.caller, query)
+	changes := make([]live.Change, len(found))
+	for i, c := range found {
+		changes[i] = live.ChangeOf(c.Node, c.RunID, c.Finished, c.Resource)
 	}
-	for i, line := range result.Logs.Rows {
-		result.Logs.Rows[i].Text = bus.ClipTo(line.Text, maxText)
-	}
-	return result, nil
+	return changeList{page: pageOf(r, "offset", changes), HasOlder: len(found) == maxChangesFound}, err
 }
 
 // mentions reports whether any of some texts holds a search, in any case.

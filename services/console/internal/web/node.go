@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"strconv"
@@ -9,9 +10,9 @@ import (
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/fleet/inventory"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/value"
-	"github.com/bunraku-project/bunraku/services/console/internal/graph"
 )
 
 func (s *site) showNode(ctx context.Context, r request) (node, error) {
@@ -29,32 +30,52 @@ func (s *site) showNode(ctx context.Context, r request) (node, error) {
 		return node{}, err
 	}
 	if len(found) == 0 {
-		return node{}, failf(http.StatusNotFound, "there is no node %s", name)
+		return s.purgedNode(ctx, name)
 	}
 	return describe(found[0]), nil
 }
 
-func (s *site) showGraph(ctx context.Context, r request) (graph.Graph, error) {
-	c, err := s.inventory.Catalog(ctx, r.PathValue("node"))
+// purgedNode describes a node of which only the history is left.
+func (s *site) purgedNode(ctx context.Context, name string) (node, error) {
+	latest, err := s.latestRuns(ctx, name)
 	if err != nil {
-		return graph.Graph{}, err
+		return node{}, err
 	}
-	return graph.Of(c), nil
+	if len(latest) == 0 {
+		return node{}, failf(http.StatusNotFound, "there is no node %s, and the history has no run of one", name)
+	}
+	purged := node{NodeSummary: api.NodeSummary{Name: name}, States: []string{"purged"}}
+	for _, run := range latest {
+		last := api.LastRun{RunID: run.RunID, Finished: run.Finished, Status: run.Status, Cached: run.Cached}
+		if run.Noop {
+			purged.LastNoopRun = last
+		} else {
+			purged.LastRun = last
+		}
+	}
+	return purged, nil
 }
 
 // setting is a fact or a parameter. Its value is text, since a browser would round a large number.
 type setting struct {
 	Name  string `json:"name"`
 	Value string `json:"value"`
+	// Searchable says that nodes can be selected by the value, which a list or a long text cannot do.
+	Searchable bool `json:"searchable,omitempty"`
 }
 
 // maxValue is how much of one value a browser is sent.
 const maxValue = 16 << 10
 
+// maxSearchable is the longest value of a fact that the dispatcher takes in a target.
+const maxSearchable = 256
+
 func settingOf(name string, v value.Value) setting {
 	switch v := v.(type) {
 	case value.String:
-		return setting{Name: name, Value: bus.ClipTo(string(v), maxValue)}
+		return setting{Name: name, Value: bus.ClipTo(string(v), maxValue), Searchable: len(v) <= maxSearchable}
+	case value.Integer, value.Float, value.Boolean:
+		return setting{Name: name, Value: string(value.AppendJSON(nil, v)), Searchable: true}
 	case value.Sensitive:
 		return setting{Name: name, Value: "[redacted]"}
 	default:
@@ -64,6 +85,9 @@ func settingOf(name string, v value.Value) setting {
 
 func (s *site) showFacts(ctx context.Context, r request) (page[setting], error) {
 	facts, err := s.inventory.Facts(ctx, r.PathValue("node"))
+	if errors.Is(err, inventory.ErrNotFound) {
+		err = failf(http.StatusNotFound, "the server has no facts of %s: it has not run yet, or was purged", r.PathValue("node"))
+	}
 	if err != nil {
 		return page[setting]{}, err
 	}
@@ -98,7 +122,7 @@ func appendLeaves(leaves []setting, name string, v value.Value) []setting {
 }
 
 func (s *site) showParameters(ctx context.Context, r request) ([]setting, error) {
-	c, err := s.inventory.Catalog(ctx, r.PathValue("node"))
+	c, err := s.storedCatalog(ctx, r.PathValue("node"))
 	if err != nil {
 		return nil, err
 	}

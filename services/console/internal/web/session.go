@@ -42,6 +42,9 @@ func (s *site) identify(r *http.Request) (login.Person, error) {
 	if secret == "" {
 		return login.Person{}, login.ErrDenied
 	}
+	if !s.Conn.IsConnected() {
+		return login.Person{}, errNoBus
+	}
 	ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
 	defer cancel()
 	return s.Logins.Session(ctx, secret)
@@ -54,6 +57,8 @@ func (s *site) require(role api.Role, serve handler) http.HandlerFunc {
 		node := r.PathValue("node")
 		switch {
 		case err != nil:
+		case isForAnother(r, person):
+			err = failf(http.StatusPreconditionFailed, "this browser has since logged in as %s, so nothing was done", person.Name)
 		case !person.Has(role):
 			err = failf(http.StatusForbidden, "this needs the role %s, and %s has the role %s", role, person.Name, person.Role)
 		case node != "" && events.CheckNode(node) != nil:
@@ -65,6 +70,13 @@ func (s *site) require(role api.Role, serve handler) http.HandlerFunc {
 			s.fail(w, r, err)
 		}
 	}
+}
+
+// isForAnother reports whether the page that sent a request shows another name or role than the session has. All tabs
+// share one cookie, so that happens once another tab has logged in.
+func isForAnother(r *http.Request, person login.Person) bool {
+	shown := r.Header.Get("Bunraku-Shown-As")
+	return shown != "" && shown != person.Name+" "+string(person.Role)
 }
 
 // session is empty for a browser that has none.
@@ -101,6 +113,12 @@ func (s *site) redeem(w http.ResponseWriter, r *http.Request) error {
 	secret, person, err := s.Logins.Redeem(ctx, body.Token)
 	if err != nil {
 		return err
+	}
+	// The new cookie replaces the old, whose session nobody could then log out of.
+	if former := secretOf(r); former != "" {
+		if err := s.Logins.End(ctx, former); err != nil {
+			return err
+		}
 	}
 	s.Service.Log.Info().Str("name", person.Name).Str("role", string(person.Role)).Str("address", r.RemoteAddr).Msg("logged in to the console")
 	c := cookie(r, secret)

@@ -1,4 +1,5 @@
 // Package web is the console's HTTP side: its pages, and the routes from which they get their data.
+// The pages only draw: how a result is counted and worded, and what a request would do, is decided here or by a service.
 // The table in [New] is the one place that says which role a route needs.
 package web
 
@@ -6,8 +7,6 @@ import (
 	"context"
 	"embed"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"io/fs"
 	"net/http"
 	"net/url"
@@ -46,21 +45,23 @@ type Config struct {
 	Service *bus.Service
 	Conn    *nats.Conn
 	Logins  *login.Store
+	// NoCertificates is for a bus that has no ca.
+	NoCertificates bool
 	// Serves reports whether a host name, without its port, is the console's.
 	Serves func(host string) bool
 }
 
 type site struct {
 	Config
-	caller    rpc.Caller
-	client    *events.Client
-	inventory *inventory.Inventory
-	feed      *live.Feed
-	viewers   prometheus.Gauge
-	streams   streamCounts
-	nodes     sharedCache[struct{}, []node]
-	charts    sharedCache[chartQuery, chart]
-	notices   sharedCache[struct{}, notices]
+	caller     rpc.Caller
+	inventory  *inventory.Inventory
+	feed       *live.Feed
+	viewers    prometheus.Gauge
+	streams    streamCounts
+	nodes      sharedCache[struct{}, []node]
+	charts     sharedCache[chartQuery, chart]
+	openAlerts sharedCache[struct{}, int]
+	recent     sharedCache[struct{}, record]
 }
 
 // request is a request from a person who has the role that its route needs.
@@ -79,8 +80,8 @@ func New(ctx context.Context, cfg Config) (http.Handler, error) {
 		return nil, err
 	}
 	metric := cfg.Service.NewMetric()
-	s := &site{Config: cfg, caller: cfg.Service.Caller(), client: events.NewClient(cfg.Conn), inventory: inv}
-	s.feed = live.NewFeed(s.client)
+	s := &site{Config: cfg, caller: cfg.Service.Caller(), inventory: inv}
+	s.feed = live.NewFeed(events.NewClient(cfg.Conn))
 	s.viewers = metric.NewGauge(prometheus.GaugeOpts{Name: "console_viewers", Help: "Browsers that are following runs live."})
 	requests := metric.NewCounterVec(prometheus.CounterOpts{Name: "console_requests_total", Help: "HTTP requests answered, by status."}, []string{"code"})
 
@@ -105,7 +106,14 @@ func New(ctx context.Context, cfg Config) (http.Handler, error) {
 		{pattern: "GET /api/live", role: api.RoleWatch, serve: s.streamRuns},
 		{pattern: "GET /api/alerts", role: api.RoleWatch, serve: answer(s.listAlerts)},
 		{pattern: "GET /api/backups", role: api.RoleWatch, serve: answer(s.listBackups)},
-		{pattern: "GET /api/jobs/{job}", role: api.RoleWatch, serve: answer(s.showJob)},
+		{pattern: "GET /api/jobs/{job}", role: api.RoleWatch, serve: answer(s.findJob)},
+		{pattern: "GET /api/jobs/{job}/live", role: api.RoleWatch, serve: s.streamJob},
+		{pattern: "GET /api/jobs", role: api.RoleWatch, serve: answer(s.listJobs)},
+		{pattern: "GET /api/holds", role: api.RoleWatch, serve: answer(s.listHolds)},
+		{pattern: "GET /api/changes", role: api.RoleWatch, serve: answer(s.listChanges)},
+		{pattern: "POST /api/holds/release", role: api.RoleRun, serve: answer(s.releaseHolds)},
+		{pattern: "POST /api/pause", role: api.RoleRun, serve: answer(s.pauseFleet)},
+		{pattern: "POST /api/resume", role: api.RoleRun, serve: answer(s.resumeFleet)},
 		{pattern: "POST /api/plans", role: api.RoleRun, serve: answer(s.planJob)},
 		{pattern: "POST /api/jobs", role: api.RoleRun, serve: answer(s.startJob)},
 		{pattern: "POST /api/jobs/{job}/cancel", role: api.RoleRun, serve: answer(s.cancelJob)},
@@ -196,37 +204,9 @@ func decode[T any](r *http.Request) (body T, err error) {
 	decoder := json.NewDecoder(r.Body)
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&body); err != nil {
-		return body, failf(http.StatusBadRequest, "the request is malformed: %v", err)
+		return body, failf(http.StatusBadRequest, "the console could not read what the page sent: it may be too long, or the page may need reloading")
 	}
 	return body, nil
-}
-
-// failure is an error with the status that it is answered with.
-type failure struct {
-	status  int
-	Message string `json:"error"`
-}
-
-func (f *failure) Error() string { return f.Message }
-
-func failf(status int, format string, args ...any) error {
-	return &failure{status: status, Message: fmt.Sprintf(format, args...)}
-}
-
-func (s *site) fail(w http.ResponseWriter, r *http.Request, err error) {
-	f := &failure{status: http.StatusServiceUnavailable, Message: err.Error()}
-	switch {
-	case errors.As(err, &f):
-	case errors.Is(err, login.ErrDenied):
-		f.status = http.StatusUnauthorized
-	case errors.Is(err, inventory.ErrNotFound):
-		f.status = http.StatusNotFound
-	case rpc.IsRefusal(err), errors.Is(err, events.ErrRefused):
-		f.status = http.StatusBadRequest
-	case r.Context().Err() == nil:
-		s.Service.Log.Warn().Err(err).Str("route", r.Pattern).Msg("could not answer a browser")
-	}
-	_ = send(w, f.status, f) // a string always encodes
 }
 
 // page is one page of a list.

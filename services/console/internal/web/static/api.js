@@ -21,19 +21,40 @@ export function address(path, parameters = {}) {
  */
 export const path = (...parts) => parts.map((part) => `/${encodeURIComponent(part)}`).join('');
 
+/** An answer that is not a success. Asking again will not help if it is a refusal. */
+export class RequestError extends Error {
+  /**
+   * @param {string} message
+   * @param {number} status or 0 if there was no answer
+   */
+  constructor(message, status) {
+    super(message);
+    this.isRefusal = status >= 400 && status < 500;
+  }
+}
+
+/** The name and role that this tab shows. The server refuses its requests once another tab has logged in as someone else. */
+let shownAs = '';
+
+/** @param {import('./types.js').Session} session */
+export function showAs({ name, role }) {
+  shownAs = name ? `${name} ${role}` : '';
+}
+
 /**
  * Returns the response, or throws the server's complaint.
  * @param {string} route
  * @param {RequestInit} options
  */
 export async function call(route, options) {
-  const response = await fetch(`/api${route}`, options).catch((error) => {
-    throw options.signal?.aborted ? error : new Error('the console cannot be reached');
+  const response = await fetch(`/api${route}`, { ...options, headers: { ...options.headers, 'Bunraku-Shown-As': shownAs } }).catch((error) => {
+    throw options.signal?.aborted ? error : new RequestError('the console cannot be reached', 0);
   });
   if (response.ok) return response;
-  if (response.status === 401 && route !== '/session') dispatchEvent(new Event('loggedout'));
+  const isLogin = route === '/session' && options.method === 'POST';
+  if ([401, 412].includes(response.status) && !isLogin) dispatchEvent(new Event('sessionchanged'));
   const body = await response.json().catch(() => ({}));
-  throw new Error(body.error ?? `the console answered with status ${response.status}`);
+  throw new RequestError(body.error ?? `the console cannot be reached (status ${response.status})`, response.status);
 }
 
 /**
@@ -53,7 +74,7 @@ export const post = async (route, body = {}, method = 'POST') =>
 /** @param {unknown} error */
 export function problem(error) {
   const text = error instanceof Error ? error.message : String(error);
-  return h('p', { class: 'problem', role: 'alert' }, text.charAt(0).toUpperCase() + text.slice(1));
+  return h('p', { class: 'problem', role: 'alert' }, text.replace(/^[a-z](?=[a-z]* )/, (letter) => letter.toUpperCase()));
 }
 
 /**
@@ -61,7 +82,7 @@ export function problem(error) {
  * at intervals if any are given. After a failure it keeps what it had, under the reason.
  * @param {AbortSignal} left fires when the page is left
  * @param {(signal: AbortSignal) => Promise<import('./dom.js').Child>} draw
- * @param {() => number} seconds until the next refresh, or 0 for none
+ * @param {(error?: RequestError) => number} seconds until the next refresh, or 0 for none
  */
 export function region(left, draw, seconds = () => 0) {
   const trouble = h('div');
@@ -78,6 +99,7 @@ export function region(left, draw, seconds = () => 0) {
     latest.abort();
     if (left.aborted) return;
     const { signal } = (latest = new AbortController());
+    let failure;
     try {
       const drawn = await draw(signal);
       if (signal.aborted) return;
@@ -86,9 +108,11 @@ export function region(left, draw, seconds = () => 0) {
     } catch (error) {
       if (signal.aborted) return;
       patch(trouble, problem(error));
+      if (error instanceof RequestError) failure = error;
     }
     element.removeAttribute('aria-busy');
-    if (seconds()) timer = setTimeout(tick, seconds() * 1000);
+    const wait = seconds(failure);
+    if (wait) timer = setTimeout(tick, wait * 1000);
   }
   left.addEventListener('abort', () => latest.abort());
   queueMicrotask(refresh);

@@ -2,13 +2,16 @@
 // Logging in, the frame around every page, and which page an address leads to.
 
 import { alertsPage } from './alerts.js';
-import { get, post, problem, region } from './api.js';
+import { get, post, problem, region, showAs } from './api.js';
 import { backupsPage } from './backups.js';
+import { changesPage } from './changes.js';
 import { h, patch } from './dom.js';
 import { fleetPage } from './fleet.js';
 import { jobPage } from './job.js';
+import { jobsPage } from './jobs.js';
 import { livePage } from './live.js';
 import { nodePage } from './node.js';
+import { pauseNotice } from './pause.js';
 import { reportPage } from './report.js';
 import { runButton } from './run.js';
 import { button, heading, muted, number, tag } from './widgets.js';
@@ -21,7 +24,9 @@ const routes = [
   [/^\/nodes\/([^/]+)\/reports\/([^/]+)$/, 'Fleet', reportPage],
   [/^\/nodes\/([^/]+)(?:\/(facts|graph|backups))?$/, 'Fleet', nodePage],
   [/^\/live$/, 'Live', livePage],
-  [/^\/jobs\/([^/]+)$/, 'Live', jobPage],
+  [/^\/jobs$/, 'Jobs', jobsPage],
+  [/^\/jobs\/([^/]+)$/, 'Jobs', jobPage],
+  [/^\/changes$/, 'Changes', changesPage],
   [/^\/alerts$/, 'Alerts', alertsPage],
   [/^\/backups$/, 'Backups', backupsPage],
 ];
@@ -36,24 +41,34 @@ let session = {};
 let frame = new AbortController();
 let page = new AbortController();
 
-/** @param {Session} person */
-function enter(person) {
+/**
+ * @param {Session} person
+ * @param {string} [warning] stays at the top until it is dismissed
+ */
+function enter(person, warning) {
   session = person;
+  showAs(person);
   frame.abort();
   frame = new AbortController();
   const alerts = h('span', { class: 'count' });
-  const links = [['Fleet', '#/'], ['Live', '#/live'], ['Alerts', '#/alerts'], ['Backups', '#/backups']].map(
+  const links = [['Fleet', '#/'], ['Jobs', '#/jobs'], ['Live', '#/live'], ['Changes', '#/changes'], ['Alerts', '#/alerts'], ['Backups', '#/backups']].map(
     ([name, href]) => h('a', { href, 'data-section': name }, name, name === 'Alerts' && alerts));
   const logOut = () => post('/session', {}, 'DELETE').then(() => askForToken(), (error) => main.prepend(problem(error)));
   top.replaceChildren(brand(), h('nav', { 'aria-label': 'Sections' }, links),
     h('div', { class: 'controls' }, muted(person.name), tag(person.role ?? ''), button('Log out', logOut), runButton(person, 'Run…', '') ?? ''));
-  notices.replaceChildren(region(frame.signal, async (signal) => {
+  const fleetNotices = region(frame.signal, async (signal) => {
     /** @type {import('./types.js').Notices} */
     const { alerts: open, pause } = await get('/notices', {}, signal);
     patch(alerts, open > 0 && number(open));
-    return pause.paused && h('p', { class: 'paused' }, h('strong', {}, 'The fleet is paused'), pause.by && ` by ${pause.by}`,
-      pause.reason && `: ${pause.reason}`, '. To let runs start again: ', h('code', {}, 'bunraku resume'));
-  }, () => 5).element);
+    return pauseNotice(pause, person);
+  }, () => 5);
+  addEventListener('noticeschanged', fleetNotices.refresh, { signal: frame.signal });
+  notices.replaceChildren(fleetNotices.element);
+  if (warning) {
+    /** @type {HTMLElement} */
+    const banner = h('p', { class: 'paused', role: 'alert' }, h('span', {}, warning), button('Dismiss', () => banner.remove()));
+    notices.prepend(banner);
+  }
   show();
 }
 
@@ -70,6 +85,7 @@ function show() {
 /** @param {unknown} [error] why the last try failed */
 function askForToken(error) {
   session = {};
+  showAs(session);
   frame.abort();
   page.abort();
   const input = h('input', { type: 'password', id: 'token', required: true, autocomplete: 'off' });
@@ -89,8 +105,23 @@ function askForToken(error) {
 /** @param {string} token */
 const logIn = (token) => post('/session', { token }).then(enter, resume);
 
-/** @param {unknown} [error] why a token did not log in, which does not matter to a browser that has a session */
-const resume = (error) => get('/session').then((person) => (person.name ? enter(person) : askForToken(error)), askForToken);
+/** @param {Error} [error] why a token did not log in */
+const resume = (error) => get('/session').then((person) => {
+  if (!person.name) askForToken(error);
+  else enter(person, error && `Logging in failed: ${error.message}. You are still logged in as ${person.name}.`);
+}, askForToken);
+
+/** Finds out what became of the session, once the server has refused a request of this tab's. */
+async function recheck() {
+  const shown = session;
+  /** @type {Session} */
+  const person = await get('/session').catch(() => shown);
+  if (!shown.name || session !== shown) return;
+  if (!person.name) askForToken('Your session has ended.');
+  else if (person.name !== shown.name || person.role !== shown.role) {
+    enter(person, `Another tab has logged in as ${person.name}, with the role ${person.role}. Nothing was done from this tab under that name.`);
+  }
+}
 
 function follow() {
   const token = /^#login=(.*)/.exec(location.hash)?.[1];
@@ -108,7 +139,7 @@ function follow() {
 
 part('skip').onclick = () => main.focus();
 addEventListener('hashchange', follow);
-addEventListener('loggedout', () => session.name && askForToken('Your session has ended.'));
+addEventListener('sessionchanged', recheck);
 addEventListener('keydown', (event) => {
   const box = main.querySelector('input[type=search]');
   if (event.key !== '/' || event.target instanceof HTMLInputElement || !(box instanceof HTMLElement)) return;

@@ -21,18 +21,21 @@ export const backupsPage = (visit) => [heading('Backups', 'What files held befor
 export function backupsCard({ query, signal, session }, node) {
   const set = setter(query, () => list.refresh());
   const list = region(signal, async (signal) => {
-    /** @type {import('./types.js').Page<Backup>} */
+    /** @type {import('./types.js').Page<Backup> & {problem?: string}} */
     const backups = await get('/backups', { ...Object.fromEntries(query), node }, signal);
     return [
+      backups.problem && problem(`Backups that stayed on their nodes are not listed, since ${backups.problem}`),
       table(backups.rows, (b) => b.node + b.run_id + b.path, [
-        ['Path', (b) => b.path, 'mono wrap wide'],
+        ['Path', (b) => b.path, 'mono wrap third'],
         ['Node', (b) => nodeLink(b.node)],
         ['Replaced', (b) => ago(b.time), 'muted'],
         ['By run', (b) => reportLink(b.node, b.run_id)],
         ['Size', (b) => (b.sha256 ? size(b.size) : nothing()), 'figure muted'],
-        ['Content', (b) => content(b, session.role === 'admin')],
-      ], 'The server has no such backup.'),
+        ['Content', (b) => content(b, session.role === 'admin'), 'wrap third'],
+      ], 'The server knows of no such backup.'),
       pager(backups, (offset) => set({ offset })),
+      h('p', { class: 'notes' }, h('span', {}, 'A backup stays on its node if the file held a secret, or not everyone could read it. There, ',
+        h('code', {}, 'bunraku bucket list'), ' shows them all. A file with ', h('code', {}, 'backup => false'), ' has none.')),
     ];
   });
   const title = query.has('run') ? `Backups of run ${query.get('run')?.slice(0, 8)}` : 'Newest first';
@@ -50,6 +53,7 @@ function size(bytes) {
  * @param {boolean} mayRead
  */
 function content(backup, mayRead) {
+  if (backup.command) return [muted(`Not on the server. On ${backup.node}, run:`), h('div', {}, h('code', {}, backup.command))];
   if (backup.created) return muted('did not exist');
   if (backup.directory) return muted('a directory');
   if (backup.omitted || !backup.sha256) return muted(backup.omitted);

@@ -4,7 +4,7 @@
 import { get, region, setter } from './api.js';
 import { chartCard } from './chart.js';
 import { h, patch } from './dom.js';
-import { ago, card, heading, href, muted, nodeLink, nothing, number, pager, reportLink, runStatus, search, status, table } from './widgets.js';
+import { ago, card, heading, href, muted, nodeLink, nothing, number, pager, reportLink, runStatus, search, searchOnEnter, status, table } from './widgets.js';
 
 /** @typedef {import('./types.js').FleetNode} FleetNode */
 
@@ -41,13 +41,19 @@ export function fleetPage({ query, signal }) {
         ['Version', (n) => n.version ?? nothing(), 'muted'],
       ], nodes.totals.all ? 'No node fits.' : 'No node has joined yet.'),
       pager(nodes, (offset) => set({ offset })),
+      !nodes.total && query.has('q') && h('p', { class: 'notes' }, h('span', {}, 'A node that was purged keeps its history: ', nodeHistoryLink(query.get('q') ?? ''))),
     ];
-  }, () => 5);
+    // A search by fact reads the facts of every node, which is too much to repeat.
+  }, () => (query.has('fact') ? 0 : 5));
+  const fact = searchOnEnter('Fact, as NAME=VALUE', query.get('fact'), (fact) => set({ fact }));
   return [
     heading('Fleet', null), totals, chartCard(signal),
-    card('Nodes', [search('Search nodes', query.get('q'), (q) => set({ q })), environment, order], list.element),
+    card('Nodes', [search('Search nodes', query.get('q'), (q) => set({ q })), fact, environment, order], list.element),
   ];
 }
+
+/** @param {string} name */
+const nodeHistoryLink = (name) => h('a', { href: href('nodes', name.trim().toLowerCase()) }, `look for runs of ${name}`);
 
 /**
  * @param {string[][]} all each with its value and its label
@@ -66,10 +72,11 @@ export function lastRun(node, noop) {
 
 /** @param {FleetNode} node */
 export function agentState(node) {
+  if (node.states.includes('purged')) return status('purged');
   if (node.duplicate) return h('span', { class: 'clip' }, status('duplicate'), ' ', muted(node.duplicate));
   if (node.held) return h('a', { class: 'clip', href: href('jobs', node.held.job_id) }, status('held'), ' ', muted(node.held.reason));
   if (node.running) return status('running');
   if (node.disabled) return h('span', { class: 'clip' }, status('disabled'), ' ', muted(node.disabled));
-  if (node.online) return muted('online');
+  if (node.online) return muted(node.noop ? 'online, set to noop' : 'online');
   return h('span', {}, status('offline'), node.last_seen && muted(' seen ', ago(node.last_seen)));
 }

@@ -5,7 +5,7 @@ import { get, path, problem, region, setter } from './api.js';
 import { h, patch, svg } from './dom.js';
 import { boxHeight, boxWidth, layOut } from './layout.js';
 import { edgesWithin, grow } from './tree.js';
-import { card, count, empty, muted, number, search, status } from './widgets.js';
+import { abridged, card, count, empty, moment, muted, number, reportLink, search, status } from './widgets.js';
 
 /** @typedef {import('./tree.js').Item} Item */
 /** @typedef {import('./types.js').Graph} Graph */
@@ -20,14 +20,17 @@ const maxListed = 30;
 export function graphCard({ query, signal, session }, node) {
   const [trail, canvas, side] = [h('nav', { class: 'trail', 'aria-label': 'Containers' }), h('div', { class: 'canvas' }), h('aside', { 'aria-label': 'Details' })];
   /** @type {Graph} */
-  let graph = { vertices: [], edges: [] };
+  let graph = { vertices: [], edges: [], environment: '', outcomes: {} };
   let tree = grow(graph, {});
+  let shown = tree.root;
   const set = setter(query, draw);
   const finder = search('Find a resource', null, draw);
 
   /** @type {Go} */
   const go = (item) => {
     finder.value = '';
+    // Each container gets its own entry in the browser's history, so that Back goes to the one before.
+    if (containerOf(item) !== shown) history.pushState(null, '', location.hash);
     set({ at: item.id || 'top' });
     /** @type {HTMLElement | null} */ (canvas.querySelector('[aria-pressed=true]') ?? canvas.querySelector('button'))?.focus();
   };
@@ -35,7 +38,8 @@ export function graphCard({ query, signal, session }, node) {
   function draw() {
     let chosen = tree.byID.get(query.get('at') ?? '') ?? tree.root;
     while (!query.has('at') && chosen.children.length === 1 && chosen.children[0].children.length) [chosen] = chosen.children;
-    const container = chosen.children.length ? chosen : chosen.parent ?? chosen;
+    const container = containerOf(chosen);
+    shown = container;
     const above = [];
     for (let item = /** @type {Item | undefined} */ (container); item; item = item.parent) above.unshift(item);
     patch(trail, above.map((item) => h('button', { type: 'button', class: 'link', onclick: () => go(item) }, nameOf(item))));
@@ -48,16 +52,34 @@ export function graphCard({ query, signal, session }, node) {
 
   const body = h('div', { class: 'graph', hidden: true }, h('div', {}, trail, canvas), side);
   const loader = region(signal, async (signal) => {
-    const run = node.last_run ?? node.last_noop_run;
     graph = await get(path('nodes', node.name, 'graph'), {}, signal);
-    // Without its last report, the graph only lacks its colours.
-    const report = run && (await get(path('nodes', node.name, 'reports', run.run_id), { outcomes: true }, signal).catch(() => null));
-    tree = grow(graph, report?.outcomes ?? {});
+    tree = grow(graph, graph.outcomes);
     body.hidden = false;
     draw();
-    return null;
+    return caption(graph);
   });
   return card('Dependency graph', [h('span', { class: 'key' }, 'comes before'), h('span', { class: 'key refresh' }, 'refreshes'), finder], loader.element, body);
+}
+
+/**
+ * Returns the container whose level shows an item: itself, if it holds anything.
+ * @param {Item} item
+ */
+const containerOf = (item) => (item.children.length ? item : item.parent ?? item);
+
+/**
+ * Says which catalog the graph shows, and which run its colours come from.
+ * @param {Graph} graph
+ */
+function caption({ compiled, environment, run, run_without_catalog: stale, problem: reason }) {
+  const link = (/** @type {import('./types.js').PastRun} */ r, /** @type {string} */ label) => reportLink(r.node, r.run_id, label);
+  let colours = h('span', {}, 'No run has reported on it, so it has no colours.');
+  if (reason) colours = h('span', {}, `It has no colours, since ${reason}.`);
+  else if (run?.noop) colours = h('span', {}, 'It was for ', link(run, 'a noop run'), ', so the colours show what would change.');
+  else if (run) colours = h('span', {}, 'The colours show what ', link(run, `the run of ${moment(run.finished)}`), ' did with it.');
+  return h('div', { class: 'caption' },
+    stale && h('p', { class: 'caution' }, h('span', {}, link(stale, stale.noop ? 'The last noop run' : 'The last run'), ' got no new catalog, so this is an earlier one.')),
+    h('p', { class: 'muted' }, `This is the last catalog that compiled, in ${environment}`, compiled && ` on ${moment(compiled)}`, '. ', colours));
 }
 
 /** @param {Item} item */
@@ -77,7 +99,7 @@ function level(container, edges, chosen, go) {
   const box = (/** @type {Item} */ item, place = '') => h('button', {
     type: 'button', class: item.children.length ? 'box opens' : 'box', 'data-key': item.id, 'data-state': item.outcome, title: nameOf(item),
     'aria-pressed': item.children.length ? undefined : item === chosen, style: `width: ${boxWidth}px; height: ${boxHeight}px; ${place}`, onclick: () => go(item),
-  }, h('span', { class: 'kind' }, h('span', { class: 'clip' }, item.kind, item.size > 0 && ` · ${number(item.size)}`), item.outcome && status(item.outcome)), h('span', { class: 'clip' }, item.label));
+  }, h('span', { class: 'kind' }, h('span', { class: 'clip' }, item.kind, item.size > 0 && ` · ${number(item.size)}`), item.outcome && status(item.outcome)), abridged(item.label));
   const head = svg('marker', { id: 'head', viewBox: '0 0 8 8', refX: 7, refY: 4, markerWidth: 7, markerHeight: 7, markerUnits: 'userSpaceOnUse', orient: 'auto' },
     svg('path', { d: 'M0 0L8 4L0 8z' }));
   return [
@@ -91,22 +113,40 @@ function level(container, edges, chosen, go) {
 }
 
 /**
- * Lists an item's own relationships, wherever their other ends are.
+ * Lists an item's own relationships, wherever their other ends are, and then those of its containers, which hold for it too.
  * @param {Item} item
  * @param {Graph} graph
  * @param {Item[]} items
  * @param {Go} go
  */
-function details(item, { vertices, edges }, items, go) {
+function details(item, { vertices, edges, run }, items, go) {
   const vertex = vertices[item.index];
-  const before = (/** @type {boolean} */ refresh) => edges.filter((e) => e.to === item.index && Boolean(e.refresh) === refresh).map((e) => items[e.from]);
-  const after = (/** @type {boolean} */ refresh) => edges.filter((e) => e.from === item.index && Boolean(e.refresh) === refresh).map((e) => items[e.to]);
+  // A set's loop also visits what is added on the way, so this finds the containers of containers too.
+  const containers = new Set(vertex?.containers);
+  for (const index of containers) for (const outer of vertices[index].containers ?? []) containers.add(outer);
+  containers.delete(item.index);
+  const inherited = [...containers].map((index) => {
+    const lists = relationships(index, edges, items, go);
+    return lists.some(Boolean) && h('section', { class: 'inherited' }, h('h3', {}, `Inherited from ${items[index].id}`), lists);
+  });
   return h('div', {},
     h('h3', { class: 'mono subject' }, nameOf(item)),
     item.size > 0 && h('p', {}, muted(`Holds ${count(item.size, 'resource')}`)),
     vertex?.file && h('p', {}, muted(`${vertex.file}:${vertex.line}`)),
-    item.outcome && h('p', {}, status(item.outcome), muted(' in the last run')),
-    links('Comes after', before(false), go), links('Is refreshed by', before(true), go), links('Comes before', after(false), go), links('Refreshes', after(true), go));
+    item.outcome && h('p', {}, status(item.outcome), muted(run?.noop ? ' in the noop run' : ' in that run')),
+    relationships(item.index, edges, items, go), inherited);
+}
+
+/**
+ * @param {number} index of a vertex
+ * @param {import('./types.js').Edge[]} edges
+ * @param {Item[]} items
+ * @param {Go} go
+ */
+function relationships(index, edges, items, go) {
+  const before = (/** @type {boolean} */ refresh) => edges.filter((e) => e.to === index && Boolean(e.refresh) === refresh).map((e) => items[e.from]);
+  const after = (/** @type {boolean} */ refresh) => edges.filter((e) => e.from === index && Boolean(e.refresh) === refresh).map((e) => items[e.to]);
+  return [links('Comes after', before(false), go), links('Is refreshed by', before(true), go), links('Comes before', after(false), go), links('Refreshes', after(true), go)];
 }
 
 /**
@@ -117,9 +157,16 @@ function details(item, { vertices, edges }, items, go) {
 function links(title, items, go) {
   const distinct = [...new Set(items)];
   if (!distinct.length) return null;
-  return h('div', {}, h('h3', {}, title), h('ul', {},
-    distinct.slice(0, maxListed).map((item) => h('li', {}, h('button', { type: 'button', class: 'link mono', onclick: () => go(item) }, item.id))),
-    distinct.length > maxListed && h('li', {}, muted(`and ${number(distinct.length - maxListed)} more`))));
+  const entry = (/** @type {Item} */ item) => h('li', {}, h('button', { type: 'button', class: 'link mono', onclick: () => go(item) }, item.id));
+  const rest = distinct.slice(maxListed);
+  const open = () => {
+    const entries = rest.map(entry);
+    more.replaceWith(...entries);
+    entries[0].querySelector('button')?.focus();
+  };
+  /** @type {HTMLElement} */
+  const more = h('li', {}, h('button', { type: 'button', class: 'link', onclick: open }, `and ${number(rest.length)} more`));
+  return h('div', {}, h('h3', {}, title), h('ul', {}, distinct.slice(0, maxListed).map(entry), rest.length > 0 && more));
 }
 
 /**

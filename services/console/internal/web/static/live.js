@@ -1,64 +1,62 @@
 // @ts-check
 // Runs as they happen. The server sends a whole picture of them, a few times a second at most.
 
-import { address, get } from './api.js';
+import { address, problem } from './api.js';
+import { changeList } from './changes.js';
 import { h, patch } from './dom.js';
-import { ago, bar, card, count, duration, empty, heading, muted, nodeLink, number, outcomes, reportLink, runStatus, status, summary, table, tag } from './widgets.js';
+import { ago, bar, card, count, duration, heading, nodeLink, number, outcomes, pager, reportLink, runStatus, status, table, tag } from './widgets.js';
 
 /** @typedef {import('./types.js').Picture} Picture */
 /** @typedef {import('./types.js').PastRun} PastRun */
 
-const maxFinished = 20;
-
 /** @param {import('./types.js').Visit} visit */
-export const livePage = ({ signal }) => [heading('Live', null), board(signal, '')];
+export function livePage({ signal }) {
+  const runs = board(signal, '/live', new URLSearchParams(), () => {}, () => {});
+  return [heading('Live', null), runs.trouble, runs.element];
+}
 
 /**
  * Follows all runs, or those of one job.
  * @param {AbortSignal} left
- * @param {string} job
+ * @param {string} route
+ * @param {URLSearchParams} query is sent with each connection
+ * @param {(changes: import('./api.js').Parameters) => void} set changes the query
+ * @param {(picture: Picture) => void} drawn
  */
-export function board(left, job) {
+export function board(left, route, query, set, drawn) {
   const [link, running, finished, changes] = [h('span', { role: 'status' }), h('div'), h('div'), h('div')];
-  /** @type {PastRun[]} */
-  let earlier = [];
-  /** @type {Picture | undefined} */
-  let picture;
-  function draw() {
+  const trouble = h('div');
+  const reconnect = listen(left, () => address(`/api${route}`, Object.fromEntries(query)), (picture) => {
+    patch(link, picture ? status('running', false, `${number(picture.count)} under way`) : status('offline', false, 'reconnecting'));
+    const reason = picture ? picture.problem : 'the console cannot be reached';
+    patch(trouble, reason && problem(`This page may be out of date, since ${reason}`));
     if (!picture) return;
-    const seen = new Set(picture.finished.map((run) => run.run_id));
     const unlisted = picture.count - picture.running.length;
     patch(running, runningTable(picture), unlisted > 0 && h('footer', { class: 'pager' }, `and ${count(unlisted, 'more run')}`));
-    patch(finished, finishedTable([...picture.finished, ...earlier.filter((run) => !seen.has(run.run_id))].slice(0, maxFinished)));
-    patch(changes, changeList(picture));
-  }
-  // The board starts with what is under way, and the history has what ended before that.
-  Promise.all(['', 'noop'].map((noop) => get('/runs', { job, noop }, left))).then((lists) => {
-    earlier = lists.flatMap((list) => list.rows).sort((a, b) => Date.parse(b.finished) - Date.parse(a.finished));
-    draw();
-  }, () => {});
-  listen(left, job, (next) => {
-    patch(link, next ? status('running', false, `${number(next.count)} under way`) : status('offline', false, 'reconnecting'));
-    picture = next ?? picture;
-    draw();
+    patch(finished, finishedTable(picture.finished.rows), pager(picture.finished, (offset) => set({ offset })));
+    patch(changes, changeList(picture.changes, picture.job ? 'No resource has changed or failed.' : 'No resource has changed or failed in the last hour.'),
+      picture.has_more_changes && h('p', { class: 'notes' }, "There are more. Each run's report has all of its own."));
+    drawn(picture);
   });
-  return h('div', { class: 'page' }, card('Running', link, running),
-    h('div', { class: 'halves' }, card('Finished', null, finished), card('Changes as they come', null, changes)));
+  const element = h('div', { class: 'page' }, card('Running', link, running),
+    h('div', { class: 'halves' }, card('Finished', null, finished), card('Changes', null, changes)));
+  return { element, trouble, reconnect };
 }
 
 /**
  * Holds a stream open while the tab is in view: a browser has only a few connections for all its tabs.
  * @param {AbortSignal} left
- * @param {string} job
+ * @param {() => string} url
  * @param {(picture?: Picture) => void} heard is given nothing when the stream breaks
+ * @returns {() => void} which opens the stream anew
  */
-function listen(left, job, heard) {
+function listen(left, url, heard) {
   /** @type {EventSource | undefined} */
   let source;
   function connect() {
     source?.close();
     if (left.aborted || document.hidden) return;
-    source = new EventSource(address('/api/live', { job }));
+    source = new EventSource(url());
     source.onmessage = (event) => heard(JSON.parse(event.data));
     source.onerror = () => {
       source?.close();
@@ -69,6 +67,7 @@ function listen(left, job, heard) {
   document.addEventListener('visibilitychange', connect, { signal: left });
   left.addEventListener('abort', connect);
   connect();
+  return connect;
 }
 
 /** @param {Picture} picture */
@@ -76,22 +75,14 @@ const runningTable = (picture) => table(picture.running, (run) => run.node, [
   ['Node', (run) => [nodeLink(run.node), run.noop && tag('noop')], 'fifth'],
   ['Progress', (run) => bar(outcomes(run.counts).reverse(), run.planned, `Progress of ${run.node}`), 'fifth'],
   ['Resources', (run) => number(run.counts.total) + (run.planned ? ` of ${number(Math.max(run.planned, run.counts.total))}` : ''), 'figure muted tenth'],
-  ['Now at', (run) => [h('span', { class: 'mono' }, run.doing), run.output && h('span', { class: 'mono muted' }, '  ', run.output)], 'rest'],
+  ['Now at', (run) => [h('span', { class: 'mono' }, run.doing), run.output && h('div', { class: 'mono muted' }, run.output)], 'wrap wide'],
 ], 'Nothing is running. Runs appear here as they start.');
 
 /** @param {PastRun[]} runs */
-const finishedTable = (runs) => table(runs, (run) => run.run_id, [
+const finishedTable = (runs) => table(runs, (run) => run.node + run.run_id, [
   ['Node', (run) => [nodeLink(run.node), run.noop && tag('noop')]],
   ['Report', (run) => reportLink(run.node, run.run_id, runStatus(run, run.noop))],
-  ['Resources', (run) => summary(run.counts), 'muted rest'],
+  ['Resources', (run) => run.summary, 'muted wrap wide'],
   ['Took', (run) => duration(run.seconds), 'figure muted'],
   ['When', (run) => ago(run.finished), 'figure muted'],
 ], 'No run has finished yet.');
-
-/** @param {Picture} picture */
-function changeList({ changes }) {
-  if (!changes.length) return empty('No resource has changed since this page was opened.');
-  return h('ul', { class: 'feed' }, changes.map((change) => h('li', { 'data-key': change.node + change.time },
-    h('div', {}, status(change.outcome, change.noop), h('span', { class: 'mono clip' }, change.ref), muted(change.node)),
-    h('div', { class: 'muted clip' }, change.message))));
-}

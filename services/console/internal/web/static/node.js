@@ -2,13 +2,13 @@
 // One node: its history and facts here, with its graph and backups as further tabs.
 
 import { alertTable } from './alerts.js';
-import { get, path, region, setter } from './api.js';
+import { address, get, path, region, setter } from './api.js';
 import { backupsCard } from './backups.js';
 import { h } from './dom.js';
 import { agentState, lastRun } from './fleet.js';
 import { graphCard } from './graph.js';
 import { runButton } from './run.js';
-import { ago, button, card, choice, duration, empty, heading, href, moment, number, pager, realOrNoop, reportLink, runStatus, search, summary, table } from './widgets.js';
+import { ago, button, card, choice, duration, empty, heading, href, moment, number, pager, realOrNoop, reportLink, runStatus, search, table } from './widgets.js';
 
 /** @typedef {import('./types.js').Visit} Visit */
 /** @typedef {import('./types.js').FleetNode} FleetNode */
@@ -23,20 +23,23 @@ const tabs = [
 export function nodePage(visit) {
   const { args: [name, chosen], signal, session } = visit;
   const content = h('div');
+  const run = runButton(session, 'Run this node…', name);
   const about = region(signal, async (signal) => {
     /** @type {FleetNode} */
     const node = await get(path('nodes', name), {}, signal);
+    if (run) run.hidden = node.states.includes('purged');
     if (!content.firstChild) content.append(...tabs.filter(([tab]) => tab === chosen).map(([, , draw]) => draw(visit, node)));
     return h('div', { class: 'about' },
-      node.last_run && h('span', {}, lastRun(node, false), ' ', ago(node.last_run.finished)), h('span', {}, 'Agent ', agentState(node)),
+      node.last_run && h('span', {}, lastRun(node, false), ' ', ago(node.last_run.finished)),
+      node.last_noop_run && h('span', {}, 'Noop ', lastRun(node, true), ' ', ago(node.last_noop_run.finished)), h('span', {}, 'Agent ', agentState(node)),
       node.environment && h('span', {}, `Environment ${node.environment}`), node.version && h('span', {}, `Version ${node.version}`));
-  }, () => 5);
+  }, (error) => (error?.isRefusal ? 0 : 5));
   const alerts = region(signal, async (signal) => {
     const open = await get('/alerts', { node: name }, signal);
     return open.total > 0 && card('Open alerts', null, alertTable(open.rows, false));
   }, () => 15);
   return [
-    heading(name, about.element, runButton(session, 'Run this node…', name)),
+    heading(name, about.element, run),
     h('nav', { class: 'tabs', 'aria-label': 'This node' }, tabs.map(([tab, label]) =>
       h('a', { href: tab ? href('nodes', name, tab) : href('nodes', name), 'aria-current': tab === chosen ? 'page' : undefined }, label))),
     h('div', { class: 'stack' }, !chosen && alerts.element, content),
@@ -57,7 +60,7 @@ function historyCard({ query, signal }, node) {
       table(rows, (run) => run.run_id, [
         ['Finished', (run) => reportLink(run.node, run.run_id, moment(run.finished))],
         ['Status', (run) => runStatus(run, run.noop)],
-        ['What happened', (run) => summary(run.counts), 'rest'],
+        ['What happened', (run) => run.summary, 'wrap wide'],
         ['Environment', (run) => run.environment, 'muted'],
         ['Resources', (run) => number(run.counts.total), 'figure muted'],
         ['Took', (run) => duration(run.seconds), 'figure muted'],
@@ -83,9 +86,17 @@ function factsCard({ query, signal, session }, node) {
     /** @type {import('./types.js').Page<import('./types.js').Setting>} */
     const facts = await get(path('nodes', node.name, 'facts'), Object.fromEntries(query), signal);
     return [
-      table(facts.rows, (fact) => fact.name, [['Fact', (fact) => fact.name, 'mono muted wrap third'], ['Value', (fact) => fact.value, 'mono wrap']], 'No fact fits.'),
+      table(facts.rows, (fact) => fact.name, [['Fact', (fact) => fact.name, 'mono muted wrap third'], ['Value', factValue, 'mono wrap']], 'No fact fits.'),
       pager(facts, (offset) => set({ offset })),
     ];
   });
   return card('Facts', search('Search facts', query.get('q'), (q) => set({ q })), list.element);
+}
+
+/**
+ * A fact's value, which leads to the nodes that have it too.
+ * @param {import('./types.js').Setting} fact
+ */
+function factValue({ name, value, searchable }) {
+  return searchable ? h('a', { href: address('#/', { fact: `${name}=${value}` }), title: 'Find the nodes with this value' }, value) : value;
 }

@@ -3,7 +3,8 @@
 
 import { post, problem } from './api.js';
 import { h, patch } from './dom.js';
-import { button, count, dialog, href, number } from './widgets.js';
+import { confirmation } from './plan.js';
+import { button, dialog } from './widgets.js';
 
 /** @typedef {import('./types.js').Plan} Plan */
 
@@ -27,6 +28,12 @@ const words = (input) => input.value.match(/[^\s,]+/g) ?? undefined;
  */
 const field = (label, input) => h('label', {}, label, input);
 
+/**
+ * Returns nothing for an empty box, since the server refuses a limit of 0.
+ * @param {HTMLInputElement} input
+ */
+const limitOf = (input) => (input.value === '' ? undefined : Number(input.value));
+
 /** @param {string} target */
 function ask(target) {
   const text = (/** @type {string} */ name, placeholder = 'any', value = '') => h('input', { name, placeholder, value, spellcheck: 'false', autocomplete: 'off' });
@@ -34,13 +41,15 @@ function ask(target) {
   const nodes = Object.assign(text('nodes', 'web*.example.com db1.example.com, or * for all', target), { required: true });
   const [environment, classes, tags] = [text('environment'), text('classes'), text('tags', 'all')];
   const [canary, concurrency, failures] = [limit('canary', 'none'), limit('concurrency', 'all'), limit('max_failures', 'never')];
+  const batch = limit('batch', 'no batches');
   const noop = h('input', { type: 'checkbox', name: 'noop', checked: true });
   const trouble = h('div');
   const form = h('form', { onsubmit: review },
     field('Nodes, by name or pattern', nodes),
     h('div', { class: 'fields' },
-      field('In the environment', environment), field('With the classes', classes), field('Only the tags', tags),
-      field('Canaries first', canary), field('Nodes at once', concurrency), field('Stop at failures', failures)),
+      field('In the environment', environment), field('With the classes', classes), field('Only the tags', tags)),
+    h('div', { class: 'fields' },
+      field('Canaries first', canary), field('Batch size', batch), field('Nodes at once', concurrency), field('Stop at failures', failures)),
     h('label', { class: 'check' }, noop, 'Noop: show what would change, and change nothing'), trouble,
     h('footer', {}, button('Cancel', () => box.close()), h('button', { class: 'primary' }, 'Review')));
   const box = dialog('Run', form);
@@ -49,13 +58,12 @@ function ask(target) {
   async function review(event) {
     event.preventDefault();
     const request = {
-      nodes: words(nodes), environment: environment.value.trim(), classes: words(classes), tags: words(tags), noop: noop.checked,
-      canary: Number(canary.value), concurrency: Number(concurrency.value), max_failures: Number(failures.value),
+      nodes: words(nodes), environment: environment.value.trim() || undefined, classes: words(classes), tags: words(tags), noop: noop.checked,
+      canary: limitOf(canary), batch: limitOf(batch), concurrency: limitOf(concurrency), max_failures: limitOf(failures),
     };
     try {
       /** @type {Plan} */
       const plan = await post('/plans', request);
-      if (!plan.count) throw new Error('No node fits.');
       if (!form.isConnected) return;
       patch(trouble);
       const step = confirmation(plan, request, () => {
@@ -69,22 +77,4 @@ function ask(target) {
       patch(trouble, problem(error));
     }
   }
-}
-
-/**
- * @param {Plan} plan
- * @param {{noop: boolean}} request
- * @param {() => void} back
- */
-function confirmation(plan, request, back) {
-  const trouble = h('div');
-  const nodes = count(plan.count, 'node');
-  const start = () => post('/jobs', { request, confirmation: plan.confirmation }).then(
-    (job) => (location.hash = href('jobs', job.job_id)), (error) => patch(trouble, problem(error)));
-  return h('div', { class: 'confirmation' },
-    h('p', { role: 'alert' }, 'This runs ', h('strong', {}, nodes), request.noop ? ' with noop. Nothing will change.' : ', and makes changes for real.',
-      plan.offline > 0 && ` Offline, and so waited for: ${number(plan.offline)}.`, plan.disabled > 0 && ` Disabled, and so not run: ${number(plan.disabled)}.`),
-    h('p', { class: 'names' }, plan.first.join(', '), plan.count > plan.first.length && ` and ${number(plan.count - plan.first.length)} more`), trouble,
-    h('footer', {}, button('Back', back),
-      h('button', { type: 'button', class: request.noop ? 'primary' : 'primary grave', onclick: start }, `Run ${nodes}${request.noop ? ' with noop' : ''}`)));
 }

@@ -10,7 +10,7 @@
 
 /** The most items that one level shows. */
 const maxLevel = 48;
-const gravity = ['', 'skipped', 'refreshed', 'changed', 'failed'];
+const gravity = ['', 'skipped', 'would refresh', 'would change', 'refreshed', 'changed', 'failed'];
 
 /** @param {import('./types.js').Vertex} vertex */
 export const refOf = (vertex) => `${vertex.type}[${vertex.title}]`;

@@ -52,7 +52,7 @@ export const tag = (text) => h('span', { class: 'tag' }, text);
  * @param {string} state
  */
 export const status = (state, noop = false, label = state) =>
-  h('span', { class: 'status', 'data-state': state }, noop && state === 'changed' ? 'would change' : label);
+  noop && state === 'changed' ? h('span', { class: 'status', 'data-state': 'would change' }, 'would change') : h('span', { class: 'status', 'data-state': state }, label);
 
 /**
  * A run on a cached catalog says nothing of the present code, so that is shown in place of a good status.
@@ -71,6 +71,19 @@ export const href = (...parts) => `#${path(...parts)}`;
 
 /** @param {string} node */
 export const nodeLink = (node) => h('a', { href: href('nodes', node), class: 'name' }, node);
+
+/** @param {string} job */
+export const jobLink = (job) => h('a', { href: href('jobs', job), class: 'mono' }, job.slice(0, 8));
+
+/**
+ * A text that loses its middle if it does not fit, since paths and names differ most at their ends.
+ * @param {string} text
+ */
+export function abridged(text) {
+  const tailLength = 14;
+  const characters = [...text];
+  return h('span', { class: 'abridged' }, h('span', { class: 'clip' }, characters.slice(0, -tailLength).join('')), h('span', {}, characters.slice(-tailLength).join('')));
+}
 
 /**
  * @param {string} node
@@ -146,6 +159,18 @@ export function search(label, value, changed) {
 }
 
 /**
+ * A search box for what is costly to answer, or means nothing until it is complete.
+ * @param {string} label
+ * @param {string | null} value
+ * @param {(text: string) => void} changed is called on Enter, on leaving the box, and when it is emptied
+ */
+export function searchOnEnter(label, value, changed) {
+  const input = search(label, value, (text) => text === '' && changed(text));
+  input.onchange = () => changed(input.value);
+  return input;
+}
+
+/**
  * A row of buttons, of which one is pressed.
  * @param {string} label
  * @param {[string, string][]} options each with its value and its label
@@ -185,10 +210,6 @@ export function bar(parts, whole, label) {
 /** @param {import('./types.js').Counts} counts */
 export const outcomes = (counts) => /** @type {const} */ (['failed', 'changed', 'refreshed', 'skipped', 'unchanged']).map(
   (outcome) => /** @type {[string, number]} */ ([outcome, counts[outcome]]));
-
-/** @param {import('./types.js').Counts} counts */
-export const summary = (counts) =>
-  outcomes(counts).filter(([outcome, n]) => n && outcome !== 'unchanged').map(([outcome, n]) => `${number(n)} ${outcome}`).join(', ') || nothing();
 
 /**
  * Opens a modal dialog, which gives the focus back when it closes.

@@ -1,0 +1,120 @@
+package web
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/services/console/internal/live"
+)
+
+// silenceGrace is how long a run is taken to be under way on the strength of its own events alone. That covers the time
+// that its agent's heartbeat takes to reach the list of nodes.
+const silenceGrace = 30 * time.Second
+
+// frame is all that the Live page or a job's page shows: the stored record, and the live events of the runs that
+// the record does not have yet. So it does not matter when, or at which instance, the page was opened.
+type frame struct {
+	Job *jobView `json:"job,omitempty"`
+	// Count is how many runs are under way. Running has those that began first.
+	Count    int           `json:"count"`
+	Running  []live.Run    `json:"running"`
+	Finished page[pastRun] `json:"finished"`
+	Changes  []live.Change `json:"changes"`
+	// HasMoreChanges says that Changes was cut short.
+	HasMoreChanges bool `json:"has_more_changes,omitempty"`
+	// Problem says why the record may be out of date.
+	Problem string `json:"problem,omitempty"`
+}
+
+// frameOf joins a record and a board by the IDs of their runs.
+func frameOf(r request, stored record, board *live.Board, now time.Time) frame {
+	var jobID string
+	if stored.job != nil {
+		jobID = stored.job.JobID
+	}
+	snapshot := board.Snapshot(jobID, now, func(run live.Run) bool { return stored.lacks(run, now) })
+	runs := joinRuns(stored, snapshot)
+	changes := joinChanges(stored, snapshot)
+	if stored.job == nil {
+		runs = runs[:min(len(runs), maxRecentRuns)]
+	} else {
+		slices.SortStableFunc(runs, func(a, b pastRun) int {
+			return failuresFirst(a.Status == events.StatusFailed, b.Status == events.StatusFailed)
+		})
+		slices.SortStableFunc(changes, func(a, b live.Change) int {
+			return failuresFirst(a.Outcome == events.OutcomeFailed, b.Outcome == events.OutcomeFailed)
+		})
+	}
+	return frame{
+		Job:            viewJob(stored, events.NodeState(r.FormValue("all"))),
+		Count:          snapshot.Count,
+		Running:        snapshot.Running,
+		Finished:       pageOf(r, "offset", runs),
+		Changes:        changes[:min(len(changes), maxChangesShown)],
+		HasMoreChanges: len(changes) > maxChangesShown,
+	}
+}
+
+// lacks reports whether a run on the board adds to the record. One that will never finish does not, since its agent
+// died without a word, and the record tells what became of it.
+func (stored record) lacks(run live.Run, now time.Time) bool {
+	if stored.isStored[runKey{node: run.Node, runID: run.RunID}] {
+		return false
+	}
+	if run.Result != nil {
+		return true
+	}
+	if stored.job != nil {
+		if _, isRunning := slices.BinarySearch(stored.job.Nodes[events.NodeRunning], run.Node); !isRunning {
+			return false
+		}
+	}
+	if stored.nodes == nil {
+		return true
+	}
+	// A node that is not listed has been purged.
+	n := stored.nodes[run.Node]
+	return n != nil && (n.Running || now.Sub(run.Heard) < silenceGrace)
+}
+
+// joinRuns returns the finished runs, the newest first.
+func joinRuns(stored record, snapshot live.Snapshot) []pastRun {
+	var runs []pastRun
+	for _, run := range slices.Concat(stored.runs, snapshot.Finished) {
+		runs = append(runs, pastRunOf(run))
+	}
+	slices.SortStableFunc(runs, func(a, b pastRun) int { return cmp.Or(b.Finished.Compare(a.Finished), strings.Compare(a.Node, b.Node)) })
+	return runs
+}
+
+// joinChanges returns the changes, the newest first. Those of one run are all from the record, or all from the board.
+func joinChanges(stored record, snapshot live.Snapshot) []live.Change {
+	changes := []live.Change{}
+	isInRecord := map[runKey]bool{}
+	for _, c := range stored.changes {
+		isInRecord[runKey{node: c.Node, runID: c.RunID}] = true
+		changes = append(changes, live.ChangeOf(c.Node, c.RunID, c.Finished, c.Resource))
+	}
+	for _, c := range snapshot.Changes {
+		if !isInRecord[runKey{node: c.Node, runID: c.RunID}] {
+			changes = append(changes, c)
+		}
+	}
+	slices.SortStableFunc(changes, func(a, b live.Change) int { return b.Time.Compare(a.Time) })
+	return changes
+}
+
+// failuresFirst compares two things, for a stable sort that moves those which have failed to the front.
+func failuresFirst(aFailed, bFailed bool) int {
+	switch {
+	case aFailed == bFailed:
+		return 0
+	case aFailed:
+		return -1
+	default:
+		return 1
+	}
+}

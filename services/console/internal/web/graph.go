@@ -1,0 +1,83 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/fleet/inventory"
+	"github.com/bunraku-project/bunraku/internal/fleet/outcomes"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/services/console/internal/graph"
+)
+
+// nodeGraph is the graph of the last catalog that compiled for a node. That need not be the one that the node last
+// applied, so it also says which run, if any, used the catalog.
+type nodeGraph struct {
+	graph.Graph
+	Compiled    time.Time `json:"compiled,omitzero"`
+	Environment string    `json:"environment"`
+	// Run is the latest run that used the catalog, and Outcomes is what it did to each resource that was not unchanged.
+	Run      *pastRun          `json:"run,omitempty"`
+	Outcomes map[string]string `json:"outcomes"`
+	// RunWithoutCatalog is the node's latest run, if that got no new catalog.
+	RunWithoutCatalog *pastRun `json:"run_without_catalog,omitempty"`
+	// Problem says why the runs could not be read.
+	Problem string `json:"problem,omitempty"`
+}
+
+func (s *site) storedCatalog(ctx context.Context, node string) (*catalog.Catalog, error) {
+	c, err := s.inventory.Catalog(ctx, node)
+	if errors.Is(err, inventory.ErrNotFound) {
+		return nil, failf(http.StatusNotFound, "the server has no catalog of %s: none has compiled yet, or the node was purged", node)
+	}
+	return c, err
+}
+
+func (s *site) showGraph(ctx context.Context, r request) (nodeGraph, error) {
+	name := r.PathValue("node")
+	c, err := s.storedCatalog(ctx, name)
+	if err != nil {
+		return nodeGraph{}, err
+	}
+	summary, err := s.inventory.Node(ctx, name)
+	if err != nil {
+		return nodeGraph{}, err
+	}
+	g := nodeGraph{Graph: graph.Of(c), Compiled: summary.Compiled, Environment: summary.Environment, Outcomes: map[string]string{}}
+	// Without the history, the graph only lacks its colours.
+	err = s.addRuns(ctx, &g, name, c.UUID)
+	g.Problem = explain(err)
+	return g, nil
+}
+
+func (s *site) addRuns(ctx context.Context, g *nodeGraph, node, catalogUUID string) error {
+	latest, err := s.latestRuns(ctx, node)
+	if err != nil {
+		return err
+	}
+	for i, run := range latest {
+		whole, err := api.GetReport.Call(ctx, s.caller, api.HistoryQuery{Nodes: []string{node}, RunID: run.RunID})
+		if err != nil {
+			return err
+		}
+		appliedNothing := run.Error != nil && run.Counts.Total == 0
+		if i == 0 && (run.Cached || appliedNothing && whole.CatalogUUID == "") {
+			g.RunWithoutCatalog = new(pastRunOf(run))
+		}
+		if appliedNothing || whole.CatalogUUID != catalogUUID {
+			continue
+		}
+		g.Run = new(pastRunOf(run))
+		for _, resource := range whole.Resources {
+			if resource.Outcome != events.OutcomeUnchanged {
+				g.Outcomes[resource.Ref()] = outcomes.OfResource(resource.Outcome, resource.Noop)
+			}
+		}
+		return nil
+	}
+	return nil
+}
