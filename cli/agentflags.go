@@ -63,13 +63,7 @@ func (f *agentFlags) register(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&f.run.SkipTags, "skip-tags", nil, "skip the resources with one of these `tags`")
 	flags.BoolVar(&f.run.IgnoreSchedules, "ignoreschedules", false, "apply resources whatever their schedules say")
 	flags.BoolVar(&f.run.ExcludeUnchanged, "exclude-unchanged-resources", false, "leave unchanged resources out of reports, which still count them")
-	flags.Func("progress", "which `resources` are sent as live progress: all (the default), or changes", func(text string) error {
-		f.run.ChangesOnly = text == "changes"
-		if text != "all" && text != "changes" {
-			return errors.New("give all or changes")
-		}
-		return nil
-	})
+	flags.Var((*progressMode)(&f.run.ChangesOnly), "progress", "which `resources` are sent as live progress: all or changes")
 	flags.BoolVar(&f.run.ShowDiff, "show-diff", false, "show and report the changes to files that are not secret")
 	flags.Var(&f.run.OnDrift, "on-drift", onDriftUsage)
 	flags.BoolVar(&f.run.Watch, "watch", false, "act on a hand edit as it happens, and not at the next run")
@@ -180,4 +174,24 @@ func (r *runInterval) String() string {
 		return "never"
 	}
 	return (*settings.Duration)(r).String()
+}
+
+// progressMode is the value of --progress. It is true if only changes are sent.
+type progressMode bool
+
+func (m *progressMode) Set(text string) error {
+	if text != "all" && text != "changes" {
+		return errors.New("give all or changes")
+	}
+	*m = text == "changes"
+	return nil
+}
+
+func (*progressMode) Type() string { return "string" }
+
+func (m *progressMode) String() string {
+	if *m {
+		return "changes"
+	}
+	return "all"
 }

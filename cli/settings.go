@@ -37,6 +37,10 @@ func puppetLayouts() []settings.Layout {
 // applySettings fills in the flags that the command line left out, from a section
 // ("server" or "agent") of bunraku.conf and of puppet.conf. A flag that a file sets counts as changed.
 func applySettings(cmd *cobra.Command, section string) error {
+	return settingSources(cmd, section).Apply(section)
+}
+
+func settingSources(cmd *cobra.Command, section string) settings.Sources {
 	config := cmd.Flags().Lookup("config")
 	sources := settings.Sources{
 		File:     config.Value.String(),
@@ -49,13 +53,13 @@ func applySettings(cmd *cobra.Command, section string) error {
 			sources.Commands[name] = other.Flags()
 		}
 	}
-	return sources.Apply(section)
+	return sources
 }
 
-// settingsOf returns the flags of `bunraku server` or `bunraku agent`, as the files of settings fill them in. Those of the given
-// flags that cmd was given come first, as if they were on that program's command line.
-func settingsOf(cmd *cobra.Command, section string, given []string) (*pflag.FlagSet, error) {
-	program, _, err := cmd.Root().Find([]string{section})
+// settingsOf returns the flags of `bunraku server` or `bunraku agent`, as a section of the files of settings fills them in.
+// Those of the given flags that cmd was given come first, as if they were on that program's command line.
+func settingsOf(cmd *cobra.Command, programName, section string, given []string) (*pflag.FlagSet, error) {
+	program, _, err := cmd.Root().Find([]string{programName})
 	if err != nil {
 		return nil, err
 	}
@@ -68,12 +72,14 @@ func settingsOf(cmd *cobra.Command, section string, given []string) (*pflag.Flag
 			return nil, err
 		}
 	}
-	return flags, applySettings(program, section)
+	sources := settingSources(program, programName)
+	sources.Section = section
+	return flags, sources.Apply(programName)
 }
 
 // copyServerSettings gives some flags of a command the values that the server on this machine has.
 func copyServerSettings(cmd *cobra.Command, names []string) error {
-	server, err := settingsOf(cmd, "server", append([]string{"config"}, names...))
+	server, err := settingsOf(cmd, "server", "server", append([]string{"config"}, names...))
 	if err != nil {
 		return err
 	}

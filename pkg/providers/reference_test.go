@@ -30,3 +30,17 @@ func TestTheReferenceIsUpToDate(t *testing.T) {
 	}
 	golden.Check(t, "../../docs/types.md", page.String())
 }
+
+// `bunraku describe` and the reference both show these texts.
+func TestEveryTypeAndAttributeIsDescribed(t *testing.T) {
+	for _, schema := range providers.Schemas() {
+		if schema.Doc == "" {
+			t.Errorf("the type %s has no Doc", schema.Name)
+		}
+		for _, attribute := range schema.Attributes {
+			if attribute.Doc == "" {
+				t.Errorf("%s of the type %s has no Doc", attribute.Name, schema.Name)
+			}
+		}
+	}
+}

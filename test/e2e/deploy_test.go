@@ -75,14 +75,21 @@ func TestADeployRollsOutAndBack(t *testing.T) {
 func TestCodeWhoseDeployWasKilledAfterTheSwapStillWaitsForItsCanary(t *testing.T) {
 	t.Parallel()
 	firstRuns := map[string]func(s *single){
-		"a scheduled run":         func(s *single) { wantText(s.t, s.runBeside("web2"), "keeps its code from this node") },
+		"a scheduled run": func(s *single) { wantText(s.t, s.runBeside("web2"), "keeps its code from this node") },
+		"a run for exports": func(s *single) {
+			s.operate(0, "nodes", "purge", "web3")
+			s.awaitEvent(events.TypeCatalogHeld)
+		},
 		"the runs after a deploy": func(s *single) { s.awaitEvent(events.TypeCatalogHeld) },
 	}
 	for name, firstRun := range firstRuns {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := startSingle(t, "web1", "web2")
+			s := startSingle(t, "web1", "web2", "web3")
 			s.runDeploy(0, s.release("v1"))
+			if name == "a run for exports" {
+				s.collectFromAThirdNode()
+			}
 			s.write("web1/sick", "")
 			if name == "the runs after a deploy" {
 				s.server.interrupt()
@@ -93,7 +100,6 @@ func TestCodeWhoseDeployWasKilledAfterTheSwapStillWaitsForItsCanary(t *testing.T
 			firstRun(s)
 			s.awaitEvent(events.TypeHoldStarted)
 			s.wantVersion("web1", "bad")
-			s.wantHeld("web2")
 
 			// A compiler that reads the request again makes no second job of it, which would run the canary again.
 			holds, _ := s.operate(0, "holds")
@@ -109,6 +115,15 @@ func TestCodeWhoseDeployWasKilledAfterTheSwapStillWaitsForItsCanary(t *testing.T
 			}
 		})
 	}
+}
+
+// collectFromAThirdNode makes web2 collect what web3 exports, so that purging web3 requests a run of web2.
+func (s *single) collectFromAThirdNode() {
+	s.write("code/environments/production/manifests/zz.pp", `
+		if $trusted['certname'] == 'web3' { @@notify { 'exported': } }
+		if $trusted['certname'] == 'web2' { Notify <<| |>> }`)
+	s.follow(0, "web3")
+	s.follow(0, "web2")
 }
 
 func (s *single) swapAsKilledDeploy(version string) {

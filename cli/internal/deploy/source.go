@@ -99,8 +99,22 @@ func copyFolder(ctx context.Context, from, to string) (string, error) {
 		if err != nil {
 			return err
 		}
+		if leadsOutside(path, relative) {
+			return fmt.Errorf("the link %s leads out of the folder by a relative path, and would lead elsewhere once it is deployed", path)
+		}
 		return copyEntry(path, filepath.Join(to, relative))
 	})
+}
+
+// leadsOutside reports whether a file is a relative link to something outside the folder that is being copied. Were that
+// Hiera's data, nodes would be compiled without it.
+func leadsOutside(path, relative string) bool {
+	target, err := os.Readlink(path)
+	if err != nil || filepath.IsAbs(target) {
+		return false
+	}
+	_, err = os.Stat(path)
+	return err == nil && !filepath.IsLocal(filepath.Join(filepath.Dir(relative), target))
 }
 
 // copyEntry copies one file or link, or makes one folder, with the mode and the group of the original.

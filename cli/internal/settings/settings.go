@@ -4,6 +4,7 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -25,6 +26,12 @@ func CommandLineOnly(flags *pflag.FlagSet, names ...string) {
 	}
 }
 
+// IsSetting reports whether a flag may stand in a file of settings.
+func IsSetting(flag *pflag.Flag) bool {
+	_, isBarred := flag.Annotations[commandLineOnly]
+	return !isBarred && flag.Name != "help"
+}
+
 // Sources says where settings come from.
 type Sources struct {
 	// File is bunraku.conf. It must exist unless Optional is set.
@@ -34,6 +41,9 @@ type Sources struct {
 	Commands map[string]*pflag.FlagSet
 	// Layouts are the places to look for puppet.conf, if no confdir is given.
 	Layouts []Layout
+	// Section, if it is set and is not the command's own, is read from puppet.conf in place of that. Of bunraku.conf, only
+	// [main] then counts.
+	Section string
 }
 
 // Apply sets each flag of a section's command that is not set yet, and for which a file has a value.
@@ -49,6 +59,10 @@ func (s Sources) Apply(section string) error {
 	if err := s.check(own, section); err != nil {
 		return err
 	}
+	puppetSection := cmp.Or(s.Section, section)
+	if puppetSection != section {
+		own = slices.DeleteFunc(own, func(e entry) bool { return e.section != mainSection })
+	}
 	r := resolver{flags: s.Commands[section], own: own, section: section}
 	confDir := ""
 	if _, given := r.given("confdir"); given || r.find("confdir") != nil {
@@ -57,7 +71,7 @@ func (s Sources) Apply(section string) error {
 		}
 	}
 	layout := chooseLayout(s.Layouts, confDir)
-	if r.puppet, err = readPuppetConf(layout, section, r.given); err != nil {
+	if r.puppet, err = readPuppetConf(layout, puppetSection, r.given); err != nil {
 		return err
 	}
 	if err := r.applyOwn(); err != nil {
@@ -99,8 +113,7 @@ func (s Sources) checkKey(e entry) error {
 	for _, section := range slices.Sorted(maps.Keys(s.Commands)) {
 		applies := e.section == section || e.section == mainSection
 		s.Commands[section].VisitAll(func(flag *pflag.Flag) {
-			_, barred := flag.Annotations[commandLineOnly]
-			barred = barred || flag.Name == "help"
+			barred := !IsSetting(flag)
 			switch {
 			case applies && !barred:
 				known = append(known, keyName(flag.Name))

@@ -114,6 +114,15 @@ func HasName(sslDir string) bool {
 	return !isMissingOrDamaged(err)
 }
 
+// Stored returns the name and the servers of the identity in a folder. They are empty if none can be read.
+func Stored(sslDir string) (name string, servers []string) {
+	identity, err := credentials.Load(filepath.Join(sslDir, identityFile))
+	if err != nil {
+		return "", nil
+	}
+	return identity.Name(), identity.Servers()
+}
+
 func isMissingOrDamaged(err error) bool {
 	_, isDamaged := errors.AsType[*credentials.DamagedError](err)
 	return isDamaged || errors.Is(err, fs.ErrNotExist)

@@ -22,6 +22,11 @@ func (l *Loader) RubyType(name string) (Plugin, bool) {
 	return plugin, found
 }
 
+// RubyTypeNames lists the resource types that have a Ruby file, in no order.
+func (l *Loader) RubyTypeNames() []string {
+	return slices.Collect(maps.Keys(l.plugins("lib/puppet/type")))
+}
+
 // The folders of the functions of Puppet's two APIs.
 const modernFunctions, legacyFunctions = "lib/puppet/functions", "lib/puppet/parser/functions"
 

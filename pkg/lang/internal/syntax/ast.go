@@ -170,6 +170,8 @@ type Lambda struct {
 	At
 	Parameters []*Parameter
 	ReturnType Node
+	// ReturnText is ReturnType as it is written.
+	ReturnText string
 	Body       Block
 }
 
@@ -182,6 +184,8 @@ type Parameter struct {
 	// Type and Default may be nil.
 	Type, Default Node
 	CapturesRest  bool
+	// Text is the whole parameter as it is written.
+	Text string
 }
 
 // If is an if or an unless. An elsif is an If alone in an Else.

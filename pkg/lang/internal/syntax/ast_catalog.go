@@ -93,4 +93,6 @@ type TypeAlias struct {
 	At
 	Name string
 	Type Node
+	// Text is the whole definition as it is written.
+	Text string
 }

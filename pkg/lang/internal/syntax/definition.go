@@ -30,6 +30,7 @@ func (p *parser) parameters(opening, closing string, style argumentStyle) []*Par
 
 func (p *parser) parameter() *Parameter {
 	parameter := &Parameter{}
+	start := p.token.offset
 	if p.token.kind == typeName {
 		parameter.Type = p.dataType()
 	}
@@ -45,6 +46,7 @@ func (p *parser) parameter() *Parameter {
 	if p.accept("=") {
 		parameter.Default = p.expression()
 	}
+	parameter.Text = p.textFrom(start)
 	return parameter
 }
 
@@ -189,6 +191,7 @@ func (p *parser) typeAlias(keyword token) Node {
 		}
 		node.Type = &Access{At: object.At, Target: &TypeName{At: object.At, Name: "Object"}, Keys: []Node{object}}
 	}
+	node.Text = p.textFrom(keyword.offset)
 	p.program.Definitions = append(p.program.Definitions, node)
 	return node
 }

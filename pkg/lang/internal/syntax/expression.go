@@ -178,7 +178,9 @@ func (p *parser) finishCall(call *Call) {
 
 func (p *parser) finishLambda(lambda *Lambda, what string) {
 	if p.accept(">>") {
+		start := p.token.offset
 		lambda.ReturnType = p.dataType()
+		lambda.ReturnText = p.textFrom(start)
 	}
 	lambda.Body = p.block(what)
 }

@@ -15,6 +15,8 @@ type lexer struct {
 	text   string
 	offset int
 	token  token
+	// consumed is the offset at which the token before this one ends.
+	consumed int
 	// heredocEnd, if set, is where the text goes on once the current line ends.
 	heredocEnd int
 	// inTemplate is set between the tags of an EPP template.
@@ -46,7 +48,13 @@ func (p *parser) advance() token {
 	p.scanning++
 	p.token = p.scan(left)
 	p.scanning--
+	p.consumed = left.offset + len(left.text)
 	return left
+}
+
+// textFrom returns the code from an offset to the end of the last token that was consumed.
+func (p *parser) textFrom(start int) string {
+	return p.text[start:max(start, min(p.consumed, len(p.text)))]
 }
 
 func (p *parser) scan(previous token) token {
