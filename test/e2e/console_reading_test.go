@@ -33,7 +33,7 @@ if $trusted['certname'] == 'web1' {
 // wantNothingCut fails if the page is wider than its window, or an element hides the end of its text.
 func (f *consoleFleet) wantNothingCut() {
 	f.t.Helper()
-	cut := browsertest.Evaluate[[]string](f.Tab, `[document.documentElement, ...document.querySelectorAll('.resource *, .feed *, .abridged')]
+	cut := browsertest.Evaluate[[]string](f.Tab, `[document.documentElement, ...document.querySelectorAll('.resource *, .feed *, .abridged, .scroll')]
 		.filter((e) => e.scrollWidth > e.clientWidth + 1 && e.clientWidth > 0 || e.matches('.place') && e.clientWidth < 200)
 		.map((e) => e.tagName + ' ' + e.textContent.slice(0, 200))`)
 	if len(cut) > 0 {
@@ -58,6 +58,7 @@ func TestTheConsoleTellsWhatHappenedAsTheCommandsDo(t *testing.T) {
 		wantText(t, listed, counted)
 		f.Do(chromedp.EmulateViewport(375, 800))
 		f.visit("/nodes/web1", counted)
+		f.wantNothingCut()
 		f.Click("failed")
 		f.SeeIn(".resource", "Exec[check]", "site.pp:9", "the port is 8080")
 		f.wantNothingCut()

@@ -2,6 +2,7 @@ package live
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -57,11 +58,14 @@ type Change struct {
 	jobID string
 }
 
+// longDigest matches the digest of a file's content. Its first few digits are enough for a list.
+var longDigest = regexp.MustCompile(`(\{\w+\}[0-9a-f]{8})[0-9a-f]{24,}`)
+
 // ChangeOf describes a resource in the same way, whether it comes from a live event or from the history.
 func ChangeOf(node, runID string, at time.Time, r events.Resource) Change {
 	var messages []string
 	for _, change := range r.Changes {
-		messages = append(messages, change.Message)
+		messages = append(messages, change.Property+": "+change.Message)
 	}
 	if r.Message != "" {
 		messages = append(messages, r.Message)
@@ -73,7 +77,7 @@ func ChangeOf(node, runID string, at time.Time, r events.Resource) Change {
 		Ref:     clip(r.Ref()),
 		Outcome: clip(r.Outcome),
 		Label:   clip(outcomes.OfResource(r.Outcome, r.Noop)),
-		Message: clip(strings.Join(messages, "; ")),
+		Message: clip(longDigest.ReplaceAllString(strings.Join(messages, "; "), "$1…")),
 	}
 }
 
@@ -85,6 +89,14 @@ type Snapshot struct {
 	// Finished and Changes have the newest first.
 	Finished []api.PastRun
 	Changes  []Change
+}
+
+// AddRunning counts one more run as under way, and lists it if there is room.
+func (s *Snapshot) AddRunning(r Run) {
+	s.Count++
+	if len(s.Running) < maxRunning {
+		s.Running = append(s.Running, r)
+	}
 }
 
 // Board holds each node's latest run. It is safe for concurrent use.

@@ -35,7 +35,17 @@ func frameOf(r request, stored record, board *live.Board, now time.Time) frame {
 	if stored.job != nil {
 		jobID = stored.job.JobID
 	}
-	snapshot := board.Snapshot(jobID, now, func(run live.Run) bool { return stored.lacks(run, now) })
+	isOnBoard := map[string]bool{}
+	snapshot := board.Snapshot(jobID, now, func(run live.Run) bool {
+		isOnBoard[run.Node] = true
+		return stored.lacks(run, now)
+	})
+	// A run has no events while its catalog compiles, and the bus keeps those of a long one for only some minutes.
+	for _, name := range stored.runningNodes() {
+		if !isOnBoard[name] {
+			snapshot.AddRunning(live.Run{Node: name})
+		}
+	}
 	runs := joinRuns(stored, snapshot)
 	changes := joinChanges(stored, snapshot)
 	if stored.job == nil {
@@ -56,6 +66,36 @@ func frameOf(r request, stored record, board *live.Board, now time.Time) frame {
 		Changes:        changes[:min(len(changes), maxChangesShown)],
 		HasMoreChanges: len(changes) > maxChangesShown,
 	}
+}
+
+// runningNodes returns the nodes that the record says are in a run, sorted.
+func (stored record) runningNodes() (names []string) {
+	if stored.job == nil {
+		for name, n := range stored.nodes {
+			if n.Running {
+				names = append(names, name)
+			}
+		}
+		slices.Sort(names)
+		return names
+	}
+	// A job learns of a run's end a moment after its report is stored.
+	hasReported := map[string]bool{}
+	for _, run := range stored.runs {
+		hasReported[run.Node] = true
+	}
+	for _, name := range stored.job.Nodes[events.NodeRunning] {
+		if !hasReported[name] && !stored.hasGoneOffline(name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// hasGoneOffline is false for a new node, which may begin a run before its first heartbeat is stored.
+func (stored record) hasGoneOffline(name string) bool {
+	n := stored.nodes[name]
+	return n != nil && !n.Online && !n.LastSeen.IsZero()
 }
 
 // lacks reports whether a run on the board adds to the record. One that will never finish does not, since its agent
@@ -103,8 +143,13 @@ func joinChanges(stored record, snapshot live.Snapshot) []live.Change {
 			changes = append(changes, c)
 		}
 	}
-	slices.SortStableFunc(changes, func(a, b live.Change) int { return b.Time.Compare(a.Time) })
+	slices.SortStableFunc(changes, newestFirst)
 	return changes
+}
+
+// newestFirst orders changes. Those of one stored run share a time, and among them the failures come first.
+func newestFirst(a, b live.Change) int {
+	return cmp.Or(b.Time.Compare(a.Time), failuresFirst(a.Outcome == events.OutcomeFailed, b.Outcome == events.OutcomeFailed))
 }
 
 // failuresFirst compares two things, for a stable sort that moves those which have failed to the front.

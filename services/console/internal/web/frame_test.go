@@ -1,6 +1,9 @@
 package web
 
 import (
+	"net/http"
+	"net/http/httptest"
+	"slices"
 	"testing"
 	"time"
 
@@ -8,6 +11,18 @@ import (
 	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/services/console/internal/live"
 )
+
+func TestARunWithNoEventsIsUnderWayIfItsJobSaysSo(t *testing.T) {
+	stored := record{
+		job:   &api.JobDetails{Job: events.Job{JobID: "job", Nodes: map[events.NodeState][]string{events.NodeRunning: {"compiling", "gone", "reported"}}}},
+		runs:  []api.PastRun{{Node: "reported"}},
+		nodes: map[string]*node{"gone": {NodeSummary: api.NodeSummary{LastSeen: time.Now()}}},
+	}
+	got := frameOf(request{Request: httptest.NewRequest(http.MethodGet, "/", nil)}, stored, &live.Board{}, time.Now())
+	if got.Count != 1 || got.Running[0].Node != "compiling" || !slices.Equal(got.Job.Offline, []string{"gone"}) {
+		t.Errorf("under way are %+v, and offline %q", got.Running, got.Job.Offline)
+	}
+}
 
 // An agent takes minutes to count as offline, which is too long for the tests that kill real ones.
 func TestARunIsUnderWayOnlyWhileItsAgentAndItsJobSaySo(t *testing.T) {

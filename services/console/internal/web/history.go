@@ -103,6 +103,7 @@ func (s *site) listChanges(ctx context.Context, r request) (changeList, error) {
 	for i, c := range found {
 		changes[i] = live.ChangeOf(c.Node, c.RunID, c.Finished, c.Resource)
 	}
+	slices.SortStableFunc(changes, newestFirst)
 	return changeList{page: pageOf(r, "offset", changes), HasOlder: len(found) == maxChangesFound}, err
 }
 

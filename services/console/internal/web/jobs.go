@@ -85,7 +85,7 @@ func viewJob(stored record, unabridged events.NodeState) *jobView {
 	}
 	view := &jobView{job: groupNodes(stored.job.Job, unabridged), Request: stored.job.Request, Canaries: stored.job.Canaries}
 	for _, name := range stored.job.Nodes[events.NodeRunning] {
-		if n := stored.nodes[name]; n != nil && !n.Online && !n.LastSeen.IsZero() {
+		if stored.hasGoneOffline(name) {
 			view.Offline = append(view.Offline, name)
 		}
 	}

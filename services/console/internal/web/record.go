@@ -3,7 +3,6 @@ package web
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
@@ -69,12 +68,9 @@ func (s *site) readRecent(ctx context.Context, before record) (record, error) {
 		var runs, changes []api.HistoryQuery
 		for _, noop := range []bool{false, true} {
 			runs = append(runs, api.HistoryQuery{Noop: noop, Limit: maxRecentRuns})
-			changes = append(changes, api.HistoryQuery{
-				Noop:     noop,
-				Since:    time.Now().Add(-recentSpan),
-				Outcomes: slices.Concat(failedOutcomes(), changedOutcomes()),
-				Limit:    maxChangesShown,
-			})
+			for _, outcomes := range [][]string{failedOutcomes(), changedOutcomes()} {
+				changes = append(changes, api.HistoryQuery{Noop: noop, Since: time.Now().Add(-recentSpan), Outcomes: outcomes, Limit: maxChangesShown + 1})
+			}
 		}
 		err = s.readHistory(ctx, &stored, runs, changes)
 		return stored, err

@@ -22,7 +22,7 @@ export function changesPage({ query, signal }) {
   return [
     heading('Changes', 'Where a resource changed or failed, across the fleet.'),
     card('Newest first', [
-      searchOnEnter('Resource, as Type or Type[title]', query.get('resource'), (resource) => set({ resource })),
+      searchOnEnter('Resource, as Type[title]', query.get('resource'), (resource) => set({ resource })),
       searchOnEnter('Nodes, by name or pattern', query.get('nodes'), (nodes) => set({ nodes })),
       choice('Outcome', [['', 'All'], ['changed', 'Changed'], ['failed', 'Failed']], query.get('show'), (show) => set({ show })),
       realOrNoop(query.get('noop'), (noop) => set({ noop })),

@@ -4,7 +4,7 @@
 import { address, problem } from './api.js';
 import { changeList } from './changes.js';
 import { h, patch } from './dom.js';
-import { ago, bar, card, count, duration, heading, nodeLink, number, outcomes, pager, reportLink, runStatus, status, table, tag } from './widgets.js';
+import { ago, bar, card, count, duration, heading, muted, nodeLink, number, outcomes, pager, reportLink, runStatus, status, table, tag } from './widgets.js';
 
 /** @typedef {import('./types.js').Picture} Picture */
 /** @typedef {import('./types.js').PastRun} PastRun */
@@ -26,20 +26,21 @@ export function livePage({ signal }) {
 export function board(left, route, query, set, drawn) {
   const [link, running, finished, changes] = [h('span', { role: 'status' }), h('div'), h('div'), h('div')];
   const trouble = h('div');
+  const runningCard = card('Running', link, running);
   const reconnect = listen(left, () => address(`/api${route}`, Object.fromEntries(query)), (picture) => {
     patch(link, picture ? status('running', false, `${number(picture.count)} under way`) : status('offline', false, 'reconnecting'));
-    const reason = picture ? picture.problem : 'the console cannot be reached';
+    const reason = picture ? picture.problem : 'its connection to the console has broken';
     patch(trouble, reason && problem(`This page may be out of date, since ${reason}`));
     if (!picture) return;
+    runningCard.hidden = picture.count === 0 && picture.job !== undefined && picture.job.state !== 'running';
     const unlisted = picture.count - picture.running.length;
     patch(running, runningTable(picture), unlisted > 0 && h('footer', { class: 'pager' }, `and ${count(unlisted, 'more run')}`));
     patch(finished, finishedTable(picture.finished.rows), pager(picture.finished, (offset) => set({ offset })));
-    patch(changes, changeList(picture.changes, picture.job ? 'No resource has changed or failed.' : 'No resource has changed or failed in the last hour.'),
+    patch(changes, changeList(picture.changes, picture.job ? 'No run has reported a change or a failure.' : 'No resource has changed or failed in the last hour.'),
       picture.has_more_changes && h('p', { class: 'notes' }, "There are more. Each run's report has all of its own."));
     drawn(picture);
   });
-  const element = h('div', { class: 'page' }, card('Running', link, running),
-    h('div', { class: 'halves' }, card('Finished', null, finished), card('Changes', null, changes)));
+  const element = h('div', { class: 'page' }, runningCard, card('Finished', null, finished), card('Changes', null, changes));
   return { element, trouble, reconnect };
 }
 
@@ -75,7 +76,7 @@ const runningTable = (picture) => table(picture.running, (run) => run.node, [
   ['Node', (run) => [nodeLink(run.node), run.noop && tag('noop')], 'fifth'],
   ['Progress', (run) => bar(outcomes(run.counts).reverse(), run.planned, `Progress of ${run.node}`), 'fifth'],
   ['Resources', (run) => number(run.counts.total) + (run.planned ? ` of ${number(Math.max(run.planned, run.counts.total))}` : ''), 'figure muted tenth'],
-  ['Now at', (run) => [h('span', { class: 'mono' }, run.doing), run.output && h('div', { class: 'mono muted' }, run.output)], 'wrap wide'],
+  ['Now at', (run) => [run.run_id ? h('span', { class: 'mono' }, run.doing) : muted('No progress has been heard.'), run.output && h('div', { class: 'mono muted' }, run.output)], 'wrap wide'],
 ], 'Nothing is running. Runs appear here as they start.');
 
 /** @param {PastRun[]} runs */

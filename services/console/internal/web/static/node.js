@@ -31,7 +31,7 @@ export function nodePage(visit) {
     if (!content.firstChild) content.append(...tabs.filter(([tab]) => tab === chosen).map(([, , draw]) => draw(visit, node)));
     return h('div', { class: 'about' },
       node.last_run && h('span', {}, lastRun(node, false), ' ', ago(node.last_run.finished)),
-      node.last_noop_run && h('span', {}, 'Noop ', lastRun(node, true), ' ', ago(node.last_noop_run.finished)), h('span', {}, 'Agent ', agentState(node)),
+      node.last_noop_run && h('span', {}, 'Last noop run: ', lastRun(node, true), ' ', ago(node.last_noop_run.finished)), h('span', {}, 'Agent ', agentState(node)),
       node.environment && h('span', {}, `Environment ${node.environment}`), node.version && h('span', {}, `Version ${node.version}`));
   }, (error) => (error?.isRefusal ? 0 : 5));
   const alerts = region(signal, async (signal) => {

@@ -120,7 +120,7 @@ export const card = (title, controls, ...content) =>
 export function table(rows, key, columns, ifEmpty) {
   if (!rows.length) return empty(ifEmpty);
   const head = h('tr', {}, columns.map(([title, , kind]) => h('th', { scope: 'col', class: kind }, title)));
-  const body = rows.map((row) => h('tr', { 'data-key': key(row) }, columns.map(([, cell, kind]) => h('td', { class: kind }, cell(row)))));
+  const body = rows.map((row) => h('tr', { 'data-key': key(row) }, columns.map(([title, cell, kind]) => h('td', { class: kind, 'data-title': title }, cell(row)))));
   return h('div', { class: 'scroll' }, h('table', {}, h('thead', {}, head), h('tbody', {}, body)));
 }
 
