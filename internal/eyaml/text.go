@@ -162,7 +162,7 @@ func (k Keys) EncryptMarked(ctx context.Context, text string, original Document)
 func (k Keys) encryptPiece(ctx context.Context, p piece, original Document) (string, error) {
 	opening, number, method, plain := p.groups[0], p.groups[1], p.groups[2], p.groups[3]
 	if markerPart.MatchString(plain) {
-		return "", errors.New("a value lacks its closing ]!")
+		return "", errors.New("a value lacks its closing ]! marker")
 	}
 	index, err := strconv.Atoi(number)
 	before, isKnown := original.values[index]
