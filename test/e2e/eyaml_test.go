@@ -20,7 +20,8 @@ func TestAnEditThatIsKilledLeavesNoPlainText(t *testing.T) {
 
 	cmd := command(t, "eyaml", "edit", filepath.Join(t.TempDir(), "new.eyaml"))
 	cmd.Env = append(os.Environ(), "XDG_RUNTIME_DIR="+runtimeDir, `EDITOR=sh -c 'kill -s KILL $PPID'`)
-	if err := cmd.Run(); cmd.ProcessState.Exited() {
+	err = cmd.Run()
+	if cmd.ProcessState.Exited() {
 		t.Fatalf("the command was not killed: %v", err)
 	}
 	for late, isRemoved := deadline(t).Done(), false; !isRemoved; {
