@@ -95,6 +95,7 @@ func newRootCommand(extra Options) *cobra.Command {
 		newEyamlCommand(),
 		newImpactCommand(extra),
 		newLookupCommand(extra),
+		newRSpecCommand(extra),
 		newMigrateCommand(extra),
 		newValidateCommand(),
 	)

@@ -52,7 +52,7 @@ func (c *ParameterChange) UnmarshalJSON(data []byte) (err error) {
 		if err != nil {
 			return nil, err
 		}
-		return fromRichData(parsed)
+		return richdata.Decode(parsed)
 	}
 	*c = ParameterChange{Name: wire.Name, Redacted: wire.Redacted}
 	if c.From, err = decode(wire.From); err == nil {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/bunraku-project/bunraku/internal/model/formatversion"
+	"github.com/bunraku-project/bunraku/internal/model/richdata"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -79,7 +80,7 @@ func (r resourceJSON) decode() (*Resource, error) {
 	}
 	parameters := value.NewHash(r.Parameters.Len())
 	for name, data := range r.Parameters.All() {
-		v, err := fromRichData(data)
+		v, err := richdata.Decode(data)
 		if err != nil {
 			return nil, fmt.Errorf("parameter %s: %w", name, err)
 		}

@@ -44,6 +44,8 @@ type Options struct {
 	Code     string
 	// HieraConfig is the hiera.yaml of the global layer, if there is one.
 	HieraConfig string
+	// ModuleHieraConfigs replaces the hiera.yaml of the modules that it names. An empty path means none.
+	ModuleHieraConfigs map[string]string
 	// Schemas are the native resource types.
 	Schemas []*resource.Schema
 	// Functions add to the built-in ones. Like those, they come before a module's function of the same name.
@@ -99,7 +101,7 @@ func OpenEnvironment(options Options) (*Environment, error) {
 		Name: cmp.Or(options.Name, "production"), Dir: options.Dir, Manifest: options.Manifest,
 		ModulePath: options.ModulePath, BaseModulePath: options.BaseModulePath, HieraConfig: options.HieraConfig,
 		Strict: strict, StrictVariables: options.StrictVariables, LegacySyntax: options.LegacySyntax, OnRead: options.OnRead,
-		FormerVardirs: options.FormerVardirs, OwnFact: options.OwnFact,
+		FormerVardirs: options.FormerVardirs, OwnFact: options.OwnFact, ModuleHieraConfigs: options.ModuleHieraConfigs,
 	})
 	if err != nil {
 		return nil, err

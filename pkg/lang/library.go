@@ -19,6 +19,7 @@ func library(schemas []*resource.Schema, ruby *plugins.Bridge) eval.Library {
 		Schemas:         schemas,
 		Type:            hiera.Type,
 		LookupParameter: hiera.LookupParameter,
+		DataOrigin:      hiera.DataOrigin,
 		PrepareTemplate: erb.Prepare,
 		Functions: slices.Concat(
 			core.Functions(),

@@ -38,6 +38,8 @@ type Settings struct {
 	Manifest string
 	// HieraConfig is the hiera.yaml of the global layer. It need not exist.
 	HieraConfig string
+	// ModuleHieraConfigs replaces the hiera.yaml of the modules that it names. An empty path means none.
+	ModuleHieraConfigs map[string]string
 	// OnRead, if set, is what [Environment.WillRead] and [Environment.WillGlob] call.
 	OnRead func(path string, isGlob bool)
 
@@ -119,4 +121,12 @@ func (e *Environment) ManifestFiles() ([]string, error) {
 func Exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
+}
+
+// ModuleHieraConfig returns the path of a module's hiera.yaml, which need not exist, or "" if the module is to have none.
+func (e *Environment) ModuleHieraConfig(module *Module) string {
+	if path, isReplaced := e.ModuleHieraConfigs[module.Name]; isReplaced {
+		return path
+	}
+	return filepath.Join(module.Dir, "hiera.yaml")
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/model/mistake"
 	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
@@ -108,6 +109,9 @@ func (s *scope) invoke(f callable, call *function.Call) (value.Value, error) {
 	if _, located := errors.AsType[*diag.Error](err); located {
 		return nil, within(err, call.Name+"()", call.Pos)
 	}
+	if wrong, isWrong := errors.AsType[argumentError](err); isWrong {
+		return nil, mistake.InCall(call.Name, call.Args, wrong)
+	}
 	return v, err
 }
 
@@ -138,11 +142,16 @@ func (c *closure) Call(args ...value.Value) (value.Value, error) {
 	return c.run("the lambda", args[:min(len(args), most)], "next")
 }
 
+// argumentError says that the arguments of a call do not fit the parameters of a lambda, or of a function written in Puppet.
+type argumentError string
+
+func (e argumentError) Error() string { return string(e) }
+
 // run binds the arguments and evaluates the body. jumps names the functions, such as next, that end the body early.
 func (c *closure) run(what string, args value.Array, jumps ...string) (value.Value, error) {
 	s := c.scope
 	if least, most := c.Arity(); len(args) < least || len(args) > most {
-		return nil, fmt.Errorf("%s takes %s argument(s), and was given %d", what, function.Count(least, most), len(args))
+		return nil, argumentError(fmt.Sprintf("%s takes %s argument(s), and was given %d", what, function.Count(least, most), len(args)))
 	}
 	outer := s.callState
 	defer func() { s.callState = outer }()
@@ -204,7 +213,7 @@ func (s *scope) checkArgument(what string, parameter *syntax.Parameter, v value.
 		}
 	}
 	if problem != "" {
-		return fmt.Errorf("parameter $%s of %s %s", parameter.Name, what, problem)
+		return argumentError(fmt.Sprintf("parameter $%s of %s %s", parameter.Name, what, problem))
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/model/mistake"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/loader"
@@ -23,7 +24,7 @@ func (c *compiler) classDefinition(name string) (*loader.Definition, error) {
 	case err != nil:
 		return nil, err
 	case definition == nil:
-		return nil, fmt.Errorf("there is no class '%s'%s", name, diag.Suggest(name, c.loader.NamesNear(name)))
+		return nil, mistake.New(mistake.UnknownClass, name, "there is no class '%s'%s", name, c.classHint(name))
 	case !definition.IsClass:
 		return nil, fmt.Errorf("'%s' is a defined type, not a class", name)
 	}
@@ -218,7 +219,7 @@ func (c *compiler) putInStage(class *declaredResource) error {
 }
 
 func (c *compiler) evaluateNode() error {
-	site, err := c.loader.Site()
+	site, err := c.mainManifest()
 	if err != nil || len(site.Nodes) == 0 {
 		return err
 	}

@@ -39,6 +39,10 @@ type Node struct {
 	Collected func(exported.Resource)
 	// Log gets what the code logs, and warnings about it.
 	Log func(level string, where diag.Location, message string)
+	// Main, if set, replaces the main manifest. It may define nodes, and nothing else.
+	Main *loader.Manifest
+	// KeepsReferences leaves the references in parameters as they are, and does not turn them into strings.
+	KeepsReferences bool
 	// Debug and ExplainRuby ask for the messages at those levels.
 	Debug, ExplainRuby bool
 }
@@ -166,8 +170,23 @@ func (c *compiler) recoverInto(err *error) {
 	}
 }
 
+func (c *compiler) mainManifest() (*loader.Manifest, error) {
+	if c.node.Main != nil {
+		return c.node.Main, nil
+	}
+	return c.loader.Site()
+}
+
+// ParseMain parses code for [Node.Main].
+func (p *Program) ParseMain(source *diag.Source) (*loader.Manifest, error) {
+	return p.loader.ParseMain(source)
+}
+
+// CatalogOf returns the catalog of the compile that a scope belongs to, as it stands.
+func CatalogOf(top function.Scope) *catalog.Catalog { return top.(*scope).catalog() }
+
 func (c *compiler) evaluateMain() error {
-	site, err := c.loader.Site()
+	site, err := c.mainManifest()
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/model/mistake"
 	"github.com/bunraku-project/bunraku/internal/model/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/diag"
@@ -136,7 +137,7 @@ func (s *scope) resourceTypeNamed(name string) (*resourceType, error) {
 	}
 	kind, err := s.resourceType(name)
 	if kind == nil && err == nil {
-		err = fmt.Errorf("there is no resource type '%s'%s", name, s.resourceTypeHint(name))
+		err = mistake.New(mistake.UnknownType, name, "there is no resource type '%s'%s", name, s.resourceTypeHint(name))
 	}
 	return kind, err
 }

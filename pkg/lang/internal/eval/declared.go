@@ -3,6 +3,7 @@ package eval
 import (
 	"fmt"
 
+	"github.com/bunraku-project/bunraku/internal/model/mistake"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/lang/exported"
@@ -171,7 +172,8 @@ func (r *declaredResource) unknownParameter(name string) error {
 			names = append(names, attribute.Name)
 		}
 	}
-	return fmt.Errorf("%s has no parameter '%s'%s", r.ref, name, diag.Suggest(name, names))
+	err := mistake.New(mistake.UnknownParameter, r.ref.String(), "%s has no parameter '%s'%s", r.ref, name, diag.Suggest(name, names))
+	return err.WithParameters(mistake.Parameter{Name: name})
 }
 
 // identity returns a resource's name according to its namevars. Two declarations with the same identity are
@@ -264,11 +266,12 @@ func (c *compiler) duplicate(r, earlier *declaredResource) error {
 	if earlier.pos.Source != nil {
 		where = " at " + earlier.pos.String()
 	}
+	problem := "is already declared" + where
 	switch {
 	case earlier.included:
-		return diag.Errorf(r.pos, "%s is already included%s; a declaration with parameters must come before any include", r.ref, where)
+		problem = "is already included" + where + "; a declaration with parameters must come before any include"
 	case earlier.ref != r.ref:
-		return diag.Errorf(r.pos, "%s is the same resource as %s, which is already declared%s", r.ref, earlier.ref, where)
+		problem = fmt.Sprintf("is the same resource as %s, which is already declared%s", earlier.ref, where)
 	}
-	return diag.Errorf(r.pos, "%s is already declared%s", r.ref, where)
+	return diag.Errorf(r.pos, "%w", mistake.New(mistake.Duplicate, r.ref.String(), "%s %s", r.ref, problem))
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/model/mistake"
 	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
@@ -133,7 +134,8 @@ func (s *scope) bindTemplateArguments(what string, template *syntax.Template, ar
 			return err
 		}
 		if problem != "" {
-			return fmt.Errorf("parameter $%s of %s %s", parameter.Name, what, problem)
+			err := mistake.New(mistake.WrongParameters, what, "parameter $%s of %s %s", parameter.Name, what, problem)
+			return err.WithParameters(s.wrongParameter(parameter, *s.locals.variables.Find(parameter.Name)))
 		}
 	}
 	return nil

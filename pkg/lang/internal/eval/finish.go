@@ -147,9 +147,9 @@ func (r *declaredResource) finalParameters() *value.Hash {
 		switch a := entry.Value; {
 		case value.IsUndef(a.value):
 		case entry.Name == "name":
-			parameters.Put(namevar, finalValue(entry.Name, a.value))
+			parameters.Put(namevar, r.finalValue(entry.Name, a.value))
 		default:
-			parameters.Set(a.key, finalValue(entry.Name, a.value))
+			parameters.Set(a.key, r.finalValue(entry.Name, a.value))
 		}
 	}
 	switch name, named := parameters.Lookup(namevar); {
@@ -161,7 +161,15 @@ func (r *declaredResource) finalParameters() *value.Hash {
 	return parameters
 }
 
-func finalValue(name string, v value.Value) value.Value {
+func (r *declaredResource) finalValue(name string, v value.Value) value.Value {
+	if r.scope != nil && r.scope.node.KeepsReferences {
+		return flattenReferences(name, v)
+	}
+	return finalValue(name, v)
+}
+
+// flattenReferences flattens an array that holds references, as Puppet does with a parameter.
+func flattenReferences(name string, v value.Value) value.Value {
 	if array, ok := v.(value.Array); ok && (isRelationship(name) || hasReference(array)) {
 		flat := value.Flatten(array...)
 		if isRelationship(name) {
@@ -170,7 +178,11 @@ func finalValue(name string, v value.Value) value.Value {
 			v = flat
 		}
 	}
-	return mapReferences(v, func(reference value.Reference) value.Value {
+	return v
+}
+
+func finalValue(name string, v value.Value) value.Value {
+	return mapReferences(flattenReferences(name, v), func(reference value.Reference) value.Value {
 		reference.Passed = true
 		return value.String(reference.String())
 	})

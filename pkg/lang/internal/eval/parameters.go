@@ -3,10 +3,14 @@ package eval
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/model/mistake"
 	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/syntax"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/types"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -89,7 +93,7 @@ func (s *scope) bindDefault(parameter *syntax.Parameter) error {
 	r := s.container
 	if parameter.Default == nil {
 		if r.parameters.Find(parameter.Name) == nil {
-			return diag.Errorf(r.pos, "%s needs a value for its parameter $%s", r.ref, parameter.Name)
+			return s.wrongParameters()
 		}
 		s.variables.Set(parameter.Name, value.Undef{})
 		return nil
@@ -117,10 +121,52 @@ func (s *scope) checkParameters() error {
 			return s.alsoInMainClass(err)
 		}
 		if problem != "" {
-			return diag.Errorf(r.pos, "parameter $%s of %s %s", parameter.Name, r.ref, problem)
+			return s.wrongParameters()
 		}
 	}
 	return nil
+}
+
+// wrongParameters returns one error for all the parameters that are missing or of the wrong type, so that they can be mended
+// together. It leaves out those whose defaults have not been evaluated.
+func (s *scope) wrongParameters() error {
+	r := s.container
+	var missing, mistyped []string
+	var wrong []mistake.Parameter
+	for _, parameter := range r.kind.definition.Parameters {
+		given := r.parameters.Find(parameter.Name)
+		if given == nil && parameter.Default == nil {
+			missing = append(missing, fmt.Sprintf("%s needs a value for its parameter $%s", r.ref, parameter.Name))
+			wrong = append(wrong, mistake.Parameter{Name: parameter.Name, Type: "Any"})
+			continue
+		}
+		v := s.variables.Find(parameter.Name)
+		if v == nil || (*v).TypeName() == "Deferred" {
+			continue
+		}
+		// A type that cannot be resolved is reported once these mistakes are mended.
+		if problem, _ := s.namedMismatch(parameter.Type, *v); problem != "" {
+			mistyped = append(mistyped, fmt.Sprintf("parameter $%s of %s %s%s", parameter.Name, r.ref, problem, s.dataOrigin(parameter, given)))
+			wrong = append(wrong, s.wrongParameter(parameter, *v))
+		}
+	}
+	message := strings.Join(slices.Concat(missing, mistyped), "\n  and ")
+	return diag.Errorf(r.pos, "%w", mistake.New(mistake.WrongParameters, r.ref.String(), "%s", message).WithParameters(wrong...))
+}
+
+// wrongParameter describes a parameter whose type has been resolved, and does not fit its value.
+func (s *scope) wrongParameter(parameter *syntax.Parameter, v value.Value) mistake.Parameter {
+	wanted, _ := s.dataType(parameter.Type)
+	return mistake.Parameter{Name: parameter.Name, Type: types.Literal(wanted), Value: v}
+}
+
+// dataOrigin says where in Hiera a class parameter's value stands, or nothing if it did not come from there.
+func (s *scope) dataOrigin(parameter *syntax.Parameter, given *attribute) string {
+	definition := s.container.kind.definition
+	if !s.container.isClass() || given == nil || given.setBy != definition || given.pos != parameter.Position() {
+		return ""
+	}
+	return s.library.DataOrigin(s, definition.Name+"::"+parameter.Name)
 }
 
 // alsoInMainClass adds, to an error in a parameter's type, the first such error of the module's main class.

@@ -17,13 +17,14 @@
 package eval
 
 import (
-	"fmt"
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 
+	"github.com/bunraku-project/bunraku/internal/model/mistake"
 	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
@@ -44,6 +45,8 @@ type Library struct {
 	Type func(name string) (value.Type, bool)
 	// LookupParameter looks up "class::parameter" in Hiera.
 	LookupParameter func(scope function.Scope, key string) (value.Value, bool, error)
+	// DataOrigin returns the end of a message, which names the data files that hold a key.
+	DataOrigin func(scope function.Scope, key string) string
 	// PrepareTemplate parses an ERB template that is about to be rendered. Any goroutine may call it.
 	PrepareTemplate func(env *environment.Environment, name string)
 	Ruby            Ruby
@@ -109,6 +112,10 @@ func (p *Program) function(name string) (callable, error) {
 		if f, found := p.functions[name]; found {
 			return callable{native: function.NewDispatcher(f)}, nil
 		}
+		// Tests rely on the main manifest's function taking the place of a module's.
+		if definition := p.loader.SiteFunction(name); definition != nil {
+			return callable{puppet: definition}, nil
+		}
 		if plugin, found := p.loader.RubyFunction(name); found {
 			return callable{ruby: plugin.Path}, nil
 		}
@@ -119,7 +126,7 @@ func (p *Program) function(name string) (callable, error) {
 
 func (p *Program) unknownFunction(name string) error {
 	names := slices.AppendSeq(p.loader.RubyFunctionNames(), maps.Keys(p.functions))
-	return fmt.Errorf("there is no function %s()%s", name, diag.Suggest(name, names))
+	return mistake.New(mistake.UnknownFunction, name, "there is no function %s()%s", name, cmp.Or(p.functionHint(name), diag.Suggest(name, names)))
 }
 
 // resourceType is a native type, which has a schema, or else a definition.
@@ -213,7 +220,7 @@ func (p *Program) resourceTypeHint(name string) string {
 	for _, schema := range p.library.Schemas {
 		names = append(names, schema.Name)
 	}
-	return diag.Suggest(name, names)
+	return cmp.Or(diag.Suggest(name, names), p.moduleHint(name))
 }
 
 // IsRubyType reports whether a module's Ruby defines the type, with no native one to stand in.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/model/mistake"
 	"github.com/bunraku-project/bunraku/internal/model/valuetree"
 	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
@@ -207,7 +208,7 @@ func (s *scope) variable(node *syntax.Variable) (value.Value, error) {
 		for name := range s.VisibleVariables().Hash().All() {
 			names = append(names, name.String())
 		}
-		return nil, diag.Errorf(node.Position(), "%s%s", message, diag.Suggest(node.Name, names))
+		return nil, diag.Errorf(node.Position(), "%w", mistake.New(mistake.UnknownVariable, node.Name, "%s%s", message, diag.Suggest(node.Name, names)))
 	}
 	return v, s.reportStrict(node.Position(), message)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/bunraku-project/bunraku/internal/model/mistake"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/types"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -69,7 +70,7 @@ func (d *Dispatcher) Choose(c *Call) (int, error) {
 			return i, nil
 		}
 	}
-	return 0, d.mismatch(signatures, c)
+	return 0, mistake.InCall(c.Name, c.Args, d.mismatch(signatures, c))
 }
 
 // mismatch returns the error for a call that fits no overload. If only one overload could be meant, the error says

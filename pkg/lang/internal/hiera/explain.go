@@ -16,6 +16,8 @@ type Explanation struct {
 
 	text  strings.Builder
 	depth int
+	// foundIn holds, for each key, the places that had a value for it.
+	foundIn map[string][]string
 }
 
 func (e *Explanation) String() string { return e.text.String() }
@@ -46,6 +48,15 @@ func (e *Explanation) location(s *source, outcome string) {
 	if e != nil {
 		e.note("%s: %s", cmp.Or(s.location, s.level.function+"()"), outcome)
 	}
+}
+
+// found notes that a source has a value for a key.
+func (e *Explanation) found(s *source, key string, v value.Value) {
+	e.location(s, "found "+types.Literal(v))
+	if e.foundIn == nil {
+		e.foundIn = map[string][]string{}
+	}
+	e.foundIn[key] = append(e.foundIn[key], cmp.Or(s.location, "the level '"+s.level.name+"'"))
 }
 
 func (e *Explanation) result(v value.Value) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/bunraku-project/bunraku/internal/model/mistake"
 	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/types"
@@ -61,7 +62,8 @@ func Lookup(scope function.Scope, options *value.Hash, explanation *Explanation)
 func (inv *invocation) require(options *value.Hash, block function.Block) (value.Value, error) {
 	v, err := inv.run(options, block)
 	if v == nil && err == nil {
-		err = fmt.Errorf("Hiera has no value for '%s', and the lookup has no default", strings.Join(texts(options, "name"), "' or '")) //nolint:staticcheck // a proper name
+		names := strings.Join(texts(options, "name"), "' or '")
+		err = mistake.New(mistake.UnknownKey, names, "Hiera has no value for '%s', and the lookup has no default", names)
 	}
 	return v, err
 }
@@ -85,7 +87,7 @@ func (inv *invocation) run(options *value.Hash, block function.Block) (value.Val
 		}
 	}
 	if t, typed := option("value_type").(value.Type); typed && v != nil && err == nil && !t.IsInstance(v) {
-		return nil, fmt.Errorf("the lookup of '%s' %s", strings.Join(names, "' or '"), types.DescribeMismatch(t, v))
+		return nil, fmt.Errorf("the lookup of '%s' %s%s", strings.Join(names, "' or '"), types.DescribeMismatch(t, v), inv.origin(names, merge))
 	}
 	return v, err
 }

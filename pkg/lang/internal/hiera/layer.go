@@ -57,7 +57,7 @@ func (inv *invocation) layer(name string) (*layer, error) {
 		path = filepath.Join(env.Dir, "hiera.yaml")
 	case found != nil:
 		title = "Module " + name
-		path = filepath.Join(found.Dir, "hiera.yaml")
+		path = env.ModuleHieraConfig(found)
 		module = name
 	default:
 		path = ""

@@ -9,7 +9,6 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/rubyyaml"
 	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
-	"github.com/bunraku-project/bunraku/pkg/lang/internal/types"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -66,7 +65,7 @@ func (inv *invocation) read(s *source, k key) (v value.Value, err error) {
 	if v == nil {
 		inv.explanation.location(s, "no such key")
 	} else if inv.explanation != nil {
-		inv.explanation.location(s, "found "+types.Literal(v))
+		inv.explanation.found(s, k.root, v)
 	}
 	if located, ok := errors.AsType[*diag.Error](err); err != nil && (!ok || located.File == "") {
 		err = fmt.Errorf("the data for '%s' in %s: %w", k.root, cmp.Or(s.location, "the level '"+s.level.name+"'"), err)

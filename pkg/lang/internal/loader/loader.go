@@ -59,6 +59,21 @@ func (l *Loader) loadSite(code *diag.Source) (*Manifest, error) {
 	return site, nil
 }
 
+// ErrDefines is for code that cannot be the main manifest of a single compile, since what it defines would stay in the caches.
+var ErrDefines = errors.New("the code defines a class, a defined type, a function or a type alias")
+
+// ParseMain parses the main manifest of a single compile.
+func (l *Loader) ParseMain(code *diag.Source) (*Manifest, error) {
+	main := newManifest("")
+	if err := main.add(code, l.Options()); err != nil {
+		return nil, err
+	}
+	if len(main.definitions)+len(main.functions)+len(main.aliases) > 0 {
+		return nil, ErrDefines
+	}
+	return main, nil
+}
+
 // Definition finds a class or a defined type; the two share their names.
 func (l *Loader) Definition(name string) (*Definition, error) {
 	return environment.Cached(l.env, name, func() (*Definition, error) {
@@ -88,6 +103,15 @@ func (l *Loader) findInPrefixFile(name string) *Definition {
 // Function finds a function written in Puppet.
 func (l *Loader) Function(name string) (*syntax.FunctionDefinition, error) {
 	return find(l, name, "functions", func(m *Manifest) *syntax.FunctionDefinition { return m.functions[name] })
+}
+
+// SiteFunction finds a function that the main manifest defines. A mistake in that manifest is reported by whatever evaluates it.
+func (l *Loader) SiteFunction(name string) *syntax.FunctionDefinition {
+	site, err := l.Site()
+	if err != nil {
+		return nil
+	}
+	return site.functions[name]
 }
 
 // TypeAlias finds a type alias, by its name in lower case.

@@ -11,36 +11,54 @@ import (
 
 const maxShownCharacters = 80
 
-// DescribeMismatch says why v is not an instance of t, as a phrase that follows the name of
-// what was checked: "expects Integer, got the string 'a', at ['www']['port']".
-// It reveals nothing of a sensitive value.
-func DescribeMismatch(t value.Type, v value.Value) string {
-	problem, path := mismatch(t, v)
-	if path != "" {
-		return problem + ", at " + path
-	}
-	return problem
+// maxProblems is how many mistakes in one value are listed.
+const maxProblems = 20
+
+// problem is one way in which a value does not fit a type.
+type problem struct {
+	text string
+	// path leads to the part that is wrong, as in ['www']['port']. It is empty for the value itself.
+	path string
 }
 
-func mismatch(t value.Type, v value.Value) (problem, path string) {
+// DescribeMismatch says why v is not an instance of t, as a phrase that follows the name of
+// what was checked: "expects Integer, got the string 'a', at ['www']['port']". Of a Struct it gives every mistake,
+// and of an Array or a Hash those of the first wrong element. It reveals nothing of a sensitive value.
+func DescribeMismatch(t value.Type, v value.Value) string {
+	problems := mismatch(t, v)
+	var phrases []string
+	for _, p := range problems[:min(len(problems), maxProblems)] {
+		if p.path != "" {
+			p.text += ", at " + p.path
+		}
+		phrases = append(phrases, p.text)
+	}
+	if more := len(problems) - maxProblems; more > 0 {
+		phrases = append(phrases, fmt.Sprintf("has %d more mistakes", more))
+	}
+	return strings.Join(phrases, "; and ")
+}
+
+func mismatch(t value.Type, v value.Value) []problem {
+	var problems []problem
 	switch shape := shapeFor(t, v).(type) {
 	case *arrayType:
-		problem, path = elementMismatch(&tupleType{elements: []value.Type{shape.element}, size: bounds{min: 0, max: unbounded.max}}, v)
+		problems = elementMismatch(&tupleType{elements: []value.Type{shape.element}, size: bounds{min: 0, max: unbounded.max}}, v)
 	case *tupleType:
-		problem, path = elementMismatch(shape, v)
+		problems = elementMismatch(shape, v)
 	case *hashType:
-		problem, path = entryMismatch(shape, v)
+		problems = entryMismatch(shape, v)
 	case *structType:
-		problem, path = memberMismatch(shape, v)
+		problems = memberMismatch(shape, v)
 	}
-	if problem != "" {
-		return problem, path
+	if problems != nil {
+		return problems
 	}
 	wanted := Literal(t)
 	if definition := Literal(Unalias(t)); definition != wanted && len(definition) <= maxShownCharacters {
 		wanted += " (" + definition + ")"
 	}
-	return "expects " + wanted + ", got " + Describe(v), ""
+	return []problem{{text: "expects " + wanted + ", got " + Describe(v)}}
 }
 
 // shapeFor returns the only choice of t that is the same kind of collection as v, or nil.
@@ -67,56 +85,71 @@ func shapeFor(t value.Type, v value.Value) value.Type {
 	return nil
 }
 
-func mismatchAt(key value.Value, t value.Type, v value.Value) (problem, path string) {
-	problem, path = mismatch(t, v)
-	return problem, "[" + Literal(key) + "]" + path
+func mismatchAt(key value.Value, t value.Type, v value.Value) []problem {
+	problems := mismatch(t, v)
+	for i := range problems {
+		problems[i].path = "[" + Literal(key) + "]" + problems[i].path
+	}
+	return problems
 }
 
-func elementMismatch(t *tupleType, v value.Value) (problem, path string) {
+func elementMismatch(t *tupleType, v value.Value) []problem {
 	array, _ := v.(value.Array)
 	for i, element := range array {
 		if t.sizes().holds(len(array)) && t.at(i) != unit && !t.at(i).IsInstance(element) {
 			return mismatchAt(value.Integer(i), t.at(i), element)
 		}
 	}
-	return "", ""
+	return nil
 }
 
-func entryMismatch(t *hashType, v value.Value) (problem, path string) {
+func entryMismatch(t *hashType, v value.Value) []problem {
 	hash, _ := v.(*value.Hash)
 	for key, element := range hash.All() {
 		if !t.key.IsInstance(key) {
-			return fmt.Sprintf("expects keys of type %s, got %s", Literal(t.key), Describe(key)), ""
+			return []problem{{text: fmt.Sprintf("expects keys of type %s, got %s", Literal(t.key), Describe(key))}}
 		}
 		if !t.element.IsInstance(element) {
 			return mismatchAt(key, t.element, element)
 		}
 	}
-	return "", ""
+	return nil
 }
 
-func memberMismatch(t *structType, v value.Value) (problem, path string) {
+func memberMismatch(t *structType, v value.Value) []problem {
 	hash, _ := v.(*value.Hash)
+	var problems []problem
+	var unknown []string
 	for key, element := range hash.All() {
 		name, _ := key.(value.String)
 		m, known := t.member(string(name))
 		if !known {
-			names := make([]string, len(t.members))
-			for i, m := range t.members {
-				names[i] = m.name
-			}
-			return fmt.Sprintf("does not allow the key %s (the keys are: %s)", Literal(key), strings.Join(names, ", ")), ""
+			unknown = append(unknown, Literal(key))
+		} else if !m.element.IsInstance(element) {
+			problems = append(problems, mismatchAt(key, m.element, element)...)
 		}
-		if !m.element.IsInstance(element) {
-			return mismatchAt(key, m.element, element)
-		}
+	}
+	if unknown != nil {
+		problems = append(problems, unknownKeys(t, unknown))
 	}
 	for _, m := range t.members {
 		if _, present := hash.Lookup(m.name); !present && !m.optional {
-			return "needs the key " + Quote(m.name), ""
+			problems = append(problems, problem{text: "needs the key " + Quote(m.name)})
 		}
 	}
-	return "", ""
+	return problems
+}
+
+func unknownKeys(t *structType, unknown []string) problem {
+	names := make([]string, len(t.members))
+	for i, m := range t.members {
+		names[i] = m.name
+	}
+	shown := strings.Join(unknown[:min(len(unknown), maxProblems)], " or ")
+	if more := len(unknown) - maxProblems; more > 0 {
+		shown += fmt.Sprintf(" or %d others", more)
+	}
+	return problem{text: fmt.Sprintf("does not allow the key %s (the keys are: %s)", shown, strings.Join(names, ", "))}
 }
 
 // Describe names a value briefly, for a message. It reveals nothing of a sensitive one.

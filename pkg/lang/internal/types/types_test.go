@@ -111,9 +111,11 @@ func TestAliasesThatLeadBackToThemselves(t *testing.T) {
 func TestMismatchNamesThePath(t *testing.T) {
 	sites := MustParse("Optional[Hash[String, Struct[{port => Integer, Optional[names] => Array[Enum[a]]}]]]")
 	for text, want := range map[string]string{
-		`{"www": {"port": "80"}}`:                   "expects Integer, got the string '80', at ['www']['port']",
-		`{"www": {"port": 1, "ssl": true}}`:         "does not allow the key 'ssl' (the keys are: port, names), at ['www']",
-		`{"www": {}}`:                               "needs the key 'port', at ['www']",
+		`{"www": {"port": "80"}}`:           "expects Integer, got the string '80', at ['www']['port']",
+		`{"www": {"port": 1, "ssl": true}}`: "does not allow the key 'ssl' (the keys are: port, names), at ['www']",
+		`{"www": {"a": 1, "names": 1, "b": 2}}`: "expects Array[Enum['a']], got the integer 1, at ['www']['names']; " +
+			"and does not allow the key 'a' or 'b' (the keys are: port, names), at ['www']; and needs the key 'port', at ['www']",
+		`{"www": {}}`: "needs the key 'port', at ['www']",
 		`{"www": {"port": 1, "names": ["a", 2.5]}}`: "expects Enum['a'], got the float 2.5, at ['www']['names'][1]",
 	} {
 		if got := DescribeMismatch(sites, fromJSON(t, text)); got != want {

@@ -1,9 +1,9 @@
 package core
 
 import (
-	"errors"
 	"slices"
 
+	"github.com/bunraku-project/bunraku/internal/model/mistake"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/convert"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/types"
@@ -65,7 +65,8 @@ func assertType(c *function.Call) (_ value.Value, err error) {
 		}
 		return c.Block.Call(t, types.Infer(v))
 	}
-	return nil, errors.New("assert_type() " + types.DescribeMismatch(t, v))
+	failure := mistake.New(mistake.FailedAssertion, "", "assert_type() %s", types.DescribeMismatch(t, v))
+	return nil, failure.WithParameters(mistake.Parameter{Type: types.Literal(t), Value: v})
 }
 
 func create(c *function.Call, t value.Type, args value.Array) (value.Value, error) {

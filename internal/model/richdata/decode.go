@@ -1,4 +1,4 @@
-package catalog
+package richdata
 
 import (
 	"encoding/base64"
@@ -6,28 +6,27 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/bunraku-project/bunraku/internal/model/richdata"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// fromRichData undoes richdata.Encode. It reuses the collections of data.
-func fromRichData(data value.Value) (value.Value, error) {
+// Decode undoes [Encode]. It reuses the collections of data.
+func Decode(data value.Value) (value.Value, error) {
 	var err error
 	switch data := data.(type) {
 	case value.Array:
 		for i := range data {
-			if data[i], err = fromRichData(data[i]); err != nil {
+			if data[i], err = Decode(data[i]); err != nil {
 				return nil, err
 			}
 		}
 	case *value.Hash:
 		for key, element := range data.All() {
-			if element, err = fromRichData(element); err != nil {
+			if element, err = Decode(element); err != nil {
 				return nil, err
 			}
 			data.Set(key, element)
 		}
-		if typeName, rich := data.Lookup(richdata.TypeKey); rich {
+		if typeName, rich := data.Lookup(TypeKey); rich {
 			return decodeTagged(typeName.String(), data)
 		}
 	}
@@ -35,7 +34,7 @@ func fromRichData(data value.Value) (value.Value, error) {
 }
 
 func decodeTagged(typeName string, data *value.Hash) (value.Value, error) {
-	payload, _ := data.Lookup(richdata.ValueKey)
+	payload, _ := data.Lookup(ValueKey)
 	switch typeName {
 	case "Default":
 		return value.Default{}, nil
@@ -86,7 +85,7 @@ func (o opaqueValue) TypeName() string      { return o.typeName }
 func (o opaqueValue) RichData() *value.Hash { return o.data }
 
 func (o opaqueValue) String() string {
-	if payload, ok := o.data.Lookup(richdata.ValueKey); ok {
+	if payload, ok := o.data.Lookup(ValueKey); ok {
 		return payload.String()
 	}
 	return o.data.String()

@@ -1,0 +1,131 @@
+package rspec
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/bunraku-project/bunraku/pkg/lang"
+)
+
+// maxEnvironments is how many stay parsed. Examples that follow each other nearly always share one.
+const maxEnvironments = 8
+
+// environmentOptions are the settings of a suite that decide what code there is, and how it is read.
+type environmentOptions struct {
+	Name               string            `json:"name"`
+	ModulePath         []string          `json:"module_path"`
+	HieraConfig        string            `json:"hiera_config"`
+	ModuleHieraConfigs map[string]string `json:"module_hiera_configs"`
+	Strict             string            `json:"strict"`
+	StrictVariables    bool              `json:"strict_variables"`
+	// Code is set for an environment whose main manifest defines something.
+	Code string `json:"code"`
+}
+
+// environments keeps the environments that a suite has used.
+type environments struct {
+	shared lang.Options
+	open   *lru.Cache[string, *openEnvironment]
+}
+
+// openEnvironment notices when an example has rewritten a file of data that an earlier one read.
+type openEnvironment struct {
+	*lang.Environment
+	mutex sync.Mutex
+	// states holds what each path or pattern led to when it was read.
+	states map[readPath]string
+}
+
+type readPath struct {
+	path   string
+	isGlob bool
+}
+
+func newEnvironments(shared lang.Options) *environments {
+	// This fails only for a size below one.
+	open, _ := lru.NewWithEvict(maxEnvironments, func(_ string, e *openEnvironment) { e.Close() })
+	return &environments{shared: shared, open: open}
+}
+
+func (e *environments) close() { e.open.Purge() }
+
+// use runs a trial in the environment that all trials with those options share. Code that defines something gets one of its own.
+func (e *environments) use(options environmentOptions, trial lang.Trial, run func(*lang.Environment, lang.Trial) error) error {
+	env, err := e.get(options)
+	if err == nil {
+		err = run(env, trial)
+	}
+	if !errors.Is(err, lang.ErrDefines) {
+		return err
+	}
+	options.Code = trial.Code
+	trial.Code = ""
+	if env, err = e.get(options); err != nil {
+		return err
+	}
+	return run(env, trial)
+}
+
+func (e *environments) get(wanted environmentOptions) (*lang.Environment, error) {
+	key, err := json.Marshal(wanted)
+	if err != nil {
+		return nil, err
+	}
+	if known, found := e.open.Get(string(key)); found && known.isCurrent() {
+		return known.Environment, nil
+	}
+	e.open.Remove(string(key))
+	opened := &openEnvironment{states: map[readPath]string{}}
+	options := e.shared
+	options.Name = wanted.Name
+	options.ModulePath = append([]string{}, wanted.ModulePath...)
+	options.HieraConfig = wanted.HieraConfig
+	options.ModuleHieraConfigs = wanted.ModuleHieraConfigs
+	options.Strict = wanted.Strict
+	options.StrictVariables = wanted.StrictVariables
+	options.Code = wanted.Code + "\n"
+	options.OnRead = opened.note
+	if opened.Environment, err = lang.OpenEnvironment(options); err != nil {
+		return nil, err
+	}
+	e.open.Add(string(key), opened)
+	return opened.Environment, nil
+}
+
+func (e *openEnvironment) note(path string, isGlob bool) {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	read := readPath{path: path, isGlob: isGlob}
+	if _, known := e.states[read]; !known {
+		e.states[read] = read.state()
+	}
+}
+
+func (e *openEnvironment) isCurrent() bool {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	for read, state := range e.states {
+		if read.state() != state {
+			return false
+		}
+	}
+	return true
+}
+
+// state returns a text that changes when the file, or the list of a pattern's matches, does.
+func (r readPath) state() string {
+	if r.isGlob {
+		return fmt.Sprint(filepath.Glob(r.path))
+	}
+	info, err := os.Stat(r.path)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprint(info.Size(), info.ModTime().UnixNano())
+}

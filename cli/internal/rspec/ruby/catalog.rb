@@ -1,0 +1,49 @@
+# frozen_string_literal: true
+
+module BunrakuRSpec
+  # Builds Puppet's objects from a catalog of Bunraku's.
+  module Catalog
+    def self.build(data, node)
+      catalog = Puppet::Resource::Catalog.new(node.name, node.environment)
+      resources = data['resources'].map { |resource| build_resource(resource, node.environment) }
+      catalog.add_resource(*resources)
+      data['edges'].each { |source, target| catalog.add_edge(resources[source], resources[target]) }
+      catalog.add_class(*data['classes'])
+      catalog.tag(*data['tags'])
+      catalog
+    end
+
+    def self.build_resource(data, environment)
+      attributes = data.slice('kind', 'exported', 'virtual', 'file', 'line').transform_keys(&:to_sym)
+      resource = Puppet::Resource.new(data['type'], data['title'], attributes.merge(environment: environment))
+      check_type_exists(resource)
+      resource.tag(*data['tags'])
+      Values.decode(data['parameters'], in_parameter: true).each { |name, value| set_parameter(resource, name, value) }
+      resource
+    end
+
+    # Bunraku has types such as cron built in, which Puppet takes from a module. The matchers need that module too.
+    def self.check_type_exists(resource)
+      return unless resource.kind == 'compilable_type' && resource.resource_type.nil?
+
+      message = format(Wording::PHRASES['unknown_type'], resource.type.downcase)
+      raise Puppet::PreformattedError.new("Evaluation Error: #{message}", resource.file, resource.line)
+    end
+
+    def self.set_parameter(resource, name, value)
+      is_secret = value.is_a?(Puppet::Pops::Types::PSensitiveType::Sensitive)
+      resource.sensitive_parameters << name.to_sym if is_secret
+      resource[name] = is_secret ? value.unwrap : value
+    end
+
+    # Keeps Puppet from parsing manifests to learn of a class or a defined type. A catalog only needs to know that it is no built-in type.
+    module WithoutManifests
+      def resource_type(type, title, environment)
+        return super unless BunrakuRSpec.in_example?
+        return if %w[Class Node].include?(type)
+
+        Puppet::Type.type(type)
+      end
+    end
+  end
+end

@@ -1,0 +1,96 @@
+# frozen_string_literal: true
+
+module BunrakuRSpec
+  # Turns an error of Bunraku's into the exception that a test of Puppet code expects. Where Puppet's library can word the error, it does.
+  module Wording
+    # Suites match on these phrases. The place of %s is for the name.
+    PHRASES = {
+      'duplicate' => 'Duplicate declaration: %s is already declared; cannot redeclare',
+      'unknown_class' => 'Could not find class ::%s',
+      'unknown_function' => "Unknown function: '%s'",
+      'unknown_type' => "Unknown resource type: '%s'",
+      'unknown_variable' => "Unknown variable: '%s'",
+      'unknown_key' => "Function lookup() did not find a value for the name '%s'"
+    }.freeze
+    IN_RESOURCE = %w[duplicate unknown_parameter unknown_type wrong_parameters].freeze
+
+    # Returns the exception of a compile.
+    def self.of_compile(error, node)
+      check_supported(error)
+      doing = IN_RESOURCE.include?(error['kind']) ? 'Resource Statement' : 'Function Call'
+      file = error['file'] unless error['file'] == '-e'
+      message = "Evaluation Error: Error while evaluating a #{doing}, #{text(error)}"
+      exception = Puppet::PreformattedError.new(message, file, error['line'], error['column'])
+      exception.node = node.name
+      exception
+    end
+
+    # Returns the exception of a function that a test calls directly.
+    def self.of_call(error)
+      check_supported(error)
+      is_direct = error['file'].to_s.empty? || error['file'].end_with?('.rb')
+      return Puppet::PreformattedError.new("Evaluation Error: Error while evaluating a Function Call, #{text(error)}") unless is_direct
+
+      class_of(error).new(text(error))
+    end
+
+    def self.check_supported(error)
+      BunrakuRSpec.unsupported([error['file'], error['line'], " #{error['message']}"].compact.join(':').strip) if error['unsupported']
+    end
+
+    def self.class_of(error)
+      return ArgumentError if error['kind'] == 'wrong_arguments'
+      return Puppet::ParseError unless error['exception']
+
+      Object.const_get(error['exception'].first)
+    rescue NameError
+      BunrakuRSpec.unsupported("the function raised #{error['exception'].first}, a class that is defined only where it ran")
+    end
+
+    def self.text(error)
+      kind = error['kind']
+      return format(PHRASES[kind], error['subject']) if PHRASES.key?(kind)
+      return __send__(kind, error) if kind
+
+      error['exception']&.last || error['message']
+    end
+
+    def self.unknown_parameter(error)
+      "#{error['subject']}: has no parameter named '#{error['parameters'].first['name']}'"
+    end
+
+    def self.wrong_parameters(error)
+      parameters = error['parameters']
+      factory = Puppet::Pops::Types::TypeFactory
+      wanted = factory.struct(parameters.to_h { |parameter| [factory.string(parameter['name']), Values.parse_type(parameter['type'])] })
+      message_of(error) { Puppet::Pops::Types::TypeMismatchDescriber.validate_parameters(error['subject'], wanted, values_of(parameters)) }
+    end
+
+    def self.values_of(parameters)
+      given = parameters.select { |parameter| parameter.key?('value') }
+      given.to_h { |parameter| [parameter['name'], Values.decode(parameter['value'])] }
+    end
+
+    def self.failed_assertion(error)
+      asserted = error['parameters'].first
+      wanted = Values.parse_type(asserted['type'])
+      message_of(error) { Puppet::Pops::Types::TypeAsserter.assert_instance_of('assert_type():', wanted, Values.decode(asserted['value'])) }
+    end
+
+    def self.wrong_arguments(error)
+      function = Puppet.lookup(:loaders).private_environment_loader.load(:function, error['subject'])
+      return error['message'] unless function
+
+      given = Puppet::Pops::Types::TypeCalculator.singleton.infer_set(Values.decode(error['arguments']))
+      Puppet::Pops::Types::TypeMismatchDescriber.describe_signatures(error['subject'], function.class.signatures, given) || error['message']
+    end
+
+    # Returns the message of the error that the block raises. If Puppet sees nothing wrong, that is Bunraku's own.
+    def self.message_of(error)
+      yield
+      error['message']
+    rescue Puppet::Error => e
+      e.message
+    end
+  end
+end

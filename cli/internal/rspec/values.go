@@ -1,0 +1,141 @@
+package rspec
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/internal/model/mistake"
+	"github.com/bunraku-project/bunraku/internal/model/richdata"
+	"github.com/bunraku-project/bunraku/internal/model/valuetree"
+	"github.com/bunraku-project/bunraku/internal/ruby"
+	"github.com/bunraku-project/bunraku/internal/ruby/rubyyaml"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/diag"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// decodeInputs turns the rich data of a request into values, in place.
+func decodeInputs(inputs *value.Hash) error {
+	for name, data := range inputs.All() {
+		v, err := richdata.Decode(data)
+		if err != nil {
+			return err
+		}
+		inputs.Set(name, valuetree.Map(v, decodeLeaf))
+	}
+	return nil
+}
+
+// decodeLeaf makes a symbol of its rich data, which [richdata.Decode] does not know.
+func decodeLeaf(v value.Value) value.Value {
+	if v.TypeName() == "Symbol" {
+		return rubyyaml.Symbol(v.String())
+	}
+	return v
+}
+
+// tagged is a value that the suite's side rebuilds from one text.
+type tagged struct{ kind, text string }
+
+func (t tagged) TypeName() string { return t.kind }
+func (t tagged) String() string   { return t.text }
+
+// RichData implements [value.Rich].
+func (t tagged) RichData() *value.Hash {
+	return value.NewHash(2).Put(richdata.TypeKey, value.String(t.kind)).Put(richdata.ValueKey, value.String(t.text))
+}
+
+// encodeValue writes a value as rich data. A string that is not UTF-8 stays a string, as it would in Puppet's own process.
+func encodeValue(v value.Value) value.Value { return richdata.Encode(tagLeaves(v)) }
+
+func tagLeaves(v value.Value) value.Value {
+	return valuetree.Map(v, func(leaf value.Value) value.Value {
+		switch leaf := leaf.(type) {
+		case value.Sensitive:
+			return value.NewSensitive(tagLeaves(leaf.Unwrap()))
+		case value.Reference:
+			if leaf.Title == "" {
+				return tagged{kind: "Bunraku::Type", text: leaf.String()}
+			}
+			leaf.Passed = true
+			return tagged{kind: "Bunraku::Reference", text: leaf.String()}
+		case rubyyaml.Symbol:
+			return tagged{kind: "Symbol", text: string(leaf)}
+		case value.String:
+			if !valuetree.IsUTF8(leaf) {
+				return tagged{kind: "Bunraku::Bytes", text: value.Binary(leaf).String()}
+			}
+		case value.Type:
+			return tagged{kind: "Bunraku::Type", text: leaf.String()}
+		}
+		return leaf
+	})
+}
+
+// encodeCatalog lists the resources, and the edges by their positions in that list. Exports that the node has not collected are virtual.
+func encodeCatalog(c *catalog.Catalog, exports []*catalog.Resource) value.Value {
+	positions := make(map[catalog.Ref]int, len(c.Resources))
+	resources := value.Array{}
+	for i, r := range c.Resources {
+		positions[r.Ref] = i
+		resources = append(resources, encodeResource(r))
+	}
+	for _, r := range exports {
+		if _, isCollected := positions[r.Ref]; !isCollected {
+			resources = append(resources, encodeResource(r).Put("virtual", value.Boolean(true)))
+		}
+	}
+	edges := value.Array{}
+	for _, edge := range c.Edges {
+		edges = append(edges, value.Array{value.Integer(positions[edge.Source]), value.Integer(positions[edge.Target])})
+	}
+	return value.NewHash(4).Put("resources", resources).Put("edges", edges).Put("classes", value.Strings(c.Classes...)).Put("tags", value.Strings(c.Tags...))
+}
+
+func encodeResource(r *catalog.Resource) *value.Hash {
+	encoded := value.NewHash(9).
+		Put("type", value.String(r.Type)).
+		Put("title", value.String(r.Title)).
+		Put("kind", value.String(r.Kind)).
+		Put("tags", value.Strings(r.Tags...)).
+		Put("exported", value.Boolean(r.Exported)).
+		Put("parameters", encodeValue(r.Parameters))
+	if r.File != "" {
+		encoded.Put("file", value.String(r.File)).Put("line", value.Integer(r.Line))
+	}
+	return encoded
+}
+
+// describeError gives what the suite's side needs to raise the exception that Puppet would.
+func describeError(err error) value.Value {
+	described := value.NewHash(10).Put("message", value.String(err.Error())).Put("unsupported", value.Boolean(isUnsupported(err)))
+	if located, ok := errors.AsType[*diag.Error](err); ok {
+		described.Put("message", value.String(located.Message))
+		described.Put("file", value.String(located.File)).Put("line", value.Integer(located.Line)).Put("column", value.Integer(located.Column))
+	}
+	if raised, ok := errors.AsType[*ruby.Error](err); ok {
+		described.Put("exception", value.Strings(raised.Class, raised.Message))
+	}
+	if m, ok := errors.AsType[*mistake.Error](err); ok {
+		parameters := value.Array{}
+		for _, p := range m.Parameters {
+			parameter := value.NewHash(3).Put("name", value.String(p.Name)).Put("type", value.String(p.Type))
+			if p.Value != nil {
+				parameter.Put("value", encodeValue(p.Value))
+			}
+			parameters = append(parameters, parameter)
+		}
+		described.Put("kind", value.String(m.Kind)).Put("subject", value.String(m.Subject))
+		described.Put("parameters", parameters).Put("arguments", encodeValue(m.Arguments))
+	}
+	return described
+}
+
+// isUnsupported reports whether an error is a gap in Bunraku, and no mistake in the code. It must not satisfy an example that expects an error.
+func isUnsupported(err error) bool {
+	_, isFatal := errors.AsType[ruby.Fatal](err)
+	_, isUnknown := errors.AsType[value.UnknownError](err)
+	isGap := slices.ContainsFunc([]string{"is not implemented", "a fault in Bunraku"}, func(text string) bool { return strings.Contains(err.Error(), text) })
+	return isFatal || isUnknown || isGap
+}

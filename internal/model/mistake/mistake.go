@@ -1,0 +1,67 @@
+// Package mistake keeps the facts behind the commonest errors of a compile, beside their messages.
+// Test suites match Puppet's wording of these errors, and the support for rspec-puppet works that out from the facts.
+package mistake
+
+import (
+	"fmt"
+
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// Kind says what went wrong.
+type Kind string
+
+// The kinds. Each comment says what [Error.Subject] is.
+const (
+	// WrongParameters has a class, a defined resource or a template, and the Parameters that are missing or of the wrong type.
+	WrongParameters Kind = "wrong_parameters"
+	// UnknownParameter has a resource, and the one entry of Parameters that its type lacks.
+	UnknownParameter Kind = "unknown_parameter"
+	// WrongArguments has a function's name, and the Arguments that fit none of its signatures.
+	WrongArguments Kind = "wrong_arguments"
+	// FailedAssertion has no subject. Its one entry of Parameters is what assert_type() was given.
+	FailedAssertion Kind = "failed_assertion"
+	// Duplicate has a resource that is declared twice.
+	Duplicate Kind = "duplicate"
+	// These have the name that nothing defines.
+	UnknownClass    Kind = "unknown_class"
+	UnknownFunction Kind = "unknown_function"
+	UnknownType     Kind = "unknown_type"
+	UnknownVariable Kind = "unknown_variable"
+	UnknownKey      Kind = "unknown_key"
+)
+
+// Error is a mistake in Puppet code. Its values may be secrets, and its message shows none.
+type Error struct {
+	Kind       Kind
+	Subject    string
+	Parameters []Parameter
+	Arguments  value.Array
+	message    string
+}
+
+// Parameter is one that is wrong.
+type Parameter struct {
+	Name string
+	// Type is the declared one as Puppet code would write it, and Value is nil if the parameter has none.
+	Type  string
+	Value value.Value
+}
+
+// New returns a mistake with a formatted message.
+func New(kind Kind, subject, format string, args ...any) *Error {
+	return &Error{Kind: kind, Subject: subject, message: fmt.Sprintf(format, args...)}
+}
+
+// WithParameters sets the parameters, and returns the same mistake.
+func (e *Error) WithParameters(parameters ...Parameter) *Error {
+	e.Parameters = parameters
+	return e
+}
+
+// InCall returns the mistake of calling a function with the wrong arguments. It keeps the message of the cause.
+func InCall(function string, arguments value.Array, cause error) *Error {
+	return &Error{Kind: WrongArguments, Subject: function, Arguments: arguments, message: cause.Error()}
+}
+
+func (e *Error) Error() string { return e.message }

@@ -1,0 +1,36 @@
+# frozen_string_literal: true
+
+require 'spec_helper'
+
+describe 'web' do
+  {
+    { port: 'http' } => /Class\[Web\]: parameter 'port' expects a Web::Port = Integer\[1, 65535\] value, got String/,
+    { port: 0, owner: 1 } => /parameter 'owner' expects a String value, got Integer/,
+    { tuning: { threads: 1 } } => /parameter 'tuning' unrecognized key 'threads'/,
+    { colour: 'red' } => /has no parameter named 'colour'/
+  }.each do |given, message|
+    context "with #{given}" do
+      let(:params) { given }
+
+      it { is_expected.to compile.and_raise_error(message) }
+    end
+  end
+
+  context 'on another system' do
+    let(:facts) { { os: { family: 'Plan9' } } }
+
+    it { expect { catalogue }.to raise_error(Puppet::Error, /Plan9 is not supported/) }
+  end
+
+  context 'with a type whose module is not among the fixtures' do
+    let(:pre_condition) { "cron { 'a': command => 'true' }" }
+
+    it { is_expected.to compile.and_raise_error(/Unknown resource type: 'cron'/) }
+  end
+
+  context 'after another declaration' do
+    let(:pre_condition) { "package { 'nginx': }" }
+
+    it { is_expected.to compile.and_raise_error(/Duplicate declaration: Package\[nginx\] is already declared/) }
+  end
+end
