@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -59,6 +60,31 @@ func TestSecretsAreLeftOut(t *testing.T) {
 	}
 	if original, _ := c.MarshalJSON(); strings.Count(string(original), "hunter2") != 5 {
 		t.Errorf("the node's own catalog became %s", original)
+	}
+}
+
+func TestContentUnderShowDiffFalseIsLeftOut(t *testing.T) {
+	c := &catalog.Catalog{}
+	add := func(kind catalog.Kind, typeName, title string, namesAndValues ...string) {
+		parameters := value.NewHash(0)
+		for pair := range slices.Chunk(namesAndValues, 2) {
+			parameters.Put(pair[0], value.String(pair[1]))
+		}
+		c.Resources = append(c.Resources, &catalog.Resource{Ref: catalog.NewRef(typeName, title), Kind: kind, Parameters: parameters})
+	}
+	add(catalog.KindDefined, "wrapper", "a", "content", "hunter1")
+	add(catalog.KindNative, "file", "/a", "content", "hunter1", "show_diff", "false", "owner", "kept")
+	add(catalog.KindNative, "ini_setting", "b", "value", "hunter2", "show_diff", "md5")
+	add(catalog.KindNative, "augeas", "c", "changes", "hunter3", "show_diff", "no")
+	add(catalog.KindNative, "concat_file", "d", "path", "/d", "tag", "_d", "show_diff", "false")
+	add(catalog.KindDefined, "concat::fragment", "by path", "target", "/d", "content", "hunter4")
+	add(catalog.KindNative, "concat_fragment", "by path", "target", "/d", "content", "hunter4")
+	add(catalog.KindNative, "concat_fragment", "by tag", "target", "other", "tag", "_d", "content", "hunter5")
+	add(catalog.KindNative, "concat_fragment", "plain", "target", "/e", "content", "kept")
+	add(catalog.KindNative, "file", "/f", "content", "kept", "show_diff", "true")
+	stored, err := Redact(c, isPassword).MarshalJSON()
+	if text := string(stored); err != nil || strings.Contains(text, "hunter") || strings.Count(text, "kept") != 3 {
+		t.Errorf("stored %s, %v", stored, err)
 	}
 }
 

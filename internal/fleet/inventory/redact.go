@@ -12,7 +12,7 @@ import (
 // Redact returns a copy of c without its secrets. The copy shares all other values with c. A string that contains a
 // secret is replaced as a whole, since a partly masked string could be mistaken for the real value.
 func Redact(c *catalog.Catalog, isSecret func(typeName, parameter string) bool) *catalog.Catalog {
-	r := redaction{isSecret: isSecret, secrets: secrets.OfCatalog(c), titles: secrets.NewTitles(c)}
+	r := redaction{isSecret: isSecret, secrets: secrets.OfCatalog(c), titles: secrets.NewTitles(c), hidden: hiddenContent(c)}
 	result := *c
 	result.Decrypted = nil
 	result.Resources = make([]*catalog.Resource, len(c.Resources))
@@ -32,6 +32,7 @@ type redaction struct {
 	isSecret func(typeName, parameter string) bool
 	secrets  *secrets.Set
 	titles   *secrets.Titles
+	hidden   map[parameterOf]bool
 }
 
 func (r redaction) resource(declared *catalog.Resource) *catalog.Resource {
@@ -40,7 +41,7 @@ func (r redaction) resource(declared *catalog.Resource) *catalog.Resource {
 	own.Tags = r.titles.Tags(declared.Tags)
 	for name, v := range declared.Parameters.All() {
 		switch {
-		case r.isSecret(declared.Type, name.String()):
+		case r.isSecret(declared.Type, name.String()), r.hidden[parameterOf{resource: declared, name: name.String()}]:
 			v = placeholder()
 		case !holdsSecret(v) && !r.secrets.HeldBy(v):
 			continue
