@@ -76,6 +76,7 @@ afresh for every run. With --once, the exit status is 1 if any run failed.`,
 	flags.StringVar(&f.RulesFile, "rules", "", rulesUsage)
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "log what the services do")
 	flags.StringVar(&f.code.baseModulePath, "basemodulepath", "", "`folders` of modules besides the environment's own")
+	flags.StringVar(&f.FileServerConfig, "fileserverconfig", "", "the `file` that gives the mounts of puppet:/// addresses (default none)")
 	f.code.registerDialect(flags)
 	cmd.MarkFlagsMutuallyExclusive("nodes", "certname")
 	return cmd
@@ -101,6 +102,9 @@ func (f *devFlags) complete(dir string) (err error) {
 		if slices.Contains(f.Nodes[:i], node) {
 			return fmt.Errorf("the node %s is named twice", node)
 		}
+	}
+	if err := checkFileServerConfig(f.FileServerConfig); err != nil {
+		return err
 	}
 	// An empty catalog from a mistyped path would look like success.
 	if !slices.ContainsFunc([]string{"manifests", "environment.conf"}, func(name string) bool {
@@ -135,7 +139,6 @@ func (f *devFlags) run(ctx context.Context, out *eventOutput) (err error) {
 
 	cfg := f.Config
 	cfg.Log = out.log
-	cfg.FileServerConfig = filepath.Join(f.code.confDir, fileServerConfigName)
 	cfg.Facts = func(ctx context.Context, plugins *lang.Environment, varDir string) (*value.Hash, error) {
 		gathering := gatherFlags{extra: f.code.extra, legacy: true}
 		return gathering.gather(ctx, plugins, varDir, f.code.logPlainTo(out.stderr))

@@ -41,12 +41,21 @@ func (f *fileServerFlags) registerNames(flags *pflag.FlagSet) {
 
 // configFile returns the path of fileserver.conf. Only the default need not exist.
 func (f *fileServerFlags) configFile(confDir string) (string, error) {
-	if f.config != "" {
-		if _, err := os.Stat(f.config); errors.Is(err, fs.ErrNotExist) {
-			return "", fmt.Errorf("--fileserverconfig: there is no file %s", f.config)
-		}
+	if err := checkFileServerConfig(f.config); err != nil {
+		return "", err
 	}
 	return cmp.Or(f.config, filepath.Join(confDir, fileServerConfigName)), nil
+}
+
+// checkFileServerConfig refuses a value of --fileserverconfig that names no file, which would pass for a file with no mounts.
+func checkFileServerConfig(given string) error {
+	if given == "" {
+		return nil
+	}
+	if _, err := os.Stat(given); errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("--fileserverconfig: there is no file %s", given)
+	}
+	return nil
 }
 
 // addOwnServers adds the names under which nodes already know this server: those of its bus and its gateway.
