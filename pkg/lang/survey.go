@@ -66,6 +66,14 @@ func (e *Environment) FunctionNeedsRuby(name string) bool {
 	return err != nil || len(refusals) > 0
 }
 
+// AgentHasFunction reports whether a Deferred call could use a function on a node. An agent has the built-in functions
+// and those in Ruby, but none that is written in Puppet's language.
+func (e *Environment) AgentHasFunction(name string) bool {
+	_, isBuiltIn := e.program.NativeFunction(name)
+	_, isPlugin := e.program.Loader().RubyFunction(name)
+	return isBuiltIn || isPlugin
+}
+
 // ModulePath returns the folders in which modules are looked for. They need not exist.
 func (e *Environment) ModulePath() []string { return slices.Clone(e.files.ModulePath) }
 

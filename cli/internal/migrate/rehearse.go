@@ -132,8 +132,8 @@ func (r *rehearsal) unusualDefault(typeName string) string {
 func (r *rehearsal) checkParameters(resource *catalog.Resource, sources api.Sources) {
 	for name, v := range resource.Parameters.All() {
 		eachValue(v, func(v value.Value) {
-			if call, isCall := v.(value.Deferred); isCall && r.Code.FunctionNeedsRuby(call.Function) {
-				r.forRuby = append(r.forRuby, "the deferred function "+call.Function)
+			if call, isCall := v.(value.Deferred); isCall {
+				r.checkDeferred(resource, call)
 			}
 			if text, isText := v.(value.String); isText && name.String() == "source" {
 				if address := localcontent.ParseAddress(string(text)); address.IsPuppet() && !sources.Serves(address.Server) {
@@ -142,6 +142,40 @@ func (r *rehearsal) checkParameters(resource *catalog.Resource, sources api.Sour
 			}
 		})
 	}
+}
+
+// checkDeferred finds a call that would fail on the node, which has the modules' plugins and nothing else of the code.
+func (r *rehearsal) checkDeferred(resource *catalog.Resource, call value.Deferred) {
+	switch {
+	case strings.HasPrefix(call.Function, "$"):
+		// This reads a variable.
+	case !r.Code.AgentHasFunction(call.Function):
+		r.fail(resource, "the deferred function %s is neither built in nor in a module's lib, so the agent does not have it", call.Function)
+	case readsModuleFile(call):
+		r.fail(resource, "the deferred function %s is given a module's file, which the agent does not have", call.Function)
+	case r.Code.FunctionNeedsRuby(call.Function):
+		r.forRuby = append(r.forRuby, "the deferred function "+call.Function)
+	}
+}
+
+// readsModuleFile reports whether a call reads a file or a template, and names it only as MODULE/PATH.
+func readsModuleFile(call value.Deferred) bool {
+	if !slices.Contains([]string{"epp", "template", "file", "binary_file"}, call.Function) || len(call.Arguments) == 0 {
+		return false
+	}
+	names := call.Arguments
+	if call.Function == "epp" {
+		// The second argument holds the template's parameters.
+		names = names[:1]
+	}
+	for _, name := range names {
+		text, isText := name.(value.String)
+		// The node may run Windows, whose absolute paths have a colon or a backslash.
+		if !isText || strings.HasPrefix(string(text), "/") || strings.ContainsAny(string(text), `:\`) {
+			return false
+		}
+	}
+	return true
 }
 
 // eachValue visits all that is no array or hash in v, also within secrets and the arguments of Deferred calls.

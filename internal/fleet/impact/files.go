@@ -146,6 +146,9 @@ func (s *side) copyTree(d *fileContents, r *catalog.Resource, name, below string
 	case source.Error != "":
 		d.put(below, description("unreadable"))
 		d.problem = cmp.Or(d.problem, fmt.Sprintf("puppet:///%s cannot be served: %s", name, source.Error))
+	case source.Mode.IsDir() && r.Type == "Concat_fragment":
+		d.put(below, description("unreadable"))
+		d.problem = cmp.Or(d.problem, fmt.Sprintf("puppet:///%s is a folder, and a fragment needs a file", name))
 	case source.Mode.IsDir():
 		d.put(below, description("a directory"))
 		for _, entry := range source.Entries {

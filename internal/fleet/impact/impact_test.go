@@ -153,6 +153,17 @@ func TestWhatANodeWouldSee(t *testing.T) {
 	}
 }
 
+func TestAFolderAsAFragmentsSourceIsANewFailure(t *testing.T) {
+	files := tree{
+		site:                  `concat_file { '/a': } concat_fragment { f: target => '/a', source => 'puppet:///modules/m/d«/a|»' }`,
+		"modules/m/files/d/a": "",
+	}
+	failures := files.compare(t, "web")[0].NewFailures
+	if len(failures) != 1 || !strings.Contains(failures[0], "puppet:///modules/m/d is a folder") {
+		t.Errorf("the new failures are %q", failures)
+	}
+}
+
 func TestOnlyAChangeToTheMachineRefreshes(t *testing.T) {
 	const restart, changed = "restart Service[s]", `file { '/a': content => '«1|2»' } `
 	for code, want := range map[string]string{
