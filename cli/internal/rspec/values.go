@@ -1,6 +1,7 @@
 package rspec
 
 import (
+	"encoding/base64"
 	"errors"
 	"slices"
 	"strings"
@@ -27,10 +28,19 @@ func decodeInputs(inputs *value.Hash) error {
 	return nil
 }
 
-// decodeLeaf makes a symbol of its rich data, which [richdata.Decode] does not know.
+// decodeLeaf makes the values that [richdata.Decode] does not know. The suite's side wrote them, so they are well formed.
 func decodeLeaf(v value.Value) value.Value {
-	if v.TypeName() == "Symbol" {
+	switch v.TypeName() {
+	case "Symbol":
 		return rubyyaml.Symbol(v.String())
+	case "Bunraku::Bytes":
+		bytes, _ := base64.StdEncoding.DecodeString(v.String())
+		return value.String(bytes)
+	case "Bunraku::Reference":
+		ref, _ := catalog.ParseRef(v.String())
+		reference := value.NewReference(ref.Type, ref.Title)
+		reference.Passed = true
+		return reference
 	}
 	return v
 }

@@ -37,14 +37,23 @@ module BunrakuRSpec
       when Symbol then { TYPE => 'Symbol', VALUE => value.to_s }
       when Regexp then { TYPE => 'Regexp', VALUE => Puppet::Pops::Types::PRegexpType.regexp_to_s(value) }
       when Puppet::Pops::Types::PSensitiveType::Sensitive then { TYPE => 'Sensitive', VALUE => encode(value.unwrap) }
+      else encode_object(value)
+      end
+    end
+
+    def self.encode_object(value)
+      case value
       when String then encode_bytes(value)
+      when Puppet::Resource then { TYPE => 'Bunraku::Reference', VALUE => value.ref }
+      when Puppet::Pops::Types::TypeFactory.deferred.implementation_class
+        { TYPE => 'Deferred', 'name' => value.name, 'arguments' => encode(value.arguments) }
       else BunrakuRSpec.unsupported("a value of the class #{value.class} cannot be handed to Bunraku")
       end
     end
 
     def self.encode_bytes(bytes)
       text = bytes.dup.force_encoding(Encoding::UTF_8)
-      text.valid_encoding? ? text : BunrakuRSpec.unsupported('a string that is not UTF-8 cannot be handed to Bunraku')
+      text.valid_encoding? ? text : { TYPE => 'Bunraku::Bytes', VALUE => [bytes].pack('m0') }
     end
 
     # In a parameter, a reference is a Puppet::Resource. Anywhere else it is a data type.

@@ -31,7 +31,14 @@ module BunrakuRSpec
       is_direct = error['file'].to_s.empty? || error['file'].end_with?('.rb')
       return Puppet::PreformattedError.new("Evaluation Error: Error while evaluating a Function Call, #{text(error)}") unless is_direct
 
-      class_of(error).new(text(error))
+      exception(class_of(error), text(error))
+    end
+
+    # Some classes, such as YAML's errors, cannot be made from a message alone.
+    def self.exception(klass, message)
+      klass.new(message)
+    rescue ArgumentError
+      klass.allocate.exception(message)
     end
 
     def self.check_supported(error)
@@ -40,6 +47,7 @@ module BunrakuRSpec
 
     def self.class_of(error)
       return ArgumentError if error['kind'] == 'wrong_arguments'
+      return Puppet::Resource::Catalog::DuplicateResourceError if error['kind'] == 'duplicate'
       return Puppet::ParseError unless error['exception']
 
       Object.const_get(error['exception'].first)
