@@ -116,7 +116,8 @@ func (f *impactFlags) localCode(cmd *cobra.Command) (*compiler.Preview, error) {
 	given := cmd.Flags().Changed
 	from := codeAt(f.from)
 	to := codeAt(f.to)
-	if from.Dir+to.Dir == "" && !given("environmentpath") && !given("codedir") && !given("facts") {
+	hasFolder := from.Dir != "" || to.Dir != ""
+	if !hasFolder && !given("environmentpath") && !given("codedir") && !given("facts") {
 		for _, name := range []string{"confdir", "basemodulepath", "hiera-config", "strict", "strict-variables", "legacy-syntax", "vardir", "former-vardirs"} {
 			if given(name) {
 				return nil, fmt.Errorf("--%s is for code that is compiled here, and the server has its own settings: give folders or --environmentpath", name)
@@ -132,6 +133,7 @@ func (f *impactFlags) localCode(cmd *cobra.Command) (*compiler.Preview, error) {
 	return compiler.NewPreview(cfg, from, to, f.sharedName())
 }
 
+// compare compares the target's nodes. Their facts come from --facts or from the server, and the code is compiled here or there.
 func (f *impactFlags) compare(cmd *cobra.Command, target events.RunRequest) (*impact.Report, error) {
 	if f.from == "" || f.to == "" {
 		return nil, errors.New("give --from and --to, each an environment or a folder")
@@ -142,7 +144,8 @@ func (f *impactFlags) compare(cmd *cobra.Command, target events.RunRequest) (*im
 	}
 	if code != nil {
 		defer code.Close()
-		defer gcpolicy.ForManyCompiles()()
+		restoreGC := gcpolicy.ForManyCompiles()
+		defer restoreGC()
 	}
 	if cmd.Flags().Changed("facts") {
 		saved, err := factfile.ReadNodes(f.facts)

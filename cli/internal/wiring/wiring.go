@@ -26,7 +26,7 @@ type Service interface {
 }
 
 // Services has the configuration of each service, apart from its connection and its log.
-// The ca is not among them, since it makes its own connections.
+// The certificate authority is not among them, since it makes its own connections.
 type Services struct {
 	Bucket     bucket.Config
 	Compiler   compiler.Config

@@ -82,7 +82,8 @@ func parse(text []byte) (*Credentials, error) {
 	head, _, _ := bytes.Cut(text, []byte("-----BEGIN"))
 	for line := range strings.Lines(string(head)) {
 		if rest, ok := strings.CutPrefix(line, formatLabel); ok {
-			version, _ = strconv.Atoi(strings.TrimSpace(rest)) // what is no number is no version
+			// Text that is not a number leaves the version at 0, which is refused below.
+			version, _ = strconv.Atoi(strings.TrimSpace(rest))
 		} else if rest, ok := strings.CutPrefix(line, serversLabel); ok {
 			servers = strings.Fields(strings.ReplaceAll(rest, ",", " "))
 		}
@@ -126,7 +127,7 @@ func (c *Credentials) Servers() []string { return slices.Clone(c.servers) }
 // Certificate returns the client's own certificate.
 func (c *Credentials) Certificate() *x509.Certificate { return c.certificate }
 
-// With returns credentials with the same key and authority.
+// With returns a copy that has another certificate and other servers, and the same key and authority.
 func (c *Credentials) With(certificate *x509.Certificate, servers []string) (*Credentials, error) {
 	return New(certificate, c.key, c.busCA, servers)
 }
@@ -138,5 +139,5 @@ func (c *Credentials) TLSConfig() *tls.Config {
 	return config
 }
 
-// Options has a connection use the credentials.
+// Options returns the options with which a NATS connection uses the credentials.
 func (c *Credentials) Options() []nats.Option { return Secure(c.TLSConfig()) }

@@ -24,7 +24,7 @@ func puppetPrograms() string {
 const describeRuby = `puts RUBY_PLATFORM, RbConfig::CONFIG['sitelibdir'], RUBY_VERSION`
 
 // resolveRuby describes Puppet's own Ruby, or else the one on the PATH. Starting Ruby takes as long as all
-// other facts together, so it is started only if its files cannot be trusted to tell, as on Windows.
+// other facts together, so it is started only if the facts cannot be read from its files, as on Windows.
 func resolveRuby(ctx context.Context, m *machine, facts *value.Hash) {
 	program := m.findProgram("ruby")
 	if program == "" {
@@ -66,6 +66,7 @@ func readRubyFacts(program string) []string {
 	version := config.expand("$(MAJOR).$(MINOR).$(TEENY)")
 	about := []string{config.expand("$(arch)"), config.expand("$(sitelibdir)"), version}
 	for _, text := range about {
+		// These signs are left by a reference that was not expanded, or by Ruby's own interpolation and escapes.
 		if text == "" || strings.ContainsAny(text, `$#\`) {
 			return nil
 		}
@@ -116,6 +117,7 @@ func readRubyConfig(path string) rubyConfig {
 	config := rubyConfig{"DESTDIR": ""}
 	for line := range strings.Lines(string(text)) {
 		line = strings.TrimSpace(line)
+		// This line of rbconfig.rb names the path from the prefix down to the file's own folder.
 		if below, found := strings.CutPrefix(line, `TOPDIR = File.dirname(__FILE__).chomp!("`); found {
 			prefix, isBelow := strings.CutSuffix(filepath.Dir(path), strings.TrimSuffix(below, `")`))
 			if isBelow {
@@ -124,6 +126,7 @@ func readRubyConfig(path string) rubyConfig {
 		}
 		assignment, isSetting := strings.CutPrefix(line, `CONFIG["`)
 		name, setting, isText := strings.Cut(assignment, `"] = "`)
+		// A quote before the end of the line means that the value is an expression, and not one string.
 		if isSetting && isText && strings.Index(setting, `"`) == len(setting)-1 {
 			config[name] = strings.TrimSuffix(setting, `"`)
 		}

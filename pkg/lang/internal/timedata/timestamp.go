@@ -28,12 +28,14 @@ func NewTimestamp(args value.Array) (value.Value, error) {
 	case value.Integer:
 		return value.Timestamp{Time: time.Unix(int64(seconds), 0).UTC()}, nil
 	case value.Float:
+		// The comparison is negated so that NaN is refused too.
 		if !(math.Abs(float64(seconds)) < math.MaxInt64) {
 			return nil, errRange
 		}
-		if span, err := fromFloat(float64(seconds) * 1e9); err == nil {
+		if span, err := fromFloat(float64(seconds) * float64(time.Second)); err == nil {
 			return value.Timestamp{Time: time.Unix(0, int64(span)).UTC()}, nil
 		}
+		// The time is too far from 1970 to count in nanoseconds, so its fraction of a second is dropped.
 		return NewTimestamp(value.Array{value.Integer(seconds)})
 	}
 	text, formats, zone := textArguments(args, timestampFormats)
@@ -45,6 +47,7 @@ func NewTimestamp(args value.Array) (value.Value, error) {
 	return nil, formatError("Timestamp", text, formats)
 }
 
+// inZone takes a parsed time to be the local time of a zone. With no zone, it stays as it was parsed.
 func inZone(parsed rubytext.ParsedTime, zone string) (value.Value, error) {
 	if zone != "" {
 		offset, err := zoneOffset(zone)

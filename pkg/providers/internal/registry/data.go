@@ -59,12 +59,15 @@ func encode(k kind, data []string) (c content, err error) {
 		if slices.Contains(data, "") {
 			return c, errors.New("an array cannot hold an empty string, which would end it")
 		}
-		c.bytes = encodeText(strings.Join(append(slices.Clone(data), ""), "\x00"))
+		// Each string ends with a NUL, and an empty string ends the array.
+		terminated := append(slices.Clone(data), "")
+		c.bytes = encodeText(strings.Join(terminated, "\x00"))
 	case kindDWord:
 		c.bytes, err = encodeNumber(text, 32)
 	case kindQWord:
 		c.bytes, err = encodeNumber(text, 64)
 	case kindBinary:
+		// A single digit stands for one byte.
 		if len(text) == 1 {
 			text = "0" + text
 		}
@@ -79,6 +82,7 @@ func encode(k kind, data []string) (c content, err error) {
 	return c, err
 }
 
+// encodeText returns a text as little-endian UTF-16, with a NUL at its end.
 func encodeText(text string) (bytes []byte) {
 	for _, unit := range utf16.Encode([]rune(text + "\x00")) {
 		bytes = binary.LittleEndian.AppendUint16(bytes, unit)
@@ -120,6 +124,7 @@ func (c content) data() value.Value {
 	return value.String(fmt.Sprintf("% x", c.bytes))
 }
 
+// texts decodes the content as UTF-16, and splits it at each NUL.
 func (c content) texts() []string {
 	units := make([]uint16, len(c.bytes)/2)
 	for i := range units {

@@ -8,7 +8,8 @@ import (
 	"github.com/bunraku-project/bunraku/events"
 )
 
-// judgeHold keeps one alert open for the fleet while any job that has ended still holds nodes.
+// judgeHold keeps one alert open for the fleet while any job that has ended still holds nodes, which means that it keeps
+// new code from them. The rule remembers a message for each such job, by the job's ID.
 func (d *draft) judgeHold(r rule, hold events.Hold) {
 	messages := maps.Clone(d.Marks[r.key()].Holds)
 	if messages == nil {
@@ -22,7 +23,9 @@ func (d *draft) judgeHold(r rule, hold events.Hold) {
 		d.clear(r.key(), hold.Reason)
 		return
 	}
-	message := messages[slices.Min(slices.Collect(maps.Keys(messages)))]
+	// The alert describes one job. Taking the lowest ID keeps the choice from depending on the map's order.
+	firstJob := slices.Min(slices.Collect(maps.Keys(messages)))
+	message := messages[firstJob]
 	if others := len(messages) - 1; others > 0 {
 		message += fmt.Sprintf("; `bunraku holds` lists %d more", others)
 	}
@@ -30,6 +33,7 @@ func (d *draft) judgeHold(r rule, hold events.Hold) {
 	d.edit(r, func(m *ruleMemory) { m.Holds = messages })
 }
 
+// judgeDuplicate keeps an alert open while more than one agent uses a node's certificate.
 func (d *draft) judgeDuplicate(r rule, duplicate events.Duplicate) {
 	if d.cause.Type == events.TypeDuplicateDetected {
 		d.raise(r, duplicate.Evidence)

@@ -33,7 +33,9 @@ func errNoOrder(a, b value.Value) error {
 
 func compare(c *function.Call) (value.Value, error) {
 	a, b := c.Args[0], c.Args[1]
-	if c.Arg(2) == value.Boolean(false) {
+	// Case is ignored unless $ignore_case is given as false.
+	ignoreCase := c.Arg(2)
+	if ignoreCase == value.Boolean(false) {
 		return value.Integer(cmp.Compare(a.String(), b.String())), nil
 	}
 	order, ok := value.Compare(a, b)
@@ -120,7 +122,9 @@ func minOrMax(direction int) run {
 			return nil, fmt.Errorf("%s() needs at least one value", c.Name)
 		}
 		usual := naturalOrder
-		if _, ok := values[0].(value.Ordered); !ok && slices.ContainsFunc(values, func(v value.Value) bool { return !types.Numeric.IsInstance(v) }) {
+		_, hasOwnOrder := values[0].(value.Ordered)
+		hasNonNumber := slices.ContainsFunc(values, func(v value.Value) bool { return !types.Numeric.IsInstance(v) })
+		if !hasOwnOrder && hasNonNumber {
 			usual = looseOrder
 		}
 		best := values[0]
@@ -160,5 +164,6 @@ func looksNumeric(text string) bool {
 func allDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
 
 func compareVersions(c *function.Call) (value.Value, error) {
-	return value.Integer(versioncmp.Compare(c.Text(0), c.Text(1), bool(arg[value.Boolean](c, 2)))), nil
+	ignoreTrailingZeroes := bool(arg[value.Boolean](c, 2))
+	return value.Integer(versioncmp.Compare(c.Text(0), c.Text(1), ignoreTrailingZeroes)), nil
 }
