@@ -17,7 +17,11 @@ import (
 // stopTimeout is how long a program has to end once it is interrupted.
 const stopTimeout = 5 * time.Second
 
-var controlBranch = regexp.MustCompile(`:control_branch\b`)
+var (
+	controlBranch = regexp.MustCompile(`:control_branch\b`)
+	// puppetfileStatement matches the start of a `mod` or a `moduledir`. Its groups are that word and the quoted text after it.
+	puppetfileStatement = regexp.MustCompile(`(?m)^\s*(mod|moduledir)[\s(]*['"]([^'"]*)['"]`)
+)
 
 // InstallModules installs the modules of the folder's Puppetfile, if it has one. The installer is r10k, g10k, none, or auto for
 // the first of the two that is installed.
@@ -27,6 +31,9 @@ func InstallModules(ctx context.Context, dir, installer, branch string, log io.W
 		return nil
 	}
 	if err != nil {
+		return err
+	}
+	if err := checkModuleDirs(dir, string(puppetfile)); err != nil {
 		return err
 	}
 	if installer == "auto" {
@@ -51,6 +58,35 @@ func InstallModules(ctx context.Context, dir, installer, branch string, log io.W
 		return runProgram(ctx, dir, log, log, "g10k", "-puppetfile", "-puppetfilelocation", "./"+filepath.Base(resolved.Name()))
 	}
 	return runProgram(ctx, dir, log, log, "r10k", "puppetfile", "install", "--puppetfile="+resolved.Name())
+}
+
+// checkModuleDirs refuses a Puppetfile that installs outside the new generation, by its moduledir or through a link. The
+// installer would replace and purge modules that nodes are using, even in a deploy that then fails.
+func checkModuleDirs(dir, puppetfile string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = root.Close() }()
+	var moduleDirs []string
+	statements := puppetfileStatement.FindAllStringSubmatch(puppetfile, -1)
+	if len(statements) == 0 || statements[0][1] == "mod" {
+		moduleDirs = append(moduleDirs, "modules")
+	}
+	for _, statement := range statements {
+		if statement[1] == "moduledir" {
+			moduleDirs = append(moduleDirs, statement[2])
+		}
+	}
+	for _, moduleDir := range moduleDirs {
+		// A root refuses to follow a link that leads out of it.
+		_, err := root.Stat(moduleDir)
+		if !filepath.IsLocal(moduleDir) || err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("the Puppetfile installs into '%s', which is not a folder inside the code, so nodes could get the modules "+
+				"before the deploy is done; install them inside it, or give --installer none", moduleDir)
+		}
+	}
+	return nil
 }
 
 func findInstaller() (string, error) {

@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -17,6 +18,9 @@ import (
 // Validate checks the syntax of the manifests, templates and YAML data that a compile could read from the folder options.Dir.
 // It leaves out tests, examples and plans, which often do not parse. The error joins all the mistakes.
 func Validate(options lang.Options) error {
+	if err := checkTopLinks(options.Dir); err != nil {
+		return err
+	}
 	code, err := lang.OpenEnvironment(options)
 	if err != nil {
 		return err
@@ -52,6 +56,32 @@ func Validate(options lang.Options) error {
 	return errors.Join(mistakes...)
 }
 
+// checkTopLinks refuses a broken link at the top of the code that leads out of it, such as data -> ../../hieradata in a git
+// repository. A generation lies deeper than the environment did, and nodes would be compiled without what the link led to.
+func checkTopLinks(dir string) error {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		target, err := os.Readlink(path)
+		if err != nil || filepath.IsAbs(target) || filepath.IsLocal(target) {
+			continue
+		}
+		if _, err := os.Stat(path); err != nil {
+			return fmt.Errorf("the link %s leads out of the code to %s, which a generation cannot reach; make the link absolute", entry.Name(), target)
+		}
+	}
+	return nil
+}
+
+// isFile reports whether a path is a regular file, or a link to one.
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
 // addFiles adds the data files or else the code files at or below a path, which need not exist.
 func addFiles(files map[string]bool, root string, isData bool) error {
 	extensions := []string{".pp", ".epp", ".erb"}
@@ -65,7 +95,7 @@ func addFiles(files map[string]bool, root string, isData bool) error {
 			return err
 		case entry.IsDir() && path != root && strings.HasPrefix(entry.Name(), "."):
 			return fs.SkipDir
-		case entry.Type().IsRegular() && slices.Contains(extensions, filepath.Ext(path)):
+		case slices.Contains(extensions, filepath.Ext(path)) && isFile(path):
 			files[path] = true
 		}
 		return nil
