@@ -22,6 +22,8 @@ var (
 	decryptedValue = regexp.MustCompile(`(?s)(>\r?\n\s*)?DEC(?:\((\d+)\))?::(\w+)\[(.*?)\]!`)
 	// markerPart matches either end of a decrypted value, also with some slips of the hand.
 	markerPart = regexp.MustCompile(`DEC(\(\w*\))?:+\w+\[|DEC(\(\w*\))?::|\]!`)
+	// mistypedMarker matches the start of a value in the wrong case, or without its DEC or its method.
+	mistypedMarker = regexp.MustCompile(`\bDEC(\(\w*\))?\[|(?i:\b(PKCS7|GPG)\[)`)
 )
 
 // piece is a value, or the text between two values.
@@ -192,7 +194,8 @@ func (d Document) checkClearText(p piece) error {
 		wasClear := func(before piece) bool {
 			return !before.isValue && slices.Contains(strings.Split(before.text, "\n"), line)
 		}
-		if markerPart.MatchString(line) && !slices.ContainsFunc(d.pieces, wasClear) {
+		hasMarker := markerPart.MatchString(line) || mistypedMarker.MatchString(line)
+		if hasMarker && !slices.ContainsFunc(d.pieces, wasClear) {
 			return fmt.Errorf("line %d: a marker is not whole. Write DEC::PKCS7[text]!, and encrypt a text that holds ]! by itself", p.line+i)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/eyaml"
@@ -108,15 +109,20 @@ func (s Session) preamble() string {
 	return preamble
 }
 
-// withoutPreamble drops the lines of the preamble that are left, and no comment of the file's own.
+// withoutPreamble drops the lines of the preamble that are left, even below a new first line, and no other comment.
 func (s Session) withoutPreamble(text string) string {
+	var kept strings.Builder
+	preambleLines := slices.Collect(strings.Lines(s.preamble()))
 	for line := range strings.Lines(text) {
-		if !strings.HasPrefix(line, "# | ") || !strings.Contains(s.preamble(), strings.TrimSpace(line)+"\n") {
-			break
+		// Each line is dropped only once, since the file may have a copy of its own.
+		at := slices.Index(preambleLines, strings.TrimRight(line, " \t\r\n")+"\n")
+		if at >= 0 {
+			preambleLines = slices.Delete(preambleLines, at, at+1)
+			continue
 		}
-		text = text[len(line):]
+		kept.WriteString(line)
 	}
-	return text
+	return kept.String()
 }
 
 // save replaces the file in one step, through any link, and keeps its mode and owner.
