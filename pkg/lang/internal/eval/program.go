@@ -109,12 +109,12 @@ type callable struct {
 
 func (p *Program) function(name string) (callable, error) {
 	return environment.Cached(p.env, name, func() (callable, error) {
-		if f, found := p.functions[name]; found {
-			return callable{native: function.NewDispatcher(f)}, nil
-		}
-		// Tests rely on the main manifest's function taking the place of a module's.
+		// Tests rely on the main manifest's function taking the place of a module's, or of a built-in one.
 		if definition := p.loader.SiteFunction(name); definition != nil {
 			return callable{puppet: definition}, nil
+		}
+		if f, found := p.functions[name]; found {
+			return callable{native: function.NewDispatcher(f)}, nil
 		}
 		if plugin, found := p.loader.RubyFunction(name); found {
 			return callable{ruby: plugin.Path}, nil
