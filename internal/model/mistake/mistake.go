@@ -23,6 +23,8 @@ const (
 	FailedAssertion Kind = "failed_assertion"
 	// Duplicate has a resource that is declared twice.
 	Duplicate Kind = "duplicate"
+	// Syntax has no subject. It is any mistake that the parser finds.
+	Syntax Kind = "syntax"
 	// These have the name that nothing defines.
 	UnknownClass    Kind = "unknown_class"
 	UnknownFunction Kind = "unknown_function"

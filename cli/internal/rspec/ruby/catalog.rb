@@ -15,11 +15,16 @@ module BunrakuRSpec
 
     def self.build_resource(data, environment)
       attributes = data.slice('kind', 'exported', 'virtual', 'file', 'line').transform_keys(&:to_sym)
-      resource = Puppet::Resource.new(data['type'], data['title'], attributes.merge(environment: environment))
+      resource = Puppet::Resource.new(data['type'], title_of(data), attributes.merge(environment: environment))
       check_type_exists(resource)
       resource.tag(*data['tags'])
       Values.decode(data['parameters'], in_parameter: true).each { |name, value| set_parameter(resource, name, value) }
       resource
+    end
+
+    # Puppet makes Class[main] from an empty title. From "main" it would make Class[Main], which have_class_count would count.
+    def self.title_of(data)
+      data['type'] == 'Class' && data['title'] == 'main' ? '' : data['title']
     end
 
     # Bunraku has types such as cron built in, which Puppet takes from a module. The matchers need that module too.

@@ -76,6 +76,10 @@ module BunrakuRSpec
 
     def close_session
       session&.close
+    rescue Unsupported
+      # Bunraku's process has ended. That fails this example, and the next one starts another process.
+      nil
+    ensure
       self.session = nil
     end
 

@@ -4,7 +4,7 @@ module BunrakuRSpec
   # The process of Bunraku that compiles for the whole suite.
   class Server
     # Code reads these as $settings::name.
-    SETTINGS = %w[certname codedir confdir config environmentpath ssldir vardir libdir statedir
+    SETTINGS = %w[certname codedir confdir config environment environmentpath ssldir vardir libdir statedir
                   logdir rundir noop server storeconfigs].freeze
 
     def initialize(command)

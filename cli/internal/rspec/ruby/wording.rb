@@ -17,12 +17,19 @@ module BunrakuRSpec
     # Returns the exception of a compile.
     def self.of_compile(error, node)
       check_supported(error)
-      doing = IN_RESOURCE.include?(error['kind']) ? 'Resource Statement' : 'Function Call'
       file = error['file'] unless error['file'] == '-e'
-      message = "Evaluation Error: Error while evaluating a #{doing}, #{text(error)}"
-      exception = Puppet::PreformattedError.new(message, file, error['line'], error['column'])
+      klass = error['kind'] == 'syntax' ? Puppet::ParseErrorWithIssue : Puppet::PreformattedError
+      exception = klass.new(message_of_compile(error), file, error['line'], error['column'])
       exception.node = node.name
       exception
+    end
+
+    # Code that does not parse must not satisfy an example that expects an error of evaluation.
+    def self.message_of_compile(error)
+      return text(error) if error['kind'] == 'syntax'
+
+      doing = IN_RESOURCE.include?(error['kind']) ? 'Resource Statement' : 'Function Call'
+      "Evaluation Error: Error while evaluating a #{doing}, #{text(error)}"
     end
 
     # Returns the exception of a function that a test calls directly.
@@ -61,6 +68,10 @@ module BunrakuRSpec
       return __send__(kind, error) if kind
 
       error['exception']&.last || error['message']
+    end
+
+    def self.syntax(error)
+      "Syntax error: #{error['message']}"
     end
 
     def self.unknown_parameter(error)

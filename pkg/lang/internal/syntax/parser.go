@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/bunraku-project/bunraku/internal/model/mistake"
 	"github.com/bunraku-project/bunraku/pkg/diag"
 )
 
@@ -102,6 +103,9 @@ func (p *parser) checkEncoding() {
 func (p *parser) at(offset int) At { return At(p.source.At(offset)) }
 
 func (p *parser) record(err *diag.Error, fatal bool) bailout {
+	if err.Cause == nil {
+		err.Cause = mistake.New(mistake.Syntax, "", "%s", err.Message)
+	}
 	p.errors = append(p.errors, err)
 	if len(p.errors) == maxErrors {
 		panic(bailout{fatal: true})

@@ -34,3 +34,17 @@ describe 'web' do
     it { is_expected.to compile.and_raise_error(/Duplicate declaration: Package\[nginx\] is already declared/) }
   end
 end
+
+describe 'web' do
+  context 'with code that does not parse' do
+    let(:pre_condition) { "notify { 'a' 'b' }" }
+
+    it { expect { catalogue }.to raise_error(Puppet::ParseErrorWithIssue, /\A(?!Evaluation Error).*Syntax error/) }
+  end
+
+  context 'with code that reads a setting' do
+    let(:pre_condition) { 'fail("the setting is ${settings::environment}")' }
+
+    it { is_expected.to compile.and_raise_error(/the setting is production/) }
+  end
+end

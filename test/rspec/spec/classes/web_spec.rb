@@ -5,6 +5,7 @@ require 'spec_helper'
 describe 'web' do
   it { is_expected.to compile.with_all_deps }
   it { is_expected.to have_resource_count(4) }
+  it { is_expected.to have_class_count(1) }
   it { is_expected.to contain_file('/etc/nginx/nginx.conf').with_content(/listen 80;/).that_notifies('Service[nginx]') }
   it { is_expected.to contain_file('/etc/nginx/role').that_requires('Package[nginx]').with_require('Package[nginx]') }
   it { is_expected.not_to contain_file('/etc/nginx/password') }
@@ -19,6 +20,12 @@ describe 'web' do
     it { is_expected.to contain_file('/etc/nginx/role').with_content('frontend') }
     it { expect(exported_resources).to contain_notify('web2.example.com').with_message('192.0.2.1') }
     it { is_expected.not_to contain_notify('web2.example.com') }
+  end
+
+  context 'with a built-in function that the pre-condition replaces' do
+    let(:pre_condition) { "function fqdn_rand($max) { 'fixed' } notify { String(fqdn_rand(60)): }" }
+
+    it { is_expected.to contain_notify('fixed') }
   end
 
   context 'with Hiera fixtures' do

@@ -20,3 +20,9 @@ describe 'web_announce' do
     expect(catalogue).to contain_notify('hello')
   end
 end
+
+# An integer of more than 64 bits ends Bunraku's process. The example after it must get a new one.
+describe 'abs', order: :defined do
+  it('with a huge integer', :huge) { is_expected.to run.with_params(2**70).and_return(2**70) }
+  it('afterwards', :after_huge) { is_expected.to run.with_params(-1).and_return(1) }
+end
