@@ -53,7 +53,7 @@ Anywhere else they are plain lines. Events that were lost are shown as a gap.`,
 	flags := cmd.Flags()
 	f.operator.register(flags)
 	flags.StringVar(&f.filter.RunID, "run", "", "only the run with this `ID`, which may have finished")
-	flags.StringVar(&f.filter.JobID, "job", "", "only the runs of the job with this `ID`")
+	flags.StringVar(&f.filter.JobID, "job", "", "only the runs of the job with this `ID`, or its first 8 characters")
 	flags.StringSliceVar(&f.filter.ResourceTypes, "type", nil, "only resources of these `types`, such as file")
 	flags.StringSliceVar(&f.names, "event", nil, "only events of these `types`, such as run.finished")
 	flags.StringSliceVar(&f.outcomes, "outcome", nil, "only resources and runs with these `outcomes`: unchanged, changed, refreshed, failed, skipped")
@@ -66,10 +66,8 @@ Anywhere else they are plain lines. Events that were lost are shown as a gap.`,
 
 func (f *watchFlags) complete(nodes []string) error {
 	f.filter.Nodes = nodes
-	for _, id := range []string{f.filter.RunID, f.filter.JobID} {
-		if id != "" && uuid.Validate(id) != nil {
-			return fmt.Errorf("%q is not the whole ID of a run or job", id)
-		}
+	if f.filter.RunID != "" && uuid.Validate(f.filter.RunID) != nil {
+		return fmt.Errorf("%q is not the whole ID of a run", f.filter.RunID)
 	}
 	for _, name := range f.names {
 		t := events.Type("bunraku." + strings.TrimSuffix(strings.TrimPrefix(name, "bunraku."), ".v1") + ".v1")
@@ -90,12 +88,16 @@ func (f *watchFlags) watch(ctx context.Context, out *eventOutput) error {
 		return err
 	}
 	defer conn.Close()
+	caller := rpc.OperatorCaller(conn, name)
+	if err := f.completeJobID(ctx, caller); err != nil {
+		return err
+	}
 	client := out.client(conn)
 	if f.since > 0 {
 		return client.Read(ctx, f.filter, time.Now().Add(-f.since), out.show)
 	}
 	if f.filter.RunID != "" {
-		return f.watchRun(ctx, client, rpc.OperatorCaller(conn, name), out)
+		return f.watchRun(ctx, client, caller, out)
 	}
 	sub, err := client.Join(ctx, f.filter)
 	if err != nil {
@@ -107,6 +109,16 @@ func (f *watchFlags) watch(ctx context.Context, out *eventOutput) error {
 		return err
 	}
 	return sub.Close()
+}
+
+// completeJobID has the dispatcher complete a --job that is only the start of an ID, since events carry all of it.
+func (f *watchFlags) completeJobID(ctx context.Context, caller rpc.Caller) error {
+	if f.filter.JobID == "" || uuid.Validate(f.filter.JobID) == nil {
+		return nil
+	}
+	found, err := api.FindJob.Call(ctx, caller, events.JobRef{JobID: f.filter.JobID})
+	f.filter.JobID = found.JobID
+	return err
 }
 
 // watchRun shows what is kept of a run, and then follows it if it has not ended.

@@ -88,7 +88,9 @@ func TestAStoppedJobKeepsItsCodeFromTheOtherNodes(t *testing.T) {
 	s.follow(0, "web2", "--noop")
 	s.wantHeld("web2", "web3")
 
-	released, _ := s.operate(0, "holds", "release", "web2")
+	_, refusal := s.operate(1, "holds", "release", "--job", stopped.ID[:7])
+	wantText(t, refusal, "at least 8 characters")
+	released, _ := s.operate(0, "holds", "release", "--job", stopped.ID[:8], "web2")
 	wantText(t, released, "Released web2")
 	s.runBeside("web2")
 	s.wantVersion("web2", "bad")

@@ -30,6 +30,7 @@ func TestWatchJoinsARunAndReplaysIt(t *testing.T) {
 	for _, c := range []struct{ flags, want string }{
 		{"--run " + started.RunID + " --event run.started,resource.changed,resource.unchanged,run.finished", "run.started resource.changed resource.changed resource.unchanged run.finished"},
 		{"--run " + started.RunID + " --type exec --outcome unchanged,failed", "resource.unchanged"},
+		{"--since 1h --event run.started --job " + job[:8], "run.started"},
 		{"--since 1h --outcome changed db", "resource.changed run.finished report.stored"},
 	} {
 		out, _ := s.operate(0, append([]string{"watch", "--json"}, strings.Fields(c.flags)...)...)
@@ -43,6 +44,7 @@ func TestWatchJoinsARunAndReplaysIt(t *testing.T) {
 	}
 	for flags, want := range map[string]string{
 		"--run " + job: "the record has no run", "--run 7e0a": "not the whole ID", "--event run.ended": "no event", "--outcome fine": "not an outcome",
+		"--job 7e0a": "at least 8 characters", "--job ffffffff": "no job",
 	} {
 		if _, said := s.operate(1, append([]string{"watch"}, strings.Fields(flags)...)...); !strings.Contains(said, want) {
 			t.Errorf("watch %s said %q", flags, said)
