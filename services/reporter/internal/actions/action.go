@@ -19,6 +19,7 @@ import (
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/client/ack"
+	"github.com/bunraku-project/bunraku/internal/fleet/outcomes"
 	"github.com/bunraku-project/bunraku/pkg/diag"
 )
 
@@ -115,12 +116,31 @@ func (d *delivery) summary() (headline, detail string) {
 	var run events.RunFinished
 	switch {
 	case d.Type == events.TypeReportStored && d.DataAs(&run) == nil:
-		c := run.Counts
-		return fmt.Sprintf("Run %s%s", run.Status, about), fmt.Sprintf("%d changed, %d failed and %d skipped, of %d", c.Changed+c.Refreshed, c.Failed, c.Skipped, c.Total)
+		return runHeadline(run) + about, runDetail(run)
 	case d.Type == events.TypeAlertCleared && d.DataAs(&alert) == nil:
 		return "Cleared: " + alert.Rule + about, alert.Message
 	case d.DataAs(&alert) == nil:
 		return "Alert: " + alert.Rule + about, alert.Message
 	}
 	return d.Type.Name() + about, ""
+}
+
+// runHeadline names a run's status. Changes that noop held back are never named as if they were made.
+func runHeadline(run events.RunFinished) string {
+	switch {
+	case run.Status == events.StatusChanged && outcomes.ChangedNothing(run.Counts, run.Noop):
+		return "Run would change"
+	case run.Noop:
+		return "Noop run " + string(run.Status)
+	default:
+		return "Run " + string(run.Status)
+	}
+}
+
+// runDetail counts a run in the words of `bunraku reports`, or says why it could not start or go on.
+func runDetail(run events.RunFinished) string {
+	if run.Error != nil {
+		return outcomes.OfRun(run)
+	}
+	return fmt.Sprintf("%s, of %d", outcomes.OfRun(run), run.Counts.Total)
 }
