@@ -75,8 +75,11 @@ func TestARunIsConfirmedFollowedAndCancelled(t *testing.T) {
 	}
 	call(f, api.Heartbeat, "web1", api.Presence{Daemon: true, Running: true})
 	f.progress("db1", "")(events.TypeRunStarted, events.RunStarted{Total: 3})
-	f.progress("web1", pending.JobID)(events.TypeRunStarted, events.RunStarted{Total: 9})
+	send := f.progress("web1", pending.JobID)
+	send(events.TypeRunStarted, events.RunStarted{Total: 9, Noop: true})
 	b.See("0 of 9", "1 under way")
+	send(events.TypeResourceChanged, events.Resource{Type: "File", Title: "/a", Outcome: events.OutcomeChanged, Noop: true})
+	b.SeeCount("[aria-label=Running] .bar i[data-state='would change']", 1)
 	call(f, api.NextRun, "web1", api.NextRunRequest{Finished: &api.FinishedRun{JobID: pending.JobID, State: events.NodeChanged}})
 	b.See("would change")
 	b.Use("Cancel the job", "cancelled by deploy", "skipped")

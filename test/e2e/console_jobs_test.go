@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp/kb"
@@ -75,6 +76,11 @@ func TestTheConsoleRollsOutWhatItConfirmed(t *testing.T) {
 		f.Type("[name=noop]", " ")
 		f.Type("[name=nodes]", "* wbe2 mail*"+kb.Enter)
 		f.SeeIn("dialog", "enrol: wbe2 (the nearest is web2)", "target: mail*", "unable to run: web5", "not changed: db1", "released by this one: web2")
+		f.wantNoText("The job will stop")
+		f.Click("Back")
+		f.Type("[name=canary]", "1")
+		f.Type("[name=nodes]", "db1 web2"+kb.Enter)
+		f.SeeIn("dialog", "canaries cannot succeed: db1")
 	})
 }
 
@@ -133,6 +139,7 @@ func TestAJobsPageIsTheSameWheneverItIsOpened(t *testing.T) {
 		wantNoopJob()
 
 		t.Log("an agent is killed in its run, and the job gives it up")
+		f.deploy("v3")
 		arrived = f.hold("web2", "gate")
 		lost := f.request("web2")
 		arrived()
@@ -140,10 +147,18 @@ func TestAJobsPageIsTheSameWheneverItIsOpened(t *testing.T) {
 		live.Open(f.url + "/#/live")
 		live.SeeIn(runningRows, "web2")
 		f.visit("/jobs/"+lost, "1 under way")
+		// The agent must have sent its change before it dies.
+		for ctx, sent := deadline(t), ""; !strings.Contains(sent, "web2/version]"); {
+			check(t, ctx.Err())
+			sent, _ = f.operate(0, "watch", "--since", "1h", "--job", lost)
+		}
 		f.agents["web2"].kill()
 		f.operate(0, "nodes", "purge", "web2")
 		f.See("never finished1", "0 under way")
 		live.See("0 under way")
+		f.See("bunraku watch --since 30d --job " + lost[:8])
+		sent, _ := f.operate(0, "watch", "--since", "30d", "--job", lost[:8])
+		wantText(t, sent, "web2/version]")
 		f.visit("/nodes/web2", "purged", "1 changed")
 
 		t.Log("an unknown job is asked for once")

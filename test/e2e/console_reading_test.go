@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -111,6 +112,10 @@ func TestTheConsoleTellsWhatHappenedAsTheCommandsDo(t *testing.T) {
 		wantText(t, listed, "the last noop run failed")
 		f.visit("/nodes/db1/graph", "The last noop run got no new catalog")
 
+		t.Log("the graph keeps the colours of the last run that had a catalog")
+		f.follow(4, "web1")
+		f.visit("/nodes/web1/graph", "The last run got no new catalog", "The colours show what the run")
+
 		t.Log("which nodes have a fact's value")
 		f.visit("/nodes/db1/facts?q=clientcert")
 		f.Click("db1")
@@ -119,4 +124,47 @@ func TestTheConsoleTellsWhatHappenedAsTheCommandsDo(t *testing.T) {
 		f.visit("/?fact=a%3D%5B", `The value of the fact "a" is a malformed pattern`)
 		f.wantNoText("ode.list")
 	})
+}
+
+const backupsSite = `
+$home = "%s/web1"
+file { "${home}/unkept": content => 'new', backup => false }
+file { "${home}/beside": content => 'new', backup => '.old' }
+file { "${home}/twin": content => 'new' }
+filebucket { 'server': path => false }
+file { "${home}/public": content => 'new', backup => 'server' }
+file { 'a title': path => "${home}/private", content => 'new', mode => '0600' }
+`
+
+func TestTheConsoleClaimsOnlyTheBackupsThatWereMade(t *testing.T) {
+	t.Parallel()
+	s := newSingle(t, "console_listen = "+freeAddresses(t, 1)[0])
+	s.enrolAndRun("web1")
+	for _, name := range []string{"unkept", "beside", "twin"} {
+		check(t, os.WriteFile(s.path("web1", name), []byte("old"), 0o600))
+	}
+	check(t, os.WriteFile(s.path("web1", "private"), []byte("old and private"), 0o600))
+	// The server gets the backup of this one, which must not pass for that of another file with the same content.
+	s.write("web1/public", "old")
+	s.write("code/environments/production/manifests/site.pp", fmt.Sprintf(backupsSite, s.top))
+	s.follow(0, "web1")
+	address, _ := ownConsole(s)
+	f := &consoleFleet{single: s, Tab: browsertest.Start(t), url: address}
+	f.Open(f.link("admin"))
+	f.See("All nodes")
+
+	// The agent forwards a backup after its run.
+	f.Until("(fetch('/api/backups?q=public').then((r) => r.text()).then((text) => window.listed = text), window.listed?.includes('sha256'))")
+	for _, c := range []struct{ search, says, prints string }{
+		{search: "unkept", says: "No backup was reported", prints: "backup => false"},
+		{search: "beside", says: "No backup was reported", prints: "beside.old"},
+		{search: "twin", says: "Not on the server", prints: "old"},
+		{search: "title", says: "Not on the server", prints: "old and private"},
+	} {
+		f.visit("/nodes/web1/backups?q=" + c.search)
+		f.SeeIn("tbody", c.says)
+		command := strings.Fields(browsertest.Evaluate[string](f.Tab, "document.querySelector('td code').textContent"))
+		printed, _ := run(t, 0, append(command[1:], "--config", f.path("bunraku.conf"), "--vardir", f.path("web1", "var"))...)
+		wantText(t, printed, c.prints)
+	}
 }

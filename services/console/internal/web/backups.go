@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -14,7 +15,7 @@ import (
 
 type backupList struct {
 	page[backup]
-	// Problem says why the backups that are only on nodes are not listed.
+	// Problem says why the backups that are only on nodes may be missing.
 	Problem string `json:"problem,omitempty"`
 }
 
@@ -24,13 +25,15 @@ func (s *site) listBackups(ctx context.Context, r request) (backupList, error) {
 	if err != nil {
 		return backupList{}, err
 	}
-	backups, historyErr := s.backupsOnNodes(ctx, query, onServer)
+	backups, historyErr := s.replacedFiles(ctx, query, onServer)
 	for _, entry := range slices.Backward(onServer) {
 		backups = append(backups, backup{Entry: entry})
 	}
 	backups = slices.DeleteFunc(backups, func(b backup) bool { return !mentions(r.FormValue("q"), b.Path) })
 	slices.SortStableFunc(backups, func(a, b backup) int { return b.Time.Compare(a.Time) })
-	return backupList{page: pageOf(r, "offset", backups), Problem: explain(historyErr)}, nil
+	shown := pageOf(r, "offset", backups)
+	reportErr := s.confirmLocalBackups(ctx, shown.Rows)
+	return backupList{page: shown, Problem: explain(cmp.Or(historyErr, reportErr))}, nil
 }
 
 // sendBackup sends content as a download, so that no browser takes it for a page.

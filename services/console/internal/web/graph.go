@@ -14,6 +14,9 @@ import (
 	"github.com/bunraku-project/bunraku/services/console/internal/graph"
 )
 
+// maxRunsSearched is how many of a node's real runs, and of its noop runs, are searched for the one that used its catalog.
+const maxRunsSearched = 100
+
 // nodeGraph is the graph of the last catalog that compiled for a node. That need not be the one that the node last
 // applied, so it also says which run, if any, used the catalog.
 type nodeGraph struct {
@@ -55,16 +58,23 @@ func (s *site) showGraph(ctx context.Context, r request) (nodeGraph, error) {
 }
 
 func (s *site) addRuns(ctx context.Context, g *nodeGraph, node, catalogUUID string) error {
-	latest, err := s.latestRuns(ctx, node)
+	// The run that used the catalog may lie behind many whose compiles failed.
+	latest, err := s.latestRuns(ctx, node, maxRunsSearched)
 	if err != nil {
 		return err
 	}
+	// Reports are large, so of the real runs and of the noop runs, only the latest that applied a catalog is read.
+	hasRead := map[bool]bool{}
 	for i, run := range latest {
+		appliedNothing := run.Error != nil && run.Counts.Total == 0
+		if i > 0 && (appliedNothing || hasRead[run.Noop]) {
+			continue
+		}
+		hasRead[run.Noop] = !appliedNothing
 		whole, err := api.GetReport.Call(ctx, s.caller, api.HistoryQuery{Nodes: []string{node}, RunID: run.RunID})
 		if err != nil {
 			return err
 		}
-		appliedNothing := run.Error != nil && run.Counts.Total == 0
 		if i == 0 && (run.Cached || appliedNothing && whole.CatalogUUID == "") {
 			g.RunWithoutCatalog = new(pastRunOf(run))
 		}

@@ -64,11 +64,11 @@ func (s *site) listRuns(ctx context.Context, r request) (list runList, err error
 	return list, err
 }
 
-// latestRuns returns a node's last real run and its last noop run, of those that it has had, the newest first.
-func (s *site) latestRuns(ctx context.Context, node string) ([]api.PastRun, error) {
+// latestRuns returns at most so many of a node's real runs and as many of its noop runs, the newest first.
+func (s *site) latestRuns(ctx context.Context, node string, limit int) ([]api.PastRun, error) {
 	var latest []api.PastRun
 	for _, noop := range []bool{false, true} {
-		found, err := api.ListRuns.Call(ctx, s.caller, api.HistoryQuery{Nodes: []string{node}, Noop: noop, Limit: 1})
+		found, err := api.ListRuns.Call(ctx, s.caller, api.HistoryQuery{Nodes: []string{node}, Noop: noop, Limit: limit})
 		if err != nil {
 			return nil, err
 		}

@@ -37,7 +37,7 @@ func (s *site) showNode(ctx context.Context, r request) (node, error) {
 
 // purgedNode describes a node of which only the history is left.
 func (s *site) purgedNode(ctx context.Context, name string) (node, error) {
-	latest, err := s.latestRuns(ctx, name)
+	latest, err := s.latestRuns(ctx, name, 1)
 	if err != nil {
 		return node{}, err
 	}

@@ -24,7 +24,7 @@ export function backupsCard({ query, signal, session }, node) {
     /** @type {import('./types.js').Page<Backup> & {problem?: string}} */
     const backups = await get('/backups', { ...Object.fromEntries(query), node }, signal);
     return [
-      backups.problem && problem(`Backups that stayed on their nodes are not listed, since ${backups.problem}`),
+      backups.problem && problem(`Backups that stayed on their nodes may be missing, since ${backups.problem}`),
       table(backups.rows, (b) => b.node + b.run_id + b.path, [
         ['Path', (b) => b.path, 'mono wrap third'],
         ['Node', (b) => nodeLink(b.node)],
@@ -35,7 +35,7 @@ export function backupsCard({ query, signal, session }, node) {
       ], 'The server knows of no such backup.'),
       pager(backups, (offset) => set({ offset })),
       h('p', { class: 'notes' }, h('span', {}, 'A backup stays on its node if the file held a secret, or not everyone could read it. There, ',
-        h('code', {}, 'bunraku bucket list'), ' shows them all. A file with ', h('code', {}, 'backup => false'), ' has none.')),
+        h('code', {}, 'bunraku bucket list'), ' shows them all. A file with ', h('code', {}, 'backup => false'), ' has none, and that of a secret is not reported.')),
     ];
   });
   const title = query.has('run') ? `Backups of run ${query.get('run')?.slice(0, 8)}` : 'Newest first';
@@ -53,7 +53,9 @@ function size(bytes) {
  * @param {boolean} mayRead
  */
 function content(backup, mayRead) {
-  if (backup.command) return [muted(`Not on the server. On ${backup.node}, run:`), h('div', {}, h('code', {}, backup.command))];
+  const command = h('div', {}, h('code', {}, backup.command));
+  if (backup.kept_on_node) return [muted(`Not on the server. On ${backup.node}, run:`), command];
+  if (backup.command) return [muted(`No backup was reported. To see whether ${backup.node} has one, run there:`), command];
   if (backup.created) return muted('did not exist');
   if (backup.directory) return muted('a directory');
   if (backup.omitted || !backup.sha256) return muted(backup.omitted);

@@ -73,7 +73,7 @@ const containerOf = (item) => (item.children.length ? item : item.parent ?? item
  */
 function caption({ compiled, environment, run, run_without_catalog: stale, problem: reason }) {
   const link = (/** @type {import('./types.js').PastRun} */ r, /** @type {string} */ label) => reportLink(r.node, r.run_id, label);
-  let colours = h('span', {}, 'No run has reported on it, so it has no colours.');
+  let colours = h('span', {}, 'No recent run has reported on it, so it has no colours.');
   if (reason) colours = h('span', {}, `It has no colours, since ${reason}.`);
   else if (run?.noop) colours = h('span', {}, 'It was for ', link(run, 'a noop run'), ', so the colours show what would change.');
   else if (run) colours = h('span', {}, 'The colours show what ', link(run, `the run of ${moment(run.finished)}`), ' did with it.');

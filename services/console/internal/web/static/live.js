@@ -74,7 +74,7 @@ function listen(left, url, heard) {
 /** @param {Picture} picture */
 const runningTable = (picture) => table(picture.running, (run) => run.node, [
   ['Node', (run) => [nodeLink(run.node), run.noop && tag('noop')], 'fifth'],
-  ['Progress', (run) => bar(outcomes(run.counts).reverse(), run.planned, `Progress of ${run.node}`), 'fifth'],
+  ['Progress', (run) => bar(outcomes(run.counts, run.noop).reverse(), run.planned, `Progress of ${run.node}`), 'fifth'],
   ['Resources', (run) => number(run.counts.total) + (run.planned ? ` of ${number(Math.max(run.planned, run.counts.total))}` : ''), 'figure muted tenth'],
   ['Now at', (run) => [run.run_id ? h('span', { class: 'mono' }, run.doing) : muted('No progress has been heard.'), run.output && h('div', { class: 'mono muted' }, run.output)], 'wrap wide'],
 ], 'Nothing is running. Runs appear here as they start.');

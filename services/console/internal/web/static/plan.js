@@ -61,12 +61,23 @@ const names = (title, nodes) =>
   nodes.length > 0 && h('p', { class: 'names' }, h('strong', {}, `${title}: `), nodes.join(', '));
 
 /**
+ * Returns the canaries at which the job is bound to stop, short of its other nodes.
+ * @param {Plan} plan
+ */
+function blockingCanaries({ request, canaries = [], set_to_noop: setToNoop = [], disabled = [], duplicate = [] }) {
+  if (canaries.length === request.nodes?.length) return [];
+  const unable = [...disabled, ...duplicate, ...(request.noop ? [] : setToNoop)];
+  return canaries.filter((node) => unable.includes(node));
+}
+
+/**
  * Lists what would keep the job from doing what the person may expect.
  * @param {Plan} plan
  */
 function cautions(plan) {
   const isReal = !plan.request.noop;
   const unknown = plan.unknown?.map((node) => (node.nearest ? `${node.name} (the nearest is ${node.nearest})` : node.name));
+  const blocking = blockingCanaries(plan);
   /** @type {[string, string[] | false | undefined][]} */
   const lists = [
     ['No node has this name, so the job waits for one to enrol', unknown],
@@ -75,6 +86,7 @@ function cautions(plan) {
     ['Set to noop, and so not changed', isReal && plan.set_to_noop],
     ['Disabled, and so not run', plan.disabled],
     ['Two agents have one certificate, so neither is run', plan.duplicate],
+    ['The job will stop before the other nodes, since these canaries cannot succeed', blocking.length > 0 && blocking],
     ['Offline, and so waited for', plan.offline],
     ['Held by an earlier job, and released by this one', isReal && plan.held],
   ];

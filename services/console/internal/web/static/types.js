@@ -55,7 +55,7 @@
 /** @typedef {Page<Alert> & {rules_errors: string[] | null}} AlertList */
 /**
  * @typedef {{node: string, path: string, time: string, run_id: string, sha256?: string, size: number,
- *   directory?: boolean, created?: boolean, secret?: boolean, omitted?: string, command?: string}} Backup
+ *   directory?: boolean, created?: boolean, secret?: boolean, omitted?: string, command?: string, kept_on_node?: boolean}} Backup
  */
 /** @typedef {{nodes?: string[], noop?: boolean, tags?: string[], batch?: number, concurrency?: number, max_failures?: number}} RunRequest */
 /**

@@ -207,9 +207,19 @@ export function bar(parts, whole, label) {
     parts.map(([state, n]) => n > 0 && h('i', { 'data-state': state, 'data-key': state, style: `width: ${(100 * n) / all}%` })));
 }
 
-/** @param {import('./types.js').Counts} counts */
-export const outcomes = (counts) => /** @type {const} */ (['failed', 'changed', 'refreshed', 'skipped', 'unchanged']).map(
-  (outcome) => /** @type {[string, number]} */ ([outcome, counts[outcome]]));
+/**
+ * Returns the parts of a run's bar. Those of a noop run do not look like changes that were made.
+ * @param {import('./types.js').Counts} counts
+ * @param {boolean} [noop]
+ * @returns {[string, number][]}
+ */
+export const outcomes = (counts, noop) => [
+  ['failed', counts.failed],
+  [noop ? 'would change' : 'changed', counts.changed],
+  [noop ? 'would refresh' : 'refreshed', counts.refreshed],
+  ['skipped', counts.skipped],
+  ['unchanged', counts.unchanged],
+];
 
 /**
  * Opens a modal dialog, which gives the focus back when it closes.
