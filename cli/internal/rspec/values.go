@@ -127,6 +127,8 @@ func describeError(err error) value.Value {
 	if raised, ok := errors.AsType[*ruby.Error](err); ok {
 		described.Put("exception", value.Strings(raised.Class, raised.Message))
 	}
+	_, isFromFunction := errors.AsType[mistake.FromFunction](err)
+	described.Put("from_function", value.Boolean(isFromFunction))
 	if m, ok := errors.AsType[*mistake.Error](err); ok {
 		parameters := value.Array{}
 		for _, p := range m.Parameters {

@@ -67,3 +67,11 @@ func InCall(function string, arguments value.Array, cause error) *Error {
 }
 
 func (e *Error) Error() string { return e.message }
+
+// FromFunction marks an error that a function itself returned, as against one in its lambda or its arguments.
+type FromFunction struct{ Cause error }
+
+func (e FromFunction) Error() string { return e.Cause.Error() }
+
+// Unwrap returns the function's error.
+func (e FromFunction) Unwrap() error { return e.Cause }

@@ -28,15 +28,22 @@ module BunrakuRSpec
     def self.message_of_compile(error)
       return text(error) if error['kind'] == 'syntax'
 
-      doing = IN_RESOURCE.include?(error['kind']) ? 'Resource Statement' : 'Function Call'
-      "Evaluation Error: Error while evaluating a #{doing}, #{text(error)}"
+      "Evaluation Error: #{activity(error)}#{text(error)}"
+    end
+
+    # Returns the words with which Puppet says what it was evaluating. An error of an operator or a name has none.
+    def self.activity(error)
+      return '' if error['kind'] == 'unknown_function'
+      return 'Error while evaluating a Function Call, ' if error['from_function'] || error['exception']
+
+      IN_RESOURCE.include?(error['kind']) ? 'Error while evaluating a Resource Statement, ' : ''
     end
 
     # Returns the exception of a function that a test calls directly.
     def self.of_call(error)
       check_supported(error)
       is_direct = error['file'].to_s.empty? || error['file'].end_with?('.rb')
-      return Puppet::PreformattedError.new("Evaluation Error: Error while evaluating a Function Call, #{text(error)}") unless is_direct
+      return Puppet::PreformattedError.new("Evaluation Error: #{activity(error)}#{text(error)}") unless is_direct
 
       exception(class_of(error), text(error))
     end

@@ -77,7 +77,20 @@ func (s *scope) dispatch(call *function.Call) (value.Value, error) {
 	s.lastPos = pos
 	v, err := s.invoke(f, call)
 	s.depth -= callDepth
-	if located, ok := errors.AsType[*diag.Error](err); ok && len(located.Chain) == 0 && call.Block == nil && located.File != pos.File() && located.File != "" {
+	if err == nil {
+		return v, nil
+	}
+	located, isLocated := errors.AsType[*diag.Error](err)
+	if !isLocated {
+		return v, locate(pos, mistake.FromFunction{Cause: err})
+	}
+	if located.Location == pos.Location() {
+		// The error is copied, since a cache may share it.
+		marked := *located
+		marked.Cause = mistake.FromFunction{Cause: err}
+		return nil, &marked
+	}
+	if len(located.Chain) == 0 && call.Block == nil && located.File != pos.File() && located.File != "" {
 		// The mistake is in a file that the function read.
 		return nil, within(err, name+"()", pos)
 	}

@@ -42,6 +42,24 @@ describe 'web' do
     it { expect { catalogue }.to raise_error(Puppet::ParseErrorWithIssue, /\A(?!Evaluation Error).*Syntax error/) }
   end
 
+  {
+    '$a = 1 / 0' => /Evaluation Error: (?!Error while)/,
+    '[1].each |$n| { $a = $n / 0 }' => /Evaluation Error: (?!Error while)/,
+    'absent()' => /Evaluation Error: Unknown function/,
+    'fail("no")' => /Evaluation Error: Error while evaluating a Function Call, no/,
+    'include absent' => /while evaluating a Function Call, Could not find class/,
+    'lookup("absent")' => /did not find a value/,
+    'inline_template("<% raise %>")' => /while evaluating a Function Call/,
+    'class needy($a) {} include needy' => /while evaluating a Function Call, Class\[Needy\]: expects a value/,
+    'class needy($a) {} class { "needy": }' => /while evaluating a Resource Statement, Class\[Needy\]: expects a value/
+  }.each do |code, message|
+    context "with #{code}" do
+      let(:pre_condition) { code }
+
+      it { is_expected.to compile.and_raise_error(message) }
+    end
+  end
+
   context 'with code that reads a setting' do
     let(:pre_condition) { 'fail("the setting is ${settings::environment}")' }
 
