@@ -12,8 +12,12 @@ import (
 	"unicode/utf8"
 )
 
-// blockWidth is how many characters of a value stand on each line of a block.
-const blockWidth = 60
+const (
+	// blockWidth is how many characters of a value stand on each line of a block.
+	blockWidth = 60
+	// shortestMessage is fewer bytes than either method makes of an empty text.
+	shortestMessage = 64
+)
 
 // A value may follow the ">" that opens a folded block of YAML. In the first two patterns, the first group is that opening with the
 // indentation after it.
@@ -22,6 +26,8 @@ var (
 	decryptedValue = regexp.MustCompile(`(?s)(>\r?\n\s*)?DEC(?:\((\d+)\))?::(\w+)\[(.*?)\]!`)
 	// markerPart matches either end of a decrypted value, also with some slips of the hand.
 	markerPart = regexp.MustCompile(`DEC(\(\w*\))?:+\w+\[|DEC(\(\w*\))?::|\]!`)
+	// claimedValue matches whatever is written as an encrypted value. Its group is the text after the method.
+	claimedValue = regexp.MustCompile(`\bENC\[(?:\w+,)?([^\]]*)\]?`)
 	// mistypedMarker matches the start of a value in the wrong case, or without its DEC or its method.
 	mistypedMarker = regexp.MustCompile(`\bDEC(\(\w*\))?\[|(?i:\b(PKCS7|GPG)\[)`)
 )
@@ -146,7 +152,7 @@ func (k Keys) EncryptMarked(ctx context.Context, text string, original Document)
 	var result strings.Builder
 	for _, p := range split(text, decryptedValue) {
 		if !p.isValue {
-			if err := original.checkClearText(p); err != nil {
+			if err := cmp.Or(original.checkClearText(p), original.checkCipherTexts(p)); err != nil {
 				return "", err
 			}
 			result.WriteString(p.text)
@@ -197,6 +203,21 @@ func (d Document) checkClearText(p piece) error {
 		hasMarker := markerPart.MatchString(line) || mistypedMarker.MatchString(line)
 		if hasMarker && !slices.ContainsFunc(d.pieces, wasClear) {
 			return fmt.Errorf("line %d: a marker is not whole. Write DEC::PKCS7[text]!, and encrypt a text that holds ]! by itself", p.line+i)
+		}
+	}
+	return nil
+}
+
+// checkCipherTexts refuses a new ENC[...] that cannot be cipher text. Whoever typed it took it to be encrypted on saving.
+func (d Document) checkCipherTexts(text piece) error {
+	for _, p := range split(text.text, claimedValue) {
+		if !p.isValue {
+			continue
+		}
+		wasThere := slices.ContainsFunc(d.pieces, func(before piece) bool { return strings.Contains(before.text, p.text) })
+		message, err := DecodeCipherText(p.groups[0])
+		if !wasThere && (err != nil || len(message) < shortestMessage) {
+			return fmt.Errorf("line %d: this ENC[...] is not cipher text. Write DEC::PKCS7[text]! to have a text encrypted", text.line+p.line-1)
 		}
 	}
 	return nil
