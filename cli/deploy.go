@@ -63,7 +63,7 @@ After a rollout it is that of ` + "`bunraku run`.",
 	flags.StringVarP(&f.code.name, "environment", "E", "", "the `name` of the environment (default that of the branch, or else production)")
 	flags.StringVar(&f.branch, "branch", "", "the git branch or tag (`name`); for a URL, the default is the environment's name")
 	flags.StringVar(&f.installer, "installer", "auto", "the `program` that installs a Puppetfile: r10k, g10k, auto or none")
-	flags.BoolVar(&f.validate, "validate", true, "check the syntax of manifests, templates and YAML data")
+	flags.BoolVar(&f.validate, "validate", true, "check the syntax of manifests, templates and Hiera data")
 	flags.BoolVar(&f.impact, "impact", false, "show what would change on each node, and do not deploy code that breaks one")
 	flags.BoolVar(&f.noop, "noop", false, "fetch and check the code, and do not deploy it")
 	flags.BoolVar(&f.rollback, "rollback", false, "go back to the code that was deployed before")

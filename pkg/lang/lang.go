@@ -164,6 +164,9 @@ func (e *Environment) ManifestPath() string { return e.files.Manifest }
 // depend on the node. They need not exist.
 func (e *Environment) DataDirs() []string { return hiera.DataDirs(e.files) }
 
+// CheckHieraFile returns the error that a lookup would meet in the environment's hiera.yaml, or in a file of YAML or JSON data.
+func (e *Environment) CheckHieraFile(path string) error { return hiera.CheckFile(e.files, path) }
+
 // Schema returns the schema of a type that a compile has used, or nil for a class or a defined type.
 func (e *Environment) Schema(typeName string) *resource.Schema {
 	return e.program.UsedSchema(strings.ToLower(typeName))

@@ -10,12 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/internal/ruby/rubyyaml"
-	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 )
 
-// Validate checks the syntax of the manifests, templates and YAML data that a compile could read from the folder options.Dir.
+// Validate checks the syntax of the manifests, templates and Hiera data that a compile could read from the folder options.Dir.
 // It leaves out tests, examples and plans, which often do not parse. The error joins all the mistakes.
 func Validate(options lang.Options) error {
 	if err := checkTopLinks(options.Dir); err != nil {
@@ -47,7 +45,7 @@ func Validate(options lang.Options) error {
 	hasManifest := false
 	for _, path := range slices.Sorted(maps.Keys(files)) {
 		hasManifest = hasManifest || filepath.Ext(path) == ".pp"
-		mistakes = append(mistakes, validateFile(path, options))
+		mistakes = append(mistakes, validateFile(code, path, options))
 	}
 	if !hasManifest {
 		// Such an environment gives each node an empty catalog. It is most likely the wrong folder, or a bare repository.
@@ -102,17 +100,12 @@ func addFiles(files map[string]bool, root string, isData bool) error {
 	})
 }
 
-func validateFile(path string, options lang.Options) error {
-	if !slices.Contains(dataExtensions(), filepath.Ext(path)) {
-		_, err := lang.Validate(path, options)
-		return err
+func validateFile(code *lang.Environment, path string, options lang.Options) error {
+	if slices.Contains(dataExtensions(), filepath.Ext(path)) {
+		return code.CheckHieraFile(path)
 	}
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	_, err = rubyyaml.Load(&diag.Source{Name: path, Text: string(text)}, rubyyaml.Options{})
+	_, err := lang.Validate(path, options)
 	return err
 }
 
-func dataExtensions() []string { return []string{".yaml", ".yml", ".eyaml"} }
+func dataExtensions() []string { return []string{".yaml", ".yml", ".eyaml", ".json"} }
