@@ -149,10 +149,13 @@ func (p *policy) findOrigins(ctx context.Context, sources []source, all bool) ([
 }
 
 func (p *policy) sourceError(s source, err error) error {
-	if !p.secret {
-		return fmt.Errorf("source %s: %w", s.address, err)
+	switch {
+	case p.secret:
+		return errors.New("the source, which is sensitive, cannot be read")
+	case strings.HasPrefix(err.Error(), s.address):
+		return fmt.Errorf("source %w", err)
 	}
-	return errors.New("the source, which is sensitive, cannot be read")
+	return fmt.Errorf("source %s: %w", s.address, err)
 }
 
 func (p *policy) opener(s source) opener {
