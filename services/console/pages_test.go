@@ -83,6 +83,11 @@ func TestARunIsConfirmedFollowedAndCancelled(t *testing.T) {
 	call(f, api.NextRun, "web1", api.NextRunRequest{Finished: &api.FinishedRun{JobID: pending.JobID, State: events.NodeChanged}})
 	b.See("would change")
 	b.Use("Cancel the job", "cancelled by deploy", "skipped")
+
+	browsertest.Evaluate[string](b, "location.hash = '#/nodes/web1'")
+	b.See("Run this node…")
+	browsertest.Evaluate[string](b, "location.hash = '#/nodes/nobody'")
+	b.Until("document.body.innerText.includes('nobody') && !document.body.innerText.includes('Run this node…')")
 }
 
 func TestAWatcherSeesALargeFleetAndCatalogInSmallPages(t *testing.T) {

@@ -24,6 +24,8 @@ export function nodePage(visit) {
   const { args: [name, chosen], signal, session } = visit;
   const content = h('div');
   const run = runButton(session, 'Run this node…', name);
+  // The button waits until the node is known to exist.
+  if (run) run.hidden = true;
   const about = region(signal, async (signal) => {
     /** @type {FleetNode} */
     const node = await get(path('nodes', name), {}, signal);
