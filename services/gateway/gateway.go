@@ -12,9 +12,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
-	"log"
 	"net"
 	"net/http"
 	"time"
@@ -28,6 +26,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/bus/store"
+	"github.com/bunraku-project/bunraku/internal/identity/httpsserver"
 	"github.com/bunraku-project/bunraku/internal/sys/memo"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/services/gateway/internal/mounts"
@@ -40,7 +39,6 @@ const (
 	// requestTime outlasts the longest compile. Each chunk of a download has as long again.
 	requestTime = 6 * time.Minute
 	idleTime    = time.Minute
-	stopGrace   = 5 * time.Second
 
 	maxHeaders = 64 << 10
 	// bodiesInMemory bounds the bytes of all the catalog requests and reports that are being handled.
@@ -66,10 +64,8 @@ type Config struct {
 type Service struct {
 	cfg      Config
 	bus      *bus.Service
-	server   *http.Server
+	server   *httpsserver.Server
 	progress bus.ProgressAllowance
-	address  net.Addr
-	identity identity
 	trust    trustCache
 
 	listings  *mounts.Store
@@ -105,16 +101,12 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 			prometheus.CounterOpts{Name: "gateway_requests_total", Help: "Requests of Puppet's agents."}, []string{"endpoint", "code"}),
 	}
 	if err = s.openStores(ctx); err == nil {
-		err = s.certify(ctx)
-	}
-	if err == nil {
-		err = s.listen()
+		err = s.listen(ctx)
 	}
 	if err != nil {
 		base.Stop()
 		return nil, fmt.Errorf("starting the gateway: %w", err)
 	}
-	base.Go(s.keepCertified)
 	s.announce(ctx)
 	return s, nil
 }
@@ -131,53 +123,39 @@ func (s *Service) openStores(ctx context.Context) (err error) {
 	return err
 }
 
-func (s *Service) listen() error {
-	listener, err := net.Listen("tcp", s.cfg.Listen)
-	if err != nil {
-		return err
-	}
-	s.address = listener.Addr()
-	s.server = &http.Server{
-		Handler:           http.HandlerFunc(s.serve),
-		MaxHeaderBytes:    maxHeaders,
-		ErrorLog:          log.New(handshakeLog{s.cfg.Log}, "", 0),
-		ReadHeaderTimeout: headerTime,
-		ReadTimeout:       headerTime,
-		WriteTimeout:      requestTime + headerTime,
-		IdleTimeout:       idleTime,
-		ConnContext:       withConnection,
-	}
+func (s *Service) listen(ctx context.Context) (err error) {
 	refused := s.bus.NewMetric().NewCounter(prometheus.CounterOpts{
 		Name: "gateway_connections_refused_total",
 		Help: "Connections that were closed because their address had too many.",
 	})
-	limited := newLimitedListener(listener, defaultConnectionLimits(), refused.Inc)
-	secure := tls.NewListener(limited, &tls.Config{
-		MinVersion:         tls.VersionTLS13,
-		GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return s.identity.Load().config, nil },
+	s.server, err = httpsserver.Start(ctx, s.bus, httpsserver.Config{
+		Listen: s.cfg.Listen,
+		HTTP: &http.Server{
+			Handler:           http.HandlerFunc(s.serve),
+			MaxHeaderBytes:    maxHeaders,
+			ReadHeaderTimeout: headerTime,
+			ReadTimeout:       headerTime,
+			WriteTimeout:      requestTime + headerTime,
+			IdleTimeout:       idleTime,
+			ConnContext:       withConnection,
+		},
+		LimitConnections: func(l net.Listener) net.Listener {
+			return newLimitedListener(l, defaultConnectionLimits(), refused.Inc)
+		},
+		// An agent that is enrolling has no certificate yet.
+		ClientAuth: tls.VerifyClientCertIfGiven,
+		Certify:    s.certify,
+		Log:        s.cfg.Log,
 	})
-	go func() { _ = s.server.Serve(secure) }() // it ends only by Stop
-	return nil
-}
-
-// handshakeLog receives the error log of net/http, which is mostly about clients that failed to connect.
-type handshakeLog struct{ zerolog.Logger }
-
-func (l handshakeLog) Write(line []byte) (int, error) {
-	l.Info().Str("text", bus.Clip(string(line))).Msg("a connection failed")
-	return len(line), nil
+	return err
 }
 
 // Address returns the address that the service listens on.
-func (s *Service) Address() net.Addr { return s.address }
+func (s *Service) Address() net.Addr { return s.server.Address() }
 
 // Stop takes no more requests, and gives those in progress a few seconds to finish.
 func (s *Service) Stop() {
-	ctx, cancel := context.WithTimeout(context.Background(), stopGrace)
-	defer cancel()
-	if s.server.Shutdown(ctx) != nil {
-		_ = s.server.Close()
-	}
+	s.server.Stop()
 	s.bus.Stop()
 }
 
@@ -186,9 +164,5 @@ func (s *Service) Metrics() prometheus.Gatherer { return s.bus.Metrics() }
 
 // Healthy returns an error unless the instance reaches the bus, and its certificate is good.
 func (s *Service) Healthy(ctx context.Context) error {
-	var expired error
-	if time.Now().After(s.identity.Load().certificate.NotAfter) {
-		expired = errors.New("its certificate has expired")
-	}
-	return cmp.Or(expired, s.bus.Healthy(ctx))
+	return cmp.Or(s.server.CheckCertificate(), s.bus.Healthy(ctx))
 }

@@ -2,78 +2,27 @@ package gateway
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/credentials"
+	"github.com/bunraku-project/bunraku/internal/identity/httpsserver"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
 
-const (
-	// renewalInterval is how often the gateway gets a new certificate. It is also how soon a gateway in another process learns of an
-	// adopted CA.
-	renewalInterval = time.Hour
-	// trustCacheTime is how long the CA's certificates and revocation lists are cached, so that anonymous clients cannot make the CA sign
-	// a list for each request.
-	trustCacheTime = 10 * time.Second
-)
+// trustCacheTime is how long the CA's certificates and revocation lists are cached, so that anonymous clients cannot make the CA sign
+// a list for each request.
+const trustCacheTime = 10 * time.Second
 
-// identity is the instance's certificate. Its key never leaves memory.
-type identity = atomic.Pointer[serverCertificate]
-
-// serverCertificate is the gateway's certificate, and the TLS configuration that uses it.
-type serverCertificate struct {
-	certificate *x509.Certificate
-	config      *tls.Config
-}
-
-// certify makes a new key, and gets a certificate for it from the CA.
-func (s *Service) certify(ctx context.Context) error {
-	key, err := credentials.NewKey()
+func (s *Service) certify(ctx context.Context, publicKey []byte) (httpsserver.Grant, error) {
+	reply, err := api.CertifyGateway.Call(ctx, s.bus.Caller(), api.GatewayKey{PublicKey: publicKey, Hosts: s.cfg.Names})
 	if err != nil {
-		return err
-	}
-	public, err := x509.MarshalPKIXPublicKey(key.Public())
-	if err != nil {
-		return err
-	}
-	reply, err := api.CertifyGateway.Call(ctx, s.bus.Caller(), api.GatewayKey{PublicKey: public, Hosts: s.cfg.Names})
-	if err != nil {
-		return err
-	}
-	certificate, err := x509.ParseCertificate(reply.Certificate)
-	if err != nil {
-		return err
+		return httpsserver.Grant{}, err
 	}
 	authorities, err := credentials.ParseCertificates(reply.NodeCAs)
-	if err != nil {
-		return err
-	}
-	s.identity.Store(&serverCertificate{certificate: certificate, config: &tls.Config{
-		MinVersion:   tls.VersionTLS13,
-		Certificates: []tls.Certificate{{Certificate: [][]byte{certificate.Raw}, PrivateKey: key}},
-		ClientAuth:   tls.VerifyClientCertIfGiven,
-		ClientCAs:    credentials.Pool(authorities...),
-	}})
-	return nil
-}
-
-func (s *Service) keepCertified(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(renewalInterval):
-		}
-		if err := s.certify(ctx); err != nil && ctx.Err() == nil {
-			s.cfg.Log.Warn().Err(err).Time("expires", s.identity.Load().certificate.NotAfter).Msg("could not renew the gateway's certificate")
-		}
-	}
+	return httpsserver.Grant{Certificate: reply.Certificate, ClientCAs: authorities}, err
 }
 
 // trustCache caches the CA's certificates and revocation lists.
@@ -99,7 +48,7 @@ func (s *Service) currentTrust(ctx context.Context) (api.Trust, error) {
 
 // announce logs the address, names and CA fingerprint that an agent's settings need.
 func (s *Service) announce(ctx context.Context) {
-	entry := s.cfg.Log.Info().Stringer("address", s.address).Strs("names", s.cfg.Names)
+	entry := s.cfg.Log.Info().Stringer("address", s.Address()).Strs("names", s.cfg.Names)
 	if trust, err := s.currentTrust(ctx); err != nil {
 		s.cfg.Log.Warn().Err(err).Msg("no new Puppet agent can enrol")
 	} else {

@@ -92,7 +92,9 @@ func TestOnlyANodeSpeaksAndOnlyForItself(t *testing.T) {
 	web.want(403, "the report names", "PUT", "/puppet/v3/report/web", report("db"))
 	web.want(404, "does not serve", "PUT", "/puppet-ca/v1/certificate_status/web", "")
 
-	held := map[string]tls.Certificate{"the gateway's": s.gateways[0].identity.Load().config.Certificates[0]}
+	key := must(credentials.NewKey())
+	grant := must(s.gateways[0].certify(s.Ctx, must(x509.MarshalPKIXPublicKey(key.Public()))))
+	held := map[string]tls.Certificate{"the gateway's": {Certificate: [][]byte{grant.Certificate}, PrivateKey: key}}
 	for _, role := range []api.Role{api.RoleAdmin, api.RoleService} {
 		held[string(role)] = must(s.Authority.Credentials(role, "web", 0, nil)).TLSConfig().Certificates[0]
 	}

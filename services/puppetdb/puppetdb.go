@@ -11,12 +11,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"errors"
+	"crypto/x509"
 	"fmt"
-	"log"
 	"net"
 	"net/http"
-	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -26,6 +24,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/identity/httpsserver"
 )
 
 const (
@@ -34,7 +33,6 @@ const (
 	// writeTime is the time allowed for working out a reply and sending it.
 	writeTime = api.QueryTimeout + time.Minute
 	idleTime  = time.Minute
-	stopGrace = 5 * time.Second
 
 	// maxRequest bounds a body, and also the headers, since a GET has its query there.
 	maxRequest     = 1 << 20
@@ -56,11 +54,9 @@ type Config struct {
 
 // Service is a running instance.
 type Service struct {
-	cfg      Config
-	bus      *bus.Service
-	server   *http.Server
-	address  net.Addr
-	identity atomic.Pointer[serverIdentity]
+	cfg    Config
+	bus    *bus.Service
+	server *httpsserver.Server
 	// querySlots is a semaphore of [maxQueries].
 	querySlots chan struct{}
 	requests   *prometheus.CounterVec
@@ -76,60 +72,50 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	s.requests = base.NewMetric().NewCounterVec(
 		prometheus.CounterOpts{Name: "puppetdb_requests_total", Help: "Requests to PuppetDB's query API."}, []string{"code"})
 	if err = base.Ready(); err == nil {
-		err = s.certify(ctx)
-	}
-	if err == nil {
-		err = s.listen()
+		err = s.listen(ctx)
 	}
 	if err != nil {
 		base.Stop()
 		return nil, fmt.Errorf("starting PuppetDB's query API: %w", err)
 	}
-	base.Go(s.keepCertified)
-	cfg.Log.Info().Stringer("address", s.address).Strs("names", cfg.Names).Msg("serving PuppetDB's query API")
+	cfg.Log.Info().Stringer("address", s.Address()).Strs("names", cfg.Names).Msg("serving PuppetDB's query API")
 	return s, nil
 }
 
-func (s *Service) listen() error {
-	listener, err := net.Listen("tcp", s.cfg.Listen)
-	if err != nil {
-		return err
-	}
-	s.address = listener.Addr()
-	s.server = &http.Server{
-		Handler:        http.HandlerFunc(s.serve),
-		MaxHeaderBytes: maxRequest,
-		ErrorLog:       log.New(connectionLog{s.cfg.Log}, "", 0),
-		ReadTimeout:    readTime,
-		WriteTimeout:   writeTime,
-		IdleTimeout:    idleTime,
-	}
-	secure := tls.NewListener(netutil.LimitListener(listener, maxConnections), &tls.Config{
-		MinVersion:         tls.VersionTLS13,
-		GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return s.identity.Load().config, nil },
+func (s *Service) listen(ctx context.Context) (err error) {
+	s.server, err = httpsserver.Start(ctx, s.bus, httpsserver.Config{
+		Listen: s.cfg.Listen,
+		HTTP: &http.Server{
+			Handler:        http.HandlerFunc(s.serve),
+			MaxHeaderBytes: maxRequest,
+			ReadTimeout:    readTime,
+			WriteTimeout:   writeTime,
+			IdleTimeout:    idleTime,
+		},
+		LimitConnections: func(l net.Listener) net.Listener { return netutil.LimitListener(l, maxConnections) },
+		// Nodes have another authority than credentials do, so their certificates fail the handshake.
+		ClientAuth: tls.RequireAndVerifyClientCert,
+		Certify:    s.certify,
+		Log:        s.cfg.Log,
 	})
-	go func() { _ = s.server.Serve(secure) }() // It ends only by Stop.
-	return nil
+	return err
 }
 
-// connectionLog receives the error log of net/http, which is mostly about clients that failed the handshake.
-type connectionLog struct{ zerolog.Logger }
-
-func (l connectionLog) Write(line []byte) (int, error) {
-	l.Info().Str("text", bus.Clip(string(line))).Msg("a connection failed")
-	return len(line), nil
+func (s *Service) certify(ctx context.Context, publicKey []byte) (httpsserver.Grant, error) {
+	reply, err := api.CertifyQueryServer.Call(ctx, s.bus.Caller(), api.QueryServerKey{PublicKey: publicKey, Hosts: s.cfg.Names})
+	if err != nil {
+		return httpsserver.Grant{}, err
+	}
+	clientCA, err := x509.ParseCertificate(reply.ClientCA)
+	return httpsserver.Grant{Certificate: reply.Certificate, ClientCAs: []*x509.Certificate{clientCA}}, err
 }
 
 // Address returns the address that the service listens on.
-func (s *Service) Address() net.Addr { return s.address }
+func (s *Service) Address() net.Addr { return s.server.Address() }
 
 // Stop takes no more requests, and gives those in progress a few seconds to finish.
 func (s *Service) Stop() {
-	ctx, cancel := context.WithTimeout(context.Background(), stopGrace)
-	defer cancel()
-	if s.server.Shutdown(ctx) != nil {
-		_ = s.server.Close()
-	}
+	s.server.Stop()
 	s.bus.Stop()
 }
 
@@ -138,9 +124,5 @@ func (s *Service) Metrics() prometheus.Gatherer { return s.bus.Metrics() }
 
 // Healthy returns an error unless the instance reaches the bus, and its certificate is good.
 func (s *Service) Healthy(ctx context.Context) error {
-	var expired error
-	if time.Now().After(s.identity.Load().expires) {
-		expired = errors.New("its certificate has expired")
-	}
-	return cmp.Or(expired, s.bus.Healthy(ctx))
+	return cmp.Or(s.server.CheckCertificate(), s.bus.Healthy(ctx))
 }
