@@ -18,6 +18,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/eyaml"
 	"github.com/bunraku-project/bunraku/internal/ruby/rubyyaml"
+	"github.com/bunraku-project/bunraku/internal/text/rawtext"
 	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
@@ -136,6 +137,10 @@ func (f *eyamlInputFlags) read(cmd *cobra.Command) (string, error) {
 		content, err = interruptible(cmd.Context(), func() ([]byte, error) { return io.ReadAll(cmd.InOrStdin()) })
 	default:
 		content, err = os.ReadFile(f.path())
+	}
+	if err == nil && f.eyamlFile != "" {
+		// Its markers must be found. Any other input is a value, whose bytes all count.
+		return rawtext.Decode(content)
 	}
 	return string(content), err
 }

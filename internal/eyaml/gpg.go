@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/bunraku-project/bunraku/internal/text/rawtext"
 )
 
 const (
@@ -73,15 +75,22 @@ func (g GPG) run(ctx context.Context, input []byte, args ...string) ([]byte, err
 
 // ReadRecipients reads a file with one recipient on each line, and comments after "#".
 func ReadRecipients(path string) ([]string, error) {
-	text, err := os.ReadFile(path)
+	saved, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	text, err := rawtext.Decode(saved)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
 	var recipients []string
-	for line := range strings.Lines(string(text)) {
+	for line := range strings.Lines(text) {
 		uncommented, _, _ := strings.Cut(line, "#")
 		if recipient := strings.TrimSpace(uncommented); recipient != "" {
 			recipients = append(recipients, recipient)
 		}
 	}
-	return recipients, err
+	return recipients, nil
 }
 
 // FindRecipients reads the nearest [RecipientsFile] beside or above a data file. It returns none if there is none.

@@ -149,6 +149,10 @@ func (d Document) Marked(isNumbered bool) (marked string, skipped []int) {
 // EncryptMarked encrypts each DEC::METHOD[...]! of a text. One that still has the number and the content that it had in the
 // original keeps its cipher text. A marker that is not whole is an error, since it could leave a secret in the clear.
 func (k Keys) EncryptMarked(ctx context.Context, text string, original Document) (string, error) {
+	if strings.Contains(text, "\x00") {
+		// In UTF-16 no marker would be found, and every secret would stay in the clear.
+		return "", errors.New("the text has a NUL byte, as UTF-16 does; save it as UTF-8")
+	}
 	var result strings.Builder
 	for _, p := range split(text, decryptedValue) {
 		if !p.isValue {

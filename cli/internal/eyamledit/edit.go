@@ -15,6 +15,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/eyaml"
 	"github.com/bunraku-project/bunraku/internal/sys/atomicfile"
+	"github.com/bunraku-project/bunraku/internal/text/rawtext"
 )
 
 const (
@@ -64,11 +65,15 @@ func (s Session) Run(ctx context.Context) error {
 	}
 	for {
 		editorErr := runEditor(ctx, scratch.file)
-		text, err := os.ReadFile(scratch.file)
+		saved, err := os.ReadFile(scratch.file)
 		if err != nil {
 			return fmt.Errorf("%s is unchanged, since the editor's file cannot be read: %w", s.Path, errors.Join(editorErr, err))
 		}
-		edited := s.withoutPreamble(string(text))
+		text, err := rawtext.Decode(saved)
+		if err != nil {
+			return s.rescue(ctx, string(saved), err)
+		}
+		edited := s.withoutPreamble(text)
 		switch {
 		case edited == shown && editorErr == nil:
 			fmt.Fprintln(s.Messages, "Nothing was changed.")
@@ -95,11 +100,14 @@ func (s Session) Run(ctx context.Context) error {
 }
 
 func (s Session) read() (string, error) {
-	text, err := os.ReadFile(s.Path)
+	saved, err := os.ReadFile(s.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return newFile, nil
 	}
-	return string(text), err
+	if err != nil {
+		return "", err
+	}
+	return rawtext.Decode(saved)
 }
 
 func (s Session) preamble() string {
