@@ -134,10 +134,17 @@ func (f *Follower[T]) CatchUp(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if err := f.catchUp(ctx); err != nil {
-		return fmt.Errorf("reading %s: %w", f.table.kv.Bucket(), err)
+	conn := f.table.js.Conn()
+	for {
+		reconnects := conn.Stats().Reconnects
+		if err := f.catchUp(ctx); err != nil {
+			return fmt.Errorf("reading %s: %w", f.table.kv.Bucket(), err)
+		}
+		// A pass that began while the bus was away has not checked the store for loss, and so may have missed rows.
+		if conn.Stats().Reconnects == reconnects {
+			return nil
+		}
 	}
-	return nil
 }
 
 // catchUp does the work of [Follower.CatchUp]. The caller holds f.lock.
