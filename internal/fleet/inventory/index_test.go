@@ -32,7 +32,8 @@ func fact(path string, v value.Value) Fact { return Fact{Path: strings.Split(pat
 func TestTheIndexFindsFactsAsAQueryComparesThem(t *testing.T) {
 	b, inv, _ := open(t)
 	var many []string
-	for i := range maxTerms {
+	// Some of so many values share a term, so a node must have well over the limit to be sure of passing it.
+	for i := range 2 * maxTerms {
 		many = append(many, fmt.Sprint(i))
 	}
 	for node, facts := range map[string]string{
