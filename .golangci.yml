@@ -29,7 +29,7 @@ linters:
     gocritic:
       # This finds an `if` that begins with an unrelated call.
       enabled-checks: [initClause]
-    # Imports run down the layers of docs/architecture.md. Tests may wire any parts together.
+    # Imports run down the layers of docs/internals/architecture.md. Tests may wire any parts together.
     depguard:
       rules:
         program:

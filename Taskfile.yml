@@ -34,7 +34,7 @@ tasks:
     cmd: UPDATE_DOCS=1 go test -count=1 -run 'TestThe.*UpToDate' ./pkg/lang ./pkg/providers ./events
 
   bench:
-    desc: Measure the figures of docs/performance.md beside their peers; see test/scale/bench for what may follow --
+    desc: Measure the figures of docs/reference/performance.md beside their peers; see test/scale/bench for what may follow --
     cmd: test/scale/bench {{.CLI_ARGS}}
 
   conformance:
@@ -45,7 +45,7 @@ tasks:
       - test/conformance/check-apply --bin bin/bunraku -j 2 test/conformance/apply test/field/apply
 
   faults:
-    desc: Put a cluster through every fault of docs/faults.md; FAULTS_SEED chooses the order and the victims
+    desc: Put a cluster through every fault of docs/internals/faults.md; FAULTS_SEED chooses the order and the victims
     cmd: FAULTS_SEED=${FAULTS_SEED:-1} go test -count=1 -v -timeout 30m -run '^TestFaults$' ./test/e2e
 
   ci:

@@ -1,4 +1,4 @@
-# For `bunraku server --rules` and `bunraku dev --rules`. See docs/rules.md.
+# For `bunraku server --rules` and `bunraku dev --rules`. See docs/guides/rules.md.
 
 actions:
   oncall:

@@ -14,7 +14,7 @@ import (
 func TestTheReferenceIsUpToDate(t *testing.T) {
 	var page strings.Builder
 	page.WriteString("# Functions\n\nThis page is generated from the code by `task docs`. It lists Puppet's own functions. Those of modules, stdlib among them,\n" +
-		"run from their own source: see [Ruby](ruby.md).\n\n" +
+		"run from their own source: see [Ruby](../guides/ruby.md).\n\n" +
 		"In a signature, `?` marks what may be left out, `*` takes any number of arguments and `+` at least one.\n" +
 		"`&block(1, 2)` is a lambda of one or two parameters.\n")
 	page.WriteString("\n| Function | Does | Takes |\n|---|---|---|\n")
@@ -31,5 +31,5 @@ func TestTheReferenceIsUpToDate(t *testing.T) {
 		}
 		fmt.Fprintf(&page, "| `%s` | %s | %s |\n", f.Name, cell(f.Doc), cell(strings.Join(forms, "<br>")))
 	}
-	golden.Check(t, "../../docs/functions.md", page.String())
+	golden.Check(t, "../../docs/reference/functions.md", page.String())
 }

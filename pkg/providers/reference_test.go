@@ -28,7 +28,7 @@ func TestTheReferenceIsUpToDate(t *testing.T) {
 			fmt.Fprintf(&page, "| `%s` | %s | %s |\n", attribute.Name, role, strings.ReplaceAll(attribute.Doc, "|", `\|`))
 		}
 	}
-	golden.Check(t, "../../docs/types.md", page.String())
+	golden.Check(t, "../../docs/reference/types.md", page.String())
 }
 
 // `bunraku describe` and the reference both show these texts.

@@ -39,7 +39,7 @@ func harmStores(harm func(t *testing.T, streamDir string)) func(*struckFleet, st
 	}
 }
 
-// removeStream is what docs/stores.md advises for a replica that stays damaged.
+// removeStream is what docs/operating/damaged-stores.md advises for a replica that stays damaged.
 func removeStream(t *testing.T, streamDir string) {
 	_, err := os.Stat(streamDir)
 	check(t, err)

@@ -14,7 +14,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/api"
 )
 
-// BenchmarkCosts measures what one node costs its server, for docs/sizing.md. The code is as for BenchmarkAllAtOnce.
+// BenchmarkCosts measures what one node costs its server, for docs/operating/sizing.md. The code is as for BenchmarkAllAtOnce.
 func BenchmarkCosts(b *testing.B) {
 	b.Run("whole", func(b *testing.B) { measureCosts(b, false) })
 	b.Run("terse", func(b *testing.B) { measureCosts(b, true) })

@@ -6,7 +6,7 @@
 //
 // NATS tells no client when it has lost messages. So a "guard" keeps a "checkpoint" of each store's size in another
 // store, and compares the two. It reports a [LossError] for lost data, and an [UnreadableError] for one damaged row.
-// docs/stores.md says what operators then do.
+// docs/operating/damaged-stores.md says what operators then do.
 package store
 
 import (

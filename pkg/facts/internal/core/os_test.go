@@ -27,7 +27,7 @@ func TestOSIsAsFacterGivesIt(t *testing.T) {
 	if err := os.CopyFS(root, systems); err != nil {
 		t.Fatal(err)
 	}
-	// These are the systems on which the two programs disagree, and OpenFact is followed. docs/facts.md lists them too.
+	// These are the systems on which the two programs disagree, and OpenFact is followed. docs/reference/facts.md lists them too.
 	changedSince := " almalinux-9 amazon-2023 amazon-2023-early arch arch-with-lsb azurelinux-3 fedora-41" +
 		" gentoo-single-quotes manjaro mariner-2 oracle-9 sles-for-sap-12 "
 	for _, recording := range []string{"facter-4.3", "openfact-6.0"} {

@@ -9,7 +9,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
-// Limits on one compile; docs/language.md states them. Those on one value are in package function.
+// Limits on one compile; docs/reference/language.md states them. Those on one value are in package function.
 const (
 	maxSteps = 30_000_000
 	// An expression within another counts 1 towards maxDepth, and a call counts callDepth.

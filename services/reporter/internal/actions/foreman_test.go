@@ -90,7 +90,7 @@ func TestTheDocumentedExampleReachesForeman(t *testing.T) {
 	f.write("foreman/cert.pem", certificate)
 	f.write("foreman/key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
 
-	page, err := os.ReadFile("../../../../docs/actions.md")
+	page, err := os.ReadFile("../../../../docs/guides/actions.md")
 	bustest.Check(t, err)
 	example := regexp.MustCompile(`(?m)^    type: foreman\n(    .*\n)+`).FindString(string(page))
 	if !strings.Contains(example, "https://foreman.example.com") {
