@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,9 +14,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/bunraku-project/bunraku/cli/internal/bootstrap"
 	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/fleet/bootstrap"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
 
@@ -161,15 +162,9 @@ func (f *bootstrapFlags) invite(cmd *cobra.Command, caller rpc.Caller, handOver 
 	if err != nil {
 		return err
 	}
-	if f.server == "" {
-		f.server = serversOf(created)
-	}
-	err = handOver(bootstrap.Invitation{
-		Server:      f.server,
-		Token:       created.Token,
-		Certname:    created.Certname,
-		Environment: created.Environment,
-	})
+	invitation := bootstrap.InvitationOf(created)
+	invitation.Server = cmp.Or(f.server, invitation.Server)
+	err = handOver(invitation)
 	if err != nil {
 		_, deleteErr := api.DeleteToken.Call(context.WithoutCancel(ctx), caller, api.TokenID{ID: created.ID})
 		if deleteErr != nil {

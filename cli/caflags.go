@@ -14,6 +14,7 @@ import (
 	"github.com/bunraku-project/bunraku/cli/internal/settings"
 	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/fleet/bootstrap"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 	"github.com/bunraku-project/bunraku/services/ca"
 )
@@ -52,13 +53,8 @@ func joinCommand(ctx context.Context, caller rpc.Caller) (string, error) {
 	return agentCommand(created), nil
 }
 
-// serversOf returns the value for an agent's --server.
-func serversOf(created api.CreatedToken) string {
-	return strings.ReplaceAll(strings.Join(created.Servers, ","), "tls://", "")
-}
-
 func agentCommand(created api.CreatedToken) string {
-	servers := serversOf(created)
+	servers := bootstrap.InvitationOf(created).Server
 	if strings.Contains(servers, "[") { // A shell would take the brackets of an IPv6 address for a pattern.
 		servers = "'" + servers + "'"
 	}

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/bunraku-project/bunraku/internal/bus/store"
+	"github.com/bunraku-project/bunraku/internal/fleet/yamlfile"
 	"github.com/bunraku-project/bunraku/pkg/diag"
 )
 
@@ -55,12 +56,12 @@ func (k kind) keys() (needed, allowed []string) {
 func (p *parser) rules(list *yaml.Node, rules []rule) []rule {
 	lines := map[string]int{}
 	for _, item := range list.Content {
-		r, ok := p.rule(resolve(item), rules)
+		r, ok := p.rule(yamlfile.Resolve(item), rules)
 		if !ok {
 			continue
 		}
 		if line, isTaken := lines[r.Name]; isTaken {
-			p.fail(item, "there is already a rule named %s, on line %d", r.Name, line)
+			p.Fail(item, "there is already a rule named %s, on line %d", r.Name, line)
 		}
 		lines[r.Name] = item.Line
 		if i := slices.IndexFunc(rules, func(other rule) bool { return other.Name == r.Name }); i >= 0 {
@@ -74,19 +75,19 @@ func (p *parser) rules(list *yaml.Node, rules []rule) []rule {
 
 func (p *parser) rule(n *yaml.Node, earlier []rule) (r rule, ok bool) {
 	// The kind decides which keys are allowed, so it is read first, with a parser whose errors are thrown away.
-	given := new(parser).fields(n, "", nil)
+	given := new(parser).Fields(n, "", nil)
 	name, when := given["name"], given["when"]
 	var builtInNames []string
 	for _, b := range builtIn(0) {
 		builtInNames = append(builtInNames, b.Name)
 	}
 	isBuiltIn := name != nil && slices.Contains(builtInNames, name.Value)
-	before := len(p.mistakes)
+	before := p.Mistakes()
 	switch {
 	case isBuiltIn:
 		r = earlier[slices.IndexFunc(earlier, func(b rule) bool { return b.Name == name.Value })]
 		if when != nil && kind(when.Value) != r.When {
-			p.fail(when, "%s is a built-in rule of the kind %s; give this one another name", r.Name, r.When)
+			p.Fail(when, "%s is a built-in rule of the kind %s; give this one another name", r.Name, r.When)
 			return r, false
 		}
 	case name == nil || when == nil:
@@ -95,33 +96,33 @@ func (p *parser) rule(n *yaml.Node, earlier []rule) (r rule, ok bool) {
 			_, allowed := kind(k).keys()
 			known = append(known, allowed...)
 		}
-		p.fields(n, "a rule", slices.Compact(slices.Sorted(slices.Values(known))))
-		if len(p.mistakes) > before {
+		p.Fields(n, "a rule", slices.Compact(slices.Sorted(slices.Values(known))))
+		if p.Mistakes() > before {
 			return r, false
 		}
 		if name == nil {
-			p.fail(n, "a rule needs a 'name'")
+			p.Fail(n, "a rule needs a 'name'")
 		} else {
-			p.fail(n, "%.60q is no built-in rule, so it needs a 'when'%s", name.Value, cmp.Or(diag.Suggest(name.Value, builtInNames), hint("", kindNames())))
+			p.Fail(n, "%.60q is no built-in rule, so it needs a 'when'%s", name.Value, cmp.Or(diag.Suggest(name.Value, builtInNames), yamlfile.Hint("", kindNames())))
 		}
 		return r, false
 	case !slices.Contains(kindNames(), when.Value):
-		p.fail(when, "%.60q is not a kind of rule%s", when.Value, hint(when.Value, kindNames()))
+		p.Fail(when, "%.60q is not a kind of rule%s", when.Value, yamlfile.Hint(when.Value, kindNames()))
 		return r, false
 	case name.Value == "" || len(name.Value) > maxName || !madeOf(strings.ToLower(name.Value), "-."):
-		p.fail(name, "a rule's name is up to %d letters, digits, '-', '_' and '.'", maxName)
+		p.Fail(name, "a rule's name is up to %d letters, digits, '-', '_' and '.'", maxName)
 		return r, false
 	default:
 		r = rule{Name: name.Value, When: kind(when.Value)}
 	}
-	before = len(p.mistakes)
+	before = p.Mistakes()
 	needed, allowed := r.When.keys()
-	values := p.fields(n, "a "+string(r.When)+" rule", allowed)
+	values := p.Fields(n, "a "+string(r.When)+" rule", allowed)
 	// Missing keys are reported only if there was no other error, since a misspelt key has been reported already.
-	if !isBuiltIn && len(p.mistakes) == before {
+	if !isBuiltIn && p.Mistakes() == before {
 		for _, key := range needed {
 			if values[key] == nil {
-				p.fail(n, "a %s rule needs '%s'", r.When, key)
+				p.Fail(n, "a %s rule needs '%s'", r.When, key)
 			}
 		}
 	}
@@ -129,8 +130,8 @@ func (p *parser) rule(n *yaml.Node, earlier []rule) (r rule, ok bool) {
 		p.set(&r, key, values[key])
 	}
 	isPattern := func(node string) bool { return strings.ContainsAny(node, "*?[") }
-	if n := len(r.Nodes); len(p.mistakes) == before && r.isAboutMany() && 0 < n && n < r.Count && !slices.ContainsFunc(r.Nodes, isPattern) {
-		p.fail(values["at_least"], "at_least is %d, and the rule covers only %d", r.Count, n)
+	if n := len(r.Nodes); p.Mistakes() == before && r.isAboutMany() && 0 < n && n < r.Count && !slices.ContainsFunc(r.Nodes, isPattern) {
+		p.Fail(values["at_least"], "at_least is %d, and the rule covers only %d", r.Count, n)
 	}
 	return r, true
 }
@@ -153,14 +154,14 @@ func (p *parser) set(r *rule, key string, n *yaml.Node) {
 	}
 	switch key {
 	case "nodes":
-		r.Nodes = p.texts(n, unless(func(pattern string) bool {
+		r.Nodes = p.Texts(n, unless(func(pattern string) bool {
 			_, err := path.Match(pattern, "")
 			return err == nil && madeOf(pattern, "-.*?[]^")
 		}, "fits no node: give a name in lower case, or a pattern with *, ? and [...]"))
 	case "environments":
-		r.Environments = p.texts(n, unless(named("-"), "is not the name of an environment"))
+		r.Environments = p.Texts(n, unless(named("-"), "is not the name of an environment"))
 	case "type":
-		r.Resources.Types = p.texts(n, func(typ string) string {
+		r.Resources.Types = p.Texts(n, func(typ string) string {
 			// Reports have no entry for a stage, a class or a defined resource.
 			if strings.Contains(typ, "::") || strings.EqualFold(typ, "class") || strings.EqualFold(typ, "stage") {
 				return "only contains resources, and never fails or changes itself: use 'class' or 'container'"
@@ -168,13 +169,13 @@ func (p *parser) set(r *rule, key string, n *yaml.Node) {
 			return unless(named(""), "is not the name of a type, such as service")(typ)
 		})
 	case "title":
-		r.Resources.Titles = p.texts(n, func(string) string { return "" })
+		r.Resources.Titles = p.Texts(n, func(string) string { return "" })
 	case "class":
-		r.Resources.Classes = p.texts(n, unless(func(class string) bool {
+		r.Resources.Classes = p.Texts(n, unless(func(class string) bool {
 			return named("*-")(strings.ReplaceAll(class, "::", ""))
 		}, "is not the name of a class, such as profile::web"))
 	case "container":
-		r.Resources.Containers = p.texts(n, unless(func(ref string) bool {
+		r.Resources.Containers = p.Texts(n, unless(func(ref string) bool {
 			typ, _, _ := strings.Cut(ref, "[")
 			return typ != "" && named(":*-")(typ) && strings.HasSuffix(ref, "]") && !strings.Contains(ref, "], ")
 		}, "is not a reference, such as Apache::Vhost[shop]"))
@@ -197,7 +198,7 @@ func (p *parser) set(r *rule, key string, n *yaml.Node) {
 		r.Percent, _ = strconv.ParseFloat(strings.TrimSpace(digits), 64)
 		// The test is negated so that it refuses NaN too.
 		if !(r.Percent > 0 && r.Percent <= 100) {
-			p.fail(n, "a percentage is more than 0%% and at most 100%%")
+			p.Fail(n, "a percentage is more than 0%% and at most 100%%")
 		}
 	case "within", "for":
 		r.Period = p.period(key, n)
@@ -206,7 +207,7 @@ func (p *parser) set(r *rule, key string, n *yaml.Node) {
 
 func (p *parser) boolean(key string, n *yaml.Node) (value bool) {
 	if n.Tag == "!!null" || n.Decode(&value) != nil {
-		p.fail(n, "%s must be true or false", key)
+		p.Fail(n, "%s must be true or false", key)
 	}
 	return value
 }
@@ -214,7 +215,7 @@ func (p *parser) boolean(key string, n *yaml.Node) (value bool) {
 func (p *parser) number(key string, n *yaml.Node, least int) int {
 	value, err := strconv.Atoi(n.Value)
 	if err != nil || value < least {
-		p.fail(n, "%s must be a whole number, %d or more", key, least)
+		p.Fail(n, "%s must be a whole number, %d or more", key, least)
 	}
 	return value
 }
@@ -227,7 +228,7 @@ func (p *parser) period(key string, n *yaml.Node) time.Duration {
 		period = time.Duration(days) * 24 * time.Hour
 	}
 	if err != nil || period < time.Second || period > store.Retention {
-		p.fail(n, "%s must be a length of time from 1s to 30d, such as 15m or 2h", key)
+		p.Fail(n, "%s must be a length of time from 1s to 30d, such as 15m or 2h", key)
 	}
 	return period
 }

@@ -10,13 +10,24 @@ import (
 	"path"
 	"strings"
 
-	"github.com/bunraku-project/bunraku/cli/internal/units"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/fleet/units"
 )
 
 // Invitation is what a machine needs to enrol. Its role is in the token.
 type Invitation struct {
 	Server, Token         string
 	Certname, Environment string
+}
+
+// InvitationOf returns the invitation for a token, with the addresses that the server advertises.
+func InvitationOf(created api.CreatedToken) Invitation {
+	return Invitation{
+		Server:      strings.ReplaceAll(strings.Join(created.Servers, ","), "tls://", ""),
+		Token:       created.Token,
+		Certname:    created.Certname,
+		Environment: created.Environment,
+	}
 }
 
 // arguments returns the arguments of `bunraku agent configure`, quoted and joined for a shell.
