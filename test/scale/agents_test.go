@@ -113,6 +113,10 @@ func (a agents) start(ctx context.Context, names []string, turn func(context.Con
 	types := providers.Types()
 	for i := range types {
 		types[i].ClaimsFiles = false
+		// Otherwise the real provider would be used for an older release of the type's module.
+		schema := *types[i].Schema
+		schema.WithQuirks = nil
+		types[i].Schema = &schema
 		if types[i].NewProvider != nil {
 			types[i].NewProvider = func(*resource.Host) resource.Provider { return simulated{turn} }
 		}
