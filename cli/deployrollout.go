@@ -143,7 +143,14 @@ func (f *rolloutFlags) fallback(cmd *cobra.Command, generations deploy.Generatio
 	if unconfirmed, err := rolloutfile.Read(generations.Dir(replaced)); unconfirmed != nil || err != nil {
 		return record.Fallback
 	}
-	if record.JobID == "" {
+	// A deploy with no rollout leaves the hold of an earlier one in place, so the jobs of those passed over count too.
+	var jobIDs []string
+	for number := record.Fallback + 1; number <= replaced; number++ {
+		if later, err := generations.Get(number); err == nil && later.JobID != "" {
+			jobIDs = append(jobIDs, later.JobID)
+		}
+	}
+	if len(jobIDs) == 0 {
 		return replaced
 	}
 	holds, err := callOnce(cmd, &f.operator, api.ListHolds, rpc.Empty{})
@@ -151,7 +158,7 @@ func (f *rolloutFlags) fallback(cmd *cobra.Command, generations deploy.Generatio
 		fmt.Fprintf(cmd.ErrOrStderr(), "warning: --rollback will pass over generation %d, since its rollout may have stopped: %v\n", replaced, err)
 		return record.Fallback
 	}
-	if slices.ContainsFunc(holds, func(hold events.Hold) bool { return hold.JobID == record.JobID }) {
+	if slices.ContainsFunc(holds, func(hold events.Hold) bool { return slices.Contains(jobIDs, hold.JobID) }) {
 		return record.Fallback
 	}
 	return replaced

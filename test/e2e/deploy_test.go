@@ -51,6 +51,9 @@ func TestADeployRollsOutAndBack(t *testing.T) {
 	t.Log("neither pruning nor a rollback loses the code that the held nodes run")
 	s.runDeploy(4, s.release("worse"), "--canary", "1", "--wait", "0", "--keep", "1")
 	s.runDeploy(4, s.release("worst"), "--canary", "1", "--wait", "0", "--keep", "1")
+	// The hold outlasts deploys of the same code that have no rollout.
+	s.runDeploy(0, s.path("releases", "worst"))
+	s.runDeploy(0, s.path("releases", "worst"))
 	s.runDeploy(0, "--rollback")
 	s.wantDeployed("v2")
 	check(t, os.Remove(s.path("web1", "sick")))

@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,11 @@ var (
 	controlBranch = regexp.MustCompile(`:control_branch\b`)
 	// puppetfileStatement matches the start of a `mod` or a `moduledir`. Its groups are that word and the quoted text after it.
 	puppetfileStatement = regexp.MustCompile(`(?m)^\s*(mod|moduledir)[\s(]*['"]([^'"]*)['"]`)
+	// installPath matches the option that gives one module a folder of its own.
+	installPath = regexp.MustCompile(`(?m)^[^#\n]*\binstall_path(?::|\s*=>)\s*['"]([^'"]*)['"]`)
+	// moduleDirLine matches a line that sets the moduledir, and plainModuleDir one that does so with nothing to work out.
+	moduleDirLine  = regexp.MustCompile(`(?m)^[^#\n]*\bmoduledir\b.*`)
+	plainModuleDir = regexp.MustCompile(`^\s*moduledir[\s(]*('[^']*'|"[^"#\\]*")[\s);]*(#.*)?$`)
 )
 
 // InstallModules installs the modules of the folder's Puppetfile, if it has one. The installer is r10k, g10k, none, or auto for
@@ -33,7 +39,7 @@ func InstallModules(ctx context.Context, dir, installer, branch string, log io.W
 	if err != nil {
 		return err
 	}
-	if err := checkModuleDirs(dir, string(puppetfile)); err != nil {
+	if err := checkModuleDirs(dir, strings.TrimPrefix(string(puppetfile), "\ufeff")); err != nil {
 		return err
 	}
 	if installer == "auto" {
@@ -42,8 +48,27 @@ func InstallModules(ctx context.Context, dir, installer, branch string, log io.W
 			return err
 		}
 	}
-	// Given only a Puppetfile, r10k does not know the branch of the control repository, and would install each module's default.
-	// So the installer reads a copy that names the branch.
+	if installer == "g10k" {
+		return installWithG10k(ctx, dir, branch, log)
+	}
+	return installWithR10k(ctx, dir, puppetfile, branch, log)
+}
+
+// installWithG10k gives g10k a cache beside the generations, unless the user has chosen one. Its own default is in /tmp,
+// where any user could plant code, and from where it cannot link modules into another file system.
+func installWithG10k(ctx context.Context, dir, branch string, log io.Writer) error {
+	cache, err := filepath.Abs(cmp.Or(os.Getenv("g10k_cachedir"), filepath.Join(filepath.Dir(dir), ".g10k-cache")))
+	if err != nil {
+		return err
+	}
+	cmd := newCommand(ctx, dir, log, log, "g10k", "-puppetfile")
+	cmd.Env = append(cmd.Env, "g10k_branch="+branch, "g10k_cachedir="+cache)
+	return run(cmd)
+}
+
+// installWithR10k has r10k read a copy of the Puppetfile that names the branch. Given only a Puppetfile, r10k does not
+// know the branch of the control repository, and would install each module's default.
+func installWithR10k(ctx context.Context, dir string, puppetfile []byte, branch string, log io.Writer) error {
 	quoted := "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(branch) + "'"
 	resolved, err := os.CreateTemp(dir, ".Puppetfile-")
 	if err != nil {
@@ -54,15 +79,18 @@ func InstallModules(ctx context.Context, dir, installer, branch string, log io.W
 	if err = errors.Join(err, resolved.Close()); err != nil {
 		return err
 	}
-	if installer == "g10k" {
-		return runProgram(ctx, dir, log, log, "g10k", "-puppetfile", "-puppetfilelocation", "./"+filepath.Base(resolved.Name()))
-	}
 	return runProgram(ctx, dir, log, log, "r10k", "puppetfile", "install", "--puppetfile="+resolved.Name())
 }
 
 // checkModuleDirs refuses a Puppetfile that installs outside the new generation, by its moduledir or through a link. The
 // installer would replace and purge modules that nodes are using, even in a deploy that then fails.
 func checkModuleDirs(dir, puppetfile string) error {
+	for _, line := range moduleDirLine.FindAllString(puppetfile, -1) {
+		if !plainModuleDir.MatchString(line) {
+			return fmt.Errorf("the Puppetfile computes its moduledir, in %q, so it may lie outside the code; "+
+				"write it as a plain string, or give --installer none", strings.TrimSpace(line))
+		}
+	}
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
@@ -77,6 +105,9 @@ func checkModuleDirs(dir, puppetfile string) error {
 		if statement[1] == "moduledir" {
 			moduleDirs = append(moduleDirs, statement[2])
 		}
+	}
+	for _, option := range installPath.FindAllStringSubmatch(puppetfile, -1) {
+		moduleDirs = append(moduleDirs, cmp.Or(option[1], "."))
 	}
 	for _, moduleDir := range moduleDirs {
 		// A root refuses to follow a link that leads out of it.
@@ -100,6 +131,10 @@ func findInstaller() (string, error) {
 
 // runProgram runs one of the user's own programs in a folder, with no shell.
 func runProgram(ctx context.Context, dir string, stdout, stderr io.Writer, program string, args ...string) error {
+	return run(newCommand(ctx, dir, stdout, stderr, program, args...))
+}
+
+func newCommand(ctx context.Context, dir string, stdout, stderr io.Writer, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir = dir
 	cmd.Env = withoutRepository(cmd.Environ())
@@ -107,8 +142,12 @@ func runProgram(ctx context.Context, dir string, stdout, stderr io.Writer, progr
 	cmd.Stderr = stderr
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.WaitDelay = stopTimeout
+	return cmd
+}
+
+func run(cmd *exec.Cmd) error {
 	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("%s failed: %w", program, err)
+		return fmt.Errorf("%s failed: %w", cmd.Args[0], err)
 	}
 	return nil
 }
