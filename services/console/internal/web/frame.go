@@ -134,7 +134,7 @@ func joinRuns(stored record, snapshot live.Snapshot) []pastRun {
 func joinChanges(stored record, snapshot live.Snapshot) []live.Change {
 	changes := []live.Change{}
 	isInRecord := map[runKey]bool{}
-	for _, c := range stored.changes {
+	for _, c := range slices.Concat(stored.changes, stored.unreported) {
 		isInRecord[runKey{node: c.Node, runID: c.RunID}] = true
 		changes = append(changes, live.ChangeOf(c.Node, c.RunID, c.Finished, c.Resource))
 	}

@@ -29,6 +29,8 @@ type record struct {
 	// isStored has the keys of the runs.
 	isStored map[runKey]bool
 	changes  []api.PastChange
+	// unreported are the changes of a job's runs whose agents went away, and so have no report in the history.
+	unreported []api.PastChange
 	// nodes is nil if they could not be listed.
 	nodes map[string]*node
 }
@@ -59,7 +61,11 @@ func (s *site) readJob(ctx context.Context, id string, before record) (record, e
 		{JobID: details.JobID, Outcomes: failedOutcomes(), Limit: maxChangesShown + 1},
 		{JobID: details.JobID, Outcomes: changedOutcomes(), Limit: maxChangesShown + 1},
 	})
-	return stored, cmp.Or(historyErr, holdsErr, nodesErr)
+	unreported, unreportedErr := s.readUnreported(ctx, stored)
+	if unreportedErr == nil {
+		stored.unreported = unreported
+	}
+	return stored, cmp.Or(historyErr, holdsErr, nodesErr, unreportedErr)
 }
 
 // readRecent reads the record of the Live page, which all browsers share.

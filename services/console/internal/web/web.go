@@ -55,6 +55,7 @@ type site struct {
 	Config
 	caller     rpc.Caller
 	inventory  *inventory.Inventory
+	client     *events.Client
 	feed       *live.Feed
 	viewers    prometheus.Gauge
 	streams    streamCounts
@@ -81,7 +82,8 @@ func New(ctx context.Context, cfg Config) (http.Handler, error) {
 	}
 	metric := cfg.Service.NewMetric()
 	s := &site{Config: cfg, caller: cfg.Service.Caller(), inventory: inv}
-	s.feed = live.NewFeed(events.NewClient(cfg.Conn))
+	s.client = events.NewClient(cfg.Conn)
+	s.feed = live.NewFeed(s.client)
 	s.viewers = metric.NewGauge(prometheus.GaugeOpts{Name: "console_viewers", Help: "Browsers that are following runs live."})
 	requests := metric.NewCounterVec(prometheus.CounterOpts{Name: "console_requests_total", Help: "HTTP requests answered, by status."}, []string{"code"})
 
