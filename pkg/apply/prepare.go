@@ -155,6 +155,7 @@ func (r *run) declare(ctx context.Context, n *node) error {
 func (r *run) generate(ctx context.Context, n *node, depth int) {
 	generator, ok := n.instance.(resource.Generator)
 	if _, assembles := generator.(assembler); !ok || r.rehearsal != nil && !assembles {
+		r.rehearsal.noteGenerator(n)
 		return
 	}
 	if depth == maxGenerationDepth {

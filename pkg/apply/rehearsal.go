@@ -11,7 +11,7 @@ import (
 
 // Rehearsal is a catalog as a run would check and order it, worked out away from the node.
 type Rehearsal struct {
-	// Refusals are the reasons for which a run would refuse the catalog, cycles aside.
+	// Refusals are the reasons for which a run would refuse the catalog or is bound to fail a resource, cycles aside.
 	Refusals []error
 	run      *run
 }
@@ -20,6 +20,12 @@ type Rehearsal struct {
 type assembler interface {
 	// Pieces lists those resources in their order, once Generate has been called.
 	Pieces() []catalog.Ref
+}
+
+// checkedGenerator is a [resource.Generator] that reads the node, and can tell beforehand that it is bound to fail.
+type checkedGenerator interface {
+	// CheckGenerate returns the error that Generate would give on any node, and reads nothing but the catalog.
+	CheckGenerate() error
 }
 
 // Rehearse declares and relates the resources of a catalog, and neither reads nor changes this
@@ -47,6 +53,17 @@ func Rehearse(ctx context.Context, c *catalog.Catalog, options Options) (*Rehear
 func (h *Rehearsal) note(n *node, err error) {
 	if !errors.Is(err, errNoResolver) {
 		h.Refusals = append(h.Refusals, n.refusal(err))
+	}
+}
+
+// noteGenerator records why a resource could not generate others. Outside a rehearsal it does nothing.
+func (h *Rehearsal) noteGenerator(n *node) {
+	generator, isChecked := n.instance.(checkedGenerator)
+	if h == nil || !isChecked {
+		return
+	}
+	if err := generator.CheckGenerate(); err != nil {
+		h.note(n, err)
 	}
 }
 

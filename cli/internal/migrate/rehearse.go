@@ -60,7 +60,11 @@ type rehearsal struct {
 	// forLibrary and forRuby say what needs Puppet's library, and what needs plain Ruby.
 	forLibrary, forRuby []string
 	otherServers        []string
-	usesAugeas          bool
+	// labelParts are the SELinux users, roles and types that files are given.
+	labelParts []string
+	// sslDirs are the folders of Puppet's certificates that resources name.
+	sslDirs    []string
+	usesAugeas bool
 }
 
 // compile compiles the node as the server would, where the custom facts that the agent cannot gather are unknown.
@@ -85,6 +89,8 @@ func (r *rehearsal) check(ctx context.Context, outcome impact.Outcome) {
 		if r.Code.Schema(resource.Type) != nil {
 			r.checkProvider(resource)
 			r.checkParameters(resource, outcome.Sources)
+			r.checkLabel(resource)
+			r.noteSSLDirs(resource)
 		}
 	}
 	obstacles, rubyTypes := impact.Obstacles(ctx, r.facts, outcome)
@@ -205,6 +211,12 @@ func (r *rehearsal) needs() []string {
 	}
 	for _, server := range distinct(r.otherServers) {
 		needs = append(needs, "Puppet's CA, and a certificate that the file server "+server+" accepts")
+	}
+	if len(r.labelParts) > 0 {
+		needs = append(needs, "an SELinux policy that has "+strings.Join(distinct(r.labelParts), ", "))
+	}
+	for _, dir := range distinct(r.sslDirs) {
+		needs = append(needs, "Puppet's files in "+dir+", which its resources name; a node that never ran Puppet lacks them")
 	}
 	return needs
 }

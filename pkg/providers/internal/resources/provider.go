@@ -2,6 +2,7 @@ package resources
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -96,6 +97,29 @@ func (r *rule) declaredOtherwise(provider resource.Provider) (titles []string, _
 	return titles, nil
 }
 
+// listerForPurge returns the provider as a lister, or the reason for which its type cannot be purged.
+func listerForPurge(schema *resource.Schema, provider resource.Provider) (resource.Lister, error) {
+	lister, canList := provider.(resource.Lister)
+	switch {
+	case !canList:
+		return nil, fmt.Errorf("%s cannot be purged, since its resources cannot be listed", schema.Name)
+	case schema.Name == "service":
+		return nil, errors.New("service cannot be purged, since its ensure cannot be absent")
+	}
+	return lister, nil
+}
+
+// CheckGenerate lets a rehearsal find a purge that cannot work on any node.
+func (r *rule) CheckGenerate() error {
+	// A rehearsal has no provider for a type in Ruby, so only the node can tell of that.
+	schema, provider, _ := r.catalog.Provider(r.typeName)
+	if !r.purge || provider == nil {
+		return nil
+	}
+	_, err := listerForPurge(schema, provider)
+	return err
+}
+
 // Generate returns an absent resource for each one that the machine has. The run drops those that the catalog declares.
 func (r *rule) Generate(ctx context.Context) ([]resource.Generated, error) {
 	if !r.purge {
@@ -105,9 +129,9 @@ func (r *rule) Generate(ctx context.Context) ([]resource.Generated, error) {
 	if err != nil {
 		return nil, err
 	}
-	lister, ok := provider.(resource.Lister)
-	if !ok {
-		return nil, fmt.Errorf("%s cannot be purged, since its resources cannot be listed", schema.Name)
+	lister, err := listerForPurge(schema, provider)
+	if err != nil {
+		return nil, err
 	}
 	found, err := lister.List(ctx)
 	if err != nil {

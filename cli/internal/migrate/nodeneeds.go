@@ -1,0 +1,53 @@
+package migrate
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/pkg/catalog"
+	"github.com/bunraku-project/bunraku/pkg/support/attributes"
+	"github.com/bunraku-project/bunraku/pkg/value"
+)
+
+// policyName matches what a policy can call a user, a role or a type.
+var policyName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_.-]*$`)
+
+// checkLabel finds a part of a file's SELinux label that no policy can have, and notes the others, which only the
+// node's policy can confirm. A node without SELinux passes over labels.
+func (r *rehearsal) checkLabel(resource *catalog.Resource) {
+	if resource.Type != "File" || !r.hasSELinux() {
+		return
+	}
+	for _, name := range []string{"seluser", "selrole", "seltype"} {
+		// Of a list, only the first is set.
+		texts := attributes.Read(resource.Parameters).Texts(name)
+		switch {
+		case len(texts) == 0 || texts[0] == "":
+		case policyName.MatchString(texts[0]):
+			r.labelParts = append(r.labelParts, texts[0])
+		default:
+			r.fail(resource, "no SELinux policy can have the %s %q", name, texts[0])
+		}
+	}
+}
+
+func (r *rehearsal) hasSELinux() bool {
+	return factText(r.facts, "os", "selinux", "enabled") == "true" || factText(r.facts, "selinux") == "true"
+}
+
+// noteSSLDirs notes where a resource reads Puppet's certificates or keys, or writes their paths into a file or a command.
+func (r *rehearsal) noteSSLDirs(resource *catalog.Resource) {
+	// These are the defaults of Puppet's own packages, of Debian's, of those of Puppet 3, and of Windows.
+	dirs := []string{"/etc/puppetlabs/puppet/ssl", "/var/lib/puppet/ssl", "/etc/puppet/ssl", "PuppetLabs/puppet/etc/ssl"}
+	for _, v := range resource.Parameters.All() {
+		eachValue(v, func(v value.Value) {
+			text, _ := v.(value.String)
+			withSlashes := strings.ReplaceAll(string(text), `\`, "/")
+			for _, dir := range dirs {
+				if strings.Contains(withSlashes, dir+"/") {
+					r.sslDirs = append(r.sslDirs, dir)
+				}
+			}
+		})
+	}
+}
