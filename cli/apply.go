@@ -23,6 +23,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/apply"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/lang"
+	"github.com/bunraku-project/bunraku/pkg/support/command"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -90,7 +91,8 @@ func (f *applyFlags) register(flags *pflag.FlagSet) {
 }
 
 func (f *applyFlags) apply(cmd *cobra.Command, args []string) error {
-	ctx := cmd.Context()
+	// postrun_command sees what the run has changed in the environment.
+	ctx := command.WithEnvironment(cmd.Context())
 	gcpolicy.ForOneRun()
 	// A closed pipe must not kill a run half-way, with no report.
 	defer surviveBrokenPipes()()

@@ -73,6 +73,10 @@ func (in *interpreter) loadAPI() {
 		c.SetChildStatus(system.NewExitStatus(c.Machine, c.ToInt(c.Args[0])))
 		return nil
 	}))
+	if in.session.runtime.PretendsWindows {
+		in.SetConstant(in.Class("File"), "ALT_SEPARATOR", in.Freeze(vm.NewString(`\`)))
+		in.SetConstant(in.Class("File"), "PATH_SEPARATOR", in.Freeze(vm.NewString(";")))
+	}
 	in.Load(vm.InternalPrefix + "index.rb")
 }
 

@@ -3,11 +3,14 @@ package ruby
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 
 	"github.com/bunraku-project/bunraku/internal/model/valuetree"
 	"github.com/bunraku-project/bunraku/internal/ruby/worker"
 	"github.com/bunraku-project/bunraku/pkg/diag"
+	"github.com/bunraku-project/bunraku/pkg/support/command"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -28,8 +31,22 @@ func newRemote(s *Session, started *worker.Worker) *remote {
 	return &remote{session: s, worker: started, numbers: map[valuetree.Identity]int{}}
 }
 
+// configure tells the worker of the session. A Deferred function sees what the run's providers have changed in ENV.
 func (r *remote) configure() error {
-	_, err := r.worker.Call(r.session.options.Context, nil, "configure", value.Boolean(r.session.options.Debug))
+	ctx := r.session.options.Context
+	changes := command.ChangesIn(ctx)
+	variables := value.NewHash(len(changes))
+	for _, name := range slices.Sorted(maps.Keys(changes)) {
+		if text := changes[name]; text != nil {
+			variables.Put(name, value.String(*text))
+		} else {
+			variables.Put(name, value.Undef{})
+		}
+	}
+	_, err := r.worker.Call(ctx, nil, "configure", value.Boolean(r.session.options.Debug), variables)
+	if err == nil && r.session.runtime.PretendsWindows {
+		_, err = r.worker.Call(ctx, nil, "pretend_windows")
+	}
 	return err
 }
 

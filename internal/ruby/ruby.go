@@ -50,6 +50,9 @@ type Runtime struct {
 	hasRuby func() bool
 	// RealRuby, if it is set before the first session, sends every call to a worker.
 	RealRuby bool
+	// PretendsWindows, if it is set before the first session, gives File the separators of Windows, by which plugins
+	// tell the platform. It is for rspec-puppet, which does that for a node with the facts of Windows.
+	PretendsWindows bool
 	// Identity, if it is set before the first session, is what plugins' requests over HTTPS present and trust.
 	Identity webclient.Identity
 	// programs holds the *syntax.Program of each file that has been read.

@@ -88,6 +88,26 @@ func (s *Session) Close() {
 	}
 }
 
+// CheckLateChanges fails if a plugin in the worker has kept a value, and changed it in a later call. The worker
+// watches a value only during the call that was given it, so the compile has gone on with the old contents.
+func (s *Session) CheckLateChanges() error {
+	if s.remote == nil || s.remote.worker.Broken() {
+		return nil
+	}
+	changed, err := s.remote.worker.Call(s.options.Context, nil, "late_change?")
+	if err != nil || changed != value.Boolean(true) {
+		return err
+	}
+	var suspects []string
+	for _, p := range s.used {
+		if p.inWorker {
+			suspects = append(suspects, p.usage.What)
+		}
+	}
+	return fmt.Errorf("changing a value that was kept from an earlier call is not implemented for plugins in real Ruby, "+
+		"and one of these did so: %s. Have it keep a copy", strings.Join(suspects, ", "))
+}
+
 func (s *Session) releaseWorker() {
 	if s.remote != nil {
 		s.runtime.releaseWorker(s.remote.worker)

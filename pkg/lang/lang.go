@@ -55,6 +55,8 @@ type Options struct {
 	AcceptNativeTypes []string
 	// RealRuby runs all functions, templates and declarations of types in a Ruby worker, and none in the interpreter.
 	RealRuby bool
+	// PretendWindows has Ruby code take this machine for Windows, as rspec-puppet does for a node with such facts.
+	PretendWindows bool
 	// OwnFact returns a fact of this machine, or undef, for a function that asks Facter. Without it the node's facts answer.
 	// Compiles call it concurrently.
 	OwnFact func(name string) (value.Value, error)
@@ -110,7 +112,7 @@ func OpenEnvironment(options Options) (*Environment, error) {
 	if options.Code != "" {
 		code = &diag.Source{Name: "-e", Text: options.Code}
 	}
-	ruby := plugins.New(files, options.RealRuby)
+	ruby := plugins.New(files, plugins.Options{RealRuby: options.RealRuby, PretendWindows: options.PretendWindows})
 	ruby.UseIdentity(options.HTTPSIdentity)
 	given := library(options.Schemas, ruby)
 	for _, f := range options.Functions {

@@ -64,6 +64,36 @@ end
 	}
 }
 
+func TestAChangeToAKeptValueIsFollowedOrRefused(t *testing.T) {
+	needRuby(t)
+	options := layOut(t, t.TempDir(), `$list = ['a']
+site::keep($list)
+site::keep(if $trusted['certname'] == 'late' { 'b' } else { ['b'] })
+notify { 'n': message => $list }
+-- modules/site/lib/puppet/functions/site/keep.rb --
+Puppet::Functions.create_function(:'site::keep') do
+  def keep(given)
+    given.is_a?(Array) ? @kept = given : @kept << given
+    nil
+  end
+end
+`)
+	for _, options.RealRuby = range []bool{false, true} {
+		env := must(lang.OpenEnvironment(options))
+		defer env.Close()
+		compiled, err := env.Compile(t.Context(), lang.Node{Name: "late"})
+		switch {
+		case options.RealRuby && (err == nil || !strings.Contains(err.Error(), "one of these did so: the function site::keep()")):
+			t.Errorf("the worker gave %v", err)
+		case !options.RealRuby && !strings.Contains(string(must(compiled.MarshalJSON())), `["a","b"]`):
+			t.Errorf("the interpreter gave %s", must(compiled.MarshalJSON()))
+		}
+		if _, err := env.Compile(t.Context(), lang.Node{Name: "harmless"}); err != nil {
+			t.Errorf("a value that was only kept gave %v", err)
+		}
+	}
+}
+
 // logOf compiles, and returns the messages of one level.
 func logOf(t *testing.T, env *lang.Environment, node, level string) ([]string, error) {
 	t.Helper()

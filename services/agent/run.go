@@ -20,6 +20,7 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/apply"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/support/command"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -63,6 +64,8 @@ type run struct {
 
 // run does one run, and spools its report. The caller must hold the run lock.
 func (n *node) run(ctx context.Context, o runSpec) Result {
+	// postrun_command sees what the run has changed in the environment.
+	ctx = command.WithEnvironment(ctx)
 	o.retryTimeout = cmp.Or(n.cfg.RetryTimeout, o.retryTimeout)
 	r := &run{node: n, runSpec: o, onDrift: n.cfg.OnDrift, noop: n.cfg.Noop || n.cfg.ForceNoop || o.Noop, out: n.openOutbox()}
 	r.setup = runsetup.Setup{Certname: n.cfg.Node, VarDir: n.cfg.VarDir, Noop: r.noop, Types: n.cfg.Types}

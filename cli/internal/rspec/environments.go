@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/bunraku-project/bunraku/pkg/lang"
+	"github.com/bunraku-project/bunraku/pkg/resource"
 )
 
 // maxEnvironments is how many stay parsed. Examples that follow each other nearly always share one.
@@ -24,6 +26,9 @@ type environmentOptions struct {
 	ModuleHieraConfigs map[string]string `json:"module_hiera_configs"`
 	Strict             string            `json:"strict"`
 	StrictVariables    bool              `json:"strict_variables"`
+	PretendWindows     bool              `json:"pretend_windows"`
+	// Types are the resource types that Puppet could load. Some that are built in here, such as cron, it takes from a module.
+	Types []string `json:"types"`
 	// Code is set for an environment whose main manifest defines something.
 	Code string `json:"code"`
 }
@@ -89,6 +94,9 @@ func (e *environments) get(wanted environmentOptions) (*lang.Environment, error)
 	options.ModuleHieraConfigs = wanted.ModuleHieraConfigs
 	options.Strict = wanted.Strict
 	options.StrictVariables = wanted.StrictVariables
+	options.PretendWindows = wanted.PretendWindows
+	puppetLacks := func(schema *resource.Schema) bool { return !slices.Contains(wanted.Types, schema.Name) }
+	options.Schemas = slices.DeleteFunc(slices.Clone(options.Schemas), puppetLacks)
 	options.Code = wanted.Code + "\n"
 	options.OnRead = opened.note
 	if opened.Environment, err = lang.OpenEnvironment(options); err != nil {
@@ -123,9 +131,7 @@ func (r readPath) state() string {
 	if r.isGlob {
 		return fmt.Sprint(filepath.Glob(r.path))
 	}
-	info, err := os.Stat(r.path)
-	if err != nil {
-		return ""
-	}
-	return fmt.Sprint(info.Size(), info.ModTime().UnixNano())
+	// Examples follow each other so quickly that a file's size and time may both stay the same.
+	contents, err := os.ReadFile(r.path)
+	return fmt.Sprint(err, string(contents))
 }

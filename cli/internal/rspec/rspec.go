@@ -16,7 +16,7 @@ var rubyFiles embed.FS
 // Helper returns Ruby that makes a suite compile by running a command, which must be a [Server].
 func Helper(command []string) string {
 	var helper strings.Builder
-	for _, name := range []string{"values", "server", "catalog", "wording", "stubs", "functions", "shortcuts", "compiler"} {
+	for _, name := range []string{"values", "server", "catalog", "wording", "stubs", "redefinitions", "functions", "shortcuts", "compiler"} {
 		// The files are part of the program, so they are there.
 		text, _ := rubyFiles.ReadFile("ruby/" + name + ".rb")
 		helper.Write(text)

@@ -20,7 +20,11 @@ type Changes map[string]*string
 type changesKey struct{}
 
 // WithEnvironment returns the context for a run. Its environment is that of this process until [SetChanges] is called.
+// A context that belongs to a run already is returned as it is, so a caller can share the run's environment.
 func WithEnvironment(ctx context.Context) context.Context {
+	if ctx.Value(changesKey{}) != nil {
+		return ctx
+	}
 	return context.WithValue(ctx, changesKey{}, new(atomic.Pointer[Changes]))
 }
 
@@ -32,7 +36,8 @@ func SetChanges(ctx context.Context, changes Changes) {
 	}
 }
 
-func changesIn(ctx context.Context) Changes {
+// ChangesIn returns the changes of the run that ctx belongs to. The caller must not modify them.
+func ChangesIn(ctx context.Context) Changes {
 	current, inRun := ctx.Value(changesKey{}).(*atomic.Pointer[Changes])
 	if !inRun || current.Load() == nil {
 		return nil
@@ -61,7 +66,7 @@ func (c Changes) lookup(name string) (text *string, isChanged bool) {
 
 // Getenv is [os.Getenv] for the run that ctx belongs to.
 func Getenv(ctx context.Context, name string) string {
-	text, isChanged := changesIn(ctx).lookup(name)
+	text, isChanged := ChangesIn(ctx).lookup(name)
 	switch {
 	case !isChanged:
 		return os.Getenv(name)
@@ -79,7 +84,12 @@ func Environment() []string {
 
 // RunEnvironment is [Environment] with the changes of the run that ctx belongs to.
 func RunEnvironment(ctx context.Context) []string {
-	changes := changesIn(ctx)
+	return slices.DeleteFunc(Environ(ctx), describesUser)
+}
+
+// Environ is [os.Environ] for the run that ctx belongs to.
+func Environ(ctx context.Context) []string {
+	changes := ChangesIn(ctx)
 	settings := slices.DeleteFunc(os.Environ(), func(setting string) bool {
 		name, _, _ := strings.Cut(setting, "=")
 		_, isChanged := changes.lookup(name)
@@ -90,7 +100,7 @@ func RunEnvironment(ctx context.Context) []string {
 			settings = append(settings, name+"="+*text)
 		}
 	}
-	return slices.DeleteFunc(settings, describesUser)
+	return settings
 }
 
 func describesUser(setting string) bool {

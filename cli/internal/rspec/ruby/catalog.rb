@@ -16,7 +16,6 @@ module BunrakuRSpec
     def self.build_resource(data, environment)
       attributes = data.slice('kind', 'exported', 'virtual', 'file', 'line').transform_keys(&:to_sym)
       resource = Puppet::Resource.new(data['type'], title_of(data), attributes.merge(environment: environment))
-      check_type_exists(resource)
       resource.tag(*data['tags'])
       Values.decode(data['parameters'], in_parameter: true).each { |name, value| set_parameter(resource, name, value) }
       resource
@@ -25,14 +24,6 @@ module BunrakuRSpec
     # Puppet makes Class[main] from an empty title. From "main" it would make Class[Main], which have_class_count would count.
     def self.title_of(data)
       data['type'] == 'Class' && data['title'] == 'main' ? '' : data['title']
-    end
-
-    # Bunraku has types such as cron built in, which Puppet takes from a module. The matchers need that module too.
-    def self.check_type_exists(resource)
-      return unless resource.kind == 'compilable_type' && resource.resource_type.nil?
-
-      message = format(Wording::PHRASES['unknown_type'], resource.type.downcase)
-      raise Puppet::PreformattedError.new("Evaluation Error: #{message}", resource.file, resource.line)
     end
 
     def self.set_parameter(resource, name, value)

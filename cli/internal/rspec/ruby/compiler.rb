@@ -48,6 +48,7 @@ module BunrakuRSpec
       Puppet::Parser::Functions.singleton_class.prepend(Stubs::LegacyFunctions)
       Puppet::Pops::Loader::BaseLoader.prepend(Stubs::Loader)
       take_shortcuts
+      Redefinitions.watch
       RSpec.world.all_example_groups.each { |group| extend_group(group) }
     end
 

@@ -52,8 +52,15 @@ module BunrakuRSpec
       hiera_config = File.file?(Puppet[:hiera_config].to_s) ? Puppet[:hiera_config] : ''
       {
         name: puppets.name.to_s, module_path: puppets.modulepath, hiera_config: hiera_config,
-        module_hiera_configs: module_hiera_configs(puppets), strict: Puppet[:strict].to_s, strict_variables: Puppet[:strict_variables]
+        module_hiera_configs: module_hiera_configs(puppets), strict: Puppet[:strict].to_s, strict_variables: Puppet[:strict_variables],
+        pretend_windows: Puppet::Util::Platform.windows?, types: type_names(puppets)
       }
+    end
+
+    def type_names(puppets)
+      Shortcuts.remember("types #{puppets.modulepath}") do
+        RSpec::Puppet::Consts.without_stubs { Puppet::Type.typeloader.files_to_load(puppets).map { |file| File.basename(file, '.rb') } }
+      end
     end
 
     def module_hiera_configs(puppets)

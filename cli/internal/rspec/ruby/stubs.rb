@@ -7,8 +7,9 @@ module BunrakuRSpec
     HARMLESS = %w[Selinux].freeze
 
     def self.refuse_any
-      stubs = (of_rspec + of_mocha).reject { |object, method| harmless?(object, method) }
+      stubs = (of_rspec + of_mocha + Redefinitions.in_force).reject { |object, method| harmless?(object, method) }
       stubbed = stubs.map { |object, method| "#{name_of(object)}.#{method}" }
+      stubbed += stubbed_constants.map { |name| "the constant #{name}" }
       stubbed += BunrakuRSpec.mocked_functions.map { |name| "the function #{name}" }
       BunrakuRSpec.unsupported("this example stubs #{stubbed.uniq.join(', ')}, which Bunraku's compiler would not see") if stubbed.any?
     end
@@ -28,7 +29,7 @@ module BunrakuRSpec
 
     # Returns each stubbed object with a method's name. A test double stands for nothing in a compile, and is left out.
     def self.of_rspec
-      return [] unless defined?(RSpec::Mocks::Space) && RSpec::Mocks.space.is_a?(RSpec::Mocks::Space)
+      return [] unless rspec_mocks?
 
       space = RSpec::Mocks.space
       partial = space.proxies.values.grep(RSpec::Mocks::PartialDoubleProxy)
@@ -38,6 +39,17 @@ module BunrakuRSpec
 
     def self.stubbed_methods(proxy)
       proxy.instance_variable_get(:@method_doubles).select { |_, double| double.stubs.any? || double.expectations.any? }.keys
+    end
+
+    def self.stubbed_constants
+      return [] unless rspec_mocks?
+
+      names = RSpec::Mocks.space.instance_variable_get(:@constant_mutators).map(&:full_constant_name)
+      names.reject { |name| HARMLESS.include?(name.delete_prefix('::').split('::').first) }
+    end
+
+    def self.rspec_mocks?
+      defined?(RSpec::Mocks::Space) && RSpec::Mocks.space.is_a?(RSpec::Mocks::Space)
     end
 
     def self.of_mocha

@@ -1,15 +1,15 @@
 package system
 
 import (
-	"os"
 	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/bunraku-project/bunraku/internal/ruby/vm"
+	"github.com/bunraku-project/bunraku/pkg/support/command"
 )
 
-// Variables is a machine's environment. It starts as a copy of the process's.
+// Variables is a machine's environment. It starts as a copy of the process's, with what the run's providers have changed.
 type Variables struct {
 	// settings holds "NAME=value", in order. It is nil until it is first used.
 	settings []string
@@ -19,7 +19,7 @@ type Variables struct {
 func Environment(m *vm.Machine) *Variables {
 	env := vm.State[Variables](m)
 	if env.settings == nil {
-		env.settings = append([]string{}, os.Environ()...)
+		env.settings = append([]string{}, command.Environ(m.Context())...)
 	}
 	return env
 }

@@ -19,12 +19,19 @@ module Bunraku
     def reset
       super
       @handles = {}
+      @ended_loans = []
       forget_loans
     end
 
-    def forget_loans
-      @loans = {}
-      @loans_by_object = {}.compare_by_identity
+    # Stops watching the lent values, since looking at all of them after every call would take quadratic time.
+    def end_loans
+      @ended_loans.concat(@loans.values.reject { |loan| loan.object.frozen? })
+      forget_loans
+    end
+
+    # Tells whether a plugin has kept a value, and changed it after its loan ended.
+    def late_change?
+      !@ended_loans.all? { |loan| unchanged?(loan) }
     end
 
     # Returns the number and the new contents of each lent value that has changed. Those within others come first.
@@ -47,6 +54,11 @@ module Bunraku
     end
 
     private
+
+    def forget_loans
+      @loans = {}
+      @loans_by_object = {}.compare_by_identity
+    end
 
     # A lent value that is as the host knows it goes back as its number, and so keeps its identity.
     def encode_lent(object)

@@ -70,10 +70,13 @@ module Bunraku
     def initialize
       Worker.current.wire = LendingWire.new
       @depth = 0
+      @original_env = ENV.to_h
     end
 
-    def configure(debug)
+    # A variable that the run has removed is nil.
+    def configure(debug, variables)
       Bunraku.debug = debug
+      variables.each { |name, text| ENV[name] = text }
       nil
     end
 
@@ -81,7 +84,20 @@ module Bunraku
     def reset
       Operations.forget
       Worker.current.wire.reset
+      ENV.replace(@original_env)
       nil
+    end
+
+    def pretend_windows
+      { ALT_SEPARATOR: '\\', PATH_SEPARATOR: ';' }.each do |name, separator|
+        File.send(:remove_const, name) if File.const_defined?(name, false)
+        File.const_set(name, separator)
+      end
+      nil
+    end
+
+    def late_change?
+      Worker.current.wire.late_change?
     end
 
     def render(text, name, file, scope, variables)
@@ -108,7 +124,7 @@ module Bunraku
     ensure
       @depth -= 1
       # The result still has to be sent, and may be a lent value, so the loans end with the next call.
-      Worker.current.before_next_call { Worker.current.wire.forget_loans } if @depth.zero?
+      Worker.current.before_next_call { Worker.current.wire.end_loans } if @depth.zero?
     end
   end
 end

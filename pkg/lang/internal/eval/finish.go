@@ -10,7 +10,9 @@ import (
 )
 
 func (c *compiler) finish() error {
-	c.applyRubyChanges()
+	if err := c.applyRubyChanges(); err != nil {
+		return err
+	}
 	if len(c.realizations) > 0 {
 		request := c.realizations[0]
 		return withContainers(diag.Errorf(request.pos, "%w", c.missingTarget("realize() names", request.target)), request.scope.container)
@@ -46,9 +48,9 @@ func (c *compiler) finish() error {
 
 // applyRubyChanges updates each parameter with the changes that Ruby code made in place, and converts it to the form
 // that a catalog carries.
-func (c *compiler) applyRubyChanges() {
+func (c *compiler) applyRubyChanges() error {
 	if !c.library.Ruby.HasRun(c.top) {
-		return
+		return nil
 	}
 	for _, r := range c.resources {
 		entries := r.parameters.Entries()
@@ -58,6 +60,7 @@ func (c *compiler) applyRubyChanges() {
 			a.owned = false
 		}
 	}
+	return c.library.Ruby.CheckLateChanges(c.top)
 }
 
 // passMetaparametersDown gives resources the tags and metaparameters of their

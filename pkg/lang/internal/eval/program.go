@@ -60,6 +60,8 @@ type Ruby interface {
 	Prepare(path string)
 	// HasRun reports whether the compile has run any Ruby.
 	HasRun(scope function.Scope) bool
+	// CheckLateChanges fails if Ruby has changed a value in a way that the compile could not follow.
+	CheckLateChanges(scope function.Scope) error
 	// ForCatalog converts any Ruby objects in a parameter's value to the form that a catalog carries.
 	ForCatalog(scope function.Scope, v value.Value) value.Value
 	// Release is called when a compile ends.

@@ -34,10 +34,14 @@ type Bridge struct {
 	vardirChecked atomic.Bool
 }
 
-// New returns a bridge, and starts nothing. With realRuby it does not use the interpreter.
-func New(env *environment.Environment, realRuby bool) *Bridge {
+// Options say how plugins run. lang.Options explains the fields.
+type Options struct{ RealRuby, PretendWindows bool }
+
+// New returns the bridge of an environment.
+func New(env *environment.Environment, options Options) *Bridge {
 	runtime := ruby.NewRuntime(func() []string { return libDirs(env) })
-	runtime.RealRuby = realRuby
+	runtime.RealRuby = options.RealRuby
+	runtime.PretendsWindows = options.PretendWindows
 	return &Bridge{env: env, runtime: runtime}
 }
 
@@ -114,6 +118,11 @@ func (*Bridge) HasRun(scope function.Scope) bool {
 // ForCatalog converts any Ruby objects in a value to the form that a catalog carries.
 func (b *Bridge) ForCatalog(scope function.Scope, v value.Value) value.Value {
 	return b.compileOf(scope).session.ForCatalog(v)
+}
+
+// CheckLateChanges fails if Ruby has changed a value in a way that the compile could not follow.
+func (b *Bridge) CheckLateChanges(scope function.Scope) error {
+	return b.compileOf(scope).session.CheckLateChanges()
 }
 
 // Release ends a compile's use of Ruby.

@@ -28,6 +28,12 @@ describe 'web' do
     it { is_expected.to compile.and_raise_error(/Unknown resource type: 'cron'/) }
   end
 
+  context 'with only a virtual resource of such a type' do
+    let(:pre_condition) { "@cron { 'a': command => 'true' }" }
+
+    it { is_expected.to compile.and_raise_error(/Unknown resource type: 'cron'/) }
+  end
+
   context 'after another declaration' do
     let(:pre_condition) { "package { 'nginx': }" }
 

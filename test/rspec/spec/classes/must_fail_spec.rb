@@ -18,6 +18,27 @@ describe 'web' do
     is_expected.to contain_package('nginx')
   end
 
+  it 'with a constant that is replaced', :unsupported do
+    stub_const('Puppet::PUPPETVERSION', '1.0.0')
+    is_expected.to contain_package('nginx')
+  end
+
+  it 'with a method that is replaced by hand', :unsupported do
+    original = File.method(:zero?)
+    File.define_singleton_method(:zero?) { |_| true }
+    is_expected.to contain_package('nginx')
+  ensure
+    File.define_singleton_method(:zero?, original)
+  end
+
+  it 'with a method that a prepended module replaces', :unsupported do
+    replacement = Module.new { define_method(:which) { |*| nil } }
+    Puppet::Util.singleton_class.prepend(replacement)
+    is_expected.to contain_package('nginx')
+  ensure
+    replacement.remove_method(:which)
+  end
+
   context 'with a function that the test replaces', :unsupported do
     let(:pre_condition) { 'web_unknown()' }
 
