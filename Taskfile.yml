@@ -30,8 +30,8 @@ tasks:
     cmd: .ci/lint
 
   docs:
-    desc: Generate the references of types and functions, and the schemas of events
-    cmd: UPDATE_DOCS=1 go test -count=1 -run 'TestThe.*UpToDate' ./pkg/lang ./pkg/providers ./events
+    desc: Generate the references of commands, settings, types and functions, and the schemas of events
+    cmd: UPDATE_DOCS=1 go test -count=1 -run 'TestThe.*UpToDate' ./cli ./pkg/lang ./pkg/providers ./events
 
   bench:
     desc: Measure the figures of docs/reference/performance.md beside their peers; see test/scale/bench for what may follow --
