@@ -66,7 +66,7 @@ func normalize(body string, isOrdered bool) string {
 	return string(must(json.Marshal(withoutKnownDifferences(parsed))))
 }
 
-// withoutKnownDifferences drops what docs/guides/puppetdb.md says differs, and sorts nested rows.
+// withoutKnownDifferences drops what docs/reference/queries.md says differs, and sorts nested rows.
 func withoutKnownDifferences(v any) any {
 	switch v := v.(type) {
 	case []any:

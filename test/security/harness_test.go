@@ -1,5 +1,5 @@
 // Package security checks what each role can and cannot do on a fleet's bus, with the
-// real accounts and services. docs/operating/security.md states what it checks.
+// real accounts and services. docs/internals/isolation.md states what it checks.
 package security
 
 import (

@@ -1,7 +1,7 @@
 // Package worker runs Ruby in another process, and talks to it.
 //
 // The Ruby side, in the folder ruby, is embedded and sent when a worker starts.
-// docs/guides/ruby.md describes the protocol.
+// docs/internals/ruby.md describes the protocol.
 package worker
 
 import (

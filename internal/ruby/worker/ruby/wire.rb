@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module Bunraku
-  # Converts values to and from their form on the wire. docs/guides/ruby.md has the protocol.
+  # Converts values to and from their form on the wire. docs/internals/ruby.md has the protocol.
   class Wire
     TAG = '__ptype'
 
