@@ -70,7 +70,7 @@ and any number of times. With --gateway it also serves stock Puppet agents, and 
 	flags := cmd.Flags()
 	flags.StringVar(&f.DataDir, "datadir", defaultDataDir, "`folder` for the CA, the bus's store and large files")
 	flags.StringVar(&f.Listen, "listen", "0.0.0.0:4222", "`address` of the server's own bus")
-	flags.StringSliceVar(&f.Advertise, "advertise", nil, "`addresses` at which nodes reach the bus (default this host's name, or those of --nats)")
+	flags.StringSliceVar(&f.Advertise, "advertise", nil, "`addresses` at which nodes reach the bus, for join commands and credentials; one with no port gets that of the server's own bus (default this host's name, or those of --nats)")
 	flags.StringSliceVar(&f.Servers, "nats", nil, "`addresses` of a bus to use, in place of the server's own")
 	flags.StringSliceVar(&f.Only, "only", nil, "run only these `services`: "+strings.Join(server.Names(), ", "))
 	flags.StringVar(&f.Credentials, "credentials", "", "`file` with the role service, for a server with --nats that does not hold the CA")
