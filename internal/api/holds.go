@@ -23,6 +23,8 @@ var (
 	ReleaseHolds = rpc.AdminCall[ReleaseRequest, []string]("hold", "release", rpc.SlowTimeout)
 	// DigestCode asks a compiler for the digest of an environment's files.
 	DigestCode = rpc.AdminCall[string, string]("code", "digest", rpc.SlowTimeout)
+	// CountWaiting asks a compiler how many calls wait for its workers.
+	CountWaiting = rpc.AdminCall[rpc.Empty, int]("code", "waiting", rpc.QuickTimeout)
 )
 
 // HoldQuestion is the request of [CheckHold].

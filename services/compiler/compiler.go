@@ -112,6 +112,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	api.ConfirmCatalog.Handle(base.Server, rpc.DefaultWorkers, s.confirm)
 	api.CompareCatalogs.Handle(base.Server, 1, s.compare)
 	api.DigestCode.Handle(base.Server, rpc.DefaultWorkers, s.digestCode)
+	api.CountWaiting.Handle(base.Server, 1, func(context.Context, string, rpc.Empty) (int, error) { return base.Waiting(), nil })
 	api.CheckRollout.Handle(base.Server, 1, s.checkRollout)
 	api.StartRollout.Handle(base.Server, rpc.DefaultWorkers, s.startRollout)
 	api.WithdrawExports.Handle(base.Server, rpc.DefaultWorkers, s.withdrawExports)

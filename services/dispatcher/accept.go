@@ -15,6 +15,9 @@ const (
 	maxOpenJobs = 1000
 	// maxCanaries keeps job.accepted, which lists them again, within one message.
 	maxCanaries = 500
+	// announceBatch is how many nodes' requests are put on the record at a time. Each is a synced write, so those of a
+	// larger job follow its acceptance, which would otherwise take minutes.
+	announceBatch = 1000
 )
 
 // accept makes a job of a request, unless a job with this ID exists. The job, or its refusal, is stored first and the
@@ -74,10 +77,16 @@ func (s *Service) accept(ctx context.Context, id string, request events.RunReque
 }
 
 func (s *Service) begin(ctx context.Context, j *job) error {
-	if err := s.announce(ctx, j); err != nil {
+	if err := s.bus.Announce(ctx, events.TypeJobAccepted, "", api.Run{JobID: j.ID}, "", j.accepted()); err != nil {
 		return err
 	}
-	if err := s.jobs.rollouts.Create(ctx, j.ID, newRollout(j)); err != nil {
+	first := newRollout(j)
+	var err error
+	first.Unannounced, err = s.announceNodes(ctx, j, len(j.Request.Nodes))
+	if err != nil {
+		return err
+	}
+	if err := s.jobs.rollouts.Create(ctx, j.ID, first); err != nil {
 		return err
 	}
 	s.bus.Log.Info().Str("job", j.ID).Str("by", j.RequestedBy).Int("nodes", len(j.Request.Nodes)).Msg("accepted a run request")
@@ -112,11 +121,14 @@ func (s *Service) plan(ctx context.Context, r events.RunRequest) (_ events.RunRe
 	for _, node := range r.Nodes {
 		size += len(node) + len(`"",`)
 	}
+	// A job's record and its events all list its nodes, and need some room for the rest of their message.
+	room := int(s.conn.MaxPayload()) * 3 / 4
 	switch {
 	case len(r.Nodes) == 0:
 		return r, rpc.Refuse("no known node fits the target")
-	case size > maxRequest:
-		return r, rpc.Refuse("the names of the %d nodes are over the limit of %d KiB for one job: split the target", len(r.Nodes), maxRequest>>10)
+	case size > room:
+		return r, rpc.Refuse("the names of the %d nodes are over the limit of %d KiB for one job: "+
+			"split the target, or raise the max_payload of the NATS servers", len(r.Nodes), room>>10)
 	case r.Canary > maxCanaries:
 		return r, rpc.Refuse("a job has at most %d canaries", maxCanaries)
 	}
@@ -135,16 +147,16 @@ func (s *Service) arrange(ctx context.Context, r *events.RunRequest) error {
 	return nil
 }
 
-func (s *Service) announce(ctx context.Context, j *job) error {
+// announceNodes records the requests of the next batch of nodes, given how many are left. It returns how many are left then.
+func (s *Service) announceNodes(ctx context.Context, j *job, unannounced int) (left int, err error) {
 	run := api.Run{JobID: j.ID}
-	if err := s.bus.Announce(ctx, events.TypeJobAccepted, "", run, "", j.accepted()); err != nil {
-		return err
-	}
+	rest := j.Request.Nodes[len(j.Request.Nodes)-unannounced:]
+	batch := rest[:min(len(rest), announceBatch)]
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(rpc.DefaultWorkers)
-	for _, node := range j.Request.Nodes {
+	for _, node := range batch {
 		share := events.RunRequest{Nodes: []string{node}, Noop: j.Request.Noop, Tags: j.Request.Tags}
 		group.Go(func() error { return s.bus.Announce(ctx, events.TypeRunRequested, node, run, "", share) })
 	}
-	return group.Wait()
+	return len(rest) - len(batch), group.Wait()
 }

@@ -18,13 +18,13 @@ import (
 
 type fixture struct {
 	*bustest.Bus
-	t       *testing.T
+	t       testing.TB
 	service *Service
 	client  *events.Client
 	sub     *events.Subscription
 }
 
-func setUp(t *testing.T, expiry time.Duration) *fixture {
+func setUp(t testing.TB, expiry time.Duration) *fixture {
 	f := &fixture{Bus: bustest.Start(t), t: t}
 	f.start(expiry)
 	f.client, f.sub = events.NewClient(f.Connect("operator")), f.Subscribe()

@@ -3,6 +3,7 @@ package dispatcher
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/bunraku-project/bunraku/events"
@@ -104,9 +105,15 @@ func (s *Service) holdStatuses(ctx context.Context) ([]holdStatus, error) {
 
 // observeCode notes which code is deployed, and stops the job if that is no longer what it began with.
 func (s *Service) observeCode(ctx context.Context, before holdStatus, seen codeObservation) (holdStatus, error) {
-	stored, err := s.holds.Update(ctx, before.JobID, func(h *holds.Hold, exists bool) (bool, error) {
-		return exists && noteCode(h, seen, before.isOpen() && !h.Settled), nil
-	})
+	// Nearly every node brings the same code as the one before, and the hold of a large job is slow to read again.
+	stored := before.Hold
+	stored.Code = maps.Clone(stored.Code)
+	var err error
+	if noteCode(&stored, seen, before.isOpen() && !stored.Settled) {
+		stored, err = s.holds.Update(ctx, before.JobID, func(h *holds.Hold, exists bool) (bool, error) {
+			return exists && noteCode(h, seen, before.isOpen() && !h.Settled), nil
+		})
+	}
 	after := holdStatus{Hold: stored, job: before.job}
 	if err != nil || after.job == nil || !after.isOpen() || !hasMixedCode(stored) {
 		return after, err

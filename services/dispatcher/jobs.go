@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -14,6 +15,10 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/bus/store"
 )
+
+// restPerNode is how long a job's edits gather after each batch. A rollout has a byte for each node and is written
+// whole, so this keeps a job of any size to 4 MB a second.
+const restPerNode = 250 * time.Nanosecond
 
 // jobs are the stored jobs and rollouts, with a copy in memory of those that are open. The copy may be behind, so
 // every change is checked against the store by compare-and-swap.
@@ -206,6 +211,7 @@ func (js *jobs) update(ctx context.Context, id string, change func(snapshot, *ro
 		batch := o.edits
 		o.edits = nil
 		js.mu.Unlock()
+		var rest time.Duration
 		if len(batch) > 0 {
 			after, err := js.write(ctx, o, found.job, batch)
 			for _, e := range batch {
@@ -213,8 +219,9 @@ func (js *jobs) update(ctx context.Context, id string, change func(snapshot, *ro
 				e.err = err
 				close(e.done)
 			}
+			rest = time.Duration(len(after.States)) * restPerNode
 		}
-		<-o.writing
+		time.AfterFunc(rest, func() { <-o.writing })
 	}
 	return snapshot{job: found.job, rollout: ownEdit.after, indexOf: found.indexOf}, ownEdit.err
 }

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// maxRequest leaves a job's record and its events, which all list its nodes, room in one message.
+	// maxRequest lets a request fit in one message of any bus. A larger job is given by patterns, facts or classes.
 	maxRequest = 768 << 10
 	// maxTerms bounds the length of each list in a request, except its nodes. maxTerm bounds the bytes of each item.
 	maxTerms  = 64

@@ -32,6 +32,8 @@ type job struct {
 type rollout struct {
 	// States has a letter for each of the job's nodes.
 	States string `json:"states"`
+	// Unannounced is how many of the last nodes have no request on the record yet. They may not start until they do.
+	Unannounced int `json:"unannounced,omitempty"`
 	// Halted is stopped or cancelled, once no more nodes may start for that reason.
 	Halted events.JobState `json:"halted,omitempty"`
 	Reason string          `json:"reason,omitempty"`
@@ -108,7 +110,7 @@ func (r rollout) freeSlots(j *job) (free, limit int) {
 	if request.Concurrency > 0 {
 		free = min(free, request.Concurrency-count(r.States, running))
 	}
-	return max(free, 0), limit
+	return max(free, 0), min(limit, len(r.States)-r.Unannounced)
 }
 
 // mayStart reports whether a node that is waiting may begin.

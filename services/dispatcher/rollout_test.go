@@ -107,7 +107,7 @@ func TestTheWakerPassesOverANodeThatDoesNotAnswer(t *testing.T) {
 	} {
 		j.States = step.states
 		w.observe(j.States, time.Unix(step.second, 0))
-		if got := fmt.Sprint(w.due(j, time.Unix(step.second, 0))); got != step.want {
+		if got := fmt.Sprint(w.due(j, time.Unix(step.second, 0), maxWoken)); got != step.want {
 			t.Errorf("step %d woke %s, want %s", i, got, step.want)
 		}
 	}
@@ -126,7 +126,7 @@ func TestALargeJobIsWokenAsFastAsItAnswers(t *testing.T) {
 	} {
 		j.States = strings.Repeat("r", step.answered) + strings.Repeat("w", nodes-step.answered)
 		w.observe(j.States, time.Unix(step.second, 0))
-		if got := w.due(j, time.Unix(step.second, 0)); len(got) != step.woken || len(got) > 0 && got[0] != step.first {
+		if got := w.due(j, time.Unix(step.second, 0), maxWoken); len(got) != step.woken || len(got) > 0 && got[0] != step.first {
 			t.Errorf("step %d woke %v, want %d from %d", i, got, step.woken, step.first)
 		}
 	}

@@ -24,12 +24,17 @@ const (
 // harmless if two do the same work.
 func (s *Service) keepAdvancingJobs(ctx context.Context) {
 	wakers := map[string]*waker{}
+	pace := &pacer{caller: s.bus.Caller()}
 	for failing := false; ; {
+		wait := advanceInterval
+		if pace.isHoldingBack() {
+			wait = paceInterval
+		}
 		select {
 		case <-ctx.Done():
 			return
 		case <-s.jobs.changed:
-		case <-time.After(advanceInterval):
+		case <-time.After(wait):
 		}
 		open, err := s.jobs.snapshots(ctx)
 		kept := make(map[string]*waker, len(open))
@@ -39,7 +44,7 @@ func (s *Service) keepAdvancingJobs(ctx context.Context) {
 				w = &waker{}
 			}
 			kept[j.ID] = w
-			err = errors.Join(err, s.advance(ctx, j, w))
+			err = errors.Join(err, s.advance(ctx, j, w, pace))
 		}
 		wakers = kept
 		if err != nil && !failing && ctx.Err() == nil {
@@ -51,7 +56,7 @@ func (s *Service) keepAdvancingJobs(ctx context.Context) {
 
 // advance takes the next step in one job: it closes a job that has ended, wakes the nodes that may start, or gives up
 // on those of an overdue job.
-func (s *Service) advance(ctx context.Context, j snapshot, w *waker) error {
+func (s *Service) advance(ctx context.Context, j snapshot, w *waker, pace *pacer) error {
 	now := time.Now()
 	w.observe(j.States, now)
 	switch {
@@ -62,17 +67,49 @@ func (s *Service) advance(ctx context.Context, j snapshot, w *waker) error {
 			return s.close(ctx, j)
 		}
 	case !j.overdue(j.job, now):
-		for _, index := range w.due(j, now) {
-			// The server drops the wake of a node that is offline. It asks when it is back.
-			if err := s.conn.Publish(api.WakeSubject(j.Request.Nodes[index]), nil); err != nil {
-				return err
-			}
+		if err := s.wake(ctx, j, w, pace); err != nil {
+			return err
 		}
+		return s.announceMore(ctx, j)
 	case now.Sub(w.settled) >= wakeTimeout:
 		w.settled = now
 		return s.settle(ctx, j, now)
 	}
 	return nil
+}
+
+// wake wakes the nodes that are due. A large job waits for the compilers, and a small one does not, so that it is never
+// stuck behind a large one.
+func (s *Service) wake(ctx context.Context, j snapshot, w *waker, pace *pacer) error {
+	isPaced := len(j.States) > maxWoken
+	allowed := maxWoken
+	if isPaced {
+		allowed = pace.allowance(ctx)
+	}
+	due := w.due(j, time.Now(), allowed)
+	if isPaced {
+		pace.spend(len(due))
+	}
+	for _, index := range due {
+		// The server drops the wake of a node that is offline. It asks when it is back.
+		if err := s.conn.Publish(api.WakeSubject(j.Request.Nodes[index]), nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// announceMore records the requests of a large job's next nodes, which lets those start.
+func (s *Service) announceMore(ctx context.Context, j snapshot) error {
+	if j.Unannounced == 0 {
+		return nil
+	}
+	left, err := s.announceNodes(ctx, j.job, j.Unannounced)
+	if err != nil {
+		return err
+	}
+	_, err = s.jobs.update(ctx, j.ID, func(_ snapshot, r *rollout) { r.Unannounced = min(r.Unannounced, left) })
+	return err
 }
 
 // settle gives up on the nodes of an overdue job that have not begun, or have gone silent.

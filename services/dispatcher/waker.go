@@ -28,8 +28,8 @@ func (w *waker) observe(states string, now time.Time) {
 	}
 }
 
-// due returns the nodes to wake now.
-func (w *waker) due(j snapshot, now time.Time) (indexes []int) {
+// due returns the nodes to wake now, which are no more than allowed.
+func (w *waker) due(j snapshot, now time.Time, allowed int) (indexes []int) {
 	if w.wokenAt == nil {
 		w.wokenAt = map[int]time.Time{}
 	}
@@ -46,7 +46,7 @@ func (w *waker) due(j snapshot, now time.Time) (indexes []int) {
 		}
 	}
 	free, limit := j.freeSlots(j.job)
-	for ; w.next < limit && len(w.wokenAt) < min(free, maxWoken); w.next++ {
+	for ; w.next < limit && len(w.wokenAt) < min(free, maxWoken) && len(indexes) < allowed; w.next++ {
 		wake(w.next)
 	}
 	if w.next < limit || free == 0 {
@@ -60,7 +60,7 @@ func (w *waker) due(j snapshot, now time.Time) (indexes []int) {
 		w.again = 0
 		w.until = limit
 	}
-	for ; w.again < w.until && len(w.wokenAt) < maxWoken; w.again++ {
+	for ; w.again < w.until && len(w.wokenAt) < maxWoken && len(indexes) < allowed; w.again++ {
 		wake(w.again)
 	}
 	return indexes

@@ -83,3 +83,14 @@ func TestOneNameHasOnlySoManyConnections(t *testing.T) {
 		})
 	}
 }
+
+// The bus takes larger messages for the sake of jobs' events.
+func TestANodesMessagesStaySmall(t *testing.T) {
+	f := start(t)
+	node := f.Connect(api.RoleNode, rogue)
+	// The server tells a client its own limit just after it has connected.
+	f.check(node.Flush())
+	if node.MaxPayload() != 1<<20 || f.services.MaxPayload() != 8<<20 {
+		t.Errorf("a node may send %d bytes, and a service %d", node.MaxPayload(), f.services.MaxPayload())
+	}
+}

@@ -19,6 +19,8 @@ import (
 )
 
 const (
+	// maxPayload is what accounts.conf sets for a fleet.
+	maxPayload   = 8 << 20
 	loopback     = "127.0.0.1"
 	startTimeout = 30 * time.Second
 )
@@ -64,7 +66,7 @@ func Start(cfg Config) (*Server, error) {
 	}
 	s, err := start(cfg.Log, func() (*server.Options, error) {
 		const authTimeoutSeconds = 15
-		options := &server.Options{Host: loopback, Port: cfg.Port, Authorization: cfg.Token, AuthTimeout: authTimeoutSeconds}
+		options := &server.Options{Host: loopback, Port: cfg.Port, Authorization: cfg.Token, AuthTimeout: authTimeoutSeconds, MaxPayload: maxPayload}
 		setStore(options, cfg.StoreDir, cfg.Scratch)
 		return options, nil
 	})

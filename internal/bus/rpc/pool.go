@@ -54,6 +54,7 @@ func (p *pool) add(t task) bool {
 	}
 	p.waiting = append(p.waiting, t)
 	p.bytes += t.size
+	p.server.waiting.Add(1)
 	if p.active < p.workers {
 		p.active++
 		p.server.Go(p.work)
@@ -87,6 +88,7 @@ func (p *pool) next() (task, bool) {
 	p.waiting[0] = task{}
 	p.waiting = p.waiting[1:]
 	p.bytes -= t.size
+	p.server.waiting.Add(-1)
 	return t, true
 }
 

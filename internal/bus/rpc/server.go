@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -49,6 +50,7 @@ type Server struct {
 	// bodies bounds the bytes of the staged requests that are in memory, and items bounds the items of their lists.
 	bodies, items  *semaphore.Weighted
 	calls          activeCalls
+	waiting        atomic.Int64
 	rates          *Limiter
 	isServicesOnly func(Endpoint) bool
 
@@ -112,6 +114,9 @@ func (s *Server) Stop() {
 	s.handlers.Wait()
 	s.cancel()
 }
+
+// Waiting returns how many messages are queued, and have no worker yet.
+func (s *Server) Waiting() int { return int(s.waiting.Load()) }
 
 // Caller returns the caller with which this service calls others.
 func (s *Server) Caller() Caller { return Caller{conn: s.conn, name: s.name, source: s.Source()} }

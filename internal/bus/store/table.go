@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
@@ -21,6 +22,8 @@ type Table[T any] struct {
 	store        *guardedStore
 	checkpointed CheckpointedWrites
 	isDisposable bool
+	// maxRowBytes is 0 if only the bus limits a row.
+	maxRowBytes int
 }
 
 // CheckpointedWrites says which writes to a table update its [checkpoint] before they return, so that their loss is
@@ -54,6 +57,12 @@ func (t Table[T]) Checkpointing(writes CheckpointedWrites) Table[T] {
 // Disposable returns the same table, for a caller that can make a row anew. It deletes a row that it cannot read.
 func (t Table[T]) Disposable() Table[T] {
 	t.isDisposable = true
+	return t
+}
+
+// LimitedTo returns the same table, which refuses a larger row with [nats.ErrMaxPayload], whatever the bus would take.
+func (t Table[T]) LimitedTo(maxRowBytes int) Table[T] {
+	t.maxRowBytes = maxRowBytes
 	return t
 }
 
@@ -154,7 +163,11 @@ func (t Table[T]) prepare(ctx context.Context, value T) ([]byte, error) {
 	if err := t.store.checkIfReconnected(ctx); err != nil {
 		return nil, err
 	}
-	return json.Marshal(versioned[T]{Version: FormatVersion, Value: value})
+	encoded, err := json.Marshal(versioned[T]{Version: FormatVersion, Value: value})
+	if t.maxRowBytes > 0 && len(encoded) > t.maxRowBytes {
+		return nil, nats.ErrMaxPayload
+	}
+	return encoded, err
 }
 
 // Create stores a value unless the key has one.

@@ -21,6 +21,8 @@ import (
 const (
 	// maxCauses is how many IDs of the events that changed a state are remembered, to detect duplicates.
 	maxCauses = 8
+	// maxStateBytes bounds a node's row, which is written again for each change to its alerts.
+	maxStateBytes = 1 << 20
 	// catchUpTime is how long a caller waits for the engine to reach the end of the record.
 	catchUpTime = 20 * time.Second
 )
@@ -114,7 +116,7 @@ func Start(ctx context.Context, s *bus.Service, cfg Config) (e *Engine, err erro
 		return nil, err
 	}
 	// A row that cannot be read must not stop all alerts. The rules make it anew from what comes next.
-	e.states = e.states.Disposable()
+	e.states = e.states.Disposable().LimitedTo(maxStateBytes)
 	e.shared = e.shared.Disposable()
 	if e.sharedCopy, err = e.load(ctx, cfg.File); err != nil {
 		return nil, err

@@ -50,4 +50,7 @@ func TestANodeWhoseRowIsFullHoldsUpNoOther(t *testing.T) {
 	w.record(events.TypeReportStored, "web", "", report)
 	w.play("db failed:A[a]")
 	w.want("it", "+db: A[a] failed")
+	if !strings.Contains(w.Logged(), "too many to store") {
+		t.Error("the row was not full")
+	}
 }
