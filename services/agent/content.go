@@ -26,6 +26,10 @@ type moduleFiles struct {
 	// outage is the error of the last read that ran out of retries, and outageAt is its time. A successful read clears it.
 	outage   error
 	outageAt time.Time
+	// pack is the pack of small files that was read last, and packDigest its name. A tree's files are read in the order
+	// in which they were packed, so one is enough.
+	pack       []byte
+	packDigest string
 }
 
 // lookUp returns what the catalog's listing says of a path, with any link followed.
@@ -75,8 +79,24 @@ func (m *moduleFiles) Open(ctx context.Context, path string) (io.ReadCloser, err
 
 func (m *moduleFiles) read(ctx context.Context, source api.Source) io.Reader {
 	return blob.Join(source.Content, func(index int) ([]byte, error) {
+		if part, ticket, isPacked := api.ParsePackTicket(source.Ticket); isPacked {
+			return m.readPacked(ctx, part, ticket)
+		}
 		return m.chunk(ctx, api.ReadRequest{SHA256: source.Content.SHA256, Ticket: source.Ticket, Index: index})
 	})
+}
+
+// readPacked fetches a small file's whole pack, which spares a call for each of its neighbours.
+func (m *moduleFiles) readPacked(ctx context.Context, part api.PackPart, ticket string) ([]byte, error) {
+	if m.packDigest != part.Pack {
+		pack, err := m.chunk(ctx, api.ReadRequest{SHA256: part.Pack, Ticket: ticket})
+		if err != nil {
+			return nil, err
+		}
+		m.pack = pack
+		m.packDigest = part.Pack
+	}
+	return part.Cut(m.pack)
 }
 
 // chunk reads one chunk of a module file. It retries long enough for a failover. After one read has failed for that long, later

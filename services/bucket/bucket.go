@@ -39,6 +39,8 @@ const (
 	// listWorkers is low because a listing is held in memory.
 	listWorkers = 4
 	maxSeen     = 100_000
+	// maxCachedPacks take 32 MiB at most.
+	maxCachedPacks = 128
 	// seenLifetime is how long an entry of [Service.seen] is trusted. It bounds how long content that an operator has
 	// removed is still taken to be stored.
 	seenLifetime = 10 * time.Minute
@@ -69,7 +71,9 @@ type Service struct {
 	content *blob.Store
 	large   folder
 	// seen holds when each digest was last found, which spares a compile a read for each file.
-	seen    *lru.Cache[string, time.Time]
+	seen *lru.Cache[string, time.Time]
+	// packs holds the packs of small files that were read last.
+	packs   *lru.Cache[string, rpc.Chunk]
 	backups store.Table[backupRow]
 	leases  store.Table[lease]
 	usage   store.Table[usage]
@@ -89,7 +93,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{cfg: cfg, bus: base, seen: memo.NewCache[string, time.Time](maxSeen)}
+	s := &Service{cfg: cfg, bus: base, seen: memo.NewCache[string, time.Time](maxSeen), packs: memo.NewCache[string, rpc.Chunk](maxCachedPacks)}
 	if err := s.openStores(ctx); err != nil {
 		base.Stop()
 		return nil, err

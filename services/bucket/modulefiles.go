@@ -110,6 +110,9 @@ func (s *Service) grant(ctx context.Context, _ string, request api.GrantRequest)
 }
 
 func (s *Service) read(ctx context.Context, node string, request api.ReadRequest) (rpc.Chunk, error) {
+	if part, ticket, isPacked := api.ParsePackTicket(request.Ticket); isPacked {
+		return s.readPacked(ctx, node, part, ticket)
+	}
 	if !s.tickets.isValid(node, request.SHA256, request.Ticket) {
 		return nil, rpc.Refuse("%s has no ticket for this content", node)
 	}
@@ -118,6 +121,26 @@ func (s *Service) read(ctx context.Context, node string, request api.ReadRequest
 		_, _ = s.renew(ctx, request.SHA256)
 	}
 	return s.chunk(ctx, request.SHA256, request.Index)
+}
+
+// readPacked returns a small file out of its pack, for a caller that takes one file at a time, as the gateway does.
+// It reads a pack's files in a row, so packs are cached.
+func (s *Service) readPacked(ctx context.Context, node string, part api.PackPart, ticket string) (rpc.Chunk, error) {
+	if !s.tickets.isValid(node, part.Pack, ticket) {
+		return nil, rpc.Refuse("%s has no ticket for this content", node)
+	}
+	// As for a file of its own, the read goes on even if the lease cannot be renewed.
+	_, _ = s.renew(ctx, part.Pack)
+	pack, isCached := s.packs.Get(part.Pack)
+	if !isCached {
+		var err error
+		pack, err = s.chunk(ctx, part.Pack, 0)
+		if err != nil {
+			return nil, err
+		}
+		s.packs.Add(part.Pack, pack)
+	}
+	return part.Cut(pack)
 }
 
 // noteDamage marks a module file's lease, so that the file is uploaded again. If that fails, the next read marks it.

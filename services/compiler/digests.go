@@ -16,7 +16,9 @@ import (
 
 // digests remembers the digests of module files, so that a deploy costs only the files that it changed.
 type digests struct {
-	known   *lru.Cache[moduleFile, stampedDigest]
+	known *lru.Cache[moduleFile, stampedDigest]
+	// packs is by the digest of a pack's members' digests.
+	packs   *lru.Cache[string, blob.Ref]
 	hashing memo.Locks[moduleFile]
 }
 
@@ -26,7 +28,7 @@ type stampedDigest struct {
 }
 
 func newDigests() *digests {
-	return &digests{known: memo.NewCache[moduleFile, stampedDigest](maxSources)}
+	return &digests{known: memo.NewCache[moduleFile, stampedDigest](maxSources), packs: memo.NewCache[string, blob.Ref](maxSources / minPackedFiles)}
 }
 
 // of returns the digest and size of a module file. It reads the file only if its stamp has changed.

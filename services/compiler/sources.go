@@ -1,6 +1,7 @@
 package compiler
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,6 +30,8 @@ type listing struct {
 	absent []string
 	// origins holds a file that has each digest.
 	origins map[string]origin
+	// packed says, by digest, which of those are stored within a pack.
+	packed map[string]packedFile
 	// digest covers the whole, if it lists plugins.
 	digest string
 }
@@ -42,7 +45,7 @@ type origin struct {
 }
 
 func newListing() *listing {
-	return &listing{found: map[string]api.Source{}, origins: map[string]origin{}}
+	return &listing{found: map[string]api.Source{}, origins: map[string]origin{}, packed: map[string]packedFile{}}
 }
 
 func (l *listing) checkSize() error {
@@ -83,6 +86,7 @@ func (d *deployment) sources(ctx context.Context, cfg *Config, digests *digests,
 		}
 		maps.Copy(all.found, one.found)
 		maps.Copy(all.origins, one.origins)
+		maps.Copy(all.packed, one.packed)
 		if err := all.checkSize(); err != nil {
 			return nil, err
 		}
@@ -103,6 +107,7 @@ func (d *deployment) listSource(ctx context.Context, digests *digests, name stri
 	}
 	l := &lister{listing: newListing(), ctx: ctx, digests: digests}
 	l.addSource(known, d.modules, name, node)
+	l.packSmallFiles()
 	return l.listing, ctx.Err()
 }
 
@@ -140,6 +145,7 @@ func (d *deployment) list(ctx context.Context, digests *digests, key string, fil
 	if err := errors.Join(ctx.Err(), l.checkSize()); err != nil {
 		return nil, err
 	}
+	l.packSmallFiles()
 	if !l.hadTransientError {
 		d.listings.Store(key, l.listing)
 		d.cachedBytes.Add(int64(bytesPerLookup + len(key)))
@@ -205,7 +211,7 @@ func (l *lister) walk(root *os.Root, name, file string, ancestors []fs.FileInfo)
 	case err != nil:
 	case info.Mode().IsRegular():
 		if source.Content, err = l.digests.of(l.ctx, root, file); err == nil {
-			l.origins[source.Content.SHA256] = origin{moduleFile: moduleFile{moduleDir: root.Name(), name: file}, Ref: source.Content}
+			l.addOrigin(origin{moduleFile: moduleFile{moduleDir: root.Name(), name: file}, Ref: source.Content})
 		}
 	case !info.IsDir():
 		err = errors.New("it is not a file, a folder or a link")
@@ -225,6 +231,18 @@ func (l *lister) walk(root *os.Root, name, file string, ancestors []fs.FileInfo)
 	source.Modified = info.ModTime()
 	source.UID, source.GID = localcontent.Owner(info)
 	l.found[name] = source
+}
+
+// addOrigin keeps, of files with the same content, the first by path. So the packs do not depend on the order of listing.
+func (l *lister) addOrigin(file origin) {
+	known, isKnown := l.origins[file.SHA256]
+	if !isKnown || comparePaths(file, known) < 0 {
+		l.origins[file.SHA256] = file
+	}
+}
+
+func comparePaths(a, b origin) int {
+	return cmp.Or(strings.Compare(a.moduleDir, b.moduleDir), strings.Compare(a.name, b.name))
 }
 
 // namesIn returns the sorted names in a folder. An [fs.FS] would refuse a folder whose path is not UTF-8.
