@@ -30,6 +30,8 @@ const (
 	RuleDuplicateNode = "duplicate-node"
 	// RuleStoreDamaged is broken while one of the server's stores has lost data, or has rows that cannot be read.
 	RuleStoreDamaged = "store-damaged"
+	// RuleAlertsLate is never raised as an event. A listing of alerts has it while the rules are behind the record.
+	RuleAlertsLate = "alerts-late"
 )
 
 // Alert says that something needs a person's attention. Its event names the node,

@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"path"
 	"slices"
@@ -20,6 +21,7 @@ import (
 const maxCleared = 1000
 
 // List answers [api.ListAlerts], once the rules have been applied to everything that was recorded before the call.
+// If that takes too long, it lists what has been raised so far, with an alert that says so.
 func (e *Engine) List(ctx context.Context, _ string, q api.AlertsQuery) (api.AlertsListing, error) {
 	listing := api.AlertsListing{Alerts: []api.ListedAlert{}}
 	for _, pattern := range q.Nodes {
@@ -33,7 +35,7 @@ func (e *Engine) List(ctx context.Context, _ string, q api.AlertsQuery) (api.Ale
 			listing.Alerts = append(listing.Alerts, a)
 		}
 	}
-	err := e.afterCatchingUp(ctx, func() error {
+	addOpen := func() error {
 		listing.RulesErrors = e.sharedCopy.Refusal
 		for node, s := range e.subjects {
 			for _, m := range s.state.Marks {
@@ -43,7 +45,14 @@ func (e *Engine) List(ctx context.Context, _ string, q api.AlertsQuery) (api.Ale
 			}
 		}
 		return nil
-	})
+	}
+	err := e.afterCatchingUp(ctx, addOpen)
+	if errors.Is(err, errBehind) {
+		// When a whole fleet fails, the alerts so far are worth more than an error.
+		behind := events.Alert{Rule: events.RuleAlertsLate, Message: "other alerts may be missing, since " + err.Error()}
+		listing.Alerts = append(listing.Alerts, api.ListedAlert{Alert: behind, Raised: e.cfg.now().UTC()})
+		err = e.withLock(ctx, addOpen)
+	}
 	slices.SortFunc(listing.Alerts, func(a, b api.ListedAlert) int {
 		return cmp.Or(b.Raised.Compare(a.Raised), strings.Compare(a.Node, b.Node), strings.Compare(a.Rule, b.Rule))
 	})
