@@ -64,6 +64,9 @@ func parseMounts(file, text string) (Mounts, error) {
 	for i, line := range strings.Split(text, "\n") {
 		place := diag.Location{File: file, Line: i + 1}
 		line = strings.TrimSpace(line)
+		if strings.Contains(line, "\r") {
+			return Mounts{}, diag.ErrorAt(place, "lines end in a carriage return alone; save the file with Unix or Windows line ends")
+		}
 		if line == "" || line[0] == '#' {
 			continue
 		}

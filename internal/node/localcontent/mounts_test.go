@@ -67,6 +67,7 @@ func TestAMistakeInFileserverConfHasItsLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"[a]\npath = /srv":              "conf:2: expected [NAME]",
 		"[a]\npath /srv\nroot /x":       "conf:3: a mount has no setting 'root'",
+		"# Old Mac\r[a]\rpath /srv":     "conf:1: lines end in a carriage return alone",
 		"path /srv":                     "conf:1: this path comes before",
 		"[a]\npath srv":                 "conf:2: the path of a mount must be absolute",
 		"[a]\npath DIR\n[a]\npath DIR":  "conf:3: there is already a mount [a]",
