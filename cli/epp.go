@@ -63,12 +63,7 @@ func (f *renderFlags) render(cmd *cobra.Command, names []string) error {
 	if err != nil {
 		return err
 	}
-	options, err := f.environment.options()
-	if err != nil {
-		return err
-	}
-	f.preview.addTo(&options, cmd)
-	env, err := lang.OpenEnvironment(options)
+	env, err := f.preview.open(cmd, &f.environment)
 	if err != nil {
 		return err
 	}

@@ -59,12 +59,7 @@ func (f *lookupFlags) lookup(cmd *cobra.Command, keys []string) error {
 	if err := f.completeQuery(cmd, keys); err != nil {
 		return err
 	}
-	options, err := f.environment.options()
-	if err != nil {
-		return err
-	}
-	f.preview.addTo(&options, cmd)
-	env, err := lang.OpenEnvironment(options)
+	env, err := f.preview.open(cmd, &f.environment)
 	if err != nil {
 		return err
 	}

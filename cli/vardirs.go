@@ -102,6 +102,16 @@ func (f *previewFlags) addTo(options *lang.Options, cmd *cobra.Command) {
 	options.FormerVardirs = f.former.list(dir)
 }
 
+// open opens the environment that the flags describe, for a command that only shows what its code gives.
+func (f *previewFlags) open(cmd *cobra.Command, environment *environmentFlags) (*lang.Environment, error) {
+	options, err := environment.options()
+	if err != nil {
+		return nil, err
+	}
+	f.addTo(&options, cmd)
+	return lang.OpenEnvironment(options)
+}
+
 // defaultPreviewVarDir returns the vardir of this machine's server, so that functions find the passwords that they made there
 // and do not generate new ones. If that cannot be worked out it returns "", and only code that asks for the vardir fails.
 func defaultPreviewVarDir(cmd *cobra.Command) string {

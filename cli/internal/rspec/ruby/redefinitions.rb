@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require 'open3'
+
 module BunrakuRSpec
   # Finds the methods that a suite has replaced by hand, with no library of mocks.
   module Redefinitions
@@ -40,7 +42,9 @@ module BunrakuRSpec
       private
 
       def suites?(holder, name)
-        (holder.method_defined?(name) || holder.private_method_defined?(name)) && suite_file?(holder.instance_method(name).source_location&.first)
+        return false unless holder.method_defined?(name) || holder.private_method_defined?(name)
+
+        suite_file?(holder.instance_method(name).source_location&.first)
       end
 
       def suite_file?(path)
@@ -69,7 +73,7 @@ module BunrakuRSpec
         holder = "Object.const_get(ARGV[0])#{'.singleton_class' if on_class}"
         code = "exit(!#{holder}.method_defined?(ARGV[1]) && !#{holder}.private_method_defined?(ARGV[1]))"
         command = [RbConfig.ruby, '--disable=all', '-e', code, '--', name_of(owner), name.to_s]
-        Shortcuts.remember("addition #{command}") { Process.wait2(Process.spawn(*command, err: File::NULL)).last.success? }
+        Shortcuts.remember("addition #{command}") { Open3.capture2e(*command).last.success? }
       end
     end
 

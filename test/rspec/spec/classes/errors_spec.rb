@@ -22,16 +22,12 @@ describe 'web' do
     it { expect { catalogue }.to raise_error(Puppet::Error, /Plan9 is not supported/) }
   end
 
-  context 'with a type whose module is not among the fixtures' do
-    let(:pre_condition) { "cron { 'a': command => 'true' }" }
+  %w[cron @cron].each do |type|
+    context "with #{type}, whose module is not among the fixtures" do
+      let(:pre_condition) { "#{type} { 'a': command => 'true' }" }
 
-    it { is_expected.to compile.and_raise_error(/Unknown resource type: 'cron'/) }
-  end
-
-  context 'with only a virtual resource of such a type' do
-    let(:pre_condition) { "@cron { 'a': command => 'true' }" }
-
-    it { is_expected.to compile.and_raise_error(/Unknown resource type: 'cron'/) }
+      it { is_expected.to compile.and_raise_error(/Unknown resource type: 'cron'/) }
+    end
   end
 
   context 'after another declaration' do

@@ -17,7 +17,9 @@ describe 'web' do
     allow(Puppet::Util::Execution).to receive(:execute).and_return('')
     is_expected.to contain_package('nginx')
   end
+end
 
+describe 'web' do
   it 'with a constant that is replaced', :unsupported do
     stub_const('Puppet::PUPPETVERSION', '1.0.0')
     is_expected.to contain_package('nginx')
