@@ -82,7 +82,8 @@ func (s *Setup) Options(options apply.Options, env *lang.Environment, node lang.
 		Preloaded: s.library,
 		Explain:   s.ExplainRuby,
 	})
-	options.Types = env.NativeTypes(s.Types)
+	options.Types = s.Types
+	options.AdaptType = env.NativeType
 	options.FindType = env.WithNativeHint(s.moduleTypes.Find)
 	options.FindProvider = s.moduleTypes.FindProvider
 	options.Facts = node.Facts

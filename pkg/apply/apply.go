@@ -32,6 +32,9 @@ var ErrLocked = errors.New("another run is in progress")
 // Options says how to apply a catalog. Only Types is required.
 type Options struct {
 	Types []resource.Type
+	// AdaptType, if set, is given each of Types when the run first needs it. It returns the type to use, or false to
+	// leave that name to FindType.
+	AdaptType func(resource.Type) (resource.Type, bool)
 	// FindType, if set, is asked for a type that is not among Types. It returns nil if it has none either.
 	FindType func(ctx context.Context, name string) (*resource.Type, error)
 	// FindProvider, if set, is asked about each provider that a resource of one of Types names, and with "" about the default.

@@ -14,7 +14,7 @@ import (
 // Inspect describes a resource as the machine has it, or with no title all those of a type. It changes
 // nothing. Of the options it uses the types, FindType and the facts. Secret properties come wrapped as sensitive.
 func Inspect(ctx context.Context, typeName, title string, options Options) ([]*catalog.Resource, error) {
-	in := newInventory(options.Types, &resource.Host{Facts: options.Facts, Log: discardLog{}}, 0)
+	in := newInventory(options, &resource.Host{Facts: options.Facts, Log: discardLog{}}, 0)
 	in.useFinders(ctx, options)
 	schema, provider, err := in.Provider(typeName)
 	if err != nil {

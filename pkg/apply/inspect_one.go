@@ -10,7 +10,7 @@ import (
 
 // InspectOne is like [Inspect] with a title, but never lists the others of the type, which for services is slow.
 func InspectOne(ctx context.Context, typeName, title string, options Options) (*catalog.Resource, error) {
-	in := newInventory(options.Types, &resource.Host{Facts: options.Facts, Log: discardLog{}}, 0)
+	in := newInventory(options, &resource.Host{Facts: options.Facts, Log: discardLog{}}, 0)
 	schema, provider, err := in.Provider(typeName)
 	if err != nil {
 		return nil, err

@@ -107,21 +107,27 @@ type inventory struct {
 	// byName finds a resource by its title, an alias or its identity.
 	byName map[catalog.Ref]*node
 	byType map[string][]*node
+	// adaptType is [Options.AdaptType], and unadapted has the names of the types that it has yet to be given.
+	adaptType func(resource.Type) (resource.Type, bool)
+	unadapted map[string]bool
 	// findType is asked for the types that are not known yet. It may be nil.
 	findType func(name string) (*resource.Type, error)
 	// findProvider is asked about the providers of built-in types. It may be nil.
 	findProvider func(schema *resource.Schema, provider string) (*resource.Type, error)
 }
 
-func newInventory(types []resource.Type, host *resource.Host, size int) *inventory {
+func newInventory(options Options, host *resource.Host, size int) *inventory {
 	in := &inventory{
-		host:   host,
-		types:  make(map[string]*resourceType, len(types)),
-		byName: make(map[catalog.Ref]*node, size),
-		byType: map[string][]*node{},
+		host:      host,
+		types:     make(map[string]*resourceType, len(options.Types)),
+		adaptType: options.AdaptType,
+		unadapted: map[string]bool{},
+		byName:    make(map[catalog.Ref]*node, size),
+		byType:    map[string][]*node{},
 	}
 	host.Catalog = in
-	for _, t := range types {
+	for _, t := range options.Types {
+		in.unadapted[t.Schema.Name] = options.AdaptType != nil
 		in.types[t.Schema.Name] = &resourceType{Type: t, byProvider: map[string]*resourceType{}}
 	}
 	return in
@@ -161,8 +167,21 @@ func (in *inventory) typeOf(r *catalog.Resource) (*resourceType, error) {
 	return t.byProvider[string(provider)], nil
 }
 
+// adapt fits a built-in type to the run's modules, or drops it if one of them replaces it.
+func (in *inventory) adapt(name string) {
+	delete(in.unadapted, name)
+	adapted, isKept := in.adaptType(in.types[name].Type)
+	in.types[name].Type = adapted
+	if !isKept {
+		delete(in.types, name)
+	}
+}
+
 func (in *inventory) lookUpType(name string) (*resourceType, error) {
 	name = strings.ToLower(name)
+	if in.unadapted[name] {
+		in.adapt(name)
+	}
 	if t, found := in.types[name]; found {
 		return t, nil
 	}

@@ -27,7 +27,7 @@ func (r *run) probe(ctx context.Context, c *catalog.Catalog) *probe {
 	unobserved.Observer = Observer{}
 	p.run = newRun(&Report{}, r.secrets, unobserved)
 	host := &resource.Host{Facts: r.Facts, Log: discardLog{}, Content: r.Content, FileServer: r.FileServer, Ledger: p, Secrets: r.secrets, LibDirs: r.LibDirs}
-	p.inventory = newInventory(r.Types, host, len(c.Resources))
+	p.inventory = newInventory(r.Options, host, len(c.Resources))
 	defer p.closeProviders()
 	for _, declared := range c.Resources {
 		// The run's own node has its Deferred values resolved.

@@ -172,7 +172,7 @@ func (r *run) apply(ctx context.Context, c *catalog.Catalog) (err error) {
 }
 
 func (r *run) takeInventory(ctx context.Context, host *resource.Host, c *catalog.Catalog) {
-	r.inventory = newInventory(r.Types, host, len(c.Resources))
+	r.inventory = newInventory(r.Options, host, len(c.Resources))
 	r.useFinders(ctx, r.Options)
 }
 

@@ -14,15 +14,22 @@ import (
 func (e *Environment) NativeTypes(types []resource.Type) []resource.Type {
 	native := make([]resource.Type, 0, len(types))
 	for _, t := range types {
-		if e.program.IsRubyType(t.Schema.Name) {
-			continue
+		if adapted, isNative := e.NativeType(t); isNative {
+			native = append(native, adapted)
 		}
-		if quirks := e.program.Quirks(t.Schema); quirks != 0 && t.Schema.WithQuirks != nil {
-			t.NewProvider = func(host *resource.Host) resource.Provider { return t.Schema.WithQuirks(host, quirks) }
-		}
-		native = append(native, t)
 	}
 	return native
+}
+
+// NativeType is [Environment.NativeTypes] for one type. It may have to read the source of a module.
+func (e *Environment) NativeType(t resource.Type) (adapted resource.Type, isNative bool) {
+	if e.program.IsRubyType(t.Schema.Name) {
+		return resource.Type{}, false
+	}
+	if quirks := e.program.Quirks(t.Schema); quirks != 0 && t.Schema.WithQuirks != nil {
+		t.NewProvider = func(host *resource.Host) resource.Provider { return t.Schema.WithQuirks(host, quirks) }
+	}
+	return t, true
 }
 
 // TypeFinder finds a type that is not native. It returns nil if there is none.
