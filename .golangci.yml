@@ -2,6 +2,7 @@ version: "2"
 
 run:
   tests: true
+  build-tags: [qemu]
 
 linters:
   default: standard
@@ -281,6 +282,13 @@ linters:
             - github.com/bunraku-project/bunraku/services/gateway
           deny:
             - { pkg: github.com/bunraku-project/bunraku/services, desc: services meet on the bus }
+        service-netboot:
+          files: ["${base-path}/services/netboot/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/bunraku-project/bunraku/services/netboot
+          deny:
+            - { pkg: github.com/bunraku-project/bunraku/services, desc: services meet on the bus }
         service-puppetdb:
           files: ["${base-path}/services/puppetdb/**", "!$test"]
           list-mode: lax
@@ -333,6 +341,7 @@ linters:
             - "!${base-path}/services/console/**"
             - "!${base-path}/services/dispatcher/**"
             - "!${base-path}/services/gateway/**"
+            - "!${base-path}/services/netboot/**"
             - "!${base-path}/services/puppetdb/**"
             - "!${base-path}/services/reporter/**"
             - "!${base-path}/internal/testkit/**"

@@ -48,6 +48,10 @@ tasks:
     desc: Put a cluster through every fault of docs/internals/faults.md; FAULTS_SEED chooses the order and the victims
     cmd: FAULTS_SEED=${FAULTS_SEED:-1} go test -count=1 -v -timeout 30m -run '^TestFaults$' ./test/e2e
 
+  machines:
+    desc: Boot QEMU by netboot, and create a machine in libvirt; it needs root and test/packaging/install-machine-tools --qemu
+    cmd: go test -tags qemu -count=1 -v -timeout 30m -run 'QEMU|Libvirt' ./test/packaging
+
   ci:
     desc: Run all that CI runs; it needs root on Debian, and installs packages
     cmd: .ci/run

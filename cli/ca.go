@@ -11,6 +11,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
@@ -53,17 +54,25 @@ func asAdmin(cmd *cobra.Command, work adminWork) *cobra.Command {
 			return err
 		}
 		defer conn.Close()
-		// The bus drops a call that a role may not make, which would show only as a time-out.
-		secure := conn.Opts.TLSConfig
-		if secure == nil || len(secure.Certificates) == 0 {
-			return errors.New("this bus has no certificate authority")
-		}
-		if role := pki.RoleOf(secure.Certificates[0].Leaf); role != api.RoleAdmin && role != api.RoleService {
-			return fmt.Errorf("this needs the role admin, which the credentials of %s do not have", name)
+		if err := checkIsAdmin(conn, name); err != nil {
+			return err
 		}
 		return work(cmd.Context(), rpc.OperatorCaller(conn, name), cmd.OutOrStdout(), args)
 	}
 	return cmd
+}
+
+// checkIsAdmin fails unless a connection has the role admin. The bus drops a call that a role may not make, which would show
+// only as a time-out.
+func checkIsAdmin(conn *nats.Conn, name string) error {
+	secure := conn.Opts.TLSConfig
+	if secure == nil || len(secure.Certificates) == 0 {
+		return errors.New("this bus has no certificate authority")
+	}
+	if role := pki.RoleOf(secure.Certificates[0].Leaf); role != api.RoleAdmin && role != api.RoleService {
+		return fmt.Errorf("this needs the role admin, which the credentials of %s do not have", name)
+	}
+	return nil
 }
 
 // forEachName returns work that calls do for every argument, and goes on after a failure. It prints done before each name that

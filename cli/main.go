@@ -120,6 +120,7 @@ func newRootCommand(extra Options) *cobra.Command {
 		newBootstrapCommand(),
 		newBusCommand(),
 		newCACommand(),
+		newMachineCommand(),
 		newServerCommand(extra),
 		newStoresCommand(),
 	)

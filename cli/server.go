@@ -46,8 +46,8 @@ until interrupted. On an empty data folder it makes a CA and a bus, and prints t
 command with which the first node joins.
 
 With --nats it uses that bus in place of its own. Any service can then run alone,
-and any number of times. With --gateway it also serves stock Puppet agents, and with
---puppetdb it serves PuppetDB's query API.`,
+and any number of times. With --gateway it also serves stock Puppet agents, with
+--puppetdb PuppetDB's query API, and with --netboot machines that boot by iPXE.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := applySettings(cmd, "server"); err != nil {
@@ -95,6 +95,8 @@ and any number of times. With --gateway it also serves stock Puppet agents, and 
 	flags.StringSliceVar(&f.Gateway.Names, "gateway-names", nil, "host `names` and addresses by which stock Puppet agents reach the gateway (default this host's name, puppet and localhost)")
 	flags.StringVar(&f.PuppetDB.Listen, "puppetdb", "", "`address` at which to serve PuppetDB's query API, such as :8081 (default none)")
 	flags.StringSliceVar(&f.PuppetDB.Names, "puppetdb-names", nil, "host `names` and addresses by which clients reach PuppetDB's query API (default this host's name, puppetdb and localhost)")
+	flags.StringVar(&f.Netboot.Listen, "netboot", "", "`address` at which to answer iPXE over HTTP, such as 10.0.0.1:8150 (default none)")
+	flags.StringVar(&f.Netboot.PolicyFile, "netboot-policy", "", "`file` that says which machines netboot installs (default none: they are only recorded)")
 	f.ca.register(flags)
 	f.compiler.register(flags)
 	addConfigFlag(cmd)

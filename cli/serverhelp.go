@@ -24,6 +24,7 @@ func serverFlagGroups() []flagGroup {
 		{"The web console", []string{"console-listen", "console-cert", "console-key"}},
 		{"Stock Puppet agents", []string{"gateway", "gateway-names"}},
 		{"PuppetDB's query API", []string{"puppetdb", "puppetdb-names"}},
+		{"Installing bare metal", []string{"netboot", "netboot-policy"}},
 		{"Logs and metrics", []string{"log-level", "metrics-listen", "metrics-profiles"}},
 	}
 }

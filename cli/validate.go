@@ -13,6 +13,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/lang"
+	"github.com/bunraku-project/bunraku/services/netboot"
 	"github.com/bunraku-project/bunraku/services/reporter"
 )
 
@@ -28,9 +29,10 @@ func newValidateCommand() *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
 		Use:   "validate PATH...",
-		Short: "Check the syntax of manifests and templates, or of folders of them, and rules files",
-		Long:  "Check .pp, .epp and .erb files, and those in folders. A .yaml or .yml file that is given by name is checked as a rules file.",
-		Args:  cobra.MinimumNArgs(1),
+		Short: "Check the syntax of manifests and templates, or of folders of them, and rules and policy files",
+		Long: `Check .pp, .epp and .erb files, and those in folders. A .yaml or .yml file that is given by name
+is checked as netboot's policy if it has "installers" or "machines", and otherwise as a rules file.`,
+		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			files, err := codeFiles(args)
 			if err != nil {
@@ -73,6 +75,9 @@ func newValidateCommand() *cobra.Command {
 
 func validateFile(file string, options lang.Options) ([]lang.Message, error) {
 	if extension := strings.ToLower(filepath.Ext(file)); extension == ".yaml" || extension == ".yml" {
+		if netboot.IsPolicy(file) {
+			return nil, netboot.CheckPolicy(file)
+		}
 		return nil, reporter.CheckRules(file)
 	}
 	return lang.Validate(file, options)

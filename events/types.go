@@ -89,6 +89,27 @@ const (
 	// TypeCredentialsRevoked says that no credentials of a name so far are accepted: [Certificate].
 	TypeCredentialsRevoked Type = "bunraku.credentials.revoked.v1"
 
+	// TypeMachineRequested says that a machine is recorded, and its provider is about to be asked for it: [Machine].
+	TypeMachineRequested Type = "bunraku.machine.requested.v1"
+	// TypeMachineCreated says that the provider has made the machine's instance: [Machine].
+	TypeMachineCreated Type = "bunraku.machine.created.v1"
+	// TypeMachineFailed says that the provider has refused, and the token is withdrawn: [Machine].
+	TypeMachineFailed Type = "bunraku.machine.failed.v1"
+	// TypeMachineDestroying says that the provider is about to be asked to end a machine: [Machine].
+	TypeMachineDestroying Type = "bunraku.machine.destroying.v1"
+	// TypeMachineDestroyed says that a machine has been ended or forgotten, and its node purged: [Machine].
+	TypeMachineDestroyed Type = "bunraku.machine.destroyed.v1"
+	// TypeMachineSeen says that an unknown machine has booted from the network: [Machine].
+	TypeMachineSeen Type = "bunraku.machine.seen.v1"
+	// TypeMachineOffered says that a machine has been told to boot an installer: [Machine].
+	TypeMachineOffered Type = "bunraku.machine.offered.v1"
+	// TypeMachineInstalling says that an installer has fetched its answers, and with them the token: [Machine].
+	TypeMachineInstalling Type = "bunraku.machine.installing.v1"
+	// TypeReinstallRequested says that a machine is to be wiped at its next boot: [Machine].
+	TypeReinstallRequested Type = "bunraku.reinstall.requested.v1"
+	// TypeReinstallCancelled says that a machine is no longer to be wiped: [Machine].
+	TypeReinstallCancelled Type = "bunraku.reinstall.cancelled.v1"
+
 	// TypeFileStored says that the bucket holds a file's former content: [FileStored].
 	TypeFileStored Type = "bunraku.file.stored.v1"
 	// TypeReportStored is the lasting account of a run: [Report].
@@ -161,6 +182,9 @@ func (t Type) kind() kind {
 		return kind{fromAgent: true, recorded: true, decode: payload[Resource]}
 	case TypeNodeEnrolled, TypeNodeRenewed, TypeNodeRevoked, TypeNodeExpired, TypeCredentialsIssued, TypeCredentialsRevoked:
 		return kind{recorded: true, decode: payload[Certificate]}
+	case TypeMachineRequested, TypeMachineCreated, TypeMachineFailed, TypeMachineDestroying, TypeMachineDestroyed,
+		TypeMachineSeen, TypeMachineOffered, TypeMachineInstalling, TypeReinstallRequested, TypeReinstallCancelled:
+		return kind{recorded: true, decode: payload[Machine]}
 	case TypeFileStored:
 		return kind{recorded: true, decode: payload[FileStored]}
 	case TypeActionFailed:

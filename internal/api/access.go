@@ -67,6 +67,7 @@ func operatorCalls(role Role) []rpc.Endpoint {
 			ListNodes.Endpoint(), ListExports.Endpoint(), ListBackups.Endpoint(), ListAlerts.Endpoint(),
 			ListRuns.Endpoint(), ListChanges.Endpoint(), GetReport.Endpoint(), ListQuiet.Endpoint(), CountRuns.Endpoint(),
 			FindJob.Endpoint(), ShowPause.Endpoint(), ListHolds.Endpoint(), ListDamage.Endpoint(), ListActions.Endpoint(), ConsoleLogin(RoleWatch).Endpoint(),
+			ListMachines.Endpoint(),
 		}
 	case RoleRun:
 		return []rpc.Endpoint{
@@ -81,6 +82,8 @@ func operatorCalls(role Role) []rpc.Endpoint {
 			PurgeCertificate.Endpoint(), ListCertificates.Endpoint(), SignRequest.Endpoint(), RejectRequest.Endpoint(),
 			RevokeCertificates.Endpoint(), IssueCredentials.Endpoint(),
 			CreateToken.Endpoint(), ListTokens.Endpoint(), DeleteToken.Endpoint(),
+			FindMachine.Endpoint(), ClaimMachine.Endpoint(), InviteMachine.Endpoint(), NoteCreated.Endpoint(), NoteFailed.Endpoint(),
+			NoteDestroying.Endpoint(), NoteDestroyed.Endpoint(), ReinstallMachine.Endpoint(), ForgetMachine.Endpoint(),
 			ReadBackup.Endpoint(), PruneBackups.Endpoint(), ConsoleLogin(RoleAdmin).Endpoint(),
 		}
 	default:

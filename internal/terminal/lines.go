@@ -55,6 +55,8 @@ func describe(payload any) (entry, bool) {
 		return entry{style: Yellow, label: "hold", headline: fmt.Sprintf("the job %s holds %s: %s", p.JobID, count(p.Count, "node"), p.Reason)}, true
 	case events.StoreDamage:
 		return entry{style: Yellow, label: "stores", headline: count(len(p.Stores), "damaged store")}, true
+	case events.Machine:
+		return describeMachine(p), true
 	case events.Duplicate:
 		return entry{style: Yellow, label: "duplicate", headline: p.Evidence}, true
 	case events.Alert:
@@ -64,6 +66,15 @@ func describe(payload any) (entry, bool) {
 	default:
 		return entry{}, false
 	}
+}
+
+// describeMachine says which machine an event is about. The view adds the step, which is in the event's type.
+func describeMachine(p events.Machine) entry {
+	which := p.Hardware.MAC
+	if which == "" {
+		which = either(p.Instance == "", "", p.Instance+" ") + "in " + p.Place
+	}
+	return entry{style: Bold, headline: which, details: []string{p.Reason}}
 }
 
 func describeSlowResource(ref string) entry {

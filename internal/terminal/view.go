@@ -64,6 +64,10 @@ func (v *View) Show(e events.Event) error {
 	if e.Type == events.TypeFleetPaused || e.Type == events.TypeFleetResumed {
 		what.label = strings.TrimPrefix(e.Type.Name(), "fleet.")
 	}
+	if _, isAboutMachine := payload.(events.Machine); isAboutMachine {
+		what.label = "machine"
+		what.headline = strings.ReplaceAll(strings.TrimPrefix(e.Type.Name(), "machine."), ".", " ") + ": " + what.headline
+	}
 	if err != nil && !errors.Is(err, events.ErrUnknownType) {
 		what = entry{style: Yellow, label: "malformed", headline: err.Error()}
 		worthALine = true

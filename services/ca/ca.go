@@ -3,7 +3,8 @@
 //
 // NATS asks it about each new connection through an "auth callout", and it answers with the client's account and
 // permissions (callout.go). A node with no certificate "enrols" to get one (enrol.go). A "sweep" closes the
-// connections that would no longer be admitted (sweep.go).
+// connections that would no longer be admitted (sweep.go). The records of machines that Bunraku creates or installs are
+// here too, since their steps make and withdraw tokens (machines.go).
 //
 // Instances share their records through JetStream, and each keeps a copy in its own folder. So a store that is lost
 // frees no name and undoes no revocation.
@@ -32,10 +33,11 @@ import (
 
 // The defaults of [Config].
 const (
-	DefaultNodeLifetime    = pki.Year
-	DefaultEnrolRate       = 20
-	DefaultMaxWaiting      = 1000
-	DefaultAutosignTimeout = 10 * time.Second
+	DefaultNodeLifetime       = pki.Year
+	DefaultEnrolRate          = 20
+	DefaultMaxWaiting         = 1000
+	DefaultMaxUnknownMachines = 1000
+	DefaultAutosignTimeout    = 10 * time.Second
 )
 
 const serviceName = "ca"
@@ -65,6 +67,8 @@ type Config struct {
 	EnrolRate float64
 	// MaxWaiting is how many requests may wait to be signed.
 	MaxWaiting int
+	// MaxUnknownMachines bounds each kind of record that clients of netboot can cause.
+	MaxUnknownMachines int
 }
 
 // Service is a running instance.
@@ -75,6 +79,8 @@ type Service struct {
 	tokens           tokens
 	waiting          waitingList
 	leases           leases
+	machines         mirror[machine]
+	sightings        mirror[sighting]
 	connectionCounts connectionCounts
 	mutedNodes       mutedNodes
 	enrolRate        *rate.Limiter
@@ -112,6 +118,7 @@ func AdmitServices(ctx context.Context, cfg Config) (*Service, error) {
 	cfg.AutosignTimeout = cmp.Or(cfg.AutosignTimeout, DefaultAutosignTimeout)
 	cfg.EnrolRate = cmp.Or(cfg.EnrolRate, DefaultEnrolRate)
 	cfg.MaxWaiting = cmp.Or(cfg.MaxWaiting, DefaultMaxWaiting)
+	cfg.MaxUnknownMachines = cmp.Or(cfg.MaxUnknownMachines, DefaultMaxUnknownMachines)
 	if len(cfg.Advertise) == 0 {
 		cfg.Advertise = cfg.Servers
 	}
@@ -207,6 +214,7 @@ func (s *Service) join(ctx context.Context) error {
 	api.RenewCertificate.Handle(s.bus.Server, rpc.DefaultWorkers, s.renew)
 	s.serveGateways()
 	s.serveQueryAPI()
+	s.serveMachines()
 	s.bus.Subscribe(api.EnrolPrefix+"*", rpc.DefaultWorkers, s.answerEnrolment)
 	if err := s.bus.Ready(); err != nil {
 		return err
@@ -243,6 +251,9 @@ func (s *Service) openStores(ctx context.Context) (err error) {
 		return err
 	}
 	if err := s.leases.open(opening, s.bus, "BUNRAKU_LEASES", "ca: the operator to whom each account is lent", 2*leaseTime); err != nil {
+		return err
+	}
+	if err := s.openMachines(opening); err != nil {
 		return err
 	}
 	if err := s.registry.open(opening, s.bus); err != nil {

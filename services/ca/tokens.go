@@ -29,36 +29,47 @@ type token struct {
 	// Key is the fingerprint of the key that used the token. Only that key may repeat its request.
 	Key  string    `json:"key,omitempty"`
 	Used time.Time `json:"used,omitzero"`
+	// Machine is the key of the record of the machine that the token was made for, if any.
+	Machine string `json:"machine,omitempty"`
 }
 
 func (t token) expiry() time.Time { return t.Expires }
 
 func errTokenUsed() error { return rpc.Refuse("the token has been used; each enrols one node, once") }
 
-func (s *Service) createToken(ctx context.Context, operator string, request api.TokenRequest) (none api.CreatedToken, err error) {
+func (s *Service) createToken(ctx context.Context, operator string, request api.TokenRequest) (api.CreatedToken, error) {
+	secret, t, err := s.newToken(operator, request)
+	if err != nil {
+		return api.CreatedToken{}, err
+	}
+	return s.storeToken(ctx, secret, t)
+}
+
+// newToken checks a request, and returns the token's secret and its row. The token is of no use until that is stored.
+func (s *Service) newToken(operator string, request api.TokenRequest) (string, token, error) {
 	lifetime := cmp.Or(request.Lifetime, defaultTokenLifetime)
 	if lifetime < 0 || lifetime > maxTokenLifetime {
-		return none, rpc.Refuse("a token lasts at most %d days", maxTokenLifetime/(24*time.Hour))
+		return "", token{}, rpc.Refuse("a token lasts at most %d days", maxTokenLifetime/(24*time.Hour))
 	}
 	if err := events.CheckNode(request.Certname); err != nil && request.Certname != "" {
-		return none, rpc.Refuse("%v", err)
+		return "", token{}, rpc.Refuse("%v", err)
 	}
 	if request.Environment != "" {
 		if err := bus.CheckEnvironment(request.Environment); err != nil {
-			return none, rpc.Refuse("%v", err)
+			return "", token{}, rpc.Refuse("%v", err)
 		}
 		request.Extensions = append(request.Extensions, api.Extension{Name: "pp_environment", Value: request.Environment})
 	}
 	extensions, err := pki.SetExtensions(nil, request.Extensions)
 	if err != nil {
-		return none, rpc.Refuse("%v", err)
+		return "", token{}, rpc.Refuse("%v", err)
 	}
 	size := 0
 	for _, e := range extensions {
 		size += len(e.Id) + len(e.Value)
 	}
 	if size > pki.MaxRequest/4 {
-		return none, rpc.Refuse("a token's extensions hold at most %d bytes", pki.MaxRequest/4)
+		return "", token{}, rpc.Refuse("a token's extensions hold at most %d bytes", pki.MaxRequest/4)
 	}
 	secret := s.authority.NewToken()
 	digest := pki.TokenDigest(secret)
@@ -70,8 +81,12 @@ func (s *Service) createToken(ctx context.Context, operator string, request api.
 		Expires:     time.Now().Add(lifetime).UTC(),
 		CreatedBy:   operator,
 	}}
-	if err := s.tokens.Create(ctx, digest, t); err != nil {
-		return none, err
+	return secret, t, nil
+}
+
+func (s *Service) storeToken(ctx context.Context, secret string, t token) (api.CreatedToken, error) {
+	if err := s.tokens.Create(ctx, t.Digest, t); err != nil {
+		return api.CreatedToken{}, err
 	}
 	return api.CreatedToken{TokenSummary: t.TokenSummary, Token: secret, Servers: s.cfg.Advertise}, s.tokens.follower.CatchUp(ctx)
 }
@@ -100,6 +115,9 @@ func (s *Service) redeem(ctx context.Context, secret string, request *x509.Certi
 		}
 		return false, nil
 	})
+	if err == nil && t.Machine != "" {
+		err = s.noteEnrolment(ctx, t)
+	}
 	if err != nil {
 		return approval{}, err
 	}

@@ -1,6 +1,7 @@
 //go:build linux
 
-// Package packaging tests the ways in which Bunraku gets onto a machine: the packages, `go install` and `bunraku bootstrap`.
+// Package packaging tests the ways in which Bunraku gets onto a machine: the packages, `go install`, `bunraku bootstrap`,
+// `bunraku machine` and netboot.
 //
 // The scripts in testdata run in the throwaway root of test/root, which has no network but loopback.
 // The MSI's test is in test/windows.

@@ -54,7 +54,7 @@ type Config struct {
 	Log      zerolog.Logger
 
 	CA ca.Config
-	// Services configures the others. The gateway and puppetdb each run only if they have an address.
+	// Services configures the others. The gateway, puppetdb and netboot each run only if they have an address.
 	wiring.Services
 	// FunctionData is the vardir of compiles, where functions keep such things as passwords. It is empty if there is none.
 	FunctionData string
@@ -62,7 +62,7 @@ type Config struct {
 
 // Names lists the services in the order in which they start: each after those that it calls.
 func Names() []string {
-	return slices.Concat([]string{"ca"}, wiring.CoreNames(), []string{"console", "gateway", "puppetdb"})
+	return slices.Concat([]string{"ca"}, wiring.CoreNames(), []string{"console", "gateway", "puppetdb", "netboot"})
 }
 
 // Server is the running services.
@@ -98,7 +98,8 @@ func (s *Server) Stop() {
 
 // Runs reports whether the server runs a service.
 func (s *Server) Runs(service string) bool {
-	if service == "gateway" && s.cfg.Gateway.Listen == "" || service == "puppetdb" && s.cfg.PuppetDB.Listen == "" {
+	addresses := map[string]string{"gateway": s.cfg.Gateway.Listen, "puppetdb": s.cfg.PuppetDB.Listen, "netboot": s.cfg.Netboot.Listen}
+	if address, isOptional := addresses[service]; isOptional && address == "" {
 		return false
 	}
 	return len(s.cfg.Only) == 0 || slices.Contains(s.cfg.Only, service)
@@ -123,6 +124,9 @@ func (s *Server) start(ctx context.Context) error {
 	}
 	if slices.Contains(s.cfg.Only, "puppetdb") && !s.Runs("puppetdb") {
 		return errors.New("PuppetDB's query API needs an address, such as --puppetdb :8081")
+	}
+	if slices.Contains(s.cfg.Only, "netboot") && !s.Runs("netboot") {
+		return errors.New("netboot needs an address, such as --netboot 10.0.0.1:8150")
 	}
 	if err := s.cfg.checkRestored(); err != nil {
 		return err

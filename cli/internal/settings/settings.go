@@ -95,8 +95,8 @@ func (s Sources) check(own file, section string) error {
 	sections := append(slices.Sorted(maps.Keys(s.Commands)), mainSection)
 	for _, e := range own {
 		switch {
-		case e.key == "" && !slices.Contains(sections, e.section):
-			problems = append(problems, diag.ErrorAt(e.where, "there is no section [%s], only [%s]%s",
+		case e.key == "" && !slices.Contains(sections, e.section) && profileName(e.section) == "":
+			problems = append(problems, diag.ErrorAt(e.where, "there is no section [%s], only [%s], [profile NAME]%s",
 				e.section, strings.Join(sections, "], ["), diag.Suggest(strings.ToLower(e.section), sections)))
 		case e.key != "" && (e.section == section || e.section == mainSection):
 			if err := s.checkKey(e); err != nil {

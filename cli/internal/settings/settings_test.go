@@ -85,7 +85,7 @@ func TestFiles(t *testing.T) {
 		{"a typo", "agent", "\nrun_interval = 5", "", "bunraku.conf:2: [main] has no setting 'run_interval'; did you mean 'runinterval'?"},
 		{"the wrong section", "agent", "[agent]\nautosign = true", "", "bunraku.conf:2: [agent] has no setting 'autosign'; it belongs in [server]"},
 		{"an action", "agent", "test = true", "", "bunraku.conf:1: [main] has no setting 'test'; it can only be given on the command line"},
-		{"an unknown section", "agent", "[agnet]\nnoop = true", "", "bunraku.conf:1: there is no section [agnet], only [agent], [server], [main]; did you mean 'agent'?"},
+		{"an unknown section", "agent", "[agnet]\nnoop = true", "", "bunraku.conf:1: there is no section [agnet], only [agent], [server], [main], [profile NAME]; did you mean 'agent'?"},
 		{"bad values", "agent", "noop = yes\nruninterval = 30 min", "", "bunraku.conf:1: noop: \"yes\" is neither true nor false\n" +
 			"bunraku.conf:2: runinterval: \"30 min\" is not a span of time, such as 90 (seconds), 30m, 6h or 2d"},
 		{"a bad number", "server", "workers = many", "", "bunraku.conf:1: workers: \"many\" is not a whole number in range"},

@@ -14,6 +14,7 @@ import (
 	"github.com/bunraku-project/bunraku/services/console"
 	"github.com/bunraku-project/bunraku/services/dispatcher"
 	"github.com/bunraku-project/bunraku/services/gateway"
+	"github.com/bunraku-project/bunraku/services/netboot"
 	"github.com/bunraku-project/bunraku/services/puppetdb"
 	"github.com/bunraku-project/bunraku/services/reporter"
 )
@@ -33,6 +34,7 @@ type Services struct {
 	Console    console.Config
 	Dispatcher dispatcher.Config
 	Gateway    gateway.Config
+	Netboot    netboot.Config
 	PuppetDB   puppetdb.Config
 	Reporter   reporter.Config
 }
@@ -67,6 +69,10 @@ func (s Services) Start(ctx context.Context, name string, conn *nats.Conn, log z
 		s.Gateway.Conn = conn
 		s.Gateway.Log = log
 		return gateway.Start(ctx, s.Gateway)
+	case "netboot":
+		s.Netboot.Conn = conn
+		s.Netboot.Log = log
+		return netboot.Start(ctx, s.Netboot)
 	case "puppetdb":
 		s.PuppetDB.Conn = conn
 		s.PuppetDB.Log = log

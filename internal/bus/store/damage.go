@@ -79,6 +79,8 @@ func adviceFor(store string) string {
 		return "Each ca makes it again from its folder, within ten minutes or when it is restarted"
 	case "tokens":
 		return "No token is taken, since one that was spent may look unused. Delete those that `bunraku ca token list` should not show, and then use " + accept
+	case "machines":
+		return "No machine is created, destroyed or installed. Restore a backup of the server. Or take the installed machines out of netboot's policy, which would wipe them, and then use " + accept
 	case "holds":
 		return "No node gets a new catalog. See that the deployed code is fit for all nodes, and then use " + accept
 	case "pause":

@@ -12,6 +12,7 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/fleet/units"
+	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
 
 // Invitation is what a machine needs to enrol. Its role is in the token.
@@ -53,6 +54,18 @@ type Download struct {
 	URL string
 	// SHA256 is in lower-case hexadecimal.
 	SHA256 string
+}
+
+// ParseDownload reads the settings url and sha256 of a profile or an installer, which may both be empty.
+func ParseDownload(address, digest string) (Download, error) {
+	if (address == "") != (digest == "") {
+		return Download{}, errors.New("'url' and 'sha256' go together, since a download is always checked")
+	}
+	if address == "" {
+		return Download{}, nil
+	}
+	digest, err := pki.ParseFingerprint(digest)
+	return Download{URL: address, SHA256: digest}, err
 }
 
 // kind checks the download, and returns the extension of its file's name.

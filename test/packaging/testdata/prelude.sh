@@ -39,7 +39,7 @@ serve() {
 
 operator() { /run/test/bunraku "$@" --credentials /srv/server/admin.pem; }
 
-# start_fleet starts a server that lets no agent choose its environment. Each writes down what was compiled.
+# start_fleet [FLAG...] starts a server that lets no agent choose its environment. Each writes down what was compiled.
 start_fleet() {
   for name in production staging; do
     mkdir -p code/environments/$name/manifests
@@ -48,7 +48,7 @@ file { '/srv/compiled': content => "$name \${trusted['certname']} \${trusted['ex
 END
   done
   serve 'INF ready' /run/test/bunraku server --config /dev/null --confdir /srv --codedir /srv/code --datadir /srv/server \
-    --listen 127.0.0.1:4222 --advertise 127.0.0.1 --console-listen 127.0.0.1:0 --allow-agent-environment=false
+    --listen 127.0.0.1:4222 --advertise 127.0.0.1 --console-listen 127.0.0.1:0 --allow-agent-environment=false "$@"
 }
 
 # compiles WANT has the node do a run, from nothing but its own settings.

@@ -1,0 +1,37 @@
+// Package hardware tells physical machines apart by what their firmware says.
+package hardware
+
+import (
+	"fmt"
+	"net"
+	"strings"
+
+	"github.com/bunraku-project/bunraku/events"
+)
+
+// ParseMAC returns an Ethernet address in the form of [events.Hardware].
+func ParseMAC(text string) (string, error) {
+	const ethernetLength = 6
+	address, err := net.ParseMAC(text)
+	if err != nil || len(address) != ethernetLength {
+		return "", fmt.Errorf("%.40q is not a MAC address, such as 52:54:00:12:34:56", text)
+	}
+	return address.String(), nil
+}
+
+// IsPlaceholder reports whether a serial number or a UUID is one that firmware gives when its maker has set none.
+func IsPlaceholder(id string) bool {
+	switch strings.ToLower(id) {
+	case "default string", "to be filled by o.e.m.", "system serial number", "not specified", "not applicable", "none", "n/a",
+		"0123456789", "1234567890", "123456789",
+		"03000200-0400-0500-0006-000700080009", "00020003-0004-0005-0006-000700080009":
+		return true
+	}
+	return strings.Trim(id, "0-") == "" || strings.Trim(id, "fF-") == ""
+}
+
+// SeemSame reports whether two descriptions may be of one machine, which has booted from another interface or had a part replaced.
+func SeemSame(a, b events.Hardware) bool {
+	shares := func(ours, theirs string) bool { return strings.EqualFold(ours, theirs) && !IsPlaceholder(ours) }
+	return a.MAC == b.MAC || shares(a.UUID, b.UUID) || shares(a.Serial, b.Serial)
+}

@@ -1,0 +1,173 @@
+package netboot
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"github.com/google/uuid"
+
+	"github.com/bunraku-project/bunraku/events"
+	"github.com/bunraku-project/bunraku/internal/api"
+	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/fleet/bootstrap"
+	"github.com/bunraku-project/bunraku/internal/fleet/hardware"
+)
+
+// maxText bounds each text that a machine gives of itself, in bytes.
+const maxText = 100
+
+// plainHost matches a host and port that mean nothing else to iPXE or a kernel.
+var plainHost = regexp.MustCompile(`^([A-Za-z0-9._-]{1,253}|\[[0-9A-Fa-f:.]{2,45}\])(:[0-9]{1,5})?$`)
+
+func (s *Service) routes() http.Handler {
+	routes := http.NewServeMux()
+	routes.HandleFunc("GET /boot.ipxe", func(w http.ResponseWriter, _ *http.Request) { reply(w, entryScript) })
+	routes.HandleFunc("GET /boot", s.serveBoot)
+	routes.HandleFunc("GET /answers/{installer}/{mac}/{ticket}", s.serveAnswers)
+	return routes
+}
+
+func reply(w http.ResponseWriter, text string) {
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	// A proxy that kept a reply would install a machine again, or give its token away.
+	w.Header().Set("Cache-Control", "no-store")
+	_, _ = io.WriteString(w, text) // A machine that has gone needs no answer.
+}
+
+func (s *Service) serveBoot(w http.ResponseWriter, r *http.Request) {
+	if !s.limiter.Allow() {
+		s.boots.WithLabelValues("busy").Inc()
+		reply(w, diskScript)
+		return
+	}
+	script, err := s.chooseScript(r)
+	switch {
+	case err != nil:
+		s.cfg.Log.Warn().Err(err).Str("from", r.RemoteAddr).Msg("told a machine to boot from its disk, for want of a decision")
+		s.boots.WithLabelValues("error").Inc()
+		script = diskScript
+	case script == diskScript:
+		s.boots.WithLabelValues("disk").Inc()
+	default:
+		s.boots.WithLabelValues("install").Inc()
+	}
+	reply(w, script)
+}
+
+func (s *Service) chooseScript(r *http.Request) (string, error) {
+	described, err := parseHardware(r.URL.Query())
+	if err != nil {
+		return "", err
+	}
+	if !plainHost.MatchString(r.Host) {
+		return "", fmt.Errorf("%.100q is not the name or address of a host", r.Host)
+	}
+	boot := api.Boot{Hardware: described}
+	current, policyErr := readPolicy(s.cfg.PolicyFile)
+	if policyErr != nil {
+		boot.Reason = "the policy cannot be read"
+	} else if assigned, isMatched := current.assign(described); isMatched {
+		boot.Assignment = assigned
+	} else {
+		boot.Reason = "no rule of the policy matches it"
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), callTime)
+	defer cancel()
+	decision, err := api.DecideBoot.Call(ctx, s.bus.Caller(), boot)
+	if err != nil || policyErr != nil {
+		return "", errors.Join(err, policyErr)
+	}
+	if decision.Ticket == "" {
+		s.cfg.Log.Info().Str("mac", described.MAC).Msg("a machine boots from its disk: " + decision.Reason)
+		return diskScript, nil
+	}
+	assigned := boot.Assignment
+	answersURL := fmt.Sprintf("http://%s/answers/%s/%s/%s", r.Host, assigned.Installer, strings.ReplaceAll(described.MAC, ":", "-"), decision.Ticket)
+	return installScript(current.installers[assigned.Installer], assigned.Name, described.MAC, answersURL), nil
+}
+
+// parseHardware reads the query that [entryScript] makes. It refuses one that is malformed, since a machine that has lost its
+// serial number on the way might be taken for a new one.
+func parseHardware(query url.Values) (events.Hardware, error) {
+	var described events.Hardware
+	var problems [5]error
+	described.MAC, problems[0] = hardware.ParseMAC(query.Get("mac"))
+	described.Serial, problems[1] = decodeText(query.Get("serial"))
+	described.Vendor, problems[2] = decodeText(query.Get("vendor"))
+	described.Product, problems[3] = decodeText(query.Get("product"))
+	if text := query.Get("uuid"); text != "" {
+		var id uuid.UUID
+		id, problems[4] = uuid.Parse(text)
+		described.UUID = id.String()
+	}
+	return described, errors.Join(problems[:]...)
+}
+
+// decodeText returns a short text with no control characters.
+func decodeText(encoded string) (string, error) {
+	raw, err := hex.DecodeString(encoded)
+	visible := strings.Map(func(c rune) rune {
+		if unicode.IsGraphic(c) {
+			return c
+		}
+		return unicode.ReplacementChar
+	}, strings.TrimSpace(string(raw)))
+	return bus.ClipTo(visible, maxText), err
+}
+
+func (s *Service) serveAnswers(w http.ResponseWriter, r *http.Request) {
+	// The route also matches HEAD, which would spend the ticket and deliver nothing.
+	if r.Method != http.MethodGet {
+		http.Error(w, "the answers can only be fetched", http.StatusMethodNotAllowed)
+		return
+	}
+	if !s.limiter.Allow() {
+		http.Error(w, "too many requests", http.StatusServiceUnavailable)
+		return
+	}
+	answers, err := s.fetchAnswers(r)
+	if err == nil {
+		reply(w, answers)
+		return
+	}
+	s.cfg.Log.Warn().Err(err).Str("from", r.RemoteAddr).Msg("gave an installer no answers")
+	status := http.StatusServiceUnavailable
+	if rpc.IsRefusal(err) {
+		status = http.StatusNotFound
+	}
+	http.Error(w, "there are no answers for this ticket; the server's log says why", status)
+}
+
+// fetchAnswers spends a ticket, once all else that could fail has been done.
+func (s *Service) fetchAnswers(r *http.Request) (string, error) {
+	mac, err := hardware.ParseMAC(r.PathValue("mac"))
+	if err != nil {
+		return "", rpc.Refuse("%v", err)
+	}
+	current, err := readPolicy(s.cfg.PolicyFile)
+	if err != nil {
+		return "", err
+	}
+	ticket := api.InstallTicket{MAC: mac, Installer: r.PathValue("installer"), Ticket: r.PathValue("ticket")}
+	with, isKnown := current.installers[ticket.Installer]
+	if !isKnown {
+		return "", rpc.Refuse("the policy has no installer %.80q", ticket.Installer)
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), callTime)
+	defer cancel()
+	created, err := api.BeginInstall.Call(ctx, s.bus.Caller(), ticket)
+	if err != nil {
+		return "", err
+	}
+	return with.answersFor(bootstrap.InvitationOf(created)), nil
+}
