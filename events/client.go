@@ -6,10 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bunraku-project/bunraku/internal/client/credentials"
+	"github.com/bunraku-project/bunraku/internal/sys/memo"
 )
 
 // Client lets a program watch runs, request them and consume their reports. It
@@ -26,7 +28,12 @@ type Client struct {
 	operator string
 	// direct says that the connection may use JetStream's own API: it is a service's, or has no certificate.
 	direct bool
+	// lists holds the lists of resources that were used lately, compressed, by their digests.
+	lists *lru.Cache[string, []byte]
 }
+
+// cachedLists is how many lists of resources a client keeps in memory.
+const cachedLists = 64
 
 // Connect reaches a fleet's bus with a file that `bunraku ca credentials` wrote. The
 // connection comes back by itself after an outage, and is the caller's to close.
@@ -44,7 +51,7 @@ func Connect(credentialsFile string, options ...nats.Option) (*nats.Conn, error)
 // the connection has a certificate, the client acts under the name in it.
 func NewClient(conn *nats.Conn) *Client {
 	holder := certificateSubject(conn.Opts)
-	c := &Client{Source: "/bunraku/client", conn: conn, operator: holder.CommonName}
+	c := &Client{Source: "/bunraku/client", conn: conn, operator: holder.CommonName, lists: memo.NewCache[string, []byte](cachedLists)}
 	c.direct = c.operator == "" || slices.Contains(holder.OrganizationalUnit, "service")
 	if c.operator != "" {
 		c.Source = OperatorSource(c.operator)

@@ -24,6 +24,9 @@ type Report struct {
 	// that is too large for one message. [Client.Report] and
 	// [Client.ConsumeReports] fetch the whole.
 	Overflow *Content `json:"overflow,omitempty"`
+	// ResourceList is set in the event of a report whose Resources leave out those to which nothing happened.
+	// [Client.Report] and [Client.ConsumeReports] put them back.
+	ResourceList *ResourceList `json:"resource_list,omitempty"`
 }
 
 // TagsOf returns the tags of one of the report's resources, in whichever form the report holds them.

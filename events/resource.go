@@ -49,6 +49,7 @@ type Resource struct {
 	// TagSet takes the place of Tags for any other resource of a [Report]. It is a position in [Report.TagSets], counted from 1.
 	TagSet int `json:"tag_set,omitempty"`
 	// StartOffset takes the place of Started for such a resource. It is in microseconds after [Report.Started].
+	// A stored report may have only whole milliseconds for an unchanged resource, and no times for one that took less.
 	StartOffset int64 `json:"start_offset,omitempty"`
 }
 

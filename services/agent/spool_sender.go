@@ -287,7 +287,21 @@ func (c *spoolSender) send(ctx context.Context, content any) (err error) {
 	case []pendingBackup:
 		err = c.node.forwardAll(ctx, content)
 	case events.Report:
-		_, err = api.IngestReport.Call(ctx, c.node.caller, content)
+		err = c.sendReport(ctx, content)
 	}
+	return err
+}
+
+// sendReport sends a report without its list of resources, and then whole if the server turns out to need that.
+func (c *spoolSender) sendReport(ctx context.Context, report events.Report) error {
+	if short, list := runevents.Shorten(report); list != nil {
+		reply, err := api.IngestShortReport.Call(ctx, c.node.caller, short)
+		// The reporter of an earlier release does not answer this call.
+		needsWhole := reply.NeedsWhole || errors.Is(err, nats.ErrNoResponders)
+		if !needsWhole {
+			return err
+		}
+	}
+	_, err := api.IngestReport.Call(ctx, c.node.caller, report)
 	return err
 }

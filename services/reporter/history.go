@@ -73,7 +73,7 @@ func (p *runHistory) add(ctx context.Context, batch []bus.Recorded) error {
 	for i, e := range batch {
 		entry := history.Entry{Recorded: e}
 		if e.Type == events.TypeReportStored && time.Since(e.Stored) < p.retention {
-			report, err := p.reports.Report(ctx, e.Event)
+			report, err := p.reports.ShortReport(ctx, e.Event)
 			if errors.Is(err, events.ErrPermanent) {
 				p.bus.Log.Warn().Err(err).Str("node", e.Node).Msg("left a report out of the history")
 			} else {

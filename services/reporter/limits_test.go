@@ -56,6 +56,10 @@ func (a *archive) storeReport(kibibytes int, outcome events.Outcome) events.Even
 	}
 	_, err := a.service.ingestReport(a.Ctx, "web", report)
 	bustest.Check(a.t, err)
+	return a.lastReport()
+}
+
+func (a *archive) lastReport() events.Event {
 	msg, err := a.recordStream().GetLastMsgForSubject(a.Ctx, events.RecordSubject(events.TypeReportStored, "web"))
 	bustest.Check(a.t, err)
 	event, err := events.Decode(msg.Data)
@@ -86,7 +90,7 @@ func TestTheRecordWarnsAndThenKeepsToItsSize(t *testing.T) {
 	t.Parallel()
 	const limit = 8 << 20
 	a := &archive{Bus: bustest.Start(t), t: t}
-	a.restartWith(Config{RecordLimits: store.RecordLimits{MaxSize: limit}})
+	a.restartWith(Config{WholeReports: true, RecordLimits: store.RecordLimits{MaxSize: limit}})
 	sub := a.Subscribe()
 	// Small reports are on the record itself, and large ones beside it.
 	var large []events.Event

@@ -3,19 +3,16 @@
 //
 // The record is the JetStream stream that keeps events and reports, and a place is a sequence number in it.
 // Nodes never write to the record themselves. The reporter checks each event, and sets the node that it came from,
-// whatever the event itself claims (reporter.go). Operators read the record through the reporter too (streams.go, pulls.go).
+// whatever the event itself claims (reporter.go, reports.go). Operators read the record through the reporter too (streams.go, pulls.go).
 //
 // Three packages below work from the record: history keeps past runs in SQLite for queries,
 // rules decides on alerts, and actions delivers them. limits.go keeps the record within its size.
 package reporter
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"strconv"
 	"sync"
 	"time"
 
@@ -36,11 +33,6 @@ import (
 const DefaultMaxChanges = 100
 
 const (
-	// maxInlineReport is the size of the largest report that its event holds whole.
-	maxInlineReport = 256 << 10
-	// maxTagBytes bounds the tags of a report once each resource has its own copy, as it does in Puppet's format.
-	// Without it, a small report whose resources all share one huge tag set could use up the server's memory.
-	maxTagBytes = 128 << 20
 	// recordPerHour is how many bytes one node may add to the record, through one instance. A node may send twice as many in a
 	// burst, and each event or report counts as at least leastCharge.
 	recordPerHour = rpc.MaxTransfer
@@ -63,6 +55,8 @@ type Config struct {
 	HistoryRetention time.Duration
 	// RecordLimits bound the record for the whole fleet. What is zero is chosen so that nothing stored is dropped.
 	RecordLimits store.RecordLimits
+	// WholeReports has each report's event list its unchanged resources, and not point to a list of them.
+	WholeReports bool
 	// Room is how many more bytes the bus can store, from which a default size is chosen. It is zero if that is not known.
 	Room int64
 }
@@ -71,7 +65,8 @@ type Config struct {
 type Service struct {
 	bus        *bus.Service
 	large      *blob.Store
-	reported   store.Table[rpc.Empty]
+	lists      resourceLists
+	reported   reportedRuns
 	alerts     *alerts
 	allowances *rpc.Limiter
 	// history is nil if the instance keeps no history.
@@ -79,6 +74,8 @@ type Service struct {
 	reports  *prometheus.CounterVec
 	record   jetstream.Stream
 	stopOnce sync.Once
+	// wholeReports is [Config.WholeReports].
+	wholeReports bool
 }
 
 // Start returns once the service is answering. The context covers only the start.
@@ -94,8 +91,8 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{bus: base, large: blob.NewStore(large)}
-	if s.reported, err = store.OpenTable[rpc.Empty](ctx, base.JetStream, store.RecentRuns); err != nil {
+	s := &Service{bus: base, large: blob.NewStore(large), lists: resourceLists{kv: large, now: time.Now}, wholeReports: cfg.WholeReports}
+	if s.reported.table, err = store.OpenTable[latestRuns](ctx, base.JetStream, store.RecentRuns); err != nil {
 		return nil, err
 	}
 	stored, err := base.MeasureRecord(ctx)
@@ -120,6 +117,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	base.Subscribe(api.AckPrefix+">", rpc.DefaultWorkers, gate.passAck)
 	api.IngestEvents.Handle(base.Server, rpc.DefaultWorkers, s.ingestEvents)
 	api.IngestReport.Handle(base.Server, rpc.DefaultWorkers, s.ingestReport)
+	api.IngestShortReport.Handle(base.Server, rpc.DefaultWorkers, s.ingestShortReport)
 	s.watchStores()
 	if cfg.HistoryFile != "" {
 		s.history, err = openRunHistory(ctx, base, cfg.HistoryFile, retention)
@@ -191,75 +189,4 @@ func checkEvent(e events.Event) error {
 		return err
 	}
 	return api.Run{RunID: e.RunID, JobID: e.JobID}.Check()
-}
-
-// ingestReport stores a report. It replies only afterwards, so if the reporter crashes, the agent sends the report again.
-func (s *Service) ingestReport(ctx context.Context, node string, report events.Report) (rpc.Empty, error) {
-	report.Node = node
-	report.Overflow = nil
-	run := api.Run{RunID: report.RunID, JobID: report.JobID}
-	if err := run.Check(); err != nil {
-		return rpc.Empty{}, err
-	}
-	switch report.Status {
-	case events.StatusUnchanged, events.StatusChanged, events.StatusFailed:
-	default:
-		return rpc.Empty{}, rpc.Refuse("%.40q is not the status of a run", report.Status)
-	}
-	if expandedTagBytes(report) > maxTagBytes {
-		return rpc.Empty{}, rpc.Refuse("the tags of the report's resources are over the limit of %d MiB", maxTagBytes>>20)
-	}
-	// JetStream detects a repeated message for only two minutes, and an agent may retry later than that.
-	key := rpc.Token(node + " " + run.RunID)
-	if _, revision, err := s.reported.Get(ctx, key); err != nil || revision > 0 {
-		return rpc.Empty{}, err
-	}
-	message, err := s.storeIfLarge(ctx, report)
-	if err != nil {
-		return rpc.Empty{}, err
-	}
-	if err := s.bus.Announce(ctx, events.TypeReportStored, node, run, "", message); err != nil {
-		return rpc.Empty{}, err
-	}
-	s.reports.WithLabelValues(string(report.Status), strconv.FormatBool(report.Noop)).Inc()
-	s.bus.Log.Info().Str("node", node).Str("run", run.RunID).Str("status", string(report.Status)).Msg("stored a report")
-	return rpc.Empty{}, s.reported.Create(ctx, key, rpc.Empty{})
-}
-
-// expandedTagBytes returns about how much room a report's tag sets take when they are written out for each resource.
-func expandedTagBytes(report events.Report) int64 {
-	// This is for the indentation, dash and quotes around a tag in YAML.
-	const bytesAroundTag = 8
-	// Tag sets are numbered from 1.
-	sizes := map[int]int64{}
-	for i, tags := range report.TagSets {
-		for _, tag := range tags {
-			sizes[i+1] += int64(len(tag)) + bytesAroundTag
-		}
-	}
-	var total int64
-	for _, r := range report.Resources {
-		total += sizes[r.TagSet]
-	}
-	return total
-}
-
-// storeIfLarge returns the report as its event should hold it: whole, or if it is large,
-// as a summary that points to the whole.
-func (s *Service) storeIfLarge(ctx context.Context, report events.Report) (events.Report, error) {
-	whole, err := json.Marshal(report)
-	if err == nil {
-		err = s.charge(report.Node, max(len(whole), leastCharge))
-	}
-	if err != nil || len(whole) <= maxInlineReport {
-		return report, err
-	}
-	ref, err := s.large.Put(ctx, bytes.NewReader(whole))
-	report.Resources = nil
-	report.TagSets = nil
-	report.Logs = nil
-	report.Overflow = (*events.Content)(&ref)
-	report.Environment = bus.Clip(report.Environment)
-	report.Error = bus.ClipProblem(report.Error)
-	return report, err
 }

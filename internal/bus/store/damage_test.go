@@ -219,7 +219,7 @@ func TestARecordThatIsCutToSizeIsNoLoss(t *testing.T) {
 	reports, err := store.Reports.Open(b.Ctx, s.JetStream)
 	bustest.Check(t, err)
 	for _, key := range []string{"a", "b", "c"} {
-		_, err := reports.PutString(b.Ctx, key, "large")
+		_, err := reports.PutString(b.Ctx, "chunk."+key, "large")
 		bustest.Check(t, err)
 		bustest.Check(t, s.Announce(b.Ctx, events.TypeDuplicateEnded, "web", api.Run{}, key, events.Duplicate{}))
 	}
@@ -233,7 +233,7 @@ func TestARecordThatIsCutToSizeIsNoLoss(t *testing.T) {
 	wantSound()
 	_, err = s.DropOldest(b.Ctx)
 	bustest.Check(t, err)
-	if _, err := reports.Get(b.Ctx, "a"); !errors.Is(err, jetstream.ErrKeyNotFound) {
+	if _, err := reports.Get(b.Ctx, "chunk.a"); !errors.Is(err, jetstream.ErrKeyNotFound) {
 		t.Fatalf("the oldest report is not gone: %v", err)
 	}
 	wantSound()

@@ -23,7 +23,7 @@ const (
 	dropDivisor = 100
 )
 
-// RecordLimits bound the record, together with the large reports that its events point to.
+// RecordLimits bound the record, together with the large reports and the lists that its events point to.
 type RecordLimits struct {
 	MaxAge time.Duration
 	// MaxSize is in bytes, before compression. It is zero for a record that has never been given one.
@@ -101,7 +101,7 @@ func (s *Stores) updateStream(ctx context.Context, cfg jetstream.StreamConfig) e
 	return nil
 }
 
-// DropOldest drops the oldest hundredth of the record's events, with the large reports that are as old.
+// DropOldest drops the oldest hundredth of the record's events, with the large reports and the lists that only those can point to.
 // It keeps the newest event, and reports false if there was no other.
 func (s *Stores) DropOldest(ctx context.Context) (bool, error) {
 	record, reports, err := s.recordStreams(ctx)
@@ -119,12 +119,22 @@ func (s *Stores) DropOldest(ctx context.Context) (bool, error) {
 	if err := record.Purge(ctx, jetstream.WithPurgeSequence(last.Sequence+1)); err != nil {
 		return false, err
 	}
-	keep, err := firstAfter(ctx, reports, last.Time)
+	return true, errors.Join(
+		purgeUpTo(ctx, reports, "content.>", last.Time),
+		purgeUpTo(ctx, reports, "chunk.>", last.Time),
+		purgeUpTo(ctx, reports, blob.ListPrefix+">", last.Time.Add(-listsExtraAge)),
+	)
+}
+
+// purgeUpTo removes from a bucket's stream the keys that match a pattern, and were last written no later than a moment.
+func purgeUpTo(ctx context.Context, stream jetstream.Stream, pattern string, moment time.Time) error {
+	info := stream.CachedInfo()
+	keep, err := firstAfter(ctx, stream, moment)
 	// A purge up to sequence 0 would take everything.
-	if err != nil || keep <= reports.CachedInfo().State.FirstSeq || reports.CachedInfo().State.Msgs == 0 {
-		return true, err
+	if err != nil || keep <= info.State.FirstSeq || info.State.Msgs == 0 {
+		return err
 	}
-	return true, reports.Purge(ctx, jetstream.WithPurgeSequence(keep))
+	return stream.Purge(ctx, jetstream.WithPurgeSubject(keyPrefix(info.Config.Name)+pattern), jetstream.WithPurgeSequence(keep))
 }
 
 // firstAfter finds, by binary search, the sequence from which a stream's messages were stored after a moment.

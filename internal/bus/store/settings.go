@@ -26,13 +26,17 @@ const (
 	Retention = 30 * 24 * time.Hour
 	// ProgressAge is how long progress is kept.
 	ProgressAge = 10 * time.Minute
+	// ListRenewal is the age at which a list of resources must be written again, before another report may point to it.
+	ListRenewal = 2 * time.Hour
 	// MaxEventSize is the largest message that an agent may send as one event.
 	MaxEventSize = 64 << 10
 
 	clusterReplicas = 3
 
-	// reportsExtraAge is how much longer a large report is kept than its event, since it is written first.
+	// reportsExtraAge is how much longer a large report or a list is kept than an event, since they are written first.
 	reportsExtraAge = 24 * time.Hour
+	// listsExtraAge is the same for a list, in a record that is full. It allows for clocks that differ.
+	listsExtraAge = ListRenewal + time.Hour
 
 	// maxProgress is the memory for progress on a bus that has enough, and minProgress is the least that is of use.
 	maxProgress = 256 << 20
@@ -43,7 +47,11 @@ const (
 type Bucket struct {
 	name, description string
 	ttl               time.Duration
+	inMemory          bool
 }
+
+// ErrNoMemory means that the bus has no memory left for a bucket that is not on disk.
+var ErrNoMemory = errors.New("the bus has no memory to spare")
 
 // The buckets.
 var (
@@ -52,10 +60,11 @@ var (
 	TicketKeys = Bucket{name: "BUNRAKU_TICKET_KEYS", description: "bucket: the key that signs tickets for content", ttl: 0}
 	Reports    = Bucket{
 		name:        blob.ReportsBucket,
-		description: "reporter: reports too large for one message",
+		description: "reporter: reports too large for one message, and lists of resources",
 		ttl:         Retention + reportsExtraAge,
 	}
-	RecentRuns = Bucket{name: "BUNRAKU_REPORTED", description: "reporter: the runs whose report is stored", ttl: 24 * time.Hour}
+	RecentRuns = Bucket{name: "BUNRAKU_REPORTED", description: "reporter: each node's latest runs whose report is stored", ttl: 24 * time.Hour}
+	LastHeard  = Bucket{name: "BUNRAKU_HEARD", description: "dispatcher: the time of each agent's last heartbeat", inMemory: true}
 
 	Staging = Bucket{
 		name:        "BUNRAKU_STAGING",
@@ -77,7 +86,7 @@ func (b Bucket) Name() string { return b.name }
 // of an existing one as they are.
 func (b Bucket) Open(ctx context.Context, js jetstream.JetStream) (jetstream.KeyValue, error) {
 	// The client's own way to make a bucket lets replicas answer reads, and they may be behind.
-	err := OpenStream(ctx, js, jetstream.StreamConfig{
+	cfg := jetstream.StreamConfig{
 		Name:              "KV_" + b.name,
 		Description:       b.description,
 		Subjects:          []string{"$KV." + b.name + ".>"},
@@ -87,7 +96,16 @@ func (b Bucket) Open(ctx context.Context, js jetstream.JetStream) (jetstream.Key
 		AllowRollup:       true,
 		DenyDelete:        true,
 		RePublish:         &jetstream.RePublish{Source: "$KV." + b.name + ".>", Destination: changeSubjects(b.name), HeadersOnly: true},
-	})
+	}
+	if b.inMemory {
+		cfg.Storage = jetstream.MemoryStorage
+		// Nothing follows such a bucket.
+		cfg.RePublish = nil
+	}
+	err := OpenStream(ctx, js, cfg)
+	if b.inMemory && isOverLimit(err) {
+		return nil, fmt.Errorf("%w: %w", ErrNoMemory, err)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -182,6 +200,11 @@ func HasStream(ctx context.Context, js jetstream.JetStream, name string) (found 
 		return err
 	})
 	return found, err
+}
+
+// IsInMemory reports whether one of Bunraku's streams is kept only in memory.
+func IsInMemory(stream string) bool {
+	return stream == events.StreamProgress || stream == "KV_"+LastHeard.name
 }
 
 // IsOwnStream reports whether Bunraku made a stream.

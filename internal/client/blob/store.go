@@ -12,9 +12,13 @@ import (
 	"github.com/bunraku-project/bunraku/internal/model/formatversion"
 )
 
-// ReportsBucket holds the reports that are too large for one message. The
-// reporter writes it, and the client in package events reads it.
-const ReportsBucket = "BUNRAKU_REPORTS"
+const (
+	// ReportsBucket holds the reports that are too large for one message, and the lists of resources that reports share. The
+	// reporter writes it, and the client in package events reads it.
+	ReportsBucket = "BUNRAKU_REPORTS"
+	// ListPrefix and the digest of such a list make its key.
+	ListPrefix = "list."
+)
 
 // formatVersion is the version of a [manifest].
 const formatVersion = 1

@@ -16,7 +16,7 @@ import (
 // Entry is one event of the record.
 type Entry struct {
 	bus.Recorded
-	// Report is the whole report, for an event that stores one.
+	// Report is set for an event that stores one. It need not list the unchanged resources.
 	Report *events.Report
 }
 

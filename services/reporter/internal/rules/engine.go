@@ -261,7 +261,7 @@ func (e *Engine) applyEvent(ctx context.Context, event bus.Recorded) error {
 
 func (e *Engine) payload(ctx context.Context, event events.Event) (any, error) {
 	if event.Type == events.TypeReportStored {
-		return e.client.Report(ctx, event)
+		return e.client.ShortReport(ctx, event)
 	}
 	payload, err := event.Payload()
 	if err != nil {
