@@ -67,7 +67,9 @@ func (c *Client) RunEvents(ctx context.Context, node, runID string) ([]Event, er
 	byID := map[string]Event{}
 	keep := func(e Event) error {
 		if e.RunID == runID && e.Type.FromAgent() {
-			byID[e.ID] = e
+			for _, e := range c.unbatch(e) {
+				byID[e.ID] = e
+			}
 		}
 		return nil
 	}
@@ -89,7 +91,7 @@ func inRunOrder(a, b Event) int {
 	return cmp.Or(cmp.Compare(a.Sequence-1, b.Sequence-1), a.Time.Compare(b.Time))
 }
 
-// runsInProgress returns the events so far of the runs that have not ended, in order.
+// runsInProgress returns the events so far of the runs that have not ended, in order. It leaves batches as they are.
 func (c *Client) runsInProgress(ctx context.Context, filter Filter) (backlog []Event, err error) {
 	current := map[string]string{}
 	last := jetstream.ConsumerConfig{FilterSubjects: filter.progressSubjects(), DeliverPolicy: jetstream.DeliverLastPerSubjectPolicy}

@@ -40,6 +40,8 @@ type Subscription struct {
 	// backlog is what came before the subscription, if it caught up.
 	backlog  []Event
 	caughtUp bool
+	// batched is what is left of the batch that is being read.
+	batched []Event
 	// reached is how far each node's latest run has come.
 	reached  map[string]runPosition
 	client   *Client
@@ -47,6 +49,8 @@ type Subscription struct {
 	messages chan *nats.Msg
 	closed   chan struct{}
 	once     sync.Once
+	// markers are the subscriptions to [BatchesSubject].
+	markers []*nats.Subscription
 	// The events seen lately, in two generations so that memory stays bounded.
 	recent, older map[eventKey]bool
 }
@@ -85,12 +89,30 @@ func (c *Client) Subscribe(ctx context.Context, filter Filter) (*Subscription, e
 		}
 		s.subs = append(s.subs, sub)
 	}
+	if err := s.acceptBatches(); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
 	ctx, cancel := context.WithTimeout(ctx, subscribeTimeout)
 	defer cancel()
 	if err := c.conn.FlushWithContext(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
+}
+
+// acceptBatches lets agents know that the subscription reads batches: see [BatchesSubject].
+func (s *Subscription) acceptBatches() error {
+	if !s.filter.mayMatchProgress() {
+		return nil
+	}
+	for _, node := range s.filter.nodeTokens(maxSubjects) {
+		marker, err := s.client.conn.QueueSubscribe(BatchesSubject(node), QueueBatches, func(*nats.Msg) {})
+		if err != nil {
+			return err
+		}
+		s.markers = append(s.markers, marker)
+	}
+	return nil
 }
 
 // Join is like [Client.Subscribe], and first gives the events so far of the runs that are under way.
@@ -120,8 +142,22 @@ func (s *Subscription) Next(ctx context.Context) (Event, error) {
 	}
 }
 
-// take returns the next well-formed event, and whether it came as live progress.
+// take returns the next well-formed event that is not a batch, and whether it came as live progress.
 func (s *Subscription) take(ctx context.Context) (e Event, live bool, err error) {
+	for len(s.batched) == 0 {
+		e, live, err = s.takeMessage(ctx)
+		if err != nil || e.Type != TypeResourceBatched {
+			return e, live, err
+		}
+		s.batched = s.client.unbatch(e)
+	}
+	e = s.batched[0]
+	s.batched = s.batched[1:]
+	return e, true, nil
+}
+
+// takeMessage is like take, but leaves a batch as it is.
+func (s *Subscription) takeMessage(ctx context.Context) (e Event, live bool, err error) {
 	if len(s.backlog) > 0 {
 		e = s.backlog[0]
 		s.backlog[0] = Event{} // This lets the event's data be freed.
@@ -201,6 +237,9 @@ func (s *Subscription) Close() error {
 		defer close(s.closed)
 		if s.client.conn.IsConnected() {
 			err = s.client.conn.Flush()
+		}
+		for _, marker := range s.markers {
+			_ = marker.Unsubscribe() // It fails only if the connection is closed.
 		}
 		lost := 0
 		for _, sub := range s.subs {

@@ -67,6 +67,8 @@ const (
 
 	// TypeResourceUnchanged says that a resource was as it should be: [Resource].
 	TypeResourceUnchanged Type = "bunraku.resource.unchanged.v1"
+	// TypeResourceBatched holds several events of the type resource.unchanged: [ResourceBatch].
+	TypeResourceBatched Type = "bunraku.resource.batched.v1"
 	// TypeResourceChanged says that a resource changed, or under noop would have: [Resource].
 	TypeResourceChanged Type = "bunraku.resource.changed.v1"
 	// TypeResourceRefreshed says that a resource acted on another's change: [Resource].
@@ -178,6 +180,8 @@ func (t Type) kind() kind {
 		return kind{fromAgent: true, decode: payload[ResourceOutput]}
 	case TypeResourceUnchanged:
 		return kind{fromAgent: true, decode: payload[Resource]}
+	case TypeResourceBatched:
+		return kind{fromAgent: true, decode: payload[ResourceBatch]}
 	case TypeResourceChanged, TypeResourceRefreshed, TypeResourceFailed, TypeResourceSkipped:
 		return kind{fromAgent: true, recorded: true, decode: payload[Resource]}
 	case TypeNodeEnrolled, TypeNodeRenewed, TypeNodeRevoked, TypeNodeExpired, TypeCredentialsIssued, TypeCredentialsRevoked:

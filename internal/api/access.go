@@ -91,6 +91,13 @@ func operatorCalls(role Role) []rpc.Endpoint {
 	}
 }
 
+const (
+	// NodesAccount is the account that all nodes share.
+	NodesAccount = "NODES"
+	// CountSubscriptionsSubject is where each NATS server tells the role system how many subscriptions a subject has.
+	CountSubscriptionsSubject = "$SYS.REQ.ACCOUNT.NSUBS"
+)
+
 // IsServicesOnly reports whether no node or operator may make a call.
 func IsServicesOnly(e rpc.Endpoint) bool {
 	listed := slices.Concat(operatorCalls(RoleWatch), operatorCalls(RoleRun), operatorCalls(RoleAdmin))
@@ -106,7 +113,7 @@ func (r Role) Grant(name string) (Grant, error) {
 		return Grant{Account: "ENROL", Publish: []string{EnrolPrefix + rpc.Token(name)}, Subscribe: []string{inbox}}, nil
 	case RoleNode:
 		publish := []string{rpc.NodeSubjects(name), events.ProgressSubject(name)}
-		return checked(Grant{Account: "NODES", Publish: publish, Subscribe: []string{WakeSubject(name), inbox}}, events.CheckNode(name))
+		return checked(Grant{Account: NodesAccount, Publish: publish, Subscribe: []string{WakeSubject(name), inbox}}, events.CheckNode(name))
 	case RoleWatch:
 		return operatorGrant(name, RoleWatch)
 	case RoleRun:
@@ -121,7 +128,7 @@ func (r Role) Grant(name string) (Grant, error) {
 		const ping = "$SYS.REQ.SERVER.PING."
 		return Grant{
 			Account:   "SYS",
-			Publish:   []string{ping + "CONNZ", ping + "IDZ", ping + "HEALTHZ", ping + "JSZ", "$SYS.REQ.SERVER.*.KICK"},
+			Publish:   []string{ping + "CONNZ", ping + "IDZ", ping + "HEALTHZ", ping + "JSZ", "$SYS.REQ.SERVER.*.KICK", CountSubscriptionsSubject},
 			Subscribe: []string{"_INBOX.>"},
 		}, nil
 	default:

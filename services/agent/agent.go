@@ -9,7 +9,7 @@
 // trusts only the replies to its own calls.
 //
 // To read the code, start at daemon.go, which decides when to run, and run.go, which does one run.
-// fetch.go, plugins.go and cache.go get the catalog. outbox.go and spool_sender.go send the results.
+// fetch.go, plugins.go and cache.go get the catalog. outbox.go, progress.go and spool_sender.go send the results.
 // home.go has the agent's state and the run lock, which lets one process at a time run on a vardir.
 package agent
 
@@ -20,6 +20,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -114,6 +115,8 @@ type Config struct {
 	ShowDiff bool
 	// ChangesOnly leaves unchanged resources out of the live progress.
 	ChangesOnly bool
+	// UnbatchedProgress sends a message for each unchanged resource, whoever is watching.
+	UnbatchedProgress bool
 	// ExcludeUnchanged leaves unchanged resources out of the report, which still counts them.
 	ExcludeUnchanged bool
 	// OnDrift is what to do about managed files that were edited by hand.
@@ -141,6 +144,10 @@ type node struct {
 	daemonID, bootID string
 	// changed is raised when the state changes, so that a heartbeat is sent at once.
 	changed signal
+	// wake is raised when the daemon should look for work.
+	wake signal
+	// isIdle is what the dispatcher said in its reply to the last heartbeat.
+	isIdle atomic.Bool
 	// reported holds the IDs of finished runs that the state file may still show as running, because it could not be saved.
 	reported []string
 	// unsavedPause is the latest reason for the fleet's pause, or "" for no pause, if it could not be saved. Otherwise it is nil.
@@ -164,7 +171,7 @@ func newNode(cfg Config) (*node, error) {
 	if _, err := home.readState(); err != nil {
 		return nil, err
 	}
-	n := &node{cfg: cfg, caller: rpc.NodeCaller(cfg.Conn, cfg.Node), home: home, changed: newSignal(), bootID: bootID()}
+	n := &node{cfg: cfg, caller: rpc.NodeCaller(cfg.Conn, cfg.Node), home: home, changed: newSignal(), wake: newSignal(), bootID: bootID()}
 	n.progress = bus.NewProgressAllowance()
 	n.spoolSender = newSpoolSender(n)
 	return n, nil

@@ -64,19 +64,18 @@ func (o *outbox) drain() (dropped int64) {
 // numbers in order.
 func (o *outbox) publish(n *node) {
 	defer o.record.close()
-	conn := n.cfg.Conn
-	// The NATS client buffers messages while it reconnects, which covers a failover. Until the run has been connected once, nothing
-	// is published, since those messages would be stale by the time they were sent.
-	live := false
+	live := n.newLiveProgress()
+	defer live.flush()
 	for open := true; open; {
-		<-o.progress.ready
 		var batch []events.Event
-		batch, open = o.progress.take(maxBatch)
+		select {
+		case <-live.due:
+			live.flush()
+		case <-o.progress.ready:
+			batch, open = o.progress.take(maxBatch)
+		}
 		for _, e := range batch {
-			live = live || conn.IsConnected()
-			if live {
-				n.progress.Publish(conn, n.cfg.Node, e)
-			}
+			live.send(e)
 			if e.Type.Recorded() {
 				o.offerEvent(o.record, e)
 			}

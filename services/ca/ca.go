@@ -86,6 +86,8 @@ type Service struct {
 	enrolRate        *rate.Limiter
 	// loaded is set once the registry knows every revocation.
 	loaded atomic.Bool
+	// sweptServers is how many servers of the bus answered in the last sweep.
+	sweptServers atomic.Int32
 
 	conns []*nats.Conn
 	// conn is in the services' account, system in NATS's system account, and callouts answers the auth callout. conns
@@ -212,6 +214,7 @@ func (s *Service) join(ctx context.Context) error {
 	api.ListTokens.Handle(s.bus.Server, fewWorkers, s.listTokens)
 	api.DeleteToken.Handle(s.bus.Server, rpc.DefaultWorkers, s.deleteToken)
 	api.RenewCertificate.Handle(s.bus.Server, rpc.DefaultWorkers, s.renew)
+	api.FindWatchers.Handle(s.bus.Server, rpc.DefaultWorkers, s.findWatchers)
 	s.serveGateways()
 	s.serveQueryAPI()
 	s.serveMachines()

@@ -84,9 +84,11 @@ func (s *Service) visitPage(ctx context.Context, user string, offset int, visit 
 	if err := s.system.PublishRequest("$SYS.REQ.SERVER.PING.CONNZ", answers.Subject, query); err != nil {
 		return false, err
 	}
+	var servers int32
 	for wait := firstAnswerTimeout; ; wait = nextAnswerTimeout {
 		msg, err := nextWithin(ctx, answers, wait)
 		if wait == nextAnswerTimeout && errors.Is(err, context.DeadlineExceeded) {
+			s.sweptServers.Store(servers)
 			return full, nil
 		}
 		if err != nil {
@@ -96,6 +98,7 @@ func (s *Service) visitPage(ctx context.Context, user string, offset int, visit 
 		if err := json.Unmarshal(msg.Data, &list); err != nil {
 			return false, err
 		}
+		servers++
 		full = full || len(list.Data.Connections) == connectionsPage
 		for _, c := range list.Data.Connections {
 			c.server = list.Server.ID

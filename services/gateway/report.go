@@ -82,8 +82,10 @@ func (s *Service) putReport(r *request) error {
 func (s *Service) ingest(r *request, sent *puppetreport.Report) error {
 	s.maskDecrypted(r.node, &sent.Report)
 	var recorded []events.Event
+	// The run's last event sends whatever is still held.
+	progress := s.progress.NewBatcher(s.cfg.Conn, r.node)
 	report := runevents.Replay(&sent.Report, sent.Cached, func(e events.Event) {
-		s.progress.Publish(s.cfg.Conn, r.node, e)
+		progress.Add(e)
 		if e.Type.Recorded() {
 			recorded = append(recorded, e)
 		}
