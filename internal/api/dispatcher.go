@@ -21,7 +21,7 @@ var (
 	// node must start at once. The node is given the same run again until it says that it has finished.
 	NextRun = rpc.NodeCall[NextRunRequest, NextRunReply]("run", "next", rpc.QuickTimeout)
 	// Heartbeat says how an agent is: on connecting, on any change, and at intervals.
-	Heartbeat = rpc.NodeCall[Presence, rpc.Empty]("presence", "tell", rpc.QuickTimeout)
+	Heartbeat = rpc.NodeCall[Presence, HeartbeatReply]("presence", "tell", rpc.QuickTimeout)
 	// ListNodes describes the nodes that a target selects, or with an empty one, all.
 	ListNodes = rpc.AdminCall[events.RunRequest, []NodeSummary]("node", "list", rpc.SlowTimeout)
 	// ShowPause says whether the fleet is paused.
@@ -96,6 +96,12 @@ type Presence struct {
 	LastRun  LastRun `json:"last_run,omitzero"`
 	// LastNoopRun is kept apart, so that it hides no failure.
 	LastNoopRun LastRun `json:"last_noop_run,omitzero"`
+}
+
+// HeartbeatReply is the reply of [Heartbeat].
+type HeartbeatReply struct {
+	// Idle says that no job waits for the node and that the fleet is not paused, so that the node need not poll [NextRun].
+	Idle bool `json:"idle,omitempty"`
 }
 
 // LastRun sums up a node's latest run.

@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	// pollInterval is about how often the agent asks for work unprompted, and so how long a lost wake-up message can delay a run.
+	// pollInterval is about how often the agent looks for work unprompted, and so how long a lost wake-up message can delay a run.
 	pollInterval = time.Minute
 	// askTimeout keeps a dispatcher that always answers "busy" from holding up scheduled runs.
 	askTimeout = time.Minute
@@ -70,8 +70,7 @@ func Start(ctx context.Context, cfg Config) (*Agent, error) {
 		return nil, err
 	}
 	n.daemonID = uuid.NewString()
-	wake := newSignal()
-	sub, err := cfg.Conn.Subscribe(api.WakeSubject(cfg.Node), func(*nats.Msg) { wake.raise() })
+	sub, err := cfg.Conn.Subscribe(api.WakeSubject(cfg.Node), func(*nats.Msg) { n.wake.raise() })
 	if err != nil {
 		unlock()
 		return nil, err
@@ -83,13 +82,13 @@ func Start(ctx context.Context, cfg Config) (*Agent, error) {
 	if cfg.Watch {
 		startRun := func() {
 			a.drifted.Store(true)
-			wake.raise()
+			n.wake.raise()
 		}
 		watching.Go(func() { n.watchFiles(ctx, startRun) })
 	}
 	go func() {
 		defer close(a.done)
-		a.serve(ctx, wake)
+		a.serve(ctx)
 		watching.Wait()
 		_ = sub.Unsubscribe() // This fails only if the subscription has ended already.
 		a.sendLastResult(ctx)
@@ -107,14 +106,18 @@ func (a *Agent) Stop() {
 
 // serve is the daemon's main loop. It looks for work when the dispatcher wakes it, on connecting, when a run is due, and about
 // once a minute.
-func (a *Agent) serve(ctx context.Context, wake signal) {
+func (a *Agent) serve(ctx context.Context) {
 	conn := a.node.cfg.Conn
 	log := a.node.cfg.Log
 	connected := conn.StatusChanged(nats.CONNECTED)
 	defer conn.RemoveStatusListener(connected)
+	// isPoll says that nothing but the passing of time calls for a look.
+	isPoll := false
 	for failures := 0; ctx.Err() == nil; {
 		wait := pollInterval/2 + rand.N(pollInterval)
-		switch ran, err := a.work(ctx); {
+		ran, err := a.work(ctx, isPoll)
+		isPoll = false
+		switch {
 		case ran:
 			a.node.spoolSender.flush(ctx)
 			if a.node.cfg.AfterRun != nil {
@@ -138,24 +141,28 @@ func (a *Agent) serve(ctx context.Context, wake signal) {
 		}
 		select {
 		case <-ctx.Done():
-		case <-wake:
+		case <-a.node.wake:
 		case <-connected:
 		case <-a.node.cfg.Refusals:
 			a.node.handleRefusal(ctx)
 		case <-time.After(wait):
+			isPoll = failures == 0
 		}
 	}
 }
 
 // work does one run, if one is requested, is scheduled, or is needed for a hand edit. It takes the run lock before it asks the
 // dispatcher, since a node that has been given a run counts against the job's limit on concurrency.
-func (a *Agent) work(ctx context.Context) (ran bool, err error) {
+func (a *Agent) work(ctx context.Context, isPoll bool) (ran bool, err error) {
 	unlock, err := a.node.lockRuns(ctx)
 	if err != nil {
 		return false, err
 	}
 	defer unlock()
 	a.reloadState()
+	if isPoll && a.hasNothingToAsk() {
+		return false, nil
+	}
 	pending, err := a.askForRun(ctx)
 	switch {
 	case ctx.Err() != nil:
@@ -166,11 +173,20 @@ func (a *Agent) work(ctx context.Context) (ran bool, err error) {
 	case a.node.paused() == "" && a.drifted.Swap(false) && a.node.disabled() == "":
 		a.run(ctx, runSpec{retryTimeout: watchRetryTimeout})
 		return true, nil
-	case a.node.cfg.RunInterval > 0 && (a.repeat || !time.Now().Before(a.nextScheduled())):
+	case a.isScheduledRunDue():
 		a.runScheduled(ctx)
 		return true, nil
 	}
 	return false, err
+}
+
+func (a *Agent) isScheduledRunDue() bool {
+	return a.node.cfg.RunInterval > 0 && (a.repeat || !time.Now().Before(a.nextScheduled()))
+}
+
+// hasNothingToAsk reports whether the reply to the last heartbeat has told the agent all that the dispatcher could.
+func (a *Agent) hasNothingToAsk() bool {
+	return a.node.isIdle.Load() && a.finished == nil && a.node.paused() == "" && !a.drifted.Load() && !a.isScheduledRunDue()
 }
 
 // askForRun tells the dispatcher how the last requested run ended, and returns the next requested run, if there is one.

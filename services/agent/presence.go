@@ -48,7 +48,12 @@ func (n *node) sendHeartbeats(ctx context.Context, daemon bool) {
 	var due time.Time
 	for {
 		if now, p := time.Now(), n.presence(daemon); p != sent || now.After(due) {
+			wasIdle := n.isIdle.Load()
 			err := n.sendHeartbeat(ctx, p)
+			// News that comes with a routine heartbeat means that a wake may have been lost.
+			if p == sent && wasIdle && !n.isIdle.Load() {
+				n.wake.raise()
+			}
 			sent = p
 			due = time.Time{}
 			if err == nil {
@@ -69,7 +74,8 @@ func (n *node) sendHeartbeats(ctx context.Context, daemon bool) {
 }
 
 func (n *node) sendHeartbeat(ctx context.Context, p api.Presence) error {
-	_, err := api.Heartbeat.Call(ctx, n.caller, p)
+	reply, err := api.Heartbeat.Call(ctx, n.caller, p)
+	n.isIdle.Store(reply.Idle)
 	if err != nil {
 		n.cfg.Log.Debug().Err(err).Msg("cannot send a heartbeat")
 	}

@@ -81,7 +81,10 @@ func startServer(t *testing.T) *server {
 	answer(s, service, api.ReadContent, func(r api.ReadRequest) rpc.Chunk { return rpc.Chunk(s.content[r.SHA256]) })
 	answer(s, service, api.IngestEvents, func([]events.Event) rpc.Empty { return rpc.Empty{} })
 	answer(s, service, api.IngestReport, into(s.reports))
-	answer(s, service, api.Heartbeat, into(s.beats))
+	answer(s, service, api.Heartbeat, func(p api.Presence) api.HeartbeatReply {
+		s.beats <- p
+		return api.HeartbeatReply{}
+	})
 	answer(s, service, api.NextRun, func(r api.NextRunRequest) api.NextRunReply {
 		if r.Finished != nil && s.pending != nil && r.Finished.JobID == s.pending.JobID {
 			s.pending = nil

@@ -48,17 +48,20 @@ type Config struct {
 
 // Service is a running instance.
 type Service struct {
-	bus         *bus.Service
-	conn        *nats.Conn
-	expiry      time.Duration
-	started     time.Time
-	jobs        *jobs
-	comparisons *comparisons
-	holds       *holds.Store
-	presence    store.Table[presence]
-	pause       store.Table[api.PauseState]
-	sightings   store.Table[[]sighting]
-	inventory   *inventory.Inventory
+	bus           *bus.Service
+	conn          *nats.Conn
+	expiry        time.Duration
+	started       time.Time
+	jobs          *jobs
+	comparisons   *comparisons
+	holds         *holds.Store
+	presence      store.Table[presence]
+	presenceCache *store.Cache[presence]
+	lastHeard     *lastHeard
+	pauseWatch    *pauseWatch
+	pause         store.Table[api.PauseState]
+	sightings     store.Table[[]sighting]
+	inventory     *inventory.Inventory
 
 	acceptanceTimes acceptanceTimes
 }
@@ -100,6 +103,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	base.Go(s.keepAdvancingJobs)
 	base.Go(s.keepComparing)
 	base.Go(s.keepHolds)
+	base.Go(s.lastHeard.keepSharing)
 	base.Go(s.readStoredRequests)
 	return s, nil
 }
@@ -113,6 +117,15 @@ func (s *Service) open(ctx context.Context) (err error) {
 		return err
 	}
 	if s.pause, err = store.OpenTable[api.PauseState](ctx, js, store.NewBucket("BUNRAKU_PAUSE", "dispatcher: whether the fleet is paused", 0)); err != nil {
+		return err
+	}
+	if s.pauseWatch, err = watchPause(ctx, s.bus, s.pause); err != nil {
+		return err
+	}
+	if s.presenceCache, err = s.presence.Disposable().Checkpointing(store.NewKeys).Cache(s.bus); err != nil {
+		return err
+	}
+	if s.lastHeard, err = openLastHeard(ctx, js); err != nil {
 		return err
 	}
 	if err := s.openStoredRequests(ctx); err != nil {

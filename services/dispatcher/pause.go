@@ -3,6 +3,7 @@ package dispatcher
 import (
 	"cmp"
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/bunraku-project/bunraku/events"
@@ -29,6 +30,22 @@ func (s *Service) paused(ctx context.Context, _ string, _ rpc.Empty) (api.PauseS
 		return api.PauseState{Paused: true, Pause: events.Pause{By: "dispatcher", Reason: err.Error(), Since: time.Now().UTC()}}, nil
 	}
 	return state, err
+}
+
+// pauseWatch has a copy of the pause in memory, which may be a moment behind. It never decides whether a run begins.
+type pauseWatch struct {
+	follower *store.Follower[api.PauseState]
+	isPaused atomic.Bool
+}
+
+func watchPause(ctx context.Context, owner store.Owner, pause store.Table[api.PauseState]) (w *pauseWatch, err error) {
+	w = &pauseWatch{}
+	w.follower, err = pause.Follow(ctx, owner, func(row store.Row[api.PauseState]) { w.isPaused.Store(row.Value.Paused) })
+	return w, err
+}
+
+func (w *pauseWatch) mayBePaused(ctx context.Context) bool {
+	return w.isPaused.Load() || w.follower.Whole(ctx) != nil
 }
 
 // pauseFleet pauses the fleet. If it is paused already, the earlier pause stays as it is.

@@ -3,6 +3,7 @@ package dispatcher
 import (
 	"cmp"
 	"context"
+	"reflect"
 	"slices"
 	"time"
 
@@ -14,10 +15,16 @@ import (
 	"github.com/bunraku-project/bunraku/internal/fleet/holds"
 )
 
-// offlineAfter is how long a daemon may go unheard before it counts as offline.
-const offlineAfter = 5 * api.HeartbeatInterval / 2
+const (
+	// offlineAfter is how long a daemon may go unheard before it counts as offline.
+	offlineAfter = 5 * api.HeartbeatInterval / 2
+	// storeInterval is how often a heartbeat is stored though it says nothing new. After a restart of the bus, the time at
+	// which a node was last seen can be too early by that much.
+	storeInterval = time.Hour
+)
 
-// presence is what a node's agent last said, and when by the dispatcher's clock.
+// presence is what a node's agent last said, and when by the dispatcher's clock. It is stored when it changes, so the stored
+// times need [presence.heardAt].
 type presence struct {
 	api.Presence
 	Seen       time.Time `json:"seen"`
@@ -31,7 +38,19 @@ type presence struct {
 
 func (p presence) online(now time.Time) bool { return p.Daemon && now.Sub(p.DaemonSeen) < offlineAfter }
 
-func (s *Service) heartbeat(ctx context.Context, node string, reported api.Presence) (rpc.Empty, error) {
+// heardAt returns the presence with the time that [lastHeard] has for the node.
+func (p presence) heardAt(heard time.Time) presence {
+	p.DaemonSeen = later(p.DaemonSeen, heard)
+	p.Seen = later(p.Seen, heard)
+	return p
+}
+
+// isRoutine reports whether a presence differs from the stored one only in that the daemon has been heard again.
+func (p presence) isRoutine(stored presence) bool {
+	return !p.Once && p.Seen.Sub(stored.Seen) < storeInterval && reflect.DeepEqual(p, stored.heardAt(p.Seen))
+}
+
+func (s *Service) heartbeat(ctx context.Context, node string, reported api.Presence) (api.HeartbeatReply, error) {
 	const maxReason, maxIDLength = 1024, 64
 	reported.Disabled = bus.ClipTo(reported.Disabled, maxReason)
 	reported.Version = bus.ClipTo(reported.Version, maxIDLength)
@@ -43,14 +62,26 @@ func (s *Service) heartbeat(ctx context.Context, node string, reported api.Prese
 	reported.BootID = bus.ClipTo(reported.BootID, maxIDLength)
 	now := time.Now().UTC()
 	var isOtherDaemon bool
-	stored, err := s.presence.Disposable().Checkpointing(store.NewKeys).Update(ctx, node, func(p *presence, _ bool) (bool, error) {
+	stored, err := s.presenceCache.Update(ctx, node, func(p *presence, _ bool) (bool, error) {
+		before := *p
+		if reported.DaemonID != p.Daemons.Latest {
+			heard, _ := s.lastHeard.of(ctx, node) // Without it, two daemons only take longer to find.
+			*p = p.heardAt(heard)
+		}
 		isOtherDaemon = p.note(reported, now)
-		return true, s.announceDuplication(ctx, node, p, now)
+		if err := s.announceDuplication(ctx, node, p, now); err != nil {
+			return false, err
+		}
+		isNoted := p.isRoutine(before) && s.lastHeard.note(node, now)
+		return !isNoted, nil
 	})
-	if isOtherDaemon && err == nil {
+	if err != nil {
+		return api.HeartbeatReply{}, err
+	}
+	if isOtherDaemon {
 		s.wakeDaemons(node, stored, now)
 	}
-	return rpc.Empty{}, err
+	return api.HeartbeatReply{Idle: s.isIdle(ctx, node)}, nil
 }
 
 // note records a heartbeat. It reports whether that came from a different daemon while the previous one still counted
@@ -89,6 +120,10 @@ func (s *Service) forgetPresence(ctx context.Context, _ string, request api.Node
 	if err := s.release(ctx, everyHold, isNode, "its nodes were purged"); err != nil {
 		return rpc.Empty{}, err
 	}
+	if err := s.lastHeard.forget(ctx, request.Node); err != nil {
+		return rpc.Empty{}, err
+	}
+	defer s.presenceCache.Forget(request.Node)
 	return rpc.Empty{}, s.presence.Delete(ctx, request.Node)
 }
 
@@ -108,8 +143,12 @@ func (s *Service) knownNodes(ctx context.Context) (map[string]knownNode, error) 
 	if loss != nil && !store.IsLoss(loss) {
 		return nil, loss
 	}
+	heard, err := s.lastHeard.all(ctx)
+	if err != nil {
+		return nil, err
+	}
 	for _, row := range rows {
-		known[row.Key] = knownNode{presence: row.Value, unreadable: row.Unreadable}
+		known[row.Key] = knownNode{presence: row.Value.heardAt(heard[row.Key]), unreadable: row.Unreadable}
 	}
 	compiled, err := s.inventory.Nodes(ctx)
 	for _, node := range compiled {
@@ -172,12 +211,32 @@ func (s *Service) listNodes(ctx context.Context, _ string, target events.RunRequ
 	return summaries, nil
 }
 
+// isSilent reports whether a node has surely gone offline.
+func (s *Service) isSilent(ctx context.Context, node string, now time.Time) (bool, error) {
+	stored, _, err := s.presence.Get(ctx, node)
+	// An unreadable row is not an error here: a live node rewrites it with its next heartbeat.
+	if err != nil && !store.IsUnreadable(err) {
+		return false, err
+	}
+	heard, err := s.lastHeard.of(ctx, node)
+	if err != nil {
+		return false, err
+	}
+	// After an outage of the services or a restart of the bus, every node looks silent until it has called again.
+	isTooEarly := now.Sub(s.started) <= offlineAfter || stored.Daemon && heard.IsZero() && s.lastHeard.mayHaveLost(now)
+	return !stored.heardAt(heard).online(now) && !isTooEarly, nil
+}
+
 // readyFirst moves to the front the nodes that can be expected to run, and keeps the order otherwise.
 func (s *Service) readyFirst(ctx context.Context, nodes []string) error {
+	heard, err := s.lastHeard.all(ctx)
+	if err != nil {
+		return err
+	}
 	rank := map[string]int{}
 	now := time.Now()
-	err := s.presence.Each(ctx, ">", func(row store.Row[presence]) error {
-		if row.Value.online(now) && row.Value.Disabled == "" {
+	err = s.presence.Each(ctx, ">", func(row store.Row[presence]) error {
+		if row.Value.heardAt(heard[row.Key]).online(now) && row.Value.Disabled == "" {
 			rank[row.Key] = -1
 		}
 		return nil

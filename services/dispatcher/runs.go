@@ -55,6 +55,21 @@ func (s *Service) nextRun(ctx context.Context, node string, request api.NextRunR
 	return reply, nil
 }
 
+// isIdle reports whether [Service.nextRun] would surely have nothing to tell a node.
+func (s *Service) isIdle(ctx context.Context, node string) bool {
+	open, err := s.jobs.snapshots(ctx)
+	if err != nil || s.pauseWatch.mayBePaused(ctx) {
+		return false
+	}
+	for _, j := range open {
+		index, targeted := j.indexOf[node]
+		if targeted && (j.States[index] == waiting || j.States[index] == running) {
+			return false
+		}
+	}
+	return true
+}
+
 func (s *Service) noteFinished(ctx context.Context, node string, run api.FinishedRun, hasTwoDaemons bool) error {
 	result, known := results[run.State]
 	if !known {

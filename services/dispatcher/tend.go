@@ -7,7 +7,6 @@ import (
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/api"
-	"github.com/bunraku-project/bunraku/internal/bus/store"
 )
 
 const (
@@ -119,13 +118,11 @@ func (s *Service) settle(ctx context.Context, j snapshot, now time.Time) error {
 		if j.States[index] != running {
 			continue
 		}
-		heard, _, err := s.presence.Get(ctx, node)
-		// An unreadable row is not an error here: a live node rewrites it with its next heartbeat.
-		if err != nil && !store.IsUnreadable(err) {
+		isSilent, err := s.isSilent(ctx, node, now)
+		if err != nil {
 			return err
 		}
-		// After an outage of the services, every node looks silent until it has called again.
-		if !heard.online(now) && now.Sub(s.started) > offlineAfter || now.Sub(j.Expires) > longestRun {
+		if isSilent || now.Sub(j.Expires) > longestRun {
 			silent = append(silent, index)
 		}
 	}

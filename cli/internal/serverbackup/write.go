@@ -135,7 +135,7 @@ func streamsToSave(ctx context.Context, conn *nats.Conn) (names []string, err er
 	// A cluster leaves out of that listing the streams that have no leader just now.
 	all := js.StreamNames(ctx)
 	for name := range all.Name() {
-		if isOurs := strings.HasPrefix(strings.TrimPrefix(name, "KV_"), "BUNRAKU_"); isOurs && name != events.StreamProgress && !slices.Contains(names, name) {
+		if isOurs := strings.HasPrefix(strings.TrimPrefix(name, "KV_"), "BUNRAKU_"); isOurs && !store.IsInMemory(name) && !slices.Contains(names, name) {
 			return nil, fmt.Errorf("the stream %s does not answer; try again when the bus is healthy", name)
 		}
 	}

@@ -125,11 +125,16 @@ func (t Table[T]) GetRow(ctx context.Context, key string) (row Row[T], err error
 // Swap stores a value if the key is still at the revision that Get returned,
 // and reports whether it was.
 func (t Table[T]) Swap(ctx context.Context, key string, value T, revision uint64) (bool, error) {
+	written, err := t.swap(ctx, key, value, revision)
+	return written > 0, err
+}
+
+// swap is [Table.Swap], but returns the new revision, or 0 if it stored nothing.
+func (t Table[T]) swap(ctx context.Context, key string, value T, revision uint64) (written uint64, err error) {
 	encoded, err := t.prepare(ctx, value)
 	if err != nil {
-		return false, err
+		return 0, err
 	}
-	var written uint64
 	if revision == 0 {
 		written, err = t.kv.Create(ctx, key, encoded)
 	} else {
@@ -139,18 +144,18 @@ func (t Table[T]) Swap(ctx context.Context, key string, value T, revision uint64
 		// A damaged message looks missing to a reader but present to a writer, so [Table.Update] would loop for ever.
 		// lastOfKey reports the damage.
 		_, err := lastOfKey(ctx, t.js, t.streamName(), key)
-		return false, err
+		return 0, err
 	}
 	if isConflict(err) {
-		return false, nil
+		return 0, nil
 	}
 	if err != nil {
-		return false, err
+		return 0, err
 	}
 	if t.checkpointed == AllWrites || t.checkpointed == NewKeys && revision == 0 {
 		t.store.checkpointWrite(ctx, written)
 	}
-	return true, nil
+	return written, nil
 }
 
 // isConflict reports whether a write failed because its key was at another revision.
@@ -193,6 +198,43 @@ func (t Table[T]) Put(ctx context.Context, key string, value T) (uint64, error) 
 		t.store.checkpointWrite(ctx, written)
 	}
 	return written, err
+}
+
+// PutAll stores several values, whatever their keys held. It sends them together, which costs far less than a [Table.Put] for
+// each. It makes only one attempt, and after an error any of them may be stored.
+func (t Table[T]) PutAll(ctx context.Context, values map[string]T) error {
+	// Replies to this inbox are dropped once the call returns, so a write that is never answered leaves nothing behind.
+	conn := t.js.Conn()
+	replies, err := conn.SubscribeSync(conn.NewInbox())
+	if err != nil {
+		return err
+	}
+	defer func() { _ = replies.Unsubscribe() }() // It fails only if the connection is closed.
+	for key, value := range values {
+		encoded, err := t.prepare(ctx, value)
+		if err != nil {
+			return err
+		}
+		if err := conn.PublishRequest(keyPrefix(t.streamName())+key, replies.Subject, encoded); err != nil {
+			return err
+		}
+	}
+	for range values {
+		reply, err := replies.NextMsgWithContext(ctx)
+		if err != nil {
+			return err
+		}
+		var ack struct {
+			Error *jetstream.APIError `json:"error"`
+		}
+		if err := json.Unmarshal(reply.Data, &ack); err != nil {
+			return err
+		}
+		if ack.Error != nil {
+			return ack.Error
+		}
+	}
+	return nil
 }
 
 // Update reads a key's value, calls edit, and stores the result unless edit returns false. If another writer comes

@@ -1,0 +1,177 @@
+package dispatcher
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/bunraku-project/bunraku/internal/bus/store"
+)
+
+const (
+	// shareInterval is how long other instances may have to wait to learn of a heartbeat. It must be well below the time by
+	// which a heartbeat may be late.
+	shareInterval = 3 * time.Second
+	// noMemoryPause is how long it is taken for granted that the bus has no memory to spare.
+	noMemoryPause = time.Minute
+)
+
+// lastHeard has the time of each daemon's last heartbeat that said nothing new. An instance gathers those times, and every few
+// seconds writes them to a table in the bus's memory. So all instances share them, they outlive any one instance, and no
+// heartbeat waits for a disk.
+//
+// They only ever add to what the nodes' stored [presence] says. So when a restart of the bus empties the table, a node can
+// look offline until it has connected again, but never online when it is not.
+type lastHeard struct {
+	js jetstream.JetStream
+
+	mu sync.Mutex
+	// unshared are the times that have yet to be written, and isFailing says that the last attempt to do so failed.
+	unshared  map[string]time.Time
+	isFailing bool
+	table     store.Table[time.Time]
+	// opened is when the table was last opened, and reconnects is how often the connection had reconnected by then.
+	opened     time.Time
+	reconnects uint64
+	// noMemory is the error if the bus then had no memory for it.
+	noMemory error
+}
+
+func openLastHeard(ctx context.Context, js jetstream.JetStream) (*lastHeard, error) {
+	h := &lastHeard{js: js, unshared: map[string]time.Time{}}
+	_, err := h.open(ctx)
+	return h, ignoreNoMemory(err)
+}
+
+// open returns the table. It makes it again after each reconnect, since a single server loses it in a restart.
+func (h *lastHeard) open(ctx context.Context) (store.Table[time.Time], error) {
+	reconnects := h.js.Conn().Stats().Reconnects
+	h.mu.Lock()
+	table := h.table
+	noMemory := h.noMemory
+	isCurrent := !h.opened.IsZero() && h.reconnects == reconnects && (noMemory == nil || time.Since(h.opened) < noMemoryPause)
+	h.mu.Unlock()
+	if isCurrent {
+		return table, noMemory
+	}
+	table, err := store.OpenTable[time.Time](ctx, h.js, store.LastHeard)
+	if ignoreNoMemory(err) != nil {
+		return table, err
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.table = table
+	h.noMemory = err
+	h.opened = time.Now()
+	h.reconnects = reconnects
+	return table, err
+}
+
+// note reports whether the time can be expected to reach the other instances. If not, the caller must store it on disk.
+func (h *lastHeard) note(node string, now time.Time) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.unshared[node] = now
+	return !h.isFailing && h.noMemory == nil
+}
+
+// keepSharing writes the times at intervals, and once more when ctx ends.
+func (h *lastHeard) keepSharing(ctx context.Context) {
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case <-time.After(shareInterval):
+		}
+		h.share(context.WithoutCancel(ctx))
+	}
+}
+
+func (h *lastHeard) share(ctx context.Context) {
+	times := h.copyUnshared()
+	if len(times) == 0 || !h.js.Conn().IsConnected() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, shareInterval)
+	defer cancel()
+	table, err := h.open(ctx)
+	if err == nil {
+		err = table.PutAll(ctx, times)
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.isFailing = err != nil
+	if err == nil {
+		maps.DeleteFunc(h.unshared, func(node string, heard time.Time) bool { return heard.Equal(times[node]) })
+	}
+}
+
+func (h *lastHeard) copyUnshared() map[string]time.Time {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return maps.Clone(h.unshared)
+}
+
+// of returns the zero time for a node of which nothing is noted.
+func (h *lastHeard) of(ctx context.Context, node string) (time.Time, error) {
+	h.mu.Lock()
+	own := h.unshared[node]
+	h.mu.Unlock()
+	table, err := h.open(ctx)
+	if err != nil {
+		return own, ignoreNoMemory(err)
+	}
+	shared, _, err := table.Get(ctx, node)
+	return later(own, shared), err
+}
+
+// all returns the times by node.
+func (h *lastHeard) all(ctx context.Context) (map[string]time.Time, error) {
+	// These are read first, so that a time which is shared meanwhile is not missed.
+	times := h.copyUnshared()
+	table, err := h.open(ctx)
+	if err != nil {
+		return times, ignoreNoMemory(err)
+	}
+	rows, err := table.Rows(ctx, ">")
+	for _, row := range rows {
+		times[row.Key] = later(times[row.Key], row.Value)
+	}
+	return times, err
+}
+
+func (h *lastHeard) forget(ctx context.Context, node string) error {
+	h.mu.Lock()
+	delete(h.unshared, node)
+	h.mu.Unlock()
+	table, err := h.open(ctx)
+	if err != nil {
+		return ignoreNoMemory(err)
+	}
+	return table.Delete(ctx, node)
+}
+
+// mayHaveLost reports whether the table may have been emptied so lately that not every live node is in it again.
+func (h *lastHeard) mayHaveLost(now time.Time) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.noMemory == nil && now.Sub(h.opened) < offlineAfter
+}
+
+// ignoreNoMemory is for readers. On a bus with no memory to spare, every heartbeat is on disk, and so they miss nothing.
+func ignoreNoMemory(err error) error {
+	if errors.Is(err, store.ErrNoMemory) {
+		return nil
+	}
+	return err
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
