@@ -20,6 +20,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 
+	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/identity/nodeidentity"
 	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/lang"
@@ -41,8 +42,6 @@ type agents struct {
 	Servers    []string
 	Pin, Homes string
 	Facts      *value.Hash
-	// Terse agents say nothing of unchanged resources.
-	Terse bool
 }
 
 // crowd is what a process of agents reads from its input. It ends with that.
@@ -108,8 +107,7 @@ func (simulated) Change(context.Context, resource.Property) error {
 	return errors.New("nothing was to change")
 }
 
-// start returns the way to stop those that have started, even with an error.
-func (a agents) start(ctx context.Context, names []string, turn func(context.Context) error) (stop func(), err error) {
+func simulatedTypes(turn func(context.Context) error) []resource.Type {
 	types := providers.Types()
 	for i := range types {
 		types[i].ClaimsFiles = false
@@ -121,6 +119,12 @@ func (a agents) start(ctx context.Context, names []string, turn func(context.Con
 			types[i].NewProvider = func(*resource.Host) resource.Provider { return simulated{turn} }
 		}
 	}
+	return types
+}
+
+// start returns the way to stop those that have started, even with an error.
+func (a agents) start(ctx context.Context, names []string, turn func(context.Context) error) (stop func(), err error) {
+	types := simulatedTypes(turn)
 	var mu sync.Mutex
 	var stops []func()
 	each(names, func(name string) {
@@ -149,13 +153,35 @@ func (a agents) startOne(ctx context.Context, name string, types []resource.Type
 	if err != nil {
 		return nil, err
 	}
-	started, err := agent.Start(ctx, agent.Config{
-		Conn: conn, Node: name, VarDir: home, Types: types, ChangesOnly: a.Terse, ExcludeUnchanged: a.Terse,
+	started, err := agent.Start(ctx, a.config(conn, name, types))
+	return func() { started.Stop(); conn.Close() }, err
+}
+
+func (a agents) config(conn *nats.Conn, name string, types []resource.Type) agent.Config {
+	return agent.Config{
+		Conn: conn, Node: name, VarDir: filepath.Join(a.Homes, name), Types: types,
 		Facts: func(context.Context, *lang.Environment) (*value.Hash, error) {
 			return a.Facts.Clone().Put("clientcert", value.String(name)), nil
 		},
+	}
+}
+
+// runOnce has each of some nodes that have started do a run that no job has asked for, and so stores what a scheduled run does.
+func (f *fleet) runOnce(names []string) {
+	ctx := f.b.Context()
+	types := simulatedTypes(atOnce)
+	each(names, func(name string) {
+		conn, err := f.agents.enrol(ctx, name)
+		if err != nil {
+			f.b.Error(err)
+			return
+		}
+		defer conn.Close()
+		result, err := agent.RunOnce(ctx, f.agents.config(conn, name, types))
+		if err != nil || result.Spooled || result.Status != events.StatusUnchanged {
+			f.b.Errorf("the run of %s: %+v, %v", name, result.RunFinished, err)
+		}
 	})
-	return func() { started.Stop(); conn.Close() }, err
 }
 
 func (a agents) enrol(ctx context.Context, name string) (*nats.Conn, error) {

@@ -81,7 +81,7 @@ func (f *fleet) runAll(names []string) job {
 	return j
 }
 
-// countReports reads a job's reports from the record, and fails if a node has two.
+// countReports reads a job's reports from the record, and fails if a node has two, or if one does not list every resource.
 func (f *fleet) countReports(ctx context.Context, j job) int {
 	reported := map[string]bool{}
 	check(f.b, f.client.Read(ctx, events.Filter{JobID: j.id, Types: []events.Type{events.TypeReportStored}}, j.asked, func(e events.Event) error {
@@ -89,7 +89,10 @@ func (f *fleet) countReports(ctx context.Context, j job) int {
 			return fmt.Errorf("%s has two reports", e.Node)
 		}
 		reported[e.Node] = true
-		_, err := f.client.Report(ctx, e)
+		report, err := f.client.Report(ctx, e)
+		if err == nil && len(report.Resources) != report.Counts.Total {
+			return fmt.Errorf("the report of %s lists %d of its %d resources", e.Node, len(report.Resources), report.Counts.Total)
+		}
 		return err
 	}))
 	return len(reported)
@@ -111,7 +114,18 @@ func (f *fleet) runJob(ctx context.Context, names []string) job {
 		check(f.b, e.DataAs(&ended))
 	}
 	if unchanged := len(ended.Nodes[events.NodeState(events.StatusUnchanged)]); unchanged != len(names) {
-		f.b.Fatalf("the job is %s, with %d of %d nodes unchanged", ended.State, unchanged, len(names))
+		f.b.Fatalf("the job is %s, with %d of %d nodes unchanged%s", ended.State, unchanged, len(names), f.firstFailure(ctx, asked))
 	}
 	return job{accepted.JobID, asked}
+}
+
+// firstFailure describes the first run or resource that has failed since some time, if the record has one yet.
+func (f *fleet) firstFailure(ctx context.Context, since time.Time) (text string) {
+	check(f.b, f.client.Read(ctx, events.Filter{Outcomes: []events.Outcome{events.OutcomeFailed}}, since, func(e events.Event) error {
+		if text == "" {
+			text = fmt.Sprintf("; %s on %s: %.1000s", e.Type.Name(), e.Node, e.Data)
+		}
+		return nil
+	}))
+	return text
 }
