@@ -27,6 +27,8 @@ type machine struct {
 	Enrolled time.Time `json:"enrolled,omitzero"`
 	// Reinstall is when an operator asked for the machine to be wiped, if that is still to come.
 	Reinstall time.Time `json:"reinstall,omitzero"`
+	// Replacement is other hardware that has booted with the machine's MAC address, and that the operator has agreed to wipe.
+	Replacement events.Hardware `json:"replacement,omitzero"`
 }
 
 type attempt struct {

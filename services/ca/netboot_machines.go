@@ -9,6 +9,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -91,6 +92,10 @@ func (s *Service) decideBoot(ctx context.Context, service string, boot api.Boot)
 	record, isRecorded := recordOf(all, boot.Hardware.MAC)
 	if isRecorded && !record.awaitsReinstall() {
 		return api.BootDecision{Reason: "it is installed"}, nil
+	}
+	if isRecorded && boot.Hardware != record.Replacement && hardware.SeemDifferent(record.Hardware, boot.Hardware) {
+		boot.Reason = fmt.Sprintf("other hardware has booted with its address, with the serial number %q and the UUID %q; "+
+			"to wipe that, repeat `bunraku machine reinstall`", boot.Hardware.Serial, boot.Hardware.UUID)
 	}
 	if boot.Reason != "" {
 		return s.noteSighting(ctx, boot, record)
@@ -309,6 +314,12 @@ func (s *Service) reinstallMachine(ctx context.Context, operator string, request
 			m.State = api.MachineStateKept
 		case request.Cancel && !m.awaitsReinstall():
 			return false, rpc.Refuse("the machine %s is not waiting to be installed", mac)
+		}
+		if !m.awaitsReinstall() {
+			m.Replacement = events.Hardware{}
+		} else if seen.Last.After(m.Changed) {
+			// The command has shown the operator what this boot said of itself, if that differs from the record.
+			m.Replacement = seen.Hardware
 		}
 		m.step(m.State, operator)
 		m.Reinstall = m.Changed

@@ -154,7 +154,6 @@ func TestAMachineIsInstalledOnceAndThenOnlyByRequest(t *testing.T) {
 	n.wantListed(firstMAC, "due db01.example.com:")
 	n.wantStatus(http.StatusMethodNotAllowed, http.MethodHead, first)
 	n.wantStatus(http.StatusNotFound, http.MethodGet, first+"X")
-	n.wantStatus(http.StatusNotFound, http.MethodGet, strings.Replace(first, "/debian/", "/rocky/", 1))
 	token := n.install(machine)
 	n.wantStatus(http.StatusNotFound, http.MethodGet, first)
 	// The installer restarts the machine before its node has enrolled.
@@ -202,7 +201,7 @@ func TestAMachineIsInstalledOnceAndThenOnlyByRequest(t *testing.T) {
 
 func TestOfManyFetchesAtOnceOneGetsTheToken(t *testing.T) {
 	n := startNetwork(t, acmeRule)
-	answersURL, _ := n.wantInstaller(events.Hardware{MAC: firstMAC, Vendor: "Acme"})
+	answersURL, _ := n.wantInstaller(events.Hardware{MAC: firstMAC, Vendor: "Acme", Serial: "A1"})
 	var fetched atomic.Int32
 	var fetches sync.WaitGroup
 	for range 8 {
@@ -229,7 +228,51 @@ func TestAnInstalledMachineIsKnownOnItsOtherInterface(t *testing.T) {
 	n.wantDisk(events.Hardware{MAC: secondMAC, Vendor: "Acme", UUID: id})
 	call(n, api.ReinstallMachine, api.Reinstall{MAC: secondMAC})
 	n.install(events.Hardware{MAC: secondMAC, Vendor: "Acme", UUID: id})
-	n.install(events.Hardware{MAC: "52:54:00:00:00:03", Vendor: "Acme", Serial: "Default string"})
+	n.install(events.Hardware{MAC: "52:54:00:00:00:03", Vendor: "Acme", UUID: strings.ReplaceAll(id, "1", "6"), Serial: "Default string"})
+}
+
+func TestAMachineWithNoIDOfItsOwnIsInstalledOnlyByItsAddress(t *testing.T) {
+	n := startNetwork(t, acmeRule+"  - {match: {mac: '"+firstMAC+"'}, installer: debian, name: db01, role: db}")
+	machine := events.Hardware{MAC: firstMAC, Vendor: "Acme", UUID: "03000200-0400-0500-0006-000700080009", Serial: "Default string"}
+	n.install(machine)
+	n.wantListed(firstMAC, "installing db01:")
+	// Its firmware goes on to the next interface.
+	machine.MAC = secondMAC
+	n.wantDisk(machine)
+	n.wantListed(secondMAC, "seen : no rule of the policy has its MAC address")
+}
+
+func TestARequestToReinstallDoesNotFollowAnAdapterIntoAnotherMachine(t *testing.T) {
+	n := startNetwork(t, acmeRule)
+	machine := events.Hardware{MAC: firstMAC, Vendor: "Acme", Serial: "A1"}
+	other := events.Hardware{MAC: firstMAC, Vendor: "Acme", Serial: "B2"}
+	n.install(machine)
+	request := api.Reinstall{MAC: firstMAC}
+	call(n, api.ReinstallMachine, request)
+	n.wantDisk(other)
+	n.wantListed(firstMAC, `due web-525400000001: other hardware has booted with its address, with the serial number "B2"`)
+
+	// Asking again is for that hardware alone, and only until the request is taken back.
+	call(n, api.ReinstallMachine, request)
+	n.wantInstaller(other)
+	n.wantDisk(events.Hardware{MAC: firstMAC, Vendor: "Acme", Serial: "C3"})
+	call(n, api.ReinstallMachine, api.Reinstall{MAC: firstMAC, Cancel: true})
+	call(n, api.ReinstallMachine, request)
+	n.wantInstaller(machine)
+	n.wantDisk(other)
+	call(n, api.ReinstallMachine, request)
+	n.install(other)
+}
+
+func TestTakingARuleBackWithholdsTheAnswers(t *testing.T) {
+	n := startNetwork(t, dbRule)
+	answersURL, _ := n.wantInstaller(events.Hardware{MAC: firstMAC, Serial: "A1"})
+	for _, rules := range []string{"  []", strings.Replace(dbRule, "A1", "A2", 1), strings.Replace(dbRule, "role: db", "role: web", 1)} {
+		n.setRules(rules)
+		n.wantStatus(http.StatusNotFound, http.MethodGet, answersURL)
+	}
+	n.setRules(acmeRule + dbRule)
+	n.wantStatus(http.StatusOK, http.MethodGet, answersURL)
 }
 
 func TestANodeFromBeforeNetbootIsKept(t *testing.T) {
@@ -329,9 +372,9 @@ func TestAnonymousClientsMakeFewRecords(t *testing.T) {
 		n.wantDisk(events.Hardware{MAC: fmt.Sprintf("52:54:00:00:01:%02x", i)})
 	}
 	// Unknown machines do not crowd out those that are due.
-	n.install(events.Hardware{MAC: firstMAC, Vendor: "Acme"})
-	n.install(events.Hardware{MAC: secondMAC, Vendor: "Acme"})
-	third := events.Hardware{MAC: "52:54:00:00:00:03", Vendor: "Acme"}
+	n.install(events.Hardware{MAC: firstMAC, Vendor: "Acme", Serial: "A1"})
+	n.install(events.Hardware{MAC: secondMAC, Vendor: "Acme", Serial: "B2"})
+	third := events.Hardware{MAC: "52:54:00:00:00:03", Vendor: "Acme", Serial: "C3"}
 	n.wantDisk(third)
 	var states []api.MachineState
 	for _, m := range call(n, api.ListMachines, rpc.Empty{}) {

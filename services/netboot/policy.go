@@ -1,6 +1,9 @@
 package netboot
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -32,17 +35,32 @@ type rule struct {
 	api.Assignment
 }
 
-// assign returns what the first rule that matches a machine has for it.
-func (p policy) assign(described events.Hardware) (assigned api.Assignment, isMatched bool) {
+// id names a rule in the address of the answers, so that they are withheld once the rule has been changed or removed.
+func (r rule) id() string {
+	digest := sha256.Sum256(fmt.Appendf(nil, "%q %q", r.match, r.Assignment))
+	return hex.EncodeToString(digest[:6])
+}
+
+func (r rule) matches(described events.Hardware) bool {
+	// Once installed, such a machine would be taken for a new one when it boots from another interface, and be wiped again.
+	if r.match.MAC == "" && !hardware.HasID(described) {
+		return false
+	}
 	fits := func(wanted, given string) bool { return wanted == "" || strings.EqualFold(wanted, given) }
+	return fits(r.match.MAC, described.MAC) && fits(r.match.UUID, described.UUID) && fits(r.match.Serial, described.Serial) &&
+		fits(r.match.Vendor, described.Vendor) && fits(r.match.Product, described.Product)
+}
+
+// assign returns what the first rule that matches a machine has for it, and that rule's ID. Both are zero if none matches.
+func (p policy) assign(described events.Hardware) (assigned api.Assignment, ruleID string) {
 	for _, r := range p.rules {
-		if fits(r.match.MAC, described.MAC) && fits(r.match.UUID, described.UUID) && fits(r.match.Serial, described.Serial) &&
-			fits(r.match.Vendor, described.Vendor) && fits(r.match.Product, described.Product) {
-			r.Name = strings.ReplaceAll(r.Name, macPlaceholder, strings.ReplaceAll(described.MAC, ":", ""))
-			return r.Assignment, true
+		if r.matches(described) {
+			assigned = r.Assignment
+			assigned.Name = strings.ReplaceAll(r.Name, macPlaceholder, strings.ReplaceAll(described.MAC, ":", ""))
+			return assigned, r.id()
 		}
 	}
-	return api.Assignment{}, false
+	return api.Assignment{}, ""
 }
 
 // IsPolicy reports whether a YAML file is meant as a policy, by the keys at its top.

@@ -84,7 +84,7 @@ func TestTheFirstRuleThatMatchesInEveryFieldCounts(t *testing.T) {
 		{MAC: "52:54:00:00:00:02", Serial: "42", Vendor: "Acme"}:   "web-525400000002",
 		{MAC: "52:54:00:00:00:03", Serial: "0042"}:                 "",
 	} {
-		if assigned, isMatched := p.assign(described); assigned.Name != want || isMatched != (want != "") {
+		if assigned, ruleID := p.assign(described); assigned.Name != want || (ruleID == "") != (want == "") {
 			t.Errorf("%+v is given %+v, want %q", described, assigned, want)
 		}
 	}

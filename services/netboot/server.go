@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -32,7 +33,7 @@ func (s *Service) routes() http.Handler {
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /boot.ipxe", func(w http.ResponseWriter, _ *http.Request) { reply(w, entryScript) })
 	routes.HandleFunc("GET /boot", s.serveBoot)
-	routes.HandleFunc("GET /answers/{installer}/{mac}/{ticket}", s.serveAnswers)
+	routes.HandleFunc("GET /answers/{rule}/{mac}/{ticket}", s.serveAnswers)
 	return routes
 }
 
@@ -74,12 +75,16 @@ func (s *Service) chooseScript(r *http.Request) (string, error) {
 	}
 	boot := api.Boot{Hardware: described}
 	current, policyErr := readPolicy(s.cfg.PolicyFile)
-	if policyErr != nil {
+	assigned, ruleID := current.assign(described)
+	switch {
+	case policyErr != nil:
 		boot.Reason = "the policy cannot be read"
-	} else if assigned, isMatched := current.assign(described); isMatched {
+	case ruleID != "":
 		boot.Assignment = assigned
-	} else {
+	case hardware.HasID(described):
 		boot.Reason = "no rule of the policy matches it"
+	default:
+		boot.Reason = "no rule of the policy has its MAC address, and it has no UUID or serial number of its own"
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), callTime)
 	defer cancel()
@@ -91,8 +96,7 @@ func (s *Service) chooseScript(r *http.Request) (string, error) {
 		s.cfg.Log.Info().Str("mac", described.MAC).Msg("a machine boots from its disk: " + decision.Reason)
 		return diskScript, nil
 	}
-	assigned := boot.Assignment
-	answersURL := fmt.Sprintf("http://%s/answers/%s/%s/%s", r.Host, assigned.Installer, strings.ReplaceAll(described.MAC, ":", "-"), decision.Ticket)
+	answersURL := fmt.Sprintf("http://%s/answers/%s/%s/%s", r.Host, ruleID, strings.ReplaceAll(described.MAC, ":", "-"), decision.Ticket)
 	return installScript(current.installers[assigned.Installer], assigned.Name, described.MAC, answersURL), nil
 }
 
@@ -158,16 +162,16 @@ func (s *Service) fetchAnswers(r *http.Request) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	ticket := api.InstallTicket{MAC: mac, Installer: r.PathValue("installer"), Ticket: r.PathValue("ticket")}
-	with, isKnown := current.installers[ticket.Installer]
-	if !isKnown {
-		return "", rpc.Refuse("the policy has no installer %.80q", ticket.Installer)
+	i := slices.IndexFunc(current.rules, func(candidate rule) bool { return candidate.id() == r.PathValue("rule") })
+	if i < 0 {
+		return "", rpc.Refuse("the rule that matched %s has been changed or removed since it booted", mac)
 	}
+	ticket := api.InstallTicket{MAC: mac, Installer: current.rules[i].Installer, Ticket: r.PathValue("ticket")}
 	ctx, cancel := context.WithTimeout(r.Context(), callTime)
 	defer cancel()
 	created, err := api.BeginInstall.Call(ctx, s.bus.Caller(), ticket)
 	if err != nil {
 		return "", err
 	}
-	return with.answersFor(bootstrap.InvitationOf(created)), nil
+	return current.installers[ticket.Installer].answersFor(bootstrap.InvitationOf(created)), nil
 }

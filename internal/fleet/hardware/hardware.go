@@ -23,15 +23,25 @@ func ParseMAC(text string) (string, error) {
 func IsPlaceholder(id string) bool {
 	switch strings.ToLower(id) {
 	case "default string", "to be filled by o.e.m.", "system serial number", "not specified", "not applicable", "none", "n/a",
-		"0123456789", "1234567890", "123456789",
+		"chassis serial number", "not available", "unknown", "empty", "0123456789", "1234567890", "123456789",
 		"03000200-0400-0500-0006-000700080009", "00020003-0004-0005-0006-000700080009":
 		return true
 	}
 	return strings.Trim(id, "0-") == "" || strings.Trim(id, "fF-") == ""
 }
 
+// HasID reports whether a machine has a UUID or a serial number of its own. Only that is the same on all its interfaces.
+func HasID(described events.Hardware) bool {
+	return !IsPlaceholder(described.UUID) || !IsPlaceholder(described.Serial)
+}
+
 // SeemSame reports whether two descriptions may be of one machine, which has booted from another interface or had a part replaced.
-func SeemSame(a, b events.Hardware) bool {
+func SeemSame(a, b events.Hardware) bool { return a.MAC == b.MAC || shareID(a, b) }
+
+// SeemDifferent reports whether two descriptions with one MAC address may be of two machines, as when an adapter has been moved.
+func SeemDifferent(a, b events.Hardware) bool { return (HasID(a) || HasID(b)) && !shareID(a, b) }
+
+func shareID(a, b events.Hardware) bool {
 	shares := func(ours, theirs string) bool { return strings.EqualFold(ours, theirs) && !IsPlaceholder(ours) }
-	return a.MAC == b.MAC || shares(a.UUID, b.UUID) || shares(a.Serial, b.Serial)
+	return shares(a.UUID, b.UUID) || shares(a.Serial, b.Serial)
 }
