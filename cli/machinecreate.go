@@ -161,7 +161,8 @@ func createInstance(ctx context.Context, caller rpc.Caller, profile cloud.Profil
 	if ctx.Err() != nil {
 		return "", failure
 	}
-	failed := api.MachineFailed{MachineRef: m.Ref(), TokenID: token.ID, Reason: failure.Error(), IsConfirmed: err == nil}
+	_, isUnsure := errors.AsType[cloud.UnsureError](failure)
+	failed := api.MachineFailed{MachineRef: m.Ref(), TokenID: token.ID, Reason: failure.Error(), IsConfirmed: err == nil && !isUnsure}
 	if _, err := api.NoteFailed.Call(ctx, caller, failed); err != nil {
 		return "", fmt.Errorf("%w\nthe token %s could not be withdrawn: %w", failure, token.ID, err)
 	}

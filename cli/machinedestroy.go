@@ -82,6 +82,9 @@ func (f *machineDestroyFlags) destroy(cmd *cobra.Command, caller rpc.Caller, m a
 	if isGone {
 		warning = fmt.Sprintf("%s has no instance in %s. This removes what is left of it, and purges the node.", m.Name, m.Place)
 	}
+	if m.State == api.MachineStateDestroyed {
+		warning = fmt.Sprintf("%s was destroyed or forgotten, but its instance %s is still in %s. This ends it, with its disk.", m.Name, instance.ID, m.Place)
+	}
 	if err := f.confirm(cmd, warning, m.Name); err != nil {
 		return err
 	}

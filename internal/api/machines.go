@@ -110,7 +110,7 @@ type MachineFailed struct {
 	MachineRef
 	TokenID string `json:"token_id"`
 	Reason  string `json:"reason"`
-	// IsConfirmed says that the provider, when asked afterwards, had no instance.
+	// IsConfirmed says that the provider has refused, and had no instance when asked afterwards.
 	IsConfirmed bool `json:"is_confirmed,omitempty"`
 }
 

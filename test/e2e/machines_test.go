@@ -152,6 +152,15 @@ func TestTheCloudsErrorIsShownAndTheTokenWithdrawn(t *testing.T) {
 	}
 }
 
+func TestACallWithNoClearAnswerMayYetMakeAnInstance(t *testing.T) {
+	c := startCloud(t)
+	for name, said := range map[string]string{"web": "Read timeout on endpoint URL", "db": "An error occurred (InternalError) when calling"} {
+		c.write("cloud/before-run-instances", "echo '"+said+"' >&2; exit 255")
+		c.machine(1, "create "+name+" --role web --profile small", said)
+		c.machine(1, "destroy --yes "+name, "may yet appear")
+	}
+}
+
 func TestTwoOperatorsCreateOneMachine(t *testing.T) {
 	c := startCloud(t)
 	// The second command runs from start to end while the first is on its way to the cloud.
@@ -181,6 +190,7 @@ func TestOnlyWhatBunrakuCreatedIsDestroyed(t *testing.T) {
 	c.machine(0, "create db --role db --profile small --timeout 0", "is the instance")
 	c.machine(0, "destroy db --forget --yes", "Forgot db")
 	c.wantState("", 0)
+	c.answer("", 1, "destroy db", "db was destroyed or forgotten, but its instance")
 }
 
 func TestNetbootIsDrivenFromTheCommandLine(t *testing.T) {

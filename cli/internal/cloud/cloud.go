@@ -48,6 +48,11 @@ const (
 	Ended
 )
 
+// UnsureError is a failure of Create that may have made an instance all the same, which the provider does not list yet.
+type UnsureError struct{ error }
+
+func (e UnsureError) Unwrap() error { return e.error }
+
 func errNoMark(m api.Machine, instance string) error {
 	return fmt.Errorf("the instance %s does not carry the mark of %s, so Bunraku leaves it alone; `bunraku machine destroy --forget %[2]s` drops the record", instance, m.Name)
 }

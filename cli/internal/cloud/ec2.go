@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/api"
@@ -18,6 +20,9 @@ const (
 	// listingDelay is how long EC2 may take to list a new instance.
 	listingDelay = 5 * time.Minute
 )
+
+// serverFault matches the codes with which EC2, or a proxy on the way to it, reports a fault of its own.
+var serverFault = regexp.MustCompile(`An error occurred \((Internal\w*|\w*Unavailable|5[0-9][0-9])\)`)
 
 // ec2 drives the program aws. A machine's mark is its ID, both as a tag and as the client token that makes run-instances
 // idempotent. A copy of an instance has the tag, but not the client token.
@@ -158,13 +163,23 @@ func (d ec2) Create(ctx context.Context, m api.Machine, userData string) (string
 	err := withPrivateFiles(map[string]string{"user-data": userData}, func(dir string) error {
 		return d.aws(ctx, &reply, append(args, "--user-data", "file://"+filepath.Join(dir, "user-data"))...)
 	})
-	if err != nil {
+	if err != nil && isRefusal(err) {
 		return "", err
+	}
+	if err != nil {
+		return "", UnsureError{err}
 	}
 	if len(reply.Instances) == 0 {
 		return "", errors.New("aws ec2 run-instances named no instance")
 	}
 	return reply.Instances[0].ID, nil
+}
+
+// isRefusal reports whether EC2 has answered a call, and turned it down. After a timeout or a fault of its own it may have acted.
+// The exit status cannot tell, since version 1 of aws has the same for all of these.
+func isRefusal(err error) bool {
+	said := err.Error()
+	return strings.Contains(said, "An error occurred (") && !serverFault.MatchString(said)
 }
 
 func (d ec2) Destroy(ctx context.Context, m api.Machine) error {

@@ -120,7 +120,7 @@ func (r *profileReader) finish() error {
 	var unknown []error
 	for _, value := range r.section.Values {
 		if !slices.Contains(r.asked, value.Key) {
-			problem := fmt.Sprintf("[profile %s] has no setting '%s'%s", r.section.Name, value.Key, diag.Suggest(strings.ToLower(value.Key), r.asked))
+			problem := fmt.Sprintf("[profile %s] has no setting '%s'%s", r.section.Name, value.Key, diag.Suggest(value.Key, r.asked))
 			unknown = append(unknown, diag.ErrorAt(value.Where, "%s", problem))
 		}
 	}

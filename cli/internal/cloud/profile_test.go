@@ -49,6 +49,7 @@ func TestAWrongProfileIsRefusedWithItsLine(t *testing.T) {
 		{"small", "ec2", "gce", `bunraku.conf:4: provider: expected ec2 or libvirt, not "gce"`},
 		{"small", "region = eu-west-1\n", "", ":3: [profile small] needs 'region'"},
 		{"small", "image =", "imag =", ":6: [profile small] has no setting 'imag'; did you mean 'image'?"},
+		{"small", "image =", "Image =", ":6: [profile small] has no setting 'Image'; did you mean 'image'?"},
 		{"small", "ami-0abc", "file:///etc/passwd", ":6: image: expected an image"},
 		{"small", "\"t3.small\"", "", ":7: size: expected an instance type"},
 		{"small", "\"t3.small\"", "\"t3.small", ":7: size: quotes must go around"},

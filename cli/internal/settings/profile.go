@@ -3,6 +3,7 @@ package settings
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -36,6 +37,9 @@ func profileName(section string) string {
 // ReadProfile returns one profile of a file. Its values are as they are written, less quotes and comments.
 func ReadProfile(path, name string) (Profile, error) {
 	entries, err := readFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Profile{}, fmt.Errorf("%w; give --config the file that has the section [profile %s]", err, name)
+	}
 	if err != nil {
 		return Profile{}, err
 	}
