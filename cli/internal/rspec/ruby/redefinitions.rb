@@ -5,6 +5,9 @@ require 'open3'
 module BunrakuRSpec
   # Finds the methods that a suite has replaced by hand, with no library of mocks.
   module Redefinitions
+    # These libraries of Ruby's have classes that suites add helpers to, or add methods to its core, such as Time.parse.
+    LIBRARIES = %w[date ipaddr json ostruct pathname set shellwords stringio tempfile time tmpdir uri yaml].freeze
+
     class << self
       # Finds those that the suite's files replaced as they were loaded, and from then on notes those that examples replace.
       def watch
@@ -13,6 +16,7 @@ module BunrakuRSpec
           note_methods(owner, owner)
           note_methods(owner.singleton_class, owner)
         end
+        note_methods(ENV.singleton_class, ENV)
         Module.prepend(ModuleHooks)
         Object.prepend(ObjectHooks)
       end
@@ -28,7 +32,7 @@ module BunrakuRSpec
         owner = object.is_a?(Module) ? object : object.class
         return unless suites?(holder, name) && foreign?(owner)
 
-        @noted << [holder, object, name] unless addition?(owner, name, holder.singleton_class? && object.is_a?(Module))
+        @noted << [holder, object, name] if replacement?(holder, object, owner, name)
       end
 
       # Notes the holder's own methods, and those of the modules that are mixed in ahead of its superclass.
@@ -40,6 +44,14 @@ module BunrakuRSpec
       end
 
       private
+
+      def replacement?(holder, object, owner, name)
+        return !addition?('ENV', name, true) if object.equal?(ENV)
+        # ENV is the only plain object that a compile uses. Any other is one that the suite has made.
+        return false if object.instance_of?(Object)
+
+        !addition?(name_of(owner), name, holder.singleton_class? && object.is_a?(Module))
+      end
 
       def suites?(holder, name)
         return false unless holder.method_defined?(name) || holder.private_method_defined?(name)
@@ -69,10 +81,10 @@ module BunrakuRSpec
 
       # A helper that a suite adds to one of Ruby's own classes, such as String#unindent, replaces nothing.
       # Only a Ruby that has not loaded the suite can tell.
-      def addition?(owner, name, on_class)
-        holder = "Object.const_get(ARGV[0])#{'.singleton_class' if on_class}"
+      def addition?(constant, name, on_constant)
+        holder = "Object.const_get(ARGV[0])#{'.singleton_class' if on_constant}"
         code = "exit(!#{holder}.method_defined?(ARGV[1]) && !#{holder}.private_method_defined?(ARGV[1]))"
-        command = [RbConfig.ruby, '--disable=all', '-e', code, '--', name_of(owner), name.to_s]
+        command = [RbConfig.ruby, '--disable=all', *LIBRARIES.map { |library| "-r#{library}" }, '-e', code, '--', constant, name.to_s]
         Shortcuts.remember("addition #{command}") { Open3.capture2e(*command).last.success? }
       end
     end

@@ -24,6 +24,8 @@ module BunrakuRSpec
     end
 
     def self.name_of(object)
+      return 'ENV' if object.equal?(ENV)
+
       object.is_a?(Module) ? object.name : "an object of #{object.class}"
     end
 

@@ -33,6 +33,16 @@ describe 'web' do
     File.define_singleton_method(:zero?, original)
   end
 
+  it 'with a method of ENV that is replaced by hand', :unsupported do
+    original = ENV.method(:rassoc)
+    ENV.define_singleton_method(:rassoc) { |_| nil }
+    is_expected.to contain_package('nginx')
+  ensure
+    ENV.define_singleton_method(:rassoc, original)
+  end
+end
+
+describe 'web' do
   it 'with a method that a prepended module replaces', :unsupported do
     replacement = Module.new { define_method(:which) { |*| nil } }
     Puppet::Util.singleton_class.prepend(replacement)

@@ -1,12 +1,27 @@
 # frozen_string_literal: true
 
 require 'spec_helper'
+require 'pathname'
 require 'tmpdir'
 
-# Suites add helpers like this one, which are no stubs.
+# Suites add helpers like these, which are no stubs.
 class String
   def shout
     upcase
+  end
+end
+
+class Pathname
+  def fixture
+    join('fixtures')
+  end
+end
+
+describe 'web' do
+  it 'with an object of its own making' do
+    stand_in = Object.new
+    stand_in.define_singleton_method(:to_s) { 'nginx' }
+    is_expected.to contain_package(stand_in.to_s)
   end
 end
 
