@@ -12,6 +12,9 @@ import (
 // policyName matches what a policy can call a user, a role or a type.
 var policyName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_.-]*$`)
 
+// sslDir matches the default folder of certificates in Puppet's own packages, in Debian's, in those of Puppet 3, and on Windows.
+var sslDir = regexp.MustCompile(`(/etc/puppetlabs/puppet/ssl|/var/lib/puppet/ssl|/etc/puppet/ssl|PuppetLabs/puppet/etc/ssl)(?:$|[^\w.-])`)
+
 // checkLabel finds a part of a file's SELinux label that no policy can have, and notes the others, which only the
 // node's policy can confirm. A node without SELinux passes over labels.
 func (r *rehearsal) checkLabel(resource *catalog.Resource) {
@@ -37,17 +40,15 @@ func (r *rehearsal) hasSELinux() bool {
 
 // noteSSLDirs notes where a resource reads Puppet's certificates or keys, or writes their paths into a file or a command.
 func (r *rehearsal) noteSSLDirs(resource *catalog.Resource) {
-	// These are the defaults of Puppet's own packages, of Debian's, of those of Puppet 3, and of Windows.
-	dirs := []string{"/etc/puppetlabs/puppet/ssl", "/var/lib/puppet/ssl", "/etc/puppet/ssl", "PuppetLabs/puppet/etc/ssl"}
+	note := func(v value.Value) {
+		text, _ := v.(value.String)
+		for _, found := range sslDir.FindAllStringSubmatch(strings.ReplaceAll(string(text), `\`, "/"), -1) {
+			r.sslDirs = append(r.sslDirs, found[1])
+		}
+	}
+	// The title is often the file's path, or the command.
+	note(value.String(resource.Title))
 	for _, v := range resource.Parameters.All() {
-		eachValue(v, func(v value.Value) {
-			text, _ := v.(value.String)
-			withSlashes := strings.ReplaceAll(string(text), `\`, "/")
-			for _, dir := range dirs {
-				if strings.Contains(withSlashes, dir+"/") {
-					r.sslDirs = append(r.sslDirs, dir)
-				}
-			}
-		})
+		eachValue(v, note)
 	}
 }
