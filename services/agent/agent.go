@@ -146,8 +146,8 @@ type node struct {
 	changed signal
 	// wake is raised when the daemon should look for work.
 	wake signal
-	// isIdle is what the dispatcher said in its reply to the last heartbeat.
-	isIdle atomic.Bool
+	// isHeard says that the last heartbeat was answered. Heartbeats then take the place of polling for work.
+	isHeard atomic.Bool
 	// reported holds the IDs of finished runs that the state file may still show as running, because it could not be saved.
 	reported []string
 	// unsavedPause is the latest reason for the fleet's pause, or "" for no pause, if it could not be saved. Otherwise it is nil.
@@ -193,7 +193,7 @@ func (n *node) leave(daemon bool) {
 	defer cancel()
 	last := n.presence(daemon)
 	last.Daemon = false
-	_ = n.sendHeartbeat(ctx, last) // If this is lost, the dispatcher notices the missing heartbeats.
+	_, _ = n.sendHeartbeat(ctx, last) // If this is lost, the dispatcher notices the missing heartbeats.
 }
 
 // Result is what became of a single run.

@@ -184,9 +184,9 @@ func (a *Agent) isScheduledRunDue() bool {
 	return a.node.cfg.RunInterval > 0 && (a.repeat || !time.Now().Before(a.nextScheduled()))
 }
 
-// hasNothingToAsk reports whether the reply to the last heartbeat has told the agent all that the dispatcher could.
+// hasNothingToAsk reports whether the daemon can leave it to the next heartbeat to find out about work.
 func (a *Agent) hasNothingToAsk() bool {
-	return a.node.isIdle.Load() && a.finished == nil && a.node.paused() == "" && !a.drifted.Load() && !a.isScheduledRunDue()
+	return a.node.isHeard.Load() && a.finished == nil && a.node.paused() == "" && !a.drifted.Load() && !a.isScheduledRunDue()
 }
 
 // askForRun tells the dispatcher how the last requested run ended, and returns the next requested run, if there is one.

@@ -48,10 +48,10 @@ func (n *node) sendHeartbeats(ctx context.Context, daemon bool) {
 	var due time.Time
 	for {
 		if now, p := time.Now(), n.presence(daemon); p != sent || now.After(due) {
-			wasIdle := n.isIdle.Load()
-			err := n.sendHeartbeat(ctx, p)
-			// News that comes with a routine heartbeat means that a wake may have been lost.
-			if p == sent && wasIdle && !n.isIdle.Load() {
+			reply, err := n.sendHeartbeat(ctx, p)
+			n.isHeard.Store(err == nil)
+			// A wake may have been lost. Only a routine heartbeat counts, since the daemon asks for work after a run anyway.
+			if err == nil && !reply.Idle && p == sent {
 				n.wake.raise()
 			}
 			sent = p
@@ -73,11 +73,10 @@ func (n *node) sendHeartbeats(ctx context.Context, daemon bool) {
 	}
 }
 
-func (n *node) sendHeartbeat(ctx context.Context, p api.Presence) error {
+func (n *node) sendHeartbeat(ctx context.Context, p api.Presence) (api.HeartbeatReply, error) {
 	reply, err := api.Heartbeat.Call(ctx, n.caller, p)
-	n.isIdle.Store(reply.Idle)
 	if err != nil {
 		n.cfg.Log.Debug().Err(err).Msg("cannot send a heartbeat")
 	}
-	return err
+	return reply, err
 }

@@ -5,6 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
 
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/api"
@@ -45,25 +48,30 @@ func (s *Service) countSubscriptions(ctx context.Context, subject, queue string)
 	if err != nil {
 		return 0, err
 	}
-	answers, err := s.system.SubscribeSync(s.system.NewInbox())
+	// SubscribeSync would allocate half a megabyte for its queue, at every run.
+	answers := make(chan *nats.Msg, servers)
+	sub, err := s.system.ChanSubscribe(s.system.NewInbox(), answers)
 	if err != nil {
 		return 0, err
 	}
-	defer func() { _ = answers.Unsubscribe() }() // It fails only if the connection is closed.
-	if err := s.system.PublishRequest(api.CountSubscriptionsSubject, answers.Subject, query); err != nil {
+	defer func() { _ = sub.Unsubscribe() }() // It fails only if the connection is closed.
+	if err := s.system.PublishRequest(api.CountSubscriptionsSubject, sub.Subject, query); err != nil {
 		return 0, err
 	}
 	wait := firstAnswerTimeout
 	for range servers {
-		msg, err := nextWithin(ctx, answers, wait)
-		if err != nil {
-			return 0, errors.Join(errUncounted, err)
+		select {
+		case <-ctx.Done():
+			return 0, ctx.Err()
+		case <-time.After(wait):
+			return 0, errUncounted
+		case msg := <-answers:
+			count, err := strconv.Atoi(string(msg.Data))
+			if err != nil {
+				return 0, errors.Join(errUncounted, err)
+			}
+			total += count
 		}
-		count, err := strconv.Atoi(string(msg.Data))
-		if err != nil {
-			return 0, errors.Join(errUncounted, err)
-		}
-		total += count
 		wait = nextAnswerTimeout
 	}
 	return total, nil

@@ -205,34 +205,45 @@ func (t Table[T]) Put(ctx context.Context, key string, value T) (uint64, error) 
 func (t Table[T]) PutAll(ctx context.Context, values map[string]T) error {
 	// Replies to this inbox are dropped once the call returns, so a write that is never answered leaves nothing behind.
 	conn := t.js.Conn()
-	replies, err := conn.SubscribeSync(conn.NewInbox())
+	replies := make(chan *nats.Msg, len(values))
+	sub, err := conn.ChanSubscribe(conn.NewInbox(), replies)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = replies.Unsubscribe() }() // It fails only if the connection is closed.
+	defer func() { _ = sub.Unsubscribe() }() // It fails only if the connection is closed.
 	for key, value := range values {
 		encoded, err := t.prepare(ctx, value)
 		if err != nil {
 			return err
 		}
-		if err := conn.PublishRequest(keyPrefix(t.streamName())+key, replies.Subject, encoded); err != nil {
+		if err := conn.PublishRequest(keyPrefix(t.streamName())+key, sub.Subject, encoded); err != nil {
 			return err
 		}
 	}
 	for range values {
-		reply, err := replies.NextMsgWithContext(ctx)
-		if err != nil {
-			return err
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case reply := <-replies:
+			if err := checkAck(reply); err != nil {
+				return err
+			}
 		}
-		var ack struct {
-			Error *jetstream.APIError `json:"error"`
-		}
-		if err := json.Unmarshal(reply.Data, &ack); err != nil {
-			return err
-		}
-		if ack.Error != nil {
-			return ack.Error
-		}
+	}
+	return nil
+}
+
+// checkAck fails unless a reply is a stream's acknowledgement of a write.
+func checkAck(reply *nats.Msg) error {
+	var ack struct {
+		Error *jetstream.APIError `json:"error"`
+	}
+	// The bus's own reply for a stream that is not there is empty.
+	if err := json.Unmarshal(reply.Data, &ack); err != nil {
+		return errors.Join(jetstream.ErrNoStreamResponse, err)
+	}
+	if ack.Error != nil {
+		return ack.Error
 	}
 	return nil
 }
