@@ -33,6 +33,7 @@ func BenchmarkCosts(b *testing.B) {
 		figures[name+"-cpu-ms"] = (f.server.cpu() - cpu).Seconds() * 1000 / count
 		after := f.measureDisk(js)
 		figures[name+"-stored-KiB"] = (after.kibibytes - before.kibibytes) / count
+		figures[name+"-peak-MiB"] = f.server.peakMiB()
 		figures[name+"-writes"] = (after.writes - before.writes) / count
 	}
 	perNode("enrol", func() { f.startAgents(names, atOnce) })
