@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
+	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/retry"
@@ -99,7 +100,9 @@ func TestTwoInstancesOnACluster(t *testing.T) {
 	for _, address := range servers {
 		conns = append(conns, must(dial(t, address, "web", id.Options())))
 	}
-	admin := rpc.OperatorCaller(must(dial(t, servers[1], "root", root.Options())).Conn, "root")
+	operator := must(dial(t, servers[1], "root", root.Options())).Conn
+	checkWatchersAreFound(ctx, t, rpc.NodeCaller(conns[0].Conn, "web"), operator)
+	admin := rpc.OperatorCaller(operator, "root")
 	must(api.RevokeCertificates.Call(ctx, admin, api.Revocation{Name: "web"}))
 	for i, c := range conns {
 		select {
@@ -128,4 +131,24 @@ func TestTwoInstancesOnACluster(t *testing.T) {
 	if kept := must(must(pki.Open(dirs[1])).Holders(pki.KindNode)); len(kept) != 1 || kept[0].RevokedThrough == 0 {
 		t.Errorf("the second folder holds %v", kept)
 	}
+}
+
+// checkWatchersAreFound has an operator subscribe in each way, and waits until a node on another server learns of that.
+func checkWatchersAreFound(ctx context.Context, t *testing.T, node rpc.Caller, operator *nats.Conn) {
+	await := func(want api.Watchers) {
+		for failures := 1; ; failures++ {
+			got, err := api.FindWatchers.Call(ctx, node, rpc.Empty{})
+			if err == nil && got == want {
+				return
+			}
+			if !retry.Pause(ctx, failures) {
+				t.Fatalf("the watchers are %+v, %v; want %+v", got, err, want)
+			}
+		}
+	}
+	await(api.Watchers{})
+	must(events.NewClient(operator).Subscribe(ctx, events.Filter{}))
+	await(api.Watchers{Any: true})
+	must(operator.SubscribeSync(events.SubjectAllProgress))
+	await(api.Watchers{Any: true, Unbatched: true})
 }
