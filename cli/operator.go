@@ -2,14 +2,17 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
@@ -18,6 +21,8 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus"
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/credentials"
+	"github.com/bunraku-project/bunraku/internal/client/failover"
+	"github.com/bunraku-project/bunraku/internal/client/retry"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
 )
 
@@ -67,11 +72,26 @@ func (f *operatorFlags) connect(log zerolog.Logger) (conn *nats.Conn, name strin
 	} else if left < pki.Notice && pki.RenewalDue(creds.Certificate()) {
 		log.Warn().Msgf("the credentials of %s expire on %s; `bunraku ca credentials` makes new ones", creds.Name(), end.Format(time.DateOnly))
 	}
-	conn, err = bus.Connect(address, creds.Name(), log, creds.Options()...)
+	conn, err = connectThroughFailover(address, creds, log)
 	if errors.Is(err, nats.ErrAuthorization) {
 		err = fmt.Errorf("%w: the credentials of %s are revoked, another fleet's or past a limit on connections, or the ca is not ready; its log says which", err, creds.Name())
 	}
 	return conn, creds.Name(), err
+}
+
+// connectThroughFailover keeps trying while a cluster's servers answer but admit nobody, as they do for some seconds after one
+// of them has been cut off.
+func connectThroughFailover(address string, creds *credentials.Credentials, log zerolog.Logger) (conn *nats.Conn, err error) {
+	isCluster := strings.Contains(address, ",")
+	attempt := func() error {
+		conn, err = bus.Connect(address, creds.Name(), log, creds.Options()...)
+		if isCluster && (errors.Is(err, bus.ErrUndecided) || errors.Is(err, failover.ErrSilent) || errors.Is(err, io.EOF)) {
+			return err
+		}
+		return backoff.Permanent(err)
+	}
+	err = retry.Do(context.Background(), backoff.NewConstantBackOff(retry.ShortestDelay), attempt, backoff.WithMaxElapsedTime(retry.Failover))
+	return conn, err
 }
 
 // hasToken reports whether an address holds a token, as that of `bunraku dev` does. It accepts a malformed address too, so that

@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/bunraku-project/bunraku/internal/client/credentials"
+	"github.com/bunraku-project/bunraku/internal/client/failover"
 	"github.com/bunraku-project/bunraku/internal/sys/memo"
 )
 
@@ -36,7 +37,7 @@ type Client struct {
 const cachedLists = 64
 
 // Connect reaches a fleet's bus with a file that `bunraku ca credentials` wrote. The
-// connection comes back by itself after an outage, and is the caller's to close.
+// connection comes back by itself after an outage, leaves a cluster's server that falls silent, and is the caller's to close.
 func Connect(credentialsFile string, options ...nats.Option) (*nats.Conn, error) {
 	c, err := credentials.Load(credentialsFile)
 	if err != nil {
@@ -44,7 +45,7 @@ func Connect(credentialsFile string, options ...nats.Option) (*nats.Conn, error)
 	}
 	// A server refuses everyone while its certificate authority restarts.
 	own := append(c.Options(), nats.Name(c.Name()), nats.Timeout(subscribeTimeout), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort())
-	return nats.Connect(strings.Join(c.Servers(), ","), append(own, options...)...)
+	return failover.Connect(strings.Join(c.Servers(), ","), append(own, options...)...)
 }
 
 // NewClient returns a client on a connection, which remains the caller's to close. If

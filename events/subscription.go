@@ -94,7 +94,7 @@ func (c *Client) Subscribe(ctx context.Context, filter Filter) (*Subscription, e
 	}
 	ctx, cancel := context.WithTimeout(ctx, subscribeTimeout)
 	defer cancel()
-	if err := c.conn.FlushWithContext(ctx); err != nil {
+	if err := c.flush(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
@@ -113,6 +113,17 @@ func (s *Subscription) acceptBatches() error {
 		s.markers = append(s.markers, marker)
 	}
 	return nil
+}
+
+// flush waits until a server has all that was sent. If the connection moves meanwhile, it asks the next server.
+func (c *Client) flush(ctx context.Context) error {
+	for {
+		err := c.conn.FlushWithContext(ctx)
+		// The NATS client gives this error also for a connection that has only lost its server.
+		if !errors.Is(err, nats.ErrConnectionClosed) || c.conn.IsClosed() {
+			return err
+		}
+	}
 }
 
 // Join is like [Client.Subscribe], and first gives the events so far of the runs that are under way.

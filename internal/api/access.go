@@ -126,9 +126,12 @@ func (r Role) Grant(name string) (Grant, error) {
 		return Grant{}, rpc.Refuse("the role query is for PuppetDB's query API, and may not use the bus")
 	case RoleSystem:
 		const ping = "$SYS.REQ.SERVER.PING."
+		const one = "$SYS.REQ.SERVER.*."
 		return Grant{
-			Account:   "SYS",
-			Publish:   []string{ping + "CONNZ", ping + "IDZ", ping + "HEALTHZ", ping + "JSZ", "$SYS.REQ.SERVER.*.KICK", CountSubscriptionsSubject},
+			Account: "SYS",
+			Publish: []string{
+				ping + "CONNZ", ping + "IDZ", ping + "HEALTHZ", ping + "JSZ", one + "CONNZ", one + "ROUTEZ", one + "KICK", CountSubscriptionsSubject,
+			},
 			Subscribe: []string{"_INBOX.>"},
 		}, nil
 	default:

@@ -14,6 +14,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/client/failover"
 	"github.com/bunraku-project/bunraku/internal/client/retry"
 )
 
@@ -37,12 +38,12 @@ func Reword(err error) error {
 // The name is the service's or the node's. With [nats.RetryOnFailedConnect] it may
 // return before the bus is reached, and closes if the server then proves too old.
 func Connect(url, name string, log zerolog.Logger, options ...nats.Option) (*nats.Conn, error) {
-	conn, err := nats.Connect(url, append([]nats.Option{
+	conn, err := failover.Connect(url, append([]nats.Option{
 		nats.Name(name),
 		// A name with dots would make one node's inbox part of another's.
 		nats.CustomInboxPrefix("_INBOX." + rpc.Token(name)),
 		nats.Timeout(30 * time.Second),
-		nats.PingInterval(20 * time.Second), // so that a server that has gone silent is left within a minute
+		nats.PingInterval(20 * time.Second), // so that even a single server that has gone silent is left within a minute
 		nats.MaxReconnects(-1),
 		nats.IgnoreAuthErrorAbort(),
 		nats.CustomReconnectDelay(retry.Delay),

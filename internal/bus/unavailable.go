@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/bunraku-project/bunraku/internal/client/failover"
 	"github.com/bunraku-project/bunraku/internal/client/retry"
 )
 
@@ -21,6 +22,6 @@ func IsUnavailable(err error) bool {
 	_, network := errors.AsType[*net.OpError](err)
 	// A server refuses everyone until the ca has connected to it.
 	return network || retry.IsLeaderless(err) || slices.ContainsFunc([]error{
-		nats.ErrNoServers, nats.ErrAuthorization, ErrUndecided, nats.ErrTimeout, nats.ErrDisconnected, io.EOF,
+		nats.ErrNoServers, nats.ErrAuthorization, ErrUndecided, nats.ErrTimeout, nats.ErrDisconnected, failover.ErrSilent, io.EOF,
 	}, func(target error) bool { return errors.Is(err, target) })
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/bunraku-project/bunraku/internal/bus"
+	"github.com/bunraku-project/bunraku/internal/client/failover"
 )
 
 const (
@@ -38,6 +39,7 @@ func Connect(servers []string, node string, log zerolog.Logger, options ...nats.
 	c := &Connection{node: node, log: log, refusals: newSignal()}
 	conn, err := bus.Connect(strings.Join(servers, ","), node, log, append([]nats.Option{
 		nats.RetryOnFailedConnect(true),
+		failover.PingRarely(),
 		nats.ReconnectErrHandler(func(_ *nats.Conn, err error) { c.noteFailure(err) }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 			if !refusesNode(err) { // The handler above gets refusals too.

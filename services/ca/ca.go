@@ -3,8 +3,9 @@
 //
 // NATS asks it about each new connection through an "auth callout", and it answers with the client's account and
 // permissions (callout.go). A node with no certificate "enrols" to get one (enrol.go). A "sweep" closes the
-// connections that would no longer be admitted (sweep.go). The records of machines that Bunraku creates or installs are
-// here too, since their steps make and withdraw tokens (machines.go).
+// connections that would no longer be admitted (sweep.go), and a "route monitor" closes those on a server that is cut
+// off from its cluster (eviction.go). The records of machines that Bunraku creates or installs are here too, since
+// their steps make and withdraw tokens (machines.go).
 //
 // Instances share their records through JetStream, and each keeps a copy in its own folder. So a store that is lost
 // frees no name and undoes no revocation.
@@ -223,6 +224,9 @@ func (s *Service) join(ctx context.Context) error {
 		return err
 	}
 	if err := s.watchProgress(); err != nil {
+		return err
+	}
+	if err := s.monitorRoutes(); err != nil {
 		return err
 	}
 	s.loaded.Store(true)

@@ -41,6 +41,7 @@ type connections struct {
 
 type connection struct {
 	CID     uint64   `json:"cid"`
+	Name    string   `json:"name"`
 	User    string   `json:"authorized_user"`
 	Account string   `json:"account"`
 	Tags    []string `json:"tags"`

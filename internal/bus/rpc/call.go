@@ -115,6 +115,8 @@ func (m Method[Request, Reply]) eventType() events.Type {
 type Caller struct {
 	conn         *nats.Conn
 	name, source string
+	// outlastsFailover says that a call is made again if a fault of one server may be why it failed.
+	outlastsFailover bool
 }
 
 // NodeCaller returns the caller for a node's agent.
@@ -122,9 +124,10 @@ func NodeCaller(conn *nats.Conn, node string) Caller {
 	return Caller{conn: conn, name: node, source: events.NodeSource(node)}
 }
 
-// OperatorCaller returns the caller for a person or program, by the name in its credentials.
+// OperatorCaller returns the caller for a person or program, by the name in its credentials. If the connection has
+// other servers to move to, a call that is cut short by the loss of one is made again.
 func OperatorCaller(conn *nats.Conn, name string) Caller {
-	return Caller{conn: conn, name: name, source: events.OperatorSource(name)}
+	return Caller{conn: conn, name: name, source: events.OperatorSource(name), outlastsFailover: len(conn.Servers()) > 1}
 }
 
 // CallError is the error of [Method.Call]. It adds the name of the call to the cause.
@@ -138,10 +141,10 @@ func (e *CallError) Error() string { return e.Noun + "." + e.Verb + ": " + e.Err
 func (e *CallError) Unwrap() error { return e.Err }
 
 // Call makes one attempt at the call, and waits for as long as the service is busy or at work on it. The method's
-// time-out applies only to the handler, and starts when the handler does.
+// time-out applies only to the handler, and starts when the handler does. [OperatorCaller] may make more attempts.
 func (m Method[Request, Reply]) Call(ctx context.Context, c Caller, request Request) (Reply, error) {
 	var reply Reply
-	if err := m.call(ctx, c, request, &reply); err != nil {
+	if err := c.throughFailover(ctx, func() error { return m.call(ctx, c, request, &reply) }); err != nil {
 		return reply, &CallError{Noun: m.noun, Verb: m.verb, Err: err}
 	}
 	return reply, nil
