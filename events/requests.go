@@ -11,6 +11,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"github.com/nats-io/nats.go"
 
+	"github.com/bunraku-project/bunraku/internal/client/failover"
 	"github.com/bunraku-project/bunraku/internal/client/retry"
 )
 
@@ -22,7 +23,9 @@ const (
 	replyTimeout = 10 * time.Second
 	// retryTimeout is how long it keeps trying, which is enough for a server's failover.
 	retryTimeout = 45 * time.Second
-	retryDelay   = 500 * time.Millisecond
+	// slowTimeout takes its place while the request is taken and not answered. A busy dispatcher may work so long on a large job.
+	slowTimeout = 2 * time.Minute
+	retryDelay  = 500 * time.Millisecond
 	// anonymous is the name of a client on a bus with no certificates.
 	anonymous = "client"
 )
@@ -58,20 +61,29 @@ func ask[Reply any](ctx context.Context, c *Client, subject string, t Type, requ
 	if err != nil {
 		return answer, err
 	}
+	// All attempts share one inbox, so that a late answer to an earlier one still counts.
+	replies, err := c.conn.SubscribeSync(c.conn.NewInbox())
+	if err != nil {
+		return answer, fmt.Errorf("asking the dispatcher: %w", err)
+	}
+	defer func() { _ = replies.Unsubscribe() }()
+	msg.Reply = replies.Subject
+	began := time.Now()
 	var reply Event
 	attempt := func() (err error) {
-		reply, err = c.exchange(ctx, msg)
+		reply, err = c.exchange(ctx, msg, replies)
 		if err == nil || errors.Is(err, ErrRefused) {
 			return backoff.Permanent(err)
 		}
 		err = fmt.Errorf("asking the dispatcher: %w", err)
-		if c.conn.IsClosed() {
+		isSlow := errors.Is(err, context.DeadlineExceeded)
+		if c.conn.IsClosed() || !isSlow && time.Since(began) > retryTimeout {
 			return backoff.Permanent(err)
 		}
 		return err
 	}
 	warn := func(err error, _ time.Duration) { c.warn(err) }
-	err = retry.Do(ctx, backoff.NewConstantBackOff(retryDelay), attempt, backoff.WithMaxElapsedTime(retryTimeout), backoff.WithNotify(warn))
+	err = retry.Do(ctx, backoff.NewConstantBackOff(retryDelay), attempt, backoff.WithMaxElapsedTime(slowTimeout), backoff.WithNotify(warn))
 	if err != nil {
 		if ctx.Err() != nil && !errors.Is(err, ctx.Err()) {
 			err = fmt.Errorf("%w: %w", err, ctx.Err())
@@ -83,8 +95,8 @@ func ask[Reply any](ctx context.Context, c *Client, subject string, t Type, requ
 }
 
 // exchange sends a request once, and returns a refusal as an error.
-func (c *Client) exchange(ctx context.Context, request *nats.Msg) (Event, error) {
-	msg, err := c.request(ctx, request)
+func (c *Client) exchange(ctx context.Context, request *nats.Msg, replies *nats.Subscription) (Event, error) {
+	msg, err := c.request(ctx, request, replies)
 	if errors.Is(err, nats.ErrMaxPayload) {
 		err = fmt.Errorf("%w: it is too large for one message", ErrRefused)
 	}
@@ -107,27 +119,27 @@ func (c *Client) exchange(ctx context.Context, request *nats.Msg) (Event, error)
 
 // request sends a message and waits for the reply. The server reports a denied subject only as an error on the connection, so
 // this checks for that too.
-func (c *Client) request(ctx context.Context, request *nats.Msg) (*nats.Msg, error) {
+func (c *Client) request(ctx context.Context, request *nats.Msg, replies *nats.Subscription) (*nats.Msg, error) {
 	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
 	defer cancel()
+	ctx, stop := failover.WhileConnected(ctx, c.conn)
+	defer stop()
 	// Otherwise the request would wait in a buffer, and might be sent long after it was given up.
 	if !c.conn.IsConnected() {
 		return nil, nats.ErrDisconnected
 	}
-	replies, err := c.conn.SubscribeSync(c.conn.NewInbox())
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = replies.Unsubscribe() }()
-	request.Reply = replies.Subject
 	if err := c.conn.PublishMsg(request); err != nil {
 		return nil, err
 	}
 	if err := c.conn.FlushWithContext(ctx); err != nil {
-		return nil, err
+		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	if last := c.conn.LastError(); errors.Is(last, nats.ErrPermissionViolation) && strings.Contains(last.Error(), `"`+request.Subject+`"`) {
 		return nil, fmt.Errorf("%w: the role of these credentials does not allow it", ErrRefused)
 	}
-	return replies.NextMsgWithContext(ctx)
+	reply, err := replies.NextMsgWithContext(ctx)
+	if err != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	return reply, nil
 }

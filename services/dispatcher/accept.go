@@ -64,7 +64,8 @@ func (s *Service) accept(ctx context.Context, id string, request events.RunReque
 		case err != nil:
 			return &j, err
 		case begun:
-			return &j, s.jobs.follower.CatchUp(ctx)
+			s.awaitFollower(ctx)
+			return &j, nil
 		}
 	}
 	// A job for changed nodes has had its hold since before they were found.
@@ -90,7 +91,16 @@ func (s *Service) begin(ctx context.Context, j *job) error {
 		return err
 	}
 	s.bus.Log.Info().Str("job", j.ID).Str("by", j.RequestedBy).Int("nodes", len(j.Request.Nodes)).Msg("accepted a run request")
-	return s.jobs.follower.CatchUp(ctx)
+	s.awaitFollower(ctx)
+	return nil
+}
+
+// awaitFollower waits a little for a stored job to reach this instance's memory. While large jobs keep rewriting their
+// rollouts that can take many seconds, for which the answer to a request must not wait.
+func (s *Service) awaitFollower(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, wakeTimeout)
+	defer cancel()
+	_ = s.jobs.follower.CatchUp(ctx) // The follower goes on by itself, and logs its own failures.
 }
 
 // awaitRollout waits a few seconds for the instance that stored a job to store its rollout too. That usually keeps the

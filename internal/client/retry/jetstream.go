@@ -24,7 +24,7 @@ func JetStream(ctx context.Context, request func(context.Context) error) error {
 		attempt, cancel := context.WithTimeout(ctx, RequestTimeout)
 		defer cancel()
 		err := request(attempt)
-		if !IsLeaderless(err) {
+		if !IsLeaderless(err) && !isBeingStored(err) {
 			return backoff.Permanent(err)
 		}
 		return err
@@ -38,6 +38,14 @@ func JetStreamValue[T any](ctx context.Context, request func(context.Context) (T
 		return err
 	})
 	return result, err
+}
+
+// isBeingStored reports whether a message was refused because another with its ID has yet to reach the replicas. Once
+// that is stored, a repeat is acknowledged as a duplicate.
+func isBeingStored(err error) bool {
+	const duplicateInProcess = 10158
+	api, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && api.ErrorCode == duplicateInProcess
 }
 
 // IsLeaderless reports whether an error is one that JetStream gives while it has no leader.
