@@ -51,6 +51,8 @@ type cluster struct {
 	js             jetstream.JetStream
 	// builtInBus has `bunraku bus` run the NATS servers.
 	builtInBus bool
+	// serverSettings are more lines for the services' section of the settings.
+	serverSettings string
 }
 
 func (c *cluster) path(parts ...string) string { return filepath.Join(c.top, filepath.Join(parts...)) }
@@ -124,10 +126,11 @@ nats = %[2]s
 codedir = %[1]s/code
 external_nodes = %[1]s/classifier
 deploy_settle = 10ms
+%[3]s
 [agent]
 runinterval = never
 external_dir = %[1]s/conf
-`, c.top, servers))
+`, c.top, servers, c.serverSettings))
 
 	run(t, 0, "ca", "init", "--datadir", c.path("a"))
 	check(t, os.CopyFS(c.path("b", "ca"), os.DirFS(c.path("a", "ca"))))
@@ -291,6 +294,7 @@ func (c *cluster) record(reports int) (all []event) {
 		meta, err := msg.Metadata()
 		check(c.t, err)
 		e := decode(c.t, msg.Data())
+		e.Stored = meta.Timestamp
 		all, pending = append(all, e), meta.NumPending
 		if e.name() == "report.stored" && e.JobID != "" {
 			reports--

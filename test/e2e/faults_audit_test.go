@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -34,6 +35,8 @@ type observations struct {
 	Record []event
 	// Replaced has the backups in the nodes' own buckets, and Stored those that the server gives back whole.
 	Replaced, Stored []string
+	// Crowd is nil for a fleet that has none.
+	Crowd *crowdObservations
 }
 
 // wholeLine returns the line that a payload repeats, or "" if it is torn.
@@ -74,9 +77,12 @@ func (o *observations) watchForTornFiles(c *cluster) (stop func()) {
 func (o *observations) gather(c *cluster) {
 	o.Record, o.Held, o.Replaced, o.Stored = c.record(0), map[string]string{}, nil, nil
 	// The exit status is no error here, since it is 1 whenever damage is listed.
-	listed, _ := command(c.t, "stores", "--json", "--credentials", c.path("a", "admin.pem")).Output()
+	var complaint strings.Builder
+	stores := command(c.t, "stores", "--json", "--credentials", c.path("a", "admin.pem"))
+	stores.Stderr = &complaint
+	listed, _ := stores.Output()
 	if err := json.Unmarshal(listed, &o.Damage); err != nil {
-		o.Damage = []events.DamagedStore{{Problem: "the stores could not be listed: " + err.Error()}}
+		o.Damage = []events.DamagedStore{{Problem: "the stores could not be listed: " + complaint.String()}}
 	}
 	type backup struct {
 		SHA256 string
@@ -132,8 +138,10 @@ func (o observations) violations() (found []string) {
 	for id, asked := range o.Asked {
 		j := o.Jobs[id]
 		ran := slices.Concat(j.Nodes["changed"], j.Nodes["unchanged"], j.Nodes["failed"])
-		if slices.ContainsFunc(asked, func(node string) bool { return !slices.Contains(ran, node) }) {
-			complain("lost request: the job %s ended as %v", id, j.Nodes)
+		for _, node := range asked {
+			if !slices.Contains(ran, node) {
+				complain("lost request: the job %s ended as %s, and %s has not run", id, j.State, node)
+			}
 		}
 		for _, node := range ran {
 			if !byJob[id+node] {
@@ -141,10 +149,19 @@ func (o observations) violations() (found []string) {
 			}
 		}
 	}
+	copies := map[string]int{}
+	for _, backup := range o.Stored {
+		copies[backup]++
+	}
 	for _, backup := range o.Replaced {
-		if !slices.Contains(o.Stored, backup) {
+		if copies[backup] == 0 {
 			complain("lost backup: %s", backup)
+		} else if copies[backup] > 1 {
+			complain("doubled backup: %s", backup)
 		}
+	}
+	if o.Crowd != nil {
+		o.Crowd.check(o.Record, complain)
 	}
 	if len(o.Damage) > 0 {
 		complain("damaged store: %v", o.Damage)
@@ -169,7 +186,7 @@ func (o observations) showThatTheAuditCanFail(t *testing.T) {
 			o.Record = slices.Insert(o.Record, at, o.Record[at])
 		}
 	}
-	for want, spoil := range map[string]func(*observations){
+	spoilers := map[string]func(*observations){
 		"doubled report": double("report.stored"),
 		"doubled alert":  double("alert.raised"),
 		"lost alert":     func(o *observations) { o.Record = slices.DeleteFunc(o.Record, named("alert.cleared")) },
@@ -177,9 +194,14 @@ func (o observations) showThatTheAuditCanFail(t *testing.T) {
 		"damaged store":  func(o *observations) { o.Record = append(o.Record, event{Type: string(events.TypeStoresDamaged)}) },
 		"lost request":   func(o *observations) { o.Jobs = nil },
 		"lost backup":    func(o *observations) { o.Stored = nil },
+		"doubled backup": func(o *observations) { o.Stored = slices.Concat(o.Stored, o.Stored) },
 		"torn file":      func(o *observations) { o.Torn = o.Nodes[:1] },
 		"not converged":  func(o *observations) { o.Held = map[string]string{o.Nodes[0]: wholeLine(o.Wanted + "round")} },
-	} {
+	}
+	if o.Crowd != nil {
+		maps.Copy(spoilers, crowdSpoilers())
+	}
+	for want, spoil := range spoilers {
 		spoilt := o
 		spoilt.Record = slices.Clone(o.Record)
 		spoil(&spoilt)

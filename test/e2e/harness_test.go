@@ -1,7 +1,7 @@
 //go:build unix
 
 // Package e2e tests the bunraku binary from outside, as a stranger's program
-// would meet it: with the stock NATS client, and none of this module's packages.
+// would meet it: with the stock NATS client, and as a rule none of this module's packages.
 package e2e
 
 import (
@@ -22,6 +22,9 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/bunraku-project/bunraku/internal/testkit/crowd"
+	"github.com/bunraku-project/bunraku/pkg/providers"
 )
 
 const (
@@ -36,6 +39,7 @@ const (
 var binary, natsServer func() (string, error)
 
 func TestMain(m *testing.M) {
+	crowd.ServeIfAsked(providers.Types)
 	dir, err := os.MkdirTemp("", "bunraku-e2e-")
 	if err != nil {
 		panic(err)
@@ -239,7 +243,9 @@ func (p *process) kill() {
 type event struct {
 	SpecVersion, ID, Source, Type, Subject string
 	Node, RunID, JobID, Sequence           string
-	Data                                   struct {
+	// Stored is when the event was put on the record, if it was read from there.
+	Stored time.Time `json:"-"`
+	Data   struct {
 		Status, Rule, Path, SHA256, Reason string
 		JobID                              string `json:"job_id"`
 		RequestedBy                        string `json:"requested_by"`

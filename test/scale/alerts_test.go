@@ -11,6 +11,7 @@ import (
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/testkit/crowd"
 )
 
 // BenchmarkFailingAtOnce has 10,000 nodes report a failure as fast as the server takes their reports, while an
@@ -42,7 +43,7 @@ func BenchmarkFailingAtOnce(b *testing.B) {
 // reportFailures sends each node's report over one connection of a service, which spares 10,000 enrolments.
 func (f *fleet) reportFailures(names []string) {
 	conn := f.jetStream().Conn()
-	each(names, func(name string) {
+	crowd.Each(names, func(name string) {
 		report := events.Report{RunID: uuid.NewString(), Started: time.Now(), Environment: "production"}
 		report.Status = events.StatusFailed
 		report.Resources = []events.Resource{{Type: "Package", Title: "nginx", Outcome: events.OutcomeFailed, Message: "the mirror is down"}}

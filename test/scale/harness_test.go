@@ -13,7 +13,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -25,6 +24,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
 	"github.com/bunraku-project/bunraku/internal/client/credentials"
 	"github.com/bunraku-project/bunraku/internal/identity/pki"
+	"github.com/bunraku-project/bunraku/internal/testkit/crowd"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -35,7 +35,7 @@ type fleet struct {
 	caller  rpc.Caller
 	admin   *credentials.Credentials
 	client  *events.Client
-	agents  agents
+	agents  crowd.Agents
 	dataDir string
 	monitor string
 }
@@ -51,7 +51,7 @@ func check(b *testing.B, err error) {
 func startFleet(b *testing.B, code string, flags ...string) *fleet {
 	top := b.TempDir()
 	binary := build(b)
-	f := &fleet{b: b, binary: binary, dataDir: filepath.Join(top, "data"), agents: agents{Facts: value.NewHash(0)}}
+	f := &fleet{b: b, binary: binary, dataDir: filepath.Join(top, "data"), agents: crowd.Agents{Facts: value.NewHash(0)}}
 	if text, err := os.ReadFile(filepath.Join(code, "facts.json")); err == nil {
 		check(b, f.agents.Facts.UnmarshalJSON(text))
 	}
@@ -117,16 +117,6 @@ func showComplaints(lines *bufio.Scanner, rest io.Reader) {
 		}
 	}
 	_, _ = io.Copy(io.Discard, rest)
-}
-
-func each[T any](items []T, do func(T)) {
-	var all sync.WaitGroup
-	turns := make(chan struct{}, 32)
-	for _, item := range items {
-		turns <- struct{}{}
-		all.Go(func() { do(item); <-turns })
-	}
-	all.Wait()
 }
 
 func nodeNames(prefix string, count int) []string {

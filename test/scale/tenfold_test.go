@@ -18,6 +18,7 @@ import (
 	"github.com/bunraku-project/bunraku/events"
 	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
+	"github.com/bunraku-project/bunraku/internal/testkit/crowd"
 )
 
 // gnuTime measures a command's peak memory, which Go's own wait would mix with this process's.
@@ -131,13 +132,13 @@ func storeReports(b *testing.B, size int) cost {
 	}
 	var nodes []rpc.Caller
 	for _, name := range nodeNames("node", 20) {
-		conn, err := f.agents.enrol(f.b.Context(), name)
+		conn, err := f.agents.Connect(f.b.Context(), name)
 		check(b, err)
 		defer conn.Close()
 		nodes = append(nodes, rpc.NodeCaller(conn, name))
 	}
 	began := time.Now()
-	each(nodes, func(node rpc.Caller) {
+	crowd.Each(nodes, func(node rpc.Caller) {
 		for mine, sent := report, 0; sent < size/len(nodes); sent++ {
 			mine.RunID, mine.Started = uuid.NewString(), time.Now()
 			if _, err := api.IngestReport.Call(b.Context(), node, mine); err != nil {

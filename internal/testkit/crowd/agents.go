@@ -1,0 +1,112 @@
+// Package crowd runs thousands of agents on one machine. Each is the real service, with its own certificate, folder
+// and connection, but they share processes.
+package crowd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/rs/zerolog"
+
+	"github.com/bunraku-project/bunraku/internal/identity/nodeidentity"
+	"github.com/bunraku-project/bunraku/pkg/lang"
+	"github.com/bunraku-project/bunraku/pkg/resource"
+	"github.com/bunraku-project/bunraku/pkg/value"
+	"github.com/bunraku-project/bunraku/services/agent"
+)
+
+// Agents is what all the agents of a crowd have in common.
+type Agents struct {
+	Servers []string
+	// Pin is the fingerprint of the CA, which must sign every request.
+	Pin string
+	// Homes has each agent's vardir, under its name.
+	Homes string
+	Facts *value.Hash
+	// Warn has the agents log their warnings to standard error.
+	Warn bool
+}
+
+// Start enrols nodes and starts their agents in this process. It returns the way to stop those that have started, even
+// with an error.
+func (a Agents) Start(ctx context.Context, names []string, types []resource.Type) (stop func(), err error) {
+	var mu sync.Mutex
+	var stops []func()
+	Each(names, func(name string) {
+		stop, failure := a.startOne(ctx, name, types)
+		mu.Lock()
+		defer mu.Unlock()
+		if failure != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", name, failure))
+		} else {
+			stops = append(stops, stop)
+		}
+	})
+	return func() { Each(stops, func(stop func()) { stop() }) }, err
+}
+
+func (a Agents) startOne(ctx context.Context, name string, types []resource.Type) (stop func(), err error) {
+	home := filepath.Join(a.Homes, name)
+	// All share one copy of the plugins, which the first run makes. Each still checks every file at every run.
+	for link, shared := range map[string]string{"plugins": ".plugins", "agent/cache/plugins": ".cached"} {
+		link, shared = filepath.Join(home, link), filepath.Join(a.Homes, shared)
+		if err := errors.Join(os.MkdirAll(shared, 0o700), os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(shared, link)); err != nil {
+			return nil, err
+		}
+	}
+	conn, err := a.Connect(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	started, err := agent.Start(ctx, a.Config(conn, name, types))
+	return func() { started.Stop(); conn.Close() }, err
+}
+
+// Config describes one node's agent.
+func (a Agents) Config(conn *nats.Conn, name string, types []resource.Type) agent.Config {
+	return agent.Config{
+		Conn: conn, Log: a.log(name), Node: name, VarDir: filepath.Join(a.Homes, name), Types: types,
+		Facts: func(context.Context, *lang.Environment) (*value.Hash, error) {
+			return a.Facts.Clone().Put("clientcert", value.String(name)), nil
+		},
+	}
+}
+
+// Connect enrols a node, unless it has a certificate, and connects as that node.
+func (a Agents) Connect(ctx context.Context, name string) (*nats.Conn, error) {
+	id, err := nodeidentity.Ensure(ctx, nodeidentity.Config{
+		SSLDir: filepath.Join(a.Homes, name, "ssl"), Certname: name, Servers: a.Servers, CAFingerprint: a.Pin, WaitForCert: time.Second,
+	})
+	if err != nil {
+		return nil, err
+	}
+	conn, err := agent.Connect(id.Servers(), name, a.log(name), id.Options()...)
+	if err != nil {
+		return nil, err
+	}
+	return conn.Conn, nil
+}
+
+func (a Agents) log(name string) zerolog.Logger {
+	if !a.Warn {
+		return zerolog.Nop()
+	}
+	return zerolog.New(os.Stderr).Level(zerolog.WarnLevel).With().Timestamp().Str("node", name).Logger()
+}
+
+// Each does something for every item, a few at a time.
+func Each[T any](items []T, do func(T)) {
+	var all sync.WaitGroup
+	turns := make(chan struct{}, 32)
+	for _, item := range items {
+		turns <- struct{}{}
+		all.Go(func() { do(item); <-turns })
+	}
+	all.Wait()
+}
