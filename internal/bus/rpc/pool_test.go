@@ -8,7 +8,7 @@ import (
 
 func TestATaskThatHasWaitedTooLongIsTurnedAway(t *testing.T) {
 	var outcomes []string
-	p := &pool{}
+	p := &pool{server: &Server{}}
 	for _, waited := range []time.Duration{maxWait + time.Second, 0} {
 		p.offer(task{1, time.Now().Add(-waited), func() { outcomes = append(outcomes, "ran") }, func() { outcomes = append(outcomes, "busy") }})
 	}
