@@ -119,7 +119,7 @@ func (g *guard) dropUnreadable(ctx context.Context, stream, key string, revision
 	if err != nil {
 		return err
 	}
-	if err := (retryingKV{kv}).Delete(ctx, key, jetstream.LastRevision(revision)); !isConflict(err) {
+	if err := (retryingKV{KeyValue: kv, conn: g.Conn()}).Delete(ctx, key, jetstream.LastRevision(revision)); !isConflict(err) {
 		return err
 	}
 	return nil

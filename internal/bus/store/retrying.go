@@ -2,9 +2,12 @@ package store
 
 import (
 	"context"
+	"errors"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/bunraku-project/bunraku/internal/client/failover"
 	"github.com/bunraku-project/bunraku/internal/client/retry"
 )
 
@@ -44,7 +47,10 @@ func (r retryingStream) CreateConsumer(ctx context.Context, config jetstream.Con
 }
 
 // retryingKV is a bucket whose requests are retried through a change of leader, and have a time limit.
-type retryingKV struct{ jetstream.KeyValue }
+type retryingKV struct {
+	jetstream.KeyValue
+	conn *nats.Conn
+}
 
 func (r retryingKV) Get(ctx context.Context, key string) (jetstream.KeyValueEntry, error) {
 	return retry.JetStreamValue(ctx, func(ctx context.Context) (jetstream.KeyValueEntry, error) { return r.KeyValue.Get(ctx, key) })
@@ -62,13 +68,22 @@ func (r retryingKV) Delete(ctx context.Context, key string, options ...jetstream
 // another writer.
 
 func (r retryingKV) Create(ctx context.Context, key string, value []byte, options ...jetstream.KVCreateOpt) (uint64, error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*retry.RequestTimeout)
-	defer cancel()
-	return r.KeyValue.Create(ctx, key, value, options...)
+	return r.writeOnce(ctx, func(ctx context.Context) (uint64, error) { return r.KeyValue.Create(ctx, key, value, options...) })
 }
 
 func (r retryingKV) Update(ctx context.Context, key string, value []byte, revision uint64) (uint64, error) {
+	return r.writeOnce(ctx, func(ctx context.Context) (uint64, error) { return r.KeyValue.Update(ctx, key, value, revision) })
+}
+
+// writeOnce waits long for a write, since it gets no second attempt, but not beyond the loss of the server that took it.
+func (r retryingKV) writeOnce(ctx context.Context, write func(context.Context) (uint64, error)) (uint64, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*retry.RequestTimeout)
 	defer cancel()
-	return r.KeyValue.Update(ctx, key, value, revision)
+	ctx, stop := failover.WhileConnected(ctx, r.conn)
+	defer stop()
+	revision, err := write(ctx)
+	if errors.Is(err, context.Canceled) {
+		err = context.Cause(ctx)
+	}
+	return revision, err
 }

@@ -113,7 +113,7 @@ func (b Bucket) Open(ctx context.Context, js jetstream.JetStream) (jetstream.Key
 	if err != nil {
 		return nil, fmt.Errorf("opening the bucket %s: %w", b.name, err)
 	}
-	return retryingKV{kv}, nil
+	return retryingKV{KeyValue: kv, conn: js.Conn()}, nil
 }
 
 // OpenProgress creates the stream of live progress if need be. Nodes publish straight into it, so it sends no
