@@ -250,7 +250,7 @@ func (f *struckFleet) endure(fault fault) {
 	held := nodes[f.random.IntN(len(nodes))]
 	f.deploy()
 	arrived := f.hold(held, "gate")
-	inHand := []string{f.ask(f.everyNode()...), f.ask(nodes[0])}
+	jobs := []string{f.ask(f.everyNode()...), f.ask(nodes[0])}
 	f.gate = arrived()
 	if f.crowd != nil {
 		f.crowd.awaitBusy(f.cluster, f.deploys)
@@ -260,7 +260,7 @@ func (f *struckFleet) endure(fault fault) {
 	mend := fault.strike(f, held)
 	f.release()
 	f.deploy()
-	jobs := append(inHand, f.ask(nodes...))
+	jobs = append(jobs, f.ask(nodes...))
 	f.finish(jobs...)
 	f.rounds = append(f.rounds, round{name: fault.name, struck: struck, jobs: jobs})
 	f.t.Logf("%s: the commands returned after %.1f s", fault.name, time.Since(struck).Seconds())
