@@ -16,7 +16,7 @@ import (
 const (
 	// An unchanged resource waits for others to share its batch: for watchedDelay if anyone is watching, and otherwise for
 	// unwatchedDelay, which is what someone who joins in mid-run has to wait.
-	watchedDelay   = 5 * time.Millisecond
+	watchedDelay   = 2 * time.Millisecond
 	unwatchedDelay = 500 * time.Millisecond
 	// watchersInterval is how often a run asks who is watching, and watchersTimeout is how long it waits for the answer.
 	watchersInterval = 2 * time.Second
