@@ -17,7 +17,11 @@ import (
 
 // build returns the binary as it is released, with no cgo, and installed. The linker's own file lies in
 // the page cache in larger pieces, of which a process maps more than it uses.
+// BUNRAKU_BENCH_BINARY names another to measure in its place.
 func build(b *testing.B) string {
+	if other := os.Getenv("BUNRAKU_BENCH_BINARY"); other != "" {
+		return other
+	}
 	linked, binary := filepath.Join(b.TempDir(), "bunraku"), filepath.Join(b.TempDir(), "bunraku")
 	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", linked, "../../cmd/bunraku")
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
