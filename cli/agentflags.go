@@ -63,7 +63,7 @@ func (f *agentFlags) register(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&f.run.SkipTags, "skip-tags", nil, "skip the resources with one of these `tags`")
 	flags.BoolVar(&f.run.IgnoreSchedules, "ignoreschedules", false, "apply resources whatever their schedules say")
 	flags.BoolVar(&f.run.ExcludeUnchanged, "exclude-unchanged-resources", false, "leave unchanged resources out of reports, which still count them")
-	flags.Var(progressMode{&f.run}, "progress", "which `resources` are sent as live progress: all, changes, or unbatched for all with a message each")
+	flags.Var((*progressMode)(&f.run.ChangesOnly), "progress", "which `resources` are sent as live progress: all or changes")
 	flags.BoolVar(&f.run.ShowDiff, "show-diff", false, "show and report the changes to files that are not secret")
 	flags.Var(&f.run.OnDrift, "on-drift", onDriftUsage)
 	flags.BoolVar(&f.run.Watch, "watch", false, "act on a hand edit as it happens, and not at the next run")
@@ -176,26 +176,22 @@ func (r *runInterval) String() string {
 	return (*settings.Duration)(r).String()
 }
 
-// progressMode is the value of --progress.
-type progressMode struct{ cfg *agent.Config }
+// progressMode is the value of --progress. It is true if only changes are sent.
+type progressMode bool
 
-func (m progressMode) Set(text string) error {
-	if text != "all" && text != "changes" && text != "unbatched" {
-		return errors.New("give all, changes or unbatched")
+func (m *progressMode) Set(text string) error {
+	if text != "all" && text != "changes" {
+		return errors.New("give all or changes")
 	}
-	m.cfg.ChangesOnly = text == "changes"
-	m.cfg.UnbatchedProgress = text == "unbatched"
+	*m = text == "changes"
 	return nil
 }
 
-func (progressMode) Type() string { return "string" }
+func (*progressMode) Type() string { return "string" }
 
-func (m progressMode) String() string {
-	switch {
-	case m.cfg.ChangesOnly:
+func (m *progressMode) String() string {
+	if *m {
 		return "changes"
-	case m.cfg.UnbatchedProgress:
-		return "unbatched"
 	}
 	return "all"
 }

@@ -81,7 +81,6 @@ and any number of times. With --gateway it also serves stock Puppet agents, with
 	flags.IntVar(&f.Reporter.MaxChanges, "max-changes", reporter.DefaultMaxChanges, "raise an alert when a run changes more than `N` resources; -1 for never")
 	flags.StringVar(&f.Reporter.RulesFile, "rules", "", rulesUsage)
 	flags.Var((*settings.Duration)(&f.Reporter.RecordLimits.MaxAge), "record-max-age", "how long stored events and reports (the record) are kept (default as last set, and at first 30d)")
-	flags.BoolVar(&f.Reporter.WholeReports, "whole-reports", false, "list every unchanged resource in each report's event, for consumers that do not follow its resource_list")
 	flags.Var((*settings.Size)(&f.Reporter.RecordLimits.MaxSize), "record-max-size", "the size beyond which the record drops its oldest events and reports (default a quarter of the room on the bus's disk)")
 	flags.Var((*lifetime)(&f.Reporter.HistoryRetention), "history-retention", "how long 'bunraku reports' can list a run (default as long as the record, and at least 30d)")
 	flags.StringVar(&f.MetricsListen, "metrics-listen", "", "`address` at which to serve /metrics and /healthz")

@@ -19,7 +19,7 @@ func serverFlagGroups() []flagGroup {
 		{"Serving files", []string{"fileserverconfig", "fileserver-names"}},
 		{"Deploys", []string{"deploy-runs", "deploy-concurrency", "deploy-settle", "deploy-pause"}},
 		{"Exported resources", []string{"export-runs", "export-debounce", "export-concurrency", "export-expiry"}},
-		{"Reports and alerts", []string{"rules", "max-changes", "record-max-age", "record-max-size", "whole-reports", "history-retention"}},
+		{"Reports and alerts", []string{"rules", "max-changes", "record-max-age", "record-max-size", "history-retention"}},
 		{"The filebucket", []string{"content-dir", "bucket-max-age", "bucket-max-versions", "bucket-max-size", "module-file-max-age"}},
 		{"The web console", []string{"console-listen", "console-cert", "console-key"}},
 		{"Stock Puppet agents", []string{"gateway", "gateway-names"}},

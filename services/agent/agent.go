@@ -115,8 +115,6 @@ type Config struct {
 	ShowDiff bool
 	// ChangesOnly leaves unchanged resources out of the live progress.
 	ChangesOnly bool
-	// UnbatchedProgress sends a message for each unchanged resource, whoever is watching.
-	UnbatchedProgress bool
 	// ExcludeUnchanged leaves unchanged resources out of the report, which still counts them.
 	ExcludeUnchanged bool
 	// OnDrift is what to do about managed files that were edited by hand.

@@ -38,12 +38,7 @@ type liveProgress struct {
 }
 
 func (n *node) newLiveProgress() *liveProgress {
-	return &liveProgress{
-		node:      n,
-		batcher:   n.progress.NewBatcher(n.cfg.Conn, n.cfg.Node),
-		watchers:  api.Watchers{Unbatched: n.cfg.UnbatchedProgress},
-		isSettled: n.cfg.UnbatchedProgress,
-	}
+	return &liveProgress{node: n, batcher: n.progress.NewBatcher(n.cfg.Conn, n.cfg.Node)}
 }
 
 func (p *liveProgress) send(e events.Event) {
@@ -81,7 +76,7 @@ func (p *liveProgress) findWatchers() {
 	ctx, cancel := context.WithTimeout(context.Background(), watchersTimeout)
 	defer cancel()
 	watchers, err := api.FindWatchers.Call(ctx, p.node.caller, rpc.Empty{})
-	// Nothing answers on the bus of `bunraku dev`, or of an earlier release, whose watchers know no batches. After any
+	// The bus of `bunraku dev` has no ca to answer, so any client may be watching. After any
 	// other failure the server is probably overloaded, and batches spare it.
 	if errors.Is(err, nats.ErrNoResponders) {
 		watchers.Unbatched = true

@@ -32,13 +32,9 @@ func TestUnchangedResourcesGoInBatchesUnlessAWatcherCannotReadThem(t *testing.T)
 		setUp     func(*server)
 		isBatched bool
 	}{
-		"nobody watches":     {func(s *server) { s.hasWatchers(api.Watchers{}) }, true},
-		"a stock client":     {func(s *server) { s.hasWatchers(api.Watchers{Any: true, Unbatched: true}) }, false},
-		"an earlier release": {func(*server) {}, false},
-		"the setting": {func(s *server) {
-			s.hasWatchers(api.Watchers{})
-			s.cfg.UnbatchedProgress = true
-		}, false},
+		"nobody watches": {func(s *server) { s.hasWatchers(api.Watchers{}) }, true},
+		"a stock client": {func(s *server) { s.hasWatchers(api.Watchers{Any: true, Unbatched: true}) }, false},
+		"no ca":          {func(*server) {}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := startServer(t)

@@ -296,7 +296,7 @@ func (c *spoolSender) send(ctx context.Context, content any) (err error) {
 func (c *spoolSender) sendReport(ctx context.Context, report events.Report) error {
 	if short, list := runevents.Shorten(report); list != nil {
 		reply, err := api.IngestShortReport.Call(ctx, c.node.caller, short)
-		// The reporter of an earlier release does not answer this call.
+		// Agents may be upgraded before their server, whose reporter then does not answer this call.
 		needsWhole := reply.NeedsWhole || errors.Is(err, nats.ErrNoResponders)
 		if !needsWhole {
 			return err

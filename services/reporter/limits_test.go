@@ -90,14 +90,14 @@ func TestTheRecordWarnsAndThenKeepsToItsSize(t *testing.T) {
 	t.Parallel()
 	const limit = 8 << 20
 	a := &archive{Bus: bustest.Start(t), t: t}
-	a.restartWith(Config{WholeReports: true, RecordLimits: store.RecordLimits{MaxSize: limit}})
+	a.restartWith(Config{RecordLimits: store.RecordLimits{MaxSize: limit}})
 	sub := a.Subscribe()
 	// Small reports are on the record itself, and large ones beside it.
 	var large []events.Event
 	storeUpTo := func(size int64) {
 		for stored := a.measure().Size; stored < size; stored += 600 << 10 {
-			a.storeReport(100, events.OutcomeUnchanged)
-			large = append(large, a.storeReport(500, events.OutcomeUnchanged))
+			a.storeReport(100, events.OutcomeSkipped)
+			large = append(large, a.storeReport(500, events.OutcomeSkipped))
 		}
 	}
 

@@ -197,18 +197,3 @@ func TestAReportThatDoesNotFitItsListIsNeverReadAsWhole(t *testing.T) {
 		t.Errorf("with no list: got %v", err)
 	}
 }
-
-func TestWholeReportsCanBeAskedFor(t *testing.T) {
-	a := startArchive(t, Config{})
-	a.sendWhole(quietReport())
-	a.restartWith(Config{WholeReports: true})
-	sent := quietReport()
-	if !a.sendShort(sent) {
-		t.Fatal("a short report was taken")
-	}
-	var got events.Report
-	bustest.Check(t, a.sendWhole(sent).DataAs(&got))
-	if !reflect.DeepEqual(got, sent) {
-		t.Errorf("the event holds %d resources", len(got.Resources))
-	}
-}

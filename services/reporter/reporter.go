@@ -55,8 +55,6 @@ type Config struct {
 	HistoryRetention time.Duration
 	// RecordLimits bound the record for the whole fleet. What is zero is chosen so that nothing stored is dropped.
 	RecordLimits store.RecordLimits
-	// WholeReports has each report's event list its unchanged resources, and not point to a list of them.
-	WholeReports bool
 	// Room is how many more bytes the bus can store, from which a default size is chosen. It is zero if that is not known.
 	Room int64
 }
@@ -74,8 +72,6 @@ type Service struct {
 	reports  *prometheus.CounterVec
 	record   jetstream.Stream
 	stopOnce sync.Once
-	// wholeReports is [Config.WholeReports].
-	wholeReports bool
 }
 
 // Start returns once the service is answering. The context covers only the start.
@@ -91,7 +87,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{bus: base, large: blob.NewStore(large), lists: resourceLists{kv: large, now: time.Now}, wholeReports: cfg.WholeReports}
+	s := &Service{bus: base, large: blob.NewStore(large), lists: resourceLists{kv: large, now: time.Now}}
 	if s.reported.table, err = store.OpenTable[latestRuns](ctx, base.JetStream, store.RecentRuns); err != nil {
 		return nil, err
 	}

@@ -58,7 +58,7 @@ func (s *Service) ingestShortReport(ctx context.Context, node string, report eve
 		return api.ShortReportReply{}, err
 	}
 	encoded, err := json.Marshal(report)
-	if err != nil || s.wholeReports || len(encoded) > maxInlineReport {
+	if err != nil || len(encoded) > maxInlineReport {
 		return api.ShortReportReply{NeedsWhole: true}, err
 	}
 	if hasList, err := s.lists.renew(ctx, list.Content); !hasList {
@@ -132,9 +132,6 @@ func (s *Service) storeParts(ctx context.Context, report events.Report) (events.
 // storeList stores a report's list of resources, and returns the short report. It does neither if the list is of no use,
 // or if the list or the rest is too large.
 func (s *Service) storeList(ctx context.Context, report events.Report) (short events.Report, isShort bool, err error) {
-	if s.wholeReports {
-		return report, false, nil
-	}
 	short, list := runevents.Shorten(report)
 	if list == nil {
 		return report, false, nil
