@@ -120,9 +120,11 @@ module Bunraku
 
     def lending
       @depth += 1
-      yield.tap { Bunraku.hand_back }
+      yield
     ensure
       @depth -= 1
+      # What a call has changed stays changed, even if it ends by an error or by not_found.
+      Bunraku.hand_back
       # The result still has to be sent, and may be a lent value, so the loans end with the next call.
       Worker.current.before_next_call { Worker.current.wire.end_loans } if @depth.zero?
     end
