@@ -64,6 +64,7 @@ type Service struct {
 	inventory     *inventory.Inventory
 
 	acceptanceTimes acceptanceTimes
+	pace            pacer
 }
 
 // Start returns once the service is answering. The context covers only the start.
@@ -73,6 +74,7 @@ func Start(ctx context.Context, cfg Config) (*Service, error) {
 		return nil, err
 	}
 	s := &Service{bus: base, conn: cfg.Conn, expiry: cmp.Or(cfg.Expiry, DefaultExpiry), started: time.Now()}
+	s.pace.caller = base.Caller()
 	if err := s.open(ctx); err != nil {
 		base.Stop()
 		return nil, err

@@ -132,7 +132,7 @@ func TestNoNodeStartsBeforeItsRequestIsOnTheRecord(t *testing.T) {
 func TestALargeJobWaitsForTheCompilersAndASmallOneDoesNot(t *testing.T) {
 	f := setUp(t, 0)
 	var queue atomic.Int64
-	queue.Store(longQueue)
+	queue.Store(fullQueue)
 	asked := make(chan struct{}, 1)
 	compiler := f.Service("compiler")
 	api.CountWaiting.Handle(compiler.Server, 1, func(context.Context, string, rpc.Empty) (int, error) {
@@ -158,6 +158,9 @@ func TestALargeJobWaitsForTheCompilersAndASmallOneDoesNot(t *testing.T) {
 	<-asked
 	small := f.request(events.RunRequest{Nodes: []string{"small"}})
 	wantWake("small")
+	if got := f.next(names[1], "", ""); got.JobID != "" {
+		t.Error("a node of the large job began by asking")
+	}
 	f.next("small", "", "")
 	f.next("small", small.JobID, events.NodeChanged)
 	queue.Store(0)

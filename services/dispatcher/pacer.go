@@ -2,6 +2,7 @@ package dispatcher
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/bunraku-project/bunraku/internal/api"
@@ -16,6 +17,9 @@ const (
 	// longQueue is the number of waiting calls from which no more nodes are woken. It keeps a compiler busy while the
 	// next nodes gather their facts.
 	longQueue = 128
+	// fullQueue is the number from which a node is not even given its run when it asks by itself, as every agent does
+	// after a heartbeat. It leaves room for the nodes that have been woken already.
+	fullQueue = 4 * longQueue
 	// queueTimeout is how long the jobs wait for that answer.
 	queueTimeout = time.Second
 )
@@ -26,7 +30,12 @@ type pacer struct {
 	caller rpc.Caller
 	asked  time.Time
 	left   int
+	// isFull says that the queue was last found full. Any goroutine may read it, and only one uses the other fields.
+	isFull atomic.Bool
 }
+
+// isPaced reports whether a job is large enough to wait for the compilers. A small one is never stuck behind a large one.
+func (r rollout) isPaced() bool { return len(r.States) > maxWoken }
 
 // allowance returns how many nodes may be woken now.
 func (p *pacer) allowance(ctx context.Context) int {
@@ -39,6 +48,7 @@ func (p *pacer) allowance(ctx context.Context) int {
 	// its nodes find that out for themselves. One that is slow to answer counts as busy.
 	waiting, _ := api.CountWaiting.Call(ctx, p.caller, rpc.Empty{})
 	p.asked = time.Now()
+	p.isFull.Store(waiting >= fullQueue || ctx.Err() != nil)
 	p.left = wakesPerInterval
 	if waiting >= longQueue || ctx.Err() != nil {
 		p.left = 0

@@ -37,6 +37,10 @@ func (s *Service) nextRun(ctx context.Context, node string, request api.NextRunR
 			if !targeted || pause.Paused && !j.Request.Noop || j.States[index] != state || state == waiting && !j.mayStart(j.job, index) {
 				continue
 			}
+			// The node is woken when there is room.
+			if state == waiting && j.isPaced() && s.pace.isFull.Load() {
+				continue
+			}
 			after, err := s.jobs.update(ctx, j.ID, func(j snapshot, r *rollout) {
 				r.claim(j.job, index, time.Now())
 				if hasTwoDaemons {

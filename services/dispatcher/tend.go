@@ -23,10 +23,9 @@ const (
 // harmless if two do the same work.
 func (s *Service) keepAdvancingJobs(ctx context.Context) {
 	wakers := map[string]*waker{}
-	pace := &pacer{caller: s.bus.Caller()}
 	for failing := false; ; {
 		wait := advanceInterval
-		if pace.isHoldingBack() {
+		if s.pace.isHoldingBack() {
 			wait = paceInterval
 		}
 		select {
@@ -43,7 +42,7 @@ func (s *Service) keepAdvancingJobs(ctx context.Context) {
 				w = &waker{}
 			}
 			kept[j.ID] = w
-			err = errors.Join(err, s.advance(ctx, j, w, pace))
+			err = errors.Join(err, s.advance(ctx, j, w))
 		}
 		wakers = kept
 		if err != nil && !failing && ctx.Err() == nil {
@@ -55,7 +54,7 @@ func (s *Service) keepAdvancingJobs(ctx context.Context) {
 
 // advance takes the next step in one job: it closes a job that has ended, wakes the nodes that may start, or gives up
 // on those of an overdue job.
-func (s *Service) advance(ctx context.Context, j snapshot, w *waker, pace *pacer) error {
+func (s *Service) advance(ctx context.Context, j snapshot, w *waker) error {
 	now := time.Now()
 	w.observe(j.States, now)
 	switch {
@@ -66,7 +65,7 @@ func (s *Service) advance(ctx context.Context, j snapshot, w *waker, pace *pacer
 			return s.close(ctx, j)
 		}
 	case !j.overdue(j.job, now):
-		if err := s.wake(ctx, j, w, pace); err != nil {
+		if err := s.wake(ctx, j, w); err != nil {
 			return err
 		}
 		return s.announceMore(ctx, j)
@@ -77,17 +76,15 @@ func (s *Service) advance(ctx context.Context, j snapshot, w *waker, pace *pacer
 	return nil
 }
 
-// wake wakes the nodes that are due. A large job waits for the compilers, and a small one does not, so that it is never
-// stuck behind a large one.
-func (s *Service) wake(ctx context.Context, j snapshot, w *waker, pace *pacer) error {
-	isPaced := len(j.States) > maxWoken
+// wake wakes the nodes that are due.
+func (s *Service) wake(ctx context.Context, j snapshot, w *waker) error {
 	allowed := maxWoken
-	if isPaced {
-		allowed = pace.allowance(ctx)
+	if j.isPaced() {
+		allowed = s.pace.allowance(ctx)
 	}
 	due := w.due(j, time.Now(), allowed)
-	if isPaced {
-		pace.spend(len(due))
+	if j.isPaced() {
+		s.pace.spend(len(due))
 	}
 	for _, index := range due {
 		// The server drops the wake of a node that is offline. It asks when it is back.
