@@ -27,7 +27,11 @@ import (
 const maxText = 100
 
 // plainHost matches a host and port that mean nothing else to iPXE or a kernel.
-var plainHost = regexp.MustCompile(`^([A-Za-z0-9._-]{1,253}|\[[0-9A-Fa-f:.]{2,45}\])(:[0-9]{1,5})?$`)
+// It leaves the length to maxHost, since a counted repeat is slow to compile, and every command would pay for that as it starts.
+var plainHost = regexp.MustCompile(`^([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?$`)
+
+// maxHost is the length of the longest name that DNS allows, with a port.
+const maxHost = 253 + len(":65535")
 
 func (s *Service) routes() http.Handler {
 	routes := http.NewServeMux()
@@ -70,7 +74,7 @@ func (s *Service) chooseScript(r *http.Request) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if !plainHost.MatchString(r.Host) {
+	if len(r.Host) > maxHost || !plainHost.MatchString(r.Host) {
 		return "", fmt.Errorf("%.100q is not the name or address of a host", r.Host)
 	}
 	boot := api.Boot{Hardware: described}
