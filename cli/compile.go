@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bunraku-project/bunraku/internal/sys/gcpolicy"
+	"github.com/bunraku-project/bunraku/pkg/catalog"
 	"github.com/bunraku-project/bunraku/pkg/lang"
 )
 
@@ -41,11 +42,11 @@ func newCompileCommand(extra Options) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			catalog, err := env.Compile(cmd.Context(), environment.node(args[0], facts, cmd.ErrOrStderr()))
+			compiled, err := env.Compile(cmd.Context(), environment.node(args[0], facts, cmd.ErrOrStderr()))
 			if err != nil {
 				return err
 			}
-			return printJSON(cmd.OutOrStdout(), catalog, pretty)
+			return printCatalog(cmd.OutOrStdout(), compiled, pretty)
 		},
 	}
 	flags := command.Flags()
@@ -60,15 +61,31 @@ func newCompileCommand(extra Options) *cobra.Command {
 	return command
 }
 
-func printJSON(out io.Writer, document json.Marshaler, pretty bool) error {
-	data, err := document.MarshalJSON()
-	if err == nil && pretty {
-		var indented bytes.Buffer
-		err = json.Indent(&indented, data, "", "  ")
-		data = indented.Bytes()
+// printCatalog prints a catalog as JSON, and ends the line.
+func printCatalog(out io.Writer, c *catalog.Catalog, pretty bool) error {
+	var err error
+	if pretty {
+		err = writeIndentedJSON(out, c)
+	} else {
+		err = c.WriteJSON(out)
 	}
-	if err == nil {
-		_, err = out.Write(append(data, '\n'))
+	if err != nil {
+		return err
 	}
+	_, err = io.WriteString(out, "\n")
+	return err
+}
+
+func writeIndentedJSON(out io.Writer, c *catalog.Catalog) error {
+	data, err := c.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	var indented bytes.Buffer
+	err = json.Indent(&indented, data, "", "  ")
+	if err != nil {
+		return err
+	}
+	_, err = indented.WriteTo(out)
 	return err
 }

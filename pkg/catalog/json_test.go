@@ -1,6 +1,9 @@
 package catalog_test
 
 import (
+	"errors"
+	"io"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -70,5 +73,36 @@ func TestBadCatalogsAreRefused(t *testing.T) {
 		if err := c.UnmarshalJSON([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
+	}
+}
+
+func TestWritingInPiecesGivesTheSameText(t *testing.T) {
+	large := &catalog.Catalog{Name: "web01"}
+	for i := range 3000 {
+		parameters := value.NewHash(1).Put("content", value.String(strings.Repeat("x", i%200)))
+		large.Resources = append(large.Resources, &catalog.Resource{Ref: catalog.NewRef("file", "/"+strconv.Itoa(i)), Parameters: parameters})
+	}
+	want, err := large.MarshalJSON()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got strings.Builder
+	err = large.WriteJSON(&got)
+	if err != nil || got.String() != string(want) {
+		t.Errorf("wrote %d bytes that are not the %d of MarshalJSON: %v", got.Len(), len(want), err)
+	}
+
+	reader, closed := io.Pipe()
+	reader.CloseWithError(io.ErrShortWrite)
+	err = large.WriteJSON(closed)
+	if !errors.Is(err, io.ErrShortWrite) {
+		t.Errorf("a destination that fails gave %v", err)
+	}
+
+	got.Reset()
+	large.Resources[len(large.Resources)-1].Title = "/caf\xe9"
+	err = large.WriteJSON(&got)
+	if err == nil || got.Len() > 0 {
+		t.Errorf("a title that is not UTF-8 gave %v, after %d bytes", err, got.Len())
 	}
 }

@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"encoding/base64"
+	"io"
 	"strconv"
 
 	"github.com/bunraku-project/bunraku/internal/model/richdata"
@@ -13,6 +14,9 @@ import (
 
 // format is the newest catalog_format that this package knows.
 const format = 2
+
+// pieceSize is how many bytes [Catalog.WriteJSON] gathers before it writes them.
+const pieceSize = 64 << 10
 
 // MarshalJSON writes the catalog in Puppet's JSON form. Secrets are written in
 // the clear, and marked, since the agent needs them.
@@ -27,13 +31,34 @@ func (c *Catalog) MarshalJSON() ([]byte, error) { return c.marshal(richdata.Enco
 // A parameter's text that is not UTF-8 then stays a string.
 func (c *Catalog) MarshalExactly() ([]byte, error) { return c.marshal(richdata.EncodeExactly) }
 
+// WriteJSON writes what [Catalog.MarshalJSON] returns, in pieces, so that the whole text is never in memory.
+// If the catalog cannot be encoded, it writes nothing.
+func (c *Catalog) WriteJSON(destination io.Writer) error {
+	// The buffer has room for the resource that takes it past a piece.
+	w := &jsonWriter{out: make([]byte, 0, 2*pieceSize), encode: richdata.Encode, destination: destination}
+	err := c.write(w)
+	if err != nil {
+		return err
+	}
+	w.flush()
+	return w.err
+}
+
 func (c *Catalog) marshal(encode func(value.Value) value.Value) ([]byte, error) {
+	w := &jsonWriter{out: make([]byte, 0, c.roughSize()), encode: encode}
+	err := c.write(w)
+	if err != nil {
+		return nil, err
+	}
+	return w.out, nil
+}
+
+func (c *Catalog) write(w *jsonWriter) error {
 	for _, r := range c.Resources {
 		if err := r.checkText(); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	w := &jsonWriter{out: make([]byte, 0, c.roughSize()), encode: encode}
 	w.open('{')
 	w.key("tags").strings(c.Tags)
 	w.key("name").string(c.Name)
@@ -65,7 +90,7 @@ func (c *Catalog) marshal(encode func(value.Value) value.Value) ([]byte, error) 
 		w.close(']')
 	}
 	w.close('}')
-	return w.out, nil
+	return nil
 }
 
 // versionValue returns the version as a number if it is one, as Puppet writes it.
@@ -100,6 +125,17 @@ type jsonWriter struct {
 	encode func(value.Value) value.Value
 	// needsComma is set when a value has just ended.
 	needsComma bool
+	// destination, if set, takes the buffer's contents whenever a piece is full. err is the first error that it gave.
+	destination io.Writer
+	err         error
+}
+
+// flush empties the buffer into the destination.
+func (w *jsonWriter) flush() {
+	if w.err == nil {
+		_, w.err = w.destination.Write(w.out)
+	}
+	w.out = w.out[:0]
 }
 
 func (w *jsonWriter) resource(r *Resource) {
@@ -156,6 +192,9 @@ func (w *jsonWriter) open(bracket byte) {
 func (w *jsonWriter) close(bracket byte) {
 	w.out = append(w.out, bracket)
 	w.needsComma = true
+	if w.destination != nil && len(w.out) >= pieceSize {
+		w.flush()
+	}
 }
 
 // key writes the name of a field, and returns the writer for its value.
