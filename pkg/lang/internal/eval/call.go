@@ -80,6 +80,10 @@ func (s *scope) dispatch(call *function.Call) (value.Value, error) {
 	if err == nil {
 		return v, nil
 	}
+	if errors.Is(err, function.ErrNotFound) {
+		// Most calls of a back end end in this way, and nobody needs to know where.
+		return nil, err
+	}
 	located, isLocated := errors.AsType[*diag.Error](err)
 	if !isLocated {
 		return v, locate(pos, mistake.FromFunction{Cause: err})

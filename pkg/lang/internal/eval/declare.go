@@ -237,9 +237,11 @@ func (s *scope) newResource(pos diag.Pos, kind *resourceType, title string, attr
 	if title = strings.TrimPrefix(title, "::"); isValidTag(title) && (r.isClass() || title == r.ref.Title) {
 		r.tags.addName(title)
 	}
-	size := len(attributes)
+	size := len(attributes) + s.countDefaults(r.ref.Type)
 	if kind.definition != nil {
-		size = max(size, len(kind.definition.Parameters)+2)
+		// A defined resource gets each parameter of its type, and often a metaparameter or two.
+		const usualMetaparameters = 2
+		size = max(len(attributes), len(kind.definition.Parameters)+usualMetaparameters)
 	}
 	r.parameters.Reserve(size)
 	for _, a := range attributes {

@@ -88,6 +88,17 @@ func (s *scope) applyOverriddenDefaults(r *declaredResource) error {
 	return nil
 }
 
+// countDefaults returns how many attributes, at most, a new resource of a type gets from the defaults in Puppet code.
+func (s *scope) countDefaults(typeName string) int {
+	count := 0
+	for ; s != nil; s = s.parent {
+		if defaults := s.defaults[typeName]; defaults != nil {
+			count += len(defaults.Entries())
+		}
+	}
+	return count
+}
+
 // applyDefaults gives r the defaults that are in force now. Those that are set later do not reach it.
 func (s *scope) applyDefaults(r *declaredResource) error {
 	for ; s != nil; s = s.parent {

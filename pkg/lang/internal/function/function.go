@@ -94,3 +94,6 @@ const (
 	// MaxNesting bounds how deep collections nest.
 	MaxNesting = 1000
 )
+
+// ErrNotFound is how a Hiera back end says that it lacks a key. It ends the back end's call, and is an error only outside a lookup.
+var ErrNotFound = errors.New("not_found() was called outside a lookup")

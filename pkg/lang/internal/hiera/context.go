@@ -1,7 +1,6 @@
 package hiera
 
 import (
-	"errors"
 	"fmt"
 	"sync"
 
@@ -9,8 +8,6 @@ import (
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/types"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
-
-var errNotFound = errors.New("not_found() was called outside a lookup")
 
 // lookupContext is the last argument of every back end.
 type lookupContext struct {
@@ -61,7 +58,7 @@ var contextMethods = sync.OnceValue(func() map[string]*function.Dispatcher {
 			return run(call.Receiver.(*lookupContext), call)
 		}))
 	}
-	define("not_found", "", func(*lookupContext, *function.Call) (value.Value, error) { return nil, errNotFound })
+	define("not_found", "", func(*lookupContext, *function.Call) (value.Value, error) { return nil, function.ErrNotFound })
 	define("interpolate", "Any $value", func(c *lookupContext, call *function.Call) (value.Value, error) {
 		return c.interpolator().value(call.Arg(0))
 	})

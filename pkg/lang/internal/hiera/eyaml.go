@@ -34,7 +34,7 @@ func eyamlLookupKey(c *function.Call) (value.Value, error) {
 	}
 	v, found := data.Get(c.Arg(0))
 	if !found {
-		return nil, errNotFound
+		return nil, function.ErrNotFound
 	}
 	in := context.interpolator()
 	return mapStrings(v, in.string, func(text string) (value.Value, error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/bunraku-project/bunraku/internal/ruby/rubyyaml"
 	"github.com/bunraku-project/bunraku/pkg/diag"
 	"github.com/bunraku-project/bunraku/pkg/lang/internal/environment"
+	"github.com/bunraku-project/bunraku/pkg/lang/internal/function"
 	"github.com/bunraku-project/bunraku/pkg/value"
 )
 
@@ -81,7 +82,7 @@ func (inv *invocation) callBackend(s *source, leading ...value.Value) (value.Val
 	}
 	args := append(value.Array(leading), options, &lookupContext{invocation: inv, source: s})
 	v, err := inv.scope.Call(inv.pos, s.level.function, args, nil)
-	if errors.Is(err, errNotFound) {
+	if errors.Is(err, function.ErrNotFound) {
 		return nil, nil
 	}
 	return v, err
