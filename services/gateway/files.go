@@ -12,7 +12,6 @@ import (
 
 	"github.com/bunraku-project/bunraku/internal/api"
 	"github.com/bunraku-project/bunraku/internal/bus/rpc"
-	"github.com/bunraku-project/bunraku/internal/client/blob"
 	"github.com/bunraku-project/bunraku/services/gateway/internal/mounts"
 )
 
@@ -135,18 +134,31 @@ func (s *Service) getContent(r *request) error {
 	if source.Mode.IsDir() {
 		return fail(http.StatusBadRequest, "puppet:///%s is a folder", name)
 	}
-	read, err := s.contentReader(r, source.Content)
+	read, err := s.contentReader(r, source)
 	if err != nil {
 		return err
 	}
 	return s.send(r, source.Content, read)
 }
 
-// contentReader gets a ticket, the bucket's permission for this node to read some content, and returns a function that reads a
-// chunk with it. Listings hold no tickets, so that nodes can share a listing.
-func (s *Service) contentReader(r *request, content blob.Ref) (func(context.Context, int) ([]byte, error), error) {
-	grant, err := api.GrantContent.Call(r.ctx, s.bus.Caller(), api.GrantRequest{Node: r.node, Digests: []string{content.SHA256}})
+// contentReader gets a ticket, the bucket's permission for this node to read a file, and returns a function that reads a
+// chunk with it. Listings hold no valid tickets, so that nodes can share a listing.
+func (s *Service) contentReader(r *request, source api.Source) (func(context.Context, int) ([]byte, error), error) {
+	stored := source.Content.SHA256
+	// The bucket has a small file only as a part of its pack.
+	part, _, isPacked := api.ParsePackTicket(source.Ticket)
+	if isPacked {
+		stored = part.Pack
+	}
+	grant, err := api.GrantContent.Call(r.ctx, s.bus.Caller(), api.GrantRequest{Node: r.node, Digests: []string{stored}})
+	if err != nil {
+		return nil, err
+	}
+	ticket := grant.Tickets[stored]
+	if isPacked {
+		ticket = part.Ticket(ticket)
+	}
 	return func(ctx context.Context, index int) ([]byte, error) {
-		return api.ReadContent.Call(ctx, r.caller, api.ReadRequest{SHA256: content.SHA256, Ticket: grant.Tickets[content.SHA256], Index: index})
-	}, err
+		return api.ReadContent.Call(ctx, r.caller, api.ReadRequest{SHA256: source.Content.SHA256, Ticket: ticket, Index: index})
+	}, nil
 }

@@ -102,7 +102,7 @@ func (s *Service) checksum(r *request, kind string, source api.Source) (string, 
 	if known, ok := s.checksums.Get(key); ok {
 		return known, nil
 	}
-	read, err := s.contentReader(r, source.Content)
+	read, err := s.contentReader(r, source)
 	if err != nil {
 		return "", err
 	}

@@ -27,6 +27,17 @@ type Listing struct{ files api.Sources }
 // absentMark is the Error of a path that is known not to exist.
 const absentMark = "absent"
 
+// withoutGrant takes out of a ticket all that is one node's own, so that nodes can share a listing. What is left says where
+// a pack has the file, if one does.
+func withoutGrant(ticket string) string {
+	const noGrant = "-"
+	part, _, isPacked := api.ParsePackTicket(ticket)
+	if !isPacked {
+		return ""
+	}
+	return part.Ticket(noGrant)
+}
+
 // Modules returns the listing of a catalog's sources. The absent paths are those that the catalog names and that do not exist.
 func Modules(sources map[string]api.Source, absent []string) *Listing {
 	l := &Listing{make(map[string]api.Source, len(sources))}
@@ -34,7 +45,7 @@ func Modules(sources map[string]api.Source, absent []string) *Listing {
 		l.files[name] = api.Source{Error: absentMark}
 	}
 	for name, source := range sources {
-		source.Ticket = ""
+		source.Ticket = withoutGrant(source.Ticket)
 		l.files[name] = source
 	}
 	return l
@@ -63,7 +74,7 @@ func Merged(mount string, plugins map[string]api.Source) (*Listing, error) {
 			continue
 		}
 		parent.Entries = append(parent.Entries, path.Base(merged))
-		source.Ticket = ""
+		source.Ticket = withoutGrant(source.Ticket)
 		source.Entries = nil
 		l.files[path.Dir(merged)], l.files[merged] = parent, source
 	}
