@@ -65,7 +65,7 @@ func (f *applyFlags) register(flags *pflag.FlagSet) {
 	registerRetention(flags, &f.retention)
 	f.former.register(flags)
 	f.fileServer.registerConfig(flags)
-	flags.StringVar(&f.puppetSSLDir, "puppet-ssldir", "", "Puppet's ssldir (`folder`), whose CA and certificate serve for puppet://HOST/ addresses (default as in puppet.conf)")
+	flags.StringVar(&f.puppetSSLDir, "puppet-ssldir", "", "Puppet's SSL `folder`, whose CA and certificate are used for puppet://HOST/ addresses (default as in puppet.conf)")
 	registerAcceptedTypes(flags, &f.acceptedTypes, f.environment.extra.allSchemas())
 	registerHooks(flags, &f.hooks)
 	flags.StringVarP(&f.code, "execute", "e", "", "`code` in place of a manifest")

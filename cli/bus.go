@@ -12,7 +12,7 @@ func newBusCommand() *cobra.Command {
 		Use:   "bus FILE",
 		Short: "Run one NATS server of a cluster",
 		Long: `Run the built-in nats-server with a configuration file, such as deploy/nats/cluster.conf,
-until interrupted. Unlike a stock nats-server, it recovers alone after its disk has been full.`,
+until interrupted. Unlike a stock nats-server, it recovers by itself after its disk has been full.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			defer surviveBrokenPipes()()

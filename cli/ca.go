@@ -116,7 +116,7 @@ func newCAListCommand() *cobra.Command {
 func newCASignCommand() *cobra.Command {
 	var signing api.Signing
 	cmd := &cobra.Command{Use: "sign NODE...", Short: "Sign waiting requests", Args: cobra.MinimumNArgs(1)}
-	cmd.Flags().StringVar(&signing.Fingerprint, "fingerprint", "", "sign only if the key has this fingerprint, which the node prints")
+	cmd.Flags().StringVar(&signing.Fingerprint, "fingerprint", "", "sign only if the key has this `fingerprint`, which the node prints")
 	cmd.Flags().BoolVar(&signing.AllowAuthorizationExtensions, "allow-authorization-extensions", false, "sign even if the node asks for extensions such as pp_auth_role")
 	return asAdmin(cmd, forEachName("Signed", func(ctx context.Context, caller rpc.Caller, name string) (err error) {
 		request := signing

@@ -47,7 +47,7 @@ never sent. Beside the PEM file goes a JSON file for "nats --context".
 		Args: cobra.ExactArgs(1),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&o.role, "role", "", "the role that the credentials have: watch, run, admin, query or service")
+	flags.StringVar(&o.role, "role", "", "the `role` that the credentials have: watch, run, admin, query or service")
 	flags.StringVar(&o.path, "out", "", "the `FILE` to write (default NAME.pem)")
 	flags.BoolVar(&o.force, "force", false, "replace files that exist")
 	flags.Var((*lifetime)(&o.lifetime), "ttl", "how long the credentials last (default 1y, or 5y for a service)")

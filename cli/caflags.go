@@ -27,10 +27,10 @@ type caFlags struct{ cfg ca.Config }
 
 func (f *caFlags) register(flags *pflag.FlagSet) {
 	f.cfg.NodeLifetime = ca.DefaultNodeLifetime
-	flags.StringVar(&f.cfg.Autosign, "autosign", "false", "enrol nodes with no token or admin: true, or the `FILE` of an autosign.conf or a policy executable")
+	flags.StringVar(&f.cfg.Autosign, "autosign", "false", "sign requests automatically: true, or a `file` that is an autosign.conf or a policy executable")
 	flags.Var((*lifetime)(&f.cfg.NodeLifetime), "ca-ttl", "how long a node's certificate lasts; it is renewed half-way")
 	flags.BoolVar(&f.cfg.AllowAuthorizationExtensions, "allow-authorization-extensions", false, "let any node ask for extensions such as pp_auth_role")
-	flags.Float64Var(&f.cfg.EnrolRate, "enrol-rate", ca.DefaultEnrolRate, "how many requests to enrol without a token are taken each second")
+	flags.Float64Var(&f.cfg.EnrolRate, "enrol-rate", ca.DefaultEnrolRate, "the `number` of requests to enrol without a token that are accepted each second")
 }
 
 // config returns the CA's configuration. servers are the addresses at which the CA reaches the bus, and advertise those at

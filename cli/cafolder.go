@@ -80,7 +80,7 @@ what it has signed and revoked since.`,
 func newCABusFilesCommand() *cobra.Command {
 	var hosts []string
 	var dir string
-	cmd := &cobra.Command{Use: "bus-files --host NAME... --out DIR", Short: "Write the certificates and keys of one stock nats-server", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "bus-files --host NAME... --out DIR", Short: "Write the certificates and keys of one NATS server", Args: cobra.NoArgs}
 	cmd.Flags().StringSliceVar(&hosts, "host", nil, "a host `NAME` or address at which clients or the other servers reach this NATS server")
 	cmd.Flags().StringVar(&dir, "out", "", "the `DIR` to write to")
 	cobra.CheckErr(cmd.MarkFlagRequired("host"))

@@ -53,7 +53,7 @@ func newCompileCommand(extra Options) *cobra.Command {
 	environment.register(flags)
 	factFile.register(flags)
 	preview.register(flags)
-	flags.StringVar(&manifest, "manifest", "", "a file or folder (`path`) in place of the environment's main manifest")
+	flags.StringVar(&manifest, "manifest", "", "the `path` of a file or folder to use as the main manifest")
 	flags.StringVarP(&code, "execute", "e", "", "`code` in place of the main manifest")
 	flags.BoolVar(&pretty, "pretty", false, "indent the JSON")
 	command.MarkFlagsMutuallyExclusive("manifest", "execute")

@@ -29,7 +29,7 @@ func (f *compilerFlags) register(flags *pflag.FlagSet) {
 	f.fileServer.registerNames(flags)
 	flags.StringVar(&f.code.name, "environment", defaultEnvironment, "`name` of the environment for nodes that are given none")
 	flags.BoolVar(&f.agentEnvironment, "allow-agent-environment", true, "let an agent choose its environment, unless the classifier does")
-	flags.StringVar(&f.nodeTerminus, "node-terminus", "", "what classifies nodes (`kind`): plain or exec (default exec if there is --external-nodes)")
+	flags.StringVar(&f.nodeTerminus, "node-terminus", "", "the `kind` of node classifier: plain or exec (default exec if there is --external-nodes)")
 	flags.StringVar(&f.externalNodes, "external-nodes", "none", "the node classifier's `command`, which is given the node's name")
 	flags.StringVar(&f.cfg.TrustedExternal, "trusted-external-command", "", "`program`, or folder of programs, that gives $trusted['external']")
 	durationFlag(flags, &f.cfg.CommandTimeout, "classifier-timeout", compiler.DefaultCommandTimeout, "how long the classifier or a trusted external command may take")

@@ -42,7 +42,7 @@ func newDeployCommand(extra Options) *cobra.Command {
 	f := deployFlags{code: environmentFlags{extra: extra}}
 	cmd := &cobra.Command{
 		Use:   "deploy URL|FOLDER",
-		Short: "Put new code in an environment's place in one step, and roll it out",
+		Short: "Replace an environment's code in one step, and roll it out",
 		Long: `Fetch code from git or a folder, install its Puppetfile, check it, and make it the environment in one step.
 Run this where the server's code is. A deploy that fails or is killed before that step changes nothing.
 With --canary, --batch or --max-failures, no node of the environment gets the code before its turn.
@@ -61,7 +61,7 @@ After a rollout it is that of ` + "`bunraku run`.",
 	f.preview.register(flags)
 	f.rollout.register(flags)
 	flags.StringVarP(&f.code.name, "environment", "E", "", "the `name` of the environment (default that of the branch, or else production)")
-	flags.StringVar(&f.branch, "branch", "", "the git branch or tag (`name`); for a URL, the default is the environment's name")
+	flags.StringVar(&f.branch, "branch", "", "the `name` of the git branch or tag; for a URL, the default is the environment's name")
 	flags.StringVar(&f.installer, "installer", "auto", "the `program` that installs a Puppetfile: r10k, g10k, auto or none")
 	flags.BoolVar(&f.validate, "validate", true, "check the syntax of manifests, templates and Hiera data")
 	flags.BoolVar(&f.impact, "impact", false, "show what would change on each node, and do not deploy code that breaks one")

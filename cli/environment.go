@@ -48,7 +48,7 @@ func (f *environmentFlags) registerFolders(flags *pflag.FlagSet) {
 }
 
 func (f *environmentFlags) registerDialect(flags *pflag.FlagSet) {
-	flags.StringVar(&f.strict, "strict", "warning", "how to treat questionable code, as Puppet's setting does: off, warning or error (`level`)")
+	flags.StringVar(&f.strict, "strict", "warning", "the `level` of Puppet's strict checks: off, warning or error")
 	flags.BoolVar(&f.strictVariables, "strict-variables", false, "make an unknown variable an error")
 	flags.BoolVar(&f.legacySyntax, "legacy-syntax", false, "accept node inheritance and hyphens in class names")
 }

@@ -41,7 +41,7 @@ func newExportsCommand() *cobra.Command {
 	operator.register(flags)
 	flags.StringVar(&filter.Type, "type", "", "only resources of this `TYPE`")
 	flags.StringVar(&filter.Tag, "tag", "", "only exports with this `TAG`")
-	flags.StringArrayVar(&filter.Collectors, "collector", nil, "only what this `NODE` or pattern collects; may be repeated")
+	flags.StringArrayVar(&filter.Collectors, "collector", nil, "show only what this `node` or pattern collects; may be repeated")
 	flags.BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }

@@ -87,7 +87,7 @@ The exit status is 0 if nothing changes, 2 if some nodes would change, 4 if some
 	flags.StringVar(&f.to, "to", "", "the new code: an `environment` or a folder")
 	flags.StringVar(&f.as, "as", "", "the `name` that $environment has on both sides (default that of --from, or else of --to, or else production)")
 	flags.BoolVar(&f.ownNames, "own-names", false, "compile each side under its own name")
-	flags.StringVar(&f.facts, "facts", "", "a folder of fact files, or a PuppetDB export (`path`), in place of a server")
+	flags.StringVar(&f.facts, "facts", "", "the `path` of a folder of fact files or a PuppetDB export, in place of a server")
 	flags.BoolVar(&f.asJSON, "json", false, "print the report as JSON")
 	flags.BoolVar(&f.asMarkdown, "markdown", false, "print the report as a comment for a pull request")
 	cmd.MarkFlagsMutuallyExclusive("json", "markdown")

@@ -43,14 +43,14 @@ func newLookupCommand(extra Options) *cobra.Command {
 	flags.StringVar(&f.node, "node", "", "the node's `name` (default the one in its facts)")
 	flags.StringVar(&f.query.Type, "type", "", "the data `type` that the value must have")
 	flags.StringVar(&f.fallback, "default", "", "the `value` to print if no key is found")
-	flags.StringVar(&f.merge, "merge", "", "first, unique, hash or deep (`strategy`)")
+	flags.StringVar(&f.merge, "merge", "", "the merge `strategy`: first, unique, hash or deep")
 	flags.StringVar(&f.knockoutPrefix, "knock-out-prefix", "", "in a deep merge, the `prefix` that removes an element")
 	flags.BoolVar(&f.sortArrays, "sort-merged-arrays", false, "in a deep merge, sort the arrays")
 	flags.BoolVar(&f.mergeHashArrays, "merge-hash-arrays", false, "in a deep merge, merge arrays of hashes by position")
 	flags.BoolVar(&f.query.Compile, "compile", false, "evaluate the node's code first, for hierarchies that read its variables")
 	flags.BoolVar(&f.explain, "explain", false, "show where Hiera looked, and what it found")
 	flags.BoolVar(&f.query.ExplainOptions, "explain-options", false, "show where Hiera looked, for the key and for lookup_options")
-	flags.StringVar(&f.renderAs, "render-as", "yaml", "yaml, json, or s for plain text (`format`)")
+	flags.StringVar(&f.renderAs, "render-as", "yaml", "the output `format`: yaml, json, or s for plain text")
 	flags.BoolVar(&f.asJSON, "json", false, "short for --render-as json")
 	return command
 }

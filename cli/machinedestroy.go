@@ -25,7 +25,7 @@ func newMachineDestroyCommand() *cobra.Command {
 		Use:   "destroy NAME",
 		Short: "End a machine that Bunraku created, and purge its node",
 		Long: `End a machine that Bunraku created, with its disk, and purge its node. The command
-asks first, and checks that the instance carries Bunraku's mark. It is safe to repeat.`,
+asks first, and checks that the instance is the one recorded. It is safe to repeat.`,
 		Args: cobra.ExactArgs(1),
 	}
 	flags := cmd.Flags()

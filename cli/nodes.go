@@ -125,7 +125,7 @@ func newPurgeCommand(operator *operatorFlags) *cobra.Command {
 	return &cobra.Command{
 		Use:   "purge NODE...",
 		Short: "Revoke nodes, and drop their facts, catalogs and exports",
-		Long: `Revoke each node's certificate, disconnect it, and drop what is stored of it but its
+		Long: `Revoke each node's certificate, disconnect it, and drop all its data except its
 reports and backups. Its name is then free for another machine. It is safe to repeat.`,
 		RunE: func(cmd *cobra.Command, nodes []string) error {
 			if len(nodes) == 0 {

@@ -41,7 +41,7 @@ type operatorFlags struct {
 
 func (f *operatorFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.url, "nats", "", "the bus's `URL` (default $NATS_URL, or else the servers in the credentials)")
-	flags.StringVar(&f.credentials, "credentials", "", "the `FILE` of credentials (default $BUNRAKU_CREDENTIALS, bunraku/credentials.pem in your configuration folder, or the server's "+adminCredentialsFile+")")
+	flags.StringVar(&f.credentials, "credentials", "", "the credentials `file` (default $BUNRAKU_CREDENTIALS, bunraku/credentials.pem in your configuration folder, or the server's "+adminCredentialsFile+")")
 }
 
 // connect returns a connection, and the name that calls on it must be made under.
